@@ -1,0 +1,20 @@
+// Package datasets reads images to train on and writes the images that a model draws.
+//
+// # Input
+//
+// [Load] returns bytes, channels last, from the embedded digits, a published set,
+// IDX files or a .npy file. Formats are told by content, and any file may be
+// gzipped. A header is never trusted with an allocation: memory grows only with
+// what the file really holds. An error is one line that names the file, the cause
+// and the mend.
+//
+// # Output
+//
+// Images to write are float32 tensors [N,C,H,W] in [-1, 1]. Values beyond that
+// range are clamped, and values that are not finite are refused. No function keeps
+// a tensor, so the caller may reuse its memory. [Create] streams images to a grid,
+// a folder or a .npy file, and [Animation] collects them into a GIF. Output appears
+// whole or not at all.
+//
+// No type here is safe for concurrent use.
+package datasets

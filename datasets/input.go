@@ -1,0 +1,108 @@
+package datasets
+
+import (
+	"bufio"
+	"bytes"
+	"compress/flate"
+	"compress/gzip"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+)
+
+const (
+	gzipMagic   = "\x1f\x8b"
+	unknownSize = -1
+	fetchAgain  = "download or save it again"
+)
+
+// input is the content of a file, unpacked if it was gzipped.
+type input struct {
+	*bufio.Reader
+	size int64 // unknownSize for gzip and pipes
+}
+
+func newInput(ctx context.Context, r io.Reader, size int64) (*input, error) {
+	in := &input{bufio.NewReader(cancellable{ctx, r}), size}
+	if !in.startsWith(gzipMagic) {
+		return in, ctx.Err()
+	}
+	unpacked, err := gzip.NewReader(in.Reader)
+	if err != nil {
+		return nil, err
+	}
+	return &input{bufio.NewReader(unpacked), unknownSize}, nil
+}
+
+func (in *input) startsWith(magic string) bool {
+	start, _ := in.Peek(len(magic))
+	return string(start) == magic
+}
+
+// readFile decodes the file at path, and names it in any error.
+func readFile[T any](ctx context.Context, path string, decode func(*input) (T, error)) (result T, err error) {
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("%s: %w", path, explain(err))
+		}
+	}()
+	file, err := os.Open(path)
+	if err != nil {
+		return result, err
+	}
+	defer func() { _ = file.Close() }()
+	size := int64(unknownSize)
+	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+		size = info.Size()
+	}
+	in, err := newInput(ctx, file, size)
+	if err != nil {
+		return result, err
+	}
+	if _, err := in.Peek(1); errors.Is(err, io.EOF) {
+		return result, errors.New("the file is empty; " + fetchAgain)
+	} else if err != nil {
+		return result, err
+	}
+	return decode(in)
+}
+
+// decodeBytes decodes a file that is already in memory.
+func decodeBytes[T any](ctx context.Context, file []byte, decode func(*input) (T, error)) (result T, err error) {
+	in, err := newInput(ctx, bytes.NewReader(file), int64(len(file)))
+	if err != nil {
+		return result, err
+	}
+	return decode(in)
+}
+
+// explain puts the errors of the standard library in a user's terms.
+func explain(err error) error {
+	if e, ok := errors.AsType[*fs.PathError](err); ok {
+		return e.Err
+	}
+	_, corrupt := errors.AsType[flate.CorruptInputError](err)
+	switch {
+	case corrupt, errors.Is(err, gzip.ErrChecksum), errors.Is(err, gzip.ErrHeader):
+		return fmt.Errorf("the file is corrupt (%w); %s", err, fetchAgain)
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+		return errors.New("the file is truncated; " + fetchAgain)
+	}
+	return err
+}
+
+// cancellable reads in pieces small enough to notice a cancellation soon.
+type cancellable struct {
+	ctx    context.Context
+	source io.Reader
+}
+
+func (c cancellable) Read(p []byte) (int, error) {
+	if err := c.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return c.source.Read(p[:min(len(p), 4<<20)])
+}
