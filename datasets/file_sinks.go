@@ -1,0 +1,63 @@
+package datasets
+
+import (
+	"encoding/binary"
+	"fmt"
+	"image/png"
+	"math"
+
+	"github.com/mote/mote/internal/atomicfile"
+)
+
+// gridSink paints one picture, and encodes it on Commit.
+type gridSink struct {
+	*atomicfile.File
+	canvas *canvas
+}
+
+func newGridSink(path string, shape Shape, columns int) (sink, error) {
+	l, err := gridLayout(shape, columns, gridSide)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	file, err := atomicfile.Create(path)
+	if err != nil {
+		return nil, err
+	}
+	return &gridSink{file, newCanvas(l)}, nil
+}
+
+func (s *gridSink) add(i int, values []float32) error { return s.canvas.paint(i, values) }
+
+func (s *gridSink) Commit() error {
+	if err := png.Encode(s.File, s.canvas.image()); err != nil {
+		return err
+	}
+	return s.File.Commit()
+}
+
+// npySink streams images to a .npy file.
+type npySink struct {
+	*atomicfile.File
+	pending []byte // at first, the header
+}
+
+func newNPYSink(path string, shape Shape) (sink, error) {
+	if err := shape.validate(); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	file, err := atomicfile.Create(path)
+	if err != nil {
+		return nil, err
+	}
+	return &npySink{file, npyHeader(shape)}, nil
+}
+
+func (s *npySink) add(_ int, values []float32) error {
+	for _, value := range values {
+		s.pending = binary.LittleEndian.AppendUint32(s.pending, math.Float32bits(clamp(value)))
+	}
+	_, err := s.Write(s.pending)
+	s.pending = s.pending[:0]
+	return err
+}

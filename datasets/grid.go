@@ -1,0 +1,130 @@
+package datasets
+
+import (
+	"bytes"
+	"fmt"
+	"image"
+	"math"
+
+	"gorgonia.org/tensor"
+)
+
+// MaxGridPixels is the most pixels in a grid, which is held whole in memory.
+const MaxGridPixels = 4096 * 4096
+
+const (
+	gutterWidth = 2
+	gutterGrey  = 96
+	cellSide    = 112  // images are enlarged up to this many pixels,
+	gridSide    = 1024 // while the grid stays within about this many
+)
+
+// Grid lays images out in rows, enlarging small ones by a whole factor. They must
+// have 1, 3 or 4 channels. With 0 columns the grid is nearly square.
+func Grid(images *tensor.Dense, columns int) (image.Image, error) {
+	shape, err := shapeOf(images)
+	if err != nil {
+		return nil, err
+	}
+	l, err := gridLayout(shape, columns, gridSide)
+	if err != nil {
+		return nil, err
+	}
+	c := newCanvas(l)
+	if err := shape.each(0, images, c.paint); err != nil {
+		return nil, err
+	}
+	return c.image(), nil
+}
+
+// layout says where each image goes in a picture.
+type layout struct {
+	Shape
+	columns, rows, scale, gutter int
+}
+
+// gridLayout arranges images in a picture that enlarging keeps within about side pixels.
+func gridLayout(s Shape, columns, side int) (layout, error) {
+	if err := s.validatePicture(); err != nil {
+		return layout{}, err
+	}
+	if columns < 0 {
+		return layout{}, fmt.Errorf("a grid cannot have %d columns", columns)
+	}
+	if product(s.Count, s.Height, s.Width) <= MaxGridPixels { // so nothing below overflows
+		if columns == 0 {
+			columns = int(math.Ceil(math.Sqrt(float64(s.Count))))
+		}
+		columns = min(columns, s.Count)
+		rows := (s.Count + columns - 1) / columns
+		scale := max(1, min(cellSide/max(s.Height, s.Width), side/max(rows*s.Height, columns*s.Width)))
+		if l := (layout{s, columns, rows, scale, gutterWidth}); l.pixels() <= MaxGridPixels {
+			return l, nil
+		}
+	}
+	return layout{}, fmt.Errorf("a grid of %d images of %d×%d is past the limit of %d pixels; write to DIR/ or a .npy file",
+		s.Count, s.Height, s.Width, MaxGridPixels)
+}
+
+func (s Shape) validatePicture() error {
+	if err := s.validate(); err != nil {
+		return err
+	}
+	if s.Channels != 1 && s.Channels != 3 && s.Channels != 4 {
+		return fmt.Errorf("a picture has 1, 3 or 4 channels, not %d; write to a .npy file", s.Channels)
+	}
+	return nil
+}
+
+// corner returns the top left pixel of a cell.
+func (l layout) corner(column, row int) image.Point {
+	return image.Pt(l.gutter+column*(l.Width*l.scale+l.gutter), l.gutter+row*(l.Height*l.scale+l.gutter))
+}
+
+func (l layout) cell(i int) image.Rectangle {
+	return image.Rect(0, 0, l.Width*l.scale, l.Height*l.scale).Add(l.corner(i%l.columns, i/l.columns))
+}
+
+func (l layout) bounds() image.Rectangle { return image.Rectangle{Max: l.corner(l.columns, l.rows)} }
+
+func (l layout) pixels() int64 { return product(l.bounds().Dx(), l.bounds().Dy()) }
+
+// canvas is a picture being painted: a byte to a pixel if grey, else red, green, blue and alpha.
+type canvas struct {
+	layout
+	pix           []uint8
+	depth, stride int // bytes in a pixel and in a row
+}
+
+func newCanvas(l layout) *canvas {
+	background := []uint8{gutterGrey, gutterGrey, gutterGrey, 255}
+	if l.Channels == 1 {
+		background = background[:1]
+	}
+	return &canvas{l, bytes.Repeat(background, int(l.pixels())), len(background), len(background) * l.bounds().Dx()}
+}
+
+// paint draws image i. It has the signature that Shape.each calls, and never fails.
+func (c *canvas) paint(i int, values []float32) error {
+	cell := c.cell(i)
+	for y := range cell.Dy() {
+		row := c.pix[(cell.Min.Y+y)*c.stride+cell.Min.X*c.depth:]
+		for channel := range c.Channels {
+			for x, value := range values[(channel*c.Height+y/c.scale)*c.Width:][:c.Width] {
+				level := toByte(value)
+				for repeat := range c.scale {
+					row[(x*c.scale+repeat)*c.depth+channel] = level
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// image shares the canvas's pixels.
+func (c *canvas) image() image.Image {
+	if c.depth == 1 {
+		return &image.Gray{Pix: c.pix, Stride: c.stride, Rect: c.bounds()}
+	}
+	return &image.NRGBA{Pix: c.pix, Stride: c.stride, Rect: c.bounds()}
+}
