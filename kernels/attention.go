@@ -1,0 +1,91 @@
+package kernels
+
+import (
+	"math"
+	"slices"
+)
+
+// Attention is softmax(q·kᵀ/√HeadSize)·v for each head of each image.
+// Every operand is [Batch][Tokens][Heads][HeadSize].
+//
+//	in:  q, k, v
+//	out: y
+type Attention struct{ Batch, Tokens, Heads, HeadSize int }
+
+// Scale is the factor on q·kᵀ.
+func (k Attention) Scale() float64 { return 1 / math.Sqrt(float64(k.HeadSize)) }
+
+// Name implements [Kernel].
+func (Attention) Name() string { return "attention" }
+
+// Check implements [Kernel].
+func (k Attention) Check() error { return CheckShape(k.Batch, k.Tokens, k.Heads, k.HeadSize) }
+
+// Operands implements [Kernel].
+func (k Attention) Operands() (in, out []int) {
+	n := k.Batch * k.Tokens * k.Heads * k.HeadSize
+	return []int{n, n, n}, []int{n}
+}
+
+// eachQuery visits each query with its keys, all as rows of HeadSize, and their weights.
+func (k Attention) eachQuery(in [][]float32, visit func(query int, keys []int, weights []float64)) {
+	keys, weights := make([]int, k.Tokens), make([]float64, k.Tokens)
+	for query := range k.Batch * k.Tokens * k.Heads {
+		image, head := query/(k.Tokens*k.Heads), query%k.Heads
+		for j := range keys {
+			keys[j] = (image*k.Tokens+j)*k.Heads + head
+			weights[j] = k.Scale() * dot(row(in[0], query, k.HeadSize), row(in[1], keys[j], k.HeadSize))
+		}
+		largest, sum := slices.Max(weights), 0.0
+		for j, score := range weights {
+			weights[j] = math.Exp(score - largest)
+			sum += weights[j]
+		}
+		for j := range weights {
+			weights[j] /= sum
+		}
+		visit(query, keys, weights)
+	}
+}
+
+// Reference implements [Kernel].
+func (k Attention) Reference(in, out [][]float32) {
+	y := make([]float64, len(out[0]))
+	k.eachQuery(in, func(query int, keys []int, weights []float64) {
+		for j, key := range keys {
+			addScaled(row(y, query, k.HeadSize), weights[j], row(in[2], key, k.HeadSize))
+		}
+	})
+	narrow(out[0], y)
+}
+
+// AddGradients implements [Differentiable].
+func (k Attention) AddGradients(dy []float32, in [][]float32, grads [][]float64) {
+	n, dWeights := k.HeadSize, make([]float64, k.Tokens)
+	k.eachQuery(in, func(query int, keys []int, weights []float64) {
+		mean := 0.0
+		for j, key := range keys {
+			dWeights[j] = dot(row(dy, query, n), row(in[2], key, n))
+			mean += weights[j] * dWeights[j]
+		}
+		for j, key := range keys {
+			dScore := k.Scale() * weights[j] * (dWeights[j] - mean)
+			addScaled(row(grads[0], query, n), dScore, row(in[1], key, n))
+			addScaled(row(grads[1], key, n), dScore, row(in[0], query, n))
+			addScaled(row(grads[2], key, n), weights[j], row(dy, query, n))
+		}
+	})
+}
+
+func dot(a, b []float32) (sum float64) {
+	for i := range a {
+		sum += float64(a[i]) * float64(b[i])
+	}
+	return sum
+}
+
+func addScaled(dst []float64, scale float64, src []float32) {
+	for i, v := range src {
+		dst[i] += scale * float64(v)
+	}
+}

@@ -1,0 +1,184 @@
+// Package conformance checks a device against the kernels' references, on one table of cases.
+package conformance
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/mote/mote/internal/philox"
+	"github.com/mote/mote/kernels"
+)
+
+// Tolerance bounds the error of each output, as measured by [Error].
+const Tolerance = 2e-5
+
+// Addend is how a case uses the addends of a call.
+type Addend int
+
+// The ways to use an addend.
+const (
+	NoAddend Addend = iota
+	SeparateAddend
+	AddendInPlace
+)
+
+// Case is one call, on seeded normal numbers.
+type Case struct {
+	Kernel kernels.Kernel
+	Addend Addend
+	// Omit lists the outputs of a backward kernel that the call leaves out.
+	Omit []int
+	// Prepare, if set, edits the inputs and the outputs' first values.
+	Prepare func(in, out [][]float32)
+	// Note says what Prepare makes special.
+	Note string
+}
+
+func (c Case) String() string {
+	name := fmt.Sprintf("%s %v", c.Kernel.Name(), c.Kernel) + []string{"", " +addend", " +addend in place"}[c.Addend]
+	if len(c.Omit) > 0 {
+		name += fmt.Sprint(" without ", c.Omit)
+	}
+	if c.Note != "" {
+		name += " " + c.Note
+	}
+	return name
+}
+
+// Error returns the norm of got - want over the norm of want. Equal infinities and
+// expected NaNs agree; any other NaN gives NaN, so test with !(Error(…) <= limit).
+func Error(got, want []float32) float64 {
+	if len(got) != len(want) {
+		return math.NaN()
+	}
+	var difference, size float64
+	for i := range want {
+		g, w := float64(got[i]), float64(want[i])
+		if math.IsNaN(w) && math.IsNaN(g) || math.IsInf(w, 0) && g == w {
+			continue
+		}
+		difference += (g - w) * (g - w)
+		size += w * w
+	}
+	if difference == 0 {
+		return 0
+	}
+	return math.Sqrt(difference / size)
+}
+
+// guard is the number of NaNs round each operand: they poison a stray read, and
+// show a stray write.
+const guard = 20
+
+// image is a buffer's contents, laid out on the host.
+type image struct {
+	words []float32
+	spans []*kernels.Span
+}
+
+func (m *image) place(span *kernels.Span, values []float32) {
+	m.pad()
+	*span = kernels.Span{Offset: len(m.words), Len: len(values)}
+	m.words, m.spans = append(m.words, values...), append(m.spans, span)
+}
+
+// pad leaves operands aligned to 16 bytes, which is all that a device may assume.
+func (m *image) pad() {
+	m.words = append(m.words, slices.Repeat([]float32{float32(math.NaN())}, guard+-len(m.words)&3)...)
+}
+
+// Check runs the case on a device, and says how the result differs from the reference.
+func (c Case) Check(device kernels.Device) error {
+	call, memory, want := c.setUp()
+	buffer, err := device.Alloc(len(memory.words))
+	if err != nil {
+		return err
+	}
+	defer buffer.Free()
+	for _, span := range memory.spans {
+		span.Buffer = buffer
+	}
+	if c.Addend == AddendInPlace {
+		copy(call.Addend[:kernels.Addends(c.Kernel)], call.Out)
+	}
+	got, err := run(device, *call, kernels.Whole(buffer), memory.words)
+	if err != nil {
+		return err
+	}
+	for i, span := range call.Out {
+		result := got[span.Offset:][:span.Len]
+		if e := Error(result, want[i]); !(e <= Tolerance) {
+			return fmt.Errorf("output %d is off by %.2g", i, e)
+		}
+		copy(result, memory.words[span.Offset:])
+	}
+	if !slices.EqualFunc(got, memory.words, func(a, b float32) bool { return math.Float32bits(a) == math.Float32bits(b) }) {
+		return fmt.Errorf("it wrote outside its outputs")
+	}
+	return nil
+}
+
+// setUp returns the call, the memory before it, and the outputs that it should give.
+func (c Case) setUp() (*kernels.Call, *image, [][]float32) {
+	stream := philox.Stream{Purpose: philox.Testing}
+	random := func(lengths []int) (tensors [][]float32) {
+		for _, n := range lengths {
+			tensors = append(tensors, make([]float32, n))
+			stream.Item++
+			stream.Normals(tensors[len(tensors)-1])
+		}
+		return tensors
+	}
+	inLengths, outLengths := c.Kernel.Operands()
+	for _, i := range c.Omit {
+		outLengths[i] = 0
+	}
+	in, out := random(inLengths), random(outLengths)
+	if c.Prepare != nil {
+		c.Prepare(in, out)
+	}
+	call := &kernels.Call{Kernel: c.Kernel, In: make([]kernels.Span, len(in)), Out: make([]kernels.Span, len(out))}
+	memory := new(image)
+	for i := range in {
+		memory.place(&call.In[i], in[i])
+	}
+	for i := range out {
+		memory.place(&call.Out[i], out[i])
+	}
+	var addends [][]float32
+	for i := range kernels.Addends(c.Kernel) {
+		switch c.Addend {
+		case SeparateAddend:
+			addends = append(addends, random(outLengths[i:i+1])...)
+			memory.place(&call.Addend[i], addends[i])
+		case AddendInPlace:
+			addends = append(addends, slices.Clone(out[i]))
+		}
+	}
+	memory.pad()
+	c.Kernel.Reference(in, out)
+	for i, addend := range addends {
+		kernels.Add{Len: len(addend)}.Reference([][]float32{out[i], addend}, out[i:])
+	}
+	return call, memory, out
+}
+
+func run(device kernels.Device, call kernels.Call, memory kernels.Span, before []float32) ([]float32, error) {
+	program, err := device.Compile([]kernels.Call{call})
+	if err != nil {
+		return nil, err
+	}
+	defer program.Free()
+	// Twice, since a kernel must not depend on what it left in its scratch memory.
+	for range 2 {
+		if err := memory.Write(before); err != nil {
+			return nil, err
+		}
+		if err := program.Run(); err != nil {
+			return nil, err
+		}
+	}
+	after := make([]float32, len(before))
+	return after, memory.Read(after)
+}

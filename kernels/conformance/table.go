@@ -1,0 +1,165 @@
+package conformance
+
+import (
+	"math"
+
+	"github.com/mote/mote/kernels"
+)
+
+// Table returns the cases that every device must pass. Sizes are odd, tiny, and large
+// enough to be split into blocks.
+func Table() []Case {
+	var table []Case
+	for _, group := range [][]Case{convs(), linears(), groupNorms(), attentions(), small(), optimiser()} {
+		for i, c := range group {
+			table = append(table, withBackward(c, Addend(i%3))...)
+		}
+	}
+	return append(table,
+		Case{Kernel: kernels.Backward{Of: kernels.Conv{Batch: 3, Height: 9, Width: 6, In: 3, Out: 32}}, Omit: []int{0}},
+		Case{Kernel: kernels.Backward{Of: kernels.Conv{Batch: 3, Height: 9, Width: 6, In: 8, Out: 8}}, Omit: []int{1, 2}},
+		Case{Kernel: kernels.Backward{Of: kernels.Linear{Rows: 50, In: kernels.Joined{32, 8}, Out: 20}}, Omit: []int{0}},
+		Case{Kernel: kernels.Backward{Of: groupNorm(2, 9, 8, 8, 4, kernels.ScaleShiftAfter, true)}, Omit: []int{1, 4}},
+		Case{Kernel: kernels.Backward{Of: kernels.Attention{Batch: 2, Tokens: 5, Heads: 2, HeadSize: 4}}, Omit: []int{0, 2}},
+		Case{Kernel: kernels.Backward{Of: kernels.MeanSquaredError{Len: 77}}, Omit: []int{1}},
+	)
+}
+
+// withBackward returns the case, with the addend if it takes one, and its backward pass.
+func withBackward(c Case, addend Addend) []Case {
+	cases := []Case{c}
+	if k, ok := c.Kernel.(kernels.Differentiable); ok {
+		backward := c
+		backward.Kernel = kernels.Backward{Of: k}
+		if c.Prepare != nil {
+			backward.Prepare = func(in, out [][]float32) { c.Prepare(in[1:], out) }
+		}
+		cases = append(cases, backward)
+	}
+	for i := range cases {
+		if kernels.Addends(cases[i].Kernel) > 0 {
+			cases[i].Addend = addend
+		}
+	}
+	return cases
+}
+
+func convs() (cases []Case) {
+	for _, resample := range []kernels.Resample{kernels.Same, kernels.Up, kernels.Down, kernels.DownUnpadded} {
+		for _, s := range [][5]int{
+			{1, 2, 2, 1, 1},
+			{3, 7, 7, 64, 64},
+			{2, 14, 10, 48, 80},
+			{5, 12, 12, 1, 32},
+			{2, 9, 13, 32, 3},
+			{3, 5, 6, 21, 37},
+			{7, 16, 20, 16, 16},
+		} {
+			cases = append(cases, Case{Kernel: kernels.Conv{Batch: s[0], Height: s[1], Width: s[2], In: s[3], Out: s[4], Resample: resample}})
+		}
+	}
+	return append(cases,
+		Case{Kernel: kernels.Conv{Batch: 2, Height: 1, Width: 1, In: 8, Out: 8}},
+		Case{Kernel: kernels.Conv{Batch: 1, Height: 4, Width: 4, In: 200, Out: 136}},
+		Case{Kernel: kernels.Conv{Batch: 1, Height: 28, Width: 28, In: 32, Out: 32}},
+	)
+}
+
+func linears() (cases []Case) {
+	for _, s := range [][4]int{
+		{1, 1, 0, 1}, {1, 128, 0, 128}, {64, 32, 0, 128}, {7, 19, 5, 33}, {147, 64, 64, 64},
+		{980, 64, 32, 32}, {200, 300, 70, 150}, {333, 48, 0, 80}, {50, 3, 1, 7},
+	} {
+		cases = append(cases, Case{Kernel: kernels.Linear{Rows: s[0], In: kernels.Joined{s[1], s[2]}, Out: s[3]}})
+	}
+	return cases
+}
+
+func groupNorm(batch, pixels, left, right, groups int, modulation kernels.Modulation, silu bool) kernels.GroupNorm {
+	return kernels.GroupNorm{
+		Batch: batch, Pixels: pixels, Channels: kernels.Joined{left, right},
+		Groups: groups, Epsilon: 1e-5, Modulation: modulation, SiLU: silu,
+	}
+}
+
+func groupNorms() []Case {
+	return []Case{
+		{Kernel: groupNorm(1, 3, 2, 0, 1, kernels.Unmodulated, false)},
+		{Kernel: groupNorm(3, 49, 64, 0, 8, kernels.Unmodulated, false)},
+		{Kernel: groupNorm(2, 196, 64, 32, 8, kernels.Unmodulated, true)},
+		{Kernel: groupNorm(1, 784, 32, 0, 8, kernels.ScaleShiftAfter, true)},
+		{Kernel: groupNorm(5, 16, 256, 128, 32, kernels.ShiftBefore, true)},
+		{Kernel: groupNorm(4, 35, 13, 8, 7, kernels.ScaleShiftAfter, false)},
+		{Kernel: groupNorm(1, 100, 48, 80, 4, kernels.ShiftBefore, false)},
+		{Kernel: groupNorm(2, 1, 10, 0, 2, kernels.ScaleShiftAfter, true)},
+		{Kernel: groupNorm(2, 300, 16, 0, 4, kernels.Unmodulated, true), Note: "far from zero", Prepare: affine(0, 1, 100)},
+		{Kernel: groupNorm(2, 20, 16, 0, 4, kernels.Unmodulated, true), Note: "saturated", Prepare: affine(2, 200, 0)},
+	}
+}
+
+func attentions() []Case {
+	return []Case{
+		{Kernel: kernels.Attention{Batch: 1, Tokens: 1, Heads: 1, HeadSize: 1}},
+		{Kernel: kernels.Attention{Batch: 3, Tokens: 49, Heads: 2, HeadSize: 32}},
+		{Kernel: kernels.Attention{Batch: 2, Tokens: 70, Heads: 5, HeadSize: 8}},
+		{Kernel: kernels.Attention{Batch: 1, Tokens: 130, Heads: 1, HeadSize: 150}},
+		{Kernel: kernels.Attention{Batch: 2, Tokens: 16, Heads: 3, HeadSize: 7}},
+		{Kernel: kernels.Attention{Batch: 2, Tokens: 33, Heads: 2, HeadSize: 16}, Note: "sharp", Prepare: affine(0, 30, 0)},
+	}
+}
+
+func small() []Case {
+	indices := func(values ...float32) func(in, out [][]float32) {
+		return func(in, _ [][]float32) { copy(in[0], values) }
+	}
+	return []Case{
+		{Kernel: kernels.Add{Len: 1}},
+		{Kernel: kernels.Add{Len: 70_001}},
+		{Kernel: kernels.Affine{Len: 77, Scale: 2, Shift: -1}},
+		{Kernel: kernels.SiLU{Len: 40_003}},
+		{Kernel: kernels.SiLU{Len: 99}, Note: "saturated", Prepare: affine(0, 200, 0)},
+		{Kernel: kernels.Mix{Rows: 5, Cols: 37, Terms: 3}},
+		{Kernel: kernels.Mix{Rows: 2, Cols: 784, Terms: 2, Limit: 1}},
+		{Kernel: kernels.Mix{Rows: 1, Cols: 9, Terms: 1, Limit: 1}, Note: "NaN", Prepare: affine(1, 1, math.NaN())},
+		{Kernel: kernels.Embedding{Rows: 5, Entries: 4, Size: 19}, Prepare: indices(3, 0, 3, 1, 3)},
+		{Kernel: kernels.Embedding{Rows: 3, Entries: 4, Size: 8}, Note: "outside", Prepare: indices(4, 2, -1)},
+		{Kernel: kernels.Sinusoid{Rows: 4, Size: 32, CosineFirst: true}, Prepare: indices(0, 1, 500, 999)},
+		{Kernel: kernels.Sinusoid{Rows: 2, Size: 9, FrequencyShift: 1}, Prepare: indices(17.5, 999)},
+		{Kernel: kernels.Normal{Rows: 3, Cols: 783}},
+		{Kernel: kernels.MeanSquaredError{Len: 50_177}},
+	}
+}
+
+func optimiser() []Case {
+	adamW := func(n int, clip, norm float32, note string) Case {
+		return Case{
+			Kernel: kernels.AdamW{Len: n, Beta1: 0.9, Beta2: 0.99, Epsilon: 1e-8, Clip: clip},
+			Note:   note,
+			Prepare: func(in, out [][]float32) {
+				in[1][0] = norm
+				copy(in[2], []float32{0.3, 1.7, 0.9, 0.25})
+				for i, v := range out[2] {
+					out[2][i] = v * v
+				}
+			},
+		}
+	}
+	return []Case{
+		{Kernel: kernels.Norm{Len: 5}},
+		{Kernel: kernels.Norm{Len: 300_007}},
+		adamW(70_001, 1, 4, "clipped"),
+		adamW(33, 1, 0.5, "not clipped"),
+		adamW(33, 0, 4, ""),
+		adamW(33, 1, float32(math.NaN()), "NaN norm"),
+		adamW(33, 1, float32(math.Inf(1)), "infinite norm"),
+	}
+}
+
+// affine scales and shifts one input.
+func affine(input int, scale, shift float64) func(in, out [][]float32) {
+	return func(in, _ [][]float32) {
+		for i, v := range in[input] {
+			in[input][i] = float32(float64(v)*scale + shift)
+		}
+	}
+}

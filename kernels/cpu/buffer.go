@@ -1,0 +1,82 @@
+package cpu
+
+import (
+	"errors"
+	"fmt"
+	"unsafe"
+
+	"github.com/edsrzf/mmap-go"
+
+	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/kernels"
+	"github.com/mote/mote/kernels/cpu/internal/simd"
+)
+
+const hugePage = 2 << 20
+
+// buffer is mapped outside the Go heap: assembly may then hold its addresses, and the
+// collector does not let garbage grow to its size.
+type buffer struct {
+	device  *Device
+	mapping mmap.MMap
+	start   simd.Addr
+	words   int
+}
+
+// Alloc implements [kernels.Allocator].
+func (d *Device) Alloc(words int) (kernels.Buffer, error) {
+	b, err := d.alloc(words)
+	if err != nil {
+		return nil, err
+	}
+	return b, nil
+}
+
+func (d *Device) alloc(words int) (*buffer, error) {
+	if words < 0 {
+		return nil, fmt.Errorf("cannot allocate %d words", words)
+	}
+	if need := d.allocated.Load() + 4*int64(min(words, 1<<60)); need > memory.Limit() {
+		return nil, &kernels.OutOfMemoryError{Need: need, Have: memory.Limit()}
+	}
+	size, align := 4*(words+simd.Slack), 1
+	if size >= hugePage/4 {
+		size, align = roundUp(size, hugePage)+hugePage, hugePage
+	}
+	mapping, err := mmap.MapRegion(nil, size, mmap.COPY, mmap.ANON, 0)
+	if err != nil {
+		return nil, fmt.Errorf("the system refused %.3g GB of memory: %w", float64(size)/1e9, err)
+	}
+	preferHugePages(mapping)
+	d.allocated.Add(4 * int64(words))
+	first := uintptr(unsafe.Pointer(&mapping[0]))
+	return &buffer{d, mapping, simd.Addr(first + -first%uintptr(align)), words}, nil
+}
+
+func (b *buffer) Len() int { return b.words }
+
+var errOutside = errors.New("the range lies outside the buffer, or the buffer was freed")
+
+func (b *buffer) Write(offset int, src []float32) error {
+	if offset < 0 || offset+len(src) > b.words {
+		return errOutside
+	}
+	copy(b.start.Plus(offset).Floats(len(src)), src)
+	return nil
+}
+
+func (b *buffer) Read(offset int, dst []float32) error {
+	if offset < 0 || offset+len(dst) > b.words {
+		return errOutside
+	}
+	copy(dst, b.start.Plus(offset).Floats(len(dst)))
+	return nil
+}
+
+func (b *buffer) Free() {
+	if b.mapping != nil {
+		_ = b.mapping.Unmap() // it fails only for memory that is not mapped
+		b.device.allocated.Add(-4 * int64(b.words))
+		*b = buffer{}
+	}
+}

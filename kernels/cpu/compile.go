@@ -1,0 +1,179 @@
+package cpu
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/mote/mote/kernels"
+	"github.com/mote/mote/kernels/cpu/internal/simd"
+)
+
+// compiler turns calls into the phases of a program.
+type compiler struct {
+	*simd.Set
+	device     *Device
+	program    *program
+	threads    int
+	pixelLists map[tiling]simd.Addr
+	err        error
+
+	// Of the present call.
+	in, out, addend []simd.Addr
+	shared, private int // words of scratch memory
+}
+
+func (c *compiler) compile(call kernels.Call) {
+	if c.err = call.Check(); c.err != nil {
+		return
+	}
+	c.in, c.out, c.addend = c.addresses(call.In), c.addresses(call.Out), c.addresses(call.Addend[:])
+	c.shared, c.private = 0, 0
+	switch k := call.Kernel.(type) {
+	case kernels.Conv:
+		c.conv(k)
+	case kernels.Linear:
+		c.linear(k)
+	case kernels.GroupNorm:
+		c.groupNorm(k)
+	case kernels.Attention:
+		c.attention(k)
+	case kernels.Add:
+		c.binary(c.Add, k.Len, c.in[0], c.in[1])
+	case kernels.SiLU:
+		c.silu(k)
+	case kernels.Normal:
+		c.normal(k)
+	case kernels.Norm:
+		c.norm(k)
+	case kernels.AdamW:
+		c.adamW(k)
+	case kernels.Backward:
+		c.backward(k, call)
+	default:
+		c.reference(call)
+	}
+	c.program.sharedWords = max(c.program.sharedWords, c.shared)
+	c.program.privateWords = max(c.program.privateWords, c.private)
+}
+
+func (c *compiler) backward(k kernels.Backward, call kernels.Call) {
+	switch of := k.Of.(type) {
+	case kernels.Conv:
+		c.convBackward(of)
+	case kernels.Linear:
+		c.linearBackward(of)
+	case kernels.GroupNorm:
+		c.groupNormBackward(of)
+	case kernels.Attention:
+		c.attentionBackward(of)
+	case kernels.SiLU:
+		c.binary(c.SiLUGrad, of.Len, c.in[1], c.in[0])
+	default:
+		c.referenceBackward(of, call)
+	}
+}
+
+func (c *compiler) addresses(spans []kernels.Span) []simd.Addr {
+	addresses := make([]simd.Addr, len(spans))
+	for i, s := range spans {
+		if s.Len == 0 {
+			continue
+		}
+		b, ok := s.Buffer.(*buffer)
+		if !ok {
+			c.err = errors.New("an operand is in another device's memory")
+			continue
+		}
+		addresses[i], c.program.operands[b] = b.start.Plus(s.Offset), true
+	}
+	return addresses
+}
+
+// alloc returns memory that lasts as long as the program, or 0 after an error.
+func (c *compiler) alloc(words int) simd.Addr {
+	if c.err != nil {
+		return 0
+	}
+	b, err := c.device.alloc(words)
+	if c.err = err; err != nil {
+		return 0
+	}
+	c.program.owned = append(c.program.owned, b)
+	return b.start
+}
+
+func (c *compiler) fail(format string, args ...any) {
+	c.err = cmp.Or(c.err, fmt.Errorf(format, args...))
+}
+
+// scratch is an offset into a worker's own memory.
+type scratch int
+
+// reserve returns room in each worker's memory, for the present call.
+func (c *compiler) reserve(words int) scratch {
+	s := scratch(c.private)
+	c.private += padded(words) + simd.Slack
+	return s
+}
+
+// worker is the start of one thread's scratch memory.
+type worker simd.Addr
+
+func (w worker) at(s scratch) simd.Addr { return simd.Addr(w).Plus(int(s)) }
+
+// parallel adds a phase.
+func (c *compiler) parallel(items int, work func(item int, w worker)) {
+	p := c.program
+	p.job.phases = append(p.job.phases, &phase{
+		call:   p.calls,
+		claims: make([]counter, items),
+		work:   func(item, thread int) { work(item, worker(p.private.Plus(thread*p.privateWords))) },
+	})
+}
+
+// partials is a result that is the sum of several parts. The first part is written in
+// place, and the others to shared memory.
+type partials struct {
+	program       *program
+	result        simd.Addr // absent if unwanted
+	offset, words int
+	parts         int
+}
+
+func (c *compiler) partials(result simd.Addr, words, parts int) partials {
+	p := partials{c.program, result, c.shared, words, parts}
+	c.shared += (parts - p.inPlace()) * padded(words)
+	return p
+}
+
+func (p partials) inPlace() int {
+	if p.result == 0 {
+		return 0
+	}
+	return 1
+}
+
+func (p partials) part(i int) simd.Addr {
+	if i < p.inPlace() {
+		return p.result
+	}
+	return p.program.shared.Plus(p.offset + (i-p.inPlace())*padded(p.words))
+}
+
+// sum adds a phase that adds up the parts, in order, of results with equally many.
+func (c *compiler) sum(results ...partials) {
+	if results[0].parts == 1 {
+		return
+	}
+	items := c.itemsFor(results[0].words * results[0].parts)
+	c.parallel(items, func(item int, _ worker) {
+		for _, p := range results {
+			s := share(p.words, simd.Slack, items, item)
+			for i := 1; i < p.parts && s.len > 0 && p.result != 0; i++ {
+				y := p.result.Plus(s.first)
+				c.Add(simd.Binary{Len: s.len, X: y, Z: p.part(i).Plus(s.first), Y: y})
+			}
+		}
+	})
+}

@@ -1,0 +1,74 @@
+// Package cpu is the device that runs kernels on this machine's cores, with the widest
+// vector instructions that they have.
+//
+// A kernel's work is cut into a fixed list of items, so results do not depend on which
+// thread takes which. Forward kernels give an image the same bits at any batch size
+// and thread count; gradients that sum over the batch depend on the thread count.
+package cpu
+
+import (
+	"cmp"
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/mote/mote/kernels"
+	"github.com/mote/mote/kernels/cpu/internal/simd"
+)
+
+// MaxThreads is the most threads that a device takes.
+const MaxThreads = 1024
+
+// Options configures a device. The zero value is the fastest.
+type Options struct {
+	// Threads is the number of cores to use; 0 for all that the process may use.
+	Threads int
+	// Instructions is one of [InstructionSets]; "" for the first.
+	Instructions string
+}
+
+// InstructionSets names the implementations that this processor can run, fastest first.
+func InstructionSets() (names []string) {
+	for _, set := range simd.Available() {
+		names = append(names, set.Name)
+	}
+	return names
+}
+
+// Device implements [kernels.Device].
+type Device struct {
+	set       *simd.Set
+	team      *team
+	allocated atomic.Int64 // bytes
+}
+
+var _ kernels.Device = (*Device)(nil)
+
+// New starts a device.
+func New(options Options) (*Device, error) {
+	if options.Threads < 0 || options.Threads > MaxThreads {
+		return nil, fmt.Errorf("the number of threads must be from 1 to %d, not %d", MaxThreads, options.Threads)
+	}
+	sets := simd.Available()
+	name := cmp.Or(options.Instructions, sets[0].Name)
+	i := slices.IndexFunc(sets, func(s *simd.Set) bool { return strings.EqualFold(s.Name, name) })
+	if i < 0 {
+		return nil, fmt.Errorf("this processor has no instruction set %q: use one of %q", name, InstructionSets())
+	}
+	return &Device{set: sets[i], team: newTeam(cmp.Or(options.Threads, runtime.GOMAXPROCS(0)))}, nil
+}
+
+func (d *Device) String() string {
+	if d.team.size == 1 {
+		return fmt.Sprintf("cpu (%s, 1 thread)", d.set.Name)
+	}
+	return fmt.Sprintf("cpu (%s, %d threads)", d.set.Name, d.team.size)
+}
+
+// Close stops the device's threads.
+func (d *Device) Close() error {
+	d.team.stop()
+	return nil
+}

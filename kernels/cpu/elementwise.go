@@ -1,0 +1,116 @@
+package cpu
+
+import (
+	"math"
+
+	"github.com/mote/mote/internal/philox"
+	"github.com/mote/mote/kernels"
+	"github.com/mote/mote/kernels/cpu/internal/simd"
+)
+
+// over adds a phase that shares out n words.
+func (c *compiler) over(n int, work func(span)) {
+	items := c.itemsFor(n)
+	c.parallel(items, func(item int, _ worker) { work(share(n, simd.Slack, items, item)) })
+}
+
+func (c *compiler) binary(f func(simd.Binary), n int, x, z simd.Addr) {
+	if y := c.out[0]; y != 0 {
+		c.over(n, func(s span) { f(simd.Binary{Len: s.len, X: x.Plus(s.first), Z: z.Plus(s.first), Y: y.Plus(s.first)}) })
+	}
+}
+
+func (c *compiler) silu(k kernels.SiLU) {
+	x, y := c.in[0], c.out[0]
+	c.over(k.Len, func(s span) { c.SiLU(simd.Unary{Len: s.len, X: x.Plus(s.first), Y: y.Plus(s.first)}) })
+}
+
+func (c *compiler) normal(k kernels.Normal) {
+	streams, y := c.in[0], c.out[0]
+	c.parallel(k.Rows, func(row int, _ worker) {
+		philox.Decode(streams.Plus(row * philox.StreamWords).Floats(philox.StreamWords)).Normals(y.Plus(row * k.Cols).Floats(k.Cols))
+	})
+}
+
+func (c *compiler) norm(k kernels.Norm) {
+	const width, blockWords = 64, 64 * 64 // float32 sums are kept short
+	x, y := c.in[0], c.out[0]
+	items, lanes := c.itemsFor(k.Len), c.reserve(3*width)
+	sums := make([]float64, items)
+	c.parallel(items, func(item int, w worker) {
+		zeros, squares, unused := w.at(lanes), w.at(lanes).Plus(width), w.at(lanes).Plus(2*width)
+		sum := 0.0
+		for _, block := range share(k.Len, width, items, item).pieces(blockWords) {
+			clear(zeros.Floats(3 * width))
+			rows := block.len / width
+			if rows > 0 {
+				c.Moments(simd.Moments{Rows: rows, Cols: width, X: x.Plus(block.first), XRow: width, Center: zeros, Sums: unused, Squares: squares})
+			}
+			for _, v := range squares.Floats(width) {
+				sum += float64(v)
+			}
+			for _, v := range x.Plus(block.first + rows*width).Floats(block.len % width) {
+				sum += float64(v * v)
+			}
+		}
+		sums[item] = sum
+	})
+	c.parallel(1, func(int, worker) {
+		total := 0.0
+		for _, sum := range sums {
+			total += sum
+		}
+		y.Floats(1)[0] = float32(math.Sqrt(total))
+	})
+}
+
+func (c *compiler) adamW(k kernels.AdamW) {
+	in, out := c.in, c.out
+	c.over(k.Len, func(s span) {
+		factor, ok := k.ClipFactor(in[1].Floats(1)[0])
+		if !ok {
+			return
+		}
+		settings := in[2].Floats(kernels.AdamWSettings)
+		c.AdamW(simd.AdamW{
+			Len: s.len, Gradient: in[0].Plus(s.first),
+			Weights: out[0].Plus(s.first), First: out[1].Plus(s.first), Second: out[2].Plus(s.first), Average: out[3].Plus(s.first),
+			ClipFactor: factor, Rate1: 1 - k.Beta1, Rate2: 1 - k.Beta2, Epsilon: k.Epsilon,
+			StepSize: settings[kernels.AdamWStepSize], Correction: settings[kernels.AdamWCorrection],
+			Shrink: settings[kernels.AdamWShrink], AverageRate: settings[kernels.AdamWAverageRate],
+		})
+	})
+}
+
+// reference runs a kernel that takes too little time to need a vector form, or that
+// the user wrote.
+func (c *compiler) reference(call kernels.Call) {
+	in, out := floats(c.in, call.In), floats(c.out, call.Out)
+	c.parallel(1, func(int, worker) { call.Kernel.Reference(in, out) })
+}
+
+// referenceBackward is kernels.Backward's reference, with its memory allocated once.
+func (c *compiler) referenceBackward(k kernels.Differentiable, call kernels.Call) {
+	in, out := floats(c.in, call.In), floats(c.out, call.Out)
+	grads := make([][]float64, len(out))
+	for i := range grads {
+		grads[i] = make([]float64, len(in[i+1]))
+	}
+	c.parallel(1, func(int, worker) {
+		k.AddGradients(in[0], in[1:], grads)
+		for i, grad := range grads {
+			for j := range out[i] {
+				out[i][j] = float32(grad[j])
+			}
+			clear(grad)
+		}
+	})
+}
+
+func floats(addresses []simd.Addr, spans []kernels.Span) [][]float32 {
+	slices := make([][]float32, len(spans))
+	for i, s := range spans {
+		slices[i] = addresses[i].Floats(s.Len)
+	}
+	return slices
+}

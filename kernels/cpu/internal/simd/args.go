@@ -1,0 +1,120 @@
+package simd
+
+// The generator reads the structs of this file. A field named XRow is the distance
+// between the rows of X.
+
+// Gemm is Count matrix products: C = Addend + A·B + Bias, summed in that order.
+// Addend and Bias may be absent, and Addend may be C.
+type Gemm struct {
+	Rows, Cols, Depth int
+	A, B, C           Addr
+	Addend, Bias      Addr
+	ARow, ACol        Stride // so that A may be transposed
+	BRow, CRow        Stride // Addend is laid out as C is
+
+	Count               int
+	ANext, BNext, CNext Stride // from one product's matrix to the next's
+
+	// Each step of the inner loop prefetches two addresses and moves them on by some
+	// bytes. Soon starts each product SoonNext after it started the last; Later runs on.
+	Soon, Later           Addr
+	SoonBytes, LaterBytes int
+	SoonNext              Stride
+}
+
+// Transpose copies X, which is Rows by Cols, to Y, which is Cols by Rows.
+type Transpose struct {
+	Rows, Cols int
+	X, Y       Addr
+	XRow, YRow Stride
+}
+
+// Transform applies one transform of a [Scheme] to each channel of each tile.
+//
+// Points and taps are at X + tile·XTile + point·XPoint, and likewise for Y. Points are
+// written in whole vectors. Pixels are at byte offsets from X or Y, which Pixels lists
+// for one tile after another as int32; a negative offset is in the border of zeros.
+type Transform struct {
+	Tiles, Channels int
+	X, Y            Addr
+	Addend, Bias    Addr // Addend is laid out as Y is
+	Pixels          Addr
+	XTile, XPoint   Stride
+	YTile, YPoint   Stride
+}
+
+// Sums adds each column of X to Sums.
+type Sums struct {
+	Rows, Cols int
+	X, Sums    Addr
+	XRow       Stride
+}
+
+// Moments adds each column's x - Center to Sums, and its square to Squares.
+type Moments struct {
+	Rows, Cols               int
+	X, Center, Sums, Squares Addr
+	XRow                     Stride
+}
+
+// Scale is y = f(A·x + B), with A and B for each column; f is SiLU or nothing.
+type Scale struct {
+	Rows, Cols int
+	X, Y, A, B Addr
+	XRow, YRow Stride
+}
+
+// ScaleGrad stores dz = dy·f'(A·x + B), and adds each column's dz to Sums and its
+// dz·(x - Center) to Products.
+type ScaleGrad struct {
+	Rows, Cols                   int
+	X, Dy, Dz                    Addr
+	A, B, Center, Sums, Products Addr
+	XRow, DyRow, DzRow           Stride
+}
+
+// Blend is y = A·x + B·z + C + any Addend, with A, B and C for each column.
+// Y and Addend are laid out as X is.
+type Blend struct {
+	Rows, Cols      int
+	X, Z, Y, Addend Addr
+	A, B, C         Addr
+	XRow, ZRow      Stride
+}
+
+// Softmax replaces each column of X by the softmax of Scale times it. Scale is positive.
+type Softmax struct {
+	Rows, Cols int
+	X          Addr
+	XRow       Stride
+	Scale      float32
+}
+
+// SoftmaxGrad turns D, the gradient of Softmax's result X, into that of its input.
+// D is laid out as X is.
+type SoftmaxGrad struct {
+	Rows, Cols int
+	X, D       Addr
+	XRow       Stride
+	Scale      float32
+}
+
+// Unary is y = f(x), element by element.
+type Unary struct {
+	Len  int
+	X, Y Addr
+}
+
+// Binary is y = f(x, z), element by element: x + z, or z·SiLU'(x).
+type Binary struct {
+	Len     int
+	X, Z, Y Addr
+}
+
+// AdamW is the update of kernels.AdamW. Rate1 and Rate2 are 1 less the betas.
+type AdamW struct {
+	Len                                       int
+	Gradient, Weights, First, Second, Average Addr
+	ClipFactor, Rate1, Rate2, Epsilon         float32
+	StepSize, Correction, Shrink, AverageRate float32
+}

@@ -1,0 +1,131 @@
+package main
+
+import "math"
+
+// These primitives take one vector of columns at a time down all the rows, so that
+// its coefficients and sums stay in registers.
+
+// rows names a matrix argument and its stride.
+type rows struct{ start, stride string }
+
+// eachRow runs the body with the address of the column in each row of each matrix.
+func (g gen) eachRow(column Int, matrices []rows, body func(at []Mem)) {
+	at := make([]Mem, len(matrices))
+	for i, m := range matrices {
+		at[i].Base = g.sum(g.Arg(m.start), column)
+	}
+	g.Repeat(g.Arg("Rows"), func() {
+		body(at)
+		for i, m := range matrices {
+			g.Inc(at[i].Base, g.Arg(m.stride))
+		}
+	})
+}
+
+func (g gen) addTo(arg string, column Int, v Vec) {
+	to := g.at(arg, column)
+	g.StoreLimited(to, g.Do(Add, v, g.Load(to)))
+}
+
+func sums(g gen) {
+	g.eachVector(g.Arg("Cols"), func(column Int) {
+		sum := g.Zero()
+		g.eachRow(column, []rows{{"X", "XRow"}}, func(at []Mem) { g.Update(Add, sum, g.Load(at[0])) })
+		g.addTo("Sums", column, sum)
+	})
+}
+
+func moments(g gen) {
+	g.eachVector(g.Arg("Cols"), func(column Int) {
+		center, sum, squares := g.Load(g.at("Center", column)), g.Zero(), g.Zero()
+		g.eachRow(column, []rows{{"X", "XRow"}}, func(at []Mem) {
+			x := g.Do(Sub, g.Load(at[0]), center)
+			g.Update(Add, sum, x)
+			g.AddProduct(squares, x, x)
+		})
+		g.addTo("Sums", column, sum)
+		g.addTo("Squares", column, squares)
+	})
+}
+
+func scale(silu bool) func(gen) {
+	return func(g gen) {
+		g.eachVector(g.Arg("Cols"), func(column Int) {
+			a, b := g.Load(g.at("A", column)), g.Load(g.at("B", column))
+			g.eachRow(column, []rows{{"X", "XRow"}, {"Y", "YRow"}}, func(at []Mem) {
+				y := g.Load(at[0])
+				g.MulAdd(y, a, b)
+				if silu {
+					y = g.silu(y)
+				}
+				g.StoreLimited(at[1], y)
+			})
+		})
+	}
+}
+
+func scaleGrad(silu bool) func(gen) {
+	return func(g gen) {
+		g.eachVector(g.Arg("Cols"), func(column Int) {
+			var a, b Vec
+			if silu {
+				a, b = g.Load(g.at("A", column)), g.Load(g.at("B", column))
+			}
+			center, sum, products := g.Load(g.at("Center", column)), g.Zero(), g.Zero()
+			g.eachRow(column, []rows{{"X", "XRow"}, {"Dy", "DyRow"}, {"Dz", "DzRow"}}, func(at []Mem) {
+				x, dz := g.Load(at[0]), g.Load(at[1])
+				centered := g.Do(Sub, x, center)
+				if silu {
+					g.MulAdd(x, a, b)
+					g.Update(Mul, dz, g.siluSlope(x))
+				}
+				g.StoreLimited(at[2], dz)
+				g.Update(Add, sum, dz)
+				g.AddProduct(products, dz, centered)
+			})
+			g.addTo("Sums", column, sum)
+			g.addTo("Products", column, products)
+		})
+	}
+}
+
+func blend(g gen) {
+	g.eachVector(g.Arg("Cols"), func(column Int) {
+		a, b, c := g.Load(g.at("A", column)), g.Load(g.at("B", column)), g.Load(g.at("C", column))
+		g.eachRow(column, []rows{{"X", "XRow"}, {"Z", "ZRow"}, {"Y", "XRow"}, {"Addend", "XRow"}}, func(at []Mem) {
+			y := g.Load(at[0])
+			g.MulAdd(y, a, c)
+			g.AddProduct(y, b, g.Load(at[1]))
+			g.If(g.Arg("Addend"), 0, func() { g.Update(Add, y, g.Load(at[3])) })
+			g.StoreLimited(at[2], y)
+		})
+	})
+}
+
+func softmax(g gen) {
+	scale := g.Do(Mul, g.FloatArg("Scale"), g.Const(math.Log2E))
+	g.eachVector(g.Arg("Cols"), func(column Int) {
+		x := []rows{{"X", "XRow"}}
+		largest, sum := g.Load(g.at("X", column)), g.Zero()
+		g.eachRow(column, x, func(at []Mem) { g.Update(Max, largest, g.Load(at[0])) })
+		g.eachRow(column, x, func(at []Mem) {
+			// The floor keeps the products of small weights and gradients clear of subnormals.
+			weight := g.exp2(g.Do(Max, g.Const(-60), g.Do(Mul, g.Do(Sub, g.Load(at[0]), largest), scale)))
+			g.Update(Add, sum, weight)
+			g.StoreLimited(at[0], weight)
+		})
+		inverse := g.Do(Div, g.Const(1), sum)
+		g.eachRow(column, x, func(at []Mem) { g.StoreLimited(at[0], g.Do(Mul, inverse, g.Load(at[0]))) })
+	})
+}
+
+func softmaxGrad(g gen) {
+	scale := g.FloatArg("Scale")
+	g.eachVector(g.Arg("Cols"), func(column Int) {
+		both, mean := []rows{{"X", "XRow"}, {"D", "XRow"}}, g.Zero()
+		g.eachRow(column, both, func(at []Mem) { g.AddProduct(mean, g.Load(at[0]), g.Load(at[1])) })
+		g.eachRow(column, both, func(at []Mem) {
+			g.StoreLimited(at[1], g.Do(Mul, g.Do(Mul, scale, g.Load(at[0])), g.Do(Sub, g.Load(at[1]), mean)))
+		})
+	})
+}

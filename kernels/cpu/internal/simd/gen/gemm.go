@@ -1,0 +1,161 @@
+package main
+
+// gemm walks panels of columns, widest first, and down each in blocks of rows.
+func gemm(g gen) {
+	later := g.Var(g.Arg("Later"))
+	g.While(g.Arg("Count"), 0, func() {
+		p := panel{gen: g, offset: g.Local(0), soon: g.Var(g.Arg("Soon")), later: later}
+		left := g.Local(g.Arg("Cols"))
+		for p.vectors = len(g.BlockRows); p.vectors > 0; p.vectors-- {
+			whole := (p.vectors - 1) * g.Lanes
+			g.While(left, whole, func() {
+				g.Limit(g.sum(left, -whole))
+				p.emit()
+				g.Inc(p.offset, p.vectors*g.vectorBytes())
+				g.Inc(left, -p.vectors*g.Lanes)
+			})
+		}
+		for _, operand := range []string{"A", "B", "C", "Soon"} {
+			g.Inc(g.Arg(operand), g.Arg(operand+"Next"))
+		}
+		g.If(g.Arg("Addend"), 0, func() { g.Inc(g.Arg("Addend"), g.Arg("CNext")) })
+		g.Inc(g.Arg("Count"), -1)
+	})
+}
+
+// panel is some vectors of columns, at a byte offset into the rows of B and C.
+type panel struct {
+	gen
+	vectors             int
+	offset, soon, later Int
+}
+
+func (p panel) emit() {
+	left, a, c := p.Local(p.Arg("Rows")), p.Local(p.Arg("A")), p.Local(p.offset)
+	tallest := p.BlockRows[p.vectors-1]
+	for _, rows := range []int{tallest, 4, 2, 1} {
+		if rows == 4 && tallest == 4 {
+			continue
+		}
+		p.While(left, rows-1, func() {
+			sums := p.start(rows, c)
+			p.multiply(sums, a)
+			p.finish(sums, c)
+			p.Inc(left, -rows)
+		})
+	}
+}
+
+// start returns a block of sums that holds the addend, so that splitting a product
+// along its depth does not change the order of the additions.
+func (p panel) start(rows int, c Int) [][]Vec {
+	sums := make([][]Vec, rows)
+	for r := range sums {
+		for range p.vectors {
+			sums[r] = append(sums[r], p.Zero())
+		}
+	}
+	p.If(p.Arg("Addend"), 0, func() {
+		addend := p.sum(p.Arg("Addend"), c)
+		for _, row := range sums {
+			for v, sum := range row {
+				p.Reload(sum, Mem{Base: addend, Offset: v * p.vectorBytes()})
+			}
+			p.Inc(addend, p.Arg("CRow"))
+		}
+	})
+	return sums
+}
+
+// multiply adds the products for the rows at a, and moves a past them.
+func (p panel) multiply(sums [][]Vec, a Int) {
+	const rowsPerPointer = 3 // an address can hold 0, 1 or 2 strides
+	var pointers []Int
+	aRow, next := p.Var(p.Arg("ARow")), p.Var(a)
+	for r := range sums {
+		if r%rowsPerPointer == 0 {
+			pointers = append(pointers, p.Var(next))
+		}
+		p.Inc(next, aRow)
+	}
+	p.Set(a, next)
+	b, aCol, bRow := p.sum(p.Arg("B"), p.offset), p.Var(p.Arg("ACol")), p.Var(p.Arg("BRow"))
+	soonBytes, laterBytes := p.Var(p.Arg("SoonBytes")), p.Var(p.Arg("LaterBytes"))
+	p.Repeat(p.Arg("Depth"), func() {
+		var row []Vec
+		for v := range p.vectors {
+			row = append(row, p.Load(Mem{Base: b, Offset: v * p.vectorBytes()}))
+		}
+		for r := range sums {
+			factor := p.Broadcast(Mem{Base: pointers[r/rowsPerPointer], Index: aRow, Scale: r % rowsPerPointer})
+			for v, sum := range sums[r] {
+				p.AddProduct(sum, factor, row[v])
+			}
+		}
+		p.Prefetch(Mem{Base: p.soon})
+		p.Prefetch(Mem{Base: p.later})
+		p.Inc(p.soon, soonBytes)
+		p.Inc(p.later, laterBytes)
+		for _, pointer := range pointers {
+			p.Inc(pointer, aCol)
+		}
+		p.Inc(b, bRow)
+	})
+}
+
+// finish adds the bias, stores the block at c, and moves c past it.
+func (p panel) finish(sums [][]Vec, c Int) {
+	p.If(p.Arg("Bias"), 0, func() {
+		address := p.sum(p.Arg("Bias"), p.offset)
+		for v := range p.vectors {
+			bias := p.Load(Mem{Base: address, Offset: v * p.vectorBytes()})
+			for _, row := range sums {
+				p.Update(Add, row[v], bias)
+			}
+		}
+	})
+	base, offset, cRow := p.Var(p.Arg("C")), p.Var(c), p.Var(p.Arg("CRow"))
+	for _, row := range sums {
+		for v, sum := range row {
+			if to := (Mem{base, offset, 1, v * p.vectorBytes()}); v < p.vectors-1 {
+				p.Store(to, sum)
+			} else {
+				p.StoreLimited(to, sum)
+			}
+		}
+		p.Inc(offset, cRow)
+	}
+	p.Set(c, offset)
+}
+
+// transpose turns square blocks of one vector's width by repeated interleaving.
+func transpose(g gen) {
+	g.eachVector(g.Arg("Rows"), func(yOffset Int) {
+		x, y, cols := g.Var(g.Arg("X")), g.sum(g.Arg("Y"), yOffset), g.Var(g.Arg("Cols"))
+		g.While(cols, 0, func() {
+			block, from := make([]Vec, g.Lanes), g.Var(x)
+			for r := range block {
+				block[r] = g.Zero()
+				g.If(g.Arg("Rows"), r, func() { g.Reload(block[r], Mem{Base: from}) })
+				g.Inc(from, g.Arg("XRow"))
+			}
+			for width := 1; width < g.Lanes; width *= 2 {
+				zipped := make([]Vec, g.Lanes)
+				for r := range g.Lanes / 2 {
+					zipped[2*r], zipped[2*r+1] = g.Zip(block[r], block[r+g.Lanes/2])
+				}
+				block = zipped
+			}
+			for c, v := range block {
+				g.If(cols, c, func() { g.StoreLimited(Mem{Base: y}, v) })
+				g.Inc(y, g.Arg("YRow"))
+			}
+			g.Inc(x, g.vectorBytes())
+			g.Inc(cols, -g.Lanes)
+		})
+		for range g.Lanes {
+			g.Inc(g.Arg("X"), g.Arg("XRow"))
+		}
+		g.Inc(g.Arg("Rows"), -g.Lanes)
+	})
+}

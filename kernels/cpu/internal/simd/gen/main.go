@@ -1,0 +1,92 @@
+// Command gen writes the primitives of package simd, for each target, into the folder
+// that its argument names. To add an instruction set, implement [Machine].
+package main
+
+import (
+	"fmt"
+	"log"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// primitive is a function in simd.Set: its field, its argument's type, and its body.
+type primitive struct {
+	field, argType string
+	emit           func(gen)
+}
+
+var schemes = []scheme{same, up(), down}
+
+func primitives() []primitive {
+	list := []primitive{
+		{"Gemm", "Gemm", gemm},
+		{"Transpose", "Transpose", transpose},
+		{"Sums", "Sums", sums},
+		{"Moments", "Moments", moments},
+		{"Scale", "Scale", scale(false)},
+		{"ScaleSiLU", "Scale", scale(true)},
+		{"ScaleGrad", "ScaleGrad", scaleGrad(false)},
+		{"ScaleSiLUGrad", "ScaleGrad", scaleGrad(true)},
+		{"Blend", "Blend", blend},
+		{"Softmax", "Softmax", softmax},
+		{"SoftmaxGrad", "SoftmaxGrad", softmaxGrad},
+		{"Add", "Binary", add},
+		{"SiLU", "Unary", silu},
+		{"SiLUGrad", "Binary", siluGrad},
+		{"AdamW", "AdamW", adamW},
+	}
+	for _, s := range schemes {
+		list = slices.Concat(list, s.primitives())
+	}
+	return list
+}
+
+func (p primitive) name(t Target) string { return t.Name + strings.ReplaceAll(p.field, ".", "") }
+
+var (
+	portableTarget = Target{Name: "portable", Label: "plain Go", Lanes: 1, BlockRows: []int{4, 4, 4, 4}, Spare: math.MaxInt}
+	x86Targets     = []Target{
+		{Name: "avx2", Label: "AVX2", Lanes: 8, BlockRows: []int{8, 6}, Spare: 5},
+		{Name: "avx512", Label: "AVX-512", Lanes: 16, BlockRows: []int{8, 8, 8, 6}, Spare: 14},
+	}
+)
+
+// generate returns the contents of each generated file of the package in dir.
+func generate(dir string) (map[string][]byte, error) {
+	structs, err := readStructs(filepath.Join(dir, "args.go"))
+	if err != nil {
+		return nil, err
+	}
+	files := map[string][]byte{}
+	if files["gen_portable.go"], err = portableFile(structs); err != nil {
+		return nil, err
+	}
+	for _, t := range x86Targets {
+		name := fmt.Sprintf("gen_%s_amd64", t.Name)
+		if files[name+".s"], err = x86File(t, structs); err != nil {
+			return nil, fmt.Errorf("%s: %w", t.Name, err)
+		}
+		if files[name+".go"], err = declarations(t); err != nil {
+			return nil, err
+		}
+	}
+	return files, nil
+}
+
+func main() {
+	if len(os.Args) != 2 {
+		log.Fatal("usage: gen FOLDER")
+	}
+	files, err := generate(os.Args[1])
+	if err != nil {
+		log.Fatal(err)
+	}
+	for name, content := range files {
+		if err := os.WriteFile(filepath.Join(os.Args[1], name), content, 0o666); err != nil {
+			log.Fatal(err)
+		}
+	}
+}

@@ -1,0 +1,75 @@
+package cpu
+
+import "github.com/mote/mote/kernels/cpu/internal/simd"
+
+// A panel of this many columns and rows of a product's right side stays in the L1 cache.
+const panelWidth, panelDepth = 64, 128
+
+// matrix is the start of a row-major matrix, and the distance between its rows.
+type matrix struct {
+	simd.Addr
+	stride int
+}
+
+func (m matrix) from(row, col int) matrix { return matrix{m.Plus(row*m.stride + col), m.stride} }
+
+// product is y = addend + a·b + bias, where y is rows by cols.
+type product struct {
+	rows, cols, depth int
+	a, b, y           matrix
+	transposeA        bool
+	addend, bias      simd.Addr
+}
+
+// gemm returns the primitive's arguments, with nothing to prefetch.
+func (p product) gemm() simd.Gemm {
+	g := simd.Gemm{
+		Rows: p.rows, Cols: p.cols, Depth: p.depth, Count: 1,
+		A: p.a.Addr, ARow: p.a.stride, ACol: 1, B: p.b.Addr, BRow: p.b.stride, C: p.y.Addr, CRow: p.y.stride,
+		Addend: p.addend, Bias: p.bias, Soon: p.b.Addr, Later: p.b.Addr,
+	}
+	if p.transposeA {
+		g.ARow, g.ACol = g.ACol, g.ARow
+	}
+	return g
+}
+
+func (c *compiler) multiply(p product) {
+	g := p.gemm()
+	for _, depth := range (span{0, p.depth}).pieces(panelDepth) {
+		piece := g
+		piece.Depth, piece.A, piece.B = depth.len, g.A.Plus(depth.first*g.ACol), g.B.Plus(depth.first*g.BRow)
+		if depth.end() < p.depth {
+			piece.Bias = 0
+		}
+		c.Gemm(piece)
+		g.Addend = g.C
+	}
+}
+
+// transpose copies src, which is rows by cols, to dst.
+func (c *compiler) transpose(dst, src matrix, rows, cols int) {
+	c.Transpose(simd.Transpose{Rows: rows, Cols: cols, X: src.Addr, XRow: src.stride, Y: dst.Addr, YRow: dst.stride})
+}
+
+// assign copies src to dst, or zeros if src is absent.
+func assign(dst, src matrix, rows, cols int) {
+	if dst.stride == cols && src.stride == cols {
+		rows, cols = 1, rows*cols
+	}
+	for row := 0; row < rows && dst != src; row++ {
+		if to := dst.from(row, 0).Floats(cols); src.Addr == 0 {
+			clear(to)
+		} else {
+			copy(to, src.from(row, 0).Floats(cols))
+		}
+	}
+}
+
+// addendUnless returns a product's own result as its addend, except at the first term of a sum.
+func addendUnless(first bool, result simd.Addr) simd.Addr {
+	if first {
+		return 0
+	}
+	return result
+}

@@ -1,0 +1,111 @@
+package cpu
+
+import (
+	"math"
+
+	"github.com/mote/mote/kernels/cpu/internal/simd"
+)
+
+// tiling lays square tiles over an image.
+type tiling struct {
+	height, width, channels int
+	down, across            int // tiles
+	side, step, border      int
+}
+
+func (t tiling) tilesPerImage() int { return t.down * t.across }
+func (t tiling) imageWords() int    { return t.height * t.width * t.channels }
+
+// tiled is a tiling with its list of pixels, as simd.Transform reads it.
+type tiled struct {
+	tiling
+	pixels simd.Addr
+}
+
+func (c *compiler) tiled(t tiling) tiled {
+	if t.imageWords() > math.MaxInt32/4 {
+		c.fail("one %d×%d image of %d channels is more than 2 GB", t.height, t.width, t.channels)
+	}
+	if c.pixelLists[t] == 0 {
+		area := t.side * t.side
+		if c.pixelLists[t] = c.alloc(t.tilesPerImage() * area); c.err != nil {
+			return tiled{t, 0}
+		}
+		list := c.pixelLists[t].Ints(t.tilesPerImage() * area)
+		for i := range list {
+			row := i/area/t.across*t.step - t.border + i%area/t.side
+			col := i/area%t.across*t.step - t.border + i%t.side
+			list[i] = -1
+			if row >= 0 && row < t.height && col >= 0 && col < t.width {
+				list[i] = int32(4 * (row*t.width + col) * t.channels)
+			}
+		}
+	}
+	return tiled{t, c.pixelLists[t]}
+}
+
+// stack is one matrix for each point of a scheme.
+type stack struct {
+	matrix
+	next int
+}
+
+// stackWords is the distance between a stack's matrices.
+func stackWords(rows, cols int) int { return oddLines(rows * padded(cols)) }
+
+func newStack(start simd.Addr, rows, cols int) stack {
+	return stack{matrix{start, padded(cols)}, stackWords(rows, cols)}
+}
+
+func (s stack) from(row, col int) stack { return stack{s.matrix.from(row, col), s.next} }
+
+// gather transforms some channels of some tiles of the batch x into the rows of dst.
+func (t tiled) gather(transform func(simd.Transform), dst stack, x simd.Addr, tiles, channels span) {
+	for done := 0; done < tiles.len; {
+		args, at := t.run(span{tiles.first + done, tiles.len - done}, channels)
+		args.X, args.Y, args.YTile, args.YPoint = x.Plus(at), dst.from(done, 0).Addr, dst.stride, dst.next
+		transform(args)
+		done += args.Tiles
+	}
+}
+
+// scatter transforms the rows of src into some channels of some tiles of the batch y.
+func (t tiled) scatter(transform func(simd.Transform), y, addend, bias simd.Addr, src stack, tiles, channels span) {
+	for done := 0; done < tiles.len; {
+		args, at := t.run(span{tiles.first + done, tiles.len - done}, channels)
+		args.X, args.XTile, args.XPoint = src.from(done, 0).Addr, src.stride, src.next
+		args.Y, args.Addend, args.Bias = y.Plus(at), addend.Plus(at), bias.Plus(channels.first)
+		transform(args)
+		done += args.Tiles
+	}
+}
+
+// run describes those of the tiles that lie in the first one's image, and where that
+// image's channels start in the batch.
+func (t tiled) run(tiles, channels span) (args simd.Transform, at int) {
+	image, tile := tiles.first/t.tilesPerImage(), tiles.first%t.tilesPerImage()
+	args = simd.Transform{Tiles: min(tiles.len, t.tilesPerImage()-tile), Channels: channels.len, Pixels: t.pixels.Plus(tile * t.side * t.side)}
+	return args, image*t.imageWords() + channels.first
+}
+
+// fresh returns the part of the batch x that these tiles reach and earlier ones do not.
+func (t tiled) fresh(x simd.Addr, tiles span) region {
+	reach := func(tiles int) int {
+		image, tileRows := tiles/t.tilesPerImage(), ceilDiv(tiles%t.tilesPerImage(), t.across)
+		rows := 0
+		if tileRows > 0 {
+			rows = min((tileRows-1)*t.step+t.side-t.border, t.height)
+		}
+		return (image*t.height + rows) * t.width * t.channels
+	}
+	if x == 0 {
+		return region{}
+	}
+	return region{x.Plus(reach(tiles.first)), reach(tiles.end()) - reach(tiles.first)}
+}
+
+// region is memory that will be needed.
+type region struct {
+	start simd.Addr
+	words int
+}

@@ -1,0 +1,81 @@
+package kernels
+
+import (
+	"fmt"
+	"time"
+)
+
+// Device is a processor with its memory. It serves one goroutine at a time.
+type Device interface {
+	fmt.Stringer
+	Allocator
+	Compiler
+	// Close releases the device. Its buffers and programs must be freed first.
+	Close() error
+}
+
+// Allocator hands out device memory.
+type Allocator interface {
+	// Alloc returns a buffer of zeros, or an [*OutOfMemoryError].
+	Alloc(words int) (Buffer, error)
+}
+
+// Compiler prepares network kernels to run.
+type Compiler interface {
+	// Compile returns a program that makes the calls in order.
+	Compile(calls []Call) (Program, error)
+}
+
+// Buffer is device memory. Reads and writes are ordered with the runs of programs.
+type Buffer interface {
+	Len() int
+	Write(offset int, src []float32) error
+	Read(offset int, dst []float32) error
+	Free()
+}
+
+// Program is a compiled list of calls.
+type Program interface {
+	// Run makes the calls, and allocates nothing. It may return before they end.
+	Run() error
+	// Profile runs the program once and returns the time of each call.
+	Profile() ([]time.Duration, error)
+	Free()
+}
+
+// OutOfMemoryError says that a device cannot hold what was asked of it.
+type OutOfMemoryError struct {
+	Need, Have int64 // bytes
+}
+
+func (e *OutOfMemoryError) Error() string {
+	return fmt.Sprintf("it needs %.3g GB of memory, and the device has %.3g GB", float64(e.Need)/1e9, float64(e.Have)/1e9)
+}
+
+// Span is a part of a buffer. The zero Span is an operand that is absent.
+type Span struct {
+	Buffer      Buffer
+	Offset, Len int
+}
+
+// Whole returns the span of all of a buffer.
+func Whole(b Buffer) Span { return Span{Buffer: b, Len: b.Len()} }
+
+// Slice returns n words of s, from offset on.
+func (s Span) Slice(offset, n int) Span { return Span{s.Buffer, s.Offset + offset, n} }
+
+// Write copies src, which must fill the span, to the device.
+func (s Span) Write(src []float32) error {
+	if len(src) != s.Len {
+		return fmt.Errorf("got %d values for a tensor of %d", len(src), s.Len)
+	}
+	return s.Buffer.Write(s.Offset, src)
+}
+
+// Read copies the span into dst, which must be of its length.
+func (s Span) Read(dst []float32) error {
+	if len(dst) != s.Len {
+		return fmt.Errorf("got room for %d values of a tensor of %d", len(dst), s.Len)
+	}
+	return s.Buffer.Read(s.Offset, dst)
+}

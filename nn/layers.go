@@ -1,0 +1,171 @@
+package nn
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/mote/mote/kernels"
+)
+
+// A layer with a name declares the parameters name.weight and name.bias.
+// Using a name again shares them.
+
+// Conv is a 3×3 convolution that keeps the size of the image.
+func (g *Graph) Conv(name string, out int, x Value) Value {
+	return g.ResampleConv(name, out, kernels.Same, x)
+}
+
+// ResampleConv is a 3×3 convolution that doubles or halves the size of the image.
+func (g *Graph) ResampleConv(name string, out int, resample kernels.Resample, x Value) Value {
+	if !g.usable(name, x) {
+		return Value{}
+	}
+	if len(x.shape) != 4 {
+		return g.fail(name, fmt.Errorf("it takes [batch, height, width, channels], not %v", x.shape))
+	}
+	k := kernels.Conv{Batch: x.shape[0], Height: x.shape[1], Width: x.shape[2], In: x.shape[3], Out: out, Resample: resample}
+	weight, bias := g.matrix(name, out, k.In, 3, 3)
+	height, width := k.OutSize()
+	return g.Apply(name, k, []int{k.Batch, height, width, out}, x, weight, bias)
+}
+
+// Linear maps the last dimension of one value, or of two joined along it, to out.
+func (g *Graph) Linear(name string, out int, xs ...Value) Value { return g.linear(name, out, xs) }
+
+// Conv1x1 is [Graph.Linear], with its weight shaped as a convolution's.
+func (g *Graph) Conv1x1(name string, out int, xs ...Value) Value {
+	return g.linear(name, out, xs, 1, 1)
+}
+
+func (g *Graph) linear(name string, out int, xs []Value, window ...int) Value {
+	x0, x1, ok := g.joined(name, xs)
+	if !ok {
+		return Value{}
+	}
+	k := kernels.Linear{Rows: x0.Len() / x0.channels(), In: kernels.Joined{x0.channels(), x1.channels()}, Out: out}
+	weight, bias := g.matrix(name, append([]int{out, k.In.Total()}, window...)...)
+	return g.Apply(name, k, x0.withChannels(out), x0, x1, weight, bias)
+}
+
+// matrix declares a weight [out, in, …] and its bias, which start as PyTorch's do.
+func (g *Graph) matrix(name string, shape ...int) (weight, bias Value) {
+	bound := 1 / math.Sqrt(float64(product(shape[1:])))
+	return g.param(Param{Name: name + ".weight", Shape: shape, outputsLast: true, start: uniform(bound)}),
+		g.param(Param{Name: name + ".bias", Shape: shape[:1], start: uniform(bound)})
+}
+
+// Norm configures [Graph.GroupNorm].
+type Norm struct {
+	Groups  int
+	Epsilon float64 // 0 means 1e-5
+	// Shift, [batch, channels], is added before normalising.
+	Shift Value
+	// ScaleShift, [batch, 2·channels], gives AdaGN: norm·(1 + scale) + shift.
+	ScaleShift Value
+	// SiLU applies the activation to the result.
+	SiLU bool
+}
+
+// GroupNorm normalises one value, or two joined along the channels.
+func (g *Graph) GroupNorm(name string, norm Norm, xs ...Value) Value {
+	x0, x1, ok := g.joined(name, xs)
+	if !ok {
+		return Value{}
+	}
+	if len(x0.shape) < 2 {
+		return g.fail(name, fmt.Errorf("it takes [batch, …, channels], not %v", x0.shape))
+	}
+	k := kernels.GroupNorm{
+		Batch: x0.shape[0], Pixels: x0.Len() / x0.shape[0] / x0.channels(),
+		Channels: kernels.Joined{x0.channels(), x1.channels()},
+		Groups:   norm.Groups, Epsilon: cmp.Or(norm.Epsilon, 1e-5), SiLU: norm.SiLU,
+	}
+	var modulation Value
+	switch {
+	case norm.Shift.node != nil && norm.ScaleShift.node != nil:
+		return g.fail(name, errors.New("it takes Shift or ScaleShift, not both"))
+	case norm.Shift.node != nil:
+		k.Modulation, modulation = kernels.ShiftBefore, norm.Shift
+	case norm.ScaleShift.node != nil:
+		k.Modulation, modulation = kernels.ScaleShiftAfter, norm.ScaleShift
+	}
+	channels := k.Channels.Total()
+	gain := g.param(Param{Name: name + ".weight", Shape: []int{channels}, start: constant(1)})
+	bias := g.param(Param{Name: name + ".bias", Shape: []int{channels}, start: constant(0)})
+	return g.Apply(name, k, x0.withChannels(channels), x0, x1, gain, bias, modulation)
+}
+
+// joined returns one or two values that differ only in their last dimension.
+func (g *Graph) joined(name string, xs []Value) (x0, x1 Value, ok bool) {
+	switch {
+	case !g.usable(name, xs...):
+	case len(xs) == 1:
+		return xs[0], Value{}, true
+	case len(xs) == 2 && slices.Equal(xs[0].withChannels(0), xs[1].withChannels(0)):
+		return xs[0], xs[1], true
+	default:
+		g.fail(name, errors.New("it takes one value, or two that differ only in their last dimension"))
+	}
+	return Value{}, Value{}, false
+}
+
+// Attention is scaled dot-product attention between the positions of each image.
+// Its operands are [batch, …, channels], and the heads share out the channels.
+func (g *Graph) Attention(heads int, query, key, value Value) Value {
+	if !g.alike("attention", query, key, value) {
+		return Value{}
+	}
+	if len(query.shape) < 2 || heads < 1 || query.channels()%heads != 0 {
+		return g.fail("attention", fmt.Errorf("%v does not divide into %d heads", query.shape, heads))
+	}
+	batch, channels := query.shape[0], query.channels()
+	k := kernels.Attention{Batch: batch, Tokens: query.Len() / batch / channels, Heads: heads, HeadSize: channels / heads}
+	return g.Apply("attention", k, query.shape, query, key, value)
+}
+
+// Embedding looks up each index in a learnt table, name.weight.
+func (g *Graph) Embedding(name string, entries, size int, indices Value) Value {
+	if !g.usable(name, indices) {
+		return Value{}
+	}
+	table := g.param(Param{Name: name + ".weight", Shape: []int{entries, size}, start: standardNormal})
+	k := kernels.Embedding{Rows: indices.Len(), Entries: entries, Size: size}
+	return g.Apply(name, k, append(indices.Shape(), size), indices, table)
+}
+
+// Add is the sum of two values of one shape.
+func (g *Graph) Add(a, b Value) Value {
+	g.alike("add", a, b)
+	return g.Apply("add", kernels.Add{Len: a.Len()}, a.shape, a, b)
+}
+
+// Affine is scale·x + shift.
+func (g *Graph) Affine(scale, shift float64, x Value) Value {
+	if scale == 1 && shift == 0 {
+		return x
+	}
+	return g.Apply("affine", kernels.Affine{Len: x.Len(), Scale: float32(scale), Shift: float32(shift)}, x.shape, x)
+}
+
+// SiLU is x·sigmoid(x).
+func (g *Graph) SiLU(x Value) Value { return g.Apply("silu", kernels.SiLU{Len: x.Len()}, x.shape, x) }
+
+// MeanSquaredError is the mean of (a - b)², as a loss.
+func (g *Graph) MeanSquaredError(a, b Value) Value {
+	g.alike("loss", a, b)
+	return g.Apply("loss", kernels.MeanSquaredError{Len: a.Len()}, []int{1}, a, b)
+}
+
+// alike is usable, for values that must be of one shape.
+func (g *Graph) alike(name string, values ...Value) bool {
+	g.usable(name, values...)
+	for _, v := range values[1:] {
+		if !slices.Equal(v.shape, values[0].shape) {
+			g.fail(name, fmt.Errorf("the shapes %v and %v differ", values[0].shape, v.shape))
+		}
+	}
+	return g.err == nil
+}

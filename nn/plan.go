@@ -1,0 +1,158 @@
+package nn
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"time"
+
+	"gorgonia.org/gorgonia"
+
+	"github.com/mote/mote/kernels"
+)
+
+// Plan is a graph compiled for a device, with its own copy of the weights.
+// Its memory is one buffer: the weights, the inputs, and an arena for all else.
+type Plan struct {
+	graph   *Graph
+	slots   map[*gorgonia.Node]*slot
+	memory  kernels.Span
+	program kernels.Program
+	names   []string // of each call's kernel
+}
+
+// Compile returns a plan that computes the outputs and the graph's carried inputs.
+func Compile(device kernels.Device, g *Graph, weights *Weights, outputs ...Value) (*Plan, error) {
+	if !g.usable("output", outputs...) {
+		return nil, g.err
+	}
+	d, err := g.draft(weights, nodesOf(outputs))
+	if err != nil {
+		return nil, err
+	}
+	return d.finish(device)
+}
+
+// draft is a plan that can still take more steps and fixed slots.
+type draft struct {
+	*lowered
+	graph   *Graph
+	weights *Weights
+	end     int // of the fixed slots
+}
+
+func (g *Graph) draft(weights *Weights, roots gorgonia.Nodes) (*draft, error) {
+	for _, c := range g.carries {
+		roots = append(roots, c.input.node, c.next.node)
+	}
+	l, err := g.lower(roots)
+	if err != nil {
+		return nil, err
+	}
+	d := &draft{lowered: l, graph: g, weights: weights, end: weights.length}
+	for _, p := range g.params {
+		if s := l.slots[g.byName[p.Name].node]; s != nil {
+			i, err := weights.find(p.Name, p.Shape)
+			if err != nil {
+				return nil, err
+			}
+			s.fixed, s.offset = true, weights.offsets[i]
+		}
+	}
+	for _, input := range l.inputs {
+		if s := l.slots[input]; !s.fixed {
+			*s = *d.reserve(s.length)
+		}
+	}
+	for _, c := range g.carries {
+		l.copy(l.slots[c.input.node], l.slots[c.next.node])
+	}
+	return d, nil
+}
+
+func (d *draft) reserve(length int) *slot {
+	s := &slot{length: length, offset: d.end, fixed: true, kept: true}
+	d.end += aligned(length)
+	return s
+}
+
+func (d *draft) finish(device kernels.Device) (*Plan, error) {
+	buffer, err := device.Alloc(arrange(d.steps, d.end))
+	if err != nil {
+		return nil, err
+	}
+	p := &Plan{graph: d.graph, slots: d.slots, memory: kernels.Whole(buffer)}
+	for _, s := range d.steps {
+		p.names = append(p.names, s.kernel.Name())
+	}
+	if p.program, err = device.Compile(d.calls(p.memory)); err != nil {
+		buffer.Free()
+		return nil, err
+	}
+	if err := buffer.Write(0, d.weights.values); err != nil {
+		p.Close()
+		return nil, err
+	}
+	return p, nil
+}
+
+// Set fills an input. An input that the outputs do not depend on is ignored.
+func (p *Plan) Set(input Value, values []float32) error {
+	if input.graph != p.graph || input.node.Op() != nil {
+		return errors.New("only an input of the plan's graph can be set")
+	}
+	if s := p.slots[input.node]; s != nil {
+		return p.span(s).Write(values)
+	}
+	return nil
+}
+
+// Run computes the outputs. It allocates nothing.
+func (p *Plan) Run() error { return p.program.Run() }
+
+// Get copies an output or an input into dst.
+func (p *Plan) Get(v Value, dst []float32) error {
+	s := p.slots[v.node]
+	if s == nil || !s.kept {
+		return errors.New("only an output or an input of the plan can be read")
+	}
+	return p.span(s).Read(dst)
+}
+
+func (p *Plan) span(s *slot) kernels.Span { return p.memory.Slice(s.offset, s.length) }
+
+// KernelTime is the time that a run spends in one kind of kernel.
+type KernelTime struct {
+	Kernel string
+	Calls  int
+	Time   time.Duration
+}
+
+// Profile runs the plan once, and returns the time of each kind of kernel, longest first.
+func (p *Plan) Profile() ([]KernelTime, error) {
+	times, err := p.program.Profile()
+	var profile []KernelTime
+	for call, t := range times {
+		i := slices.IndexFunc(profile, func(k KernelTime) bool { return k.Kernel == p.names[call] })
+		if i < 0 {
+			i, profile = len(profile), append(profile, KernelTime{Kernel: p.names[call]})
+		}
+		profile[i].Calls++
+		profile[i].Time += t
+	}
+	slices.SortStableFunc(profile, func(a, b KernelTime) int { return cmp.Compare(b.Time, a.Time) })
+	return profile, err
+}
+
+// Close frees the plan's device memory.
+func (p *Plan) Close() {
+	p.program.Free()
+	p.memory.Buffer.Free()
+}
+
+func nodesOf(values []Value) (nodes gorgonia.Nodes) {
+	for _, v := range values {
+		nodes = append(nodes, v.node)
+	}
+	return nodes
+}

@@ -1,0 +1,147 @@
+package nn
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/mote/mote/kernels"
+)
+
+// AdamW configures the optimiser. Start from [DefaultAdamW].
+type AdamW struct {
+	Beta1       float64 `json:"beta1"`
+	Beta2       float64 `json:"beta2"`
+	Epsilon     float64 `json:"epsilon"`
+	WeightDecay float64 `json:"weight_decay"`
+	Clip        float64 `json:"clip"` // the largest norm of the gradient; 0 for no limit
+}
+
+// DefaultAdamW returns settings that suit short runs.
+func DefaultAdamW() AdamW { return AdamW{Beta1: 0.9, Beta2: 0.99, Epsilon: 1e-8, Clip: 1} }
+
+// Check says why the settings cannot work, if they cannot.
+func (a AdamW) Check() error {
+	if a.Beta1 >= 0 && a.Beta1 < 1 && a.Beta2 >= 0 && a.Beta2 < 1 && a.Epsilon > 0 && a.WeightDecay >= 0 && a.Clip >= 0 {
+		return nil
+	}
+	return errors.New("AdamW needs betas in [0, 1), a positive epsilon, and a weight decay and clip of at least 0")
+}
+
+// Part names one of the sets of values that a trainer holds for each parameter.
+type Part int
+
+// The parts of a trainer. All but the gradient are needed to resume.
+const (
+	Live Part = iota
+	FirstMoment
+	SecondMoment
+	Average // the exponential moving average of the live weights
+	Gradient
+)
+
+// Trainer is a plan that also computes a loss's gradient and takes an optimiser step.
+// Fill its inputs with Set, then call Step.
+type Trainer struct {
+	*Plan
+	// Steps counts the steps taken. Set it when resuming.
+	Steps int
+
+	optimiser            AdamW
+	layout               *layout
+	parts                [Gradient + 1]*slot
+	loss, norm, settings *slot
+	staging              [kernels.AdamWSettings]float32
+}
+
+// NewTrainer returns a trainer that starts from a copy of the weights.
+// Get can read the loss and any further outputs after a step.
+func NewTrainer(device kernels.Device, g *Graph, weights *Weights, optimiser AdamW, loss Value, outputs ...Value) (*Trainer, error) {
+	g.usable("output", outputs...)
+	if err := cmp.Or(optimiser.Check(), g.differentiate(loss), kernels.CheckShape(weights.length)); err != nil {
+		return nil, err
+	}
+	roots := append(nodesOf(outputs), loss.node)
+	for _, gradient := range g.gradients {
+		roots = append(roots, gradient)
+	}
+	d, err := g.draft(weights, roots)
+	if err != nil {
+		return nil, err
+	}
+	t := &Trainer{optimiser: optimiser, layout: weights.layout, loss: d.slots[loss.node]}
+	t.addUpdate(d)
+	if t.Plan, err = d.finish(device); err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(t.span(d.slots[g.one]).Write([]float32{1}), t.Write(Average, weights)); err != nil {
+		t.Close()
+		return nil, err
+	}
+	return t, nil
+}
+
+// addUpdate gathers the gradients into one slot, laid out as the weights are, and
+// appends the optimiser's steps.
+func (t *Trainer) addUpdate(d *draft) {
+	n := t.layout.length
+	t.parts[Live] = &slot{length: n, fixed: true}
+	for part := Live + 1; part <= Gradient; part++ {
+		t.parts[part] = d.reserve(n)
+	}
+	gradient := t.parts[Gradient]
+	for i, p := range t.layout.params {
+		s := d.slots[d.graph.gradients[p.Name]]
+		if s == nil {
+			continue
+		}
+		place := slot{length: s.length, offset: gradient.offset + t.layout.offsets[i], fixed: true}
+		if s.fixed { // it is also another parameter's gradient
+			d.copy(&place, s)
+		} else {
+			*s = place
+		}
+	}
+	t.norm, t.settings = d.reserve(1), d.reserve(kernels.AdamWSettings)
+	o := t.optimiser
+	d.add(kernels.Norm{Len: n}, []*slot{gradient}, t.norm)
+	d.add(kernels.AdamW{Len: n, Beta1: float32(o.Beta1), Beta2: float32(o.Beta2), Epsilon: float32(o.Epsilon), Clip: float32(o.Clip)},
+		[]*slot{gradient, t.norm, t.settings}, t.parts[:Gradient]...)
+}
+
+// Result is what a step measured before it changed the weights.
+type Result struct{ Loss, GradientNorm float64 }
+
+// Step trains on the present inputs, and allocates nothing. The average keeps the
+// fraction averageDecay of itself. A gradient that is not finite changes no weight.
+func (t *Trainer) Step(learningRate, averageDecay float64) (Result, error) {
+	t.Steps++
+	o, steps := t.optimiser, float64(t.Steps)
+	t.staging = [...]float32{
+		kernels.AdamWStepSize:    float32(learningRate / (1 - math.Pow(o.Beta1, steps))),
+		kernels.AdamWCorrection:  float32(1 / math.Sqrt(1-math.Pow(o.Beta2, steps))),
+		kernels.AdamWShrink:      float32(1 - learningRate*o.WeightDecay),
+		kernels.AdamWAverageRate: float32(1 - averageDecay),
+	}
+	if err := t.span(t.settings).Write(t.staging[:]); err != nil {
+		return Result{}, err
+	}
+	err := cmp.Or(t.Run(), t.span(t.loss).Read(t.staging[:1]), t.span(t.norm).Read(t.staging[1:2]))
+	return Result{float64(t.staging[0]), float64(t.staging[1])}, err
+}
+
+// Read returns a copy of one part.
+func (t *Trainer) Read(part Part) (*Weights, error) {
+	w := t.layout.zeros()
+	return w, t.span(t.parts[part]).Read(w.values)
+}
+
+// Write replaces one part.
+func (t *Trainer) Write(part Part, w *Weights) error {
+	same := func(a, b Param) bool { return a.Name == b.Name && slices.Equal(a.Shape, b.Shape) }
+	if !slices.EqualFunc(w.params, t.layout.params, same) {
+		return errors.New("these weights are of another network")
+	}
+	return t.span(t.parts[part]).Write(w.values)
+}
