@@ -12,6 +12,9 @@ type Joined [2]int
 // Total is the number of channels together.
 func (j Joined) Total() int { return j[0] + j[1] }
 
+// Count is the number of tensors.
+func (j Joined) Count() int { return 1 + min(j[1], 1) }
+
 func (j Joined) check(rows ...int) error {
 	if j[0] < 1 || j[1] < 0 {
 		return errors.New("the channel counts must be positive")

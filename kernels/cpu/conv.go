@@ -1,21 +1,9 @@
 package cpu
 
 import (
-	"os"
-	"strconv"
-
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/kernels/cpu/internal/simd"
 )
-
-func knob(name string, v int) int {
-	if s, err := strconv.Atoi(os.Getenv(name)); err == nil {
-		return s
-	}
-	return v
-}
-
-var kSoon, kLater = knob("SOON", 1), knob("LATER", 1)
 
 // winograd is a convolution cut into tiles. A block of tiles goes through the input
 // transform, one matrix product for each point, and the output transform, in cache.
@@ -56,13 +44,16 @@ type blocking struct {
 }
 
 func (w winograd) blocking(tiles, depth, width int) blocking {
-	weightBytes := 4 * w.Points * depth * padded(width)
-	size := knob("BLOCK", 24)
-	if weightBytes > knob("HEAVY", 3000)<<10 || tiles <= knob("ONE", 48) {
-		size = knob("BIG", 64)
-		return blocking{tiles: ceilDiv(tiles, ceilDiv(tiles, size)), depth: min(depth, knob("DEPTH", 32))}
+	const (
+		mostKeptBytes = 6 << 20 // beyond this, reading them costs more than making them again
+		mostTiles     = 64
+		shortDepth    = 32
+	)
+	if tiles <= mostTiles || 4*w.Points*depth*padded(width) > mostKeptBytes {
+		return blocking{tiles: evenly(tiles, mostTiles), depth: min(depth, shortDepth)}
 	}
-	return blocking{tiles: size, depth: ceilDiv(depth, ceilDiv(depth, panelDepth)), keep: true}
+	// Processors with wider vectors have larger L2 caches too.
+	return blocking{tiles: max(3*w.Lanes, 24), depth: min(depth, padded(evenly(depth, panelDepth))), keep: true}
 }
 
 // pieces is room for the transformed weights, as stacks of a fixed size.
@@ -100,23 +91,16 @@ func (w winograd) products(p product, a, b, y, streamed stack, regions ...region
 	p.a, p.b, p.y = a.matrix, b.matrix, y.matrix
 	g := p.gemm()
 	g.ANext, g.BNext, g.CNext = a.next, b.next, y.next
-	vectors := ceilDiv(p.cols, w.Lanes)
-	widest := min(vectors, len(w.BlockRows))
-	steps := ceilDiv(vectors, widest) * ceilDiv(p.rows, w.BlockRows[widest-1]) * p.depth
-	if kSoon > 0 {
-		g.Soon, g.SoonNext, g.SoonBytes = streamed.Plus(streamed.next), streamed.next, min(ceilDiv(4*streamed.next, steps), 64)
-	}
+	steps := w.steps(&g)
+	g.Soon, g.SoonNext, g.SoonBytes = streamed.Plus(streamed.next), streamed.next, region{words: streamed.next}.pace(steps)
 	words := 0
 	for _, r := range regions {
 		words += r.words
 	}
-	if kLater == 0 {
-		regions = nil
-	}
 	left := w.Points
 	for _, r := range regions {
 		if g.Count = min(ceilDiv(left*r.words, max(words, 1)), left); g.Count > 0 {
-			g.Later, g.LaterBytes = r.start, min(ceilDiv(4*r.words, steps*g.Count), 64)
+			g.Later, g.LaterBytes = r.start, r.pace(steps*g.Count)
 			w.Gemm(g)
 			g.A, g.B, g.C = g.A.Plus(g.Count*g.ANext), g.B.Plus(g.Count*g.BNext), g.C.Plus(g.Count*g.CNext)
 			g.Addend, g.Soon = g.Addend.Plus(g.Count*g.CNext), g.Soon.Plus(g.Count*g.SoonNext)
@@ -126,12 +110,6 @@ func (w winograd) products(p product, a, b, y, streamed stack, regions ...region
 	if g.Count = left; left > 0 {
 		w.Gemm(g)
 	}
-}
-
-// piece returns the i-th of n equal parts of r.
-func (r region) piece(i, n int) region {
-	s := share(r.words, 1, n, i)
-	return region{r.start.Plus(s.first), s.len}
 }
 
 // conv splits the tiles and the output channels.

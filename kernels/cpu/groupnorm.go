@@ -65,8 +65,10 @@ type patch struct {
 	channel        int // the first, in the joined channels
 }
 
+// pixelsAtOnce keeps a patch in the L1 cache while the vectors go down its columns.
+const pixelsAtOnce = 64
+
 func (n *normaliser) patches(image int, channels span) iter.Seq[patch] {
-	const pixelsAtOnce = 32
 	return func(yield func(patch) bool) {
 		for _, pixels := range (span{0, n.Pixels}).pieces(pixelsAtOnce) {
 			for side, all := range sides(n.Channels) {
@@ -147,6 +149,7 @@ func (c *compiler) groupNorm(k kernels.GroupNorm) {
 				apply(simd.Scale{
 					Rows: p.rows, Cols: p.channels, X: x.Addr, XRow: x.stride, Y: y.from(p.row, p.channel).Addr, YRow: y.stride,
 					A: n.column(w, factor, p.channel), B: n.column(w, offset, p.channel),
+					XAhead: k.Pixels * x.stride, YAhead: pixelsAtOnce * y.stride,
 				})
 			}
 		}
@@ -177,6 +180,7 @@ func (c *compiler) groupNormBackward(k kernels.GroupNorm) {
 					Rows: p.rows, Cols: p.channels, X: x.Addr, XRow: x.stride,
 					Dy: dy.from(p.row, p.channel).Addr, DyRow: dy.stride, Dz: dz.from(p.pixel, p.channel).Addr, DzRow: dz.stride,
 					A: n.column(w, factor, p.channel), B: n.column(w, offset, p.channel), Center: n.column(w, center, p.channel),
+					XAhead: k.Pixels * x.stride, DyAhead: pixelsAtOnce * dy.stride,
 					Sums: n.column(w, dzSums, p.channel), Products: n.column(w, dzProducts, p.channel),
 				})
 			}
@@ -186,7 +190,8 @@ func (c *compiler) groupNormBackward(k kernels.GroupNorm) {
 					c.Blend(simd.Blend{
 						Rows: p.rows, Cols: p.channels, X: x.Addr, XRow: x.stride, Z: dz.from(p.pixel, p.channel).Addr, ZRow: dz.stride,
 						Y: dxs[p.side].from(p.row, p.col).Addr, Addend: addends[p.side].from(p.row, p.col).Addr,
-						A: n.column(w, xFactor, p.channel), B: n.column(w, factor, p.channel), C: n.column(w, xOffset, p.channel),
+						YAhead: pixelsAtOnce * x.stride,
+						A:      n.column(w, xFactor, p.channel), B: n.column(w, factor, p.channel), C: n.column(w, xOffset, p.channel),
 					})
 				}
 			}

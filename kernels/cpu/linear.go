@@ -30,12 +30,14 @@ func (c *compiler) linear(k kernels.Linear) {
 				assign(panel, weights.from(0, cols.first), in, cols.len)
 			}
 			for _, rows := range cell.rows.pieces(rowsAtOnce) {
+				next := span{rows.end(), rowsAtOnce}.within(cell.rows)
 				p := product{rows: rows.len, cols: cols.len, y: y.from(rows.first, cols.first), addend: addend.from(rows.first, cols.first).Addr}
 				for side, channels := range sides(k.In) {
 					if channels.end() == in {
 						p.bias = bias.Plus(cols.first)
 					}
 					p.depth, p.a, p.b = channels.len, xs[side].from(rows.first, 0), panel.from(channels.first, 0)
+					p.ahead = [2]region{xs[side].region(next), y.region(next).piece(side, k.In.Count())}
 					c.multiply(p)
 					p.addend = p.y.Addr
 				}
@@ -59,7 +61,8 @@ func (c *compiler) linearBackward(k kernels.Linear) {
 		transposed, dw := matrix{w.at(flipped), stride}, matrix{dWeights.part(cell.rowPart), k.Out}
 		c.transpose(transposed, weights.from(cell.cols.first, 0), cell.cols.len, k.Out)
 		for i, rows := range cell.rows.pieces(rowsAtOnce) {
-			dy := dy.from(rows.first, 0)
+			next := span{rows.end(), rowsAtOnce}.within(cell.rows)
+			dy, nextDy := dy.from(rows.first, 0), dy.region(next)
 			if cell.cols.first == 0 {
 				c.sumColumns(dBias.part(cell.rowPart), i == 0, dy, rows.len, k.Out)
 			}
@@ -72,12 +75,14 @@ func (c *compiler) linearBackward(k kernels.Linear) {
 				c.multiply(product{
 					rows: channels.len, cols: k.Out, depth: rows.len,
 					a: xs[side].from(rows.first, first), transposeA: true, b: dy, y: dw, addend: addendUnless(i == 0, dw.Addr),
+					ahead: [2]region{dxs[side].region(rows), nextDy.piece(side, k.In.Count())},
 				})
 				if dxs[side].Addr != 0 {
 					c.multiply(product{
 						rows: rows.len, cols: channels.len, depth: k.Out,
 						a: dy, b: transposed.from(0, channels.first-cell.cols.first),
 						y: dxs[side].from(rows.first, first), addend: addends[side].from(rows.first, first).Addr,
+						ahead: [2]region{xs[side].region(next), addends[side].region(next)},
 					})
 				}
 			}

@@ -19,6 +19,38 @@ type product struct {
 	a, b, y           matrix
 	transposeA        bool
 	addend, bias      simd.Addr
+	// ahead is fetched from memory meanwhile: a product has bandwidth to spare.
+	ahead [2]region
+}
+
+// region is memory that will be needed soon.
+type region struct {
+	start simd.Addr
+	words int
+}
+
+// region returns some whole rows of m.
+func (m matrix) region(rows span) region {
+	if m.Addr == 0 {
+		return region{}
+	}
+	return region{m.from(rows.first, 0).Addr, rows.len * m.stride}
+}
+
+// piece returns the i-th of n equal parts of r.
+func (r region) piece(i, n int) region {
+	s := share(r.words, 1, n, i)
+	return region{r.start.Plus(s.first), s.len}
+}
+
+// pace returns the bytes to prefetch in each step so as to cover r, but at most a cache line.
+func (r region) pace(steps int) int { return min(ceilDiv(4*r.words, steps), 4*simd.Slack) }
+
+// steps returns about how often the inner loop of one product runs.
+func (c *compiler) steps(g *simd.Gemm) int {
+	vectors := ceilDiv(g.Cols, c.Lanes)
+	widest := min(vectors, len(c.BlockRows))
+	return ceilDiv(vectors, widest) * ceilDiv(g.Rows, c.BlockRows[widest-1]) * g.Depth
 }
 
 // gemm returns the primitive's arguments, with nothing to prefetch.
@@ -36,11 +68,17 @@ func (p product) gemm() simd.Gemm {
 
 func (c *compiler) multiply(p product) {
 	g := p.gemm()
-	for _, depth := range (span{0, p.depth}).pieces(panelDepth) {
+	for i, depth := range (span{0, p.depth}).pieces(panelDepth) {
 		piece := g
 		piece.Depth, piece.A, piece.B = depth.len, g.A.Plus(depth.first*g.ACol), g.B.Plus(depth.first*g.BRow)
 		if depth.end() < p.depth {
 			piece.Bias = 0
+		}
+		if r := p.ahead[0].piece(i, ceilDiv(p.depth, panelDepth)); r.words > 0 {
+			piece.Soon, piece.SoonBytes = r.start, r.pace(c.steps(&piece))
+		}
+		if r := p.ahead[1].piece(i, ceilDiv(p.depth, panelDepth)); r.words > 0 {
+			piece.Later, piece.LaterBytes = r.start, r.pace(c.steps(&piece))
 		}
 		c.Gemm(piece)
 		g.Addend = g.C

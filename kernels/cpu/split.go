@@ -39,6 +39,9 @@ func share(n, unit, parts, i int) span {
 func ceilDiv(n, d int) int { return (n + d - 1) / d }
 func roundUp(n, d int) int { return ceilDiv(n, d) * d }
 
+// evenly returns the size of the fewest equal pieces of n that are no larger than most.
+func evenly(n, most int) int { return ceilDiv(n, ceilDiv(n, most)) }
+
 // padded rounds words up to whole cache lines.
 func padded(words int) int { return roundUp(words, simd.Slack) }
 

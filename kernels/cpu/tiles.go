@@ -103,9 +103,3 @@ func (t tiled) fresh(x simd.Addr, tiles span) region {
 	}
 	return region{x.Plus(reach(tiles.first)), reach(tiles.end()) - reach(tiles.first)}
 }
-
-// region is memory that will be needed.
-type region struct {
-	start simd.Addr
-	words int
-}

@@ -1,7 +1,7 @@
 package simd
 
 // The generator reads the structs of this file. A field named XRow is the distance
-// between the rows of X.
+// between the rows of X, and XAhead that from each element to one to prefetch.
 
 // Gemm is Count matrix products: C = Addend + A·B + Bias, summed in that order.
 // Addend and Bias may be absent, and Addend may be C.
@@ -59,9 +59,10 @@ type Moments struct {
 
 // Scale is y = f(A·x + B), with A and B for each column; f is SiLU or nothing.
 type Scale struct {
-	Rows, Cols int
-	X, Y, A, B Addr
-	XRow, YRow Stride
+	Rows, Cols     int
+	X, Y, A, B     Addr
+	XRow, YRow     Stride
+	XAhead, YAhead Stride
 }
 
 // ScaleGrad stores dz = dy·f'(A·x + B), and adds each column's dz to Sums and its
@@ -71,6 +72,7 @@ type ScaleGrad struct {
 	X, Dy, Dz                    Addr
 	A, B, Center, Sums, Products Addr
 	XRow, DyRow, DzRow           Stride
+	XAhead, DyAhead              Stride
 }
 
 // Blend is y = A·x + B·z + C + any Addend, with A, B and C for each column.
@@ -80,6 +82,7 @@ type Blend struct {
 	X, Z, Y, Addend Addr
 	A, B, C         Addr
 	XRow, ZRow      Stride
+	YAhead          Stride
 }
 
 // Softmax replaces each column of X by the softmax of Scale times it. Scale is positive.

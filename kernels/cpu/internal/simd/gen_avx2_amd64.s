@@ -1585,14 +1585,16 @@ l145:
 constants:
 	JMP start
 
-// func avx2Scale(p struct{Rows int; Cols int; X uintptr; Y uintptr; A uintptr; B uintptr; XRow int; YRow int})
-// Requires: AVX, FMA3
-TEXT ·avx2Scale(SB), $16-64
+// func avx2Scale(p struct{Rows int; Cols int; X uintptr; Y uintptr; A uintptr; B uintptr; XRow int; YRow int; XAhead int; YAhead int})
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2Scale(SB), $16-80
 	JMP constants
 
 start:
 	SHLQ $0x02, p_XRow+48(FP)
 	SHLQ $0x02, p_YRow+56(FP)
+	SHLQ $0x02, p_XAhead+64(FP)
+	SHLQ $0x02, p_YAhead+72(FP)
 	MOVQ p_Cols+8(FP), AX
 	MOVQ AX, (SP)
 	MOVQ $+0, AX
@@ -1613,6 +1615,10 @@ l153:
 	MOVQ    p_Rows+0(FP), BX
 
 l154:
+	MOVQ        p_XAhead+64(FP), SI
+	PREFETCHT1  (SI)(CX*1)
+	MOVQ        p_YAhead+72(FP), SI
+	PREFETCHT1  (SI)(DX*1)
 	VMOVUPS     (CX), Y2
 	VFMADD213PS Y1, Y0, Y2
 	CMPQ        8(SP), $+7
@@ -1644,14 +1650,16 @@ l152:
 constants:
 	JMP start
 
-// func avx2ScaleSiLU(p struct{Rows int; Cols int; X uintptr; Y uintptr; A uintptr; B uintptr; XRow int; YRow int})
-// Requires: AVX, AVX2, FMA3
-TEXT ·avx2ScaleSiLU(SB), $16-64
+// func avx2ScaleSiLU(p struct{Rows int; Cols int; X uintptr; Y uintptr; A uintptr; B uintptr; XRow int; YRow int; XAhead int; YAhead int})
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·avx2ScaleSiLU(SB), $16-80
 	JMP constants
 
 start:
 	SHLQ $0x02, p_XRow+48(FP)
 	SHLQ $0x02, p_YRow+56(FP)
+	SHLQ $0x02, p_XAhead+64(FP)
+	SHLQ $0x02, p_YAhead+72(FP)
 	MOVQ p_Cols+8(FP), AX
 	MOVQ AX, (SP)
 	MOVQ $+0, AX
@@ -1672,6 +1680,10 @@ l158:
 	MOVQ    p_Rows+0(FP), BX
 
 l159:
+	MOVQ        p_XAhead+64(FP), SI
+	PREFETCHT1  (SI)(CX*1)
+	MOVQ        p_YAhead+72(FP), SI
+	PREFETCHT1  (SI)(DX*1)
 	VMOVUPS     (CX), Y2
 	VFMADD213PS Y1, Y0, Y2
 	VMULPS      fbfb8aa3b<>+0(SB), Y2, Y3
@@ -1782,15 +1794,17 @@ DATA f3f800000<>+16(SB)/8, $0x3f8000003f800000
 DATA f3f800000<>+24(SB)/8, $0x3f8000003f800000
 GLOBL f3f800000<>(SB), RODATA|NOPTR, $32
 
-// func avx2ScaleGrad(p struct{Rows int; Cols int; X uintptr; Dy uintptr; Dz uintptr; A uintptr; B uintptr; Center uintptr; Sums uintptr; Products uintptr; XRow int; DyRow int; DzRow int})
-// Requires: AVX, FMA3
-TEXT ·avx2ScaleGrad(SB), $16-104
+// func avx2ScaleGrad(p struct{Rows int; Cols int; X uintptr; Dy uintptr; Dz uintptr; A uintptr; B uintptr; Center uintptr; Sums uintptr; Products uintptr; XRow int; DyRow int; DzRow int; XAhead int; DyAhead int})
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2ScaleGrad(SB), $16-120
 	JMP constants
 
 start:
 	SHLQ $0x02, p_XRow+80(FP)
 	SHLQ $0x02, p_DyRow+88(FP)
 	SHLQ $0x02, p_DzRow+96(FP)
+	SHLQ $0x02, p_XAhead+104(FP)
+	SHLQ $0x02, p_DyAhead+112(FP)
 	MOVQ p_Cols+8(FP), AX
 	MOVQ AX, (SP)
 	MOVQ $+0, AX
@@ -1813,13 +1827,17 @@ l163:
 	MOVQ    p_Rows+0(FP), SI
 
 l164:
-	VMOVUPS (CX), Y3
-	VMOVUPS (DX), Y4
-	VSUBPS  Y0, Y3, Y3
-	CMPQ    8(SP), $+7
-	JLE     l166
-	VMOVUPS Y4, (BX)
-	JMP     l165
+	MOVQ       p_XAhead+104(FP), DI
+	PREFETCHT1 (DI)(CX*1)
+	MOVQ       p_DyAhead+112(FP), DI
+	PREFETCHT1 (DI)(DX*1)
+	VMOVUPS    (CX), Y3
+	VMOVUPS    (DX), Y4
+	VSUBPS     Y0, Y3, Y3
+	CMPQ       8(SP), $+7
+	JLE        l166
+	VMOVUPS    Y4, (BX)
+	JMP        l165
 
 l166:
 	MOVQ       8(SP), R8
@@ -1880,15 +1898,17 @@ l162:
 constants:
 	JMP start
 
-// func avx2ScaleSiLUGrad(p struct{Rows int; Cols int; X uintptr; Dy uintptr; Dz uintptr; A uintptr; B uintptr; Center uintptr; Sums uintptr; Products uintptr; XRow int; DyRow int; DzRow int})
-// Requires: AVX, AVX2, FMA3
-TEXT ·avx2ScaleSiLUGrad(SB), $16-104
+// func avx2ScaleSiLUGrad(p struct{Rows int; Cols int; X uintptr; Dy uintptr; Dz uintptr; A uintptr; B uintptr; Center uintptr; Sums uintptr; Products uintptr; XRow int; DyRow int; DzRow int; XAhead int; DyAhead int})
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·avx2ScaleSiLUGrad(SB), $16-120
 	JMP constants
 
 start:
 	SHLQ $0x02, p_XRow+80(FP)
 	SHLQ $0x02, p_DyRow+88(FP)
 	SHLQ $0x02, p_DzRow+96(FP)
+	SHLQ $0x02, p_XAhead+104(FP)
+	SHLQ $0x02, p_DyAhead+112(FP)
 	MOVQ p_Cols+8(FP), AX
 	MOVQ AX, (SP)
 	MOVQ $+0, AX
@@ -1915,6 +1935,10 @@ l172:
 	MOVQ    p_Rows+0(FP), SI
 
 l173:
+	MOVQ        p_XAhead+104(FP), DI
+	PREFETCHT1  (DI)(CX*1)
+	MOVQ        p_DyAhead+112(FP), DI
+	PREFETCHT1  (DI)(DX*1)
 	VMOVUPS     (CX), Y5
 	VMOVUPS     (DX), Y6
 	VSUBPS      Y2, Y5, Y7
@@ -2008,14 +2032,15 @@ l171:
 constants:
 	JMP start
 
-// func avx2Blend(p struct{Rows int; Cols int; X uintptr; Z uintptr; Y uintptr; Addend uintptr; A uintptr; B uintptr; C uintptr; XRow int; ZRow int})
-// Requires: AVX, FMA3
-TEXT ·avx2Blend(SB), $16-88
+// func avx2Blend(p struct{Rows int; Cols int; X uintptr; Z uintptr; Y uintptr; Addend uintptr; A uintptr; B uintptr; C uintptr; XRow int; ZRow int; YAhead int})
+// Requires: AVX, FMA3, MMX+
+TEXT ·avx2Blend(SB), $16-96
 	JMP constants
 
 start:
 	SHLQ $0x02, p_XRow+72(FP)
 	SHLQ $0x02, p_ZRow+80(FP)
+	SHLQ $0x02, p_YAhead+88(FP)
 	MOVQ p_Cols+8(FP), AX
 	MOVQ AX, (SP)
 	MOVQ $+0, AX
@@ -2042,6 +2067,8 @@ l181:
 	MOVQ    p_Rows+0(FP), DI
 
 l182:
+	MOVQ        p_YAhead+88(FP), R8
+	PREFETCHT1  (R8)(BX*1)
 	VMOVUPS     (CX), Y3
 	VFMADD213PS Y2, Y0, Y3
 	VMOVUPS     (DX), Y4
@@ -2500,7 +2527,7 @@ l216:
 	VMASKMOVPS Y9, Y10, (CX)(AX*1)
 
 l215:
-	VMULPS      Y8, Y8, Y8
+	VFMADD213PS f0a4fb11f<>+0(SB), Y8, Y8
 	MOVQ        p_Second+32(FP), CX
 	VMOVUPS     (CX)(AX*1), Y10
 	VSUBPS      Y10, Y8, Y8
@@ -2567,6 +2594,12 @@ l213:
 
 constants:
 	JMP start
+
+DATA f0a4fb11f<>+0(SB)/8, $0x0a4fb11f0a4fb11f
+DATA f0a4fb11f<>+8(SB)/8, $0x0a4fb11f0a4fb11f
+DATA f0a4fb11f<>+16(SB)/8, $0x0a4fb11f0a4fb11f
+DATA f0a4fb11f<>+24(SB)/8, $0x0a4fb11f0a4fb11f
+GLOBL f0a4fb11f<>(SB), RODATA|NOPTR, $32
 
 // func avx2SameInput(p struct{Tiles int; Channels int; X uintptr; Y uintptr; Addend uintptr; Bias uintptr; Pixels uintptr; XTile int; XPoint int; YTile int; YPoint int})
 // Requires: AVX, FMA3

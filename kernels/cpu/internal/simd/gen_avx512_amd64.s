@@ -2439,14 +2439,16 @@ l131:
 constants:
 	JMP start
 
-// func avx512Scale(p struct{Rows int; Cols int; X uintptr; Y uintptr; A uintptr; B uintptr; XRow int; YRow int})
-// Requires: AVX, AVX512F, BMI2, CMOV
-TEXT ·avx512Scale(SB), $8-64
+// func avx512Scale(p struct{Rows int; Cols int; X uintptr; Y uintptr; A uintptr; B uintptr; XRow int; YRow int; XAhead int; YAhead int})
+// Requires: AVX, AVX512F, BMI2, CMOV, MMX+
+TEXT ·avx512Scale(SB), $8-80
 	JMP constants
 
 start:
 	SHLQ $0x02, p_XRow+48(FP)
 	SHLQ $0x02, p_YRow+56(FP)
+	SHLQ $0x02, p_XAhead+64(FP)
+	SHLQ $0x02, p_YAhead+72(FP)
 	MOVQ p_Cols+8(FP), AX
 	MOVQ AX, (SP)
 	MOVQ $+0, AX
@@ -2472,6 +2474,10 @@ l135:
 	MOVQ    p_Rows+0(FP), BX
 
 l136:
+	MOVQ        p_XAhead+64(FP), SI
+	PREFETCHT1  (SI)(CX*1)
+	MOVQ        p_YAhead+72(FP), SI
+	PREFETCHT1  (SI)(DX*1)
 	VMOVUPS     (CX), Z2
 	VFMADD213PS Z1, Z0, Z2
 	VMOVUPS     Z2, K1, (DX)
@@ -2491,14 +2497,16 @@ l134:
 constants:
 	JMP start
 
-// func avx512ScaleSiLU(p struct{Rows int; Cols int; X uintptr; Y uintptr; A uintptr; B uintptr; XRow int; YRow int})
-// Requires: AVX, AVX512F, BMI2, CMOV
-TEXT ·avx512ScaleSiLU(SB), $8-64
+// func avx512ScaleSiLU(p struct{Rows int; Cols int; X uintptr; Y uintptr; A uintptr; B uintptr; XRow int; YRow int; XAhead int; YAhead int})
+// Requires: AVX, AVX512F, BMI2, CMOV, MMX+
+TEXT ·avx512ScaleSiLU(SB), $8-80
 	JMP constants
 
 start:
 	SHLQ $0x02, p_XRow+48(FP)
 	SHLQ $0x02, p_YRow+56(FP)
+	SHLQ $0x02, p_XAhead+64(FP)
+	SHLQ $0x02, p_YAhead+72(FP)
 	MOVQ p_Cols+8(FP), AX
 	MOVQ AX, (SP)
 	MOVQ $+0, AX
@@ -2524,6 +2532,10 @@ l138:
 	MOVQ    p_Rows+0(FP), BX
 
 l139:
+	MOVQ        p_XAhead+64(FP), SI
+	PREFETCHT1  (SI)(CX*1)
+	MOVQ        p_YAhead+72(FP), SI
+	PREFETCHT1  (SI)(DX*1)
 	VMOVUPS     (CX), Z2
 	VFMADD213PS Z1, Z0, Z2
 	VMULPS      Z3, Z2, Z4
@@ -2668,15 +2680,17 @@ DATA f3f800000<>+48(SB)/8, $0x3f8000003f800000
 DATA f3f800000<>+56(SB)/8, $0x3f8000003f800000
 GLOBL f3f800000<>(SB), RODATA|NOPTR, $64
 
-// func avx512ScaleGrad(p struct{Rows int; Cols int; X uintptr; Dy uintptr; Dz uintptr; A uintptr; B uintptr; Center uintptr; Sums uintptr; Products uintptr; XRow int; DyRow int; DzRow int})
-// Requires: AVX, AVX512DQ, AVX512F, BMI2, CMOV
-TEXT ·avx512ScaleGrad(SB), $8-104
+// func avx512ScaleGrad(p struct{Rows int; Cols int; X uintptr; Dy uintptr; Dz uintptr; A uintptr; B uintptr; Center uintptr; Sums uintptr; Products uintptr; XRow int; DyRow int; DzRow int; XAhead int; DyAhead int})
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, CMOV, MMX+
+TEXT ·avx512ScaleGrad(SB), $8-120
 	JMP constants
 
 start:
 	SHLQ $0x02, p_XRow+80(FP)
 	SHLQ $0x02, p_DyRow+88(FP)
 	SHLQ $0x02, p_DzRow+96(FP)
+	SHLQ $0x02, p_XAhead+104(FP)
+	SHLQ $0x02, p_DyAhead+112(FP)
 	MOVQ p_Cols+8(FP), AX
 	MOVQ AX, (SP)
 	MOVQ $+0, AX
@@ -2704,6 +2718,10 @@ l141:
 	MOVQ    p_Rows+0(FP), SI
 
 l142:
+	MOVQ        p_XAhead+104(FP), DI
+	PREFETCHT1  (DI)(CX*1)
+	MOVQ        p_DyAhead+112(FP), DI
+	PREFETCHT1  (DI)(DX*1)
 	VMOVUPS     (CX), Z3
 	VMOVUPS     (DX), Z4
 	VSUBPS      Z0, Z3, Z3
@@ -2735,15 +2753,17 @@ l140:
 constants:
 	JMP start
 
-// func avx512ScaleSiLUGrad(p struct{Rows int; Cols int; X uintptr; Dy uintptr; Dz uintptr; A uintptr; B uintptr; Center uintptr; Sums uintptr; Products uintptr; XRow int; DyRow int; DzRow int})
-// Requires: AVX, AVX512DQ, AVX512F, BMI2, CMOV
-TEXT ·avx512ScaleSiLUGrad(SB), $8-104
+// func avx512ScaleSiLUGrad(p struct{Rows int; Cols int; X uintptr; Dy uintptr; Dz uintptr; A uintptr; B uintptr; Center uintptr; Sums uintptr; Products uintptr; XRow int; DyRow int; DzRow int; XAhead int; DyAhead int})
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, CMOV, MMX+
+TEXT ·avx512ScaleSiLUGrad(SB), $8-120
 	JMP constants
 
 start:
 	SHLQ $0x02, p_XRow+80(FP)
 	SHLQ $0x02, p_DyRow+88(FP)
 	SHLQ $0x02, p_DzRow+96(FP)
+	SHLQ $0x02, p_XAhead+104(FP)
+	SHLQ $0x02, p_DyAhead+112(FP)
 	MOVQ p_Cols+8(FP), AX
 	MOVQ AX, (SP)
 	MOVQ $+0, AX
@@ -2775,6 +2795,10 @@ l144:
 	MOVQ    p_Rows+0(FP), SI
 
 l145:
+	MOVQ        p_XAhead+104(FP), DI
+	PREFETCHT1  (DI)(CX*1)
+	MOVQ        p_DyAhead+112(FP), DI
+	PREFETCHT1  (DI)(DX*1)
 	VMOVUPS     (CX), Z5
 	VMOVUPS     (DX), Z6
 	VSUBPS      Z2, Z5, Z7
@@ -2836,14 +2860,15 @@ constants:
 	VMOVUPS f3f317218<>+0(SB), Z18
 	JMP     start
 
-// func avx512Blend(p struct{Rows int; Cols int; X uintptr; Z uintptr; Y uintptr; Addend uintptr; A uintptr; B uintptr; C uintptr; XRow int; ZRow int})
-// Requires: AVX, AVX512F, BMI2, CMOV
-TEXT ·avx512Blend(SB), $8-88
+// func avx512Blend(p struct{Rows int; Cols int; X uintptr; Z uintptr; Y uintptr; Addend uintptr; A uintptr; B uintptr; C uintptr; XRow int; ZRow int; YAhead int})
+// Requires: AVX, AVX512F, BMI2, CMOV, MMX+
+TEXT ·avx512Blend(SB), $8-96
 	JMP constants
 
 start:
 	SHLQ $0x02, p_XRow+72(FP)
 	SHLQ $0x02, p_ZRow+80(FP)
+	SHLQ $0x02, p_YAhead+88(FP)
 	MOVQ p_Cols+8(FP), AX
 	MOVQ AX, (SP)
 	MOVQ $+0, AX
@@ -2875,6 +2900,8 @@ l147:
 	MOVQ    p_Rows+0(FP), DI
 
 l148:
+	MOVQ        p_YAhead+88(FP), R8
+	PREFETCHT1  (R8)(BX*1)
 	VMOVUPS     (CX), Z3
 	VFMADD213PS Z2, Z0, Z3
 	VMOVUPS     (DX), Z4
@@ -3286,30 +3313,30 @@ l166:
 	VMOVUPS     (CX)(AX*1), Z8
 	VMULPS      Z8, Z0, Z8
 	MOVQ        p_First+24(FP), CX
-	VMOVUPS     (CX)(AX*1), Z9
-	VSUBPS      Z9, Z8, Z10
-	VFMADD231PS Z10, Z1, Z9
-	VMOVUPS     Z9, K1, (CX)(AX*1)
-	VMULPS      Z8, Z8, Z8
-	MOVQ        p_Second+32(FP), CX
 	VMOVUPS     (CX)(AX*1), Z10
-	VSUBPS      Z10, Z8, Z8
-	VFMADD231PS Z8, Z2, Z10
+	VSUBPS      Z10, Z8, Z11
+	VFMADD231PS Z11, Z1, Z10
 	VMOVUPS     Z10, K1, (CX)(AX*1)
-	VSQRTPS     Z10, Z8
+	VFMADD213PS Z9, Z8, Z8
+	MOVQ        p_Second+32(FP), CX
+	VMOVUPS     (CX)(AX*1), Z11
+	VSUBPS      Z11, Z8, Z8
+	VFMADD231PS Z8, Z2, Z11
+	VMOVUPS     Z11, K1, (CX)(AX*1)
+	VSQRTPS     Z11, Z8
 	VFMADD213PS Z3, Z5, Z8
 	MOVQ        p_Weights+16(FP), CX
-	VMOVUPS     (CX)(AX*1), Z10
-	VMULPS      Z10, Z6, Z10
-	VMULPS      Z9, Z4, Z9
-	VDIVPS      Z8, Z9, Z8
-	VSUBPS      Z8, Z10, Z8
+	VMOVUPS     (CX)(AX*1), Z11
+	VMULPS      Z11, Z6, Z11
+	VMULPS      Z10, Z4, Z10
+	VDIVPS      Z8, Z10, Z8
+	VSUBPS      Z8, Z11, Z8
 	VMOVUPS     Z8, K1, (CX)(AX*1)
 	MOVQ        p_Average+40(FP), CX
-	VMOVUPS     (CX)(AX*1), Z9
-	VSUBPS      Z9, Z8, Z8
-	VFMADD231PS Z8, Z7, Z9
-	VMOVUPS     Z9, K1, (CX)(AX*1)
+	VMOVUPS     (CX)(AX*1), Z10
+	VSUBPS      Z10, Z8, Z8
+	VFMADD231PS Z8, Z7, Z10
+	VMOVUPS     Z10, K1, (CX)(AX*1)
 	ADDQ        $+64, AX
 	ADDQ        $-16, (SP)
 	CMPQ        (SP), $+0
@@ -3320,7 +3347,18 @@ l165:
 	RET
 
 constants:
-	JMP start
+	VMOVUPS f0a4fb11f<>+0(SB), Z9
+	JMP     start
+
+DATA f0a4fb11f<>+0(SB)/8, $0x0a4fb11f0a4fb11f
+DATA f0a4fb11f<>+8(SB)/8, $0x0a4fb11f0a4fb11f
+DATA f0a4fb11f<>+16(SB)/8, $0x0a4fb11f0a4fb11f
+DATA f0a4fb11f<>+24(SB)/8, $0x0a4fb11f0a4fb11f
+DATA f0a4fb11f<>+32(SB)/8, $0x0a4fb11f0a4fb11f
+DATA f0a4fb11f<>+40(SB)/8, $0x0a4fb11f0a4fb11f
+DATA f0a4fb11f<>+48(SB)/8, $0x0a4fb11f0a4fb11f
+DATA f0a4fb11f<>+56(SB)/8, $0x0a4fb11f0a4fb11f
+GLOBL f0a4fb11f<>(SB), RODATA|NOPTR, $64
 
 // func avx512SameInput(p struct{Tiles int; Channels int; X uintptr; Y uintptr; Addend uintptr; Bias uintptr; Pixels uintptr; XTile int; XPoint int; YTile int; YPoint int})
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, CMOV

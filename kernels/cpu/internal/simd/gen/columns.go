@@ -53,6 +53,8 @@ func scale(silu bool) func(gen) {
 		g.eachVector(g.Arg("Cols"), func(column Int) {
 			a, b := g.Load(g.at("A", column)), g.Load(g.at("B", column))
 			g.eachRow(column, []rows{{"X", "XRow"}, {"Y", "YRow"}}, func(at []Mem) {
+				g.Prefetch(g.at("XAhead", at[0].Base))
+				g.Prefetch(g.at("YAhead", at[1].Base))
 				y := g.Load(at[0])
 				g.MulAdd(y, a, b)
 				if silu {
@@ -73,6 +75,8 @@ func scaleGrad(silu bool) func(gen) {
 			}
 			center, sum, products := g.Load(g.at("Center", column)), g.Zero(), g.Zero()
 			g.eachRow(column, []rows{{"X", "XRow"}, {"Dy", "DyRow"}, {"Dz", "DzRow"}}, func(at []Mem) {
+				g.Prefetch(g.at("XAhead", at[0].Base))
+				g.Prefetch(g.at("DyAhead", at[1].Base))
 				x, dz := g.Load(at[0]), g.Load(at[1])
 				centered := g.Do(Sub, x, center)
 				if silu {
@@ -93,6 +97,7 @@ func blend(g gen) {
 	g.eachVector(g.Arg("Cols"), func(column Int) {
 		a, b, c := g.Load(g.at("A", column)), g.Load(g.at("B", column)), g.Load(g.at("C", column))
 		g.eachRow(column, []rows{{"X", "XRow"}, {"Z", "ZRow"}, {"Y", "XRow"}, {"Addend", "XRow"}}, func(at []Mem) {
+			g.Prefetch(g.at("YAhead", at[2].Base))
 			y := g.Load(at[0])
 			g.MulAdd(y, a, c)
 			g.AddProduct(y, b, g.Load(at[1]))
