@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -43,11 +44,13 @@ type Options struct {
 //
 // IDX images under a usual name get the labels that lie beside them.
 func Load(ctx context.Context, source string, opts Options) (*Images, error) {
-	im, labels, err := loadLocal(ctx, source)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, errUnsupported) {
-		if set, ok := publishedSets[strings.ToLower(source)]; ok {
-			im, err = set.load(ctx, opts)
-		}
+	var im *Images
+	var labels string
+	var err error
+	if set, ok := published(ctx, source); ok {
+		im, err = set.load(ctx, opts)
+	} else {
+		im, labels, err = loadLocal(ctx, source)
 	}
 	if err != nil {
 		return nil, err
@@ -56,6 +59,24 @@ func Load(ctx context.Context, source string, opts Options) (*Images, error) {
 		return readFile(ctx, labels, im.labelled)
 	}
 	return im, nil
+}
+
+// published returns the set that source names, unless local data has that name.
+func published(ctx context.Context, source string) (publishedSet, bool) {
+	set, ok := publishedSets[strings.ToLower(source)]
+	if ok {
+		_, _, err := loadLocal(ctx, source)
+		ok = errors.Is(err, fs.ErrNotExist) || errors.Is(err, errUnsupported)
+	}
+	return set, ok
+}
+
+// Absolute returns a source that means the same from any working directory.
+func Absolute(ctx context.Context, source string) (string, error) {
+	if _, ok := published(ctx, source); ok || source == "" {
+		return source, nil
+	}
+	return filepath.Abs(source)
 }
 
 // loadLocal returns the images of source, and the path of their labels if it finds one.
@@ -84,7 +105,7 @@ func decodeImages(in *input) (*Images, error) {
 	if err != nil {
 		return nil, err
 	}
-	shape := append(a.shape, 1) // [N,H,W] has one channel
+	shape := append(slices.Clone(a.shape), 1) // [N,H,W] has one channel
 	return &Images{Count: shape[0], Height: shape[1], Width: shape[2], Channels: shape[3], Pixels: a.data}, nil
 }
 

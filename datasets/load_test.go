@@ -123,7 +123,7 @@ func TestLoadRefusesBadFiles(t *testing.T) {
 func TestLoadRefusesEveryTruncation(t *testing.T) {
 	dir := t.TempDir()
 	for _, file := range [][]byte{tinyImages, gzipped(tinyImages), npyBytes("|u1", "False", "(3, 1, 2)", tiny.Pixels)} {
-		for size := range len(file) {
+		for size := range file {
 			path := save(t, dir, "data", file[:size])
 			_, err := Load(t.Context(), path, Options{})
 			wantError(t, err, path)

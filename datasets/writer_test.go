@@ -32,9 +32,9 @@ func readPNG(t rapid.TB, path string) image.Image {
 }
 
 // writeLevels writes images in batches, which it wipes after use.
-func writeLevels(t rapid.TB, path string, s Shape, levels []byte, columns, batch int) {
+func writeLevels(t rapid.TB, path string, s Shape, levels []byte, batch int) {
 	t.Helper()
-	w, err := Create(path, s, columns)
+	w, err := Create(path, s, 0)
 	must(t, err)
 	defer w.Discard()
 	size := len(levels) / s.Count
@@ -73,7 +73,7 @@ func TestFoldersAndArraysKeepEveryValue(t *testing.T) {
 		dir := filepath.Join(root, "new")
 		must(t, os.RemoveAll(dir))
 
-		writeLevels(t, dir+"/singles/", s, levels, 0, batch)
+		writeLevels(t, dir+"/singles/", s, levels, batch)
 		for i := range s.Count {
 			picture := readPNG(t, fmt.Sprintf("%s/singles/%05d.png", dir, i))
 			wantImage(t, picture, picture.Bounds(), s, levels, i)
@@ -82,7 +82,7 @@ func TestFoldersAndArraysKeepEveryValue(t *testing.T) {
 			t.Fatalf("the folder holds %v", entries)
 		}
 
-		writeLevels(t, dir+"/x.NPY", s, levels, 0, batch)
+		writeLevels(t, dir+"/x.NPY", s, levels, batch)
 		r, err := npy.NewReader(readBytes(t, dir+"/x.NPY"))
 		must(t, err)
 		var values []float32
@@ -111,7 +111,7 @@ func TestGridPlacesEveryImage(t *testing.T) {
 func TestGridFileReplacesTheOldOne(t *testing.T) {
 	s, levels := Shape{64, 1, 28, 28}, Digits().Pixels[:64*28*28]
 	path := save(t, t.TempDir(), "grid.PNG", []byte("old"))
-	writeLevels(t, path, s, levels, 0, 7)
+	writeLevels(t, path, s, levels, 7)
 	picture := readPNG(t, path)
 	if size := picture.Bounds().Size(); size != image.Pt(914, 914) {
 		t.Fatalf("the grid is %v, want 8×8 cells enlarged 4 times", size)
@@ -185,7 +185,7 @@ func TestFolderIsNotShared(t *testing.T) {
 	slower, err := Create(dir, one, 0)
 	must(t, err)
 	must(t, slower.Write(batchOfLevels(one, []byte{1})))
-	writeLevels(t, dir, one, []byte{2}, 0, 1)
+	writeLevels(t, dir, one, []byte{2}, 1)
 	wantError(t, slower.Commit(), "earlier run")
 	_, err = Create(dir, one, 0)
 	wantError(t, err, "earlier run", "00000.png")

@@ -10,8 +10,19 @@ type Device interface {
 	fmt.Stringer
 	Allocator
 	Compiler
+	Traits() Traits
 	// Close releases the device. Its buffers and programs must be freed first.
 	Close() error
+}
+
+// Traits is what callers may adapt to, without knowing which device it is.
+type Traits struct {
+	// Queue is how many runs are worth starting before waiting for one.
+	Queue int
+	// Width is about how many words a tensor needs to keep the device busy.
+	Width int
+	// TF32 says that matrix products round their factors to 10 bits of fraction.
+	TF32 bool
 }
 
 // Allocator hands out device memory.

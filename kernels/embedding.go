@@ -27,18 +27,22 @@ func (k Embedding) Operands() (in, out []int) {
 	return []int{k.Rows, k.Entries * k.Size}, []int{k.Rows * k.Size}
 }
 
-func (k Embedding) holds(index float32) bool { return index >= 0 && index < float32(k.Entries) }
+func within(index float32, n int) bool { return index >= 0 && index < float32(n) }
+
+func fillNaN(y []float32) {
+	for i := range y {
+		y[i] = float32(math.NaN())
+	}
+}
 
 // Reference implements [Kernel].
 func (k Embedding) Reference(in, out [][]float32) {
 	for r, index := range in[0] {
 		y := row(out[0], r, k.Size)
-		if k.holds(index) {
+		if within(index, k.Entries) {
 			copy(y, row(in[1], int(index), k.Size))
-			continue
-		}
-		for i := range y {
-			y[i] = float32(math.NaN())
+		} else {
+			fillNaN(y)
 		}
 	}
 }
@@ -46,7 +50,7 @@ func (k Embedding) Reference(in, out [][]float32) {
 // AddGradients implements [Differentiable]. The indices' gradient is zero.
 func (k Embedding) AddGradients(dy []float32, in [][]float32, grads [][]float64) {
 	for r, index := range in[0] {
-		if k.holds(index) {
+		if within(index, k.Entries) {
 			addScaled(row(grads[1], int(index), k.Size), 1, row(dy, r, k.Size))
 		}
 	}

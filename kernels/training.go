@@ -1,38 +1,122 @@
 package kernels
 
-import "math"
+import (
+	"cmp"
+	"math"
+)
 
-// MeanSquaredError is the mean of (a - b)².
+// MeanSquaredError is the mean of (a - b)², with a weight on each row if Weighted.
 //
-//	in:  a, b
+//	in:  a, b, weights [Rows]
 //	out: loss [1]
-type MeanSquaredError struct{ Len int }
+type MeanSquaredError struct {
+	Rows, Cols int
+	Weighted   bool
+}
 
 // Name implements [Kernel].
 func (MeanSquaredError) Name() string { return "loss" }
 
 // Check implements [Kernel].
-func (k MeanSquaredError) Check() error { return CheckShape(k.Len) }
+func (k MeanSquaredError) Check() error { return CheckShape(k.Rows, k.Cols) }
 
 // Operands implements [Kernel].
-func (k MeanSquaredError) Operands() (in, out []int) { return []int{k.Len, k.Len}, []int{1} }
+func (k MeanSquaredError) Operands() (in, out []int) {
+	in = []int{k.Rows * k.Cols, k.Rows * k.Cols, 0}
+	if k.Weighted {
+		in[2] = k.Rows
+	}
+	return in, []int{1}
+}
+
+// share returns the factor on each square in a row.
+func (k MeanSquaredError) share(in [][]float32, r int) float64 {
+	if k.Weighted {
+		return float64(in[2][r]) / float64(k.Rows*k.Cols)
+	}
+	return 1 / float64(k.Rows*k.Cols)
+}
 
 // Reference implements [Kernel].
 func (k MeanSquaredError) Reference(in, out [][]float32) {
 	sum := 0.0
-	for i, a := range in[0] {
-		difference := float64(a) - float64(in[1][i])
-		sum += difference * difference
+	for r := range k.Rows {
+		share := k.share(in, r)
+		for i := r * k.Cols; i < (r+1)*k.Cols; i++ {
+			difference := float64(in[0][i]) - float64(in[1][i])
+			sum += share * difference * difference
+		}
 	}
-	out[0][0] = float32(sum / float64(k.Len))
+	out[0][0] = float32(sum)
 }
 
-// AddGradients implements [Differentiable].
+// AddGradients implements [Differentiable]. The weights are constants, of gradient zero.
 func (k MeanSquaredError) AddGradients(dy []float32, in [][]float32, grads [][]float64) {
-	for i, a := range in[0] {
-		d := 2 * float64(dy[0]) * (float64(a) - float64(in[1][i])) / float64(k.Len)
-		grads[0][i] += d
-		grads[1][i] -= d
+	for r := range k.Rows {
+		factor := 2 * float64(dy[0]) * k.share(in, r)
+		for i := r * k.Cols; i < (r+1)*k.Cols; i++ {
+			d := factor * (float64(in[0][i]) - float64(in[1][i]))
+			grads[0][i] += d
+			grads[1][i] -= d
+		}
+	}
+}
+
+// Pixels picks images from a set of bytes, and maps 0…255 to -1…1. The bytes are
+// packed four to a word, the first lowest. An index outside the set gives NaN.
+//
+//	in:  indices [Rows], bytes [Images][Cols]
+//	out: y [Rows][Cols]
+type Pixels struct{ Rows, Images, Cols int }
+
+// Name implements [Kernel].
+func (Pixels) Name() string { return "pixels" }
+
+// Check implements [Kernel].
+func (k Pixels) Check() error {
+	return cmp.Or(CheckShape(k.Rows, k.Cols), CheckShape(k.Images, k.Cols))
+}
+
+// Operands implements [Kernel].
+func (k Pixels) Operands() (in, out []int) {
+	return []int{k.Rows, (k.Images*k.Cols + 3) / 4}, []int{k.Rows * k.Cols}
+}
+
+// Reference implements [Kernel].
+func (k Pixels) Reference(in, out [][]float32) {
+	for r, index := range in[0] {
+		y := row(out[0], r, k.Cols)
+		if !within(index, k.Images) {
+			fillNaN(y)
+			continue
+		}
+		for i := range y {
+			at := uint(int(index)*k.Cols + i)
+			y[i] = float32(uint8(math.Float32bits(in[1][at/4])>>(at%4*8)))/127.5 - 1
+		}
+	}
+}
+
+// Record stores a step's loss and gradient norm in one row of a log, so that the
+// host can read many steps at once. It leaves the other rows alone.
+//
+//	in:  row [1], loss [1], norm [1]
+//	out: log [Rows][2]
+type Record struct{ Rows int }
+
+// Name implements [Kernel].
+func (Record) Name() string { return "record" }
+
+// Check implements [Kernel].
+func (k Record) Check() error { return CheckShape(k.Rows, 2) }
+
+// Operands implements [Kernel].
+func (k Record) Operands() (in, out []int) { return []int{1, 1, 1}, []int{2 * k.Rows} }
+
+// Reference implements [Kernel].
+func (k Record) Reference(in, out [][]float32) {
+	if r := in[0][0]; within(r, k.Rows) {
+		out[0][2*int(r)], out[0][2*int(r)+1] = in[1][0], in[2][0]
 	}
 }
 

@@ -154,9 +154,18 @@ func (g *Graph) Affine(scale, shift float64, x Value) Value {
 func (g *Graph) SiLU(x Value) Value { return g.Apply("silu", kernels.SiLU{Len: x.Len()}, x.shape, x) }
 
 // MeanSquaredError is the mean of (a - b)², as a loss.
-func (g *Graph) MeanSquaredError(a, b Value) Value {
-	g.alike("loss", a, b)
-	return g.Apply("loss", kernels.MeanSquaredError{Len: a.Len()}, []int{1}, a, b)
+func (g *Graph) MeanSquaredError(a, b Value) Value { return g.WeightedSquaredError(Value{}, a, b) }
+
+// WeightedSquaredError is [Graph.MeanSquaredError] with a constant weight on each item of the batch.
+func (g *Graph) WeightedSquaredError(weights, a, b Value) Value {
+	if !g.alike("loss", a, b) {
+		return Value{}
+	}
+	if g.learns[weights.node] {
+		return g.fail("loss", errors.New("its weights cannot be learnt"))
+	}
+	k := kernels.MeanSquaredError{Rows: a.shape[0], Cols: a.Len() / a.shape[0], Weighted: weights.node != nil}
+	return g.Apply("loss", k, []int{1}, a, b, weights)
 }
 
 // alike is usable, for values that must be of one shape.

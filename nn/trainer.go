@@ -3,6 +3,7 @@ package nn
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 
@@ -48,11 +49,12 @@ type Trainer struct {
 	// Steps counts the steps taken. Set it when resuming.
 	Steps int
 
-	optimiser            AdamW
-	layout               *layout
-	parts                [Gradient + 1]*slot
-	loss, norm, settings *slot
-	staging              [kernels.AdamWSettings]float32
+	optimiser     AdamW
+	layout        *layout
+	parts         [Gradient + 1]*slot
+	settings, log *slot
+	staging       [kernels.AdamWSettings + 1]float32 // ends with the row of the log
+	logged        [2 * Remembered]float32
 }
 
 // NewTrainer returns a trainer that starts from a copy of the weights.
@@ -70,8 +72,8 @@ func NewTrainer(device kernels.Device, g *Graph, weights *Weights, optimiser Ada
 	if err != nil {
 		return nil, err
 	}
-	t := &Trainer{optimiser: optimiser, layout: weights.layout, loss: d.slots[loss.node]}
-	t.addUpdate(d)
+	t := &Trainer{optimiser: optimiser, layout: weights.layout}
+	t.addUpdate(d, d.slots[loss.node])
 	if t.Plan, err = d.finish(device); err != nil {
 		return nil, err
 	}
@@ -84,7 +86,7 @@ func NewTrainer(device kernels.Device, g *Graph, weights *Weights, optimiser Ada
 
 // addUpdate gathers the gradients into one slot, laid out as the weights are, and
 // appends the optimiser's steps.
-func (t *Trainer) addUpdate(d *draft) {
+func (t *Trainer) addUpdate(d *draft, loss *slot) {
 	n := t.layout.length
 	t.parts[Live] = &slot{length: n, fixed: true}
 	for part := Live + 1; part <= Gradient; part++ {
@@ -103,19 +105,20 @@ func (t *Trainer) addUpdate(d *draft) {
 			*s = place
 		}
 	}
-	t.norm, t.settings = d.reserve(1), d.reserve(kernels.AdamWSettings)
-	o := t.optimiser
-	d.add(kernels.Norm{Len: n}, []*slot{gradient}, t.norm)
+	t.settings, t.log = d.reserve(len(t.staging)), d.reserve(len(t.logged))
+	o, norm := t.optimiser, d.reserve(1)
+	settings := &slot{length: kernels.AdamWSettings, offset: t.settings.offset, fixed: true}
+	row := &slot{length: 1, offset: settings.offset + settings.length, fixed: true}
+	d.add(kernels.Norm{Len: n}, []*slot{gradient}, norm)
+	d.add(kernels.Record{Rows: Remembered}, []*slot{row, loss, norm}, t.log)
 	d.add(kernels.AdamW{Len: n, Beta1: float32(o.Beta1), Beta2: float32(o.Beta2), Epsilon: float32(o.Epsilon), Clip: float32(o.Clip)},
-		[]*slot{gradient, t.norm, t.settings}, t.parts[:Gradient]...)
+		[]*slot{gradient, norm, settings}, t.parts[:Gradient]...)
 }
 
-// Result is what a step measured before it changed the weights.
-type Result struct{ Loss, GradientNorm float64 }
-
-// Step trains on the present inputs, and allocates nothing. The average keeps the
-// fraction averageDecay of itself. A gradient that is not finite changes no weight.
-func (t *Trainer) Step(learningRate, averageDecay float64) (Result, error) {
+// Step trains on the present inputs, and allocates nothing. It may return before the
+// device is done. The average keeps the fraction averageDecay of itself. A gradient
+// that is not finite changes no weight.
+func (t *Trainer) Step(learningRate, averageDecay float64) error {
 	t.Steps++
 	o, steps := t.optimiser, float64(t.Steps)
 	t.staging = [...]float32{
@@ -123,12 +126,31 @@ func (t *Trainer) Step(learningRate, averageDecay float64) (Result, error) {
 		kernels.AdamWCorrection:  float32(1 / math.Sqrt(1-math.Pow(o.Beta2, steps))),
 		kernels.AdamWShrink:      float32(1 - learningRate*o.WeightDecay),
 		kernels.AdamWAverageRate: float32(1 - averageDecay),
+		kernels.AdamWSettings:    float32(t.Steps % Remembered),
 	}
 	if err := t.span(t.settings).Write(t.staging[:]); err != nil {
-		return Result{}, err
+		return err
 	}
-	err := cmp.Or(t.Run(), t.span(t.loss).Read(t.staging[:1]), t.span(t.norm).Read(t.staging[1:2]))
-	return Result{float64(t.staging[0]), float64(t.staging[1])}, err
+	return t.Run()
+}
+
+// Result is what a step measured before it changed the weights.
+type Result struct{ Loss, GradientNorm float64 }
+
+// Remembered is the number of steps whose results a trainer keeps.
+const Remembered = 64
+
+// Results waits for the device, and fills dst with the results of the latest steps, in order.
+func (t *Trainer) Results(dst []Result) error {
+	if len(dst) > min(t.Steps, Remembered) {
+		return fmt.Errorf("only the last %d steps have results", min(t.Steps, Remembered))
+	}
+	err := t.span(t.log).Read(t.logged[:])
+	for i := range dst {
+		row := t.logged[2*((t.Steps-len(dst)+1+i)%Remembered):]
+		dst[i] = Result{float64(row[0]), float64(row[1])}
+	}
+	return err
 }
 
 // Read returns a copy of one part.

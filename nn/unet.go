@@ -9,7 +9,7 @@ import (
 
 // Params lists the parameters of the U-Net, or says why it cannot be built.
 func (c UNetConfig) Params() ([]Param, error) {
-	if err := c.check(); err != nil {
+	if err := c.Check(); err != nil {
 		return nil, err
 	}
 	g := NewGraph()
@@ -50,7 +50,7 @@ func (c UNetConfig) Build(g *Graph, x, timesteps, labels Value) Value {
 }
 
 func (c UNetConfig) checkInputs(x, labels Value) error {
-	if err := c.check(); err != nil {
+	if err := c.Check(); err != nil {
 		return err
 	}
 	switch {

@@ -31,7 +31,7 @@ var bareInfinity = regexp.MustCompile(`(:\s*)(-?Infinity)`)
 func Parse(data []byte, dst any, others Keys) error {
 	data = bareInfinity.ReplaceAll(bytes.TrimPrefix(data, []byte("\uFEFF")), []byte(`$1"$2"`))
 	var values map[string]json.RawMessage
-	if err := json.Unmarshal(data, &values); err != nil {
+	if err := json.Unmarshal(data, &values); err != nil || values == nil {
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 			return fmt.Errorf("line %d is not valid JSON: %w", 1+bytes.Count(data[:syntax.Offset], []byte("\n")), err)
 		}

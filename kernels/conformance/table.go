@@ -21,7 +21,7 @@ func Table() []Case {
 		Case{Kernel: kernels.Backward{Of: kernels.Linear{Rows: 50, In: kernels.Joined{32, 8}, Out: 20}}, Omit: []int{0}},
 		Case{Kernel: kernels.Backward{Of: groupNorm(2, 9, 8, 8, 4, kernels.ScaleShiftAfter, true)}, Omit: []int{1, 4}},
 		Case{Kernel: kernels.Backward{Of: kernels.Attention{Batch: 2, Tokens: 5, Heads: 2, HeadSize: 4}}, Omit: []int{0, 2}},
-		Case{Kernel: kernels.Backward{Of: kernels.MeanSquaredError{Len: 77}}, Omit: []int{1}},
+		Case{Kernel: kernels.Backward{Of: kernels.MeanSquaredError{Rows: 7, Cols: 11}}, Omit: []int{1}},
 	)
 }
 
@@ -61,6 +61,9 @@ func convs() (cases []Case) {
 	return append(cases,
 		Case{Kernel: kernels.Conv{Batch: 2, Height: 1, Width: 1, In: 8, Out: 8}},
 		Case{Kernel: kernels.Conv{Batch: 1, Height: 4, Width: 4, In: 200, Out: 136}},
+		Case{Kernel: kernels.Conv{Batch: 9, Height: 13, Width: 14, In: 136, Out: 24}},
+		Case{Kernel: kernels.Conv{Batch: 9, Height: 13, Width: 14, In: 24, Out: 136}},
+		Case{Kernel: kernels.Conv{Batch: 70, Height: 1, Width: 2, In: 200, Out: 224}},
 		Case{Kernel: kernels.Conv{Batch: 1, Height: 28, Width: 28, In: 32, Out: 32}},
 	)
 }
@@ -126,7 +129,11 @@ func small() []Case {
 		{Kernel: kernels.Sinusoid{Rows: 4, Size: 32, CosineFirst: true}, Prepare: indices(0, 1, 500, 999)},
 		{Kernel: kernels.Sinusoid{Rows: 2, Size: 9, FrequencyShift: 1}, Prepare: indices(17.5, 999)},
 		{Kernel: kernels.Normal{Rows: 3, Cols: 783}},
-		{Kernel: kernels.MeanSquaredError{Len: 50_177}},
+		{Kernel: kernels.MeanSquaredError{Rows: 1, Cols: 3}},
+		{Kernel: kernels.MeanSquaredError{Rows: 65, Cols: 783, Weighted: true}, Prepare: affine(2, 0.2, 1)},
+		{Kernel: kernels.Pixels{Rows: 4, Images: 5, Cols: 27}, Prepare: indices(4, 0, 5, 1)},
+		{Kernel: kernels.Record{Rows: 4}, Prepare: indices(3)},
+		{Kernel: kernels.Record{Rows: 4}, Note: "outside", Prepare: indices(4)},
 	}
 }
 

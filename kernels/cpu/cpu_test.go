@@ -1,19 +1,24 @@
 package cpu
 
 import (
+	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"testing"
 
+	"pgregory.net/rapid"
+
+	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/kernels/conformance"
 )
 
-func open(t testing.TB, options Options) *Device {
+func open(t rapid.TB, options Options) *Device {
 	t.Helper()
 	d, err := New(options)
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { _ = d.Close() })
 	return d
 }
 
@@ -22,6 +27,7 @@ func TestConformance(t *testing.T) {
 		for _, threads := range []int{1, 2, 7} {
 			t.Run(fmt.Sprint(set, "/", threads), func(t *testing.T) {
 				d := open(t, Options{Threads: threads, Instructions: set})
+				defer d.team.stop()
 				for _, c := range conformance.Table() {
 					if err := c.Check(d); err != nil {
 						t.Errorf("%v: %v", c, err)
@@ -29,5 +35,87 @@ func TestConformance(t *testing.T) {
 				}
 			})
 		}
+	}
+}
+
+func TestRandomShapes(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		n := func(least, most int) int { return rapid.IntRange(least, most).Draw(t, "size") }
+		groups, size := n(1, 8), n(2, 12)
+		left := n(1, groups*size)
+		k := rapid.SampledFrom([]kernels.Differentiable{
+			kernels.Conv{Batch: n(1, 9), Height: n(2, 15), Width: n(2, 15), In: n(1, 70), Out: n(2, 70), Resample: kernels.Resample(n(0, 3))},
+			kernels.Linear{Rows: n(1, 400), In: kernels.Joined{n(1, 150), n(0, 150)}, Out: n(2, 150)},
+			kernels.Attention{Batch: n(1, 3), Tokens: n(2, 140), Heads: n(1, 3), HeadSize: n(2, 40)},
+			kernels.GroupNorm{
+				Batch: n(1, 5), Pixels: n(3, 300), Channels: kernels.Joined{left, groups*size - left}, Groups: groups,
+				Epsilon: 1e-5, Modulation: kernels.Modulation(n(0, 2)), SiLU: n(0, 1) == 1,
+			},
+		}).Draw(t, "kernel")
+		d := open(t, Options{Threads: n(1, 9), Instructions: rapid.SampledFrom(InstructionSets()).Draw(t, "instructions")})
+		defer d.team.stop()
+		for _, k := range []kernels.Kernel{k, kernels.Backward{Of: k}} {
+			if err := (conformance.Case{Kernel: k, Addend: conformance.Addend(n(0, 2))}).Check(d); err != nil {
+				t.Errorf("%s: %v", k.Name(), err)
+			}
+		}
+	})
+}
+
+// broken is a kernel that the device runs wrongly, to show that the table can fail.
+type broken struct {
+	kernels.Affine
+	onDevice func(y []float32)
+	calls    *int
+}
+
+func (k broken) Reference(in, out [][]float32) {
+	if k.Affine.Reference(in, out); *k.calls > 0 {
+		k.onDevice(out[0])
+	}
+	*k.calls++
+}
+
+func TestConformanceCatchesFaults(t *testing.T) {
+	d, zero := open(t, Options{}), float32(0)
+	defer d.team.stop()
+	for want, fault := range map[string]func([]float32){
+		"off by NaN": func(y []float32) { y[3] = zero / zero },
+		"off by 0.":  func(y []float32) { y[3] += 0.01 },
+	} {
+		err := conformance.Case{Kernel: broken{kernels.Affine{Len: 8, Scale: 1}, fault, new(0)}}.Check(d)
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestMisuseIsAnError(t *testing.T) {
+	d := open(t, Options{})
+	defer d.team.stop()
+	if _, err := d.Alloc(1 << 50); !errors.As(err, new(*kernels.OutOfMemoryError)) {
+		t.Errorf("a petabyte gives %v", err)
+	}
+	b, err := d.Alloc(100)
+	if err != nil {
+		t.Fatal(err)
+	}
+	silu := func(in, out kernels.Span) (kernels.Program, error) {
+		return d.Compile([]kernels.Call{{Kernel: kernels.SiLU{Len: 50}, In: []kernels.Span{in}, Out: []kernels.Span{out}}})
+	}
+	all := kernels.Whole(b)
+	_, outside := silu(all.Slice(0, 50), all.Slice(60, 50))
+	_, short := silu(all.Slice(0, 49), all.Slice(50, 50))
+	program, err := silu(all.Slice(0, 50), all.Slice(50, 50))
+	if err != nil {
+		t.Fatal(err)
+	}
+	past := b.Write(99, make([]float32, 2))
+	b.Free()
+	if i := slices.Index([]error{outside, short, past, program.Run(), b.Read(0, make([]float32, 1))}, nil); i >= 0 {
+		t.Errorf("misuse %d went unnoticed", i)
+	}
+	if program.Free(); d.allocated.Load() != 0 {
+		t.Errorf("%d bytes leaked", d.allocated.Load())
 	}
 }

@@ -67,6 +67,9 @@ func (d *Device) String() string {
 	return fmt.Sprintf("cpu (%s, %d threads)", d.set.Name, d.team.size)
 }
 
+// Traits implements [kernels.Device].
+func (d *Device) Traits() kernels.Traits { return kernels.Traits{Queue: 1, Width: d.team.size << 20} }
+
 // Close stops the device's threads.
 func (d *Device) Close() error {
 	d.team.stop()

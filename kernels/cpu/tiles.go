@@ -59,6 +59,8 @@ func newStack(start simd.Addr, rows, cols int) stack {
 
 func (s stack) from(row, col int) stack { return stack{s.matrix.from(row, col), s.next} }
 
+func (s stack) point(i int) matrix { return s.matrix.from(0, i*s.next) }
+
 // gather transforms some channels of some tiles of the batch x into the rows of dst.
 func (t tiled) gather(transform func(simd.Transform), dst stack, x simd.Addr, tiles, channels span) {
 	for done := 0; done < tiles.len; {
@@ -88,18 +90,21 @@ func (t tiled) run(tiles, channels span) (args simd.Transform, at int) {
 	return args, image*t.imageWords() + channels.first
 }
 
-// fresh returns the part of the batch x that these tiles reach and earlier ones do not.
-func (t tiled) fresh(x simd.Addr, tiles span) region {
+// reached returns the pixels of the batch, in whole rows, that these tiles reach and
+// earlier ones do not.
+func (t tiled) reached(tiles span) span {
 	reach := func(tiles int) int {
 		image, tileRows := tiles/t.tilesPerImage(), ceilDiv(tiles%t.tilesPerImage(), t.across)
 		rows := 0
 		if tileRows > 0 {
 			rows = min((tileRows-1)*t.step+t.side-t.border, t.height)
 		}
-		return (image*t.height + rows) * t.width * t.channels
+		return (image*t.height + rows) * t.width
 	}
-	if x == 0 {
-		return region{}
-	}
-	return region{x.Plus(reach(tiles.first)), reach(tiles.end()) - reach(tiles.first)}
+	return span{reach(tiles.first), reach(tiles.end()) - reach(tiles.first)}
+}
+
+// fresh returns the memory of those pixels in the batch x.
+func (t tiled) fresh(x simd.Addr, tiles span) region {
+	return matrix{x, t.channels}.region(t.reached(tiles))
 }

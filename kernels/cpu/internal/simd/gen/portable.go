@@ -11,7 +11,7 @@ type portable struct {
 	names int
 }
 
-func (p *portable) line(format string, args ...any) { fmt.Fprintf(p, format+"\n", args...) }
+func (p *portable) line(format string, args ...any) { fmt.Fprintf(&p.Builder, format+"\n", args...) }
 
 func (p *portable) declare(prefix, format string, args ...any) string {
 	p.names++

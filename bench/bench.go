@@ -1,0 +1,209 @@
+// Package bench times mote's workloads through its public API. compare.py in the same
+// folder sets them beside their peers.
+package bench
+
+import (
+	"cmp"
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"gorgonia.org/tensor"
+
+	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/diffusion"
+	"github.com/mote/mote/internal/philox"
+	"github.com/mote/mote/kernels"
+	"github.com/mote/mote/nn"
+)
+
+//go:embed models/*.json
+var models embed.FS
+
+// Options sizes a workload. Zeros take the workload's defaults.
+type Options struct {
+	// Model is the name of a config in models/, or a config file. The default is mnist-small.
+	Model  string
+	Batch  int
+	Length int // of sample: DDIM steps
+	Seed   uint64
+	// Profile asks for the time of each kind of kernel.
+	Profile bool
+}
+
+// Result is the measure of one workload.
+type Result struct {
+	Workload   string  `json:"workload"`
+	Device     string  `json:"device"`
+	Seconds    float64 `json:"seconds"` // the median, for one step
+	Batch      int     `json:"batch"`
+	Parameters int     `json:"parameters"`
+	Kernels    []Share `json:"kernels,omitempty"`
+}
+
+// Share is the part of a step that one kind of kernel takes.
+type Share struct {
+	Kernel string  `json:"kernel"`
+	Calls  int     `json:"calls"`
+	Share  float64 `json:"share"`
+}
+
+// Workloads lists the workloads.
+func Workloads() []string { return []string{"train", "sample"} }
+
+// Run times a workload: a whole training step, or a step of DDIM sampling.
+func Run(ctx context.Context, device kernels.Device, workload string, options Options) (Result, error) {
+	config, err := readModel(cmp.Or(options.Model, "mnist-small"))
+	if err != nil {
+		return Result{}, err
+	}
+	options.Batch, options.Length = cmp.Or(options.Batch, 64), cmp.Or(options.Length, 10)
+	b := &benchmark{Options: options, device: device, config: config}
+	b.Result = Result{Workload: workload, Device: device.String(), Batch: options.Batch}
+	switch workload {
+	case "train":
+		err = b.train(ctx)
+	case "sample":
+		err = b.sample(ctx)
+	default:
+		err = fmt.Errorf("there is no workload %q: use one of %q", workload, Workloads())
+	}
+	return b.Result, err
+}
+
+func readModel(name string) (config nn.UNetConfig, err error) {
+	if data, missing := models.ReadFile("models/" + name + ".json"); missing == nil {
+		config, err = nn.ParseUNetConfig(data)
+	} else {
+		config, err = diffusion.ReadUNetConfig(name)
+	}
+	if err == nil && config.SampleSize == (nn.Size{}) {
+		err = fmt.Errorf("%s has no sample_size: add the size of its images", name)
+	}
+	return config, err
+}
+
+type benchmark struct {
+	Options
+	Result Result
+	device kernels.Device
+	config nn.UNetConfig
+}
+
+// timer collects the time of a step from the calls of lap, until it has enough.
+type timer struct {
+	began, last time.Time
+	times       []time.Duration
+}
+
+const warmUps = 2
+
+var errEnough = errors.New("enough")
+
+func (t *timer) lap(steps int) error {
+	now := time.Now()
+	if t.began.IsZero() {
+		t.began = now
+	}
+	t.times, t.last = append(t.times, now.Sub(t.last)/time.Duration(steps)), now
+	if len(t.times) >= warmUps+5 && now.Sub(t.began) > 2*time.Second {
+		return errEnough
+	}
+	return nil
+}
+
+func (t *timer) median() float64 {
+	times := slices.Sorted(slices.Values(t.times[warmUps:]))
+	return times[len(times)/2].Seconds()
+}
+
+func (b *benchmark) train(ctx context.Context) error {
+	images, err := b.randomImages()
+	if err != nil {
+		return err
+	}
+	recipe := diffusion.DefaultRecipe()
+	recipe.UNet, recipe.Batch, recipe.Seed = &b.config, b.Batch, b.Seed
+	recipe.Budget.Steps, recipe.LearningRate = math.MaxInt32, 1e-4
+	trainer, err := diffusion.NewTrainer(b.device, images, recipe)
+	if err != nil {
+		return err
+	}
+	defer trainer.Close()
+	var t timer
+	if err := trainer.Train(ctx, func(steps []diffusion.Step) error { return t.lap(len(steps)) }); !errors.Is(err, errEnough) {
+		return err
+	}
+	b.Result.Seconds, b.Result.Parameters = t.median(), trainer.Parameters()
+	return b.profile(trainer.Profile)
+}
+
+func (b *benchmark) randomImages() (*datasets.Images, error) {
+	const count = 64
+	c := b.config
+	images := &datasets.Images{Count: count, Height: c.SampleSize.Height, Width: c.SampleSize.Width, Channels: c.InChannels}
+	if err := kernels.CheckShape(count, images.Height, images.Width, images.Channels); err != nil {
+		return nil, err
+	}
+	random := philox.Stream{Seed: b.Seed, Purpose: philox.Testing}.Rand()
+	images.Pixels = make([]uint8, count*images.Height*images.Width*images.Channels)
+	for i := range images.Pixels {
+		images.Pixels[i] = uint8(random.Uint32())
+	}
+	if c.ClassEmbeddings > 0 {
+		images.Labels, images.Classes = make([]int, count), 1
+	}
+	return images, nil
+}
+
+func (b *benchmark) sample(ctx context.Context) error {
+	params, err := b.config.Params()
+	if err != nil {
+		return err
+	}
+	model := &diffusion.Model{UNet: b.config, Schedule: diffusion.DefaultSchedule(), Classes: int(b.config.ClassEmbeddings)}
+	if model.Weights, err = nn.NewWeights(params); err != nil {
+		return err
+	}
+	model.Weights.Randomize(b.Seed)
+	sampler, err := diffusion.NewSampler(b.device, model, diffusion.SampleOptions{Count: b.Batch, Seed: b.Seed, Solver: diffusion.Solver{Steps: b.Length}})
+	if err != nil {
+		return err
+	}
+	defer sampler.Close()
+	var t timer
+	for t.lap(b.Length) == nil {
+		if err := sampler.Stream(ctx, func(*tensor.Dense) error { return nil }); err != nil {
+			return err
+		}
+	}
+	b.Result.Seconds, b.Result.Parameters = t.median(), model.Weights.Count()
+	return b.profile(sampler.Profile)
+}
+
+func (b *benchmark) profile(run func() ([]nn.KernelTime, error)) error {
+	if !b.Profile {
+		return nil
+	}
+	shares, total := map[string]Share{}, 0.0
+	for range 7 {
+		times, err := run()
+		if err != nil {
+			return err
+		}
+		for _, k := range times {
+			shares[k.Kernel] = Share{k.Kernel, k.Calls, shares[k.Kernel].Share + k.Time.Seconds()}
+			total += k.Time.Seconds()
+		}
+	}
+	for _, s := range shares {
+		s.Share /= total
+		b.Result.Kernels = append(b.Result.Kernels, s)
+	}
+	slices.SortFunc(b.Result.Kernels, func(a, b Share) int { return cmp.Compare(b.Share, a.Share) })
+	return nil
+}

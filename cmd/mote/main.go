@@ -1,0 +1,113 @@
+// Command mote trains diffusion models and samples from them.
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+type commandLine struct {
+	globals
+
+	Train   trainCommand   `cmd:"" help:"Train a diffusion model."`
+	Sample  sampleCommand  `cmd:"" help:"Draw images from a trained model."`
+	Devices devicesCommand `cmd:"" help:"List the devices that mote can use."`
+	Bench   benchCommand   `cmd:"" help:"Time mote's workloads."`
+}
+
+// globals is the flags of every command, and where its output goes.
+type globals struct {
+	Device  string  `enum:"auto,cpu,cuda" default:"auto" help:"Where to compute: auto, cpu or cuda."`
+	Threads int     `placeholder:"N" help:"CPU threads (default: all cores)."`
+	Seed    *uint64 `placeholder:"N" help:"Seed of all randomness (default: 0)."`
+	JSON    bool    `name:"json" help:"Print the result as JSON."`
+
+	stdout, stderr io.Writer
+}
+
+func (g *globals) seed() uint64 { return valueOr(g.Seed, 0) }
+
+// note writes a line for the person watching.
+func (g *globals) note(format string, args ...any) {
+	_, _ = fmt.Fprintf(g.stderr, format+"\n", args...)
+}
+
+// report writes the result, as JSON or as text for people.
+func (g *globals) report(result any, text string) error {
+	if g.JSON {
+		return json.NewEncoder(g.stdout).Encode(result)
+	}
+	_, err := fmt.Fprintln(g.stdout, text)
+	return err
+}
+
+// usageError is a mistake in the command line itself.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// asUsage marks an error, if there is one, as a mistake in the command line.
+func asUsage(err error) error {
+	if err == nil {
+		return nil
+	}
+	return usageError{err}
+}
+
+func valueOr[T any](given *T, fallback T) T {
+	if given == nil {
+		return fallback
+	}
+	return *given
+}
+
+// positive refuses a flag that was given and is not above zero.
+func positive[T ~int | ~int64 | ~float64](flag string, given *T) error {
+	if given != nil && cmp.Compare(*given, 0) <= 0 { // NaN too
+		return usagef("%s must be positive, not %v", flag, *given)
+	}
+	return nil
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
+	err := run(ctx, os.Args[1:])
+	if err == nil {
+		return
+	}
+	if errors.Is(err, context.Canceled) {
+		err = errors.New("interrupted")
+	}
+	fmt.Fprintln(os.Stderr, "mote:", strings.ReplaceAll(err.Error(), "\n", "; "))
+	if _, ok := errors.AsType[usageError](err); ok {
+		os.Exit(2)
+	}
+	os.Exit(1)
+}
+
+func run(ctx context.Context, args []string) error {
+	line := commandLine{globals: globals{stdout: os.Stdout, stderr: os.Stderr}}
+	parser, err := kong.New(&line, kong.Name("mote"), kong.WithHyphenPrefixedParameters(true),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 100}),
+		kong.Description("Train diffusion models and sample from them.\n\nExample:\n\n\tmote train --time 3m\n\tmote sample --guidance 2"))
+	if err != nil {
+		return err
+	}
+	command, err := parser.Parse(args)
+	if err != nil {
+		return usagef("%w (see mote --help)", err)
+	}
+	command.BindTo(ctx, (*context.Context)(nil))
+	return command.Run(&line.globals)
+}

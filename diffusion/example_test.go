@@ -1,0 +1,51 @@
+package diffusion_test
+
+import (
+	"context"
+	"fmt"
+	"log"
+
+	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/diffusion"
+	"github.com/mote/mote/kernels/cpu"
+)
+
+// Train on the built-in digits, and draw sevens.
+func Example() {
+	ctx := context.Background()
+	device, err := cpu.New(cpu.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	recipe := diffusion.DefaultRecipe()
+	recipe.Budget.Steps = 2 // 900 gives legible digits
+	trainer, err := diffusion.NewTrainer(device, datasets.Digits(), recipe)
+	if err != nil {
+		log.Fatal(err)
+	}
+	if err := trainer.Train(ctx, nil); err != nil {
+		log.Fatal(err)
+	}
+	model, err := trainer.Model()
+	if err != nil {
+		log.Fatal(err)
+	}
+	trainer.Close()
+
+	sevens, err := model.Sample(ctx, device, diffusion.SampleOptions{Count: 4, Class: new(7), Guidance: new(2.0)})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(sevens.Shape())
+	// Output: (4, 1, 28, 28)
+}
+
+// Read a folder that diffusers wrote.
+func ExampleLoad() {
+	model, err := diffusion.Load("testdata/ddpm")
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(model.UNet.SampleSize, model.UNet.Widths, model.Schedule.Betas)
+	// Output: 10×10 [4 8] linear
+}

@@ -1,0 +1,78 @@
+package diffusion
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/mote/mote/internal/atomicfile"
+)
+
+// formatVersion is that of all mote's own files in a folder.
+const formatVersion = 1
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// readText parses a small file, and names it in any error.
+func readText[T any](path string, parse func([]byte) (T, error)) (parsed T, err error) {
+	const most = 32 << 20 // room for a million trained betas
+	file, err := os.Open(path)
+	if err != nil {
+		return parsed, err
+	}
+	defer func() { _ = file.Close() }()
+	data, err := io.ReadAll(io.LimitReader(file, most+1))
+	if err != nil {
+		return parsed, err
+	}
+	if len(data) > most {
+		return parsed, fmt.Errorf("%s is over %d MB, so it is no config file", path, most>>20)
+	}
+	if parsed, err = parse(data); err != nil {
+		return parsed, fmt.Errorf("%s: %w", path, err)
+	}
+	return parsed, nil
+}
+
+// parseVersioned reads one of mote's own JSON files.
+func parseVersioned[T any](data []byte) (parsed T, err error) {
+	var version struct{ Format int }
+	if json.Unmarshal(data, &version) == nil && version.Format != formatVersion {
+		return parsed, fmt.Errorf("it has format %d, and this mote reads format %d: install a newer mote", version.Format, formatVersion)
+	}
+	if err := json.Unmarshal(data, &parsed); err != nil {
+		return parsed, fmt.Errorf("it is corrupt: %w", err)
+	}
+	return parsed, nil
+}
+
+func writeText(path string, format func() ([]byte, error)) error {
+	data, err := format()
+	if err != nil {
+		return err
+	}
+	return writeFile(path, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
+}
+
+func writeJSON(path string, value any) error {
+	return writeFile(path, func(w io.Writer) error {
+		encoder := json.NewEncoder(w)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(value)
+	})
+}
+
+func writeFile(path string, write func(io.Writer) error) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	return atomicfile.Write(path, write)
+}

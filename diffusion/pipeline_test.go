@@ -1,0 +1,105 @@
+package diffusion
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+
+	"gorgonia.org/tensor"
+
+	"github.com/mote/mote/internal/tensorfile"
+)
+
+func sameModel(a, b *Model) bool {
+	tensors := func(m *Model) map[string][]float32 {
+		values := map[string][]float32{}
+		for _, p := range m.Weights.Params() {
+			values[p.Name] = m.Weights.Get(p.Name).Float32s()
+		}
+		return values
+	}
+	return reflect.DeepEqual([]any{a.UNet, a.Schedule, a.Classes, a.Guidable, tensors(a)}, []any{b.UNet, b.Schedule, b.Classes, b.Guidable, tensors(b)})
+}
+
+func copyOf(t *testing.T, dir string) string {
+	to := t.TempDir()
+	check(t, os.CopyFS(to, os.DirFS(dir)))
+	return to
+}
+
+func TestSaveAndLoad(t *testing.T) {
+	for _, m := range []*Model{trained(t, tinyRecipe(2)), must(Load("testdata/scaled"))} {
+		dir := t.TempDir()
+		if check(t, m.Save(dir)); !sameModel(must(Load(dir)), m) {
+			t.Errorf("%+v does not read back", m.UNet)
+		}
+	}
+}
+
+func editTensors(edit func(tensors map[string]*tensor.Dense)) func(path string) error {
+	return func(path string) error {
+		file := must(tensorfile.Read(path))
+		edit(file.Tensors)
+		return file.Write(path)
+	}
+}
+
+func editBytes(edit func([]byte) []byte) func(path string) error {
+	return func(path string) error { return os.WriteFile(path, edit(must(os.ReadFile(path))), 0o666) }
+}
+
+func TestAFlatFolderWithOldNames(t *testing.T) {
+	dir := copyOf(t, "testdata/ddpm")
+	for _, name := range []string{unetDir + "/" + unetFile, unetDir + "/" + weightsFile, schedulerDir + "/" + schedulerFile} {
+		check(t, os.Rename(filepath.Join(dir, name), filepath.Join(dir, filepath.Base(name))))
+	}
+	check(t, os.Remove(filepath.Join(dir, unetDir)), os.Remove(filepath.Join(dir, schedulerDir)))
+	older := strings.NewReplacer("to_q", "query", "to_k", "key", "to_v", "value", "to_out.0", "proj_attn")
+	check(t, editTensors(func(tensors map[string]*tensor.Dense) {
+		for name, values := range tensors {
+			delete(tensors, name)
+			tensors[older.Replace(name)] = values
+		}
+	})(filepath.Join(dir, weightsFile)))
+	if !sameModel(must(Load(dir)), must(Load("testdata/ddpm"))) {
+		t.Error("the model differs")
+	}
+}
+
+func TestDamagedCheckpoints(t *testing.T) {
+	good, weights := t.TempDir(), unetDir+"/"+weightsFile
+	check(t, trained(t, tinyRecipe(1)).Save(good))
+	replace := func(old, with string) func(string) error {
+		return editBytes(func(b []byte) []byte { return bytes.Replace(b, []byte(old), []byte(with), 1) })
+	}
+	for _, c := range []struct {
+		file   string
+		damage func(path string) error
+		want   string
+	}{
+		{weights, editBytes(func(b []byte) []byte { return b[:len(b)-100] }), "cut short"},
+		{weights, editBytes(func([]byte) []byte { return nil }), "cut short"},
+		{weights, editBytes(func(b []byte) []byte { b[5] = 0xff; return b }), "header too large"},
+		{weights, editBytes(func(b []byte) []byte { b[len(b)-4] ^= 1; return b }), "corrupt"},
+		{weights, editBytes(func(b []byte) []byte { return append(b[:len(b)-4], 0, 0, 0xc0, 0x7f) }), "NaN"},
+		{weights, editBytes(func([]byte) []byte { return []byte("version https://git-lfs.github.com/spec/v1\n") }), "git lfs pull"},
+		{weights, func(path string) error { return os.Rename(path, filepath.Join(filepath.Dir(path), pickleFile)) }, "pickle"},
+		{weights, os.Remove, "not a whole checkpoint"},
+		{weights, editTensors(func(m map[string]*tensor.Dense) { delete(m, "conv_in.bias") }), "conv_in.bias is missing"},
+		{weights, editTensors(func(m map[string]*tensor.Dense) { m["extra"] = m["conv_in.bias"] }), `no tensor "extra"`},
+		{weights, editTensors(func(m map[string]*tensor.Dense) { m["conv_out.bias"] = m["conv_in.bias"] }), "conv_out.bias has the shape"},
+		{schedulerDir + "/" + schedulerFile, os.Remove, schedulerFile},
+		{unetDir + "/" + unetFile, editBytes(func(b []byte) []byte { return b[:40] }), "not valid JSON"},
+		{recordFile, replace(`"format": 1`, `"format": 2`), "newer mote"},
+		{recordFile, replace(`"classes": 2`, `"classes": 1`), "no_class_row"},
+	} {
+		dir := copyOf(t, good)
+		check(t, c.damage(filepath.Join(dir, c.file)))
+		_, err := Load(dir)
+		wantError(t, err, c.want)
+		wantError(t, err, dir)
+	}
+}

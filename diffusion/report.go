@@ -1,0 +1,97 @@
+package diffusion
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"image/png"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/chart"
+)
+
+const metricsHeader = "step,loss,learning_rate,gradient_norm\n"
+
+// metrics is metrics.csv, which has a row for each step.
+type metrics struct {
+	file   *os.File
+	losses []float64
+}
+
+// openMetrics keeps the rows up to a step, and drops those that a killed run wrote
+// after its last checkpoint. Rows that were lost do not stop a run from resuming.
+func openMetrics(path string, steps int) (*metrics, error) {
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o666)
+	if err != nil {
+		return nil, err
+	}
+	m, reader, end := &metrics{file: file}, bufio.NewReader(file), 0
+	for {
+		line, err := reader.ReadString('\n')
+		cells := append(strings.Split(line, ","), "")
+		step, _ := strconv.Atoi(cells[0])
+		if err != nil || step > steps {
+			break
+		}
+		if loss, err := strconv.ParseFloat(cells[1], 64); err == nil && loss >= 0 && loss < divergedLoss {
+			m.losses = append(m.losses, loss)
+		}
+		end += len(line)
+	}
+	_, err = file.Seek(int64(end), io.SeekStart)
+	if err = errors.Join(err, file.Truncate(int64(end))); err == nil && end == 0 {
+		_, err = file.WriteString(metricsHeader)
+	}
+	if err != nil {
+		_ = file.Close()
+		return nil, err
+	}
+	return m, nil
+}
+
+func (m *metrics) add(s Step) error {
+	loss := fmt.Sprintf("%.6g", s.Loss)
+	rounded, _ := strconv.ParseFloat(loss, 64) // as a resumed run will read it
+	m.losses = append(m.losses, rounded)
+	_, err := fmt.Fprintf(m.file, "%d,%s,%.6g,%.6g\n", s.Number, loss, s.LearningRate, s.GradientNorm)
+	return err
+}
+
+// draw writes the loss plot and, unless the context has ended, a preview.
+func (s *session) draw(ctx context.Context, m *Model) error {
+	if len(s.metrics.losses) > 0 {
+		if err := chart.Loss(s.path(lossFile), s.metrics.losses); err != nil {
+			return err
+		}
+	}
+	if channels := m.UNet.InChannels; ctx.Err() != nil || channels == 2 || channels > 4 {
+		return nil
+	}
+	// A preview costs about the same, whatever the size of the model.
+	const work = 50e9
+	count := int(min(max(work/float64(m.Weights.Count()*m.UNet.SampleSize.Height*m.UNet.SampleSize.Width), 4), 40))
+	columns := min(count, 10)
+	options := SampleOptions{Count: count / columns * columns, Batch: min(s.plan.Recipe.Batch, 10), Seed: s.plan.Recipe.Seed}
+	if m.Guidable {
+		options.Guidance = new(2.0)
+	}
+	images, err := m.Sample(ctx, s.device, options)
+	if err != nil {
+		return err
+	}
+	grid, err := datasets.Grid(images, columns)
+	if err != nil {
+		return err
+	}
+	for _, name := range []string{fmt.Sprintf("%s/step-%07d.png", previewDir, s.saved), samplesFile} {
+		if err := writeFile(s.path(name), func(w io.Writer) error { return png.Encode(w, grid) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}

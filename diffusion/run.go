@@ -1,0 +1,155 @@
+package diffusion
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/gofrs/flock"
+
+	"github.com/mote/mote/internal/atomicfile"
+)
+
+// The files of a run, beside those of its pipeline.
+const (
+	trainingDir = "training"
+	lockFile    = "training/lock"
+	planFile    = "training/run.json"
+	stateFile   = "training/state.safetensors"
+	metricsFile = "metrics.csv"
+	lossFile    = "loss.png"
+	samplesFile = "samples.png"
+	previewDir  = "previews"
+)
+
+// Source says where a run's images came from, as datasets.Load takes it, so that
+// whoever resumes the run can find them.
+type Source struct {
+	Data   string `json:"data"`
+	Labels string `json:"labels"`
+}
+
+// runPlan is what a run is to do. It is written before any work, so that a run that
+// is killed at once can still be resumed.
+type runPlan struct {
+	Format int    `json:"format"`
+	Source Source `json:"source"`
+	Recipe Recipe `json:"recipe"`
+	// FirstStep is where the present budget began.
+	FirstStep int `json:"first_step"`
+	// Checksum is that of the images, once they have been seen.
+	Checksum string `json:"images_sha256"`
+}
+
+// Run is a training run in a folder, which it holds locked until Close.
+type Run struct {
+	dir     string
+	lock    *flock.Flock
+	plan    runPlan
+	created []string // what CreateRun made, to remove if no checkpoint follows
+}
+
+// ErrRunExists is [CreateRun]'s error for a folder that holds a run.
+var ErrRunExists = errors.New("the folder already holds a run")
+
+// HasRun reports whether dir holds a run that [OpenRun] can resume.
+func HasRun(dir string) bool { return exists(filepath.Join(dir, planFile)) }
+
+// CreateRun starts a run in dir. It refuses a folder that holds a run, a model, or
+// any other file that training would replace.
+func CreateRun(dir string, source Source, recipe Recipe) (*Run, error) {
+	if err := recipe.Check(); err != nil {
+		return nil, err
+	}
+	r := &Run{dir: dir, plan: runPlan{Format: formatVersion, Source: source, Recipe: recipe}}
+	if !HasRun(dir) { // else the lock tells whether it is still going
+		if err := r.checkVacant(); err != nil {
+			return nil, err
+		}
+	}
+	var created []string
+	for d := r.path(trainingDir); !exists(d) && d != filepath.Dir(d); d = filepath.Dir(d) {
+		created = append(created, d)
+	}
+	if err := os.MkdirAll(r.path(trainingDir), 0o777); err != nil {
+		return nil, err
+	}
+	if err := r.acquire(); err != nil {
+		return nil, err
+	}
+	if HasRun(dir) {
+		return nil, cmp.Or(fmt.Errorf("%s: %w", dir, ErrRunExists), r.Close())
+	}
+	r.created = append([]string{r.path(metricsFile), r.path(planFile), r.path(lockFile)}, created...)
+	if err := r.savePlan(); err != nil {
+		return nil, cmp.Or(err, r.Close())
+	}
+	return r, nil
+}
+
+func (r *Run) checkVacant() error {
+	names := []string{indexFile, unetDir, schedulerDir, recordFile, weightsFile, stateFile, metricsFile, lossFile, samplesFile, previewDir}
+	if i := slices.IndexFunc(names, func(name string) bool { return exists(r.path(name)) }); i >= 0 {
+		return fmt.Errorf("%s exists, and training would replace it: train in another folder", r.path(names[i]))
+	}
+	return nil
+}
+
+// OpenRun opens the run in dir, to resume it.
+func OpenRun(dir string) (*Run, error) {
+	if !HasRun(dir) {
+		return nil, fmt.Errorf("%s holds no run to resume: it has no %s", dir, planFile)
+	}
+	r := &Run{dir: dir}
+	if err := r.acquire(); err != nil {
+		return nil, err
+	}
+	var err error
+	r.plan, err = readText(r.path(planFile), parseVersioned[runPlan])
+	for _, sub := range []string{".", trainingDir, unetDir, schedulerDir, previewDir} {
+		err = cmp.Or(err, atomicfile.Sweep(r.path(sub)))
+	}
+	if err != nil {
+		return nil, cmp.Or(err, r.Close())
+	}
+	return r, nil
+}
+
+func (r *Run) acquire() error {
+	r.lock = flock.New(r.path(lockFile), flock.SetPermissions(0o666))
+	locked, err := r.lock.TryLock()
+	if err == nil && !locked {
+		return fmt.Errorf("another run is training in %s: wait for it, or train in another folder", r.dir)
+	}
+	return err
+}
+
+// Source returns where the run's images came from.
+func (r *Run) Source() Source { return r.plan.Source }
+
+// Recipe returns the run's recipe.
+func (r *Run) Recipe() Recipe { return r.plan.Recipe }
+
+// Close releases the folder. A new run that ends without a checkpoint leaves nothing
+// behind, so that the mended command can use the same folder.
+func (r *Run) Close() error {
+	if _, err := os.Stat(r.path(stateFile)); !errors.Is(err, fs.ErrNotExist) {
+		r.created = nil
+	}
+	remove := func() {
+		for _, path := range r.created {
+			_ = os.Remove(path) // a folder that others have put files in stays
+		}
+	}
+	remove()
+	defer remove() // Windows keeps an open lock file
+	return r.lock.Close()
+}
+
+func (r *Run) path(name string) string { return filepath.Join(r.dir, filepath.FromSlash(name)) }
+
+func (r *Run) savePlan() error { return writeJSON(r.path(planFile), r.plan) }

@@ -1,0 +1,148 @@
+package diffusion
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/mote/mote/internal/config"
+)
+
+// Values of the fields of [Schedule], as diffusers spells them.
+const (
+	LinearBetas       = "linear"
+	ScaledLinearBetas = "scaled_linear"
+	CosineBetas       = "squaredcos_cap_v2"
+
+	PredictNoise    = "epsilon"
+	PredictVelocity = "v_prediction"
+	PredictImage    = "sample"
+
+	SmallVariance = "fixed_small"
+	LargeVariance = "fixed_large"
+)
+
+const maxTimesteps = 1 << 20
+
+// Schedule is the forward process and what the network predicts of it. It reads and
+// writes diffusers' scheduler config. Start from [DefaultSchedule].
+type Schedule struct {
+	Timesteps     int       `json:"num_train_timesteps"`
+	Betas         string    `json:"beta_schedule"`
+	BetaStart     float64   `json:"beta_start"`
+	BetaEnd       float64   `json:"beta_end"`
+	TrainedBetas  []float64 `json:"trained_betas"` // if set, replaces the three above
+	Prediction    string    `json:"prediction_type"`
+	Clip          bool      `json:"clip_sample"` // the predicted image, to ±ClipRange
+	ClipRange     float64   `json:"clip_sample_range"`
+	SetAlphaToOne bool      `json:"set_alpha_to_one"` // otherwise DDIM ends at t = 0
+	StepsOffset   int       `json:"steps_offset"`     // of the leading grid
+	// Variance is that of ancestral steps over all timesteps. Fewer steps always take
+	// the small one, since the large one then ruins the images.
+	Variance config.OptionalName `json:"variance_type"`
+}
+
+// DefaultSchedule returns the linear schedule of Ho et al., as diffusers' DDPMScheduler does.
+func DefaultSchedule() Schedule {
+	return Schedule{
+		Timesteps: 1000, Betas: LinearBetas, BetaStart: 1e-4, BetaEnd: 0.02, Prediction: PredictNoise,
+		Clip: true, ClipRange: 1, SetAlphaToOne: true, Variance: SmallVariance,
+	}
+}
+
+// schedulerKeys holds the keys of diffusers' schedulers that Schedule has no field for.
+var schedulerKeys = func() config.Keys {
+	keys := config.Keys{
+		"_class_name":            {"DDPMScheduler", "DDIMScheduler", "PNDMScheduler", "DPMSolverMultistepScheduler", "UniPCMultistepScheduler"},
+		"thresholding":           {false},
+		"rescale_betas_zero_snr": {false},
+		"use_flow_sigmas":        {false},
+	}
+	// These choose a solver or its grid, which is the caller's choice here.
+	for _, key := range []string{
+		"timestep_spacing", "dynamic_thresholding_ratio", "sample_max_value", "skip_prk_steps", "tensor_format",
+		"solver_order", "solver_type", "solver_p", "algorithm_type", "predict_x0", "disable_corrector",
+		"lower_order_final", "euler_at_final", "final_sigmas_type", "lambda_min_clipped", "flow_shift",
+		"use_karras_sigmas", "use_exponential_sigmas", "use_beta_sigmas", "use_lu_lambdas", "use_dynamic_shifting", "time_shift_type",
+	} {
+		keys[key] = config.Ignored
+	}
+	return keys
+}()
+
+// ParseSchedule reads scheduler_config.json, and refuses by name what mote does not implement.
+func ParseSchedule(data []byte) (Schedule, error) {
+	s := DefaultSchedule()
+	if err := config.Parse(data, &s, schedulerKeys); err != nil {
+		return Schedule{}, err
+	}
+	return s, s.Check()
+}
+
+// JSON returns the schedule as the config of diffusers' DDPMScheduler.
+func (s Schedule) JSON() ([]byte, error) {
+	// The trailing grid is mote's own, unless the schedule ends too noisy to start from.
+	spacing := Trailing
+	if highestUsable(s.AlphaBars()) < s.Timesteps-1 {
+		spacing = Leading
+	}
+	return config.Format("DDPMScheduler", struct {
+		Schedule
+		Spacing Spacing `json:"timestep_spacing"`
+	}{s, spacing})
+}
+
+// Check says why the schedule cannot work, if it cannot.
+func (s Schedule) Check() error {
+	if err := cmp.Or(
+		config.Within("num_train_timesteps", s.Timesteps, 2, maxTimesteps),
+		config.Within("steps_offset", s.StepsOffset, 0, s.Timesteps-1),
+		config.Within("clip_sample_range", s.ClipRange, 1e-6, 1e6),
+		config.OneOf("beta_schedule", s.Betas, LinearBetas, ScaledLinearBetas, CosineBetas),
+		config.OneOf("prediction_type", s.Prediction, PredictNoise, PredictVelocity, PredictImage),
+		config.OneOf("variance_type", s.Variance, SmallVariance, "fixed_small_log", LargeVariance, ""),
+	); err != nil {
+		return err
+	}
+	betas := s.betas()
+	if len(betas) != s.Timesteps {
+		return fmt.Errorf("trained_betas has %d values, and num_train_timesteps is %d", len(betas), s.Timesteps)
+	}
+	if slices.ContainsFunc(betas, func(beta float64) bool { return !(1-beta < 1 && beta < 1) }) {
+		return errors.New("every beta must lie between 0 and 1: check beta_start, beta_end and trained_betas")
+	}
+	return nil
+}
+
+func (s Schedule) betas() []float64 {
+	if s.TrainedBetas != nil {
+		return s.TrainedBetas
+	}
+	betas, total := make([]float64, s.Timesteps), float64(s.Timesteps)
+	// Nichol & Dhariwal, 2021.
+	cosine := func(t int) float64 { return math.Pow(math.Cos((float64(t)/total+0.008)/1.008*math.Pi/2), 2) }
+	for t := range betas {
+		between := func(a, b float64) float64 { return a + (b-a)*float64(t)/(total-1) }
+		switch s.Betas {
+		case LinearBetas:
+			betas[t] = between(s.BetaStart, s.BetaEnd)
+		case ScaledLinearBetas:
+			betas[t] = math.Pow(between(math.Sqrt(s.BetaStart), math.Sqrt(s.BetaEnd)), 2)
+		case CosineBetas:
+			betas[t] = min(1-cosine(t+1)/cosine(t), 0.999)
+		}
+	}
+	return betas
+}
+
+// AlphaBars returns ᾱ for each timestep: the forward process is √ᾱ·image + √(1-ᾱ)·noise.
+func (s Schedule) AlphaBars() []float64 {
+	alphaBars, product := slices.Clone(s.betas()), 1.0
+	for t, beta := range alphaBars {
+		product *= 1 - beta
+		alphaBars[t] = product
+	}
+	return alphaBars
+}

@@ -1,0 +1,101 @@
+package diffusion
+
+import (
+	"math"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+func cosineSchedule() Schedule {
+	s := DefaultSchedule()
+	s.Betas = CosineBetas
+	return s
+}
+
+func TestEveryStepCountGivesAGrid(t *testing.T) {
+	offset := DefaultSchedule()
+	offset.StepsOffset = 1
+	for _, schedule := range []Schedule{offset, cosineSchedule()} {
+		for _, spacing := range []Spacing{Spanning, Trailing, Leading, Linspace} {
+			for steps := 1; steps <= schedule.Timesteps; steps++ {
+				grid := must(schedule.Grid(spacing, steps))
+				slices.Reverse(grid)
+				if grid[0] < 0 || grid[steps-1] >= schedule.Timesteps || !slices.IsSorted(grid) || len(slices.Compact(grid)) != steps {
+					t.Fatalf("%s, %q, %d steps: %v", schedule.Betas, spacing, steps, grid)
+				}
+			}
+		}
+	}
+}
+
+func TestTheDefaultGridSpansTheSchedule(t *testing.T) {
+	for _, steps := range []int{1, 7, 600} {
+		if grid := must(DefaultSchedule().Grid(Spanning, steps)); grid[0] != 999 || grid[steps-1] > 1000/steps {
+			t.Errorf("%d linear steps go from %d to %d", steps, grid[0], grid[steps-1])
+		}
+		// ᾱ(995) = 3.9e-5 and ᾱ(996) = 2.2e-5 lie either side of e^-10.2.
+		if grid := must(cosineSchedule().Grid(Spanning, steps)); grid[0] != 995 {
+			t.Errorf("%d cosine steps start at %d", steps, grid[0])
+		}
+	}
+}
+
+// finalVariance follows the variance of x through a solver, for data N(0, variance),
+// whose exact noise prediction is linear in x.
+func finalVariance(schedule Schedule, s Solver, variance float64) float64 {
+	alphaBars, updates := schedule.AlphaBars(), must(s.updates(schedule))
+	marginal := func(t int) float64 { return alphaBars[t]*variance + 1 - alphaBars[t] }
+	v := marginal(updates[0].timestep)
+	for _, u := range updates {
+		noise := math.Sqrt(1-alphaBars[u.timestep]) / marginal(u.timestep)
+		factor := u.keepX + u.keepImage*(u.imageFromX+u.imageFromOutput*noise)
+		v = factor*factor*v + u.addNoise*u.addNoise
+	}
+	return v
+}
+
+func TestSolversConvergeAtFirstOrder(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		variance := rapid.Float64Range(0.25, 2).Draw(t, "variance")
+		schedule := rapid.SampledFrom([]Schedule{DefaultSchedule(), cosineSchedule()}).Draw(t, "schedule")
+		s := rapid.SampledFrom([]Solver{{}, {Eta: 0.5}, {Method: DDPM}}).Draw(t, "solver")
+		errorAt := func(steps int) float64 {
+			s.Steps = steps
+			return math.Abs(finalVariance(schedule, s, variance)/variance - 1)
+		}
+		if order := math.Log2(errorAt(100) / errorAt(200)); !(order > 0.85 && order < 1.15) || !(errorAt(1000) < 0.02) {
+			t.Errorf("the order is %.2f, and the error at 1000 steps %.2g", order, errorAt(1000))
+		}
+	})
+}
+
+func TestFewStepsNeverTakeTheLargeVariance(t *testing.T) {
+	large, s := DefaultSchedule(), Solver{Method: DDPM, Steps: 10}
+	large.Variance = LargeVariance
+	if !slices.Equal(must(s.updates(large)), must(s.updates(DefaultSchedule()))) {
+		t.Error("fixed_large changed a run of 10 steps")
+	}
+}
+
+func TestSchedulerConfigs(t *testing.T) {
+	solver := `{"_class_name": "DPMSolverMultistepScheduler", "lambda_min_clipped": -Infinity, "variance_type": null, "beta_end": 0.012}`
+	if s := must(ParseSchedule([]byte(solver))); s.BetaEnd != 0.012 {
+		t.Errorf("got %+v", s)
+	}
+	for text, want := range map[string]string{
+		`{"beta_schedule": "sigmoid"}`:            "sigmoid",
+		`{"variance_type": "learned_range"}`:      "learned_range",
+		`{"prediction_type": "flow_prediction"}`:  "flow_prediction",
+		`{"thresholding": true}`:                  "thresholding",
+		`{"rescale_betas_zero_snr": true}`:        "rescale_betas_zero_snr",
+		`{"_class_name": "ScoreSdeVeScheduler"}`:  "ScoreSdeVeScheduler",
+		`{"trained_betas": [0.1, 0.2]}`:           "trained_betas has 2",
+		`{"beta_end": 1.5}`:                       "beta_end",
+		`{"num_train_timesteps": 10000000000000}`: "num_train_timesteps",
+	} {
+		_, err := ParseSchedule([]byte(text))
+		wantError(t, err, want)
+	}
+}

@@ -1,0 +1,132 @@
+// Package chart draws mote's plots, as PNG or SVG.
+package chart
+
+import (
+	"fmt"
+	"image"
+	"image/color"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/plotter"
+	"gonum.org/v1/plot/vg"
+
+	"github.com/mote/mote/internal/atomicfile"
+)
+
+var (
+	strong = color.RGBA{R: 0x1f, G: 0x5f, B: 0xa8, A: 0xff}
+	pale   = color.RGBA{R: 0xb8, G: 0xd0, B: 0xea, A: 0xff}
+	faint  = color.Gray{Y: 0xe4}
+)
+
+const width, height = 8 * vg.Inch, 4.5 * vg.Inch
+
+// CheckPath says why no chart can be written to path, if its ending names no format.
+func CheckPath(path string) error {
+	if f := format(path); f != "png" && f != "svg" {
+		return fmt.Errorf("the plot %s must end in .png or .svg", path)
+	}
+	return nil
+}
+
+func format(path string) string { return strings.ToLower(strings.TrimPrefix(filepath.Ext(path), ".")) }
+
+func save(path string, p *plot.Plot, width, height vg.Length) error {
+	if err := CheckPath(path); err != nil {
+		return err
+	}
+	canvas, err := p.WriterTo(width, height, format(path))
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	return atomicfile.Write(path, func(w io.Writer) error {
+		_, err := canvas.WriteTo(w)
+		return err
+	})
+}
+
+func newPlot(title, x, y string) *plot.Plot {
+	p, grid := plot.New(), plotter.NewGrid()
+	p.Title.Text, p.X.Label.Text, p.Y.Label.Text = title, x, y
+	grid.Horizontal.Color, grid.Vertical.Color = faint, faint
+	p.Add(grid)
+	return p
+}
+
+// Loss draws the loss of each step, from step 1, and its local mean, on a log scale.
+func Loss(path string, losses []float64) error {
+	p := newPlot("Training loss", "step", "mean squared error")
+	p.Y.Scale, p.Y.Tick.Marker = plot.LogScale{}, logTicks{}
+	for i, points := range []plotter.XYs{means(losses, 1000), means(losses, 60)} {
+		line, err := plotter.NewLine(points)
+		if err != nil {
+			return err
+		}
+		line.Color, line.Width = []color.Color{pale, strong}[i], vg.Length(1+i)
+		p.Add(line)
+	}
+	p.X.Min, p.Y.Min, p.Y.Max = 0, p.Y.Min/1.2, p.Y.Max*1.2
+	return save(path, p, width, height)
+}
+
+// means returns at most n points, each the mean of a stretch of steps.
+func means(losses []float64, n int) plotter.XYs {
+	points := make(plotter.XYs, min(n, len(losses)))
+	for i := range points {
+		first, end := i*len(losses)/len(points), (i+1)*len(losses)/len(points)
+		points[i] = plotter.XY{X: float64(first+end+1) / 2, Y: 1e-12} // a log scale has no zero
+		for _, loss := range losses[first:end] {
+			points[i].Y += loss / float64(end-first)
+		}
+	}
+	return points
+}
+
+// logTicks labels 1, 2 and 5 of each decade, since a loss seldom spans more than two.
+type logTicks struct{}
+
+func (logTicks) Ticks(least, most float64) (ticks []plot.Tick) {
+	for power := math.Floor(math.Log10(least)); power <= math.Log10(most); power++ {
+		for _, digit := range []float64{1, 2, 5} {
+			if value := digit * math.Pow(10, power); value >= least && value <= most {
+				ticks = append(ticks, plot.Tick{Value: value, Label: fmt.Sprintf("%.3g", value)})
+			}
+		}
+	}
+	return ticks
+}
+
+// Bars draws a horizontal bar for each name, the first on top.
+func Bars(path, title, unit string, names []string, values []float64) error {
+	p := newPlot(title, unit, "")
+	labels, lengths := make([]string, len(names)), make(plotter.Values, len(names))
+	for i := range names {
+		labels[len(names)-1-i], lengths[len(names)-1-i] = names[i], values[i]
+	}
+	bars, err := plotter.NewBarChart(lengths, vg.Points(12))
+	if err != nil {
+		return err
+	}
+	bars.Horizontal, bars.Color, bars.LineStyle.Width = true, strong, 0
+	p.Add(bars)
+	p.NominalY(labels...)
+	return save(path, p, width, vg.Inch+vg.Length(len(names))*vg.Points(20))
+}
+
+// Picture draws an image at its own size.
+func Picture(path string, picture image.Image) error {
+	size, p := picture.Bounds().Size(), plot.New()
+	p.Add(plotter.NewImage(picture, 0, 0, 1, 1))
+	p.HideAxes()
+	p.X.Padding, p.Y.Padding = 0, 0
+	const pixel = vg.Inch / 96
+	return save(path, p, vg.Length(size.X)*pixel, vg.Length(size.Y)*pixel)
+}

@@ -1,0 +1,76 @@
+package kernels_test
+
+import (
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/mote/mote/internal/philox"
+	"github.com/mote/mote/kernels"
+)
+
+func run(k kernels.Kernel, in ...[]float32) (out [][]float32) {
+	_, lengths := k.Operands()
+	for _, n := range lengths {
+		out = append(out, make([]float32, n))
+	}
+	k.Reference(in, out)
+	return out
+}
+
+func TestConvBordersByHand(t *testing.T) {
+	x, lastTap := []float32{1, 2, 3, 4}, []float32{0, 0, 0, 0, 0, 0, 0, 0, 1}
+	ones := slices.Repeat([]float32{1}, 9)
+	for _, c := range []struct {
+		resample      kernels.Resample
+		weights, want []float32
+	}{
+		{kernels.Same, lastTap, []float32{4, 0, 0, 0}},
+		{kernels.Down, lastTap, []float32{4}},
+		{kernels.DownUnpadded, lastTap, []float32{0}},
+		{kernels.Up, ones, []float32{4, 8, 10, 8, 10, 18, 21, 16, 14, 24, 27, 20, 12, 20, 22, 16}},
+	} {
+		k := kernels.Conv{Batch: 1, Height: 2, Width: 2, In: 1, Out: 1, Resample: c.resample}
+		if got := run(k, x, c.weights, []float32{0})[0]; !slices.Equal(got, c.want) {
+			t.Errorf("resampling %d: got %v, want %v", c.resample, got, c.want)
+		}
+	}
+}
+
+func TestGradientsMatchFiniteDifferences(t *testing.T) {
+	norm := func(m kernels.Modulation) kernels.GroupNorm {
+		return kernels.GroupNorm{Batch: 2, Pixels: 3, Channels: kernels.Joined{4, 2}, Groups: 2, Epsilon: 0.1, Modulation: m, SiLU: true}
+	}
+	for _, k := range []kernels.Differentiable{
+		kernels.Conv{Batch: 2, Height: 3, Width: 4, In: 2, Out: 3, Resample: kernels.Up},
+		kernels.Conv{Batch: 1, Height: 5, Width: 4, In: 2, Out: 2, Resample: kernels.DownUnpadded},
+		kernels.Linear{Rows: 3, In: kernels.Joined{2, 3}, Out: 4},
+		norm(kernels.ShiftBefore), norm(kernels.ScaleShiftAfter),
+		kernels.Attention{Batch: 2, Tokens: 3, Heads: 2, HeadSize: 2},
+		kernels.Affine{Len: 3, Scale: 2, Shift: 1}, kernels.SiLU{Len: 9}, kernels.MeanSquaredError{Rows: 2, Cols: 2},
+	} {
+		lengths, _ := kernels.Backward{Of: k}.Operands()
+		operands := make([][]float32, len(lengths))
+		for i, n := range lengths {
+			operands[i] = make([]float32, n)
+			philox.Stream{Item: uint32(i)}.Normals(operands[i])
+		}
+		dy, in := operands[0], operands[1:]
+		costWith := func(x *float32, step float32) (cost float64) {
+			defer func(old float32) { *x = old }(*x)
+			*x += step
+			for i, y := range run(k, in...)[0] {
+				cost += float64(y) * float64(dy[i])
+			}
+			return cost
+		}
+		for i, grad := range run(kernels.Backward{Of: k}, operands...) {
+			for j, got := range grad {
+				const h = 1.0 / 256
+				if want := (costWith(&in[i][j], h) - costWith(&in[i][j], -h)) / (2 * h); !(math.Abs(float64(got)-want) < 1e-3) {
+					t.Errorf("%s: input %d[%d]: got %g, want %g", k.Name(), i, j, got, want)
+				}
+			}
+		}
+	}
+}
