@@ -4,8 +4,9 @@ linters:
   settings:
     errcheck:
       exclude-functions: [(hash.Hash).Write, (hash.Hash32).Write]
-    misspell:
-      ignore-rules: [optimiser]
+  exclusions:
+    rules:
+      - { path: kernels/cuda/internal/driver/, text: dupSubExpr } # it sees the code that cgo generates
 issues:
   max-same-issues: 0
   max-issues-per-linter: 0

@@ -6,7 +6,16 @@ PYTHON ?= $(TOOLS)/torch/bin/python
 GENERATOR := kernels/cpu/internal/simd/gen
 DEMO := runs/demo
 
-.PHONY: build demo test test-peers lint generate bench
+# The GPU targets use an installed CUDA toolkit, or else fetch its headers and NVRTC.
+CUDA_HOME ?= $(patsubst %/include/cuda.h,%,$(firstword $(wildcard /usr/local/cuda/include/cuda.h /opt/cuda/include/cuda.h) \
+	$(TOOLS)/cuda/targets/x86_64-linux/include/cuda.h))
+CUDA_HEADER := $(CUDA_HOME)/include/cuda.h
+LAZY := $(CURDIR)/kernels/cuda/internal/driver/lazy
+CGO := CGO_ENABLED=1 CGO_CFLAGS="-O2 -Wno-deprecated-declarations -I$(LAZY) -I$(CUDA_HOME)/include" CGO_LDFLAGS="-L$(LAZY)"
+STAND_IN := $(TOOLS)/stand-in
+STAND_IN_SOURCE := $(CURDIR)/kernels/cuda/testdata/standin
+
+.PHONY: build demo test test-peers lint generate bench gpu test-gpu gpu-bundle
 
 build:
 	CGO_ENABLED=0 go build -o bin/mote ./cmd/mote
@@ -29,8 +38,9 @@ test-peers: build $(PYTHON)
 	bin/mote train --steps 200 --out $(TOOLS)/run
 	$(PYTHON) diffusion/testdata/generate.py --check $(TOOLS)/run bin/mote
 
-lint: $(LINTERS)/golangci-lint
+lint: $(LINTERS)/golangci-lint $(CUDA_HEADER)
 	$(LINTERS)/golangci-lint run
+	$(CGO) $(LINTERS)/golangci-lint run --build-tags gpu
 	cd $(GENERATOR) && $(LINTERS)/golangci-lint run
 	go mod tidy -diff
 	GOOS=windows go vet ./...
@@ -39,6 +49,26 @@ lint: $(LINTERS)/golangci-lint
 	$(LINTERS)/ruff format --check
 	$(LINTERS)/mypy
 
+gpu: $(CUDA_HEADER)
+	$(CGO) go build -tags gpu -ldflags "-X $(shell go list -m)/kernels/cuda.builtWith=$(CUDA_HOME)" -o bin/mote ./cmd/mote
+
+test-gpu: $(STAND_IN)/libnvrtc.so.12
+	$(CGO) LD_LIBRARY_PATH=$(STAND_IN) MOTE_NVRTC=$< MOTE_CACHE=$(STAND_IN)/cache \
+		MOTE_REAL_NVRTC=$(firstword $(wildcard $(CUDA_HOME)/lib*/libnvrtc.so.1[23])) \
+		go test -tags gpu -timeout 20m $(GPU_TEST_FLAGS) ./kernels/cuda ./cmd/mote
+
+$(STAND_IN)/libnvrtc.so.12: $(wildcard $(STAND_IN_SOURCE)/*.cpp $(STAND_IN_SOURCE)/*.h) | $(CUDA_HEADER)
+	rm -rf $(STAND_IN) && mkdir -p $(STAND_IN)
+	g++ -std=c++17 -O3 -Wall -shared -fPIC -fno-semantic-interposition -I$(CUDA_HOME)/include -Wl,-soname,libcuda.so.1 \
+		$(STAND_IN_SOURCE)/driver.cpp $(STAND_IN_SOURCE)/machine.cpp -o $(STAND_IN)/libcuda.so.1
+	g++ -std=c++17 -O1 -Wall -shared -fPIC -I$(CUDA_HOME)/include -DPRELUDE='"$(STAND_IN_SOURCE)/prelude.h"' \
+		-DDRIVER='"$(STAND_IN)/libcuda.so.1"' $(STAND_IN_SOURCE)/nvrtc.cpp -o $@
+
+gpu-bundle: $(CUDA_HEADER) $(PYTHON)
+	rm -rf bin/gpu-bundle
+	$(CGO) go build -tags gpu -trimpath -ldflags "-s -w" -o bin/gpu-bundle/mote ./cmd/mote
+	$(PYTHON) bench/gpu/pack.py bin/gpu-bundle
+
 generate:
 	go generate ./kernels/...
 
@@ -46,10 +76,14 @@ bench: build $(PYTHON)
 	$(PYTHON) bench/compare.py bin/mote $(BENCH_FLAGS)
 
 CREATE = $(if $(shell command -v micromamba),micromamba create -y -q -c conda-forge -p,\
-	$(error Install micromamba, or set LINTERS and PYTHON as CONTRIBUTING.md says))
+	$(error Install micromamba, or name your own tools as CONTRIBUTING.md says))
 
 $(TOOLS)/lint/bin/golangci-lint:
 	$(CREATE) $(TOOLS)/lint golangci-lint=2.12.2 ruff mypy
+
+$(TOOLS)/cuda/targets/x86_64-linux/include/cuda.h:
+	$(if $(shell command -v micromamba),,$(error Install the CUDA toolkit 12 or 13 and set CUDA_HOME, or install micromamba))
+	$(CREATE) $(TOOLS)/cuda cuda-version=12.9 cuda-cudart-dev cuda-driver-dev cuda-nvrtc-dev
 
 $(TOOLS)/torch/bin/python:
 	$(CREATE) $(TOOLS)/torch python=3.12 'pytorch-cpu>=2.13' diffusers safetensors scipy

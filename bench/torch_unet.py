@@ -11,7 +11,7 @@ import torch
 from diffusers import DDIMScheduler, DDPMScheduler, UNet2DModel
 
 DDIM_STEPS = 10
-WARM_UPS = 2
+WARM_UPS = 3
 
 Network = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
 
@@ -49,16 +49,25 @@ def sampling(network: Network, images: torch.Tensor) -> Callable[[], None]:
     return run
 
 
-def median_seconds(work: Callable[[], None], device: str) -> float:
+def median_seconds(work: Callable[[], None], device: str, wait: bool) -> float:
     """As mote does: at least five runs and two seconds, after warming up."""
-    times: list[float] = []
-    while len(times) < WARM_UPS + 5 or sum(times[WARM_UPS:]) < 2:
+
+    def timed() -> float:
         start = time.perf_counter()
         work()
         if device == "cuda":
             torch.cuda.synchronize()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times[WARM_UPS:])
+        return time.perf_counter() - start
+
+    for _ in range(WARM_UPS):
+        timed()
+    if wait:
+        print("ready", flush=True)
+        input()
+    times: list[float] = []
+    while len(times) < 5 or sum(times) < 2:
+        times.append(timed())
+    return statistics.median(times)
 
 
 def main() -> None:
@@ -68,7 +77,11 @@ def main() -> None:
     parser.add_argument("--batch", type=int, default=64)
     parser.add_argument("--variant", choices=["eager", "channels_last", "compiled"], default="eager")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
+    parser.add_argument("--bf16", action="store_true", help="in place of float32, or of TF32 on a GPU")
+    parser.add_argument("--wait", action="store_true", help="after warming up, print a line and wait for one")
     args = parser.parse_args()
+    torch.backends.cudnn.benchmark = True
+    torch.backends.cuda.matmul.allow_tf32 = True
 
     unet = UNet2DModel.from_config(json.loads(args.model.read_text(encoding="utf-8"))).to(args.device)
     unet.train(args.workload == "train")
@@ -79,15 +92,17 @@ def main() -> None:
     if args.variant != "eager":
         unet = unet.to(memory_format=torch.channels_last)
         images = images.contiguous(memory_format=torch.channels_last)
-    forward = torch.compile(unet) if args.variant == "compiled" else unet
+    cuda_graphs = "reduce-overhead" if args.device == "cuda" else None
+    forward = torch.compile(unet, mode=cuda_graphs) if args.variant == "compiled" else unet
 
     def network(x: torch.Tensor, timesteps: torch.Tensor) -> torch.Tensor:
-        return forward(x, timesteps, labels).sample
+        with torch.autocast(args.device, torch.bfloat16, enabled=args.bf16):
+            return forward(x, timesteps, labels).sample.float()
 
     if args.workload == "train":
-        seconds = median_seconds(training(network, list(unet.parameters()), images), args.device)
+        seconds = median_seconds(training(network, list(unet.parameters()), images), args.device, args.wait)
     else:
-        seconds = median_seconds(sampling(network, images), args.device) / DDIM_STEPS
+        seconds = median_seconds(sampling(network, images), args.device, args.wait) / DDIM_STEPS
     print(json.dumps({"device": f"PyTorch {torch.__version__} {args.variant}", "seconds": seconds}))
 
 

@@ -1,10 +1,12 @@
 package datasets
 
 import (
+	"context"
 	"encoding/binary"
 	"fmt"
 	"image/png"
 	"math"
+	"os"
 
 	"github.com/mote/mote/internal/atomicfile"
 )
@@ -46,11 +48,19 @@ func newNPYSink(path string, shape Shape) (sink, error) {
 	if err := shape.validate(); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() > 0 && !holdsSamples(path) {
+		return nil, fmt.Errorf("%s exists and does not hold samples, so it may be a data set; remove it, or name another file", path)
+	}
 	file, err := atomicfile.Create(path)
 	if err != nil {
 		return nil, err
 	}
 	return &npySink{file, npyHeader(shape)}, nil
+}
+
+func holdsSamples(path string) bool {
+	h, err := readFile(context.Background(), path, func(in *input) (header, error) { return readNPYHeader(in) })
+	return err == nil && h.dtype.name == "float32" && len(h.shape) == 4
 }
 
 func (s *npySink) add(_ int, values []float32) error {

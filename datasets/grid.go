@@ -66,11 +66,14 @@ func gridLayout(s Shape, columns, side int) (layout, error) {
 		s.Count, s.Height, s.Width, MaxGridPixels)
 }
 
+// IsPicture reports whether images of that many channels can be drawn: grey, RGB or RGBA.
+func IsPicture(channels int) bool { return channels == 1 || channels == 3 || channels == 4 }
+
 func (s Shape) validatePicture() error {
 	if err := s.validate(); err != nil {
 		return err
 	}
-	if s.Channels != 1 && s.Channels != 3 && s.Channels != 4 {
+	if !IsPicture(s.Channels) {
 		return fmt.Errorf("a picture has 1, 3 or 4 channels, not %d; write to a .npy file", s.Channels)
 	}
 	return nil

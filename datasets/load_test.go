@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
 	"path/filepath"
 	"reflect"
 	"runtime"
@@ -190,5 +191,16 @@ func TestReadFloats(t *testing.T) {
 	} {
 		_, err := ReadFloats(save(t, dir, "x.npy", file))
 		wantError(t, err, "x.npy", want)
+	}
+}
+
+func TestAbsolute(t *testing.T) {
+	dir := t.TempDir()
+	t.Chdir(dir)
+	must(t, os.Mkdir("mnist", 0o777)) // as a run's folder of that name would be
+	for source, want := range map[string]string{"": "", "mnist": "mnist", "a.npy": filepath.Join(dir, "a.npy")} {
+		if got, err := Absolute(t.Context(), source); err != nil || got != want {
+			t.Errorf("%q: got %q, %v", source, got, err)
+		}
 	}
 }

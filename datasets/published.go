@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/mote/mote/internal/atomicfile"
+	"github.com/mote/mote/internal/cache"
 )
 
 // publishedSet is a training set that can be downloaded by name.
@@ -82,14 +83,10 @@ func (s publishedSet) load(ctx context.Context, opts Options) (*Images, error) {
 }
 
 func cacheDir(opts Options) (string, error) {
-	if dir := cmp.Or(opts.CacheDir, os.Getenv("MOTE_CACHE")); dir != "" {
-		return dir, nil
+	if opts.CacheDir != "" {
+		return opts.CacheDir, nil
 	}
-	dir, err := os.UserCacheDir()
-	if err != nil {
-		return "", fmt.Errorf("there is no folder for downloads (%w); set MOTE_CACHE to one", err)
-	}
-	return filepath.Join(dir, "mote"), nil
+	return cache.Dir()
 }
 
 // fetch returns the unpacked content, from folder or else from the first mirror that has it.

@@ -32,7 +32,7 @@ type Writer interface {
 //   - A slash, or an existing folder, gets 00000.png and so on at their true size.
 //
 // Missing folders are made. A file is replaced on Commit, but a folder that holds
-// numbered images is refused.
+// numbered images is refused, and so is a .npy that holds anything but such images.
 func Create(path string, shape Shape, columns int) (Writer, error) {
 	var open func() (sink, error)
 	folder := filepath.Dir(path)

@@ -2,6 +2,7 @@ package diffusion
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -42,37 +43,33 @@ func readText[T any](path string, parse func([]byte) (T, error)) (parsed T, err 
 // parseVersioned reads one of mote's own JSON files.
 func parseVersioned[T any](data []byte) (parsed T, err error) {
 	var version struct{ Format int }
-	if json.Unmarshal(data, &version) == nil && version.Format != formatVersion {
+	if json.Unmarshal(data, &version) == nil && version.Format > formatVersion {
 		return parsed, fmt.Errorf("it has format %d, and this mote reads format %d: install a newer mote", version.Format, formatVersion)
 	}
 	if err := json.Unmarshal(data, &parsed); err != nil {
 		return parsed, fmt.Errorf("it is corrupt: %w", err)
 	}
+	if version.Format < 1 {
+		return parsed, errors.New("it is corrupt: it has no format number")
+	}
 	return parsed, nil
 }
 
-func writeText(path string, format func() ([]byte, error)) error {
-	data, err := format()
+func indented(value any) ([]byte, error) {
+	data, err := json.MarshalIndent(value, "", "  ")
+	return append(data, '\n'), err
+}
+
+func writeFile(path string, content func() ([]byte, error)) error {
+	data, err := content()
 	if err != nil {
 		return err
 	}
-	return writeFile(path, func(w io.Writer) error {
-		_, err := w.Write(data)
-		return err
-	})
-}
-
-func writeJSON(path string, value any) error {
-	return writeFile(path, func(w io.Writer) error {
-		encoder := json.NewEncoder(w)
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(value)
-	})
-}
-
-func writeFile(path string, write func(io.Writer) error) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
-	return atomicfile.Write(path, write)
+	return atomicfile.Write(path, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
 }

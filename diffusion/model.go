@@ -44,6 +44,14 @@ func (m *Model) check() error {
 	return m.Schedule.Check()
 }
 
+func (m *Model) checkWeights() error {
+	params, err := m.UNet.Params()
+	if err == nil && (m.Weights == nil || !m.Weights.Fits(params)) {
+		return errors.New("the model's weights are not those of its U-Net's config")
+	}
+	return err
+}
+
 // batchShape returns the shape of a batch in a graph.
 func (m *Model) batchShape(batch int) []int {
 	return []int{batch, m.UNet.SampleSize.Height, m.UNet.SampleSize.Width, m.UNet.InChannels}

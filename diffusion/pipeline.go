@@ -24,6 +24,7 @@ const (
 	unetDir       = "unet"
 	unetFile      = "config.json"
 	weightsFile   = "diffusion_pytorch_model.safetensors"
+	halfFile      = "diffusion_pytorch_model.fp16.safetensors"
 	pickleFile    = "diffusion_pytorch_model.bin"
 	schedulerDir  = "scheduler"
 	schedulerFile = "scheduler_config.json"
@@ -40,7 +41,7 @@ type record struct {
 // Save writes the model as a pipeline that diffusers loads. Each file is replaced
 // atomically, and other files in dir are left alone.
 func (m *Model) Save(dir string) error {
-	if err := m.check(); err != nil {
+	if err := cmp.Or(m.check(), m.checkWeights()); err != nil {
 		return err
 	}
 	r := record{Format: formatVersion, Classes: m.Classes}
@@ -52,13 +53,15 @@ func (m *Model) Save(dir string) error {
 			unetDir: {"diffusers", "UNet2DModel"}, schedulerDir: {"diffusers", "DDPMScheduler"},
 		})
 	}
-	if err := cmp.Or(
-		writeText(filepath.Join(dir, unetDir, unetFile), m.UNet.JSON),
-		writeText(filepath.Join(dir, schedulerDir, schedulerFile), m.Schedule.JSON),
-		writeJSON(filepath.Join(dir, recordFile), r),
-		writeText(filepath.Join(dir, indexFile), index),
-	); err != nil {
-		return err
+	for name, content := range map[string]func() ([]byte, error){
+		filepath.Join(unetDir, unetFile):           m.UNet.JSON,
+		filepath.Join(schedulerDir, schedulerFile): m.Schedule.JSON,
+		recordFile: func() ([]byte, error) { return indented(r) },
+		indexFile:  index,
+	} {
+		if err := writeFile(filepath.Join(dir, name), content); err != nil {
+			return err
+		}
 	}
 	// The weights come last: a folder that has them is whole.
 	file := tensorfile.File{Tensors: map[string]*tensor.Dense{}, Metadata: map[string]string{"format": "pt"}}
@@ -69,15 +72,17 @@ func (m *Model) Save(dir string) error {
 // Load reads a pipeline folder that mote or diffusers wrote.
 func Load(dir string) (*Model, error) {
 	unet := component(dir, unetDir)
-	if err := checkWeightsExist(dir, unet); err != nil {
+	weights, err := findWeights(dir, unet)
+	if err != nil {
 		return nil, err
 	}
 	m := new(Model)
-	var err error
 	if m.UNet, err = ReadUNetConfig(filepath.Join(unet, unetFile)); err != nil {
 		return nil, err
 	}
-	if m.Schedule, err = readText(filepath.Join(component(dir, schedulerDir), schedulerFile), ParseSchedule); err != nil {
+	if m.Schedule, err = readText(filepath.Join(component(dir, schedulerDir), schedulerFile), ParseSchedule); errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s has no %s: name the whole pipeline's folder, and not only its U-Net's", dir, schedulerFile)
+	} else if err != nil {
 		return nil, err
 	}
 	r, err := readText(filepath.Join(dir, recordFile), parseVersioned[record])
@@ -92,7 +97,7 @@ func Load(dir string) (*Model, error) {
 	if err := m.check(); err != nil {
 		return nil, fmt.Errorf("%s: %w", dir, err)
 	}
-	if m.Weights, err = readWeights(filepath.Join(unet, weightsFile), m.UNet); err != nil {
+	if m.Weights, err = readWeights(weights, m.UNet); err != nil {
 		return nil, err
 	}
 	return m, nil
@@ -109,23 +114,27 @@ func component(dir, name string) string {
 	return dir
 }
 
-func checkWeightsExist(dir, unet string) error {
+func findWeights(dir, unet string) (string, error) {
+	in := func(name string) string { return filepath.Join(unet, name) }
 	switch info, err := os.Stat(dir); {
 	case errors.Is(err, fs.ErrNotExist):
-		return fmt.Errorf("there is no checkpoint %s: name the folder that training wrote", dir)
+		return "", fmt.Errorf("there is no checkpoint %s: name the folder that training wrote", dir)
 	case err != nil:
-		return err
+		return "", err
 	case !info.IsDir():
-		return fmt.Errorf("%s is a file: a checkpoint is the folder that holds %s", dir, indexFile)
-	case exists(filepath.Join(unet, weightsFile)):
-		return nil
-	case exists(filepath.Join(unet, pickleFile)):
-		return fmt.Errorf("%s is a pickle, which mote never opens: convert it in Python with DiffusionPipeline.from_pretrained(DIR).save_pretrained(DIR)",
-			filepath.Join(unet, pickleFile))
+		return "", fmt.Errorf("%s is a file: a checkpoint is the folder that holds %s", dir, indexFile)
+	case exists(in(weightsFile)):
+		return in(weightsFile), nil
+	case exists(in(halfFile)):
+		return in(halfFile), nil
+	case exists(in(weightsFile + ".index.json")):
+		return "", fmt.Errorf(`the weights in %s are in shards, which mote does not read: save them again with max_shard_size="100GB"`, unet)
+	case exists(in(pickleFile)):
+		return "", fmt.Errorf("%s is a pickle, which mote never opens: convert it in Python with DiffusionPipeline.from_pretrained(DIR).save_pretrained(DIR)", in(pickleFile))
 	case HasRun(dir):
-		return fmt.Errorf("the run in %s has saved no model yet: wait for it, or resume it", dir)
+		return "", fmt.Errorf("the run in %s has saved no model yet: wait for it, or resume it", dir)
 	}
-	return fmt.Errorf("%s is not a whole checkpoint: it has no %s", dir, filepath.Join(unetDir, weightsFile))
+	return "", fmt.Errorf("%s is not a whole checkpoint: it has no %s", dir, filepath.Join(unetDir, weightsFile))
 }
 
 // Early releases of diffusers had other names for attention's layers.

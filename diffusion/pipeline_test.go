@@ -39,6 +39,16 @@ func TestSaveAndLoad(t *testing.T) {
 	}
 }
 
+func TestSaveRefusesWeightsOfAnotherConfig(t *testing.T) {
+	m, dir := must(Load("testdata/plain")), t.TempDir()
+	m.UNet.LayersPerBlock++
+	wantError(t, m.Save(dir), "not those of")
+	m.Weights = nil
+	if wantError(t, m.Save(dir), "not those of"); len(must(os.ReadDir(dir))) > 0 {
+		t.Error("it wrote files")
+	}
+}
+
 func editTensors(edit func(tensors map[string]*tensor.Dense)) func(path string) error {
 	return func(path string) error {
 		file := must(tensorfile.Read(path))
@@ -63,7 +73,7 @@ func TestAFlatFolderWithOldNames(t *testing.T) {
 			delete(tensors, name)
 			tensors[older.Replace(name)] = values
 		}
-	})(filepath.Join(dir, weightsFile)))
+	})(filepath.Join(dir, weightsFile)), os.Rename(filepath.Join(dir, weightsFile), filepath.Join(dir, halfFile)))
 	if !sameModel(must(Load(dir)), must(Load("testdata/ddpm"))) {
 		t.Error("the model differs")
 	}
@@ -94,6 +104,8 @@ func TestDamagedCheckpoints(t *testing.T) {
 		{schedulerDir + "/" + schedulerFile, os.Remove, schedulerFile},
 		{unetDir + "/" + unetFile, editBytes(func(b []byte) []byte { return b[:40] }), "not valid JSON"},
 		{recordFile, replace(`"format": 1`, `"format": 2`), "newer mote"},
+		{recordFile, replace(`"format": 1,`, ""), "corrupt"},
+		{weights, func(path string) error { return os.Rename(path, path+".index.json") }, "shards"},
 		{recordFile, replace(`"classes": 2`, `"classes": 1`), "no_class_row"},
 	} {
 		dir := copyOf(t, good)

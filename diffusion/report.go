@@ -2,11 +2,13 @@ package diffusion
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"image/png"
 	"io"
+	"math"
 	"os"
 	"strconv"
 	"strings"
@@ -38,7 +40,7 @@ func openMetrics(path string, steps int) (*metrics, error) {
 		if err != nil || step > steps {
 			break
 		}
-		if loss, err := strconv.ParseFloat(cells[1], 64); err == nil && loss >= 0 && loss < divergedLoss {
+		if loss, err := strconv.ParseFloat(cells[1], 64); err == nil && loss >= 0 && loss <= math.MaxFloat32 {
 			m.losses = append(m.losses, loss)
 		}
 		end += len(line)
@@ -69,7 +71,7 @@ func (s *session) draw(ctx context.Context, m *Model) error {
 			return err
 		}
 	}
-	if channels := m.UNet.InChannels; ctx.Err() != nil || channels == 2 || channels > 4 {
+	if ctx.Err() != nil || !datasets.IsPicture(m.UNet.InChannels) {
 		return nil
 	}
 	// A preview costs about the same, whatever the size of the model.
@@ -88,8 +90,12 @@ func (s *session) draw(ctx context.Context, m *Model) error {
 	if err != nil {
 		return err
 	}
+	var picture bytes.Buffer
+	if err := png.Encode(&picture, grid); err != nil {
+		return err
+	}
 	for _, name := range []string{fmt.Sprintf("%s/step-%07d.png", previewDir, s.saved), samplesFile} {
-		if err := writeFile(s.path(name), func(w io.Writer) error { return png.Encode(w, grid) }); err != nil {
+		if err := writeFile(s.path(name), func() ([]byte, error) { return picture.Bytes(), nil }); err != nil {
 			return err
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 
 	"github.com/gofrs/flock"
@@ -109,7 +110,10 @@ func OpenRun(dir string) (*Run, error) {
 		return nil, err
 	}
 	var err error
-	r.plan, err = readText(r.path(planFile), parseVersioned[runPlan])
+	r.plan, err = readText(r.path(planFile), func(data []byte) (runPlan, error) {
+		plan, err := parseVersioned[runPlan](data)
+		return plan, cmp.Or(err, plan.Recipe.Check())
+	})
 	for _, sub := range []string{".", trainingDir, unetDir, schedulerDir, previewDir} {
 		err = cmp.Or(err, atomicfile.Sweep(r.path(sub)))
 	}
@@ -137,19 +141,22 @@ func (r *Run) Recipe() Recipe { return r.plan.Recipe }
 // Close releases the folder. A new run that ends without a checkpoint leaves nothing
 // behind, so that the mended command can use the same folder.
 func (r *Run) Close() error {
+	created := r.created
 	if _, err := os.Stat(r.path(stateFile)); !errors.Is(err, fs.ErrNotExist) {
-		r.created = nil
+		created = nil
 	}
-	remove := func() {
-		for _, path := range r.created {
-			_ = os.Remove(path) // a folder that others have put files in stays
-		}
+	r.created = nil
+	if runtime.GOOS == "windows" { // it cannot remove a file that is open
+		_ = r.lock.Close()
 	}
-	remove()
-	defer remove() // Windows keeps an open lock file
+	for _, path := range created {
+		_ = os.Remove(path) // a folder that others have put files in stays
+	}
 	return r.lock.Close()
 }
 
 func (r *Run) path(name string) string { return filepath.Join(r.dir, filepath.FromSlash(name)) }
 
-func (r *Run) savePlan() error { return writeJSON(r.path(planFile), r.plan) }
+func (r *Run) savePlan() error {
+	return writeFile(r.path(planFile), func() ([]byte, error) { return indented(r.plan) })
+}

@@ -102,11 +102,15 @@ func TestABudgetOfTimeEnds(t *testing.T) {
 
 func TestDivergenceKeepsTheLastGoodCheckpoint(t *testing.T) {
 	// With one step more, only the trial step before saving can see the damage.
-	for _, options := range []TrainOptions{{Budget: Budget{Steps: 200}, LearningRate: 10}, {Budget: Budget{Steps: 6}, LearningRate: 1e4}} {
-		dir := finishedRun(t, 5)
+	for _, options := range []TrainOptions{
+		{Budget: Budget{Steps: 900}, LearningRate: 10},
+		{Budget: Budget{Steps: 340}, LearningRate: 1}, // the loss stays near 1
+		{Budget: Budget{Steps: 301}, LearningRate: 100},
+	} {
+		dir := finishedRun(t, 300)
 		before := contents(t, dir)
 		summary, err := train(t, must(OpenRun(dir)), 0, options)
-		if diverged, ok := errors.AsType[*DivergedError](err); !ok || diverged.Step.Number <= 5 || summary.Steps != 5 {
+		if diverged, ok := errors.AsType[*DivergedError](err); !ok || diverged.Step.Number <= 300 || summary.Steps != 300 {
 			t.Errorf("got %v, with step %d saved", err, summary.Steps)
 		}
 		for _, name := range []string{stateFile, unetDir + "/" + weightsFile} {
@@ -151,6 +155,20 @@ func TestFoldersAreProtected(t *testing.T) {
 	wantError(t, err, "would replace the trained model")
 	_, err = CreateRun(copyOf(t, "testdata/ddpm"), Source{}, tinyRecipe(1))
 	wantError(t, err, "would replace it")
+}
+
+func TestAClosedRunTouchesNothing(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "run")
+	first := must(CreateRun(dir, Source{}, tinyRecipe(1)))
+	check(t, first.Close())
+	second := must(CreateRun(dir, Source{}, tinyRecipe(1)))
+	_, err := train(t, first, 0, TrainOptions{})
+	if wantError(t, err, "was closed"); !HasRun(dir) {
+		t.Error("closing the first run again removed the second")
+	}
+	_, err = second.Train(t.Context(), open(t, cpu.Options{}), halves(), TrainOptions{LearningRate: math.NaN()})
+	wantError(t, err, "not NaN")
+	must(train(t, second, 0, TrainOptions{}))
 }
 
 // testdata/format1 is a run as format 1 stores it. It must open in every later release.

@@ -58,6 +58,9 @@ func (r *Run) Train(ctx context.Context, device kernels.Device, images *datasets
 
 // restore returns a trainer at the last checkpoint, and records the plan that it follows.
 func (r *Run) restore(device kernels.Device, images *datasets.Images, options TrainOptions) (*Trainer, error) {
+	if !r.lock.Locked() {
+		return nil, fmt.Errorf("the run in %s was closed", r.dir)
+	}
 	sum := checksum(images)
 	if r.plan.Checksum != "" && r.plan.Checksum != sum {
 		return nil, fmt.Errorf("the run in %s began on other images or labels: resume it with the same, or train in another folder", r.dir)
@@ -76,12 +79,12 @@ func (r *Run) restore(device kernels.Device, images *datasets.Images, options Tr
 func (r *Run) resume(t *Trainer, checksum string, options TrainOptions) error {
 	if exists(r.path(stateFile)) {
 		if err := t.loadState(r.path(stateFile)); err != nil {
-			return err
+			return fmt.Errorf("cannot resume, though the model may still be sampled: %w", err)
 		}
 	} else if exists(r.path(unetDir + "/" + weightsFile)) {
 		return fmt.Errorf("%s is missing, and starting again would replace the trained model: restore it, or train in another folder", r.path(stateFile))
 	}
-	plan := &r.plan
+	plan := r.plan
 	if budget := options.Budget; budget != (Budget{}) && budget != plan.Recipe.Budget {
 		if budget.Time == 0 && budget.Steps < t.Steps() {
 			return fmt.Errorf("the run in %s has already taken %d steps: ask for more than that", r.dir, t.Steps())
@@ -100,6 +103,7 @@ func (r *Run) resume(t *Trainer, checksum string, options TrainOptions) error {
 	}
 	// With the U-Net and the rate on record, a later mote that chooses others still resumes.
 	plan.Checksum, plan.Recipe.UNet = checksum, &t.model.UNet
+	r.plan = plan
 	return r.savePlan()
 }
 

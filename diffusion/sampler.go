@@ -10,6 +10,7 @@ import (
 
 	"gorgonia.org/tensor"
 
+	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/internal/config"
 	"github.com/mote/mote/internal/memory"
 	"github.com/mote/mote/internal/philox"
@@ -56,11 +57,8 @@ type Sampler struct {
 
 // NewSampler compiles the model for a device.
 func NewSampler(device kernels.Device, m *Model, options SampleOptions) (*Sampler, error) {
-	s := &Sampler{model: m, options: options, guidance: 1}
-	if options.Guidance != nil {
-		s.guidance = *options.Guidance
-	}
-	if err := cmp.Or(m.check(), m.UNet.Check(), s.check()); err != nil {
+	s := &Sampler{model: m, options: options, guidance: options.guidance()}
+	if err := cmp.Or(m.check(), m.checkWeights(), options.Check(m), options.checkNoise(m.Shape(options.Count))); err != nil {
 		return nil, err
 	}
 	var err error
@@ -81,25 +79,37 @@ func defaultBatch(device kernels.Device, c nn.UNetConfig) int {
 	return max(min(device.Traits().Width/c.SampleSize.Height/c.SampleSize.Width/c.Widths[0], 1024), 1)
 }
 
-func (s *Sampler) check() error {
-	m, o := s.model, s.options
-	shape := m.Shape(o.Count)
+func (o SampleOptions) guidance() float64 {
+	if o.Guidance == nil {
+		return 1
+	}
+	return *o.Guidance
+}
+
+// Check says why the options, apart from Noise, do not suit a model, if they do not.
+func (o SampleOptions) Check(m *Model) error {
 	switch {
 	case o.Class != nil && m.Classes == 0:
 		return errors.New("this model has no classes: leave the class out")
 	case o.Class != nil && (*o.Class < 0 || *o.Class >= m.Classes):
 		return fmt.Errorf("this model has no class %d: its classes are 0 to %d", *o.Class, m.Classes-1)
-	case s.guidance != 1 && m.Classes == 0:
+	case o.guidance() != 1 && m.Classes == 0:
 		return errors.New("guidance needs a model with classes, and this one has none: leave the guidance out")
-	case s.guidance != 1 && !m.Guidable:
+	case o.guidance() != 1 && !m.Guidable:
 		return errors.New(`guidance needs an embedding row for "no class", and this model records none: leave the guidance out`)
-	case o.Noise != nil && (o.Noise.Dtype() != tensor.Float32 || !slices.Equal(o.Noise.Shape(), []int{shape.Count, shape.Channels, shape.Height, shape.Width})):
-		return fmt.Errorf("the noise must be float32 (%d, %d, %d, %d), not %v %v", shape.Count, shape.Channels, shape.Height, shape.Width, o.Noise.Dtype(), o.Noise.Shape())
 	}
 	return cmp.Or(
 		config.Within("the number of images", o.Count, 1, math.MaxInt32),
 		config.Within("the batch", o.Batch, 0, math.MaxInt32),
-		config.Within("the guidance", s.guidance, 0, 1000))
+		config.Within("the guidance", o.guidance(), 0, 1000))
+}
+
+func (o SampleOptions) checkNoise(s datasets.Shape) error {
+	want := tensor.Shape{s.Count, s.Channels, s.Height, s.Width}
+	if o.Noise != nil && (o.Noise.Dtype() != tensor.Float32 || !slices.Equal(o.Noise.Shape(), want)) {
+		return fmt.Errorf("the noise must be float32 %v, not %v %v", want, o.Noise.Dtype(), o.Noise.Shape())
+	}
+	return nil
 }
 
 // compile builds one update as a graph, which carries x from run to run.

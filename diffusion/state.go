@@ -18,8 +18,9 @@ const positionKey = "mote"
 
 // position is where training stands.
 type position struct {
-	Format int `json:"format"`
-	Step   int `json:"step"`
+	Format int   `json:"format"`
+	Step   int   `json:"step"`
+	Loss   trend `json:"loss"`
 	// Elapsed is kept only under a budget of time, so that other runs repeat their bytes.
 	Elapsed time.Duration `json:"nanoseconds"`
 }
@@ -27,7 +28,7 @@ type position struct {
 var statePrefixes = [...]string{nn.Live: "live.", nn.FirstMoment: "first_moment.", nn.SecondMoment: "second_moment.", nn.Average: "average."}
 
 func (t *Trainer) saveState(path string) error {
-	at := position{Format: formatVersion, Step: t.Steps()}
+	at := position{Format: formatVersion, Step: t.Steps(), Loss: t.trend}
 	if t.recipe.Budget.Time > 0 {
 		at.Elapsed = t.elapsed
 	}
@@ -44,7 +45,7 @@ func (t *Trainer) saveState(path string) error {
 	// No loss has yet been measured on the newest weights. A trial step does that, so
 	// that weights that have just blown up never replace a good checkpoint.
 	_, err = t.take(1)
-	t.net.Steps = at.Step
+	t.net.Steps, t.trend = at.Step, at.Loss
 	file := tensorfile.File{Tensors: map[string]*tensor.Dense{}, Metadata: map[string]string{positionKey: string(note)}}
 	for part, weights := range parts {
 		err = cmp.Or(err, t.net.Write(nn.Part(part), weights))
@@ -77,6 +78,6 @@ func (t *Trainer) loadState(path string) error {
 			return err
 		}
 	}
-	t.net.Steps, t.elapsed = at.Step, at.Elapsed
+	t.net.Steps, t.trend, t.elapsed = at.Step, at.Loss, at.Elapsed
 	return nil
 }

@@ -22,6 +22,7 @@ type Trainer struct {
 	batches    *batches
 	net        *nn.Trainer
 
+	trend     trend
 	firstStep int           // at which the budget began
 	elapsed   time.Duration // of the budget
 
@@ -39,14 +40,27 @@ type Step struct {
 }
 
 // DivergedError says that training has blown up.
-type DivergedError struct{ Step Step }
-
-func (e *DivergedError) Error() string {
-	return fmt.Sprintf("training diverged at step %d, with a loss of %.3g: use a lower learning rate", e.Step.Number, e.Step.Loss)
+type DivergedError struct {
+	Step         Step
+	LearningRate float64 // the recipe's
 }
 
-// divergedLoss is far above the loss of 1 that predicting nothing at all has.
-const divergedLoss = 50
+func (e *DivergedError) Error() string {
+	return fmt.Sprintf("training diverged at step %d, with a loss of %.3g: use a learning rate below %.3g", e.Step.Number, e.Step.Loss, e.LearningRate)
+}
+
+// trend follows the loss, which starts at 1, to tell a blow-up from noise.
+type trend struct {
+	Recent float64 `json:"recent"` // a moving average over about 128 images
+	Best   float64 `json:"best"`   // its lowest value so far
+}
+
+// add reports whether training is still sound after a step.
+func (t *trend) add(r nn.Result, batch int) bool {
+	t.Recent += (r.Loss - t.Recent) * min(max(float64(batch)/128, 1.0/32), 1.0/4)
+	t.Best = min(t.Best, t.Recent)
+	return t.Recent < max(4*t.Best, t.Best+0.25) && r.GradientNorm <= math.MaxFloat32
+}
 
 // NewTrainer compiles a model with random weights. It keeps the images.
 func NewTrainer(device kernels.Device, images *datasets.Images, recipe Recipe) (*Trainer, error) {
@@ -58,7 +72,7 @@ func NewTrainer(device kernels.Device, images *datasets.Images, recipe Recipe) (
 		return nil, err
 	}
 	queue := min(device.Traits().Queue, nn.Remembered)
-	t := &Trainer{recipe: recipe, model: model, steps: make([]Step, queue), results: make([]nn.Result, queue)}
+	t := &Trainer{recipe: recipe, model: model, trend: trend{1, 1}, steps: make([]Step, queue), results: make([]nn.Result, queue)}
 	t.batches = &batches{recipe: &t.recipe, images: images, model: model, objective: newObjective(recipe.Schedule, recipe.PlainLoss)}
 	if err := t.compile(device); err != nil {
 		return nil, explainSize(err, "train", recipe.Batch, 5*4*t.parameters+min(len(images.Pixels), residentBytes))
@@ -166,8 +180,8 @@ func (t *Trainer) take(n int) ([]Step, error) {
 		return nil, err
 	}
 	for i, r := range t.results[:n] {
-		if steps[i].Result = r; !(r.Loss < divergedLoss && r.GradientNorm <= math.MaxFloat32) {
-			return nil, &DivergedError{steps[i]}
+		if steps[i].Result = r; !t.trend.add(r, t.recipe.Batch) {
+			return nil, &DivergedError{steps[i], t.recipe.LearningRate}
 		}
 	}
 	return steps, nil

@@ -1,6 +1,7 @@
 package kernels
 
 import (
+	"errors"
 	"fmt"
 	"time"
 )
@@ -53,6 +54,13 @@ type Program interface {
 	Profile() ([]time.Duration, error)
 	Free()
 }
+
+// Misuses that every device reports.
+var (
+	ErrOutside = errors.New("the range lies outside the buffer, or the buffer was freed")
+	ErrFreed   = errors.New("the program or its memory was freed")
+	ErrForeign = errors.New("an operand is in another device's memory")
+)
 
 // OutOfMemoryError says that a device cannot hold what was asked of it.
 type OutOfMemoryError struct {

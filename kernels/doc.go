@@ -11,6 +11,8 @@
 // changes between runs, such as a learning rate, is in memory and not in a Kernel, so
 // a program is compiled once.
 //
+// Operands start at multiples of 16 bytes.
+//
 // # Aliasing
 //
 // The outputs of a call overlap neither each other nor its inputs. An addend may be

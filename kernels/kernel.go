@@ -107,7 +107,7 @@ func (c Call) check() error {
 	}
 	for _, s := range slices.Concat(c.In, c.Out, c.Addend[:]) {
 		if s.Len > 0 && (s.Buffer == nil || s.Offset < 0 || s.Offset+s.Len > s.Buffer.Len()) {
-			return errors.New("an operand lies outside its buffer")
+			return ErrOutside
 		}
 	}
 	return nil

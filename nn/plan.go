@@ -42,6 +42,9 @@ type draft struct {
 }
 
 func (g *Graph) draft(weights *Weights, roots gorgonia.Nodes) (*draft, error) {
+	if weights == nil {
+		return nil, errors.New("there are no weights: make them with NewWeights")
+	}
 	for _, c := range g.carries {
 		roots = append(roots, c.input.node, c.next.node)
 	}

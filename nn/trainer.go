@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/mote/mote/kernels"
 )
@@ -61,7 +60,7 @@ type Trainer struct {
 // Get can read the loss and any further outputs after a step.
 func NewTrainer(device kernels.Device, g *Graph, weights *Weights, optimiser AdamW, loss Value, outputs ...Value) (*Trainer, error) {
 	g.usable("output", outputs...)
-	if err := cmp.Or(optimiser.Check(), g.differentiate(loss), kernels.CheckShape(weights.length)); err != nil {
+	if err := cmp.Or(optimiser.Check(), g.differentiate(loss)); err != nil {
 		return nil, err
 	}
 	roots := append(nodesOf(outputs), loss.node)
@@ -70,6 +69,9 @@ func NewTrainer(device kernels.Device, g *Graph, weights *Weights, optimiser Ada
 	}
 	d, err := g.draft(weights, roots)
 	if err != nil {
+		return nil, err
+	}
+	if err := kernels.CheckShape(weights.length); err != nil {
 		return nil, err
 	}
 	t := &Trainer{optimiser: optimiser, layout: weights.layout}
@@ -161,8 +163,7 @@ func (t *Trainer) Read(part Part) (*Weights, error) {
 
 // Write replaces one part.
 func (t *Trainer) Write(part Part, w *Weights) error {
-	same := func(a, b Param) bool { return a.Name == b.Name && slices.Equal(a.Shape, b.Shape) }
-	if !slices.EqualFunc(w.params, t.layout.params, same) {
+	if w == nil || !w.Fits(t.layout.params) {
 		return errors.New("these weights are of another network")
 	}
 	return t.span(t.parts[part]).Write(w.values)

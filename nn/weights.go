@@ -46,6 +46,9 @@ type layout struct {
 func NewWeights(params []Param) (*Weights, error) {
 	l := &layout{params: slices.Clone(params), index: map[string]int{}}
 	for i, p := range params {
+		if p.start == nil {
+			return nil, fmt.Errorf("the parameter %s does not come from a graph", p.Name)
+		}
 		l.index[p.Name], l.offsets = i, append(l.offsets, l.length)
 		l.length += aligned(product(p.Shape))
 	}
@@ -59,6 +62,11 @@ func (l *layout) zeros() *Weights { return &Weights{l, make([]float32, l.length)
 
 // Params lists the parameters.
 func (w *Weights) Params() []Param { return slices.Clone(w.params) }
+
+// Fits reports whether the weights are for exactly these parameters.
+func (w *Weights) Fits(params []Param) bool {
+	return slices.EqualFunc(w.params, params, func(a, b Param) bool { return a.Name == b.Name && slices.Equal(a.Shape, b.Shape) })
+}
 
 // Count returns the number of learnt values.
 func (w *Weights) Count() (n int) {
@@ -93,6 +101,9 @@ func (w *Weights) Get(name string) *tensor.Dense {
 
 // Set copies a parameter from a float32 tensor in PyTorch's layout.
 func (w *Weights) Set(name string, values *tensor.Dense) error {
+	if values == nil {
+		return fmt.Errorf("there are no values for %s", name)
+	}
 	i, err := w.find(name, values.Shape())
 	if err != nil {
 		return err

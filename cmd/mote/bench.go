@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 
 	"github.com/mote/mote/bench"
 	"github.com/mote/mote/internal/chart"
@@ -35,7 +36,7 @@ func (c *benchCommand) Run(ctx context.Context, g *globals) (err error) {
 			return asUsage(err)
 		}
 	}
-	device, err := g.open()
+	device, err := g.open(math.Inf(1))
 	if err != nil {
 		return err
 	}

@@ -1,28 +1,45 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"strings"
 
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/kernels/conformance"
 	"github.com/mote/mote/kernels/cpu"
+	"github.com/mote/mote/kernels/cuda"
 )
 
-var errNoCUDA = errors.New("this build of mote has no CUDA support")
+// A job below this much work for each thread takes the CPU about two seconds, which a
+// GPU would spend starting. Work counts parameters × pixels for each pass of an image.
+const gpuGainsFrom = 2e12
 
-// open returns the device that the flags ask for.
-func (g *globals) open() (kernels.Device, error) {
-	if g.Device == "cuda" {
-		return nil, fmt.Errorf("cannot use --device cuda: %w: use --device cpu", errNoCUDA)
-	}
-	device, err := cpu.New(cpu.Options{Threads: g.Threads})
+// open returns the device that the flags ask for, for a job of about that much work.
+func (g *globals) open(work float64) (kernels.Device, error) {
+	host, err := cpu.New(cpu.Options{Threads: g.Threads})
 	if err != nil {
 		return nil, asUsage(err)
 	}
-	return device, nil
+	if g.Device == "cpu" || g.Device == "auto" && !cuda.Built {
+		return host, nil
+	}
+	if g.Device == "auto" && work < gpuGainsFrom*float64(cmp.Or(g.Threads, runtime.GOMAXPROCS(0))) {
+		g.note("Using the CPU: the job is too small to gain from a GPU")
+		return host, nil
+	}
+	gpu, err := cuda.New(cuda.Options{Float32: g.Float32})
+	switch {
+	case err == nil:
+		return gpu, host.Close()
+	case g.Device == "auto":
+		g.note("Using the CPU: %v", err)
+		return host, nil
+	}
+	return nil, cmp.Or(fmt.Errorf("cannot use --device cuda: %w", err), host.Close())
 }
 
 type devicesCommand struct {
@@ -30,7 +47,7 @@ type devicesCommand struct {
 }
 
 func (devicesCommand) Help() string {
-	return "The first device listed is the one that commands use.\n\nExample:\n\n\tmote devices --check"
+	return "Commands use the first that is available.\n\nExample:\n\n\tmote devices --check"
 }
 
 type deviceStatus struct {
@@ -51,22 +68,31 @@ func (s deviceStatus) String() string {
 }
 
 func (c *devicesCommand) Run(ctx context.Context, g *globals) error {
-	if g.Device == "cuda" {
-		_, err := g.open()
-		return err
-	}
 	var statuses []deviceStatus
+	if g.Device != "cpu" {
+		device, err := cuda.New(cuda.Options{Float32: g.Float32})
+		switch {
+		case err == nil:
+			statuses = append(statuses, c.examine(ctx, device))
+		case g.Device == "cuda":
+			return fmt.Errorf("cannot use --device cuda: %w", err)
+		default:
+			statuses = append(statuses, deviceStatus{Name: "cuda", Missing: err.Error()})
+		}
+	}
 	for _, set := range cpu.InstructionSets() {
+		if g.Device == "cuda" {
+			break
+		}
 		device, err := cpu.New(cpu.Options{Threads: g.Threads, Instructions: set})
 		if err != nil {
 			return asUsage(err)
 		}
 		statuses = append(statuses, c.examine(ctx, device))
-		if err := errors.Join(device.Close(), ctx.Err()); err != nil {
-			return err
-		}
 	}
-	statuses = append(statuses, deviceStatus{Name: "cuda", Missing: errNoCUDA.Error()})
+	if err := ctx.Err(); err != nil {
+		return err
+	}
 	var lines []string
 	var failed error
 	for _, s := range statuses {
@@ -77,6 +103,7 @@ func (c *devicesCommand) Run(ctx context.Context, g *globals) error {
 	return errors.Join(g.report(map[string]any{"devices": statuses}, strings.Join(lines, "\n")), failed)
 }
 
+// examine also closes the device.
 func (c *devicesCommand) examine(ctx context.Context, device kernels.Device) deviceStatus {
 	status := deviceStatus{Name: device.String()}
 	for _, test := range conformance.Table() {
@@ -88,6 +115,9 @@ func (c *devicesCommand) examine(ctx context.Context, device kernels.Device) dev
 		} else {
 			status.Passed++
 		}
+	}
+	if err := device.Close(); err != nil {
+		status.Failures = append(status.Failures, err.Error())
 	}
 	return status
 }

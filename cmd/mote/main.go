@@ -14,6 +14,11 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/mote/mote/internal/atomicfile"
+	"github.com/mote/mote/internal/chart"
 )
 
 type commandLine struct {
@@ -28,6 +33,7 @@ type commandLine struct {
 // globals is the flags of every command, and where its output goes.
 type globals struct {
 	Device  string  `enum:"auto,cpu,cuda" default:"auto" help:"Where to compute: auto, cpu or cuda."`
+	Float32 bool    `name:"float32" help:"On a GPU, multiply in strict float32 and not TF32."`
 	Threads int     `placeholder:"N" help:"CPU threads (default: all cores)."`
 	Seed    *uint64 `placeholder:"N" help:"Seed of all randomness (default: 0)."`
 	JSON    bool    `name:"json" help:"Print the result as JSON."`
@@ -79,17 +85,30 @@ func positive[T ~int | ~int64 | ~float64](flag string, given *T) error {
 	return nil
 }
 
+// checkPlot refuses at once a --plot that could not be written at the end.
+func checkPlot(path string) error {
+	if path == "" {
+		return nil
+	}
+	return cmp.Or(asUsage(chart.CheckPath(path)), atomicfile.Probe(path))
+}
+
+func plural(n int, noun string) string {
+	return humanize.Comma(int64(n)) + " " + english.PluralWord(n, noun, "")
+}
+
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), signals...)
 	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
 	err := run(ctx, os.Args[1:])
 	if err == nil {
 		return
 	}
-	if errors.Is(err, context.Canceled) {
-		err = errors.New("interrupted")
-	}
-	fmt.Fprintln(os.Stderr, "mote:", strings.ReplaceAll(err.Error(), "\n", "; "))
+	fmt.Fprintln(os.Stderr, "mote:", strings.NewReplacer("\n", "; ", context.Canceled.Error(), "interrupted").Replace(err.Error()))
 	if _, ok := errors.AsType[usageError](err); ok {
 		os.Exit(2)
 	}

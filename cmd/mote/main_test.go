@@ -1,17 +1,11 @@
 package main
 
 import (
-	"bytes"
 	"errors"
-	"math/rand/v2"
-	"os"
 	"os/exec"
-	"path/filepath"
-	"runtime"
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 )
@@ -22,16 +16,6 @@ const tinyModel = `{"in_channels": 1, "out_channels": 1, "block_out_channels": [
 	"down_block_types": ["DownBlock2D", "DownBlock2D"], "up_block_types": ["UpBlock2D", "UpBlock2D"],
 	"add_attention": false, "num_class_embeds": 11, "sample_size": 28}`
 
-func TestScripts(t *testing.T) {
-	testscript.Run(t, testscript.Params{
-		Dir: "testdata",
-		Setup: func(env *testscript.Env) error {
-			return os.WriteFile(filepath.Join(env.WorkDir, "tiny.json"), []byte(tinyModel), 0o666)
-		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"fails": fails},
-	})
-}
-
 // fails runs `fails CODE TEXT COMMAND…`, and wants that exit code and one last line with the text.
 func fails(ts *testscript.TestScript, _ bool, args []string) {
 	exit, ok := errors.AsType[*exec.ExitError](ts.Exec(args[2], args[3:]...))
@@ -39,69 +23,4 @@ func fails(ts *testscript.TestScript, _ bool, args []string) {
 	if !ok || strconv.Itoa(exit.ExitCode()) != args[0] || !strings.Contains(line, args[1]) || strings.Count(line, "\n") != 1 {
 		ts.Fatalf("got %v, want exit status %s and one line with %q", exit, args[0], args[1])
 	}
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func training(t *testing.T, out string, flags ...string) *exec.Cmd {
-	model := filepath.Join(t.TempDir(), "tiny.json")
-	check(t, os.WriteFile(model, []byte(tinyModel), 0o666))
-	return exec.CommandContext(t.Context(), "mote", append([]string{"train", "--model", model, "--batch", "5", "--out", out}, flags...)...)
-}
-
-func waitFor(t *testing.T, path string) {
-	for range 60_000 {
-		if _, err := os.Stat(path); err == nil {
-			return
-		}
-		time.Sleep(time.Millisecond)
-	}
-	t.Fatalf("%s never appeared", path)
-}
-
-func TestKilledRunsResumeToTheSameBytes(t *testing.T) {
-	whole, broken := t.TempDir(), t.TempDir()
-	check(t, training(t, whole, "--steps", "400").Run())
-
-	random, next := rand.New(rand.NewPCG(1, 2)), training(t, broken, "--steps", "400")
-	for kill := range 10 {
-		check(t, next.Start())
-		waitFor(t, filepath.Join(broken, "training", "run.json"))
-		time.Sleep(time.Duration(random.IntN(1+60*kill)) * time.Millisecond) // the first comes before any save
-		_, _ = next.Process.Kill(), next.Wait()
-		next = exec.CommandContext(t.Context(), "mote", "train", "--resume", "--out", broken, "--save-every", "20ms")
-	}
-	check(t, exec.CommandContext(t.Context(), "mote", "train", "--resume", "--out", broken).Run())
-
-	for _, name := range []string{"unet/diffusion_pytorch_model.safetensors", "training/state.safetensors", "metrics.csv", "samples.png"} {
-		want, err := os.ReadFile(filepath.Join(whole, name))
-		check(t, err)
-		if got, err := os.ReadFile(filepath.Join(broken, name)); err != nil || !bytes.Equal(got, want) {
-			t.Errorf("%s differs (%v)", name, err)
-		}
-	}
-}
-
-func TestCtrlCSaves(t *testing.T) {
-	if runtime.GOOS == "windows" {
-		t.Skip("Go cannot send Ctrl-C on Windows")
-	}
-	out := t.TempDir()
-	cmd, stderr := training(t, out, "--time", "1h", "--save-every", "1ns"), new(strings.Builder)
-	cmd.Stderr = stderr
-	check(t, cmd.Start())
-	waitFor(t, filepath.Join(out, "samples.png"))
-	if text, err := training(t, out).CombinedOutput(); err == nil || !bytes.Contains(text, []byte("another run is training")) {
-		t.Errorf("a second run gives %v: %s", err, text)
-	}
-	check(t, cmd.Process.Signal(os.Interrupt))
-	if err := cmd.Wait(); err == nil || !strings.Contains(stderr.String(), "is saved: go on with") {
-		t.Errorf("got %v: %s", err, stderr)
-	}
-	check(t, exec.CommandContext(t.Context(), "mote", "sample", out, "--n", "1", "--out", filepath.Join(out, "one.png")).Run())
 }

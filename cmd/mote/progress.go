@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"strings"
@@ -14,18 +15,25 @@ import (
 type progress struct {
 	*globals
 	bar         *progressbar.ProgressBar
+	room        int // for text beside the bar
 	began, last time.Time
 	from        float64 // the fraction that was done at the start
 }
 
-const barSteps = 1000
+const barSteps, statusWidth = 1000, 52
 
 func (g *globals) progress(from float64) *progress {
 	p := &progress{globals: g, began: time.Now(), last: time.Now(), from: from}
-	if file, ok := g.stderr.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
-		p.bar = progressbar.NewOptions(barSteps, progressbar.OptionSetWriter(file), progressbar.OptionSetWidth(16),
-			progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(false),
-			progressbar.OptionShowDescriptionAtLineEnd(), progressbar.OptionClearOnFinish())
+	if file, ok := g.stderr.(*os.File); ok {
+		if columns, _, err := term.GetSize(int(file.Fd())); err == nil {
+			// A line that wraps would scroll at each update.
+			const frame = 12 // the percentage and the bar's ends
+			width := min(max(columns-statusWidth-frame, 4), 30)
+			p.room = max(cmp.Or(columns, 80)-width-frame, 0)
+			p.bar = progressbar.NewOptions(barSteps, progressbar.OptionSetWriter(file), progressbar.OptionSetWidth(width),
+				progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(false),
+				progressbar.OptionShowDescriptionAtLineEnd(), progressbar.OptionClearOnFinish())
+		}
 	}
 	return p
 }
@@ -47,7 +55,7 @@ func (p *progress) show(done float64, status string, count float64, units string
 		p.note("%3.0f%%  %s", 100*done, text)
 		return
 	}
-	p.bar.Describe(text)
+	p.bar.Describe(text[max(len(text)-p.room, 0):])
 	_ = p.bar.Set(min(int(done*barSteps), barSteps-1)) // a terminal that has gone away must not stop the work
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/diffusion"
+	"github.com/mote/mote/internal/atomicfile"
 	"github.com/mote/mote/internal/chart"
 )
 
@@ -41,19 +42,23 @@ func (c *sampleCommand) Run(ctx context.Context, g *globals) (err error) {
 	if err != nil {
 		return err
 	}
-	device, err := g.open()
-	if err != nil {
-		return err
-	}
-	defer func() { err = cmp.Or(err, device.Close()) }()
 	model, err := diffusion.Load(c.Checkpoint)
 	if err != nil {
 		return err
 	}
 	steps, err := options.StepCount(model.Schedule)
-	if err != nil {
+	if err := cmp.Or(err, options.Check(model)); err != nil {
 		return asUsage(err)
 	}
+	if channels := model.UNet.InChannels; c.Plot != "" && !datasets.IsPicture(channels) {
+		return usagef("--plot cannot draw images of %d channels: leave it out", channels)
+	}
+	size := model.UNet.SampleSize
+	device, err := g.open(float64(model.Weights.Count()) * float64(size.Height*size.Width) * float64(options.Count) * float64(steps))
+	if err != nil {
+		return err
+	}
+	defer func() { err = cmp.Or(err, device.Close()) }()
 	out, err := c.createOutput(model, &options, steps)
 	if err != nil {
 		return err
@@ -66,10 +71,10 @@ func (c *sampleCommand) Run(ctx context.Context, g *globals) (err error) {
 	}
 	sampler, err := diffusion.NewSampler(device, model, options)
 	if err != nil {
-		return fmt.Errorf("%s: %w", c.Checkpoint, err)
+		return err
 	}
 	defer sampler.Close()
-	g.note("Drawing %d images in %d steps of %s, on %v", options.Count, steps, c.Sampler, device)
+	g.note("Drawing %s in %s of %s, on %v", plural(options.Count, "image"), plural(steps, "step"), c.Sampler, device)
 	var first *tensor.Dense
 	err = sampler.Stream(ctx, func(batch *tensor.Dense) error {
 		if first == nil {
@@ -80,13 +85,16 @@ func (c *sampleCommand) Run(ctx context.Context, g *globals) (err error) {
 	if bar.finish(); err != nil {
 		return err
 	}
-	if err := cmp.Or(out.Commit(), c.plot(first, model)); err != nil {
+	if err := out.Commit(); err != nil {
 		return err
+	}
+	if err := c.plot(first, model); err != nil {
+		return fmt.Errorf("%s is written, but not the plot: %w", c.Out, err)
 	}
 	took := time.Since(began)
 	return g.report(
 		map[string]any{"out": c.Out, "device": device.String(), "images": options.Count, "sampler": c.Sampler, "steps": steps, "seconds": took.Seconds()},
-		fmt.Sprintf("Wrote %d images to %s in %v.", options.Count, c.Out, took.Round(time.Second/100)))
+		fmt.Sprintf("Wrote %s to %s in %v.", plural(options.Count, "image"), c.Out, took.Round(time.Second/100)))
 }
 
 func (c *sampleCommand) options(g *globals) (o diffusion.SampleOptions, err error) {
@@ -95,6 +103,9 @@ func (c *sampleCommand) options(g *globals) (o diffusion.SampleOptions, err erro
 		Solver: diffusion.Solver{
 			Method: diffusion.Method(c.Sampler), Steps: valueOr(c.Steps, 0), Eta: c.Eta, Spacing: diffusion.Spacing(valueOr(c.Spacing, "")),
 		},
+	}
+	if c.Plot != "" && filepath.Clean(c.Plot) == filepath.Clean(c.Out) {
+		return o, usagef("--plot and --out both name %s", c.Out)
 	}
 	if err := cmp.Or(positive("--n", c.N), positive("--steps", c.Steps), positive("--batch", c.Batch), checkPlot(c.Plot)); err != nil || c.Noise == "" {
 		return o, err
@@ -142,7 +153,7 @@ func (c *sampleCommand) createOutput(m *diffusion.Model, o *diffusion.SampleOpti
 		}
 		return nil
 	}
-	return gifWriter{animation, c.Out}, err
+	return gifWriter{animation, c.Out}, cmp.Or(err, atomicfile.Probe(c.Out))
 }
 
 // columns gives each class a column, where the grid stays a pleasant shape.

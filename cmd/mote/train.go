@@ -5,11 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"path/filepath"
 	"reflect"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/mote/mote/datasets"
@@ -27,7 +27,7 @@ type trainCommand struct {
 	Time          *time.Duration `placeholder:"5m" xor:"budget" help:"Train for this long."`
 	Batch         *int           `placeholder:"N" help:"Images in a step (default: 64)."`
 	Unconditional bool           `help:"Ignore the labels."`
-	Resume        bool           `help:"Go on with the run in --out. With a larger --steps, train on."`
+	Resume        bool           `help:"Go on with the run in --out. A larger --steps trains on; another --time trains that much longer."`
 	LearningRate  *float64       `placeholder:"RATE" aliases:"lr" help:"Peak learning rate (default: to suit the model and batch)."`
 	Schedule      *string        `placeholder:"NAME" enum:"linear,cosine" help:"Noise schedule: linear (the default) or cosine."`
 	PlainLoss     bool           `help:"Weigh all timesteps equally. Slower to good pictures."`
@@ -45,7 +45,12 @@ func (c *trainCommand) Run(ctx context.Context, g *globals) (err error) {
 		positive("--learning-rate", c.LearningRate), positive("--save-every", c.SaveEvery), checkPlot(c.Plot)); err != nil {
 		return err
 	}
-	device, err := g.open()
+	flags := diffusion.DefaultRecipe()
+	flags.Budget, flags.Batch, flags.LearningRate = cmp.Or(c.budget(), flags.Budget), valueOr(c.Batch, 1), valueOr(c.LearningRate, 0)
+	if err := flags.Check(); err != nil {
+		return asUsage(err)
+	}
+	device, err := g.open(math.Inf(1))
 	if err != nil {
 		return err
 	}
@@ -72,8 +77,8 @@ func (c *trainCommand) Run(ctx context.Context, g *globals) (err error) {
 	summary, err := run.Train(ctx, device, images, diffusion.TrainOptions{
 		Budget: c.budget(), LearningRate: valueOr(c.LearningRate, 0), Source: &source, SaveEvery: valueOr(c.SaveEvery, 0),
 		Start: func(m *diffusion.Model, steps int, spent float64) {
-			g.note("Training %s parameters on %s images of %v, %s, on %v", humanize.Comma(int64(m.Weights.Count())),
-				humanize.Comma(int64(images.Count)), m.UNet.SampleSize, describeClasses(m), device)
+			g.note("Training %s on %s of %v, %s, on %v", plural(m.Weights.Count(), "parameter"),
+				plural(images.Count, "image"), m.UNet.SampleSize, describeClasses(m), device)
 			if first, bar = steps, g.progress(spent); steps > 0 {
 				g.note("Resuming from step %d", steps)
 			}
@@ -87,7 +92,7 @@ func (c *trainCommand) Run(ctx context.Context, g *globals) (err error) {
 	if err != nil {
 		return c.explain(err, summary.Steps)
 	}
-	return c.report(g, summary, device.String(), time.Since(began))
+	return c.report(g, summary, first, device.String(), time.Since(began))
 }
 
 func (c *trainCommand) budget() diffusion.Budget {
@@ -110,7 +115,7 @@ func (c *trainCommand) openRun(g *globals, source diffusion.Source) (*diffusion.
 		if err != nil {
 			return nil, err
 		}
-		recipe.Budget, recipe.LearningRate = cmp.Or(c.budget(), recipe.Budget), valueOr(c.LearningRate, recipe.LearningRate)
+		recipe.Budget, recipe.LearningRate = cmp.Or(c.budget(), recipe.Budget), valueOr(c.LearningRate, 0)
 		run, err := diffusion.CreateRun(c.Out, source, recipe)
 		if errors.Is(err, diffusion.ErrRunExists) {
 			err = fmt.Errorf("%s already holds a run: add --resume to go on with it, or choose another --out", c.Out)
@@ -173,26 +178,30 @@ func describeClasses(m *diffusion.Model) string {
 
 // explain adds what an error leaves behind.
 func (c *trainCommand) explain(err error, saved int) error {
-	if errors.Is(err, context.Canceled) {
-		err = errors.New("interrupted")
-	}
 	if saved == 0 {
 		return err
 	}
-	return fmt.Errorf("%w; step %d is saved: go on with `mote train --resume --out %s`", err, saved, c.Out)
+	command := "mote train --resume --out " + c.Out
+	if diverged, ok := errors.AsType[*diffusion.DivergedError](err); ok {
+		command += fmt.Sprintf(" --learning-rate %.2g", min(diverged.LearningRate/4, 1e-3))
+	}
+	return fmt.Errorf("%w; step %d is saved: go on with `%s`", err, saved, command)
 }
 
-func (c *trainCommand) report(g *globals, s diffusion.Summary, device string, took time.Duration) error {
+func (c *trainCommand) report(g *globals, s diffusion.Summary, first int, device string, took time.Duration) error {
 	result := struct {
 		Out     string   `json:"out"`
 		Device  string   `json:"device"`
 		Steps   int      `json:"steps"`
-		Loss    *float64 `json:"loss"` // the mean over the last tenth of the steps
+		Loss    *float64 `json:"loss"` // the mean over the last tenth of the new steps
 		Seconds float64  `json:"seconds"`
 	}{Out: c.Out, Device: device, Steps: s.Steps, Seconds: took.Seconds()}
 	text := fmt.Sprintf("Trained to step %d in %v.", s.Steps, took.Round(time.Second/10))
+	if s.Steps == first {
+		text = fmt.Sprintf("The run had already finished, at step %d. To train on, give a larger --steps or another --time.", s.Steps)
+	}
 	if len(s.Losses) > 0 {
-		result.Loss = new(stat.Mean(s.Losses[len(s.Losses)*9/10:], nil))
+		result.Loss = new(stat.Mean(s.Losses[max(len(s.Losses)-1-cmp.Or(s.Steps-first, s.Steps)/10, 0):], nil))
 		text += fmt.Sprintf(" The loss is %.4f.", *result.Loss)
 		if c.Plot != "" {
 			if err := chart.Loss(c.Plot, s.Losses); err != nil {
@@ -201,11 +210,4 @@ func (c *trainCommand) report(g *globals, s diffusion.Summary, device string, to
 		}
 	}
 	return g.report(result, fmt.Sprintf("%s\nThe model and its pictures are in %s. To draw more: mote sample %[2]s", text, c.Out))
-}
-
-func checkPlot(path string) error {
-	if path == "" {
-		return nil
-	}
-	return asUsage(chart.CheckPath(path))
 }

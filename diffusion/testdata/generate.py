@@ -120,14 +120,14 @@ def write_schedulers(path: Path) -> None:
             # For some counts, rounding gives the trailing grid an extra t = -1.
             grids.append({"spacing": spacing, "timesteps": scheduler.timesteps.tolist()[:steps]})
     recompute = {"use_clipped_model_output": True}
-    steps = [
+    cases = [
         scheduler_steps(DDPMScheduler(), 1000),
         scheduler_steps(DDPMScheduler(variance_type="fixed_large", clip_sample=False), 1000),
         scheduler_steps(DDPMScheduler(beta_schedule="squaredcos_cap_v2"), 7),
         scheduler_steps(DDIMScheduler(steps_offset=1, set_alpha_to_one=False), 10, eta=0.5, **recompute),
         scheduler_steps(DDIMScheduler(5, trained_betas=[0.1, 0.2, 0.3, 0.5, 0.9]), 5, eta=1.0, **recompute),
     ]
-    path.write_text(json.dumps({"grids": grids, "steps": steps}) + "\n", encoding="utf-8")
+    path.write_text(json.dumps({"grids": grids, "steps": cases}) + "\n", encoding="utf-8")
 
 
 def check(run: Path, mote: str) -> None:

@@ -84,6 +84,23 @@ func (f *File) Discard() {
 	_ = os.Remove(f.temp.Name())
 }
 
+// Probe says why path could not be written, once its folders are made, and leaves no trace.
+// It lets a long job fail at its start and not at its end.
+func Probe(path string) error {
+	first := path // the first thing that would be made
+	for dir := filepath.Dir(first); dir != first; dir = filepath.Dir(first) {
+		if _, err := os.Lstat(dir); err == nil {
+			break
+		}
+		first = dir
+	}
+	f, err := Create(first)
+	if err == nil {
+		f.Discard()
+	}
+	return err
+}
+
 // TempName returns an unused hidden path in dir, of the kind that Sweep removes.
 func TempName(dir string) string {
 	return filepath.Join(dir, tempPrefix+rand.Text())

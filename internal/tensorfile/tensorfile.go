@@ -72,7 +72,7 @@ func Read(path string) (File, error) {
 	return f, nil
 }
 
-const mend = "copy or download it again"
+const mend = "replace it with a good copy"
 
 func parse(data []byte) (File, error) {
 	if bytes.HasPrefix(data, []byte("version https://git-lfs")) {

@@ -2,6 +2,8 @@
 package conformance
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -10,8 +12,12 @@ import (
 	"github.com/mote/mote/kernels"
 )
 
-// Tolerance bounds the error of each output, as measured by [Error].
-const Tolerance = 2e-5
+// Bounds on the error of each output, as measured by [Error]. The second is for matrix
+// products in TF32, which rounds each factor by up to 5e-4.
+const (
+	Tolerance     = 2e-5
+	TF32Tolerance = 1e-3
+)
 
 // Addend is how a case uses the addends of a call.
 type Addend int
@@ -90,7 +96,11 @@ func (m *image) pad() {
 
 // Check runs the case on a device, and says how the result differs from the reference.
 func (c Case) Check(device kernels.Device) error {
-	call, memory, want := c.setUp()
+	tolerance, tf32 := Tolerance, device.Traits().TF32 && MultipliesMatrices(c.Kernel)
+	if tf32 {
+		tolerance = TF32Tolerance
+	}
+	call, memory, want := c.setUp(tf32)
 	buffer, err := device.Alloc(len(memory.words))
 	if err != nil {
 		return err
@@ -108,19 +118,34 @@ func (c Case) Check(device kernels.Device) error {
 	}
 	for i, span := range call.Out {
 		result := got[span.Offset:][:span.Len]
-		if e := Error(result, want[i]); !(e <= Tolerance) {
+		if e := Error(result, want[i]); !(e <= tolerance) {
 			return fmt.Errorf("output %d is off by %.2g", i, e)
 		}
 		copy(result, memory.words[span.Offset:])
 	}
-	if !slices.EqualFunc(got, memory.words, func(a, b float32) bool { return math.Float32bits(a) == math.Float32bits(b) }) {
-		return fmt.Errorf("it wrote outside its outputs")
+	if !sameBits(got, memory.words) {
+		return errors.New("it wrote outside its outputs")
 	}
 	return nil
 }
 
+func sameBits(a, b []float32) bool {
+	return slices.EqualFunc(a, b, func(a, b float32) bool { return math.Float32bits(a) == math.Float32bits(b) })
+}
+
+// MultipliesMatrices reports whether TF32 would change the result of a kernel.
+func MultipliesMatrices(k kernels.Kernel) bool {
+	switch k := k.(type) {
+	case kernels.Backward:
+		return MultipliesMatrices(k.Of)
+	case kernels.Conv, kernels.Linear, kernels.Attention:
+		return true
+	}
+	return false
+}
+
 // setUp returns the call, the memory before it, and the outputs that it should give.
-func (c Case) setUp() (*kernels.Call, *image, [][]float32) {
+func (c Case) setUp(tf32 bool) (*kernels.Call, *image, [][]float32) {
 	stream := philox.Stream{Purpose: philox.Testing}
 	random := func(lengths []int) (tensors [][]float32) {
 		for _, n := range lengths {
@@ -137,6 +162,12 @@ func (c Case) setUp() (*kernels.Call, *image, [][]float32) {
 	in, out := random(inLengths), random(outLengths)
 	if c.Prepare != nil {
 		c.Prepare(in, out)
+	}
+	for _, values := range in {
+		// Inputs that TF32 holds exactly keep a sharp softmax from magnifying its rounding.
+		for i := 0; tf32 && i < len(values); i++ {
+			values[i] = math.Float32frombits(math.Float32bits(values[i]) &^ (1<<13 - 1))
+		}
 	}
 	call := &kernels.Call{Kernel: c.Kernel, In: make([]kernels.Span, len(in)), Out: make([]kernels.Span, len(out))}
 	memory := new(image)
@@ -170,15 +201,16 @@ func run(device kernels.Device, call kernels.Call, memory kernels.Span, before [
 		return nil, err
 	}
 	defer program.Free()
-	// Twice, since a kernel must not depend on what it left in its scratch memory.
-	for range 2 {
-		if err := memory.Write(before); err != nil {
-			return nil, err
-		}
-		if err := program.Run(); err != nil {
+	// Twice, since a kernel must depend neither on its scratch memory nor on timing.
+	var after [2][]float32
+	for i := range after {
+		after[i] = make([]float32, len(before))
+		if err := cmp.Or(memory.Write(before), program.Run(), memory.Read(after[i])); err != nil {
 			return nil, err
 		}
 	}
-	after := make([]float32, len(before))
-	return after, memory.Read(after)
+	if !sameBits(after[0], after[1]) {
+		return nil, errors.New("two runs gave different results")
+	}
+	return after[1], nil
 }

@@ -1,7 +1,6 @@
 package cpu
 
 import (
-	"errors"
 	"fmt"
 	"unsafe"
 
@@ -55,11 +54,9 @@ func (d *Device) alloc(words int) (*buffer, error) {
 
 func (b *buffer) Len() int { return b.words }
 
-var errOutside = errors.New("the range lies outside the buffer, or the buffer was freed")
-
 func (b *buffer) Write(offset int, src []float32) error {
 	if offset < 0 || offset+len(src) > b.words {
-		return errOutside
+		return kernels.ErrOutside
 	}
 	copy(b.start.Plus(offset).Floats(len(src)), src)
 	return nil
@@ -67,7 +64,7 @@ func (b *buffer) Write(offset int, src []float32) error {
 
 func (b *buffer) Read(offset int, dst []float32) error {
 	if offset < 0 || offset+len(dst) > b.words {
-		return errOutside
+		return kernels.ErrOutside
 	}
 	copy(dst, b.start.Plus(offset).Floats(len(dst)))
 	return nil

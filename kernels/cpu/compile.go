@@ -2,7 +2,6 @@ package cpu
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 
 	"github.com/mote/mote/kernels"
@@ -82,7 +81,7 @@ func (c *compiler) addresses(spans []kernels.Span) []simd.Addr {
 		}
 		b, ok := s.Buffer.(*buffer)
 		if !ok {
-			c.err = errors.New("an operand is in another device's memory")
+			c.err = kernels.ErrForeign
 			continue
 		}
 		addresses[i], c.program.operands[b] = b.start.Plus(s.Offset), true

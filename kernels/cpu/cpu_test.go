@@ -77,11 +77,12 @@ func (k broken) Reference(in, out [][]float32) {
 }
 
 func TestConformanceCatchesFaults(t *testing.T) {
-	d, zero := open(t, Options{}), float32(0)
+	d, zero, runs := open(t, Options{}), float32(0), float32(0)
 	defer d.team.stop()
 	for want, fault := range map[string]func([]float32){
 		"off by NaN": func(y []float32) { y[3] = zero / zero },
 		"off by 0.":  func(y []float32) { y[3] += 0.01 },
+		"two runs":   func(y []float32) { runs++; y[3] = runs },
 	} {
 		err := conformance.Case{Kernel: broken{kernels.Affine{Len: 8, Scale: 1}, fault, new(0)}}.Check(d)
 		if err == nil || !strings.Contains(err.Error(), want) {

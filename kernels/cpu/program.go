@@ -1,7 +1,6 @@
 package cpu
 
 import (
-	"errors"
 	"time"
 
 	"github.com/mote/mote/kernels"
@@ -50,11 +49,11 @@ func (p *program) Profile() ([]time.Duration, error) {
 func (p *program) run(times []time.Duration) error {
 	for b := range p.operands {
 		if b.mapping == nil {
-			return errFreed
+			return kernels.ErrFreed
 		}
 	}
 	if p.owned == nil {
-		return errFreed
+		return kernels.ErrFreed
 	}
 	p.job.run++
 	p.team.post(p.job)
@@ -70,8 +69,6 @@ func (p *program) run(times []time.Duration) error {
 	}
 	return nil
 }
-
-var errFreed = errors.New("the program or its memory was freed")
 
 func (p *program) Free() {
 	for _, b := range p.owned {

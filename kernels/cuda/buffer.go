@@ -1,0 +1,100 @@
+//go:build gpu
+
+package cuda
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"unsafe"
+
+	"gorgonia.org/cu"
+
+	"github.com/mote/mote/kernels"
+	"github.com/mote/mote/kernels/cuda/internal/driver"
+)
+
+// stagingWords is the size of the pinned memory that every copy goes through.
+var stagingWords = 2 << 20
+
+type buffer struct {
+	device *device
+	start  cu.DevicePtr // 0 once freed
+	words  int
+}
+
+func (d *device) Alloc(words int) (kernels.Buffer, error) {
+	b, err := d.alloc(words)
+	if err != nil {
+		return nil, err
+	}
+	return b, nil
+}
+
+func (d *device) alloc(words int) (*buffer, error) {
+	if words < 0 {
+		return nil, fmt.Errorf("cannot allocate %d words", words)
+	}
+	b, bytes := &buffer{device: d, words: words}, 4*int64(min(words, 1<<60))
+	return b, d.do(func() (err error) {
+		if b.start, err = cu.MemAlloc(max(bytes, 4)); errors.Is(driver.Explain(err), driver.ErrOutOfMemory) {
+			free, _, err := cu.MemInfo()
+			return cmp.Or(err, error(&kernels.OutOfMemoryError{Need: d.allocated + bytes, Have: d.allocated + free}))
+		} else if err != nil {
+			return err
+		}
+		d.allocated += bytes
+		return cu.MemsetD32Async(b.start, 0, int64(max(words, 1)), d.stream)
+	})
+}
+
+func (b *buffer) Len() int { return b.words }
+
+func (b *buffer) at(offset int) cu.DevicePtr { return b.start + cu.DevicePtr(4*offset) }
+
+// copy moves a range a piece at a time, each through a free part of the staging memory.
+func (b *buffer) copy(offset int, host []float32, move func(at cu.DevicePtr, piece, staged []float32) error) error {
+	if offset < 0 || offset+len(host) > b.words {
+		return kernels.ErrOutside
+	}
+	d := b.device
+	return d.do(func() error {
+		for piece := range slices.Chunk(host, len(d.staging)) {
+			if d.staged+len(piece) > len(d.staging) {
+				if err := d.wait(); err != nil {
+					return err
+				}
+			}
+			d.staged += len(piece)
+			if err := move(b.at(offset), piece, d.staging[d.staged-len(piece):d.staged]); err != nil {
+				return err
+			}
+			offset += len(piece)
+		}
+		return nil
+	})
+}
+
+func (b *buffer) Write(offset int, src []float32) error {
+	return b.copy(offset, src, func(at cu.DevicePtr, piece, staged []float32) error {
+		copy(staged, piece)
+		return cu.MemcpyHtoDAsync(at, unsafe.Pointer(&staged[0]), 4*int64(len(piece)), b.device.stream)
+	})
+}
+
+func (b *buffer) Read(offset int, dst []float32) error {
+	return b.copy(offset, dst, func(at cu.DevicePtr, piece, staged []float32) error {
+		err := cmp.Or(cu.MemcpyDtoHAsync(unsafe.Pointer(&staged[0]), at, 4*int64(len(piece)), b.device.stream), b.device.wait())
+		copy(piece, staged)
+		return err
+	})
+}
+
+func (b *buffer) Free() {
+	if b.start != 0 {
+		b.device.release(func() error { return cu.MemFree(b.start) })
+		b.device.allocated -= 4 * int64(b.words)
+		b.start, b.words = 0, 0
+	}
+}

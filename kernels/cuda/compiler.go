@@ -1,0 +1,139 @@
+//go:build gpu
+
+package cuda
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+	"gorgonia.org/cu"
+
+	"github.com/mote/mote/internal/atomicfile"
+	"github.com/mote/mote/internal/cache"
+	"github.com/mote/mote/kernels/cuda/internal/driver"
+	"github.com/mote/mote/kernels/cuda/internal/source"
+)
+
+// builtWith is the folder of the toolkit that `make gpu` used; the linker sets it.
+var builtWith string
+
+// nvrtcCandidates lists where the toolkit, conda and pip put NVRTC. MOTE_NVRTC names one file instead.
+func nvrtcCandidates() []string {
+	if path := os.Getenv("MOTE_NVRTC"); path != "" {
+		return []string{path}
+	}
+	python, _ := exec.LookPath("python3")
+	home, _ := os.UserHomeDir()
+	paths := []string{"libnvrtc.so.13", "libnvrtc.so.12"}
+	for _, root := range []string{
+		os.Getenv("CUDA_HOME"), os.Getenv("CUDA_PATH"), os.Getenv("CONDA_PREFIX"), os.Getenv("VIRTUAL_ENV"), builtWith,
+		"/usr/local/cuda*", "/opt/cuda", filepath.Dir(filepath.Dir(python)), filepath.Join(home, ".local"), "/usr/local",
+	} {
+		for _, folder := range []string{"lib64", "lib", "lib/python3*/*-packages/nvidia/*/lib"} {
+			if filepath.IsAbs(root) { // never a library from the working directory
+				found, _ := filepath.Glob(filepath.Join(root, folder, "libnvrtc.so.1[23]"))
+				paths = append(paths, found...)
+			}
+		}
+	}
+	return paths
+}
+
+// compiler makes machine code for one architecture. An older driver would refuse a newer NVRTC's PTX.
+type compiler struct {
+	*driver.NVRTC
+	architecture int
+}
+
+func findCompiler(driverMajor, architecture int) (compiler, error) {
+	reason := errors.New("NVRTC was not found: install the CUDA toolkit, or name libnvrtc.so in MOTE_NVRTC")
+	for _, path := range nvrtcCandidates() {
+		switch n, err := driver.OpenNVRTC(path); {
+		case err != nil && filepath.IsAbs(path):
+			reason = fmt.Errorf("NVRTC does not load: %w", err)
+		case err != nil:
+		case n.Major > driverMajor:
+			reason = fmt.Errorf("the NVIDIA driver is too old for %s: update it, or install NVRTC %d", path, driverMajor)
+		case !slices.Contains(n.Architectures, architecture):
+			reason = fmt.Errorf("%s cannot compile for sm_%d: install a newer NVRTC", path, architecture)
+		default:
+			return compiler{n, architecture}, nil
+		}
+	}
+	return compiler{}, reason
+}
+
+// cubin returns a kernel from the disk cache, where a checksum follows it, or compiles it.
+func (c compiler) cubin(text string) ([]byte, error) {
+	root, unusable := cache.Dir()
+	key := sha256.Sum256(fmt.Append(nil, c.Major, c.Minor, c.architecture, text))
+	path := filepath.Join(root, "kernels", fmt.Sprintf("%x", key[:16]))
+	if data, err := os.ReadFile(path); unusable == nil && err == nil && len(data) > sha256.Size {
+		if cubin := data[:len(data)-sha256.Size]; bytes.Equal(data, withChecksum(cubin)) {
+			return cubin, nil
+		}
+	}
+	cubin, _, err := c.Compile(text, c.architecture)
+	if err == nil && unusable == nil && os.MkdirAll(filepath.Dir(path), 0o777) == nil {
+		// Without a cache, the next start is only slower.
+		_ = atomicfile.Write(path, func(w io.Writer) error {
+			_, err := w.Write(withChecksum(cubin))
+			return err
+		})
+	}
+	return cubin, err
+}
+
+func withChecksum(data []byte) []byte {
+	sum := sha256.Sum256(data)
+	return slices.Concat(data, sum[:])
+}
+
+// load compiles, on all cores, the kernels that the device does not have yet.
+func (d *device) load(launches []source.Launch) error {
+	var missing []source.Launch
+	for _, l := range launches {
+		_, loaded := d.functions[l.Source]
+		if !loaded && !slices.ContainsFunc(missing, func(m source.Launch) bool { return m.Source == l.Source }) {
+			missing = append(missing, l)
+		}
+	}
+	cubins, group := make([][]byte, len(missing)), new(errgroup.Group)
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, l := range missing {
+		group.Go(func() (err error) {
+			if cubins[i], err = d.compiler.cubin(l.Source); err != nil {
+				return fmt.Errorf("cannot compile %s: %w", l.Name, err)
+			}
+			return nil
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return d.do(func() error {
+		for i, l := range missing {
+			module, err := cu.LoadData(string(cubins[i]))
+			if err != nil {
+				return err
+			}
+			d.modules = append(d.modules, module)
+			function, err := module.Function(l.Name)
+			if err := cmp.Or(err, driver.AllowShared(function, l.SharedBytes)); err != nil {
+				return err
+			}
+			d.functions[l.Source] = function
+		}
+		return nil
+	})
+}

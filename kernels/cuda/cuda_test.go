@@ -1,0 +1,276 @@
+//go:build gpu
+
+package cuda
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/diffusion"
+	"github.com/mote/mote/kernels"
+	"github.com/mote/mote/kernels/conformance"
+	"github.com/mote/mote/kernels/cpu"
+	"github.com/mote/mote/kernels/cuda/internal/source"
+	"github.com/mote/mote/nn"
+)
+
+// These tests run on whatever driver the loader finds. `make test-gpu` gives them the
+// stand-in of testdata/standin, which STAND_IN_ variables configure.
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func check(t *testing.T, errs ...error) {
+	t.Helper()
+	if err := errors.Join(errs...); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func wantError(t *testing.T, err error, text string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), text) {
+		t.Errorf("got the error %v, want one with %q", err, text)
+	}
+}
+
+// open's clean-up also fails if the stand-in finds memory that was never freed.
+func open(t *testing.T, options Options) *device {
+	d := must(New(options)).(*device)
+	t.Cleanup(func() { check(t, d.Close()) })
+	return d
+}
+
+func needStandIn(t *testing.T) {
+	d := must(New(Options{}))
+	if check(t, d.Close()); !strings.Contains(d.String(), "stand-in") {
+		t.Skip("it needs the stand-in")
+	}
+}
+
+// launchesOf lowers the cases, whose operands may be anywhere.
+func launchesOf(target source.Target, cases []conformance.Case) (all []source.Launch) {
+	for _, c := range cases {
+		spans := func(lengths []int) (s []kernels.Span) {
+			for _, n := range lengths {
+				s = append(s, kernels.Span{Buffer: &buffer{words: n}, Len: n})
+			}
+			return s
+		}
+		in, out := c.Kernel.Operands()
+		launches, _, err := source.Lower(target, kernels.Call{Kernel: c.Kernel, In: spans(in), Out: spans(out)})
+		all = append(all, must(launches, err)...)
+	}
+	return all
+}
+
+func conform(t *testing.T, d *device, cases []conformance.Case) {
+	check(t, d.load(launchesOf(d.target, cases))) // on all cores
+	for _, c := range cases {
+		if err := c.Check(d); err != nil {
+			t.Fatalf("%v: %v", c, err)
+		}
+	}
+}
+
+func TestConformance(t *testing.T) { conform(t, open(t, Options{}), conformance.Table()) }
+
+// products returns one in n of the table's forward and backward pairs of matrix products.
+func products(n, first int) (cases []conformance.Case) {
+	i := 0
+	for _, c := range conformance.Table() {
+		if conformance.MultipliesMatrices(c.Kernel) {
+			if i++; (i-1)/2%n == first {
+				cases = append(cases, c)
+			}
+		}
+	}
+	return cases
+}
+
+// Only matrix products differ between cards. With one processor they take the largest tiles.
+func TestOtherCards(t *testing.T) {
+	large := kernels.Conv{Batch: 2, Height: 8, Width: 16, In: 128, Out: 128}
+	for i, card := range []struct {
+		architecture, processors string
+		options                  Options
+	}{{"90", "132", Options{Float32: true}}, {"80", "1", Options{}}, {"75", "2", Options{}}} {
+		t.Run(fmt.Sprint(card), func(t *testing.T) {
+			t.Setenv("STAND_IN_ARCH", card.architecture)
+			t.Setenv("STAND_IN_PROCESSORS", card.processors)
+			conform(t, open(t, card.options), append(products(3, i), conformance.Case{Kernel: large}, conformance.Case{Kernel: kernels.Backward{Of: large}}))
+		})
+	}
+}
+
+func TestAttentionInChunks(t *testing.T) {
+	defer func(old int) { source.MostScores = old }(source.MostScores)
+	source.MostScores = 500
+	k := kernels.Attention{Batch: 5, Tokens: 9, Heads: 2, HeadSize: 3}
+	conform(t, open(t, Options{}), []conformance.Case{{Kernel: k}, {Kernel: kernels.Backward{Of: k}}})
+}
+
+func TestCopiesOutliveTheStagingMemory(t *testing.T) {
+	defer func(old int) { stagingWords = old }(stagingWords)
+	stagingWords = 50
+	b := must(open(t, Options{}).Alloc(1000))
+	defer b.Free()
+	want, got := make([]float32, 1000), make([]float32, 1000)
+	for i := range 990 {
+		want[i] = float32(i)
+	}
+	// Each write comes from another goroutine, and so in time from another thread.
+	for _, cut := range [][2]int{{0, 30}, {30, 45}, {45, 60}, {60, 500}, {500, 990}} {
+		var group sync.WaitGroup
+		group.Go(func() { check(t, b.Write(cut[0], want[cut[0]:cut[1]])) })
+		group.Wait()
+	}
+	if check(t, b.Read(0, got)); !slices.Equal(got, want) {
+		t.Errorf("got %v", got)
+	}
+}
+
+func TestTheStandInCatchesPlantedFaults(t *testing.T) {
+	needStandIn(t)
+	conv := kernels.Conv{Batch: 1, Height: 5, Width: 5, In: 32, Out: 8}
+	for _, c := range []struct {
+		kernel          kernels.Kernel
+		old, with, want string
+	}{
+		{kernels.SiLU{Len: 10}, "y[i] = x[i] * sigmoid", "y[i + 1] = x[i] * sigmoid", "out-of-bounds write"},
+		{conv, "if (m < S::M && n < S::N)", "if (n < S::N)", "out-of-bounds write"},
+		{conv, "__syncthreads();  // the oldest", "//", "race on shared memory"},
+		{kernels.Norm{Len: 900}, "  __syncthreads();\n  if (threadIdx.x == 0)", "if (threadIdx.x == 0)", "race on shared memory"},
+		{kernels.Norm{Len: 900}, "  __syncthreads();\n  if (threadIdx.x == 0)", "if (threadIdx.x) __syncthreads(); if (false)", "only some threads"},
+		{conv, "matrix(weights, Strided<1>", "matrix(weights + 1, Strided<1>", "misaligned"},
+		{conv, "pixel * S::Out + out, sums", "pixel * S::Out + out / 2, sums", "misaligned"},
+		{conv, "shared + step % S::Stages", "shared + step", "outside shared memory"},
+	} {
+		d := must(New(Options{})).(*device)
+		launch := launchesOf(d.target, []conformance.Case{{Kernel: c.kernel}})[0]
+		if !strings.Contains(launch.Source, c.old) {
+			t.Fatalf("the source no longer has %q", c.old)
+		}
+		launch.Source = strings.Replace(launch.Source, c.old, c.with, 1)
+		for i, arg := range launch.Args {
+			launch.Args[i] = kernels.Whole(must(d.Alloc(arg.Len)))
+		}
+		check(t, must(d.capture([][]source.Launch{{launch}}, 0)).Run())
+		wantError(t, d.Close(), c.want)
+	}
+}
+
+func TestReasonsForNoGPU(t *testing.T) {
+	needStandIn(t)
+	for want, settings := range map[string][]string{
+		"no GPU is visible":         {"STAND_IN_DEVICES", "0"},
+		"too old: it has CUDA 11.4": {"STAND_IN_DRIVER", "11040"},
+		"compute capability 7.0":    {"STAND_IN_ARCH", "70"},
+		"cannot compile for sm_120": {"STAND_IN_ARCH", "120"},
+		"NVRTC does not load":       {"MOTE_NVRTC", "/nowhere/libnvrtc.so.12"},
+		"or install NVRTC 12":       {"STAND_IN_DRIVER", "12040", "STAND_IN_NVRTC", "13"},
+	} {
+		t.Run(want, func(t *testing.T) {
+			for pair := range slices.Chunk(settings, 2) {
+				t.Setenv(pair[0], pair[1])
+			}
+			_, err := New(Options{})
+			wantError(t, err, want)
+		})
+	}
+}
+
+func TestNVRTCIsFoundWherePipPutsIt(t *testing.T) {
+	root := t.TempDir()
+	path := filepath.Join(root, "lib/python3.12/site-packages/nvidia/cu13/lib/libnvrtc.so.13")
+	check(t, os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, nil, 0o666))
+	t.Setenv("MOTE_NVRTC", "")
+	t.Setenv("VIRTUAL_ENV", root)
+	if !slices.Contains(nvrtcCandidates(), path) {
+		t.Errorf("the candidates are %v", nvrtcCandidates())
+	}
+}
+
+func TestACorruptCacheIsCompiledAgain(t *testing.T) {
+	t.Setenv("MOTE_CACHE", t.TempDir())
+	c := conformance.Case{Kernel: kernels.SiLU{Len: 3}}
+	check(t, c.Check(open(t, Options{})))
+	files := must(filepath.Glob(filepath.Join(os.Getenv("MOTE_CACHE"), "kernels", "*")))
+	if len(files) != 1 {
+		t.Fatalf("the cache holds %v", files)
+	}
+	check(t, os.Truncate(files[0], 500), c.Check(open(t, Options{})))
+}
+
+func smallRun() (*datasets.Images, diffusion.Recipe) {
+	images := &datasets.Images{Count: 5, Height: 8, Width: 4, Channels: 3, Labels: []int{0, 1, 0, 1, 1}, Classes: 2}
+	for i := range 5 * 8 * 4 * 3 {
+		images.Pixels = append(images.Pixels, uint8(i*i/7))
+	}
+	c := nn.DefaultUNetConfig()
+	c.Widths, c.DownBlocks, c.UpBlocks = []int{16, 16}, c.DownBlocks[:2], c.UpBlocks[2:]
+	c.Groups, c.LayersPerBlock, c.ClassEmbeddings, c.TimeScaleShift, c.MidAttentionGroups = 4, 1, 3, nn.ScaleShift, 4
+	r := diffusion.DefaultRecipe()
+	// A large epsilon keeps Adam from magnifying the rounding of gradients that are near zero.
+	r.UNet, r.Batch, r.Budget.Steps, r.WarmUp, r.LearningRate, r.Optimiser.Epsilon = &c, 3, 6, 0, 0.01, 1e-3
+	return images, r
+}
+
+func TestTrainingAndSamplingAgreeWithTheCPU(t *testing.T) {
+	images, recipe := smallRun()
+	options := diffusion.SampleOptions{Count: 3, Guidance: new(2.0), Solver: diffusion.Solver{Steps: 3, Eta: 0.5, Spacing: diffusion.Leading}}
+	results := func(d kernels.Device) (measures, weights, samples []float32) {
+		trainer := must(diffusion.NewTrainer(d, images, recipe))
+		defer trainer.Close()
+		check(t, trainer.Train(t.Context(), func(steps []diffusion.Step) error {
+			for _, s := range steps {
+				measures = append(measures, float32(s.Loss), float32(s.GradientNorm))
+			}
+			return nil
+		}))
+		m := must(trainer.Model())
+		for _, p := range m.Weights.Params() {
+			if strings.Contains(p.Name, "conv2") { // they start at zero, so they are all change
+				weights = append(weights, m.Weights.Get(p.Name).Float32s()...)
+			}
+		}
+		if profile := must(trainer.Profile()); len(profile) < 10 {
+			t.Errorf("the profile is %v", profile)
+		}
+		return measures, weights, must(m.Sample(t.Context(), d, options)).Float32s()
+	}
+	host := must(cpu.New(cpu.Options{}))
+	defer func() { check(t, host.Close()) }()
+	measures, weights, samples := results(host)
+	for gpu, tolerance := range map[Options]float64{{Float32: true}: 1e-4, {}: 1e-2} {
+		gotMeasures, gotWeights, gotSamples := results(open(t, gpu))
+		errs := []float64{conformance.Error(gotMeasures, measures), conformance.Error(gotWeights, weights), conformance.Error(gotSamples, samples)}
+		if t.Logf("%+v: the losses, weights and samples are off by %.2g", gpu, errs); !(slices.Max(errs) < tolerance) {
+			t.Fail()
+		}
+	}
+}
+
+func TestOutOfMemoryNamesABatchThatFits(t *testing.T) {
+	needStandIn(t)
+	t.Setenv("STAND_IN_MEGABYTES", "30")
+	images, recipe := smallRun()
+	recipe.Batch = 4000
+	d := open(t, Options{})
+	_, err := diffusion.NewTrainer(d, images, recipe)
+	wantError(t, err, "GB of memory, and the device has 0.03 GB")
+	_, advice, _ := strings.Cut(fmt.Sprint(err), ": a batch of ")
+	must(fmt.Sscan(advice, &recipe.Batch))
+	must(diffusion.NewTrainer(d, images, recipe)).Close()
+}

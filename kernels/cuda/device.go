@@ -1,0 +1,157 @@
+//go:build gpu
+
+package cuda
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"runtime"
+	"unsafe"
+
+	"gorgonia.org/cu"
+
+	"github.com/mote/mote/kernels"
+	"github.com/mote/mote/kernels/cuda/internal/driver"
+	"github.com/mote/mote/kernels/cuda/internal/source"
+)
+
+// Built says whether this program was built with CUDA support.
+const Built = true
+
+const (
+	oldestDriver       = 12000
+	oldestArchitecture = 75
+	tf32Architecture   = 80
+	mostSharedOptIn    = cu.DeviceAttribute(97) // newer than gorgonia.org/cu's list
+)
+
+type device struct {
+	name     string
+	card     cu.Device
+	context  cu.CUContext
+	stream   cu.Stream
+	target   source.Target
+	compiler compiler
+
+	functions map[string]cu.Function // by source
+	modules   []cu.Module
+	staging   []float32 // pinned
+	staged    int       // words of it that copies may still be reading
+	allocated int64     // bytes
+	failure   error     // of a call that has no error to return
+	closed    bool
+}
+
+// New opens the first visible GPU, or says in one line why it cannot.
+func New(options Options) (kernels.Device, error) {
+	version, err := driver.Init()
+	if err != nil {
+		return nil, err
+	}
+	if version < oldestDriver {
+		return nil, fmt.Errorf("the NVIDIA driver is too old: it has CUDA %d.%d, and mote needs 12.0 (driver 525)", version/1000, version%1000/10)
+	}
+	d := &device{functions: map[string]cu.Function{}}
+	architecture, err := d.identify(options)
+	if err != nil {
+		return nil, driver.Explain(err)
+	}
+	if d.compiler, err = findCompiler(version/1000, architecture); err != nil {
+		return nil, err
+	}
+	if d.context, err = d.card.RetainPrimaryCtx(); err != nil {
+		return nil, fmt.Errorf("cannot start the %s: %w", d.name, driver.Explain(err))
+	}
+	if err := d.do(func() (err error) {
+		if d.stream, err = cu.MakeStream(cu.NonBlocking); err == nil {
+			d.staging, err = driver.Pinned(stagingWords)
+		}
+		return err
+	}); err != nil {
+		return nil, cmp.Or(err, d.card.ReleasePrimaryCtx())
+	}
+	return d, nil
+}
+
+func (d *device) identify(options Options) (architecture int, err error) {
+	if count, err := cu.NumDevices(); err != nil || count == 0 {
+		return 0, cmp.Or(err, driver.ErrNoDevice)
+	}
+	if d.card, err = cu.GetDevice(0); err != nil {
+		return 0, err
+	}
+	if d.name, err = d.card.Name(); err != nil {
+		return 0, err
+	}
+	var values [4]int
+	for i, attribute := range []cu.DeviceAttribute{cu.ComputeCapabilityMajor, cu.ComputeCapabilityMinor, cu.MultiprocessorCount, mostSharedOptIn} {
+		if values[i], err = d.card.Attribute(attribute); err != nil {
+			return 0, err
+		}
+	}
+	if architecture = 10*values[0] + values[1]; architecture < oldestArchitecture {
+		return 0, fmt.Errorf("the %s has compute capability %d.%d, and mote needs 7.5", d.name, values[0], values[1])
+	}
+	d.target = source.Target{Processors: values[2], SharedBytes: values[3], TF32: !options.Float32 && architecture >= tf32Architecture}
+	return architecture, nil
+}
+
+var errClosed = errors.New("the GPU device was closed")
+
+// do calls the driver. A context is current on a thread, and a goroutine would
+// otherwise move between threads.
+func (d *device) do(calls func() error) error {
+	if d.closed || d.failure != nil {
+		return cmp.Or(d.failure, errClosed)
+	}
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	err := cu.SetCurrentContext(d.context)
+	if err == nil {
+		err = calls()
+	}
+	if code, ok := errors.AsType[driver.Error](driver.Explain(err)); ok {
+		return fmt.Errorf("the GPU failed: %w", code)
+	}
+	return err
+}
+
+// release frees something once the GPU is done with it. The next call reports a failure.
+func (d *device) release(free func() error) {
+	err := d.do(func() error { return cmp.Or(d.wait(), free()) })
+	if !d.closed {
+		d.failure = err
+	}
+}
+
+func (d *device) wait() error {
+	d.staged = 0
+	return d.stream.Synchronize()
+}
+
+func (d *device) String() string {
+	if d.target.TF32 {
+		return fmt.Sprintf("cuda (%s, TF32)", d.name)
+	}
+	return fmt.Sprintf("cuda (%s, float32)", d.name)
+}
+
+func (d *device) Traits() kernels.Traits {
+	return kernels.Traits{Queue: 64, Width: d.target.Processors << 16, TF32: d.target.TF32}
+}
+
+func (d *device) Close() error {
+	if d.closed {
+		return nil
+	}
+	d.release(func() error {
+		errs := []error{cu.MemFreeHost(unsafe.Pointer(&d.staging[0])), d.stream.Destroy()}
+		for _, module := range d.modules {
+			errs = append(errs, module.Unload())
+		}
+		return cmp.Or(errs...)
+	})
+	d.closed = true
+	return cmp.Or(d.failure, driver.Explain(d.card.ReleasePrimaryCtx()))
+}

@@ -1,0 +1,14 @@
+// Package cuda is the device that runs kernels on an NVIDIA GPU of compute capability
+// 7.5 or more. It needs the build tag gpu, and at run time a driver and NVRTC for CUDA 12
+// or 13; without them [New] says which is missing.
+//
+// Kernels are CUDA C++, specialised to their sizes, compiled at first use and cached on
+// disk. A program is one CUDA graph. Writes and runs return at once, and reads wait.
+package cuda
+
+// Options configures a device. The zero value is the fastest.
+type Options struct {
+	// Float32 keeps matrix products in strict float32. Otherwise they use TF32 on cards
+	// that have it, as PyTorch's convolutions do.
+	Float32 bool
+}

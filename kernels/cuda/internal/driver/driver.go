@@ -1,0 +1,119 @@
+//go:build gpu
+
+// Package driver adds to gorgonia.org/cu what it lacks: binding the driver and NVRTC at
+// run time, pinned memory, large shared memory, graphs by capture, and cubins.
+package driver
+
+/*
+#cgo LDFLAGS: -ldl
+#include <cuda.h>
+const char *moteLoadDriver(void);
+CUresult moteInitDriver(void);
+*/
+import "C"
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"runtime"
+	"sync"
+	"unsafe"
+
+	"gorgonia.org/cu"
+)
+
+var loading sync.Mutex
+
+// Init loads and starts the driver, and returns the CUDA version that it supports, as 1000·major + 10·minor.
+func Init() (version int, err error) {
+	loading.Lock()
+	defer loading.Unlock()
+	runtime.LockOSThread() // dlerror's text belongs to the thread
+	defer runtime.UnlockOSThread()
+	if failure := C.moteLoadDriver(); failure != nil {
+		return 0, fmt.Errorf("there is no NVIDIA driver (%s)", C.GoString(failure))
+	}
+	switch code := C.moteInitDriver(); code {
+	case C.CUDA_SUCCESS:
+		return cu.Version(), nil
+	case C.CUDA_ERROR_NO_DEVICE:
+		return 0, ErrNoDevice
+	default:
+		return 0, fmt.Errorf("the NVIDIA driver does not start: %w", Error(code))
+	}
+}
+
+// ErrNoDevice says that the driver sees no GPU.
+var ErrNoDevice = errors.New("no GPU is visible (see nvidia-smi and CUDA_VISIBLE_DEVICES)")
+
+// Error is a code that the driver returned.
+type Error int
+
+// ErrOutOfMemory is the code of a failed allocation.
+const ErrOutOfMemory = Error(C.CUDA_ERROR_OUT_OF_MEMORY)
+
+func (e Error) Error() string {
+	var text *C.char
+	if C.cuGetErrorString(C.CUresult(e), &text) != C.CUDA_SUCCESS {
+		return fmt.Sprint("CUDA error ", int(e))
+	}
+	return fmt.Sprintf("%s (CUDA error %d)", C.GoString(text), int(e))
+}
+
+// Explain turns an error of gorgonia.org/cu, which knows only old codes, into an [Error].
+func Explain(err error) error {
+	if reflect.TypeOf(err) == reflect.TypeOf(cu.Success) {
+		return Error(reflect.ValueOf(err).Int())
+	}
+	return err
+}
+
+func result(code C.CUresult) error {
+	if code == C.CUDA_SUCCESS {
+		return nil
+	}
+	return Error(code)
+}
+
+// Each of these types of gorgonia.org/cu is a struct round one handle.
+func streamOf(s cu.Stream) C.CUstream       { return *(*C.CUstream)(unsafe.Pointer(&s)) }
+func functionOf(f cu.Function) C.CUfunction { return *(*C.CUfunction)(unsafe.Pointer(&f)) }
+
+// Pinned returns host memory that the GPU can copy while the host goes on. Free it with cu.MemFreeHost.
+func Pinned(words int) ([]float32, error) {
+	var start unsafe.Pointer
+	if err := result(C.cuMemAllocHost(&start, C.size_t(4*words))); err != nil {
+		return nil, err
+	}
+	return unsafe.Slice((*float32)(start), words), nil
+}
+
+// AllowShared lets a function's blocks have that much shared memory; without it the limit is 48 KB.
+func AllowShared(f cu.Function, bytes int) error {
+	return result(C.cuFuncSetAttribute(functionOf(f), C.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, C.int(bytes)))
+}
+
+// Graph is launches that the driver replays as one.
+type Graph struct{ exec C.CUgraphExec }
+
+// Capture returns the graph of what launch puts on the stream.
+func Capture(s cu.Stream, launch func() error) (g Graph, err error) {
+	if err := result(C.cuStreamBeginCapture(streamOf(s), C.CU_STREAM_CAPTURE_MODE_THREAD_LOCAL)); err != nil {
+		return g, err
+	}
+	var graph C.CUgraph
+	if err = errors.Join(Explain(launch()), result(C.cuStreamEndCapture(streamOf(s), &graph))); err == nil {
+		err = result(C.cuGraphInstantiateWithFlags(&g.exec, graph, 0))
+	}
+	if graph != nil {
+		err = errors.Join(err, result(C.cuGraphDestroy(graph)))
+	}
+	return g, err
+}
+
+// Launch puts the graph on a stream.
+func (g Graph) Launch(s cu.Stream) error { return result(C.cuGraphLaunch(g.exec, streamOf(s))) }
+
+// Destroy frees the graph, once its launches are done.
+func (g Graph) Destroy() error { return result(C.cuGraphExecDestroy(g.exec)) }

@@ -1,0 +1,90 @@
+// Each function computes element i of its result. Package kernels documents them.
+
+inline bool within(float index, Index n) { return index >= 0 && index < float(n); }
+
+template <class S> void add(Index i, const float* a, const float* b, float* y) { y[i] = a[i] + b[i]; }
+
+template <class S> void affine(Index i, const float* x, float* y) { y[i] = S::Scale * x[i] + S::Shift; }
+
+template <class S> void zero(Index i, float* y) { y[i] = 0; }
+
+template <class S> void silu(Index i, const float* x, float* y) { y[i] = x[i] * sigmoid(x[i]); }
+
+template <class S> void siluGrad(Index i, const float* dy, const float* x, float* dx) { dx[i] = dy[i] * siluSlope(x[i]); }
+
+template <class S, class... Pointers> void mix(Index i, const float* weights, Pointers... termsThenResult) {
+  const float* operands[] = {termsThenResult...};
+  float y = 0;
+#pragma unroll
+  for (Index term = 0; term < S::Terms; term++) y += weights[i / S::Cols * S::Terms + term] * operands[term][i];
+  if (S::Limit > 0) y = y > S::Limit ? S::Limit : y < -S::Limit ? -S::Limit : y;  // fminf would hide a NaN
+  const_cast<float*>(operands[S::Terms])[i] = y;
+}
+
+template <class S> void embedding(Index i, const float* indices, const float* table, float* y) {
+  float index = indices[i / S::Size];
+  y[i] = within(index, S::Entries) ? table[Index(index) * S::Size + i % S::Size] : notANumber();
+}
+
+template <class S> void embeddingGrad(Index i, const float* dy, const float* indices, float* dTable) {
+  float sum = 0;
+  for (Index row = 0; row < S::Rows; row++) {
+    if (within(indices[row], S::Entries) && Index(indices[row]) == i / S::Size) sum += dy[row * S::Size + i % S::Size];
+  }
+  dTable[i] = sum;
+}
+
+template <class S> void sinusoid(Index i, const float* timesteps, float* y) {
+  constexpr Index Half = S::Size / 2;
+  const Index feature = i % S::Size;
+  // At t = 999, one unit in the frequency's last place would move the result by 1e-4.
+  float frequency = float(exp(double(S::LogRange * float(feature < Half ? feature : feature - Half) / S::Divisor)));
+  float angle = timesteps[i / S::Size] * frequency;
+  y[i] = feature >= 2 * Half ? 0 : (feature < Half) == S::CosineFirst ? cosf(angle) : sinf(angle);
+}
+
+// Here i counts Philox4x32-10 blocks, each of which gives four numbers.
+template <class S> void normal(Index i, const float* streams, float* y) {
+  constexpr Index Blocks = (S::Cols + 3) / 4;
+  const Index row = i / Blocks, block = i % Blocks;
+  auto word = [=](Index j) { return __float_as_uint(streams[5 * row + j]); };
+  unsigned c[4] = {block, word(3), word(4), word(2)}, key0 = word(0), key1 = word(1);
+#pragma unroll
+  for (int round = 0; round < 10; round++, key0 += 0x9E3779B9, key1 += 0xBB67AE85) {
+    const unsigned c0 = c[0], c2 = c[2];
+    c[0] = __umulhi(0xCD9E8D57, c2) ^ c[1] ^ key0, c[1] = 0xCD9E8D57 * c2;
+    c[2] = __umulhi(0xD2511F53, c0) ^ c[3] ^ key1, c[3] = 0xD2511F53 * c0;
+  }
+  auto uniform = [](unsigned bits) { return (float(bits >> 9) + 0.5f) / (1 << 23); };
+#pragma unroll
+  for (Index j = 0; j < 4; j++) {
+    float radius = sqrtf(-2 * logf(uniform(c[j / 2 * 2]))), halfTurns = 2 * uniform(c[j / 2 * 2 + 1]);
+    if (4 * block + j < S::Cols) y[row * S::Cols + 4 * block + j] = radius * (j % 2 ? sinpif(halfTurns) : cospif(halfTurns));
+  }
+}
+
+template <class S> void pixels(Index i, const float* indices, const float* bytes, float* y) {
+  float index = indices[i / S::Cols];
+  y[i] = within(index, S::Images) ? reinterpret_cast<const unsigned char*>(bytes)[Index(index) * S::Cols + i % S::Cols] / 127.5f - 1 : notANumber();
+}
+
+template <class S> void lossGrad(Index i, const float* dy, const float* a, const float* b, const float* weights, float* da, float* db) {
+  float d = 2.0f / S::Len * dy[0] * (weights ? weights[i / S::Cols] : 1) * (a[i] - b[i]);
+  if (da) da[i] = d;
+  if (db) db[i] = -d;
+}
+
+template <class S> void record(Index i, const float* row, const float* loss, const float* norm, float* log) {
+  if (within(*row, S::Rows)) log[2 * Index(*row) + i] = i == 0 ? *loss : *norm;
+}
+
+template <class S>
+void adamW(Index i, const float* gradient, const float* norm, const float* settings, float* weights, float* first, float* second, float* average) {
+  if (!(*norm <= 3.4028235e38f)) return;
+  const float g = gradient[i] * (S::Clip == 0 ? 1 : fminf(1, S::Clip / (*norm + 1e-6f)));
+  const float oldWeight = weights[i], oldAverage = average[i];
+  const float m = first[i] + (1 - S::Beta1) * (g - first[i]), v = second[i] + (1 - S::Beta2) * (g * g - second[i]);
+  const float weight = oldWeight * settings[S::Shrink] - settings[S::StepSize] * m / (sqrtf(v) * settings[S::Correction] + S::Epsilon);
+  first[i] = m, second[i] = v, weights[i] = weight;
+  average[i] = oldAverage + settings[S::AverageRate] * (weight - oldAverage);
+}

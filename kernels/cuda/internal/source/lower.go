@@ -1,0 +1,141 @@
+package source
+
+import (
+	"errors"
+	"math"
+
+	"github.com/mote/mote/kernels"
+)
+
+var errNoKernel = errors.New("CUDA has no such kernel: use the CPU")
+
+func (l *lowering) lower(k kernels.Kernel) {
+	switch k := k.(type) {
+	case kernels.Conv:
+		l.conv(convWindow(k), l.in[0], kernels.Span{}, l.in[1], l.in[2])
+	case kernels.Linear:
+		l.conv(linearWindow(k), l.in...)
+	case kernels.GroupNorm:
+		l.launch(normKernel("groupNorm", k), l.in, l.out[0])
+	case kernels.Attention:
+		l.attention(k)
+	case kernels.Add:
+		l.each("add", k.Len, nil, l.in, l.out...)
+	case kernels.Affine:
+		l.each("affine", k.Len, sizes{"Scale": k.Scale, "Shift": k.Shift}, l.in, l.out...)
+	case kernels.SiLU:
+		l.each("silu", k.Len, nil, l.in, l.out...)
+	case kernels.Mix:
+		l.each("mix", k.Rows*k.Cols, sizes{"Cols": k.Cols, "Terms": k.Terms, "Limit": k.Limit}, l.in, l.out...)
+	case kernels.Embedding:
+		l.each("embedding", k.Rows*k.Size, sizes{"Entries": k.Entries, "Size": k.Size}, l.in, l.out...)
+	case kernels.Sinusoid:
+		l.each("sinusoid", k.Rows*k.Size, sizes{
+			"Size": k.Size, "CosineFirst": k.CosineFirst, "LogRange": float32(-math.Log(10000)), "Divisor": float32(float64(k.Size/2) - k.FrequencyShift),
+		}, l.in, l.out...)
+	case kernels.Normal:
+		l.each("normal", k.Rows*ceilDiv(k.Cols, 4), sizes{"Cols": k.Cols}, l.in, l.out...)
+	case kernels.Pixels:
+		l.each("pixels", k.Rows*k.Cols, sizes{"Images": k.Images, "Cols": k.Cols}, l.in, l.out...)
+	case kernels.MeanSquaredError:
+		l.sumSquares(k.Rows, k.Cols, sizes{"Root": false, "Scale": 1 / float64(k.Rows*k.Cols)}, l.in...)
+	case kernels.Norm:
+		l.sumSquares(1, k.Len, sizes{"Root": true, "Scale": 1.0}, l.in[0], kernels.Span{}, kernels.Span{})
+	case kernels.Record:
+		l.each("record", 2, sizes{"Rows": k.Rows}, l.in, l.out...)
+	case kernels.AdamW:
+		l.each("adamW", k.Len, sizes{
+			"Beta1": k.Beta1, "Beta2": k.Beta2, "Epsilon": k.Epsilon, "Clip": k.Clip, "StepSize": kernels.AdamWStepSize,
+			"Correction": kernels.AdamWCorrection, "Shrink": kernels.AdamWShrink, "AverageRate": kernels.AdamWAverageRate,
+		}, l.in, l.out...)
+	case kernels.Backward:
+		l.backward(k.Of)
+	default:
+		l.err = errNoKernel
+	}
+}
+
+func (l *lowering) backward(k kernels.Differentiable) {
+	switch k := k.(type) {
+	case kernels.Conv:
+		l.convBackward(convWindow(k), spans(l.in[0], l.in[1], kernels.Span{}, l.in[2]), spans(l.out[0], kernels.Span{}, l.out[1], l.out[2]))
+	case kernels.Linear:
+		l.convBackward(linearWindow(k), l.in, l.out)
+	case kernels.GroupNorm:
+		channels := k.Channels.Total()
+		parts := l.reserve(k.Batch * 2 * channels)
+		l.launch(normKernel("groupNormGrad", k), l.in, l.out[0], l.out[1], l.addend[0], l.addend[1], parts, l.out[4])
+		l.sumParts(parts, k.Batch, channels, channels, l.out[2], l.out[3])
+	case kernels.Attention:
+		l.attentionBackward(k)
+	case kernels.Affine:
+		l.each("affine", k.Len, sizes{"Scale": k.Scale, "Shift": 0.0}, l.in[:1], l.out...)
+	case kernels.SiLU:
+		l.each("siluGrad", k.Len, nil, l.in, l.out...)
+	case kernels.Embedding:
+		l.each("zero", k.Rows, nil, nil, l.out[0])
+		l.each("embeddingGrad", k.Entries*k.Size, sizes{"Rows": k.Rows, "Entries": k.Entries, "Size": k.Size}, l.in[:2], l.out[1])
+	case kernels.MeanSquaredError:
+		l.each("lossGrad", k.Rows*k.Cols, sizes{"Cols": k.Cols}, l.in, l.out[:2]...)
+		l.each("zero", k.Rows, nil, nil, l.out[2])
+	default:
+		l.err = errNoKernel
+	}
+}
+
+const lineThreads = 256
+
+// each launches a thread for each of n elements, unless no result is wanted.
+func (l *lowering) each(function string, n int, s sizes, reads []kernels.Span, writes ...kernels.Span) {
+	if wanted(writes...) {
+		l.launch(kernel{
+			function: function, headers: []string{"elementwise"}, sizes: s.with(sizes{"Len": n}),
+			blocks: ceilDiv(n, lineThreads), threads: lineThreads, perElement: true,
+		}, reads, writes...)
+	}
+}
+
+func wanted(results ...kernels.Span) (some bool) {
+	for _, s := range results {
+		some = some || s.Len > 0
+	}
+	return some
+}
+
+func reduction(function string, blocks int, s sizes) kernel {
+	return kernel{
+		function: function, headers: []string{"reduce"}, sizes: s.with(sizes{"Blocks": blocks}),
+		blocks: blocks, threads: lineThreads, sharedWords: lineThreads,
+	}
+}
+
+func (l *lowering) sumSquares(rows, cols int, finish sizes, operands ...kernels.Span) {
+	sums := l.reserve(min(ceilDiv(rows*cols, 4*lineThreads), 1024))
+	l.launch(reduction("sumSquares", sums.Len, sizes{"Len": rows * cols, "Cols": cols}), operands, sums)
+	l.launch(reduction("total", 1, finish.with(sizes{"Len": sums.Len})), spans(sums), l.out[0])
+}
+
+// sumParts adds up rows that each hold a part of two results.
+func (l *lowering) sumParts(rows kernels.Span, parts, len0, len1 int, results ...kernels.Span) {
+	s := sizes{"Parts": parts, "PartWords": rows.Len / parts, "Len0": len0, "Len1": len1}
+	l.launch(reduction("sumParts", ceilDiv(len0+len1, warpSize), s), spans(rows), results...)
+}
+
+func normKernel(function string, k kernels.GroupNorm) kernel {
+	// A slab is the fewest groups that fill whole 32-byte sectors, or else all of them.
+	channels := k.Channels.Total()
+	size := channels / k.Groups
+	slab := size
+	for slab < channels && (slab%8 != 0 || channels%slab != 0) {
+		slab += size
+	}
+	width := widest(4, slab, k.Channels[0], k.Channels[1])
+	threads := min(roundUp(ceilDiv(k.Pixels, 4)*slab/width, warpSize), 256)
+	rows := max(threads/(slab/width), 1)
+	words := (7 + 2*rows) * slab
+	s := sizes{
+		"Pixels": k.Pixels, "In0": k.Channels[0], "In1": k.Channels[1], "GroupSize": size, "Slab": slab, "Width": width, "Rows": rows,
+		"Epsilon": k.Epsilon, "Modulation": int(k.Modulation), "SiLU": k.SiLU, "SharedWords": words,
+	}
+	return kernel{function: function, headers: []string{"groupnorm"}, sizes: s, blocks: k.Batch * channels / slab, threads: threads, sharedWords: words}
+}

@@ -1,0 +1,107 @@
+//go:build gpu
+
+package cuda
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"os"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/diffusion"
+	"github.com/mote/mote/kernels"
+	"github.com/mote/mote/kernels/conformance"
+	"github.com/mote/mote/kernels/cuda/internal/driver"
+	"github.com/mote/mote/kernels/cuda/internal/source"
+)
+
+// recorder is a device that only notes the kernels of a program.
+type recorder struct {
+	kernels.Device
+	cases []conformance.Case
+}
+
+func (*recorder) Traits() kernels.Traits                  { return kernels.Traits{} }
+func (*recorder) Alloc(words int) (kernels.Buffer, error) { return &buffer{words: words}, nil }
+
+func (r *recorder) Compile(calls []kernels.Call) (kernels.Program, error) {
+	for _, call := range calls {
+		r.cases = append(r.cases, conformance.Case{Kernel: call.Kernel})
+	}
+	return nil, kernels.ErrForeign
+}
+
+// hotKernels returns those of a training step of the benchmarked models.
+func hotKernels() []conformance.Case {
+	r := new(recorder)
+	for _, name := range []string{"mnist-small", "cifar-ddpm"} {
+		c, recipe := must(diffusion.ReadUNetConfig("../../bench/models/"+name+".json")), diffusion.DefaultRecipe()
+		images := &datasets.Images{Count: 1, Height: c.SampleSize.Height, Width: c.SampleSize.Width, Channels: c.InChannels}
+		images.Pixels, recipe.UNet = make([]uint8, images.Height*images.Width*images.Channels), &c
+		_, _ = diffusion.NewTrainer(r, images, recipe)
+	}
+	return r.cases
+}
+
+// The sizes that change a kernel's code, and not only its constants.
+var shaping = regexp.MustCompile(`(?m) (Tile[MN]|[ABC]?Width|[AB]AlongK|Taps|Zoom|Step|Modulation|SiLU) = .*$`)
+
+// variants keeps one kernel of each shape of code, or all if MOTE_ALL_KERNELS is set.
+func variants(launches []source.Launch) map[string]source.Launch {
+	distinct := map[string]source.Launch{}
+	for _, l := range launches {
+		key := l.Name + strings.Join(shaping.FindAllString(l.Source[strings.LastIndex(l.Source, "struct S {"):], -1), "")
+		if os.Getenv("MOTE_ALL_KERNELS") != "" {
+			key = l.Source
+		}
+		distinct[key] = l
+	}
+	return distinct
+}
+
+func TestKernelsCompileWithoutSpills(t *testing.T) {
+	path := os.Getenv("MOTE_REAL_NVRTC")
+	if path == "" {
+		t.Skip("MOTE_REAL_NVRTC names no library")
+	}
+	nvrtc, hot := must(driver.OpenNVRTC(path)), hotKernels()
+	if len(hot) < 400 {
+		t.Fatalf("two training steps made only %d calls", len(hot))
+	}
+	for architecture, target := range map[int]source.Target{
+		75: {Processors: 40, SharedBytes: 64 << 10},
+		80: {Processors: 108, SharedBytes: 163 << 10, TF32: true},
+		90: {Processors: 132, SharedBytes: 227 << 10, TF32: true},
+	} {
+		// Of the table, one kernel of each name shows that it compiles.
+		launches := variants(launchesOf(target, hot))
+		all := slices.Collect(maps.Values(launches))
+		for _, l := range launchesOf(target, conformance.Table()) {
+			if !slices.ContainsFunc(all, func(other source.Launch) bool { return other.Name == l.Name }) {
+				all = append(all, l)
+			}
+		}
+		var group errgroup.Group
+		group.SetLimit(runtime.GOMAXPROCS(0))
+		for _, l := range all {
+			group.Go(func() error {
+				_, log, err := nvrtc.Compile(l.Source, architecture, "--ptxas-options=-v")
+				// sinf keeps an array for huge angles.
+				if !strings.Contains(log, " 0 bytes spill stores") || l.Name != "mote_sinusoid" && !strings.Contains(log, " 0 bytes stack frame") {
+					t.Errorf("sm_%d, %s:\n%s\n%s", architecture, l.Name, l.Source[strings.LastIndex(l.Source, "struct S {"):], cmp.Or(err, fmt.Errorf("%s", log)))
+				}
+				return err
+			})
+		}
+		check(t, group.Wait())
+		t.Logf("sm_%d: %d kernels", architecture, len(all))
+	}
+}
