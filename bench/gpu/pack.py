@@ -13,8 +13,9 @@ PACKAGES = [
     "requests", "urllib3", "idna", "certifi", "charset_normalizer", "httpx", "httpcore", "h11", "anyio",
 ]  # fmt: skip
 
-# Python runs this at start-up.
-SITECUSTOMIZE = '''"""Keeps diffusers from importing what the U-Net does not need, and may be of the wrong version or absent."""
+# Python runs this at start-up. It keeps diffusers from importing what the U-Net does not need,
+# which may be of the wrong version, or absent.
+SITECUSTOMIZE = """
 import importlib.util
 import sys
 from unittest.mock import MagicMock
@@ -23,7 +24,7 @@ sys.modules.update(dict.fromkeys(["transformers", "peft", "accelerate", "flax", 
 if importlib.util.find_spec("PIL") is None:
     pillow = MagicMock(__version__="11.0.0", __spec__=None)
     sys.modules.update({"PIL": pillow, "PIL.Image": pillow.Image, "PIL.ImageOps": pillow.ImageOps})
-'''
+"""
 
 
 def copy_package(name: str, site: Path) -> None:
@@ -33,7 +34,8 @@ def copy_package(name: str, site: Path) -> None:
         return  # which of these huggingface_hub uses depends on its version
     for file in files:
         native = file.suffix == ".so" and name != "safetensors"  # the others' extensions are optional
-        if not native and file.suffix != ".pyc" and file.parts[0] != ".." and Path(file.locate()).is_file():
+        pipeline = file.parts[:2] == ("diffusers", "pipelines") and len(file.parts) > 3  # imported only on use
+        if not (native or pipeline or file.suffix == ".pyc" or file.parts[0] == "..") and Path(file.locate()).is_file():
             (site / file).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(Path(file.locate()), site / file)
 

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -51,22 +50,6 @@ func hotKernels() []conformance.Case {
 	return r.cases
 }
 
-// The sizes that change a kernel's code, and not only its constants.
-var shaping = regexp.MustCompile(`(?m) (Tile[MN]|[ABC]?Width|[AB]AlongK|Taps|Zoom|Step|Modulation|SiLU) = .*$`)
-
-// variants keeps one kernel of each shape of code, or all if MOTE_ALL_KERNELS is set.
-func variants(launches []source.Launch) map[string]source.Launch {
-	distinct := map[string]source.Launch{}
-	for _, l := range launches {
-		key := l.Name + strings.Join(shaping.FindAllString(l.Source[strings.LastIndex(l.Source, "struct S {"):], -1), "")
-		if os.Getenv("MOTE_ALL_KERNELS") != "" {
-			key = l.Source
-		}
-		distinct[key] = l
-	}
-	return distinct
-}
-
 func TestKernelsCompileWithoutSpills(t *testing.T) {
 	path := os.Getenv("MOTE_REAL_NVRTC")
 	if path == "" {
@@ -81,9 +64,12 @@ func TestKernelsCompileWithoutSpills(t *testing.T) {
 		80: {Processors: 108, SharedBytes: 163 << 10, TF32: true},
 		90: {Processors: 132, SharedBytes: 227 << 10, TF32: true},
 	} {
-		// Of the table, one kernel of each name shows that it compiles.
-		launches := variants(launchesOf(target, hot))
-		all := slices.Collect(maps.Values(launches))
+		distinct := map[string]source.Launch{}
+		for _, l := range launchesOf(target, hot) {
+			distinct[l.Source] = l
+		}
+		all := slices.Collect(maps.Values(distinct))
+		// The table adds the kernels that those steps lack.
 		for _, l := range launchesOf(target, conformance.Table()) {
 			if !slices.ContainsFunc(all, func(other source.Launch) bool { return other.Name == l.Name }) {
 				all = append(all, l)
