@@ -24,7 +24,7 @@ demo: build
 	bin/mote train --resume --time 3m30s --out $(DEMO)
 	bin/mote sample $(DEMO) --n 100 --guidance 2 --out $(DEMO)/digits.png
 	@echo "Open $(DEMO)/digits.png to see the digits."
-	@(xdg-open $(DEMO)/digits.png || open $(DEMO)/digits.png) >/dev/null 2>&1 &
+	@$(if $(filter Darwin,$(shell uname)),open,xdg-open) $(DEMO)/digits.png >/dev/null 2>&1 &
 
 test:
 	go test ./...

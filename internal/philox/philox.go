@@ -22,6 +22,10 @@ const (
 	StartNoise
 	StepNoise
 	Testing
+	ChainSteps
+	Emissions
+	Paths
+	Restarts
 )
 
 // Stream names a sequence of 2³² blocks of four random words.
