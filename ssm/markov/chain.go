@@ -1,0 +1,85 @@
+// Package markov analyses, simulates and fits Markov chains on finitely many states.
+//
+// States are numbered from 0, in results and in errors. A sequence is a
+// [datasets.Series] of such numbers, with NaN for a missing one. The start distribution
+// is that of a sequence's first state. Methods check their chain, and never change it.
+package markov
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+)
+
+// sumTolerance is how far from 1 a distribution's sum may be. The excess over 1e-6 lets
+// 0.333333 three times pass, whichever way it is rounded.
+const sumTolerance = 1e-6 + 1e-12
+
+// Chain is a Markov chain in discrete time.
+type Chain struct {
+	States     []string   // names, optional
+	Start      []float64  // the distribution of the first state
+	Transition *mat.Dense // row i is the distribution of the state that follows i
+}
+
+// Name returns the name of a state, or its number if it has none.
+func (c Chain) Name(state int) string {
+	if len(c.States) == 0 {
+		return strconv.Itoa(state)
+	}
+	return c.States[state]
+}
+
+// Check says what is wrong with the chain, if anything.
+func (c Chain) Check() error {
+	if c.Transition == nil || c.Transition.IsEmpty() {
+		return errors.New("transition is missing: give a row of probabilities for each state")
+	}
+	n, columns := c.Transition.Dims()
+	switch {
+	case columns != n:
+		return fmt.Errorf("transition is %d×%d: it must be square, with a row and a column for each state", n, columns)
+	case len(c.Start) != n:
+		return fmt.Errorf("start has length %d but transition is %d×%d: give a probability for each state", len(c.Start), n, n)
+	case len(c.States) != 0 && len(c.States) != n:
+		return fmt.Errorf("states has length %d but transition is %d×%d: give a name for each state", len(c.States), n, n)
+	}
+	seen := make(map[string]bool, len(c.States))
+	for _, name := range c.States {
+		if seen[name] {
+			return fmt.Errorf("states has %q twice: give each state its own name", name)
+		}
+		seen[name] = true
+	}
+	for i := range n {
+		if err := CheckDistribution(c.rowName(i), c.Transition.RawRowView(i)); err != nil {
+			return err
+		}
+	}
+	return CheckDistribution("start", c.Start)
+}
+
+func (c Chain) rowName(i int) string {
+	if len(c.States) == 0 {
+		return fmt.Sprintf("transition[%d]", i)
+	}
+	return fmt.Sprintf("transition[%d] (from %q)", i, c.States[i])
+}
+
+// CheckDistribution says why p, called name, is not a distribution, if it is not: its
+// entries must be finite and non-negative, and sum to 1 within 1e-6.
+func CheckDistribution(name string, p []float64) error {
+	for i, x := range p {
+		if !(x >= 0) || math.IsInf(x, 1) {
+			return fmt.Errorf("%s has %v at index %d: a probability must be from 0 to 1", name, x, i)
+		}
+	}
+	if sum := floats.Sum(p); math.Abs(sum-1) > sumTolerance {
+		return fmt.Errorf("%s sums to %.9g: its probabilities must sum to 1", name, sum)
+	}
+	return nil
+}
