@@ -1,0 +1,86 @@
+package markov
+
+import (
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+)
+
+// Class is a communicating class: a largest set of states that all lead to each other.
+type Class struct {
+	States []int // in rising order
+	Closed bool  // the chain cannot leave it; the states of any other class are transient
+	Period int   // the greatest common divisor of the return times; 0 if there is no return
+}
+
+// Classes returns the communicating classes, in the order of their first states.
+// Any probability above zero is a link, however small. An irreducible chain has one class.
+func (c Chain) Classes() ([]Class, error) {
+	if err := c.Check(); err != nil {
+		return nil, err
+	}
+	roots, depths := components(c.Transition)
+	var classes []Class
+	places := map[int]int{}
+	for i, root := range roots {
+		if _, ok := places[root]; !ok {
+			places[root] = len(classes)
+			classes = append(classes, Class{Closed: true})
+		}
+		class := &classes[places[root]]
+		class.States = append(class.States, i)
+		for j, p := range c.Transition.RawRowView(i) {
+			switch {
+			case p > 0 && roots[j] != root:
+				class.Closed = false
+			case p > 0 && class.Period != 1:
+				// Two paths from the root to j, whose lengths differ by a multiple of the period.
+				class.Period = gcd(class.Period, depths[i]+1-depths[j])
+			}
+		}
+	}
+	return classes, nil
+}
+
+// components is Tarjan's search. For each state it returns the first-visited state of its
+// class, and its depth in the search tree, in which each class is a connected piece.
+func components(p *mat.Dense) (roots, depths []int) {
+	n, _ := p.Dims()
+	roots, depths = slices.Repeat([]int{-1}, n), make([]int, n)
+	var stack []int
+	places := make([]int, n) // on the stack
+	// visit returns the lowest place on the stack that i leads to.
+	var visit func(i, depth int) int
+	visit = func(i, depth int) int {
+		depths[i], places[i], stack = depth, len(stack), append(stack, i)
+		low := places[i]
+		for j, x := range p.RawRowView(i) {
+			switch {
+			case x > 0 && depths[j] == 0:
+				low = min(low, visit(j, depth+1))
+			case x > 0 && roots[j] < 0:
+				low = min(low, places[j])
+			}
+		}
+		if low == places[i] {
+			for _, j := range stack[low:] {
+				roots[j] = i
+			}
+			stack = stack[:low]
+		}
+		return low
+	}
+	for i := range n {
+		if depths[i] == 0 {
+			visit(i, 1)
+		}
+	}
+	return roots, depths
+}
+
+func gcd(a, b int) int {
+	for b != 0 {
+		a, b = b, a%b
+	}
+	return max(a, -a)
+}

@@ -1,0 +1,50 @@
+package markov_test
+
+import (
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/mote/mote/ssm/markov"
+)
+
+func TestParseRefuses(t *testing.T) {
+	for model, want := range map[string]string{
+		`{}`:                                   "transition is missing",
+		`{"transitions": [[1]]}`:               `"transitions"`,
+		`{"transition": [[1, 0], [1]]}`:        "transition[1] has length 1, not 2",
+		`{"transition": [[1, 0], [0.5, 0.4]]}`: "transition[1] sums to 0.9",
+		`{"transition": [[-1, 2], [0, 1]]}`:    "transition[0] has -1 at index 0",
+		`{"transition": [[1]], "start": [2]}`:  "start sums to 2",
+		`{"transition": [[1]], "start": []}`:   "start has length 0",
+
+		`{"transition": [[1]], "states": ["a", "b"]}`:            "states has length 2",
+		`{"transition": [[1, 0], [0, 1]], "states": ["a", "a"]}`: `"a" twice`,
+		`{"transition": [[1, 0], [0, 0]], "states": ["a", "b"]}`: `(from "b") sums to 0`,
+	} {
+		if _, err := markov.Parse([]byte(model)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", model, err, want)
+		}
+	}
+	if markov.CheckDistribution("p", []float64{missing, 1}) == nil {
+		t.Error("NaN passed for a probability")
+	}
+}
+
+func TestFilesKeepEveryDigit(t *testing.T) {
+	forChains(t, func(t *testing.T, c markov.Chain) {
+		if got := must(markov.Parse(must(c.Format()))); !reflect.DeepEqual(got, c) {
+			t.Fatalf("got %v, want %v", got, c)
+		}
+	})
+}
+
+func TestSaveTheChainOfAnHMM(t *testing.T) {
+	c := must(markov.Parse([]byte(`{"states": ["\"é\"", "b"], "transition": [[1, 0], [0, 1]], "emission": {"kind": "poisson", "rates": [1, 2]}}`)))
+	near(t, 0, c.Start, 0.5, 0.5)
+	path := filepath.Join(t.TempDir(), "chain.json")
+	if err := c.Save(path); err != nil || !reflect.DeepEqual(must(markov.Load(path)), c) {
+		t.Errorf("the chain did not come back: %v", err)
+	}
+}
