@@ -5,12 +5,10 @@ import (
 	"image"
 	"image/gif"
 	"io"
-	"path/filepath"
 	"slices"
 
 	"gorgonia.org/tensor"
 
-	"github.com/mote/mote/internal/atomicfile"
 	"github.com/mote/mote/internal/memory"
 )
 
@@ -79,17 +77,9 @@ func (a *Animation) Save(path string) error {
 	count := len(a.frames)
 	delays := slices.Repeat([]int{min(max(playTime/count, shortestFrame), longestFrame)}, count)
 	delays[count-1] = lastFrame
-	unmake, err := makeFolder(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	err = atomicfile.Write(path, func(w io.Writer) error {
+	return saveFile(path, func(w io.Writer) error {
 		return gif.EncodeAll(w, &gif.GIF{Image: a.frames, Delay: delays, Config: image.Config{
 			ColorModel: a.frames[0].Palette, Width: a.canvas.bounds().Dx(), Height: a.canvas.bounds().Dy(),
 		}})
 	})
-	if err != nil {
-		unmake()
-	}
-	return err
 }

@@ -1,4 +1,5 @@
-// Package datasets reads images to train on and writes the images that a model draws.
+// Package datasets reads the images and series that models learn from, and writes
+// what the models produce.
 //
 // # Input
 //
@@ -15,6 +16,11 @@
 // a tensor, so the caller may reuse its memory. [Create] streams images to a grid,
 // a folder or a .npy file, and [Animation] collects them into a GIF. Output appears
 // whole or not at all.
+//
+// # Series
+//
+// [ReadTable] reads a batch of [Series] from CSV, TSV or .npy, and [WriteResults]
+// writes arrays that have an entry for each of their steps.
 //
 // No type here is safe for concurrent use.
 package datasets

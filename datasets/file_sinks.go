@@ -55,7 +55,7 @@ func newNPYSink(path string, shape Shape) (sink, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &npySink{file, npyHeader(shape)}, nil
+	return &npySink{file, npyHeader("<f4", shape.Count, shape.Channels, shape.Height, shape.Width)}, nil
 }
 
 func holdsSamples(path string) bool {

@@ -70,10 +70,14 @@ func parseNPYDictionary(text string) (header, error) {
 	return h, nil
 }
 
-// npyHeader returns what precedes float32 images in a .npy file.
-func npyHeader(s Shape) []byte {
+// npyHeader returns what precedes the elements in a .npy file.
+func npyHeader(descr string, shape ...int) []byte {
 	const version, alignment = "\x01\x00", 64
-	text := fmt.Sprintf("{'descr': '<f4', 'fortran_order': False, 'shape': (%d, %d, %d, %d), }", s.Count, s.Channels, s.Height, s.Width)
+	sizes := strings.ReplaceAll(strings.Trim(fmt.Sprint(shape), "[]"), " ", ", ")
+	if len(shape) == 1 {
+		sizes += ","
+	}
+	text := fmt.Sprintf("{'descr': '%s', 'fortran_order': False, 'shape': (%s), }", descr, sizes)
 	used := len(npyMagic+version) + 2 + len(text) + len("\n")
 	text += strings.Repeat(" ", -used&(alignment-1)) + "\n"
 	return append(binary.LittleEndian.AppendUint16([]byte(npyMagic+version), uint16(len(text))), text...)

@@ -3,16 +3,20 @@ package datasets
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"gorgonia.org/tensor"
+
+	"github.com/mote/mote/internal/atomicfile"
 )
 
-// ErrFormat means that the ending of a path names no format that [Create] writes.
-var ErrFormat = errors.New("unknown image format")
+// ErrFormat means that the ending of a path names no format that [Create] or
+// [WriteResults] writes.
+var ErrFormat = errors.New("unknown format")
 
 // Writer takes images in order, a batch at a time. None appears before Commit, and
 // any failure discards them all.
@@ -113,6 +117,18 @@ func (w *writer) fail(err error) error {
 	w.ended = err
 	w.sink.Discard()
 	w.unmake()
+	return err
+}
+
+// saveFile makes missing folders and replaces the file at path, or leaves no trace.
+func saveFile(path string, write func(io.Writer) error) error {
+	unmake, err := makeFolder(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	if err = atomicfile.Write(path, write); err != nil {
+		unmake()
+	}
 	return err
 }
 

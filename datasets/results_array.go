@@ -1,0 +1,78 @@
+package datasets
+
+import (
+	"archive/zip"
+	"bufio"
+	"encoding/binary"
+	"io"
+	"math"
+	"slices"
+)
+
+func writeNPZ(w io.Writer, l Layout, results []Result) error {
+	lengths := Result{Name: "lengths", Integer: true, PerSeries: true}
+	for i := range l.series().Count() {
+		lengths.Values = append(lengths.Values, float64(l.series().Len(i)))
+	}
+	archive := zip.NewWriter(w)
+	for _, r := range append(slices.Clip(results), lengths) {
+		member, err := archive.CreateHeader(&zip.FileHeader{Name: r.Name + ".npy", Method: zip.Store})
+		if err != nil {
+			return err
+		}
+		if err := writeNPY(member, l, r); err != nil {
+			return err
+		}
+	}
+	return archive.Close()
+}
+
+func writeNPY(w io.Writer, l Layout, r Result) error {
+	s := Series{r.Values, l.Offsets, r.width()}
+	shape, padded := []int{s.Count()}, l.Padded
+	if r.PerSeries {
+		s, padded = NewSeries(s.Dim, r.Values), s.Count()
+	} else {
+		for i := range s.Count() {
+			padded = max(padded, s.Len(i))
+		}
+		shape = append(shape, padded)
+	}
+	descr, appendValue := "<f8", appendFloat64
+	if r.Integer {
+		descr, appendValue = "<i4", appendInt32
+	}
+
+	out := bufio.NewWriterSize(w, 256<<10) // it keeps the first error for Flush
+	_, _ = out.Write(npyHeader(descr, append(shape, r.Shape...)...))
+	const piece = 4096
+	padding := slices.Repeat([]float64{math.NaN()}, piece)
+	encoded := make([]byte, 0, 8*piece)
+	put := func(values []float64) {
+		encoded = encoded[:0]
+		for _, value := range values {
+			encoded = appendValue(encoded, value)
+		}
+		_, _ = out.Write(encoded)
+	}
+	for i := range s.Count() {
+		for values := range slices.Chunk(s.At(i), piece) {
+			put(values)
+		}
+		for left := (padded - s.Len(i)) * s.Dim; left > 0; left -= piece {
+			put(padding[:min(left, piece)])
+		}
+	}
+	return out.Flush()
+}
+
+func appendFloat64(b []byte, x float64) []byte {
+	return binary.LittleEndian.AppendUint64(b, math.Float64bits(x))
+}
+
+func appendInt32(b []byte, x float64) []byte {
+	if math.IsNaN(x) {
+		x = -1
+	}
+	return binary.LittleEndian.AppendUint32(b, uint32(int32(x)))
+}

@@ -1,0 +1,117 @@
+package datasets
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+const noColumn = -1
+
+// indexNames are the columns taken for an index unasked. pandas and R leave theirs unnamed.
+var indexNames = []string{
+	"", "unnamed: 0", "#", "index", "step", "t", "time", "timestep", "timestamp", "datetime", "date",
+	"year", "quarter", "month", "week", "day", "hour", "period", "frame",
+}
+
+// roles says which columns of a file serve what.
+type roles struct {
+	values, inputs []int
+	series, index  int
+}
+
+// names reports whether the options ask for a column of that name.
+func (o TableOptions) names(name string) bool {
+	return name != "" && len(matches(slices.Concat(o.Columns, o.Inputs, []string{o.Series, o.Index}), name)) > 0
+}
+
+func (o TableOptions) assign(names []string) (r roles, err error) {
+	find := func(name string) int {
+		if name == "" || err != nil {
+			return noColumn
+		}
+		var column int
+		column, err = findColumn(names, name)
+		return column
+	}
+	if slices.Contains(o.Columns, "") || slices.Contains(o.Inputs, "") {
+		return r, errors.New("the name of a column cannot be empty")
+	}
+	r.series, r.index = find(o.Series), find(o.Index)
+	for _, name := range o.Columns {
+		r.values = append(r.values, find(name))
+	}
+	for _, name := range o.Inputs {
+		r.inputs = append(r.inputs, find(name))
+	}
+	if err != nil {
+		return r, err
+	}
+
+	// A second index, such as a month beside a year, is no value either.
+	var indices, others []int
+	for column, name := range names {
+		switch {
+		case column == r.series, column == r.index, slices.Contains(r.values, column), slices.Contains(r.inputs, column):
+		case slices.Contains(indexNames, strings.ToLower(name)) && (name != "" || column == 0):
+			indices = append(indices, column)
+		default:
+			others = append(others, column)
+		}
+	}
+	if r.values == nil {
+		if r.values = others; others == nil && indices != nil {
+			indices, r.values = indices[:len(indices)-1], indices[len(indices)-1:]
+		}
+	}
+	if r.values == nil {
+		return r, fmt.Errorf("no column is left for the values; the columns are %s", listed(names))
+	}
+	if len(indices) > 1 && names[indices[0]] == "" {
+		indices = indices[1:] // a date says more than a row number
+	}
+	if r.index == noColumn && len(indices) > 0 {
+		r.index = indices[0]
+	}
+	return r, nil
+}
+
+// matches returns where name is in names or, failing that, where it is in another letter case.
+func matches(names []string, name string) []int {
+	var exact, folded []int
+	for i, other := range names {
+		if other == name {
+			exact = append(exact, i)
+		} else if strings.EqualFold(other, strings.TrimSpace(name)) {
+			folded = append(folded, i)
+		}
+	}
+	if exact != nil {
+		return exact
+	}
+	return folded
+}
+
+func findColumn(names []string, name string) (int, error) {
+	switch found := matches(names, name); len(found) {
+	case 0:
+		return 0, fmt.Errorf("there is no column %q; the columns are %s", name, listed(names))
+	case 1:
+		return found[0], nil
+	default:
+		return 0, fmt.Errorf("columns %d and %d are both named %q; rename one", found[0]+1, found[1]+1, name)
+	}
+}
+
+func listed(names []string) string {
+	const most = 30
+	var quoted []string
+	for _, name := range names[:min(len(names), most)] {
+		quoted = append(quoted, fmt.Sprintf("%.40q", name))
+	}
+	if len(names) > most {
+		quoted = append(quoted, fmt.Sprintf("and %d more", len(names)-most))
+	}
+	return strings.Join(quoted, ", ")
+}

@@ -1,0 +1,160 @@
+package datasets
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/mote/mote/internal/memory"
+)
+
+// stretchBytes is about how much text one core parses at a time.
+var stretchBytes = 1 << 20
+
+// tableParser fills arrays that have room for a row on every line of the file.
+type tableParser struct {
+	roles
+	names     []string
+	mark      byte
+	symbolic  bool
+	keepEmpty bool // an empty row is a step with every value missing
+
+	numbers, controls []float64 // [row][values], [row][inputs]
+	starts            []int
+	seriesOf          []int32
+}
+
+// stretch is a run of whole rows that one core parses.
+type stretch struct {
+	rowScanner
+	first, rows     int // its place in the parser's arrays
+	series, symbols dictionary
+}
+
+func textTable(ctx context.Context, text string, o TableOptions) (*Table, error) {
+	names, body, err := readHead(text, o)
+	if err != nil {
+		return nil, err
+	}
+	p := tableParser{names: names}
+	if p.roles, err = o.assign(names); err != nil {
+		return nil, err
+	}
+	p.symbolic = o.Text && len(p.values) == 1
+	p.keepEmpty = len(p.values)+len(p.inputs) >= len(names) && p.series == noColumn && p.index == noColumn
+	if p.mark, err = decimalMark(body, slices.Concat(p.values, p.inputs)); err != nil {
+		return nil, err
+	}
+	stretches, lines := cutStretches(body)
+	if err := memory.Check("the table", int64(len(text))+product(lines, 8*(len(p.values)+len(p.inputs))+12)); err != nil {
+		return nil, fmt.Errorf("%w; use fewer rows or columns", err)
+	}
+	p.numbers, p.controls = make([]float64, lines*len(p.values)), make([]float64, lines*len(p.inputs))
+	p.starts = make([]int, lines)
+	if p.series != noColumn {
+		p.seriesOf = make([]int32, lines)
+	}
+	err = inParallel(len(stretches), func(i int) error {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		return p.parse(&stretches[i])
+	})
+	if err != nil {
+		return nil, err
+	}
+	return p.table(body, stretches)
+}
+
+// inParallel runs count jobs on all cores, and returns the error of the first that has one.
+func inParallel(count int, job func(i int) error) error {
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	errs := make([]error, count)
+	for i := range count {
+		group.Go(func() error { errs[i] = job(i); return nil })
+	}
+	_ = group.Wait()
+	return cmp.Or(errs...)
+}
+
+// cutStretches cuts at the ends of lines that are outside quotes, and leaves out
+// the empty rows at the end.
+func cutStretches(body rowScanner) (stretches []stretch, lines int) {
+	text := body.text
+	text = text[:lineEnd(text, len(strings.TrimRight(text, " \t\r\n"+string(body.separator))))]
+	for start := body.at; start < len(text); {
+		end := lineEnd(text, min(start+stretchBytes, len(text)))
+		for quotes := strings.Count(text[start:end], `"`); quotes%2 == 1 && end < len(text); {
+			next := lineEnd(text, end)
+			quotes, end = quotes+strings.Count(text[end:next], `"`), next
+		}
+		stretches = append(stretches, stretch{rowScanner: rowScanner{text[:end], start, body.separator}, first: lines})
+		lines += strings.Count(text[start:end-1], "\n") + 1
+		start = end
+	}
+	return stretches, lines
+}
+
+func (p *tableParser) parse(s *stretch) error {
+	// Local copies keep the cores off each other's cache lines.
+	scanner, row, width := s.rowScanner, s.first, len(p.names)
+	for cells := make([]string, 0, width+16); scanner.more(); {
+		start := scanner.at
+		cells = scanner.next(cells[:0])
+		switch used := len(filled(cells)); {
+		case used == 0 && (!p.keepEmpty || len(cells) < width):
+			continue
+		case used > width, len(cells) < width:
+			return fmt.Errorf("line %d: the row has %d cells, but the table has %d columns; give each row a cell for each column, and quote cells that hold the separator",
+				lineAt(s.text, start), len(cells), width)
+		}
+		p.starts[row] = start
+		bad := p.readNumbers(p.controls[row*len(p.inputs):], cells, p.inputs)
+		if p.symbolic {
+			p.numbers[row] = float64(s.symbols.id(cells[p.values[0]]))
+		} else if bad == noColumn {
+			bad = p.readNumbers(p.numbers[row*len(p.values):], cells, p.values)
+		}
+		if bad != noColumn {
+			return fmt.Errorf("line %d, column %.40q: %s", lineAt(s.text, start), p.names[bad], p.fault(cells[bad]))
+		}
+		if p.series != noColumn {
+			if cells[p.series] == "" {
+				return fmt.Errorf("line %d, column %.40q: the cell is empty; name the series in every row", lineAt(s.text, start), p.names[p.series])
+			}
+			p.seriesOf[row] = s.series.id(cells[p.series])
+		}
+		row++
+	}
+	s.rows = row - s.first
+	return nil
+}
+
+// readNumbers returns the first of the columns that it cannot read, or noColumn.
+func (p *tableParser) readNumbers(dst []float64, cells []string, columns []int) int {
+	for i, column := range columns {
+		value, ok := parseNumber(cells[column], p.mark)
+		if !ok || math.IsInf(value, 0) {
+			return column
+		}
+		dst[i] = value
+	}
+	return noColumn
+}
+
+func (p *tableParser) fault(cell string) string {
+	if _, ok := parseNumber(cell, p.mark); ok {
+		return fmt.Sprintf("%.40q is infinite; leave the cell empty if the value is missing", cell)
+	}
+	if isNumber(cell) {
+		return fmt.Sprintf("%.40q is not a number in a file whose decimal mark is %q; use one mark throughout", cell, p.mark)
+	}
+	return fmt.Sprintf("%.40q is not a number; leave the cell empty if the value is missing, or choose other columns", cell)
+}
