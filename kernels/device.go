@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/mote/mote/kernels/lanes"
 )
 
 // Device is a processor with its memory. It serves one goroutine at a time.
@@ -11,6 +13,7 @@ type Device interface {
 	fmt.Stringer
 	Allocator
 	Compiler
+	lanes.Runner
 	Traits() Traits
 	// Close releases the device. Its buffers and programs must be freed first.
 	Close() error

@@ -106,7 +106,7 @@ func (c *devicesCommand) Run(ctx context.Context, g *globals) error {
 // examine also closes the device.
 func (c *devicesCommand) examine(ctx context.Context, device kernels.Device) deviceStatus {
 	status := deviceStatus{Name: device.String()}
-	for _, test := range conformance.Table() {
+	for _, test := range conformance.All() {
 		if !c.Check || ctx.Err() != nil {
 			break
 		}

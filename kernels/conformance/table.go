@@ -6,7 +6,21 @@ import (
 	"github.com/mote/mote/kernels"
 )
 
-// Table returns the cases that every device must pass. Sizes are odd, tiny, and large
+// Checker is a case of any kind.
+type Checker interface{ Check(kernels.Device) error }
+
+// All returns the cases that every device must pass.
+func All() (all []Checker) {
+	for _, c := range Table() {
+		all = append(all, c)
+	}
+	for _, c := range LaneTable() {
+		all = append(all, c)
+	}
+	return all
+}
+
+// Table returns the cases of the network kernels. Sizes are odd, tiny, and large
 // enough to be split into blocks.
 func Table() []Case {
 	var table []Case

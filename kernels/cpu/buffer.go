@@ -46,7 +46,7 @@ func (d *Device) alloc(words int) (*buffer, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the system refused %.3g GB of memory: %w", float64(size)/1e9, err)
 	}
-	preferHugePages(mapping)
+	memory.PreferHugePages(mapping)
 	d.allocated.Add(4 * int64(words))
 	first := uintptr(unsafe.Pointer(&mapping[0]))
 	return &buffer{d, mapping, simd.Addr(first + -first%uintptr(align)), words}, nil

@@ -114,6 +114,18 @@ func TestOtherCards(t *testing.T) {
 	}
 }
 
+func TestLanes(t *testing.T) {
+	defer func(old int) { mostLaneWords = old }(mostLaneWords)
+	d := open(t, Options{})
+	for _, mostLaneWords = range []int{mostLaneWords, 500} {
+		for _, c := range conformance.LaneTable() {
+			if err := c.Check(d); err != nil {
+				t.Fatalf("%v: %v", c, err)
+			}
+		}
+	}
+}
+
 func TestAttentionInChunks(t *testing.T) {
 	defer func(old int) { source.MostScores = old }(source.MostScores)
 	source.MostScores = 500

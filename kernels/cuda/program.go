@@ -33,10 +33,14 @@ func (d *device) Compile(calls []kernels.Call) (kernels.Program, error) {
 		}
 		launches, scratch = append(launches, lowered), max(scratch, words)
 	}
-	return d.capture(launches, scratch)
+	p, err := d.capture(launches, scratch)
+	if err != nil {
+		return nil, err
+	}
+	return p, nil
 }
 
-func (d *device) capture(calls [][]source.Launch, scratch int) (_ kernels.Program, err error) {
+func (d *device) capture(calls [][]source.Launch, scratch int) (_ *program, err error) {
 	p, all := &program{device: d, calls: calls}, slices.Concat(calls...)
 	if p.scratch, err = d.alloc(scratch); err != nil {
 		return nil, err

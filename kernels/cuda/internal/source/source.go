@@ -94,6 +94,7 @@ func (s sizes) String() string {
 // kernel is a function of the headers, and how to launch it.
 type kernel struct {
 	function                     string
+	extra                        string // source that follows the headers
 	headers                      []string
 	sizes                        sizes
 	blocks, threads, sharedWords int
@@ -113,6 +114,7 @@ func (l *lowering) launch(k kernel, reads []kernels.Span, writes ...kernels.Span
 		header, _ := headers.ReadFile(name + ".cuh") // the tests compile every one
 		text.Write(header)
 	}
+	text.WriteString(k.extra)
 	var parameters, args []string
 	for i := range len(reads) + len(writes) {
 		kind := "float*"

@@ -32,7 +32,7 @@ switchStack:
 
 namespace {
 
-constexpr unsigned WarpSize = 32, MostThreads = 1024, StackBytes = (32 << 10) + 64;
+constexpr unsigned WarpSize = 32, MostThreads = 1024, StackBytes = (256 << 10) + 64;
 
 struct Meeting {
   unsigned arrived, round;

@@ -45,6 +45,14 @@ inline float cospif(float x) { return __builtin_cos(3.141592653589793 * x); }
 inline float __fdividef(float a, float b) { return a / b; }
 inline float __int_as_float(int x) { return __builtin_bit_cast(float, x); }
 inline unsigned __float_as_uint(float x) { return __builtin_bit_cast(unsigned, x); }
+inline long long __double_as_longlong(double x) { return __builtin_bit_cast(long long, x); }
+inline double __longlong_as_double(long long x) { return __builtin_bit_cast(double, x); }
+inline double __dadd_rn(double a, double b) { return a + b; }
+inline double __dsub_rn(double a, double b) { return a - b; }
+inline double __dmul_rn(double a, double b) { return a * b; }
+inline double __ddiv_rn(double a, double b) { return a / b; }
+#define __fma_rn __builtin_fma
+#define __dsqrt_rn __builtin_sqrt
 inline unsigned __umulhi(unsigned a, unsigned b) { return size_t(a) * b >> 32; }
 
 #if __CUDA_ARCH__ >= 800

@@ -1,0 +1,119 @@
+//go:build unix
+
+package jit
+
+import "encoding/binary"
+
+// General registers, by their numbers in an instruction.
+const (
+	ax, cx, dx, bx = 0, 1, 2, 3
+	si, di         = 6, 7
+	r8, r12, r13   = 8, 12, 13
+)
+
+// operand is a register, or memory at a register plus a displacement.
+type operand struct {
+	register     int
+	memory       bool
+	displacement int
+	broadcast    bool // one number in memory, for all lanes
+}
+
+func register(r int) operand { return operand{register: r} }
+func memory(base, bytes int) operand {
+	return operand{register: base, memory: true, displacement: bytes}
+}
+
+// vectorOp is an instruction with the prefix 66, as Intel's manual lists it.
+type vectorOp struct {
+	table, opcode byte // the table is 1 for 0F, 2 for 0F38 and 3 for 0F3A
+	vexW, evexW   byte
+}
+
+var (
+	vLoad, vStore         = vectorOp{1, 0x10, 0, 1}, vectorOp{1, 0x11, 0, 1}
+	vLoadLow, vStoreLow   = vectorOp{1, 0x6e, 1, 1}, vectorOp{1, 0x13, 0, 1}
+	vLoadHigh, vStoreHigh = vectorOp{1, 0x16, 0, 1}, vectorOp{1, 0x17, 0, 1}
+	vEvens, vOdds         = vectorOp{1, 0x14, 0, 1}, vectorOp{1, 0x15, 0, 1}
+	vInsert, vExtract     = vectorOp{3, 0x18, 0, 0}, vectorOp{3, 0x19, 0, 0} // 128 bits
+	vBroadcast            = vectorOp{2, 0x59, 0, 1}
+	vSqrt, vAnd, vOr      = vectorOp{1, 0x51, 0, 1}, vectorOp{1, 0x54, 0, 1}, vectorOp{1, 0x56, 0, 1}
+	vAdd, vMul, vSub      = vectorOp{1, 0x58, 0, 1}, vectorOp{1, 0x59, 0, 1}, vectorOp{1, 0x5c, 0, 1}
+	vMin, vDiv, vMax      = vectorOp{1, 0x5d, 0, 1}, vectorOp{1, 0x5e, 0, 1}, vectorOp{1, 0x5f, 0, 1}
+	vShift, vAddWords     = vectorOp{1, 0x73, 0, 1}, vectorOp{1, 0xd4, 0, 1}
+	vCompare              = vectorOp{1, 0xc2, 0, 1}
+	vBlendByMask, vBlend  = vectorOp{2, 0x65, 1, 1}, vectorOp{3, 0x4b, 0, 0}
+	vMulAdd, vMulSub      = vectorOp{2, 0xb8, 1, 1}, vectorOp{2, 0xbc, 1, 1} // the forms that overwrite the addend
+)
+
+// assembler writes VEX or EVEX instructions.
+type assembler struct {
+	bytes []byte
+	evex  bool
+}
+
+// vector writes reg = op(first, rm) on that many lanes. An instruction that has no first takes 0.
+func (a *assembler) vector(op vectorOp, lanes, reg, first int, rm operand, immediate ...byte) {
+	const prefix66 = 1
+	not := func(r, bit int) byte { return byte(^r >> bit & 1) }
+	length, extensions := byte(lanes/4), not(reg, 3)<<7|not(rm.register, 4)<<6|not(rm.register, 3)<<5
+	if source := byte(^first&15)<<3 | prefix66; a.evex {
+		last := length<<5 | not(first, 4)<<3
+		if rm.broadcast {
+			last |= 1 << 4
+		}
+		if op == vBlendByMask {
+			last |= maskRegister
+		}
+		a.bytes = append(a.bytes, 0x62, extensions|not(reg, 4)<<4|op.table, op.evexW<<7|source|4, last, op.opcode)
+	} else {
+		a.bytes = append(a.bytes, 0xc4, extensions|op.table, op.vexW<<7|source|length<<2, op.opcode)
+	}
+	a.operands(reg, rm)
+	a.bytes = append(a.bytes, immediate...)
+}
+
+const maskRegister = 1
+
+func (a *assembler) operands(reg int, rm operand) {
+	fields := byte(reg&7<<3 | rm.register&7)
+	if !rm.memory {
+		a.bytes = append(a.bytes, 0xc0|fields)
+		return
+	}
+	if a.bytes = append(a.bytes, 0x80|fields); rm.register&7 == 4 {
+		a.bytes = append(a.bytes, 0x24) // r12 can be a base only through an index byte
+	}
+	a.word(rm.displacement)
+}
+
+func (a *assembler) word(n int) { a.bytes = binary.LittleEndian.AppendUint32(a.bytes, uint32(n)) }
+
+// Opcodes on 64-bit general registers.
+const (
+	gAdd, gZero, gLoad, gStore = 0x03, 0x33, 0x8b, 0x89
+	gTimes                     = 0x69 // reg = rm·word
+	gWithWord                  = 0x81 // reg picks one of the three below
+	plus, minus, compared      = 0, 5, 7
+)
+
+func (a *assembler) general(opcode byte, reg int, rm operand, word ...int) {
+	a.bytes = append(a.bytes, byte(0x48|reg>>3<<2|rm.register>>3), opcode)
+	a.operands(reg, rm)
+	for _, n := range word {
+		a.word(n)
+	}
+}
+
+// truncate converts a float64 in memory to an integer in a register below r8.
+func (a *assembler) truncate(reg int, from operand) {
+	a.bytes = append(a.bytes, 0xc4, 0xe1, 0xfb, 0x2c)
+	a.operands(reg, from)
+}
+
+func (a *assembler) jumpUnlessEqual(to int) {
+	a.bytes = append(a.bytes, 0x0f, 0x85)
+	a.word(to - len(a.bytes) - 4)
+}
+
+func (a *assembler) ret() { a.bytes = append(a.bytes, 0xc3) }

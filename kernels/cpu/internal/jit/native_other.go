@@ -1,0 +1,7 @@
+//go:build !amd64 || !unix
+
+package jit
+
+import "github.com/mote/mote/kernels/lanes"
+
+func compile(*lanes.Program, layout) (*code, bool) { return nil, false }

@@ -1,0 +1,185 @@
+//go:build unix
+
+package jit
+
+import (
+	"math"
+	"slices"
+
+	"github.com/mote/mote/kernels/lanes"
+)
+
+// The first vector registers are for use within one instruction's translation.
+const temporaries, nowhere = 3, -1
+
+// value is what the allocator knows of an instruction's result.
+type value struct {
+	uses     []int // the lines yet to come
+	register int
+	home     operand // if it is in memory
+	slot     int     // of a spilled value, in the frame
+	pinned   bool
+}
+
+// allocator gives values registers, and when it runs out spills the one that is needed
+// last. Only a loop's carried values stay in registers across the loop's edges.
+type allocator struct {
+	assembler
+	layout
+	values    []value
+	holders   []int // by register: the value in it
+	busy      uint32
+	freeSlots []int
+	cursor    int // the line being translated
+}
+
+// findUses treats a value that a loop takes from outside as used at the loop's end too.
+func (a *allocator) findUses(code []lanes.Instruction) {
+	a.values = make([]value, len(code))
+	var tops []int
+	for line, in := range code {
+		a.values[line] = value{register: nowhere, slot: nowhere}
+		for _, arg := range in.Inputs() {
+			a.values[arg].uses = append(a.values[arg].uses, line)
+		}
+		switch in.Op {
+		case lanes.OpLoop:
+			tops = append(tops, line)
+		case lanes.OpEnd:
+			top := tops[len(tops)-1]
+			tops = tops[:len(tops)-1]
+			for _, inner := range code[top:line] {
+				for _, arg := range inner.Inputs() {
+					if v := &a.values[arg]; int(arg) < top && v.uses[len(v.uses)-1] != line {
+						v.uses = append(v.uses, line)
+					}
+				}
+			}
+		}
+	}
+}
+
+func (a *allocator) frame(vector int) operand { return memory(di, 8*a.Lanes*vector) }
+
+func (a *allocator) nextUse(v int) int {
+	uses := &a.values[v].uses
+	for len(*uses) > 0 && (*uses)[0] <= a.cursor {
+		*uses = (*uses)[1:]
+	}
+	if len(*uses) == 0 {
+		return math.MaxInt
+	}
+	return (*uses)[0]
+}
+
+func (a *allocator) diesHere(v int) bool { return a.nextUse(v) == math.MaxInt }
+
+// take returns a register for v that the present instruction does not need.
+func (a *allocator) take(v int) int {
+	best, latest := nowhere, -1
+	for r := temporaries; r < len(a.holders); r++ {
+		holder := a.holders[r]
+		if holder == nowhere {
+			best = r
+			break
+		}
+		if next := a.nextUse(holder); a.busy&(1<<r) == 0 && !a.values[holder].pinned && next > latest {
+			best, latest = r, next
+		}
+	}
+	a.spill(best)
+	a.hold(best, v)
+	return best
+}
+
+func (a *allocator) hold(r, v int) {
+	if old := a.holders[r]; old != nowhere {
+		a.values[old].register = nowhere
+	}
+	a.holders[r], a.values[v].register = v, r
+	a.busy |= 1 << r
+}
+
+func (a *allocator) spill(r int) {
+	if a.holders[r] == nowhere {
+		return
+	}
+	v := &a.values[a.holders[r]]
+	if !v.home.memory {
+		if v.slot = a.end; len(a.freeSlots) == 0 {
+			a.end++
+		} else {
+			v.slot, a.freeSlots = a.freeSlots[len(a.freeSlots)-1], a.freeSlots[:len(a.freeSlots)-1]
+		}
+		v.home = a.frame(v.slot)
+		a.vector(vStore, a.Lanes, r, 0, v.home)
+	}
+	v.register, a.holders[r] = nowhere, nowhere
+}
+
+// flush empties the registers that are not pinned.
+func (a *allocator) flush() {
+	for r, holder := range a.holders {
+		if holder != nowhere && !a.values[holder].pinned {
+			a.spill(r)
+		}
+	}
+}
+
+func (a *allocator) load(r int, from operand) {
+	if from.broadcast {
+		from.broadcast = false
+		a.vector(vBroadcast, a.Lanes, r, 0, from)
+	} else if from != register(r) {
+		a.vector(vLoad, a.Lanes, r, 0, from)
+	}
+}
+
+// place returns where v is now.
+func (a *allocator) place(v int) operand {
+	if r := a.values[v].register; r != nowhere {
+		return register(r)
+	}
+	return a.values[v].home
+}
+
+// inRegister returns the register that holds v, after loading it if need be.
+func (a *allocator) inRegister(v int) int {
+	if from := a.place(v); from.memory {
+		a.load(a.take(v), from)
+	}
+	return a.values[v].register
+}
+
+// anywhere returns v as an instruction's last operand, which may be in memory.
+func (a *allocator) anywhere(v int) operand {
+	const soon = 24 // lines
+	if at := a.place(v); at.memory && (a.evex || !at.broadcast) && a.nextUse(v)-a.cursor > soon {
+		return at
+	}
+	return register(a.inRegister(v))
+}
+
+// begin protects the registers of a line's arguments.
+func (a *allocator) begin(line int, args []int32) {
+	a.cursor, a.busy = line, 0
+	for _, arg := range args {
+		if r := a.values[arg].register; r != nowhere {
+			a.busy |= 1 << r
+		}
+	}
+}
+
+// release frees what the present line was the last to use.
+func (a *allocator) release(args []int32) {
+	for _, arg := range args {
+		if v := &a.values[arg]; a.diesHere(int(arg)) {
+			if v.register != nowhere {
+				a.holders[v.register], v.register = nowhere, nowhere
+			}
+			if v.slot != nowhere && !slices.Contains(a.freeSlots, v.slot) {
+				a.freeSlots, v.slot = append(a.freeSlots, v.slot), nowhere
+			}
+		}
+	}
+}

@@ -1,0 +1,159 @@
+//go:build gpu
+
+package cuda
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+	"unsafe"
+
+	"github.com/mote/mote/kernels"
+	"github.com/mote/mote/kernels/cuda/internal/source"
+	"github.com/mote/mote/kernels/lanes"
+)
+
+// mostLaneWords is about the most float64s that the card holds of a job at once.
+var mostLaneWords = 1 << 27
+
+// RunLanes sends the lanes to the card a chunk at a time.
+func (d *device) RunLanes(ctx context.Context, job lanes.Job) error {
+	perStep, perLane := 0, 0
+	for _, s := range job.Slots() {
+		perStep += s.Dim
+	}
+	for _, p := range job.Passes {
+		perLane += 2 * p.Program.Memory
+	}
+	for first, end := 0, 0; first < len(job.Lengths); first = end {
+		for words := 0; end < len(job.Lengths) && words < mostLaneWords; end++ {
+			words += perLane + perStep*job.Lengths[end]
+		}
+		c := &chunk{device: d, Job: job, first: first, count: end - first}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if err := c.run(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// chunk is some lanes of a job, laid out in one buffer.
+type chunk struct {
+	*device
+	lanes.Job
+	first, count int
+	words        int // of float32, laid out so far
+	uploads      []transfer
+	downloads    []transfer
+}
+
+// transfer pairs host memory with a place in the buffer.
+type transfer struct {
+	host   []float32
+	offset int
+}
+
+func asWords[T float64 | int64](values []T) []float32 {
+	return unsafe.Slice((*float32)(unsafe.Pointer(unsafe.SliceData(values))), 2*len(values))
+}
+
+// reserve returns room for n float64s, in the program's scratch memory.
+func (c *chunk) reserve(n int) kernels.Span {
+	s := kernels.Span{Offset: c.words, Len: 2 * max(n, 1)}
+	c.words += (s.Len + 3) &^ 3
+	return s
+}
+
+func (c *chunk) upload(host []float32) kernels.Span {
+	s := c.reserve(len(host) / 2)
+	c.uploads = append(c.uploads, transfer{host, s.Offset})
+	return s
+}
+
+func (c *chunk) run() error {
+	operands := source.LaneOperands{Facts: c.upload(asWords(c.layOutStreams()))}
+	operands.Rows = kernels.Span{Len: c.words}
+	var launches []source.Launch
+	for _, pass := range c.Passes {
+		p := pass.Program
+		var states []float64
+		for lane := range c.count {
+			states = append(states, c.First(pass, c.first+lane)...)
+		}
+		operands.Tables, operands.States = c.upload(asWords(slices.Concat(p.Tables...))), c.upload(asWords(states))
+		if operands.Memory = operands.States; p.Memory > source.MostLocalWords {
+			operands.Memory = c.reserve(p.Memory * c.count)
+		}
+		if pass.Final != nil {
+			c.downloads = append(c.downloads, transfer{asWords(pass.Final[c.first*len(p.State):][:len(states)]), operands.States.Offset})
+		}
+		launches = append(launches, source.Lanes(p, pass.Reverse, c.count, operands))
+	}
+	program, err := c.capture([][]source.Launch{launches}, c.words)
+	if err != nil {
+		return err
+	}
+	defer program.Free()
+	for _, t := range c.uploads {
+		err = cmp.Or(err, program.scratch.Write(t.offset, t.host))
+	}
+	err = cmp.Or(err, program.Run())
+	for i := 0; i < len(c.downloads) && err == nil; i++ {
+		err = program.scratch.Read(c.downloads[i].offset, c.downloads[i].host)
+	}
+	return err
+}
+
+// layOutStreams returns the facts of lanes.cuh. Lanes whose rows adjoin or overlap on
+// the host are moved as one piece.
+func (c *chunk) layOutStreams() []int64 {
+	stride := 2 + len(c.Streams)
+	facts := append([]int64{int64(c.count), int64(stride)}, make([]int64, c.count*stride)...)
+	order := make([]int, c.count)
+	for lane := range order {
+		order[lane], facts[2+lane*stride], facts[3+lane*stride] = lane, int64(c.Lengths[c.first+lane]), int64(c.Model(c.first+lane))
+	}
+	for i, slot := range c.Slots() {
+		stream := c.Streams[i]
+		if !stream.Temporary() {
+			slices.SortFunc(order, func(a, b int) int { return cmp.Compare(stream.Starts[c.first+a], stream.Starts[c.first+b]) })
+		}
+		from, to := 0, math.MinInt // the present piece, in the host's words
+		flush := func() {
+			if to > from {
+				t := transfer{offset: c.reserve(to - from).Offset}
+				if !stream.Temporary() {
+					t.host = asWords(stream.Values[from:to])
+				}
+				c.move(t, slot)
+			}
+		}
+		for _, lane := range order {
+			start := max(to, 0)
+			if !stream.Temporary() {
+				start = stream.Starts[c.first+lane] * slot.Dim
+			}
+			if start > to {
+				flush()
+				from = start
+			}
+			to = max(to, start+c.Lengths[c.first+lane]*slot.Dim)
+			facts[2+lane*stride+2+i] = int64(c.words/2 + start - from)
+		}
+		flush()
+	}
+	return facts
+}
+
+func (c *chunk) move(t transfer, slot lanes.Slot) {
+	if slot.Read {
+		c.uploads = append(c.uploads, t)
+	}
+	if slot.Written {
+		c.downloads = append(c.downloads, t)
+	}
+}

@@ -1,0 +1,166 @@
+package lanes
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+)
+
+// Runner is a device's part in running lane programs. Callers use [Run].
+type Runner interface {
+	// RunLanes runs a job that has been checked.
+	RunLanes(ctx context.Context, job Job) error
+}
+
+// Job is some passes over the same lanes.
+type Job struct {
+	Lengths []int    // steps, by lane
+	Models  []int    // by lane; nil if all have the first
+	Streams []Stream // by slot
+	Passes  []Pass
+}
+
+// Stream is a row for each step of each lane. Lanes may share rows that they only read.
+// The zero Stream is temporary: it carries rows from one pass to a later one.
+type Stream struct {
+	Values []float64
+	Starts []int // each lane's first row
+}
+
+// Temporary reports whether the device holds the stream.
+func (s Stream) Temporary() bool { return s.Starts == nil }
+
+// Pass is a run of a program over all the steps.
+type Pass struct {
+	Program *Program
+	Reverse bool
+	// Initial, if set, replaces the program's first states, and Final, if set, gets the
+	// last. Both are [lane][len(Program.State)], and they may be the same.
+	Initial, Final []float64
+}
+
+// Model returns a lane's model.
+func (j Job) Model(lane int) int {
+	if j.Models == nil {
+		return 0
+	}
+	return j.Models[lane]
+}
+
+// First returns a lane's first state in a pass.
+func (j Job) First(p Pass, lane int) []float64 {
+	if n := len(p.Program.State); p.Initial != nil {
+		return p.Initial[lane*n:][:n]
+	}
+	return p.Program.Initial[j.Model(lane)]
+}
+
+// Slots returns how the passes together use each stream.
+func (j Job) Slots() []Slot {
+	slots := make([]Slot, len(j.Streams))
+	for _, p := range j.Passes {
+		for i, s := range p.Program.Slots {
+			slots[i] = Slot{max(s.Dim, slots[i].Dim), slots[i].Read || s.Read && !slots[i].Written, slots[i].Written || s.Written}
+		}
+	}
+	return slots
+}
+
+// TemporaryWords returns the size of one step of all the temporary streams.
+func (j Job) TemporaryWords() (words int) {
+	for i, s := range j.Slots() {
+		if j.Streams[i].Temporary() {
+			words += s.Dim
+		}
+	}
+	return words
+}
+
+// check keeps machine code inside the job's memory.
+func (j Job) check() error {
+	for _, p := range j.Passes {
+		for _, states := range [][]float64{p.Initial, p.Final} {
+			if states != nil && len(states) != len(j.Lengths)*len(p.Program.State) {
+				return errors.New("a pass needs a state for each lane")
+			}
+		}
+		if len(p.Program.Slots) > len(j.Streams) || j.Models != nil && len(j.Models) != len(j.Lengths) ||
+			slices.ContainsFunc(j.Models, func(m int) bool { return m < 0 || m >= len(p.Program.Tables) }) {
+			return errors.New("a program lacks a stream, or a lane a model")
+		}
+	}
+	for i, slot := range j.Slots() {
+		s := j.Streams[i]
+		fits := s.Temporary() && !slot.Read || slot.Dim == 0 || len(s.Starts) >= len(j.Lengths)
+		for lane, n := range j.Lengths {
+			fits = fits && n >= 0 && (s.Temporary() || slot.Dim == 0 || s.Starts[lane] >= 0 && s.Starts[lane]+n <= len(s.Values)/slot.Dim)
+		}
+		for _, p := range j.Passes {
+			fits = fits && (i >= len(p.Program.Slots) || p.Program.Slots[i].Dim == 0 || p.Program.Slots[i].Dim == slot.Dim)
+		}
+		if !fits {
+			return fmt.Errorf("stream %d does not fit its lanes", i)
+		}
+	}
+	return nil
+}
+
+// MostTemporaryWords bounds a lane's temporary streams, in a job of a forward and a reverse pass.
+var MostTemporaryWords = 1 << 22
+
+// Run runs a job on a device.
+func Run(ctx context.Context, device Runner, j Job) error {
+	if err := j.check(); err != nil || len(j.Lengths) == 0 {
+		return err
+	}
+	longest, stretch := slices.Max(j.Lengths), max(MostTemporaryWords/max(j.TemporaryWords(), 1), 16)
+	if j.TemporaryWords() == 0 || longest <= stretch || len(j.Passes) != 2 || j.Passes[0].Reverse || !j.Passes[1].Reverse {
+		return device.RunLanes(ctx, j)
+	}
+	return j.runInStretches(ctx, device, longest, stretch)
+}
+
+// runInStretches keeps the forward state at the start of each stretch of time, and
+// makes a stretch's temporary rows again when the reverse pass comes to it.
+func (j Job) runInStretches(ctx context.Context, device Runner, longest, stretch int) error {
+	forward, reverse := j.Passes[0], j.Passes[1]
+	var states [2][]float64
+	for i, p := range j.Passes {
+		for lane := range j.Lengths {
+			states[i] = append(states[i], j.First(p, lane)...)
+		}
+	}
+	var saved [][]float64
+	for first := 0; first < longest; first += stretch {
+		if saved = append(saved, slices.Clone(states[0])); first+stretch < longest {
+			if err := device.RunLanes(ctx, j.during(first, stretch, Pass{forward.Program, false, states[0], states[0]})); err != nil {
+				return err
+			}
+		}
+	}
+	for i, state := range slices.Backward(saved) {
+		err := device.RunLanes(ctx, j.during(i*stretch, stretch, Pass{forward.Program, false, state, forward.Final}, Pass{reverse.Program, true, states[1], states[1]}))
+		if forward.Final = nil; err != nil {
+			return err
+		}
+	}
+	copy(reverse.Final, states[1])
+	return nil
+}
+
+func (j Job) during(first, steps int, passes ...Pass) Job {
+	part := Job{Lengths: slices.Clone(j.Lengths), Models: j.Models, Streams: slices.Clone(j.Streams), Passes: passes}
+	for i := range part.Streams {
+		part.Streams[i].Starts = slices.Clone(j.Streams[i].Starts)
+	}
+	for lane, n := range j.Lengths {
+		part.Lengths[lane] = min(max(n-first, 0), steps)
+		for _, s := range part.Streams {
+			if !s.Temporary() {
+				s.Starts[lane] += min(first, n)
+			}
+		}
+	}
+	return part
+}
