@@ -31,6 +31,7 @@ type sample struct {
 	rows      []sampledRow
 	separator byte
 	width     int // the usual number of cells, less trailing separators
+	irregular int // rows with another number of cells
 }
 
 func newSample(text string, separator byte) sample {
@@ -43,6 +44,9 @@ func newSample(text string, separator byte) sample {
 			gap = true
 			continue
 		}
+		if separator == ' ' {
+			cells = filled(cells)
+		}
 		p.rows = append(p.rows, sampledRow{cells, strings.TrimSpace(text[start:s.at]), start, s.at, gap})
 		gap = false
 		n := len(cells)
@@ -50,6 +54,7 @@ func newSample(text string, separator byte) sample {
 			usual = n
 		}
 	}
+	p.irregular = len(p.rows) - counts[usual]
 	for _, row := range p.rows {
 		if len(row.cells) == usual {
 			p.width = max(p.width, len(filled(row.cells)))
@@ -67,17 +72,36 @@ func (p sample) separates() bool {
 			split++
 		}
 	}
-	return 2*split >= len(p.rows) && split > 0 || p.separator == ' ' && split > 0 && p.width > 1
+	if split == 0 || 2*split >= len(p.rows) {
+		return split > 0
+	}
+	if p.separator == ' ' {
+		return p.width > 1
+	}
+	// A header that fits its first row makes a table, however ragged the rest.
+	head := p.rows[0]
+	return len(head.cells) > 1 && len(head.cells) == len(p.rows[1].cells) && !head.hasNumber() && p.rows[1].hasNumber()
+}
+
+// bestSample tries the separators, the least likely to be inside a cell first.
+func bestSample(text string) (best sample) {
+	for _, separator := range []byte("\t;,|") {
+		if p := newSample(text, separator); p.separates() && (best.rows == nil || p.irregular < best.irregular) {
+			best = p
+		}
+	}
+	if best.rows != nil {
+		return best
+	}
+	if p := newSample(text, ' '); p.separates() {
+		return p
+	}
+	return newSample(text, oneColumn)
 }
 
 // readHead finds the names of the columns, and returns a scanner at the first row of data.
 func readHead(text string, o TableOptions) (names []string, body rowScanner, err error) {
-	var p sample
-	for _, separator := range []byte{'\t', ';', ',', '|', ' ', oneColumn} {
-		if p = newSample(text, separator); p.separates() {
-			break
-		}
-	}
+	p := bestSample(text)
 	if len(p.rows) == 0 {
 		return nil, body, errNoRows
 	}
@@ -106,7 +130,7 @@ func (p sample) firstRow(o TableOptions) (first int, isHeader bool) {
 	}
 	// Notes may hold anything, if an empty row parts them from a header.
 	for i := 0; i+1 < len(p.rows) && isWord(p.rows[i].cells[0]) && i < 20; i++ {
-		if p.rows[i+1].afterGap && p.headsNumbers(i+1) {
+		if p.rows[i+1].afterGap && p.headsNumbers(i+1) && (!o.Text || !p.hasWordsBelow(i+1)) {
 			first = i + 1
 		}
 	}
@@ -119,6 +143,10 @@ func (p sample) firstRow(o TableOptions) (first int, isHeader bool) {
 func (p sample) headsNumbers(i int) bool {
 	return i+1 < len(p.rows) && len(filled(p.rows[i].cells)) == p.width && !p.rows[i].hasNumber() &&
 		slices.ContainsFunc(p.rows[i].cells, isWord) && p.rows[i+1].hasNumber()
+}
+
+func (p sample) hasWordsBelow(i int) bool {
+	return slices.ContainsFunc(p.rows[i+1:], func(r sampledRow) bool { return isWord(r.cells[0]) && !r.hasNumber() })
 }
 
 func (p sample) isTitle(i int) bool {

@@ -2,6 +2,7 @@ package datasets
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 )
@@ -54,6 +55,9 @@ func (p *tableParser) table(body rowScanner, stretches []stretch) (*Table, error
 	if len(starts) == 0 {
 		return nil, errNoRows
 	}
+	if err := p.refuseTotal(body, starts[len(starts)-1]); err != nil {
+		return nil, err
+	}
 	values, inputs := closeUp(p.numbers, len(p.values), stretches), closeUp(p.controls, len(p.inputs), stretches)
 	offsets := []int{0, len(starts)}
 	if p.series != noColumn {
@@ -83,6 +87,18 @@ func (p *tableParser) table(body rowScanner, stretches []stretch) (*Table, error
 		}
 	}
 	return t, nil
+}
+
+// refuseTotal catches a spreadsheet's last row, which an index would let pass for a step.
+func (p *tableParser) refuseTotal(body rowScanner, last int) error {
+	if p.index == noColumn {
+		return nil
+	}
+	body.at = last
+	if cell := body.next(nil)[p.index]; matches([]string{"total", "totals", "grand total", "sum", "mean", "average"}, cell) != nil {
+		return fmt.Errorf("line %d: the row %q is a summary and not a step; remove it", lineAt(body.text, last), cell)
+	}
+	return nil
 }
 
 // closeUp removes the room left by lines that were not rows.

@@ -14,6 +14,7 @@ import (
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
 
 	"github.com/mote/mote/internal/atomicfile"
 )
@@ -37,13 +38,18 @@ func CheckPath(path string) error {
 func format(path string) string { return strings.ToLower(strings.TrimPrefix(filepath.Ext(path), ".")) }
 
 func save(path string, p *plot.Plot, width, height vg.Length) error {
+	return render(path, width, height, p.Draw)
+}
+
+func render(path string, width, height vg.Length, paint func(draw.Canvas)) error {
 	if err := CheckPath(path); err != nil {
 		return err
 	}
-	canvas, err := p.WriterTo(width, height, format(path))
+	canvas, err := draw.NewFormattedCanvas(width, height, format(path))
 	if err != nil {
 		return err
 	}
+	paint(draw.New(canvas))
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
