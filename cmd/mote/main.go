@@ -26,6 +26,7 @@ type commandLine struct {
 
 	Train   trainCommand   `cmd:"" help:"Train a diffusion model."`
 	Sample  sampleCommand  `cmd:"" help:"Draw images from a trained model."`
+	Markov  markovCommand  `cmd:"" help:"Analyse, simulate and fit Markov chains."`
 	Devices devicesCommand `cmd:"" help:"List the devices that mote can use."`
 	Bench   benchCommand   `cmd:"" help:"Time mote's workloads."`
 }

@@ -1,0 +1,505 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/atomicfile"
+	"github.com/mote/mote/internal/chart"
+	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/ssm/markov"
+)
+
+type markovCommand struct {
+	Stationary markovStationary `cmd:"" help:"Find a chain's classes, stationary distributions and long run."`
+	Step       markovStep       `cmd:"" help:"Find the distribution after a number of steps."`
+	Simulate   markovSimulate   `cmd:"" help:"Draw sequences of states."`
+	Fit        markovFit        `cmd:"" help:"Estimate a chain from sequences of states."`
+}
+
+func (markovCommand) Help() string {
+	return "Example:\n\n\tmote markov fit weather.csv --out weather.json\n\tmote markov stationary --model weather.json"
+}
+
+// markovMostShown is how many states a list, a printed matrix or a bar chart holds.
+const markovMostShown = 20
+
+// markovFlags is the flags of the verbs that read a model.
+type markovFlags struct {
+	Model string  `required:"" placeholder:"MODEL.json" help:"A chain, or an HMM whose hidden chain to use."`
+	From  *string `placeholder:"STATE" help:"Start in this state, by name or number (default: as the model says)."`
+	Out   string  `placeholder:"FILE" help:"Write the result to this .csv, .tsv, .npy or .npz."`
+	Plot  string  `placeholder:"FILE" help:"Draw the result to this .png or .svg."`
+}
+
+func (f *markovFlags) load(g *globals) (markov.Chain, error) {
+	err := datasets.CheckResultPath(f.Out)
+	if errors.Is(err, datasets.ErrFormat) {
+		err = asUsage(err)
+	}
+	if err := cmp.Or(markovPrepare(g, f.Model, f.Out, f.Plot), err); err != nil {
+		return markov.Chain{}, err
+	}
+	chain, err := markov.Load(f.Model)
+	if err != nil || f.From == nil {
+		return chain, err
+	}
+	names := markovNames(chain)
+	state := slices.Index(names, *f.From)
+	if number, err := strconv.Atoi(*f.From); state < 0 && err == nil {
+		state = number
+	}
+	if state < 0 || state >= len(names) {
+		return chain, usagef("--from %s is no state of %s: use one of %s", *f.From, f.Model, markovList(names))
+	}
+	clear(chain.Start)
+	chain.Start[state] = 1
+	return chain, nil
+}
+
+// markovPrepare refuses at once what would fail or do harm at the end, and applies the global flags.
+func markovPrepare(g *globals, input, out, plot string) error {
+	if read, err := os.Stat(input); err == nil {
+		for _, path := range []string{out, plot} {
+			if written, err := os.Stat(path); err == nil && os.SameFile(read, written) {
+				return usagef("writing %s would replace the input: choose another name", path)
+			}
+		}
+	}
+	if err := checkPlot(plot); err != nil {
+		return err
+	}
+	device, err := g.open(0)
+	if err != nil {
+		return err
+	}
+	if g.Device == "cuda" {
+		g.note("Using the CPU: Markov chains do not run on a GPU")
+	}
+	runtime.GOMAXPROCS(g.Threads) // gonum's products follow it; 0 changes nothing
+	return device.Close()
+}
+
+// write saves results that have an entry for each state, if there is an --out.
+func (f *markovFlags) write(g *globals, names []string, results ...datasets.Result) error {
+	if f.Out == "" {
+		return nil
+	}
+	layout := datasets.Layout{Offsets: []int{0, len(names)}, Index: markovIndex(names), IndexName: "state"}
+	return datasets.WriteResults(f.Out, g.stdout, layout, results...)
+}
+
+type markovIndex []string
+
+func (names markovIndex) At(state int) string { return names[state] }
+
+type markovStationary struct{ markovFlags }
+
+func (markovStationary) Help() string {
+	return "Example:\n\n\tmote markov stationary --model weather.json --plot weather.png"
+}
+
+func (c *markovStationary) Run(ctx context.Context, g *globals) error {
+	chain, err := c.load(g)
+	if err != nil {
+		return err
+	}
+	classes, failed := chain.Classes()
+	run, err := chain.Stationary(ctx)
+	if err := cmp.Or(failed, err); err != nil {
+		return fmt.Errorf("%s: %w", c.Model, err)
+	}
+	// Closed classes share no state, so one column holds all their distributions.
+	names := markovNames(chain)
+	within, classOf := make([]float64, len(names)), make([]float64, len(names))
+	var stationary [][]float64
+	var described []map[string]any
+	var lines []string
+	for k, class := range classes {
+		weight, line := 0.0, "transient"
+		if class.Closed {
+			e := run.Equilibria[len(stationary)]
+			floats.Add(within, e.Distribution)
+			stationary, weight = append(stationary, e.Distribution), e.Weight
+			line = fmt.Sprintf("closed, period %d, reached with probability %.6g", class.Period, weight)
+		}
+		for _, state := range class.States {
+			classOf[state] = float64(k)
+		}
+		described = append(described, map[string]any{"states": class.States, "closed": class.Closed, "period": class.Period, "weight": weight})
+		lines = append(lines, fmt.Sprintf("Class %d (%s) is %s.", k, markovList(markovPick(names, class.States)), line))
+	}
+	// A mixture of them all is in balance only if each of them is.
+	balance, err := chain.DetailedBalance(floats.ScaleTo(make([]float64, len(names)), 1/float64(len(stationary)), within))
+	if err != nil {
+		return err
+	}
+	from, to := balance.From, balance.To
+	forward, backward := balance.Forward*float64(len(stationary)), balance.Backward*float64(len(stationary))
+	result := map[string]any{"states": names, "classes": described, "stationary": stationary, "long_run": run.Average,
+		"irreducible": len(classes) == 1, "periodic": run.Periodic, "reversible": balance.Holds()}
+
+	table := markovTable(names, []string{"stationary"}, within)
+	if len(classes) == 1 {
+		lines = []string{fmt.Sprintf("The chain is irreducible, with period %d.", classes[0].Period)}
+	} else {
+		table = markovTable(names, []string{"class", "stationary", "long run"}, classOf, within, run.Average)
+		lines = append(lines, "The chain is reducible: each closed class has its own stationary distribution.")
+	}
+	if run.Periodic {
+		lines = append(lines, "The distribution may cycle for ever: the long run is its average over time.")
+	}
+	if balance.Holds() {
+		lines = append(lines, "Detailed balance holds: the chain is reversible.")
+	} else {
+		result["worst_pair"] = map[string]any{"from": from, "to": to, "forward": forward, "backward": backward}
+		lines = append(lines, fmt.Sprintf("Detailed balance fails, most from %s to %s: the flow is %.10g, and %.10g back.", names[from], names[to], forward, backward))
+	}
+	err = c.write(g, names,
+		datasets.Result{Name: "long_run", Columns: []string{"long_run"}, Values: run.Average},
+		datasets.Result{Name: "stationary", Columns: []string{"stationary"}, Values: within},
+		datasets.Result{Name: "class", Columns: []string{"class"}, Values: classOf, Integer: true})
+	if err := cmp.Or(err, markovBars(c.Plot, "Long run", names, run.Average)); err != nil {
+		return err
+	}
+	return g.report(result, table+"\n\n"+strings.Join(lines, "\n"))
+}
+
+type markovStep struct {
+	markovFlags
+	Steps  int  `default:"1" placeholder:"N" help:"Number of steps, however large (default: 1)."`
+	Matrix bool `help:"Give the matrix of transitions over that many steps too."`
+}
+
+func (markovStep) Help() string {
+	return "Example:\n\n\tmote markov step --model weather.json --from rainy --steps 7"
+}
+
+func (c *markovStep) Run(ctx context.Context, g *globals) error {
+	if c.Steps < 0 {
+		return usagef("--steps must be 0 or more, not %d", c.Steps)
+	}
+	chain, err := c.load(g)
+	if err != nil {
+		return err
+	}
+	names, steps, matrix := markovNames(chain), c.Steps, ""
+	result := map[string]any{"states": names, "steps": c.Steps}
+	var results []datasets.Result
+	if c.Matrix {
+		if chain.Transition, err = chain.Power(ctx, steps); err != nil {
+			return err
+		}
+		steps, matrix = 1, "\n\n"+markovMatrix(names, chain.Transition) // one step of the power is them all
+		result["transition"] = markovRows(chain.Transition)
+		results = append(results, datasets.Result{Name: "transition", Columns: names, Shape: []int{len(names)}, Values: chain.Transition.RawMatrix().Data})
+	}
+	p, err := chain.Distribution(ctx, steps)
+	if err != nil {
+		return err
+	}
+	result["distribution"] = p
+	results = append(results, datasets.Result{Name: "distribution", Columns: []string{"probability"}, Values: p})
+	if err := cmp.Or(c.write(g, names, results...), markovBars(c.Plot, "After "+plural(c.Steps, "step"), names, p)); err != nil {
+		return err
+	}
+	return g.report(result, markovTable(names, []string{"probability"}, p)+matrix)
+}
+
+type markovSimulate struct {
+	markovFlags
+	Length int `default:"100" placeholder:"N" help:"Steps in each series (default: 100)."`
+	N      int `name:"n" short:"n" default:"1" placeholder:"N" help:"Number of series (default: 1)."`
+}
+
+func (markovSimulate) Help() string {
+	return "Example:\n\n\tmote markov simulate --model weather.json --length 365 --n 10 --out years.csv"
+}
+
+func (c *markovSimulate) Run(g *globals) error {
+	if err := cmp.Or(positive("--length", &c.Length), positive("--n", &c.N)); err != nil {
+		return err
+	}
+	chain, err := c.load(g)
+	if err := cmp.Or(err, memory.Check("the simulation", int64(min(8*float64(c.N)*(float64(c.Length)+2), 0x1p62)))); err != nil {
+		return err
+	}
+	paths, err := chain.Simulate(g.seed(), slices.Repeat([]int{c.Length}, c.N))
+	if err != nil {
+		return err
+	}
+	names := markovNames(chain)
+	result := map[string]any{"states": names, "series": c.N, "length": c.Length}
+	if c.Out == "" && g.JSON {
+		result["paths"] = slices.Collect(slices.Chunk(paths.Values, c.Length))
+	} else {
+		result["out"] = c.Out
+		err = datasets.WriteResults(c.Out, g.stdout, datasets.Layout{Offsets: paths.Offsets},
+			datasets.Result{Name: "states", Columns: []string{"state"}, Values: paths.Values, Integer: true, Labels: chain.States})
+	}
+	if err := cmp.Or(err, markovPaths(c.Plot, paths, names)); err != nil || c.Out == "" && !g.JSON {
+		return err
+	}
+	return g.report(result, fmt.Sprintf("Wrote %d series of %s to %s.", c.N, plural(c.Length, "step"), c.Out))
+}
+
+type markovFit struct {
+	Data        string   `arg:"" help:"Sequences of states, as words or numbers: CSV, TSV or .npy."`
+	Column      string   `placeholder:"NAME" help:"The column of states (default: the only one)."`
+	Series      string   `placeholder:"NAME" help:"A column that splits the rows into series."`
+	Index       string   `placeholder:"NAME" help:"A column of times, which holds no states."`
+	States      []string `placeholder:"A,B" help:"All the states, in order (default: those in the data, sorted)."`
+	PseudoCount float64  `placeholder:"0" help:"Add this to the count of every start and transition."`
+	Out         string   `placeholder:"MODEL.json" help:"Write the model here."`
+	Plot        string   `placeholder:"FILE" help:"Draw the commonest transitions' probabilities to this .png or .svg."`
+}
+
+func (markovFit) Help() string {
+	return "Example:\n\n\tmote markov fit visits.csv --column page --series user --out pages.json"
+}
+
+func (c *markovFit) Run(ctx context.Context, g *globals) error {
+	if !(c.PseudoCount >= 0) || math.IsInf(c.PseudoCount, 0) {
+		return usagef("--pseudo-count must be 0 or more, and finite, not %v", c.PseudoCount)
+	}
+	if err := cmp.Or(markovPrepare(g, c.Data, c.Out, c.Plot), c.checkOut()); err != nil {
+		return err
+	}
+	table, err := c.read(ctx)
+	if err != nil {
+		return err
+	}
+	fit, err := markov.Fit(table.Series, markov.FitOptions{States: table.Symbols, PseudoCount: c.PseudoCount})
+	if err != nil {
+		return fmt.Errorf("%s: %w", c.Data, err)
+	}
+	scores, err := fit.LogLikelihoods(ctx, table.Series)
+	if err != nil {
+		return err
+	}
+	if c.Out != "" {
+		if err := cmp.Or(os.MkdirAll(filepath.Dir(c.Out), 0o777), fit.Save(c.Out)); err != nil {
+			return err
+		}
+	}
+	names, total := markovNames(fit.Chain), floats.Sum(scores)
+	if err := c.plot(fit, names); err != nil {
+		return err
+	}
+	warnings := c.warnings(fit, names, total)
+	for _, warning := range warnings {
+		g.note("Warning: %s", warning)
+	}
+	each := make([]any, len(scores))
+	for i, score := range scores {
+		each[i] = markovFinite(score)
+	}
+	result := map[string]any{"states": names, "start": fit.Start, "transition": markovRows(fit.Transition), "counts": markovRows(fit.Counts),
+		"never_left": append([]int{}, fit.NeverLeft...), "log_likelihood": markovFinite(total), "log_likelihoods": each, "warnings": warnings}
+	text := fmt.Sprintf("%s\n\nCounted %s in %d series. The log-likelihood is %.10g.",
+		markovMatrix(names, fit.Transition), plural(int(mat.Sum(fit.Counts)), "transition"), table.Count(), total)
+	if c.Out != "" {
+		result["out"], text = c.Out, text+"\nWrote "+c.Out+"."
+	}
+	return g.report(result, text)
+}
+
+// checkOut lets a chain replace a chain, and nothing else.
+func (c *markovFit) checkOut() error {
+	if c.Out == "" {
+		return nil
+	}
+	if !strings.EqualFold(filepath.Ext(c.Out), ".json") {
+		return usagef("the model %s must end in .json", c.Out)
+	}
+	if err := atomicfile.Probe(c.Out); err != nil {
+		return err
+	}
+	if old, _ := os.ReadFile(c.Out); len(old) > 0 {
+		if _, err := markov.Parse(old); err != nil || bytes.Contains(old, []byte(`"emission":`)) {
+			return fmt.Errorf("%s exists and does not hold a plain Markov chain: remove it, or choose another --out", c.Out)
+		}
+	}
+	return nil
+}
+
+// read returns a table whose Symbols, if it has any, are the names of the states.
+func (c *markovFit) read(ctx context.Context) (*datasets.Table, error) {
+	options := datasets.TableOptions{Series: c.Series, Index: c.Index, Text: true}
+	if c.Column != "" {
+		options.Columns = []string{c.Column}
+	}
+	table, err := datasets.ReadTable(ctx, c.Data, options)
+	switch {
+	case err != nil && c.Column == "" && strings.Contains(err.Error(), "is not a number"): // only a lone column may hold words
+		return nil, fmt.Errorf("%w (name the column of states with --column, and any of series with --series)", err)
+	case err != nil:
+		return nil, err
+	case table.Dim > 1 && table.Padded == 0:
+		return nil, usagef("%s has the columns %s: choose the states' with --column", c.Data, markovList(table.Columns))
+	case c.States == nil && len(table.Symbols) > 100 && slices.ContainsFunc(table.Symbols, markovFractional):
+		return nil, fmt.Errorf("%s has %s that look like measurements, not states: round them, or use mote hmm fit", c.Data, plural(len(table.Symbols), "distinct value"))
+	case c.States == nil:
+		return table, nil
+	}
+	places := make([]float64, len(table.Symbols))
+	for i, symbol := range table.Symbols {
+		if places[i] = float64(slices.Index(c.States, symbol)); places[i] < 0 {
+			return nil, fmt.Errorf("%s has the state %q: add it to --states", c.Data, symbol)
+		}
+	}
+	for i, symbol := range table.Values {
+		if len(places) > 0 && !math.IsNaN(symbol) {
+			table.Values[i] = places[int(symbol)]
+		}
+	}
+	table.Symbols = c.States
+	return table, nil
+}
+
+func markovFractional(symbol string) bool {
+	x, err := strconv.ParseFloat(symbol, 64)
+	return err == nil && x != math.Trunc(x)
+}
+
+func (c *markovFit) warnings(fit markov.Estimate, names []string, logLikelihood float64) []string {
+	warnings := []string{}
+	if len(fit.NeverLeft) > 0 {
+		row := "absorbing (--pseudo-count would make it uniform)"
+		if c.PseudoCount > 0 {
+			row = "uniform"
+		}
+		warnings = append(warnings, fmt.Sprintf("the data has no transition from %s: such a row is no estimate, and is set to be %s",
+			markovList(markovPick(names, fit.NeverLeft)), row))
+	}
+	if fit.Gaps > 0 {
+		warnings = append(warnings, fmt.Sprintf("no transition was counted across %s of missing values", plural(fit.Gaps, "run")))
+	}
+	if math.IsInf(logLikelihood, 0) {
+		warnings = append(warnings, "the log-likelihood is not finite, since the counted transitions cannot bridge some missing values: give a --pseudo-count")
+	}
+	return warnings
+}
+
+func (c *markovFit) plot(fit markov.Estimate, names []string) error {
+	if c.Plot == "" {
+		return nil
+	}
+	var labels []string
+	var probabilities []float64
+	for _, cell := range markovLargest(fit.Counts.RawMatrix().Data) {
+		from, to := cell/len(names), cell%len(names)
+		labels, probabilities = append(labels, names[from]+" to "+names[to]), append(probabilities, fit.Transition.At(from, to))
+	}
+	return chart.Bars(c.Plot, "Commonest transitions", "probability", labels, probabilities)
+}
+
+func markovBars(path, title string, names []string, p []float64) error {
+	if path == "" {
+		return nil
+	}
+	if len(p) > markovMostShown {
+		title += fmt.Sprintf(": the %d likeliest states", markovMostShown)
+	}
+	shown := markovLargest(p)
+	return chart.Bars(path, title, "probability", markovPick(names, shown), markovPick(p, shown))
+}
+
+func markovPaths(path string, paths datasets.Series, names []string) error {
+	if path == "" {
+		return nil
+	}
+	panels := make([]chart.StatePanel, min(paths.Count(), chart.MaxPanels))
+	for i := range panels {
+		panels[i] = chart.StatePanel{Panel: chart.Panel{Title: fmt.Sprint("Series ", i), Data: paths.At(i)}, States: paths.At(i), Names: names, Symbols: names}
+	}
+	return chart.States(path, panels)
+}
+
+// markovLargest returns, in rising order, the places of the largest values that there is room to show.
+func markovLargest(values []float64) []int {
+	var places []int
+	for i, value := range values {
+		if len(places) < markovMostShown || value > values[places[len(places)-1]] {
+			places = append(places[:min(len(places), markovMostShown-1)], i)
+			slices.SortStableFunc(places, func(a, b int) int { return cmp.Compare(values[b], values[a]) })
+		}
+	}
+	slices.Sort(places)
+	return places
+}
+
+func markovNames(chain markov.Chain) []string {
+	names := make([]string, len(chain.Start))
+	for i := range names {
+		names[i] = chain.Name(i)
+	}
+	return names
+}
+
+func markovPick[T any](all []T, places []int) (picked []T) {
+	for _, i := range places {
+		picked = append(picked, all[i])
+	}
+	return picked
+}
+
+func markovList(names []string) string {
+	if more := len(names) - markovMostShown; more > 0 {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:markovMostShown], ", "), more)
+	}
+	return strings.Join(names, ", ")
+}
+
+// markovTable has a row for each state.
+func markovTable(names, headings []string, columns ...[]float64) string {
+	var text strings.Builder
+	w := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	_, _ = fmt.Fprint(w, "state\t", strings.Join(headings, "\t"))
+	for i, name := range names {
+		_, _ = fmt.Fprint(w, "\n", name)
+		for _, column := range columns {
+			_, _ = fmt.Fprintf(w, "\t%.6g", column[i])
+		}
+	}
+	_ = w.Flush() // a Builder cannot fail
+	return text.String()
+}
+
+func markovMatrix(names []string, p *mat.Dense) string {
+	if len(names) > markovMostShown {
+		return fmt.Sprintf("The matrix of %s is too wide to print: --out and --json hold it.", plural(len(names), "state"))
+	}
+	headings := make([]string, len(names))
+	for i, name := range names {
+		headings[i] = "to " + name
+	}
+	return markovTable(names, headings, markovRows(mat.DenseCopyOf(p.T()))...)
+}
+
+func markovRows(m *mat.Dense) [][]float64 {
+	return slices.Collect(slices.Chunk(m.RawMatrix().Data, m.RawMatrix().Cols))
+}
+
+// markovFinite returns nil in place of a number that JSON cannot hold.
+func markovFinite(x float64) any {
+	if math.IsInf(x, 0) {
+		return nil
+	}
+	return x
+}
