@@ -1,0 +1,223 @@
+package hmm
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/philox"
+	"github.com/mote/mote/kernels/lanes"
+	"github.com/mote/mote/ssm"
+	"github.com/mote/mote/ssm/internal/recur"
+)
+
+// Engine runs models on a device. It compiles each recursion at first use, so keep it
+// for many calls, and do not change its models. It serves one goroutine at a time.
+type Engine struct {
+	device   lanes.Runner
+	models   []Model
+	programs map[variant]*lanes.Program
+}
+
+// New returns an engine for one model, or for one for each series, all of one size and kind.
+func New(device lanes.Runner, models ...Model) (*Engine, error) {
+	err := recur.CheckModels(models, Model.Check, func(m Model) [2]any { return [2]any{len(m.Start), m.Emission.shape(len(m.Start))} })
+	if err != nil {
+		return nil, err
+	}
+	return &Engine{device, models, map[variant]*lanes.Program{}}, nil
+}
+
+func (e *Engine) states() int { return len(e.models[0].Start) }
+
+func (e *Engine) program(v variant) *lanes.Program {
+	if e.programs[v] == nil {
+		e.programs[v] = build(e.models, v)
+	}
+	return e.programs[v]
+}
+
+// batch is a job without its passes. A series may be in several lanes.
+type batch struct {
+	lanes.Job
+	data   datasets.Series
+	series []int // by lane
+	gaps   bool
+}
+
+func (e *Engine) batch(data datasets.Series, series, models []int) batch {
+	b := batch{lanes.Job{Lengths: recur.Pick(recur.Lengths(data), series), Models: models, Streams: make([]lanes.Stream, slots)}, data, series, false}
+	b.Streams[dataSlot] = lanes.Stream{Values: data.Values, Starts: recur.Pick(data.Offsets, series)}
+	for i := 0; e.models[0].Emission.shape(e.states()).correlated && i < len(data.Values) && !b.gaps; i++ {
+		b.gaps = math.IsNaN(data.Values[i]) != math.IsNaN(data.Values[i-i%data.Dim])
+	}
+	return b
+}
+
+func (e *Engine) whole(data datasets.Series) (batch, error) {
+	models, err := recur.Match(data, len(e.models), e.models[0].Dim())
+	if err != nil {
+		return batch{}, err
+	}
+	return e.batch(data, recur.Range(data.Count()), models), nil
+}
+
+// output gives a slot a new series for each lane.
+func (b batch) output(slot, dim int) (datasets.Series, error) {
+	s, err := recur.NewSeries(b.Lengths, dim)
+	b.Streams[slot] = recur.Stream(s)
+	return s, err
+}
+
+// run makes a forward pass and perhaps a reverse one, and does them again in logarithms
+// for the lanes in doubt. It also returns the last pass's final states.
+func (e *Engine) run(ctx context.Context, b batch, s space, recursions ...recursion) (ssm.Scores, []float64, error) {
+	b.Passes = nil
+	for i, r := range recursions {
+		p := e.program(variant{r, s, b.gaps && i == 0})
+		b.Passes = append(b.Passes, lanes.Pass{Program: p, Reverse: i > 0, Final: make([]float64, len(b.series)*len(p.State))})
+	}
+	scores, forward, last := ssm.NewScores(len(b.series)), b.Passes[0], b.Passes[len(b.Passes)-1]
+	if err := lanes.Run(ctx, e.device, b.Job); err != nil {
+		return scores, nil, err
+	}
+	var doubtful []int
+	for lane, series := range b.series {
+		state, emission := forward.Final[lane*len(forward.Program.State):], e.models[b.Model(lane)].Emission
+		l, failed := recur.ReadTally(state)
+		if state[doubtWord] < trusted {
+			doubtful = append(doubtful, lane)
+		} else if failed >= 0 {
+			scores.Failures[lane] = &ssm.Failure{Step: failed, Reason: explain(emission, b.data.At(series)[failed*b.data.Dim:][:b.data.Dim])}
+		} else {
+			l += emission.constant(b.data.At(series))
+		}
+		scores.LogLikelihoods[lane] = l
+	}
+	if doubtful == nil {
+		return scores, last.Final, nil
+	}
+	redone, states, err := e.run(ctx, b.only(doubtful), logarithmic, recursions...)
+	for i := 0; i < len(doubtful) && err == nil; i++ {
+		n, lane := len(last.Program.State), doubtful[i]
+		scores.LogLikelihoods[lane], scores.Failures[lane] = redone.LogLikelihoods[i], redone.Failures[i]
+		copy(last.Final[lane*n:], states[i*n:][:n])
+	}
+	return scores, last.Final, err
+}
+
+func (b batch) only(picked []int) batch {
+	b.Lengths, b.Models, b.series = recur.Pick(b.Lengths, picked), recur.Pick(b.Models, picked), recur.Pick(b.series, picked)
+	b.Streams = slices.Clone(b.Streams)
+	for i, s := range b.Streams {
+		b.Streams[i].Starts = recur.Pick(s.Starts, picked)
+	}
+	return b
+}
+
+// Score returns the log-likelihood of each series.
+func (e *Engine) Score(ctx context.Context, data datasets.Series) (ssm.Scores, error) {
+	b, err := e.whole(data)
+	if err != nil {
+		return ssm.Scores{}, err
+	}
+	scores, _, err := e.run(ctx, b, scaled, score)
+	return scores, err
+}
+
+// Posterior is the probability of each state at each step, to within 1e-16 or so of the
+// truth. What a failure leaves undefined is NaN.
+type Posterior struct {
+	ssm.Scores
+	Probabilities datasets.Series
+}
+
+// Filter conditions each state on the observations up to it.
+func (e *Engine) Filter(ctx context.Context, data datasets.Series) (Posterior, error) {
+	scores, probabilities, err := e.fill(ctx, data, beliefSlot, e.states(), scaled, filter)
+	return Posterior{scores, probabilities}, err
+}
+
+// Smooth conditions each state on the whole of its series.
+func (e *Engine) Smooth(ctx context.Context, data datasets.Series) (Posterior, error) {
+	scores, probabilities, err := e.fill(ctx, data, beliefSlot, e.states(), scaled, record, smooth)
+	return Posterior{scores, probabilities}, err
+}
+
+// MostLikely returns the likeliest state of each step. Unlike [Engine.Decode]'s, the sequence may be impossible.
+func (p Posterior) MostLikely() datasets.Series {
+	s := datasets.Series{Dim: 1, Offsets: p.Probabilities.Offsets, Values: make([]float64, 0, p.Probabilities.Steps())}
+	for row := range slices.Chunk(p.Probabilities.Values, p.Probabilities.Dim) {
+		s.Values = append(s.Values, float64(floats.MaxIdx(row))+0*row[0]) // NaN stays NaN
+	}
+	return s
+}
+
+// Paths is sequences of states, numbered from 0. One that failed is NaN.
+type Paths struct {
+	ssm.Scores
+	States datasets.Series
+}
+
+// Decode returns the likeliest path of each series, by Viterbi's algorithm. Its scores
+// are the log-probabilities of the path and the data together.
+func (e *Engine) Decode(ctx context.Context, data datasets.Series) (Paths, error) {
+	scores, states, err := e.fill(ctx, data, pathSlot, 1, best, record, trace)
+	return Paths{scores, states}, err
+}
+
+func (e *Engine) fill(ctx context.Context, data datasets.Series, slot, dim int, s space, recursions ...recursion) (ssm.Scores, datasets.Series, error) {
+	b, err := e.whole(data)
+	if err != nil {
+		return ssm.Scores{}, datasets.Series{}, err
+	}
+	return e.produce(ctx, b, slot, dim, s, recursions...)
+}
+
+func (e *Engine) produce(ctx context.Context, b batch, slot, dim int, s space, recursions ...recursion) (scores ssm.Scores, result datasets.Series, err error) {
+	if result, err = b.output(slot, dim); err != nil {
+		return scores, result, err
+	}
+	scores, _, err = e.run(ctx, b, s, recursions...)
+	for lane, f := range scores.Failures {
+		if f != nil && len(recursions) == 1 {
+			recur.Spoil(result, lane, f.Step)
+		} else if f != nil {
+			recur.Spoil(result, lane, 0)
+		}
+	}
+	return scores, result, err
+}
+
+// DrawPaths draws n paths from the posterior of each series. Path d of series i is
+// number i·n + d of the result, and its random numbers depend only on the seed, i and d.
+func (e *Engine) DrawPaths(ctx context.Context, data datasets.Series, seed uint64, n int) (Paths, error) {
+	b, err := e.whole(data)
+	if err == nil && (n < 1 || n > 1<<28/data.Count()) {
+		err = fmt.Errorf("cannot draw %d paths of each of %d series", n, data.Count())
+	}
+	if err != nil {
+		return Paths{}, err
+	}
+	series := recur.Range(n * data.Count())
+	for lane := range series {
+		series[lane] /= n
+	}
+	b = b.only(series)
+	uniforms, err := b.output(uniformSlot, 1)
+	if err != nil {
+		return Paths{}, err
+	}
+	for lane := range series {
+		r := philox.Stream{Seed: seed, Purpose: philox.Paths, Item: uint32(lane / n), Step: uint32(lane % n)}.Rand()
+		for t, values := 0, uniforms.At(lane); t < len(values); t++ {
+			values[t] = (float64(r.Uint64()>>12) + 0.5) / (1 << 52)
+		}
+	}
+	scores, states, err := e.produce(ctx, b, pathSlot, 1, scaled, record, trace)
+	return Paths{scores, states}, err
+}

@@ -1,0 +1,139 @@
+package hmm
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/mote/mote/internal/config"
+	"github.com/mote/mote/ssm/internal/modelfile"
+	"github.com/mote/mote/ssm/markov"
+)
+
+type file struct {
+	States     []string    `json:"states,omitempty"`
+	Start      []float64   `json:"start"`
+	Transition [][]float64 `json:"transition"`
+	Emission   any         `json:"emission"`
+}
+
+type categoricalFile struct {
+	Kind          string      `json:"kind"`
+	Symbols       []string    `json:"symbols,omitempty"`
+	Probabilities [][]float64 `json:"probabilities"`
+}
+
+type poissonFile struct {
+	Kind  string    `json:"kind"`
+	Rates []float64 `json:"rates"`
+}
+
+// gaussianFile has a row and a matrix for each state; a mixture has a list of them.
+type gaussianFile[Row, Matrix any] struct {
+	Kind        string      `json:"kind"`
+	Weights     [][]float64 `json:"weights,omitempty"`
+	Means       []Row       `json:"means"`
+	Variances   []Row       `json:"variances,omitempty"`
+	Covariances []Matrix    `json:"covariances,omitempty"`
+}
+
+type (
+	plainFile   = gaussianFile[[]float64, [][]float64]
+	mixtureFile = gaussianFile[[][]float64, [][][]float64]
+)
+
+// Load reads a model file: one model, or a list with one for each series.
+func Load(path string) ([]Model, error) { return modelfile.Load(path, Parse) }
+
+// Parse reads a model in JSON, and checks it.
+func Parse(data []byte) (m Model, err error) {
+	var f file
+	if err := config.Parse(data, &f, nil); err != nil {
+		return m, err
+	}
+	if m.Chain, err = markov.New(f.States, f.Start, f.Transition); err != nil {
+		return m, err
+	}
+	if m.Emission, err = parseEmission(f.Emission); err != nil {
+		return m, fmt.Errorf("emission: %w", err)
+	}
+	return m, m.Check()
+}
+
+func parseEmission(value any) (Emission, error) {
+	keys, _ := value.(map[string]any)
+	kind, _ := keys["kind"].(string)
+	data, err := json.Marshal(value)
+	if err := cmp.Or(err, config.OneOf("kind", kind, categoricalKind, poissonKind, gaussianKind, mixtureKind)); err != nil {
+		return nil, err
+	}
+	var r modelfile.Reader
+	var plain plainFile
+	switch kind {
+	case categoricalKind:
+		var f categoricalFile
+		err := config.Parse(data, &f, nil)
+		return Categorical{f.Symbols, r.Matrix("probabilities", f.Probabilities)}, cmp.Or(err, r.Err)
+	case poissonKind:
+		var f poissonFile
+		err := config.Parse(data, &f, nil)
+		return Poisson{f.Rates}, err
+	case gaussianKind:
+		if err = config.Parse(data, &plain, nil); plain.Weights != nil {
+			err = errors.New(`weights belong to the kind "mixture"`)
+		}
+	default:
+		plain, err = parseMixture(data)
+	}
+	g := Gaussian{Means: r.Matrix("means", plain.Means), Variances: r.Matrix("variances", plain.Variances), Weights: r.Matrix("weights", plain.Weights)}
+	for i, rows := range plain.Covariances {
+		g.Covariances = append(g.Covariances, r.Matrix(fmt.Sprintf("covariances[%d]", i), rows))
+	}
+	return g, cmp.Or(err, r.Err)
+}
+
+func parseMixture(data []byte) (plainFile, error) {
+	var f mixtureFile
+	err := config.Parse(data, &f, nil)
+	if err == nil && (len(f.Weights) == 0 || ragged(f.Means, len(f.Weights[0])) || ragged(f.Variances, len(f.Weights[0])) || ragged(f.Covariances, len(f.Weights[0]))) {
+		err = errors.New("a mixture needs weights, and as many components in every state")
+	}
+	return plainFile{f.Kind, f.Weights, slices.Concat(f.Means...), slices.Concat(f.Variances...), slices.Concat(f.Covariances...)}, err
+}
+
+func ragged[T any](lists [][]T, n int) bool {
+	return slices.ContainsFunc(lists, func(list []T) bool { return len(list) != n })
+}
+
+// Format returns the JSON that [Parse] reads back exactly.
+func (m Model) Format() ([]byte, error) {
+	if err := m.Check(); err != nil {
+		return nil, err
+	}
+	f := file{States: m.States, Start: m.Start, Transition: modelfile.Rows(m.Transition)}
+	switch e := m.Emission.(type) {
+	case Categorical:
+		f.Emission = categoricalFile{categoricalKind, e.Symbols, modelfile.Rows(e.Probabilities)}
+	case Poisson:
+		f.Emission = poissonFile{poissonKind, e.Rates}
+	case Gaussian:
+		plain := plainFile{Kind: gaussianKind, Means: modelfile.Rows(e.Means), Variances: modelfile.Rows(e.Variances)}
+		for _, c := range e.Covariances {
+			plain.Covariances = append(plain.Covariances, modelfile.Rows(c))
+		}
+		if f.Emission = plain; e.Weights != nil {
+			n := e.perState()
+			f.Emission = mixtureFile{mixtureKind, modelfile.Rows(e.Weights), grouped(plain.Means, n), grouped(plain.Variances, n), grouped(plain.Covariances, n)}
+		}
+	default:
+		return nil, errors.New("supplied log-likelihoods have no model file")
+	}
+	return modelfile.Format(f)
+}
+
+func grouped[T any](list []T, n int) [][]T { return slices.Collect(slices.Chunk(list, n)) }
+
+// Save writes a model file, whole or not at all.
+func (m Model) Save(path string) error { return modelfile.Save(path, m.Format) }

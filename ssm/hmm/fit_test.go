@@ -1,0 +1,89 @@
+package hmm
+
+import (
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/ssm"
+)
+
+// Zucchini & MacDonald's Poisson models of the yearly counts of earthquakes.
+func TestEarthquakes(t *testing.T) {
+	if os.Getenv("MOTE_DATA") == "" {
+		t.Skip("MOTE_DATA names no folder of published data")
+	}
+	data := must(datasets.ReadTable(t.Context(), filepath.Join(os.Getenv("MOTE_DATA"), "earthquakes.csv"), datasets.TableOptions{})).Series
+	for _, c := range []struct{ start, costs, rates []float64 }{
+		{[]float64{10, 30}, []float64{413.27542, 343.76023, 343.13618, 341.87870}, []float64{15.421, 26.018}},
+		{[]float64{10, 20, 30}, []float64{342.90781, 332.12143, 330.63689, 328.52748}, []float64{13.134, 19.713, 29.710}},
+	} {
+		k := len(c.start)
+		fit := must(Fit(t.Context(), device, data, ssm.Limits{}, Model{stickyChain(k, 1-0.1*float64(k)), Poisson{c.start}}))
+		unaided := must(Fit(t.Context(), device, data, ssm.Limits{}, must(Starts(data, Family{States: k, Emission: "poisson"}))...))
+		near(t, "-log L", []float64{-fit.Trace[0], -fit.Trace[1], -fit.Trace[2], -fit.LogLikelihood, -unaided.LogLikelihood}, append(c.costs, c.costs[3]), 2e-8)
+		if near(t, "rates", fit.Model.Emission.(Poisson).Rates, c.rates, 4e-5); fit.Stop != ssm.Converged || fit.Parameters != k*k+k-1 {
+			t.Errorf("got %+v", fit.Report)
+		}
+	}
+}
+
+func TestEMClimbsPastTheTruth(t *testing.T) {
+	for i, kind := range kinds {
+		r := rand.New(rand.NewPCG(uint64(i), 7))
+		truth := randomModel(r, kind, 2, 2, 0, 3)
+		_, data, _ := truth.Simulate(1, []int{300, 1, 0, 500, 200})
+		for range len(data.Values) / 8 {
+			data.Values[r.IntN(len(data.Values))] = nan
+		}
+		family := Family{States: 2, Diagonal: !strings.HasPrefix(kind, "full"), Restarts: 4}
+		if kind == "categorical" || kind == "poisson" {
+			family.Emission = kind
+		} else if strings.HasSuffix(kind, "mixture") {
+			family.Components = 2
+		}
+		fit := func(data datasets.Series) Estimate {
+			return must(Fit(t.Context(), device, data, ssm.Limits{Iterations: 150}, append(must(Starts(data, family)), truth)...))
+		}
+		got, atTruth := fit(data), must(must(New(device, truth)).Score(t.Context(), data)).Total()
+		if got.Stop == ssm.Fell || !(got.LogLikelihood > atTruth && got.LogLikelihood < atTruth+2*float64(got.Parameters)) {
+			t.Errorf("%s: %s at %v, and the truth has %v", kind, got.Stop, got.LogLikelihood, atTruth)
+		}
+		near(t, "the reported score", []float64{must(must(New(device, got.Model)).Score(t.Context(), data)).Total()}, []float64{got.LogLikelihood}, 1e-12)
+		shuffled := fit(datasets.NewSeries(data.Dim, data.At(4), data.At(2), data.At(0), data.At(3), data.At(1)))
+		if string(must(shuffled.Model.Format())) != string(must(got.Model.Format())) {
+			t.Errorf("%s: the order of the series changed the fit", kind)
+		}
+	}
+}
+
+func TestEMOnFiftyZerosAndAHundred(t *testing.T) {
+	data := one(append(make([]float64, 50), 100)...)
+	fit := must(Fit(t.Context(), device, data, ssm.Limits{}, must(Starts(data, Family{States: 2}))...))
+	warnings := strings.Join(fit.Warnings, "; ")
+	if err := fit.Model.Check(); err != nil || !strings.Contains(warnings, "collapsed") || !strings.Contains(warnings, "never left") {
+		t.Errorf("got %v, with %q", err, warnings)
+	}
+	near(t, "means", fit.Model.Emission.(Gaussian).Means.RawMatrix().Data, []float64{0, 100}, 1e-9)
+}
+
+func TestStopsAreTrueAndZerosStay(t *testing.T) {
+	start := must(Parse([]byte(`{"start": [1, 0, 0], "transition": [[0.9, 0.1, 0], [0, 0.9, 0.1], [0, 0, 1]], "emission": {"kind": "poisson", "rates": [1, 4, 9]}}`)))
+	_, data, _ := start.Simulate(1, slices.Repeat([]int{400}, 5))
+	fit := must(Fit(t.Context(), device, data, ssm.Limits{Iterations: 2}, start))
+	if a := fit.Model.Transition; fit.Stop != ssm.Capped || len(fit.Trace) != 3 || a.At(0, 2)+a.At(1, 0)+a.At(2, 0)+a.At(2, 1)+fit.Model.Start[1] != 0 {
+		t.Errorf("%s, with\n%v", fit.Stop, mat.Formatted(a))
+	}
+	if stop := (ssm.Limits{}).WithDefaults().Judge([]float64{-10, -10.001}, 5); stop != ssm.Fell {
+		t.Errorf("a fall is judged as %q", stop)
+	}
+	if _, err := Fit(t.Context(), device, one(1, 2.5), ssm.Limits{}, start); err == nil || !strings.Contains(err.Error(), "step 1: 2.5 is not a count") {
+		t.Errorf("got %v", err)
+	}
+}

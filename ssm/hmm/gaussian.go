@@ -1,0 +1,200 @@
+package hmm
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/mote/mote/kernels/lanes"
+	"github.com/mote/mote/ssm/internal/recur"
+	"github.com/mote/mote/ssm/markov"
+)
+
+// Gaussian emits vectors, any of whose elements may be missing. Each state has one
+// component, or with Weights a mixture of several; a state's components are adjacent.
+type Gaussian struct {
+	Means       *mat.Dense   // [component][dim]
+	Variances   *mat.Dense   // [component][dim], or else
+	Covariances []*mat.Dense // by component
+	Weights     *mat.Dense   // [state][its components], optional
+}
+
+func (g Gaussian) perState() int {
+	if g.Weights == nil {
+		return 1
+	}
+	return g.Weights.RawMatrix().Cols
+}
+
+func (g Gaussian) shape(int) shape {
+	components, dim := g.Means.Dims()
+	return shape{gaussianKind, dim, components, g.Weights != nil, g.Covariances != nil}
+}
+
+func (g Gaussian) check(states int) error {
+	if g.Means == nil || (g.Variances == nil) == (g.Covariances == nil) {
+		return errors.New("a Gaussian emission needs means, and either variances or covariances")
+	}
+	n, dim := states*g.perState(), g.Means.RawMatrix().Cols
+	err := recur.CheckMatrix("means", g.Means, n, dim)
+	for i := 0; g.Weights != nil && i < states && err == nil; i++ {
+		if err = recur.CheckMatrix("weights", g.Weights, states, g.perState()); err == nil {
+			err = markov.CheckDistribution(fmt.Sprintf("weights[%d]", i), g.Weights.RawRowView(i))
+		}
+	}
+	if g.Variances != nil {
+		if err = cmp.Or(err, recur.CheckMatrix("variances", g.Variances, n, dim)); err == nil && mat.Min(g.Variances) < 1e-280 {
+			return errors.New("variances must all be positive")
+		}
+		return err
+	}
+	if len(g.Covariances) != n {
+		return cmp.Or(err, fmt.Errorf("there are %d covariances for %d means", len(g.Covariances), n))
+	}
+	for i := 0; i < n && err == nil; i++ {
+		if err = recur.CheckCovariance(fmt.Sprintf("covariances[%d]", i), g.Covariances[i], dim); err == nil {
+			if _, d := recur.LDL(g.Covariances[i]); slices.Min(d) < 1e-280 {
+				return fmt.Errorf("covariances[%d] is singular, so it has no density", i)
+			}
+		}
+	}
+	return err
+}
+
+func (g Gaussian) covariance(component int) *mat.Dense {
+	if g.Covariances != nil {
+		return g.Covariances[component]
+	}
+	return mat.DenseCopyOf(mat.NewDiagDense(g.Means.RawMatrix().Cols, g.Variances.RawRowView(component)))
+}
+
+// param returns a block of rows for each component.
+func (g Gaussian) param(p *program, rows, cols int, of func(g Gaussian, component int) []float64) func(component lanes.Index) lanes.Array {
+	n := g.shape(0).size
+	table := p.Param(n*rows, cols, func(m int) (values []float64) {
+		for c := range n {
+			values = append(values, of(p.models[m].Emission.(Gaussian), c)...)
+		}
+		return values
+	})
+	return func(c lanes.Index) lanes.Array { return table.View(c.Times(rows), first, rows, cols) }
+}
+
+func logScale(variance float64) float64 { return -math.Log(2*math.Pi*variance) / 2 }
+
+// density returns a function that gives a component's log-density from the errors, in
+// which what is missing is zero.
+func (g Gaussian) density(p *program, y lanes.Array) func(component lanes.Index, errors lanes.Array) lanes.Value {
+	dim, a := y.Cols, recur.Algebra{Builder: p.Builder}
+	ifSeen := func(d lanes.Index, v lanes.Value) lanes.Value {
+		return p.Select(lanes.Missing(y.Get(d)), p.Const(0), v)
+	}
+	switch {
+	case g.Covariances == nil:
+		terms := g.param(p, dim, 2, func(g Gaussian, c int) (values []float64) {
+			for _, v := range g.Variances.RawRowView(c) {
+				values = append(values, 0.5/v, logScale(v))
+			}
+			return values
+		})
+		return func(c lanes.Index, e lanes.Array) lanes.Value {
+			return p.Over(dim, lanes.Sum, func(d lanes.Index) lanes.Value {
+				return ifSeen(d, p.MulSub(p.Mul(e.Get(d), terms(c).At(d, first)), e.Get(d), terms(c).At(d, lanes.I(1))))
+			})
+		}
+	case p.gaps: // each pattern of gaps has its own factors
+		roots := g.param(p, dim, dim, func(g Gaussian, c int) []float64 { return recur.Flat(recur.Root(g.Covariances[c])) })
+		return func(c lanes.Index, e lanes.Array) lanes.Value {
+			rows := p.Map(dim, dim, func(i, j lanes.Index) lanes.Value { return ifSeen(i, roots(c).At(i, j)) })
+			parts := a.Orthogonalise(rows, p.Vector(dim, func(lanes.Index) lanes.Value { return p.Const(1) }), dim)
+			a.Innovate(e, parts.Factors)
+			return p.Mul(p.Const(-0.5), p.Over(dim, lanes.Sum, func(d lanes.Index) lanes.Value {
+				return ifSeen(d, p.MulAdd(p.Mul(e.Get(d), parts.Inverses.Get(d)), e.Get(d), p.Log(p.Mul(p.Const(2*math.Pi), parts.Variances.Get(d)))))
+			}))
+		}
+	}
+	whiteners := g.param(p, dim+1, dim, func(g Gaussian, c int) []float64 { // the last row starts with the log of the scale
+		w, variances := recur.Whitener(g.Covariances[c])
+		last := make([]float64, dim)
+		for _, v := range variances {
+			last[0] += logScale(v)
+		}
+		return append(recur.Flat(w), last...)
+	})
+	return func(c lanes.Index, e lanes.Array) lanes.Value {
+		white := p.Product(e, whiteners(c).View(first, first, dim, dim).T())
+		return ifSeen(first, p.MulSub(p.Const(0.5), p.Product(white, white.T()).Get(first), whiteners(c).At(lanes.I(dim), first)))
+	}
+}
+
+// logs returns the log of each component's weight times its density, and of each state's sum of them.
+func (g Gaussian) logs(p *program, y lanes.Array) (byComponent, byState lanes.Array) {
+	means := g.param(p, 1, y.Cols, func(g Gaussian, c int) []float64 { return g.Means.RawRowView(c) })
+	weights := g.param(p, 1, 1, func(g Gaussian, c int) []float64 {
+		if g.Weights == nil {
+			return []float64{0}
+		}
+		row := g.Weights.RawRowView(c / g.perState())
+		return []float64{math.Log(row[c%len(row)] / floats.Sum(row))}
+	})
+	density := g.density(p, y)
+	byComponent = p.Vector(g.shape(0).size, func(c lanes.Index) lanes.Value {
+		errors := p.Vector(y.Cols, func(d lanes.Index) lanes.Value {
+			return p.Select(lanes.Missing(y.Get(d)), p.Const(0), p.Sub(y.Get(d), means(c).Get(d)))
+		})
+		return p.Add(weights(c).Get(first), density(c, errors))
+	})
+	return byComponent, logSums(p.Builder, p.states, g.perState(), false, func(state, k lanes.Index) lanes.Value {
+		return byComponent.Get(state.Times(g.perState()).Plus(k))
+	})
+}
+
+func (g Gaussian) weigh(p *program, y lanes.Array) (lanes.Array, lanes.Value) {
+	_, logs := g.logs(p, y)
+	return p.fromLogs(logs)
+}
+
+// componentShares writes the share of each component in its state's likelihood.
+func (p *program) componentShares() {
+	g := p.models[0].Emission.(Gaussian)
+	byComponent, byState := g.logs(p, p.Read(dataSlot, 1, p.models[0].Dim()))
+	p.Write(componentSlot, p.Map(p.states, g.perState(), func(state, k lanes.Index) lanes.Value {
+		return p.Exp(p.Sub(byComponent.Get(state.Times(g.perState()).Plus(k)), finite(p.Builder, byState.Get(state))))
+	}))
+}
+
+func (Gaussian) constant([]float64) float64 { return 0 }
+
+func (Gaussian) explain(y []float64) string {
+	if i := slices.IndexFunc(y, func(v float64) bool { return math.Abs(v) > 1e150 }); i >= 0 {
+		return fmt.Sprintf("%v is too large", y[i])
+	}
+	return ""
+}
+
+func (g Gaussian) drawer() (func(*rand.Rand, int, []float64), error) {
+	n, dim := g.Means.Dims()
+	roots, noise := make([]*mat.Dense, n), make([]float64, dim)
+	var pickers []markov.Categorical
+	for c := range roots {
+		if roots[c] = recur.Root(g.covariance(c)); g.Weights != nil && c%g.perState() == 0 {
+			pickers = append(pickers, markov.NewCategorical(g.Weights.RawRowView(c/g.perState())))
+		}
+	}
+	return func(r *rand.Rand, state int, y []float64) {
+		c := state * g.perState()
+		if pickers != nil {
+			c += pickers[state].Draw(r)
+		}
+		for d := range y {
+			noise[d] = r.NormFloat64()
+			y[d] = g.Means.At(c, d) + floats.Dot(roots[c].RawRowView(d)[:d+1], noise[:d+1])
+		}
+	}, nil
+}

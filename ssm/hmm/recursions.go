@@ -1,0 +1,187 @@
+package hmm
+
+import (
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/mote/mote/kernels/lanes"
+	"github.com/mote/mote/ssm/internal/recur"
+)
+
+// The streams of a job.
+const (
+	dataSlot      = iota
+	beliefSlot    // filtered, and then perhaps smoothed in place
+	uniformSlot   // for drawing paths
+	pathSlot      // states
+	componentSlot // of a mixture: the share of each in its state
+	slots
+)
+
+// recursion is what a program does.
+type recursion int
+
+const (
+	score      recursion = iota
+	filter               // writes probabilities
+	record               // writes the beliefs in its space, for a reverse pass
+	smooth               // reverse
+	count                // smooths, and sums the expected transitions in its state
+	trace                // reverse: picks the best state, or draws one
+	components           // no recursion, but it shares the emission's code
+)
+
+// variant names a program.
+type variant struct {
+	recursion
+	space
+	gaps bool // some observations are partly missing
+}
+
+// program is a step under construction.
+type program struct {
+	*lanes.Builder
+	variant
+	models []Model
+	states int
+}
+
+var first = lanes.I(0)
+
+// doubtWord follows the tally in a forward state: the least predicted probability that was not zero.
+const doubtWord = recur.TallyWords
+
+func build(models []Model, v variant) *lanes.Program {
+	states, s := len(models[0].Start), models[0].Emission.shape(len(models[0].Start))
+	emissionCost := s.dim
+	if s.kind == gaussianKind {
+		if emissionCost *= s.size; s.correlated {
+			emissionCost *= s.dim * s.dim / 2
+		}
+	}
+	unroll := emissionCost <= 2000 && (states <= 8 || states <= 24 && v.space != logarithmic)
+	p := &program{lanes.NewBuilder(len(models), unroll), v, models, states}
+	switch v.recursion {
+	case smooth, count:
+		p.backward()
+	case trace:
+		p.trace()
+	case components:
+		p.componentShares()
+	default:
+		p.forward()
+	}
+	return p.Finish()
+}
+
+func (p *program) transitions(model int) []float64 {
+	return p.space.encodeRows(recur.Flat(p.models[model].Transition), p.states)
+}
+
+func (p *program) forward() {
+	k, tally := p.states, recur.NewTally(p.Builder)
+	doubt := p.State(1, 1, lanes.Filled(1, 1))
+	prior := p.State(1, k, func(m int) []float64 { return p.space.encodeRows(p.models[m].Start, k) })
+	likelihoods, shift := p.models[0].Emission.weigh(p, p.Read(dataSlot, 1, p.models[0].Dim()))
+	joint := p.Vector(k, func(j lanes.Index) lanes.Value { return p.times(prior.Get(j), likelihoods.Get(j)) })
+	total, predicted := p.total(joint), p.apply(joint, p.Param(k, k, p.transitions))
+	inverse := p.inverse(total)
+	prior.Fill(func(_, j lanes.Index) lanes.Value { return p.times(predicted.Get(j), inverse) })
+
+	tally.FailIf(p.isZero(total))
+	if tally.Add(shift); p.space == scaled {
+		tally.Multiply(total)
+		least := p.Over(k, lanes.Fold{Empty: 1, Join: (*lanes.Builder).Min}, func(j lanes.Index) lanes.Value {
+			return p.Select(p.isZero(predicted.Get(j)), p.one(), predicted.Get(j))
+		})
+		doubt.Put(first, p.Min(least, doubt.Get(first)))
+	} else {
+		tally.Add(total)
+	}
+	if tally.Close(); p.recursion == score {
+		return
+	}
+	p.Write(beliefSlot, p.Vector(k, func(j lanes.Index) lanes.Value {
+		belief := p.times(joint.Get(j), inverse)
+		if p.recursion == filter {
+			return p.probability(belief)
+		}
+		return belief
+	}))
+}
+
+// backward reweighs each filtered state by how much more likely its successors have
+// become. That needs no emissions, and no number in it can overflow.
+func (p *program) backward() {
+	k, counts := p.states, lanes.Array{}
+	if p.recursion == count {
+		counts = p.State(k, k, lanes.Filled(k*k, 0))
+	}
+	later, started := p.State(1, k, lanes.Filled(k, 0)), p.State(1, 1, lanes.Filled(1, 0))
+	filtered, transitions := p.Read(beliefSlot, 1, k), p.Param(k, k, p.transitions)
+	predicted := p.apply(filtered, transitions)
+	atEnd := lanes.Test{X: started.Get(first), Compare: lanes.Equal, Y: p.Const(0)}
+	gains := p.Vector(k, func(j lanes.Index) lanes.Value {
+		return p.Select(atEnd, p.zero(), p.times(later.Get(j), p.inverse(predicted.Get(j))))
+	})
+	if p.recursion == count {
+		counts.Fill(func(i, j lanes.Index) lanes.Value {
+			if p.space == scaled {
+				return p.MulAdd(p.Mul(filtered.Get(i), transitions.At(i, j)), gains.Get(j), counts.At(i, j))
+			}
+			return p.Add(counts.At(i, j), p.Exp(p.Add(p.Add(filtered.Get(i), transitions.At(i, j)), gains.Get(j))))
+		})
+	}
+	weights := p.apply(gains, transitions.T())
+	later.Fill(func(_, j lanes.Index) lanes.Value {
+		return p.times(filtered.Get(j), p.Select(atEnd, p.one(), weights.Get(j)))
+	})
+	started.Put(first, p.Const(1))
+	p.Write(beliefSlot, p.Vector(k, func(j lanes.Index) lanes.Value { return p.probability(later.Get(j)) }))
+}
+
+// trace picks each state given the one after it.
+func (p *program) trace() {
+	k := p.states
+	next := p.State(1, 1, lanes.Filled(1, float64(k)))
+	into := p.Param(k+1, k, func(m int) []float64 { // the last row is for the last step, which has no next
+		return append(recur.Flat(mat.NewDense(k, k, p.transitions(m)).T()), slices.Repeat([]float64{p.space.encode(1)}, k)...)
+	})
+	filtered, column := p.Read(beliefSlot, 1, k), p.Lookup(into, next.Get(first))
+	weights := p.Vector(k, func(j lanes.Index) lanes.Value { return p.times(filtered.Get(j), column.Get(j)) })
+	total := p.total(weights)
+	var state lanes.Value
+	if p.space == best {
+		numbers := p.Param(1, k, func(int) []float64 { return convert(recur.Range(k)) })
+		state = p.Over(k, lanes.Fold{Empty: float64(k - 1), Join: (*lanes.Builder).Min}, func(j lanes.Index) lanes.Value {
+			return p.Select(lanes.Test{X: weights.Get(j), Compare: lanes.Equal, Y: total}, numbers.Get(j), p.Const(float64(k-1)))
+		})
+	} else {
+		state = p.draw(weights, p.inverse(total))
+	}
+	next.Put(first, state)
+	p.Write(pathSlot, next)
+}
+
+// draw counts the running sums that lie below a uniform share of the last, so it never
+// picks a weight of zero.
+func (p *program) draw(weights lanes.Array, inverse lanes.Value) lanes.Value {
+	running := p.NewArray(1, weights.Cols)
+	sum := p.Reduce(weights.Cols, []lanes.Value{p.Const(0)}, func(j lanes.Index, sum []lanes.Value) {
+		sum[0] = p.Add(sum[0], p.probability(p.times(weights.Get(j), inverse)))
+		running.Put(j, sum[0])
+	})[0]
+	target := p.Mul(sum, p.Read(uniformSlot, 1, 1).Get(first))
+	return p.Over(weights.Cols, lanes.Sum, func(j lanes.Index) lanes.Value {
+		return p.Select(lanes.Test{X: running.Get(j), Compare: lanes.Less, Y: target}, p.Const(1), p.Const(0))
+	})
+}
+
+func convert(ints []int) []float64 {
+	values := make([]float64, len(ints))
+	for i, n := range ints {
+		values[i] = float64(n)
+	}
+	return values
+}

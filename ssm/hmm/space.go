@@ -1,0 +1,117 @@
+package hmm
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/mote/mote/kernels/lanes"
+)
+
+// space is the arithmetic that a recursion runs in. Each recursion is written once, over all three.
+type space int
+
+const (
+	scaled      space = iota // probabilities, rescaled at each step
+	logarithmic              // their logs
+	best                     // logs, where a sum keeps only its largest term: Viterbi's algebra
+)
+
+// Scaled numbers that are not exactly zero are held at least at faint, so that no product
+// of three underflows. That is harmless while every predicted probability is zero or
+// above trusted, and a series in which one is not goes to the logarithmic space.
+const faint, trusted = 1e-100, 1e-80
+
+var impossible = math.Inf(-1)
+
+func (s space) encode(p float64) float64 {
+	if s != scaled {
+		return math.Log(p)
+	}
+	if p > 0 {
+		return max(p, faint)
+	}
+	return 0
+}
+
+// encodeRows also makes each row of that many probabilities sum to exactly 1.
+func (s space) encodeRows(rows []float64, n int) []float64 {
+	encoded := make([]float64, 0, len(rows))
+	for ; len(rows) > 0; rows = rows[n:] {
+		sum := floats.Sum(rows[:n])
+		for _, p := range rows[:n] {
+			encoded = append(encoded, s.encode(p/sum))
+		}
+	}
+	return encoded
+}
+
+func (p *program) zero() lanes.Value { return p.Const(p.space.encode(0)) }
+func (p *program) one() lanes.Value  { return p.Const(p.space.encode(1)) }
+
+func (p *program) isZero(x lanes.Value) lanes.Test {
+	return lanes.Test{X: x, Compare: lanes.Equal, Y: p.zero()}
+}
+
+func (p *program) times(x, y lanes.Value) lanes.Value {
+	if p.space == scaled {
+		return p.Mul(x, y)
+	}
+	return p.Add(x, y)
+}
+
+// inverse takes zero to zero.
+func (p *program) inverse(x lanes.Value) lanes.Value {
+	if p.space == scaled {
+		return p.Select(p.isZero(x), x, p.Div(p.one(), x))
+	}
+	return p.Select(p.isZero(x), x, p.Sub(p.one(), x))
+}
+
+func (p *program) probability(x lanes.Value) lanes.Value {
+	if p.space == scaled {
+		return x
+	}
+	return p.Exp(x)
+}
+
+// apply returns the vector x times a matrix.
+func (p *program) apply(x, matrix lanes.Array) lanes.Array {
+	if p.space == scaled {
+		return p.Product(x, matrix)
+	}
+	return logSums(p.Builder, matrix.Cols, x.Cols, p.space == best, func(j, k lanes.Index) lanes.Value { return p.Add(x.Get(k), matrix.At(k, j)) })
+}
+
+func (p *program) total(x lanes.Array) lanes.Value {
+	return p.apply(x, p.Map(x.Cols, 1, func(_, _ lanes.Index) lanes.Value { return p.one() })).Get(first)
+}
+
+// logSums returns, for each j, the log of the sum over k of e^term, or else the largest term.
+func logSums(b *lanes.Builder, n, depth int, largestOnly bool, term func(j, k lanes.Index) lanes.Value) lanes.Array {
+	largest, sums := b.NewArray(1, n), b.NewArray(1, n)
+	b.Contract(largest, depth, lanes.Largest, func(_, j, k lanes.Index, most lanes.Value) lanes.Value { return b.Max(most, term(j, k)) })
+	if largestOnly || depth == 1 {
+		return largest
+	}
+	shifts := b.Vector(n, func(j lanes.Index) lanes.Value { return finite(b, largest.Get(j)) })
+	b.Contract(sums, depth, lanes.Sum, func(_, j, k lanes.Index, sum lanes.Value) lanes.Value {
+		return b.Add(sum, b.Exp(b.Sub(term(j, k), shifts.Get(j))))
+	})
+	return b.Vector(n, func(j lanes.Index) lanes.Value { return b.Add(shifts.Get(j), b.Log(sums.Get(j))) })
+}
+
+// finite keeps -∞ from being taken from itself.
+func finite(b *lanes.Builder, x lanes.Value) lanes.Value { return b.Max(x, b.Const(-math.MaxFloat64)) }
+
+// fromLogs returns log-likelihoods as an emission's weigh does.
+func (p *program) fromLogs(logs lanes.Array) (lanes.Array, lanes.Value) {
+	shift := finite(p.Builder, p.Over(logs.Cols, lanes.Largest, logs.Get))
+	return p.Vector(logs.Cols, func(j lanes.Index) lanes.Value {
+		relative := p.Sub(logs.Get(j), shift)
+		if p.space != scaled {
+			return relative
+		}
+		return p.Select(lanes.Test{X: logs.Get(j), Compare: lanes.Equal, Y: p.Const(impossible)}, p.zero(), p.Max(p.Exp(relative), p.Const(faint)))
+	}), shift
+}

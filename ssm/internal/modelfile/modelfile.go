@@ -1,0 +1,88 @@
+// Package modelfile reads and writes the JSON files of state-space models.
+package modelfile
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/mote/mote/internal/atomicfile"
+)
+
+// Load reads a file that holds one model, or a list with one for each series.
+func Load[M any](path string, parse func([]byte) (M, error)) ([]M, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	var list []json.RawMessage
+	if json.Unmarshal(bytes.TrimPrefix(data, []byte("\uFEFF")), &list) != nil || len(list) == 0 {
+		list = []json.RawMessage{data}
+	}
+	models := make([]M, len(list))
+	for i, text := range list {
+		if models[i], err = parse(text); err != nil && len(list) > 1 {
+			return nil, fmt.Errorf("%s, model %d: %w", path, i, err)
+		} else if err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+	}
+	return models, nil
+}
+
+// Strings hold no line breaks, so this finds only arrays.
+var numbers, breaks = regexp.MustCompile(`\[\n[-+.,\w\s]*\]`), regexp.MustCompile(`\n\s*`)
+
+// Format returns JSON with a row of a matrix on each line.
+func Format(file any) ([]byte, error) {
+	data, err := json.MarshalIndent(file, "", "  ")
+	return append(numbers.ReplaceAllFunc(data, func(row []byte) []byte {
+		return bytes.ReplaceAll(breaks.ReplaceAll(row, nil), []byte(","), []byte(", "))
+	}), '\n'), err
+}
+
+// Save writes a model file, whole or not at all.
+func Save(path string, format func() ([]byte, error)) error {
+	data, err := format()
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	return atomicfile.Write(path, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
+}
+
+// Reader turns rows into matrices, and keeps the first mistake.
+type Reader struct{ Err error }
+
+// Matrix returns nil for no rows.
+func (r *Reader) Matrix(name string, rows [][]float64) *mat.Dense {
+	for i, row := range rows {
+		if r.Err == nil && (len(row) != len(rows[0]) || len(row) == 0) {
+			r.Err = fmt.Errorf("%s[%d] has %d values: each row needs as many as the first, and at least one", name, i, len(row))
+		}
+	}
+	if len(rows) == 0 || r.Err != nil {
+		return nil
+	}
+	return mat.NewDense(len(rows), len(rows[0]), slices.Concat(rows...))
+}
+
+// Rows is the inverse of [Reader.Matrix].
+func Rows(m *mat.Dense) (rows [][]float64) {
+	for i := 0; m != nil && i < m.RawMatrix().Rows; i++ {
+		rows = append(rows, m.RawRowView(i))
+	}
+	return rows
+}

@@ -1,0 +1,149 @@
+package recur
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+)
+
+// Flat returns a matrix row by row.
+func Flat(m mat.Matrix) []float64 { return mat.DenseCopyOf(m).RawMatrix().Data }
+
+// CheckValues says that some number is not finite, if one is not.
+func CheckValues(name string, values []float64) error {
+	if i := slices.IndexFunc(values, func(v float64) bool { return v-v != 0 }); i >= 0 {
+		return fmt.Errorf("%s holds %v", name, values[i])
+	}
+	return nil
+}
+
+// CheckMatrix says why m is not a finite matrix of that size, if it is not.
+func CheckMatrix(name string, m *mat.Dense, rows, cols int) error {
+	if m == nil {
+		return fmt.Errorf("%s is missing", name)
+	}
+	if r, c := m.Dims(); r != rows || c != cols {
+		return fmt.Errorf("%s is %d×%d, and must be %d×%d", name, r, c, rows, cols)
+	}
+	return CheckValues(name, Flat(m))
+}
+
+// CheckCovariance says why m is not an n×n covariance matrix, if it is not. It is judged
+// as correlations, so that the units of the variables do not matter.
+func CheckCovariance(name string, m *mat.Dense, n int) error {
+	if err := CheckMatrix(name, m, n, n); err != nil {
+		return err
+	}
+	const slack = 1e-10
+	correlations := mat.NewSymDense(n, nil)
+	for i := range n {
+		if m.At(i, i) < 0 {
+			return fmt.Errorf("%s[%d][%[2]d] is a variance, and is negative", name, i)
+		}
+		for j := range i + 1 {
+			scale := math.Sqrt(m.At(i, i)) * math.Sqrt(m.At(j, j))
+			if math.Abs(m.At(i, j)-m.At(j, i)) > slack*scale {
+				return fmt.Errorf("%s is not symmetric: [%d][%d] differs from [%[3]d][%[2]d]", name, i, j)
+			}
+			if m.At(i, j) != 0 {
+				correlations.SetSym(i, j, max(-2, min(m.At(i, j)/scale, 2)))
+			}
+		}
+	}
+	var eigen mat.EigenSym
+	if !eigen.Factorize(correlations, false) || eigen.Values(nil)[0] < -slack {
+		return fmt.Errorf("%s is not a covariance: its correlations are too strong to be possible", name)
+	}
+	return nil
+}
+
+// LDL factors a covariance, which may be singular, as L·diag(d)·Lᵀ with L unit lower triangular.
+func LDL(m mat.Matrix) (l *mat.Dense, d []float64) {
+	n, _ := m.Dims()
+	l, d = mat.DenseCopyOf(m), make([]float64, n)
+	for j := range n {
+		if d[j] = l.At(j, j); d[j] <= 1e-14*m.At(j, j) {
+			d[j] = 0
+		}
+		for i := n - 1; i > j; i-- {
+			factor := 0.0
+			if d[j] > 0 {
+				factor = l.At(i, j) / d[j]
+			}
+			for k := j + 1; k <= i; k++ {
+				l.Set(i, k, l.At(i, k)-factor*l.At(k, j))
+			}
+			l.Set(i, j, factor)
+			l.Set(j, i, 0)
+		}
+		l.Set(j, j, 1)
+	}
+	return l, d
+}
+
+// Root returns a lower triangular R with R·Rᵀ the covariance.
+func Root(m mat.Matrix) *mat.Dense {
+	l, d := LDL(m)
+	l.Apply(func(_, j int, v float64) float64 { return v * math.Sqrt(d[j]) }, l)
+	return l
+}
+
+// Inverse returns a generalised inverse of a covariance, which may be singular.
+func Inverse(m mat.Matrix) *mat.Dense {
+	whitener, _ := Whitener(m)
+	var inverse mat.Dense
+	inverse.Mul(whitener.T(), whitener)
+	return &inverse
+}
+
+// Whitener returns a lower triangular W that gives variables of that covariance unit
+// variance or none, and the pivots of [LDL].
+func Whitener(m mat.Matrix) (w *mat.Dense, d []float64) {
+	l, d := LDL(m)
+	var inverse mat.TriDense
+	_ = inverse.InverseTri(mat.NewTriDense(len(d), mat.Lower, l.RawMatrix().Data)) // it only warns of mixed units
+	w = mat.DenseCopyOf(&inverse)
+	w.Apply(func(i, _ int, v float64) float64 {
+		if d[i] == 0 {
+			return 0
+		}
+		return v / math.Sqrt(d[i])
+	}, w)
+	return w, d
+}
+
+// Fill returns J and the covariance of η such that a Gaussian vector of covariance c
+// is J times itself, with zeros for its missing elements, plus η.
+func Fill(c *mat.Dense, missing []bool) (j, rest *mat.Dense) {
+	var seen mat.Dense
+	seen.Apply(func(a, b int, v float64) float64 {
+		if missing[a] || missing[b] {
+			return 0
+		}
+		return v
+	}, c)
+	j, rest = new(mat.Dense), new(mat.Dense)
+	j.Mul(c, Inverse(&seen))
+	for a, gone := range missing {
+		if !gone {
+			clear(j.RawRowView(a))
+			j.Set(a, a, 1)
+		}
+	}
+	rest.Mul(j, c)
+	rest.Apply(func(a, b int, v float64) float64 {
+		if missing[a] && missing[b] {
+			return c.At(a, b) - v
+		}
+		return 0
+	}, rest)
+	return j, rest
+}
+
+// Symmetrise replaces a square matrix by the mean of it and its transpose.
+func Symmetrise(m *mat.Dense) {
+	transposed := mat.DenseCopyOf(m.T())
+	m.Apply(func(i, j int, v float64) float64 { return (v + transposed.At(i, j)) / 2 }, m)
+}

@@ -1,0 +1,43 @@
+// Package ssm holds what the state-space models in its subfolders share: markov, hmm and kalman.
+//
+// They take a batch of series of any lengths as a datasets.Series, in which NaN is a
+// missing value. The initial distribution is that of the state at the first observation.
+// A series that fails gets a status, and leaves the others alone. Steps count from 0.
+package ssm
+
+import "fmt"
+
+// Failure says why a series has no result.
+type Failure struct {
+	Step   int
+	Reason string
+}
+
+func (f *Failure) Error() string { return fmt.Sprintf("step %d: %s", f.Step, f.Reason) }
+
+// Scores is the log-likelihood and the status of each series.
+type Scores struct {
+	LogLikelihoods []float64  // -∞ for a series that failed
+	Failures       []*Failure // nil for one that did not
+}
+
+// NewScores returns the scores of n series that are empty.
+func NewScores(n int) Scores { return Scores{make([]float64, n), make([]*Failure, n)} }
+
+// Total returns the log-likelihood of the whole batch.
+func (s Scores) Total() (sum float64) {
+	for _, l := range s.LogLikelihoods {
+		sum += l
+	}
+	return sum
+}
+
+// Err returns the first failure, with its series, if there is one.
+func (s Scores) Err() error {
+	for i, f := range s.Failures {
+		if f != nil {
+			return fmt.Errorf("series %d, %w", i, f)
+		}
+	}
+	return nil
+}
