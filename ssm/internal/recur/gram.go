@@ -24,11 +24,10 @@ func (a Algebra) Clean(sum, size lanes.Value, share float64) lanes.Value {
 }
 
 // Sizes returns |x|·|y|.
-func (a Algebra) Sizes(x, y lanes.Array) lanes.Array {
-	abs := func(m lanes.Array) lanes.Array {
-		return a.Map(m.Rows, m.Cols, func(i, j lanes.Index) lanes.Value { return a.Abs(m.At(i, j)) })
-	}
-	return a.Product(abs(x), abs(y))
+func (a Algebra) Sizes(x, y lanes.Array) lanes.Array { return a.Product(a.abs(x), a.abs(y)) }
+
+func (a Algebra) abs(m lanes.Array) lanes.Array {
+	return a.Map(m.Rows, m.Cols, func(i, j lanes.Index) lanes.Value { return a.Abs(m.At(i, j)) })
 }
 
 // Times returns x·y.
@@ -79,6 +78,10 @@ type Innovations struct {
 func (a Algebra) Orthogonalise(rows, variances lanes.Array, n int) Innovations {
 	zero := a.Const(0)
 	result := Innovations{a.NewArray(rows.Rows, n), a.NewArray(1, n), a.NewArray(1, n)}
+	var sizes lanes.Array // of all that has gone into each element, which bound its rounding
+	if a.Careful {
+		sizes = a.abs(rows)
+	}
 	for p := range n {
 		at, top, below := lanes.I(p), lanes.I(0), lanes.I(p+1)
 		pivot, rest := rows.Row(at), rows.View(below, top, rows.Rows-p-1, rows.Cols)
@@ -100,7 +103,9 @@ func (a Algebra) Orthogonalise(rows, variances lanes.Array, n int) Innovations {
 				before := rest.At(i, j)
 				after := a.MulSub(factor, pivot.Get(j), before)
 				if a.Careful && after != before {
-					after = a.Clean(after, a.Abs(before), cancelled)
+					size := a.Add(sizes.At(below.Plus(i), j), a.Mul(a.Abs(factor), sizes.At(at, j)))
+					sizes.Set(below.Plus(i), j, size)
+					after = a.Clean(after, size, cancelled)
 				}
 				rest.Set(i, j, after)
 			})

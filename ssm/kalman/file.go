@@ -1,0 +1,77 @@
+package kalman
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"github.com/mote/mote/internal/config"
+	"github.com/mote/mote/ssm/internal/modelfile"
+)
+
+type file struct {
+	States            []string    `json:"states,omitempty"`
+	Transition        [][]float64 `json:"transition"`
+	Observation       [][]float64 `json:"observation"`
+	ProcessNoise      [][]float64 `json:"process_noise"`
+	ObservationNoise  [][]float64 `json:"observation_noise"`
+	InitialMean       []float64   `json:"initial_mean,omitempty"`
+	InitialCovariance [][]float64 `json:"initial_covariance,omitempty"`
+	Diffuse           flags       `json:"diffuse,omitzero"`
+	Control           [][]float64 `json:"control,omitempty"`
+	StateOffset       []float64   `json:"state_offset,omitempty"`
+	ObservationOffset []float64   `json:"observation_offset,omitempty"`
+}
+
+// flags is one flag for all the states, or one for each.
+type flags struct {
+	all  bool
+	each []bool
+}
+
+func (f *flags) UnmarshalJSON(data []byte) error {
+	if json.Unmarshal(data, &f.all) != nil && json.Unmarshal(data, &f.each) != nil {
+		return errors.New("want true, or a list with true or false for each state")
+	}
+	return nil
+}
+
+func (f flags) MarshalJSON() ([]byte, error) { return json.Marshal(f.each) }
+
+// Load reads a model file: one model, or a list with one for each series.
+func Load(path string) ([]Model, error) { return modelfile.Load(path, Parse) }
+
+// Parse reads a model in JSON, and checks it.
+func Parse(data []byte) (Model, error) {
+	var f file
+	if err := config.Parse(data, &f, nil); err != nil {
+		return Model{}, err
+	}
+	if f.Diffuse.all {
+		f.Diffuse.each = slices.Repeat([]bool{true}, len(f.Transition))
+	}
+	var r modelfile.Reader
+	m := Model{
+		States: f.States, Transition: r.Matrix("transition", f.Transition), Observation: r.Matrix("observation", f.Observation),
+		ProcessNoise: r.Matrix("process_noise", f.ProcessNoise), ObservationNoise: r.Matrix("observation_noise", f.ObservationNoise),
+		InitialMean: f.InitialMean, InitialCovariance: r.Matrix("initial_covariance", f.InitialCovariance), Diffuse: f.Diffuse.each,
+		Control: r.Matrix("control", f.Control), StateOffset: f.StateOffset, ObservationOffset: f.ObservationOffset,
+	}
+	return m, cmp.Or(r.Err, m.Check())
+}
+
+// Format returns the JSON that [Parse] reads back exactly.
+func (m Model) Format() ([]byte, error) {
+	if err := m.Check(); err != nil {
+		return nil, err
+	}
+	rows := modelfile.Rows
+	return modelfile.Format(file{
+		m.States, rows(m.Transition), rows(m.Observation), rows(m.ProcessNoise), rows(m.ObservationNoise),
+		m.InitialMean, rows(m.InitialCovariance), flags{each: m.Diffuse}, rows(m.Control), m.StateOffset, m.ObservationOffset,
+	})
+}
+
+// Save writes a model file, whole or not at all.
+func (m Model) Save(path string) error { return modelfile.Save(path, m.Format) }

@@ -1,0 +1,202 @@
+// Package kalman runs linear Gaussian state-space models over batches of series:
+// likelihoods, filtering, smoothing, forecasts, simulation and fitting.
+//
+//	state[t+1]     = Transition·state[t] + Control·input[t] + StateOffset + N(0, ProcessNoise)
+//	observation[t] = Observation·state[t] + ObservationOffset + N(0, ObservationNoise)
+//
+// Covariances are carried as factors, and are never inverted or subtracted. So they stay
+// positive semi-definite, any of them may be singular, and no tolerance depends on units.
+package kalman
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/philox"
+	"github.com/mote/mote/ssm/internal/recur"
+)
+
+// MaxSize is the most states, or observed values, that a model may have.
+const MaxSize = 256
+
+// Model is a linear dynamical system.
+type Model struct {
+	Transition, Observation        *mat.Dense
+	ProcessNoise, ObservationNoise *mat.Dense
+	// The state at the first observation. They may be nil if every state is diffuse.
+	InitialMean       []float64
+	InitialCovariance *mat.Dense
+	// Diffuse marks the states of which nothing is known at first. The log-likelihood is
+	// then the exact diffuse one, as KFAS counts it.
+	Diffuse []bool
+
+	// These may be nil, and so may States, the states' names.
+	Control                        *mat.Dense
+	StateOffset, ObservationOffset []float64
+	States                         []string
+}
+
+type sizes struct{ states, seen, inputs int }
+
+func (m Model) sizes() (s sizes) {
+	s.seen, s.states = m.Observation.Dims()
+	if m.Control != nil {
+		_, s.inputs = m.Control.Dims()
+	}
+	return s
+}
+
+// Dims returns the numbers of states, observed values and inputs.
+func (m Model) Dims() (states, seen, inputs int) {
+	s := m.sizes()
+	return s.states, s.seen, s.inputs
+}
+
+// Check says what is wrong with the model, if anything.
+func (m Model) Check() error {
+	if m.Transition == nil || m.Observation == nil {
+		return errors.New("a model needs transition and observation")
+	}
+	s := m.sizes()
+	n := m.Transition.RawMatrix().Rows
+	if max(n, s.seen, s.inputs) > MaxSize {
+		return fmt.Errorf("a model has at most %d states, observed values and inputs", MaxSize)
+	}
+	length := func(name string, got, want int) error {
+		if got != 0 && got != want {
+			return fmt.Errorf("%s has %d values, and must have %d", name, got, want)
+		}
+		return nil
+	}
+	err := cmp.Or(
+		recur.CheckMatrix("transition", m.Transition, n, n), recur.CheckMatrix("observation", m.Observation, s.seen, n),
+		recur.CheckCovariance("process_noise", m.ProcessNoise, n), recur.CheckCovariance("observation_noise", m.ObservationNoise, s.seen),
+		length("initial_mean", len(m.InitialMean), n), length("state_offset", len(m.StateOffset), n),
+		length("observation_offset", len(m.ObservationOffset), s.seen), length("diffuse", len(m.Diffuse), n), length("states", len(m.States), n),
+		recur.CheckValues("a mean or an offset", slices.Concat(m.InitialMean, m.StateOffset, m.ObservationOffset)))
+	if m.Control != nil {
+		err = cmp.Or(err, recur.CheckMatrix("control", m.Control, n, s.inputs))
+	}
+	if allDiffuse := len(m.Diffuse) == n && !slices.Contains(m.Diffuse, false); m.InitialCovariance != nil {
+		err = cmp.Or(err, recur.CheckCovariance("initial_covariance", m.InitialCovariance, n))
+	} else if !allDiffuse {
+		return cmp.Or(err, errors.New(`initial_covariance is missing: give it, or set "diffuse" to true`))
+	}
+	for _, c := range []*mat.Dense{m.ProcessNoise, m.ObservationNoise, m.InitialCovariance} {
+		if err == nil && c != nil && mat.Max(c) > mostVariance {
+			return fmt.Errorf("a variance is above %g: rescale the data, or use a diffuse start", mostVariance)
+		}
+	}
+	return err
+}
+
+// A diffuse state has the variance infinite. It is so large that the results are the
+// limit's to the last bit, and a power of two so that it adds no rounding.
+const (
+	mostVariance  = 1e50
+	infiniteAbove = 1e80
+	infinite      = 0x1p400
+)
+
+func orZeros(values []float64, n int) []float64 {
+	if len(values) == 0 {
+		return make([]float64, n)
+	}
+	return values
+}
+
+// known returns the initial covariance without the diffuse states.
+func (m Model) known() *mat.Dense {
+	n := m.sizes().states
+	c := mat.NewDense(n, n, nil)
+	if m.InitialCovariance != nil {
+		c.Apply(func(i, j int, v float64) float64 {
+			if len(m.Diffuse) > 0 && (m.Diffuse[i] || m.Diffuse[j]) {
+				return 0
+			}
+			return v
+		}, m.InitialCovariance)
+	}
+	return c
+}
+
+// delicate reports whether the model has infinite or zero variances, or all but.
+func (m Model) delicate() bool {
+	_, noise := recur.LDL(m.ObservationNoise)
+	return slices.Contains(m.Diffuse, true) || slices.Min(noise) <= 1e-17*max(mat.Max(m.known()), mat.Max(m.ProcessNoise))
+}
+
+// Simulate draws states and observations. Series i depends only on the seed and i. inputs
+// may be empty, for zeros. Diffuse states start at their initial mean.
+func (m Model) Simulate(seed uint64, lengths []int, inputs datasets.Series) (states, observations datasets.Series, err error) {
+	if err := m.Check(); err != nil {
+		return states, observations, err
+	}
+	s := m.sizes()
+	if states, err = recur.NewSeries(lengths, s.states); err != nil {
+		return states, observations, err
+	}
+	if inputs, err = s.inputsFor(inputs, lengths, true); err != nil {
+		return states, observations, err
+	}
+	observations, err = recur.NewSeries(lengths, s.seen)
+	start, process, noise := recur.Root(m.known()), recur.Root(m.ProcessNoise), recur.Root(m.ObservationNoise)
+	normals := make([]float64, max(s.states, s.seen))
+	for i := 0; i < len(lengths) && err == nil; i++ {
+		r := philox.Stream{Seed: seed, Purpose: philox.Emissions, Item: uint32(i)}.Rand()
+		for t := range lengths[i] {
+			x, y := states.At(i)[t*s.states:][:s.states], observations.At(i)[t*s.seen:][:s.seen]
+			if t == 0 {
+				scatter(r, x, m.InitialMean, start, normals)
+			} else {
+				scatter(r, x, m.StateOffset, process, normals)
+				if addProduct(x, m.Transition, states.At(i)[(t-1)*s.states:]); s.inputs > 0 {
+					addProduct(x, m.Control, inputs.At(i)[(t-1)*s.inputs:])
+				}
+			}
+			scatter(r, y, m.ObservationOffset, noise, normals)
+			addProduct(y, m.Observation, x)
+		}
+	}
+	return states, observations, err
+}
+
+// scatter sets a vector of zeros to a mean, which may be nil, plus noise.
+func scatter(r *rand.Rand, dst, mean []float64, root *mat.Dense, normals []float64) {
+	copy(dst, mean)
+	for i := range dst {
+		normals[i] = r.NormFloat64()
+	}
+	addProduct(dst, root, normals)
+}
+
+func addProduct(dst []float64, m *mat.Dense, x []float64) {
+	for i := range dst {
+		row := m.RawRowView(i)
+		dst[i] += floats.Dot(row, x[:len(row)])
+	}
+}
+
+// inputsFor checks that the inputs suit series of those lengths.
+func (s sizes) inputsFor(inputs datasets.Series, lengths []int, optional bool) (datasets.Series, error) {
+	switch {
+	case s.inputs == 0 && inputs.Dim > 0:
+		return inputs, errors.New("there are inputs, and the model has no control matrix")
+	case s.inputs == 0:
+		return inputs, nil
+	case inputs.Dim == 0 && optional:
+		return recur.NewSeries(lengths, s.inputs)
+	case inputs.Dim != s.inputs:
+		return inputs, fmt.Errorf("the model takes %d inputs at a step, and the data has %d", s.inputs, inputs.Dim)
+	case inputs.Validate() != nil || !slices.Equal(recur.Lengths(inputs), lengths):
+		return inputs, errors.New("the inputs must have a row for each step of each series")
+	}
+	return inputs, nil
+}

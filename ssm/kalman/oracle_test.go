@@ -1,0 +1,135 @@
+package kalman
+
+import (
+	"math"
+	"math/big"
+)
+
+// The oracle conditions the joint Gaussian of all states and observations on one
+// observation after another, in 1,500-bit arithmetic. It needs no care about rounding,
+// and takes a diffuse variance to be 2⁵⁰⁰.
+
+type number = *big.Float
+
+func exact(x float64) number       { return new(big.Float).SetPrec(1500).SetFloat64(x) }
+func plus(a, b number) number      { return new(big.Float).Add(a, b) }
+func times(a, b number) number     { return new(big.Float).Mul(a, b) }
+func rounded(a number) (x float64) { x, _ = a.Float64(); return x }
+
+// joint is a Gaussian vector.
+type joint struct {
+	mean []number
+	cov  [][]number
+}
+
+// extend appends offset + weights·(the variables from `from` on) + noise.
+func (j *joint) extend(offset []float64, from, count int, weight, noise func(i, k int) float64) {
+	first := len(j.mean)
+	for i := range offset {
+		mean, row := exact(offset[i]), []number{}
+		for k := range count {
+			mean = plus(mean, times(exact(weight(i, k)), j.mean[from+k]))
+		}
+		j.mean, j.cov = append(j.mean, mean), append(j.cov, nil)
+		for other := range j.cov {
+			c := exact(0)
+			if other >= first {
+				c = exact(noise(i, other-first))
+			}
+			for k := range count {
+				if other == len(j.cov)-1 {
+					c = plus(c, times(exact(weight(i, k)), row[from+k]))
+				} else {
+					c = plus(c, times(exact(weight(i, k)), j.cov[from+k][other]))
+				}
+			}
+			row = append(row, c)
+		}
+		for other, c := range row[:len(row)-1] {
+			j.cov[other] = append(j.cov[other], c)
+		}
+		j.cov[len(j.cov)-1] = row
+	}
+}
+
+// observe returns the log-density of a variable's value, as KFAS counts it.
+func (j *joint) observe(v int, y float64) float64 {
+	variance, column := j.cov[v][v], append([]number(nil), j.cov[v]...)
+	if rounded(variance) < 1e-200 {
+		return 0
+	}
+	e := plus(exact(y), times(exact(-1), j.mean[v]))
+	for a := range j.mean {
+		gain := new(big.Float).Quo(column[a], variance)
+		j.mean[a] = plus(j.mean[a], times(gain, e))
+		gain.Neg(gain)
+		for b := range j.mean {
+			j.cov[a][b] = plus(j.cov[a][b], times(gain, column[b]))
+		}
+	}
+	if f := rounded(variance); f < 1e100 {
+		return -(math.Log(2*math.Pi*f) + rounded(e)*rounded(e)/f) / 2
+	}
+	return -math.Log(rounded(variance)/0x1p500) / 2
+}
+
+type moments struct{ means, covariances []float64 }
+
+func (m *moments) add(j *joint, from, n int) {
+	for a := from; a < from+n; a++ {
+		m.means = append(m.means, rounded(j.mean[a]))
+		for _, c := range j.cov[a][from : from+n] {
+			m.covariances = append(m.covariances, rounded(c))
+		}
+	}
+	markInfinite(m.covariances)
+}
+
+// determined lists every variance, and the means and covariances of the states whose variance
+// is finite. Those of the others depend on how the prior is taken to infinity.
+func (m moments) determined(n int) (values []float64) {
+	finite := func(i int) bool { return !math.IsInf(m.covariances[i*n+i%n], 1) }
+	for i, mean := range m.means {
+		if finite(i) {
+			values = append(values, mean)
+		}
+		for k := range n {
+			if k == i%n || finite(i) && finite(i-i%n+k) {
+				values = append(values, m.covariances[i*n+k])
+			}
+		}
+	}
+	return values
+}
+
+func oracle(m Model, y, inputs []float64) (logLikelihood float64, filtered, smoothed, seen moments) {
+	s, j := m.sizes(), new(joint)
+	n, stride, start := s.states, s.states+s.seen, m.known()
+	for i, diffuse := range m.Diffuse {
+		if diffuse {
+			start.Set(i, i, 0x1p500)
+		}
+	}
+	for t := range len(y) / s.seen {
+		if push := append([]float64(nil), orZeros(m.StateOffset, n)...); t == 0 {
+			j.extend(orZeros(m.InitialMean, n), 0, 0, nil, start.At)
+		} else {
+			if s.inputs > 0 {
+				addProduct(push, m.Control, inputs[(t-1)*s.inputs:])
+			}
+			j.extend(push, (t-1)*stride, n, m.Transition.At, m.ProcessNoise.At)
+		}
+		j.extend(orZeros(m.ObservationOffset, s.seen), t*stride, n, m.Observation.At, m.ObservationNoise.At)
+		seen.add(j, t*stride+n, s.seen)
+		for i, v := range y[t*s.seen:][:s.seen] {
+			if !math.IsNaN(v) {
+				logLikelihood += j.observe(t*stride+n+i, v)
+			}
+		}
+		filtered.add(j, t*stride, n)
+	}
+	for t := range len(y) / s.seen {
+		smoothed.add(j, t*stride, n)
+	}
+	return logLikelihood, filtered, smoothed, seen
+}

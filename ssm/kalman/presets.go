@@ -1,0 +1,74 @@
+package kalman
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/config"
+	"github.com/mote/mote/ssm/internal/recur"
+)
+
+// The presets. Each gives every column of the data its own states, and a diffuse start.
+const (
+	LocalLevel       = "level"    // a random walk
+	LocalTrend       = "trend"    // a random walk whose slope is another
+	ConstantVelocity = "velocity" // position and velocity, under one size of white-noise acceleration
+)
+
+// Preset returns a model with noises of about the data's size, and the parts of it that
+// [Fit] should estimate. The first states are the levels or positions.
+func Preset(name string, data datasets.Series) (Model, []Part, error) {
+	if err := cmp.Or(config.OneOf("the preset", name, LocalLevel, LocalTrend, ConstantVelocity), data.Validate(),
+		config.Within("the number of columns", data.Dim, 1, MaxSize/2)); err != nil {
+		return Model{}, nil, err
+	}
+	d, labels := data.Dim, map[string][]string{LocalLevel: {"level"}, LocalTrend: {"level", "slope"}, ConstantVelocity: {"position", "velocity"}}[name]
+	n, sizes := d*len(labels), stepVariances(data)
+	m := Model{
+		Transition: mat.NewDense(n, n, nil), Observation: mat.NewDense(d, n, nil),
+		ProcessNoise: mat.NewDense(n, n, nil), ObservationNoise: mat.NewDense(d, d, nil), Diffuse: slices.Repeat([]bool{true}, n),
+	}
+	for i := range n {
+		if m.States = append(m.States, labels[i/d]); d > 1 {
+			m.States[i] = fmt.Sprint(labels[i/d], "_", i%d+1)
+		}
+		m.Transition.Set(i, i, 1)
+		m.ProcessNoise.Set(i, i, sizes[i%d]/math.Pow(10, float64(1+i/d)))
+		if i < d {
+			m.Observation.Set(i, i, 1)
+			m.ObservationNoise.Set(i, i, sizes[i]/3)
+		} else {
+			m.Transition.Set(i-d, i, 1)
+		}
+	}
+	if name != ConstantVelocity {
+		return m, []Part{ProcessNoise, ObservationNoise}, nil
+	}
+	m.ProcessNoise.Kronecker(mat.NewDense(2, 2, []float64{1. / 3, 1. / 2, 1. / 2, 1}), mat.NewDiagDense(d, slices.Repeat([]float64{slices.Max(sizes) / 100}, d)))
+	return m, []Part{ProcessScale, ObservationNoise}, nil
+}
+
+// stepVariances returns the mean square change of each column from one value to the next.
+func stepVariances(data datasets.Series) []float64 {
+	sums, counts := make([]float64, data.Dim), make([]float64, data.Dim)
+	for _, series := range recur.Canonical(data) {
+		last := slices.Repeat([]float64{math.NaN()}, data.Dim)
+		for i, v := range data.At(series) {
+			if d := i % data.Dim; v-v == 0 {
+				if change := v - last[d]; !math.IsNaN(change) {
+					sums[d], counts[d] = sums[d]+change*change, counts[d]+1
+				}
+				last[d] = v
+			}
+		}
+	}
+	for d := range sums {
+		sums[d] = cmp.Or(sums[d]/max(counts[d], 1), 1)
+	}
+	return sums
+}
