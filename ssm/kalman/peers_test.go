@@ -1,0 +1,66 @@
+package kalman
+
+import (
+	"encoding/json"
+	"math"
+	"os"
+	"testing"
+)
+
+// testdata/peers.py writes the answers.
+func TestAgainstStatsmodels(t *testing.T) {
+	var cases []struct {
+		Name                string
+		Model               json.RawMessage
+		Series              []*float64
+		Score               float64
+		FirstFiltered       int       `json:"first_filtered"`
+		FilteredMeans       []float64 `json:"filtered_means"`
+		FilteredCovariances []float64 `json:"filtered_covariances"`
+		SmoothedMeans       []float64 `json:"smoothed_means"`
+		SmoothedCovariances []float64 `json:"smoothed_covariances"`
+	}
+	if err := json.Unmarshal(must(os.ReadFile("testdata/peers.json")), &cases); err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range cases {
+		t.Run(c.Name, func(t *testing.T) {
+			values := make([]float64, len(c.Series))
+			for i, value := range c.Series {
+				if values[i] = math.NaN(); value != nil {
+					values[i] = *value
+				}
+			}
+			model := must(Parse(c.Model))
+			n, seen, _ := model.Dims()
+			e, data := must(New(device, model)), one(seen, values...)
+			// KFAS's count leaves out the normal constant of each value that pins down a diffuse state.
+			score := c.Score
+			if model.Diffuse != nil {
+				score += float64(n) * math.Log(2*math.Pi) / 2
+			}
+			agrees(t, "log-likelihood", must(e.Score(t.Context(), data)).LogLikelihoods, []float64{score})
+			filtered, smoothed := must(e.Filter(t.Context(), data, Covariances)), must(e.Smooth(t.Context(), data, Covariances))
+			agrees(t, "filtered means", filtered.Means.Values[c.FirstFiltered*n:], c.FilteredMeans)
+			agrees(t, "filtered covariances", filtered.Spreads.Values[c.FirstFiltered*n*n:], c.FilteredCovariances)
+			agrees(t, "smoothed means", smoothed.Means.Values, c.SmoothedMeans)
+			agrees(t, "smoothed covariances", smoothed.Spreads.Values, c.SmoothedCovariances)
+		})
+	}
+}
+
+// agrees compares to 1e-9, relatively above 1. A NaN fails, since max keeps it.
+func agrees(t *testing.T, what string, got, want []float64) {
+	t.Helper()
+	if len(got) != len(want) || len(want) == 0 {
+		t.Fatalf("%s: got %d values, want %d", what, len(got), len(want))
+	}
+	worst := 0.0
+	for i := range want {
+		worst = max(worst, math.Abs(got[i]-want[i])/max(1, math.Abs(want[i])))
+	}
+	t.Logf("%s: the worst error is %.2g", what, worst)
+	if worst > 1e-9 || math.IsNaN(worst) {
+		t.Errorf("%s: got %v, want %v", what, got, want)
+	}
+}
