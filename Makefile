@@ -3,6 +3,7 @@
 TOOLS := $(CURDIR)/.tools
 LINTERS ?= $(TOOLS)/lint/bin
 PYTHON ?= $(TOOLS)/torch/bin/python
+STATS_PYTHON ?= $(TOOLS)/stats/bin/python
 GENERATOR := kernels/cpu/internal/simd/gen
 DEMO := runs/demo
 
@@ -15,7 +16,8 @@ CGO := CGO_ENABLED=1 CGO_CFLAGS="-O2 -Wno-deprecated-declarations -I$(LAZY) -I$(
 STAND_IN := $(TOOLS)/stand-in
 STAND_IN_SOURCE := $(CURDIR)/kernels/cuda/testdata/standin
 
-.PHONY: build demo test test-peers lint generate bench gpu test-gpu gpu-bundle
+.PHONY: build demo test test-peers lint generate bench bench-unet bench-series gpu test-gpu gpu-bundle
+.NOTPARALLEL: bench
 
 build:
 	CGO_ENABLED=0 go build -o bin/mote ./cmd/mote
@@ -48,6 +50,8 @@ lint: $(LINTERS)/golangci-lint $(CUDA_HEADER)
 	$(LINTERS)/ruff check
 	$(LINTERS)/ruff format --check
 	$(LINTERS)/mypy
+	$(LINTERS)/mypy ssm/hmm/testdata
+	$(LINTERS)/mypy ssm/kalman/testdata
 
 gpu: $(CUDA_HEADER)
 	$(CGO) go build -tags gpu -ldflags "-X $(shell go list -m)/kernels/cuda.builtWith=$(CUDA_HOME)" -o bin/mote ./cmd/mote
@@ -72,8 +76,13 @@ gpu-bundle: $(CUDA_HEADER) $(PYTHON)
 generate:
 	go generate ./kernels/...
 
-bench: build $(PYTHON)
-	$(PYTHON) bench/compare.py bin/mote $(BENCH_FLAGS)
+bench: bench-unet bench-series
+
+bench-unet: build $(PYTHON)
+	$(PYTHON) bench/compare.py bin/mote unet $(BENCH_FLAGS)
+
+bench-series: build $(STATS_PYTHON)
+	$(STATS_PYTHON) bench/compare.py bin/mote series $(SERIES_FLAGS)
 
 CREATE = $(if $(shell command -v micromamba),micromamba create -y -q -c conda-forge -p,\
 	$(error Install micromamba, or name your own tools as CONTRIBUTING.md says))
@@ -87,3 +96,6 @@ $(TOOLS)/cuda/targets/x86_64-linux/include/cuda.h:
 
 $(TOOLS)/torch/bin/python:
 	$(CREATE) $(TOOLS)/torch python=3.12 'pytorch-cpu>=2.13' diffusers safetensors scipy
+
+$(TOOLS)/stats/bin/python:
+	$(CREATE) $(TOOLS)/stats python=3.12 'jaxlib=*=cpu*' jax numba hmmlearn statsmodels

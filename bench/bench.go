@@ -8,6 +8,7 @@ import (
 	"embed"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"time"
@@ -29,9 +30,10 @@ type Options struct {
 	// Model is the name of a config in models/, or a config file. The default is mnist-small.
 	Model  string
 	Batch  int
-	Length int // of sample: DDIM steps
+	Length int // DDIM steps in sample, or the steps of each series
+	Size   int // states of a model of series
 	Seed   uint64
-	// Profile asks for the time of each kind of kernel.
+	// Profile asks for the time of each kind of kernel in a U-Net.
 	Profile bool
 }
 
@@ -39,9 +41,11 @@ type Options struct {
 type Result struct {
 	Workload   string  `json:"workload"`
 	Device     string  `json:"device"`
-	Seconds    float64 `json:"seconds"` // the median, for one step
+	Seconds    float64 `json:"seconds"` // the median, for one step of a U-Net or one call on series
 	Batch      int     `json:"batch"`
-	Parameters int     `json:"parameters"`
+	Length     int     `json:"length,omitempty"`
+	Size       int     `json:"size,omitempty"`
+	Parameters int     `json:"parameters,omitempty"`
 	Kernels    []Share `json:"kernels,omitempty"`
 }
 
@@ -53,10 +57,19 @@ type Share struct {
 }
 
 // Workloads lists the workloads.
-func Workloads() []string { return []string{"train", "sample"} }
+func Workloads() []string {
+	return slices.Concat(UNetWorkloads(), slices.Sorted(maps.Keys(seriesWorkloads)))
+}
 
-// Run times a workload: a whole training step, or a step of DDIM sampling.
+// UNetWorkloads lists those that take a model and have a profile.
+func UNetWorkloads() []string { return []string{"train", "sample"} }
+
+// Run times a workload: a whole training step, a step of DDIM sampling, or a call on a
+// batch of series.
 func Run(ctx context.Context, device kernels.Device, workload string, options Options) (Result, error) {
+	if _, ok := seriesWorkloads[workload]; ok {
+		return runSeries(ctx, device, workload, options)
+	}
 	config, err := readModel(cmp.Or(options.Model, "mnist-small"))
 	if err != nil {
 		return Result{}, err

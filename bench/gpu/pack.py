@@ -43,7 +43,7 @@ def copy_package(name: str, site: Path) -> None:
 def main() -> None:
     bundle = Path(sys.argv[1])
     shutil.copytree(BENCH / "models", bundle / "models")
-    for script in ("gpu/run.py", "torch_unet.py"):
+    for script in ("gpu/run.py", "torch_unet.py", "series_peers.py"):
         shutil.copy(BENCH / script, bundle)
     for name in PACKAGES:
         copy_package(name, bundle / "python")

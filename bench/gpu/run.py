@@ -1,4 +1,4 @@
-"""Check and time mote on this machine's GPU, beside PyTorch and the CPU, in under 8 minutes.
+"""Check and time mote on this machine's GPU, beside PyTorch, JAX and the CPU, in under 8 minutes.
 
 RESULTS gets log.txt, report.md, samples.png and loss.png. The exit status is 1 if a check failed.
 """
@@ -31,6 +31,9 @@ PEERS = {
     "compiled TF32": ["--variant", "compiled"],
     "compiled bf16": ["--variant", "compiled", "--bf16"],
 }
+# The number of series, of 1,000 steps each, and whether JAX is a peer.
+SERIES = {"hmm_smooth": (8192, True), "hmm_viterbi": (8192, True), "kalman": (32768, True), "hmm_fit": (1024, False)}
+Times = dict[tuple[str, str], dict[str, float | None]]
 Failure = (subprocess.SubprocessError, OSError, ValueError)
 
 
@@ -94,9 +97,8 @@ class Session:
     def repeat(self) -> str:
         for out, every in (("once", "1h"), ("again", "100ms")):
             self.mote("train", "--steps", 4 if self.rehearse else 200, "--save-every", every, "--out", out)
-        if not filecmp.cmp(
-            *(self.work / out / "training" / "state.safetensors" for out in ("once", "again")), shallow=False
-        ):
+        once, again = (self.work / out / "training" / "state.safetensors" for out in ("once", "again"))
+        if not filecmp.cmp(once, again, shallow=False):
             raise ValueError("the weights differ")
         return ""
 
@@ -152,6 +154,31 @@ class Session:
             self.report.append(f"- {' '.join(row)} on {result['device']}: {shares}")
         return float(result["seconds"])
 
+    def time_series(self, work: list[str], device: str) -> float | None:
+        try:
+            return float(json.loads(self.mote("bench", *work, "--json", device=device))["seconds"])
+        except Failure:
+            self.failed = True
+            return None
+
+    def time_jax(self, work: list[str]) -> float | None:
+        command = [sys.executable, str(HERE / "series_peers.py"), *work, "--peers", "JAX", "--device", self.device]
+        return self.time_peer(
+            subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self.log, text=True)
+        )
+
+    def series_times(self) -> Times:
+        times: Times = {}
+        for workload, (full_batch, has_jax) in SERIES.items():
+            batch = 8 if self.rehearse else full_batch
+            work = [workload, "--batch", str(batch)]
+            times[workload, f"of {batch} series"] = {
+                "mote": self.time_series(work, self.device),
+                "JAX": self.time_jax(work) if has_jax else None,
+                "mote, CPU": self.time_series(work, "cpu"),
+            }
+        return times
+
 
 def await_ready(peer: subprocess.Popen[str]) -> None:
     assert peer.stdout is not None
@@ -159,11 +186,11 @@ def await_ready(peer: subprocess.Popen[str]) -> None:
         peer.kill()  # else it would disturb the timings
 
 
-def table(times: dict[tuple[str, str], dict[str, float | None]]) -> list[str]:
-    columns = list(times[ROWS[0]])
+def table(times: Times, unit: str) -> list[str]:
+    columns = list(next(iter(times.values())))
     lines = [
         "",
-        "Milliseconds a step, and times mote's.",
+        f"Milliseconds a {unit}, and times mote's.",
         "",
         "| | " + " | ".join(columns) + " |",
         "|---" * (len(columns) + 1) + "|",
@@ -196,7 +223,8 @@ def run(s: Session) -> None:
             times[row][f"PyTorch {name}"] = s.time_peer(peer)
         for row in ROWS:
             times[row]["mote, CPU"] = s.time_mote(row, "cpu")
-        s.report += table(times)
+        s.report += table(times, "step")
+        s.report += table(s.series_times(), "call")
     finally:
         for peer in peers.values():
             peer.kill()

@@ -12,24 +12,30 @@ import (
 )
 
 type benchCommand struct {
-	Workloads []string `arg:"" optional:"" name:"workload" help:"train, sample, or by default both."`
+	Workloads []string `arg:"" optional:"" name:"workload" help:"train, sample, hmm_smooth, hmm_viterbi, hmm_fit or kalman (default: all, or with --model or --profile the first two)."`
 	Model     string   `placeholder:"CONFIG.json" help:"A U-Net config, mnist-small (the default) or cifar-ddpm."`
-	Batch     *int     `placeholder:"N" help:"Images in a step (default: 64)."`
-	Length    *int     `placeholder:"N" help:"DDIM steps in each timed run of sample (default: 10)."`
-	Profile   bool     `help:"Also give the share of a step that each kernel takes."`
+	Batch     *int     `placeholder:"N" help:"Images in a step (default: 64), or series (default: 1024)."`
+	Length    *int     `placeholder:"N" help:"DDIM steps in each timed run of sample (default: 10), or steps in a series (default: 1000)."`
+	Size      *int     `placeholder:"N" help:"States of an HMM (default: 16) or a Kalman filter (default: 4)."`
+	Profile   bool     `help:"Also give the share of a U-Net's step that each kernel takes."`
 	Plot      string   `placeholder:"FILE" help:"Draw the times to this .png or .svg."`
 }
 
 func (benchCommand) Help() string {
-	return "Each figure is the median time of one step.\n\nExample:\n\n\tmote bench train --model cifar-ddpm --batch 8 --profile"
+	return "Each figure is the median time of one step of a U-Net, or of one call on a batch of series.\n" +
+		"hmm_fit runs 10 iterations of EM.\n\nExamples:\n\n" +
+		"\tmote bench train --model cifar-ddpm --batch 8 --profile\n\tmote bench hmm_smooth kalman --batch 1 --length 1000000 --size 8"
 }
 
 func (c *benchCommand) Run(ctx context.Context, g *globals) (err error) {
-	if err := cmp.Or(positive("--batch", c.Batch), positive("--length", c.Length), checkPlot(c.Plot)); err != nil {
+	if err := cmp.Or(positive("--batch", c.Batch), positive("--length", c.Length), positive("--size", c.Size), checkPlot(c.Plot)); err != nil {
 		return err
 	}
 	if c.Workloads == nil {
 		c.Workloads = bench.Workloads()
+		if c.Model != "" || c.Profile {
+			c.Workloads = bench.UNetWorkloads()
+		}
 	}
 	for _, workload := range c.Workloads {
 		if err := config.OneOf("the workload", workload, bench.Workloads()...); err != nil {
@@ -41,7 +47,7 @@ func (c *benchCommand) Run(ctx context.Context, g *globals) (err error) {
 		return err
 	}
 	defer func() { err = cmp.Or(err, device.Close()) }()
-	options := bench.Options{Model: c.Model, Batch: valueOr(c.Batch, 0), Length: valueOr(c.Length, 0), Seed: g.seed(), Profile: c.Profile}
+	options := bench.Options{Model: c.Model, Batch: valueOr(c.Batch, 0), Length: valueOr(c.Length, 0), Size: valueOr(c.Size, 0), Seed: g.seed(), Profile: c.Profile}
 	var names []string
 	var milliseconds []float64
 	for _, workload := range c.Workloads {
@@ -50,7 +56,10 @@ func (c *benchCommand) Run(ctx context.Context, g *globals) (err error) {
 			return err
 		}
 		names, milliseconds = append(names, workload), append(milliseconds, 1000*r.Seconds)
-		text := fmt.Sprintf("%-7s %9.2f ms a step   batch %d, %d parameters, on %s", workload, 1000*r.Seconds, r.Batch, r.Parameters, r.Device)
+		text := fmt.Sprintf("%-11s %9.2f ms a step   batch %d, %d parameters, on %s", workload, 1000*r.Seconds, r.Batch, r.Parameters, r.Device)
+		if r.Size > 0 {
+			text = fmt.Sprintf("%-11s %9.2f ms a call   %d series of %d steps, %d states, on %s", workload, 1000*r.Seconds, r.Batch, r.Length, r.Size, r.Device)
+		}
 		for _, k := range r.Kernels {
 			text += fmt.Sprintf("\n  %5.1f%%  %s ×%d", 100*k.Share, k.Kernel, k.Calls)
 			names, milliseconds = append(names, workload+": "+k.Kernel), append(milliseconds, 1000*r.Seconds*k.Share)
@@ -62,5 +71,5 @@ func (c *benchCommand) Run(ctx context.Context, g *globals) (err error) {
 	if c.Plot == "" {
 		return nil
 	}
-	return chart.Bars(c.Plot, device.String(), "milliseconds a step", names, milliseconds)
+	return chart.Bars(c.Plot, device.String(), "milliseconds", names, milliseconds)
 }
