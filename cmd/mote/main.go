@@ -1,4 +1,4 @@
-// Command mote trains diffusion models and samples from them.
+// Command mote trains diffusion models and samples from them, and runs state-space models.
 package main
 
 import (
@@ -27,6 +27,8 @@ type commandLine struct {
 	Train   trainCommand   `cmd:"" help:"Train a diffusion model."`
 	Sample  sampleCommand  `cmd:"" help:"Draw images from a trained model."`
 	Markov  markovCommand  `cmd:"" help:"Analyse, simulate and fit Markov chains."`
+	HMM     hmmCommand     `cmd:"" name:"hmm" help:"Run and fit hidden Markov models."`
+	Kalman  kalmanCommand  `cmd:"" help:"Filter, smooth, forecast and fit linear Gaussian models."`
 	Devices devicesCommand `cmd:"" help:"List the devices that mote can use."`
 	Bench   benchCommand   `cmd:"" help:"Time mote's workloads."`
 }
@@ -120,7 +122,8 @@ func run(ctx context.Context, args []string) error {
 	line := commandLine{globals: globals{stdout: os.Stdout, stderr: os.Stderr}}
 	parser, err := kong.New(&line, kong.Name("mote"), kong.WithHyphenPrefixedParameters(true),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 100}),
-		kong.Description("Train diffusion models and sample from them.\n\nExample:\n\n\tmote train --time 3m\n\tmote sample --guidance 2"))
+		kong.Description("Train diffusion models and sample from them. Run Markov chains, hidden Markov models and Kalman filters.\n\n"+
+			"Example:\n\n\tmote train --time 3m\n\tmote sample --guidance 2\n\tmote kalman smooth nile.csv --plot nile.png"))
 	if err != nil {
 		return err
 	}

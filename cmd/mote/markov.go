@@ -4,22 +4,18 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"os"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strconv"
 	"strings"
-	"text/tabwriter"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/mote/mote/datasets"
-	"github.com/mote/mote/internal/atomicfile"
 	"github.com/mote/mote/internal/chart"
 	"github.com/mote/mote/internal/memory"
 	"github.com/mote/mote/ssm/markov"
@@ -36,9 +32,6 @@ func (markovCommand) Help() string {
 	return "Example:\n\n\tmote markov fit weather.csv --out weather.json\n\tmote markov stationary --model weather.json"
 }
 
-// markovMostShown is how many states a list, a printed matrix or a bar chart holds.
-const markovMostShown = 20
-
 // markovFlags is the flags of the verbs that read a model.
 type markovFlags struct {
 	Model string  `required:"" placeholder:"MODEL.json" help:"A chain, or an HMM whose hidden chain to use."`
@@ -48,24 +41,20 @@ type markovFlags struct {
 }
 
 func (f *markovFlags) load(g *globals) (markov.Chain, error) {
-	err := datasets.CheckResultPath(f.Out)
-	if errors.Is(err, datasets.ErrFormat) {
-		err = asUsage(err)
-	}
-	if err := cmp.Or(markovPrepare(g, f.Model, f.Out, f.Plot), err); err != nil {
+	if err := cmp.Or(markovPrepare(g, f.Model, f.Out, f.Plot), checkResult(f.Out)); err != nil {
 		return markov.Chain{}, err
 	}
 	chain, err := markov.Load(f.Model)
 	if err != nil || f.From == nil {
 		return chain, err
 	}
-	names := markovNames(chain)
+	names := stateNames(chain)
 	state := slices.Index(names, *f.From)
 	if number, err := strconv.Atoi(*f.From); state < 0 && err == nil {
 		state = number
 	}
 	if state < 0 || state >= len(names) {
-		return chain, usagef("--from %s is no state of %s: use one of %s", *f.From, f.Model, markovList(names))
+		return chain, usagef("--from %s is no state of %s: use one of %s", *f.From, f.Model, shortList(names))
 	}
 	clear(chain.Start)
 	chain.Start[state] = 1
@@ -74,14 +63,7 @@ func (f *markovFlags) load(g *globals) (markov.Chain, error) {
 
 // markovPrepare refuses at once what would fail or do harm at the end, and applies the global flags.
 func markovPrepare(g *globals, input, out, plot string) error {
-	if read, err := os.Stat(input); err == nil {
-		for _, path := range []string{out, plot} {
-			if written, err := os.Stat(path); err == nil && os.SameFile(read, written) {
-				return usagef("writing %s would replace the input: choose another name", path)
-			}
-		}
-	}
-	if err := checkPlot(plot); err != nil {
+	if err := checkOutputs(out, plot, input); err != nil {
 		return err
 	}
 	device, err := g.open(0)
@@ -100,13 +82,9 @@ func (f *markovFlags) write(g *globals, names []string, results ...datasets.Resu
 	if f.Out == "" {
 		return nil
 	}
-	layout := datasets.Layout{Offsets: []int{0, len(names)}, Index: markovIndex(names), IndexName: "state"}
+	layout := datasets.Layout{Offsets: []int{0, len(names)}, Index: textIndex(names), IndexName: "state"}
 	return datasets.WriteResults(f.Out, g.stdout, layout, results...)
 }
-
-type markovIndex []string
-
-func (names markovIndex) At(state int) string { return names[state] }
 
 type markovStationary struct{ markovFlags }
 
@@ -125,7 +103,7 @@ func (c *markovStationary) Run(ctx context.Context, g *globals) error {
 		return fmt.Errorf("%s: %w", c.Model, err)
 	}
 	// Closed classes share no state, so one column holds all their distributions.
-	names := markovNames(chain)
+	names := stateNames(chain)
 	within, classOf := make([]float64, len(names)), make([]float64, len(names))
 	var stationary [][]float64
 	var described []map[string]any
@@ -142,7 +120,7 @@ func (c *markovStationary) Run(ctx context.Context, g *globals) error {
 			classOf[state] = float64(k)
 		}
 		described = append(described, map[string]any{"states": class.States, "closed": class.Closed, "period": class.Period, "weight": weight})
-		lines = append(lines, fmt.Sprintf("Class %d (%s) is %s.", k, markovList(markovPick(names, class.States)), line))
+		lines = append(lines, fmt.Sprintf("Class %d (%s) is %s.", k, shortList(pick(names, class.States)), line))
 	}
 	// A mixture of them all is in balance only if each of them is.
 	balance, err := chain.DetailedBalance(floats.ScaleTo(make([]float64, len(names)), 1/float64(len(stationary)), within))
@@ -154,11 +132,11 @@ func (c *markovStationary) Run(ctx context.Context, g *globals) error {
 	result := map[string]any{"states": names, "classes": described, "stationary": stationary, "long_run": run.Average,
 		"irreducible": len(classes) == 1, "periodic": run.Periodic, "reversible": balance.Holds()}
 
-	table := markovTable(names, []string{"stationary"}, within)
+	table := stateTable(names, []string{"stationary"}, within)
 	if len(classes) == 1 {
 		lines = []string{fmt.Sprintf("The chain is irreducible, with period %d.", classes[0].Period)}
 	} else {
-		table = markovTable(names, []string{"class", "stationary", "long run"}, classOf, within, run.Average)
+		table = stateTable(names, []string{"class", "stationary", "long run"}, classOf, within, run.Average)
 		lines = append(lines, "The chain is reducible: each closed class has its own stationary distribution.")
 	}
 	if run.Periodic {
@@ -198,15 +176,15 @@ func (c *markovStep) Run(ctx context.Context, g *globals) error {
 	if err != nil {
 		return err
 	}
-	names, steps, matrix := markovNames(chain), c.Steps, ""
+	names, steps, matrix := stateNames(chain), c.Steps, ""
 	result := map[string]any{"states": names, "steps": c.Steps}
 	var results []datasets.Result
 	if c.Matrix {
 		if chain.Transition, err = chain.Power(ctx, steps); err != nil {
 			return err
 		}
-		steps, matrix = 1, "\n\n"+markovMatrix(names, chain.Transition) // one step of the power is them all
-		result["transition"] = markovRows(chain.Transition)
+		steps, matrix = 1, "\n\n"+transitionTable(names, chain.Transition) // one step of the power is them all
+		result["transition"] = matrixRows(chain.Transition)
 		results = append(results, datasets.Result{Name: "transition", Columns: names, Shape: []int{len(names)}, Values: chain.Transition.RawMatrix().Data})
 	}
 	p, err := chain.Distribution(ctx, steps)
@@ -218,7 +196,7 @@ func (c *markovStep) Run(ctx context.Context, g *globals) error {
 	if err := cmp.Or(c.write(g, names, results...), markovBars(c.Plot, "After "+plural(c.Steps, "step"), names, p)); err != nil {
 		return err
 	}
-	return g.report(result, markovTable(names, []string{"probability"}, p)+matrix)
+	return g.report(result, stateTable(names, []string{"probability"}, p)+matrix)
 }
 
 type markovSimulate struct {
@@ -243,7 +221,7 @@ func (c *markovSimulate) Run(g *globals) error {
 	if err != nil {
 		return err
 	}
-	names := markovNames(chain)
+	names := stateNames(chain)
 	result := map[string]any{"states": names, "series": c.N, "length": c.Length}
 	if c.Out == "" && g.JSON {
 		result["paths"] = slices.Collect(slices.Chunk(paths.Values, c.Length))
@@ -277,7 +255,7 @@ func (c *markovFit) Run(ctx context.Context, g *globals) error {
 	if !(c.PseudoCount >= 0) || math.IsInf(c.PseudoCount, 0) {
 		return usagef("--pseudo-count must be 0 or more, and finite, not %v", c.PseudoCount)
 	}
-	if err := cmp.Or(markovPrepare(g, c.Data, c.Out, c.Plot), c.checkOut()); err != nil {
+	if err := cmp.Or(markovPrepare(g, c.Data, c.Out, c.Plot), checkModelOut(c.Out, "a plain Markov chain", holdsChain)); err != nil {
 		return err
 	}
 	table, err := c.read(ctx)
@@ -293,11 +271,11 @@ func (c *markovFit) Run(ctx context.Context, g *globals) error {
 		return err
 	}
 	if c.Out != "" {
-		if err := cmp.Or(os.MkdirAll(filepath.Dir(c.Out), 0o777), fit.Save(c.Out)); err != nil {
+		if err := saveModel(c.Out, fit.Save); err != nil {
 			return err
 		}
 	}
-	names, total := markovNames(fit.Chain), floats.Sum(scores)
+	names, total := stateNames(fit.Chain), floats.Sum(scores)
 	if err := c.plot(fit, names); err != nil {
 		return err
 	}
@@ -305,37 +283,20 @@ func (c *markovFit) Run(ctx context.Context, g *globals) error {
 	for _, warning := range warnings {
 		g.note("Warning: %s", warning)
 	}
-	each := make([]any, len(scores))
-	for i, score := range scores {
-		each[i] = markovFinite(score)
-	}
-	result := map[string]any{"states": names, "start": fit.Start, "transition": markovRows(fit.Transition), "counts": markovRows(fit.Counts),
-		"never_left": append([]int{}, fit.NeverLeft...), "log_likelihood": markovFinite(total), "log_likelihoods": each, "warnings": warnings}
+	result := map[string]any{"states": names, "start": fit.Start, "transition": matrixRows(fit.Transition), "counts": matrixRows(fit.Counts),
+		"never_left": append([]int{}, fit.NeverLeft...), "log_likelihood": finite(total), "log_likelihoods": numbers(scores), "warnings": warnings}
 	text := fmt.Sprintf("%s\n\nCounted %s in %d series. The log-likelihood is %.10g.",
-		markovMatrix(names, fit.Transition), plural(int(mat.Sum(fit.Counts)), "transition"), table.Count(), total)
+		transitionTable(names, fit.Transition), plural(int(mat.Sum(fit.Counts)), "transition"), table.Count(), total)
 	if c.Out != "" {
 		result["out"], text = c.Out, text+"\nWrote "+c.Out+"."
 	}
 	return g.report(result, text)
 }
 
-// checkOut lets a chain replace a chain, and nothing else.
-func (c *markovFit) checkOut() error {
-	if c.Out == "" {
-		return nil
-	}
-	if !strings.EqualFold(filepath.Ext(c.Out), ".json") {
-		return usagef("the model %s must end in .json", c.Out)
-	}
-	if err := atomicfile.Probe(c.Out); err != nil {
-		return err
-	}
-	if old, _ := os.ReadFile(c.Out); len(old) > 0 {
-		if _, err := markov.Parse(old); err != nil || bytes.Contains(old, []byte(`"emission":`)) {
-			return fmt.Errorf("%s exists and does not hold a plain Markov chain: remove it, or choose another --out", c.Out)
-		}
-	}
-	return nil
+func holdsChain(path string) bool {
+	old, _ := os.ReadFile(path)
+	_, err := markov.Parse(old)
+	return err == nil && !bytes.Contains(old, []byte(`"emission":`))
 }
 
 // read returns a table whose Symbols, if it has any, are the names of the states.
@@ -351,7 +312,7 @@ func (c *markovFit) read(ctx context.Context) (*datasets.Table, error) {
 	case err != nil:
 		return nil, err
 	case table.Dim > 1 && table.Padded == 0:
-		return nil, usagef("%s has the columns %s: choose the states' with --column", c.Data, markovList(table.Columns))
+		return nil, usagef("%s has the columns %s: choose the states' with --column", c.Data, shortList(table.Columns))
 	case c.States == nil && len(table.Symbols) > 100 && slices.ContainsFunc(table.Symbols, markovFractional):
 		return nil, fmt.Errorf("%s has %s that look like measurements, not states: round them, or use mote hmm fit", c.Data, plural(len(table.Symbols), "distinct value"))
 	case c.States == nil:
@@ -385,7 +346,7 @@ func (c *markovFit) warnings(fit markov.Estimate, names []string, logLikelihood 
 			row = "uniform"
 		}
 		warnings = append(warnings, fmt.Sprintf("the data has no transition from %s: such a row is no estimate, and is set to be %s",
-			markovList(markovPick(names, fit.NeverLeft)), row))
+			shortList(pick(names, fit.NeverLeft)), row))
 	}
 	if fit.Gaps > 0 {
 		warnings = append(warnings, fmt.Sprintf("no transition was counted across %s of missing values", plural(fit.Gaps, "run")))
@@ -413,11 +374,11 @@ func markovBars(path, title string, names []string, p []float64) error {
 	if path == "" {
 		return nil
 	}
-	if len(p) > markovMostShown {
-		title += fmt.Sprintf(": the %d likeliest states", markovMostShown)
+	if len(p) > mostShown {
+		title += fmt.Sprintf(": the %d likeliest states", mostShown)
 	}
 	shown := markovLargest(p)
-	return chart.Bars(path, title, "probability", markovPick(names, shown), markovPick(p, shown))
+	return chart.Bars(path, title, "probability", pick(names, shown), pick(p, shown))
 }
 
 func markovPaths(path string, paths datasets.Series, names []string) error {
@@ -435,71 +396,11 @@ func markovPaths(path string, paths datasets.Series, names []string) error {
 func markovLargest(values []float64) []int {
 	var places []int
 	for i, value := range values {
-		if len(places) < markovMostShown || value > values[places[len(places)-1]] {
-			places = append(places[:min(len(places), markovMostShown-1)], i)
+		if len(places) < mostShown || value > values[places[len(places)-1]] {
+			places = append(places[:min(len(places), mostShown-1)], i)
 			slices.SortStableFunc(places, func(a, b int) int { return cmp.Compare(values[b], values[a]) })
 		}
 	}
 	slices.Sort(places)
 	return places
-}
-
-func markovNames(chain markov.Chain) []string {
-	names := make([]string, len(chain.Start))
-	for i := range names {
-		names[i] = chain.Name(i)
-	}
-	return names
-}
-
-func markovPick[T any](all []T, places []int) (picked []T) {
-	for _, i := range places {
-		picked = append(picked, all[i])
-	}
-	return picked
-}
-
-func markovList(names []string) string {
-	if more := len(names) - markovMostShown; more > 0 {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:markovMostShown], ", "), more)
-	}
-	return strings.Join(names, ", ")
-}
-
-// markovTable has a row for each state.
-func markovTable(names, headings []string, columns ...[]float64) string {
-	var text strings.Builder
-	w := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	_, _ = fmt.Fprint(w, "state\t", strings.Join(headings, "\t"))
-	for i, name := range names {
-		_, _ = fmt.Fprint(w, "\n", name)
-		for _, column := range columns {
-			_, _ = fmt.Fprintf(w, "\t%.6g", column[i])
-		}
-	}
-	_ = w.Flush() // a Builder cannot fail
-	return text.String()
-}
-
-func markovMatrix(names []string, p *mat.Dense) string {
-	if len(names) > markovMostShown {
-		return fmt.Sprintf("The matrix of %s is too wide to print: --out and --json hold it.", plural(len(names), "state"))
-	}
-	headings := make([]string, len(names))
-	for i, name := range names {
-		headings[i] = "to " + name
-	}
-	return markovTable(names, headings, markovRows(mat.DenseCopyOf(p.T()))...)
-}
-
-func markovRows(m *mat.Dense) [][]float64 {
-	return slices.Collect(slices.Chunk(m.RawMatrix().Data, m.RawMatrix().Cols))
-}
-
-// markovFinite returns nil in place of a number that JSON cannot hold.
-func markovFinite(x float64) any {
-	if math.IsInf(x, 0) {
-		return nil
-	}
-	return x
 }
