@@ -16,7 +16,7 @@ import (
 type kalmanFit struct {
 	kalmanFlags
 	Method string   `placeholder:"NAME" help:"ml climbs the likelihood directly, and em by EM (default: ml for up to 40 parameters)."`
-	Free   []string `placeholder:"PART" help:"The parts to estimate, or all (default: the two noises, and a preset's control)."`
+	Free   []string `placeholder:"PART" help:"The parts to estimate, or all that the model has and allows (default: the two noises, and a preset's control)."`
 	Fix    []string `placeholder:"PART" help:"Parts to take out of those, and hold as they start."`
 	fitFlags
 }
@@ -77,15 +77,24 @@ func (c *kalmanFit) Run(ctx context.Context, g *globals) error {
 func (c *kalmanFit) parts(job *kalmanJob) (free []kalman.Part) {
 	for _, part := range kalman.Parts() {
 		chosen := slices.Contains(c.Free, string(part)) || c.Free == nil && slices.Contains(job.free, part)
-		if slices.Contains(c.Free, "all") && part != kalman.ProcessScale && kalmanPart(job.models[0], part) != nil {
-			chosen = true
-		}
+		chosen = chosen || slices.Contains(c.Free, "all") && kalmanCanFit(job.models[0], part)
 		held := slices.Contains(c.Fix, string(part)) || part == kalman.ProcessScale && c.Free == nil && slices.Contains(c.Fix, string(kalman.ProcessNoise))
 		if chosen && !held {
 			free = append(free, part)
 		}
 	}
 	return free
+}
+
+// kalmanCanFit reports whether --free all includes a part.
+func kalmanCanFit(m kalman.Model, part kalman.Part) bool {
+	switch part {
+	case kalman.ProcessScale:
+		return false
+	case kalman.Transition, kalman.Observation, kalman.InitialMean, kalman.InitialCovariance:
+		return !slices.Contains(m.Diffuse, true)
+	}
+	return kalmanPart(m, part) != nil
 }
 
 func (f *kalmanFlags) makePreset(g *globals, job *kalmanJob) error {
@@ -120,9 +129,6 @@ func (job *kalmanJob) fit(ctx context.Context, g *globals, flags *fitFlags, opti
 
 // kalmanPart returns a part as a matrix, or nil if the model lacks it.
 func kalmanPart(m kalman.Model, part kalman.Part) *mat.Dense {
-	if (part == kalman.InitialMean || part == kalman.InitialCovariance) && m.Diffuse != nil && !slices.Contains(m.Diffuse, false) {
-		return nil
-	}
 	vectors := map[kalman.Part][]float64{kalman.InitialMean: m.InitialMean, kalman.StateOffset: m.StateOffset, kalman.ObservationOffset: m.ObservationOffset}
 	if vector := vectors[part]; len(vector) > 0 {
 		return mat.NewDense(1, len(vector), vector)

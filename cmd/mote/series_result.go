@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/mote/mote/datasets"
@@ -29,7 +30,7 @@ func newOutcome(table *datasets.Table, scores ssm.Scores, results ...datasets.Re
 func (o *outcome) deliver(g *globals, out string) error {
 	result := o.json()
 	summary := cmp.Or(o.summary, fmt.Sprintf("The log-likelihood of %s is %.10g.", extent(o.table.Series), o.scores.Total()))
-	results := append(o.results[:len(o.results):len(o.results)], datasets.Result{Name: "log_likelihoods", Values: o.scores.LogLikelihoods, PerSeries: true})
+	results := append(slices.Clip(o.results), datasets.Result{Name: "log_likelihoods", Values: o.scores.LogLikelihoods, PerSeries: true})
 	if err := writeResults(g, out, o.layout, results, result, summary); err != nil {
 		return err
 	}
