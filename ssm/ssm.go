@@ -15,6 +15,14 @@ type Failure struct {
 
 func (f *Failure) Error() string { return fmt.Sprintf("step %d: %s", f.Step, f.Reason) }
 
+// SeriesError is the failure of a series that a call cannot do without.
+type SeriesError struct {
+	Series int
+	*Failure
+}
+
+func (e *SeriesError) Error() string { return fmt.Sprintf("series %d, %v", e.Series, e.Failure) }
+
 // Scores is the log-likelihood and the status of each series.
 type Scores struct {
 	LogLikelihoods []float64  // -∞ for a series that failed
@@ -36,7 +44,7 @@ func (s Scores) Total() (sum float64) {
 func (s Scores) Err() error {
 	for i, f := range s.Failures {
 		if f != nil {
-			return fmt.Errorf("series %d, %w", i, f)
+			return &SeriesError{i, f}
 		}
 	}
 	return nil

@@ -47,7 +47,7 @@ func newStatistics(m Model) *statistics {
 
 func (s *statistics) addSeries(series int, logLikelihood float64, failure *ssm.Failure) {
 	if s.logLikelihood += logLikelihood; failure != nil && s.failure == nil {
-		s.failure = fmt.Errorf("cannot fit series %d, %w", series, failure)
+		s.failure = fmt.Errorf("cannot fit %w", &ssm.SeriesError{Series: series, Failure: failure})
 	}
 }
 
