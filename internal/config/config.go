@@ -61,15 +61,39 @@ func Parse(data []byte, dst any, others Keys) error {
 }
 
 func set(field reflect.Value, value []byte) error {
+	if parsed := new(any); json.Unmarshal(value, parsed) == nil && holdsNull(*parsed) {
+		return errors.New("a list holds null, where it needs a value")
+	}
 	target := field.Addr().Interface()
 	if custom, ok := target.(json.Unmarshaler); ok {
 		return custom.UnmarshalJSON(value)
 	}
 	// The decoder would take null to mean "keep the default".
 	if string(value) == "null" && field.Kind() != reflect.Slice || json.Unmarshal(value, target) != nil {
-		return fmt.Errorf("want a value of type %v, not %.40s", field.Type(), value)
+		return fmt.Errorf("want %s, not %.40s", describe(field.Type()), value)
 	}
 	return nil
+}
+
+// holdsNull finds what the decoder would take for a zero.
+func holdsNull(value any) bool {
+	list, _ := value.([]any)
+	return slices.ContainsFunc(list, func(item any) bool { return item == nil || holdsNull(item) })
+}
+
+// describe returns the JSON that a type takes, such as [[number, …], …].
+func describe(t reflect.Type) string {
+	switch t.Kind() {
+	case reflect.Slice, reflect.Array:
+		return "[" + describe(t.Elem()) + ", …]"
+	case reflect.String:
+		return `"text"`
+	case reflect.Float32, reflect.Float64:
+		return "number"
+	case reflect.Int:
+		return "integer"
+	}
+	return t.String()
 }
 
 func allow(allowed []any, value []byte) error {

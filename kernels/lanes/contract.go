@@ -54,7 +54,7 @@ func (b *Builder) Contract(dst Array, depth int, fold Fold, term func(i, j, k In
 	})
 }
 
-func (b *Builder) blocks(n, size int, body func(first Index, len int)) {
+func (b *Builder) blocks(n, size int, body func(first Index, size int)) {
 	b.For(n/size, func(block Index) { body(block.Times(size), size) })
 	if n%size > 0 {
 		body(I(n/size*size), n%size)

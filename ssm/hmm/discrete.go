@@ -52,8 +52,8 @@ func (c Categorical) weigh(p *program, y lanes.Array) (lanes.Array, lanes.Value)
 	k, n := p.states, c.symbols()
 	// After the symbols' rows come one for what is no symbol, and one for NaN.
 	table := p.Param(n+2, k, func(m int) []float64 {
-		rows := p.space.encodeRows(recur.Flat(p.models[m].Emission.(Categorical).Probabilities), n)
-		return slices.Concat(recur.Flat(mat.NewDense(k, n, rows).T()), slices.Repeat([]float64{p.space.encode(0)}, k), slices.Repeat([]float64{p.space.encode(1)}, k))
+		rows := p.encodeRows(recur.Flat(p.models[m].Emission.(Categorical).Probabilities), n)
+		return slices.Concat(recur.Flat(mat.NewDense(k, n, rows).T()), slices.Repeat([]float64{p.encode(0)}, k), slices.Repeat([]float64{p.encode(1)}, k))
 	})
 	symbol, none := y.Get(first), p.Const(float64(n))
 	return p.Lookup(table, p.Select(lanes.Missing(symbol), symbol, p.Select(isCount(p, symbol), p.Min(symbol, none), none))), p.Const(0)

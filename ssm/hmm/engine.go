@@ -82,18 +82,27 @@ func (e *Engine) run(ctx context.Context, b batch, s space, recursions ...recurs
 		b.Passes = append(b.Passes, lanes.Pass{Program: p, Reverse: i > 0, Final: make([]float64, len(b.series)*len(p.State))})
 	}
 	scores, forward, last := ssm.NewScores(len(b.series)), b.Passes[0], b.Passes[len(b.Passes)-1]
-	if err := lanes.Run(ctx, e.device, b.Job); err != nil {
+	sums := []int{doubtWord + 1, 0}
+	if slices.Contains(recursions, count) {
+		sums[1] = e.states() * e.states()
+	}
+	done, err := runInPieces(ctx, e.device, b.Job, s, sums)
+	if !done && err == nil {
+		err = lanes.Run(ctx, e.device, b.Job)
+	}
+	if err != nil {
 		return scores, nil, err
 	}
 	var doubtful []int
 	for lane, series := range b.series {
 		state, emission := forward.Final[lane*len(forward.Program.State):], e.models[b.Model(lane)].Emission
 		l, failed := recur.ReadTally(state)
-		if state[doubtWord] < trusted {
+		switch {
+		case state[doubtWord] < trusted:
 			doubtful = append(doubtful, lane)
-		} else if failed >= 0 {
+		case failed >= 0:
 			scores.Failures[lane] = &ssm.Failure{Step: failed, Reason: explain(emission, b.data.At(series)[failed*b.data.Dim:][:b.data.Dim])}
-		} else {
+		default:
 			l += emission.constant(b.data.At(series))
 		}
 		scores.LogLikelihoods[lane] = l
@@ -129,7 +138,7 @@ func (e *Engine) Score(ctx context.Context, data datasets.Series) (ssm.Scores, e
 	return scores, err
 }
 
-// Posterior is the probability of each state at each step, to within 1e-16 or so of the
+// Posterior is the probability of each state at each step, to within 1e-12 or so of the
 // truth. What a failure leaves undefined is NaN.
 type Posterior struct {
 	ssm.Scores

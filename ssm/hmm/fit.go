@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"math"
 	"runtime"
 	"slices"
 
@@ -181,7 +180,7 @@ func (e *Engine) shareOut(ctx context.Context, b batch, beliefs datasets.Series,
 func varianceFloors(data datasets.Series, order []int) []float64 {
 	means, variances := moments(data, order)
 	for d, v := range variances {
-		variances[d] = 1e-6 * cmp.Or(v, math.Pow(1e-3*means[d], 2), 1)
+		variances[d] = 1e-6 * cmp.Or(v, 1e-6*means[d]*means[d], 1)
 	}
 	return variances
 }

@@ -87,3 +87,12 @@ func TestStopsAreTrueAndZerosStay(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAConstantSeriesConverges(t *testing.T) {
+	for _, data := range []datasets.Series{one(5), one(5, 5, 5, 5), one(0, 0, 0)} {
+		fit := must(Fit(t.Context(), device, data, ssm.Limits{}, must(Starts(data, Family{States: 2}))...))
+		if fit.Stop != ssm.Converged || len(fit.Warnings) == 0 {
+			t.Errorf("%v: %s, with the warnings %v", data.Values, fit.Stop, fit.Warnings)
+		}
+	}
+}

@@ -76,13 +76,13 @@ func build(models []Model, v variant) *lanes.Program {
 }
 
 func (p *program) transitions(model int) []float64 {
-	return p.space.encodeRows(recur.Flat(p.models[model].Transition), p.states)
+	return p.encodeRows(recur.Flat(p.models[model].Transition), p.states)
 }
 
 func (p *program) forward() {
 	k, tally := p.states, recur.NewTally(p.Builder)
 	doubt := p.State(1, 1, lanes.Filled(1, 1))
-	prior := p.State(1, k, func(m int) []float64 { return p.space.encodeRows(p.models[m].Start, k) })
+	prior := p.State(1, k, func(m int) []float64 { return p.encodeRows(p.models[m].Start, k) })
 	likelihoods, shift := p.models[0].Emission.weigh(p, p.Read(dataSlot, 1, p.models[0].Dim()))
 	joint := p.Vector(k, func(j lanes.Index) lanes.Value { return p.times(prior.Get(j), likelihoods.Get(j)) })
 	total, predicted := p.total(joint), p.apply(joint, p.Param(k, k, p.transitions))
@@ -146,7 +146,7 @@ func (p *program) trace() {
 	k := p.states
 	next := p.State(1, 1, lanes.Filled(1, float64(k)))
 	into := p.Param(k+1, k, func(m int) []float64 { // the last row is for the last step, which has no next
-		return append(recur.Flat(mat.NewDense(k, k, p.transitions(m)).T()), slices.Repeat([]float64{p.space.encode(1)}, k)...)
+		return append(recur.Flat(mat.NewDense(k, k, p.transitions(m)).T()), slices.Repeat([]float64{p.encode(1)}, k)...)
 	})
 	filtered, column := p.Read(beliefSlot, 1, k), p.Lookup(into, next.Get(first))
 	weights := p.Vector(k, func(j lanes.Index) lanes.Value { return p.times(filtered.Get(j), column.Get(j)) })

@@ -46,8 +46,8 @@ func (s space) encodeRows(rows []float64, n int) []float64 {
 	return encoded
 }
 
-func (p *program) zero() lanes.Value { return p.Const(p.space.encode(0)) }
-func (p *program) one() lanes.Value  { return p.Const(p.space.encode(1)) }
+func (p *program) zero() lanes.Value { return p.Const(p.encode(0)) }
+func (p *program) one() lanes.Value  { return p.Const(p.encode(1)) }
 
 func (p *program) isZero(x lanes.Value) lanes.Test {
 	return lanes.Test{X: x, Compare: lanes.Equal, Y: p.zero()}

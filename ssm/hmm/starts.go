@@ -53,7 +53,7 @@ func Starts(data datasets.Series, f Family) ([]Model, error) {
 	order := recur.Canonical(data)
 	means, variances := moments(data, order)
 	for d, floor := range varianceFloors(data, order) {
-		variances[d] = max(variances[d], floor)
+		variances[d] = max(variances[d], 2*floor*float64(f.States*f.Components)) // each state takes a share
 	}
 	models := make([]Model, f.Restarts)
 	for i := range models {

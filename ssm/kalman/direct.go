@@ -119,7 +119,7 @@ func (f *fitter) costs(ctx context.Context, models ...Model) ([]float64, error) 
 func (f *fitter) direct(ctx context.Context) error {
 	costs, err := f.costs(ctx, f.Model)
 	f.LogLikelihood = -costs[0] * float64(f.Steps)
-	for f.Trace = []float64{f.LogLikelihood}; err == nil && f.Stop == ""; {
+	for f.Trace = append(f.Trace, f.LogLikelihood); err == nil && f.Stop == ""; {
 		before := f.LogLikelihood
 		switch err = f.climb(ctx); {
 		case len(f.Trace) > f.Iterations:

@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/mote/mote/internal/config"
@@ -95,16 +97,69 @@ func Fit(ctx context.Context, device lanes.Runner, data Data, start Model, optio
 	if f.Steps, f.Parameters = recur.Observed(data.Series), len(f.coordinates(f.Model)); f.Steps == 0 || f.Parameters == 0 {
 		return Estimate{}, errors.New("there is nothing to fit: every value is missing, or no parameter is free")
 	}
-	f.Estimate.Method = options.Method
-	if options.Method == EM || options.Method == "" && f.Parameters > 40 {
-		f.Estimate.Method, err = EM, f.em(ctx)
-	} else {
-		f.Estimate.Method, err = Direct, f.direct(ctx)
+	if f.Estimate.Method = Direct; options.Method == EM || options.Method == "" && f.Parameters > 40 {
+		f.Estimate.Method = EM
 	}
+	err = f.search(ctx)
 	if diffuse := len(slices.DeleteFunc(slices.Clone(start.Diffuse), func(d bool) bool { return !d })); f.Steps*data.Dim < f.Parameters+diffuse*data.Count() {
 		f.Warnings = append(f.Warnings, "there are fewer observations than unknowns, so the estimates mean little")
 	}
+	for i := range data.Dim {
+		if f.Model.freshVariance(i) < 1e-16*start.freshVariance(i) {
+			f.Warnings = append(f.Warnings, fmt.Sprintf("the noises of column %d collapsed to zero: the model predicts it exactly, so the likelihood has no maximum", i+1))
+		}
+	}
 	return f.Estimate, err
+}
+
+func (f *fitter) search(ctx context.Context) error {
+	for {
+		run := map[Method]func(context.Context) error{Direct: f.direct, EM: f.em}[f.Estimate.Method]
+		if err := run(ctx); err != nil || f.Stop != ssm.Converged {
+			return err
+		}
+		if moved, err := f.leap(ctx); err != nil || !moved {
+			return err
+		}
+		f.Stop = ""
+	}
+}
+
+// leap tries each free variance at 10², 10⁴, … times its size, and moves to the best if that
+// gains. Both methods stall at a variance that is far too small, where the likelihood is flat.
+func (f *fitter) leap(ctx context.Context) (moved bool, err error) {
+	for _, part := range f.Free {
+		c := f.Model.covariance(part)
+		for i := 0; c != nil && i < c.RawMatrix().Rows && (i == 0 || part != ProcessScale); i++ {
+			models := []Model{f.Model}
+			for power := 1; power <= 15; power++ {
+				m := f.Model.clone()
+				deviation := func(j int) float64 {
+					if j == i || part == ProcessScale {
+						return math.Pow10(power)
+					}
+					return 1
+				}
+				m.covariance(part).Apply(func(j, k int, v float64) float64 { return v * (deviation(j) * deviation(k)) }, m.covariance(part))
+				if m.Check() == nil {
+					models = append(models, m)
+				}
+			}
+			costs, err := f.costs(ctx, models...)
+			if err != nil {
+				return false, err
+			}
+			if best := floats.MinIdx(costs); costs[best] < costs[0]-10*f.Tolerance {
+				f.Model, f.LogLikelihood, moved = models[best], -costs[best]*float64(f.Steps), true
+			}
+		}
+	}
+	return moved, nil
+}
+
+// freshVariance returns what one step's noises add to an observation's variance.
+func (m Model) freshVariance(i int) float64 {
+	return m.ObservationNoise.At(i, i) + mat.Inner(m.Observation.RowView(i), m.ProcessNoise, m.Observation.RowView(i))
 }
 
 func (f *fitter) check(m Model) error {

@@ -310,12 +310,33 @@ func TestEMAndDirectReachOneMaximum(t *testing.T) {
 	}
 }
 
+func TestAFitLeavesATinyVariance(t *testing.T) {
+	for _, start := range [][2]float64{{1e4, 0.01}, {1, 1e-4}, {1e-6, 1e4}, {1e-5, 1}} {
+		m := must(Parse(fmt.Appendf(nil, level, start[0], start[1], 1)))
+		m.Diffuse = []bool{true}
+		for _, method := range []Method{Direct, EM} {
+			fit := must(Fit(t.Context(), device, nile(t, 1), m, FitOptions{Method: method}))
+			near(t, fmt.Sprint(start, method, fit.Stop), []float64{fit.LogLikelihood}, []float64{-632.5456}, 1e-7)
+		}
+	}
+}
+
+func TestAConstantSeriesWarns(t *testing.T) {
+	d := one(1, 5, 5, 5, 5, 5, 5)
+	start, free, _ := Preset(LocalLevel, d.Series)
+	if fit := must(Fit(t.Context(), device, d, start, FitOptions{Free: free})); !strings.Contains(fmt.Sprint(fit.Warnings), "collapsed") {
+		t.Errorf("the warnings are %v", fit.Warnings)
+	}
+}
+
 func TestBadModels(t *testing.T) {
 	good := fmt.Sprintf(level, 2, 3, 4)
 	for _, c := range [][3]string{
 		{"process_noise", "process_nois", `"process_nois"`},
 		{"[[2]]", "[[-2]]", "negative"},
 		{"[[3]]", "[[3, 0], [0, 3]]", "observation_noise is 2×2, and must be 1×1"},
+		{"[[2]]", "[[null]]", "process_noise: a list holds null"},
+		{"[[2]]", "[2]", "want [[number, …], …]"},
 		{"[[4]]", "null", "initial_covariance is missing"},
 		{"[[4]]", `[[4]], "initial_mean": [1, 2]`, "initial_mean has 2"},
 		{"[[4]]", `[[4]], "diffuse": "yes"`, "diffuse"},

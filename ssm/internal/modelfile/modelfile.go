@@ -23,8 +23,10 @@ func Load[M any](path string, parse func([]byte) (M, error)) ([]M, error) {
 		return nil, err
 	}
 	var list []json.RawMessage
-	if json.Unmarshal(bytes.TrimPrefix(data, []byte("\uFEFF")), &list) != nil || len(list) == 0 {
+	if json.Unmarshal(bytes.TrimPrefix(data, []byte("\uFEFF")), &list) != nil || list == nil {
 		list = []json.RawMessage{data}
+	} else if len(list) == 0 {
+		return nil, fmt.Errorf("%s: the list of models is empty", path)
 	}
 	models := make([]M, len(list))
 	for i, text := range list {

@@ -72,6 +72,12 @@ func ReadTally(state []float64) (logLikelihood float64, failed int) {
 	return state[logs] + math.Log(state[fraction]) + state[exponent]*math.Ln2, -1
 }
 
+// JoinTallies adds the log-likelihood of a later state to that of another.
+func JoinTallies(state, later []float64) {
+	l, _ := ReadTally(later)
+	state[logs] += l
+}
+
 // Failed reports whether a state has failed.
 func Failed(state []float64) bool { return state[alive] == 0 }
 

@@ -1,0 +1,68 @@
+package hmm
+
+import (
+	"context"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/kernels/lanes"
+	"github.com/mote/mote/ssm"
+)
+
+// longestLane notes the most steps that a lane has run of a recursion.
+type longestLane struct {
+	lanes.Runner
+	steps int
+}
+
+func (l *longestLane) RunLanes(ctx context.Context, job lanes.Job) error {
+	if len(job.Passes[0].Program.State) > 0 {
+		l.steps = max(l.steps, slices.Max(job.Lengths))
+	}
+	return l.Runner.RunLanes(ctx, job)
+}
+
+// Beside enough empty series, long ones run whole.
+func TestPiecesEqualWholeSeries(t *testing.T) {
+	for seed := range 36 {
+		r := rand.New(rand.NewPCG(uint64(seed), 3))
+		m, forgets := randomModel(r, kinds[seed%len(kinds)], 3, 2, 0, 1), seed < 18
+		switch seed / 6 {
+		case 3:
+			m.Transition = mat.NewDense(3, 3, []float64{1, 0, 0, 0, 1, 0, 0, 0, 1})
+		case 4:
+			m.Transition = mat.NewDense(3, 3, []float64{0, 1, 0, 0, 0, 1, 1, 0, 0})
+		case 5:
+			m.Transition = mat.NewDense(3, 3, []float64{0.999, 0.001, 0, 0, 0.999, 0.001, 0, 0, 1})
+		}
+		_, few, _ := m.Simulate(r.Uint64(), []int{20000 + seed, 0, 300})
+		clear(few.Values[:7])
+		for i := range 40 {
+			few.Values[1200+i] = nan
+		}
+		many := datasets.Series{Dim: few.Dim, Values: few.Values, Offsets: slices.Concat(few.Offsets, slices.Repeat(few.Offsets[3:], fewLanes))}
+		results := func(device lanes.Runner, data datasets.Series) []float64 {
+			e := must(New(device, m))
+			smoothed, path := must(e.Smooth(t.Context(), data)), must(e.Decode(t.Context(), data))
+			return slices.Concat(
+				smoothed.LogLikelihoods[:3], smoothed.Probabilities.Values, path.LogLikelihoods[:3], path.States.Values,
+				must(e.Filter(t.Context(), data)).Probabilities.Values, must(e.DrawPaths(t.Context(), data, 1, 1)).States.Values,
+				must(Fit(t.Context(), device, data, ssm.Limits{Iterations: 2}, m)).Trace)
+		}
+		watched := &longestLane{Runner: device}
+		if got, want := results(watched, few), results(device, many); len(got) != len(want) {
+			t.Fatalf("seed %d: %d results, and %d whole", seed, len(got), len(want))
+		} else {
+			for i := range got {
+				near(t, "a result", got[i:i+1], want[i:i+1], 1e-11)
+			}
+		}
+		if forgets && watched.steps >= 20000 {
+			t.Errorf("seed %d: a model that forgets was not run in pieces", seed)
+		}
+	}
+}
