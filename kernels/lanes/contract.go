@@ -61,6 +61,15 @@ func (b *Builder) blocks(n, size int, body func(first Index, size int)) {
 	}
 }
 
+// Each is [Builder.For] for a short body, which it writes out several times in each turn of the loop.
+func (b *Builder) Each(n int, body func(Index)) {
+	b.blocks(n, independent, func(first Index, size int) {
+		for k := range size {
+			body(first.Plus(I(k)))
+		}
+	})
+}
+
 // Over folds n terms into one value.
 func (b *Builder) Over(n int, fold Fold, term func(k Index) Value) Value {
 	result := b.NewArray(1, 1)

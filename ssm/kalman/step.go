@@ -123,7 +123,8 @@ func (p *program) join(cols int, blockRows ...[]lanes.Array) lanes.Array {
 	for _, blocks := range blockRows {
 		left := 0
 		for _, block := range blocks {
-			all.View(lanes.I(top), lanes.I(left), block.Rows, block.Cols).Fill(block.At)
+			to := all.View(lanes.I(top), lanes.I(left), block.Rows, block.Cols)
+			p.For(block.Rows, func(i lanes.Index) { p.Each(block.Cols, func(j lanes.Index) { to.Set(i, j, block.At(i, j)) }) })
 			left += block.Cols
 		}
 		all.View(lanes.I(top), lanes.I(left), blocks[0].Rows, cols-left).Fill(func(_, _ lanes.Index) lanes.Value { return p.Const(0) })

@@ -75,6 +75,7 @@ type Innovations struct {
 // variances, and turns the first n into innovations by weighted Gram-Schmidt (Thornton,
 // 1976). It leaves in each later row what they do not explain. Variances come out as sums
 // of squares, so they are never negative, and a huge prior costs no accuracy.
+// The last n columns of the first n rows must be lower triangular.
 func (a Algebra) Orthogonalise(rows, variances lanes.Array, n int) Innovations {
 	zero := a.Const(0)
 	result := Innovations{a.NewArray(rows.Rows, n), a.NewArray(1, n), a.NewArray(1, n)}
@@ -84,7 +85,8 @@ func (a Algebra) Orthogonalise(rows, variances lanes.Array, n int) Innovations {
 	}
 	for p := range n {
 		at, top, below := lanes.I(p), lanes.I(0), lanes.I(p+1)
-		pivot, rest := rows.Row(at), rows.View(below, top, rows.Rows-p-1, rows.Cols)
+		cols := rows.Cols - n + p + 1 // the pivot's others are zero
+		pivot, rest := rows.View(at, top, 1, cols), rows.View(below, top, rows.Rows-p-1, cols)
 		weighted := a.Weighted(pivot, variances).T()
 		variance := a.Product(pivot, weighted).Get(top)
 		none := lanes.Test{X: variance, Compare: lanes.Less, Y: a.Const(1e-290)} // its inverse must be finite
@@ -99,7 +101,7 @@ func (a Algebra) Orthogonalise(rows, variances lanes.Array, n int) Innovations {
 		a.For(rest.Rows, func(i lanes.Index) {
 			factor := a.Mul(products.At(i, top), inverse)
 			result.Factors.Set(below.Plus(i), at, factor)
-			a.For(rest.Cols, func(j lanes.Index) {
+			a.Each(rest.Cols, func(j lanes.Index) {
 				before := rest.At(i, j)
 				after := a.MulSub(factor, pivot.Get(j), before)
 				if a.Careful && after != before {
