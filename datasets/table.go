@@ -2,6 +2,7 @@ package datasets
 
 import (
 	"context"
+	"errors"
 	"strings"
 )
 
@@ -11,8 +12,12 @@ type TableOptions struct {
 	Series  string   // splits the rows into series
 	Index   string   // is kept as text; by default, an evident one such as "year"
 	Inputs  []string // further numbers, such as control inputs
-	Text    bool     // a lone value column holds symbols, which may be words
+	Text    bool     // the one value column holds symbols, which may be words; in a .npy, -1 is missing
+	Known   []string // the symbols to expect, which tell a first row of data from a header
 }
+
+// ErrColumns ends the error for a table with several columns that cannot all be values.
+var ErrColumns = errors.New("choose among them")
 
 // Index gives a text, such as a date, for each step. Steps are counted through
 // all the series, as in [Series.Offsets].
@@ -32,6 +37,8 @@ type Table struct {
 	// then indices into it. They are sorted, by value if they are all numbers.
 	Symbols []string
 	Padded  int // the length of a .npy file's time axis; 0 for text
+	// Warnings name a line that was taken as the header, but may be data.
+	Warnings []string
 
 	source rowSource
 }

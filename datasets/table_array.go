@@ -32,6 +32,9 @@ func arrayTable(in *input, o TableOptions) (*Table, error) {
 			if math.IsInf(value, 0) {
 				return nil, fmt.Errorf("series %d, step %d (counting from 0) is infinite; use NaN for a missing value", i, j/dim)
 			}
+			if o.Text && value == -1 { // the padding of integer results
+				value = math.NaN()
+			}
 			values = append(values, value)
 		}
 		end := len(values)

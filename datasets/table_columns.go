@@ -26,7 +26,10 @@ func (o TableOptions) names(name string) bool {
 	return name != "" && len(matches(slices.Concat(o.Columns, o.Inputs, []string{o.Series, o.Index}), name)) > 0
 }
 
-func (o TableOptions) assign(names []string) (r roles, err error) {
+func isIndexName(name string) bool { return slices.Contains(indexNames, strings.ToLower(name)) }
+
+// assign gives roles to the columns, by their names and their first row of data.
+func (o TableOptions) assign(names, first []string) (r roles, err error) {
 	find := func(name string) int {
 		if name == "" || err != nil {
 			return noColumn
@@ -54,7 +57,7 @@ func (o TableOptions) assign(names []string) (r roles, err error) {
 	for column, name := range names {
 		switch {
 		case column == r.series, column == r.index, slices.Contains(r.values, column), slices.Contains(r.inputs, column):
-		case slices.Contains(indexNames, strings.ToLower(name)) && (name != "" || column == 0):
+		case isIndexName(name) && (name != "" || column == 0), column < len(first) && isDate(first[column]):
 			indices = append(indices, column)
 		default:
 			others = append(others, column)

@@ -3,10 +3,12 @@ package datasets
 import (
 	"errors"
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 // sampleRows is how many rows decide the separator and the header.
@@ -25,6 +27,15 @@ type sampledRow struct {
 func (r sampledRow) hasNumber() bool { return slices.ContainsFunc(r.cells, isNumber) }
 
 func isWord(cell string) bool { return !isNumber(cell) && !isMissing(cell) }
+
+const monthName = `(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?`
+
+var date = regexp.MustCompile(`(?i)^(` + strings.Join([]string{
+	`\d{4}[-/.]\d\d?[-/.]\d\d?`, `\d\d?[-/.]\d\d?[-/.](\d\d){1,2}`, `\d{4}[-/]\d\d`, `\d\d?/\d{4}`, `\d{4}[- ]?[qmw]\d\d?`, `q\d[- ]\d{4}`,
+	`(\d\d?[- ])?` + monthName + `[- ](\d\d?, )?(\d\d){1,2}`, `\d{4}[- ]` + monthName,
+}, "|") + `)([t ]\d\d?:\d\d.*)?$`)
+
+func isDate(cell string) bool { return date.MatchString(cell) }
 
 // sample is the top of a file, split by one separator.
 type sample struct {
@@ -99,16 +110,22 @@ func bestSample(text string) (best sample) {
 	return newSample(text, oneColumn)
 }
 
+// head is what the top of a file says.
+type head struct {
+	names []string
+	line  int // of the header; 0 if there is none
+}
+
 // readHead finds the names of the columns, and returns a scanner at the first row of data.
-func readHead(text string, o TableOptions) (names []string, body rowScanner, err error) {
+func readHead(text string, o TableOptions) (h head, body rowScanner, err error) {
 	p := bestSample(text)
 	if len(p.rows) == 0 {
-		return nil, body, errNoRows
+		return h, body, errNoRows
 	}
 	first, isHeader := p.firstRow(o)
 	if !isHeader || len(filled(p.rows[first].cells)) == 1 {
 		if lone, err := p.splitsNumbers(text, first, isHeader, o); err != nil {
-			return nil, body, err
+			return h, body, err
 		} else if lone {
 			p = newSample(text, oneColumn)
 			first, isHeader = p.firstRow(o)
@@ -116,9 +133,9 @@ func readHead(text string, o TableOptions) (names []string, body rowScanner, err
 	}
 	row := p.rows[first]
 	if isHeader {
-		return filled(row.cells), rowScanner{text, row.end, p.separator}, nil
+		return head{filled(row.cells), lineAt(text, row.start)}, rowScanner{text, row.end, p.separator}, nil
 	}
-	return numbered(p.width), rowScanner{text, row.start, p.separator}, nil
+	return head{names: numbered(p.width)}, rowScanner{text, row.start, p.separator}, nil
 }
 
 // firstRow returns the first row below any titles, and whether it is a header.
@@ -134,10 +151,24 @@ func (p sample) firstRow(o TableOptions) (first int, isHeader bool) {
 			first = i + 1
 		}
 	}
-	for first+1 < len(p.rows) && p.isTitle(first) {
+	for first+1 < len(p.rows) && !p.isData(first, o.Known) && p.isTitle(first) {
 		first++
 	}
-	return first, p.isHeader(first, o.Text)
+	return first, !p.isData(first, o.Known) && p.isHeader(first, o.Text)
+}
+
+// isData reports whether a row has a date above another, or a known symbol with no name of an index beside it.
+func (p sample) isData(i int, known []string) bool {
+	cells := p.rows[i].cells
+	if i+1 < len(p.rows) {
+		for column, below := range p.rows[i+1].cells {
+			if column < len(cells) && isDate(cells[column]) && isDate(below) {
+				return true
+			}
+		}
+	}
+	others := slices.DeleteFunc(slices.Clone(filled(cells)), func(cell string) bool { return isWord(cell) && slices.Contains(known, cell) })
+	return len(cells) >= p.width && len(others) < len(filled(cells)) && !slices.ContainsFunc(others, isIndexName)
 }
 
 func (p sample) headsNumbers(i int) bool {
@@ -208,4 +239,38 @@ func (p sample) splitsNumbers(text string, first int, isHeader bool, o TableOpti
 			lineAt(text, rows[0].start), rows[0].line)
 	}
 	return true, nil
+}
+
+// mistypedNumber matches 1O20, 12kg, O.5 and a mark such as "?", but not y1.
+var mistypedNumber = regexp.MustCompile(`^\PL*\d|^[OolI][\d.,]+$|^\PL+$`)
+
+// doubts warns of a header that may be the first row of the table's data.
+func (h head) doubts(t *Table, o TableOptions) []string {
+	if h.line == 0 || slices.ContainsFunc(h.names, o.names) || len(h.names) > 1 && slices.ContainsFunc(h.names, isIndexName) {
+		return nil
+	}
+	for _, name := range t.Columns {
+		if isWord(name) && !isDate(name) && mistypedNumber.MatchString(name) || resembles(name, t.Symbols, o.Known != nil) {
+			return []string{fmt.Sprintf("line %d, with %.40q, was taken as the header: if it is data, add a header above it", h.line, name)}
+		}
+	}
+	return nil
+}
+
+// resembles reports whether a name could be one more of the symbols. If all the
+// symbols are known, and it is none of them, it must be close to one.
+func resembles(name string, symbols []string, known bool) bool {
+	casing := func(s string) [2]bool { return [2]bool{s == strings.ToLower(s), s == strings.ToUpper(s)} }
+	alike, shortest, longest := false, math.MaxInt, 0
+	for _, symbol := range symbols {
+		if strings.EqualFold(symbol, name) {
+			return true
+		}
+		n := utf8.RuneCountInString(symbol)
+		alike, shortest, longest = alike || isWord(symbol) && casing(symbol) == casing(name), min(shortest, n), max(longest, n)
+	}
+	if n := utf8.RuneCountInString(name); known || longest == 1 {
+		return alike && shortest == n && longest == n
+	}
+	return alike && matches([]string{"state", "states", "symbol", "symbols", "value", "observation", "y"}, name) == nil
 }

@@ -38,15 +38,18 @@ type stretch struct {
 }
 
 func textTable(ctx context.Context, text string, o TableOptions) (*Table, error) {
-	names, body, err := readHead(text, o)
+	h, body, err := readHead(text, o)
 	if err != nil {
 		return nil, err
 	}
-	p := tableParser{names: names}
-	if p.roles, err = o.assign(names); err != nil {
+	names, first := h.names, firstCells(body)
+	p := tableParser{names: names, symbolic: o.Text}
+	if p.roles, err = o.assign(names, first); err != nil {
 		return nil, err
 	}
-	p.symbolic = o.Text && len(p.values) == 1
+	if err := p.refuseWords(first, o); err != nil {
+		return nil, err
+	}
 	p.keepEmpty = len(p.values)+len(p.inputs) >= len(names) && p.series == noColumn && p.index == noColumn
 	if p.mark, err = decimalMark(body, slices.Concat(p.values, p.inputs)); err != nil {
 		return nil, err
@@ -69,7 +72,45 @@ func textTable(ctx context.Context, text string, o TableOptions) (*Table, error)
 	if err != nil {
 		return nil, err
 	}
-	return p.table(body, stretches)
+	t, err := p.table(body, stretches)
+	if err != nil {
+		return nil, err
+	}
+	if h.line == 0 && t.Index != nil && o.Index == "" {
+		t.IndexName = "date"
+	}
+	t.Warnings = h.doubts(t, o)
+	return t, nil
+}
+
+// firstCells returns the first row that is not empty.
+func firstCells(s rowScanner) (cells []string) {
+	for len(cells) == 0 && s.more() {
+		cells = filled(s.next(nil))
+	}
+	return cells
+}
+
+// refuseWords asks for a choice among several columns, if symbols are wanted or a column starts with a word.
+func (p *tableParser) refuseWords(first []string, o TableOptions) error {
+	if len(p.values) == 1 {
+		return nil
+	}
+	var names []string
+	var reason string
+	for _, column := range p.values {
+		names = append(names, p.names[column])
+		if o.Columns == nil && column < len(first) && isWord(first[column]) && !mistypedNumber.MatchString(first[column]) {
+			reason = fmt.Sprintf("%.40q in column %.40q is not a number", first[column], p.names[column])
+		}
+	}
+	if o.Text {
+		reason = "symbols take one"
+	}
+	if reason == "" {
+		return nil
+	}
+	return fmt.Errorf("the table has %d columns of values (%s), and %s: %w", len(names), listed(names), reason, ErrColumns)
 }
 
 // inParallel runs count jobs on all cores, and returns the error of the first that has one.

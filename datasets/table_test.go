@@ -38,6 +38,10 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 		"v\n\n1\n\nNA\n#N/A\nnull\n2\n\n\n":         "[v] [NaN 1 NaN NaN NaN NaN 2]",
 		"a,b\n1,2\n,\n\n3,\n,\n":                    "[a b] [1 2 NaN NaN 3 NaN]",
 		"date,v\n2020-01-01,NA\n2020-01-02,1\n":     "[v] [NaN 1]",
+		"2020-01-01,\n2020-01-02,\n2020-01-03,9\n":  "[2] [NaN NaN 9]",
+		"1/2/2020,NA\n2/2/2020,9\n":                 "[2] [NaN 9]",
+		"observation_date,GDP\n2020-01-01,21.5\n":   "[GDP] [21.5]",
+		"v,when\n1,Jan 2020\n2,Feb 2020\n":          "[v] [1 2]",
 		",0,1\n0,5,6\n":                             "[0 1] [5 6]",
 		"v\n1,5\n2,25\n":                            "[v] [1.5 2.25]",
 		"v\n1,5\n2\n3\n":                            "[v] [1.5 2 3]",
@@ -71,6 +75,8 @@ func TestBadTables(t *testing.T) {
 		"t,v\n1,\"1,234\"\n":        `line 2: "1,234" could be 1234 or 1.234`,
 		"t;v\n1;1,5\n2;1.5\n":       "use one mark",
 		"t,v\n1,2\nTotal,2\n":       `line 3: the row "Total" is a summary`,
+		"2020Q1,1O\n2020Q2,11\n":    `line 1, column "2": "1O"`,
+		"y,state\n1,wet\n":          `2 columns of values ("y", "state"), and "wet"`,
 		"a,b\n":                     "no rows",
 		"PK\x03\x04\x00\x00 packed": "neither text nor .npy",
 	} {
@@ -102,6 +108,37 @@ func TestSymbols(t *testing.T) {
 		must(t, err)
 		wantPrinted(t, want, table.Symbols, table.Values)
 	}
+}
+
+func TestDoubtfulHeaders(t *testing.T) {
+	for _, c := range []struct {
+		text            string
+		o               TableOptions
+		steps, warnings int
+	}{
+		{"G\nA\nC\n", TableOptions{Text: true}, 2, 1},
+		{"G\nA\nC\n", TableOptions{Text: true, Known: []string{"A", "C", "G"}}, 3, 0},
+		{"G\nA\nC\n", TableOptions{Text: true, Known: []string{"A", "C"}}, 2, 1},
+		{"G\nA\nC\n", TableOptions{Text: true, Columns: []string{"G"}}, 2, 0},
+		{"base\na\nc\n", TableOptions{Text: true}, 2, 0},
+		{"snow\nsun\nrain\n", TableOptions{Text: true}, 2, 1},
+		{"Sky\nsun\nrain\n", TableOptions{Text: true}, 2, 0},
+		{"step,y\n0,n\n", TableOptions{Text: true, Known: []string{"y", "n"}}, 1, 0},
+		{"2020-01-01,G\n2020-01-02,A\n", TableOptions{Text: true}, 2, 0},
+		{"1O20\n1160\n", TableOptions{}, 1, 1},
+		{"5.5,O.5\n6.5,0.6\n", TableOptions{}, 1, 1},
+		{"y1\n1160\n", TableOptions{}, 1, 0},
+	} {
+		table, err := parseTable(c.text, c.o)
+		must(t, err)
+		wantPrinted(t, fmt.Sprint(c.text, " ", c.steps, c.warnings), c.text, table.Steps(), len(table.Warnings))
+	}
+}
+
+func TestArraySymbolsArePaddedWithMinusOne(t *testing.T) {
+	table, err := parseTable(string(npyBytes("<i4", "False", "(2, 3)", []int32{0, -1, 1, 1, -1, -1})), TableOptions{Text: true})
+	must(t, err)
+	wantPrinted(t, "[0 1] {[0 NaN 1 1] [0 3 4] 1}", table.Symbols, table.Series)
 }
 
 func TestArrayTables(t *testing.T) {

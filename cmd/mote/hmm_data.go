@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -17,18 +18,19 @@ func (f *hmmFlags) load(ctx context.Context, g *globals) ([]hmm.Model, *datasets
 	if err != nil {
 		return nil, nil, err
 	}
-	symbols := hmmSymbols(models[0])
-	table, err := f.read(ctx, nil, symbols != nil)
+	symbols := make([][]string, len(models))
+	for i, m := range models {
+		symbols[i] = hmmSymbols(m)
+	}
+	_, categorical := models[0].Emission.(hmm.Categorical)
+	table, err := f.read(ctx, g, datasets.TableOptions{Text: categorical, Known: symbols[0]})
 	if err != nil {
 		return nil, nil, err
 	}
 	if err := f.matches(table, f.Model, len(models), models[0].Dim()); err != nil {
 		return nil, nil, err
 	}
-	if f.Column == nil && table.Index == nil && table.SeriesNames == nil && !isNumber(table.Columns[0]) && slices.Contains(symbols, table.Columns[0]) {
-		g.note("Warning: the first line of %s, %q, was read as a header: add a header above it if it is data", f.Data, table.Columns[0])
-	}
-	return models, table, f.renumber(table, models)
+	return models, table, renumber(table, f.Data, f.Model, symbols)
 }
 
 // hmmSymbols returns the names of a model's symbols, if it has any.
@@ -37,43 +39,56 @@ func hmmSymbols(m hmm.Model) []string {
 	return categorical.Symbols
 }
 
-// renumber matches symbols by their text, since a table numbers only those that it holds.
-func (f *hmmFlags) renumber(table *datasets.Table, models []hmm.Model) error {
+// renumber gives the table's symbols their positions in a list, of which the owner has one for all series or one for each.
+func renumber(table *datasets.Table, path, owner string, lists [][]string) error {
 	if table.Symbols == nil {
 		return nil
 	}
-	var places map[string]int
-	found := make([]float64, len(table.Symbols))
+	var found []float64
 	for i := range table.Count() {
-		symbols := hmmSymbols(modelOf(models, i))
-		if i < len(models) {
-			places = symbolPlaces(symbols)
-			for s, symbol := range table.Symbols {
-				found[s] = float64(places[symbolKey(symbol)] - 1)
-			}
+		symbols, values := modelOf(lists, i), table.At(i)
+		if i < len(lists) {
+			found = positions(table, symbols)
 		}
-		values := table.At(i)
 		for step, s := range values {
 			if math.IsNaN(s) {
 				continue
 			}
-			if values[step] = found[int(s)]; values[step] < 0 {
-				return fmt.Errorf("%s: line %d: %q is no symbol of %s, which has %s", f.Data, table.Line(i, step), table.Symbols[int(s)], f.Model, shortList(symbols))
+			if values[step] = found[int(s)]; !math.IsNaN(values[step]) {
+				continue
 			}
+			if table.Padded > 0 {
+				return fmt.Errorf("%s: %s: %s is no position in %s, which has %s: a .npy numbers them from 0",
+					path, place(table, i, step), table.Symbols[int(s)], owner, shortList(symbols))
+			}
+			return fmt.Errorf("%s: line %d: %q is no symbol of %s, which has %s",
+				path, table.Line(i, step), table.Symbols[int(s)], owner, cmp.Or(shortList(symbols), "only numbers from 0"))
 		}
 	}
 	return nil
 }
 
-// symbolPlaces counts from 1. Symbols that are all words may be given by their numbers too, as in a .npy.
-func symbolPlaces(symbols []string) map[string]int {
+// positions returns where each of the table's symbols is in a list, or NaN. A number is itself
+// a position in a .npy, and in text if no symbol of the list is a number.
+func positions(table *datasets.Table, symbols []string) []float64 {
 	places, words := map[string]int{}, !slices.ContainsFunc(symbols, isNumber)
 	for i, symbol := range symbols {
-		if places[symbolKey(symbol)] = i + 1; words {
-			places[strconv.Itoa(i)] = i + 1
+		if table.Padded == 0 {
+			places[symbolKey(symbol)] = i
+		}
+		if table.Padded > 0 || words {
+			places[strconv.Itoa(i)] = i
 		}
 	}
-	return places
+	found := slices.Repeat([]float64{math.NaN()}, len(table.Symbols))
+	for s, symbol := range table.Symbols {
+		if i, ok := places[symbolKey(symbol)]; ok {
+			found[s] = float64(i)
+		} else if x, err := strconv.ParseFloat(symbol, 64); err == nil && symbols == nil {
+			found[s] = x // the model checks its range
+		}
+	}
+	return found
 }
 
 // symbolKey makes 1 and 1.0 one symbol, as tables do.

@@ -64,7 +64,7 @@ func (c *hmmFit) Run(ctx context.Context, g *globals) (err error) {
 	progress := g.progress(0)
 	fit, err := hmm.Fit(ctx, device, table.Series, c.limits(progress), starts...)
 	if progress.finish(); err != nil {
-		return fmt.Errorf("%s: %w", c.Data, err)
+		return fmt.Errorf("%s: %w", c.Data, placed(table, err))
 	}
 	if err := saveModel(c.Out, fit.Model.Save); err != nil {
 		return err
@@ -102,10 +102,10 @@ func (c *hmmFit) starts(ctx context.Context, g *globals) ([]hmm.Model, *datasets
 	}
 	family := hmm.Family{States: *c.States, Emission: c.Emission, Diagonal: c.Diagonal,
 		Components: valueOr(c.Components, 0), Restarts: valueOr(c.Restarts, 0), Seed: g.seed()}
-	table, err := c.read(ctx, nil, c.Emission == "categorical")
+	table, err := c.read(ctx, g, datasets.TableOptions{Text: c.Emission == "categorical"})
 	if err != nil && c.Emission == "" && !c.Diagonal && c.Components == nil && rereadable(c.Data) {
 		// A slip in a column of numbers must stay an error, and not make them all symbols.
-		if words, failed := c.read(ctx, nil, true); failed == nil && words.Symbols != nil && !slices.ContainsFunc(words.Symbols, isNumber) {
+		if words, failed := c.read(ctx, g, datasets.TableOptions{Text: true}); failed == nil && words.Symbols != nil && !slices.ContainsFunc(words.Symbols, isNumber) {
 			table, err, family.Emission = words, nil, "categorical"
 		}
 	}
@@ -115,10 +115,16 @@ func (c *hmmFit) starts(ctx context.Context, g *globals) ([]hmm.Model, *datasets
 	if table.Dim > 1 && table.Padded == 0 && c.Column == nil {
 		g.note("Modelling the columns %s: choose others with --column", shortList(table.Columns))
 	}
-	family.Symbols = table.Symbols
+	if family.Symbols = table.Symbols; table.Padded > 0 {
+		// An array holds positions, so the model must keep those that do not occur.
+		family.Symbols = nil
+		if err := renumber(table, c.Data, "the model", [][]string{nil}); err != nil {
+			return nil, nil, err
+		}
+	}
 	starts, err := hmm.Starts(table.Series, family)
 	if err != nil {
-		return nil, nil, fmt.Errorf("%s: %w", c.Data, err)
+		return nil, nil, fmt.Errorf("%s: %w", c.Data, placed(table, err))
 	}
 	return starts, table, nil
 }

@@ -55,7 +55,7 @@ func (f *kalmanFlags) open(ctx context.Context, g *globals, fits bool, use func(
 		return asUsage(err)
 	}
 	job := &kalmanJob{}
-	if job.table, err = f.read(ctx, f.Input, false); err != nil {
+	if job.table, err = f.read(ctx, g, datasets.TableOptions{Inputs: f.Input}); err != nil {
 		return err
 	}
 	job.data = kalman.Data{Series: job.table.Series, Inputs: job.table.Inputs}

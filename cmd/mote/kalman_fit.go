@@ -120,7 +120,7 @@ func (job *kalmanJob) fit(ctx context.Context, g *globals, flags *fitFlags, opti
 	options.Limits = flags.limits(progress)
 	fit, err := kalman.Fit(ctx, job.device, job.data, job.models[0], options)
 	if err != nil {
-		return err
+		return placed(job.table, err)
 	}
 	job.fitted, job.models = &fit, []kalman.Model{fit.Model}
 	job.Engine, err = kalman.New(job.device, fit.Model)

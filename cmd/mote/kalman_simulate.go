@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -34,7 +35,7 @@ func (c *kalmanSimulate) Run(ctx context.Context, g *globals) error {
 	if slices.ContainsFunc(models, func(m kalman.Model) bool { a, b, c := m.Dims(); return a != n || b != dim || c != controls }) {
 		return fmt.Errorf("%s: the models differ in size: simulate them apart", c.Model)
 	}
-	inputs, err := c.readInputs(ctx, controls)
+	inputs, err := c.readInputs(ctx, g, controls)
 	if err != nil {
 		return err
 	}
@@ -63,12 +64,14 @@ func (c *kalmanSimulate) Run(ctx context.Context, g *globals) error {
 }
 
 // readInputs returns nil without --inputs, whose rows otherwise set the length.
-func (c *kalmanSimulate) readInputs(ctx context.Context, controls int) (*datasets.Table, error) {
+func (c *kalmanSimulate) readInputs(ctx context.Context, g *globals, controls int) (*datasets.Table, error) {
 	if c.Inputs == "" {
 		return nil, nil
 	}
 	table, err := datasets.ReadTable(ctx, c.Inputs, datasets.TableOptions{Columns: c.Input})
 	switch {
+	case errors.Is(err, datasets.ErrColumns):
+		return nil, fmt.Errorf("%w with --input", err)
 	case err != nil:
 		return nil, err
 	case table.Dim != controls || table.Count() != 1:
@@ -77,5 +80,5 @@ func (c *kalmanSimulate) readInputs(ctx context.Context, controls int) (*dataset
 		return nil, usagef("%s has %s: leave out --length", c.Inputs, extent(table.Series))
 	}
 	c.Length = new(table.Steps())
-	return table, nil
+	return table, explainRead(g, c.Inputs, table, nil)
 }

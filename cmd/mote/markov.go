@@ -258,7 +258,7 @@ func (c *markovFit) Run(ctx context.Context, g *globals) error {
 	if err := cmp.Or(markovPrepare(g, c.Data, c.Out, c.Plot), checkModelOut(c.Out, "a plain Markov chain", holdsChain)); err != nil {
 		return err
 	}
-	table, err := c.read(ctx)
+	table, err := c.read(ctx, g)
 	if err != nil {
 		return err
 	}
@@ -284,7 +284,8 @@ func (c *markovFit) Run(ctx context.Context, g *globals) error {
 		g.note("Warning: %s", warning)
 	}
 	result := map[string]any{"states": names, "start": fit.Start, "transition": matrixRows(fit.Transition), "counts": matrixRows(fit.Counts),
-		"never_left": append([]int{}, fit.NeverLeft...), "log_likelihood": finite(total), "log_likelihoods": numbers(scores), "warnings": warnings}
+		"never_left": append([]int{}, fit.NeverLeft...), "log_likelihood": finite(total), "log_likelihoods": numbers(scores),
+		"warnings": append(append([]string{}, table.Warnings...), warnings...)}
 	text := fmt.Sprintf("%s\n\nCounted %s in %d series. The log-likelihood is %.10g.",
 		transitionTable(names, fit.Transition), plural(int(mat.Sum(fit.Counts)), "transition"), table.Count(), total)
 	if c.Out != "" {
@@ -300,34 +301,31 @@ func holdsChain(path string) bool {
 }
 
 // read returns a table whose Symbols, if it has any, are the names of the states.
-func (c *markovFit) read(ctx context.Context) (*datasets.Table, error) {
-	options := datasets.TableOptions{Series: c.Series, Index: c.Index, Text: true}
+func (c *markovFit) read(ctx context.Context, g *globals) (*datasets.Table, error) {
+	options := datasets.TableOptions{Series: c.Series, Index: c.Index, Text: true, Known: c.States}
 	if c.Column != "" {
 		options.Columns = []string{c.Column}
 	}
 	table, err := datasets.ReadTable(ctx, c.Data, options)
-	switch {
-	case err != nil && c.Column == "" && strings.Contains(err.Error(), "is not a number"): // only a lone column may hold words
-		return nil, fmt.Errorf("%w (name the column of states with --column, and any of series with --series)", err)
+	switch err := explainRead(g, c.Data, table, err); {
 	case err != nil:
 		return nil, err
-	case table.Dim > 1 && table.Padded == 0:
-		return nil, usagef("%s has the columns %s: choose the states' with --column", c.Data, shortList(table.Columns))
 	case c.States == nil && len(table.Symbols) > 100 && slices.ContainsFunc(table.Symbols, markovFractional):
 		return nil, fmt.Errorf("%s has %s that look like measurements, not states: round them, or use mote hmm fit", c.Data, plural(len(table.Symbols), "distinct value"))
 	case c.States == nil:
 		return table, nil
 	}
-	places := make([]float64, len(table.Symbols))
-	for i, symbol := range table.Symbols {
-		if places[i] = float64(slices.Index(c.States, symbol)); places[i] < 0 {
-			return nil, fmt.Errorf("%s has the state %q: add it to --states", c.Data, symbol)
+	if table.Padded == 0 {
+		known := map[string]bool{}
+		for _, state := range c.States {
+			known[symbolKey(state)] = true
+		}
+		if i := slices.IndexFunc(table.Symbols, func(symbol string) bool { return !known[symbolKey(symbol)] }); i >= 0 {
+			return nil, fmt.Errorf("%s has the state %q: add it to --states", c.Data, table.Symbols[i])
 		}
 	}
-	for i, symbol := range table.Values {
-		if len(places) > 0 && !math.IsNaN(symbol) {
-			table.Values[i] = places[int(symbol)]
-		}
+	if err := renumber(table, c.Data, "--states", [][]string{c.States}); err != nil {
+		return nil, err
 	}
 	table.Symbols = c.States
 	return table, nil

@@ -34,18 +34,32 @@ func (f *resultFlags) check(inputs ...string) error {
 	return cmp.Or(checkOutputs(f.Out, f.Plot, inputs...), checkResult(f.Out))
 }
 
-func (f *dataFlags) read(ctx context.Context, inputs []string, text bool) (*datasets.Table, error) {
-	options := datasets.TableOptions{Columns: f.Column, Series: f.Series, Index: f.Index, Inputs: inputs, Text: text}
+// read adds the flags' choice of columns to the options.
+func (f *dataFlags) read(ctx context.Context, g *globals, options datasets.TableOptions) (*datasets.Table, error) {
+	options.Columns, options.Series, options.Index = f.Column, f.Series, f.Index
 	table, err := datasets.ReadTable(ctx, f.Data, options)
 	// mote's own output has a column "series", which must not be modelled as a value.
 	isSeries := func(name string) bool { return strings.EqualFold(name, "series") }
 	if f.Series == "" && f.Column == nil && rereadable(f.Data) && (err != nil || table.Dim > 1 && slices.ContainsFunc(table.Columns, isSeries)) {
 		options.Series = "series"
-		if split, err := datasets.ReadTable(ctx, f.Data, options); err == nil {
-			return split, nil
+		if split, failed := datasets.ReadTable(ctx, f.Data, options); failed == nil || errors.Is(failed, datasets.ErrColumns) {
+			table, err = split, failed
 		}
 	}
-	return table, err
+	return table, explainRead(g, f.Data, table, err)
+}
+
+// explainRead prints a table's warnings, or adds to its error the flags that would mend it.
+func explainRead(g *globals, path string, table *datasets.Table, err error) error {
+	if errors.Is(err, datasets.ErrColumns) {
+		return fmt.Errorf("%w with --column, and name any column of series with --series", err)
+	} else if err != nil {
+		return err
+	}
+	for _, warning := range table.Warnings {
+		g.note("Warning: %s: %s", path, warning)
+	}
+	return nil
 }
 
 // rereadable is false for a pipe.

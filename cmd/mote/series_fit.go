@@ -50,6 +50,7 @@ func (o *outcome) addFit(g *globals, r ssm.Report, format func() ([]byte, error)
 		return "", err
 	}
 	iterations := max(len(r.Trace)-1, 0)
+	printed := len(o.warnings)
 	o.warnings = append(o.warnings, r.Warnings...)
 	switch r.Stop {
 	case ssm.Converged:
@@ -58,7 +59,7 @@ func (o *outcome) addFit(g *globals, r ssm.Report, format func() ([]byte, error)
 	default:
 		o.warnings = append(o.warnings, "the fit did not converge: "+string(r.Stop))
 	}
-	for _, warning := range o.warnings {
+	for _, warning := range o.warnings[printed:] {
 		g.note("Warning: %s", warning)
 	}
 	for key, value := range map[string]any{"model": json.RawMessage(model), "stop": r.Stop, "converged": r.Stop == ssm.Converged,

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -23,7 +24,7 @@ type outcome struct {
 }
 
 func newOutcome(table *datasets.Table, scores ssm.Scores, results ...datasets.Result) *outcome {
-	return &outcome{table: table, scores: scores, layout: table.Layout(), results: results, fields: map[string]any{}, warnings: []string{}}
+	return &outcome{table: table, scores: scores, layout: table.Layout(), results: results, fields: map[string]any{}, warnings: append([]string{}, table.Warnings...)}
 }
 
 // deliver writes the results, and then fails if any series did.
@@ -122,11 +123,7 @@ func (o *outcome) failures() error {
 		if count++; count > mostNamed {
 			continue
 		}
-		place := fmt.Sprintf("series %s at step %d", seriesName(o.table, i), failure.Step)
-		if o.table.Padded == 0 && failure.Step >= 0 && failure.Step < o.table.Len(i) {
-			place += fmt.Sprintf(" (line %d)", o.table.Line(i, failure.Step))
-		}
-		named = append(named, place+": "+failure.Reason)
+		named = append(named, place(o.table, i, failure.Step)+": "+failure.Reason)
 	}
 	if count == 0 {
 		return nil
@@ -135,6 +132,23 @@ func (o *outcome) failures() error {
 		named = append(named, "--json lists the rest")
 	}
 	return fmt.Errorf("%d of %d series failed: %s", count, o.table.Count(), strings.Join(named, "; "))
+}
+
+// place names a step as the file does.
+func place(table *datasets.Table, series, step int) string {
+	text := fmt.Sprintf("series %s at step %d", seriesName(table, series), step)
+	if table.Padded == 0 && step >= 0 && step < table.Len(series) {
+		text += fmt.Sprintf(" (line %d)", table.Line(series, step))
+	}
+	return text
+}
+
+// placed words the failure of a series in a fit as the other verbs do.
+func placed(table *datasets.Table, err error) error {
+	if failed := (*ssm.SeriesError)(nil); errors.As(err, &failed) {
+		return fmt.Errorf("%s: %s", place(table, failed.Series, failed.Step), failed.Reason)
+	}
+	return err
 }
 
 func extent(data datasets.Series) string {
