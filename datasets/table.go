@@ -9,7 +9,7 @@ import (
 // TableOptions choose among the columns of a text table. Names match in any letter case.
 type TableOptions struct {
 	Columns []string // the values; by default, every column with no other use
-	Series  string   // splits the rows into series
+	Series  string   // splits the rows into series; by default, a column named "series"
 	Index   string   // is kept as text; by default, an evident one such as "year"
 	Inputs  []string // further numbers, such as control inputs
 	Text    bool     // the one value column holds symbols, which may be words; in a .npy, -1 is missing

@@ -63,6 +63,12 @@ func (o TableOptions) assign(names, first []string) (r roles, err error) {
 			others = append(others, column)
 		}
 	}
+	// mote's own output has a column "series". It is a value only if nothing else is.
+	i := slices.IndexFunc(others, func(column int) bool { return strings.EqualFold(names[column], "series") })
+	if r.series == noColumn && i >= 0 && len(others)+len(r.values) > 1 {
+		r.series = others[i]
+		others = slices.Delete(others, i, i+1)
+	}
 	if r.values == nil {
 		if r.values = others; others == nil && indices != nil {
 			indices, r.values = indices[:len(indices)-1], indices[len(indices)-1:]

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/mote/mote/datasets"
@@ -38,14 +37,6 @@ func (f *resultFlags) check(inputs ...string) error {
 func (f *dataFlags) read(ctx context.Context, g *globals, options datasets.TableOptions) (*datasets.Table, error) {
 	options.Columns, options.Series, options.Index = f.Column, f.Series, f.Index
 	table, err := datasets.ReadTable(ctx, f.Data, options)
-	// mote's own output has a column "series", which must not be modelled as a value.
-	isSeries := func(name string) bool { return strings.EqualFold(name, "series") }
-	if f.Series == "" && f.Column == nil && rereadable(f.Data) && (err != nil || table.Dim > 1 && slices.ContainsFunc(table.Columns, isSeries)) {
-		options.Series = "series"
-		if split, failed := datasets.ReadTable(ctx, f.Data, options); failed == nil || errors.Is(failed, datasets.ErrColumns) {
-			table, err = split, failed
-		}
-	}
 	return table, explainRead(g, f.Data, table, err)
 }
 
