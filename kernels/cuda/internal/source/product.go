@@ -81,6 +81,8 @@ func (t Target) productKernel(function, header string, tiled tiling, parts int, 
 	}
 	// Enough stages to hide the latency of memory, with room for the processor's other blocks.
 	stages := min(max(t.SharedBytes/resident/(4*tiled.stageWords()), 2), 4)
+	// Asking for more blocks than shared memory holds would only cost registers.
+	resident = min(resident, max(t.SharedBytes/(4*stages*tiled.stageWords()), 1))
 	s = s.with(sizes{
 		"M": tiled.m, "N": tiled.n, "K": tiled.k, "TileM": tiled.tileM, "TileN": tiled.tileN, "Depth": depth,
 		"WarpsM": warpsM, "Stages": stages, "StageWords": tiled.stageWords(), "TF32": t.TF32, "SumColumns": tiled.sumColumns,
