@@ -6,9 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
-
-	"github.com/mote/mote/internal/atomicfile"
 )
 
 // formatVersion is that of all mote's own files in a folder.
@@ -58,18 +55,4 @@ func parseVersioned[T any](data []byte) (parsed T, err error) {
 func indented(value any) ([]byte, error) {
 	data, err := json.MarshalIndent(value, "", "  ")
 	return append(data, '\n'), err
-}
-
-func writeFile(path string, content func() ([]byte, error)) error {
-	data, err := content()
-	if err != nil {
-		return err
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return err
-	}
-	return atomicfile.Write(path, func(w io.Writer) error {
-		_, err := w.Write(data)
-		return err
-	})
 }

@@ -13,6 +13,7 @@ import (
 
 	"gorgonia.org/tensor"
 
+	"github.com/mote/mote/internal/atomicfile"
 	"github.com/mote/mote/internal/config"
 	"github.com/mote/mote/internal/tensorfile"
 	"github.com/mote/mote/nn"
@@ -59,7 +60,7 @@ func (m *Model) Save(dir string) error {
 		recordFile: func() ([]byte, error) { return indented(r) },
 		indexFile:  index,
 	} {
-		if err := writeFile(filepath.Join(dir, name), content); err != nil {
+		if err := atomicfile.Save(filepath.Join(dir, name), content); err != nil {
 			return err
 		}
 	}

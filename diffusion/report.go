@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/atomicfile"
 	"github.com/mote/mote/internal/chart"
 )
 
@@ -95,7 +96,7 @@ func (s *session) draw(ctx context.Context, m *Model) error {
 		return err
 	}
 	for _, name := range []string{fmt.Sprintf("%s/step-%07d.png", previewDir, s.saved), samplesFile} {
-		if err := writeFile(s.path(name), func() ([]byte, error) { return picture.Bytes(), nil }); err != nil {
+		if err := atomicfile.Save(s.path(name), func() ([]byte, error) { return picture.Bytes(), nil }); err != nil {
 			return err
 		}
 	}

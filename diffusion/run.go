@@ -158,5 +158,5 @@ func (r *Run) Close() error {
 func (r *Run) path(name string) string { return filepath.Join(r.dir, filepath.FromSlash(name)) }
 
 func (r *Run) savePlan() error {
-	return writeFile(r.path(planFile), func() ([]byte, error) { return indented(r.plan) })
+	return atomicfile.Save(r.path(planFile), func() ([]byte, error) { return indented(r.plan) })
 }

@@ -124,9 +124,6 @@ func saveModel(path string, save func(path string) error) error {
 	if path == "" {
 		return nil
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return err
-	}
 	return save(path)
 }
 

@@ -27,10 +27,14 @@ func newOutcome(table *datasets.Table, scores ssm.Scores, results ...datasets.Re
 	return &outcome{table: table, scores: scores, layout: table.Layout(), results: results, fields: map[string]any{}, warnings: append([]string{}, table.Warnings...)}
 }
 
+func (o *outcome) likelihood() string {
+	return fmt.Sprintf("The log-likelihood of %s is %.10g.", extent(o.table.Series), o.scores.Total())
+}
+
 // deliver writes the results, and then fails if any series did.
 func (o *outcome) deliver(g *globals, out string) error {
 	result := o.json()
-	summary := cmp.Or(o.summary, fmt.Sprintf("The log-likelihood of %s is %.10g.", extent(o.table.Series), o.scores.Total()))
+	summary := cmp.Or(o.summary, o.likelihood())
 	results := append(slices.Clip(o.results), datasets.Result{Name: "log_likelihoods", Values: o.scores.LogLikelihoods, PerSeries: true})
 	if err := writeResults(g, out, o.layout, results, result, summary); err != nil {
 		return err
@@ -74,7 +78,7 @@ func (o *outcome) deliverScores(g *globals, out string) error {
 	for i := range names {
 		names[i] = seriesName(o.table, i)
 	}
-	text := fmt.Sprintf("The log-likelihood of %s is %.10g.", extent(o.table.Series), o.scores.Total())
+	text := o.likelihood()
 	if out != "" {
 		// One row for each series, in the place of the steps of a single one.
 		layout := datasets.Layout{Offsets: []int{0, n}, Index: textIndex(names), IndexName: "series"}

@@ -20,6 +20,21 @@ import (
 
 const tempPrefix = ".mote-partial-"
 
+// Save is [Write] for content that is made whole first. It makes the file's folder.
+func Save(path string, content func() ([]byte, error)) error {
+	data, err := content()
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	return Write(path, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
+}
+
 // Write replaces the file at path with what write produces. After an error the
 // old file is as it was, and nothing else is left.
 func Write(path string, write func(io.Writer) error) error {

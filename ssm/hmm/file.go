@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/mote/mote/internal/atomicfile"
 	"github.com/mote/mote/internal/config"
 	"github.com/mote/mote/ssm/internal/modelfile"
 	"github.com/mote/mote/ssm/markov"
@@ -136,4 +137,4 @@ func (m Model) Format() ([]byte, error) {
 func grouped[T any](list []T, n int) [][]T { return slices.Collect(slices.Chunk(list, n)) }
 
 // Save writes a model file, whole or not at all.
-func (m Model) Save(path string) error { return modelfile.Save(path, m.Format) }
+func (m Model) Save(path string) error { return atomicfile.Save(path, m.Format) }

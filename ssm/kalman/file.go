@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/mote/mote/internal/atomicfile"
 	"github.com/mote/mote/internal/config"
 	"github.com/mote/mote/ssm/internal/modelfile"
 )
@@ -74,4 +75,4 @@ func (m Model) Format() ([]byte, error) {
 }
 
 // Save writes a model file, whole or not at all.
-func (m Model) Save(path string) error { return modelfile.Save(path, m.Format) }
+func (m Model) Save(path string) error { return atomicfile.Save(path, m.Format) }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 
@@ -91,13 +90,4 @@ func (c Chain) Format() ([]byte, error) {
 }
 
 // Save writes a model file, whole or not at all.
-func (c Chain) Save(path string) error {
-	data, err := c.Format()
-	if err != nil {
-		return err
-	}
-	return atomicfile.Write(path, func(w io.Writer) error {
-		_, err := w.Write(data)
-		return err
-	})
-}
+func (c Chain) Save(path string) error { return atomicfile.Save(path, c.Format) }

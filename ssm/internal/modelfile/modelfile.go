@@ -5,15 +5,11 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"io"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
-
-	"github.com/mote/mote/internal/atomicfile"
 )
 
 // Load reads a file that holds one model, or a list with one for each series.
@@ -48,21 +44,6 @@ func Format(file any) ([]byte, error) {
 	return append(numbers.ReplaceAllFunc(data, func(row []byte) []byte {
 		return bytes.ReplaceAll(breaks.ReplaceAll(row, nil), []byte(","), []byte(", "))
 	}), '\n'), err
-}
-
-// Save writes a model file, whole or not at all.
-func Save(path string, format func() ([]byte, error)) error {
-	data, err := format()
-	if err != nil {
-		return err
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return err
-	}
-	return atomicfile.Write(path, func(w io.Writer) error {
-		_, err := w.Write(data)
-		return err
-	})
 }
 
 // Reader turns rows into matrices, and keeps the first mistake.
