@@ -20,7 +20,8 @@
 // # Series
 //
 // [ReadTable] reads a batch of [Series] from CSV, TSV or .npy, and [WriteResults]
-// writes arrays that have an entry for each of their steps.
+// writes arrays that have an entry for each of their steps. [ReadVariables] reads the
+// named data of a formula.
 //
 // No type here is safe for concurrent use.
 package datasets

@@ -14,6 +14,8 @@ type TableOptions struct {
 	Inputs  []string // further numbers, such as control inputs
 	Text    bool     // the one value column holds symbols, which may be words; in a .npy, -1 is missing
 	Known   []string // the symbols to expect, which tell a first row of data from a header
+
+	flat bool // no column splits the rows unasked
 }
 
 // ErrColumns ends the error for a table with several columns that cannot all be values.

@@ -65,7 +65,7 @@ func (o TableOptions) assign(names, first []string) (r roles, err error) {
 	}
 	// mote's own output has a column "series". It is a value only if nothing else is.
 	i := slices.IndexFunc(others, func(column int) bool { return strings.EqualFold(names[column], "series") })
-	if r.series == noColumn && i >= 0 && len(others)+len(r.values) > 1 {
+	if r.series == noColumn && !o.flat && i >= 0 && len(others)+len(r.values) > 1 {
 		r.series = others[i]
 		others = slices.Delete(others, i, i+1)
 	}
