@@ -221,8 +221,7 @@ func (f *fitter) expect(ctx context.Context, m Model) (x *expectations, logLikel
 		for words := 0; n < len(order) && (words < mostMoments || n%16 != 0 && words < 16*mostMoments); n++ {
 			words += 2 * s.states * s.states * f.data.Len(order[n])
 		}
-		b := newBatch(f.data, order[:n], nil)
-		scores, results, err := e.run(ctx, &b, expect, Covariances, nil)
+		o, err := e.run(ctx, newBatch(f.data, order[:n], nil), expect, Covariances)
 		if err != nil {
 			return nil, 0, err
 		}
@@ -231,8 +230,8 @@ func (f *fitter) expect(ctx context.Context, m Model) (x *expectations, logLikel
 			if s.inputs > 0 {
 				inputs = f.data.Inputs.At(series)
 			}
-			logLikelihood += scores.LogLikelihoods[lane]
-			x.addSeries(f.data.At(series), inputs, results[meanSlot].At(lane), results[spreadSlot].At(lane), results[lagSlot].At(lane))
+			logLikelihood += o.LogLikelihoods[lane]
+			x.addSeries(f.data.At(series), inputs, o.results[meanSlot].At(lane), o.results[spreadSlot].At(lane), o.results[lagSlot].At(lane))
 		}
 		order = order[n:]
 	}

@@ -2,9 +2,7 @@ package kalman
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/mote/mote/datasets"
@@ -26,6 +24,7 @@ type Engine struct {
 	device lanes.Runner
 	models []Model
 	sizes
+	textbook bool // is the form to try first
 	programs map[variant]*lanes.Program
 }
 
@@ -39,7 +38,8 @@ func New(device lanes.Runner, models ...Model) (*Engine, error) {
 }
 
 func newEngine(device lanes.Runner, models []Model) *Engine {
-	return &Engine{device, models, models[0].sizes(), map[variant]*lanes.Program{}}
+	s := models[0].sizes()
+	return &Engine{device, models, s, s.states+s.seen >= leastForTextbook && !slices.ContainsFunc(models, Model.delicate), map[variant]*lanes.Program{}}
 }
 
 func (e *Engine) program(v variant) *lanes.Program {
@@ -65,127 +65,8 @@ type Posterior struct {
 	lags datasets.Series
 }
 
-// batch is a job without its passes. A series may be in several lanes.
-type batch struct {
-	lanes.Job
-	data   Data
-	series []int // by lane
-}
-
-func newBatch(data Data, series, models []int) batch {
-	b := batch{lanes.Job{Lengths: recur.Pick(recur.Lengths(data.Series), series), Models: models, Streams: make([]lanes.Stream, slots)}, data, series}
-	b.Streams[dataSlot] = lanes.Stream{Values: data.Values, Starts: recur.Pick(data.Offsets, series)}
-	b.Streams[inputSlot] = lanes.Stream{Values: data.Inputs.Values, Starts: recur.Pick(data.Inputs.Offsets, series)}
-	return b
-}
-
-func (e *Engine) whole(data Data) (batch, error) {
-	models, err := recur.Match(data.Series, len(e.models), e.seen)
-	if err == nil {
-		_, err = e.inputsFor(data.Inputs, recur.Lengths(data.Series), false)
-	}
-	if err != nil {
-		return batch{}, err
-	}
-	return newBatch(data, recur.Range(data.Count()), models), nil
-}
-
-// passes returns those of a task, with room for the forward pass's final states.
-func (e *Engine) passes(v variant, count int) []lanes.Pass {
-	forward := e.program(v)
-	passes := []lanes.Pass{{Program: forward, Final: make([]float64, count*len(forward.State))}}
-	if v.reverse = true; v.task >= smooth && (v.means || v.spread != MeansOnly) {
-		passes = append(passes, lanes.Pass{Program: e.program(v), Reverse: true})
-	}
-	return passes
-}
-
-// outputs gives each result that the passes write a series for each lane.
-func outputs(job lanes.Job, from int) (results [slots]datasets.Series, err error) {
-	for slot, use := range job.Slots() {
-		if slot >= from && use.Written && err == nil {
-			results[slot], err = recur.NewSeries(job.Lengths, use.Dim)
-			job.Streams[slot] = recur.Stream(results[slot])
-		}
-	}
-	return results, err
-}
-
-// run does a task. initial, if set, replaces the first states.
-func (e *Engine) run(ctx context.Context, b *batch, t task, spread Spread, initial []float64) (scores ssm.Scores, results [slots]datasets.Series, err error) {
-	if spread < MeansOnly || spread > Covariances {
-		return scores, results, errors.New("unknown spread")
-	}
-	v := variant{task: t, spread: spread, covariances: true, means: true}
-	var shared [slots]datasets.Series
-	if groups, ofLane := e.groups(*b, t); groups != nil && initial == nil {
-		if shared, err = e.shareCovariances(ctx, b, v, groups, ofLane); err != nil {
-			return scores, results, err
-		}
-		v.covariances = false
-	}
-	b.Passes = e.passes(v, len(b.series))
-	b.Passes[0].Initial = initial
-	if results, err = outputs(b.Job, meanSlot); err != nil {
-		return scores, results, err
-	}
-	if err := lanes.Run(ctx, e.device, b.Job); err != nil {
-		return scores, results, err
-	}
-	for slot, s := range shared {
-		if s.Values != nil {
-			results[slot] = s
-		}
-	}
-	scores = b.scores()
-	e.tidy(results[meanSlot:], scores, t)
-	return scores, results, nil
-}
-
-func (b batch) scores() ssm.Scores {
-	scores, pass := ssm.NewScores(len(b.series)), b.Passes[0]
-	for lane, series := range b.series {
-		twice, failed := recur.ReadTally(pass.Final[lane*len(pass.Program.State):])
-		if scores.LogLikelihoods[lane] = 0 - twice/2; failed >= 0 {
-			scores.LogLikelihoods[lane], scores.Failures[lane] = math.Inf(-1), &ssm.Failure{Step: failed, Reason: b.data.explain(series, failed)}
-		}
-	}
-	return scores
-}
-
-func (d Data) explain(series, step int) string {
-	switch y := d.At(series)[step*d.Dim:][:d.Dim]; {
-	case slices.ContainsFunc(y, func(v float64) bool { return math.Abs(v) > 1e150 }):
-		return "the observation is too large"
-	case step > 0 && d.Inputs.Dim > 0 && recur.CheckValues("", d.Inputs.At(series)[(step-1)*d.Inputs.Dim:][:d.Inputs.Dim]) != nil:
-		return "the input of the step before is missing or infinite"
-	}
-	return "the model gives the observation no variance and it is not as predicted, or the state has overflowed"
-}
-
-// tidy marks what failed, and what is still diffuse.
-func (e *Engine) tidy(results []datasets.Series, scores ssm.Scores, t task) {
-	diffuse := slices.ContainsFunc(e.models, func(m Model) bool { return slices.Contains(m.Diffuse, true) })
-	for i, s := range results {
-		if slot := meanSlot + i; diffuse && slot != meanSlot && slot != seenMeanSlot {
-			markInfinite(s.Values)
-		}
-		for lane, f := range scores.Failures {
-			if f != nil && t < smooth {
-				recur.Spoil(s, lane, f.Step)
-			} else if f != nil {
-				recur.Spoil(s, lane, 0)
-			}
-		}
-	}
-}
-
-func markInfinite(spreads []float64) {
-	for i, v := range spreads {
-		if math.Abs(v) > infiniteAbove {
-			spreads[i] = math.Copysign(math.Inf(1), v)
-		}
-	}
+func (o outcome) moments(means, spreads int) Moments {
+	return Moments{o.results[means], o.results[spreads]}
 }
 
 func (e *Engine) posterior(ctx context.Context, data Data, t task, spread Spread) (Posterior, error) {
@@ -193,8 +74,8 @@ func (e *Engine) posterior(ctx context.Context, data Data, t task, spread Spread
 	if err != nil {
 		return Posterior{}, err
 	}
-	scores, results, err := e.run(ctx, &b, t, spread, nil)
-	return Posterior{scores, Moments{results[meanSlot], results[spreadSlot]}, results[lagSlot]}, err
+	o, err := e.run(ctx, b, t, spread)
+	return Posterior{o.Scores, o.moments(meanSlot, spreadSlot), o.results[lagSlot]}, err
 }
 
 // Score returns the log-likelihood of each series.
@@ -229,10 +110,6 @@ func (e *Engine) Forecast(ctx context.Context, data Data, steps int, inputs data
 	if err != nil {
 		return f, err
 	}
-	past.Passes = e.passes(variant{task: score, covariances: true, means: true}, data.Count())
-	if err := lanes.Run(ctx, e.device, past.Job); err != nil {
-		return f, err
-	}
 	var unseen Data
 	lengths := slices.Repeat([]int{steps}, data.Count())
 	if unseen.Series, err = recur.NewSeries(lengths, e.seen); err != nil {
@@ -241,18 +118,30 @@ func (e *Engine) Forecast(ctx context.Context, data Data, steps int, inputs data
 	if unseen.Inputs, err = e.inputsFor(inputs, lengths, true); err != nil {
 		return f, err
 	}
-	f.Scores = past.scores()
 	for i := range lengths {
 		recur.Spoil(unseen.Series, i, 0)
-		recur.Restart(past.Passes[0].Final[i*len(past.Passes[0].Program.State):])
 	}
-	future := newBatch(unseen, past.series, past.Models)
-	scores, results, err := e.run(ctx, &future, forecast, spread, past.Passes[0].Final)
-	for i := 0; i < len(lengths) && err == nil; i++ {
-		if failure := scores.Failures[i]; f.Failures[i] == nil && failure != nil {
-			f.Failures[i] = &ssm.Failure{Step: data.Len(i) + failure.Step, Reason: "an input is missing, or the forecast has overflowed"}
+	o, err := e.surely(past, func(past batch, textbook bool) (outcome, error) {
+		return e.forecast(ctx, past, unseen, variant{task: forecast, spread: spread, textbook: textbook})
+	})
+	return Forecast{o.Scores, o.moments(meanSlot, spreadSlot), o.moments(seenMeanSlot, seenSpreadSlot)}, err
+}
+
+func (e *Engine) forecast(ctx context.Context, past batch, unseen Data, v variant) (outcome, error) {
+	past.Passes = e.passes(variant{task: score, covariances: true, means: true, textbook: v.textbook}, len(past.series))
+	if err := lanes.Run(ctx, e.device, past.Job); err != nil {
+		return outcome{}, err
+	}
+	scores, pass := past.scores(), past.Passes[0]
+	for state := range slices.Chunk(pass.Final, len(pass.Program.State)) {
+		recur.Restart(state)
+	}
+	o, err := e.attempt(ctx, newBatch(unseen, past.series, past.Models), v, pass.Final)
+	for lane, failure := range o.Failures {
+		if scores.Failures[lane] == nil && failure != nil {
+			scores.Failures[lane] = &ssm.Failure{Step: past.Lengths[lane] + failure.Step, Reason: "an input is missing, or the forecast has overflowed"}
 		}
 	}
-	f.States, f.Observations = Moments{results[meanSlot], results[spreadSlot]}, Moments{results[seenMeanSlot], results[seenSpreadSlot]}
-	return f, err
+	o.Scores = scores
+	return o, err
 }

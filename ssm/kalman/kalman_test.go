@@ -89,22 +89,25 @@ func simulated(r *rand.Rand, m Model, missing float64, lengths ...int) (d Data) 
 	return d
 }
 
+// agreesWithOracle tries both forms, whatever the size.
 func agreesWithOracle(t *testing.T, m Model, d Data, tolerance float64) {
 	t.Helper()
 	ctx, e, s := t.Context(), must(New(device, m)), m.sizes()
 	const ahead = 2
 	l, filtered, smoothed, seen := oracle(m, slices.Concat(d.Values, slices.Repeat([]float64{nan}, ahead*s.seen)), slices.Concat(d.Inputs.Values, make([]float64, ahead*s.inputs)))
-	f, sm, forecast := must(e.Filter(ctx, d, Covariances)), must(e.Smooth(ctx, d, Covariances)), must(e.Forecast(ctx, d, ahead, datasets.Series{}, Covariances))
-	near(t, "log-likelihood", []float64{f.Total(), sm.Total(), forecast.Total()}, []float64{l, l, l}, tolerance)
-	same := func(what string, n int, got, want moments) {
-		t.Helper()
-		near(t, what, got.determined(n), want.determined(n), tolerance)
-	}
-	same("filtered", s.states, moments{slices.Concat(f.Means.Values, forecast.States.Means.Values), slices.Concat(f.Spreads.Values, forecast.States.Spreads.Values)}, filtered)
-	same("smoothed", s.states, moments{sm.Means.Values, sm.Spreads.Values}, moments{smoothed.means[:len(sm.Means.Values)], smoothed.covariances[:len(sm.Spreads.Values)]})
-	same("forecast", s.seen, moments{forecast.Observations.Means.Values, forecast.Observations.Spreads.Values}, moments{seen.means[len(d.Values):], seen.covariances[len(d.Values)*s.seen:]})
-	for i, v := range must(e.Smooth(ctx, d, Variances)).Spreads.Values {
-		near(t, "smoothed variances", []float64{v}, smoothed.covariances[i*s.states+i%s.states:][:1], tolerance)
+	for _, e.textbook = range slices.Compact([]bool{false, !m.delicate()}) {
+		f, sm, forecast := must(e.Filter(ctx, d, Covariances)), must(e.Smooth(ctx, d, Covariances)), must(e.Forecast(ctx, d, ahead, datasets.Series{}, Covariances))
+		near(t, "log-likelihood", []float64{f.Total(), sm.Total(), forecast.Total()}, []float64{l, l, l}, tolerance)
+		same := func(what string, n int, got, want moments) {
+			t.Helper()
+			near(t, what, got.determined(n), want.determined(n), tolerance)
+		}
+		same("filtered", s.states, moments{slices.Concat(f.Means.Values, forecast.States.Means.Values), slices.Concat(f.Spreads.Values, forecast.States.Spreads.Values)}, filtered)
+		same("smoothed", s.states, moments{sm.Means.Values, sm.Spreads.Values}, moments{smoothed.means[:len(sm.Means.Values)], smoothed.covariances[:len(sm.Spreads.Values)]})
+		same("forecast", s.seen, moments{forecast.Observations.Means.Values, forecast.Observations.Spreads.Values}, moments{seen.means[len(d.Values):], seen.covariances[len(d.Values)*s.seen:]})
+		for i, v := range must(e.Smooth(ctx, d, Variances)).Spreads.Values {
+			near(t, "smoothed variances", []float64{v}, smoothed.covariances[i*s.states+i%s.states:][:1], tolerance)
+		}
 	}
 }
 

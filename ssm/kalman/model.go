@@ -4,8 +4,9 @@
 //	state[t+1]     = Transition·state[t] + Control·input[t] + StateOffset + N(0, ProcessNoise)
 //	observation[t] = Observation·state[t] + ObservationOffset + N(0, ObservationNoise)
 //
-// Covariances are carried as factors, and are never inverted or subtracted. So they stay
-// positive semi-definite, any of them may be singular, and no tolerance depends on units.
+// Covariances are carried as factors, and are never inverted or subtracted. So any of them
+// may be singular, and no tolerance depends on units. A large model first tries the textbook's
+// cheaper step, and keeps its result for the series in which no variance has cancelled.
 package kalman
 
 import (

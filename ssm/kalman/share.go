@@ -48,23 +48,24 @@ func (e *Engine) groups(b batch, t task) (longest, ofLane []int) {
 
 // shareCovariances runs the half for covariances once for each group, and points the
 // batch's lanes at what it gives. It returns the results for each lane.
-func (e *Engine) shareCovariances(ctx context.Context, b *batch, v variant, groups, ofLane []int) (results [slots]datasets.Series, err error) {
+func (e *Engine) shareCovariances(ctx context.Context, b batch, v variant, groups, ofLane []int) (o outcome, err error) {
 	v.means = false
-	few := newBatch(b.data, recur.Pick(b.series, groups), recur.Pick(b.Models, groups))
+	few := b.only(groups)
 	few.Passes = e.passes(v, len(groups))
-	shared, err := outputs(few.Job, unmixSlot)
-	if err == nil {
+	var shared [slots]datasets.Series
+	if err = outputs(few.Job, unmixSlot, &shared); err == nil {
 		err = lanes.Run(ctx, e.device, few.Job)
 	}
 	for slot := 0; slot < slots && err == nil; slot++ {
 		if s := shared[slot]; s.Dim > 0 && slot < meanSlot {
 			b.Streams[slot] = lanes.Stream{Values: s.Values, Starts: recur.Pick(s.Offsets, ofLane)}
 		} else if s.Dim > 0 {
-			results[slot], err = recur.NewSeries(b.Lengths, s.Dim)
+			o.results[slot], err = recur.NewSeries(b.Lengths, s.Dim)
 			for lane := 0; lane < len(ofLane) && err == nil; lane++ {
-				copy(results[slot].At(lane), s.At(ofLane[lane]))
+				copy(o.results[slot].At(lane), s.At(ofLane[lane]))
 			}
 		}
 	}
-	return results, err
+	o.doubtful = recur.Pick(v.doubtful(few.Job), ofLane)
+	return o, err
 }

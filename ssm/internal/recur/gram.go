@@ -1,72 +1,11 @@
 package recur
 
-import (
-	"github.com/mote/mote/kernels/lanes"
-)
-
-// Algebra does the sums of Gaussian conditioning.
-type Algebra struct {
-	*lanes.Builder
-	// Careful takes a sum that has all but cancelled to be exactly zero. Infinite and
-	// zero variances need that, since they magnify any trace that rounding leaves.
-	Careful bool
-}
-
-// cancelled is the share of its terms below which a careful sum is zero.
-const cancelled = 1e-11
-
-// Clean returns a sum, or zero if it is less than a share of the size of its terms.
-func (a Algebra) Clean(sum, size lanes.Value, share float64) lanes.Value {
-	if a.Is(sum, 0) {
-		return sum
-	}
-	return a.Select(lanes.Test{X: a.Abs(sum), Compare: lanes.Less, Y: a.Mul(size, a.Const(share))}, a.Const(0), sum)
-}
-
-// Sizes returns |x|·|y|.
-func (a Algebra) Sizes(x, y lanes.Array) lanes.Array { return a.Product(a.abs(x), a.abs(y)) }
-
-func (a Algebra) abs(m lanes.Array) lanes.Array {
-	return a.Map(m.Rows, m.Cols, func(i, j lanes.Index) lanes.Value { return a.Abs(m.At(i, j)) })
-}
-
-// Times returns x·y.
-func (a Algebra) Times(x, y lanes.Array) lanes.Array {
-	product := a.Product(x, y)
-	if !a.Careful {
-		return product
-	}
-	sizes := a.Sizes(x, y)
-	return a.Map(x.Rows, y.Cols, func(i, j lanes.Index) lanes.Value { return a.Clean(product.At(i, j), sizes.At(i, j), cancelled) })
-}
-
-// Weighted returns each row times the weights, element by element.
-func (a Algebra) Weighted(rows, weights lanes.Array) lanes.Array {
-	return a.Map(rows.Rows, rows.Cols, func(i, j lanes.Index) lanes.Value { return a.Mul(rows.At(i, j), weights.Get(j)) })
-}
-
-// Symmetric returns x·yᵀ, which must be symmetric in theory, as exactly so.
-func (a Algebra) Symmetric(x, y lanes.Array) lanes.Array {
-	result := a.NewArray(x.Rows, x.Rows)
-	for i := range x.Rows {
-		at := lanes.I(i)
-		row := a.Times(x.Row(at), y.View(lanes.I(0), lanes.I(0), i+1, y.Cols).T())
-		a.For(i+1, func(j lanes.Index) {
-			result.Set(at, j, row.Get(j))
-			result.Set(j, at, row.Get(j))
-		})
-	}
-	return result
-}
-
-// Covariance returns that of variables that are rows of factors on independent sources.
-func (a Algebra) Covariance(rows, variances lanes.Array) lanes.Array {
-	return a.Symmetric(a.Weighted(rows, variances), rows)
-}
+import "github.com/mote/mote/kernels/lanes"
 
 // Innovations is some variables, each less what the earlier ones predict of it.
 type Innovations struct {
-	// Factors gives every variable's factor on each innovation. Its top is unit lower triangular.
+	// Factors gives every variable's factor on each innovation. Its top is unit lower triangular,
+	// and only the part below the diagonal is sure to be set.
 	Factors             lanes.Array
 	Variances, Inverses lanes.Array // an inverse is zero where the variance is
 }
@@ -112,6 +51,28 @@ func (a Algebra) Orthogonalise(rows, variances lanes.Array, n int) Innovations {
 				rest.Set(i, j, after)
 			})
 		})
+	}
+	return result
+}
+
+// Eliminate does the same from covariances, by subtraction. rows holds those of the first
+// variables with all, and is left holding those of their innovations. Only the part of it
+// that starts at the diagonal is used. An absent variable explains nothing.
+func (a Algebra) Eliminate(rows lanes.Array, absent func(lanes.Index) lanes.Test) Innovations {
+	n, zero, top := rows.Rows, a.Const(0), lanes.I(0)
+	factors := a.NewArray(n, rows.Cols)
+	result := Innovations{factors.T(), a.NewArray(1, n), a.NewArray(1, n)}
+	for p := range n {
+		at, cols := lanes.I(p), rows.Cols-p
+		pivot, out := rows.View(at, at, 1, cols), factors.View(at, at, 1, cols)
+		if p > 0 {
+			a.multiply(out, factors.View(top, at, p, 1).T(), rows.View(top, at, p, cols))
+			pivot.Fill(func(_, j lanes.Index) lanes.Value { return a.Sub(pivot.Get(j), out.Get(j)) })
+		}
+		inverse := a.Select(absent(at), zero, a.Div(a.Const(1), pivot.Get(top)))
+		result.Variances.Put(at, a.Select(absent(at), zero, pivot.Get(top)))
+		result.Inverses.Put(at, inverse)
+		out.Fill(func(_, j lanes.Index) lanes.Value { return a.Mul(pivot.Get(j), inverse) })
 	}
 	return result
 }

@@ -1,0 +1,175 @@
+package kalman
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/kernels/lanes"
+	"github.com/mote/mote/ssm"
+	"github.com/mote/mote/ssm/internal/recur"
+)
+
+// batch is a job without its passes. A series may be in several lanes.
+type batch struct {
+	lanes.Job
+	data   Data
+	series []int // by lane
+}
+
+func newBatch(data Data, series, models []int) batch {
+	b := batch{lanes.Job{Lengths: recur.Pick(recur.Lengths(data.Series), series), Models: models, Streams: make([]lanes.Stream, slots)}, data, series}
+	b.Streams[dataSlot] = lanes.Stream{Values: data.Values, Starts: recur.Pick(data.Offsets, series)}
+	b.Streams[inputSlot] = lanes.Stream{Values: data.Inputs.Values, Starts: recur.Pick(data.Inputs.Offsets, series)}
+	return b
+}
+
+func (b batch) only(picked []int) batch {
+	return newBatch(b.data, recur.Pick(b.series, picked), recur.Pick(b.Models, picked))
+}
+
+func (e *Engine) whole(data Data) (batch, error) {
+	models, err := recur.Match(data.Series, len(e.models), e.seen)
+	if err == nil {
+		_, err = e.inputsFor(data.Inputs, recur.Lengths(data.Series), false)
+	}
+	if err != nil {
+		return batch{}, err
+	}
+	return newBatch(data, recur.Range(data.Count()), models), nil
+}
+
+// passes returns those of a task, with room for their final states.
+func (e *Engine) passes(v variant, count int) (passes []lanes.Pass) {
+	for _, v.reverse = range []bool{false, true} {
+		if !v.reverse || v.task >= smooth && (v.means || v.spread != MeansOnly) {
+			p := e.program(v)
+			passes = append(passes, lanes.Pass{Program: p, Reverse: v.reverse, Final: make([]float64, count*len(p.State))})
+		}
+	}
+	return passes
+}
+
+// outputs gives each result that the passes write a series for each lane.
+func outputs(job lanes.Job, from int, results *[slots]datasets.Series) (err error) {
+	for slot, use := range job.Slots() {
+		if slot >= from && use.Written && err == nil {
+			results[slot], err = recur.NewSeries(job.Lengths, use.Dim)
+			job.Streams[slot] = recur.Stream(results[slot])
+		}
+	}
+	return err
+}
+
+// outcome is what a task gives, by lane.
+type outcome struct {
+	ssm.Scores
+	results  [slots]datasets.Series
+	doubtful []bool // nil if the form was factors
+}
+
+// run does a task.
+func (e *Engine) run(ctx context.Context, b batch, t task, spread Spread) (outcome, error) {
+	return e.surely(b, func(b batch, textbook bool) (outcome, error) {
+		return e.attempt(ctx, b, variant{task: t, spread: spread, textbook: textbook}, nil)
+	})
+}
+
+// surely tries the textbook's form where that may pay, and then factors for the lanes in doubt.
+func (e *Engine) surely(b batch, attempt func(b batch, textbook bool) (outcome, error)) (outcome, error) {
+	all, err := attempt(b, e.textbook)
+	var again []int
+	for lane, doubtful := range all.doubtful {
+		if doubtful || all.Failures[lane] != nil {
+			again = append(again, lane)
+		}
+	}
+	if again == nil || err != nil {
+		return all, err
+	}
+	redone, err := attempt(b.only(again), false)
+	for i := 0; i < len(again) && err == nil; i++ {
+		all.LogLikelihoods[again[i]], all.Failures[again[i]] = redone.LogLikelihoods[i], redone.Failures[i]
+		for slot, s := range redone.results {
+			if s.Values != nil {
+				copy(all.results[slot].At(again[i]), s.At(i))
+			}
+		}
+	}
+	return all, err
+}
+
+// attempt does a task in one form. initial, if set, replaces the first states.
+func (e *Engine) attempt(ctx context.Context, b batch, v variant, initial []float64) (o outcome, err error) {
+	if v.spread < MeansOnly || v.spread > Covariances {
+		return o, errors.New("unknown spread")
+	}
+	v.covariances, v.means = true, true
+	if groups, ofLane := e.groups(b, v.task); groups != nil && initial == nil {
+		if o, err = e.shareCovariances(ctx, b, v, groups, ofLane); err != nil {
+			return o, err
+		}
+		v.covariances = false
+	}
+	b.Passes = e.passes(v, len(b.series))
+	b.Passes[0].Initial = initial
+	if err := outputs(b.Job, meanSlot, &o.results); err != nil {
+		return o, err
+	}
+	if err := lanes.Run(ctx, e.device, b.Job); err != nil {
+		return o, err
+	}
+	if o.Scores = b.scores(); v.covariances {
+		o.doubtful = v.doubtful(b.Job)
+	}
+	e.tidy(o.results[meanSlot:], o.Scores, v.task)
+	return o, nil
+}
+
+func (b batch) scores() ssm.Scores {
+	scores, pass := ssm.NewScores(len(b.series)), b.Passes[0]
+	for lane, series := range b.series {
+		twice, failed := recur.ReadTally(pass.Final[lane*len(pass.Program.State):])
+		if scores.LogLikelihoods[lane] = 0 - twice/2; failed >= 0 {
+			scores.LogLikelihoods[lane], scores.Failures[lane] = math.Inf(-1), &ssm.Failure{Step: failed, Reason: b.data.explain(series, failed)}
+		}
+	}
+	return scores
+}
+
+func (d Data) explain(series, step int) string {
+	switch y := d.At(series)[step*d.Dim:][:d.Dim]; {
+	case slices.ContainsFunc(y, func(v float64) bool { return math.Abs(v) > 1e150 }):
+		return "the observation is too large"
+	case step > 0 && d.Inputs.Dim > 0 && recur.CheckValues("", d.Inputs.At(series)[(step-1)*d.Inputs.Dim:][:d.Inputs.Dim]) != nil:
+		return "the input of the step before is missing or infinite"
+	}
+	return "the model gives the observation no variance and it is not as predicted, or the state has overflowed"
+}
+
+// tidy marks what failed, and what is still diffuse.
+func (e *Engine) tidy(results []datasets.Series, scores ssm.Scores, t task) {
+	diffuse := slices.ContainsFunc(e.models, func(m Model) bool { return slices.Contains(m.Diffuse, true) })
+	for i, s := range results {
+		if slot := meanSlot + i; diffuse && slot != meanSlot && slot != seenMeanSlot {
+			markInfinite(s.Values)
+		}
+		for lane, f := range scores.Failures {
+			if f != nil && t < smooth {
+				recur.Spoil(s, lane, f.Step)
+			} else if f != nil {
+				recur.Spoil(s, lane, 0)
+			}
+		}
+	}
+}
+
+func markInfinite(spreads []float64) {
+	for i, v := range spreads {
+		if math.Abs(v) > infiniteAbove {
+			spreads[i] = math.Copysign(math.Inf(1), v)
+		}
+	}
+}

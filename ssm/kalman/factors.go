@@ -1,0 +1,110 @@
+package kalman
+
+import (
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/mote/mote/kernels/lanes"
+	"github.com/mote/mote/ssm/internal/recur"
+)
+
+// The predicted state is mean + root·z, where root is unit lower triangular and the
+// elements of z are independent. A step writes the observations and the next state as
+// rows of factors on z and the noises, and orthogonalises them. The smoother carries the
+// moments of z, so it inverts nothing either.
+
+// noise returns a covariance as factors on independent sources, and their variances.
+func (p *program) noise(n int, of func(Model) *mat.Dense) (factors, variances lanes.Array) {
+	both := p.param(n+1, n, func(m Model) []float64 {
+		l, d := recur.LDL(of(m))
+		return append(recur.Flat(l), d...)
+	})
+	return both.View(first, first, n, n), both.Row(lanes.I(n))
+}
+
+// join puts blocks side by side, and the rows of blocks one under another. The first
+// block of each row gives its height, and zeros fill the rest of the row.
+func (p *program) join(cols int, blockRows ...[]lanes.Array) lanes.Array {
+	rows := 0
+	for _, blocks := range blockRows {
+		rows += blocks[0].Rows
+	}
+	all, top := p.NewArray(rows, cols), 0
+	for _, blocks := range blockRows {
+		left := 0
+		for _, block := range blocks {
+			to := all.View(lanes.I(top), lanes.I(left), block.Rows, block.Cols)
+			p.For(block.Rows, func(i lanes.Index) { p.Each(block.Cols, func(j lanes.Index) { to.Set(i, j, block.At(i, j)) }) })
+			left += block.Cols
+		}
+		all.View(lanes.I(top), lanes.I(left), blocks[0].Rows, cols-left).Fill(func(_, _ lanes.Index) lanes.Value { return p.Const(0) })
+		top += blocks[0].Rows
+	}
+	return all
+}
+
+func row(blocks ...lanes.Array) []lanes.Array { return blocks }
+
+func rowsOf(a lanes.Array, from, n int) lanes.Array { return a.View(lanes.I(from), first, n, a.Cols) }
+
+// unitLower lets the ones and zeros of a unit lower triangular matrix fold.
+func (p *program) unitLower(a lanes.Array) lanes.Array {
+	return p.Map(a.Rows, a.Cols, func(i, j lanes.Index) lanes.Value {
+		if i.Fixed() && j.Fixed() && i.Offset <= j.Offset {
+			return p.Const(float64(1 - min(j.Offset-i.Offset, 1)))
+		}
+		return a.At(i, j)
+	})
+}
+
+func (p *program) stepFactors(y lanes.Array, transition, observation recur.Map) gains {
+	n, m, zero := p.states, p.seen, p.Const(0)
+	state := p.State(n+1, n, func(i int) []float64 {
+		l, d := recur.LDL(p.models[i].known())
+		for j, diffuse := range p.models[i].Diffuse {
+			if diffuse {
+				d[j] = infinite
+			}
+		}
+		return append(recur.Flat(l), d...)
+	})
+	root := p.unitLower(rowsOf(state, 0, n))
+	noise, noiseVariances := p.noise(m, func(m Model) *mat.Dense { return m.ObservationNoise })
+	process, processVariances := p.noise(n, func(m Model) *mat.Dense { return m.ProcessNoise })
+	variances := p.join(2*n+m, row(state.Row(lanes.I(n)), noiseVariances, processVariances))
+	before := variances.View(first, first, 1, n+m)
+
+	// Condition on what is observed. A missing element is a row of zeros.
+	seen, z := p.join(n+m, row(p.Apply(observation, root), noise)), p.NewArray(0, 0)
+	if p.task == forecast {
+		p.writeSpread(seenSpreadSlot, p.Weighted(seen, before), seen, recur.Plain)
+	}
+	seen.Fill(func(i, j lanes.Index) lanes.Value { return p.Select(lanes.Missing(y.Get(i)), zero, seen.At(i, j)) })
+	if p.task >= smooth {
+		z = p.identity(n)
+	}
+	rows := p.join(n+m, row(seen), row(root), row(z))
+	update, filtered := p.Orthogonalise(rows, before, m), rowsOf(rows, m, n)
+	if p.task == filter || p.task == forecast {
+		p.writeSpread(spreadSlot, p.Weighted(filtered, before), filtered, recur.Plain)
+	}
+
+	// Predict.
+	rows = p.join(2*n+m, row(p.Apply(transition, filtered), process), row(rowsOf(rows, m+n, z.Rows)))
+	next := p.Orthogonalise(rows, variances, n)
+	if p.task >= smooth {
+		p.Write(rootSlot, root.T())
+		p.Write(carrySlot, rowsOf(next.Factors, n, n).T())
+		if p.spread != MeansOnly {
+			p.Write(restSlot, p.Covariance(rowsOf(rows, n, n), variances))
+			p.Write(nextVarianceSlot, next.Variances)
+		}
+	}
+	state.Fill(p.join(n, row(rowsOf(next.Factors, 0, n)), row(next.Variances)).At)
+	return gains{rowsOf(update.Factors, 0, m), rowsOf(update.Factors, m, n), rowsOf(update.Factors, m+n, z.Rows), update.Inverses, p.scales(update.Variances)}
+}
+
+func (p *program) identity(n int) lanes.Array {
+	a := p.Map(n, n, func(_, _ lanes.Index) lanes.Value { return p.Const(0) })
+	p.For(n, func(i lanes.Index) { a.Set(i, i, p.Const(1)) })
+	return a
+}

@@ -1,0 +1,114 @@
+package kalman
+
+import (
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/mote/mote/kernels/lanes"
+	"github.com/mote/mote/ssm/internal/recur"
+)
+
+// The textbook carries the covariance itself, at a fraction of the cost of its factors. But
+// it subtracts, which leaves in each variance the rounding of the largest terms that ever
+// went into it. So it watches how far they cancel, and a lane in doubt is run again with factors.
+
+const (
+	mostCancelled    = 1e5 // how many times smaller than its terms a variance may be
+	leastForTextbook = 11  // states and observed values; with fewer it saves little
+)
+
+// doubt is a word of state that is 1 once a variance has cancelled too far. It comes first
+// in a reverse pass, and after the tally in a forward one.
+type doubt struct {
+	*lanes.Builder
+	word lanes.Array
+}
+
+func (p *program) newDoubt() doubt { return doubt{p.Builder, p.State(1, 1, lanes.Filled(1, 0))} }
+
+// doubtful reads the doubts of a job that has run.
+func (v variant) doubtful(job lanes.Job) (doubtful []bool) {
+	for lane := 0; v.textbook && lane < len(job.Lengths); lane++ {
+		word := func(pass, at int) bool {
+			return job.Passes[pass].Final[lane*len(job.Passes[pass].Program.State)+at] != 0
+		}
+		doubtful = append(doubtful, word(0, recur.TallyWords) || v.task >= smooth && v.spread != MeansOnly && word(1, 0))
+	}
+	return doubtful
+}
+
+// watch also doubts a NaN.
+func (d doubt) watch(variances, terms lanes.Array) {
+	worst := d.Over(terms.Cols, lanes.Largest, func(j lanes.Index) lanes.Value {
+		room := d.Sub(d.Mul(variances.Get(j), d.Const(mostCancelled)), terms.Get(j))
+		return d.Select(lanes.Test{X: d.Abs(room), Compare: lanes.Equal, Y: room}, d.Const(0), d.Const(1))
+	})
+	d.word.Put(first, d.Max(worst, d.word.Get(first)))
+}
+
+// from is the [recur.Finish] that takes the product from a matrix.
+func (p *program) from(m lanes.Array) recur.Finish {
+	return func(i, j lanes.Index, product lanes.Value) lanes.Value { return p.Sub(m.At(i, j), product) }
+}
+
+func (p *program) stepTextbook(y lanes.Array, transition, observation recur.Map) gains {
+	n, m, doubt := p.states, p.seen, p.newDoubt()
+	covariance := p.square(func(i int) []float64 { return recur.Flat(p.models[i].known()) })
+	peaks := p.State(1, n, lanes.Filled(n, 0)) // of each state's terms
+	noise := p.matrix(m, m, func(m Model) *mat.Dense { return m.ObservationNoise })
+	process := p.matrix(n, n, func(m Model) *mat.Dense { return m.ProcessNoise })
+	raise := func(terms lanes.Array) {
+		peaks.Fill(func(_, j lanes.Index) lanes.Value { return p.Max(peaks.Get(j), terms.Get(j)) })
+	}
+	raise(p.diagonal(covariance))
+
+	// A row for each observation: its covariances with them all, with the state, and with z.
+	zs := 0
+	if p.task >= smooth {
+		zs = n
+		p.Write(rootSlot, covariance)
+	}
+	rows := p.NewArray(m, m+n+zs)
+	seen, cross, loadings := rows.View(first, first, m, m), rows.View(first, lanes.I(m), m, n), rows.View(first, lanes.I(m+n), m, zs)
+	p.SetApplied(cross, observation, covariance, recur.Plain)
+	p.SetMapped(seen, cross, observation, noise)
+	loadings.Fill(observation.At)
+	terms := p.Terms(observation, peaks, p.diagonal(noise))
+	if p.task == forecast {
+		p.Mirror(seen)
+		p.writeCovariance(seenSpreadSlot, seen)
+		doubt.watch(p.diagonal(seen), terms)
+	}
+	missing := func(j lanes.Index) lanes.Test { return lanes.Missing(y.Get(j)) }
+	update := p.Eliminate(rows, missing)
+	doubt.watch(update.Variances, p.Vector(m, func(j lanes.Index) lanes.Value {
+		return p.Select(missing(j), p.Const(0), p.Add(terms.Get(j), p.Const(1e-250))) // an inverse must be finite
+	}))
+	g := gains{rowsOf(update.Factors, 0, m), rowsOf(update.Factors, m, n), rowsOf(update.Factors, m+n, zs), update.Inverses, p.scales(update.Variances)}
+	p.SetSymmetric(covariance, g.gain, cross.T(), p.from(covariance))
+	variances := p.diagonal(covariance)
+	doubt.watch(variances, peaks)
+	if p.task == filter || p.task == forecast {
+		p.writeCovariance(spreadSlot, covariance)
+	}
+
+	// Predict.
+	if p.task >= smooth {
+		carry := p.Product(p.Apply(transition, g.gain), loadings)
+		p.Write(carrySlot, p.Map(n, n, func(i, j lanes.Index) lanes.Value { return p.Sub(transition.At(i, j), carry.At(i, j)) }))
+		if p.spread != MeansOnly {
+			p.Write(restSlot, p.Symmetric(g.zGain, loadings.T()))
+		}
+	}
+	p.SetMapped(covariance, p.Apply(transition, covariance), transition, process)
+	raise(p.Terms(transition, variances, p.diagonal(process)))
+	return g
+}
+
+func (p *program) writeCovariance(slot int, covariance lanes.Array) {
+	switch p.spread {
+	case Variances:
+		p.Write(slot, p.diagonal(covariance))
+	case Covariances:
+		p.Write(slot, covariance)
+	}
+}
