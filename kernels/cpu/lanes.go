@@ -14,11 +14,30 @@ import (
 	"github.com/mote/mote/kernels/lanes"
 )
 
-// target returns the narrowest vectors that hold that many lanes.
-func target(set *simd.Set, n int) jit.Target {
+// target returns the narrowest vectors that hold that many lanes of a program.
+func target(set *simd.Set, p *lanes.Program, n int) jit.Target {
 	t := jit.Target{Vector: set.Lanes / 2, Lanes: 2}
 	for t.Lanes < min(n, cmp.Or(t.Vector, 8)) {
 		t.Lanes *= 2
+	}
+	if p.Wide && (t.Vector > 0 || n == 1) {
+		t.Lanes = 1
+	}
+	return t
+}
+
+// targetFor narrows the vectors of a long job that would leave cores idle.
+func (d *Device) targetFor(job lanes.Job, longest int) jit.Target {
+	const worthSharing = 1 << 19 // instructions
+	n, p := len(job.Lengths), job.Passes[0].Program
+	if n < 8*d.team.size && n > 2 && longest > worthSharing/p.Cost() {
+		n = ceilDiv(n, d.team.size)
+	}
+	t := target(d.set, p, n)
+	for slot, s := range job.Streams {
+		if s.Temporary() && slot < 64 && !slices.ContainsFunc(job.Passes, func(p lanes.Pass) bool { return p.Program.Paced }) {
+			t.Packed |= 1 << slot
+		}
 	}
 	return t
 }
@@ -31,13 +50,10 @@ func (d *Device) RunLanes(ctx context.Context, job lanes.Job) error {
 		order[i] = i
 	}
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(job.Lengths[b], job.Lengths[a]) })
-	t := target(d.set, len(order))
+	t := d.targetFor(job, job.Lengths[order[0]])
 	var taken atomic.Int64
 	work := func() error {
-		w := laneWorker{Job: job, slots: job.Slots(), temporaries: make([][]float64, len(job.Streams))}
-		for _, p := range job.Passes {
-			w.machines = append(w.machines, jit.New(p.Program, t))
-		}
+		w := laneWorker{Job: job, Target: t, slots: job.Slots(), temporaries: make([][]float64, len(job.Streams))}
 		for {
 			first := int(taken.Add(int64(t.Lanes))) - t.Lanes
 			if first >= len(order) {
@@ -57,6 +73,7 @@ func (d *Device) RunLanes(ctx context.Context, job lanes.Job) error {
 
 type laneWorker struct {
 	lanes.Job
+	jit.Target
 	slots       []lanes.Slot
 	machines    []*jit.Machine
 	temporaries [][]float64
@@ -64,19 +81,18 @@ type laneWorker struct {
 
 // run takes a group of lanes, longest first.
 func (w *laneWorker) run(ctx context.Context, group []int) error {
-	steps := 0
-	for _, lane := range group {
-		steps += w.Lengths[lane]
-	}
 	for i, s := range w.slots {
-		if w.Streams[i].Temporary() && len(w.temporaries[i]) < steps*s.Dim {
+		if words := w.Lengths[group[0]] * w.Lanes * s.Dim; w.Streams[i].Temporary() && len(w.temporaries[i]) < words {
 			var err error
-			if w.temporaries[i], err = memory.Floats("the work on these series", steps*s.Dim); err != nil {
+			if w.temporaries[i], err = memory.Floats("the work on these series", words); err != nil {
 				return err
 			}
 		}
 	}
 	for i, pass := range w.Passes {
+		if i == len(w.machines) {
+			w.machines = append(w.machines, jit.New(pass.Program, w.Target))
+		}
 		if err := w.pass(ctx, pass, w.machines[i], group); err != nil {
 			return err
 		}
@@ -84,44 +100,53 @@ func (w *laneWorker) run(ctx context.Context, group []int) error {
 	return nil
 }
 
+// pass keeps the lanes at the same row, so in reverse the shorter ones join late.
 func (w *laneWorker) pass(ctx context.Context, pass lanes.Pass, m *jit.Machine, group []int) error {
-	before := 0 // steps of the group's earlier lanes
-	for at, lane := range group {
-		m.Begin(at, w.Model(lane), w.First(pass, lane))
-		w.aim(m, pass, at, lane, before)
-		before += w.Lengths[lane]
-	}
 	const instructionsAtOnce = 1 << 20
-	done, stride := 0, max(instructionsAtOnce/m.Cost, 1)
-	for at, lane := range slices.Backward(group) {
-		for done < w.Lengths[lane] {
-			if err := ctx.Err(); err != nil {
-				return err
+	for begun, done := 0, 0; ; {
+		steps, going := max(instructionsAtOnce/m.Cost, 1), false
+		for ; begun < len(group); begun++ {
+			if wait := w.Lengths[group[0]] - w.Lengths[group[begun]] - done; pass.Reverse && wait > 0 {
+				steps, going = min(steps, wait), true
+				break
 			}
-			steps := min(w.Lengths[lane]-done, stride)
-			m.Run(steps)
-			done += steps
+			w.begin(m, pass, group, begun)
 		}
-		if m.Idle(at); pass.Final != nil {
-			m.State(at, pass.Final[lane*len(pass.Program.State):])
+		for at, lane := range group[:begun] {
+			if left := w.Lengths[lane] - m.Time(at); m.Running(at) && left > 0 {
+				steps, going = min(steps, left), true
+			} else if m.Running(at) {
+				if m.Idle(at); pass.Final != nil {
+					m.State(at, pass.Final[lane*len(pass.Program.State):])
+				}
+			}
 		}
+		if err := ctx.Err(); err != nil || !going {
+			return err
+		}
+		m.Run(steps)
+		done += steps
 	}
-	return nil
 }
 
-func (w *laneWorker) aim(m *jit.Machine, pass lanes.Pass, at, lane, before int) {
+func (w *laneWorker) begin(m *jit.Machine, pass lanes.Pass, group []int, at int) {
+	lane := group[at]
+	m.Begin(at, w.Model(lane), w.First(pass, lane))
 	for i, s := range pass.Program.Slots {
 		if s.Dim == 0 || w.Lengths[lane] == 0 {
 			continue
 		}
-		rows, first, advance := w.temporaries[i], before, s.Dim
-		if !w.Streams[i].Temporary() {
+		rows, first, advance := w.temporaries[i], at*w.Lengths[group[0]], s.Dim
+		if w.Packs(i) {
+			first, advance = 0, s.Dim*w.Lanes
+		} else if !w.Streams[i].Temporary() {
 			rows, first = w.Streams[i].Values, w.Streams[i].Starts[lane]
 		}
 		if pass.Reverse {
-			first, advance = first+w.Lengths[lane]-1, -advance
+			m.Aim(at, i, rows[(first+w.Lengths[lane]-1)*advance:], -advance)
+		} else {
+			m.Aim(at, i, rows[first*advance:], advance)
 		}
-		m.Aim(at, i, rows[first*s.Dim:], advance)
 	}
 }
 
@@ -134,7 +159,8 @@ type Stepper struct {
 
 // NewStepper starts from the state of the program's first model.
 func NewStepper(p *lanes.Program) *Stepper {
-	s := &Stepper{machine: jit.New(p, target(simd.Available()[0], 1))}
+	s := &Stepper{machine: jit.New(p, target(simd.Available()[0], p, 1))}
+	s.machine.Begin(0, 0, p.Initial[0])
 	for i, slot := range p.Slots {
 		s.Rows = append(s.Rows, make([]float64, slot.Dim))
 		s.machine.Aim(0, i, s.Rows[i], 0)

@@ -13,7 +13,7 @@ func TestLanes(t *testing.T) {
 	for _, set := range InstructionSets() {
 		d := open(t, Options{Instructions: set, Threads: 3})
 		defer d.team.stop()
-		for seed := range 30 {
+		for seed := range 60 {
 			if err := (conformance.LaneCase{Seed: seed}).Check(d); err != nil {
 				t.Errorf("%s, seed %d: %v", set, seed, err)
 			}

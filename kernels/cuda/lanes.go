@@ -5,6 +5,7 @@ package cuda
 import (
 	"cmp"
 	"context"
+	"errors"
 	"math"
 	"slices"
 	"unsafe"
@@ -24,6 +25,9 @@ func (d *device) RunLanes(ctx context.Context, job lanes.Job) error {
 		perStep += s.Dim
 	}
 	for _, p := range job.Passes {
+		if len(p.Program.Calls) > 0 {
+			return errors.New("a Go function cannot run on a GPU: use the CPU, or give a formula")
+		}
 		perLane += 2 * p.Program.Memory
 	}
 	for first, end := 0, 0; first < len(job.Lengths); first = end {

@@ -14,34 +14,49 @@ type Array struct {
 	param                bool
 	whole                extent // that it is a view of
 	start                Index
+	born                 int // the depth at which it was made
 	rowStride, colStride int
 }
 
 // NewArray returns memory whose contents are undefined at the start of each step.
 func (b *Builder) NewArray(rows, cols int) Array {
-	first := b.program.Memory
-	b.program.Memory += rows * cols
-	return Array{Rows: rows, Cols: cols, b: b, whole: extent{first, rows * cols}, start: I(first), rowStride: cols, colStride: 1}
+	first := b.aligned(b.program.Memory, rows*cols)
+	b.program.Memory = first + rows*cols
+	return Array{Rows: rows, Cols: cols, b: b, whole: extent{first, rows * cols}, start: I(first), born: b.top().depth, rowStride: cols, colStride: 1}
+}
+
+// aligned returns where n words may start, so that a wide program's vectors do not straddle cache lines.
+func (b *Builder) aligned(free, n int) int {
+	if !b.Wide || n < together {
+		return free
+	}
+	return (free + together - 1) / together * together
+}
+
+// load appends n words to each model's row, now and again at each [Program.Reload].
+func (p *Program) load(rows [][]float64, first, n int, of func(model int) []float64) {
+	load := func(model int) { copy(rows[model][first:], of(model)[:n]) }
+	for model := range rows {
+		rows[model] = append(rows[model], make([]float64, first+n-len(rows[model]))...)
+		load(model)
+	}
+	p.loaders = append(p.loaders, load)
 }
 
 // Param returns a matrix that each model has its own of, given row by row.
 func (b *Builder) Param(rows, cols int, of func(model int) []float64) Array {
-	tables := b.program.Tables
-	first := len(tables[0])
-	for model := range tables {
-		tables[model] = append(tables[model], of(model)[:rows*cols]...)
-	}
+	p := b.program
+	first := b.aligned(len(p.Tables[0]), rows*cols)
+	p.load(p.Tables, first, rows*cols, of)
 	return Array{Rows: rows, Cols: cols, b: b, param: true, start: I(first), rowStride: cols, colStride: 1}
 }
 
 // State returns memory that lasts from step to step. A lane's state is all such arrays in order.
 func (b *Builder) State(rows, cols int, initial func(model int) []float64) Array {
 	a, p := b.NewArray(rows, cols), b.program
+	p.load(p.Initial, len(p.State), rows*cols, initial)
 	for word := range rows * cols {
 		p.State = append(p.State, a.whole.first+word)
-	}
-	for model := range p.Initial {
-		p.Initial[model] = append(p.Initial[model], initial(model)[:rows*cols]...)
 	}
 	return a
 }
@@ -59,17 +74,18 @@ func (b *Builder) Read(slot, rows, cols int) Array {
 	return a
 }
 
-// Write sets this step's row of a stream, after any Read of it.
+// Write sets this step's row of a stream, after any Read of it. Inside [Builder.When], the
+// row is undefined in lanes where the test fails, so those must not [Builder.Advance].
 func (b *Builder) Write(slot int, a Array) {
 	b.move(Instruction{Op: OpWrite, Slot: slot}, b.Map(a.Rows, a.Cols, a.At))
 }
 
 func (b *Builder) move(in Instruction, a Array) {
-	if in.At, in.N = a.start, a.Rows*a.Cols; b.depth > 0 {
+	if in.At, in.N = a.start, a.Rows*a.Cols; b.turns() > 1 {
 		panic("lanes: rows cannot be moved inside a loop")
 	}
-	b.emit(in, a.whole)
-	if in.Op == OpLookup {
+	b.emit(b.top(), in, a.whole)
+	if in.Op == OpLookup || in.Op == OpCall {
 		return
 	}
 	slots := &b.program.Slots
@@ -85,8 +101,35 @@ func (b *Builder) move(in Instruction, a Array) {
 func (b *Builder) Lookup(table Array, row Value) Array {
 	row = b.Max(b.Min(row, b.Const(float64(table.Rows-1))), b.Const(0))
 	a := b.NewArray(1, table.Cols)
-	b.move(Instruction{Op: OpLookup, Slot: table.start.Offset, Args: [4]int32{int32(row)}}, a)
+	b.move(Instruction{Op: OpLookup, Slot: table.start.Offset, Bits: uint64(table.Rows), Args: [4]int32{int32(row)}}, a)
 	return a
+}
+
+// Indirect returns an element of a [Builder.Param] vector as an index. The program must have
+// one model, and the caller must see that the elements are whole numbers in range.
+func (b *Builder) Indirect(table Array, i Index) Index {
+	if !table.param || len(b.program.Tables) > 1 {
+		panic("lanes: an index must come from the table of a lone model")
+	}
+	via := table.Get(i)
+	if c, ok := b.Known(via); ok {
+		return I(int(c))
+	}
+	return Index{Indirect: 1, via: via}
+}
+
+// Call returns what a Go function makes of a vector, outside any loop. Only a CPU can run
+// such a program, and it calls f from many goroutines.
+func (b *Builder) Call(in Array, outputs int, f func(in, out []float64)) Array {
+	if b.top().depth > 0 {
+		panic("lanes: Go cannot be called inside a loop")
+	}
+	both := b.NewArray(1, in.Cols+outputs)
+	copied := both.View(I(0), I(0), 1, in.Cols)
+	copied.Fill(in.At)
+	b.move(Instruction{Op: OpCall, Slot: len(b.program.Calls), Bits: uint64(outputs)}, copied)
+	b.program.Calls = append(b.program.Calls, f)
+	return both.View(I(0), I(in.Cols), 1, outputs)
 }
 
 func (a Array) index(i, j Index) Index {
@@ -101,16 +144,27 @@ func (a Array) At(i, j Index) Value {
 		if c, ok := b.structural(at); ok {
 			return b.Const(c)
 		}
-		return b.once(Instruction{Op: OpParam, At: at}, extent{})
-	case !at.Fixed():
-		return b.once(Instruction{Op: OpLoad, At: at}, a.whole)
+		return b.pure(Instruction{Op: OpParam, At: at}, 0, extent{})
+	case b.derivation.source(a) != nil:
+		return b.derivation.load(a, at)
 	}
-	v, ok := b.stored[at.Offset]
+	v, ok := b.known[a.whole][at]
 	if !ok {
-		v = b.emit(Instruction{Op: OpLoad, At: at}, extent{at.Offset, 1})
-		b.stored[at.Offset] = v
+		v = b.emit(b.top(), Instruction{Op: OpLoad, At: at}, a.touched(at))
+		b.notes[v].active = b.derivation != nil && b.derivation.spoilt[a.whole]
+		a.remember(at, v)
 	}
 	return v
+}
+
+func (a Array) touched(at Index) extent { return choose(at.Fixed(), extent{at.Offset, 1}, a.whole) }
+
+func (a Array) remember(at Index, v Value) {
+	if a.b.known[a.whole] == nil {
+		a.b.known[a.whole] = map[Index]Value{}
+	}
+	a.b.known[a.whole][at] = v
+	a.b.top().counted = a.b.top().counted || !at.Fixed()
 }
 
 // structural returns a parameter that folds, if every model has it. Other values stay
@@ -120,22 +174,27 @@ func (b *Builder) structural(at Index) (float64, bool) {
 		return 0, false
 	}
 	c := b.program.Tables[0][at.Offset]
-	return c, (c == 0 || c == 1 || math.IsInf(c, -1)) && !slices.ContainsFunc(b.program.Tables, func(t []float64) bool { return t[at.Offset] != c })
+	if c != 0 && c != 1 && !math.IsInf(c, -1) || slices.ContainsFunc(b.program.Tables, func(t []float64) bool { return t[at.Offset] != c }) {
+		return 0, false
+	}
+	b.program.folded[at.Offset] = c
+	return c, true
 }
 
 // Set replaces an element of an array in memory.
 func (a Array) Set(i, j Index, v Value) {
-	b, at, touches := a.b, a.index(i, j), a.whole
-	inArray := func(word int) bool { return word >= a.whole.first && word < a.whole.first+a.whole.len }
-	if b.depth > 0 {
-		maps.DeleteFunc(b.computed, func(in Instruction, load Value) bool { return in.Op == OpLoad && b.extents[load] == a.whole })
+	b, at := a.b, a.index(i, j)
+	if s := b.top(); s.guarded > a.born {
+		v = b.Select(b.idle(), a.At(i, j), v)
 	}
-	if at.Fixed() {
-		touches, b.stored[at.Offset] = extent{at.Offset, 1}, v
-	} else {
-		maps.DeleteFunc(b.stored, func(word int, _ Value) bool { return inArray(word) })
+	if b.notes[v].active {
+		b.derivation.spoilt[a.whole] = true
 	}
-	b.emit(Instruction{Op: OpStore, At: at, Args: [4]int32{int32(v)}}, touches)
+	if b.top().counted || !at.Fixed() {
+		maps.DeleteFunc(b.known[a.whole], func(other Index, _ Value) bool { return !at.Fixed() || !other.Fixed() })
+	}
+	a.remember(at, v)
+	b.emit(b.top(), Instruction{Op: OpStore, At: at, Args: [4]int32{int32(v)}}, a.touched(at))
 }
 
 // Get returns an element of a vector.
@@ -144,9 +203,18 @@ func (a Array) Get(j Index) Value { return a.At(I(0), j) }
 // Put replaces an element of a vector.
 func (a Array) Put(j Index, v Value) { a.Set(I(0), j, v) }
 
-// Fill sets every element.
+// Fill sets every element. In a wide program, f may read only the element that it replaces.
 func (a Array) Fill(f func(i, j Index) Value) {
-	a.b.For(a.Rows, func(i Index) { a.b.For(a.Cols, func(j Index) { a.Set(i, j, f(i, j)) }) })
+	if a.b.Wide && a.runsDown() {
+		a.T().Fill(func(j, i Index) Value { return f(i, j) })
+		return
+	}
+	a.b.For(a.Rows, func(i Index) { a.b.across(a.Cols, func(j Index) { a.Set(i, j, f(i, j)) }) })
+}
+
+// runsDown reports whether a vector is better laid along a column than along a row.
+func (a Array) runsDown() bool {
+	return a.Rows >= together/2 && (a.Cols < together/2 || a.rowStride < a.colStride)
 }
 
 // Map returns a new array of the given elements.

@@ -1,72 +1,87 @@
 package lanes
 
-import (
-	"math"
-	"slices"
-)
+import "math"
 
 // Value is a number in each lane.
 type Value int32
 
 // Builder records a program. Misuse is a bug in the caller, and panics.
 type Builder struct {
-	program *Program
-	unroll  bool
-	depth   int
-	extents []extent // of the array that each instruction touches
+	// Unroll is the most turns of a loop that is written out. That lets constants fold and
+	// values stay in registers, and suits small models.
+	Unroll int
+	// Wide, which must be set first, suits a few lanes with long loops: a CPU runs one lane
+	// at a time, with its vectors along the loops. Sums are then taken in another order.
+	Wide bool
 
-	constants map[uint64]Value
-	// What is known since the last edge of a loop.
-	computed map[Instruction]Value
-	stored   map[int]Value // by word of memory
+	program    *Program
+	notes      []note   // by value
+	scopes     []*scope // that are open, outermost first
+	constants  map[uint64]Value
+	computed   map[Instruction]Value
+	known      map[extent]map[Index]Value // what arrays hold, since the last edge of a loop
+	derivation *derivation
+}
+
+// note is what the builder knows of an instruction.
+type note struct {
+	scope   *scope
+	touches extent // of memory
+	active  bool   // it depends on what is being differentiated by
 }
 
 type extent struct{ first, len int }
 
-// NewBuilder starts a program for some models. With unroll, loops are written out:
-// that lets constants fold and values stay in registers, and suits small models.
+// NewBuilder starts a program for some models. With unroll, all loops are written out.
 func NewBuilder(models int, unroll bool) *Builder {
-	return &Builder{
-		program: &Program{Tables: make([][]float64, models), Initial: make([][]float64, models)}, unroll: unroll,
-		constants: map[uint64]Value{}, computed: map[Instruction]Value{}, stored: map[int]Value{},
+	b := &Builder{
+		Unroll:    choose(unroll, math.MaxInt, 1),
+		program:   &Program{Tables: make([][]float64, models), Initial: make([][]float64, models), folded: map[int]float64{}},
+		constants: map[uint64]Value{}, computed: map[Instruction]Value{}, known: map[extent]map[Index]Value{},
 	}
+	b.scopes = []*scope{{turns: 1, across: -1}}
+	return b
 }
 
-func (b *Builder) emit(in Instruction, touches extent) Value {
-	b.program.Code, b.extents = append(b.program.Code, in), append(b.extents, touches)
-	return Value(len(b.extents) - 1)
+// add makes an instruction, which has yet to be put among a scope's lines.
+func (b *Builder) add(s *scope, in Instruction, touches extent) Value {
+	if in.At.Indirect != 0 {
+		in.Args[arities[in.Op]] = int32(in.At.via)
+	}
+	n := note{scope: s, touches: touches}
+	for _, arg := range in.Inputs() {
+		if b.notes[arg].scope.closed {
+			panic("lanes: a value is used outside the loop that made it")
+		}
+		n.active = n.active || b.notes[arg].active
+	}
+	b.program.Code, b.notes = append(b.program.Code, in), append(b.notes, n)
+	return Value(len(b.notes) - 1)
 }
 
-// Const returns a constant.
-func (b *Builder) Const(c float64) Value { return b.bits(math.Float64bits(c)) }
-
-func (b *Builder) bits(bits uint64) Value {
-	v, ok := b.constants[bits]
-	if !ok {
-		v = b.emit(Instruction{Op: OpConst, Bits: bits}, extent{})
-		b.constants[bits] = v
-	}
+func (b *Builder) emit(s *scope, in Instruction, touches extent) Value {
+	v := b.add(s, in, touches)
+	s.lines = append(s.lines, v)
 	return v
 }
 
-func (b *Builder) constant(v Value) (float64, bool) {
-	in := &b.program.Code[v]
-	return math.Float64frombits(in.Bits), in.Op == OpConst
-}
-
-// Is reports whether v is known to be c.
-func (b *Builder) Is(v Value, c float64) bool {
-	known, ok := b.constant(v)
-	return ok && known == c
-}
-
-// once emits an instruction, unless an equal one is at hand.
-func (b *Builder) once(in Instruction, touches extent) Value {
-	v, ok := b.computed[in]
-	if !ok {
-		v = b.emit(in, touches)
-		b.computed[in] = v
+// pure emits an instruction that has no effect, unless an equal one is at hand. It goes
+// outside every loop that it does not depend on, as far as that depth.
+func (b *Builder) pure(in Instruction, depth int, touches extent) Value {
+	if v, ok := b.computed[in]; ok && !b.notes[v].scope.closed {
+		return v
 	}
+	for _, arg := range in.Args[:arities[in.Op]] {
+		depth = max(depth, b.notes[arg].scope.depth)
+	}
+	for d, stride := range in.At.Strides {
+		depth = max(depth, choose(stride == 0, 0, d+1))
+	}
+	if in.At.Indirect != 0 {
+		depth = max(depth, b.notes[in.At.via].scope.depth)
+	}
+	v := b.emit(b.scopes[min(max(depth, b.top().barrier), b.top().depth)], in, touches)
+	b.computed[in] = v
 	return v
 }
 
@@ -75,193 +90,36 @@ func (b *Builder) op(op Op, n int, args ...Value) Value {
 	var x [4]float64
 	for i, arg := range args {
 		var ok bool
-		x[i], ok = b.constant(arg)
+		x[i], ok = b.Known(arg)
 		in.Args[i], known = int32(arg), known && ok
 	}
 	if known {
 		return b.Const(in.Evaluate(x[0], x[1], x[2], x[3]))
 	}
-	return b.once(in, extent{})
+	return b.pure(in, 0, extent{})
 }
 
-var minusInfinity = math.Inf(-1)
+// Const returns a constant.
+func (b *Builder) Const(c float64) Value { return b.Word(math.Float64bits(c)) }
 
-// Add returns x + y.
-func (b *Builder) Add(x, y Value) Value {
-	switch {
-	case b.Is(x, 0), b.Is(y, minusInfinity):
-		return y
-	case b.Is(y, 0), b.Is(x, minusInfinity):
-		return x
+// Word returns the constant that has these bits.
+func (b *Builder) Word(bits uint64) Value {
+	v, ok := b.constants[bits]
+	if !ok {
+		v = b.emit(b.scopes[0], Instruction{Op: OpConst, Bits: bits}, extent{})
+		b.constants[bits] = v
 	}
-	return b.op(OpAdd, 0, x, y)
+	return v
 }
 
-// Sub returns x - y.
-func (b *Builder) Sub(x, y Value) Value {
-	if b.Is(y, 0) || b.Is(x, minusInfinity) {
-		return x
-	}
-	return b.op(OpSub, 0, x, y)
+// Known returns the value of a constant, and whether v is one.
+func (b *Builder) Known(v Value) (float64, bool) {
+	in := &b.program.Code[v]
+	return math.Float64frombits(in.Bits), in.Op == OpConst
 }
 
-// Mul returns x·y.
-func (b *Builder) Mul(x, y Value) Value {
-	switch {
-	case b.Is(x, 0), b.Is(y, 1):
-		return x
-	case b.Is(y, 0), b.Is(x, 1):
-		return y
-	}
-	return b.op(OpMul, 0, x, y)
-}
-
-// Div returns x/y.
-func (b *Builder) Div(x, y Value) Value { return b.op(OpDiv, 0, x, y) }
-
-func (b *Builder) trivial(x, y Value) bool {
-	return b.Is(x, 0) || b.Is(y, 0) || b.Is(x, 1) || b.Is(y, 1)
-}
-
-// MulAdd returns x·y + z.
-func (b *Builder) MulAdd(x, y, z Value) Value {
-	if b.trivial(x, y) || b.Is(z, 0) {
-		return b.Add(b.Mul(x, y), z)
-	}
-	return b.op(OpMulAdd, 0, x, y, z)
-}
-
-// MulSub returns z - x·y.
-func (b *Builder) MulSub(x, y, z Value) Value {
-	if b.trivial(x, y) {
-		return b.Sub(z, b.Mul(x, y))
-	}
-	return b.op(OpMulSub, 0, x, y, z)
-}
-
-// Sqrt returns √x.
-func (b *Builder) Sqrt(x Value) Value { return b.op(OpSqrt, 0, x) }
-
-// Abs returns |x|.
-func (b *Builder) Abs(x Value) Value { return b.op(OpAnd, 0, x, b.bits(1<<63-1)) }
-
-// Min returns the smaller value, or y if either is NaN.
-func (b *Builder) Min(x, y Value) Value { return b.op(OpMin, 0, x, y) }
-
-// Max returns the larger value, or y if either is NaN.
-func (b *Builder) Max(x, y Value) Value {
-	switch {
-	case b.Is(x, minusInfinity):
-		return y
-	case b.Is(y, minusInfinity):
-		return x
-	}
-	return b.op(OpMax, 0, x, y)
-}
-
-// Test is a comparison that [Builder.Select] makes.
-type Test struct {
-	X       Value
-	Compare Compare
-	Y       Value
-}
-
-// Missing tests for NaN.
-func Missing(x Value) Test { return Test{x, Unequal, x} }
-
-// Select returns yes where the test holds, and no elsewhere.
-func (b *Builder) Select(t Test, yes, no Value) Value {
-	x, knownX := b.constant(t.X)
-	y, knownY := b.constant(t.Y)
-	if in := (Instruction{Op: OpSelect, N: int(t.Compare)}); yes == no || knownX && knownY {
-		return choose(in.Evaluate(x, y, 1, 0) == 1, yes, no)
-	}
-	return b.op(OpSelect, int(t.Compare), t.X, t.Y, yes, no)
-}
-
-// For runs the body for each i below n. Values that it makes may be used only inside it.
-func (b *Builder) For(n int, body func(i Index)) {
-	b.Reduce(n, nil, func(i Index, _ []Value) { body(i) })
-}
-
-// Reduce is [Builder.For] with carried values, which the body replaces. It returns their last values.
-func (b *Builder) Reduce(n int, start []Value, body func(i Index, carried []Value)) []Value {
-	carried := slices.Clone(start)
-	if b.unroll || n <= 1 {
-		for i := range n {
-			body(I(i), carried)
-		}
-		return carried
-	}
-	for i, v := range start {
-		carried[i] = b.emit(Instruction{Op: OpCarry, Args: [4]int32{int32(v)}}, extent{})
-	}
-	var counter Index
-	counter.Strides[b.depth] = 1
-	b.edge(OpLoop, n, 1)
-	next := slices.Clone(carried)
-	body(counter, next)
-	for i, v := range next {
-		if v != carried[i] && slices.Contains(carried, v) {
-			panic("lanes: one carried value cannot become another")
-		}
-		b.emit(Instruction{Op: OpNext, Args: [4]int32{int32(carried[i]), int32(v)}}, extent{})
-	}
-	b.edge(OpEnd, 0, -1)
-	return carried
-}
-
-func (b *Builder) edge(op Op, n, deeper int) {
-	b.emit(Instruction{Op: op, N: n}, extent{})
-	b.depth += deeper
-	b.computed, b.stored = map[Instruction]Value{}, map[int]Value{}
-}
-
-// Finish returns the program, less whatever does not reach a stream or the state.
-func (b *Builder) Finish() *Program {
-	p, live := b.program, b.live()
-	moved, kept := make([]int32, len(p.Code)), p.Code[:0]
-	for i, in := range p.Code {
-		if !live[i] {
-			continue
-		}
-		for j, arg := range in.Inputs() {
-			in.Args[j] = moved[arg]
-		}
-		moved[i], kept = int32(len(kept)), append(kept, in)
-	}
-	p.Code = kept
-	return p
-}
-
-func (b *Builder) live() []bool {
-	code := b.program.Code
-	live, wanted := make([]bool, len(code)), make([]bool, b.program.Memory)
-	for _, word := range b.program.State {
-		wanted[word] = true
-	}
-	for changed := true; changed; {
-		changed = false
-		for i, in := range slices.Backward(code) {
-			touched := wanted[b.extents[i].first:][:b.extents[i].len]
-			switch in.Op {
-			case OpWrite, OpLoop, OpEnd:
-				live[i] = true
-			case OpStore, OpRead, OpLookup:
-				live[i] = live[i] || slices.Contains(touched, true)
-			case OpNext:
-				live[i] = live[in.Args[0]]
-			}
-			if !live[i] {
-				continue
-			}
-			for _, arg := range in.Inputs() {
-				changed, live[arg] = changed || !live[arg] && code[arg].Op == OpCarry, true
-			}
-			for j := 0; j < len(touched) && (in.Op == OpLoad || in.Op == OpWrite); j++ {
-				changed, touched[j] = changed || !touched[j], true
-			}
-		}
-	}
-	return live
+// Is reports whether v is known to be c.
+func (b *Builder) Is(v Value, c float64) bool {
+	known, ok := b.Known(v)
+	return ok && known == c
 }

@@ -1,5 +1,7 @@
 package lanes
 
+import "slices"
+
 // Fold is a way to combine terms: its result for none, and how to join two results.
 type Fold struct {
 	Empty float64
@@ -19,39 +21,86 @@ const independent = 8
 // Contract sets each element of dst to a fold over k below depth, of which term adds
 // the k-th to a running result. term must not read dst.
 func (b *Builder) Contract(dst Array, depth int, fold Fold, term func(i, j, k Index, running Value) Value) {
-	height := min(dst.Rows, max(independent/dst.Cols, 2))
-	b.blocks(dst.Rows, height, func(i Index, rows int) {
-		b.blocks(dst.Cols, independent/height, func(j Index, cols int) {
-			// A few results are each split into chains, which take turns at the terms.
-			n := rows * cols
-			chains := max(min(independent/n, depth/3, 4), 1)
-			results := make([]Value, chains*n)
-			for e := range results {
-				results[e] = b.Const(fold.Empty)
-			}
-			add := func(k Index, chain []Value) {
-				for e := range n {
-					chain[e] = term(i.Plus(I(e/cols)), j.Plus(I(e%cols)), k, chain[e])
-				}
-			}
-			results = b.Reduce(depth/chains, results, func(k Index, running []Value) {
-				for chain := range chains {
-					add(k.Times(chains).Plus(I(chain)), running[chain*n:])
-				}
-			})
-			for chain := range depth % chains {
-				add(I(depth/chains*chains+chain), results[chain*n:])
-			}
-			for ; len(results) > n; results = results[2*n:] {
-				for e := range n {
-					results = append(results, fold.Join(b, results[e], results[n+e]))
-				}
-			}
-			for e, v := range results {
-				dst.Set(i.Plus(I(e/cols)), j.Plus(I(e%cols)), v)
-			}
+	switch c := (contraction{b, dst, depth, fold, term}); {
+	case b.vacant() && dst.runsDown():
+		b.Contract(dst.T(), depth, fold, func(j, i, k Index, running Value) Value { return term(i, j, k, running) })
+	case b.vacant() && dst.Cols >= together/2 && dst.Cols > b.Unroll:
+		c.alongRows()
+	case b.vacant() && depth >= 2*together && depth > b.Unroll:
+		b.For(dst.Rows, func(i Index) { b.For(dst.Cols, func(j Index) { c.alongDepth(i, j) }) })
+	default:
+		height := min(dst.Rows, max(independent/dst.Cols, 2))
+		b.blocks(dst.Rows, height, func(i Index, rows int) {
+			b.blocks(dst.Cols, independent/height, func(j Index, cols int) { c.tile(i, j, rows, cols, 1) })
 		})
+	}
+}
+
+type contraction struct {
+	*Builder
+	dst   Array
+	depth int
+	fold  Fold
+	term  func(i, j, k Index, running Value) Value
+}
+
+// alongRows makes each result of a tile a vector of neighbours in a row.
+func (c contraction) alongRows() {
+	vectors := c.dst.Cols / together
+	height := min(c.dst.Rows, max(independent/max(vectors, 1), 2))
+	c.blocks(c.dst.Rows, height, func(i Index, rows int) {
+		c.blocks(vectors, independent/height, func(j Index, cols int) {
+			c.vector(together, func(p Index) { c.tile(i, j.Times(together).Plus(p), rows, cols, together) })
+		})
+		c.vector(c.dst.Cols%together, func(p Index) { c.tile(i, I(vectors*together).Plus(p), rows, 1, 1) })
 	})
+}
+
+// alongDepth finds one result as a vector of partial ones.
+func (c contraction) alongDepth(i, j Index) {
+	parts, rounds := c.NewArray(1, together), c.depth/together
+	contraction{c.Builder, parts, rounds, c.fold, func(_, p, k Index, running Value) Value {
+		return c.term(i, j, k.Times(together).Plus(p), running)
+	}}.alongRows()
+	c.vector(c.depth%together, func(p Index) { parts.Put(p, c.term(i, j, I(rounds*together).Plus(p), parts.Get(p))) })
+	c.dst.Set(i, j, c.joinParts(parts, c.fold))
+}
+
+func (b *Builder) joinParts(parts Array, fold Fold) Value {
+	if parts.Cols == 1 {
+		return parts.Get(I(0))
+	}
+	half := parts.Cols / 2
+	return fold.Join(b, b.joinParts(parts.View(I(0), I(0), 1, half), fold), b.joinParts(parts.View(I(0), I(half), 1, half), fold))
+}
+
+// tile finds a few results, whose columns lie step apart. Very few are each split into
+// chains, which take turns at the terms.
+func (c contraction) tile(i, j Index, rows, cols, step int) {
+	n := rows * cols
+	chains := max(min(independent/n, c.depth/3, 4), 1)
+	results := slices.Repeat([]Value{c.Const(c.fold.Empty)}, chains*n)
+	add := func(k Index, chain []Value) {
+		for e := range n {
+			chain[e] = c.term(i.Plus(I(e/cols)), j.Plus(I(e%cols*step)), k, chain[e])
+		}
+	}
+	results = c.Reduce(c.depth/chains, results, func(k Index, running []Value) {
+		for chain := range chains {
+			add(k.Times(chains).Plus(I(chain)), running[chain*n:])
+		}
+	})
+	for chain := range c.depth % chains {
+		add(I(c.depth/chains*chains+chain), results[chain*n:])
+	}
+	for ; len(results) > n; results = results[2*n:] {
+		for e := range n {
+			results = append(results, c.fold.Join(c.Builder, results[e], results[n+e]))
+		}
+	}
+	for e, v := range results {
+		c.dst.Set(i.Plus(I(e/cols)), j.Plus(I(e%cols*step)), v)
+	}
 }
 
 func (b *Builder) blocks(n, size int, body func(first Index, size int)) {
@@ -61,8 +110,13 @@ func (b *Builder) blocks(n, size int, body func(first Index, size int)) {
 	}
 }
 
-// Each is [Builder.For] for a short body, which it writes out several times in each turn of the loop.
+// Each is [Builder.For] for a short body, which it writes out several times in each turn of
+// the loop. A wide program runs the turns together, so none may read what another writes.
 func (b *Builder) Each(n int, body func(Index)) {
+	if b.vacant() {
+		b.across(n, body)
+		return
+	}
 	b.blocks(n, independent, func(first Index, size int) {
 		for k := range size {
 			body(first.Plus(I(k)))

@@ -2,12 +2,13 @@ package lanes
 
 import "math"
 
-// Exp and Log are built from exact operations, so that every device gives the same bits.
-// Both are right to about two units in the last place.
+// These are built from exact operations, so that every device gives the same bits.
+// All are right to about two units in the last place.
 
 const (
 	fractionBits = 52
 	bias         = 1023
+	twoTo52      = 1 << fractionBits
 	// ln 2 in two parts, of which the first times any exponent is exact.
 	ln2High = 0xB17217F7p-32
 	ln2Low  = math.Ln2 - ln2High
@@ -32,28 +33,52 @@ func (b *Builder) Exp(x Value) Value {
 	rest := b.MulSub(whole, b.Const(ln2Low), b.MulSub(whole, b.Const(ln2High), limited))
 	tail := b.polynomial(rest, 12, func(n int) float64 { return 1 / math.Gamma(float64(n+2)) })
 	y := b.Mul(b.MulAdd(tail, rest, b.Const(1)), b.op(OpShiftLeft, fractionBits, rounded))
-	return b.Select(Test{x, Less, b.Const(-708)}, b.Const(0), y)
+	y = b.Select(Test{x, Less, b.Const(-708)}, b.Const(0), y)
+	return b.Primitive(y, []Value{x}, func(int) Value { return y })
 }
 
 // Split returns a positive, normal x as fraction·2^exponent, with the fraction in [1, 2).
 func (b *Builder) Split(x Value) (fraction, exponent Value) {
-	const twoTo52 = 1 << fractionBits
 	exponent = b.op(OpOr, 0, b.op(OpShiftRight, fractionBits, x), b.Const(twoTo52))
-	return b.op(OpOr, 0, b.op(OpAnd, 0, x, b.bits(twoTo52-1)), b.Const(1)), b.Sub(exponent, b.Const(twoTo52+bias))
+	return b.op(OpOr, 0, b.op(OpAnd, 0, x, b.Word(twoTo52-1)), b.Const(1)), b.Sub(exponent, b.Const(twoTo52+bias))
 }
 
 // Log returns the natural logarithm.
 func (b *Builder) Log(x Value) Value {
 	zero, one := b.Const(0), b.Const(1)
 	subnormal := Test{x, Less, b.Const(0x1p-1022)}
-	fraction, exponent := b.Split(b.Mul(x, b.Select(subnormal, b.Const(0x1p54), one)))
-	large := Test{b.Const(math.Sqrt2), Less, fraction}
-	exponent = b.Add(exponent, b.Add(b.Select(subnormal, b.Const(-54), zero), b.Select(large, one, zero)))
-	fraction = b.Mul(fraction, b.Select(large, b.Const(0.5), one))
-	// log f = 2·atanh(s)
-	s := b.Div(b.Sub(fraction, one), b.Add(fraction, one))
-	series := b.Mul(s, b.polynomial(b.Mul(s, s), 10, func(n int) float64 { return 2 / float64(2*n+1) }))
-	y := b.MulAdd(exponent, b.Const(ln2High), b.MulAdd(exponent, b.Const(ln2Low), series))
+	y := b.logOfNormal(b.Mul(x, b.Select(subnormal, b.Const(0x1p54), one)), b.Select(subnormal, b.Const(-54), zero))
 	y = b.Select(Test{x, Less, b.Const(math.Inf(1))}, y, x)
-	return b.Select(Test{x, Less, zero}, b.Const(math.NaN()), b.Select(Test{x, Equal, zero}, b.Const(minusInfinity), y))
+	y = b.Select(Test{x, Less, zero}, b.Const(math.NaN()), b.Select(Test{x, Equal, zero}, b.Const(minusInfinity), y))
+	return b.Primitive(y, []Value{x}, func(int) Value { return b.Div(one, x) })
+}
+
+// logOfNormal returns the logarithm of x·2^shift, for a positive, normal x.
+func (b *Builder) logOfNormal(x, shift Value) Value {
+	// Adding this to the bits carries into the exponent where the fraction is above √2.
+	above := b.AddWords(x, b.Word(math.Float64bits(2)-math.Float64bits(math.Sqrt2)-1))
+	exponent := b.Add(b.Sub(b.Or(b.ShiftRight(above, fractionBits), b.Const(twoTo52)), b.Const(twoTo52+bias)), shift)
+	fraction := b.AddWords(b.And(above, b.Word(twoTo52-1)), b.Word(math.Float64bits(math.Sqrt2/2)+1))
+	// log f = 2·atanh(s)
+	s := b.Div(b.Sub(fraction, b.Const(1)), b.Add(fraction, b.Const(1)))
+	series := b.Mul(s, b.polynomial(b.Mul(s, s), 10, func(n int) float64 { return 2 / float64(2*n+1) }))
+	return b.MulAdd(exponent, b.Const(ln2High), b.MulAdd(exponent, b.Const(ln2Low), series))
+}
+
+// SinCosTurns returns the sine and cosine of 2π·u, for |u| below 2⁴⁹.
+func (b *Builder) SinCosTurns(u Value) (sin, cos Value) {
+	rounder := b.Const(3 << (fractionBits - 1))
+	quarters := b.MulAdd(u, b.Const(4), rounder) // in its low bits
+	rest := b.MulSub(b.Sub(quarters, rounder), b.Const(0.25), u)
+	taylor := func(first, degree int) Value {
+		return b.polynomial(b.Mul(rest, rest), degree, func(n int) float64 {
+			return math.Pow(-1, float64(n)) * math.Pow(2*math.Pi, float64(2*n+first)) / math.Gamma(float64(2*n+first+1))
+		})
+	}
+	s, c := b.Mul(rest, taylor(1, 7)), taylor(0, 8)
+	odd, secondHalf := b.ShiftLeft(quarters, 63), b.And(b.ShiftLeft(quarters, 62), b.Word(1<<63)) // as signs
+	swap := Test{b.Or(odd, b.Const(1)), Less, b.Const(0)}
+	sin, cos = b.Xor(b.Select(swap, c, s), secondHalf), b.Xor(b.Select(swap, s, c), b.Xor(odd, secondHalf))
+	b.Primitive(sin, []Value{u}, func(int) Value { return b.Mul(cos, b.Const(2*math.Pi)) })
+	return sin, b.Primitive(cos, []Value{u}, func(int) Value { return b.Mul(sin, b.Const(-2*math.Pi)) })
 }

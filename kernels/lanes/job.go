@@ -77,9 +77,15 @@ func (j Job) TemporaryWords() (words int) {
 	return words
 }
 
+// MostWords bounds a lane's memory, and an eighth of a table, so that addresses fit 32 bits.
+const MostWords = 1 << 24
+
 // check keeps machine code inside the job's memory.
 func (j Job) check() error {
 	for _, p := range j.Passes {
+		if p.Program.Memory > MostWords || len(p.Program.Tables[0]) > 8*MostWords {
+			return fmt.Errorf("the model is too large: it may work on %d numbers, and hold %d", MostWords, 8*MostWords)
+		}
 		for _, states := range [][]float64{p.Initial, p.Final} {
 			if states != nil && len(states) != len(j.Lengths)*len(p.Program.State) {
 				return errors.New("a pass needs a state for each lane")
@@ -111,7 +117,7 @@ var MostTemporaryWords = 1 << 22
 
 // Run runs a job on a device.
 func Run(ctx context.Context, device Runner, j Job) error {
-	if err := j.check(); err != nil || len(j.Lengths) == 0 {
+	if err := j.check(); err != nil || len(j.Lengths) == 0 || len(j.Passes) == 0 {
 		return err
 	}
 	longest, stretch := slices.Max(j.Lengths), max(MostTemporaryWords/max(j.TemporaryWords(), 1), 16)

@@ -22,22 +22,34 @@ const (
 	OpSqrt
 	OpMin // a if a < b, else b
 	OpMax // a if a > b, else b
-	OpAnd // these four act on the bits
+	OpFloor
+	OpAnd // these seven act on the bits
 	OpOr
+	OpXor
+	OpAddWords
+	OpMulWords  // of the low 32 bits of each
 	OpShiftLeft // by N
 	OpShiftRight
 	OpSelect // c if a compares to b as Compare(N) says, else d
+	OpCount  // the counter of the loop at depth N
 	OpCarry  // a at first, and then what OpNext gives it; it comes just before its loop
 
 	// The rest have effects and no value.
-	OpStore  // a to memory at At
-	OpRead   // N words from the row of the stream Slot to memory at At
-	OpWrite  // N words from memory at At to the row of the stream Slot
-	OpLookup // N words from row a of the table that starts at Slot to memory at At
-	OpLoop   // N times, to the matching OpEnd
-	OpNext   // gives the carry a the value b; all of a loop's come just before its end
+	OpStore   // a to memory at At
+	OpRead    // N words from the row of the stream Slot to memory at At
+	OpWrite   // N words from memory at At to the row of the stream Slot
+	OpLookup  // N words from row a of the table of Bits rows that starts at Slot to memory at At
+	OpCall    // Calls[Slot], from the N words at At to the Bits words that follow them
+	OpAdvance // a is all ones where the lane moves on to its next row, and zero elsewhere
+	OpLoop    // N times, to the matching OpEnd
+	OpAcross  // a loop whose turns may run together
+	OpWhile   // a loop that may end before any turn at which a is zero, since such turns change nothing
+	OpNext    // gives the carry a the value b; all of a loop's come just before its end
 	OpEnd
 )
+
+// Opens reports whether the instruction begins a loop.
+func (op Op) Opens() bool { return op == OpLoop || op == OpAcross || op == OpWhile }
 
 // Compare is a comparison. All but Unequal are false for NaN.
 type Compare int
@@ -50,12 +62,15 @@ const (
 )
 
 // MaxDepth is how deep loops may nest.
-const MaxDepth = 4
+const MaxDepth = 6
 
-// Index is Offset plus each enclosing loop's counter times its stride.
+// Index is Offset, plus each enclosing loop's counter times its stride, plus Indirect
+// times a number from a table.
 type Index struct {
-	Offset  int
-	Strides [MaxDepth]int
+	Offset   int
+	Strides  [MaxDepth]int
+	Indirect int
+	via      Value
 }
 
 // I returns a constant index.
@@ -63,7 +78,12 @@ func I(i int) Index { return Index{Offset: i} }
 
 // Plus returns i + j.
 func (i Index) Plus(j Index) Index {
-	i.Offset += j.Offset
+	if i.Offset += j.Offset; j.Indirect != 0 {
+		if i.Indirect != 0 && i.via != j.via {
+			panic("lanes: an index has two indirect terms")
+		}
+		i.Indirect, i.via = i.Indirect+j.Indirect, j.via
+	}
 	for d, s := range j.Strides {
 		i.Strides[d] += s
 	}
@@ -72,15 +92,15 @@ func (i Index) Plus(j Index) Index {
 
 // Times returns i·n.
 func (i Index) Times(n int) Index {
-	i.Offset *= n
+	i.Offset, i.Indirect = i.Offset*n, i.Indirect*n
 	for d := range i.Strides {
 		i.Strides[d] *= n
 	}
 	return i
 }
 
-// Fixed reports whether the index depends on no loop.
-func (i Index) Fixed() bool { return i.Strides == [MaxDepth]int{} }
+// Fixed reports whether the index is a constant.
+func (i Index) Fixed() bool { return i.Strides == [MaxDepth]int{} && i.Indirect == 0 }
 
 // Instruction is a line of a program. Its arguments are earlier lines.
 type Instruction struct {
@@ -94,10 +114,16 @@ type Instruction struct {
 var arities = [OpEnd + 1]int{
 	OpAdd: 2, OpSub: 2, OpMul: 2, OpDiv: 2, OpMulAdd: 3, OpMulSub: 3, OpSqrt: 1, OpMin: 2, OpMax: 2, OpAnd: 2, OpOr: 2,
 	OpShiftLeft: 1, OpShiftRight: 1, OpSelect: 4, OpCarry: 1, OpStore: 1, OpLookup: 1, OpNext: 2,
+	OpFloor: 1, OpXor: 2, OpAddWords: 2, OpMulWords: 2, OpAdvance: 1, OpWhile: 1,
 }
 
 // Inputs returns the arguments that the instruction has.
-func (in *Instruction) Inputs() []int32 { return in.Args[:arities[in.Op]] }
+func (in *Instruction) Inputs() []int32 {
+	return in.Args[:arities[in.Op]+choose(in.At.Indirect == 0, 0, 1)]
+}
+
+// Via returns the last argument, which At.Indirect multiplies. It is the same in all lanes.
+func (in *Instruction) Via() int32 { return in.Args[arities[in.Op]] }
 
 // Evaluate defines the instructions that compute a value from their arguments.
 func (in *Instruction) Evaluate(a, b, c, d float64) float64 {
@@ -124,6 +150,14 @@ func (in *Instruction) Evaluate(a, b, c, d float64) float64 {
 		return math.Float64frombits(bits(a) & bits(b))
 	case OpOr:
 		return math.Float64frombits(bits(a) | bits(b))
+	case OpXor:
+		return math.Float64frombits(bits(a) ^ bits(b))
+	case OpAddWords:
+		return math.Float64frombits(bits(a) + bits(b))
+	case OpMulWords:
+		return math.Float64frombits(uint64(uint32(bits(a))) * uint64(uint32(bits(b))))
+	case OpFloor:
+		return math.Floor(a)
 	case OpShiftLeft:
 		return math.Float64frombits(bits(a) << in.N)
 	case OpShiftRight:
@@ -156,7 +190,52 @@ type Program struct {
 	State []int
 	// Tables holds each model's parameters, and Initial each model's first state.
 	Tables, Initial [][]float64
+	// Calls holds the Go functions that it calls.
+	Calls []func(in, out []float64)
+	// Wide says that the vectors should run along OpAcross loops, and Paced that there is an OpAdvance.
+	Wide, Paced bool
+
+	loaders []func(model int) // of the tables and first states
+	folded  map[int]float64   // by word of the table
 
 	// Compiled is where a device keeps what it makes of the program.
 	Compiled sync.Map
+}
+
+// Reload asks again for every parameter and first state, which spares compiling a program
+// for each new model. It reports false if a number that was folded into the code has
+// changed; the program is then of no use. No job may be running it.
+func (p *Program) Reload() bool {
+	for model, table := range p.Tables {
+		for _, load := range p.loaders {
+			load(model)
+		}
+		for word, c := range p.folded {
+			if table[word] != c {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// Cost returns about how many instructions a step runs, at most.
+func (p *Program) Cost() int {
+	const ofCall = 1 << 10
+	cost, repeats := 1.0, []float64{1}
+	for _, in := range p.Code {
+		switch times := repeats[len(repeats)-1]; in.Op {
+		case OpLoop, OpAcross, OpWhile:
+			repeats = append(repeats, times*float64(in.N))
+		case OpEnd:
+			repeats = repeats[:len(repeats)-1]
+		case OpRead, OpWrite, OpLookup:
+			cost += 4 * float64(in.N)
+		case OpCall:
+			cost += ofCall
+		default:
+			cost += times
+		}
+	}
+	return int(min(cost, math.MaxInt32))
 }

@@ -2,14 +2,21 @@
 
 package jit
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+
+	"github.com/mote/mote/kernels/lanes"
+)
 
 // General registers, by their numbers in an instruction.
 const (
 	ax, cx, dx, bx = 0, 1, 2, 3
 	si, di         = 6, 7
-	r8, r12, r13   = 8, 12, 13
+	r12, r13       = 12, 13
 )
+
+// counters holds those of the loops, by depth.
+var counters = [lanes.MaxDepth]int{8, 9, 10, 11, 14, 15}
 
 // operand is a register, or memory at a register plus a displacement.
 type operand struct {
@@ -24,26 +31,31 @@ func memory(base, bytes int) operand {
 	return operand{register: base, memory: true, displacement: bytes}
 }
 
-// vectorOp is an instruction with the prefix 66, as Intel's manual lists it.
+// vectorOp is an instruction as Intel's manual lists it. All but the two conversions have the prefix 66.
 type vectorOp struct {
 	table, opcode byte // the table is 1 for 0F, 2 for 0F38 and 3 for 0F3A
 	vexW, evexW   byte
 }
 
 var (
-	vLoad, vStore         = vectorOp{1, 0x10, 0, 1}, vectorOp{1, 0x11, 0, 1}
-	vLoadLow, vStoreLow   = vectorOp{1, 0x6e, 1, 1}, vectorOp{1, 0x13, 0, 1}
-	vLoadHigh, vStoreHigh = vectorOp{1, 0x16, 0, 1}, vectorOp{1, 0x17, 0, 1}
-	vEvens, vOdds         = vectorOp{1, 0x14, 0, 1}, vectorOp{1, 0x15, 0, 1}
-	vInsert, vExtract     = vectorOp{3, 0x18, 0, 0}, vectorOp{3, 0x19, 0, 0} // 128 bits
-	vBroadcast            = vectorOp{2, 0x59, 0, 1}
-	vSqrt, vAnd, vOr      = vectorOp{1, 0x51, 0, 1}, vectorOp{1, 0x54, 0, 1}, vectorOp{1, 0x56, 0, 1}
-	vAdd, vMul, vSub      = vectorOp{1, 0x58, 0, 1}, vectorOp{1, 0x59, 0, 1}, vectorOp{1, 0x5c, 0, 1}
-	vMin, vDiv, vMax      = vectorOp{1, 0x5d, 0, 1}, vectorOp{1, 0x5e, 0, 1}, vectorOp{1, 0x5f, 0, 1}
-	vShift, vAddWords     = vectorOp{1, 0x73, 0, 1}, vectorOp{1, 0xd4, 0, 1}
-	vCompare              = vectorOp{1, 0xc2, 0, 1}
-	vBlendByMask, vBlend  = vectorOp{2, 0x65, 1, 1}, vectorOp{3, 0x4b, 0, 0}
-	vMulAdd, vMulSub      = vectorOp{2, 0xb8, 1, 1}, vectorOp{2, 0xbc, 1, 1} // the forms that overwrite the addend
+	vLoad, vStore            = vectorOp{1, 0x10, 0, 1}, vectorOp{1, 0x11, 0, 1}
+	vLoadLow, vStoreLow      = vectorOp{1, 0x6e, 1, 1}, vectorOp{1, 0x13, 0, 1}
+	vLoadHigh, vStoreHigh    = vectorOp{1, 0x16, 0, 1}, vectorOp{1, 0x17, 0, 1}
+	vEvens, vOdds            = vectorOp{1, 0x14, 0, 1}, vectorOp{1, 0x15, 0, 1}
+	vInsert, vExtract        = vectorOp{3, 0x18, 0, 0}, vectorOp{3, 0x19, 0, 0} // 128 bits
+	vBroadcast               = vectorOp{2, 0x59, 0, 1}
+	vSqrt, vAnd, vOr         = vectorOp{1, 0x51, 0, 1}, vectorOp{1, 0x54, 0, 1}, vectorOp{1, 0x56, 0, 1}
+	vAdd, vMul, vSub         = vectorOp{1, 0x58, 0, 1}, vectorOp{1, 0x59, 0, 1}, vectorOp{1, 0x5c, 0, 1}
+	vMin, vDiv, vMax         = vectorOp{1, 0x5d, 0, 1}, vectorOp{1, 0x5e, 0, 1}, vectorOp{1, 0x5f, 0, 1}
+	vShift, vAddWords        = vectorOp{1, 0x73, 0, 1}, vectorOp{1, 0xd4, 0, 1}
+	vCompare                 = vectorOp{1, 0xc2, 0, 1}
+	vBlendByMask, vBlend     = vectorOp{2, 0x65, 1, 1}, vectorOp{3, 0x4b, 0, 0}
+	vMulAdd, vMulSub         = vectorOp{2, 0xb8, 1, 1}, vectorOp{2, 0xbc, 1, 1} // the forms that overwrite the addend
+	vXor, vMulWords          = vectorOp{1, 0x57, 0, 1}, vectorOp{1, 0xf4, 0, 1}
+	vRound, vSigns           = vectorOp{3, 0x09, 0, 1}, vectorOp{1, 0x50, 0, 0}
+	vToWords                 = vectorOp{1, 0x7a, 1, 1}
+	vPermute, vPermuteTwo    = vectorOp{2, 0x16, 1, 1}, vectorOp{2, 0x7f, 1, 1}
+	vToInteger, vFromInteger = vectorOp{1, 0x2c, 1, 1}, vectorOp{1, 0x2a, 1, 1} // of one number
 )
 
 // assembler writes VEX or EVEX instructions.
@@ -52,12 +64,15 @@ type assembler struct {
 	evex  bool
 }
 
-// vector writes reg = op(first, rm) on that many lanes. An instruction that has no first takes 0.
-func (a *assembler) vector(op vectorOp, lanes, reg, first int, rm operand, immediate ...byte) {
-	const prefix66 = 1
+// vector writes reg = op(first, rm) on that many numbers. An instruction that has no first takes 0.
+func (a *assembler) vector(op vectorOp, width, reg, first int, rm operand, immediate ...byte) {
+	prefix := byte(1) // 66
+	if op == vToInteger || op == vFromInteger {
+		prefix = 3 // F2
+	}
 	not := func(r, bit int) byte { return byte(^r >> bit & 1) }
-	length, extensions := byte(lanes/4), not(reg, 3)<<7|not(rm.register, 4)<<6|not(rm.register, 3)<<5
-	if source := byte(^first&15)<<3 | prefix66; a.evex {
+	length, extensions := byte(width/4), not(reg, 3)<<7|not(rm.register, 4)<<6|not(rm.register, 3)<<5
+	if source := byte(^first&15)<<3 | prefix; a.evex {
 		last := length<<5 | not(first, 4)<<3
 		if rm.broadcast {
 			last |= 1 << 4
@@ -93,6 +108,7 @@ func (a *assembler) word(n int) { a.bytes = binary.LittleEndian.AppendUint32(a.b
 const (
 	gAdd, gZero, gLoad, gStore = 0x03, 0x33, 0x8b, 0x89
 	gTimes                     = 0x69 // reg = rm·word
+	gStoreWord                 = 0xc7
 	gWithWord                  = 0x81 // reg picks one of the three below
 	plus, minus, compared      = 0, 5, 7
 )
@@ -105,15 +121,30 @@ func (a *assembler) general(opcode byte, reg int, rm operand, word ...int) {
 	}
 }
 
-// truncate converts a float64 in memory to an integer in a register below r8.
+// truncate converts the first number of an operand to an integer.
 func (a *assembler) truncate(reg int, from operand) {
-	a.bytes = append(a.bytes, 0xc4, 0xe1, 0xfb, 0x2c)
-	a.operands(reg, from)
+	from.broadcast = false
+	a.vector(vToInteger, 2, reg, 0, from)
 }
 
-func (a *assembler) jumpUnlessEqual(to int) {
-	a.bytes = append(a.bytes, 0x0f, 0x85)
-	a.word(to - len(a.bytes) - 4)
+// testMask sets the zero flag if the last comparison held nowhere.
+func (a *assembler) testMask(width int) {
+	if a.evex {
+		a.bytes = append(a.bytes, 0xc5, 0xf8, 0x98, 0xc0|maskRegister<<3|maskRegister) // kortestw
+		return
+	}
+	a.vector(vSigns, width, ax, 0, register(maskRegister))
+	a.bytes = append(a.bytes, 0x85, 0xc0) // test eax, eax
+}
+
+// The conditions of a jump.
+const ifEqual, unlessEqual = 0x84, 0x85
+
+// jump returns what aims the jump at a place in the code.
+func (a *assembler) jump(condition byte) (aim func(to int)) {
+	a.bytes = append(a.bytes, 0x0f, condition, 0, 0, 0, 0)
+	from := len(a.bytes)
+	return func(to int) { binary.LittleEndian.PutUint32(a.bytes[from-4:], uint32(to-from)) }
 }
 
 func (a *assembler) ret() { a.bytes = append(a.bytes, 0xc3) }

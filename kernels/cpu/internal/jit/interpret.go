@@ -2,6 +2,7 @@ package jit
 
 import (
 	"math"
+	"slices"
 	"unsafe"
 
 	"github.com/mote/mote/kernels/lanes"
@@ -9,50 +10,80 @@ import (
 
 // interpreter keeps each instruction's value in the frame.
 func interpreter(p *lanes.Program, l layout) *code {
-	first := l.end
-	l.end += len(p.Code)
+	first, partners, open := l.reserve(len(p.Code)*l.Lanes), make([]int, len(p.Code)), []int(nil)
+	for i, in := range p.Code {
+		if in.Op.Opens() {
+			open = append(open, i)
+		} else if in.Op == lanes.OpEnd {
+			partners[i], partners[open[len(open)-1]], open = open[len(open)-1], i, open[:len(open)-1]
+		}
+	}
 	return &code{layout: l, run: func(m *Machine) {
 		for range m.words[stepsWord] {
-			m.interpret(m.frame[first*m.Lanes:])
-			for i := range len(p.Slots) * m.Lanes {
-				m.words[m.cursors*m.Lanes+i] += m.words[m.advances*m.Lanes+i]
+			m.interpret(m.frame[first:], partners)
+			for lane, moving := range m.words[movingVector:][:m.Lanes] {
+				for slot := range p.Slots {
+					m.words[m.cursors+slot*line+lane] += m.words[m.advances+slot*line+lane] & moving
+				}
+				if p.Paced {
+					m.words[clockVector+lane] += moving
+				}
 			}
 		}
 	}}
 }
 
-func (m *Machine) interpret(values []float64) {
-	var counters, tops [lanes.MaxDepth]int
+// interpret runs a step. partners pairs the two ends of each loop.
+func (m *Machine) interpret(values []float64, partners []int) {
+	var counters [lanes.MaxDepth]int
 	code, w, depth := m.program.Code, m.Lanes, -1
-	for line := 0; line < len(code); line++ {
-		in := &code[line]
-		y, a, b := values[line*w:][:w], values[int(in.Args[0])*w:][:w], values[int(in.Args[1])*w:][:w]
+	going := func(loop *lanes.Instruction) bool {
+		return loop.Op != lanes.OpWhile || slices.ContainsFunc(values[int(loop.Args[0])*w:][:w], func(guard float64) bool { return guard != 0 })
+	}
+	for i := 0; i < len(code); i++ {
+		in := &code[i]
+		y, a, b := values[i*w:][:w], values[int(in.Args[0])*w:][:w], values[int(in.Args[1])*w:][:w]
 		c, d := values[int(in.Args[2])*w:][:w], values[int(in.Args[3])*w:][:w]
 		at := in.At.Offset
-		for i := 0; i <= depth; i++ {
-			at += in.At.Strides[i] * counters[i]
+		for d := 0; d <= depth; d++ {
+			at += in.At.Strides[d] * counters[d]
+		}
+		if in.At.Indirect != 0 {
+			at += in.At.Indirect * int(values[int(in.Via())*w])
 		}
 		switch in.Op {
 		case lanes.OpParam:
 			for lane := range y {
 				y[lane] = m.program.Tables[m.models[lane]][at]
 			}
+		case lanes.OpCount:
+			for lane := range y {
+				y[lane] = float64(counters[in.N])
+			}
 		case lanes.OpLoad:
-			copy(y, m.frame[(m.memory+at)*w:])
+			copy(y, m.frame[m.memory+at*w:])
 		case lanes.OpStore:
-			copy(m.frame[(m.memory+at)*w:], a)
+			copy(m.frame[m.memory+at*w:], a)
 		case lanes.OpCarry:
 			copy(y, a)
 		case lanes.OpNext:
 			copy(a, b)
+		case lanes.OpAdvance:
+			copy(m.frame[movingVector:], a)
 		case lanes.OpRead, lanes.OpWrite, lanes.OpLookup:
 			m.moveRows(in, a)
-		case lanes.OpLoop:
-			depth++
-			counters[depth], tops[depth] = 0, line
+		case lanes.OpCall:
+			m.callGo(in)
+		case lanes.OpLoop, lanes.OpAcross, lanes.OpWhile:
+			if going(in) {
+				depth++
+				counters[depth] = 0
+			} else {
+				i = partners[i]
+			}
 		case lanes.OpEnd:
-			if counters[depth]++; counters[depth] < code[tops[depth]].N {
-				line = tops[depth]
+			if counters[depth]++; counters[depth] < code[partners[i]].N && going(&code[partners[i]]) {
+				i = partners[i]
 			} else {
 				depth--
 			}
@@ -69,18 +100,24 @@ func (m *Machine) interpret(values []float64) {
 }
 
 func (m *Machine) moveRows(in *lanes.Instruction, tableRows []float64) {
+	cursor := func(lane, words int) []float64 {
+		return unsafe.Slice(*(**float64)(unsafe.Pointer(&m.words[m.cursors+in.Slot*line+lane])), words)
+	}
 	for lane := range m.Lanes {
-		var row []float64
-		if in.Op == lanes.OpLookup {
-			row = m.program.Tables[m.models[lane]][in.Slot+int(tableRows[lane])*in.N:][:in.N]
-		} else {
-			row = unsafe.Slice(*(**float64)(unsafe.Pointer(&m.words[(m.cursors+in.Slot)*m.Lanes+lane])), in.N)
+		row, step := []float64(nil), 1
+		switch {
+		case in.Op == lanes.OpLookup:
+			row = m.program.Tables[m.models[lane]][in.Slot+int(tableRows[lane])*in.N:]
+		case m.Packs(in.Slot):
+			row, step = cursor(0, in.N*m.Lanes)[lane:], m.Lanes
+		default:
+			row = cursor(lane, in.N)
 		}
-		for i := range row {
-			if word := &m.frame[(m.memory+in.At.Offset+i)*m.Lanes+lane]; in.Op == lanes.OpWrite {
-				row[i] = *word
+		for i := range in.N {
+			if word := m.word(in.At.Offset+i, lane); in.Op == lanes.OpWrite {
+				row[i*step] = *word
 			} else {
-				*word = row[i]
+				*word = row[i*step]
 			}
 		}
 	}

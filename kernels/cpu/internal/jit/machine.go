@@ -6,7 +6,6 @@
 package jit
 
 import (
-	"math"
 	"unsafe"
 
 	"github.com/mote/mote/kernels/lanes"
@@ -15,42 +14,67 @@ import (
 // Target is an instruction set, and how many lanes to run at once.
 type Target struct {
 	Vector int // the most lanes in a register: 8 for AVX-512, 4 for AVX2, 0 for plain Go
-	Lanes  int // 2, 4 or 8
+	Lanes  int // 2, 4 or 8; or 1, for a wide program's vectors to run along its loops
+	// Packed has a bit for each stream whose rows are [word][lane], and so need no
+	// transposing. The first lane's cursor serves all.
+	Packed uint64
 }
 
-// layout is where things lie in a machine's frame, in vectors.
+// Packs reports whether a stream is packed.
+func (t Target) Packs(slot int) bool { return t.Packed>>slot&1 == 1 }
+
+// layout is where things lie in a machine's frame, in words.
 type layout struct {
 	Target
+	width  int  // of the registers in use
 	shared bool // all lanes have one model, so a parameter is a broadcast
 
-	cursors, advances, tables, rows    int // addresses, for each lane
-	memory, params, firstConstant, end int
+	cursors, advances   int // of each stream, in bytes
+	memory, params, end int
 }
 
-// The first vector of a frame holds these words.
+// line is the words of a cache line, and of the widest vector.
+const line = 8
+
+// A frame begins with these.
 const (
 	stepsWord = iota
 	tableWord
+	callWord // the number of the call that the code has stopped for, from 1
+
+	tablesVector = (iota - 2) * line // an address for each lane
+	movingVector                     // all ones in the lanes that advance at this step
+	clockVector                      // minus the rows that each has passed
+	scratchVector
+	countingVector // 0, 1, 2, …
+	headerWords
 )
 
 func newLayout(p *lanes.Program, t Target) layout {
-	l := layout{Target: t, shared: len(p.Tables) == 1, cursors: 1}
-	l.advances = l.cursors + len(p.Slots)
-	l.tables = l.advances + len(p.Slots)
-	l.rows = l.tables + 1
-	l.memory = l.rows + 1
-	l.params = l.memory + p.Memory
-	if l.end = l.params; !l.shared {
-		l.end += len(p.Tables[0])
+	l := layout{Target: t, width: t.Lanes, shared: len(p.Tables) == 1 || t.Lanes == 1, end: headerWords}
+	if t.Lanes == 1 {
+		l.width = max(t.Vector, 1)
+	}
+	l.cursors, l.advances, l.memory = l.reserve(len(p.Slots)*line), l.reserve(len(p.Slots)*line), l.reserve(p.Memory*t.Lanes+line)
+	if !l.shared {
+		l.params = l.reserve(len(p.Tables[0]) * t.Lanes)
 	}
 	return l
+}
+
+// reserve returns room at the end of the frame, which keeps vectors aligned.
+func (l *layout) reserve(words int) int {
+	first := l.end
+	l.end += (words + l.width - 1) / l.width * l.width
+	return first
 }
 
 // code is a program made ready for a target.
 type code struct {
 	layout
-	constants []float64
-	run       func(m *Machine)
+	// fills put constants, and copies of parts of the first table, in a new frame.
+	fills []func(frame, table []float64)
+	run   func(m *Machine)
 	// Cost is about how many instructions a step runs.
 	Cost int
 }
@@ -59,11 +83,13 @@ type code struct {
 type Machine struct {
 	*code
 	program *lanes.Program
-	frame   []float64 // [vector][lane]
+	frame   []float64
 	words   []uintptr // the same memory
 	idle    []float64 // the rows of lanes that have none
 	models  []int
+	running []bool
 	rows    [][]float64 // keeps what the cursors point into alive
+	passed  []float64   // to and from a call
 }
 
 // New returns a machine whose lanes are all idle.
@@ -74,42 +100,46 @@ func New(p *lanes.Program, t Target) *Machine {
 		if !native {
 			made = interpreter(p, newLayout(p, t))
 		}
-		made.Cost = cost(p)
+		made.Cost = p.Cost()
 		c, _ = p.Compiled.LoadOrStore(t, made)
 	}
-	m := &Machine{code: c.(*code), program: p, models: make([]int, t.Lanes), rows: make([][]float64, len(p.Slots)*t.Lanes)}
-	const lineWords = 8
-	raw := make([]float64, m.end*t.Lanes+lineWords)
-	m.frame = raw[-uintptr(unsafe.Pointer(&raw[0]))/8%lineWords:][:m.end*t.Lanes]
+	m := &Machine{code: c.(*code), program: p, models: make([]int, t.Lanes), running: make([]bool, t.Lanes), rows: make([][]float64, len(p.Slots)*t.Lanes)}
+	raw := make([]float64, m.end+line)
+	m.frame = raw[-uintptr(unsafe.Pointer(&raw[0]))/8%line:][:m.end]
 	m.words = unsafe.Slice((*uintptr)(unsafe.Pointer(&m.frame[0])), len(m.frame))
-	for i := range len(m.constants) * t.Lanes {
-		m.frame[m.firstConstant*t.Lanes+i] = m.constants[i/t.Lanes]
+	for _, fill := range m.fills {
+		fill(m.frame, p.Tables[0])
+	}
+	for i := range line {
+		m.frame[countingVector+i], m.words[movingVector+i] = float64(i), ^uintptr(0)
 	}
 	for _, s := range p.Slots {
 		m.idle = append(m.idle, make([]float64, s.Dim)...)
 	}
-	m.words[tableWord] = address(p.Tables[0])
 	for lane := range t.Lanes {
 		m.models[lane] = -1
 		m.Begin(lane, 0, p.Initial[0])
+		m.Idle(lane)
 	}
 	return m
 }
 
 func address(values []float64) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(values))) }
 
-// Begin gives a lane a model and a state, and leaves it idle.
+func (m *Machine) word(word, lane int) *float64 { return &m.frame[m.memory+word*m.Lanes+lane] }
+
+// Begin gives a lane a model and a state. The caller then aims it at its streams.
 func (m *Machine) Begin(lane, model int, state []float64) {
 	if table := m.program.Tables[model]; m.models[lane] != model {
-		m.models[lane], m.words[m.tables*m.Lanes+lane] = model, address(table)
+		m.models[lane], m.words[tablesVector+lane], m.words[tableWord] = model, address(table), address(table)
 		for i := 0; i < len(table) && !m.shared; i++ {
-			m.frame[(m.params+i)*m.Lanes+lane] = table[i]
+			m.frame[m.params+i*m.Lanes+lane] = table[i]
 		}
 	}
 	for i, word := range m.program.State {
-		m.frame[(m.memory+word)*m.Lanes+lane] = state[i]
+		*m.word(word, lane) = state[i]
 	}
-	m.Idle(lane)
+	m.running[lane], m.words[clockVector+lane] = true, 0
 }
 
 // Idle parts a lane from its streams.
@@ -119,19 +149,26 @@ func (m *Machine) Idle(lane int) {
 		m.Aim(lane, slot, rest, 0)
 		rest = rest[s.Dim:]
 	}
+	m.running[lane] = false
 }
 
+// Running reports whether a lane has begun, and has not been made idle since.
+func (m *Machine) Running(lane int) bool { return m.running[lane] }
+
 // Aim makes a lane's next row of a stream the start of row, from where it moves that
-// many words each step. The caller must keep it in bounds.
+// many words each time it advances. The caller must keep it in bounds.
 func (m *Machine) Aim(lane, slot int, row []float64, advance int) {
 	m.rows[slot*m.Lanes+lane] = row
-	m.words[(m.cursors+slot)*m.Lanes+lane], m.words[(m.advances+slot)*m.Lanes+lane] = address(row), uintptr(8*advance)
+	m.words[m.cursors+slot*line+lane], m.words[m.advances+slot*line+lane] = address(row), uintptr(8*advance)
 }
+
+// Time returns how many rows a lane has passed since it began.
+func (m *Machine) Time(lane int) int { return int(-m.words[clockVector+lane]) }
 
 // State copies a lane's state.
 func (m *Machine) State(lane int, dst []float64) {
 	for i, word := range m.program.State {
-		dst[i] = m.frame[(m.memory+word)*m.Lanes+lane]
+		dst[i] = *m.word(word, lane)
 	}
 }
 
@@ -139,21 +176,28 @@ func (m *Machine) State(lane int, dst []float64) {
 func (m *Machine) Run(steps int) {
 	m.words[stepsWord] = uintptr(steps)
 	m.run(m)
+	for lane := 0; lane < m.Lanes && !m.program.Paced; lane++ {
+		m.words[clockVector+lane] -= uintptr(steps)
+	}
 }
 
-func cost(p *lanes.Program) int {
-	cost, repeats := 1, []int{1}
-	for _, in := range p.Code {
-		switch times := repeats[len(repeats)-1]; in.Op {
-		case lanes.OpLoop:
-			repeats = append(repeats, times*in.N)
-		case lanes.OpEnd:
-			repeats = repeats[:len(repeats)-1]
-		case lanes.OpRead, lanes.OpWrite, lanes.OpLookup:
-			cost += 4 * in.N
-		default:
-			cost = min(cost+times, math.MaxInt32)
+// callGo makes a call for each lane that is running.
+func (m *Machine) callGo(in *lanes.Instruction) {
+	all := in.N + int(in.Bits)
+	if len(m.passed) < all {
+		m.passed = make([]float64, all)
+	}
+	for lane, running := range m.running {
+		if !running {
+			continue
+		}
+		for i := range in.N {
+			m.passed[i] = *m.word(in.At.Offset+i, lane)
+		}
+		clear(m.passed[in.N:all])
+		m.program.Calls[in.Slot](m.passed[:in.N:in.N], m.passed[in.N:all:all])
+		for i := in.N; i < all; i++ {
+			*m.word(in.At.Offset+i, lane) = m.passed[i]
 		}
 	}
-	return cost
 }

@@ -25,9 +25,15 @@ func compile(p *lanes.Program, l layout) (*code, bool) {
 	if err != nil {
 		return nil, false
 	}
-	made := &code{layout: c.layout, constants: c.constants}
+	made := &code{layout: c.layout, fills: c.fills}
+	stops := c.stops
 	made.run = func(m *Machine) {
-		call(unsafe.SliceData(mapping), &m.frame[0])
+		for call(unsafe.SliceData(mapping), &m.frame[0]); m.words[callWord] != 0; {
+			stop := stops[m.words[callWord]-1]
+			m.words[callWord] = 0
+			m.callGo(stop.call)
+			call(&mapping[stop.resume], &m.frame[0])
+		}
 		runtime.KeepAlive(m)
 	}
 	runtime.AddCleanup(made, func(m mmap.MMap) { _ = m.Unmap() }, mapping)

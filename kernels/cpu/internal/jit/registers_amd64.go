@@ -4,7 +4,6 @@ package jit
 
 import (
 	"math"
-	"slices"
 
 	"github.com/mote/mote/kernels/lanes"
 )
@@ -42,10 +41,10 @@ func (a *allocator) findUses(code []lanes.Instruction) {
 		for _, arg := range in.Inputs() {
 			a.values[arg].uses = append(a.values[arg].uses, line)
 		}
-		switch in.Op {
-		case lanes.OpLoop:
+		switch {
+		case in.Op.Opens():
 			tops = append(tops, line)
-		case lanes.OpEnd:
+		case in.Op == lanes.OpEnd:
 			top := tops[len(tops)-1]
 			tops = tops[:len(tops)-1]
 			for _, inner := range code[top:line] {
@@ -59,7 +58,7 @@ func (a *allocator) findUses(code []lanes.Instruction) {
 	}
 }
 
-func (a *allocator) frame(vector int) operand { return memory(di, 8*a.Lanes*vector) }
+func (a *allocator) frame(word int) operand { return memory(di, 8*word) }
 
 func (a *allocator) nextUse(v int) int {
 	uses := &a.values[v].uses
@@ -106,13 +105,13 @@ func (a *allocator) spill(r int) {
 	}
 	v := &a.values[a.holders[r]]
 	if !v.home.memory {
-		if v.slot = a.end; len(a.freeSlots) == 0 {
-			a.end++
+		if len(a.freeSlots) == 0 {
+			v.slot = a.reserve(a.width)
 		} else {
 			v.slot, a.freeSlots = a.freeSlots[len(a.freeSlots)-1], a.freeSlots[:len(a.freeSlots)-1]
 		}
 		v.home = a.frame(v.slot)
-		a.vector(vStore, a.Lanes, r, 0, v.home)
+		a.vector(vStore, a.width, r, 0, v.home)
 	}
 	v.register, a.holders[r] = nowhere, nowhere
 }
@@ -129,9 +128,9 @@ func (a *allocator) flush() {
 func (a *allocator) load(r int, from operand) {
 	if from.broadcast {
 		from.broadcast = false
-		a.vector(vBroadcast, a.Lanes, r, 0, from)
+		a.vector(vBroadcast, a.width, r, 0, from)
 	} else if from != register(r) {
-		a.vector(vLoad, a.Lanes, r, 0, from)
+		a.vector(vLoad, a.width, r, 0, from)
 	}
 }
 
@@ -177,7 +176,7 @@ func (a *allocator) release(args []int32) {
 			if v.register != nowhere {
 				a.holders[v.register], v.register = nowhere, nowhere
 			}
-			if v.slot != nowhere && !slices.Contains(a.freeSlots, v.slot) {
+			if v.slot != nowhere {
 				a.freeSlots, v.slot = append(a.freeSlots, v.slot), nowhere
 			}
 		}

@@ -5,12 +5,14 @@
 
 inline unsigned long long bits(double x) { return __double_as_longlong(x); }
 inline double number(unsigned long long x) { return __longlong_as_double(x); }
+inline unsigned long long low(double x) { return unsigned(bits(x)); }
 
 template <class S> struct Lane {
   const double* table;
   double *rows, *far;
   const long long* starts;
   long long count, time;
+  bool moves = true;  // on to its next row, after this step
   double near[S::Local ? S::Words : 1];
 
   __forceinline__ double& operator[](int word) { return S::Local ? near[word] : far[word * count]; }
@@ -45,7 +47,7 @@ template <class S> void lanes(const float* factWords, const float* tables, float
   lane.starts = mine + 2, lane.count = facts[0];
   double* state = reinterpret_cast<double*>(states) + me * S::StateWords;
   eachStateWord(lane, [=](int i, double& word) { word = state[i]; });
-  for (long long done = 0; done < length; done++) {
+  for (long long done = 0; done < length; done += lane.moves) {
     lane.time = S::Reverse ? length - 1 - done : done;
     step(lane);
   }

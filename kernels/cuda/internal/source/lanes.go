@@ -53,6 +53,8 @@ var expressions = map[lanes.Op]string{
 	lanes.OpMulAdd: "__fma_rn(A, B, C)", lanes.OpMulSub: "__fma_rn(-A, B, C)", lanes.OpSqrt: "__dsqrt_rn(A)",
 	lanes.OpMin: "A < B ? A : B", lanes.OpMax: "A > B ? A : B", lanes.OpSelect: "A TEST B ? C : D",
 	lanes.OpAnd: "number(bits(A) & bits(B))", lanes.OpOr: "number(bits(A) | bits(B))",
+	lanes.OpXor: "number(bits(A) ^ bits(B))", lanes.OpAddWords: "number(bits(A) + bits(B))", lanes.OpMulWords: "number(low(A) * low(B))",
+	lanes.OpFloor: "floor(A)", lanes.OpCount: "double(iN)", lanes.OpAdvance: "lane.moves = bits(A) != 0;",
 	lanes.OpShiftLeft: "number(bits(A) << N)", lanes.OpShiftRight: "number(bits(A) >> N)",
 	lanes.OpParam: "lane.table[WHERE]", lanes.OpLoad: "lane[WHERE]", lanes.OpCarry: "A",
 	lanes.OpStore: "lane[WHERE] = A;", lanes.OpNext: "A = B;", lanes.OpEnd: "}",
@@ -66,7 +68,10 @@ func statement(code []lanes.Instruction, line int, depth *int) string {
 	switch in.Op {
 	case lanes.OpConst:
 		return ""
-	case lanes.OpLoop:
+	case lanes.OpWhile:
+		*depth++
+		return fmt.Sprintf("for (int i%d = 0; i%[1]d < %d && v%d != 0; i%[1]d++) {", *depth-1, in.N, in.Args[0])
+	case lanes.OpLoop, lanes.OpAcross:
 		*depth++
 		return fmt.Sprintf("for (int i%d = 0; i%[1]d < %d; i%[1]d++) {", *depth-1, in.N)
 	case lanes.OpEnd:
@@ -77,6 +82,9 @@ func statement(code []lanes.Instruction, line int, depth *int) string {
 		if stride != 0 {
 			where += fmt.Sprintf(" + %d * i%d", stride, d)
 		}
+	}
+	if in.At.Indirect != 0 {
+		where += fmt.Sprintf(" + %d * int(v%d)", in.At.Indirect, in.Via())
 	}
 	names := []string{"WHERE", where, "SLOT", fmt.Sprint(in.Slot), "TEST", []string{"<", "==", "!="}[in.N%3], "N", fmt.Sprint(in.N)}
 	for i, arg := range in.Inputs() {

@@ -1,0 +1,120 @@
+//go:build unix
+
+package jit
+
+import (
+	"slices"
+
+	"github.com/mote/mote/kernels/lanes"
+)
+
+// base is the part of an address that depends on the counters.
+type base struct {
+	from     int
+	strides  [lanes.MaxDepth]int
+	register int
+}
+
+var baseRegisters = []int{cx, dx, bx, r12, r13}
+
+// wordBytes returns how far apart the words that a line may name are.
+func (t *translator) wordBytes(in *lanes.Instruction) int {
+	if in.Op == lanes.OpParam && t.shared {
+		return 8
+	}
+	return 8 * t.Lanes
+}
+
+// address returns the word that a line names, in the lanes' memory or their tables, less any indirect term.
+func (t *translator) address(in *lanes.Instruction) operand {
+	at := t.laneWord(in.At.Offset)
+	if in.Op == lanes.OpParam {
+		if at = t.frame(t.params + in.At.Offset*t.Lanes); t.shared {
+			at = memory(si, 8*in.At.Offset)
+		}
+	}
+	at.broadcast = t.wordBytes(in) == 8
+	want := base{from: at.register, strides: in.At.Times(t.wordBytes(in)).Strides}
+	if want.strides == [lanes.MaxDepth]int{} {
+		return at
+	}
+	i := slices.IndexFunc(t.bases, func(b base) bool { return b.from == want.from && b.strides == want.strides })
+	if i >= 0 {
+		at.register = t.bases[i].register
+		return at
+	}
+	if len(t.bases) < len(baseRegisters) {
+		want.register = baseRegisters[len(t.bases)]
+	} else {
+		want.register, t.bases = t.bases[0].register, t.bases[1:]
+	}
+	t.general(gLoad, want.register, register(want.from))
+	for depth, stride := range want.strides {
+		if stride != 0 {
+			t.general(gTimes, ax, register(counters[depth]), stride)
+			t.general(gAdd, want.register, register(ax))
+		}
+	}
+	t.bases, at.register = append(t.bases, want), want.register
+	return at
+}
+
+// access is the words that a line names: one for each lane, or for each of the turns that run together.
+type access struct {
+	whole operand             // if they are one operand
+	word  func(i int) operand // if they are not
+	n     int
+}
+
+func (t *translator) access(in *lanes.Instruction) access {
+	at, stride, turns := t.address(in), 0, 1
+	if l := t.vectorLoop(); l != nil {
+		stride, turns = in.At.Strides[l.depth], l.turns
+	}
+	indirect := func(via operand, to operand) operand {
+		t.truncate(ax, via)
+		t.general(gTimes, ax, register(ax), in.At.Indirect*t.wordBytes(in))
+		t.general(gAdd, ax, register(to.register))
+		to.register = ax
+		return to
+	}
+	switch {
+	case in.At.Indirect != 0 && turns == 1:
+		return access{whole: indirect(t.place(int(in.Via())), at)}
+	case in.At.Indirect != 0:
+		t.load(0, t.place(int(in.Via())))
+		t.vector(vStore, t.width, 0, 0, t.frame(scratchVector))
+	case stride == 0:
+		return access{whole: at}
+	case stride == 1 && (turns == t.width || in.Op != lanes.OpStore): // there is room to read too much
+		at.broadcast = false
+		return access{whole: at}
+	}
+	t.compared[0] = nowhere // moving single words takes the temporaries
+	return access{n: turns, word: func(i int) operand {
+		word := memory(at.register, at.displacement+8*stride*i)
+		if in.At.Indirect != 0 {
+			return indirect(t.frame(scratchVector+i), word)
+		}
+		return word
+	}}
+}
+
+func (t *translator) read(r int, in *lanes.Instruction) {
+	if a := t.access(in); a.word != nil {
+		t.gatherOne(r, a.n, a.word)
+	} else {
+		t.load(r, a.whole)
+	}
+}
+
+func (t *translator) write(r int, in *lanes.Instruction) {
+	switch a := t.access(in); {
+	case a.word != nil:
+		t.scatterOne(r, a.n, a.word)
+	case a.whole.broadcast:
+		t.vector(vStoreLow, 2, r, 0, memory(a.whole.register, a.whole.displacement))
+	default:
+		t.vector(vStore, t.width, r, 0, a.whole)
+	}
+}

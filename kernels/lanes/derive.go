@@ -1,0 +1,196 @@
+package lanes
+
+import (
+	"math"
+	"slices"
+)
+
+// derivation is a gradient under construction, in reverse mode. Loops are not taped: the
+// way back through a sum or a defined vector computes its terms again.
+type derivation struct {
+	*Builder
+	total   *Total
+	ledger  *ledger // of the scope that adjoints are now passed back in
+	rules   map[Value]func(adjoint Value)
+	sources map[extent]*source
+	spoilt  map[extent]bool // arrays that hold an active value
+}
+
+// source is a vector that does not change, and so can have adjoints.
+type source struct {
+	b       *Builder
+	serial  int
+	scope   *scope
+	adjoint Array
+	// Turns that run together add to copies of their own, where they might clash.
+	copies Array
+	copied bool
+}
+
+// Gradient returns the total of the terms that f adds, and its derivative by each element of
+// the vector x. Whatever depends on x must be made inside f: by arithmetic, this package's
+// functions, [Builder.Sum] and [Builder.Define], or else be given a [Builder.Primitive]. A
+// derivative that is NaN or infinite spoils the gradient even in the branch that a
+// [Builder.Select] does not take.
+func (b *Builder) Gradient(x Array, f func(t *Total)) (Value, Array) {
+	if b.derivation != nil || x.param || !x.start.Fixed() {
+		panic("lanes: cannot take this gradient")
+	}
+	d := &derivation{Builder: b, total: &Total{b, b.Const(0)}, rules: map[Value]func(Value){}, sources: map[extent]*source{}, spoilt: map[extent]bool{}}
+	first := len(b.notes)
+	b.derivation = d
+	s := d.newSource(x)
+	d.sweep(&ledger{b: b, scope: b.top(), sums: sums{}}, func() {
+		f(d.total)
+		d.credit(d.total.sum, b.Const(1), b.Const(1))
+	})
+	for i := range b.notes[first:] {
+		b.notes[first+i].active = false
+	}
+	b.derivation = nil
+	gradient := s.adjoints()
+	x.start.Offset += gradient.whole.first - x.whole.first
+	x.whole, x.born = gradient.whole, gradient.born
+	return d.total.sum, x
+}
+
+// Primitive tells [Builder.Gradient] the derivative of y by each of the values that it was made from, and returns y.
+func (b *Builder) Primitive(y Value, args []Value, partial func(i int) Value) Value {
+	_, constant := b.Known(y)
+	d, active := b.derivation, func(v Value) bool { return b.notes[v].active }
+	if constant || !slices.ContainsFunc(args, active) || slices.ContainsFunc(args, func(v Value) bool { return active(v) && v >= y }) {
+		return y // it folded, and is right as it is
+	}
+	b.notes[y].active = true
+	d.rules[y] = func(adjoint Value) {
+		for i, arg := range args {
+			if active(arg) {
+				d.credit(arg, adjoint, partial(i))
+			}
+		}
+	}
+	return y
+}
+
+func (d *derivation) source(a Array) *source {
+	if d == nil {
+		return nil
+	}
+	return d.sources[a.whole]
+}
+
+func (d *derivation) newSource(a Array) *source {
+	if d.ledger != nil && (d.top() != d.ledger.scope || len(d.ledger.carried) > 0) {
+		panic("lanes: a vector is defined inside a loop")
+	}
+	zeros := func(n int) Array { return d.Vector(n, func(Index) Value { return d.Const(0) }) }
+	s := &source{b: d.Builder, serial: len(d.notes) + 1, scope: d.top(), adjoint: zeros(a.whole.len)}
+	if d.Wide {
+		s.copies = zeros(together * a.whole.len)
+	}
+	d.sources[a.whole] = s
+	return s
+}
+
+// load reads a source. Since that does not change, the load is hoisted like arithmetic.
+func (d *derivation) load(a Array, at Index) Value {
+	s := d.source(a)
+	v := d.pure(Instruction{Op: OpLoad, At: at, Slot: s.serial}, s.scope.depth, a.touched(at))
+	d.notes[v].active = true
+	d.rules[v] = func(adjoint Value) {
+		to, word := s.adjoint, at.Plus(I(-a.whole.first))
+		if across := d.top().across; across >= 0 && (at.Indirect != 0 || at.Strides[across] == 0) {
+			to, word, s.copied = s.copies, word.Times(together), true
+			word.Strides[across]++
+		}
+		to.Put(word, d.Add(to.Get(word), adjoint))
+	}
+	return v
+}
+
+// adjoints returns them, once all have been added.
+func (s *source) adjoints() Array {
+	if s.copied {
+		s.b.For(s.adjoint.Cols, func(j Index) {
+			s.adjoint.Put(j, s.b.Add(s.adjoint.Get(j), s.b.joinParts(s.copies.View(I(0), j.Times(together), 1, together), Sum)))
+		})
+	}
+	return s.adjoint
+}
+
+// onTheWayBack has f called after the adjoints of all later values have been passed back.
+func (d *derivation) onTheWayBack(f func()) {
+	mark := d.add(d.top(), Instruction{Op: OpEnd}, extent{})
+	d.rules[mark] = func(Value) { f() }
+	d.ledger.add(mark, d.Const(1), d.Const(1))
+}
+
+// credit adds x·y to the adjoint of v.
+func (d *derivation) credit(v, x, y Value) {
+	if d.notes[v].active {
+		d.ledger.add(v, x, y)
+	}
+}
+
+// sweep passes back, through the values of one scope, the adjoints that seed credits.
+func (d *derivation) sweep(l *ledger, seed func()) {
+	outer := d.ledger
+	d.ledger = l
+	for seed(); len(l.pending) > 0; {
+		v := l.pending[len(l.pending)-1]
+		adjoint := l.sums[v]
+		l.pending = l.pending[:len(l.pending)-1]
+		delete(l.sums, v)
+		if rule := d.rules[v]; rule != nil {
+			rule(adjoint)
+		} else if !d.Is(adjoint, 0) {
+			d.passBack(v, adjoint)
+		}
+	}
+	d.ledger = outer
+}
+
+func (d *derivation) passBack(v, adjoint Value) {
+	in, zero, one := d.program.Code[v], d.Const(0), d.Const(1)
+	x, y, z := Value(in.Args[0]), Value(in.Args[1]), Value(in.Args[2])
+	either := func(t Test, yes, no Value) {
+		d.credit(yes, d.Select(t, adjoint, zero), one)
+		d.credit(no, d.Select(t, zero, adjoint), one)
+	}
+	switch in.Op {
+	case OpAdd, OpSub:
+		d.credit(x, adjoint, one)
+		d.credit(y, adjoint, d.Const(choose(in.Op == OpAdd, 1.0, -1.0)))
+	case OpMul, OpMulAdd, OpMulSub:
+		if in.Op != OpMul {
+			d.credit(z, adjoint, one)
+		}
+		if in.Op == OpMulSub {
+			adjoint = d.Neg(adjoint)
+		}
+		if x == y {
+			d.credit(x, d.Add(adjoint, adjoint), x)
+			return
+		}
+		d.credit(x, adjoint, y)
+		d.credit(y, adjoint, x)
+	case OpDiv:
+		share := d.Mul(adjoint, d.Div(one, y))
+		d.credit(x, share, one)
+		d.credit(y, share, d.Neg(v))
+	case OpSqrt:
+		d.credit(x, adjoint, d.Div(d.Const(0.5), v))
+	case OpMin:
+		either(Test{x, Less, y}, x, y)
+	case OpMax:
+		either(Test{y, Less, x}, x, y)
+	case OpSelect:
+		either(Test{x, Compare(in.N), y}, z, Value(in.Args[3]))
+	case OpFloor:
+	default:
+		if c, _ := d.Known(y); in.Op != OpAnd || math.Float64bits(c) != allButSign {
+			panic("lanes: a value made from bits, memory or a loop needs a Primitive to be differentiated")
+		}
+		d.credit(x, adjoint, d.Or(d.And(x, d.Word(1<<63)), one))
+	}
+}

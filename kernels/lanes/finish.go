@@ -1,0 +1,86 @@
+package lanes
+
+import "slices"
+
+// Finish returns the program, less whatever does not reach a stream or the state.
+func (b *Builder) Finish() *Program {
+	p, live := b.program, b.live()
+	moved, kept := make([]int32, len(p.Code)), make([]Instruction, 0, len(p.Code))
+	for _, v := range b.scopes[0].lines {
+		if in := p.Code[v]; live[v] {
+			for j, arg := range in.Inputs() {
+				in.Args[j] = moved[arg]
+			}
+			in.At.via = 0
+			moved[v], kept = int32(len(kept)), append(kept, in)
+		}
+	}
+	if p.Code, p.Wide = kept, b.Wide; p.Wide {
+		p.serialiseClashes()
+		for model, table := range p.Tables {
+			p.Tables[model] = append(table, make([]float64, together)...) // part of a vector reads a whole one
+		}
+	}
+	return p
+}
+
+func (b *Builder) live() []bool {
+	code := b.program.Code
+	live, wanted := make([]bool, len(code)), make([]bool, b.program.Memory)
+	for _, word := range b.program.State {
+		wanted[word] = true
+	}
+	for changed := true; changed; {
+		changed = false
+		var ends []Value // of the loops round this line; one is live if anything in its loop is
+		for _, v := range slices.Backward(b.scopes[0].lines) {
+			in, touched := &code[v], wanted[b.notes[v].touches.first:][:b.notes[v].touches.len]
+			switch in.Op {
+			case OpEnd:
+				ends = append(ends, v)
+				continue
+			case OpLoop, OpAcross, OpWhile:
+				live[v], ends = live[ends[len(ends)-1]], ends[:len(ends)-1]
+			case OpWrite, OpAdvance:
+				live[v] = true
+			case OpStore, OpRead, OpLookup, OpCall:
+				live[v] = live[v] || slices.Contains(touched, true)
+			case OpNext:
+				live[v] = live[in.Args[0]]
+			}
+			if !live[v] {
+				continue
+			}
+			if len(ends) > 0 {
+				live[ends[len(ends)-1]] = true
+			}
+			for _, arg := range in.Inputs() {
+				changed, live[arg] = changed || !live[arg] && code[arg].Op == OpCarry, true
+			}
+			for j := 0; j < len(touched) && (in.Op == OpLoad || in.Op == OpWrite || in.Op == OpCall); j++ {
+				changed, touched[j] = changed || !touched[j], true
+			}
+		}
+	}
+	return live
+}
+
+// serialiseClashes makes a plain loop of one whose turns all store to the same word, as
+// they do when the body has an array of its own.
+func (p *Program) serialiseClashes() {
+	var loops []*Instruction
+	for i := range p.Code {
+		switch in := &p.Code[i]; {
+		case in.Op.Opens():
+			loops = append(loops, in)
+		case in.Op == OpEnd:
+			loops = loops[:len(loops)-1]
+		case in.Op == OpStore:
+			for depth, loop := range loops {
+				if loop.Op == OpAcross && in.At.Strides[depth] == 0 {
+					loop.Op = OpLoop
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,187 @@
+package lanes
+
+import "slices"
+
+// together is how many turns of a loop a wide program runs at once.
+const together = 8
+
+// scope is the body of a loop, or the whole step.
+type scope struct {
+	loop           Instruction
+	carries, lines []Value
+	closed         bool
+	counted        bool // it knows a word at an index that is not fixed
+
+	depth, turns int   // of all the loops so far
+	across       int   // the counter that a vector runs along, or -1
+	barrier      int   // the depth that nothing is hoisted beyond
+	guarded      int   // the depth of the innermost guard, or 0
+	guard        Value // is zero in the lanes that must not change
+}
+
+func (b *Builder) top() *scope { return b.scopes[len(b.scopes)-1] }
+func (b *Builder) turns() int  { return b.top().turns }
+
+// open begins a loop, and returns its counter.
+func (b *Builder) open(op Op, n int) (s *scope, counter Index) {
+	outer := b.top()
+	if outer.depth == MaxDepth {
+		panic("lanes: loops nest too deep")
+	}
+	s = &scope{
+		loop: Instruction{Op: op, N: n}, depth: outer.depth + 1, turns: min(outer.turns, mostTurns/n+1) * n,
+		across: choose(op == OpAcross, outer.depth, outer.across), barrier: outer.barrier, guarded: outer.guarded, guard: outer.guard,
+	}
+	b.scopes, counter.Strides[outer.depth] = append(b.scopes, s), 1
+	clear(b.known)
+	return s, counter
+}
+
+// mostTurns is where the count of nested turns stops, so that it cannot overflow.
+const mostTurns = 1 << 40
+
+// carry returns a new value that passes from each turn of the open loop to the next.
+func (b *Builder) carry(start Value) Value {
+	s := b.top()
+	s.carries = append(s.carries, b.add(s, Instruction{Op: OpCarry, Args: [4]int32{int32(start)}}, extent{}))
+	return s.carries[len(s.carries)-1]
+}
+
+// close ends the open loop, whose carries take the next values, and returns their last ones.
+func (b *Builder) close(next []Value) []Value {
+	s := b.top()
+	for i, v := range next {
+		if v != s.carries[i] && slices.Contains(s.carries, v) {
+			panic("lanes: one carried value cannot become another")
+		}
+		b.emit(s, Instruction{Op: OpNext, Args: [4]int32{int32(s.carries[i]), int32(v)}}, extent{})
+	}
+	b.scopes = b.scopes[:s.depth]
+	outer, active := b.top(), slices.ContainsFunc(next, func(v Value) bool { return b.notes[v].active })
+	for _, v := range s.carries {
+		b.notes[v].scope, b.notes[v].active = outer, b.notes[v].active || active
+	}
+	outer.lines = append(outer.lines, s.carries...)
+	b.emit(outer, s.loop, extent{})
+	outer.lines, s.closed = append(outer.lines, s.lines...), true
+	b.emit(outer, Instruction{Op: OpEnd}, extent{})
+	clear(b.known)
+	return s.carries
+}
+
+// For runs the body for each i below n. Values that it makes may be used only inside it.
+func (b *Builder) For(n int, body func(i Index)) {
+	b.Reduce(n, nil, func(i Index, _ []Value) { body(i) })
+}
+
+// Reduce is [Builder.For] with carried values, which the body replaces. It returns their last values.
+func (b *Builder) Reduce(n int, start []Value, body func(i Index, carried []Value)) []Value {
+	carried := slices.Clone(start)
+	if b.unrolls(n) {
+		for i := range n {
+			body(I(i), carried)
+		}
+		return carried
+	}
+	_, counter := b.open(OpLoop, n)
+	for i, v := range start {
+		carried[i] = b.carry(v)
+	}
+	body(counter, carried)
+	return b.close(carried)
+}
+
+func (b *Builder) unrolls(n int) bool { return n <= max(b.Unroll, 1) }
+
+// vacant reports whether a loop that began here could have the vectors run along it.
+func (b *Builder) vacant() bool { return b.Wide && b.top().across < 0 }
+
+// across is [Builder.For] with turns that are independent.
+func (b *Builder) across(n int, body func(Index)) {
+	if !b.vacant() || b.unrolls(n) {
+		b.For(n, body)
+		return
+	}
+	whole := n / together * together
+	b.vector(whole, body)
+	b.vector(n-whole, func(i Index) { body(i.Plus(I(whole))) })
+}
+
+// vector runs whole vectors of turns, or part of one.
+func (b *Builder) vector(n int, body func(Index)) {
+	if n <= 1 {
+		b.For(n, body)
+		return
+	}
+	_, counter := b.open(OpAcross, n)
+	body(counter)
+	b.close(nil)
+}
+
+// Number returns an index as a value.
+func (b *Builder) Number(i Index) Value {
+	v := b.Const(float64(i.Offset))
+	for d, stride := range i.Strides {
+		if stride != 0 {
+			v = b.MulAdd(b.pure(Instruction{Op: OpCount, N: d}, d+1, extent{}), b.Const(float64(stride)), v)
+		}
+	}
+	if i.Indirect != 0 {
+		v = b.MulAdd(i.via, b.Const(float64(i.Indirect)), v)
+	}
+	return v
+}
+
+// where returns a guard that is 1 in the lanes that are going and in which the test holds.
+func (b *Builder) where(t Test) Value {
+	return b.Select(t, choose(b.top().guarded > 0, b.top().guard, b.Const(1)), b.Const(0))
+}
+
+func (b *Builder) idle() Test { return Test{b.top().guard, Equal, b.Const(0)} }
+
+func (s *scope) guardBy(guard Value) {
+	s.guarded, s.guard, s.loop.Args[0] = s.depth, guard, int32(guard)
+}
+
+// When runs the body, whose stores act only in the lanes where the test holds. It costs
+// nothing at a step where the test holds in none of the lanes that run together.
+func (b *Builder) When(t Test, body func()) {
+	switch guard := b.where(t); {
+	case b.Is(guard, 1):
+		body()
+	case !b.Is(guard, 0):
+		s, _ := b.open(OpWhile, 1)
+		s.guardBy(guard)
+		s.barrier = s.depth
+		body()
+		b.close(nil)
+	}
+}
+
+// While is [Builder.Reduce] for as long as going holds of a lane's carried values, and at most that many times.
+func (b *Builder) While(most int, start []Value, going func(carried []Value) Test, body func(i Index, carried []Value)) []Value {
+	guard, next := b.where(going(start)), slices.Clone(start)
+	if b.Is(guard, 0) || most < 1 {
+		return next
+	}
+	s, counter := b.open(OpWhile, most)
+	for i, v := range start {
+		next[i] = b.carry(v)
+	}
+	s.guardBy(b.carry(guard))
+	body(counter, next)
+	for i, v := range next {
+		next[i] = b.Select(b.idle(), s.carries[i], v)
+	}
+	return b.close(append(next, b.where(going(next))))[:len(start)]
+}
+
+// Advance lets a lane move on to its next row only where the test holds; elsewhere the step
+// runs again. So lanes that need more steps for a row do not hold up the others.
+func (b *Builder) Advance(t Test) {
+	if b.top().depth > 0 || b.program.Paced {
+		panic("lanes: a step advances once, outside any loop")
+	}
+	b.emit(b.top(), Instruction{Op: OpAdvance, Args: [4]int32{int32(b.Select(t, b.Word(1<<64-1), b.Word(0)))}}, extent{})
+	b.program.Paced = true
+}

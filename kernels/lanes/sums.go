@@ -1,0 +1,148 @@
+package lanes
+
+import (
+	"maps"
+	"slices"
+)
+
+// Total is a sum under construction, such as a log-density.
+type Total struct {
+	*Builder
+	sum Value
+}
+
+// Total returns the sum of the terms that f adds.
+func (b *Builder) Total(f func(t *Total)) Value {
+	t := &Total{b, b.Const(0)}
+	f(t)
+	return t.sum
+}
+
+// Term adds a term.
+func (t *Total) Term(v Value) { t.sum = t.Add(t.sum, v) }
+
+// Terms adds n terms. Under [Builder.Gradient] it finds their derivatives in the same loop,
+// which makes it faster than adding their [Builder.Sum].
+func (t *Total) Terms(n int, term func(i Index) Value) {
+	if t.unrolls(n) || t.derivation == nil || t.derivation.total != t {
+		t.Term(t.Sum(n, term))
+		return
+	}
+	sum := t.sumOf(n, term, func(Index) Value { return t.Const(1) })
+	t.notes[sum].active = false // its part of the gradient is done
+	t.Term(sum)
+}
+
+// Sum returns the sum of n terms, and can be differentiated. term is then called again.
+func (b *Builder) Sum(n int, term func(i Index) Value) Value {
+	sum := b.sumOf(n, term, nil)
+	if !b.unrolls(n) && b.notes[sum].active {
+		b.derivation.rules[sum] = func(adjoint Value) { b.sumOf(n, term, func(Index) Value { return adjoint }) }
+	}
+	return sum
+}
+
+// Define returns a stored vector that can be differentiated. element is then called again.
+// The vector must be made outside the loops of a sum, and must not be changed.
+func (b *Builder) Define(n int, element func(i Index) Value) Array {
+	a := b.Vector(n, element)
+	if d := b.derivation; d != nil && d.spoilt[a.whole] {
+		s := d.newSource(a)
+		d.onTheWayBack(func() { b.sumOf(n, element, s.adjoints().Get) })
+	}
+	return a
+}
+
+// sums holds running sums by the value that they are the adjoint of, or under ofTerms.
+type sums map[Value]Value
+
+const ofTerms Value = -1
+
+// sumOf returns the sum of n terms. With seed, it also passes each term's adjoint back.
+func (b *Builder) sumOf(n int, term, seed func(i Index) Value) Value {
+	d := b.derivation
+	if b.unrolls(n) {
+		sum := b.Const(0)
+		for i := range n {
+			v := term(I(i))
+			if sum = b.Add(sum, v); seed != nil {
+				d.credit(v, seed(I(i)), b.Const(1))
+			}
+		}
+		return sum
+	}
+	results := b.sumsOver(n, func(i Index, l *ledger) {
+		v := term(i)
+		if l.add(ofTerms, v, b.Const(1)); seed != nil {
+			d.sweep(l, func() { d.credit(v, seed(i), b.Const(1)) })
+		}
+	})
+	for _, v := range results.keys()[1:] {
+		d.credit(v, results[v], b.Const(1))
+	}
+	return results[ofTerms]
+}
+
+func (s sums) keys() []Value { return slices.Sorted(maps.Keys(s)) }
+
+// sumsOver runs a body that adds to sums, which become the loop's carries as it names them.
+func (b *Builder) sumsOver(n int, body func(i Index, l *ledger)) sums {
+	if !b.vacant() || n < 4*together {
+		return b.sumsInTurn(n, body)
+	}
+	parts, rounds, results := map[Value]Array{}, n/together, sums{}
+	b.vector(together, func(p Index) {
+		partial := b.sumsInTurn(rounds, func(k Index, l *ledger) { body(k.Times(together).Plus(p), l) })
+		for _, key := range partial.keys() {
+			parts[key], results[key] = b.NewArray(1, together), b.Const(0)
+			parts[key].Put(p, partial[key])
+		}
+	})
+	for _, key := range results.keys() {
+		results[key] = b.joinParts(parts[key], Sum)
+	}
+	if n%together > 0 {
+		rest := b.sumsInTurn(n%together, func(i Index, l *ledger) { body(i.Plus(I(rounds*together)), l) })
+		for _, key := range rest.keys() {
+			results[key] = b.Add(results[key], rest[key])
+		}
+	}
+	return results
+}
+
+func (b *Builder) sumsInTurn(n int, body func(i Index, l *ledger)) sums {
+	s, counter := b.open(OpLoop, n)
+	l := &ledger{b: b, scope: s, sums: sums{}}
+	body(counter, l)
+	next, results := make([]Value, len(l.carried)), sums{}
+	for i, key := range l.carried {
+		next[i] = l.sums[key]
+	}
+	for i, v := range b.close(next) {
+		results[l.carried[i]] = v
+	}
+	return results
+}
+
+// ledger is the sums of one scope.
+type ledger struct {
+	b       *Builder
+	scope   *scope
+	sums    sums
+	carried []Value // the keys whose sums run on over the loop's turns
+	pending []Value // the others, in order
+}
+
+// add adds x·y to a sum.
+func (l *ledger) add(key, x, y Value) {
+	sum, ok := l.sums[key]
+	switch {
+	case ok:
+	case key == ofTerms || l.b.notes[key].scope.depth < l.scope.depth:
+		sum, l.carried = l.b.carry(l.b.Const(0)), append(l.carried, key)
+	default:
+		at, _ := slices.BinarySearch(l.pending, key)
+		sum, l.pending = l.b.Const(0), slices.Insert(l.pending, at, key)
+	}
+	l.sums[key] = l.b.MulAdd(x, y, sum)
+}

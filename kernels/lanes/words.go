@@ -1,0 +1,35 @@
+package lanes
+
+// These treat a value as its 64 bits.
+
+// And returns x & y.
+func (b *Builder) And(x, y Value) Value { return b.op(OpAnd, 0, x, y) }
+
+// Or returns x | y.
+func (b *Builder) Or(x, y Value) Value { return b.op(OpOr, 0, x, y) }
+
+// Xor returns x ^ y.
+func (b *Builder) Xor(x, y Value) Value { return b.op(OpXor, 0, x, y) }
+
+// AddWords returns the sum of two unsigned integers.
+func (b *Builder) AddWords(x, y Value) Value { return b.op(OpAddWords, 0, x, y) }
+
+// MulWords returns the whole product of the low 32 bits of each.
+func (b *Builder) MulWords(x, y Value) Value { return b.op(OpMulWords, 0, x, y) }
+
+// ShiftLeft returns x << n.
+func (b *Builder) ShiftLeft(x Value, n int) Value { return b.op(OpShiftLeft, n, x) }
+
+// ShiftRight returns x >> n.
+func (b *Builder) ShiftRight(x Value, n int) Value { return b.op(OpShiftRight, n, x) }
+
+// ToWord returns a whole number from 0 to 2⁵² - 1 as an integer.
+func (b *Builder) ToWord(x Value) Value { return b.Xor(b.Add(x, b.Const(twoTo52)), b.Const(twoTo52)) }
+
+// FromWord is the inverse of [Builder.ToWord].
+func (b *Builder) FromWord(w Value) Value { return b.Sub(b.Or(w, b.Const(twoTo52)), b.Const(twoTo52)) }
+
+// Unit returns the middle of the cell of (0, 1) that the top 52 bits name.
+func (b *Builder) Unit(w Value) Value {
+	return b.Sub(b.Or(b.ShiftRight(w, 64-fractionBits), b.Const(1)), b.Const(1-0x1p-53))
+}
