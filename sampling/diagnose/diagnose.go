@@ -1,0 +1,151 @@
+// Package diagnose summarises the draws of Markov chains, and says when not to trust them.
+//
+// R-hat, effective sample sizes and Monte Carlo errors are those of Vehtari, Gelman, Simpson,
+// Carpenter and Bürkner (2021), and agree with ArviZ to rounding. A caller that keeps its draws
+// gives them to [Check], which reads them in place. One that does not feeds a [Monitor].
+// Both use up to GOMAXPROCS cores, whose number does not change the result.
+package diagnose
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"runtime"
+
+	"gorgonia.org/tensor"
+)
+
+// Summary describes the draws of one parameter or reported value.
+//
+// What is not defined is NaN: all of it if a draw is NaN; the last four with fewer than four draws
+// a chain; the last three for a constant; and MCSE and the sample sizes if a tenth of the chains are stuck.
+type Summary struct {
+	Name            string
+	Mean, SD        float64
+	Q5, Median, Q95 float64
+	MCSE            float64 // the standard error of Mean
+	ESSBulk         float64
+	ESSTail         float64 // the lesser of those at Q5 and Q95
+	Rhat            float64 // rank-normalised and split, the greater of bulk and folded; one chain has one too
+}
+
+// Transitions is what a sampler counted after warm-up. The zero value says nothing.
+type Transitions struct {
+	Count, Divergent int64
+	Saturated        int64     // stopped at the depth limit
+	Acceptance       float64   // the mean
+	BFMI             []float64 // by chain; nil without momentum
+}
+
+// Report is the verdict on a run.
+type Report struct {
+	Parameters []Summary
+	Transitions
+	Stuck    []int    // the chains that never moved, from 0
+	Warnings []string // in plain words, one for each kind of trouble; they number chains from 1
+}
+
+// Check reports on draws, which are float64 [chain,draw,name]. It does not copy them:
+// it works in 64 MiB, or in 28 bytes for each draw of one name if that is more.
+func Check(ctx context.Context, names []string, draws *tensor.Dense, t Transitions) (Report, error) {
+	if draws == nil || draws.Dtype() != tensor.Float64 || draws.Dims() != 3 || draws.Shape()[2] != len(names) {
+		return Report{}, fmt.Errorf("the draws must be float64, of shape [chain,draw,%d] for %[1]d names", len(names))
+	}
+	size := shape{draws.Shape()[0], draws.Shape()[1]}
+	if err := size.check(names); err != nil {
+		return Report{}, err
+	}
+	if draws.IsMaterializable() {
+		draws = draws.Materialize().(*tensor.Dense)
+	}
+	values, motion := draws.Float64s(), newMotion(size.chains)
+	motion.add(values, size.draws, len(names), len(names))
+	findings, err := examine(ctx, size, len(names), func(name int) column {
+		return column{values[name:], len(names)}
+	})
+	if err != nil {
+		return Report{}, err
+	}
+	return judge(names, size, findings, motion.stuck(), t), nil
+}
+
+// Summarise returns the summaries of [Check] alone.
+func Summarise(ctx context.Context, names []string, draws *tensor.Dense) ([]Summary, error) {
+	report, err := Check(ctx, names, draws, Transitions{})
+	return report.Parameters, err
+}
+
+// shape is the size of a run. Each chain is split in two halves, less its middle draw if it has one.
+type shape struct{ chains, draws int }
+
+const fewestDraws = 4 // a half needs two for a variance
+
+func (s shape) halves() int { return 2 * s.chains }
+func (s shape) half() int   { return s.draws / 2 }
+func (s shape) split() int  { return s.halves() * s.half() }
+func (s shape) total() int  { return s.chains * s.draws }
+
+func (s shape) check(names []string) error {
+	if s.chains < 1 || s.draws < 1 || len(names) == 0 {
+		return errors.New("there are no draws to summarise")
+	}
+	return nil
+}
+
+// column is the draws of one name, chain after chain.
+type column struct {
+	values []float64
+	stride int
+}
+
+// finding is a summary, and what else the warnings need.
+type finding struct {
+	Summary
+	constant, notFinite bool
+	bulk, folded        agreement
+}
+
+func unknown() finding {
+	nan := math.NaN()
+	return finding{Summary: Summary{"", nan, nan, nan, nan, nan, nan, nan, nan, nan}}
+}
+
+// setRange notes whether the values are finite, and whether they differ by more than rounding.
+func (f *finding) setRange(least, most float64) {
+	f.notFinite = math.IsInf(least, 0) || math.IsInf(most, 0)
+	f.constant = least == most || !f.notFinite && most-least <= 0x1p-50*math.Abs(most)
+	if f.constant {
+		f.Mean, f.SD, f.MCSE = f.Median, 0, 0
+	}
+}
+
+// setRhat takes the greater R-hat. Folding two values can leave one, and so no R-hat.
+func (f *finding) setRhat() {
+	if f.Rhat = f.bulk.rhat; f.folded.rhat > f.Rhat {
+		f.Rhat = f.folded.rhat
+	}
+}
+
+const (
+	workspaceBytes = 64 << 20 // for all the names that are examined at once
+	bytesPerDraw   = 28       // of a workspace and the table of scores
+)
+
+// examine finds the exact diagnostics. Cores take a name each while their workspaces are small, and else share one.
+func examine(ctx context.Context, size shape, names int, draws func(name int) column) ([]finding, error) {
+	cores := runtime.GOMAXPROCS(0)
+	across := max(1, min(cores, names, workspaceBytes/(bytesPerDraw*size.total())))
+	workspaces, err := newWorkspaces(size, across, (cores+across-1)/across)
+	if err != nil {
+		return nil, err
+	}
+	findings := make([]finding, names)
+	run := max(1, min(8, names/(8*across))) // neighbours share cache lines
+	each(across, (names+run-1)/run, func(worker, i int) {
+		for name := i * run; name < min(names, (i+1)*run) && ctx.Err() == nil; name++ {
+			findings[name] = workspaces[worker].examine(draws(name))
+		}
+	})
+	return findings, ctx.Err()
+}

@@ -1,0 +1,182 @@
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gonum.org/v1/gonum/stat/distuv"
+)
+
+const (
+	shortChain   = 10   // draws; Geyer's sequence cannot start with fewer
+	apart        = 0.02 // the share of variance between chains that makes R-hat 1.01
+	enoughDraws  = 100  // effective, for each of up to four chains
+	lowBFMI      = 0.3
+	rareDiverged = 1e-4 // of transitions: a run of the default size would seldom meet one
+	fewDiverged  = 2e-3
+	someAtLimit  = 0.01
+)
+
+// verdict collects the warnings of a report.
+type verdict struct {
+	Report
+	shape
+	findings []finding
+}
+
+func judge(names []string, size shape, findings []finding, stuck []int, t Transitions) Report {
+	v := verdict{Report{Parameters: make([]Summary, len(names)), Transitions: t, Stuck: stuck}, size, findings}
+	for i := range findings {
+		f := &findings[i]
+		if f.Name = names[i]; 10*len(stuck) >= size.chains || size.draws < fewestDraws {
+			f.MCSE, f.ESSBulk, f.ESSTail = math.NaN(), math.NaN(), math.NaN()
+		}
+		v.Parameters[i] = f.Summary
+	}
+	v.checkMotion()
+	if found := v.where(func(f finding) bool { return f.notFinite }, nil); found != nil {
+		v.warn("Some draws of %s are NaN or infinite, so there is no mean. Look for an overflow, or a function outside its domain.", list(found))
+	}
+	if size.draws < shortChain {
+		v.warn("The chains are too short to judge: each has %s. Take at least %d, and better hundreds.", count(size.draws, "draw"), shortChain)
+	} else if len(stuck) < size.chains {
+		v.checkAgreement()
+		v.checkSampleSizes()
+	}
+	v.checkTransitions()
+	return v.Report
+}
+
+func (v *verdict) warn(format string, args ...any) {
+	v.Warnings = append(v.Warnings, fmt.Sprintf(format, args...))
+}
+
+// where returns the findings that fail a test, with the worst first if badness is given.
+func (v *verdict) where(fails func(finding) bool, badness func(finding) float64) (found []finding) {
+	for _, f := range v.findings {
+		if fails(f) {
+			found = append(found, f)
+		}
+	}
+	if badness != nil {
+		slices.SortStableFunc(found, func(a, b finding) int { return cmp.Compare(badness(b), badness(a)) })
+	}
+	return found
+}
+
+func (v *verdict) checkMotion() {
+	const mend = "Warm up for longer or take a smaller step, and check that the density is finite around the start."
+	switch stuck := len(v.Stuck); stuck {
+	case 0:
+	case v.chains:
+		v.warn("Every chain is stuck: none ever moved, so there is no effective sample size and the results mean nothing. " + mend)
+	case 1:
+		v.warn("Chain %d is stuck: it never moved, so it has no effective sample size and biases the results. "+mend, v.Stuck[0]+1)
+	default:
+		v.warn("Chains %s are stuck: they never moved, so they have no effective sample size and bias the results. "+mend,
+			some(stuck, func(i int) string { return strconv.Itoa(v.Stuck[i] + 1) }))
+	}
+}
+
+func (v *verdict) checkAgreement() {
+	sigmas := distuv.UnitNormal.Quantile(1 - 0.001/float64(len(v.findings)))
+	fails := func(a agreement) bool { return a.rhat > 1.01 && !a.onlyShort(v.chains, sigmas) }
+	found := v.where(func(f finding) bool { return fails(f.bulk) || fails(f.folded) }, func(f finding) float64 { return f.Rhat })
+	if found != nil && v.beyondChance(len(found), (found[0].Rhat*found[0].Rhat-1)/apart) {
+		who, advice := "The chains disagree", "Do not trust the results yet: warm up and draw for longer."
+		if v.chains == 1 {
+			who = "The two halves of the chain disagree"
+		}
+		if found[0].Rhat > 1.1 {
+			advice = "Do not trust the results. If longer chains do not help, there may be several modes, or a parameter that the data do not fix."
+		}
+		v.warn("%s about %s: R-hat reaches %.3f, and should be under 1.01. %s", who, list(found), found[0].Rhat, advice)
+		return
+	}
+	strays := func(f finding) float64 { return float64(f.bulk.strays) }
+	if found := v.where(func(f finding) bool { return strays(f) > 0 }, strays); found != nil {
+		v.warn("%s of %d stayed far from the rest in %s, too few for R-hat to show. There may be another mode: look at the traces, and warm up for longer.",
+			count(found[0].bulk.strays, "chain"), v.chains, list(found))
+	}
+}
+
+// beyondChance reports whether some names that fail a test, the worst by this factor, are more than bad luck.
+// A tenth of the names always are. Fewer must fail by more than the worst of so many estimates would.
+func (v *verdict) beyondChance(failed int, factor float64) bool {
+	noise := distuv.ChiSquared{K: float64(min(v.halves(), 8) - 1)}
+	return 10*failed >= len(v.findings) || factor > noise.Quantile(1-0.5/float64(len(v.findings)))/noise.Quantile(0.95)
+}
+
+// onlyShort reports whether R-hat is high just because each chain is short, which many chains make up for.
+// Then a chain's second half owes little to its first, and the chains do not drift together. Few chains cannot show that.
+func (a agreement) onlyShort(chains int, sigmas float64) bool {
+	allowed, noise := max(apart, a.between/4), a.between/math.Sqrt(float64(chains))
+	return 2*noise <= allowed && a.lasting < max(allowed, sigmas*noise) &&
+		a.drift < max(apart/8, sigmas*sigmas*a.between/float64(2*chains))
+}
+
+func (v *verdict) checkSampleSizes() {
+	need := enoughDraws * min(v.chains, 4)
+	least := func(f finding) float64 { return min(f.ESSBulk, f.ESSTail) }
+	found := v.where(func(f finding) bool { return least(f) < float64(need) }, func(f finding) float64 { return -least(f) })
+	if found != nil && v.beyondChance(len(found), float64(need)/least(found[0])) {
+		v.warn("The effective sample size of %s is low: down to %.0f, where %d are needed. The estimates and their errors are rough: take at least %.0f times as many draws.",
+			list(found), math.Floor(least(found[0])), need, math.Ceil(1.2*float64(need)/least(found[0])))
+	}
+}
+
+func (v *verdict) checkTransitions() {
+	share := func(n int64) float64 { return float64(n) / float64(max(v.Count, n, 1)) }
+	of := func(n int64) string {
+		return fmt.Sprintf("%d of %d transitions (%s%%)", n, v.Count, strconv.FormatFloat(100*share(n), 'g', 3, 64))
+	}
+	if diverged := share(v.Divergent); diverged >= fewDiverged {
+		v.warn("%s were divergent: the sampler cannot enter part of the posterior, so the results may be biased. "+
+			"Raise the target acceptance to 0.95 or more, or reparameterise: write a hierarchy in non-centred form.", of(v.Divergent))
+	} else if diverged >= rareDiverged {
+		v.warn("%s were divergent. So few seldom matter, but check that the results hold at a target acceptance of 0.95.", of(v.Divergent))
+	}
+	if share(v.Saturated) >= someAtLimit {
+		v.warn("%s stopped at the depth limit, which wastes time but adds no bias. Raise the limit, or rescale or decorrelate the parameters.", of(v.Saturated))
+	}
+	low, lowest := 0, lowBFMI
+	for _, bfmi := range v.BFMI {
+		if bfmi < lowBFMI {
+			low, lowest = low+1, min(lowest, bfmi)
+		}
+	}
+	if low > 0 && 4*low >= len(v.BFMI) { // among many chains a few are low by chance
+		v.warn("The energy changes too slowly in %d of %s (BFMI down to %.2f, and should be over %g), so the tails may be missed. "+
+			"Reparameterise: funnels and heavy tails are the usual causes.", low, count(len(v.BFMI), "chain"), lowest, lowBFMI)
+	}
+}
+
+func list(found []finding) string {
+	return some(len(found), func(i int) string { return found[i].Name })
+}
+
+// some names up to four things, or three and how many more there are.
+func some(n int, name func(int) string) string {
+	var words []string
+	for i := range min(n, 4) {
+		words = append(words, name(i))
+	}
+	if n == 1 {
+		return words[0]
+	}
+	if n > 4 {
+		words[3] = fmt.Sprintf("%d more", n-3)
+	}
+	return strings.Join(words[:len(words)-1], ", ") + " and " + words[len(words)-1]
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
