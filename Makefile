@@ -52,6 +52,7 @@ lint: $(LINTERS)/golangci-lint $(CUDA_HEADER)
 	$(LINTERS)/mypy
 	$(LINTERS)/mypy ssm/hmm/testdata
 	$(LINTERS)/mypy ssm/kalman/testdata
+	$(LINTERS)/mypy sampling/diagnose/testdata
 
 gpu: $(CUDA_HEADER)
 	$(CGO) go build -tags gpu -ldflags "-X $(shell go list -m)/kernels/cuda.builtWith=$(CUDA_HOME)" -o bin/mote ./cmd/mote
