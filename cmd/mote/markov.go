@@ -13,7 +13,6 @@ import (
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/internal/chart"
-	"github.com/mote/mote/internal/memory"
 	"github.com/mote/mote/ssm/markov"
 )
 
@@ -197,8 +196,7 @@ func (c *markovStep) Run(ctx context.Context, g *globals) error {
 
 type markovSimulate struct {
 	markovFlags
-	Length int `default:"100" placeholder:"N" help:"Steps in each series (default: 100)."`
-	N      int `name:"n" short:"n" default:"1" placeholder:"N" help:"Number of series (default: 1)."`
+	extentFlags
 }
 
 func (markovSimulate) Help() string {
@@ -206,21 +204,22 @@ func (markovSimulate) Help() string {
 }
 
 func (c *markovSimulate) Run(g *globals) error {
-	if err := cmp.Or(positive("--length", &c.Length), positive("--n", &c.N)); err != nil {
+	if err := c.checkExtent(); err != nil {
 		return err
 	}
 	chain, err := c.load(g)
-	if err := cmp.Or(err, memory.Check("the simulation", int64(min(8*float64(c.N)*(float64(c.Length)+2), 0x1p62)))); err != nil {
+	lengths, tooLarge := c.lengths(1, 1)
+	if err := cmp.Or(err, tooLarge); err != nil {
 		return err
 	}
-	paths, err := chain.Simulate(g.seed(), slices.Repeat([]int{c.Length}, c.N))
+	paths, err := chain.Simulate(g.seed(), lengths)
 	if err != nil {
 		return err
 	}
 	names := stateNames(chain)
-	result := map[string]any{"states": names, "series": c.N, "length": c.Length}
+	result := map[string]any{"states": names, "series": len(lengths), "length": lengths[0]}
 	if c.Out == "" && g.JSON {
-		result["paths"] = slices.Collect(slices.Chunk(paths.Values, c.Length))
+		result["paths"] = slices.Collect(slices.Chunk(paths.Values, lengths[0]))
 	} else {
 		result["out"] = c.Out
 		err = datasets.WriteResults(c.Out, g.stdout, datasets.Layout{Offsets: paths.Offsets},
@@ -229,7 +228,7 @@ func (c *markovSimulate) Run(g *globals) error {
 	if err := cmp.Or(err, markovPaths(c.Plot, paths, names)); err != nil || c.Out == "" && !g.JSON {
 		return err
 	}
-	return g.report(result, fmt.Sprintf("Wrote %d series of %s to %s.", c.N, plural(c.Length, "step"), c.Out))
+	return g.report(result, fmt.Sprintf("Wrote %d series of %s to %s.", len(lengths), plural(lengths[0], "step"), c.Out))
 }
 
 func markovBars(path, title string, names []string, p []float64) error {

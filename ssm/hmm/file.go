@@ -51,7 +51,7 @@ func Load(path string) ([]Model, error) { return modelfile.Load(path, Parse) }
 // Parse reads a model in JSON, and checks it.
 func Parse(data []byte) (m Model, err error) {
 	var f file
-	if err := config.Parse(data, &f, nil); err != nil {
+	if err := modelfile.Parse(data, modelfile.Hidden, &f); err != nil {
 		return m, err
 	}
 	if m.Chain, err = markov.New(f.States, f.Start, f.Transition); err != nil {

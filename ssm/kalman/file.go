@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/mote/mote/internal/atomicfile"
-	"github.com/mote/mote/internal/config"
 	"github.com/mote/mote/ssm/internal/modelfile"
 )
 
@@ -46,7 +45,7 @@ func Load(path string) ([]Model, error) { return modelfile.Load(path, Parse) }
 // Parse reads a model in JSON, and checks it.
 func Parse(data []byte) (Model, error) {
 	var f file
-	if err := config.Parse(data, &f, nil); err != nil {
+	if err := modelfile.Parse(data, modelfile.Linear, &f); err != nil {
 		return Model{}, err
 	}
 	if f.Diffuse.all {
@@ -56,8 +55,9 @@ func Parse(data []byte) (Model, error) {
 	m := Model{
 		States: f.States, Transition: r.Matrix("transition", f.Transition), Observation: r.Matrix("observation", f.Observation),
 		ProcessNoise: r.Matrix("process_noise", f.ProcessNoise), ObservationNoise: r.Matrix("observation_noise", f.ObservationNoise),
-		InitialMean: f.InitialMean, InitialCovariance: r.Matrix("initial_covariance", f.InitialCovariance), Diffuse: f.Diffuse.each,
-		Control: r.Matrix("control", f.Control), StateOffset: f.StateOffset, ObservationOffset: f.ObservationOffset,
+		InitialMean: r.Vector("initial_mean", f.InitialMean), InitialCovariance: r.Matrix("initial_covariance", f.InitialCovariance), Diffuse: f.Diffuse.each,
+		Control: r.Matrix("control", f.Control), StateOffset: r.Vector("state_offset", f.StateOffset),
+		ObservationOffset: r.Vector("observation_offset", f.ObservationOffset),
 	}
 	return m, cmp.Or(r.Err, m.Check())
 }

@@ -342,6 +342,10 @@ func TestBadModels(t *testing.T) {
 		{"[[2]]", "[2]", "want [[number, …], …]"},
 		{"[[4]]", "null", "initial_covariance is missing"},
 		{"[[4]]", `[[4]], "initial_mean": [1, 2]`, "initial_mean has 2"},
+		{"[[4]]", `[[4]], "initial_mean": []`, "initial_mean is empty"},
+		{"[[4]]", `[[4]], "transition": [[2]]`, `"transition" is given twice`},
+		{good, `{"transition": [[1]], "emission": {}}`, "this is a hidden Markov model, not a Kalman model: use mote hmm"},
+		{good, `{"transition": [[1]], "start": [1]}`, "this is a plain Markov chain"},
 		{"[[4]]", `[[4]], "diffuse": "yes"`, "diffuse"},
 		{`"transition": [[1]]`, `"transition": [[1], [1, 2]]`, "transition[1]"},
 	} {

@@ -1,17 +1,20 @@
 package markov
 
 import (
-	"cmp"
-	"encoding/json"
 	"fmt"
-	"os"
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/mote/mote/internal/atomicfile"
-	"github.com/mote/mote/internal/config"
+	"github.com/mote/mote/ssm/internal/modelfile"
 )
+
+type file struct {
+	States     []string    `json:"states,omitempty"`
+	Start      []float64   `json:"start"`
+	Transition [][]float64 `json:"transition"`
+}
 
 // New returns the checked chain with those rows of transition probabilities.
 // states may be nil, and a nil start is uniform.
@@ -41,52 +44,31 @@ func New(states []string, start []float64, transition [][]float64) (Chain, error
 //
 // in which only "transition" is needed. A hidden Markov model gives its hidden chain.
 func Parse(data []byte) (Chain, error) {
-	var file struct {
-		States     []string    `json:"states"`
-		Start      []float64   `json:"start"`
-		Transition [][]float64 `json:"transition"`
-	}
-	if err := config.Parse(data, &file, config.Keys{"emission": config.Ignored}); err != nil {
+	var f file
+	if err := modelfile.Parse(data, modelfile.Chain, &f); err != nil {
 		return Chain{}, err
 	}
-	return New(file.States, file.Start, file.Transition)
+	return New(f.States, f.Start, f.Transition)
 }
 
 // Load reads a model file, as [Parse] describes.
 func Load(path string) (Chain, error) {
-	data, err := os.ReadFile(path)
+	chains, err := modelfile.Load(path, Parse)
 	if err != nil {
 		return Chain{}, err
 	}
-	c, err := Parse(data)
-	if err != nil {
-		return Chain{}, fmt.Errorf("%s: %w", path, err)
+	if len(chains) > 1 {
+		return Chain{}, fmt.Errorf("%s is a list of %d models: give one", path, len(chains))
 	}
-	return c, nil
+	return chains[0], nil
 }
 
-// Format returns the model that [Parse] reads back exactly, with a row on each line.
+// Format returns the JSON that [Parse] reads back exactly.
 func (c Chain) Format() ([]byte, error) {
-	err := c.Check()
-	if err != nil {
+	if err := c.Check(); err != nil {
 		return nil, err
 	}
-	text := []byte("{")
-	add := func(before string, value any) {
-		data, failed := json.Marshal(value)
-		text, err = append(append(text, before...), data...), cmp.Or(err, failed)
-	}
-	if len(c.States) > 0 {
-		add("\n  \"states\": ", c.States)
-		text = append(text, ',')
-	}
-	add("\n  \"start\": ", c.Start)
-	before := ",\n  \"transition\": [\n    "
-	for i := range c.Start {
-		add(before, c.Transition.RawRowView(i))
-		before = ",\n    "
-	}
-	return append(text, "\n  ]\n}\n"...), err
+	return modelfile.Format(file{c.States, c.Start, modelfile.Rows(c.Transition)})
 }
 
 // Save writes a model file, whole or not at all.

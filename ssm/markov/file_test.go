@@ -19,9 +19,11 @@ func TestParseRefuses(t *testing.T) {
 		`{"transition": [[1]], "start": [2]}`:  "start sums to 2",
 		`{"transition": [[1]], "start": []}`:   "start has length 0",
 
-		`{"transition": [[1]], "states": ["a", "b"]}`:            "states has length 2",
-		`{"transition": [[1, 0], [0, 1]], "states": ["a", "a"]}`: `"a" twice`,
-		`{"transition": [[1, 0], [0, 0]], "states": ["a", "b"]}`: `(from "b") sums to 0`,
+		`{"transition": [[1]], "observation": [[1]]}`:                     "this is a Kalman model, not a plain Markov chain",
+		`{"transition": [[1]], "emission": {"rates": [1], "rates": [2]}}`: `emission: the key "rates" is given twice`,
+		`{"transition": [[1]], "states": ["a", "b"]}`:                     "states has length 2",
+		`{"transition": [[1, 0], [0, 1]], "states": ["a", "a"]}`:          `"a" twice`,
+		`{"transition": [[1, 0], [0, 0]], "states": ["a", "b"]}`:          `(from "b") sums to 0`,
 	} {
 		if _, err := markov.Parse([]byte(model)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", model, err, want)

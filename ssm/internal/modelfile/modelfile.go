@@ -62,6 +62,14 @@ func (r *Reader) Matrix(name string, rows [][]float64) *mat.Dense {
 	return mat.NewDense(len(rows), len(rows[0]), slices.Concat(rows...))
 }
 
+// Vector returns nil for a key that is absent, and refuses an empty list.
+func (r *Reader) Vector(name string, values []float64) []float64 {
+	if r.Err == nil && values != nil && len(values) == 0 {
+		r.Err = fmt.Errorf("%s is empty: give its values, or remove it for zeros", name)
+	}
+	return values
+}
+
 // Rows is the inverse of [Reader.Matrix].
 func Rows(m *mat.Dense) (rows [][]float64) {
 	for i := 0; m != nil && i < m.RawMatrix().Rows; i++ {

@@ -1,0 +1,87 @@
+package modelfile
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mote/mote/internal/config"
+)
+
+// Kind is a kind of model.
+type Kind struct {
+	name, command string
+	marks         []string // keys that no other kind has
+}
+
+// The kinds.
+var (
+	Chain  = Kind{"a plain Markov chain", "mote markov", nil}
+	Hidden = Kind{"a hidden Markov model", "mote hmm", []string{"emission"}}
+	Linear = Kind{"a Kalman model", "mote kalman", []string{"observation", "process_noise", "observation_noise"}}
+)
+
+// Parse sets the struct that dst points to from a model of that kind. A hidden Markov model is a chain too.
+func Parse(data []byte, kind Kind, dst any) error {
+	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
+	var keys []string
+	if json.Valid(data) { // config words the other errors
+		var err error
+		if keys, err = keysOf(json.NewDecoder(bytes.NewReader(data))); err != nil {
+			return err
+		}
+	}
+	var others config.Keys
+	switch found := kindOf(keys, kind); {
+	case found.name == Hidden.name && kind.name == Chain.name:
+		others = config.Keys{"emission": config.Ignored}
+	case found.name == Chain.name && kind.name != Chain.name:
+		return fmt.Errorf("this is %s, not %s: add %q, or use %s", found.name, kind.name, kind.marks[0], found.command)
+	case found.name != kind.name:
+		return fmt.Errorf("this is %s, not %s: use %s", found.name, kind.name, found.command)
+	}
+	return config.Parse(data, dst, others)
+}
+
+// kindOf gives the kind that is expected the benefit of any doubt.
+func kindOf(keys []string, expected Kind) Kind {
+	for _, kind := range []Kind{expected, Hidden, Linear} {
+		if slices.ContainsFunc(keys, func(key string) bool { return slices.Contains(kind.marks, key) }) {
+			return kind
+		}
+	}
+	foreign := func(key string) bool {
+		return !strings.HasPrefix(key, "_") && !slices.Contains([]string{"states", "start", "transition"}, key)
+	}
+	if slices.Contains(keys, "transition") && !slices.ContainsFunc(keys, foreign) {
+		return Chain
+	}
+	return expected
+}
+
+// keysOf returns those of the next value, if it is an object. It refuses a key that is
+// given twice, there or in its emission, since all but the last would be ignored.
+func keysOf(d *json.Decoder) (keys []string, err error) {
+	if token, _ := d.Token(); token != json.Delim('{') {
+		return nil, nil
+	}
+	for seen := map[string]bool{}; d.More(); {
+		token, _ := d.Token()
+		key, _ := token.(string)
+		if seen[key] && !strings.HasPrefix(key, "_") {
+			return nil, fmt.Errorf("the key %q is given twice: remove one", key)
+		}
+		var value json.RawMessage
+		if err := d.Decode(&value); err != nil {
+			return nil, err
+		}
+		if keys, seen[key] = append(keys, key), true; key == "emission" {
+			if _, err := keysOf(json.NewDecoder(bytes.NewReader(value))); err != nil {
+				return nil, fmt.Errorf("%s: %w", key, err)
+			}
+		}
+	}
+	return keys, nil
+}
