@@ -52,6 +52,7 @@ lint: $(LINTERS)/golangci-lint $(CUDA_HEADER)
 	$(LINTERS)/mypy
 	$(LINTERS)/mypy ssm/hmm/testdata
 	$(LINTERS)/mypy ssm/kalman/testdata
+	$(LINTERS)/mypy sampling/special/testdata
 	$(LINTERS)/mypy sampling/diagnose/testdata
 
 gpu: $(CUDA_HEADER)

@@ -26,6 +26,7 @@ const (
 	Emissions
 	Paths
 	Restarts
+	Draws
 )
 
 // Stream names a sequence of 2³² blocks of four random words.

@@ -1,0 +1,176 @@
+package dist
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"gorgonia.org/tensor"
+
+	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/internal/philox"
+	"github.com/mote/mote/kernels/lanes"
+)
+
+// Distribution is a family with a value for each parameter.
+type Distribution struct {
+	*Family
+	Values []float64
+}
+
+// New returns the distribution of that name, such as New("gamma", 2, 3).
+func New(name string, parameters ...float64) (Distribution, error) {
+	f, ok := Named(name)
+	if !ok {
+		return Distribution{}, fmt.Errorf("there is no distribution %q: choose from %s", name, strings.Join(Names(), ", "))
+	}
+	if err := f.CheckParameters(parameters...); err != nil {
+		return Distribution{}, err
+	}
+	return Distribution{f, slices.Clone(parameters)}, nil
+}
+
+// String returns the distribution as it is written, such as "gamma(2, 3)".
+func (d Distribution) String() string {
+	return d.Name + "(" + strings.ReplaceAll(strings.Trim(fmt.Sprint(d.Values), "[]"), " ", ", ") + ")"
+}
+
+// Constants returns the parameters, for the methods of the [Family].
+func (d Distribution) Constants(b *lanes.Builder) []lanes.Value {
+	p := make([]value, len(d.Values))
+	for i, v := range d.Values {
+		p[i] = b.Const(v)
+	}
+	return p
+}
+
+// Sample returns a vector of n draws, for n from 1 to [MostDraws].
+func (d Distribution) Sample(ctx context.Context, device lanes.Runner, seed uint64, n int) (*tensor.Dense, error) {
+	return sampleNumbers(ctx, device, seed, n, func(b *lanes.Builder, r *lanes.Random) value { return d.Draw(b, r, d.Constants(b)...) })
+}
+
+// LogDensities returns [Family.LogDensity] of each x.
+func (d Distribution) LogDensities(ctx context.Context, device lanes.Runner, xs []float64) ([]float64, error) {
+	return Function(func(b *lanes.Builder, x value) value { return d.LogDensity(b, x, d.Constants(b)...) }).Apply(ctx, device, xs)
+}
+
+// Quantiles returns [Family.Quantile] of each u.
+func (d Distribution) Quantiles(ctx context.Context, device lanes.Runner, us []float64) ([]float64, error) {
+	return Function(func(b *lanes.Builder, u value) value { return d.Quantile(b, u, d.Constants(b)...) }).Apply(ctx, device, us)
+}
+
+// Function records a function of one number in a lane program.
+type Function func(b *lanes.Builder, x lanes.Value) lanes.Value
+
+// Apply returns the function of each x.
+func (f Function) Apply(ctx context.Context, device lanes.Runner, xs []float64) ([]float64, error) {
+	return apply(ctx, device, xs, 1, func(b *lanes.Builder, x lanes.Array) value { return f(b, x.Get(lanes.I(0))) })
+}
+
+// InverseTransform returns a vector of n draws, each the quantile of a number that is uniform
+// on (0, 1). A quantile that is NaN is an error.
+func InverseTransform(ctx context.Context, device lanes.Runner, quantile Function, seed uint64, n int) (*tensor.Dense, error) {
+	draws, err := sampleNumbers(ctx, device, seed, n, func(b *lanes.Builder, r *lanes.Random) value { return quantile(b, r.Uniform()) })
+	if err != nil {
+		return nil, err
+	}
+	bad := slices.IndexFunc(draws.Float64s(), math.IsNaN)
+	if bad < 0 {
+		return draws, nil
+	}
+	us, err := sampleNumbers(ctx, device, seed, bad+1, func(_ *lanes.Builder, r *lanes.Random) value { return r.Uniform() })
+	if err != nil {
+		return nil, err
+	}
+	return nil, fmt.Errorf("the quantile is NaN at u = %v: it must be a number for every u between 0 and 1", us.Float64s()[bad])
+}
+
+// MostDraws is how many draws one seed has.
+const MostDraws = 1 << 32
+
+func checkCount(n int) error {
+	if n < 1 || int64(n) > MostDraws {
+		return fmt.Errorf("the number of draws must be from 1 to %d, not %d", int64(MostDraws), n)
+	}
+	return nil
+}
+
+func dense(values []float64, shape ...int) *tensor.Dense {
+	return tensor.New(tensor.WithShape(shape...), tensor.WithBacking(values))
+}
+
+// together is how many draws a step makes. Random numbers come in pairs, and the work on one draw fills the waits of another.
+const together = 4
+
+func sampleNumbers(ctx context.Context, device lanes.Runner, seed uint64, n int, draw func(*lanes.Builder, *lanes.Random) value) (*tensor.Dense, error) {
+	if err := checkCount(n); err != nil {
+		return nil, err
+	}
+	values, err := sample(ctx, device, seed, (n+together-1)/together, together, func(b *lanes.Builder, r *lanes.Random) lanes.Array {
+		row := b.NewArray(1, together)
+		for i := range together {
+			row.Put(lanes.I(i), draw(b, r))
+		}
+		return row
+	})
+	if err != nil {
+		return nil, err
+	}
+	return dense(values[:n], n), nil
+}
+
+// sample returns n random rows.
+func sample(ctx context.Context, device lanes.Runner, seed uint64, n, width int, draw func(*lanes.Builder, *lanes.Random) lanes.Array) ([]float64, error) {
+	if err := checkCount(n); err != nil {
+		return nil, err
+	}
+	values, err := memory.Floats("the draws", n*width)
+	if err != nil {
+		return nil, err
+	}
+	b := newBuilder()
+	state := b.State(1, 1, lanes.Filled(1, 0))
+	row := state.Get(lanes.I(0))
+	b.Write(0, draw(b, b.NewRandom(seed, uint32(philox.Draws), row, b.Const(0))))
+	state.Put(lanes.I(0), b.Add(row, b.Const(1)))
+	job := spread(b.Finish(), n, values)
+	for _, first := range job.Streams[0].Starts {
+		job.Passes[0].Initial = append(job.Passes[0].Initial, float64(first))
+	}
+	return values, lanes.Run(ctx, device, job)
+}
+
+// apply returns a function of each row.
+func apply(ctx context.Context, device lanes.Runner, rows []float64, width int, f func(*lanes.Builder, lanes.Array) value) ([]float64, error) {
+	results, err := memory.Floats("the results", len(rows)/width)
+	if err != nil || len(results) == 0 {
+		return results, err
+	}
+	b := newBuilder()
+	b.Write(1, b.Scalar(f(b, b.Read(0, 1, width))))
+	return results, lanes.Run(ctx, device, spread(b.Finish(), len(results), rows, results))
+}
+
+func newBuilder() *lanes.Builder {
+	b := lanes.NewBuilder(1, false)
+	b.Unroll = 16
+	return b
+}
+
+// spread cuts n rows of some streams into runs, one for each lane: enough of them to fill a
+// GPU, and long enough that a CPU spends little on starting each.
+func spread(p *lanes.Program, n int, streams ...[]float64) lanes.Job {
+	const mostLanes, fewestLanes, steps = 1 << 16, 64, 255 // an odd length keeps lanes apart in a cache
+	count := min(max(n/steps, min(n, fewestLanes)), mostLanes)
+	job, starts := lanes.Job{Lengths: make([]int, count), Passes: []lanes.Pass{{Program: p}}}, make([]int, count)
+	for lane := range count {
+		starts[lane] = lane * n / count
+		job.Lengths[lane] = (lane+1)*n/count - starts[lane]
+	}
+	for _, values := range streams {
+		job.Streams = append(job.Streams, lanes.Stream{Values: values, Starts: starts})
+	}
+	return job
+}

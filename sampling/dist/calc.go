@@ -1,0 +1,75 @@
+package dist
+
+import (
+	"math"
+
+	"github.com/mote/mote/kernels/lanes"
+	"github.com/mote/mote/sampling/special"
+)
+
+type value = lanes.Value
+
+// calc is a builder with shorthand for the formulas of this package.
+type calc struct{ *lanes.Builder }
+
+var infinity = math.Inf(1)
+
+func less(x, y value) lanes.Test  { return lanes.Test{X: x, Compare: lanes.Less, Y: y} }
+func equal(x, y value) lanes.Test { return lanes.Test{X: x, Compare: lanes.Equal, Y: y} }
+
+func (c calc) below(x value, k float64) lanes.Test { return less(x, c.Const(k)) }
+func (c calc) above(x value, k float64) lanes.Test { return less(c.Const(k), x) }
+func (c calc) at(x value, k float64) lanes.Test    { return equal(x, c.Const(k)) }
+
+func (c calc) plus(x value, k float64) value  { return c.Add(x, c.Const(k)) }
+func (c calc) times(x value, k float64) value { return c.Mul(x, c.Const(k)) }
+func (c calc) inverse(x value) value          { return c.Div(c.Const(1), x) }
+func (c calc) complement(x value) value       { return c.Sub(c.Const(1), x) }
+func (c calc) log1p(x value) value            { return special.Log1p(c.Builder, x) }
+func (c calc) lgamma(x value) value           { return special.LgammaPositive(c.Builder, x) }
+
+// linear returns slope·x + intercept.
+func (c calc) linear(x value, slope, intercept float64) value {
+	return c.MulAdd(x, c.Const(slope), c.Const(intercept))
+}
+
+// unless returns k where the test holds, and x elsewhere.
+func (c calc) unless(t lanes.Test, k float64, x value) value { return c.Select(t, c.Const(k), x) }
+
+// flag returns 1 where the test holds, and 0 elsewhere.
+func (c calc) flag(t lanes.Test) value { return c.Select(t, c.Const(1), c.Const(0)) }
+
+// swap returns y and x where the test holds, and x and y elsewhere.
+func (c calc) swap(t lanes.Test, x, y value) (value, value) {
+	return c.Select(t, y, x), c.Select(t, x, y)
+}
+
+// clamp keeps a NaN.
+func (c calc) clamp(x value, low, high float64) value {
+	return c.Max(c.Const(low), c.Min(c.Const(high), x))
+}
+
+// either is Select for costly branches: one that no lane wants is skipped.
+func (c calc) either(t lanes.Test, yes, no func() value) value {
+	result := c.Scalar(c.Const(0))
+	c.When(t, func() { result.Put(lanes.I(0), yes()) })
+	c.When(c.at(c.flag(t), 0), func() { result.Put(lanes.I(0), no()) })
+	return result.Get(lanes.I(0))
+}
+
+// weightedLog returns weight·log x, given log x. It is 0 for no weight, even at x = 0.
+func (c calc) weightedLog(weight, x, log value) value {
+	none := c.at(weight, 0)
+	return c.Primitive(c.unless(none, 0, c.Mul(weight, log)), []value{weight, x}, func(i int) value {
+		if i == 0 {
+			return log
+		}
+		return c.unless(none, 0, c.Mul(weight, c.inverse(x)))
+	})
+}
+
+// scaledExp returns scale·eᵗ, even where eᵗ alone is out of range.
+func (c calc) scaledExp(scale, t value) value {
+	root := c.Exp(c.times(t, 0.5))
+	return c.Mul(c.Mul(scale, root), root)
+}

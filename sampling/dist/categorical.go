@@ -1,0 +1,127 @@
+package dist
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"math/bits"
+
+	"gonum.org/v1/gonum/floats"
+	"gorgonia.org/tensor"
+
+	"github.com/mote/mote/kernels/lanes"
+)
+
+// Vector is Len values of a lane program. At may be called many times, and must be pure.
+type Vector struct {
+	Len int
+	At  func(i lanes.Index) lanes.Value
+}
+
+// VectorOf returns the elements of an array of one row.
+func VectorOf(a lanes.Array) Vector { return Vector{a.Cols, a.Get} }
+
+// sumTolerance is how far from 1 the probabilities of the categories may sum.
+const sumTolerance = 1e-8
+
+// simplexPenalty is 0 for probabilities that are not negative and sum to 1, and else -∞ or NaN.
+func (c calc) simplexPenalty(chances Vector) value {
+	total := c.Sum(chances.Len, func(i lanes.Index) value { return c.unless(c.below(chances.At(i), 0), infinity, chances.At(i)) })
+	return c.Select(c.below(c.Abs(c.plus(total, -1)), sumTolerance), c.Const(0), c.keepNaN(c.Min(c.Const(0), total), c.Const(-infinity)))
+}
+
+func (c calc) logChance(p, penalty value) value {
+	return c.Add(positive.keep(c, p, c.Log(positive.safe(c, p))), penalty)
+}
+
+// CategoricalLogDensity returns the log-probability of the category x, counted from 1. It is -∞
+// for any other x, or unless the chances sum to 1. It takes a step for each category.
+func CategoricalLogDensity(b *lanes.Builder, x lanes.Value, chances Vector) lanes.Value {
+	c := calc{b}
+	picked := c.Sum(chances.Len, func(i lanes.Index) value {
+		return c.Select(equal(x, c.plus(c.Number(i), 1)), chances.At(i), c.Const(0))
+	})
+	return c.keepNaN(x, c.logChance(picked, c.simplexPenalty(chances)))
+}
+
+// CategoricalLogDensities returns [CategoricalLogDensity] of every category, outside any loop.
+// Each row of data then takes one step, through [lanes.Builder.Indirect].
+func CategoricalLogDensities(b *lanes.Builder, chances Vector) lanes.Array {
+	c := calc{b}
+	penalty := c.simplexPenalty(chances)
+	return c.Define(chances.Len, func(i lanes.Index) value { return c.logChance(chances.At(i), penalty) })
+}
+
+// CategoricalQuantile returns the first possible category, counted from 1, at which the chances
+// have added up to u. For a uniform u, that is a draw. It is NaN unless they sum to 1.
+func CategoricalQuantile(b *lanes.Builder, u lanes.Value, chances Vector) lanes.Value {
+	c := calc{b}
+	const before, category = 0, 1
+	x := c.Reduce(chances.Len, []value{c.Const(0), c.Const(0)}, func(i lanes.Index, v []value) {
+		open := c.Select(less(v[before], c.Max(u, c.Const(positive.low))), chances.At(i), c.Const(0))
+		v[before], v[category] = c.Add(v[before], chances.At(i)), c.Select(c.above(open, 0), c.plus(c.Number(i), 1), v[category])
+	})[category]
+	return c.Select(c.at(probability.keep(c, u, c.simplexPenalty(chances)), 0), x, c.Const(math.NaN()))
+}
+
+// Categorical is a distribution over the categories 1 to K, with fixed probabilities.
+type Categorical struct {
+	logs []float64 // by category, between two of -∞
+	// The possible categories, each as the probability before it and its number.
+	possible []float64
+}
+
+// NewCategorical needs probabilities that sum to 1.
+func NewCategorical(chances []float64) (*Categorical, error) {
+	if len(chances) == 0 {
+		return nil, errors.New("categorical needs at least one probability")
+	}
+	d, before := &Categorical{logs: []float64{-infinity}}, 0.0
+	for i, p := range chances {
+		if !probability.contains(p) {
+			return nil, fmt.Errorf("probability %d of categorical must be from 0 to 1, not %v", i+1, p)
+		}
+		if d.logs = append(d.logs, math.Log(p)); p > 0 {
+			d.possible, before = append(d.possible, before, float64(i+1)), before+p
+		}
+	}
+	if total := floats.Sum(chances); math.Abs(total-1) >= sumTolerance {
+		return nil, fmt.Errorf("the probabilities of categorical must sum to 1, not %.10g", total)
+	}
+	d.logs = append(d.logs, -infinity)
+	return d, nil
+}
+
+// quantile bisects a table, so that many categories cost little more than few.
+func (d *Categorical) quantile(b *lanes.Builder, u value) value {
+	c, rows := calc{b}, len(d.possible)/2
+	table, row := c.table(rows, 2, d.possible), c.Const(0)
+	for bit := bits.Len(uint(rows-1)) - 1; bit >= 0; bit-- {
+		further := c.plus(row, float64(int(1)<<bit))
+		row = c.Select(less(c.Lookup(table, further).Get(lanes.I(0)), u), further, row)
+	}
+	return c.Select(probability.holds(c, u), c.Lookup(table, row).Get(lanes.I(1)), c.Const(math.NaN()))
+}
+
+func (c calc) table(rows, cols int, values []float64) lanes.Array {
+	return c.Param(rows, cols, func(int) []float64 { return values })
+}
+
+// Sample is like [Distribution.Sample].
+func (d *Categorical) Sample(ctx context.Context, device lanes.Runner, seed uint64, n int) (*tensor.Dense, error) {
+	return InverseTransform(ctx, device, d.quantile, seed, n)
+}
+
+// Quantiles is like [Distribution.Quantiles].
+func (d *Categorical) Quantiles(ctx context.Context, device lanes.Runner, us []float64) ([]float64, error) {
+	return Function(d.quantile).Apply(ctx, device, us)
+}
+
+// LogDensities is like [Distribution.LogDensities].
+func (d *Categorical) LogDensities(ctx context.Context, device lanes.Runner, xs []float64) ([]float64, error) {
+	return Function(func(b *lanes.Builder, x value) value {
+		c := calc{b}
+		return count.keep(c, x, c.Lookup(c.table(len(d.logs), 1, d.logs), count.safe(c, x)).Get(lanes.I(0)))
+	}).Apply(ctx, device, xs)
+}
