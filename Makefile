@@ -54,6 +54,7 @@ lint: $(LINTERS)/golangci-lint $(CUDA_HEADER)
 	$(LINTERS)/mypy ssm/kalman/testdata
 	$(LINTERS)/mypy sampling/special/testdata
 	$(LINTERS)/mypy sampling/diagnose/testdata
+	$(LINTERS)/mypy sampling/qmc/testdata
 
 gpu: $(CUDA_HEADER)
 	$(CGO) go build -tags gpu -ldflags "-X $(shell go list -m)/kernels/cuda.builtWith=$(CUDA_HOME)" -o bin/mote ./cmd/mote

@@ -27,6 +27,9 @@ const (
 	Paths
 	Restarts
 	Draws
+	Scrambles
+	Points
+	PilotPoints
 )
 
 // Stream names a sequence of 2³² blocks of four random words.

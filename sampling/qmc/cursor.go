@@ -1,0 +1,98 @@
+package qmc
+
+import (
+	"fmt"
+	"math"
+	"math/bits"
+
+	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/internal/philox"
+	"github.com/mote/mote/kernels/lanes"
+)
+
+// Cursor walks each lane of a program along one of several independent scrambles of a sequence.
+//
+// A lane's state is the index of its next point, the first row of its scramble's direction numbers,
+// and that point plus 1. The digits of a coordinate are then the fraction of a float64.
+type Cursor struct {
+	dim, rows  int
+	directions []float64 // [scramble][row][dim], as words
+	shifts     []uint64  // [scramble][dim]
+	origin     float64   // of the point in the state
+}
+
+// Cursor prepares some scrambles, for indices below points. The first is that of [Sobol.Points].
+func (s Sobol) Cursor(scrambles, points int) (*Cursor, error) {
+	if err := s.check(0, points); err != nil {
+		return nil, err
+	}
+	if scrambles < 1 || scrambles > math.MaxInt32 {
+		return nil, fmt.Errorf("the number of scrambles must be from 1 to %d, not %d", math.MaxInt32, scrambles)
+	}
+	c := &Cursor{dim: s.Dim, rows: bits.Len(uint(points)), origin: 1}
+	if !s.Unscrambled {
+		c.origin -= 0x1p-53 // the middle of a cell, so that no coordinate is 0
+	}
+	var err error
+	if c.directions, err = memory.Floats("the table of direction numbers", scrambles*c.rows*c.dim); err != nil {
+		return nil, err
+	}
+	c.shifts = make([]uint64, scrambles*c.dim)
+	var table tableReader
+	for j := range c.dim {
+		published := table.next()
+		for i := range scrambles {
+			v := published
+			if !s.Unscrambled {
+				stream := philox.Stream{Seed: s.Seed, Purpose: philox.Scrambles, Item: uint32(i), Step: uint32(j)}
+				c.shifts[i*c.dim+j] = scramble(v[:c.rows], stream.Rand())
+			}
+			for k := range c.rows {
+				c.row(i, k)[j] = math.Float64frombits(v[k])
+			}
+		}
+	}
+	return c, nil
+}
+
+func (c *Cursor) row(scramble, k int) []float64 {
+	return c.directions[(scramble*c.rows+k)*c.dim:][:c.dim]
+}
+
+// StateLen returns how many words [Cursor.Next] adds to a lane's state.
+func (c *Cursor) StateLen() int { return 2 + c.dim }
+
+// Seek sets those words, so that the lane's next point has that index in that scramble.
+func (c *Cursor) Seek(state []float64, scramble, index int) {
+	state[0], state[1] = float64(index), float64(scramble*c.rows)
+	point := state[2:][:c.dim]
+	for j, shift := range c.shifts[scramble*c.dim:][:c.dim] {
+		point[j] = math.Float64frombits(math.Float64bits(1) | shift)
+	}
+	for gray := uint(index ^ index>>1); gray != 0; gray &= gray - 1 {
+		for j, v := range c.row(scramble, bits.TrailingZeros(gray)) {
+			point[j] = math.Float64frombits(math.Float64bits(point[j]) ^ math.Float64bits(v))
+		}
+	}
+}
+
+// Next returns the point of this step. Call it once for a program, outside any loop.
+func (c *Cursor) Next(b *lanes.Builder) lanes.Array {
+	first := make([]float64, c.StateLen())
+	c.Seek(first, 0, 0)
+	place := b.State(1, 2, func(int) []float64 { return first })
+	point := b.State(1, c.dim, func(int) []float64 { return first[2:] })
+	table := b.Param(len(c.directions)/c.dim, c.dim, func(int) []float64 { return c.directions })
+
+	// The Gray code changes in the highest bit in which the index does.
+	index := place.Get(lanes.I(0))
+	next := b.Add(index, b.Const(1))
+	place.Put(lanes.I(0), next)
+	_, bit := b.Split(b.FromWord(b.Xor(b.ToWord(index), b.ToWord(next))))
+	direction := b.Lookup(table, b.Add(place.Get(lanes.I(1)), bit))
+	return b.Vector(c.dim, func(j lanes.Index) lanes.Value {
+		x := point.Get(j)
+		point.Put(j, b.Xor(x, direction.Get(j)))
+		return b.Sub(x, b.Const(c.origin))
+	})
+}
