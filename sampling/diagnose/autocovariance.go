@@ -1,14 +1,7 @@
 package diagnose
 
-import (
-	"math/bits"
-
-	"gonum.org/v1/gonum/dsp/fourier"
-	"gonum.org/v1/gonum/floats"
-)
-
 // directLags is about how many lags cost as much as a Fourier transform, which gives them all.
-const directLags = 48
+const directLags = 32
 
 // autocovariance returns the mean autocovariance of the centred series of length n in x, computed when asked for.
 func autocovariance(t team, x []float64, n int) func(lag int) float64 {
@@ -16,7 +9,7 @@ func autocovariance(t team, x []float64, n int) func(lag int) float64 {
 	return func(lag int) float64 {
 		for lag >= len(sums) {
 			known := len(sums)
-			if slow := known > 0 && sums[known-1] > 0.3*sums[0]; n > directLags && (slow && known > 4 || lag >= directLags) {
+			if slow := known > 0 && sums[known-1] > 0.5*sums[0]; n > directLags && (slow || lag >= directLags) {
 				sums = allLags(t, x, n)
 				break
 			}
@@ -51,25 +44,4 @@ func addFourLags(sums *[4]float64, x []float64, lag int) {
 		s0, s1, s2, s3 = s0+u*x[i], s1+u*x1, s2+u*x2, s3+u*x3
 	}
 	sums[0], sums[1], sums[2], sums[3] = sums[0]+s0, sums[1]+s1, sums[2]+s2, sums[3]+s3
-}
-
-// allLags sums the series' power spectra, so that one inverse transform serves them all.
-func allLags(t team, x []float64, n int) []float64 {
-	size := 1 << bits.Len(uint(2*n-1))
-	power := t.total(len(x)/n, size/2+1, func(power []float64, first, end int) {
-		fft, padded, spectrum := fourier.NewFFT(size), make([]float64, size), make([]complex128, len(power))
-		for h := first; h < end; h++ {
-			copy(padded, x[h*n:][:n])
-			for i, c := range fft.Coefficients(spectrum, padded) {
-				power[i] += real(c)*real(c) + imag(c)*imag(c)
-			}
-		}
-	})
-	spectrum := make([]complex128, len(power))
-	for i, p := range power {
-		spectrum[i] = complex(p, 0)
-	}
-	sums := fourier.NewFFT(size).Sequence(nil, spectrum)[:n]
-	floats.Scale(1/float64(size), sums)
-	return sums
 }

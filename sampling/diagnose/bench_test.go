@@ -24,5 +24,9 @@ func benchmark(b *testing.B, report func(*testing.B, run)) {
 func BenchmarkCheck(b *testing.B) { benchmark(b, func(b *testing.B, r run) { r.check(b) }) }
 
 func BenchmarkMonitor(b *testing.B) {
-	benchmark(b, func(b *testing.B, r run) { must(r.monitor(Budget, 20).Report(b.Context(), Transitions{})) })
+	benchmark(b, func(b *testing.B, r run) {
+		m := NewMonitor(r.names(), r.chains, r.draws)
+		m.Add(r.values, r.draws, len(r.names()))
+		must(m.Report(b.Context(), Transitions{}))
+	})
 }

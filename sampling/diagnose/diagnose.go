@@ -43,11 +43,12 @@ type Report struct {
 	Parameters []Summary
 	Transitions
 	Stuck    []int    // the chains that never moved, from 0
+	Batched  bool     // a [Monitor] could not hold the draws, so all but the means and deviations are close estimates
 	Warnings []string // in plain words, one for each kind of trouble; they number chains from 1
 }
 
 // Check reports on draws, which are float64 [chain,draw,name]. It does not copy them:
-// it works in 64 MiB, or in 28 bytes for each draw of one name if that is more.
+// it works in 64 MiB, or in about 32 bytes for each draw of one name if that is more.
 func Check(ctx context.Context, names []string, draws *tensor.Dense, t Transitions) (Report, error) {
 	if draws == nil || draws.Dtype() != tensor.Float64 || draws.Dims() != 3 || draws.Shape()[2] != len(names) {
 		return Report{}, fmt.Errorf("the draws must be float64, of shape [chain,draw,%d] for %[1]d names", len(names))
@@ -127,15 +128,15 @@ func (f *finding) setRhat() {
 	}
 }
 
-const (
-	workspaceBytes = 64 << 20 // for all the names that are examined at once
-	bytesPerDraw   = 28       // of a workspace and the table of scores
-)
+const workspaceBytes = 64 << 20 // for all the names that are examined at once
+
+// workspace returns the bytes that examining a name takes: to rank all its draws, and to transform one chain.
+func (s shape) workspace() float64 { return float64(s.draws) * (32*float64(s.chains) + 80) }
 
 // examine finds the exact diagnostics. Cores take a name each while their workspaces are small, and else share one.
 func examine(ctx context.Context, size shape, names int, draws func(name int) column) ([]finding, error) {
 	cores := runtime.GOMAXPROCS(0)
-	across := max(1, min(cores, names, workspaceBytes/(bytesPerDraw*size.total())))
+	across := max(1, min(cores, names, int(workspaceBytes/size.workspace())))
 	workspaces, err := newWorkspaces(size, across, (cores+across-1)/across)
 	if err != nil {
 		return nil, err

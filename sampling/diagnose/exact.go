@@ -19,7 +19,8 @@ type workspace struct {
 	sorted  []entry   // x in order
 	sorters []sorter  // by worker
 	scores  scores
-	bits    []uint64
+	bits    []uint64 // a set of places
+	ones    []uint32 // and a list of them
 }
 
 func newWorkspaces(size shape, count, workers int) ([]*workspace, error) {
@@ -27,7 +28,7 @@ func newWorkspaces(size shape, count, workers int) ([]*workspace, error) {
 		return nil, fmt.Errorf("%d draws of a name are too many to rank: use a Monitor", size.total())
 	}
 	const what = "ranking the draws"
-	if err := memory.Check(what, int64(count)*bytesPerDraw*int64(size.total())); err != nil {
+	if err := memory.Check(what, int64(count)*int64(size.workspace())); err != nil {
 		return nil, err
 	}
 	all, scores := make([]*workspace, count), newScores(size.split(), newTeam(count*workers, size.split()))

@@ -40,7 +40,7 @@ func newMonitor(names []string, size shape, budget int) *Monitor {
 		return m
 	}
 	width, total := size.chains*len(names), float64(size.chains)*float64(size.draws)
-	need := 8*total*float64(len(names)) + max(bytesPerDraw*total, float64(budget/Budget*workspaceBytes))
+	need := 8*total*float64(len(names)) + max(size.workspace(), workspaceBytes*float64(budget)/Budget)
 	if need > float64(budget) && size.draws > 8 && total > 768 { // else a sketch is no smaller
 		m.hold = max(1, min(size.half(), mostHeld/size.chains, budget/4/(8*width)))
 		m.batches = max(fewestBatches/size.halves(), min(mostBatches/size.halves(), budget/4/(2*batchBytes*width)))
@@ -130,7 +130,9 @@ func (m *Monitor) Report(ctx context.Context, t Transitions) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	return judge(m.names, m.shape, findings, m.motion.stuck(), t), nil
+	report := judge(m.names, m.shape, findings, m.motion.stuck(), t)
+	report.Batched = !m.Exact()
+	return report, nil
 }
 
 func (m *Monitor) findings(ctx context.Context) ([]finding, error) {

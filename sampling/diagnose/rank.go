@@ -88,24 +88,27 @@ func (w *workspace) rankFolded() bool {
 	each(w.workers, (len(sorted)+cached-1)/cached, func(worker, block int) {
 		left, right := cut(block * cached)
 		first, end := cut((block + 1) * cached)
-		merged := resize(&w.sorters[worker].spare, left-first+end-right)
-		mergeOutwards(merged, sorted[first:end], left-first-1, right-first, median)
+		count := left - first + end - right
+		buffer := resize(&w.sorters[worker].spare, 2*count)
+		distances, merged := buffer[:0], buffer[count:]
+		for _, side := range [][]entry{sorted[first:left], sorted[right:end]} {
+			for _, e := range side {
+				distances = append(distances, entry{math.Abs(e.value - median), e.place})
+			}
+		}
+		mergeEnds(merged, distances)
 		w.scores.assign(w.x, merged, right-left)
 	})
 	return true
 }
 
-// mergeOutwards fills merged with distances from the median, going down from left and up from right.
-func mergeOutwards(merged, sorted []entry, left, right int, median float64) {
-	for i := range merged {
-		down := 0 // a number, since a branch here would be mispredicted half the time
-		if left < 0 || right == len(sorted) {
-			down = min(left+1, 1)
-		} else if median-sorted[left].value < sorted[right].value-median {
-			down = 1
-		}
-		e := sorted[right+(left-right)&-down]
-		merged[i] = entry{math.Abs(e.value - median), e.place}
-		left, right = left-down, right+1-down
+// mergeEnds sorts distances that fall and then rise. It compares their bits, which is
+// quicker, and has no branch, which would be mispredicted half the time.
+func mergeEnds(merged, distances []entry) {
+	left, right := 0, len(distances)-1
+	for i := len(merged) - 1; i >= 0; i-- {
+		fromLeft := int(int64(math.Float64bits(distances[right].value)-math.Float64bits(distances[left].value)) >> 63) // 0 or -1
+		merged[i] = distances[right+(left-right)&fromLeft]
+		left, right = left-fromLeft, right-1-fromLeft
 	}
 }
