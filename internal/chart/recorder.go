@@ -2,7 +2,7 @@ package chart
 
 import "math"
 
-// MaxRecorded is how many names of a run a [Recorder] follows. It takes the first.
+// MaxRecorded is how many names of a run a [Recorder] should follow.
 const MaxRecorded = 2048
 
 const (
@@ -24,21 +24,22 @@ type Recorder struct {
 
 // trace is what is kept of one name.
 type trace struct {
+	column       int         // in a row
 	chains       [][]float64 // the first few
 	pool         []float64   // if there are more: a sample of all,
 	lower, upper []float64   // and the range of all in each pixel
 	divergent    []float64
 }
 
-// NewRecorder returns a recorder of a run of this size.
-func NewRecorder(names, chains, draws int) *Recorder {
+// NewRecorder returns a recorder of some columns of a run of this size.
+func NewRecorder(columns []int, chains, draws int) *Recorder {
 	r := &Recorder{chains: chains, draws: draws, every: 1, diverged: make([]bool, min(draws, tracePixels))}
-	r.traces = make([]trace, min(names, MaxRecorded))
+	r.traces = make([]trace, len(columns))
 	share, shown := min(recordedValues/2/max(1, len(r.traces)), 1<<16), min(chains, maxChains)
 	r.stride, r.poolStride = 1+(shown*draws-1)/share, 1+(chains*draws-1)/share
 	for i := range r.traces {
 		t := &r.traces[i]
-		t.chains = make([][]float64, shown)
+		t.column, t.chains = columns[i], make([][]float64, shown)
 		for chain := range t.chains {
 			t.chains[chain] = make([]float64, 0, 1+draws/r.stride)
 		}
@@ -52,8 +53,8 @@ func NewRecorder(names, chains, draws int) *Recorder {
 	return r
 }
 
-// Add takes the next draws of every chain, as [chain][draw][width]. A row starts with the
-// values of the names, and its element divergent is not zero if its transition diverged.
+// Add takes the next draws of every chain, as [chain][draw][width]. A row's
+// element divergent is not zero if its transition diverged.
 func (r *Recorder) Add(values []float64, draws, width, divergent int) {
 	for chain := range r.chains {
 		for i := range draws {
@@ -65,7 +66,8 @@ func (r *Recorder) Add(values []float64, draws, width, divergent int) {
 			}
 			if chain < maxChains && draw%r.stride == 0 {
 				for name := range r.traces {
-					r.traces[name].chains[chain] = append(r.traces[name].chains[chain], row[name])
+					t := &r.traces[name]
+					t.chains[chain] = append(t.chains[chain], row[t.column])
 				}
 			}
 			if r.chains > maxChains {
@@ -78,7 +80,8 @@ func (r *Recorder) Add(values []float64, draws, width, divergent int) {
 
 func (r *Recorder) addToAll(row []float64, pixel int, pooled bool) {
 	for name := range r.traces {
-		t, x := &r.traces[name], row[name]
+		t := &r.traces[name]
+		x := row[t.column]
 		if x < t.lower[pixel] {
 			t.lower[pixel] = x
 		}
@@ -99,7 +102,7 @@ func (r *Recorder) addDivergence(row []float64) {
 	full := r.divergences == maxDivergences*r.every
 	for name := range r.traces {
 		kept := r.traces[name].divergent
-		if kept = append(kept, row[name]); full {
+		if kept = append(kept, row[r.traces[name].column]); full {
 			for i := range len(kept) / 2 {
 				kept[i] = kept[2*i+1]
 			}

@@ -56,7 +56,7 @@ func TestDensityStaysHighAtABound(t *testing.T) {
 
 func TestRecorderKeepsLittleAndMissesNoChain(t *testing.T) {
 	const chains, draws, block = 3000, 200, 50
-	r, random := NewRecorder(1, chains, draws), rand.New(rand.NewPCG(1, 1))
+	r, random := NewRecorder([]int{0}, chains, draws), rand.New(rand.NewPCG(1, 1))
 	for range draws / block {
 		var rows []float64
 		for i := range chains * block {
@@ -91,7 +91,7 @@ func TestAnySampleMakesAValidFile(t *testing.T) {
 		}
 		check(Scatter(path, text, text, text, data, data))
 		for _, chains := range []int{1, 20} {
-			r := NewRecorder(1, chains, len(data))
+			r := NewRecorder([]int{0}, chains, len(data))
 			r.Add(slices.Repeat(data, chains), len(data), 1, 0)
 			check(r.Traces(path, text, []Row{{0, text, text}}))
 		}

@@ -21,9 +21,9 @@ const rowHeight = 1.6 * vg.Inch
 
 var crowd = color.Gray{Y: 0xd0} // all the chains together
 
-// Row picks a name of a [Recorder] by its number.
+// Row picks a column of a [Recorder].
 type Row struct {
-	Index      int
+	Column     int
 	Name, Note string
 }
 
@@ -32,11 +32,9 @@ type Row struct {
 func (r *Recorder) Traces(path, title string, rows []Row) error {
 	var plots [][]*plot.Plot
 	for _, row := range rows[:min(len(rows), MaxRows)] {
-		if row.Index >= len(r.traces) {
-			continue
+		if i := slices.IndexFunc(r.traces, func(t trace) bool { return t.column == row.Column }); i >= 0 {
+			plots = append(plots, []*plot.Plot{r.traces[i].densities(plain(row.Name)), r.trace(r.traces[i], plain(row.Note))})
 		}
-		t := r.traces[row.Index]
-		plots = append(plots, []*plot.Plot{t.densities(plain(row.Name)), r.trace(t, plain(row.Note))})
 	}
 	if len(plots) == 0 {
 		return errors.New("there is nothing to plot")
