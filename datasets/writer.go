@@ -41,7 +41,7 @@ func Create(path string, shape Shape, columns int) (Writer, error) {
 	var open func() (sink, error)
 	folder := filepath.Dir(path)
 	switch ending := strings.ToLower(filepath.Ext(path)); {
-	case path != "" && os.IsPathSeparator(path[len(path)-1]), isFolder(path):
+	case namesFolder(path):
 		folder = filepath.Clean(path)
 		open = func() (sink, error) { return newFolderSink(folder, shape) }
 	case ending == ".png":
@@ -61,6 +61,10 @@ func Create(path string, shape Shape, columns int) (Writer, error) {
 		return nil, err
 	}
 	return &writer{path: path, shape: shape, sink: s, unmake: unmake}, nil
+}
+
+func namesFolder(path string) bool {
+	return path != "" && os.IsPathSeparator(path[len(path)-1]) || isFolder(path)
 }
 
 // sink is one format of output. It is given each image once, in order.

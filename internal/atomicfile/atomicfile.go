@@ -80,6 +80,15 @@ func (f *File) Write(p []byte) (int, error) {
 	return n, f.err
 }
 
+// WriteAt implements [io.WriterAt], with no buffer. It is not to be mixed with Write, and after a failure the caller discards.
+func (f *File) WriteAt(p []byte, offset int64) (int, error) {
+	n, err := f.temp.WriteAt(p, offset)
+	if err != nil {
+		return n, failure(f.path, err)
+	}
+	return n, nil
+}
+
 // Commit puts the file in place, or discards it and says why.
 func (f *File) Commit() error {
 	defer f.Discard()

@@ -1,0 +1,103 @@
+package datasets
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// CmdStanPy, through which ArviZ reads, needs these keys and both blocks of comments round the draws.
+// It takes a unit metric to mean that no matrix follows.
+const (
+	stanHead = `# Written by mote in the form of CmdStan's output. The metric is not recorded.
+# model = %s
+# method = sample
+#     num_samples = %d
+#     num_warmup = %d
+#     save_warmup = false
+#     thin = %d
+#     algorithm = %s
+#     max_depth = %d
+#     metric = unit_e
+# id = %d
+# seed = %d
+%s
+# Adaptation terminated
+# Step size = %v
+# No free parameters for unit metric
+`
+	stanFoot = "# \n# End of the chain\n# \n"
+)
+
+var (
+	numberedChain = regexp.MustCompile(`(?i)^chain_\d+\.csv$`)
+	notInAWord    = regexp.MustCompile(`\W+`)
+	stanName      = strings.NewReplacer("[", ".", ",", ".", "]", "")
+)
+
+// chainFolder appends to a CSV for each chain.
+type chainFolder struct {
+	staging
+	ChainLayout
+	columns []byte
+}
+
+func newChainFolder(folder string, l ChainLayout) (chainSink, error) {
+	name := func(i int) string { return fmt.Sprintf("chain_%0*d.csv", len(strconv.Itoa(l.Chains)), i+1) }
+	f := &chainFolder{staging: staging{folder: filepath.Clean(folder), count: l.Chains, name: name, noun: "chains", earlier: numberedChain}, ChainLayout: l}
+	for _, name := range slices.Concat(l.Statistics, l.Names) {
+		f.columns = append(appendText(f.columns, stanName.Replace(name)), ',')
+	}
+	f.columns = f.columns[:len(f.columns)-1]
+	return f, f.start()
+}
+
+func (f *chainFolder) add(chain, first int, rows []float64, buffer *[]byte) error {
+	text, names := (*buffer)[:0], len(f.Names)
+	if first == 0 {
+		step, thin := 0.0, max(f.Thin, 1)
+		if i := slices.Index(f.Statistics, "stepsize__"); i >= 0 {
+			step = rows[names+i]
+		}
+		text = fmt.Appendf(text, stanHead, notInAWord.ReplaceAllString(f.Model+"_model", "_"), f.Draws*thin, f.Warmup, thin,
+			notInAWord.ReplaceAllString(f.Sampler, "_"), f.MaxDepth, chain+1, f.Seed, f.columns, step)
+	}
+	for row := range slices.Chunk(rows, f.width()) {
+		text = appendCells(appendCells(text, row[names:]), row[:names])
+		text[len(text)-1] = '\n'
+	}
+	if first+len(rows)/f.width() == f.Draws {
+		text = append(text, stanFoot...)
+	}
+	*buffer = text
+	file, err := os.OpenFile(f.path(chain), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+	if err != nil {
+		return f.failure(err)
+	}
+	_, err = file.Write(text)
+	return f.failure(cmp.Or(err, file.Close()))
+}
+
+// appendCells spells what is not finite as Stan does.
+func appendCells(text []byte, values []float64) []byte {
+	for _, x := range values {
+		switch {
+		case math.IsNaN(x):
+			text = append(text, "nan"...)
+		case math.IsInf(x, 1):
+			text = append(text, "inf"...)
+		case math.IsInf(x, -1):
+			text = append(text, "-inf"...)
+		default:
+			text = appendNumber(text, x)
+		}
+		text = append(text, ',')
+	}
+	return text
+}

@@ -1,0 +1,87 @@
+package datasets
+
+import (
+	"bytes"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"codeberg.org/sbinet/npyio"
+)
+
+var twoChains = ChainLayout{Chains: 2, Draws: 5, Names: []string{"mu", "z[1,2]"}, Statistics: []string{"lp__", "stepsize__"}, Model: "a\nb", Sampler: "nuts"}
+
+// writeChains writes draws up to end, in blocks of three that are gathered in twos. mu is 10·chain + draw.
+func writeChains(t *testing.T, path string, end int) *ChainWriter {
+	t.Helper()
+	defer func(old int) { gatheredOfChain = old }(gatheredOfChain)
+	gatheredOfChain = 8
+	w, err := CreateChains(path, twoChains)
+	for first := 0; first < end && err == nil; first += 3 {
+		var block []float64
+		for chain := range 2 {
+			for draw := first; draw < min(first+3, end); draw++ {
+				block = append(block, float64(10*chain+draw), []float64{0.1, 1e-300, math.Inf(1), math.Inf(-1), -2}[draw], math.NaN(), 0.5)
+			}
+		}
+		err = w.Write(block)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return w
+}
+
+func TestChainsAsCSV(t *testing.T) {
+	folder := filepath.Join(t.TempDir(), "run") + "/"
+	if err := writeChains(t, folder, 5).Commit(); err != nil {
+		t.Fatal(err)
+	}
+	text, _ := os.ReadFile(folder + "chain_2.csv")
+	rows := slices.DeleteFunc(strings.Split(string(text), "\n"), func(line string) bool { return strings.HasPrefix(line, "#") })
+	want := "lp__,stepsize__,mu,z.1.2 nan,0.5,10,0.1 nan,0.5,11,1e-300 nan,0.5,12,inf nan,0.5,13,-inf nan,0.5,14,-2 "
+	if strings.Join(rows, " ") != want || !bytes.Contains(text, []byte("# Step size = 0.5\n")) || !bytes.HasSuffix(text, []byte(stanFoot)) {
+		t.Errorf("got %s", text)
+	}
+}
+
+func TestChainsAsArray(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "draws.npy")
+	if err := writeChains(t, path, 5).Commit(); err != nil {
+		t.Fatal(err)
+	}
+	file, _ := os.ReadFile(path)
+	r, err := npyio.NewReader(bytes.NewReader(file))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var got []float64
+	inf := math.Inf(1)
+	want := []float64{0, 0.1, 1, 1e-300, 2, inf, 3, -inf, 4, -2, 10, 0.1, 11, 1e-300, 12, inf, 13, -inf, 14, -2}
+	if err := r.Read(&got); err != nil || !slices.Equal(got, want) || !slices.Equal(r.Header.Descr.Shape, []int{2, 5, 2}) {
+		t.Errorf("got %v of shape %v (%v)", got, r.Header.Descr.Shape, err)
+	}
+}
+
+func TestChainsLeaveNoPartAndSpareEarlierRuns(t *testing.T) {
+	for _, name := range []string{"new/run/", "new/draws.npy"} {
+		dir := t.TempDir()
+		path := dir + "/" + name
+		err := writeChains(t, path, 4).Commit()
+		if left, _ := os.ReadDir(dir); err == nil || len(left) > 0 {
+			t.Errorf("%s: a short run gave %v and left %v", name, err, left)
+		}
+		first, second := writeChains(t, path, 5), writeChains(t, path, 5)
+		if err := first.Commit(); err != nil {
+			t.Fatal(err)
+		}
+		first.Discard()
+		late := second.Commit()
+		if _, again := CreateChains(path, twoChains); late == nil || again == nil || !strings.Contains(again.Error(), "earlier run") {
+			t.Errorf("%s: later runs gave %v and %v", name, late, again)
+		}
+	}
+}
