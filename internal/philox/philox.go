@@ -30,6 +30,9 @@ const (
 	Scrambles
 	Points
 	PilotPoints
+	ChainStarts
+	Transitions
+	Proposals
 )
 
 // Stream names a sequence of 2³² blocks of four random words.

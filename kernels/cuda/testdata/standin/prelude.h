@@ -53,6 +53,7 @@ inline double __dmul_rn(double a, double b) { return a * b; }
 inline double __ddiv_rn(double a, double b) { return a / b; }
 #define __fma_rn __builtin_fma
 #define __dsqrt_rn __builtin_sqrt
+#define floor __builtin_floor
 inline unsigned __umulhi(unsigned a, unsigned b) { return size_t(a) * b >> 32; }
 
 #if __CUDA_ARCH__ >= 800
