@@ -1,0 +1,170 @@
+package formula
+
+import (
+	"github.com/mote/mote/kernels/lanes"
+	"github.com/mote/mote/sampling/dist"
+)
+
+// emitter records terms, at a point, in a lane program.
+type emitter struct {
+	*lanes.Builder
+	point   lanes.Array
+	short   int // the most elements that are written out
+	tables  *tables
+	stored  map[*term]lanes.Array
+	wholes  map[*term]func(lanes.Index) value
+	outside *scope // of the loops
+}
+
+// newEmitter records all that the roots need outside their own loops.
+func newEmitter(b *builder, point lanes.Array, roots []*term, data *tables) *emitter {
+	e := &emitter{Builder: b, point: point, short: max(b.Unroll, 1), tables: data, stored: map[*term]lanes.Array{}}
+	e.wholes, e.outside = map[*term]func(lanes.Index) value{}, e.newScope()
+	p := newPlan(roots, e.short)
+	for _, t := range p.order {
+		if t.kind == wholeTerm {
+			e.wholes[t] = t.whole(b, e.vectors(t.args))
+		}
+		for i := 0; i < t.size() && t.size() <= e.short; i++ {
+			e.outside.at(t, lanes.I(i))
+		}
+		if p.stored[t] {
+			e.stored[t] = b.Define(t.size(), e.computing(t))
+		}
+	}
+	return e
+}
+
+// elements returns the body of a loop over a term.
+func (e *emitter) elements(t *term) func(lanes.Index) value {
+	return func(i lanes.Index) value { return e.newScope().at(t, i) }
+}
+
+func (e *emitter) vectors(terms []*term) (all []dist.Vector) {
+	for _, t := range terms {
+		all = append(all, dist.Vector{Len: t.size(), At: e.elements(t)})
+	}
+	return all
+}
+
+// computing is [emitter.elements] for a term that is being stored, which lanes may call again later.
+func (e *emitter) computing(t *term) func(lanes.Index) value {
+	return func(i lanes.Index) value { return e.newScope().compute(t, i) }
+}
+
+func (e *emitter) newScope() *scope {
+	return &scope{emitter: e, known: map[element]value{}}
+}
+
+type element struct {
+	of *term
+	at lanes.Index
+}
+
+// scope is a turn of a loop, or a branch of a choice. It computes each element once.
+type scope struct {
+	*emitter
+	known map[element]value
+
+	// Of a branch:
+	parent *scope
+	taken  lanes.Test
+	single bool // the choice is of one element
+}
+
+func (s *scope) at(t *term, i lanes.Index) value {
+	if t.size() == 1 {
+		i = lanes.I(0)
+	}
+	if t.isData() {
+		return s.datum(t, i)
+	}
+	key := element{t, i}
+	v, ok := s.known[key]
+	if !ok {
+		v = s.find(t, i)
+		s.known[key] = v
+	}
+	return v
+}
+
+func (s *scope) find(t *term, i lanes.Index) value {
+	array, stored := s.stored[t]
+	if s.parent != nil {
+		if !stored && t.weight < heavy && t.kind != variableTerm && t.kind != sumTerm && (s.single || t.size() > 1) {
+			return s.compute(t, i)
+		}
+		// Where a branch is not taken its derivative may be NaN, which this keeps from getting out.
+		return s.Select(s.taken, s.parent.at(t, i), s.Const(1))
+	}
+	if v, ok := s.outside.known[element{t, i}]; ok {
+		return v
+	} else if stored {
+		return array.Get(i)
+	}
+	return s.compute(t, i)
+}
+
+func (s *scope) compute(t *term, i lanes.Index) value {
+	switch t.kind {
+	case variableTerm:
+		return s.point.Get(i.Plus(lanes.I(t.offset)))
+	case choiceTerm:
+		test := s.at(t.args[0], i)
+		branch := func(arg *term, compare lanes.Compare) value {
+			taken := lanes.Test{X: test, Compare: compare, Y: s.Const(0)}
+			return (&scope{s.emitter, map[element]value{}, s, taken, t.size() == 1}).at(arg, i)
+		}
+		return t.op(s.Builder, test, branch(t.args[1], lanes.Unequal), branch(t.args[2], lanes.Equal))
+	case pickTerm:
+		return s.at(t.args[0], s.picked(t, i))
+	case sumTerm:
+		return s.Sum(t.args[0].size(), s.elements(t.args[0]))
+	case productTerm:
+		return s.rowProduct(t.args[0], t.args[1], i)
+	case wholeTerm:
+		return s.wholes[t](i)
+	}
+	args := make([]value, len(t.args))
+	for k, arg := range t.args {
+		args[k] = s.at(arg, i)
+	}
+	return t.op(s.Builder, args...)
+}
+
+func (s *scope) picked(t *term, i lanes.Index) lanes.Index {
+	switch {
+	case i.Fixed():
+		return lanes.I(t.indices[i.Offset])
+	case t.run || t.args[0].size() == 1:
+		return i.Plus(lanes.I(t.indices[0]))
+	}
+	return s.Indirect(s.tables.of(s.Builder, t, false), i)
+}
+
+// datum is a constant where it can be, so that whatever depends only on it folds.
+func (e *emitter) datum(t *term, i lanes.Index) value {
+	if i.Fixed() {
+		return e.Const(t.values[i.Offset])
+	}
+	return e.tables.of(e.Builder, t, false).Get(i)
+}
+
+func (s *scope) rowProduct(matrix, vector *term, i lanes.Index) value {
+	rows, cols := matrix.shape[0], matrix.shape[1]
+	factors := func(s *scope, k lanes.Index) (x, y value) {
+		if matrix.isData() && s.Wide && !i.Fixed() { // the vectors run down the columns
+			return s.tables.of(s.Builder, matrix, true).Get(k.Times(rows).Plus(i)), s.at(vector, k)
+		}
+		return s.at(matrix, i.Times(cols).Plus(k)), s.at(vector, k)
+	}
+	if cols > s.short {
+		return s.Sum(cols, func(k lanes.Index) value { return s.Mul(factors(s.newScope(), k)) })
+	}
+	sum := s.Const(0)
+	for k := range cols {
+		x, y := factors(s, lanes.I(k))
+		sum = s.MulAdd(x, y, sum)
+	}
+	return sum
+}

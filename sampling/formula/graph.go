@@ -1,0 +1,202 @@
+package formula
+
+import (
+	"math"
+	"slices"
+
+	"github.com/mote/mote/kernels/cpu"
+	"github.com/mote/mote/kernels/lanes"
+)
+
+// graph makes terms. After a fault it makes stand-ins, on which nothing more is computed.
+type graph struct {
+	*faults
+	at         position // that is blamed for a fault
+	operations int
+	room       int // for elements that are computed from data
+}
+
+func (g *graph) failed(format string, args ...any) *term {
+	g.fail(g.at, format, args...)
+	return number(math.NaN())
+}
+
+// fits reports whether there is room for n more numbers, and takes it.
+func (g *graph) fits(n int) bool {
+	if g.room -= n; g.room < 0 {
+		g.failed("more than %d numbers are computed from data; prepare them in the data file", MaxElements)
+	}
+	return g.err == nil
+}
+
+// add finishes a term, and computes it if its args are data.
+func (g *graph) add(t *term) *term {
+	if g.err != nil {
+		return number(math.NaN())
+	} else if allData(t.args) {
+		return g.evaluate(t)
+	}
+	if g.operations++; g.operations > MaxOperations {
+		return g.failed("the formula has more than %d operations on parameters; use vectors", MaxOperations)
+	}
+	t.weight++
+	for _, arg := range t.args {
+		if arg.weight < heavy && t.kind != sumTerm && (arg.size() > 1 || t.size() == 1) {
+			t.weight += arg.weight
+		}
+	}
+	return t
+}
+
+// evaluate computes a term whose args are data, by the same code that a device would run.
+func (g *graph) evaluate(t *term) *term {
+	if !g.fits(t.size()) {
+		return number(math.NaN())
+	}
+	b := lanes.NewBuilder(1, false)
+	elements := newEmitter(b, lanes.Array{}, []*term{t}, &tables{}).elements(t)
+	if t.size() == 1 {
+		if known, ok := b.Known(elements(lanes.I(0))); ok {
+			return &term{shape: t.shape, values: []float64{known}}
+		}
+	}
+	b.Write(0, b.Vector(t.size(), elements))
+	stepper := cpu.NewStepper(b.Finish())
+	stepper.Step()
+	return &term{shape: t.shape, values: stepper.Rows[0]}
+}
+
+// common returns the shape that terms have together, and the first two that do not fit.
+func common(args []*term) (s shape, misfits []int) {
+	largest := 0
+	for i, arg := range args {
+		switch other := args[largest]; {
+		case other.size() == 1 && (arg.size() > 1 || len(arg.shape) > len(other.shape)):
+			largest = i
+		case arg.size() > 1 && !slices.Equal(arg.shape, other.shape):
+			return nil, []int{largest, i}
+		}
+	}
+	return args[largest].shape, nil
+}
+
+// apply applies a function to each element of terms that fit each other.
+func (g *graph) apply(name string, op laneFunction, args ...*term) *term {
+	s, _ := common(args)
+	return g.add(&term{kind: applyTerm, shape: s, args: args, op: op, name: name})
+}
+
+// do applies one of the named operations, in a cheaper form if it has one.
+func (g *graph) do(name string, args ...*term) *term {
+	if s, _ := common(args); !allData(args) && len(args) == 2 {
+		x, y := args[0], args[1]
+		isProduct := func(t *term) bool { return t.name == "*" && t.size() == s.size() }
+		switch {
+		case name == "/" && s.size() > 1 && (y.size() == 1 || y.isData()):
+			return g.do("*", x, g.do("/", number(1), y))
+		case name == "+" && isProduct(y):
+			return g.do("fma", y.args[0], y.args[1], x)
+		case name == "+" && isProduct(x):
+			return g.do("fma", x.args[0], x.args[1], y)
+		}
+	}
+	return g.apply(name, operations[name].op, args...)
+}
+
+func (g *graph) choice(test, yes, no *term) *term {
+	t := g.do("ifelse", test, yes, no)
+	if !t.isData() {
+		t.kind = choiceTerm
+	}
+	return t
+}
+
+// pick returns some elements of a term, which must be in range.
+func (g *graph) pick(from *term, s shape, indices []int) *term {
+	if !g.fits(len(indices)) {
+		return number(math.NaN())
+	}
+	switch from.kind {
+	case dataTerm:
+		return &term{shape: s, values: elementsAt(from.values, indices), levels: from.levels}
+	case pickTerm:
+		from, indices = from.args[0], elementsAt(from.indices, indices)
+	}
+	run := true
+	for i, index := range indices {
+		run = run && index == indices[0]+i
+	}
+	return g.add(&term{kind: pickTerm, shape: s, args: []*term{from}, indices: indices, run: run})
+}
+
+func elementsAt[T any](values []T, indices []int) []T {
+	picked := make([]T, len(indices))
+	for i, index := range indices {
+		picked[i] = values[index]
+	}
+	return picked
+}
+
+func counting[T int | float64](first, n int) []T {
+	values := make([]T, n)
+	for i := range values {
+		values[i] = T(first + i)
+	}
+	return values
+}
+
+// slice returns n elements of a term as a vector.
+func (g *graph) slice(from *term, first, n int) *term {
+	return g.pick(from, shape{n}, counting[int](first, n))
+}
+
+func (g *graph) element(from *term, i int) *term { return g.pick(from, nil, []int{i}) }
+
+// join puts the elements of terms one after another.
+func (g *graph) join(s shape, parts []*term) *term {
+	n := s.size()
+	if !g.fits(n) {
+		return number(math.NaN())
+	}
+	if allData(parts) {
+		joined := &term{shape: s}
+		for _, part := range parts {
+			joined.values = append(joined.values, part.values...)
+		}
+		return joined
+	}
+	// Each element chooses its part. That folds away where the loop is written out.
+	places := &term{shape: s, values: counting[float64](0, n)}
+	var joined *term
+	first := 0
+	for _, part := range parts {
+		start, size := first, part.size()
+		if first += size; g.err != nil {
+			return number(math.NaN())
+		} else if size > 1 || joined == nil {
+			indices := counting[int](-start, n)
+			for i, index := range indices {
+				indices[i] = min(max(index, 0), size-1)
+			}
+			part = g.pick(part, s, indices)
+		}
+		if joined != nil {
+			part = g.apply("", func(b *builder, x ...value) value {
+				return b.Select(lanes.Test{X: x[0], Compare: lanes.Less, Y: b.Const(float64(start))}, x[1], x[2])
+			}, places, joined, part)
+		}
+		joined = part
+	}
+	return joined
+}
+
+func (g *graph) sum(t *term) *term { return g.add(&term{kind: sumTerm, args: []*term{t}}) }
+
+// product multiplies a matrix by a vector that fits it.
+func (g *graph) product(matrix, vector *term) *term {
+	return g.add(&term{kind: productTerm, shape: matrix.shape[:1], args: []*term{matrix, vector}, weight: heavy})
+}
+
+func (g *graph) whole(s shape, f wholeFunction, args ...*term) *term {
+	return g.add(&term{kind: wholeTerm, shape: s, args: args, whole: f, weight: heavy})
+}

@@ -1,0 +1,76 @@
+package formula
+
+import "math"
+
+// index binds v[i], X[i] or X[i, j], where an index is a number, a vector or a range.
+func (c *binder) index(n *node) *term {
+	base, axes := c.expression(n.args[0]), n.args[1:]
+	if len(axes) > len(base.shape) {
+		return c.refuse(base, "%s is %v, so it cannot take %s", base.from.label(), base.shape, [...]string{"an index", "two indices", "three indices"}[min(len(axes), 3)-1])
+	}
+	var s shape
+	flat := []int{0}
+	for k, length := range base.shape {
+		axis := &node{kind: spanNode, args: []*node{nil, nil}}
+		if k < len(axes) {
+			axis = axes[k]
+		}
+		indices, kept := c.axis(axis, base, length)
+		if c.at = n.at; !c.fits(len(flat) * len(indices)) {
+			return number(math.NaN())
+		}
+		s, flat = append(s, kept...), combined(flat, indices, length)
+	}
+	return c.pick(base.term, s, flat)
+}
+
+func combined(rows, cols []int, width int) []int {
+	flat := make([]int, 0, len(rows)*len(cols))
+	for _, i := range rows {
+		for _, j := range cols {
+			flat = append(flat, i*width+j)
+		}
+	}
+	return flat
+}
+
+// axis returns what an index picks, from 0, and the shape that leaves.
+func (c *binder) axis(n *node, base argument, length int) ([]int, shape) {
+	if n.kind == spanNode {
+		first, last := 1, length
+		if n.args[0] != nil {
+			first = c.wholeNumber(c.numeric(n.args[0]), "the start of a range in "+base.from.label(), 1, length)
+		}
+		if n.args[1] != nil {
+			last = c.wholeNumber(c.numeric(n.args[1]), "the end of this range in "+base.from.label(), first, length)
+		}
+		return counting[int](first-1, last-first+1), shape{last - first + 1}
+	}
+	index := c.expression(n)
+	if !index.isData() {
+		c.refuse(index, "an index cannot depend on parameters; sum over the choices, as with log_mix")
+	} else if len(index.shape) > 1 {
+		c.refuse(index, "an index is a number or a vector, but %s is %v; take a column, as in X[:, 1]", n.label(), index.shape)
+	}
+	indices, bad := fromZero(index.values, length)
+	if bad >= 0 {
+		advice := "check the size of " + base.from.label()
+		if x := index.values[bad]; x < 1 || x != math.Floor(x) {
+			advice = "indices are whole numbers that start at 1"
+		}
+		c.refuse(index, "%s, but this index of %s runs from 1 to %d; %s", index.describe(bad), base.from.label(), length, advice)
+	}
+	return indices, index.shape
+}
+
+// fromZero turns numbers from 1 to n into indices, or finds the first that is not one.
+func fromZero(values []float64, n int) (indices []int, bad int) {
+	indices = make([]int, len(values))
+	for i, x := range values {
+		if !wholeWithin(x, 1, n) {
+			return nil, i
+		}
+		indices[i] = int(x) - 1
+	}
+	return indices, -1
+}

@@ -1,0 +1,156 @@
+package formula
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/kernels/lanes"
+)
+
+// Model is a formula with its data: a log-density of an unconstrained point.
+// It is a model for package mcmc, and is safe for concurrent use.
+type Model struct {
+	dim      int
+	summands []*term // of the log-density
+	reported []*term
+	names    []string
+	warnings []string
+	tables   tables
+}
+
+// Dim returns the length of the point, which has the parameters in the order of their declarations.
+func (m *Model) Dim() int { return m.dim }
+
+// Names names what [Model.Report] returns: the parameters, and then the reported values.
+func (m *Model) Names() []string { return slices.Clone(m.names) }
+
+// Warnings names what is allowed but is likely a mistake, such as a definition that is never used.
+func (m *Model) Warnings() []string { return slices.Clone(m.warnings) }
+
+// LogDensity adds the log-density at an unconstrained point, with the Jacobians of the bounds.
+func (m *Model) LogDensity(t *lanes.Total, x lanes.Array) {
+	e := newEmitter(t.Builder, x, m.summands, &m.tables)
+	for _, summand := range m.summands {
+		t.Terms(summand.size(), e.elements(summand))
+	}
+}
+
+// Report returns the parameters, within their bounds, and the reported values.
+func (m *Model) Report(b *lanes.Builder, x lanes.Array) lanes.Array {
+	e, row, first := newEmitter(b, x, m.reported, &m.tables), b.NewArray(1, len(m.names)), 0
+	for _, t := range m.reported {
+		row.View(lanes.I(0), lanes.I(first), 1, t.size()).Fill(func(_, j lanes.Index) lanes.Value { return e.elements(t)(j) })
+		first += t.size()
+	}
+	return row
+}
+
+// modeller binds a formula's statements.
+type modeller struct {
+	binder
+	model      *Model
+	parameters []*parameter
+	reports    []argument
+	columns    int
+	stated     []*term // the summands, less the Jacobians
+}
+
+// Bind gives a formula its data, and computes all that depends only on that. A misfit is an
+// [*Error]. The model keeps the data's values, which must not be changed.
+func (f *Formula) Bind(data datasets.Variables) (*Model, error) {
+	m := &modeller{binder: newBinder(&faults{name: f.name, warnings: slices.Clone(f.warnings)}, data), model: &Model{}}
+	for _, s := range f.statements {
+		if s.bind(m); m.err != nil {
+			return nil, m.err
+		}
+	}
+	if m.parameters == nil {
+		m.fail(position{1, 1}, "the formula has no parameters; declare one with param x")
+	}
+	for _, p := range m.parameters {
+		m.addColumns(p.argument)
+	}
+	for _, a := range m.reports {
+		m.addColumns(a)
+	}
+	if m.refuseImproper(); m.err != nil {
+		return nil, m.err
+	}
+	m.model.warnings = m.warnings
+	return m.model, nil
+}
+
+func (m *modeller) addColumns(a argument) {
+	m.model.reported = append(m.model.reported, a.term)
+	for i := range a.size() {
+		m.model.names = append(m.model.names, a.shape.element(a.from.text, i))
+	}
+}
+
+func (m *modeller) countColumns(a argument) {
+	if m.columns += a.size(); m.columns > MaxColumns {
+		m.refuse(a, "the parameters and reported values have more than %d elements together; report less, or use fewer parameters", MaxColumns)
+	}
+}
+
+func (m *modeller) define(name *node, t *term) {
+	if _, ok := m.data[name.text]; ok {
+		m.warn(name.at, "the data's %s is not used, because this line defines %[1]s", name.text)
+	}
+	m.values[name.text] = t
+}
+
+func (d definition) bind(m *modeller) {
+	m.define(d.name, m.expression(d.value).term)
+}
+
+func (r reporting) bind(m *modeller) {
+	isIt := func(a argument) bool { return a.from.text == r.name.text }
+	if !slices.ContainsFunc(m.reports, isIt) && !slices.ContainsFunc(m.parameters, func(p *parameter) bool { return isIt(p.argument) }) {
+		a := m.expression(r.name)
+		m.countColumns(a)
+		m.reports = append(m.reports, a)
+	}
+}
+
+func (i increment) bind(m *modeller) {
+	if f, ok := familyOfDensity(i.value.text); ok && i.value.kind == callNode {
+		m.addDensity(f, i.value, i.value.args, use{normalised: true, stated: true})
+	} else {
+		m.addSummand(m.numeric(i.value))
+	}
+}
+
+func (s sampling) bind(m *modeller) {
+	f, _ := familyNamed(s.family.text)
+	m.addDensity(f, s.family, append([]*node{s.outcome}, s.family.args...), use{stated: true})
+}
+
+func (m *modeller) addDensity(f family, call *node, nodes []*node, how use) {
+	args := m.arguments(nodes, f.takesText)
+	if m.at = call.at; m.err == nil {
+		m.addSummand(argument{f.logDensity(&m.binder, call, args, how), call})
+	}
+}
+
+func (m *modeller) addSummand(a argument) {
+	if i := slices.IndexFunc(a.values, func(x float64) bool { return math.IsInf(x, 0) || math.IsNaN(x) }); i >= 0 {
+		m.refuse(a, "this adds %v to the log-density%s, whatever the parameters are; check the data", a.values[i], atElement(a.shape, i))
+	}
+	t := a.term
+	if t.isData() {
+		t = m.sum(t)
+	} else if t.kind == sumTerm { // its loop can then find the gradient too
+		t = t.args[0]
+	}
+	m.stated, m.model.summands = append(m.stated, t), append(m.model.summands, t)
+}
+
+func atElement(s shape, i int) string {
+	if s.size() == 1 {
+		return ""
+	}
+	return fmt.Sprintf(" at element %d", i+1)
+}

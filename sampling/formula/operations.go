@@ -1,0 +1,125 @@
+package formula
+
+import (
+	"math"
+
+	"github.com/mote/mote/kernels/lanes"
+	"github.com/mote/mote/sampling/special"
+)
+
+// operation is an operator or a function that acts element by element.
+type operation struct {
+	usage      string // its arguments
+	op         laneFunction
+	isOperator bool
+}
+
+const negation = "-x"
+
+// A test gives 1 or 0, and takes all but 0 as true.
+var operations = map[string]operation{
+	negation: {"x", unary((*builder).Neg).op, true},
+	"+":      operator((*builder).Add),
+	"-":      operator((*builder).Sub),
+	"*":      operator((*builder).Mul),
+	"/":      operator((*builder).Div),
+	"^":      operator(special.Pow),
+	"<":      operator(less),
+	">":      operator(func(b *builder, x, y value) value { return less(b, y, x) }),
+	"<=":     operator(atMost),
+	">=":     operator(func(b *builder, x, y value) value { return atMost(b, y, x) }),
+	"==":     operator(func(b *builder, x, y value) value { return truth(b, x, lanes.Equal, y) }),
+	"!=":     operator(func(b *builder, x, y value) value { return truth(b, x, lanes.Unequal, y) }),
+	"&&":     operator(func(b *builder, x, y value) value { return ifElse(b, x, isTrue(b, y), b.Const(0)) }),
+	"||":     operator(func(b *builder, x, y value) value { return ifElse(b, x, b.Const(1), isTrue(b, y)) }),
+	"not":    unary(func(b *builder, x value) value { return truth(b, x, lanes.Equal, b.Const(0)) }),
+	"ifelse": ternary("test, yes, no", ifElse),
+
+	"abs":    unary((*builder).Abs),
+	"sign":   unary(func(b *builder, x value) value { return b.Sub(less(b, b.Const(0), x), less(b, x, b.Const(0))) }),
+	"floor":  unary((*builder).Floor),
+	"ceil":   unary(func(b *builder, x value) value { return b.Sub(b.Const(0), b.Floor(b.Neg(x))) }),
+	"round":  unary(round),
+	"fmin":   binary((*builder).Min),
+	"fmax":   binary((*builder).Max),
+	"fma":    ternary("x, y, z", (*builder).MulAdd),
+	"square": unary(func(b *builder, x value) value { return b.Mul(x, x) }),
+	"sqrt":   unary((*builder).Sqrt),
+	"pow":    binary(special.Pow),
+
+	"exp":   unary((*builder).Exp),
+	"expm1": unary(special.Expm1),
+	"log":   unary((*builder).Log),
+	"log2":  unary(logarithm(2)),
+	"log10": unary(logarithm(10)),
+	"log1p": unary(special.Log1p),
+	"log1m": unary(func(b *builder, x value) value { return special.Log1p(b, b.Neg(x)) }),
+
+	"sin": unary(special.Sin), "cos": unary(special.Cos), "tan": unary(special.Tan),
+	"asin": unary(special.Asin), "acos": unary(special.Acos), "atan": unary(special.Atan),
+	"sinh": unary(special.Sinh), "cosh": unary(special.Cosh), "tanh": unary(special.Tanh),
+
+	"logit":         unary(special.Logit),
+	"inv_logit":     unary(special.InvLogit),
+	"log_inv_logit": unary(func(b *builder, x value) value { return b.Neg(special.Log1pExp(b, b.Neg(x))) }),
+	"log1p_exp":     unary(special.Log1pExp),
+	"log_sum_exp":   binary(special.LogSumExp),
+	"log_mix":       ternary("weight, log_first, log_second", special.LogMix),
+
+	"lgamma":  unary(special.Lgamma),
+	"digamma": unary(special.Digamma),
+	"lbeta":   binary(special.LogBeta),
+	"erf":     unary(special.Erf),
+	"erfc":    unary(special.Erfc),
+	"Phi":     unary(special.Phi),
+	"inv_Phi": unary(special.InvPhi),
+}
+
+func unary(f func(b *builder, x value) value) operation {
+	return operation{usage: "x", op: func(b *builder, x ...value) value { return f(b, x[0]) }}
+}
+
+func binary(f func(b *builder, x, y value) value) operation {
+	return operation{usage: "x, y", op: func(b *builder, x ...value) value { return f(b, x[0], x[1]) }}
+}
+
+func operator(f func(b *builder, x, y value) value) operation {
+	o := binary(f)
+	o.isOperator = true
+	return o
+}
+
+func ternary(usage string, f func(b *builder, x, y, z value) value) operation {
+	return operation{usage: usage, op: func(b *builder, x ...value) value { return f(b, x[0], x[1], x[2]) }}
+}
+
+func truth(b *builder, x value, compare lanes.Compare, y value) value {
+	return b.Select(lanes.Test{X: x, Compare: compare, Y: y}, b.Const(1), b.Const(0))
+}
+
+func isTrue(b *builder, x value) value  { return truth(b, x, lanes.Unequal, b.Const(0)) }
+func less(b *builder, x, y value) value { return truth(b, x, lanes.Less, y) }
+
+func atMost(b *builder, x, y value) value {
+	return b.Select(lanes.Test{X: x, Compare: lanes.Equal, Y: y}, b.Const(1), less(b, x, y))
+}
+
+func ifElse(b *builder, test, yes, no value) value {
+	return b.Select(lanes.Test{X: test, Compare: lanes.Unequal, Y: b.Const(0)}, yes, no)
+}
+
+// round takes halves away from zero.
+func round(b *builder, x value) value {
+	size := b.Floor(b.Add(b.Abs(x), b.Const(math.Nextafter(0.5, 0))))
+	return b.Select(lanes.Test{X: x, Compare: lanes.Less, Y: b.Const(0)}, b.Neg(size), size)
+}
+
+// logarithm is exact at whole powers of the base, where floor and == would show an error.
+func logarithm(base float64) func(b *builder, x value) value {
+	return func(b *builder, x value) value {
+		y := b.Div(b.Log(x), b.Const(math.Log(base)))
+		gap := b.Sub(b.Floor(b.Add(y, b.Const(0.5))), y)
+		exact := b.Add(y, b.Select(lanes.Test{X: b.Abs(gap), Compare: lanes.Less, Y: b.Mul(b.Abs(y), b.Const(0x1p-51))}, gap, b.Const(0)))
+		return b.Primitive(exact, []value{y}, func(int) value { return b.Const(1) })
+	}
+}

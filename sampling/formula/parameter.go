@@ -1,0 +1,68 @@
+package formula
+
+import (
+	"math"
+	"slices"
+)
+
+// parameter is a declared value, which is a function of its part of the unconstrained point.
+type parameter struct {
+	argument
+	free    *term // that part
+	bounded bool  // on both sides, so that a flat density is proper
+}
+
+func (d declaration) bind(m *modeller) {
+	free := &term{kind: variableTerm, offset: m.model.dim, weight: 1}
+	if d.size != nil {
+		free.shape = shape{m.wholeNumber(m.numeric(d.size), "the size of "+d.name.text, 1, MaxColumns)}
+	}
+	self := argument{free, d.name}
+	m.countColumns(self)
+	lower, upper := m.bound(d.lower, self, -1), m.bound(d.upper, self, 1)
+	m.at = d.name.at
+	p := &parameter{self, free, lower != nil && upper != nil}
+	var jacobian *term
+	switch {
+	case p.bounded:
+		width := m.do("-", upper, lower)
+		if i := slices.IndexFunc(width.values, func(w float64) bool { return w <= 0 || math.IsInf(w, 0) }); i >= 0 {
+			m.failed("%s cannot be between %v and %v; give a lower bound below the upper", free.shape.element(d.name.text, i), lower.value(i), upper.value(i))
+		}
+		p.term = m.do("fma", width, m.do("inv_logit", free), lower)
+		// log(s·(1 - s)), where s is inv_logit(u), is u - 2·log(1 + eᵘ).
+		jacobian = m.do("+", m.do("log", width), m.do("fma", number(-2), m.do("log1p_exp", free), free))
+	case lower != nil:
+		p.term, jacobian = m.do("+", lower, m.do("exp", free)), free
+	case upper != nil:
+		p.term, jacobian = m.do("-", upper, m.do("exp", free)), free
+	}
+	if jacobian != nil {
+		m.model.summands = append(m.model.summands, jacobian)
+	}
+	p.declared = true
+	m.model.dim += free.size()
+	m.parameters = append(m.parameters, p)
+	m.define(d.name, p.term)
+}
+
+// bound returns a bound on one side, or nil if there is none or it is infinite.
+func (m *modeller) bound(n *node, of argument, side int) *term {
+	if n == nil {
+		return nil
+	}
+	a := m.numeric(n)
+	if a.size() > 1 && !slices.Equal(a.shape, of.shape) {
+		return m.refuse(a, "%s is %v, but its bound is %v; give one number, or one for each element", of.from.text, of.shape, a.shape)
+	}
+	if a.isData() && !slices.ContainsFunc(a.values, func(x float64) bool { return !math.IsInf(x, side) }) {
+		return nil
+	}
+	if i := slices.IndexFunc(a.values, func(x float64) bool { return math.IsInf(x, 0) }); i >= 0 {
+		return m.refuse(a, "%s; make the bound finite in every element, or leave it out", a.describe(i))
+	}
+	if a.size() == 1 {
+		return m.element(a.term, 0)
+	}
+	return a.term
+}

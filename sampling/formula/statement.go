@@ -1,0 +1,152 @@
+package formula
+
+import "slices"
+
+// The kinds of statement.
+type (
+	statement interface {
+		// resolve checks the statement's names, which needs no data.
+		resolve(r *resolver)
+		// bind adds the statement to a model.
+		bind(m *modeller)
+	}
+
+	// param lower < name[size] < upper
+	declaration struct{ name, size, lower, upper *node }
+	// name = value
+	definition struct{ name, value *node }
+	// outcome ~ family(parameters)
+	sampling struct{ outcome, family *node }
+	// target += value
+	increment struct{ value *node }
+	// report name
+	reporting struct{ name *node }
+)
+
+// keywords parse the statements that start with a word.
+var keywords = map[string]func(s *syntax, keyword token, rest []token) []statement{
+	"param":  (*syntax).declarations,
+	"report": (*syntax).reports,
+}
+
+// split cuts tokens at the symbols that are outside brackets.
+func split(tokens []token, symbols ...string) (parts [][]token, cuts []token) {
+	start := 0
+	for i, t := range tokens {
+		if t.depth == 0 && t.is(symbols...) {
+			parts, cuts, start = append(parts, tokens[start:i]), append(cuts, t), i+1
+		}
+	}
+	return append(parts, tokens[start:]), cuts
+}
+
+func (s *syntax) statements(tokens []token) []statement {
+	first := tokens[0]
+	if parse, ok := keywords[first.text]; ok && (len(tokens) == 1 || !tokens[1].is("=", "~")) {
+		return parse(s, first, tokens[1:])
+	}
+	parts, cuts := split(tokens, "=", "~", "+=")
+	if cuts == nil || len(tokens) > 1 && first.kind == nameToken && tokens[1].kind == nameToken {
+		s.refuse(tokens)
+		return nil
+	}
+	sign := cuts[0]
+	left, right := s.expression(parts[0], sign), s.expression(tokens[len(parts[0])+1:], sign)
+	switch isTarget := left.kind == nameNode && left.text == "target"; {
+	case sign.is("~"):
+		return []statement{sampling{left, right}}
+	case isTarget != sign.is("+="):
+		s.fail(first.at, "only target changes, and only by +=; write target += a log-density, or define a new name with =")
+	case isTarget:
+		return []statement{increment{right}}
+	case left.kind != nameNode:
+		s.fail(first.at, "only a whole name can be defined; build a vector at once, as in v = [a, b]")
+	}
+	return []statement{definition{left, right}}
+}
+
+// refuse explains tokens that are no statement.
+func (s *syntax) refuse(tokens []token) {
+	advice := "write param x, x = …, x ~ …, target += … or report x"
+	switch first := tokens[0]; {
+	case len(tokens) > 2 && tokens[1].is("<") && tokens[2].is("-"):
+		advice = "define a name with ="
+	case first.is("+", "-", "*", "/"):
+		advice = "to continue a statement, end the line above with the operator"
+	case slices.Contains([]string{"real", "int", "vector", "array", "matrix", "data"}, first.text):
+		advice = "data needs no declaration, and a parameter is declared as param x"
+	case len(tokens) > 1 && tokens[1].kind != symbolToken:
+		advice = suggest(first.text, []string{"param", "report"}, advice)
+	}
+	s.fail(tokens[0].at, "this is not a statement; %s", advice)
+}
+
+func (s *syntax) declarations(keyword token, tokens []token) (all []statement) {
+	items, commas := split(tokens, ",")
+	for _, item := range items {
+		d := s.declaration(keyword, item)
+		if commas != nil && (d.lower != nil || d.upper != nil) {
+			s.fail(commas[0].at, "it is not clear which names the bound is for; give a bounded parameter a line of its own")
+		}
+		all = append(all, d)
+	}
+	return all
+}
+
+func (s *syntax) declaration(keyword token, tokens []token) (d declaration) {
+	const usage = "write param x, param x[n], param x > a or param a < x < b"
+	parts, signs := split(tokens, "<", "<=", ">", ">=")
+	rising := len(signs) > 0 && signs[0].is("<", "<=")
+	if _, others := split(tokens, "=", "~"); others != nil || len(signs) > 2 || len(signs) == 2 && rising != signs[1].is("<", "<=") {
+		s.fail(keyword.at, "this is not a declaration; %s, and give the prior on a line of its own", usage)
+	}
+	var sides []*node
+	for _, part := range parts {
+		sides = append(sides, s.expression(part, keyword))
+	}
+	// Of two sides, the parameter is the left one if it can be.
+	place := len(sides) / 2
+	if name, _ := declared(sides[0]); len(sides) == 2 && name != nil && s.defined[name.text] == nil {
+		place = 0
+	}
+	if d.name, d.size = declared(sides[place]); d.name == nil {
+		s.fail(sides[place].at, "a parameter is a new name with one size at most; %s", usage)
+		return d
+	}
+	if place > 0 {
+		d.lower = sides[place-1]
+	}
+	if place+1 < len(sides) {
+		d.upper = sides[place+1]
+	}
+	if !rising {
+		d.lower, d.upper = d.upper, d.lower
+	}
+	return d
+}
+
+// declared takes apart name or name[size].
+func declared(n *node) (name, size *node) {
+	if n.kind == indexNode && len(n.args) == 2 && n.args[1].kind != spanNode {
+		n, size = n.args[0], n.args[1]
+	}
+	if n.kind != nameNode {
+		return nil, nil
+	}
+	return n, size
+}
+
+func (s *syntax) reports(keyword token, tokens []token) (all []statement) {
+	items, _ := split(tokens, ",")
+	for _, item := range items {
+		switch {
+		case len(item) == 0 || item[0].kind != nameToken || len(item) > 1 && !item[1].is("="):
+			s.fail(keyword.at, "only names can be reported; write report x, or report x = a value")
+			return nil
+		case len(item) > 1:
+			all = append(all, definition{s.expression(item[:1], keyword), s.expression(item[2:], item[1])})
+		}
+		all = append(all, reporting{s.expression(item[:1], keyword)})
+	}
+	return all
+}

@@ -1,0 +1,104 @@
+package formula
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/mote/mote/kernels/lanes"
+	"github.com/mote/mote/sampling/dist"
+)
+
+type termKind int
+
+const (
+	dataTerm     termKind = iota // values
+	variableTerm                 // the point's elements from offset
+	applyTerm                    // op of args, element by element
+	choiceTerm                   // args[0] ? args[1] : args[2], element by element
+	pickTerm                     // the indices of args[0]
+	sumTerm                      // of the elements of args[0]
+	productTerm                  // the matrix args[0] times the vector args[1]
+	wholeTerm                    // whole of args
+)
+
+// term is a value whose shape is known. Its elements are counted from 0, row by row, and a term
+// of one element stands for any number of copies. What depends only on data is a dataTerm.
+type term struct {
+	kind  termKind
+	shape shape
+	args  []*term
+
+	values   []float64
+	levels   []string // that the values number, if they were text
+	declared bool     // it is a parameter
+	offset   int
+	op       laneFunction
+	name     string // of the op
+	whole    wholeFunction
+	indices  []int
+	run      bool // the indices are consecutive
+
+	// weight counts the operations of an element, as if none were shared. It leaves out heavy
+	// args, and those that are computed outside the term's loop.
+	weight int
+}
+
+// The weights up to which an element is computed again rather than stored, and from which it is
+// computed once rather than in each branch of a choice that uses it.
+const (
+	cheap = 4
+	heavy = 64
+)
+
+type (
+	builder = lanes.Builder
+	value   = lanes.Value
+
+	laneFunction func(b *builder, x ...value) value
+	// wholeFunction is called outside any loop, and returns elements that may use all of its args.
+	wholeFunction func(b *builder, x []dist.Vector) func(i lanes.Index) value
+)
+
+// shape is empty for a scalar, a length for a vector, or rows and columns.
+type shape []int
+
+func (s shape) size() int {
+	size := 1
+	for _, n := range s {
+		size *= n
+	}
+	return size
+}
+
+func (s shape) String() string {
+	switch len(s) {
+	case 0:
+		return "one number"
+	case 1:
+		return "a vector of " + fmt.Sprint(s[0])
+	}
+	return fmt.Sprintf("a %d×%d matrix", s[0], s[1])
+}
+
+// element names an element, as in z[3] or X[2,1].
+func (s shape) element(name string, i int) string {
+	switch len(s) {
+	case 0:
+		return name
+	case 1:
+		return fmt.Sprintf("%s[%d]", name, i+1)
+	}
+	return fmt.Sprintf("%s[%d,%d]", name, i/s[1]+1, i%s[1]+1)
+}
+
+func (t *term) size() int    { return t.shape.size() }
+func (t *term) isData() bool { return t.kind == dataTerm }
+
+// value returns an element of data.
+func (t *term) value(i int) float64 { return t.values[min(i, len(t.values)-1)] }
+
+func allData(terms []*term) bool {
+	return !slices.ContainsFunc(terms, func(t *term) bool { return !t.isData() })
+}
+
+func number(x float64) *term { return &term{values: []float64{x}} }
