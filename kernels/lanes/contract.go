@@ -114,7 +114,7 @@ func (b *Builder) blocks(n, size int, body func(first Index, size int)) {
 // the loop. A wide program runs the turns together, so none may read what another writes.
 func (b *Builder) Each(n int, body func(Index)) {
 	if b.vacant() {
-		b.across(n, body)
+		b.Across(n, body)
 		return
 	}
 	b.blocks(n, independent, func(first Index, size int) {

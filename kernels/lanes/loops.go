@@ -96,8 +96,8 @@ func (b *Builder) unrolls(n int) bool { return n <= max(b.Unroll, 1) }
 // vacant reports whether a loop that began here could have the vectors run along it.
 func (b *Builder) vacant() bool { return b.Wide && b.top().across < 0 }
 
-// across is [Builder.For] with turns that are independent.
-func (b *Builder) across(n int, body func(Index)) {
+// Across is [Builder.For] with turns of which none reads what another writes, so that a wide program can run them together.
+func (b *Builder) Across(n int, body func(Index)) {
 	if !b.vacant() || b.unrolls(n) {
 		b.For(n, body)
 		return

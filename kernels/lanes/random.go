@@ -83,7 +83,7 @@ func (r *Random) many(n int, pair pairs) Array {
 	half := (n + 1) / 2
 	call, first := r.begin(half)
 	a := r.b.NewArray(1, 2*half)
-	r.b.across(half, func(j Index) {
+	r.b.Across(half, func(j Index) {
 		x, y := pair(call, first.Plus(j))
 		a.Put(j, x)
 		a.Put(j.Plus(I(half)), y)

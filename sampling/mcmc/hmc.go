@@ -1,0 +1,101 @@
+package mcmc
+
+import (
+	"math"
+
+	"github.com/mote/mote/kernels/lanes"
+)
+
+// An error in the energy beyond this is a divergence.
+const divergence = 1000
+
+// particle is a point in motion.
+type particle struct{ point, momentum, gradient lanes.Array }
+
+func (c *chain) particle() particle { return particle{c.memory(c.dim), c.memory(c.dim), c.memory(c.dim)} }
+
+func (c *chain) energy(density lanes.Value, p particle) lanes.Value {
+	return c.Sub(c.Mul(c.dot(p.momentum, p.momentum), c.Const(0.5)), density)
+}
+
+// launch starts a particle from the chain's point, and returns its energy.
+func (c *chain) launch(p particle) lanes.Value {
+	p.point.Fill(c.point.At)
+	p.gradient.Fill(c.gradient.At)
+	p.momentum.Fill(c.random.Normals(c.dim).At)
+	return c.energy(c.get(densityWord), p)
+}
+
+// leapfrog moves a particle by a step, and returns the log-density and the energy there.
+func (c *chain) leapfrog(p particle) (density, energy lanes.Value) {
+	step := c.get(stepWord)
+	half := c.Mul(step, c.Const(0.5))
+	kick := func(gradient lanes.Array) {
+		p.momentum.Fill(func(_, j lanes.Index) lanes.Value { return c.MulAdd(half, gradient.Get(j), p.momentum.Get(j)) })
+	}
+	kick(p.gradient)
+	p.point.Fill(func(_, j lanes.Index) lanes.Value { return c.MulAdd(step, p.momentum.Get(j), p.point.Get(j)) })
+	density, gradient := c.density(p.point)
+	p.gradient.Fill(gradient.At)
+	kick(gradient)
+	return density, c.energy(density, p)
+}
+
+// diverged is 1 where the gain in log-probability is far too low, or NaN.
+func (c *chain) diverged(gain lanes.Value) lanes.Value {
+	return c.Select(less(c.Const(-divergence), gain), c.Const(0), c.Const(1))
+}
+
+// hamiltonian is HMC, or with one step MALA.
+func (c *chain) hamiltonian() {
+	if c.Sampler == MALA {
+		p := particle{c.NewArray(1, c.dim), c.NewArray(1, c.dim), c.NewArray(1, c.dim)}
+		before := c.launch(p)
+		density, after := c.leapfrog(p)
+		t := c.land(p, density, before, after)
+		t.steps = c.Const(1)
+		c.finish(c.always(), t)
+		return
+	}
+	p, start, steps, taken := c.particle(), c.scalar(), c.scalar(), c.scalar()
+	most := c.Const(float64(int(1)<<c.MaxDepth - 1))
+	c.When(c.equals(taken.get(), 0), func() {
+		start.set(c.launch(p))
+		// All chains share the jitter, so that on a GPU they end together.
+		turns := c.MulAdd(c.get(iterationWord), c.Const(math.Phi-1), c.Const(0.5))
+		time := c.Mul(c.Sub(turns, c.Floor(turns)), c.get(lengthWord))
+		steps.set(c.Min(c.Add(c.Floor(c.Div(time, c.get(stepWord))), c.Const(1)), most))
+	})
+	density, energy := c.leapfrog(p)
+	count, divergent := c.Add(taken.get(), c.Const(1)), c.diverged(c.Sub(start.get(), energy))
+	done := less(c.Const(0), c.Add(divergent, c.flag(lanes.Test{X: count, Compare: lanes.Equal, Y: steps.get()})))
+	taken.set(c.Select(done, c.Const(0), count))
+	acceptance, kept := c.scalar(), c.scalar()
+	c.When(done, func() {
+		slope := c.cheesSlope(p, c.Mul(count, c.get(stepWord)))
+		t := c.land(p, density, start.get(), energy)
+		acceptance.set(t.acceptance)
+		if kept.set(t.energy); c.warming {
+			c.add(slopeWord, c.Select(notFinite(c.Builder, slope), c.Const(0), c.Mul(t.acceptance, slope)))
+			c.add(slopeWeightWord, t.acceptance)
+		}
+	})
+	saturated := c.flag(lanes.Test{X: count, Compare: lanes.Equal, Y: most})
+	c.finish(done, transition{acceptance.get(), c.Const(0), count, divergent, saturated, kept.get()})
+}
+
+// land accepts or rejects the end of a trajectory.
+func (c *chain) land(p particle, density, before, after lanes.Value) transition {
+	t := c.plain(c.Min(c.odds(c.Sub(before, after)), c.Const(1)))
+	accepted := less(c.random.Uniform(), t.acceptance)
+	c.moveIf(accepted, density, p.point, p.gradient)
+	t.energy = c.Select(accepted, after, before)
+	return t
+}
+
+// cheesSlope returns how the squared change in the squared distance from the centre grows with the log of the time.
+func (c *chain) cheesSlope(p particle, time lanes.Value) lanes.Value {
+	centre := c.Param(1, c.dim, func(int) []float64 { return c.chees.whitened })
+	from, to := c.combine(c.point, c.Const(-1), centre), c.combine(p.point, c.Const(-1), centre)
+	return c.Mul(c.Mul(time, c.Sub(c.dot(to, to), c.dot(from, from))), c.dot(to, p.momentum))
+}

@@ -1,0 +1,62 @@
+package mcmc
+
+import (
+	"math/rand/v2"
+
+	"github.com/mote/mote/internal/philox"
+	"github.com/mote/mote/kernels/lanes"
+)
+
+// propose accepts or rejects a point, and returns the chance that it had.
+func (c *chain) propose(point lanes.Array, logRatio lanes.Value) lanes.Value {
+	density, gradient := c.density(point)
+	chance := c.Min(c.odds(c.Add(c.Sub(density, c.get(densityWord)), logRatio)), c.Const(1))
+	c.moveIf(less(c.random.Uniform(), chance), density, point, gradient)
+	return chance
+}
+
+func (c *chain) metropolis() {
+	if c.Proposal == nil {
+		c.finish(c.always(), c.plain(c.propose(c.combine(c.point, c.get(stepWord), c.random.Normals(c.dim)), c.Const(0))))
+		return
+	}
+	dim := c.dim
+	proposed := c.call(dim+1, func(r *rand.Rand, from, to []float64) { to[dim] = c.Proposal(r, from, to[:dim:dim]) })
+	c.finish(c.always(), c.plain(c.propose(part(proposed, 0, dim), proposed.Get(lanes.I(dim)))))
+}
+
+// coordinates moves one coordinate at each step.
+func (c *chain) coordinates() {
+	turn, chances := c.scalar(), c.scalar()
+	move := c.Mul(c.get(stepWord), c.random.Normal())
+	at := turn.get()
+	point := c.Vector(c.dim, func(j lanes.Index) lanes.Value {
+		return c.Add(c.point.Get(j), c.Select(lanes.Test{X: c.Number(j), Compare: lanes.Equal, Y: at}, move, c.Const(0)))
+	})
+	sum, swept := c.Add(chances.get(), c.propose(point, c.Const(0))), c.equals(at, float64(c.dim-1))
+	turn.set(c.Select(swept, c.Const(0), c.Add(at, c.Const(1))))
+	chances.set(c.Select(swept, c.Const(0), sum))
+	c.finish(swept, c.plain(c.Mul(sum, c.Const(1/float64(c.dim)))))
+}
+
+// conditionals takes every draw that the density allows, so a wrong one shows as a rejection.
+func (c *chain) conditionals() {
+	point := c.call(c.dim, func(r *rand.Rand, from, to []float64) {
+		copy(to, from)
+		for _, draw := range c.Conditionals {
+			draw(r, to)
+		}
+	})
+	density, gradient := c.density(point)
+	possible := less(c.Const(impossible), density)
+	c.moveIf(possible, density, point, gradient)
+	c.finish(c.always(), c.plain(c.flag(possible)))
+}
+
+// call gives the caller's function the point, and a generator for this chain and step.
+func (c *chain) call(outputs int, f func(r *rand.Rand, from, to []float64)) lanes.Array {
+	seed := c.Seed
+	return c.Call(c.join(c.list(c.get(numberWord), c.get(clockWord)), c.point), outputs, func(in, out []float64) {
+		f(philox.Stream{Seed: seed, Purpose: philox.Proposals, Item: uint32(in[0]), Step: uint32(in[1])}.Rand(), in[2:], out)
+	})
+}

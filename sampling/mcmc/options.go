@@ -1,0 +1,141 @@
+package mcmc
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/mote/mote/internal/config"
+)
+
+// Sampler is a way to move a chain.
+type Sampler string
+
+// The samplers.
+const (
+	NUTS       Sampler = "nuts"       // the no-U-turn sampler (Hoffman and Gelman, 2014; Betancourt, 2017)
+	HMC        Sampler = "hmc"        // Hamiltonian Monte Carlo, with its length learnt by ChEES (Hoffman, Radul and Sountsov, 2021)
+	MALA       Sampler = "mala"       // Metropolis-adjusted Langevin steps
+	Metropolis Sampler = "metropolis" // a Gaussian random walk, or Options.Proposal
+	Gibbs      Sampler = "gibbs"      // a Metropolis step for each coordinate, or Options.Conditionals
+)
+
+func (s Sampler) derives() bool { return s != Metropolis && s != Gibbs }
+
+// Metric is the form of the covariance that warm-up learns.
+type Metric string
+
+// The metrics.
+const (
+	Auto     Metric = "auto" // dense where the correlations repay its cost
+	Diagonal Metric = "diagonal"
+	Dense    Metric = "dense"
+)
+
+// NoWarmup, as Options.Warmup, starts drawing at once.
+const NoWarmup = -1
+
+// The limits of a run.
+const (
+	MaxChains     = 1 << 24
+	MaxIterations = 1 << 30 // of warm-up, and of draws times thinning
+	MaxDepth      = 20
+	MaxDense      = 2000 // coordinates of a dense metric
+)
+
+// Options configures a run. The zero value is 4 chains of NUTS, with 1,000 iterations of
+// warm-up and 1,000 draws.
+type Options struct {
+	Sampler Sampler // the default is Metropolis for a model with no gradient
+	Metric  Metric
+
+	Chains, Warmup, Draws int
+	Thin                  int // iterations for each draw
+	MaxDepth              int // an iteration of NUTS or HMC takes under 2^MaxDepth steps; the default is 10
+
+	// Acceptance is the rate that warm-up aims at. The default suits the sampler: 0.8 for NUTS.
+	Acceptance float64
+	// Step is the first step size, which warm-up then tunes.
+	Step float64
+	// Start holds a point for all chains, or one for each. The default is at random, between -2 and 2.
+	Start [][]float64
+	Seed  uint64
+
+	// Proposal replaces Metropolis's random walk. It fills to, and returns
+	// log q(from | to) - log q(to | from), which is 0 if it is symmetric.
+	Proposal func(r *rand.Rand, from, to []float64) float64
+	// Conditionals replace Gibbs's Metropolis steps. Each, in turn, draws some coordinates
+	// of x given the others. Like Proposal, they are for the CPU only, and are called from
+	// many goroutines.
+	Conditionals []func(r *rand.Rand, x []float64)
+
+	// Discard keeps no draws, so that memory stays bounded.
+	Discard bool
+	// Watch gets the draws in order, a stretch of time at once.
+	Watch func(Block) error
+	// Progress gets the number of iterations so far, and in all.
+	Progress func(done, total int)
+}
+
+// custom reports whether the caller makes the moves, so that there is nothing to tune.
+func (o Options) custom() bool { return o.Proposal != nil || len(o.Conditionals) > 0 }
+
+func (o Options) withDefaults(m Model) Options {
+	switch {
+	case o.Sampler != "":
+	case len(o.Conditionals) > 0:
+		o.Sampler = Gibbs
+	case o.Proposal != nil || !differentiable(m):
+		o.Sampler = Metropolis
+	default:
+		o.Sampler = NUTS
+	}
+	dim := float64(m.Dim())
+	usual := map[Sampler]struct{ acceptance, step float64 }{
+		NUTS: {0.8, math.Pow(dim, -0.25)}, HMC: {0.8, math.Pow(dim, -0.25)}, MALA: {0.574, math.Pow(dim, -1.0/6)},
+		Metropolis: {0.234 + 0.206/dim, 2.38 / math.Sqrt(dim)}, Gibbs: {0.44, 2.38},
+	}[o.Sampler]
+	o.Acceptance, o.Step, o.Metric = cmp.Or(o.Acceptance, usual.acceptance), cmp.Or(o.Step, usual.step), cmp.Or(o.Metric, Auto)
+	o.Chains, o.Draws, o.Thin, o.MaxDepth = cmp.Or(o.Chains, 4), cmp.Or(o.Draws, 1000), cmp.Or(o.Thin, 1), cmp.Or(o.MaxDepth, 10)
+	if o.Warmup = cmp.Or(o.Warmup, 1000); o.Warmup == NoWarmup {
+		o.Warmup = 0
+	}
+	if o.Progress == nil {
+		o.Progress = func(int, int) {}
+	}
+	return o
+}
+
+func (o Options) check(m Model) error {
+	err := cmp.Or(
+		config.OneOf("the sampler", o.Sampler, NUTS, HMC, MALA, Metropolis, Gibbs),
+		config.OneOf("the metric", o.Metric, Auto, Diagonal, Dense),
+		config.Within("the number of chains", o.Chains, 1, MaxChains),
+		config.Within("the length of warm-up", o.Warmup, 0, MaxIterations),
+		config.Within("the number of draws", o.Draws, 1, MaxIterations),
+		config.Within("the thinning", o.Thin, 1, MaxIterations/max(o.Draws, 1)),
+		config.Within("the greatest depth", o.MaxDepth, 1, MaxDepth),
+	)
+	switch dim := m.Dim(); {
+	case dim < 1:
+		return errors.New("the model has no parameter")
+	case err != nil:
+		return err
+	case !(o.Acceptance > 0 && o.Acceptance < 1):
+		return fmt.Errorf("the acceptance to aim at must lie between 0 and 1, not %v", o.Acceptance)
+	case !(o.Step > 0 && o.Step < math.Inf(1)):
+		return fmt.Errorf("the step size must be positive, not %v", o.Step)
+	case o.Metric == Dense && dim > MaxDense:
+		return fmt.Errorf("a dense metric takes at most %d parameters, and the model has %d: use a diagonal one", MaxDense, dim)
+	case o.Sampler.derives() && !differentiable(m):
+		return fmt.Errorf("%s needs a gradient: give one, or use metropolis or gibbs", o.Sampler)
+	case o.Proposal != nil && o.Sampler != Metropolis, len(o.Conditionals) > 0 && o.Sampler != Gibbs:
+		return errors.New("a proposal is for metropolis alone, and conditionals are for gibbs")
+	case len(o.Start) > 1 && len(o.Start) != o.Chains, slices.ContainsFunc(o.Start, func(x []float64) bool { return len(x) != dim }):
+		return fmt.Errorf("the start must be one point of %d coordinates, or one for each of the %d chains", dim, o.Chains)
+	}
+	return nil
+}

@@ -1,0 +1,194 @@
+package mcmc
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"gorgonia.org/tensor"
+
+	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/kernels/lanes"
+	"github.com/mote/mote/sampling/diagnose"
+)
+
+// StatNames names the end of each row of a [Block], as CmdStan does.
+var StatNames = []string{"lp__", "accept_stat__", "stepsize__", "treedepth__", "n_leapfrog__", "divergent__", "energy__"}
+
+// Block is some draws of every chain. It is valid only during the call that is given it.
+type Block struct {
+	Chains, Draws, Width int
+	// Values is [chain][draw][Width]: the model's names, and then the [StatNames].
+	Values []float64
+}
+
+// Result is the outcome of a run. Read its warnings before you trust it.
+type Result struct {
+	Names []string
+	Draws *tensor.Dense // float64 [chain,draw,name]; nil with Options.Discard
+	diagnose.Report
+
+	Sampler     Sampler
+	Metric      Metric // Diagonal or Dense
+	Step        float64
+	Evaluations int64 // of the density, warm-up included
+}
+
+// run is the chains, between the jobs that move them.
+type run struct {
+	Options
+	device         lanes.Runner
+	model          Model
+	dim, gradients int // words of a point, and of its gradient if the sampler has one
+	cost           int // about the instructions of an evaluation
+	wide           bool
+
+	metric     metric
+	chees      chees
+	programs   map[variant]*lanes.Program
+	states     []float64 // [chain][word]
+	rows       []float64
+	iterations int
+}
+
+// Run warms the chains up, and draws. Chains that do not converge are no error, and get warnings.
+// The result does not depend on the number of threads.
+func Run(ctx context.Context, device lanes.Runner, m Model, o Options) (*Result, error) {
+	o = o.withDefaults(m)
+	if err := o.check(m); err != nil {
+		return nil, err
+	}
+	r := &run{Options: o, device: device, model: m, dim: m.Dim(), metric: identity(m.Dim()), chees: newChees(m.Dim()), programs: map[variant]*lanes.Program{}}
+	if o.Sampler.derives() {
+		r.gradients = r.dim
+	}
+	result := &Result{Names: m.Names(), Sampler: o.Sampler}
+	keep, report, err := r.keeper(result)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.start(ctx); err != nil {
+		return nil, err
+	}
+	if err := r.warmUp(ctx); err != nil {
+		return nil, err
+	}
+	err = r.advance(ctx, false, o.Draws*o.Thin, o.Thin, o.Draws, func(b Block) error {
+		if keep(b); o.Watch != nil {
+			return o.Watch(b)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	result.Metric, result.Step = r.metric.kind(), r.state(0)[stepWord]
+	for i := range o.Chains {
+		result.Evaluations += int64(r.state(i)[clockWord])
+	}
+	result.Report, err = report(ctx, r.transitions())
+	return result, err
+}
+
+type reporter func(context.Context, diagnose.Transitions) (diagnose.Report, error)
+
+// keeper returns what takes the draws, and what reports on them at the end.
+func (r *run) keeper(result *Result) (func(Block), reporter, error) {
+	names, done := len(result.Names), 0
+	if r.Discard {
+		monitor := diagnose.NewMonitor(result.Names, r.Chains, r.Draws)
+		return func(b Block) { monitor.Add(b.Values, b.Draws, b.Width) }, monitor.Report, nil
+	}
+	values, err := memory.Floats("keeping every draw", int(min(float64(r.Chains)*float64(r.Draws)*float64(names), 1<<56)))
+	if err != nil {
+		return nil, nil, err
+	}
+	result.Draws = tensor.New(tensor.WithShape(r.Chains, r.Draws, names), tensor.WithBacking(values))
+	keep := func(b Block) {
+		for row := range b.Chains * b.Draws {
+			copy(values[(row/b.Draws*r.Draws+done+row%b.Draws)*names:][:names], b.Values[row*b.Width:])
+		}
+		done += b.Draws
+	}
+	return keep, func(ctx context.Context, t diagnose.Transitions) (diagnose.Report, error) {
+		return diagnose.Check(ctx, result.Names, result.Draws, t)
+	}, nil
+}
+
+func (r *run) state(chain int) []float64 {
+	words := len(r.states) / r.Chains
+	return r.states[chain*words:][:words]
+}
+
+func (r *run) point(chain int) []float64 { return r.state(chain)[chainWords:][:r.dim] }
+
+// resize makes room for the states of a program, and keeps what the chains have in front.
+func (r *run) resize(words int) error {
+	if len(r.states) == r.Chains*words {
+		return nil
+	}
+	states, err := memory.Floats("the state of the chains", r.Chains*words)
+	for i := 0; i < r.Chains && err == nil; i++ {
+		copy(states[i*words:][:words], r.state(i))
+	}
+	r.states = states
+	return err
+}
+
+// program returns the one for the present metric.
+func (r *run) program(warming bool) *lanes.Program {
+	v := variant{warming, r.metric.root != nil}
+	if p := r.programs[v]; p == nil || !p.Reload() {
+		r.programs[v] = r.build(v)
+	}
+	return r.programs[v]
+}
+
+// advance runs some iterations, and gives take every thin-th, at most that many at once.
+func (r *run) advance(ctx context.Context, warming bool, iterations, thin, most int, take func(Block) error) (err error) {
+	// A block stays in cache if it can, but is long enough for the chains' costs to even out.
+	const cached, roomy, even, longest = 1 << 20, 1 << 25, 64, 250
+	wait := thin + iterations%thin
+	for left := iterations / thin; left > 0; wait = thin {
+		p := r.program(warming)
+		b := Block{Chains: r.Chains, Width: p.Slots[0].Dim}
+		words := b.Chains * b.Width
+		b.Draws = min(left, most, longest, max(cached/words, min(even, roomy/words), 1))
+		if len(r.rows) < b.Draws*words {
+			r.rows, err = memory.Floats("a block of draws", b.Draws*words)
+		}
+		if err != nil {
+			return err
+		}
+		if err := r.resize(len(p.State)); err != nil {
+			return err
+		}
+		b.Values = r.rows[:b.Draws*words]
+		rows := lanes.Stream{Values: b.Values, Starts: make([]int, b.Chains)}
+		for i := range b.Chains {
+			rows.Starts[i], r.state(i)[thinWord], r.state(i)[waitWord] = i*b.Draws, float64(thin), float64(wait)
+		}
+		job := lanes.Job{Lengths: slices.Repeat([]int{b.Draws}, b.Chains), Streams: []lanes.Stream{rows}, Passes: []lanes.Pass{{Program: p, Initial: r.states, Final: r.states}}}
+		if err := lanes.Run(ctx, r.device, job); err != nil {
+			return err
+		}
+		if err := take(b); err != nil {
+			return err
+		}
+		left, r.iterations = left-b.Draws, r.iterations+wait+(b.Draws-1)*thin
+		r.Progress(r.iterations, r.Warmup+r.Draws*r.Thin)
+	}
+	return nil
+}
+
+func (r *run) transitions() (t diagnose.Transitions) {
+	for i := range r.Chains {
+		s := r.state(i)
+		t.Count, t.Divergent, t.Saturated = t.Count+int64(s[countWord]), t.Divergent+int64(s[divergentWord]), t.Saturated+int64(s[saturatedWord])
+		if t.Acceptance += s[acceptanceWord]; r.Sampler == NUTS || r.Sampler == HMC {
+			t.BFMI = append(t.BFMI, s[energyJumpsWord]/s[energySpreadWord])
+		}
+	}
+	t.Acceptance /= math.Max(float64(t.Count), 1)
+	return t
+}
