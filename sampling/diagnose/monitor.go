@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"runtime"
+
+	"github.com/mote/mote/internal/memory"
 )
 
 // Budget is the most bytes that a [Monitor] uses. Only a run so wide that 64 bytes
@@ -46,7 +48,10 @@ func newMonitor(names []string, size shape, budget int) *Monitor {
 		m.batches = max(fewestBatches/size.halves(), min(mostBatches/size.halves(), budget/4/(2*batchBytes*width)))
 		m.batches = max(1, min(m.batches, size.half()))
 	}
-	m.motion, m.held = newMotion(size.chains), make([]float64, width*m.hold)
+	sums := min(float64(width)*float64(8*m.hold+2*batchBytes*m.batches), 1<<62)
+	if m.err = memory.Check("summarising the chains", int64(sums)); m.err == nil {
+		m.motion, m.held = newMotion(size.chains), make([]float64, width*m.hold)
+	}
 	return m
 }
 

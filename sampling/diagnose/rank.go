@@ -3,6 +3,7 @@ package diagnose
 import (
 	"math"
 	"sort"
+	"unsafe"
 
 	"gonum.org/v1/gonum/mathext"
 )
@@ -105,9 +106,10 @@ func (w *workspace) rankFolded() bool {
 // mergeEnds sorts distances that fall and then rise. It compares their bits, which is
 // quicker, and has no branch, which would be mispredicted half the time.
 func mergeEnds(merged, distances []entry) {
+	word := func(i int) int64 { return *(*int64)(unsafe.Pointer(&distances[i].value)) } // Float64bits goes through a float register
 	left, right := 0, len(distances)-1
 	for i := len(merged) - 1; i >= 0; i-- {
-		fromLeft := int(int64(math.Float64bits(distances[right].value)-math.Float64bits(distances[left].value)) >> 63) // 0 or -1
+		fromLeft := int((word(right) - word(left)) >> 63) // 0 or -1
 		merged[i] = distances[right+(left-right)&fromLeft]
 		left, right = left-fromLeft, right-1-fromLeft
 	}

@@ -16,8 +16,8 @@ const (
 	apart        = 0.02 // the share of variance between chains that makes R-hat 1.01
 	enoughDraws  = 100  // effective, for each of up to four chains
 	lowBFMI      = 0.3
-	rareDiverged = 1e-4 // of transitions: a run of the default size would seldom meet one
-	fewDiverged  = 2e-3
+	fewDiverged  = 1e-3 // of transitions
+	manyDiverged = 3e-3
 	someAtLimit  = 0.01
 )
 
@@ -134,12 +134,6 @@ func (v *verdict) checkTransitions() {
 	of := func(n int64) string {
 		return fmt.Sprintf("%d of %d transitions (%s%%)", n, v.Count, strconv.FormatFloat(100*share(n), 'g', 3, 64))
 	}
-	if diverged := share(v.Divergent); diverged >= fewDiverged {
-		v.warn("%s were divergent: the sampler cannot enter part of the posterior, so the results may be biased. "+
-			"Raise the target acceptance to 0.95 or more, or reparameterise: write a hierarchy in non-centred form.", of(v.Divergent))
-	} else if diverged >= rareDiverged {
-		v.warn("%s were divergent. So few seldom matter, but check that the results hold at a target acceptance of 0.95.", of(v.Divergent))
-	}
 	if share(v.Saturated) >= someAtLimit {
 		v.warn("%s stopped at the depth limit, which wastes time but adds no bias. Raise the limit, or rescale or decorrelate the parameters.", of(v.Saturated))
 	}
@@ -152,6 +146,14 @@ func (v *verdict) checkTransitions() {
 	if low > 0 && 4*low >= len(v.BFMI) { // among many chains a few are low by chance
 		v.warn("The energy changes too slowly in %d of %s (BFMI down to %.2f, and should be over %g), so the tails may be missed. "+
 			"Reparameterise: funnels and heavy tails are the usual causes.", low, count(len(v.BFMI), "chain"), lowest, lowBFMI)
+	}
+	if diverged := share(v.Divergent); diverged >= manyDiverged {
+		v.warn("%s were divergent: the sampler cannot enter part of the posterior, so the results may be biased. "+
+			"Raise the target acceptance to 0.95 or more, or reparameterise: write a hierarchy in non-centred form.", of(v.Divergent))
+	} else if diverged >= fewDiverged {
+		v.warn("%s were divergent. So few may not matter, but check that the results hold at a target acceptance of 0.95.", of(v.Divergent))
+	} else if diverged > 0 && v.Warnings != nil { // alone they are no alarm, but they may explain one
+		v.warn("%s were divergent, which may be a sign of the same trouble: a funnel, or a sharp edge.", of(v.Divergent))
 	}
 }
 

@@ -122,7 +122,7 @@ func TestTransitions(t *testing.T) {
 	r := autoregressive(1, 4, 1000, 1, 0)
 	for words, transitions := range map[string]Transitions{
 		"80 of 4000 transitions (2%) were divergent: the sampler": {Count: 4000, Divergent: 80},
-		"1 of 4000 transitions (0.025%) were divergent. So few":   {Count: 4000, Divergent: 1},
+		"8 of 4000 transitions (0.2%) were divergent. So few":     {Count: 4000, Divergent: 8},
 		"depth limit":                      {Count: 4000, Saturated: 400},
 		"1 of 4 chains (BFMI down to 0.20": {Count: 4000, BFMI: []float64{1, 0.2, math.NaN(), 0.9}},
 		"":                                 {Count: 1e7, Divergent: 3, Saturated: 50, BFMI: append(slices.Repeat([]float64{1}, 999), 0.2)},
@@ -130,6 +130,15 @@ func TestTransitions(t *testing.T) {
 		report := must(Check(t.Context(), r.names(), r.tensor(), transitions))
 		if len(report.Warnings) != min(len(words), 1) || words != "" && !says(report, words) {
 			t.Errorf("got %q, want %q", report.Warnings, words)
+		}
+	}
+}
+
+func TestARareDivergenceIsToldBesideOtherTrouble(t *testing.T) {
+	for memory, want := range map[float64]bool{0: false, 0.99: true} {
+		r := autoregressive(1, 4, 1000, 1, memory)
+		if report := must(Check(t.Context(), r.names(), r.tensor(), Transitions{Count: 4000, Divergent: 1})); says(report, "divergent") != want {
+			t.Errorf("with memory %v: %q", memory, report.Warnings)
 		}
 	}
 }
