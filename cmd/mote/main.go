@@ -29,6 +29,7 @@ type commandLine struct {
 	Markov  markovCommand  `cmd:"" help:"Analyse, simulate and fit Markov chains."`
 	HMM     hmmCommand     `cmd:"" name:"hmm" help:"Run and fit hidden Markov models."`
 	Kalman  kalmanCommand  `cmd:"" help:"Filter, smooth, forecast and fit linear Gaussian models."`
+	MCMC    mcmcCommand    `cmd:"" name:"mcmc" help:"Draw from a posterior or density, given as a formula."`
 	Devices devicesCommand `cmd:"" help:"List the devices that mote can use."`
 	Bench   benchCommand   `cmd:"" help:"Time mote's workloads."`
 }
