@@ -52,7 +52,7 @@ lint: $(LINTERS)/golangci-lint $(CUDA_HEADER)
 	$(LINTERS)/mypy
 	$(LINTERS)/mypy ssm/hmm/testdata
 	$(LINTERS)/mypy ssm/kalman/testdata
-	$(LINTERS)/mypy sampling/special/testdata
+	$(LINTERS)/mypy sampling/special/testdata sampling/dist/testdata
 	$(LINTERS)/mypy sampling/diagnose/testdata
 	$(LINTERS)/mypy sampling/qmc/testdata
 

@@ -126,7 +126,7 @@ func sample(ctx context.Context, device lanes.Runner, seed uint64, n, width int,
 	if err := checkCount(n); err != nil {
 		return nil, err
 	}
-	values, err := memory.Floats("the draws", n*width)
+	values, err := memory.Floats("the sample", n*width)
 	if err != nil {
 		return nil, err
 	}
@@ -135,7 +135,7 @@ func sample(ctx context.Context, device lanes.Runner, seed uint64, n, width int,
 	row := state.Get(lanes.I(0))
 	b.Write(0, draw(b, b.NewRandom(seed, uint32(philox.Draws), row, b.Const(0))))
 	state.Put(lanes.I(0), b.Add(row, b.Const(1)))
-	job := spread(b.Finish(), n, values)
+	job := spread(b.Finish(), n, stepsByLane, values)
 	for _, first := range job.Streams[0].Starts {
 		job.Passes[0].Initial = append(job.Passes[0].Initial, float64(first))
 	}
@@ -144,13 +144,13 @@ func sample(ctx context.Context, device lanes.Runner, seed uint64, n, width int,
 
 // apply returns a function of each row.
 func apply(ctx context.Context, device lanes.Runner, rows []float64, width int, f func(*lanes.Builder, lanes.Array) value) ([]float64, error) {
-	results, err := memory.Floats("the results", len(rows)/width)
+	results, err := memory.Floats("the result", len(rows)/width)
 	if err != nil || len(results) == 0 {
 		return results, err
 	}
 	b := newBuilder()
 	b.Write(1, b.Scalar(f(b, b.Read(0, 1, width))))
-	return results, lanes.Run(ctx, device, spread(b.Finish(), len(results), rows, results))
+	return results, lanes.Run(ctx, device, spread(b.Finish(), len(results), stepsByLane, rows, results))
 }
 
 func newBuilder() *lanes.Builder {
@@ -159,10 +159,12 @@ func newBuilder() *lanes.Builder {
 	return b
 }
 
-// spread cuts n rows of some streams into runs, one for each lane: enough of them to fill a
-// GPU, and long enough that a CPU spends little on starting each.
-func spread(p *lanes.Program, n int, streams ...[]float64) lanes.Job {
-	const mostLanes, fewestLanes, steps = 1 << 16, 64, 255 // an odd length keeps lanes apart in a cache
+// stepsByLane is enough that a CPU spends little on starting a lane. It is odd to keep lanes apart in a cache.
+const stepsByLane = 127
+
+// spread cuts n rows of some streams into runs of about that many steps, one for each lane, up to enough lanes to fill a GPU.
+func spread(p *lanes.Program, n, steps int, streams ...[]float64) lanes.Job {
+	const mostLanes, fewestLanes = 1 << 18, 64
 	count := min(max(n/steps, min(n, fewestLanes)), mostLanes)
 	job, starts := lanes.Job{Lengths: make([]int, count), Passes: []lanes.Pass{{Program: p}}}, make([]int, count)
 	for lane := range count {

@@ -27,7 +27,7 @@ func (c calc) drawByCounting(r *lanes.Random, first value, growth func(x value) 
 // s = ½ - |u|, it proposes ⌊(2a/s + b)·u + centre⌋, and has the height exp(logHeight)/(a/s² + b).
 type hat struct{ a, b, centre, logHeight value }
 
-// margin raises the published heights, which fall short of some probabilities by up to 0.6%.
+// margin raises the published heights, of which the Poisson's is up to 0.6% too low at small rates.
 const margin = 0.01
 
 func (c calc) poissonHat(rate value) hat {

@@ -46,7 +46,7 @@ func (d domain) safe(c calc, v value) value {
 	case d.whole:
 		return d.nearest(c, v)
 	}
-	return c.Select(d.holds(c, v), v, c.Const(0.5))
+	return c.Select(d.holds(c, v), v, c.Const(min(d.high/2, 1)))
 }
 
 // keep returns y if v is a member, NaN if v is NaN, and else -∞.

@@ -1,0 +1,198 @@
+package dist
+
+import (
+	"math"
+	"slices"
+	"strings"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat/distuv"
+	"pgregory.net/rapid"
+
+	"github.com/mote/mote/kernels/lanes"
+)
+
+var inf, nan = math.Inf(1), math.NaN()
+
+// usual has a member or two of every family.
+var usual = []Distribution{
+	of("uniform", -2, 5), of("normal", 1, 2), of("lognormal", 0.3, 0.7), of("exponential", 2), of("gamma", 0.4, 2), of("gamma", 900, 3),
+	of("inv_gamma", 3, 2), of("inv_gamma", 900, 2), of("beta", 0.6, 3), of("beta", 700, 800), of("student_t", 3.5, 1, 2), of("cauchy", 1, 2),
+	of("laplace", 1, 2), of("logistic", 1, 2), of("bernoulli", 0.3), of("bernoulli_logit", 0.8), of("binomial", 12, 0.3), of("binomial", 200, 0.8),
+	of("binomial_logit", 12, 0), of("binomial_logit", 90, -0.7), of("poisson", 3.5), of("poisson", 14), of("poisson_log", 4),
+	of("neg_binomial", 0.6, 0.1), of("neg_binomial_2", 30, 4),
+}
+
+type logForm = func(b *lanes.Builder, x value, p ...value) value
+
+func withGradient(d Distribution, form logForm) func(x ...float64) []float64 {
+	return differentiated(1+len(d.Values), func(b *lanes.Builder, in lanes.Array) value { return form(b, elements(in)[0], elements(in)[1:]...) })
+}
+
+func TestAgreesWithGonum(t *testing.T) {
+	for _, c := range []struct {
+		Distribution
+		peer distuv.LogProber
+	}{
+		{of("normal", 1, 2), distuv.Normal{Mu: 1, Sigma: 2}}, {of("lognormal", 1, 2), distuv.LogNormal{Mu: 1, Sigma: 2}},
+		{of("gamma", 2, 3), distuv.Gamma{Alpha: 2, Beta: 3}}, {of("inv_gamma", 2, 3), distuv.InverseGamma{Alpha: 2, Beta: 3}},
+		{of("beta", 2, 0.3), distuv.Beta{Alpha: 2, Beta: 0.3}}, {of("student_t", 4, 1, 2), distuv.StudentsT{Nu: 4, Mu: 1, Sigma: 2}},
+		{of("laplace", 1, 2), distuv.Laplace{Mu: 1, Scale: 2}}, {of("exponential", 3), distuv.Exponential{Rate: 3}},
+		{of("poisson", 7), distuv.Poisson{Lambda: 7}}, {of("binomial", 9, 0.2), distuv.Binomial{N: 9, P: 0.2}},
+	} {
+		xs := []float64{-3, 0.01, 0.5, 0.99, 2, 9, 10, 250}
+		for i, got := range must(c.LogDensities(t.Context(), host, xs)) {
+			if want := c.peer.LogProb(xs[i]); !near(got, want, 1e-14, 10) {
+				t.Errorf("%v at %v: got %v, want %v", c.Distribution, xs[i], got, want)
+			}
+		}
+	}
+}
+
+func TestGradientsAndKernels(t *testing.T) {
+	for _, d := range usual {
+		density, kernel := withGradient(d, d.LogDensity), withGradient(d, d.LogKernel)
+		fixed := func(i int) bool { return d.Discrete && i == 0 || i > 0 && d.domains[i-1].whole }
+		for _, x := range must(d.Quantiles(t.Context(), host, []float64{0.02, 0.4, 0.97})) {
+			at := append([]float64{x}, d.Values...)
+			checkGradient(t, d, density, at, fixed)
+			checkGradient(t, d, kernel, at, fixed)
+			left := 0.0
+			if factorial := func(x float64) float64 { y, _ := math.Lgamma(x + 1); return y }; d.Discrete {
+				if left = -factorial(x); strings.HasPrefix(d.Name, "binomial") {
+					left += factorial(d.Values[0]) - factorial(d.Values[0]-x)
+				}
+			}
+			if got, want := kernel(at...)[0]+left, density(at...)[0]; !near(got, want, 1e-11, 1) {
+				t.Errorf("%v at %v: the kernel and the counts give %v, want %v", d, x, got, want)
+			}
+		}
+	}
+}
+
+func TestEdges(t *testing.T) {
+	for _, c := range []struct {
+		name     string
+		at, want []float64 // x and the parameters; the log-density and some of its gradient
+	}{
+		{"gamma", []float64{0, 1, 2}, []float64{math.Ln2, -2}},
+		{"gamma", []float64{0, 0.5, 2}, []float64{inf}},
+		{"gamma", []float64{0, 2, 2}, []float64{-inf}},
+		{"gamma", []float64{inf, 2, 2}, []float64{-inf}},
+		{"beta", []float64{1, 2, 1}, []float64{math.Ln2, 1}},
+		{"lognormal", []float64{-1, 0, 1}, []float64{-inf, 0, 0, 0}},
+		{"uniform", []float64{2, 0, 2}, []float64{-math.Ln2, 0, 0.5, -0.5}},
+		{"uniform", []float64{3, 0, 2}, []float64{-inf}},
+		{"uniform", []float64{1, 1, 1}, []float64{-inf}},
+		{"uniform", []float64{1, 2, 0}, []float64{-inf}},
+		{"normal", []float64{inf, 0, 1}, []float64{-inf}},
+		{"cauchy", []float64{1e200, 0, 1}, []float64{-math.Log(math.Pi) - 400*math.Ln10, -2e-200}},
+		{"logistic", []float64{-2000, 0, 1}, []float64{-2000, 1}},
+		{"logistic", []float64{0, 0, 1}, []float64{-2 * math.Ln2, 0}},
+		{"poisson", []float64{0, 0}, []float64{0}},
+		{"poisson", []float64{1, 0}, []float64{-inf}},
+		{"poisson", []float64{1.5, 1}, []float64{-inf}},
+		{"poisson", []float64{1e15, 1e15}, []float64{-math.Log(2*math.Pi*1e15) / 2}},
+		{"poisson", []float64{1e16 + 1e8, 1e16}, []float64{-math.Log(2*math.Pi*1e16)/2 - 0.5 - 1e-8/3}},
+		{"poisson_log", []float64{1, -800}, []float64{-800}},
+		{"poisson_log", []float64{0, -inf}, []float64{0}},
+		{"bernoulli", []float64{0, 0}, []float64{0}},
+		{"bernoulli", []float64{2, 0.5}, []float64{-inf}},
+		{"bernoulli_logit", []float64{0, 900}, []float64{-900}},
+		{"bernoulli_logit", []float64{1, 40}, []float64{-math.Exp(-40)}},
+		{"binomial", []float64{5, 5, 1}, []float64{0}},
+		{"binomial", []float64{6, 5, 0.5}, []float64{-inf}},
+		{"binomial", []float64{0, 0, 0.5}, []float64{0}},
+		{"binomial", []float64{5e14, 1e15, 0.5}, []float64{-math.Log(math.Pi*5e14) / 2}},
+		{"binomial_logit", []float64{1, 2, -900}, []float64{math.Ln2 - 900}},
+		{"neg_binomial_2", []float64{2, 3, 1e18}, []float64{math.Log(4.5) - 3}},
+		{"gamma", []float64{1e18, 1e18, 1}, []float64{-math.Log(2*math.Pi*1e18) / 2}},
+		{"student_t", []float64{1, 1e20, 0, 1}, []float64{-math.Log(2*math.Pi)/2 - 0.5, -1}},
+	} {
+		f, _ := Named(c.name)
+		wantAll(t, c, withGradient(Distribution{f, c.at[1:]}, f.LogDensity)(c.at...), c.want, 1e-13)
+	}
+	// At the end of its range, a rate or a chance still has a finite derivative.
+	wantAll(t, "poisson", withGradient(of("poisson", 0), poisson.LogKernel)(0, 0)[2:], []float64{-1}, 0)
+	wantAll(t, "binomial", withGradient(of("binomial", 5, 1), binomial.LogKernel)(5, 5, 1)[3:], []float64{5}, 0)
+}
+
+func TestInvalidParameters(t *testing.T) {
+	for _, d := range usual {
+		run := stepper(1+len(d.Values), func(b *lanes.Builder, in lanes.Array) {
+			x, p := elements(in)[0], elements(in)[1:]
+			for i, v := range []value{d.LogDensity(b, x, p...), d.LogKernel(b, x, p...), d.Quantile(b, x, p...), d.Draw(b, b.NewRandom(1, 0, b.Const(0), b.Const(0)), p...)} {
+				b.Write(1+i, b.Scalar(v))
+			}
+		})
+		wantAll(t, d, slices.Concat(run(append([]float64{nan}, d.Values...)...)...), []float64{nan, nan, nan}, 0)
+		for i := range d.Values {
+			for bad, log := range map[float64]float64{-1: -inf, inf: -inf, nan: nan} {
+				at := append([]float64{1}, d.Values...)
+				if at[1+i] = bad; d.domains[i] == anyNumber && !math.IsNaN(bad) {
+					continue
+				}
+				wantAll(t, []any{d, at}, slices.Concat(run(at...)...), []float64{log, log, nan, nan}, 0)
+				if _, err := New(d.Name, at[1:]...); err == nil || !strings.Contains(err.Error(), d.Parameters[i]) {
+					t.Errorf("%s%v: got the error %v", d.Name, at[1:], err)
+				}
+			}
+		}
+	}
+}
+
+func TestQuantilesAtTheEnds(t *testing.T) {
+	for _, c := range []struct {
+		Distribution
+		low, middle, high float64
+	}{
+		{of("uniform", -1, 3), -1, 1, 3}, {of("normal", 1, 2), -inf, 1, inf}, {of("student_t", 2, 1, 2), -inf, 1, inf}, {of("cauchy", 1, 2), -inf, 1, inf},
+		{of("laplace", 1, 2), -inf, 1, inf}, {of("gamma", 1, 1), 0, math.Ln2, inf}, {of("gamma", 1e40, 1), 0, 1e40, inf}, {of("inv_gamma", 1, 1), 0, 1 / math.Ln2, inf},
+		{of("beta", 3, 3), 0, 0.5, 1}, {of("binomial", 5, 0.5), 0, 2, 5}, {of("binomial", 5, 0), 0, 0, 0}, {of("binomial", 5, 1), 5, 5, 5}, {of("binomial", 0, 0.5), 0, 0, 0},
+		{of("bernoulli", 0.5), 0, 0, 1}, {of("poisson", 0), 0, 0, 0}, {of("poisson", 1e13), 0, 1e13, inf}, {of("poisson", 1e300), 0, 1e300, inf},
+		{of("neg_binomial", 1, 1e-9), 0, 693147180, inf},
+	} {
+		wantAll(t, c.Distribution, must(c.Quantiles(t.Context(), host, []float64{0, 0.5, 1, -0.1, 1.1})), []float64{c.low, c.middle, c.high, nan, nan}, 1e-14)
+	}
+}
+
+// Beta quantiles with one shape 1 have a closed form, and all must rise, whatever the shapes.
+func TestQuantilesOfExtremeShapes(t *testing.T) {
+	quantile := stepper(3, func(b *lanes.Builder, in lanes.Array) {
+		b.Write(1, b.Scalar(beta.Quantile(b, elements(in)[0], elements(in)[1:]...)))
+	})
+	size := rapid.Map(rapid.IntRange(-120, 400), func(i int) float64 { return math.Pow(10, float64(i)/20) })
+	us := slices.Concat([]float64{1e-300, 1e-40, 1e-9}, floats.Span(make([]float64, 9), 0.02, 0.98), []float64{1 - 1e-9, 1 - 0x1p-53})
+	rapid.Check(t, func(t *rapid.T) {
+		a, b, last := size.Draw(t, "a"), size.Draw(t, "b"), 0.0
+		for _, u := range us {
+			x := quantile(u, a, b)[0][0]
+			if !(x >= last*(1-1e-15) && x <= 1) {
+				t.Fatalf("the quantile of %v is %v, after %v", u, x, last)
+			}
+			last = x
+			if got, want := quantile(u, 1, b)[0][0], -math.Expm1(math.Log1p(-u)/b); !near(got, want, 1e-12+1e-14/b, 1e-300) {
+				t.Fatalf("with a = 1, the quantile of %v is %v, want %v", u, got, want)
+			}
+		}
+	})
+}
+
+// A row of data must not pay for what the parameters decide.
+func TestRowsAreCheap(t *testing.T) {
+	for name, most := range map[string]int{"normal": 5, "laplace": 5, "exponential": 10, "poisson": 15, "poisson_log": 15, "bernoulli": 20, "binomial": 20, "binomial_logit": 20} {
+		f, _ := Named(name)
+		b := lanes.NewBuilder(1, false)
+		p, rows := elements(b.Read(0, 1, len(f.Parameters))), b.Read(1, 1, 100)
+		b.Write(2, b.Scalar(b.Sum(100, func(i lanes.Index) value { return f.LogKernel(b, rows.Get(i), p...) })))
+		code := b.Finish().Code
+		is := func(op lanes.Op) func(lanes.Instruction) bool {
+			return func(in lanes.Instruction) bool { return in.Op == op }
+		}
+		body := code[slices.IndexFunc(code, is(lanes.OpLoop))+1 : slices.IndexFunc(code, is(lanes.OpNext))]
+		if len(body) > most || slices.ContainsFunc(body, is(lanes.OpDiv)) {
+			t.Errorf("a row of %s takes %d instructions, want at most %d and no division", name, len(body), most)
+		}
+	}
+}

@@ -1,0 +1,147 @@
+package dist
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+
+	"gorgonia.org/tensor"
+
+	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/internal/philox"
+	"github.com/mote/mote/kernels/lanes"
+)
+
+// Rejection draws from a density that lies under an envelope: Bound times the density of Proposal.
+// The envelope is checked on a grid, far into both tails, and then at every proposal.
+type Rejection struct {
+	LogDensity Function // need not be normalised; with a discrete proposal, it is of whole numbers
+	Proposal   Distribution
+	Bound      float64 // 0 to take one from the grid
+	// Low and High, unless both are 0, say that the density is 0 outside them, whatever LogDensity gives.
+	Low, High float64
+	Progress  func(draws int) // optional
+}
+
+// Accepted is the result of rejection sampling.
+type Accepted struct {
+	Draws     *tensor.Dense // a vector
+	Proposals int64
+	LogBound  float64
+	// LogMass is the logarithm of the density's integral, by the grid.
+	LogMass float64
+}
+
+// Rate returns the share of proposals that were accepted.
+func (a Accepted) Rate() float64 { return float64(a.Draws.Shape()[0]) / float64(a.Proposals) }
+
+// Past these limits, [Rejection.Sample] refuses at once.
+const (
+	LeastAcceptance = 1e-6
+	MostProposals   = 1e11
+)
+
+// ErrRange marks the errors that come of a density outside the range where it was perhaps meant.
+var ErrRange = errors.New("give the density's range")
+
+// Sample returns n draws. An envelope that is too low somewhere is an [*EnvelopeError].
+func (r Rejection) Sample(ctx context.Context, device lanes.Runner, seed uint64, n int) (Accepted, error) {
+	if r.Low == 0 && r.High == 0 {
+		r.Low, r.High = -infinity, infinity
+	}
+	switch {
+	case r.LogDensity == nil || r.Proposal.Family == nil:
+		return Accepted{}, errors.New("rejection sampling needs a log-density and a proposal")
+	case !nonNegative.contains(r.Bound):
+		return Accepted{}, fmt.Errorf("the bound must be positive and finite, not %v", r.Bound)
+	case !(r.Low < r.High):
+		return Accepted{}, fmt.Errorf("the range must run from low to high, not from %v to %v", r.Low, r.High)
+	}
+	if err := errors.Join(checkCount(n), r.Proposal.CheckParameters(r.Proposal.Values...)); err != nil {
+		return Accepted{}, err
+	}
+	s, err := r.survey(ctx, device)
+	if err != nil {
+		return Accepted{}, err
+	}
+	logBound, err := s.check(n)
+	if err != nil {
+		return Accepted{}, err
+	}
+	return r.run(ctx, device, seed, n, Accepted{LogBound: logBound, LogMass: s.logMass})
+}
+
+func (r Rejection) logDensity(b *lanes.Builder, x value) value {
+	c := calc{b}
+	return c.Select(equal(c.clamp(x, r.Low, r.High), x), r.LogDensity(b, x), c.Const(-infinity))
+}
+
+// Beside each draw goes its number of proposals, or one of these.
+const (
+	gaveUp  = 0
+	faulted = -1 // the envelope is too low there, or the density NaN
+)
+
+// program makes one proposal a step, and moves on to the next draw when that ends this one.
+func (r Rejection) program(seed uint64, logBound, mostTries float64) *lanes.Program {
+	c := calc{newBuilder()}
+	state := c.State(1, 2, lanes.Filled(2, 0))
+	row, tries := state.Get(lanes.I(0)), c.plus(state.Get(lanes.I(1)), 1)
+	random, p := c.NewRandom(seed, uint32(philox.Draws), row, tries), r.Proposal.Constants(c.Builder)
+	x := r.Proposal.Draw(c.Builder, random, p...)
+	log := r.logDensity(c.Builder, x)
+	logChance := c.Select(c.at(log, -infinity), log, c.Sub(log, c.plus(r.Proposal.LogDensity(c.Builder, x, p...), logBound)))
+	outcome := c.Select(c.below(logChance, rounding), c.Select(less(random.Uniform(), c.Exp(logChance)), tries, c.Const(gaveUp)), c.Const(faulted))
+	done := c.Select(c.at(outcome, gaveUp), c.flag(c.above(tries, mostTries)), c.Const(1))
+	c.Write(0, c.Scalar(x))
+	c.Write(1, c.Scalar(outcome))
+	state.Put(lanes.I(0), c.Add(row, done))
+	state.Put(lanes.I(1), c.Mul(tries, c.complement(done)))
+	c.Advance(c.at(done, 1))
+	return c.Finish()
+}
+
+// run draws in batches, so that a fault ends it early.
+func (r Rejection) run(ctx context.Context, device lanes.Runner, seed uint64, n int, a Accepted) (Accepted, error) {
+	const proposalsAtOnce = 1 << 25
+	rate := min(math.Exp(a.LogMass-a.LogBound), 1)
+	mostTries, batch := math.Ceil(1000/rate), max(int(min(rate, 0.125)*proposalsAtOnce), 256)
+	draws, err := memory.Floats("the sample", n)
+	if err != nil {
+		return Accepted{}, err
+	}
+	program, outcomes := r.program(seed, a.LogBound, mostTries), make([]float64, min(batch, n))
+	for first := 0; first < n; first += batch {
+		part := draws[first:min(first+batch, n)]
+		job := spread(program, len(part), max(int(rate*stepsByLane), 8), part, outcomes)
+		for _, start := range job.Streams[0].Starts {
+			job.Passes[0].Initial = append(job.Passes[0].Initial, float64(first+start), 0)
+		}
+		if err := lanes.Run(ctx, device, job); err != nil {
+			return Accepted{}, err
+		}
+		for i, x := range part {
+			switch outcomes[i] {
+			case gaveUp:
+				return Accepted{}, fmt.Errorf("none of %.0f proposals in a row was accepted: choose a proposal more like the density", mostTries)
+			case faulted:
+				return Accepted{}, r.faultAt(ctx, device, x, a.LogBound)
+			}
+			a.Proposals += int64(outcomes[i])
+		}
+		if r.Progress != nil {
+			r.Progress(first + len(part))
+		}
+	}
+	a.Draws = dense(draws, n)
+	return a, nil
+}
+
+func (r Rejection) faultAt(ctx context.Context, device lanes.Runner, x, logBound float64) error {
+	probes, err := r.probe(ctx, device, []float64{x})
+	if err != nil {
+		return err
+	}
+	return probes[0].fault(logBound, 0)
+}
