@@ -112,7 +112,7 @@ func (g Gaussian) density(p *program, y lanes.Array) func(component lanes.Index,
 		roots := g.param(p, dim, dim, func(g Gaussian, c int) []float64 { return recur.Flat(recur.Root(g.Covariances[c])) })
 		return func(c lanes.Index, e lanes.Array) lanes.Value {
 			rows := p.Map(dim, dim, func(i, j lanes.Index) lanes.Value { return ifSeen(i, roots(c).At(i, j)) })
-			parts := a.Orthogonalise(rows, p.Vector(dim, func(lanes.Index) lanes.Value { return p.Const(1) }), dim)
+			parts := a.Orthogonalise(rows, p.Vector(dim, func(lanes.Index) lanes.Value { return p.Const(1) }), dim, 0)
 			a.Innovate(e, parts.Factors)
 			return p.Mul(p.Const(-0.5), p.Over(dim, lanes.Sum, func(d lanes.Index) lanes.Value {
 				return ifSeen(d, p.MulAdd(p.Mul(e.Get(d), parts.Inverses.Get(d)), e.Get(d), p.Log(p.Mul(p.Const(2*math.Pi), parts.Variances.Get(d)))))

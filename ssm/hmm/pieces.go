@@ -22,11 +22,8 @@ const (
 	shortestPiece, usualPiece = 128, 8192
 )
 
-// piece is some steps of a lane.
-type piece struct{ lane, from, to int }
-
 // cut returns the pieces of each lane in order, and the number of steps to run up in.
-func cut(lengths []int) (pieces []piece, runUp int) {
+func cut(lengths []int) (pieces []recur.Piece, runUp int) {
 	total := 0
 	for _, n := range lengths {
 		total += n
@@ -34,35 +31,23 @@ func cut(lengths []int) (pieces []piece, runUp int) {
 	size := min(max(total/16, shortestPiece), usualPiece)
 	for lane, n := range lengths {
 		for i, parts := 0, max(n/size, 1); i < parts; i++ {
-			pieces = append(pieces, piece{lane, i * n / parts, (i + 1) * n / parts})
+			pieces = append(pieces, recur.Piece{Lane: lane, From: i * n / parts, To: (i + 1) * n / parts})
 		}
 	}
 	return pieces, max(size/8, shortestPiece/2)
 }
 
 // over returns the job on some pieces, with each pass at its program's first state.
-func over(job lanes.Job, pieces []piece) lanes.Job {
-	part := lanes.Job{Streams: make([]lanes.Stream, len(job.Streams)), Passes: make([]lanes.Pass, len(job.Passes))}
-	for _, p := range pieces {
-		part.Lengths, part.Models = append(part.Lengths, p.to-p.from), append(part.Models, job.Model(p.lane))
-		for i, s := range job.Streams {
-			if !s.Temporary() {
-				part.Streams[i] = lanes.Stream{Values: s.Values, Starts: append(part.Streams[i].Starts, s.Starts[p.lane]+p.from)}
-			}
-		}
-		for i, pass := range job.Passes {
-			part.Passes[i].Initial = append(part.Passes[i].Initial, job.First(pass, p.lane)...)
-		}
-	}
+func over(job lanes.Job, pieces []recur.Piece) lanes.Job {
+	passes := make([]lanes.Pass, len(job.Passes))
 	for i, pass := range job.Passes {
-		first := part.Passes[i].Initial
-		part.Passes[i] = lanes.Pass{Program: pass.Program, Reverse: pass.Reverse, Initial: first, Final: make([]float64, len(first))}
+		var first []float64
+		for _, p := range pieces {
+			first = append(first, job.First(pass, p.Lane)...)
+		}
+		passes[i] = lanes.Pass{Program: pass.Program, Reverse: pass.Reverse, Initial: first, Final: make([]float64, len(first))}
 	}
-	return part
-}
-
-func stateOf(pass lanes.Pass, states []float64, lane int) []float64 {
-	return states[lane*len(pass.Program.State):][:len(pass.Program.State)]
+	return recur.Cut(job, pieces, passes...)
 }
 
 // runInPieces reports whether it has done the job. sums gives, for each pass, how many
@@ -73,10 +58,12 @@ func runInPieces(ctx context.Context, device lanes.Runner, job lanes.Job, s spac
 	}
 	pieces, runUp := cut(job.Lengths)
 	var cuts []int // the pieces that follow one
-	var before, after []piece
+	var before, after []recur.Piece
 	for i, p := range pieces {
-		if p.from > 0 {
-			cuts, before, after = append(cuts, i), append(before, piece{p.lane, p.from - runUp, p.from}), append(after, piece{p.lane, p.from, p.from + runUp})
+		if p.From > 0 {
+			cuts = append(cuts, i)
+			before = append(before, recur.Piece{Lane: p.Lane, From: p.From - runUp, To: p.From})
+			after = append(after, recur.Piece{Lane: p.Lane, From: p.From, To: p.From + runUp})
 		}
 	}
 	whole, leading, trailing := over(job, pieces), over(job, before), over(job, after)
@@ -86,9 +73,9 @@ func runInPieces(ctx context.Context, device lanes.Runner, job lanes.Job, s spac
 	}
 	forward := whole.Passes[0]
 	for c, i := range cuts {
-		guess := stateOf(forward, leading.Passes[0].Final, c)[sums[0]:]
-		copy(stateOf(forward, forward.Initial, i)[sums[0]:], guess)
-		copy(stateOf(forward, trailing.Passes[0].Initial, c)[sums[0]:], guess)
+		guess := recur.StateOf(forward, leading.Passes[0].Final, c)[sums[0]:]
+		copy(recur.StateOf(forward, forward.Initial, i)[sums[0]:], guess)
+		copy(recur.StateOf(forward, trailing.Passes[0].Initial, c)[sums[0]:], guess)
 	}
 	if len(job.Passes) > 1 {
 		if err := lanes.Run(ctx, device, trailing); err != nil {
@@ -96,7 +83,7 @@ func runInPieces(ctx context.Context, device lanes.Runner, job lanes.Job, s spac
 		}
 		for c, i := range cuts {
 			reverse := whole.Passes[1]
-			copy(stateOf(reverse, reverse.Initial, i-1)[sums[1]:], stateOf(reverse, trailing.Passes[1].Final, c)[sums[1]:])
+			copy(recur.StateOf(reverse, reverse.Initial, i-1)[sums[1]:], recur.StateOf(reverse, trailing.Passes[1].Final, c)[sums[1]:])
 		}
 	}
 	if err := lanes.Run(ctx, device, whole); err != nil {
@@ -105,7 +92,7 @@ func runInPieces(ctx context.Context, device lanes.Runner, job lanes.Job, s spac
 	for _, i := range cuts {
 		for p, pass := range whole.Passes {
 			ended, began := i-1+p, i-p
-			if !slices.EqualFunc(stateOf(pass, pass.Final, ended)[sums[p]:], stateOf(pass, pass.Initial, began)[sums[p]:], s.agree) {
+			if !slices.EqualFunc(recur.StateOf(pass, pass.Final, ended)[sums[p]:], recur.StateOf(pass, pass.Initial, began)[sums[p]:], s.agree) {
 				return false, nil
 			}
 		}
@@ -122,14 +109,14 @@ func (s space) agree(a, b float64) bool {
 }
 
 // joinSums gives each lane the sums of its pieces, unless one has failed.
-func joinSums(job, whole lanes.Job, pieces []piece, sums []int) bool {
+func joinSums(job, whole lanes.Job, pieces []recur.Piece, sums []int) bool {
 	for i, p := range pieces {
 		for n, pass := range job.Passes {
-			total, part := stateOf(pass, pass.Final, p.lane), stateOf(pass, whole.Passes[n].Final, i)
+			total, part := recur.StateOf(pass, pass.Final, p.Lane), recur.StateOf(pass, whole.Passes[n].Final, i)
 			switch {
 			case n == 0 && recur.Failed(part):
 				return false
-			case p.from == 0:
+			case p.From == 0:
 				copy(total, part)
 			case n == 0:
 				recur.JoinTallies(total, part)

@@ -1,8 +1,6 @@
 package kalman
 
 import (
-	"math"
-
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/ssm/internal/recur"
 )
@@ -28,26 +26,33 @@ func (p *program) backward() {
 }
 
 // smoothFactors uses z = shift + carry·(the next z) + a rest that the future says nothing of.
+// The covariance of z stays in factors too, since a state's may be a small difference of its elements'.
 func (p *program) smoothFactors(root, carry lanes.Array) {
 	n := p.states
-	later, started := p.square(lanes.Filled(n*n, 0)), p.State(1, 1, lanes.Filled(1, 0))
-	atEnd, unsmoothed := lanes.Test{X: started.Get(first), Compare: lanes.Equal, Y: p.Const(0)}, p.Read(nextVarianceSlot, 1, n)
-	p.For(n, func(i lanes.Index) { later.Set(i, i, p.Select(atEnd, unsmoothed.Get(i), later.At(i, i))) })
+	later := p.State(n, n, func(int) []float64 { return recur.Flat(identity(n)) })
+	variances, started := p.State(1, n, lanes.Filled(n, 0)), p.State(1, 1, lanes.Filled(1, 0))
+	atEnd, unsmoothed := lanes.Test{X: started.Get(first), Compare: lanes.Equal, Y: p.Const(0)}, p.Read(nextVarianceSlot, 1, 2*n)
+	variances.Fill(func(_, j lanes.Index) lanes.Value { return p.Select(atEnd, unsmoothed.Get(j), variances.Get(j)) })
 	started.Put(first, p.Const(1))
-	carried := p.spreadThrough(carry, later)
+	carried, laterState := p.Times(carry, p.unitLower(later)), lanes.Array{}
 	if p.task == expect {
-		laterRoot := p.square(lanes.Filled(n*n, 0))
-		p.Write(lagSlot, p.Times(laterRoot, p.Times(root, carried).T()))
-		laterRoot.Fill(root.At)
+		laterState = p.State(n, n, lanes.Filled(n*n, 0))
+		p.Write(lagSlot, p.Times(p.Weighted(laterState, variances), p.Times(root, carried).T()))
 	}
-	p.SetSymmetric(later, carried, carry, p.Plus(p.Read(restSlot, n, n)))
-	p.writeSpread(spreadSlot, p.spreadThrough(root, later), root, recur.Plain)
+	rows := p.join(2*n, row(carried, p.unitLower(p.Read(restSlot, n, n))))
+	z := p.Orthogonalise(rows, p.join(2*n, row(variances, unsmoothed.View(first, lanes.I(n), 1, n))), n, n)
+	later.Fill(z.Factors.At)
+	variances.Fill(z.Variances.At)
+	state := p.Times(root, z.Factors)
+	if p.writeSpread(spreadSlot, p.Weighted(state, z.Variances), state, recur.Plain); p.task == expect {
+		laterState.Fill(state.At)
+	}
 }
 
 // smoothTextbook is Durbin and Koopman's recursion: the covariance is P - P·N·P.
 func (p *program) smoothTextbook(covariance, carry lanes.Array) {
 	n, doubt := p.states, p.newDoubt()
-	information := p.square(lanes.Filled(n*n, 0))
+	peaks, information := p.State(1, n, lanes.Filled(n, 0)), p.square(lanes.Filled(n*n, 0))
 	carried := p.Product(carry, information)
 	if p.task == expect {
 		next := p.square(lanes.Filled(n*n, 0))
@@ -56,25 +61,9 @@ func (p *program) smoothTextbook(covariance, carry lanes.Array) {
 		p.Write(lagSlot, p.Product(covariance, learnt).T())
 		next.Fill(covariance.T().At)
 	}
-	p.SetSymmetric(information, carried, carry, p.Plus(p.Read(restSlot, n, n)))
+	rest := p.Read(restSlot, n, n)
+	p.raise(peaks, p.Terms(recur.Map{Array: carry}, p.diagonal(information), p.diagonal(rest)))
+	p.SetSymmetric(information, carried, carry, p.Plus(rest))
 	variances := p.writeSpread(spreadSlot, p.Product(covariance, information), covariance, p.from(covariance.T()))
-	doubt.watch(variances, p.Terms(recur.Map{Array: covariance}, p.diagonal(information), p.diagonal(covariance)))
-}
-
-// spreadThrough returns x·covariance. If a series never pins down its diffuse start, the
-// variance of a row of x may be what is left of infinite terms. That row is then NaN.
-func (p *program) spreadThrough(x, covariance lanes.Array) lanes.Array {
-	product := p.Times(x, covariance)
-	if !p.Careful {
-		return product
-	}
-	finite := func(v, yes, no lanes.Value) lanes.Value {
-		return p.Select(lanes.Test{X: v, Compare: lanes.Less, Y: p.Const(infiniteAbove)}, yes, no)
-	}
-	lost := p.Vector(x.Rows, func(i lanes.Index) lanes.Value {
-		terms := p.Over(x.Cols, lanes.Sum, func(j lanes.Index) lanes.Value { return p.Mul(p.Mul(x.At(i, j), x.At(i, j)), covariance.At(j, j)) })
-		variance := p.Times(product.Row(i), x.Row(i).T()).Get(first)
-		return finite(variance, finite(terms, p.Const(0), p.Const(math.NaN())), p.Const(0))
-	})
-	return p.Map(x.Rows, x.Cols, func(i, j lanes.Index) lanes.Value { return p.Add(product.At(i, j), lost.Get(i)) })
+	doubt.watch(variances, p.Terms(recur.Map{Array: covariance}, peaks, p.diagonal(covariance)))
 }

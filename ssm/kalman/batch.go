@@ -17,10 +17,13 @@ type batch struct {
 	lanes.Job
 	data   Data
 	series []int // by lane
+
+	initial  []float64 // if set, the first states
+	unshared bool      // each lane needs a whole state
 }
 
 func newBatch(data Data, series, models []int) batch {
-	b := batch{lanes.Job{Lengths: recur.Pick(recur.Lengths(data.Series), series), Models: models, Streams: make([]lanes.Stream, slots)}, data, series}
+	b := batch{Job: lanes.Job{Lengths: recur.Pick(recur.Lengths(data.Series), series), Models: models, Streams: make([]lanes.Stream, slots)}, data: data, series: series}
 	b.Streams[dataSlot] = lanes.Stream{Values: data.Values, Starts: recur.Pick(data.Offsets, series)}
 	b.Streams[inputSlot] = lanes.Stream{Values: data.Inputs.Values, Starts: recur.Pick(data.Inputs.Offsets, series)}
 	return b
@@ -67,13 +70,14 @@ func outputs(job lanes.Job, from int, results *[slots]datasets.Series) (err erro
 type outcome struct {
 	ssm.Scores
 	results  [slots]datasets.Series
+	forward  lanes.Pass
 	doubtful []bool // nil if the form was factors
 }
 
 // run does a task.
 func (e *Engine) run(ctx context.Context, b batch, t task, spread Spread) (outcome, error) {
 	return e.surely(b, func(b batch, textbook bool) (outcome, error) {
-		return e.attempt(ctx, b, variant{task: t, spread: spread, textbook: textbook}, nil)
+		return e.attempt(ctx, b, variant{task: t, spread: spread, textbook: textbook})
 	})
 }
 
@@ -101,24 +105,32 @@ func (e *Engine) surely(b batch, attempt func(b batch, textbook bool) (outcome, 
 	return all, err
 }
 
-// attempt does a task in one form. initial, if set, replaces the first states.
-func (e *Engine) attempt(ctx context.Context, b batch, v variant, initial []float64) (o outcome, err error) {
+// attempt does a task in one form.
+func (e *Engine) attempt(ctx context.Context, b batch, v variant) (o outcome, err error) {
 	if v.spread < MeansOnly || v.spread > Covariances {
 		return o, errors.New("unknown spread")
 	}
 	v.covariances, v.means = true, true
-	if groups, ofLane := e.groups(b, v.task); groups != nil && initial == nil {
+	groups, ofLane := e.groups(b, v.task)
+	vague := v.textbook && b.initial == nil && slices.Max(e.pinned) > 0
+	if groups != nil && (!vague || len(b.series) > 8*e.states*len(groups)) { // then even factors cost little
+		v.textbook, vague = v.textbook && !vague, false
 		if o, err = e.shareCovariances(ctx, b, v, groups, ofLane); err != nil {
 			return o, err
 		}
 		v.covariances = false
 	}
 	b.Passes = e.passes(v, len(b.series))
-	b.Passes[0].Initial = initial
+	b.Passes[0].Initial, o.forward = b.initial, b.Passes[0]
 	if err := outputs(b.Job, meanSlot, &o.results); err != nil {
 		return o, err
 	}
-	if err := lanes.Run(ctx, e.device, b.Job); err != nil {
+	if vague {
+		err = e.handOver(ctx, b.Job, v)
+	} else {
+		err = lanes.Run(ctx, e.device, b.Job)
+	}
+	if err != nil {
 		return o, err
 	}
 	if o.Scores = b.scores(); v.covariances {
@@ -131,7 +143,7 @@ func (e *Engine) attempt(ctx context.Context, b batch, v variant, initial []floa
 func (b batch) scores() ssm.Scores {
 	scores, pass := ssm.NewScores(len(b.series)), b.Passes[0]
 	for lane, series := range b.series {
-		twice, failed := recur.ReadTally(pass.Final[lane*len(pass.Program.State):])
+		twice, failed := recur.ReadTally(recur.StateOf(pass, pass.Final, lane))
 		if scores.LogLikelihoods[lane] = 0 - twice/2; failed >= 0 {
 			scores.LogLikelihoods[lane], scores.Failures[lane] = math.Inf(-1), &ssm.Failure{Step: failed, Reason: b.data.explain(series, failed)}
 		}

@@ -85,7 +85,7 @@ func (f *fitter) at(centre Model, coordinates []coordinate, x []float64) Model {
 	for _, part := range f.Free {
 		if c := d.covariance(part); c != nil {
 			n, _ := c.Dims()
-			d.factors[part] = mat.DenseCopyOf(mat.NewDiagDense(n, slices.Repeat([]float64{1}, n)))
+			d.factors[part] = identity(n)
 		}
 	}
 	for i, move := range coordinates {

@@ -24,7 +24,8 @@ type Engine struct {
 	device lanes.Runner
 	models []Model
 	sizes
-	textbook bool // is the form to try first
+	textbook bool      // is the form to try first
+	pinned   []float64 // by model
 	programs map[variant]*lanes.Program
 }
 
@@ -38,8 +39,12 @@ func New(device lanes.Runner, models ...Model) (*Engine, error) {
 }
 
 func newEngine(device lanes.Runner, models []Model) *Engine {
-	s := models[0].sizes()
-	return &Engine{device, models, s, s.states+s.seen >= leastForTextbook && !slices.ContainsFunc(models, Model.delicate), map[variant]*lanes.Program{}}
+	e := &Engine{device: device, models: models, sizes: models[0].sizes(), programs: map[variant]*lanes.Program{}}
+	e.textbook = e.states+e.seen >= leastForTextbook && !slices.ContainsFunc(models, Model.exact)
+	for _, m := range models {
+		e.pinned = append(e.pinned, m.pinned())
+	}
+	return e
 }
 
 func (e *Engine) program(v variant) *lanes.Program {
@@ -50,8 +55,7 @@ func (e *Engine) program(v variant) *lanes.Program {
 }
 
 // Moments is a Gaussian at each step. What a failure leaves undefined is NaN, and a
-// diffuse state that the data has not yet pinned down has the variance +∞ and an arbitrary
-// mean. If a whole series does not pin it down, smoothed variances that it swamps are NaN.
+// diffuse state that the data has not yet pinned down has the variance +∞ and an arbitrary mean.
 type Moments struct {
 	Means datasets.Series
 	// Spreads holds, as asked, nothing, the variances, or the covariance matrices row by row.
@@ -128,15 +132,17 @@ func (e *Engine) Forecast(ctx context.Context, data Data, steps int, inputs data
 }
 
 func (e *Engine) forecast(ctx context.Context, past batch, unseen Data, v variant) (outcome, error) {
-	past.Passes = e.passes(variant{task: score, covariances: true, means: true, textbook: v.textbook}, len(past.series))
-	if err := lanes.Run(ctx, e.device, past.Job); err != nil {
-		return outcome{}, err
+	past.unshared = true
+	before, err := e.attempt(ctx, past, variant{task: score, textbook: v.textbook})
+	if err != nil {
+		return before, err
 	}
-	scores, pass := past.scores(), past.Passes[0]
-	for state := range slices.Chunk(pass.Final, len(pass.Program.State)) {
-		recur.Restart(state)
+	scores, future := before.Scores, newBatch(unseen, past.series, past.Models)
+	for lane := range past.series {
+		recur.Restart(recur.StateOf(before.forward, before.forward.Final, lane))
 	}
-	o, err := e.attempt(ctx, newBatch(unseen, past.series, past.Models), v, pass.Final)
+	future.initial, future.unshared = before.forward.Final, true
+	o, err := e.attempt(ctx, future, v)
 	for lane, failure := range o.Failures {
 		if scores.Failures[lane] == nil && failure != nil {
 			scores.Failures[lane] = &ssm.Failure{Step: past.Lengths[lane] + failure.Step, Reason: "an input is missing, or the forecast has overflowed"}

@@ -83,23 +83,28 @@ func (p *program) stepFactors(y lanes.Array, transition, observation recur.Map) 
 		z = p.identity(n)
 	}
 	rows := p.join(n+m, row(seen), row(root), row(z))
-	update, filtered := p.Orthogonalise(rows, before, m), rowsOf(rows, m, n)
+	update, filtered := p.Orthogonalise(rows, before, m, n), rowsOf(rows, m, n)
 	if p.task == filter || p.task == forecast {
 		p.writeSpread(spreadSlot, p.Weighted(filtered, before), filtered, recur.Plain)
 	}
 
 	// Predict.
 	rows = p.join(2*n+m, row(p.Apply(transition, filtered), process), row(rowsOf(rows, m+n, z.Rows)))
-	next := p.Orthogonalise(rows, variances, n)
+	pivots, keepRest := n, p.task >= smooth && p.spread != MeansOnly
+	if keepRest {
+		pivots = 2 * n
+	}
+	next := p.Orthogonalise(rows, variances, pivots, n+m)
+	block := func(i, j int) lanes.Array { return next.Factors.View(lanes.I(i), lanes.I(j), n, n) }
 	if p.task >= smooth {
 		p.Write(rootSlot, root.T())
-		p.Write(carrySlot, rowsOf(next.Factors, n, n).T())
-		if p.spread != MeansOnly {
-			p.Write(restSlot, p.Covariance(rowsOf(rows, n, n), variances))
-			p.Write(nextVarianceSlot, next.Variances)
-		}
+		p.Write(carrySlot, block(n, 0).T())
 	}
-	state.Fill(p.join(n, row(rowsOf(next.Factors, 0, n)), row(next.Variances)).At)
+	if keepRest {
+		p.Write(restSlot, block(n, n))
+		p.Write(nextVarianceSlot, next.Variances)
+	}
+	state.Fill(p.join(n, row(block(0, 0)), row(next.Variances.View(first, first, 1, n))).At)
 	return gains{rowsOf(update.Factors, 0, m), rowsOf(update.Factors, m, n), rowsOf(update.Factors, m+n, z.Rows), update.Inverses, p.scales(update.Variances)}
 }
 

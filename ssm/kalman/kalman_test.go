@@ -95,7 +95,7 @@ func agreesWithOracle(t *testing.T, m Model, d Data, tolerance float64) {
 	ctx, e, s := t.Context(), must(New(device, m)), m.sizes()
 	const ahead = 2
 	l, filtered, smoothed, seen := oracle(m, slices.Concat(d.Values, slices.Repeat([]float64{nan}, ahead*s.seen)), slices.Concat(d.Inputs.Values, make([]float64, ahead*s.inputs)))
-	for _, e.textbook = range slices.Compact([]bool{false, !m.delicate()}) {
+	for _, e.textbook = range slices.Compact([]bool{false, !m.exact()}) {
 		f, sm, forecast := must(e.Filter(ctx, d, Covariances)), must(e.Smooth(ctx, d, Covariances)), must(e.Forecast(ctx, d, ahead, datasets.Series{}, Covariances))
 		near(t, "log-likelihood", []float64{f.Total(), sm.Total(), forecast.Total()}, []float64{l, l, l}, tolerance)
 		same := func(what string, n int, got, want moments) {
@@ -164,6 +164,17 @@ func TestModelsThatBreakTheTextbookFilter(t *testing.T) {
 	}
 }
 
+// The third state is the sum of two whose difference stays unknown.
+func TestSmoothingBesideAHugeVariance(t *testing.T) {
+	m := must(Parse([]byte(`{"transition": [[1,0,0], [0,1,0], [0.3,0.7,0]], "observation": [[0,0,1]], "observation_noise": [[1]],
+		"process_noise": [[0.1,0,0], [0,0.2,0], [0,0,0.1]], "initial_covariance": [[1e12,0,0], [0,1e12,0], [0,0,1]]}`)))
+	d := one(1, 1, 2, 4, 3, 5)
+	_, _, want, _ := oracle(m, d.Values, nil)
+	for i, v := range must(must(New(device, m)).Smooth(t.Context(), d, Variances)).Spreads.Values {
+		near(t, "smoothed variances", []float64{v}, want.covariances[i*3+i%3:][:1], 1e-9)
+	}
+}
+
 func TestRandomDiffuseStarts(t *testing.T) {
 	for seed := range 200 {
 		r := rand.New(rand.NewPCG(uint64(seed), 7))
@@ -172,11 +183,7 @@ func TestRandomDiffuseStarts(t *testing.T) {
 			m.Diffuse = append(m.Diffuse, r.IntN(4) > 0)
 		}
 		d := simulated(r, m, 0.3, 1+r.IntN(7))
-		if seed != 61 {
-			t.Run(fmt.Sprint(seed), func(t *testing.T) { agreesWithOracle(t, m, d, 1e-9) })
-		} else if v := must(must(New(device, m)).Smooth(t.Context(), d, Variances)).Spreads.Values; !slices.ContainsFunc(v, math.IsNaN) || slices.Contains(v, 0) {
-			t.Errorf("a variance that a diffuse state swamps must be NaN, and not zero: %v", v)
-		}
+		t.Run(fmt.Sprint(seed), func(t *testing.T) { agreesWithOracle(t, m, d, 1e-9) })
 	}
 }
 

@@ -113,6 +113,10 @@ func orZeros(values []float64, n int) []float64 {
 	return values
 }
 
+func identity(n int) *mat.Dense {
+	return mat.DenseCopyOf(mat.NewDiagDense(n, slices.Repeat([]float64{1}, n)))
+}
+
 // known returns the initial covariance without the diffuse states.
 func (m Model) known() *mat.Dense {
 	n := m.sizes().states
@@ -128,11 +132,14 @@ func (m Model) known() *mat.Dense {
 	return c
 }
 
-// delicate reports whether the model has infinite or zero variances, or all but.
-func (m Model) delicate() bool {
+// exact reports whether the model has an observation without noise, or all but.
+func (m Model) exact() bool {
 	_, noise := recur.LDL(m.ObservationNoise)
-	return slices.Contains(m.Diffuse, true) || slices.Min(noise) <= 1e-17*max(mat.Max(m.known()), mat.Max(m.ProcessNoise))
+	return slices.Min(noise) <= 1e-17*max(mat.Max(m.known()), mat.Max(m.ProcessNoise))
 }
+
+// delicate reports whether the model has infinite or zero variances.
+func (m Model) delicate() bool { return slices.Contains(m.Diffuse, true) || m.exact() }
 
 // Simulate draws states and observations. Series i depends only on the seed and i. inputs
 // may be empty, for zeros. Diffuse states start at their initial mean.

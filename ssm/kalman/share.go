@@ -18,7 +18,7 @@ const leastGroup, mostSharedWords = 16, 1 << 26
 func (e *Engine) groups(b batch, t task) (longest, ofLane []int) {
 	known, key, steps := map[string]int{}, []byte(nil), 0
 	for lane, series := range b.series {
-		if max(len(known), 1)*leastGroup > len(b.series) {
+		if b.unshared || max(len(known), 1)*leastGroup > len(b.series) {
 			return nil, nil
 		}
 		if key = binary.AppendUvarint(key[:0], uint64(b.Model(lane))); t >= smooth {

@@ -82,9 +82,7 @@ var first = lanes.I(0)
 func build(models []Model, v variant) *lanes.Program {
 	s := models[0].sizes()
 	p := &program{recur.Algebra{Builder: lanes.NewBuilder(len(models), s.states+s.seen <= 16)}, v, s, models}
-	for _, m := range models {
-		p.Careful = p.Careful || m.delicate()
-	}
+	p.Careful = !v.textbook && slices.ContainsFunc(models, Model.delicate)
 	if v.reverse {
 		p.backward()
 	} else {
@@ -147,13 +145,16 @@ func (p *program) scales(variances lanes.Array) lanes.Array {
 
 // square returns a state of a row for each state, with padding.
 func (p *program) square(initial func(model int) []float64) lanes.Array {
-	n, stride := p.states, recur.Padded(p.states)
-	return p.State(n, stride, func(model int) (padded []float64) {
-		for row := range slices.Chunk(initial(model), n) {
-			padded = append(append(padded, row...), make([]float64, stride-n)...)
-		}
-		return padded
-	}).View(first, first, n, n)
+	n := p.states
+	return p.State(n, recur.Padded(n), func(model int) []float64 { return padded(initial(model), n) }).View(first, first, n, n)
+}
+
+func padded(square []float64, n int) []float64 {
+	rows := make([]float64, n*recur.Padded(n))
+	for i := range n {
+		copy(rows[i*recur.Padded(n):], square[i*n:][:n])
+	}
+	return rows
 }
 
 func (p *program) diagonal(a lanes.Array) lanes.Array {

@@ -29,7 +29,7 @@ func (p *program) newDoubt() doubt { return doubt{p.Builder, p.State(1, 1, lanes
 func (v variant) doubtful(job lanes.Job) (doubtful []bool) {
 	for lane := 0; v.textbook && lane < len(job.Lengths); lane++ {
 		word := func(pass, at int) bool {
-			return job.Passes[pass].Final[lane*len(job.Passes[pass].Program.State)+at] != 0
+			return recur.StateOf(job.Passes[pass], job.Passes[pass].Final, lane)[at] != 0
 		}
 		doubtful = append(doubtful, word(0, recur.TallyWords) || v.task >= smooth && v.spread != MeansOnly && word(1, 0))
 	}
@@ -45,6 +45,10 @@ func (d doubt) watch(variances, terms lanes.Array) {
 	d.word.Put(first, d.Max(worst, d.word.Get(first)))
 }
 
+func (p *program) raise(peaks, terms lanes.Array) {
+	peaks.Fill(func(_, j lanes.Index) lanes.Value { return p.Max(peaks.Get(j), terms.Get(j)) })
+}
+
 // from is the [recur.Finish] that takes the product from a matrix.
 func (p *program) from(m lanes.Array) recur.Finish {
 	return func(i, j lanes.Index, product lanes.Value) lanes.Value { return p.Sub(m.At(i, j), product) }
@@ -56,10 +60,7 @@ func (p *program) stepTextbook(y lanes.Array, transition, observation recur.Map)
 	peaks := p.State(1, n, lanes.Filled(n, 0)) // of each state's terms
 	noise := p.matrix(m, m, func(m Model) *mat.Dense { return m.ObservationNoise })
 	process := p.matrix(n, n, func(m Model) *mat.Dense { return m.ProcessNoise })
-	raise := func(terms lanes.Array) {
-		peaks.Fill(func(_, j lanes.Index) lanes.Value { return p.Max(peaks.Get(j), terms.Get(j)) })
-	}
-	raise(p.diagonal(covariance))
+	p.raise(peaks, p.diagonal(covariance))
 
 	// A row for each observation: its covariances with them all, with the state, and with z.
 	zs := 0
@@ -100,7 +101,7 @@ func (p *program) stepTextbook(y lanes.Array, transition, observation recur.Map)
 		}
 	}
 	p.SetMapped(covariance, p.Apply(transition, covariance), transition, process)
-	raise(p.Terms(transition, variances, p.diagonal(process)))
+	p.raise(peaks, p.Terms(transition, variances, p.diagonal(process)))
 	return g
 }
 

@@ -12,7 +12,8 @@ import (
 
 func doubts(t *testing.T, m Model, d Data, task task) bool {
 	e := must(New(device, m))
-	return must(e.attempt(t.Context(), must(e.whole(d)), variant{task: task, spread: Variances, textbook: true}, nil)).doubtful[0]
+	e.pinned[0] = 0 // from the first step
+	return must(e.attempt(t.Context(), must(e.whole(d)), variant{task: task, spread: Variances, textbook: true})).doubtful[0]
 }
 
 // seasonal has a trend, and a season that fills the other states.
@@ -81,25 +82,32 @@ func TestTheTextbookDoubts(t *testing.T) {
 	}
 }
 
-func TestOnlyDoubtfulLanesAreRunAgain(t *testing.T) {
-	r := rand.New(rand.NewPCG(3, 3))
-	m := seasonal(12, 1e6) // a short series does not use up its prior
-	for _, missing := range []float64{0, 0.1} {
-		d := simulated(r, seasonal(12, 1), missing, slices.Repeat([]int{2, 30}, 20)...)
+// Some series here are handed over, some are too short to be, and one fails.
+func TestABatchOfMixedFates(t *testing.T) {
+	const n = 12
+	r, diffuse := rand.New(rand.NewPCG(3, 3)), seasonal(n, 1)
+	diffuse.Diffuse = slices.Repeat([]bool{true}, n)
+	for _, c := range []struct {
+		Model
+		missing float64
+	}{{seasonal(n, 1), 0}, {seasonal(n, 1e7), 0}, {diffuse, 0.05}} {
+		d := simulated(r, seasonal(n, 1), c.missing, slices.Repeat([]int{15, 80}, 16)...)
 		d.Values[1] = math.Inf(1)
-		e, factors := must(New(device, m)), must(New(device, m))
+		e, factors := must(New(device, c.Model)), must(New(device, c.Model))
 		factors.textbook = false
-		first := must(e.attempt(t.Context(), must(e.whole(d)), variant{task: expect, spread: Covariances, textbook: true}, nil))
-		if !e.textbook || first.doubtful[2] || !first.doubtful[3] {
+		first := must(e.attempt(t.Context(), must(e.whole(d)), variant{task: expect, spread: Covariances, textbook: true}))
+		if !e.textbook || first.doubtful[2] != (c.pinned() > 0) || first.doubtful[3] {
 			t.Fatalf("the doubts are %v", first.doubtful)
 		}
-		got, want := must(e.posterior(t.Context(), d, expect, Covariances)), must(factors.posterior(t.Context(), d, expect, Covariances))
-		near(t, fmt.Sprint(got.Err()), got.LogLikelihoods, want.LogLikelihoods, 1e-9)
-		for i := 1; i < d.Count(); i++ {
-			all := func(p Posterior) []float64 {
-				return slices.Concat(p.Means.At(i), p.Spreads.At(i), p.lags.At(i)[:(d.Len(i)-1)*12*12])
+		for _, task := range []task{filter, expect} {
+			got, want := must(e.posterior(t.Context(), d, task, Covariances)), must(factors.posterior(t.Context(), d, task, Covariances))
+			near(t, fmt.Sprint(got.Err()), got.LogLikelihoods, want.LogLikelihoods, 1e-9)
+			for i := 1; i < d.Count(); i++ {
+				near(t, "moments", slices.Concat(got.Means.At(i), got.Spreads.At(i)), slices.Concat(want.Means.At(i), want.Spreads.At(i)), 1e-9)
+				if task == expect {
+					near(t, "lags", got.lags.At(i)[:(d.Len(i)-1)*n*n], want.lags.At(i)[:(d.Len(i)-1)*n*n], 1e-9)
+				}
 			}
-			near(t, "moments", all(got), all(want), 1e-9*float64(1-i%2))
 		}
 	}
 }

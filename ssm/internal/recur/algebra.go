@@ -108,8 +108,3 @@ func (a Algebra) Mirror(m lanes.Array) {
 		m.View(lanes.I(i), lanes.I(0), 1, i).Fill(m.T().Row(lanes.I(i)).At)
 	}
 }
-
-// Covariance returns that of variables that are rows of factors on independent sources.
-func (a Algebra) Covariance(rows, variances lanes.Array) lanes.Array {
-	return a.Symmetric(a.Weighted(rows, variances), rows)
-}

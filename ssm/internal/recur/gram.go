@@ -14,8 +14,8 @@ type Innovations struct {
 // variances, and turns the first n into innovations by weighted Gram-Schmidt (Thornton,
 // 1976). It leaves in each later row what they do not explain. Variances come out as sums
 // of squares, so they are never negative, and a huge prior costs no accuracy.
-// The last n columns of the first n rows must be lower triangular.
-func (a Algebra) Orthogonalise(rows, variances lanes.Array, n int) Innovations {
+// After the first full columns, the first n rows must be lower triangular.
+func (a Algebra) Orthogonalise(rows, variances lanes.Array, n, full int) Innovations {
 	zero := a.Const(0)
 	result := Innovations{a.NewArray(rows.Rows, n), a.NewArray(1, n), a.NewArray(1, n)}
 	var sizes lanes.Array // of all that has gone into each element, which bound its rounding
@@ -24,7 +24,7 @@ func (a Algebra) Orthogonalise(rows, variances lanes.Array, n int) Innovations {
 	}
 	for p := range n {
 		at, top, below := lanes.I(p), lanes.I(0), lanes.I(p+1)
-		cols := rows.Cols - n + p + 1 // the pivot's others are zero
+		cols := min(full+p+1, rows.Cols) // the pivot's others are zero
 		pivot, rest := rows.View(at, top, 1, cols), rows.View(below, top, rows.Rows-p-1, cols)
 		weighted := a.Weighted(pivot, variances).T()
 		variance := a.Product(pivot, weighted).Get(top)
