@@ -160,7 +160,7 @@ func (c *binder) call(n *node) *term {
 	f, _ := functionNamed(n.text)
 	args := c.arguments(n.args, f.takesText)
 	if c.at = n.at; c.err != nil {
-		return number(math.NaN())
+		return unknown()
 	}
 	return f.bind(c, n, args)
 }

@@ -115,7 +115,7 @@ func (s *scope) compute(t *term, i lanes.Index) value {
 			taken := lanes.Test{X: test, Compare: compare, Y: s.Const(0)}
 			return (&scope{s.emitter, map[element]value{}, s, taken, t.size() == 1}).at(arg, i)
 		}
-		return t.op(s.Builder, test, branch(t.args[1], lanes.Unequal), branch(t.args[2], lanes.Equal))
+		return ifElse(s.Builder, test, branch(t.args[1], lanes.Unequal), branch(t.args[2], lanes.Equal))
 	case pickTerm:
 		return s.at(t.args[0], s.picked(t, i))
 	case sumTerm:

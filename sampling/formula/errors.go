@@ -14,9 +14,9 @@ import (
 const (
 	MaxBytes      = 1 << 20    // of its text
 	MaxNesting    = 64         // of brackets
-	MaxOperations = 20_000     // that depend on parameters, however long their vectors are
+	MaxOperations = 5_000      // however long their vectors are
 	MaxColumns    = 1_000_000  // elements of the parameters and the reported values together
-	MaxElements   = 50_000_000 // of one vector or matrix, and of all that is computed from data
+	MaxElements   = 50_000_000 // of one vector or matrix, of all that is computed from data, and of all that is stored
 )
 
 // Error is a mistake in a formula, or a misfit between it and its data.

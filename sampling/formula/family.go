@@ -86,7 +86,7 @@ func adviceOnFamily(name string) string {
 
 func (c *binder) logDensity(f *dist.Family, call *node, args []argument, how use) *term {
 	if !c.fit(call, args...) {
-		return number(math.NaN())
+		return unknown()
 	}
 	if c.branches == 0 {
 		c.checkParameters(f, args[1:])

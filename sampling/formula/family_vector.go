@@ -82,7 +82,7 @@ func (c *binder) multiNormal(_ *node, args []argument, _ use) *term {
 	case n > MaxCovariance:
 		return c.refuse(covariance, "a covariance that depends on parameters may have %d rows at most; write the vector as dot(L, z) of independent z", MaxCovariance)
 	}
-	c.operations += n * n * n / MaxCovariance // its factorisation is written out
+	c.affords(n * n * n / MaxCovariance) // its factorisation is written out
 	return c.whole(rows, func(b *builder, x []dist.Vector) func(lanes.Index) value {
 		return func(i lanes.Index) value {
 			return dist.MultiNormalLogDensity(b, rowOf(x[0], i, n), rowOf(x[1], i, n), func(j, k int) value { return x[2].At(lanes.I(j*n + k)) })

@@ -157,7 +157,7 @@ func (c *binder) sequence(_ *node, args []argument) *term {
 	first := c.wholeNumber(args[0], "the start of a sequence", -MaxElements, MaxElements)
 	n := c.wholeNumber(args[1], "the end of this sequence", first, first+MaxElements-1) - first + 1
 	if !c.fits(n) {
-		return number(math.NaN())
+		return unknown()
 	}
 	return &term{shape: shape{n}, values: counting[float64](first, n)}
 }
@@ -167,7 +167,7 @@ func (c *binder) repeat(_ *node, args []argument) *term {
 	if x := args[0]; x.size() > 1 {
 		return c.refuse(x, "%s is %v; rep_vector repeats one number", x.from.label(), x.shape)
 	} else if !c.fits(n) {
-		return number(math.NaN())
+		return unknown()
 	}
 	return c.pick(args[0].term, shape{n}, make([]int, n))
 }

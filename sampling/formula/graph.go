@@ -1,7 +1,6 @@
 package formula
 
 import (
-	"math"
 	"slices"
 
 	"github.com/mote/mote/kernels/cpu"
@@ -18,7 +17,7 @@ type graph struct {
 
 func (g *graph) failed(format string, args ...any) *term {
 	g.fail(g.at, format, args...)
-	return number(math.NaN())
+	return unknown()
 }
 
 // fits reports whether there is room for n more numbers, and takes it.
@@ -29,15 +28,20 @@ func (g *graph) fits(n int) bool {
 	return g.err == nil
 }
 
+// affords reports whether the formula may have n more operations, and counts them.
+func (g *graph) affords(n int) bool {
+	if g.operations += n; g.operations > MaxOperations {
+		g.failed("the formula has more than %d operations; use vectors", MaxOperations)
+	}
+	return g.err == nil
+}
+
 // add finishes a term, and computes it if its args are data.
 func (g *graph) add(t *term) *term {
-	if g.err != nil {
-		return number(math.NaN())
+	if !g.affords(1) {
+		return unknown()
 	} else if allData(t.args) {
 		return g.evaluate(t)
-	}
-	if g.operations++; g.operations > MaxOperations {
-		return g.failed("the formula has more than %d operations on parameters; use vectors", MaxOperations)
 	}
 	t.weight++
 	for _, arg := range t.args {
@@ -51,7 +55,7 @@ func (g *graph) add(t *term) *term {
 // evaluate computes a term whose args are data, by the same code that a device would run.
 func (g *graph) evaluate(t *term) *term {
 	if !g.fits(t.size()) {
-		return number(math.NaN())
+		return unknown()
 	}
 	b := lanes.NewBuilder(1, false)
 	elements := newEmitter(b, lanes.Array{}, []*term{t}, &tables{}).elements(t)
@@ -60,10 +64,13 @@ func (g *graph) evaluate(t *term) *term {
 			return &term{shape: t.shape, values: []float64{known}}
 		}
 	}
-	b.Write(0, b.Vector(t.size(), elements))
+	// The result is the state, because a stream's row takes code for each word.
+	values := make([]float64, t.size())
+	b.State(1, len(values), func(int) []float64 { return values }).Fill(func(_, j lanes.Index) value { return elements(j) })
 	stepper := cpu.NewStepper(b.Finish())
 	stepper.Step()
-	return &term{shape: t.shape, values: stepper.Rows[0]}
+	stepper.State(values)
+	return &term{shape: t.shape, values: values}
 }
 
 // common returns the shape that terms have together, and the first two that do not fit.
@@ -83,7 +90,11 @@ func common(args []*term) (s shape, misfits []int) {
 // apply applies a function to each element of terms that fit each other.
 func (g *graph) apply(name string, op laneFunction, args ...*term) *term {
 	s, _ := common(args)
-	return g.add(&term{kind: applyTerm, shape: s, args: args, op: op, name: name})
+	t := &term{kind: applyTerm, shape: s, args: args, op: op, name: name}
+	if g.err == nil && !allData(args) && slices.ContainsFunc(args, func(arg *term) bool { return len(arg.values) >= fewestTabulated }) {
+		g.tabulate(t)
+	}
+	return g.add(t)
 }
 
 // do applies one of the named operations, in a cheaper form if it has one.
@@ -104,17 +115,15 @@ func (g *graph) do(name string, args ...*term) *term {
 }
 
 func (g *graph) choice(test, yes, no *term) *term {
-	t := g.do("ifelse", test, yes, no)
-	if !t.isData() {
-		t.kind = choiceTerm
-	}
-	return t
+	args := []*term{test, yes, no}
+	s, _ := common(args)
+	return g.add(&term{kind: choiceTerm, shape: s, args: args})
 }
 
 // pick returns some elements of a term, which must be in range.
 func (g *graph) pick(from *term, s shape, indices []int) *term {
 	if !g.fits(len(indices)) {
-		return number(math.NaN())
+		return unknown()
 	}
 	switch from.kind {
 	case dataTerm:
@@ -156,7 +165,7 @@ func (g *graph) element(from *term, i int) *term { return g.pick(from, nil, []in
 func (g *graph) join(s shape, parts []*term) *term {
 	n := s.size()
 	if !g.fits(n) {
-		return number(math.NaN())
+		return unknown()
 	}
 	if allData(parts) {
 		joined := &term{shape: s}
@@ -172,7 +181,7 @@ func (g *graph) join(s shape, parts []*term) *term {
 	for _, part := range parts {
 		start, size := first, part.size()
 		if first += size; g.err != nil {
-			return number(math.NaN())
+			return unknown()
 		} else if size > 1 || joined == nil {
 			indices := counting[int](-start, n)
 			for i, index := range indices {

@@ -119,6 +119,11 @@ func near(got, want, tolerance float64) bool {
 // checkDensity compares a model with a log-density in plain Go, and its finite differences.
 func checkDensity(t rapid.TB, m *Model, want func(x []float64) float64) {
 	t.Helper()
+	checkDensityIn(t, layouts, m, want)
+}
+
+func checkDensityIn(t rapid.TB, layouts []layout, m *Model, want func(x []float64) float64) {
+	t.Helper()
 	x := tabulate(m.Dim(), func(i int) float64 { return 0.7 * math.Sin(float64(3*i+1)) })
 	density := want(x)
 	gradient := fd.Gradient(nil, want, x, &fd.Settings{Formula: fd.Central, Step: 1e-5})

@@ -17,7 +17,7 @@ func (c *binder) index(n *node) *term {
 		}
 		indices, kept := c.axis(axis, base, length)
 		if c.at = n.at; !c.fits(len(flat) * len(indices)) {
-			return number(math.NaN())
+			return unknown()
 		}
 		s, flat = append(s, kept...), combined(flat, indices, length)
 	}

@@ -163,15 +163,16 @@ func TestLimits(t *testing.T) {
 	defer func(usual int) { room = usual }(room)
 	room = 100_000
 	for text, want := range map[string]string{
-		strings.Repeat(" ", MaxBytes):                                   "longer than",
-		strings.Repeat("(", 65) + "a" + strings.Repeat(")", 65):         "nest more than 64",
-		strings.Repeat("-", 20_000) + "a":                               "nest too deeply",
-		strings.Repeat("a+", MaxOperations+1) + "a":                     "20000 operations",
-		strings.Repeat("0 < (", 60) + "a" + strings.Repeat(") < 1", 60): "parts",
-		strings.Repeat("a", 101):                                        "100 bytes",
-		"a * sum(seq(1, 40000) * 2 + 1)":                                "computed from data",
-		"sum(X[rep_vector(1, 40000), rep_vector(1, 40000)])":            "computed from data",
-		"sum([" + strings.Repeat("rep_vector(a, 1000), ", 20) + "a])":   "computed from data",
+		strings.Repeat(" ", MaxBytes):                                                              "longer than",
+		strings.Repeat("(", 65) + "a" + strings.Repeat(")", 65):                                    "nest more than 64",
+		strings.Repeat("-", 20_000) + "a":                                                          "nest too deeply",
+		strings.Repeat("a+", MaxOperations+1) + "a":                                                "5000 operations",
+		strings.Repeat("0 < (", 60) + "a" + strings.Repeat(") < 1", 60):                            "parts",
+		strings.Repeat("a", 101):                                                                   "100 bytes",
+		"a * sum(seq(1, 40000) * 2 + 1)":                                                           "computed from data",
+		"sum(X[rep_vector(1, 40000), rep_vector(1, 40000)])":                                       "computed from data",
+		"sum([" + strings.Repeat("rep_vector(a, 1000), ", 20) + "a])":                              "computed from data",
+		"a; param z[9e5]; target += " + strings.Repeat("sd(exp(sin(z * a + 1) + 1)) + ", 60) + "0": "used more than once",
 	} {
 		_, err := bindText("param a\ntarget += "+text, smallData)
 		wantError(t, text, err, want)

@@ -53,6 +53,7 @@ type modeller struct {
 	model      *Model
 	parameters []*parameter
 	reports    []argument
+	shown      map[string]bool // the names of both
 	columns    int
 	stated     []*term // the summands, less the Jacobians
 }
@@ -60,7 +61,7 @@ type modeller struct {
 // Bind gives a formula its data, and computes all that depends only on that. A misfit is an
 // [*Error]. The model keeps the data's values, which must not be changed.
 func (f *Formula) Bind(data datasets.Variables) (*Model, error) {
-	m := &modeller{binder: newBinder(&faults{name: f.name, warnings: slices.Clone(f.warnings)}, data), model: &Model{}}
+	m := &modeller{binder: newBinder(&faults{name: f.name, warnings: slices.Clone(f.warnings)}, data), model: &Model{}, shown: map[string]bool{}}
 	for _, s := range f.statements {
 		if s.bind(m); m.err != nil {
 			return nil, m.err
@@ -75,6 +76,7 @@ func (f *Formula) Bind(data datasets.Variables) (*Model, error) {
 	for _, a := range m.reports {
 		m.addColumns(a)
 	}
+	m.checkStorage(slices.Concat(m.model.summands, m.model.reported))
 	if m.refuseImproper(); m.err != nil {
 		return nil, m.err
 	}
@@ -89,7 +91,9 @@ func (m *modeller) addColumns(a argument) {
 	}
 }
 
-func (m *modeller) countColumns(a argument) {
+// show makes room for a value among the columns.
+func (m *modeller) show(a argument) {
+	m.shown[a.from.text] = true
 	if m.columns += a.size(); m.columns > MaxColumns {
 		m.refuse(a, "the parameters and reported values have more than %d elements together; report less, or use fewer parameters", MaxColumns)
 	}
@@ -107,10 +111,9 @@ func (d definition) bind(m *modeller) {
 }
 
 func (r reporting) bind(m *modeller) {
-	isIt := func(a argument) bool { return a.from.text == r.name.text }
-	if !slices.ContainsFunc(m.reports, isIt) && !slices.ContainsFunc(m.parameters, func(p *parameter) bool { return isIt(p.argument) }) {
+	if !m.shown[r.name.text] {
 		a := m.expression(r.name)
-		m.countColumns(a)
+		m.show(a)
 		m.reports = append(m.reports, a)
 	}
 }
@@ -139,6 +142,7 @@ func (m *modeller) addSummand(a argument) {
 	if i := slices.IndexFunc(a.values, func(x float64) bool { return math.IsInf(x, 0) || math.IsNaN(x) }); i >= 0 {
 		m.refuse(a, "this adds %v to the log-density%s, whatever the parameters are; check the data", a.values[i], atElement(a.shape, i))
 	}
+	m.affords(1)
 	t := a.term
 	if t.isData() {
 		t = m.sum(t)

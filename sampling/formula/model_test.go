@@ -119,6 +119,12 @@ func TestDensitiesAndGradients(t *testing.T) {
 				return distuv.Poisson{Lambda: exp(u[0] * x[i])}.LogProb(k[i]) + distuv.Binomial{N: 5, P: invLogit(u[0])}.LogProb(k[i])
 			})
 		},
+		"param a > 0; param b > 0; s ~ gamma(a, b); inv_logit(x) ~ beta(a, a); y ~ normal(s^a, 1); (0 * k) ~ poisson(b * s)": func(u []float64) float64 {
+			a, b := exp(u[0]), exp(u[1])
+			return u[0] + u[1] + fit(func(i int) float64 { return math.Pow(s[i], a) }) + total(n, func(i int) float64 {
+				return distuv.Gamma{Alpha: a, Beta: b}.LogProb(s[i]) + distuv.Beta{Alpha: a, Beta: a}.LogProb(invLogit(x[i])) - b*s[i]
+			})
+		},
 		"param a; k ~ poisson_log(a * x); (x > 0) ~ bernoulli_logit(a)": func(u []float64) float64 {
 			return total(n, func(i int) float64 {
 				return k[i]*u[0]*x[i] - exp(u[0]*x[i]) + log(invLogit(math.Copysign(1, x[i])*u[0]))
@@ -176,6 +182,47 @@ func gradientProgram(m *Model, l layout) *lanes.Program {
 	b.Write(1, b.Scalar(density))
 	b.Write(2, gradient)
 	return b.Finish()
+}
+
+// work counts the instructions that a step runs.
+func work(p *lanes.Program) (count int) {
+	turns := []int{1}
+	for _, in := range p.Code {
+		switch last := turns[len(turns)-1]; in.Op {
+		case lanes.OpLoop, lanes.OpAcross:
+			turns = append(turns, last*in.N)
+		case lanes.OpEnd:
+			turns = turns[:len(turns)-1]
+		case lanes.OpNext, lanes.OpCarry, lanes.OpConst:
+		default:
+			count += last
+		}
+	}
+	return count
+}
+
+func TestLargeModelsAreSmallPrograms(t *testing.T) {
+	const n = 100_000
+	positive := tabulate(n, func(i int) float64 { return float64(i%1000 + 1) })
+	data := datasets.Variables{"x": vector(normals(1, n)...), "y": vector(normals(2, n)...), "X": matrix(n, normals(3, 5*n)...), "g": vector(positive...)}
+	for text, perRow := range map[string]int{
+		"param a, b; param s > 0; y ~ normal(a + b * x, s)":                                14,
+		"param a, b; param s > 0; log(g) ~ normal(a + b * tanh(x / sd(x)), s)":             14,
+		"param b[5]; param s > 0; y ~ normal(dot(X, b), s)":                                25,
+		"param m, z[1000]; param t > 0; z ~ normal(0, 1); y ~ normal((m + t * z)[g], 2.5)": 15,
+		// A logarithm alone takes 25 instructions, and none is left of those that data decides.
+		"param a; y ~ normal(a, g)":                 12,
+		"param a > 0; param b > 0; g ~ gamma(a, b)": 20,
+		"param a > 0; g ~ poisson(a)":               10,
+	} {
+		m := must(bindText(text, data))
+		for _, l := range []layout{{16, false}, {16, true}} {
+			p := gradientProgram(m, l)
+			if len(p.Code) > 600 || p.Memory > 50_000 || work(p) > perRow*n+n/2 {
+				t.Errorf("%s, %+v: %d instructions, %d words of memory and %d steps a row, want at most %d", text, l, len(p.Code), p.Memory, work(p)/n, perRow)
+			}
+		}
+	}
 }
 
 func TestChainsOfDefinitionsGrowInProportion(t *testing.T) {

@@ -18,7 +18,7 @@ func (d declaration) bind(m *modeller) {
 		free.shape = shape{m.wholeNumber(m.numeric(d.size), "the size of "+d.name.text, 1, MaxColumns)}
 	}
 	self := argument{free, d.name}
-	m.countColumns(self)
+	m.show(self)
 	lower, upper := m.bound(d.lower, self, -1), m.bound(d.upper, self, 1)
 	m.at = d.name.at
 	p := &parameter{self, free, lower != nil && upper != nil}

@@ -77,3 +77,16 @@ func newPlan(roots []*term, short int) plan {
 func (p plan) store(t *term) {
 	p.stored[t] = t.kind != variableTerm && t.size() > 1
 }
+
+// checkStorage refuses roots that need too much memory at each point.
+func (g *graph) checkStorage(roots []*term) {
+	words := 0
+	for t, stored := range newPlan(roots, 1).stored {
+		if stored {
+			words += t.size()
+		}
+	}
+	if words > MaxElements {
+		g.fail(position{1, 1}, "the vectors that are used more than once have more than %d elements; use fewer or shorter ones", MaxElements)
+	}
+}

@@ -176,10 +176,13 @@ func (s *syntax) convert(from ast.Node) *node {
 	case *ast.IdentifierNode:
 		return with(nameNode, t.text)
 	case *ast.UnaryNode:
-		if from.Operator == "+" {
-			return s.convert(from.Node)
+		n := with(callNode, negation, from.Node)
+		if x := n.args[0]; from.Operator == "+" {
+			return x
+		} else if x.kind == numberNode {
+			return &node{number: -x.number, at: t.at}
 		}
-		return with(callNode, negation, from.Node)
+		return n
 	case *ast.BinaryNode:
 		return with(callNode, from.Operator, from.Left, from.Right)
 	case *ast.CallNode:

@@ -2,6 +2,7 @@ package formula
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/mote/mote/kernels/lanes"
@@ -102,3 +103,6 @@ func allData(terms []*term) bool {
 }
 
 func number(x float64) *term { return &term{values: []float64{x}} }
+
+// unknown stands in for a term after a fault.
+func unknown() *term { return number(math.NaN()) }
