@@ -13,9 +13,9 @@ import (
 )
 
 // CmdStanPy, through which ArviZ reads, needs these keys and both blocks of comments round the draws.
-// It takes a unit metric to mean that no matrix follows.
+// It takes a unit metric to mean that no matrix follows, and refuses a num_warmup of 0.
 const (
-	stanHead = `# Written by mote in the form of CmdStan's output. The metric is not recorded.
+	stanHead = `# Written by mote, after %d iterations of warm-up, in the form of CmdStan's output. The metric is not recorded.
 # model = %s
 # method = sample
 #     num_samples = %d
@@ -65,7 +65,7 @@ func (f *chainFolder) add(chain, first int, rows []float64, buffer *[]byte) erro
 		if i := slices.Index(f.Statistics, "stepsize__"); i >= 0 {
 			step = rows[names+i]
 		}
-		text = fmt.Appendf(text, stanHead, notInAWord.ReplaceAllString(f.Model+"_model", "_"), f.Draws*thin, f.Warmup, thin,
+		text = fmt.Appendf(text, stanHead, f.Warmup, notInAWord.ReplaceAllString(f.Model+"_model", "_"), f.Draws*thin, max(f.Warmup, 1), thin,
 			notInAWord.ReplaceAllString(f.Sampler, "_"), f.MaxDepth, chain+1, f.Seed, f.columns, step)
 	}
 	for row := range slices.Chunk(rows, f.width()) {
