@@ -193,7 +193,10 @@ func (c *mcmcCommand) plot(recorder *chart.Recorder, r *mcmc.Result, recorded se
 	var rows []chart.Row
 	for _, i := range recorded.fit(chart.MaxRows, r.Parameters) {
 		s := r.Parameters[i]
-		note := fmt.Sprintf("R-hat %s, effective draws %s", cell(s.Rhat, 'f', 3), cell(s.ESSBulk, 'f', 0))
+		note := "R-hat " + cell(s.Rhat, 'f', 3)
+		if s.ESSBulk > 0 {
+			note += ", " + plural(int(s.ESSBulk), "effective draw")
+		}
 		rows = append(rows, chart.Row{Column: i, Name: s.Name, Note: note})
 	}
 	title := fmt.Sprintf("%s: %s, %s", filepath.Base(c.Model), c.Sampler, plural(c.Chains, "chain"))

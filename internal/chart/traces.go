@@ -99,7 +99,10 @@ func (r *Recorder) trace(t trace, note string) *plot.Plot {
 	}
 	p.Add(marks)
 	p.X.Min, p.X.Max, p.X.Tick.Marker = 0, float64(r.draws), wholeTicks{}
-	pad(&p.Y, 0.1)
+	pad(&p.Y, 0.05)
+	if marks != nil {
+		p.Y.Min -= (p.Y.Max - p.Y.Min) / 8
+	}
 	p.Y.Tick.Marker = sparseTicks{}
 	return p
 }
@@ -182,6 +185,9 @@ func (v clipped) Plot(c draw.Canvas, p *plot.Plot) {
 	for _, run := range v.runs {
 		for i := range run {
 			run[i].Y = min(run[i].Y, p.Y.Max)
+		}
+		if run[len(run)-1].X-run[0].X < (p.X.Max-p.X.Min)/100 { // a spike would float
+			run[0].Y = 0
 		}
 	}
 	v.curve.Plot(c, p)

@@ -84,9 +84,12 @@ func (m *Monitor) Add(values []float64, draws, width int) {
 	if m.sketches == nil {
 		m.startSketches()
 	}
-	each(cores, len(m.names), func(_, name int) {
+	runs := cores * (1 + len(m.names)/(16*cores)) // of neighbouring names, which share cache lines
+	each(cores, runs, func(_, run int) {
 		for chain := range m.chains {
-			m.sketches[name].add(column{values[(chain*draws+held)*width+name:], width}, chain, done+held, done+draws)
+			for name := run * len(m.names) / runs; name < (run+1)*len(m.names)/runs; name++ {
+				m.sketches[name].add(column{values[(chain*draws+held)*width+name:], width}, chain, done+held, done+draws)
+			}
 		}
 	})
 }

@@ -150,10 +150,10 @@ func (v *verdict) checkTransitions() {
 	if diverged := share(v.Divergent); diverged >= manyDiverged {
 		v.warn("%s were divergent: the sampler cannot enter part of the posterior, so the results may be biased. "+
 			"Raise the target acceptance to 0.95 or more, or reparameterise: write a hierarchy in non-centred form.", of(v.Divergent))
+	} else if diverged > 0 && v.Warnings != nil {
+		v.warn("%s were divergent, which may be a sign of the same trouble: a funnel, or a sharp edge.", of(v.Divergent))
 	} else if diverged >= fewDiverged {
 		v.warn("%s were divergent. So few may not matter, but check that the results hold at a target acceptance of 0.95.", of(v.Divergent))
-	} else if diverged > 0 && v.Warnings != nil { // alone they are no alarm, but they may explain one
-		v.warn("%s were divergent, which may be a sign of the same trouble: a funnel, or a sharp edge.", of(v.Divergent))
 	}
 }
 
