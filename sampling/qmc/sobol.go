@@ -78,8 +78,9 @@ func (s Sobol) Fill(ctx context.Context, device lanes.Runner, dst []float64, sta
 	b.Unroll, b.Wide = 7, s.Dim > 7 // short points do not fill a vector
 	b.Write(0, cursor.Next(b))
 
-	const shortestLane, mostLanes = 256, 4096
-	length, width := max(shortestLane, n/mostLanes), cursor.StateLen()
+	// Threads that share a huge page would each clear it, so a lane fills two if it can.
+	const shortestLane, fewestLanes, mostWords = 256, 64, 1 << 19
+	length, width := max(shortestLane, min(n/fewestLanes, mostWords/s.Dim)), cursor.StateLen()
 	count := (n + length - 1) / length
 	lengths, starts, states := make([]int, count), make([]int, count), make([]float64, count*width)
 	for lane := range count {
