@@ -19,6 +19,7 @@ type Cursor struct {
 	directions []float64 // [scramble][row][dim], as words
 	shifts     []uint64  // [scramble][dim]
 	origin     float64   // of the point in the state
+	nested     bool
 }
 
 // Cursor prepares some scrambles, for indices below points. The first is that of [Sobol.Points].
@@ -29,7 +30,7 @@ func (s Sobol) Cursor(scrambles, points int) (*Cursor, error) {
 	if scrambles < 1 || scrambles > math.MaxInt32 {
 		return nil, fmt.Errorf("the number of scrambles must be from 1 to %d, not %d", math.MaxInt32, scrambles)
 	}
-	c := &Cursor{dim: s.Dim, rows: bits.Len(uint(points)), origin: 1}
+	c := &Cursor{dim: s.Dim, rows: bits.Len(uint(points)), origin: 1, nested: s.Nested && !s.Unscrambled}
 	if !s.Unscrambled {
 		c.origin -= 0x1p-53 // the middle of a cell, so that no coordinate is 0
 	}
@@ -93,6 +94,19 @@ func (c *Cursor) Next(b *lanes.Builder) lanes.Array {
 	return b.Vector(c.dim, func(j lanes.Index) lanes.Value {
 		x := point.Get(j)
 		point.Put(j, b.Xor(x, direction.Get(j)))
+		if c.nested {
+			x = nest(b, x)
+		}
 		return b.Sub(x, b.Const(c.origin))
 	})
+}
+
+// nest flips each digit by a polynomial of those before it. That is one of Owen's (1995)
+// permutations, so it keeps the nets, and the joint distribution of any two scrambled points.
+func nest(b *lanes.Builder, x lanes.Value) lanes.Value {
+	x = b.Xor(x, b.Const(1))
+	for _, shifts := range [][2]int{{1, 2}, {3, 7}, {2, 5}, {1, 4}, {3, 6}} { // enough for errors to be near normal
+		x = b.Xor(x, b.And(b.ShiftRight(x, shifts[0]), b.ShiftRight(x, shifts[1])))
+	}
+	return b.Or(x, b.Const(1))
 }

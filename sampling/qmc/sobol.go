@@ -31,6 +31,9 @@ type Sobol struct {
 	Seed uint64
 	// Unscrambled gives the published sequence, whose first point is the origin.
 	Unscrambled bool
+	// Nested follows the scramble with one that is not linear, at some cost in time. An average has the same variance
+	// either way. But after a linear scramble alone, most of it lies in rare large errors that a few repeats do not show.
+	Nested bool
 }
 
 func (s Sobol) check(start, n int) error {

@@ -76,7 +76,7 @@ func TestAgreesWithSciPy(t *testing.T) {
 func TestScramblingKeepsTheNets(t *testing.T) {
 	device := open(t, cpu.Options{})
 	rapid.Check(t, func(t *rapid.T) {
-		s := Sobol{Dim: rapid.IntRange(2, 40).Draw(t, "dim"), Seed: rapid.Uint64().Draw(t, "seed")}
+		s := Sobol{Dim: rapid.IntRange(2, 40).Draw(t, "dim"), Seed: rapid.Uint64().Draw(t, "seed"), Nested: rapid.Bool().Draw(t, "nested")}
 		m := rapid.IntRange(0, 10).Draw(t, "m")
 		x := points(t, device, s, rapid.IntRange(0, MaxPoints>>m-1).Draw(t, "block")<<m, 1<<m)
 		if !(slices.Min(x) > 0 && slices.Max(x) < 1) {
@@ -138,6 +138,19 @@ func TestScramblesAreUniformAndGiveTheRateOfOwen(t *testing.T) {
 	}
 	if slices.Sort(errs); !(errs[seeds/2] < math.Pow(n, -1.5)) {
 		t.Errorf("the median error is %v", errs[seeds/2])
+	}
+}
+
+// With one point anywhere in each of n intervals, an average is near normal, and that of x has the variance 1/12n³.
+func TestNestedScramblesGiveNormalErrors(t *testing.T) {
+	device := open(t, cpu.Options{})
+	const seeds, n = 500, 4096
+	errs := make([]float64, seeds)
+	for seed := range errs {
+		errs[seed] = (stat.Mean(points(t, device, Sobol{Dim: 1, Seed: uint64(seed), Nested: true}, 0, n), nil) - 0.5) * math.Sqrt(12*n*n*n)
+	}
+	if sd, kurtosis := stat.StdDev(errs, nil), stat.ExKurtosis(errs, nil); !(math.Abs(sd-1) < 0.12 && math.Abs(kurtosis) < 1) {
+		t.Errorf("the errors have %v times the expected spread, and the excess kurtosis %v", sd, kurtosis)
 	}
 }
 
