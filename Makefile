@@ -16,7 +16,7 @@ CGO := CGO_ENABLED=1 CGO_CFLAGS="-O2 -Wno-deprecated-declarations -I$(LAZY) -I$(
 STAND_IN := $(TOOLS)/stand-in
 STAND_IN_SOURCE := $(CURDIR)/kernels/cuda/testdata/standin
 
-.PHONY: build demo test test-peers lint generate bench bench-unet bench-series gpu test-gpu gpu-bundle
+.PHONY: build demo test test-peers lint generate bench bench-unet bench-series bench-montecarlo bench-nuts gpu test-gpu gpu-bundle
 .NOTPARALLEL: bench
 
 build:
@@ -79,13 +79,19 @@ gpu-bundle: $(CUDA_HEADER) $(PYTHON)
 generate:
 	go generate ./kernels/...
 
-bench: bench-unet bench-series
+bench: bench-unet bench-series bench-montecarlo bench-nuts
 
 bench-unet: build $(PYTHON)
 	$(PYTHON) bench/compare.py bin/mote unet $(BENCH_FLAGS)
 
 bench-series: build $(STATS_PYTHON)
 	$(STATS_PYTHON) bench/compare.py bin/mote series $(SERIES_FLAGS)
+
+bench-montecarlo: build $(STATS_PYTHON)
+	$(STATS_PYTHON) bench/compare.py bin/mote montecarlo $(MONTECARLO_FLAGS)
+
+bench-nuts: build $(STATS_PYTHON)
+	$(STATS_PYTHON) bench/compare.py bin/mote nuts $(NUTS_FLAGS)
 
 CREATE = $(if $(shell command -v micromamba),micromamba create -y -q -c conda-forge -p,\
 	$(error Install micromamba, or name your own tools as CONTRIBUTING.md says))
@@ -101,4 +107,4 @@ $(TOOLS)/torch/bin/python:
 	$(CREATE) $(TOOLS)/torch python=3.12 'pytorch-cpu>=2.13' diffusers safetensors scipy
 
 $(TOOLS)/stats/bin/python:
-	$(CREATE) $(TOOLS)/stats python=3.12 'jaxlib=*=cpu*' jax numba hmmlearn statsmodels
+	$(CREATE) $(TOOLS)/stats python=3.12 'jaxlib=*=cpu*' jax numba hmmlearn statsmodels numpyro arviz

@@ -27,11 +27,13 @@ var models embed.FS
 
 // Options sizes a workload. Zeros take the workload's defaults.
 type Options struct {
-	// Model is the name of a config in models/, or a config file. The default is mnist-small.
+	// Model is the name of a config in models/, or a config file; the default is mnist-small.
+	// For the workload nuts it is a formula's file.
 	Model  string
-	Batch  int
-	Length int // DDIM steps in sample, or the steps of each series
-	Size   int // states of a model of series
+	Data   string // the file of a formula's data
+	Batch  int    // images, series or chains
+	Length int    // DDIM steps in sample; the steps of each series or chain; or points
+	Size   int    // states or dimensions
 	Seed   uint64
 	// Profile asks for the time of each kind of kernel in a U-Net.
 	Profile bool
@@ -41,12 +43,14 @@ type Options struct {
 type Result struct {
 	Workload   string  `json:"workload"`
 	Device     string  `json:"device"`
-	Seconds    float64 `json:"seconds"` // the median, for one step of a U-Net or one call on series
+	Seconds    float64 `json:"seconds"` // the median, for one step of a U-Net or one call
 	Batch      int     `json:"batch"`
 	Length     int     `json:"length,omitempty"`
 	Size       int     `json:"size,omitempty"`
 	Parameters int     `json:"parameters,omitempty"`
-	Kernels    []Share `json:"kernels,omitempty"`
+	// ESSPerSecond is the effective draws of NUTS's worst parameter, over the time of the whole run.
+	ESSPerSecond float64 `json:"ess_per_second,omitempty"`
+	Kernels      []Share `json:"kernels,omitempty"`
 }
 
 // Share is the part of a step that one kind of kernel takes.
@@ -58,17 +62,17 @@ type Share struct {
 
 // Workloads lists the workloads.
 func Workloads() []string {
-	return slices.Concat(UNetWorkloads(), slices.Sorted(maps.Keys(seriesWorkloads)))
+	return slices.Concat(UNetWorkloads(), slices.Sorted(maps.Keys(batchWorkloads)))
 }
 
 // UNetWorkloads lists those that take a model and have a profile.
 func UNetWorkloads() []string { return []string{"train", "sample"} }
 
-// Run times a workload: a whole training step, a step of DDIM sampling, or a call on a
-// batch of series.
+// Run times a workload: a whole training step, a step of DDIM sampling, or one call of
+// the Go API.
 func Run(ctx context.Context, device kernels.Device, workload string, options Options) (Result, error) {
-	if _, ok := seriesWorkloads[workload]; ok {
-		return runSeries(ctx, device, workload, options)
+	if _, ok := batchWorkloads[workload]; ok {
+		return runBatch(ctx, device, workload, options)
 	}
 	config, err := readModel(cmp.Or(options.Model, "mnist-small"))
 	if err != nil {
@@ -129,10 +133,9 @@ func (t *timer) lap(steps int) error {
 	return nil
 }
 
-func (t *timer) median() float64 {
-	times := slices.Sorted(slices.Values(t.times[warmUps:]))
-	return times[len(times)/2].Seconds()
-}
+func (t *timer) median() float64 { return median(t.times[warmUps:]).Seconds() }
+
+func median[T cmp.Ordered](values []T) T { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
 func (b *benchmark) train(ctx context.Context) error {
 	images, err := b.randomImages()

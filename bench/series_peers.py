@@ -64,10 +64,15 @@ def with_hmmlearn(method: str) -> Callable[[Problem], Call]:
     return prepare
 
 
-def jitted(one_series: Callable[[Array], object], data: Array) -> Call:
+def double_jax() -> Any:
     import jax
 
     jax.config.update("jax_enable_x64", True)
+    return jax
+
+
+def jitted(one_series: Callable[[Array], object], data: Array) -> Call:
+    jax = double_jax()
     batched, placed = jax.jit(jax.vmap(one_series)), jax.device_put(data)
     return lambda: jax.block_until_ready(batched(placed))
 

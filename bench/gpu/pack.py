@@ -43,8 +43,10 @@ def copy_package(name: str, site: Path) -> None:
 def main() -> None:
     bundle = Path(sys.argv[1])
     shutil.copytree(BENCH / "models", bundle / "models")
-    for script in ("gpu/run.py", "torch_unet.py", "series_peers.py"):
+    for script in ("gpu/run.py", "torch_unet.py", "series_peers.py", "montecarlo_peers.py"):
         shutil.copy(BENCH / script, bundle)
+    for name in ("eight_schools.mote", "eight_schools.json"):
+        shutil.copy(BENCH.parent / "examples" / name, bundle / "models")
     for name in PACKAGES:
         copy_package(name, bundle / "python")
     (bundle / "python" / "sitecustomize.py").write_text(SITECUSTOMIZE, encoding="utf-8")

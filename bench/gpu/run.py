@@ -31,8 +31,18 @@ PEERS = {
     "compiled TF32": ["--variant", "compiled"],
     "compiled bf16": ["--variant", "compiled", "--bf16"],
 }
-# The number of series, of 1,000 steps each, and whether JAX is a peer.
-SERIES = {"hmm_smooth": (8192, True), "hmm_viterbi": (8192, True), "kalman": (32768, True), "hmm_fit": (1024, False)}
+SCHOOLS, SCHOOLS_DATA = (str(HERE / "models" / f"eight_schools.{ending}") for ending in ("mote", "json"))
+# For each workload, a size that fills the card, and how to time a peer there.
+SERIES_PEER, MONTE_CARLO_PEER = ["series_peers.py", "--peers", "JAX"], ["montecarlo_peers.py"]
+BATCHES = {
+    "hmm_smooth": ("--batch", 8192, SERIES_PEER),
+    "hmm_viterbi": ("--batch", 8192, SERIES_PEER),
+    "kalman": ("--batch", 32768, SERIES_PEER),
+    "hmm_fit": ("--batch", 1024, None),
+    "metropolis": ("--batch", 65536, MONTE_CARLO_PEER),
+    "nuts": ("--batch", 4096, MONTE_CARLO_PEER),
+    "integrate_sobol": ("--length", 1 << 28, None),
+}
 Times = dict[tuple[str, str], dict[str, float | None]]
 Failure = (subprocess.SubprocessError, OSError, ValueError)
 
@@ -111,6 +121,16 @@ class Session:
             raise ValueError(f"they differ by {error:.2g}")
         return f"They differ by {error:.2g}."
 
+    def chains_agree(self) -> str:
+        """Eight chains or more, like an integral, get the same bits on any device."""
+        mcmc = ["mcmc", SCHOOLS, "--data", SCHOOLS_DATA, "--chains", 64, "--warmup", 150, "--draws", 50, "--sampler"]
+        commands = [[*mcmc, sampler] for sampler in ("nuts", "hmc", "mala", "metropolis", "gibbs")]
+        for command in [*commands, ["integrate", "exp(-x * y)", "--over", "x=0:1", "--over", "y ~ gamma(2, 3)"]]:
+            want, got = (json.loads(self.mote(*command, "--json", device=d)) for d in ("cpu", self.device))
+            if any(want.get(key) != got.get(key) for key in ("parameters", "estimate")):
+                raise ValueError(f"{command[0]} {command[-1]} differs")
+        return ""
+
     def workload(self, row: tuple[str, str]) -> list[str]:
         return [row[0], "--model", str(HERE / "models" / f"{row[1]}.json"), "--batch", "2" if self.rehearse else "64"]
 
@@ -136,7 +156,8 @@ class Session:
 
     def time_peer(self, peer: subprocess.Popen[str]) -> float | None:
         try:
-            return float(json.loads(peer.communicate("\n", timeout=seconds_until(ALL_END))[0])["seconds"])
+            lines = peer.communicate("\n", timeout=seconds_until(ALL_END))[0].splitlines()
+            return min(float(json.loads(line)["seconds"]) for line in lines)
         except Failure:
             peer.kill()
             return None
@@ -154,28 +175,28 @@ class Session:
             self.report.append(f"- {' '.join(row)} on {result['device']}: {shares}")
         return float(result["seconds"])
 
-    def time_series(self, work: list[str], device: str) -> float | None:
+    def time_batch(self, work: list[str], device: str) -> float | None:
         try:
             return float(json.loads(self.mote("bench", *work, "--json", device=device))["seconds"])
         except Failure:
             self.failed = True
             return None
 
-    def time_jax(self, work: list[str]) -> float | None:
-        command = [sys.executable, str(HERE / "series_peers.py"), *work, "--peers", "JAX", "--device", self.device]
+    def time_jax(self, work: list[str], peer: list[str]) -> float | None:
+        command = [sys.executable, str(HERE / peer[0]), *work, *peer[1:], "--device", self.device]
         return self.time_peer(
             subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self.log, text=True)
         )
 
-    def series_times(self) -> Times:
+    def batch_times(self) -> Times:
         times: Times = {}
-        for workload, (full_batch, has_jax) in SERIES.items():
-            batch = 8 if self.rehearse else full_batch
-            work = [workload, "--batch", str(batch)]
-            times[workload, f"of {batch} series"] = {
-                "mote": self.time_series(work, self.device),
-                "JAX": self.time_jax(work) if has_jax else None,
-                "mote, CPU": self.time_series(work, "cpu"),
+        for workload, (flag, full, peer) in BATCHES.items():
+            size = f"{flag}={full // 512 if self.rehearse else full}"
+            work = [workload, size, *(["--model", SCHOOLS, "--data", SCHOOLS_DATA] if workload == "nuts" else [])]
+            times[workload, size] = {
+                "mote": self.time_batch(work, self.device),
+                "JAX": self.time_jax(work, peer) if peer else None,
+                "mote, CPU": self.time_batch(work, "cpu"),
             }
         return times
 
@@ -213,6 +234,7 @@ def run(s: Session) -> None:
         s.check("training", s.train)
         s.check("a run repeats its bytes", s.repeat)
         s.check("the checkpoint samples alike on the CPU", s.agree)
+        s.check("chains and integrals are those of the CPU", s.chains_agree)
         for tool in ("memcheck", "synccheck", "racecheck"):
             s.check(f"compute-sanitizer {tool}", partial(s.sanitize, tool))
         for peer in peers.values():
@@ -224,7 +246,7 @@ def run(s: Session) -> None:
         for row in ROWS:
             times[row]["mote, CPU"] = s.time_mote(row, "cpu")
         s.report += table(times, "step")
-        s.report += table(s.series_times(), "call")
+        s.report += table(s.batch_times(), "call")
     finally:
         for peer in peers.values():
             peer.kill()

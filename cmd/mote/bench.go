@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/mote/mote/bench"
 	"github.com/mote/mote/internal/chart"
@@ -12,19 +13,21 @@ import (
 )
 
 type benchCommand struct {
-	Workloads []string `arg:"" optional:"" name:"workload" help:"train, sample, hmm_smooth, hmm_viterbi, hmm_fit or kalman (default: all, or with --model or --profile the first two)."`
-	Model     string   `placeholder:"CONFIG.json" help:"A U-Net config, mnist-small (the default) or cifar-ddpm."`
-	Batch     *int     `placeholder:"N" help:"Images in a step (default: 64), or series (default: 1024)."`
-	Length    *int     `placeholder:"N" help:"DDIM steps in each timed run of sample (default: 10), or steps in a series (default: 1000)."`
-	Size      *int     `placeholder:"N" help:"States of an HMM (default: 16) or a Kalman filter (default: 4)."`
+	Workloads []string `arg:"" optional:"" name:"workload" help:"train, sample, hmm_smooth, hmm_viterbi, hmm_fit, kalman, metropolis, sobol, nuts_eight_schools, nuts_kidiq, nuts, integrate_plain, integrate_sobol or diagnose (default: all that need no file, or with --model or --profile the first two)."`
+	Model     string   `placeholder:"FILE" help:"A U-Net config, mnist-small (the default) or cifar-ddpm; for nuts, a .mote formula."`
+	Data      string   `placeholder:"FILE" help:"The data of nuts_kidiq (posteriordb's kidiq.json) or nuts."`
+	Batch     *int     `placeholder:"N" help:"Images in a step (default: 64), series or Metropolis chains (1024), or NUTS chains (4)."`
+	Length    *int     `placeholder:"N" help:"DDIM steps in each timed run of sample (default: 10), steps in a series or chain, or points."`
+	Size      *int     `placeholder:"N" help:"States of an HMM (default: 16) or a Kalman filter (4), or dimensions."`
 	Profile   bool     `help:"Also give the share of a U-Net's step that each kernel takes."`
 	Plot      string   `placeholder:"FILE" help:"Draw the times to this .png or .svg."`
 }
 
 func (benchCommand) Help() string {
-	return "Each figure is the median time of one step of a U-Net, or of one call on a batch of series.\n" +
+	return "Each figure is the median time of one step of a U-Net, or of one call of the Go API.\n" +
 		"hmm_fit runs 10 iterations of EM.\n\nExamples:\n\n" +
-		"\tmote bench train --model cifar-ddpm --batch 8 --profile\n\tmote bench hmm_smooth kalman --batch 1 --length 1000000 --size 8"
+		"\tmote bench train --model cifar-ddpm --batch 8 --profile\n\tmote bench hmm_smooth kalman --batch 1 --length 1000000 --size 8\n" +
+		"\tmote bench nuts_eight_schools --batch 256"
 }
 
 func (c *benchCommand) Run(ctx context.Context, g *globals) (err error) {
@@ -32,7 +35,7 @@ func (c *benchCommand) Run(ctx context.Context, g *globals) (err error) {
 		return err
 	}
 	if c.Workloads == nil {
-		c.Workloads = bench.Workloads()
+		c.Workloads = slices.DeleteFunc(bench.Workloads(), func(w string) bool { return w == "nuts" || w == "nuts_kidiq" && c.Data == "" })
 		if c.Model != "" || c.Profile {
 			c.Workloads = bench.UNetWorkloads()
 		}
@@ -47,7 +50,7 @@ func (c *benchCommand) Run(ctx context.Context, g *globals) (err error) {
 		return err
 	}
 	defer func() { err = cmp.Or(err, device.Close()) }()
-	options := bench.Options{Model: c.Model, Batch: valueOr(c.Batch, 0), Length: valueOr(c.Length, 0), Size: valueOr(c.Size, 0), Seed: g.seed(), Profile: c.Profile}
+	options := bench.Options{Model: c.Model, Data: c.Data, Batch: valueOr(c.Batch, 0), Length: valueOr(c.Length, 0), Size: valueOr(c.Size, 0), Seed: g.seed(), Profile: c.Profile}
 	var names []string
 	var milliseconds []float64
 	for _, workload := range c.Workloads {
@@ -56,9 +59,12 @@ func (c *benchCommand) Run(ctx context.Context, g *globals) (err error) {
 			return err
 		}
 		names, milliseconds = append(names, workload), append(milliseconds, 1000*r.Seconds)
-		text := fmt.Sprintf("%-11s %9.2f ms a step   batch %d, %d parameters, on %s", workload, 1000*r.Seconds, r.Batch, r.Parameters, r.Device)
+		text := fmt.Sprintf("%-18s %9.2f ms a step   batch %d, %d parameters, on %s", workload, 1000*r.Seconds, r.Batch, r.Parameters, r.Device)
 		if r.Size > 0 {
-			text = fmt.Sprintf("%-11s %9.2f ms a call   %d series of %d steps, %d states, on %s", workload, 1000*r.Seconds, r.Batch, r.Length, r.Size, r.Device)
+			text = fmt.Sprintf("%-18s %9.2f ms a call   batch %d, length %d, size %d, on %s", workload, 1000*r.Seconds, r.Batch, r.Length, r.Size, r.Device)
+		}
+		if r.ESSPerSecond > 0 {
+			text += fmt.Sprintf("; %.0f effective draws a second", r.ESSPerSecond)
 		}
 		for _, k := range r.Kernels {
 			text += fmt.Sprintf("\n  %5.1f%%  %s ×%d", 100*k.Share, k.Kernel, k.Calls)

@@ -14,6 +14,7 @@ const (
 	iterationWord
 	densityWord
 	stepWord
+	mostWord // steps in an iteration
 	thinWord // iterations for each row
 	waitWord // iterations until the next row
 
@@ -21,6 +22,7 @@ const (
 	tunedWord
 	shortfallWord
 	anchorWord
+	gainWord
 	averageWord
 
 	// HMC's longest trajectory, and the weighted sum of ChEES's slope by its log.
@@ -107,9 +109,9 @@ func (s scalar) set(to lanes.Value) { s.Put(first, to) }
 
 func less(x, y lanes.Value) lanes.Test { return lanes.Test{X: x, Compare: lanes.Less, Y: y} }
 
-func (c *chain) equals(x lanes.Value, to float64) lanes.Test {
-	return lanes.Test{X: x, Compare: lanes.Equal, Y: c.Const(to)}
-}
+func equal(x, y lanes.Value) lanes.Test { return lanes.Test{X: x, Compare: lanes.Equal, Y: y} }
+
+func (c *chain) equals(x lanes.Value, to float64) lanes.Test { return equal(x, c.Const(to)) }
 
 func (c *chain) always() lanes.Test { return c.equals(c.Const(0), 0) }
 
@@ -220,14 +222,14 @@ func (c *chain) tally(t transition) {
 	c.add(energySpreadWord, c.Mul(before, c.Sub(t.energy, c.get(meanEnergyWord))))
 }
 
-// tune is Nesterov's dual averaging, with the constants of Hoffman and Gelman (2014).
+// tune is Nesterov's dual averaging, as in Hoffman and Gelman (2014).
 func (c *chain) tune(acceptance lanes.Value) {
-	const delay, shrinkage, widest = 10, 0.05, 200
+	const delay, widest = 10, 200
 	c.add(tunedWord, c.Const(1))
 	n := c.get(tunedWord)
 	aim := c.Param(1, 1, lanes.Filled(1, c.Acceptance)).Get(first)
 	c.add(shortfallWord, c.Div(c.Sub(c.Sub(aim, acceptance), c.get(shortfallWord)), c.Add(n, c.Const(delay))))
-	log := c.MulSub(c.Mul(c.Sqrt(n), c.Const(1/shrinkage)), c.get(shortfallWord), c.get(anchorWord))
+	log := c.MulSub(c.Mul(c.Sqrt(n), c.get(gainWord)), c.get(shortfallWord), c.get(anchorWord))
 	log = c.Min(c.Max(log, c.Const(-widest)), c.Const(widest))
 	c.add(averageWord, c.Div(c.Sub(log, c.get(averageWord)), c.Sqrt(c.Mul(n, c.Sqrt(n)))))
 	c.set(stepWord, c.Exp(log))

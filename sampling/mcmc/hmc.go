@@ -58,7 +58,7 @@ func (c *chain) hamiltonian() {
 		return
 	}
 	p, start, steps, taken := c.particle(), c.scalar(), c.scalar(), c.scalar()
-	most := c.Const(float64(int(1)<<c.MaxDepth - 1))
+	most := c.get(mostWord)
 	c.When(c.equals(taken.get(), 0), func() {
 		start.set(c.launch(p))
 		// All chains share the jitter, so that on a GPU they end together.
@@ -68,7 +68,7 @@ func (c *chain) hamiltonian() {
 	})
 	density, energy := c.leapfrog(p)
 	count, divergent := c.Add(taken.get(), c.Const(1)), c.diverged(c.Sub(start.get(), energy))
-	done := less(c.Const(0), c.Add(divergent, c.flag(lanes.Test{X: count, Compare: lanes.Equal, Y: steps.get()})))
+	done := less(c.Const(0), c.Add(divergent, c.flag(equal(count, steps.get()))))
 	taken.set(c.Select(done, c.Const(0), count))
 	acceptance, kept := c.scalar(), c.scalar()
 	c.When(done, func() {
@@ -80,7 +80,7 @@ func (c *chain) hamiltonian() {
 			c.add(slopeWeightWord, t.acceptance)
 		}
 	})
-	saturated := c.flag(lanes.Test{X: count, Compare: lanes.Equal, Y: most})
+	saturated := c.flag(equal(count, most))
 	c.finish(done, transition{acceptance.get(), c.Const(0), count, divergent, saturated, kept.get()})
 }
 

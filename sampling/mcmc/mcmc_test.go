@@ -99,7 +99,7 @@ func TestEverySamplerKeepsItsTarget(t *testing.T) {
 func TestWarmupReachesTheAcceptanceAskedFor(t *testing.T) {
 	for _, sampler := range []Sampler{NUTS, HMC, MALA, Metropolis, Gibbs} {
 		for _, aim := range []float64{0.3, 0.6, 0.95} {
-			if r := sample(t, standardNormal(50), Options{Sampler: sampler, Acceptance: aim, Chains: 16, Warmup: 2000, Draws: 200}); !(math.Abs(r.Acceptance-aim) < 0.1) {
+			if r := sample(t, standardNormal(50), Options{Sampler: sampler, Acceptance: aim, Chains: 16, Warmup: 2000, Draws: 200}); !(math.Abs(r.Acceptance-aim) < 0.05) {
 				t.Errorf("%s accepts %v, and the aim was %v", sampler, r.Acceptance, aim)
 			}
 		}
@@ -240,6 +240,15 @@ func TestTroubleIsReportedInWords(t *testing.T) {
 		if r := sample(t, c.model, c.options); !strings.Contains(strings.Join(r.Warnings, " "), c.want) {
 			t.Errorf("the warnings %q say nothing of %q", r.Warnings, c.want)
 		}
+	}
+}
+
+func TestAChainOnAWorthlessPeakRejoinsTheOthers(t *testing.T) {
+	// A narrow pit in the slope catches the chains that start near 1.7.
+	trap := Func(names(1), func(x []float64) float64 { return max(-200*x[0]*x[0], -300-1e4*math.Pow(x[0]-1.7, 2)) }, nil)
+	r := sample(t, trap, Options{Chains: 64, Step: 0.01})
+	if checkMeans(t, r.Parameters, 0); r.Stranded == 0 || len(r.Warnings) > 0 {
+		t.Errorf("%d chains were stranded, with the warnings %q", r.Stranded, r.Warnings)
 	}
 }
 

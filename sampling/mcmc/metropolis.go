@@ -31,7 +31,7 @@ func (c *chain) coordinates() {
 	move := c.Mul(c.get(stepWord), c.random.Normal())
 	at := turn.get()
 	point := c.Vector(c.dim, func(j lanes.Index) lanes.Value {
-		return c.Add(c.point.Get(j), c.Select(lanes.Test{X: c.Number(j), Compare: lanes.Equal, Y: at}, move, c.Const(0)))
+		return c.Add(c.point.Get(j), c.Select(equal(c.Number(j), at), move, c.Const(0)))
 	})
 	sum, swept := c.Add(chances.get(), c.propose(point, c.Const(0))), c.equals(at, float64(c.dim-1))
 	turn.set(c.Select(swept, c.Const(0), c.Add(at, c.Const(1))))

@@ -40,10 +40,11 @@ func (c *chain) nuts() {
 	divergent := t.addLeaf()
 	branch, turned := t.joinLevels()
 	stopped := scalar{c.Scalar(c.Max(divergent, turned))}
-	whole := c.flag(lanes.Test{X: t.leaves.get(), Compare: lanes.Equal, Y: t.size.get()})
+	whole := c.flag(equal(t.leaves.get(), t.size.get()))
 	c.When(less(stopped.get(), whole), func() { stopped.set(t.graft(branch)) })
 
-	steps, full := t.steps.get(), c.flag(c.equals(t.depth.get(), float64(c.MaxDepth)))
+	steps := t.steps.get()
+	full := c.flag(equal(steps, c.get(mostWord)))
 	done := less(c.Const(0), c.Add(stopped.get(), full))
 	t.steps.set(c.Select(done, c.Const(0), steps))
 	c.finish(done, transition{c.Div(t.chances.get(), steps), t.depth.get(), steps, divergent, c.flag(less(stopped.get(), full)), t.keptEnergy.get()})

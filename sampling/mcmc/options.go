@@ -56,7 +56,7 @@ type Options struct {
 	Thin                  int // iterations for each draw
 	MaxDepth              int // an iteration of NUTS or HMC takes under 2^MaxDepth steps; the default is 10
 
-	// Acceptance is the rate that warm-up aims at. The default suits the sampler: 0.8 for NUTS.
+	// Acceptance is the rate that warm-up aims at. The default suits the sampler: 0.85 for NUTS.
 	Acceptance float64
 	// Step is the first step size, which warm-up then tunes.
 	Step float64
@@ -95,7 +95,7 @@ func (o Options) withDefaults(m Model) Options {
 	}
 	dim := float64(m.Dim())
 	usual := map[Sampler]struct{ acceptance, step float64 }{
-		NUTS: {0.8, math.Pow(dim, -0.25)}, HMC: {0.8, math.Pow(dim, -0.25)}, MALA: {0.574, math.Pow(dim, -1.0/6)},
+		NUTS: {0.85, math.Pow(dim, -0.25)}, HMC: {0.8, math.Pow(dim, -0.25)}, MALA: {0.574, math.Pow(dim, -1.0/6)},
 		Metropolis: {0.234 + 0.206/dim, 2.38 / math.Sqrt(dim)}, Gibbs: {0.44, 2.38},
 	}[o.Sampler]
 	o.Acceptance, o.Step, o.Metric = cmp.Or(o.Acceptance, usual.acceptance), cmp.Or(o.Step, usual.step), cmp.Or(o.Metric, Auto)

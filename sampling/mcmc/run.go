@@ -32,6 +32,8 @@ type Result struct {
 	Metric      Metric // Diagonal or Dense
 	Step        float64
 	Evaluations int64 // of the density, warm-up included
+	// Stranded is the number of chains that warm-up moved to join the others, from where the density was negligible.
+	Stranded int
 }
 
 // run is the chains, between the jobs that move them.
@@ -48,7 +50,7 @@ type run struct {
 	programs   map[variant]*lanes.Program
 	states     []float64 // [chain][word]
 	rows       []float64
-	iterations int
+	iterations, stranded int
 }
 
 // Run warms the chains up, and draws. Chains that do not converge are no error, and get warnings.
@@ -82,7 +84,7 @@ func Run(ctx context.Context, device lanes.Runner, m Model, o Options) (*Result,
 	if err != nil {
 		return nil, err
 	}
-	result.Metric, result.Step = r.metric.kind(), r.state(0)[stepWord]
+	result.Metric, result.Step, result.Stranded = r.metric.kind(), r.state(0)[stepWord], r.stranded
 	for i := range o.Chains {
 		result.Evaluations += int64(r.state(i)[clockWord])
 	}

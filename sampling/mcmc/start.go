@@ -69,7 +69,7 @@ func (r *run) start(ctx context.Context) error {
 	for i := range r.Chains {
 		switch s := r.state(i); {
 		case s[densityWord] > impossible:
-			s[clockWord], s[stepWord], s[lengthWord] = 0, r.Step, math.Exp(r.chees.logLength)
+			s[clockWord], s[stepWord], s[lengthWord], s[mostWord] = 0, r.Step, 1, r.mostSteps(MaxDepth)
 		case len(r.Start) > 0:
 			return fmt.Errorf("chain %d cannot start: %s is not finite at the point given", i+1, what)
 		default:

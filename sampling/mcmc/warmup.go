@@ -4,9 +4,6 @@ import (
 	"context"
 	"math"
 	"slices"
-
-	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/stat"
 )
 
 // windows returns the lengths of the stretches of warm-up. The metric is learnt again after
@@ -32,10 +29,20 @@ func (r *run) warmUp(ctx context.Context) error {
 	}
 	windows := r.windows()
 	for i, n := range windows {
+		// Long trajectories are wasted until the metric fits.
+		const firstDepth = 4
+		if r.share(mostWord, r.mostSteps(firstDepth+i)); i >= len(windows)-2 {
+			r.share(mostWord, r.mostSteps(MaxDepth))
+		}
+		// The usual gain finds the scale fast, but swings so far that its average misses the aim.
+		gain, boldness := 20.0, math.Ln2
+		if i > 0 && i == len(windows)-1 {
+			gain, boldness = 4, 0
+		}
 		for chain := range r.Chains {
 			s := r.state(chain)
 			s[tunedWord], s[shortfallWord], s[averageWord] = 0, 0, math.Log(s[stepWord])
-			s[anchorWord] = s[averageWord] + math.Ln2
+			s[anchorWord], s[gainWord] = s[averageWord]+boldness, gain
 		}
 		seen, err := r.window(ctx, n, i < len(windows)-1)
 		if err != nil {
@@ -47,11 +54,16 @@ func (r *run) warmUp(ctx context.Context) error {
 		if seen != nil {
 			r.remeasure(r.learn(seen))
 		}
+		if early := r.Warmup / 6; seen != nil && len(r.Start) == 0 && r.iterations >= early && r.iterations-n < early {
+			r.rescue()
+		}
 	}
 	r.share(stepWord, r.median(stepWord))
 	r.share(lengthWord, r.chees.settled())
 	return nil
 }
+
+func (r *run) mostSteps(depth int) float64 { return math.Exp2(float64(min(depth, r.MaxDepth))) - 1 }
 
 // window runs n iterations. To learn from, it returns some draws of some chains: for each, rows of a point and its gradient.
 func (r *run) window(ctx context.Context, n int, learn bool) (seen [][]float64, err error) {
@@ -79,6 +91,24 @@ func (r *run) window(ctx context.Context, n int, learn bool) (seen [][]float64, 
 		return nil
 	})
 	return seen, err
+}
+
+// rescue gives a chain that its random start has led to a worthless peak the state of another.
+// To hold any mass, a mode this low would have to be 20,000 times as wide in every direction.
+func (r *run) rescue() {
+	densities := r.column(densityWord)
+	floor := slices.Sorted(slices.Values(densities))[r.Chains/2] - 30 - 10*float64(r.dim)
+	donor := -1
+	for chain, density := range densities {
+		if density >= floor {
+			continue
+		}
+		for donor++; densities[donor] < floor; {
+			donor++
+		}
+		copy(r.state(chain)[densityWord:], r.state(donor)[densityWord:])
+		r.stranded++
+	}
 }
 
 // remeasure moves the chains to the coordinates of a new metric.
@@ -111,54 +141,3 @@ func (r *run) share(word int, value float64) {
 	}
 }
 
-// cheesPeriod is the iterations between two changes of HMC's length.
-const cheesPeriod = 4
-
-// chees climbs the log of HMC's longest trajectory by RMSProp, to maximise the change in the
-// estimator of the expected square.
-type chees struct {
-	centre, whitened  []float64
-	logLength, square float64 // square is the mean of that of the slope
-	history           []float64
-}
-
-func newChees(dim int) chees { return chees{centre: make([]float64, dim), whitened: make([]float64, dim)} }
-
-// aimChees moves the centre toward the mean of the chains, as far as their number makes that sure.
-func (r *run) aimChees() {
-	c, mean := &r.chees, make([]float64, r.dim)
-	for chain := range r.Chains {
-		floats.AddScaled(mean, 1/float64(r.Chains), r.point(chain))
-	}
-	r.metric.unwhiten(mean)
-	rate := min(max(float64(r.Chains)/32, 1/float64(len(c.history)+1), 0.1), 1)
-	floats.Scale(1-rate, c.centre)
-	floats.AddScaled(c.centre, rate, mean)
-	copy(c.whitened, c.centre)
-	r.metric.whiten(c.whitened)
-}
-
-func (r *run) climbChees() {
-	const rate, memory = 0.1, 0.8
-	c := &r.chees
-	if slope := floats.Sum(r.column(slopeWord)) / floats.Sum(r.column(slopeWeightWord)); slope*slope > 0 && slope*slope < math.Inf(1) {
-		// A wild slope from far out must not stall the climb for long.
-		c.square = min(memory*c.square, 25*slope*slope) + (1-memory)*slope*slope
-		c.logLength += rate * slope / math.Sqrt(c.square)
-	}
-	step := math.Log(r.median(stepWord))
-	c.logLength = min(max(c.logLength, min(step, 0)), step+float64(r.MaxDepth)*math.Ln2)
-	c.history = append(c.history, c.logLength)
-	r.share(lengthWord, math.Exp(c.logLength))
-	r.share(slopeWord, 0)
-	r.share(slopeWeightWord, 0)
-	r.aimChees()
-}
-
-// settled returns the length to keep: the average of the last third.
-func (c *chees) settled() float64 {
-	if len(c.history) == 0 {
-		return 1
-	}
-	return math.Exp(stat.Mean(c.history[len(c.history)*2/3:], nil))
-}

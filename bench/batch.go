@@ -1,0 +1,69 @@
+package bench
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"math/rand/v2"
+
+	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/internal/philox"
+	"github.com/mote/mote/kernels"
+	"github.com/mote/mote/sampling/qmc"
+	"github.com/mote/mote/ssm/hmm"
+	"github.com/mote/mote/ssm/kalman"
+)
+
+// Each of these prepares its model and data, and returns the call to time, which allocates its results.
+var batchWorkloads = map[string]struct {
+	batch, length, size, largest int
+	stores                       bool // its data and its result each hold at most batch × length × size numbers
+	prepare                      func(*batchJob, context.Context) (func() error, error)
+}{
+	"hmm_smooth":         {1024, 1000, 16, hmm.MaxStates, true, (*batchJob).hmmSmooth},
+	"hmm_viterbi":        {1024, 1000, 16, hmm.MaxStates, true, (*batchJob).hmmViterbi},
+	"hmm_fit":            {1024, 1000, 16, hmm.MaxStates, true, (*batchJob).hmmFit},
+	"kalman":             {1024, 1000, 4, kalman.MaxSize, true, (*batchJob).kalmanFilter},
+	"metropolis":         {1024, 2000, 10, math.MaxInt, false, (*batchJob).metropolis},
+	"nuts":               {4, 1000, 0, 0, false, (*batchJob).nuts},
+	"nuts_eight_schools": {4, 1000, 0, 0, false, (*batchJob).eightSchools},
+	"nuts_kidiq":         {4, 1000, 0, 0, false, (*batchJob).kidiq},
+	"diagnose":           {10_000, 1000, 10, math.MaxInt, true, (*batchJob).diagnose},
+	"sobol":              {1, 1 << 20, 32, qmc.MaxDim, true, (*batchJob).sobol},
+}
+
+type batchJob struct {
+	Options
+	device    kernels.Device
+	random    *rand.Rand
+	effective []float64 // draws, of each call of NUTS
+}
+
+func runBatch(ctx context.Context, device kernels.Device, name string, o Options) (Result, error) {
+	workload := batchWorkloads[name]
+	o.Batch, o.Length, o.Size = cmp.Or(o.Batch, workload.batch), cmp.Or(o.Length, workload.length), cmp.Or(o.Size, workload.size)
+	j := &batchJob{Options: o, device: device, random: philox.Stream{Seed: o.Seed, Purpose: philox.Testing}.Rand()}
+	if workload.largest > 0 && o.Size > workload.largest {
+		return Result{}, fmt.Errorf("%s takes a size of at most %d, not %d", name, workload.largest, o.Size)
+	}
+	bytes := min(16*float64(o.Batch)*float64(o.Length)*float64(o.Size), 1<<62)
+	if err := memory.Check("the workload "+name, int64(bytes)); err != nil && workload.stores {
+		return Result{}, err
+	}
+	call, err := workload.prepare(j, ctx)
+	if err != nil {
+		return Result{}, err
+	}
+	var t timer
+	for t.lap(1) == nil {
+		if err := call(); err != nil {
+			return Result{}, err
+		}
+	}
+	r := Result{Workload: name, Device: device.String(), Seconds: t.median(), Batch: j.Batch, Length: j.Length, Size: j.Size}
+	if j.effective != nil {
+		r.ESSPerSecond = median(j.effective) / r.Seconds
+	}
+	return r, nil
+}

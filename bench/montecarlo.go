@@ -1,0 +1,132 @@
+package bench
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"path/filepath"
+
+	"gorgonia.org/tensor"
+
+	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/examples"
+	"github.com/mote/mote/sampling/diagnose"
+	"github.com/mote/mote/sampling/formula"
+	"github.com/mote/mote/sampling/mcmc"
+	"github.com/mote/mote/sampling/qmc"
+)
+
+// These do the same work as montecarlo_peers.py. A run of MCMC also compiles its programs
+// and makes its diagnostics, which the peers' times leave out.
+
+const funnel = `
+param v
+param x[n]
+v ~ normal(0, 3)
+x ~ normal(0, exp(v / 2))`
+
+// metropolis is a plain random walk on Neal's funnel, which keeps only the final states.
+func (j *batchJob) metropolis(ctx context.Context) (func() error, error) {
+	f, err := formula.Parse("the funnel", funnel)
+	if err != nil {
+		return nil, err
+	}
+	model, err := f.Bind(datasets.Variables{"n": {Values: []float64{float64(j.Size - 1)}}})
+	return func() error {
+		_, err := mcmc.Run(ctx, j.device, model, mcmc.Options{
+			Sampler: mcmc.Metropolis, Chains: j.Batch, Warmup: mcmc.NoWarmup, Draws: 1, Thin: j.Length,
+			Step: 0.3, Start: [][]float64{make([]float64, j.Size)}, Seed: j.Seed,
+		})
+		return err
+	}, err
+}
+
+func (j *batchJob) eightSchools(ctx context.Context) (func() error, error) {
+	data := datasets.Variables{ // Rubin (1981)
+		"J":     {Values: []float64{8}},
+		"y":     {Shape: []int{8}, Values: []float64{28, 8, -3, 7, -1, 1, 18, 12}},
+		"sigma": {Shape: []int{8}, Values: []float64{15, 10, 16, 11, 9, 11, 10, 18}},
+	}
+	f, err := formula.Parse("eight schools", examples.EightSchools)
+	if err != nil {
+		return nil, err
+	}
+	return j.nutsOn(ctx, f, data)
+}
+
+func (j *batchJob) kidiq(ctx context.Context) (func() error, error) {
+	if j.Data == "" {
+		return nil, errors.New("nuts_kidiq needs posteriordb's kidiq.json as its data")
+	}
+	f, err := formula.Parse("kidiq", examples.Kidiq)
+	if err != nil {
+		return nil, err
+	}
+	return j.nutsOn(ctx, f, nil)
+}
+
+func (j *batchJob) nuts(ctx context.Context) (func() error, error) {
+	if filepath.Ext(j.Model) != ".mote" {
+		return nil, errors.New("nuts needs a .mote formula as its model")
+	}
+	f, err := formula.Load(j.Model)
+	if err != nil {
+		return nil, err
+	}
+	return j.nutsOn(ctx, f, nil)
+}
+
+// nutsOn takes a new seed for each call, since the effective sample size varies.
+func (j *batchJob) nutsOn(ctx context.Context, f *formula.Formula, data datasets.Variables) (call func() error, err error) {
+	if data == nil && j.Data != "" {
+		if data, err = datasets.ReadVariables(ctx, j.Data, f.Needs()); err != nil {
+			return nil, err
+		}
+	}
+	model, err := f.Bind(data)
+	if err != nil {
+		return nil, err
+	}
+	j.Size = model.Dim()
+	return func() error {
+		r, err := mcmc.Run(ctx, j.device, model, mcmc.Options{Chains: j.Batch, Warmup: j.Length, Draws: j.Length, Seed: j.Seed + uint64(len(j.effective))})
+		if err != nil {
+			return err
+		}
+		least := math.Inf(1)
+		for _, s := range r.Parameters[:j.Size] {
+			least = min(least, s.SD*s.SD/(s.MCSE*s.MCSE)) // of the mean, as NumPyro's is
+		}
+		if j.effective = append(j.effective, least); math.IsNaN(least) {
+			return fmt.Errorf("the run has no effective sample size: %v", r.Warnings)
+		}
+		return nil
+	}, nil
+}
+
+// diagnose summarises chains that are AR(1) with the coefficient 0.5.
+func (j *batchJob) diagnose(ctx context.Context) (func() error, error) {
+	values := make([]float64, j.Batch*j.Length*j.Size)
+	for i := range values {
+		if values[i] = j.random.NormFloat64(); i/j.Size%j.Length > 0 {
+			values[i] = 0.5*values[i-j.Size] + math.Sqrt(0.75)*values[i]
+		}
+	}
+	draws := tensor.New(tensor.WithShape(j.Batch, j.Length, j.Size), tensor.WithBacking(values))
+	return func() error {
+		_, err := diagnose.Summarise(ctx, make([]string, j.Size), draws)
+		return err
+	}, nil
+}
+
+func (j *batchJob) sobol(ctx context.Context) (func() error, error) {
+	return func() error {
+		for seed := range uint64(j.Batch) {
+			if _, err := (qmc.Sobol{Dim: j.Size, Seed: j.Seed + seed}).Points(ctx, j.device, 0, j.Length); err != nil {
+				return err
+			}
+		}
+		return nil
+	}, nil
+}

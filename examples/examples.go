@@ -1,0 +1,12 @@
+// Package examples gives the benchmarks the formulas in this folder that they time.
+package examples
+
+import _ "embed" // for the files below
+
+// Two of posteriordb's models.
+var (
+	//go:embed eight_schools.mote
+	EightSchools string
+	//go:embed kidiq.mote
+	Kidiq string
+)
