@@ -11,6 +11,7 @@ import statistics
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -64,7 +65,7 @@ def with_hmmlearn(method: str) -> Callable[[Problem], Call]:
     return prepare
 
 
-def double_jax() -> Any:
+def double_jax() -> ModuleType:
     import jax
 
     jax.config.update("jax_enable_x64", True)

@@ -123,7 +123,7 @@ class Session:
 
     def chains_agree(self) -> str:
         """Eight chains or more, like an integral, get the same bits on any device."""
-        mcmc = ["mcmc", SCHOOLS, "--data", SCHOOLS_DATA, "--chains", 64, "--warmup", 150, "--draws", 50, "--sampler"]
+        mcmc = ["mcmc", SCHOOLS, "--data", SCHOOLS_DATA, "--chains=64", "--warmup=150", "--draws=50", "--sampler"]
         commands = [[*mcmc, sampler] for sampler in ("nuts", "hmc", "mala", "metropolis", "gibbs")]
         for command in [*commands, ["integrate", "exp(-x * y)", "--over", "x=0:1", "--over", "y ~ gamma(2, 3)"]]:
             want, got = (json.loads(self.mote(*command, "--json", device=d)) for d in ("cpu", self.device))

@@ -54,8 +54,11 @@ func (r *run) warmUp(ctx context.Context) error {
 		if seen != nil {
 			r.remeasure(r.learn(seen))
 		}
-		if early := r.Warmup / 6; seen != nil && len(r.Start) == 0 && r.iterations >= early && r.iterations-n < early {
-			r.rescue()
+		if early := r.Warmup / 6; seen != nil && r.iterations-n < early {
+			r.chees.logLength = min(r.chees.logLength, 0) // a length that suited a rough metric is a false peak
+			if len(r.Start) == 0 && r.iterations >= early {
+				r.rescue()
+			}
 		}
 	}
 	r.share(stepWord, r.median(stepWord))

@@ -5,10 +5,12 @@ package cuda
 import (
 	"context"
 	"fmt"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 
 	"golang.org/x/sync/errgroup"
@@ -18,6 +20,9 @@ import (
 	"github.com/mote/mote/kernels/cuda/internal/driver"
 	"github.com/mote/mote/kernels/cuda/internal/source"
 	"github.com/mote/mote/kernels/lanes"
+	"github.com/mote/mote/sampling/formula"
+	"github.com/mote/mote/sampling/mcmc"
+	"github.com/mote/mote/sampling/qmc"
 	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/hmm"
 	"github.com/mote/mote/ssm/kalman"
@@ -52,9 +57,38 @@ func seriesResults(ctx context.Context, device lanes.Runner) map[string][]float6
 	return results
 }
 
-func TestSeriesGiveTheBitsOfTheCPU(t *testing.T) {
-	want := seriesResults(t.Context(), must(cpu.New(cpu.Options{})))
-	for name, got := range seriesResults(t.Context(), open(t, Options{})) {
+// samplingResults runs each sampler on a model with a bound and an index.
+func samplingResults(ctx context.Context, device lanes.Runner) map[string][]float64 {
+	f := must(formula.Load("../../examples/regression.mote"))
+	model := must(f.Bind(must(datasets.ReadVariables(ctx, "../../examples/regression.csv", f.Needs()))))
+	results := map[string][]float64{}
+	for _, sampler := range []mcmc.Sampler{mcmc.NUTS, mcmc.HMC, mcmc.MALA, mcmc.Metropolis, mcmc.Gibbs} {
+		options := mcmc.Options{Sampler: sampler, Chains: 35, Warmup: mcmc.NoWarmup, Step: 0.01, Draws: 5, MaxDepth: 5}
+		if sampler == mcmc.NUTS {
+			options.Warmup, options.Metric = 25, mcmc.Dense
+		}
+		results[string(sampler)] = must(mcmc.Run(ctx, device, model, options)).Draws.Float64s()
+	}
+	results["Sobol"] = must(qmc.Sobol{Dim: 5}.Points(ctx, device, 3, 1000)).Float64s()
+	return results
+}
+
+func laneResults(ctx context.Context, device lanes.Runner) map[string][]float64 {
+	results := seriesResults(ctx, device)
+	maps.Copy(results, samplingResults(ctx, device))
+	return results
+}
+
+func TestAGoFunctionIsRefused(t *testing.T) {
+	model := mcmc.Func([]string{"x"}, func(x []float64) float64 { return -x[0] * x[0] }, nil)
+	if _, err := mcmc.Run(t.Context(), open(t, Options{}), model, mcmc.Options{}); err == nil || !strings.Contains(err.Error(), "Go function") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestLaneProgramsGiveTheBitsOfTheCPU(t *testing.T) {
+	want := laneResults(t.Context(), must(cpu.New(cpu.Options{})))
+	for name, got := range laneResults(t.Context(), open(t, Options{})) {
 		if len(got) == 0 || !slices.Equal(got, want[name]) {
 			t.Errorf("%s differs from the CPU's, or holds NaN", name)
 		}
@@ -74,13 +108,13 @@ func (r sourceRecorder) RunLanes(ctx context.Context, job lanes.Job) error {
 	return r.Runner.RunLanes(ctx, job)
 }
 
-func TestSeriesCompileWithNVRTC(t *testing.T) {
+func TestLaneProgramsCompileWithNVRTC(t *testing.T) {
 	path := os.Getenv("MOTE_REAL_NVRTC")
 	if path == "" {
 		t.Skip("MOTE_REAL_NVRTC names no library")
 	}
 	nvrtc, recorder := must(driver.OpenNVRTC(path)), sourceRecorder{must(cpu.New(cpu.Options{})), map[string]bool{}}
-	if seriesResults(t.Context(), recorder); len(recorder.sources) < 10 {
+	if laneResults(t.Context(), recorder); len(recorder.sources) < 10 {
 		t.Fatalf("only %d programs ran", len(recorder.sources))
 	}
 	var group errgroup.Group
