@@ -156,6 +156,9 @@ func (c *mcmcCommand) Run(ctx context.Context, g *globals) error {
 	if err != nil {
 		return err
 	}
+	if result.Stranded > 0 {
+		g.note("Warm-up moved %s from where the density is negligible, to join the others.", plural(result.Stranded, "chain"))
+	}
 	if err := c.report(g, result, shown); err != nil || recorder == nil {
 		return err
 	}

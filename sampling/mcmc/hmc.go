@@ -41,6 +41,15 @@ func (c *chain) leapfrog(p particle) (density, energy lanes.Value) {
 	return density, c.energy(density, p)
 }
 
+// gain returns the fall in energy. Far out, the rounding of a huge energy would look like
+// the error of too long a step, so warm-up forgives that much.
+func (c *chain) gain(before, after lanes.Value) lanes.Value {
+	if !c.warming {
+		return c.Sub(before, after)
+	}
+	return c.MulAdd(c.Abs(before), c.Const(1e-14), c.Sub(before, after))
+}
+
 // diverged is 1 where the gain in log-probability is far too low, or NaN.
 func (c *chain) diverged(gain lanes.Value) lanes.Value {
 	return c.Select(less(c.Const(-divergence), gain), c.Const(0), c.Const(1))
@@ -67,7 +76,7 @@ func (c *chain) hamiltonian() {
 		steps.set(c.Min(c.Add(c.Floor(c.Div(time, c.get(stepWord))), c.Const(1)), most))
 	})
 	density, energy := c.leapfrog(p)
-	count, divergent := c.Add(taken.get(), c.Const(1)), c.diverged(c.Sub(start.get(), energy))
+	count, divergent := c.Add(taken.get(), c.Const(1)), c.diverged(c.gain(start.get(), energy))
 	done := less(c.Const(0), c.Add(divergent, c.flag(equal(count, steps.get()))))
 	taken.set(c.Select(done, c.Const(0), count))
 	acceptance, kept := c.scalar(), c.scalar()
@@ -86,16 +95,20 @@ func (c *chain) hamiltonian() {
 
 // land accepts or rejects the end of a trajectory.
 func (c *chain) land(p particle, density, before, after lanes.Value) transition {
-	t := c.plain(c.Min(c.odds(c.Sub(before, after)), c.Const(1)))
+	t := c.plain(c.Min(c.odds(c.gain(before, after)), c.Const(1)))
 	accepted := less(c.random.Uniform(), t.acceptance)
 	c.moveIf(accepted, density, p.point, p.gradient)
 	t.energy = c.Select(accepted, after, before)
 	return t
 }
 
-// cheesSlope returns how the squared change in the squared distance from the centre grows with the log of the time.
+// cheesSlope returns how the squared change in the squared distance from the centre grows
+// with the log of the time. That levels off, so without a toll the noise of few chains
+// would let the length drift up.
 func (c *chain) cheesSlope(p particle, time lanes.Value) lanes.Value {
+	const toll = 0.2 // the criterion is over the time to this power
 	centre := c.Param(1, c.dim, func(int) []float64 { return c.chees.whitened })
 	from, to := c.combine(c.point, c.Const(-1), centre), c.combine(p.point, c.Const(-1), centre)
-	return c.Mul(c.Mul(time, c.Sub(c.dot(to, to), c.dot(from, from))), c.dot(to, p.momentum))
+	change := c.Sub(c.dot(to, to), c.dot(from, from))
+	return c.Mul(change, c.MulSub(change, c.Const(toll/4), c.Mul(time, c.dot(to, p.momentum))))
 }

@@ -169,6 +169,21 @@ func TestWarmupLearnsScalesAndCorrelations(t *testing.T) {
 	}
 }
 
+func TestWarmupFindsAScaleFarFromTheStart(t *testing.T) {
+	for _, scale := range []float64{1e-14, 1e-10, 1e12} {
+		for _, dim := range []int{2, 300} {
+			m := Program{names(dim), func(t *lanes.Total, x lanes.Array) {
+				t.Term(halfSquare(t.Builder, t.MulAdd(x.Get(first), t.Const(1/scale), t.Const(-10))))
+				standardNormal(dim-1).LogDensity(t, part(x, 1, dim-1))
+			}}
+			r := sample(t, m, Options{})
+			if checkMeans(t, r.Parameters, 10*scale, 0); len(r.Warnings) > 0 {
+				t.Errorf("scale %v, %d dimensions: %q", scale, dim, r.Warnings)
+			}
+		}
+	}
+}
+
 func TestChEESLearnsTheLengthOfTheWidestDirection(t *testing.T) {
 	m, _ := correlated(30, 0.95) // with a diagonal metric, the widest direction is some 20 times the narrowest
 	hmc, mala := sample(t, m, Options{Sampler: HMC, Metric: Diagonal, Chains: 64}), sample(t, m, Options{Sampler: MALA, Metric: Diagonal, Chains: 64})

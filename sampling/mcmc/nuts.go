@@ -73,7 +73,7 @@ func (t *tree) backwards(momentum lanes.Array) lanes.Array {
 // addLeaf takes a step, which becomes the branch's draw in proportion to its weight. It returns 1 for a divergence.
 func (t *tree) addLeaf() lanes.Value {
 	density, energy := t.leapfrog(t.end)
-	gain := t.Sub(t.startEnergy.get(), energy)
+	gain := t.gain(t.startEnergy.get(), energy)
 	weight := t.odds(gain)
 	for s, more := range []lanes.Value{weight, t.Min(weight, t.Const(1)), t.Const(1), t.Const(1)} {
 		sum := []scalar{t.branchWeight, t.chances, t.leaves, t.steps}[s]

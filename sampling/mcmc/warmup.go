@@ -37,7 +37,7 @@ func (r *run) warmUp(ctx context.Context) error {
 		// The usual gain finds the scale fast, but swings so far that its average misses the aim.
 		gain, boldness := 20.0, math.Ln2
 		if i > 0 && i == len(windows)-1 {
-			gain, boldness = 4, 0
+			gain, boldness = 2, 0
 		}
 		for chain := range r.Chains {
 			s := r.state(chain)
