@@ -80,7 +80,10 @@ func columnVariables(ctx context.Context, text string, wanted []string) ([]strin
 		}
 	}
 	// The numbers take one pass. If that fails, a pass for each column shows which are at fault.
-	numbers, _ := textTable(ctx, text, TableOptions{Columns: numeric, flat: true})
+	var numbers *Table
+	if numeric != nil {
+		numbers, _ = textTable(ctx, text, TableOptions{Columns: numeric, flat: true})
+	}
 	return names, func(name string) (v Variable, err error) {
 		t, column := numbers, slices.Index(numeric, name)
 		if t == nil || column < 0 {

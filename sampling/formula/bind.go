@@ -26,6 +26,11 @@ func newBinder(f *faults, data datasets.Variables) binder {
 	return binder{graph: graph{faults: f, room: room}, data: data, values: map[string]*term{}, undefined: "define it, or give it as data"}
 }
 
+func (c *binder) hasData(name string) bool {
+	_, ok := c.data[name]
+	return ok
+}
+
 // argument is a term, with the expression that made it.
 type argument struct {
 	*term

@@ -92,7 +92,7 @@ func parseAlone(text string, data datasets.Variables, check func(*resolver, *nod
 	check(newResolver(f), n)
 	c := newBinder(f, data)
 	c.undefined = "write a number"
-	if _, ok := data["e"]; !ok {
+	if !c.hasData("e") {
 		c.values["e"] = number(math.E)
 	}
 	return &c, n

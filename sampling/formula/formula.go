@@ -44,8 +44,8 @@ func readStart(path string, bytes int64) ([]byte, error) {
 // Parse reads a formula. The name is for messages. A mistake is an [*Error].
 func Parse(name, text string) (*Formula, error) {
 	f, problems := &Formula{name: name}, &faults{name: name}
-	s, r := syntax{faults: problems}, newResolver(problems)
-	s.defined = r.defined
+	r := newResolver(problems)
+	s := syntax{faults: problems, names: r}
 	for _, tokens := range scan(problems, text) {
 		for _, statement := range s.statements(tokens) {
 			if problems.err != nil {

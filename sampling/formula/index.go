@@ -56,7 +56,7 @@ func (c *binder) axis(n *node, base argument, length int) ([]int, shape) {
 	if bad >= 0 {
 		advice := "check the size of " + base.from.label()
 		if x := index.values[bad]; x < 1 || x != math.Floor(x) {
-			advice = "indices are whole numbers that start at 1"
+			advice = "indices are whole numbers that start at 1, and factor(x) numbers groups so"
 		}
 		c.refuse(index, "%s, but this index of %s runs from 1 to %d; %s", index.describe(bad), base.from.label(), length, advice)
 	}

@@ -100,7 +100,7 @@ func (m *modeller) show(a argument) {
 }
 
 func (m *modeller) define(name *node, t *term) {
-	if _, ok := m.data[name.text]; ok {
+	if m.hasData(name.text) {
 		m.warn(name.at, "the data's %s is not used, because this line defines %[1]s", name.text)
 	}
 	m.values[name.text] = t
@@ -133,6 +133,9 @@ func (s sampling) bind(m *modeller) {
 
 func (m *modeller) addDensity(f family, call *node, nodes []*node, how use) {
 	args := m.arguments(nodes, f.takesText)
+	if x := args[0]; !how.normalised && !x.isData() && x.from.kind == callNode && !operations[x.from.text].isOperator {
+		m.warn(x.from.at, "~ adds no Jacobian for %s; to give the result this distribution, make it the parameter and define the other from it", x.from.text)
+	}
 	if m.at = call.at; m.err == nil {
 		m.addSummand(argument{f.logDensity(&m.binder, call, args, how), call})
 	}

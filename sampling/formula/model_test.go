@@ -27,8 +27,9 @@ func TestDensitiesAndGradients(t *testing.T) {
 	g := tabulate(n, func(i int) float64 { return float64(i*i%3 + i%2 + 1) })
 	h := tabulate(n, func(i int) float64 { return float64(i*i%20 + 1) })
 	k := tabulate(n, func(i int) float64 { return float64(i % 4) })
+	gaps := tabulate(400, func(i int) float64 { return float64(i/20 - i%20) })
 	data := datasets.Variables{
-		"x": vector(x...), "y": vector(y...), "s": vector(s...), "g": vector(g...), "h": vector(h...), "k": vector(k...),
+		"D": matrix(20, gaps...), "x": vector(x...), "y": vector(y...), "s": vector(s...), "g": vector(g...), "h": vector(h...), "k": vector(k...),
 		"W": matrix(n, wide...), "X": matrix(n, narrow...), "N": scalar(n), "two": vector(2), "S": matrix(2, 2, 0.5, 0.5, 1),
 	}
 	exp, log := math.Exp, math.Log
@@ -94,6 +95,17 @@ func TestDensitiesAndGradients(t *testing.T) {
 			product := floats.Prod(tabulate(n, func(i int) float64 { return 1 + u[i]/4 }))
 			return floats.Max(u) - 2*floats.Min(u) + product + stat.StdDev(u, nil) + floats.LogSumExp(floats.ScaleTo(make([]float64, n), 3, u)) +
 				exp(u[1]-floats.LogSumExp(u)) + total(n, func(i int) float64 { return max(u[i], x[i]) })
+		},
+		"param z[N]; y ~ normal(cumulative_sum(z), 1); z[:2] ~ multi_normal(0, S + diag_matrix(exp(z[3:4])))": func(u []float64) float64 {
+			return fit(func(i int) float64 { return floats.Sum(u[:i+1]) }) + multiNormal(u[:2], []float64{0, 0}, 2+exp(u[2]), 0.5, 0.5, 1+exp(u[3]))
+		},
+		"param z[20]; C = exp(-abs(D)); W ~ multi_normal(sin(z + exp(z)), C); z ~ multi_normal(1, C + diag_matrix(z^2))": func(u []float64) float64 {
+			mean, c := tabulate(20, func(j int) float64 { return math.Sin(u[j] + exp(u[j])) }), tabulate(400, func(i int) float64 { return exp(-math.Abs(gaps[i])) })
+			sum := total(n, func(i int) float64 { return multiNormal(wide[20*i:][:20], mean, c...) })
+			for j := range 20 {
+				c[21*j] += u[j] * u[j]
+			}
+			return sum + multiNormal(u, slices.Repeat([]float64{1}, 20), c...)
 		},
 		// The branches that are not taken have no finite derivative.
 		"param a, z[N]; r = sqrt(z); target += z > 0 ? r : x > 0 ? a * log(x) : a; target += a < 0 ? sqrt(-a) : 0": func(u []float64) float64 {

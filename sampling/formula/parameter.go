@@ -51,6 +51,9 @@ func (m *modeller) bound(n *node, of argument, side int) *term {
 	if n == nil {
 		return nil
 	}
+	if m.hasData(of.from.text) && n.kind == nameNode && m.values[n.text] == nil && !m.hasData(n.text) && constants[n.text] == 0 {
+		return m.refuse(of, "this declares %s, which is data, with the bound %s; to declare %[2]s, write it first", of.from.text, n.text)
+	}
 	a := m.numeric(n)
 	if a.size() > 1 && !slices.Equal(a.shape, of.shape) {
 		return m.refuse(a, "%s is %v, but its bound is %v; give one number, or one for each element", of.from.text, of.shape, a.shape)

@@ -21,6 +21,8 @@ func newResolver(f *faults) *resolver {
 	return &resolver{f, map[string]*node{}, map[string]*node{}, map[string]bool{}, []string{}}
 }
 
+func (r *resolver) isNew(name string) bool { return r.defined[name] == nil && r.outside[name] == nil }
+
 func (r *resolver) use(expression *node) {
 	expression.walk(func(n *node) {
 		switch {

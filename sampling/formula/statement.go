@@ -106,7 +106,7 @@ func (s *syntax) declaration(keyword token, tokens []token) (d declaration) {
 	}
 	// Of two sides, the parameter is the left one if it can be.
 	place := len(sides) / 2
-	if name, _ := declared(sides[0]); len(sides) == 2 && name != nil && s.defined[name.text] == nil {
+	if name, _ := declared(sides[0]); len(sides) == 2 && name != nil && s.names.isNew(name.text) {
 		place = 0
 	}
 	if d.name, d.size = declared(sides[place]); d.name == nil {

@@ -62,9 +62,9 @@ func (n *node) label() string {
 // its language that formulas lack cannot be reached, and a location leads back to its token.
 type syntax struct {
 	*faults
-	tokens  []token // of the expression in hand
-	nodes   int
-	defined map[string]*node // by the statements so far
+	tokens []token // of the expression in hand
+	nodes  int
+	names  *resolver // of the statements so far
 }
 
 const cellWidth = 8
