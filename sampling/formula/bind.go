@@ -140,6 +140,10 @@ func (c *binder) adviceOnName(name string) string {
 	advice := c.undefined
 	if _, ok := functionNamed(name); ok {
 		advice = "to call the function, write " + name + "(…)"
+	} else if len(c.data) > 0 && (name == "N" || name == "n") {
+		advice = "for the length of the data, write size(y)"
+	} else if len(c.data) > 0 && name == "i" {
+		advice = "there are no loops, so write y for y[i]"
 	}
 	if len(c.data) > 0 {
 		advice += "; the data has " + listed(keys(c.data))

@@ -91,6 +91,8 @@ var mistakes = map[string]string{
 	"y ~ normal(a, wieght)": "column 15: wieght is not defined; did you mean weight?",
 	"y ~ normal(a, sigma)":  "the data has J, X, counts",
 	"y ~ normal(a, weight)": "weight cannot be read",
+	"param z[N]":            "write size(y)",
+	"y[i] ~ normal(a, 1)":   "no loops",
 	"gap ~ normal(a, 1)":    "gap[2] is missing",
 	"none ~ normal(a, 1)":   "none is empty",
 	"cube ~ normal(a, 1)":   "3 axes",

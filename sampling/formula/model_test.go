@@ -50,7 +50,11 @@ func TestDensitiesAndGradients(t *testing.T) {
 			return math.Sin((p*(2*a+2)-a)*u[2]) + u[0] + log((2*a+2)*p*(1-p))
 		},
 		"param x < z[N] < x + s; target += -z^2": func(u []float64) float64 {
-			return total(n, func(i int) float64 { p := invLogit(u[i]); return log(s[i]*p*(1-p)) - math.Pow(x[i]+s[i]*p, 2) })
+			return total(n, func(i int) float64 {
+				p := invLogit(u[i])
+				z := x[i] + s[i]*p
+				return log(s[i]*p*(1-p)) - z*z
+			})
 		},
 		"param a, b; param t > 0; y ~ normal(a + b * x, t)": func(u []float64) float64 {
 			return u[2] + total(n, func(i int) float64 { return logNormal(y[i], u[0]+u[1]*x[i], exp(u[2])) })
