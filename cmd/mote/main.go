@@ -24,14 +24,15 @@ import (
 type commandLine struct {
 	globals
 
-	Train   trainCommand   `cmd:"" help:"Train a diffusion model."`
-	Sample  sampleCommand  `cmd:"" help:"Draw images from a trained model."`
-	Markov  markovCommand  `cmd:"" help:"Analyse, simulate and fit Markov chains."`
-	HMM     hmmCommand     `cmd:"" name:"hmm" help:"Run and fit hidden Markov models."`
-	Kalman  kalmanCommand  `cmd:"" help:"Filter, smooth, forecast and fit linear Gaussian models."`
-	MCMC    mcmcCommand    `cmd:"" name:"mcmc" help:"Draw from a posterior or density, given as a formula."`
-	Devices devicesCommand `cmd:"" help:"List the devices that mote can use."`
-	Bench   benchCommand   `cmd:"" help:"Time mote's workloads."`
+	Train     trainCommand     `cmd:"" help:"Train a diffusion model."`
+	Sample    sampleCommand    `cmd:"" help:"Draw images from a trained model."`
+	Markov    markovCommand    `cmd:"" help:"Analyse, simulate and fit Markov chains."`
+	HMM       hmmCommand       `cmd:"" name:"hmm" help:"Run and fit hidden Markov models."`
+	Kalman    kalmanCommand    `cmd:"" help:"Filter, smooth, forecast and fit linear Gaussian models."`
+	MCMC      mcmcCommand      `cmd:"" name:"mcmc" help:"Draw from a posterior or density, given as a formula."`
+	Integrate integrateCommand `cmd:"" help:"Estimate an integral or an expectation, with its error."`
+	Devices   devicesCommand   `cmd:"" help:"List the devices that mote can use."`
+	Bench     benchCommand     `cmd:"" help:"Time mote's workloads."`
 }
 
 // globals is the flags of every command, and where its output goes.
@@ -128,7 +129,7 @@ func run(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	command, err := parser.Parse(args)
+	command, err := parser.Parse(shieldMinus(args))
 	if err != nil {
 		return usagef("%w (see mote --help)", err)
 	}

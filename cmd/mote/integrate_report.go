@@ -1,0 +1,187 @@
+package main
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/chart"
+	"github.com/mote/mote/sampling/integrate"
+)
+
+func methodName(r *integrate.Result) string {
+	if r.Allocation == integrate.Neyman {
+		return "stratified (Neyman)"
+	}
+	return string(r.Method)
+}
+
+// report prints a result, or a comparison under the result of the default method, which is the last.
+func (c *integrateCommand) report(g *globals, results []integrate.Comparison) error {
+	last := results[len(results)-1].Result
+	object, text, warnings := c.describe(last), c.summary(last), last.Warnings
+	if len(results) > 1 {
+		var methods []map[string]any
+		for _, r := range results {
+			row := c.describe(r.Result)
+			row["variance_reduction"], row["cost"], row["seconds"] = finite(r.VarianceReduction), finite(r.Cost), r.Elapsed.Seconds()
+			methods = append(methods, row)
+		}
+		warnings = sharedWarnings(results)
+		object["methods"], object["warnings"], text = methods, warnings, comparisonTable(results)
+	}
+	err := g.report(object, text)
+	for _, warning := range warnings {
+		g.note("Warning: %s", warning)
+	}
+	return err
+}
+
+// sharedWarnings gives each warning once, after the methods that it is about.
+func sharedWarnings(results []integrate.Comparison) []string {
+	warnings, methods := []string{}, map[string][]string{}
+	for _, r := range results {
+		for _, warning := range r.Warnings {
+			if methods[warning] = append(methods[warning], methodName(r.Result)); !slices.Contains(warnings, warning) {
+				warnings = append(warnings, warning)
+			}
+		}
+	}
+	for i, warning := range warnings {
+		warnings[i] = strings.Join(methods[warning], ", ") + ": " + warning
+	}
+	return warnings
+}
+
+func (c *integrateCommand) weighs(r *integrate.Result) bool {
+	return r.Method == integrate.Importance || c.LogWeight != "" || c.Method != allMethods && len(c.Proposal) > 0
+}
+
+func (c *integrateCommand) describe(r *integrate.Result) map[string]any {
+	object := map[string]any{
+		"method": r.Method, "estimate": finite(r.Estimate), "standard_error": finite(r.StandardError), "evaluations": r.Evaluations,
+		"interval": numbers([]float64{r.Low, r.High}), "stop": r.Stop, "warnings": append([]string{}, r.Warnings...),
+	}
+	if r.Allocation != "" {
+		object["allocation"] = r.Allocation
+	}
+	if c.weighs(r) {
+		object["effective_sample_size"], object["effective_terms"] = finite(r.EffectiveSampleSize), finite(r.EffectiveTerms)
+	}
+	if !math.IsNaN(r.ParetoK) {
+		object["pareto_k"] = finite(r.ParetoK)
+	}
+	if r.Estimate != 0 && c.LogWeight != "" || r.OutOfRange() {
+		object["log_estimate"], object["relative_error"] = finite(r.LogEstimate), finite(r.RelativeError)
+	}
+	if c.SelfNormalise {
+		object["log_normaliser"] = finite(r.LogNormaliser)
+	}
+	if r.Coefficients != nil {
+		object["coefficients"] = numbers(r.Coefficients)
+	}
+	return object
+}
+
+// toError prints x as far as the second digit of its error.
+func toError(x, standardError float64) string {
+	digits := math.Floor(math.Log10(math.Abs(x))) - math.Floor(math.Log10(standardError)) + 2
+	if standardError == 0 || math.IsNaN(digits) {
+		return fmt.Sprintf("%.15g", x)
+	}
+	return strings.TrimSuffix(fmt.Sprintf("%#.*g", int(min(max(digits, 2), 17)), x), ".")
+}
+
+// aligned lays out cells that end in tabs.
+func aligned(lines []string) string {
+	var text strings.Builder
+	w := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	_, _ = fmt.Fprint(w, strings.Join(lines, "\n"))
+	_ = w.Flush() // a Builder cannot fail
+	return text.String()
+}
+
+func (c *integrateCommand) summary(r *integrate.Result) string {
+	lines := []string{
+		"estimate\t" + toError(r.Estimate, r.StandardError),
+		"standard error\t" + toError(r.StandardError, r.StandardError),
+		"95% interval\t" + toError(r.Low, r.StandardError) + " to " + toError(r.High, r.StandardError),
+	}
+	if r.OutOfRange() {
+		lines = []string{"log |estimate|\t" + toError(r.LogEstimate, r.RelativeError), fmt.Sprintf("relative error\t%.2g", r.RelativeError)}
+	}
+	stop := map[integrate.Stop]string{integrate.ToleranceMet: ", which met the tolerance", integrate.LimitReached: ", the limit"}[r.Stop]
+	lines = append(lines, "evaluations\t"+humanize.Comma(int64(r.Evaluations))+stop, "method\t"+methodName(r))
+	if c.weighs(r) {
+		size := humanize.Commaf(math.Round(r.EffectiveSampleSize))
+		if r.EffectiveTerms != r.EffectiveSampleSize && !c.SelfNormalise {
+			size += " by weight, and " + humanize.Commaf(math.Round(r.EffectiveTerms)) + " by weight times integrand"
+		}
+		lines = append(lines, "effective sample size\t"+size)
+	}
+	if c.weighs(r) && !math.IsNaN(r.ParetoK) {
+		lines = append(lines, fmt.Sprintf("Pareto k\t%.2f", r.ParetoK))
+	}
+	if c.SelfNormalise {
+		lines = append(lines, fmt.Sprintf("log normaliser\t%.9g", r.LogNormaliser))
+	}
+	for i, coefficient := range r.Coefficients {
+		lines = append(lines, fmt.Sprintf("coefficient %d\t%.6g", i+1, coefficient))
+	}
+	return aligned(lines)
+}
+
+func comparisonTable(results []integrate.Comparison) string {
+	times := func(x float64) string {
+		if math.IsNaN(x) { // both errors are zero
+			return "-"
+		}
+		return strings.TrimPrefix(fmt.Sprintf("%.3g", x), "+")
+	}
+	lines := []string{"method\testimate\tstandard error\tevaluations\tvariance reduction\tcost\tefficiency"}
+	for _, r := range results {
+		estimate, standardError := toError(r.Estimate, r.StandardError), toError(r.StandardError, r.StandardError)
+		if r.OutOfRange() {
+			estimate, standardError = "exp("+toError(r.LogEstimate, r.RelativeError)+")", fmt.Sprintf("%.2g of it", r.RelativeError)
+		}
+		lines = append(lines, strings.Join([]string{
+			methodName(r.Result), estimate, standardError, humanize.Comma(int64(r.Evaluations)),
+			times(r.VarianceReduction), times(r.Cost), times(r.VarianceReduction / r.Cost),
+		}, "\t"))
+	}
+	return aligned(lines) + "\n\nVariance and cost are for each evaluation, beside plain. Efficiency is the reduction over the cost."
+}
+
+func (c *integrateCommand) writeStages(g *globals, results []integrate.Comparison) error {
+	if c.Out == "" {
+		return nil
+	}
+	var names textIndex
+	stages := datasets.Result{Name: "stages", Columns: []string{"evaluations", "estimate", "standard_error"}, Shape: []int{3}}
+	for _, r := range results {
+		for _, s := range r.History {
+			names, stages.Values = append(names, methodName(r.Result)), append(stages.Values, float64(s.Evaluations), s.Estimate, s.StandardError)
+		}
+	}
+	return datasets.WriteResults(c.Out, g.stdout, datasets.Layout{Offsets: []int{0, len(names)}, Index: names, IndexName: "method"}, stages)
+}
+
+func (c *integrateCommand) plot(results []integrate.Comparison) error {
+	if c.Plot == "" {
+		return nil
+	}
+	methods := make([]chart.Errors, len(results))
+	for i, r := range results {
+		m := &methods[i]
+		m.Name = methodName(r.Result)
+		for _, s := range r.History {
+			m.Counts, m.Errors = append(m.Counts, float64(s.Evaluations)), append(m.Errors, s.StandardError)
+		}
+	}
+	return chart.Convergence(c.Plot, c.Integrand+" over "+strings.Join(c.Over, ", "), methods)
+}

@@ -1,0 +1,112 @@
+package integrate
+
+import (
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/dustin/go-humanize"
+)
+
+// satisfied reports whether a run to a tolerance may stop, and forecasts when it will.
+//
+// A variance that is low by chance must not end the run. So the run has a least length, which is far
+// greater while the points give cause for doubt, and it stops only at stages that double its length.
+func (r *run) satisfied(result *Result) bool {
+	const fewest, fewestInDoubt = 12_000, 12_000_000
+	over := math.Inf(1) // how many times too wide the interval is
+	for _, ratio := range []float64{result.StandardError / r.Tolerance, result.RelativeError / r.RelativeTolerance} {
+		if result.reach*ratio < over {
+			over = result.reach * ratio
+		}
+	}
+	needed := float64(fewest)
+	switch {
+	case r.terms.constant() && r.program.known:
+		return true
+	case r.terms.size == 0 && r.centre == 0:
+		r.forecast = r.N // nothing says how large the integrand may be elsewhere
+		return false
+	case over <= 1 && len(r.doubts()) > 0:
+		needed = fewestInDoubt
+	}
+	r.forecast = int(min(max(2*over*over*float64(r.done), 2*needed), float64(r.N)))
+	return over <= 1 && (float64(r.done) >= needed || r.done >= r.budget)
+}
+
+// tailed returns the values whose tails the error depends on.
+func (r *run) tailed() []*watch { return r.watches()[:r.outputs()] }
+
+func (r *run) paretoK() float64 {
+	k := math.NaN()
+	for _, w := range r.tailed() {
+		// A stratum's largest terms lie together, so the lanes' largest are not the tail.
+		if shape := w.tail().k; r.Method != Stratified && (shape > k || math.IsNaN(k)) {
+			k = shape
+		}
+	}
+	return k
+}
+
+// tailMatters reports whether one value of a tail moves a mean by a noticeable part of its error.
+func (r *run) tailMatters() bool {
+	const noticeable = 0.05
+	for i, w := range r.tailed() {
+		a := make(mix, i+1)
+		if a[i] = 1; w.tailReach() > noticeable*math.Sqrt(r.design.estimate(r.tally, a).variance) {
+			return true
+		}
+	}
+	return false
+}
+
+// doubts says what in the points shows that the error bar may be wrong.
+func (r *run) doubts() []string {
+	const (
+		nearlyHeavy = 0.45 // the estimate of a shape of 0.5 is below it half the time
+		mend        = "Use more points, or importance sampling with a proposal that covers where the integrand is large."
+		dominate    = "A few points dominate the sum, so the true error may be much larger than the standard error. " + mend
+	)
+	switch k := r.paretoK(); {
+	case r.terms.constant() && r.program.known:
+	case r.terms.size == 0 && r.centre == 0:
+		return []string{"The integrand was zero at every point. If it is not zero everywhere, the points missed it, and the estimate and its error are wrong. " + mend}
+	case r.terms.constant():
+		return []string{"The weighted integrand was the same at every point. If it differs anywhere, the points missed that, and the error is wrong."}
+	case k >= nearlyHeavy && r.tailMatters():
+		return []string{fmt.Sprintf("The terms have a heavy tail (Pareto k = %.2f; from 0.5 their variance is infinite, and near 1 the integral may diverge). %s", k, dominate)}
+	case r.terms.dominated() || r.SelfNormalise && r.weights.dominated():
+		return []string{dominate}
+	}
+	return nil
+}
+
+// judge completes the last reading.
+func (r *run) judge(result *Result) error {
+	if r.SelfNormalise && r.weights.size == 0 {
+		return errors.New("the weight was zero at every point, so there is no average: draw the variables where the log-weight is finite")
+	}
+	watches := r.watches()
+	result.EffectiveSampleSize, result.EffectiveTerms = watches[len(watches)-1].effectiveSize(), r.terms.effectiveSize()
+	result.ParetoK, result.Warnings = r.paretoK(), r.doubts()
+	warn := func(format string, args ...any) {
+		result.Warnings = append(result.Warnings, fmt.Sprintf(format, args...))
+	}
+	if d, ok := r.design.(controlled); ok && len(r.Controls) > 0 {
+		for _, number := range d.astray(r.tally) {
+			warn("The points contradict the integral given for control %d. If that is wrong, so is the estimate.", number)
+		}
+		if _, coefficients := d.regress(r.tally, mix{1}); !r.SelfNormalise {
+			for _, c := range coefficients {
+				result.Coefficients = append(result.Coefficients, timesExp(c, r.terms.logScale))
+			}
+		}
+	}
+	if result.OutOfRange() {
+		warn("The estimate is past the range of a float64. The log of its size is %.12g.", result.LogEstimate)
+	}
+	if result.Stop == LimitReached {
+		warn("The tolerance was not met within the limit of %s evaluations.", humanize.Comma(int64(r.N)))
+	}
+	return nil
+}

@@ -1,0 +1,142 @@
+package integrate
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/mote/mote/internal/philox"
+	"github.com/mote/mote/kernels/lanes"
+)
+
+// fitWarps moves the warps of infinite ranges to where the integrand's mass is, and for automatic
+// importance sampling those of all variables. The pilot points are then dropped, so nothing is biased.
+func (r *run) fitWarps(ctx context.Context) error {
+	const fewestPoints, mostPoints, mostWords, mostRounds = 64, 1 << 15, 1 << 21, 12
+	const fewInfinite, goodShare = 4, 0.25
+	var axes []*axis
+	infinite := 0
+	for _, a := range r.space.axes {
+		if infinite += len(a.warps); a.warps != nil || r.Method == Importance && !r.proposes() {
+			axes = append(axes, a)
+		}
+	}
+	n := min(max(r.planned()/32, fewestPoints), mostPoints, mostWords/r.space.dim) / pilotSteps * pilotSteps
+	if infinite > fewInfinite {
+		n = max(n/2/pilotSteps*pilotSteps, fewestPoints) // there may be two fits
+	}
+	rounds := min(r.planned()/4/n, mostRounds)
+	if infinite <= fewInfinite || rounds < 2 {
+		_, err := r.fit(ctx, axes, n, rounds, false)
+		return err
+	}
+	heavy, err := r.fit(ctx, axes, n, rounds/3, false)
+	if err != nil || heavy > goodShare*float64(n) {
+		return err
+	}
+	var kept [][]warp
+	for _, a := range axes {
+		kept = append(kept, a.warps)
+	}
+	light, err := r.fit(ctx, axes, n, rounds-rounds/3, true)
+	for i := 0; i < len(axes) && heavy > 2*max(light, 4); i++ {
+		axes[i].warps = kept[i]
+	}
+	return err
+}
+
+// fit improves plain warps over some rounds of n points, and returns the effective size of the last.
+func (r *run) fit(ctx context.Context, axes []*axis, n, rounds int, light bool) (effective float64, err error) {
+	for round := 0; len(axes) > 0; round++ {
+		for i := 0; i < len(axes) && effective == 0; i++ {
+			axes[i].search(round%max(rounds, 1), light) // a search that finds nothing ends where it began
+		}
+		if round == rounds {
+			break
+		}
+		p, err := r.pilot(ctx, n)
+		if err != nil {
+			return 0, err
+		}
+		if p.hits > 0 {
+			if effective = p.effectiveSize(); !p.improve(axes) {
+				break
+			}
+		}
+	}
+	return effective, nil
+}
+
+// search sets the warps for a round after some that met only zeros. An infinite
+// range is searched ever wider and ever closer by turns, and a distribution in each tail.
+func (a *axis) search(round int, light bool) {
+	const rare = 1e-8 // events far rarer than this are too near 1 for a float64 to resolve
+	switch {
+	case a.infinite():
+		a.warps = a.plainWarps(math.Pow(32, float64((round+1)/2*(round%2*2-1))), light)
+	case a.Distribution != nil && round%3 > 0:
+		a.warps = slices.Repeat([]warp{{centre: float64(round % 3 % 2), scale: rare, high: 1}}, a.size())
+	default:
+		a.warps = nil
+	}
+}
+
+const pilotSteps = 8
+
+// pilot is some random points.
+type pilot struct {
+	rows    []float64 // each is a warped point, and then the log of its term's size
+	squares []float64 // of the terms, over the largest
+	hits    int       // terms above zero
+}
+
+func (r *run) pilot(ctx context.Context, n int) (*pilot, error) {
+	b, dim := newBuilder(), r.space.dim
+	at := r.space.place(b.Builder, b.newRandom(r.Seed, philox.PilotPoints).Uniforms(dim), nil)
+	value, logSize := r.weighted(b.Builder, at)
+	if !r.SelfNormalise {
+		logSize = b.Add(logSize, b.Log(b.Abs(value)))
+	}
+	row := b.NewArray(1, dim+1)
+	row.View(lanes.I(0), lanes.I(0), 1, dim).Fill(at.warped.At)
+	row.Put(lanes.I(dim), logSize)
+	b.Write(0, row)
+
+	program, count := b.Finish(), n/pilotSteps
+	p := &pilot{rows: make([]float64, n*(dim+1)), squares: make([]float64, n)}
+	starts, states := make([]int, count), slices.Repeat(program.Initial[0], count)
+	for lane := range count {
+		starts[lane] = lane * pilotSteps
+		b.item.of(states[lane*len(program.State):])[0] = float64(r.spent/pilotSteps + lane)
+	}
+	err := lanes.Run(ctx, r.device, lanes.Job{
+		Lengths: slices.Repeat([]int{pilotSteps}, count),
+		Streams: []lanes.Stream{{Values: p.rows, Starts: starts}},
+		Passes:  []lanes.Pass{{Program: program, Initial: states}},
+	})
+	for i := range n {
+		if p.squares[i] = p.rows[i*(dim+1)+dim]; finite(p.squares[i]) {
+			p.hits++
+		} else {
+			p.squares[i] = math.Inf(-1) // a fault that matters is the main run's to report
+		}
+	}
+	largest := floats.Max(p.squares)
+	for i, logSize := range p.squares {
+		if p.squares[i] = 0; finite(logSize) {
+			p.squares[i] = math.Exp(2 * max(logSize-largest, -250)) // far slopes still point to a peak
+		}
+	}
+	r.spent += n
+	return p, err
+}
+
+func (p *pilot) effectiveSize() float64 {
+	sum := 0.0
+	for _, square := range p.squares {
+		sum += math.Sqrt(square)
+	}
+	return sum * sum / floats.Sum(p.squares)
+}

@@ -1,0 +1,96 @@
+package integrate
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/mote/mote/internal/philox"
+	"github.com/mote/mote/kernels/lanes"
+)
+
+// program evaluates a problem at a design's points, and keeps only sums. Its vector at
+// each step is the term, then the weight if that is to divide it, and then any controls.
+type program struct {
+	*lanes.Program
+	item    field
+	begin   func(state []float64, l lane)
+	points  int // at each step
+	sums    sums
+	faults  field // the log-weight, the integrand and each given control, where one was not finite
+	faultAt field
+	known   bool // the integrand is a constant
+}
+
+func (r *run) build() *program {
+	b := newBuilder()
+	random := b.newRandom(r.Seed, philox.Points)
+	units, begin := r.design.points(b, random)
+	control, _ := r.design.(controlled)
+	p := &program{
+		item: b.item, begin: begin, points: len(units), sums: b.newSums(r.outputs() + control.count),
+		faults: b.field(2+len(r.Controls), 0), faultAt: b.field(r.space.dim, 0),
+	}
+	for _, w := range r.watches() {
+		w.restart(b, len(units))
+	}
+	if _, free := r.design.(independent); !free && len(r.Controls) == 0 {
+		random = nil // the design needs a distribution's quantiles
+	}
+	mean := slices.Repeat([]lanes.Value{b.Const(0)}, p.sums.totals.Cols)
+	for i, unit := range units {
+		for k, v := range append(r.evaluate(b, p, i, r.space.place(b.Builder, unit, random)), control.automatic(b.Builder, unit)...) {
+			mean[k] = b.MulAdd(v, b.Const(1/float64(len(units))), mean[k])
+		}
+	}
+	p.sums.add(b, mean...)
+	p.Program = b.Finish()
+	return p
+}
+
+// evaluate returns the vector at a step's i-th point, less any automatic controls.
+func (r *run) evaluate(b *builder, p *program, i int, at point) []lanes.Value {
+	value, logWeight := r.weighted(b.Builder, at)
+	_, p.known = b.Known(value)
+	z := []lanes.Value{r.terms.observe(b, i, b.Sub(value, b.Const(r.centre)), logWeight)}
+	if r.weights != nil {
+		if weight := r.weights.observe(b, i, b.Const(1), logWeight); r.SelfNormalise {
+			z = append(z, weight)
+		}
+	}
+	zero := b.Const(0)
+	checked := []lanes.Value{b.Select(isNever(b.Builder, logWeight), zero, logWeight), value}
+	for _, c := range r.Controls {
+		v := b.Select(isNever(b.Builder, at.logWeight), zero, c.Function.Eval(b.Builder, at.x))
+		checked, z = append(checked, v), append(z, b.MulAdd(v, b.Exp(at.logWeight), b.Const(-r.perVolume(c.Integral))))
+	}
+	suspect := zero
+	for _, v := range checked {
+		suspect = b.Add(suspect, b.Sub(v, v))
+	}
+	b.When(lanes.Missing(suspect), func() {
+		for k, v := range checked {
+			p.faults.put(k, v)
+		}
+		p.faultAt.Fill(at.x.At)
+	})
+	return z
+}
+
+// fault returns the error of a lane that met a value that is not finite.
+func (r *run) fault(state []float64) error {
+	values, x := r.program.faults.of(state), r.program.faultAt.of(state)
+	k := slices.IndexFunc(values, func(v float64) bool { return !finite(v) })
+	if k < 0 {
+		return nil
+	}
+	e := &PointError{Function: fmt.Sprint("control ", k-1), Value: values[k], Names: r.names(), Point: slices.Clone(x)}
+	if k < 2 {
+		e.Function = []string{"the log-weight", "the integrand"}[k]
+	}
+	const far = 25 // where exp(x²) overflows
+	for _, a := range r.space.axes {
+		e.Far = e.Far || a.infinite() && slices.ContainsFunc(x[a.first:][:a.size()], func(x float64) bool { return math.Abs(x) > far })
+	}
+	return e
+}

@@ -1,0 +1,108 @@
+package integrate
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/stat/distuv"
+)
+
+func (r *run) mean(a mix) float64 { return a.of(r.tally.origin) + r.design.estimate(r.tally, a).mean }
+
+// linearised returns the mix whose error, over the divisor, is the estimate's. For a ratio that is the delta method.
+func (r *run) linearised() (a mix, divisor float64) {
+	if !r.SelfNormalise {
+		return mix{1}, 1
+	}
+	divisor = r.mean(mix{0, 1})
+	return mix{1, -r.mean(mix{1}) / divisor}, divisor
+}
+
+// logUnit is the log of what a scaled mean is in units of.
+func (r *run) logUnit() float64 {
+	if r.SelfNormalise {
+		return r.terms.logScale - r.weights.logScale
+	}
+	_, logVolume := r.space.volume()
+	return r.terms.logScale + logVolume
+}
+
+// needsLogs reports whether the unit is known only by its log, which costs digits.
+func (r *run) needsLogs() bool {
+	_, logVolume := r.space.volume()
+	return r.SelfNormalise || r.terms.logScale != 0 || math.Abs(logVolume) > 700
+}
+
+// unscaled returns a scaled mean in the caller's units.
+func (r *run) unscaled(x float64) float64 {
+	if volume, _ := r.space.volume(); !r.needsLogs() {
+		return x * volume
+	}
+	return timesExp(x, r.logUnit())
+}
+
+func (r *run) perVolume(x float64) float64 {
+	_, logVolume := r.space.volume()
+	return timesExp(x, -logVolume)
+}
+
+func timesExp(x, log float64) float64 {
+	if math.Abs(log) < 700 {
+		return x * math.Exp(log)
+	}
+	return math.Copysign(math.Exp(math.Log(math.Abs(x))+log), x)
+}
+
+// read returns the estimate so far.
+func (r *run) read() *Result {
+	a, divisor := r.linearised()
+	e := r.design.estimate(r.tally, a)
+	mean, se := r.mean(mix{1})/divisor, max(math.Sqrt(e.variance), r.leastError(e))/math.Abs(divisor)
+	result := &Result{
+		Reading: Reading{r.unscaled(mean), r.unscaled(se), r.spent + r.done}, Method: r.Method, Allocation: r.Allocation, Stop: Counted,
+		LogEstimate: math.Log(math.Abs(mean)) + r.logUnit(), logError: math.Log(se) + r.logUnit(), LogNormaliser: math.NaN(),
+	}
+	if r.centre != 0 {
+		result.Estimate += r.centre
+		if result.LogEstimate = math.Log(math.Abs(result.Estimate)); se > 0 {
+			result.StandardError = max(result.StandardError, 0x1p-53*math.Abs(result.Estimate))
+		}
+	}
+	if r.SelfNormalise {
+		_, logVolume := r.space.volume()
+		result.LogNormaliser = math.Log(divisor) + r.weights.logScale + logVolume
+	}
+	if r.tolerant() {
+		result.Stop = LimitReached
+	}
+	result.reach, result.RelativeError = studentQuantile(e.freedom), math.Exp(result.logError-result.LogEstimate)
+	result.Low, result.High = result.Estimate-result.reach*result.StandardError, result.Estimate+result.reach*result.StandardError
+	return result
+}
+
+// studentQuantile is the reach of a 95% interval, in standard errors.
+func studentQuantile(freedom float64) float64 {
+	if !finite(freedom) || freedom > 1e5 {
+		return distuv.UnitNormal.Quantile(0.975)
+	}
+	return distuv.StudentsT{Sigma: 1, Nu: freedom}.Quantile(0.975)
+}
+
+// leastError bounds what a sample's variance may not see: rounding; a step so near the edge of a stratum,
+// or of a net's cell, that no point fell between; and the far end of a tail, of which each scramble has one point.
+func (r *run) leastError(e estimate) float64 {
+	w := r.terms
+	if w.constant() {
+		return 0
+	}
+	if onePoint := (w.most - w.least) / w.count(); w.stepped() && math.Sqrt(e.variance) < 1e-4*onePoint {
+		return onePoint
+	}
+	rounding := 0x1p-53*w.size/w.count() + 0x1p-50*(w.most-w.least)
+	if _, logVolume := r.space.volume(); r.needsLogs() {
+		rounding *= 1 + 2*(math.Abs(w.logScale)+math.Abs(logVolume))
+	}
+	if r.Method == Sobol && !r.SelfNormalise {
+		return max(rounding, w.tail().spread(float64(r.design.groups()))/w.count())
+	}
+	return rounding
+}

@@ -1,0 +1,82 @@
+package integrate
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"time"
+)
+
+// Reading is an estimate after some evaluations.
+type Reading struct {
+	Estimate, StandardError float64
+	Evaluations             int
+}
+
+// Stop is why a run ended.
+type Stop string
+
+// The reasons.
+const (
+	Counted      Stop = "n"         // no tolerance was asked for
+	ToleranceMet Stop = "tolerance" // the interval is as narrow as was asked
+	LimitReached Stop = "limit"     // the evaluations ran out first
+)
+
+// Result is what a run found.
+type Result struct {
+	Reading
+	Method     Method
+	Allocation Allocation
+	Stop       Stop
+	Low, High  float64 // the 95% interval
+	// LogEstimate is log |Estimate|, and RelativeError is StandardError/|Estimate|.
+	// They are right even when the estimate is past the range of a float64.
+	LogEstimate, RelativeError float64
+	// LogNormaliser is the log of the integral of the weight, if the problem is self-normalised.
+	LogNormaliser float64
+	// EffectiveSampleSize is (Σw)²/Σw² of the weights from the problem's proposals and LogWeight. EffectiveTerms
+	// is the same of the terms' sizes, and stands in if there are no such weights, or their integral is infinite.
+	EffectiveSampleSize, EffectiveTerms float64
+	// ParetoK is the shape of the terms' tail: from 0.5 their variance is infinite, and from 1
+	// their mean. It is NaN for [Stratified], and if there are too few distinct terms.
+	ParetoK float64
+	// Coefficients are those of the problem's controls, unless it is self-normalised.
+	Coefficients []float64
+	// Warnings say in plain words why the result should not be trusted.
+	Warnings []string
+	History  []Reading // at each stage
+	Elapsed  time.Duration
+
+	logError, reach float64 // reach is that of the interval, in standard errors
+}
+
+// OutOfRange reports whether the estimate is too large or too small for a float64, so that only its log is right.
+func (r *Result) OutOfRange() bool {
+	return finite(r.LogEstimate) && (!finite(r.Estimate) || math.Abs(r.Estimate) < 0x1p-1022)
+}
+
+// PointError reports a function that is NaN or infinite at a point.
+type PointError struct {
+	Function string // such as "the integrand"
+	Value    float64
+	Names    []string // of the coordinates
+	Point    []float64
+	Far      bool // the point is far out in an infinite range
+}
+
+func (e *PointError) Error() string {
+	const mostShown = 20
+	var parts []string
+	for i, x := range e.Point[:min(len(e.Point), mostShown)] {
+		parts = append(parts, fmt.Sprintf("%s = %v", e.Names[i], x))
+	}
+	if more := len(e.Point) - mostShown; more > 0 {
+		parts = append(parts, fmt.Sprintf("and %d more", more))
+	}
+	mend := "define it there, or leave such points out of the range"
+	if e.Far {
+		mend = "if a factor overflows so far out, join the factors in one exp, or narrow the range"
+	}
+	return fmt.Sprintf("%s is %v at %s: %s", e.Function, e.Value, strings.Join(parts, ", "), mend)
+}

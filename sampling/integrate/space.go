@@ -1,0 +1,139 @@
+package integrate
+
+import (
+	"math"
+
+	"github.com/mote/mote/kernels/lanes"
+	"github.com/mote/mote/sampling/dist"
+)
+
+// space maps the unit cube onto a problem's variables.
+type space struct {
+	axes []*axis
+	dim  int
+}
+
+// axis is a variable, and how its elements are placed.
+type axis struct {
+	Variable
+	first int    // of its coordinates
+	warps []warp // one for each element, or none
+}
+
+func newSpace(p Problem) *space {
+	s := &space{}
+	for _, v := range p.Over {
+		a := &axis{Variable: v, first: s.dim}
+		if v.infinite() && v.Proposal == nil {
+			a.warps = a.plainWarps(1, false)
+		}
+		s.axes, s.dim = append(s.axes, a), s.dim+v.size()
+	}
+	return s
+}
+
+// weighted reports whether the variable's points have weights of their own.
+func (a *axis) weighted() bool { return a.Proposal != nil || a.warps != nil }
+
+// volume returns the product of the widths of the ranges that are not weighted, and its log.
+func (s *space) volume() (volume, log float64) {
+	volume = 1
+	for _, a := range s.axes {
+		if a.Distribution == nil && !a.weighted() {
+			width, n := a.High-a.Low, float64(a.size())
+			volume, log = volume*math.Pow(width, n), log+n*math.Log(width)
+		}
+	}
+	if !finite(math.Log(volume)) { // the factors may be out of range when the product is not
+		volume = math.Exp(log)
+	}
+	return volume, log
+}
+
+// point is a point in each lane.
+type point struct {
+	x         lanes.Array
+	warped    lanes.Array // x, but with a distribution's variable as its probability
+	logWeight lanes.Value // less the log of the volume
+}
+
+// place maps a point of the unit cube. If random is not nil, it draws distributions
+// instead, which is faster than finding their quantiles.
+func (s *space) place(b *lanes.Builder, unit lanes.Array, random *lanes.Random) point {
+	p := point{b.NewArray(1, s.dim), b.NewArray(1, s.dim), b.Const(0)}
+	for _, a := range s.axes {
+		warps := warpTable(b, a.warps)
+		sum := b.Reduce(a.size(), []lanes.Value{p.logWeight}, func(j lanes.Index, sum []lanes.Value) {
+			at, random := j.Plus(lanes.I(a.first)), random
+			t, logWeight := unit.Get(at), b.Const(0)
+			switch {
+			case a.warps != nil:
+				t, logWeight = applyWarp(b, warps.Row(j), a.warps[0].light, t)
+				t, random = inside(b, t, a.span), nil
+			case a.Distribution == nil && a.Proposal == nil:
+				t = inside(b, b.MulAdd(t, b.Const(a.High-a.Low), b.Const(a.Low)), a.span)
+			}
+			x := t
+			if a.Proposal != nil {
+				x, logWeight = a.weigh(b, sample(b, a.Proposal, t, random))
+			} else if a.Distribution != nil {
+				x = sample(b, a.Distribution, t, random)
+			}
+			p.x.Put(at, x)
+			p.warped.Put(at, t)
+			sum[0] = b.Add(sum[0], logWeight)
+		})
+		if a.weighted() {
+			p.logWeight = sum[0]
+		}
+	}
+	return p
+}
+
+// span returns the range that a warp acts on.
+func (a *axis) span() (low, high float64) {
+	if a.Distribution != nil {
+		return 0, 1
+	}
+	return a.Low, a.High
+}
+
+// inside keeps rounding from putting x on a bound, where an integrand may be infinite.
+func inside(b *lanes.Builder, x lanes.Value, bounds func() (low, high float64)) lanes.Value {
+	low, high := bounds()
+	return b.Min(b.Const(math.Nextafter(high, low)), b.Max(b.Const(math.Nextafter(low, high)), x))
+}
+
+// weigh returns a proposed x, moved into the range for a Go function's sake, and its log-weight.
+func (a *axis) weigh(b *lanes.Builder, x lanes.Value) (within, logWeight lanes.Value) {
+	never := b.Const(math.Inf(-1))
+	if a.Distribution != nil {
+		within, logWeight = x, a.Distribution.LogDensity(b, x, a.Distribution.Constants(b)...)
+	} else {
+		within = inside(b, x, a.span)
+		logWeight = b.Select(lanes.Test{X: within, Compare: lanes.Equal, Y: x}, b.Const(0), never)
+	}
+	ratio := b.Sub(logWeight, a.Proposal.LogDensity(b, x, a.Proposal.Constants(b)...))
+	return within, b.Select(isNever(b, logWeight), never, ratio)
+}
+
+func isNever(b *lanes.Builder, logWeight lanes.Value) lanes.Test {
+	return lanes.Test{X: logWeight, Compare: lanes.Equal, Y: b.Const(math.Inf(-1))}
+}
+
+func sample(b *lanes.Builder, d *dist.Distribution, u lanes.Value, random *lanes.Random) lanes.Value {
+	if random != nil {
+		return d.Draw(b, random, d.Constants(b)...)
+	}
+	return d.Quantile(b, u, d.Constants(b)...)
+}
+
+// weighted returns the integrand at a point, and the log of its whole weight.
+// Where the weight is zero, the functions count for nothing, even if they are NaN.
+func (p Problem) weighted(b *lanes.Builder, at point) (value, logWeight lanes.Value) {
+	logWeight = at.logWeight
+	if p.LogWeight != nil {
+		logWeight = b.Select(isNever(b, logWeight), logWeight, b.Add(logWeight, p.LogWeight.Eval(b, at.x)))
+	}
+	return b.Select(isNever(b, logWeight), b.Const(0), p.Integrand.Eval(b, at.x)), logWeight
+}
