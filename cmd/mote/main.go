@@ -31,6 +31,7 @@ type commandLine struct {
 	Kalman    kalmanCommand    `cmd:"" help:"Filter, smooth, forecast and fit linear Gaussian models."`
 	MCMC      mcmcCommand      `cmd:"" name:"mcmc" help:"Draw from a posterior or density, given as a formula."`
 	Integrate integrateCommand `cmd:"" help:"Estimate an integral or an expectation, with its error."`
+	Draw      drawCommand      `cmd:"" help:"Draw random numbers or Sobol points."`
 	Devices   devicesCommand   `cmd:"" help:"List the devices that mote can use."`
 	Bench     benchCommand     `cmd:"" help:"Time mote's workloads."`
 }

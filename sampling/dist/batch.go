@@ -58,7 +58,12 @@ func (d Distribution) LogDensities(ctx context.Context, device lanes.Runner, xs 
 
 // Quantiles returns [Family.Quantile] of each u.
 func (d Distribution) Quantiles(ctx context.Context, device lanes.Runner, us []float64) ([]float64, error) {
-	return Function(func(b *lanes.Builder, u value) value { return d.Quantile(b, u, d.Constants(b)...) }).Apply(ctx, device, us)
+	return Function(d.Inverse).Apply(ctx, device, us)
+}
+
+// Inverse is [Family.Quantile] with the parameters filled in, and so a [Function].
+func (d Distribution) Inverse(b *lanes.Builder, u lanes.Value) lanes.Value {
+	return d.Quantile(b, u, d.Constants(b)...)
 }
 
 // Function records a function of one number in a lane program.
@@ -66,25 +71,38 @@ type Function func(b *lanes.Builder, x lanes.Value) lanes.Value
 
 // Apply returns the function of each x.
 func (f Function) Apply(ctx context.Context, device lanes.Runner, xs []float64) ([]float64, error) {
-	return apply(ctx, device, xs, 1, func(b *lanes.Builder, x lanes.Array) value { return f(b, x.Get(lanes.I(0))) })
+	return apply(ctx, device, xs, 1, f.ofRow)
+}
+
+func (f Function) ofRow(b *lanes.Builder, x lanes.Array) value { return f(b, x.Get(lanes.I(0))) }
+
+// Transform replaces each u by its quantile, which is this function of it. A NaN is an error.
+func (f Function) Transform(ctx context.Context, device lanes.Runner, us []float64) error {
+	p := mapping(1, f.ofRow)
+	xs := make([]float64, min(len(us), 1<<22))
+	for part := range slices.Chunk(us, 1<<22) {
+		if err := lanes.Run(ctx, device, spread(p, len(part), stepsByLane, part, xs)); err != nil {
+			return err
+		}
+		if bad := slices.IndexFunc(xs[:len(part)], math.IsNaN); bad >= 0 {
+			return fmt.Errorf("the quantile is NaN at u = %v: it must be a number for every u between 0 and 1", part[bad])
+		}
+		copy(part, xs)
+	}
+	return nil
 }
 
 // InverseTransform returns a vector of n draws, each the quantile of a number that is uniform
 // on (0, 1). A quantile that is NaN is an error.
 func InverseTransform(ctx context.Context, device lanes.Runner, quantile Function, seed uint64, n int) (*tensor.Dense, error) {
-	draws, err := sampleNumbers(ctx, device, seed, n, func(b *lanes.Builder, r *lanes.Random) value { return quantile(b, r.Uniform()) })
+	draws, err := sampleNumbers(ctx, device, seed, n, func(_ *lanes.Builder, r *lanes.Random) value { return r.Uniform() })
 	if err != nil {
 		return nil, err
 	}
-	bad := slices.IndexFunc(draws.Float64s(), math.IsNaN)
-	if bad < 0 {
-		return draws, nil
-	}
-	us, err := sampleNumbers(ctx, device, seed, bad+1, func(_ *lanes.Builder, r *lanes.Random) value { return r.Uniform() })
-	if err != nil {
+	if err := quantile.Transform(ctx, device, draws.Float64s()); err != nil {
 		return nil, err
 	}
-	return nil, fmt.Errorf("the quantile is NaN at u = %v: it must be a number for every u between 0 and 1", us.Float64s()[bad])
+	return draws, nil
 }
 
 // MostDraws is how many draws one seed has.
@@ -148,9 +166,13 @@ func apply(ctx context.Context, device lanes.Runner, rows []float64, width int, 
 	if err != nil || len(results) == 0 {
 		return results, err
 	}
+	return results, lanes.Run(ctx, device, spread(mapping(width, f), len(results), stepsByLane, rows, results))
+}
+
+func mapping(width int, f func(*lanes.Builder, lanes.Array) value) *lanes.Program {
 	b := newBuilder()
 	b.Write(1, b.Scalar(f(b, b.Read(0, 1, width))))
-	return results, lanes.Run(ctx, device, spread(b.Finish(), len(results), stepsByLane, rows, results))
+	return b.Finish()
 }
 
 func newBuilder() *lanes.Builder {

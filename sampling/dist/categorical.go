@@ -93,8 +93,8 @@ func NewCategorical(chances []float64) (*Categorical, error) {
 	return d, nil
 }
 
-// quantile bisects a table, so that many categories cost little more than few.
-func (d *Categorical) quantile(b *lanes.Builder, u value) value {
+// Inverse is like [Distribution.Inverse], outside any loop. It bisects a table, so many categories cost little more than few.
+func (d *Categorical) Inverse(b *lanes.Builder, u lanes.Value) lanes.Value {
 	c, rows := calc{b}, len(d.possible)/2
 	table, row := c.table(rows, 2, d.possible), c.Const(0)
 	for bit := bits.Len(uint(rows-1)) - 1; bit >= 0; bit-- {
@@ -110,12 +110,12 @@ func (c calc) table(rows, cols int, values []float64) lanes.Array {
 
 // Sample is like [Distribution.Sample].
 func (d *Categorical) Sample(ctx context.Context, device lanes.Runner, seed uint64, n int) (*tensor.Dense, error) {
-	return InverseTransform(ctx, device, d.quantile, seed, n)
+	return InverseTransform(ctx, device, d.Inverse, seed, n)
 }
 
 // Quantiles is like [Distribution.Quantiles].
 func (d *Categorical) Quantiles(ctx context.Context, device lanes.Runner, us []float64) ([]float64, error) {
-	return Function(d.quantile).Apply(ctx, device, us)
+	return Function(d.Inverse).Apply(ctx, device, us)
 }
 
 // LogDensities is like [Distribution.LogDensities].

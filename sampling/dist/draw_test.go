@@ -52,7 +52,8 @@ func checkCounts(t *testing.T, what any, draws []float64, logDensities func(cont
 	statistic, cells := 0.0, 0.0
 	for i, log := range must(logDensities(t.Context(), host, xs)) {
 		if expected := math.Exp(log) * float64(len(draws)); expected > 10 || expected == 0 {
-			statistic, cells = statistic+math.Pow(counts[xs[i]]-expected, 2)/expected, cells+1
+			miss := counts[xs[i]] - expected
+			statistic, cells = statistic+miss*miss/expected, cells+1
 		}
 	}
 	if !(statistic <= distuv.ChiSquared{K: cells + 1}.Quantile(1-1e-5)) {

@@ -21,7 +21,7 @@ type EnvelopeError struct {
 }
 
 func (e *EnvelopeError) Error() string {
-	text := fmt.Sprintf("the envelope is too low at x = %.7g, where the density is %s and the envelope %s: ", e.X, expText(e.LogDensity), expText(e.LogEnvelope))
+	text := fmt.Sprintf("the envelope is too low at x = %v, where the density is %s and the envelope %s: ", e.X, expText(e.LogDensity), expText(e.LogEnvelope))
 	switch {
 	case e.Enough > 0:
 		return text + fmt.Sprintf("raise the bound to %v", e.Enough)
@@ -56,15 +56,17 @@ type probe struct {
 func (p probe) fault(logBound, enough float64) error {
 	switch {
 	case math.IsNaN(p.log):
-		return fmt.Errorf("the density is negative or NaN at x = %.7g: mend it, or %w", p.x, ErrRange)
+		return fmt.Errorf("the density is negative or NaN at x = %v: mend it, or %w", p.x, ErrRange)
 	case math.IsInf(p.logProposal, 1):
-		return fmt.Errorf("the proposal drew x = %.7g, where its density is infinite: choose one with a larger shape", p.x)
+		return fmt.Errorf("the proposal gives x = %v, where its density is infinite: choose one with a larger shape", p.x)
+	case math.IsInf(p.log, 1):
+		return fmt.Errorf("the density is infinite at x = %v: if it overflows there, give its logarithm", p.x)
 	}
 	return &EnvelopeError{p.x, p.log, p.logProposal + logBound, enough}
 }
 
 func (r Rejection) probe(ctx context.Context, device lanes.Runner, xs []float64) ([]probe, error) {
-	logs, err := Function(r.logDensity).Apply(ctx, device, xs)
+	logs, err := r.LogDensities(ctx, device, xs)
 	if err != nil {
 		return nil, err
 	}
@@ -97,35 +99,67 @@ func (r Rejection) survey(ctx context.Context, device lanes.Runner) (*survey, er
 	if err != nil {
 		return nil, err
 	}
-	s, logRatios := &survey{Rejection: r, median: xs[cells/2]}, []float64{-infinity}
-	for _, p := range likely {
-		if math.IsNaN(p.log) {
-			return nil, p.fault(0, 0)
-		}
-		if ratio := p.log - p.logProposal; anyNumber.contains(ratio) {
-			logRatios = append(logRatios, ratio)
-		}
+	if bad := slices.IndexFunc(likely, func(p probe) bool { return !(p.log < infinity) }); bad >= 0 {
+		return nil, likely[bad].fault(0, 0)
 	}
-	s.logMass = floats.LogSumExp(logRatios) - math.Log(cells)
-	if s.probes, err = r.probe(ctx, device, r.widen(xs, s.median, 0, xs[cells], xs[cells+1], r.Low, r.High)); err != nil {
-		return nil, err
-	}
-	for i := 1; i < len(s.probes)-1; i++ {
-		p, logWidth := &s.probes[i], 0.0
-		if !r.Proposal.Discrete {
-			logWidth = math.Log(s.probes[i+1].x - s.probes[i-1].x)
+	s := &survey{Rejection: r, median: xs[cells/2]}
+	xs = widen(xs, s.median, 0, xs[cells], xs[cells+1], r.Low, r.High)
+	// Each round looks more closely where the density is highest above the proposal.
+	for range 3 {
+		if err := s.add(ctx, device, xs); err != nil {
+			return nil, err
 		}
-		// Formulas give noise, NaN and ∞ at points so extreme that nothing is lost there.
-		const negligible = 1e-15
-		if spare := s.logMass + math.Log(negligible) - logWidth; p.log > spare && anyNumber.contains(p.log) {
-			p.needs = p.log + math.Log(-math.Expm1(spare-p.log)) - p.logProposal
-		}
+		worst := max(slices.Index(s.probes, s.worst()), 1)
+		xs = floats.Span(make([]float64, 512), s.probes[worst-1].x, s.probes[worst+1].x)
 	}
 	return s, nil
 }
 
-// widen adds points at every distance from each of some places, and sorts them all.
-func (r Rejection) widen(xs []float64, places ...float64) []float64 {
+// add probes more points, and then weighs them all.
+func (s *survey) add(ctx context.Context, device lanes.Runner, xs []float64) error {
+	xs = slices.DeleteFunc(xs, func(x float64) bool { return !anyNumber.contains(x) })
+	for i := 0; i < len(xs) && s.Proposal.Discrete; i++ {
+		xs[i] = math.Floor(xs[i])
+	}
+	more, err := s.probe(ctx, device, xs)
+	if err != nil {
+		return err
+	}
+	// A formula may be NaN or ∞ at a lone point, or where its parts overflow.
+	for _, p := range more {
+		if !anyNumber.contains(p.log) {
+			p.log = -infinity
+		}
+		s.probes = append(s.probes, p)
+	}
+	slices.SortFunc(s.probes, func(p, q probe) int { return cmp.Compare(p.x, q.x) })
+	s.probes = slices.CompactFunc(s.probes, func(p, q probe) bool { return p.x == q.x })
+
+	inner, logMasses := s.probes[1:len(s.probes)-1], []float64{-infinity}
+	logWidth := func(i int) float64 { return math.Log(s.probes[i+2].x/2 - s.probes[i].x/2) }
+	for i, p := range inner {
+		if !math.IsInf(p.logProposal, 0) {
+			logMasses = append(logMasses, p.log+logWidth(i))
+		}
+	}
+	s.logMass = floats.LogSumExp(logMasses)
+	for i, p := range inner {
+		// Formulas give noise at points so extreme that next to no mass lies there.
+		const negligible = 1e-15
+		inner[i].needs = -infinity
+		if spare := s.logMass + math.Log(negligible) - logWidth(i); p.log > spare {
+			inner[i].needs = p.log + math.Log(-math.Expm1(spare-p.log)) - p.logProposal
+		}
+	}
+	return nil
+}
+
+func (s *survey) worst() probe {
+	return slices.MaxFunc(s.probes, func(p, q probe) int { return cmp.Compare(p.needs, q.needs) })
+}
+
+// widen adds points at every distance from each of some places.
+func widen(xs []float64, places ...float64) []float64 {
 	slices.Sort(places)
 	for _, place := range slices.Compact(places) {
 		// Steps of 4%, and longer where no usual scale lies.
@@ -133,21 +167,16 @@ func (r Rejection) widen(xs []float64, places ...float64) []float64 {
 			xs = append(xs, place-math.Exp2(power), place, place+math.Exp2(power))
 		}
 	}
-	for i := 0; i < len(xs) && r.Proposal.Discrete; i++ {
-		xs[i] = math.Floor(xs[i])
-	}
-	xs = slices.DeleteFunc(xs, func(x float64) bool { return !anyNumber.contains(x) })
-	slices.Sort(xs)
-	return slices.Compact(xs)
+	return xs
 }
 
 // check returns the logarithm of the bound to draw n numbers with.
 func (s *survey) check(n int) (float64, error) {
-	worst := slices.MaxFunc(s.probes, func(p, q probe) int { return cmp.Compare(p.needs, q.needs) })
+	worst := s.worst()
 	if math.IsInf(worst.needs, -1) {
 		return 0, fmt.Errorf("the density is 0 at all %d points tried: choose a proposal that lies where the density does", len(s.probes))
 	}
-	const room = 0.01 // for a peak between two points
+	const room = 0.01 // for other peaks, between two points
 	enough, logBound := worst.needs+room, math.Log(s.Bound)
 	if s.Bound == 0 {
 		logBound = enough
@@ -168,7 +197,7 @@ func (s *survey) check(n int) (float64, error) {
 	mend := fmt.Sprintf("choose a proposal more like the density, with more weight near x = %.4g", s.nearestAbove(min(worst.needs, s.logMass-math.Log(LeastAcceptance))).x)
 	switch {
 	case logBound > enough+math.Ln2 && s.logMass-enough > math.Log(LeastAcceptance):
-		mend = "lower the bound to " + expText(enough)
+		mend = fmt.Sprint("lower the bound to ", roundUp(math.Exp(enough)))
 	case rate >= LeastAcceptance:
 		mend = "ask for fewer draws, or " + mend
 	}

@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 	"pgregory.net/rapid"
 
+	"github.com/mote/mote/kernels/cpu"
 	"github.com/mote/mote/kernels/lanes"
 )
 
@@ -66,6 +67,38 @@ func TestGradientsAndKernels(t *testing.T) {
 			}
 			if got, want := kernel(at...)[0]+left, density(at...)[0]; !near(got, want, 1e-11, 1) {
 				t.Errorf("%v at %v: the kernel and the counts give %v, want %v", d, x, got, want)
+			}
+		}
+	}
+}
+
+// In a loop, part of a log-density and of its gradient is hoisted, and the rest may run across vectors.
+func TestGradientsOverRows(t *testing.T) {
+	const rows = 43
+	for _, d := range usual {
+		xs := must(d.Sample(t.Context(), host, 1, rows)).Float64s()
+		for _, form := range []logForm{d.LogDensity, d.LogKernel} {
+			one, want := withGradient(d, form), make([]float64, 1+len(d.Values))
+			for _, x := range xs {
+				floats.Add(want, slices.Delete(one(append([]float64{x}, d.Values...)...), 1, 2))
+			}
+			for _, wide := range []bool{false, true} {
+				b := lanes.NewBuilder(1, false)
+				b.Wide = wide
+				p, data := b.Read(0, 1, len(d.Values)), calc{b}.table(1, rows, xs)
+				y, gradient := b.Gradient(p, func(t *lanes.Total) {
+					t.Terms(rows, func(i lanes.Index) value { return form(b, data.Get(i), elements(p)...) })
+				})
+				b.Write(1, b.Scalar(y))
+				b.Write(2, gradient)
+				s := cpu.NewStepper(b.Finish())
+				copy(s.Rows[0], d.Values)
+				s.Step()
+				for i, got := range slices.Concat(s.Rows[1:]...) {
+					if !near(got, want[i], 1e-11, 1) {
+						t.Errorf("%v, wide %v: got %v, want %v", d, wide, s.Rows[1:], want)
+					}
+				}
 			}
 		}
 	}

@@ -70,7 +70,9 @@ func (r ratio) nearlyNormal(t value, at point, density value) value {
 	z := r.Sqrt(r.times(at.drop, 2))
 	z = r.Select(r.below(t, 0), r.Neg(z), z)
 	far := r.Add(r.inverse(at.slope), r.inverse(r.Mul(z, r.Sqrt(r.curvature))))
-	near := r.MulSub(t, r.linear(r.Mul(r.p, r.q), -1.0/12, 1.0/12), r.times(r.Sub(r.q, r.p), 1.0/3))
+	twelfth := r.linear(r.Mul(r.p, r.q), -1.0/12, 1.0/12)
+	near := r.MulSub(t, twelfth, r.times(r.Sub(r.q, r.p), 1.0/3))
+	density = r.MulAdd(density, r.Div(twelfth, r.curvature), density) // less Stirling's correction
 	return r.MulAdd(density, r.Select(r.below(r.Abs(t), 1e-5), r.Div(near, r.curvature), far), special.Phi(r.Builder, z))
 }
 

@@ -36,6 +36,9 @@ type Accepted struct {
 // Rate returns the share of proposals that were accepted.
 func (a Accepted) Rate() float64 { return float64(a.Draws.Shape()[0]) / float64(a.Proposals) }
 
+// BoundText returns the bound for people to read, even if it is beyond a float64.
+func (a Accepted) BoundText() string { return expText(a.LogBound) }
+
 // Past these limits, [Rejection.Sample] refuses at once.
 const (
 	LeastAcceptance = 1e-6
@@ -47,15 +50,12 @@ var ErrRange = errors.New("give the density's range")
 
 // Sample returns n draws. An envelope that is too low somewhere is an [*EnvelopeError].
 func (r Rejection) Sample(ctx context.Context, device lanes.Runner, seed uint64, n int) (Accepted, error) {
-	if r.Low == 0 && r.High == 0 {
-		r.Low, r.High = -infinity, infinity
-	}
 	switch {
 	case r.LogDensity == nil || r.Proposal.Family == nil:
 		return Accepted{}, errors.New("rejection sampling needs a log-density and a proposal")
 	case !nonNegative.contains(r.Bound):
 		return Accepted{}, fmt.Errorf("the bound must be positive and finite, not %v", r.Bound)
-	case !(r.Low < r.High):
+	case !r.unbounded() && !(r.Low < r.High):
 		return Accepted{}, fmt.Errorf("the range must run from low to high, not from %v to %v", r.Low, r.High)
 	}
 	if err := errors.Join(checkCount(n), r.Proposal.CheckParameters(r.Proposal.Values...)); err != nil {
@@ -72,7 +72,17 @@ func (r Rejection) Sample(ctx context.Context, device lanes.Runner, seed uint64,
 	return r.run(ctx, device, seed, n, Accepted{LogBound: logBound, LogMass: s.logMass})
 }
 
+func (r Rejection) unbounded() bool { return r.Low == 0 && r.High == 0 }
+
+// LogDensities returns LogDensity of each x, or -∞ outside the range.
+func (r Rejection) LogDensities(ctx context.Context, device lanes.Runner, xs []float64) ([]float64, error) {
+	return Function(r.logDensity).Apply(ctx, device, xs)
+}
+
 func (r Rejection) logDensity(b *lanes.Builder, x value) value {
+	if r.unbounded() {
+		return r.LogDensity(b, x)
+	}
 	c := calc{b}
 	return c.Select(equal(c.clamp(x, r.Low, r.High), x), r.LogDensity(b, x), c.Const(-infinity))
 }

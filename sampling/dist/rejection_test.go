@@ -48,6 +48,15 @@ func TestRejectionInARange(t *testing.T) {
 	checkFit(t, "x on (0, 1)", must(r.Sample(t.Context(), host, 1, 50_000)).Draws.Float64s(), of("beta", 2, 1))
 }
 
+// The peak is narrower than the first grid's cells.
+func TestRejectionFindsANarrowPeak(t *testing.T) {
+	target := of("normal", 0.3, 1e-5)
+	a := must(Rejection{LogDensity: shifted(target, 0), Proposal: of("uniform", 0, 1)}.Sample(t.Context(), host, 1, 300))
+	if !near(a.LogBound, -math.Log(1e-5*math.Sqrt(2*math.Pi)), 0.002, 1) || !near(a.Rate(), 2.5e-5, 0.25, 0) {
+		t.Errorf("got the bound %s and the rate %v", a.BoundText(), a.Rate())
+	}
+}
+
 func TestLowEnvelopesNameThePoint(t *testing.T) {
 	// No point of the grid falls in this spike.
 	spike := func(b *lanes.Builder, x value) value {
@@ -81,7 +90,9 @@ func TestHopelessRejection(t *testing.T) {
 	for mend, r := range map[string]Rejection{
 		"lower the bound to 1.5":  {LogDensity: standard, Proposal: of("cauchy", 0, 1), Bound: 1e12},
 		"more like the density":   {LogDensity: standard, Proposal: of("normal", 30, 2)},
-		"next to no proposal":     {LogDensity: standard, Proposal: of("normal", 0, 1), Low: 20, High: 21},
+		"next to no proposal":     {LogDensity: shifted(of("cauchy", 0, 1), 0), Proposal: of("normal", 0, 1)},
+		"density is infinite":     {LogDensity: shifted(of("normal", 0, 1), inf), Proposal: of("normal", 0, 1)},
+		"weight near x = 20":      {LogDensity: standard, Proposal: of("normal", 0, 1), Low: 20, High: 21},
 		"the density is 0 at all": {LogDensity: shifted(of("normal", 0, 1), -inf), Proposal: of("normal", 0, 1)},
 		"from low to high":        {LogDensity: standard, Proposal: of("normal", 0, 1), Low: 1},
 		"must be positive":        {LogDensity: standard, Proposal: of("normal", 0, 1), Bound: -1},

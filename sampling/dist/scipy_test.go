@@ -31,7 +31,7 @@ func TestAgreesWithSciPy(t *testing.T) {
 		})
 		for _, p := range c.Points {
 			got := run(append(p[:2:2], d.Values...)...)
-			if !near(got[0][0], p[1], 5e-12, 0) {
+			if !near(got[0][0], p[1], 2e-12, 0) {
 				t.Errorf("%v: the quantile of %v is %v, want %v", d, p[0], got[0][0], p[1])
 			}
 			// SciPy's own error grows with the parameters and counts.
