@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"gonum.org/v1/gonum/floats"
 	"gorgonia.org/tensor"
 
 	"github.com/mote/mote/internal/memory"
@@ -48,7 +49,11 @@ func (d Distribution) Constants(b *lanes.Builder) []lanes.Value {
 
 // Sample returns a vector of n draws, for n from 1 to [MostDraws].
 func (d Distribution) Sample(ctx context.Context, device lanes.Runner, seed uint64, n int) (*tensor.Dense, error) {
-	return sampleNumbers(ctx, device, seed, n, func(b *lanes.Builder, r *lanes.Random) value { return d.Draw(b, r, d.Constants(b)...) })
+	draws, err := sampleNumbers(ctx, device, seed, n, func(b *lanes.Builder, r *lanes.Random) value { return d.Draw(b, r, d.Constants(b)...) })
+	if err == nil && floats.HasNaN(draws.Float64s()) {
+		return nil, fmt.Errorf("the draws of %v overflow: rescale it, so that its parameters are from 1e-150 to 1e150", d)
+	}
+	return draws, err
 }
 
 // LogDensities returns [Family.LogDensity] of each x.

@@ -74,6 +74,8 @@ func TestHugeCountsAreTheirMeans(t *testing.T) {
 	for mean, d := range map[float64]Distribution{1e40: of("poisson", 1e40), 2.5e299: of("binomial", 1e300, 0.25), inf: of("poisson_log", 800)} {
 		wantAll(t, d, must(d.Sample(t.Context(), host, 1, 2)).Float64s(), []float64{mean, mean}, 0)
 	}
+	_, err := of("neg_binomial_2", 1e300, 1e-300).Sample(t.Context(), host, 1, 2)
+	wantError(t, err, "overflow")
 }
 
 // Neighbouring lanes have unlike parameters, and so take different branches.

@@ -212,6 +212,43 @@ func TestQuantilesOfExtremeShapes(t *testing.T) {
 	})
 }
 
+// For parameters from 1e-150 to 1e150 in size, nothing is NaN, and draws and quantiles are in the support or round to its ends.
+func TestAnyValidParameters(t *testing.T) {
+	size := rapid.Custom(func(t *rapid.T) float64 {
+		return rapid.SampledFrom([]float64{1, 1, 1, -1, 0}).Draw(t, "sign") * math.Pow(10, float64(rapid.IntRange(-600, 600).Draw(t, "power"))/4)
+	})
+	for _, f := range families {
+		run := stepper(2+len(f.Parameters), func(b *lanes.Builder, in lanes.Array) {
+			v, p := elements(in), elements(in)[2:]
+			x := f.Draw(b, b.NewRandom(1, 0, v[0], b.Const(0)), p...)
+			for i, y := range []value{x, f.Quantile(b, v[1], p...), f.LogDensity(b, x, p...), f.LogKernel(b, x, p...)} {
+				b.Write(1+i, b.Scalar(y))
+			}
+		})
+		t.Run(f.Name, rapid.MakeCheck(func(t *rapid.T) {
+			at := []float64{float64(rapid.Uint16().Draw(t, "item")), rapid.SampledFrom([]float64{1e-300, 0.01, 0.5, 0.9, 1 - 0x1p-53}).Draw(t, "u")}
+			for _, d := range f.domains {
+				v := size.Draw(t, "parameter")
+				if d.whole {
+					v = math.Floor(v)
+				}
+				if d == scale {
+					v = max(math.Abs(v), 1e-150)
+				}
+				at = append(at, min(max(v, d.low), d.high))
+			}
+			if f.CheckParameters(at[2:]...) != nil {
+				return
+			}
+			got := slices.Concat(run(at...)...)
+			outside := func(x float64) bool { return x != 0 && !math.IsInf(x, 0) && f.CheckValue(x) != nil }
+			if slices.ContainsFunc(got, math.IsNaN) || slices.ContainsFunc(got[:2], outside) {
+				t.Fatalf("%v gives the draw, quantile, log-density and kernel %v", at, got)
+			}
+		}))
+	}
+}
+
 // A row of data must not pay for what the parameters decide.
 func TestRowsAreCheap(t *testing.T) {
 	for name, most := range map[string]int{"normal": 5, "laplace": 5, "exponential": 10, "poisson": 15, "poisson_log": 15, "bernoulli": 20, "binomial": 20, "binomial_logit": 20} {
