@@ -148,23 +148,27 @@ func (a Array) At(i, j Index) Value {
 	case b.derivation.source(a) != nil:
 		return b.derivation.load(a, at)
 	}
-	v, ok := b.known[a.whole][at]
-	if !ok {
-		v = b.emit(b.top(), Instruction{Op: OpLoad, At: at}, a.touched(at))
-		b.notes[v].active = b.derivation != nil && b.derivation.spoilt[a.whole]
-		a.remember(at, v)
+	if at.Fixed() {
+		if v, ok := b.stored[at.Offset]; ok {
+			return v
+		}
+	} else if i := slices.IndexFunc(b.indexed, func(e element) bool { return e.at == at && e.of == a.whole }); i >= 0 {
+		return b.indexed[i].value
 	}
+	v := b.emit(b.top(), Instruction{Op: OpLoad, At: at}, a.touched(at))
+	b.notes[v].active = b.derivation != nil && b.derivation.spoilt[a.whole]
+	a.remember(at, v)
 	return v
 }
 
 func (a Array) touched(at Index) extent { return choose(at.Fixed(), extent{at.Offset, 1}, a.whole) }
 
 func (a Array) remember(at Index, v Value) {
-	if a.b.known[a.whole] == nil {
-		a.b.known[a.whole] = map[Index]Value{}
+	if at.Fixed() {
+		a.b.stored[at.Offset] = v
+	} else {
+		a.b.indexed = append(a.b.indexed, element{a.whole, at, v})
 	}
-	a.b.known[a.whole][at] = v
-	a.b.top().counted = a.b.top().counted || !at.Fixed()
 }
 
 // structural returns a parameter that folds, if every model has it. Other values stay
@@ -190,8 +194,9 @@ func (a Array) Set(i, j Index, v Value) {
 	if b.notes[v].active {
 		b.derivation.spoilt[a.whole] = true
 	}
-	if b.top().counted || !at.Fixed() {
-		maps.DeleteFunc(b.known[a.whole], func(other Index, _ Value) bool { return !at.Fixed() || !other.Fixed() })
+	b.indexed = slices.DeleteFunc(b.indexed, func(e element) bool { return e.of == a.whole })
+	if !at.Fixed() {
+		maps.DeleteFunc(b.stored, func(word int, _ Value) bool { return word >= a.whole.first && word < a.whole.first+a.whole.len })
 	}
 	a.remember(at, v)
 	b.emit(b.top(), Instruction{Op: OpStore, At: at, Args: [4]int32{int32(v)}}, a.touched(at))

@@ -1,6 +1,9 @@
 package lanes
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // Value is a number in each lane.
 type Value int32
@@ -14,12 +17,15 @@ type Builder struct {
 	// at a time, with its vectors along the loops. Sums are then taken in another order.
 	Wide bool
 
-	program    *Program
-	notes      []note   // by value
-	scopes     []*scope // that are open, outermost first
-	constants  map[uint64]Value
-	computed   map[Instruction]Value
-	known      map[extent]map[Index]Value // what arrays hold, since the last edge of a loop
+	program   *Program
+	notes     []note   // by value
+	scopes    []*scope // that are open, outermost first
+	constants map[uint64]Value
+	computed  map[operation]Value
+	fetched   map[Instruction]Value // from what does not change
+	// What memory is known to hold, since the last edge of a loop.
+	stored     map[int]Value
+	indexed    []element
 	derivation *derivation
 }
 
@@ -30,6 +36,19 @@ type note struct {
 	active  bool   // it depends on what is being differentiated by
 }
 
+// operation is the part of an instruction that arithmetic uses, which is quicker to look up.
+type operation struct {
+	args  [4]int32
+	op, n int32
+}
+
+// element is a word of an array at an index that is not fixed.
+type element struct {
+	of    extent
+	at    Index
+	value Value
+}
+
 type extent struct{ first, len int }
 
 // NewBuilder starts a program for some models. With unroll, all loops are written out.
@@ -37,7 +56,7 @@ func NewBuilder(models int, unroll bool) *Builder {
 	b := &Builder{
 		Unroll:    choose(unroll, math.MaxInt, 1),
 		program:   &Program{Tables: make([][]float64, models), Initial: make([][]float64, models), folded: map[int]float64{}},
-		constants: map[uint64]Value{}, computed: map[Instruction]Value{}, known: map[extent]map[Index]Value{},
+		constants: map[uint64]Value{}, computed: map[operation]Value{}, fetched: map[Instruction]Value{}, stored: map[int]Value{},
 	}
 	b.scopes = []*scope{{turns: 1, across: -1}}
 	return b
@@ -55,6 +74,9 @@ func (b *Builder) add(s *scope, in Instruction, touches extent) Value {
 		}
 		n.active = n.active || b.notes[arg].active
 	}
+	if size := len(b.notes); size == cap(b.notes) { // append would grow a long program too slowly
+		b.program.Code, b.notes = slices.Grow(b.program.Code, max(2*size, 128)), slices.Grow(b.notes, max(2*size, 128))
+	}
 	b.program.Code, b.notes = append(b.program.Code, in), append(b.notes, n)
 	return Value(len(b.notes) - 1)
 }
@@ -68,9 +90,22 @@ func (b *Builder) emit(s *scope, in Instruction, touches extent) Value {
 // pure emits an instruction that has no effect, unless an equal one is at hand. It goes
 // outside every loop that it does not depend on, as far as that depth.
 func (b *Builder) pure(in Instruction, depth int, touches extent) Value {
-	if v, ok := b.computed[in]; ok && !b.notes[v].scope.closed {
-		return v
+	if in.Op == OpParam || in.Op == OpLoad {
+		return once(b, b.fetched, in, func() Value { return b.hoist(in, depth, touches) })
 	}
+	return once(b, b.computed, operation{in.Args, int32(in.Op), int32(in.N)}, func() Value { return b.hoist(in, depth, touches) })
+}
+
+func once[K comparable](b *Builder, known map[K]Value, key K, emit func() Value) Value {
+	v, ok := known[key]
+	if !ok || b.notes[v].scope.closed {
+		v = emit()
+		known[key] = v
+	}
+	return v
+}
+
+func (b *Builder) hoist(in Instruction, depth int, touches extent) Value {
 	for _, arg := range in.Args[:arities[in.Op]] {
 		depth = max(depth, b.notes[arg].scope.depth)
 	}
@@ -80,9 +115,7 @@ func (b *Builder) pure(in Instruction, depth int, touches extent) Value {
 	if in.At.Indirect != 0 {
 		depth = max(depth, b.notes[in.At.via].scope.depth)
 	}
-	v := b.emit(b.scopes[min(max(depth, b.top().barrier), b.top().depth)], in, touches)
-	b.computed[in] = v
-	return v
+	return b.emit(b.scopes[min(max(depth, b.top().barrier), b.top().depth)], in, touches)
 }
 
 func (b *Builder) op(op Op, n int, args ...Value) Value {

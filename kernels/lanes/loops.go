@@ -10,7 +10,6 @@ type scope struct {
 	loop           Instruction
 	carries, lines []Value
 	closed         bool
-	counted        bool // it knows a word at an index that is not fixed
 
 	depth, turns int   // of all the loops so far
 	across       int   // the counter that a vector runs along, or -1
@@ -33,8 +32,14 @@ func (b *Builder) open(op Op, n int) (s *scope, counter Index) {
 		across: choose(op == OpAcross, outer.depth, outer.across), barrier: outer.barrier, guarded: outer.guarded, guard: outer.guard,
 	}
 	b.scopes, counter.Strides[outer.depth] = append(b.scopes, s), 1
-	clear(b.known)
+	b.forget()
 	return s, counter
+}
+
+func (b *Builder) forget() {
+	if b.indexed = nil; len(b.stored) > 0 {
+		b.stored = map[int]Value{}
+	}
 }
 
 // mostTurns is where the count of nested turns stops, so that it cannot overflow.
@@ -65,7 +70,7 @@ func (b *Builder) close(next []Value) []Value {
 	b.emit(outer, s.loop, extent{})
 	outer.lines, s.closed = append(outer.lines, s.lines...), true
 	b.emit(outer, Instruction{Op: OpEnd}, extent{})
-	clear(b.known)
+	b.forget()
 	return s.carries
 }
 

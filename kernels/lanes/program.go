@@ -100,7 +100,13 @@ func (i Index) Times(n int) Index {
 }
 
 // Fixed reports whether the index is a constant.
-func (i Index) Fixed() bool { return i.Strides == [MaxDepth]int{} && i.Indirect == 0 }
+func (i Index) Fixed() bool {
+	varying := i.Indirect
+	for _, stride := range &i.Strides {
+		varying |= stride
+	}
+	return varying == 0
+}
 
 // Instruction is a line of a program. Its arguments are earlier lines.
 type Instruction struct {

@@ -54,6 +54,19 @@ func (m metric) divide(x []float64, t blas.Transpose) {
 	blas64.Trsv(t, m.root.RawTriangular(), blas64.Vector{N: len(x), Data: x, Inc: 1})
 }
 
+// guess returns a first metric from the gradients at the starts, which are about the inverse variances.
+func (r *run) guess() metric {
+	m := identity(r.dim)
+	for j := range m.scales {
+		logs := 0.0
+		for chain := range r.Chains {
+			logs += math.Log1p(math.Abs(r.state(chain)[chainWords+r.dim+j]))
+		}
+		m.scales[j] = math.Exp(-logs / float64(2*r.Chains))
+	}
+	return m
+}
+
 // learn returns the metric that some chains' draws suggest. With gradients it is the
 // geometric mean of the draws' covariance and the inverse of the gradients' (Seyboldt, 2022),
 // which for a Gaussian is exact after a few draws, even from far out.

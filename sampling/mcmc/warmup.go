@@ -28,6 +28,9 @@ func (r *run) warmUp(ctx context.Context) error {
 		return nil
 	}
 	windows := r.windows()
+	if len(windows) > 1 && r.gradients > 0 {
+		r.remeasure(r.guess())
+	}
 	for i, n := range windows {
 		// Long trajectories are wasted until the metric fits.
 		const firstDepth = 4

@@ -35,9 +35,11 @@ type allocator struct {
 // findUses treats a value that a loop takes from outside as used at the loop's end too.
 func (a *allocator) findUses(code []lanes.Instruction) {
 	a.values = make([]value, len(code))
-	var tops []int
-	for line, in := range code {
-		a.values[line] = value{register: nowhere, slot: nowhere}
+	const usual = 3
+	tops, room := []int(nil), make([]int, usual*len(code))
+	for line := range code {
+		in := &code[line]
+		a.values[line] = value{uses: room[usual*line:][:0:usual], register: nowhere, slot: nowhere}
 		for _, arg := range in.Inputs() {
 			a.values[arg].uses = append(a.values[arg].uses, line)
 		}
@@ -47,8 +49,8 @@ func (a *allocator) findUses(code []lanes.Instruction) {
 		case in.Op == lanes.OpEnd:
 			top := tops[len(tops)-1]
 			tops = tops[:len(tops)-1]
-			for _, inner := range code[top:line] {
-				for _, arg := range inner.Inputs() {
+			for inner := top; inner < line; inner++ {
+				for _, arg := range code[inner].Inputs() {
 					if v := &a.values[arg]; int(arg) < top && v.uses[len(v.uses)-1] != line {
 						v.uses = append(v.uses, line)
 					}
