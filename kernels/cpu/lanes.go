@@ -113,9 +113,13 @@ func (w *laneWorker) pass(ctx context.Context, pass lanes.Pass, m *jit.Machine, 
 			w.begin(m, pass, group, begun)
 		}
 		for at, lane := range group[:begun] {
-			if left := w.Lengths[lane] - m.Time(at); m.Running(at) && left > 0 {
-				steps, going = min(steps, left), true
-			} else if m.Running(at) {
+			switch {
+			case !m.Running(at):
+			case m.Left(at) > 0:
+				if going = true; !pass.Program.Paced {
+					steps = min(steps, m.Left(at))
+				}
+			default:
 				if m.Idle(at); pass.Final != nil {
 					m.State(at, pass.Final[lane*len(pass.Program.State):])
 				}
@@ -131,7 +135,7 @@ func (w *laneWorker) pass(ctx context.Context, pass lanes.Pass, m *jit.Machine, 
 
 func (w *laneWorker) begin(m *jit.Machine, pass lanes.Pass, group []int, at int) {
 	lane := group[at]
-	m.Begin(at, w.Model(lane), w.First(pass, lane))
+	m.Begin(at, w.Model(lane), w.First(pass, lane), w.Lengths[lane])
 	for i, s := range pass.Program.Slots {
 		if s.Dim == 0 || w.Lengths[lane] == 0 {
 			continue
@@ -160,7 +164,7 @@ type Stepper struct {
 // NewStepper starts from the state of the program's first model.
 func NewStepper(p *lanes.Program) *Stepper {
 	s := &Stepper{machine: jit.New(p, target(simd.Available()[0], p, 1))}
-	s.machine.Begin(0, 0, p.Initial[0])
+	s.machine.Begin(0, 0, p.Initial[0], 0)
 	for i, slot := range p.Slots {
 		s.Rows = append(s.Rows, make([]float64, slot.Dim))
 		s.machine.Aim(0, i, s.Rows[i], 0)

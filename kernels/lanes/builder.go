@@ -22,6 +22,7 @@ type Builder struct {
 	scopes    []*scope // that are open, outermost first
 	constants map[uint64]Value
 	computed  map[operation]Value
+	logs      map[Value]Value
 	fetched   map[Instruction]Value // from what does not change
 	// What memory is known to hold, since the last edge of a loop.
 	stored     map[int]Value
@@ -56,7 +57,7 @@ func NewBuilder(models int, unroll bool) *Builder {
 	b := &Builder{
 		Unroll:    choose(unroll, math.MaxInt, 1),
 		program:   &Program{Tables: make([][]float64, models), Initial: make([][]float64, models), folded: map[int]float64{}},
-		constants: map[uint64]Value{}, computed: map[operation]Value{}, fetched: map[Instruction]Value{}, stored: map[int]Value{},
+		constants: map[uint64]Value{}, logs: map[Value]Value{}, computed: map[operation]Value{}, fetched: map[Instruction]Value{}, stored: map[int]Value{},
 	}
 	b.scopes = []*scope{{turns: 1, across: -1}}
 	return b

@@ -34,6 +34,9 @@ func (b *Builder) Exp(x Value) Value {
 	tail := b.polynomial(rest, 12, func(n int) float64 { return 1 / math.Gamma(float64(n+2)) })
 	y := b.Mul(b.MulAdd(tail, rest, b.Const(1)), b.op(OpShiftLeft, fractionBits, rounded))
 	y = b.Select(Test{x, Less, b.Const(-708)}, b.Const(0), y)
+	if _, constant := b.Known(y); !constant {
+		b.logs[y] = x
+	}
 	return b.Primitive(y, []Value{x}, func(int) Value { return y })
 }
 
@@ -43,8 +46,11 @@ func (b *Builder) Split(x Value) (fraction, exponent Value) {
 	return b.op(OpOr, 0, b.op(OpAnd, 0, x, b.Word(twoTo52-1)), b.Const(1)), b.Sub(exponent, b.Const(twoTo52+bias))
 }
 
-// Log returns the natural logarithm.
+// Log returns the natural logarithm. That of what [Builder.Exp] returned is its argument.
 func (b *Builder) Log(x Value) Value {
+	if power, ok := b.logs[x]; ok {
+		return power
+	}
 	zero, one := b.Const(0), b.Const(1)
 	subnormal := Test{x, Less, b.Const(0x1p-1022)}
 	y := b.logOfNormal(b.Mul(x, b.Select(subnormal, b.Const(0x1p54), one)), b.Select(subnormal, b.Const(-54), zero))

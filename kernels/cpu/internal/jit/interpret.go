@@ -25,9 +25,12 @@ func interpreter(p *lanes.Program, l layout) *code {
 				for slot := range p.Slots {
 					m.words[m.cursors+slot*line+lane] += m.words[m.advances+slot*line+lane] & moving
 				}
-				if p.Paced {
-					m.words[clockVector+lane] += moving
+				if p.Paced && moving != 0 {
+					m.frame[leftVector+lane]--
 				}
+			}
+			if p.Paced && slices.Contains(m.frame[leftVector:][:m.Lanes], 0) {
+				return
 			}
 		}
 	}}

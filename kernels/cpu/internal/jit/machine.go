@@ -6,6 +6,7 @@
 package jit
 
 import (
+	"math"
 	"unsafe"
 
 	"github.com/mote/mote/kernels/lanes"
@@ -44,7 +45,8 @@ const (
 
 	tablesVector = (iota - 2) * line // an address for each lane
 	movingVector                     // all ones in the lanes that advance at this step
-	clockVector                      // minus the rows that each has passed
+	leftVector                       // the rows that each has yet to pass
+	minusOneVector
 	scratchVector
 	countingVector // 0, 1, 2, …
 	headerWords
@@ -87,7 +89,6 @@ type Machine struct {
 	words   []uintptr // the same memory
 	idle    []float64 // the rows of lanes that have none
 	models  []int
-	running []bool
 	rows    [][]float64 // keeps what the cursors point into alive
 	passed  []float64   // to and from a call
 }
@@ -103,7 +104,7 @@ func New(p *lanes.Program, t Target) *Machine {
 		made.Cost = p.Cost()
 		c, _ = p.Compiled.LoadOrStore(t, made)
 	}
-	m := &Machine{code: c.(*code), program: p, models: make([]int, t.Lanes), running: make([]bool, t.Lanes), rows: make([][]float64, len(p.Slots)*t.Lanes)}
+	m := &Machine{code: c.(*code), program: p, models: make([]int, t.Lanes), rows: make([][]float64, len(p.Slots)*t.Lanes)}
 	raw := make([]float64, m.end+line)
 	m.frame = raw[-uintptr(unsafe.Pointer(&raw[0]))/8%line:][:m.end]
 	m.words = unsafe.Slice((*uintptr)(unsafe.Pointer(&m.frame[0])), len(m.frame))
@@ -111,14 +112,14 @@ func New(p *lanes.Program, t Target) *Machine {
 		fill(m.frame, p.Tables[0])
 	}
 	for i := range line {
-		m.frame[countingVector+i], m.words[movingVector+i] = float64(i), ^uintptr(0)
+		m.frame[countingVector+i], m.frame[minusOneVector+i], m.frame[leftVector+i], m.words[movingVector+i] = float64(i), -1, math.Inf(1), ^uintptr(0)
 	}
 	for _, s := range p.Slots {
 		m.idle = append(m.idle, make([]float64, s.Dim)...)
 	}
 	for lane := range t.Lanes {
 		m.models[lane] = -1
-		m.Begin(lane, 0, p.Initial[0])
+		m.Begin(lane, 0, p.Initial[0], 0)
 		m.Idle(lane)
 	}
 	return m
@@ -128,8 +129,8 @@ func address(values []float64) uintptr { return uintptr(unsafe.Pointer(unsafe.Sl
 
 func (m *Machine) word(word, lane int) *float64 { return &m.frame[m.memory+word*m.Lanes+lane] }
 
-// Begin gives a lane a model and a state. The caller then aims it at its streams.
-func (m *Machine) Begin(lane, model int, state []float64) {
+// Begin gives a lane a model, a state and a number of rows. The caller then aims it at its streams.
+func (m *Machine) Begin(lane, model int, state []float64, rows int) {
 	if table := m.program.Tables[model]; m.models[lane] != model {
 		m.models[lane], m.words[tablesVector+lane], m.words[tableWord] = model, address(table), address(table)
 		for i := 0; i < len(table) && !m.shared; i++ {
@@ -139,7 +140,7 @@ func (m *Machine) Begin(lane, model int, state []float64) {
 	for i, word := range m.program.State {
 		*m.word(word, lane) = state[i]
 	}
-	m.running[lane], m.words[clockVector+lane] = true, 0
+	m.frame[leftVector+lane] = float64(rows)
 }
 
 // Idle parts a lane from its streams.
@@ -149,11 +150,11 @@ func (m *Machine) Idle(lane int) {
 		m.Aim(lane, slot, rest, 0)
 		rest = rest[s.Dim:]
 	}
-	m.running[lane] = false
+	m.frame[leftVector+lane] = math.Inf(1)
 }
 
 // Running reports whether a lane has begun, and has not been made idle since.
-func (m *Machine) Running(lane int) bool { return m.running[lane] }
+func (m *Machine) Running(lane int) bool { return !math.IsInf(m.frame[leftVector+lane], 1) }
 
 // Aim makes a lane's next row of a stream the start of row, from where it moves that
 // many words each time it advances. The caller must keep it in bounds.
@@ -162,8 +163,8 @@ func (m *Machine) Aim(lane, slot int, row []float64, advance int) {
 	m.words[m.cursors+slot*line+lane], m.words[m.advances+slot*line+lane] = address(row), uintptr(8*advance)
 }
 
-// Time returns how many rows a lane has passed since it began.
-func (m *Machine) Time(lane int) int { return int(-m.words[clockVector+lane]) }
+// Left returns how many rows a running lane has yet to pass.
+func (m *Machine) Left(lane int) int { return int(m.frame[leftVector+lane]) }
 
 // State copies a lane's state.
 func (m *Machine) State(lane int, dst []float64) {
@@ -172,12 +173,13 @@ func (m *Machine) State(lane int, dst []float64) {
 	}
 }
 
-// Run takes some steps, at least one. Machine code cannot be preempted, so keep it short.
+// Run takes some steps, at least one; a paced program stops when a lane has no rows left.
+// Machine code cannot be preempted, so keep it short.
 func (m *Machine) Run(steps int) {
 	m.words[stepsWord] = uintptr(steps)
 	m.run(m)
 	for lane := 0; lane < m.Lanes && !m.program.Paced; lane++ {
-		m.words[clockVector+lane] -= uintptr(steps)
+		m.frame[leftVector+lane] -= float64(steps)
 	}
 }
 
@@ -187,8 +189,8 @@ func (m *Machine) callGo(in *lanes.Instruction) {
 	if len(m.passed) < all {
 		m.passed = make([]float64, all)
 	}
-	for lane, running := range m.running {
-		if !running {
+	for lane := range m.Lanes {
+		if !m.Running(lane) {
 			continue
 		}
 		for i := range in.N {

@@ -13,7 +13,7 @@ const temporaries, nowhere = 3, -1
 
 // value is what the allocator knows of an instruction's result.
 type value struct {
-	uses     []int // the lines yet to come
+	uses     []int32 // the lines yet to come
 	register int
 	home     operand // if it is in memory
 	slot     int     // of a spilled value, in the frame
@@ -35,14 +35,12 @@ type allocator struct {
 // findUses treats a value that a loop takes from outside as used at the loop's end too.
 func (a *allocator) findUses(code []lanes.Instruction) {
 	a.values = make([]value, len(code))
-	const usual = 3
-	tops, room := []int(nil), make([]int, usual*len(code))
+	for line, uses := range usesOf(code) {
+		a.values[line] = value{uses: uses, register: nowhere, slot: nowhere}
+	}
+	var tops []int
 	for line := range code {
 		in := &code[line]
-		a.values[line] = value{uses: room[usual*line:][:0:usual], register: nowhere, slot: nowhere}
-		for _, arg := range in.Inputs() {
-			a.values[arg].uses = append(a.values[arg].uses, line)
-		}
 		switch {
 		case in.Op.Opens():
 			tops = append(tops, line)
@@ -51,8 +49,8 @@ func (a *allocator) findUses(code []lanes.Instruction) {
 			tops = tops[:len(tops)-1]
 			for inner := top; inner < line; inner++ {
 				for _, arg := range code[inner].Inputs() {
-					if v := &a.values[arg]; int(arg) < top && v.uses[len(v.uses)-1] != line {
-						v.uses = append(v.uses, line)
+					if v := &a.values[arg]; int(arg) < top && int(v.uses[len(v.uses)-1]) < line {
+						v.uses = append(v.uses, int32(line))
 					}
 				}
 			}
@@ -64,13 +62,13 @@ func (a *allocator) frame(word int) operand { return memory(di, 8*word) }
 
 func (a *allocator) nextUse(v int) int {
 	uses := &a.values[v].uses
-	for len(*uses) > 0 && (*uses)[0] <= a.cursor {
+	for len(*uses) > 0 && int((*uses)[0]) <= a.cursor {
 		*uses = (*uses)[1:]
 	}
 	if len(*uses) == 0 {
 		return math.MaxInt
 	}
-	return (*uses)[0]
+	return int((*uses)[0])
 }
 
 func (a *allocator) diesHere(v int) bool { return a.nextUse(v) == math.MaxInt }

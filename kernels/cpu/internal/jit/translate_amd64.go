@@ -27,21 +27,27 @@ type stop struct {
 }
 
 func translate(p *lanes.Program, l layout) *translator {
-	t := &translator{code: p.Code}
+	t := &translator{code: schedule(p.Code, 4*l.Vector-temporaries)}
 	t.layout, t.evex, t.holders = l, l.Vector == 8, slices.Repeat([]int{nowhere}, 4*l.Vector)
-	t.findUses(p.Code)
+	t.findUses(t.code)
 	t.placeConstants()
 	t.general(gLoad, si, t.frame(tableWord))
 	top := len(t.bytes)
 	t.forget()
-	for line := range p.Code {
-		t.begin(line, p.Code[line].Inputs())
-		t.line(line, &p.Code[line])
-		t.release(p.Code[line].Inputs())
+	for line := range t.code {
+		t.begin(line, t.code[line].Inputs())
+		t.line(line, &t.code[line])
+		t.release(t.code[line].Inputs())
 	}
 	t.advance(p)
+	ended := func(int) {}
+	if p.Paced {
+		t.countRow()
+		ended = t.jump(unlessEqual)
+	}
 	t.general(gWithWord, minus, t.frame(stepsWord), 1)
 	t.jump(unlessEqual)(top)
+	ended(len(t.bytes))
 	t.ret()
 	return t
 }
@@ -62,10 +68,6 @@ func (t *translator) placeConstants() {
 
 // advance moves the cursors at the end of a step.
 func (t *translator) advance(p *lanes.Program) {
-	add := func(to int) {
-		t.vector(vAddWords, t.width, 0, 0, t.frame(to))
-		t.vector(vStore, t.width, 0, 0, t.frame(to))
-	}
 	for slot, s := range p.Slots {
 		if s.Dim == 0 {
 			continue
@@ -73,12 +75,20 @@ func (t *translator) advance(p *lanes.Program) {
 		if t.load(0, t.frame(t.advances+slot*line)); p.Paced {
 			t.vector(vAnd, t.width, 0, 0, t.frame(movingVector))
 		}
-		add(t.cursors + slot*line)
+		t.vector(vAddWords, t.width, 0, 0, t.frame(t.cursors+slot*line))
+		t.vector(vStore, t.width, 0, 0, t.frame(t.cursors+slot*line))
 	}
-	if p.Paced {
-		t.load(0, t.frame(movingVector))
-		add(clockVector)
-	}
+}
+
+// countRow sets the zero flag unless some lane has no rows left.
+func (t *translator) countRow() {
+	t.load(0, t.frame(movingVector))
+	t.vector(vAnd, t.width, 0, 0, t.frame(minusOneVector))
+	t.vector(vAdd, t.width, 0, 0, t.frame(leftVector))
+	t.vector(vStore, t.width, 0, 0, t.frame(leftVector))
+	t.vector(vXor, t.width, 2, 2, register(2))
+	t.compare(0, lanes.Equal, register(2))
+	t.testMask(t.width)
 }
 
 // forget drops what is known of the general registers and the mask.
