@@ -19,8 +19,7 @@ import (
 // for many calls, and do not change its models. It serves one goroutine at a time.
 type Engine struct {
 	device   lanes.Runner
-	models   []Model
-	programs map[variant]*lanes.Program
+	programs *recur.Programs[Model, variant]
 }
 
 // New returns an engine for one model, or for one for each series, all of one size and kind.
@@ -29,17 +28,13 @@ func New(device lanes.Runner, models ...Model) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Engine{device, models, map[variant]*lanes.Program{}}, nil
+	e := &Engine{device, recur.NewPrograms(build)}
+	e.programs.Use(models)
+	return e, nil
 }
 
-func (e *Engine) states() int { return len(e.models[0].Start) }
-
-func (e *Engine) program(v variant) *lanes.Program {
-	if e.programs[v] == nil {
-		e.programs[v] = build(e.models, v)
-	}
-	return e.programs[v]
-}
+func (e *Engine) model(i int) Model { return e.programs.Models[i] }
+func (e *Engine) states() int       { return len(e.model(0).Start) }
 
 // batch is a job without its passes. A series may be in several lanes.
 type batch struct {
@@ -52,14 +47,14 @@ type batch struct {
 func (e *Engine) batch(data datasets.Series, series, models []int) batch {
 	b := batch{lanes.Job{Lengths: recur.Pick(recur.Lengths(data), series), Models: models, Streams: make([]lanes.Stream, slots)}, data, series, false}
 	b.Streams[dataSlot] = lanes.Stream{Values: data.Values, Starts: recur.Pick(data.Offsets, series)}
-	for i := 0; e.models[0].Emission.shape(e.states()).correlated && i < len(data.Values) && !b.gaps; i++ {
+	for i := 0; e.model(0).Emission.shape(e.states()).correlated && i < len(data.Values) && !b.gaps; i++ {
 		b.gaps = math.IsNaN(data.Values[i]) != math.IsNaN(data.Values[i-i%data.Dim])
 	}
 	return b
 }
 
 func (e *Engine) whole(data datasets.Series) (batch, error) {
-	models, err := recur.Match(data, len(e.models), e.models[0].Dim())
+	models, err := recur.Match(data, len(e.programs.Models), e.model(0).Dim())
 	if err != nil {
 		return batch{}, err
 	}
@@ -73,29 +68,38 @@ func (b batch) output(slot, dim int) (datasets.Series, error) {
 	return s, err
 }
 
+func (e *Engine) passes(b batch, s space, wide bool, recursions []recursion) (passes []lanes.Pass) {
+	for i, r := range recursions {
+		p := e.programs.Get(variant{r, s, b.gaps && i == 0, wide})
+		passes = append(passes, lanes.Pass{Program: p, Reverse: i > 0, Final: make([]float64, len(b.series)*len(p.State))})
+	}
+	return passes
+}
+
 // run makes a forward pass and perhaps a reverse one, and does them again in logarithms
 // for the lanes in doubt. It also returns the last pass's final states.
 func (e *Engine) run(ctx context.Context, b batch, s space, recursions ...recursion) (ssm.Scores, []float64, error) {
-	b.Passes = nil
-	for i, r := range recursions {
-		p := e.program(variant{r, s, b.gaps && i == 0})
-		b.Passes = append(b.Passes, lanes.Pass{Program: p, Reverse: i > 0, Final: make([]float64, len(b.series)*len(p.State))})
-	}
-	scores, forward, last := ssm.NewScores(len(b.series)), b.Passes[0], b.Passes[len(b.Passes)-1]
 	sums := []int{doubtWord + 1, 0}
 	if slices.Contains(recursions, count) {
 		sums[1] = e.states() * e.states()
 	}
-	done, err := runInPieces(ctx, e.device, b.Job, s, sums)
+	wide, done := wide(e.states(), len(b.series)), false
+	var err error
+	if worthCutting(b.Lengths, wide) {
+		b.Passes = e.passes(b, s, false, recursions)
+		done, err = runInPieces(ctx, e.device, b.Job, s, sums)
+	}
 	if !done && err == nil {
+		b.Passes = e.passes(b, s, wide, recursions)
 		err = lanes.Run(ctx, e.device, b.Job)
 	}
+	scores, forward, last := ssm.NewScores(len(b.series)), b.Passes[0], b.Passes[len(b.Passes)-1]
 	if err != nil {
 		return scores, nil, err
 	}
 	var doubtful []int
 	for lane, series := range b.series {
-		state, emission := forward.Final[lane*len(forward.Program.State):], e.models[b.Model(lane)].Emission
+		state, emission := forward.Final[lane*len(forward.Program.State):], e.model(b.Model(lane)).Emission
 		l, failed := recur.ReadTally(state)
 		switch {
 		case state[doubtWord] < trusted:
@@ -153,7 +157,7 @@ func (e *Engine) Filter(ctx context.Context, data datasets.Series) (Posterior, e
 
 // Smooth conditions each state on the whole of its series.
 func (e *Engine) Smooth(ctx context.Context, data datasets.Series) (Posterior, error) {
-	scores, probabilities, err := e.fill(ctx, data, beliefSlot, e.states(), scaled, record, smooth)
+	scores, probabilities, err := e.fill(ctx, data, beliefSlot, e.states(), scaled, foresee, smooth)
 	return Posterior{scores, probabilities}, err
 }
 

@@ -56,10 +56,11 @@ func Fit(ctx context.Context, device lanes.Runner, data datasets.Series, limits 
 		all = append(all, &attempt{next: m, Estimate: Estimate{Report: ssm.Report{Steps: steps, Parameters: m.freeParameters()}}})
 	}
 	for active := slices.Clone(all); len(active) > 0; {
-		e = &Engine{device: e.device, programs: map[variant]*lanes.Program{}}
+		var models []Model
 		for _, a := range active {
-			e.models, a.sums = append(e.models, a.next), newStatistics(a.next)
+			models, a.sums = append(models, a.next), newStatistics(a.next)
 		}
+		e.programs.Use(models)
 		if err := e.expect(ctx, data, order, active); err != nil {
 			return Estimate{}, err
 		}
@@ -137,11 +138,11 @@ func (e *Engine) expectChunk(ctx context.Context, b batch, active []*attempt) er
 	if err != nil {
 		return err
 	}
-	scores, states, err := e.run(ctx, b, scaled, record, count)
+	scores, states, err := e.run(ctx, b, scaled, foresee, count)
 	if err != nil {
 		return err
 	}
-	if s := e.models[0].Emission.shape(k); s.mixed {
+	if s := e.model(0).Emission.shape(k); s.mixed {
 		if beliefs, err = e.shareOut(ctx, b, beliefs, s.size); err != nil {
 			return err
 		}
@@ -168,7 +169,7 @@ func (e *Engine) shareOut(ctx context.Context, b batch, beliefs datasets.Series,
 	if err != nil {
 		return shares, err
 	}
-	b.Passes = []lanes.Pass{{Program: e.program(variant{components, logarithmic, b.gaps})}}
+	b.Passes = []lanes.Pass{{Program: e.programs.Get(variant{recursion: components, space: logarithmic, gaps: b.gaps})}}
 	err = lanes.Run(ctx, e.device, b.Job)
 	for i := range shares.Values {
 		shares.Values[i] *= beliefs.Values[i/(n/beliefs.Dim)]

@@ -15,6 +15,7 @@ import (
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/kernels/cpu"
+	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/markov"
 )
 
@@ -249,6 +250,32 @@ func TestTenMillionSteps(t *testing.T) {
 	p, paths := must(e.Smooth(t.Context(), data)), must(e.Decode(t.Context(), data))
 	near(t, "log-likelihoods", []float64{p.Total(), paths.Total()}, []float64{n * math.Log(0.25), n*math.Log(0.25) + (n-1)*math.Log(0.9) + math.Log(0.5)}, 1e-9)
 	near(t, "extremes", []float64{slices.Min(p.Probabilities.Values), slices.Max(p.Probabilities.Values), slices.Max(paths.States.Values)}, []float64{0.5, 0.5, 0}, 1e-9)
+}
+
+// A lone series of a large model has its vectors along the states, and a batch across the series.
+func TestALoneSeriesAgreesWithABatch(t *testing.T) {
+	for i := range 2 * len(kinds) {
+		r, ctx := rand.New(rand.NewPCG(uint64(i), 1)), t.Context()
+		m := randomModel(r, kinds[i/2], 25+i, 2+i%2*7, 0.5, float64(1+i%2*40))
+		source := m
+		source.Transition = randomRows(r, 25+i, 25+i, 0)
+		_, data, _ := source.Simulate(1, slices.Repeat([]int{12}, 5))
+		data.Values[i%3*data.Dim] = nan
+		e := must(New(device, m))
+		results := func(data datasets.Series) []float64 {
+			smoothed, path := must(e.Smooth(ctx, data)), must(e.Decode(ctx, data))
+			return slices.Concat(smoothed.LogLikelihoods[:1], smoothed.Probabilities.At(0), path.LogLikelihoods[:1], path.States.At(0),
+				must(e.Filter(ctx, data)).Probabilities.At(0), must(e.DrawPaths(ctx, data, 1, 1)).States.At(0))
+		}
+		alone := datasets.NewSeries(data.Dim, data.At(0))
+		near(t, kinds[i/2], results(alone), results(data), 1e-11)
+		if i%2 == 0 {
+			fit := func(starts ...Model) []float64 {
+				return must(Fit(ctx, device, alone, ssm.Limits{Iterations: 2}, starts...)).Trace
+			}
+			near(t, "fit", fit(m), fit(m, m, m, m, m), 1e-7)
+		}
+	}
 }
 
 func TestAThousandStates(t *testing.T) {

@@ -22,6 +22,14 @@ const (
 	shortestPiece, usualPiece = 128, 8192
 )
 
+// worthCutting asks more of lanes that could run wide, since short pieces are half run-up.
+func worthCutting(lengths []int, wide bool) bool {
+	if len(lengths) == 0 || len(lengths) >= fewLanes {
+		return false
+	}
+	return slices.Max(lengths) >= 4*shortestCut || !wide && slices.Max(lengths) >= shortestCut
+}
+
 // cut returns the pieces of each lane in order, and the number of steps to run up in.
 func cut(lengths []int) (pieces []recur.Piece, runUp int) {
 	total := 0
@@ -53,9 +61,6 @@ func over(job lanes.Job, pieces []recur.Piece) lanes.Job {
 // runInPieces reports whether it has done the job. sums gives, for each pass, how many
 // words at the front of its state add up over time; the others are forgotten.
 func runInPieces(ctx context.Context, device lanes.Runner, job lanes.Job, s space, sums []int) (bool, error) {
-	if n := len(job.Lengths); n == 0 || n >= fewLanes || slices.Max(job.Lengths) < shortestCut {
-		return false, nil
-	}
 	pieces, runUp := cut(job.Lengths)
 	var cuts []int // the pieces that follow one
 	var before, after []recur.Piece

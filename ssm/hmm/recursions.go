@@ -1,8 +1,6 @@
 package hmm
 
 import (
-	"slices"
-
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/mote/mote/kernels/lanes"
@@ -12,7 +10,9 @@ import (
 // The streams of a job.
 const (
 	dataSlot      = iota
-	beliefSlot    // filtered, and then perhaps smoothed in place
+	beliefSlot    // filtered or smoothed
+	recordSlot    // from a forward pass to a reverse one: the filtered beliefs in its space
+	forecastSlot  // and what they predict of the next step
 	uniformSlot   // for drawing paths
 	pathSlot      // states
 	componentSlot // of a mixture: the share of each in its state
@@ -25,7 +25,8 @@ type recursion int
 const (
 	score      recursion = iota
 	filter               // writes probabilities
-	record               // writes the beliefs in its space, for a reverse pass
+	record               // for trace
+	foresee              // records its predictions too, for smooth and count
 	smooth               // reverse
 	count                // smooths, and sums the expected transitions in its state
 	trace                // reverse: picks the best state, or draws one
@@ -37,6 +38,7 @@ type variant struct {
 	recursion
 	space
 	gaps bool // some observations are partly missing
+	wide bool
 }
 
 // program is a step under construction.
@@ -52,6 +54,9 @@ var first = lanes.I(0)
 // doubtWord follows the tally in a forward state: the least predicted probability that was not zero.
 const doubtWord = recur.TallyWords
 
+// wide reports whether vectors do better along the states than across that many lanes.
+func wide(states, count int) bool { return count <= min(states/12, 4) }
+
 func build(models []Model, v variant) *lanes.Program {
 	states, s := len(models[0].Start), models[0].Emission.shape(len(models[0].Start))
 	emissionCost := s.dim
@@ -60,8 +65,9 @@ func build(models []Model, v variant) *lanes.Program {
 			emissionCost *= s.dim * s.dim / 2
 		}
 	}
-	unroll := emissionCost <= 2000 && (states <= 8 || states <= 24 && v.space != logarithmic)
+	unroll := !v.wide && emissionCost <= 2000 && (states <= 8 || states <= 24 && v.space != logarithmic)
 	p := &program{lanes.NewBuilder(len(models), unroll), v, models, states}
+	p.Wide = v.wide
 	switch v.recursion {
 	case smooth, count:
 		p.backward()
@@ -77,6 +83,11 @@ func build(models []Model, v variant) *lanes.Program {
 
 func (p *program) transitions(model int) []float64 {
 	return p.encodeRows(recur.Flat(p.models[model].Transition), p.states)
+}
+
+// arrivals has a row for the transitions into each state.
+func (p *program) arrivals(model int) []float64 {
+	return recur.Flat(mat.NewDense(p.states, p.states, p.transitions(model)).T())
 }
 
 func (p *program) forward() {
@@ -99,16 +110,21 @@ func (p *program) forward() {
 	} else {
 		tally.Add(total)
 	}
-	if tally.Close(); p.recursion == score {
-		return
+	tally.Close()
+	beliefs := p.Vector(k, func(j lanes.Index) lanes.Value { return p.times(joint.Get(j), inverse) })
+	switch p.recursion {
+	case filter:
+		p.writeProbabilities(beliefs)
+	case foresee:
+		p.Write(recordSlot, beliefs)
+		p.Write(forecastSlot, prior)
+	case record: // trace needs only their proportions
+		p.Write(recordSlot, joint)
 	}
-	p.Write(beliefSlot, p.Vector(k, func(j lanes.Index) lanes.Value {
-		belief := p.times(joint.Get(j), inverse)
-		if p.recursion == filter {
-			return p.probability(belief)
-		}
-		return belief
-	}))
+}
+
+func (p *program) writeProbabilities(beliefs lanes.Array) {
+	p.Write(beliefSlot, p.Vector(p.states, func(j lanes.Index) lanes.Value { return p.probability(beliefs.Get(j)) }))
 }
 
 // backward reweighs each filtered state by how much more likely its successors have
@@ -119,8 +135,7 @@ func (p *program) backward() {
 		counts = p.State(k, k, lanes.Filled(k*k, 0))
 	}
 	later, started := p.State(1, k, lanes.Filled(k, 0)), p.State(1, 1, lanes.Filled(1, 0))
-	filtered, transitions := p.Read(beliefSlot, 1, k), p.Param(k, k, p.transitions)
-	predicted := p.apply(filtered, transitions)
+	filtered, predicted, transitions := p.Read(recordSlot, 1, k), p.Read(forecastSlot, 1, k), p.Param(k, k, p.transitions)
 	atEnd := lanes.Test{X: started.Get(first), Compare: lanes.Equal, Y: p.Const(0)}
 	gains := p.Vector(k, func(j lanes.Index) lanes.Value {
 		return p.Select(atEnd, p.zero(), p.times(later.Get(j), p.inverse(predicted.Get(j))))
@@ -133,23 +148,23 @@ func (p *program) backward() {
 			return p.Add(counts.At(i, j), p.Exp(p.Add(p.Add(filtered.Get(i), transitions.At(i, j)), gains.Get(j))))
 		})
 	}
-	weights := p.apply(gains, transitions.T())
+	weights := p.apply(gains, p.Param(k, k, p.arrivals))
 	later.Fill(func(_, j lanes.Index) lanes.Value {
 		return p.times(filtered.Get(j), p.Select(atEnd, p.one(), weights.Get(j)))
 	})
 	started.Put(first, p.Const(1))
-	p.Write(beliefSlot, p.Vector(k, func(j lanes.Index) lanes.Value { return p.probability(later.Get(j)) }))
+	p.writeProbabilities(later)
 }
 
 // trace picks each state given the one after it.
 func (p *program) trace() {
 	k := p.states
-	next := p.State(1, 1, lanes.Filled(1, float64(k)))
-	into := p.Param(k+1, k, func(m int) []float64 { // the last row is for the last step, which has no next
-		return append(recur.Flat(mat.NewDense(k, k, p.transitions(m)).T()), slices.Repeat([]float64{p.encode(1)}, k)...)
+	next := p.State(1, 1, lanes.Filled(1, float64(k))) // the last step has none
+	atEnd := lanes.Test{X: next.Get(first), Compare: lanes.Equal, Y: p.Const(float64(k))}
+	filtered, column := p.Read(recordSlot, 1, k), p.Lookup(p.Param(k, k, p.arrivals), next.Get(first))
+	weights := p.Vector(k, func(j lanes.Index) lanes.Value {
+		return p.times(filtered.Get(j), p.Select(atEnd, p.one(), column.Get(j)))
 	})
-	filtered, column := p.Read(beliefSlot, 1, k), p.Lookup(into, next.Get(first))
-	weights := p.Vector(k, func(j lanes.Index) lanes.Value { return p.times(filtered.Get(j), column.Get(j)) })
 	total := p.total(weights)
 	var state lanes.Value
 	if p.space == best {

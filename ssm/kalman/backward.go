@@ -37,14 +37,14 @@ func (p *program) smoothFactors(root, carry lanes.Array) {
 	carried, laterState := p.Times(carry, p.unitLower(later)), lanes.Array{}
 	if p.task == expect {
 		laterState = p.State(n, n, lanes.Filled(n*n, 0))
-		p.Write(lagSlot, p.Times(p.Weighted(laterState, variances), p.Times(root, carried).T()))
+		p.Write(lagSlot, p.Times(p.Weighted(laterState, variances), p.ByColumns(p.Times(root, carried)).T()))
 	}
 	rows := p.join(2*n, row(carried, p.unitLower(p.Read(restSlot, n, n))))
 	z := p.Orthogonalise(rows, p.join(2*n, row(variances, unsmoothed.View(first, lanes.I(n), 1, n))), n, n)
 	later.Fill(z.Factors.At)
 	variances.Fill(z.Variances.At)
 	state := p.Times(root, z.Factors)
-	if p.writeSpread(spreadSlot, p.Weighted(state, z.Variances), state, recur.Plain); p.task == expect {
+	if p.writeFactored(spreadSlot, state, z.Variances); p.task == expect {
 		laterState.Fill(state.At)
 	}
 }

@@ -34,7 +34,7 @@ func (b batch) only(picked []int) batch {
 }
 
 func (e *Engine) whole(data Data) (batch, error) {
-	models, err := recur.Match(data.Series, len(e.models), e.seen)
+	models, err := recur.Match(data.Series, len(e.programs.Models), e.seen)
 	if err == nil {
 		_, err = e.inputsFor(data.Inputs, recur.Lengths(data.Series), false)
 	}
@@ -48,7 +48,7 @@ func (e *Engine) whole(data Data) (batch, error) {
 func (e *Engine) passes(v variant, count int) (passes []lanes.Pass) {
 	for _, v.reverse = range []bool{false, true} {
 		if !v.reverse || v.task >= smooth && (v.means || v.spread != MeansOnly) {
-			p := e.program(v)
+			p := e.programs.Get(e.suited(v, count))
 			passes = append(passes, lanes.Pass{Program: p, Reverse: v.reverse, Final: make([]float64, count*len(p.State))})
 		}
 	}
@@ -110,7 +110,7 @@ func (e *Engine) attempt(ctx context.Context, b batch, v variant) (o outcome, er
 	if v.spread < MeansOnly || v.spread > Covariances {
 		return o, errors.New("unknown spread")
 	}
-	v.covariances, v.means = true, true
+	v.covariances, v.means, v.delicate = true, true, e.delicate
 	groups, ofLane := e.groups(b, v.task)
 	vague := v.textbook && b.initial == nil && slices.Max(e.pinned) > 0
 	if groups != nil && (!vague || len(b.series) > 8*e.states*len(groups)) { // then even factors cost little
@@ -163,7 +163,7 @@ func (d Data) explain(series, step int) string {
 
 // tidy marks what failed, and what is still diffuse.
 func (e *Engine) tidy(results []datasets.Series, scores ssm.Scores, t task) {
-	diffuse := slices.ContainsFunc(e.models, func(m Model) bool { return slices.Contains(m.Diffuse, true) })
+	diffuse := slices.ContainsFunc(e.programs.Models, Model.diffuse)
 	for i, s := range results {
 		if slot := meanSlot + i; diffuse && slot != meanSlot && slot != seenMeanSlot {
 			markInfinite(s.Values)

@@ -107,7 +107,7 @@ func (f *fitter) costs(ctx context.Context, models ...Model) ([]float64, error) 
 		series, ofLane = append(series, f.order...), append(ofLane, slices.Repeat([]int{i}, len(f.order))...)
 	}
 	b, costs := newBatch(f.data, series, ofLane), make([]float64, len(models))
-	scores, err := newEngine(f.device, models).run(ctx, b, score, MeansOnly)
+	scores, err := f.engine(models...).run(ctx, b, score, MeansOnly)
 	for lane, l := range scores.LogLikelihoods {
 		costs[ofLane[lane]] -= l / float64(f.Steps)
 	}

@@ -214,7 +214,7 @@ func (f *fitter) refit(m *Model, part Part, estimate *mat.Dense) {
 const mostMoments = 1 << 23
 
 func (f *fitter) expect(ctx context.Context, m Model) (x *expectations, logLikelihood float64, err error) {
-	s, e := m.sizes(), newEngine(f.device, []Model{m})
+	s, e := m.sizes(), f.engine(m)
 	x = &expectations{Model: m, sizes: s, start: newEquation(s.states, 0, 1), move: newEquation(s.states, s.states, 1+s.inputs), seen: map[string]*equation{}}
 	for order := f.order; len(order) > 0; {
 		n := 0

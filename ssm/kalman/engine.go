@@ -21,12 +21,12 @@ type Data struct {
 // Engine runs models on a device. It compiles each recursion at first use, so keep it
 // for many calls, and do not change its models. It serves one goroutine at a time.
 type Engine struct {
-	device lanes.Runner
-	models []Model
+	device   lanes.Runner
+	programs *recur.Programs[Model, variant]
 	sizes
+	delicate bool
 	textbook bool      // is the form to try first
 	pinned   []float64 // by model
-	programs map[variant]*lanes.Program
 }
 
 // New returns an engine for one model, or for one for each series, all of one size.
@@ -35,23 +35,23 @@ func New(device lanes.Runner, models ...Model) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newEngine(device, models), nil
+	return newEngine(device).use(models...), nil
 }
 
-func newEngine(device lanes.Runner, models []Model) *Engine {
-	e := &Engine{device: device, models: models, sizes: models[0].sizes(), programs: map[variant]*lanes.Program{}}
-	e.textbook = e.states+e.seen >= leastForTextbook && !slices.ContainsFunc(models, Model.exact)
+func newEngine(device lanes.Runner) *Engine {
+	return &Engine{device: device, programs: recur.NewPrograms(build)}
+}
+
+// use gives the engine its models, or others of their size.
+func (e *Engine) use(models ...Model) *Engine {
+	e.programs.Use(models)
+	e.sizes, e.pinned = models[0].sizes(), e.pinned[:0]
+	exact := slices.ContainsFunc(models, Model.exact)
+	e.delicate, e.textbook = exact || slices.ContainsFunc(models, Model.diffuse), !exact && e.states+e.seen >= leastForTextbook
 	for _, m := range models {
 		e.pinned = append(e.pinned, m.pinned())
 	}
 	return e
-}
-
-func (e *Engine) program(v variant) *lanes.Program {
-	if e.programs[v] == nil {
-		e.programs[v] = build(e.models, v)
-	}
-	return e.programs[v]
 }
 
 // Moments is a Gaussian at each step. What a failure leaves undefined is NaN, and a

@@ -76,7 +76,7 @@ func (p *program) stepFactors(y lanes.Array, transition, observation recur.Map) 
 	// Condition on what is observed. A missing element is a row of zeros.
 	seen, z := p.join(n+m, row(p.Apply(observation, root), noise)), p.NewArray(0, 0)
 	if p.task == forecast {
-		p.writeSpread(seenSpreadSlot, p.Weighted(seen, before), seen, recur.Plain)
+		p.writeFactored(seenSpreadSlot, seen, before)
 	}
 	seen.Fill(func(i, j lanes.Index) lanes.Value { return p.Select(lanes.Missing(y.Get(i)), zero, seen.At(i, j)) })
 	if p.task >= smooth {
@@ -85,7 +85,7 @@ func (p *program) stepFactors(y lanes.Array, transition, observation recur.Map) 
 	rows := p.join(n+m, row(seen), row(root), row(z))
 	update, filtered := p.Orthogonalise(rows, before, m, n), rowsOf(rows, m, n)
 	if p.task == filter || p.task == forecast {
-		p.writeSpread(spreadSlot, p.Weighted(filtered, before), filtered, recur.Plain)
+		p.writeFactored(spreadSlot, filtered, before)
 	}
 
 	// Predict.
@@ -106,6 +106,15 @@ func (p *program) stepFactors(y lanes.Array, transition, observation recur.Map) 
 	}
 	state.Fill(p.join(n, row(block(0, 0)), row(next.Variances.View(first, first, 1, n))).At)
 	return gains{rowsOf(update.Factors, 0, m), rowsOf(update.Factors, m, n), rowsOf(update.Factors, m+n, z.Rows), update.Inverses, p.scales(update.Variances)}
+}
+
+// writeFactored writes the spread of variables that are rows of factors on sources with those variances.
+func (p *program) writeFactored(slot int, rows, variances lanes.Array) {
+	weighted := p.Weighted(rows, variances)
+	if p.spread == Covariances {
+		rows = p.ByColumns(rows)
+	}
+	p.writeSpread(slot, weighted, rows, recur.Plain)
 }
 
 func (p *program) identity(n int) lanes.Array {

@@ -68,10 +68,18 @@ type Estimate struct {
 // fitter is one call of Fit.
 type fitter struct {
 	FitOptions
-	device lanes.Runner
-	data   Data
-	order  []int
+	device  lanes.Runner
+	engines map[int]*Engine // by their number of models
+	data    Data
+	order   []int
 	Estimate
+}
+
+func (f *fitter) engine(models ...Model) *Engine {
+	if f.engines[len(models)] == nil {
+		f.engines[len(models)] = newEngine(f.device)
+	}
+	return f.engines[len(models)].use(models...)
 }
 
 func (f *fitter) frees(p Part) bool { return slices.Contains(f.Free, p) }
@@ -86,7 +94,7 @@ func Fit(ctx context.Context, device lanes.Runner, data Data, start Model, optio
 		return Estimate{}, err
 	}
 	scores, err := e.Score(ctx, data)
-	f := &fitter{FitOptions: options, device: device, data: data}
+	f := &fitter{FitOptions: options, device: device, engines: map[int]*Engine{1: e}, data: data}
 	if err := cmp.Or(err, f.check(start)); err != nil {
 		return Estimate{}, err
 	}
@@ -172,7 +180,7 @@ func (f *fitter) check(m Model) error {
 		return errors.New("fit process_noise or process_scale, not both")
 	case f.frees(Control) && m.Control == nil:
 		return errors.New("the model has no control matrix to fit")
-	case slices.Contains(m.Diffuse, true) && (f.frees(InitialMean) || f.frees(InitialCovariance) || f.frees(Observation) || f.frees(Transition)):
+	case m.diffuse() && (f.frees(InitialMean) || f.frees(InitialCovariance) || f.frees(Observation) || f.frees(Transition)):
 		// Shrinking either matrix toward a singular one raises the diffuse likelihood without end.
 		return errors.New("with a diffuse start only the noises, the control and the offsets can be fitted: give an initial covariance")
 	}

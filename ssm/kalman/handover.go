@@ -19,7 +19,7 @@ const vagueness = 1e3
 
 // pinned returns the variance below which a vague start is over, or 0 if the start is not vague.
 func (m Model) pinned() float64 {
-	if slices.Contains(m.Diffuse, true) {
+	if m.diffuse() {
 		return infiniteAbove
 	}
 	if v := mat.Max(m.known()) / vagueness; v > max(mat.Max(m.ProcessNoise), mat.Max(m.ObservationNoise)) {
@@ -82,7 +82,7 @@ func (e *Engine) handOver(ctx context.Context, job lanes.Job, v variant) error {
 // returns their last states. A smoother must run the same program here as later, since
 // rounding decides what z stands for where a covariance is singular.
 func (e *Engine) runHeads(ctx context.Context, job lanes.Job, v variant) (heads []int, states []float64, err error) {
-	pass, heads := lanes.Pass{Program: e.program(v)}, make([]int, len(job.Lengths))
+	pass, heads := lanes.Pass{Program: e.programs.Get(e.suited(v, len(job.Lengths)))}, make([]int, len(job.Lengths))
 	for lane := range heads {
 		states = append(states, job.First(pass, lane)...)
 	}
@@ -92,7 +92,7 @@ func (e *Engine) runHeads(ctx context.Context, job lanes.Job, v variant) (heads 
 		done, longest := slices.Clone(heads), slices.Max(heads)
 		for lane, steps := range job.Lengths {
 			if pinned := e.pinned[job.Model(lane)]; pinned > 0 && slices.Max(e.factored(states, lane).variances) > pinned &&
- heads[lane] == longest && 4*(longest+more) <= 3*steps {
+				heads[lane] == longest && 4*(longest+more) <= 3*steps {
 				heads[lane] += more
 			}
 		}

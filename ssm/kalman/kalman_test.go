@@ -90,10 +90,10 @@ func simulated(r *rand.Rand, m Model, missing float64, lengths ...int) (d Data) 
 }
 
 // agreesWithOracle tries both forms, whatever the size.
-func agreesWithOracle(t *testing.T, m Model, d Data, tolerance float64) {
+func agreesWithOracle(t *testing.T, m Model, d Data) {
 	t.Helper()
 	ctx, e, s := t.Context(), must(New(device, m)), m.sizes()
-	const ahead = 2
+	const ahead, tolerance = 2, 1e-9
 	l, filtered, smoothed, seen := oracle(m, slices.Concat(d.Values, slices.Repeat([]float64{nan}, ahead*s.seen)), slices.Concat(d.Inputs.Values, make([]float64, ahead*s.inputs)))
 	for _, e.textbook = range slices.Compact([]bool{false, !m.exact()}) {
 		f, sm, forecast := must(e.Filter(ctx, d, Covariances)), must(e.Smooth(ctx, d, Covariances)), must(e.Forecast(ctx, d, ahead, datasets.Series{}, Covariances))
@@ -133,7 +133,7 @@ func TestAgainstTheJointGaussian(t *testing.T) {
 			m.InitialCovariance = randomCovariance(r, s.states, r.IntN(s.states))
 		}
 		t.Run(fmt.Sprint(seed, kind), func(t *testing.T) {
-			agreesWithOracle(t, m, simulated(r, m, 0.25, 1+r.IntN(20/(s.states+1)+1)), 1e-9)
+			agreesWithOracle(t, m, simulated(r, m, 0.25, 1+r.IntN(20/(s.states+1)+1)))
 			if again := must(Parse(must(m.Format()))); string(must(again.Format())) != string(must(m.Format())) {
 				t.Errorf("%s does not read back", must(m.Format()))
 			}
@@ -159,7 +159,7 @@ func TestModelsThatBreakTheTextbookFilter(t *testing.T) {
 			source.InitialCovariance = m.ProcessNoise
 			d := simulated(rand.New(rand.NewPCG(1, 2)), source, 0, 60/m.sizes().states)
 			d.Values[2] = nan
-			agreesWithOracle(t, m, d, 1e-9)
+			agreesWithOracle(t, m, d)
 		})
 	}
 }
@@ -183,7 +183,7 @@ func TestRandomDiffuseStarts(t *testing.T) {
 			m.Diffuse = append(m.Diffuse, r.IntN(4) > 0)
 		}
 		d := simulated(r, m, 0.3, 1+r.IntN(7))
-		t.Run(fmt.Sprint(seed), func(t *testing.T) { agreesWithOracle(t, m, d, 1e-9) })
+		t.Run(fmt.Sprint(seed), func(t *testing.T) { agreesWithOracle(t, m, d) })
 	}
 }
 

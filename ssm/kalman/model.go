@@ -138,8 +138,7 @@ func (m Model) exact() bool {
 	return slices.Min(noise) <= 1e-17*max(mat.Max(m.known()), mat.Max(m.ProcessNoise))
 }
 
-// delicate reports whether the model has infinite or zero variances.
-func (m Model) delicate() bool { return slices.Contains(m.Diffuse, true) || m.exact() }
+func (m Model) diffuse() bool { return slices.Contains(m.Diffuse, true) }
 
 // Simulate draws states and observations. Series i depends only on the seed and i. inputs
 // may be empty, for zeros. Diffuse states start at their initial mean.

@@ -2,7 +2,6 @@ package kalman
 
 import (
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -66,6 +65,8 @@ type variant struct {
 	spread             Spread
 	covariances, means bool // the halves that it has
 	textbook           bool // the form of the first
+	delicate           bool // a model has infinite or zero variances
+	wide               bool
 	reverse            bool
 }
 
@@ -79,10 +80,21 @@ type program struct {
 
 var first = lanes.I(0)
 
+// suited returns the variant with its vectors along the rows of a step, if that beats having
+// them across so many lanes. The textbook's smoother gains most, by fitting in the cache.
+func (s sizes) suited(v variant, count int) variant {
+	size := s.states + s.seen
+	v.wide = size > mostUnrolled && count <= min(size/16, 4) || v.textbook && v.task >= smooth && s.states >= 32
+	return v
+}
+
+// mostUnrolled is the most states and observed values for which loops are written out.
+const mostUnrolled = 16
+
 func build(models []Model, v variant) *lanes.Program {
 	s := models[0].sizes()
-	p := &program{recur.Algebra{Builder: lanes.NewBuilder(len(models), s.states+s.seen <= 16)}, v, s, models}
-	p.Careful = !v.textbook && slices.ContainsFunc(models, Model.delicate)
+	p := &program{recur.Algebra{Builder: lanes.NewBuilder(len(models), s.states+s.seen <= mostUnrolled)}, v, s, models}
+	p.Careful, p.Wide = v.delicate && !v.textbook, v.wide
 	if v.reverse {
 		p.backward()
 	} else {
@@ -165,7 +177,8 @@ func (p *program) diagonal(a lanes.Array) lanes.Array {
 func (p *program) writeSpread(slot int, x, y lanes.Array, finish recur.Finish) (variances lanes.Array) {
 	switch p.spread {
 	case Variances:
-		variances = p.Vector(x.Rows, func(i lanes.Index) lanes.Value { return finish(i, i, p.Times(x.Row(i), y.Row(i).T()).Get(first)) })
+		variances = p.NewArray(1, x.Rows)
+		p.For(x.Rows, func(i lanes.Index) { variances.Put(i, finish(i, i, p.Dots(x.Row(i), y.Row(i)).Get(first))) })
 		p.Write(slot, variances)
 	case Covariances:
 		all := p.NewArray(x.Rows, x.Rows)

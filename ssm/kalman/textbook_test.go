@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/mote/mote/datasets"
 )
 
 func doubts(t *testing.T, m Model, d Data, task task) bool {
@@ -43,7 +45,7 @@ func TestLargeSparseModels(t *testing.T) {
 	diffuse.Diffuse = append([]bool{true, true}, make([]bool, 14)...)
 	d := one(1, 1, 3, nan, 2, 5)
 	for _, m := range []Model{seasonal(16, 2), diffuse} {
-		agreesWithOracle(t, m, d, 1e-9)
+		agreesWithOracle(t, m, d)
 	}
 	if doubts(t, seasonal(16, 2), d, smooth) {
 		t.Error("the textbook doubts a harmless model")
@@ -54,7 +56,7 @@ func TestTheTextbookOnBothSidesOfItsLimit(t *testing.T) {
 	d, trusted := one(1, 1, 3, nan, 2, 5, 4, 8, 7), 0
 	for power := range 12 {
 		m := seasonal(4, math.Pow(4.1, float64(power)))
-		if agreesWithOracle(t, m, d, 1e-9); !doubts(t, m, d, filter) {
+		if agreesWithOracle(t, m, d); !doubts(t, m, d, filter) {
 			trusted++
 		}
 	}
@@ -78,6 +80,30 @@ func TestTheTextbookDoubts(t *testing.T) {
 	} {
 		if m := must(Parse([]byte(c.model))); doubts(t, m, c.data, filter) != c.inFilter || !doubts(t, m, c.data, smooth) {
 			t.Errorf("%s: the doubts are wrong", name)
+		}
+	}
+}
+
+// One series has its vectors along the rows, and many have them across the series.
+func TestLargeModelsAloneAndInABatch(t *testing.T) {
+	r := rand.New(rand.NewPCG(4, 4))
+	dense, sparse := randomModel(r, sizes{19, 10, 1}), seasonal(35, 1)
+	sparse.Diffuse = append([]bool{true, true}, make([]bool, 33)...)
+	for _, m := range []Model{dense, sparse} {
+		d, e, factors := simulated(r, m, 0.1, slices.Repeat([]int{50}, 5)...), must(New(device, m)), must(New(device, m))
+		alone := one(d.Dim, d.At(0)...)
+		if factors.textbook = false; m.Control != nil {
+			alone.Inputs = datasets.NewSeries(1, d.Inputs.At(0))
+		}
+		for _, task := range []task{filter, expect} {
+			numbers := func(e *Engine, d Data) []float64 {
+				p := must(e.posterior(t.Context(), d, task, Covariances))
+				return slices.Concat(p.LogLikelihoods[:1], p.Means.At(0), p.Spreads.At(0), p.lags.Values[:min(len(p.lags.Values), 49*p.lags.Dim)])
+			}
+			want := numbers(factors, d)
+			near(t, "factors, alone", numbers(factors, alone), want, 1e-9)
+			near(t, "the textbook, alone", numbers(e, alone), want, 1e-9)
+			near(t, "the textbook, in a batch", numbers(e, d), want, 1e-9)
 		}
 	}
 }

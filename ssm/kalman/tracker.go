@@ -19,7 +19,8 @@ func NewTracker(m Model) (*Tracker, error) {
 	if err := m.Check(); err != nil {
 		return nil, err
 	}
-	p := build([]Model{m}, variant{task: filter, spread: Covariances, covariances: true, means: true})
+	v := variant{task: filter, spread: Covariances, covariances: true, means: true, delicate: m.exact() || m.diffuse()}
+	p := build([]Model{m}, m.sizes().suited(v, 1))
 	return &Tracker{cpu.NewStepper(p), make([]float64, len(p.State))}, nil
 }
 

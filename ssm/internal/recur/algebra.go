@@ -13,13 +13,18 @@ type Algebra struct {
 // cancelled is the share of its terms below which a careful sum is zero.
 const cancelled = 1e-11
 
-// Padded returns how far apart to put rows of that length, so that a column does not crowd
-// into a few sets of the cache.
+// vector is the most words that a processor takes at once.
+const vector = 8
+
+func wholeVectors(n int) int { return (n + vector - 1) / vector * vector }
+
+// Padded returns how far apart to put rows of that length: an odd number of vectors, so that
+// each row starts one, and a column does not crowd into a few sets of the cache.
 func Padded(cols int) int {
-	if cols%16 == 0 && cols > 0 {
-		return cols + 1
+	if cols < 2*vector {
+		return cols
 	}
-	return cols
+	return wholeVectors(cols) | vector
 }
 
 // NewArray returns memory with padded rows.
@@ -61,6 +66,31 @@ func (a Algebra) Times(x, y lanes.Array) lanes.Array {
 	}
 	sizes := a.Sizes(x, y)
 	return a.Map(x.Rows, y.Cols, func(i, j lanes.Index) lanes.Value { return a.Clean(product.At(i, j), sizes.At(i, j), cancelled) })
+}
+
+// Dots returns the product of each row with a vector.
+func (a Algebra) Dots(rows, x lanes.Array) lanes.Array {
+	if !a.Wide {
+		return a.Times(rows, x.T()).T()
+	}
+	dots := a.NewArray(1, rows.Rows)
+	a.For(rows.Rows, func(i lanes.Index) { // one at a time, so that vectors run along the rows
+		term := func(k lanes.Index) lanes.Value { return a.Mul(rows.At(i, k), x.Get(k)) }
+		sum := a.Over(x.Cols, lanes.Sum, term)
+		if a.Careful {
+			sum = a.Clean(sum, a.Over(x.Cols, lanes.Sum, func(k lanes.Index) lanes.Value { return a.Abs(term(k)) }), cancelled)
+		}
+		dots.Put(i, sum)
+	})
+	return dots
+}
+
+// ByColumns returns a matrix laid out as suits a product with its transpose.
+func (a Algebra) ByColumns(m lanes.Array) lanes.Array {
+	if !a.Wide {
+		return m
+	}
+	return a.Map(m.Cols, m.Rows, m.T().At).T()
 }
 
 // Weighted returns each row times the weights, element by element.

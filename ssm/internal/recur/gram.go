@@ -25,6 +25,9 @@ func (a Algebra) Orthogonalise(rows, variances lanes.Array, n, full int) Innovat
 	for p := range n {
 		at, top, below := lanes.I(p), lanes.I(0), lanes.I(p+1)
 		cols := min(full+p+1, rows.Cols) // the pivot's others are zero
+		if a.Wide {
+			cols = min(wholeVectors(cols), rows.Cols)
+		}
 		pivot, rest := rows.View(at, top, 1, cols), rows.View(below, top, rows.Rows-p-1, cols)
 		weighted := a.Weighted(pivot, variances).T()
 		variance := a.Product(pivot, weighted).Get(top)
@@ -36,9 +39,9 @@ func (a Algebra) Orthogonalise(rows, variances lanes.Array, n, full int) Innovat
 		if result.Factors.Set(at, at, a.Const(1)); rest.Rows == 0 {
 			break
 		}
-		products := a.Times(rest, weighted)
+		products := a.Dots(rest, weighted.T())
 		a.For(rest.Rows, func(i lanes.Index) {
-			factor := a.Mul(products.At(i, top), inverse)
+			factor := a.Mul(products.Get(i), inverse)
 			result.Factors.Set(below.Plus(i), at, factor)
 			a.Each(rest.Cols, func(j lanes.Index) {
 				before := rest.At(i, j)

@@ -39,7 +39,7 @@ func (a Algebra) Apply(m Map, x lanes.Array) lanes.Array {
 func (a Algebra) SetApplied(dst lanes.Array, m Map, x lanes.Array, finish Finish) {
 	switch {
 	case m.nonzero != nil:
-		a.For(x.Cols, func(j lanes.Index) {
+		a.Across(x.Cols, func(j lanes.Index) {
 			for i, columns := range m.nonzero {
 				sum, size := a.Const(0), a.Const(0)
 				for _, k := range columns {
