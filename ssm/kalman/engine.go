@@ -45,9 +45,8 @@ func newEngine(device lanes.Runner) *Engine {
 // use gives the engine its models, or others of their size.
 func (e *Engine) use(models ...Model) *Engine {
 	e.programs.Use(models)
-	e.sizes, e.pinned = models[0].sizes(), e.pinned[:0]
-	exact := slices.ContainsFunc(models, Model.exact)
-	e.delicate, e.textbook = exact || slices.ContainsFunc(models, Model.diffuse), !exact && e.states+e.seen >= leastForTextbook
+	e.sizes, e.delicate, e.pinned = models[0].sizes(), slices.ContainsFunc(models, Model.delicate), e.pinned[:0]
+	e.textbook = e.states+e.seen >= leastForTextbook && !slices.ContainsFunc(models, Model.exact)
 	for _, m := range models {
 		e.pinned = append(e.pinned, m.pinned())
 	}

@@ -90,21 +90,17 @@ func (p *program) stepFactors(y lanes.Array, transition, observation recur.Map) 
 
 	// Predict.
 	rows = p.join(2*n+m, row(p.Apply(transition, filtered), process), row(rowsOf(rows, m+n, z.Rows)))
-	pivots, keepRest := n, p.task >= smooth && p.spread != MeansOnly
-	if keepRest {
-		pivots = 2 * n
-	}
-	next := p.Orthogonalise(rows, variances, pivots, n+m)
-	block := func(i, j int) lanes.Array { return next.Factors.View(lanes.I(i), lanes.I(j), n, n) }
+	next := p.Orthogonalise(rows, variances, n, n+m)
 	if p.task >= smooth {
 		p.Write(rootSlot, root.T())
-		p.Write(carrySlot, block(n, 0).T())
+		p.Write(carrySlot, rowsOf(next.Factors, n, n).T())
 	}
-	if keepRest {
-		p.Write(restSlot, block(n, n))
-		p.Write(nextVarianceSlot, next.Variances)
+	if p.task >= smooth && p.spread != MeansOnly {
+		rest := p.Orthogonalise(rowsOf(rows, n, n), variances, n, rows.Cols)
+		p.Write(restSlot, rest.Factors)
+		p.Write(nextVarianceSlot, p.join(2*n, row(next.Variances, rest.Variances)))
 	}
-	state.Fill(p.join(n, row(block(0, 0)), row(next.Variances.View(first, first, 1, n))).At)
+	state.Fill(p.join(n, row(rowsOf(next.Factors, 0, n)), row(next.Variances)).At)
 	return gains{rowsOf(update.Factors, 0, m), rowsOf(update.Factors, m, n), rowsOf(update.Factors, m+n, z.Rows), update.Inverses, p.scales(update.Variances)}
 }
 

@@ -175,6 +175,22 @@ func TestSmoothingBesideAHugeVariance(t *testing.T) {
 	}
 }
 
+// The variances of such a model fade to nothing, and the smoother climbs back through them.
+func TestSmoothingALongExactSeries(t *testing.T) {
+	for seed := range 6 {
+		r := rand.New(rand.NewPCG(uint64(seed), 3))
+		m := randomModel(r, sizes{13, 1, 0})
+		m.ProcessNoise = randomCovariance(r, 13, 1)
+		m.ObservationNoise.Zero()
+		d, e := simulated(r, m, 0.1, 70), must(New(device, m))
+		// The textbook doubts its filtered variances, but these do not depend on their last digits.
+		want := must(e.attempt(t.Context(), must(e.whole(d)), variant{task: smooth, spread: Variances, textbook: true})).results[spreadSlot]
+		for _, e.delicate = range []bool{false, true} {
+			near(t, "smoothed variances", must(e.Smooth(t.Context(), d, Variances)).Spreads.Values, want.Values, 1e-9)
+		}
+	}
+}
+
 func TestRandomDiffuseStarts(t *testing.T) {
 	for seed := range 200 {
 		r := rand.New(rand.NewPCG(uint64(seed), 7))

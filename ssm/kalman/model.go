@@ -13,6 +13,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -139,6 +140,21 @@ func (m Model) exact() bool {
 }
 
 func (m Model) diffuse() bool { return slices.Contains(m.Diffuse, true) }
+
+// delicate reports whether an observation's variance can be infinite or zero, or all but.
+func (m Model) delicate() bool {
+	return m.diffuse() || m.exact() && !(m.surprises(m.known()) && m.surprises(m.ProcessNoise))
+}
+
+// surprises reports whether a state of that covariance leaves every observation some variance of its own.
+func (m Model) surprises(state *mat.Dense) bool {
+	var seen mat.Dense
+	seen.Product(m.Observation, state, m.Observation.T())
+	seen.Add(&seen, m.ObservationNoise)
+	_, variances := recur.LDL(&seen)
+	largest := max(mat.Max(m.known()), mat.Max(m.ProcessNoise)) * math.Pow(mat.Norm(m.Observation, math.Inf(1)), 2)
+	return slices.Min(variances) > 1e-10*max(largest, mat.Max(m.ObservationNoise))
+}
 
 // Simulate draws states and observations. Series i depends only on the seed and i. inputs
 // may be empty, for zeros. Diffuse states start at their initial mean.

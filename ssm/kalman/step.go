@@ -65,7 +65,7 @@ type variant struct {
 	spread             Spread
 	covariances, means bool // the halves that it has
 	textbook           bool // the form of the first
-	delicate           bool // a model has infinite or zero variances
+	delicate           bool // some model is
 	wide               bool
 	reverse            bool
 }

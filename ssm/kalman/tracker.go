@@ -19,7 +19,7 @@ func NewTracker(m Model) (*Tracker, error) {
 	if err := m.Check(); err != nil {
 		return nil, err
 	}
-	v := variant{task: filter, spread: Covariances, covariances: true, means: true, delicate: m.exact() || m.diffuse()}
+	v := variant{task: filter, spread: Covariances, covariances: true, means: true, delicate: m.delicate()}
 	p := build([]Model{m}, m.sizes().suited(v, 1))
 	return &Tracker{cpu.NewStepper(p), make([]float64, len(p.State))}, nil
 }

@@ -2,6 +2,10 @@ package recur
 
 import "github.com/mote/mote/kernels/lanes"
 
+// mostInherited bounds how many times its own size the rounding of a pivot's element is taken
+// to stem from. Unbounded, that compounds over the pivots until real factors look like traces.
+const mostInherited = 100
+
 // Innovations is some variables, each less what the earlier ones predict of it.
 type Innovations struct {
 	// Factors gives every variable's factor on each innovation. Its top is unit lower triangular,
@@ -47,7 +51,8 @@ func (a Algebra) Orthogonalise(rows, variances lanes.Array, n, full int) Innovat
 				before := rest.At(i, j)
 				after := a.MulSub(factor, pivot.Get(j), before)
 				if a.Careful && after != before {
-					size := a.Add(sizes.At(below.Plus(i), j), a.Mul(a.Abs(factor), sizes.At(at, j)))
+					inherited := a.Min(sizes.At(at, j), a.Mul(a.Abs(pivot.Get(j)), a.Const(mostInherited)))
+					size := a.Add(sizes.At(below.Plus(i), j), a.Mul(a.Abs(factor), inherited))
 					sizes.Set(below.Plus(i), j, size)
 					after = a.Clean(after, size, cancelled)
 				}
