@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mote/mote/sampling/formula"
 	"github.com/mote/mote/sampling/integrate"
 )
 
@@ -15,10 +16,10 @@ type integrateCommand struct {
 	problemFlags
 
 	Method            string   `placeholder:"NAME" enum:",plain,importance,control,stratified,antithetic,sobol,all" default:"" help:"plain, importance, control, stratified, antithetic, sobol, or all to compare them (default: sobol, or what the other flags are for)."`
-	N                 *float64 `name:"n" placeholder:"N" help:"Evaluations, such as 1e6 (default: 1048576)."`
+	N                 string   `name:"n" placeholder:"N" help:"Evaluations, such as 1e6 (default: 2^20)."`
 	Tolerance         *float64 `placeholder:"E" help:"Run until the 95% interval is within E of the estimate."`
 	RelativeTolerance *float64 `placeholder:"R" help:"Run until it is within R times the estimate."`
-	MaxN              *float64 `name:"max-n" placeholder:"N" help:"The most evaluations of a run to a tolerance (default: 2^30)."`
+	MaxN              string   `name:"max-n" placeholder:"N" help:"The most evaluations of a run to a tolerance (default: 2^30)."`
 	Allocation        string   `placeholder:"NAME" enum:",proportional,neyman" default:"" help:"How strata share the points: proportional (default) or neyman."`
 	Strata            *int     `placeholder:"N" help:"The most strata (default: 256)."`
 	Out               string   `placeholder:"FILE" help:"Write the estimate at each stage to this .csv, .tsv, .npy or .npz."`
@@ -69,18 +70,21 @@ func (c *integrateCommand) options(g *globals) (integrate.Options, error) {
 		Method: c.method(), Tolerance: valueOr(c.Tolerance, 0), RelativeTolerance: valueOr(c.RelativeTolerance, 0),
 		Allocation: integrate.Allocation(c.Allocation), Strata: valueOr(c.Strata, 0), Seed: g.seed(),
 	}
-	flag, n := "--n", valueOr(c.N, integrate.DefaultN)
+	flag, text := "--n", c.N
 	if c.Tolerance != nil || c.RelativeTolerance != nil {
-		if flag, n = "--max-n", valueOr(c.MaxN, integrate.DefaultLimit); c.N != nil {
+		if flag, text = "--max-n", c.MaxN; c.N != "" {
 			return o, usagef("give --n or a tolerance, not both; --max-n limits a run to a tolerance")
 		}
-	} else if c.MaxN != nil {
+	} else if c.MaxN != "" {
 		return o, usagef("--max-n limits a run to a --tolerance: give one, or use --n")
 	}
-	if n != math.Trunc(n) || n < integrate.MinN || n > integrate.MaxN {
-		return o, usagef("%s must be a whole number from %d to 2^40, not %v", flag, integrate.MinN, n)
+	if text != "" {
+		n, err := formula.Constant(text)
+		if err != nil || n != math.Trunc(n) || n < integrate.MinN || n > integrate.MaxN {
+			return o, usagef("%s must be a whole number from %d to 2^40, not %.40q", flag, integrate.MinN, text)
+		}
+		o.N = int(n)
 	}
-	o.N = int(n)
 	return o, cmp.Or(positive("--tolerance", c.Tolerance), positive("--relative-tolerance", c.RelativeTolerance), positive("--strata", c.Strata))
 }
 
@@ -101,9 +105,8 @@ func (c *integrateCommand) Run(ctx context.Context, g *globals) (err error) {
 	if err := check(p, o); err != nil {
 		return asUsage(err)
 	}
-	// Most runs to a tolerance end long before their limit.
-	const workOfCoordinate = 1000
-	device, err := g.open(workOfCoordinate * valueOr(c.N, 0) * float64(p.Dim()))
+	const workOfCoordinate = 1000 // N is 0 by default, which suits: most runs to a tolerance end soon
+	device, err := g.open(workOfCoordinate * float64(o.N) * float64(p.Dim()))
 	if err != nil {
 		return err
 	}

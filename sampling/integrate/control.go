@@ -20,7 +20,7 @@ type controlled struct {
 
 // newControlled uses the given controls, or else as many automatic ones as n points can fit well.
 func newControlled(dim, given, n int) controlled {
-	const most, highestDegree, pointsForEach = 32, 4, 128
+	const most, highestDegree, pointsForEach = 24, 4, 128
 	if given > 0 {
 		return controlled{independent: independent{dim}, count: given}
 	}

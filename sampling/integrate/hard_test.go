@@ -41,14 +41,34 @@ func TestLogWeightsPastTheRangeOfAFloat(t *testing.T) {
 
 func TestRareEvents(t *testing.T) {
 	o := Options{Method: Importance, N: 1 << 17}
-	for _, p := range []Problem{problem("x > 6", normal.by("normal(6, 1)")), problem("x > 6", normal), problem("x < -6", normal)} {
+	for i, p := range []Problem{problem("x > 6", normal.by("normal(6, 1)")), problem("x > 6", normal), problem("x < -6", normal)} {
 		r := integral(t, shared, p, o)
-		if agrees(t, "six sigma", r, distuv.UnitNormal.CDF(-6), 1e-11); r.Warnings != nil {
+		if agrees(t, "six sigma", r, distuv.UnitNormal.CDF(-6), 1e-11); len(r.Warnings) != min(i, 1) || warns(r, "a search found") != (i > 0) {
 			t.Error(r.Warnings)
 		}
 	}
 	r := integral(t, shared, problem("x > 45", normal.by("normal(45, 1)")), o)
 	near(t, "the log of a probability", r.LogEstimate, -45*45/2.-math.Log(45*math.Sqrt(2*math.Pi))+math.Log1p(-1./(45*45)), 5*r.RelativeError)
+}
+
+// A fit may settle on one of two regions. It must then find the other, or say that it may not have.
+func TestASecondRegionIsNeverLostInSilence(t *testing.T) {
+	for name, c := range map[string]struct {
+		Problem
+		Method
+		truth float64
+	}{
+		"tails":     {problem("abs(x) > 3.8", normal), Importance, 2 * distuv.UnitNormal.CDF(-3.8)},
+		"far tails": {problem("abs(x) > 6", normal), Importance, 2 * distuv.UnitNormal.CDF(-6)},
+		"spike":     {problem("(x < 0.01) + 100 * (x > 0.9999)", unit), Importance, 0.02},
+		"peaks":     {problem("exp(-(abs(x) - 300)^2)", line), Sobol, 2 * math.SqrtPi},
+	} {
+		for seed := range uint64(10) {
+			if r := integral(t, shared, c.Problem, Options{Method: c.Method, N: 1 << 18, Seed: seed}); r.Warnings == nil {
+				agrees(t, name, r, c.truth, c.truth/2)
+			}
+		}
+	}
 }
 
 // Drawing Exp(1) from Exp(λ) gives weights with the Pareto shape 1 - 1/λ.

@@ -116,7 +116,7 @@ func TestStandardErrorsAreThoseOfTheory(t *testing.T) {
 	variance := (e*e-1)/2 - (e-1)*(e-1)
 	var squares, deviations float64
 	for _, h := range []float64{0, 0.5} {
-		within := math.Exp(2*h) * ((e - 1) - 4*math.Pow(math.SqrtE-1, 2))
+		within := math.Exp(2*h) * ((e - 1) - 4*(math.SqrtE-1)*(math.SqrtE-1))
 		squares, deviations = squares+within/2, deviations+math.Sqrt(within)/2
 	}
 	p := problem("exp(x)", unit)

@@ -102,6 +102,9 @@ func (r *run) judge(result *Result) error {
 			}
 		}
 	}
+	if r.glimpsed {
+		warn("The points were drawn to one small region that a search found. If the integrand is large in another like it, that is missing from the estimate.")
+	}
 	if result.OutOfRange() {
 		warn("The estimate is past the range of a float64. The log of its size is %.12g.", result.LogEstimate)
 	}

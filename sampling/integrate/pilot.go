@@ -60,10 +60,14 @@ func (r *run) fit(ctx context.Context, axes []*axis, n, rounds int, light bool) 
 		if err != nil {
 			return 0, err
 		}
-		if p.hits > 0 {
-			if effective = p.effectiveSize(); !p.improve(axes) {
-				break
-			}
+		if p.hits == 0 {
+			continue
+		}
+		if effective == 0 {
+			r.glimpsed = slices.ContainsFunc(axes, func(a *axis) bool { return a.glimpsed(p.hits) })
+		}
+		if effective = p.effectiveSize(); !p.improve(axes) {
+			break
 		}
 	}
 	return effective, nil
@@ -83,6 +87,15 @@ func (a *axis) search(round int, light bool) {
 	}
 }
 
+// glimpsed reports whether a search that met only that many terms above zero may have passed a region as large.
+func (a *axis) glimpsed(hits int) bool {
+	const few = 8
+	if a.infinite() {
+		return hits < few && a.warps[0].scale >= 1 // close to the centre there is no room for another
+	}
+	return hits == 1 || a.warps != nil // with more hits, the defended points will find such a region
+}
+
 const pilotSteps = 8
 
 // pilot is some random points.
@@ -94,7 +107,8 @@ type pilot struct {
 
 func (r *run) pilot(ctx context.Context, n int) (*pilot, error) {
 	b, dim := newBuilder(), r.space.dim
-	at := r.space.place(b.Builder, b.newRandom(r.Seed, philox.PilotPoints).Uniforms(dim), nil)
+	random := b.newRandom(r.Seed, philox.PilotPoints)
+	at := r.space.place(b.Builder, random.Uniforms(dim), random, false)
 	value, logSize := r.weighted(b.Builder, at)
 	if !r.SelfNormalise {
 		logSize = b.Add(logSize, b.Log(b.Abs(value)))
@@ -126,7 +140,8 @@ func (r *run) pilot(ctx context.Context, n int) (*pilot, error) {
 	largest := floats.Max(p.squares)
 	for i, logSize := range p.squares {
 		if p.squares[i] = 0; finite(logSize) {
-			p.squares[i] = math.Exp(2 * max(logSize-largest, -250)) // far slopes still point to a peak
+			gap := largest - logSize
+			p.squares[i] = math.Exp(-2 * gap / (1 + gap/300)) // never 0, since far slopes still point to a peak
 		}
 	}
 	r.spent += n

@@ -34,12 +34,11 @@ func (r *run) build() *program {
 	for _, w := range r.watches() {
 		w.restart(b, len(units))
 	}
-	if _, free := r.design.(independent); !free && len(r.Controls) == 0 {
-		random = nil // the design needs a distribution's quantiles
-	}
+	_, free := r.design.(independent) // other designs, and automatic controls, work through quantiles
 	mean := slices.Repeat([]lanes.Value{b.Const(0)}, p.sums.totals.Cols)
 	for i, unit := range units {
-		for k, v := range append(r.evaluate(b, p, i, r.space.place(b.Builder, unit, random)), control.automatic(b.Builder, unit)...) {
+		at := r.space.place(b.Builder, unit, random, free || len(r.Controls) > 0)
+		for k, v := range append(r.evaluate(b, p, i, at), control.automatic(b.Builder, unit)...) {
 			mean[k] = b.MulAdd(v, b.Const(1/float64(len(units))), mean[k])
 		}
 	}

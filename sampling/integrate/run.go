@@ -26,8 +26,9 @@ type run struct {
 	space  *space
 	design design
 
-	spent  int // evaluations of pilot runs
-	budget int // for the rest
+	glimpsed bool // pilot runs found the integrand's mass by luck, or by a search of one tail
+	spent    int  // evaluations of pilot runs
+	budget   int  // for the rest
 	batcher
 
 	program        *program
@@ -57,11 +58,16 @@ func Run(ctx context.Context, device lanes.Runner, p Problem, o Options) (*Resul
 		if err := r.advance(ctx, n); err != nil {
 			return nil, err
 		}
-		result = r.read()
-		if history = append(history, result.Reading); r.tolerant() && r.satisfied(result) {
+		if result = r.read(); r.done >= r.spent { // before that, a stage is mostly its pilot runs
+			history = append(history, result.Reading)
+		}
+		if r.tolerant() && r.satisfied(result) {
 			result.Stop = ToleranceMet
 			break
 		}
+	}
+	if len(history) == 0 {
+		history = append(history, result.Reading)
 	}
 	if err := r.judge(result); err != nil {
 		return nil, err

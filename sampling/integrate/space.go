@@ -5,6 +5,7 @@ import (
 
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/sampling/dist"
+	"github.com/mote/mote/sampling/special"
 )
 
 // space maps the unit cube onto a problem's variables.
@@ -32,14 +33,11 @@ func newSpace(p Problem) *space {
 	return s
 }
 
-// weighted reports whether the variable's points have weights of their own.
-func (a *axis) weighted() bool { return a.Proposal != nil || a.warps != nil }
-
-// volume returns the product of the widths of the ranges that are not weighted, and its log.
+// volume returns the product of the widths of the finite ranges that have no proposal, and its log.
 func (s *space) volume() (volume, log float64) {
 	volume = 1
 	for _, a := range s.axes {
-		if a.Distribution == nil && !a.weighted() {
+		if a.Distribution == nil && a.Proposal == nil && !a.infinite() {
 			width, n := a.High-a.Low, float64(a.size())
 			volume, log = volume*math.Pow(width, n), log+n*math.Log(width)
 		}
@@ -57,37 +55,58 @@ type point struct {
 	logWeight lanes.Value // less the log of the volume
 }
 
-// place maps a point of the unit cube. If random is not nil, it draws distributions
-// instead, which is faster than finding their quantiles.
-func (s *space) place(b *lanes.Builder, unit lanes.Array, random *lanes.Random) point {
+// defended is the share of points that ignore the warps of finite ranges and distributions. It bounds the
+// weights, so that a fitted proposal cannot hide a region that plain points would find (Hesterberg, 1995).
+const defended = 0.2
+
+// place maps a point of the unit cube. With draw, it draws from distributions, which is faster than finding quantiles.
+func (s *space) place(b *lanes.Builder, unit lanes.Array, random *lanes.Random, draw bool) point {
 	p := point{b.NewArray(1, s.dim), b.NewArray(1, s.dim), b.Const(0)}
+	defend, fitted := lanes.Test{X: random.Uniform(), Compare: lanes.Less, Y: b.Const(defended)}, b.Const(0)
 	for _, a := range s.axes {
-		warps := warpTable(b, a.warps)
-		sum := b.Reduce(a.size(), []lanes.Value{p.logWeight}, func(j lanes.Index, sum []lanes.Value) {
-			at, random := j.Plus(lanes.I(a.first)), random
-			t, logWeight := unit.Get(at), b.Const(0)
-			switch {
-			case a.warps != nil:
-				t, logWeight = applyWarp(b, warps.Row(j), a.warps[0].light, t)
-				t, random = inside(b, t, a.span), nil
-			case a.Distribution == nil && a.Proposal == nil:
-				t = inside(b, b.MulAdd(t, b.Const(a.High-a.Low), b.Const(a.Low)), a.span)
-			}
+		warps, source := warpTable(b, a.warps), random
+		if !draw || a.warps != nil {
+			source = nil
+		}
+		logWeight := b.Reduce(a.size(), []lanes.Value{b.Const(0)}, func(j lanes.Index, sum []lanes.Value) {
+			at := j.Plus(lanes.I(a.first))
+			t, logWeight := a.stretch(b, warps.Row(j), unit.Get(at), defend)
 			x := t
 			if a.Proposal != nil {
-				x, logWeight = a.weigh(b, sample(b, a.Proposal, t, random))
+				x, logWeight = a.weigh(b, sample(b, a.Proposal, unit.Get(at), source))
 			} else if a.Distribution != nil {
-				x = sample(b, a.Distribution, t, random)
+				x = sample(b, a.Distribution, t, source)
 			}
 			p.x.Put(at, x)
 			p.warped.Put(at, t)
 			sum[0] = b.Add(sum[0], logWeight)
-		})
-		if a.weighted() {
-			p.logWeight = sum[0]
+		})[0]
+		if a.Proposal != nil || a.infinite() {
+			p.logWeight = b.Add(p.logWeight, logWeight)
+		} else if a.warps != nil {
+			fitted = b.Add(fitted, logWeight)
 		}
 	}
+	if !b.Is(fitted, 0) {
+		p.logWeight = b.Sub(p.logWeight, special.LogMix(b, b.Const(defended), b.Const(0), b.Neg(fitted)))
+	}
 	return p
+}
+
+// stretch maps u onto the span, and returns the log of the weight that a warp alone would give the result.
+// For a finite span that is beside the weight of plain points.
+func (a *axis) stretch(b *lanes.Builder, warp lanes.Array, u lanes.Value, defend lanes.Test) (t, logWeight lanes.Value) {
+	if a.infinite() && a.warps != nil {
+		t, logWeight = applyWarp(b, warp, a.warps[0].light, u)
+		return inside(b, t, a.span), logWeight
+	}
+	low, high := a.span()
+	if t = b.MulAdd(u, b.Const(high-low), b.Const(low)); a.warps == nil {
+		return inside(b, t, a.span), b.Const(0)
+	}
+	warped, _ := applyWarp(b, warp, false, u)
+	t = inside(b, b.Select(defend, t, warped), a.span)
+	return t, b.Sub(logSlopeAt(b, warp, t), b.Const(math.Log(high-low)))
 }
 
 // span returns the range that a warp acts on.

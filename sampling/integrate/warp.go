@@ -84,8 +84,7 @@ func warpTable(b *lanes.Builder, warps []warp) lanes.Array {
 
 // applyWarp returns the quantile of u, and the log of its derivative.
 func applyWarp(b *lanes.Builder, row lanes.Array, light bool, u lanes.Value) (t, logSlope lanes.Value) {
-	at := func(i int) lanes.Value { return row.Get(lanes.I(i)) }
-	centre, scale, first, width, slope := at(0), at(1), at(2), at(3), at(4)
+	centre, scale, first, width, slope := columns(row)
 	sin, cos := b.SinCosTurns(b.MulAdd(u, width, first))
 	secant := b.Div(b.Const(1), b.Max(cos, b.Const(0x1p-54)))
 	z, stretch := b.Mul(sin, secant), b.Mul(secant, secant)
@@ -94,4 +93,16 @@ func applyWarp(b *lanes.Builder, row lanes.Array, light bool, u lanes.Value) (t,
 		z, stretch = b.Select(lanes.Test{X: z, Compare: lanes.Less, Y: b.Const(0)}, b.Neg(size), size), secant
 	}
 	return b.MulAdd(z, scale, centre), b.Log(b.Mul(slope, stretch))
+}
+
+// logSlopeAt returns the same log at any t, for a warp that is not light.
+func logSlopeAt(b *lanes.Builder, row lanes.Array, t lanes.Value) lanes.Value {
+	centre, scale, _, _, slope := columns(row)
+	z := b.Div(b.Sub(t, centre), scale)
+	return b.Log(b.Mul(slope, b.MulAdd(z, z, b.Const(1))))
+}
+
+func columns(row lanes.Array) (centre, scale, first, width, slope lanes.Value) {
+	at := func(i int) lanes.Value { return row.Get(lanes.I(i)) }
+	return at(0), at(1), at(2), at(3), at(4)
 }
