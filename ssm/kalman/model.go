@@ -143,7 +143,7 @@ func (m Model) diffuse() bool { return slices.Contains(m.Diffuse, true) }
 
 // delicate reports whether an observation's variance can be infinite or zero, or all but.
 func (m Model) delicate() bool {
-	return m.diffuse() || m.exact() && !(m.surprises(m.known()) && m.surprises(m.ProcessNoise))
+	return m.diffuse() || m.exact() && (!m.surprises(m.known()) || !m.surprises(m.ProcessNoise))
 }
 
 // surprises reports whether a state of that covariance leaves every observation some variance of its own.
