@@ -11,7 +11,6 @@ import (
 
 	"gorgonia.org/tensor"
 
-	"github.com/mote/mote/internal/memory"
 	"github.com/mote/mote/kernels/lanes"
 )
 
@@ -53,8 +52,8 @@ func (s Sobol) Points(ctx context.Context, device lanes.Runner, start, n int) (*
 	if err := s.check(start, n); err != nil {
 		return nil, err
 	}
-	const pastAnyMemory = 1 << 48 // and so the product cannot overflow
-	values, err := memory.Floats("the array of Sobol points", min(n, pastAnyMemory)*s.Dim)
+	const pastAnyMemory = 1 << 44 // and so the product cannot overflow
+	values, err := uncleared("the array of Sobol points", min(n, pastAnyMemory)*s.Dim)
 	if err != nil {
 		return nil, err
 	}

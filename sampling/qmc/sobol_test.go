@@ -114,6 +114,15 @@ func TestAPointDependsOnlyOnTheSeedAndItsIndex(t *testing.T) {
 	})
 }
 
+func TestALargeArrayIsWrittenWhole(t *testing.T) {
+	device, s := open(t, cpu.Options{}), Sobol{Dim: 9, Seed: 2}
+	want := slices.Repeat([]float64{math.NaN()}, 9*70_001)
+	check(t, s.Fill(t.Context(), device, want, 5))
+	if !slices.Equal(points(t, device, s, 5, 70_001), want) {
+		t.Error("Points and Fill differ")
+	}
+}
+
 // A shift alone would make the points uniform too, but their error would fall only as 1/n.
 func TestScramblesAreUniformAndGiveTheRateOfOwen(t *testing.T) {
 	device := open(t, cpu.Options{})
