@@ -8,7 +8,9 @@ import (
 // emitter records terms, at a point, in a lane program.
 type emitter struct {
 	*lanes.Builder
-	point   lanes.Array
+	point lanes.Array
+	// given has the values of some terms, in a step of a state-space model. Nothing there is differentiated.
+	given   map[*term][]value
 	short   int // the most elements that are written out
 	tables  *tables
 	stored  map[*term]lanes.Array
@@ -20,19 +22,23 @@ type emitter struct {
 func newEmitter(b *builder, point lanes.Array, roots []*term, data *tables) *emitter {
 	e := &emitter{Builder: b, point: point, short: max(b.Unroll, 1), tables: data, stored: map[*term]lanes.Array{}}
 	e.wholes, e.outside = map[*term]func(lanes.Index) value{}, e.newScope()
+	e.prepare(roots)
+	return e
+}
+
+func (e *emitter) prepare(roots []*term) {
 	p := newPlan(roots, e.short)
 	for _, t := range p.order {
-		if t.kind == wholeTerm {
-			e.wholes[t] = t.whole(b, e.vectors(t.args))
+		if t.kind == wholeTerm && e.wholes[t] == nil {
+			e.wholes[t] = t.whole(e.Builder, e.vectors(t.args))
 		}
 		for i := 0; i < t.size() && t.size() <= e.short; i++ {
 			e.outside.at(t, lanes.I(i))
 		}
 		if p.stored[t] {
-			e.stored[t] = b.Define(t.size(), e.computing(t))
+			e.stored[t] = e.Define(t.size(), e.computing(t))
 		}
 	}
-	return e
 }
 
 // elements returns the body of a loop over a term.
@@ -78,6 +84,8 @@ func (s *scope) at(t *term, i lanes.Index) value {
 	}
 	if t.isData() {
 		return s.datum(t, i)
+	} else if values, ok := s.given[t]; ok {
+		return values[i.Offset]
 	}
 	key := element{t, i}
 	v, ok := s.known[key]
@@ -112,6 +120,9 @@ func (s *scope) compute(t *term, i lanes.Index) value {
 	case choiceTerm:
 		test := s.at(t.args[0], i)
 		branch := func(arg *term, compare lanes.Compare) value {
+			if s.given != nil {
+				return s.at(arg, i)
+			}
 			taken := lanes.Test{X: test, Compare: compare, Y: s.Const(0)}
 			return (&scope{s.emitter, map[element]value{}, s, taken, t.size() == 1}).at(arg, i)
 		}

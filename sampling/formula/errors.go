@@ -19,6 +19,13 @@ const (
 	MaxElements   = 50_000_000 // of one vector or matrix, of all that is computed from data, and of all that is stored
 )
 
+// Limits on a state-space model, whose steps are written out.
+const (
+	MaxStateElements  = 256
+	MaxChoices        = 256     // for an index that changes from step to step
+	MaxStepOperations = 100_000 // counting each element of a vector
+)
+
 // Error is a mistake in a formula, or a misfit between it and its data.
 type Error struct {
 	Name         string // of the file; empty for an expression

@@ -95,7 +95,9 @@ func (c *binder) logDensity(f *dist.Family, call *node, args []argument, how use
 		c.checkOutcome(f, args)
 	}
 	c.at = call.at
-	if how.normalised {
+	if c.stepping {
+		return c.stepDensity(f, terms(args))
+	} else if how.normalised {
 		return c.apply("", withOutcome(f.LogDensity), terms(args)...)
 	}
 	return c.apply("", withOutcome(f.LogKernel), terms(args)...)
@@ -141,8 +143,7 @@ func (c *binder) checkParameters(f *dist.Family, args []argument) {
 func (c *binder) checkOutcome(f *dist.Family, args []argument) {
 	known := terms(args)
 	for k, a := range args {
-		isCount := k == 0 && f.Discrete || k > 0 && f.CheckParameter(k-1, 1.5) != nil && f.CheckParameter(k-1, 2) == nil
-		if isCount && !a.isData() {
+		if isCount(f, k) && !a.isData() {
 			c.refuseCount(a)
 		} else if f.Discrete && !a.isData() {
 			known[k] = number(0.5) // which rules out no count
@@ -155,6 +156,11 @@ func (c *binder) checkOutcome(f *dist.Family, args []argument) {
 			c.refuse(args[0], "%s, which %s cannot give with these parameters; check the data", args[0].describe(i), f.Signature())
 		}
 	}
+}
+
+// isCount reports whether an argument of a log-density, of which the outcome is the first, is a whole number.
+func isCount(f *dist.Family, k int) bool {
+	return k == 0 && f.Discrete || k > 0 && f.CheckParameter(k-1, 1.5) != nil && f.CheckParameter(k-1, 2) == nil
 }
 
 func (c *binder) refuseCount(a argument) *term {

@@ -20,14 +20,25 @@ var vectorFamilies = map[string]family{
 	"multi_normal":      {parameters: []string{"mean", "covariance"}, logDensity: (*binder).multiNormal},
 }
 
-func (c *binder) categorical(_ *node, args []argument, _ use) *term {
-	chances := args[1]
-	if chances.isData() {
+func (c *binder) categorical(call *node, args []argument, how use) *term {
+	outcome, chances := args[0], args[1]
+	switch {
+	case chances.isData():
 		if _, err := dist.NewCategorical(chances.values); err != nil {
 			return c.refuse(chances, "%v", err)
 		}
-	} else if chances.declared && chances.size() > 1 {
+	case chances.name == choosing: // a row of a matrix: each is checked, and has its logs taken, once
+		var densities []*term
+		for _, row := range chances.args[1:] {
+			densities = append(densities, c.categorical(call, []argument{outcome, {row, chances.from}}, how))
+		}
+		return c.choose(chances.args[0], densities, math.NaN())
+	case chances.declared && chances.size() > 1:
 		return c.refuse(chances, "the elements of %s are free, so they will not sum to 1; write categorical_logit([0, b]) of unbounded b", chances.from.label())
+	case c.stepping && len(chances.shape) == 1:
+		return c.whole(outcome.shape, func(b *builder, x []dist.Vector) func(lanes.Index) value {
+			return func(i lanes.Index) value { return dist.CategoricalLogDensity(b, x[0].At(i), x[1]) }
+		}, outcome.term, chances.term)
 	}
 	return c.categories(args, c.whole(chances.shape, func(b *builder, x []dist.Vector) func(lanes.Index) value {
 		return dist.CategoricalLogDensities(b, x[0]).Get
@@ -43,6 +54,13 @@ func (c *binder) categories(args []argument, logs *term) *term {
 	outcome, p := args[0], args[1]
 	if len(p.shape) != 1 {
 		return c.refuse(p, "%s is %v; give a vector with an element for each category", p.from.label(), p.shape)
+	}
+	if !outcome.isData() && c.stepping {
+		options := make([]*term, p.size())
+		for k := 0; k < len(options) && len(options) <= MaxChoices; k++ {
+			options[k] = c.element(logs, k)
+		}
+		return c.choose(outcome.term, options, math.Inf(-1))
 	} else if !outcome.isData() {
 		return c.refuseCount(outcome)
 	}
@@ -67,6 +85,8 @@ func (c *binder) multiNormal(_ *node, args []argument, _ use) *term {
 		return c.refuse(mean, "%s is %v, but %s is %v; give a mean of %d elements", x.from.label(), x.shape, mean.from.label(), mean.shape, n)
 	case !slices.Equal(covariance.shape, shape{n, n}):
 		return c.refuse(covariance, "%s is %v, but %s is %v; give a covariance of %d×%[5]d", x.from.label(), x.shape, covariance.from.label(), covariance.shape, n)
+	case c.stepping && n > MaxCovariance:
+		return c.refuse(covariance, "a covariance in a step may have %d rows at most; use normal for independent elements", MaxCovariance)
 	case covariance.isData():
 		d, err := dist.NewMultiNormal(nil, mat.NewDense(n, n, covariance.values))
 		if err != nil {

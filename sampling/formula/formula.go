@@ -18,6 +18,7 @@ type Formula struct {
 	statements []statement
 	needs      []string
 	warnings   []string
+	schedule   *schedule // if it has states
 }
 
 // Load reads a formula from a file in UTF-8, or in UTF-16 with a byte-order mark.
@@ -45,15 +46,25 @@ func readStart(path string, bytes int64) ([]byte, error) {
 func Parse(name, text string) (*Formula, error) {
 	f, problems := &Formula{name: name}, &faults{name: name}
 	r := newResolver(problems)
-	s := syntax{faults: problems, names: r}
-	for _, tokens := range scan(problems, text) {
+	lines := scan(problems, text)
+	s, times := syntax{faults: problems, names: r, timed: slices.ContainsFunc(lines, isOfStates)}, &timeline{}
+	if s.timed {
+		times = newTimeline(r, lines)
+	}
+	for _, tokens := range lines {
 		for _, statement := range s.statements(tokens) {
 			if problems.err != nil {
 				break
 			}
+			if s.timed {
+				statement = times.place(statement)
+			}
 			statement.resolve(r)
 			f.statements = append(f.statements, statement)
 		}
+	}
+	if s.timed && problems.err == nil {
+		f.schedule = times.schedule()
 	}
 	if problems.err != nil {
 		return nil, problems.err
@@ -67,5 +78,8 @@ func Parse(name, text string) (*Formula, error) {
 	return f, nil
 }
 
-// Needs returns the names that must come from data, in order of first use. It is never nil.
+// Warnings names the definitions that are never used.
+func (f *Formula) Warnings() []string { return slices.Clone(f.warnings) }
+
+// Needs returns the names that must come from data, in order of first use, less its [Formula.Columns]. It is never nil.
 func (f *Formula) Needs() []string { return slices.Clone(f.needs) }

@@ -20,7 +20,7 @@ var vectorFunctions = map[string]function{
 	"variance":       ofVector((*binder).variance),
 	"sd":             ofVector(func(c *binder, x *term) *term { return c.do("sqrt", c.variance(x)) }),
 	"prod":           ofVector(func(c *binder, x *term) *term { return c.fold("*", x) }),
-	"softmax":        ofVector(func(c *binder, x *term) *term { return c.do("exp", c.do("-", x, c.logSumExp(x))) }),
+	"softmax":        ofVector((*binder).softmax),
 	"min":            ofVectorOrPair("fmin", func(c *binder, x *term) *term { return c.fold("fmin", x) }),
 	"max":            ofVectorOrPair("fmax", func(c *binder, x *term) *term { return c.fold("fmax", x) }),
 	"log_sum_exp":    ofVectorOrPair("log_sum_exp", (*binder).logSumExp),

@@ -11,6 +11,7 @@ import (
 type graph struct {
 	*faults
 	at         position // that is blamed for a fault
+	stepping   bool     // the terms are for a step of a state-space model, and will be written out
 	operations int
 	room       int // for elements that are computed from data
 }
@@ -45,6 +46,7 @@ func (g *graph) add(t *term) *term {
 	}
 	t.weight++
 	for _, arg := range t.args {
+		t.varies = t.varies || arg.varies
 		if arg.weight < heavy && t.kind != sumTerm && (arg.size() > 1 || t.size() == 1) {
 			t.weight += arg.weight
 		}
@@ -91,7 +93,7 @@ func common(args []*term) (s shape, misfits []int) {
 func (g *graph) apply(name string, op laneFunction, args ...*term) *term {
 	s, _ := common(args)
 	t := &term{kind: applyTerm, shape: s, args: args, op: op, name: name}
-	if g.err == nil && !allData(args) && slices.ContainsFunc(args, func(arg *term) bool { return len(arg.values) >= fewestTabulated }) {
+	if g.err == nil && !g.stepping && !allData(args) && slices.ContainsFunc(args, func(arg *term) bool { return len(arg.values) >= fewestTabulated }) {
 		g.tabulate(t)
 	}
 	return g.add(t)
@@ -103,7 +105,7 @@ func (g *graph) do(name string, args ...*term) *term {
 		x, y := args[0], args[1]
 		isProduct := func(t *term) bool { return t.name == "*" && t.size() == s.size() }
 		switch {
-		case name == "/" && s.size() > 1 && (y.size() == 1 || y.isData()):
+		case name == "/" && (s.size() > 1 && (y.size() == 1 || y.isData()) || y.isPowerOfTwo()):
 			return g.do("*", x, g.do("/", number(1), y))
 		case name == "+" && isProduct(y):
 			return g.do("fma", y.args[0], y.args[1], x)
@@ -112,6 +114,23 @@ func (g *graph) do(name string, args ...*term) *term {
 		}
 	}
 	return g.apply(name, operations[name].op, args...)
+}
+
+// choosing is the name of the terms that [graph.choose] makes.
+const choosing = "choose"
+
+// choose returns the option that an index from 1 names, which may differ between lanes.
+func (g *graph) choose(index *term, options []*term, otherwise float64) *term {
+	if len(options) > MaxChoices {
+		return g.failed("this chooses among %d values at each step, and the most is %d; compute the value with a formula", len(options), MaxChoices)
+	}
+	return g.apply(choosing, func(b *builder, x ...value) value {
+		chosen := b.Const(otherwise)
+		for k, option := range x[1:] {
+			chosen = b.Select(lanes.Test{X: x[0], Compare: lanes.Equal, Y: b.Const(float64(k + 1))}, option, chosen)
+		}
+		return chosen
+	}, append([]*term{index}, options...)...)
 }
 
 func (g *graph) choice(test, yes, no *term) *term {

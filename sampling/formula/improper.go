@@ -7,7 +7,7 @@ func (m *modeller) refuseImproper() {
 	used := usedElements(m.stated)
 	for _, p := range m.parameters {
 		name := p.from.text
-		if marks, ok := used[p.free]; p.bounded || ok && !slices.Contains(marks, false) {
+		if marks, ok := used[p.free]; p.proper || ok && !slices.Contains(marks, false) {
 			continue
 		} else if ok {
 			name = p.shape.element(name, slices.Index(marks, false))

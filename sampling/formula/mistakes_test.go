@@ -245,12 +245,17 @@ func FuzzFormula(f *testing.F) {
 		_, _ = ParseDistribution(text)
 		_, _ = ParseExpression(text, []Variable{{Name: "a"}}, smallData)
 		m, err := bindText(text, smallData)
-		if e, ok := errors.AsType[*Error](err); err != nil && (!ok || e.Line < 1 || e.Column < 1 || strings.ContainsAny(e.Message, "\r\n") || strings.Contains(e.Message, "%!")) {
-			t.Fatalf("got the error %q", err)
-		} else if err == nil && m.Dim() < 100 {
+		if checkPlaced(t, err); err == nil && m.Dim() < 100 {
 			for _, l := range []layout{{1, true}, {16, false}} {
 				evaluator(m, l)(make([]float64, m.Dim()))
 			}
 		}
 	})
+}
+
+func checkPlaced(t *testing.T, err error) {
+	t.Helper()
+	if e, ok := errors.AsType[*Error](err); err != nil && (!ok || e.Line < 1 || e.Column < 1 || strings.ContainsAny(e.Message, "\r\n") || strings.Contains(e.Message, "%!")) {
+		t.Fatalf("got the error %q", err)
+	}
 }

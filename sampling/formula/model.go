@@ -55,20 +55,39 @@ type modeller struct {
 	reports    []argument
 	shown      map[string]bool // the names of both
 	columns    int
-	stated     []*term // the summands, less the Jacobians
+	stated     []*term  // the summands, less the Jacobians
+	process    *process // if the formula has states
 }
 
 // Bind gives a formula its data, and computes all that depends only on that. A misfit is an
 // [*Error]. The model keeps the data's values, which must not be changed.
 func (f *Formula) Bind(data datasets.Variables) (*Model, error) {
-	m := &modeller{binder: newBinder(&faults{name: f.name, warnings: slices.Clone(f.warnings)}, data), model: &Model{}, shown: map[string]bool{}}
-	for _, s := range f.statements {
-		if s.bind(m); m.err != nil {
-			return nil, m.err
-		}
+	m := f.newModeller(data)
+	if f.HasState() {
+		m.fail(f.schedule.states[0].at, "this declares a state, so the formula is a state-space model; run it with mote particle")
 	}
-	if m.parameters == nil {
+	if m.bindAll(f.statements); m.parameters == nil {
 		m.fail(position{1, 1}, "the formula has no parameters; declare one with param x")
+	}
+	return m.finish()
+}
+
+func (f *Formula) newModeller(data datasets.Variables) *modeller {
+	return &modeller{binder: newBinder(&faults{name: f.name, warnings: f.Warnings()}, data), model: &Model{}, shown: map[string]bool{}}
+}
+
+func (m *modeller) bindAll(statements []statement) {
+	for _, s := range statements {
+		if m.err == nil {
+			s.bind(m)
+		}
+		m.stepping = false
+	}
+}
+
+func (m *modeller) finish() (*Model, error) {
+	if m.err != nil {
+		return nil, m.err
 	}
 	for _, p := range m.parameters {
 		m.addColumns(p.argument)
@@ -107,6 +126,7 @@ func (m *modeller) define(name *node, t *term) {
 }
 
 func (d definition) bind(m *modeller) {
+	m.stepping = d.timed
 	m.define(d.name, m.expression(d.value).term)
 }
 

@@ -8,8 +8,8 @@ import (
 // parameter is a declared value, which is a function of its part of the unconstrained point.
 type parameter struct {
 	argument
-	free    *term // that part
-	bounded bool  // on both sides, so that a flat density is proper
+	free   *term // that part
+	proper bool  // without a prior: it has two bounds, or a step depends on it
 }
 
 func (d declaration) bind(m *modeller) {
@@ -24,7 +24,7 @@ func (d declaration) bind(m *modeller) {
 	p := &parameter{self, free, lower != nil && upper != nil}
 	var jacobian *term
 	switch {
-	case p.bounded:
+	case p.proper:
 		width := m.do("-", upper, lower)
 		if i := slices.IndexFunc(width.values, func(w float64) bool { return w <= 0 || math.IsInf(w, 0) }); i >= 0 {
 			m.failed("%s cannot be between %v and %v; give a lower bound below the upper", free.shape.element(d.name.text, i), lower.value(i), upper.value(i))

@@ -83,6 +83,11 @@ func (d declaration) resolve(r *resolver) {
 	r.define(d.name)
 }
 
+func (d stateDeclaration) resolve(r *resolver) {
+	r.use(d.size)
+	r.define(d.name)
+}
+
 func (d definition) resolve(r *resolver) {
 	r.use(d.value)
 	r.define(d.name)

@@ -14,13 +14,20 @@ type (
 	// param lower < name[size] < upper
 	declaration struct{ name, size, lower, upper *node }
 	// name = value
-	definition struct{ name, value *node }
+	definition struct {
+		name, value *node
+		timed       bool // it changes from step to step
+	}
 	// outcome ~ family(parameters)
 	sampling struct{ outcome, family *node }
 	// target += value
 	increment struct{ value *node }
 	// report name
 	reporting struct{ name *node }
+	// state name[size]
+	stateDeclaration struct{ name, size *node }
+	// propose outcome ~ family(parameters)
+	proposal struct{ sampling }
 )
 
 // keywords parse the statements that start with a word.
@@ -42,9 +49,51 @@ func split(tokens []token, symbols ...string) (parts [][]token, cuts []token) {
 
 func (s *syntax) statements(tokens []token) []statement {
 	first := tokens[0]
-	if parse, ok := keywords[first.text]; ok && (len(tokens) == 1 || !tokens[1].is("=", "~")) {
+	switch parse, ok := keywords[first.text]; {
+	case ok && (len(tokens) == 1 || !tokens[1].is("=", "~")):
 		return parse(s, first, tokens[1:])
+	case first.text == "state" && isOfStates(tokens):
+		return s.states(first, tokens[1:])
+	case first.text == "propose" && s.timed && len(tokens) > 1 && tokens[1].startsValue():
+		return s.proposals(first, tokens[1:])
 	}
+	return s.relation(tokens)
+}
+
+// isOfStates reports whether a statement starts with state or propose, which elsewhere are names like any other.
+func isOfStates(tokens []token) bool {
+	return len(tokens) > 1 && tokens[1].kind == nameToken && (tokens[0].text == "state" || tokens[0].text == "propose")
+}
+
+func (s *syntax) states(keyword token, tokens []token) (all []statement) {
+	items, _ := split(tokens, ",")
+	for _, item := range items {
+		var d stateDeclaration
+		if _, signs := split(item, "=", "~"); signs == nil {
+			d.name, d.size = declared(s.expression(item, keyword))
+		}
+		if d.name == nil {
+			s.fail(keyword.at, "a state is a new name with one size at most; write state x or state x[n], and give x[1] and x[t] on lines of their own")
+		}
+		all = append(all, d)
+	}
+	return all
+}
+
+func (s *syntax) proposals(keyword token, tokens []token) (all []statement) {
+	for _, relation := range s.relation(tokens) {
+		draw, ok := relation.(sampling)
+		if !ok {
+			s.fail(keyword.at, "a proposal is a distribution; write propose x[t] ~ …")
+		}
+		all = append(all, proposal{draw})
+	}
+	return all
+}
+
+// relation parses a statement that has no keyword.
+func (s *syntax) relation(tokens []token) []statement {
+	first := tokens[0]
 	parts, cuts := split(tokens, "=", "~", "+=")
 	if cuts == nil || len(tokens) > 1 && first.kind == nameToken && tokens[1].kind == nameToken {
 		s.refuse(tokens)
@@ -59,10 +108,10 @@ func (s *syntax) statements(tokens []token) []statement {
 		s.fail(first.at, "only target changes, and only by +=; write target += a log-density, or define a new name with =")
 	case isTarget:
 		return []statement{increment{right}}
-	case left.kind != nameNode:
+	case left.kind != nameNode && !s.timed:
 		s.fail(first.at, "only a whole name can be defined; build a vector at once, as in v = [a, b]")
 	}
-	return []statement{definition{left, right}}
+	return []statement{definition{name: left, value: right}}
 }
 
 // refuse explains tokens that are no statement.
@@ -76,7 +125,7 @@ func (s *syntax) refuse(tokens []token) {
 	case slices.Contains([]string{"real", "int", "vector", "array", "matrix", "data"}, first.text):
 		advice = "data needs no declaration, and a parameter is declared as param x"
 	case len(tokens) > 1 && tokens[1].kind != symbolToken:
-		advice = suggest(first.text, []string{"param", "report"}, advice)
+		advice = suggest(first.text, []string{"param", "report", "state", "propose"}, advice)
 	}
 	s.fail(tokens[0].at, "this is not a statement; %s", advice)
 }
@@ -144,7 +193,7 @@ func (s *syntax) reports(keyword token, tokens []token) (all []statement) {
 			s.fail(keyword.at, "only names can be reported; write report x, or report x = a value")
 			return nil
 		case len(item) > 1:
-			all = append(all, definition{s.expression(item[:1], keyword), s.expression(item[2:], item[1])})
+			all = append(all, definition{name: s.expression(item[:1], keyword), value: s.expression(item[2:], item[1])})
 		}
 		all = append(all, reporting{s.expression(item[:1], keyword)})
 	}

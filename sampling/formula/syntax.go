@@ -65,6 +65,7 @@ type syntax struct {
 	tokens []token // of the expression in hand
 	nodes  int
 	names  *resolver // of the statements so far
+	timed  bool      // the formula has states
 }
 
 const cellWidth = 8

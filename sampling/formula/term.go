@@ -31,6 +31,7 @@ type term struct {
 
 	values   []float64
 	levels   []string // that the values number, if they were text
+	varies   bool     // from particle to particle
 	declared bool     // it is a parameter
 	offset   int
 	op       laneFunction
@@ -94,6 +95,15 @@ func (s shape) element(name string, i int) string {
 
 func (t *term) size() int    { return t.shape.size() }
 func (t *term) isData() bool { return t.kind == dataTerm }
+
+// isPowerOfTwo reports whether a term is a number whose reciprocal is exact.
+func (t *term) isPowerOfTwo() bool {
+	if len(t.values) != 1 {
+		return false
+	}
+	fraction, exponent := math.Frexp(t.values[0])
+	return math.Abs(fraction) == 0.5 && exponent > -1022
+}
 
 // value returns an element of data.
 func (t *term) value(i int) float64 { return t.values[min(i, len(t.values)-1)] }

@@ -28,6 +28,8 @@ func (c *binder) variance(x *term) *term {
 	return c.do("/", c.sum(c.do("square", c.do("-", x, c.mean(x)))), number(float64(x.size()-1)))
 }
 
+func (c *binder) softmax(x *term) *term { return c.do("exp", c.do("-", x, c.logSumExp(x))) }
+
 func (c *binder) logSumExp(x *term) *term {
 	// Any finite shift near the largest element will do, and a whole one has no derivative to find.
 	shift := c.do("floor", c.do("fmax", c.fold("fmax", x), number(-math.MaxFloat64)))
