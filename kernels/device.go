@@ -25,6 +25,8 @@ type Traits struct {
 	Queue int
 	// Width is about how many words a tensor needs to keep the device busy.
 	Width int
+	// Lanes is about how many lanes keep the device busy.
+	Lanes int
 	// TF32 says that matrix products round their factors to 10 bits of fraction.
 	TF32 bool
 }

@@ -16,13 +16,16 @@ type LaneCase struct{ Seed int }
 
 // LaneTable returns the lane cases that every device must pass.
 func LaneTable() (cases []LaneCase) {
-	for seed := range 20 {
+	for seed := range laneKinds {
 		cases = append(cases, LaneCase{seed})
 	}
 	return cases
 }
 
 func (c LaneCase) String() string { return fmt.Sprint("lanes ", c.Seed) }
+
+// Seeds give recursions, then samplers, then teams, and then begin again.
+const firstSampler, firstTeam, laneKinds = 14, 20, 23
 
 const (
 	laneInput = iota
@@ -34,23 +37,31 @@ const (
 func (c LaneCase) Job() lanes.Job {
 	r := philox.Stream{Seed: uint64(c.Seed), Purpose: philox.Testing}.Rand()
 	count, models, dim := []int{1, 3, 37, 8}[c.Seed%4], 1+c.Seed%3, []int{1, 5, 12, 2, 47}[c.Seed%5]
-	job, steps := lanes.Job{Streams: make([]lanes.Stream, 3)}, 0
+	job, steps, kind, team := lanes.Job{Streams: make([]lanes.Stream, 3)}, 0, c.Seed%laneKinds, 1
+	if kind >= firstTeam {
+		team = []int{8, 40, 600}[c.Seed%3]
+		count = team * (1 + (c.Seed+1)%3)
+	}
 	var starts []int
 	for lane := range count {
 		job.Lengths, job.Models = append(job.Lengths, (r.IntN(20)+1)*min((lane+1)%7, 1)), append(job.Models, r.IntN(models))
+		job.Lengths[lane], job.Models[lane] = job.Lengths[lane-lane%team], job.Models[lane-lane%team]
 		starts = append(starts, steps)
 		steps += job.Lengths[lane] + lane%2 // gaps, which must stay as they are
 	}
 	for _, slot := range []int{laneInput, laneOutput} {
 		job.Streams[slot] = lanes.Stream{Values: randomNumbers(r, steps*dim), Starts: starts}
 	}
-	if c.Seed%20 >= 14 {
+	if kind >= firstSampler && kind < firstTeam {
 		p := randomSampler(r, dim, c.Seed%2 == 0)
 		job.Models, job.Passes = nil, []lanes.Pass{{Program: p, Final: make([]float64, count*len(p.State))}}
 		return job
 	}
 	for pass := range 2 {
 		p := randomProgram(r, models, dim, dim <= 12 && c.Seed%2 == 0, c.Seed%7 >= 5, pass)
+		if kind >= firstTeam {
+			p = randomTeam(r, models, dim, team, pass)
+		}
 		job.Passes = append(job.Passes, lanes.Pass{Program: p, Reverse: pass == 1, Final: make([]float64, count*len(p.State))})
 	}
 	return job
@@ -62,8 +73,8 @@ func (c LaneCase) Check(device kernels.Device) error {
 	if err := lanes.Run(context.Background(), device, got); err != nil {
 		return err
 	}
-	for lane := range want.Lengths {
-		runLane(want, lane)
+	for lane, size := 0, max(want.Passes[0].Program.Team, 1); lane < len(want.Lengths); lane += size {
+		runLanes(want, lane, size)
 	}
 	results := func(j lanes.Job) []float64 {
 		return slices.Concat(j.Streams[laneInput].Values, j.Streams[laneOutput].Values, j.Passes[0].Final, j.Passes[len(j.Passes)-1].Final)

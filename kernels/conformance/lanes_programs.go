@@ -99,3 +99,24 @@ func randomSampler(r *rand.Rand, dim int, wide bool) *lanes.Program {
 	b.Advance(done)
 	return b.Finish()
 }
+
+// randomTeam passes numbers round a team. It sums whole numbers, so that their order cannot matter.
+func randomTeam(r *rand.Rand, models, dim, size, from int) *lanes.Program {
+	b := lanes.NewBuilder(models, false)
+	b.Team = size
+	random := func(int) []float64 { return randomNumbers(r, dim) }
+	state, table, row, first := b.State(1, dim, random), b.Param(1, dim, random), b.Read(from, 1, dim), lanes.I(0)
+	whole := func(x lanes.Value, scale int) lanes.Value { return b.Floor(b.Mul(x, b.Const(float64(scale)))) }
+	kept, sent := b.Add(row.Get(first), table.Get(first)), b.Vector(dim, table.Get)
+	before, all := b.Scan(false, whole(row.Get(first), 9), b.Member())
+	b.For(dim, func(j lanes.Index) {
+		opposite := b.Sub(b.Const(float64(size-1)), b.Member())
+		sent.Poke(lanes.Test{X: row.Get(j), Compare: lanes.Less, Y: kept}, opposite, b.Number(j), state.Peek(whole(row.Get(j), size), whole(table.Get(j), dim)))
+	})
+	b.Scan(false)
+	state.Fill(func(_, j lanes.Index) lanes.Value { return b.MulAdd(sent.Get(j), b.Const(0.5), row.Get(j)) })
+	earlier, largest := b.Scan(true, kept)
+	total := b.MulAdd(b.Add(b.Add(before[0], before[1]), b.Add(all[0], all[1])), b.Const(1e-6), b.MulAdd(b.Max(earlier[0], kept), b.Const(0.1), largest[0]))
+	b.Write(from+1, b.Vector(dim, func(j lanes.Index) lanes.Value { return b.MulAdd(total, b.Const(0.1), state.Get(j)) }))
+	return b.Finish()
+}

@@ -7,28 +7,49 @@ import (
 	"github.com/mote/mote/kernels/lanes"
 )
 
-// runLane is the reference for lane programs.
-func runLane(job lanes.Job, lane int) {
-	n, dim := job.Lengths[lane], job.Slots()[laneInput].Dim
-	streams := [][]float64{laneTape: make([]float64, n*dim), laneOutput: nil}
-	for _, slot := range []int{laneInput, laneOutput} {
-		streams[slot] = job.Streams[slot].Values[job.Streams[slot].Starts[lane]*dim:]
+// runLanes is the reference for lane programs. It runs a team, or one lane.
+func runLanes(job lanes.Job, first, count int) {
+	n, dim, team := job.Lengths[first], job.Slots()[laneInput].Dim, make([]*laneReference, count)
+	for member := range team {
+		team[member] = &laneReference{streams: [][]float64{laneTape: make([]float64, n*dim), laneOutput: nil}, team: team, member: member}
+		for _, slot := range []int{laneInput, laneOutput} {
+			team[member].streams[slot] = job.Streams[slot].Values[job.Streams[slot].Starts[first+member]*dim:]
+		}
 	}
 	for _, pass := range job.Passes {
 		p := pass.Program
-		l := &laneReference{p, p.Tables[job.Model(lane)], slices.Repeat([]float64{math.NaN()}, p.Memory), make([]float64, len(p.Code)), streams, 0, 1}
-		for i, word := range p.State {
-			l.memory[word] = job.First(pass, lane)[i]
-		}
-		for step := 0; step < n; step += l.advance {
-			if l.time = step; pass.Reverse {
-				l.time = n - 1 - step
+		for member, l := range team {
+			l.Program, l.table, l.advance = p, p.Tables[job.Model(first)], 1
+			l.memory, l.values = slices.Repeat([]float64{math.NaN()}, p.Memory), make([]float64, len(p.Code))
+			for i, word := range p.State {
+				l.memory[word] = job.First(pass, first+member)[i]
 			}
-			l.block(0, nil)
 		}
-		for i, word := range p.State {
-			pass.Final[lane*len(p.State)+i] = l.memory[word]
+		for step := 0; step < n; step += team[0].advance {
+			if pass.Reverse {
+				stepTeam(team, n-1-step)
+			} else {
+				stepTeam(team, step)
+			}
 		}
+		for member, l := range team {
+			for i, word := range p.State {
+				pass.Final[(first+member)*len(p.State)+i] = l.memory[word]
+			}
+		}
+	}
+}
+
+func stepTeam(team []*laneReference, time int) {
+	for from, line := 0, 0; ; from = line + 1 {
+		for _, l := range team {
+			l.time = time
+			line = l.block(from, nil)
+		}
+		if line == len(team[0].Code) {
+			return
+		}
+		team[0].Code[line].Scan(len(team), func(word, member int) *float64 { return &team[member].memory[word] })
 	}
 }
 
@@ -36,12 +57,13 @@ type laneReference struct {
 	*lanes.Program
 	table, memory, values []float64
 	streams               [][]float64
-	time, advance         int
+	team                  []*laneReference
+	member, time, advance int
 }
 
-// block runs from a line to the end of its loop, and returns that line.
+// block runs from a line to the end of its loop or a scan, and returns that line.
 func (l *laneReference) block(line int, counters []int) int {
-	for ; line < len(l.Code) && l.Code[line].Op != lanes.OpEnd; line++ {
+	for ; line < len(l.Code) && l.Code[line].Op != lanes.OpEnd && l.Code[line].Op != lanes.OpScan; line++ {
 		in, v := &l.Code[line], l.values
 		at := in.At.Offset
 		for depth, i := range counters {
@@ -67,6 +89,12 @@ func (l *laneReference) block(line int, counters []int) int {
 			copy(l.streams[in.Slot][l.time*in.N:], l.memory[at:at+in.N])
 		case lanes.OpLookup:
 			copy(l.memory[at:at+in.N], l.table[in.Slot+int(a)*in.N:])
+		case lanes.OpMember:
+			v[line] = float64(l.member)
+		case lanes.OpPeek:
+			v[line] = l.team[math.Float64bits(a)].memory[at+int(math.Float64bits(v[in.Args[1]]))]
+		case lanes.OpPoke:
+			l.team[math.Float64bits(a)].memory[at+int(math.Float64bits(v[in.Args[1]]))] = v[in.Args[2]]
 		case lanes.OpCount:
 			v[line] = float64(counters[in.N])
 		case lanes.OpAdvance:

@@ -68,7 +68,9 @@ func (d *Device) String() string {
 }
 
 // Traits implements [kernels.Device].
-func (d *Device) Traits() kernels.Traits { return kernels.Traits{Queue: 1, Width: d.team.size << 20} }
+func (d *Device) Traits() kernels.Traits {
+	return kernels.Traits{Queue: 1, Width: d.team.size << 20, Lanes: 8 * d.team.size}
+}
 
 // Close stops the device's threads.
 func (d *Device) Close() error {

@@ -45,27 +45,36 @@ func (d *Device) targetFor(job lanes.Job, longest int) jit.Target {
 // RunLanes implements [lanes.Runner]. A thread takes a vector of lanes of like length
 // through all the passes, while their rows are in its cache.
 func (d *Device) RunLanes(ctx context.Context, job lanes.Job) error {
+	if job.Passes[0].Program.Team > 0 {
+		return d.runTeams(ctx, job)
+	}
 	order := make([]int, len(job.Lengths))
 	for i := range order {
 		order[i] = i
 	}
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(job.Lengths[b], job.Lengths[a]) })
 	t := d.targetFor(job, job.Lengths[order[0]])
+	return d.share(ceilDiv(len(order), t.Lanes), func() func(int) error {
+		w := newLaneWorker(job, t)
+		return func(group int) error { return w.run(ctx, order[group*t.Lanes:min((group+1)*t.Lanes, len(order))]) }
+	})
+}
+
+// share does n items on the device's threads, each with a worker of its own.
+func (d *Device) share(n int, newWorker func() func(item int) error) error {
 	var taken atomic.Int64
-	work := func() error {
-		w := laneWorker{Job: job, Target: t, slots: job.Slots(), temporaries: make([][]float64, len(job.Streams))}
-		for {
-			first := int(taken.Add(int64(t.Lanes))) - t.Lanes
-			if first >= len(order) {
-				return nil
+	work := func() (err error) {
+		for do := newWorker(); err == nil; {
+			item := int(taken.Add(1)) - 1
+			if item >= n {
+				break
 			}
-			if err := w.run(ctx, order[first:min(first+t.Lanes, len(order))]); err != nil {
-				return err
-			}
+			err = do(item)
 		}
+		return err
 	}
 	var others errgroup.Group
-	for range min(d.team.size, ceilDiv(len(order), t.Lanes)) - 1 {
+	for range min(d.team.size, n) - 1 {
 		others.Go(work)
 	}
 	return cmp.Or(work(), others.Wait())
@@ -74,20 +83,40 @@ func (d *Device) RunLanes(ctx context.Context, job lanes.Job) error {
 type laneWorker struct {
 	lanes.Job
 	jit.Target
-	slots       []lanes.Slot
 	machines    []*jit.Machine
 	temporaries [][]float64
+	steps       int // that they have room for
+}
+
+func newLaneWorker(job lanes.Job, t jit.Target) *laneWorker {
+	return &laneWorker{Job: job, Target: t, temporaries: make([][]float64, len(job.Streams))}
+}
+
+// reserveTemporaries gives like workers room for that many steps.
+func reserveTemporaries(steps int, workers ...*laneWorker) error {
+	if steps <= workers[0].steps {
+		return nil
+	}
+	rows, slots := steps*workers[0].Lanes, workers[0].Slots()
+	room, err := memory.Floats("the work on these series", len(workers)*rows*workers[0].TemporaryWords())
+	if err != nil {
+		return err
+	}
+	for _, w := range workers {
+		for i, s := range slots {
+			if w.Streams[i].Temporary() {
+				w.temporaries[i], room = room[:rows*s.Dim], room[rows*s.Dim:]
+			}
+		}
+		w.steps = steps
+	}
+	return nil
 }
 
 // run takes a group of lanes, longest first.
 func (w *laneWorker) run(ctx context.Context, group []int) error {
-	for i, s := range w.slots {
-		if words := w.Lengths[group[0]] * w.Lanes * s.Dim; w.Streams[i].Temporary() && len(w.temporaries[i]) < words {
-			var err error
-			if w.temporaries[i], err = memory.Floats("the work on these series", words); err != nil {
-				return err
-			}
-		}
+	if err := reserveTemporaries(w.Lengths[group[0]], w); err != nil {
+		return err
 	}
 	for i, pass := range w.Passes {
 		if i == len(w.machines) {

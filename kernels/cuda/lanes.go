@@ -20,7 +20,7 @@ var mostLaneWords = 1 << 27
 
 // RunLanes sends the lanes to the card a chunk at a time.
 func (d *device) RunLanes(ctx context.Context, job lanes.Job) error {
-	perStep, perLane := 0, 0
+	perStep, perLane, team := 0, 0, max(job.Passes[0].Program.Team, 1)
 	for _, s := range job.Slots() {
 		perStep += s.Dim
 	}
@@ -31,14 +31,11 @@ func (d *device) RunLanes(ctx context.Context, job lanes.Job) error {
 		perLane += 2 * p.Program.Memory
 	}
 	for first, end := 0, 0; first < len(job.Lengths); first = end {
-		for words := 0; end < len(job.Lengths) && words < mostLaneWords; end++ {
+		for words := 0; end < len(job.Lengths) && (words < mostLaneWords || end%team != 0); end++ {
 			words += perLane + perStep*job.Lengths[end]
 		}
 		c := &chunk{device: d, Job: job, first: first, count: end - first}
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		if err := c.run(); err != nil {
+		if err := c.run(ctx); err != nil {
 			return err
 		}
 	}
@@ -78,10 +75,11 @@ func (c *chunk) upload(host []float32) kernels.Span {
 	return s
 }
 
-func (c *chunk) run() error {
+func (c *chunk) run(ctx context.Context) error {
 	operands := source.LaneOperands{Facts: c.upload(asWords(c.layOutStreams()))}
 	operands.Rows = kernels.Span{Len: c.words}
-	var launches []source.Launch
+	var passes []source.LaneLaunches
+	var all [][]source.Launch
 	for _, pass := range c.Passes {
 		p := pass.Program
 		var states []float64
@@ -89,23 +87,35 @@ func (c *chunk) run() error {
 			states = append(states, c.First(pass, c.first+lane)...)
 		}
 		operands.Tables, operands.States = c.upload(asWords(slices.Concat(p.Tables...))), c.upload(asWords(states))
-		if operands.Memory = operands.States; p.Memory > source.MostLocalWords {
-			operands.Memory = c.reserve(p.Memory * c.count)
+		if operands.Memory = operands.States; source.LaneWords(p) > 0 {
+			operands.Memory = c.reserve(source.LaneWords(p) * c.count)
 		}
 		if pass.Final != nil {
 			c.downloads = append(c.downloads, transfer{asWords(pass.Final[c.first*len(p.State):][:len(states)]), operands.States.Offset})
 		}
-		launches = append(launches, source.Lanes(p, pass.Reverse, c.count, operands))
+		l := source.Lanes(p, pass.Reverse, c.count, operands)
+		passes, all = append(passes, l), append(all, l.Begin, l.Step, l.End)
 	}
-	program, err := c.capture([][]source.Launch{launches}, c.words)
+	program, err := c.prepare(all, c.words)
 	if err != nil {
 		return err
 	}
-	defer program.Free()
+	defer program.scratch.Free()
 	for _, t := range c.uploads {
 		err = cmp.Or(err, program.scratch.Write(t.offset, t.host))
 	}
-	err = cmp.Or(err, program.Run())
+	launch := func(launches []source.Launch) {
+		if err = cmp.Or(err, ctx.Err()); err == nil {
+			err = program.do(func() error { return program.launch(launches) })
+		}
+	}
+	for _, pass := range passes {
+		launch(pass.Begin)
+		for steps := slices.Max(c.Lengths[c.first:][:c.count]); pass.Step != nil && steps > 0 && err == nil; steps-- {
+			launch(pass.Step)
+		}
+		launch(pass.End)
+	}
 	for i := 0; i < len(c.downloads) && err == nil; i++ {
 		err = program.scratch.Read(c.downloads[i].offset, c.downloads[i].host)
 	}

@@ -103,7 +103,10 @@ type sourceRecorder struct {
 
 func (r sourceRecorder) RunLanes(ctx context.Context, job lanes.Job) error {
 	for _, pass := range job.Passes {
-		r.sources[source.Lanes(pass.Program, pass.Reverse, len(job.Lengths), source.LaneOperands{}).Source] = true
+		l := source.Lanes(pass.Program, pass.Reverse, len(job.Lengths), source.LaneOperands{})
+		for _, launch := range slices.Concat(l.Begin, l.Step, l.End) {
+			r.sources[launch.Source] = true
+		}
 	}
 	return r.Runner.RunLanes(ctx, job)
 }

@@ -40,7 +40,23 @@ func (d *device) Compile(calls []kernels.Call) (kernels.Program, error) {
 	return p, nil
 }
 
-func (d *device) capture(calls [][]source.Launch, scratch int) (_ *program, err error) {
+func (d *device) capture(calls [][]source.Launch, scratch int) (*program, error) {
+	p, err := d.prepare(calls, scratch)
+	if err != nil {
+		return nil, err
+	}
+	if err := d.do(func() (err error) {
+		p.graph, err = driver.Capture(d.stream, func() error { return p.launch(slices.Concat(calls...)) })
+		return err
+	}); err != nil {
+		p.scratch.Free()
+		return nil, err
+	}
+	return p, nil
+}
+
+// prepare returns a program that can launch its calls, but has no graph.
+func (d *device) prepare(calls [][]source.Launch, scratch int) (_ *program, err error) {
 	p, all := &program{device: d, calls: calls}, slices.Concat(calls...)
 	if p.scratch, err = d.alloc(scratch); err != nil {
 		return nil, err
@@ -54,12 +70,6 @@ func (d *device) capture(calls [][]source.Launch, scratch int) (_ *program, err 
 		return nil, err
 	}
 	if err := d.load(all); err != nil {
-		return nil, err
-	}
-	if err := d.do(func() (err error) {
-		p.graph, err = driver.Capture(d.stream, func() error { return p.launch(all) })
-		return err
-	}); err != nil {
 		return nil, err
 	}
 	return p, nil

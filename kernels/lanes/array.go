@@ -81,7 +81,7 @@ func (b *Builder) Write(slot int, a Array) {
 }
 
 func (b *Builder) move(in Instruction, a Array) {
-	if in.At, in.N = a.start, a.Rows*a.Cols; b.turns() > 1 {
+	if in.At, in.N = a.start, a.Rows*a.Cols; b.turns() > 1 && in.Op != OpCall {
 		panic("lanes: rows cannot be moved inside a loop")
 	}
 	b.emit(b.top(), in, a.whole)
@@ -106,9 +106,9 @@ func (b *Builder) Lookup(table Array, row Value) Array {
 }
 
 // Indirect returns an element of a [Builder.Param] vector as an index. The program must have
-// one model, and the caller must see that the elements are whole numbers in range.
+// one model or else teams, and the caller must see that the elements are whole numbers in range.
 func (b *Builder) Indirect(table Array, i Index) Index {
-	if !table.param || len(b.program.Tables) > 1 {
+	if !table.param || len(b.program.Tables) > 1 && b.Team == 0 {
 		panic("lanes: an index must come from the table of a lone model")
 	}
 	via := table.Get(i)
@@ -118,12 +118,9 @@ func (b *Builder) Indirect(table Array, i Index) Index {
 	return Index{Indirect: 1, via: via}
 }
 
-// Call returns what a Go function makes of a vector, outside any loop. Only a CPU can run
-// such a program, and it calls f from many goroutines.
+// Call returns what a Go function makes of a vector. Only a CPU can run such a program. It
+// calls f from many goroutines, and also for lanes in which a guard fails.
 func (b *Builder) Call(in Array, outputs int, f func(in, out []float64)) Array {
-	if b.top().depth > 0 {
-		panic("lanes: Go cannot be called inside a loop")
-	}
 	both := b.NewArray(1, in.Cols+outputs)
 	copied := both.View(I(0), I(0), 1, in.Cols)
 	copied.Fill(in.At)

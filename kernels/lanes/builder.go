@@ -16,6 +16,9 @@ type Builder struct {
 	// Wide, which must be set first, suits a few lanes with long loops: a CPU runs one lane
 	// at a time, with its vectors along the loops. Sums are then taken in another order.
 	Wide bool
+	// Team, if set first, makes each run of that many lanes a team, of one length and one model.
+	// It is a multiple of [TeamUnit]. Such a program is not wide, and advances at every step.
+	Team int
 
 	program   *Program
 	notes     []note   // by value

@@ -15,7 +15,7 @@ func (b *Builder) Finish() *Program {
 			moved[v], kept = int32(len(kept)), append(kept, in)
 		}
 	}
-	if p.Code, p.Wide = kept, b.Wide; p.Wide {
+	if p.Code, p.Wide, p.Team = kept, b.Wide, b.Team; p.Wide {
 		p.serialiseClashes()
 		for model, table := range p.Tables {
 			p.Tables[model] = append(table, make([]float64, together)...) // part of a vector reads a whole one
@@ -23,6 +23,8 @@ func (b *Builder) Finish() *Program {
 	}
 	return p
 }
+
+var reads = [OpEnd + 1]bool{OpLoad: true, OpWrite: true, OpCall: true, OpPeek: true, OpScan: true}
 
 func (b *Builder) live() []bool {
 	code := b.program.Code
@@ -41,9 +43,9 @@ func (b *Builder) live() []bool {
 				continue
 			case OpLoop, OpAcross, OpWhile:
 				live[v], ends = live[ends[len(ends)-1]], ends[:len(ends)-1]
-			case OpWrite, OpAdvance:
+			case OpWrite, OpAdvance, OpScan:
 				live[v] = true
-			case OpStore, OpRead, OpLookup, OpCall:
+			case OpStore, OpRead, OpLookup, OpCall, OpPoke:
 				live[v] = live[v] || slices.Contains(touched, true)
 			case OpNext:
 				live[v] = live[in.Args[0]]
@@ -57,7 +59,7 @@ func (b *Builder) live() []bool {
 			for _, arg := range in.Inputs() {
 				changed, live[arg] = changed || !live[arg] && code[arg].Op == OpCarry, true
 			}
-			for j := 0; j < len(touched) && (in.Op == OpLoad || in.Op == OpWrite || in.Op == OpCall); j++ {
+			for j := 0; j < len(touched) && reads[in.Op]; j++ {
 				changed, touched[j] = changed || !touched[j], true
 			}
 		}
@@ -75,7 +77,7 @@ func (p *Program) serialiseClashes() {
 			loops = append(loops, in)
 		case in.Op == OpEnd:
 			loops = loops[:len(loops)-1]
-		case in.Op == OpStore:
+		case in.Op == OpStore || in.Op == OpCall:
 			for depth, loop := range loops {
 				if loop.Op == OpAcross && in.At.Strides[depth] == 0 {
 					loop.Op = OpLoop

@@ -21,7 +21,8 @@ type Job struct {
 	Passes  []Pass
 }
 
-// Stream is a row for each step of each lane. Lanes may share rows that they only read.
+// Stream is a row for each step of each lane. Lanes may share rows that they only read,
+// and team-mates those that they write alike.
 // The zero Stream is temporary: it carries rows from one pass to a later one.
 type Stream struct {
 	Values []float64
@@ -91,6 +92,9 @@ func (j Job) check() error {
 				return errors.New("a pass needs a state for each lane")
 			}
 		}
+		if !j.fitsTeams(p.Program) {
+			return errors.New("the lanes do not make whole teams, each of one length and model")
+		}
 		if len(p.Program.Slots) > len(j.Streams) || j.Models != nil && len(j.Models) != len(j.Lengths) ||
 			slices.ContainsFunc(j.Models, func(m int) bool { return m < 0 || m >= len(p.Program.Tables) }) {
 			return errors.New("a program lacks a stream, or a lane a model")
@@ -112,7 +116,16 @@ func (j Job) check() error {
 	return nil
 }
 
-// MostTemporaryWords bounds a lane's temporary streams, in a job of a forward and a reverse pass.
+func (j Job) fitsTeams(p *Program) bool {
+	size := p.Team
+	fits := size == j.Passes[0].Program.Team && (size == 0 || size%TeamUnit == 0 && len(j.Lengths)%size == 0 && !p.Wide && !p.Paced)
+	for lane := 0; fits && size > 0 && lane < len(j.Lengths); lane++ {
+		fits = j.Lengths[lane] == j.Lengths[lane-lane%size] && (len(j.Models) != len(j.Lengths) || j.Model(lane) == j.Model(lane-lane%size))
+	}
+	return fits
+}
+
+// MostTemporaryWords bounds a lane's temporary streams, and a sixteenth of a team's, in a job of a forward and a reverse pass.
 var MostTemporaryWords = 1 << 22
 
 // Run runs a job on a device.
@@ -120,7 +133,7 @@ func Run(ctx context.Context, device Runner, j Job) error {
 	if err := j.check(); err != nil || len(j.Lengths) == 0 || len(j.Passes) == 0 {
 		return err
 	}
-	longest, stretch := slices.Max(j.Lengths), max(MostTemporaryWords/max(j.TemporaryWords(), 1), 16)
+	longest, stretch := slices.Max(j.Lengths), max(MostTemporaryWords/max(j.TemporaryWords()*max(j.Passes[0].Program.Team/16, 1), 1), 16)
 	if j.TemporaryWords() == 0 || longest <= stretch || len(j.Passes) != 2 || j.Passes[0].Reverse || !j.Passes[1].Reverse {
 		return device.RunLanes(ctx, j)
 	}

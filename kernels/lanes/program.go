@@ -32,6 +32,8 @@ const (
 	OpShiftRight
 	OpSelect // c if a compares to b as Compare(N) says, else d
 	OpCount  // the counter of the loop at depth N
+	OpMember // the lane's number in its team
+	OpPeek   // the word b after At in the memory of the team-mate a; both are integers
 	OpCarry  // a at first, and then what OpNext gives it; it comes just before its loop
 
 	// The rest have effects and no value.
@@ -39,7 +41,9 @@ const (
 	OpRead    // N words from the row of the stream Slot to memory at At
 	OpWrite   // N words from memory at At to the row of the stream Slot
 	OpLookup  // N words from row a of the table of Bits rows that starts at Slot to memory at At
+	OpPoke    // c to the word that OpPeek would read
 	OpCall    // Calls[Slot], from the N words at At to the Bits words that follow them
+	OpScan    // turns N words at At into the sum (or if Slot is 1, the largest) of those of earlier team-mates, and the next N into that of all
 	OpAdvance // a is all ones where the lane moves on to its next row, and zero elsewhere
 	OpLoop    // N times, to the matching OpEnd
 	OpAcross  // a loop whose turns may run together
@@ -120,7 +124,7 @@ type Instruction struct {
 var arities = [OpEnd + 1]int{
 	OpAdd: 2, OpSub: 2, OpMul: 2, OpDiv: 2, OpMulAdd: 3, OpMulSub: 3, OpSqrt: 1, OpMin: 2, OpMax: 2, OpAnd: 2, OpOr: 2,
 	OpShiftLeft: 1, OpShiftRight: 1, OpSelect: 4, OpCarry: 1, OpStore: 1, OpLookup: 1, OpNext: 2,
-	OpFloor: 1, OpXor: 2, OpAddWords: 2, OpMulWords: 2, OpAdvance: 1, OpWhile: 1,
+	OpFloor: 1, OpXor: 2, OpAddWords: 2, OpMulWords: 2, OpAdvance: 1, OpWhile: 1, OpPeek: 2, OpPoke: 3,
 }
 
 // Inputs returns the arguments that the instruction has.
@@ -200,6 +204,8 @@ type Program struct {
 	Calls []func(in, out []float64)
 	// Wide says that the vectors should run along OpAcross loops, and Paced that there is an OpAdvance.
 	Wide, Paced bool
+	// Team is the lanes of a team, or 0.
+	Team int
 
 	loaders []func(model int) // of the tables and first states
 	folded  map[int]float64   // by word of the table

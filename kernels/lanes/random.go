@@ -22,19 +22,31 @@ const philoxRounds = 10
 
 // NewRandom returns a generator. The purpose is below 256; item and step are whole numbers below 2³².
 func (b *Builder) NewRandom(seed uint64, purpose uint32, item, step Value) *Random {
+	return b.NewRandomByModel(func(int) uint64 { return seed }, purpose, item, step)
+}
+
+// NewRandomByModel is [Builder.NewRandom] with a seed for each model.
+func (b *Builder) NewRandomByModel(seed func(model int) uint64, purpose uint32, item, step Value) *Random {
+	keys := b.Param(philoxRounds, 2, func(model int) []float64 { return roundKeys(seed(model)) })
+	return &Random{b: b, keys: keys, item: b.low(item), step: b.low(step), purpose: purpose}
+}
+
+// low returns a word whose low half is a whole number's.
+func (b *Builder) low(x Value) Value { return b.Add(x, b.Const(twoTo52)) }
+
+func roundKeys(seed uint64) []float64 {
 	keys := make([]float64, 2*philoxRounds)
 	for i := range keys {
 		key := uint32(seed>>(i%2*32)) + uint32(i/2)*[]uint32{0x9E3779B9, 0xBB67AE85}[i%2]
 		keys[i] = math.Float64frombits(1<<62 | uint64(key)) // never a value that folds, so all seeds share a kernel
 	}
-	low := func(x Value) Value { return b.Add(x, b.Const(twoTo52)) }
-	return &Random{b: b, keys: b.Param(philoxRounds, 2, func(int) []float64 { return keys }), item: low(item), step: low(step), purpose: purpose}
+	return keys
 }
 
 // pair returns the two uniform numbers of a block. Only the low half of each word counts.
-func (r *Random) pair(call uint32, block Index) (u, v Value) {
+func (r *Random) pair(call uint32, block Value) (u, v Value) {
 	b := r.b
-	c0, c1, c2, c3 := b.Add(b.Number(block), b.Const(twoTo52)), r.item, r.step, b.Word(uint64(r.purpose|call<<8))
+	c0, c1, c2, c3 := b.low(block), r.item, r.step, b.Word(uint64(r.purpose|call<<8))
 	for round := range philoxRounds {
 		p0, p1 := b.MulWords(c0, b.Word(0xD2511F53)), b.MulWords(c2, b.Word(0xCD9E8D57))
 		k0, k1 := r.keys.At(I(round), I(0)), r.keys.At(I(round), I(1))
@@ -59,7 +71,7 @@ func (r *Random) begin(n int) (call uint32, first Index) {
 }
 
 // normalPair is the Box-Muller transform.
-func (r *Random) normalPair(call uint32, block Index) (x, y Value) {
+func (r *Random) normalPair(call uint32, block Value) (x, y Value) {
 	b := r.b
 	u, v := r.pair(call, block)
 	radius := b.Sqrt(b.Mul(b.logOfNormal(u, b.Const(0)), b.Const(-2)))
@@ -67,14 +79,15 @@ func (r *Random) normalPair(call uint32, block Index) (x, y Value) {
 	return b.Mul(radius, cos), b.Mul(radius, sin)
 }
 
-type pairs func(call uint32, block Index) (Value, Value)
+type pairs func(call uint32, block Value) (Value, Value)
 
 func (r *Random) one(kept *spare, pair pairs) (v Value) {
 	if kept.scope == r.b.top() {
 		kept.scope = nil
 		return kept.value
 	}
-	v, kept.value = pair(r.begin(1))
+	call, block := r.begin(1)
+	v, kept.value = pair(call, r.b.Number(block))
 	kept.scope = r.b.top()
 	return v
 }
@@ -84,7 +97,7 @@ func (r *Random) many(n int, pair pairs) Array {
 	call, first := r.begin(half)
 	a := r.b.NewArray(1, 2*half)
 	r.b.Across(half, func(j Index) {
-		x, y := pair(call, first.Plus(j))
+		x, y := pair(call, r.b.Number(first.Plus(j)))
 		a.Put(j, x)
 		a.Put(j.Plus(I(half)), y)
 	})
@@ -96,6 +109,15 @@ func (r *Random) Uniform() Value { return r.one(&r.spare[0], r.pair) }
 
 // Normal returns a standard normal number.
 func (r *Random) Normal() Value { return r.one(&r.spare[1], r.normalPair) }
+
+// Sequence returns uniform numbers by their place, a whole number below 2³². A place has the same one wherever it is asked for.
+func (r *Random) Sequence() func(place Value) Value {
+	call, _ := r.begin(1)
+	return func(place Value) Value {
+		u, _ := r.pair(call, place)
+		return u
+	}
+}
 
 // Uniforms returns a vector of them, which is the same whether or not loops are written out.
 func (r *Random) Uniforms(n int) Array { return r.many(n, r.pair) }

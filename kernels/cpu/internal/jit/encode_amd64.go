@@ -90,6 +90,9 @@ func (a *assembler) vector(op vectorOp, width, reg, first int, rm operand, immed
 
 const maskRegister = 1
 
+// vShift takes one of these in place of a register.
+const leftwards, rightwards = 6, 2
+
 func (a *assembler) operands(reg int, rm operand) {
 	fields := byte(reg&7<<3 | rm.register&7)
 	if !rm.memory {

@@ -19,8 +19,10 @@ func interpreter(p *lanes.Program, l layout) *code {
 		}
 	}
 	return &code{layout: l, run: func(m *Machine) {
-		for range m.words[stepsWord] {
-			m.interpret(m.frame[first:], partners)
+		for ; m.words[stepsWord] > 0; m.words[stepsWord]-- {
+			if m.interpret(m.frame[first:], partners); m.scan != nil {
+				return
+			}
 			for lane, moving := range m.words[movingVector:][:m.Lanes] {
 				for slot := range p.Slots {
 					m.words[m.cursors+slot*line+lane] += m.words[m.advances+slot*line+lane] & moving
@@ -36,14 +38,16 @@ func interpreter(p *lanes.Program, l layout) *code {
 	}}
 }
 
-// interpret runs a step. partners pairs the two ends of each loop.
+// interpret runs a step, or up to a scan. partners pairs the two ends of each loop.
 func (m *Machine) interpret(values []float64, partners []int) {
 	var counters [lanes.MaxDepth]int
 	code, w, depth := m.program.Code, m.Lanes, -1
 	going := func(loop *lanes.Instruction) bool {
 		return loop.Op != lanes.OpWhile || slices.ContainsFunc(values[int(loop.Args[0])*w:][:w], func(guard float64) bool { return guard != 0 })
 	}
-	for i := 0; i < len(code); i++ {
+	from := m.resume
+	m.scan, m.resume = nil, 0
+	for i := from; i < len(code); i++ {
 		in := &code[i]
 		y, a, b := values[i*w:][:w], values[int(in.Args[0])*w:][:w], values[int(in.Args[1])*w:][:w]
 		c, d := values[int(in.Args[2])*w:][:w], values[int(in.Args[3])*w:][:w]
@@ -75,6 +79,19 @@ func (m *Machine) interpret(values []float64, partners []int) {
 			copy(m.frame[movingVector:], a)
 		case lanes.OpRead, lanes.OpWrite, lanes.OpLookup:
 			m.moveRows(in, a)
+		case lanes.OpMember:
+			copy(y, m.frame[memberVector:])
+		case lanes.OpPeek, lanes.OpPoke:
+			for lane := range y {
+				if word := m.team.word(at+int(math.Float64bits(b[lane])), int(math.Float64bits(a[lane]))); in.Op == lanes.OpPeek {
+					y[lane] = *word
+				} else {
+					*word = c[lane]
+				}
+			}
+		case lanes.OpScan:
+			m.scan, m.resume = in, i+1
+			return
 		case lanes.OpCall:
 			m.callGo(in)
 		case lanes.OpLoop, lanes.OpAcross, lanes.OpWhile:

@@ -32,7 +32,7 @@ func (t *translator) carried(line int) (carries []int) {
 }
 
 func (t *translator) openLoop(line int) {
-	edge := slices.IndexFunc(t.code[line+1:], func(in lanes.Instruction) bool { return in.Op.Opens() || in.Op == lanes.OpEnd })
+	edge := slices.IndexFunc(t.code[line+1:], func(in lanes.Instruction) bool { return in.Op.Opens() || in.Op == lanes.OpEnd || in.Op == lanes.OpCall })
 	const working = 5 // registers that one instruction may need
 	if carries := t.carried(line); t.code[line+1+edge].Op == lanes.OpEnd {
 		for _, carry := range carries[:min(len(carries), len(t.holders)-temporaries-working)] {

@@ -49,11 +49,15 @@ const (
 	minusOneVector
 	scratchVector
 	countingVector // 0, 1, 2, …
+	savedVector    // the loops' counters, during a call
+	memberVector
+	teamVector // the address of the team's first frame
+	skipVector // the bytes of a frame, less those of a vector
 	headerWords
 )
 
 func newLayout(p *lanes.Program, t Target) layout {
-	l := layout{Target: t, width: t.Lanes, shared: len(p.Tables) == 1 || t.Lanes == 1, end: headerWords}
+	l := layout{Target: t, width: t.Lanes, shared: len(p.Tables) == 1 || t.Lanes == 1 || p.Team > 0, end: headerWords}
 	if t.Lanes == 1 {
 		l.width = max(t.Vector, 1)
 	}
@@ -76,7 +80,8 @@ type code struct {
 	layout
 	// fills put constants, and copies of parts of the first table, in a new frame.
 	fills []func(frame, table []float64)
-	run   func(m *Machine)
+	// run goes on from where it stopped, until its steps end or it comes to a scan.
+	run func(m *Machine)
 	// Cost is about how many instructions a step runs.
 	Cost int
 }
@@ -91,10 +96,29 @@ type Machine struct {
 	models  []int
 	rows    [][]float64 // keeps what the cursors point into alive
 	passed  []float64   // to and from a call
+
+	team   *Team
+	scan   *lanes.Instruction // that it has stopped at
+	resume int                // where it goes on from
 }
 
 // New returns a machine whose lanes are all idle.
 func New(p *lanes.Program, t Target) *Machine {
+	c := compiled(p, t)
+	m := newMachine(p, c, aligned(make([]float64, c.end+line)))
+	for _, s := range p.Slots {
+		m.idle = append(m.idle, make([]float64, s.Dim)...)
+	}
+	for lane := range t.Lanes {
+		m.Begin(lane, 0, p.Initial[0], 0)
+		m.Idle(lane)
+	}
+	return m
+}
+
+func aligned(raw []float64) []float64 { return raw[-address(raw)/8%line:] }
+
+func compiled(p *lanes.Program, t Target) *code {
 	c, ok := p.Compiled.Load(t)
 	if !ok {
 		made, native := compile(p, newLayout(p, t))
@@ -104,9 +128,12 @@ func New(p *lanes.Program, t Target) *Machine {
 		made.Cost = p.Cost()
 		c, _ = p.Compiled.LoadOrStore(t, made)
 	}
-	m := &Machine{code: c.(*code), program: p, models: make([]int, t.Lanes), rows: make([][]float64, len(p.Slots)*t.Lanes)}
-	raw := make([]float64, m.end+line)
-	m.frame = raw[-uintptr(unsafe.Pointer(&raw[0]))/8%line:][:m.end]
+	return c.(*code)
+}
+
+func newMachine(p *lanes.Program, c *code, frame []float64) *Machine {
+	t := c.Target
+	m := &Machine{code: c, program: p, frame: frame, models: make([]int, t.Lanes), rows: make([][]float64, len(p.Slots)*t.Lanes)}
 	m.words = unsafe.Slice((*uintptr)(unsafe.Pointer(&m.frame[0])), len(m.frame))
 	for _, fill := range m.fills {
 		fill(m.frame, p.Tables[0])
@@ -114,13 +141,8 @@ func New(p *lanes.Program, t Target) *Machine {
 	for i := range line {
 		m.frame[countingVector+i], m.frame[minusOneVector+i], m.frame[leftVector+i], m.words[movingVector+i] = float64(i), -1, math.Inf(1), ^uintptr(0)
 	}
-	for _, s := range p.Slots {
-		m.idle = append(m.idle, make([]float64, s.Dim)...)
-	}
 	for lane := range t.Lanes {
 		m.models[lane] = -1
-		m.Begin(lane, 0, p.Initial[0], 0)
-		m.Idle(lane)
 	}
 	return m
 }

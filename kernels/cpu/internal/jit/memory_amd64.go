@@ -3,6 +3,7 @@
 package jit
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/mote/mote/kernels/lanes"
@@ -98,6 +99,24 @@ func (t *translator) access(in *lanes.Instruction) access {
 		}
 		return word
 	}}
+}
+
+// teamWords returns the word that each lane names of a team-mate.
+func (t *translator) teamWords(in *lanes.Instruction) func(lane int) operand {
+	member, j, log := t.inRegister(int(in.Args[0])), t.inRegister(int(in.Args[1])), bits.TrailingZeros(uint(t.Lanes))
+	t.vector(vShift, t.width, leftwards, 2, register(j), byte(log))
+	t.vector(vAddWords, t.width, 2, 2, register(member))
+	t.vector(vShift, t.width, leftwards, 2, register(2), 3)
+	t.vector(vAddWords, t.width, 2, 2, t.frame(teamVector))
+	t.vector(vShift, t.width, rightwards, 0, register(member), byte(log))
+	t.vector(vMulWords, t.width, 0, 0, t.frame(skipVector))
+	t.vector(vAddWords, t.width, 0, 0, register(2))
+	t.vector(vStore, t.width, 0, 0, t.frame(scratchVector))
+	t.compared[0] = nowhere
+	return func(lane int) operand {
+		t.general(gLoad, ax, t.frame(scratchVector+lane))
+		return memory(ax, t.laneWord(in.At.Offset).displacement)
+	}
 }
 
 func (t *translator) read(r int, in *lanes.Instruction) {

@@ -4,7 +4,6 @@ package jit
 
 import (
 	"runtime"
-	"unsafe"
 
 	"github.com/edsrzf/mmap-go"
 	"golang.org/x/sys/unix"
@@ -28,11 +27,17 @@ func compile(p *lanes.Program, l layout) (*code, bool) {
 	made := &code{layout: c.layout, fills: c.fills}
 	stops := c.stops
 	made.run = func(m *Machine) {
-		for call(unsafe.SliceData(mapping), &m.frame[0]); m.words[callWord] != 0; {
+		for m.scan = nil; m.scan == nil; {
+			call(&mapping[m.resume], &m.frame[0])
+			if m.resume = 0; m.words[callWord] == 0 {
+				break
+			}
 			stop := stops[m.words[callWord]-1]
-			m.words[callWord] = 0
-			m.callGo(stop.call)
-			call(&mapping[stop.resume], &m.frame[0])
+			if m.words[callWord], m.resume = 0, stop.resume; stop.call.Op == lanes.OpScan {
+				m.scan = stop.call
+			} else {
+				m.callGo(stop.call)
+			}
 		}
 		runtime.KeepAlive(m)
 	}

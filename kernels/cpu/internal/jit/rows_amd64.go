@@ -8,7 +8,7 @@ import "github.com/mote/mote/kernels/lanes"
 func (t *translator) moveRows(in *lanes.Instruction) {
 	cursors, offset := t.cursors+in.Slot*line, 0
 	if in.Op == lanes.OpLookup {
-		if t.shared && t.Lanes == line && in.Bits <= 2*line {
+		if t.models == 1 && t.Lanes == line && in.Bits <= 2*line {
 			t.permuteRows(in)
 			return
 		}

@@ -16,7 +16,7 @@ import (
 var latencies = [lanes.OpEnd + 1]int{
 	lanes.OpLoad: 6, lanes.OpAdd: 9, lanes.OpSub: 9, lanes.OpMul: 12, lanes.OpMulAdd: 12, lanes.OpMulSub: 12, lanes.OpDiv: 42, lanes.OpSqrt: 60,
 	lanes.OpMin: 6, lanes.OpMax: 6, lanes.OpFloor: 12, lanes.OpAnd: 6, lanes.OpOr: 6, lanes.OpXor: 6, lanes.OpAddWords: 6, lanes.OpMulWords: 12,
-	lanes.OpShiftLeft: 6, lanes.OpShiftRight: 6, lanes.OpSelect: 15, lanes.OpCount: 24,
+	lanes.OpShiftLeft: 6, lanes.OpShiftRight: 6, lanes.OpSelect: 15, lanes.OpCount: 24, lanes.OpPeek: 90,
 }
 
 type scheduler struct {
@@ -79,7 +79,7 @@ func usesOf(code []lanes.Instruction) [][]int32 {
 // free reports whether a line is only an operand in memory.
 func (s *scheduler) free(line int32) bool {
 	in := &s.code[line]
-	return in.Op == lanes.OpConst || in.Op == lanes.OpParam && in.At.Fixed()
+	return in.Op == lanes.OpConst || in.Op == lanes.OpMember || in.Op == lanes.OpParam && in.At.Fixed()
 }
 
 func (s *scheduler) block(from, to int) {
@@ -111,7 +111,7 @@ func (s *scheduler) pick(effect int32) (best int) {
 	for i := 1; i < min(len(s.ready), choices) && s.lines[s.ready[best]].time > s.now && s.ready[i] < s.ready[0]+reach; i++ {
 		line := s.ready[i]
 		if op := s.code[line].Op; s.lines[line].time < s.lines[s.ready[best]].time && op < lanes.OpStore &&
-			(op != lanes.OpLoad || line < effect) && (s.live < s.registers || s.growth(line) <= 0) {
+			(op != lanes.OpLoad && op != lanes.OpPeek || line < effect) && (s.live < s.registers || s.growth(line) <= 0) {
 			best = i
 		}
 	}

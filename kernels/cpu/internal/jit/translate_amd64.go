@@ -13,6 +13,7 @@ import (
 type translator struct {
 	allocator
 	code     []lanes.Instruction
+	models   int
 	fills    []func(frame, table []float64)
 	loops    []loop
 	bases    []base // what baseRegisters hold, oldest first
@@ -20,14 +21,14 @@ type translator struct {
 	stops    []stop
 }
 
-// stop is where the code returns to Go for a call.
+// stop is where the code returns to Go, for a call or a scan.
 type stop struct {
 	call   *lanes.Instruction
 	resume int
 }
 
 func translate(p *lanes.Program, l layout) *translator {
-	t := &translator{code: schedule(p.Code, 4*l.Vector-temporaries)}
+	t := &translator{code: schedule(p.Code, 4*l.Vector-temporaries), models: len(p.Tables)}
 	t.layout, t.evex, t.holders = l, l.Vector == 8, slices.Repeat([]int{nowhere}, 4*l.Vector)
 	t.findUses(t.code)
 	t.placeConstants()
@@ -116,7 +117,15 @@ func (t *translator) line(line int, in *lanes.Instruction) {
 		t.count(t.take(line), in.N)
 	case lanes.OpAdvance:
 		t.vector(vStore, t.width, t.inRegister(a), 0, t.frame(movingVector))
-	case lanes.OpCall:
+	case lanes.OpMember:
+		t.values[line].home = t.frame(memberVector)
+	case lanes.OpPeek:
+		word := t.teamWords(in)
+		t.gatherOne(t.take(line), t.width, word)
+	case lanes.OpPoke:
+		word := t.teamWords(in)
+		t.scatterOne(t.inRegister(int(in.Args[2])), t.width, word)
+	case lanes.OpCall, lanes.OpScan:
 		t.stopFor(in)
 	case lanes.OpFloor:
 		const downwards = 9
@@ -126,7 +135,7 @@ func (t *translator) line(line int, in *lanes.Instruction) {
 		x := t.anywhere(a)
 		t.vector(vSqrt, t.width, t.result(line, in), 0, x)
 	case lanes.OpShiftLeft, lanes.OpShiftRight:
-		x, direction := t.inRegister(a), map[lanes.Op]int{lanes.OpShiftLeft: 6, lanes.OpShiftRight: 2}[in.Op]
+		x, direction := t.inRegister(a), map[lanes.Op]int{lanes.OpShiftLeft: leftwards, lanes.OpShiftRight: rightwards}[in.Op]
 		t.vector(vShift, t.width, direction, t.result(line, in), register(x), byte(in.N))
 	case lanes.OpMulAdd, lanes.OpMulSub:
 		t.multiplyAdd(line, in)
@@ -196,10 +205,16 @@ func (t *translator) compare(x int, how lanes.Compare, y operand) {
 // stopFor returns to Go, which makes the call and comes back.
 func (t *translator) stopFor(call *lanes.Instruction) {
 	t.flush()
+	for depth := range t.loops {
+		t.general(gStore, counters[depth], t.frame(savedVector+depth))
+	}
 	t.general(gStoreWord, 0, t.frame(callWord), len(t.stops)+1)
 	t.ret()
 	t.stops = append(t.stops, stop{call, len(t.bytes)})
 	t.general(gLoad, si, t.frame(tableWord))
+	for depth := range t.loops {
+		t.general(gLoad, counters[depth], t.frame(savedVector+depth))
+	}
 	t.forget()
 }
 

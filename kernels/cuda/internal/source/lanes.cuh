@@ -1,4 +1,5 @@
-// A lane program, with the time loop inside. step and eachStateWord follow, made from the program.
+// A lane program, with the time loop inside; or a part of a team's step.
+// step and eachStateWord follow, made from the program.
 //
 // facts holds the number of lanes and of facts about each, and then for each lane its length, its model and
 // where each of its streams starts in rows.
@@ -11,11 +12,12 @@ template <class S> struct Lane {
   const double* table;
   double *rows, *far;
   const long long* starts;
-  long long count, time;
+  long long count, time, member;
   bool moves = true;  // on to its next row, after this step
   double near[S::Local ? S::Words : 1];
 
   __forceinline__ double& operator[](int word) { return S::Local ? near[word] : far[word * count]; }
+  __forceinline__ double& mate(long long other, long long word) { return far[word * count + other - member]; }
   __forceinline__ double* row(int slot, int words) const { return rows + starts[slot] + time * words; }
 
   // Short loops are written out, so that memory can become registers.
@@ -44,12 +46,17 @@ template <class S> void lanes(const float* factWords, const float* tables, float
   Lane<S> lane;
   lane.table = reinterpret_cast<const double*>(tables) + mine[1] * S::TableWords;
   lane.rows = reinterpret_cast<double*>(rows), lane.far = reinterpret_cast<double*>(memory) + me;
-  lane.starts = mine + 2, lane.count = facts[0];
+  lane.starts = mine + 2, lane.count = facts[0], lane.member = me % (S::Team ? S::Team : 1);
   double* state = reinterpret_cast<double*>(states) + me * S::StateWords;
-  eachStateWord(lane, [=](int i, double& word) { word = state[i]; });
-  for (long long done = 0; done < length; done += lane.moves) {
+  if (S::Begins) eachStateWord(lane, [=](int i, double& word) { word = state[i]; });
+  auto take = [&](long long done) {
     lane.time = S::Reverse ? length - 1 - done : done;
     step(lane);
+  };
+  for (long long done = 0; !S::Team && done < length; done += lane.moves) take(done);
+  if (S::Steps && lane[S::Words - 1] < length) {
+    take((long long)lane[S::Words - 1]);
+    if (S::Counts) lane[S::Words - 1] += 1;
   }
-  eachStateWord(lane, [=](int i, double& word) { state[i] = word; });
+  if (S::Ends) eachStateWord(lane, [=](int i, double& word) { state[i] = word; });
 }

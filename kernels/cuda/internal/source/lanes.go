@@ -2,6 +2,8 @@ package source
 
 import (
 	"fmt"
+	"math/bits"
+	"slices"
 	"strings"
 
 	"github.com/mote/mote/kernels"
@@ -17,34 +19,109 @@ type LaneOperands struct {
 	Facts, Tables, States, Memory, Rows kernels.Span
 }
 
-// Lanes returns the launch that runs a program with a thread for each lane.
-func Lanes(p *lanes.Program, reverse bool, count int, o LaneOperands) Launch {
-	const threads = 32 // small blocks spread a few thousand lanes over the whole card
-	var step strings.Builder
-	depth := 0
-	for line := range p.Code {
-		fmt.Fprintf(&step, "  %s\n", statement(p.Code, line, &depth))
+// LaneLaunches runs a pass. A team's Step is launched once for each step, between the other two.
+type LaneLaunches struct{ Begin, Step, End []Launch }
+
+// LaneWords returns how many words of LaneOperands.Memory each lane needs.
+func LaneWords(p *lanes.Program) int {
+	if p.Team > 0 {
+		return p.Memory + len(crossing(p.Code)) + 1 // the last counts the steps
+	} else if p.Memory > MostLocalWords {
+		return p.Memory
 	}
-	var state strings.Builder
-	for i := 0; i < len(p.State); {
+	return 0
+}
+
+// Lanes returns the launches that run a program with a thread for each lane. A team meets
+// only between kernels, so its step is cut at each scan.
+func Lanes(p *lanes.Program, reverse bool, count int, o LaneOperands) LaneLaunches {
+	l, threads := lowering{}, 32 // small blocks spread a few thousand lanes over the whole card
+	if p.Team > 0 {
+		threads = 128
+	}
+	launch := func(step string, does ...string) {
+		s := sizes{
+			"Words": max(p.Memory, LaneWords(p), 1), "Local": LaneWords(p) == 0, "Team": p.Team,
+			"StateWords": len(p.State), "TableWords": len(p.Tables[0]), "Reverse": reverse,
+		}
+		for _, part := range []string{"Begins", "Steps", "Counts", "Ends"} {
+			s[part] = slices.Contains(does, part)
+		}
+		l.launch(kernel{
+			function: "lanes", headers: []string{"lanes"}, blocks: ceilDiv(count, threads), threads: threads, sizes: s,
+			extra: "template <class L> __forceinline__ void step(L& lane) {\n" + step + "}\n" + stateVisitor(p.State),
+		}, spans(o.Facts, o.Tables), o.States, o.Memory, o.Rows)
+	}
+	if p.Team == 0 {
+		launch(phase(p, 0, len(p.Code)), "Begins", "Ends")
+		return LaneLaunches{Begin: l.launches}
+	}
+	launch("", "Begins")
+	from := 0
+	for line, in := range p.Code {
+		if in.Op != lanes.OpScan {
+			continue
+		}
+		launch(phase(p, from, line), "Steps")
+		if from = line + 1; in.N > 0 {
+			threads := min(1<<bits.Len(uint(p.Team-1)), 512)
+			l.SharedBytes = 8 * threads
+			l.launch(kernel{
+				function: "scan", headers: []string{"scan"}, blocks: count / p.Team * in.N, threads: threads, sharedWords: 2 * threads,
+				sizes: sizes{"At": in.At.Offset, "Values": in.N, "Team": p.Team, "Largest": in.Slot == 1},
+			}, spans(o.Facts), o.Memory)
+		}
+	}
+	launch(phase(p, from, len(p.Code)), "Steps", "Counts")
+	launch("", "Ends")
+	last := len(l.launches) - 1
+	return LaneLaunches{l.launches[:1], l.launches[1:last], l.launches[last:]}
+}
+
+// crossing returns the values that are made before a scan and used after it.
+func crossing(code []lanes.Instruction) (values []int32) {
+	scan := int32(0)
+	for line, in := range code {
+		if in.Op == lanes.OpScan {
+			scan = int32(line)
+		}
+		for _, arg := range in.Inputs() {
+			if arg < scan && code[arg].Op != lanes.OpConst {
+				values = append(values, arg)
+			}
+		}
+	}
+	slices.Sort(values)
+	return slices.Compact(values)
+}
+
+// phase returns the source of some lines, which keep in memory the values that cross a scan.
+func phase(p *lanes.Program, from, to int) string {
+	var head, tail strings.Builder
+	for i, v := range crossing(p.Code) {
+		if int(v) < from {
+			fmt.Fprintf(&head, "  double v%d = lane[%d];\n", v, p.Memory+i)
+		} else if int(v) < to {
+			fmt.Fprintf(&tail, "  lane[%d] = v%d;\n", p.Memory+i, v)
+		}
+	}
+	for line, depth := from, 0; line < to; line++ {
+		fmt.Fprintf(&head, "  %s\n", statement(p.Code, line, &depth))
+	}
+	return head.String() + tail.String()
+}
+
+func stateVisitor(state []int) string {
+	var text strings.Builder
+	for i := 0; i < len(state); {
 		run := 1
-		for i+run < len(p.State) && p.State[i+run] == p.State[i]+run {
+		for i+run < len(state) && state[i+run] == state[i]+run {
 			run++
 		}
-		fmt.Fprintf(&state, "  lane.template visit<%d, %d, %d>(f);\n", i, p.State[i], run)
+		fmt.Fprintf(&text, "  lane.template visit<%d, %d, %d>(f);\n", i, state[i], run)
 		i += run
 	}
-	l := lowering{}
-	l.launch(kernel{
-		function: "lanes", headers: []string{"lanes"}, blocks: ceilDiv(count, threads), threads: threads,
-		sizes: sizes{
-			"Words": max(p.Memory, 1), "Local": p.Memory <= MostLocalWords,
-			"StateWords": len(p.State), "TableWords": len(p.Tables[0]), "Reverse": reverse,
-		},
-		extra: "template <class L> __forceinline__ void step(L& lane) {\n" + step.String() + "}\n" +
-			"template <class L, class F> __forceinline__ void eachStateWord(L& lane, F f) {\n" + state.String() + "}\n",
-	}, spans(o.Facts, o.Tables), o.States, o.Memory, o.Rows)
-	return l.launches[0]
+	return "template <class L, class F> __forceinline__ void eachStateWord(L& lane, F f) {\n" + text.String() + "}\n"
 }
 
 // The intrinsics are never fused, so each operation rounds as it does on the CPU.
@@ -58,6 +135,7 @@ var expressions = map[lanes.Op]string{
 	lanes.OpShiftLeft: "number(bits(A) << N)", lanes.OpShiftRight: "number(bits(A) >> N)",
 	lanes.OpParam: "lane.table[WHERE]", lanes.OpLoad: "lane[WHERE]", lanes.OpCarry: "A",
 	lanes.OpStore: "lane[WHERE] = A;", lanes.OpNext: "A = B;", lanes.OpEnd: "}",
+	lanes.OpMember: "lane.member", lanes.OpPeek: "lane.mate(bits(A), WHERE + bits(B))", lanes.OpPoke: "lane.mate(bits(A), WHERE + bits(B)) = C;",
 	lanes.OpRead:   "lane.template read<WHERE, N>(lane.row(SLOT, N));",
 	lanes.OpLookup: "lane.template read<WHERE, N>(lane.table + SLOT + int(A) * N);",
 	lanes.OpWrite:  "lane.template write<WHERE, N>(lane.row(SLOT, N));",

@@ -1,0 +1,56 @@
+package jit
+
+import (
+	"context"
+	"math/bits"
+
+	heap "github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/kernels/lanes"
+)
+
+// Team is the machines of one team, whose frames lie one after another.
+type Team struct {
+	Machines []*Machine
+	each     func(task func(machine int))
+}
+
+// NewTeam returns a team all of whose lanes the caller must begin. each does a task for every machine, perhaps on many threads.
+func NewTeam(p *lanes.Program, target Target, each func(task func(machine int))) (*Team, error) {
+	c, t := compiled(p, target), &Team{make([]*Machine, p.Team/target.Lanes), each}
+	words := (c.end+line-1)/line*line | line // an odd number of cache lines spreads the frames over the cache's sets
+	raw, err := heap.Floats("the work on these particles", words*len(t.Machines)+line)
+	if err != nil {
+		return nil, err
+	}
+	frames := aligned(raw)
+	each(func(i int) {
+		m := newMachine(p, c, frames[i*words:][:words])
+		for lane := range c.Lanes {
+			m.frame[memberVector+lane] = float64(i*c.Lanes + lane)
+			m.words[teamVector+lane], m.words[skipVector+lane] = address(frames), uintptr(8*(words-c.Lanes))
+		}
+		m.team, t.Machines[i] = t, m
+	})
+	return t, nil
+}
+
+func (t *Team) word(word, member int) *float64 {
+	width := t.Machines[0].Lanes
+	return t.Machines[member>>bits.TrailingZeros(uint(width))].word(word, member&(width-1))
+}
+
+// Run takes some steps.
+func (t *Team) Run(ctx context.Context, steps int) error {
+	for _, m := range t.Machines {
+		m.words[stepsWord], m.resume = uintptr(steps), 0
+	}
+	for goOn := func(i int) { t.Machines[i].run(t.Machines[i]) }; steps > 0 && ctx.Err() == nil; {
+		t.each(goOn)
+		scan := t.Machines[0].scan
+		if scan == nil {
+			break
+		}
+		scan.Scan(t.Machines[0].program.Team, t.word)
+	}
+	return ctx.Err()
+}

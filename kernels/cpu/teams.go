@@ -1,0 +1,106 @@
+package cpu
+
+import (
+	"context"
+
+	"github.com/mote/mote/kernels/cpu/internal/jit"
+	"github.com/mote/mote/kernels/lanes"
+)
+
+// runTeams gives each thread whole teams if that keeps them all busy, and otherwise shares each team out.
+func (d *Device) runTeams(ctx context.Context, job lanes.Job) error {
+	size := job.Passes[0].Program.Team
+	t, teams, threads := d.targetFor(job, 0), len(job.Lengths)/size, d.team.size
+	const few, many = 4, 64 // vectors: too few to share, and too many for a core's cache
+	if vectors := size / t.Lanes; vectors < few || vectors < many && (teams%threads == 0 || teams >= 4*threads) {
+		return d.share(teams, func() func(int) error {
+			c := newCrew(job, t, nil)
+			return func(team int) error { return c.run(ctx, team*size) }
+		})
+	}
+	c := newCrew(job, t, d.team)
+	for team := range teams {
+		if err := c.run(ctx, team*size); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// crew runs one team at a time.
+type crew struct {
+	workers []*laneWorker // by vector
+	teams   []*jit.Team   // by pass
+	threads *team
+	phase   *phase
+	runs    int64
+	task    func(vector int)
+}
+
+func newCrew(job lanes.Job, t jit.Target, threads *team) *crew {
+	c := &crew{threads: threads}
+	for range job.Passes[0].Program.Team / t.Lanes {
+		c.workers = append(c.workers, newLaneWorker(job, t))
+	}
+	if threads != nil {
+		items := min(len(c.workers), 4*threads.size)
+		c.phase = &phase{claims: make([]counter, items), work: func(item, _ int) {
+			for vector := item * len(c.workers) / items; vector < (item+1)*len(c.workers)/items; vector++ {
+				c.task(vector)
+			}
+		}}
+	}
+	return c
+}
+
+// each does a task for every vector.
+func (c *crew) each(task func(vector int)) {
+	if c.threads == nil {
+		for vector := range c.workers {
+			task(vector)
+		}
+		return
+	}
+	c.task = task
+	c.runs++
+	c.threads.post(job{[]*phase{c.phase}, c.runs})
+	c.phase.join(c.runs, 0, c.threads.size)
+}
+
+// run takes the team that starts at a lane through all the passes.
+func (c *crew) run(ctx context.Context, first int) error {
+	w := c.workers[0]
+	steps, members := w.Lengths[first], make([]int, len(c.workers)*w.Lanes)
+	for i := range members {
+		members[i] = first + i
+	}
+	if err := reserveTemporaries(steps, c.workers...); err != nil {
+		return err
+	}
+	for i, pass := range w.Passes {
+		if i == len(c.teams) {
+			team, err := jit.NewTeam(pass.Program, w.Target, c.each)
+			if err != nil {
+				return err
+			}
+			c.teams = append(c.teams, team)
+		}
+		team := c.teams[i]
+		c.each(func(vector int) {
+			for at := range w.Lanes {
+				c.workers[vector].begin(team.Machines[vector], pass, members[vector*w.Lanes:], at)
+			}
+		})
+		if err := team.Run(ctx, steps); err != nil {
+			return err
+		}
+		if pass.Final != nil {
+			c.each(func(vector int) {
+				for at, lane := range members[vector*w.Lanes:][:w.Lanes] {
+					team.Machines[vector].State(at, pass.Final[lane*len(pass.Program.State):])
+				}
+			})
+		}
+	}
+	return nil
+}
