@@ -33,6 +33,10 @@ const (
 	ChainStarts
 	Transitions
 	Proposals
+	Filters
+	Particles
+	Resampling
+	BackwardPaths
 )
 
 // Stream names a sequence of 2³² blocks of four random words.

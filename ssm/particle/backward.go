@@ -1,0 +1,61 @@
+package particle
+
+import (
+	"slices"
+
+	"github.com/mote/mote/internal/philox"
+	"github.com/mote/mote/kernels/lanes"
+)
+
+// proposals is how many other parents each path is offered at each step.
+const proposals = 2
+
+// backward draws as many paths as there are particles. A path starts from its own ancestor and takes
+// Metropolis steps toward the backward kernel (Dau and Chopin, 2023). That needs no bound on
+// the transition's density, and its cost is fixed.
+func (p *program) backward() {
+	paths, chosen := p.zeros(p.dim, p.each), p.zeros(1, p.each)
+	// The move into a state has that state's time and inputs. Before the first step, the time is 0.
+	kept := p.zeros(1, 1+len(p.step.Inputs)+len(p.step.Observed))
+	history, parents := p.Read(historySlot, p.dim+1, p.each), p.Read(parentSlot, 1, p.each+1)
+	states, running := history.View(first, first, p.dim, p.each), history.Row(lanes.I(p.dim))
+	later, last := p.step, values(kept)
+	later.Time, later.Inputs, later.Observed = last[0], last[1:][:len(later.Inputs)], last[1+len(later.Inputs):]
+	p.step.Time = parents.Get(lanes.I(p.each))
+	fill(kept, slices.Concat([]lanes.Value{p.step.Time}, p.step.Inputs, p.step.Observed))
+	_, total := p.Scan(true, running.Get(lanes.I(p.each-1)))
+
+	random, weights := p.random(philox.BackwardPaths, p.Member()), p.NewArray(1, p.each)
+	draw := func() lanes.Value { return p.search(running, p.Const(0), p.Mul(random.Uniform(), total[0])) }
+	p.When(p.isNot(later.Time), func() { p.all(func(k lanes.Index) { chosen.Put(k, draw()) }) })
+	p.When(p.is(later.Time), func() {
+		p.all(func(k lanes.Index) { chosen.Put(k, p.fetch(parents.View(first, first, 1, p.each), chosen.Get(k))[0]) })
+		if p.model.Transition == nil {
+			return
+		}
+		densities := p.NewArray(1, p.each)
+		density := func(k lanes.Index, parent lanes.Value) lanes.Value {
+			return p.model.Transition(later, p.fetch(states, parent), values(column(paths, k)))
+		}
+		p.all(func(k lanes.Index) { densities.Put(k, density(k, chosen.Get(k))) })
+		for range proposals {
+			p.all(func(k lanes.Index) {
+				other := draw()
+				rival := density(k, other)
+				accepted := less(random.Uniform(), p.Exp(p.Sub(rival, densities.Get(k))))
+				chosen.Put(k, p.Select(accepted, other, chosen.Get(k)))
+				densities.Put(k, p.Select(accepted, rival, densities.Get(k)))
+			})
+		}
+	})
+	p.all(func(k lanes.Index) {
+		fill(column(paths, k), p.fetch(states, chosen.Get(k)))
+		weights.Put(k, p.flag(p.counts(k)))
+	})
+	_, sums := p.Scan(false, p.weighted(paths, weights, itself)...)
+	squares, write := p.moments(paths, weights, p.count(), sums)
+	_, squares = p.Scan(false, squares...)
+	if write(squares); p.cloud {
+		p.writeWith(cloudSlot, paths, weights)
+	}
+}

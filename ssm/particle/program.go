@@ -1,0 +1,234 @@
+package particle
+
+import (
+	"math"
+
+	"github.com/mote/mote/internal/philox"
+	"github.com/mote/mote/kernels/lanes"
+)
+
+// The streams of a job. All of a team shares the rows of the first four.
+const (
+	dataSlot = iota
+	inputSlot
+	scoreSlot  // the log-likelihood's increment, the effective number, and the invalid particles
+	momentSlot // means, then variances
+	cloudSlot  // a lane's states, and then their weights
+	// From the forward pass to the reverse one.
+	historySlot // the states, and then the running sum of their weights
+	parentSlot  // of the next step's particles, and then the time
+	slots
+)
+
+const scoreWords = 3
+
+// layout is how a filter's particles are shared among its team. Particle number
+// member·each + k is the k-th of that lane; those past the last have no weight.
+type layout struct{ team, each int }
+
+// together is how many particles a turn of a loop takes, so that their work overlaps.
+const together = 4
+
+// layoutFor gives a CPU runs that fill its cache, whatever the batch, and a GPU as many lanes as it wants.
+func (e *Engine) layoutFor(filters int) layout {
+	n := e.options.Particles
+	each := min(max(n>>12, 128), 512) / len(e.model.States)
+	if wanted := e.device.Traits().Lanes; wanted > 1<<14 {
+		each = min(each, n*filters/wanted)
+	}
+	team := roundUp(roundUp(n, max(each, together))/max(each, together), lanes.TeamUnit)
+	return layout{team, roundUp(roundUp(n, team)/team, together)}
+}
+
+func roundUp(n, unit int) int { return (n + unit - 1) / unit * unit }
+
+type task int
+
+const (
+	score    task = iota
+	filter        // also gives moments
+	record        // scores, and keeps the history
+	backward      // reverse: draws paths, and gives their moments
+)
+
+// variant names a program.
+type variant struct {
+	task
+	layout
+	filters int
+	cloud   bool
+}
+
+// program is a step under construction.
+type program struct {
+	*lanes.Builder
+	*Engine
+	variant
+	dim  int
+	step Step
+}
+
+var (
+	first      = lanes.I(0)
+	impossible = math.Inf(-1)
+)
+
+// program returns one whose tables hold the current chunk's filters.
+func (e *Engine) program(v variant) *lanes.Program {
+	if known := e.programs[v]; known != nil && known.Reload() {
+		return known
+	}
+	p := &program{Builder: lanes.NewBuilder(v.filters, false), Engine: e, variant: v, dim: len(e.model.States)}
+	p.Team, p.Unroll = v.team, 16
+	parameters := p.Param(1, len(e.model.Parameters), func(i int) []float64 { return e.current.Filters[i].Parameters })
+	p.step = Step{Builder: p.Builder, Observed: read(p.Builder, dataSlot, len(e.model.Observed)), Inputs: read(p.Builder, inputSlot, len(e.model.Inputs)), Parameters: values(parameters)}
+	if v.task == backward {
+		p.backward()
+	} else {
+		p.forward()
+	}
+	e.programs[v] = p.Finish()
+	return e.programs[v]
+}
+
+func read(b *lanes.Builder, slot, n int) []lanes.Value {
+	if n == 0 {
+		return nil
+	}
+	return values(b.Read(slot, 1, n))
+}
+
+func values(a lanes.Array) []lanes.Value {
+	v := make([]lanes.Value, a.Cols)
+	for j := range v {
+		v[j] = a.Get(lanes.I(j))
+	}
+	return v
+}
+
+func fill(a lanes.Array, values []lanes.Value) lanes.Array {
+	if len(values) != a.Cols {
+		panic("particle: a function of the model returns the wrong number of values")
+	}
+	for j, v := range values {
+		a.Put(lanes.I(j), v)
+	}
+	return a
+}
+
+func list(b *lanes.Builder, values ...lanes.Value) lanes.Array {
+	return fill(b.NewArray(1, len(values)), values)
+}
+
+func less(x, y lanes.Value) lanes.Test  { return lanes.Test{X: x, Compare: lanes.Less, Y: y} }
+func equal(x, y lanes.Value) lanes.Test { return lanes.Test{X: x, Compare: lanes.Equal, Y: y} }
+
+func (p *program) is(flag lanes.Value) lanes.Test    { return less(p.Const(0), flag) }
+func (p *program) isNot(flag lanes.Value) lanes.Test { return equal(flag, p.Const(0)) }
+func (p *program) flag(t lanes.Test) lanes.Value     { return p.Select(t, p.Const(1), p.Const(0)) }
+func (p *program) count() lanes.Value                { return p.Const(float64(p.options.Particles)) }
+
+func (p *program) zeros(rows, cols int) lanes.Array {
+	return p.State(rows, cols, lanes.Filled(rows*cols, 0))
+}
+
+func (p *program) random(purpose philox.Purpose, item lanes.Value) *lanes.Random {
+	e := p.Engine
+	return p.NewRandomByModel(func(i int) uint64 { return e.seed(i) }, uint32(purpose), item, p.step.Time)
+}
+
+// seed returns that of one of the current filters.
+func (e *Engine) seed(filter int) uint64 {
+	number := e.current.First + uint64(filter)
+	return philox.Stream{Seed: e.options.Seed, Purpose: philox.Filters, Item: uint32(number), Step: uint32(number >> 32)}.Rand().Uint64()
+}
+
+// fold runs a body on each of a lane's particles in turn, with carried values.
+func (p *program) fold(start []lanes.Value, body func(k lanes.Index, carried []lanes.Value)) []lanes.Value {
+	inner := p.Unroll // which is for the model's own loops
+	p.Unroll = 1
+	return p.Reduce(p.each/together, start, func(turn lanes.Index, carried []lanes.Value) {
+		p.Unroll = inner
+		for k := range together {
+			body(turn.Times(together).Plus(lanes.I(k)), carried)
+		}
+	})
+}
+
+func (p *program) all(body func(k lanes.Index)) {
+	p.fold(nil, func(k lanes.Index, _ []lanes.Value) { body(k) })
+}
+
+// number returns that of a lane's k-th particle in the whole filter.
+func (p *program) number(k lanes.Index) lanes.Value {
+	turn := k
+	turn.Offset = 0
+	return p.Add(p.MulAdd(p.Member(), p.Const(float64(p.each)), p.Const(float64(k.Offset))), p.Number(turn))
+}
+
+// counts holds for the particles that exist.
+func (p *program) counts(k lanes.Index) lanes.Test { return less(p.number(k), p.count()) }
+
+// locate returns the lane that has a particle, and its place there.
+func (p *program) locate(number lanes.Value) (member, k lanes.Value) {
+	each := float64(p.each)
+	member = p.Floor(p.MulAdd(number, p.Const(1/each), p.Const(0.5/each)))
+	return member, p.MulSub(member, p.Const(each), number)
+}
+
+// column returns a particle of [state][particle].
+func column(states lanes.Array, k lanes.Index) lanes.Array { return states.T().Row(k) }
+
+// fetch returns any particle of the filter.
+func (p *program) fetch(states lanes.Array, number lanes.Value) []lanes.Value {
+	member, k := p.locate(number)
+	state := make([]lanes.Value, states.Rows)
+	for d := range state {
+		state[d] = states.Row(lanes.I(d)).Peek(member, k)
+	}
+	return state
+}
+
+// weighted returns the lane's sum of weight·f(state) for each element of the state, if the task wants moments.
+func (p *program) weighted(states, weights lanes.Array, f func(d int, x lanes.Value) lanes.Value) []lanes.Value {
+	if p.task != filter && p.task != backward {
+		return nil
+	}
+	sums := make([]lanes.Value, p.dim)
+	for d := range sums {
+		sums[d] = p.Const(0)
+	}
+	return p.fold(sums, func(k lanes.Index, sums []lanes.Value) {
+		for d, x := range values(column(states, k)) {
+			w := weights.Get(k)
+			sums[d] = p.MulAdd(w, p.Select(p.is(w), f(d, x), w), sums[d]) // a state without weight may be NaN
+		}
+	})
+}
+
+// moments takes the team's sums of the weights and of the weighted states. It returns the
+// lane's weighted squares about the means, and what writes the moments given the team's.
+func (p *program) moments(states, weights lanes.Array, total lanes.Value, sums []lanes.Value) (squares []lanes.Value, write func(squares []lanes.Value)) {
+	var row []lanes.Value
+	for _, sum := range sums {
+		row = append(row, p.Div(sum, total))
+	}
+	squares = p.weighted(states, weights, func(d int, x lanes.Value) lanes.Value { return p.Mul(p.Sub(x, row[d]), p.Sub(x, row[d])) })
+	return squares, func(squares []lanes.Value) {
+		for _, sum := range squares {
+			row = append(row, p.Div(sum, total))
+		}
+		if len(row) > 0 {
+			p.Write(momentSlot, list(p.Builder, row...))
+		}
+	}
+}
+
+func itself(_ int, x lanes.Value) lanes.Value { return x }
+
+// writeWith writes the states, and one more number for each particle.
+func (p *program) writeWith(slot int, states, last lanes.Array) {
+	both := p.NewArray(p.dim+1, p.each)
+	p.all(func(k lanes.Index) { fill(column(both, k), append(values(column(states, k)), last.Get(k))) })
+	p.Write(slot, both)
+}

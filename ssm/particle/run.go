@@ -1,0 +1,224 @@
+package particle
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/config"
+	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/kernels/lanes"
+	"github.com/mote/mote/ssm"
+	"github.com/mote/mote/ssm/internal/recur"
+)
+
+// Score runs the filters for their likelihoods alone.
+func (e *Engine) Score(ctx context.Context, b Batch) (Scores, error) {
+	p, err := e.posterior(ctx, b, Wanted{}, score)
+	return p.Scores, err
+}
+
+// Filter conditions each state on the observations up to it. Beside its results, the memory
+// that it needs does not grow with time.
+func (e *Engine) Filter(ctx context.Context, b Batch, w Wanted) (Posterior, error) {
+	if w.Paths != 0 {
+		return Posterior{}, errors.New("paths come from smoothing")
+	}
+	return e.posterior(ctx, b, w, filter)
+}
+
+// Smooth conditions each state on the whole of its series, by drawing paths backwards. Without the
+// model's Transition a path can only follow its ancestors, of which few are left far back in time.
+func (e *Engine) Smooth(ctx context.Context, b Batch, w Wanted) (Posterior, error) {
+	return e.posterior(ctx, b, w, record, backward)
+}
+
+// chunk is some filters of a batch that run as one job.
+type chunk struct {
+	Batch
+	layout
+	from   int       // the first filter's place in the results
+	states []float64 // of the forward pass, if it stops on the way
+}
+
+// run is the work of one call.
+type run struct {
+	*Engine
+	Wanted
+	tasks  []task
+	result Posterior
+	scores datasets.Series // the rows of scoreSlot, and then of momentSlot
+	both   datasets.Series
+	clouds []float64
+	done   int // steps
+}
+
+// mostCloudWords is about the most of a filter's particles that are kept to describe.
+const mostCloudWords = 1 << 23
+
+func (e *Engine) posterior(ctx context.Context, b Batch, w Wanted, tasks ...task) (Posterior, error) {
+	b, err := e.checked(b)
+	if err != nil {
+		return Posterior{}, err
+	}
+	lengths := make([]int, len(b.Filters))
+	for i, f := range b.Filters {
+		lengths[i] = b.Len(f.Series)
+	}
+	r, err := e.newRun(w, lengths, tasks...)
+	if err != nil {
+		return Posterior{}, err
+	}
+	// A stop costs about two steps, so a filter runs far between them, unless its particles are wanted.
+	const mostFilters, work, fewestSteps = 1 << 10, 1 << 27, 32
+	particles, longest := e.options.Particles, max(slices.Max(lengths), 1)
+	filters, steps := min(mostFilters, max(work/particles/longest, 64)), longest
+	if words := particles * (len(e.model.States) + 1); r.describes() && len(tasks) == 1 {
+		filters = min(filters, max(mostCloudWords/words/min(longest, fewestSteps), 1))
+		steps = max(mostCloudWords/words/min(filters, len(lengths)), 1)
+	} else if r.describes() {
+		filters = min(filters, max(mostCloudWords/words/longest, 1))
+	} else if w.Progress != nil && len(tasks) == 1 {
+		filters = min(filters, max(mostCloudWords/words, 1))
+		steps = max(work/particles/min(filters, len(lengths)), fewestSteps)
+	}
+	for from := 0; from < len(lengths); from += filters {
+		c := chunk{Batch: b, from: from, layout: e.layoutFor(min(filters, len(lengths)))}
+		c.Filters, c.First = b.Filters[from:min(from+filters, len(lengths))], b.First+uint64(from)
+		for time, end := 0, slices.Max(lengths[from:][:len(c.Filters)]); time < end; time += steps {
+			if err := r.advance(ctx, &c, time, steps, steps < end); err != nil {
+				return Posterior{}, err
+			}
+		}
+	}
+	r.finish(b)
+	return r.result, nil
+}
+
+func (w Wanted) describes() bool { return len(w.Quantiles) > 0 || w.Cloud > 0 || w.Paths > 0 }
+
+func (e *Engine) newRun(w Wanted, lengths []int, tasks ...task) (*run, error) {
+	err := cmp.Or(config.Within("the size of the cloud", w.Cloud, 0, MaxParticles), config.Within("the number of paths", w.Paths, 0, e.options.Particles))
+	for _, q := range w.Quantiles {
+		err = cmp.Or(err, config.Within("a quantile's probability", q, 0, 1))
+	}
+	r, dim := &run{Engine: e, Wanted: w, tasks: tasks}, len(e.model.States)
+	allocate := func(s *datasets.Series, lengths []int, dim int) {
+		if err == nil && dim > 0 {
+			*s, err = recur.NewSeries(lengths, dim)
+		}
+	}
+	allocate(&r.scores, lengths, scoreWords)
+	allocate(&r.result.Effective, lengths, 1)
+	allocate(&r.result.Quantiles, lengths, dim*len(w.Quantiles))
+	allocate(&r.result.Cloud, lengths, dim*w.Cloud)
+	if tasks[0] != score {
+		allocate(&r.both, lengths, 2*dim)
+		allocate(&r.result.Means, lengths, dim)
+		allocate(&r.result.Variances, lengths, dim)
+	}
+	if err == nil && w.Paths > 0 {
+		var each []int
+		for _, n := range lengths {
+			each = append(each, slices.Repeat([]int{n}, w.Paths)...)
+		}
+		allocate(&r.result.Paths, each, dim)
+	}
+	return r, err
+}
+
+// advance runs at most that many steps of a chunk's filters, from a time on.
+func (r *run) advance(ctx context.Context, c *chunk, time, steps int, stops bool) (err error) {
+	r.current = *c
+	job, count := lanes.Job{Streams: make([]lanes.Stream, slots)}, len(c.Filters)*c.team
+	for i, t := range r.tasks {
+		p := r.program(variant{t, c.layout, len(c.Filters), r.describes() && i == len(r.tasks)-1})
+		job.Passes = append(job.Passes, lanes.Pass{Program: p, Reverse: t == backward})
+	}
+	if forward := &job.Passes[0]; stops {
+		if forward.Initial = c.states; c.states == nil {
+			c.states, err = memory.Floats("these particles", count*len(forward.Program.State))
+		}
+		forward.Final = c.states
+	}
+	var data, results, clouds []int // each lane's first row
+	rows := 0
+	for i, f := range c.Filters {
+		from := min(time, c.Len(f.Series))
+		n := min(c.Len(f.Series)-from, steps)
+		for range c.team {
+			job.Lengths, job.Models = append(job.Lengths, n), append(job.Models, i)
+			data, results, clouds = append(data, c.Offsets[f.Series]+from), append(results, r.scores.Offsets[c.from+i]+from), append(clouds, rows)
+			rows += n
+		}
+	}
+	if words := rows * c.each * (len(r.model.States) + 1); err == nil && r.describes() && len(r.clouds) < words {
+		r.clouds, err = memory.Floats("the particles that quantiles and paths come from", words)
+	}
+	copy(job.Streams, []lanes.Stream{
+		dataSlot: {Values: c.Values, Starts: data}, inputSlot: {Values: c.Inputs.Values, Starts: data},
+		scoreSlot: {Values: r.scores.Values, Starts: results}, momentSlot: {Values: r.both.Values, Starts: results}, cloudSlot: {Values: r.clouds, Starts: clouds},
+	})
+	if err != nil {
+		return err
+	}
+	if err := lanes.Run(ctx, r.device, job); err != nil {
+		return err
+	}
+	if r.describes() {
+		r.describe(c, job)
+	}
+	if r.done += rows / c.team; r.Progress != nil {
+		r.Progress(float64(r.done) / float64(r.scores.Steps()))
+	}
+	return nil
+}
+
+// finish adds up each filter's rows, and marks what a failure leaves undefined.
+func (r *run) finish(b Batch) {
+	p, dim := &r.result, len(r.model.States)
+	p.Scores.Scores, p.Invalid = ssm.NewScores(len(b.Filters)), make([]int, len(b.Filters))
+	for step := range p.Means.Steps() {
+		copy(p.Means.Values[step*dim:][:dim], r.both.Values[2*step*dim:])
+		copy(p.Variances.Values[step*dim:][:dim], r.both.Values[(2*step+1)*dim:])
+	}
+	for i, f := range b.Filters {
+		for step := 0; step < r.scores.Len(i) && p.Failures[i] == nil; step++ {
+			row := r.scores.At(i)[step*scoreWords:]
+			p.LogLikelihoods[i], p.Effective.At(i)[step], p.Invalid[i] = p.LogLikelihoods[i]+row[0], row[1], p.Invalid[i]+int(row[2])
+			if !(row[0] > impossible) {
+				p.LogLikelihoods[i], p.Failures[i] = impossible, &ssm.Failure{Step: step, Reason: r.explain(b, f.Series, step, int(row[2]))}
+				r.spoil(i, step)
+			}
+		}
+	}
+}
+
+func (r *run) explain(b Batch, series, step, invalid int) string {
+	for j, name := range r.model.Inputs {
+		if v := b.Inputs.At(series)[step*b.Inputs.Dim+j]; invalid > 0 && math.IsNaN(v-v) {
+			return fmt.Sprintf("the input %s is missing or infinite", name)
+		}
+	}
+	if invalid > 0 {
+		return fmt.Sprintf("the weights collapsed, and the state or weight of %d particles is NaN or infinite: check the model's scales and logarithms", invalid)
+	}
+	return "the weights collapsed: the observation is impossible under every particle; use more particles, or a model with heavier tails"
+}
+
+func (r *run) spoil(filter, step int) {
+	p := &r.result
+	if recur.Spoil(p.Effective, filter, step); len(r.tasks) > 1 {
+		step = 0
+	}
+	for _, s := range []datasets.Series{p.Means, p.Variances, p.Quantiles, p.Cloud} {
+		recur.Spoil(s, filter, step)
+	}
+	for path := range r.Paths {
+		recur.Spoil(p.Paths, filter*r.Paths+path, 0)
+	}
+}
