@@ -78,7 +78,9 @@ func TestStepMistakes(t *testing.T) {
 }
 
 func TestStateIsStillAName(t *testing.T) {
-	must(bindText("param state[2], propose, t; state[1] ~ normal(t, 1); state ~ normal(0, 1); propose ~ normal(0, 1)", nil))
+	if _, err := bindText("param state[2], propose, t; state[1] ~ normal(t, 1); state ~ normal(0, 1); propose ~ normal(0, 1)", nil); err != nil {
+		t.Error(err)
+	}
 }
 
 // recordAll calls each of a model's functions.

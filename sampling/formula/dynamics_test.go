@@ -178,7 +178,7 @@ func TestObservationDensities(t *testing.T) {
 		"y[t] ~ binomial(t, x[t])":                                          distuv.Binomial{N: 7, P: x}.LogProb(2),
 		"y[t] ~ binomial(round(20 * x[t]), 0.4)":                            distuv.Binomial{N: 6, P: 0.4}.LogProb(2),
 		"y[t] ~ binomial(1, x[t])":                                          math.Inf(-1),
-		"y[t] ~ neg_binomial(3, x[t])":                                      math.Log(6 * math.Pow(x/(1+x), 3) / (1 + x) / (1 + x)),
+		"y[t] ~ neg_binomial(3, x[t])":                                      math.Log(6) + 3*math.Log(x) - 5*math.Log(1+x),
 		"y[t] ~ categorical([x[t], 1 - x[t]])":                              math.Log(1 - x),
 		"y[t] ~ categorical_logit([0, x[t]])":                               math.Log(invLogit(x)),
 		"y[t] ~ categorical([1])":                                           math.Inf(-1),
