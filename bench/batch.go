@@ -10,9 +10,11 @@ import (
 	"github.com/mote/mote/internal/memory"
 	"github.com/mote/mote/internal/philox"
 	"github.com/mote/mote/kernels"
+	"github.com/mote/mote/sampling/integrate"
 	"github.com/mote/mote/sampling/qmc"
 	"github.com/mote/mote/ssm/hmm"
 	"github.com/mote/mote/ssm/kalman"
+	"github.com/mote/mote/ssm/particle"
 )
 
 // Each of these prepares its model and data, and returns the call to time, which allocates its results.
@@ -30,6 +32,9 @@ var batchWorkloads = map[string]struct {
 	"nuts_eight_schools": {4, 1000, 0, 0, false, (*batchJob).eightSchools},
 	"nuts_kidiq":         {4, 1000, 0, 0, false, (*batchJob).kidiq},
 	"diagnose":           {10_000, 1000, 10, math.MaxInt, true, (*batchJob).diagnose},
+	"particle":           {16, 200, 8192, particle.MaxParticles, false, (*batchJob).particleFilter},
+	"integrate_plain":    {1, 1 << 22, 8, qmc.MaxDim, false, integrating(integrate.Plain)},
+	"integrate_sobol":    {1, 1 << 22, 8, qmc.MaxDim, false, integrating(integrate.Sobol)},
 	"sobol":              {1, 1 << 20, 32, qmc.MaxDim, true, (*batchJob).sobol},
 }
 

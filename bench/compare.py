@@ -28,7 +28,7 @@ ROWS = [
 ]
 
 SERIES_WORKLOADS = ["hmm_smooth", "hmm_viterbi", "hmm_fit", "kalman"]
-MONTE_CARLO_WORKLOADS = ["metropolis", "sobol", "integrate_plain", "integrate_sobol", "diagnose"]
+MONTE_CARLO_WORKLOADS = ["particle", "metropolis", "sobol", "integrate_plain", "integrate_sobol", "diagnose"]
 
 # Formula and chains. The last two have data that is made up.
 NUTS_ROWS = [

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,8 +14,10 @@ import (
 	"github.com/mote/mote/examples"
 	"github.com/mote/mote/sampling/diagnose"
 	"github.com/mote/mote/sampling/formula"
+	"github.com/mote/mote/sampling/integrate"
 	"github.com/mote/mote/sampling/mcmc"
 	"github.com/mote/mote/sampling/qmc"
+	"github.com/mote/mote/ssm/particle"
 )
 
 // These do the same work as montecarlo_peers.py. A run of MCMC also compiles its programs
@@ -129,4 +132,41 @@ func (j *batchJob) sobol(ctx context.Context) (func() error, error) {
 		}
 		return nil
 	}, nil
+}
+
+// integrating integrates a bell over the unit cube.
+func integrating(method integrate.Method) func(*batchJob, context.Context) (func() error, error) {
+	return func(j *batchJob, ctx context.Context) (func() error, error) {
+		bell, err := formula.ParseExpression("exp(-sum(x^2))", []formula.Variable{{Name: "x", Len: j.Size}}, nil)
+		problem := integrate.Problem{Integrand: bell, Over: []integrate.Variable{{Name: "x", Len: j.Size, High: 1}}}
+		return func() error {
+			for seed := range uint64(j.Batch) {
+				if _, err := integrate.Run(ctx, j.device, problem, integrate.Options{Method: method, N: j.Length, Seed: j.Seed + seed}); err != nil {
+					return err
+				}
+			}
+			return nil
+		}, err
+	}
+}
+
+// particleFilter scores stochastic volatility by a bootstrap filter that resamples at every step.
+func (j *batchJob) particleFilter(ctx context.Context) (func() error, error) {
+	f, err := formula.Parse("volatility", examples.Volatility)
+	if err != nil {
+		return nil, err
+	}
+	model, err := f.BindDynamics(nil)
+	if err != nil {
+		return nil, err
+	}
+	engine, err := particle.New(j.device, model, particle.Options{Particles: j.Size, Threshold: 1, Seed: j.Seed})
+	batch := particle.Batch{Series: j.zeros(1)}
+	for i := range batch.Values {
+		batch.Values[i] = 0.6 * j.random.NormFloat64()
+	}
+	return func() error {
+		scores, err := engine.Score(ctx, batch)
+		return cmp.Or(err, scores.Err())
+	}, err
 }

@@ -8,11 +8,46 @@ import json
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from types import ModuleType
 
 import numpy as np
 from series_peers import Array, Call, double_jax, median_seconds
 
 Peers = Iterator[tuple[str, Call]]
+
+
+def particle(batch: int = 16, length: int = 200, size: int = 8192) -> Peers:
+    """The bootstrap filter of examples/volatility.mote, with systematic resampling at every step."""
+    jax, random = double_jax(), np.random.default_rng(0)
+    jnp, data = jax.numpy, 0.6 * random.normal(size=(batch, length))
+
+    def weighed(xp: ModuleType, x: Array, noise: Array, y: Array) -> tuple[Array, Array, Array]:
+        """Returns the moved states, their running share of the weight, and the log of the mean weight."""
+        x = -1.02 + 0.9702 * (x + 1.02) + 0.178 * noise
+        logs = -0.5 * (x + y * y * xp.exp(-x))
+        peak = logs.max()
+        running = xp.exp(logs - peak).cumsum()
+        return x, running / running[-1], peak + xp.log(running[-1] / size)
+
+    def step(x: Array, now: tuple[Array, Array]) -> tuple[Array, Array]:
+        noise_key, offset_key = jax.random.split(now[0])
+        x, shares, gain = weighed(jnp, x, jax.random.normal(noise_key, x.shape), now[1])
+        ends = (shares * size + jax.random.uniform(offset_key)).astype(int)
+        return x[jnp.zeros(size, int).at[ends].add(1, mode="drop").cumsum()], gain
+
+    def score(key: Array, series: Array) -> Array:
+        return jax.lax.scan(step, jnp.full(size, -1.02), (jax.random.split(key, length), series))[1].sum()
+
+    def with_numpy() -> None:
+        for series in data:
+            x = np.full(size, -1.02)
+            for y in series:
+                x, shares, _ = weighed(np, x, random.standard_normal(size), y)
+                x = x.repeat(np.diff((shares * size + random.random()).astype(int), prepend=0))
+
+    with_jax, keys = jax.jit(jax.vmap(score)), jax.random.split(jax.random.key(0), batch)
+    yield "JAX", lambda: with_jax(keys, data).block_until_ready()
+    yield "NumPy", with_numpy
 
 
 def metropolis(batch: int = 1024, length: int = 2000, size: int = 10) -> Peers:
@@ -81,7 +116,7 @@ def diagnose(batch: int = 10_000, length: int = 1000, size: int = 10) -> Peers:
 
 
 WORKLOADS: dict[str, Callable[..., Peers]] = {
-    f.__name__: f for f in (metropolis, sobol, integrate_plain, integrate_sobol, diagnose)
+    f.__name__: f for f in (particle, metropolis, sobol, integrate_plain, integrate_sobol, diagnose)
 }
 
 
@@ -152,6 +187,7 @@ def main() -> None:
         parser.add_argument(name, type=int)
     parser.add_argument("--model", type=Path, help="of nuts: a formula, of which only the name is read")
     parser.add_argument("--data", type=Path, help="of nuts")
+    parser.add_argument("--peers", nargs="+", help="only these")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu", help="JAX's")
     args = parser.parse_args()
     os.environ["JAX_PLATFORMS"] = args.device
@@ -159,9 +195,8 @@ def main() -> None:
     if args.workload == "nuts":
         results = nuts(args.model.stem, args.data, (args.device == "cpu" and os.cpu_count()) or 1, **sizes)
     else:
-        results = (
-            {"device": name, "seconds": median_seconds(call)} for name, call in WORKLOADS[args.workload](**sizes)
-        )
+        chosen = ((name, call) for name, call in WORKLOADS[args.workload](**sizes) if name in (args.peers or [name]))
+        results = ({"device": name, "seconds": median_seconds(call)} for name, call in chosen)
     for result in results:
         print(json.dumps(result), flush=True)
 

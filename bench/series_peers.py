@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from types import ModuleType
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -69,7 +69,7 @@ def double_jax() -> ModuleType:
     import jax
 
     jax.config.update("jax_enable_x64", True)
-    return jax
+    return cast(ModuleType, jax)
 
 
 def jitted(one_series: Callable[[Array], object], data: Array) -> Call:

@@ -39,6 +39,7 @@ BATCHES = {
     "hmm_viterbi": ("--batch", 8192, SERIES_PEER),
     "kalman": ("--batch", 32768, SERIES_PEER),
     "hmm_fit": ("--batch", 1024, None),
+    "particle": ("--size", 1 << 20, [*MONTE_CARLO_PEER, "--peers", "JAX"]),
     "metropolis": ("--batch", 65536, MONTE_CARLO_PEER),
     "nuts": ("--batch", 4096, MONTE_CARLO_PEER),
     "integrate_sobol": ("--length", 1 << 28, None),

@@ -98,7 +98,7 @@ func reserveTemporaries(steps int, workers ...*laneWorker) error {
 		return nil
 	}
 	rows, slots := steps*workers[0].Lanes, workers[0].Slots()
-	room, err := memory.Floats("the work on these series", len(workers)*rows*workers[0].TemporaryWords())
+	room, err := memory.Uncleared("the work on these series", len(workers)*rows*workers[0].TemporaryWords())
 	if err != nil {
 		return err
 	}

@@ -101,7 +101,7 @@ func (r *run) keeper(result *Result) (func(Block), reporter, error) {
 		monitor := diagnose.NewMonitor(result.Names, r.Chains, r.Draws)
 		return func(b Block) { monitor.Add(b.Values, b.Draws, b.Width) }, monitor.Report, nil
 	}
-	values, err := memory.Floats("keeping every draw", int(min(float64(r.Chains)*float64(r.Draws)*float64(names), 1<<56)))
+	values, err := memory.Uncleared("keeping every draw", int(min(float64(r.Chains)*float64(r.Draws)*float64(names), 1<<56)))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -157,7 +157,7 @@ func (r *run) advance(ctx context.Context, warming bool, iterations, thin, most 
 		words := b.Chains * b.Width
 		b.Draws = min(left, most, longest, max(cached/words, min(even, roomy/words), 1))
 		if len(r.rows) < b.Draws*words {
-			r.rows, err = memory.Floats("a block of draws", b.Draws*words)
+			r.rows, err = memory.Uncleared("a block of draws", b.Draws*words)
 		}
 		if err != nil {
 			return err

@@ -11,6 +11,7 @@ import (
 
 	"gorgonia.org/tensor"
 
+	"github.com/mote/mote/internal/memory"
 	"github.com/mote/mote/kernels/lanes"
 )
 
@@ -53,7 +54,7 @@ func (s Sobol) Points(ctx context.Context, device lanes.Runner, start, n int) (*
 		return nil, err
 	}
 	const pastAnyMemory = 1 << 44 // and so the product cannot overflow
-	values, err := uncleared("the array of Sobol points", min(n, pastAnyMemory)*s.Dim)
+	values, err := memory.Uncleared("the array of Sobol points", min(n, pastAnyMemory)*s.Dim)
 	if err != nil {
 		return nil, err
 	}

@@ -40,7 +40,7 @@ const (
 // The limits of a filter.
 const (
 	MaxParticles = 1 << 30
-	MaxStates    = 64
+	MaxStates    = 256
 )
 
 // Options configures an engine. The zero value is a good start.

@@ -132,7 +132,16 @@ func Pick[T any](values []T, indices []int) (picked []T) {
 func Stream(s datasets.Series) lanes.Stream { return lanes.Stream{Values: s.Values, Starts: s.Offsets} }
 
 // NewSeries returns zeros for series of those lengths.
-func NewSeries(lengths []int, dim int) (s datasets.Series, err error) {
+func NewSeries(lengths []int, dim int) (datasets.Series, error) {
+	return newSeries(lengths, dim, memory.Floats)
+}
+
+// NewOutput is [NewSeries] for a stream that a job writes all of, and is not cleared.
+func NewOutput(lengths []int, dim int) (datasets.Series, error) {
+	return newSeries(lengths, dim, memory.Uncleared)
+}
+
+func newSeries(lengths []int, dim int, allocate func(what string, n int) ([]float64, error)) (s datasets.Series, err error) {
 	s = datasets.Series{Dim: dim, Offsets: make([]int, len(lengths)+1)}
 	for i, n := range lengths {
 		if n < 0 || n > math.MaxInt/8/dim-s.Offsets[i] {
@@ -140,7 +149,7 @@ func NewSeries(lengths []int, dim int) (s datasets.Series, err error) {
 		}
 		s.Offsets[i+1] = s.Offsets[i] + n
 	}
-	s.Values, err = memory.Floats("the result", s.Steps()*dim)
+	s.Values, err = allocate("the result", s.Steps()*dim)
 	return s, err
 }
 
