@@ -37,6 +37,10 @@ const (
 	Particles
 	Resampling
 	BackwardPaths
+	Picks
+	Lessons
+	BoundTimesteps
+	BoundNoise
 )
 
 // Stream names a sequence of 2³² blocks of four random words.
