@@ -85,13 +85,17 @@ func (c contraction) tile(i, j Index, rows, cols, step int) {
 			chain[e] = c.term(i.Plus(I(e/cols)), j.Plus(I(e%cols*step)), k, chain[e])
 		}
 	}
-	results = c.Reduce(c.depth/chains, results, func(k Index, running []Value) {
-		for chain := range chains {
-			add(k.Times(chains).Plus(I(chain)), running[chain*n:])
+	turn := chains // terms in each turn of the loop, whose own cost matters if there are many
+	if c.depth >= 24*chains {
+		turn *= 4
+	}
+	results = c.Reduce(c.depth/turn, results, func(k Index, running []Value) {
+		for i := range turn {
+			add(k.Times(turn).Plus(I(i)), running[i%chains*n:])
 		}
 	})
-	for chain := range c.depth % chains {
-		add(I(c.depth/chains*chains+chain), results[chain*n:])
+	for i := range c.depth % turn {
+		add(I(c.depth/turn*turn+i), results[i%chains*n:])
 	}
 	for ; len(results) > n; results = results[2*n:] {
 		for e := range n {

@@ -46,7 +46,7 @@ const (
 	tablesVector = (iota - 2) * line // an address for each lane
 	movingVector                     // all ones in the lanes that advance at this step
 	leftVector                       // the rows that each has yet to pass
-	minusOneVector
+	oneVector
 	scratchVector
 	countingVector // 0, 1, 2, …
 	savedVector    // the loops' counters, during a call
@@ -139,7 +139,7 @@ func newMachine(p *lanes.Program, c *code, frame []float64) *Machine {
 		fill(m.frame, p.Tables[0])
 	}
 	for i := range line {
-		m.frame[countingVector+i], m.frame[minusOneVector+i], m.frame[leftVector+i], m.words[movingVector+i] = float64(i), -1, math.Inf(1), ^uintptr(0)
+		m.frame[countingVector+i], m.frame[oneVector+i], m.frame[leftVector+i], m.words[movingVector+i] = float64(i), 1, math.Inf(1), ^uintptr(0)
 	}
 	for lane := range t.Lanes {
 		m.models[lane] = -1

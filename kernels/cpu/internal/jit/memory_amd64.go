@@ -112,7 +112,7 @@ func (t *translator) teamWords(in *lanes.Instruction) func(lane int) operand {
 	t.vector(vMulWords, t.width, 0, 0, t.frame(skipVector))
 	t.vector(vAddWords, t.width, 0, 0, register(2))
 	t.vector(vStore, t.width, 0, 0, t.frame(scratchVector))
-	t.compared[0] = nowhere
+	t.compared[0], t.hasOnes = nowhere, false
 	return func(lane int) operand {
 		t.general(gLoad, ax, t.frame(scratchVector+lane))
 		return memory(ax, t.laneWord(in.At.Offset).displacement)

@@ -18,6 +18,7 @@ type translator struct {
 	loops    []loop
 	bases    []base // what baseRegisters hold, oldest first
 	compared [3]int // the arguments and kind of the comparison whose mask is at hand
+	hasOnes bool
 	stops    []stop
 }
 
@@ -84,16 +85,17 @@ func (t *translator) advance(p *lanes.Program) {
 // countRow sets the zero flag unless some lane has no rows left.
 func (t *translator) countRow() {
 	t.load(0, t.frame(movingVector))
-	t.vector(vAnd, t.width, 0, 0, t.frame(minusOneVector))
-	t.vector(vAdd, t.width, 0, 0, t.frame(leftVector))
+	t.vector(vAnd, t.width, 0, 0, t.frame(oneVector))
+	t.load(2, t.frame(leftVector))
+	t.vector(vSub, t.width, 0, 2, register(0))
 	t.vector(vStore, t.width, 0, 0, t.frame(leftVector))
 	t.vector(vXor, t.width, 2, 2, register(2))
 	t.compare(0, lanes.Equal, register(2))
 	t.testMask(t.width)
 }
 
-// forget drops what is known of the general registers and the mask.
-func (t *translator) forget() { t.bases, t.compared = nil, [3]int{nowhere} }
+// forget drops what is known of the general registers and the temporaries.
+func (t *translator) forget() { t.bases, t.compared, t.hasOnes = nil, [3]int{nowhere}, false }
 
 var binaryOps = map[lanes.Op]vectorOp{
 	lanes.OpAdd: vAdd, lanes.OpSub: vSub, lanes.OpMul: vMul, lanes.OpDiv: vDiv,
@@ -157,6 +159,12 @@ func (t *translator) line(line int, in *lanes.Instruction) {
 		t.openLoop(line)
 	case lanes.OpEnd:
 		t.closeLoop()
+	case lanes.OpAdd:
+		if uses := t.values[line].uses; t.evex && len(uses) == 1 && t.code[uses[0]].Op == lanes.OpMax {
+			t.addOnMultipliers(line, a, b)
+			break
+		}
+		fallthrough
 	default:
 		if commutes := in.Op != lanes.OpSub && in.Op != lanes.OpDiv && in.Op != lanes.OpMin && in.Op != lanes.OpMax; commutes && t.place(a).memory {
 			a, b = b, a
@@ -195,6 +203,22 @@ func (t *translator) multiplyAdd(line int, in *lanes.Instruction) {
 		t.load(t.take(line), from)
 	}
 	t.vector(op, t.width, t.values[line].register, x, y)
+}
+
+// addOnMultipliers finds a + b as a + 1·b. Sums and maxima share two of Zen's four vector
+// units, and Viterbi's algebra has nothing else.
+func (t *translator) addOnMultipliers(line, a, b int) {
+	const ones = 2 // a temporary
+	if !t.hasOnes {
+		t.load(ones, t.frame(oneVector))
+		t.hasOnes = true
+	}
+	if t.place(a).memory {
+		a, b = b, a
+	}
+	x, y := t.inRegister(a), t.anywhere(b)
+	t.load(t.take(line), register(x))
+	t.vector(vMulAdd, t.width, t.values[line].register, ones, y)
 }
 
 // compare sets the mask, which without EVEX is the temporary of that number.
