@@ -87,25 +87,42 @@ func (s sums) keys() []Value { return slices.Sorted(maps.Keys(s)) }
 
 // sumsOver runs a body that adds to sums, which become the loop's carries as it names them.
 func (b *Builder) sumsOver(n int, body func(i Index, l *ledger)) sums {
-	if !b.vacant() || n < 4*together {
-		return b.sumsInTurn(n, body)
+	// A turn of a long loop takes a few terms, whose work can then overlap.
+	const few, long = 2, 256
+	width, terms := choose(b.vacant() && n >= 4*together, together, 1), choose(n >= long && b.turns() == 1, few, 1)
+	rounds := n / (width * terms)
+	loop := func(p Index) sums {
+		return b.sumsInTurn(rounds, func(k Index, l *ledger) {
+			for term := range terms {
+				body(k.Times(width*terms).Plus(I(term*width)).Plus(p), l)
+			}
+		})
 	}
-	parts, rounds, results := map[Value]Array{}, n/together, sums{}
-	b.vector(together, func(p Index) {
-		partial := b.sumsInTurn(rounds, func(k Index, l *ledger) { body(k.Times(together).Plus(p), l) })
-		for _, key := range partial.keys() {
-			parts[key], results[key] = b.NewArray(1, together), b.Const(0)
-			parts[key].Put(p, partial[key])
+	results := b.sumsAcross(width, loop)
+	if done := rounds * width * terms; done < n {
+		rest := b.sumsInTurn(n-done, func(i Index, l *ledger) { body(i.Plus(I(done)), l) })
+		for _, key := range rest.keys() {
+			results[key] = b.Add(results[key], rest[key])
+		}
+	}
+	return results
+}
+
+// sumsAcross adds up the sums of each element of a vector.
+func (b *Builder) sumsAcross(width int, element func(p Index) sums) sums {
+	if width == 1 {
+		return element(I(0))
+	}
+	parts, results := map[Value]Array{}, sums{}
+	b.vector(width, func(p Index) {
+		results = element(p)
+		for _, key := range results.keys() {
+			parts[key] = b.NewArray(1, width)
+			parts[key].Put(p, results[key])
 		}
 	})
 	for _, key := range results.keys() {
 		results[key] = b.joinParts(parts[key], Sum)
-	}
-	if n%together > 0 {
-		rest := b.sumsInTurn(n%together, func(i Index, l *ledger) { body(i.Plus(I(rounds*together)), l) })
-		for _, key := range rest.keys() {
-			results[key] = b.Add(results[key], rest[key])
-		}
 	}
 	return results
 }

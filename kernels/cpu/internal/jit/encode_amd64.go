@@ -54,6 +54,7 @@ var (
 	vXor, vMulWords          = vectorOp{1, 0x57, 0, 1}, vectorOp{1, 0xf4, 0, 1}
 	vRound, vSigns           = vectorOp{3, 0x09, 0, 1}, vectorOp{1, 0x50, 0, 0}
 	vToWords                 = vectorOp{1, 0x7a, 1, 1}
+	vToHalfWords = vectorOp{1, 0xe6, 0, 1}
 	vPermute, vPermuteTwo    = vectorOp{2, 0x16, 1, 1}, vectorOp{2, 0x7f, 1, 1}
 	vToInteger, vFromInteger = vectorOp{1, 0x2c, 1, 1}, vectorOp{1, 0x2a, 1, 1} // of one number
 )
@@ -111,6 +112,7 @@ func (a *assembler) word(n int) { a.bytes = binary.LittleEndian.AppendUint32(a.b
 const (
 	gAdd, gZero, gLoad, gStore = 0x03, 0x33, 0x8b, 0x89
 	gTimes                     = 0x69 // reg = rm·word
+	gLoadHalf = 0x63
 	gStoreWord                 = 0xc7
 	gWithWord                  = 0x81 // reg picks one of the three below
 	plus, minus, compared      = 0, 5, 7

@@ -72,8 +72,7 @@ func (t *translator) access(in *lanes.Instruction) access {
 	if l := t.vectorLoop(); l != nil {
 		stride, turns = in.At.Strides[l.depth], l.turns
 	}
-	indirect := func(via operand, to operand) operand {
-		t.truncate(ax, via)
+	indirect := func(to operand) operand { // by the number in AX
 		t.general(gTimes, ax, register(ax), in.At.Indirect*t.wordBytes(in))
 		t.general(gAdd, ax, register(to.register))
 		to.register = ax
@@ -81,10 +80,12 @@ func (t *translator) access(in *lanes.Instruction) access {
 	}
 	switch {
 	case in.At.Indirect != 0 && turns == 1:
-		return access{whole: indirect(t.place(int(in.Via())), at)}
+		t.truncate(ax, t.place(int(in.Via())))
+		return access{whole: indirect(at)}
 	case in.At.Indirect != 0:
 		t.load(0, t.place(int(in.Via())))
-		t.vector(vStore, t.width, 0, 0, t.frame(scratchVector))
+		t.vector(vToHalfWords, t.width, 0, 0, register(0))
+		t.vector(vStore, t.width/2, 0, 0, t.frame(scratchVector))
 	case stride == 0:
 		return access{whole: at}
 	case stride == 1 && (turns == t.width || in.Op != lanes.OpStore): // there is room to read too much
@@ -95,7 +96,8 @@ func (t *translator) access(in *lanes.Instruction) access {
 	return access{n: turns, word: func(i int) operand {
 		word := memory(at.register, at.displacement+8*stride*i)
 		if in.At.Indirect != 0 {
-			return indirect(t.frame(scratchVector+i), word)
+			t.general(gLoadHalf, ax, memory(di, 8*scratchVector+4*i))
+			return indirect(word)
 		}
 		return word
 	}}
