@@ -49,7 +49,11 @@ func stepTeam(team []*laneReference, time int) {
 		if line == len(team[0].Code) {
 			return
 		}
-		team[0].Code[line].Scan(len(team), func(word, member int) *float64 { return &team[member].memory[word] })
+		scan, words := &team[0].Code[line], [][]float64(nil)
+		for _, l := range team {
+			words = append(words, l.memory[scan.At.Offset:][:2*scan.N])
+		}
+		scan.Scan(words)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"sync/atomic"
+	"unsafe"
 
 	"golang.org/x/sync/errgroup"
 
@@ -37,9 +38,16 @@ func (d *Device) targetFor(job lanes.Job, longest int) jit.Target {
 	for slot, s := range job.Streams {
 		if s.Temporary() && slot < 64 && !slices.ContainsFunc(job.Passes, func(p lanes.Pass) bool { return p.Program.Paced }) {
 			t.Packed |= 1 << slot
+		} else if t.Lanes == 1 && len(job.Passes) == 1 && slot < min(len(p.Slots), 64) && passesCache(s, p.Slots[slot]) {
+			t.Streamed |= 1 << slot
 		}
 	}
 	return t
+}
+
+func passesCache(s lanes.Stream, use lanes.Slot) bool {
+	const cached, line = 1 << 22, 8 // words
+	return len(s.Values) > cached && !use.Read && use.Dim%line == 0 && uintptr(unsafe.Pointer(&s.Values[0]))%(8*line) == 0
 }
 
 // RunLanes implements [lanes.Runner]. A thread takes a vector of lanes of like length
@@ -83,7 +91,6 @@ func (d *Device) share(n int, newWorker func() func(item int) error) error {
 type laneWorker struct {
 	lanes.Job
 	jit.Target
-	machines    []*jit.Machine
 	temporaries [][]float64
 	steps       int // that they have room for
 }
@@ -118,13 +125,12 @@ func (w *laneWorker) run(ctx context.Context, group []int) error {
 	if err := reserveTemporaries(w.Lengths[group[0]], w); err != nil {
 		return err
 	}
-	for i, pass := range w.Passes {
-		if i == len(w.machines) {
-			w.machines = append(w.machines, jit.New(pass.Program, w.Target))
-		}
-		if err := w.pass(ctx, pass, w.machines[i], group); err != nil {
+	for _, pass := range w.Passes {
+		m := jit.New(pass.Program, w.Target)
+		if err := w.pass(ctx, pass, m, group); err != nil {
 			return err
 		}
+		m.Release()
 	}
 	return nil
 }

@@ -51,6 +51,27 @@ func TestJobsThatDoNotFitAreRefused(t *testing.T) {
 	}
 }
 
+func TestAHugeStreamIsWrittenPastTheCache(t *testing.T) {
+	const dim, steps = 16, 1<<18 + 1
+	b := lanes.NewBuilder(1, false)
+	b.Wide = true
+	row := b.State(1, dim, lanes.Filled(dim, 0))
+	row.Fill(func(_, j lanes.Index) lanes.Value { return b.Add(row.Get(j), b.Number(j)) })
+	b.Write(0, row)
+	d, room, passes := open(t, Options{}), make([]float64, dim*steps+1), []lanes.Pass{{Program: b.Finish()}}
+	defer d.team.stop()
+	for _, values := range [][]float64{room[:dim*steps], room[1:]} { // the second is not aligned
+		if err := lanes.Run(t.Context(), d, lanes.Job{Lengths: []int{steps}, Streams: []lanes.Stream{{Values: values, Starts: []int{0}}}, Passes: passes}); err != nil {
+			t.Fatal(err)
+		}
+		for i, v := range values {
+			if v != float64(i%dim*(i/dim+1)) {
+				t.Fatalf("word %d is %v", i, v)
+			}
+		}
+	}
+}
+
 func TestExpAndLog(t *testing.T) {
 	b := lanes.NewBuilder(1, true)
 	x := b.Read(0, 1, 1).Get(lanes.I(0))

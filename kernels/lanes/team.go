@@ -49,20 +49,25 @@ func (b *Builder) Scan(largest bool, values ...Value) (before, all []Value) {
 	return before, all
 }
 
-// Scan does an OpScan for a team of that size, whose lanes' memory word gives.
-func (in *Instruction) Scan(size int, word func(word, member int) *float64) {
-	for at := in.At.Offset; at < in.At.Offset+in.N; at++ {
-		all := choose(in.Slot == 1, minusInfinity, 0)
-		for member := range size {
-			w := word(at, member)
-			if v := *w; in.Slot == 1 {
-				*w, all = all, choose(v > all, v, all)
-			} else {
-				*w, all = all, all+v
+// Scan does an OpScan, given its 2·N words as [word][lane] for each group of a team's lanes.
+func (in *Instruction) Scan(groups [][]float64) {
+	for word := range in.N {
+		all, width := choose(in.Slot == 1, minusInfinity, 0), len(groups[0])/(2*in.N)
+		for _, group := range groups {
+			values := group[word*width:][:width]
+			for lane, v := range values {
+				if values[lane] = all; in.Slot == 0 {
+					all += v
+				} else if v > all {
+					all = v
+				}
 			}
 		}
-		for member := range size {
-			*word(at+in.N, member) = all
+		for _, group := range groups {
+			totals := group[(in.N+word)*width:][:width]
+			for lane := range totals {
+				totals[lane] = all
+			}
 		}
 	}
 }

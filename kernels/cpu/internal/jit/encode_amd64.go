@@ -54,7 +54,8 @@ var (
 	vXor, vMulWords          = vectorOp{1, 0x57, 0, 1}, vectorOp{1, 0xf4, 0, 1}
 	vRound, vSigns           = vectorOp{3, 0x09, 0, 1}, vectorOp{1, 0x50, 0, 0}
 	vToWords                 = vectorOp{1, 0x7a, 1, 1}
-	vToHalfWords = vectorOp{1, 0xe6, 0, 1}
+	vToHalfWords             = vectorOp{1, 0xe6, 0, 1}
+	vStorePastCache          = vectorOp{1, 0x2b, 0, 1}
 	vPermute, vPermuteTwo    = vectorOp{2, 0x16, 1, 1}, vectorOp{2, 0x7f, 1, 1}
 	vToInteger, vFromInteger = vectorOp{1, 0x2c, 1, 1}, vectorOp{1, 0x2a, 1, 1} // of one number
 )
@@ -112,7 +113,7 @@ func (a *assembler) word(n int) { a.bytes = binary.LittleEndian.AppendUint32(a.b
 const (
 	gAdd, gZero, gLoad, gStore = 0x03, 0x33, 0x8b, 0x89
 	gTimes                     = 0x69 // reg = rm·word
-	gLoadHalf = 0x63
+	gLoadHalf                  = 0x63
 	gStoreWord                 = 0xc7
 	gWithWord                  = 0x81 // reg picks one of the three below
 	plus, minus, compared      = 0, 5, 7
@@ -151,5 +152,8 @@ func (a *assembler) jump(condition byte) (aim func(to int)) {
 	from := len(a.bytes)
 	return func(to int) { binary.LittleEndian.PutUint32(a.bytes[from-4:], uint32(to-from)) }
 }
+
+// fence makes the stores that passed the cache visible.
+func (a *assembler) fence() { a.bytes = append(a.bytes, 0x0f, 0xae, 0xf8) }
 
 func (a *assembler) ret() { a.bytes = append(a.bytes, 0xc3) }

@@ -18,7 +18,7 @@ func interpreter(p *lanes.Program, l layout) *code {
 			partners[i], partners[open[len(open)-1]], open = open[len(open)-1], i, open[:len(open)-1]
 		}
 	}
-	return &code{layout: l, run: func(m *Machine) {
+	return &code{layout: l, constants: func([]float64) {}, run: func(m *Machine) {
 		for ; m.words[stepsWord] > 0; m.words[stepsWord]-- {
 			if m.interpret(m.frame[first:], partners); m.scan != nil {
 				return
@@ -61,7 +61,7 @@ func (m *Machine) interpret(values []float64, partners []int) {
 		switch in.Op {
 		case lanes.OpParam:
 			for lane := range y {
-				y[lane] = m.program.Tables[m.models[lane]][at]
+				y[lane] = m.table(lane)[at]
 			}
 		case lanes.OpCount:
 			for lane := range y {
@@ -127,7 +127,7 @@ func (m *Machine) moveRows(in *lanes.Instruction, tableRows []float64) {
 		row, step := []float64(nil), 1
 		switch {
 		case in.Op == lanes.OpLookup:
-			row = m.program.Tables[m.models[lane]][in.Slot+int(tableRows[lane])*in.N:]
+			row = m.table(lane)[in.Slot+int(tableRows[lane])*in.N:]
 		case m.Packs(in.Slot):
 			row, step = cursor(0, in.N*m.Lanes)[lane:], m.Lanes
 		default:
@@ -142,3 +142,6 @@ func (m *Machine) moveRows(in *lanes.Instruction, tableRows []float64) {
 		}
 	}
 }
+
+// table gives a lane that has yet to begin the first model's.
+func (m *Machine) table(lane int) []float64 { return m.program.Tables[max(m.models[lane], 0)] }

@@ -7,6 +7,7 @@ package jit
 
 import (
 	"math"
+	"sync"
 	"unsafe"
 
 	"github.com/mote/mote/kernels/lanes"
@@ -19,6 +20,9 @@ type Target struct {
 	// Packed has a bit for each stream whose rows are [word][lane], and so need no
 	// transposing. The first lane's cursor serves all.
 	Packed uint64
+	// Streamed has a bit for each stream that a lone lane writes in whole, aligned cache lines,
+	// and that is too large to be worth caching.
+	Streamed uint64
 }
 
 // Packs reports whether a stream is packed.
@@ -78,8 +82,10 @@ func (l *layout) reserve(words int) int {
 // code is a program made ready for a target.
 type code struct {
 	layout
-	// fills put constants, and copies of parts of the first table, in a new frame.
+	constants func(frame []float64)
+	// fills put copies of parts of the first table in a frame.
 	fills []func(frame, table []float64)
+	spare sync.Pool // of machines
 	// run goes on from where it stopped, until its steps end or it comes to a scan.
 	run func(m *Machine)
 	// Cost is about how many instructions a step runs.
@@ -105,6 +111,10 @@ type Machine struct {
 // New returns a machine whose lanes are all idle.
 func New(p *lanes.Program, t Target) *Machine {
 	c := compiled(p, t)
+	if m, ok := c.spare.Get().(*Machine); ok {
+		m.reload()
+		return m
+	}
 	m := newMachine(p, c, aligned(make([]float64, c.end+line)))
 	for _, s := range p.Slots {
 		m.idle = append(m.idle, make([]float64, s.Dim)...)
@@ -135,17 +145,26 @@ func newMachine(p *lanes.Program, c *code, frame []float64) *Machine {
 	t := c.Target
 	m := &Machine{code: c, program: p, frame: frame, models: make([]int, t.Lanes), rows: make([][]float64, len(p.Slots)*t.Lanes)}
 	m.words = unsafe.Slice((*uintptr)(unsafe.Pointer(&m.frame[0])), len(m.frame))
-	for _, fill := range m.fills {
-		fill(m.frame, p.Tables[0])
-	}
+	m.constants(m.frame)
 	for i := range line {
 		m.frame[countingVector+i], m.frame[oneVector+i], m.frame[leftVector+i], m.words[movingVector+i] = float64(i), 1, math.Inf(1), ^uintptr(0)
 	}
-	for lane := range t.Lanes {
-		m.models[lane] = -1
-	}
+	m.reload()
 	return m
 }
+
+// reload forgets the tables, which may have changed.
+func (m *Machine) reload() {
+	for _, fill := range m.fills {
+		fill(m.frame, m.program.Tables[0])
+	}
+	for lane := range m.models {
+		m.models[lane] = -1
+	}
+}
+
+// Release gives up a machine whose lanes are all idle.
+func (m *Machine) Release() { m.spare.Put(m) }
 
 func address(values []float64) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(values))) }
 

@@ -24,7 +24,7 @@ func compile(p *lanes.Program, l layout) (*code, bool) {
 	if err != nil {
 		return nil, false
 	}
-	made := &code{layout: c.layout, fills: c.fills}
+	made := &code{layout: c.layout, constants: c.constants, fills: c.fills}
 	stops := c.stops
 	made.run = func(m *Machine) {
 		for m.scan = nil; m.scan == nil; {

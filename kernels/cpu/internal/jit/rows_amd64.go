@@ -76,6 +76,10 @@ func (t *translator) permuteRows(in *lanes.Instruction) {
 
 // copyRow moves a row that is laid out as the memory is.
 func (t *translator) copyRow(in *lanes.Instruction, cursor, offset int) {
+	store := vStore
+	if in.Op == lanes.OpWrite && t.Streamed>>in.Slot&1 == 1 {
+		store = vStorePastCache
+	}
 	t.general(gLoad, ax, t.frame(cursor))
 	for done, width, words := 0, t.width, in.N*t.Lanes; done < words; done += width {
 		for width > words-done {
@@ -90,7 +94,7 @@ func (t *translator) copyRow(in *lanes.Instruction, cursor, offset int) {
 			t.vector(vStoreLow, 2, 0, 0, to)
 		} else {
 			t.vector(vLoad, width, 0, 0, from)
-			t.vector(vStore, width, 0, 0, to)
+			t.vector(store, width, 0, 0, to)
 		}
 	}
 }

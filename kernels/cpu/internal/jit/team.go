@@ -12,11 +12,12 @@ import (
 type Team struct {
 	Machines []*Machine
 	each     func(task func(machine int))
+	scanned  [][]float64
 }
 
 // NewTeam returns a team all of whose lanes the caller must begin. each does a task for every machine, perhaps on many threads.
 func NewTeam(p *lanes.Program, target Target, each func(task func(machine int))) (*Team, error) {
-	c, t := compiled(p, target), &Team{make([]*Machine, p.Team/target.Lanes), each}
+	c, t := compiled(p, target), &Team{Machines: make([]*Machine, p.Team/target.Lanes), each: each}
 	words := (c.end+line-1)/line*line | line // an odd number of cache lines spreads the frames over the cache's sets
 	raw, err := heap.Floats("the work on these particles", words*len(t.Machines)+line)
 	if err != nil {
@@ -32,6 +33,15 @@ func NewTeam(p *lanes.Program, target Target, each func(task func(machine int)))
 		m.team, t.Machines[i] = t, m
 	})
 	return t, nil
+}
+
+// rows returns, for each machine, the words of a scan as [word][lane].
+func (t *Team) rows(scan *lanes.Instruction) [][]float64 {
+	t.scanned = t.scanned[:0]
+	for _, m := range t.Machines {
+		t.scanned = append(t.scanned, m.frame[m.memory+scan.At.Offset*m.Lanes:][:2*scan.N*m.Lanes])
+	}
+	return t.scanned
 }
 
 func (t *Team) word(word, member int) *float64 {
@@ -50,7 +60,7 @@ func (t *Team) Run(ctx context.Context, steps int) error {
 		if scan == nil {
 			break
 		}
-		scan.Scan(t.Machines[0].program.Team, t.word)
+		scan.Scan(t.rows(scan))
 	}
 	return ctx.Err()
 }

@@ -12,14 +12,15 @@ import (
 // translator turns a program into machine code. DI holds the frame, and SI the shared table.
 type translator struct {
 	allocator
-	code     []lanes.Instruction
-	models   int
-	fills    []func(frame, table []float64)
-	loops    []loop
-	bases    []base // what baseRegisters hold, oldest first
-	compared [3]int // the arguments and kind of the comparison whose mask is at hand
-	hasOnes bool
-	stops    []stop
+	code      []lanes.Instruction
+	models    int
+	constants func(frame []float64)
+	fills     []func(frame, table []float64)
+	loops     []loop
+	bases     []base // what baseRegisters hold, oldest first
+	compared  [3]int // the arguments and kind of the comparison whose mask is at hand
+	hasOnes   bool
+	stops     []stop
 }
 
 // stop is where the code returns to Go, for a call or a scan.
@@ -49,7 +50,9 @@ func translate(p *lanes.Program, l layout) *translator {
 	}
 	t.general(gWithWord, minus, t.frame(stepsWord), 1)
 	t.jump(unlessEqual)(top)
-	ended(len(t.bytes))
+	if ended(len(t.bytes)); t.Streamed != 0 {
+		t.fence()
+	}
 	t.ret()
 	return t
 }
@@ -61,11 +64,11 @@ func (t *translator) placeConstants() {
 			t.values[line].home, constants = t.frame(t.reserve(width)), append(constants, math.Float64frombits(in.Bits))
 		}
 	}
-	t.fills = append(t.fills, func(frame, _ []float64) {
+	t.constants = func(frame []float64) {
 		for i := range len(constants) * width {
 			frame[first+i] = constants[i/width]
 		}
-	})
+	}
 }
 
 // advance moves the cursors at the end of a step.
