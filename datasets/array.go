@@ -36,19 +36,42 @@ func (a *array) at(i int) float64 {
 // readArray reads an IDX or .npy file, provided that accept approves of its header.
 // It returns errNotArray, having consumed nothing, if the file is neither.
 func readArray(in *input, accept func(header) error) (*array, error) {
-	readHeader := readIDXHeader
-	if in.startsWith(npyMagic) {
-		readHeader = readNPYHeader
-	} else if !in.startsWith(idxMagic) {
-		return nil, errNotArray
-	}
-	h, err := readHeader(in)
+	h, err := readHeader(in, accept)
 	if err != nil {
 		return nil, err
 	}
-	if err := accept(h); err != nil {
-		return nil, err
+	return h.read(in)
+}
+
+// readHeader also checks that the file, if its size is known, can hold the array.
+func readHeader(in *input, accept func(header) error) (header, error) {
+	read := readIDXHeader
+	if in.startsWith(npyMagic) {
+		read = readNPYHeader
+	} else if !in.startsWith(idxMagic) {
+		return header{}, errNotArray
 	}
+	h, err := read(in)
+	if err != nil {
+		return h, err
+	}
+	if err := accept(h); err != nil {
+		return h, err
+	}
+	size := h.bytes()
+	if size == math.MaxInt64 {
+		return h, fmt.Errorf("the header is corrupt: no file can hold shape %v; %s", h.shape, fetchAgain)
+	}
+	if in.size != unknownSize && size > in.size {
+		return h, fmt.Errorf("the file is truncated or corrupt: its header promises %s (shape %v), but it holds %s; %s",
+			humanize.Bytes(uint64(size)), h.shape, humanize.Bytes(uint64(in.size)), fetchAgain)
+	}
+	return h, nil
+}
+
+func (h header) bytes() int64 { return product(append([]int{h.dtype.size}, h.shape...)...) }
+
+func (h header) read(in *input) (*array, error) {
 	data, err := readData(in, h)
 	if err != nil {
 		return nil, err
@@ -61,14 +84,7 @@ func readArray(in *input, accept func(header) error) (*array, error) {
 
 // readData reads the rest of the file, which must be just what h promises.
 func readData(in *input, h header) (data []byte, err error) {
-	size := product(append([]int{h.dtype.size}, h.shape...)...)
-	if size == math.MaxInt64 {
-		return nil, fmt.Errorf("the header is corrupt: no file can hold shape %v; %s", h.shape, fetchAgain)
-	}
-	if in.size != unknownSize && size > in.size {
-		return nil, fmt.Errorf("the file is truncated or corrupt: its header promises %s (shape %v), but it holds %s; %s",
-			humanize.Bytes(uint64(size)), h.shape, humanize.Bytes(uint64(in.size)), fetchAgain)
-	}
+	size := h.bytes()
 	need := size
 	if in.size == unknownSize || h.fortran {
 		need *= 2 // for a moment, while the pieces are joined or reordered
@@ -89,13 +105,17 @@ func readData(in *input, h header) (data []byte, err error) {
 	if int64(len(data)) < size {
 		return nil, io.ErrUnexpectedEOF
 	}
-	// Reaching the end is also what makes gzip compare its checksum.
+	return data, h.checkEnd(in)
+}
+
+// checkEnd refuses anything after the array. Reaching the end is also what makes gzip compare its checksum.
+func (h header) checkEnd(in *input) error {
 	if _, err := in.ReadByte(); err == nil {
-		return nil, fmt.Errorf("the file is corrupt: it goes on after its array of shape %v; %s", h.shape, fetchAgain)
+		return fmt.Errorf("the file is corrupt: it goes on after its array of shape %v; %s", h.shape, fetchAgain)
 	} else if !errors.Is(err, io.EOF) {
-		return nil, err
+		return err
 	}
-	return data, nil
+	return nil
 }
 
 // fromFortran reorders elements of the given size so that the last index varies fastest.

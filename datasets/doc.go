@@ -4,8 +4,10 @@
 // # Input
 //
 // [Load] returns bytes, channels last, from the embedded digits, a published set,
-// IDX files or a .npy file. Formats are told by content, and any file may be
-// gzipped. A header is never trusted with an allocation: memory grows only with
+// a folder of pictures, CIFAR-10's batches, IDX files or a .npy file. [Open] also holds
+// images out, and keeps a large set on disk. Formats are told by content, and any file
+// but a picture may be gzipped.
+// A header is never trusted with an allocation: memory grows only with
 // what the file really holds. An error is one line that names the file, the cause
 // and the mend.
 //
@@ -23,5 +25,5 @@
 // writes arrays that have an entry for each of their steps. [ReadVariables] reads the
 // named data of a formula, and [CreateChains] writes the draws of Markov chains.
 //
-// No type here is safe for concurrent use.
+// No type here is safe for concurrent use, except to read [Images].
 package datasets

@@ -29,6 +29,9 @@ type idxFile struct {
 
 func parseIDXName(path string) (idxFile, bool) {
 	match := func(path string) []string { return idxName.FindStringSubmatch(strings.ToLower(filepath.Base(path))) }
+	if !strings.Contains(strings.ToLower(path), "ubyte") { // spares a folder of pictures the expression
+		return idxFile{}, false
+	}
 	parts := match(path)
 	if parts == nil {
 		return idxFile{}, false
@@ -40,7 +43,7 @@ func parseIDXName(path string) (idxFile, bool) {
 	return idxFile{split{folder, parts[1]}, path, parts[2] == "labels"}, true
 }
 
-// findImages returns the one file of images that a user means by folder.
+// findImages returns the one file of images that a user means by folder, or "".
 func findImages(ctx context.Context, folder string) (string, error) {
 	found, err := listIDX(ctx, folder, searchDepth)
 	if err != nil {
@@ -65,7 +68,7 @@ func findImages(ctx context.Context, folder string) (string, error) {
 	}
 	switch len(candidates) {
 	case 0:
-		return "", fmt.Errorf("%s: the folder has no file like train-images-idx3-ubyte; name the file itself; %w", folder, errUnsupported)
+		return "", nil
 	case 1:
 		return candidates[0], nil
 	}
@@ -74,13 +77,25 @@ func findImages(ctx context.Context, folder string) (string, error) {
 
 // findLabels returns the labels that go with a file of images, or "".
 func findLabels(ctx context.Context, path string) string {
+	return findBeside(ctx, path, func(images, file idxFile) bool { return file.labels && file.prefix == images.prefix })
+}
+
+// findTestImages returns the test split that goes with a file of training images, or "".
+func findTestImages(ctx context.Context, path string) string {
+	return findBeside(ctx, path, func(images, file idxFile) bool {
+		before, after, isTraining := strings.Cut(images.prefix, "train")
+		return isTraining && !file.labels && (file.prefix == before+"t10k"+after || file.prefix == before+"test"+after)
+	})
+}
+
+func findBeside(ctx context.Context, path string, belongs func(images, file idxFile) bool) string {
 	images, ok := parseIDXName(path)
 	if !ok {
 		return ""
 	}
 	found, _ := listIDX(ctx, images.folder, 1)
 	for _, file := range found {
-		if file.labels && file.split == images.split {
+		if file.folder == images.folder && belongs(images, file) {
 			return file.path
 		}
 	}

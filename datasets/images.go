@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
 )
 
 // MaxClasses is the most classes that a data set may have. Each costs the model an
@@ -14,9 +15,18 @@ const MaxClasses = 10_000
 type Images struct {
 	Count, Height, Width, Channels int
 
-	Pixels  []uint8 // [Count][Height][Width][Channels]
-	Labels  []int   // nil when there are none; otherwise each in [0, Classes)
+	// Pixels is [Count][Height][Width][Channels]. It is nil for a large set from
+	// [Open], which [Images.Read] reads from disk.
+	Pixels  []uint8
+	Labels  []int // nil when there are none; otherwise each in [0, Classes)
 	Classes int
+
+	ClassNames []string // nil, or one for each class
+	Captions   []string // nil, or one for each image
+	Files      []string // nil, or the path of each picture below its folder
+
+	spool *os.File
+	rows  []int // where the spool has each image
 }
 
 // Validate checks that the fields agree, for callers who fill them in themselves.
@@ -27,7 +37,7 @@ func (im *Images) Validate() error {
 	if err := (Shape{im.Count, im.Channels, im.Height, im.Width}).validate(); err != nil {
 		return err
 	}
-	if want := product(im.Count, im.Height, im.Width, im.Channels); int64(len(im.Pixels)) != want {
+	if want := product(im.Count, im.Height, im.Width, im.Channels); im.spool == nil && int64(len(im.Pixels)) != want {
 		return fmt.Errorf("the Pixels slice holds %d values, but Count×Height×Width×Channels is %d", len(im.Pixels), want)
 	}
 	switch {
@@ -35,6 +45,12 @@ func (im *Images) Validate() error {
 		return fmt.Errorf("there are %d Classes but no Labels; set both or neither", im.Classes)
 	case im.Labels != nil && len(im.Labels) != im.Count:
 		return countMismatch(len(im.Labels), im.Count)
+	case im.Captions != nil && len(im.Captions) != im.Count:
+		return fmt.Errorf("there are %d Captions for %d images; give one for each image", len(im.Captions), im.Count)
+	case im.Files != nil && len(im.Files) != im.Count:
+		return fmt.Errorf("there are %d Files for %d images; give one for each image", len(im.Files), im.Count)
+	case im.ClassNames != nil && len(im.ClassNames) != im.Classes:
+		return fmt.Errorf("there are %d ClassNames for %d Classes; give one for each class", len(im.ClassNames), im.Classes)
 	case im.Classes > MaxClasses:
 		return fmt.Errorf("there are %d Classes, and the limit is %d", im.Classes, MaxClasses)
 	}

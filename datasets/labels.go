@@ -25,7 +25,7 @@ func (im *Images) labelled(in *input) (*Images, error) {
 	if err != nil {
 		return nil, err
 	}
-	im.Labels, im.Classes = labels, slices.Max(labels)+1
+	im.Labels, im.Classes, im.ClassNames = labels, slices.Max(labels)+1, nil
 	return im, nil
 }
 

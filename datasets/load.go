@@ -6,22 +6,37 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 )
 
-var errUnsupported = errors.New("the sources are mnist, fashion-mnist, IDX files and uint8 .npy " +
-	"(PNG, JPEG, CIFAR-10 and archives are not supported)")
+var errUnsupported = errors.New("the sources are mnist, fashion-mnist, cifar10, a folder of pictures " +
+	"(PNG, JPEG, WebP, BMP or TIFF), CIFAR-10's binary batches, IDX files and uint8 .npy")
 
-// Options adjusts [Load]. The zero value is ready to use.
+// Options adjusts [Load] and [Open]. The zero value is ready to use.
 type Options struct {
 	// Labels is a file with a label for each image: .npy, IDX, or text with one
 	// number a line. It replaces any labels that the source has.
 	Labels string
 
-	// CacheDir keeps the published sets. The default is $MOTE_CACHE, or else
+	// Format is what the images of any source are resized, cropped and converted to.
+	Format Format
+
+	// Preferred stands in for the zero fields of Format, but only for a folder of
+	// pictures, which has no one size of its own.
+	Preferred Format
+
+	// CaptionColumn is the column of a folder's metadata that holds the captions.
+	// The default is text, caption or prompt, or else the only other column.
+	CaptionColumn string
+
+	// KeepAll stops [Open] from holding out part of a source that has no test split.
+	KeepAll bool
+
+	// CacheDir keeps the published sets, and large sets while they are open.
+	// The default is $MOTE_CACHE, or else
 	// "mote" in [os.UserCacheDir].
 	CacheDir string
 
@@ -32,41 +47,70 @@ type Options struct {
 	// Progress, if set, is told how many bytes of images have been downloaded.
 	// total is -1 if the server does not say. done starts afresh at each mirror.
 	Progress func(done, total int64)
+
+	// Decoding, if set, is told how many images of a split have been decoded or
+	// resized. Its calls do not overlap.
+	Decoding func(done, total int)
 }
 
-// Load reads the images that source names:
+// Load reads all the training images that source names into memory:
 //
 //   - "" is the embedded [Digits].
-//   - "mnist" or "fashion-mnist" is that training set, downloaded once, unless a
+//   - "mnist", "fashion-mnist" or "cifar10" is that set, downloaded once, unless a
 //     local file or folder of that name holds a data set.
-//   - A folder is searched for IDX files under their usual names, training split first.
-//   - A file is IDX or .npy, of uint8 [N,H,W] or [N,H,W,C].
+//   - A folder is searched for IDX files under their usual names, then for CIFAR-10's
+//     batches, and then for pictures, with classes and captions.
+//   - A file is a CIFAR-10 batch or archive, or IDX or .npy of uint8 [N,H,W] or [N,H,W,C].
 //
-// IDX images under a usual name get the labels that lie beside them.
+// IDX images under a usual name get the labels that lie beside them. docs/data.md has the rules.
 func Load(ctx context.Context, source string, opts Options) (*Images, error) {
-	var im *Images
-	var labels string
-	var err error
-	if set, ok := published(ctx, source); ok {
-		im, err = set.load(ctx, opts)
-	} else {
-		im, labels, err = loadLocal(ctx, source)
-	}
-	if err != nil {
+	l := &loader{Options: opts, mostInMemory: math.MaxInt64}
+	if err := l.load(ctx, source); err != nil {
 		return nil, err
 	}
-	if labels = cmp.Or(opts.Labels, labels); labels != "" {
-		return readFile(ctx, labels, im.labelled)
+	return l.Train, nil
+}
+
+// loader fills a set from a source.
+type loader struct {
+	Options
+	Set
+	mostInMemory      int64
+	wantTest, hasTest bool
+}
+
+func (l *loader) load(ctx context.Context, source string) (err error) {
+	if set, ok := published(ctx, source); ok {
+		err = l.loadPublished(ctx, set)
+	} else if source == "" {
+		l.Train = Digits()
+	} else {
+		err = l.loadLocal(ctx, source)
 	}
-	return im, nil
+	if err := cmp.Or(err, ctx.Err()); err != nil {
+		return err
+	}
+	if l.Labels != "" {
+		if _, err := readFile(ctx, l.Labels, l.Train.labelled); err != nil {
+			return err
+		}
+	}
+	format := l.Format.or(l.Train.Format())
+	if format != l.Train.Format() {
+		l.note("Converted the images from %v to %v", l.Train.Format(), format)
+	}
+	if l.Train, err = l.convert(ctx, l.Train, format); err == nil {
+		l.Held, err = l.convert(ctx, l.Held, format)
+	}
+	return err
 }
 
 // published returns the set that source names, unless local data has that name.
 func published(ctx context.Context, source string) (publishedSet, bool) {
-	set, ok := publishedSets[strings.ToLower(source)]
+	set, ok := publishedSets[strings.Replace(strings.ToLower(source), "cifar-10", "cifar10", 1)]
 	if ok {
-		_, _, err := loadLocal(ctx, source)
-		ok = errors.Is(err, fs.ErrNotExist) || errors.Is(err, errUnsupported)
+		_, err := locate(ctx, source)
+		ok = errors.Is(err, errUnsupported)
 	}
 	return set, ok
 }
@@ -79,51 +123,71 @@ func Absolute(ctx context.Context, source string) (string, error) {
 	return filepath.Abs(source)
 }
 
-// loadLocal returns the images of source, and the path of their labels if it finds one.
-func loadLocal(ctx context.Context, source string) (im *Images, labels string, err error) {
-	if source == "" {
-		return Digits(), "", nil
+func (l *loader) loadLocal(ctx context.Context, source string) error {
+	read, err := locate(ctx, source)
+	if err != nil {
+		return err
 	}
-	info, err := os.Stat(source)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, "", fmt.Errorf("%s: %w; %w", source, explain(err), errUnsupported)
-	}
-	if err == nil && info.IsDir() {
-		if source, err = findImages(ctx, source); err != nil {
-			return nil, "", err
-		}
-	}
-	im, err = readFile(ctx, source, decodeImages)
-	return im, findLabels(ctx, source), err
+	return read(l)
 }
 
-func decodeImages(in *input) (*Images, error) {
-	a, err := readArray(in, acceptImages)
-	if errors.Is(err, errNotArray) {
-		err = fmt.Errorf("%w; %w", err, errUnsupported)
+// locate finds what a path holds, and returns the way to read it. Its error wraps
+// errUnsupported if the path holds no data set.
+func locate(ctx context.Context, source string) (read func(*loader) error, err error) {
+	info, err := os.Stat(source)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, fmt.Errorf("%s: %w; %w", source, explain(err), errUnsupported)
+	case err == nil && info.IsDir():
+		return locateInFolder(ctx, source)
+	case err == nil && info.Mode().IsRegular(): // a pipe can be read only once
+		return readFile(ctx, source, func(in *input) (func(*loader) error, error) { return locateInFile(ctx, source, in) })
 	}
+	return func(l *loader) error { return l.loadArrays(ctx, source) }, nil
+}
+
+func locateInFile(ctx context.Context, path string, in *input) (func(*loader) error, error) {
+	start, _ := in.Peek(32)
+	switch {
+	case codecOf(start) != nil:
+		return nil, fmt.Errorf("this is one picture, so name the folder that holds it; %w", errUnsupported)
+	case in.startsWith("PK\x03\x04"):
+		return nil, fmt.Errorf("a .zip or .npz must be unpacked first; %w", errUnsupported)
+	case isTar(in):
+		return func(l *loader) error {
+			batches, err := readFile(ctx, path, decodeCIFARArchive)
+			if err != nil {
+				return err
+			}
+			return l.takeCIFAR(batches)
+		}, nil
+	case isCIFARBatch(path, in):
+		return func(l *loader) error { return l.loadCIFARFile(ctx, path) }, nil
+	case !in.startsWith(npyMagic) && !in.startsWith(idxMagic):
+		return nil, fmt.Errorf("%w; %w", errNotArray, errUnsupported)
+	}
+	return func(l *loader) error { return l.loadArrays(ctx, path) }, nil
+}
+
+func locateInFolder(ctx context.Context, folder string) (func(*loader) error, error) {
+	if file, err := findImages(ctx, folder); err != nil || file != "" {
+		return func(l *loader) error { return l.loadArrays(ctx, file) }, err
+	}
+	files, err := listFolder(ctx, folder)
 	if err != nil {
 		return nil, err
 	}
-	shape := append(slices.Clone(a.shape), 1) // [N,H,W] has one channel
-	return &Images{Count: shape[0], Height: shape[1], Width: shape[2], Channels: shape[3], Pixels: a.data}, nil
-}
-
-func acceptImages(h header) error {
-	const mostColours = 4
-	switch s := h.shape; {
-	case len(s) == 1, len(s) == 2 && s[1] == 1:
-		return fmt.Errorf("shape %v looks like labels, not images; give the file of images as the data", s)
-	case len(s) != 3 && len(s) != 4:
-		return fmt.Errorf("images must have shape [N,H,W] or [N,H,W,C], not %v; reshape the array", s)
-	case slices.Contains(s, 0):
-		return fmt.Errorf("there are no images (shape %v); save at least one", s)
-	case h.dtype.isFloat():
-		return fmt.Errorf("images must be uint8, not %s; scale them to 0-255 and save x.round().astype(np.uint8)", h.dtype.name)
-	case h.dtype.name != "uint8":
-		return fmt.Errorf("images must be uint8, not %s; scale them to 0-255 and save x.astype(np.uint8)", h.dtype.name)
-	case len(s) == 4 && s[1] <= mostColours && s[3] > mostColours:
-		return fmt.Errorf("shape %v looks like [N,C,H,W], but channels go last; save x.transpose(0, 2, 3, 1)", s)
+	if batches, err := findCIFAR(files); err != nil || batches != nil {
+		return func(l *loader) error { return l.loadCIFARFiles(ctx, batches) }, err
 	}
-	return nil
+	if len(files.pictures) > 0 {
+		return func(l *loader) error { return l.loadFolder(ctx, files) }, nil
+	}
+	if archive := findCIFARArchive(files); archive != "" {
+		return locate(ctx, archive)
+	}
+	if isModelFolder(folder) {
+		return nil, fmt.Errorf("%s: the folder holds a model or a run, so keep the data in another; %w", folder, errUnsupported)
+	}
+	return nil, fmt.Errorf("%s: the folder has no pictures, and no file like train-images-idx3-ubyte or data_batch_1.bin; name the file itself; %w", folder, errUnsupported)
 }

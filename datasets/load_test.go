@@ -55,7 +55,7 @@ func TestLoadFolders(t *testing.T) {
 	dir := t.TempDir()
 	save(t, dir, "cats/1.png", nil)
 	_, err := Load(t.Context(), dir, Options{})
-	wantError(t, err, dir, "PNG", "not supported", "IDX")
+	wantError(t, err, dir, "1.png", "empty")
 
 	save(t, dir, "t10k-images-idx3-ubyte", tinyImages)
 	if im, err := Load(t.Context(), dir, Options{}); err != nil || im.Labels != nil || im.Classes != 0 {
@@ -68,7 +68,7 @@ func TestLoadFolders(t *testing.T) {
 	wantError(t, err, "several", first, second)
 
 	_, err = Load(t.Context(), filepath.Join(dir, "cifar10"), Options{})
-	wantError(t, err, "cifar10", "not supported")
+	wantError(t, err, "cifar10", "the sources are")
 }
 
 func TestLoadNPYInEitherOrder(t *testing.T) {

@@ -1,0 +1,209 @@
+package datasets
+
+import (
+	"context"
+	"image"
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/image/draw"
+)
+
+const (
+	black = 0
+	white = 0xffff
+)
+
+// orientation is EXIF's: 1 is upright, 2 to 4 mirror the axes, and 5 to 8 swap them too.
+type orientation uint8
+
+func (o orientation) swaps() bool { return o >= 5 }
+
+// stored returns where a picture of w×h, as it is stored, has the upright pixel (x, y).
+func (o orientation) stored(x, y, w, h int) (int, int) {
+	if o.swaps() {
+		x, y = y, x
+	}
+	if o == 2 || o == 3 || o == 7 || o == 8 {
+		x = w - 1 - x
+	}
+	if o == 3 || o == 4 || o == 6 || o == 7 {
+		y = h - 1 - y
+	}
+	return x, y
+}
+
+// fitter turns pictures into images of one format. It serves one goroutine.
+type fitter struct {
+	Format
+	background uint32 // the grey that shows through transparency
+	canvas     []uint8
+	pixels     []uint8
+}
+
+func newFitter(f Format) *fitter {
+	return &fitter{f, white, make([]uint8, 8*f.Height*f.Width), make([]uint8, f.size())}
+}
+
+// fit returns the middle of a picture, resized and upright, until the next call. It works
+// in 16 bits and rounds once, and turns the picture last, when it is small.
+func (f *fitter) fit(picture image.Image, o orientation) []uint8 {
+	w, h := f.Width, f.Height
+	if o.swaps() {
+		w, h = h, w
+	}
+	canvas := &image.RGBA64{Pix: f.canvas, Stride: 8 * w, Rect: image.Rect(0, 0, w, h)}
+	resize(canvas, picture, middle(picture.Bounds(), w, h))
+	pixels := f.pixels[:0]
+	for y := range f.Height {
+		for x := range f.Width {
+			c := canvas.RGBA64At(o.stored(x, y, w, h))
+			a := uint32(c.A)
+			behind := f.background * (white - a) / white
+			r, g, b := uint32(c.R), uint32(c.G), uint32(c.B)
+			switch f.Channels {
+			case 1: // ITU-R 601 luma, as in Pillow
+				pixels = append(pixels, narrow((19595*r+38470*g+7471*b+1<<15)>>16+behind))
+			case 3:
+				pixels = append(pixels, narrow(r+behind), narrow(g+behind), narrow(b+behind))
+			default:
+				by := max(a, 1)
+				pixels = append(pixels, narrow(r*white/by), narrow(g*white/by), narrow(b*white/by), narrow(a))
+			}
+		}
+	}
+	return pixels
+}
+
+func narrow(level uint32) uint8 { return uint8((min(level, white) + 128) / 257) }
+
+// middle returns the largest centred part of r that has the shape of w×h.
+func middle(r image.Rectangle, w, h int) image.Rectangle {
+	size := r.Size()
+	if size.X*h > size.Y*w {
+		size.X = max((size.Y*w+h/2)/h, 1)
+	} else {
+		size.Y = max((size.X*h+w/2)/w, 1)
+	}
+	corner := r.Min.Add(r.Size().Sub(size).Div(2))
+	return image.Rectangle{corner, corner.Add(size)}
+}
+
+// resize fills dst from a part of src with a bicubic filter, which widens as it shrinks and so does not alias.
+func resize(dst draw.Image, src image.Image, part image.Rectangle) {
+	const muchLarger = 4 // from here, the colour planes are finer than the result
+	to := dst.Bounds()
+	if photo, ok := src.(*image.YCbCr); ok && part.Dx() >= muchLarger*to.Dx() && part.Dy() >= muchLarger*to.Dy() {
+		src, part = resizePlanes(photo, part, to), to
+	}
+	if part.Size() == to.Size() {
+		draw.Draw(dst, to, src, part.Min, draw.Src)
+	} else {
+		draw.CatmullRom.Scale(dst, to, src, part, draw.Src, nil)
+	}
+}
+
+// resizePlanes shrinks a photograph before it is converted to RGB, which is several times faster.
+func resizePlanes(photo *image.YCbCr, part, to image.Rectangle) *image.YCbCr {
+	plane := func(pixels []uint8, stride int, offset func(x, y int) int) []uint8 {
+		first, last := offset(part.Min.X, part.Min.Y), offset(part.Max.X-1, part.Max.Y-1)
+		from := image.Rect(0, 0, last%stride-first%stride+1, last/stride-first/stride+1)
+		small := image.NewGray(to)
+		resize(small, &image.Gray{Pix: pixels[first:], Stride: stride, Rect: from}, from)
+		return small.Pix
+	}
+	return &image.YCbCr{
+		Y:  plane(photo.Y, photo.YStride, photo.YOffset),
+		Cb: plane(photo.Cb, photo.CStride, photo.COffset), Cr: plane(photo.Cr, photo.CStride, photo.COffset),
+		YStride: to.Dx(), CStride: to.Dx(), SubsampleRatio: image.YCbCrSubsampleRatio444, Rect: to,
+	}
+}
+
+// asPicture returns an image of 1, 3 or 4 channels as a picture.
+func asPicture(pixels []uint8, f Format) image.Image {
+	bounds := image.Rect(0, 0, f.Width, f.Height)
+	if f.Channels == 1 {
+		return &image.Gray{Pix: pixels, Stride: f.Width, Rect: bounds}
+	}
+	picture := image.NewNRGBA(bounds)
+	for i := range f.Height * f.Width {
+		picture.Pix[4*i+3] = 0xff
+		copy(picture.Pix[4*i:], pixels[i*f.Channels:][:f.Channels])
+	}
+	return picture
+}
+
+// convert returns the images in another format.
+func (l *loader) convert(ctx context.Context, from *Images, f Format) (*Images, error) {
+	if from == nil || from.Format() == f {
+		return from, nil
+	}
+	for _, format := range []Format{f, from.Format()} {
+		if err := format.checkPicture(); err != nil {
+			return nil, err
+		}
+	}
+	return l.fill(ctx, *from, f, func(fit *fitter, i int) ([]uint8, error) {
+		pixels := make([]uint8, from.ImageSize())
+		if err := from.Read(pixels, i); err != nil {
+			return nil, err
+		}
+		return fit.fit(asPicture(pixels, from.Format()), 1), nil
+	})
+}
+
+// fill returns a set like the given one, with images that are made in parallel.
+func (l *loader) fill(ctx context.Context, like Images, f Format, image func(fit *fitter, i int) ([]uint8, error)) (*Images, error) {
+	im, err := l.allocate(like, f)
+	if err != nil {
+		return nil, err
+	}
+	var reporting sync.Mutex
+	done := 0
+	err = shareOut(ctx, im.Count, func() func(int) error {
+		fit := newFitter(f)
+		return func(i int) error {
+			pixels, err := image(fit, i)
+			if err != nil {
+				return err
+			}
+			if l.Decoding != nil {
+				reporting.Lock()
+				done++
+				l.Decoding(done, im.Count)
+				reporting.Unlock()
+			}
+			return im.write(pixels, i)
+		}
+	})
+	return im.filled(), err
+}
+
+// shareOut gives the numbers below n to workers. Its error is that of the lowest
+// number that fails, however the workers are scheduled.
+func shareOut(ctx context.Context, n int, newWorker func() func(i int) error) error {
+	var next atomic.Int64
+	var workers sync.WaitGroup
+	var failing sync.Mutex
+	failed, failure := n, error(nil)
+	for range min(runtime.GOMAXPROCS(0), n) {
+		workers.Go(func() {
+			work := newWorker()
+			for i := int(next.Add(1) - 1); i < n && ctx.Err() == nil; i = int(next.Add(1) - 1) {
+				if err := work(i); err != nil {
+					next.Store(int64(n))
+					failing.Lock()
+					if i < failed {
+						failed, failure = i, err
+					}
+					failing.Unlock()
+				}
+			}
+		})
+	}
+	if workers.Wait(); ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return failure
+}

@@ -1,0 +1,59 @@
+package datasets
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// MaxSide is the longest side that images may be resized to.
+const MaxSide = 4096
+
+// Format is the size of images. A zero field is left to the data.
+type Format struct {
+	Height   int `json:"height,omitempty"`
+	Width    int `json:"width,omitempty"`
+	Channels int `json:"channels,omitempty"`
+}
+
+var sizeText = regexp.MustCompile(`^(\d+)(?:\s*[xX×]\s*(\d+))?$`)
+
+// ParseSize reads "64" or, with the width first, "96x64". "" is the zero Format.
+func ParseSize(text string) (Format, error) {
+	if text == "" {
+		return Format{}, nil
+	}
+	if parts := sizeText.FindStringSubmatch(strings.TrimSpace(text)); parts != nil {
+		width, _ := strconv.Atoi(parts[1]) // an overflow gives the largest int
+		height, _ := strconv.Atoi(cmp.Or(parts[2], parts[1]))
+		if min(width, height) >= 1 && max(width, height) <= MaxSide {
+			return Format{Height: height, Width: width}, nil
+		}
+	}
+	return Format{}, fmt.Errorf("%.40q is not a size; give a side such as 64, or a width and height such as 96x64, from 1 to %d", text, MaxSide)
+}
+
+func (f Format) String() string {
+	colours := map[int]string{1: "grey", 3: "RGB", 4: "RGBA"}[f.Channels]
+	return fmt.Sprintf("%d×%d %s", f.Width, f.Height, cmp.Or(colours, fmt.Sprintf("in %d channels", f.Channels)))
+}
+
+// or fills the zero fields from another format.
+func (f Format) or(other Format) Format {
+	return Format{cmp.Or(f.Height, other.Height), cmp.Or(f.Width, other.Width), cmp.Or(f.Channels, other.Channels)}
+}
+
+func (f Format) size() int { return f.Height * f.Width * f.Channels }
+
+// checkPicture refuses a format that pictures cannot be converted to or from.
+func (f Format) checkPicture() error {
+	switch {
+	case min(f.Height, f.Width) < 1 || max(f.Height, f.Width) > MaxSide:
+		return fmt.Errorf("cannot resize images of %d×%d; each side must be from 1 to %d", f.Width, f.Height, MaxSide)
+	case f.Channels != 1 && f.Channels != 3 && f.Channels != 4:
+		return fmt.Errorf("cannot convert images of %d channels; a picture has 1 (grey), 3 (RGB) or 4 (RGBA)", f.Channels)
+	}
+	return nil
+}

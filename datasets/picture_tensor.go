@@ -1,0 +1,57 @@
+package datasets
+
+import (
+	"context"
+	"fmt"
+	"image"
+	"slices"
+
+	"gorgonia.org/tensor"
+)
+
+// ReadPicture reads one picture as float32 [1,C,H,W] in [-1, 1], converted as the
+// pictures of a folder are. The zero fields of the format are the picture's own.
+func ReadPicture(ctx context.Context, path string, f Format) (*tensor.Dense, error) {
+	picture, o, fit, err := openPicture(ctx, path, f)
+	if err != nil {
+		return nil, err
+	}
+	return fit.tensor(fit.fit(picture, o), -1), nil
+}
+
+// ReadMask reads a picture as float32 [1,1,H,W], from 0 for black to 1 for white.
+// What is transparent counts as white, unless all that is painted is white too.
+func ReadMask(ctx context.Context, path string, height, width int) (*tensor.Dense, error) {
+	picture, o, fit, err := openPicture(ctx, path, Format{height, width, 1})
+	if err != nil {
+		return nil, err
+	}
+	pixels := fit.fit(picture, o)
+	if slices.Min(pixels) == 0xff {
+		fit.background = black
+		pixels = fit.fit(picture, o)
+	}
+	return fit.tensor(pixels, 0), nil
+}
+
+func openPicture(ctx context.Context, path string, f Format) (image.Image, orientation, *fitter, error) {
+	info, err := inspect(ctx, path)
+	if err != nil {
+		return nil, 0, nil, err
+	}
+	f = f.or(Format{info.height, info.width, channelsOf(info)})
+	if err := f.checkPicture(); err != nil {
+		return nil, 0, nil, fmt.Errorf("%s: %w", path, err)
+	}
+	picture, err := info.decode(ctx, path)
+	return picture, info.orientation, newFitter(f), err
+}
+
+// tensor puts the channels of one image first, and its levels in [lowest, 1].
+func (f Format) tensor(pixels []uint8, lowest float32) *tensor.Dense {
+	values := make([]float32, len(pixels))
+	for i, level := range pixels {
+		values[i%f.Channels*f.Height*f.Width+i/f.Channels] = float32(level)/(255/(1-lowest)) + lowest
+	}
+	return tensor.New(tensor.WithShape(1, f.Channels, f.Height, f.Width), tensor.WithBacking(values))
+}
