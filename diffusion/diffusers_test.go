@@ -88,7 +88,7 @@ func TestOutputAndGradientsMatchDiffusers(t *testing.T) {
 
 func TestSamplesMatchDiffusers(t *testing.T) {
 	eachFixture(t, func(t *testing.T, m *Model, expected map[string]*tensor.Dense) {
-		options := SampleOptions{Count: 3, Batch: 2, Noise: expected["x"], Solver: Solver{Steps: 4, Spacing: Trailing}}
+		options := SampleOptions{Count: 3, Batch: 2, Noise: expected["x"], Solver: Solver{Method: DDIM, Steps: 4, Spacing: Trailing}}
 		got := must(m.Sample(t.Context(), open(t, cpu.Options{}), options))
 		// The first step multiplies the network's error by 157.
 		if e := conformance.Error(got.Float32s(), expected["ddim"].Float32s()); !(e <= 1e-3) {
@@ -121,7 +121,7 @@ func TestSchedulersMatchDiffusers(t *testing.T) {
 	for i, c := range expected.Steps {
 		c.Spacing = Leading
 		schedule := must(ParseSchedule(c.Config))
-		updates := must(c.updates(schedule))
+		updates := must(c.updates(schedule, schedule.Timesteps))
 		for step, row := range c.Rows {
 			u, x, output, noise, want := updates[step], row[0], row[1], row[2], row[3]
 			image := u.imageFromX*x + u.imageFromOutput*output
@@ -129,7 +129,7 @@ func TestSchedulersMatchDiffusers(t *testing.T) {
 				image = max(-1, min(1, image))
 			}
 			// diffusers takes 1 - ᾱ in float32, which is right to only 4 digits at t = 0.
-			if got := u.keepImage*image + u.keepX*x + u.addNoise*noise; !(math.Abs(got-want) < 2e-4) {
+			if got := u.keepImages[0]*image + u.keepX*x + u.addNoise*noise; !(math.Abs(got-want) < 2e-4) {
 				t.Errorf("case %d, step %d: got %g, want %g", i, step, got, want)
 			}
 		}

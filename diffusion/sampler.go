@@ -3,66 +3,43 @@ package diffusion
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"math"
 	"slices"
 
 	"gorgonia.org/tensor"
 
-	"github.com/mote/mote/datasets"
-	"github.com/mote/mote/internal/config"
 	"github.com/mote/mote/internal/memory"
-	"github.com/mote/mote/internal/philox"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/nn"
 )
 
-// SampleOptions says what to draw. Image i depends on these and on i, but not on
-// Count or Batch.
-type SampleOptions struct {
-	Count int
-	Solver
-	// Class is that of every image. If it is nil, image i is of class i mod Model.Classes.
-	Class *int
-	// Guidance is the weight of classifier-free guidance. Nil or 1 is none.
-	Guidance *float64
-	Seed     uint64
-	// Noise, if set, replaces the starting noise: float32 [Count,C,H,W].
-	Noise *tensor.Dense
-	// Batch is the most images to denoise at once; 0 to suit the model.
-	Batch int
-
-	// Progress, if set, is told how many steps of single images are done.
-	Progress func(done, total int)
-	// Watch, if set, sees each batch before the first step (step 0) and after each.
-	// first is the index of the batch's first image.
-	Watch func(step, first int, batch *tensor.Dense) error
-}
-
 // Sampler draws images from a model, a batch at a time.
 type Sampler struct {
-	model    *Model
-	options  SampleOptions
-	updates  []update
-	guidance float64
-	batch    int
+	model   *Model
+	options SampleOptions
+	updates []update
+	batch   int
 
-	plan                                                  *nn.Plan
-	x                                                     *feed
-	feeds                                                 feeds
-	timesteps, labels, streams, imageWeights, nextWeights *feed
-	images                                                []float32 // a batch, channels first
+	plan            *nn.Plan
+	stepper         *stepper
+	conditions      *conditions
+	editor          *editor
+	noise           []float32 // that of the options, if any
+	images, scratch []float32 // a batch and one image, channels first
 }
 
 // NewSampler compiles the model for a device.
 func NewSampler(device kernels.Device, m *Model, options SampleOptions) (*Sampler, error) {
-	s := &Sampler{model: m, options: options, guidance: options.guidance()}
-	if err := cmp.Or(m.check(), m.checkWeights(), options.Check(m), options.checkNoise(m.Shape(options.Count))); err != nil {
+	shape := m.Shape(options.Count)
+	if err := cmp.Or(m.check(), m.checkWeights(), options.Check(m), options.checkNoise(shape), options.Edit.check(shape)); err != nil {
 		return nil, err
 	}
-	var err error
-	if s.updates, err = options.updates(m.Schedule); err != nil {
+	updates, err := options.updates(m.Schedule)
+	if err != nil {
+		return nil, err
+	}
+	s := &Sampler{model: m, options: options, updates: updates, noise: floatsOf(options.Noise), editor: newEditor(options.Edit, m, updates)}
+	if s.conditions, err = newConditions(device, m, options); err != nil {
 		return nil, err
 	}
 	// Equal batches waste the least on padding the last.
@@ -79,67 +56,21 @@ func defaultBatch(device kernels.Device, c nn.UNetConfig) int {
 	return max(min(device.Traits().Width/c.SampleSize.Height/c.SampleSize.Width/c.Widths[0], 1024), 1)
 }
 
-func (o SampleOptions) guidance() float64 {
-	if o.Guidance == nil {
-		return 1
-	}
-	return *o.Guidance
-}
-
-// Check says why the options, apart from Noise, do not suit a model, if they do not.
-func (o SampleOptions) Check(m *Model) error {
-	switch {
-	case o.Class != nil && m.Classes == 0:
-		return errors.New("this model has no classes: leave the class out")
-	case o.Class != nil && (*o.Class < 0 || *o.Class >= m.Classes):
-		return fmt.Errorf("this model has no class %d: its classes are 0 to %d", *o.Class, m.Classes-1)
-	case o.guidance() != 1 && m.Classes == 0:
-		return errors.New("guidance needs a model with classes, and this one has none: leave the guidance out")
-	case o.guidance() != 1 && !m.Guidable:
-		return errors.New(`guidance needs an embedding row for "no class", and this model records none: leave the guidance out`)
-	}
-	return cmp.Or(
-		config.Within("the number of images", o.Count, 1, math.MaxInt32),
-		config.Within("the batch", o.Batch, 0, math.MaxInt32),
-		config.Within("the guidance", o.guidance(), 0, 1000))
-}
-
-func (o SampleOptions) checkNoise(s datasets.Shape) error {
-	want := tensor.Shape{s.Count, s.Channels, s.Height, s.Width}
-	if o.Noise != nil && (o.Noise.Dtype() != tensor.Float32 || !slices.Equal(o.Noise.Shape(), want)) {
-		return fmt.Errorf("the noise must be float32 %v, not %v %v", want, o.Noise.Dtype(), o.Noise.Shape())
-	}
-	return nil
-}
-
-// compile builds one update as a graph, which carries x from run to run.
 func (s *Sampler) compile(device kernels.Device) (err error) {
-	g, m := nn.NewGraph(), s.model
-	s.x = &feed{Value: g.Input("x", m.batchShape(s.batch)...)}
-	s.timesteps, s.streams = s.feeds.input(g, "timesteps", s.batch), s.feeds.input(g, "streams", s.batch, philox.StreamWords)
-	var labels, noClass nn.Value
-	s.labels, labels = s.feeds.labels(g, m, s.batch)
-	terms := []nn.Value{s.x.Value, m.UNet.Build(g, s.x.Value, s.timesteps.Value, labels)}
-	if s.guidance != 1 {
-		noClass = g.Affine(0, float64(m.Classes), labels)
-		terms = append(terms, m.UNet.Build(g, s.x.Value, s.timesteps.Value, noClass))
-	}
-	limit := 0.0
+	g, m, o := nn.NewGraph(), s.model, s.options
+	c := stepperConfig{shape: m.batchShape(s.batch), updates: s.updates, sources: 1, masked: o.Edit != nil && o.Edit.Masks != nil}
 	if m.Schedule.Clip {
-		limit = m.Schedule.ClipRange
+		c.limit = m.Schedule.ClipRange
 	}
-	s.imageWeights = s.feeds.input(g, "image weights", s.batch, len(terms))
-	terms = []nn.Value{mix(g, limit, s.imageWeights, terms...), s.x.Value}
-	if slices.ContainsFunc(s.updates, func(u update) bool { return u.addNoise > 0 }) {
-		terms = append(terms, noiseLike(g, s.x.Value, s.streams))
+	if o.Walk != nil {
+		c.sources = 2
 	}
-	s.nextWeights = s.feeds.input(g, "next weights", s.batch, len(terms))
-	g.Carry(s.x.Value, mix(g, 0, s.nextWeights, terms...))
+	s.stepper = newStepper(g, c, func(x, timesteps nn.Value) []nn.Value { return s.conditions.denoise(g, s.batch, x, timesteps) })
 	if s.plan, err = nn.Compile(device, g, m.Weights); err != nil {
 		return err
 	}
-	append(s.feeds, s.x).allocate()
-	s.images = make([]float32, s.x.Len())
+	slices.Concat(s.stepper.feeds, s.stepper.starts(), s.conditions.feeds).allocate()
+	s.images, s.scratch = make([]float32, s.stepper.x.Len()), make([]float32, s.stepper.x.Len()/s.batch)
 	return nil
 }
 
@@ -174,6 +105,7 @@ func (s *Sampler) Stream(ctx context.Context, emit func(batch *tensor.Dense) err
 
 func (s *Sampler) denoise(ctx context.Context, first int) error {
 	o := s.options
+	sources := func(row int) [2]noiseSource { return o.sources(first + row) }
 	if err := cmp.Or(s.start(first), s.show(0, first)); err != nil {
 		return err
 	}
@@ -181,15 +113,7 @@ func (s *Sampler) denoise(ctx context.Context, first int) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		for i := range s.batch {
-			s.timesteps.values[i] = float32(u.timestep)
-			philox.Stream{Seed: o.Seed, Purpose: philox.StepNoise, Item: uint32(first + i), Step: uint32(step)}.Encode(s.streams.row(i, s.batch))
-			// Each takes as many weights as the graph has terms.
-			copy(s.imageWeights.row(i, s.batch),
-				[]float32{float32(u.imageFromX), float32(u.imageFromOutput * s.guidance), float32(u.imageFromOutput * (1 - s.guidance))})
-			copy(s.nextWeights.row(i, s.batch), []float32{float32(u.keepImage), float32(u.keepX), float32(u.addNoise)})
-		}
-		if err := cmp.Or(s.feeds.send(s.plan), s.plan.Run(), s.show(step+1, first)); err != nil {
+		if err := cmp.Or(s.stepper.step(s.plan, u, step, o.guidance(), sources), s.show(step+1, first)); err != nil {
 			return err
 		}
 		if o.Progress != nil {
@@ -203,24 +127,21 @@ func (s *Sampler) denoise(ctx context.Context, first int) error {
 func (s *Sampler) size(first int) int { return min(s.batch, s.options.Count-first) }
 
 func (s *Sampler) start(first int) error {
-	o, n := s.options, len(s.images)/s.batch
-	var given []float32
-	if o.Noise != nil {
-		given = o.Noise.Materialize().(*tensor.Dense).Float32s()
-	}
-	for i := range s.size(first) {
-		noise := s.images[:n]
-		if given != nil {
-			noise = given[(first+i)*n:][:n]
+	x := s.images[:len(s.scratch)]
+	for row := range s.size(first) {
+		if s.noise != nil {
+			copy(x, nth(s.noise, first+row, len(x)))
 		} else {
-			philox.Stream{Seed: o.Seed, Purpose: philox.StartNoise, Item: uint32(first + i)}.Normals(noise)
+			s.options.startNoise(x, s.scratch, first+row)
 		}
-		transpose(s.x.row(i, s.batch), noise, s.model.UNet.InChannels)
-		if s.labels.values[i] = float32((first + i) % max(s.model.Classes, 1)); o.Class != nil {
-			s.labels.values[i] = float32(*o.Class)
+		item := s.options.item(first + row)
+		if s.editor != nil {
+			s.editor.start(x, item, s.stepper, row)
 		}
+		transpose(s.stepper.x.row(row, s.batch), x, s.model.UNet.InChannels)
+		s.conditions.set(item, row, s.batch)
 	}
-	return s.plan.Set(s.x.Value, s.x.values)
+	return cmp.Or(s.stepper.start(s.plan), s.conditions.feeds.send(s.plan))
 }
 
 func (s *Sampler) show(step, first int) error {
@@ -237,9 +158,9 @@ func (s *Sampler) show(step, first int) error {
 // fetch returns the present x of the batch's images.
 func (s *Sampler) fetch(first int) (*tensor.Dense, error) {
 	shape, n := s.model.Shape(s.size(first)), len(s.images)/s.batch
-	err := s.plan.Get(s.x.Value, s.x.values)
+	err := s.plan.Get(s.stepper.x.Value, s.stepper.x.values)
 	for i := range shape.Count {
-		transpose(s.images[i*n:][:n], s.x.row(i, s.batch), shape.Height*shape.Width)
+		transpose(s.images[i*n:][:n], s.stepper.x.row(i, s.batch), shape.Height*shape.Width)
 	}
 	return tensor.New(tensor.WithShape(shape.Count, shape.Channels, shape.Height, shape.Width), tensor.WithBacking(s.images[:shape.Count*n])), err
 }

@@ -10,8 +10,10 @@ import (
 
 	"gorgonia.org/tensor"
 
+	"github.com/mote/mote/internal/philox"
 	"github.com/mote/mote/kernels/conformance"
 	"github.com/mote/mote/kernels/cpu"
+	"github.com/mote/mote/nn"
 )
 
 func trained(t *testing.T, recipe Recipe) *Model {
@@ -31,7 +33,7 @@ func TestAShortRunLearnsItsClasses(t *testing.T) {
 		for i, pixel := range halves().Pixels {
 			want[i] = float32(pixel)/127.5 - 1
 		}
-		for _, solver := range []Solver{{}, {Method: DDPM, Steps: 50}} {
+		for _, solver := range []Solver{{}, {Method: DDIM}, {Method: UniPC}, {Method: DDPM, Steps: 50}} {
 			images := must(m.Sample(t.Context(), open(t, cpu.Options{}), SampleOptions{Count: 10, Solver: solver, Guidance: new(2.0)}))
 			if e := conformance.Error(images.Float32s(), want); !(e < 0.2) {
 				t.Errorf("%s, %+v: the images are off by %.2g", schedule.Betas, solver, e)
@@ -43,7 +45,7 @@ func TestAShortRunLearnsItsClasses(t *testing.T) {
 func TestAnImageDependsOnSeedAndIndexAlone(t *testing.T) {
 	m := trained(t, tinyRecipe(10))
 	draw := func(count, batch, threads int, seed uint64) []float32 {
-		options := SampleOptions{Count: count, Batch: batch, Seed: seed, Guidance: new(1.5), Solver: Solver{Method: DDPM, Steps: 5}}
+		options := SampleOptions{Count: count, Batch: batch, Seed: seed, Guidance: new(1.5), Solver: Solver{Method: DPM, Order: 3, Eta: 1, Steps: 5, Correctors: 1}}
 		return must(m.Sample(t.Context(), open(t, cpu.Options{Threads: threads}), options)).Float32s()
 	}
 	all := draw(70, 0, 2, 5)
@@ -54,6 +56,35 @@ func TestAnImageDependsOnSeedAndIndexAlone(t *testing.T) {
 	}
 	if slices.Equal(draw(1, 1, 1, 6), all[:32]) || slices.Equal(all[:32], all[64:96]) {
 		t.Error("another seed or index gives the same image")
+	}
+}
+
+// With weights of zero the network is its last bias, so each pixel can be followed on its own.
+func TestTheDeviceFollowsTheUpdates(t *testing.T) {
+	m, device := must(Load("testdata/ddpm")), open(t, cpu.Options{})
+	m.Weights = must(nn.NewWeights(m.Weights.Params()))
+	check(t, m.Weights.Set("conv_out.bias", tensor.New(tensor.WithBacking([]float32{0.3, 0.3, 0.3}))))
+	m.Schedule.Prediction, m.Schedule.ClipRange = PredictVelocity, 0.8
+	normals := func(purpose philox.Purpose, step int) []float32 {
+		noise := make([]float32, 300)
+		philox.Stream{Purpose: purpose, Item: 1, Step: uint32(step)}.Normals(noise)
+		return noise
+	}
+	for _, s := range everySolver {
+		s.Steps = 7
+		updates, want := must(s.updates(m.Schedule, 1000)), normals(philox.StartNoise, 0)
+		noises := make([][]float32, len(updates))
+		for step := range noises {
+			noises[step] = make([]float32, 300)
+			transpose(noises[step], normals(philox.StepNoise, step), 100) // it is drawn channels last
+		}
+		for i, x := range want {
+			want[i] = float32(follow(updates, m.Schedule, float64(x), func(float64, int) float64 { return 0.3 }, func(step int) float64 { return float64(noises[step][i]) }))
+		}
+		got := must(m.Sample(t.Context(), device, SampleOptions{Count: 2, Batch: 1, Solver: s})).Float32s()[300:]
+		if e := conformance.Error(got, want); !(e < 1e-5) {
+			t.Errorf("%+v is off by %.2g", s, e)
+		}
 	}
 }
 
@@ -96,15 +127,25 @@ func TestStreamingKeepsNothing(t *testing.T) {
 func TestBadSampleOptions(t *testing.T) {
 	m, device := trained(t, tinyRecipe(1)), open(t, cpu.Options{})
 	for want, options := range map[string]SampleOptions{
-		"number of images":         {},
-		"no class 2":               {Count: 1, Class: new(2)},
-		"guidance must be":         {Count: 1, Guidance: new(math.NaN())},
-		"from 1 to 1000, not 1001": {Count: 1, Solver: Solver{Steps: 1001}},
-		"eta must be":              {Count: 1, Solver: Solver{Eta: 2}},
-		"eta belongs":              {Count: 1, Solver: Solver{Method: DDPM, Eta: 1}},
-		`"euler"`:                  {Count: 1, Solver: Solver{Method: "euler"}},
-		"(1, 1, 8, 4)":             {Count: 1, Noise: tensor.New(tensor.Of(tensor.Float32), tensor.WithShape(1, 1, 4, 8))},
-		"smaller batch":            {Count: 1 << 30, Batch: 1 << 30},
+		"number of images":                   {},
+		"no class 2":                         {Count: 1, Class: new(2)},
+		"guidance must be":                   {Count: 1, Guidance: new(math.NaN())},
+		"from 1 to 1000, not 1001":           {Count: 1, Solver: Solver{Steps: 1001}},
+		"eta must be":                        {Count: 1, Solver: Solver{Eta: 2}},
+		"eta belongs":                        {Count: 1, Solver: Solver{Method: DDPM, Eta: 1}},
+		"order belongs":                      {Count: 1, Solver: Solver{Method: DDIM, Order: 2}},
+		"order must be":                      {Count: 1, Solver: Solver{Order: 4}},
+		"number of correctors":               {Count: 1, Solver: Solver{Correctors: -1}},
+		"ask for some":                       {Count: 1, Solver: Solver{SNR: 0.1}},
+		"two seeds":                          {Count: 1, Walk: &Walk{Seeds: []uint64{1}, Frames: 2}},
+		"number of frames":                   {Count: 1, Walk: &Walk{Seeds: []uint64{1, 2}}},
+		"needs pictures":                     {Count: 1, Edit: &Edit{}},
+		"strength must be":                   {Count: 1, Edit: &Edit{Pictures: filled(1, 0), Strength: math.NaN()}},
+		"number 1 has 255":                   {Count: 1, Edit: &Edit{Pictures: filled(1, 0, 255)}},
+		"masks must be float32 (N, 1, 8, 4)": {Count: 1, Edit: &Edit{Pictures: filled(1, 0), Masks: filled(3, 0)}},
+		`"euler"`:                            {Count: 1, Solver: Solver{Method: "euler"}},
+		"(1, 1, 8, 4)":                       {Count: 1, Noise: tensor.New(tensor.Of(tensor.Float32), tensor.WithShape(1, 1, 4, 8))},
+		"smaller batch":                      {Count: 1 << 30, Batch: 1 << 30},
 	} {
 		_, err := m.Sample(t.Context(), device, options)
 		wantError(t, err, want)

@@ -3,7 +3,7 @@ package diffusion
 import (
 	"cmp"
 	"errors"
-	"math"
+	"fmt"
 
 	"github.com/mote/mote/internal/config"
 )
@@ -13,80 +13,97 @@ type Method string
 
 // The methods.
 const (
-	DDIM Method = "ddim" // Song et al., 2021
-	DDPM Method = "ddpm" // ancestral sampling, over all timesteps or fewer
+	DDIM  Method = "ddim"  // Song et al., 2021
+	DDPM  Method = "ddpm"  // ancestral sampling, over all timesteps or fewer
+	DPM   Method = "dpm++" // multistep DPM-Solver++ (Lu et al., 2022)
+	UniPC Method = "unipc" // Zhao et al., 2023, with B(h) = e^h - 1
 )
 
-// Solver chooses how to sample. Its zero value is DDIM in 20 steps, without noise.
+// maxOrder is also the most predicted images that a method remembers.
+const maxOrder = 3
+
+// Solver chooses how to sample. [Solver.Resolve] says what its zero fields stand for.
 type Solver struct {
 	Method  Method
-	Steps   int // 0 for 20 with DDIM, and all timesteps with DDPM
+	Steps   int
 	Spacing Spacing
-	Eta     float64 // DDIM's share of ancestral noise, from 0 to 1
+	// Order is that of DPM or UniPC, from 1 to 3.
+	Order int
+	// Eta is the share of fresh noise in a step of DDIM or DPM, from 0 to 1.
+	// At 1, DPM is SDE-DPM-Solver++.
+	Eta float64
+	// Correctors is the number of Langevin steps (Song et al., 2021) between one step and
+	// the next. Each runs the network once more.
+	Correctors int
+	// SNR is the size of a Langevin step's drift over that of its noise.
+	SNR float64
 }
 
-// StepCount returns the number of steps that the solver takes, or says why it cannot work.
+func (m Method) multistep() bool { return m == DPM || m == UniPC }
+
+// Resolve returns the solver with its defaults filled in, or says why it cannot work.
+// With no Method, an Eta or one of diffusers' grids means DDIM.
+func (s Solver) Resolve(schedule Schedule) (Solver, error) {
+	if s.Method == "" && s.Order == 0 && (s.Eta != 0 || s.Spacing.ofDiffusers()) {
+		s.Method = DDIM
+	}
+	steps, spacing := 20, Spanning
+	switch s.Method = cmp.Or(s.Method, DPM); {
+	case s.Method == DDPM:
+		steps = schedule.Timesteps
+	case s.Method.multistep():
+		steps, spacing, s.Order = 15, Quadratic, cmp.Or(s.Order, 2)
+	}
+	s.Steps, s.Spacing = cmp.Or(s.Steps, min(steps, schedule.Timesteps)), cmp.Or(s.Spacing, spacing)
+	if s.Correctors != 0 {
+		s.SNR = cmp.Or(s.SNR, 0.3)
+	}
+	return s, cmp.Or(s.check(), schedule.checkGrid(s.Spacing, s.Steps))
+}
+
+func (s Solver) check() error {
+	err := config.OneOf("the sampler", s.Method, DDIM, DDPM, DPM, UniPC)
+	switch {
+	case err != nil:
+		return err
+	case s.Eta != 0 && s.Method != DDIM && s.Method != DPM:
+		return fmt.Errorf("eta belongs to the ddim and dpm++ samplers, not to %s", s.Method)
+	case s.Order != 0 && !s.Method.multistep():
+		return fmt.Errorf("an order belongs to the dpm++ and unipc samplers, not to %s", s.Method)
+	case s.SNR != 0 && s.Correctors == 0:
+		return errors.New("the SNR is that of Langevin correctors: ask for some, or leave it out")
+	}
+	return cmp.Or(
+		config.Within("the order", cmp.Or(s.Order, 1), 1, maxOrder),
+		config.Within("eta", s.Eta, 0, 1),
+		config.Within("the number of correctors", s.Correctors, 0, 100),
+		config.Within("the SNR", s.SNR, 0, 1))
+}
+
+// StepCount returns how often the solver runs the network on its way from pure noise,
+// or says why it cannot work.
 func (s Solver) StepCount(schedule Schedule) (int, error) {
-	updates, err := s.updates(schedule)
+	updates, err := s.updates(schedule, schedule.Timesteps)
 	return len(updates), err
 }
 
-// update is one step of a sampler, as two weighted sums:
-//
-//	image = clip(imageFromX·x + imageFromOutput·network(x, timestep))
-//	x     = keepImage·image + keepX·x + addNoise·noise
-//
-// The second has no term for the predicted noise, which is stale after clipping.
-type update struct {
-	timestep                    int
-	imageFromX, imageFromOutput float64
-	keepImage, keepX, addNoise  float64
-}
-
-func (s Solver) updates(schedule Schedule) ([]update, error) {
-	steps, eta, last := min(20, schedule.Timesteps), s.Eta, 1.0
-	if s.Method == DDPM {
-		steps, eta = schedule.Timesteps, 1
-	}
-	grid, err := schedule.Grid(s.Spacing, cmp.Or(s.Steps, steps))
-	if s.Method == DDPM && s.Eta != 0 {
-		err = errors.New("eta belongs to the ddim sampler")
-	}
-	if err := cmp.Or(config.OneOf("the sampler", s.Method, DDIM, DDPM, ""), config.Within("eta", s.Eta, 0, 1), err); err != nil {
+// updates returns the steps that cross the first total timesteps, or at most one for each.
+func (s Solver) updates(schedule Schedule, total int) ([]update, error) {
+	s, err := s.Resolve(schedule)
+	if err != nil || total == 0 {
 		return nil, err
 	}
-	alphaBars := schedule.AlphaBars()
-	if s.Method != DDPM && !schedule.SetAlphaToOne {
-		last = alphaBars[0]
+	steps, end := min(s.Steps, total), 1.0
+	if s.Method == DDIM && !schedule.SetAlphaToOne {
+		end = schedule.AlphaBars()[0]
 	}
-	large := s.Method == DDPM && schedule.Variance == LargeVariance && len(grid) == schedule.Timesteps
-	updates := make([]update, len(grid))
-	for i, t := range grid {
-		now, next := alphaBars[t], last
-		if i+1 < len(grid) {
-			next = alphaBars[grid[i+1]]
-		}
-		u, beta := &updates[i], 1-now/next
-		variance := eta * eta * (1 - next) / (1 - now) * beta
-		u.timestep, u.addNoise = t, math.Sqrt(variance)
-		u.imageFromX, u.imageFromOutput = imageWeights(schedule.Prediction, now)
-		u.keepX = math.Sqrt(max(1-next-variance, 0) / (1 - now))
-		u.keepImage = math.Sqrt(next) - u.keepX*math.Sqrt(now)
-		if large && next < 1 {
-			u.addNoise = math.Sqrt(beta)
-		}
-	}
-	return updates, nil
+	return s.along(schedule, s.grid(schedule, total, steps), end), nil
 }
 
-// imageWeights returns the weights that give the predicted image from x and the network's output.
-func imageWeights(prediction string, alphaBar float64) (x, output float64) {
-	signal, noise := math.Sqrt(alphaBar), math.Sqrt(1-alphaBar)
-	switch prediction {
-	case PredictVelocity:
-		return signal, -noise
-	case PredictImage:
-		return 0, 1
+func (s Solver) grid(schedule Schedule, total, steps int) []int {
+	// diffusers' multistep schedulers count the clean image as a point of these two grids.
+	if s.Method.multistep() && (s.Spacing == Leading || s.Spacing == Linspace) {
+		return schedule.gridBelow(total, s.Spacing, min(steps+1, total))[:steps]
 	}
-	return 1 / signal, -noise / signal
+	return schedule.gridBelow(total, s.Spacing, steps)
 }

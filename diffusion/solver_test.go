@@ -14,12 +14,23 @@ func cosineSchedule() Schedule {
 	return s
 }
 
+// tabulated is the same schedule, and quicker to read many times.
+func tabulated(s Schedule) Schedule {
+	s.TrainedBetas = s.betas()
+	return s
+}
+
+var spacings = []Spacing{Spanning, Quadratic, LogSNR, Karras, Trailing, Leading, Linspace}
+
 func TestEveryStepCountGivesAGrid(t *testing.T) {
 	offset := DefaultSchedule()
 	offset.StepsOffset = 1
-	for _, schedule := range []Schedule{offset, cosineSchedule()} {
-		for _, spacing := range []Spacing{Spanning, Trailing, Leading, Linspace} {
+	for _, schedule := range []Schedule{offset, tabulated(cosineSchedule())} {
+		for _, spacing := range spacings {
 			for steps := 1; steps <= schedule.Timesteps; steps++ {
+				if steps > 100 && steps < 990 && steps%50 != 0 && (spacing == LogSNR || spacing == Karras) {
+					continue // these take a search for each step
+				}
 				grid := must(schedule.Grid(spacing, steps))
 				slices.Reverse(grid)
 				if grid[0] < 0 || grid[steps-1] >= schedule.Timesteps || !slices.IsSorted(grid) || len(slices.Compact(grid)) != steps {
@@ -45,22 +56,22 @@ func TestTheDefaultGridSpansTheSchedule(t *testing.T) {
 // finalVariance follows the variance of x through a solver, for data N(0, variance),
 // whose exact noise prediction is linear in x.
 func finalVariance(schedule Schedule, s Solver, variance float64) float64 {
-	alphaBars, updates := schedule.AlphaBars(), must(s.updates(schedule))
+	alphaBars, updates := schedule.AlphaBars(), must(s.updates(schedule, schedule.Timesteps))
 	marginal := func(t int) float64 { return alphaBars[t]*variance + 1 - alphaBars[t] }
 	v := marginal(updates[0].timestep)
 	for _, u := range updates {
 		noise := math.Sqrt(1-alphaBars[u.timestep]) / marginal(u.timestep)
-		factor := u.keepX + u.keepImage*(u.imageFromX+u.imageFromOutput*noise)
+		factor := u.keepX + u.keepImages[0]*(u.imageFromX+u.imageFromOutput*noise)
 		v = factor*factor*v + u.addNoise*u.addNoise
 	}
 	return v
 }
 
-func TestSolversConvergeAtFirstOrder(t *testing.T) {
+func TestAncestralSolversConvergeAtFirstOrder(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		variance := rapid.Float64Range(0.25, 2).Draw(t, "variance")
 		schedule := rapid.SampledFrom([]Schedule{DefaultSchedule(), cosineSchedule()}).Draw(t, "schedule")
-		s := rapid.SampledFrom([]Solver{{}, {Eta: 0.5}, {Method: DDPM}}).Draw(t, "solver")
+		s := rapid.SampledFrom([]Solver{{Method: DDIM}, {Eta: 0.5}, {Method: DDPM}}).Draw(t, "solver")
 		errorAt := func(steps int) float64 {
 			s.Steps = steps
 			return math.Abs(finalVariance(schedule, s, variance)/variance - 1)
@@ -74,8 +85,22 @@ func TestSolversConvergeAtFirstOrder(t *testing.T) {
 func TestFewStepsNeverTakeTheLargeVariance(t *testing.T) {
 	large, s := DefaultSchedule(), Solver{Method: DDPM, Steps: 10}
 	large.Variance = LargeVariance
-	if !slices.Equal(must(s.updates(large)), must(s.updates(DefaultSchedule()))) {
+	if !slices.Equal(must(s.updates(large, 1000)), must(s.updates(DefaultSchedule(), 1000))) {
 		t.Error("fixed_large changed a run of 10 steps")
+	}
+}
+
+func TestWhatTheZeroFieldsMean(t *testing.T) {
+	for given, want := range map[Solver]Solver{
+		{}:                  {Method: DPM, Steps: 15, Spacing: Quadratic, Order: 2},
+		{Method: DDIM}:      {Method: DDIM, Steps: 20, Spacing: Spanning},
+		{Method: DDPM}:      {Method: DDPM, Steps: 1000, Spacing: Spanning},
+		{Eta: 1}:            {Method: DDIM, Steps: 20, Spacing: Spanning, Eta: 1},
+		{Spacing: Trailing}: {Method: DDIM, Steps: 20, Spacing: Trailing},
+	} {
+		if got := must(given.Resolve(DefaultSchedule())); got != want {
+			t.Errorf("%+v means %+v, want %+v", given, got, want)
+		}
 	}
 }
 

@@ -1,0 +1,107 @@
+package diffusion
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"gorgonia.org/tensor"
+
+	"github.com/mote/mote/datasets"
+)
+
+// Edit starts from pictures, and not from pure noise. Image i takes picture i and mask i,
+// each modulo their number.
+type Edit struct {
+	// Pictures is float32 [N,C,H,W] in [-1, 1].
+	Pictures *tensor.Dense
+	// Strength is the share of the schedule's timesteps that the pictures are noised through
+	// (Meng et al., 2022). At 0 they stay as they are, and at 1 nothing is left of them.
+	Strength float64
+	// Masks, if set, is float32 [N,1,H,W]: 1 where to paint, 0 where to keep the picture, or between.
+	// The kept pixels replace the predicted ones at every step (Wang et al., 2023).
+	Masks *tensor.Dense
+}
+
+func (e *Edit) check(s datasets.Shape) error {
+	switch {
+	case e == nil:
+		return nil
+	case e.Pictures == nil:
+		return errors.New("an edit needs pictures")
+	}
+	err := checkImages("pictures", e.Pictures, s, -1)
+	if s.Channels = 1; e.Masks != nil {
+		err = cmp.Or(err, checkImages("masks", e.Masks, s, 0))
+	}
+	return err
+}
+
+// checkImages wants any number of images of a shape, with values from least to 1.
+func checkImages(name string, t *tensor.Dense, s datasets.Shape, least float32) error {
+	if t.Dtype() != tensor.Float32 || t.Dims() != 4 || t.Size() == 0 || !slices.Equal(t.Shape()[1:], []int{s.Channels, s.Height, s.Width}) {
+		return fmt.Errorf("the %s must be float32 (N, %d, %d, %d), not %v %v", name, s.Channels, s.Height, s.Width, t.Dtype(), t.Shape())
+	}
+	values := floatsOf(t)
+	if i := slices.IndexFunc(values, func(v float32) bool { return !(v >= least && v <= 1) }); i >= 0 {
+		return fmt.Errorf("the %s must lie from %g to 1, and number %d has %g", name, least, i/(len(values)/t.Shape()[0]), values[i])
+	}
+	return nil
+}
+
+// floatsOf returns a tensor's values in order, even if it is a view. Those of nil are nil.
+func floatsOf(t *tensor.Dense) []float32 {
+	if t == nil {
+		return nil
+	}
+	return t.Materialize().(*tensor.Dense).Float32s()
+}
+
+// nth returns run i of n values, going round as often as it takes.
+func nth(values []float32, i, n int) []float32 { return values[i%(len(values)/n)*n:][:n] }
+
+// timesteps returns how many of a schedule's timesteps the sampler must cross.
+func (e *Edit) timesteps(s Schedule) int {
+	if e == nil || !(e.Strength < 1) {
+		return s.Timesteps
+	}
+	return int(math.Round(max(e.Strength, 0) * float64(s.Timesteps)))
+}
+
+// editor prepares the start of each image of an edit.
+type editor struct {
+	pictures, masks []float32
+	channels        int
+	alphaBar        float64 // at the start
+}
+
+func newEditor(e *Edit, m *Model, updates []update) *editor {
+	if e == nil {
+		return nil
+	}
+	ed := &editor{pictures: floatsOf(e.Pictures), masks: floatsOf(e.Masks), channels: m.UNet.InChannels}
+	if len(updates) == 0 {
+		ed.alphaBar = 1
+	} else if e.Strength < 1 {
+		ed.alphaBar = m.Schedule.AlphaBars()[updates[0].timestep]
+	}
+	return ed
+}
+
+// start turns an item's noise into its noised picture, and gives its mask to a row of the stepper.
+func (e *editor) start(noise []float32, item int, s *stepper, row int) {
+	picture, signal, sigma := nth(e.pictures, item, len(noise)), float32(math.Sqrt(e.alphaBar)), float32(math.Sqrt(1-e.alphaBar))
+	for i, v := range picture {
+		noise[i] = signal*v + sigma*noise[i]
+	}
+	if e.masks == nil {
+		return
+	}
+	transpose(s.kept.row(row, s.batch), picture, e.channels)
+	shares := s.shares.row(row, s.batch)
+	for pixel, paint := range nth(e.masks, item, len(shares)/2) {
+		shares[2*pixel], shares[2*pixel+1] = paint, 1-paint
+	}
+}

@@ -1,0 +1,92 @@
+package diffusion
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"gorgonia.org/tensor"
+
+	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/config"
+)
+
+// SampleOptions says what to draw. Image i depends on these and on i, but not on
+// Count or Batch.
+type SampleOptions struct {
+	Count int
+	Solver
+	// Class is that of every image. If it is nil, image i is of class i mod Model.Classes.
+	Class *int
+	// Guidance is the weight of classifier-free guidance. Nil or 1 is none.
+	Guidance *float64
+	Seed     uint64
+	// Noise, if set, replaces the starting noise: float32 [Count,C,H,W].
+	Noise *tensor.Dense
+	// Edit, if set, starts from pictures.
+	Edit *Edit
+	// Walk, if set, interpolates between seeds.
+	Walk *Walk
+	// Batch is the most images to denoise at once; 0 to suit the model.
+	Batch int
+
+	// Progress, if set, is told how many steps of single images are done.
+	Progress func(done, total int)
+	// Watch, if set, sees each batch before the first step (step 0) and after each.
+	// first is the index of the batch's first image.
+	Watch func(step, first int, batch *tensor.Dense) error
+}
+
+func (o SampleOptions) guidance() float64 {
+	if o.Guidance == nil {
+		return 1
+	}
+	return *o.Guidance
+}
+
+// Check says why the options, apart from Noise and Edit's tensors, do not suit a model, if they do not.
+func (o SampleOptions) Check(m *Model) error {
+	switch {
+	case o.Class != nil && m.Classes == 0:
+		return errors.New("this model has no classes: leave the class out")
+	case o.Class != nil && (*o.Class < 0 || *o.Class >= m.Classes):
+		return fmt.Errorf("this model has no class %d: its classes are 0 to %d", *o.Class, m.Classes-1)
+	case o.guidance() != 1 && m.Classes == 0:
+		return errors.New("guidance needs a model with classes, and this one has none: leave the guidance out")
+	case o.guidance() != 1 && !m.Guidable:
+		return errors.New(`guidance needs an embedding row for "no class", and this model records none: leave the guidance out`)
+	case o.Walk != nil && o.Noise != nil:
+		return errors.New("interpolation makes its noise from seeds: leave the noise out")
+	}
+	_, err := o.Resolve(m.Schedule)
+	if o.Edit != nil {
+		err = cmp.Or(err, config.Within("the strength", o.Edit.Strength, 0, 1))
+	}
+	return cmp.Or(err, o.Walk.check(),
+		config.Within("the number of images", o.Count, 1, math.MaxInt32),
+		config.Within("the batch", o.Batch, 0, math.MaxInt32),
+		config.Within("the guidance", o.guidance(), 0, 1000))
+}
+
+func (o SampleOptions) checkNoise(s datasets.Shape) error {
+	want := tensor.Shape{s.Count, s.Channels, s.Height, s.Width}
+	if o.Noise != nil && (o.Noise.Dtype() != tensor.Float32 || !slices.Equal(o.Noise.Shape(), want)) {
+		return fmt.Errorf("the noise must be float32 %v, not %v %v", want, o.Noise.Dtype(), o.Noise.Shape())
+	}
+	return nil
+}
+
+// StepCount returns how often the network runs for each image, or says why the solver cannot work.
+func (o SampleOptions) StepCount(schedule Schedule) (int, error) {
+	updates, err := o.updates(schedule)
+	return len(updates), err
+}
+
+func (o SampleOptions) updates(schedule Schedule) ([]update, error) {
+	if o.Edit != nil && o.Edit.Masks != nil {
+		schedule.SetAlphaToOne = true // or the kept pixels would keep some noise
+	}
+	return o.Solver.updates(schedule, o.Edit.timesteps(schedule))
+}

@@ -1,0 +1,113 @@
+package diffusion
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/mote/mote/internal/philox"
+	"github.com/mote/mote/nn"
+)
+
+// stepper is an [update] as a graph, which carries x and the earlier images from run to run.
+// Of the model it knows only the outputs that a function gives it.
+type stepper struct {
+	batch  int
+	x      *feed
+	past   []nn.Value // earlier images, the newest first
+	kept   *feed      // pixels that inpainting keeps
+	shares *feed      // for each pixel, of the predicted image and of the kept one
+
+	feeds                                             feeds // of each step
+	timesteps, imageWeights, nextWeights, pastWeights *feed
+	streams                                           []*feed
+}
+
+// stepperConfig says what a stepper's graph must be able to do.
+type stepperConfig struct {
+	shape   []int
+	updates []update
+	limit   float64 // of the predicted image; 0 for none
+	sources int     // of each image's noise
+	masked  bool
+}
+
+// newStepper adds a stepper to a graph. The denoiser returns one output, or several for guidance to weigh.
+func newStepper(g *nn.Graph, c stepperConfig, denoiser func(x, timesteps nn.Value) []nn.Value) *stepper {
+	s := &stepper{batch: c.shape[0], x: &feed{Value: g.Input("x", c.shape...)}}
+	s.timesteps = s.feeds.input(g, "timesteps", s.batch)
+	terms := append([]nn.Value{s.x.Value}, denoiser(s.x.Value, s.timesteps.Value)...)
+	s.imageWeights = s.feeds.input(g, "image weights", s.batch, len(terms))
+	image := mix(g, c.limit, s.imageWeights, terms...)
+	if c.masked {
+		pixels, channels := c.shape[0]*c.shape[1]*c.shape[2], c.shape[3]
+		s.kept, s.shares = &feed{Value: g.Input("kept", pixels, channels)}, &feed{Value: g.Input("shares", pixels, 2)}
+		image = g.Reshape(mix(g, 0, s.shares, g.Reshape(image, pixels, channels), s.kept.Value), c.shape...)
+	}
+
+	s.pastWeights = s.feeds.input(g, "past weights", s.batch, 2)
+	for age, newer := 1, image; age <= maxOrder && remembers(c.updates, age); age++ {
+		older := g.Input(fmt.Sprint("past ", age), c.shape...)
+		g.Carry(older, mix(g, 0, s.pastWeights, newer, older))
+		s.past, newer = append(s.past, older), older
+	}
+	terms = slices.Concat([]nn.Value{image}, s.past, []nn.Value{s.x.Value})
+	if slices.ContainsFunc(c.updates, func(u update) bool { return u.addNoise > 0 }) {
+		for i := range c.sources {
+			s.streams = append(s.streams, s.feeds.input(g, fmt.Sprint("streams ", i), s.batch, philox.StreamWords))
+			terms = append(terms, noiseLike(g, s.x.Value, s.streams[i]))
+		}
+	}
+	s.nextWeights = s.feeds.input(g, "next weights", s.batch, len(terms))
+	g.Carry(s.x.Value, mix(g, 0, s.nextWeights, terms...))
+	return s
+}
+
+// remembers says whether any update needs an image of that age or more.
+func remembers(updates []update, age int) bool {
+	return slices.ContainsFunc(updates, func(u update) bool {
+		return slices.ContainsFunc(u.keepImages[age:], func(weight float64) bool { return weight != 0 })
+	})
+}
+
+// starts returns the inputs that are set once for each batch.
+func (s *stepper) starts() feeds {
+	if s.kept == nil {
+		return feeds{s.x}
+	}
+	return feeds{s.x, s.kept, s.shares}
+}
+
+// start sends a batch to the device. The past has no weight at first, but must be finite.
+func (s *stepper) start(plan *nn.Plan) error {
+	err := s.starts().send(plan)
+	for _, image := range s.past {
+		err = cmp.Or(err, plan.Set(image, s.x.values))
+	}
+	return err
+}
+
+// step runs an update. sources gives the noise of each image in the batch.
+func (s *stepper) step(plan *nn.Plan, u update, step int, guidance float64, sources func(image int) [2]noiseSource) error {
+	for i := range s.batch {
+		s.timesteps.values[i] = float32(u.timestep)
+		// The graph may have no term for the last of these.
+		copy(s.imageWeights.row(i, s.batch), []float32{float32(u.imageFromX), float32(u.imageFromOutput * guidance), float32(u.imageFromOutput * (1 - guidance))})
+		if past := s.pastWeights.row(i, s.batch); u.stays {
+			past[0], past[1] = 0, 1
+		} else {
+			past[0], past[1] = 1, 0
+		}
+		next := s.nextWeights.row(i, s.batch)
+		for age := range 1 + len(s.past) {
+			next[age] = float32(u.keepImages[age])
+		}
+		next[1+len(s.past)] = float32(u.keepX)
+		for j, streams := range s.streams {
+			source := sources(i)[j]
+			source.stream(philox.StepNoise, step).Encode(streams.row(i, s.batch))
+			next[2+len(s.past)+j] = float32(u.addNoise * source.weight)
+		}
+	}
+	return cmp.Or(s.feeds.send(plan), plan.Run())
+}
