@@ -19,18 +19,15 @@ import (
 )
 
 type sampleCommand struct {
-	Checkpoint string   `arg:"" optional:"" default:"mote-run" help:"A folder that mote or diffusers wrote (default: ${default})."`
-	N          *int     `name:"n" short:"n" placeholder:"N" help:"Number of images (default: 64, or as many as --noise has)."`
-	Sampler    string   `enum:"ddim,ddpm" default:"ddim" help:"ddim, or ancestral ddpm."`
-	Steps      *int     `placeholder:"N" help:"Denoising steps (default: 20 for ddim, all for ddpm)."`
-	Eta        float64  `placeholder:"0" help:"DDIM's share of ancestral noise, from 0 to 1."`
-	Spacing    *string  `placeholder:"NAME" enum:"trailing,leading,linspace" help:"One of diffusers' grids: trailing, leading or linspace."`
-	Class      *int     `placeholder:"K" help:"Class of every image (default: image i has class i mod K)."`
-	Guidance   *float64 `placeholder:"W" help:"Weight of classifier-free guidance; 1, the default, is none."`
-	Noise      string   `placeholder:"START.npy" help:"Starting noise, float32 [N,C,H,W]."`
-	Batch      *int     `placeholder:"N" help:"Most images at once. It does not change them."`
-	Out        string   `placeholder:"PATH" help:"grid.png, images.npy, denoising.gif or DIR/ (default: a new samples*.png)."`
-	Plot       string   `placeholder:"FILE" help:"Also draw the first batch to this .png or .svg."`
+	Checkpoint string `arg:"" optional:"" default:"mote-run" help:"A folder that mote or diffusers wrote (default: ${default})."`
+	N          *int   `name:"n" short:"n" placeholder:"N" help:"Number of images (default: 64, or as many as --noise has)."`
+	solverFlags
+	Class    *int     `placeholder:"K" help:"Class of every image (default: image i has class i mod K)."`
+	Guidance *float64 `placeholder:"W" help:"Weight of classifier-free guidance; 1, the default, is none."`
+	Noise    string   `placeholder:"START.npy" help:"Starting noise, float32 [N,C,H,W]."`
+	Batch    *int     `placeholder:"N" help:"Most images at once. It does not change them."`
+	Out      string   `placeholder:"PATH" help:"grid.png, images.npy, denoising.gif or DIR/ (default: a new samples*.png)."`
+	Plot     string   `placeholder:"FILE" help:"Also draw the first batch to this .png or .svg."`
 }
 
 func (sampleCommand) Help() string {
@@ -46,8 +43,11 @@ func (c *sampleCommand) Run(ctx context.Context, g *globals) (err error) {
 	if err != nil {
 		return err
 	}
+	if options.Solver, err = options.Resolve(model.Schedule); err != nil {
+		return asUsage(err)
+	}
 	steps, err := options.StepCount(model.Schedule)
-	if err := cmp.Or(err, options.Check(model)); err != nil {
+	if err := cmp.Or(options.Check(model), err); err != nil {
 		return asUsage(err)
 	}
 	if channels := model.UNet.InChannels; c.Plot != "" && !datasets.IsPicture(channels) {
@@ -74,7 +74,7 @@ func (c *sampleCommand) Run(ctx context.Context, g *globals) (err error) {
 		return err
 	}
 	defer sampler.Close()
-	g.note("Drawing %s in %s of %s, on %v", plural(options.Count, "image"), plural(steps, "step"), c.Sampler, device)
+	g.note("Drawing %s in %s, on %v", plural(options.Count, "image"), describeSolver(options.Solver, steps), device)
 	var first *tensor.Dense
 	err = sampler.Stream(ctx, func(batch *tensor.Dense) error {
 		if first == nil {
@@ -93,21 +93,19 @@ func (c *sampleCommand) Run(ctx context.Context, g *globals) (err error) {
 	}
 	took := time.Since(began)
 	return g.report(
-		map[string]any{"out": c.Out, "device": device.String(), "images": options.Count, "sampler": c.Sampler, "steps": steps, "seconds": took.Seconds()},
+		map[string]any{"out": c.Out, "device": device.String(), "images": options.Count, "sampler": options.Method, "steps": steps, "seconds": took.Seconds()},
 		fmt.Sprintf("Wrote %s to %s in %v.", plural(options.Count, "image"), c.Out, took.Round(time.Second/100)))
 }
 
 func (c *sampleCommand) options(g *globals) (o diffusion.SampleOptions, err error) {
 	o = diffusion.SampleOptions{
 		Count: valueOr(c.N, 64), Class: c.Class, Guidance: c.Guidance, Seed: g.seed(), Batch: valueOr(c.Batch, 0),
-		Solver: diffusion.Solver{
-			Method: diffusion.Method(c.Sampler), Steps: valueOr(c.Steps, 0), Eta: c.Eta, Spacing: diffusion.Spacing(valueOr(c.Spacing, "")),
-		},
+		Solver: c.solver(),
 	}
 	if c.Plot != "" && filepath.Clean(c.Plot) == filepath.Clean(c.Out) {
 		return o, usagef("--plot and --out both name %s", c.Out)
 	}
-	if err := cmp.Or(positive("--n", c.N), positive("--steps", c.Steps), positive("--batch", c.Batch), checkPlot(c.Plot)); err != nil || c.Noise == "" {
+	if err := cmp.Or(positive("--n", c.N), c.check(), positive("--batch", c.Batch), checkPlot(c.Plot)); err != nil || c.Noise == "" {
 		return o, err
 	}
 	if sameFile(c.Noise, c.Out) {
