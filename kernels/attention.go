@@ -1,16 +1,24 @@
 package kernels
 
 import (
+	"cmp"
 	"math"
 	"slices"
 )
 
 // Attention is softmax(q·kᵀ/√HeadSize)·v for each head of each image.
-// Every operand is [Batch][Tokens][Heads][HeadSize].
+// Every operand is [Batch][tokens][Heads][HeadSize]: q and y have Tokens tokens, and
+// k and v have KeyCount().
 //
 //	in:  q, k, v
 //	out: y
-type Attention struct{ Batch, Tokens, Heads, HeadSize int }
+type Attention struct {
+	Batch, Tokens, Heads, HeadSize int
+	Keys                           int // 0 for as many as Tokens
+}
+
+// KeyCount is the number of keys, and of values, for each image.
+func (k Attention) KeyCount() int { return cmp.Or(k.Keys, k.Tokens) }
 
 // Scale is the factor on q·kᵀ.
 func (k Attention) Scale() float64 { return 1 / math.Sqrt(float64(k.HeadSize)) }
@@ -19,21 +27,23 @@ func (k Attention) Scale() float64 { return 1 / math.Sqrt(float64(k.HeadSize)) }
 func (Attention) Name() string { return "attention" }
 
 // Check implements [Kernel].
-func (k Attention) Check() error { return CheckShape(k.Batch, k.Tokens, k.Heads, k.HeadSize) }
+func (k Attention) Check() error {
+	return cmp.Or(CheckShape(k.Batch, k.Tokens, k.Heads, k.HeadSize), CheckShape(k.Batch, k.KeyCount(), k.Heads, k.HeadSize))
+}
 
 // Operands implements [Kernel].
 func (k Attention) Operands() (in, out []int) {
-	n := k.Batch * k.Tokens * k.Heads * k.HeadSize
-	return []int{n, n, n}, []int{n}
+	n := k.Batch * k.Heads * k.HeadSize
+	return []int{n * k.Tokens, n * k.KeyCount(), n * k.KeyCount()}, []int{n * k.Tokens}
 }
 
 // eachQuery visits each query with its keys, all as rows of HeadSize, and their weights.
 func (k Attention) eachQuery(in [][]float32, visit func(query int, keys []int, weights []float64)) {
-	keys, weights := make([]int, k.Tokens), make([]float64, k.Tokens)
+	keys, weights := make([]int, k.KeyCount()), make([]float64, k.KeyCount())
 	for query := range k.Batch * k.Tokens * k.Heads {
 		image, head := query/(k.Tokens*k.Heads), query%k.Heads
 		for j := range keys {
-			keys[j] = (image*k.Tokens+j)*k.Heads + head
+			keys[j] = (image*len(keys)+j)*k.Heads + head
 			weights[j] = k.Scale() * dot(row(in[0], query, k.HeadSize), row(in[1], keys[j], k.HeadSize))
 		}
 		largest, sum := slices.Max(weights), 0.0
@@ -61,7 +71,7 @@ func (k Attention) Reference(in, out [][]float32) {
 
 // AddGradients implements [Differentiable].
 func (k Attention) AddGradients(dy []float32, in [][]float32, grads [][]float64) {
-	n, dWeights := k.HeadSize, make([]float64, k.Tokens)
+	n, dWeights := k.HeadSize, make([]float64, k.KeyCount())
 	k.eachQuery(in, func(query int, keys []int, weights []float64) {
 		mean := 0.0
 		for j, key := range keys {

@@ -65,10 +65,19 @@ type Sinusoid struct {
 	Rows, Size     int
 	CosineFirst    bool
 	FrequencyShift float64
+	// Gaussian gives the Fourier features of Tancik et al. (2020): the frequencies are
+	// normal numbers, with a deviation of 16 turns in 1,000 timesteps. They are always
+	// the same ones, and stored models rely on that.
+	Gaussian bool
 }
 
 // Frequency returns the i-th of the Size/2 frequencies, rounded as diffusers rounds it.
 func (k Sinusoid) Frequency(i int) float32 {
+	if k.Gaussian {
+		var normal [1]float32
+		philox.Stream{Purpose: philox.Weights, Item: uint32(i), Step: 1}.Normals(normal[:])
+		return 2 * math.Pi * 16 / 1000 * normal[0]
+	}
 	exponent := float32(-math.Log(10000)) * float32(i) / float32(float64(k.Size/2)-k.FrequencyShift)
 	return float32(math.Exp(float64(exponent)))
 }

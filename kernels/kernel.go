@@ -65,7 +65,7 @@ func Addends(k Kernel) int {
 		return 1
 	case Backward:
 		switch k.Of.(type) {
-		case Conv:
+		case Conv, LayerNorm:
 			return 1
 		case Linear, GroupNorm:
 			return 2

@@ -27,9 +27,10 @@ func (j Joined) check(rows ...int) error {
 //	in:  x0, x1, weights [In.Total()][Out], bias [Out]
 //	out: y
 type Linear struct {
-	Rows int
-	In   Joined
-	Out  int
+	Rows   int
+	In     Joined
+	Out    int
+	NoBias bool // the bias is absent
 }
 
 // Name implements [Kernel].
@@ -42,7 +43,11 @@ func (k Linear) Check() error {
 
 // Operands implements [Kernel].
 func (k Linear) Operands() (in, out []int) {
-	return []int{k.Rows * k.In[0], k.Rows * k.In[1], k.In.Total() * k.Out, k.Out}, []int{k.Rows * k.Out}
+	in = []int{k.Rows * k.In[0], k.Rows * k.In[1], k.In.Total() * k.Out, k.Out}
+	if k.NoBias {
+		in[3] = 0
+	}
+	return in, []int{k.Rows * k.Out}
 }
 
 // Reference implements [Kernel].
@@ -64,14 +69,16 @@ func (k Linear) AddGradients(dy []float32, in [][]float32, grads [][]float64) {
 			addProductGradients(row(dy, r, k.Out), row(in[side], r, n), in[2][first:], row(grads[side], r, n), grads[2][first:])
 		}
 	}
-	addColumnSums(grads[3], dy)
+	if !k.NoBias {
+		addColumnSums(grads[3], dy)
+	}
 }
 
 func row[T any](matrix []T, i, width int) []T { return matrix[i*width : (i+1)*width] }
 
 func repeatBias(bias []float32, n int) []float64 {
 	y := make([]float64, n)
-	for i := range y {
+	for i := 0; i < n && len(bias) > 0; i++ {
 		y[i] = float64(bias[i%len(bias)])
 	}
 	return y

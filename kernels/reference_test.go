@@ -46,7 +46,8 @@ func TestGradientsMatchFiniteDifferences(t *testing.T) {
 		kernels.Conv{Batch: 1, Height: 5, Width: 4, In: 2, Out: 2, Resample: kernels.DownUnpadded},
 		kernels.Linear{Rows: 3, In: kernels.Joined{2, 3}, Out: 4},
 		norm(kernels.ShiftBefore), norm(kernels.ScaleShiftAfter),
-		kernels.Attention{Batch: 2, Tokens: 3, Heads: 2, HeadSize: 2},
+		kernels.Attention{Batch: 2, Tokens: 3, Heads: 2, HeadSize: 2}, kernels.Attention{Batch: 2, Tokens: 3, Keys: 2, Heads: 2, HeadSize: 2},
+		kernels.Linear{Rows: 3, In: kernels.Joined{2}, Out: 4, NoBias: true}, kernels.LayerNorm{Rows: 3, Cols: 5, Epsilon: 0.1}, kernels.GEGLU{Rows: 2, Cols: 5},
 		kernels.Affine{Len: 3, Scale: 2, Shift: 1}, kernels.SiLU{Len: 9}, kernels.MeanSquaredError{Rows: 2, Cols: 2},
 	} {
 		lengths, _ := kernels.Backward{Of: k}.Operands()
@@ -71,6 +72,32 @@ func TestGradientsMatchFiniteDifferences(t *testing.T) {
 					t.Errorf("%s: input %d[%d]: got %g, want %g", k.Name(), i, j, got, want)
 				}
 			}
+		}
+	}
+}
+
+// Each share is a mean of 2¹⁸ bits, so its standard error is under 0.001.
+func TestDropoutMasksAreIndependent(t *testing.T) {
+	const n, rate = 1 << 18, 0.3
+	ones := slices.Repeat([]float32{1}, n+1024)
+	mask := func(stream philox.Stream, site int) []float32 {
+		words := make([]float32, philox.StreamWords)
+		stream.Encode(words)
+		return run(kernels.Dropout{Rows: 1, Cols: len(ones), Rate: rate, Site: site}, ones, words)[0]
+	}
+	base := mask(philox.Stream{}, 0)
+	for i, other := range [][]float32{
+		mask(philox.Stream{}, 1), mask(philox.Stream{Item: 1}, 0), mask(philox.Stream{Step: 1}, 0), mask(philox.Stream{Seed: 1}, 0),
+		base[1:], base[2:], base[32:], base[64:], base[896:], base[1024:],
+	} {
+		var mean, bothDropped float64
+		for j, kept := range other[:n] {
+			if mean += float64(kept) / n; kept == 0 && base[j] == 0 {
+				bothDropped += 1.0 / n
+			}
+		}
+		if !(math.Abs(mean-1) < 0.005 && math.Abs(bothDropped-rate*rate) < 0.0025) {
+			t.Errorf("mask %d has the mean %.4f, and shares %.4f of its elements' drops with the first", i, mean, bothDropped)
 		}
 	}
 }

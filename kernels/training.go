@@ -120,6 +120,28 @@ func (k Record) Reference(in, out [][]float32) {
 	}
 }
 
+// Accumulate adds a tensor to its output, in place.
+//
+//	in:  x
+//	out: sum
+type Accumulate struct{ Len int }
+
+// Name implements [Kernel].
+func (Accumulate) Name() string { return "accumulate" }
+
+// Check implements [Kernel].
+func (k Accumulate) Check() error { return CheckShape(k.Len) }
+
+// Operands implements [Kernel].
+func (k Accumulate) Operands() (in, out []int) { return []int{k.Len}, []int{k.Len} }
+
+// Reference implements [Kernel].
+func (Accumulate) Reference(in, out [][]float32) {
+	for i, x := range in[0] {
+		out[0][i] += x
+	}
+}
+
 // Norm is the Euclidean length of a tensor.
 //
 //	in:  x

@@ -24,7 +24,7 @@ func All() (all []Checker) {
 // enough to be split into blocks.
 func Table() []Case {
 	var table []Case
-	for _, group := range [][]Case{convs(), linears(), groupNorms(), attentions(), small(), optimiser()} {
+	for _, group := range [][]Case{convs(), linears(), groupNorms(), attentions(), transformers(), small(), optimiser()} {
 		for i, c := range group {
 			table = append(table, withBackward(c, Addend(i%3))...)
 		}
@@ -35,6 +35,7 @@ func Table() []Case {
 		Case{Kernel: kernels.Backward{Of: kernels.Linear{Rows: 50, In: kernels.Joined{32, 8}, Out: 20}}, Omit: []int{0}},
 		Case{Kernel: kernels.Backward{Of: groupNorm(2, 9, 8, 8, 4, kernels.ScaleShiftAfter, true)}, Omit: []int{1, 4}},
 		Case{Kernel: kernels.Backward{Of: kernels.Attention{Batch: 2, Tokens: 5, Heads: 2, HeadSize: 4}}, Omit: []int{0, 2}},
+		Case{Kernel: kernels.Backward{Of: kernels.LayerNorm{Rows: 9, Cols: 20, Epsilon: 1e-5}}, Omit: []int{0, 2}},
 		Case{Kernel: kernels.Backward{Of: kernels.MeanSquaredError{Rows: 7, Cols: 11}}, Omit: []int{1}},
 	)
 }
@@ -89,7 +90,10 @@ func linears() (cases []Case) {
 	} {
 		cases = append(cases, Case{Kernel: kernels.Linear{Rows: s[0], In: kernels.Joined{s[1], s[2]}, Out: s[3]}})
 	}
-	return cases
+	return append(cases,
+		Case{Kernel: kernels.Linear{Rows: 5, In: kernels.Joined{7}, Out: 9, NoBias: true}},
+		Case{Kernel: kernels.Linear{Rows: 600, In: kernels.Joined{64}, Out: 64, NoBias: true}},
+	)
 }
 
 func groupNorm(batch, pixels, left, right, groups int, modulation kernels.Modulation, silu bool) kernels.GroupNorm {
@@ -122,6 +126,22 @@ func attentions() []Case {
 		{Kernel: kernels.Attention{Batch: 1, Tokens: 130, Heads: 1, HeadSize: 150}},
 		{Kernel: kernels.Attention{Batch: 2, Tokens: 16, Heads: 3, HeadSize: 7}},
 		{Kernel: kernels.Attention{Batch: 2, Tokens: 33, Heads: 2, HeadSize: 16}, Note: "sharp", Prepare: affine(0, 30, 0)},
+		{Kernel: kernels.Attention{Batch: 3, Tokens: 70, Keys: 7, Heads: 2, HeadSize: 16}},
+		{Kernel: kernels.Attention{Batch: 2, Tokens: 9, Keys: 77, Heads: 3, HeadSize: 5}},
+	}
+}
+
+func transformers() []Case {
+	return []Case{
+		{Kernel: kernels.LayerNorm{Rows: 1, Cols: 3, Epsilon: 1e-5}},
+		{Kernel: kernels.LayerNorm{Rows: 700, Cols: 64, Epsilon: 1e-5}},
+		{Kernel: kernels.LayerNorm{Rows: 37, Cols: 333, Epsilon: 0.1}},
+		{Kernel: kernels.LayerNorm{Rows: 9, Cols: 21, Epsilon: 1e-5}, Note: "far from zero", Prepare: affine(0, 1, 100)},
+		{Kernel: kernels.GEGLU{Rows: 3, Cols: 5}},
+		{Kernel: kernels.GEGLU{Rows: 147, Cols: 264}},
+		{Kernel: kernels.GEGLU{Rows: 4, Cols: 37}, Note: "saturated", Prepare: affine(0, 50, 0)},
+		{Kernel: kernels.Dropout{Rows: 1, Cols: 3}},
+		{Kernel: kernels.Dropout{Rows: 5, Cols: 9001, Rate: 0.3, Site: 7}},
 	}
 }
 
@@ -142,6 +162,7 @@ func small() []Case {
 		{Kernel: kernels.Embedding{Rows: 3, Entries: 4, Size: 8}, Note: "outside", Prepare: indices(4, 2, -1)},
 		{Kernel: kernels.Sinusoid{Rows: 4, Size: 32, CosineFirst: true}, Prepare: indices(0, 1, 500, 999)},
 		{Kernel: kernels.Sinusoid{Rows: 2, Size: 9, FrequencyShift: 1}, Prepare: indices(17.5, 999)},
+		{Kernel: kernels.Sinusoid{Rows: 3, Size: 32, Gaussian: true}, Prepare: indices(0, 17.5, 999)},
 		{Kernel: kernels.Normal{Rows: 3, Cols: 783}},
 		{Kernel: kernels.MeanSquaredError{Rows: 1, Cols: 3}},
 		{Kernel: kernels.MeanSquaredError{Rows: 65, Cols: 783, Weighted: true}, Prepare: affine(2, 0.2, 1)},
@@ -166,6 +187,7 @@ func optimiser() []Case {
 		}
 	}
 	return []Case{
+		{Kernel: kernels.Accumulate{Len: 70_001}},
 		{Kernel: kernels.Norm{Len: 5}},
 		{Kernel: kernels.Norm{Len: 300_007}},
 		adamW(70_001, 1, 4, "clipped"),

@@ -15,12 +15,22 @@ type attender struct {
 }
 
 func (c *compiler) attender(k kernels.Attention, in []simd.Addr) *attender {
-	return &attender{c, k, in, c.reserve(k.HeadSize * panelWidth), c.reserve(k.Tokens * panelWidth)}
+	return &attender{c, k, in, c.reserve(k.HeadSize * panelWidth), c.reserve(k.KeyCount() * panelWidth)}
 }
 
-// head returns the [Tokens][HeadSize] matrix of one head of one image.
-func (a *attender) head(start simd.Addr, i int) matrix {
-	return matrix{start, a.Heads * a.HeadSize}.from(i/a.Heads*a.Tokens, i%a.Heads*a.HeadSize)
+// head returns the [tokens][HeadSize] matrix of one head of one image.
+func (a *attender) head(start simd.Addr, i, tokens int) matrix {
+	return matrix{start, a.Heads * a.HeadSize}.from(i/a.Heads*tokens, i%a.Heads*a.HeadSize)
+}
+
+// queryRows returns some rows of a head that is shaped as the queries are.
+func (a *attender) queryRows(start simd.Addr, head int, queries span) matrix {
+	return a.head(start, head, a.Tokens).from(queries.first, 0)
+}
+
+// keyRows returns a head that is shaped as the keys are.
+func (a *attender) keyRows(start simd.Addr, head int) matrix {
+	return a.head(start, head, a.KeyCount())
 }
 
 func panelAt(w worker, s scratch) matrix { return matrix{w.at(s), panelWidth} }
@@ -29,26 +39,26 @@ func panelAt(w worker, s scratch) matrix { return matrix{w.at(s), panelWidth} }
 func (a *attender) against(w worker, dst, keys, rows matrix, n int) {
 	flipped := panelAt(w, a.queries)
 	a.transpose(flipped, rows, n, a.HeadSize)
-	a.multiply(product{rows: a.Tokens, cols: n, depth: a.HeadSize, a: keys, b: flipped, y: dst})
+	a.multiply(product{rows: a.KeyCount(), cols: n, depth: a.HeadSize, a: keys, b: flipped, y: dst})
 }
 
 // weigh returns the weight of each key, for some queries.
 func (a *attender) weigh(w worker, head int, queries span) matrix {
 	weights := panelAt(w, a.weights)
-	a.against(w, weights, a.head(a.operands[1], head), a.head(a.operands[0], head).from(queries.first, 0), queries.len)
-	a.Softmax(simd.Softmax{Rows: a.Tokens, Cols: queries.len, X: weights.Addr, XRow: weights.stride, Scale: float32(a.Scale())})
+	a.against(w, weights, a.keyRows(a.operands[1], head), a.queryRows(a.operands[0], head, queries), queries.len)
+	a.Softmax(simd.Softmax{Rows: a.KeyCount(), Cols: queries.len, X: weights.Addr, XRow: weights.stride, Scale: float32(a.Scale())})
 	return weights
 }
 
 // average sets n rows of dst to weightsᵀ·values.
 func (a *attender) average(w worker, dst, weights, values matrix, n int) {
 	flipped := panelAt(w, a.queries)
-	a.multiply(product{rows: a.HeadSize, cols: n, depth: a.Tokens, a: values, transposeA: true, b: weights, y: flipped})
+	a.multiply(product{rows: a.HeadSize, cols: n, depth: a.KeyCount(), a: values, transposeA: true, b: weights, y: flipped})
 	a.transpose(dst, flipped, a.HeadSize, n)
 }
 
 func (a *attender) cycles(heads, queries int) int {
-	return heads * padded(queries) * a.Tokens * (2*a.HeadSize + 24) / productsByCycle
+	return heads * padded(queries) * a.KeyCount() * (2*a.HeadSize + 24) / productsByCycle
 }
 
 func (c *compiler) attention(k kernels.Attention) {
@@ -56,7 +66,7 @@ func (c *compiler) attention(k kernels.Attention) {
 	c.across(c.split(k.Batch*k.Heads, k.Tokens, simd.Slack, a.cycles), func(cell cell, w worker) {
 		for head := cell.rows.first; head < cell.rows.end(); head++ {
 			for _, queries := range cell.cols.pieces(panelWidth) {
-				a.average(w, a.head(y, head).from(queries.first, 0), a.weigh(w, head, queries), a.head(a.operands[2], head), queries.len)
+				a.average(w, a.queryRows(y, head, queries), a.weigh(w, head, queries), a.keyRows(a.operands[2], head), queries.len)
 			}
 		}
 	})
@@ -65,23 +75,23 @@ func (c *compiler) attention(k kernels.Attention) {
 // attentionBackward computes the weights again, so that memory is linear in the tokens.
 func (c *compiler) attentionBackward(k kernels.Attention) {
 	a, dy, out := c.attender(k, c.in[1:]), c.in[0], c.out
-	scores := c.reserve(k.Tokens * panelWidth)
+	scores := c.reserve(k.KeyCount() * panelWidth)
 	c.across(c.split(k.Batch*k.Heads, k.Tokens, k.Tokens, a.cycles), func(cell cell, w worker) {
 		for head := cell.rows.first; head < cell.rows.end(); head++ {
-			q, keys, values := a.head(a.operands[0], head), a.head(a.operands[1], head), a.head(a.operands[2], head)
+			keys, values := a.keyRows(a.operands[1], head), a.keyRows(a.operands[2], head)
 			for i, queries := range cell.cols.pieces(panelWidth) {
-				weights, dScores, dy := a.weigh(w, head, queries), panelAt(w, scores), a.head(dy, head).from(queries.first, 0)
+				weights, dScores, dy := a.weigh(w, head, queries), panelAt(w, scores), a.queryRows(dy, head, queries)
 				a.against(w, dScores, values, dy, queries.len)
 				c.SoftmaxGrad(simd.SoftmaxGrad{
-					Rows: k.Tokens, Cols: queries.len, X: weights.Addr, D: dScores.Addr, XRow: panelWidth, Scale: float32(k.Scale()),
+					Rows: k.KeyCount(), Cols: queries.len, X: weights.Addr, D: dScores.Addr, XRow: panelWidth, Scale: float32(k.Scale()),
 				})
 				if out[0] != 0 {
-					a.average(w, a.head(out[0], head).from(queries.first, 0), dScores, keys, queries.len)
+					a.average(w, a.queryRows(out[0], head, queries), dScores, keys, queries.len)
 				}
-				for j, factors := range [...][2]matrix{{dScores, q.from(queries.first, 0)}, {weights, dy}} {
-					if d := a.head(out[1+j], head); d.Addr != 0 {
+				for j, factors := range [...][2]matrix{{dScores, a.queryRows(a.operands[0], head, queries)}, {weights, dy}} {
+					if d := a.keyRows(out[1+j], head); d.Addr != 0 {
 						c.multiply(product{
-							rows: k.Tokens, cols: k.HeadSize, depth: queries.len,
+							rows: k.KeyCount(), cols: k.HeadSize, depth: queries.len,
 							a: factors[0], b: factors[1], y: d, addend: addendUnless(i == 0, d.Addr),
 						})
 					}

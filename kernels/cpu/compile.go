@@ -37,6 +37,14 @@ func (c *compiler) compile(call kernels.Call) {
 		c.groupNorm(k)
 	case kernels.Attention:
 		c.attention(k)
+	case kernels.LayerNorm:
+		c.layerNorm(k)
+	case kernels.GEGLU:
+		c.geglu(k)
+	case kernels.Dropout:
+		c.dropout(k)
+	case kernels.Accumulate:
+		c.binary(c.Add, k.Len, c.in[0], c.out[0])
 	case kernels.Add:
 		c.binary(c.Add, k.Len, c.in[0], c.in[1])
 	case kernels.SiLU:
@@ -66,6 +74,10 @@ func (c *compiler) backward(k kernels.Backward, call kernels.Call) {
 		c.groupNormBackward(of)
 	case kernels.Attention:
 		c.attentionBackward(of)
+	case kernels.LayerNorm:
+		c.layerNormBackward(of)
+	case kernels.GEGLU:
+		c.gegluBackward(of)
 	case kernels.SiLU:
 		c.binary(c.SiLUGrad, of.Len, c.in[1], c.in[0])
 	default:

@@ -46,7 +46,9 @@ func TestRandomShapes(t *testing.T) {
 		k := rapid.SampledFrom([]kernels.Differentiable{
 			kernels.Conv{Batch: n(1, 9), Height: n(2, 15), Width: n(2, 15), In: n(1, 70), Out: n(2, 70), Resample: kernels.Resample(n(0, 3))},
 			kernels.Linear{Rows: n(1, 400), In: kernels.Joined{n(1, 150), n(0, 150)}, Out: n(2, 150)},
-			kernels.Attention{Batch: n(1, 3), Tokens: n(2, 140), Heads: n(1, 3), HeadSize: n(2, 40)},
+			kernels.Attention{Batch: n(1, 3), Tokens: n(2, 140), Keys: n(2, 140), Heads: n(1, 3), HeadSize: n(2, 40)},
+			kernels.LayerNorm{Rows: n(1, 400), Cols: n(8, 150), Epsilon: 1e-5},
+			kernels.GEGLU{Rows: n(1, 400), Cols: n(4, 150)},
 			kernels.GroupNorm{
 				Batch: n(1, 5), Pixels: n(3, 300), Channels: kernels.Joined{left, groups*size - left}, Groups: groups,
 				Epsilon: 1e-5, Modulation: kernels.Modulation(n(0, 2)), SiLU: n(0, 1) == 1,

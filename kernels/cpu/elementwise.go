@@ -32,6 +32,21 @@ func (c *compiler) normal(k kernels.Normal) {
 	})
 }
 
+func (c *compiler) dropout(k kernels.Dropout) {
+	x, streams, y := matrix{c.in[0], k.Cols}, c.in[1].Floats(k.Rows*philox.StreamWords), matrix{c.out[0], k.Cols}
+	counters, word := c.reserve(simd.Slack), math.Float32frombits
+	c.parallel(k.Rows, func(row int, w worker) {
+		start, mask := k.Key(streams, row)
+		for i := range simd.Slack {
+			w.at(counters).Ints(simd.Slack)[i] = int32(start + uint32(i))
+		}
+		c.Dropout(simd.Dropout{
+			Len: k.Cols, X: x.from(row, 0).Addr, Y: y.from(row, 0).Addr, Counters: w.at(counters), Scale: k.Scale(),
+			Mask: word(mask), First: word(kernels.DropoutFirstFactor), Second: word(kernels.DropoutSecondFactor), Kept: word(uint32(1<<24 - k.Threshold())),
+		})
+	})
+}
+
 func (c *compiler) norm(k kernels.Norm) {
 	const width, blockWords = 64, 64 * 64 // float32 sums are kept short
 	x, y := c.in[0], c.out[0]

@@ -63,7 +63,7 @@ func (c *compiler) linearBackward(k kernels.Linear) {
 		for i, rows := range cell.rows.pieces(rowsAtOnce) {
 			next := span{rows.end(), rowsAtOnce}.within(cell.rows)
 			dy, nextDy := dy.from(rows.first, 0), dy.region(next)
-			if cell.cols.first == 0 {
+			if cell.cols.first == 0 && !k.NoBias {
 				c.sumColumns(dBias.part(cell.rowPart), i == 0, dy, rows.len, k.Out)
 			}
 			for side, all := range sides(k.In) {

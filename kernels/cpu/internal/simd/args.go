@@ -102,6 +102,48 @@ type SoftmaxGrad struct {
 	Scale      float32
 }
 
+// LayerNorm is kernels.LayerNorm. PerColumn is 1/Cols.
+type LayerNorm struct {
+	Rows, Cols         int
+	X, Y, Gain, Bias   Addr
+	Row                Stride
+	PerColumn, Epsilon float32
+}
+
+// LayerNormGrad stores any Addend plus the gradient of X in Dx, unless that is absent,
+// and adds those of the gain and the bias to DGain and DBias.
+type LayerNormGrad struct {
+	Rows, Cols         int
+	X, Dy, Dx, Addend  Addr
+	Gain, DGain, DBias Addr
+	Row                Stride
+	PerColumn, Epsilon float32
+}
+
+// GEGLU is kernels.GEGLU. Half is the distance from a value to its gate, and between the rows of Y.
+type GEGLU struct {
+	Rows, Cols int
+	X, Y       Addr
+	Half       Stride
+}
+
+// GEGLUGrad is the backward pass of [GEGLU].
+type GEGLUGrad struct {
+	Rows, Cols int
+	X, Dy, Dx  Addr
+	Half       Stride
+}
+
+// Dropout is one row of kernels.Dropout. Counters holds what the first vector hashes.
+// The last four fields are the bits of integers: the key's mask, the hash's factors,
+// and how many of its 2²⁴ values keep an element.
+type Dropout struct {
+	Len                       int
+	X, Y, Counters            Addr
+	Scale                     float32
+	Mask, First, Second, Kept float32
+}
+
 // Unary is y = f(x), element by element.
 type Unary struct {
 	Len  int

@@ -18,6 +18,11 @@ func avx2() *Set {
 	s.Blend = avx2Blend
 	s.Softmax = avx2Softmax
 	s.SoftmaxGrad = avx2SoftmaxGrad
+	s.LayerNorm = avx2LayerNorm
+	s.LayerNormGrad = avx2LayerNormGrad
+	s.GEGLU = avx2GEGLU
+	s.GEGLUGrad = avx2GEGLUGrad
+	s.Dropout = avx2Dropout
 	s.Add = avx2Add
 	s.SiLU = avx2SiLU
 	s.SiLUGrad = avx2SiLUGrad
@@ -54,6 +59,11 @@ func avx2ScaleSiLUGrad(p ScaleGrad)
 func avx2Blend(p Blend)
 func avx2Softmax(p Softmax)
 func avx2SoftmaxGrad(p SoftmaxGrad)
+func avx2LayerNorm(p LayerNorm)
+func avx2LayerNormGrad(p LayerNormGrad)
+func avx2GEGLU(p GEGLU)
+func avx2GEGLUGrad(p GEGLUGrad)
+func avx2Dropout(p Dropout)
 func avx2Add(p Binary)
 func avx2SiLU(p Unary)
 func avx2SiLUGrad(p Binary)

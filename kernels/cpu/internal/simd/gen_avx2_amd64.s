@@ -2306,6 +2306,890 @@ l195:
 constants:
 	JMP start
 
+// func avx2LayerNorm(p struct{Rows int; Cols int; X uintptr; Y uintptr; Gain uintptr; Bias uintptr; Row int; PerColumn float32; Epsilon float32})
+// Requires: AVX, FMA3
+TEXT ·avx2LayerNorm(SB), $48-64
+	JMP constants
+
+start:
+	SHLQ $0x02, p_Row+48(FP)
+	MOVQ p_Rows+0(FP), AX
+
+l201:
+	VXORPS Y0, Y0, Y0
+	MOVQ   p_Cols+8(FP), CX
+	MOVQ   CX, (SP)
+	MOVQ   $+0, CX
+	CMPQ   (SP), $+0
+	JLE    l202
+
+l203:
+	MOVQ    (SP), DX
+	MOVQ    DX, 8(SP)
+	MOVQ    p_X+16(FP), DX
+	VMOVUPS (DX)(CX*1), Y1
+	CMPQ    8(SP), $+7
+	JLE     l205
+	JMP     l204
+
+l205:
+	MOVQ    8(SP), BX
+	LEAQ    masks<>+0(SB), DX
+	NEGQ    BX
+	VMOVUPS 32(DX)(BX*4), Y2
+	VANDPS  Y2, Y1, Y1
+
+l204:
+	VADDPS Y1, Y0, Y0
+	ADDQ   $+32, CX
+	ADDQ   $-8, (SP)
+	CMPQ   (SP), $+0
+	JG     l203
+
+l202:
+	VMOVUPS      Y0, Y1
+	VUNPCKLPS    Y1, Y0, Y2
+	VUNPCKHPS    Y1, Y0, Y1
+	VPERM2F128   $0x20, Y1, Y2, Y0
+	VPERM2F128   $0x31, Y1, Y2, Y1
+	VADDPS       Y1, Y0, Y0
+	VMOVUPS      Y0, Y1
+	VUNPCKLPS    Y1, Y0, Y2
+	VUNPCKHPS    Y1, Y0, Y1
+	VPERM2F128   $0x20, Y1, Y2, Y0
+	VPERM2F128   $0x31, Y1, Y2, Y1
+	VADDPS       Y1, Y0, Y0
+	VMOVUPS      Y0, Y1
+	VUNPCKLPS    Y1, Y0, Y2
+	VUNPCKHPS    Y1, Y0, Y1
+	VPERM2F128   $0x20, Y1, Y2, Y0
+	VPERM2F128   $0x31, Y1, Y2, Y1
+	VADDPS       Y1, Y0, Y0
+	VBROADCASTSS p_PerColumn+56(FP), Y1
+	VMULPS       Y1, Y0, Y0
+	VXORPS       Y1, Y1, Y1
+	MOVQ         p_Cols+8(FP), CX
+	MOVQ         CX, 16(SP)
+	MOVQ         $+0, CX
+	CMPQ         16(SP), $+0
+	JLE          l206
+
+l207:
+	MOVQ    16(SP), DX
+	MOVQ    DX, 24(SP)
+	MOVQ    p_X+16(FP), DX
+	VMOVUPS (DX)(CX*1), Y2
+	VSUBPS  Y0, Y2, Y2
+	CMPQ    24(SP), $+7
+	JLE     l209
+	JMP     l208
+
+l209:
+	MOVQ    24(SP), BX
+	LEAQ    masks<>+0(SB), DX
+	NEGQ    BX
+	VMOVUPS 32(DX)(BX*4), Y3
+	VANDPS  Y3, Y2, Y2
+
+l208:
+	VFMADD231PS Y2, Y2, Y1
+	ADDQ        $+32, CX
+	ADDQ        $-8, 16(SP)
+	CMPQ        16(SP), $+0
+	JG          l207
+
+l206:
+	VMOVUPS      Y1, Y2
+	VUNPCKLPS    Y2, Y1, Y3
+	VUNPCKHPS    Y2, Y1, Y2
+	VPERM2F128   $0x20, Y2, Y3, Y1
+	VPERM2F128   $0x31, Y2, Y3, Y2
+	VADDPS       Y2, Y1, Y1
+	VMOVUPS      Y1, Y2
+	VUNPCKLPS    Y2, Y1, Y3
+	VUNPCKHPS    Y2, Y1, Y2
+	VPERM2F128   $0x20, Y2, Y3, Y1
+	VPERM2F128   $0x31, Y2, Y3, Y2
+	VADDPS       Y2, Y1, Y1
+	VMOVUPS      Y1, Y2
+	VUNPCKLPS    Y2, Y1, Y3
+	VUNPCKHPS    Y2, Y1, Y2
+	VPERM2F128   $0x20, Y2, Y3, Y1
+	VPERM2F128   $0x31, Y2, Y3, Y2
+	VADDPS       Y2, Y1, Y1
+	VBROADCASTSS p_PerColumn+56(FP), Y2
+	VMULPS       Y2, Y1, Y1
+	VBROADCASTSS p_Epsilon+60(FP), Y2
+	VADDPS       Y2, Y1, Y1
+	VSQRTPS      Y1, Y1
+	VMOVUPS      f3f800000<>+0(SB), Y2
+	VDIVPS       Y1, Y2, Y1
+	MOVQ         p_Cols+8(FP), CX
+	MOVQ         CX, 32(SP)
+	MOVQ         $+0, CX
+	CMPQ         32(SP), $+0
+	JLE          l210
+
+l211:
+	MOVQ        32(SP), DX
+	MOVQ        DX, 40(SP)
+	MOVQ        p_X+16(FP), DX
+	VMOVUPS     (DX)(CX*1), Y2
+	VSUBPS      Y0, Y2, Y2
+	VMULPS      Y1, Y2, Y2
+	MOVQ        p_Gain+32(FP), DX
+	VMOVUPS     (DX)(CX*1), Y3
+	MOVQ        p_Bias+40(FP), DX
+	VMOVUPS     (DX)(CX*1), Y4
+	VFMADD213PS Y4, Y3, Y2
+	MOVQ        p_Y+24(FP), DX
+	CMPQ        40(SP), $+7
+	JLE         l213
+	VMOVUPS     Y2, (DX)(CX*1)
+	JMP         l212
+
+l213:
+	MOVQ       40(SP), SI
+	LEAQ       masks<>+0(SB), BX
+	NEGQ       SI
+	VMOVUPS    32(BX)(SI*4), Y3
+	VMASKMOVPS Y2, Y3, (DX)(CX*1)
+
+l212:
+	ADDQ $+32, CX
+	ADDQ $-8, 32(SP)
+	CMPQ 32(SP), $+0
+	JG   l211
+
+l210:
+	CMPQ p_X+16(FP), $+0
+	JLE  l214
+	MOVQ p_Row+48(FP), CX
+	ADDQ CX, p_X+16(FP)
+
+l214:
+	CMPQ p_Y+24(FP), $+0
+	JLE  l215
+	MOVQ p_Row+48(FP), CX
+	ADDQ CX, p_Y+24(FP)
+
+l215:
+	DECQ AX
+	JNZ  l201
+	VZEROUPPER
+	RET
+
+constants:
+	JMP start
+
+// func avx2LayerNormGrad(p struct{Rows int; Cols int; X uintptr; Dy uintptr; Dx uintptr; Addend uintptr; Gain uintptr; DGain uintptr; DBias uintptr; Row int; PerColumn float32; Epsilon float32})
+// Requires: AVX, FMA3
+TEXT ·avx2LayerNormGrad(SB), $48-88
+	JMP constants
+
+start:
+	SHLQ $0x02, p_Row+72(FP)
+	MOVQ p_Rows+0(FP), AX
+
+l216:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	MOVQ   p_Cols+8(FP), CX
+	MOVQ   CX, (SP)
+	MOVQ   $+0, CX
+	CMPQ   (SP), $+0
+	JLE    l217
+
+l218:
+	MOVQ    (SP), DX
+	MOVQ    DX, 8(SP)
+	MOVQ    p_X+16(FP), DX
+	VMOVUPS (DX)(CX*1), Y3
+	CMPQ    8(SP), $+7
+	JLE     l220
+	JMP     l219
+
+l220:
+	MOVQ    8(SP), BX
+	LEAQ    masks<>+0(SB), DX
+	NEGQ    BX
+	VMOVUPS 32(DX)(BX*4), Y4
+	VANDPS  Y4, Y3, Y3
+
+l219:
+	VADDPS Y3, Y2, Y2
+	ADDQ   $+32, CX
+	ADDQ   $-8, (SP)
+	CMPQ   (SP), $+0
+	JG     l218
+
+l217:
+	VMOVUPS      Y2, Y3
+	VUNPCKLPS    Y3, Y2, Y4
+	VUNPCKHPS    Y3, Y2, Y3
+	VPERM2F128   $0x20, Y3, Y4, Y2
+	VPERM2F128   $0x31, Y3, Y4, Y3
+	VADDPS       Y3, Y2, Y2
+	VMOVUPS      Y2, Y3
+	VUNPCKLPS    Y3, Y2, Y4
+	VUNPCKHPS    Y3, Y2, Y3
+	VPERM2F128   $0x20, Y3, Y4, Y2
+	VPERM2F128   $0x31, Y3, Y4, Y3
+	VADDPS       Y3, Y2, Y2
+	VMOVUPS      Y2, Y3
+	VUNPCKLPS    Y3, Y2, Y4
+	VUNPCKHPS    Y3, Y2, Y3
+	VPERM2F128   $0x20, Y3, Y4, Y2
+	VPERM2F128   $0x31, Y3, Y4, Y3
+	VADDPS       Y3, Y2, Y2
+	VBROADCASTSS p_PerColumn+80(FP), Y3
+	VMULPS       Y3, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	MOVQ         p_Cols+8(FP), CX
+	MOVQ         CX, 16(SP)
+	MOVQ         $+0, CX
+	CMPQ         16(SP), $+0
+	JLE          l221
+
+l222:
+	MOVQ    16(SP), DX
+	MOVQ    DX, 24(SP)
+	MOVQ    p_X+16(FP), DX
+	VMOVUPS (DX)(CX*1), Y4
+	VSUBPS  Y2, Y4, Y4
+	CMPQ    24(SP), $+7
+	JLE     l224
+	JMP     l223
+
+l224:
+	MOVQ    24(SP), BX
+	LEAQ    masks<>+0(SB), DX
+	NEGQ    BX
+	VMOVUPS 32(DX)(BX*4), Y5
+	VANDPS  Y5, Y4, Y4
+
+l223:
+	VFMADD231PS Y4, Y4, Y3
+	MOVQ        p_Dy+24(FP), DX
+	VMOVUPS     (DX)(CX*1), Y5
+	MOVQ        p_Gain+48(FP), DX
+	VMOVUPS     (DX)(CX*1), Y6
+	VMULPS      Y6, Y5, Y5
+	CMPQ        24(SP), $+7
+	JLE         l226
+	JMP         l225
+
+l226:
+	MOVQ    24(SP), BX
+	LEAQ    masks<>+0(SB), DX
+	NEGQ    BX
+	VMOVUPS 32(DX)(BX*4), Y6
+	VANDPS  Y6, Y5, Y5
+
+l225:
+	VADDPS      Y5, Y0, Y0
+	VFMADD231PS Y4, Y5, Y1
+	ADDQ        $+32, CX
+	ADDQ        $-8, 16(SP)
+	CMPQ        16(SP), $+0
+	JG          l222
+
+l221:
+	VMOVUPS      Y3, Y4
+	VUNPCKLPS    Y4, Y3, Y5
+	VUNPCKHPS    Y4, Y3, Y4
+	VPERM2F128   $0x20, Y4, Y5, Y3
+	VPERM2F128   $0x31, Y4, Y5, Y4
+	VADDPS       Y4, Y3, Y3
+	VMOVUPS      Y3, Y4
+	VUNPCKLPS    Y4, Y3, Y5
+	VUNPCKHPS    Y4, Y3, Y4
+	VPERM2F128   $0x20, Y4, Y5, Y3
+	VPERM2F128   $0x31, Y4, Y5, Y4
+	VADDPS       Y4, Y3, Y3
+	VMOVUPS      Y3, Y4
+	VUNPCKLPS    Y4, Y3, Y5
+	VUNPCKHPS    Y4, Y3, Y4
+	VPERM2F128   $0x20, Y4, Y5, Y3
+	VPERM2F128   $0x31, Y4, Y5, Y4
+	VADDPS       Y4, Y3, Y3
+	VBROADCASTSS p_PerColumn+80(FP), Y4
+	VMULPS       Y4, Y3, Y3
+	VBROADCASTSS p_Epsilon+84(FP), Y4
+	VADDPS       Y4, Y3, Y3
+	VSQRTPS      Y3, Y3
+	VMOVUPS      f3f800000<>+0(SB), Y4
+	VDIVPS       Y3, Y4, Y3
+	VMOVUPS      Y0, Y4
+	VUNPCKLPS    Y4, Y0, Y5
+	VUNPCKHPS    Y4, Y0, Y4
+	VPERM2F128   $0x20, Y4, Y5, Y0
+	VPERM2F128   $0x31, Y4, Y5, Y4
+	VADDPS       Y4, Y0, Y0
+	VMOVUPS      Y0, Y4
+	VUNPCKLPS    Y4, Y0, Y5
+	VUNPCKHPS    Y4, Y0, Y4
+	VPERM2F128   $0x20, Y4, Y5, Y0
+	VPERM2F128   $0x31, Y4, Y5, Y4
+	VADDPS       Y4, Y0, Y0
+	VMOVUPS      Y0, Y4
+	VUNPCKLPS    Y4, Y0, Y5
+	VUNPCKHPS    Y4, Y0, Y4
+	VPERM2F128   $0x20, Y4, Y5, Y0
+	VPERM2F128   $0x31, Y4, Y5, Y4
+	VADDPS       Y4, Y0, Y0
+	VBROADCASTSS p_PerColumn+80(FP), Y4
+	VMULPS       Y4, Y0, Y0
+	VMOVUPS      Y1, Y4
+	VUNPCKLPS    Y4, Y1, Y5
+	VUNPCKHPS    Y4, Y1, Y4
+	VPERM2F128   $0x20, Y4, Y5, Y1
+	VPERM2F128   $0x31, Y4, Y5, Y4
+	VADDPS       Y4, Y1, Y1
+	VMOVUPS      Y1, Y4
+	VUNPCKLPS    Y4, Y1, Y5
+	VUNPCKHPS    Y4, Y1, Y4
+	VPERM2F128   $0x20, Y4, Y5, Y1
+	VPERM2F128   $0x31, Y4, Y5, Y4
+	VADDPS       Y4, Y1, Y1
+	VMOVUPS      Y1, Y4
+	VUNPCKLPS    Y4, Y1, Y5
+	VUNPCKHPS    Y4, Y1, Y4
+	VPERM2F128   $0x20, Y4, Y5, Y1
+	VPERM2F128   $0x31, Y4, Y5, Y4
+	VADDPS       Y4, Y1, Y1
+	VBROADCASTSS p_PerColumn+80(FP), Y4
+	VMULPS       Y4, Y1, Y1
+	VMULPS       Y3, Y1, Y1
+	MOVQ         p_Cols+8(FP), CX
+	MOVQ         CX, 32(SP)
+	MOVQ         $+0, CX
+	CMPQ         32(SP), $+0
+	JLE          l227
+
+l228:
+	MOVQ    32(SP), DX
+	MOVQ    DX, 40(SP)
+	MOVQ    p_X+16(FP), DX
+	VMOVUPS (DX)(CX*1), Y4
+	VSUBPS  Y2, Y4, Y4
+	VMULPS  Y3, Y4, Y4
+	MOVQ    p_Dy+24(FP), DX
+	VMOVUPS (DX)(CX*1), Y5
+	VMULPS  Y4, Y5, Y6
+	MOVQ    p_DGain+56(FP), DX
+	VMOVUPS (DX)(CX*1), Y7
+	VADDPS  Y7, Y6, Y6
+	CMPQ    40(SP), $+7
+	JLE     l230
+	VMOVUPS Y6, (DX)(CX*1)
+	JMP     l229
+
+l230:
+	MOVQ       40(SP), SI
+	LEAQ       masks<>+0(SB), BX
+	NEGQ       SI
+	VMOVUPS    32(BX)(SI*4), Y7
+	VMASKMOVPS Y6, Y7, (DX)(CX*1)
+
+l229:
+	MOVQ    p_DBias+64(FP), DX
+	VMOVUPS (DX)(CX*1), Y6
+	VADDPS  Y6, Y5, Y6
+	CMPQ    40(SP), $+7
+	JLE     l232
+	VMOVUPS Y6, (DX)(CX*1)
+	JMP     l231
+
+l232:
+	MOVQ       40(SP), SI
+	LEAQ       masks<>+0(SB), BX
+	NEGQ       SI
+	VMOVUPS    32(BX)(SI*4), Y7
+	VMASKMOVPS Y6, Y7, (DX)(CX*1)
+
+l231:
+	CMPQ        p_Dx+32(FP), $+0
+	JLE         l233
+	VFMADD213PS Y0, Y1, Y4
+	MOVQ        p_Gain+48(FP), DX
+	VMOVUPS     (DX)(CX*1), Y6
+	VMULPS      Y6, Y5, Y5
+	VSUBPS      Y4, Y5, Y4
+	VMULPS      Y3, Y4, Y4
+	CMPQ        p_Addend+40(FP), $+0
+	JLE         l234
+	MOVQ        p_Addend+40(FP), DX
+	VMOVUPS     (DX)(CX*1), Y5
+	VADDPS      Y5, Y4, Y4
+
+l234:
+	MOVQ    p_Dx+32(FP), DX
+	CMPQ    40(SP), $+7
+	JLE     l236
+	VMOVUPS Y4, (DX)(CX*1)
+	JMP     l235
+
+l236:
+	MOVQ       40(SP), SI
+	LEAQ       masks<>+0(SB), BX
+	NEGQ       SI
+	VMOVUPS    32(BX)(SI*4), Y5
+	VMASKMOVPS Y4, Y5, (DX)(CX*1)
+
+l235:
+l233:
+	ADDQ $+32, CX
+	ADDQ $-8, 32(SP)
+	CMPQ 32(SP), $+0
+	JG   l228
+
+l227:
+	CMPQ p_X+16(FP), $+0
+	JLE  l237
+	MOVQ p_Row+72(FP), CX
+	ADDQ CX, p_X+16(FP)
+
+l237:
+	CMPQ p_Dy+24(FP), $+0
+	JLE  l238
+	MOVQ p_Row+72(FP), CX
+	ADDQ CX, p_Dy+24(FP)
+
+l238:
+	CMPQ p_Dx+32(FP), $+0
+	JLE  l239
+	MOVQ p_Row+72(FP), CX
+	ADDQ CX, p_Dx+32(FP)
+
+l239:
+	CMPQ p_Addend+40(FP), $+0
+	JLE  l240
+	MOVQ p_Row+72(FP), CX
+	ADDQ CX, p_Addend+40(FP)
+
+l240:
+	DECQ AX
+	JNZ  l216
+	VZEROUPPER
+	RET
+
+constants:
+	JMP start
+
+// func avx2GEGLU(p struct{Rows int; Cols int; X uintptr; Y uintptr; Half int})
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2GEGLU(SB), $16-40
+	JMP constants
+
+start:
+	SHLQ $0x02, p_Half+32(FP)
+	MOVQ p_Rows+0(FP), AX
+
+l241:
+	MOVQ p_Cols+8(FP), CX
+	MOVQ CX, (SP)
+	MOVQ $+0, CX
+	CMPQ (SP), $+0
+	JLE  l242
+
+l243:
+	MOVQ        (SP), DX
+	MOVQ        DX, 8(SP)
+	MOVQ        CX, DX
+	ADDQ        p_Half+32(FP), DX
+	MOVQ        p_X+16(FP), BX
+	VMOVUPS     (BX)(DX*1), Y0
+	VMOVUPS     f00000000<>+0(SB), Y1
+	VSUBPS      Y0, Y1, Y1
+	VMAXPS      Y0, Y1, Y1
+	VMOVUPS     f3e6d3389<>+0(SB), Y2
+	VFMADD213PS f3f800000<>+0(SB), Y1, Y2
+	VMOVUPS     f3f800000<>+0(SB), Y3
+	VDIVPS      Y2, Y3, Y2
+	VMULPS      Y0, Y0, Y3
+	VMULPS      fbf38aa3b<>+0(SB), Y3, Y3
+	VMOVUPS     fc2200000<>+0(SB), Y4
+	VMAXPS      Y3, Y4, Y3
+	VMOVUPS     fc2c80000<>+0(SB), Y4
+	VMAXPS      Y3, Y4, Y3
+	VMOVUPS     f42c80000<>+0(SB), Y4
+	VMINPS      Y3, Y4, Y3
+	VROUNDPS    $0x08, Y3, Y4
+	VSUBPS      Y4, Y3, Y3
+	VMOVUPS     f39218489<>+0(SB), Y5
+	VFMADD213PS f3aaec3ff<>+0(SB), Y3, Y5
+	VFMADD213PS f3c1d955b<>+0(SB), Y3, Y5
+	VFMADD213PS f3d635847<>+0(SB), Y3, Y5
+	VFMADD213PS f3e75fdf0<>+0(SB), Y3, Y5
+	VFMADD213PS f3f317218<>+0(SB), Y3, Y5
+	VFMADD213PS f3f800000<>+0(SB), Y3, Y5
+	VCVTPS2DQ   Y4, Y3
+	VPSLLD      $0x17, Y3, Y3
+	VPADDD      Y3, Y5, Y5
+	VMULPS      f3ecc422a<>+0(SB), Y5, Y3
+	VMOVUPS     f3faa466f<>+0(SB), Y4
+	VFMADD213PS fbfe91eea<>+0(SB), Y2, Y4
+	VFMADD213PS f3fe40778<>+0(SB), Y2, Y4
+	VFMADD213PS fbeb68f87<>+0(SB), Y2, Y4
+	VFMADD213PS f3ea385fa<>+0(SB), Y2, Y4
+	VMULPS      Y2, Y4, Y4
+	VMOVUPS     f00000000<>+0(SB), Y2
+	VMAXPS      Y0, Y2, Y0
+	VMULPS      Y4, Y1, Y1
+	VMULPS      Y3, Y1, Y1
+	VSUBPS      Y1, Y0, Y0
+	MOVQ        p_X+16(FP), DX
+	VMOVUPS     (DX)(CX*1), Y1
+	VMULPS      Y1, Y0, Y0
+	MOVQ        p_Y+24(FP), DX
+	CMPQ        8(SP), $+7
+	JLE         l245
+	VMOVUPS     Y0, (DX)(CX*1)
+	JMP         l244
+
+l245:
+	MOVQ       8(SP), SI
+	LEAQ       masks<>+0(SB), BX
+	NEGQ       SI
+	VMOVUPS    32(BX)(SI*4), Y1
+	VMASKMOVPS Y0, Y1, (DX)(CX*1)
+
+l244:
+	ADDQ $+32, CX
+	ADDQ $-8, (SP)
+	CMPQ (SP), $+0
+	JG   l243
+
+l242:
+	CMPQ p_X+16(FP), $+0
+	JLE  l246
+	MOVQ p_Half+32(FP), CX
+	ADDQ CX, p_X+16(FP)
+
+l246:
+	CMPQ p_X+16(FP), $+0
+	JLE  l247
+	MOVQ p_Half+32(FP), CX
+	ADDQ CX, p_X+16(FP)
+
+l247:
+	CMPQ p_Y+24(FP), $+0
+	JLE  l248
+	MOVQ p_Half+32(FP), CX
+	ADDQ CX, p_Y+24(FP)
+
+l248:
+	DECQ AX
+	JNZ  l241
+	VZEROUPPER
+	RET
+
+constants:
+	JMP start
+
+DATA f00000000<>+0(SB)/8, $0x0000000000000000
+DATA f00000000<>+8(SB)/8, $0x0000000000000000
+DATA f00000000<>+16(SB)/8, $0x0000000000000000
+DATA f00000000<>+24(SB)/8, $0x0000000000000000
+GLOBL f00000000<>(SB), RODATA|NOPTR, $32
+
+DATA f3e6d3389<>+0(SB)/8, $0x3e6d33893e6d3389
+DATA f3e6d3389<>+8(SB)/8, $0x3e6d33893e6d3389
+DATA f3e6d3389<>+16(SB)/8, $0x3e6d33893e6d3389
+DATA f3e6d3389<>+24(SB)/8, $0x3e6d33893e6d3389
+GLOBL f3e6d3389<>(SB), RODATA|NOPTR, $32
+
+DATA fbf38aa3b<>+0(SB)/8, $0xbf38aa3bbf38aa3b
+DATA fbf38aa3b<>+8(SB)/8, $0xbf38aa3bbf38aa3b
+DATA fbf38aa3b<>+16(SB)/8, $0xbf38aa3bbf38aa3b
+DATA fbf38aa3b<>+24(SB)/8, $0xbf38aa3bbf38aa3b
+GLOBL fbf38aa3b<>(SB), RODATA|NOPTR, $32
+
+DATA fc2200000<>+0(SB)/8, $0xc2200000c2200000
+DATA fc2200000<>+8(SB)/8, $0xc2200000c2200000
+DATA fc2200000<>+16(SB)/8, $0xc2200000c2200000
+DATA fc2200000<>+24(SB)/8, $0xc2200000c2200000
+GLOBL fc2200000<>(SB), RODATA|NOPTR, $32
+
+DATA f3ecc422a<>+0(SB)/8, $0x3ecc422a3ecc422a
+DATA f3ecc422a<>+8(SB)/8, $0x3ecc422a3ecc422a
+DATA f3ecc422a<>+16(SB)/8, $0x3ecc422a3ecc422a
+DATA f3ecc422a<>+24(SB)/8, $0x3ecc422a3ecc422a
+GLOBL f3ecc422a<>(SB), RODATA|NOPTR, $32
+
+DATA f3faa466f<>+0(SB)/8, $0x3faa466f3faa466f
+DATA f3faa466f<>+8(SB)/8, $0x3faa466f3faa466f
+DATA f3faa466f<>+16(SB)/8, $0x3faa466f3faa466f
+DATA f3faa466f<>+24(SB)/8, $0x3faa466f3faa466f
+GLOBL f3faa466f<>(SB), RODATA|NOPTR, $32
+
+DATA fbfe91eea<>+0(SB)/8, $0xbfe91eeabfe91eea
+DATA fbfe91eea<>+8(SB)/8, $0xbfe91eeabfe91eea
+DATA fbfe91eea<>+16(SB)/8, $0xbfe91eeabfe91eea
+DATA fbfe91eea<>+24(SB)/8, $0xbfe91eeabfe91eea
+GLOBL fbfe91eea<>(SB), RODATA|NOPTR, $32
+
+DATA f3fe40778<>+0(SB)/8, $0x3fe407783fe40778
+DATA f3fe40778<>+8(SB)/8, $0x3fe407783fe40778
+DATA f3fe40778<>+16(SB)/8, $0x3fe407783fe40778
+DATA f3fe40778<>+24(SB)/8, $0x3fe407783fe40778
+GLOBL f3fe40778<>(SB), RODATA|NOPTR, $32
+
+DATA fbeb68f87<>+0(SB)/8, $0xbeb68f87beb68f87
+DATA fbeb68f87<>+8(SB)/8, $0xbeb68f87beb68f87
+DATA fbeb68f87<>+16(SB)/8, $0xbeb68f87beb68f87
+DATA fbeb68f87<>+24(SB)/8, $0xbeb68f87beb68f87
+GLOBL fbeb68f87<>(SB), RODATA|NOPTR, $32
+
+DATA f3ea385fa<>+0(SB)/8, $0x3ea385fa3ea385fa
+DATA f3ea385fa<>+8(SB)/8, $0x3ea385fa3ea385fa
+DATA f3ea385fa<>+16(SB)/8, $0x3ea385fa3ea385fa
+DATA f3ea385fa<>+24(SB)/8, $0x3ea385fa3ea385fa
+GLOBL f3ea385fa<>(SB), RODATA|NOPTR, $32
+
+// func avx2GEGLUGrad(p struct{Rows int; Cols int; X uintptr; Dy uintptr; Dx uintptr; Half int})
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2GEGLUGrad(SB), $16-48
+	JMP constants
+
+start:
+	SHLQ $0x02, p_Half+40(FP)
+	MOVQ p_Rows+0(FP), AX
+
+l249:
+	MOVQ p_Cols+8(FP), CX
+	MOVQ CX, (SP)
+	MOVQ $+0, CX
+	CMPQ (SP), $+0
+	JLE  l250
+
+l251:
+	MOVQ        (SP), DX
+	MOVQ        DX, 8(SP)
+	MOVQ        CX, DX
+	ADDQ        p_Half+40(FP), DX
+	MOVQ        p_X+16(FP), BX
+	VMOVUPS     (BX)(DX*1), Y0
+	VMOVUPS     f00000000<>+0(SB), Y1
+	VSUBPS      Y0, Y1, Y1
+	VMAXPS      Y0, Y1, Y1
+	VMOVUPS     f3e6d3389<>+0(SB), Y2
+	VFMADD213PS f3f800000<>+0(SB), Y1, Y2
+	VMOVUPS     f3f800000<>+0(SB), Y3
+	VDIVPS      Y2, Y3, Y2
+	VMULPS      Y0, Y0, Y3
+	VMULPS      fbf38aa3b<>+0(SB), Y3, Y3
+	VMOVUPS     fc2200000<>+0(SB), Y4
+	VMAXPS      Y3, Y4, Y3
+	VMOVUPS     fc2c80000<>+0(SB), Y4
+	VMAXPS      Y3, Y4, Y3
+	VMOVUPS     f42c80000<>+0(SB), Y4
+	VMINPS      Y3, Y4, Y3
+	VROUNDPS    $0x08, Y3, Y4
+	VSUBPS      Y4, Y3, Y3
+	VMOVUPS     f39218489<>+0(SB), Y5
+	VFMADD213PS f3aaec3ff<>+0(SB), Y3, Y5
+	VFMADD213PS f3c1d955b<>+0(SB), Y3, Y5
+	VFMADD213PS f3d635847<>+0(SB), Y3, Y5
+	VFMADD213PS f3e75fdf0<>+0(SB), Y3, Y5
+	VFMADD213PS f3f317218<>+0(SB), Y3, Y5
+	VFMADD213PS f3f800000<>+0(SB), Y3, Y5
+	VCVTPS2DQ   Y4, Y3
+	VPSLLD      $0x17, Y3, Y3
+	VPADDD      Y3, Y5, Y5
+	VMULPS      f3ecc422a<>+0(SB), Y5, Y3
+	VMOVUPS     f3faa466f<>+0(SB), Y4
+	VFMADD213PS fbfe91eea<>+0(SB), Y2, Y4
+	VFMADD213PS f3fe40778<>+0(SB), Y2, Y4
+	VFMADD213PS fbeb68f87<>+0(SB), Y2, Y4
+	VFMADD213PS f3ea385fa<>+0(SB), Y2, Y4
+	VMULPS      Y2, Y4, Y4
+	VMOVUPS     f00000000<>+0(SB), Y2
+	VMAXPS      Y0, Y2, Y2
+	VMULPS      Y4, Y1, Y5
+	VMULPS      Y3, Y5, Y5
+	VSUBPS      Y5, Y2, Y2
+	MOVQ        p_Dy+24(FP), DX
+	VMOVUPS     (DX)(CX*1), Y5
+	VMULPS      Y2, Y5, Y2
+	VSUBPS      Y4, Y1, Y4
+	VFMADD213PS f3f000000<>+0(SB), Y3, Y4
+	VXORPS      Y1, Y0, Y0
+	VXORPS      Y0, Y4, Y0
+	VADDPS      f3f000000<>+0(SB), Y0, Y0
+	VMULPS      Y0, Y5, Y0
+	MOVQ        p_X+16(FP), DX
+	VMOVUPS     (DX)(CX*1), Y1
+	VMULPS      Y1, Y0, Y0
+	MOVQ        p_Dx+32(FP), DX
+	CMPQ        8(SP), $+7
+	JLE         l253
+	VMOVUPS     Y2, (DX)(CX*1)
+	JMP         l252
+
+l253:
+	MOVQ       8(SP), SI
+	LEAQ       masks<>+0(SB), BX
+	NEGQ       SI
+	VMOVUPS    32(BX)(SI*4), Y1
+	VMASKMOVPS Y2, Y1, (DX)(CX*1)
+
+l252:
+	MOVQ    CX, DX
+	ADDQ    p_Half+40(FP), DX
+	MOVQ    p_Dx+32(FP), BX
+	CMPQ    8(SP), $+7
+	JLE     l255
+	VMOVUPS Y0, (BX)(DX*1)
+	JMP     l254
+
+l255:
+	MOVQ       8(SP), DI
+	LEAQ       masks<>+0(SB), SI
+	NEGQ       DI
+	VMOVUPS    32(SI)(DI*4), Y1
+	VMASKMOVPS Y0, Y1, (BX)(DX*1)
+
+l254:
+	ADDQ $+32, CX
+	ADDQ $-8, (SP)
+	CMPQ (SP), $+0
+	JG   l251
+
+l250:
+	CMPQ p_X+16(FP), $+0
+	JLE  l256
+	MOVQ p_Half+40(FP), CX
+	ADDQ CX, p_X+16(FP)
+
+l256:
+	CMPQ p_X+16(FP), $+0
+	JLE  l257
+	MOVQ p_Half+40(FP), CX
+	ADDQ CX, p_X+16(FP)
+
+l257:
+	CMPQ p_Dy+24(FP), $+0
+	JLE  l258
+	MOVQ p_Half+40(FP), CX
+	ADDQ CX, p_Dy+24(FP)
+
+l258:
+	CMPQ p_Dx+32(FP), $+0
+	JLE  l259
+	MOVQ p_Half+40(FP), CX
+	ADDQ CX, p_Dx+32(FP)
+
+l259:
+	CMPQ p_Dx+32(FP), $+0
+	JLE  l260
+	MOVQ p_Half+40(FP), CX
+	ADDQ CX, p_Dx+32(FP)
+
+l260:
+	DECQ AX
+	JNZ  l249
+	VZEROUPPER
+	RET
+
+constants:
+	JMP start
+
+DATA f3f000000<>+0(SB)/8, $0x3f0000003f000000
+DATA f3f000000<>+8(SB)/8, $0x3f0000003f000000
+DATA f3f000000<>+16(SB)/8, $0x3f0000003f000000
+DATA f3f000000<>+24(SB)/8, $0x3f0000003f000000
+GLOBL f3f000000<>(SB), RODATA|NOPTR, $32
+
+// func avx2Dropout(p struct{Len int; X uintptr; Y uintptr; Counters uintptr; Scale float32; Mask float32; First float32; Second float32; Kept float32})
+// Requires: AVX, AVX2
+TEXT ·avx2Dropout(SB), $16-56
+	JMP constants
+
+start:
+	VBROADCASTSS p_Scale+32(FP), Y0
+	VBROADCASTSS p_Mask+36(FP), Y1
+	VBROADCASTSS p_First+40(FP), Y2
+	VBROADCASTSS p_Second+44(FP), Y3
+	VBROADCASTSS p_Kept+48(FP), Y4
+	MOVQ         p_Counters+24(FP), AX
+	VMOVUPS      (AX), Y5
+	MOVQ         p_Len+0(FP), AX
+	MOVQ         AX, (SP)
+	MOVQ         $+0, AX
+	CMPQ         (SP), $+0
+	JLE          l261
+
+l262:
+	MOVQ    (SP), CX
+	MOVQ    CX, 8(SP)
+	MOVQ    p_X+8(FP), CX
+	VMOVUPS (CX)(AX*1), Y6
+	VPSRLVD f00000010<>+0(SB), Y5, Y7
+	VXORPS  Y7, Y5, Y7
+	VPMULLD Y2, Y7, Y7
+	VXORPS  Y1, Y7, Y7
+	VPSRLVD f0000000f<>+0(SB), Y7, Y8
+	VXORPS  Y8, Y7, Y7
+	VPMULLD Y3, Y7, Y7
+	VPADDD  f00000008<>+0(SB), Y5, Y5
+	VPSRLVD f00000008<>+0(SB), Y7, Y7
+	VPADDD  Y4, Y7, Y7
+	VPSRLVD f00000018<>+0(SB), Y7, Y7
+	VMULPS  Y0, Y6, Y6
+	VPMULLD Y7, Y6, Y6
+	MOVQ    p_Y+16(FP), CX
+	CMPQ    8(SP), $+7
+	JLE     l264
+	VMOVUPS Y6, (CX)(AX*1)
+	JMP     l263
+
+l264:
+	MOVQ       8(SP), BX
+	LEAQ       masks<>+0(SB), DX
+	NEGQ       BX
+	VMOVUPS    32(DX)(BX*4), Y7
+	VMASKMOVPS Y6, Y7, (CX)(AX*1)
+
+l263:
+	ADDQ $+32, AX
+	ADDQ $-8, (SP)
+	CMPQ (SP), $+0
+	JG   l262
+
+l261:
+	VZEROUPPER
+	RET
+
+constants:
+	JMP start
+
+DATA f00000010<>+0(SB)/8, $0x0000001000000010
+DATA f00000010<>+8(SB)/8, $0x0000001000000010
+DATA f00000010<>+16(SB)/8, $0x0000001000000010
+DATA f00000010<>+24(SB)/8, $0x0000001000000010
+GLOBL f00000010<>(SB), RODATA|NOPTR, $32
+
+DATA f0000000f<>+0(SB)/8, $0x0000000f0000000f
+DATA f0000000f<>+8(SB)/8, $0x0000000f0000000f
+DATA f0000000f<>+16(SB)/8, $0x0000000f0000000f
+DATA f0000000f<>+24(SB)/8, $0x0000000f0000000f
+GLOBL f0000000f<>(SB), RODATA|NOPTR, $32
+
+DATA f00000008<>+0(SB)/8, $0x0000000800000008
+DATA f00000008<>+8(SB)/8, $0x0000000800000008
+DATA f00000008<>+16(SB)/8, $0x0000000800000008
+DATA f00000008<>+24(SB)/8, $0x0000000800000008
+GLOBL f00000008<>(SB), RODATA|NOPTR, $32
+
+DATA f00000018<>+0(SB)/8, $0x0000001800000018
+DATA f00000018<>+8(SB)/8, $0x0000001800000018
+DATA f00000018<>+16(SB)/8, $0x0000001800000018
+DATA f00000018<>+24(SB)/8, $0x0000001800000018
+GLOBL f00000018<>(SB), RODATA|NOPTR, $32
+
 // func avx2Add(p struct{Len int; X uintptr; Z uintptr; Y uintptr})
 // Requires: AVX
 TEXT ·avx2Add(SB), $16-32
@@ -2316,9 +3200,9 @@ start:
 	MOVQ AX, (SP)
 	MOVQ $+0, AX
 	CMPQ (SP), $+0
-	JLE  l201
+	JLE  l265
 
-l202:
+l266:
 	MOVQ    (SP), CX
 	MOVQ    CX, 8(SP)
 	MOVQ    p_X+8(FP), CX
@@ -2328,24 +3212,24 @@ l202:
 	VADDPS  Y1, Y0, Y0
 	MOVQ    p_Y+24(FP), CX
 	CMPQ    8(SP), $+7
-	JLE     l204
+	JLE     l268
 	VMOVUPS Y0, (CX)(AX*1)
-	JMP     l203
+	JMP     l267
 
-l204:
+l268:
 	MOVQ       8(SP), BX
 	LEAQ       masks<>+0(SB), DX
 	NEGQ       BX
 	VMOVUPS    32(DX)(BX*4), Y1
 	VMASKMOVPS Y0, Y1, (CX)(AX*1)
 
-l203:
+l267:
 	ADDQ $+32, AX
 	ADDQ $-8, (SP)
 	CMPQ (SP), $+0
-	JG   l202
+	JG   l266
 
-l201:
+l265:
 	VZEROUPPER
 	RET
 
@@ -2362,9 +3246,9 @@ start:
 	MOVQ AX, (SP)
 	MOVQ $+0, AX
 	CMPQ (SP), $+0
-	JLE  l205
+	JLE  l269
 
-l206:
+l270:
 	MOVQ        (SP), CX
 	MOVQ        CX, 8(SP)
 	MOVQ        p_X+8(FP), CX
@@ -2390,24 +3274,24 @@ l206:
 	VDIVPS      Y1, Y0, Y0
 	MOVQ        p_Y+16(FP), CX
 	CMPQ        8(SP), $+7
-	JLE         l208
+	JLE         l272
 	VMOVUPS     Y0, (CX)(AX*1)
-	JMP         l207
+	JMP         l271
 
-l208:
+l272:
 	MOVQ       8(SP), BX
 	LEAQ       masks<>+0(SB), DX
 	NEGQ       BX
 	VMOVUPS    32(DX)(BX*4), Y1
 	VMASKMOVPS Y0, Y1, (CX)(AX*1)
 
-l207:
+l271:
 	ADDQ $+32, AX
 	ADDQ $-8, (SP)
 	CMPQ (SP), $+0
-	JG   l206
+	JG   l270
 
-l205:
+l269:
 	VZEROUPPER
 	RET
 
@@ -2424,9 +3308,9 @@ start:
 	MOVQ AX, (SP)
 	MOVQ $+0, AX
 	CMPQ (SP), $+0
-	JLE  l209
+	JLE  l273
 
-l210:
+l274:
 	MOVQ        (SP), CX
 	MOVQ        CX, 8(SP)
 	MOVQ        p_X+8(FP), CX
@@ -2460,24 +3344,24 @@ l210:
 	VMULPS      Y1, Y0, Y0
 	MOVQ        p_Y+24(FP), CX
 	CMPQ        8(SP), $+7
-	JLE         l212
+	JLE         l276
 	VMOVUPS     Y0, (CX)(AX*1)
-	JMP         l211
+	JMP         l275
 
-l212:
+l276:
 	MOVQ       8(SP), BX
 	LEAQ       masks<>+0(SB), DX
 	NEGQ       BX
 	VMOVUPS    32(DX)(BX*4), Y1
 	VMASKMOVPS Y0, Y1, (CX)(AX*1)
 
-l211:
+l275:
 	ADDQ $+32, AX
 	ADDQ $-8, (SP)
 	CMPQ (SP), $+0
-	JG   l210
+	JG   l274
 
-l209:
+l273:
 	VZEROUPPER
 	RET
 
@@ -2502,9 +3386,9 @@ start:
 	MOVQ         AX, (SP)
 	MOVQ         $+0, AX
 	CMPQ         (SP), $+0
-	JLE          l213
+	JLE          l277
 
-l214:
+l278:
 	MOVQ        (SP), CX
 	MOVQ        CX, 8(SP)
 	MOVQ        p_Gradient+8(FP), CX
@@ -2515,36 +3399,36 @@ l214:
 	VSUBPS      Y9, Y8, Y10
 	VFMADD231PS Y10, Y1, Y9
 	CMPQ        8(SP), $+7
-	JLE         l216
+	JLE         l280
 	VMOVUPS     Y9, (CX)(AX*1)
-	JMP         l215
+	JMP         l279
 
-l216:
+l280:
 	MOVQ       8(SP), BX
 	LEAQ       masks<>+0(SB), DX
 	NEGQ       BX
 	VMOVUPS    32(DX)(BX*4), Y10
 	VMASKMOVPS Y9, Y10, (CX)(AX*1)
 
-l215:
+l279:
 	VFMADD213PS f0a4fb11f<>+0(SB), Y8, Y8
 	MOVQ        p_Second+32(FP), CX
 	VMOVUPS     (CX)(AX*1), Y10
 	VSUBPS      Y10, Y8, Y8
 	VFMADD231PS Y8, Y2, Y10
 	CMPQ        8(SP), $+7
-	JLE         l218
+	JLE         l282
 	VMOVUPS     Y10, (CX)(AX*1)
-	JMP         l217
+	JMP         l281
 
-l218:
+l282:
 	MOVQ       8(SP), BX
 	LEAQ       masks<>+0(SB), DX
 	NEGQ       BX
 	VMOVUPS    32(DX)(BX*4), Y8
 	VMASKMOVPS Y10, Y8, (CX)(AX*1)
 
-l217:
+l281:
 	VSQRTPS     Y10, Y8
 	VFMADD213PS Y3, Y5, Y8
 	MOVQ        p_Weights+16(FP), CX
@@ -2554,41 +3438,41 @@ l217:
 	VDIVPS      Y8, Y9, Y8
 	VSUBPS      Y8, Y10, Y8
 	CMPQ        8(SP), $+7
-	JLE         l220
+	JLE         l284
 	VMOVUPS     Y8, (CX)(AX*1)
-	JMP         l219
+	JMP         l283
 
-l220:
+l284:
 	MOVQ       8(SP), BX
 	LEAQ       masks<>+0(SB), DX
 	NEGQ       BX
 	VMOVUPS    32(DX)(BX*4), Y9
 	VMASKMOVPS Y8, Y9, (CX)(AX*1)
 
-l219:
+l283:
 	MOVQ        p_Average+40(FP), CX
 	VMOVUPS     (CX)(AX*1), Y9
 	VSUBPS      Y9, Y8, Y8
 	VFMADD231PS Y8, Y7, Y9
 	CMPQ        8(SP), $+7
-	JLE         l222
+	JLE         l286
 	VMOVUPS     Y9, (CX)(AX*1)
-	JMP         l221
+	JMP         l285
 
-l222:
+l286:
 	MOVQ       8(SP), BX
 	LEAQ       masks<>+0(SB), DX
 	NEGQ       BX
 	VMOVUPS    32(DX)(BX*4), Y8
 	VMASKMOVPS Y9, Y8, (CX)(AX*1)
 
-l221:
+l285:
 	ADDQ $+32, AX
 	ADDQ $-8, (SP)
 	CMPQ (SP), $+0
-	JG   l214
+	JG   l278
 
-l213:
+l277:
 	VZEROUPPER
 	RET
 
@@ -2615,16 +3499,16 @@ start:
 	ANDQ $-32, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l223
+	JLE  l287
 
-l224:
+l288:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 1024(SP)
 	MOVQ $+0, DX
 	CMPQ 1024(SP), $+0
-	JLE  l225
+	JLE  l289
 
-l226:
+l290:
 	MOVQ    1024(SP), BX
 	MOVQ    BX, 1032(SP)
 	MOVQ    p_X+16(FP), BX
@@ -2632,45 +3516,45 @@ l226:
 	VXORPS  Y0, Y0, Y0
 	MOVLQSX (CX), SI
 	CMPQ    SI, $-1
-	JLE     l227
+	JLE     l291
 	VMOVUPS (BX)(SI*1), Y0
 
-l227:
+l291:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 4(CX), SI
 	CMPQ    SI, $-1
-	JLE     l228
+	JLE     l292
 	VMOVUPS (BX)(SI*1), Y1
 
-l228:
+l292:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 8(CX), SI
 	CMPQ    SI, $-1
-	JLE     l229
+	JLE     l293
 	VMOVUPS (BX)(SI*1), Y2
 
-l229:
+l293:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 12(CX), SI
 	CMPQ    SI, $-1
-	JLE     l230
+	JLE     l294
 	VMOVUPS (BX)(SI*1), Y3
 
-l230:
+l294:
 	VXORPS  Y4, Y4, Y4
 	MOVLQSX 16(CX), SI
 	CMPQ    SI, $-1
-	JLE     l231
+	JLE     l295
 	VMOVUPS (BX)(SI*1), Y4
 
-l231:
+l295:
 	VXORPS  Y5, Y5, Y5
 	MOVLQSX 20(CX), SI
 	CMPQ    SI, $-1
-	JLE     l232
+	JLE     l296
 	VMOVUPS (BX)(SI*1), Y5
 
-l232:
+l296:
 	VMOVUPS     Y3, Y6
 	VFMADD231PS fc0800000<>+0(SB), Y1, Y6
 	VMOVUPS     Y4, Y7
@@ -2696,45 +3580,45 @@ l232:
 	VXORPS      Y0, Y0, Y0
 	MOVLQSX     24(CX), SI
 	CMPQ        SI, $-1
-	JLE         l233
+	JLE         l297
 	VMOVUPS     (BX)(SI*1), Y0
 
-l233:
+l297:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 28(CX), SI
 	CMPQ    SI, $-1
-	JLE     l234
+	JLE     l298
 	VMOVUPS (BX)(SI*1), Y1
 
-l234:
+l298:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 32(CX), SI
 	CMPQ    SI, $-1
-	JLE     l235
+	JLE     l299
 	VMOVUPS (BX)(SI*1), Y2
 
-l235:
+l299:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 36(CX), SI
 	CMPQ    SI, $-1
-	JLE     l236
+	JLE     l300
 	VMOVUPS (BX)(SI*1), Y3
 
-l236:
+l300:
 	VXORPS  Y4, Y4, Y4
 	MOVLQSX 40(CX), SI
 	CMPQ    SI, $-1
-	JLE     l237
+	JLE     l301
 	VMOVUPS (BX)(SI*1), Y4
 
-l237:
+l301:
 	VXORPS  Y5, Y5, Y5
 	MOVLQSX 44(CX), SI
 	CMPQ    SI, $-1
-	JLE     l238
+	JLE     l302
 	VMOVUPS (BX)(SI*1), Y5
 
-l238:
+l302:
 	VMOVUPS     Y3, Y6
 	VFMADD231PS fc0800000<>+0(SB), Y1, Y6
 	VMOVUPS     Y4, Y7
@@ -2760,45 +3644,45 @@ l238:
 	VXORPS      Y0, Y0, Y0
 	MOVLQSX     48(CX), SI
 	CMPQ        SI, $-1
-	JLE         l239
+	JLE         l303
 	VMOVUPS     (BX)(SI*1), Y0
 
-l239:
+l303:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 52(CX), SI
 	CMPQ    SI, $-1
-	JLE     l240
+	JLE     l304
 	VMOVUPS (BX)(SI*1), Y1
 
-l240:
+l304:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 56(CX), SI
 	CMPQ    SI, $-1
-	JLE     l241
+	JLE     l305
 	VMOVUPS (BX)(SI*1), Y2
 
-l241:
+l305:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 60(CX), SI
 	CMPQ    SI, $-1
-	JLE     l242
+	JLE     l306
 	VMOVUPS (BX)(SI*1), Y3
 
-l242:
+l306:
 	VXORPS  Y4, Y4, Y4
 	MOVLQSX 64(CX), SI
 	CMPQ    SI, $-1
-	JLE     l243
+	JLE     l307
 	VMOVUPS (BX)(SI*1), Y4
 
-l243:
+l307:
 	VXORPS  Y5, Y5, Y5
 	MOVLQSX 68(CX), SI
 	CMPQ    SI, $-1
-	JLE     l244
+	JLE     l308
 	VMOVUPS (BX)(SI*1), Y5
 
-l244:
+l308:
 	VMOVUPS     Y3, Y6
 	VFMADD231PS fc0800000<>+0(SB), Y1, Y6
 	VMOVUPS     Y4, Y7
@@ -2824,45 +3708,45 @@ l244:
 	VXORPS      Y0, Y0, Y0
 	MOVLQSX     72(CX), SI
 	CMPQ        SI, $-1
-	JLE         l245
+	JLE         l309
 	VMOVUPS     (BX)(SI*1), Y0
 
-l245:
+l309:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 76(CX), SI
 	CMPQ    SI, $-1
-	JLE     l246
+	JLE     l310
 	VMOVUPS (BX)(SI*1), Y1
 
-l246:
+l310:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 80(CX), SI
 	CMPQ    SI, $-1
-	JLE     l247
+	JLE     l311
 	VMOVUPS (BX)(SI*1), Y2
 
-l247:
+l311:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 84(CX), SI
 	CMPQ    SI, $-1
-	JLE     l248
+	JLE     l312
 	VMOVUPS (BX)(SI*1), Y3
 
-l248:
+l312:
 	VXORPS  Y4, Y4, Y4
 	MOVLQSX 88(CX), SI
 	CMPQ    SI, $-1
-	JLE     l249
+	JLE     l313
 	VMOVUPS (BX)(SI*1), Y4
 
-l249:
+l313:
 	VXORPS  Y5, Y5, Y5
 	MOVLQSX 92(CX), SI
 	CMPQ    SI, $-1
-	JLE     l250
+	JLE     l314
 	VMOVUPS (BX)(SI*1), Y5
 
-l250:
+l314:
 	VMOVUPS     Y3, Y6
 	VFMADD231PS fc0800000<>+0(SB), Y1, Y6
 	VMOVUPS     Y4, Y7
@@ -2888,45 +3772,45 @@ l250:
 	VXORPS      Y0, Y0, Y0
 	MOVLQSX     96(CX), SI
 	CMPQ        SI, $-1
-	JLE         l251
+	JLE         l315
 	VMOVUPS     (BX)(SI*1), Y0
 
-l251:
+l315:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 100(CX), SI
 	CMPQ    SI, $-1
-	JLE     l252
+	JLE     l316
 	VMOVUPS (BX)(SI*1), Y1
 
-l252:
+l316:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 104(CX), SI
 	CMPQ    SI, $-1
-	JLE     l253
+	JLE     l317
 	VMOVUPS (BX)(SI*1), Y2
 
-l253:
+l317:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 108(CX), SI
 	CMPQ    SI, $-1
-	JLE     l254
+	JLE     l318
 	VMOVUPS (BX)(SI*1), Y3
 
-l254:
+l318:
 	VXORPS  Y4, Y4, Y4
 	MOVLQSX 112(CX), SI
 	CMPQ    SI, $-1
-	JLE     l255
+	JLE     l319
 	VMOVUPS (BX)(SI*1), Y4
 
-l255:
+l319:
 	VXORPS  Y5, Y5, Y5
 	MOVLQSX 116(CX), SI
 	CMPQ    SI, $-1
-	JLE     l256
+	JLE     l320
 	VMOVUPS (BX)(SI*1), Y5
 
-l256:
+l320:
 	VMOVUPS     Y3, Y6
 	VFMADD231PS fc0800000<>+0(SB), Y1, Y6
 	VMOVUPS     Y4, Y7
@@ -2952,45 +3836,45 @@ l256:
 	VXORPS      Y0, Y0, Y0
 	MOVLQSX     120(CX), SI
 	CMPQ        SI, $-1
-	JLE         l257
+	JLE         l321
 	VMOVUPS     (BX)(SI*1), Y0
 
-l257:
+l321:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 124(CX), SI
 	CMPQ    SI, $-1
-	JLE     l258
+	JLE     l322
 	VMOVUPS (BX)(SI*1), Y1
 
-l258:
+l322:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 128(CX), SI
 	CMPQ    SI, $-1
-	JLE     l259
+	JLE     l323
 	VMOVUPS (BX)(SI*1), Y2
 
-l259:
+l323:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 132(CX), SI
 	CMPQ    SI, $-1
-	JLE     l260
+	JLE     l324
 	VMOVUPS (BX)(SI*1), Y3
 
-l260:
+l324:
 	VXORPS  Y4, Y4, Y4
 	MOVLQSX 136(CX), SI
 	CMPQ    SI, $-1
-	JLE     l261
+	JLE     l325
 	VMOVUPS (BX)(SI*1), Y4
 
-l261:
+l325:
 	VXORPS  Y5, Y5, Y5
 	MOVLQSX 140(CX), SI
 	CMPQ    SI, $-1
-	JLE     l262
+	JLE     l326
 	VMOVUPS (BX)(SI*1), Y5
 
-l262:
+l326:
 	VMOVUPS     Y3, Y6
 	VFMADD231PS fc0800000<>+0(SB), Y1, Y6
 	VMOVUPS     Y4, Y7
@@ -3214,17 +4098,17 @@ l262:
 	ADDQ        $+32, DX
 	ADDQ        $-8, 1024(SP)
 	CMPQ        1024(SP), $+0
-	JG          l226
+	JG          l290
 
-l225:
+l289:
 	ADDQ $+144, CX
 	MOVQ p_YTile+72(FP), DX
 	ADDQ DX, p_Y+24(FP)
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l224
+	JG   l288
 
-l223:
+l287:
 	VZEROUPPER
 	RET
 
@@ -3274,16 +4158,16 @@ start:
 	LEAQ 31(SP), AX
 	ANDQ $-32, AX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l263
+	JLE  l327
 
-l264:
+l328:
 	MOVQ p_Channels+8(FP), CX
 	MOVQ CX, 448(SP)
 	MOVQ $+0, CX
 	CMPQ 448(SP), $+0
-	JLE  l265
+	JLE  l329
 
-l266:
+l330:
 	MOVQ        448(SP), DX
 	MOVQ        DX, 456(SP)
 	MOVQ        p_X+16(FP), DX
@@ -3521,18 +4405,18 @@ l266:
 	ADDQ        $+32, CX
 	ADDQ        $-8, 448(SP)
 	CMPQ        448(SP), $+0
-	JG          l266
+	JG          l330
 
-l265:
+l329:
 	MOVQ p_XTile+56(FP), CX
 	ADDQ CX, p_X+16(FP)
 	MOVQ p_YTile+72(FP), CX
 	ADDQ CX, p_Y+24(FP)
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l264
+	JG   l328
 
-l263:
+l327:
 	VZEROUPPER
 	RET
 
@@ -3589,16 +4473,16 @@ start:
 	ANDQ $-32, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l267
+	JLE  l331
 
-l268:
+l332:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 640(SP)
 	MOVQ $+0, DX
 	CMPQ 640(SP), $+0
-	JLE  l269
+	JLE  l333
 
-l270:
+l334:
 	MOVQ        640(SP), BX
 	MOVQ        BX, 648(SP)
 	MOVQ        p_X+16(FP), BX
@@ -3782,105 +4666,105 @@ l270:
 	VADDPS      Y8, Y4, Y4
 	MOVLQSX     (CX), R8
 	CMPQ        R8, $-1
-	JLE         l271
+	JLE         l335
 	VADDPS      Y3, Y4, Y4
 	CMPQ        SI, $+0
-	JLE         l272
+	JLE         l336
 	VMOVUPS     (DI)(R8*1), Y10
 	VADDPS      Y10, Y4, Y4
 
-l272:
+l336:
 	CMPQ    648(SP), $+7
-	JLE     l274
+	JLE     l338
 	VMOVUPS Y4, (BX)(R8*1)
-	JMP     l273
+	JMP     l337
 
-l274:
+l338:
 	MOVQ       648(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y10
 	VMASKMOVPS Y4, Y10, (BX)(R8*1)
 
-l273:
-l271:
+l337:
+l335:
 	VMOVUPS     Y6, Y4
 	VFMADD231PS f40000000<>+0(SB), Y9, Y4
 	MOVLQSX     4(CX), R8
 	CMPQ        R8, $-1
-	JLE         l275
+	JLE         l339
 	VADDPS      Y3, Y4, Y4
 	CMPQ        SI, $+0
-	JLE         l276
+	JLE         l340
 	VMOVUPS     (DI)(R8*1), Y10
 	VADDPS      Y10, Y4, Y4
 
-l276:
+l340:
 	CMPQ    648(SP), $+7
-	JLE     l278
+	JLE     l342
 	VMOVUPS Y4, (BX)(R8*1)
-	JMP     l277
+	JMP     l341
 
-l278:
+l342:
 	MOVQ       648(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y10
 	VMASKMOVPS Y4, Y10, (BX)(R8*1)
 
-l277:
-l275:
+l341:
+l339:
 	VFMADD231PS f40800000<>+0(SB), Y8, Y11
 	MOVLQSX     8(CX), R8
 	CMPQ        R8, $-1
-	JLE         l279
+	JLE         l343
 	VADDPS      Y3, Y11, Y11
 	CMPQ        SI, $+0
-	JLE         l280
+	JLE         l344
 	VMOVUPS     (DI)(R8*1), Y4
 	VADDPS      Y4, Y11, Y11
 
-l280:
+l344:
 	CMPQ    648(SP), $+7
-	JLE     l282
+	JLE     l346
 	VMOVUPS Y11, (BX)(R8*1)
-	JMP     l281
+	JMP     l345
 
-l282:
+l346:
 	MOVQ       648(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y4
 	VMASKMOVPS Y11, Y4, (BX)(R8*1)
 
-l281:
-l279:
+l345:
+l343:
 	VADDPS      Y6, Y1, Y1
 	VFMADD231PS f41000000<>+0(SB), Y9, Y1
 	MOVLQSX     12(CX), R8
 	CMPQ        R8, $-1
-	JLE         l283
+	JLE         l347
 	VADDPS      Y3, Y1, Y1
 	CMPQ        SI, $+0
-	JLE         l284
+	JLE         l348
 	VMOVUPS     (DI)(R8*1), Y4
 	VADDPS      Y4, Y1, Y1
 
-l284:
+l348:
 	CMPQ    648(SP), $+7
-	JLE     l286
+	JLE     l350
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l285
+	JMP     l349
 
-l286:
+l350:
 	MOVQ       648(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y4
 	VMASKMOVPS Y1, Y4, (BX)(R8*1)
 
-l285:
-l283:
+l349:
+l347:
 	VMOVUPS 32(AX), Y1
 	VMOVUPS 160(AX), Y4
 	VMOVUPS 288(AX), Y6
@@ -3894,105 +4778,105 @@ l283:
 	VADDPS  Y6, Y1, Y1
 	MOVLQSX 16(CX), R8
 	CMPQ    R8, $-1
-	JLE     l287
+	JLE     l351
 	VADDPS  Y3, Y1, Y1
 	CMPQ    SI, $+0
-	JLE     l288
+	JLE     l352
 	VMOVUPS (DI)(R8*1), Y9
 	VADDPS  Y9, Y1, Y1
 
-l288:
+l352:
 	CMPQ    648(SP), $+7
-	JLE     l290
+	JLE     l354
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l289
+	JMP     l353
 
-l290:
+l354:
 	MOVQ       648(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y9
 	VMASKMOVPS Y1, Y9, (BX)(R8*1)
 
-l289:
-l287:
+l353:
+l351:
 	VMOVUPS     Y4, Y1
 	VFMADD231PS f40000000<>+0(SB), Y8, Y1
 	MOVLQSX     20(CX), R8
 	CMPQ        R8, $-1
-	JLE         l291
+	JLE         l355
 	VADDPS      Y3, Y1, Y1
 	CMPQ        SI, $+0
-	JLE         l292
+	JLE         l356
 	VMOVUPS     (DI)(R8*1), Y9
 	VADDPS      Y9, Y1, Y1
 
-l292:
+l356:
 	CMPQ    648(SP), $+7
-	JLE     l294
+	JLE     l358
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l293
+	JMP     l357
 
-l294:
+l358:
 	MOVQ       648(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y9
 	VMASKMOVPS Y1, Y9, (BX)(R8*1)
 
-l293:
-l291:
+l357:
+l355:
 	VFMADD231PS f40800000<>+0(SB), Y6, Y10
 	MOVLQSX     24(CX), R8
 	CMPQ        R8, $-1
-	JLE         l295
+	JLE         l359
 	VADDPS      Y3, Y10, Y10
 	CMPQ        SI, $+0
-	JLE         l296
+	JLE         l360
 	VMOVUPS     (DI)(R8*1), Y1
 	VADDPS      Y1, Y10, Y10
 
-l296:
+l360:
 	CMPQ    648(SP), $+7
-	JLE     l298
+	JLE     l362
 	VMOVUPS Y10, (BX)(R8*1)
-	JMP     l297
+	JMP     l361
 
-l298:
+l362:
 	MOVQ       648(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y1
 	VMASKMOVPS Y10, Y1, (BX)(R8*1)
 
-l297:
-l295:
+l361:
+l359:
 	VADDPS      Y4, Y5, Y1
 	VFMADD231PS f41000000<>+0(SB), Y8, Y1
 	MOVLQSX     28(CX), R8
 	CMPQ        R8, $-1
-	JLE         l299
+	JLE         l363
 	VADDPS      Y3, Y1, Y1
 	CMPQ        SI, $+0
-	JLE         l300
+	JLE         l364
 	VMOVUPS     (DI)(R8*1), Y4
 	VADDPS      Y4, Y1, Y1
 
-l300:
+l364:
 	CMPQ    648(SP), $+7
-	JLE     l302
+	JLE     l366
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l301
+	JMP     l365
 
-l302:
+l366:
 	MOVQ       648(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y4
 	VMASKMOVPS Y1, Y4, (BX)(R8*1)
 
-l301:
-l299:
+l365:
+l363:
 	VMOVUPS 64(AX), Y1
 	VMOVUPS 192(AX), Y4
 	VMOVUPS 320(AX), Y5
@@ -4006,105 +4890,105 @@ l299:
 	VADDPS  Y5, Y1, Y1
 	MOVLQSX 32(CX), R8
 	CMPQ    R8, $-1
-	JLE     l303
+	JLE     l367
 	VADDPS  Y3, Y1, Y1
 	CMPQ    SI, $+0
-	JLE     l304
+	JLE     l368
 	VMOVUPS (DI)(R8*1), Y8
 	VADDPS  Y8, Y1, Y1
 
-l304:
+l368:
 	CMPQ    648(SP), $+7
-	JLE     l306
+	JLE     l370
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l305
+	JMP     l369
 
-l306:
+l370:
 	MOVQ       648(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y8
 	VMASKMOVPS Y1, Y8, (BX)(R8*1)
 
-l305:
-l303:
+l369:
+l367:
 	VMOVUPS     Y4, Y1
 	VFMADD231PS f40000000<>+0(SB), Y6, Y1
 	MOVLQSX     36(CX), R8
 	CMPQ        R8, $-1
-	JLE         l307
+	JLE         l371
 	VADDPS      Y3, Y1, Y1
 	CMPQ        SI, $+0
-	JLE         l308
+	JLE         l372
 	VMOVUPS     (DI)(R8*1), Y8
 	VADDPS      Y8, Y1, Y1
 
-l308:
+l372:
 	CMPQ    648(SP), $+7
-	JLE     l310
+	JLE     l374
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l309
+	JMP     l373
 
-l310:
+l374:
 	MOVQ       648(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y8
 	VMASKMOVPS Y1, Y8, (BX)(R8*1)
 
-l309:
-l307:
+l373:
+l371:
 	VFMADD231PS f40800000<>+0(SB), Y5, Y9
 	MOVLQSX     40(CX), R8
 	CMPQ        R8, $-1
-	JLE         l311
+	JLE         l375
 	VADDPS      Y3, Y9, Y9
 	CMPQ        SI, $+0
-	JLE         l312
+	JLE         l376
 	VMOVUPS     (DI)(R8*1), Y1
 	VADDPS      Y1, Y9, Y9
 
-l312:
+l376:
 	CMPQ    648(SP), $+7
-	JLE     l314
+	JLE     l378
 	VMOVUPS Y9, (BX)(R8*1)
-	JMP     l313
+	JMP     l377
 
-l314:
+l378:
 	MOVQ       648(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y1
 	VMASKMOVPS Y9, Y1, (BX)(R8*1)
 
-l313:
-l311:
+l377:
+l375:
 	VADDPS      Y4, Y7, Y1
 	VFMADD231PS f41000000<>+0(SB), Y6, Y1
 	MOVLQSX     44(CX), R8
 	CMPQ        R8, $-1
-	JLE         l315
+	JLE         l379
 	VADDPS      Y3, Y1, Y1
 	CMPQ        SI, $+0
-	JLE         l316
+	JLE         l380
 	VMOVUPS     (DI)(R8*1), Y4
 	VADDPS      Y4, Y1, Y1
 
-l316:
+l380:
 	CMPQ    648(SP), $+7
-	JLE     l318
+	JLE     l382
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l317
+	JMP     l381
 
-l318:
+l382:
 	MOVQ       648(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y4
 	VMASKMOVPS Y1, Y4, (BX)(R8*1)
 
-l317:
-l315:
+l381:
+l379:
 	VMOVUPS 96(AX), Y1
 	VMOVUPS 224(AX), Y4
 	VMOVUPS 352(AX), Y5
@@ -4117,119 +5001,119 @@ l315:
 	VADDPS  Y5, Y1, Y1
 	MOVLQSX 48(CX), R8
 	CMPQ    R8, $-1
-	JLE     l319
+	JLE     l383
 	VADDPS  Y3, Y1, Y1
 	CMPQ    SI, $+0
-	JLE     l320
+	JLE     l384
 	VMOVUPS (DI)(R8*1), Y6
 	VADDPS  Y6, Y1, Y1
 
-l320:
+l384:
 	CMPQ    648(SP), $+7
-	JLE     l322
+	JLE     l386
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l321
+	JMP     l385
 
-l322:
+l386:
 	MOVQ       648(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y6
 	VMASKMOVPS Y1, Y6, (BX)(R8*1)
 
-l321:
-l319:
+l385:
+l383:
 	VMOVUPS     Y4, Y1
 	VFMADD231PS f40000000<>+0(SB), Y0, Y1
 	MOVLQSX     52(CX), R8
 	CMPQ        R8, $-1
-	JLE         l323
+	JLE         l387
 	VADDPS      Y3, Y1, Y1
 	CMPQ        SI, $+0
-	JLE         l324
+	JLE         l388
 	VMOVUPS     (DI)(R8*1), Y6
 	VADDPS      Y6, Y1, Y1
 
-l324:
+l388:
 	CMPQ    648(SP), $+7
-	JLE     l326
+	JLE     l390
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l325
+	JMP     l389
 
-l326:
+l390:
 	MOVQ       648(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y6
 	VMASKMOVPS Y1, Y6, (BX)(R8*1)
 
-l325:
-l323:
+l389:
+l387:
 	VFMADD231PS f40800000<>+0(SB), Y5, Y7
 	MOVLQSX     56(CX), R8
 	CMPQ        R8, $-1
-	JLE         l327
+	JLE         l391
 	VADDPS      Y3, Y7, Y7
 	CMPQ        SI, $+0
-	JLE         l328
+	JLE         l392
 	VMOVUPS     (DI)(R8*1), Y1
 	VADDPS      Y1, Y7, Y7
 
-l328:
+l392:
 	CMPQ    648(SP), $+7
-	JLE     l330
+	JLE     l394
 	VMOVUPS Y7, (BX)(R8*1)
-	JMP     l329
+	JMP     l393
 
-l330:
+l394:
 	MOVQ       648(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y1
 	VMASKMOVPS Y7, Y1, (BX)(R8*1)
 
-l329:
-l327:
+l393:
+l391:
 	VADDPS      Y4, Y2, Y1
 	VFMADD231PS f41000000<>+0(SB), Y0, Y1
 	MOVLQSX     60(CX), R8
 	CMPQ        R8, $-1
-	JLE         l331
+	JLE         l395
 	VADDPS      Y3, Y1, Y1
 	CMPQ        SI, $+0
-	JLE         l332
+	JLE         l396
 	VMOVUPS     (DI)(R8*1), Y0
 	VADDPS      Y0, Y1, Y1
 
-l332:
+l396:
 	CMPQ    648(SP), $+7
-	JLE     l334
+	JLE     l398
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l333
+	JMP     l397
 
-l334:
+l398:
 	MOVQ       648(SP), DI
 	LEAQ       masks<>+0(SB), SI
 	NEGQ       DI
 	VMOVUPS    32(SI)(DI*4), Y0
 	VMASKMOVPS Y1, Y0, (BX)(R8*1)
 
-l333:
-l331:
+l397:
+l395:
 	ADDQ $+32, DX
 	ADDQ $-8, 640(SP)
 	CMPQ 640(SP), $+0
-	JG   l270
+	JG   l334
 
-l269:
+l333:
 	MOVQ p_XTile+56(FP), DX
 	ADDQ DX, p_X+16(FP)
 	ADDQ $+64, CX
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l268
+	JG   l332
 
-l267:
+l331:
 	VZEROUPPER
 	RET
 
@@ -4256,16 +5140,16 @@ start:
 	ANDQ $-32, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l335
+	JLE  l399
 
-l336:
+l400:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 1024(SP)
 	MOVQ $+0, DX
 	CMPQ 1024(SP), $+0
-	JLE  l337
+	JLE  l401
 
-l338:
+l402:
 	MOVQ        1024(SP), BX
 	MOVQ        BX, 1032(SP)
 	MOVQ        p_X+16(FP), BX
@@ -4483,152 +5367,152 @@ l338:
 	VMULPS      f40800000<>+0(SB), Y1, Y8
 	MOVLQSX     (CX), R8
 	CMPQ        R8, $-1
-	JLE         l339
+	JLE         l403
 	CMPQ        SI, $+0
-	JLE         l340
+	JLE         l404
 	VMOVUPS     (DI)(R8*1), Y9
 	VADDPS      Y9, Y8, Y8
 
-l340:
+l404:
 	CMPQ    1032(SP), $+7
-	JLE     l342
+	JLE     l406
 	VMOVUPS Y8, (BX)(R8*1)
-	JMP     l341
+	JMP     l405
 
-l342:
+l406:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y9
 	VMASKMOVPS Y8, Y9, (BX)(R8*1)
 
-l341:
-l339:
+l405:
+l403:
 	VMULPS      f40800000<>+0(SB), Y10, Y8
 	VFMADD231PS fc0800000<>+0(SB), Y12, Y8
 	VFMADD231PS fc0000000<>+0(SB), Y6, Y8
 	MOVLQSX     4(CX), R8
 	CMPQ        R8, $-1
-	JLE         l343
+	JLE         l407
 	CMPQ        SI, $+0
-	JLE         l344
+	JLE         l408
 	VMOVUPS     (DI)(R8*1), Y9
 	VADDPS      Y9, Y8, Y8
 
-l344:
+l408:
 	CMPQ    1032(SP), $+7
-	JLE     l346
+	JLE     l410
 	VMOVUPS Y8, (BX)(R8*1)
-	JMP     l345
+	JMP     l409
 
-l346:
+l410:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y9
 	VMASKMOVPS Y8, Y9, (BX)(R8*1)
 
-l345:
-l343:
+l409:
+l407:
 	VMULPS      fc0a00000<>+0(SB), Y1, Y8
 	VFMADD231PS fc0800000<>+0(SB), Y2, Y8
 	VSUBPS      Y11, Y8, Y8
 	MOVLQSX     8(CX), R8
 	CMPQ        R8, $-1
-	JLE         l347
+	JLE         l411
 	CMPQ        SI, $+0
-	JLE         l348
+	JLE         l412
 	VMOVUPS     (DI)(R8*1), Y9
 	VADDPS      Y9, Y8, Y8
 
-l348:
+l412:
 	CMPQ    1032(SP), $+7
-	JLE     l350
+	JLE     l414
 	VMOVUPS Y8, (BX)(R8*1)
-	JMP     l349
+	JMP     l413
 
-l350:
+l414:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y9
 	VMASKMOVPS Y8, Y9, (BX)(R8*1)
 
-l349:
-l347:
+l413:
+l411:
 	VFMADD231PS fc0a00000<>+0(SB), Y10, Y12
 	VFMADD231PS f40000000<>+0(SB), Y6, Y12
 	MOVLQSX     12(CX), R8
 	CMPQ        R8, $-1
-	JLE         l351
+	JLE         l415
 	CMPQ        SI, $+0
-	JLE         l352
+	JLE         l416
 	VMOVUPS     (DI)(R8*1), Y6
 	VADDPS      Y6, Y12, Y12
 
-l352:
+l416:
 	CMPQ    1032(SP), $+7
-	JLE     l354
+	JLE     l418
 	VMOVUPS Y12, (BX)(R8*1)
-	JMP     l353
+	JMP     l417
 
-l354:
+l418:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y6
 	VMASKMOVPS Y12, Y6, (BX)(R8*1)
 
-l353:
-l351:
+l417:
+l415:
 	VADDPS  Y11, Y1, Y1
 	VADDPS  Y2, Y1, Y1
 	MOVLQSX 16(CX), R8
 	CMPQ    R8, $-1
-	JLE     l355
+	JLE     l419
 	CMPQ    SI, $+0
-	JLE     l356
+	JLE     l420
 	VMOVUPS (DI)(R8*1), Y2
 	VADDPS  Y2, Y1, Y1
 
-l356:
+l420:
 	CMPQ    1032(SP), $+7
-	JLE     l358
+	JLE     l422
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l357
+	JMP     l421
 
-l358:
+l422:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y2
 	VMASKMOVPS Y1, Y2, (BX)(R8*1)
 
-l357:
-l355:
+l421:
+l419:
 	MOVLQSX 20(CX), R8
 	CMPQ    R8, $-1
-	JLE     l359
+	JLE     l423
 	CMPQ    SI, $+0
-	JLE     l360
+	JLE     l424
 	VMOVUPS (DI)(R8*1), Y1
 	VADDPS  Y1, Y10, Y10
 
-l360:
+l424:
 	CMPQ    1032(SP), $+7
-	JLE     l362
+	JLE     l426
 	VMOVUPS Y10, (BX)(R8*1)
-	JMP     l361
+	JMP     l425
 
-l362:
+l426:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y1
 	VMASKMOVPS Y10, Y1, (BX)(R8*1)
 
-l361:
-l359:
+l425:
+l423:
 	VMOVUPS 32(AX), Y1
 	VMOVUPS 224(AX), Y2
 	VMOVUPS 416(AX), Y6
@@ -4641,152 +5525,152 @@ l359:
 	VMULPS  f40800000<>+0(SB), Y1, Y8
 	MOVLQSX 24(CX), R8
 	CMPQ    R8, $-1
-	JLE     l363
+	JLE     l427
 	CMPQ    SI, $+0
-	JLE     l364
+	JLE     l428
 	VMOVUPS (DI)(R8*1), Y9
 	VADDPS  Y9, Y8, Y8
 
-l364:
+l428:
 	CMPQ    1032(SP), $+7
-	JLE     l366
+	JLE     l430
 	VMOVUPS Y8, (BX)(R8*1)
-	JMP     l365
+	JMP     l429
 
-l366:
+l430:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y9
 	VMASKMOVPS Y8, Y9, (BX)(R8*1)
 
-l365:
-l363:
+l429:
+l427:
 	VMULPS      f40800000<>+0(SB), Y3, Y8
 	VFMADD231PS fc0800000<>+0(SB), Y11, Y8
 	VFMADD231PS fc0000000<>+0(SB), Y6, Y8
 	MOVLQSX     28(CX), R8
 	CMPQ        R8, $-1
-	JLE         l367
+	JLE         l431
 	CMPQ        SI, $+0
-	JLE         l368
+	JLE         l432
 	VMOVUPS     (DI)(R8*1), Y9
 	VADDPS      Y9, Y8, Y8
 
-l368:
+l432:
 	CMPQ    1032(SP), $+7
-	JLE     l370
+	JLE     l434
 	VMOVUPS Y8, (BX)(R8*1)
-	JMP     l369
+	JMP     l433
 
-l370:
+l434:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y9
 	VMASKMOVPS Y8, Y9, (BX)(R8*1)
 
-l369:
-l367:
+l433:
+l431:
 	VMULPS      fc0a00000<>+0(SB), Y1, Y8
 	VFMADD231PS fc0800000<>+0(SB), Y2, Y8
 	VSUBPS      Y10, Y8, Y8
 	MOVLQSX     32(CX), R8
 	CMPQ        R8, $-1
-	JLE         l371
+	JLE         l435
 	CMPQ        SI, $+0
-	JLE         l372
+	JLE         l436
 	VMOVUPS     (DI)(R8*1), Y9
 	VADDPS      Y9, Y8, Y8
 
-l372:
+l436:
 	CMPQ    1032(SP), $+7
-	JLE     l374
+	JLE     l438
 	VMOVUPS Y8, (BX)(R8*1)
-	JMP     l373
+	JMP     l437
 
-l374:
+l438:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y9
 	VMASKMOVPS Y8, Y9, (BX)(R8*1)
 
-l373:
-l371:
+l437:
+l435:
 	VFMADD231PS fc0a00000<>+0(SB), Y3, Y11
 	VFMADD231PS f40000000<>+0(SB), Y6, Y11
 	MOVLQSX     36(CX), R8
 	CMPQ        R8, $-1
-	JLE         l375
+	JLE         l439
 	CMPQ        SI, $+0
-	JLE         l376
+	JLE         l440
 	VMOVUPS     (DI)(R8*1), Y6
 	VADDPS      Y6, Y11, Y11
 
-l376:
+l440:
 	CMPQ    1032(SP), $+7
-	JLE     l378
+	JLE     l442
 	VMOVUPS Y11, (BX)(R8*1)
-	JMP     l377
+	JMP     l441
 
-l378:
+l442:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y6
 	VMASKMOVPS Y11, Y6, (BX)(R8*1)
 
-l377:
-l375:
+l441:
+l439:
 	VADDPS  Y10, Y1, Y1
 	VADDPS  Y2, Y1, Y1
 	MOVLQSX 40(CX), R8
 	CMPQ    R8, $-1
-	JLE     l379
+	JLE     l443
 	CMPQ    SI, $+0
-	JLE     l380
+	JLE     l444
 	VMOVUPS (DI)(R8*1), Y2
 	VADDPS  Y2, Y1, Y1
 
-l380:
+l444:
 	CMPQ    1032(SP), $+7
-	JLE     l382
+	JLE     l446
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l381
+	JMP     l445
 
-l382:
+l446:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y2
 	VMASKMOVPS Y1, Y2, (BX)(R8*1)
 
-l381:
-l379:
+l445:
+l443:
 	MOVLQSX 44(CX), R8
 	CMPQ    R8, $-1
-	JLE     l383
+	JLE     l447
 	CMPQ    SI, $+0
-	JLE     l384
+	JLE     l448
 	VMOVUPS (DI)(R8*1), Y1
 	VADDPS  Y1, Y3, Y3
 
-l384:
+l448:
 	CMPQ    1032(SP), $+7
-	JLE     l386
+	JLE     l450
 	VMOVUPS Y3, (BX)(R8*1)
-	JMP     l385
+	JMP     l449
 
-l386:
+l450:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y1
 	VMASKMOVPS Y3, Y1, (BX)(R8*1)
 
-l385:
-l383:
+l449:
+l447:
 	VMOVUPS 64(AX), Y1
 	VMOVUPS 256(AX), Y2
 	VMOVUPS 448(AX), Y3
@@ -4799,152 +5683,152 @@ l383:
 	VMULPS  f40800000<>+0(SB), Y1, Y6
 	MOVLQSX 48(CX), R8
 	CMPQ    R8, $-1
-	JLE     l387
+	JLE     l451
 	CMPQ    SI, $+0
-	JLE     l388
+	JLE     l452
 	VMOVUPS (DI)(R8*1), Y8
 	VADDPS  Y8, Y6, Y6
 
-l388:
+l452:
 	CMPQ    1032(SP), $+7
-	JLE     l390
+	JLE     l454
 	VMOVUPS Y6, (BX)(R8*1)
-	JMP     l389
+	JMP     l453
 
-l390:
+l454:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y8
 	VMASKMOVPS Y6, Y8, (BX)(R8*1)
 
-l389:
-l387:
+l453:
+l451:
 	VMULPS      f40800000<>+0(SB), Y4, Y6
 	VFMADD231PS fc0800000<>+0(SB), Y10, Y6
 	VFMADD231PS fc0000000<>+0(SB), Y3, Y6
 	MOVLQSX     52(CX), R8
 	CMPQ        R8, $-1
-	JLE         l391
+	JLE         l455
 	CMPQ        SI, $+0
-	JLE         l392
+	JLE         l456
 	VMOVUPS     (DI)(R8*1), Y8
 	VADDPS      Y8, Y6, Y6
 
-l392:
+l456:
 	CMPQ    1032(SP), $+7
-	JLE     l394
+	JLE     l458
 	VMOVUPS Y6, (BX)(R8*1)
-	JMP     l393
+	JMP     l457
 
-l394:
+l458:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y8
 	VMASKMOVPS Y6, Y8, (BX)(R8*1)
 
-l393:
-l391:
+l457:
+l455:
 	VMULPS      fc0a00000<>+0(SB), Y1, Y6
 	VFMADD231PS fc0800000<>+0(SB), Y2, Y6
 	VSUBPS      Y9, Y6, Y6
 	MOVLQSX     56(CX), R8
 	CMPQ        R8, $-1
-	JLE         l395
+	JLE         l459
 	CMPQ        SI, $+0
-	JLE         l396
+	JLE         l460
 	VMOVUPS     (DI)(R8*1), Y8
 	VADDPS      Y8, Y6, Y6
 
-l396:
+l460:
 	CMPQ    1032(SP), $+7
-	JLE     l398
+	JLE     l462
 	VMOVUPS Y6, (BX)(R8*1)
-	JMP     l397
+	JMP     l461
 
-l398:
+l462:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y8
 	VMASKMOVPS Y6, Y8, (BX)(R8*1)
 
-l397:
-l395:
+l461:
+l459:
 	VFMADD231PS fc0a00000<>+0(SB), Y4, Y10
 	VFMADD231PS f40000000<>+0(SB), Y3, Y10
 	MOVLQSX     60(CX), R8
 	CMPQ        R8, $-1
-	JLE         l399
+	JLE         l463
 	CMPQ        SI, $+0
-	JLE         l400
+	JLE         l464
 	VMOVUPS     (DI)(R8*1), Y3
 	VADDPS      Y3, Y10, Y10
 
-l400:
+l464:
 	CMPQ    1032(SP), $+7
-	JLE     l402
+	JLE     l466
 	VMOVUPS Y10, (BX)(R8*1)
-	JMP     l401
+	JMP     l465
 
-l402:
+l466:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y3
 	VMASKMOVPS Y10, Y3, (BX)(R8*1)
 
-l401:
-l399:
+l465:
+l463:
 	VADDPS  Y9, Y1, Y1
 	VADDPS  Y2, Y1, Y1
 	MOVLQSX 64(CX), R8
 	CMPQ    R8, $-1
-	JLE     l403
+	JLE     l467
 	CMPQ    SI, $+0
-	JLE     l404
+	JLE     l468
 	VMOVUPS (DI)(R8*1), Y2
 	VADDPS  Y2, Y1, Y1
 
-l404:
+l468:
 	CMPQ    1032(SP), $+7
-	JLE     l406
+	JLE     l470
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l405
+	JMP     l469
 
-l406:
+l470:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y2
 	VMASKMOVPS Y1, Y2, (BX)(R8*1)
 
-l405:
-l403:
+l469:
+l467:
 	MOVLQSX 68(CX), R8
 	CMPQ    R8, $-1
-	JLE     l407
+	JLE     l471
 	CMPQ    SI, $+0
-	JLE     l408
+	JLE     l472
 	VMOVUPS (DI)(R8*1), Y1
 	VADDPS  Y1, Y4, Y4
 
-l408:
+l472:
 	CMPQ    1032(SP), $+7
-	JLE     l410
+	JLE     l474
 	VMOVUPS Y4, (BX)(R8*1)
-	JMP     l409
+	JMP     l473
 
-l410:
+l474:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y1
 	VMASKMOVPS Y4, Y1, (BX)(R8*1)
 
-l409:
-l407:
+l473:
+l471:
 	VMOVUPS 96(AX), Y1
 	VMOVUPS 288(AX), Y2
 	VMOVUPS 480(AX), Y3
@@ -4957,152 +5841,152 @@ l407:
 	VMULPS  f40800000<>+0(SB), Y1, Y4
 	MOVLQSX 72(CX), R8
 	CMPQ    R8, $-1
-	JLE     l411
+	JLE     l475
 	CMPQ    SI, $+0
-	JLE     l412
+	JLE     l476
 	VMOVUPS (DI)(R8*1), Y6
 	VADDPS  Y6, Y4, Y4
 
-l412:
+l476:
 	CMPQ    1032(SP), $+7
-	JLE     l414
+	JLE     l478
 	VMOVUPS Y4, (BX)(R8*1)
-	JMP     l413
+	JMP     l477
 
-l414:
+l478:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y6
 	VMASKMOVPS Y4, Y6, (BX)(R8*1)
 
-l413:
-l411:
+l477:
+l475:
 	VMULPS      f40800000<>+0(SB), Y7, Y4
 	VFMADD231PS fc0800000<>+0(SB), Y9, Y4
 	VFMADD231PS fc0000000<>+0(SB), Y3, Y4
 	MOVLQSX     76(CX), R8
 	CMPQ        R8, $-1
-	JLE         l415
+	JLE         l479
 	CMPQ        SI, $+0
-	JLE         l416
+	JLE         l480
 	VMOVUPS     (DI)(R8*1), Y6
 	VADDPS      Y6, Y4, Y4
 
-l416:
+l480:
 	CMPQ    1032(SP), $+7
-	JLE     l418
+	JLE     l482
 	VMOVUPS Y4, (BX)(R8*1)
-	JMP     l417
+	JMP     l481
 
-l418:
+l482:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y6
 	VMASKMOVPS Y4, Y6, (BX)(R8*1)
 
-l417:
-l415:
+l481:
+l479:
 	VMULPS      fc0a00000<>+0(SB), Y1, Y4
 	VFMADD231PS fc0800000<>+0(SB), Y2, Y4
 	VSUBPS      Y8, Y4, Y4
 	MOVLQSX     80(CX), R8
 	CMPQ        R8, $-1
-	JLE         l419
+	JLE         l483
 	CMPQ        SI, $+0
-	JLE         l420
+	JLE         l484
 	VMOVUPS     (DI)(R8*1), Y6
 	VADDPS      Y6, Y4, Y4
 
-l420:
+l484:
 	CMPQ    1032(SP), $+7
-	JLE     l422
+	JLE     l486
 	VMOVUPS Y4, (BX)(R8*1)
-	JMP     l421
+	JMP     l485
 
-l422:
+l486:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y6
 	VMASKMOVPS Y4, Y6, (BX)(R8*1)
 
-l421:
-l419:
+l485:
+l483:
 	VFMADD231PS fc0a00000<>+0(SB), Y7, Y9
 	VFMADD231PS f40000000<>+0(SB), Y3, Y9
 	MOVLQSX     84(CX), R8
 	CMPQ        R8, $-1
-	JLE         l423
+	JLE         l487
 	CMPQ        SI, $+0
-	JLE         l424
+	JLE         l488
 	VMOVUPS     (DI)(R8*1), Y3
 	VADDPS      Y3, Y9, Y9
 
-l424:
+l488:
 	CMPQ    1032(SP), $+7
-	JLE     l426
+	JLE     l490
 	VMOVUPS Y9, (BX)(R8*1)
-	JMP     l425
+	JMP     l489
 
-l426:
+l490:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y3
 	VMASKMOVPS Y9, Y3, (BX)(R8*1)
 
-l425:
-l423:
+l489:
+l487:
 	VADDPS  Y8, Y1, Y1
 	VADDPS  Y2, Y1, Y1
 	MOVLQSX 88(CX), R8
 	CMPQ    R8, $-1
-	JLE     l427
+	JLE     l491
 	CMPQ    SI, $+0
-	JLE     l428
+	JLE     l492
 	VMOVUPS (DI)(R8*1), Y2
 	VADDPS  Y2, Y1, Y1
 
-l428:
+l492:
 	CMPQ    1032(SP), $+7
-	JLE     l430
+	JLE     l494
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l429
+	JMP     l493
 
-l430:
+l494:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y2
 	VMASKMOVPS Y1, Y2, (BX)(R8*1)
 
-l429:
-l427:
+l493:
+l491:
 	MOVLQSX 92(CX), R8
 	CMPQ    R8, $-1
-	JLE     l431
+	JLE     l495
 	CMPQ    SI, $+0
-	JLE     l432
+	JLE     l496
 	VMOVUPS (DI)(R8*1), Y1
 	VADDPS  Y1, Y7, Y7
 
-l432:
+l496:
 	CMPQ    1032(SP), $+7
-	JLE     l434
+	JLE     l498
 	VMOVUPS Y7, (BX)(R8*1)
-	JMP     l433
+	JMP     l497
 
-l434:
+l498:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y1
 	VMASKMOVPS Y7, Y1, (BX)(R8*1)
 
-l433:
-l431:
+l497:
+l495:
 	VMOVUPS 128(AX), Y1
 	VMOVUPS 320(AX), Y2
 	VMOVUPS 512(AX), Y3
@@ -5115,152 +5999,152 @@ l431:
 	VMULPS  f40800000<>+0(SB), Y1, Y4
 	MOVLQSX 96(CX), R8
 	CMPQ    R8, $-1
-	JLE     l435
+	JLE     l499
 	CMPQ    SI, $+0
-	JLE     l436
+	JLE     l500
 	VMOVUPS (DI)(R8*1), Y6
 	VADDPS  Y6, Y4, Y4
 
-l436:
+l500:
 	CMPQ    1032(SP), $+7
-	JLE     l438
+	JLE     l502
 	VMOVUPS Y4, (BX)(R8*1)
-	JMP     l437
+	JMP     l501
 
-l438:
+l502:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y6
 	VMASKMOVPS Y4, Y6, (BX)(R8*1)
 
-l437:
-l435:
+l501:
+l499:
 	VMULPS      f40800000<>+0(SB), Y0, Y4
 	VFMADD231PS fc0800000<>+0(SB), Y8, Y4
 	VFMADD231PS fc0000000<>+0(SB), Y3, Y4
 	MOVLQSX     100(CX), R8
 	CMPQ        R8, $-1
-	JLE         l439
+	JLE         l503
 	CMPQ        SI, $+0
-	JLE         l440
+	JLE         l504
 	VMOVUPS     (DI)(R8*1), Y6
 	VADDPS      Y6, Y4, Y4
 
-l440:
+l504:
 	CMPQ    1032(SP), $+7
-	JLE     l442
+	JLE     l506
 	VMOVUPS Y4, (BX)(R8*1)
-	JMP     l441
+	JMP     l505
 
-l442:
+l506:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y6
 	VMASKMOVPS Y4, Y6, (BX)(R8*1)
 
-l441:
-l439:
+l505:
+l503:
 	VMULPS      fc0a00000<>+0(SB), Y1, Y4
 	VFMADD231PS fc0800000<>+0(SB), Y2, Y4
 	VSUBPS      Y7, Y4, Y4
 	MOVLQSX     104(CX), R8
 	CMPQ        R8, $-1
-	JLE         l443
+	JLE         l507
 	CMPQ        SI, $+0
-	JLE         l444
+	JLE         l508
 	VMOVUPS     (DI)(R8*1), Y6
 	VADDPS      Y6, Y4, Y4
 
-l444:
+l508:
 	CMPQ    1032(SP), $+7
-	JLE     l446
+	JLE     l510
 	VMOVUPS Y4, (BX)(R8*1)
-	JMP     l445
+	JMP     l509
 
-l446:
+l510:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y6
 	VMASKMOVPS Y4, Y6, (BX)(R8*1)
 
-l445:
-l443:
+l509:
+l507:
 	VFMADD231PS fc0a00000<>+0(SB), Y0, Y8
 	VFMADD231PS f40000000<>+0(SB), Y3, Y8
 	MOVLQSX     108(CX), R8
 	CMPQ        R8, $-1
-	JLE         l447
+	JLE         l511
 	CMPQ        SI, $+0
-	JLE         l448
+	JLE         l512
 	VMOVUPS     (DI)(R8*1), Y3
 	VADDPS      Y3, Y8, Y8
 
-l448:
+l512:
 	CMPQ    1032(SP), $+7
-	JLE     l450
+	JLE     l514
 	VMOVUPS Y8, (BX)(R8*1)
-	JMP     l449
+	JMP     l513
 
-l450:
+l514:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y3
 	VMASKMOVPS Y8, Y3, (BX)(R8*1)
 
-l449:
-l447:
+l513:
+l511:
 	VADDPS  Y7, Y1, Y1
 	VADDPS  Y2, Y1, Y1
 	MOVLQSX 112(CX), R8
 	CMPQ    R8, $-1
-	JLE     l451
+	JLE     l515
 	CMPQ    SI, $+0
-	JLE     l452
+	JLE     l516
 	VMOVUPS (DI)(R8*1), Y2
 	VADDPS  Y2, Y1, Y1
 
-l452:
+l516:
 	CMPQ    1032(SP), $+7
-	JLE     l454
+	JLE     l518
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l453
+	JMP     l517
 
-l454:
+l518:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y2
 	VMASKMOVPS Y1, Y2, (BX)(R8*1)
 
-l453:
-l451:
+l517:
+l515:
 	MOVLQSX 116(CX), R8
 	CMPQ    R8, $-1
-	JLE     l455
+	JLE     l519
 	CMPQ    SI, $+0
-	JLE     l456
+	JLE     l520
 	VMOVUPS (DI)(R8*1), Y1
 	VADDPS  Y1, Y0, Y0
 
-l456:
+l520:
 	CMPQ    1032(SP), $+7
-	JLE     l458
+	JLE     l522
 	VMOVUPS Y0, (BX)(R8*1)
-	JMP     l457
+	JMP     l521
 
-l458:
+l522:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y1
 	VMASKMOVPS Y0, Y1, (BX)(R8*1)
 
-l457:
-l455:
+l521:
+l519:
 	VMOVUPS 160(AX), Y0
 	VMOVUPS 352(AX), Y1
 	VMOVUPS 544(AX), Y2
@@ -5273,166 +6157,166 @@ l455:
 	VMULPS  f40800000<>+0(SB), Y0, Y3
 	MOVLQSX 120(CX), R8
 	CMPQ    R8, $-1
-	JLE     l459
+	JLE     l523
 	CMPQ    SI, $+0
-	JLE     l460
+	JLE     l524
 	VMOVUPS (DI)(R8*1), Y4
 	VADDPS  Y4, Y3, Y3
 
-l460:
+l524:
 	CMPQ    1032(SP), $+7
-	JLE     l462
+	JLE     l526
 	VMOVUPS Y3, (BX)(R8*1)
-	JMP     l461
+	JMP     l525
 
-l462:
+l526:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y4
 	VMASKMOVPS Y3, Y4, (BX)(R8*1)
 
-l461:
-l459:
+l525:
+l523:
 	VMULPS      f40800000<>+0(SB), Y5, Y3
 	VFMADD231PS fc0800000<>+0(SB), Y7, Y3
 	VFMADD231PS fc0000000<>+0(SB), Y2, Y3
 	MOVLQSX     124(CX), R8
 	CMPQ        R8, $-1
-	JLE         l463
+	JLE         l527
 	CMPQ        SI, $+0
-	JLE         l464
+	JLE         l528
 	VMOVUPS     (DI)(R8*1), Y4
 	VADDPS      Y4, Y3, Y3
 
-l464:
+l528:
 	CMPQ    1032(SP), $+7
-	JLE     l466
+	JLE     l530
 	VMOVUPS Y3, (BX)(R8*1)
-	JMP     l465
+	JMP     l529
 
-l466:
+l530:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y4
 	VMASKMOVPS Y3, Y4, (BX)(R8*1)
 
-l465:
-l463:
+l529:
+l527:
 	VMULPS      fc0a00000<>+0(SB), Y0, Y3
 	VFMADD231PS fc0800000<>+0(SB), Y1, Y3
 	VSUBPS      Y6, Y3, Y3
 	MOVLQSX     128(CX), R8
 	CMPQ        R8, $-1
-	JLE         l467
+	JLE         l531
 	CMPQ        SI, $+0
-	JLE         l468
+	JLE         l532
 	VMOVUPS     (DI)(R8*1), Y4
 	VADDPS      Y4, Y3, Y3
 
-l468:
+l532:
 	CMPQ    1032(SP), $+7
-	JLE     l470
+	JLE     l534
 	VMOVUPS Y3, (BX)(R8*1)
-	JMP     l469
+	JMP     l533
 
-l470:
+l534:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y4
 	VMASKMOVPS Y3, Y4, (BX)(R8*1)
 
-l469:
-l467:
+l533:
+l531:
 	VFMADD231PS fc0a00000<>+0(SB), Y5, Y7
 	VFMADD231PS f40000000<>+0(SB), Y2, Y7
 	MOVLQSX     132(CX), R8
 	CMPQ        R8, $-1
-	JLE         l471
+	JLE         l535
 	CMPQ        SI, $+0
-	JLE         l472
+	JLE         l536
 	VMOVUPS     (DI)(R8*1), Y2
 	VADDPS      Y2, Y7, Y7
 
-l472:
+l536:
 	CMPQ    1032(SP), $+7
-	JLE     l474
+	JLE     l538
 	VMOVUPS Y7, (BX)(R8*1)
-	JMP     l473
+	JMP     l537
 
-l474:
+l538:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y2
 	VMASKMOVPS Y7, Y2, (BX)(R8*1)
 
-l473:
-l471:
+l537:
+l535:
 	VADDPS  Y6, Y0, Y0
 	VADDPS  Y1, Y0, Y0
 	MOVLQSX 136(CX), R8
 	CMPQ    R8, $-1
-	JLE     l475
+	JLE     l539
 	CMPQ    SI, $+0
-	JLE     l476
+	JLE     l540
 	VMOVUPS (DI)(R8*1), Y1
 	VADDPS  Y1, Y0, Y0
 
-l476:
+l540:
 	CMPQ    1032(SP), $+7
-	JLE     l478
+	JLE     l542
 	VMOVUPS Y0, (BX)(R8*1)
-	JMP     l477
+	JMP     l541
 
-l478:
+l542:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y1
 	VMASKMOVPS Y0, Y1, (BX)(R8*1)
 
-l477:
-l475:
+l541:
+l539:
 	MOVLQSX 140(CX), R8
 	CMPQ    R8, $-1
-	JLE     l479
+	JLE     l543
 	CMPQ    SI, $+0
-	JLE     l480
+	JLE     l544
 	VMOVUPS (DI)(R8*1), Y0
 	VADDPS  Y0, Y5, Y5
 
-l480:
+l544:
 	CMPQ    1032(SP), $+7
-	JLE     l482
+	JLE     l546
 	VMOVUPS Y5, (BX)(R8*1)
-	JMP     l481
+	JMP     l545
 
-l482:
+l546:
 	MOVQ       1032(SP), DI
 	LEAQ       masks<>+0(SB), SI
 	NEGQ       DI
 	VMOVUPS    32(SI)(DI*4), Y0
 	VMASKMOVPS Y5, Y0, (BX)(R8*1)
 
-l481:
-l479:
+l545:
+l543:
 	ADDQ $+32, DX
 	ADDQ $-8, 1024(SP)
 	CMPQ 1024(SP), $+0
-	JG   l338
+	JG   l402
 
-l337:
+l401:
 	MOVQ p_XTile+56(FP), DX
 	ADDQ DX, p_X+16(FP)
 	ADDQ $+144, CX
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l336
+	JG   l400
 
-l335:
+l399:
 	VZEROUPPER
 	RET
 
@@ -5452,16 +6336,16 @@ start:
 	LEAQ 31(SP), AX
 	ANDQ $-32, AX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l483
+	JLE  l547
 
-l484:
+l548:
 	MOVQ p_Channels+8(FP), CX
 	MOVQ CX, 448(SP)
 	MOVQ $+0, CX
 	CMPQ 448(SP), $+0
-	JLE  l485
+	JLE  l549
 
-l486:
+l550:
 	MOVQ        448(SP), DX
 	MOVQ        DX, 456(SP)
 	MOVQ        p_X+16(FP), DX
@@ -5637,70 +6521,70 @@ l486:
 	VFMADD231PS fbe2aaaab<>+0(SB), Y10, Y3
 	VFMADD231PS f3d2aaaab<>+0(SB), Y11, Y3
 	CMPQ        DI, $+0
-	JLE         l487
+	JLE         l551
 	VMOVUPS     (R8)(BX*1), Y12
 	VADDPS      Y12, Y3, Y3
 
-l487:
+l551:
 	CMPQ    456(SP), $+7
-	JLE     l489
+	JLE     l553
 	VMOVUPS Y3, (DX)(BX*1)
-	JMP     l488
+	JMP     l552
 
-l489:
+l553:
 	MOVQ       456(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y12
 	VMASKMOVPS Y3, Y12, (DX)(BX*1)
 
-l488:
+l552:
 	ADDQ        SI, BX
 	VMULPS      fbe2aaaab<>+0(SB), Y4, Y3
 	VFMADD231PS f3e2aaaab<>+0(SB), Y6, Y3
 	VFMADD231PS f3daaaaab<>+0(SB), Y8, Y3
 	VFMADD231PS fbdaaaaab<>+0(SB), Y9, Y3
 	CMPQ        DI, $+0
-	JLE         l490
+	JLE         l554
 	VMOVUPS     (R8)(BX*1), Y4
 	VADDPS      Y4, Y3, Y3
 
-l490:
+l554:
 	CMPQ    456(SP), $+7
-	JLE     l492
+	JLE     l556
 	VMOVUPS Y3, (DX)(BX*1)
-	JMP     l491
+	JMP     l555
 
-l492:
+l556:
 	MOVQ       456(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y4
 	VMASKMOVPS Y3, Y4, (DX)(BX*1)
 
-l491:
+l555:
 	ADDQ        SI, BX
 	VFMADD231PS fbe2aaaab<>+0(SB), Y10, Y1
 	VFMADD231PS f3e2aaaab<>+0(SB), Y11, Y1
 	CMPQ        DI, $+0
-	JLE         l493
+	JLE         l557
 	VMOVUPS     (R8)(BX*1), Y3
 	VADDPS      Y3, Y1, Y1
 
-l493:
+l557:
 	CMPQ    456(SP), $+7
-	JLE     l495
+	JLE     l559
 	VMOVUPS Y1, (DX)(BX*1)
-	JMP     l494
+	JMP     l558
 
-l495:
+l559:
 	MOVQ       456(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y3
 	VMASKMOVPS Y1, Y3, (DX)(BX*1)
 
-l494:
+l558:
 	ADDQ        SI, BX
 	VMOVUPS     32(AX), Y1
 	VMOVUPS     128(AX), Y3
@@ -5712,70 +6596,70 @@ l494:
 	VFMADD231PS fbe2aaaab<>+0(SB), Y8, Y1
 	VFMADD231PS f3d2aaaab<>+0(SB), Y9, Y1
 	CMPQ        DI, $+0
-	JLE         l496
+	JLE         l560
 	VMOVUPS     (R8)(BX*1), Y10
 	VADDPS      Y10, Y1, Y1
 
-l496:
+l560:
 	CMPQ    456(SP), $+7
-	JLE     l498
+	JLE     l562
 	VMOVUPS Y1, (DX)(BX*1)
-	JMP     l497
+	JMP     l561
 
-l498:
+l562:
 	MOVQ       456(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y10
 	VMASKMOVPS Y1, Y10, (DX)(BX*1)
 
-l497:
+l561:
 	ADDQ        SI, BX
 	VMULPS      fbe2aaaab<>+0(SB), Y3, Y1
 	VFMADD231PS f3e2aaaab<>+0(SB), Y4, Y1
 	VFMADD231PS f3daaaaab<>+0(SB), Y6, Y1
 	VFMADD231PS fbdaaaaab<>+0(SB), Y0, Y1
 	CMPQ        DI, $+0
-	JLE         l499
+	JLE         l563
 	VMOVUPS     (R8)(BX*1), Y0
 	VADDPS      Y0, Y1, Y1
 
-l499:
+l563:
 	CMPQ    456(SP), $+7
-	JLE     l501
+	JLE     l565
 	VMOVUPS Y1, (DX)(BX*1)
-	JMP     l500
+	JMP     l564
 
-l501:
+l565:
 	MOVQ       456(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y0
 	VMASKMOVPS Y1, Y0, (DX)(BX*1)
 
-l500:
+l564:
 	ADDQ        SI, BX
 	VFMADD231PS fbe2aaaab<>+0(SB), Y8, Y2
 	VFMADD231PS f3e2aaaab<>+0(SB), Y9, Y2
 	CMPQ        DI, $+0
-	JLE         l502
+	JLE         l566
 	VMOVUPS     (R8)(BX*1), Y0
 	VADDPS      Y0, Y2, Y2
 
-l502:
+l566:
 	CMPQ    456(SP), $+7
-	JLE     l504
+	JLE     l568
 	VMOVUPS Y2, (DX)(BX*1)
-	JMP     l503
+	JMP     l567
 
-l504:
+l568:
 	MOVQ       456(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y0
 	VMASKMOVPS Y2, Y0, (DX)(BX*1)
 
-l503:
+l567:
 	ADDQ        SI, BX
 	VMOVUPS     64(AX), Y0
 	VMOVUPS     160(AX), Y1
@@ -5787,92 +6671,92 @@ l503:
 	VFMADD231PS fbe2aaaab<>+0(SB), Y4, Y0
 	VFMADD231PS f3d2aaaab<>+0(SB), Y6, Y0
 	CMPQ        DI, $+0
-	JLE         l505
+	JLE         l569
 	VMOVUPS     (R8)(BX*1), Y8
 	VADDPS      Y8, Y0, Y0
 
-l505:
+l569:
 	CMPQ    456(SP), $+7
-	JLE     l507
+	JLE     l571
 	VMOVUPS Y0, (DX)(BX*1)
-	JMP     l506
+	JMP     l570
 
-l507:
+l571:
 	MOVQ       456(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y8
 	VMASKMOVPS Y0, Y8, (DX)(BX*1)
 
-l506:
+l570:
 	ADDQ        SI, BX
 	VMULPS      fbe2aaaab<>+0(SB), Y1, Y0
 	VFMADD231PS f3e2aaaab<>+0(SB), Y2, Y0
 	VFMADD231PS f3daaaaab<>+0(SB), Y3, Y0
 	VFMADD231PS fbdaaaaab<>+0(SB), Y5, Y0
 	CMPQ        DI, $+0
-	JLE         l508
+	JLE         l572
 	VMOVUPS     (R8)(BX*1), Y1
 	VADDPS      Y1, Y0, Y0
 
-l508:
+l572:
 	CMPQ    456(SP), $+7
-	JLE     l510
+	JLE     l574
 	VMOVUPS Y0, (DX)(BX*1)
-	JMP     l509
+	JMP     l573
 
-l510:
+l574:
 	MOVQ       456(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y1
 	VMASKMOVPS Y0, Y1, (DX)(BX*1)
 
-l509:
+l573:
 	ADDQ        SI, BX
 	VFMADD231PS fbe2aaaab<>+0(SB), Y4, Y7
 	VFMADD231PS f3e2aaaab<>+0(SB), Y6, Y7
 	CMPQ        DI, $+0
-	JLE         l511
+	JLE         l575
 	VMOVUPS     (R8)(BX*1), Y0
 	VADDPS      Y0, Y7, Y7
 
-l511:
+l575:
 	CMPQ    456(SP), $+7
-	JLE     l513
+	JLE     l577
 	VMOVUPS Y7, (DX)(BX*1)
-	JMP     l512
+	JMP     l576
 
-l513:
+l577:
 	MOVQ       456(SP), R8
 	LEAQ       masks<>+0(SB), DI
 	NEGQ       R8
 	VMOVUPS    32(DI)(R8*4), Y0
 	VMASKMOVPS Y7, Y0, (DX)(BX*1)
 
-l512:
+l576:
 	ADDQ SI, BX
 	ADDQ $+32, CX
 	ADDQ $-8, 448(SP)
 	CMPQ 448(SP), $+0
-	JG   l486
+	JG   l550
 
-l485:
+l549:
 	MOVQ p_XTile+56(FP), CX
 	ADDQ CX, p_X+16(FP)
 	MOVQ p_YTile+72(FP), CX
 	ADDQ CX, p_Y+24(FP)
 	CMPQ p_Addend+32(FP), $+0
-	JLE  l514
+	JLE  l578
 	MOVQ p_YTile+72(FP), CX
 	ADDQ CX, p_Addend+32(FP)
 
-l514:
+l578:
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l484
+	JG   l548
 
-l483:
+l547:
 	VZEROUPPER
 	RET
 
@@ -5893,16 +6777,16 @@ start:
 	ANDQ $-32, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l515
+	JLE  l579
 
-l516:
+l580:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 640(SP)
 	MOVQ $+0, DX
 	CMPQ 640(SP), $+0
-	JLE  l517
+	JLE  l581
 
-l518:
+l582:
 	MOVQ    640(SP), BX
 	MOVQ    BX, 648(SP)
 	MOVQ    p_X+16(FP), BX
@@ -5910,31 +6794,31 @@ l518:
 	VXORPS  Y0, Y0, Y0
 	MOVLQSX (CX), SI
 	CMPQ    SI, $-1
-	JLE     l519
+	JLE     l583
 	VMOVUPS (BX)(SI*1), Y0
 
-l519:
+l583:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 4(CX), SI
 	CMPQ    SI, $-1
-	JLE     l520
+	JLE     l584
 	VMOVUPS (BX)(SI*1), Y1
 
-l520:
+l584:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 8(CX), SI
 	CMPQ    SI, $-1
-	JLE     l521
+	JLE     l585
 	VMOVUPS (BX)(SI*1), Y2
 
-l521:
+l585:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 12(CX), SI
 	CMPQ    SI, $-1
-	JLE     l522
+	JLE     l586
 	VMOVUPS (BX)(SI*1), Y3
 
-l522:
+l586:
 	VADDPS      Y2, Y0, Y4
 	VADDPS      Y3, Y1, Y5
 	VMOVUPS     Y0, Y6
@@ -5954,31 +6838,31 @@ l522:
 	VXORPS      Y0, Y0, Y0
 	MOVLQSX     16(CX), SI
 	CMPQ        SI, $-1
-	JLE         l523
+	JLE         l587
 	VMOVUPS     (BX)(SI*1), Y0
 
-l523:
+l587:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 20(CX), SI
 	CMPQ    SI, $-1
-	JLE     l524
+	JLE     l588
 	VMOVUPS (BX)(SI*1), Y1
 
-l524:
+l588:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 24(CX), SI
 	CMPQ    SI, $-1
-	JLE     l525
+	JLE     l589
 	VMOVUPS (BX)(SI*1), Y2
 
-l525:
+l589:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 28(CX), SI
 	CMPQ    SI, $-1
-	JLE     l526
+	JLE     l590
 	VMOVUPS (BX)(SI*1), Y3
 
-l526:
+l590:
 	VADDPS      Y2, Y0, Y4
 	VADDPS      Y3, Y1, Y5
 	VMOVUPS     Y0, Y6
@@ -5998,31 +6882,31 @@ l526:
 	VXORPS      Y0, Y0, Y0
 	MOVLQSX     32(CX), SI
 	CMPQ        SI, $-1
-	JLE         l527
+	JLE         l591
 	VMOVUPS     (BX)(SI*1), Y0
 
-l527:
+l591:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 36(CX), SI
 	CMPQ    SI, $-1
-	JLE     l528
+	JLE     l592
 	VMOVUPS (BX)(SI*1), Y1
 
-l528:
+l592:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 40(CX), SI
 	CMPQ    SI, $-1
-	JLE     l529
+	JLE     l593
 	VMOVUPS (BX)(SI*1), Y2
 
-l529:
+l593:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 44(CX), SI
 	CMPQ    SI, $-1
-	JLE     l530
+	JLE     l594
 	VMOVUPS (BX)(SI*1), Y3
 
-l530:
+l594:
 	VADDPS      Y2, Y0, Y4
 	VADDPS      Y3, Y1, Y5
 	VMOVUPS     Y0, Y6
@@ -6042,31 +6926,31 @@ l530:
 	VXORPS      Y0, Y0, Y0
 	MOVLQSX     48(CX), SI
 	CMPQ        SI, $-1
-	JLE         l531
+	JLE         l595
 	VMOVUPS     (BX)(SI*1), Y0
 
-l531:
+l595:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 52(CX), SI
 	CMPQ    SI, $-1
-	JLE     l532
+	JLE     l596
 	VMOVUPS (BX)(SI*1), Y1
 
-l532:
+l596:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 56(CX), SI
 	CMPQ    SI, $-1
-	JLE     l533
+	JLE     l597
 	VMOVUPS (BX)(SI*1), Y2
 
-l533:
+l597:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 60(CX), SI
 	CMPQ    SI, $-1
-	JLE     l534
+	JLE     l598
 	VMOVUPS (BX)(SI*1), Y3
 
-l534:
+l598:
 	VADDPS      Y2, Y0, Y4
 	VADDPS      Y3, Y1, Y5
 	VMOVUPS     Y0, Y6
@@ -6236,17 +7120,17 @@ l534:
 	ADDQ        $+32, DX
 	ADDQ        $-8, 640(SP)
 	CMPQ        640(SP), $+0
-	JG          l518
+	JG          l582
 
-l517:
+l581:
 	ADDQ $+64, CX
 	MOVQ p_YTile+72(FP), DX
 	ADDQ DX, p_Y+24(FP)
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l516
+	JG   l580
 
-l515:
+l579:
 	VZEROUPPER
 	RET
 
@@ -6267,16 +7151,16 @@ start:
 	ANDQ $-32, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l535
+	JLE  l599
 
-l536:
+l600:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 512(SP)
 	MOVQ $+0, DX
 	CMPQ 512(SP), $+0
-	JLE  l537
+	JLE  l601
 
-l538:
+l602:
 	MOVQ    512(SP), BX
 	MOVQ    BX, 520(SP)
 	MOVQ    p_X+16(FP), BX
@@ -6284,31 +7168,31 @@ l538:
 	VXORPS  Y0, Y0, Y0
 	MOVLQSX (CX), SI
 	CMPQ    SI, $-1
-	JLE     l539
+	JLE     l603
 	VMOVUPS (BX)(SI*1), Y0
 
-l539:
+l603:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 4(CX), SI
 	CMPQ    SI, $-1
-	JLE     l540
+	JLE     l604
 	VMOVUPS (BX)(SI*1), Y1
 
-l540:
+l604:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 8(CX), SI
 	CMPQ    SI, $-1
-	JLE     l541
+	JLE     l605
 	VMOVUPS (BX)(SI*1), Y2
 
-l541:
+l605:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 12(CX), SI
 	CMPQ    SI, $-1
-	JLE     l542
+	JLE     l606
 	VMOVUPS (BX)(SI*1), Y3
 
-l542:
+l606:
 	VSUBPS      Y2, Y1, Y4
 	VMOVUPS     Y2, Y5
 	VFMADD231PS f40800000<>+0(SB), Y0, Y5
@@ -6326,31 +7210,31 @@ l542:
 	VXORPS      Y0, Y0, Y0
 	MOVLQSX     16(CX), SI
 	CMPQ        SI, $-1
-	JLE         l543
+	JLE         l607
 	VMOVUPS     (BX)(SI*1), Y0
 
-l543:
+l607:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 20(CX), SI
 	CMPQ    SI, $-1
-	JLE     l544
+	JLE     l608
 	VMOVUPS (BX)(SI*1), Y1
 
-l544:
+l608:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 24(CX), SI
 	CMPQ    SI, $-1
-	JLE     l545
+	JLE     l609
 	VMOVUPS (BX)(SI*1), Y2
 
-l545:
+l609:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 28(CX), SI
 	CMPQ    SI, $-1
-	JLE     l546
+	JLE     l610
 	VMOVUPS (BX)(SI*1), Y3
 
-l546:
+l610:
 	VSUBPS      Y2, Y1, Y4
 	VMOVUPS     Y2, Y5
 	VFMADD231PS f40800000<>+0(SB), Y0, Y5
@@ -6368,31 +7252,31 @@ l546:
 	VXORPS      Y0, Y0, Y0
 	MOVLQSX     32(CX), SI
 	CMPQ        SI, $-1
-	JLE         l547
+	JLE         l611
 	VMOVUPS     (BX)(SI*1), Y0
 
-l547:
+l611:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 36(CX), SI
 	CMPQ    SI, $-1
-	JLE     l548
+	JLE     l612
 	VMOVUPS (BX)(SI*1), Y1
 
-l548:
+l612:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 40(CX), SI
 	CMPQ    SI, $-1
-	JLE     l549
+	JLE     l613
 	VMOVUPS (BX)(SI*1), Y2
 
-l549:
+l613:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 44(CX), SI
 	CMPQ    SI, $-1
-	JLE     l550
+	JLE     l614
 	VMOVUPS (BX)(SI*1), Y3
 
-l550:
+l614:
 	VSUBPS      Y2, Y1, Y4
 	VMOVUPS     Y2, Y5
 	VFMADD231PS f40800000<>+0(SB), Y0, Y5
@@ -6410,31 +7294,31 @@ l550:
 	VXORPS      Y0, Y0, Y0
 	MOVLQSX     48(CX), SI
 	CMPQ        SI, $-1
-	JLE         l551
+	JLE         l615
 	VMOVUPS     (BX)(SI*1), Y0
 
-l551:
+l615:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 52(CX), SI
 	CMPQ    SI, $-1
-	JLE     l552
+	JLE     l616
 	VMOVUPS (BX)(SI*1), Y1
 
-l552:
+l616:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 56(CX), SI
 	CMPQ    SI, $-1
-	JLE     l553
+	JLE     l617
 	VMOVUPS (BX)(SI*1), Y2
 
-l553:
+l617:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 60(CX), SI
 	CMPQ    SI, $-1
-	JLE     l554
+	JLE     l618
 	VMOVUPS (BX)(SI*1), Y3
 
-l554:
+l618:
 	VSUBPS      Y2, Y1, Y4
 	VMOVUPS     Y2, Y5
 	VFMADD231PS f40800000<>+0(SB), Y0, Y5
@@ -6561,17 +7445,17 @@ l554:
 	ADDQ        $+32, DX
 	ADDQ        $-8, 512(SP)
 	CMPQ        512(SP), $+0
-	JG          l538
+	JG          l602
 
-l537:
+l601:
 	ADDQ $+64, CX
 	MOVQ p_YTile+72(FP), DX
 	ADDQ DX, p_Y+24(FP)
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l536
+	JG   l600
 
-l535:
+l599:
 	VZEROUPPER
 	RET
 
@@ -6603,16 +7487,16 @@ start:
 	LEAQ 31(SP), AX
 	ANDQ $-32, AX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l555
+	JLE  l619
 
-l556:
+l620:
 	MOVQ p_Channels+8(FP), CX
 	MOVQ CX, 352(SP)
 	MOVQ $+0, CX
 	CMPQ 352(SP), $+0
-	JLE  l557
+	JLE  l621
 
-l558:
+l622:
 	MOVQ        352(SP), DX
 	MOVQ        DX, 360(SP)
 	MOVQ        p_X+16(FP), DX
@@ -6794,18 +7678,18 @@ l558:
 	ADDQ        $+32, CX
 	ADDQ        $-8, 352(SP)
 	CMPQ        352(SP), $+0
-	JG          l558
+	JG          l622
 
-l557:
+l621:
 	MOVQ p_XTile+56(FP), CX
 	ADDQ CX, p_X+16(FP)
 	MOVQ p_YTile+72(FP), CX
 	ADDQ CX, p_Y+24(FP)
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l556
+	JG   l620
 
-l555:
+l619:
 	VZEROUPPER
 	RET
 
@@ -6826,16 +7710,16 @@ start:
 	ANDQ $-32, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l559
+	JLE  l623
 
-l560:
+l624:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 512(SP)
 	MOVQ $+0, DX
 	CMPQ 512(SP), $+0
-	JLE  l561
+	JLE  l625
 
-l562:
+l626:
 	MOVQ        512(SP), BX
 	MOVQ        BX, 520(SP)
 	MOVQ        p_X+16(FP), BX
@@ -6974,106 +7858,106 @@ l562:
 	VADDPS      Y10, Y5, Y5
 	MOVLQSX     (CX), R8
 	CMPQ        R8, $-1
-	JLE         l563
+	JLE         l627
 	VADDPS      Y3, Y5, Y5
 	CMPQ        SI, $+0
-	JLE         l564
+	JLE         l628
 	VMOVUPS     (DI)(R8*1), Y9
 	VADDPS      Y9, Y5, Y5
 
-l564:
+l628:
 	CMPQ    520(SP), $+7
-	JLE     l566
+	JLE     l630
 	VMOVUPS Y5, (BX)(R8*1)
-	JMP     l565
+	JMP     l629
 
-l566:
+l630:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y9
 	VMASKMOVPS Y5, Y9, (BX)(R8*1)
 
-l565:
-l563:
+l629:
+l627:
 	VMOVUPS     Y6, Y5
 	VFMADD231PS f40000000<>+0(SB), Y8, Y5
 	MOVLQSX     4(CX), R8
 	CMPQ        R8, $-1
-	JLE         l567
+	JLE         l631
 	VADDPS      Y3, Y5, Y5
 	CMPQ        SI, $+0
-	JLE         l568
+	JLE         l632
 	VMOVUPS     (DI)(R8*1), Y9
 	VADDPS      Y9, Y5, Y5
 
-l568:
+l632:
 	CMPQ    520(SP), $+7
-	JLE     l570
+	JLE     l634
 	VMOVUPS Y5, (BX)(R8*1)
-	JMP     l569
+	JMP     l633
 
-l570:
+l634:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y9
 	VMASKMOVPS Y5, Y9, (BX)(R8*1)
 
-l569:
-l567:
+l633:
+l631:
 	VMOVUPS     Y6, Y5
 	VFMADD231PS f40800000<>+0(SB), Y10, Y5
 	MOVLQSX     8(CX), R8
 	CMPQ        R8, $-1
-	JLE         l571
+	JLE         l635
 	VADDPS      Y3, Y5, Y5
 	CMPQ        SI, $+0
-	JLE         l572
+	JLE         l636
 	VMOVUPS     (DI)(R8*1), Y9
 	VADDPS      Y9, Y5, Y5
 
-l572:
+l636:
 	CMPQ    520(SP), $+7
-	JLE     l574
+	JLE     l638
 	VMOVUPS Y5, (BX)(R8*1)
-	JMP     l573
+	JMP     l637
 
-l574:
+l638:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y9
 	VMASKMOVPS Y5, Y9, (BX)(R8*1)
 
-l573:
-l571:
+l637:
+l635:
 	VADDPS      Y1, Y6, Y1
 	VFMADD231PS f41000000<>+0(SB), Y8, Y1
 	MOVLQSX     12(CX), R8
 	CMPQ        R8, $-1
-	JLE         l575
+	JLE         l639
 	VADDPS      Y3, Y1, Y1
 	CMPQ        SI, $+0
-	JLE         l576
+	JLE         l640
 	VMOVUPS     (DI)(R8*1), Y5
 	VADDPS      Y5, Y1, Y1
 
-l576:
+l640:
 	CMPQ    520(SP), $+7
-	JLE     l578
+	JLE     l642
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l577
+	JMP     l641
 
-l578:
+l642:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y5
 	VMASKMOVPS Y1, Y5, (BX)(R8*1)
 
-l577:
-l575:
+l641:
+l639:
 	VMOVUPS 32(AX), Y1
 	VMOVUPS 160(AX), Y5
 	VMOVUPS 288(AX), Y6
@@ -7084,106 +7968,106 @@ l575:
 	VADDPS  Y9, Y1, Y1
 	MOVLQSX 16(CX), R8
 	CMPQ    R8, $-1
-	JLE     l579
+	JLE     l643
 	VADDPS  Y3, Y1, Y1
 	CMPQ    SI, $+0
-	JLE     l580
+	JLE     l644
 	VMOVUPS (DI)(R8*1), Y8
 	VADDPS  Y8, Y1, Y1
 
-l580:
+l644:
 	CMPQ    520(SP), $+7
-	JLE     l582
+	JLE     l646
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l581
+	JMP     l645
 
-l582:
+l646:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y8
 	VMASKMOVPS Y1, Y8, (BX)(R8*1)
 
-l581:
-l579:
+l645:
+l643:
 	VMOVUPS     Y5, Y1
 	VFMADD231PS f40000000<>+0(SB), Y6, Y1
 	MOVLQSX     20(CX), R8
 	CMPQ        R8, $-1
-	JLE         l583
+	JLE         l647
 	VADDPS      Y3, Y1, Y1
 	CMPQ        SI, $+0
-	JLE         l584
+	JLE         l648
 	VMOVUPS     (DI)(R8*1), Y8
 	VADDPS      Y8, Y1, Y1
 
-l584:
+l648:
 	CMPQ    520(SP), $+7
-	JLE     l586
+	JLE     l650
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l585
+	JMP     l649
 
-l586:
+l650:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y8
 	VMASKMOVPS Y1, Y8, (BX)(R8*1)
 
-l585:
-l583:
+l649:
+l647:
 	VMOVUPS     Y5, Y1
 	VFMADD231PS f40800000<>+0(SB), Y9, Y1
 	MOVLQSX     24(CX), R8
 	CMPQ        R8, $-1
-	JLE         l587
+	JLE         l651
 	VADDPS      Y3, Y1, Y1
 	CMPQ        SI, $+0
-	JLE         l588
+	JLE         l652
 	VMOVUPS     (DI)(R8*1), Y8
 	VADDPS      Y8, Y1, Y1
 
-l588:
+l652:
 	CMPQ    520(SP), $+7
-	JLE     l590
+	JLE     l654
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l589
+	JMP     l653
 
-l590:
+l654:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y8
 	VMASKMOVPS Y1, Y8, (BX)(R8*1)
 
-l589:
-l587:
+l653:
+l651:
 	VADDPS      Y4, Y5, Y1
 	VFMADD231PS f41000000<>+0(SB), Y6, Y1
 	MOVLQSX     28(CX), R8
 	CMPQ        R8, $-1
-	JLE         l591
+	JLE         l655
 	VADDPS      Y3, Y1, Y1
 	CMPQ        SI, $+0
-	JLE         l592
+	JLE         l656
 	VMOVUPS     (DI)(R8*1), Y4
 	VADDPS      Y4, Y1, Y1
 
-l592:
+l656:
 	CMPQ    520(SP), $+7
-	JLE     l594
+	JLE     l658
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l593
+	JMP     l657
 
-l594:
+l658:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y4
 	VMASKMOVPS Y1, Y4, (BX)(R8*1)
 
-l593:
-l591:
+l657:
+l655:
 	VMOVUPS 64(AX), Y1
 	VMOVUPS 192(AX), Y4
 	VMOVUPS 320(AX), Y5
@@ -7194,106 +8078,106 @@ l591:
 	VADDPS  Y8, Y1, Y1
 	MOVLQSX 32(CX), R8
 	CMPQ    R8, $-1
-	JLE     l595
+	JLE     l659
 	VADDPS  Y3, Y1, Y1
 	CMPQ    SI, $+0
-	JLE     l596
+	JLE     l660
 	VMOVUPS (DI)(R8*1), Y6
 	VADDPS  Y6, Y1, Y1
 
-l596:
+l660:
 	CMPQ    520(SP), $+7
-	JLE     l598
+	JLE     l662
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l597
+	JMP     l661
 
-l598:
+l662:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y6
 	VMASKMOVPS Y1, Y6, (BX)(R8*1)
 
-l597:
-l595:
+l661:
+l659:
 	VMOVUPS     Y4, Y1
 	VFMADD231PS f40000000<>+0(SB), Y5, Y1
 	MOVLQSX     36(CX), R8
 	CMPQ        R8, $-1
-	JLE         l599
+	JLE         l663
 	VADDPS      Y3, Y1, Y1
 	CMPQ        SI, $+0
-	JLE         l600
+	JLE         l664
 	VMOVUPS     (DI)(R8*1), Y6
 	VADDPS      Y6, Y1, Y1
 
-l600:
+l664:
 	CMPQ    520(SP), $+7
-	JLE     l602
+	JLE     l666
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l601
+	JMP     l665
 
-l602:
+l666:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y6
 	VMASKMOVPS Y1, Y6, (BX)(R8*1)
 
-l601:
-l599:
+l665:
+l663:
 	VMOVUPS     Y4, Y1
 	VFMADD231PS f40800000<>+0(SB), Y8, Y1
 	MOVLQSX     40(CX), R8
 	CMPQ        R8, $-1
-	JLE         l603
+	JLE         l667
 	VADDPS      Y3, Y1, Y1
 	CMPQ        SI, $+0
-	JLE         l604
+	JLE         l668
 	VMOVUPS     (DI)(R8*1), Y6
 	VADDPS      Y6, Y1, Y1
 
-l604:
+l668:
 	CMPQ    520(SP), $+7
-	JLE     l606
+	JLE     l670
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l605
+	JMP     l669
 
-l606:
+l670:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y6
 	VMASKMOVPS Y1, Y6, (BX)(R8*1)
 
-l605:
-l603:
+l669:
+l667:
 	VADDPS      Y7, Y4, Y1
 	VFMADD231PS f41000000<>+0(SB), Y5, Y1
 	MOVLQSX     44(CX), R8
 	CMPQ        R8, $-1
-	JLE         l607
+	JLE         l671
 	VADDPS      Y3, Y1, Y1
 	CMPQ        SI, $+0
-	JLE         l608
+	JLE         l672
 	VMOVUPS     (DI)(R8*1), Y4
 	VADDPS      Y4, Y1, Y1
 
-l608:
+l672:
 	CMPQ    520(SP), $+7
-	JLE     l610
+	JLE     l674
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l609
+	JMP     l673
 
-l610:
+l674:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y4
 	VMASKMOVPS Y1, Y4, (BX)(R8*1)
 
-l609:
-l607:
+l673:
+l671:
 	VMOVUPS 96(AX), Y1
 	VMOVUPS 224(AX), Y4
 	VMOVUPS 352(AX), Y5
@@ -7303,120 +8187,120 @@ l607:
 	VADDPS  Y6, Y1, Y1
 	MOVLQSX 48(CX), R8
 	CMPQ    R8, $-1
-	JLE     l611
+	JLE     l675
 	VADDPS  Y3, Y1, Y1
 	CMPQ    SI, $+0
-	JLE     l612
+	JLE     l676
 	VMOVUPS (DI)(R8*1), Y5
 	VADDPS  Y5, Y1, Y1
 
-l612:
+l676:
 	CMPQ    520(SP), $+7
-	JLE     l614
+	JLE     l678
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l613
+	JMP     l677
 
-l614:
+l678:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y5
 	VMASKMOVPS Y1, Y5, (BX)(R8*1)
 
-l613:
-l611:
+l677:
+l675:
 	VMOVUPS     Y4, Y1
 	VFMADD231PS f40000000<>+0(SB), Y0, Y1
 	MOVLQSX     52(CX), R8
 	CMPQ        R8, $-1
-	JLE         l615
+	JLE         l679
 	VADDPS      Y3, Y1, Y1
 	CMPQ        SI, $+0
-	JLE         l616
+	JLE         l680
 	VMOVUPS     (DI)(R8*1), Y5
 	VADDPS      Y5, Y1, Y1
 
-l616:
+l680:
 	CMPQ    520(SP), $+7
-	JLE     l618
+	JLE     l682
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l617
+	JMP     l681
 
-l618:
+l682:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y5
 	VMASKMOVPS Y1, Y5, (BX)(R8*1)
 
-l617:
-l615:
+l681:
+l679:
 	VMOVUPS     Y4, Y1
 	VFMADD231PS f40800000<>+0(SB), Y6, Y1
 	MOVLQSX     56(CX), R8
 	CMPQ        R8, $-1
-	JLE         l619
+	JLE         l683
 	VADDPS      Y3, Y1, Y1
 	CMPQ        SI, $+0
-	JLE         l620
+	JLE         l684
 	VMOVUPS     (DI)(R8*1), Y5
 	VADDPS      Y5, Y1, Y1
 
-l620:
+l684:
 	CMPQ    520(SP), $+7
-	JLE     l622
+	JLE     l686
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l621
+	JMP     l685
 
-l622:
+l686:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y5
 	VMASKMOVPS Y1, Y5, (BX)(R8*1)
 
-l621:
-l619:
+l685:
+l683:
 	VADDPS      Y2, Y4, Y1
 	VFMADD231PS f41000000<>+0(SB), Y0, Y1
 	MOVLQSX     60(CX), R8
 	CMPQ        R8, $-1
-	JLE         l623
+	JLE         l687
 	VADDPS      Y3, Y1, Y1
 	CMPQ        SI, $+0
-	JLE         l624
+	JLE         l688
 	VMOVUPS     (DI)(R8*1), Y0
 	VADDPS      Y0, Y1, Y1
 
-l624:
+l688:
 	CMPQ    520(SP), $+7
-	JLE     l626
+	JLE     l690
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l625
+	JMP     l689
 
-l626:
+l690:
 	MOVQ       520(SP), DI
 	LEAQ       masks<>+0(SB), SI
 	NEGQ       DI
 	VMOVUPS    32(SI)(DI*4), Y0
 	VMASKMOVPS Y1, Y0, (BX)(R8*1)
 
-l625:
-l623:
+l689:
+l687:
 	ADDQ $+32, DX
 	ADDQ $-8, 512(SP)
 	CMPQ 512(SP), $+0
-	JG   l562
+	JG   l626
 
-l561:
+l625:
 	MOVQ p_XTile+56(FP), DX
 	ADDQ DX, p_X+16(FP)
 	ADDQ $+64, CX
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l560
+	JG   l624
 
-l559:
+l623:
 	VZEROUPPER
 	RET
 
@@ -7437,16 +8321,16 @@ start:
 	ANDQ $-32, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l627
+	JLE  l691
 
-l628:
+l692:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 512(SP)
 	MOVQ $+0, DX
 	CMPQ 512(SP), $+0
-	JLE  l629
+	JLE  l693
 
-l630:
+l694:
 	MOVQ        512(SP), BX
 	MOVQ        BX, 520(SP)
 	MOVQ        p_X+16(FP), BX
@@ -7576,103 +8460,103 @@ l630:
 	VMULPS      f40800000<>+0(SB), Y1, Y7
 	MOVLQSX     (CX), R8
 	CMPQ        R8, $-1
-	JLE         l631
+	JLE         l695
 	CMPQ        SI, $+0
-	JLE         l632
+	JLE         l696
 	VMOVUPS     (DI)(R8*1), Y9
 	VADDPS      Y9, Y7, Y7
 
-l632:
+l696:
 	CMPQ    520(SP), $+7
-	JLE     l634
+	JLE     l698
 	VMOVUPS Y7, (BX)(R8*1)
-	JMP     l633
+	JMP     l697
 
-l634:
+l698:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y9
 	VMASKMOVPS Y7, Y9, (BX)(R8*1)
 
-l633:
-l631:
+l697:
+l695:
 	VMOVUPS     Y8, Y7
 	VFMADD231PS fc0a00000<>+0(SB), Y1, Y7
 	VFMADD231PS fc1000000<>+0(SB), Y3, Y7
 	VFMADD231PS f40800000<>+0(SB), Y2, Y7
 	MOVLQSX     4(CX), R8
 	CMPQ        R8, $-1
-	JLE         l635
+	JLE         l699
 	CMPQ        SI, $+0
-	JLE         l636
+	JLE         l700
 	VMOVUPS     (DI)(R8*1), Y9
 	VADDPS      Y9, Y7, Y7
 
-l636:
+l700:
 	CMPQ    520(SP), $+7
-	JLE     l638
+	JLE     l702
 	VMOVUPS Y7, (BX)(R8*1)
-	JMP     l637
+	JMP     l701
 
-l638:
+l702:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y9
 	VMASKMOVPS Y7, Y9, (BX)(R8*1)
 
-l637:
-l635:
+l701:
+l699:
 	VFMADD231PS f40000000<>+0(SB), Y3, Y1
 	VFMADD231PS fc0a00000<>+0(SB), Y2, Y1
 	VSUBPS      Y8, Y1, Y1
 	MOVLQSX     8(CX), R8
 	CMPQ        R8, $-1
-	JLE         l639
+	JLE         l703
 	CMPQ        SI, $+0
-	JLE         l640
+	JLE         l704
 	VMOVUPS     (DI)(R8*1), Y3
 	VADDPS      Y3, Y1, Y1
 
-l640:
+l704:
 	CMPQ    520(SP), $+7
-	JLE     l642
+	JLE     l706
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l641
+	JMP     l705
 
-l642:
+l706:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y3
 	VMASKMOVPS Y1, Y3, (BX)(R8*1)
 
-l641:
-l639:
+l705:
+l703:
 	MOVLQSX 12(CX), R8
 	CMPQ    R8, $-1
-	JLE     l643
+	JLE     l707
 	CMPQ    SI, $+0
-	JLE     l644
+	JLE     l708
 	VMOVUPS (DI)(R8*1), Y1
 	VADDPS  Y1, Y2, Y2
 
-l644:
+l708:
 	CMPQ    520(SP), $+7
-	JLE     l646
+	JLE     l710
 	VMOVUPS Y2, (BX)(R8*1)
-	JMP     l645
+	JMP     l709
 
-l646:
+l710:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y1
 	VMASKMOVPS Y2, Y1, (BX)(R8*1)
 
-l645:
-l643:
+l709:
+l707:
 	VMOVUPS     32(AX), Y1
 	VMOVUPS     160(AX), Y2
 	VMOVUPS     288(AX), Y3
@@ -7681,103 +8565,103 @@ l643:
 	VMULPS      f40800000<>+0(SB), Y1, Y3
 	MOVLQSX     16(CX), R8
 	CMPQ        R8, $-1
-	JLE         l647
+	JLE         l711
 	CMPQ        SI, $+0
-	JLE         l648
+	JLE         l712
 	VMOVUPS     (DI)(R8*1), Y8
 	VADDPS      Y8, Y3, Y3
 
-l648:
+l712:
 	CMPQ    520(SP), $+7
-	JLE     l650
+	JLE     l714
 	VMOVUPS Y3, (BX)(R8*1)
-	JMP     l649
+	JMP     l713
 
-l650:
+l714:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y8
 	VMASKMOVPS Y3, Y8, (BX)(R8*1)
 
-l649:
-l647:
+l713:
+l711:
 	VMOVUPS     Y7, Y3
 	VFMADD231PS fc0a00000<>+0(SB), Y1, Y3
 	VFMADD231PS fc1000000<>+0(SB), Y2, Y3
 	VFMADD231PS f40800000<>+0(SB), Y6, Y3
 	MOVLQSX     20(CX), R8
 	CMPQ        R8, $-1
-	JLE         l651
+	JLE         l715
 	CMPQ        SI, $+0
-	JLE         l652
+	JLE         l716
 	VMOVUPS     (DI)(R8*1), Y8
 	VADDPS      Y8, Y3, Y3
 
-l652:
+l716:
 	CMPQ    520(SP), $+7
-	JLE     l654
+	JLE     l718
 	VMOVUPS Y3, (BX)(R8*1)
-	JMP     l653
+	JMP     l717
 
-l654:
+l718:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y8
 	VMASKMOVPS Y3, Y8, (BX)(R8*1)
 
-l653:
-l651:
+l717:
+l715:
 	VFMADD231PS f40000000<>+0(SB), Y2, Y1
 	VFMADD231PS fc0a00000<>+0(SB), Y6, Y1
 	VSUBPS      Y7, Y1, Y1
 	MOVLQSX     24(CX), R8
 	CMPQ        R8, $-1
-	JLE         l655
+	JLE         l719
 	CMPQ        SI, $+0
-	JLE         l656
+	JLE         l720
 	VMOVUPS     (DI)(R8*1), Y2
 	VADDPS      Y2, Y1, Y1
 
-l656:
+l720:
 	CMPQ    520(SP), $+7
-	JLE     l658
+	JLE     l722
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l657
+	JMP     l721
 
-l658:
+l722:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y2
 	VMASKMOVPS Y1, Y2, (BX)(R8*1)
 
-l657:
-l655:
+l721:
+l719:
 	MOVLQSX 28(CX), R8
 	CMPQ    R8, $-1
-	JLE     l659
+	JLE     l723
 	CMPQ    SI, $+0
-	JLE     l660
+	JLE     l724
 	VMOVUPS (DI)(R8*1), Y1
 	VADDPS  Y1, Y6, Y6
 
-l660:
+l724:
 	CMPQ    520(SP), $+7
-	JLE     l662
+	JLE     l726
 	VMOVUPS Y6, (BX)(R8*1)
-	JMP     l661
+	JMP     l725
 
-l662:
+l726:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y1
 	VMASKMOVPS Y6, Y1, (BX)(R8*1)
 
-l661:
-l659:
+l725:
+l723:
 	VMOVUPS     64(AX), Y1
 	VMOVUPS     192(AX), Y2
 	VMOVUPS     320(AX), Y3
@@ -7786,103 +8670,103 @@ l659:
 	VMULPS      f40800000<>+0(SB), Y1, Y3
 	MOVLQSX     32(CX), R8
 	CMPQ        R8, $-1
-	JLE         l663
+	JLE         l727
 	CMPQ        SI, $+0
-	JLE         l664
+	JLE         l728
 	VMOVUPS     (DI)(R8*1), Y7
 	VADDPS      Y7, Y3, Y3
 
-l664:
+l728:
 	CMPQ    520(SP), $+7
-	JLE     l666
+	JLE     l730
 	VMOVUPS Y3, (BX)(R8*1)
-	JMP     l665
+	JMP     l729
 
-l666:
+l730:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y7
 	VMASKMOVPS Y3, Y7, (BX)(R8*1)
 
-l665:
-l663:
+l729:
+l727:
 	VMOVUPS     Y6, Y3
 	VFMADD231PS fc0a00000<>+0(SB), Y1, Y3
 	VFMADD231PS fc1000000<>+0(SB), Y2, Y3
 	VFMADD231PS f40800000<>+0(SB), Y0, Y3
 	MOVLQSX     36(CX), R8
 	CMPQ        R8, $-1
-	JLE         l667
+	JLE         l731
 	CMPQ        SI, $+0
-	JLE         l668
+	JLE         l732
 	VMOVUPS     (DI)(R8*1), Y7
 	VADDPS      Y7, Y3, Y3
 
-l668:
+l732:
 	CMPQ    520(SP), $+7
-	JLE     l670
+	JLE     l734
 	VMOVUPS Y3, (BX)(R8*1)
-	JMP     l669
+	JMP     l733
 
-l670:
+l734:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y7
 	VMASKMOVPS Y3, Y7, (BX)(R8*1)
 
-l669:
-l667:
+l733:
+l731:
 	VFMADD231PS f40000000<>+0(SB), Y2, Y1
 	VFMADD231PS fc0a00000<>+0(SB), Y0, Y1
 	VSUBPS      Y6, Y1, Y1
 	MOVLQSX     40(CX), R8
 	CMPQ        R8, $-1
-	JLE         l671
+	JLE         l735
 	CMPQ        SI, $+0
-	JLE         l672
+	JLE         l736
 	VMOVUPS     (DI)(R8*1), Y2
 	VADDPS      Y2, Y1, Y1
 
-l672:
+l736:
 	CMPQ    520(SP), $+7
-	JLE     l674
+	JLE     l738
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l673
+	JMP     l737
 
-l674:
+l738:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y2
 	VMASKMOVPS Y1, Y2, (BX)(R8*1)
 
-l673:
-l671:
+l737:
+l735:
 	MOVLQSX 44(CX), R8
 	CMPQ    R8, $-1
-	JLE     l675
+	JLE     l739
 	CMPQ    SI, $+0
-	JLE     l676
+	JLE     l740
 	VMOVUPS (DI)(R8*1), Y1
 	VADDPS  Y1, Y0, Y0
 
-l676:
+l740:
 	CMPQ    520(SP), $+7
-	JLE     l678
+	JLE     l742
 	VMOVUPS Y0, (BX)(R8*1)
-	JMP     l677
+	JMP     l741
 
-l678:
+l742:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y1
 	VMASKMOVPS Y0, Y1, (BX)(R8*1)
 
-l677:
-l675:
+l741:
+l739:
 	VMOVUPS     96(AX), Y0
 	VMOVUPS     224(AX), Y1
 	VMOVUPS     352(AX), Y2
@@ -7890,117 +8774,117 @@ l675:
 	VMULPS      f40800000<>+0(SB), Y0, Y2
 	MOVLQSX     48(CX), R8
 	CMPQ        R8, $-1
-	JLE         l679
+	JLE         l743
 	CMPQ        SI, $+0
-	JLE         l680
+	JLE         l744
 	VMOVUPS     (DI)(R8*1), Y3
 	VADDPS      Y3, Y2, Y2
 
-l680:
+l744:
 	CMPQ    520(SP), $+7
-	JLE     l682
+	JLE     l746
 	VMOVUPS Y2, (BX)(R8*1)
-	JMP     l681
+	JMP     l745
 
-l682:
+l746:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y3
 	VMASKMOVPS Y2, Y3, (BX)(R8*1)
 
-l681:
-l679:
+l745:
+l743:
 	VMOVUPS     Y4, Y2
 	VFMADD231PS fc0a00000<>+0(SB), Y0, Y2
 	VFMADD231PS fc1000000<>+0(SB), Y1, Y2
 	VFMADD231PS f40800000<>+0(SB), Y5, Y2
 	MOVLQSX     52(CX), R8
 	CMPQ        R8, $-1
-	JLE         l683
+	JLE         l747
 	CMPQ        SI, $+0
-	JLE         l684
+	JLE         l748
 	VMOVUPS     (DI)(R8*1), Y3
 	VADDPS      Y3, Y2, Y2
 
-l684:
+l748:
 	CMPQ    520(SP), $+7
-	JLE     l686
+	JLE     l750
 	VMOVUPS Y2, (BX)(R8*1)
-	JMP     l685
+	JMP     l749
 
-l686:
+l750:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y3
 	VMASKMOVPS Y2, Y3, (BX)(R8*1)
 
-l685:
-l683:
+l749:
+l747:
 	VFMADD231PS f40000000<>+0(SB), Y1, Y0
 	VFMADD231PS fc0a00000<>+0(SB), Y5, Y0
 	VSUBPS      Y4, Y0, Y0
 	MOVLQSX     56(CX), R8
 	CMPQ        R8, $-1
-	JLE         l687
+	JLE         l751
 	CMPQ        SI, $+0
-	JLE         l688
+	JLE         l752
 	VMOVUPS     (DI)(R8*1), Y1
 	VADDPS      Y1, Y0, Y0
 
-l688:
+l752:
 	CMPQ    520(SP), $+7
-	JLE     l690
+	JLE     l754
 	VMOVUPS Y0, (BX)(R8*1)
-	JMP     l689
+	JMP     l753
 
-l690:
+l754:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y1
 	VMASKMOVPS Y0, Y1, (BX)(R8*1)
 
-l689:
-l687:
+l753:
+l751:
 	MOVLQSX 60(CX), R8
 	CMPQ    R8, $-1
-	JLE     l691
+	JLE     l755
 	CMPQ    SI, $+0
-	JLE     l692
+	JLE     l756
 	VMOVUPS (DI)(R8*1), Y0
 	VADDPS  Y0, Y5, Y5
 
-l692:
+l756:
 	CMPQ    520(SP), $+7
-	JLE     l694
+	JLE     l758
 	VMOVUPS Y5, (BX)(R8*1)
-	JMP     l693
+	JMP     l757
 
-l694:
+l758:
 	MOVQ       520(SP), DI
 	LEAQ       masks<>+0(SB), SI
 	NEGQ       DI
 	VMOVUPS    32(SI)(DI*4), Y0
 	VMASKMOVPS Y5, Y0, (BX)(R8*1)
 
-l693:
-l691:
+l757:
+l755:
 	ADDQ $+32, DX
 	ADDQ $-8, 512(SP)
 	CMPQ 512(SP), $+0
-	JG   l630
+	JG   l694
 
-l629:
+l693:
 	MOVQ p_XTile+56(FP), DX
 	ADDQ DX, p_X+16(FP)
 	ADDQ $+64, CX
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l628
+	JG   l692
 
-l627:
+l691:
 	VZEROUPPER
 	RET
 
@@ -8020,16 +8904,16 @@ start:
 	LEAQ 31(SP), AX
 	ANDQ $-32, AX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l695
+	JLE  l759
 
-l696:
+l760:
 	MOVQ p_Channels+8(FP), CX
 	MOVQ CX, 352(SP)
 	MOVQ $+0, CX
 	CMPQ 352(SP), $+0
-	JLE  l697
+	JLE  l761
 
-l698:
+l762:
 	MOVQ        352(SP), DX
 	MOVQ        DX, 360(SP)
 	MOVQ        p_X+16(FP), DX
@@ -8157,69 +9041,69 @@ l698:
 	VFMADD231PS fbe2aaaab<>+0(SB), Y3, Y2
 	VFMADD231PS f3d2aaaab<>+0(SB), Y9, Y2
 	CMPQ        DI, $+0
-	JLE         l699
+	JLE         l763
 	VMOVUPS     (R8)(BX*1), Y10
 	VADDPS      Y10, Y2, Y2
 
-l699:
+l763:
 	CMPQ    360(SP), $+7
-	JLE     l701
+	JLE     l765
 	VMOVUPS Y2, (DX)(BX*1)
-	JMP     l700
+	JMP     l764
 
-l701:
+l765:
 	MOVQ       360(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y10
 	VMASKMOVPS Y2, Y10, (DX)(BX*1)
 
-l700:
+l764:
 	ADDQ        SI, BX
 	VMULPS      fbe2aaaab<>+0(SB), Y3, Y2
 	VFMADD231PS f3daaaaab<>+0(SB), Y5, Y2
 	VFMADD231PS fbdaaaaab<>+0(SB), Y7, Y2
 	CMPQ        DI, $+0
-	JLE         l702
+	JLE         l766
 	VMOVUPS     (R8)(BX*1), Y5
 	VADDPS      Y5, Y2, Y2
 
-l702:
+l766:
 	CMPQ    360(SP), $+7
-	JLE     l704
+	JLE     l768
 	VMOVUPS Y2, (DX)(BX*1)
-	JMP     l703
+	JMP     l767
 
-l704:
+l768:
 	MOVQ       360(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y5
 	VMASKMOVPS Y2, Y5, (DX)(BX*1)
 
-l703:
+l767:
 	ADDQ        SI, BX
 	VFMADD231PS fbe2aaaab<>+0(SB), Y3, Y1
 	VFMADD231PS f3e2aaaab<>+0(SB), Y9, Y1
 	CMPQ        DI, $+0
-	JLE         l705
+	JLE         l769
 	VMOVUPS     (R8)(BX*1), Y2
 	VADDPS      Y2, Y1, Y1
 
-l705:
+l769:
 	CMPQ    360(SP), $+7
-	JLE     l707
+	JLE     l771
 	VMOVUPS Y1, (DX)(BX*1)
-	JMP     l706
+	JMP     l770
 
-l707:
+l771:
 	MOVQ       360(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y2
 	VMASKMOVPS Y1, Y2, (DX)(BX*1)
 
-l706:
+l770:
 	ADDQ        SI, BX
 	VMOVUPS     32(AX), Y1
 	VMOVUPS     128(AX), Y2
@@ -8229,69 +9113,69 @@ l706:
 	VFMADD231PS fbe2aaaab<>+0(SB), Y2, Y1
 	VFMADD231PS f3d2aaaab<>+0(SB), Y5, Y1
 	CMPQ        DI, $+0
-	JLE         l708
+	JLE         l772
 	VMOVUPS     (R8)(BX*1), Y7
 	VADDPS      Y7, Y1, Y1
 
-l708:
+l772:
 	CMPQ    360(SP), $+7
-	JLE     l710
+	JLE     l774
 	VMOVUPS Y1, (DX)(BX*1)
-	JMP     l709
+	JMP     l773
 
-l710:
+l774:
 	MOVQ       360(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y7
 	VMASKMOVPS Y1, Y7, (DX)(BX*1)
 
-l709:
+l773:
 	ADDQ        SI, BX
 	VMULPS      fbe2aaaab<>+0(SB), Y2, Y1
 	VFMADD231PS f3daaaaab<>+0(SB), Y3, Y1
 	VFMADD231PS fbdaaaaab<>+0(SB), Y0, Y1
 	CMPQ        DI, $+0
-	JLE         l711
+	JLE         l775
 	VMOVUPS     (R8)(BX*1), Y0
 	VADDPS      Y0, Y1, Y1
 
-l711:
+l775:
 	CMPQ    360(SP), $+7
-	JLE     l713
+	JLE     l777
 	VMOVUPS Y1, (DX)(BX*1)
-	JMP     l712
+	JMP     l776
 
-l713:
+l777:
 	MOVQ       360(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y0
 	VMASKMOVPS Y1, Y0, (DX)(BX*1)
 
-l712:
+l776:
 	ADDQ        SI, BX
 	VFMADD231PS fbe2aaaab<>+0(SB), Y2, Y8
 	VFMADD231PS f3e2aaaab<>+0(SB), Y5, Y8
 	CMPQ        DI, $+0
-	JLE         l714
+	JLE         l778
 	VMOVUPS     (R8)(BX*1), Y0
 	VADDPS      Y0, Y8, Y8
 
-l714:
+l778:
 	CMPQ    360(SP), $+7
-	JLE     l716
+	JLE     l780
 	VMOVUPS Y8, (DX)(BX*1)
-	JMP     l715
+	JMP     l779
 
-l716:
+l780:
 	MOVQ       360(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y0
 	VMASKMOVPS Y8, Y0, (DX)(BX*1)
 
-l715:
+l779:
 	ADDQ        SI, BX
 	VMOVUPS     64(AX), Y0
 	VMOVUPS     160(AX), Y1
@@ -8301,91 +9185,91 @@ l715:
 	VFMADD231PS fbe2aaaab<>+0(SB), Y1, Y0
 	VFMADD231PS f3d2aaaab<>+0(SB), Y3, Y0
 	CMPQ        DI, $+0
-	JLE         l717
+	JLE         l781
 	VMOVUPS     (R8)(BX*1), Y5
 	VADDPS      Y5, Y0, Y0
 
-l717:
+l781:
 	CMPQ    360(SP), $+7
-	JLE     l719
+	JLE     l783
 	VMOVUPS Y0, (DX)(BX*1)
-	JMP     l718
+	JMP     l782
 
-l719:
+l783:
 	MOVQ       360(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y5
 	VMASKMOVPS Y0, Y5, (DX)(BX*1)
 
-l718:
+l782:
 	ADDQ        SI, BX
 	VMULPS      fbe2aaaab<>+0(SB), Y1, Y0
 	VFMADD231PS f3daaaaab<>+0(SB), Y2, Y0
 	VFMADD231PS fbdaaaaab<>+0(SB), Y4, Y0
 	CMPQ        DI, $+0
-	JLE         l720
+	JLE         l784
 	VMOVUPS     (R8)(BX*1), Y2
 	VADDPS      Y2, Y0, Y0
 
-l720:
+l784:
 	CMPQ    360(SP), $+7
-	JLE     l722
+	JLE     l786
 	VMOVUPS Y0, (DX)(BX*1)
-	JMP     l721
+	JMP     l785
 
-l722:
+l786:
 	MOVQ       360(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y2
 	VMASKMOVPS Y0, Y2, (DX)(BX*1)
 
-l721:
+l785:
 	ADDQ        SI, BX
 	VFMADD231PS fbe2aaaab<>+0(SB), Y1, Y6
 	VFMADD231PS f3e2aaaab<>+0(SB), Y3, Y6
 	CMPQ        DI, $+0
-	JLE         l723
+	JLE         l787
 	VMOVUPS     (R8)(BX*1), Y0
 	VADDPS      Y0, Y6, Y6
 
-l723:
+l787:
 	CMPQ    360(SP), $+7
-	JLE     l725
+	JLE     l789
 	VMOVUPS Y6, (DX)(BX*1)
-	JMP     l724
+	JMP     l788
 
-l725:
+l789:
 	MOVQ       360(SP), R8
 	LEAQ       masks<>+0(SB), DI
 	NEGQ       R8
 	VMOVUPS    32(DI)(R8*4), Y0
 	VMASKMOVPS Y6, Y0, (DX)(BX*1)
 
-l724:
+l788:
 	ADDQ SI, BX
 	ADDQ $+32, CX
 	ADDQ $-8, 352(SP)
 	CMPQ 352(SP), $+0
-	JG   l698
+	JG   l762
 
-l697:
+l761:
 	MOVQ p_XTile+56(FP), CX
 	ADDQ CX, p_X+16(FP)
 	MOVQ p_YTile+72(FP), CX
 	ADDQ CX, p_Y+24(FP)
 	CMPQ p_Addend+32(FP), $+0
-	JLE  l726
+	JLE  l790
 	MOVQ p_YTile+72(FP), CX
 	ADDQ CX, p_Addend+32(FP)
 
-l726:
+l790:
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l696
+	JG   l760
 
-l695:
+l759:
 	VZEROUPPER
 	RET
 
@@ -8406,16 +9290,16 @@ start:
 	ANDQ $-32, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l727
+	JLE  l791
 
-l728:
+l792:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 512(SP)
 	MOVQ $+0, DX
 	CMPQ 512(SP), $+0
-	JLE  l729
+	JLE  l793
 
-l730:
+l794:
 	MOVQ    512(SP), BX
 	MOVQ    BX, 520(SP)
 	MOVQ    p_X+16(FP), BX
@@ -8423,31 +9307,31 @@ l730:
 	VXORPS  Y0, Y0, Y0
 	MOVLQSX (CX), SI
 	CMPQ    SI, $-1
-	JLE     l731
+	JLE     l795
 	VMOVUPS (BX)(SI*1), Y0
 
-l731:
+l795:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 4(CX), SI
 	CMPQ    SI, $-1
-	JLE     l732
+	JLE     l796
 	VMOVUPS (BX)(SI*1), Y1
 
-l732:
+l796:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 8(CX), SI
 	CMPQ    SI, $-1
-	JLE     l733
+	JLE     l797
 	VMOVUPS (BX)(SI*1), Y2
 
-l733:
+l797:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 12(CX), SI
 	CMPQ    SI, $-1
-	JLE     l734
+	JLE     l798
 	VMOVUPS (BX)(SI*1), Y3
 
-l734:
+l798:
 	VMOVUPS     Y0, Y4
 	VFMADD231PS f40800000<>+0(SB), Y2, Y4
 	VMOVUPS     Y1, Y5
@@ -8467,31 +9351,31 @@ l734:
 	VXORPS      Y0, Y0, Y0
 	MOVLQSX     16(CX), SI
 	CMPQ        SI, $-1
-	JLE         l735
+	JLE         l799
 	VMOVUPS     (BX)(SI*1), Y0
 
-l735:
+l799:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 20(CX), SI
 	CMPQ    SI, $-1
-	JLE     l736
+	JLE     l800
 	VMOVUPS (BX)(SI*1), Y1
 
-l736:
+l800:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 24(CX), SI
 	CMPQ    SI, $-1
-	JLE     l737
+	JLE     l801
 	VMOVUPS (BX)(SI*1), Y2
 
-l737:
+l801:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 28(CX), SI
 	CMPQ    SI, $-1
-	JLE     l738
+	JLE     l802
 	VMOVUPS (BX)(SI*1), Y3
 
-l738:
+l802:
 	VMOVUPS     Y0, Y4
 	VFMADD231PS f40800000<>+0(SB), Y2, Y4
 	VMOVUPS     Y1, Y5
@@ -8511,31 +9395,31 @@ l738:
 	VXORPS      Y0, Y0, Y0
 	MOVLQSX     32(CX), SI
 	CMPQ        SI, $-1
-	JLE         l739
+	JLE         l803
 	VMOVUPS     (BX)(SI*1), Y0
 
-l739:
+l803:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 36(CX), SI
 	CMPQ    SI, $-1
-	JLE     l740
+	JLE     l804
 	VMOVUPS (BX)(SI*1), Y1
 
-l740:
+l804:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 40(CX), SI
 	CMPQ    SI, $-1
-	JLE     l741
+	JLE     l805
 	VMOVUPS (BX)(SI*1), Y2
 
-l741:
+l805:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 44(CX), SI
 	CMPQ    SI, $-1
-	JLE     l742
+	JLE     l806
 	VMOVUPS (BX)(SI*1), Y3
 
-l742:
+l806:
 	VMOVUPS     Y0, Y4
 	VFMADD231PS f40800000<>+0(SB), Y2, Y4
 	VMOVUPS     Y1, Y5
@@ -8555,31 +9439,31 @@ l742:
 	VXORPS      Y0, Y0, Y0
 	MOVLQSX     48(CX), SI
 	CMPQ        SI, $-1
-	JLE         l743
+	JLE         l807
 	VMOVUPS     (BX)(SI*1), Y0
 
-l743:
+l807:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 52(CX), SI
 	CMPQ    SI, $-1
-	JLE     l744
+	JLE     l808
 	VMOVUPS (BX)(SI*1), Y1
 
-l744:
+l808:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 56(CX), SI
 	CMPQ    SI, $-1
-	JLE     l745
+	JLE     l809
 	VMOVUPS (BX)(SI*1), Y2
 
-l745:
+l809:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 60(CX), SI
 	CMPQ    SI, $-1
-	JLE     l746
+	JLE     l810
 	VMOVUPS (BX)(SI*1), Y3
 
-l746:
+l810:
 	VMOVUPS     Y0, Y4
 	VFMADD231PS f40800000<>+0(SB), Y2, Y4
 	VMOVUPS     Y1, Y5
@@ -8718,17 +9602,17 @@ l746:
 	ADDQ        $+32, DX
 	ADDQ        $-8, 512(SP)
 	CMPQ        512(SP), $+0
-	JG          l730
+	JG          l794
 
-l729:
+l793:
 	ADDQ $+64, CX
 	MOVQ p_YTile+72(FP), DX
 	ADDQ DX, p_Y+24(FP)
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l728
+	JG   l792
 
-l727:
+l791:
 	VZEROUPPER
 	RET
 
@@ -8749,16 +9633,16 @@ start:
 	ANDQ $-32, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l747
+	JLE  l811
 
-l748:
+l812:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 672(SP)
 	MOVQ $+0, DX
 	CMPQ 672(SP), $+0
-	JLE  l749
+	JLE  l813
 
-l750:
+l814:
 	MOVQ    672(SP), BX
 	MOVQ    BX, 680(SP)
 	MOVQ    p_X+16(FP), BX
@@ -8766,38 +9650,38 @@ l750:
 	VXORPS  Y0, Y0, Y0
 	MOVLQSX (CX), SI
 	CMPQ    SI, $-1
-	JLE     l751
+	JLE     l815
 	VMOVUPS (BX)(SI*1), Y0
 
-l751:
+l815:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 4(CX), SI
 	CMPQ    SI, $-1
-	JLE     l752
+	JLE     l816
 	VMOVUPS (BX)(SI*1), Y1
 
-l752:
+l816:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 8(CX), SI
 	CMPQ    SI, $-1
-	JLE     l753
+	JLE     l817
 	VMOVUPS (BX)(SI*1), Y2
 
-l753:
+l817:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 12(CX), SI
 	CMPQ    SI, $-1
-	JLE     l754
+	JLE     l818
 	VMOVUPS (BX)(SI*1), Y3
 
-l754:
+l818:
 	VXORPS  Y4, Y4, Y4
 	MOVLQSX 16(CX), SI
 	CMPQ    SI, $-1
-	JLE     l755
+	JLE     l819
 	VMOVUPS (BX)(SI*1), Y4
 
-l755:
+l819:
 	VSUBPS  Y2, Y0, Y0
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -8809,38 +9693,38 @@ l755:
 	VXORPS  Y0, Y0, Y0
 	MOVLQSX 20(CX), SI
 	CMPQ    SI, $-1
-	JLE     l756
+	JLE     l820
 	VMOVUPS (BX)(SI*1), Y0
 
-l756:
+l820:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 24(CX), SI
 	CMPQ    SI, $-1
-	JLE     l757
+	JLE     l821
 	VMOVUPS (BX)(SI*1), Y1
 
-l757:
+l821:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 28(CX), SI
 	CMPQ    SI, $-1
-	JLE     l758
+	JLE     l822
 	VMOVUPS (BX)(SI*1), Y2
 
-l758:
+l822:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 32(CX), SI
 	CMPQ    SI, $-1
-	JLE     l759
+	JLE     l823
 	VMOVUPS (BX)(SI*1), Y3
 
-l759:
+l823:
 	VXORPS  Y4, Y4, Y4
 	MOVLQSX 36(CX), SI
 	CMPQ    SI, $-1
-	JLE     l760
+	JLE     l824
 	VMOVUPS (BX)(SI*1), Y4
 
-l760:
+l824:
 	VSUBPS  Y2, Y0, Y0
 	VMOVUPS Y0, 160(AX)
 	VMOVUPS Y1, 192(AX)
@@ -8852,38 +9736,38 @@ l760:
 	VXORPS  Y0, Y0, Y0
 	MOVLQSX 40(CX), SI
 	CMPQ    SI, $-1
-	JLE     l761
+	JLE     l825
 	VMOVUPS (BX)(SI*1), Y0
 
-l761:
+l825:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 44(CX), SI
 	CMPQ    SI, $-1
-	JLE     l762
+	JLE     l826
 	VMOVUPS (BX)(SI*1), Y1
 
-l762:
+l826:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 48(CX), SI
 	CMPQ    SI, $-1
-	JLE     l763
+	JLE     l827
 	VMOVUPS (BX)(SI*1), Y2
 
-l763:
+l827:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 52(CX), SI
 	CMPQ    SI, $-1
-	JLE     l764
+	JLE     l828
 	VMOVUPS (BX)(SI*1), Y3
 
-l764:
+l828:
 	VXORPS  Y4, Y4, Y4
 	MOVLQSX 56(CX), SI
 	CMPQ    SI, $-1
-	JLE     l765
+	JLE     l829
 	VMOVUPS (BX)(SI*1), Y4
 
-l765:
+l829:
 	VSUBPS  Y2, Y0, Y0
 	VMOVUPS Y0, 320(AX)
 	VMOVUPS Y1, 352(AX)
@@ -8895,38 +9779,38 @@ l765:
 	VXORPS  Y0, Y0, Y0
 	MOVLQSX 60(CX), SI
 	CMPQ    SI, $-1
-	JLE     l766
+	JLE     l830
 	VMOVUPS (BX)(SI*1), Y0
 
-l766:
+l830:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 64(CX), SI
 	CMPQ    SI, $-1
-	JLE     l767
+	JLE     l831
 	VMOVUPS (BX)(SI*1), Y1
 
-l767:
+l831:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 68(CX), SI
 	CMPQ    SI, $-1
-	JLE     l768
+	JLE     l832
 	VMOVUPS (BX)(SI*1), Y2
 
-l768:
+l832:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 72(CX), SI
 	CMPQ    SI, $-1
-	JLE     l769
+	JLE     l833
 	VMOVUPS (BX)(SI*1), Y3
 
-l769:
+l833:
 	VXORPS  Y4, Y4, Y4
 	MOVLQSX 76(CX), SI
 	CMPQ    SI, $-1
-	JLE     l770
+	JLE     l834
 	VMOVUPS (BX)(SI*1), Y4
 
-l770:
+l834:
 	VSUBPS  Y2, Y0, Y0
 	VMOVUPS Y0, 480(AX)
 	VMOVUPS Y1, 512(AX)
@@ -8938,38 +9822,38 @@ l770:
 	VXORPS  Y0, Y0, Y0
 	MOVLQSX 80(CX), SI
 	CMPQ    SI, $-1
-	JLE     l771
+	JLE     l835
 	VMOVUPS (BX)(SI*1), Y0
 
-l771:
+l835:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 84(CX), SI
 	CMPQ    SI, $-1
-	JLE     l772
+	JLE     l836
 	VMOVUPS (BX)(SI*1), Y1
 
-l772:
+l836:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 88(CX), SI
 	CMPQ    SI, $-1
-	JLE     l773
+	JLE     l837
 	VMOVUPS (BX)(SI*1), Y2
 
-l773:
+l837:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 92(CX), SI
 	CMPQ    SI, $-1
-	JLE     l774
+	JLE     l838
 	VMOVUPS (BX)(SI*1), Y3
 
-l774:
+l838:
 	VXORPS  Y4, Y4, Y4
 	MOVLQSX 96(CX), SI
 	CMPQ    SI, $-1
-	JLE     l775
+	JLE     l839
 	VMOVUPS (BX)(SI*1), Y4
 
-l775:
+l839:
 	VSUBPS  Y2, Y0, Y0
 	VMOVUPS Y2, Y5
 	VSUBPS  Y2, Y4, Y2
@@ -9065,17 +9949,17 @@ l775:
 	ADDQ    $+32, DX
 	ADDQ    $-8, 672(SP)
 	CMPQ    672(SP), $+0
-	JG      l750
+	JG      l814
 
-l749:
+l813:
 	ADDQ $+100, CX
 	MOVQ p_YTile+72(FP), DX
 	ADDQ DX, p_Y+24(FP)
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l748
+	JG   l812
 
-l747:
+l811:
 	VZEROUPPER
 	RET
 
@@ -9095,16 +9979,16 @@ start:
 	LEAQ 31(SP), AX
 	ANDQ $-32, AX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l776
+	JLE  l840
 
-l777:
+l841:
 	MOVQ p_Channels+8(FP), CX
 	MOVQ CX, 352(SP)
 	MOVQ $+0, CX
 	CMPQ 352(SP), $+0
-	JLE  l778
+	JLE  l842
 
-l779:
+l843:
 	MOVQ    352(SP), DX
 	MOVQ    DX, 360(SP)
 	MOVQ    p_X+16(FP), DX
@@ -9230,18 +10114,18 @@ l779:
 	ADDQ    $+32, CX
 	ADDQ    $-8, 352(SP)
 	CMPQ    352(SP), $+0
-	JG      l779
+	JG      l843
 
-l778:
+l842:
 	MOVQ p_XTile+56(FP), CX
 	ADDQ CX, p_X+16(FP)
 	MOVQ p_YTile+72(FP), CX
 	ADDQ CX, p_Y+24(FP)
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l777
+	JG   l841
 
-l776:
+l840:
 	VZEROUPPER
 	RET
 
@@ -9262,16 +10146,16 @@ start:
 	ANDQ $-32, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l780
+	JLE  l844
 
-l781:
+l845:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 192(SP)
 	MOVQ $+0, DX
 	CMPQ 192(SP), $+0
-	JLE  l782
+	JLE  l846
 
-l783:
+l847:
 	MOVQ    192(SP), BX
 	MOVQ    BX, 200(SP)
 	MOVQ    p_X+16(FP), BX
@@ -9367,122 +10251,122 @@ l783:
 	VADDPS  Y8, Y6, Y6
 	MOVLQSX (CX), R8
 	CMPQ    R8, $-1
-	JLE     l784
+	JLE     l848
 	VADDPS  Y5, Y6, Y6
 	CMPQ    SI, $+0
-	JLE     l785
+	JLE     l849
 	VMOVUPS (DI)(R8*1), Y7
 	VADDPS  Y7, Y6, Y6
 
-l785:
+l849:
 	CMPQ    200(SP), $+7
-	JLE     l787
+	JLE     l851
 	VMOVUPS Y6, (BX)(R8*1)
-	JMP     l786
+	JMP     l850
 
-l787:
+l851:
 	MOVQ       200(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y7
 	VMASKMOVPS Y6, Y7, (BX)(R8*1)
 
-l786:
-l784:
+l850:
+l848:
 	VADDPS  Y1, Y8, Y1
 	VADDPS  Y3, Y1, Y1
 	MOVLQSX 4(CX), R8
 	CMPQ    R8, $-1
-	JLE     l788
+	JLE     l852
 	VADDPS  Y5, Y1, Y1
 	CMPQ    SI, $+0
-	JLE     l789
+	JLE     l853
 	VMOVUPS (DI)(R8*1), Y3
 	VADDPS  Y3, Y1, Y1
 
-l789:
+l853:
 	CMPQ    200(SP), $+7
-	JLE     l791
+	JLE     l855
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l790
+	JMP     l854
 
-l791:
+l855:
 	MOVQ       200(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y3
 	VMASKMOVPS Y1, Y3, (BX)(R8*1)
 
-l790:
-l788:
+l854:
+l852:
 	VMOVUPS 32(AX), Y1
 	VMOVUPS 96(AX), Y3
 	VADDPS  Y3, Y1, Y1
 	VADDPS  Y0, Y1, Y1
 	MOVLQSX 8(CX), R8
 	CMPQ    R8, $-1
-	JLE     l792
+	JLE     l856
 	VADDPS  Y5, Y1, Y1
 	CMPQ    SI, $+0
-	JLE     l793
+	JLE     l857
 	VMOVUPS (DI)(R8*1), Y3
 	VADDPS  Y3, Y1, Y1
 
-l793:
+l857:
 	CMPQ    200(SP), $+7
-	JLE     l795
+	JLE     l859
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l794
+	JMP     l858
 
-l795:
+l859:
 	MOVQ       200(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y3
 	VMASKMOVPS Y1, Y3, (BX)(R8*1)
 
-l794:
-l792:
+l858:
+l856:
 	VADDPS  Y2, Y0, Y0
 	VADDPS  Y4, Y0, Y0
 	MOVLQSX 12(CX), R8
 	CMPQ    R8, $-1
-	JLE     l796
+	JLE     l860
 	VADDPS  Y5, Y0, Y0
 	CMPQ    SI, $+0
-	JLE     l797
+	JLE     l861
 	VMOVUPS (DI)(R8*1), Y1
 	VADDPS  Y1, Y0, Y0
 
-l797:
+l861:
 	CMPQ    200(SP), $+7
-	JLE     l799
+	JLE     l863
 	VMOVUPS Y0, (BX)(R8*1)
-	JMP     l798
+	JMP     l862
 
-l799:
+l863:
 	MOVQ       200(SP), DI
 	LEAQ       masks<>+0(SB), SI
 	NEGQ       DI
 	VMOVUPS    32(SI)(DI*4), Y1
 	VMASKMOVPS Y0, Y1, (BX)(R8*1)
 
-l798:
-l796:
+l862:
+l860:
 	ADDQ $+32, DX
 	ADDQ $-8, 192(SP)
 	CMPQ 192(SP), $+0
-	JG   l783
+	JG   l847
 
-l782:
+l846:
 	MOVQ p_XTile+56(FP), DX
 	ADDQ DX, p_X+16(FP)
 	ADDQ $+16, CX
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l781
+	JG   l845
 
-l780:
+l844:
 	VZEROUPPER
 	RET
 
@@ -9503,16 +10387,16 @@ start:
 	ANDQ $-32, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l800
+	JLE  l864
 
-l801:
+l865:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 672(SP)
 	MOVQ $+0, DX
 	CMPQ 672(SP), $+0
-	JLE  l802
+	JLE  l866
 
-l803:
+l867:
 	MOVQ    672(SP), BX
 	MOVQ    BX, 680(SP)
 	MOVQ    p_X+16(FP), BX
@@ -9616,499 +10500,105 @@ l803:
 	VMOVUPS Y2, Y9
 	MOVLQSX (CX), R8
 	CMPQ    R8, $-1
-	JLE     l804
-	CMPQ    SI, $+0
-	JLE     l805
-	VMOVUPS (DI)(R8*1), Y10
-	VADDPS  Y10, Y9, Y9
-
-l805:
-	CMPQ    680(SP), $+7
-	JLE     l807
-	VMOVUPS Y9, (BX)(R8*1)
-	JMP     l806
-
-l807:
-	MOVQ       680(SP), R10
-	LEAQ       masks<>+0(SB), R9
-	NEGQ       R10
-	VMOVUPS    32(R9)(R10*4), Y10
-	VMASKMOVPS Y9, Y10, (BX)(R8*1)
-
-l806:
-l804:
-	MOVLQSX 4(CX), R8
-	CMPQ    R8, $-1
-	JLE     l808
-	CMPQ    SI, $+0
-	JLE     l809
-	VMOVUPS (DI)(R8*1), Y9
-	VADDPS  Y9, Y6, Y6
-
-l809:
-	CMPQ    680(SP), $+7
-	JLE     l811
-	VMOVUPS Y6, (BX)(R8*1)
-	JMP     l810
-
-l811:
-	MOVQ       680(SP), R10
-	LEAQ       masks<>+0(SB), R9
-	NEGQ       R10
-	VMOVUPS    32(R9)(R10*4), Y9
-	VMASKMOVPS Y6, Y9, (BX)(R8*1)
-
-l810:
-l808:
-	VSUBPS  Y2, Y7, Y2
-	VSUBPS  Y5, Y2, Y2
-	MOVLQSX 8(CX), R8
-	CMPQ    R8, $-1
-	JLE     l812
-	CMPQ    SI, $+0
-	JLE     l813
-	VMOVUPS (DI)(R8*1), Y6
-	VADDPS  Y6, Y2, Y2
-
-l813:
-	CMPQ    680(SP), $+7
-	JLE     l815
-	VMOVUPS Y2, (BX)(R8*1)
-	JMP     l814
-
-l815:
-	MOVQ       680(SP), R10
-	LEAQ       masks<>+0(SB), R9
-	NEGQ       R10
-	VMOVUPS    32(R9)(R10*4), Y6
-	VMASKMOVPS Y2, Y6, (BX)(R8*1)
-
-l814:
-l812:
-	MOVLQSX 12(CX), R8
-	CMPQ    R8, $-1
-	JLE     l816
-	CMPQ    SI, $+0
-	JLE     l817
-	VMOVUPS (DI)(R8*1), Y2
-	VADDPS  Y2, Y8, Y8
-
-l817:
-	CMPQ    680(SP), $+7
-	JLE     l819
-	VMOVUPS Y8, (BX)(R8*1)
-	JMP     l818
-
-l819:
-	MOVQ       680(SP), R10
-	LEAQ       masks<>+0(SB), R9
-	NEGQ       R10
-	VMOVUPS    32(R9)(R10*4), Y2
-	VMASKMOVPS Y8, Y2, (BX)(R8*1)
-
-l818:
-l816:
-	MOVLQSX 16(CX), R8
-	CMPQ    R8, $-1
-	JLE     l820
-	CMPQ    SI, $+0
-	JLE     l821
-	VMOVUPS (DI)(R8*1), Y2
-	VADDPS  Y2, Y5, Y5
-
-l821:
-	CMPQ    680(SP), $+7
-	JLE     l823
-	VMOVUPS Y5, (BX)(R8*1)
-	JMP     l822
-
-l823:
-	MOVQ       680(SP), R10
-	LEAQ       masks<>+0(SB), R9
-	NEGQ       R10
-	VMOVUPS    32(R9)(R10*4), Y2
-	VMASKMOVPS Y5, Y2, (BX)(R8*1)
-
-l822:
-l820:
-	VMOVUPS 32(AX), Y2
-	VMOVUPS 192(AX), Y5
-	VMOVUPS 352(AX), Y6
-	VMOVUPS 512(AX), Y7
-	VMOVUPS Y2, Y8
-	MOVLQSX 20(CX), R8
-	CMPQ    R8, $-1
-	JLE     l824
-	CMPQ    SI, $+0
-	JLE     l825
-	VMOVUPS (DI)(R8*1), Y9
-	VADDPS  Y9, Y8, Y8
-
-l825:
-	CMPQ    680(SP), $+7
-	JLE     l827
-	VMOVUPS Y8, (BX)(R8*1)
-	JMP     l826
-
-l827:
-	MOVQ       680(SP), R10
-	LEAQ       masks<>+0(SB), R9
-	NEGQ       R10
-	VMOVUPS    32(R9)(R10*4), Y9
-	VMASKMOVPS Y8, Y9, (BX)(R8*1)
-
-l826:
-l824:
-	MOVLQSX 24(CX), R8
-	CMPQ    R8, $-1
-	JLE     l828
-	CMPQ    SI, $+0
-	JLE     l829
-	VMOVUPS (DI)(R8*1), Y8
-	VADDPS  Y8, Y5, Y5
-
-l829:
-	CMPQ    680(SP), $+7
-	JLE     l831
-	VMOVUPS Y5, (BX)(R8*1)
-	JMP     l830
-
-l831:
-	MOVQ       680(SP), R10
-	LEAQ       masks<>+0(SB), R9
-	NEGQ       R10
-	VMOVUPS    32(R9)(R10*4), Y8
-	VMASKMOVPS Y5, Y8, (BX)(R8*1)
-
-l830:
-l828:
-	VSUBPS  Y2, Y6, Y2
-	VSUBPS  Y1, Y2, Y2
-	MOVLQSX 28(CX), R8
-	CMPQ    R8, $-1
-	JLE     l832
-	CMPQ    SI, $+0
-	JLE     l833
-	VMOVUPS (DI)(R8*1), Y5
-	VADDPS  Y5, Y2, Y2
-
-l833:
-	CMPQ    680(SP), $+7
-	JLE     l835
-	VMOVUPS Y2, (BX)(R8*1)
-	JMP     l834
-
-l835:
-	MOVQ       680(SP), R10
-	LEAQ       masks<>+0(SB), R9
-	NEGQ       R10
-	VMOVUPS    32(R9)(R10*4), Y5
-	VMASKMOVPS Y2, Y5, (BX)(R8*1)
-
-l834:
-l832:
-	MOVLQSX 32(CX), R8
-	CMPQ    R8, $-1
-	JLE     l836
-	CMPQ    SI, $+0
-	JLE     l837
-	VMOVUPS (DI)(R8*1), Y2
-	VADDPS  Y2, Y7, Y7
-
-l837:
-	CMPQ    680(SP), $+7
-	JLE     l839
-	VMOVUPS Y7, (BX)(R8*1)
-	JMP     l838
-
-l839:
-	MOVQ       680(SP), R10
-	LEAQ       masks<>+0(SB), R9
-	NEGQ       R10
-	VMOVUPS    32(R9)(R10*4), Y2
-	VMASKMOVPS Y7, Y2, (BX)(R8*1)
-
-l838:
-l836:
-	MOVLQSX 36(CX), R8
-	CMPQ    R8, $-1
-	JLE     l840
-	CMPQ    SI, $+0
-	JLE     l841
-	VMOVUPS (DI)(R8*1), Y2
-	VADDPS  Y2, Y1, Y1
-
-l841:
-	CMPQ    680(SP), $+7
-	JLE     l843
-	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l842
-
-l843:
-	MOVQ       680(SP), R10
-	LEAQ       masks<>+0(SB), R9
-	NEGQ       R10
-	VMOVUPS    32(R9)(R10*4), Y2
-	VMASKMOVPS Y1, Y2, (BX)(R8*1)
-
-l842:
-l840:
-	VMOVUPS 64(AX), Y1
-	VMOVUPS 224(AX), Y2
-	VMOVUPS 384(AX), Y5
-	VMOVUPS 544(AX), Y6
-	VMOVUPS Y1, Y7
-	MOVLQSX 40(CX), R8
-	CMPQ    R8, $-1
-	JLE     l844
-	CMPQ    SI, $+0
-	JLE     l845
-	VMOVUPS (DI)(R8*1), Y8
-	VADDPS  Y8, Y7, Y7
-
-l845:
-	CMPQ    680(SP), $+7
-	JLE     l847
-	VMOVUPS Y7, (BX)(R8*1)
-	JMP     l846
-
-l847:
-	MOVQ       680(SP), R10
-	LEAQ       masks<>+0(SB), R9
-	NEGQ       R10
-	VMOVUPS    32(R9)(R10*4), Y8
-	VMASKMOVPS Y7, Y8, (BX)(R8*1)
-
-l846:
-l844:
-	MOVLQSX 44(CX), R8
-	CMPQ    R8, $-1
-	JLE     l848
-	CMPQ    SI, $+0
-	JLE     l849
-	VMOVUPS (DI)(R8*1), Y7
-	VADDPS  Y7, Y2, Y2
-
-l849:
-	CMPQ    680(SP), $+7
-	JLE     l851
-	VMOVUPS Y2, (BX)(R8*1)
-	JMP     l850
-
-l851:
-	MOVQ       680(SP), R10
-	LEAQ       masks<>+0(SB), R9
-	NEGQ       R10
-	VMOVUPS    32(R9)(R10*4), Y7
-	VMASKMOVPS Y2, Y7, (BX)(R8*1)
-
-l850:
-l848:
-	VSUBPS  Y1, Y5, Y1
-	VSUBPS  Y0, Y1, Y1
-	MOVLQSX 48(CX), R8
-	CMPQ    R8, $-1
-	JLE     l852
-	CMPQ    SI, $+0
-	JLE     l853
-	VMOVUPS (DI)(R8*1), Y2
-	VADDPS  Y2, Y1, Y1
-
-l853:
-	CMPQ    680(SP), $+7
-	JLE     l855
-	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l854
-
-l855:
-	MOVQ       680(SP), R10
-	LEAQ       masks<>+0(SB), R9
-	NEGQ       R10
-	VMOVUPS    32(R9)(R10*4), Y2
-	VMASKMOVPS Y1, Y2, (BX)(R8*1)
-
-l854:
-l852:
-	MOVLQSX 52(CX), R8
-	CMPQ    R8, $-1
-	JLE     l856
-	CMPQ    SI, $+0
-	JLE     l857
-	VMOVUPS (DI)(R8*1), Y1
-	VADDPS  Y1, Y6, Y6
-
-l857:
-	CMPQ    680(SP), $+7
-	JLE     l859
-	VMOVUPS Y6, (BX)(R8*1)
-	JMP     l858
-
-l859:
-	MOVQ       680(SP), R10
-	LEAQ       masks<>+0(SB), R9
-	NEGQ       R10
-	VMOVUPS    32(R9)(R10*4), Y1
-	VMASKMOVPS Y6, Y1, (BX)(R8*1)
-
-l858:
-l856:
-	MOVLQSX 56(CX), R8
-	CMPQ    R8, $-1
-	JLE     l860
-	CMPQ    SI, $+0
-	JLE     l861
-	VMOVUPS (DI)(R8*1), Y1
-	VADDPS  Y1, Y0, Y0
-
-l861:
-	CMPQ    680(SP), $+7
-	JLE     l863
-	VMOVUPS Y0, (BX)(R8*1)
-	JMP     l862
-
-l863:
-	MOVQ       680(SP), R10
-	LEAQ       masks<>+0(SB), R9
-	NEGQ       R10
-	VMOVUPS    32(R9)(R10*4), Y1
-	VMASKMOVPS Y0, Y1, (BX)(R8*1)
-
-l862:
-l860:
-	VMOVUPS 96(AX), Y0
-	VMOVUPS 256(AX), Y1
-	VMOVUPS 416(AX), Y2
-	VMOVUPS 576(AX), Y5
-	VMOVUPS Y0, Y6
-	MOVLQSX 60(CX), R8
-	CMPQ    R8, $-1
-	JLE     l864
-	CMPQ    SI, $+0
-	JLE     l865
-	VMOVUPS (DI)(R8*1), Y7
-	VADDPS  Y7, Y6, Y6
-
-l865:
-	CMPQ    680(SP), $+7
-	JLE     l867
-	VMOVUPS Y6, (BX)(R8*1)
-	JMP     l866
-
-l867:
-	MOVQ       680(SP), R10
-	LEAQ       masks<>+0(SB), R9
-	NEGQ       R10
-	VMOVUPS    32(R9)(R10*4), Y7
-	VMASKMOVPS Y6, Y7, (BX)(R8*1)
-
-l866:
-l864:
-	MOVLQSX 64(CX), R8
-	CMPQ    R8, $-1
 	JLE     l868
 	CMPQ    SI, $+0
 	JLE     l869
-	VMOVUPS (DI)(R8*1), Y6
-	VADDPS  Y6, Y1, Y1
+	VMOVUPS (DI)(R8*1), Y10
+	VADDPS  Y10, Y9, Y9
 
 l869:
 	CMPQ    680(SP), $+7
 	JLE     l871
-	VMOVUPS Y1, (BX)(R8*1)
+	VMOVUPS Y9, (BX)(R8*1)
 	JMP     l870
 
 l871:
 	MOVQ       680(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
-	VMOVUPS    32(R9)(R10*4), Y6
-	VMASKMOVPS Y1, Y6, (BX)(R8*1)
+	VMOVUPS    32(R9)(R10*4), Y10
+	VMASKMOVPS Y9, Y10, (BX)(R8*1)
 
 l870:
 l868:
-	VSUBPS  Y0, Y2, Y0
-	VSUBPS  Y3, Y0, Y0
-	MOVLQSX 68(CX), R8
+	MOVLQSX 4(CX), R8
 	CMPQ    R8, $-1
 	JLE     l872
 	CMPQ    SI, $+0
 	JLE     l873
-	VMOVUPS (DI)(R8*1), Y1
-	VADDPS  Y1, Y0, Y0
+	VMOVUPS (DI)(R8*1), Y9
+	VADDPS  Y9, Y6, Y6
 
 l873:
 	CMPQ    680(SP), $+7
 	JLE     l875
-	VMOVUPS Y0, (BX)(R8*1)
+	VMOVUPS Y6, (BX)(R8*1)
 	JMP     l874
 
 l875:
 	MOVQ       680(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
-	VMOVUPS    32(R9)(R10*4), Y1
-	VMASKMOVPS Y0, Y1, (BX)(R8*1)
+	VMOVUPS    32(R9)(R10*4), Y9
+	VMASKMOVPS Y6, Y9, (BX)(R8*1)
 
 l874:
 l872:
-	MOVLQSX 72(CX), R8
+	VSUBPS  Y2, Y7, Y2
+	VSUBPS  Y5, Y2, Y2
+	MOVLQSX 8(CX), R8
 	CMPQ    R8, $-1
 	JLE     l876
 	CMPQ    SI, $+0
 	JLE     l877
-	VMOVUPS (DI)(R8*1), Y0
-	VADDPS  Y0, Y5, Y5
+	VMOVUPS (DI)(R8*1), Y6
+	VADDPS  Y6, Y2, Y2
 
 l877:
 	CMPQ    680(SP), $+7
 	JLE     l879
-	VMOVUPS Y5, (BX)(R8*1)
+	VMOVUPS Y2, (BX)(R8*1)
 	JMP     l878
 
 l879:
 	MOVQ       680(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
-	VMOVUPS    32(R9)(R10*4), Y0
-	VMASKMOVPS Y5, Y0, (BX)(R8*1)
+	VMOVUPS    32(R9)(R10*4), Y6
+	VMASKMOVPS Y2, Y6, (BX)(R8*1)
 
 l878:
 l876:
-	MOVLQSX 76(CX), R8
+	MOVLQSX 12(CX), R8
 	CMPQ    R8, $-1
 	JLE     l880
 	CMPQ    SI, $+0
 	JLE     l881
-	VMOVUPS (DI)(R8*1), Y0
-	VADDPS  Y0, Y3, Y3
+	VMOVUPS (DI)(R8*1), Y2
+	VADDPS  Y2, Y8, Y8
 
 l881:
 	CMPQ    680(SP), $+7
 	JLE     l883
-	VMOVUPS Y3, (BX)(R8*1)
+	VMOVUPS Y8, (BX)(R8*1)
 	JMP     l882
 
 l883:
 	MOVQ       680(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
-	VMOVUPS    32(R9)(R10*4), Y0
-	VMASKMOVPS Y3, Y0, (BX)(R8*1)
+	VMOVUPS    32(R9)(R10*4), Y2
+	VMASKMOVPS Y8, Y2, (BX)(R8*1)
 
 l882:
 l880:
-	VMOVUPS 128(AX), Y0
-	VMOVUPS 288(AX), Y1
-	VMOVUPS 448(AX), Y2
-	VMOVUPS 608(AX), Y3
-	VMOVUPS Y0, Y5
-	MOVLQSX 80(CX), R8
+	MOVLQSX 16(CX), R8
 	CMPQ    R8, $-1
 	JLE     l884
 	CMPQ    SI, $+0
 	JLE     l885
-	VMOVUPS (DI)(R8*1), Y6
-	VADDPS  Y6, Y5, Y5
+	VMOVUPS (DI)(R8*1), Y2
+	VADDPS  Y2, Y5, Y5
 
 l885:
 	CMPQ    680(SP), $+7
@@ -10120,119 +10610,513 @@ l887:
 	MOVQ       680(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
-	VMOVUPS    32(R9)(R10*4), Y6
-	VMASKMOVPS Y5, Y6, (BX)(R8*1)
+	VMOVUPS    32(R9)(R10*4), Y2
+	VMASKMOVPS Y5, Y2, (BX)(R8*1)
 
 l886:
 l884:
-	MOVLQSX 84(CX), R8
+	VMOVUPS 32(AX), Y2
+	VMOVUPS 192(AX), Y5
+	VMOVUPS 352(AX), Y6
+	VMOVUPS 512(AX), Y7
+	VMOVUPS Y2, Y8
+	MOVLQSX 20(CX), R8
 	CMPQ    R8, $-1
 	JLE     l888
 	CMPQ    SI, $+0
 	JLE     l889
-	VMOVUPS (DI)(R8*1), Y5
-	VADDPS  Y5, Y1, Y1
+	VMOVUPS (DI)(R8*1), Y9
+	VADDPS  Y9, Y8, Y8
 
 l889:
 	CMPQ    680(SP), $+7
 	JLE     l891
-	VMOVUPS Y1, (BX)(R8*1)
+	VMOVUPS Y8, (BX)(R8*1)
 	JMP     l890
 
 l891:
 	MOVQ       680(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
-	VMOVUPS    32(R9)(R10*4), Y5
-	VMASKMOVPS Y1, Y5, (BX)(R8*1)
+	VMOVUPS    32(R9)(R10*4), Y9
+	VMASKMOVPS Y8, Y9, (BX)(R8*1)
 
 l890:
 l888:
-	VSUBPS  Y0, Y2, Y0
-	VSUBPS  Y4, Y0, Y0
-	MOVLQSX 88(CX), R8
+	MOVLQSX 24(CX), R8
 	CMPQ    R8, $-1
 	JLE     l892
 	CMPQ    SI, $+0
 	JLE     l893
-	VMOVUPS (DI)(R8*1), Y1
-	VADDPS  Y1, Y0, Y0
+	VMOVUPS (DI)(R8*1), Y8
+	VADDPS  Y8, Y5, Y5
 
 l893:
 	CMPQ    680(SP), $+7
 	JLE     l895
-	VMOVUPS Y0, (BX)(R8*1)
+	VMOVUPS Y5, (BX)(R8*1)
 	JMP     l894
 
 l895:
 	MOVQ       680(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
-	VMOVUPS    32(R9)(R10*4), Y1
-	VMASKMOVPS Y0, Y1, (BX)(R8*1)
+	VMOVUPS    32(R9)(R10*4), Y8
+	VMASKMOVPS Y5, Y8, (BX)(R8*1)
 
 l894:
 l892:
-	MOVLQSX 92(CX), R8
+	VSUBPS  Y2, Y6, Y2
+	VSUBPS  Y1, Y2, Y2
+	MOVLQSX 28(CX), R8
 	CMPQ    R8, $-1
 	JLE     l896
 	CMPQ    SI, $+0
 	JLE     l897
-	VMOVUPS (DI)(R8*1), Y0
-	VADDPS  Y0, Y3, Y3
+	VMOVUPS (DI)(R8*1), Y5
+	VADDPS  Y5, Y2, Y2
 
 l897:
 	CMPQ    680(SP), $+7
 	JLE     l899
-	VMOVUPS Y3, (BX)(R8*1)
+	VMOVUPS Y2, (BX)(R8*1)
 	JMP     l898
 
 l899:
 	MOVQ       680(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
-	VMOVUPS    32(R9)(R10*4), Y0
-	VMASKMOVPS Y3, Y0, (BX)(R8*1)
+	VMOVUPS    32(R9)(R10*4), Y5
+	VMASKMOVPS Y2, Y5, (BX)(R8*1)
 
 l898:
 l896:
-	MOVLQSX 96(CX), R8
+	MOVLQSX 32(CX), R8
 	CMPQ    R8, $-1
 	JLE     l900
 	CMPQ    SI, $+0
 	JLE     l901
-	VMOVUPS (DI)(R8*1), Y0
-	VADDPS  Y0, Y4, Y4
+	VMOVUPS (DI)(R8*1), Y2
+	VADDPS  Y2, Y7, Y7
 
 l901:
 	CMPQ    680(SP), $+7
 	JLE     l903
-	VMOVUPS Y4, (BX)(R8*1)
+	VMOVUPS Y7, (BX)(R8*1)
 	JMP     l902
 
 l903:
+	MOVQ       680(SP), R10
+	LEAQ       masks<>+0(SB), R9
+	NEGQ       R10
+	VMOVUPS    32(R9)(R10*4), Y2
+	VMASKMOVPS Y7, Y2, (BX)(R8*1)
+
+l902:
+l900:
+	MOVLQSX 36(CX), R8
+	CMPQ    R8, $-1
+	JLE     l904
+	CMPQ    SI, $+0
+	JLE     l905
+	VMOVUPS (DI)(R8*1), Y2
+	VADDPS  Y2, Y1, Y1
+
+l905:
+	CMPQ    680(SP), $+7
+	JLE     l907
+	VMOVUPS Y1, (BX)(R8*1)
+	JMP     l906
+
+l907:
+	MOVQ       680(SP), R10
+	LEAQ       masks<>+0(SB), R9
+	NEGQ       R10
+	VMOVUPS    32(R9)(R10*4), Y2
+	VMASKMOVPS Y1, Y2, (BX)(R8*1)
+
+l906:
+l904:
+	VMOVUPS 64(AX), Y1
+	VMOVUPS 224(AX), Y2
+	VMOVUPS 384(AX), Y5
+	VMOVUPS 544(AX), Y6
+	VMOVUPS Y1, Y7
+	MOVLQSX 40(CX), R8
+	CMPQ    R8, $-1
+	JLE     l908
+	CMPQ    SI, $+0
+	JLE     l909
+	VMOVUPS (DI)(R8*1), Y8
+	VADDPS  Y8, Y7, Y7
+
+l909:
+	CMPQ    680(SP), $+7
+	JLE     l911
+	VMOVUPS Y7, (BX)(R8*1)
+	JMP     l910
+
+l911:
+	MOVQ       680(SP), R10
+	LEAQ       masks<>+0(SB), R9
+	NEGQ       R10
+	VMOVUPS    32(R9)(R10*4), Y8
+	VMASKMOVPS Y7, Y8, (BX)(R8*1)
+
+l910:
+l908:
+	MOVLQSX 44(CX), R8
+	CMPQ    R8, $-1
+	JLE     l912
+	CMPQ    SI, $+0
+	JLE     l913
+	VMOVUPS (DI)(R8*1), Y7
+	VADDPS  Y7, Y2, Y2
+
+l913:
+	CMPQ    680(SP), $+7
+	JLE     l915
+	VMOVUPS Y2, (BX)(R8*1)
+	JMP     l914
+
+l915:
+	MOVQ       680(SP), R10
+	LEAQ       masks<>+0(SB), R9
+	NEGQ       R10
+	VMOVUPS    32(R9)(R10*4), Y7
+	VMASKMOVPS Y2, Y7, (BX)(R8*1)
+
+l914:
+l912:
+	VSUBPS  Y1, Y5, Y1
+	VSUBPS  Y0, Y1, Y1
+	MOVLQSX 48(CX), R8
+	CMPQ    R8, $-1
+	JLE     l916
+	CMPQ    SI, $+0
+	JLE     l917
+	VMOVUPS (DI)(R8*1), Y2
+	VADDPS  Y2, Y1, Y1
+
+l917:
+	CMPQ    680(SP), $+7
+	JLE     l919
+	VMOVUPS Y1, (BX)(R8*1)
+	JMP     l918
+
+l919:
+	MOVQ       680(SP), R10
+	LEAQ       masks<>+0(SB), R9
+	NEGQ       R10
+	VMOVUPS    32(R9)(R10*4), Y2
+	VMASKMOVPS Y1, Y2, (BX)(R8*1)
+
+l918:
+l916:
+	MOVLQSX 52(CX), R8
+	CMPQ    R8, $-1
+	JLE     l920
+	CMPQ    SI, $+0
+	JLE     l921
+	VMOVUPS (DI)(R8*1), Y1
+	VADDPS  Y1, Y6, Y6
+
+l921:
+	CMPQ    680(SP), $+7
+	JLE     l923
+	VMOVUPS Y6, (BX)(R8*1)
+	JMP     l922
+
+l923:
+	MOVQ       680(SP), R10
+	LEAQ       masks<>+0(SB), R9
+	NEGQ       R10
+	VMOVUPS    32(R9)(R10*4), Y1
+	VMASKMOVPS Y6, Y1, (BX)(R8*1)
+
+l922:
+l920:
+	MOVLQSX 56(CX), R8
+	CMPQ    R8, $-1
+	JLE     l924
+	CMPQ    SI, $+0
+	JLE     l925
+	VMOVUPS (DI)(R8*1), Y1
+	VADDPS  Y1, Y0, Y0
+
+l925:
+	CMPQ    680(SP), $+7
+	JLE     l927
+	VMOVUPS Y0, (BX)(R8*1)
+	JMP     l926
+
+l927:
+	MOVQ       680(SP), R10
+	LEAQ       masks<>+0(SB), R9
+	NEGQ       R10
+	VMOVUPS    32(R9)(R10*4), Y1
+	VMASKMOVPS Y0, Y1, (BX)(R8*1)
+
+l926:
+l924:
+	VMOVUPS 96(AX), Y0
+	VMOVUPS 256(AX), Y1
+	VMOVUPS 416(AX), Y2
+	VMOVUPS 576(AX), Y5
+	VMOVUPS Y0, Y6
+	MOVLQSX 60(CX), R8
+	CMPQ    R8, $-1
+	JLE     l928
+	CMPQ    SI, $+0
+	JLE     l929
+	VMOVUPS (DI)(R8*1), Y7
+	VADDPS  Y7, Y6, Y6
+
+l929:
+	CMPQ    680(SP), $+7
+	JLE     l931
+	VMOVUPS Y6, (BX)(R8*1)
+	JMP     l930
+
+l931:
+	MOVQ       680(SP), R10
+	LEAQ       masks<>+0(SB), R9
+	NEGQ       R10
+	VMOVUPS    32(R9)(R10*4), Y7
+	VMASKMOVPS Y6, Y7, (BX)(R8*1)
+
+l930:
+l928:
+	MOVLQSX 64(CX), R8
+	CMPQ    R8, $-1
+	JLE     l932
+	CMPQ    SI, $+0
+	JLE     l933
+	VMOVUPS (DI)(R8*1), Y6
+	VADDPS  Y6, Y1, Y1
+
+l933:
+	CMPQ    680(SP), $+7
+	JLE     l935
+	VMOVUPS Y1, (BX)(R8*1)
+	JMP     l934
+
+l935:
+	MOVQ       680(SP), R10
+	LEAQ       masks<>+0(SB), R9
+	NEGQ       R10
+	VMOVUPS    32(R9)(R10*4), Y6
+	VMASKMOVPS Y1, Y6, (BX)(R8*1)
+
+l934:
+l932:
+	VSUBPS  Y0, Y2, Y0
+	VSUBPS  Y3, Y0, Y0
+	MOVLQSX 68(CX), R8
+	CMPQ    R8, $-1
+	JLE     l936
+	CMPQ    SI, $+0
+	JLE     l937
+	VMOVUPS (DI)(R8*1), Y1
+	VADDPS  Y1, Y0, Y0
+
+l937:
+	CMPQ    680(SP), $+7
+	JLE     l939
+	VMOVUPS Y0, (BX)(R8*1)
+	JMP     l938
+
+l939:
+	MOVQ       680(SP), R10
+	LEAQ       masks<>+0(SB), R9
+	NEGQ       R10
+	VMOVUPS    32(R9)(R10*4), Y1
+	VMASKMOVPS Y0, Y1, (BX)(R8*1)
+
+l938:
+l936:
+	MOVLQSX 72(CX), R8
+	CMPQ    R8, $-1
+	JLE     l940
+	CMPQ    SI, $+0
+	JLE     l941
+	VMOVUPS (DI)(R8*1), Y0
+	VADDPS  Y0, Y5, Y5
+
+l941:
+	CMPQ    680(SP), $+7
+	JLE     l943
+	VMOVUPS Y5, (BX)(R8*1)
+	JMP     l942
+
+l943:
+	MOVQ       680(SP), R10
+	LEAQ       masks<>+0(SB), R9
+	NEGQ       R10
+	VMOVUPS    32(R9)(R10*4), Y0
+	VMASKMOVPS Y5, Y0, (BX)(R8*1)
+
+l942:
+l940:
+	MOVLQSX 76(CX), R8
+	CMPQ    R8, $-1
+	JLE     l944
+	CMPQ    SI, $+0
+	JLE     l945
+	VMOVUPS (DI)(R8*1), Y0
+	VADDPS  Y0, Y3, Y3
+
+l945:
+	CMPQ    680(SP), $+7
+	JLE     l947
+	VMOVUPS Y3, (BX)(R8*1)
+	JMP     l946
+
+l947:
+	MOVQ       680(SP), R10
+	LEAQ       masks<>+0(SB), R9
+	NEGQ       R10
+	VMOVUPS    32(R9)(R10*4), Y0
+	VMASKMOVPS Y3, Y0, (BX)(R8*1)
+
+l946:
+l944:
+	VMOVUPS 128(AX), Y0
+	VMOVUPS 288(AX), Y1
+	VMOVUPS 448(AX), Y2
+	VMOVUPS 608(AX), Y3
+	VMOVUPS Y0, Y5
+	MOVLQSX 80(CX), R8
+	CMPQ    R8, $-1
+	JLE     l948
+	CMPQ    SI, $+0
+	JLE     l949
+	VMOVUPS (DI)(R8*1), Y6
+	VADDPS  Y6, Y5, Y5
+
+l949:
+	CMPQ    680(SP), $+7
+	JLE     l951
+	VMOVUPS Y5, (BX)(R8*1)
+	JMP     l950
+
+l951:
+	MOVQ       680(SP), R10
+	LEAQ       masks<>+0(SB), R9
+	NEGQ       R10
+	VMOVUPS    32(R9)(R10*4), Y6
+	VMASKMOVPS Y5, Y6, (BX)(R8*1)
+
+l950:
+l948:
+	MOVLQSX 84(CX), R8
+	CMPQ    R8, $-1
+	JLE     l952
+	CMPQ    SI, $+0
+	JLE     l953
+	VMOVUPS (DI)(R8*1), Y5
+	VADDPS  Y5, Y1, Y1
+
+l953:
+	CMPQ    680(SP), $+7
+	JLE     l955
+	VMOVUPS Y1, (BX)(R8*1)
+	JMP     l954
+
+l955:
+	MOVQ       680(SP), R10
+	LEAQ       masks<>+0(SB), R9
+	NEGQ       R10
+	VMOVUPS    32(R9)(R10*4), Y5
+	VMASKMOVPS Y1, Y5, (BX)(R8*1)
+
+l954:
+l952:
+	VSUBPS  Y0, Y2, Y0
+	VSUBPS  Y4, Y0, Y0
+	MOVLQSX 88(CX), R8
+	CMPQ    R8, $-1
+	JLE     l956
+	CMPQ    SI, $+0
+	JLE     l957
+	VMOVUPS (DI)(R8*1), Y1
+	VADDPS  Y1, Y0, Y0
+
+l957:
+	CMPQ    680(SP), $+7
+	JLE     l959
+	VMOVUPS Y0, (BX)(R8*1)
+	JMP     l958
+
+l959:
+	MOVQ       680(SP), R10
+	LEAQ       masks<>+0(SB), R9
+	NEGQ       R10
+	VMOVUPS    32(R9)(R10*4), Y1
+	VMASKMOVPS Y0, Y1, (BX)(R8*1)
+
+l958:
+l956:
+	MOVLQSX 92(CX), R8
+	CMPQ    R8, $-1
+	JLE     l960
+	CMPQ    SI, $+0
+	JLE     l961
+	VMOVUPS (DI)(R8*1), Y0
+	VADDPS  Y0, Y3, Y3
+
+l961:
+	CMPQ    680(SP), $+7
+	JLE     l963
+	VMOVUPS Y3, (BX)(R8*1)
+	JMP     l962
+
+l963:
+	MOVQ       680(SP), R10
+	LEAQ       masks<>+0(SB), R9
+	NEGQ       R10
+	VMOVUPS    32(R9)(R10*4), Y0
+	VMASKMOVPS Y3, Y0, (BX)(R8*1)
+
+l962:
+l960:
+	MOVLQSX 96(CX), R8
+	CMPQ    R8, $-1
+	JLE     l964
+	CMPQ    SI, $+0
+	JLE     l965
+	VMOVUPS (DI)(R8*1), Y0
+	VADDPS  Y0, Y4, Y4
+
+l965:
+	CMPQ    680(SP), $+7
+	JLE     l967
+	VMOVUPS Y4, (BX)(R8*1)
+	JMP     l966
+
+l967:
 	MOVQ       680(SP), DI
 	LEAQ       masks<>+0(SB), SI
 	NEGQ       DI
 	VMOVUPS    32(SI)(DI*4), Y0
 	VMASKMOVPS Y4, Y0, (BX)(R8*1)
 
-l902:
-l900:
+l966:
+l964:
 	ADDQ $+32, DX
 	ADDQ $-8, 672(SP)
 	CMPQ 672(SP), $+0
-	JG   l803
+	JG   l867
 
-l802:
+l866:
 	MOVQ p_XTile+56(FP), DX
 	ADDQ DX, p_X+16(FP)
 	ADDQ $+100, CX
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l801
+	JG   l865
 
-l800:
+l864:
 	VZEROUPPER
 	RET
 
@@ -10252,16 +11136,16 @@ start:
 	LEAQ 31(SP), AX
 	ANDQ $-32, AX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l904
+	JLE  l968
 
-l905:
+l969:
 	MOVQ p_Channels+8(FP), CX
 	MOVQ CX, 352(SP)
 	MOVQ $+0, CX
 	CMPQ 352(SP), $+0
-	JLE  l906
+	JLE  l970
 
-l907:
+l971:
 	MOVQ    352(SP), DX
 	MOVQ    DX, 360(SP)
 	MOVQ    p_X+16(FP), DX
@@ -10356,220 +11240,220 @@ l907:
 	VMOVUPS 288(AX), Y8
 	VADDPS  Y7, Y5, Y5
 	CMPQ    DI, $+0
-	JLE     l908
+	JLE     l972
 	VMOVUPS (R8)(BX*1), Y9
 	VADDPS  Y9, Y5, Y5
 
-l908:
+l972:
 	CMPQ    360(SP), $+7
-	JLE     l910
+	JLE     l974
 	VMOVUPS Y5, (DX)(BX*1)
-	JMP     l909
+	JMP     l973
 
-l910:
+l974:
 	MOVQ       360(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y9
 	VMASKMOVPS Y5, Y9, (DX)(BX*1)
 
-l909:
+l973:
 	ADDQ    SI, BX
 	VADDPS  Y8, Y6, Y5
 	CMPQ    DI, $+0
-	JLE     l911
+	JLE     l975
 	VMOVUPS (R8)(BX*1), Y6
 	VADDPS  Y6, Y5, Y5
 
-l911:
+l975:
 	CMPQ    360(SP), $+7
-	JLE     l913
+	JLE     l977
 	VMOVUPS Y5, (DX)(BX*1)
-	JMP     l912
+	JMP     l976
 
-l913:
+l977:
 	MOVQ       360(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y6
 	VMASKMOVPS Y5, Y6, (DX)(BX*1)
 
-l912:
+l976:
 	ADDQ    SI, BX
 	VADDPS  Y2, Y7, Y2
 	CMPQ    DI, $+0
-	JLE     l914
+	JLE     l978
 	VMOVUPS (R8)(BX*1), Y5
 	VADDPS  Y5, Y2, Y2
 
-l914:
+l978:
 	CMPQ    360(SP), $+7
-	JLE     l916
+	JLE     l980
 	VMOVUPS Y2, (DX)(BX*1)
-	JMP     l915
+	JMP     l979
 
-l916:
+l980:
 	MOVQ       360(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y5
 	VMASKMOVPS Y2, Y5, (DX)(BX*1)
 
-l915:
+l979:
 	ADDQ    SI, BX
 	VMOVUPS 32(AX), Y2
 	VMOVUPS 128(AX), Y5
 	VMOVUPS 224(AX), Y6
 	VADDPS  Y6, Y2, Y2
 	CMPQ    DI, $+0
-	JLE     l917
+	JLE     l981
 	VMOVUPS (R8)(BX*1), Y7
 	VADDPS  Y7, Y2, Y2
 
-l917:
+l981:
 	CMPQ    360(SP), $+7
-	JLE     l919
+	JLE     l983
 	VMOVUPS Y2, (DX)(BX*1)
-	JMP     l918
+	JMP     l982
 
-l919:
+l983:
 	MOVQ       360(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y7
 	VMASKMOVPS Y2, Y7, (DX)(BX*1)
 
-l918:
+l982:
 	ADDQ    SI, BX
 	VADDPS  Y0, Y5, Y0
 	CMPQ    DI, $+0
-	JLE     l920
+	JLE     l984
 	VMOVUPS (R8)(BX*1), Y2
 	VADDPS  Y2, Y0, Y0
 
-l920:
+l984:
 	CMPQ    360(SP), $+7
-	JLE     l922
+	JLE     l986
 	VMOVUPS Y0, (DX)(BX*1)
-	JMP     l921
+	JMP     l985
 
-l922:
+l986:
 	MOVQ       360(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y2
 	VMASKMOVPS Y0, Y2, (DX)(BX*1)
 
-l921:
+l985:
 	ADDQ    SI, BX
 	VADDPS  Y3, Y6, Y0
 	CMPQ    DI, $+0
-	JLE     l923
+	JLE     l987
 	VMOVUPS (R8)(BX*1), Y2
 	VADDPS  Y2, Y0, Y0
 
-l923:
+l987:
 	CMPQ    360(SP), $+7
-	JLE     l925
+	JLE     l989
 	VMOVUPS Y0, (DX)(BX*1)
-	JMP     l924
+	JMP     l988
 
-l925:
+l989:
 	MOVQ       360(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y2
 	VMASKMOVPS Y0, Y2, (DX)(BX*1)
 
-l924:
+l988:
 	ADDQ    SI, BX
 	VMOVUPS 64(AX), Y0
 	VMOVUPS 160(AX), Y2
 	VMOVUPS 256(AX), Y3
 	VADDPS  Y3, Y0, Y0
 	CMPQ    DI, $+0
-	JLE     l926
+	JLE     l990
 	VMOVUPS (R8)(BX*1), Y5
 	VADDPS  Y5, Y0, Y0
 
-l926:
+l990:
 	CMPQ    360(SP), $+7
-	JLE     l928
+	JLE     l992
 	VMOVUPS Y0, (DX)(BX*1)
-	JMP     l927
+	JMP     l991
 
-l928:
+l992:
 	MOVQ       360(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y5
 	VMASKMOVPS Y0, Y5, (DX)(BX*1)
 
-l927:
+l991:
 	ADDQ    SI, BX
 	VADDPS  Y1, Y2, Y0
 	CMPQ    DI, $+0
-	JLE     l929
+	JLE     l993
 	VMOVUPS (R8)(BX*1), Y1
 	VADDPS  Y1, Y0, Y0
 
-l929:
+l993:
 	CMPQ    360(SP), $+7
-	JLE     l931
+	JLE     l995
 	VMOVUPS Y0, (DX)(BX*1)
-	JMP     l930
+	JMP     l994
 
-l931:
+l995:
 	MOVQ       360(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y1
 	VMASKMOVPS Y0, Y1, (DX)(BX*1)
 
-l930:
+l994:
 	ADDQ    SI, BX
 	VADDPS  Y4, Y3, Y0
 	CMPQ    DI, $+0
-	JLE     l932
+	JLE     l996
 	VMOVUPS (R8)(BX*1), Y1
 	VADDPS  Y1, Y0, Y0
 
-l932:
+l996:
 	CMPQ    360(SP), $+7
-	JLE     l934
+	JLE     l998
 	VMOVUPS Y0, (DX)(BX*1)
-	JMP     l933
+	JMP     l997
 
-l934:
+l998:
 	MOVQ       360(SP), R8
 	LEAQ       masks<>+0(SB), DI
 	NEGQ       R8
 	VMOVUPS    32(DI)(R8*4), Y1
 	VMASKMOVPS Y0, Y1, (DX)(BX*1)
 
-l933:
+l997:
 	ADDQ SI, BX
 	ADDQ $+32, CX
 	ADDQ $-8, 352(SP)
 	CMPQ 352(SP), $+0
-	JG   l907
+	JG   l971
 
-l906:
+l970:
 	MOVQ p_XTile+56(FP), CX
 	ADDQ CX, p_X+16(FP)
 	MOVQ p_YTile+72(FP), CX
 	ADDQ CX, p_Y+24(FP)
 	CMPQ p_Addend+32(FP), $+0
-	JLE  l935
+	JLE  l999
 	MOVQ p_YTile+72(FP), CX
 	ADDQ CX, p_Addend+32(FP)
 
-l935:
+l999:
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l905
+	JG   l969
 
-l904:
+l968:
 	VZEROUPPER
 	RET
 
@@ -10590,16 +11474,16 @@ start:
 	ANDQ $-32, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l936
+	JLE  l1000
 
-l937:
+l1001:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 192(SP)
 	MOVQ $+0, DX
 	CMPQ 192(SP), $+0
-	JLE  l938
+	JLE  l1002
 
-l939:
+l1003:
 	MOVQ    192(SP), BX
 	MOVQ    BX, 200(SP)
 	MOVQ    p_X+16(FP), BX
@@ -10607,17 +11491,17 @@ l939:
 	VXORPS  Y0, Y0, Y0
 	MOVLQSX (CX), SI
 	CMPQ    SI, $-1
-	JLE     l940
+	JLE     l1004
 	VMOVUPS (BX)(SI*1), Y0
 
-l940:
+l1004:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 4(CX), SI
 	CMPQ    SI, $-1
-	JLE     l941
+	JLE     l1005
 	VMOVUPS (BX)(SI*1), Y1
 
-l941:
+l1005:
 	VMOVUPS Y0, Y2
 	VMOVUPS Y2, (AX)
 	VMOVUPS Y0, Y2
@@ -10630,17 +11514,17 @@ l941:
 	VXORPS  Y0, Y0, Y0
 	MOVLQSX 8(CX), SI
 	CMPQ    SI, $-1
-	JLE     l942
+	JLE     l1006
 	VMOVUPS (BX)(SI*1), Y0
 
-l942:
+l1006:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 12(CX), SI
 	CMPQ    SI, $-1
-	JLE     l943
+	JLE     l1007
 	VMOVUPS (BX)(SI*1), Y1
 
-l943:
+l1007:
 	VMOVUPS Y0, Y2
 	VMOVUPS Y0, Y3
 	VADDPS  Y1, Y0, Y0
@@ -10727,17 +11611,17 @@ l943:
 	ADDQ    $+32, DX
 	ADDQ    $-8, 192(SP)
 	CMPQ    192(SP), $+0
-	JG      l939
+	JG      l1003
 
-l938:
+l1002:
 	ADDQ $+16, CX
 	MOVQ p_YTile+72(FP), DX
 	ADDQ DX, p_Y+24(FP)
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l937
+	JG   l1001
 
-l936:
+l1000:
 	VZEROUPPER
 	RET
 

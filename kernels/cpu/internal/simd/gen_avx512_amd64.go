@@ -18,6 +18,11 @@ func avx512() *Set {
 	s.Blend = avx512Blend
 	s.Softmax = avx512Softmax
 	s.SoftmaxGrad = avx512SoftmaxGrad
+	s.LayerNorm = avx512LayerNorm
+	s.LayerNormGrad = avx512LayerNormGrad
+	s.GEGLU = avx512GEGLU
+	s.GEGLUGrad = avx512GEGLUGrad
+	s.Dropout = avx512Dropout
 	s.Add = avx512Add
 	s.SiLU = avx512SiLU
 	s.SiLUGrad = avx512SiLUGrad
@@ -54,6 +59,11 @@ func avx512ScaleSiLUGrad(p ScaleGrad)
 func avx512Blend(p Blend)
 func avx512Softmax(p Softmax)
 func avx512SoftmaxGrad(p SoftmaxGrad)
+func avx512LayerNorm(p LayerNorm)
+func avx512LayerNormGrad(p LayerNormGrad)
+func avx512GEGLU(p GEGLU)
+func avx512GEGLUGrad(p GEGLUGrad)
+func avx512Dropout(p Dropout)
 func avx512Add(p Binary)
 func avx512SiLU(p Unary)
 func avx512SiLUGrad(p Binary)

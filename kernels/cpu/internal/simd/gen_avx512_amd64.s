@@ -3114,6 +3114,888 @@ l155:
 constants:
 	JMP start
 
+// func avx512LayerNorm(p struct{Rows int; Cols int; X uintptr; Y uintptr; Gain uintptr; Bias uintptr; Row int; PerColumn float32; Epsilon float32})
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, CMOV
+TEXT ·avx512LayerNorm(SB), $24-64
+	JMP constants
+
+start:
+	SHLQ $0x02, p_Row+48(FP)
+	MOVQ p_Rows+0(FP), AX
+
+l159:
+	VXORPS Z0, Z0, Z0
+	MOVQ   p_Cols+8(FP), CX
+	MOVQ   CX, (SP)
+	MOVQ   $+0, CX
+	CMPQ   (SP), $+0
+	JLE    l160
+
+l161:
+	MOVQ      (SP), DX
+	MOVQ      $+16, BX
+	MOVQ      $-1, SI
+	CMPQ      DX, BX
+	CMOVQGT   BX, DX
+	BZHIQ     DX, SI, SI
+	KMOVW     SI, K1
+	MOVQ      p_X+16(FP), DX
+	VMOVUPS   (DX)(CX*1), Z1
+	VMOVUPS.Z Z1, K1, Z1
+	VADDPS    Z1, Z0, Z0
+	ADDQ      $+64, CX
+	ADDQ      $-16, (SP)
+	CMPQ      (SP), $+0
+	JG        l161
+
+l160:
+	VMOVUPS      Z0, Z1
+	VMOVUPS      Z0, Z5
+	VPERMT2PS    Z1, Z2, Z5
+	VPERMT2PS    Z1, Z3, Z0
+	VADDPS       Z0, Z5, Z0
+	VMOVUPS      Z0, Z1
+	VMOVUPS      Z0, Z5
+	VPERMT2PS    Z1, Z2, Z5
+	VPERMT2PS    Z1, Z3, Z0
+	VADDPS       Z0, Z5, Z0
+	VMOVUPS      Z0, Z1
+	VMOVUPS      Z0, Z5
+	VPERMT2PS    Z1, Z2, Z5
+	VPERMT2PS    Z1, Z3, Z0
+	VADDPS       Z0, Z5, Z0
+	VMOVUPS      Z0, Z1
+	VMOVUPS      Z0, Z5
+	VPERMT2PS    Z1, Z2, Z5
+	VPERMT2PS    Z1, Z3, Z0
+	VADDPS       Z0, Z5, Z0
+	VBROADCASTSS p_PerColumn+56(FP), Z1
+	VMULPS       Z1, Z0, Z0
+	VXORPS       Z1, Z1, Z1
+	MOVQ         p_Cols+8(FP), CX
+	MOVQ         CX, 8(SP)
+	MOVQ         $+0, CX
+	CMPQ         8(SP), $+0
+	JLE          l162
+
+l163:
+	MOVQ        8(SP), DX
+	MOVQ        $+16, BX
+	MOVQ        $-1, SI
+	CMPQ        DX, BX
+	CMOVQGT     BX, DX
+	BZHIQ       DX, SI, SI
+	KMOVW       SI, K1
+	MOVQ        p_X+16(FP), DX
+	VMOVUPS     (DX)(CX*1), Z5
+	VSUBPS      Z0, Z5, Z5
+	VMOVUPS.Z   Z5, K1, Z5
+	VFMADD231PS Z5, Z5, Z1
+	ADDQ        $+64, CX
+	ADDQ        $-16, 8(SP)
+	CMPQ        8(SP), $+0
+	JG          l163
+
+l162:
+	VMOVUPS      Z1, Z5
+	VMOVUPS      Z1, Z6
+	VPERMT2PS    Z5, Z2, Z6
+	VPERMT2PS    Z5, Z3, Z1
+	VADDPS       Z1, Z6, Z1
+	VMOVUPS      Z1, Z5
+	VMOVUPS      Z1, Z6
+	VPERMT2PS    Z5, Z2, Z6
+	VPERMT2PS    Z5, Z3, Z1
+	VADDPS       Z1, Z6, Z1
+	VMOVUPS      Z1, Z5
+	VMOVUPS      Z1, Z6
+	VPERMT2PS    Z5, Z2, Z6
+	VPERMT2PS    Z5, Z3, Z1
+	VADDPS       Z1, Z6, Z1
+	VMOVUPS      Z1, Z5
+	VMOVUPS      Z1, Z6
+	VPERMT2PS    Z5, Z2, Z6
+	VPERMT2PS    Z5, Z3, Z1
+	VADDPS       Z1, Z6, Z1
+	VBROADCASTSS p_PerColumn+56(FP), Z5
+	VMULPS       Z5, Z1, Z1
+	VBROADCASTSS p_Epsilon+60(FP), Z5
+	VADDPS       Z5, Z1, Z1
+	VSQRTPS      Z1, Z1
+	VDIVPS       Z1, Z4, Z1
+	MOVQ         p_Cols+8(FP), CX
+	MOVQ         CX, 16(SP)
+	MOVQ         $+0, CX
+	CMPQ         16(SP), $+0
+	JLE          l164
+
+l165:
+	MOVQ        16(SP), DX
+	MOVQ        $+16, BX
+	MOVQ        $-1, SI
+	CMPQ        DX, BX
+	CMOVQGT     BX, DX
+	BZHIQ       DX, SI, SI
+	KMOVW       SI, K1
+	MOVQ        p_X+16(FP), DX
+	VMOVUPS     (DX)(CX*1), Z5
+	VSUBPS      Z0, Z5, Z5
+	VMULPS      Z1, Z5, Z5
+	MOVQ        p_Gain+32(FP), DX
+	VMOVUPS     (DX)(CX*1), Z6
+	MOVQ        p_Bias+40(FP), DX
+	VMOVUPS     (DX)(CX*1), Z7
+	VFMADD213PS Z7, Z6, Z5
+	MOVQ        p_Y+24(FP), DX
+	VMOVUPS     Z5, K1, (DX)(CX*1)
+	ADDQ        $+64, CX
+	ADDQ        $-16, 16(SP)
+	CMPQ        16(SP), $+0
+	JG          l165
+
+l164:
+	CMPQ p_X+16(FP), $+0
+	JLE  l166
+	MOVQ p_Row+48(FP), CX
+	ADDQ CX, p_X+16(FP)
+
+l166:
+	CMPQ p_Y+24(FP), $+0
+	JLE  l167
+	MOVQ p_Row+48(FP), CX
+	ADDQ CX, p_Y+24(FP)
+
+l167:
+	DECQ AX
+	JNZ  l159
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS zip0<>+0(SB), Z2
+	VMOVUPS zip1<>+0(SB), Z3
+	VMOVUPS f3f800000<>+0(SB), Z4
+	JMP     start
+
+// func avx512LayerNormGrad(p struct{Rows int; Cols int; X uintptr; Dy uintptr; Dx uintptr; Addend uintptr; Gain uintptr; DGain uintptr; DBias uintptr; Row int; PerColumn float32; Epsilon float32})
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, CMOV
+TEXT ·avx512LayerNormGrad(SB), $24-88
+	JMP constants
+
+start:
+	SHLQ $0x02, p_Row+72(FP)
+	MOVQ p_Rows+0(FP), AX
+
+l168:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	MOVQ   p_Cols+8(FP), CX
+	MOVQ   CX, (SP)
+	MOVQ   $+0, CX
+	CMPQ   (SP), $+0
+	JLE    l169
+
+l170:
+	MOVQ      (SP), DX
+	MOVQ      $+16, BX
+	MOVQ      $-1, SI
+	CMPQ      DX, BX
+	CMOVQGT   BX, DX
+	BZHIQ     DX, SI, SI
+	KMOVW     SI, K1
+	MOVQ      p_X+16(FP), DX
+	VMOVUPS   (DX)(CX*1), Z3
+	VMOVUPS.Z Z3, K1, Z3
+	VADDPS    Z3, Z2, Z2
+	ADDQ      $+64, CX
+	ADDQ      $-16, (SP)
+	CMPQ      (SP), $+0
+	JG        l170
+
+l169:
+	VMOVUPS      Z2, Z3
+	VMOVUPS      Z2, Z7
+	VPERMT2PS    Z3, Z4, Z7
+	VPERMT2PS    Z3, Z5, Z2
+	VADDPS       Z2, Z7, Z2
+	VMOVUPS      Z2, Z3
+	VMOVUPS      Z2, Z7
+	VPERMT2PS    Z3, Z4, Z7
+	VPERMT2PS    Z3, Z5, Z2
+	VADDPS       Z2, Z7, Z2
+	VMOVUPS      Z2, Z3
+	VMOVUPS      Z2, Z7
+	VPERMT2PS    Z3, Z4, Z7
+	VPERMT2PS    Z3, Z5, Z2
+	VADDPS       Z2, Z7, Z2
+	VMOVUPS      Z2, Z3
+	VMOVUPS      Z2, Z7
+	VPERMT2PS    Z3, Z4, Z7
+	VPERMT2PS    Z3, Z5, Z2
+	VADDPS       Z2, Z7, Z2
+	VBROADCASTSS p_PerColumn+80(FP), Z3
+	VMULPS       Z3, Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	MOVQ         p_Cols+8(FP), CX
+	MOVQ         CX, 8(SP)
+	MOVQ         $+0, CX
+	CMPQ         8(SP), $+0
+	JLE          l171
+
+l172:
+	MOVQ        8(SP), DX
+	MOVQ        $+16, BX
+	MOVQ        $-1, SI
+	CMPQ        DX, BX
+	CMOVQGT     BX, DX
+	BZHIQ       DX, SI, SI
+	KMOVW       SI, K1
+	MOVQ        p_X+16(FP), DX
+	VMOVUPS     (DX)(CX*1), Z7
+	VSUBPS      Z2, Z7, Z7
+	VMOVUPS.Z   Z7, K1, Z7
+	VFMADD231PS Z7, Z7, Z3
+	MOVQ        p_Dy+24(FP), DX
+	VMOVUPS     (DX)(CX*1), Z8
+	MOVQ        p_Gain+48(FP), DX
+	VMOVUPS     (DX)(CX*1), Z9
+	VMULPS      Z9, Z8, Z8
+	VMOVUPS.Z   Z8, K1, Z8
+	VADDPS      Z8, Z0, Z0
+	VFMADD231PS Z7, Z8, Z1
+	ADDQ        $+64, CX
+	ADDQ        $-16, 8(SP)
+	CMPQ        8(SP), $+0
+	JG          l172
+
+l171:
+	VMOVUPS      Z3, Z7
+	VMOVUPS      Z3, Z8
+	VPERMT2PS    Z7, Z4, Z8
+	VPERMT2PS    Z7, Z5, Z3
+	VADDPS       Z3, Z8, Z3
+	VMOVUPS      Z3, Z7
+	VMOVUPS      Z3, Z8
+	VPERMT2PS    Z7, Z4, Z8
+	VPERMT2PS    Z7, Z5, Z3
+	VADDPS       Z3, Z8, Z3
+	VMOVUPS      Z3, Z7
+	VMOVUPS      Z3, Z8
+	VPERMT2PS    Z7, Z4, Z8
+	VPERMT2PS    Z7, Z5, Z3
+	VADDPS       Z3, Z8, Z3
+	VMOVUPS      Z3, Z7
+	VMOVUPS      Z3, Z8
+	VPERMT2PS    Z7, Z4, Z8
+	VPERMT2PS    Z7, Z5, Z3
+	VADDPS       Z3, Z8, Z3
+	VBROADCASTSS p_PerColumn+80(FP), Z7
+	VMULPS       Z7, Z3, Z3
+	VBROADCASTSS p_Epsilon+84(FP), Z7
+	VADDPS       Z7, Z3, Z3
+	VSQRTPS      Z3, Z3
+	VDIVPS       Z3, Z6, Z3
+	VMOVUPS      Z0, Z7
+	VMOVUPS      Z0, Z8
+	VPERMT2PS    Z7, Z4, Z8
+	VPERMT2PS    Z7, Z5, Z0
+	VADDPS       Z0, Z8, Z0
+	VMOVUPS      Z0, Z7
+	VMOVUPS      Z0, Z8
+	VPERMT2PS    Z7, Z4, Z8
+	VPERMT2PS    Z7, Z5, Z0
+	VADDPS       Z0, Z8, Z0
+	VMOVUPS      Z0, Z7
+	VMOVUPS      Z0, Z8
+	VPERMT2PS    Z7, Z4, Z8
+	VPERMT2PS    Z7, Z5, Z0
+	VADDPS       Z0, Z8, Z0
+	VMOVUPS      Z0, Z7
+	VMOVUPS      Z0, Z8
+	VPERMT2PS    Z7, Z4, Z8
+	VPERMT2PS    Z7, Z5, Z0
+	VADDPS       Z0, Z8, Z0
+	VBROADCASTSS p_PerColumn+80(FP), Z7
+	VMULPS       Z7, Z0, Z0
+	VMOVUPS      Z1, Z7
+	VMOVUPS      Z1, Z8
+	VPERMT2PS    Z7, Z4, Z8
+	VPERMT2PS    Z7, Z5, Z1
+	VADDPS       Z1, Z8, Z1
+	VMOVUPS      Z1, Z7
+	VMOVUPS      Z1, Z8
+	VPERMT2PS    Z7, Z4, Z8
+	VPERMT2PS    Z7, Z5, Z1
+	VADDPS       Z1, Z8, Z1
+	VMOVUPS      Z1, Z7
+	VMOVUPS      Z1, Z8
+	VPERMT2PS    Z7, Z4, Z8
+	VPERMT2PS    Z7, Z5, Z1
+	VADDPS       Z1, Z8, Z1
+	VMOVUPS      Z1, Z7
+	VMOVUPS      Z1, Z8
+	VPERMT2PS    Z7, Z4, Z8
+	VPERMT2PS    Z7, Z5, Z1
+	VADDPS       Z1, Z8, Z1
+	VBROADCASTSS p_PerColumn+80(FP), Z7
+	VMULPS       Z7, Z1, Z1
+	VMULPS       Z3, Z1, Z1
+	MOVQ         p_Cols+8(FP), CX
+	MOVQ         CX, 16(SP)
+	MOVQ         $+0, CX
+	CMPQ         16(SP), $+0
+	JLE          l173
+
+l174:
+	MOVQ        16(SP), DX
+	MOVQ        $+16, BX
+	MOVQ        $-1, SI
+	CMPQ        DX, BX
+	CMOVQGT     BX, DX
+	BZHIQ       DX, SI, SI
+	KMOVW       SI, K1
+	MOVQ        p_X+16(FP), DX
+	VMOVUPS     (DX)(CX*1), Z7
+	VSUBPS      Z2, Z7, Z7
+	VMULPS      Z3, Z7, Z7
+	MOVQ        p_Dy+24(FP), DX
+	VMOVUPS     (DX)(CX*1), Z8
+	VMULPS      Z7, Z8, Z9
+	MOVQ        p_DGain+56(FP), DX
+	VMOVUPS     (DX)(CX*1), Z10
+	VADDPS      Z10, Z9, Z9
+	VMOVUPS     Z9, K1, (DX)(CX*1)
+	MOVQ        p_DBias+64(FP), DX
+	VMOVUPS     (DX)(CX*1), Z9
+	VADDPS      Z9, Z8, Z9
+	VMOVUPS     Z9, K1, (DX)(CX*1)
+	CMPQ        p_Dx+32(FP), $+0
+	JLE         l175
+	VFMADD213PS Z0, Z1, Z7
+	MOVQ        p_Gain+48(FP), DX
+	VMOVUPS     (DX)(CX*1), Z9
+	VMULPS      Z9, Z8, Z8
+	VSUBPS      Z7, Z8, Z7
+	VMULPS      Z3, Z7, Z7
+	CMPQ        p_Addend+40(FP), $+0
+	JLE         l176
+	MOVQ        p_Addend+40(FP), DX
+	VMOVUPS     (DX)(CX*1), Z8
+	VADDPS      Z8, Z7, Z7
+
+l176:
+	MOVQ    p_Dx+32(FP), DX
+	VMOVUPS Z7, K1, (DX)(CX*1)
+
+l175:
+	ADDQ $+64, CX
+	ADDQ $-16, 16(SP)
+	CMPQ 16(SP), $+0
+	JG   l174
+
+l173:
+	CMPQ p_X+16(FP), $+0
+	JLE  l177
+	MOVQ p_Row+72(FP), CX
+	ADDQ CX, p_X+16(FP)
+
+l177:
+	CMPQ p_Dy+24(FP), $+0
+	JLE  l178
+	MOVQ p_Row+72(FP), CX
+	ADDQ CX, p_Dy+24(FP)
+
+l178:
+	CMPQ p_Dx+32(FP), $+0
+	JLE  l179
+	MOVQ p_Row+72(FP), CX
+	ADDQ CX, p_Dx+32(FP)
+
+l179:
+	CMPQ p_Addend+40(FP), $+0
+	JLE  l180
+	MOVQ p_Row+72(FP), CX
+	ADDQ CX, p_Addend+40(FP)
+
+l180:
+	DECQ AX
+	JNZ  l168
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS zip0<>+0(SB), Z4
+	VMOVUPS zip1<>+0(SB), Z5
+	VMOVUPS f3f800000<>+0(SB), Z6
+	JMP     start
+
+// func avx512GEGLU(p struct{Rows int; Cols int; X uintptr; Y uintptr; Half int})
+// Requires: AVX, AVX512F, BMI2, CMOV
+TEXT ·avx512GEGLU(SB), $8-40
+	JMP constants
+
+start:
+	SHLQ $0x02, p_Half+32(FP)
+	MOVQ p_Rows+0(FP), AX
+
+l181:
+	MOVQ p_Cols+8(FP), CX
+	MOVQ CX, (SP)
+	MOVQ $+0, CX
+	CMPQ (SP), $+0
+	JLE  l182
+
+l183:
+	MOVQ        (SP), DX
+	MOVQ        $+16, BX
+	MOVQ        $-1, SI
+	CMPQ        DX, BX
+	CMOVQGT     BX, DX
+	BZHIQ       DX, SI, SI
+	KMOVW       SI, K1
+	MOVQ        CX, DX
+	ADDQ        p_Half+32(FP), DX
+	MOVQ        p_X+16(FP), BX
+	VMOVUPS     (BX)(DX*1), Z0
+	VSUBPS      Z0, Z1, Z2
+	VMAXPS      Z0, Z2, Z2
+	VMOVUPS     Z3, Z21
+	VFMADD213PS Z4, Z2, Z21
+	VDIVPS      Z21, Z4, Z21
+	VMULPS      Z0, Z0, Z22
+	VMULPS      Z5, Z22, Z22
+	VMAXPS      Z22, Z6, Z22
+	VMAXPS      Z22, Z8, Z22
+	VMINPS      Z22, Z7, Z22
+	VRNDSCALEPS $0x08, Z22, Z23
+	VSUBPS      Z23, Z22, Z22
+	VMOVUPS     Z9, Z24
+	VFMADD213PS Z10, Z22, Z24
+	VFMADD213PS Z11, Z22, Z24
+	VFMADD213PS Z12, Z22, Z24
+	VFMADD213PS Z13, Z22, Z24
+	VFMADD213PS Z14, Z22, Z24
+	VFMADD213PS Z4, Z22, Z24
+	VSCALEFPS   Z23, Z24, Z24
+	VMULPS      Z15, Z24, Z22
+	VMOVUPS     Z16, Z23
+	VFMADD213PS Z17, Z21, Z23
+	VFMADD213PS Z18, Z21, Z23
+	VFMADD213PS Z19, Z21, Z23
+	VFMADD213PS Z20, Z21, Z23
+	VMULPS      Z21, Z23, Z23
+	VMAXPS      Z0, Z1, Z0
+	VMULPS      Z23, Z2, Z2
+	VMULPS      Z22, Z2, Z2
+	VSUBPS      Z2, Z0, Z0
+	MOVQ        p_X+16(FP), DX
+	VMOVUPS     (DX)(CX*1), Z2
+	VMULPS      Z2, Z0, Z0
+	MOVQ        p_Y+24(FP), DX
+	VMOVUPS     Z0, K1, (DX)(CX*1)
+	ADDQ        $+64, CX
+	ADDQ        $-16, (SP)
+	CMPQ        (SP), $+0
+	JG          l183
+
+l182:
+	CMPQ p_X+16(FP), $+0
+	JLE  l184
+	MOVQ p_Half+32(FP), CX
+	ADDQ CX, p_X+16(FP)
+
+l184:
+	CMPQ p_X+16(FP), $+0
+	JLE  l185
+	MOVQ p_Half+32(FP), CX
+	ADDQ CX, p_X+16(FP)
+
+l185:
+	CMPQ p_Y+24(FP), $+0
+	JLE  l186
+	MOVQ p_Half+32(FP), CX
+	ADDQ CX, p_Y+24(FP)
+
+l186:
+	DECQ AX
+	JNZ  l181
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS f00000000<>+0(SB), Z1
+	VMOVUPS f3e6d3389<>+0(SB), Z3
+	VMOVUPS f3f800000<>+0(SB), Z4
+	VMOVUPS fbf38aa3b<>+0(SB), Z5
+	VMOVUPS fc2200000<>+0(SB), Z6
+	VMOVUPS f42c80000<>+0(SB), Z7
+	VMOVUPS fc2c80000<>+0(SB), Z8
+	VMOVUPS f39218489<>+0(SB), Z9
+	VMOVUPS f3aaec3ff<>+0(SB), Z10
+	VMOVUPS f3c1d955b<>+0(SB), Z11
+	VMOVUPS f3d635847<>+0(SB), Z12
+	VMOVUPS f3e75fdf0<>+0(SB), Z13
+	VMOVUPS f3f317218<>+0(SB), Z14
+	VMOVUPS f3ecc422a<>+0(SB), Z15
+	VMOVUPS f3faa466f<>+0(SB), Z16
+	VMOVUPS fbfe91eea<>+0(SB), Z17
+	VMOVUPS f3fe40778<>+0(SB), Z18
+	VMOVUPS fbeb68f87<>+0(SB), Z19
+	VMOVUPS f3ea385fa<>+0(SB), Z20
+	JMP     start
+
+DATA f00000000<>+0(SB)/8, $0x0000000000000000
+DATA f00000000<>+8(SB)/8, $0x0000000000000000
+DATA f00000000<>+16(SB)/8, $0x0000000000000000
+DATA f00000000<>+24(SB)/8, $0x0000000000000000
+DATA f00000000<>+32(SB)/8, $0x0000000000000000
+DATA f00000000<>+40(SB)/8, $0x0000000000000000
+DATA f00000000<>+48(SB)/8, $0x0000000000000000
+DATA f00000000<>+56(SB)/8, $0x0000000000000000
+GLOBL f00000000<>(SB), RODATA|NOPTR, $64
+
+DATA f3e6d3389<>+0(SB)/8, $0x3e6d33893e6d3389
+DATA f3e6d3389<>+8(SB)/8, $0x3e6d33893e6d3389
+DATA f3e6d3389<>+16(SB)/8, $0x3e6d33893e6d3389
+DATA f3e6d3389<>+24(SB)/8, $0x3e6d33893e6d3389
+DATA f3e6d3389<>+32(SB)/8, $0x3e6d33893e6d3389
+DATA f3e6d3389<>+40(SB)/8, $0x3e6d33893e6d3389
+DATA f3e6d3389<>+48(SB)/8, $0x3e6d33893e6d3389
+DATA f3e6d3389<>+56(SB)/8, $0x3e6d33893e6d3389
+GLOBL f3e6d3389<>(SB), RODATA|NOPTR, $64
+
+DATA fbf38aa3b<>+0(SB)/8, $0xbf38aa3bbf38aa3b
+DATA fbf38aa3b<>+8(SB)/8, $0xbf38aa3bbf38aa3b
+DATA fbf38aa3b<>+16(SB)/8, $0xbf38aa3bbf38aa3b
+DATA fbf38aa3b<>+24(SB)/8, $0xbf38aa3bbf38aa3b
+DATA fbf38aa3b<>+32(SB)/8, $0xbf38aa3bbf38aa3b
+DATA fbf38aa3b<>+40(SB)/8, $0xbf38aa3bbf38aa3b
+DATA fbf38aa3b<>+48(SB)/8, $0xbf38aa3bbf38aa3b
+DATA fbf38aa3b<>+56(SB)/8, $0xbf38aa3bbf38aa3b
+GLOBL fbf38aa3b<>(SB), RODATA|NOPTR, $64
+
+DATA fc2200000<>+0(SB)/8, $0xc2200000c2200000
+DATA fc2200000<>+8(SB)/8, $0xc2200000c2200000
+DATA fc2200000<>+16(SB)/8, $0xc2200000c2200000
+DATA fc2200000<>+24(SB)/8, $0xc2200000c2200000
+DATA fc2200000<>+32(SB)/8, $0xc2200000c2200000
+DATA fc2200000<>+40(SB)/8, $0xc2200000c2200000
+DATA fc2200000<>+48(SB)/8, $0xc2200000c2200000
+DATA fc2200000<>+56(SB)/8, $0xc2200000c2200000
+GLOBL fc2200000<>(SB), RODATA|NOPTR, $64
+
+DATA f3ecc422a<>+0(SB)/8, $0x3ecc422a3ecc422a
+DATA f3ecc422a<>+8(SB)/8, $0x3ecc422a3ecc422a
+DATA f3ecc422a<>+16(SB)/8, $0x3ecc422a3ecc422a
+DATA f3ecc422a<>+24(SB)/8, $0x3ecc422a3ecc422a
+DATA f3ecc422a<>+32(SB)/8, $0x3ecc422a3ecc422a
+DATA f3ecc422a<>+40(SB)/8, $0x3ecc422a3ecc422a
+DATA f3ecc422a<>+48(SB)/8, $0x3ecc422a3ecc422a
+DATA f3ecc422a<>+56(SB)/8, $0x3ecc422a3ecc422a
+GLOBL f3ecc422a<>(SB), RODATA|NOPTR, $64
+
+DATA f3faa466f<>+0(SB)/8, $0x3faa466f3faa466f
+DATA f3faa466f<>+8(SB)/8, $0x3faa466f3faa466f
+DATA f3faa466f<>+16(SB)/8, $0x3faa466f3faa466f
+DATA f3faa466f<>+24(SB)/8, $0x3faa466f3faa466f
+DATA f3faa466f<>+32(SB)/8, $0x3faa466f3faa466f
+DATA f3faa466f<>+40(SB)/8, $0x3faa466f3faa466f
+DATA f3faa466f<>+48(SB)/8, $0x3faa466f3faa466f
+DATA f3faa466f<>+56(SB)/8, $0x3faa466f3faa466f
+GLOBL f3faa466f<>(SB), RODATA|NOPTR, $64
+
+DATA fbfe91eea<>+0(SB)/8, $0xbfe91eeabfe91eea
+DATA fbfe91eea<>+8(SB)/8, $0xbfe91eeabfe91eea
+DATA fbfe91eea<>+16(SB)/8, $0xbfe91eeabfe91eea
+DATA fbfe91eea<>+24(SB)/8, $0xbfe91eeabfe91eea
+DATA fbfe91eea<>+32(SB)/8, $0xbfe91eeabfe91eea
+DATA fbfe91eea<>+40(SB)/8, $0xbfe91eeabfe91eea
+DATA fbfe91eea<>+48(SB)/8, $0xbfe91eeabfe91eea
+DATA fbfe91eea<>+56(SB)/8, $0xbfe91eeabfe91eea
+GLOBL fbfe91eea<>(SB), RODATA|NOPTR, $64
+
+DATA f3fe40778<>+0(SB)/8, $0x3fe407783fe40778
+DATA f3fe40778<>+8(SB)/8, $0x3fe407783fe40778
+DATA f3fe40778<>+16(SB)/8, $0x3fe407783fe40778
+DATA f3fe40778<>+24(SB)/8, $0x3fe407783fe40778
+DATA f3fe40778<>+32(SB)/8, $0x3fe407783fe40778
+DATA f3fe40778<>+40(SB)/8, $0x3fe407783fe40778
+DATA f3fe40778<>+48(SB)/8, $0x3fe407783fe40778
+DATA f3fe40778<>+56(SB)/8, $0x3fe407783fe40778
+GLOBL f3fe40778<>(SB), RODATA|NOPTR, $64
+
+DATA fbeb68f87<>+0(SB)/8, $0xbeb68f87beb68f87
+DATA fbeb68f87<>+8(SB)/8, $0xbeb68f87beb68f87
+DATA fbeb68f87<>+16(SB)/8, $0xbeb68f87beb68f87
+DATA fbeb68f87<>+24(SB)/8, $0xbeb68f87beb68f87
+DATA fbeb68f87<>+32(SB)/8, $0xbeb68f87beb68f87
+DATA fbeb68f87<>+40(SB)/8, $0xbeb68f87beb68f87
+DATA fbeb68f87<>+48(SB)/8, $0xbeb68f87beb68f87
+DATA fbeb68f87<>+56(SB)/8, $0xbeb68f87beb68f87
+GLOBL fbeb68f87<>(SB), RODATA|NOPTR, $64
+
+DATA f3ea385fa<>+0(SB)/8, $0x3ea385fa3ea385fa
+DATA f3ea385fa<>+8(SB)/8, $0x3ea385fa3ea385fa
+DATA f3ea385fa<>+16(SB)/8, $0x3ea385fa3ea385fa
+DATA f3ea385fa<>+24(SB)/8, $0x3ea385fa3ea385fa
+DATA f3ea385fa<>+32(SB)/8, $0x3ea385fa3ea385fa
+DATA f3ea385fa<>+40(SB)/8, $0x3ea385fa3ea385fa
+DATA f3ea385fa<>+48(SB)/8, $0x3ea385fa3ea385fa
+DATA f3ea385fa<>+56(SB)/8, $0x3ea385fa3ea385fa
+GLOBL f3ea385fa<>(SB), RODATA|NOPTR, $64
+
+// func avx512GEGLUGrad(p struct{Rows int; Cols int; X uintptr; Dy uintptr; Dx uintptr; Half int})
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, CMOV
+TEXT ·avx512GEGLUGrad(SB), $8-48
+	JMP constants
+
+start:
+	SHLQ $0x02, p_Half+40(FP)
+	MOVQ p_Rows+0(FP), AX
+
+l187:
+	MOVQ p_Cols+8(FP), CX
+	MOVQ CX, (SP)
+	MOVQ $+0, CX
+	CMPQ (SP), $+0
+	JLE  l188
+
+l189:
+	MOVQ        (SP), DX
+	MOVQ        $+16, BX
+	MOVQ        $-1, SI
+	CMPQ        DX, BX
+	CMOVQGT     BX, DX
+	BZHIQ       DX, SI, SI
+	KMOVW       SI, K1
+	MOVQ        CX, DX
+	ADDQ        p_Half+40(FP), DX
+	MOVQ        p_X+16(FP), BX
+	VMOVUPS     (BX)(DX*1), Z0
+	VSUBPS      Z0, Z1, Z2
+	VMAXPS      Z0, Z2, Z2
+	VMOVUPS     Z3, Z22
+	VFMADD213PS Z4, Z2, Z22
+	VDIVPS      Z22, Z4, Z22
+	VMULPS      Z0, Z0, Z23
+	VMULPS      Z5, Z23, Z23
+	VMAXPS      Z23, Z6, Z23
+	VMAXPS      Z23, Z8, Z23
+	VMINPS      Z23, Z7, Z23
+	VRNDSCALEPS $0x08, Z23, Z24
+	VSUBPS      Z24, Z23, Z23
+	VMOVUPS     Z9, Z25
+	VFMADD213PS Z10, Z23, Z25
+	VFMADD213PS Z11, Z23, Z25
+	VFMADD213PS Z12, Z23, Z25
+	VFMADD213PS Z13, Z23, Z25
+	VFMADD213PS Z14, Z23, Z25
+	VFMADD213PS Z4, Z23, Z25
+	VSCALEFPS   Z24, Z25, Z25
+	VMULPS      Z15, Z25, Z23
+	VMOVUPS     Z16, Z24
+	VFMADD213PS Z17, Z22, Z24
+	VFMADD213PS Z18, Z22, Z24
+	VFMADD213PS Z19, Z22, Z24
+	VFMADD213PS Z20, Z22, Z24
+	VMULPS      Z22, Z24, Z24
+	VMAXPS      Z0, Z1, Z22
+	VMULPS      Z24, Z2, Z25
+	VMULPS      Z23, Z25, Z25
+	VSUBPS      Z25, Z22, Z22
+	MOVQ        p_Dy+24(FP), DX
+	VMOVUPS     (DX)(CX*1), Z25
+	VMULPS      Z22, Z25, Z22
+	VSUBPS      Z24, Z2, Z24
+	VFMADD213PS Z21, Z23, Z24
+	VXORPS      Z2, Z0, Z0
+	VXORPS      Z0, Z24, Z0
+	VADDPS      Z21, Z0, Z0
+	VMULPS      Z0, Z25, Z0
+	MOVQ        p_X+16(FP), DX
+	VMOVUPS     (DX)(CX*1), Z2
+	VMULPS      Z2, Z0, Z0
+	MOVQ        p_Dx+32(FP), DX
+	VMOVUPS     Z22, K1, (DX)(CX*1)
+	MOVQ        CX, DX
+	ADDQ        p_Half+40(FP), DX
+	MOVQ        p_Dx+32(FP), BX
+	VMOVUPS     Z0, K1, (BX)(DX*1)
+	ADDQ        $+64, CX
+	ADDQ        $-16, (SP)
+	CMPQ        (SP), $+0
+	JG          l189
+
+l188:
+	CMPQ p_X+16(FP), $+0
+	JLE  l190
+	MOVQ p_Half+40(FP), CX
+	ADDQ CX, p_X+16(FP)
+
+l190:
+	CMPQ p_X+16(FP), $+0
+	JLE  l191
+	MOVQ p_Half+40(FP), CX
+	ADDQ CX, p_X+16(FP)
+
+l191:
+	CMPQ p_Dy+24(FP), $+0
+	JLE  l192
+	MOVQ p_Half+40(FP), CX
+	ADDQ CX, p_Dy+24(FP)
+
+l192:
+	CMPQ p_Dx+32(FP), $+0
+	JLE  l193
+	MOVQ p_Half+40(FP), CX
+	ADDQ CX, p_Dx+32(FP)
+
+l193:
+	CMPQ p_Dx+32(FP), $+0
+	JLE  l194
+	MOVQ p_Half+40(FP), CX
+	ADDQ CX, p_Dx+32(FP)
+
+l194:
+	DECQ AX
+	JNZ  l187
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS f00000000<>+0(SB), Z1
+	VMOVUPS f3e6d3389<>+0(SB), Z3
+	VMOVUPS f3f800000<>+0(SB), Z4
+	VMOVUPS fbf38aa3b<>+0(SB), Z5
+	VMOVUPS fc2200000<>+0(SB), Z6
+	VMOVUPS f42c80000<>+0(SB), Z7
+	VMOVUPS fc2c80000<>+0(SB), Z8
+	VMOVUPS f39218489<>+0(SB), Z9
+	VMOVUPS f3aaec3ff<>+0(SB), Z10
+	VMOVUPS f3c1d955b<>+0(SB), Z11
+	VMOVUPS f3d635847<>+0(SB), Z12
+	VMOVUPS f3e75fdf0<>+0(SB), Z13
+	VMOVUPS f3f317218<>+0(SB), Z14
+	VMOVUPS f3ecc422a<>+0(SB), Z15
+	VMOVUPS f3faa466f<>+0(SB), Z16
+	VMOVUPS fbfe91eea<>+0(SB), Z17
+	VMOVUPS f3fe40778<>+0(SB), Z18
+	VMOVUPS fbeb68f87<>+0(SB), Z19
+	VMOVUPS f3ea385fa<>+0(SB), Z20
+	VMOVUPS f3f000000<>+0(SB), Z21
+	JMP     start
+
+DATA f3f000000<>+0(SB)/8, $0x3f0000003f000000
+DATA f3f000000<>+8(SB)/8, $0x3f0000003f000000
+DATA f3f000000<>+16(SB)/8, $0x3f0000003f000000
+DATA f3f000000<>+24(SB)/8, $0x3f0000003f000000
+DATA f3f000000<>+32(SB)/8, $0x3f0000003f000000
+DATA f3f000000<>+40(SB)/8, $0x3f0000003f000000
+DATA f3f000000<>+48(SB)/8, $0x3f0000003f000000
+DATA f3f000000<>+56(SB)/8, $0x3f0000003f000000
+GLOBL f3f000000<>(SB), RODATA|NOPTR, $64
+
+// func avx512Dropout(p struct{Len int; X uintptr; Y uintptr; Counters uintptr; Scale float32; Mask float32; First float32; Second float32; Kept float32})
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, CMOV
+TEXT ·avx512Dropout(SB), $8-56
+	JMP constants
+
+start:
+	VBROADCASTSS p_Scale+32(FP), Z0
+	VBROADCASTSS p_Mask+36(FP), Z1
+	VBROADCASTSS p_First+40(FP), Z2
+	VBROADCASTSS p_Second+44(FP), Z3
+	VBROADCASTSS p_Kept+48(FP), Z4
+	MOVQ         p_Counters+24(FP), AX
+	VMOVUPS      (AX), Z5
+	MOVQ         p_Len+0(FP), AX
+	MOVQ         AX, (SP)
+	MOVQ         $+0, AX
+	CMPQ         (SP), $+0
+	JLE          l195
+
+l196:
+	MOVQ    (SP), CX
+	MOVQ    $+16, DX
+	MOVQ    $-1, BX
+	CMPQ    CX, DX
+	CMOVQGT DX, CX
+	BZHIQ   CX, BX, BX
+	KMOVW   BX, K1
+	MOVQ    p_X+8(FP), CX
+	VMOVUPS (CX)(AX*1), Z6
+	VPSRLVD Z7, Z5, Z8
+	VXORPS  Z8, Z5, Z8
+	VPMULLD Z2, Z8, Z8
+	VXORPS  Z1, Z8, Z8
+	VPSRLVD Z9, Z8, Z12
+	VXORPS  Z12, Z8, Z8
+	VPMULLD Z3, Z8, Z8
+	VPADDD  Z7, Z5, Z5
+	VPSRLVD Z10, Z8, Z8
+	VPADDD  Z4, Z8, Z8
+	VPSRLVD Z11, Z8, Z8
+	VMULPS  Z0, Z6, Z6
+	VPMULLD Z8, Z6, Z6
+	MOVQ    p_Y+16(FP), CX
+	VMOVUPS Z6, K1, (CX)(AX*1)
+	ADDQ    $+64, AX
+	ADDQ    $-16, (SP)
+	CMPQ    (SP), $+0
+	JG      l196
+
+l195:
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS f00000010<>+0(SB), Z7
+	VMOVUPS f0000000f<>+0(SB), Z9
+	VMOVUPS f00000008<>+0(SB), Z10
+	VMOVUPS f00000018<>+0(SB), Z11
+	JMP     start
+
+DATA f00000010<>+0(SB)/8, $0x0000001000000010
+DATA f00000010<>+8(SB)/8, $0x0000001000000010
+DATA f00000010<>+16(SB)/8, $0x0000001000000010
+DATA f00000010<>+24(SB)/8, $0x0000001000000010
+DATA f00000010<>+32(SB)/8, $0x0000001000000010
+DATA f00000010<>+40(SB)/8, $0x0000001000000010
+DATA f00000010<>+48(SB)/8, $0x0000001000000010
+DATA f00000010<>+56(SB)/8, $0x0000001000000010
+GLOBL f00000010<>(SB), RODATA|NOPTR, $64
+
+DATA f0000000f<>+0(SB)/8, $0x0000000f0000000f
+DATA f0000000f<>+8(SB)/8, $0x0000000f0000000f
+DATA f0000000f<>+16(SB)/8, $0x0000000f0000000f
+DATA f0000000f<>+24(SB)/8, $0x0000000f0000000f
+DATA f0000000f<>+32(SB)/8, $0x0000000f0000000f
+DATA f0000000f<>+40(SB)/8, $0x0000000f0000000f
+DATA f0000000f<>+48(SB)/8, $0x0000000f0000000f
+DATA f0000000f<>+56(SB)/8, $0x0000000f0000000f
+GLOBL f0000000f<>(SB), RODATA|NOPTR, $64
+
+DATA f00000008<>+0(SB)/8, $0x0000000800000008
+DATA f00000008<>+8(SB)/8, $0x0000000800000008
+DATA f00000008<>+16(SB)/8, $0x0000000800000008
+DATA f00000008<>+24(SB)/8, $0x0000000800000008
+DATA f00000008<>+32(SB)/8, $0x0000000800000008
+DATA f00000008<>+40(SB)/8, $0x0000000800000008
+DATA f00000008<>+48(SB)/8, $0x0000000800000008
+DATA f00000008<>+56(SB)/8, $0x0000000800000008
+GLOBL f00000008<>(SB), RODATA|NOPTR, $64
+
+DATA f00000018<>+0(SB)/8, $0x0000001800000018
+DATA f00000018<>+8(SB)/8, $0x0000001800000018
+DATA f00000018<>+16(SB)/8, $0x0000001800000018
+DATA f00000018<>+24(SB)/8, $0x0000001800000018
+DATA f00000018<>+32(SB)/8, $0x0000001800000018
+DATA f00000018<>+40(SB)/8, $0x0000001800000018
+DATA f00000018<>+48(SB)/8, $0x0000001800000018
+DATA f00000018<>+56(SB)/8, $0x0000001800000018
+GLOBL f00000018<>(SB), RODATA|NOPTR, $64
+
 // func avx512Add(p struct{Len int; X uintptr; Z uintptr; Y uintptr})
 // Requires: AVX, AVX512F, BMI2, CMOV
 TEXT ·avx512Add(SB), $8-32
@@ -3124,9 +4006,9 @@ start:
 	MOVQ AX, (SP)
 	MOVQ $+0, AX
 	CMPQ (SP), $+0
-	JLE  l159
+	JLE  l197
 
-l160:
+l198:
 	MOVQ    (SP), CX
 	MOVQ    $+16, DX
 	MOVQ    $-1, BX
@@ -3144,9 +4026,9 @@ l160:
 	ADDQ    $+64, AX
 	ADDQ    $-16, (SP)
 	CMPQ    (SP), $+0
-	JG      l160
+	JG      l198
 
-l159:
+l197:
 	VZEROUPPER
 	RET
 
@@ -3163,9 +4045,9 @@ start:
 	MOVQ AX, (SP)
 	MOVQ $+0, AX
 	CMPQ (SP), $+0
-	JLE  l161
+	JLE  l199
 
-l162:
+l200:
 	MOVQ        (SP), CX
 	MOVQ        $+16, DX
 	MOVQ        $-1, BX
@@ -3195,9 +4077,9 @@ l162:
 	ADDQ        $+64, AX
 	ADDQ        $-16, (SP)
 	CMPQ        (SP), $+0
-	JG          l162
+	JG          l200
 
-l161:
+l199:
 	VZEROUPPER
 	RET
 
@@ -3224,9 +4106,9 @@ start:
 	MOVQ AX, (SP)
 	MOVQ $+0, AX
 	CMPQ (SP), $+0
-	JLE  l163
+	JLE  l201
 
-l164:
+l202:
 	MOVQ        (SP), CX
 	MOVQ        $+16, DX
 	MOVQ        $-1, BX
@@ -3262,9 +4144,9 @@ l164:
 	ADDQ        $+64, AX
 	ADDQ        $-16, (SP)
 	CMPQ        (SP), $+0
-	JG          l164
+	JG          l202
 
-l163:
+l201:
 	VZEROUPPER
 	RET
 
@@ -3299,9 +4181,9 @@ start:
 	MOVQ         AX, (SP)
 	MOVQ         $+0, AX
 	CMPQ         (SP), $+0
-	JLE          l165
+	JLE          l203
 
-l166:
+l204:
 	MOVQ        (SP), CX
 	MOVQ        $+16, DX
 	MOVQ        $-1, BX
@@ -3340,9 +4222,9 @@ l166:
 	ADDQ        $+64, AX
 	ADDQ        $-16, (SP)
 	CMPQ        (SP), $+0
-	JG          l166
+	JG          l204
 
-l165:
+l203:
 	VZEROUPPER
 	RET
 
@@ -3374,16 +4256,16 @@ start:
 	ANDQ $-64, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l167
+	JLE  l205
 
-l168:
+l206:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 1472(SP)
 	MOVQ $+0, DX
 	CMPQ 1472(SP), $+0
-	JLE  l169
+	JLE  l207
 
-l170:
+l208:
 	MOVQ    1472(SP), BX
 	MOVQ    $+16, SI
 	MOVQ    $-1, DI
@@ -3396,45 +4278,45 @@ l170:
 	VXORPS  Z0, Z0, Z0
 	MOVLQSX (CX), SI
 	CMPQ    SI, $-1
-	JLE     l171
+	JLE     l209
 	VMOVUPS (BX)(SI*1), Z0
 
-l171:
+l209:
 	VXORPS  Z1, Z1, Z1
 	MOVLQSX 4(CX), SI
 	CMPQ    SI, $-1
-	JLE     l172
+	JLE     l210
 	VMOVUPS (BX)(SI*1), Z1
 
-l172:
+l210:
 	VXORPS  Z2, Z2, Z2
 	MOVLQSX 8(CX), SI
 	CMPQ    SI, $-1
-	JLE     l173
+	JLE     l211
 	VMOVUPS (BX)(SI*1), Z2
 
-l173:
+l211:
 	VXORPS  Z3, Z3, Z3
 	MOVLQSX 12(CX), SI
 	CMPQ    SI, $-1
-	JLE     l174
+	JLE     l212
 	VMOVUPS (BX)(SI*1), Z3
 
-l174:
+l212:
 	VXORPS  Z4, Z4, Z4
 	MOVLQSX 16(CX), SI
 	CMPQ    SI, $-1
-	JLE     l175
+	JLE     l213
 	VMOVUPS (BX)(SI*1), Z4
 
-l175:
+l213:
 	VXORPS  Z5, Z5, Z5
 	MOVLQSX 20(CX), SI
 	CMPQ    SI, $-1
-	JLE     l176
+	JLE     l214
 	VMOVUPS (BX)(SI*1), Z5
 
-l176:
+l214:
 	VMOVUPS     Z3, Z6
 	VFMADD231PS Z7, Z1, Z6
 	VMOVUPS     Z4, Z8
@@ -3460,45 +4342,45 @@ l176:
 	VXORPS      Z0, Z0, Z0
 	MOVLQSX     24(CX), SI
 	CMPQ        SI, $-1
-	JLE         l177
+	JLE         l215
 	VMOVUPS     (BX)(SI*1), Z0
 
-l177:
+l215:
 	VXORPS  Z1, Z1, Z1
 	MOVLQSX 28(CX), SI
 	CMPQ    SI, $-1
-	JLE     l178
+	JLE     l216
 	VMOVUPS (BX)(SI*1), Z1
 
-l178:
+l216:
 	VXORPS  Z2, Z2, Z2
 	MOVLQSX 32(CX), SI
 	CMPQ    SI, $-1
-	JLE     l179
+	JLE     l217
 	VMOVUPS (BX)(SI*1), Z2
 
-l179:
+l217:
 	VXORPS  Z3, Z3, Z3
 	MOVLQSX 36(CX), SI
 	CMPQ    SI, $-1
-	JLE     l180
+	JLE     l218
 	VMOVUPS (BX)(SI*1), Z3
 
-l180:
+l218:
 	VXORPS  Z4, Z4, Z4
 	MOVLQSX 40(CX), SI
 	CMPQ    SI, $-1
-	JLE     l181
+	JLE     l219
 	VMOVUPS (BX)(SI*1), Z4
 
-l181:
+l219:
 	VXORPS  Z5, Z5, Z5
 	MOVLQSX 44(CX), SI
 	CMPQ    SI, $-1
-	JLE     l182
+	JLE     l220
 	VMOVUPS (BX)(SI*1), Z5
 
-l182:
+l220:
 	VMOVUPS     Z3, Z6
 	VFMADD231PS Z7, Z1, Z6
 	VMOVUPS     Z4, Z8
@@ -3524,45 +4406,45 @@ l182:
 	VXORPS      Z0, Z0, Z0
 	MOVLQSX     48(CX), SI
 	CMPQ        SI, $-1
-	JLE         l183
+	JLE         l221
 	VMOVUPS     (BX)(SI*1), Z0
 
-l183:
+l221:
 	VXORPS  Z1, Z1, Z1
 	MOVLQSX 52(CX), SI
 	CMPQ    SI, $-1
-	JLE     l184
+	JLE     l222
 	VMOVUPS (BX)(SI*1), Z1
 
-l184:
+l222:
 	VXORPS  Z2, Z2, Z2
 	MOVLQSX 56(CX), SI
 	CMPQ    SI, $-1
-	JLE     l185
+	JLE     l223
 	VMOVUPS (BX)(SI*1), Z2
 
-l185:
+l223:
 	VXORPS  Z3, Z3, Z3
 	MOVLQSX 60(CX), SI
 	CMPQ    SI, $-1
-	JLE     l186
+	JLE     l224
 	VMOVUPS (BX)(SI*1), Z3
 
-l186:
+l224:
 	VXORPS  Z4, Z4, Z4
 	MOVLQSX 64(CX), SI
 	CMPQ    SI, $-1
-	JLE     l187
+	JLE     l225
 	VMOVUPS (BX)(SI*1), Z4
 
-l187:
+l225:
 	VXORPS  Z5, Z5, Z5
 	MOVLQSX 68(CX), SI
 	CMPQ    SI, $-1
-	JLE     l188
+	JLE     l226
 	VMOVUPS (BX)(SI*1), Z5
 
-l188:
+l226:
 	VMOVUPS     Z3, Z6
 	VFMADD231PS Z7, Z1, Z6
 	VMOVUPS     Z4, Z8
@@ -3588,45 +4470,45 @@ l188:
 	VXORPS      Z0, Z0, Z0
 	MOVLQSX     72(CX), SI
 	CMPQ        SI, $-1
-	JLE         l189
+	JLE         l227
 	VMOVUPS     (BX)(SI*1), Z0
 
-l189:
+l227:
 	VXORPS  Z1, Z1, Z1
 	MOVLQSX 76(CX), SI
 	CMPQ    SI, $-1
-	JLE     l190
+	JLE     l228
 	VMOVUPS (BX)(SI*1), Z1
 
-l190:
+l228:
 	VXORPS  Z2, Z2, Z2
 	MOVLQSX 80(CX), SI
 	CMPQ    SI, $-1
-	JLE     l191
+	JLE     l229
 	VMOVUPS (BX)(SI*1), Z2
 
-l191:
+l229:
 	VXORPS  Z3, Z3, Z3
 	MOVLQSX 84(CX), SI
 	CMPQ    SI, $-1
-	JLE     l192
+	JLE     l230
 	VMOVUPS (BX)(SI*1), Z3
 
-l192:
+l230:
 	VXORPS  Z4, Z4, Z4
 	MOVLQSX 88(CX), SI
 	CMPQ    SI, $-1
-	JLE     l193
+	JLE     l231
 	VMOVUPS (BX)(SI*1), Z4
 
-l193:
+l231:
 	VXORPS  Z5, Z5, Z5
 	MOVLQSX 92(CX), SI
 	CMPQ    SI, $-1
-	JLE     l194
+	JLE     l232
 	VMOVUPS (BX)(SI*1), Z5
 
-l194:
+l232:
 	VMOVUPS     Z3, Z6
 	VFMADD231PS Z7, Z1, Z6
 	VMOVUPS     Z4, Z8
@@ -3650,45 +4532,45 @@ l194:
 	VXORPS      Z1, Z1, Z1
 	MOVLQSX     96(CX), SI
 	CMPQ        SI, $-1
-	JLE         l195
+	JLE         l233
 	VMOVUPS     (BX)(SI*1), Z1
 
-l195:
+l233:
 	VXORPS  Z2, Z2, Z2
 	MOVLQSX 100(CX), SI
 	CMPQ    SI, $-1
-	JLE     l196
+	JLE     l234
 	VMOVUPS (BX)(SI*1), Z2
 
-l196:
+l234:
 	VXORPS  Z3, Z3, Z3
 	MOVLQSX 104(CX), SI
 	CMPQ    SI, $-1
-	JLE     l197
+	JLE     l235
 	VMOVUPS (BX)(SI*1), Z3
 
-l197:
+l235:
 	VXORPS  Z4, Z4, Z4
 	MOVLQSX 108(CX), SI
 	CMPQ    SI, $-1
-	JLE     l198
+	JLE     l236
 	VMOVUPS (BX)(SI*1), Z4
 
-l198:
+l236:
 	VXORPS  Z6, Z6, Z6
 	MOVLQSX 112(CX), SI
 	CMPQ    SI, $-1
-	JLE     l199
+	JLE     l237
 	VMOVUPS (BX)(SI*1), Z6
 
-l199:
+l237:
 	VXORPS  Z8, Z8, Z8
 	MOVLQSX 116(CX), SI
 	CMPQ    SI, $-1
-	JLE     l200
+	JLE     l238
 	VMOVUPS (BX)(SI*1), Z8
 
-l200:
+l238:
 	VMOVUPS     Z4, Z9
 	VFMADD231PS Z7, Z2, Z9
 	VMOVUPS     Z6, Z10
@@ -3708,45 +4590,45 @@ l200:
 	VXORPS      Z2, Z2, Z2
 	MOVLQSX     120(CX), SI
 	CMPQ        SI, $-1
-	JLE         l201
+	JLE         l239
 	VMOVUPS     (BX)(SI*1), Z2
 
-l201:
+l239:
 	VXORPS  Z4, Z4, Z4
 	MOVLQSX 124(CX), SI
 	CMPQ    SI, $-1
-	JLE     l202
+	JLE     l240
 	VMOVUPS (BX)(SI*1), Z4
 
-l202:
+l240:
 	VXORPS  Z15, Z15, Z15
 	MOVLQSX 128(CX), SI
 	CMPQ    SI, $-1
-	JLE     l203
+	JLE     l241
 	VMOVUPS (BX)(SI*1), Z15
 
-l203:
+l241:
 	VXORPS  Z16, Z16, Z16
 	MOVLQSX 132(CX), SI
 	CMPQ    SI, $-1
-	JLE     l204
+	JLE     l242
 	VMOVUPS (BX)(SI*1), Z16
 
-l204:
+l242:
 	VXORPS  Z17, Z17, Z17
 	MOVLQSX 136(CX), SI
 	CMPQ    SI, $-1
-	JLE     l205
+	JLE     l243
 	VMOVUPS (BX)(SI*1), Z17
 
-l205:
+l243:
 	VXORPS  Z18, Z18, Z18
 	MOVLQSX 140(CX), SI
 	CMPQ    SI, $-1
-	JLE     l206
+	JLE     l244
 	VMOVUPS (BX)(SI*1), Z18
 
-l206:
+l244:
 	VMOVUPS     Z16, Z19
 	VFMADD231PS Z7, Z4, Z19
 	VMOVUPS     Z17, Z20
@@ -3960,17 +4842,17 @@ l206:
 	ADDQ        $+64, DX
 	ADDQ        $-16, 1472(SP)
 	CMPQ        1472(SP), $+0
-	JG          l170
+	JG          l208
 
-l169:
+l207:
 	ADDQ $+144, CX
 	MOVQ p_YTile+72(FP), DX
 	ADDQ DX, p_Y+24(FP)
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l168
+	JG   l206
 
-l167:
+l205:
 	VZEROUPPER
 	RET
 
@@ -4045,16 +4927,16 @@ start:
 	LEAQ 63(SP), AX
 	ANDQ $-64, AX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l207
+	JLE  l245
 
-l208:
+l246:
 	MOVQ p_Channels+8(FP), CX
 	MOVQ CX, 320(SP)
 	MOVQ $+0, CX
 	CMPQ 320(SP), $+0
-	JLE  l209
+	JLE  l247
 
-l210:
+l248:
 	MOVQ        320(SP), DX
 	MOVQ        $+16, BX
 	MOVQ        $-1, SI
@@ -4279,18 +5161,18 @@ l210:
 	ADDQ        $+64, CX
 	ADDQ        $-16, 320(SP)
 	CMPQ        320(SP), $+0
-	JG          l210
+	JG          l248
 
-l209:
+l247:
 	MOVQ p_XTile+56(FP), CX
 	ADDQ CX, p_X+16(FP)
 	MOVQ p_YTile+72(FP), CX
 	ADDQ CX, p_Y+24(FP)
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l208
+	JG   l246
 
-l207:
+l245:
 	VZEROUPPER
 	RET
 
@@ -4378,16 +5260,16 @@ start:
 	ANDQ $-64, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l211
+	JLE  l249
 
-l212:
+l250:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 704(SP)
 	MOVQ $+0, DX
 	CMPQ 704(SP), $+0
-	JLE  l213
+	JLE  l251
 
-l214:
+l252:
 	MOVQ        704(SP), BX
 	MOVQ        $+16, SI
 	MOVQ        $-1, DI
@@ -4565,61 +5447,61 @@ l214:
 	VADDPS      Z20, Z3, Z3
 	MOVLQSX     (CX), R8
 	CMPQ        R8, $-1
-	JLE         l215
+	JLE         l253
 	VADDPS      Z14, Z3, Z3
 	CMPQ        SI, $+0
-	JLE         l216
+	JLE         l254
 	VMOVUPS     (DI)(R8*1), Z16
 	VADDPS      Z16, Z3, Z3
 
-l216:
+l254:
 	VMOVUPS Z3, K1, (BX)(R8*1)
 
-l215:
+l253:
 	VMOVUPS     Z18, Z3
 	VFMADD231PS Z7, Z1, Z3
 	MOVLQSX     4(CX), R8
 	CMPQ        R8, $-1
-	JLE         l217
+	JLE         l255
 	VADDPS      Z14, Z3, Z3
 	CMPQ        SI, $+0
-	JLE         l218
+	JLE         l256
 	VMOVUPS     (DI)(R8*1), Z16
 	VADDPS      Z16, Z3, Z3
 
-l218:
+l256:
 	VMOVUPS Z3, K1, (BX)(R8*1)
 
-l217:
+l255:
 	VFMADD231PS Z8, Z20, Z21
 	MOVLQSX     8(CX), R8
 	CMPQ        R8, $-1
-	JLE         l219
+	JLE         l257
 	VADDPS      Z14, Z21, Z21
 	CMPQ        SI, $+0
-	JLE         l220
+	JLE         l258
 	VMOVUPS     (DI)(R8*1), Z3
 	VADDPS      Z3, Z21, Z21
 
-l220:
+l258:
 	VMOVUPS Z21, K1, (BX)(R8*1)
 
-l219:
+l257:
 	VADDPS      Z18, Z10, Z3
 	VFMADD231PS Z9, Z1, Z3
 	MOVLQSX     12(CX), R8
 	CMPQ        R8, $-1
-	JLE         l221
+	JLE         l259
 	VADDPS      Z14, Z3, Z3
 	CMPQ        SI, $+0
-	JLE         l222
+	JLE         l260
 	VMOVUPS     (DI)(R8*1), Z1
 	VADDPS      Z1, Z3, Z3
 
-l222:
+l260:
 	VMOVUPS Z3, K1, (BX)(R8*1)
 
-l221:
+l259:
 	VMOVUPS 64(AX), Z1
 	VMOVUPS 320(AX), Z3
 	VMOVUPS 576(AX), Z10
@@ -4631,61 +5513,61 @@ l221:
 	VADDPS  Z10, Z1, Z1
 	MOVLQSX 16(CX), R8
 	CMPQ    R8, $-1
-	JLE     l223
+	JLE     l261
 	VADDPS  Z14, Z1, Z1
 	CMPQ    SI, $+0
-	JLE     l224
+	JLE     l262
 	VMOVUPS (DI)(R8*1), Z13
 	VADDPS  Z13, Z1, Z1
 
-l224:
+l262:
 	VMOVUPS Z1, K1, (BX)(R8*1)
 
-l223:
+l261:
 	VMOVUPS     Z3, Z1
 	VFMADD231PS Z7, Z5, Z1
 	MOVLQSX     20(CX), R8
 	CMPQ        R8, $-1
-	JLE         l225
+	JLE         l263
 	VADDPS      Z14, Z1, Z1
 	CMPQ        SI, $+0
-	JLE         l226
+	JLE         l264
 	VMOVUPS     (DI)(R8*1), Z13
 	VADDPS      Z13, Z1, Z1
 
-l226:
+l264:
 	VMOVUPS Z1, K1, (BX)(R8*1)
 
-l225:
+l263:
 	VFMADD231PS Z8, Z10, Z16
 	MOVLQSX     24(CX), R8
 	CMPQ        R8, $-1
-	JLE         l227
+	JLE         l265
 	VADDPS      Z14, Z16, Z16
 	CMPQ        SI, $+0
-	JLE         l228
+	JLE         l266
 	VMOVUPS     (DI)(R8*1), Z1
 	VADDPS      Z1, Z16, Z16
 
-l228:
+l266:
 	VMOVUPS Z16, K1, (BX)(R8*1)
 
-l227:
+l265:
 	VADDPS      Z3, Z17, Z1
 	VFMADD231PS Z9, Z5, Z1
 	MOVLQSX     28(CX), R8
 	CMPQ        R8, $-1
-	JLE         l229
+	JLE         l267
 	VADDPS      Z14, Z1, Z1
 	CMPQ        SI, $+0
-	JLE         l230
+	JLE         l268
 	VMOVUPS     (DI)(R8*1), Z3
 	VADDPS      Z3, Z1, Z1
 
-l230:
+l268:
 	VMOVUPS Z1, K1, (BX)(R8*1)
 
-l229:
+l267:
 	VMOVUPS 128(AX), Z1
 	VMOVUPS 384(AX), Z3
 	VADDPS  Z6, Z3, Z5
@@ -4696,61 +5578,61 @@ l229:
 	VADDPS  Z6, Z1, Z1
 	MOVLQSX 32(CX), R8
 	CMPQ    R8, $-1
-	JLE     l231
+	JLE     l269
 	VADDPS  Z14, Z1, Z1
 	CMPQ    SI, $+0
-	JLE     l232
+	JLE     l270
 	VMOVUPS (DI)(R8*1), Z11
 	VADDPS  Z11, Z1, Z1
 
-l232:
+l270:
 	VMOVUPS Z1, K1, (BX)(R8*1)
 
-l231:
+l269:
 	VMOVUPS     Z3, Z1
 	VFMADD231PS Z7, Z10, Z1
 	MOVLQSX     36(CX), R8
 	CMPQ        R8, $-1
-	JLE         l233
+	JLE         l271
 	VADDPS      Z14, Z1, Z1
 	CMPQ        SI, $+0
-	JLE         l234
+	JLE         l272
 	VMOVUPS     (DI)(R8*1), Z11
 	VADDPS      Z11, Z1, Z1
 
-l234:
+l272:
 	VMOVUPS Z1, K1, (BX)(R8*1)
 
-l233:
+l271:
 	VFMADD231PS Z8, Z6, Z5
 	MOVLQSX     40(CX), R8
 	CMPQ        R8, $-1
-	JLE         l235
+	JLE         l273
 	VADDPS      Z14, Z5, Z5
 	CMPQ        SI, $+0
-	JLE         l236
+	JLE         l274
 	VMOVUPS     (DI)(R8*1), Z1
 	VADDPS      Z1, Z5, Z5
 
-l236:
+l274:
 	VMOVUPS Z5, K1, (BX)(R8*1)
 
-l235:
+l273:
 	VADDPS      Z3, Z19, Z1
 	VFMADD231PS Z9, Z10, Z1
 	MOVLQSX     44(CX), R8
 	CMPQ        R8, $-1
-	JLE         l237
+	JLE         l275
 	VADDPS      Z14, Z1, Z1
 	CMPQ        SI, $+0
-	JLE         l238
+	JLE         l276
 	VMOVUPS     (DI)(R8*1), Z3
 	VADDPS      Z3, Z1, Z1
 
-l238:
+l276:
 	VMOVUPS Z1, K1, (BX)(R8*1)
 
-l237:
+l275:
 	VMOVUPS 192(AX), Z1
 	VMOVUPS 448(AX), Z3
 	VADDPS  Z0, Z3, Z5
@@ -4761,75 +5643,75 @@ l237:
 	VADDPS  Z3, Z1, Z1
 	MOVLQSX 48(CX), R8
 	CMPQ    R8, $-1
-	JLE     l239
+	JLE     l277
 	VADDPS  Z14, Z1, Z1
 	CMPQ    SI, $+0
-	JLE     l240
+	JLE     l278
 	VMOVUPS (DI)(R8*1), Z4
 	VADDPS  Z4, Z1, Z1
 
-l240:
+l278:
 	VMOVUPS Z1, K1, (BX)(R8*1)
 
-l239:
+l277:
 	VMOVUPS     Z0, Z1
 	VFMADD231PS Z7, Z2, Z1
 	MOVLQSX     52(CX), R8
 	CMPQ        R8, $-1
-	JLE         l241
+	JLE         l279
 	VADDPS      Z14, Z1, Z1
 	CMPQ        SI, $+0
-	JLE         l242
+	JLE         l280
 	VMOVUPS     (DI)(R8*1), Z4
 	VADDPS      Z4, Z1, Z1
 
-l242:
+l280:
 	VMOVUPS Z1, K1, (BX)(R8*1)
 
-l241:
+l279:
 	VFMADD231PS Z8, Z3, Z5
 	MOVLQSX     56(CX), R8
 	CMPQ        R8, $-1
-	JLE         l243
+	JLE         l281
 	VADDPS      Z14, Z5, Z5
 	CMPQ        SI, $+0
-	JLE         l244
+	JLE         l282
 	VMOVUPS     (DI)(R8*1), Z1
 	VADDPS      Z1, Z5, Z5
 
-l244:
+l282:
 	VMOVUPS Z5, K1, (BX)(R8*1)
 
-l243:
+l281:
 	VADDPS      Z0, Z12, Z0
 	VFMADD231PS Z9, Z2, Z0
 	MOVLQSX     60(CX), R8
 	CMPQ        R8, $-1
-	JLE         l245
+	JLE         l283
 	VADDPS      Z14, Z0, Z0
 	CMPQ        SI, $+0
-	JLE         l246
+	JLE         l284
 	VMOVUPS     (DI)(R8*1), Z1
 	VADDPS      Z1, Z0, Z0
 
-l246:
+l284:
 	VMOVUPS Z0, K1, (BX)(R8*1)
 
-l245:
+l283:
 	ADDQ $+64, DX
 	ADDQ $-16, 704(SP)
 	CMPQ 704(SP), $+0
-	JG   l214
+	JG   l252
 
-l213:
+l251:
 	MOVQ p_XTile+56(FP), DX
 	ADDQ DX, p_X+16(FP)
 	ADDQ $+64, CX
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l212
+	JG   l250
 
-l211:
+l249:
 	VZEROUPPER
 	RET
 
@@ -4863,16 +5745,16 @@ start:
 	ANDQ $-64, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l247
+	JLE  l285
 
-l248:
+l286:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 1472(SP)
 	MOVQ $+0, DX
 	CMPQ 1472(SP), $+0
-	JLE  l249
+	JLE  l287
 
-l250:
+l288:
 	MOVQ        1472(SP), BX
 	MOVQ        $+16, SI
 	MOVQ        $-1, DI
@@ -5084,86 +5966,86 @@ l250:
 	VMULPS      Z8, Z3, Z19
 	MOVLQSX     (CX), R8
 	CMPQ        R8, $-1
-	JLE         l251
+	JLE         l289
 	CMPQ        SI, $+0
-	JLE         l252
+	JLE         l290
 	VMOVUPS     (DI)(R8*1), Z22
 	VADDPS      Z22, Z19, Z19
 
-l252:
+l290:
 	VMOVUPS Z19, K1, (BX)(R8*1)
 
-l251:
+l289:
 	VMULPS      Z8, Z16, Z19
 	VFMADD231PS Z9, Z24, Z19
 	VFMADD231PS Z10, Z4, Z19
 	MOVLQSX     4(CX), R8
 	CMPQ        R8, $-1
-	JLE         l253
+	JLE         l291
 	CMPQ        SI, $+0
-	JLE         l254
+	JLE         l292
 	VMOVUPS     (DI)(R8*1), Z22
 	VADDPS      Z22, Z19, Z19
 
-l254:
+l292:
 	VMOVUPS Z19, K1, (BX)(R8*1)
 
-l253:
+l291:
 	VMULPS      Z11, Z3, Z19
 	VFMADD231PS Z9, Z13, Z19
 	VSUBPS      Z23, Z19, Z19
 	MOVLQSX     8(CX), R8
 	CMPQ        R8, $-1
-	JLE         l255
+	JLE         l293
 	CMPQ        SI, $+0
-	JLE         l256
+	JLE         l294
 	VMOVUPS     (DI)(R8*1), Z22
 	VADDPS      Z22, Z19, Z19
 
-l256:
+l294:
 	VMOVUPS Z19, K1, (BX)(R8*1)
 
-l255:
+l293:
 	VFMADD231PS Z11, Z16, Z24
 	VFMADD231PS Z12, Z4, Z24
 	MOVLQSX     12(CX), R8
 	CMPQ        R8, $-1
-	JLE         l257
+	JLE         l295
 	CMPQ        SI, $+0
-	JLE         l258
+	JLE         l296
 	VMOVUPS     (DI)(R8*1), Z4
 	VADDPS      Z4, Z24, Z24
 
-l258:
+l296:
 	VMOVUPS Z24, K1, (BX)(R8*1)
 
-l257:
+l295:
 	VADDPS  Z23, Z3, Z3
 	VADDPS  Z13, Z3, Z3
 	MOVLQSX 16(CX), R8
 	CMPQ    R8, $-1
-	JLE     l259
+	JLE     l297
 	CMPQ    SI, $+0
-	JLE     l260
+	JLE     l298
 	VMOVUPS (DI)(R8*1), Z4
 	VADDPS  Z4, Z3, Z3
 
-l260:
+l298:
 	VMOVUPS Z3, K1, (BX)(R8*1)
 
-l259:
+l297:
 	MOVLQSX 20(CX), R8
 	CMPQ    R8, $-1
-	JLE     l261
+	JLE     l299
 	CMPQ    SI, $+0
-	JLE     l262
+	JLE     l300
 	VMOVUPS (DI)(R8*1), Z3
 	VADDPS  Z3, Z16, Z16
 
-l262:
+l300:
 	VMOVUPS Z16, K1, (BX)(R8*1)
 
-l261:
+l299:
 	VMOVUPS 64(AX), Z3
 	VMOVUPS 448(AX), Z4
 	VMOVUPS 832(AX), Z13
@@ -5175,86 +6057,86 @@ l261:
 	VMULPS  Z8, Z3, Z13
 	MOVLQSX 24(CX), R8
 	CMPQ    R8, $-1
-	JLE     l263
+	JLE     l301
 	CMPQ    SI, $+0
-	JLE     l264
+	JLE     l302
 	VMOVUPS (DI)(R8*1), Z16
 	VADDPS  Z16, Z13, Z13
 
-l264:
+l302:
 	VMOVUPS Z13, K1, (BX)(R8*1)
 
-l263:
+l301:
 	VMULPS      Z8, Z17, Z13
 	VFMADD231PS Z9, Z22, Z13
 	VFMADD231PS Z10, Z6, Z13
 	MOVLQSX     28(CX), R8
 	CMPQ        R8, $-1
-	JLE         l265
+	JLE         l303
 	CMPQ        SI, $+0
-	JLE         l266
+	JLE         l304
 	VMOVUPS     (DI)(R8*1), Z16
 	VADDPS      Z16, Z13, Z13
 
-l266:
+l304:
 	VMOVUPS Z13, K1, (BX)(R8*1)
 
-l265:
+l303:
 	VMULPS      Z11, Z3, Z13
 	VFMADD231PS Z9, Z4, Z13
 	VSUBPS      Z19, Z13, Z13
 	MOVLQSX     32(CX), R8
 	CMPQ        R8, $-1
-	JLE         l267
+	JLE         l305
 	CMPQ        SI, $+0
-	JLE         l268
+	JLE         l306
 	VMOVUPS     (DI)(R8*1), Z16
 	VADDPS      Z16, Z13, Z13
 
-l268:
+l306:
 	VMOVUPS Z13, K1, (BX)(R8*1)
 
-l267:
+l305:
 	VFMADD231PS Z11, Z17, Z22
 	VFMADD231PS Z12, Z6, Z22
 	MOVLQSX     36(CX), R8
 	CMPQ        R8, $-1
-	JLE         l269
+	JLE         l307
 	CMPQ        SI, $+0
-	JLE         l270
+	JLE         l308
 	VMOVUPS     (DI)(R8*1), Z6
 	VADDPS      Z6, Z22, Z22
 
-l270:
+l308:
 	VMOVUPS Z22, K1, (BX)(R8*1)
 
-l269:
+l307:
 	VADDPS  Z19, Z3, Z3
 	VADDPS  Z4, Z3, Z3
 	MOVLQSX 40(CX), R8
 	CMPQ    R8, $-1
-	JLE     l271
+	JLE     l309
 	CMPQ    SI, $+0
-	JLE     l272
+	JLE     l310
 	VMOVUPS (DI)(R8*1), Z4
 	VADDPS  Z4, Z3, Z3
 
-l272:
+l310:
 	VMOVUPS Z3, K1, (BX)(R8*1)
 
-l271:
+l309:
 	MOVLQSX 44(CX), R8
 	CMPQ    R8, $-1
-	JLE     l273
+	JLE     l311
 	CMPQ    SI, $+0
-	JLE     l274
+	JLE     l312
 	VMOVUPS (DI)(R8*1), Z3
 	VADDPS  Z3, Z17, Z17
 
-l274:
+l312:
 	VMOVUPS Z17, K1, (BX)(R8*1)
 
-l273:
+l311:
 	VMOVUPS 128(AX), Z3
 	VMOVUPS 512(AX), Z4
 	VMOVUPS 896(AX), Z6
@@ -5266,86 +6148,86 @@ l273:
 	VMULPS  Z8, Z3, Z13
 	MOVLQSX 48(CX), R8
 	CMPQ    R8, $-1
-	JLE     l275
+	JLE     l313
 	CMPQ    SI, $+0
-	JLE     l276
+	JLE     l314
 	VMOVUPS (DI)(R8*1), Z15
 	VADDPS  Z15, Z13, Z13
 
-l276:
+l314:
 	VMOVUPS Z13, K1, (BX)(R8*1)
 
-l275:
+l313:
 	VMULPS      Z8, Z21, Z13
 	VFMADD231PS Z9, Z17, Z13
 	VFMADD231PS Z10, Z6, Z13
 	MOVLQSX     52(CX), R8
 	CMPQ        R8, $-1
-	JLE         l277
+	JLE         l315
 	CMPQ        SI, $+0
-	JLE         l278
+	JLE         l316
 	VMOVUPS     (DI)(R8*1), Z15
 	VADDPS      Z15, Z13, Z13
 
-l278:
+l316:
 	VMOVUPS Z13, K1, (BX)(R8*1)
 
-l277:
+l315:
 	VMULPS      Z11, Z3, Z13
 	VFMADD231PS Z9, Z4, Z13
 	VSUBPS      Z16, Z13, Z13
 	MOVLQSX     56(CX), R8
 	CMPQ        R8, $-1
-	JLE         l279
+	JLE         l317
 	CMPQ        SI, $+0
-	JLE         l280
+	JLE         l318
 	VMOVUPS     (DI)(R8*1), Z15
 	VADDPS      Z15, Z13, Z13
 
-l280:
+l318:
 	VMOVUPS Z13, K1, (BX)(R8*1)
 
-l279:
+l317:
 	VFMADD231PS Z11, Z21, Z17
 	VFMADD231PS Z12, Z6, Z17
 	MOVLQSX     60(CX), R8
 	CMPQ        R8, $-1
-	JLE         l281
+	JLE         l319
 	CMPQ        SI, $+0
-	JLE         l282
+	JLE         l320
 	VMOVUPS     (DI)(R8*1), Z6
 	VADDPS      Z6, Z17, Z17
 
-l282:
+l320:
 	VMOVUPS Z17, K1, (BX)(R8*1)
 
-l281:
+l319:
 	VADDPS  Z16, Z3, Z3
 	VADDPS  Z4, Z3, Z3
 	MOVLQSX 64(CX), R8
 	CMPQ    R8, $-1
-	JLE     l283
+	JLE     l321
 	CMPQ    SI, $+0
-	JLE     l284
+	JLE     l322
 	VMOVUPS (DI)(R8*1), Z4
 	VADDPS  Z4, Z3, Z3
 
-l284:
+l322:
 	VMOVUPS Z3, K1, (BX)(R8*1)
 
-l283:
+l321:
 	MOVLQSX 68(CX), R8
 	CMPQ    R8, $-1
-	JLE     l285
+	JLE     l323
 	CMPQ    SI, $+0
-	JLE     l286
+	JLE     l324
 	VMOVUPS (DI)(R8*1), Z3
 	VADDPS  Z3, Z21, Z21
 
-l286:
+l324:
 	VMOVUPS Z21, K1, (BX)(R8*1)
 
-l285:
+l323:
 	VMOVUPS 192(AX), Z3
 	VMOVUPS 576(AX), Z4
 	VMOVUPS 960(AX), Z6
@@ -5357,86 +6239,86 @@ l285:
 	VMULPS  Z8, Z3, Z13
 	MOVLQSX 72(CX), R8
 	CMPQ    R8, $-1
-	JLE     l287
+	JLE     l325
 	CMPQ    SI, $+0
-	JLE     l288
+	JLE     l326
 	VMOVUPS (DI)(R8*1), Z14
 	VADDPS  Z14, Z13, Z13
 
-l288:
+l326:
 	VMOVUPS Z13, K1, (BX)(R8*1)
 
-l287:
+l325:
 	VMULPS      Z8, Z20, Z13
 	VFMADD231PS Z9, Z16, Z13
 	VFMADD231PS Z10, Z6, Z13
 	MOVLQSX     76(CX), R8
 	CMPQ        R8, $-1
-	JLE         l289
+	JLE         l327
 	CMPQ        SI, $+0
-	JLE         l290
+	JLE         l328
 	VMOVUPS     (DI)(R8*1), Z14
 	VADDPS      Z14, Z13, Z13
 
-l290:
+l328:
 	VMOVUPS Z13, K1, (BX)(R8*1)
 
-l289:
+l327:
 	VMULPS      Z11, Z3, Z13
 	VFMADD231PS Z9, Z4, Z13
 	VSUBPS      Z15, Z13, Z13
 	MOVLQSX     80(CX), R8
 	CMPQ        R8, $-1
-	JLE         l291
+	JLE         l329
 	CMPQ        SI, $+0
-	JLE         l292
+	JLE         l330
 	VMOVUPS     (DI)(R8*1), Z14
 	VADDPS      Z14, Z13, Z13
 
-l292:
+l330:
 	VMOVUPS Z13, K1, (BX)(R8*1)
 
-l291:
+l329:
 	VFMADD231PS Z11, Z20, Z16
 	VFMADD231PS Z12, Z6, Z16
 	MOVLQSX     84(CX), R8
 	CMPQ        R8, $-1
-	JLE         l293
+	JLE         l331
 	CMPQ        SI, $+0
-	JLE         l294
+	JLE         l332
 	VMOVUPS     (DI)(R8*1), Z6
 	VADDPS      Z6, Z16, Z16
 
-l294:
+l332:
 	VMOVUPS Z16, K1, (BX)(R8*1)
 
-l293:
+l331:
 	VADDPS  Z15, Z3, Z3
 	VADDPS  Z4, Z3, Z3
 	MOVLQSX 88(CX), R8
 	CMPQ    R8, $-1
-	JLE     l295
+	JLE     l333
 	CMPQ    SI, $+0
-	JLE     l296
+	JLE     l334
 	VMOVUPS (DI)(R8*1), Z4
 	VADDPS  Z4, Z3, Z3
 
-l296:
+l334:
 	VMOVUPS Z3, K1, (BX)(R8*1)
 
-l295:
+l333:
 	MOVLQSX 92(CX), R8
 	CMPQ    R8, $-1
-	JLE     l297
+	JLE     l335
 	CMPQ    SI, $+0
-	JLE     l298
+	JLE     l336
 	VMOVUPS (DI)(R8*1), Z3
 	VADDPS  Z3, Z20, Z20
 
-l298:
+l336:
 	VMOVUPS Z20, K1, (BX)(R8*1)
 
-l297:
+l335:
 	VMOVUPS 256(AX), Z3
 	VMOVUPS 640(AX), Z4
 	VMOVUPS 1024(AX), Z6
@@ -5447,86 +6329,86 @@ l297:
 	VMULPS  Z8, Z3, Z1
 	MOVLQSX 96(CX), R8
 	CMPQ    R8, $-1
-	JLE     l299
+	JLE     l337
 	CMPQ    SI, $+0
-	JLE     l300
+	JLE     l338
 	VMOVUPS (DI)(R8*1), Z6
 	VADDPS  Z6, Z1, Z1
 
-l300:
+l338:
 	VMOVUPS Z1, K1, (BX)(R8*1)
 
-l299:
+l337:
 	VMULPS      Z8, Z2, Z1
 	VFMADD231PS Z9, Z14, Z1
 	VFMADD231PS Z10, Z0, Z1
 	MOVLQSX     100(CX), R8
 	CMPQ        R8, $-1
-	JLE         l301
+	JLE         l339
 	CMPQ        SI, $+0
-	JLE         l302
+	JLE         l340
 	VMOVUPS     (DI)(R8*1), Z6
 	VADDPS      Z6, Z1, Z1
 
-l302:
+l340:
 	VMOVUPS Z1, K1, (BX)(R8*1)
 
-l301:
+l339:
 	VMULPS      Z11, Z3, Z1
 	VFMADD231PS Z9, Z4, Z1
 	VSUBPS      Z13, Z1, Z1
 	MOVLQSX     104(CX), R8
 	CMPQ        R8, $-1
-	JLE         l303
+	JLE         l341
 	CMPQ        SI, $+0
-	JLE         l304
+	JLE         l342
 	VMOVUPS     (DI)(R8*1), Z6
 	VADDPS      Z6, Z1, Z1
 
-l304:
+l342:
 	VMOVUPS Z1, K1, (BX)(R8*1)
 
-l303:
+l341:
 	VFMADD231PS Z11, Z2, Z14
 	VFMADD231PS Z12, Z0, Z14
 	MOVLQSX     108(CX), R8
 	CMPQ        R8, $-1
-	JLE         l305
+	JLE         l343
 	CMPQ        SI, $+0
-	JLE         l306
+	JLE         l344
 	VMOVUPS     (DI)(R8*1), Z0
 	VADDPS      Z0, Z14, Z14
 
-l306:
+l344:
 	VMOVUPS Z14, K1, (BX)(R8*1)
 
-l305:
+l343:
 	VADDPS  Z13, Z3, Z0
 	VADDPS  Z4, Z0, Z0
 	MOVLQSX 112(CX), R8
 	CMPQ    R8, $-1
-	JLE     l307
+	JLE     l345
 	CMPQ    SI, $+0
-	JLE     l308
+	JLE     l346
 	VMOVUPS (DI)(R8*1), Z1
 	VADDPS  Z1, Z0, Z0
 
-l308:
+l346:
 	VMOVUPS Z0, K1, (BX)(R8*1)
 
-l307:
+l345:
 	MOVLQSX 116(CX), R8
 	CMPQ    R8, $-1
-	JLE     l309
+	JLE     l347
 	CMPQ    SI, $+0
-	JLE     l310
+	JLE     l348
 	VMOVUPS (DI)(R8*1), Z0
 	VADDPS  Z0, Z2, Z2
 
-l310:
+l348:
 	VMOVUPS Z2, K1, (BX)(R8*1)
 
-l309:
+l347:
 	VMOVUPS 320(AX), Z0
 	VMOVUPS 704(AX), Z1
 	VMOVUPS 1088(AX), Z2
@@ -5537,100 +6419,100 @@ l309:
 	VMULPS  Z8, Z0, Z5
 	MOVLQSX 120(CX), R8
 	CMPQ    R8, $-1
-	JLE     l311
+	JLE     l349
 	CMPQ    SI, $+0
-	JLE     l312
+	JLE     l350
 	VMOVUPS (DI)(R8*1), Z6
 	VADDPS  Z6, Z5, Z5
 
-l312:
+l350:
 	VMOVUPS Z5, K1, (BX)(R8*1)
 
-l311:
+l349:
 	VMULPS      Z8, Z18, Z5
 	VFMADD231PS Z9, Z4, Z5
 	VFMADD231PS Z10, Z2, Z5
 	MOVLQSX     124(CX), R8
 	CMPQ        R8, $-1
-	JLE         l313
+	JLE         l351
 	CMPQ        SI, $+0
-	JLE         l314
+	JLE         l352
 	VMOVUPS     (DI)(R8*1), Z6
 	VADDPS      Z6, Z5, Z5
 
-l314:
+l352:
 	VMOVUPS Z5, K1, (BX)(R8*1)
 
-l313:
+l351:
 	VMULPS      Z11, Z0, Z5
 	VFMADD231PS Z9, Z1, Z5
 	VSUBPS      Z3, Z5, Z5
 	MOVLQSX     128(CX), R8
 	CMPQ        R8, $-1
-	JLE         l315
+	JLE         l353
 	CMPQ        SI, $+0
-	JLE         l316
+	JLE         l354
 	VMOVUPS     (DI)(R8*1), Z6
 	VADDPS      Z6, Z5, Z5
 
-l316:
+l354:
 	VMOVUPS Z5, K1, (BX)(R8*1)
 
-l315:
+l353:
 	VFMADD231PS Z11, Z18, Z4
 	VFMADD231PS Z12, Z2, Z4
 	MOVLQSX     132(CX), R8
 	CMPQ        R8, $-1
-	JLE         l317
+	JLE         l355
 	CMPQ        SI, $+0
-	JLE         l318
+	JLE         l356
 	VMOVUPS     (DI)(R8*1), Z2
 	VADDPS      Z2, Z4, Z4
 
-l318:
+l356:
 	VMOVUPS Z4, K1, (BX)(R8*1)
 
-l317:
+l355:
 	VADDPS  Z3, Z0, Z0
 	VADDPS  Z1, Z0, Z0
 	MOVLQSX 136(CX), R8
 	CMPQ    R8, $-1
-	JLE     l319
+	JLE     l357
 	CMPQ    SI, $+0
-	JLE     l320
+	JLE     l358
 	VMOVUPS (DI)(R8*1), Z1
 	VADDPS  Z1, Z0, Z0
 
-l320:
+l358:
 	VMOVUPS Z0, K1, (BX)(R8*1)
 
-l319:
+l357:
 	MOVLQSX 140(CX), R8
 	CMPQ    R8, $-1
-	JLE     l321
+	JLE     l359
 	CMPQ    SI, $+0
-	JLE     l322
+	JLE     l360
 	VMOVUPS (DI)(R8*1), Z0
 	VADDPS  Z0, Z18, Z18
 
-l322:
+l360:
 	VMOVUPS Z18, K1, (BX)(R8*1)
 
-l321:
+l359:
 	ADDQ $+64, DX
 	ADDQ $-16, 1472(SP)
 	CMPQ 1472(SP), $+0
-	JG   l250
+	JG   l288
 
-l249:
+l287:
 	MOVQ p_XTile+56(FP), DX
 	ADDQ DX, p_X+16(FP)
 	ADDQ $+144, CX
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l248
+	JG   l286
 
-l247:
+l285:
 	VZEROUPPER
 	RET
 
@@ -5655,16 +6537,16 @@ start:
 	LEAQ 63(SP), AX
 	ANDQ $-64, AX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l323
+	JLE  l361
 
-l324:
+l362:
 	MOVQ p_Channels+8(FP), CX
 	MOVQ CX, 320(SP)
 	MOVQ $+0, CX
 	CMPQ 320(SP), $+0
-	JLE  l325
+	JLE  l363
 
-l326:
+l364:
 	MOVQ        320(SP), DX
 	MOVQ        $+16, BX
 	MOVQ        $-1, SI
@@ -5833,11 +6715,11 @@ l326:
 	VFMADD231PS Z9, Z21, Z18
 	VFMADD231PS Z10, Z23, Z18
 	CMPQ        DI, $+0
-	JLE         l327
+	JLE         l365
 	VMOVUPS     (R8)(BX*1), Z24
 	VADDPS      Z24, Z18, Z18
 
-l327:
+l365:
 	VMOVUPS     Z18, K1, (DX)(BX*1)
 	ADDQ        SI, BX
 	VMULPS      Z9, Z20, Z18
@@ -5845,21 +6727,21 @@ l327:
 	VFMADD231PS Z12, Z3, Z18
 	VFMADD231PS Z13, Z6, Z18
 	CMPQ        DI, $+0
-	JLE         l328
+	JLE         l366
 	VMOVUPS     (R8)(BX*1), Z1
 	VADDPS      Z1, Z18, Z18
 
-l328:
+l366:
 	VMOVUPS     Z18, K1, (DX)(BX*1)
 	ADDQ        SI, BX
 	VFMADD231PS Z9, Z21, Z15
 	VFMADD231PS Z11, Z23, Z15
 	CMPQ        DI, $+0
-	JLE         l329
+	JLE         l367
 	VMOVUPS     (R8)(BX*1), Z1
 	VADDPS      Z1, Z15, Z15
 
-l329:
+l367:
 	VMOVUPS     Z15, K1, (DX)(BX*1)
 	ADDQ        SI, BX
 	VMOVUPS     64(AX), Z1
@@ -5869,11 +6751,11 @@ l329:
 	VFMADD231PS Z9, Z3, Z1
 	VFMADD231PS Z10, Z6, Z1
 	CMPQ        DI, $+0
-	JLE         l330
+	JLE         l368
 	VMOVUPS     (R8)(BX*1), Z15
 	VADDPS      Z15, Z1, Z1
 
-l330:
+l368:
 	VMOVUPS     Z1, K1, (DX)(BX*1)
 	ADDQ        SI, BX
 	VMULPS      Z9, Z0, Z0
@@ -5881,21 +6763,21 @@ l330:
 	VFMADD231PS Z12, Z4, Z0
 	VFMADD231PS Z13, Z14, Z0
 	CMPQ        DI, $+0
-	JLE         l331
+	JLE         l369
 	VMOVUPS     (R8)(BX*1), Z1
 	VADDPS      Z1, Z0, Z0
 
-l331:
+l369:
 	VMOVUPS     Z0, K1, (DX)(BX*1)
 	ADDQ        SI, BX
 	VFMADD231PS Z9, Z3, Z17
 	VFMADD231PS Z11, Z6, Z17
 	CMPQ        DI, $+0
-	JLE         l332
+	JLE         l370
 	VMOVUPS     (R8)(BX*1), Z0
 	VADDPS      Z0, Z17, Z17
 
-l332:
+l370:
 	VMOVUPS     Z17, K1, (DX)(BX*1)
 	ADDQ        SI, BX
 	VMOVUPS     128(AX), Z0
@@ -5905,11 +6787,11 @@ l332:
 	VFMADD231PS Z9, Z1, Z0
 	VFMADD231PS Z10, Z2, Z0
 	CMPQ        DI, $+0
-	JLE         l333
+	JLE         l371
 	VMOVUPS     (R8)(BX*1), Z3
 	VADDPS      Z3, Z0, Z0
 
-l333:
+l371:
 	VMOVUPS     Z0, K1, (DX)(BX*1)
 	ADDQ        SI, BX
 	VMULPS      Z9, Z5, Z0
@@ -5917,44 +6799,44 @@ l333:
 	VFMADD231PS Z12, Z16, Z0
 	VFMADD231PS Z13, Z19, Z0
 	CMPQ        DI, $+0
-	JLE         l334
+	JLE         l372
 	VMOVUPS     (R8)(BX*1), Z3
 	VADDPS      Z3, Z0, Z0
 
-l334:
+l372:
 	VMOVUPS     Z0, K1, (DX)(BX*1)
 	ADDQ        SI, BX
 	VFMADD231PS Z9, Z1, Z22
 	VFMADD231PS Z11, Z2, Z22
 	CMPQ        DI, $+0
-	JLE         l335
+	JLE         l373
 	VMOVUPS     (R8)(BX*1), Z0
 	VADDPS      Z0, Z22, Z22
 
-l335:
+l373:
 	VMOVUPS Z22, K1, (DX)(BX*1)
 	ADDQ    SI, BX
 	ADDQ    $+64, CX
 	ADDQ    $-16, 320(SP)
 	CMPQ    320(SP), $+0
-	JG      l326
+	JG      l364
 
-l325:
+l363:
 	MOVQ p_XTile+56(FP), CX
 	ADDQ CX, p_X+16(FP)
 	MOVQ p_YTile+72(FP), CX
 	ADDQ CX, p_Y+24(FP)
 	CMPQ p_Addend+32(FP), $+0
-	JLE  l336
+	JLE  l374
 	MOVQ p_YTile+72(FP), CX
 	ADDQ CX, p_Addend+32(FP)
 
-l336:
+l374:
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l324
+	JG   l362
 
-l323:
+l361:
 	VZEROUPPER
 	RET
 
@@ -5981,16 +6863,16 @@ start:
 	ANDQ $-64, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l337
+	JLE  l375
 
-l338:
+l376:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 704(SP)
 	MOVQ $+0, DX
 	CMPQ 704(SP), $+0
-	JLE  l339
+	JLE  l377
 
-l340:
+l378:
 	MOVQ    704(SP), BX
 	MOVQ    $+16, SI
 	MOVQ    $-1, DI
@@ -6003,31 +6885,31 @@ l340:
 	VXORPS  Z0, Z0, Z0
 	MOVLQSX (CX), SI
 	CMPQ    SI, $-1
-	JLE     l341
+	JLE     l379
 	VMOVUPS (BX)(SI*1), Z0
 
-l341:
+l379:
 	VXORPS  Z1, Z1, Z1
 	MOVLQSX 4(CX), SI
 	CMPQ    SI, $-1
-	JLE     l342
+	JLE     l380
 	VMOVUPS (BX)(SI*1), Z1
 
-l342:
+l380:
 	VXORPS  Z2, Z2, Z2
 	MOVLQSX 8(CX), SI
 	CMPQ    SI, $-1
-	JLE     l343
+	JLE     l381
 	VMOVUPS (BX)(SI*1), Z2
 
-l343:
+l381:
 	VXORPS  Z3, Z3, Z3
 	MOVLQSX 12(CX), SI
 	CMPQ    SI, $-1
-	JLE     l344
+	JLE     l382
 	VMOVUPS (BX)(SI*1), Z3
 
-l344:
+l382:
 	VADDPS      Z2, Z0, Z4
 	VADDPS      Z3, Z1, Z5
 	VMOVUPS     Z0, Z6
@@ -6047,31 +6929,31 @@ l344:
 	VXORPS      Z0, Z0, Z0
 	MOVLQSX     16(CX), SI
 	CMPQ        SI, $-1
-	JLE         l345
+	JLE         l383
 	VMOVUPS     (BX)(SI*1), Z0
 
-l345:
+l383:
 	VXORPS  Z1, Z1, Z1
 	MOVLQSX 20(CX), SI
 	CMPQ    SI, $-1
-	JLE     l346
+	JLE     l384
 	VMOVUPS (BX)(SI*1), Z1
 
-l346:
+l384:
 	VXORPS  Z2, Z2, Z2
 	MOVLQSX 24(CX), SI
 	CMPQ    SI, $-1
-	JLE     l347
+	JLE     l385
 	VMOVUPS (BX)(SI*1), Z2
 
-l347:
+l385:
 	VXORPS  Z3, Z3, Z3
 	MOVLQSX 28(CX), SI
 	CMPQ    SI, $-1
-	JLE     l348
+	JLE     l386
 	VMOVUPS (BX)(SI*1), Z3
 
-l348:
+l386:
 	VADDPS      Z2, Z0, Z4
 	VADDPS      Z3, Z1, Z5
 	VMOVUPS     Z0, Z6
@@ -6089,31 +6971,31 @@ l348:
 	VXORPS      Z0, Z0, Z0
 	MOVLQSX     32(CX), SI
 	CMPQ        SI, $-1
-	JLE         l349
+	JLE         l387
 	VMOVUPS     (BX)(SI*1), Z0
 
-l349:
+l387:
 	VXORPS  Z1, Z1, Z1
 	MOVLQSX 36(CX), SI
 	CMPQ    SI, $-1
-	JLE     l350
+	JLE     l388
 	VMOVUPS (BX)(SI*1), Z1
 
-l350:
+l388:
 	VXORPS  Z2, Z2, Z2
 	MOVLQSX 40(CX), SI
 	CMPQ    SI, $-1
-	JLE     l351
+	JLE     l389
 	VMOVUPS (BX)(SI*1), Z2
 
-l351:
+l389:
 	VXORPS  Z4, Z4, Z4
 	MOVLQSX 44(CX), SI
 	CMPQ    SI, $-1
-	JLE     l352
+	JLE     l390
 	VMOVUPS (BX)(SI*1), Z4
 
-l352:
+l390:
 	VADDPS      Z2, Z0, Z5
 	VADDPS      Z4, Z1, Z10
 	VMOVUPS     Z0, Z11
@@ -6127,31 +7009,31 @@ l352:
 	VXORPS      Z1, Z1, Z1
 	MOVLQSX     48(CX), SI
 	CMPQ        SI, $-1
-	JLE         l353
+	JLE         l391
 	VMOVUPS     (BX)(SI*1), Z1
 
-l353:
+l391:
 	VXORPS  Z12, Z12, Z12
 	MOVLQSX 52(CX), SI
 	CMPQ    SI, $-1
-	JLE     l354
+	JLE     l392
 	VMOVUPS (BX)(SI*1), Z12
 
-l354:
+l392:
 	VXORPS  Z13, Z13, Z13
 	MOVLQSX 56(CX), SI
 	CMPQ    SI, $-1
-	JLE     l355
+	JLE     l393
 	VMOVUPS (BX)(SI*1), Z13
 
-l355:
+l393:
 	VXORPS  Z14, Z14, Z14
 	MOVLQSX 60(CX), SI
 	CMPQ    SI, $-1
-	JLE     l356
+	JLE     l394
 	VMOVUPS (BX)(SI*1), Z14
 
-l356:
+l394:
 	VADDPS      Z13, Z1, Z15
 	VADDPS      Z14, Z12, Z16
 	VMOVUPS     Z1, Z17
@@ -6311,17 +7193,17 @@ l356:
 	ADDQ        $+64, DX
 	ADDQ        $-16, 704(SP)
 	CMPQ        704(SP), $+0
-	JG          l340
+	JG          l378
 
-l339:
+l377:
 	ADDQ $+64, CX
 	MOVQ p_YTile+72(FP), DX
 	ADDQ DX, p_Y+24(FP)
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l338
+	JG   l376
 
-l337:
+l375:
 	VZEROUPPER
 	RET
 
@@ -6345,16 +7227,16 @@ start:
 	ANDQ $-64, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l357
+	JLE  l395
 
-l358:
+l396:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 448(SP)
 	MOVQ $+0, DX
 	CMPQ 448(SP), $+0
-	JLE  l359
+	JLE  l397
 
-l360:
+l398:
 	MOVQ    448(SP), BX
 	MOVQ    $+16, SI
 	MOVQ    $-1, DI
@@ -6367,31 +7249,31 @@ l360:
 	VXORPS  Z0, Z0, Z0
 	MOVLQSX (CX), SI
 	CMPQ    SI, $-1
-	JLE     l361
+	JLE     l399
 	VMOVUPS (BX)(SI*1), Z0
 
-l361:
+l399:
 	VXORPS  Z1, Z1, Z1
 	MOVLQSX 4(CX), SI
 	CMPQ    SI, $-1
-	JLE     l362
+	JLE     l400
 	VMOVUPS (BX)(SI*1), Z1
 
-l362:
+l400:
 	VXORPS  Z2, Z2, Z2
 	MOVLQSX 8(CX), SI
 	CMPQ    SI, $-1
-	JLE     l363
+	JLE     l401
 	VMOVUPS (BX)(SI*1), Z2
 
-l363:
+l401:
 	VXORPS  Z3, Z3, Z3
 	MOVLQSX 12(CX), SI
 	CMPQ    SI, $-1
-	JLE     l364
+	JLE     l402
 	VMOVUPS (BX)(SI*1), Z3
 
-l364:
+l402:
 	VSUBPS      Z2, Z1, Z4
 	VMOVUPS     Z2, Z5
 	VFMADD231PS Z6, Z0, Z5
@@ -6409,31 +7291,31 @@ l364:
 	VXORPS      Z0, Z0, Z0
 	MOVLQSX     16(CX), SI
 	CMPQ        SI, $-1
-	JLE         l365
+	JLE         l403
 	VMOVUPS     (BX)(SI*1), Z0
 
-l365:
+l403:
 	VXORPS  Z1, Z1, Z1
 	MOVLQSX 20(CX), SI
 	CMPQ    SI, $-1
-	JLE     l366
+	JLE     l404
 	VMOVUPS (BX)(SI*1), Z1
 
-l366:
+l404:
 	VXORPS  Z2, Z2, Z2
 	MOVLQSX 24(CX), SI
 	CMPQ    SI, $-1
-	JLE     l367
+	JLE     l405
 	VMOVUPS (BX)(SI*1), Z2
 
-l367:
+l405:
 	VXORPS  Z3, Z3, Z3
 	MOVLQSX 28(CX), SI
 	CMPQ    SI, $-1
-	JLE     l368
+	JLE     l406
 	VMOVUPS (BX)(SI*1), Z3
 
-l368:
+l406:
 	VSUBPS      Z2, Z1, Z4
 	VMOVUPS     Z2, Z5
 	VFMADD231PS Z6, Z0, Z5
@@ -6447,31 +7329,31 @@ l368:
 	VXORPS      Z1, Z1, Z1
 	MOVLQSX     32(CX), SI
 	CMPQ        SI, $-1
-	JLE         l369
+	JLE         l407
 	VMOVUPS     (BX)(SI*1), Z1
 
-l369:
+l407:
 	VXORPS  Z2, Z2, Z2
 	MOVLQSX 36(CX), SI
 	CMPQ    SI, $-1
-	JLE     l370
+	JLE     l408
 	VMOVUPS (BX)(SI*1), Z2
 
-l370:
+l408:
 	VXORPS  Z11, Z11, Z11
 	MOVLQSX 40(CX), SI
 	CMPQ    SI, $-1
-	JLE     l371
+	JLE     l409
 	VMOVUPS (BX)(SI*1), Z11
 
-l371:
+l409:
 	VXORPS  Z12, Z12, Z12
 	MOVLQSX 44(CX), SI
 	CMPQ    SI, $-1
-	JLE     l372
+	JLE     l410
 	VMOVUPS (BX)(SI*1), Z12
 
-l372:
+l410:
 	VSUBPS      Z11, Z2, Z13
 	VMOVUPS     Z11, Z14
 	VFMADD231PS Z6, Z1, Z14
@@ -6484,31 +7366,31 @@ l372:
 	VXORPS      Z2, Z2, Z2
 	MOVLQSX     48(CX), SI
 	CMPQ        SI, $-1
-	JLE         l373
+	JLE         l411
 	VMOVUPS     (BX)(SI*1), Z2
 
-l373:
+l411:
 	VXORPS  Z11, Z11, Z11
 	MOVLQSX 52(CX), SI
 	CMPQ    SI, $-1
-	JLE     l374
+	JLE     l412
 	VMOVUPS (BX)(SI*1), Z11
 
-l374:
+l412:
 	VXORPS  Z16, Z16, Z16
 	MOVLQSX 56(CX), SI
 	CMPQ    SI, $-1
-	JLE     l375
+	JLE     l413
 	VMOVUPS (BX)(SI*1), Z16
 
-l375:
+l413:
 	VXORPS  Z17, Z17, Z17
 	MOVLQSX 60(CX), SI
 	CMPQ    SI, $-1
-	JLE     l376
+	JLE     l414
 	VMOVUPS (BX)(SI*1), Z17
 
-l376:
+l414:
 	VSUBPS      Z16, Z11, Z18
 	VMOVUPS     Z16, Z19
 	VFMADD231PS Z6, Z2, Z19
@@ -6626,17 +7508,17 @@ l376:
 	ADDQ        $+64, DX
 	ADDQ        $-16, 448(SP)
 	CMPQ        448(SP), $+0
-	JG          l360
+	JG          l398
 
-l359:
+l397:
 	ADDQ $+64, CX
 	MOVQ p_YTile+72(FP), DX
 	ADDQ DX, p_Y+24(FP)
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l358
+	JG   l396
 
-l357:
+l395:
 	VZEROUPPER
 	RET
 
@@ -6681,16 +7563,16 @@ start:
 	LEAQ 63(SP), AX
 	ANDQ $-64, AX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l377
+	JLE  l415
 
-l378:
+l416:
 	MOVQ p_Channels+8(FP), CX
 	MOVQ CX, 128(SP)
 	MOVQ $+0, CX
 	CMPQ 128(SP), $+0
-	JLE  l379
+	JLE  l417
 
-l380:
+l418:
 	MOVQ        128(SP), DX
 	MOVQ        $+16, BX
 	MOVQ        $-1, SI
@@ -6859,18 +7741,18 @@ l380:
 	ADDQ        $+64, CX
 	ADDQ        $-16, 128(SP)
 	CMPQ        128(SP), $+0
-	JG          l380
+	JG          l418
 
-l379:
+l417:
 	MOVQ p_XTile+56(FP), CX
 	ADDQ CX, p_X+16(FP)
 	MOVQ p_YTile+72(FP), CX
 	ADDQ CX, p_Y+24(FP)
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l378
+	JG   l416
 
-l377:
+l415:
 	VZEROUPPER
 	RET
 
@@ -6897,16 +7779,16 @@ start:
 	ANDQ $-64, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l381
+	JLE  l419
 
-l382:
+l420:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 448(SP)
 	MOVQ $+0, DX
 	CMPQ 448(SP), $+0
-	JLE  l383
+	JLE  l421
 
-l384:
+l422:
 	MOVQ        448(SP), BX
 	MOVQ        $+16, SI
 	MOVQ        $-1, DI
@@ -7039,62 +7921,62 @@ l384:
 	VADDPS      Z20, Z4, Z4
 	MOVLQSX     (CX), R8
 	CMPQ        R8, $-1
-	JLE         l385
+	JLE         l423
 	VADDPS      Z14, Z4, Z4
 	CMPQ        SI, $+0
-	JLE         l386
+	JLE         l424
 	VMOVUPS     (DI)(R8*1), Z17
 	VADDPS      Z17, Z4, Z4
 
-l386:
+l424:
 	VMOVUPS Z4, K1, (BX)(R8*1)
 
-l385:
+l423:
 	VMOVUPS     Z18, Z4
 	VFMADD231PS Z6, Z2, Z4
 	MOVLQSX     4(CX), R8
 	CMPQ        R8, $-1
-	JLE         l387
+	JLE         l425
 	VADDPS      Z14, Z4, Z4
 	CMPQ        SI, $+0
-	JLE         l388
+	JLE         l426
 	VMOVUPS     (DI)(R8*1), Z17
 	VADDPS      Z17, Z4, Z4
 
-l388:
+l426:
 	VMOVUPS Z4, K1, (BX)(R8*1)
 
-l387:
+l425:
 	VMOVUPS     Z18, Z4
 	VFMADD231PS Z7, Z20, Z4
 	MOVLQSX     8(CX), R8
 	CMPQ        R8, $-1
-	JLE         l389
+	JLE         l427
 	VADDPS      Z14, Z4, Z4
 	CMPQ        SI, $+0
-	JLE         l390
+	JLE         l428
 	VMOVUPS     (DI)(R8*1), Z17
 	VADDPS      Z17, Z4, Z4
 
-l390:
+l428:
 	VMOVUPS Z4, K1, (BX)(R8*1)
 
-l389:
+l427:
 	VADDPS      Z10, Z18, Z4
 	VFMADD231PS Z8, Z2, Z4
 	MOVLQSX     12(CX), R8
 	CMPQ        R8, $-1
-	JLE         l391
+	JLE         l429
 	VADDPS      Z14, Z4, Z4
 	CMPQ        SI, $+0
-	JLE         l392
+	JLE         l430
 	VMOVUPS     (DI)(R8*1), Z2
 	VADDPS      Z2, Z4, Z4
 
-l392:
+l430:
 	VMOVUPS Z4, K1, (BX)(R8*1)
 
-l391:
+l429:
 	VMOVUPS 64(AX), Z2
 	VMOVUPS 320(AX), Z4
 	VADDPS  Z12, Z5, Z10
@@ -7103,62 +7985,62 @@ l391:
 	VADDPS  Z10, Z2, Z2
 	MOVLQSX 16(CX), R8
 	CMPQ    R8, $-1
-	JLE     l393
+	JLE     l431
 	VADDPS  Z14, Z2, Z2
 	CMPQ    SI, $+0
-	JLE     l394
+	JLE     l432
 	VMOVUPS (DI)(R8*1), Z12
 	VADDPS  Z12, Z2, Z2
 
-l394:
+l432:
 	VMOVUPS Z2, K1, (BX)(R8*1)
 
-l393:
+l431:
 	VMOVUPS     Z4, Z2
 	VFMADD231PS Z6, Z5, Z2
 	MOVLQSX     20(CX), R8
 	CMPQ        R8, $-1
-	JLE         l395
+	JLE         l433
 	VADDPS      Z14, Z2, Z2
 	CMPQ        SI, $+0
-	JLE         l396
+	JLE         l434
 	VMOVUPS     (DI)(R8*1), Z12
 	VADDPS      Z12, Z2, Z2
 
-l396:
+l434:
 	VMOVUPS Z2, K1, (BX)(R8*1)
 
-l395:
+l433:
 	VMOVUPS     Z4, Z2
 	VFMADD231PS Z7, Z10, Z2
 	MOVLQSX     24(CX), R8
 	CMPQ        R8, $-1
-	JLE         l397
+	JLE         l435
 	VADDPS      Z14, Z2, Z2
 	CMPQ        SI, $+0
-	JLE         l398
+	JLE         l436
 	VMOVUPS     (DI)(R8*1), Z10
 	VADDPS      Z10, Z2, Z2
 
-l398:
+l436:
 	VMOVUPS Z2, K1, (BX)(R8*1)
 
-l397:
+l435:
 	VADDPS      Z16, Z4, Z2
 	VFMADD231PS Z8, Z5, Z2
 	MOVLQSX     28(CX), R8
 	CMPQ        R8, $-1
-	JLE         l399
+	JLE         l437
 	VADDPS      Z14, Z2, Z2
 	CMPQ        SI, $+0
-	JLE         l400
+	JLE         l438
 	VMOVUPS     (DI)(R8*1), Z4
 	VADDPS      Z4, Z2, Z2
 
-l400:
+l438:
 	VMOVUPS Z2, K1, (BX)(R8*1)
 
-l399:
+l437:
 	VMOVUPS 128(AX), Z2
 	VADDPS  Z15, Z11, Z4
 	VSUBPS  Z15, Z11, Z5
@@ -7166,62 +8048,62 @@ l399:
 	VADDPS  Z4, Z2, Z2
 	MOVLQSX 32(CX), R8
 	CMPQ    R8, $-1
-	JLE     l401
+	JLE     l439
 	VADDPS  Z14, Z2, Z2
 	CMPQ    SI, $+0
-	JLE     l402
+	JLE     l440
 	VMOVUPS (DI)(R8*1), Z10
 	VADDPS  Z10, Z2, Z2
 
-l402:
+l440:
 	VMOVUPS Z2, K1, (BX)(R8*1)
 
-l401:
+l439:
 	VMOVUPS     Z0, Z2
 	VFMADD231PS Z6, Z5, Z2
 	MOVLQSX     36(CX), R8
 	CMPQ        R8, $-1
-	JLE         l403
+	JLE         l441
 	VADDPS      Z14, Z2, Z2
 	CMPQ        SI, $+0
-	JLE         l404
+	JLE         l442
 	VMOVUPS     (DI)(R8*1), Z10
 	VADDPS      Z10, Z2, Z2
 
-l404:
+l442:
 	VMOVUPS Z2, K1, (BX)(R8*1)
 
-l403:
+l441:
 	VMOVUPS     Z0, Z2
 	VFMADD231PS Z7, Z4, Z2
 	MOVLQSX     40(CX), R8
 	CMPQ        R8, $-1
-	JLE         l405
+	JLE         l443
 	VADDPS      Z14, Z2, Z2
 	CMPQ        SI, $+0
-	JLE         l406
+	JLE         l444
 	VMOVUPS     (DI)(R8*1), Z4
 	VADDPS      Z4, Z2, Z2
 
-l406:
+l444:
 	VMOVUPS Z2, K1, (BX)(R8*1)
 
-l405:
+l443:
 	VADDPS      Z19, Z0, Z0
 	VFMADD231PS Z8, Z5, Z0
 	MOVLQSX     44(CX), R8
 	CMPQ        R8, $-1
-	JLE         l407
+	JLE         l445
 	VADDPS      Z14, Z0, Z0
 	CMPQ        SI, $+0
-	JLE         l408
+	JLE         l446
 	VMOVUPS     (DI)(R8*1), Z2
 	VADDPS      Z2, Z0, Z0
 
-l408:
+l446:
 	VMOVUPS Z0, K1, (BX)(R8*1)
 
-l407:
+l445:
 	VMOVUPS 192(AX), Z0
 	VADDPS  Z9, Z3, Z2
 	VSUBPS  Z9, Z3, Z3
@@ -7229,76 +8111,76 @@ l407:
 	VADDPS  Z2, Z0, Z0
 	MOVLQSX 48(CX), R8
 	CMPQ    R8, $-1
-	JLE     l409
+	JLE     l447
 	VADDPS  Z14, Z0, Z0
 	CMPQ    SI, $+0
-	JLE     l410
+	JLE     l448
 	VMOVUPS (DI)(R8*1), Z4
 	VADDPS  Z4, Z0, Z0
 
-l410:
+l448:
 	VMOVUPS Z0, K1, (BX)(R8*1)
 
-l409:
+l447:
 	VMOVUPS     Z1, Z0
 	VFMADD231PS Z6, Z3, Z0
 	MOVLQSX     52(CX), R8
 	CMPQ        R8, $-1
-	JLE         l411
+	JLE         l449
 	VADDPS      Z14, Z0, Z0
 	CMPQ        SI, $+0
-	JLE         l412
+	JLE         l450
 	VMOVUPS     (DI)(R8*1), Z4
 	VADDPS      Z4, Z0, Z0
 
-l412:
+l450:
 	VMOVUPS Z0, K1, (BX)(R8*1)
 
-l411:
+l449:
 	VMOVUPS     Z1, Z0
 	VFMADD231PS Z7, Z2, Z0
 	MOVLQSX     56(CX), R8
 	CMPQ        R8, $-1
-	JLE         l413
+	JLE         l451
 	VADDPS      Z14, Z0, Z0
 	CMPQ        SI, $+0
-	JLE         l414
+	JLE         l452
 	VMOVUPS     (DI)(R8*1), Z2
 	VADDPS      Z2, Z0, Z0
 
-l414:
+l452:
 	VMOVUPS Z0, K1, (BX)(R8*1)
 
-l413:
+l451:
 	VADDPS      Z13, Z1, Z0
 	VFMADD231PS Z8, Z3, Z0
 	MOVLQSX     60(CX), R8
 	CMPQ        R8, $-1
-	JLE         l415
+	JLE         l453
 	VADDPS      Z14, Z0, Z0
 	CMPQ        SI, $+0
-	JLE         l416
+	JLE         l454
 	VMOVUPS     (DI)(R8*1), Z1
 	VADDPS      Z1, Z0, Z0
 
-l416:
+l454:
 	VMOVUPS Z0, K1, (BX)(R8*1)
 
-l415:
+l453:
 	ADDQ $+64, DX
 	ADDQ $-16, 448(SP)
 	CMPQ 448(SP), $+0
-	JG   l384
+	JG   l422
 
-l383:
+l421:
 	MOVQ p_XTile+56(FP), DX
 	ADDQ DX, p_X+16(FP)
 	ADDQ $+64, CX
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l382
+	JG   l420
 
-l381:
+l419:
 	VZEROUPPER
 	RET
 
@@ -7322,16 +8204,16 @@ start:
 	ANDQ $-64, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l417
+	JLE  l455
 
-l418:
+l456:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 448(SP)
 	MOVQ $+0, DX
 	CMPQ 448(SP), $+0
-	JLE  l419
+	JLE  l457
 
-l420:
+l458:
 	MOVQ        448(SP), BX
 	MOVQ        $+16, SI
 	MOVQ        $-1, DI
@@ -7455,248 +8337,248 @@ l420:
 	VMULPS      Z6, Z14, Z3
 	MOVLQSX     (CX), R8
 	CMPQ        R8, $-1
-	JLE         l421
+	JLE         l459
 	CMPQ        SI, $+0
-	JLE         l422
+	JLE         l460
 	VMOVUPS     (DI)(R8*1), Z21
 	VADDPS      Z21, Z3, Z3
 
-l422:
+l460:
 	VMOVUPS Z3, K1, (BX)(R8*1)
 
-l421:
+l459:
 	VMOVUPS     Z13, Z3
 	VFMADD231PS Z7, Z14, Z3
 	VFMADD231PS Z8, Z18, Z3
 	VFMADD231PS Z6, Z17, Z3
 	MOVLQSX     4(CX), R8
 	CMPQ        R8, $-1
-	JLE         l423
+	JLE         l461
 	CMPQ        SI, $+0
-	JLE         l424
+	JLE         l462
 	VMOVUPS     (DI)(R8*1), Z21
 	VADDPS      Z21, Z3, Z3
 
-l424:
+l462:
 	VMOVUPS Z3, K1, (BX)(R8*1)
 
-l423:
+l461:
 	VFMADD231PS Z9, Z18, Z14
 	VFMADD231PS Z7, Z17, Z14
 	VSUBPS      Z13, Z14, Z3
 	MOVLQSX     8(CX), R8
 	CMPQ        R8, $-1
-	JLE         l425
+	JLE         l463
 	CMPQ        SI, $+0
-	JLE         l426
+	JLE         l464
 	VMOVUPS     (DI)(R8*1), Z13
 	VADDPS      Z13, Z3, Z3
 
-l426:
+l464:
 	VMOVUPS Z3, K1, (BX)(R8*1)
 
-l425:
+l463:
 	MOVLQSX 12(CX), R8
 	CMPQ    R8, $-1
-	JLE     l427
+	JLE     l465
 	CMPQ    SI, $+0
-	JLE     l428
+	JLE     l466
 	VMOVUPS (DI)(R8*1), Z3
 	VADDPS  Z3, Z17, Z17
 
-l428:
+l466:
 	VMOVUPS Z17, K1, (BX)(R8*1)
 
-l427:
+l465:
 	VMOVUPS     64(AX), Z3
 	VMOVUPS     320(AX), Z13
 	VFMADD231PS Z5, Z12, Z16
 	VMULPS      Z6, Z3, Z12
 	MOVLQSX     16(CX), R8
 	CMPQ        R8, $-1
-	JLE         l429
+	JLE         l467
 	CMPQ        SI, $+0
-	JLE         l430
+	JLE         l468
 	VMOVUPS     (DI)(R8*1), Z14
 	VADDPS      Z14, Z12, Z12
 
-l430:
+l468:
 	VMOVUPS Z12, K1, (BX)(R8*1)
 
-l429:
+l467:
 	VMOVUPS     Z16, Z12
 	VFMADD231PS Z7, Z3, Z12
 	VFMADD231PS Z8, Z13, Z12
 	VFMADD231PS Z6, Z20, Z12
 	MOVLQSX     20(CX), R8
 	CMPQ        R8, $-1
-	JLE         l431
+	JLE         l469
 	CMPQ        SI, $+0
-	JLE         l432
+	JLE         l470
 	VMOVUPS     (DI)(R8*1), Z14
 	VADDPS      Z14, Z12, Z12
 
-l432:
+l470:
 	VMOVUPS Z12, K1, (BX)(R8*1)
 
-l431:
+l469:
 	VFMADD231PS Z9, Z13, Z3
 	VFMADD231PS Z7, Z20, Z3
 	VSUBPS      Z16, Z3, Z3
 	MOVLQSX     24(CX), R8
 	CMPQ        R8, $-1
-	JLE         l433
+	JLE         l471
 	CMPQ        SI, $+0
-	JLE         l434
+	JLE         l472
 	VMOVUPS     (DI)(R8*1), Z12
 	VADDPS      Z12, Z3, Z3
 
-l434:
+l472:
 	VMOVUPS Z3, K1, (BX)(R8*1)
 
-l433:
+l471:
 	MOVLQSX 28(CX), R8
 	CMPQ    R8, $-1
-	JLE     l435
+	JLE     l473
 	CMPQ    SI, $+0
-	JLE     l436
+	JLE     l474
 	VMOVUPS (DI)(R8*1), Z3
 	VADDPS  Z3, Z20, Z20
 
-l436:
+l474:
 	VMOVUPS Z20, K1, (BX)(R8*1)
 
-l435:
+l473:
 	VMOVUPS     128(AX), Z3
 	VFMADD231PS Z5, Z1, Z2
 	VMULPS      Z6, Z3, Z1
 	MOVLQSX     32(CX), R8
 	CMPQ        R8, $-1
-	JLE         l437
+	JLE         l475
 	CMPQ        SI, $+0
-	JLE         l438
+	JLE         l476
 	VMOVUPS     (DI)(R8*1), Z12
 	VADDPS      Z12, Z1, Z1
 
-l438:
+l476:
 	VMOVUPS Z1, K1, (BX)(R8*1)
 
-l437:
+l475:
 	VMOVUPS     Z2, Z1
 	VFMADD231PS Z7, Z3, Z1
 	VFMADD231PS Z8, Z0, Z1
 	VFMADD231PS Z6, Z10, Z1
 	MOVLQSX     36(CX), R8
 	CMPQ        R8, $-1
-	JLE         l439
+	JLE         l477
 	CMPQ        SI, $+0
-	JLE         l440
+	JLE         l478
 	VMOVUPS     (DI)(R8*1), Z12
 	VADDPS      Z12, Z1, Z1
 
-l440:
+l478:
 	VMOVUPS Z1, K1, (BX)(R8*1)
 
-l439:
+l477:
 	VFMADD231PS Z9, Z0, Z3
 	VFMADD231PS Z7, Z10, Z3
 	VSUBPS      Z2, Z3, Z0
 	MOVLQSX     40(CX), R8
 	CMPQ        R8, $-1
-	JLE         l441
+	JLE         l479
 	CMPQ        SI, $+0
-	JLE         l442
+	JLE         l480
 	VMOVUPS     (DI)(R8*1), Z1
 	VADDPS      Z1, Z0, Z0
 
-l442:
+l480:
 	VMOVUPS Z0, K1, (BX)(R8*1)
 
-l441:
+l479:
 	MOVLQSX 44(CX), R8
 	CMPQ    R8, $-1
-	JLE     l443
+	JLE     l481
 	CMPQ    SI, $+0
-	JLE     l444
+	JLE     l482
 	VMOVUPS (DI)(R8*1), Z0
 	VADDPS  Z0, Z10, Z10
 
-l444:
+l482:
 	VMOVUPS Z10, K1, (BX)(R8*1)
 
-l443:
+l481:
 	VMOVUPS     192(AX), Z0
 	VFMADD231PS Z5, Z11, Z15
 	VMULPS      Z6, Z0, Z1
 	MOVLQSX     48(CX), R8
 	CMPQ        R8, $-1
-	JLE         l445
+	JLE         l483
 	CMPQ        SI, $+0
-	JLE         l446
+	JLE         l484
 	VMOVUPS     (DI)(R8*1), Z2
 	VADDPS      Z2, Z1, Z1
 
-l446:
+l484:
 	VMOVUPS Z1, K1, (BX)(R8*1)
 
-l445:
+l483:
 	VMOVUPS     Z15, Z1
 	VFMADD231PS Z7, Z0, Z1
 	VFMADD231PS Z8, Z4, Z1
 	VFMADD231PS Z6, Z19, Z1
 	MOVLQSX     52(CX), R8
 	CMPQ        R8, $-1
-	JLE         l447
+	JLE         l485
 	CMPQ        SI, $+0
-	JLE         l448
+	JLE         l486
 	VMOVUPS     (DI)(R8*1), Z2
 	VADDPS      Z2, Z1, Z1
 
-l448:
+l486:
 	VMOVUPS Z1, K1, (BX)(R8*1)
 
-l447:
+l485:
 	VFMADD231PS Z9, Z4, Z0
 	VFMADD231PS Z7, Z19, Z0
 	VSUBPS      Z15, Z0, Z0
 	MOVLQSX     56(CX), R8
 	CMPQ        R8, $-1
-	JLE         l449
+	JLE         l487
 	CMPQ        SI, $+0
-	JLE         l450
+	JLE         l488
 	VMOVUPS     (DI)(R8*1), Z1
 	VADDPS      Z1, Z0, Z0
 
-l450:
+l488:
 	VMOVUPS Z0, K1, (BX)(R8*1)
 
-l449:
+l487:
 	MOVLQSX 60(CX), R8
 	CMPQ    R8, $-1
-	JLE     l451
+	JLE     l489
 	CMPQ    SI, $+0
-	JLE     l452
+	JLE     l490
 	VMOVUPS (DI)(R8*1), Z0
 	VADDPS  Z0, Z19, Z19
 
-l452:
+l490:
 	VMOVUPS Z19, K1, (BX)(R8*1)
 
-l451:
+l489:
 	ADDQ $+64, DX
 	ADDQ $-16, 448(SP)
 	CMPQ 448(SP), $+0
-	JG   l420
+	JG   l458
 
-l419:
+l457:
 	MOVQ p_XTile+56(FP), DX
 	ADDQ DX, p_X+16(FP)
 	ADDQ $+64, CX
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l418
+	JG   l456
 
-l417:
+l455:
 	VZEROUPPER
 	RET
 
@@ -7721,16 +8603,16 @@ start:
 	LEAQ 63(SP), AX
 	ANDQ $-64, AX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l453
+	JLE  l491
 
-l454:
+l492:
 	MOVQ p_Channels+8(FP), CX
 	MOVQ CX, 128(SP)
 	MOVQ $+0, CX
 	CMPQ 128(SP), $+0
-	JLE  l455
+	JLE  l493
 
-l456:
+l494:
 	MOVQ        128(SP), DX
 	MOVQ        $+16, BX
 	MOVQ        $-1, SI
@@ -7851,32 +8733,32 @@ l456:
 	VFMADD231PS Z7, Z1, Z13
 	VFMADD231PS Z8, Z16, Z13
 	CMPQ        DI, $+0
-	JLE         l457
+	JLE         l495
 	VMOVUPS     (R8)(BX*1), Z19
 	VADDPS      Z19, Z13, Z13
 
-l457:
+l495:
 	VMOVUPS     Z13, K1, (DX)(BX*1)
 	ADDQ        SI, BX
 	VMULPS      Z7, Z1, Z13
 	VFMADD231PS Z9, Z2, Z13
 	VFMADD231PS Z10, Z3, Z13
 	CMPQ        DI, $+0
-	JLE         l458
+	JLE         l496
 	VMOVUPS     (R8)(BX*1), Z2
 	VADDPS      Z2, Z13, Z13
 
-l458:
+l496:
 	VMOVUPS     Z13, K1, (DX)(BX*1)
 	ADDQ        SI, BX
 	VFMADD231PS Z7, Z1, Z5
 	VFMADD231PS Z11, Z16, Z5
 	CMPQ        DI, $+0
-	JLE         l459
+	JLE         l497
 	VMOVUPS     (R8)(BX*1), Z1
 	VADDPS      Z1, Z5, Z5
 
-l459:
+l497:
 	VMOVUPS     Z5, K1, (DX)(BX*1)
 	ADDQ        SI, BX
 	VADDPS      Z20, Z17, Z1
@@ -7884,32 +8766,32 @@ l459:
 	VFMADD231PS Z7, Z14, Z0
 	VFMADD231PS Z8, Z1, Z0
 	CMPQ        DI, $+0
-	JLE         l460
+	JLE         l498
 	VMOVUPS     (R8)(BX*1), Z2
 	VADDPS      Z2, Z0, Z0
 
-l460:
+l498:
 	VMOVUPS     Z0, K1, (DX)(BX*1)
 	ADDQ        SI, BX
 	VMULPS      Z7, Z14, Z0
 	VFMADD231PS Z9, Z17, Z0
 	VFMADD231PS Z10, Z20, Z0
 	CMPQ        DI, $+0
-	JLE         l461
+	JLE         l499
 	VMOVUPS     (R8)(BX*1), Z2
 	VADDPS      Z2, Z0, Z0
 
-l461:
+l499:
 	VMOVUPS     Z0, K1, (DX)(BX*1)
 	ADDQ        SI, BX
 	VFMADD231PS Z7, Z14, Z23
 	VFMADD231PS Z11, Z1, Z23
 	CMPQ        DI, $+0
-	JLE         l462
+	JLE         l500
 	VMOVUPS     (R8)(BX*1), Z0
 	VADDPS      Z0, Z23, Z23
 
-l462:
+l500:
 	VMOVUPS     Z23, K1, (DX)(BX*1)
 	ADDQ        SI, BX
 	VADDPS      Z18, Z15, Z0
@@ -7917,55 +8799,55 @@ l462:
 	VFMADD231PS Z7, Z12, Z1
 	VFMADD231PS Z8, Z0, Z1
 	CMPQ        DI, $+0
-	JLE         l463
+	JLE         l501
 	VMOVUPS     (R8)(BX*1), Z2
 	VADDPS      Z2, Z1, Z1
 
-l463:
+l501:
 	VMOVUPS     Z1, K1, (DX)(BX*1)
 	ADDQ        SI, BX
 	VMULPS      Z7, Z12, Z1
 	VFMADD231PS Z9, Z15, Z1
 	VFMADD231PS Z10, Z18, Z1
 	CMPQ        DI, $+0
-	JLE         l464
+	JLE         l502
 	VMOVUPS     (R8)(BX*1), Z2
 	VADDPS      Z2, Z1, Z1
 
-l464:
+l502:
 	VMOVUPS     Z1, K1, (DX)(BX*1)
 	ADDQ        SI, BX
 	VFMADD231PS Z7, Z12, Z21
 	VFMADD231PS Z11, Z0, Z21
 	CMPQ        DI, $+0
-	JLE         l465
+	JLE         l503
 	VMOVUPS     (R8)(BX*1), Z0
 	VADDPS      Z0, Z21, Z21
 
-l465:
+l503:
 	VMOVUPS Z21, K1, (DX)(BX*1)
 	ADDQ    SI, BX
 	ADDQ    $+64, CX
 	ADDQ    $-16, 128(SP)
 	CMPQ    128(SP), $+0
-	JG      l456
+	JG      l494
 
-l455:
+l493:
 	MOVQ p_XTile+56(FP), CX
 	ADDQ CX, p_X+16(FP)
 	MOVQ p_YTile+72(FP), CX
 	ADDQ CX, p_Y+24(FP)
 	CMPQ p_Addend+32(FP), $+0
-	JLE  l466
+	JLE  l504
 	MOVQ p_YTile+72(FP), CX
 	ADDQ CX, p_Addend+32(FP)
 
-l466:
+l504:
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l454
+	JG   l492
 
-l453:
+l491:
 	VZEROUPPER
 	RET
 
@@ -7992,16 +8874,16 @@ start:
 	ANDQ $-64, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l467
+	JLE  l505
 
-l468:
+l506:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 448(SP)
 	MOVQ $+0, DX
 	CMPQ 448(SP), $+0
-	JLE  l469
+	JLE  l507
 
-l470:
+l508:
 	MOVQ    448(SP), BX
 	MOVQ    $+16, SI
 	MOVQ    $-1, DI
@@ -8014,31 +8896,31 @@ l470:
 	VXORPS  Z0, Z0, Z0
 	MOVLQSX (CX), SI
 	CMPQ    SI, $-1
-	JLE     l471
+	JLE     l509
 	VMOVUPS (BX)(SI*1), Z0
 
-l471:
+l509:
 	VXORPS  Z1, Z1, Z1
 	MOVLQSX 4(CX), SI
 	CMPQ    SI, $-1
-	JLE     l472
+	JLE     l510
 	VMOVUPS (BX)(SI*1), Z1
 
-l472:
+l510:
 	VXORPS  Z2, Z2, Z2
 	MOVLQSX 8(CX), SI
 	CMPQ    SI, $-1
-	JLE     l473
+	JLE     l511
 	VMOVUPS (BX)(SI*1), Z2
 
-l473:
+l511:
 	VXORPS  Z3, Z3, Z3
 	MOVLQSX 12(CX), SI
 	CMPQ    SI, $-1
-	JLE     l474
+	JLE     l512
 	VMOVUPS (BX)(SI*1), Z3
 
-l474:
+l512:
 	VMOVUPS     Z0, Z4
 	VFMADD231PS Z5, Z2, Z4
 	VMOVUPS     Z1, Z6
@@ -8058,31 +8940,31 @@ l474:
 	VXORPS      Z0, Z0, Z0
 	MOVLQSX     16(CX), SI
 	CMPQ        SI, $-1
-	JLE         l475
+	JLE         l513
 	VMOVUPS     (BX)(SI*1), Z0
 
-l475:
+l513:
 	VXORPS  Z1, Z1, Z1
 	MOVLQSX 20(CX), SI
 	CMPQ    SI, $-1
-	JLE     l476
+	JLE     l514
 	VMOVUPS (BX)(SI*1), Z1
 
-l476:
+l514:
 	VXORPS  Z2, Z2, Z2
 	MOVLQSX 24(CX), SI
 	CMPQ    SI, $-1
-	JLE     l477
+	JLE     l515
 	VMOVUPS (BX)(SI*1), Z2
 
-l477:
+l515:
 	VXORPS  Z3, Z3, Z3
 	MOVLQSX 28(CX), SI
 	CMPQ    SI, $-1
-	JLE     l478
+	JLE     l516
 	VMOVUPS (BX)(SI*1), Z3
 
-l478:
+l516:
 	VMOVUPS     Z0, Z4
 	VFMADD231PS Z5, Z2, Z4
 	VMOVUPS     Z1, Z6
@@ -8098,31 +8980,31 @@ l478:
 	VXORPS      Z2, Z2, Z2
 	MOVLQSX     32(CX), SI
 	CMPQ        SI, $-1
-	JLE         l479
+	JLE         l517
 	VMOVUPS     (BX)(SI*1), Z2
 
-l479:
+l517:
 	VXORPS  Z6, Z6, Z6
 	MOVLQSX 36(CX), SI
 	CMPQ    SI, $-1
-	JLE     l480
+	JLE     l518
 	VMOVUPS (BX)(SI*1), Z6
 
-l480:
+l518:
 	VXORPS  Z7, Z7, Z7
 	MOVLQSX 40(CX), SI
 	CMPQ    SI, $-1
-	JLE     l481
+	JLE     l519
 	VMOVUPS (BX)(SI*1), Z7
 
-l481:
+l519:
 	VXORPS  Z10, Z10, Z10
 	MOVLQSX 44(CX), SI
 	CMPQ    SI, $-1
-	JLE     l482
+	JLE     l520
 	VMOVUPS (BX)(SI*1), Z10
 
-l482:
+l520:
 	VMOVUPS     Z2, Z11
 	VFMADD231PS Z5, Z7, Z11
 	VMOVUPS     Z6, Z12
@@ -8137,31 +9019,31 @@ l482:
 	VXORPS      Z7, Z7, Z7
 	MOVLQSX     48(CX), SI
 	CMPQ        SI, $-1
-	JLE         l483
+	JLE         l521
 	VMOVUPS     (BX)(SI*1), Z7
 
-l483:
+l521:
 	VXORPS  Z12, Z12, Z12
 	MOVLQSX 52(CX), SI
 	CMPQ    SI, $-1
-	JLE     l484
+	JLE     l522
 	VMOVUPS (BX)(SI*1), Z12
 
-l484:
+l522:
 	VXORPS  Z14, Z14, Z14
 	MOVLQSX 56(CX), SI
 	CMPQ    SI, $-1
-	JLE     l485
+	JLE     l523
 	VMOVUPS (BX)(SI*1), Z14
 
-l485:
+l523:
 	VXORPS  Z15, Z15, Z15
 	MOVLQSX 60(CX), SI
 	CMPQ    SI, $-1
-	JLE     l486
+	JLE     l524
 	VMOVUPS (BX)(SI*1), Z15
 
-l486:
+l524:
 	VMOVUPS     Z7, Z16
 	VFMADD231PS Z5, Z14, Z16
 	VMOVUPS     Z12, Z17
@@ -8291,17 +9173,17 @@ l486:
 	ADDQ        $+64, DX
 	ADDQ        $-16, 448(SP)
 	CMPQ        448(SP), $+0
-	JG          l470
+	JG          l508
 
-l469:
+l507:
 	ADDQ $+64, CX
 	MOVQ p_YTile+72(FP), DX
 	ADDQ DX, p_Y+24(FP)
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l468
+	JG   l506
 
-l467:
+l505:
 	VZEROUPPER
 	RET
 
@@ -8325,16 +9207,16 @@ start:
 	ANDQ $-64, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l487
+	JLE  l525
 
-l488:
+l526:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 768(SP)
 	MOVQ $+0, DX
 	CMPQ 768(SP), $+0
-	JLE  l489
+	JLE  l527
 
-l490:
+l528:
 	MOVQ    768(SP), BX
 	MOVQ    $+16, SI
 	MOVQ    $-1, DI
@@ -8347,38 +9229,38 @@ l490:
 	VXORPS  Z0, Z0, Z0
 	MOVLQSX (CX), SI
 	CMPQ    SI, $-1
-	JLE     l491
+	JLE     l529
 	VMOVUPS (BX)(SI*1), Z0
 
-l491:
+l529:
 	VXORPS  Z1, Z1, Z1
 	MOVLQSX 4(CX), SI
 	CMPQ    SI, $-1
-	JLE     l492
+	JLE     l530
 	VMOVUPS (BX)(SI*1), Z1
 
-l492:
+l530:
 	VXORPS  Z2, Z2, Z2
 	MOVLQSX 8(CX), SI
 	CMPQ    SI, $-1
-	JLE     l493
+	JLE     l531
 	VMOVUPS (BX)(SI*1), Z2
 
-l493:
+l531:
 	VXORPS  Z3, Z3, Z3
 	MOVLQSX 12(CX), SI
 	CMPQ    SI, $-1
-	JLE     l494
+	JLE     l532
 	VMOVUPS (BX)(SI*1), Z3
 
-l494:
+l532:
 	VXORPS  Z4, Z4, Z4
 	MOVLQSX 16(CX), SI
 	CMPQ    SI, $-1
-	JLE     l495
+	JLE     l533
 	VMOVUPS (BX)(SI*1), Z4
 
-l495:
+l533:
 	VSUBPS  Z2, Z0, Z0
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
@@ -8390,38 +9272,38 @@ l495:
 	VXORPS  Z0, Z0, Z0
 	MOVLQSX 20(CX), SI
 	CMPQ    SI, $-1
-	JLE     l496
+	JLE     l534
 	VMOVUPS (BX)(SI*1), Z0
 
-l496:
+l534:
 	VXORPS  Z1, Z1, Z1
 	MOVLQSX 24(CX), SI
 	CMPQ    SI, $-1
-	JLE     l497
+	JLE     l535
 	VMOVUPS (BX)(SI*1), Z1
 
-l497:
+l535:
 	VXORPS  Z2, Z2, Z2
 	MOVLQSX 28(CX), SI
 	CMPQ    SI, $-1
-	JLE     l498
+	JLE     l536
 	VMOVUPS (BX)(SI*1), Z2
 
-l498:
+l536:
 	VXORPS  Z3, Z3, Z3
 	MOVLQSX 32(CX), SI
 	CMPQ    SI, $-1
-	JLE     l499
+	JLE     l537
 	VMOVUPS (BX)(SI*1), Z3
 
-l499:
+l537:
 	VXORPS  Z4, Z4, Z4
 	MOVLQSX 36(CX), SI
 	CMPQ    SI, $-1
-	JLE     l500
+	JLE     l538
 	VMOVUPS (BX)(SI*1), Z4
 
-l500:
+l538:
 	VSUBPS  Z2, Z0, Z0
 	VMOVUPS Z0, 320(AX)
 	VMOVUPS Z1, 384(AX)
@@ -8433,38 +9315,38 @@ l500:
 	VXORPS  Z0, Z0, Z0
 	MOVLQSX 40(CX), SI
 	CMPQ    SI, $-1
-	JLE     l501
+	JLE     l539
 	VMOVUPS (BX)(SI*1), Z0
 
-l501:
+l539:
 	VXORPS  Z1, Z1, Z1
 	MOVLQSX 44(CX), SI
 	CMPQ    SI, $-1
-	JLE     l502
+	JLE     l540
 	VMOVUPS (BX)(SI*1), Z1
 
-l502:
+l540:
 	VXORPS  Z2, Z2, Z2
 	MOVLQSX 48(CX), SI
 	CMPQ    SI, $-1
-	JLE     l503
+	JLE     l541
 	VMOVUPS (BX)(SI*1), Z2
 
-l503:
+l541:
 	VXORPS  Z3, Z3, Z3
 	MOVLQSX 52(CX), SI
 	CMPQ    SI, $-1
-	JLE     l504
+	JLE     l542
 	VMOVUPS (BX)(SI*1), Z3
 
-l504:
+l542:
 	VXORPS  Z4, Z4, Z4
 	MOVLQSX 56(CX), SI
 	CMPQ    SI, $-1
-	JLE     l505
+	JLE     l543
 	VMOVUPS (BX)(SI*1), Z4
 
-l505:
+l543:
 	VSUBPS  Z2, Z0, Z0
 	VMOVUPS Z0, 640(AX)
 	VMOVUPS Z2, Z0
@@ -8472,76 +9354,76 @@ l505:
 	VXORPS  Z4, Z4, Z4
 	MOVLQSX 60(CX), SI
 	CMPQ    SI, $-1
-	JLE     l506
+	JLE     l544
 	VMOVUPS (BX)(SI*1), Z4
 
-l506:
+l544:
 	VXORPS  Z5, Z5, Z5
 	MOVLQSX 64(CX), SI
 	CMPQ    SI, $-1
-	JLE     l507
+	JLE     l545
 	VMOVUPS (BX)(SI*1), Z5
 
-l507:
+l545:
 	VXORPS  Z6, Z6, Z6
 	MOVLQSX 68(CX), SI
 	CMPQ    SI, $-1
-	JLE     l508
+	JLE     l546
 	VMOVUPS (BX)(SI*1), Z6
 
-l508:
+l546:
 	VXORPS  Z7, Z7, Z7
 	MOVLQSX 72(CX), SI
 	CMPQ    SI, $-1
-	JLE     l509
+	JLE     l547
 	VMOVUPS (BX)(SI*1), Z7
 
-l509:
+l547:
 	VXORPS  Z8, Z8, Z8
 	MOVLQSX 76(CX), SI
 	CMPQ    SI, $-1
-	JLE     l510
+	JLE     l548
 	VMOVUPS (BX)(SI*1), Z8
 
-l510:
+l548:
 	VSUBPS  Z6, Z4, Z4
 	VMOVUPS Z6, Z9
 	VSUBPS  Z6, Z8, Z6
 	VXORPS  Z8, Z8, Z8
 	MOVLQSX 80(CX), SI
 	CMPQ    SI, $-1
-	JLE     l511
+	JLE     l549
 	VMOVUPS (BX)(SI*1), Z8
 
-l511:
+l549:
 	VXORPS  Z10, Z10, Z10
 	MOVLQSX 84(CX), SI
 	CMPQ    SI, $-1
-	JLE     l512
+	JLE     l550
 	VMOVUPS (BX)(SI*1), Z10
 
-l512:
+l550:
 	VXORPS  Z11, Z11, Z11
 	MOVLQSX 88(CX), SI
 	CMPQ    SI, $-1
-	JLE     l513
+	JLE     l551
 	VMOVUPS (BX)(SI*1), Z11
 
-l513:
+l551:
 	VXORPS  Z12, Z12, Z12
 	MOVLQSX 92(CX), SI
 	CMPQ    SI, $-1
-	JLE     l514
+	JLE     l552
 	VMOVUPS (BX)(SI*1), Z12
 
-l514:
+l552:
 	VXORPS  Z13, Z13, Z13
 	MOVLQSX 96(CX), SI
 	CMPQ    SI, $-1
-	JLE     l515
+	JLE     l553
 	VMOVUPS (BX)(SI*1), Z13
 
-l515:
+l553:
 	VSUBPS  Z11, Z8, Z8
 	VMOVUPS Z11, Z14
 	VSUBPS  Z11, Z13, Z11
@@ -8628,17 +9510,17 @@ l515:
 	ADDQ    $+64, DX
 	ADDQ    $-16, 768(SP)
 	CMPQ    768(SP), $+0
-	JG      l490
+	JG      l528
 
-l489:
+l527:
 	ADDQ $+100, CX
 	MOVQ p_YTile+72(FP), DX
 	ADDQ DX, p_Y+24(FP)
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l488
+	JG   l526
 
-l487:
+l525:
 	VZEROUPPER
 	RET
 
@@ -8658,16 +9540,16 @@ start:
 	LEAQ 63(SP), AX
 	ANDQ $-64, AX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l516
+	JLE  l554
 
-l517:
+l555:
 	MOVQ p_Channels+8(FP), CX
 	MOVQ CX, 128(SP)
 	MOVQ $+0, CX
 	CMPQ 128(SP), $+0
-	JLE  l518
+	JLE  l556
 
-l519:
+l557:
 	MOVQ    128(SP), DX
 	MOVQ    $+16, BX
 	MOVQ    $-1, SI
@@ -8780,18 +9662,18 @@ l519:
 	ADDQ    $+64, CX
 	ADDQ    $-16, 128(SP)
 	CMPQ    128(SP), $+0
-	JG      l519
+	JG      l557
 
-l518:
+l556:
 	MOVQ p_XTile+56(FP), CX
 	ADDQ CX, p_X+16(FP)
 	MOVQ p_YTile+72(FP), CX
 	ADDQ CX, p_Y+24(FP)
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l517
+	JG   l555
 
-l516:
+l554:
 	VZEROUPPER
 	RET
 
@@ -8810,16 +9692,16 @@ start:
 	SHLQ $0x02, p_YPoint+80(FP)
 	MOVQ p_Pixels+48(FP), AX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l520
+	JLE  l558
 
-l521:
+l559:
 	MOVQ p_Channels+8(FP), CX
 	MOVQ CX, (SP)
 	MOVQ $+0, CX
 	CMPQ (SP), $+0
-	JLE  l522
+	JLE  l560
 
-l523:
+l561:
 	MOVQ    (SP), DX
 	MOVQ    $+16, BX
 	MOVQ    $-1, SI
@@ -8912,76 +9794,76 @@ l523:
 	VADDPS  Z4, Z0, Z0
 	MOVLQSX (AX), DI
 	CMPQ    DI, $-1
-	JLE     l524
+	JLE     l562
 	VADDPS  Z10, Z0, Z0
 	CMPQ    BX, $+0
-	JLE     l525
+	JLE     l563
 	VMOVUPS (SI)(DI*1), Z2
 	VADDPS  Z2, Z0, Z0
 
-l525:
+l563:
 	VMOVUPS Z0, K1, (DX)(DI*1)
 
-l524:
+l562:
 	VADDPS  Z6, Z4, Z0
 	VADDPS  Z8, Z0, Z0
 	MOVLQSX 4(AX), DI
 	CMPQ    DI, $-1
-	JLE     l526
+	JLE     l564
 	VADDPS  Z10, Z0, Z0
 	CMPQ    BX, $+0
-	JLE     l527
+	JLE     l565
 	VMOVUPS (SI)(DI*1), Z2
 	VADDPS  Z2, Z0, Z0
 
-l527:
+l565:
 	VMOVUPS Z0, K1, (DX)(DI*1)
 
-l526:
+l564:
 	VADDPS  Z3, Z1, Z0
 	VADDPS  Z5, Z0, Z0
 	MOVLQSX 8(AX), DI
 	CMPQ    DI, $-1
-	JLE     l528
+	JLE     l566
 	VADDPS  Z10, Z0, Z0
 	CMPQ    BX, $+0
-	JLE     l529
+	JLE     l567
 	VMOVUPS (SI)(DI*1), Z1
 	VADDPS  Z1, Z0, Z0
 
-l529:
+l567:
 	VMOVUPS Z0, K1, (DX)(DI*1)
 
-l528:
+l566:
 	VADDPS  Z7, Z5, Z0
 	VADDPS  Z9, Z0, Z0
 	MOVLQSX 12(AX), DI
 	CMPQ    DI, $-1
-	JLE     l530
+	JLE     l568
 	VADDPS  Z10, Z0, Z0
 	CMPQ    BX, $+0
-	JLE     l531
+	JLE     l569
 	VMOVUPS (SI)(DI*1), Z1
 	VADDPS  Z1, Z0, Z0
 
-l531:
+l569:
 	VMOVUPS Z0, K1, (DX)(DI*1)
 
-l530:
+l568:
 	ADDQ $+64, CX
 	ADDQ $-16, (SP)
 	CMPQ (SP), $+0
-	JG   l523
+	JG   l561
 
-l522:
+l560:
 	MOVQ p_XTile+56(FP), CX
 	ADDQ CX, p_X+16(FP)
 	ADDQ $+16, AX
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l521
+	JG   l559
 
-l520:
+l558:
 	VZEROUPPER
 	RET
 
@@ -9002,16 +9884,16 @@ start:
 	ANDQ $-64, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l532
+	JLE  l570
 
-l533:
+l571:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 768(SP)
 	MOVQ $+0, DX
 	CMPQ 768(SP), $+0
-	JLE  l534
+	JLE  l572
 
-l535:
+l573:
 	MOVQ    768(SP), BX
 	MOVQ    $+16, SI
 	MOVQ    $-1, DI
@@ -9110,340 +9992,340 @@ l535:
 	VMOVUPS Z11, Z17
 	MOVLQSX (CX), R8
 	CMPQ    R8, $-1
-	JLE     l536
+	JLE     l574
 	CMPQ    SI, $+0
-	JLE     l537
+	JLE     l575
 	VMOVUPS (DI)(R8*1), Z18
 	VADDPS  Z18, Z17, Z17
 
-l537:
+l575:
 	VMOVUPS Z17, K1, (BX)(R8*1)
 
-l536:
+l574:
 	MOVLQSX 4(CX), R8
 	CMPQ    R8, $-1
-	JLE     l538
+	JLE     l576
 	CMPQ    SI, $+0
-	JLE     l539
+	JLE     l577
 	VMOVUPS (DI)(R8*1), Z17
 	VADDPS  Z17, Z15, Z15
 
-l539:
+l577:
 	VMOVUPS Z15, K1, (BX)(R8*1)
 
-l538:
+l576:
 	VSUBPS  Z11, Z16, Z11
 	VSUBPS  Z14, Z11, Z11
 	MOVLQSX 8(CX), R8
 	CMPQ    R8, $-1
-	JLE     l540
+	JLE     l578
 	CMPQ    SI, $+0
-	JLE     l541
+	JLE     l579
 	VMOVUPS (DI)(R8*1), Z15
 	VADDPS  Z15, Z11, Z11
 
-l541:
+l579:
 	VMOVUPS Z11, K1, (BX)(R8*1)
 
-l540:
+l578:
 	MOVLQSX 12(CX), R8
 	CMPQ    R8, $-1
-	JLE     l542
+	JLE     l580
 	CMPQ    SI, $+0
-	JLE     l543
+	JLE     l581
 	VMOVUPS (DI)(R8*1), Z11
 	VADDPS  Z11, Z9, Z9
 
-l543:
+l581:
 	VMOVUPS Z9, K1, (BX)(R8*1)
 
-l542:
+l580:
 	MOVLQSX 16(CX), R8
 	CMPQ    R8, $-1
-	JLE     l544
+	JLE     l582
 	CMPQ    SI, $+0
-	JLE     l545
+	JLE     l583
 	VMOVUPS (DI)(R8*1), Z9
 	VADDPS  Z9, Z14, Z14
 
-l545:
+l583:
 	VMOVUPS Z14, K1, (BX)(R8*1)
 
-l544:
+l582:
 	VMOVUPS 64(AX), Z9
 	VMOVUPS 384(AX), Z11
 	VMOVUPS Z9, Z14
 	MOVLQSX 20(CX), R8
 	CMPQ    R8, $-1
-	JLE     l546
+	JLE     l584
 	CMPQ    SI, $+0
-	JLE     l547
+	JLE     l585
 	VMOVUPS (DI)(R8*1), Z15
 	VADDPS  Z15, Z14, Z14
 
-l547:
+l585:
 	VMOVUPS Z14, K1, (BX)(R8*1)
 
-l546:
+l584:
 	MOVLQSX 24(CX), R8
 	CMPQ    R8, $-1
-	JLE     l548
+	JLE     l586
 	CMPQ    SI, $+0
-	JLE     l549
+	JLE     l587
 	VMOVUPS (DI)(R8*1), Z14
 	VADDPS  Z14, Z11, Z11
 
-l549:
+l587:
 	VMOVUPS Z11, K1, (BX)(R8*1)
 
-l548:
+l586:
 	VSUBPS  Z9, Z1, Z1
 	VSUBPS  Z10, Z1, Z1
 	MOVLQSX 28(CX), R8
 	CMPQ    R8, $-1
-	JLE     l550
+	JLE     l588
 	CMPQ    SI, $+0
-	JLE     l551
+	JLE     l589
 	VMOVUPS (DI)(R8*1), Z9
 	VADDPS  Z9, Z1, Z1
 
-l551:
+l589:
 	VMOVUPS Z1, K1, (BX)(R8*1)
 
-l550:
+l588:
 	MOVLQSX 32(CX), R8
 	CMPQ    R8, $-1
-	JLE     l552
+	JLE     l590
 	CMPQ    SI, $+0
-	JLE     l553
+	JLE     l591
 	VMOVUPS (DI)(R8*1), Z1
 	VADDPS  Z1, Z5, Z5
 
-l553:
+l591:
 	VMOVUPS Z5, K1, (BX)(R8*1)
 
-l552:
+l590:
 	MOVLQSX 36(CX), R8
 	CMPQ    R8, $-1
-	JLE     l554
+	JLE     l592
 	CMPQ    SI, $+0
-	JLE     l555
+	JLE     l593
 	VMOVUPS (DI)(R8*1), Z1
 	VADDPS  Z1, Z10, Z10
 
-l555:
+l593:
 	VMOVUPS Z10, K1, (BX)(R8*1)
 
-l554:
+l592:
 	VMOVUPS 128(AX), Z1
 	VMOVUPS 448(AX), Z5
 	VMOVUPS Z1, Z9
 	MOVLQSX 40(CX), R8
 	CMPQ    R8, $-1
-	JLE     l556
+	JLE     l594
 	CMPQ    SI, $+0
-	JLE     l557
+	JLE     l595
 	VMOVUPS (DI)(R8*1), Z10
 	VADDPS  Z10, Z9, Z9
 
-l557:
+l595:
 	VMOVUPS Z9, K1, (BX)(R8*1)
 
-l556:
+l594:
 	MOVLQSX 44(CX), R8
 	CMPQ    R8, $-1
-	JLE     l558
+	JLE     l596
 	CMPQ    SI, $+0
-	JLE     l559
+	JLE     l597
 	VMOVUPS (DI)(R8*1), Z9
 	VADDPS  Z9, Z5, Z5
 
-l559:
+l597:
 	VMOVUPS Z5, K1, (BX)(R8*1)
 
-l558:
+l596:
 	VSUBPS  Z1, Z0, Z0
 	VSUBPS  Z6, Z0, Z0
 	MOVLQSX 48(CX), R8
 	CMPQ    R8, $-1
-	JLE     l560
+	JLE     l598
 	CMPQ    SI, $+0
-	JLE     l561
+	JLE     l599
 	VMOVUPS (DI)(R8*1), Z1
 	VADDPS  Z1, Z0, Z0
 
-l561:
+l599:
 	VMOVUPS Z0, K1, (BX)(R8*1)
 
-l560:
+l598:
 	MOVLQSX 52(CX), R8
 	CMPQ    R8, $-1
-	JLE     l562
+	JLE     l600
 	CMPQ    SI, $+0
-	JLE     l563
+	JLE     l601
 	VMOVUPS (DI)(R8*1), Z0
 	VADDPS  Z0, Z2, Z2
 
-l563:
+l601:
 	VMOVUPS Z2, K1, (BX)(R8*1)
 
-l562:
+l600:
 	MOVLQSX 56(CX), R8
 	CMPQ    R8, $-1
-	JLE     l564
+	JLE     l602
 	CMPQ    SI, $+0
-	JLE     l565
+	JLE     l603
 	VMOVUPS (DI)(R8*1), Z0
 	VADDPS  Z0, Z6, Z6
 
-l565:
+l603:
 	VMOVUPS Z6, K1, (BX)(R8*1)
 
-l564:
+l602:
 	VMOVUPS 192(AX), Z0
 	VMOVUPS 512(AX), Z1
 	VMOVUPS Z0, Z2
 	MOVLQSX 60(CX), R8
 	CMPQ    R8, $-1
-	JLE     l566
+	JLE     l604
 	CMPQ    SI, $+0
-	JLE     l567
+	JLE     l605
 	VMOVUPS (DI)(R8*1), Z5
 	VADDPS  Z5, Z2, Z2
 
-l567:
+l605:
 	VMOVUPS Z2, K1, (BX)(R8*1)
 
-l566:
+l604:
 	MOVLQSX 64(CX), R8
 	CMPQ    R8, $-1
-	JLE     l568
+	JLE     l606
 	CMPQ    SI, $+0
-	JLE     l569
+	JLE     l607
 	VMOVUPS (DI)(R8*1), Z2
 	VADDPS  Z2, Z1, Z1
 
-l569:
+l607:
 	VMOVUPS Z1, K1, (BX)(R8*1)
 
-l568:
+l606:
 	VSUBPS  Z0, Z3, Z0
 	VSUBPS  Z12, Z0, Z0
 	MOVLQSX 68(CX), R8
 	CMPQ    R8, $-1
-	JLE     l570
+	JLE     l608
 	CMPQ    SI, $+0
-	JLE     l571
+	JLE     l609
 	VMOVUPS (DI)(R8*1), Z1
 	VADDPS  Z1, Z0, Z0
 
-l571:
+l609:
 	VMOVUPS Z0, K1, (BX)(R8*1)
 
-l570:
+l608:
 	MOVLQSX 72(CX), R8
 	CMPQ    R8, $-1
-	JLE     l572
+	JLE     l610
 	CMPQ    SI, $+0
-	JLE     l573
+	JLE     l611
 	VMOVUPS (DI)(R8*1), Z0
 	VADDPS  Z0, Z7, Z7
 
-l573:
+l611:
 	VMOVUPS Z7, K1, (BX)(R8*1)
 
-l572:
+l610:
 	MOVLQSX 76(CX), R8
 	CMPQ    R8, $-1
-	JLE     l574
+	JLE     l612
 	CMPQ    SI, $+0
-	JLE     l575
+	JLE     l613
 	VMOVUPS (DI)(R8*1), Z0
 	VADDPS  Z0, Z12, Z12
 
-l575:
+l613:
 	VMOVUPS Z12, K1, (BX)(R8*1)
 
-l574:
+l612:
 	VMOVUPS 256(AX), Z0
 	VMOVUPS 576(AX), Z1
 	VMOVUPS Z0, Z2
 	MOVLQSX 80(CX), R8
 	CMPQ    R8, $-1
-	JLE     l576
+	JLE     l614
 	CMPQ    SI, $+0
-	JLE     l577
+	JLE     l615
 	VMOVUPS (DI)(R8*1), Z3
 	VADDPS  Z3, Z2, Z2
 
-l577:
+l615:
 	VMOVUPS Z2, K1, (BX)(R8*1)
 
-l576:
+l614:
 	MOVLQSX 84(CX), R8
 	CMPQ    R8, $-1
-	JLE     l578
+	JLE     l616
 	CMPQ    SI, $+0
-	JLE     l579
+	JLE     l617
 	VMOVUPS (DI)(R8*1), Z2
 	VADDPS  Z2, Z1, Z1
 
-l579:
+l617:
 	VMOVUPS Z1, K1, (BX)(R8*1)
 
-l578:
+l616:
 	VSUBPS  Z0, Z4, Z0
 	VSUBPS  Z13, Z0, Z0
 	MOVLQSX 88(CX), R8
 	CMPQ    R8, $-1
-	JLE     l580
+	JLE     l618
 	CMPQ    SI, $+0
-	JLE     l581
+	JLE     l619
 	VMOVUPS (DI)(R8*1), Z1
 	VADDPS  Z1, Z0, Z0
 
-l581:
+l619:
 	VMOVUPS Z0, K1, (BX)(R8*1)
 
-l580:
+l618:
 	MOVLQSX 92(CX), R8
 	CMPQ    R8, $-1
-	JLE     l582
+	JLE     l620
 	CMPQ    SI, $+0
-	JLE     l583
+	JLE     l621
 	VMOVUPS (DI)(R8*1), Z0
 	VADDPS  Z0, Z8, Z8
 
-l583:
+l621:
 	VMOVUPS Z8, K1, (BX)(R8*1)
 
-l582:
+l620:
 	MOVLQSX 96(CX), R8
 	CMPQ    R8, $-1
-	JLE     l584
+	JLE     l622
 	CMPQ    SI, $+0
-	JLE     l585
+	JLE     l623
 	VMOVUPS (DI)(R8*1), Z0
 	VADDPS  Z0, Z13, Z13
 
-l585:
+l623:
 	VMOVUPS Z13, K1, (BX)(R8*1)
 
-l584:
+l622:
 	ADDQ $+64, DX
 	ADDQ $-16, 768(SP)
 	CMPQ 768(SP), $+0
-	JG   l535
+	JG   l573
 
-l534:
+l572:
 	MOVQ p_XTile+56(FP), DX
 	ADDQ DX, p_X+16(FP)
 	ADDQ $+100, CX
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l533
+	JG   l571
 
-l532:
+l570:
 	VZEROUPPER
 	RET
 
@@ -9463,16 +10345,16 @@ start:
 	LEAQ 63(SP), AX
 	ANDQ $-64, AX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l586
+	JLE  l624
 
-l587:
+l625:
 	MOVQ p_Channels+8(FP), CX
 	MOVQ CX, 128(SP)
 	MOVQ $+0, CX
 	CMPQ 128(SP), $+0
-	JLE  l588
+	JLE  l626
 
-l589:
+l627:
 	MOVQ    128(SP), DX
 	MOVQ    $+16, BX
 	MOVQ    $-1, SI
@@ -9560,106 +10442,106 @@ l589:
 	VMOVUPS (AX), Z14
 	VADDPS  Z5, Z14, Z14
 	CMPQ    DI, $+0
-	JLE     l590
+	JLE     l628
 	VMOVUPS (R8)(BX*1), Z15
 	VADDPS  Z15, Z14, Z14
 
-l590:
+l628:
 	VMOVUPS Z14, K1, (DX)(BX*1)
 	ADDQ    SI, BX
 	VADDPS  Z8, Z2, Z2
 	CMPQ    DI, $+0
-	JLE     l591
+	JLE     l629
 	VMOVUPS (R8)(BX*1), Z8
 	VADDPS  Z8, Z2, Z2
 
-l591:
+l629:
 	VMOVUPS Z2, K1, (DX)(BX*1)
 	ADDQ    SI, BX
 	VADDPS  Z11, Z5, Z2
 	CMPQ    DI, $+0
-	JLE     l592
+	JLE     l630
 	VMOVUPS (R8)(BX*1), Z5
 	VADDPS  Z5, Z2, Z2
 
-l592:
+l630:
 	VMOVUPS Z2, K1, (DX)(BX*1)
 	ADDQ    SI, BX
 	VADDPS  Z6, Z0, Z0
 	CMPQ    DI, $+0
-	JLE     l593
+	JLE     l631
 	VMOVUPS (R8)(BX*1), Z2
 	VADDPS  Z2, Z0, Z0
 
-l593:
+l631:
 	VMOVUPS Z0, K1, (DX)(BX*1)
 	ADDQ    SI, BX
 	VADDPS  Z9, Z3, Z0
 	CMPQ    DI, $+0
-	JLE     l594
+	JLE     l632
 	VMOVUPS (R8)(BX*1), Z2
 	VADDPS  Z2, Z0, Z0
 
-l594:
+l632:
 	VMOVUPS Z0, K1, (DX)(BX*1)
 	ADDQ    SI, BX
 	VADDPS  Z12, Z6, Z0
 	CMPQ    DI, $+0
-	JLE     l595
+	JLE     l633
 	VMOVUPS (R8)(BX*1), Z2
 	VADDPS  Z2, Z0, Z0
 
-l595:
+l633:
 	VMOVUPS Z0, K1, (DX)(BX*1)
 	ADDQ    SI, BX
 	VADDPS  Z7, Z1, Z0
 	CMPQ    DI, $+0
-	JLE     l596
+	JLE     l634
 	VMOVUPS (R8)(BX*1), Z1
 	VADDPS  Z1, Z0, Z0
 
-l596:
+l634:
 	VMOVUPS Z0, K1, (DX)(BX*1)
 	ADDQ    SI, BX
 	VADDPS  Z10, Z4, Z0
 	CMPQ    DI, $+0
-	JLE     l597
+	JLE     l635
 	VMOVUPS (R8)(BX*1), Z1
 	VADDPS  Z1, Z0, Z0
 
-l597:
+l635:
 	VMOVUPS Z0, K1, (DX)(BX*1)
 	ADDQ    SI, BX
 	VADDPS  Z13, Z7, Z0
 	CMPQ    DI, $+0
-	JLE     l598
+	JLE     l636
 	VMOVUPS (R8)(BX*1), Z1
 	VADDPS  Z1, Z0, Z0
 
-l598:
+l636:
 	VMOVUPS Z0, K1, (DX)(BX*1)
 	ADDQ    SI, BX
 	ADDQ    $+64, CX
 	ADDQ    $-16, 128(SP)
 	CMPQ    128(SP), $+0
-	JG      l589
+	JG      l627
 
-l588:
+l626:
 	MOVQ p_XTile+56(FP), CX
 	ADDQ CX, p_X+16(FP)
 	MOVQ p_YTile+72(FP), CX
 	ADDQ CX, p_Y+24(FP)
 	CMPQ p_Addend+32(FP), $+0
-	JLE  l599
+	JLE  l637
 	MOVQ p_YTile+72(FP), CX
 	ADDQ CX, p_Addend+32(FP)
 
-l599:
+l637:
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l587
+	JG   l625
 
-l586:
+l624:
 	VZEROUPPER
 	RET
 
@@ -9678,16 +10560,16 @@ start:
 	SHLQ $0x02, p_YPoint+80(FP)
 	MOVQ p_Pixels+48(FP), AX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l600
+	JLE  l638
 
-l601:
+l639:
 	MOVQ p_Channels+8(FP), CX
 	MOVQ CX, (SP)
 	MOVQ $+0, CX
 	CMPQ (SP), $+0
-	JLE  l602
+	JLE  l640
 
-l603:
+l641:
 	MOVQ    (SP), DX
 	MOVQ    $+16, BX
 	MOVQ    $-1, SI
@@ -9700,17 +10582,17 @@ l603:
 	VXORPS  Z0, Z0, Z0
 	MOVLQSX (AX), BX
 	CMPQ    BX, $-1
-	JLE     l604
+	JLE     l642
 	VMOVUPS (DX)(BX*1), Z0
 
-l604:
+l642:
 	VXORPS  Z1, Z1, Z1
 	MOVLQSX 4(AX), BX
 	CMPQ    BX, $-1
-	JLE     l605
+	JLE     l643
 	VMOVUPS (DX)(BX*1), Z1
 
-l605:
+l643:
 	VMOVUPS Z0, Z2
 	VMOVUPS Z0, Z3
 	VADDPS  Z1, Z0, Z0
@@ -9718,17 +10600,17 @@ l605:
 	VXORPS  Z5, Z5, Z5
 	MOVLQSX 8(AX), BX
 	CMPQ    BX, $-1
-	JLE     l606
+	JLE     l644
 	VMOVUPS (DX)(BX*1), Z5
 
-l606:
+l644:
 	VXORPS  Z6, Z6, Z6
 	MOVLQSX 12(AX), BX
 	CMPQ    BX, $-1
-	JLE     l607
+	JLE     l645
 	VMOVUPS (DX)(BX*1), Z6
 
-l607:
+l645:
 	VMOVUPS Z5, Z7
 	VMOVUPS Z5, Z8
 	VADDPS  Z6, Z5, Z5
@@ -9810,17 +10692,17 @@ l607:
 	ADDQ    $+64, CX
 	ADDQ    $-16, (SP)
 	CMPQ    (SP), $+0
-	JG      l603
+	JG      l641
 
-l602:
+l640:
 	ADDQ $+16, AX
 	MOVQ p_YTile+72(FP), CX
 	ADDQ CX, p_Y+24(FP)
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l601
+	JG   l639
 
-l600:
+l638:
 	VZEROUPPER
 	RET
 

@@ -20,6 +20,11 @@ func portable() *Set {
 	s.Blend = portableBlend
 	s.Softmax = portableSoftmax
 	s.SoftmaxGrad = portableSoftmaxGrad
+	s.LayerNorm = portableLayerNorm
+	s.LayerNormGrad = portableLayerNormGrad
+	s.GEGLU = portableGEGLU
+	s.GEGLUGrad = portableGEGLUGrad
+	s.Dropout = portableDropout
 	s.Add = portableAdd
 	s.SiLU = portableSiLU
 	s.SiLUGrad = portableSiLUGrad
@@ -1219,6 +1224,404 @@ func portableSoftmaxGrad(p SoftmaxGrad) {
 		}
 		i3 += 4
 		i2 += -1
+	}
+}
+
+func portableLayerNorm(p LayerNorm) {
+	pRows := int(p.Rows)
+	_ = pRows
+	pCols := int(p.Cols)
+	_ = pCols
+	pX := int(p.X)
+	_ = pX
+	pY := int(p.Y)
+	_ = pY
+	pGain := int(p.Gain)
+	_ = pGain
+	pBias := int(p.Bias)
+	_ = pBias
+	pRow := 4 * p.Row
+	_ = pRow
+	for range pRows {
+		v1 := float32(0)
+		i2 := pCols
+		i3 := 0
+		for i2 > 0 {
+			_ = i2
+			i4 := pX
+			v5 := *at[float32](Addr(i4 + i3*1))
+			v1 = v1 + v5
+			i3 += 4
+			i2 += -1
+		}
+		v6 := p.PerColumn
+		v7 := v1 * v6
+		v8 := float32(0)
+		i9 := pCols
+		i10 := 0
+		for i9 > 0 {
+			_ = i9
+			i11 := pX
+			v12 := *at[float32](Addr(i11 + i10*1))
+			v13 := v12 - v7
+			v8 += v13 * v13
+			i10 += 4
+			i9 += -1
+		}
+		v14 := p.PerColumn
+		v15 := v8 * v14
+		v16 := p.Epsilon
+		v17 := v15 + v16
+		v18 := float32(math.Sqrt(float64(v17)))
+		v19 := float32(1) / v18
+		i20 := pCols
+		i21 := 0
+		for i20 > 0 {
+			_ = i20
+			i22 := pX
+			v23 := *at[float32](Addr(i22 + i21*1))
+			v24 := v23 - v7
+			v25 := v24 * v19
+			i26 := pGain
+			v27 := *at[float32](Addr(i26 + i21*1))
+			i28 := pBias
+			v29 := *at[float32](Addr(i28 + i21*1))
+			v25 = v25*v27 + v29
+			i30 := pY
+			*at[float32](Addr(i30 + i21*1)) = v25
+			i21 += 4
+			i20 += -1
+		}
+		if pX > 0 {
+			pX += pRow
+		}
+		if pY > 0 {
+			pY += pRow
+		}
+	}
+}
+
+func portableLayerNormGrad(p LayerNormGrad) {
+	pRows := int(p.Rows)
+	_ = pRows
+	pCols := int(p.Cols)
+	_ = pCols
+	pX := int(p.X)
+	_ = pX
+	pDy := int(p.Dy)
+	_ = pDy
+	pDx := int(p.Dx)
+	_ = pDx
+	pAddend := int(p.Addend)
+	_ = pAddend
+	pGain := int(p.Gain)
+	_ = pGain
+	pDGain := int(p.DGain)
+	_ = pDGain
+	pDBias := int(p.DBias)
+	_ = pDBias
+	pRow := 4 * p.Row
+	_ = pRow
+	for range pRows {
+		v1 := float32(0)
+		v2 := float32(0)
+		v3 := float32(0)
+		i4 := pCols
+		i5 := 0
+		for i4 > 0 {
+			_ = i4
+			i6 := pX
+			v7 := *at[float32](Addr(i6 + i5*1))
+			v3 = v3 + v7
+			i5 += 4
+			i4 += -1
+		}
+		v8 := p.PerColumn
+		v9 := v3 * v8
+		v10 := float32(0)
+		i11 := pCols
+		i12 := 0
+		for i11 > 0 {
+			_ = i11
+			i13 := pX
+			v14 := *at[float32](Addr(i13 + i12*1))
+			v15 := v14 - v9
+			v10 += v15 * v15
+			i16 := pDy
+			v17 := *at[float32](Addr(i16 + i12*1))
+			i18 := pGain
+			v19 := *at[float32](Addr(i18 + i12*1))
+			v20 := v17 * v19
+			v1 = v1 + v20
+			v2 += v20 * v15
+			i12 += 4
+			i11 += -1
+		}
+		v21 := p.PerColumn
+		v22 := v10 * v21
+		v23 := p.Epsilon
+		v24 := v22 + v23
+		v25 := float32(math.Sqrt(float64(v24)))
+		v26 := float32(1) / v25
+		v27 := p.PerColumn
+		v28 := v1 * v27
+		v29 := p.PerColumn
+		v30 := v2 * v29
+		v31 := v30 * v26
+		i32 := pCols
+		i33 := 0
+		for i32 > 0 {
+			_ = i32
+			i34 := pX
+			v35 := *at[float32](Addr(i34 + i33*1))
+			v36 := v35 - v9
+			v37 := v36 * v26
+			i38 := pDy
+			v39 := *at[float32](Addr(i38 + i33*1))
+			v40 := v39 * v37
+			i41 := pDGain
+			v42 := *at[float32](Addr(i41 + i33*1))
+			v43 := v40 + v42
+			*at[float32](Addr(i41 + i33*1)) = v43
+			i44 := pDBias
+			v45 := *at[float32](Addr(i44 + i33*1))
+			v46 := v39 + v45
+			*at[float32](Addr(i44 + i33*1)) = v46
+			if pDx > 0 {
+				v37 = v37*v31 + v28
+				i47 := pGain
+				v48 := *at[float32](Addr(i47 + i33*1))
+				v49 := v39 * v48
+				v50 := v49 - v37
+				v51 := v50 * v26
+				if pAddend > 0 {
+					i52 := pAddend
+					v53 := *at[float32](Addr(i52 + i33*1))
+					v51 = v51 + v53
+				}
+				i54 := pDx
+				*at[float32](Addr(i54 + i33*1)) = v51
+			}
+			i33 += 4
+			i32 += -1
+		}
+		if pX > 0 {
+			pX += pRow
+		}
+		if pDy > 0 {
+			pDy += pRow
+		}
+		if pDx > 0 {
+			pDx += pRow
+		}
+		if pAddend > 0 {
+			pAddend += pRow
+		}
+	}
+}
+
+func portableGEGLU(p GEGLU) {
+	pRows := int(p.Rows)
+	_ = pRows
+	pCols := int(p.Cols)
+	_ = pCols
+	pX := int(p.X)
+	_ = pX
+	pY := int(p.Y)
+	_ = pY
+	pHalf := 4 * p.Half
+	_ = pHalf
+	for range pRows {
+		i1 := pCols
+		i2 := 0
+		for i1 > 0 {
+			_ = i1
+			i3 := i2
+			i3 += pHalf
+			i4 := pX
+			v5 := *at[float32](Addr(i4 + i3*1))
+			v6 := float32(0) - v5
+			v7 := max(v6, v5)
+			v8 := float32(0.2316419)
+			v8 = v8*v7 + float32(1)
+			v9 := float32(1) / v8
+			v10 := v5 * v5
+			v11 := v10 * float32(-0.7213475)
+			v12 := max(float32(-40), v11)
+			v13 := max(float32(-100), v12)
+			v14 := min(float32(100), v13)
+			v15 := float32(math.RoundToEven(float64(v14)))
+			v14 = v14 - v15
+			v16 := float32(0.0001540353)
+			v16 = v16*v14 + float32(0.0013333558)
+			v16 = v16*v14 + float32(0.009618129)
+			v16 = v16*v14 + float32(0.05550411)
+			v16 = v16*v14 + float32(0.2402265)
+			v16 = v16*v14 + float32(0.6931472)
+			v16 = v16*v14 + float32(1)
+			v16 = math.Float32frombits(math.Float32bits(v16) + uint32(int32(v15))<<23)
+			v17 := v16 * float32(0.3989423)
+			v18 := float32(1.3302745)
+			v18 = v18*v9 + float32(-1.8212559)
+			v18 = v18*v9 + float32(1.7814779)
+			v18 = v18*v9 + float32(-0.35656378)
+			v18 = v18*v9 + float32(0.31938154)
+			v18 = v18 * v9
+			v19 := max(float32(0), v5)
+			v20 := v7 * v18
+			v21 := v20 * v17
+			v22 := v19 - v21
+			i23 := pX
+			v24 := *at[float32](Addr(i23 + i2*1))
+			v25 := v22 * v24
+			i26 := pY
+			*at[float32](Addr(i26 + i2*1)) = v25
+			i2 += 4
+			i1 += -1
+		}
+		if pX > 0 {
+			pX += pHalf
+		}
+		if pX > 0 {
+			pX += pHalf
+		}
+		if pY > 0 {
+			pY += pHalf
+		}
+	}
+}
+
+func portableGEGLUGrad(p GEGLUGrad) {
+	pRows := int(p.Rows)
+	_ = pRows
+	pCols := int(p.Cols)
+	_ = pCols
+	pX := int(p.X)
+	_ = pX
+	pDy := int(p.Dy)
+	_ = pDy
+	pDx := int(p.Dx)
+	_ = pDx
+	pHalf := 4 * p.Half
+	_ = pHalf
+	for range pRows {
+		i1 := pCols
+		i2 := 0
+		for i1 > 0 {
+			_ = i1
+			i3 := i2
+			i3 += pHalf
+			i4 := pX
+			v5 := *at[float32](Addr(i4 + i3*1))
+			v6 := float32(0) - v5
+			v7 := max(v6, v5)
+			v8 := float32(0.2316419)
+			v8 = v8*v7 + float32(1)
+			v9 := float32(1) / v8
+			v10 := v5 * v5
+			v11 := v10 * float32(-0.7213475)
+			v12 := max(float32(-40), v11)
+			v13 := max(float32(-100), v12)
+			v14 := min(float32(100), v13)
+			v15 := float32(math.RoundToEven(float64(v14)))
+			v14 = v14 - v15
+			v16 := float32(0.0001540353)
+			v16 = v16*v14 + float32(0.0013333558)
+			v16 = v16*v14 + float32(0.009618129)
+			v16 = v16*v14 + float32(0.05550411)
+			v16 = v16*v14 + float32(0.2402265)
+			v16 = v16*v14 + float32(0.6931472)
+			v16 = v16*v14 + float32(1)
+			v16 = math.Float32frombits(math.Float32bits(v16) + uint32(int32(v15))<<23)
+			v17 := v16 * float32(0.3989423)
+			v18 := float32(1.3302745)
+			v18 = v18*v9 + float32(-1.8212559)
+			v18 = v18*v9 + float32(1.7814779)
+			v18 = v18*v9 + float32(-0.35656378)
+			v18 = v18*v9 + float32(0.31938154)
+			v18 = v18 * v9
+			v19 := max(float32(0), v5)
+			v20 := v7 * v18
+			v21 := v20 * v17
+			v22 := v19 - v21
+			i23 := pDy
+			v24 := *at[float32](Addr(i23 + i2*1))
+			v25 := v24 * v22
+			v26 := v7 - v18
+			v26 = v26*v17 + float32(0.5)
+			v27 := math.Float32frombits(math.Float32bits(v5) ^ math.Float32bits(v7))
+			v28 := math.Float32frombits(math.Float32bits(v26) ^ math.Float32bits(v27))
+			v29 := v28 + float32(0.5)
+			v30 := v24 * v29
+			i31 := pX
+			v32 := *at[float32](Addr(i31 + i2*1))
+			v33 := v30 * v32
+			i34 := pDx
+			*at[float32](Addr(i34 + i2*1)) = v25
+			i35 := i2
+			i35 += pHalf
+			i36 := pDx
+			*at[float32](Addr(i36 + i35*1)) = v33
+			i2 += 4
+			i1 += -1
+		}
+		if pX > 0 {
+			pX += pHalf
+		}
+		if pX > 0 {
+			pX += pHalf
+		}
+		if pDy > 0 {
+			pDy += pHalf
+		}
+		if pDx > 0 {
+			pDx += pHalf
+		}
+		if pDx > 0 {
+			pDx += pHalf
+		}
+	}
+}
+
+func portableDropout(p Dropout) {
+	pLen := int(p.Len)
+	_ = pLen
+	pX := int(p.X)
+	_ = pX
+	pY := int(p.Y)
+	_ = pY
+	pCounters := int(p.Counters)
+	_ = pCounters
+	v1 := p.Scale
+	v2 := p.Mask
+	v3 := p.First
+	v4 := p.Second
+	v5 := p.Kept
+	i6 := pCounters
+	v7 := *at[float32](Addr(i6))
+	i8 := pLen
+	i9 := 0
+	for i8 > 0 {
+		_ = i8
+		i10 := pX
+		v11 := *at[float32](Addr(i10 + i9*1))
+		v12 := math.Float32frombits(math.Float32bits(v7) >> math.Float32bits(float32(2.2e-44)))
+		v13 := math.Float32frombits(math.Float32bits(v7) ^ math.Float32bits(v12))
+		v14 := math.Float32frombits(math.Float32bits(v13) * math.Float32bits(v3))
+		v15 := math.Float32frombits(math.Float32bits(v14) ^ math.Float32bits(v2))
+		v16 := math.Float32frombits(math.Float32bits(v15) >> math.Float32bits(float32(2.1e-44)))
+		v17 := math.Float32frombits(math.Float32bits(v15) ^ math.Float32bits(v16))
+		v18 := math.Float32frombits(math.Float32bits(v17) * math.Float32bits(v4))
+		v7 = math.Float32frombits(math.Float32bits(v7) + math.Float32bits(float32(1e-45)))
+		v19 := math.Float32frombits(math.Float32bits(v18) >> math.Float32bits(float32(1.1e-44)))
+		v20 := math.Float32frombits(math.Float32bits(v19) + math.Float32bits(v5))
+		v21 := math.Float32frombits(math.Float32bits(v20) >> math.Float32bits(float32(3.4e-44)))
+		v22 := v11 * v1
+		v23 := math.Float32frombits(math.Float32bits(v22) * math.Float32bits(v21))
+		i24 := pY
+		*at[float32](Addr(i24 + i9*1)) = v23
+		i9 += 4
+		i8 += -1
 	}
 }
 

@@ -5,8 +5,8 @@
 //
 // Primitives take addresses of memory outside the Go heap. They store only what they
 // say, but may load up to [Slack] words past the end of a row. Every count must be at
-// least 1. No primitive mixes the lanes of a vector, so an element's result does not
-// depend on how the caller splits the work.
+// least 1. Only LayerNorm, which takes whole rows, mixes the lanes of a vector. So an
+// element's result does not depend on how the caller splits the work.
 package simd
 
 import "unsafe"
@@ -62,6 +62,12 @@ type Set struct {
 	Softmax                  func(Softmax)
 	SoftmaxGrad              func(SoftmaxGrad)
 
+	LayerNorm     func(LayerNorm)
+	LayerNormGrad func(LayerNormGrad)
+	GEGLU         func(GEGLU)
+	GEGLUGrad     func(GEGLUGrad)
+
+	Dropout       func(Dropout)
 	Add, SiLUGrad func(Binary)
 	SiLU          func(Unary)
 	AdamW         func(AdamW)

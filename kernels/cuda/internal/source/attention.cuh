@@ -1,12 +1,12 @@
 // Attention as matrix products round a softmax. A head's scores are Tokens rows of
-// Padded words, which end in zeros.
+// Keys words, padded with zeros.
 
 // Head finds one head's matrix: its scores, or its part of a [token][head][channel] tensor.
-template <class S, bool Scores> struct Head {
+template <class S, bool Scores, Index Rows> struct Head {
   static constexpr Index Stride = Scores ? S::Padded : S::Heads * S::HeadSize;
 
   static size_t start(Index head) {
-    return Scores ? size_t(head) * S::Tokens * Stride : size_t(head / S::Heads) * S::Tokens * Stride + head % S::Heads * S::HeadSize;
+    return Scores ? size_t(head) * S::Tokens * Stride : size_t(head / S::Heads) * Rows * Stride + head % S::Heads * S::HeadSize;
   }
 
   template <bool AlongK> static auto of(const float* all, Index head) {
@@ -16,9 +16,10 @@ template <class S, bool Scores> struct Head {
 
 // Either a is scores and c is a tensor, or the other way round.
 template <class S> void headProduct(const float* a, const float* b, float* c) {
-  using C = Head<S, !S::FromScores>;
+  using C = Head<S, !S::FromScores, S::M>;
   Product<S> p;
-  p.multiply(Head<S, S::FromScores>::template of<S::AAlongK>(a, p.part), Head<S, false>::template of<S::BAlongK>(b, p.part));
+  p.multiply(Head<S, S::FromScores, S::M>::template of<S::AAlongK>(a, p.part),
+             Head<S, false, (S::FromScores ? S::K : S::N)>::template of<S::BAlongK>(b, p.part));
   c += C::start(p.part);
   p.finish([=](Index m, Index n, Vec<S::CWidth> sums) { store(c, nullptr, m * C::Stride + n, sums); });
 }
@@ -31,16 +32,16 @@ template <class S> void softmax(float* scores, float* gradients) {
   const Index lane = threadIdx.x % WarpSize;
   float* x = scores + row * S::Padded;
   float largest = -3.4e38f, sum = 0;
-  for (Index i = lane; i < S::Tokens; i += WarpSize) largest = fmaxf(largest, x[i]);
+  for (Index i = lane; i < S::Keys; i += WarpSize) largest = fmaxf(largest, x[i]);
   largest = acrossWarp(largest, [](float a, float b) { return fmaxf(a, b); });
-  for (Index i = lane; i < S::Tokens; i += WarpSize) sum += x[i] = __expf((x[i] - largest) * S::Scale);
+  for (Index i = lane; i < S::Keys; i += WarpSize) sum += x[i] = __expf((x[i] - largest) * S::Scale);
   const float inverse = 1 / warpSum(sum);
-  for (Index i = lane; i < S::Padded; i += WarpSize) x[i] = i < S::Tokens ? x[i] * inverse : 0;
+  for (Index i = lane; i < S::Padded; i += WarpSize) x[i] = i < S::Keys ? x[i] * inverse : 0;
   if (!gradients) return;
 
   float* d = gradients + row * S::Padded;
   float mean = 0;
-  for (Index i = lane; i < S::Tokens; i += WarpSize) mean += x[i] * d[i];
+  for (Index i = lane; i < S::Keys; i += WarpSize) mean += x[i] * d[i];
   mean = warpSum(mean);
-  for (Index i = lane; i < S::Padded; i += WarpSize) d[i] = i < S::Tokens ? S::Scale * x[i] * (d[i] - mean) : 0;
+  for (Index i = lane; i < S::Padded; i += WarpSize) d[i] = i < S::Keys ? S::Scale * x[i] * (d[i] - mean) : 0;
 }

@@ -19,10 +19,10 @@ type heads struct {
 
 func (l *lowering) eachChunk(k kernels.Attention, backward bool) iter.Seq[heads] {
 	return func(yield func(heads) bool) {
-		if l.err = kernels.CheckShape(k.Heads, k.Tokens, roundUp(k.Tokens, 4)); l.err != nil {
+		if l.err = kernels.CheckShape(k.Heads, k.Tokens, roundUp(k.KeyCount(), 4)); l.err != nil {
 			return
 		}
-		perImage := k.Heads * k.Tokens * roundUp(k.Tokens, 4)
+		perImage := k.Heads * k.Tokens * roundUp(k.KeyCount(), 4)
 		images := min(max(MostScores/perImage, 1), k.Batch)
 		h := heads{lowering: l, Attention: k, scores: l.reserve(images * perImage)}
 		if backward {
@@ -36,28 +36,31 @@ func (l *lowering) eachChunk(k kernels.Attention, backward bool) iter.Seq[heads]
 	}
 }
 
-func (h heads) of(tensor kernels.Span) kernels.Span {
-	words := h.Tokens * h.Heads * h.HeadSize
+func (h heads) of(tensor kernels.Span, tokens int) kernels.Span {
+	words := tokens * h.Heads * h.HeadSize
 	return tensor.Slice(h.first*words, h.Batch*words)
 }
 
 func (h heads) multiply(p product, fromScores bool, a, b, c kernels.Span) {
-	p.m, p.count = h.Tokens, h.Batch*h.Heads
-	s := sizes{"Tokens": h.Tokens, "Padded": roundUp(h.Tokens, 4), "Heads": h.Heads, "HeadSize": h.HeadSize, "FromScores": fromScores}
+	p.count = h.Batch * h.Heads
+	s := sizes{"Tokens": h.Tokens, "Padded": roundUp(h.KeyCount(), 4), "Heads": h.Heads, "HeadSize": h.HeadSize, "FromScores": fromScores}
 	h.launch(h.productKernel("headProduct", "attention", h.tile(p), p.count, s), spans(a, b), c)
 }
 
 // against sets scores to a·bᵀ.
 func (h heads) against(scores, a, b kernels.Span) {
 	rows := layout{true, widest(4, h.HeadSize)}
-	h.multiply(product{n: h.Tokens, k: h.HeadSize, a: rows, b: rows, cWidth: 2}, false, h.of(a), h.of(b), scores)
+	h.multiply(product{m: h.Tokens, n: h.KeyCount(), k: h.HeadSize, a: rows, b: rows, cWidth: 2}, false, h.of(a, h.Tokens), h.of(b, h.KeyCount()), scores)
 }
 
 // weigh sets a result to scores·b, or to scoresᵀ·b.
 func (h heads) weigh(result, scores kernels.Span, transposed bool, b kernels.Span) {
 	if wanted(result) {
-		p := product{n: h.HeadSize, k: h.Tokens, a: layout{!transposed, 4}, b: layout{false, widest(4, h.HeadSize)}, cWidth: widest(2, h.HeadSize)}
-		h.multiply(p, true, scores, h.of(b), h.of(result))
+		p := product{m: h.Tokens, n: h.HeadSize, k: h.KeyCount(), a: layout{!transposed, 4}, b: layout{false, widest(4, h.HeadSize)}, cWidth: widest(2, h.HeadSize)}
+		if transposed {
+			p.m, p.k = p.k, p.m
+		}
+		h.multiply(p, true, scores, h.of(b, p.k), h.of(result, p.m))
 	}
 }
 
@@ -65,7 +68,7 @@ func (h heads) softmax() {
 	rows := h.Batch * h.Heads * h.Tokens
 	h.launch(kernel{
 		function: "softmax", headers: []string{"hardware", "gemm", "attention"}, blocks: ceilDiv(rows, lineThreads/warpSize), threads: lineThreads,
-		sizes: sizes{"Rows": rows, "Tokens": h.Tokens, "Padded": roundUp(h.Tokens, 4), "Scale": h.Scale()},
+		sizes: sizes{"Rows": rows, "Keys": h.KeyCount(), "Padded": roundUp(h.KeyCount(), 4), "Scale": h.Scale()},
 	}, nil, h.scores, h.gradients)
 }
 

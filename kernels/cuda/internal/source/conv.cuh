@@ -59,7 +59,7 @@ template <class S> void conv(const float* x0, const float* x1, const float* weig
                  [=](Place pixel, Place row) { return W::input(x0, x1, pixel, row); }),
              matrix(weights, Strided<1>{}, Strided<S::Out>{}));
   p.finish([=](Index pixel, Index out, Vec<S::CWidth> sums) {
-    for (Index j = 0; j < S::CWidth; j++) sums.v[j] += bias[out + j];
+    for (Index j = 0; bias && j < S::CWidth; j++) sums.v[j] += bias[out + j];
     store(y, addend, pixel * S::Out + out, sums);
   });
 }

@@ -4,6 +4,8 @@ inline bool within(float index, Index n) { return index >= 0 && index < float(n)
 
 template <class S> void add(Index i, const float* a, const float* b, float* y) { y[i] = a[i] + b[i]; }
 
+template <class S> void accumulate(Index i, const float* x, float* sum) { sum[i] += x[i]; }
+
 template <class S> void affine(Index i, const float* x, float* y) { y[i] = S::Scale * x[i] + S::Shift; }
 
 template <class S> void zero(Index i, float* y) { y[i] = 0; }
@@ -11,6 +13,19 @@ template <class S> void zero(Index i, float* y) { y[i] = 0; }
 template <class S> void silu(Index i, const float* x, float* y) { y[i] = x[i] * sigmoid(x[i]); }
 
 template <class S> void siluGrad(Index i, const float* dy, const float* x, float* dx) { dx[i] = dy[i] * siluSlope(x[i]); }
+
+inline float normalBelow(float x) { return erfcf(x * -0.70710678f) / 2; }
+
+template <class S> void geglu(Index i, const float* x, float* y) {
+  const Index at = i + i / S::Cols * S::Cols;
+  y[i] = x[at] * x[at + S::Cols] * normalBelow(x[at + S::Cols]);
+}
+
+template <class S> void gegluGrad(Index i, const float* dy, const float* x, float* dx) {
+  const Index at = i + i / S::Cols * S::Cols;
+  const float gate = x[at + S::Cols], below = normalBelow(gate), density = 0.39894228f * __expf(-gate * gate / 2);
+  dx[at] = dy[i] * gate * below, dx[at + S::Cols] = dy[i] * x[at] * (below + gate * density);
+}
 
 template <class S, class... Pointers> void mix(Index i, const float* weights, Pointers... termsThenResult) {
   const float* operands[] = {termsThenResult...};
@@ -34,32 +49,53 @@ template <class S> void embeddingGrad(Index i, const float* dy, const float* ind
   dTable[i] = sum;
 }
 
+// The launch defines it, since at t = 999 one unit in its last place moves a sine by 1e-4.
+template <class S> float frequency(Index i);
+
 template <class S> void sinusoid(Index i, const float* timesteps, float* y) {
   constexpr Index Half = S::Size / 2;
   const Index feature = i % S::Size;
-  // At t = 999, one unit in the frequency's last place would move the result by 1e-4.
-  float frequency = float(exp(double(S::LogRange * float(feature < Half ? feature : feature - Half) / S::Divisor)));
-  float angle = timesteps[i / S::Size] * frequency;
+  float angle = timesteps[i / S::Size] * frequency<S>(feature < Half ? feature : feature - Half);
   y[i] = feature >= 2 * Half ? 0 : (feature < Half) == S::CosineFirst ? cosf(angle) : sinf(angle);
 }
 
-// Here i counts Philox4x32-10 blocks, each of which gives four numbers.
-template <class S> void normal(Index i, const float* streams, float* y) {
-  constexpr Index Blocks = (S::Cols + 3) / 4;
-  const Index row = i / Blocks, block = i % Blocks;
+// philox sets c to one Philox4x32-10 block of a row's stream.
+inline void philox(unsigned (&c)[4], const float* streams, Index row, Index block) {
   auto word = [=](Index j) { return __float_as_uint(streams[5 * row + j]); };
-  unsigned c[4] = {block, word(3), word(4), word(2)}, key0 = word(0), key1 = word(1);
+  c[0] = block, c[1] = word(3), c[2] = word(4), c[3] = word(2);
+  unsigned key0 = word(0), key1 = word(1);
 #pragma unroll
   for (int round = 0; round < 10; round++, key0 += 0x9E3779B9, key1 += 0xBB67AE85) {
     const unsigned c0 = c[0], c2 = c[2];
     c[0] = __umulhi(0xCD9E8D57, c2) ^ c[1] ^ key0, c[1] = 0xCD9E8D57 * c2;
     c[2] = __umulhi(0xD2511F53, c0) ^ c[3] ^ key1, c[3] = 0xD2511F53 * c0;
   }
+}
+
+// Here i counts blocks, each of which gives four numbers.
+template <class S> void normal(Index i, const float* streams, float* y) {
+  constexpr Index Blocks = (S::Cols + 3) / 4;
+  const Index row = i / Blocks, block = i % Blocks;
+  unsigned c[4];
+  philox(c, streams, row, block);
   auto uniform = [](unsigned bits) { return (float(bits >> 9) + 0.5f) / (1 << 23); };
 #pragma unroll
   for (Index j = 0; j < 4; j++) {
     float radius = sqrtf(-2 * logf(uniform(c[j / 2 * 2]))), halfTurns = 2 * uniform(c[j / 2 * 2 + 1]);
     if (4 * block + j < S::Cols) y[row * S::Cols + 4 * block + j] = radius * (j % 2 ? sinpif(halfTurns) : cospif(halfTurns));
+  }
+}
+
+// Here i counts the threads of the rows, each of which takes one element in every RowThreads.
+template <class S> void dropout(Index i, const float* x, const float* streams, float* y) {
+  const Index row = i / S::RowThreads;
+  unsigned key[4];
+  philox(key, streams, row, S::Site);
+  for (Index col = i % S::RowThreads; col < S::Cols; col += S::RowThreads) {
+    unsigned hash = key[0] + col;
+    hash = (hash ^ hash >> 16) * S::First ^ key[1];
+    hash = (hash ^ hash >> 15) * S::Second;
+    y[row * S::Cols + col] = (hash >> 8) + 1 > S::Threshold ? x[row * S::Cols + col] * S::Scale : 0;
   }
 }
 

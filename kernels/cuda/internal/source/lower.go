@@ -2,7 +2,8 @@ package source
 
 import (
 	"errors"
-	"math"
+	"fmt"
+	"strings"
 
 	"github.com/mote/mote/kernels"
 )
@@ -19,6 +20,18 @@ func (l *lowering) lower(k kernels.Kernel) {
 		l.launch(normKernel("groupNorm", k), l.in, l.out[0])
 	case kernels.Attention:
 		l.attention(k)
+	case kernels.LayerNorm:
+		l.launch(layerNormKernel("layerNorm", k, k.Rows), l.in, l.out...)
+	case kernels.GEGLU:
+		l.each("geglu", k.Rows*k.Cols, sizes{"Cols": k.Cols}, l.in, l.out...)
+	case kernels.Dropout:
+		threads := ceilDiv(k.Cols, 8) // of a row, each of which works out its key
+		l.each("dropout", k.Rows*threads, sizes{
+			"Cols": k.Cols, "RowThreads": threads, "Site": k.Site, "Threshold": k.Threshold(), "Scale": k.Scale(),
+			"First": kernels.DropoutFirstFactor, "Second": kernels.DropoutSecondFactor,
+		}, l.in, l.out...)
+	case kernels.Accumulate:
+		l.each("accumulate", k.Len, nil, l.in, l.out...)
 	case kernels.Add:
 		l.each("add", k.Len, nil, l.in, l.out...)
 	case kernels.Affine:
@@ -30,9 +43,7 @@ func (l *lowering) lower(k kernels.Kernel) {
 	case kernels.Embedding:
 		l.each("embedding", k.Rows*k.Size, sizes{"Entries": k.Entries, "Size": k.Size}, l.in, l.out...)
 	case kernels.Sinusoid:
-		l.each("sinusoid", k.Rows*k.Size, sizes{
-			"Size": k.Size, "CosineFirst": k.CosineFirst, "LogRange": float32(-math.Log(10000)), "Divisor": float32(float64(k.Size/2) - k.FrequencyShift),
-		}, l.in, l.out...)
+		l.sinusoid(k)
 	case kernels.Normal:
 		l.each("normal", k.Rows*ceilDiv(k.Cols, 4), sizes{"Cols": k.Cols}, l.in, l.out...)
 	case kernels.Pixels:
@@ -68,6 +79,13 @@ func (l *lowering) backward(k kernels.Differentiable) {
 		l.sumParts(parts, k.Batch, channels, channels, l.out[2], l.out[3])
 	case kernels.Attention:
 		l.attentionBackward(k)
+	case kernels.LayerNorm:
+		count := min(ceilDiv(k.Rows, 4), 32*l.Processors)
+		parts := l.reserve(count * 2 * k.Cols)
+		l.launch(layerNormKernel("layerNormGrad", k, count), l.in[:3], l.out[0], l.addend[0], parts)
+		l.sumParts(parts, count, k.Cols, k.Cols, l.out[1:]...)
+	case kernels.GEGLU:
+		l.each("gegluGrad", k.Rows*k.Cols, sizes{"Cols": k.Cols}, l.in, l.out...)
 	case kernels.Affine:
 		l.each("affine", k.Len, sizes{"Scale": k.Scale, "Shift": 0.0}, l.in[:1], l.out...)
 	case kernels.SiLU:
@@ -88,10 +106,32 @@ const lineThreads = 256
 // each launches a thread for each of n elements, unless no result is wanted.
 func (l *lowering) each(function string, n int, s sizes, reads []kernels.Span, writes ...kernels.Span) {
 	if wanted(writes...) {
-		l.launch(kernel{
-			function: function, headers: []string{"elementwise"}, sizes: s.with(sizes{"Len": n}),
-			blocks: ceilDiv(n, lineThreads), threads: lineThreads, perElement: true,
-		}, reads, writes...)
+		l.launch(elementKernel(function, n, s), reads, writes...)
+	}
+}
+
+func elementKernel(function string, n int, s sizes) kernel {
+	return kernel{
+		function: function, headers: []string{"elementwise"}, sizes: s.with(sizes{"Len": n}),
+		blocks: ceilDiv(n, lineThreads), threads: lineThreads, perElement: true,
+	}
+}
+
+func (l *lowering) sinusoid(k kernels.Sinusoid) {
+	var table strings.Builder
+	for i := range k.Size/2 + 1 { // an odd size reads one more, and drops it
+		fmt.Fprintf(&table, "%.9ef, ", k.Frequency(i))
+	}
+	launched := elementKernel("sinusoid", k.Rows*k.Size, sizes{"Size": k.Size, "CosineFirst": k.CosineFirst})
+	launched.extra = fmt.Sprintf("template <class S> float frequency(Index i) {\n  static const float table[] = {%s};\n  return table[i];\n}\n", &table)
+	l.launch(launched, l.in, l.out...)
+}
+
+// layerNormKernel has a warp for each part of the rows.
+func layerNormKernel(function string, k kernels.LayerNorm, parts int) kernel {
+	return kernel{
+		function: function, headers: []string{"layernorm"}, sizes: sizes{"Rows": k.Rows, "Cols": k.Cols, "Epsilon": k.Epsilon, "Parts": parts},
+		blocks: ceilDiv(parts, lineThreads/warpSize), threads: lineThreads,
 	}
 }
 

@@ -33,6 +33,7 @@ void standInMma(float* c, const unsigned* a, const unsigned* b);
 
 #define __expf __builtin_expf
 #define exp __builtin_exp
+#define erfcf __builtin_erfcf
 #define logf __builtin_logf
 #define sinf __builtin_sinf
 #define cosf __builtin_cosf

@@ -20,6 +20,21 @@ var (
 	siluGrad = elementwise(func(g gen, in []Vec) Vec { return g.Do(Mul, g.siluSlope(in[0]), in[1]) }, "X", "Z")
 )
 
+func dropout(g gen) {
+	scale, mask, first, second, kept := g.FloatArg("Scale"), g.FloatArg("Mask"), g.FloatArg("First"), g.FloatArg("Second"), g.FloatArg("Kept")
+	counter := g.Load(Mem{Base: g.Var(g.Arg("Counters"))})
+	stir := func(v Vec, shift uint32, factor Vec) Vec {
+		return g.Do(WordMul, g.Do(WordXor, v, g.Do(WordShiftRight, v, g.word(shift))), factor)
+	}
+	elementwise(func(g gen, in []Vec) Vec {
+		hash := stir(g.Do(WordXor, stir(counter, 16, first), mask), 15, second)
+		g.Update(WordAdd, counter, g.word(uint32(g.Lanes)))
+		// The sum carries into bit 24 just where the hash reaches the threshold.
+		stays := g.Do(WordShiftRight, g.Do(WordAdd, g.Do(WordShiftRight, hash, g.word(8)), kept), g.word(24))
+		return g.Do(WordMul, g.Do(Mul, in[0], scale), stays)
+	}, "X")(g)
+}
+
 func adamW(g gen) {
 	clip, rate1, rate2, epsilon := g.FloatArg("ClipFactor"), g.FloatArg("Rate1"), g.FloatArg("Rate2"), g.FloatArg("Epsilon")
 	stepSize, correction := g.FloatArg("StepSize"), g.FloatArg("Correction")

@@ -1,5 +1,7 @@
 package main
 
+import "math"
+
 // Int is an int constant, or a 64-bit variable that a Machine made.
 type Int any
 
@@ -24,6 +26,12 @@ const (
 	Min
 	Max
 	Ldexp // a·2^b, for a whole b and a result in the normal range
+
+	// These take the lanes' bits for unsigned integers.
+	WordAdd
+	WordMul
+	WordXor
+	WordShiftRight
 )
 
 // Machine emits the body of one function. An instruction set is one implementation.
@@ -56,6 +64,8 @@ type Machine interface {
 	// Limit makes StoreLimited write only the first n lanes, or all if there are fewer.
 	Limit(n Int)
 	StoreLimited(to Mem, v Vec)
+	// Limited returns v with zeros in the lanes past the limit, and may overwrite it.
+	Limited(v Vec) Vec
 	Prefetch(Mem)
 
 	Do(op Op, a, b Vec) Vec
@@ -87,6 +97,9 @@ type gen struct {
 }
 
 func (g gen) vectorBytes() int { return 4 * g.Lanes }
+
+// word returns a constant whose bits are those of an integer.
+func (g gen) word(bits uint32) Vec { return g.Const(float64(math.Float32frombits(bits))) }
 
 // sum returns a register that holds a + b.
 func (g gen) sum(a, b Int) Int {

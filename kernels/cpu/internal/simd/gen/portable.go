@@ -74,11 +74,17 @@ func (p *portable) Broadcast(m Mem) Vec       { return p.Load(m) }
 func (p *portable) Store(m Mem, v Vec)        { p.Set(p.word("float32", m), v) }
 func (p *portable) Limit(n Int)               { p.Set("_", n) }
 func (p *portable) StoreLimited(m Mem, v Vec) { p.Store(m, v) }
+func (p *portable) Limited(v Vec) Vec         { return v }
 func (p *portable) Prefetch(m Mem)            { p.Set("_", m.Base) }
 
 var goOps = []string{
 	Add: "%v + %v", Sub: "%v - %v", Mul: "%v * %v", Div: "%v / %v", Min: "min(%v, %v)", Max: "max(%v, %v)",
-	Ldexp: "math.Float32frombits(math.Float32bits(%v) + uint32(int32(%v))<<23)",
+	Ldexp:   "math.Float32frombits(math.Float32bits(%v) + uint32(int32(%v))<<23)",
+	WordAdd: onWords("+"), WordMul: onWords("*"), WordXor: onWords("^"), WordShiftRight: onWords(">>"),
+}
+
+func onWords(operator string) string {
+	return "math.Float32frombits(math.Float32bits(%v) " + operator + " math.Float32bits(%v))"
 }
 
 func (p *portable) Do(op Op, a, b Vec) Vec   { return p.declare("v", goOps[op], a, b) }

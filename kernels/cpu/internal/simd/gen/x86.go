@@ -224,11 +224,29 @@ func (x *x86) StoreLimited(m Mem, v Vec) {
 		x.Store(m, v)
 		x.JMP(end)
 	})
+	x.VMASKMOVPS(v.(operand.Op), x.limitMask(), x.mem(m))
+	x.Label(string(end))
+}
+
+// limitMask returns AVX2's mask for a limit of less than a vector.
+func (x *x86) limitMask() operand.Op {
 	masks, back := x.GP64(), x.Var(x.limit).(reg.GPVirtual)
 	x.LEAQ(x.table("masks", append(slices.Repeat([]uint32{math.MaxUint32}, 8), make([]uint32, 8)...)), masks)
 	x.NEGQ(back)
-	x.VMASKMOVPS(v.(operand.Op), x.Load(Mem{masks, back, 4, 32}).(operand.Op), x.mem(m))
+	return x.Load(Mem{masks, back, 4, 32}).(operand.Op)
+}
+
+func (x *x86) Limited(v Vec) Vec {
+	r := v.(operand.Op)
+	if x.wide() {
+		x.VMOVUPS_Z(r, x.limit, r)
+		return r
+	}
+	end := x.label()
+	x.If(x.limit, x.lanes-1, func() { x.JMP(end) })
+	x.VANDPS(x.limitMask(), r, r)
 	x.Label(string(end))
+	return r
 }
 
 func (x *x86) Do(op Op, a, b Vec) Vec {
@@ -248,7 +266,9 @@ func (x *x86) binary(op Op, dst, a, b operand.Op) {
 		x.VPADDD(exponent, a, dst)
 		return
 	}
-	[]func(...operand.Op){x.VADDPS, x.VSUBPS, x.VMULPS, x.VDIVPS, x.VMINPS, x.VMAXPS, x.VSCALEFPS}[op](b, a, dst)
+	[]func(...operand.Op){
+		x.VADDPS, x.VSUBPS, x.VMULPS, x.VDIVPS, x.VMINPS, x.VMAXPS, x.VSCALEFPS, x.VPADDD, x.VPMULLD, x.VXORPS, x.VPSRLVD,
+	}[op](b, a, dst)
 }
 
 func (x *x86) AddProduct(dst, a, b Vec) {
