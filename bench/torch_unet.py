@@ -8,10 +8,11 @@ from collections.abc import Callable
 from pathlib import Path
 
 import torch
-from diffusers import DDIMScheduler, DDPMScheduler, UNet2DModel
+from diffusers import DDIMScheduler, DDPMScheduler, UNet2DConditionModel, UNet2DModel
 
 DDIM_STEPS = 10
 WARM_UPS = 3
+CONTEXT_TOKENS = 16
 
 Network = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
 
@@ -83,7 +84,10 @@ def main() -> None:
     torch.backends.cudnn.benchmark = True
     torch.backends.cuda.matmul.allow_tf32 = True
 
-    unet = UNet2DModel.from_config(json.loads(args.model.read_text(encoding="utf-8"))).to(args.device)
+    config = json.loads(args.model.read_text(encoding="utf-8"))
+    context_width = config.get("cross_attention_dim")
+    unet = (UNet2DConditionModel if context_width else UNet2DModel).from_config(config).to(args.device)
+    context = [torch.randn(args.batch, CONTEXT_TOKENS, context_width, device=args.device)] if context_width else []
     unet.train(args.workload == "train")
     size = unet.config.sample_size
     height, width = (size, size) if isinstance(size, int) else size
@@ -97,7 +101,7 @@ def main() -> None:
 
     def network(x: torch.Tensor, timesteps: torch.Tensor) -> torch.Tensor:
         with torch.autocast(args.device, torch.bfloat16, enabled=args.bf16):
-            return forward(x, timesteps, labels).sample.float()
+            return forward(x, timesteps, *context, class_labels=labels).sample.float()
 
     if args.workload == "train":
         seconds = median_seconds(training(network, list(unet.parameters()), images), args.device, args.wait)

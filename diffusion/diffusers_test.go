@@ -56,10 +56,18 @@ func TestOutputAndGradientsMatchDiffusers(t *testing.T) {
 		g := nn.NewGraph()
 		x, target, timesteps := g.Input("x", m.batchShape(3)...), g.Input("target", m.batchShape(3)...), g.Input("t", 3)
 		labels, seen := new(feeds).labels(g, m, 3)
-		output := m.UNet.Build(g, x, timesteps, seen)
-		loss := g.MeanSquaredError(output, target)
+		in, tensors := nn.Conditions{Timesteps: timesteps, Labels: seen}, map[string]*tensor.Dense{}
+		if context := expected["context"]; context != nil { // as a learnt table, so that it has a gradient
+			width := int(m.UNet.ContextWidth)
+			in.Context = g.Reshape(g.Embedding("context", 3, context.Size()/3, labels.Value), 3, context.Size()/3/width, width)
+			tensors["context.weight"] = context
+		}
+		output := m.UNet.BuildWith(g, x, in)
+		loss, weights := g.MeanSquaredError(output, target), must(nn.NewWeights(g.Params()))
+		export(tensors, "", m.Weights)
+		check(t, take(weights, "", tensors))
 		for _, set := range cpu.InstructionSets() {
-			trainer := must(nn.NewTrainer(open(t, cpu.Options{Instructions: set}), g, m.Weights, nn.DefaultAdamW(), loss, output))
+			trainer := must(nn.NewTrainer(open(t, cpu.Options{Instructions: set}), g, weights, nn.DefaultAdamW(), loss, output))
 			defer trainer.Close()
 			check(t, trainer.Set(x, channelsLast(expected["x"])), trainer.Set(target, channelsLast(expected["target"])),
 				trainer.Set(timesteps, expected["timesteps"].Float32s()), trainer.Set(labels.Value, []float32{0, 1, 2}))
@@ -88,6 +96,9 @@ func TestOutputAndGradientsMatchDiffusers(t *testing.T) {
 
 func TestSamplesMatchDiffusers(t *testing.T) {
 	eachFixture(t, func(t *testing.T, m *Model, expected map[string]*tensor.Dense) {
+		if expected["ddim"] == nil {
+			t.Skip("the fixture has no samples")
+		}
 		options := SampleOptions{Count: 3, Batch: 2, Noise: expected["x"], Solver: Solver{Method: DDIM, Steps: 4, Spacing: Trailing}}
 		got := must(m.Sample(t.Context(), open(t, cpu.Options{}), options))
 		// The first step multiplies the network's error by 157.

@@ -51,7 +51,7 @@ func (m *Model) Save(dir string) error {
 	}
 	index := func() ([]byte, error) {
 		return config.Format("DDPMPipeline", map[string][]string{
-			unetDir: {"diffusers", "UNet2DModel"}, schedulerDir: {"diffusers", "DDPMScheduler"},
+			unetDir: {"diffusers", m.UNet.Class()}, schedulerDir: {"diffusers", "DDPMScheduler"},
 		})
 	}
 	for name, content := range map[string]func() ([]byte, error){

@@ -12,12 +12,13 @@ import (
 
 // Graph is a network under construction.
 type Graph struct {
-	expr    *gorgonia.ExprGraph
-	err     error
-	serial  uint32
-	params  []Param
-	byName  map[string]Value // parameters
-	carries []carry
+	expr     *gorgonia.ExprGraph
+	err      error
+	serial   uint32
+	params   []Param
+	byName   map[string]Value // parameters
+	carries  []carry
+	dropouts int // layers so far
 
 	// For the backward pass.
 	learns    map[*gorgonia.Node]bool           // depends on a parameter

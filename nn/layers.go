@@ -27,34 +27,43 @@ func (g *Graph) ResampleConv(name string, out int, resample kernels.Resample, x 
 		return g.fail(name, fmt.Errorf("it takes [batch, height, width, channels], not %v", x.shape))
 	}
 	k := kernels.Conv{Batch: x.shape[0], Height: x.shape[1], Width: x.shape[2], In: x.shape[3], Out: out, Resample: resample}
-	weight, bias := g.matrix(name, out, k.In, 3, 3)
+	weight, bias := g.matrix(name, true, out, k.In, 3, 3)
 	height, width := k.OutSize()
 	return g.Apply(name, k, []int{k.Batch, height, width, out}, x, weight, bias)
 }
 
 // Linear maps the last dimension of one value, or of two joined along it, to out.
-func (g *Graph) Linear(name string, out int, xs ...Value) Value { return g.linear(name, out, xs) }
+func (g *Graph) Linear(name string, out int, xs ...Value) Value { return g.linear(name, out, true, xs) }
 
 // Conv1x1 is [Graph.Linear], with its weight shaped as a convolution's.
 func (g *Graph) Conv1x1(name string, out int, xs ...Value) Value {
-	return g.linear(name, out, xs, 1, 1)
+	return g.linear(name, out, true, xs, 1, 1)
 }
 
-func (g *Graph) linear(name string, out int, xs []Value, window ...int) Value {
+func (g *Graph) linear(name string, out int, biased bool, xs []Value, window ...int) Value {
 	x0, x1, ok := g.joined(name, xs)
 	if !ok {
 		return Value{}
 	}
-	k := kernels.Linear{Rows: x0.Len() / x0.channels(), In: kernels.Joined{x0.channels(), x1.channels()}, Out: out}
-	weight, bias := g.matrix(name, append([]int{out, k.In.Total()}, window...)...)
+	k := kernels.Linear{Rows: x0.Len() / x0.channels(), In: kernels.Joined{x0.channels(), x1.channels()}, Out: out, NoBias: !biased}
+	weight, bias := g.matrix(name, biased, append([]int{out, k.In.Total()}, window...)...)
 	return g.Apply(name, k, x0.withChannels(out), x0, x1, weight, bias)
 }
 
-// matrix declares a weight [out, in, …] and its bias, which start as PyTorch's do.
-func (g *Graph) matrix(name string, shape ...int) (weight, bias Value) {
+// matrix declares a weight [out, in, …] and any bias, which start as PyTorch's do.
+func (g *Graph) matrix(name string, biased bool, shape ...int) (weight, bias Value) {
 	bound := 1 / math.Sqrt(float64(product(shape[1:])))
-	return g.param(Param{Name: name + ".weight", Shape: shape, outputsLast: true, start: uniform(bound)}),
-		g.param(Param{Name: name + ".bias", Shape: shape[:1], start: uniform(bound)})
+	weight = g.param(Param{Name: name + ".weight", Shape: shape, outputsLast: true, start: uniform(bound)})
+	if biased {
+		bias = g.param(Param{Name: name + ".bias", Shape: shape[:1], start: uniform(bound)})
+	}
+	return weight, bias
+}
+
+// gainAndBias declares the parameters of a norm.
+func (g *Graph) gainAndBias(name string, channels int) (gain, bias Value) {
+	return g.param(Param{Name: name + ".weight", Shape: []int{channels}, start: constant(1)}),
+		g.param(Param{Name: name + ".bias", Shape: []int{channels}, start: constant(0)})
 }
 
 // Norm configures [Graph.GroupNorm].
@@ -93,8 +102,7 @@ func (g *Graph) GroupNorm(name string, norm Norm, xs ...Value) Value {
 		k.Modulation, modulation = kernels.ScaleShiftAfter, norm.ScaleShift
 	}
 	channels := k.Channels.Total()
-	gain := g.param(Param{Name: name + ".weight", Shape: []int{channels}, start: constant(1)})
-	bias := g.param(Param{Name: name + ".bias", Shape: []int{channels}, start: constant(0)})
+	gain, bias := g.gainAndBias(name, channels)
 	return g.Apply(name, k, x0.withChannels(channels), x0, x1, gain, bias, modulation)
 }
 
@@ -112,18 +120,15 @@ func (g *Graph) joined(name string, xs []Value) (x0, x1 Value, ok bool) {
 	return Value{}, Value{}, false
 }
 
-// Attention is scaled dot-product attention between the positions of each image.
-// Its operands are [batch, …, channels], and the heads share out the channels.
-func (g *Graph) Attention(heads int, query, key, value Value) Value {
-	if !g.alike("attention", query, key, value) {
-		return Value{}
+// Dropout zeroes each element with the chance rate, and scales up the others. streams,
+// [batch, 5], holds the bits of five words for each item of the batch, which with the
+// layer's place in the graph decide the item's mask. With the zero Value, x is returned.
+func (g *Graph) Dropout(rate float64, streams, x Value) Value {
+	if rate == 0 || streams.node == nil || !g.usable("dropout", x) {
+		return x
 	}
-	if len(query.shape) < 2 || heads < 1 || query.channels()%heads != 0 {
-		return g.fail("attention", fmt.Errorf("%v does not divide into %d heads", query.shape, heads))
-	}
-	batch, channels := query.shape[0], query.channels()
-	k := kernels.Attention{Batch: batch, Tokens: query.Len() / batch / channels, Heads: heads, HeadSize: channels / heads}
-	return g.Apply("attention", k, query.shape, query, key, value)
+	g.dropouts++
+	return g.Apply("dropout", kernels.Dropout{Rows: x.shape[0], Cols: x.Len() / x.shape[0], Rate: rate, Site: g.dropouts}, x.shape, x, streams)
 }
 
 // Embedding looks up each index in a learnt table, name.weight.

@@ -101,8 +101,12 @@ func (o *kernelOp) SymDiff(inputs gorgonia.Nodes, output, grad *gorgonia.Node) (
 }
 
 func (o *kernelOp) gradientTerms(inputs gorgonia.Nodes, grad *gorgonia.Node) (gorgonia.Nodes, error) {
-	if _, ok := o.kernel.(kernels.Add); ok {
+	switch o.kernel.(type) {
+	case kernels.Add:
 		return gorgonia.Nodes{grad, grad}, nil
+	case kernels.Dropout: // its own backward pass, which need not keep x
+		term, err := o.graph.call(o.kernel, gorgonia.Nodes{grad, inputs[1]})
+		return gorgonia.Nodes{term, nil}, err
 	}
 	k, ok := o.kernel.(kernels.Differentiable)
 	if !ok {

@@ -14,11 +14,13 @@ import (
 // Plan is a graph compiled for a device, with its own copy of the weights.
 // Its memory is one buffer: the weights, the inputs, and an arena for all else.
 type Plan struct {
-	graph   *Graph
-	slots   map[*gorgonia.Node]*slot
-	memory  kernels.Span
-	program kernels.Program
-	names   []string // of each call's kernel
+	graph  *Graph
+	slots  map[*gorgonia.Node]*slot
+	memory kernels.Span
+	layout *layout
+	// The first computes the outputs. A trainer has a second, for its update.
+	programs []kernels.Program
+	names    []string // of each call's kernel
 }
 
 // Compile returns a plan that computes the outputs and the graph's carried inputs.
@@ -79,24 +81,40 @@ func (d *draft) reserve(length int) *slot {
 	return s
 }
 
-func (d *draft) finish(device kernels.Device) (*Plan, error) {
+// finish compiles the steps, as separate programs on the two sides of each cut.
+func (d *draft) finish(device kernels.Device, cuts ...int) (*Plan, error) {
 	buffer, err := device.Alloc(arrange(d.steps, d.end))
 	if err != nil {
 		return nil, err
 	}
-	p := &Plan{graph: d.graph, slots: d.slots, memory: kernels.Whole(buffer)}
+	p := &Plan{graph: d.graph, slots: d.slots, layout: d.weights.layout, memory: kernels.Whole(buffer)}
 	for _, s := range d.steps {
 		p.names = append(p.names, s.kernel.Name())
 	}
-	if p.program, err = device.Compile(d.calls(p.memory)); err != nil {
-		buffer.Free()
-		return nil, err
+	calls, first := d.calls(p.memory), 0
+	for _, end := range append(cuts, len(calls)) {
+		program, err := device.Compile(calls[first:end])
+		if err != nil {
+			p.Close()
+			return nil, err
+		}
+		p.programs, first = append(p.programs, program), end
 	}
-	if err := buffer.Write(0, d.weights.values); err != nil {
+	if err := p.SetWeights(d.weights); err != nil {
 		p.Close()
 		return nil, err
 	}
 	return p, nil
+}
+
+// SetWeights replaces the plan's weights by others of the same parameters.
+func (p *Plan) SetWeights(w *Weights) error { return p.write(0, w) }
+
+func (p *Plan) write(offset int, w *Weights) error {
+	if w == nil || !w.Fits(p.layout.params) {
+		return errors.New("these weights are of another network")
+	}
+	return p.memory.Buffer.Write(offset, w.values)
 }
 
 // Set fills an input. An input that the outputs do not depend on is ignored.
@@ -111,7 +129,7 @@ func (p *Plan) Set(input Value, values []float32) error {
 }
 
 // Run computes the outputs. It allocates nothing.
-func (p *Plan) Run() error { return p.program.Run() }
+func (p *Plan) Run() error { return p.programs[0].Run() }
 
 // Get copies an output or an input into dst.
 func (p *Plan) Get(v Value, dst []float32) error {
@@ -133,7 +151,14 @@ type KernelTime struct {
 
 // Profile runs the plan once, and returns the time of each kind of kernel, longest first.
 func (p *Plan) Profile() ([]KernelTime, error) {
-	times, err := p.program.Profile()
+	var times []time.Duration
+	for _, program := range p.programs {
+		more, err := program.Profile()
+		if err != nil {
+			return nil, err
+		}
+		times = append(times, more...)
+	}
 	var profile []KernelTime
 	for call, t := range times {
 		i := slices.IndexFunc(profile, func(k KernelTime) bool { return k.Kernel == p.names[call] })
@@ -144,13 +169,21 @@ func (p *Plan) Profile() ([]KernelTime, error) {
 		profile[i].Time += t
 	}
 	slices.SortStableFunc(profile, func(a, b KernelTime) int { return cmp.Compare(b.Time, a.Time) })
-	return profile, err
+	return profile, nil
 }
 
 // Close frees the plan's device memory.
 func (p *Plan) Close() {
-	p.program.Free()
+	free(p.programs...)
 	p.memory.Buffer.Free()
+}
+
+func free(programs ...kernels.Program) {
+	for _, program := range programs {
+		if program != nil {
+			program.Free()
+		}
+	}
 }
 
 func nodesOf(values []Value) (nodes gorgonia.Nodes) {

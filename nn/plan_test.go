@@ -145,6 +145,9 @@ func TestRandomNetworksAgreeWithTape(t *testing.T) {
 				},
 				func() Value { return p.Attention(2, p.Affine(0.2, 0, pick()), pick(), pick()) },
 				func() Value { return p.SiLU(pick()) },
+				func() Value { return p.LayerNorm("layer"+name, pick()) },
+				func() Value { return p.TransformerBlock("block"+name, 2, pick(), p.Reshape(pick(), 2, 30, width/2)) },
+				func() Value { return p.Dropout(0.3, p.input(nil, 2, philox.StreamWords), pick()) },
 			}).Draw(t, "layer")())
 		}
 		p.finish(p.Add(values[0], values[len(values)-1])).agreesWithTape(t, device)

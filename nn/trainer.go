@@ -48,12 +48,13 @@ type Trainer struct {
 	// Steps counts the steps taken. Set it when resuming.
 	Steps int
 
-	optimiser     AdamW
-	layout        *layout
-	parts         [Gradient + 1]*slot
-	settings, log *slot
-	staging       [kernels.AdamWSettings + 1]float32 // ends with the row of the log
-	logged        [2 * Remembered]float32
+	optimiser           AdamW
+	device              kernels.Device
+	sums                *accumulator
+	parts               [Gradient + 1]*slot
+	loss, settings, log *slot
+	staging             [kernels.AdamWSettings + 1]float32 // ends with the row of the log
+	logged              [2 * Remembered]float32
 }
 
 // NewTrainer returns a trainer that starts from a copy of the weights.
@@ -74,9 +75,11 @@ func NewTrainer(device kernels.Device, g *Graph, weights *Weights, optimiser Ada
 	if err := kernels.CheckShape(weights.length); err != nil {
 		return nil, err
 	}
-	t := &Trainer{optimiser: optimiser, layout: weights.layout}
-	t.addUpdate(d, d.slots[loss.node])
-	if t.Plan, err = d.finish(device); err != nil {
+	t := &Trainer{optimiser: optimiser, device: device, loss: d.slots[loss.node]}
+	t.gatherGradients(d)
+	cut := len(d.steps)
+	t.addUpdate(d)
+	if t.Plan, err = d.finish(device, cut); err != nil {
 		return nil, err
 	}
 	if err := cmp.Or(t.span(d.slots[g.one]).Write([]float32{1}), t.Write(Average, weights)); err != nil {
@@ -86,33 +89,37 @@ func NewTrainer(device kernels.Device, g *Graph, weights *Weights, optimiser Ada
 	return t, nil
 }
 
-// addUpdate gathers the gradients into one slot, laid out as the weights are, and
-// appends the optimiser's steps.
-func (t *Trainer) addUpdate(d *draft, loss *slot) {
-	n := t.layout.length
+// gatherGradients puts them into one slot, laid out as the weights are.
+func (t *Trainer) gatherGradients(d *draft) {
+	n := d.weights.length
 	t.parts[Live] = &slot{length: n, fixed: true}
 	for part := Live + 1; part <= Gradient; part++ {
 		t.parts[part] = d.reserve(n)
 	}
 	gradient := t.parts[Gradient]
-	for i, p := range t.layout.params {
+	for i, p := range d.weights.params {
 		s := d.slots[d.graph.gradients[p.Name]]
 		if s == nil {
 			continue
 		}
-		place := slot{length: s.length, offset: gradient.offset + t.layout.offsets[i], fixed: true}
+		place := slot{length: s.length, offset: gradient.offset + d.weights.offsets[i], fixed: true}
 		if s.fixed { // it is also another parameter's gradient
 			d.copy(&place, s)
 		} else {
 			*s = place
 		}
 	}
+}
+
+// addUpdate appends the optimiser's steps.
+func (t *Trainer) addUpdate(d *draft) {
+	n, gradient := d.weights.length, t.parts[Gradient]
 	t.settings, t.log = d.reserve(len(t.staging)), d.reserve(len(t.logged))
 	o, norm := t.optimiser, d.reserve(1)
 	settings := &slot{length: kernels.AdamWSettings, offset: t.settings.offset, fixed: true}
 	row := &slot{length: 1, offset: settings.offset + settings.length, fixed: true}
 	d.add(kernels.Norm{Len: n}, []*slot{gradient}, norm)
-	d.add(kernels.Record{Rows: Remembered}, []*slot{row, loss, norm}, t.log)
+	d.add(kernels.Record{Rows: Remembered}, []*slot{row, t.loss, norm}, t.log)
 	d.add(kernels.AdamW{Len: n, Beta1: float32(o.Beta1), Beta2: float32(o.Beta2), Epsilon: float32(o.Epsilon), Clip: float32(o.Clip)},
 		[]*slot{gradient, norm, settings}, t.parts[:Gradient]...)
 }
@@ -133,7 +140,21 @@ func (t *Trainer) Step(learningRate, averageDecay float64) error {
 	if err := t.span(t.settings).Write(t.staging[:]); err != nil {
 		return err
 	}
-	return t.Run()
+	if err := t.Run(); err != nil {
+		return err
+	}
+	if err := t.addSums(); err != nil {
+		return err
+	}
+	return t.programs[1].Run()
+}
+
+// Close frees the trainer's device memory.
+func (t *Trainer) Close() {
+	if t.sums != nil {
+		t.sums.free()
+	}
+	t.Plan.Close()
 }
 
 // Result is what a step measured before it changed the weights.
@@ -162,9 +183,4 @@ func (t *Trainer) Read(part Part) (*Weights, error) {
 }
 
 // Write replaces one part.
-func (t *Trainer) Write(part Part, w *Weights) error {
-	if w == nil || !w.Fits(t.layout.params) {
-		return errors.New("these weights are of another network")
-	}
-	return t.span(t.parts[part]).Write(w.values)
-}
+func (t *Trainer) Write(part Part, w *Weights) error { return t.write(t.parts[part].offset, w) }

@@ -13,26 +13,42 @@ func (c UNetConfig) Params() ([]Param, error) {
 		return nil, err
 	}
 	g := NewGraph()
-	var labels Value
+	in := Conditions{Timesteps: g.Input("timesteps", 1)}
 	if c.ClassEmbeddings > 0 {
-		labels = g.Input("labels", 1)
+		in.Labels = g.Input("labels", 1)
 	}
-	c.Build(g, g.Input("x", 1, c.SizeMultiple(), c.SizeMultiple(), c.InChannels), g.Input("timesteps", 1), labels)
+	if c.ContextWidth > 0 {
+		in.Context = g.Input("context", 1, 1, int(c.ContextWidth))
+	}
+	c.BuildWith(g, g.Input("x", 1, c.SizeMultiple(), c.SizeMultiple(), c.InChannels), in)
 	return g.Params(), g.Err()
 }
 
-// Build adds the U-Net to a graph, under diffusers' parameter names, and returns its
-// output. x is [batch, height, width, InChannels]; timesteps and labels are [batch].
-// A U-Net without classes takes the zero Value for labels.
+// Conditions is what a U-Net sees beside the images. The zero Value stands for what it does not take.
+type Conditions struct {
+	Timesteps, Labels Value // [batch]
+	// Context is [batch, tokens, ContextWidth]. All its tokens are attended to, padding included.
+	Context Value
+	// Dropout is the streams of [Graph.Dropout], for training.
+	Dropout Value
+}
+
+// Build is [UNetConfig.BuildWith], with no context and no dropout.
 func (c UNetConfig) Build(g *Graph, x, timesteps, labels Value) Value {
-	if !g.usable("U-Net", x, timesteps) {
+	return c.BuildWith(g, x, Conditions{Timesteps: timesteps, Labels: labels})
+}
+
+// BuildWith adds the U-Net to a graph, under diffusers' parameter names, and returns its
+// output. x is [batch, height, width, InChannels].
+func (c UNetConfig) BuildWith(g *Graph, x Value, in Conditions) Value {
+	if !g.usable("U-Net", x, in.Timesteps) {
 		return Value{}
 	}
-	if err := c.checkInputs(x, labels); err != nil {
+	if err := c.checkInputs(x, in); err != nil {
 		return g.fail("U-Net", err)
 	}
-	u := unet{UNetConfig: c, g: g}
-	u.embed(timesteps, labels)
+	u := unet{UNetConfig: c, g: g, in: in}
+	u.embed()
 	if c.CenterInput {
 		x = g.Affine(2, -1, x)
 	}
@@ -49,15 +65,17 @@ func (c UNetConfig) Build(g *Graph, x, timesteps, labels Value) Value {
 	return g.Conv("conv_out", c.OutChannels, g.GroupNorm("conv_norm_out", u.activation(), h))
 }
 
-func (c UNetConfig) checkInputs(x, labels Value) error {
+func (c UNetConfig) checkInputs(x Value, in Conditions) error {
 	if err := c.Check(); err != nil {
 		return err
 	}
 	switch {
 	case len(x.shape) != 4 || x.channels() != c.InChannels:
 		return fmt.Errorf("it takes [batch, height, width, %d], not %v", c.InChannels, x.shape)
-	case (labels.node != nil) != (c.ClassEmbeddings > 0):
+	case (in.Labels.node != nil) != (c.ClassEmbeddings > 0):
 		return fmt.Errorf("it takes labels only if num_class_embeds is set, and then needs them")
+	case in.Context.channels() != int(c.ContextWidth):
+		return fmt.Errorf("its context must be as wide as cross_attention_dim, %d, and is %d wide", c.ContextWidth, in.Context.channels())
 	}
 	return c.CheckSize(Size{x.shape[1], x.shape[2]})
 }
@@ -66,18 +84,22 @@ func (c UNetConfig) checkInputs(x, labels Value) error {
 type unet struct {
 	UNetConfig
 	g         *Graph
+	in        Conditions
 	embedding Value // of time and class, after SiLU
 	skips     []Value
 }
 
-func (u *unet) embed(timesteps, labels Value) {
+func (u *unet) embed() {
 	g, size := u.g, cmp.Or(int(u.TimeEmbeddingSize), 4*u.Widths[0])
-	k := kernels.Sinusoid{Rows: timesteps.Len(), Size: u.Widths[0], CosineFirst: u.FlipSinToCos, FrequencyShift: u.FrequencyShift}
-	e := g.Apply("time_proj", k, []int{k.Rows, k.Size}, timesteps)
+	k := kernels.Sinusoid{Rows: u.in.Timesteps.Len(), Size: u.Widths[0], CosineFirst: u.FlipSinToCos, FrequencyShift: u.FrequencyShift}
+	if u.TimeFeatures == FourierTime {
+		k = kernels.Sinusoid{Rows: k.Rows, Size: 2 * k.Size, Gaussian: true}
+	}
+	e := g.Apply("time_proj", k, []int{k.Rows, k.Size}, u.in.Timesteps)
 	e = g.SiLU(g.Linear("time_embedding.linear_1", size, e))
 	e = g.Linear("time_embedding.linear_2", size, e)
 	if u.ClassEmbeddings > 0 {
-		e = g.Add(e, g.Embedding("class_embedding", int(u.ClassEmbeddings), size, labels))
+		e = g.Add(e, g.Embedding("class_embedding", int(u.ClassEmbeddings), size, u.in.Labels))
 	}
 	u.embedding = g.SiLU(e)
 }
@@ -85,7 +107,7 @@ func (u *unet) embed(timesteps, labels Value) {
 func (u *unet) down(level int, h Value) Value {
 	name, width := fmt.Sprint("down_blocks.", level), u.Widths[level]
 	for i := range u.LayersPerBlock {
-		h = u.push(u.layer(name, i, width, u.DownBlocks[level] == AttnDownBlock, h))
+		h = u.push(u.layer(name, u.DownBlocks[level], level, i, h))
 	}
 	if level == len(u.Widths)-1 {
 		return h
@@ -100,7 +122,9 @@ func (u *unet) down(level int, h Value) Value {
 func (u *unet) middle(h Value) Value {
 	g, width, scale := u.g, u.Widths[len(u.Widths)-1], 1/u.MidBlockScale
 	h = g.Affine(scale, 0, u.resnet("mid_block.resnets.0", width, h))
-	if u.MidAttention {
+	if u.MidBlock == CrossAttnMidBlock {
+		h = u.transformer("mid_block.attentions.0", len(u.Widths)-1, h)
+	} else if u.MidAttention {
 		groups := int(u.MidAttentionGroups)
 		if groups == 0 && u.TimeScaleShift != ScaleShift { // with AdaGN, diffusers leaves this norm out
 			groups = u.Groups
@@ -114,7 +138,7 @@ func (u *unet) up(block int, h Value) Value {
 	level := len(u.Widths) - 1 - block
 	name, width := fmt.Sprint("up_blocks.", block), u.Widths[level]
 	for i := range u.LayersPerBlock + 1 {
-		h = u.layer(name, i, width, u.UpBlocks[block] == AttnUpBlock, h, u.pop())
+		h = u.layer(name, u.UpBlocks[block], level, i, h, u.pop())
 	}
 	if level == 0 {
 		return h
@@ -122,10 +146,13 @@ func (u *unet) up(block int, h Value) Value {
 	return u.g.ResampleConv(name+".upsamplers.0.conv", width, kernels.Up, h)
 }
 
-func (u *unet) layer(block string, i, width int, attend bool, xs ...Value) Value {
-	h := u.resnet(fmt.Sprint(block, ".resnets.", i), width, xs...)
-	if attend {
-		h = u.attention(fmt.Sprint(block, ".attentions.", i), width, u.Groups, h)
+func (u *unet) layer(block, kind string, level, i int, xs ...Value) Value {
+	h, name := u.resnet(fmt.Sprint(block, ".resnets.", i), u.Widths[level], xs...), fmt.Sprint(block, ".attentions.", i)
+	switch kind {
+	case AttnDownBlock, AttnUpBlock:
+		return u.attention(name, u.Widths[level], u.Groups, h)
+	case CrossAttnDownBlock, CrossAttnUpBlock:
+		return u.transformer(name, level, h)
 	}
 	return h
 }
@@ -143,7 +170,8 @@ func (u *unet) resnet(name string, width int, xs ...Value) Value {
 	} else {
 		norm.Shift = g.Linear(name+".time_emb_proj", width, u.embedding)
 	}
-	return g.Add(residual, g.Conv(name+".conv2", width, g.GroupNorm(name+".norm2", norm, h)))
+	h = g.Dropout(u.Dropout, u.in.Dropout, g.GroupNorm(name+".norm2", norm, h))
+	return g.Add(residual, g.Conv(name+".conv2", width, h))
 }
 
 // attention has no norm if groups is 0.

@@ -16,6 +16,9 @@ const (
 	AttnUpBlock   = "AttnUpBlock2D"
 	Shift         = "default"
 	ScaleShift    = "scale_shift" // AdaGN
+	// FourierTime is Gaussian Fourier features of the timestep. The name is mote's own:
+	// diffusers' "fourier" also takes a logarithm, and divides the output by the timestep.
+	FourierTime = "gaussian_fourier"
 )
 
 // Limits that keep a mistyped config from building a graph without end.
@@ -25,7 +28,8 @@ const (
 	maxWidth  = 1 << 20
 )
 
-// UNetConfig is the config of diffusers' UNet2DModel, and reads and writes its JSON.
+// UNetConfig is the config of diffusers' UNet2DModel or, if ContextWidth is set, of its
+// UNet2DConditionModel. [UNetConfig.JSON] writes it for diffusers.
 // Start from [DefaultUNetConfig] or [ParseUNetConfig].
 type UNetConfig struct {
 	SampleSize         Size                `json:"sample_size"`
@@ -49,7 +53,14 @@ type UNetConfig struct {
 	MidAttention       bool                `json:"add_attention"`
 	MidAttentionGroups Optional            `json:"attn_norm_num_groups"`
 	MidBlockScale      float64             `json:"mid_block_scale_factor"`
-	Dropout            float64             `json:"dropout"` // kept, and not applied by Build
+	Dropout            float64             `json:"dropout"`                      // applied if Conditions.Dropout is given
+	TimeFeatures       string              `json:"time_embedding_type,omitzero"` // unset: sinusoids
+
+	// Only for a UNet2DConditionModel. In diffusers' files, Heads is attention_head_dim.
+	ContextWidth      Optional `json:"cross_attention_dim,omitzero"`
+	Heads             PerBlock `json:"num_attention_heads,omitzero"`
+	TransformerLayers PerBlock `json:"transformer_layers_per_block,omitzero"`
+	LinearProjection  bool     `json:"use_linear_projection,omitzero"`
 }
 
 // DefaultUNetConfig returns diffusers' defaults.
@@ -90,6 +101,10 @@ func (c UNetConfig) Check() error {
 		return fmt.Errorf("block_out_channels, down_block_types and up_block_types must be of one length, not %d, %d and %d",
 			len(c.Widths), len(c.DownBlocks), len(c.UpBlocks))
 	}
+	down, mid, up := AttnDownBlock, config.OptionalName(MidBlock), AttnUpBlock
+	if c.ContextWidth != 0 {
+		down, mid, up = CrossAttnDownBlock, CrossAttnMidBlock, CrossAttnUpBlock
+	}
 	errs := []error{
 		config.Within("the length of block_out_channels", len(c.Widths), 1, maxLevels),
 		config.Within("layers_per_block", c.LayersPerBlock, 1, maxLayers),
@@ -101,16 +116,17 @@ func (c UNetConfig) Check() error {
 		config.Within("mid_block_scale_factor", c.MidBlockScale, 1e-6, 1e6),
 		config.Within("dropout", c.Dropout, 0, 1),
 		config.OneOf("resnet_time_scale_shift", c.TimeScaleShift, Shift, ScaleShift),
-		config.OneOf("mid_block_type", c.MidBlock, MidBlock, ""),
+		config.OneOf("mid_block_type", c.MidBlock, mid, ""),
+		config.OneOf("time_embedding_type", c.TimeFeatures, FourierTime, ""),
 	}
 	for i, width := range c.Widths {
 		errs = append(errs,
 			config.Within("each of block_out_channels", width, 2, maxWidth),
-			config.OneOf("down_block_types", c.DownBlocks[i], DownBlock, AttnDownBlock),
-			config.OneOf("up_block_types", c.UpBlocks[i], UpBlock, AttnUpBlock))
+			config.OneOf("down_block_types", c.DownBlocks[i], DownBlock, down),
+			config.OneOf("up_block_types", c.UpBlocks[i], UpBlock, up))
 		if c.Groups > 0 && width%c.Groups != 0 {
 			errs = append(errs, fmt.Errorf("block_out_channels has %d, which norm_num_groups, %d, does not divide", width, c.Groups))
 		}
 	}
-	return cmp.Or(append(errs, c.CheckSize(c.SampleSize))...)
+	return cmp.Or(append(errs, c.checkCrossAttention(), c.CheckSize(c.SampleSize))...)
 }

@@ -1,37 +1,159 @@
 package nn
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"strconv"
+	"strings"
 
 	"github.com/mote/mote/internal/config"
 )
 
-// unetKeys holds the keys of UNet2DModel that UNetConfig has no field for.
-var unetKeys = config.Keys{
-	"_class_name":         {"UNet2DModel"},
-	"act_fn":              {"silu", "swish"},
-	"time_embedding_type": {"positional"},
-	"downsample_type":     {"conv"},
-	"upsample_type":       {"conv"},
-	"class_embed_type":    {nil},
-	"num_train_timesteps": config.Ignored, // only learnt time embeddings use it
+const plainClass, conditionClass = "UNet2DModel", "UNet2DConditionModel"
+
+// unetKeys returns the keys of a class that set no field directly.
+func unetKeys(conditional bool) config.Keys {
+	keys := config.Keys{
+		"_class_name":         {plainClass, conditionClass},
+		"act_fn":              {"silu", "swish"},
+		"time_embedding_type": {"positional", FourierTime},
+		"downsample_type":     {"conv"},
+		"upsample_type":       {"conv"},
+		"class_embed_type":    {nil},
+		"num_attention_heads": {nil},          // diffusers refuses it too
+		"num_train_timesteps": config.Ignored, // only learnt time embeddings use it
+	}
+	if !conditional {
+		maps.Copy(keys, config.Keys{"cross_attention_dim": {nil}, "transformer_layers_per_block": {1.0}, "use_linear_projection": {false}})
+		return keys
+	}
+	maps.Copy(keys, config.Keys{
+		"attention_head_dim":            config.Ignored, // read apart, since here it counts the heads
+		"add_attention":                 {true},
+		"attention_type":                {"default"},
+		"conv_in_kernel":                {3.0},
+		"conv_out_kernel":               {3.0},
+		"resnet_out_scale_factor":       {1.0},
+		"upcast_attention":              config.Ignored, // all is float32
+		"addition_embed_type_num_heads": config.Ignored,
+	})
+	for _, key := range []string{
+		"only_cross_attention", "mid_block_only_cross_attention", "dual_cross_attention", "resnet_skip_time_act", "class_embeddings_concat",
+		"attn_norm_num_groups", "reverse_transformer_layers_per_block", "cross_attention_norm", "encoder_hid_dim", "encoder_hid_dim_type",
+		"addition_embed_type", "addition_time_embed_dim", "projection_class_embeddings_input_dim",
+		"time_embedding_act_fn", "timestep_post_act", "time_cond_proj_dim",
+	} {
+		keys[key] = []any{nil, false}
+	}
+	return keys
+}
+
+// conditionDefaults returns those of diffusers' UNet2DConditionModel.
+func conditionDefaults() UNetConfig {
+	c := DefaultUNetConfig().WithCrossAttention(1280)
+	c.InChannels, c.OutChannels, c.Widths, c.Heads = 4, 4, []int{320, 640, 1280, 1280}, PerBlock{8}
+	c.DownBlocks = []string{CrossAttnDownBlock, CrossAttnDownBlock, CrossAttnDownBlock, DownBlock}
+	c.UpBlocks = []string{UpBlock, CrossAttnUpBlock, CrossAttnUpBlock, CrossAttnUpBlock}
+	return c
 }
 
 // ParseUNetConfig reads diffusers' config.json. It refuses, by name, any key or value
 // that mote does not implement, and any config that cannot work.
 func ParseUNetConfig(data []byte) (UNetConfig, error) {
-	c := DefaultUNetConfig()
-	if err := config.Parse(data, &c, unetKeys); err != nil {
+	var raw map[string]json.RawMessage
+	_ = json.Unmarshal(bytes.TrimPrefix(data, []byte("\uFEFF")), &raw) // config.Parse says what is wrong
+	holds := func(key, want string) bool {
+		var value string
+		return json.Unmarshal(raw[key], &value) == nil && value == want
+	}
+	c, conditional := DefaultUNetConfig(), holds("_class_name", conditionClass) || raw["_class_name"] == nil && raw["cross_attention_dim"] != nil
+	if conditional {
+		c = conditionDefaults()
+	}
+	if err := config.Parse(data, &c, unetKeys(conditional)); err != nil {
 		return UNetConfig{}, err
+	}
+	if holds("time_embedding_type", FourierTime) {
+		c.TimeFeatures = FourierTime
+	}
+	if heads := raw["attention_head_dim"]; conditional && heads != nil {
+		if err := c.Heads.UnmarshalJSON(heads); err != nil {
+			return UNetConfig{}, fmt.Errorf("attention_head_dim: %w", err)
+		}
+	}
+	if conditional && c.ContextWidth == 0 {
+		return UNetConfig{}, fmt.Errorf("cross_attention_dim is null, and a %s needs it: give the width of the text features", conditionClass)
 	}
 	_, err := c.Params()
 	return c, err
 }
 
+// Class returns the name of the U-Net's class in diffusers.
+func (c UNetConfig) Class() string {
+	if c.ContextWidth != 0 {
+		return conditionClass
+	}
+	return plainClass
+}
+
 // JSON returns the config as diffusers' config.json.
-func (c UNetConfig) JSON() ([]byte, error) { return config.Format("UNet2DModel", c) }
+func (c UNetConfig) JSON() ([]byte, error) {
+	if c.ContextWidth == 0 {
+		return config.Format(plainClass, c)
+	}
+	return config.Format(conditionClass, struct {
+		UNetConfig
+		HeadCounts PerBlock `json:"attention_head_dim"`
+		// These hide the keys that the class does not take.
+		Heads              any `json:"num_attention_heads,omitzero"`
+		MidAttention       any `json:"add_attention,omitzero"`
+		MidAttentionGroups any `json:"attn_norm_num_groups,omitzero"`
+	}{UNetConfig: c, HeadCounts: c.Heads})
+}
+
+// PerBlock is a number for each of block_out_channels, or one for all. If it is empty, that is 1.
+type PerBlock []int
+
+func (p PerBlock) at(level int) int {
+	if len(p) == 0 {
+		return 1
+	}
+	return p[level%len(p)]
+}
+
+func (p PerBlock) check(key string, levels, most int) error {
+	if len(p) > 1 && len(p) != levels {
+		return fmt.Errorf("%s has %d values, and block_out_channels has %d: give one, or one for each", key, len(p), levels)
+	}
+	for _, n := range p {
+		if err := config.Within(key, n, 1, most); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// MarshalJSON writes one number or a list.
+func (p PerBlock) MarshalJSON() ([]byte, error) {
+	if len(p) <= 1 {
+		return json.Marshal(p.at(0))
+	}
+	return json.Marshal([]int(p))
+}
+
+// UnmarshalJSON reads what MarshalJSON writes.
+func (p *PerBlock) UnmarshalJSON(data []byte) error {
+	var list []int
+	if n, err := strconv.Atoi(string(data)); err == nil {
+		list = []int{n}
+	} else if json.Unmarshal(data, &list) != nil || len(list) == 0 {
+		return fmt.Errorf("want a whole number or a list of them, not %.40s", strings.Join(strings.Fields(string(data)), " "))
+	}
+	*p = list
+	return nil
+}
 
 // Size is the height and width of an image. The zero Size is JSON's null.
 type Size struct{ Height, Width int }

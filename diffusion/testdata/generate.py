@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from diffusers import DDIMScheduler, DDPMPipeline, DDPMScheduler, UNet2DModel
+from diffusers import DDIMScheduler, DDPMPipeline, DDPMScheduler, UNet2DConditionModel, UNet2DModel
 from safetensors.torch import save_file
 
 Config = dict[str, Any]
@@ -26,6 +26,13 @@ TWO_LEVELS: Config = {
     "time_embedding_dim": 8,
     "down_block_types": ["DownBlock2D", "AttnDownBlock2D"],
     "up_block_types": ["AttnUpBlock2D", "UpBlock2D"],
+}
+CROSS: Config = {
+    "_class_name": "UNet2DConditionModel",
+    "layers_per_block": 1,
+    "time_embedding_dim": 8,
+    "in_channels": 2,
+    "out_channels": 2,
 }
 PLAIN: Config = {"down_block_types": ["DownBlock2D"] * 3, "up_block_types": ["UpBlock2D"] * 3}
 
@@ -62,6 +69,24 @@ SMALL: dict[str, tuple[Config, Config]] = {
         },
         {"beta_end": 0.01},
     ),
+    "cross": (
+        CROSS | {
+            "sample_size": [4, 6], "block_out_channels": [6, 8], "norm_num_groups": 2, "cross_attention_dim": 5,
+            "down_block_types": ["CrossAttnDownBlock2D", "DownBlock2D"],
+            "up_block_types": ["UpBlock2D", "CrossAttnUpBlock2D"],
+            "attention_head_dim": [2, 4], "norm_eps": 1e-2, "mid_block_scale_factor": 1.5,
+        },
+        {},
+    ),
+    "deep-cross": (
+        CROSS | {
+            "sample_size": 4, "block_out_channels": [4, 7], "norm_num_groups": 1, "cross_attention_dim": 3,
+            "down_block_types": ["DownBlock2D", "CrossAttnDownBlock2D"], "up_block_types": ["UpBlock2D"] * 2,
+            "attention_head_dim": 2, "transformer_layers_per_block": [1, 2], "use_linear_projection": True,
+            "resnet_time_scale_shift": "scale_shift", "num_class_embeds": 3,
+        },
+        {"prediction_type": "v_prediction"},
+    ),
 }  # fmt: skip
 
 
@@ -80,7 +105,8 @@ def ddim(pipeline: DDPMPipeline, x: torch.Tensor, steps: int, guidance: float = 
 
 def write_unet(folder: Path, unet: Config, schedule: Config) -> None:
     torch.manual_seed(0)
-    net = UNet2DModel.from_config(unet)
+    context_width = unet.get("cross_attention_dim")
+    net = (UNet2DConditionModel if context_width else UNet2DModel).from_config(unet)
     for name, parameter in net.named_parameters():
         if "norm" in name:  # else they are ones and zeros, which hide mistakes
             parameter.data += 0.2 * torch.randn_like(parameter)
@@ -90,10 +116,14 @@ def write_unet(folder: Path, unet: Config, schedule: Config) -> None:
     size, classes = net.config.sample_size, net.config.num_class_embeds or 0
     x = torch.randn(3, net.config.in_channels, *([size] * 2 if isinstance(size, int) else size))
     target, timesteps = torch.randn_like(x), torch.tensor([0, 417, 999])
-    output = net(x, timesteps, torch.arange(3) if classes else None).sample
+    context = [torch.randn(3, 7, context_width, requires_grad=True)] if context_width else []
+    output = net(x, timesteps, *context, class_labels=torch.arange(3) if classes else None).sample
     torch.nn.functional.mse_loss(output, target).backward()
     expected = {"x": x, "target": target, "timesteps": timesteps.float(), "output": output.detach()}
-    expected["ddim"] = ddim(pipeline, x, 4, classes=classes)
+    if context:
+        expected |= {"context": context[0].detach().flatten(1), "gradient.context.weight": context[0].grad.flatten(1)}
+    else:
+        expected["ddim"] = ddim(pipeline, x, 4, classes=classes)
     expected |= {f"gradient.{name}": p.grad for name, p in net.named_parameters()}
     save_file({name: t.contiguous() for name, t in expected.items()}, folder / "expected.safetensors")
 

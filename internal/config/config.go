@@ -14,7 +14,7 @@ import (
 	"strings"
 )
 
-// Keys lists, for each key that has no field, the values that are implemented.
+// Keys lists, for each key that is to set no field, the values that are implemented.
 type Keys map[string][]any
 
 // Ignored allows any value.
@@ -46,10 +46,10 @@ func Parse(data []byte, dst any, others Keys) error {
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		var value bytes.Buffer
 		err := json.Compact(&value, values[key])
-		if field, ok := fields[key]; ok {
-			err = set(field, value.Bytes())
-		} else if allowed, ok := others[key]; ok {
+		if allowed, ok := others[key]; ok {
 			err = allow(allowed, value.Bytes())
+		} else if field, ok := fields[key]; ok {
+			err = set(field, value.Bytes())
 		} else if !strings.HasPrefix(key, "_") {
 			return fmt.Errorf("mote does not know the key %q: check its spelling, or remove it", key)
 		}

@@ -41,6 +41,7 @@ const (
 	Lessons
 	BoundTimesteps
 	BoundNoise
+	Dropout
 )
 
 // Stream names a sequence of 2³² blocks of four random words.

@@ -1,0 +1,67 @@
+package nn
+
+import (
+	"fmt"
+
+	"github.com/mote/mote/kernels"
+)
+
+// The layers of a transformer, under the parameter names of diffusers' BasicTransformerBlock.
+// They take [batch, …, channels], where all between the batch and the channels are tokens.
+
+// LayerNorm normalises the last dimension, with an epsilon of 1e-5.
+func (g *Graph) LayerNorm(name string, x Value) Value {
+	if !g.usable(name, x) {
+		return Value{}
+	}
+	k := kernels.LayerNorm{Rows: x.Len() / x.channels(), Cols: x.channels(), Epsilon: 1e-5}
+	gain, bias := g.gainAndBias(name, k.Cols)
+	return g.Apply(name, k, x.shape, x, gain, bias)
+}
+
+// Attention is scaled dot-product attention within each item of the batch. The heads
+// share out the channels. The keys and values may have other tokens than the queries.
+func (g *Graph) Attention(heads int, query, key, value Value) Value {
+	if !g.usable("attention", query) || !g.alike("attention", key, value) {
+		return Value{}
+	}
+	if len(query.shape) < 2 || heads < 1 || query.channels()%heads != 0 {
+		return g.fail("attention", fmt.Errorf("%v does not divide into %d heads", query.shape, heads))
+	}
+	batch, channels := query.shape[0], query.channels()
+	if len(key.shape) < 2 || key.shape[0] != batch || key.channels() != channels {
+		return g.fail("attention", fmt.Errorf("the queries %v and the keys %v differ in their batch or channels", query.shape, key.shape))
+	}
+	k := kernels.Attention{Batch: batch, Tokens: query.Len() / batch / channels, Keys: key.Len() / batch / channels, Heads: heads, HeadSize: channels / heads}
+	return g.Apply("attention", k, query.shape, query, key, value)
+}
+
+// MultiHeadAttention takes its queries from x, and its keys and values from context,
+// which may be of any width. For self-attention, context is x.
+func (g *Graph) MultiHeadAttention(name string, heads int, x, context Value) Value {
+	project := func(to string, from Value) Value { return g.linear(name+to, x.channels(), false, []Value{from}) }
+	attended := g.Attention(heads, project(".to_q", x), project(".to_k", context), project(".to_v", context))
+	return g.Linear(name+".to_out.0", x.channels(), attended)
+}
+
+// FeedForward is two linear layers round a GEGLU that is four times as wide as x.
+func (g *Graph) FeedForward(name string, x Value) Value {
+	wide := 4 * x.channels()
+	h := g.Linear(name+".net.0.proj", 2*wide, x)
+	if g.err != nil {
+		return Value{}
+	}
+	h = g.Apply(name, kernels.GEGLU{Rows: x.Len() / x.channels(), Cols: wide}, x.withChannels(wide), h)
+	return g.Linear(name+".net.2", x.channels(), h)
+}
+
+// TransformerBlock adds to x its self-attention, its attention to context unless that is
+// the zero Value, and a feed-forward layer, each after a LayerNorm.
+func (g *Graph) TransformerBlock(name string, heads int, x, context Value) Value {
+	h := g.LayerNorm(name+".norm1", x)
+	x = g.Add(x, g.MultiHeadAttention(name+".attn1", heads, h, h))
+	if context.node != nil {
+		x = g.Add(x, g.MultiHeadAttention(name+".attn2", heads, g.LayerNorm(name+".norm2", x), context))
+	}
+	return g.Add(x, g.FeedForward(name+".ff", g.LayerNorm(name+".norm3", x)))
+}
