@@ -10,6 +10,7 @@ import (
 	"os"
 	"path"
 	"reflect"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -19,7 +20,7 @@ import (
 // behave as they are named. It returns their server's address and count of requests.
 func publishTiny(t *testing.T, mirrors ...string) (string, *atomic.Int32) {
 	t.Helper()
-	files := map[string][]byte{trainImages: tinyImages, trainLabels: tinyLabels}
+	files := map[string][]byte{trainImages: tinyImages, trainLabels: tinyLabels, testImages: tinyImages, testLabels: idxBytes([]byte{1, 1, 0}, 3)}
 	requests := new(atomic.Int32)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		requests.Add(1)
@@ -44,6 +45,7 @@ func publishTiny(t *testing.T, mirrors ...string) (string, *atomic.Int32) {
 		return publishedFile{name, int64(len(files[name])), fmt.Sprintf("%x", sha256.Sum256(files[name]))}
 	}
 	set := publishedSet{name: "tiny", images: known(trainImages), labels: known(trainLabels)}
+	set.testImages, set.testLabels = known(testImages), known(testLabels)
 	for _, mirror := range mirrors {
 		set.mirrors = append(set.mirrors, server.URL+"/"+mirror)
 	}
@@ -128,5 +130,17 @@ func TestALocalSetOfTheSameNameWins(t *testing.T) {
 	save(t, "TINY", trainImages, idxBytes([]byte{9}, 1, 1, 1))
 	if im, err := Load(t.Context(), "TINY", Options{}); err != nil || im.Count != 1 {
 		t.Errorf("got %+v, %v", im, err)
+	}
+}
+
+func TestPublishedTestSplitIsOptional(t *testing.T) {
+	server, _ := publishTiny(t, "good")
+	wantTiny(t, Options{})
+	set, err := Open(t.Context(), "tiny", Options{Mirror: server + "/missing"})
+	if err != nil || set.Held != nil || !strings.Contains(set.Notes[0], testLabels) {
+		t.Errorf("got %+v, %v", set, err)
+	}
+	if set, err = Open(t.Context(), "tiny", Options{}); err != nil || !set.Test || summary(set.Held) != "[1 2 3 4 5 6] [1 1 0] []" {
+		t.Errorf("got %+v, %v", set, err)
 	}
 }
