@@ -1,11 +1,7 @@
 package datasets
 
 import (
-	"context"
 	"image"
-	"runtime"
-	"sync"
-	"sync/atomic"
 
 	"golang.org/x/image/draw"
 )
@@ -49,6 +45,9 @@ func newFitter(f Format) *fitter {
 // fit returns the middle of a picture, resized and upright, until the next call. It works
 // in 16 bits and rounds once, and turns the picture last, when it is small.
 func (f *fitter) fit(picture image.Image, o orientation) []uint8 {
+	if o == 1 && f.copies(picture) {
+		return f.pixels
+	}
 	w, h := f.Width, f.Height
 	if o.swaps() {
 		w, h = h, w
@@ -74,6 +73,25 @@ func (f *fitter) fit(picture image.Image, o orientation) []uint8 {
 		}
 	}
 	return pixels
+}
+
+// copies takes a picture that already has the format, as those of a prepared set do.
+func (f *fitter) copies(picture image.Image) bool {
+	if picture.Bounds() != image.Rect(0, 0, f.Width, f.Height) {
+		return false
+	}
+	if grey, ok := picture.(*image.Gray); ok && f.Channels == 1 && grey.Stride == f.Width {
+		copy(f.pixels, grey.Pix)
+		return true
+	}
+	colour, ok := picture.(*image.RGBA)
+	if !ok || f.Channels != 3 || colour.Stride != 4*f.Width || !colour.Opaque() {
+		return false
+	}
+	for i := range f.Height * f.Width {
+		*(*[3]uint8)(f.pixels[3*i:]) = [3]uint8(colour.Pix[4*i:])
+	}
+	return true
 }
 
 func narrow(level uint32) uint8 { return uint8((min(level, white) + 128) / 257) }
@@ -132,78 +150,4 @@ func asPicture(pixels []uint8, f Format) image.Image {
 		copy(picture.Pix[4*i:], pixels[i*f.Channels:][:f.Channels])
 	}
 	return picture
-}
-
-// convert returns the images in another format.
-func (l *loader) convert(ctx context.Context, from *Images, f Format) (*Images, error) {
-	if from == nil || from.Format() == f {
-		return from, nil
-	}
-	for _, format := range []Format{f, from.Format()} {
-		if err := format.checkPicture(); err != nil {
-			return nil, err
-		}
-	}
-	return l.fill(ctx, *from, f, func(fit *fitter, i int) ([]uint8, error) {
-		pixels := make([]uint8, from.ImageSize())
-		if err := from.Read(pixels, i); err != nil {
-			return nil, err
-		}
-		return fit.fit(asPicture(pixels, from.Format()), 1), nil
-	})
-}
-
-// fill returns a set like the given one, with images that are made in parallel.
-func (l *loader) fill(ctx context.Context, like Images, f Format, image func(fit *fitter, i int) ([]uint8, error)) (*Images, error) {
-	im, err := l.allocate(like, f)
-	if err != nil {
-		return nil, err
-	}
-	var reporting sync.Mutex
-	done := 0
-	err = shareOut(ctx, im.Count, func() func(int) error {
-		fit := newFitter(f)
-		return func(i int) error {
-			pixels, err := image(fit, i)
-			if err != nil {
-				return err
-			}
-			if l.Decoding != nil {
-				reporting.Lock()
-				done++
-				l.Decoding(done, im.Count)
-				reporting.Unlock()
-			}
-			return im.write(pixels, i)
-		}
-	})
-	return im.filled(), err
-}
-
-// shareOut gives the numbers below n to workers. Its error is that of the lowest
-// number that fails, however the workers are scheduled.
-func shareOut(ctx context.Context, n int, newWorker func() func(i int) error) error {
-	var next atomic.Int64
-	var workers sync.WaitGroup
-	var failing sync.Mutex
-	failed, failure := n, error(nil)
-	for range min(runtime.GOMAXPROCS(0), n) {
-		workers.Go(func() {
-			work := newWorker()
-			for i := int(next.Add(1) - 1); i < n && ctx.Err() == nil; i = int(next.Add(1) - 1) {
-				if err := work(i); err != nil {
-					next.Store(int64(n))
-					failing.Lock()
-					if i < failed {
-						failed, failure = i, err
-					}
-					failing.Unlock()
-				}
-			}
-		})
-	}
-	if workers.Wait(); ctx.Err() != nil {
-		return ctx.Err()
-	}
-	return failure
 }

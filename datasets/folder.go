@@ -3,11 +3,13 @@ package datasets
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"path"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/dustin/go-humanize"
 	"golang.org/x/sync/semaphore"
@@ -54,6 +56,7 @@ func (l *loader) loadFolder(ctx context.Context, files *listing) (err error) {
 		}
 	}
 
+	l.beginDecoding(train.Count + test.Count)
 	infos, err := f.inspectAll(ctx, slices.Concat(train.Files, test.Files))
 	if err != nil {
 		return err
@@ -149,12 +152,20 @@ func (f *folder) inspectAll(ctx context.Context, pictures []string) ([]pictureIn
 		}
 	}
 	if len(faulty) > 1 {
-		return nil, fmt.Errorf("%w, or move it away (%d more cannot be read, such as %s)",
-			cmp.Or(faults...), len(faulty)-1, strings.Join(faulty[1:min(len(faulty), 4)], ", "))
+		return nil, fmt.Errorf("%w (%d more cannot be read, such as %s)",
+			orMoveAway(cmp.Or(faults...)), len(faulty)-1, strings.Join(faulty[1:min(len(faulty), 4)], ", "))
 	} else if len(faulty) == 1 {
-		return nil, fmt.Errorf("%w, or move it away", cmp.Or(faults...))
+		return nil, orMoveAway(cmp.Or(faults...))
 	}
 	return infos, nil
+}
+
+// orMoveAway adds a second mend, or a first to an error of the system's.
+func orMoveAway(err error) error {
+	if _, ok := errors.AsType[syscall.Errno](err); ok {
+		return fmt.Errorf("%w; make the file readable, or move it away", err)
+	}
+	return fmt.Errorf("%w, or move it away", err)
 }
 
 func (l *loader) decodeAll(ctx context.Context, f *folder, im Images, infos []pictureInfo, format Format) (*Images, error) {
@@ -168,7 +179,7 @@ func (l *loader) decodeAll(ctx context.Context, f *folder, im Images, infos []pi
 		defer room.Release(weight)
 		picture, err := info.decode(ctx, f.path(im.Files[i]))
 		if err != nil {
-			return nil, fmt.Errorf("%w, or move it away", err)
+			return nil, orMoveAway(err)
 		}
 		return fit.fit(picture, info.orientation), nil
 	})

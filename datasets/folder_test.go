@@ -26,7 +26,7 @@ func summary(im *Images) string {
 	if im == nil {
 		return ""
 	}
-	return fmt.Sprint(im.Pixels, im.Labels, im.ClassNames)
+	return fmt.Sprintf("%d %d %s", im.Pixels, im.Labels, im.ClassNames)
 }
 
 func TestFolderLayouts(t *testing.T) {
@@ -83,7 +83,7 @@ func TestFolderOptions(t *testing.T) {
 		Decoding: func(done, total int) { calls = append(calls, [2]int{done, total}) },
 	})
 	must(t, err)
-	if im.Format() != (Format{1, 2, 3}) || !slices.Equal(im.Labels, []int{2, 0, 2}) || !slices.Equal(calls, [][2]int{{1, 3}, {2, 3}, {3, 3}}) {
+	if im.Format() != (Format{1, 2, 3}) || !slices.Equal(im.Labels, []int{2, 0, 2}) || !slices.Equal(calls, [][2]int{{0, 3}, {1, 3}, {2, 3}, {3, 3}}) {
 		t.Errorf("got %+v after %v", im, calls)
 	}
 	ctx, cancel := context.WithCancel(t.Context())

@@ -48,8 +48,8 @@ type Options struct {
 	// total is -1 if the server does not say. done starts afresh at each mirror.
 	Progress func(done, total int64)
 
-	// Decoding, if set, is told how many images of a split have been decoded or
-	// resized. Its calls do not overlap.
+	// Decoding, if set, is told how many images have been decoded or resized,
+	// from 0. Its calls do not overlap.
 	Decoding func(done, total int)
 }
 
@@ -77,6 +77,7 @@ type loader struct {
 	Set
 	mostInMemory      int64
 	wantTest, hasTest bool
+	decoded           *tally
 }
 
 func (l *loader) load(ctx context.Context, source string) (err error) {
@@ -95,14 +96,7 @@ func (l *loader) load(ctx context.Context, source string) (err error) {
 			return err
 		}
 	}
-	format := l.Format.or(l.Train.Format())
-	if format != l.Train.Format() {
-		l.note("Converted the images from %v to %v", l.Train.Format(), format)
-	}
-	if l.Train, err = l.convert(ctx, l.Train, format); err == nil {
-		l.Held, err = l.convert(ctx, l.Held, format)
-	}
-	return err
+	return l.convertAll(ctx)
 }
 
 // published returns the set that source names, unless local data has that name.

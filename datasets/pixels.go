@@ -8,6 +8,8 @@ import (
 	"os"
 	"slices"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/mote/mote/internal/memory"
 )
 
@@ -109,6 +111,10 @@ func (l *loader) allocate(im Images, f Format) (*Images, error) {
 	if err != nil || os.MkdirAll(dir, 0o777) != nil {
 		dir = os.TempDir()
 	}
+	if free := freeSpace(dir); size > free {
+		return nil, spoolError(fmt.Errorf("%s of %v need %s, and %s has %s free",
+			counted(im.Count, "image"), f, humanize.Bytes(uint64(size)), dir, humanize.Bytes(uint64(free))))
+	}
 	if im.spool, err = os.CreateTemp(dir, ".mote-images-*"); err != nil {
 		return nil, spoolError(err)
 	}
@@ -133,6 +139,7 @@ func upTo(n int) []int {
 	return numbers
 }
 
+// spoolError does not wrap err, which would be taken for a fault of the file being read.
 func spoolError(err error) error {
-	return fmt.Errorf("cannot keep the images on disk (%s); set MOTE_CACHE to a folder with room for them", err.Error())
+	return fmt.Errorf("cannot keep the images on disk (%s); use fewer or smaller images, or set MOTE_CACHE to a folder with room", err.Error())
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"fmt"
+	"math"
 	"os"
 	"reflect"
 	"runtime"
@@ -110,8 +111,12 @@ func TestALargeSetTakesLittleMemory(t *testing.T) {
 	if used := after.TotalAlloc - before.TotalAlloc; used > 1e6 {
 		t.Errorf("allocated %d bytes for 8 MB of images", used)
 	}
-	_, err = Open(t.Context(), save(t, t.TempDir(), "x", gzipped(idxBytes(nil, 2e9, 28, 28))), Options{})
+	_, err = Open(t.Context(), save(t, t.TempDir(), "x", gzipped(idxBytes(nil, 200, 28, 28))), Options{})
 	wantError(t, err, "truncated")
+	if freeSpace(t.TempDir()) < math.MaxInt64 {
+		_, err = Open(t.Context(), save(t, t.TempDir(), "x", gzipped(idxBytes(nil, 2e9, 4000, 4000))), Options{})
+		wantError(t, err, "need 32 PB", "MOTE_CACHE")
+	}
 }
 
 func TestChecksum(t *testing.T) {

@@ -5,7 +5,6 @@ For pictures/NAME, pictures/NAME.rgb holds the upright RGB bytes over white, at 
 """
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -21,7 +20,7 @@ def scene(width: int, height: int) -> Image.Image:
     return Image.fromarray((255 * np.stack([x, (x + y) / 2, y * y], axis=-1)).round().astype(np.uint8))
 
 
-def write(name: str, picture: Image.Image, **options: Any) -> None:
+def write(name: str, picture: Image.Image, **options: object) -> None:
     picture.save(FOLDER / name, **options)
     seen = ImageOps.exif_transpose(Image.open(FOLDER / name))
     if seen.mode.startswith("I;16"):  # Pillow would clip the levels

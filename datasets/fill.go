@@ -1,0 +1,111 @@
+package datasets
+
+import (
+	"cmp"
+	"context"
+	"runtime"
+	"sync"
+	"sync/atomic"
+)
+
+// tally reports progress from several goroutines, one call at a time.
+type tally struct {
+	lock        sync.Mutex
+	report      func(done, total int)
+	done, total int
+}
+
+func (l *loader) beginDecoding(total int) {
+	l.decoded = &tally{report: l.Decoding, total: total}
+	l.decoded.add(0)
+}
+
+func (t *tally) add(n int) {
+	if t.report != nil {
+		t.lock.Lock()
+		defer t.lock.Unlock()
+		t.done += n
+		t.report(t.done, t.total)
+	}
+}
+
+// convertAll brings both splits to the format that the options ask for.
+func (l *loader) convertAll(ctx context.Context) (err error) {
+	from, to := l.Train.Format(), l.Format.or(l.Train.Format())
+	if from == to {
+		return nil
+	}
+	if err := cmp.Or(to.checkPicture(), from.checkPicture()); err != nil {
+		return err
+	}
+	l.note("Converted the images from %v to %v", from, to)
+	splits, total := []**Images{&l.Train}, l.Train.Count
+	if l.Held != nil {
+		splits, total = append(splits, &l.Held), total+l.Held.Count
+	}
+	l.beginDecoding(total)
+	for _, split := range splits {
+		if *split, err = l.convert(ctx, *split, to); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *loader) convert(ctx context.Context, from *Images, f Format) (*Images, error) {
+	return l.fill(ctx, *from, f, func(fit *fitter, i int) ([]uint8, error) {
+		pixels := make([]uint8, from.ImageSize())
+		if err := from.Read(pixels, i); err != nil {
+			return nil, err
+		}
+		return fit.fit(asPicture(pixels, from.Format()), 1), nil
+	})
+}
+
+// fill returns a set like the given one, with images that are made in parallel.
+func (l *loader) fill(ctx context.Context, like Images, f Format, image func(fit *fitter, i int) ([]uint8, error)) (*Images, error) {
+	im, err := l.allocate(like, f)
+	if err != nil {
+		return nil, err
+	}
+	err = shareOut(ctx, im.Count, func() func(int) error {
+		fit := newFitter(f)
+		return func(i int) error {
+			pixels, err := image(fit, i)
+			if err != nil {
+				return err
+			}
+			l.decoded.add(1)
+			return im.write(pixels, i)
+		}
+	})
+	return im.filled(), err
+}
+
+// shareOut gives the numbers below n to workers. Its error is that of the lowest
+// number that fails, however the workers are scheduled.
+func shareOut(ctx context.Context, n int, newWorker func() func(i int) error) error {
+	var next atomic.Int64
+	var workers sync.WaitGroup
+	var failing sync.Mutex
+	failed, failure := n, error(nil)
+	for range min(runtime.GOMAXPROCS(0), n) {
+		workers.Go(func() {
+			work := newWorker()
+			for i := int(next.Add(1) - 1); i < n && ctx.Err() == nil; i = int(next.Add(1) - 1) {
+				if err := work(i); err != nil {
+					next.Store(int64(n))
+					failing.Lock()
+					if i < failed {
+						failed, failure = i, err
+					}
+					failing.Unlock()
+				}
+			}
+		})
+	}
+	if workers.Wait(); ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return failure
+}
