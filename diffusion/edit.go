@@ -25,6 +25,8 @@ type Edit struct {
 	Masks *tensor.Dense
 }
 
+func (e *Edit) masked() bool { return e != nil && e.Masks != nil }
+
 func (e *Edit) check(s datasets.Shape) error {
 	switch {
 	case e == nil:
@@ -32,21 +34,21 @@ func (e *Edit) check(s datasets.Shape) error {
 	case e.Pictures == nil:
 		return errors.New("an edit needs pictures")
 	}
-	err := checkImages("pictures", e.Pictures, s, -1)
+	err := CheckImages("the pictures", e.Pictures, s, -1)
 	if s.Channels = 1; e.Masks != nil {
-		err = cmp.Or(err, checkImages("masks", e.Masks, s, 0))
+		err = cmp.Or(err, CheckImages("the masks", e.Masks, s, 0))
 	}
 	return err
 }
 
-// checkImages wants any number of images of a shape, with values from least to 1.
-func checkImages(name string, t *tensor.Dense, s datasets.Shape, least float32) error {
+// CheckImages says why a named tensor is not some number of images of a shape, with values from least to 1.
+func CheckImages(name string, t *tensor.Dense, s datasets.Shape, least float32) error {
 	if t.Dtype() != tensor.Float32 || t.Dims() != 4 || t.Size() == 0 || !slices.Equal(t.Shape()[1:], []int{s.Channels, s.Height, s.Width}) {
-		return fmt.Errorf("the %s must be float32 (N, %d, %d, %d), not %v %v", name, s.Channels, s.Height, s.Width, t.Dtype(), t.Shape())
+		return fmt.Errorf("%s must be float32 (N, %d, %d, %d), not %v %v", name, s.Channels, s.Height, s.Width, t.Dtype(), t.Shape())
 	}
 	values := floatsOf(t)
 	if i := slices.IndexFunc(values, func(v float32) bool { return !(v >= least && v <= 1) }); i >= 0 {
-		return fmt.Errorf("the %s must lie from %g to 1, and number %d has %g", name, least, i/(len(values)/t.Shape()[0]), values[i])
+		return fmt.Errorf("%s must lie from %g to 1, and number %d has %g", name, least, i/(len(values)/t.Shape()[0]), values[i])
 	}
 	return nil
 }

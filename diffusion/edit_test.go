@@ -30,8 +30,8 @@ func TestEditsFollowThePicture(t *testing.T) {
 	m := must(trainer.Model())
 
 	// The model draws either half white. Of 20 images, how many have it on top?
-	onTop := func(s Solver, edit *Edit) (count int) {
-		images := must(m.Sample(t.Context(), device, SampleOptions{Count: 20, Solver: s, Edit: edit})).Float32s()
+	onTop := func(edit *Edit) (count int) {
+		images := must(m.Sample(t.Context(), device, SampleOptions{Count: 20, Edit: edit})).Float32s()
 		for image := range slices.Chunk(images, 32) {
 			if slices.Min(image[:16]) > 0 && slices.Max(image[16:]) < 0 {
 				count++
@@ -42,13 +42,13 @@ func TestEditsFollowThePicture(t *testing.T) {
 	faint, hint, mask := filled(1, 0.5), filled(1, 1), filled(1, 1)
 	copy(faint.Float32s()[16:], filled(1, -0.5).Float32s())
 	clear(mask.Float32s()[:16])
-	if n := onTop(Solver{}, nil); n < 4 || n > 16 {
+	if n := onTop(nil); n < 4 || n > 16 {
 		t.Errorf("from noise: %d", n)
 	}
-	if n := onTop(Solver{}, &Edit{Pictures: faint, Strength: 0.25}); n != 20 {
+	if n := onTop(&Edit{Pictures: faint, Strength: 0.25}); n != 20 {
 		t.Errorf("from a faint picture: %d", n)
 	}
-	if n := onTop(Solver{Method: DPM, Eta: 1, Correctors: 3, SNR: 1}, &Edit{Pictures: hint, Strength: 1, Masks: mask}); n != 20 {
+	if n := onTop(&Edit{Pictures: hint, Strength: 1, Masks: mask}); n != 20 {
 		t.Errorf("below a white half: %d", n)
 	}
 }

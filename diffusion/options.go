@@ -84,9 +84,28 @@ func (o SampleOptions) StepCount(schedule Schedule) (int, error) {
 	return len(updates), err
 }
 
+// Resolve is [Solver.Resolve], but for the defaults of inpainting. There the painted part
+// comes to fit the kept part only if its noise is renewed, again and again.
+func (o SampleOptions) Resolve(schedule Schedule) (Solver, error) {
+	s := o.Solver
+	if o.Edit.masked() {
+		if s.Method == "" && !s.meansDDIM() {
+			s.Method, s.Eta, s.Correctors = DPM, cmp.Or(s.Eta, 1), cmp.Or(s.Correctors, 2)
+		}
+		if s.Correctors != 0 {
+			s.SNR = cmp.Or(s.SNR, 1)
+		}
+	}
+	return s.Resolve(schedule)
+}
+
 func (o SampleOptions) updates(schedule Schedule) ([]update, error) {
-	if o.Edit != nil && o.Edit.Masks != nil {
+	s, err := o.Resolve(schedule)
+	if err != nil {
+		return nil, err
+	}
+	if o.Edit.masked() {
 		schedule.SetAlphaToOne = true // or the kept pixels would keep some noise
 	}
-	return o.Solver.updates(schedule, o.Edit.timesteps(schedule))
+	return s.updates(schedule, o.Edit.timesteps(schedule))
 }

@@ -58,7 +58,7 @@ func defaultBatch(device kernels.Device, c nn.UNetConfig) int {
 
 func (s *Sampler) compile(device kernels.Device) (err error) {
 	g, m, o := nn.NewGraph(), s.model, s.options
-	c := stepperConfig{shape: m.batchShape(s.batch), updates: s.updates, sources: 1, masked: o.Edit != nil && o.Edit.Masks != nil}
+	c := stepperConfig{shape: m.batchShape(s.batch), updates: s.updates, sources: 1, masked: o.Edit.masked()}
 	if m.Schedule.Clip {
 		c.limit = m.Schedule.ClipRange
 	}

@@ -33,7 +33,7 @@ func TestAShortRunLearnsItsClasses(t *testing.T) {
 		for i, pixel := range halves().Pixels {
 			want[i] = float32(pixel)/127.5 - 1
 		}
-		for _, solver := range []Solver{{}, {Method: DDIM}, {Method: UniPC}, {Method: DDPM, Steps: 50}} {
+		for _, solver := range []Solver{{}, {Method: DDIM}, {Method: DPM}, {Method: DDPM, Steps: 50}} {
 			images := must(m.Sample(t.Context(), open(t, cpu.Options{}), SampleOptions{Count: 10, Solver: solver, Guidance: new(2.0)}))
 			if e := conformance.Error(images.Float32s(), want); !(e < 0.2) {
 				t.Errorf("%s, %+v: the images are off by %.2g", schedule.Betas, solver, e)

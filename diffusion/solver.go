@@ -24,6 +24,7 @@ const maxOrder = 3
 
 // Solver chooses how to sample. [Solver.Resolve] says what its zero fields stand for.
 type Solver struct {
+	// Method is UniPC if it is empty, or DDIM if Eta or one of diffusers' grids is set.
 	Method  Method
 	Steps   int
 	Spacing Spacing
@@ -41,14 +42,19 @@ type Solver struct {
 
 func (m Method) multistep() bool { return m == DPM || m == UniPC }
 
+// meansDDIM says that the solver names no method, and has settings that a user of DDIM would give.
+func (s Solver) meansDDIM() bool {
+	return s.Method == "" && s.Order == 0 && (s.Eta != 0 || s.Spacing.ofDiffusers())
+}
+
 // Resolve returns the solver with its defaults filled in, or says why it cannot work.
-// With no Method, an Eta or one of diffusers' grids means DDIM.
+// The zero Solver is UniPC of order 2, in 15 steps on the quadratic grid.
 func (s Solver) Resolve(schedule Schedule) (Solver, error) {
-	if s.Method == "" && s.Order == 0 && (s.Eta != 0 || s.Spacing.ofDiffusers()) {
+	if s.meansDDIM() {
 		s.Method = DDIM
 	}
 	steps, spacing := 20, Spanning
-	switch s.Method = cmp.Or(s.Method, DPM); {
+	switch s.Method = cmp.Or(s.Method, UniPC); {
 	case s.Method == DDPM:
 		steps = schedule.Timesteps
 	case s.Method.multistep():

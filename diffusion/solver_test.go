@@ -92,7 +92,7 @@ func TestFewStepsNeverTakeTheLargeVariance(t *testing.T) {
 
 func TestWhatTheZeroFieldsMean(t *testing.T) {
 	for given, want := range map[Solver]Solver{
-		{}:                  {Method: DPM, Steps: 15, Spacing: Quadratic, Order: 2},
+		{}:                  {Method: UniPC, Steps: 15, Spacing: Quadratic, Order: 2},
 		{Method: DDIM}:      {Method: DDIM, Steps: 20, Spacing: Spanning},
 		{Method: DDPM}:      {Method: DDPM, Steps: 1000, Spacing: Spanning},
 		{Eta: 1}:            {Method: DDIM, Steps: 20, Spacing: Spanning, Eta: 1},

@@ -1,0 +1,127 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"gorgonia.org/tensor"
+
+	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/diffusion"
+	"github.com/mote/mote/internal/atomicfile"
+	"github.com/mote/mote/internal/chart"
+)
+
+// checkOutputs refuses an output that would replace an input, or the other output.
+func (c *sampleCommand) checkOutputs() error {
+	if c.Plot != "" && filepath.Clean(c.Plot) == filepath.Clean(c.Out) {
+		return usagef("--plot and --out both name %s", c.Out)
+	}
+	for _, inputs := range []struct {
+		kind  string
+		paths []string
+	}{{"noise", []string{c.Noise}}, {"picture", c.Image}, {"mask", c.Mask}} {
+		for _, path := range inputs.paths {
+			if sameFile(path, c.Out) {
+				return usagef("--out would replace the %s in %s: name another file", inputs.kind, path)
+			}
+			if sameFile(path, c.Plot) {
+				return usagef("--plot would replace the %s in %s: name another file", inputs.kind, path)
+			}
+		}
+	}
+	return checkPlot(c.Plot)
+}
+
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
+
+func (c *sampleCommand) createOutput(m *diffusion.Model, o *diffusion.SampleOptions, steps int) (datasets.Writer, error) {
+	for i := 1; c.Out == ""; i++ {
+		name := strings.Replace(fmt.Sprintf("samples-%d.png", i), "-1.", ".", 1)
+		if _, err := os.Lstat(name); err != nil {
+			c.Out = name
+		}
+	}
+	if !strings.EqualFold(filepath.Ext(c.Out), ".gif") {
+		out, err := datasets.Create(c.Out, m.Shape(o.Count), gridColumns(m, *o, o.Count))
+		if errors.Is(err, datasets.ErrFormat) {
+			err = usagef("--out %s must end in .png, .npy, .gif or a slash", c.Out)
+		}
+		return out, err
+	}
+	if o.Walk != nil {
+		walks, still := 1+(o.Count-1)/o.Walk.Frames, *o
+		still.Walk = nil
+		animation, err := datasets.NewAnimation(m.Shape(walks), gridColumns(m, still, walks), min(o.Walk.Frames, o.Count))
+		return &walkWriter{gifWriter: gifWriter{animation, c.Out}, frames: o.Walk.Frames}, cmp.Or(err, atomicfile.Probe(c.Out))
+	}
+	lastFrame := min(steps, 50)
+	animation, err := datasets.NewAnimation(m.Shape(o.Count), gridColumns(m, *o, o.Count), lastFrame+1)
+	o.Watch = func(step, first int, batch *tensor.Dense) error {
+		// Each frame shows the first step that reaches it.
+		if frame := step * lastFrame / max(steps, 1); step == 0 || frame > (step-1)*lastFrame/steps {
+			return animation.Set(frame, first, batch)
+		}
+		return nil
+	}
+	return gifWriter{animation, c.Out}, cmp.Or(err, atomicfile.Probe(c.Out))
+}
+
+// gridColumns gives each walk a row, or each class a column, where the grid stays a pleasant shape.
+func gridColumns(m *diffusion.Model, o diffusion.SampleOptions, count int) int {
+	if o.Walk != nil && o.Walk.Frames <= 32 {
+		return min(o.Walk.Frames, count)
+	}
+	if k := m.Classes; o.Class == nil && o.Walk == nil && k >= 5 && k <= 20 && count >= k && count <= 2*k*k {
+		return k
+	}
+	return 0
+}
+
+func (c *sampleCommand) plot(images *tensor.Dense, m *diffusion.Model, o diffusion.SampleOptions) error {
+	if c.Plot == "" {
+		return nil
+	}
+	grid, err := datasets.Grid(images, gridColumns(m, o, images.Shape()[0]))
+	if err != nil {
+		return err
+	}
+	return chart.Picture(c.Plot, grid)
+}
+
+// gifWriter saves an animation whose frames were painted along the way.
+type gifWriter struct {
+	*datasets.Animation
+	path string
+}
+
+func (gifWriter) Write(*tensor.Dense) error { return nil }
+func (gifWriter) Discard()                  {}
+func (w gifWriter) Commit() error           { return w.Save(w.path) }
+
+// walkWriter plays each walk of an interpolation in a cell of its own.
+type walkWriter struct {
+	gifWriter
+	frames, written int
+}
+
+func (w *walkWriter) Write(batch *tensor.Dense) error {
+	shape := batch.Shape()
+	for values := range slices.Chunk(batch.Float32s(), batch.Size()/shape[0]) {
+		image := tensor.New(tensor.WithShape(1, shape[1], shape[2], shape[3]), tensor.WithBacking(values))
+		if err := w.Set(w.written%w.frames, w.written/w.frames, image); err != nil {
+			return err
+		}
+		w.written++
+	}
+	return nil
+}
