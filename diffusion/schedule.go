@@ -55,7 +55,12 @@ func DefaultSchedule() Schedule {
 // schedulerKeys holds the keys of diffusers' schedulers that Schedule has no field for.
 var schedulerKeys = func() config.Keys {
 	keys := config.Keys{
-		"_class_name":            {"DDPMScheduler", "DDIMScheduler", "PNDMScheduler", "DPMSolverMultistepScheduler", "UniPCMultistepScheduler"},
+		"_class_name": { // all of these reverse the same process
+			"DDPMScheduler", "DDIMScheduler", "PNDMScheduler", "DPMSolverMultistepScheduler", "DPMSolverSinglestepScheduler", "UniPCMultistepScheduler",
+			"DEISMultistepScheduler", "EulerDiscreteScheduler", "EulerAncestralDiscreteScheduler", "HeunDiscreteScheduler", "LMSDiscreteScheduler",
+		},
+		"predict_epsilon":        {true},
+		"timestep_type":          {"discrete"},
 		"thresholding":           {false},
 		"rescale_betas_zero_snr": {false},
 		"use_flow_sigmas":        {false},
@@ -66,6 +71,7 @@ var schedulerKeys = func() config.Keys {
 		"solver_order", "solver_type", "solver_p", "algorithm_type", "predict_x0", "disable_corrector",
 		"lower_order_final", "euler_at_final", "final_sigmas_type", "lambda_min_clipped", "flow_shift",
 		"use_karras_sigmas", "use_exponential_sigmas", "use_beta_sigmas", "use_lu_lambdas", "use_dynamic_shifting", "time_shift_type",
+		"interpolation_type", "sigma_min", "sigma_max",
 	} {
 		keys[key] = config.Ignored
 	}

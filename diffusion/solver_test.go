@@ -109,7 +109,10 @@ func TestSchedulerConfigs(t *testing.T) {
 	if s := must(ParseSchedule([]byte(solver))); s.BetaEnd != 0.012 {
 		t.Errorf("got %+v", s)
 	}
+	must(ParseSchedule([]byte(`{"_class_name": "EulerDiscreteScheduler", "timestep_type": "discrete", "sigma_min": null, "predict_epsilon": true}`)))
 	for text, want := range map[string]string{
+		`{"predict_epsilon": false}`:              "predict_epsilon",
+		`{"timestep_type": "continuous"}`:         "timestep_type",
 		`{"beta_schedule": "sigmoid"}`:            "sigmoid",
 		`{"variance_type": "learned_range"}`:      "learned_range",
 		`{"prediction_type": "flow_prediction"}`:  "flow_prediction",

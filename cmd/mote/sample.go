@@ -118,7 +118,8 @@ func (c *sampleCommand) options(ctx context.Context, g *globals, m *diffusion.Mo
 	}
 	o.Count = valueOr(c.N, o.Count)
 	o.Solver, err = o.Resolve(m.Schedule)
-	if valueOr(c.Correctors, 1) == 0 { // inpainting has some unless it is told so
+	// A zero that was given overrules inpainting's defaults.
+	if o.Eta = valueOr(c.Eta, o.Eta); valueOr(c.Correctors, 1) == 0 {
 		o.Correctors, o.SNR = 0, valueOr(c.SNR, 0)
 	}
 	return o, asUsage(cmp.Or(err, o.Check(m)))
