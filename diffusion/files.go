@@ -5,21 +5,29 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
+	"io/fs"
+
+	"github.com/mote/mote/internal/disk"
 )
 
 // formatVersion is that of all mote's own files in a folder.
 const formatVersion = 1
 
-func exists(path string) bool {
-	_, err := os.Stat(path)
+func exists(path string) bool { return existsIn(disk.FS, path) }
+
+func existsIn(files fs.FS, path string) bool {
+	_, err := fs.Stat(files, path)
 	return err == nil
 }
 
 // readText parses a small file, and names it in any error.
-func readText[T any](path string, parse func([]byte) (T, error)) (parsed T, err error) {
+func readText[T any](path string, parse func([]byte) (T, error)) (T, error) {
+	return readTextIn(disk.FS, path, parse)
+}
+
+func readTextIn[T any](files fs.FS, path string, parse func([]byte) (T, error)) (parsed T, err error) {
 	const most = 32 << 20 // room for a million trained betas
-	file, err := os.Open(path)
+	file, err := files.Open(path)
 	if err != nil {
 		return parsed, err
 	}

@@ -1,12 +1,13 @@
 package diffusion
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/mote/mote/internal/atomicfile"
 	"github.com/mote/mote/internal/config"
+	"github.com/mote/mote/internal/disk"
 	"github.com/mote/mote/internal/tensorfile"
 	"github.com/mote/mote/nn"
 )
@@ -24,9 +26,9 @@ const (
 	indexFile     = "model_index.json"
 	unetDir       = "unet"
 	unetFile      = "config.json"
-	weightsFile   = "diffusion_pytorch_model.safetensors"
-	halfFile      = "diffusion_pytorch_model.fp16.safetensors"
-	pickleFile    = "diffusion_pytorch_model.bin"
+	weightsStem   = "diffusion_pytorch_model"
+	weightsFile   = weightsStem + ".safetensors"
+	pickleFile    = weightsStem + ".bin"
 	schedulerDir  = "scheduler"
 	schedulerFile = "scheduler_config.json"
 	recordFile    = "mote.json"
@@ -41,7 +43,12 @@ type record struct {
 
 // Save writes the model as a pipeline that diffusers loads. Each file is replaced
 // atomically, and other files in dir are left alone.
-func (m *Model) Save(dir string) error {
+func (m *Model) Save(dir string) error { return m.save(dir, false) }
+
+// SaveHalf is [Model.Save], with the U-Net's weights rounded to float16.
+func (m *Model) SaveHalf(dir string) error { return m.save(dir, true) }
+
+func (m *Model) save(dir string, half bool) error {
 	if err := cmp.Or(m.check(), m.checkWeights()); err != nil {
 		return err
 	}
@@ -65,28 +72,36 @@ func (m *Model) Save(dir string) error {
 		}
 	}
 	// The weights come last: a folder that has them is whole.
-	file := tensorfile.File{Tensors: map[string]*tensor.Dense{}, Metadata: map[string]string{"format": "pt"}}
+	file := tensorfile.File{Tensors: map[string]*tensor.Dense{}, Metadata: map[string]string{"format": "pt"}, Half: half}
 	export(file.Tensors, "", m.Weights)
 	return file.Write(filepath.Join(dir, unetDir, weightsFile))
 }
 
 // Load reads a pipeline folder that mote or diffusers wrote.
-func Load(dir string) (*Model, error) {
-	unet := component(dir, unetDir)
-	weights, err := findWeights(dir, unet)
+func Load(dir string) (*Model, error) { return load(disk.FS, dir) }
+
+// LoadFS is [Load], for the pipeline at the root of a file system.
+func LoadFS(files fs.FS) (*Model, error) { return load(disk.Like(files), ".") }
+
+func load(files fs.FS, dir string) (*Model, error) {
+	unet := component(files, dir, unetDir)
+	weights, err := findWeights(files, dir, unet)
 	if err != nil {
 		return nil, err
 	}
-	m := new(Model)
-	if m.UNet, err = ReadUNetConfig(filepath.Join(unet, unetFile)); err != nil {
+	if _, err := readTextIn(files, filepath.Join(dir, indexFile), checkIndex); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	if m.Schedule, err = readText(filepath.Join(component(dir, schedulerDir), schedulerFile), ParseSchedule); errors.Is(err, fs.ErrNotExist) {
+	m := new(Model)
+	if m.UNet, err = readTextIn(files, filepath.Join(unet, unetFile), nn.ParseUNetConfig); err != nil {
+		return nil, err
+	}
+	if m.Schedule, err = readTextIn(files, filepath.Join(component(files, dir, schedulerDir), schedulerFile), ParseSchedule); errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s has no %s: name the whole pipeline's folder, and not only its U-Net's", dir, schedulerFile)
 	} else if err != nil {
 		return nil, err
 	}
-	r, err := readText(filepath.Join(dir, recordFile), parseVersioned[record])
+	r, err := readTextIn(files, filepath.Join(dir, recordFile), parseVersioned[record])
 	if errors.Is(err, fs.ErrNotExist) {
 		r.Classes = int(m.UNet.ClassEmbeddings)
 	} else if err != nil {
@@ -98,7 +113,7 @@ func Load(dir string) (*Model, error) {
 	if err := m.check(); err != nil {
 		return nil, fmt.Errorf("%s: %w", dir, err)
 	}
-	if m.Weights, err = readWeights(weights, m.UNet); err != nil {
+	if m.Weights, err = readWeights(files, weights, m.UNet); err != nil {
 		return nil, err
 	}
 	return m, nil
@@ -108,83 +123,25 @@ func Load(dir string) (*Model, error) {
 func ReadUNetConfig(path string) (nn.UNetConfig, error) { return readText(path, nn.ParseUNetConfig) }
 
 // component returns a component's folder: its own, or else the pipeline's.
-func component(dir, name string) string {
-	if exists(filepath.Join(dir, name)) {
+func component(files fs.FS, dir, name string) string {
+	if existsIn(files, filepath.Join(dir, name)) {
 		return filepath.Join(dir, name)
 	}
 	return dir
 }
 
-func findWeights(dir, unet string) (string, error) {
-	in := func(name string) string { return filepath.Join(unet, name) }
-	switch info, err := os.Stat(dir); {
-	case errors.Is(err, fs.ErrNotExist):
-		return "", fmt.Errorf("there is no checkpoint %s: name the folder that training wrote", dir)
-	case err != nil:
-		return "", err
-	case !info.IsDir():
-		return "", fmt.Errorf("%s is a file: a checkpoint is the folder that holds %s", dir, indexFile)
-	case exists(in(weightsFile)):
-		return in(weightsFile), nil
-	case exists(in(halfFile)):
-		return in(halfFile), nil
-	case exists(in(weightsFile + ".index.json")):
-		return "", fmt.Errorf(`the weights in %s are in shards, which mote does not read: save them again with max_shard_size="100GB"`, unet)
-	case exists(in(pickleFile)):
-		return "", fmt.Errorf("%s is a pickle, which mote never opens: convert it in Python with DiffusionPipeline.from_pretrained(DIR).save_pretrained(DIR)", in(pickleFile))
-	case HasRun(dir):
-		return "", fmt.Errorf("the run in %s has saved no model yet: wait for it, or resume it", dir)
+// checkIndex refuses a pipeline with a part that would change what its U-Net's output
+// means, such as the decoder of a latent model.
+func checkIndex(data []byte) (any, error) {
+	var index map[string]any
+	if err := json.Unmarshal(bytes.TrimPrefix(data, []byte("\uFEFF")), &index); err != nil {
+		return nil, fmt.Errorf("it is corrupt: %w", err)
 	}
-	return "", fmt.Errorf("%s is not a whole checkpoint: it has no %s", dir, filepath.Join(unetDir, weightsFile))
-}
-
-// Early releases of diffusers had other names for attention's layers.
-var oldNames = strings.NewReplacer(".query.", ".to_q.", ".key.", ".to_k.", ".value.", ".to_v.", ".proj_attn.", ".to_out.0.")
-
-func readWeights(path string, c nn.UNetConfig) (*nn.Weights, error) {
-	params, err := c.Params()
-	if err != nil {
-		return nil, err
-	}
-	weights, err := nn.NewWeights(params)
-	if err != nil {
-		return nil, err
-	}
-	file, err := tensorfile.Read(path)
-	if err != nil {
-		return nil, err
-	}
-	tensors := map[string]*tensor.Dense{}
-	for name, t := range file.Tensors {
-		tensors[oldNames.Replace(name)] = t
-	}
-	if err := take(weights, "", tensors); err != nil {
-		return nil, fmt.Errorf("%s does not match its config: %w", path, err)
-	}
-	if len(tensors) > 0 {
-		return nil, fmt.Errorf("%s does not match its config: the model has no tensor %q", path, slices.Min(slices.Collect(maps.Keys(tensors))))
-	}
-	return weights, nil
-}
-
-// export adds the weights to tensors, under prefixed names.
-func export(tensors map[string]*tensor.Dense, prefix string, w *nn.Weights) {
-	for _, p := range w.Params() {
-		tensors[prefix+p.Name] = w.Get(p.Name)
-	}
-}
-
-// take moves what export added back into w.
-func take(w *nn.Weights, prefix string, tensors map[string]*tensor.Dense) error {
-	for _, p := range w.Params() {
-		t, ok := tensors[prefix+p.Name]
-		if !ok {
-			return fmt.Errorf("the tensor %s is missing", prefix+p.Name)
+	harmless := []string{unetDir, schedulerDir, "text_encoder", "tokenizer", "feature_extractor", "safety_checker", "watermarker", "mel"}
+	for _, name := range slices.Sorted(maps.Keys(index)) {
+		if class, _ := index[name].([]any); len(class) == 2 && class[1] != nil && !strings.HasPrefix(name, "_") && !slices.Contains(harmless, name) {
+			return nil, fmt.Errorf("mote does not implement the component %q (%v): it runs U-Nets that draw pixels themselves", name, class[1])
 		}
-		if err := w.Set(p.Name, t); err != nil {
-			return err
-		}
-		delete(tensors, prefix+p.Name)
 	}
-	return nil
+	return nil, nil
 }

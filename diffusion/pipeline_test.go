@@ -31,12 +31,33 @@ func copyOf(t *testing.T, dir string) string {
 }
 
 func TestSaveAndLoad(t *testing.T) {
-	for _, m := range []*Model{trained(t, tinyRecipe(2)), must(Load("testdata/scaled"))} {
+	for _, m := range []*Model{trained(t, tinyRecipe(2)), must(Load("testdata/scaled")), must(Load("testdata/deep-cross")), must(LoadFS(os.DirFS("testdata/resampling")))} {
 		dir := t.TempDir()
 		if check(t, m.Save(dir)); !sameModel(must(Load(dir)), m) {
 			t.Errorf("%+v does not read back", m.UNet)
 		}
 	}
+}
+
+func TestSaveHalf(t *testing.T) {
+	m, dir := must(Load("testdata/resampling")), t.TempDir() // whose weights are float16
+	if check(t, m.SaveHalf(dir)); !sameModel(must(Load(dir)), m) {
+		t.Error("the model differs")
+	}
+	if file := must(os.ReadFile(filepath.Join(dir, unetDir, weightsFile))); bytes.Contains(file, []byte(`"F32"`)) {
+		t.Error("a tensor is float32")
+	}
+}
+
+func TestDamagedShards(t *testing.T) {
+	dir := copyOf(t, "testdata/resampling")
+	shard := must(filepath.Glob(filepath.Join(dir, unetDir, "*00002-of*")))[0]
+	check(t, os.Remove(shard))
+	_, err := Load(dir)
+	wantError(t, err, shard)
+	check(t, os.WriteFile(filepath.Join(dir, unetDir, weightsFile+".index.json"), []byte(`{"weight_map": {"a": "../a"}}`), 0o666))
+	_, err = Load(dir)
+	wantError(t, err, "outside")
 }
 
 func TestSaveRefusesWeightsOfAnotherConfig(t *testing.T) {
@@ -73,7 +94,7 @@ func TestAFlatFolderWithOldNames(t *testing.T) {
 			delete(tensors, name)
 			tensors[older.Replace(name)] = values
 		}
-	})(filepath.Join(dir, weightsFile)), os.Rename(filepath.Join(dir, weightsFile), filepath.Join(dir, halfFile)))
+	})(filepath.Join(dir, weightsFile)), os.Rename(filepath.Join(dir, weightsFile), filepath.Join(dir, weightsStem+".fp16.safetensors")))
 	if !sameModel(must(Load(dir)), must(Load("testdata/ddpm"))) {
 		t.Error("the model differs")
 	}
@@ -106,6 +127,9 @@ func TestDamagedCheckpoints(t *testing.T) {
 		{recordFile, replace(`"format": 1`, `"format": 2`), "newer mote"},
 		{recordFile, replace(`"format": 1,`, ""), "corrupt"},
 		{weights, func(path string) error { return os.Rename(path, path+".index.json") }, "shards"},
+		{indexFile, replace(`"unet"`, `"vqvae": ["diffusers", "VQModel"], "unet"`), `"vqvae" (VQModel)`},
+		{indexFile, replace("{", ""), "corrupt"},
+		{weights, editTensors(func(m map[string]*tensor.Dense) { m["a.key.b"], m["a.to_k.b"] = m["conv_in.bias"], m["conv_in.bias"] }), "twice"},
 		{recordFile, replace(`"classes": 2`, `"classes": 1`), "no_class_row"},
 	} {
 		dir := copyOf(t, good)

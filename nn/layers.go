@@ -32,6 +32,20 @@ func (g *Graph) ResampleConv(name string, out int, resample kernels.Resample, x 
 	return g.Apply(name, k, []int{k.Batch, height, width, out}, x, weight, bias)
 }
 
+// resize repeats or averages the pixels of an image, to the size that a convolution would give.
+func (g *Graph) resize(resample kernels.Resample, x Value) Value {
+	if resample == kernels.Same || !g.usable("resize", x) {
+		return x
+	}
+	batch, height, width, channels := x.shape[0], x.shape[1], x.shape[2], x.shape[3]
+	if resample == kernels.Up {
+		k := kernels.Resize{Rows: batch * height, Width: width, Channels: channels, Scale: 1}
+		return g.Apply("resize", k, []int{batch, 2 * height, 2 * width, channels}, x)
+	}
+	k := kernels.Resize{Rows: batch * height / 2, Width: width / 2, Channels: channels, Halve: true, Scale: 0.25}
+	return g.Apply("resize", k, []int{batch, height / 2, width / 2, channels}, x)
+}
+
 // Linear maps the last dimension of one value, or of two joined along it, to out.
 func (g *Graph) Linear(name string, out int, xs ...Value) Value { return g.linear(name, out, true, xs) }
 

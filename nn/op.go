@@ -101,12 +101,16 @@ func (o *kernelOp) SymDiff(inputs gorgonia.Nodes, output, grad *gorgonia.Node) (
 }
 
 func (o *kernelOp) gradientTerms(inputs gorgonia.Nodes, grad *gorgonia.Node) (gorgonia.Nodes, error) {
-	switch o.kernel.(type) {
+	switch k := o.kernel.(type) {
 	case kernels.Add:
 		return gorgonia.Nodes{grad, grad}, nil
 	case kernels.Dropout: // its own backward pass, which need not keep x
-		term, err := o.graph.call(o.kernel, gorgonia.Nodes{grad, inputs[1]})
+		term, err := o.graph.call(k, gorgonia.Nodes{grad, inputs[1]})
 		return gorgonia.Nodes{term, nil}, err
+	case kernels.Resize:
+		k.Halve = !k.Halve
+		term, err := o.graph.call(k, gorgonia.Nodes{grad})
+		return gorgonia.Nodes{term}, err
 	}
 	k, ok := o.kernel.(kernels.Differentiable)
 	if !ok {

@@ -112,6 +112,9 @@ func (u *unet) down(level int, h Value) Value {
 	if level == len(u.Widths)-1 {
 		return h
 	}
+	if kind := u.DownBlocks[level]; kind == ResnetDownBlock || kind == AttnDownBlock && u.Downsampler == ResnetSampler {
+		return u.push(u.resamplingResnet(name+".downsamplers.0", width, kernels.Down, h))
+	}
 	resample := kernels.Down
 	if u.DownsamplePadding == 0 {
 		resample = kernels.DownUnpadded
@@ -143,6 +146,9 @@ func (u *unet) up(block int, h Value) Value {
 	if level == 0 {
 		return h
 	}
+	if kind := u.UpBlocks[block]; kind == ResnetUpBlock || kind == AttnUpBlock && u.Upsampler == ResnetSampler {
+		return u.resamplingResnet(name+".upsamplers.0", width, kernels.Up, h)
+	}
 	return u.g.ResampleConv(name+".upsamplers.0.conv", width, kernels.Up, h)
 }
 
@@ -159,11 +165,21 @@ func (u *unet) layer(block, kind string, level, i int, xs ...Value) Value {
 
 // resnet takes one value, or two that are joined along the channels.
 func (u *unet) resnet(name string, width int, xs ...Value) Value {
-	g, residual := u.g, xs[0]
+	return u.resamplingResnet(name, width, kernels.Same, xs...)
+}
+
+// resamplingResnet doubles or halves the size of a single value.
+func (u *unet) resamplingResnet(name string, width int, resample kernels.Resample, xs ...Value) Value {
+	g := u.g
+	residual := g.resize(resample, xs[0])
 	if len(xs) > 1 || residual.channels() != width {
 		residual = g.Conv1x1(name+".conv_shortcut", width, xs...)
 	}
-	h := g.Conv(name+".conv1", width, g.GroupNorm(name+".norm1", u.activation(), xs...))
+	h := g.GroupNorm(name+".norm1", u.activation(), xs...)
+	if resample == kernels.Down { // by averages, where a convolution would take strides
+		h, resample = g.resize(resample, h), kernels.Same
+	}
+	h = g.ResampleConv(name+".conv1", width, resample, h)
 	norm := u.activation()
 	if u.TimeScaleShift == ScaleShift {
 		norm.ScaleShift = g.Linear(name+".time_emb_proj", 2*width, u.embedding)

@@ -14,8 +14,13 @@ const (
 	MidBlock      = "UNetMidBlock2D"
 	UpBlock       = "UpBlock2D"
 	AttnUpBlock   = "AttnUpBlock2D"
-	Shift         = "default"
-	ScaleShift    = "scale_shift" // AdaGN
+	// These change the image's size by a residual block, and so do those with attention under ResnetSampler.
+	ResnetDownBlock = "ResnetDownsampleBlock2D"
+	ResnetUpBlock   = "ResnetUpsampleBlock2D"
+	ResnetSampler   = "resnet"
+
+	Shift      = "default"
+	ScaleShift = "scale_shift" // AdaGN
 	// FourierTime is Gaussian Fourier features of the timestep. The name is mote's own:
 	// diffusers' "fourier" also takes a logarithm, and divides the output by the timestep.
 	FourierTime = "gaussian_fourier"
@@ -55,6 +60,8 @@ type UNetConfig struct {
 	MidBlockScale      float64             `json:"mid_block_scale_factor"`
 	Dropout            float64             `json:"dropout"`                      // applied if Conditions.Dropout is given
 	TimeFeatures       string              `json:"time_embedding_type,omitzero"` // unset: sinusoids
+	Downsampler        string              `json:"downsample_type,omitzero"`     // unset: a convolution
+	Upsampler          string              `json:"upsample_type,omitzero"`
 
 	// Only for a UNet2DConditionModel. In diffusers' files, Heads is attention_head_dim.
 	ContextWidth      Optional `json:"cross_attention_dim,omitzero"`
@@ -101,9 +108,10 @@ func (c UNetConfig) Check() error {
 		return fmt.Errorf("block_out_channels, down_block_types and up_block_types must be of one length, not %d, %d and %d",
 			len(c.Widths), len(c.DownBlocks), len(c.UpBlocks))
 	}
-	down, mid, up := AttnDownBlock, config.OptionalName(MidBlock), AttnUpBlock
+	down, up := []string{DownBlock, AttnDownBlock, ResnetDownBlock}, []string{UpBlock, AttnUpBlock, ResnetUpBlock}
+	mid := config.OptionalName(MidBlock)
 	if c.ContextWidth != 0 {
-		down, mid, up = CrossAttnDownBlock, CrossAttnMidBlock, CrossAttnUpBlock
+		down[1], mid, up[1] = CrossAttnDownBlock, CrossAttnMidBlock, CrossAttnUpBlock
 	}
 	errs := []error{
 		config.Within("the length of block_out_channels", len(c.Widths), 1, maxLevels),
@@ -118,12 +126,14 @@ func (c UNetConfig) Check() error {
 		config.OneOf("resnet_time_scale_shift", c.TimeScaleShift, Shift, ScaleShift),
 		config.OneOf("mid_block_type", c.MidBlock, mid, ""),
 		config.OneOf("time_embedding_type", c.TimeFeatures, FourierTime, ""),
+		config.OneOf("downsample_type", c.Downsampler, ResnetSampler, ""),
+		config.OneOf("upsample_type", c.Upsampler, ResnetSampler, ""),
 	}
 	for i, width := range c.Widths {
 		errs = append(errs,
 			config.Within("each of block_out_channels", width, 2, maxWidth),
-			config.OneOf("down_block_types", c.DownBlocks[i], DownBlock, down),
-			config.OneOf("up_block_types", c.UpBlocks[i], UpBlock, up))
+			config.OneOf("down_block_types", c.DownBlocks[i], down...),
+			config.OneOf("up_block_types", c.UpBlocks[i], up...))
 		if c.Groups > 0 && width%c.Groups != 0 {
 			errs = append(errs, fmt.Errorf("block_out_channels has %d, which norm_num_groups, %d, does not divide", width, c.Groups))
 		}

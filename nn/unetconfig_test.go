@@ -43,7 +43,7 @@ var badConfigs = map[string]string{
 	`{"cross_attention_dim": 8, "transformer_layers_per_block": 0}`:  "transformer_layers_per_block",
 	`{"act_fn": "mish"}`:                                             "mish",
 	`{"class_embed_type": "identity"}`:                               "class_embed_type",
-	`{"downsample_type": "resnet"}`:                                  "downsample_type",
+	`{"downsample_type": null}`:                                      "downsample_type",
 	`{"resnet_time_scale_shift": "spatial"}`:                         "spatial",
 	`{"layer_per_block": 1}`:                                         `key "layer_per_block"`,
 	`{"norm_num_groups": null}`:                                      "norm_num_groups",

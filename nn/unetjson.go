@@ -19,8 +19,8 @@ func unetKeys(conditional bool) config.Keys {
 		"_class_name":         {plainClass, conditionClass},
 		"act_fn":              {"silu", "swish"},
 		"time_embedding_type": {"positional", FourierTime},
-		"downsample_type":     {"conv"},
-		"upsample_type":       {"conv"},
+		"downsample_type":     {"conv", ResnetSampler},
+		"upsample_type":       {"conv", ResnetSampler},
 		"class_embed_type":    {nil},
 		"num_attention_heads": {nil},          // diffusers refuses it too
 		"num_train_timesteps": config.Ignored, // only learnt time embeddings use it
@@ -31,6 +31,8 @@ func unetKeys(conditional bool) config.Keys {
 	}
 	maps.Copy(keys, config.Keys{
 		"attention_head_dim":            config.Ignored, // read apart, since here it counts the heads
+		"downsample_type":               {"conv"},
+		"upsample_type":                 {"conv"},
 		"add_attention":                 {true},
 		"attention_type":                {"default"},
 		"conv_in_kernel":                {3.0},
@@ -75,8 +77,14 @@ func ParseUNetConfig(data []byte) (UNetConfig, error) {
 	if err := config.Parse(data, &c, unetKeys(conditional)); err != nil {
 		return UNetConfig{}, err
 	}
+	// These fields stay unset for diffusers' defaults.
 	if holds("time_embedding_type", FourierTime) {
 		c.TimeFeatures = FourierTime
+	}
+	for key, field := range map[string]*string{"downsample_type": &c.Downsampler, "upsample_type": &c.Upsampler} {
+		if holds(key, ResnetSampler) {
+			*field = ResnetSampler
+		}
 	}
 	if heads := raw["attention_head_dim"]; conditional && heads != nil {
 		if err := c.Heads.UnmarshalJSON(heads); err != nil {

@@ -32,6 +32,7 @@ func (c UNetConfig) WithCrossAttention(width int) UNetConfig {
 			c.Heads = append(c.Heads, max(channels/cmp.Or(int(c.HeadSize), channels, 1), 1))
 		}
 		c.MidBlock, c.MidAttention, c.MidAttentionGroups, c.HeadSize = CrossAttnMidBlock, true, 0, 0
+		c.Downsampler, c.Upsampler = "", ""
 	}
 	c.ContextWidth = Optional(width)
 	return c

@@ -69,6 +69,17 @@ SMALL: dict[str, tuple[Config, Config]] = {
         },
         {"beta_end": 0.01},
     ),
+    # Only the blocks with attention heed downsample_type and upsample_type.
+    "resampling": (
+        {
+            "sample_size": [8, 16], "block_out_channels": [4, 4, 4, 6], "layers_per_block": 1, "norm_num_groups": 2,
+            "down_block_types": ["ResnetDownsampleBlock2D", "DownBlock2D", "AttnDownBlock2D", "DownBlock2D"],
+            "up_block_types": ["AttnUpBlock2D", "UpBlock2D", "ResnetUpsampleBlock2D", "UpBlock2D"],
+            "downsample_type": "resnet", "upsample_type": "resnet", "attention_head_dim": 2, "time_embedding_dim": 4,
+            "mid_block_type": None, "dropout": 0.1,
+        },
+        {},
+    ),
     "cross": (
         CROSS | {
             "sample_size": [4, 6], "block_out_channels": [6, 8], "norm_num_groups": 2, "cross_attention_dim": 5,
@@ -106,12 +117,17 @@ def ddim(pipeline: DDPMPipeline, x: torch.Tensor, steps: int, guidance: float = 
 def write_unet(folder: Path, unet: Config, schedule: Config) -> None:
     torch.manual_seed(0)
     context_width = unet.get("cross_attention_dim")
-    net = (UNet2DConditionModel if context_width else UNet2DModel).from_config(unet)
+    net = (UNet2DConditionModel if context_width else UNet2DModel).from_config(unet).eval()
     for name, parameter in net.named_parameters():
         if "norm" in name:  # else they are ones and zeros, which hide mistakes
             parameter.data += 0.2 * torch.randn_like(parameter)
     pipeline = DDPMPipeline(net, DDPMScheduler(**schedule))
-    pipeline.save_pretrained(folder)
+    if folder.name == "resampling":  # in float16 and in shards
+        net.half()
+        pipeline.save_pretrained(folder, variant="fp16", max_shard_size="10KB")
+        net.float()
+    else:
+        pipeline.save_pretrained(folder)
 
     size, classes = net.config.sample_size, net.config.num_class_embeds or 0
     x = torch.randn(3, net.config.in_channels, *([size] * 2 if isinstance(size, int) else size))
@@ -170,8 +186,8 @@ def check(run: Path, mote: str) -> None:
     with tempfile.TemporaryDirectory() as folder:
         start, out = f"{folder}/noise.npy", f"{folder}/out.npy"
         np.save(start, noise.numpy())
-        options = ["--noise", start, "--spacing", "trailing", "--guidance", str(guidance), "--out", out]
-        subprocess.run([mote, "sample", run, *options], check=True)
+        options = ["--sampler", "ddim", "--steps", "20", "--spacing", "trailing", "--guidance", str(guidance)]
+        subprocess.run([mote, "sample", run, *options, "--noise", start, "--out", out], check=True)
         got = torch.from_numpy(np.load(out))
     want = ddim(pipeline, noise, 20, guidance, record["classes"])
     error = float((got - want).norm() / want.norm())

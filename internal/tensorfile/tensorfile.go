@@ -8,9 +8,9 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"io/fs"
 	"maps"
 	"math"
-	"os"
 	"slices"
 	"unsafe"
 
@@ -19,6 +19,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/mote/mote/internal/atomicfile"
+	"github.com/mote/mote/internal/disk"
 	"github.com/mote/mote/internal/memory"
 )
 
@@ -30,6 +31,7 @@ const checksumKey = "mote_crc32"
 type File struct {
 	Tensors  map[string]*tensor.Dense
 	Metadata map[string]string
+	Half     bool // Write rounds the values to float16
 }
 
 // Write replaces the file at path, atomically. It refuses values that are not finite.
@@ -41,7 +43,13 @@ func (f File) Write(path string) error {
 			return fmt.Errorf("cannot write %s: the tensor %s is not finite", path, name)
 		}
 		data := unsafe.Slice((*byte)(unsafe.Pointer(&values[0])), 4*len(values)) // mote runs on little-endian machines
-		view, err := safetensors.NewTensorView(safetensors.F32, convert[uint64](f.Tensors[name].Shape()), data)
+		kind := safetensors.F32
+		if f.Half {
+			if kind, data = safetensors.F16, halves(values); !finite(decode(kind, data)) {
+				return fmt.Errorf("cannot write %s: the tensor %s is too large for float16", path, name)
+			}
+		}
+		view, err := safetensors.NewTensorView(kind, convert[uint64](f.Tensors[name].Shape()), data)
 		if err != nil {
 			return err
 		}
@@ -54,14 +62,24 @@ func (f File) Write(path string) error {
 	return atomicfile.Write(path, func(w io.Writer) error { return safetensors.SerializeToWriter(views, metadata, w) })
 }
 
+func halves(values []float32) (data []byte) {
+	for _, v := range values {
+		data = binary.LittleEndian.AppendUint16(data, float16.Fromfloat32(v).Bits())
+	}
+	return data
+}
+
 // Read returns the file at path, with F16, BF16 and F64 converted.
-func Read(path string) (File, error) {
-	if info, err := os.Stat(path); err == nil {
+func Read(path string) (File, error) { return ReadFS(disk.FS, path) }
+
+// ReadFS is [Read], from any file system.
+func ReadFS(files fs.FS, path string) (File, error) {
+	if info, err := fs.Stat(files, path); err == nil {
 		if err := memory.Check("reading "+path, 3*info.Size()); err != nil {
 			return File{}, err
 		}
 	}
-	data, err := os.ReadFile(path)
+	data, err := fs.ReadFile(files, path)
 	if err != nil {
 		return File{}, err
 	}

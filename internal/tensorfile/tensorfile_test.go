@@ -56,3 +56,19 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestWritingHalves(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "x")
+	write := func(values ...float32) error {
+		return File{Tensors: map[string]*tensor.Dense{"x": tensor.New(tensor.WithBacking(values))}, Half: true}.Write(path)
+	}
+	if err := write(-1.5, 2049.1, 65504); err != nil {
+		t.Fatal(err)
+	}
+	if write(1, 65520) == nil {
+		t.Error("a value was rounded to infinity")
+	}
+	if f, err := Read(path); err != nil || !slices.Equal(f.Tensors["x"].Float32s(), []float32{-1.5, 2050, 65504}) {
+		t.Errorf("got %v, %v", f.Tensors, err)
+	}
+}

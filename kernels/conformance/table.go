@@ -155,6 +155,8 @@ func small() []Case {
 		{Kernel: kernels.Affine{Len: 77, Scale: 2, Shift: -1}},
 		{Kernel: kernels.SiLU{Len: 40_003}},
 		{Kernel: kernels.SiLU{Len: 99}, Note: "saturated", Prepare: affine(0, 200, 0)},
+		{Kernel: kernels.Resize{Rows: 3, Width: 5, Channels: 7, Scale: 2}},
+		{Kernel: kernels.Resize{Rows: 45, Width: 9, Channels: 37, Halve: true, Scale: 0.25}},
 		{Kernel: kernels.Mix{Rows: 5, Cols: 37, Terms: 3}},
 		{Kernel: kernels.Mix{Rows: 2, Cols: 784, Terms: 2, Limit: 1}},
 		{Kernel: kernels.Mix{Rows: 1, Cols: 9, Terms: 1, Limit: 1}, Note: "NaN", Prepare: affine(1, 1, math.NaN())},

@@ -41,6 +41,8 @@ func (c *compiler) compile(call kernels.Call) {
 		c.layerNorm(k)
 	case kernels.GEGLU:
 		c.geglu(k)
+	case kernels.Resize:
+		c.resize(k)
 	case kernels.Dropout:
 		c.dropout(k)
 	case kernels.Accumulate:

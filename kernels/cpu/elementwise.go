@@ -47,6 +47,31 @@ func (c *compiler) dropout(k kernels.Dropout) {
 	})
 }
 
+func (c *compiler) resize(k kernels.Resize) {
+	x, y, n, factors := c.in[0], c.out[0], k.Channels, c.reserve(2*k.Channels)
+	parts := c.rowParts(k.Rows, 4*k.Width*n)
+	c.parallel(parts, func(part int, w worker) {
+		scales, zeros := w.at(factors), w.at(factors).Plus(n)
+		for i := range n {
+			scales.Floats(n)[i], zeros.Floats(n)[i] = k.Scale, 0
+		}
+		pixels := share(k.Rows*k.Width, k.Width, parts, part)
+		for pixel := pixels.first; pixel < pixels.end(); pixel++ {
+			corners := k.Corners(pixel)
+			if !k.Halve {
+				for _, left := range [...]int{corners[0], corners[2]} {
+					c.Scale(simd.Scale{Rows: 2, Cols: n, X: x.Plus(pixel * n), Y: y.Plus(left), YRow: n, A: scales, B: zeros})
+				}
+				continue
+			}
+			sum := y.Plus(pixel * n)
+			c.sumColumns(sum, true, matrix{x.Plus(corners[0]), n}, 2, n)
+			c.sumColumns(sum, false, matrix{x.Plus(corners[2]), n}, 2, n)
+			c.Scale(simd.Scale{Rows: 1, Cols: n, X: sum, Y: sum, A: scales, B: zeros})
+		}
+	})
+}
+
 func (c *compiler) norm(k kernels.Norm) {
 	const width, blockWords = 64, 64 * 64 // float32 sums are kept short
 	x, y := c.in[0], c.out[0]

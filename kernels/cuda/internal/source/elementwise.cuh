@@ -36,6 +36,17 @@ template <class S, class... Pointers> void mix(Index i, const float* weights, Po
   const_cast<float*>(operands[S::Terms])[i] = y;
 }
 
+// Here i counts the elements of the smaller tensor.
+template <class S> void resize(Index i, const float* x, float* y) {
+  constexpr Index Right = S::Channels, Down = 2 * S::Width * S::Channels;
+  const Index pixel = i / S::Channels, at = (4 * pixel - 2 * (pixel % S::Width)) * S::Channels + i % S::Channels;
+  if constexpr (S::Halve) {
+    y[i] = S::Scale * (x[at] + x[at + Right] + x[at + Down] + x[at + Down + Right]);
+  } else {
+    y[at] = y[at + Right] = y[at + Down] = y[at + Down + Right] = S::Scale * x[i];
+  }
+}
+
 template <class S> void embedding(Index i, const float* indices, const float* table, float* y) {
   float index = indices[i / S::Size];
   y[i] = within(index, S::Entries) ? table[Index(index) * S::Size + i % S::Size] : notANumber();

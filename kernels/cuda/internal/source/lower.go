@@ -30,6 +30,8 @@ func (l *lowering) lower(k kernels.Kernel) {
 			"Cols": k.Cols, "RowThreads": threads, "Site": k.Site, "Threshold": k.Threshold(), "Scale": k.Scale(),
 			"First": kernels.DropoutFirstFactor, "Second": kernels.DropoutSecondFactor,
 		}, l.in, l.out...)
+	case kernels.Resize:
+		l.each("resize", k.Rows*k.Width*k.Channels, sizes{"Width": k.Width, "Channels": k.Channels, "Halve": k.Halve, "Scale": k.Scale}, l.in, l.out...)
 	case kernels.Accumulate:
 		l.each("accumulate", k.Len, nil, l.in, l.out...)
 	case kernels.Add:
