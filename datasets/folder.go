@@ -41,7 +41,7 @@ func (l *loader) loadFolder(ctx context.Context, files *listing) (err error) {
 	if len(unused) > 0 {
 		l.note("Skipped %s outside %s, such as %s", counted(len(unused), "picture"), f.path(trainGroup.folder), f.path(unused[0]))
 	}
-	train, err := f.trainingSplit(trainGroup.unwrapped(), l.Labels == "")
+	train, err := f.trainingSplit(trainGroup.unwrapped(), tests, l.Labels == "")
 	if err != nil {
 		return err
 	}
@@ -73,7 +73,7 @@ func (l *loader) loadFolder(ctx context.Context, files *listing) (err error) {
 }
 
 // trainingSplit settles the classes, and describes the pictures.
-func (f *folder) trainingSplit(g group, needClasses bool) (Images, error) {
+func (f *folder) trainingSplit(g group, tests []group, needClasses bool) (Images, error) {
 	names := map[string]bool{}
 	for _, picture := range g.pictures {
 		names[cmp.Or(f.entries[picture].label, norm.NFC.String(g.subfolder(picture)))] = true
@@ -86,10 +86,21 @@ func (f *folder) trainingSplit(g group, needClasses bool) (Images, error) {
 	if !names[""] && len(names) > 1 && needClasses {
 		f.classes = slices.SortedFunc(maps.Keys(names), naturalOrder)
 	}
+	// Beside captions, subfolders may be mere shards, and are classes only if they can be.
+	if e := f.entries[g.pictures[0]]; e.caption != "" && e.label == "" {
+		if len(f.classes) > MaxClasses || len(tests) > 0 && !f.fits(tests[0]) {
+			f.classes = nil
+		}
+	}
 	if len(f.classes) > MaxClasses {
 		return Images{}, fmt.Errorf("%s: there are %d classes, and the limit is %d; put the pictures in fewer folders", f.root, len(f.classes), MaxClasses)
 	}
 	return f.describe(g, false)
+}
+
+func (f *folder) fits(test group) bool {
+	_, err := f.describe(test, true)
+	return err == nil
 }
 
 // describe returns a split without its pixels.

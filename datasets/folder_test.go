@@ -123,6 +123,14 @@ func TestMetadataForEachSplit(t *testing.T) {
 	wantError(t, err, "no column \"short\"", "long")
 }
 
+func TestShardsBesideCaptionsAreNotClasses(t *testing.T) {
+	dir := folderOf(t, "train/00/1.png train/01/1.png test/02/1.png")
+	save(t, dir, "metadata.csv", []byte("file_name,text\ntrain/00/1.png,a\ntrain/01/1.png,b\ntest/02/1.png,c"))
+	if set, err := Open(t.Context(), dir, Options{}); err != nil || summary(set.Train) != "[0 1] [] []" || summary(set.Held) != "[2] [] []" {
+		t.Errorf("got %+v, %v", set, err)
+	}
+}
+
 func TestMetadataFaultsAreNamed(t *testing.T) {
 	const head = "file_name,text\n1.png,\"a\nb\"\n"
 	for _, test := range [][3]string{
