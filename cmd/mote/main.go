@@ -1,4 +1,4 @@
-// Command mote trains diffusion models and samples from them, and runs state-space models.
+// Command mote trains diffusion models and samples from them, and runs state-space models, MCMC and integrals.
 package main
 
 import (
@@ -125,8 +125,9 @@ func run(ctx context.Context, args []string) error {
 	line := commandLine{globals: globals{stdout: os.Stdout, stderr: os.Stderr}}
 	parser, err := kong.New(&line, kong.Name("mote"), kong.WithHyphenPrefixedParameters(true),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 100}),
-		kong.Description("Train diffusion models and sample from them. Run Markov chains, hidden Markov models and Kalman filters.\n\n"+
-			"Example:\n\n\tmote train --time 3m\n\tmote sample --guidance 2\n\tmote kalman smooth nile.csv --plot nile.png"))
+		kong.Description("Train diffusion models and sample from them. Run Markov chains, hidden Markov models, Kalman and particle filters, MCMC and Monte Carlo integrals.\n\n"+
+			"Example:\n\n\tmote train --time 3m\n\tmote sample --guidance 2\n\tmote kalman smooth nile.csv --plot nile.png\n"+
+			"\tmote mcmc model.mote --data data.json\n\tmote integrate 'exp(-x^2)' --over x=0:1"))
 	if err != nil {
 		return err
 	}

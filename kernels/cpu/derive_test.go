@@ -132,7 +132,7 @@ func TestCallsAndReloadedParameters(t *testing.T) {
 			factor := []float64{2}
 			sum := b.State(1, 1, lanes.Filled(1, 0))
 			scaled := b.Mul(b.Read(0, 1, 1).Get(lanes.I(0)), b.Param(1, 1, func(int) []float64 { return factor }).Get(lanes.I(0)))
-			cubed := b.Call(b.Scalar(scaled), 1, func(in, out []float64) { out[0] = math.Pow(in[0], 3) })
+			cubed := b.Call(b.Scalar(scaled), 1, func(in, out []float64) { out[0] = in[0] * in[0] * in[0] })
 			sum.Put(lanes.I(0), b.Add(sum.Get(lanes.I(0)), b.Add(cubed.Get(lanes.I(0)), scaled)))
 			pass := lanes.Pass{Program: b.Finish(), Final: make([]float64, 3)}
 			job := lanes.Job{Lengths: []int{1, 3, 0}, Streams: []lanes.Stream{{Values: []float64{1, 2, 3}, Starts: []int{0, 0, 0}}}, Passes: []lanes.Pass{pass}}

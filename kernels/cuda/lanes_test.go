@@ -14,8 +14,10 @@ import (
 	"testing"
 
 	"golang.org/x/sync/errgroup"
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/kernels/cpu"
 	"github.com/mote/mote/kernels/cuda/internal/driver"
 	"github.com/mote/mote/kernels/cuda/internal/source"
@@ -26,6 +28,7 @@ import (
 	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/hmm"
 	"github.com/mote/mote/ssm/kalman"
+	"github.com/mote/mote/ssm/particle"
 )
 
 // seriesResults runs each recursion on series of unequal lengths with gaps.
@@ -79,6 +82,31 @@ func laneResults(ctx context.Context, device lanes.Runner) map[string][]float64 
 	return results
 }
 
+// particleResults filters and smooths a noisy random walk, with both ways to resample.
+func particleResults(ctx context.Context, device kernels.Device) (results []particle.Posterior) {
+	f := must(formula.Parse("walk", "state x\nx[1] ~ normal(0, 1)\nx[t] ~ normal(x[t-1], 1)\ny[t] ~ normal(x[t], 1)"))
+	batch := particle.Batch{Series: datasets.NewSeries(1, []float64{math.NaN(), 2}, []float64{1})}
+	for _, scheme := range []particle.Scheme{particle.Systematic, particle.Residual} {
+		e := must(particle.New(device, must(f.BindDynamics(nil)), particle.Options{Particles: 20_000, Scheme: scheme, Threshold: 1}))
+		if scheme == particle.Systematic {
+			results = append(results, must(e.Smooth(ctx, batch, particle.Wanted{Quantiles: []float64{0.5}})))
+		} else {
+			results = append(results, must(e.Filter(ctx, batch, particle.Wanted{Quantiles: []float64{0.5}})))
+		}
+	}
+	return results
+}
+
+func TestParticlesGiveTheKalmanAnswers(t *testing.T) {
+	likelihoods := []float64{-2.0/3 - math.Log(6*math.Pi)/2, -0.25 - math.Log(4*math.Pi)/2}
+	for i, p := range particleResults(t.Context(), open(t, Options{})) {
+		want := []float64{2.0 / 3 * float64(1-i), 4.0 / 3, 0.5}
+		if !floats.EqualApprox(p.Means.Values, want, 0.03) || !floats.EqualApprox(p.Quantiles.Values, want, 0.04) || !floats.EqualApprox(p.LogLikelihoods, likelihoods, 0.02) {
+			t.Errorf("the means are %v and the medians %v, want %v; the log-likelihoods are %v, want %v", p.Means.Values, p.Quantiles.Values, want, p.LogLikelihoods, likelihoods)
+		}
+	}
+}
+
 func TestAGoFunctionIsRefused(t *testing.T) {
 	model := mcmc.Func([]string{"x"}, func(x []float64) float64 { return -x[0] * x[0] }, nil)
 	if _, err := mcmc.Run(t.Context(), open(t, Options{}), model, mcmc.Options{}); err == nil || !strings.Contains(err.Error(), "Go function") {
@@ -97,7 +125,7 @@ func TestLaneProgramsGiveTheBitsOfTheCPU(t *testing.T) {
 
 // sourceRecorder keeps the CUDA source of what another device runs.
 type sourceRecorder struct {
-	lanes.Runner
+	kernels.Device
 	sources map[string]bool
 }
 
@@ -108,7 +136,7 @@ func (r sourceRecorder) RunLanes(ctx context.Context, job lanes.Job) error {
 			r.sources[launch.Source] = true
 		}
 	}
-	return r.Runner.RunLanes(ctx, job)
+	return r.Device.RunLanes(ctx, job)
 }
 
 func TestLaneProgramsCompileWithNVRTC(t *testing.T) {
@@ -117,6 +145,7 @@ func TestLaneProgramsCompileWithNVRTC(t *testing.T) {
 		t.Skip("MOTE_REAL_NVRTC names no library")
 	}
 	nvrtc, recorder := must(driver.OpenNVRTC(path)), sourceRecorder{must(cpu.New(cpu.Options{})), map[string]bool{}}
+	particleResults(t.Context(), recorder)
 	if laneResults(t.Context(), recorder); len(recorder.sources) < 10 {
 		t.Fatalf("only %d programs ran", len(recorder.sources))
 	}

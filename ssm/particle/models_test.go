@@ -114,8 +114,8 @@ func driftingData(t *testing.T, lengths ...int) (b Batch, filtered, smoothed kal
 func distance(got Posterior, want kalman.Posterior) (means, variances float64) {
 	n := float64(len(want.Means.Values))
 	for i, v := range want.Spreads.Values {
-		means += math.Pow(got.Means.Values[i]-want.Means.Values[i], 2) / v / n
-		variances += math.Pow(got.Variances.Values[i]/v-1, 2) / n
+		gap, excess := got.Means.Values[i]-want.Means.Values[i], got.Variances.Values[i]/v-1
+		means, variances = means+gap*gap/v/n, variances+excess*excess/n
 	}
 	return math.Sqrt(means), math.Sqrt(variances)
 }
