@@ -2,9 +2,11 @@ package diffusion
 
 import (
 	"math"
+	"slices"
 	"unsafe"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/diffusion/text"
 	"github.com/mote/mote/internal/philox"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/nn"
@@ -13,45 +15,65 @@ import (
 // A data set up to these sizes stays on the device. Of a larger one, each step sends its batch.
 var residentBytes, residentImages = 256 << 20, 1 << 24 // float32 indices are exact to 2²⁴
 
-// batches feeds a training graph. A step's images, timesteps and noise depend only on
-// the seed and the step's number.
+// batches feeds a graph of the loss. A step's images, timesteps and noise depend only on
+// the seed and the step's number, and not on how many parts the batch is cut into.
 type batches struct {
 	recipe    *Recipe
 	images    *datasets.Images
 	model     *Model
 	objective objective
+	rows      int  // of the graph: the size of a part
+	heldOut   bool // it measures, so it has no dropout
 	resident  bool
 
 	feeds                                                feeds
 	pixels                                               *feed
 	indices, timesteps, labels, streams, blends, weights *feed
+	velocityBlends, dropouts                             *feed // nil if the loss needs none
+	captions                                             *text.Input
 
 	epoch int
 	order []int // of the images in that epoch
 }
 
-func (b *batches) imageSize() int { return len(b.images.Pixels) / b.images.Count }
+func (b *batches) parts() int { return 1 + (b.recipe.Batch-1)/b.rows }
 
 // loss adds the forward process, the network and its error to a graph.
 func (b *batches) loss(g *nn.Graph) nn.Value {
-	batch := b.recipe.Batch
-	k := kernels.Pixels{Rows: batch, Images: batch, Cols: b.imageSize()}
-	if b.resident = len(b.images.Pixels) <= residentBytes && b.images.Count <= residentImages; b.resident {
+	rows, m := b.rows, b.model
+	k := kernels.Pixels{Rows: rows, Images: rows, Cols: b.images.ImageSize()}
+	small := b.images.Pixels != nil && len(b.images.Pixels) <= residentBytes && b.images.Count <= residentImages
+	if b.resident = small && !b.recipe.Flip && !b.heldOut; b.resident {
 		k.Images = b.images.Count
 	}
-	b.indices, b.pixels = b.feeds.input(g, "indices", batch), &feed{Value: g.Input("pixels", (k.Images*k.Cols+3)/4)}
+	b.indices, b.pixels = b.feeds.input(g, "indices", rows), &feed{Value: g.Input("pixels", (k.Images*k.Cols+3)/4)}
 	if !b.resident {
 		b.feeds = append(b.feeds, b.pixels)
 	}
-	b.timesteps, b.weights = b.feeds.input(g, "timesteps", batch), b.feeds.input(g, "weights", batch)
-	b.streams, b.blends = b.feeds.input(g, "streams", batch, philox.StreamWords), b.feeds.input(g, "blends", batch, 2)
-	var labels nn.Value
-	b.labels, labels = b.feeds.labels(g, b.model, batch)
+	b.timesteps, b.weights = b.feeds.input(g, "timesteps", rows), b.feeds.input(g, "weights", rows)
+	b.streams, b.blends = b.feeds.input(g, "streams", rows, philox.StreamWords), b.feeds.input(g, "blends", rows, 2)
+	in := nn.Conditions{Timesteps: b.timesteps.Value}
+	b.labels, in.Labels = b.feeds.labels(g, m, rows)
+	if m.Text != nil {
+		b.captions = m.Text.Input(g, rows)
+		in.Context = b.captions.Features
+	}
+	if m.UNet.Dropout > 0 && !b.heldOut {
+		b.dropouts = b.feeds.input(g, "dropouts", rows, philox.StreamWords)
+		in.Dropout = b.dropouts.Value
+	}
 
-	clean := g.Apply("images", k, b.model.batchShape(batch), b.indices.Value, b.pixels.Value)
+	clean := g.Apply("images", k, m.batchShape(rows), b.indices.Value, b.pixels.Value)
 	noise := noiseLike(g, clean, b.streams)
-	predicted := b.model.UNet.Build(g, mix(g, 0, b.blends, clean, noise), b.timesteps.Value, labels)
-	return g.WeightedSquaredError(b.weights.Value, predicted, noise)
+	predicted, target := m.UNet.BuildWith(g, mix(g, 0, b.blends, clean, noise), in), noise
+	switch m.Schedule.Prediction {
+	case PredictImage:
+		target = clean
+	case PredictVelocity:
+		b.velocityBlends = b.feeds.input(g, "velocity blends", rows, 2)
+		target = mix(g, 0, b.velocityBlends, clean, noise)
+	}
+	return g.WeightedSquaredError(b.weights.Value, predicted, target)
 }
 
 // start readies the feeds, once the graph is compiled.
@@ -68,34 +90,80 @@ func bytesOf(words []float32) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(&words[0])), 4*len(words))
 }
 
-// send fills the inputs of a step.
-func (b *batches) send(plan *nn.Plan, step int) error {
-	batch, size := b.recipe.Batch, b.imageSize()
-	for i := range batch {
-		stream := func(purpose philox.Purpose) philox.Stream {
-			return philox.Stream{Seed: b.recipe.Seed, Purpose: purpose, Item: uint32(i), Step: uint32(step)}
+// send fills the inputs of one part of a step. The parts' losses add up to the batch's.
+func (b *batches) send(plan *nn.Plan, step, part int) error {
+	for row := range b.rows {
+		item := part*b.rows + row
+		if err := b.fill(row, step, min(item, b.recipe.Batch-1)); err != nil {
+			return err
 		}
-		uniform := func(purpose philox.Purpose) float64 { return philox.Uniform(stream(purpose).Block(0)[0]) }
-
-		image := b.imageAt(step*batch + i)
-		if b.indices.values[i] = float32(image); !b.resident {
-			b.indices.values[i] = float32(i)
-			copy(bytesOf(b.pixels.values)[i*size:], b.images.Pixels[image*size:][:size])
+		if item >= b.recipe.Batch { // it pads the last part
+			b.weights.values[row] = 0
 		}
-		// Each image takes its own stratum of the timesteps, which steadies the gradient.
-		t := b.objective.timestep((float64(i) + uniform(philox.Timesteps)) / float64(batch))
-		alphaBar := b.objective.alphaBars[t]
-		b.timesteps.values[i], b.weights.values[i] = float32(t), float32(b.objective.weights[t])
-		copy(b.blends.row(i, batch), []float32{float32(math.Sqrt(alphaBar)), float32(math.Sqrt(1 - alphaBar))})
-		stream(philox.TrainingNoise).Encode(b.streams.row(i, batch))
-		switch {
-		case b.model.Guidable && uniform(philox.LabelDropout) < b.recipe.LabelDropout:
-			b.labels.values[i] = float32(b.model.Classes)
-		case b.model.Classes > 0:
-			b.labels.values[i] = float32(b.images.Labels[image])
+	}
+	if b.captions != nil {
+		if err := b.captions.Send(plan); err != nil {
+			return err
 		}
 	}
 	return b.feeds.send(plan)
+}
+
+// fill puts an item of a step's batch in a row of the feeds.
+func (b *batches) fill(row, step, item int) error {
+	r, m := b.recipe, b.model
+	stream := func(purpose philox.Purpose) philox.Stream {
+		return philox.Stream{Seed: r.Seed, Purpose: purpose, Item: uint32(item), Step: uint32(step)}
+	}
+	uniform := func(purpose philox.Purpose) float64 { return philox.Uniform(stream(purpose).Block(0)[0]) }
+
+	// Each image takes its own stratum of the timesteps, which steadies the gradient.
+	t := b.objective.timestep((float64(item) + uniform(philox.Timesteps)) / float64(r.Batch))
+	signal, noise := float32(math.Sqrt(b.objective.alphaBars[t])), float32(math.Sqrt(1-b.objective.alphaBars[t]))
+	b.timesteps.values[row], b.weights.values[row] = float32(t), float32(b.objective.weights[t]*(float64(b.rows)/float64(r.Batch)))
+	copy(b.blends.row(row, b.rows), []float32{signal, noise})
+	if b.velocityBlends != nil {
+		copy(b.velocityBlends.row(row, b.rows), []float32{-noise, signal})
+	}
+	stream(philox.TrainingNoise).Encode(b.streams.row(row, b.rows))
+	if b.dropouts != nil {
+		stream(philox.Dropout).Encode(b.dropouts.row(row, b.rows))
+	}
+
+	image := b.imageAt(step*r.Batch + item)
+	label, caption := m.Classes, ""
+	if hidden := m.Guidable && !b.heldOut && uniform(philox.LabelDropout) < r.LabelDropout; !hidden {
+		if m.Classes > 0 {
+			label = b.images.Labels[image]
+		}
+		if m.Text != nil {
+			caption = b.images.Captions[image]
+		}
+	}
+	if b.labels.values[row] = float32(label); m.Text != nil {
+		b.captions.Set(row, caption)
+	}
+
+	if b.indices.values[row] = float32(image); b.resident {
+		return nil
+	}
+	b.indices.values[row] = float32(row)
+	pixels := bytesOf(b.pixels.values)[row*b.images.ImageSize():][:b.images.ImageSize()]
+	err := b.images.Read(pixels, image)
+	if r.Flip && !b.heldOut && uniform(philox.Flips) < 0.5 {
+		mirror(pixels, b.images.Width, b.images.Channels)
+	}
+	return err
+}
+
+// mirror flips an image left to right.
+func mirror(pixels []uint8, width, channels int) {
+	for line := range slices.Chunk(pixels, width*channels) {
+		slices.Reverse(line)
+		for pixel := range slices.Chunk(line, channels) {
+			slices.Reverse(pixel)
+		}
+	}
 }
 
 // imageAt returns the image at a position in the endless run of shuffled epochs.

@@ -11,28 +11,62 @@ type conditions struct {
 	class  *int
 	guided bool
 
-	feeds  feeds // of each batch
-	labels *feed
+	prompts  [][]float32 // the features of each; nil if the model reads no text
+	noPrompt []float32
+
+	feeds                   feeds // of each batch
+	labels, text, emptyText *feed
 }
 
-func newConditions(_ kernels.Device, m *Model, o SampleOptions) (*conditions, error) {
-	return &conditions{model: m, class: o.Class, guided: o.guidance() != 1}, nil
+func newConditions(device kernels.Device, m *Model, o SampleOptions) (*conditions, error) {
+	c := &conditions{model: m, class: o.Class, guided: o.guidance() != 1}
+	if m.Text == nil {
+		return c, nil
+	}
+	prompts := o.Prompts
+	if len(prompts) == 0 {
+		prompts = m.Text.Examples
+	}
+	if len(prompts) == 0 {
+		prompts = []string{""}
+	}
+	features, err := m.Text.Encode(device, append([]string{""}, prompts...)...)
+	if err != nil {
+		return nil, err
+	}
+	c.noPrompt, c.prompts = features[0], features[1:]
+	return c, nil
 }
 
 // denoise adds the network to a graph. For guidance it adds it again, without the conditions.
 func (c *conditions) denoise(g *nn.Graph, batch int, x, timesteps nn.Value) []nn.Value {
-	var labels nn.Value
-	m := c.model
-	c.labels, labels = c.feeds.labels(g, m, batch)
-	outputs := []nn.Value{m.UNet.Build(g, x, timesteps, labels)}
+	m, in := c.model, nn.Conditions{Timesteps: timesteps}
+	if c.labels, in.Labels = c.feeds.labels(g, m, batch); m.Text != nil {
+		c.text = c.feeds.input(g, "text", batch, m.Text.Tokens, m.Text.Width)
+		in.Context = c.text.Value
+	}
+	outputs := []nn.Value{m.UNet.BuildWith(g, x, in)}
 	if !c.guided {
 		return outputs
 	}
-	return append(outputs, m.UNet.Build(g, x, timesteps, g.Affine(0, float64(m.Classes), labels)))
+	if m.Classes > 0 {
+		in.Labels = g.Affine(0, float64(m.Classes), in.Labels)
+	}
+	if m.Text != nil {
+		c.emptyText = c.feeds.input(g, "empty text", batch, m.Text.Tokens, m.Text.Width)
+		in.Context = c.emptyText.Value
+	}
+	return append(outputs, m.UNet.BuildWith(g, x, in))
 }
 
 // set gives a row of the batch the conditions of an item.
-func (c *conditions) set(item, row, _ int) {
+func (c *conditions) set(item, row, batch int) {
+	if c.text != nil {
+		copy(c.text.row(row, batch), c.prompts[item%len(c.prompts)])
+	}
+	if c.emptyText != nil {
+		copy(c.emptyText.row(row, batch), c.noPrompt)
+	}
 	if c.labels.values[row] = float32(item % max(c.model.Classes, 1)); c.class != nil {
 		c.labels.values[row] = float32(*c.class)
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/mote/mote/internal/disk"
 )
 
-// formatVersion is that of all mote's own files in a folder.
+// formatVersion is that of mote's own files in a folder, but for run.json.
 const formatVersion = 1
 
 func exists(path string) bool { return existsIn(disk.FS, path) }
@@ -46,10 +46,12 @@ func readTextIn[T any](files fs.FS, path string, parse func([]byte) (T, error)) 
 }
 
 // parseVersioned reads one of mote's own JSON files.
-func parseVersioned[T any](data []byte) (parsed T, err error) {
+func parseVersioned[T any](data []byte) (T, error) { return parseUpTo[T](formatVersion, data) }
+
+func parseUpTo[T any](newest int, data []byte) (parsed T, err error) {
 	var version struct{ Format int }
-	if json.Unmarshal(data, &version) == nil && version.Format > formatVersion {
-		return parsed, fmt.Errorf("it has format %d, and this mote reads format %d: install a newer mote", version.Format, formatVersion)
+	if json.Unmarshal(data, &version) == nil && version.Format > newest {
+		return parsed, fmt.Errorf("it has format %d, and this mote reads format %d: install a newer mote", version.Format, newest)
 	}
 	if err := json.Unmarshal(data, &parsed); err != nil {
 		return parsed, fmt.Errorf("it is corrupt: %w", err)

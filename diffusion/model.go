@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/diffusion/text"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/nn"
 )
@@ -17,8 +18,13 @@ type Model struct {
 	Schedule Schedule
 	// Classes is the number of classes that it can draw; 0 if it is unconditional.
 	Classes int
+	// ClassNames is nil, or has a name for each class.
+	ClassNames []string
+	// Text turns prompts into what the cross-attention reads. It is nil without
+	// cross-attention, and for another's checkpoint until [Model.UseEmbeddings].
+	Text *text.Encoder
 	// Guidable says that row Classes of the class embedding was trained to mean
-	// "no class", which guidance needs.
+	// "no class", and the empty prompt "no caption", which guidance needs.
 	Guidable bool
 }
 
@@ -30,7 +36,7 @@ func (m *Model) Shape(n int) datasets.Shape {
 // check covers all but the weights.
 func (m *Model) check() error {
 	c, rows := m.UNet, m.Classes
-	if m.Guidable {
+	if m.Guidable && (m.Classes > 0 || m.Text == nil) {
 		rows++
 	}
 	switch {
@@ -40,6 +46,10 @@ func (m *Model) check() error {
 		return errors.New("the U-Net's config has no sample_size: add the size of its images")
 	case rows > int(c.ClassEmbeddings) || m.Classes < 0 || (m.Classes == 0) != (c.ClassEmbeddings == 0):
 		return fmt.Errorf("the model's classes need %d embedding rows, and num_class_embeds is %d", rows, c.ClassEmbeddings)
+	case m.ClassNames != nil && len(m.ClassNames) != m.Classes:
+		return fmt.Errorf("the model has %d classes and %d names for them", m.Classes, len(m.ClassNames))
+	case m.Text != nil && m.Text.Width != int(c.ContextWidth):
+		return fmt.Errorf("the text's features are %d wide, and the model's cross_attention_dim is %d: make them equal", m.Text.Width, c.ContextWidth)
 	}
 	return m.Schedule.Check()
 }

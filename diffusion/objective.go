@@ -7,28 +7,31 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 )
 
-// objective is how often training draws each timestep, and the weight on its error
-// in the predicted noise. The mean weight is 1, which is the loss of predicting nothing.
+// objective is how often training draws each timestep, and the weight on the error of
+// the network's prediction there. The mean weight is 1.
 type objective struct {
 	alphaBars  []float64
 	cumulative []float64 // the chance of each timestep or an earlier one
 	weights    []float64
 }
 
-func newObjective(schedule Schedule, plain bool) objective {
+func newObjective(r Recipe) objective {
 	// Shapes form at noise of about twice the image's own spread. The plain loss all
 	// but ignores that range, where the noise is easy to predict but the image is not.
 	const uniformShare, mostWeight = 0.25, 10
 	shapesForm := distuv.LogNormal{Mu: 0.75, Sigma: 1}
 
-	o := objective{alphaBars: schedule.AlphaBars()}
+	o := objective{alphaBars: r.Schedule.AlphaBars()}
 	noiseBelow := func(t int) float64 { return shapesForm.CDF(math.Sqrt(1/o.alphaBars[t] - 1)) }
 	last, before, mean := len(o.alphaBars)-1, 0.0, 0.0
 	for t, alphaBar := range o.alphaBars {
 		cumulative, weight := float64(t+1)/float64(last+1), 1.0
-		if !plain {
+		switch asVelocity := velocityWeight(r.Schedule.Prediction, alphaBar); {
+		case r.MinSNR > 0: // Hang et al., 2023. The image's squared error is 1 - ᾱ of v's.
+			weight = min(alphaBar, r.MinSNR*(1-alphaBar)) * asVelocity
+		case !r.PlainLoss:
 			cumulative = uniformShare*cumulative + (1-uniformShare)*noiseBelow(t)/noiseBelow(last)
-			weight = min(1/alphaBar, mostWeight) // 1/ᾱ is the weight that predicting v would give
+			weight = min(asVelocity, mostWeight)
 		}
 		o.cumulative, o.weights = append(o.cumulative, cumulative), append(o.weights, weight)
 		mean, before = mean+weight*(cumulative-before), cumulative
@@ -37,6 +40,17 @@ func newObjective(schedule Schedule, plain bool) objective {
 		o.weights[t] /= mean
 	}
 	return o
+}
+
+// velocityWeight turns a prediction's squared error into that of the v which it implies.
+func velocityWeight(prediction string, alphaBar float64) float64 {
+	switch prediction {
+	case PredictNoise:
+		return 1 / alphaBar
+	case PredictImage:
+		return 1 / (1 - alphaBar)
+	}
+	return 1
 }
 
 // timestep returns the timestep at a quantile.

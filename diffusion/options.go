@@ -20,6 +20,9 @@ type SampleOptions struct {
 	Solver
 	// Class is that of every image. If it is nil, image i is of class i mod Model.Classes.
 	Class *int
+	// Prompts gives image i prompt i mod their number. If there are none, a model that
+	// reads text takes its examples.
+	Prompts []string
 	// Guidance is the weight of classifier-free guidance. Nil or 1 is none.
 	Guidance *float64
 	Seed     uint64
@@ -53,7 +56,13 @@ func (o SampleOptions) Check(m *Model) error {
 		return errors.New("this model has no classes: leave the class out")
 	case o.Class != nil && (*o.Class < 0 || *o.Class >= m.Classes):
 		return fmt.Errorf("this model has no class %d: its classes are 0 to %d", *o.Class, m.Classes-1)
-	case o.guidance() != 1 && m.Classes == 0:
+	case m.Text == nil && m.UNet.ContextWidth > 0:
+		return errors.New("this model has cross-attention and no text encoder that mote runs: give a file of embeddings")
+	case m.Text == nil && len(o.Prompts) > 0:
+		return errors.New("this model was not trained on captions: leave the prompt out")
+	case o.guidance() != 1 && m.Text != nil && !m.Guidable:
+		return errors.New("guidance needs the empty prompt, and this model records none: leave the guidance out")
+	case o.guidance() != 1 && m.Classes == 0 && m.Text == nil:
 		return errors.New("guidance needs a model with classes, and this one has none: leave the guidance out")
 	case o.guidance() != 1 && !m.Guidable:
 		return errors.New(`guidance needs an embedding row for "no class", and this model records none: leave the guidance out`)
@@ -61,6 +70,9 @@ func (o SampleOptions) Check(m *Model) error {
 		return errors.New("interpolation makes its noise from seeds: leave the noise out")
 	}
 	_, err := o.Resolve(m.Schedule)
+	for i := 0; err == nil && i < len(o.Prompts); i++ {
+		err = m.Text.Check(o.Prompts[i])
+	}
 	if o.Edit != nil {
 		err = cmp.Or(err, config.Within("the strength", o.Edit.Strength, 0, 1))
 	}

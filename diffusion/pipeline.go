@@ -14,6 +14,7 @@ import (
 
 	"gorgonia.org/tensor"
 
+	"github.com/mote/mote/diffusion/text"
 	"github.com/mote/mote/internal/atomicfile"
 	"github.com/mote/mote/internal/config"
 	"github.com/mote/mote/internal/disk"
@@ -31,6 +32,7 @@ const (
 	pickleFile    = weightsStem + ".bin"
 	schedulerDir  = "scheduler"
 	schedulerFile = "scheduler_config.json"
+	textDir       = "text"
 	recordFile    = "mote.json"
 )
 
@@ -39,6 +41,10 @@ type record struct {
 	Format  int  `json:"format"`
 	Classes int  `json:"classes"`
 	NoClass *int `json:"no_class_row"`
+
+	ClassNames []string `json:"class_names,omitempty"`
+	Text       bool     `json:"text,omitempty"`       // textDir holds an encoder
+	NoCaption  bool     `json:"no_caption,omitempty"` // the empty prompt was trained
 }
 
 // Save writes the model as a pipeline that diffusers loads. Each file is replaced
@@ -52,9 +58,15 @@ func (m *Model) save(dir string, half bool) error {
 	if err := cmp.Or(m.check(), m.checkWeights()); err != nil {
 		return err
 	}
-	r := record{Format: formatVersion, Classes: m.Classes}
-	if m.Guidable {
+	r := record{Format: formatVersion, Classes: m.Classes, ClassNames: m.ClassNames}
+	if m.Guidable && m.Classes > 0 {
 		r.NoClass = &m.Classes
+	}
+	if m.Text != nil {
+		if err := m.Text.Save(filepath.Join(dir, textDir)); err != nil {
+			return err
+		}
+		r.Text, r.NoCaption = true, m.Guidable
 	}
 	index := func() ([]byte, error) {
 		return config.Format("DDPMPipeline", map[string][]string{
@@ -109,6 +121,12 @@ func load(files fs.FS, dir string) (*Model, error) {
 	}
 	if m.Classes, m.Guidable = r.Classes, r.NoClass != nil; m.Guidable && *r.NoClass != r.Classes {
 		return nil, fmt.Errorf("%s: no_class_row must be %d, the row after the classes", filepath.Join(dir, recordFile), r.Classes)
+	}
+	if m.ClassNames = r.ClassNames; r.Text {
+		if m.Text, err = text.Load(files, filepath.Join(dir, textDir)); err != nil {
+			return nil, err
+		}
+		m.Guidable = r.NoCaption
 	}
 	if err := m.check(); err != nil {
 		return nil, fmt.Errorf("%s: %w", dir, err)

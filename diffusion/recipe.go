@@ -5,10 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"reflect"
 	"slices"
 	"time"
 
-	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/diffusion/text"
 	"github.com/mote/mote/internal/config"
 	"github.com/mote/mote/nn"
 )
@@ -32,18 +33,35 @@ func (b Budget) check() error {
 // Recipe is all that decides the result of training, apart from the images.
 // Start from [DefaultRecipe].
 type Recipe struct {
-	// UNet is used exactly as given. If it is nil, one is sized to the images, and has
-	// classes if they have labels and Unconditional is not set.
+	// UNet is used as given, but for Dropout and Fourier. If it is nil, one is sized to the
+	// images. Unless Unconditional is set, it takes their captions, or else their classes.
 	UNet          *nn.UNetConfig `json:"unet"`
 	Unconditional bool           `json:"unconditional"`
-	Schedule      Schedule       `json:"schedule"`
+	// Dropout, if set, replaces the U-Net's. Fourier gives it Gaussian Fourier features of time.
+	Dropout *float64 `json:"dropout,omitempty"`
+	Fourier bool     `json:"fourier,omitempty"`
+	// Text is the encoder to train on the captions; if it is nil, one is sized to them.
+	// Embeddings names a file for [text.ReadEmbeddings] to use in its place.
+	Text       *text.Config `json:"text,omitempty"`
+	Embeddings string       `json:"embeddings,omitempty"`
+	// From names a checkpoint to fine-tune, which then decides UNet, Text and Schedule.
+	From string `json:"from,omitempty"`
+
+	Schedule Schedule `json:"schedule"`
 	// PlainLoss draws timesteps uniformly and weighs them equally, as Ho et al. do.
-	// Otherwise training dwells on the noise levels at which shapes form.
-	PlainLoss bool `json:"plain_loss"`
+	// MinSNR, if positive, draws them uniformly and weighs the image's error by
+	// min(SNR, MinSNR). Otherwise training dwells on the noise levels at which shapes form.
+	PlainLoss bool    `json:"plain_loss"`
+	MinSNR    float64 `json:"min_snr,omitempty"`
+	// Flip mirrors half the images, left to right.
+	Flip bool `json:"flip,omitempty"`
 
 	Budget Budget `json:"budget"`
 	Batch  int    `json:"batch"`
 	Seed   uint64 `json:"seed"`
+	// MicroBatch is the most images on the device at once; 0 for as many as fit. A larger
+	// batch adds up the gradients of its parts, which changes the result only by rounding.
+	MicroBatch int `json:"micro_batch,omitempty"`
 
 	// The learning rate rises to LearningRate over WarmUp steps, and falls to zero
 	// over the last fraction Decay of the budget. 0 picks a rate to suit the model and batch.
@@ -54,7 +72,7 @@ type Recipe struct {
 	// AverageDecay caps the decay of the weights' moving average, which warms up as
 	// (1 + step)/(10 + step) so that a short run's average is not its random start.
 	AverageDecay float64 `json:"average_decay"`
-	// LabelDropout is the share of images shown without their class, to allow guidance.
+	// LabelDropout is the share of images shown without their class or caption, to allow guidance.
 	LabelDropout float64 `json:"label_dropout"`
 }
 
@@ -70,16 +88,21 @@ func DefaultRecipe() Recipe {
 
 // Check says why the recipe cannot work on any images, if it cannot.
 func (r Recipe) Check() error {
-	if r.UNet != nil && r.UNet.Dropout > 0 {
-		return fmt.Errorf("the model has dropout %g, and mote does not train with dropout: set it to 0", r.UNet.Dropout)
-	}
-	if r.UNet != nil && r.UNet.ClassEmbeddings > 0 && r.Unconditional {
+	switch {
+	case r.UNet != nil && r.UNet.ClassEmbeddings > 0 && r.Unconditional:
 		return errors.New("the model has num_class_embeds, so it cannot be trained unconditionally: remove that key")
+	case r.Embeddings != "" && r.Unconditional:
+		return errors.New("an unconditional model takes no embeddings: leave one of the two out")
+	case r.PlainLoss && r.MinSNR != 0:
+		return errors.New("the plain loss and min-SNR are two weightings: choose one")
+	case r.Dropout != nil && !(*r.Dropout >= 0 && *r.Dropout < 1):
+		return fmt.Errorf("the dropout must be at least 0 and below 1, not %g", *r.Dropout)
 	}
 	return cmp.Or(
 		r.Budget.check(), r.Schedule.Check(), r.Optimiser.Check(),
-		config.OneOf("prediction_type, for training,", r.Schedule.Prediction, PredictNoise),
+		config.Within("min-SNR's limit", r.MinSNR, 0, 1e12),
 		config.Within("the batch", r.Batch, 1, math.MaxInt32),
+		config.Within("the micro-batch", r.MicroBatch, 0, math.MaxInt32),
 		config.Within("the learning rate", r.LearningRate, 0, 1e12),
 		config.Within("the warm-up", r.WarmUp, 0, math.MaxInt32),
 		config.Within("the share of the budget for decay", r.Decay, 0, 1),
@@ -87,9 +110,27 @@ func (r Recipe) Check() error {
 		config.Within("the label dropout", r.LabelDropout, 0, 1))
 }
 
-// suitedRate is the tuned rate, lowered for wider networks and noisier gradients.
-func suitedRate(c nn.UNetConfig, batch int) float64 {
-	return 1e-3 * min(1, 64/float64(slices.Max(c.Widths))) * min(1, math.Sqrt(float64(batch)/64))
+// Same reports whether a run that began with one recipe can go on with the other.
+func (r Recipe) Same(other Recipe) bool {
+	fixed := func(r Recipe) Recipe {
+		if r.UNet != nil {
+			r.UNet, r.Dropout, r.Fourier = new(r.adjusted(*r.UNet)), nil, false
+		}
+		if r.MicroBatch = 0; r.Embeddings != "" {
+			r.Embeddings = "anywhere"
+		}
+		return r
+	}
+	return reflect.DeepEqual(fixed(r), fixed(other))
+}
+
+// suitedRate is the tuned rate, lowered for wider networks, noisier gradients and fine-tuning.
+func (r Recipe) suitedRate(c nn.UNetConfig) float64 {
+	rate := 1e-3 * min(1, 64/float64(slices.Max(c.Widths))) * min(1, math.Sqrt(float64(r.Batch)/64))
+	if r.From != "" {
+		rate /= 4
+	}
+	return rate
 }
 
 // learningRate is that of a step so many into its budget, of which the fraction spent is gone.
@@ -103,50 +144,4 @@ func (r Recipe) learningRate(step int, spent float64) float64 {
 
 func (r Recipe) averageDecay(step int) float64 {
 	return min(r.AverageDecay, float64(1+step)/float64(10+step))
-}
-
-// model returns the model, without weights, that the recipe trains on the images.
-func (r Recipe) model(images *datasets.Images) (*Model, error) {
-	size, m := nn.Size{Height: images.Height, Width: images.Width}, &Model{Schedule: r.Schedule}
-	if r.UNet != nil {
-		m.UNet = *r.UNet
-	} else if m.UNet = sizedUNet(size, images.Channels); images.Labels != nil && !r.Unconditional {
-		m.UNet.ClassEmbeddings = nn.Optional(images.Classes + 1)
-	}
-	c := &m.UNet
-	c.SampleSize = cmp.Or(c.SampleSize, size)
-	if rows := int(c.ClassEmbeddings); rows > 0 {
-		m.Classes, m.Guidable = images.Classes, rows > images.Classes && r.LabelDropout > 0
-	}
-	switch {
-	case c.InChannels != images.Channels:
-		return nil, fmt.Errorf("the model's in_channels is %d, and the images have %d", c.InChannels, images.Channels)
-	case c.SampleSize != size:
-		return nil, fmt.Errorf("the model's sample_size is %v, and the images are %v: change sample_size", c.SampleSize, size)
-	case c.ClassEmbeddings > 0 && images.Labels == nil:
-		return nil, errors.New("the model has num_class_embeds, and the images have no labels: give labels, or remove that key")
-	}
-	return m, m.check()
-}
-
-// sizedUNet halves the image down to about 8 pixels a side, as far as its size divides.
-func sizedUNet(size nn.Size, channels int) nn.UNetConfig {
-	c := nn.DefaultUNetConfig()
-	c.SampleSize, c.InChannels, c.OutChannels = size, channels, channels
-	c.LayersPerBlock, c.HeadSize, c.Groups, c.MidAttentionGroups, c.TimeScaleShift = 1, 32, 8, 8, nn.ScaleShift
-	c.Widths, c.DownBlocks, c.UpBlocks = nil, nil, nil
-	for _, width := range []int{32, 64, 64, 128, 128, 128} {
-		c.Widths = append(c.Widths, width)
-		c.DownBlocks, c.UpBlocks = append(c.DownBlocks, nn.DownBlock), append(c.UpBlocks, nn.UpBlock)
-		if size.Height%2 != 0 || size.Width%2 != 0 || size.Height*size.Width <= 8*8 || len(c.Widths) == 6 {
-			break
-		}
-		size = nn.Size{Height: size.Height / 2, Width: size.Width / 2}
-	}
-	// Attention's cost grows as the square of the pixels.
-	c.MidAttention = size.Height*size.Width <= 32*32
-	if size.Height*size.Width <= 16*16 {
-		c.DownBlocks[len(c.Widths)-1], c.UpBlocks[0] = nn.AttnDownBlock, nn.AttnUpBlock
-	}
-	return c
 }

@@ -18,37 +18,42 @@ import (
 	"github.com/mote/mote/internal/chart"
 )
 
-const metricsHeader = "step,loss,learning_rate,gradient_norm\n"
+const metricsHeader, heldOutColumn = "step,loss,learning_rate,gradient_norm", ",held_out_loss"
 
 // metrics is metrics.csv, which has a row for each step.
 type metrics struct {
-	file   *os.File
-	losses []float64
+	file      *os.File
+	losses    []float64
+	heldOut   map[int]float64
+	hasColumn bool // for the held-out loss
 }
 
 // openMetrics keeps the rows up to a step, and drops those that a killed run wrote
 // after its last checkpoint. Rows that were lost do not stop a run from resuming.
-func openMetrics(path string, steps int) (*metrics, error) {
+func openMetrics(path string, steps int, heldOut bool) (*metrics, error) {
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o666)
 	if err != nil {
 		return nil, err
 	}
-	m, reader, end := &metrics{file: file}, bufio.NewReader(file), 0
+	m, reader, end := &metrics{file: file, heldOut: map[int]float64{}}, bufio.NewReader(file), 0
 	for {
 		line, err := reader.ReadString('\n')
-		cells := append(strings.Split(line, ","), "")
+		cells := append(strings.Split(strings.TrimSpace(line), ","), "", "", "", "")
 		step, _ := strconv.Atoi(cells[0])
 		if err != nil || step > steps {
 			break
 		}
-		if loss, err := strconv.ParseFloat(cells[1], 64); err == nil && loss >= 0 && loss <= math.MaxFloat32 {
-			m.losses = append(m.losses, loss)
-		}
+		m.hasColumn = m.hasColumn || strings.Contains(line, heldOutColumn)
+		m.remember(step, cells[1], cells[4])
 		end += len(line)
 	}
 	_, err = file.Seek(int64(end), io.SeekStart)
 	if err = errors.Join(err, file.Truncate(int64(end))); err == nil && end == 0 {
-		_, err = file.WriteString(metricsHeader)
+		header := metricsHeader
+		if m.hasColumn = heldOut; heldOut {
+			header += heldOutColumn
+		}
+		_, err = fmt.Fprintln(file, header)
 	}
 	if err != nil {
 		_ = file.Close()
@@ -57,18 +62,38 @@ func openMetrics(path string, steps int) (*metrics, error) {
 	return m, nil
 }
 
+// remember takes the losses as they are written, so that a resumed run has the same.
+func (m *metrics) remember(step int, loss, heldOut string) {
+	parse := func(cell string) (float64, bool) {
+		value, err := strconv.ParseFloat(cell, 64)
+		return value, err == nil && value >= 0 && value <= math.MaxFloat32
+	}
+	if value, ok := parse(loss); ok {
+		m.losses = append(m.losses, value)
+	}
+	if value, ok := parse(heldOut); ok {
+		m.heldOut[step] = value
+	}
+}
+
 func (m *metrics) add(s Step) error {
-	loss := fmt.Sprintf("%.6g", s.Loss)
-	rounded, _ := strconv.ParseFloat(loss, 64) // as a resumed run will read it
-	m.losses = append(m.losses, rounded)
-	_, err := fmt.Fprintf(m.file, "%d,%s,%.6g,%.6g\n", s.Number, loss, s.LearningRate, s.GradientNorm)
+	loss, heldOut := fmt.Sprintf("%.6g", s.Loss), ""
+	if s.HeldOutLoss != nil {
+		heldOut = fmt.Sprintf("%.6g", *s.HeldOutLoss)
+	}
+	m.remember(s.Number, loss, heldOut)
+	row := fmt.Sprintf("%d,%s,%.6g,%.6g", s.Number, loss, s.LearningRate, s.GradientNorm)
+	if m.hasColumn {
+		row += "," + heldOut
+	}
+	_, err := fmt.Fprintln(m.file, row)
 	return err
 }
 
 // draw writes the loss plot and, unless the context has ended, a preview.
 func (s *session) draw(ctx context.Context, m *Model) error {
 	if len(s.metrics.losses) > 0 {
-		if err := chart.Loss(s.path(lossFile), s.metrics.losses); err != nil {
+		if err := chart.Loss(s.path(lossFile), s.metrics.losses, s.metrics.heldOut); err != nil {
 			return err
 		}
 	}
@@ -79,7 +104,7 @@ func (s *session) draw(ctx context.Context, m *Model) error {
 	const work = 50e9
 	count := int(min(max(work/float64(m.Weights.Count()*m.UNet.SampleSize.Height*m.UNet.SampleSize.Width), 4), 40))
 	columns := min(count, 10)
-	options := SampleOptions{Count: count / columns * columns, Batch: min(s.plan.Recipe.Batch, 10), Seed: s.plan.Recipe.Seed}
+	options := SampleOptions{Count: count / columns * columns, Batch: min(s.trainer.MicroBatch(), 10), Seed: s.plan.Recipe.Seed}
 	if m.Guidable {
 		options.Guidance = new(2.0)
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/internal/atomicfile"
 )
 
@@ -27,12 +28,24 @@ const (
 	previewDir  = "previews"
 )
 
-// Source says where a run's images came from, as datasets.Load takes it, so that
+// Source says where a run's images came from, as datasets.Open takes it, so that
 // whoever resumes the run can find them.
 type Source struct {
-	Data   string `json:"data"`
-	Labels string `json:"labels"`
+	Data          string          `json:"data"`
+	Labels        string          `json:"labels"`
+	Format        datasets.Format `json:"image_format,omitzero"`
+	CaptionColumn string          `json:"caption_column,omitempty"`
+	KeepAll       bool            `json:"keep_all,omitempty"`
 }
+
+// Options returns the options that open the images.
+func (s Source) Options() datasets.Options {
+	return datasets.Options{Labels: s.Labels, Format: s.Format, CaptionColumn: s.CaptionColumn, KeepAll: s.KeepAll}
+}
+
+// planFormat is the format of run.json. A mote that knows only format 1 would ignore
+// the newer settings, and train something else.
+const planFormat = 2
 
 // runPlan is what a run is to do. It is written before any work, so that a run that
 // is killed at once can still be resumed.
@@ -44,6 +57,16 @@ type runPlan struct {
 	FirstStep int `json:"first_step"`
 	// Checksum is that of the images, once they have been seen.
 	Checksum string `json:"images_sha256"`
+	// EmbeddingsChecksum is that of the captions' embeddings, if they come from a file.
+	EmbeddingsChecksum string `json:"embeddings_sha256,omitempty"`
+}
+
+func parsePlan(data []byte) (runPlan, error) {
+	plan, err := parseUpTo[runPlan](planFormat, data)
+	if plan.Format == 1 { // it held no images out, and split no batch
+		plan.Format, plan.Source.KeepAll, plan.Recipe.MicroBatch = planFormat, true, plan.Recipe.Batch
+	}
+	return plan, cmp.Or(err, plan.Recipe.Check())
 }
 
 // Run is a training run in a folder, which it holds locked until Close.
@@ -66,7 +89,7 @@ func CreateRun(dir string, source Source, recipe Recipe) (*Run, error) {
 	if err := recipe.Check(); err != nil {
 		return nil, err
 	}
-	r := &Run{dir: dir, plan: runPlan{Format: formatVersion, Source: source, Recipe: recipe}}
+	r := &Run{dir: dir, plan: runPlan{Format: planFormat, Source: source, Recipe: recipe}}
 	if !HasRun(dir) { // else the lock tells whether it is still going
 		if err := r.checkVacant(); err != nil {
 			return nil, err
@@ -93,7 +116,7 @@ func CreateRun(dir string, source Source, recipe Recipe) (*Run, error) {
 }
 
 func (r *Run) checkVacant() error {
-	names := []string{indexFile, unetDir, schedulerDir, recordFile, weightsFile, stateFile, metricsFile, lossFile, samplesFile, previewDir}
+	names := []string{indexFile, unetDir, schedulerDir, textDir, recordFile, weightsFile, stateFile, metricsFile, lossFile, samplesFile, previewDir}
 	if i := slices.IndexFunc(names, func(name string) bool { return exists(r.path(name)) }); i >= 0 {
 		return fmt.Errorf("%s exists, and training would replace it: train in another folder", r.path(names[i]))
 	}
@@ -110,11 +133,8 @@ func OpenRun(dir string) (*Run, error) {
 		return nil, err
 	}
 	var err error
-	r.plan, err = readText(r.path(planFile), func(data []byte) (runPlan, error) {
-		plan, err := parseVersioned[runPlan](data)
-		return plan, cmp.Or(err, plan.Recipe.Check())
-	})
-	for _, sub := range []string{".", trainingDir, unetDir, schedulerDir, previewDir} {
+	r.plan, err = readText(r.path(planFile), parsePlan)
+	for _, sub := range []string{".", trainingDir, unetDir, schedulerDir, textDir, previewDir} {
 		err = cmp.Or(err, atomicfile.Sweep(r.path(sub)))
 	}
 	if err != nil {

@@ -19,6 +19,10 @@ import (
 
 // train runs until the budget is spent, or is interrupted after the step stop.
 func train(t *testing.T, run *Run, stop int, options TrainOptions) (Summary, error) {
+	return trainOn(t, run, halves(), stop, options)
+}
+
+func trainOn(t *testing.T, run *Run, images *datasets.Images, stop int, options TrainOptions) (Summary, error) {
 	defer func() { check(t, run.Close()) }()
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
@@ -27,7 +31,7 @@ func train(t *testing.T, run *Run, stop int, options TrainOptions) (Summary, err
 			cancel()
 		}
 	}
-	return run.Train(ctx, open(t, cpu.Options{Threads: 3}), halves(), options)
+	return run.Train(ctx, open(t, cpu.Options{Threads: 3}), images, options)
 }
 
 func finishedRun(t *testing.T, steps int) string {
@@ -202,10 +206,11 @@ func TestBadRecipes(t *testing.T) {
 		"change sample_size":       func(r *Recipe) { r.UNet.SampleSize = nn.Size{Height: 8, Width: 8} },
 		"need 2 embedding rows":    func(r *Recipe) { r.UNet.ClassEmbeddings = 1 },
 		"cannot be trained uncond": func(r *Recipe) { r.Unconditional = true },
-		"dropout":                  func(r *Recipe) { r.UNet.Dropout = 0.1 },
+		"below 1":                  func(r *Recipe) { r.Dropout = new(1.0) },
+		"two weightings":           func(r *Recipe) { r.PlainLoss, r.MinSNR = true, 5 },
+		"no cross-attention":       func(r *Recipe) { r.Embeddings = "clip.safetensors" },
+		"the images have none":     func(r *Recipe) { r.UNet = new(r.UNet.WithCrossAttention(8)) },
 		"not both":                 func(r *Recipe) { r.Budget.Time = time.Second },
-		"smaller batch":            func(r *Recipe) { r.Batch = 1 << 30 },
-		"v_prediction":             func(r *Recipe) { r.Schedule.Prediction = PredictVelocity },
 	} {
 		recipe := tinyRecipe(1)
 		edit(&recipe)

@@ -3,7 +3,6 @@ package diffusion
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"time"
@@ -12,15 +11,20 @@ import (
 	"github.com/mote/mote/kernels"
 )
 
-// TrainOptions adjusts [Run.Train]. Only Budget and LearningRate change the result.
+// TrainOptions adjusts [Run.Train]. Only Budget and LearningRate change the result by more than rounding.
 type TrainOptions struct {
 	// Budget, if set and not the run's own, replaces it: the run goes on from its
 	// checkpoint under a new warm-up and decay, to that step or for that much longer.
 	Budget Budget
 	// LearningRate, if set, replaces the recipe's, as a run that has diverged needs.
 	LearningRate float64
-	// Source, if set, records that the images have moved.
-	Source *Source
+	// MicroBatch, if set, replaces the recipe's.
+	MicroBatch int
+	// Source and Embeddings, if set, record that the images or the embeddings have moved.
+	Source     *Source
+	Embeddings string
+	// HeldOut, if set, are images to measure the loss on.
+	HeldOut *datasets.Images
 	// SaveEvery is the time between checkpoints; 0 for a minute.
 	SaveEvery time.Duration
 	// Start, if set, is called once before the first step, with the model so far.
@@ -33,6 +37,8 @@ type TrainOptions struct {
 type Summary struct {
 	Steps  int       // that the folder's checkpoint holds
 	Losses []float64 // of each step taken, from the first
+	// HeldOutLosses has the loss on held-out images, by the steps at which it was measured.
+	HeldOutLosses map[int]float64
 }
 
 // Train goes on from the last checkpoint until the budget is spent. If the context
@@ -42,34 +48,51 @@ type Summary struct {
 // Under a budget of steps the result has the same bytes however often the run is
 // stopped, given the same device and number of threads.
 func (r *Run) Train(ctx context.Context, device kernels.Device, images *datasets.Images, options TrainOptions) (Summary, error) {
-	t, err := r.restore(device, images, options)
+	t, err := r.restore(ctx, device, images, options)
 	if err != nil {
 		return Summary{}, err
 	}
 	defer t.Close()
 	s := &session{Run: r, device: device, trainer: t, saved: t.Steps()}
-	if s.metrics, err = openMetrics(r.path(metricsFile), t.Steps()); err != nil {
+	if s.metrics, err = openMetrics(r.path(metricsFile), t.Steps(), options.HeldOut != nil); err != nil {
 		return Summary{}, err
 	}
 	err = s.train(ctx, options)
 	err = cmp.Or(err, s.metrics.file.Close())
-	return Summary{s.saved, s.metrics.losses}, err
+	return Summary{s.saved, s.metrics.losses, s.metrics.heldOut}, err
 }
 
 // restore returns a trainer at the last checkpoint, and records the plan that it follows.
-func (r *Run) restore(device kernels.Device, images *datasets.Images, options TrainOptions) (*Trainer, error) {
+func (r *Run) restore(ctx context.Context, device kernels.Device, images *datasets.Images, options TrainOptions) (*Trainer, error) {
 	if !r.lock.Locked() {
 		return nil, fmt.Errorf("the run in %s was closed", r.dir)
 	}
-	sum := checksum(images)
-	if r.plan.Checksum != "" && r.plan.Checksum != sum {
-		return nil, fmt.Errorf("the run in %s began on other images or labels: resume it with the same, or train in another folder", r.dir)
+	if err := images.Validate(); err != nil {
+		return nil, err
 	}
-	t, err := NewTrainer(device, images, r.plan.Recipe)
+	sum, err := images.Checksum(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if err := r.resume(t, sum, options); err != nil {
+	if r.plan.Checksum != "" && r.plan.Checksum != sum {
+		return nil, fmt.Errorf("the run in %s began on other images or labels, or other captions: resume it with the same, or train in another folder", r.dir)
+	}
+	recipe := r.plan.Recipe
+	recipe.MicroBatch, recipe.Embeddings = cmp.Or(options.MicroBatch, recipe.MicroBatch), cmp.Or(options.Embeddings, recipe.Embeddings)
+	if exists(r.path(stateFile)) {
+		recipe.From = "" // the run has all that it took from there
+	}
+	t, err := NewTrainer(device, images, recipe)
+	if err != nil {
+		return nil, err
+	}
+	if options.HeldOut != nil {
+		err = t.HoldOut(options.HeldOut)
+	}
+	if err == nil {
+		err = r.resume(t, sum, options)
+	}
+	if err != nil {
 		t.Close()
 		return nil, err
 	}
@@ -84,7 +107,10 @@ func (r *Run) resume(t *Trainer, checksum string, options TrainOptions) error {
 	} else if exists(r.path(unetDir + "/" + weightsFile)) {
 		return fmt.Errorf("%s is missing, and starting again would replace the trained model: restore it, or train in another folder", r.path(stateFile))
 	}
-	plan := r.plan
+	plan, err := r.plan.chosen(t)
+	if err != nil {
+		return fmt.Errorf("the run in %s %w", r.dir, err)
+	}
 	if budget := options.Budget; budget != (Budget{}) && budget != plan.Recipe.Budget {
 		if budget.Time == 0 && budget.Steps < t.Steps() {
 			return fmt.Errorf("the run in %s has already taken %d steps: ask for more than that", r.dir, t.Steps())
@@ -101,17 +127,27 @@ func (r *Run) resume(t *Trainer, checksum string, options TrainOptions) error {
 	if options.Source != nil {
 		plan.Source = *options.Source
 	}
-	// With the U-Net and the rate on record, a later mote that chooses others still resumes.
-	plan.Checksum, plan.Recipe.UNet = checksum, &t.model.UNet
+	plan.Checksum = checksum
 	r.plan = plan
 	return r.savePlan()
 }
 
-func checksum(images *datasets.Images) string {
-	hash := sha256.New()
-	hash.Write(fmt.Append(nil, images.Count, images.Height, images.Width, images.Channels, images.Classes, images.Labels))
-	hash.Write(images.Pixels)
-	return fmt.Sprintf("%x", hash.Sum(nil))
+// chosen returns the plan with all that the trainer chose on record, so that the run
+// still resumes under a later mote that would choose otherwise.
+func (p runPlan) chosen(t *Trainer) (runPlan, error) {
+	m, r := t.model, &p.Recipe
+	r.UNet, r.Schedule, r.MicroBatch, r.Embeddings = &m.UNet, m.Schedule, t.MicroBatch(), t.recipe.Embeddings
+	switch {
+	case m.Text == nil:
+	case m.Text.Learnt():
+		r.Text = &m.Text.Config
+	default:
+		sum := m.Text.Checksum(t.batches.images.Captions)
+		if p.EmbeddingsChecksum = cmp.Or(p.EmbeddingsChecksum, sum); p.EmbeddingsChecksum != sum {
+			return p, fmt.Errorf("began on other embeddings than those in %s: resume it with the same, or train in another folder", r.Embeddings)
+		}
+	}
+	return p, nil
 }
 
 // session is one call of Train.
@@ -161,7 +197,7 @@ func (s *session) save(ctx context.Context) error {
 		if err := s.metrics.file.Sync(); err != nil {
 			return err
 		}
-		if err := t.saveState(s.path(stateFile)); err != nil {
+		if err := t.saveState(ctx, s.path(stateFile)); err != nil {
 			return err
 		}
 		s.saved = t.Steps()

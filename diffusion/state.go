@@ -2,6 +2,7 @@ package diffusion
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"time"
@@ -27,7 +28,7 @@ type position struct {
 
 var statePrefixes = [...]string{nn.Live: "live.", nn.FirstMoment: "first_moment.", nn.SecondMoment: "second_moment.", nn.Average: "average."}
 
-func (t *Trainer) saveState(path string) error {
+func (t *Trainer) saveState(ctx context.Context, path string) error {
 	at := position{Format: formatVersion, Step: t.Steps(), Loss: t.trend}
 	if t.recipe.Budget.Time > 0 {
 		at.Elapsed = t.elapsed
@@ -44,7 +45,7 @@ func (t *Trainer) saveState(path string) error {
 	}
 	// No loss has yet been measured on the newest weights. A trial step does that, so
 	// that weights that have just blown up never replace a good checkpoint.
-	_, err = t.take(1)
+	_, err = t.take(context.WithoutCancel(ctx), 1)
 	t.net.Steps, t.trend = at.Step, at.Loss
 	file := tensorfile.File{Tensors: map[string]*tensor.Dense{}, Metadata: map[string]string{positionKey: string(note)}}
 	for part, weights := range parts {

@@ -5,22 +5,22 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"strings"
 	"time"
 
 	"github.com/mote/mote/datasets"
-	"github.com/mote/mote/internal/memory"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/nn"
 )
 
 // Trainer fits a model to images.
 type Trainer struct {
+	device     kernels.Device
 	recipe     Recipe
 	model      *Model
 	parameters int
 	batches    *batches
 	net        *nn.Trainer
+	heldOut    *heldOut // nil without such images
 
 	trend     trend
 	firstStep int           // at which the budget began
@@ -37,6 +37,8 @@ type Step struct {
 	nn.Result
 	LearningRate float64
 	Spent        float64 // the fraction of the budget, before this step
+	// HeldOutLoss is measured every [HeldOutEvery] steps and at the end, and is otherwise nil.
+	HeldOutLoss *float64
 }
 
 // DivergedError says that training has blown up.
@@ -62,61 +64,38 @@ func (t *trend) add(r nn.Result, batch int) bool {
 	return t.Recent < max(4*t.Best, t.Best+0.25) && r.GradientNorm <= math.MaxFloat32
 }
 
-// NewTrainer compiles a model with random weights. It keeps the images.
+// NewTrainer compiles a model with random weights, or those of the recipe's checkpoint.
+// It keeps the images.
 func NewTrainer(device kernels.Device, images *datasets.Images, recipe Recipe) (*Trainer, error) {
 	if err := cmp.Or(recipe.Check(), images.Validate()); err != nil {
+		return nil, err
+	}
+	base, err := recipe.adopt(images)
+	if err != nil {
 		return nil, err
 	}
 	model, err := recipe.model(images)
 	if err != nil {
 		return nil, err
 	}
-	queue := min(device.Traits().Queue, nn.Remembered)
-	t := &Trainer{recipe: recipe, model: model, trend: trend{1, 1}, steps: make([]Step, queue), results: make([]nn.Result, queue)}
-	t.batches = &batches{recipe: &t.recipe, images: images, model: model, objective: newObjective(recipe.Schedule, recipe.PlainLoss)}
-	if err := t.compile(device); err != nil {
-		return nil, explainSize(err, "train", recipe.Batch, 5*4*t.parameters+min(len(images.Pixels), residentBytes))
+	weights, err := startingWeights(model, base, recipe.Seed)
+	if err != nil {
+		return nil, err
 	}
-	t.recipe.LearningRate = cmp.Or(recipe.LearningRate, suitedRate(model.UNet, recipe.Batch))
+	queue := min(device.Traits().Queue, nn.Remembered)
+	t := &Trainer{
+		device: device, recipe: recipe, model: model, parameters: weights.Count(),
+		trend: trend{1, 1}, steps: make([]Step, queue), results: make([]nn.Result, queue),
+	}
+	if err := t.fit(images, weights); err != nil {
+		return nil, err
+	}
+	t.recipe.LearningRate = cmp.Or(recipe.LearningRate, recipe.suitedRate(model.UNet))
 	return t, nil
 }
 
-func (t *Trainer) compile(device kernels.Device) error {
-	g := nn.NewGraph()
-	loss := t.batches.loss(g)
-	weights, err := nn.NewWeights(g.Params())
-	if err := cmp.Or(g.Err(), err); err != nil {
-		return err
-	}
-	t.parameters = weights.Count()
-	// Five copies train, and saving four of them makes two more of each.
-	if err := memory.Check(fmt.Sprintf("training %d parameters", t.parameters), 13*4*int64(t.parameters)); err != nil {
-		return err
-	}
-	if t.net, err = nn.NewTrainer(device, g, weights, t.recipe.Optimiser, loss); err != nil {
-		return err
-	}
-	err = cmp.Or(initialise(weights, t.recipe.Seed), t.net.Write(nn.Live, weights), t.net.Write(nn.Average, weights), t.batches.start(t.net.Plan))
-	if err != nil {
-		t.Close()
-	}
-	return err
-}
-
-// initialise starts each residual branch, and the output, at zero, as Ho et al. do.
-func initialise(weights *nn.Weights, seed uint64) error {
-	weights.Randomize(seed)
-	for _, p := range weights.Params() {
-		if strings.Contains(p.Name, ".conv2.") || strings.Contains(p.Name, ".to_out.") || strings.HasPrefix(p.Name, "conv_out.") {
-			values := weights.Get(p.Name)
-			values.Zero()
-			if err := weights.Set(p.Name, values); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
+// MicroBatch returns the number of images that are on the device at once.
+func (t *Trainer) MicroBatch() int { return t.batches.rows }
 
 // Parameters returns the number of learnt values.
 func (t *Trainer) Parameters() int { return t.parameters }
@@ -149,12 +128,17 @@ func (t *Trainer) Train(ctx context.Context, progress func([]Step) error) error 
 			n = min(n, t.recipe.Budget.Steps-t.Steps())
 		}
 		started := time.Now()
-		steps, err := t.take(n)
-		if err != nil {
-			return err
+		steps, err := t.take(ctx, min(n, HeldOutEvery-t.Steps()%HeldOutEvery))
+		if err != nil || len(steps) == 0 {
+			return cmp.Or(err, ctx.Err())
 		}
 		n = max(min(n*int(betweenWaits)/int(time.Since(started)+1), len(t.steps)), 1)
-		if t.elapsed = time.Since(began); progress != nil {
+		if t.elapsed = time.Since(began); t.heldOut != nil && (t.Steps()%HeldOutEvery == 0 || t.Spent() == 1) {
+			if steps[len(steps)-1].HeldOutLoss, err = t.heldOut.measure(t.net); err != nil {
+				return err
+			}
+		}
+		if progress != nil {
 			if err := progress(steps); err != nil {
 				return err
 			}
@@ -163,23 +147,29 @@ func (t *Trainer) Train(ctx context.Context, progress func([]Step) error) error 
 	return nil
 }
 
-// take starts n steps, and then waits for them.
-func (t *Trainer) take(n int) ([]Step, error) {
-	steps := t.steps[:n]
-	for i := range steps {
+// take starts n steps, and then waits for them. It takes fewer if the context ends
+// between the parts of a batch.
+func (t *Trainer) take(ctx context.Context, n int) ([]Step, error) {
+	steps := t.steps[:0]
+	for range n {
 		done := t.Steps()
-		steps[i] = Step{Number: done + 1, Spent: t.Spent(), LearningRate: t.recipe.learningRate(done-t.firstStep, t.Spent())}
-		if err := t.batches.send(t.net.Plan, done); err != nil {
+		step := Step{Number: done + 1, Spent: t.Spent(), LearningRate: t.recipe.learningRate(done-t.firstStep, t.Spent())}
+		whole, err := t.accumulate(ctx)
+		if !whole && err == nil {
+			break
+		}
+		if err == nil {
+			err = t.net.Step(step.LearningRate, t.recipe.averageDecay(done))
+		}
+		if err != nil {
 			return nil, err
 		}
-		if err := t.net.Step(steps[i].LearningRate, t.recipe.averageDecay(done)); err != nil {
-			return nil, err
-		}
+		steps = append(steps, step)
 	}
-	if err := t.net.Results(t.results[:n]); err != nil {
+	if err := t.net.Results(t.results[:len(steps)]); err != nil {
 		return nil, err
 	}
-	for i, r := range t.results[:n] {
+	for i, r := range t.results[:len(steps)] {
 		if steps[i].Result = r; !t.trend.add(r, t.recipe.Batch) {
 			return nil, &DivergedError{steps[i], t.recipe.LearningRate}
 		}
@@ -187,12 +177,26 @@ func (t *Trainer) take(n int) ([]Step, error) {
 	return steps, nil
 }
 
+// accumulate adds up all parts of the next batch but the last, and sends that one.
+func (t *Trainer) accumulate(ctx context.Context) (whole bool, err error) {
+	t.net.Discard() // whatever an abandoned step left
+	for part := 0; ; part++ {
+		if err := t.batches.send(t.net.Plan, t.Steps(), part); err != nil || part == t.batches.parts()-1 {
+			return err == nil, err
+		}
+		if err := t.net.Accumulate(); err != nil || ctx.Err() != nil {
+			return false, err
+		}
+	}
+}
+
 // Model returns a copy of the model so far, with the moving average as its weights.
 func (t *Trainer) Model() (*Model, error) {
-	m := *t.model
-	var err error
-	m.Weights, err = t.net.Read(nn.Average)
-	return &m, err
+	average, err := t.net.Read(nn.Average)
+	if err != nil {
+		return nil, err
+	}
+	return t.model.withWeights(average)
 }
 
 // Profile runs the last step's kernels again, and returns the time of each kind.
@@ -200,4 +204,7 @@ func (t *Trainer) Model() (*Model, error) {
 func (t *Trainer) Profile() ([]nn.KernelTime, error) { return t.net.Profile() }
 
 // Close frees the trainer's device memory.
-func (t *Trainer) Close() { t.net.Close() }
+func (t *Trainer) Close() {
+	t.heldOut.close()
+	t.net.Close()
+}

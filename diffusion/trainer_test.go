@@ -13,7 +13,7 @@ func TestObjectives(t *testing.T) {
 	for _, schedule := range []Schedule{DefaultSchedule(), cosineSchedule()} {
 		for _, plain := range []bool{true, false} {
 			const n = 100_000
-			o, counts, mean := newObjective(schedule, plain), make([]int, schedule.Timesteps), 0.0
+			o, counts, mean := newObjective(Recipe{Schedule: schedule, PlainLoss: plain}), make([]int, schedule.Timesteps), 0.0
 			for i := range n {
 				t := o.timestep((float64(i) + 0.5) / n)
 				counts[t]++

@@ -6,56 +6,48 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"path/filepath"
-	"reflect"
 	"time"
 
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/diffusion"
+	"github.com/mote/mote/diffusion/text"
 	"github.com/mote/mote/internal/chart"
 )
 
 // trainCommand's optional flags are pointers, since resuming must tell which were given.
 type trainCommand struct {
-	Data          string         `placeholder:"SOURCE" help:"mnist, fashion-mnist, IDX files or a uint8 .npy (default: 10,000 built-in digits)."`
-	Labels        string         `placeholder:"FILE" help:"A class for each image: .npy, IDX or text."`
-	Model         string         `placeholder:"CONFIG.json" help:"A diffusers UNet2DModel config (default: sized to the data)."`
-	Out           string         `placeholder:"DIR" default:"mote-run" help:"Folder for the model, metrics and pictures (default: ${default})."`
-	Steps         *int           `placeholder:"N" xor:"budget" help:"Train to this step (default: 3000)."`
-	Time          *time.Duration `placeholder:"5m" xor:"budget" help:"Train for this long."`
-	Batch         *int           `placeholder:"N" help:"Images in a step (default: 64)."`
-	Unconditional bool           `help:"Ignore the labels."`
-	Resume        bool           `help:"Go on with the run in --out. A larger --steps trains on; another --time trains that much longer."`
-	LearningRate  *float64       `placeholder:"RATE" aliases:"lr" help:"Peak learning rate (default: to suit the model and batch)."`
-	Schedule      *string        `placeholder:"NAME" enum:"linear,cosine" help:"Noise schedule: linear (the default) or cosine."`
-	PlainLoss     bool           `help:"Weigh all timesteps equally. Slower to good pictures."`
-	SaveEvery     *time.Duration `placeholder:"1m" help:"Time between checkpoints."`
-	Plot          string         `placeholder:"FILE" help:"Also draw the loss to this .png or .svg."`
+	trainData  `embed:"" group:"Data"`
+	trainModel `embed:"" group:"Model and loss"`
+
+	Out          string         `placeholder:"DIR" default:"mote-run" help:"Folder for the model, metrics and pictures (default: ${default})."`
+	Steps        *int           `placeholder:"N" xor:"budget" help:"Train to this step (default: 3000)."`
+	Time         *time.Duration `placeholder:"5m" xor:"budget" help:"Train for this long."`
+	Batch        *int           `placeholder:"N" help:"Images in a step (default: 64)."`
+	MicroBatch   *int           `placeholder:"N" help:"Most images of a step on the device at once (default: as many as fit)."`
+	Resume       bool           `help:"Go on with the run in --out. A larger --steps trains on; another --time trains that much longer."`
+	LearningRate *float64       `placeholder:"RATE" aliases:"lr" help:"Peak learning rate (default: to suit the model and batch)."`
+	SaveEvery    *time.Duration `placeholder:"1m" help:"Time between checkpoints."`
+	Plot         string         `placeholder:"FILE" help:"Also draw the loss to this .png or .svg."`
 }
 
 func (trainCommand) Help() string {
 	return "Ctrl-C saves a checkpoint.\n\nExamples:\n\n\tmote train --time 3m\n" +
-		"\tmote train --data fashion-mnist --steps 5000 --out clothes\n\tmote train --resume --out clothes"
+		"\tmote train --data fashion-mnist --steps 5000 --out clothes\n\tmote train --resume --out clothes\n" +
+		"\tmote train --data photos/ --size 32 --flip --from cifar-ddpm/ --out tuned"
 }
 
 func (c *trainCommand) Run(ctx context.Context, g *globals) (err error) {
-	if err := cmp.Or(positive("--steps", c.Steps), positive("--time", c.Time), positive("--batch", c.Batch),
-		positive("--learning-rate", c.LearningRate), positive("--save-every", c.SaveEvery), checkPlot(c.Plot)); err != nil {
+	if err := c.check(); err != nil {
 		return err
-	}
-	flags := diffusion.DefaultRecipe()
-	flags.Budget, flags.Batch, flags.LearningRate = cmp.Or(c.budget(), flags.Budget), valueOr(c.Batch, 1), valueOr(c.LearningRate, 0)
-	if err := flags.Check(); err != nil {
-		return asUsage(err)
 	}
 	device, err := g.open(math.Inf(1))
 	if err != nil {
 		return err
 	}
 	defer func() { err = cmp.Or(err, device.Close()) }()
-	source, err := c.source(ctx)
+	source, err := c.source(ctx, diffusion.Source{})
 	if err != nil {
 		return err
 	}
@@ -64,21 +56,24 @@ func (c *trainCommand) Run(ctx context.Context, g *globals) (err error) {
 		return err
 	}
 	defer func() { err = cmp.Or(err, run.Close()) }()
-	source = diffusion.Source{Data: cmp.Or(source.Data, run.Source().Data), Labels: cmp.Or(source.Labels, run.Source().Labels)}
-	images, err := load(ctx, g, source)
+	if source, err = c.source(ctx, run.Source()); err != nil {
+		return err
+	}
+	set, err := openTrainingSet(ctx, g, source, run)
 	if err != nil {
 		return err
 	}
+	defer func() { err = cmp.Or(err, set.Close()) }()
 
 	var bar *progress
 	var first int
 	var loss float64
 	began := time.Now()
-	summary, err := run.Train(ctx, device, images, diffusion.TrainOptions{
-		Budget: c.budget(), LearningRate: valueOr(c.LearningRate, 0), Source: &source, SaveEvery: valueOr(c.SaveEvery, 0),
+	summary, err := run.Train(ctx, device, set.Train, diffusion.TrainOptions{
+		Budget: c.budget(), LearningRate: valueOr(c.LearningRate, 0), MicroBatch: valueOr(c.MicroBatch, 0),
+		Source: &source, Embeddings: c.Embeddings, HeldOut: set.Held, SaveEvery: valueOr(c.SaveEvery, 0),
 		Start: func(m *diffusion.Model, steps int, spent float64) {
-			g.note("Training %s on %s of %v, %s, on %v", plural(m.Weights.Count(), "parameter"),
-				plural(images.Count, "image"), m.UNet.SampleSize, describeClasses(m), device)
+			announceTraining(g, m, run.Recipe(), set.Train, device.String())
 			if first, bar = steps, g.progress(spent); steps > 0 {
 				g.note("Resuming from step %d", steps)
 			}
@@ -95,16 +90,19 @@ func (c *trainCommand) Run(ctx context.Context, g *globals) (err error) {
 	return c.report(g, summary, first, device.String(), time.Since(began))
 }
 
-func (c *trainCommand) budget() diffusion.Budget {
-	return diffusion.Budget{Steps: valueOr(c.Steps, 0), Time: valueOr(c.Time, 0)}
+// check refuses what is wrong in the flags alone.
+func (c *trainCommand) check() error {
+	flags := c.adjust(diffusion.DefaultRecipe())
+	flags.Budget, flags.Batch, flags.LearningRate = cmp.Or(c.budget(), flags.Budget), valueOr(c.Batch, 1), valueOr(c.LearningRate, 0)
+	flags.MicroBatch = valueOr(c.MicroBatch, 0)
+	_, sizeErr := datasets.ParseSize(c.Size)
+	return cmp.Or(positive("--steps", c.Steps), positive("--time", c.Time), positive("--batch", c.Batch), positive("--micro-batch", c.MicroBatch),
+		positive("--learning-rate", c.LearningRate), positive("--min-snr", c.MinSNR), positive("--save-every", c.SaveEvery),
+		checkPlot(c.Plot), asUsage(sizeErr), asUsage(flags.Check()))
 }
 
-// source returns the source that the flags give, with paths that work from any folder.
-func (c *trainCommand) source(ctx context.Context) (s diffusion.Source, err error) {
-	if s.Data, err = datasets.Absolute(ctx, c.Data); err == nil && c.Labels != "" {
-		s.Labels, err = filepath.Abs(c.Labels)
-	}
-	return s, err
+func (c *trainCommand) budget() diffusion.Budget {
+	return diffusion.Budget{Steps: valueOr(c.Steps, 0), Time: valueOr(c.Time, 0)}
 }
 
 // openRun resumes a run, or starts one. With a budget, --resume also starts a run that
@@ -127,8 +125,8 @@ func (c *trainCommand) openRun(g *globals, source diffusion.Source) (*diffusion.
 		return nil, err
 	}
 	recipe, err := c.recipe(g, run.Recipe())
-	if err == nil && !reflect.DeepEqual(recipe, run.Recipe()) {
-		err = usagef("the run in %s began with another --model, --batch, --seed, --schedule, --plain-loss or --unconditional: leave those out to resume it", c.Out)
+	if err == nil && !recipe.Same(run.Recipe()) {
+		err = usagef("the run in %s began with another --batch, --seed or --flip, or other flags for the model and loss: leave those out to resume it", c.Out)
 	}
 	if err != nil {
 		return nil, cmp.Or(err, run.Close())
@@ -139,35 +137,45 @@ func (c *trainCommand) openRun(g *globals, source diffusion.Source) (*diffusion.
 // recipe applies the flags that a resumed run cannot change.
 func (c *trainCommand) recipe(g *globals, r diffusion.Recipe) (diffusion.Recipe, error) {
 	r.Batch, r.Seed = valueOr(c.Batch, r.Batch), valueOr(g.Seed, r.Seed)
-	r.Unconditional, r.PlainLoss = r.Unconditional || c.Unconditional, r.PlainLoss || c.PlainLoss
-	if c.Schedule != nil {
-		r.Schedule.Betas = map[string]string{"linear": diffusion.LinearBetas, "cosine": diffusion.CosineBetas}[*c.Schedule]
-	}
-	if c.Model == "" {
-		return r, nil
+	if r.Flip = r.Flip || c.Flip; c.Model == "" {
+		return c.adjust(r), nil
 	}
 	config, err := diffusion.ReadUNetConfig(c.Model)
 	if r.UNet != nil {
 		config.SampleSize = cmp.Or(config.SampleSize, r.UNet.SampleSize)
 	}
 	r.UNet = &config
-	return r, err
+	return c.adjust(r), err
 }
 
-func load(ctx context.Context, g *globals, source diffusion.Source) (*datasets.Images, error) {
-	var bar *progress
-	defer func() { bar.finish() }()
-	return datasets.Load(ctx, source.Data, datasets.Options{Labels: source.Labels, Progress: func(done, total int64) {
-		if bar == nil {
-			g.note("Downloading %s", source.Data)
-			bar = g.progress(0)
+func announceTraining(g *globals, m *diffusion.Model, recipe diffusion.Recipe, images *datasets.Images, device string) {
+	parameters, verb := m.Weights.Count(), "Training"
+	if m.Text != nil && m.Text.Learnt() {
+		parameters += m.Text.Weights.Count()
+	}
+	if recipe.From != "" {
+		verb = "Fine-tuning"
+	}
+	g.note("%s %s on %s of %v, %s, on %s", verb, plural(parameters, "parameter"), plural(images.Count, "image"), m.UNet.SampleSize, describeConditions(m), device)
+	if images.Captions != nil && m.Text == nil && !recipe.Unconditional {
+		g.note("The captions are not used, since this model has no cross-attention")
+	}
+	if m.Text != nil && m.Text.Learnt() {
+		if cut := m.Text.Shortened(images.Captions); cut > 0 {
+			g.note("Words are left out of %s, since the encoder reads the first %d and knows the %d commonest", plural(cut, "caption"), text.MaxTokens, text.MaxVocabulary)
 		}
-		bar.show(float64(done)/float64(total), "", float64(done)/1e6, "MB")
-	}})
+	}
+	if recipe.MicroBatch < recipe.Batch {
+		g.note("Each batch of %d goes through in parts of %d", recipe.Batch, recipe.MicroBatch)
+	}
 }
 
-func describeClasses(m *diffusion.Model) string {
+func describeConditions(m *diffusion.Model) string {
 	switch {
+	case m.Text != nil && m.Text.Learnt():
+		return "with captions in a vocabulary of " + plural(len(m.Text.Vocabulary), "word")
+	case m.Text != nil:
+		return fmt.Sprintf("with embeddings of %d×%d", m.Text.Tokens, m.Text.Width)
 	case m.Classes == 0:
 		return "without classes"
 	case !m.Guidable:
@@ -190,24 +198,28 @@ func (c *trainCommand) explain(err error, saved int) error {
 
 func (c *trainCommand) report(g *globals, s diffusion.Summary, first int, device string, took time.Duration) error {
 	result := struct {
-		Out     string   `json:"out"`
-		Device  string   `json:"device"`
-		Steps   int      `json:"steps"`
-		Loss    *float64 `json:"loss"` // the mean over the last tenth of the new steps
-		Seconds float64  `json:"seconds"`
+		Out         string   `json:"out"`
+		Device      string   `json:"device"`
+		Steps       int      `json:"steps"`
+		Loss        *float64 `json:"loss"` // the mean over the last tenth of the new steps
+		HeldOutLoss *float64 `json:"held_out_loss,omitempty"`
+		Seconds     float64  `json:"seconds"`
 	}{Out: c.Out, Device: device, Steps: s.Steps, Seconds: took.Seconds()}
-	text := fmt.Sprintf("Trained to step %d in %v.", s.Steps, took.Round(time.Second/10))
+	message := fmt.Sprintf("Trained to step %d in %v.", s.Steps, took.Round(time.Second/10))
 	if s.Steps == first {
-		text = fmt.Sprintf("The run had already finished, at step %d. To train on, give a larger --steps or another --time.", s.Steps)
+		message = fmt.Sprintf("The run had already finished, at step %d. To train on, give a larger --steps or another --time.", s.Steps)
 	}
 	if len(s.Losses) > 0 {
 		result.Loss = new(stat.Mean(s.Losses[max(len(s.Losses)-1-cmp.Or(s.Steps-first, s.Steps)/10, 0):], nil))
-		text += fmt.Sprintf(" The loss is %.4f.", *result.Loss)
+		message += fmt.Sprintf(" The loss is %.4f.", *result.Loss)
+		if loss, ok := s.HeldOutLosses[s.Steps]; ok {
+			result.HeldOutLoss, message = &loss, message+fmt.Sprintf(" On held-out images it is %.4f.", loss)
+		}
 		if c.Plot != "" {
-			if err := chart.Loss(c.Plot, s.Losses); err != nil {
+			if err := chart.Loss(c.Plot, s.Losses, s.HeldOutLosses); err != nil {
 				return err
 			}
 		}
 	}
-	return g.report(result, fmt.Sprintf("%s\nThe model and its pictures are in %s. To draw more: mote sample %[2]s", text, c.Out))
+	return g.report(result, fmt.Sprintf("%s\nThe model and its pictures are in %s. To draw more: mote sample %[2]s", message, c.Out))
 }

@@ -6,9 +6,11 @@ import (
 	"image"
 	"image/color"
 	"io"
+	"maps"
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"gonum.org/v1/plot"
@@ -67,8 +69,9 @@ func newPlot(title, x, y string) *plot.Plot {
 	return p
 }
 
-// Loss draws the loss of each step, from step 1, and its local mean, on a log scale.
-func Loss(path string, losses []float64) error {
+// Loss draws the loss of each step, from step 1, and its local mean, on a log scale,
+// with any losses on held-out images at their steps.
+func Loss(path string, losses []float64, heldOut map[int]float64) error {
 	p := newPlot("Training loss", "step", "mean squared error")
 	p.Y.Scale, p.Y.Tick.Marker = plot.LogScale{}, logTicks{}
 	for i, points := range []plotter.XYs{means(losses, 1000), means(losses, 60)} {
@@ -78,6 +81,23 @@ func Loss(path string, losses []float64) error {
 		}
 		line.Color, line.Width = []color.Color{pale, strong}[i], vg.Length(1+i)
 		p.Add(line)
+		if i == 1 && len(heldOut) > 0 {
+			p.Legend.Add("training", line)
+		}
+	}
+	if len(heldOut) > 0 {
+		var points plotter.XYs
+		for _, step := range slices.Sorted(maps.Keys(heldOut)) {
+			points = append(points, plotter.XY{X: float64(step), Y: max(heldOut[step], 1e-12)})
+		}
+		line, dots, err := plotter.NewLinePoints(points)
+		if err != nil {
+			return err
+		}
+		orange := color.RGBA{R: 0xd9, G: 0x5f, B: 0x02, A: 0xff}
+		line.Color, dots.Color, dots.Shape, p.Legend.Top = orange, orange, draw.CircleGlyph{}, true
+		p.Add(line, dots)
+		p.Legend.Add("held out", line, dots)
 	}
 	p.X.Min, p.Y.Min, p.Y.Max = 0, p.Y.Min/1.2, p.Y.Max*1.2
 	return save(path, p, width, height)

@@ -42,6 +42,7 @@ const (
 	BoundTimesteps
 	BoundNoise
 	Dropout
+	Flips
 )
 
 // Stream names a sequence of 2³² blocks of four random words.

@@ -274,15 +274,15 @@ func TestTrainingAndSamplingAgreeWithTheCPU(t *testing.T) {
 	}
 }
 
-func TestOutOfMemoryNamesABatchThatFits(t *testing.T) {
+func TestABatchThatDoesNotFitIsSplit(t *testing.T) {
 	needStandIn(t)
 	t.Setenv("STAND_IN_MEGABYTES", "30")
 	images, recipe := smallRun()
 	recipe.Batch = 4000
 	d := open(t, Options{})
-	_, err := diffusion.NewTrainer(d, images, recipe)
-	wantError(t, err, "GB of memory, and the device has 0.03 GB")
-	_, advice, _ := strings.Cut(fmt.Sprint(err), ": a batch of ")
-	must(fmt.Sscan(advice, &recipe.Batch))
-	must(diffusion.NewTrainer(d, images, recipe)).Close()
+	trainer := must(diffusion.NewTrainer(d, images, recipe))
+	defer trainer.Close()
+	if rows := trainer.MicroBatch(); rows < 10 || rows > 2000 {
+		t.Errorf("the parts have %d images", rows)
+	}
 }

@@ -1,0 +1,63 @@
+package diffusion
+
+import (
+	"cmp"
+	"errors"
+
+	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/kernels"
+	"github.com/mote/mote/nn"
+)
+
+// fit compiles the trainer for the largest part of a batch that the device has room for.
+func (t *Trainer) fit(images *datasets.Images, weights *nn.Weights) (err error) {
+	most := min(cmp.Or(t.recipe.MicroBatch, t.recipe.Batch), t.recipe.Batch)
+	if t.recipe.MicroBatch > 0 { // a resumed run needs the same parts to give the same bytes
+		if err := t.compile(t.device, images, weights, most); !tooLarge(err) {
+			return err
+		}
+	}
+	for _, device := range []kernels.Device{sparing{t.device}, t.device} {
+		for parts, rows := 1, 0; rows != 1; parts *= 2 {
+			rows = 1 + (most-1)/parts
+			if err = t.compile(device, images, weights, rows); !tooLarge(err) {
+				return err
+			}
+		}
+	}
+	return explainSize(err, "train", 1, 0)
+}
+
+func tooLarge(err error) bool {
+	_, full := errors.AsType[*kernels.OutOfMemoryError](err)
+	return full || errors.Is(err, kernels.ErrTooLarge)
+}
+
+// sparing is a device that keeps a quarter of its memory for the sum of gradients,
+// the held-out loss, previews and other programs.
+type sparing struct{ kernels.Device }
+
+func (s sparing) Alloc(words int) (kernels.Buffer, error) {
+	trial, err := s.Device.Alloc(words + words/3)
+	if err != nil {
+		return nil, err
+	}
+	trial.Free()
+	return s.Device.Alloc(words)
+}
+
+func (t *Trainer) compile(device kernels.Device, images *datasets.Images, weights *nn.Weights, rows int) (err error) {
+	g := nn.NewGraph()
+	t.batches = &batches{recipe: &t.recipe, images: images, model: t.model, objective: newObjective(t.recipe), rows: rows}
+	loss := t.batches.loss(g)
+	if g.Err() != nil {
+		return g.Err()
+	}
+	if t.net, err = nn.NewTrainer(device, g, weights, t.recipe.Optimiser, loss); err != nil {
+		return err
+	}
+	if err = t.batches.start(t.net.Plan); err != nil {
+		t.Close()
+	}
+	return err
+}

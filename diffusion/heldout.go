@@ -1,0 +1,76 @@
+package diffusion
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/nn"
+)
+
+// HeldOutEvery is the number of steps between measurements of the loss on held-out images.
+const HeldOutEvery = 200
+
+// heldOut measures the training loss of the moving average on one fixed batch, with fixed
+// timesteps and noise, so that two measurements differ only by the weights.
+type heldOut struct {
+	batches *batches
+	plan    *nn.Plan
+	loss    nn.Value
+}
+
+// HoldOut has Train measure the loss on images that it does not learn from. It keeps
+// them, and they change no weight.
+func (t *Trainer) HoldOut(images *datasets.Images) error {
+	if err := images.Validate(); err != nil {
+		return err
+	}
+	m, own := t.model, t.batches.images
+	switch {
+	case images.Height != own.Height || images.Width != own.Width || images.Channels != own.Channels:
+		return errors.New("the held-out images are of another size, or have other channels, than the training images")
+	case m.Classes > 0 && (images.Labels == nil || images.Classes > m.Classes):
+		return fmt.Errorf("the held-out images need labels below %d, as the training images have", m.Classes)
+	case m.Text != nil && images.Captions == nil:
+		return errors.New("the held-out images need captions, as the training images have")
+	}
+	// Four batches cost under 1% of the steps between two measurements.
+	recipe := t.recipe
+	recipe.Batch, recipe.Seed = min(4*recipe.Batch, 1024), 0
+	b := &batches{recipe: &recipe, images: images, model: m, objective: t.batches.objective, rows: min(t.MicroBatch(), 64), heldOut: true}
+	weights, err := t.net.Read(nn.Average)
+	if err := cmp.Or(err, recipe.checkCaptions(m.Text, images)); err != nil {
+		return err
+	}
+	g := nn.NewGraph()
+	loss := b.loss(g)
+	plan, err := nn.Compile(t.device, g, weights, loss)
+	if err != nil {
+		return fmt.Errorf("cannot measure the held-out loss: %w", err)
+	}
+	t.heldOut.close()
+	t.heldOut = &heldOut{b, plan, loss}
+	return b.start(plan)
+}
+
+func (h *heldOut) measure(net *nn.Trainer) (*float64, error) {
+	weights, err := net.Read(nn.Average)
+	if err := cmp.Or(err, h.plan.SetWeights(weights)); err != nil {
+		return nil, err
+	}
+	sum, loss := 0.0, make([]float32, 1)
+	for part := range h.batches.parts() {
+		if err := cmp.Or(h.batches.send(h.plan, 0, part), h.plan.Run(), h.plan.Get(h.loss, loss)); err != nil {
+			return nil, err
+		}
+		sum += float64(loss[0])
+	}
+	return &sum, nil
+}
+
+func (h *heldOut) close() {
+	if h != nil {
+		h.plan.Close()
+	}
+}
