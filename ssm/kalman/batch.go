@@ -133,18 +133,18 @@ func (e *Engine) attempt(ctx context.Context, b batch, v variant) (o outcome, er
 	if err != nil {
 		return o, err
 	}
-	if o.Scores = b.scores(); v.covariances {
+	if o.Scores = b.scores(e.lifts); v.covariances {
 		o.doubtful = v.doubtful(b.Job)
 	}
 	e.tidy(o.results[meanSlot:], o.Scores, v.task)
 	return o, nil
 }
 
-func (b batch) scores() ssm.Scores {
+func (b batch) scores(lifts []float64) ssm.Scores {
 	scores, pass := ssm.NewScores(len(b.series)), b.Passes[0]
 	for lane, series := range b.series {
 		twice, failed := recur.ReadTally(recur.StateOf(pass, pass.Final, lane))
-		if scores.LogLikelihoods[lane] = 0 - twice/2; failed >= 0 {
+		if scores.LogLikelihoods[lane] = lifts[b.Model(lane)] - twice/2; failed >= 0 {
 			scores.LogLikelihoods[lane], scores.Failures[lane] = math.Inf(-1), &ssm.Failure{Step: failed, Reason: b.data.explain(series, failed)}
 		}
 	}

@@ -27,6 +27,7 @@ type Engine struct {
 	delicate bool
 	textbook bool      // is the form to try first
 	pinned   []float64 // by model
+	lifts    []float64 // by model: what to add to a log-likelihood
 }
 
 // New returns an engine for one model, or for one for each series, all of one size.
@@ -44,12 +45,14 @@ func newEngine(device lanes.Runner) *Engine {
 
 // use gives the engine its models, or others of their size.
 func (e *Engine) use(models ...Model) *Engine {
-	e.programs.Use(models)
-	e.sizes, e.delicate, e.pinned = models[0].sizes(), slices.ContainsFunc(models, Model.delicate), e.pinned[:0]
-	e.textbook = e.states+e.seen >= leastForTextbook && !slices.ContainsFunc(models, Model.exact)
-	for _, m := range models {
-		e.pinned = append(e.pinned, m.pinned())
+	e.sizes, e.delicate, e.pinned, e.lifts = models[0].sizes(), false, e.pinned[:0], e.lifts[:0]
+	models = slices.Clone(models)
+	for i, m := range models {
+		r := m.runnable()
+		models[i], e.delicate, e.pinned, e.lifts = r.Model, e.delicate || r.delicate, append(e.pinned, r.pinned()), append(e.lifts, r.lift)
 	}
+	e.textbook = e.states+e.seen >= leastForTextbook && !slices.ContainsFunc(models, Model.exact)
+	e.programs.Use(models)
 	return e
 }
 

@@ -103,7 +103,7 @@ func (m Model) Check() error {
 // limit's to the last bit, and a power of two so that it adds no rounding.
 const (
 	mostVariance  = 1e50
-	infiniteAbove = 1e80
+	infiniteAbove = recur.InfiniteAbove
 	infinite      = 0x1p400
 )
 

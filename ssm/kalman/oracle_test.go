@@ -3,6 +3,8 @@ package kalman
 import (
 	"math"
 	"math/big"
+
+	"gonum.org/v1/gonum/mat"
 )
 
 // The oracle conditions the joint Gaussian of all states and observations on one
@@ -16,6 +18,22 @@ func plus(a, b number) number      { return new(big.Float).Add(a, b) }
 func times(a, b number) number     { return new(big.Float).Mul(a, b) }
 func rounded(a number) (x float64) { x, _ = a.Float64(); return x }
 
+// covariance gives the elements of one, which need not fit a float64.
+type covariance func(i, k int) number
+
+func asGiven(m *mat.Dense) covariance { return func(i, k int) number { return exact(m.At(i, k)) } }
+
+// squareOf is root·rootᵀ, unrounded.
+func squareOf(root *mat.Dense) covariance {
+	return func(i, k int) number {
+		sum := exact(0)
+		for j, v := range root.RawRowView(i) {
+			sum = plus(sum, times(exact(v), exact(root.At(k, j))))
+		}
+		return sum
+	}
+}
+
 // joint is a Gaussian vector.
 type joint struct {
 	mean []number
@@ -23,7 +41,7 @@ type joint struct {
 }
 
 // extend appends offset + weights·(the variables from `from` on) + noise.
-func (j *joint) extend(offset []float64, from, count int, weight, noise func(i, k int) float64) {
+func (j *joint) extend(offset []float64, from, count int, weight func(i, k int) float64, noise covariance) {
 	first := len(j.mean)
 	for i := range offset {
 		mean, row := exact(offset[i]), []number{}
@@ -34,7 +52,7 @@ func (j *joint) extend(offset []float64, from, count int, weight, noise func(i, 
 		for other := range j.cov {
 			c := exact(0)
 			if other >= first {
-				c = exact(noise(i, other-first))
+				c = noise(i, other-first)
 			}
 			for k := range count {
 				if other == len(j.cov)-1 {
@@ -103,23 +121,28 @@ func (m moments) determined(n int) (values []float64) {
 }
 
 func oracle(m Model, y, inputs []float64) (logLikelihood float64, filtered, smoothed, seen moments) {
-	s, j := m.sizes(), new(joint)
-	n, stride, start := s.states, s.states+s.seen, m.known()
+	start := m.known()
 	for i, diffuse := range m.Diffuse {
 		if diffuse {
 			start.Set(i, i, 0x1p500)
 		}
 	}
+	return oracleWith(m, asGiven(start), asGiven(m.ProcessNoise), asGiven(m.ObservationNoise), y, inputs)
+}
+
+func oracleWith(m Model, start, process, noise covariance, y, inputs []float64) (logLikelihood float64, filtered, smoothed, seen moments) {
+	s, j := m.sizes(), new(joint)
+	n, stride := s.states, s.states+s.seen
 	for t := range len(y) / s.seen {
 		if push := append([]float64(nil), orZeros(m.StateOffset, n)...); t == 0 {
-			j.extend(orZeros(m.InitialMean, n), 0, 0, nil, start.At)
+			j.extend(orZeros(m.InitialMean, n), 0, 0, nil, start)
 		} else {
 			if s.inputs > 0 {
 				addProduct(push, m.Control, inputs[(t-1)*s.inputs:])
 			}
-			j.extend(push, (t-1)*stride, n, m.Transition.At, m.ProcessNoise.At)
+			j.extend(push, (t-1)*stride, n, m.Transition.At, process)
 		}
-		j.extend(orZeros(m.ObservationOffset, s.seen), t*stride, n, m.Observation.At, m.ObservationNoise.At)
+		j.extend(orZeros(m.ObservationOffset, s.seen), t*stride, n, m.Observation.At, noise)
 		seen.add(j, t*stride+n, s.seen)
 		for i, v := range y[t*s.seen:][:s.seen] {
 			if !math.IsNaN(v) {

@@ -12,6 +12,7 @@ import (
 type Tracker struct {
 	stepper *cpu.Stepper
 	state   []float64
+	lift    float64
 }
 
 // NewTracker returns a tracker that has seen nothing yet.
@@ -19,9 +20,10 @@ func NewTracker(m Model) (*Tracker, error) {
 	if err := m.Check(); err != nil {
 		return nil, err
 	}
-	v := variant{task: filter, spread: Covariances, covariances: true, means: true, delicate: m.delicate()}
-	p := build([]Model{m}, m.sizes().suited(v, 1))
-	return &Tracker{cpu.NewStepper(p), make([]float64, len(p.State))}, nil
+	r := m.runnable()
+	v := variant{task: filter, spread: Covariances, covariances: true, means: true, delicate: r.delicate}
+	p := build([]Model{r.Model}, m.sizes().suited(v, 1))
+	return &Tracker{cpu.NewStepper(p), make([]float64, len(p.State)), r.lift}, nil
 }
 
 var (
@@ -59,5 +61,5 @@ func (t *Tracker) LogLikelihood() float64 {
 	if failed >= 0 {
 		return math.Inf(-1)
 	}
-	return 0 - twice/2
+	return t.lift - twice/2
 }

@@ -2,9 +2,17 @@ package recur
 
 import "github.com/mote/mote/kernels/lanes"
 
-// mostInherited bounds how many times its own size the rounding of a pivot's element is taken
-// to stem from. Unbounded, that compounds over the pivots until real factors look like traces.
-const mostInherited = 100
+const (
+	// InfiniteAbove is the variance beyond which one stands for infinity.
+	InfiniteAbove = 1e80
+	// leastVariance is the one below which it is zero, so that every inverse is finite.
+	leastVariance = 1e-290
+	// leastOnInfinite is the factor on an infinite variance below which it is zero in the limit.
+	leastOnInfinite = 1e-40
+	// mostInherited bounds how many times its own size the rounding of a pivot's element is taken
+	// to stem from. Unbounded, that compounds over the pivots until real factors look like traces.
+	mostInherited = 100
+)
 
 // Innovations is some variables, each less what the earlier ones predict of it.
 type Innovations struct {
@@ -20,11 +28,16 @@ type Innovations struct {
 // of squares, so they are never negative, and a huge prior costs no accuracy.
 // After the first full columns, the first n rows must be lower triangular.
 func (a Algebra) Orthogonalise(rows, variances lanes.Array, n, full int) Innovations {
+	return a.OrthogonaliseWith(a.NewRounding(rows), rows, variances, n, full)
+}
+
+// OrthogonaliseWith is [Algebra.Orthogonalise] for rows whose rounding is known. It keeps that up to date.
+func (a Algebra) OrthogonaliseWith(rounding Rounding, rows, variances lanes.Array, n, full int) Innovations {
 	zero := a.Const(0)
 	result := Innovations{a.NewArray(rows.Rows, n), a.NewArray(1, n), a.NewArray(1, n)}
-	var sizes lanes.Array // of all that has gone into each element, which bound its rounding
+	sizes, unspent := rounding.Sizes, rank{}
 	if a.Careful {
-		sizes = a.abs(rows)
+		unspent = a.newRank(variances, rounding.Observed)
 	}
 	for p := range n {
 		at, top, below := lanes.I(p), lanes.I(0), lanes.I(p+1)
@@ -35,7 +48,7 @@ func (a Algebra) Orthogonalise(rows, variances lanes.Array, n, full int) Innovat
 		pivot, rest := rows.View(at, top, 1, cols), rows.View(below, top, rows.Rows-p-1, cols)
 		weighted := a.Weighted(pivot, variances).T()
 		variance := a.Product(pivot, weighted).Get(top)
-		none := lanes.Test{X: variance, Compare: lanes.Less, Y: a.Const(1e-290)} // its inverse must be finite
+		none := lanes.Test{X: variance, Compare: lanes.Less, Y: a.Const(leastVariance)}
 		inverse := a.Select(none, zero, a.Div(a.Const(1), variance))
 		result.Variances.Put(at, a.Select(none, zero, variance))
 		result.Inverses.Put(at, inverse)
@@ -43,9 +56,15 @@ func (a Algebra) Orthogonalise(rows, variances lanes.Array, n, full int) Innovat
 		if result.Factors.Set(at, at, a.Const(1)); rest.Rows == 0 {
 			break
 		}
-		products := a.Dots(rest, weighted.T())
+		products, live := a.Dots(rest, weighted.T()), lanes.Array{}
+		if a.Careful {
+			live = unspent.spend(variance, variances.View(top, top, 1, cols))
+		}
 		a.For(rest.Rows, func(i lanes.Index) {
 			factor := a.Mul(products.Get(i), inverse)
+			if a.Careful { // a finite variable has no factor on an infinite one, or it could later stand in for it
+				factor = a.Clean(factor, a.reaches(variance, InfiniteAbove), leastOnInfinite)
+			}
 			result.Factors.Set(below.Plus(i), at, factor)
 			a.Each(rest.Cols, func(j lanes.Index) {
 				before := rest.At(i, j)
@@ -55,6 +74,9 @@ func (a Algebra) Orthogonalise(rows, variances lanes.Array, n, full int) Innovat
 					size := a.Add(sizes.At(below.Plus(i), j), a.Mul(a.Abs(factor), inherited))
 					sizes.Set(below.Plus(i), j, size)
 					after = a.Clean(after, size, cancelled)
+				}
+				if a.Careful {
+					after = a.Mul(after, live.Get(j))
 				}
 				rest.Set(i, j, after)
 			})

@@ -59,30 +59,6 @@ func CheckCovariance(name string, m *mat.Dense, n int) error {
 	return nil
 }
 
-// LDL factors a covariance, which may be singular, as L·diag(d)·Lᵀ with L unit lower triangular.
-func LDL(m mat.Matrix) (l *mat.Dense, d []float64) {
-	n, _ := m.Dims()
-	l, d = mat.DenseCopyOf(m), make([]float64, n)
-	for j := range n {
-		if d[j] = l.At(j, j); d[j] <= 1e-14*m.At(j, j) {
-			d[j] = 0
-		}
-		for i := n - 1; i > j; i-- {
-			factor := 0.0
-			if d[j] > 0 {
-				factor = l.At(i, j) / d[j]
-			}
-			for k := j + 1; k <= i; k++ {
-				l.Set(i, k, l.At(i, k)-factor*l.At(k, j))
-			}
-			l.Set(i, j, factor)
-			l.Set(j, i, 0)
-		}
-		l.Set(j, j, 1)
-	}
-	return l, d
-}
-
 // Root returns a lower triangular R with R·Rᵀ the covariance.
 func Root(m mat.Matrix) *mat.Dense {
 	l, d := LDL(m)

@@ -35,6 +35,12 @@ func (a Algebra) Apply(m Map, x lanes.Array) lanes.Array {
 	return dst
 }
 
+// SizesApplied returns |m|·sizes.
+func (a Algebra) SizesApplied(m Map, sizes lanes.Array) lanes.Array {
+	a.Careful = false
+	return a.Apply(Map{a.abs(m.Array), m.nonzero}, sizes)
+}
+
 // SetApplied makes dst from m·x.
 func (a Algebra) SetApplied(dst lanes.Array, m Map, x lanes.Array, finish Finish) {
 	switch {
