@@ -99,28 +99,57 @@ func (d *MultiNormal) LogDensities(ctx context.Context, device lanes.Runner, poi
 	return apply(ctx, device, points, d.Dim(), func(b *lanes.Builder, x lanes.Array) value { return d.LogDensity(b)(VectorOf(x)) })
 }
 
+// laneFactor is the Cholesky factor of a covariance that a program computes.
+type laneFactor struct {
+	below        [][]value // each row, left of the diagonal
+	pivots, over []value   // the diagonal's squares, which are not all positive if there is no factor; and its inverses
+}
+
+// factorise reads the lower triangle, and writes out n³/6 instructions.
+func (c calc) factorise(n int, covariance func(i, j int) value) laneFactor {
+	f := laneFactor{make([][]value, n), make([]value, n), make([]value, n)}
+	for i := range n {
+		for j := range i {
+			f.below[i] = append(f.below[i], c.Mul(c.lessDot(covariance(i, j), f.below[i], f.below[j]), f.over[j]))
+		}
+		f.pivots[i] = c.lessDot(covariance(i, i), f.below[i], f.below[i])
+		f.over[i] = c.inverse(c.Sqrt(scale.safe(c, f.pivots[i])))
+	}
+	return f
+}
+
+func (c calc) lessDot(start value, x, y []value) value {
+	for k := range x {
+		start = c.MulSub(x[k], y[k], start)
+	}
+	return start
+}
+
 // MultiNormalLogDensity is for a covariance that the program computes, of which it reads the lower
 // triangle. It can be differentiated by everything, and is -∞ unless that is positive definite.
 // It writes out a Cholesky factorisation, of Len³/6 instructions.
 func MultiNormalLogDensity(b *lanes.Builder, x, mean Vector, covariance func(i, j int) lanes.Value) lanes.Value {
 	c := calc{b}
-	lessDot := func(start value, x, y []value) value {
-		for k := range x {
-			start = c.MulSub(x[k], y[k], start)
-		}
-		return start
-	}
-	factor, over, z := make([][]value, x.Len), make([]value, x.Len), make([]value, x.Len)
+	f, z := c.factorise(x.Len, covariance), make([]value, x.Len)
 	logPeak, squares := c.Const(-float64(x.Len)*special.LogSqrt2Pi), c.Const(0)
-	for i := range x.Len {
-		for j := range i {
-			factor[i] = append(factor[i], c.Mul(lessDot(covariance(i, j), factor[i], factor[j]), over[j]))
-		}
-		pivot := lessDot(covariance(i, i), factor[i], factor[i])
-		safe := scale.safe(c, pivot)
-		over[i], logPeak = c.inverse(c.Sqrt(safe)), c.Add(logPeak, scale.keep(c, pivot, c.times(c.Log(safe), -0.5)))
-		z[i] = c.Mul(lessDot(c.Sub(x.At(lanes.I(i)), mean.At(lanes.I(i))), factor[i], z), over[i])
+	for i, pivot := range f.pivots {
+		logPeak = c.Add(logPeak, scale.keep(c, pivot, c.times(c.Log(scale.safe(c, pivot)), -0.5)))
+		z[i] = c.Mul(c.lessDot(c.Sub(x.At(lanes.I(i)), mean.At(lanes.I(i))), f.below[i], z), f.over[i])
 		squares = c.MulAdd(z[i], z[i], squares)
 	}
 	return c.MulSub(squares, c.Const(0.5), logPeak)
+}
+
+// MultiNormalDraw is for such a covariance too. The draw has a NaN unless that is positive definite.
+func MultiNormalDraw(b *lanes.Builder, r *lanes.Random, mean []lanes.Value, covariance func(i, j int) lanes.Value) []lanes.Value {
+	c, x := calc{b}, slices.Clone(mean)
+	f := c.factorise(len(x), covariance)
+	for j, pivot := range f.pivots {
+		z := c.Select(lanes.Test{X: c.Const(0), Compare: lanes.Less, Y: pivot}, r.Normal(), c.Const(math.NaN()))
+		x[j] = c.MulAdd(c.Mul(pivot, f.over[j]), z, x[j])
+		for i := j + 1; i < len(x); i++ {
+			x[i] = c.MulAdd(f.below[i][j], z, x[i])
+		}
+	}
+	return x
 }

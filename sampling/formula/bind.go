@@ -65,7 +65,7 @@ func (c *binder) refuse(a argument, format string, args ...any) *term {
 func (c *binder) numeric(n *node) argument {
 	a := c.expression(n)
 	if a.levels != nil {
-		c.refuse(a, "%s is text (%s) and not numbers; use it as an index, as in b[%[1]s], or mend the column", a.from.label(), listed(a.levels))
+		c.refuse(a, "%s is text (%s) and not numbers; use it as an index, as in b[%[1]s], or mend the column", a.from.label(), listed(wordsAmong(a.levels)))
 	}
 	return a
 }
@@ -132,6 +132,7 @@ func (c *binder) named(n *node) *term {
 	case missing >= 0:
 		return c.failed("%s is missing or NaN in the data; fill it in, or remove that row", t.shape.element(n.text, missing))
 	}
+	c.warnOfTwins(n, v.Levels)
 	c.values[n.text] = t
 	return t
 }
@@ -171,7 +172,9 @@ func (c *binder) call(n *node) *term {
 	if c.at = n.at; c.err != nil {
 		return unknown()
 	}
-	return f.bind(c, n, args)
+	t := f.bind(c, n, args)
+	traceDensities(t, n, args)
+	return t
 }
 
 func (c *binder) condition(n *node) *term {

@@ -78,6 +78,19 @@ func ParseDistribution(text string) (dist.Distribution, error) {
 	return dist.New(call.text, parameters...)
 }
 
+// ParseArguments reads the constant arguments of any distribution, such as "multi_normal([0, 0], diag_matrix([1, 2]))".
+func ParseArguments(text string) ([]datasets.Variable, error) {
+	c, call := parseAlone(text, nil, (*resolver).checkFamily)
+	var values []datasets.Variable
+	for _, arg := range c.arguments(call.args, false) {
+		values = append(values, datasets.Variable{Shape: arg.shape, Values: arg.values})
+	}
+	if c.err != nil {
+		return nil, c.err
+	}
+	return values, nil
+}
+
 // parseAlone parses an expression that is no part of a statement.
 func parseAlone(text string, data datasets.Variables, check func(*resolver, *node)) (*binder, *node) {
 	f, n := &faults{}, &node{}

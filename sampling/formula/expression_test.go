@@ -15,9 +15,11 @@ import (
 	"github.com/mote/mote/kernels/lanes"
 )
 
-func valueAt(e *Expression, x ...float64) float64 {
+func valueAt(e *Expression, x ...float64) float64 { return evaluateAt(e.Eval, x...) }
+
+func evaluateAt(eval func(*lanes.Builder, lanes.Array) lanes.Value, x ...float64) float64 {
 	b := lanes.NewBuilder(1, false)
-	b.Write(1, b.Scalar(e.Eval(b, b.Read(0, 1, len(x)))))
+	b.Write(1, b.Scalar(eval(b, b.Read(0, 1, len(x)))))
 	s := cpu.NewStepper(b.Finish())
 	copy(s.Rows[0], x)
 	s.Step()

@@ -138,14 +138,6 @@ func (r reporting) bind(m *modeller) {
 	}
 }
 
-func (i increment) bind(m *modeller) {
-	if f, ok := familyOfDensity(i.value.text); ok && i.value.kind == callNode {
-		m.addDensity(f, i.value, i.value.args, use{normalised: true, stated: true})
-	} else {
-		m.addSummand(m.numeric(i.value))
-	}
-}
-
 func (s sampling) bind(m *modeller) {
 	f, _ := familyNamed(s.family.text)
 	m.addDensity(f, s.family, append([]*node{s.outcome}, s.family.args...), use{stated: true})

@@ -57,20 +57,9 @@ func drawCategories(b *builder, r *lanes.Random, n int, p [][]value) []value {
 	return eachOf(n, nil, func(...value) value { return dist.CategoricalQuantile(b, r.Uniform(), chances) })
 }
 
-// drawMultiNormal finds the Cholesky factor a column at a time, and adds each column times a normal number.
 func drawMultiNormal(b *builder, r *lanes.Random, n int, p [][]value) []value {
-	x, rest := eachOf(n, p[:1], func(mean ...value) value { return mean[0] }), slices.Clone(p[1])
-	for j := range n {
-		over, z := b.Div(b.Const(1), b.Sqrt(nanUnlessPositive(b, rest[j*n+j]))), r.Normal()
-		for i := j; i < n; i++ {
-			rest[i*n+j] = b.Mul(rest[i*n+j], over)
-			x[i] = b.MulAdd(rest[i*n+j], z, x[i])
-			for k := j + 1; k <= i; k++ {
-				rest[i*n+k] = b.MulSub(rest[i*n+j], rest[k*n+j], rest[i*n+k])
-			}
-		}
-	}
-	return x
+	mean := eachOf(n, p[:1], func(mean ...value) value { return mean[0] })
+	return dist.MultiNormalDraw(b, r, mean, func(i, j int) value { return p[1][i*n+j] })
 }
 
 // stepDensity is the normalised log-density, of the outcome and then the parameters.

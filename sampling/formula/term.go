@@ -34,11 +34,14 @@ type term struct {
 	varies   bool     // from particle to particle
 	declared bool     // it is a parameter
 	offset   int
-	op       laneFunction
-	name     string // of the op
-	whole    wholeFunction
-	indices  []int
-	run      bool // the indices are consecutive
+	// densities says that the elements are log-densities, perhaps scaled or shifted, which Stan would have summed.
+	densities bool
+	repeated  *node // a single number that was added to each of those
+	op        laneFunction
+	name      string // of the op
+	whole     wholeFunction
+	indices   []int
+	run       bool // the indices are consecutive
 
 	// weight counts the operations of an element, as if none were shared. It leaves out heavy
 	// args, and those that are computed outside the term's loop.

@@ -1,0 +1,61 @@
+package formula
+
+import "slices"
+
+// Stan sums the log-densities of a vector, and here they stay a vector. The two differ when a single
+// number is added, which Stan counts once. So target += takes Stan's meaning where no other is
+// likely, and else asks: a prior is wanted once, but the constant of a truncation for each element.
+
+func (i increment) bind(m *modeller) {
+	if calls := addedDensities(i.value); calls != nil {
+		for _, call := range calls {
+			f, _ := familyOfDensity(call.text)
+			m.addDensity(f, call, call.args, use{normalised: true, stated: true})
+		}
+		return
+	}
+	a := m.numeric(i.value)
+	if a.repeated != nil {
+		m.fail(a.repeated.at, "this one number is added to a vector of %d log-densities; to count it once, write sum(…) round them, and to count it for each, write rep_vector(…, %[1]d)", a.size())
+	}
+	m.addSummand(a)
+}
+
+// addedDensities returns the calls of an expression that only adds log-densities, and else nil.
+func addedDensities(n *node) []*node {
+	if n.kind != callNode {
+		return nil
+	} else if _, ok := familyOfDensity(n.text); ok {
+		return []*node{n}
+	} else if n.text != "+" {
+		return nil
+	}
+	left, right := addedDensities(n.args[0]), addedDensities(n.args[1])
+	if left == nil || right == nil {
+		return nil
+	}
+	return append(left, right...)
+}
+
+// traceDensities follows vectors of log-densities through arithmetic.
+func traceDensities(t *term, call *node, args []argument) {
+	if t.size() == 1 || t.isData() {
+		return
+	}
+	if _, ok := familyOfDensity(call.text); ok {
+		t.densities = true
+	}
+	if !slices.Contains([]string{"+", "-", "*", "/", negation}, call.text) {
+		return
+	}
+	for _, a := range args {
+		if t.densities = t.densities || a.densities; a.repeated != nil {
+			t.repeated = a.repeated
+		}
+	}
+	for _, a := range args {
+		if t.densities && a.size() == 1 && !a.isData() && (call.text == "+" || call.text == "-") {
+			t.repeated = a.from
+		}
+	}
+}

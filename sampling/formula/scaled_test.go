@@ -1,0 +1,42 @@
+package formula
+
+import (
+	"math"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+func scaledAt(text string, x float64) float64 {
+	return evaluateAt(must(ParseExpression(text, []Variable{{Name: "x"}}, nil)).EvalScaled, x)
+}
+
+func TestPartsMayBePastTheRangeOfAFloat(t *testing.T) {
+	for text, want := range map[string]float64{
+		"exp(x) * exp(-x^2)": 0, "exp(x) / (1 + exp(x))": 1, "exp(x + 1) * exp(-x)": math.E, "exp(x) / cosh(-x)": 2, "sinh(-x) / expm1(x)": -0.5,
+		"expm1(-x)": -1, "log(1 + exp(x))": 1000, "log1p(exp(x))": 1000, "log(exp(-x))": -1000, "(x < 0) * exp(x)": 0, "exp(x) * exp(-exp(x))": 0,
+		"x^200 / (-x)^199": -1000, "sqrt(exp(2 * x)) / abs(-exp(x))": 1, "square(exp(x)) / pow(exp(x), 2)": 1, "1 / (1 + exp(exp(x)))": 0,
+		"sum(exp([x, x, 0])) / exp(x)": 2, "prod(exp([x, 1, -x]))": math.E, "(x > 0 ? exp(x) : 1) / exp(x)": 1, "atan(exp(x) / exp(x))": math.Pi / 4,
+		"(x - x + exp(-x)) * exp(x)": 1, "(x - x)^0": 1, "exp(x)": math.Inf(1), "1 / (x - x)": math.Inf(1),
+	} {
+		if got := scaledAt(text, 1000); !near(got, want, 1e-12) {
+			t.Errorf("%s: got %v, want %v", text, got, want)
+		}
+	}
+	for _, text := range []string{"sqrt(-exp(x))", "log(-x) * exp(-x)", "(x - x) / (x - x)", "exp(exp(x)) - exp(exp(x) / 2)", "(-exp(x))^0.3"} {
+		if got := scaledAt(text, 1000); !math.IsNaN(got) {
+			t.Errorf("%s: got %v, want NaN", text, got)
+		}
+	}
+}
+
+func TestScaledNumbersAgreeWithinTheRange(t *testing.T) {
+	const text = "log(cosh(x) + x^4) * exp(x / 2) / sqrt(2 + expm1(x)) + log1p(abs(sinh(x))) + sum([x, 2]^2) + sin(x)"
+	e := must(ParseExpression(text, []Variable{{Name: "x"}}, nil))
+	rapid.Check(t, func(t *rapid.T) {
+		x := rapid.Float64Range(-600, 600).Draw(t, "x")
+		if got, want := evaluateAt(e.EvalScaled, x), valueAt(e, x); !near(got, want, 1e-12) {
+			t.Errorf("got %v, want %v", got, want)
+		}
+	})
+}
