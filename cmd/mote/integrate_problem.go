@@ -86,7 +86,7 @@ var variablePattern = regexp.MustCompile(`^\s*([\pL_][\pL\d_]*)\s*(?:\[([^\]]*)\
 func parseVariable(text string) (v integrate.Variable, err error) {
 	match := variablePattern.FindStringSubmatch(text)
 	if match == nil || match[3] == "=" && strings.Count(text, ":") != 1 {
-		return v, errors.New("write a range, as x=0:1, or a distribution, as 'x ~ normal(0, 1)'")
+		return v, errors.New("write a range, as x=0:1, or a distribution, as 'x ~ normal(0, 1)'; give each variable its own --over")
 	}
 	if v.Name = match[1]; strings.Contains(match[0], "[") {
 		if v.Len, err = strconv.Atoi(strings.TrimSpace(match[2])); err != nil || v.Len < 1 || v.Len > integrate.MaxDim {
@@ -102,7 +102,10 @@ func parseVariable(text string) (v integrate.Variable, err error) {
 	low, lowErr := formula.Constant(partOf(text, len(match[0]), colon))
 	high, highErr := formula.Constant(partOf(text, colon+1, len(text)))
 	v.Low, v.High = low, high
-	return v, cmp.Or(lowErr, highErr)
+	if err = cmp.Or(lowErr, highErr); err != nil && strings.Contains(err.Error(), "is not defined") {
+		err = fmt.Errorf("%w; for a bound that is another variable, multiply the integrand by a test, as (y < x)", err)
+	}
+	return v, err
 }
 
 // propose gives one of the variables its proposal.

@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/mote/mote/kernels/lanes"
 )
 
@@ -66,6 +68,7 @@ func (r *run) flush(ctx context.Context) error {
 		for _, w := range watches {
 			w.add(l.steps, state)
 		}
+		floats.Add(r.ends[:], p.ends.of(state))
 		steps += l.steps
 	}
 	r.item, r.done, r.waiting = r.item+len(r.waiting), r.done+steps*p.points, r.waiting[:0]

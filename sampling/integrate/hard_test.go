@@ -51,6 +51,51 @@ func TestRareEvents(t *testing.T) {
 	near(t, "the log of a probability", r.LogEstimate, -45*45/2.-math.Log(45*math.Sqrt(2*math.Pi))+math.Log1p(-1./(45*45)), 5*r.RelativeError)
 }
 
+func TestPartsOfAnIntegrandMayOverflow(t *testing.T) {
+	half := between("x", 0, inf)
+	for _, c := range []struct {
+		Problem
+		truth float64
+	}{
+		{problem("exp(x) * exp(-x^2)", line), math.SqrtPi * math.Exp(0.25)},
+		{problem("exp(x) / (1 + exp(x))^2", line), 1},
+		{problem("x^100 * exp(-x)", half), math.Gamma(101)},
+		{problem("exp(0.999 * x) * exp(-x)", half), 1000},
+	} {
+		agrees(t, fmt.Sprint(c.truth), integral(t, shared, c.Problem, Options{N: 1 << 14}), c.truth, 1e-3*c.truth)
+	}
+	if _, err := Run(t.Context(), shared, problem("sqrt(2000 - x) * exp(-x)", half), Options{N: 1 << 16}); !isPointError(err) {
+		t.Errorf("a NaN far out got %v", err)
+	}
+}
+
+func TestIllPlacedPointsAreRescued(t *testing.T) {
+	const n = 1 << 18
+	for name, c := range map[string]struct {
+		Problem
+		truth, within float64
+	}{
+		"both ends":  {problem("1 / sqrt(1 - x^2)", between("x", -1, 1)), math.Pi, 1e-5},
+		"steep end":  {problem("(1 - x)^-0.7", unit), 1 / 0.3, 1e-3},
+		"long tail":  {problem("x^-1.5", between("x", 1, inf)), 2, 1e-5},
+		"log-normal": {problem("exp(3 * x)", normal), math.Exp(4.5), 1e-3},
+		"far bound":  {problem("1 / sqrt(x - 1e6)", between("x", 1e6, 1e6+1)), 2, 1e-3},
+		"cancelling": {problem("(1 - cos(x)) / x^2.5", between("x", 0, inf)), math.Sqrt(8*math.Pi) / 3, 1e-3},
+		"wide range": {problem("exp(-x)", between("x", 0, 1e9)), 1, 0.01},
+		"peak":       {problem("exp(-sum(x^2))", between("x", -20, 20).times(4)), math.Pi * math.Pi, 0.1},
+	} {
+		r := integral(t, shared, c.Problem, Options{N: n})
+		if agrees(t, name, r, c.truth, c.within); warns(r, "dominate") || r.Evaluations < n || r.Evaluations > n+n/32 {
+			t.Errorf("%s: got %v after %d evaluations", name, r.Warnings, r.Evaluations)
+		}
+	}
+	for _, text := range []string{"1 / x", "1 / (1 - x)"} {
+		if r := integral(t, shared, problem(text, unit), Options{N: n}); !warns(r, "heavy tail") {
+			t.Errorf("%s has no integral, and got %v", text, r.Warnings)
+		}
+	}
+}
+
 // A fit may settle on one of two regions. It must then find the other, or say that it may not have.
 func TestASecondRegionIsNeverLostInSilence(t *testing.T) {
 	for name, c := range map[string]struct {
@@ -61,6 +106,7 @@ func TestASecondRegionIsNeverLostInSilence(t *testing.T) {
 		"tails":     {problem("abs(x) > 3.8", normal), Importance, 2 * distuv.UnitNormal.CDF(-3.8)},
 		"far tails": {problem("abs(x) > 6", normal), Importance, 2 * distuv.UnitNormal.CDF(-6)},
 		"spike":     {problem("(x < 0.01) + 100 * (x > 0.9999)", unit), Importance, 0.02},
+		"box":       {problem("exp(-x^2) + exp(-x - 1e6)", between("x", -1e6, 1e6)), Sobol, 1 + math.SqrtPi},
 		"peaks":     {problem("exp(-(abs(x) - 300)^2)", line), Sobol, 2 * math.SqrtPi},
 	} {
 		for seed := range uint64(10) {

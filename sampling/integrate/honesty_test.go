@@ -83,6 +83,12 @@ func TestSobolAllowsForASkewedTail(t *testing.T) {
 	covers(t, "log-normal", coverage(t, shared, problem("exp(x)", normal), math.Exp(0.5), Options{N: 1 << 14}, seeds), seeds)
 }
 
+// The last stratum has nearly all the variance.
+func TestStrataAllowForASkewedTail(t *testing.T) {
+	const seeds = 600
+	covers(t, "log-normal", coverage(t, shared, problem("exp(x)", normal), math.Exp(0.5), Options{Method: Stratified, N: 2048}, seeds), seeds)
+}
+
 func TestErrorFallsAtTheRightRate(t *testing.T) {
 	const seeds = 48
 	eachMethod(t, func(t *testing.T, device lanes.Runner, o Options) {

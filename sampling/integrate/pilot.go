@@ -11,15 +11,15 @@ import (
 	"github.com/mote/mote/kernels/lanes"
 )
 
-// fitWarps moves the warps of infinite ranges to where the integrand's mass is, and for automatic
-// importance sampling those of all variables. The pilot points are then dropped, so nothing is biased.
-func (r *run) fitWarps(ctx context.Context) error {
+// fitWarps moves the warps of infinite ranges to where the integrand's mass is, or those
+// of all variables. The pilot points are then dropped, so nothing is biased.
+func (r *run) fitWarps(ctx context.Context, all bool) error {
 	const fewestPoints, mostPoints, mostWords, mostRounds = 64, 1 << 15, 1 << 21, 12
 	const fewInfinite, goodShare = 4, 0.25
 	var axes []*axis
 	infinite := 0
 	for _, a := range r.space.axes {
-		if infinite += len(a.warps); a.warps != nil || r.Method == Importance && !r.proposes() {
+		if infinite += len(a.warps); a.warps != nil || all {
 			axes = append(axes, a)
 		}
 	}

@@ -19,7 +19,8 @@ type program struct {
 	sums    sums
 	faults  field // the log-weight, the integrand and each given control, where one was not finite
 	faultAt field
-	known   bool // the integrand is a constant
+	ends    field // holds [endSums]
+	known   bool  // the integrand is a constant
 }
 
 func (r *run) build() *program {
@@ -29,7 +30,7 @@ func (r *run) build() *program {
 	control, _ := r.design.(controlled)
 	p := &program{
 		item: b.item, begin: begin, points: len(units), sums: b.newSums(r.outputs() + control.count),
-		faults: b.field(2+len(r.Controls), 0), faultAt: b.field(r.space.dim, 0),
+		faults: b.field(2+len(r.Controls), 0), faultAt: b.field(r.space.dim, 0), ends: b.field(len(endSums{}), 0),
 	}
 	for _, w := range r.watches() {
 		w.restart(b, len(units))
@@ -52,6 +53,9 @@ func (r *run) evaluate(b *builder, p *program, i int, at point) []lanes.Value {
 	value, logWeight := r.weighted(b.Builder, at)
 	_, p.known = b.Known(value)
 	z := []lanes.Value{r.terms.observe(b, i, b.Sub(value, b.Const(r.centre)), logWeight)}
+	if r.space.crowded {
+		at.ends.add(b, p.ends, z[0])
+	}
 	if r.weights != nil {
 		if weight := r.weights.observe(b, i, b.Const(1), logWeight); r.SelfNormalise {
 			z = append(z, weight)

@@ -87,7 +87,7 @@ func studentQuantile(freedom float64) float64 {
 	return distuv.StudentsT{Sigma: 1, Nu: freedom}.Quantile(0.975)
 }
 
-// leastError bounds what a sample's variance may not see: rounding; a step so near the edge of a stratum,
+// leastError bounds what a sample's variance may not see: rounding, of the terms and at the ends; a step so near the edge of a stratum,
 // or of a net's cell, that no point fell between; and the far end of a tail, of which each scramble has one point.
 func (r *run) leastError(e estimate) float64 {
 	w := r.terms
@@ -102,7 +102,7 @@ func (r *run) leastError(e estimate) float64 {
 		rounding *= 1 + 2*(math.Abs(w.logScale)+math.Abs(logVolume))
 	}
 	if r.Method == Sobol && !r.SelfNormalise {
-		return max(rounding, w.tail().spread(float64(r.design.groups()))/w.count())
+		return max(rounding, r.ends.blurred()/w.count(), w.tail().spread(float64(r.design.groups()))/w.count())
 	}
 	return rounding
 }

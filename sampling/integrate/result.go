@@ -1,6 +1,7 @@
 package integrate
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"strings"
@@ -65,6 +66,8 @@ type PointError struct {
 	Far      bool // the point is far out in an infinite range
 }
 
+func isPointError(err error) bool { return errors.As(err, new(*PointError)) }
+
 func (e *PointError) Error() string {
 	const mostShown = 20
 	var parts []string
@@ -76,7 +79,7 @@ func (e *PointError) Error() string {
 	}
 	mend := "define it there, or leave such points out of the range"
 	if e.Far {
-		mend = "if a factor overflows so far out, join the factors in one exp, or narrow the range"
+		mend = "check that the integral exists, and if only a part overflows so far out, work in logs or narrow the range"
 	}
 	return fmt.Sprintf("%s is %v at %s: %s", e.Function, e.Value, strings.Join(parts, ", "), mend)
 }

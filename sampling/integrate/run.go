@@ -36,6 +36,7 @@ type run struct {
 	terms, weights *watch  // weights is nil if they are of no interest
 	centre         float64 // is taken from a self-normalised integrand, so that its spread is not lost
 	recentrings    int
+	ends           endSums
 }
 
 // Run integrates. If a function is NaN or infinite at a point of positive weight, the error is a [*PointError].
@@ -43,20 +44,40 @@ func Run(ctx context.Context, device lanes.Runner, p Problem, o Options) (*Resul
 	if err := Check(p, o); err != nil {
 		return nil, err
 	}
+	result, err := runOnce(ctx, device, p, o)
+	if f, ok := p.Integrand.(scalable); ok && isPointError(err) {
+		// All points are taken again, since beside an overflow there are underflows that raised no error.
+		p.Integrand = LaneFunc(f.EvalScaled)
+		return runOnce(ctx, device, p, o)
+	}
+	return result, err
+}
+
+func runOnce(ctx context.Context, device lanes.Runner, p Problem, o Options) (*Result, error) {
 	began := time.Now()
-	r := &run{Problem: p, Options: o.withDefaults(), device: device, space: newSpace(p), terms: &watch{logPeak: math.Inf(-1)}}
+	r := &run{Problem: p, Options: o.withDefaults(), device: device, space: newSpace(p), terms: newWatch()}
 	r.forecast = r.N
 	if p.SelfNormalise || p.LogWeight != nil || p.proposes() && !slices.ContainsFunc(p.Over, Variable.infinite) {
-		r.weights = &watch{logPeak: math.Inf(-1)}
+		r.weights = newWatch()
 	}
 	if err := r.prepare(ctx); err != nil {
 		return nil, err
 	}
 	var result *Result
 	var history []Reading
-	for _, n := range r.stages() {
+	for stages, probed := r.stages(), false; len(stages) > 0; {
+		n := stages[0]
 		if err := r.advance(ctx, n); err != nil {
 			return nil, err
+		}
+		if stages = stages[1:]; !probed && n > r.planned()/32 {
+			if probed = true; r.needsRescue(n) {
+				if err := r.rescue(ctx, n); err != nil {
+					return nil, err
+				}
+				stages, history = slices.DeleteFunc(r.stages(), func(n int) bool { return n < r.done }), nil
+				continue
+			}
 		}
 		if result = r.read(); r.done >= r.spent { // before that, a stage is mostly its pilot runs
 			history = append(history, result.Reading)
@@ -78,7 +99,7 @@ func Run(ctx context.Context, device lanes.Runner, p Problem, o Options) (*Resul
 
 // prepare makes the pilot runs and the design.
 func (r *run) prepare(ctx context.Context) error {
-	if err := r.fitWarps(ctx); err != nil {
+	if err := r.fitWarps(ctx, r.Method == Importance && !r.proposes()); err != nil {
 		return err
 	}
 	r.budget = r.N - r.spent
@@ -98,9 +119,7 @@ func (r *run) prepare(ctx context.Context) error {
 			return r.allocate(ctx, d)
 		}
 	case Sobol:
-		if err := r.scramble(); err != nil {
-			return err
-		}
+		return r.scramble()
 	}
 	r.restart()
 	return nil
@@ -109,14 +128,19 @@ func (r *run) prepare(ctx context.Context) error {
 // scramble makes each scramble a whole net, since even one point more or fewer can cost orders of magnitude.
 // It is their number that fits the budget: rounded up, unless the budget is a limit.
 func (r *run) scramble() error {
+	r.budget = r.N - r.spent
 	length := max(1<<bits.Len(uint(r.N/scrambles))/2, 1)
 	count := (r.budget + length - 1) / length
 	if r.tolerant() {
 		count = r.budget / length
 	}
 	cursor, err := qmc.Sobol{Dim: r.space.dim, Seed: r.Seed, Nested: true}.Cursor(count, length)
+	if err != nil {
+		return err
+	}
 	r.design, r.budget = scrambled{cursor, count}, count*length
-	return err
+	r.restart()
+	return nil
 }
 
 // allocate makes Neyman's pilot run. Its points are dropped, since they choose the allocation.
@@ -150,7 +174,7 @@ func (r *run) stages() []int {
 
 // restart drops the sums, so that the same points are evaluated again.
 func (r *run) restart() {
-	r.program, r.item, r.done = r.build(), r.firstItem, 0
+	r.program, r.item, r.done, r.ends, r.waiting = r.build(), r.firstItem, 0, endSums{}, r.waiting[:0]
 	r.tally = newTally(r.design.groups(), r.program.sums.totals.Cols)
 }
 

@@ -10,8 +10,9 @@ import (
 
 // space maps the unit cube onto a problem's variables.
 type space struct {
-	axes []*axis
-	dim  int
+	axes    []*axis
+	dim     int
+	crowded bool // to the ends of each coordinate
 }
 
 // axis is a variable, and how its elements are placed.
@@ -53,6 +54,7 @@ type point struct {
 	x         lanes.Array
 	warped    lanes.Array // x, but with a distribution's variable as its probability
 	logWeight lanes.Value // less the log of the volume
+	ends      nearness    // if the space is crowded
 }
 
 // defended is the share of points that ignore the warps of finite ranges and distributions. It bounds the
@@ -61,7 +63,10 @@ const defended = 0.2
 
 // place maps a point of the unit cube. With draw, it draws from distributions, which is faster than finding quantiles.
 func (s *space) place(b *lanes.Builder, unit lanes.Array, random *lanes.Random, draw bool) point {
-	p := point{b.NewArray(1, s.dim), b.NewArray(1, s.dim), b.Const(0)}
+	p := point{x: b.NewArray(1, s.dim), warped: b.NewArray(1, s.dim), logWeight: b.Const(0)}
+	if s.crowded {
+		unit, p.logWeight, p.ends = s.crowd(b, unit)
+	}
 	defend, fitted := lanes.Test{X: random.Uniform(), Compare: lanes.Less, Y: b.Const(defended)}, b.Const(0)
 	for _, a := range s.axes {
 		warps, source := warpTable(b, a.warps), random

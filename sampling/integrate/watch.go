@@ -30,6 +30,8 @@ type watchFields struct {
 	least, most, size, logPeak field
 }
 
+func newWatch() *watch { return &watch{logPeak: math.Inf(-1)} }
+
 // mostTops is how many of the largest values a tail is fitted to.
 const mostTops = 256
 
