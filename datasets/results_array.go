@@ -27,11 +27,19 @@ func writeNPZ(w io.Writer, l Layout, results []Result) error {
 	return archive.Close()
 }
 
+// WriteArray writes values to a float64 .npy file, whole or not at all. Each entry of its first axis has the shape.
+func WriteArray(path string, values []float64, shape ...int) error {
+	return saveFile(path, func(w io.Writer) error {
+		return writeNPY(w, Layout{}, Result{Values: values, Shape: shape, PerSeries: true})
+	})
+}
+
 func writeNPY(w io.Writer, l Layout, r Result) error {
 	s := Series{r.Values, l.Offsets, r.width()}
 	shape, padded := []int{s.Count()}, l.Padded
 	if r.PerSeries {
-		s, padded = NewSeries(s.Dim, r.Values), s.Count()
+		s = NewSeries(s.Dim, r.Values)
+		shape, padded = []int{s.Len(0)}, 0
 	} else {
 		for i := range s.Count() {
 			padded = max(padded, s.Len(i))

@@ -90,9 +90,7 @@ func (c *drawCommand) Run(ctx context.Context, g *globals) (err error) {
 	}
 	size := float64(n) * float64(source.dim)
 	bytes := 8 * size
-	if c.Out != "" {
-		bytes += 8 * float64(n) // an array's offsets
-	} else if g.JSON && !c.Summary {
+	if c.Out == "" && g.JSON && !c.Summary {
 		bytes *= 12 // boxed, and then as text
 	}
 	if err := memory.Check("the sample", int64(min(bytes, 0x1p62))); err != nil {

@@ -124,14 +124,11 @@ type countFrom int
 func (first countFrom) At(row int) string { return strconv.Itoa(int(first) + row) }
 
 func (c *drawCommand) write(g *globals, s *drawSource, draws []float64) error {
-	n := len(draws) / s.dim
-	layout := datasets.Layout{Offsets: []int{0, n}, Index: countFrom(c.Start)}
-	result := datasets.Result{Columns: numbered("x", s.dim), Shape: []int{s.dim}, Values: draws}
-	if hasEnding(c.Out, ".npy") { // a draw takes the place of a series, which makes the array [draw,dimension]
-		layout, result = datasets.Layout{Offsets: make([]int, n+1)}, datasets.Result{Values: draws}
-		for i := range layout.Offsets {
-			layout.Offsets[i] = i * s.dim
-		}
+	if array := hasEnding(c.Out, ".npy"); array && s.vector {
+		return datasets.WriteArray(c.Out, draws, s.dim)
+	} else if array {
+		return datasets.WriteArray(c.Out, draws)
 	}
-	return datasets.WriteResults(c.Out, g.stdout, layout, result)
+	layout := datasets.Layout{Offsets: []int{0, len(draws) / s.dim}, Index: countFrom(c.Start)}
+	return datasets.WriteResults(c.Out, g.stdout, layout, datasets.Result{Columns: numbered("x", s.dim), Shape: []int{s.dim}, Values: draws})
 }

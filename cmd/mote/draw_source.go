@@ -52,9 +52,9 @@ func namedSource(text string) (*drawSource, error) {
 	s := &drawSource{title: strings.TrimSpace(text), dim: 1}
 	switch name, _, _ := strings.Cut(text, "("); strings.TrimSpace(name) {
 	case "categorical":
-		return s, s.categorical(text[len(name):])
+		return s, s.categorical(text)
 	case "multi_normal":
-		return s, s.multiNormal(text[len(name):])
+		return s, s.multiNormal(text)
 	}
 	d, err := formula.ParseDistribution(text)
 	if err != nil {
@@ -64,88 +64,46 @@ func namedSource(text string) (*drawSource, error) {
 	return s, nil
 }
 
-func (s *drawSource) categorical(arguments string) error {
-	parts := listItems(arguments, "()")
-	if len(parts) != 1 || listItems(parts[0], "[]") == nil {
-		return errors.New("write one list of probabilities, as categorical([0.2, 0.3, 0.5])")
-	}
-	chances, err := numberList(parts[0])
+func (s *drawSource) categorical(text string) error {
+	args, err := formula.ParseArguments(text)
 	if err != nil {
 		return err
+	} else if len(args[0].Shape) != 1 {
+		return errors.New("write one list of probabilities, as categorical([0.2, 0.3, 0.5])")
 	}
-	d, err := dist.NewCategorical(chances)
+	d, err := dist.NewCategorical(args[0].Values)
 	s.discrete, s.sample, s.logDensities, s.quantile = true, d.Sample, d.LogDensities, d.Inverse
 	return err
 }
 
-func (s *drawSource) multiNormal(arguments string) error {
-	parts := listItems(arguments, "()")
-	if len(parts) != 2 || listItems(parts[1], "[]") == nil {
-		return errors.New("write a mean and the rows of a covariance, as multi_normal([0, 0], [[2, 1], [1, 2]])")
-	}
-	mean, err := numberList(parts[0])
+func (s *drawSource) multiNormal(text string) error {
+	args, err := formula.ParseArguments(text)
 	if err != nil {
 		return err
 	}
-	rows, covariance := listItems(parts[1], "[]"), []float64{}
-	for _, text := range rows {
-		row, err := numberList(text)
-		if err != nil {
-			return err
-		}
-		if covariance = append(covariance, row...); len(row) != len(mean) || len(rows) != len(mean) {
-			return fmt.Errorf("the mean has %s, so the covariance needs %s of as many", plural(len(mean), "number"), plural(len(mean), "row"))
-		}
+	mean, covariance, n := args[0], args[1], len(args[0].Values)
+	if len(mean.Shape) != 1 || len(covariance.Shape) != 2 {
+		return errors.New("write a mean and the rows of a covariance, as multi_normal([0, 0], [[2, 1], [1, 2]])")
+	} else if covariance.Shape[0] != n || covariance.Shape[1] != n {
+		return fmt.Errorf("the mean has %s, so the covariance needs %s of as many", plural(n, "number"), plural(n, "row"))
 	}
-	d, err := dist.NewMultiNormal(mean, mat.NewDense(len(mean), len(mean), covariance))
-	s.dim, s.vector, s.sample, s.logDensities = len(mean), true, d.Sample, d.LogDensities
+	d, err := dist.NewMultiNormal(mean.Values, mat.NewDense(n, n, covariance.Values))
+	s.dim, s.vector, s.sample, s.logDensities = n, true, d.Sample, d.LogDensities
 	return err
 }
 
-// listItems cuts a text in a pair of brackets at its outermost commas. Any other text gives nil.
-func listItems(text, brackets string) (items []string) {
-	text, opens := strings.CutPrefix(strings.TrimSpace(text), brackets[:1])
-	text, closes := strings.CutSuffix(text, brackets[1:])
-	if !opens || !closes {
-		return nil
-	}
-	depth, start := 0, 0
-	for i, char := range text {
-		switch {
-		case char == '(' || char == '[':
-			depth++
-		case char == ')' || char == ']':
-			depth--
-		case char == ',' && depth == 0:
-			items, start = append(items, text[start:i]), i+1
-		}
-	}
-	return append(items, text[start:])
-}
-
-func numberList(text string) (values []float64, err error) {
-	items := listItems(text, "[]")
-	if items == nil {
-		return nil, fmt.Errorf("write a list of numbers, as [1, 2], in place of %.40q", strings.TrimSpace(text))
-	}
-	for _, item := range items {
-		item = strings.TrimSpace(item)
-		x, err := formula.Constant(item)
-		if err != nil {
-			return nil, fmt.Errorf("in %.40q, %w", item, err)
-		}
-		values = append(values, x)
-	}
-	return values, nil
-}
-
-// parseFunction reads the formula in one variable that a flag gives.
+// parseFunction reads the formula in one variable that a flag gives. Its parts may overflow where it does not.
 func parseFunction(flag, text, variable string) (dist.Function, error) {
 	e, err := formula.ParseExpression(text, []formula.Variable{{Name: variable}}, nil)
 	if err != nil {
 		return nil, mistakeIn(flag, text, err)
 	}
-	return func(b *lanes.Builder, x lanes.Value) lanes.Value { return e.Eval(b, b.Scalar(x)) }, nil
+	return func(b *lanes.Builder, x lanes.Value) lanes.Value {
+		y, first := b.NewArray(1, 1), e.Eval(b, b.Scalar(x))
+		y.Put(lanes.I(0), first)
+		b.When(lanes.Missing(b.Sub(first, first)), func() { y.Put(lanes.I(0), e.EvalScaled(b, b.Scalar(x))) })
+		return y.Get(lanes.I(0))
+	}, nil
 }
 
 func quantileSource(text string) (*drawSource, error) {
