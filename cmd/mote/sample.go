@@ -15,7 +15,9 @@ import (
 type sampleCommand struct {
 	Checkpoint string   `arg:"" optional:"" default:"mote-run" help:"A folder that mote or diffusers wrote (default: ${default})."`
 	N          *int     `name:"n" short:"n" placeholder:"N" help:"Number of images (default: 64, or as many as --noise has)."`
-	Class      *int     `placeholder:"K" help:"Class of every image (default: image i has class i mod K)."`
+	Class      *string  `placeholder:"K" help:"Class of every image, by name or number (default: image i has class i mod K)."`
+	Prompt     []string `sep:"none" placeholder:"TEXT" help:"What to draw, for a model trained on captions. Repeat it, and the images take the prompts in turn."`
+	Embeddings string   `placeholder:"FILE" help:"A .safetensors file of the prompts' CLIP or T5 embeddings, for a model that reads them."`
 	Guidance   *float64 `placeholder:"W" help:"Weight of classifier-free guidance; 1, the default, is none."`
 	Noise      string   `placeholder:"START.npy" help:"Starting noise, float32 [N,C,H,W]."`
 	Batch      *int     `placeholder:"N" help:"Most images at once. It does not change them."`
@@ -27,7 +29,8 @@ type sampleCommand struct {
 }
 
 func (sampleCommand) Help() string {
-	return "Examples:\n\n\tmote sample mote-run --n 100 --guidance 2 --out digits.png\n\tmote sample mote-run --class 7 --n 16 --out sevens.gif"
+	return "Examples:\n\n\tmote sample mote-run --n 100 --guidance 2 --out digits.png\n\tmote sample mote-run --class 7 --n 16 --out sevens.gif\n" +
+		"\tmote sample run --prompt 'a red seven' --guidance 3\n\tmote sample run --image photo.jpg --mask hole.png\n\tmote sample --interpolate 1,2 --out walks.gif"
 }
 
 func (c *sampleCommand) Run(ctx context.Context, g *globals) (err error) {
@@ -37,6 +40,11 @@ func (c *sampleCommand) Run(ctx context.Context, g *globals) (err error) {
 	model, err := diffusion.Load(c.Checkpoint)
 	if err != nil {
 		return err
+	}
+	if c.Embeddings != "" {
+		if err := model.UseEmbeddings(c.Embeddings); err != nil {
+			return err
+		}
 	}
 	options, err := c.options(ctx, g, model)
 	if err != nil {
@@ -71,6 +79,9 @@ func (c *sampleCommand) Run(ctx context.Context, g *globals) (err error) {
 	}
 	defer sampler.Close()
 	g.note("Drawing %s in %s, on %v", plural(options.Count, "image"), describeSolver(options.Solver, steps), device)
+	if examples := prompts(model, options); c.Prompt == nil && examples != nil {
+		g.note("There is no --prompt, so the images take these in turn: %s", quoteSome(examples))
+	}
 	var first *tensor.Dense
 	err = sampler.Stream(ctx, func(batch *tensor.Dense) error {
 		if first == nil {
@@ -95,7 +106,10 @@ func (c *sampleCommand) Run(ctx context.Context, g *globals) (err error) {
 
 // options reads the flags and the files that they name, and fills in the defaults that suit the model.
 func (c *sampleCommand) options(ctx context.Context, g *globals, m *diffusion.Model) (o diffusion.SampleOptions, err error) {
-	o = diffusion.SampleOptions{Count: 64, Solver: c.solver(), Class: c.Class, Guidance: c.Guidance, Seed: g.seed(), Batch: valueOr(c.Batch, 0)}
+	o = diffusion.SampleOptions{Count: 64, Solver: c.solver(), Prompts: c.Prompt, Guidance: c.Guidance, Seed: g.seed(), Batch: valueOr(c.Batch, 0)}
+	if o.Class, err = classNumber(c.Class, m.ClassNames); err != nil {
+		return o, err
+	}
 	if o.Edit, err = c.edit(ctx, m.Shape(1)); err != nil {
 		return o, err
 	}

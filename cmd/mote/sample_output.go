@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -25,7 +26,7 @@ func (c *sampleCommand) checkOutputs() error {
 	for _, inputs := range []struct {
 		kind  string
 		paths []string
-	}{{"noise", []string{c.Noise}}, {"picture", c.Image}, {"mask", c.Mask}} {
+	}{{"noise", []string{c.Noise}}, {"picture", c.Image}, {"mask", c.Mask}, {"embeddings", []string{c.Embeddings}}} {
 		for _, path := range inputs.paths {
 			if sameFile(path, c.Out) {
 				return usagef("--out would replace the %s in %s: name another file", inputs.kind, path)
@@ -76,13 +77,20 @@ func (c *sampleCommand) createOutput(m *diffusion.Model, o *diffusion.SampleOpti
 	return gifWriter{animation, c.Out}, cmp.Or(err, atomicfile.Probe(c.Out))
 }
 
-// gridColumns gives each walk a row, or each class a column, where the grid stays a pleasant shape.
+// gridColumns gives each walk a row, or each class or prompt a column, where the grid stays a pleasant shape.
 func gridColumns(m *diffusion.Model, o diffusion.SampleOptions, count int) int {
 	if o.Walk != nil && o.Walk.Frames <= 32 {
 		return min(o.Walk.Frames, count)
 	}
-	if k := m.Classes; o.Class == nil && o.Walk == nil && k >= 5 && k <= 20 && count >= k && count <= 2*k*k {
+	k := len(prompts(m, o))
+	if k <= 1 && o.Class == nil {
+		k = m.Classes
+	}
+	if o.Walk == nil && k >= 5 && k <= 20 && count >= k && count <= 2*k*k {
 		return k
+	}
+	if o.Walk == nil && len(o.Prompts) > 1 && k < 5 { // several columns for each
+		return min(k*int(math.Ceil(math.Sqrt(float64(count))/float64(k))), count)
 	}
 	return 0
 }
