@@ -101,3 +101,18 @@ func TestDropoutMasksAreIndependent(t *testing.T) {
 		}
 	}
 }
+
+// Stored models hold no frequencies, so these must never change.
+func TestGaussianFrequencies(t *testing.T) {
+	k := kernels.Sinusoid{Rows: 1, Size: 8192, Gaussian: true}
+	if got, want := []float32{k.Frequency(0), k.Frequency(1), k.Frequency(31)}, []float32{0.10732588, -0.077110864, -0.010943687}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+	variance := 0.0
+	for i := range 4096 {
+		variance += math.Pow(float64(k.Frequency(i))*1000/(2*math.Pi), 2) / 4096
+	}
+	if !(math.Abs(math.Sqrt(variance)-16) < 0.6) {
+		t.Errorf("their deviation is %.3g turns", math.Sqrt(variance))
+	}
+}

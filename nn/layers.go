@@ -134,9 +134,9 @@ func (g *Graph) joined(name string, xs []Value) (x0, x1 Value, ok bool) {
 	return Value{}, Value{}, false
 }
 
-// Dropout zeroes each element with the chance rate, and scales up the others. streams,
-// [batch, 5], holds the bits of five words for each item of the batch, which with the
-// layer's place in the graph decide the item's mask. With the zero Value, x is returned.
+// Dropout zeroes each element with the chance rate, and scales up the others. An item's
+// mask depends only on its row of streams, [batch, 5], whose bits may be any, and on how
+// many dropout layers came before. If streams is the zero Value, nothing is dropped.
 func (g *Graph) Dropout(rate float64, streams, x Value) Value {
 	if rate == 0 || streams.node == nil || !g.usable("dropout", x) {
 		return x

@@ -42,7 +42,7 @@ const (
 )
 
 // Trainer is a plan that also computes a loss's gradient and takes an optimiser step.
-// Fill its inputs with Set, then call Step.
+// Fill its inputs with Set, then call Step. Run computes the gradient and changes no weight.
 type Trainer struct {
 	*Plan
 	// Steps counts the steps taken. Set it when resuming.

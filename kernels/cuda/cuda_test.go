@@ -129,7 +129,7 @@ func TestLanes(t *testing.T) {
 func TestAttentionInChunks(t *testing.T) {
 	defer func(old int) { source.MostScores = old }(source.MostScores)
 	source.MostScores = 500
-	k := kernels.Attention{Batch: 5, Tokens: 9, Heads: 2, HeadSize: 3}
+	k := kernels.Attention{Batch: 5, Tokens: 9, Keys: 10, Heads: 2, HeadSize: 3}
 	conform(t, open(t, Options{}), []conformance.Case{{Kernel: k}, {Kernel: kernels.Backward{Of: k}}})
 }
 
