@@ -96,10 +96,11 @@ func TestOutputAndGradientsMatchDiffusers(t *testing.T) {
 
 func TestSamplesMatchDiffusers(t *testing.T) {
 	eachFixture(t, func(t *testing.T, m *Model, expected map[string]*tensor.Dense) {
-		if expected["ddim"] == nil {
-			t.Skip("the fixture has no samples")
-		}
 		options := SampleOptions{Count: 3, Batch: 2, Noise: expected["x"], Solver: Solver{Method: DDIM, Steps: 4, Spacing: Trailing}}
+		if m.UNet.ContextWidth > 0 {
+			check(t, m.UseEmbeddings(filepath.Join(fixtures, filepath.Base(t.Name()), "prompts.safetensors")))
+			options.Prompts = []string{"0", "1", "2"}
+		}
 		got := must(m.Sample(t.Context(), open(t, cpu.Options{}), options))
 		// The first step multiplies the network's error by 157.
 		if e := conformance.Error(got.Float32s(), expected["ddim"].Float32s()); !(e <= 1e-3) {

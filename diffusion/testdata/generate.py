@@ -101,13 +101,15 @@ SMALL: dict[str, tuple[Config, Config]] = {
 }  # fmt: skip
 
 
-def ddim(pipeline: DDPMPipeline, x: torch.Tensor, steps: int, guidance: float = 1, classes: int = 0) -> torch.Tensor:
+def ddim(
+    pipeline: DDPMPipeline, x: torch.Tensor, steps: int, *context: torch.Tensor, guidance: float = 1, classes: int = 0
+) -> torch.Tensor:
     scheduler = DDIMScheduler.from_config(pipeline.scheduler.config, timestep_spacing="trailing")
     scheduler.set_timesteps(steps)
     labels = torch.arange(len(x)) % classes if classes else None
     with torch.no_grad():
         for t in scheduler.timesteps:
-            output = pipeline.unet(x, t, labels).sample
+            output = pipeline.unet(x, t, *context, class_labels=labels).sample
             if guidance != 1:
                 output = torch.lerp(pipeline.unet(x, t, torch.full((len(x),), classes)).sample, output, guidance)
             x = scheduler.step(output, t, x, use_clipped_model_output=True).prev_sample
@@ -138,8 +140,8 @@ def write_unet(folder: Path, unet: Config, schedule: Config) -> None:
     expected = {"x": x, "target": target, "timesteps": timesteps.float(), "output": output.detach()}
     if context:
         expected |= {"context": context[0].detach().flatten(1), "gradient.context.weight": context[0].grad.flatten(1)}
-    else:
-        expected["ddim"] = ddim(pipeline, x, 4, classes=classes)
+        save_file({str(i): row.detach().clone() for i, row in enumerate(context[0])}, folder / "prompts.safetensors")
+    expected["ddim"] = ddim(pipeline, x, 4, *context, classes=classes)
     expected |= {f"gradient.{name}": p.grad for name, p in net.named_parameters()}
     save_file({name: t.contiguous() for name, t in expected.items()}, folder / "expected.safetensors")
 
@@ -189,7 +191,7 @@ def check(run: Path, mote: str) -> None:
         options = ["--sampler", "ddim", "--steps", "20", "--spacing", "trailing", "--guidance", str(guidance)]
         subprocess.run([mote, "sample", run, *options, "--noise", start, "--out", out], check=True)
         got = torch.from_numpy(np.load(out))
-    want = ddim(pipeline, noise, 20, guidance, record["classes"])
+    want = ddim(pipeline, noise, 20, guidance=guidance, classes=record["classes"])
     error = float((got - want).norm() / want.norm())
     print(f"diffusers and mote differ by {error:.2g}")
     if not error < 1e-3:
