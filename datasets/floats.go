@@ -12,6 +12,9 @@ import (
 	"github.com/mote/mote/internal/memory"
 )
 
+// ErrNotFloats is the error of [ReadFloats] for an array of another type.
+var ErrNotFloats = errors.New("not float32")
+
 // ReadFloats reads a .npy file of floats, of any shape, as a float32 tensor.
 // It refuses an empty array and values that are not finite.
 func ReadFloats(path string) (*tensor.Dense, error) {
@@ -25,7 +28,7 @@ func decodeFloats(in *input) (*tensor.Dense, error) {
 	}
 	a, err := readArray(in, func(h header) error {
 		if !h.dtype.isFloat() {
-			return fmt.Errorf("the array is %s, not float32; %s", h.dtype.name, mend)
+			return fmt.Errorf("the array is %s, %w; %s", h.dtype.name, ErrNotFloats, mend)
 		}
 		if slices.Contains(h.shape, 0) {
 			return fmt.Errorf("the array is empty (shape %v); save one with values", h.shape)

@@ -1,0 +1,45 @@
+package datasets
+
+import "gorgonia.org/tensor"
+
+// AppendFloats adds a float32 batch [N,C,H,W] in [-1, 1] to images in memory, rounded as in
+// a saved picture. The first batch decides their size. It adds no labels.
+func (im *Images) AppendFloats(batch *tensor.Dense) error {
+	s, err := shapeOf(batch)
+	if err != nil {
+		return err
+	}
+	if im.Count == 0 {
+		im.Channels, im.Height, im.Width = s.Channels, s.Height, s.Width
+	}
+	return Shape{im.Count + s.Count, im.Channels, im.Height, im.Width}.each(im.Count, batch, func(_ int, values []float32) error {
+		area := im.Height * im.Width
+		for pixel := range area {
+			for channel := range im.Channels {
+				im.Pixels = append(im.Pixels, toByte(values[channel*area+pixel]))
+			}
+		}
+		im.Count++
+		return nil
+	})
+}
+
+// Floats returns the images as a float32 tensor [N,C,H,W] in [-1, 1].
+func (im *Images) Floats() (*tensor.Dense, error) {
+	if err := im.Validate(); err != nil {
+		return nil, err
+	}
+	area, pixels := im.Height*im.Width, make([]uint8, im.ImageSize())
+	values := make([]float32, 0, im.Count*len(pixels))
+	for i := range im.Count {
+		if err := im.Read(pixels, i); err != nil {
+			return nil, err
+		}
+		for channel := range im.Channels {
+			for pixel := range area {
+				values = append(values, float32(pixels[pixel*im.Channels+channel])/127.5-1)
+			}
+		}
+	}
+	return tensor.New(tensor.WithShape(im.Count, im.Channels, im.Height, im.Width), tensor.WithBacking(values)), nil
+}

@@ -1,0 +1,100 @@
+package diffusion
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/mote/mote/internal/config"
+	"github.com/mote/mote/kernels"
+	"github.com/mote/mote/nn"
+)
+
+// NoClass is the class of an image that has no label.
+const NoClass = -1
+
+// Query is what a model is told about a noisy image.
+type Query struct {
+	Timestep int
+	Class    int // ignored by a model without classes
+}
+
+// Denoiser predicts clean images from noisy ones, in one pass of a model's network,
+// whatever that network predicts itself.
+type Denoiser struct {
+	model     *Model
+	alphaBars []float64
+	batch     int
+
+	plan                          *nn.Plan
+	feeds                         feeds
+	x, timesteps, labels, weights *feed
+	image                         nn.Value
+}
+
+// NewDenoiser compiles the model for at most batch images at once; 0 to suit the model.
+func NewDenoiser(device kernels.Device, m *Model, batch int) (*Denoiser, error) {
+	if err := cmp.Or(m.check(), m.checkWeights()); err != nil {
+		return nil, err
+	}
+	g, batch := nn.NewGraph(), cmp.Or(batch, defaultBatch(device, m.UNet))
+	d := &Denoiser{model: m, alphaBars: m.Schedule.AlphaBars(), batch: batch}
+	d.x, d.timesteps = d.feeds.input(g, "x", m.batchShape(batch)...), d.feeds.input(g, "timesteps", batch)
+	d.weights = d.feeds.input(g, "weights", batch, 2)
+	var labels nn.Value
+	d.labels, labels = d.feeds.labels(g, m, batch)
+	limit := 0.0
+	if m.Schedule.Clip {
+		limit = m.Schedule.ClipRange
+	}
+	d.image = mix(g, limit, d.weights, d.x.Value, m.UNet.Build(g, d.x.Value, d.timesteps.Value, labels))
+	var err error
+	if d.plan, err = nn.Compile(device, g, m.Weights, d.image); err != nil {
+		return nil, explainSize(err, "denoise", batch, 4*m.Weights.Count())
+	}
+	d.feeds.allocate()
+	return d, nil
+}
+
+// Batch returns the most images that Denoise takes.
+func (d *Denoiser) Batch() int { return d.batch }
+
+// Denoise replaces an image for each query, channels last, with the prediction of the
+// clean one. That is clipped if the model's schedule says so.
+func (d *Denoiser) Denoise(images []float32, queries []Query) error {
+	if size := d.x.Len() / d.batch; len(queries) > d.batch || len(images) != len(queries)*size {
+		return fmt.Errorf("the denoiser takes up to %d images of %d values, not %d values for %d queries", d.batch, size, len(images), len(queries))
+	}
+	for i, q := range queries {
+		if err := d.ask(i, q); err != nil {
+			return err
+		}
+	}
+	copy(d.x.values, images)
+	err := cmp.Or(d.feeds.send(d.plan), d.plan.Run(), d.plan.Get(d.image, d.x.values))
+	copy(images, d.x.values)
+	return err
+}
+
+func (d *Denoiser) ask(i int, q Query) error {
+	m := d.model
+	if err := config.Within("the timestep", q.Timestep, 0, len(d.alphaBars)-1); err != nil {
+		return err
+	}
+	switch {
+	case m.Classes == 0:
+	case q.Class == NoClass && m.Guidable:
+		q.Class = m.Classes
+	case q.Class == NoClass:
+		return errors.New("the model needs the class of each image, and these have no labels: give labels")
+	case q.Class < 0 || q.Class >= m.Classes:
+		return fmt.Errorf("this model has no class %d: its classes are 0 to %d", q.Class, m.Classes-1)
+	}
+	fromX, fromOutput := imageWeights(m.Schedule.Prediction, d.alphaBars[q.Timestep])
+	d.timesteps.values[i], d.labels.values[i] = float32(q.Timestep), float32(q.Class)
+	copy(d.weights.row(i, d.batch), []float32{float32(fromX), float32(fromOutput)})
+	return nil
+}
+
+// Close frees the denoiser's device memory.
+func (d *Denoiser) Close() { d.plan.Close() }

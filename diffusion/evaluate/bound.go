@@ -1,0 +1,156 @@
+package evaluate
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/diffusion"
+	"github.com/mote/mote/internal/config"
+	"github.com/mote/mote/internal/philox"
+)
+
+// Denoiser is a model, as the bound sees it. [diffusion.Denoiser] is one.
+type Denoiser interface {
+	Batch() int
+	Denoise(images []float32, queries []diffusion.Query) error
+}
+
+// Estimate is a mean over images. The standard error of one image is NaN.
+type Estimate struct{ Mean, StandardError float64 }
+
+func estimate(values []float64) Estimate {
+	mean, sd := stat.MeanStdDev(values, nil)
+	return Estimate{mean, stat.StdErr(sd, float64(len(values)))}
+}
+
+// Bound is an upper bound on the negative log-likelihood, in bits per dimension.
+type Bound struct {
+	Total          Estimate
+	Prior          Estimate // from the noisiest image to pure noise
+	Steps          Estimate // from each true reverse step to the model's
+	Reconstruction Estimate // of the bytes, given the least noisy image
+}
+
+// DefaultTimesteps is enough that the images, and not the timesteps, cause most of the error.
+const DefaultTimesteps = 15
+
+// BoundOptions adjusts [VariationalBound].
+type BoundOptions struct {
+	// Timesteps is how many of the steps' terms to draw for each image; 0 for
+	// [DefaultTimesteps]. If that covers the schedule, each is taken once.
+	Timesteps int
+	Seed      uint64
+	Progress  Progress
+}
+
+// VariationalBound estimates, without bias, the bound of Ho et al. (2020), equation 5.
+// A conditional model is told each image's class, so the bound is then conditional too.
+func VariationalBound(ctx context.Context, d Denoiser, schedule diffusion.Schedule, images *datasets.Images, o BoundOptions) (Bound, error) {
+	if err := cmp.Or(schedule.Check(), images.Validate(), config.Within("the number of timesteps", o.Timesteps, 0, math.MaxInt32)); err != nil {
+		return Bound{}, err
+	}
+	t := newTally(schedule, images, o, d.Batch())
+	total := images.Count * (t.draws + 1)
+	for first := 0; first < total; first += d.Batch() {
+		n := min(d.Batch(), total-first)
+		if err := cmp.Or(ctx.Err(), t.take(d, first, n)); err != nil {
+			return Bound{}, err
+		}
+		o.Progress.report(first+n, total)
+	}
+	sums := make([]float64, images.Count)
+	for _, term := range [][]float64{t.prior, t.steps, t.reconstruction} {
+		floats.Scale(1/math.Ln2, term)
+		floats.Add(sums, term)
+	}
+	return Bound{estimate(sums), estimate(t.prior), estimate(t.steps), estimate(t.reconstruction)}, nil
+}
+
+// tally adds up the terms of each image, in nats per dimension. Image i takes the
+// passes from i·(draws + 1) on: one for its reconstruction, and then its draws.
+type tally struct {
+	*process
+	images *datasets.Images
+	seed   uint64
+
+	prior, steps, reconstruction []float64
+
+	// For a batch.
+	pixels  []uint8
+	x       []float32
+	queries []diffusion.Query
+	weights []float64
+}
+
+func newTally(schedule diffusion.Schedule, images *datasets.Images, o BoundOptions, batch int) *tally {
+	n, values := images.Count, batch*images.ImageSize()
+	return &tally{
+		process: newProcess(schedule, cmp.Or(o.Timesteps, DefaultTimesteps)), images: images, seed: o.Seed,
+		prior: make([]float64, n), steps: make([]float64, n), reconstruction: make([]float64, n),
+		pixels: make([]uint8, values), x: make([]float32, values), queries: make([]diffusion.Query, batch), weights: make([]float64, batch),
+	}
+}
+
+// take makes n passes.
+func (t *tally) take(d Denoiser, first, n int) error {
+	size := t.images.ImageSize()
+	for row := range n {
+		if err := t.prepare(row, (first+row)/(t.draws+1), (first+row)%(t.draws+1)); err != nil {
+			return err
+		}
+	}
+	if err := d.Denoise(t.x[:n*size], t.queries[:n]); err != nil {
+		return err
+	}
+	for row, q := range t.queries[:n] {
+		image, pixels, predicted := (first+row)/(t.draws+1), t.pixels[row*size:][:size], t.x[row*size:][:size]
+		squaredError := meanOver(pixels, func(i int, x float64) float64 { return square(x - float64(predicted[i])) })
+		if squaredError-squaredError != 0 {
+			return fmt.Errorf("the model's output at timestep %d is not finite: its weights or schedule are unusable", q.Timestep)
+		}
+		if q.Timestep > 0 {
+			t.steps[image] += t.weights[row] * squaredError
+			continue
+		}
+		t.steps[image] += t.mismatch
+		t.prior[image] = meanOver(pixels, func(_ int, x float64) float64 { return t.priorTerm(x) })
+		t.reconstruction[image] = meanOver(pixels, func(i int, _ float64) float64 { return t.decoderTerm(pixels[i], float64(predicted[i])) })
+	}
+	return nil
+}
+
+// prepare fills a row of the batch with a noisy image.
+func (t *tally) prepare(row, image, pass int) error {
+	size, q := t.images.ImageSize(), diffusion.Query{Class: diffusion.NoClass}
+	pixels, x := t.pixels[row*size:][:size], t.x[row*size:][:size]
+	stream := philox.Stream{Seed: t.seed, Purpose: philox.BoundTimesteps, Item: uint32(image), Step: uint32(pass)}
+	if pass > 0 {
+		q.Timestep, t.weights[row] = t.draw(pass-1, philox.Uniform(stream.Block(0)[0]))
+	}
+	if t.images.Labels != nil {
+		q.Class = t.images.Labels[image]
+	}
+	t.queries[row], stream.Purpose = q, philox.BoundNoise
+	stream.Normals(x)
+	err := t.images.Read(pixels, image)
+	signal, noise := float32(math.Sqrt(t.alphaBars[q.Timestep])), float32(math.Sqrt(1-t.alphaBars[q.Timestep]))
+	for i, b := range pixels {
+		x[i] = signal*level(b) + noise*x[i]
+	}
+	return err
+}
+
+func meanOver(pixels []uint8, term func(i int, x float64) float64) (mean float64) {
+	for i, b := range pixels {
+		mean += term(i, float64(level(b)))
+	}
+	return mean / float64(len(pixels))
+}
+
+func square(x float64) float64 { return x * x }

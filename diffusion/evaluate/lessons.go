@@ -1,0 +1,154 @@
+package evaluate
+
+import (
+	"math/rand/v2"
+
+	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/philox"
+	"github.com/mote/mote/nn"
+)
+
+const (
+	mirrorings = 4 // none, left to right, top to bottom, and both
+	sketchSide = 7
+	shiftShare = 14 // an image moves by up to its side over this
+)
+
+// The flaws that lessons add.
+const (
+	noisy = iota
+	blurred
+	flaws
+)
+
+// lessons makes a classifier's batches and their targets, from shuffled epochs.
+type lessons struct {
+	*Classifier
+	images *datasets.Images
+	random *rand.Rand
+	order  []int // what is left of the epoch
+	pixels []uint8
+
+	x, scores, sketches, flaws input
+}
+
+// input is one of a graph, with its values on the host.
+type input struct {
+	nn.Value
+	values []float32
+}
+
+func (in input) row(i int) []float32 { return rowOf(in.values, i, in.Shape()[0]) }
+
+func newLessons(c *Classifier, images *datasets.Images, g *nn.Graph, n network) *lessons {
+	target := func(of nn.Value) input { return input{g.Input("target", of.Shape()...), make([]float32, of.Len())} }
+	return &lessons{
+		Classifier: c, images: images, random: philox.Stream{Purpose: philox.Lessons}.Rand(), pixels: make([]uint8, images.ImageSize()),
+		x: input{n.x, make([]float32, n.x.Len())}, scores: target(n.scores), sketches: target(n.sketch), flaws: target(n.flaws),
+	}
+}
+
+// send fills the inputs of the next step.
+func (l *lessons) send(plan *nn.Plan) error {
+	clear(l.scores.values)
+	clear(l.flaws.values)
+	for row := range l.x.Shape()[0] {
+		if err := l.prepare(row); err != nil {
+			return err
+		}
+	}
+	for _, in := range []input{l.x, l.scores, l.sketches, l.flaws} {
+		if err := plan.Set(in.Value, in.values); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *lessons) prepare(row int) error {
+	if len(l.order) == 0 {
+		l.order = l.random.Perm(l.images.Count)
+	}
+	image, x := l.order[0], l.x.row(row)
+	l.order = l.order[1:]
+	if err := l.images.Read(l.pixels, image); err != nil {
+		return err
+	}
+	shift := func(side int) int { return l.random.IntN(2*(side/shiftShare)+1) - side/shiftShare }
+	p := pose{down: shift(l.height), right: shift(l.width)}
+	if l.classes > 0 {
+		l.scores.row(row)[l.images.Labels[image]] = 1
+	} else {
+		p.mirroring = l.random.IntN(mirrorings)
+		l.scores.row(row)[p.mirroring] = 1
+	}
+	l.place(x, l.pixels, p)
+	l.sketch(l.sketches.row(row), x)
+	if flaw := l.random.IntN(2 * flaws); flaw < flaws { // half stay clean
+		amount := l.random.Float32()
+		l.flaws.row(row)[flaw] = amount
+		l.spoil(x, flaw, amount)
+	}
+	return nil
+}
+
+// spoil adds an amount, from 0 to 1, of a flaw.
+func (l *lessons) spoil(x []float32, flaw int, amount float32) {
+	if flaw == noisy {
+		for i, v := range x {
+			x[i] = min(max(v+amount*(2*l.random.Float32()-1), -1), 1)
+		}
+		return
+	}
+	// Smoothing each way along each axis blurs without shifting.
+	line, pull := l.width*l.channels, amount/2
+	smooth := func(values []float32, stride int) {
+		for i := stride; i < len(values); i++ {
+			values[i] += pull * (values[i-stride] - values[i])
+		}
+		for i := len(values) - stride - 1; i >= 0; i-- {
+			values[i] += pull * (values[i+stride] - values[i])
+		}
+	}
+	for y := range l.height {
+		smooth(x[y*line:][:line], l.channels)
+	}
+	smooth(x, line)
+}
+
+// pose is a shift in pixels, and one of the mirrorings.
+type pose struct{ down, right, mirroring int }
+
+// place writes an image in a pose. Its edges are repeated into any gap.
+func (c *Classifier) place(dst []float32, pixels []uint8, p pose) {
+	source := func(at, shift, size int, mirrored bool) int {
+		if mirrored {
+			at = size - 1 - at
+		}
+		return min(max(at-shift, 0), size-1)
+	}
+	for y := range c.height {
+		line := pixels[source(y, p.down, c.height, p.mirroring&2 != 0)*c.width*c.channels:]
+		for x := range c.width {
+			for channel, b := range line[source(x, p.right, c.width, p.mirroring&1 != 0)*c.channels:][:c.channels] {
+				dst[(y*c.width+x)*c.channels+channel] = level(b)
+			}
+		}
+	}
+}
+
+// sketch writes the means of an image over a coarse grid.
+func (c *Classifier) sketch(dst, image []float32) {
+	rows, columns := min(c.height, sketchSide), min(c.width, sketchSide)
+	share := float32(rows*columns) / float32(c.height*c.width)
+	clear(dst)
+	for y := range c.height {
+		line := dst[y*rows/c.height*columns*c.channels:]
+		for x := range c.width {
+			cell := line[x*columns/c.width*c.channels:]
+			for channel, v := range image[(y*c.width+x)*c.channels:][:c.channels] {
+				cell[channel] += share * v
+			}
+		}
+	}
+}
