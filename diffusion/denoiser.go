@@ -16,20 +16,22 @@ const NoClass = -1
 // Query is what a model is told about a noisy image.
 type Query struct {
 	Timestep int
-	Class    int // ignored by a model without classes
+	Class    int    // ignored by a model without classes
+	Prompt   string // ignored by a model without cross-attention
 }
 
 // Denoiser predicts clean images from noisy ones, in one pass of a model's network,
 // whatever that network predicts itself.
 type Denoiser struct {
+	device    kernels.Device
 	model     *Model
 	alphaBars []float64
 	batch     int
 
-	plan                          *nn.Plan
-	feeds                         feeds
-	x, timesteps, labels, weights *feed
-	image                         nn.Value
+	plan                                   *nn.Plan
+	feeds                                  feeds
+	x, timesteps, labels, context, weights *feed
+	image                                  nn.Value
 }
 
 // NewDenoiser compiles the model for at most batch images at once; 0 to suit the model.
@@ -38,16 +40,23 @@ func NewDenoiser(device kernels.Device, m *Model, batch int) (*Denoiser, error) 
 		return nil, err
 	}
 	g, batch := nn.NewGraph(), cmp.Or(batch, defaultBatch(device, m.UNet))
-	d := &Denoiser{model: m, alphaBars: m.Schedule.AlphaBars(), batch: batch}
+	d := &Denoiser{device: device, model: m, alphaBars: m.Schedule.AlphaBars(), batch: batch}
 	d.x, d.timesteps = d.feeds.input(g, "x", m.batchShape(batch)...), d.feeds.input(g, "timesteps", batch)
 	d.weights = d.feeds.input(g, "weights", batch, 2)
-	var labels nn.Value
-	d.labels, labels = d.feeds.labels(g, m, batch)
+	in := nn.Conditions{Timesteps: d.timesteps.Value}
+	d.labels, in.Labels = d.feeds.labels(g, m, batch)
+	if m.UNet.ContextWidth > 0 {
+		if m.Text == nil {
+			return nil, errors.New("this model reads text, and has no encoder: give embeddings of the captions")
+		}
+		d.context = d.feeds.input(g, "context", batch, m.Text.Tokens, m.Text.Width)
+		in.Context = d.context.Value
+	}
 	limit := 0.0
 	if m.Schedule.Clip {
 		limit = m.Schedule.ClipRange
 	}
-	d.image = mix(g, limit, d.weights, d.x.Value, m.UNet.Build(g, d.x.Value, d.timesteps.Value, labels))
+	d.image = mix(g, limit, d.weights, d.x.Value, m.UNet.BuildWith(g, d.x.Value, in))
 	var err error
 	if d.plan, err = nn.Compile(device, g, m.Weights, d.image); err != nil {
 		return nil, explainSize(err, "denoise", batch, 4*m.Weights.Count())
@@ -69,6 +78,9 @@ func (d *Denoiser) Denoise(images []float32, queries []Query) error {
 		if err := d.ask(i, q); err != nil {
 			return err
 		}
+	}
+	if err := d.encode(queries); err != nil {
+		return err
 	}
 	copy(d.x.values, images)
 	err := cmp.Or(d.feeds.send(d.plan), d.plan.Run(), d.plan.Get(d.image, d.x.values))
@@ -93,6 +105,29 @@ func (d *Denoiser) ask(i int, q Query) error {
 	fromX, fromOutput := imageWeights(m.Schedule.Prediction, d.alphaBars[q.Timestep])
 	d.timesteps.values[i], d.labels.values[i] = float32(q.Timestep), float32(q.Class)
 	copy(d.weights.row(i, d.batch), []float32{float32(fromX), float32(fromOutput)})
+	return nil
+}
+
+// encode fills the context, once for each run of equal prompts.
+func (d *Denoiser) encode(queries []Query) error {
+	if d.context == nil {
+		return nil
+	}
+	var prompts []string
+	which := make([]int, len(queries))
+	for i, q := range queries {
+		if i == 0 || q.Prompt != queries[i-1].Prompt {
+			prompts = append(prompts, q.Prompt)
+		}
+		which[i] = len(prompts) - 1
+	}
+	features, err := d.model.Text.Encode(d.device, prompts...)
+	if err != nil {
+		return err
+	}
+	for i, prompt := range which {
+		copy(d.context.row(i, d.batch), features[prompt])
+	}
 	return nil
 }
 

@@ -155,6 +155,12 @@ func (r *Run) acquire() error {
 // Source returns where the run's images came from.
 func (r *Run) Source() Source { return r.plan.Source }
 
+// ReadSource returns where the images of the run in dir came from, even while it trains.
+func ReadSource(dir string) (Source, error) {
+	plan, err := readText(filepath.Join(dir, planFile), parsePlan)
+	return plan.Source, err
+}
+
 // Recipe returns the run's recipe.
 func (r *Run) Recipe() Recipe { return r.plan.Recipe }
 

@@ -26,6 +26,7 @@ type commandLine struct {
 
 	Train     trainCommand     `cmd:"" help:"Train a diffusion model."`
 	Sample    sampleCommand    `cmd:"" help:"Draw images from a trained model."`
+	Eval      evalCommand      `cmd:"" help:"Score a model: its likelihood, its samples, and what it has memorised."`
 	Markov    markovCommand    `cmd:"" help:"Analyse, simulate and fit Markov chains."`
 	HMM       hmmCommand       `cmd:"" name:"hmm" help:"Run and fit hidden Markov models."`
 	Kalman    kalmanCommand    `cmd:"" help:"Filter, smooth, forecast and fit linear Gaussian models."`

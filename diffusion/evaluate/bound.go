@@ -50,7 +50,7 @@ type BoundOptions struct {
 }
 
 // VariationalBound estimates, without bias, the bound of Ho et al. (2020), equation 5.
-// A conditional model is told each image's class, so the bound is then conditional too.
+// A conditional model is told each image's class or caption, so the bound is then conditional too.
 func VariationalBound(ctx context.Context, d Denoiser, schedule diffusion.Schedule, images *datasets.Images, o BoundOptions) (Bound, error) {
 	if err := cmp.Or(schedule.Check(), images.Validate(), config.Within("the number of timesteps", o.Timesteps, 0, math.MaxInt32)); err != nil {
 		return Bound{}, err
@@ -135,6 +135,9 @@ func (t *tally) prepare(row, image, pass int) error {
 	}
 	if t.images.Labels != nil {
 		q.Class = t.images.Labels[image]
+	}
+	if t.images.Captions != nil {
+		q.Prompt = t.images.Captions[image]
 	}
 	t.queries[row], stream.Purpose = q, philox.BoundNoise
 	stream.Normals(x)

@@ -136,4 +136,3 @@ func rowOf(values []float32, row, rows int) []float32 {
 	n := len(values) / rows
 	return values[row*n:][:n]
 }
-

@@ -52,4 +52,3 @@ func TrainClassifier(ctx context.Context, device kernels.Device, images *dataset
 	c.weights, err = trainer.Read(nn.Live)
 	return c, err
 }
-

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/mote/mote/internal/config"
 	"github.com/mote/mote/nn"
@@ -103,6 +104,14 @@ func (e *Encoder) Shortened(captions []string) (n int) {
 		}
 	}
 	return n
+}
+
+// Readable returns a caption without the words that training would leave out of it.
+func (e *Encoder) Readable(caption string) string {
+	if !e.Learnt() || e.checkWords(caption) == nil {
+		return caption
+	}
+	return strings.Join(e.read(caption), " ")
 }
 
 func (e *Encoder) unknown(word string) bool { return e.ids[word] == 0 }

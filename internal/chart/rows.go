@@ -16,6 +16,7 @@ func Rows(path string, picture image.Image, names ...string) error {
 	var ticks plot.ConstantTicks
 	var margin vg.Length
 	for i, name := range names {
+		name = " " + name // for a margin
 		ticks = append(ticks, plot.Tick{Value: float64(len(names)-i) - 0.5, Label: name})
 		margin = max(margin, p.Y.Tick.Label.Width(name+" "))
 	}

@@ -1,0 +1,266 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/diffusion"
+	"github.com/mote/mote/diffusion/evaluate"
+)
+
+// loadImages finds the training images, and as many held-out ones as there will be samples.
+func (e *evaluation) loadImages(ctx context.Context) error {
+	var format datasets.Format
+	if e.model != nil {
+		shape := e.model.Shape(1)
+		format = datasets.Format{Height: shape.Height, Width: shape.Width, Channels: shape.Channels}
+	}
+	given, err := e.givenImages(ctx, format)
+	if err != nil {
+		return err
+	}
+	if given != nil {
+		format = given.Format()
+	}
+	if e.Plot != "" && !datasets.IsPicture(format.Channels) {
+		return usagef("--plot cannot draw images of %d channels: leave it out", format.Channels)
+	}
+	held, err := e.realImages(ctx, format)
+	if err != nil {
+		return err
+	}
+	n := valueOr(e.N, defaultScored)
+	if given != nil {
+		n = min(valueOr(e.N, given.Count), given.Count)
+		if err := cmp.Or(e.relabel(given, e.Images), e.chooseGiven(given, min(n, held.Count))); err != nil {
+			return err
+		}
+	} else {
+		e.samples = scored{Images: new(datasets.Images), places: counting(min(n, held.Count))}
+		e.samples.Labels = e.classesAsked(e.samples.places)
+	}
+	if err := e.chooseHeldOut(held); err != nil {
+		return err
+	}
+	if e.heldOut.Count < n && (e.N != nil || given != nil) {
+		e.warn("only %d images are scored, and not %d, as no more are held out: give more with --test", e.heldOut.Count, n)
+	}
+	return nil
+}
+
+// givenImages returns those of --images, or nil.
+func (e *evaluation) givenImages(ctx context.Context, format datasets.Format) (*datasets.Images, error) {
+	if e.Images == "" {
+		return nil, nil
+	}
+	if strings.EqualFold(filepath.Ext(e.Images), ".npy") {
+		if images, err := e.givenFloats(format); !errors.Is(err, datasets.ErrNotFloats) {
+			return images, err
+		}
+	}
+	set, err := e.openImages(ctx, e.Images, datasets.Options{Format: format, KeepAll: true})
+	if err != nil {
+		return nil, err
+	}
+	return set.Train, nil
+}
+
+// givenFloats reads --images as mote sample writes them.
+func (e *evaluation) givenFloats(format datasets.Format) (*datasets.Images, error) {
+	floats, err := datasets.ReadFloats(e.Images)
+	if err != nil {
+		return nil, err
+	}
+	images := new(datasets.Images)
+	if err := images.AppendFloats(floats); err != nil {
+		return nil, fmt.Errorf("%s: %w", e.Images, err)
+	}
+	switch low, high := slices.Min(floats.Float32s()), slices.Max(floats.Float32s()); {
+	case images.Channels > 4 && images.Width <= 4:
+		return nil, fmt.Errorf("%s has the shape %v, and floats must be [N,C,H,W]: save x.transpose(0, 3, 1, 2)", e.Images, floats.Shape())
+	case max(high, -low) > 2:
+		return nil, fmt.Errorf("%s has values from %g to %g: scale them into [-1, 1]", e.Images, low, high)
+	case e.model != nil && images.Format() != format:
+		return nil, fmt.Errorf("%s has images of %v, and the model draws %v: leave the checkpoint out", e.Images, images.Format(), format)
+	case low >= 0:
+		e.warn("%s has no negative value, and black is -1: if its range is [0, 1], save 2*x - 1", e.Images)
+	}
+	return images, nil
+}
+
+func (e *evaluation) openImages(ctx context.Context, source string, options datasets.Options) (*datasets.Set, error) {
+	set, err := openSet(ctx, e.globals, source, options)
+	if err == nil {
+		e.closers = append(e.closers, set.Close)
+	}
+	return set, err
+}
+
+// source returns where the training images are, and whether the model was trained on all of them.
+func (e *evaluation) source() (s diffusion.Source, sawAll bool, err error) {
+	if e.Checkpoint != "" {
+		s, err = diffusion.ReadSource(e.Checkpoint)
+		switch {
+		case errors.Is(err, fs.ErrNotExist) && e.Data == "":
+			return s, false, usagef("%s does not record its training images: name them with --data", e.Checkpoint)
+		case err != nil && e.Data == "":
+			return s, false, err
+		}
+	}
+	sawAll = e.model != nil && (err != nil || s.KeepAll || e.Checkpoint == "")
+	if e.Data != "" && !sameFile(e.Data, s.Data) {
+		s = diffusion.Source{Data: e.Data, CaptionColumn: s.CaptionColumn}
+	}
+	s.Labels, s.KeepAll = cmp.Or(e.Labels, s.Labels), e.Test != "" && (sawAll || e.model == nil)
+	return s, sawAll, nil
+}
+
+// realImages opens the training images, and returns the held-out ones.
+func (e *evaluation) realImages(ctx context.Context, format datasets.Format) (*datasets.Images, error) {
+	source, sawAll, err := e.source()
+	if err != nil {
+		return nil, err
+	}
+	source.Format = format
+	set, err := e.openImages(ctx, source.Data, source.Options())
+	if err != nil {
+		return nil, err
+	}
+	e.training = set.Train
+	if m, t := e.model, e.training; m != nil && m.Classes > 0 && t.Labels != nil {
+		if t.Classes > m.Classes || t.ClassNames != nil && m.ClassNames != nil && !slices.Equal(t.ClassNames, m.ClassNames) {
+			return nil, fmt.Errorf("the data's %d classes are not the model's %d: give the images that it was trained on with --data", t.Classes, m.Classes)
+		}
+		if t.Classes < m.Classes && e.Class == nil && e.wants(qualityPart) {
+			e.warn("the model has %d classes and the data only %d, so some samples are like no real image: choose one with --class", m.Classes, t.Classes)
+		}
+	}
+	switch {
+	case e.Test != "":
+		if set, err = e.openImages(ctx, e.Test, datasets.Options{Format: format, CaptionColumn: source.CaptionColumn, KeepAll: true}); err != nil {
+			return nil, err
+		}
+		held := cmp.Or(set.Held, set.Train)
+		return held, e.relabel(held, e.Test)
+	case set.Held == nil:
+		return nil, errors.New("no real images are held out, to compare with: name some that training never saw with --test")
+	case sawAll && !set.Test:
+		e.warn("the model may have been trained on the held-out images, which flatters its bound: give a source with a test split, such as --data mnist, or --test")
+	}
+	return set.Held, nil
+}
+
+// relabel numbers the classes of images as the training images do.
+func (e *evaluation) relabel(images *datasets.Images, source string) error {
+	t := e.training
+	if t.Labels == nil || images.Labels == nil {
+		images.Labels, images.Classes, images.ClassNames = nil, 0, nil
+		return nil
+	}
+	numbers := map[string]int{}
+	for class := range t.Classes {
+		numbers[strconv.Itoa(class)] = class
+	}
+	for class, name := range t.ClassNames {
+		numbers[name] = class
+	}
+	for i, label := range images.Labels {
+		name, known := strconv.Itoa(label), false
+		if images.ClassNames != nil {
+			name = images.ClassNames[label]
+		}
+		if images.Labels[i], known = numbers[name]; !known {
+			return fmt.Errorf("%s has the class %q, and the training images do not: remove it", source, name)
+		}
+	}
+	images.Classes, images.ClassNames = t.Classes, t.ClassNames
+	return nil
+}
+
+// classesAsked returns the class that mote sample gives each of those places, or nil if there are none.
+func (e *evaluation) classesAsked(places []int) (classes []int) {
+	for _, i := range places {
+		switch {
+		case e.options.Class != nil:
+			classes = append(classes, *e.options.Class)
+		case e.model != nil && e.model.Classes > 0:
+			classes = append(classes, i%e.model.Classes)
+		}
+	}
+	return classes
+}
+
+// chooseGiven makes n of the images the samples. It picks at random, since a folder is in order of class.
+func (e *evaluation) chooseGiven(given *datasets.Images, n int) (err error) {
+	if e.options.Class, err = classNumber(e.Class, e.training.ClassNames); err != nil {
+		return err
+	}
+	if k := e.options.Class; k != nil && (*k < 0 || *k >= e.training.Classes) {
+		return usagef("the training images have no class %d: leave --class out", *k)
+	}
+	e.samples.places, _ = evaluate.Matching(given, nil, n, n, e.seed())
+	slices.Sort(e.samples.places)
+	if e.samples.Images, err = given.Subset(e.samples.places); err == nil && given.Labels == nil {
+		e.samples.Labels = e.classesAsked(e.samples.places)
+	}
+	return err
+}
+
+// chooseHeldOut picks a held-out image for each sample, and drops the samples that get none.
+func (e *evaluation) chooseHeldOut(held *datasets.Images) (err error) {
+	s := &e.samples
+	picks, matched := evaluate.Matching(held, s.Labels, len(s.places), len(s.places), e.seed())
+	if len(picks) < 2 {
+		return fmt.Errorf("scoring needs 2 samples and 2 held-out images of their classes, and there are %d and %d: give more with --images or --test", len(s.places), len(picks))
+	}
+	if !matched && e.wants(qualityPart) {
+		e.warn("the held-out images have another mix of classes than the samples, so their distances are too large: use a smaller --n, or give more with --test")
+	}
+	if e.heldOut.Images, err = held.Subset(picks); err != nil {
+		return err
+	}
+	if s.places = s.places[:len(picks)]; s.Labels != nil {
+		s.Labels, s.Classes = s.Labels[:len(picks)], max(e.training.Classes, slices.Max(s.Labels)+1)
+		s.ClassNames = nil
+	}
+	if s.Count > len(picks) {
+		s.Images, err = s.Subset(counting(len(picks)))
+	}
+	return err
+}
+
+// readCaptions makes the held-out captions the prompts of a model that reads text.
+func (e *evaluation) readCaptions(context.Context) error {
+	held := e.heldOut.Images
+	if e.model == nil || e.model.Text == nil || e.steps == 0 && !e.wants(boundPart) {
+		return nil
+	}
+	if held.Captions == nil {
+		return errors.New("the model reads captions, and the held-out images have none: give a folder with a metadata.csv")
+	}
+	shortened := 0
+	for i, caption := range held.Captions {
+		if held.Captions[i] = e.model.Text.Readable(caption); held.Captions[i] != caption {
+			shortened++
+		}
+		if err := e.model.Text.Check(held.Captions[i]); err != nil {
+			return err
+		}
+	}
+	if shortened > 0 {
+		e.warn("words that the model cannot read were left out of %s", plural(shortened, "caption"))
+	}
+	e.options.Prompts = held.Captions
+	if e.steps > 0 && e.model.Classes == 0 { // each sample should be of the class that its caption was written for
+		e.samples.Labels, e.samples.Classes = held.Labels, held.Classes
+	}
+	return nil
+}
