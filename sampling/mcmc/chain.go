@@ -83,6 +83,8 @@ func (r *run) build(v variant) *lanes.Program {
 		c.nuts()
 	case r.Sampler.derives():
 		c.hamiltonian()
+	case r.Likelihood != nil:
+		c.offered()
 	case r.Sampler == Metropolis:
 		c.metropolis()
 	case r.custom():

@@ -18,7 +18,9 @@ type chees struct {
 	history           []float64
 }
 
-func newChees(dim int) chees { return chees{centre: make([]float64, dim), whitened: make([]float64, dim)} }
+func newChees(dim int) chees {
+	return chees{centre: make([]float64, dim), whitened: make([]float64, dim)}
+}
 
 // aimChees moves the centre toward the mean of the chains, as far as their number makes that sure.
 func (r *run) aimChees() {

@@ -12,7 +12,9 @@ const divergence = 1000
 // particle is a point in motion.
 type particle struct{ point, momentum, gradient lanes.Array }
 
-func (c *chain) particle() particle { return particle{c.memory(c.dim), c.memory(c.dim), c.memory(c.dim)} }
+func (c *chain) particle() particle {
+	return particle{c.memory(c.dim), c.memory(c.dim), c.memory(c.dim)}
+}
 
 func (c *chain) energy(density lanes.Value, p particle) lanes.Value {
 	return c.Sub(c.Mul(c.dot(p.momentum, p.momentum), c.Const(0.5)), density)

@@ -40,7 +40,9 @@ func names(n int) (names []string) {
 	return names
 }
 
-func halfSquare(b *lanes.Builder, z lanes.Value) lanes.Value { return b.Mul(b.Mul(z, z), b.Const(-0.5)) }
+func halfSquare(b *lanes.Builder, z lanes.Value) lanes.Value {
+	return b.Mul(b.Mul(z, z), b.Const(-0.5))
+}
 
 func standardNormal(dim int) Model {
 	return Program{names(dim), func(t *lanes.Total, x lanes.Array) {
@@ -240,7 +242,9 @@ func TestTroubleIsReportedInWords(t *testing.T) {
 	funnel := Program{names(10), func(t *lanes.Total, x lanes.Array) {
 		v := x.Get(first)
 		t.Term(t.MulAdd(v, t.Const(-4.5), halfSquare(t.Builder, t.Mul(v, t.Const(1.0/3)))))
-		t.Terms(9, func(j lanes.Index) lanes.Value { return t.Mul(halfSquare(t.Builder, x.Get(j.Plus(lanes.I(1)))), t.Exp(t.Neg(v))) })
+		t.Terms(9, func(j lanes.Index) lanes.Value {
+			return t.Mul(halfSquare(t.Builder, x.Get(j.Plus(lanes.I(1)))), t.Exp(t.Neg(v)))
+		})
 	}}
 	for _, c := range []struct {
 		model   Model
@@ -260,7 +264,7 @@ func TestTroubleIsReportedInWords(t *testing.T) {
 
 func TestAChainOnAWorthlessPeakRejoinsTheOthers(t *testing.T) {
 	// A narrow pit in the slope catches the chains that start near 1.7.
-	trap := Func(names(1), func(x []float64) float64 { return max(-200*x[0]*x[0], -300-1e4*math.Pow(x[0]-1.7, 2)) }, nil)
+	trap := Func(names(1), func(x []float64) float64 { return max(-200*x[0]*x[0], -300-1e4*(x[0]-1.7)*(x[0]-1.7)) }, nil)
 	r := sample(t, trap, Options{Chains: 64, Step: 0.01})
 	if checkMeans(t, r.Parameters, 0); r.Stranded == 0 || len(r.Warnings) > 0 {
 		t.Errorf("%d chains were stranded, with the warnings %q", r.Stranded, r.Warnings)

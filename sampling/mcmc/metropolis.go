@@ -10,6 +10,10 @@ import (
 // propose accepts or rejects a point, and returns the chance that it had.
 func (c *chain) propose(point lanes.Array, logRatio lanes.Value) lanes.Value {
 	density, gradient := c.density(point)
+	return c.judge(density, point, gradient, logRatio)
+}
+
+func (c *chain) judge(density lanes.Value, point, gradient lanes.Array, logRatio lanes.Value) lanes.Value {
 	chance := c.Min(c.odds(c.Add(c.Sub(density, c.get(densityWord)), logRatio)), c.Const(1))
 	c.moveIf(less(c.random.Uniform(), chance), density, point, gradient)
 	return chance

@@ -35,7 +35,7 @@ const (
 	Dense    Metric = "dense"
 )
 
-// NoWarmup, as Options.Warmup, starts drawing at once.
+// NoWarmup as Options.Warmup starts drawing at once.
 const NoWarmup = -1
 
 // The limits of a run.
@@ -71,6 +71,8 @@ type Options struct {
 	// of x given the others. Like Proposal, they are for the CPU only, and are called from
 	// many goroutines.
 	Conditionals []func(r *rand.Rand, x []float64)
+	// Likelihood, for Metropolis's random walk, multiplies the model's density, which is then a prior.
+	Likelihood Estimator
 
 	// Discard keeps no draws, so that memory stays bounded.
 	Discard bool
@@ -88,7 +90,7 @@ func (o Options) withDefaults(m Model) Options {
 	case o.Sampler != "":
 	case len(o.Conditionals) > 0:
 		o.Sampler = Gibbs
-	case o.Proposal != nil || !differentiable(m):
+	case o.Proposal != nil || o.Likelihood != nil || !differentiable(m):
 		o.Sampler = Metropolis
 	default:
 		o.Sampler = NUTS
@@ -134,6 +136,8 @@ func (o Options) check(m Model) error {
 		return fmt.Errorf("%s needs a gradient: give one, or use metropolis or gibbs", o.Sampler)
 	case o.Proposal != nil && o.Sampler != Metropolis, len(o.Conditionals) > 0 && o.Sampler != Gibbs:
 		return errors.New("a proposal is for metropolis alone, and conditionals are for gibbs")
+	case o.Likelihood != nil && (o.Sampler != Metropolis || o.custom()):
+		return errors.New("an estimated likelihood is for metropolis alone, with its own proposal")
 	case len(o.Start) > 1 && len(o.Start) != o.Chains, slices.ContainsFunc(o.Start, func(x []float64) bool { return len(x) != dim }):
 		return fmt.Errorf("the start must be one point of %d coordinates, or one for each of the %d chains", dim, o.Chains)
 	}

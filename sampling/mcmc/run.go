@@ -45,11 +45,12 @@ type run struct {
 	cost           int // about the instructions of an evaluation
 	wide           bool
 
-	metric     metric
-	chees      chees
-	programs   map[variant]*lanes.Program
-	states     []float64 // [chain][word]
-	rows       []float64
+	metric               metric
+	chees                chees
+	programs             map[variant]*lanes.Program
+	describer            *lanes.Program // of the points whose likelihood is estimated
+	states               []float64      // [chain][word]
+	rows                 []float64
 	iterations, stranded int
 }
 
@@ -171,7 +172,12 @@ func (r *run) advance(ctx context.Context, warming bool, iterations, thin, most 
 			rows.Starts[i], r.state(i)[thinWord], r.state(i)[waitWord] = i*b.Draws, float64(thin), float64(wait)
 		}
 		job := lanes.Job{Lengths: slices.Repeat([]int{b.Draws}, b.Chains), Streams: []lanes.Stream{rows}, Passes: []lanes.Pass{{Program: p, Initial: r.states, Final: r.states}}}
-		if err := lanes.Run(ctx, r.device, job); err != nil {
+		if r.Likelihood != nil {
+			err = r.runEstimated(ctx, job, wait, thin)
+		} else {
+			err = lanes.Run(ctx, r.device, job)
+		}
+		if err != nil {
 			return err
 		}
 		if err := take(b); err != nil {

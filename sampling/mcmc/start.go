@@ -13,12 +13,17 @@ import (
 // A chain tries this many random starts. After the first fifth, their range grows and shrinks by turns.
 const tries = 100
 
+// A random start is halved while that gains this much log-density. So far out, as under an
+// exponential of data that is not centred, its gradient would spoil the metric of all the chains.
+const absurd = 1e6
+
 // search returns the program that finds a chain a point where the density, and any
 // gradient, is finite. Its state is the front of a chain's.
 func (r *run) search() *lanes.Program {
 	c := &chain{Builder: r.newBuilder(), run: r}
 	c.words, c.point, c.gradient = c.memory(chainWords), c.memory(r.dim), c.memory(r.gradients)
-	try, last := c.get(clockWord), 0.0
+	try, last, point, old := c.get(clockWord), 0.0, c.point, c.get(densityWord)
+	found := less(c.Const(impossible), old)
 	if len(r.Start) == 0 {
 		radii := c.Param(tries, 1, func(int) (radii []float64) {
 			for i := range tries {
@@ -28,16 +33,20 @@ func (r *run) search() *lanes.Program {
 		})
 		radius := c.Lookup(radii, try).Get(first)
 		uniforms := c.NewRandom(r.Seed, uint32(philox.ChainStarts), c.get(numberWord), try).Uniforms(r.dim)
-		c.point.Fill(func(_, j lanes.Index) lanes.Value { return c.Mul(radius, c.MulAdd(uniforms.Get(j), c.Const(2), c.Const(-1))) })
+		point = c.Vector(r.dim, func(j lanes.Index) lanes.Value {
+			return c.Select(found, c.Mul(c.point.Get(j), c.Const(0.5)), c.Mul(radius, c.MulAdd(uniforms.Get(j), c.Const(2), c.Const(-1))))
+		})
 		last = tries - 1
 	}
-	density, gradient := evaluate(c.Builder, r.model, c.point, r.Sampler.derives())
-	if c.gradient.Fill(gradient.At); r.gradients > 0 {
+	density, gradient := evaluate(c.Builder, r.model, point, r.Sampler.derives())
+	if r.gradients > 0 {
 		density = c.Select(notFinite(c.Builder, c.dot(gradient, gradient)), c.Const(impossible), density)
 	}
-	c.set(densityWord, density)
+	gains := less(c.Add(old, c.Const(absurd)), density)
+	c.moveIf(gains, density, point, gradient)
 	c.add(clockWord, c.Const(1))
-	c.Advance(less(c.Const(impossible), c.Select(c.equals(try, last), c.Const(0), density)))
+	done := c.Select(gains, c.flag(less(c.Const(-absurd), density)), c.flag(found))
+	c.Advance(less(c.Const(0), c.Add(done, c.flag(c.equals(try, last)))))
 	return c.Finish()
 }
 
@@ -54,13 +63,18 @@ func (r *run) start(ctx context.Context) error {
 		return err
 	}
 	for i := range r.Chains {
-		if r.state(i)[numberWord] = float64(i); len(r.Start) > 0 {
+		if r.state(i)[numberWord], r.state(i)[densityWord] = float64(i), impossible; len(r.Start) > 0 {
 			copy(r.point(i), r.Start[i%len(r.Start)])
 		}
 	}
 	job := lanes.Job{Lengths: slices.Repeat([]int{1}, r.Chains), Passes: []lanes.Pass{{Program: search, Initial: r.states, Final: r.states}}}
 	if err := lanes.Run(ctx, r.device, job); err != nil {
 		return err
+	}
+	if r.Likelihood != nil {
+		if err := r.confirm(ctx, job); err != nil {
+			return err
+		}
 	}
 	what := "the log-density"
 	if r.gradients > 0 {
@@ -75,6 +89,9 @@ func (r *run) start(ctx context.Context) error {
 		default:
 			return fmt.Errorf("chain %d cannot start: %s is not finite at any of %d random points; check the bounds of the parameters, and the data", i+1, what, tries)
 		}
+	}
+	if r.Likelihood != nil {
+		return r.approach(ctx)
 	}
 	return nil
 }

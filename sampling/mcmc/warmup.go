@@ -11,10 +11,10 @@ import (
 // already makes the iterations much cheaper.
 func (r *run) windows() (lengths []int) {
 	const shortest = 10
-	last := min(r.Warmup, max(r.Warmup/8, shortest))
-	left := r.Warmup - last
+	last := min(r.tuning(), max(r.Warmup/8, shortest))
+	left := r.tuning() - last
 	if left < shortest || r.custom() {
-		return []int{r.Warmup}
+		return []int{r.tuning()}
 	}
 	for n := shortest; left >= n*5/2; n += n / 2 {
 		lengths, left = append(lengths, n), left-n
@@ -54,6 +54,11 @@ func (r *run) warmUp(ctx context.Context) error {
 		for chain := range r.Chains {
 			r.state(chain)[stepWord] = math.Exp(r.state(chain)[averageWord])
 		}
+		if seen != nil && r.Likelihood != nil {
+			if err := r.adapt(ctx, slices.Concat(seen...), i == len(windows)-2); err != nil {
+				return err
+			}
+		}
 		if seen != nil {
 			r.remeasure(r.learn(seen))
 		}
@@ -66,7 +71,7 @@ func (r *run) warmUp(ctx context.Context) error {
 	}
 	r.share(stepWord, r.median(stepWord))
 	r.share(lengthWord, r.chees.settled())
-	return nil
+	return r.settle(ctx)
 }
 
 func (r *run) mostSteps(depth int) float64 { return math.Exp2(float64(min(depth, r.MaxDepth))) - 1 }
@@ -146,4 +151,3 @@ func (r *run) share(word int, value float64) {
 		r.state(chain)[word] = value
 	}
 }
-
