@@ -3,6 +3,7 @@ package datasets
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 )
 
@@ -14,12 +15,24 @@ type TableOptions struct {
 	Inputs  []string // further numbers, such as control inputs
 	Text    bool     // the one value column holds symbols, which may be words; in a .npy, -1 is missing
 	Known   []string // the symbols to expect, which tell a first row of data from a header
+	// Loose lets a .npy file stand for the Columns, and a lone column of any name for the only one.
+	Loose bool
 
 	flat bool // no column splits the rows unasked
 }
 
 // ErrColumns ends the error for a table with several columns that cannot all be values.
 var ErrColumns = errors.New("choose among them")
+
+// NoColumnError is the lack of a column that was asked for.
+type NoColumnError struct {
+	Name    string
+	Columns []string // those that there are
+}
+
+func (e *NoColumnError) Error() string {
+	return fmt.Sprintf("there is no column %q; the columns are %s", e.Name, listed(e.Columns))
+}
 
 // Index gives a text, such as a date, for each step. Steps are counted through
 // all the series, as in [Series.Offsets].

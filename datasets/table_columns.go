@@ -30,6 +30,13 @@ func isIndexName(name string) bool { return slices.Contains(indexNames, strings.
 
 // assign gives roles to the columns, by their names and their first row of data.
 func (o TableOptions) assign(names, first []string) (r roles, err error) {
+	if o.Loose && len(o.Columns) == 1 && len(o.Inputs) == 0 && matches(names, o.Columns[0]) == nil {
+		unnamed := o
+		unnamed.Columns = nil
+		if r, err := unnamed.assign(names, first); err != nil || len(r.values) == 1 {
+			return r, err
+		}
+	}
 	find := func(name string) int {
 		if name == "" || err != nil {
 			return noColumn
@@ -105,7 +112,7 @@ func matches(names []string, name string) []int {
 func findColumn(names []string, name string) (int, error) {
 	switch found := matches(names, name); len(found) {
 	case 0:
-		return 0, fmt.Errorf("there is no column %q; the columns are %s", name, listed(names))
+		return 0, &NoColumnError{name, names}
 	case 1:
 		return found[0], nil
 	default:

@@ -14,7 +14,8 @@ import (
 
 // Formula is a model's text, checked as far as it can be without data.
 type Formula struct {
-	name       string
+	name, text string
+	settable   []settable
 	statements []statement
 	needs      []string
 	warnings   []string
@@ -44,7 +45,7 @@ func readStart(path string, bytes int64) ([]byte, error) {
 
 // Parse reads a formula. The name is for messages. A mistake is an [*Error].
 func Parse(name, text string) (*Formula, error) {
-	f, problems := &Formula{name: name}, &faults{name: name}
+	f, problems := &Formula{name: name, text: text}, &faults{name: name}
 	r := newResolver(problems)
 	lines := scan(problems, text)
 	s, times := syntax{faults: problems, names: r, timed: slices.ContainsFunc(lines, isOfStates)}, &timeline{}
@@ -60,6 +61,7 @@ func Parse(name, text string) (*Formula, error) {
 				statement = times.place(statement)
 			}
 			statement.resolve(r)
+			f.noteSettable(statement, tokens)
 			f.statements = append(f.statements, statement)
 		}
 	}

@@ -20,10 +20,11 @@ const (
 )
 
 type token struct {
-	kind  tokenKind
-	text  string
-	at    position
-	depth int // of the brackets round it
+	kind     tokenKind
+	text     string
+	at       position
+	depth    int // of the brackets round it
+	from, to int // its bytes in the text
 }
 
 func (t token) is(symbols ...string) bool {
@@ -82,13 +83,13 @@ type scanner struct {
 }
 
 func scan(f *faults, text string) [][]token {
-	s, at := scanner{faults: f}, position{1, 1}
+	s, at, size := scanner{faults: f}, position{1, 1}, len(text)
 	if len(text) > MaxBytes {
 		f.fail(at, "the text is longer than %d bytes; give numbers as data, and use vectors", MaxBytes)
 	}
 	for text = strings.TrimPrefix(text, "\ufeff"); text != "" && f.err == nil; {
 		match := lexeme.FindStringSubmatch(text)
-		t := token{text: cmp.Or(respelt[match[0]], match[0]), at: at}
+		t := token{text: cmp.Or(respelt[match[0]], match[0]), at: at, from: size - len(text), to: size - len(text) + len(match[0])}
 		switch {
 		case match[1] != "":
 			t.kind, t.text = numberToken, strings.ReplaceAll(t.text, "−", "-")

@@ -7,7 +7,7 @@ import (
 
 // schedule is the rules of a state-space model, each after those that give what it reads.
 type schedule struct {
-	states           []*node
+	states, columns  []*node
 	observed, inputs []string
 	// By the role starting or moving. A guide has the proposals in place of the rules that they replace.
 	moves, guides [2][]*rule
@@ -25,13 +25,24 @@ func (f *Formula) Columns() (observed, inputs []string) {
 	return slices.Clone(f.schedule.observed), slices.Clone(f.schedule.inputs)
 }
 
+// ColumnError returns an [*Error] with that message, at the first use of one of the [Formula.Columns].
+func (f *Formula) ColumnError(column, message string) error {
+	at := position{1, 1}
+	for i := 0; f.HasState() && i < len(f.schedule.columns); i++ {
+		if use := f.schedule.columns[i]; plain(use.text) == column {
+			at = use.at
+		}
+	}
+	return &Error{f.name, at.line, at.column, message}
+}
+
 // schedule checks the rules together.
 func (l *timeline) schedule() *schedule {
 	if l.states == nil {
 		l.fail(position{1, 1}, "the formula has no state; declare one with state x")
 		return nil
 	}
-	s := &schedule{states: l.states}
+	s := &schedule{states: l.states, columns: l.columns}
 	l.sortColumns(s)
 	for _, r := range l.rules {
 		l.checkReads(r, s.observed)

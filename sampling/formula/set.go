@@ -1,0 +1,79 @@
+package formula
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// settable is a statement that declares parameters or defines a constant.
+type settable struct {
+	from, to int // its bytes in the text
+	names    []token
+	// declared holds the text of each parameter's declaration, less the keyword. It is nil for a definition.
+	declared []string
+}
+
+func (f *Formula) noteSettable(s statement, tokens []token) {
+	var name *node
+	d, isParameter := s.(declaration)
+	if isParameter {
+		name = d.name
+	} else if d, ok := s.(definition); ok && !d.timed && tokens[1].is("=") {
+		name = d.name
+	} else {
+		return
+	}
+	if n := len(f.settable); n == 0 || f.settable[n-1].from != tokens[0].from {
+		f.settable = append(f.settable, settable{from: tokens[0].from, to: tokens[len(tokens)-1].to})
+	}
+	last := &f.settable[len(f.settable)-1]
+	if isParameter {
+		items, _ := split(tokens[1:], ",")
+		item := items[len(last.names)]
+		last.declared = append(last.declared, f.text[item[0].from:item[len(item)-1].to])
+	}
+	last.names = append(last.names, tokens[slices.IndexFunc(tokens, func(t token) bool { return t.at == name.at })])
+}
+
+// Text returns the formula as it was written.
+func (f *Formula) Text() string { return f.text }
+
+// Set returns the formula with other values for some parameters, constants or [Formula.Needs].
+// Each is an expression, such as "0.9" or "[1, 2]". A parameter becomes a constant, without its
+// bounds. The rest of the text stays, each statement on its line.
+func (f *Formula) Set(values map[string]string) (*Formula, error) {
+	known, text, done := f.Needs(), "", 0
+	for _, name := range known {
+		if value, ok := values[name]; ok {
+			text += fmt.Sprintf("`%s` = %s; ", name, value)
+		}
+	}
+	if strings.HasPrefix(f.text, "\ufeff") {
+		done = len("\ufeff")
+	}
+	for _, s := range f.settable {
+		statements, changed := make([]string, len(s.names)), false
+		for i, name := range s.names {
+			known = append(known, name.text)
+			if value, ok := values[name.text]; ok {
+				statements[i], changed = f.text[name.from:name.to]+" = "+value, true
+			} else if s.declared != nil {
+				statements[i] = "param " + s.declared[i]
+			}
+		}
+		if line := strings.Join(statements, "; "); changed {
+			lost := strings.Count(f.text[s.from:s.to], "\n") - strings.Count(line, "\n")
+			text, done = text+f.text[done:s.from]+line+strings.Repeat("\n", max(lost, 0)), s.to
+		}
+	}
+	for _, name := range keys(values) {
+		if !slices.Contains(known, name) {
+			return nil, fmt.Errorf("%s has no parameter or constant %s; %s", f.name, name, suggest(name, known, "it has: "+listed(known)))
+		}
+		if value := values[name]; strings.ContainsAny(value, "#;\r\n") {
+			return nil, fmt.Errorf("the value of %s must be one expression, not %q", name, value)
+		}
+	}
+	return Parse(f.name, text+f.text[done:])
+}

@@ -1,0 +1,159 @@
+package particle
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/mote/mote/kernels"
+	"github.com/mote/mote/sampling/mcmc"
+)
+
+// The range of particles that [Fit] chooses from.
+const (
+	FewestChosen = 32
+	MostChosen   = 1 << 14
+)
+
+// DefaultDraws is how many [Fit] keeps of each chain. A noisy random walk needs more than NUTS does.
+const DefaultDraws = 5000
+
+// The noise is the standard deviation of the estimated log-likelihood. A little over 1 gives the most
+// effective draws for the work (Doucet, Pitt, Deligiannidis and Kohn, 2015). Too much costs more than
+// too little, since a chain sticks wherever it is well above the usual.
+const (
+	lowNoise, bestNoise, highNoise = 0.95, 1.1, 1.2
+	tooNoisy                       = 2.0
+)
+
+// Fitted is the posterior of a model's parameters. Read its warnings before you trust it.
+type Fitted struct {
+	*mcmc.Result
+	Particles int // in each filter, after warm-up
+	// Noise is the standard deviation of the estimated log-likelihood, at the points that warm-up
+	// reached. It is infinite if most filters collapse there.
+	Noise float64
+}
+
+// Fit infers a model's parameters from all the batch's series, by particle marginal Metropolis-Hastings
+// (Andrieu, Doucet and Holenstein, 2010). The draws are of the exact posterior, with any number of particles.
+// If the options give none, warm-up chooses it. The batch's filters and parameters are not used.
+func Fit(ctx context.Context, device kernels.Device, m *Model, b Batch, filters Options, chains mcmc.Options) (*Fitted, error) {
+	const firstParticles = 256
+	l := &likelihood{batch: b, chooses: filters.Particles == 0}
+	filters.Particles = cmp.Or(filters.Particles, firstParticles)
+	var err error
+	if l.Engine, err = New(device, m, filters); err != nil {
+		return nil, err
+	}
+	if m.Prior == nil || len(m.Parameters) == 0 || len(m.Prior.Names()) < len(m.Parameters) {
+		return nil, errors.New("a fit needs a model with parameters, and a prior that reports them")
+	}
+	chains.Likelihood, chains.Draws = l, cmp.Or(chains.Draws, DefaultDraws)
+	result, err := mcmc.Run(ctx, device, m.Prior, chains)
+	if err != nil && !l.survived && l.failure != nil && ctx.Err() == nil {
+		return nil, fmt.Errorf("no chain can start, since a filter fails at every point that was tried: %w", l.failure)
+	} else if err != nil {
+		return nil, err
+	}
+	result.Warnings = append(l.warnings(), result.Warnings...)
+	return &Fitted{result, l.options.Particles, l.noise}, nil
+}
+
+// likelihood is an [mcmc.Estimator].
+type likelihood struct {
+	*Engine
+	batch   Batch
+	chooses bool // the number of particles
+	noise   float64
+
+	survived bool  // at some point
+	failure  error // the first
+}
+
+func (l *likelihood) Estimate(ctx context.Context, points [][]float64) ([]float64, error) {
+	b, series := &l.batch, l.batch.Count()
+	b.Filters = nil
+	for _, point := range points {
+		for i := range series {
+			b.Filters = append(b.Filters, Filter{i, point[:len(l.model.Parameters)]})
+		}
+	}
+	scores, err := l.Score(ctx, *b)
+	if err != nil {
+		return nil, err
+	}
+	b.First += uint64(len(b.Filters))
+	logs := make([]float64, len(points))
+	for i, log := range scores.LogLikelihoods {
+		logs[i/series] += log
+	}
+	if !l.survived {
+		l.survived = slices.Max(logs) > impossible
+		scores.Failures = scores.Failures[:series]
+		l.failure = cmp.Or(l.failure, scores.Err())
+	}
+	return logs, nil
+}
+
+func (l *likelihood) Adapt(ctx context.Context, points [][]float64) (err error) {
+	const mostGrowth = 4 // at once, since large noise says little of how it falls
+	// Few points give a rough measure, and mean that another call will come.
+	for changes := 1 + len(points)/64; ; changes-- {
+		if err := l.measure(ctx, points); err != nil {
+			return err
+		}
+		o := l.options
+		wanted := float64(o.Particles) * min(l.shortfall(), mostGrowth)
+		o.Particles = min(max(int(math.Ceil(wanted/FewestChosen)), 1)*FewestChosen, MostChosen)
+		if !l.chooses || changes == 0 || l.noise >= lowNoise && l.noise <= highNoise || o.Particles == l.options.Particles {
+			return nil
+		}
+		if l.Engine, err = New(l.device, l.model, o); err != nil {
+			return err
+		}
+	}
+}
+
+// shortfall returns how many times the particles would give the best noise.
+func (l *likelihood) shortfall() float64 { return l.noise * l.noise / (bestNoise * bestNoise) }
+
+// measure finds the noise from two estimates at each point.
+func (l *likelihood) measure(ctx context.Context, points [][]float64) error {
+	logs, err := l.Estimate(ctx, slices.Concat(points, points))
+	if err != nil {
+		return err
+	}
+	n := len(points)
+	squares := make([]float64, n)
+	for i := range squares {
+		gap := logs[i] - logs[n+i]
+		if squares[i] = gap * gap / 2; math.IsNaN(squares[i]) {
+			squares[i] = math.Inf(1)
+		}
+	}
+	// A collapse, or a point far out, counts for no more than a rare error of the usual size does.
+	const rare = 30 // times the median square, which for a normal error is 3.7 standard deviations
+	slices.Sort(squares)
+	sum := 0.0
+	for _, square := range squares {
+		sum += min(square, rare*squares[n/2])
+	}
+	l.noise = math.Sqrt(sum / float64(n))
+	return nil
+}
+
+func (l *likelihood) warnings() []string {
+	if l.noise <= tooNoisy {
+		return nil
+	}
+	const trouble = "The likelihood's estimate is too noisy, so the chains stick and the results may mislead: %s. %s, or guide the filter with a proposal."
+	if math.IsInf(l.noise, 1) {
+		return []string{fmt.Sprintf(trouble, "the filters often collapse", "Use more particles")}
+	}
+	return []string{fmt.Sprintf(trouble, fmt.Sprintf("its log has a standard deviation of %.1f, and should have about 1", l.noise),
+		fmt.Sprintf("Use about %.0f particles", math.Ceil(float64(l.options.Particles)*l.shortfall()/100)*100))}
+}
