@@ -30,6 +30,7 @@ type commandLine struct {
 	Markov    markovCommand    `cmd:"" help:"Analyse, simulate and fit Markov chains."`
 	HMM       hmmCommand       `cmd:"" name:"hmm" help:"Run and fit hidden Markov models."`
 	Kalman    kalmanCommand    `cmd:"" help:"Filter, smooth, forecast and fit linear Gaussian models."`
+	Particle  particleCommand  `cmd:"" help:"Filter, smooth and fit nonlinear models, given as formulas."`
 	MCMC      mcmcCommand      `cmd:"" name:"mcmc" help:"Draw from a posterior or density, given as a formula."`
 	Integrate integrateCommand `cmd:"" help:"Estimate an integral or an expectation, with its error."`
 	Draw      drawCommand      `cmd:"" help:"Draw random numbers or Sobol points."`

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math"
 	"path/filepath"
 	"slices"
@@ -85,7 +86,7 @@ type parameterJSON struct {
 	Q95     any    `json:"q95"`
 }
 
-func (c *mcmcCommand) report(g *globals, r *mcmc.Result, shown selection) error {
+func (c *chainJob) report(g *globals, r *mcmc.Result, shown selection) error {
 	warnings := []string{}
 	for _, warning := range r.Warnings {
 		warnings = append(warnings, withFlags.Replace(warning))
@@ -102,7 +103,7 @@ func (c *mcmcCommand) report(g *globals, r *mcmc.Result, shown selection) error 
 	return err
 }
 
-func (c *mcmcCommand) json(r *mcmc.Result, warnings []string) map[string]any {
+func (c *chainJob) json(r *mcmc.Result, warnings []string) map[string]any {
 	parameters, statuses, stuck := make([]parameterJSON, len(r.Parameters)), make([]string, len(r.Parameters)), []int{}
 	for i, s := range r.Parameters {
 		parameters[i] = parameterJSON{s.Name, finite(s.Mean), finite(s.SD), finite(s.MCSE), finite(s.ESSBulk), finite(s.ESSTail),
@@ -116,15 +117,17 @@ func (c *mcmcCommand) json(r *mcmc.Result, warnings []string) map[string]any {
 	for _, chain := range r.Stuck {
 		stuck = append(stuck, chain+1)
 	}
-	return map[string]any{
+	fields := map[string]any{
 		"parameters": parameters, "statuses": statuses, "warnings": warnings, "batched": r.Batched,
-		"sampler": c.Sampler, "chains": c.Chains, "warmup": c.Warmup, "draws": c.Draws, "thin": c.Thin,
+		"sampler": c.sampler, "chains": c.Chains, "warmup": c.Warmup, "draws": c.Draws, "thin": c.Thin,
 		"acceptance": finite(r.Acceptance), "divergences": r.Divergent, "at_depth_limit": r.Saturated, "stuck_chains": stuck,
 		"bfmi": numbers(r.BFMI), "step_size": finite(r.Step), "metric": r.Metric, "evaluations": r.Evaluations,
 	}
+	maps.Copy(fields, c.fields)
+	return fields
 }
 
-func (c *mcmcCommand) table(r *mcmc.Result, shown selection) string {
+func (c *chainJob) table(r *mcmc.Result, shown selection) string {
 	room := mostRows
 	if len(c.Show) > 0 {
 		room = len(shown)
@@ -149,11 +152,11 @@ func (c *mcmcCommand) table(r *mcmc.Result, shown selection) string {
 		fmt.Fprintf(&text, "These are %d of %s: the first, and those of the highest R-hat. --show all or --json gives the rest.\n", len(rows), plural(len(shown), "value"))
 	}
 	fmt.Fprintf(&text, "\n%s, %s of %s after %d of warm-up. Acceptance %.2f, %s, step size %.3g, %s metric.",
-		c.Sampler, plural(c.Chains, "chain"), plural(c.Draws, "draw"), c.Warmup, r.Acceptance, plural(int(r.Divergent), "divergence"), r.Step, r.Metric)
+		c.sampler, plural(c.Chains, "chain"), plural(c.Draws, "draw"), c.Warmup, r.Acceptance, plural(int(r.Divergent), "divergence"), r.Step, r.Metric)
 	if r.Batched {
 		text.WriteString("\nThe draws were too many to hold, so the quantiles and diagnostics are close estimates from running sums.")
 	}
-	return text.String()
+	return text.String() + c.remark
 }
 
 // cell writes a number, or a dash if there is none.
@@ -189,7 +192,7 @@ func rounding(s diagnose.Summary) func(float64) string {
 	}
 }
 
-func (c *mcmcCommand) plot(recorder *chart.Recorder, r *mcmc.Result, recorded selection, wanted int) error {
+func (c *chainJob) plot(recorder *chart.Recorder, r *mcmc.Result, recorded selection, wanted int) error {
 	var rows []chart.Row
 	for _, i := range recorded.fit(chart.MaxRows, r.Parameters) {
 		s := r.Parameters[i]
@@ -199,7 +202,7 @@ func (c *mcmcCommand) plot(recorder *chart.Recorder, r *mcmc.Result, recorded se
 		}
 		rows = append(rows, chart.Row{Column: i, Name: s.Name, Note: note})
 	}
-	title := fmt.Sprintf("%s: %s, %s", filepath.Base(c.Model), c.Sampler, plural(c.Chains, "chain"))
+	title := fmt.Sprintf("%s: %s, %s", filepath.Base(c.model), c.sampler, plural(c.Chains, "chain"))
 	if len(rows) < wanted {
 		title += fmt.Sprintf(", %d of %s", len(rows), plural(wanted, "value"))
 	}

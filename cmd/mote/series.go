@@ -111,6 +111,10 @@ func checkModelOut(path, kind string, holds func(path string) bool) error {
 	if !hasEnding(path, ".json") {
 		return usagef("the model %s must end in .json", path)
 	}
+	return checkReplaceable(path, kind, holds)
+}
+
+func checkReplaceable(path, kind string, holds func(path string) bool) error {
 	if err := atomicfile.Probe(path); err != nil {
 		return err
 	}

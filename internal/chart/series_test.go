@@ -71,6 +71,7 @@ func TestAnyDataAndTextMakeAValidFile(t *testing.T) {
 			check(States(path, []StatePanel{{panel, data, names, names}, {Panel: panel}}))
 			check(Intervals(path, []IntervalPanel{{Panel: panel, Mean: data, Lower: data, Upper: data}}))
 			check(Track(path, text, text, text, Positions{data, data}, Positions{data, data}))
+			check(Clouds(path, []CloudPanel{{panel, data, slices.Repeat(data, 3)}, {Panel: panel, Mean: data}, {Panel: panel}}))
 			check(Lines(path, text, names, [][]float64{data, data}))
 		}
 	}

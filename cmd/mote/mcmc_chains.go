@@ -1,0 +1,124 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/chart"
+	"github.com/mote/mote/internal/config"
+	"github.com/mote/mote/sampling/mcmc"
+)
+
+// chainFlags is the flags of the commands that run Markov chains. Each sets the default of --draws.
+type chainFlags struct {
+	Chains int      `default:"4" help:"Chains to run at once."`
+	Warmup int      `default:"1000" help:"Iterations of each chain that tune the sampler, and are dropped."`
+	Draws  int      `default:"${draws}" help:"Draws to keep from each chain."`
+	Thin   int      `default:"1" help:"Iterations for each draw that is kept."`
+	Metric string   `enum:"auto,diagonal,dense" default:"auto" help:"The scales that warm-up learns: auto, diagonal or dense."`
+	Show   []string `placeholder:"NAME" help:"What the table and the plot show, such as mu,z[3] or all (default: what fits, and the worst)."`
+	Plot   string   `placeholder:"FILE" help:"Draw densities and traces to this .png or .svg."`
+}
+
+func (f *chainFlags) checkChains() error {
+	return asUsage(cmp.Or(
+		config.Within("--chains", f.Chains, 1, mcmc.MaxChains),
+		config.Within("--warmup", f.Warmup, 0, mcmc.MaxIterations),
+		config.Within("--draws", f.Draws, 1, mcmc.MaxIterations),
+		config.Within("--thin", f.Thin, 1, mcmc.MaxIterations/max(f.Draws, 1)),
+	))
+}
+
+// iterations counts those of all the chains.
+func (f *chainFlags) iterations() float64 {
+	return float64(f.Chains) * (float64(f.Warmup) + float64(f.Draws)*float64(f.Thin))
+}
+
+// chainJob is a run of chains, from its progress to its files and summary.
+type chainJob struct {
+	chainFlags
+	model, sampler, out string
+	maxDepth            int
+	// A sampler may add to the JSON, and to the end of the table.
+	fields map[string]any
+	remark string
+}
+
+// chainSampler completes the options, and runs the chains.
+type chainSampler func(mcmc.Options) (*mcmc.Result, error)
+
+func (c *chainJob) run(g *globals, names []string, sample chainSampler) error {
+	shown, err := selectNames(names, c.Show)
+	if err != nil {
+		return err
+	}
+	var out *datasets.ChainWriter
+	if c.out != "" {
+		if out, err = c.createOut(g, names); err != nil {
+			return err
+		}
+		defer out.Discard()
+	}
+	var recorder *chart.Recorder
+	recorded := shown.first(chart.MaxRecorded)
+	if c.Plot != "" {
+		recorder = chart.NewRecorder(recorded, c.Chains, c.Draws)
+	}
+	divergent := len(names) + slices.Index(mcmc.StatNames, "divergent__")
+	result, err := c.sample(g, sample, func(b mcmc.Block) error {
+		if recorder != nil {
+			recorder.Add(b.Values, b.Draws, b.Width, divergent)
+		}
+		if out != nil {
+			return out.Write(b.Values)
+		}
+		return nil
+	})
+	if err == nil && out != nil {
+		err = out.Commit()
+	}
+	if err != nil {
+		return err
+	}
+	if result.Stranded > 0 {
+		g.note("Warm-up moved %s from where the density is negligible, to join the others.", plural(result.Stranded, "chain"))
+	}
+	if err := c.report(g, result, shown); err != nil || recorder == nil {
+		return err
+	}
+	return c.plot(recorder, result, recorded, len(shown))
+}
+
+func (c *chainJob) createOut(g *globals, names []string) (*datasets.ChainWriter, error) {
+	out, err := datasets.CreateChains(c.out, datasets.ChainLayout{
+		Chains: c.Chains, Draws: c.Draws, Names: names, Statistics: mcmc.StatNames,
+		Model: strings.TrimSuffix(filepath.Base(c.model), filepath.Ext(c.model)), Sampler: c.sampler,
+		Warmup: c.Warmup, Thin: c.Thin, MaxDepth: c.maxDepth, Seed: g.seed(),
+	})
+	if errors.Is(err, datasets.ErrFormat) {
+		return nil, asUsage(err)
+	}
+	return out, err
+}
+
+func (c *chainJob) sample(g *globals, sample chainSampler, watch func(mcmc.Block) error) (*mcmc.Result, error) {
+	runtime.GOMAXPROCS(min(g.Threads, runtime.NumCPU())) // the diagnostics and the files follow it; 0 changes nothing
+	bar := g.progress(0)
+	defer bar.finish()
+	return sample(mcmc.Options{
+		Metric: mcmc.Metric(c.Metric), Chains: c.Chains, Warmup: cmp.Or(c.Warmup, mcmc.NoWarmup), Draws: c.Draws, Thin: c.Thin, Seed: g.seed(),
+		Discard: true, Watch: watch, // the files and the plot take the draws as they come
+		Progress: func(done, total int) {
+			status := "sampling"
+			if done < c.Warmup {
+				status = "warm-up"
+			}
+			bar.show(float64(done)/float64(total), status, float64(done), "iterations")
+		},
+	})
+}

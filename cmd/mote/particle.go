@@ -1,0 +1,214 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/config"
+	"github.com/mote/mote/kernels"
+	"github.com/mote/mote/sampling/formula"
+	"github.com/mote/mote/ssm/particle"
+)
+
+type particleCommand struct {
+	Score    particleScore    `cmd:"" help:"Estimate the log-likelihood of each series."`
+	Filter   particleFilter   `cmd:"" help:"Estimate the states, given the data so far."`
+	Smooth   particleSmooth   `cmd:"" help:"Estimate the states, given all the data."`
+	Fit      particleFit      `cmd:"" help:"Infer the model's parameters, by particle marginal Metropolis-Hastings."`
+	Simulate particleSimulate `cmd:"" help:"Draw series from a model."`
+}
+
+func (particleCommand) Help() string {
+	return "Example:\n\n\tmote particle filter --model corridor.mote corridor.csv --plot corridor.png\n" +
+		"\tmote particle fit --model volatility_fit.mote volatility.csv --out fitted.mote"
+}
+
+// formulaFlags says what the model is.
+type formulaFlags struct {
+	Model     string   `required:"" placeholder:"MODEL.mote" help:"The state-space model, as a formula."`
+	Constants string   `name:"data" placeholder:"FILE" help:"Constants that the formula does not define: Stan's JSON, CSV or TSV."`
+	Set       []string `sep:"none" placeholder:"NAME=VALUE" help:"Fix a parameter or change a constant, as in rho=0.9 or b=[1,2]; repeat it for several."`
+}
+
+// load returns the formula with the values of --set, and its model. Only a fit leaves parameters free.
+func (f *formulaFlags) load(ctx context.Context, g *globals, fits bool) (*formula.Formula, *particle.Model, error) {
+	source, err := formula.Load(f.Model)
+	if err != nil {
+		return nil, nil, err
+	}
+	if source, err = f.withValues(source); err != nil {
+		return nil, nil, err
+	}
+	model, _, err := bindData(ctx, source, f.Constants, source.BindDynamics)
+	if err != nil {
+		return nil, nil, err
+	}
+	warnings := source.Warnings()
+	if prior, ok := model.Prior.(*formula.Model); ok {
+		warnings = prior.Warnings()
+	}
+	for _, warning := range warnings {
+		g.note("Warning: %s", warning)
+	}
+	switch {
+	case fits && model.Prior == nil:
+		return nil, nil, fmt.Errorf("%s has no free parameter to fit: declare one with param, and give it a prior", f.Model)
+	case !fits && model.Prior != nil:
+		return nil, nil, usagef("%s has parameters with no value (%s): give each with --set NAME=VALUE, or use the model that mote particle fit --out FILE.mote writes",
+			f.Model, shortList(model.Parameters))
+	}
+	return source, model, nil
+}
+
+func (f *formulaFlags) withValues(source *formula.Formula) (*formula.Formula, error) {
+	if f.Set == nil {
+		return source, nil
+	}
+	values := map[string]string{}
+	for _, setting := range f.Set {
+		name, value, _ := strings.Cut(setting, "=")
+		if strings.TrimSpace(value) == "" {
+			return nil, usagef("--set %s gives no value: write --set NAME=VALUE", setting)
+		}
+		values[strings.TrimSpace(name)] = value
+	}
+	source, err := source.Set(values)
+	if err != nil {
+		return nil, usagef("--set: %w", err)
+	}
+	return source, nil
+}
+
+// particleFlags is the flags of the verbs that run filters on data.
+type particleFlags struct {
+	formulaFlags
+	dataFlags
+	Input     []string `sep:"none" placeholder:"NAME" help:"The column of each of the formula's inputs, in order (default: those of the same names)."`
+	Particles *int     `placeholder:"N" help:"Particles in each filter (default: 10,000, or for a fit what warm-up chooses)."`
+	Resample  string   `enum:"systematic,stratified,residual,multinomial" default:"systematic" help:"The scheme: systematic, stratified, residual or multinomial."`
+	Threshold float64  `default:"0.5" help:"Resample when the effective share of the particles falls below this; 1 is at every step."`
+	Bootstrap bool     `help:"Ignore the formula's proposals."`
+}
+
+// particleJob is a model and its data, ready on a device.
+type particleJob struct {
+	device  kernels.Device
+	source  *formula.Formula
+	model   *particle.Model
+	options particle.Options
+	table   *datasets.Table
+	batch   particle.Batch
+}
+
+// particleLoad is how much a verb asks of a device: that many filters of each series at once, and that many in all.
+type particleLoad struct {
+	particles    int // without --particles
+	atOnce, runs float64
+	fits         bool
+}
+
+func (f *particleFlags) open(ctx context.Context, g *globals, load particleLoad, use func(*particleJob) error) (err error) {
+	if !(f.Threshold > 0 && f.Threshold <= 1) {
+		return usagef("--threshold must be above 0 and at most 1, not %v", f.Threshold)
+	}
+	particles := valueOr(f.Particles, load.particles)
+	if err := config.Within("--particles", particles, 1, particle.MaxParticles); err != nil {
+		return asUsage(err)
+	}
+	job := &particleJob{options: particle.Options{
+		Particles: particles, Scheme: particle.Scheme(f.Resample), Threshold: f.Threshold, Bootstrap: f.Bootstrap, Seed: g.seed(),
+	}}
+	if job.source, job.model, err = f.load(ctx, g, load.fits); err != nil {
+		return err
+	}
+	if job.table, err = f.readColumns(ctx, g, job.source); err != nil {
+		return err
+	}
+	job.batch = particle.Batch{Series: job.table.Series, Inputs: job.table.Inputs}
+	const fewestAtOnce, workOfOne = 1 << 16, 5000 // fewer particles leave a GPU waiting at each step
+	work := workOfOne * float64(particles) * load.runs * float64(job.table.Steps()*len(job.model.States))
+	if float64(particles)*load.atOnce*float64(job.table.Count()) < fewestAtOnce {
+		work = 0
+	}
+	if job.device, err = g.open(work); err != nil {
+		return err
+	}
+	return cmp.Or(use(job), job.device.Close())
+}
+
+// readColumns reads what the formula observes and takes as inputs. --column and --input give them other names.
+func (f *particleFlags) readColumns(ctx context.Context, g *globals, source *formula.Formula) (*datasets.Table, error) {
+	observed, inputs := source.Columns()
+	flags, options := f.dataFlags, datasets.TableOptions{Inputs: f.Input, Loose: f.Column == nil}
+	if flags.Column == nil {
+		flags.Column = observed
+	}
+	if options.Inputs == nil {
+		options.Inputs = inputs
+	}
+	if len(flags.Column) != len(observed) {
+		return nil, usagef("%s observes %s, and --column names %d: name a column for each, in that order", f.Model, shortList(observed), len(f.Column))
+	}
+	if len(options.Inputs) != len(inputs) {
+		return nil, usagef("%s takes %s (%s), and --input names %d: name a column for each, in that order", f.Model, plural(len(inputs), "input"), shortList(inputs), len(f.Input))
+	}
+	table, err := flags.read(ctx, g, options)
+	if lack, ok := errors.AsType[*datasets.NoColumnError](err); ok {
+		if f.Column == nil && slices.Contains(observed, lack.Name) {
+			return nil, source.ColumnError(lack.Name, err.Error()+"; rename one, or choose it with --column")
+		} else if f.Input == nil && slices.Contains(inputs, lack.Name) {
+			return nil, source.ColumnError(lack.Name, err.Error()+"; rename one, or choose it with --input")
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return table, f.matches(table, f.Model, 1, len(observed))
+}
+
+// progress returns what shows a share of that many runs over the data.
+func (job *particleJob) progress(bar *progress, runs int) func(share float64) {
+	return func(share float64) { bar.show(share, "", share*float64(runs)*float64(job.table.Steps()), "steps") }
+}
+
+// outcome includes the warnings that the filters call for.
+func (job *particleJob) outcome(g *globals, s particle.Scores, results ...datasets.Result) *outcome {
+	o, invalid, least, where := newOutcome(job.table, s.Scores, results...), 0, float64(job.options.Particles), ""
+	for i, failure := range s.Failures {
+		if failure != nil {
+			continue
+		}
+		invalid += s.Invalid[i]
+		series, step := s.Effective.At(i), -1
+		for t, effective := range series {
+			if effective < least {
+				least, step = effective, t
+			}
+		}
+		if step >= 0 && least < job.fewEffective() {
+			where = place(job.table, i, step)
+		}
+	}
+	o.fields["state_names"], o.fields["particles"], o.fields["invalid_particles"] = job.model.States, job.options.Particles, s.Invalid
+	if invalid > 0 {
+		o.warn(g, "%s had a state or weight that is NaN or infinite, and got no weight: check the model's scales and logarithms", plural(invalid, "particle"))
+	}
+	if where != "" {
+		o.warn(g, "the effective sample size falls to %.1f of %s in %s, so the results are rough: use more --particles, a proposal, or a model with heavier tails",
+			least, plural(job.options.Particles, "particle"), where)
+	}
+	return o
+}
+
+// fewEffective is the effective sample size below which estimates are rough.
+func (job *particleJob) fewEffective() float64 { return min(50, float64(job.options.Particles)/10) }
+
+func (o *outcome) warn(g *globals, format string, args ...any) {
+	o.warnings = append(o.warnings, fmt.Sprintf(format, args...))
+	g.note("Warning: "+format, args...)
+}

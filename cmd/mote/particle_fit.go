@@ -1,0 +1,106 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/atomicfile"
+	"github.com/mote/mote/sampling/diagnose"
+	"github.com/mote/mote/sampling/mcmc"
+	"github.com/mote/mote/ssm"
+	"github.com/mote/mote/ssm/particle"
+)
+
+// fittedHeading starts a model that a fit wrote, which alone a later fit may replace.
+const fittedHeading = "# mote particle fit has set the parameters to their posterior means.\n"
+
+type particleFit struct {
+	particleFlags
+	chainFlags `set:"draws=5000"`
+	Out        []string `sep:"none" placeholder:"MODEL.mote|DIR/|FILE" help:"Write the model at its posterior means, or the draws as mote mcmc does; repeat it for both."`
+}
+
+func (particleFit) Help() string {
+	return "Example:\n\n\tmote particle fit --model volatility_fit.mote volatility.csv --out fitted.mote --plot traces.png\n" +
+		"\tmote particle smooth --model fitted.mote volatility.csv"
+}
+
+// outputs returns where the model and the draws go.
+func (c *particleFit) outputs() (model, draws string, err error) {
+	for _, path := range c.Out {
+		kind := &draws
+		if hasEnding(path, ".mote") {
+			kind = &model
+		}
+		if *kind != "" {
+			return "", "", usagef("--out takes one model and one place for the draws, not both %s and %s", *kind, path)
+		}
+		*kind = path
+		err = cmp.Or(err, checkOutputs(path, "", c.Data, c.Model, c.Constants))
+	}
+	if err == nil && model != "" {
+		err = checkReplaceable(model, "a model that a fit wrote", func(path string) bool {
+			text, _ := os.ReadFile(path)
+			return bytes.HasPrefix(text, []byte(fittedHeading))
+		})
+	}
+	return model, draws, cmp.Or(err, checkOutputs("", c.Plot, c.Data, c.Model, c.Constants))
+}
+
+func (c *particleFit) Run(ctx context.Context, g *globals) error {
+	modelOut, drawsOut, err := c.outputs()
+	if err := cmp.Or(c.checkChains(), err); err != nil {
+		return err
+	}
+	const likelyParticles = 256
+	load := particleLoad{particles: likelyParticles, atOnce: float64(c.Chains), runs: c.iterations(), fits: true}
+	return c.open(ctx, g, load, func(job *particleJob) error {
+		job.options.Particles = valueOr(c.Particles, 0)
+		chains := &chainJob{chainFlags: c.chainFlags, model: c.Model, sampler: "pmmh", out: drawsOut, maxDepth: 1}
+		err := chains.run(g, job.model.Prior.Names(), func(o mcmc.Options) (*mcmc.Result, error) {
+			fitted, err := particle.Fit(ctx, job.device, job.model, job.batch, job.options, o)
+			if _, ok := errors.AsType[*ssm.SeriesError](err); ok {
+				return nil, fmt.Errorf("no chain can start, since a filter fails at every point that was tried: %w", placed(job.table, err))
+			} else if err != nil {
+				return nil, err
+			}
+			chains.fields = map[string]any{"particles": fitted.Particles, "log_likelihood_sd": finite(fitted.Noise)}
+			chains.remark = fmt.Sprintf("\nWith %s, the estimated log-likelihood has a standard deviation of %.2f.", plural(fitted.Particles, "particle"), fitted.Noise)
+			if modelOut != "" {
+				chains.fields["out"], chains.remark = modelOut, chains.remark+"\nWrote "+modelOut+"."
+				err = atomicfile.Save(modelOut, func() ([]byte, error) { return job.atMeans(fitted.Parameters) })
+			}
+			return fitted.Result, err
+		})
+		if usage, ok := errors.AsType[usageError](err); ok && errors.Is(usage.error, datasets.ErrFormat) {
+			return usagef("%w, or .mote for the model", err)
+		}
+		return err
+	})
+}
+
+// atMeans returns the formula with each parameter a constant.
+func (job *particleJob) atMeans(summaries []diagnose.Summary) ([]byte, error) {
+	values := map[string]string{}
+	for _, s := range summaries[:len(job.model.Parameters)] {
+		name, mean := variableOf(s.Name), strconv.FormatFloat(s.Mean, 'g', -1, 64)
+		if earlier, ok := strings.CutSuffix(values[name], "]"); ok {
+			mean = earlier + ", " + mean + "]"
+		} else if name != s.Name {
+			mean = "[" + mean + "]"
+		}
+		values[name] = mean
+	}
+	fixed, err := job.source.Set(values)
+	if err != nil {
+		return nil, err
+	}
+	return []byte(fittedHeading + fixed.Text()), nil
+}
