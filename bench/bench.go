@@ -11,6 +11,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"gorgonia.org/tensor"
@@ -173,10 +174,17 @@ func (b *benchmark) randomImages() (*datasets.Images, error) {
 	if c.ClassEmbeddings > 0 {
 		images.Labels, images.Classes = make([]int, count), 1
 	}
+	if c.ContextWidth > 0 {
+		const tokens = 16 // as torch_unet.py has
+		images.Captions = slices.Repeat([]string{strings.Repeat("word ", tokens-1)}, count)
+	}
 	return images, nil
 }
 
 func (b *benchmark) sample(ctx context.Context) error {
+	if b.config.ContextWidth > 0 {
+		return errors.New("sample times no model that reads text: time train, or mote sample on a checkpoint")
+	}
 	params, err := b.config.Params()
 	if err != nil {
 		return err
@@ -186,7 +194,7 @@ func (b *benchmark) sample(ctx context.Context) error {
 		return err
 	}
 	model.Weights.Randomize(b.Seed)
-	sampler, err := diffusion.NewSampler(b.device, model, diffusion.SampleOptions{Count: b.Batch, Seed: b.Seed, Solver: diffusion.Solver{Steps: b.Length}})
+	sampler, err := diffusion.NewSampler(b.device, model, diffusion.SampleOptions{Count: b.Batch, Seed: b.Seed, Solver: diffusion.Solver{Method: diffusion.DDIM, Steps: b.Length}})
 	if err != nil {
 		return err
 	}

@@ -12,7 +12,7 @@ from typing import Any
 
 HERE = Path(__file__).parent
 
-# Workload, model and batch. mote was not tuned on the last three models.
+# Workload, model and batch. mote was not tuned on wide-48, oblong-80 or narrow-24.
 ROWS = [
     ("train", "mnist-small", 64),
     ("sample", "mnist-small", 64),
@@ -25,6 +25,7 @@ ROWS = [
     ("sample", "oblong-80", 13),
     ("train", "narrow-24", 101),
     ("sample", "narrow-24", 101),
+    ("train", "text-small", 64),
 ]
 
 SERIES_WORKLOADS = ["hmm_smooth", "hmm_viterbi", "hmm_fit", "kalman"]
