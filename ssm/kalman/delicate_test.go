@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/mote/mote/datasets"
@@ -49,7 +50,7 @@ func TestCovariancesThatAreSingularButForRounding(t *testing.T) {
 }
 
 // airline is ARIMA(0,1,1)(0,1,1) of period 12 as statsmodels lays it out: 13 states for the differences, and 14 for the rest.
-func airline(prior float64) Model {
+func airline() Model {
 	const lags, n = 13, 27
 	m := Model{
 		Transition: mat.NewDense(n, n, nil), Observation: mat.NewDense(1, n, nil), ProcessNoise: mat.NewDense(n, n, nil),
@@ -75,26 +76,45 @@ func airline(prior float64) Model {
 	// A Lyapunov solver leaves rounding in place of the zeros.
 	m.InitialCovariance.Apply(func(i, j int, v float64) float64 { return v + 1e-19*math.Sin(float64(i*j)) }, m.InitialCovariance)
 	m.Diffuse = append(slices.Repeat([]bool{true}, lags), make([]bool, n-lags)...)
-	if m.InitialCovariance = m.known(); prior > 0 {
-		m.Diffuse = nil
-		for i := range lags {
-			m.InitialCovariance.Set(i, i, prior)
+	m.InitialCovariance = m.known()
+	return m
+}
+
+// agreesWithAWidePrior compares a diffuse start with one under which nothing is taken for zero.
+func agreesWithAWidePrior(t *testing.T, m Model, d Data, prior, tolerance float64) {
+	t.Helper()
+	units, lift := make([]float64, len(m.Diffuse)), 0.0
+	for i, diffuse := range m.Diffuse {
+		if diffuse {
+			units[i], lift = 1, lift+math.Log(2*math.Pi*prior)/2
 		}
 	}
-	return m
+	wide := must(New(device, m.withPrior(units, prior)))
+	wide.delicate = false
+	got, want := must(must(New(device, m)).Smooth(t.Context(), d, MeansOnly)), must(wide.Smooth(t.Context(), d, MeansOnly))
+	floats.AddConst(lift, want.LogLikelihoods)
+	near(t, "log-likelihoods", got.LogLikelihoods, want.LogLikelihoods, 1e-9)
+	near(t, "means", got.Means.Values, want.Means.Values, tolerance)
 }
 
 // Gaps leave some states diffuse for years, beside others that are known exactly.
 func TestSeasonalARIMAWithGaps(t *testing.T) {
-	d := simulated(rand.New(rand.NewPCG(1, 1)), airline(1), 0.25, slices.Repeat([]int{120}, 48)...)
-	wide := must(New(device, airline(1e12)))
-	wide.delicate = false // so that nothing is taken for zero
-	got, want := must(must(New(device, airline(0))).Smooth(t.Context(), d, MeansOnly)), must(wide.Smooth(t.Context(), d, MeansOnly))
-	for i := range want.LogLikelihoods {
-		want.LogLikelihoods[i] += 13 * math.Log(2*math.Pi*1e12) / 2
+	source := airline().withPrior(slices.Repeat([]float64{1}, 13), 1)
+	d := simulated(rand.New(rand.NewPCG(1, 1)), source, 0.25, slices.Repeat([]int{120}, 48)...)
+	agreesWithAWidePrior(t, airline(), d, 1e12, 1e-9)
+}
+
+// Gaps put off the step that tells the last two states apart.
+func TestCollinearStatesWithGaps(t *testing.T) {
+	r := rand.New(rand.NewPCG(2, 2))
+	m := regressed(identity(6), mat.NewDense(12, 6, nil))
+	for row := range slices.Chunk(m.Observation.RawMatrix().Data, 6) {
+		for j := range row {
+			row[j] = r.NormFloat64()
+		}
+		row[5] = row[4] + 2e-4*row[5]
 	}
-	near(t, "log-likelihoods", got.LogLikelihoods, want.LogLikelihoods, 1e-9)
-	near(t, "means", got.Means.Values, want.Means.Values, 1e-9)
+	agreesWithAWidePrior(t, m, simulated(r, m, 0.6, slices.Repeat([]int{12}, 200)...), 1e18, 1e-6)
 }
 
 // regressed is a model without process noise, whose first state least squares gives.

@@ -83,8 +83,7 @@ func (p *program) stepFactors(y lanes.Array, transition, observation recur.Map) 
 		z = p.identity(n)
 	}
 	rows := p.join(n+m, row(seen), row(root), row(z))
-	rounding := p.NewRounding(rows)
-	rounding.Observed = true
+	rounding := p.NewRounding(rows, before)
 	update, filtered := p.OrthogonaliseWith(rounding, rows, before, m, n), rowsOf(rows, m, n)
 	if p.task == filter || p.task == forecast {
 		p.writeFactored(spreadSlot, filtered, before)
@@ -94,7 +93,7 @@ func (p *program) stepFactors(y lanes.Array, transition, observation recur.Map) 
 	rows = p.join(2*n+m, row(p.Apply(transition, filtered), process), row(rowsOf(rows, m+n, z.Rows)))
 	if p.Careful { // what the update has all but cancelled still holds the rounding of its terms
 		moved := p.SizesApplied(transition, rowsOf(rounding.Sizes, m, n))
-		rounding = recur.Rounding{Sizes: p.join(2*n+m, row(moved, p.NewRounding(process).Sizes), row(rowsOf(rounding.Sizes, m+n, z.Rows)))}
+		rounding = p.Carry(rounding, p.join(2*n+m, row(moved, p.Magnitudes(process)), row(rowsOf(rounding.Sizes, m+n, z.Rows))))
 	}
 	next := p.OrthogonaliseWith(rounding, rows, variances, n, n+m)
 	if p.task >= smooth {

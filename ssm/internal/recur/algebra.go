@@ -52,9 +52,12 @@ func (a Algebra) Clean(sum, size lanes.Value, share float64) lanes.Value {
 }
 
 // Sizes returns |x|·|y|.
-func (a Algebra) Sizes(x, y lanes.Array) lanes.Array { return a.Product(a.abs(x), a.abs(y)) }
+func (a Algebra) Sizes(x, y lanes.Array) lanes.Array {
+	return a.Product(a.Magnitudes(x), a.Magnitudes(y))
+}
 
-func (a Algebra) abs(m lanes.Array) lanes.Array {
+// Magnitudes returns |m|.
+func (a Algebra) Magnitudes(m lanes.Array) lanes.Array {
 	return a.Map(m.Rows, m.Cols, func(i, j lanes.Index) lanes.Value { return a.Abs(m.At(i, j)) })
 }
 

@@ -28,17 +28,17 @@ type Innovations struct {
 // of squares, so they are never negative, and a huge prior costs no accuracy.
 // After the first full columns, the first n rows must be lower triangular.
 func (a Algebra) Orthogonalise(rows, variances lanes.Array, n, full int) Innovations {
-	return a.OrthogonaliseWith(a.NewRounding(rows), rows, variances, n, full)
+	rounding := a.NewRounding(rows, variances)
+	if a.Careful {
+		rounding = a.Carry(rounding, rounding.Sizes)
+	}
+	return a.OrthogonaliseWith(rounding, rows, variances, n, full)
 }
 
 // OrthogonaliseWith is [Algebra.Orthogonalise] for rows whose rounding is known. It keeps that up to date.
-func (a Algebra) OrthogonaliseWith(rounding Rounding, rows, variances lanes.Array, n, full int) Innovations {
+func (a Algebra) OrthogonaliseWith(rounding *Rounding, rows, variances lanes.Array, n, full int) Innovations {
 	zero := a.Const(0)
 	result := Innovations{a.NewArray(rows.Rows, n), a.NewArray(1, n), a.NewArray(1, n)}
-	sizes, unspent := rounding.Sizes, rank{}
-	if a.Careful {
-		unspent = a.newRank(variances, rounding.Observed)
-	}
 	for p := range n {
 		at, top, below := lanes.I(p), lanes.I(0), lanes.I(p+1)
 		cols := min(full+p+1, rows.Cols) // the pivot's others are zero
@@ -58,7 +58,7 @@ func (a Algebra) OrthogonaliseWith(rounding Rounding, rows, variances lanes.Arra
 		}
 		products, live := a.Dots(rest, weighted.T()), lanes.Array{}
 		if a.Careful {
-			live = unspent.spend(variance, variances.View(top, top, 1, cols))
+			live = a.spend(rounding, variance, variances.View(top, top, 1, cols))
 		}
 		a.For(rest.Rows, func(i lanes.Index) {
 			factor := a.Mul(products.Get(i), inverse)
@@ -70,9 +70,9 @@ func (a Algebra) OrthogonaliseWith(rounding Rounding, rows, variances lanes.Arra
 				before := rest.At(i, j)
 				after := a.MulSub(factor, pivot.Get(j), before)
 				if a.Careful && after != before {
-					inherited := a.Min(sizes.At(at, j), a.Mul(a.Abs(pivot.Get(j)), a.Const(mostInherited)))
-					size := a.Add(sizes.At(below.Plus(i), j), a.Mul(a.Abs(factor), inherited))
-					sizes.Set(below.Plus(i), j, size)
+					inherited := a.Min(rounding.Sizes.At(at, j), a.Mul(a.Abs(pivot.Get(j)), a.Const(mostInherited)))
+					size := a.Add(rounding.Sizes.At(below.Plus(i), j), a.Mul(a.Abs(factor), inherited))
+					rounding.Sizes.Set(below.Plus(i), j, size)
 					after = a.Clean(after, size, cancelled)
 				}
 				if a.Careful {

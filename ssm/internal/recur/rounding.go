@@ -10,34 +10,26 @@ import (
 type Rounding struct {
 	// Sizes is that of all that has gone into each element.
 	Sizes lanes.Array
-	// Observed says that every innovation is real, and so uses up a source. Otherwise only the
-	// infinite ones count, since a state's may be a trace that does no harm.
-	Observed bool
-}
-
-// NewRounding returns that of rows that have no history.
-func (a Algebra) NewRounding(rows lanes.Array) Rounding {
-	if !a.Careful {
-		return Rounding{}
-	}
-	return Rounding{Sizes: a.abs(rows)}
-}
-
-// rank counts the sources that no innovation has used up. When none is left, any
-// factor on them is rounding, however far small pivots have magnified it.
-type rank struct {
-	Algebra
+	// The sources that no innovation has used up. When none is left, any factor
+	// on them is rounding, however far small pivots have magnified it.
 	all, infinite lanes.Value
 }
 
-func (a Algebra) newRank(variances lanes.Array, observed bool) rank {
+// NewRounding returns that of rows that have no history, and whose innovations are all real, as observations' are.
+func (a Algebra) NewRounding(rows, variances lanes.Array) *Rounding {
+	if !a.Careful {
+		return nil
+	}
 	count := func(least float64) lanes.Value {
 		return a.Over(variances.Cols, lanes.Sum, func(j lanes.Index) lanes.Value { return a.reaches(variances.Get(j), least) })
 	}
-	if !observed {
-		return rank{a, a.Const(math.MaxInt32), count(InfiniteAbove)}
-	}
-	return rank{a, count(leastVariance), count(InfiniteAbove)}
+	return &Rounding{a.Magnitudes(rows), count(leastVariance), count(InfiniteAbove)}
+}
+
+// Carry passes a rounding on to rows of those sizes that have no new infinite source. It stops
+// counting the finite ones, since a state's innovation may be a trace that does no harm.
+func (a Algebra) Carry(r *Rounding, sizes lanes.Array) *Rounding {
+	return &Rounding{sizes, a.Const(math.MaxInt32), r.infinite}
 }
 
 // reaches returns 1 or 0.
@@ -46,10 +38,10 @@ func (a Algebra) reaches(v lanes.Value, least float64) lanes.Value {
 }
 
 // spend counts an innovation, and returns 1 for each source that a later row may still have a factor on.
-func (r *rank) spend(innovation lanes.Value, sources lanes.Array) lanes.Array {
-	r.all, r.infinite = r.Sub(r.all, r.reaches(innovation, leastVariance)), r.Sub(r.infinite, r.reaches(innovation, InfiniteAbove))
-	some, someInfinite := r.reaches(r.all, 1), r.reaches(r.infinite, 1)
-	return r.Vector(sources.Cols, func(j lanes.Index) lanes.Value {
-		return r.Select(lanes.Test{X: sources.Get(j), Compare: lanes.Less, Y: r.Const(InfiniteAbove)}, some, someInfinite)
+func (a Algebra) spend(r *Rounding, innovation lanes.Value, sources lanes.Array) lanes.Array {
+	r.all, r.infinite = a.Sub(r.all, a.reaches(innovation, leastVariance)), a.Sub(r.infinite, a.reaches(innovation, InfiniteAbove))
+	some, someInfinite := a.reaches(r.all, 1), a.reaches(r.infinite, 1)
+	return a.Vector(sources.Cols, func(j lanes.Index) lanes.Value {
+		return a.Select(lanes.Test{X: sources.Get(j), Compare: lanes.Less, Y: a.Const(InfiniteAbove)}, some, someInfinite)
 	})
 }

@@ -38,7 +38,7 @@ func (a Algebra) Apply(m Map, x lanes.Array) lanes.Array {
 // SizesApplied returns |m|·sizes.
 func (a Algebra) SizesApplied(m Map, sizes lanes.Array) lanes.Array {
 	a.Careful = false
-	return a.Apply(Map{a.abs(m.Array), m.nonzero}, sizes)
+	return a.Apply(Map{a.Magnitudes(m.Array), m.nonzero}, sizes)
 }
 
 // SetApplied makes dst from m·x.
