@@ -31,6 +31,9 @@ type NoColumnError struct {
 }
 
 func (e *NoColumnError) Error() string {
+	if e.Columns == nil {
+		return fmt.Sprintf("there is no column %q, since a .npy file names none; save the data as CSV", e.Name)
+	}
 	return fmt.Sprintf("there is no column %q; the columns are %s", e.Name, listed(e.Columns))
 }
 

@@ -13,6 +13,9 @@ import (
 
 // arrayTable reads a .npy file [time], [series,time] or [series,time,dim].
 func arrayTable(in *input, o TableOptions) (*Table, error) {
+	if o.Loose && len(o.Inputs) > 0 {
+		return nil, &NoColumnError{Name: o.Inputs[0]}
+	}
 	if o.Series != "" || o.Index != "" || len(o.Columns) > 0 && !o.Loose || len(o.Inputs) > 0 {
 		return nil, errors.New("a .npy file has no named columns; leave the names out, or save the data as CSV")
 	}

@@ -41,6 +41,10 @@ func (f *formulaFlags) load(ctx context.Context, g *globals, fits bool) (*formul
 	if err != nil {
 		return nil, nil, err
 	}
+	if !source.HasState() { // which no data would mend
+		_, err := source.BindDynamics(nil)
+		return nil, nil, err
+	}
 	if source, err = f.withValues(source); err != nil {
 		return nil, nil, err
 	}
@@ -159,9 +163,12 @@ func (f *particleFlags) readColumns(ctx context.Context, g *globals, source *for
 	}
 	table, err := flags.read(ctx, g, options)
 	if lack, ok := errors.AsType[*datasets.NoColumnError](err); ok {
-		if f.Column == nil && slices.Contains(observed, lack.Name) {
+		switch {
+		case lack.Columns == nil:
+			return nil, source.ColumnError(lack.Name, err.Error())
+		case f.Column == nil && slices.Contains(observed, lack.Name):
 			return nil, source.ColumnError(lack.Name, err.Error()+"; rename one, or choose it with --column")
-		} else if f.Input == nil && slices.Contains(inputs, lack.Name) {
+		case f.Input == nil && slices.Contains(inputs, lack.Name):
 			return nil, source.ColumnError(lack.Name, err.Error()+"; rename one, or choose it with --input")
 		}
 	}
@@ -178,19 +185,19 @@ func (job *particleJob) progress(bar *progress, runs int) func(share float64) {
 
 // outcome includes the warnings that the filters call for.
 func (job *particleJob) outcome(g *globals, s particle.Scores, results ...datasets.Result) *outcome {
-	o, invalid, least, where := newOutcome(job.table, s.Scores, results...), 0, float64(job.options.Particles), ""
+	o, invalid, least, where := newOutcome(job.table, s.Scores, results...), 0, job.fewEffective(), ""
 	for i, failure := range s.Failures {
 		if failure != nil {
 			continue
 		}
 		invalid += s.Invalid[i]
-		series, step := s.Effective.At(i), -1
-		for t, effective := range series {
+		step := -1
+		for t, effective := range s.Effective.At(i) {
 			if effective < least {
 				least, step = effective, t
 			}
 		}
-		if step >= 0 && least < job.fewEffective() {
+		if step >= 0 {
 			where = place(job.table, i, step)
 		}
 	}
@@ -206,7 +213,9 @@ func (job *particleJob) outcome(g *globals, s particle.Scores, results ...datase
 }
 
 // fewEffective is the effective sample size below which estimates are rough.
-func (job *particleJob) fewEffective() float64 { return min(50, float64(job.options.Particles)/10) }
+func (job *particleJob) fewEffective() float64 {
+	return min(50, max(float64(job.options.Particles)/10, 2))
+}
 
 func (o *outcome) warn(g *globals, format string, args ...any) {
 	o.warnings = append(o.warnings, fmt.Sprintf(format, args...))

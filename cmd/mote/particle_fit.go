@@ -71,8 +71,17 @@ func (c *particleFit) Run(ctx context.Context, g *globals) error {
 			} else if err != nil {
 				return nil, err
 			}
-			chains.fields = map[string]any{"particles": fitted.Particles, "log_likelihood_sd": finite(fitted.Noise)}
-			chains.remark = fmt.Sprintf("\nWith %s, the estimated log-likelihood has a standard deviation of %.2f.", plural(fitted.Particles, "particle"), fitted.Noise)
+			scores, err := job.scoreAtMeans(ctx, fitted)
+			if err != nil {
+				return nil, err
+			}
+			if err := scores.Err(); err != nil {
+				fitted.Warnings = append(fitted.Warnings, fmt.Sprintf("The model fails at its posterior means, in %v.", placed(job.table, err)))
+			}
+			chains.fields = map[string]any{"particles": fitted.Particles, "log_likelihood_sd": finite(fitted.Noise),
+				"log_likelihood": finite(scores.Total()), "log_likelihoods": numbers(scores.LogLikelihoods)}
+			chains.remark = fmt.Sprintf("\nWith %s, the estimated log-likelihood has a standard deviation of %.2f. At the posterior means it is %.1f.",
+				plural(fitted.Particles, "particle"), fitted.Noise, scores.Total())
 			if modelOut != "" {
 				chains.fields["out"], chains.remark = modelOut, chains.remark+"\nWrote "+modelOut+"."
 				err = atomicfile.Save(modelOut, func() ([]byte, error) { return job.atMeans(fitted.Parameters) })
@@ -84,6 +93,20 @@ func (c *particleFit) Run(ctx context.Context, g *globals) error {
 		}
 		return err
 	})
+}
+
+func (job *particleJob) scoreAtMeans(ctx context.Context, fitted *particle.Fitted) (particle.Repeated, error) {
+	const repeats = 64
+	b, o := job.batch, job.options
+	for _, s := range fitted.Parameters[:len(job.model.Parameters)] {
+		b.Parameters = append(b.Parameters, s.Mean)
+	}
+	o.Particles = fitted.Particles
+	engine, err := particle.New(job.device, job.model, o)
+	if err != nil {
+		return particle.Repeated{}, err
+	}
+	return engine.Repeat(ctx, b, min(repeats, max(particle.MaxRepeated/b.Count(), 1)), nil)
 }
 
 // atMeans returns the formula with each parameter a constant.

@@ -41,7 +41,7 @@ func (c *particlePosterior) wanted(paths int) (w particle.Wanted, err error) {
 	if w.Paths = paths; paths > 0 && hasEnding(c.Out, ".npy") {
 		return w, usagef("a .npy holds only the means: write --paths to a .csv or .npz")
 	}
-	return w, asUsage(config.Within("--paths", paths, 0, max(valueOr(c.Particles, usualParticles), 0)))
+	return w, nil
 }
 
 func (c *particlePosterior) infer(ctx context.Context, g *globals, smooths bool, paths int) error {
@@ -54,6 +54,9 @@ func (c *particlePosterior) infer(ctx context.Context, g *globals, smooths bool,
 		title, pass, runs = "Smoothed", (*particle.Engine).Smooth, 4
 	}
 	return c.open(ctx, g, particleLoad{particles: usualParticles, atOnce: 1, runs: runs}, func(job *particleJob) error {
+		if err := config.Within("--paths", paths, 0, job.options.Particles); err != nil {
+			return asUsage(err)
+		}
 		engine, err := particle.New(job.device, job.model, job.options)
 		if err != nil {
 			return err
