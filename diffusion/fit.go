@@ -9,17 +9,19 @@ import (
 	"github.com/mote/mote/nn"
 )
 
-// fit compiles the trainer for the largest part of a batch that the device has room for.
+// fit compiles the trainer for equal parts of a batch, as few as the device has room for.
 func (t *Trainer) fit(images *datasets.Images, weights *nn.Weights) (err error) {
-	most := min(cmp.Or(t.recipe.MicroBatch, t.recipe.Batch), t.recipe.Batch)
+	// Larger parts would be no faster, and would take memory from other programs.
+	enough := max(512, 16*defaultBatch(t.device, t.model.UNet))
+	most := min(cmp.Or(t.recipe.MicroBatch, enough), t.recipe.Batch)
 	if t.recipe.MicroBatch > 0 { // a resumed run needs the same parts to give the same bytes
 		if err := t.compile(t.device, images, weights, most); !tooLarge(err) {
 			return err
 		}
 	}
 	for _, device := range []kernels.Device{sparing{t.device}, t.device} {
-		for parts, rows := 1, 0; rows != 1; parts *= 2 {
-			rows = 1 + (most-1)/parts
+		for parts, rows := 1+(t.recipe.Batch-1)/most, 0; rows != 1; parts *= 2 {
+			rows = 1 + (t.recipe.Batch-1)/parts
 			if err = t.compile(device, images, weights, rows); !tooLarge(err) {
 				return err
 			}

@@ -59,7 +59,7 @@ type Recipe struct {
 	Budget Budget `json:"budget"`
 	Batch  int    `json:"batch"`
 	Seed   uint64 `json:"seed"`
-	// MicroBatch is the most images on the device at once; 0 for as many as fit. A larger
+	// MicroBatch is the most images on the device at once; 0 to suit the device. A larger
 	// batch adds up the gradients of its parts, which changes the result only by rounding.
 	MicroBatch int `json:"micro_batch,omitempty"`
 

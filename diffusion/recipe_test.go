@@ -130,6 +130,8 @@ func TestABatchInPartsChangesOnlyRounding(t *testing.T) {
 	}
 	_, err := NewTrainer(cramped{device, 1000}, captioned(), recipe)
 	wantError(t, err, "of memory")
+	recipe.Batch = math.MaxInt32
+	must(NewTrainer(cramped{device, 1_000_000}, captioned(), recipe)).Close()
 }
 
 func TestAStepInPartsCanBeAbandoned(t *testing.T) {

@@ -184,6 +184,21 @@ func TestFormat1Opens(t *testing.T) {
 	if summary := must(train(t, must(OpenRun(dir)), 0, TrainOptions{})); summary.Steps != 6 || len(summary.Losses) != 6 {
 		t.Errorf("it resumed to %+v", summary)
 	}
+	if plan := must(readText(filepath.Join(dir, planFile), parsePlan)); !plan.Source.KeepAll || plan.Recipe.MicroBatch != plan.Recipe.Batch {
+		t.Errorf("it became %+v", plan)
+	}
+}
+
+// testdata/format2 is a run on captions, with every setting that format 2 added.
+func TestFormat2Opens(t *testing.T) {
+	dir := copyOf(t, "testdata/format2")
+	if m := must(Load(dir)); !m.Guidable || m.Text.Check("white below") != nil || len(m.Text.Examples) != 2 {
+		t.Errorf("got %+v", m)
+	}
+	summary := must(trainOn(t, must(OpenRun(dir)), captioned(), 0, TrainOptions{HeldOut: captioned()}))
+	if summary.Steps != 6 || len(summary.Losses) != 6 || len(summary.HeldOutLosses) != 1 {
+		t.Errorf("it resumed to %+v", summary)
+	}
 }
 
 func TestModelsAreSizedToAnyImages(t *testing.T) {

@@ -25,7 +25,7 @@ type trainCommand struct {
 	Steps        *int           `placeholder:"N" xor:"budget" help:"Train to this step (default: 3000)."`
 	Time         *time.Duration `placeholder:"5m" xor:"budget" help:"Train for this long."`
 	Batch        *int           `placeholder:"N" help:"Images in a step (default: 64)."`
-	MicroBatch   *int           `placeholder:"N" help:"Most images of a step on the device at once (default: as many as fit)."`
+	MicroBatch   *int           `placeholder:"N" help:"Most images of a step on the device at once (default: to suit its memory)."`
 	Resume       bool           `help:"Go on with the run in --out. A larger --steps trains on; another --time trains that much longer."`
 	LearningRate *float64       `placeholder:"RATE" aliases:"lr" help:"Peak learning rate (default: to suit the model and batch)."`
 	SaveEvery    *time.Duration `placeholder:"1m" help:"Time between checkpoints."`

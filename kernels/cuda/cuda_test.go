@@ -274,6 +274,31 @@ func TestTrainingAndSamplingAgreeWithTheCPU(t *testing.T) {
 	}
 }
 
+func TestTrainingOnCaptionsInPartsAgreesWithTheCPU(t *testing.T) {
+	images, recipe := smallRun()
+	images.Captions = []string{"a red one", "a two", "red", "two red", "one"}
+	recipe.UNet, recipe.Schedule.Prediction = new(recipe.UNet.WithCrossAttention(8)), diffusion.PredictVelocity
+	recipe.MicroBatch, recipe.Flip, recipe.Dropout, recipe.Budget.Steps = 2, true, new(0.1), 4
+	results := func(d kernels.Device) (values []float32) {
+		trainer := must(diffusion.NewTrainer(d, images, recipe))
+		defer trainer.Close()
+		check(t, trainer.HoldOut(images), trainer.Train(t.Context(), func(steps []diffusion.Step) error {
+			for _, s := range steps {
+				if values = append(values, float32(s.Loss), float32(s.GradientNorm)); s.HeldOutLoss != nil {
+					values = append(values, float32(*s.HeldOutLoss))
+				}
+			}
+			return nil
+		}))
+		return append(values, must(must(trainer.Model()).Text.Encode(d, "a red two"))[0]...)
+	}
+	host := must(cpu.New(cpu.Options{}))
+	defer func() { check(t, host.Close()) }()
+	if off := conformance.Error(results(open(t, Options{Float32: true})), results(host)); !(off < 1e-4) {
+		t.Errorf("the losses and features are off by %.2g", off)
+	}
+}
+
 func TestABatchThatDoesNotFitIsSplit(t *testing.T) {
 	needStandIn(t)
 	t.Setenv("STAND_IN_MEGABYTES", "30")
