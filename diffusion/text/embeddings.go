@@ -81,7 +81,7 @@ func (e *Encoder) checkListed(prompt string) error {
 	}
 	// Neighbours in sorted order are enough to show a slip, and are quick among very many.
 	const around = 500
-	texts := slices.Sorted(maps.Keys(e.table))
+	texts := slices.DeleteFunc(slices.Sorted(maps.Keys(e.table)), func(text string) bool { return text == "" })
 	at, _ := slices.BinarySearch(texts, prompt)
 	return fmt.Errorf("there is no embedding for %.200q, and the nearest is for %.200q: give a file of embeddings that has it",
 		prompt, nearest(prompt, texts[max(at-around, 0):min(at+around, len(texts))]))
