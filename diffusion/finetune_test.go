@@ -93,3 +93,17 @@ func TestAFineTunedRunResumesWithoutItsBase(t *testing.T) {
 		t.Error("it ended with another model")
 	}
 }
+
+func TestFineTuningAnothersTextModel(t *testing.T) {
+	recipe := DefaultRecipe()
+	recipe.From, recipe.Batch, recipe.Budget.Steps = "testdata/cross", 2, 1
+	c := must(Load(recipe.From)).UNet
+	images := &datasets.Images{Count: 1, Height: c.SampleSize.Height, Width: c.SampleSize.Width, Channels: c.InChannels, Captions: []string{"black"}}
+	images.Pixels = make([]uint8, images.ImageSize())
+	for _, recipe.Embeddings = range []string{"", embeddingsOf(t, int(c.ContextWidth), "black")} {
+		trainer, _ := trainedOn(t, open(t, cpu.Options{}), images, recipe)
+		if m := must(Load(saved(t, must(trainer.Model())))); !m.Guidable || m.Text.Learnt() != (recipe.Embeddings == "") {
+			t.Errorf("with the embeddings %q, got %+v", recipe.Embeddings, m)
+		}
+	}
+}
