@@ -50,6 +50,8 @@ def main() -> None:
     for name in PACKAGES:
         copy_package(name, bundle / "python")
     (bundle / "python" / "sitecustomize.py").write_text(SITECUSTOMIZE, encoding="utf-8")
+    shutil.make_archive(str(bundle / "python"), "zip", bundle / "python")
+    shutil.rmtree(bundle / "python")
     megabytes = sum(file.stat().st_size for file in bundle.rglob("*") if file.is_file()) / 1e6
     print(f"{bundle} holds {megabytes:.0f} MB. On the GPU machine: python3 {bundle}/run.py RESULTS")
     if megabytes >= 50:

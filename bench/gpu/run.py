@@ -147,7 +147,7 @@ class Session:
             "--wait",
         ]
         environment = os.environ | {
-            "PYTHONPATH": str(HERE / "python"),
+            "PYTHONPATH": str(self.work / "python"),
             "TORCHINDUCTOR_COMPILE_THREADS": "2",
             "HF_HUB_OFFLINE": "1",
         }
@@ -227,6 +227,7 @@ def table(times: Times, unit: str) -> list[str]:
 
 
 def run(s: Session) -> None:
+    shutil.unpack_archive(HERE / "python.zip", s.work / "python")
     variants = {"eager": ["--variant", "eager"]} if s.rehearse else PEERS
     peers = {(row, name): s.start_peer(row, flags) for row in ROWS for name, flags in variants.items()}
     try:
