@@ -55,6 +55,7 @@ lint: $(LINTERS)/golangci-lint $(CUDA_HEADER)
 	$(LINTERS)/mypy sampling/special/testdata sampling/dist/testdata
 	$(LINTERS)/mypy sampling/diagnose/testdata
 	$(LINTERS)/mypy sampling/qmc/testdata
+	$(LINTERS)/mypy diffusion/evaluate/testdata
 	$(LINTERS)/mypy datasets/testdata
 
 gpu: $(CUDA_HEADER)

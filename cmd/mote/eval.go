@@ -130,7 +130,7 @@ func (e *evaluation) loadModel(context.Context) (err error) {
 	if e.model, err = loadModel(e.Checkpoint, e.Embeddings); err != nil {
 		return err
 	}
-	e.options = diffusion.SampleOptions{Count: 1, Solver: e.solver(), Guidance: e.Guidance, Seed: e.seed(), Batch: valueOr(e.Batch, 0)}
+	e.options = diffusion.SampleOptions{Count: 1, Solver: e.solver(), Guidance: guidanceFor(e.Checkpoint, e.Guidance), Seed: e.seed(), Batch: valueOr(e.Batch, 0)}
 	if e.options.Class, err = classNumber(e.Class, e.model.ClassNames); err != nil {
 		return err
 	}

@@ -13,12 +13,12 @@ import (
 )
 
 type sampleCommand struct {
-	Checkpoint string   `arg:"" optional:"" default:"mote-run" help:"A folder that mote or diffusers wrote (default: ${default})."`
+	Checkpoint string   `arg:"" optional:"" help:"A folder that mote or diffusers wrote (default: mote-run if it exists, else a built-in model of digits)."`
 	N          *int     `name:"n" short:"n" placeholder:"N" help:"Number of images (default: 64, or as many as --noise has)."`
 	Class      *string  `placeholder:"K" help:"Class of every image, by name or number (default: image i has class i mod K)."`
 	Prompt     []string `sep:"none" placeholder:"TEXT" help:"What to draw, for a model trained on captions. Repeat it, and the images take the prompts in turn."`
 	Embeddings string   `placeholder:"FILE" help:"A .safetensors file of the prompts' CLIP or T5 embeddings, for a model that reads them."`
-	Guidance   *float64 `placeholder:"W" help:"Weight of classifier-free guidance; 1, the default, is none."`
+	Guidance   *float64 `placeholder:"W" help:"Weight of classifier-free guidance; 1 is none (default: 1, or 2 for the built-in model)."`
 	Noise      string   `placeholder:"START.npy" help:"Starting noise, float32 [N,C,H,W]."`
 	Batch      *int     `placeholder:"N" help:"Most images at once. It does not change them."`
 	Out        string   `placeholder:"PATH" help:"grid.png, images.npy, denoising.gif or DIR/ (default: a new samples*.png)."`
@@ -29,7 +29,7 @@ type sampleCommand struct {
 }
 
 func (sampleCommand) Help() string {
-	return "Examples:\n\n\tmote sample mote-run --n 100 --guidance 2 --out digits.png\n\tmote sample mote-run --class 7 --n 16 --out sevens.gif\n" +
+	return "Examples:\n\n\tmote sample\n\tmote sample mote-run --n 100 --guidance 2 --out digits.png\n\tmote sample mote-run --class 7 --n 16 --out sevens.gif\n" +
 		"\tmote sample run --prompt 'a red seven' --guidance 3\n\tmote sample run --image photo.jpg --mask hole.png\n\tmote sample --interpolate 1,2 --out walks.gif"
 }
 
@@ -37,14 +37,10 @@ func (c *sampleCommand) Run(ctx context.Context, g *globals) (err error) {
 	if err := cmp.Or(positive("--n", c.N), positive("--batch", c.Batch), positive("--frames", c.Frames), c.check(), c.checkOutputs()); err != nil {
 		return err
 	}
-	model, err := diffusion.Load(c.Checkpoint)
+	c.Checkpoint = g.findCheckpoint(c.Checkpoint)
+	model, err := loadModel(c.Checkpoint, c.Embeddings)
 	if err != nil {
 		return err
-	}
-	if c.Embeddings != "" {
-		if err := model.UseEmbeddings(c.Embeddings); err != nil {
-			return err
-		}
 	}
 	options, err := c.options(ctx, g, model)
 	if err != nil {
@@ -106,7 +102,7 @@ func (c *sampleCommand) Run(ctx context.Context, g *globals) (err error) {
 
 // options reads the flags and the files that they name, and fills in the defaults that suit the model.
 func (c *sampleCommand) options(ctx context.Context, g *globals, m *diffusion.Model) (o diffusion.SampleOptions, err error) {
-	o = diffusion.SampleOptions{Count: 64, Solver: c.solver(), Prompts: c.Prompt, Guidance: c.Guidance, Seed: g.seed(), Batch: valueOr(c.Batch, 0)}
+	o = diffusion.SampleOptions{Count: 64, Solver: c.solver(), Prompts: c.Prompt, Guidance: guidanceFor(c.Checkpoint, c.Guidance), Seed: g.seed(), Batch: valueOr(c.Batch, 0)}
 	if o.Class, err = classNumber(c.Class, m.ClassNames); err != nil {
 		return o, err
 	}
