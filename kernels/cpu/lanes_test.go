@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"math"
+	"slices"
 	"testing"
 
 	"github.com/mote/mote/internal/philox"
@@ -95,5 +96,78 @@ func TestExpAndLog(t *testing.T) {
 	s.Rows[0][0] = 0x1p-1070
 	if s.Step(); !(math.Abs(s.Rows[2][0]+1070*math.Ln2) < 1e-12) {
 		t.Errorf("the log of a subnormal is %v", s.Rows[2][0])
+	}
+}
+
+// collatz counts the steps from each of n numbers down to 1, and adds what a call makes of each odd one on the way.
+func collatz(n, carries int, wide bool, offset *float64) *lanes.Program {
+	b := lanes.NewBuilder(1, false)
+	b.Wide = wide
+	row, shift := b.Read(0, 1, n), b.Param(1, 1, func(int) []float64 { return []float64{*offset} }).Get(lanes.I(0))
+	counts, sums := b.NewArray(1, n), b.Vector(n, func(lanes.Index) lanes.Value { return shift })
+	for _, calls := range []bool{false, true} { // a call keeps the turns apart
+		b.Across(n, func(j lanes.Index) {
+			start := append(slices.Repeat([]lanes.Value{b.Const(0)}, carries), row.Get(j))
+			above := func(v []lanes.Value) lanes.Test { return lanes.Test{X: b.Const(1), Compare: lanes.Less, Y: v[carries]} }
+			last := b.While(200, start, above, func(_ lanes.Index, v []lanes.Value) {
+				x := v[carries]
+				half := b.Mul(x, b.Const(0.5))
+				odd := lanes.Test{X: b.Floor(half), Compare: lanes.Less, Y: half}
+				if calls {
+					b.When(odd, func() {
+						sums.Put(j, b.Add(sums.Get(j), b.Call(b.Scalar(x), 1, func(in, out []float64) { out[0] = -in[0] }).Get(lanes.I(0))))
+					})
+				}
+				for k := range carries {
+					v[k] = b.Add(v[k], b.Const(float64(k+1)))
+				}
+				v[carries] = b.Select(odd, b.MulAdd(x, b.Const(3), b.Const(1)), half)
+			})
+			total := b.Const(0)
+			for _, v := range last[:carries] {
+				total = b.Add(total, v)
+			}
+			if !calls {
+				counts.Put(j, total)
+			}
+		})
+	}
+	b.Write(1, b.Vector(n, func(j lanes.Index) lanes.Value { return b.Add(counts.Get(j), sums.Get(j)) }))
+	return b.Finish()
+}
+
+func TestNestedGuardsCallsAndReloads(t *testing.T) {
+	for _, set := range InstructionSets() {
+		d := open(t, Options{Instructions: set, Threads: 2})
+		defer d.team.stop()
+		for trial := range 24 {
+			n, carries, count, shift := []int{1, 3, 6, 21}[trial%4], []int{1, 9, 40}[trial%3], 1+trial%5*2, 2.0
+			in, out := lanes.Stream{Values: make([]float64, count*n)}, make([]float64, count*n)
+			for i := range in.Values {
+				in.Values[i] = float64(i%90 + 1)
+			}
+			for lane := range count {
+				in.Starts = append(in.Starts, lane)
+			}
+			p := collatz(n, carries, trial >= 12, &shift)
+			for ; shift < 4 && p.Reload(); shift++ {
+				job := lanes.Job{Lengths: slices.Repeat([]int{1}, count), Streams: []lanes.Stream{in, {Values: out, Starts: in.Starts}}, Passes: []lanes.Pass{{Program: p}}}
+				if err := lanes.Run(t.Context(), d, job); err != nil {
+					t.Fatal(err)
+				}
+				for i, start := range in.Values {
+					want := shift
+					for x := int(start); x > 1; x = []int{x / 2, 3*x + 1}[x%2] {
+						want += float64(carries*(carries+1)/2 - x%2*x)
+					}
+					if out[i] != want {
+						t.Fatalf("%s, trial %d: result %d is %v, want %v", set, trial, i, out[i], want)
+					}
+				}
+			}
+			if shift != 4 {
+				t.Fatal("a new table was refused")
+			}
+		}
 	}
 }

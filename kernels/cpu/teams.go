@@ -30,7 +30,6 @@ func (d *Device) runTeams(ctx context.Context, job lanes.Job) error {
 // crew runs one team at a time.
 type crew struct {
 	workers []*laneWorker // by vector
-	teams   []*jit.Team   // by pass
 	threads *team
 	phase   *phase
 	runs    int64
@@ -77,15 +76,11 @@ func (c *crew) run(ctx context.Context, first int) error {
 	if err := reserveTemporaries(steps, c.workers...); err != nil {
 		return err
 	}
-	for i, pass := range w.Passes {
-		if i == len(c.teams) {
-			team, err := jit.NewTeam(pass.Program, w.Target, c.each)
-			if err != nil {
-				return err
-			}
-			c.teams = append(c.teams, team)
+	for _, pass := range w.Passes {
+		team, err := jit.NewTeam(pass.Program, w.Target, c.each)
+		if err != nil {
+			return err
 		}
-		team := c.teams[i]
 		c.each(func(vector int) {
 			for at := range w.Lanes {
 				c.workers[vector].begin(team.Machines[vector], pass, members[vector*w.Lanes:], at)
@@ -101,6 +96,7 @@ func (c *crew) run(ctx context.Context, first int) error {
 				}
 			})
 		}
+		team.Release()
 	}
 	return nil
 }

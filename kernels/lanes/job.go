@@ -4,7 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
+
+	"github.com/mote/mote/internal/memory"
 )
 
 // Runner is a device's part in running lane programs. Callers use [Run].
@@ -126,6 +129,7 @@ func (j Job) fitsTeams(p *Program) bool {
 }
 
 // MostTemporaryWords bounds a lane's temporary streams, and a sixteenth of a team's, in a job of a forward and a reverse pass.
+// They may still hold the square root of the steps.
 var MostTemporaryWords = 1 << 22
 
 // Run runs a job on a device.
@@ -134,6 +138,7 @@ func Run(ctx context.Context, device Runner, j Job) error {
 		return err
 	}
 	longest, stretch := slices.Max(j.Lengths), max(MostTemporaryWords/max(j.TemporaryWords()*max(j.Passes[0].Program.Team/16, 1), 1), 16)
+	stretch = max(stretch, int(math.Sqrt(float64(longest)))) // or the states kept between them would outgrow the rows
 	if j.TemporaryWords() == 0 || longest <= stretch || len(j.Passes) != 2 || j.Passes[0].Reverse || !j.Passes[1].Reverse {
 		return device.RunLanes(ctx, j)
 	}
@@ -144,6 +149,9 @@ func Run(ctx context.Context, device Runner, j Job) error {
 // makes a stretch's temporary rows again when the reverse pass comes to it.
 func (j Job) runInStretches(ctx context.Context, device Runner, longest, stretch int) error {
 	forward, reverse := j.Passes[0], j.Passes[1]
+	if err := memory.Check("the work on these series", 8*int64(longest/stretch+3)*int64(len(j.Lengths)*len(forward.Program.State))); err != nil {
+		return err
+	}
 	var states [2][]float64
 	for i, p := range j.Passes {
 		for lane := range j.Lengths {

@@ -84,8 +84,9 @@ type code struct {
 	layout
 	constants func(frame []float64)
 	// fills put copies of parts of the first table in a frame.
-	fills []func(frame, table []float64)
-	spare sync.Pool // of machines
+	fills      []func(frame, table []float64)
+	spare      sync.Pool // of machines
+	spareTeams spareTeams
 	// run goes on from where it stopped, until its steps end or it comes to a scan.
 	run func(m *Machine)
 	// Cost is about how many instructions a step runs.

@@ -3,6 +3,8 @@ package jit
 import (
 	"context"
 	"math/bits"
+	"sync"
+	"weak"
 
 	heap "github.com/mote/mote/internal/memory"
 	"github.com/mote/mote/kernels/lanes"
@@ -15,9 +17,41 @@ type Team struct {
 	scanned  [][]float64
 }
 
+// spareTeams holds released teams until the next garbage collection. A [sync.Pool] would
+// often miss, and a large team takes longer to make than to run for a step.
+type spareTeams struct {
+	sync.Mutex
+	teams []weak.Pointer[Team]
+}
+
+func (s *spareTeams) take() (t *Team) {
+	s.Lock()
+	defer s.Unlock()
+	for n := len(s.teams); t == nil && n > 0; n-- {
+		t, s.teams = s.teams[n-1].Value(), s.teams[:n-1]
+	}
+	return t
+}
+
+// Release gives up a team that is not running.
+func (t *Team) Release() {
+	s := &t.Machines[0].spareTeams
+	s.Lock()
+	defer s.Unlock()
+	s.teams = append(s.teams, weak.Make(t))
+}
+
 // NewTeam returns a team all of whose lanes the caller must begin. each does a task for every machine, perhaps on many threads.
 func NewTeam(p *lanes.Program, target Target, each func(task func(machine int))) (*Team, error) {
-	c, t := compiled(p, target), &Team{Machines: make([]*Machine, p.Team/target.Lanes), each: each}
+	c := compiled(p, target)
+	if t := c.spareTeams.take(); t != nil {
+		t.each = each
+		for _, m := range t.Machines {
+			m.reload()
+		}
+		return t, nil
+	}
+	t := &Team{Machines: make([]*Machine, p.Team/target.Lanes), each: each}
 	words := (c.end+line-1)/line*line | line // an odd number of cache lines spreads the frames over the cache's sets
 	raw, err := heap.Floats("the work on these particles", words*len(t.Machines)+line)
 	if err != nil {
