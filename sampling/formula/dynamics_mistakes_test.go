@@ -60,6 +60,7 @@ var stepMistakes = map[string]string{
 	"param a; y[t] ~ normal(x[t], 1)":           "no density depends on a",
 	// Proposals
 	"propose xx[t] ~ normal(0, 1)":                             "xx is not a state; did you mean x?",
+	"propose x[t] ~ poisson(1)":                                "only one of them is discrete",
 	"propose x[t] = 1":                                         "a proposal is a distribution",
 	"propose x[t] ~ normal(0, 1); propose x[t] ~ normal(0, 1)": "already gives x",
 	"state v; v[1] = 0; v[t] = 0; propose v[t] ~ normal(0, 1)": "leaves v no choice",

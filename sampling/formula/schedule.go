@@ -136,8 +136,18 @@ func (l *timeline) moves(of int, time string) (moves, guide []*rule) {
 		} else if slices.ContainsFunc(r.gives, func(name *node) bool { return proposers[name.text] == nil }) {
 			l.fail(at, "line %d draws %s together with other states; propose them all", r.at.line, name)
 		}
+		for _, given := range r.gives {
+			if p := proposers[given.text]; p != nil && r.family != nil && p.isDiscrete() != r.isDiscrete() {
+				l.fail(p.at, "%s cannot stand in for %s on line %d, since only one of them is discrete; propose from one of the same kind", p.family.text, r.family.text, r.at.line)
+			}
+		}
 	}
 	return l.ordered(moves), l.ordered(guide)
+}
+
+func (r *rule) isDiscrete() bool {
+	f, _ := familyNamed(r.family.text)
+	return f.discrete
 }
 
 // ordered puts each rule after those that give what it reads.

@@ -1,6 +1,7 @@
 package formula
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -69,7 +70,7 @@ func (f *Formula) Set(values map[string]string) (*Formula, error) {
 	}
 	for _, name := range keys(values) {
 		if !slices.Contains(known, name) {
-			return nil, fmt.Errorf("%s has no parameter or constant %s; %s", f.name, name, suggest(name, known, "it has: "+listed(known)))
+			return nil, fmt.Errorf("%s has no parameter or constant %s; %s", f.name, name, suggest(name, known, "it has: "+cmp.Or(listed(known), "none")))
 		}
 		if value := values[name]; strings.ContainsAny(value, "#;\r\n") {
 			return nil, fmt.Errorf("the value of %s must be one expression, not %q", name, value)
