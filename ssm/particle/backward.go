@@ -54,8 +54,19 @@ func (p *program) backward() {
 	})
 	_, sums := p.Scan(false, p.weighted(paths, weights, itself)...)
 	squares, write := p.moments(paths, weights, p.count(), sums)
-	_, squares = p.Scan(false, squares...)
-	if write(squares); p.cloud {
+	_, squares = p.Scan(false, append(squares, p.meetings(chosen))...)
+	shared := p.Div(squares[p.dim], p.Const(float64(p.team*(p.each-1))))
+	p.Write(varietySlot, p.Scalar(p.Div(p.Const(1), p.Max(shared, p.Div(p.Const(1), p.count())))))
+	if write(squares[:p.dim]); p.cloud {
 		p.writeWith(cloudSlot, paths, weights)
 	}
+}
+
+// meetings counts a lane's paths that have the same particle as the one before. Paths are
+// independent, so the chance of that is one over their effective number.
+func (p *program) meetings(chosen lanes.Array) lanes.Value {
+	const count, last = 0, 1
+	return p.fold([]lanes.Value{p.Const(0), p.Const(-1)}, func(k lanes.Index, v []lanes.Value) {
+		v[count], v[last] = p.Add(v[count], p.flag(equal(chosen.Get(k), v[last]))), chosen.Get(k)
+	})[count]
 }

@@ -167,4 +167,7 @@ type Posterior struct {
 	Quantiles        datasets.Series // [state][quantile] at each step
 	Cloud            datasets.Series // [particle][state] at each step
 	Paths            datasets.Series // path p of filter i is series i·Wanted.Paths + p
+	// Variety is about the effective number of particles that a smoother's paths pass through at each
+	// step. Where moves have little noise it can be tiny, and the results rough, whatever Effective is.
+	Variety datasets.Series
 }

@@ -97,10 +97,31 @@ func TestQuantilesCloudsAndPaths(t *testing.T) {
 	}
 }
 
+func TestVarietyIsTheEffectiveNumberOfThePathsParticles(t *testing.T) {
+	// The state never moves, and only ten or so particles survive the second step.
+	m := &Model{
+		States: []string{"x"}, Observed: []string{"y"},
+		Move: func(s Step, previous []lanes.Value) []lanes.Value {
+			if previous != nil {
+				return previous
+			}
+			return []lanes.Value{s.Random.Uniform()}
+		},
+		Weigh: func(s Step, x []lanes.Value) lanes.Value {
+			return s.Select(less(x[0], s.Observed[0]), s.Const(0), s.Const(impossible))
+		},
+	}
+	p := must(engine(t, m, Options{Particles: 10_000}).Smooth(t.Context(), observing(1, 0.001, 1), Wanted{}))
+	survivors, got := p.Effective.Values[1], p.Variety.Values
+	if !(survivors < 30 && math.Abs(got[0]/survivors-1) < 0.15 && got[1] == got[0] && got[2] > 1000) {
+		t.Errorf("with %v survivors, the variety is %v", survivors, got)
+	}
+}
+
 func TestWeightedQuantilesAreExact(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 4))
 	for trial := range 200 {
-		points, total := make([]point, 1+r.IntN(3000)), 0.0
+		points, total := make([]point, 1+r.IntN(3000)+trial/196*2*longRun), 0.0
 		for i := range points {
 			points[i] = point{[]float64{r.NormFloat64(), float64(r.IntN(3)), math.Exp(100 * r.NormFloat64()), 1e308 * (2*r.Float64() - 1)}[trial%4], float64(1 + r.IntN(9))}
 			total += points[i].weight
@@ -183,7 +204,7 @@ func TestACollapseNamesItsStepAndSparesTheOthers(t *testing.T) {
 		for i, run := range []func(context.Context, Batch, Wanted) (Posterior, error){e.Filter, e.Smooth} {
 			want, got := must(run(t.Context(), b, w)), must(run(t.Context(), spoilt, w))
 			f := got.Failures
-			if f[0] != nil || f[3] != nil || f[1].Step != 4 || f[2].Step != 6 || !strings.Contains(f[2].Reason, "push") || !math.IsInf(got.LogLikelihoods[1], -1) {
+			if f[0] != nil || f[3] != nil || f[1].Step != 4 || !strings.Contains(f[1].Reason, "a = +Inf") || f[2].Step != 6 || !strings.Contains(f[2].Reason, "push") || !math.IsInf(got.LogLikelihoods[1], -1) {
 				t.Errorf("%s: the failures are %v", scheme, f)
 			}
 			if !slices.Equal(got.Means.At(3), want.Means.At(3)) || !math.IsNaN(got.Quantiles.At(1)[2*4]) || math.IsNaN(got.Means.At(1)[0]) != (i == 1) {

@@ -7,13 +7,14 @@ import (
 	"github.com/mote/mote/kernels/lanes"
 )
 
-// The streams of a job. All of a team shares the rows of the first four.
+// The streams of a job. All of a team shares the rows of the first five.
 const (
 	dataSlot = iota
 	inputSlot
-	scoreSlot  // the log-likelihood's increment, the effective number, and the invalid particles
-	momentSlot // means, then variances
-	cloudSlot  // a lane's states, and then their weights
+	scoreSlot   // the log-likelihood's increment, the effective number, and the invalid particles
+	momentSlot  // means, then variances
+	varietySlot // of a smoother
+	cloudSlot   // a lane's states, and then their weights
 	// From the forward pass to the reverse one.
 	historySlot // the states, and then the running sum of their weights
 	parentSlot  // of the next step's particles, and then the time

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/internal/config"
@@ -54,7 +55,8 @@ type run struct {
 	scores datasets.Series // the rows of scoreSlot, and then of momentSlot
 	both   datasets.Series
 	clouds []float64
-	done   int // steps
+	rooms  [][]point // for each goroutine that describes them
+	done   int       // steps
 }
 
 // mostCloudWords is about the most of a filter's particles that are kept to describe.
@@ -121,6 +123,9 @@ func (e *Engine) newRun(w Wanted, lengths []int, tasks ...task) (*run, error) {
 		allocate(&r.result.Means, lengths, dim)
 		allocate(&r.result.Variances, lengths, dim)
 	}
+	if tasks[0] == record {
+		allocate(&r.result.Variety, lengths, 1)
+	}
 	if err == nil && w.Paths > 0 {
 		var each []int
 		for _, n := range lengths {
@@ -161,7 +166,8 @@ func (r *run) advance(ctx context.Context, c *chunk, time, steps int, stops bool
 	}
 	copy(job.Streams, []lanes.Stream{
 		dataSlot: {Values: c.Values, Starts: data}, inputSlot: {Values: c.Inputs.Values, Starts: data},
-		scoreSlot: {Values: r.scores.Values, Starts: results}, momentSlot: {Values: r.both.Values, Starts: results}, cloudSlot: {Values: r.clouds, Starts: clouds},
+		scoreSlot: {Values: r.scores.Values, Starts: results}, momentSlot: {Values: r.both.Values, Starts: results},
+		varietySlot: {Values: r.result.Variety.Values, Starts: results}, cloudSlot: {Values: r.clouds, Starts: clouds},
 	})
 	if err != nil {
 		return err
@@ -207,7 +213,18 @@ func (r *run) explain(b Batch, series, step, invalid int) string {
 	if invalid > 0 {
 		return fmt.Sprintf("the weights collapsed, and the state or weight of %d particles is NaN or infinite: check the model's scales and logarithms", invalid)
 	}
-	return "the weights collapsed: the observation is impossible under every particle; use more particles, or a model with heavier tails"
+	var seen []string
+	for j, name := range r.model.Observed {
+		if v := b.At(series)[step*b.Dim+j]; !math.IsNaN(v) {
+			seen = append(seen, fmt.Sprintf("%s = %v", name, v))
+		}
+	}
+	const few = 4
+	if len(seen) > few {
+		seen = append(seen[:few], "…")
+	}
+	return fmt.Sprintf("the weights collapsed: the observation (%s) is impossible under every particle; "+
+		"check that its distribution can give that value, or use more particles or heavier tails", strings.Join(seen, ", "))
 }
 
 func (r *run) spoil(filter, step int) {
@@ -215,7 +232,7 @@ func (r *run) spoil(filter, step int) {
 	if recur.Spoil(p.Effective, filter, step); len(r.tasks) > 1 {
 		step = 0
 	}
-	for _, s := range []datasets.Series{p.Means, p.Variances, p.Quantiles, p.Cloud} {
+	for _, s := range []datasets.Series{p.Means, p.Variances, p.Quantiles, p.Cloud, p.Variety} {
 		recur.Spoil(s, filter, step)
 	}
 	for path := range r.Paths {
