@@ -2,6 +2,7 @@ package formula
 
 import (
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/mote/mote/datasets"
@@ -84,11 +85,11 @@ func (r *rule) bind(m *modeller) {
 	b := boundRule{gives: terms(m.arguments(r.gives, false))}
 	switch {
 	case r.outcome == nil:
-		b.density = m.unlessMissing(m.sum(m.numeric(r.value).term), r.reads)
+		b.density = m.unlessMissing(m.needingInputs(m.sum(m.numeric(r.value).term), r), r.reads)
 	case r.family == nil:
 		outcome, value := m.numeric(r.outcome), m.numeric(r.value)
 		m.checkFills(outcome, value)
-		b.args = []*term{value.term}
+		b.args = []*term{m.needingInputs(value.term, r)}
 	default:
 		m.bindDraw(r, &b)
 	}
@@ -115,10 +116,21 @@ func (m *modeller) bindDraw(r *rule, b *boundRule) {
 	if b.density = f.logDensity(&m.binder, r.family, args, use{normalised: true}); m.err != nil {
 		return
 	}
+	b.density, args[1].term = m.needingInputs(b.density, r), m.needingInputs(args[1].term, r)
 	b.draw, b.args = m.drawing(f.name, terms(args[1:]))
 	if r.role == observing && len(m.process.seen) > 1 { // a lone observation is never weighed when it is missing
 		b.density = m.unlessMissing(m.wherePresent(f, r.family, args, b.density), r.reads)
 	}
+}
+
+// needingInputs makes a term NaN where an input of its rule is missing, which a comparison would hide.
+func (m *modeller) needingInputs(t *term, r *rule) *term {
+	for _, source := range r.reads {
+		if u := m.values[source.text]; slices.Contains(m.process.fed, u) {
+			t = m.ifMissing(u, number(math.NaN()), t)
+		}
+	}
+	return t
 }
 
 // unlessMissing makes a log-density 0 where any observation among some sources is missing.

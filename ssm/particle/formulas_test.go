@@ -87,3 +87,23 @@ func TestADiscreteFormulaConvergesToTheHMMsAnswers(t *testing.T) {
 		}
 	}
 }
+
+func TestAMissingInputIsNotHiddenByAComparison(t *testing.T) {
+	const start, move, sensor = "state x; x[1] ~ normal(0, 1); ", "x[t] ~ normal(x[t-1], 1); ", "y[t] ~ normal(x[t], 1)"
+	b := observing(1, 2, 3)
+	b.Inputs = datasets.NewSeries(1, []float64{1, 1, math.NaN()})
+	for _, rest := range []string{
+		"x[t] ~ normal(x[t-1] + (u[t] > 0), 1); " + sensor, "x[t] = x[t-1] + fmax(u[t], 0); " + sensor,
+		"x[t] ~ categorical(u[t] ? [0.5, 0.5] : [1, 0]); " + sensor, "x[t] ~ normal(0, u[t] > 0 ? 1 : 2); propose x[t] ~ normal(y[t], 1); " + sensor,
+		move + "y[t] ~ normal(x[t], u[t] > 0 ? 1 : 2)",
+	} {
+		s := must(engine(t, written(start+rest), Options{Particles: 50}).Score(t.Context(), b))
+		if f := s.Failures[0]; f == nil || f.Step != 2 || f.Reason != "the input u is missing or infinite" {
+			t.Errorf("%s: the failure is %v", rest, f)
+		}
+	}
+	b.Values[2] = math.NaN() // so nothing needs that input
+	if s := must(engine(t, written(start+move+"y[t] ~ normal(x[t], u[t])"), Options{Particles: 50}).Score(t.Context(), b)); s.Err() != nil {
+		t.Error(s.Err())
+	}
+}
