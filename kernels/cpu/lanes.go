@@ -175,6 +175,10 @@ func (w *laneWorker) begin(m *jit.Machine, pass lanes.Pass, group []int, at int)
 		if s.Dim == 0 || w.Lengths[lane] == 0 {
 			continue
 		}
+		if starts, team := w.Streams[i].Starts, pass.Program.Team; !s.Read && starts != nil && team > 0 && lane%team > 0 && starts[lane] == starts[lane-1] {
+			m.Discard(at, i) // one of the team-mates that share a row writes it, so that threads do not race
+			continue
+		}
 		rows, first, advance := w.temporaries[i], at*w.Lengths[group[0]], s.Dim
 		if w.Packs(i) {
 			first, advance = 0, s.Dim*w.Lanes

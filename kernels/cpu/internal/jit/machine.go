@@ -98,8 +98,8 @@ type Machine struct {
 	*code
 	program *lanes.Program
 	frame   []float64
-	words   []uintptr // the same memory
-	idle    []float64 // the rows of lanes that have none
+	words   []uintptr   // the same memory
+	idle    [][]float64 // by slot: the row of lanes that have none
 	models  []int
 	rows    [][]float64 // keeps what the cursors point into alive
 	passed  []float64   // to and from a call
@@ -117,9 +117,6 @@ func New(p *lanes.Program, t Target) *Machine {
 		return m
 	}
 	m := newMachine(p, c, aligned(make([]float64, c.end+line)))
-	for _, s := range p.Slots {
-		m.idle = append(m.idle, make([]float64, s.Dim)...)
-	}
 	for lane := range t.Lanes {
 		m.Begin(lane, 0, p.Initial[0], 0)
 		m.Idle(lane)
@@ -144,7 +141,7 @@ func compiled(p *lanes.Program, t Target) *code {
 
 func newMachine(p *lanes.Program, c *code, frame []float64) *Machine {
 	t := c.Target
-	m := &Machine{code: c, program: p, frame: frame, models: make([]int, t.Lanes), rows: make([][]float64, len(p.Slots)*t.Lanes)}
+	m := &Machine{code: c, program: p, frame: frame, models: make([]int, t.Lanes), idle: make([][]float64, len(p.Slots)), rows: make([][]float64, len(p.Slots)*t.Lanes)}
 	m.words = unsafe.Slice((*uintptr)(unsafe.Pointer(&m.frame[0])), len(m.frame))
 	m.constants(m.frame)
 	for i := range line {
@@ -187,12 +184,18 @@ func (m *Machine) Begin(lane, model int, state []float64, rows int) {
 
 // Idle parts a lane from its streams.
 func (m *Machine) Idle(lane int) {
-	rest := m.idle
-	for slot, s := range m.program.Slots {
-		m.Aim(lane, slot, rest, 0)
-		rest = rest[s.Dim:]
+	for slot := range m.program.Slots {
+		m.Discard(lane, slot)
 	}
 	m.frame[leftVector+lane] = math.Inf(1)
+}
+
+// Discard parts a lane from one stream.
+func (m *Machine) Discard(lane, slot int) {
+	if m.idle[slot] == nil {
+		m.idle[slot] = make([]float64, m.program.Slots[slot].Dim)
+	}
+	m.Aim(lane, slot, m.idle[slot], 0)
 }
 
 // Running reports whether a lane has begun, and has not been made idle since.
