@@ -43,6 +43,15 @@ func (r Recipe) model(images *datasets.Images) (m *Model, err error) {
 	return m, m.check()
 }
 
+// suitedPrediction is for a recipe that names none. After a short run on users' own
+// pictures, a network that predicts the noise leaves many samples speckled.
+func suitedPrediction(images *datasets.Images) string {
+	if images.Files != nil {
+		return PredictVelocity
+	}
+	return PredictNoise
+}
+
 func (r Recipe) adjusted(c nn.UNetConfig) nn.UNetConfig {
 	if r.Dropout != nil {
 		c.Dropout = *r.Dropout

@@ -47,6 +47,8 @@ type Recipe struct {
 	// From names a checkpoint to fine-tune, which then decides UNet, Text and Schedule.
 	From string `json:"from,omitempty"`
 
+	// Schedule may have an empty Prediction, as the command's has. That stands for the
+	// velocity if the images are a folder of pictures, and otherwise for the noise.
 	Schedule Schedule `json:"schedule"`
 	// PlainLoss draws timesteps uniformly and weighs them equally, as Ho et al. do.
 	// MinSNR, if positive, draws them uniformly and weighs the image's error by
@@ -98,6 +100,7 @@ func (r Recipe) Check() error {
 	case r.Dropout != nil && !(*r.Dropout >= 0 && *r.Dropout < 1):
 		return fmt.Errorf("the dropout must be at least 0 and below 1, not %g", *r.Dropout)
 	}
+	r.Schedule.Prediction = cmp.Or(r.Schedule.Prediction, PredictNoise)
 	return cmp.Or(
 		r.Budget.check(), r.Schedule.Check(), r.Optimiser.Check(),
 		config.Within("min-SNR's limit", r.MinSNR, 0, 1e12),

@@ -74,6 +74,7 @@ func NewTrainer(device kernels.Device, images *datasets.Images, recipe Recipe) (
 	if err != nil {
 		return nil, err
 	}
+	recipe.Schedule.Prediction = cmp.Or(recipe.Schedule.Prediction, suitedPrediction(images))
 	model, err := recipe.model(images)
 	if err != nil {
 		return nil, err
