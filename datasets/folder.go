@@ -31,6 +31,7 @@ type folder struct {
 
 func (l *loader) loadFolder(ctx context.Context, files *listing) (err error) {
 	f := &folder{listing: files}
+	l.files = files
 	if f.entries, err = readMetadata(ctx, files, l.CaptionColumn); err != nil {
 		return err
 	}

@@ -91,7 +91,7 @@ func (l *loader) load(ctx context.Context, source string) (err error) {
 	if err := cmp.Or(err, ctx.Err()); err != nil {
 		return err
 	}
-	if l.Labels != "" {
+	if l.labels = l.Labels; l.Labels != "" {
 		if _, err := readFile(ctx, l.Labels, l.Train.labelled); err != nil {
 			return err
 		}

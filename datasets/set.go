@@ -35,6 +35,8 @@ type Set struct {
 	Notes []string
 
 	spools []*os.File
+	labels string   // the file that replaced the source's own
+	files  *listing // nil unless the source is a folder of pictures
 }
 
 // Open reads the same sources as [Load], with images held out. Memory is bounded:
@@ -53,6 +55,20 @@ func Open(ctx context.Context, source string, opts Options) (*Set, error) {
 		l.note("Holding out the test split, of %s", counted(l.Held.Count, "image"))
 	}
 	return &l.Set, nil
+}
+
+// Reads reports whether path is one of the set's pictures, or a file of its captions or labels.
+func (s *Set) Reads(path string) bool {
+	target, err := os.Stat(path)
+	if err != nil {
+		return false
+	}
+	isTarget := func(path string) bool {
+		info, err := os.Stat(path)
+		return err == nil && os.SameFile(info, target)
+	}
+	return isTarget(s.labels) || s.files != nil &&
+		slices.ContainsFunc(slices.Concat(s.files.metadata, s.files.pictures), func(name string) bool { return isTarget(s.files.path(name)) })
 }
 
 // Close frees the disk space of a large set.

@@ -2,6 +2,7 @@ package diffusion
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -159,6 +160,16 @@ func (r *Run) Source() Source { return r.plan.Source }
 func ReadSource(dir string) (Source, error) {
 	plan, err := readText(filepath.Join(dir, planFile), parsePlan)
 	return plan.Source, err
+}
+
+// TrainedOn reports whether images are just those that the run in dir learns from.
+func TrainedOn(ctx context.Context, dir string, images *datasets.Images) (bool, error) {
+	plan, err := readText(filepath.Join(dir, planFile), parsePlan)
+	if err != nil {
+		return false, err
+	}
+	sum, err := images.Checksum(ctx)
+	return sum == plan.Checksum, err
 }
 
 // Recipe returns the run's recipe.

@@ -118,6 +118,9 @@ func (c *evalCommand) check() error {
 			return usagef("%s is an input, and would be replaced: name another file to write", filepath.Clean(input))
 		}
 	}
+	if filepath.Base(c.Out) == "metrics.csv" && diffusion.HasRun(filepath.Dir(c.Out)) {
+		return usagef("%s is the record of a run, and would be replaced: name another file to write", c.Out)
+	}
 	return cmp.Or(c.solverFlags.check(), positive("--timesteps", c.Timesteps), positive("--batch", c.Batch), checkPlot(c.Plot), checkResult(c.Out))
 }
 

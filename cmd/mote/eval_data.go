@@ -5,14 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/mote/mote/datasets"
-	"github.com/mote/mote/diffusion"
 	"github.com/mote/mote/diffusion/evaluate"
 )
 
@@ -61,7 +56,7 @@ func (e *evaluation) givenImages(ctx context.Context, format datasets.Format) (*
 	if e.Images == "" {
 		return nil, nil
 	}
-	if strings.EqualFold(filepath.Ext(e.Images), ".npy") {
+	if hasEnding(e.Images, ".npy") {
 		if images, err := e.givenFloats(format); !errors.Is(err, datasets.ErrNotFloats) {
 			return images, err
 		}
@@ -94,95 +89,6 @@ func (e *evaluation) givenFloats(format datasets.Format) (*datasets.Images, erro
 		e.warn("%s has no negative value, and black is -1: if its range is [0, 1], save 2*x - 1", e.Images)
 	}
 	return images, nil
-}
-
-func (e *evaluation) openImages(ctx context.Context, source string, options datasets.Options) (*datasets.Set, error) {
-	set, err := openSet(ctx, e.globals, source, options)
-	if err == nil {
-		e.closers = append(e.closers, set.Close)
-	}
-	return set, err
-}
-
-// source returns where the training images are, and whether the model was trained on all of them.
-func (e *evaluation) source() (s diffusion.Source, sawAll bool, err error) {
-	if e.Checkpoint != "" {
-		s, err = diffusion.ReadSource(e.Checkpoint)
-		switch {
-		case errors.Is(err, fs.ErrNotExist) && e.Data == "":
-			return s, false, usagef("%s does not record its training images: name them with --data", e.Checkpoint)
-		case err != nil && e.Data == "":
-			return s, false, err
-		}
-	}
-	sawAll = e.model != nil && (err != nil || s.KeepAll || e.Checkpoint == "")
-	if e.Data != "" && !sameFile(e.Data, s.Data) {
-		s = diffusion.Source{Data: e.Data, CaptionColumn: s.CaptionColumn}
-	}
-	s.Labels, s.KeepAll = cmp.Or(e.Labels, s.Labels), e.Test != "" && (sawAll || e.model == nil)
-	return s, sawAll, nil
-}
-
-// realImages opens the training images, and returns the held-out ones.
-func (e *evaluation) realImages(ctx context.Context, format datasets.Format) (*datasets.Images, error) {
-	source, sawAll, err := e.source()
-	if err != nil {
-		return nil, err
-	}
-	source.Format = format
-	set, err := e.openImages(ctx, source.Data, source.Options())
-	if err != nil {
-		return nil, err
-	}
-	e.training = set.Train
-	if m, t := e.model, e.training; m != nil && m.Classes > 0 && t.Labels != nil {
-		if t.Classes > m.Classes || t.ClassNames != nil && m.ClassNames != nil && !slices.Equal(t.ClassNames, m.ClassNames) {
-			return nil, fmt.Errorf("the data's %d classes are not the model's %d: give the images that it was trained on with --data", t.Classes, m.Classes)
-		}
-		if t.Classes < m.Classes && e.Class == nil && e.wants(qualityPart) {
-			e.warn("the model has %d classes and the data only %d, so some samples are like no real image: choose one with --class", m.Classes, t.Classes)
-		}
-	}
-	switch {
-	case e.Test != "":
-		if set, err = e.openImages(ctx, e.Test, datasets.Options{Format: format, CaptionColumn: source.CaptionColumn, KeepAll: true}); err != nil {
-			return nil, err
-		}
-		held := cmp.Or(set.Held, set.Train)
-		return held, e.relabel(held, e.Test)
-	case set.Held == nil:
-		return nil, errors.New("no real images are held out, to compare with: name some that training never saw with --test")
-	case sawAll && !set.Test:
-		e.warn("the model may have been trained on the held-out images, which flatters its bound: give a source with a test split, such as --data mnist, or --test")
-	}
-	return set.Held, nil
-}
-
-// relabel numbers the classes of images as the training images do.
-func (e *evaluation) relabel(images *datasets.Images, source string) error {
-	t := e.training
-	if t.Labels == nil || images.Labels == nil {
-		images.Labels, images.Classes, images.ClassNames = nil, 0, nil
-		return nil
-	}
-	numbers := map[string]int{}
-	for class := range t.Classes {
-		numbers[strconv.Itoa(class)] = class
-	}
-	for class, name := range t.ClassNames {
-		numbers[name] = class
-	}
-	for i, label := range images.Labels {
-		name, known := strconv.Itoa(label), false
-		if images.ClassNames != nil {
-			name = images.ClassNames[label]
-		}
-		if images.Labels[i], known = numbers[name]; !known {
-			return fmt.Errorf("%s has the class %q, and the training images do not: remove it", source, name)
-		}
-	}
-	images.Classes, images.ClassNames = t.Classes, t.ClassNames
-	return nil
 }
 
 // classesAsked returns the class that mote sample gives each of those places, or nil if there are none.

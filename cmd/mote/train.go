@@ -64,6 +64,9 @@ func (c *trainCommand) Run(ctx context.Context, g *globals) (err error) {
 		return err
 	}
 	defer func() { err = cmp.Or(err, set.Close()) }()
+	if err := checkNotData(set, c.Plot); err != nil {
+		return err
+	}
 
 	var bar *progress
 	var first int
@@ -109,7 +112,9 @@ func (c *trainCommand) budget() diffusion.Budget {
 // never began, so that one command can be repeated until it is done.
 func (c *trainCommand) openRun(g *globals, source diffusion.Source) (*diffusion.Run, error) {
 	if !c.Resume || !diffusion.HasRun(c.Out) && c.budget() != (diffusion.Budget{}) {
-		recipe, err := c.recipe(g, diffusion.DefaultRecipe())
+		defaults := diffusion.DefaultRecipe()
+		defaults.Schedule.Prediction = "" // to suit the images
+		recipe, err := c.recipe(g, defaults)
 		if err != nil {
 			return nil, err
 		}

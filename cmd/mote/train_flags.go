@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"path/filepath"
+	"slices"
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/diffusion"
@@ -71,6 +72,14 @@ func openSet(ctx context.Context, g *globals, data string, options datasets.Opti
 	return set, nil
 }
 
+// checkNotData refuses an output that would replace a file of the set.
+func checkNotData(set *datasets.Set, outputs ...string) error {
+	if i := slices.IndexFunc(outputs, set.Reads); i >= 0 {
+		return usagef("%s is part of the data, and would be replaced: name another file to write", outputs[i])
+	}
+	return nil
+}
+
 // trainModel is the flags that choose the network and its loss.
 type trainModel struct {
 	Model         string   `placeholder:"CONFIG.json" xor:"model" help:"A diffusers U-Net config (default: sized to the data)."`
@@ -80,7 +89,7 @@ type trainModel struct {
 	Dropout       *float64 `placeholder:"RATE" help:"Dropout in the residual blocks (default: the model's, or none)."`
 	Fourier       bool     `help:"Give the network Gaussian Fourier features of time. Only mote loads such a model."`
 	Schedule      *string  `placeholder:"NAME" enum:"linear,cosine" xor:"schedule" help:"Noise schedule: linear (the default) or cosine."`
-	Prediction    *string  `placeholder:"NAME" enum:"epsilon,v,x0" xor:"prediction" help:"What the network predicts: epsilon (the noise, by default), v, or x0 (the image)."`
+	Prediction    *string  `placeholder:"NAME" enum:"epsilon,v,x0" xor:"prediction" help:"What the network predicts: epsilon (the noise), v, or x0 (the image) (default: v for a folder of pictures, else epsilon)."`
 	PlainLoss     bool     `xor:"loss" help:"Weigh all timesteps equally. Slower to good pictures."`
 	MinSNR        *float64 `name:"min-snr" placeholder:"5" xor:"loss" help:"Weigh the timesteps by their signal-to-noise ratio, up to this limit."`
 }
