@@ -5,10 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
+	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/chart"
 	"github.com/mote/mote/internal/config"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/sampling/formula"
@@ -139,6 +142,7 @@ func (f *particleFlags) open(ctx context.Context, g *globals, load particleLoad,
 	if float64(particles)*load.atOnce*float64(job.table.Count()) < fewestAtOnce {
 		work = 0
 	}
+	runtime.GOMAXPROCS(min(g.Threads, runtime.NumCPU())) // the quantiles follow it; 0 changes nothing
 	if job.device, err = g.open(work); err != nil {
 		return err
 	}
@@ -185,36 +189,38 @@ func (job *particleJob) progress(bar *progress, runs int) func(share float64) {
 
 // outcome includes the warnings that the filters call for.
 func (job *particleJob) outcome(g *globals, s particle.Scores, results ...datasets.Result) *outcome {
-	o, invalid, least, where := newOutcome(job.table, s.Scores, results...), 0, job.fewEffective(), ""
+	o, invalid := newOutcome(job.table, s.Scores, results...), 0
 	for i, failure := range s.Failures {
-		if failure != nil {
-			continue
-		}
-		invalid += s.Invalid[i]
-		step := -1
-		for t, effective := range s.Effective.At(i) {
-			if effective < least {
-				least, step = effective, t
-			}
-		}
-		if step >= 0 {
-			where = place(job.table, i, step)
+		if failure == nil {
+			invalid += s.Invalid[i]
 		}
 	}
 	o.fields["state_names"], o.fields["particles"], o.fields["invalid_particles"] = job.model.States, job.options.Particles, s.Invalid
 	if invalid > 0 {
 		o.warn(g, "%s had a state or weight that is NaN or infinite, and got no weight: check the model's scales and logarithms", plural(invalid, "particle"))
 	}
-	if where != "" {
+	for j, name := range job.model.Observed {
+		if !slices.ContainsFunc(chart.Column(job.table.Values, job.table.Dim, j), func(y float64) bool { return !math.IsNaN(y) }) {
+			o.warn(g, "every value of %s is missing, so it says nothing of the states: check its column", name)
+		}
+	}
+	if least, where := job.tooFew(s, s.Effective); where != "" {
 		o.warn(g, "the effective sample size falls to %.1f of %s in %s, so the results are rough: use more --particles, a proposal, or a model with heavier tails",
 			least, plural(job.options.Particles, "particle"), where)
 	}
 	return o
 }
 
-// fewEffective is the effective sample size below which estimates are rough.
-func (job *particleJob) fewEffective() float64 {
-	return min(50, max(float64(job.options.Particles)/10, 2))
+// tooFew finds the least of some effective sizes, in the series that did not fail, if it makes estimates rough.
+func (job *particleJob) tooFew(s particle.Scores, sizes datasets.Series) (least float64, where string) {
+	least = min(50, max(float64(job.options.Particles)/10, 2))
+	for i, failure := range s.Failures {
+		if series := sizes.At(i); failure == nil && len(series) > 0 && slices.Min(series) < least {
+			least = slices.Min(series)
+			where = place(job.table, i, slices.Index(series, least))
+		}
+	}
+	return least, where
 }
 
 func (o *outcome) warn(g *globals, format string, args ...any) {

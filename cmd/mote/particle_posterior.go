@@ -81,11 +81,21 @@ func (c *particlePosterior) infer(ctx context.Context, g *globals, smooths bool,
 		if w.Quantiles != nil {
 			o.fields["probabilities"] = w.Quantiles
 		}
-		if smooths && job.model.Transition == nil {
-			o.warn(g, "a move by = has no density, so paths can only follow their ancestors, and the spread of early steps may be far too small: give each move a little noise")
+		if smooths {
+			job.judgePaths(g, o, p)
 		}
 		return o.deliver(g, c.Out)
 	})
+}
+
+// judgePaths warns of a smoother whose paths have merged, which the filter's effective size does not show.
+func (job *particleJob) judgePaths(g *globals, o *outcome, p particle.Posterior) {
+	if job.model.Transition == nil {
+		o.warn(g, "a move by = has no density, so paths can only follow their ancestors, and the spread of early steps may be far too small: give each move some noise")
+	} else if least, where := job.tooFew(p.Scores, p.Variety); where != "" {
+		o.warn(g, "the paths pass through only about %.0f of %s in %s, so the smoothed states are rough and their spread may be too small: "+
+			"use more --particles, or moves with more noise", least, plural(job.options.Particles, "particle"), where)
+	}
 }
 
 // cloudSize is the particles to draw at each step: many, unless the series is long.
