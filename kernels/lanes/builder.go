@@ -66,6 +66,9 @@ func NewBuilder(models int, unroll bool) *Builder {
 	return b
 }
 
+// Len returns how many instructions have been recorded.
+func (b *Builder) Len() int { return len(b.notes) }
+
 // add makes an instruction, which has yet to be put among a scope's lines.
 func (b *Builder) add(s *scope, in Instruction, touches extent) Value {
 	if in.At.Indirect != 0 {

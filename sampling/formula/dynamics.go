@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/sampling/dynamics"
 )
 
@@ -143,6 +144,25 @@ func (m *modeller) unlessMissing(density *term, sources []*node) *term {
 	return density
 }
 
+// instructions returns how much lane code an element of the term takes, beside that of its args.
+func (t *term) instructions() int {
+	if t.kind != applyTerm {
+		return 0
+	}
+	b := lanes.NewBuilder(1, true)
+	unknowns, args := b.NewArray(1, len(t.args)), make([]value, len(t.args))
+	for k, arg := range t.args {
+		if arg.isData() && arg.size() == 1 {
+			args[k] = b.Const(arg.values[0])
+		} else {
+			args[k] = unknowns.Get(lanes.I(k))
+		}
+	}
+	before := b.Len()
+	t.op(b, args...)
+	return b.Len() - before
+}
+
 // finishProcess checks the size of the steps, and finds the parameters that they use.
 func (m *modeller) finishProcess() {
 	p := m.process
@@ -152,9 +172,13 @@ func (m *modeller) finishProcess() {
 			roots = append(roots, b.density)
 		}
 	}
+	const perOperation = 4 // instructions
 	used, operations := reach(roots), 0
 	for _, t := range used {
-		switch operations += t.size() * max(len(t.args)-2, 1); t.kind {
+		if operations > MaxStepOperations {
+			break
+		}
+		switch operations += t.size() * max(len(t.args)-2, 1, t.instructions()/perOperation); t.kind {
 		case sumTerm, productTerm:
 			operations += t.args[0].size()
 		case wholeTerm:
@@ -162,7 +186,7 @@ func (m *modeller) finishProcess() {
 		}
 	}
 	if operations > MaxStepOperations {
-		m.fail(p.states[0].at, "the steps have more than %d operations on elements; use shorter vectors", MaxStepOperations)
+		m.fail(p.states[0].at, "the steps have more than %d operations on elements, where a function or density counts as many; use shorter vectors", MaxStepOperations)
 	}
 	for _, parameter := range m.parameters {
 		parameter.proper = parameter.proper || slices.Contains(used, parameter.term)

@@ -57,6 +57,7 @@ var stepMistakes = map[string]string{
 	"z[t] ~ normal(y[[x[t], 1]], 1)":            "must be one number",
 	"v = seq(1, 257); y[t] ~ normal(v[t], 1)":   "the most is 256",
 	"y[t] ~ poisson(sum(rep_vector(t, 60000)))": "operations on elements",
+	"target += lgamma(rep_vector(y[t], 9000))":  "operations on elements",
 	"param a; y[t] ~ normal(x[t], 1)":           "no density depends on a",
 	// Proposals
 	"propose xx[t] ~ normal(0, 1)":                             "xx is not a state; did you mean x?",
