@@ -36,7 +36,7 @@ func (r Recipe) model(images *datasets.Images) (m *Model, err error) {
 	case c.InChannels != images.Channels:
 		return nil, fmt.Errorf("the model's in_channels is %d, and the images have %d", c.InChannels, images.Channels)
 	case c.SampleSize != size:
-		return nil, fmt.Errorf("the model's sample_size is %v, and the images are %v: change sample_size", c.SampleSize, size)
+		return nil, fmt.Errorf("the model's sample_size is %v, and the images are %v: resize them, or change sample_size to [%d, %d]", c.SampleSize, size, size.Height, size.Width)
 	case c.ClassEmbeddings > 0 && images.Labels == nil:
 		return nil, errors.New("the model has num_class_embeds, and the images have no labels: give labels, or remove that key")
 	}

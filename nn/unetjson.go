@@ -166,7 +166,8 @@ func (p *PerBlock) UnmarshalJSON(data []byte) error {
 // Size is the height and width of an image. The zero Size is JSON's null.
 type Size struct{ Height, Width int }
 
-func (s Size) String() string { return fmt.Sprintf("%d×%d", s.Height, s.Width) }
+// String puts the width first, as the sizes of pictures are written.
+func (s Size) String() string { return fmt.Sprintf("%d×%d", s.Width, s.Height) }
 
 // MarshalJSON writes null, one side of a square, or both sides.
 func (s Size) MarshalJSON() ([]byte, error) {
