@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"gorgonia.org/tensor"
 
@@ -67,7 +65,7 @@ func readImages(paths []string, s datasets.Shape, least float32, readPicture fun
 	var all []float32
 	for _, path := range paths {
 		read := readPicture
-		if strings.EqualFold(filepath.Ext(path), ".npy") {
+		if hasEnding(path, ".npy") {
 			read = datasets.ReadFloats
 		}
 		images, err := read(path)

@@ -52,7 +52,7 @@ func (c *sampleCommand) createOutput(m *diffusion.Model, o *diffusion.SampleOpti
 			c.Out = name
 		}
 	}
-	if !strings.EqualFold(filepath.Ext(c.Out), ".gif") {
+	if !hasEnding(c.Out, ".gif") {
 		out, err := datasets.Create(c.Out, m.Shape(o.Count), gridColumns(m, *o, o.Count))
 		if errors.Is(err, datasets.ErrFormat) {
 			err = usagef("--out %s must end in .png, .npy, .gif or a slash", c.Out)

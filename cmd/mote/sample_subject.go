@@ -9,7 +9,8 @@ import (
 	"github.com/mote/mote/diffusion"
 )
 
-// classNumber finds a class by its name, or else by its number. Names come first, since a folder may be called "7".
+// classNumber finds a class by its name, or else by its number. Where folders are called
+// "3" and "07", a number means such a name, and never a place in the list.
 func classNumber(class *string, names []string) (*int, error) {
 	if class == nil {
 		return nil, nil
@@ -17,10 +18,21 @@ func classNumber(class *string, names []string) (*int, error) {
 	if k := slices.Index(names, *class); k >= 0 {
 		return &k, nil
 	}
-	if k, err := strconv.Atoi(*class); err == nil {
-		return &k, nil
+	number, notNumber := strconv.Atoi(*class)
+	numbered := false
+	for k, name := range names {
+		value, err := strconv.Atoi(name)
+		if err == nil && notNumber == nil && value == number {
+			return &k, nil
+		}
+		numbered = numbered || err == nil
 	}
-	if names == nil {
+	switch {
+	case numbered:
+		return nil, usagef("no class is named %q: give one of %s", *class, quoteSome(names))
+	case notNumber == nil:
+		return &number, nil
+	case names == nil:
 		return nil, usagef("no class is named %q: this model's classes, if it has any, have only numbers", *class)
 	}
 	return nil, usagef("no class is named %q: give a number, or one of %s", *class, quoteSome(names))
