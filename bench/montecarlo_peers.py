@@ -174,8 +174,8 @@ def nuts(name: str, path: Path, devices: int, batch: int = 4, length: int = 1000
     keys = jax.random.split(jax.random.PRNGKey(0), batch).reshape(devices, -1, 2)
     ways = {"NumPyro": jax.vmap(chain)} | ({"NumPyro, in turn": lambda k: jax.lax.map(chain, k)} if batch <= 16 else {})
     for peer, way in ways.items():
-        run, draws = jax.pmap(way), dict[str, Array]()
-        seconds = median_seconds(lambda: draws.update(jax.block_until_ready(run(keys))))  # noqa: B023
+        run, draws = jax.pmap(way).lower(keys).compile(), dict[str, Array]()
+        seconds = median_seconds(lambda: draws.update(jax.block_until_ready(run(keys))), compiled=True)  # noqa: B023
         least = min(effective_sample_size(np.asarray(x).reshape(batch, length, -1)).min() for x in draws.values())
         yield {"device": peer, "seconds": seconds, "ess_per_second": float(least) / seconds}
 

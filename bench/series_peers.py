@@ -207,10 +207,12 @@ WORKLOADS = {
 }
 
 
-def median_seconds(call: Call) -> float:
-    call()
+def median_seconds(call: Call, compiled: bool = False) -> float:
+    """A call that takes over ten seconds is timed once."""
+    if not compiled:
+        call()
     times: list[float] = []
-    while len(times) < 3 or sum(times) < 1:
+    while sum(times) < (10 if len(times) < 3 else 1):
         began = time.perf_counter()
         call()
         times.append(time.perf_counter() - began)

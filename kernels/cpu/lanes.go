@@ -70,6 +70,9 @@ func (d *Device) RunLanes(ctx context.Context, job lanes.Job) error {
 
 // share does n items on the device's threads, each with a worker of its own.
 func (d *Device) share(n int, newWorker func() func(item int) error) error {
+	if n == 1 {
+		return newWorker()(0)
+	}
 	var taken atomic.Int64
 	work := func() (err error) {
 		for do := newWorker(); err == nil; {
@@ -104,15 +107,15 @@ func reserveTemporaries(steps int, workers ...*laneWorker) error {
 	if steps <= workers[0].steps {
 		return nil
 	}
-	rows, slots := steps*workers[0].Lanes, workers[0].Slots()
+	rows := steps * workers[0].Lanes
 	room, err := memory.Uncleared("the work on these series", len(workers)*rows*workers[0].TemporaryWords())
 	if err != nil {
 		return err
 	}
 	for _, w := range workers {
-		for i, s := range slots {
-			if w.Streams[i].Temporary() {
-				w.temporaries[i], room = room[:rows*s.Dim], room[rows*s.Dim:]
+		for i, s := range w.Streams {
+			if words := rows * w.Slot(i).Dim; s.Temporary() {
+				w.temporaries[i], room = room[:words], room[words:]
 			}
 		}
 		w.steps = steps

@@ -60,22 +60,30 @@ func (j Job) First(p Pass, lane int) []float64 {
 	return p.Program.Initial[j.Model(lane)]
 }
 
-// Slots returns how the passes together use each stream.
+// Slot returns how the passes together use a stream.
+func (j *Job) Slot(i int) (all Slot) {
+	for p := range j.Passes {
+		if slots := j.Passes[p].Program.Slots; i < len(slots) {
+			all = Slot{max(slots[i].Dim, all.Dim), all.Read || slots[i].Read && !all.Written, all.Written || slots[i].Written}
+		}
+	}
+	return all
+}
+
+// Slots returns each stream's [Job.Slot].
 func (j Job) Slots() []Slot {
 	slots := make([]Slot, len(j.Streams))
-	for _, p := range j.Passes {
-		for i, s := range p.Program.Slots {
-			slots[i] = Slot{max(s.Dim, slots[i].Dim), slots[i].Read || s.Read && !slots[i].Written, slots[i].Written || s.Written}
-		}
+	for i := range slots {
+		slots[i] = j.Slot(i)
 	}
 	return slots
 }
 
 // TemporaryWords returns the size of one step of all the temporary streams.
 func (j Job) TemporaryWords() (words int) {
-	for i, s := range j.Slots() {
+	for i := range j.Streams {
 		if j.Streams[i].Temporary() {
-			words += s.Dim
+			words += j.Slot(i).Dim
 		}
 	}
 	return words
@@ -103,8 +111,8 @@ func (j Job) check() error {
 			return errors.New("a program lacks a stream, or a lane a model")
 		}
 	}
-	for i, slot := range j.Slots() {
-		s := j.Streams[i]
+	for i, s := range j.Streams {
+		slot := j.Slot(i)
 		fits := s.Temporary() && !slot.Read || slot.Dim == 0 || len(s.Starts) >= len(j.Lengths)
 		for lane, n := range j.Lengths {
 			fits = fits && n >= 0 && (s.Temporary() || slot.Dim == 0 || s.Starts[lane] >= 0 && s.Starts[lane]+n <= len(s.Values)/slot.Dim)
@@ -137,9 +145,10 @@ func Run(ctx context.Context, device Runner, j Job) error {
 	if err := j.check(); err != nil || len(j.Lengths) == 0 || len(j.Passes) == 0 {
 		return err
 	}
-	longest, stretch := slices.Max(j.Lengths), max(MostTemporaryWords/max(j.TemporaryWords()*max(j.Passes[0].Program.Team/16, 1), 1), 16)
+	words := j.TemporaryWords()
+	longest, stretch := slices.Max(j.Lengths), max(MostTemporaryWords/max(words*max(j.Passes[0].Program.Team/16, 1), 1), 16)
 	stretch = max(stretch, int(math.Sqrt(float64(longest)))) // or the states kept between them would outgrow the rows
-	if j.TemporaryWords() == 0 || longest <= stretch || len(j.Passes) != 2 || j.Passes[0].Reverse || !j.Passes[1].Reverse {
+	if words == 0 || longest <= stretch || len(j.Passes) != 2 || j.Passes[0].Reverse || !j.Passes[1].Reverse {
 		return device.RunLanes(ctx, j)
 	}
 	return j.runInStretches(ctx, device, longest, stretch)

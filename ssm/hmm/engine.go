@@ -68,7 +68,8 @@ func (b batch) output(slot, dim int) (datasets.Series, error) {
 	return s, err
 }
 
-func (e *Engine) passes(b batch, s space, wide bool, recursions []recursion) (passes []lanes.Pass) {
+func (e *Engine) passes(b batch, s space, wide bool, recursions []recursion) []lanes.Pass {
+	passes := make([]lanes.Pass, 0, len(recursions))
 	for i, r := range recursions {
 		p := e.programs.Get(variant{r, s, b.gaps && i == 0, wide})
 		passes = append(passes, lanes.Pass{Program: p, Reverse: i > 0, Final: make([]float64, len(b.series)*len(p.State))})

@@ -8,7 +8,7 @@ import "github.com/mote/mote/kernels/lanes"
 func (t *translator) moveRows(in *lanes.Instruction) {
 	cursors, offset := t.cursors+in.Slot*line, 0
 	if in.Op == lanes.OpLookup {
-		if t.models == 1 && t.Lanes == line && in.Bits <= 2*line {
+		if t.models == 1 && t.evex && t.Lanes > 1 && in.Bits <= 2*line {
 			t.permuteRows(in)
 			return
 		}
@@ -65,10 +65,10 @@ func (t *translator) permuteRows(in *lanes.Instruction) {
 	t.vector(vToWords, t.width, 0, 0, register(t.inRegister(int(in.Args[0]))))
 	for j := range cols {
 		if column := columns + j*2*line; rows <= line {
-			t.vector(vPermute, t.width, 1, 0, t.frame(column))
+			t.vector(vPermute, line, 1, 0, t.frame(column))
 		} else {
-			t.load(1, t.frame(column))
-			t.vector(vPermuteTwo, t.width, 1, 0, t.frame(column+line))
+			t.vector(vLoad, line, 1, 0, t.frame(column))
+			t.vector(vPermuteTwo, line, 1, 0, t.frame(column+line))
 		}
 		t.vector(vStore, t.width, 1, 0, t.laneWord(in.At.Offset+j))
 	}
