@@ -22,9 +22,10 @@ type source struct {
 	serial  int
 	scope   *scope
 	adjoint Array
-	// Turns that run together add to copies of their own, where they might clash.
-	copies Array
-	copied bool
+	// Turns that run together add to copies of their own, [turn][word], where they might clash.
+	// One set lies as suits an indirect index, and one as suits an index that the turns share.
+	copies [2]Array
+	copied [2]bool
 }
 
 // Gradient returns the total of the terms that f adds, and its derivative by each element of
@@ -83,10 +84,10 @@ func (d *derivation) newSource(a Array) *source {
 	if d.ledger != nil && (d.top() != d.ledger.scope || len(d.ledger.carried) > 0) {
 		panic("lanes: a vector is defined inside a loop")
 	}
-	zeros := func(n int) Array { return d.Vector(n, func(Index) Value { return d.Const(0) }) }
-	s := &source{b: d.Builder, serial: len(d.notes) + 1, scope: d.top(), adjoint: zeros(a.whole.len)}
+	s := &source{b: d.Builder, serial: len(d.notes) + 1, scope: d.top(), adjoint: d.Vector(a.whole.len, func(Index) Value { return d.Const(0) })}
 	if d.Wide {
-		s.copies = zeros(together * a.whole.len)
+		zero := func(_, _ Index) Value { return d.Const(0) }
+		s.copies = [2]Array{d.Map(together, a.whole.len, zero), d.Map(a.whole.len, together, zero).T()}
 	}
 	d.sources[a.whole] = s
 	return s
@@ -100,8 +101,10 @@ func (d *derivation) load(a Array, at Index) Value {
 	d.rules[v] = func(adjoint Value) {
 		to, word := s.adjoint, at.Plus(I(-a.whole.first))
 		if across := d.top().across; across >= 0 && (at.Indirect != 0 || at.Strides[across] == 0) {
-			to, word, s.copied = s.copies, word.Times(together), true
-			word.Strides[across]++
+			var turn Index
+			set := choose(at.Indirect != 0, 0, 1)
+			turn.Strides[across] = 1
+			to, s.copied[set] = s.copies[set].Row(turn), true
 		}
 		to.Put(word, d.Add(to.Get(word), adjoint))
 	}
@@ -110,10 +113,12 @@ func (d *derivation) load(a Array, at Index) Value {
 
 // adjoints returns them, once all have been added.
 func (s *source) adjoints() Array {
-	if s.copied {
-		s.b.For(s.adjoint.Cols, func(j Index) {
-			s.adjoint.Put(j, s.b.Add(s.adjoint.Get(j), s.b.joinParts(s.copies.View(I(0), j.Times(together), 1, together), Sum)))
-		})
+	for set, copies := range s.copies {
+		if s.copied[set] {
+			s.adjoint.Fill(func(_, j Index) Value {
+				return s.b.Add(s.adjoint.Get(j), s.b.joinParts(copies.T().Row(j), Sum))
+			})
+		}
 	}
 	return s.adjoint
 }

@@ -23,6 +23,7 @@ type operand struct {
 	register     int
 	memory       bool
 	displacement int
+	indexed      bool // plus AX words
 	broadcast    bool // one number in memory, for all lanes
 }
 
@@ -101,7 +102,9 @@ func (a *assembler) operands(reg int, rm operand) {
 		a.bytes = append(a.bytes, 0xc0|fields)
 		return
 	}
-	if a.bytes = append(a.bytes, 0x80|fields); rm.register&7 == 4 {
+	if rm.indexed {
+		a.bytes = append(a.bytes, 0x80|fields&^7|4, 0xc0|fields&7)
+	} else if a.bytes = append(a.bytes, 0x80|fields); rm.register&7 == 4 {
 		a.bytes = append(a.bytes, 0x24) // r12 can be a base only through an index byte
 	}
 	a.word(rm.displacement)

@@ -73,9 +73,10 @@ func (t *translator) access(in *lanes.Instruction) access {
 		stride, turns = in.At.Strides[l.depth], l.turns
 	}
 	indirect := func(to operand) operand { // by the number in AX
-		t.general(gTimes, ax, register(ax), in.At.Indirect*t.wordBytes(in))
-		t.general(gAdd, ax, register(to.register))
-		to.register = ax
+		if words := in.At.Indirect * t.wordBytes(in) / 8; words != 1 {
+			t.general(gTimes, ax, register(ax), words)
+		}
+		to.indexed = true
 		return to
 	}
 	switch {
@@ -134,7 +135,8 @@ func (t *translator) write(r int, in *lanes.Instruction) {
 	case a.word != nil:
 		t.scatterOne(r, a.n, a.word)
 	case a.whole.broadcast:
-		t.vector(vStoreLow, 2, r, 0, memory(a.whole.register, a.whole.displacement))
+		a.whole.broadcast = false
+		t.vector(vStoreLow, 2, r, 0, a.whole)
 	default:
 		t.vector(vStore, t.width, r, 0, a.whole)
 	}
