@@ -64,7 +64,7 @@ func randomSampler(r *rand.Rand, dim int, wide bool) *lanes.Program {
 	b := lanes.NewBuilder(1, false)
 	b.Wide, b.Unroll = wide, r.IntN(4)
 	random := func(n int) func(int) []float64 { return func(int) []float64 { return randomNumbers(r, n) } }
-	rows, first := 20+r.IntN(60), lanes.I(0)
+	rows, first := 20+r.IntN(60)+250*r.IntN(2), lanes.I(0)
 	x, counts, row := b.State(1, dim, random(dim)), b.State(1, 2, lanes.Filled(2, 0)), b.Read(laneInput, 1, dim)
 	mixing, design := b.Param(dim, dim, random(dim*dim)), b.Param(dim, rows, random(dim*rows))
 	groups := b.Param(1, rows, func(int) (groups []float64) {

@@ -23,7 +23,7 @@ func layouts(f func(b *lanes.Builder)) {
 }
 
 func TestGradientsMatchFiniteDifferences(t *testing.T) {
-	const dim, rows = 37, 83
+	const dim, rows = 37, 283
 	r, first := philox.Stream{Purpose: philox.Testing}.Rand(), lanes.I(0)
 	point, design, groups := make([]float64, dim), make([]float64, dim*rows), make([]float64, rows)
 	for i := range design {

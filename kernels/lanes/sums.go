@@ -71,7 +71,7 @@ func (b *Builder) sumOf(n int, term, seed func(i Index) Value) Value {
 		}
 		return sum
 	}
-	results := b.sumsOver(n, func(i Index, l *ledger) {
+	results := b.sumsOver(n, b.termsAtOnce(n, term), func(i Index, l *ledger) {
 		v := term(i)
 		if l.add(ofTerms, v, b.Const(1)); seed != nil {
 			d.sweep(l, func() { d.credit(v, seed(i), b.Const(1)) })
@@ -85,11 +85,21 @@ func (b *Builder) sumOf(n int, term, seed func(i Index) Value) Value {
 
 func (s sums) keys() []Value { return slices.Sorted(maps.Keys(s)) }
 
+// termsAtOnce returns how many terms a turn of their loop takes, so that their work can overlap.
+// It sizes one up in a loop of its own, which nothing uses.
+func (b *Builder) termsAtOnce(n int, term func(i Index) Value) int {
+	const few, long, short = 4, 256, 400
+	if n < long || b.turns() > 1 {
+		return 1
+	}
+	before := len(b.notes)
+	b.For(n, func(i Index) { term(i) })
+	return choose(len(b.notes)-before <= short, few, 1)
+}
+
 // sumsOver runs a body that adds to sums, which become the loop's carries as it names them.
-func (b *Builder) sumsOver(n int, body func(i Index, l *ledger)) sums {
-	// A turn of a long loop takes a few terms, whose work can then overlap.
-	const few, long = 2, 256
-	width, terms := choose(b.vacant() && n >= 4*together, together, 1), choose(n >= long && b.turns() == 1, few, 1)
+func (b *Builder) sumsOver(n, terms int, body func(i Index, l *ledger)) sums {
+	width := choose(b.vacant() && n >= 4*together, together, 1)
 	rounds := n / (width * terms)
 	loop := func(p Index) sums {
 		return b.sumsInTurn(rounds, func(k Index, l *ledger) {

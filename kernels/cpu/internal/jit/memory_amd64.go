@@ -41,7 +41,8 @@ func (t *translator) address(in *lanes.Instruction) operand {
 	}
 	i := slices.IndexFunc(t.bases, func(b base) bool { return b.from == want.from && b.strides == want.strides })
 	if i >= 0 {
-		at.register = t.bases[i].register
+		want = t.bases[i]
+		t.bases, at.register = append(slices.Delete(t.bases, i, i+1), want), want.register
 		return at
 	}
 	if len(t.bases) < len(baseRegisters) {
@@ -122,11 +123,19 @@ func (t *translator) teamWords(in *lanes.Instruction) func(lane int) operand {
 	}
 }
 
-func (t *translator) read(r int, in *lanes.Instruction) {
-	if a := t.access(in); a.word != nil {
-		t.gatherOne(r, a.n, a.word)
-	} else {
-		t.load(r, a.whole)
+// read leaves a parameter where it is, if it can be an operand.
+func (t *translator) read(line int, in *lanes.Instruction) {
+	switch a := t.access(in); {
+	case a.word != nil:
+		t.gatherOne(t.take(line), a.n, a.word)
+	case staysInMemory(in, t.values[line].uses):
+		t.values[line].find = func() operand {
+			at := t.address(in)
+			at.broadcast = a.whole.broadcast
+			return at
+		}
+	default:
+		t.load(t.take(line), a.whole)
 	}
 }
 

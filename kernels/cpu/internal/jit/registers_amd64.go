@@ -15,8 +15,9 @@ const temporaries, nowhere = 3, -1
 type value struct {
 	uses     []int32 // the lines yet to come
 	register int
-	home     operand // if it is in memory
-	slot     int     // of a spilled value, in the frame
+	home     operand        // if it is in memory
+	find     func() operand // in place of a home, for a parameter whose address moves
+	slot     int            // of a spilled value, in the frame
 	pinned   bool
 }
 
@@ -104,7 +105,7 @@ func (a *allocator) spill(r int) {
 		return
 	}
 	v := &a.values[a.holders[r]]
-	if !v.home.memory {
+	if !v.home.memory && v.find == nil {
 		if len(a.freeSlots) == 0 {
 			v.slot = a.reserve(a.width)
 		} else {
@@ -138,6 +139,9 @@ func (a *allocator) load(r int, from operand) {
 func (a *allocator) place(v int) operand {
 	if r := a.values[v].register; r != nowhere {
 		return register(r)
+	}
+	if find := a.values[v].find; find != nil {
+		return find()
 	}
 	return a.values[v].home
 }

@@ -79,7 +79,14 @@ func usesOf(code []lanes.Instruction) [][]int32 {
 // free reports whether a line is only an operand in memory.
 func (s *scheduler) free(line int32) bool {
 	in := &s.code[line]
-	return in.Op == lanes.OpConst || in.Op == lanes.OpMember || in.Op == lanes.OpParam && in.At.Fixed()
+	return in.Op == lanes.OpConst || in.Op == lanes.OpMember || staysInMemory(in, s.users[line])
+}
+
+// staysInMemory reports whether a parameter is better read at each use than held between
+// them, as a row of data would be from a sum's term to its derivative.
+func staysInMemory(in *lanes.Instruction, uses []int32) bool {
+	const far = 24 // lines
+	return in.Op == lanes.OpParam && (in.At.Fixed() || in.At.Indirect == 0 && len(uses) > 1 && uses[len(uses)-1]-uses[0] > far)
 }
 
 func (s *scheduler) block(from, to int) {

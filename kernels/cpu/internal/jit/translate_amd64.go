@@ -17,7 +17,7 @@ type translator struct {
 	constants func(frame []float64)
 	fills     []func(frame, table []float64)
 	loops     []loop
-	bases     []base // what baseRegisters hold, oldest first
+	bases     []base // what baseRegisters hold, the least recently used first
 	compared  [3]int // the arguments and kind of the comparison whose mask is at hand
 	hasOnes   bool
 	stops     []stop
@@ -111,11 +111,7 @@ func (t *translator) line(line int, in *lanes.Instruction) {
 	switch in.Op {
 	case lanes.OpConst:
 	case lanes.OpParam, lanes.OpLoad:
-		if in.Op == lanes.OpParam && in.At.Fixed() {
-			t.values[line].home = t.address(in)
-		} else {
-			t.read(t.take(line), in)
-		}
+		t.read(line, in)
 	case lanes.OpStore:
 		t.write(t.inRegister(a), in)
 	case lanes.OpCount:
