@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"compress/gzip"
 	"encoding/binary"
-	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,13 +12,9 @@ import (
 
 	"gorgonia.org/tensor"
 	"pgregory.net/rapid"
-)
 
-func TestMain(m *testing.M) {
-	_ = flag.Set("rapid.seed", "1") // the command line, parsed later, can override it
-	_ = flag.Set("rapid.nofailfile", "true")
-	m.Run()
-}
+	_ "github.com/mote/mote/internal/seeded"
+)
 
 func must(t rapid.TB, err error) {
 	t.Helper()

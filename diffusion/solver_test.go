@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	_ "github.com/mote/mote/internal/seeded"
 )
 
 func cosineSchedule() Schedule {

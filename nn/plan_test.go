@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/mote/mote/internal/philox"
+	_ "github.com/mote/mote/internal/seeded"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/kernels/conformance"
 	"github.com/mote/mote/kernels/cpu"

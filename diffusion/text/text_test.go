@@ -12,6 +12,7 @@ import (
 	"gorgonia.org/tensor"
 	"pgregory.net/rapid"
 
+	_ "github.com/mote/mote/internal/seeded"
 	"github.com/mote/mote/internal/tensorfile"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/kernels/cpu"
@@ -59,6 +60,9 @@ func TestWords(t *testing.T) {
 
 // A shortened example is its words joined, and must read as those words.
 func TestWordsSplitIntoThemselves(t *testing.T) {
+	if got := Words("a\u200d\u0301"); !slices.Equal(got, []string{"á"}) {
+		t.Errorf("an accent after a joiner gives %+q", got)
+	}
 	letters := rapid.RuneFrom([]rune("aZéßİΣς7 '’-,猫いท่ि🐱\u0301\u200d\ufe0fﬁ"))
 	rapid.Check(t, func(t *rapid.T) {
 		words := Words(rapid.StringOf(letters).Draw(t, "text"))

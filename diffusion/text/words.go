@@ -34,9 +34,8 @@ func Words(text string) (words []string) {
 		}
 		word, alone = word[:0], false
 	}
-	for _, r := range norm.NFKC.String(cases.Fold().String(norm.NFKC.String(text))) {
+	for _, r := range norm.NFKC.String(cases.Fold().String(norm.NFKC.String(strings.Map(visible, text)))) {
 		switch {
-		case r != '\u200b' && unicode.In(r, unicode.Cf, unicode.Variation_Selector): // they are invisible
 		case unicode.IsMark(r) && len(word) > 0:
 			word = append(word, r)
 		case (r == '\'' || r == '’') && len(word) > 0 && !alone:
@@ -55,6 +54,14 @@ func Words(text string) (words []string) {
 	}
 	end()
 	return words
+}
+
+// visible drops what cannot be seen, which would keep an accent from joining its letter.
+func visible(r rune) rune {
+	if r != '\u200b' && unicode.In(r, unicode.Cf, unicode.Variation_Selector) {
+		return -1
+	}
+	return r
 }
 
 // count returns the captions' words, the commonest first, and the most that one caption has.

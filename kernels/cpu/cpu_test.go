@@ -9,6 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	_ "github.com/mote/mote/internal/seeded"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/kernels/conformance"
 )

@@ -14,6 +14,8 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 	"gorgonia.org/tensor"
 	"pgregory.net/rapid"
+
+	_ "github.com/mote/mote/internal/seeded"
 )
 
 // plainly computes the numbers of a summary from their definitions, but for Geyer's sum, which ArviZ checks.

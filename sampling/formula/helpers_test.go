@@ -1,7 +1,6 @@
 package formula
 
 import (
-	"flag"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -17,12 +16,6 @@ import (
 	"github.com/mote/mote/kernels/cpu"
 	"github.com/mote/mote/kernels/lanes"
 )
-
-func TestMain(m *testing.M) {
-	_ = flag.Set("rapid.seed", "1") // the command line, parsed later, can override it
-	_ = flag.Set("rapid.nofailfile", "true")
-	m.Run()
-}
 
 func must[T any](value T, err error) T {
 	if err != nil {

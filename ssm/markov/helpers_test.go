@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 	"pgregory.net/rapid"
 
+	_ "github.com/mote/mote/internal/seeded"
 	"github.com/mote/mote/ssm/markov"
 )
 
