@@ -231,8 +231,17 @@ func (b *Builder) Vector(n int, f func(j Index) Value) Array {
 	return b.Map(1, n, func(_, j Index) Value { return f(j) })
 }
 
+// List returns a new vector of the given values.
+func (b *Builder) List(values ...Value) Array {
+	a := b.NewArray(1, len(values))
+	for j, v := range values {
+		a.Put(I(j), v)
+	}
+	return a
+}
+
 // Scalar returns an array of one element.
-func (b *Builder) Scalar(v Value) Array { return b.Vector(1, func(Index) Value { return v }) }
+func (b *Builder) Scalar(v Value) Array { return b.List(v) }
 
 // View returns a block of a, in the same memory.
 func (a Array) View(i, j Index, rows, cols int) Array {

@@ -186,17 +186,9 @@ func (c *chain) finish(done lanes.Test, t transition) {
 			return
 		}
 		stats := []lanes.Value{c.get(densityWord), t.acceptance, c.get(stepWord), t.depth, t.steps, t.divergent, t.energy}
-		c.Write(0, c.join(c.model.Report(c.Builder, c.times(c.point, c.transposed)), c.list(stats...)))
+		c.Write(0, c.join(c.model.Report(c.Builder, c.times(c.point, c.transposed)), c.List(stats...)))
 	})
 	c.Advance(due)
-}
-
-func (c *chain) list(values ...lanes.Value) lanes.Array {
-	a := c.NewArray(1, len(values))
-	for j, v := range values {
-		a.Put(lanes.I(j), v)
-	}
-	return a
 }
 
 func (c *chain) join(x, y lanes.Array) lanes.Array {

@@ -35,7 +35,7 @@ func (r *run) describe(ctx context.Context, points [][]float64) (densities []flo
 		c := &chain{Builder: r.newBuilder(), run: r}
 		x := c.Read(0, 1, r.dim)
 		density, _ := evaluate(c.Builder, r.model, x, false)
-		c.Write(1, c.join(c.list(density), r.model.Report(c.Builder, x)))
+		c.Write(1, c.join(c.List(density), r.model.Report(c.Builder, x)))
 		r.describer = c.Finish()
 	}
 	width, starts := r.describer.Slots[1].Dim, places(len(points), 1, 0)

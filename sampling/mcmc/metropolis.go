@@ -60,7 +60,7 @@ func (c *chain) conditionals() {
 // call gives the caller's function the point, and a generator for this chain and step.
 func (c *chain) call(outputs int, f func(r *rand.Rand, from, to []float64)) lanes.Array {
 	seed := c.Seed
-	return c.Call(c.join(c.list(c.get(numberWord), c.get(clockWord)), c.point), outputs, func(in, out []float64) {
+	return c.Call(c.join(c.List(c.get(numberWord), c.get(clockWord)), c.point), outputs, func(in, out []float64) {
 		f(philox.Stream{Seed: seed, Purpose: philox.Proposals, Item: uint32(in[0]), Step: uint32(in[1])}.Rand(), in[2:], out)
 	})
 }

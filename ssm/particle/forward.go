@@ -42,7 +42,7 @@ func (p *program) forward() {
 	before, all := p.Scan(false, slices.Concat(own, []lanes.Value{invalid}, p.weighted(s.states, s.weights, itself))...)
 	s.before, s.total = before[0], all[0]
 	effective := p.Div(p.Mul(s.total, s.total), all[1])
-	p.Write(scoreSlot, list(p.Builder, p.Add(peak[0], p.Sub(p.Log(s.total), logTotal.Get(first))), effective, all[2]))
+	p.Write(scoreSlot, p.List(p.Add(peak[0], p.Sub(p.Log(s.total), logTotal.Get(first))), effective, all[2]))
 	if p.cloud {
 		p.writeWith(cloudSlot, s.states, s.weights)
 	}

@@ -117,10 +117,6 @@ func fill(a lanes.Array, values []lanes.Value) lanes.Array {
 	return a
 }
 
-func list(b *lanes.Builder, values ...lanes.Value) lanes.Array {
-	return fill(b.NewArray(1, len(values)), values)
-}
-
 func less(x, y lanes.Value) lanes.Test  { return lanes.Test{X: x, Compare: lanes.Less, Y: y} }
 func equal(x, y lanes.Value) lanes.Test { return lanes.Test{X: x, Compare: lanes.Equal, Y: y} }
 
@@ -220,7 +216,7 @@ func (p *program) moments(states, weights lanes.Array, total lanes.Value, sums [
 			row = append(row, p.Div(sum, total))
 		}
 		if len(row) > 0 {
-			p.Write(momentSlot, list(p.Builder, row...))
+			p.Write(momentSlot, p.List(row...))
 		}
 	}
 }

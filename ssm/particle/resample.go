@@ -71,7 +71,7 @@ func (p *program) byPlaces(s *swarm, due lanes.Value, toSum []lanes.Value) (choo
 
 // bySearch draws each parent by itself. The residual scheme first gives each particle the whole part of its share.
 func (p *program) bySearch(s *swarm, due lanes.Value, toSum []lanes.Value) (chooser, []lanes.Value) {
-	running, own := p.NewArray(1, 2*p.each), list(p.Builder, p.Const(0), p.Const(0)) // of the fractions, then the whole parts
+	running, own := p.NewArray(1, 2*p.each), p.List(p.Const(0), p.Const(0)) // of the fractions, then the whole parts
 	p.When(p.is(due), func() {
 		fill(own, p.fold(values(own), func(k lanes.Index, sums []lanes.Value) {
 			share, whole := p.Mul(s.weights.Get(k), p.Div(p.count(), s.total)), p.Const(0)
