@@ -11,6 +11,7 @@ import (
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/ssm"
+	"github.com/mote/mote/ssm/internal/recur"
 )
 
 // longestLane notes the most steps that a lane has run of a recursion.
@@ -44,7 +45,7 @@ func TestPiecesEqualWholeSeries(t *testing.T) {
 		for i := range 40 {
 			few.Values[1200+i] = nan
 		}
-		many := datasets.Series{Dim: few.Dim, Values: few.Values, Offsets: slices.Concat(few.Offsets, slices.Repeat(few.Offsets[3:], fewLanes))}
+		many := datasets.Series{Dim: few.Dim, Values: few.Values, Offsets: slices.Concat(few.Offsets, slices.Repeat(few.Offsets[3:], recur.FewLanes))}
 		results := func(device lanes.Runner, data datasets.Series) []float64 {
 			e := must(New(device, m))
 			smoothed, path := must(e.Smooth(t.Context(), data)), must(e.Decode(t.Context(), data))

@@ -72,10 +72,10 @@ func ReadTally(state []float64) (logLikelihood float64, failed int) {
 	return state[logs] + math.Log(state[fraction]) + state[exponent]*math.Ln2, -1
 }
 
-// JoinTallies adds the log-likelihood of a later state to that of another.
+// JoinTallies adds the log-likelihood and the steps of a later state to those of another.
 func JoinTallies(state, later []float64) {
 	l, _ := ReadTally(later)
-	state[logs] += l
+	state[logs], state[goodSteps] = state[logs]+l, state[goodSteps]+later[goodSteps]
 }
 
 // Failed reports whether a state has failed.
