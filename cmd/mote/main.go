@@ -23,6 +23,7 @@ import (
 
 type commandLine struct {
 	globals
+	Version kong.VersionFlag `help:"Print the version."`
 
 	Train     trainCommand     `cmd:"" help:"Train a diffusion model."`
 	Sample    sampleCommand    `cmd:"" help:"Draw images from a trained model."`
@@ -36,6 +37,9 @@ type commandLine struct {
 	Draw      drawCommand      `cmd:"" help:"Draw random numbers or Sobol points."`
 	Devices   devicesCommand   `cmd:"" help:"List the devices that mote can use."`
 	Bench     benchCommand     `cmd:"" help:"Time mote's workloads."`
+
+	Completion completionCommand `cmd:"" help:"Print the script that completes mote's commands in a shell."`
+	Complete   completeCommand   `cmd:"" hidden:""`
 }
 
 // globals is the flags of every command, and where its output goes.
@@ -125,7 +129,7 @@ func main() {
 
 func run(ctx context.Context, args []string) error {
 	line := commandLine{globals: globals{stdout: os.Stdout, stderr: os.Stderr}}
-	parser, err := kong.New(&line, kong.Name("mote"), kong.WithHyphenPrefixedParameters(true),
+	parser, err := kong.New(&line, kong.Name("mote"), kong.Vars{"version": version()}, kong.WithHyphenPrefixedParameters(true),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 100}),
 		kong.Description("Train diffusion models and sample from them. Run Markov chains, hidden Markov models, Kalman and particle filters, MCMC and Monte Carlo integrals.\n\n"+
 			"Example:\n\n\tmote train --time 3m\n\tmote sample --guidance 2\n\tmote kalman smooth nile.csv --plot nile.png\n"+
