@@ -16,7 +16,11 @@ CGO := CGO_ENABLED=1 CGO_CFLAGS="-O2 -Wno-deprecated-declarations -I$(LAZY) -I$(
 STAND_IN := $(TOOLS)/stand-in
 STAND_IN_SOURCE := $(CURDIR)/kernels/cuda/testdata/standin
 
-.PHONY: build demo test test-peers lint generate bench bench-unet bench-series bench-montecarlo bench-nuts gpu test-gpu gpu-bundle
+# The CUDA build needs cgo, so only x86-64 Linux makes it.
+DIST_TARGETS ?= $(foreach os,linux darwin windows,$(os)-amd64 $(os)-arm64) \
+	$(if $(filter Linux-x86_64,$(shell uname -s)-$(shell uname -m)),linux-amd64-cuda)
+
+.PHONY: build demo test test-peers lint generate bench bench-unet bench-series bench-montecarlo bench-nuts gpu test-gpu gpu-bundle dist test-release
 .NOTPARALLEL: bench
 
 build:
@@ -77,6 +81,13 @@ gpu-bundle: $(CUDA_HEADER) $(PYTHON)
 	rm -rf bin/gpu-bundle
 	$(CGO) go build -tags gpu -trimpath -ldflags "-s -w" -o bin/gpu-bundle/mote ./cmd/mote
 	$(PYTHON) bench/gpu/pack.py bin/gpu-bundle
+
+dist: $(if $(filter %-cuda,$(DIST_TARGETS)),$(CUDA_HEADER))
+	rm -rf bin/dist
+	$(CGO) go run ./internal/release bin/dist $(DIST_TARGETS)
+
+test-release:
+	internal/release/check.sh
 
 generate:
 	go generate ./kernels/...
