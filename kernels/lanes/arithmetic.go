@@ -92,8 +92,26 @@ type Test struct {
 	Y       Value
 }
 
+// IsLess tests for x < y.
+func IsLess(x, y Value) Test { return Test{x, Less, y} }
+
+// IsEqual tests for x = y.
+func IsEqual(x, y Value) Test { return Test{x, Equal, y} }
+
 // Missing tests for NaN.
 func Missing(x Value) Test { return Test{x, Unequal, x} }
+
+// Below tests for x < c.
+func (b *Builder) Below(x Value, c float64) Test { return IsLess(x, b.Const(c)) }
+
+// Above tests for x > c.
+func (b *Builder) Above(x Value, c float64) Test { return IsLess(b.Const(c), x) }
+
+// Equals tests for x = c.
+func (b *Builder) Equals(x Value, c float64) Test { return IsEqual(x, b.Const(c)) }
+
+// Flag returns 1 where the test holds, and 0 elsewhere.
+func (b *Builder) Flag(t Test) Value { return b.Select(t, b.Const(1), b.Const(0)) }
 
 // Select returns yes where the test holds, and no elsewhere.
 func (b *Builder) Select(t Test, yes, no Value) Value {

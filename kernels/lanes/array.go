@@ -33,28 +33,38 @@ func (b *Builder) aligned(free, n int) int {
 	return (free + together - 1) / together * together
 }
 
-// load appends n words to each model's row, now and again at each [Program.Reload].
-func (p *Program) load(rows [][]float64, first, n int, of func(model int) []float64) {
+// load appends n words to each model's row, and returns what copies them again.
+func load(rows [][]float64, first, n int, of func(model int) []float64) func(model int) {
 	load := func(model int) { copy(rows[model][first:], of(model)[:n]) }
 	for model := range rows {
 		rows[model] = append(rows[model], make([]float64, first+n-len(rows[model]))...)
 		load(model)
 	}
-	p.loaders = append(p.loaders, load)
+	return load
 }
 
 // Param returns a matrix that each model has its own of, given row by row.
 func (b *Builder) Param(rows, cols int, of func(model int) []float64) Array {
-	p := b.program
-	first := b.aligned(len(p.Tables[0]), rows*cols)
-	p.load(p.Tables, first, rows*cols, of)
-	return Array{Rows: rows, Cols: cols, b: b, param: true, start: I(first), rowStride: cols, colStride: 1}
+	a, reload := b.param(rows, cols, of)
+	b.program.loaders = append(b.program.loaders, reload)
+	return a
+}
+
+// Table is a [Builder.Param] that all models share and that never changes, so that [Program.Reload] passes it by.
+func (b *Builder) Table(rows, cols int, values []float64) Array {
+	a, _ := b.param(rows, cols, func(int) []float64 { return values })
+	return a
+}
+
+func (b *Builder) param(rows, cols int, of func(model int) []float64) (a Array, reload func(model int)) {
+	first := b.aligned(len(b.program.Tables[0]), rows*cols)
+	return Array{Rows: rows, Cols: cols, b: b, param: true, start: I(first), rowStride: cols, colStride: 1}, load(b.program.Tables, first, rows*cols, of)
 }
 
 // State returns memory that lasts from step to step. A lane's state is all such arrays in order.
 func (b *Builder) State(rows, cols int, initial func(model int) []float64) Array {
 	a, p := b.NewArray(rows, cols), b.program
-	p.load(p.Initial, len(p.State), rows*cols, initial)
+	p.loaders = append(p.loaders, load(p.Initial, len(p.State), rows*cols, initial))
 	for word := range rows * cols {
 		p.State = append(p.State, a.whole.first+word)
 	}
@@ -129,20 +139,23 @@ func (b *Builder) Call(in Array, outputs int, f func(in, out []float64)) Array {
 	return both.View(I(0), I(in.Cols), 1, outputs)
 }
 
-func (a Array) index(i, j Index) Index {
-	return a.start.Plus(i.Times(a.rowStride)).Plus(j.Times(a.colStride))
+func (a *Array) index(i, j *Index) Index {
+	at := a.start
+	at.add(i, a.rowStride)
+	at.add(j, a.colStride)
+	return at
 }
 
 // At returns an element.
 func (a Array) At(i, j Index) Value {
-	b, at := a.b, a.index(i, j)
+	b, at := a.b, a.index(&i, &j)
 	switch {
 	case a.param:
 		if c, ok := b.structural(at); ok {
 			return b.Const(c)
 		}
-		return b.pure(Instruction{Op: OpParam, At: at}, 0, extent{})
-	case b.derivation.source(a) != nil:
+		return b.fetch(OpParam, &at, 0, 0, extent{})
+	case b.derivation != nil && b.derivation.sources[a.whole] != nil:
 		return b.derivation.load(a, at)
 	}
 	if at.Fixed() {
@@ -158,9 +171,9 @@ func (a Array) At(i, j Index) Value {
 	return v
 }
 
-func (a Array) touched(at Index) extent { return choose(at.Fixed(), extent{at.Offset, 1}, a.whole) }
+func (a *Array) touched(at Index) extent { return choose(at.Fixed(), extent{at.Offset, 1}, a.whole) }
 
-func (a Array) remember(at Index, v Value) {
+func (a *Array) remember(at Index, v Value) {
 	if at.Fixed() {
 		a.b.stored[at.Offset] = v
 	} else {
@@ -184,7 +197,7 @@ func (b *Builder) structural(at Index) (float64, bool) {
 
 // Set replaces an element of an array in memory.
 func (a Array) Set(i, j Index, v Value) {
-	b, at := a.b, a.index(i, j)
+	b, at := a.b, a.index(&i, &j)
 	if s := b.top(); s.guarded > a.born {
 		v = b.Select(b.idle(), a.At(i, j), v)
 	}
@@ -245,7 +258,7 @@ func (b *Builder) Scalar(v Value) Array { return b.List(v) }
 
 // View returns a block of a, in the same memory.
 func (a Array) View(i, j Index, rows, cols int) Array {
-	a.start, a.Rows, a.Cols = a.index(i, j), rows, cols
+	a.start, a.Rows, a.Cols = a.index(&i, &j), rows, cols
 	return a
 }
 

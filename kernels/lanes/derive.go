@@ -73,13 +73,6 @@ func (b *Builder) Primitive(y Value, args []Value, partial func(i int) Value) Va
 	return y
 }
 
-func (d *derivation) source(a Array) *source {
-	if d == nil {
-		return nil
-	}
-	return d.sources[a.whole]
-}
-
 func (d *derivation) newSource(a Array) *source {
 	if d.ledger != nil && (d.top() != d.ledger.scope || len(d.ledger.carried) > 0) {
 		panic("lanes: a vector is defined inside a loop")
@@ -95,8 +88,8 @@ func (d *derivation) newSource(a Array) *source {
 
 // load reads a source. Since that does not change, the load is hoisted like arithmetic.
 func (d *derivation) load(a Array, at Index) Value {
-	s := d.source(a)
-	v := d.pure(Instruction{Op: OpLoad, At: at, Slot: s.serial}, s.scope.depth, a.touched(at))
+	s := d.sources[a.whole]
+	v := d.fetch(OpLoad, &at, s.serial, s.scope.depth, a.touched(at))
 	d.notes[v].active = true
 	d.rules[v] = func(adjoint Value) {
 		to, word := s.adjoint, at.Plus(I(-a.whole.first))
@@ -156,7 +149,7 @@ func (d *derivation) sweep(l *ledger, seed func()) {
 }
 
 func (d *derivation) passBack(v, adjoint Value) {
-	in, zero, one := d.program.Code[v], d.Const(0), d.Const(1)
+	in, zero, one := d.code[v], d.Const(0), d.Const(1)
 	x, y, z := Value(in.Args[0]), Value(in.Args[1]), Value(in.Args[2])
 	either := func(t Test, yes, no Value) {
 		d.credit(yes, d.Select(t, adjoint, zero), one)

@@ -2,20 +2,22 @@ package lanes
 
 import "slices"
 
-// Finish returns the program, less whatever does not reach a stream or the state.
+// Finish returns the program, less whatever does not reach a stream or the state. The builder is then of no more use.
 func (b *Builder) Finish() *Program {
 	p, live := b.program, b.live()
-	moved, kept := make([]int32, len(p.Code)), make([]Instruction, 0, len(p.Code))
-	for _, v := range b.scopes[0].lines {
-		if in := p.Code[v]; live[v] {
-			for j, arg := range in.Inputs() {
-				in.Args[j] = moved[arg]
-			}
-			in.At.via = 0
-			moved[v], kept = int32(len(kept)), append(kept, in)
+	lines := slices.DeleteFunc(b.scopes[0].lines, func(v Value) bool { return !live[v] })
+	moved, kept := make([]int32, len(b.code)), make([]Instruction, len(lines))
+	for line, v := range lines {
+		in := &kept[line]
+		*in = b.code[v]
+		for j, arg := range in.Inputs() {
+			in.Args[j] = moved[arg]
 		}
+		in.At.via, moved[v] = 0, int32(line)
 	}
-	if p.Code, p.Wide, p.Team = kept, b.Wide, b.Team; p.Wide {
+	b.release()
+	b.record = nil
+	if p.Code, p.Wide, p.Team, p.cost = kept, b.Wide, b.Team, costOf(kept); p.Wide {
 		p.serialiseClashes()
 		for model, table := range p.Tables {
 			p.Tables[model] = append(table, make([]float64, together)...) // part of a vector reads a whole one
@@ -27,7 +29,7 @@ func (b *Builder) Finish() *Program {
 var reads = [OpEnd + 1]bool{OpLoad: true, OpWrite: true, OpCall: true, OpPeek: true, OpScan: true}
 
 func (b *Builder) live() []bool {
-	code := b.program.Code
+	code := b.code
 	live, wanted := make([]bool, len(code)), make([]bool, b.program.Memory)
 	for _, word := range b.program.State {
 		wanted[word] = true

@@ -14,11 +14,31 @@ const (
 	ln2Low  = math.Ln2 - ln2High
 )
 
-// polynomial evaluates the sum of coefficient(n)·xⁿ, as two chains that run side by side.
-func (b *Builder) polynomial(x Value, degree int, coefficient func(n int) float64) Value {
+// The coefficients of (eˣ - 1)/x; and by the square, of 2·atanh(x)/x, sin(2π·x)/x and cos(2π·x).
+var (
+	expSeries            = series(12, func(n float64) float64 { return 1 / math.Gamma(n+2) })
+	logSeries            = series(10, func(n float64) float64 { return 2 / (2*n + 1) })
+	sinSeries, cosSeries = circularSeries(1, 7), circularSeries(0, 8)
+)
+
+func series(degree int, coefficient func(n float64) float64) (all []float64) {
+	for n := range degree + 1 {
+		all = append(all, coefficient(float64(n)))
+	}
+	return all
+}
+
+func circularSeries(first float64, degree int) []float64 {
+	return series(degree, func(n float64) float64 {
+		return math.Pow(-1, n) * math.Pow(2*math.Pi, 2*n+first) / math.Gamma(2*n+first+1)
+	})
+}
+
+// polynomial evaluates the sum of coefficients[n]·xⁿ, as two chains that run side by side.
+func (b *Builder) polynomial(x Value, coefficients []float64) Value {
 	square, halves := b.Mul(x, x), [2]Value{b.Const(0), b.Const(0)}
-	for n := degree; n >= 0; n-- {
-		halves[n%2] = b.MulAdd(halves[n%2], square, b.Const(coefficient(n)))
+	for n := len(coefficients) - 1; n >= 0; n-- {
+		halves[n%2] = b.MulAdd(halves[n%2], square, b.Const(coefficients[n]))
 	}
 	return b.MulAdd(halves[1], x, halves[0])
 }
@@ -31,7 +51,7 @@ func (b *Builder) Exp(x Value) Value {
 	rounded := b.MulAdd(limited, b.Const(math.Log2E), rounder)
 	whole := b.Sub(rounded, rounder)
 	rest := b.MulSub(whole, b.Const(ln2Low), b.MulSub(whole, b.Const(ln2High), limited))
-	tail := b.polynomial(rest, 12, func(n int) float64 { return 1 / math.Gamma(float64(n+2)) })
+	tail := b.polynomial(rest, expSeries)
 	y := b.Mul(b.MulAdd(tail, rest, b.Const(1)), b.op(OpShiftLeft, fractionBits, rounded))
 	y = b.Select(Test{x, Less, b.Const(-708)}, b.Const(0), y)
 	if _, constant := b.Known(y); !constant {
@@ -67,8 +87,8 @@ func (b *Builder) logOfNormal(x, shift Value) Value {
 	fraction := b.AddWords(b.And(above, b.Word(twoTo52-1)), b.Word(math.Float64bits(math.Sqrt2/2)+1))
 	// log f = 2·atanh(s)
 	s := b.Div(b.Sub(fraction, b.Const(1)), b.Add(fraction, b.Const(1)))
-	series := b.Mul(s, b.polynomial(b.Mul(s, s), 10, func(n int) float64 { return 2 / float64(2*n+1) }))
-	return b.MulAdd(exponent, b.Const(ln2High), b.MulAdd(exponent, b.Const(ln2Low), series))
+	log := b.Mul(s, b.polynomial(b.Mul(s, s), logSeries))
+	return b.MulAdd(exponent, b.Const(ln2High), b.MulAdd(exponent, b.Const(ln2Low), log))
 }
 
 // SinCosTurns returns the sine and cosine of 2π·u, for |u| below 2⁴⁹.
@@ -76,12 +96,7 @@ func (b *Builder) SinCosTurns(u Value) (sin, cos Value) {
 	rounder := b.Const(3 << (fractionBits - 1))
 	quarters := b.MulAdd(u, b.Const(4), rounder) // in its low bits
 	rest := b.MulSub(b.Sub(quarters, rounder), b.Const(0.25), u)
-	taylor := func(first, degree int) Value {
-		return b.polynomial(b.Mul(rest, rest), degree, func(n int) float64 {
-			return math.Pow(-1, float64(n)) * math.Pow(2*math.Pi, float64(2*n+first)) / math.Gamma(float64(2*n+first+1))
-		})
-	}
-	s, c := b.Mul(rest, taylor(1, 7)), taylor(0, 8)
+	s, c := b.Mul(rest, b.polynomial(b.Mul(rest, rest), sinSeries)), b.polynomial(b.Mul(rest, rest), cosSeries)
 	odd, secondHalf := b.ShiftLeft(quarters, 63), b.And(b.ShiftLeft(quarters, 62), b.Word(1<<63)) // as signs
 	swap := Test{b.Or(odd, b.Const(1)), Less, b.Const(0)}
 	sin, cos = b.Xor(b.Select(swap, c, s), secondHalf), b.Xor(b.Select(swap, s, c), b.Xor(odd, secondHalf))

@@ -37,9 +37,11 @@ func (b *Builder) open(op Op, n int) (s *scope, counter Index) {
 }
 
 func (b *Builder) forget() {
-	if b.indexed = nil; len(b.stored) > 0 {
+	const many = 256 // a map keeps its room, all of which clear goes over
+	if b.indexed = b.indexed[:0]; len(b.stored) > many {
 		b.stored = map[int]Value{}
 	}
+	clear(b.stored)
 }
 
 // mostTurns is where the count of nested turns stops, so that it cannot overflow.
@@ -128,7 +130,9 @@ func (b *Builder) Number(i Index) Value {
 	v := b.Const(float64(i.Offset))
 	for d, stride := range i.Strides {
 		if stride != 0 {
-			v = b.MulAdd(b.pure(Instruction{Op: OpCount, N: d}, d+1, extent{}), b.Const(float64(stride)), v)
+			count := b.draft(OpCount)
+			count.N = d
+			v = b.MulAdd(b.once(count, d+1, extent{}), b.Const(float64(stride)), v)
 		}
 	}
 	if i.Indirect != 0 {

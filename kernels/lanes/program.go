@@ -82,16 +82,21 @@ func I(i int) Index { return Index{Offset: i} }
 
 // Plus returns i + j.
 func (i Index) Plus(j Index) Index {
-	if i.Offset += j.Offset; j.Indirect != 0 {
+	i.add(&j, 1)
+	return i
+}
+
+// add adds j·n.
+func (i *Index) add(j *Index, n int) {
+	if i.Offset += j.Offset * n; j.Indirect*n != 0 {
 		if i.Indirect != 0 && i.via != j.via {
 			panic("lanes: an index has two indirect terms")
 		}
-		i.Indirect, i.via = i.Indirect+j.Indirect, j.via
+		i.Indirect, i.via = i.Indirect+j.Indirect*n, j.via
 	}
-	for d, s := range j.Strides {
-		i.Strides[d] += s
+	for d, s := range &j.Strides {
+		i.Strides[d] += s * n
 	}
-	return i
 }
 
 // Times returns i·n.
@@ -207,6 +212,7 @@ type Program struct {
 	// Team is the lanes of a team, or 0.
 	Team int
 
+	cost    int
 	loaders []func(model int) // of the tables and first states
 	folded  map[int]float64   // by word of the table
 
@@ -232,11 +238,13 @@ func (p *Program) Reload() bool {
 }
 
 // Cost returns about how many instructions a step runs, at most.
-func (p *Program) Cost() int {
+func (p *Program) Cost() int { return p.cost }
+
+func costOf(code []Instruction) int {
 	const ofCall = 1 << 10
 	cost, repeats := 1.0, []float64{1}
-	for _, in := range p.Code {
-		switch times := repeats[len(repeats)-1]; in.Op {
+	for i := range code {
+		switch in, times := &code[i], repeats[len(repeats)-1]; in.Op {
 		case OpLoop, OpAcross, OpWhile:
 			repeats = append(repeats, times*float64(in.N))
 		case OpEnd:

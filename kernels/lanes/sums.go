@@ -95,7 +95,7 @@ func (b *Builder) termsAtOnce(n int, term func(i Index) Value) int {
 	before := len(b.notes)
 	b.For(n, func(i Index) { term(i) })
 	// The adjoints of indirect loads are added one after another, and only get in each other's way.
-	indirect := slices.ContainsFunc(b.program.Code[before:], func(in Instruction) bool { return in.Op == OpLoad && in.At.Indirect != 0 })
+	indirect := slices.ContainsFunc(b.code[before:], func(in Instruction) bool { return in.Op == OpLoad && in.At.Indirect != 0 })
 	return choose(len(b.notes)-before <= short && !indirect, few, 1)
 }
 

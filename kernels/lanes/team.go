@@ -8,7 +8,7 @@ package lanes
 const TeamUnit = 8
 
 // Member returns a lane's number in its team.
-func (b *Builder) Member() Value { return b.pure(Instruction{Op: OpMember}, 0, extent{}) }
+func (b *Builder) Member() Value { return b.once(b.draft(OpMember), 0, extent{}) }
 
 // within returns a whole number below n as a word. NaN and what is too large give the last.
 func (b *Builder) within(x Value, n int) Value {

@@ -29,7 +29,7 @@ func (ts *tables) of(b *builder, t *term, byColumns bool) lanes.Array {
 	}
 	key := tableKey{t, byColumns}
 	if _, ok := ts.arrays[key]; !ok {
-		ts.arrays[key] = b.Param(1, t.size(), func(int) []float64 { return key.values() })
+		ts.arrays[key] = b.Table(1, t.size(), key.values())
 	}
 	return ts.arrays[key]
 }

@@ -109,16 +109,7 @@ func (c *chain) scalar() scalar     { return scalar{c.memory(1)} }
 func (s scalar) get() lanes.Value   { return s.Get(first) }
 func (s scalar) set(to lanes.Value) { s.Put(first, to) }
 
-func less(x, y lanes.Value) lanes.Test { return lanes.Test{X: x, Compare: lanes.Less, Y: y} }
-
-func equal(x, y lanes.Value) lanes.Test { return lanes.Test{X: x, Compare: lanes.Equal, Y: y} }
-
-func (c *chain) equals(x lanes.Value, to float64) lanes.Test { return equal(x, c.Const(to)) }
-
-func (c *chain) always() lanes.Test { return c.equals(c.Const(0), 0) }
-
-// flag is 1 where the test holds, and 0 elsewhere.
-func (c *chain) flag(t lanes.Test) lanes.Value { return c.Select(t, c.Const(1), c.Const(0)) }
+func (c *chain) always() lanes.Test { return c.Equals(c.Const(0), 0) }
 
 func (c *chain) dot(x, y lanes.Array) lanes.Value { return c.Product(x, y.T()).Get(first) }
 
@@ -178,7 +169,7 @@ func (c *chain) finish(done lanes.Test, t transition) {
 			c.tune(t.acceptance)
 		}
 	})
-	due := c.equals(c.get(waitWord), 0)
+	due := c.Equals(c.get(waitWord), 0)
 	c.When(due, func() {
 		c.set(waitWord, c.get(thinWord))
 		if c.warming {
@@ -201,7 +192,7 @@ func (c *chain) join(x, y lanes.Array) lanes.Array {
 func part(a lanes.Array, from, n int) lanes.Array { return a.View(first, lanes.I(from), 1, n) }
 
 func (c *chain) tally(t transition) {
-	later := less(c.Const(0), c.get(countWord))
+	later := c.Above(c.get(countWord), 0)
 	c.add(countWord, c.Const(1))
 	c.add(acceptanceWord, t.acceptance)
 	if !c.Sampler.derives() {

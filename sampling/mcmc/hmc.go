@@ -54,7 +54,7 @@ func (c *chain) gain(before, after lanes.Value) lanes.Value {
 
 // diverged is 1 where the gain in log-probability is far too low, or NaN.
 func (c *chain) diverged(gain lanes.Value) lanes.Value {
-	return c.Select(less(c.Const(-divergence), gain), c.Const(0), c.Const(1))
+	return c.Select(c.Above(gain, -divergence), c.Const(0), c.Const(1))
 }
 
 // hamiltonian is HMC, or with one step MALA.
@@ -70,7 +70,7 @@ func (c *chain) hamiltonian() {
 	}
 	p, start, steps, taken := c.particle(), c.scalar(), c.scalar(), c.scalar()
 	most := c.get(mostWord)
-	c.When(c.equals(taken.get(), 0), func() {
+	c.When(c.Equals(taken.get(), 0), func() {
 		start.set(c.launch(p))
 		// All chains share the jitter, so that on a GPU they end together.
 		turns := c.MulAdd(c.get(iterationWord), c.Const(math.Phi-1), c.Const(0.5))
@@ -79,7 +79,7 @@ func (c *chain) hamiltonian() {
 	})
 	density, energy := c.leapfrog(p)
 	count, divergent := c.Add(taken.get(), c.Const(1)), c.diverged(c.gain(start.get(), energy))
-	done := less(c.Const(0), c.Add(divergent, c.flag(equal(count, steps.get()))))
+	done := lanes.IsLess(c.Const(0), c.Add(divergent, c.Flag(lanes.IsEqual(count, steps.get()))))
 	taken.set(c.Select(done, c.Const(0), count))
 	acceptance, kept := c.scalar(), c.scalar()
 	c.When(done, func() {
@@ -91,14 +91,14 @@ func (c *chain) hamiltonian() {
 			c.add(slopeWeightWord, t.acceptance)
 		}
 	})
-	saturated := c.flag(equal(count, most))
+	saturated := c.Flag(lanes.IsEqual(count, most))
 	c.finish(done, transition{acceptance.get(), c.Const(0), count, divergent, saturated, kept.get()})
 }
 
 // land accepts or rejects the end of a trajectory.
 func (c *chain) land(p particle, density, before, after lanes.Value) transition {
 	t := c.plain(c.Min(c.odds(c.gain(before, after)), c.Const(1)))
-	accepted := less(c.random.Uniform(), t.acceptance)
+	accepted := lanes.IsLess(c.random.Uniform(), t.acceptance)
 	c.moveIf(accepted, density, p.point, p.gradient)
 	t.energy = c.Select(accepted, after, before)
 	return t

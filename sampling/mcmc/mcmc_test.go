@@ -65,7 +65,7 @@ func (skewed) Names() []string { return []string{"u", "v", "e^u", "v²", "u < -1
 
 func (skewed) Report(b *lanes.Builder, x lanes.Array) lanes.Array {
 	c, u, v := &chain{Builder: b}, x.Get(first), x.Get(lanes.I(1))
-	return c.List(u, v, b.Exp(u), b.Mul(v, v), c.flag(less(u, b.Const(-1))))
+	return c.List(u, v, b.Exp(u), b.Mul(v, v), c.Flag(lanes.IsLess(u, b.Const(-1))))
 }
 
 func (skewed) means() []float64 {

@@ -15,7 +15,7 @@ func (c *chain) propose(point lanes.Array, logRatio lanes.Value) lanes.Value {
 
 func (c *chain) judge(density lanes.Value, point, gradient lanes.Array, logRatio lanes.Value) lanes.Value {
 	chance := c.Min(c.odds(c.Add(c.Sub(density, c.get(densityWord)), logRatio)), c.Const(1))
-	c.moveIf(less(c.random.Uniform(), chance), density, point, gradient)
+	c.moveIf(lanes.IsLess(c.random.Uniform(), chance), density, point, gradient)
 	return chance
 }
 
@@ -35,9 +35,9 @@ func (c *chain) coordinates() {
 	move := c.Mul(c.get(stepWord), c.random.Normal())
 	at := turn.get()
 	point := c.Vector(c.dim, func(j lanes.Index) lanes.Value {
-		return c.Add(c.point.Get(j), c.Select(equal(c.Number(j), at), move, c.Const(0)))
+		return c.Add(c.point.Get(j), c.Select(lanes.IsEqual(c.Number(j), at), move, c.Const(0)))
 	})
-	sum, swept := c.Add(chances.get(), c.propose(point, c.Const(0))), c.equals(at, float64(c.dim-1))
+	sum, swept := c.Add(chances.get(), c.propose(point, c.Const(0))), c.Equals(at, float64(c.dim-1))
 	turn.set(c.Select(swept, c.Const(0), c.Add(at, c.Const(1))))
 	chances.set(c.Select(swept, c.Const(0), sum))
 	c.finish(swept, c.plain(c.Mul(sum, c.Const(1/float64(c.dim)))))
@@ -52,9 +52,9 @@ func (c *chain) conditionals() {
 		}
 	})
 	density, gradient := c.density(point)
-	possible := less(c.Const(impossible), density)
+	possible := c.Above(density, impossible)
 	c.moveIf(possible, density, point, gradient)
-	c.finish(c.always(), c.plain(c.flag(possible)))
+	c.finish(c.always(), c.plain(c.Flag(possible)))
 }
 
 // call gives the caller's function the point, and a generator for this chain and step.

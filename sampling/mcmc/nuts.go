@@ -36,18 +36,18 @@ func (c *chain) nuts() {
 	for _, s := range []*scalar{&t.drawnDensity, &t.drawnEnergy, &t.startEnergy, &t.keptEnergy, &t.weight, &t.branchWeight, &t.depth, &t.size, &t.leaves, &t.steps, &t.chances} {
 		*s = c.scalar()
 	}
-	c.When(c.equals(t.steps.get(), 0), t.plant)
+	c.When(c.Equals(t.steps.get(), 0), t.plant)
 	divergent := t.addLeaf()
 	branch, turned := t.joinLevels()
 	stopped := scalar{c.Scalar(c.Max(divergent, turned))}
-	whole := c.flag(equal(t.leaves.get(), t.size.get()))
-	c.When(less(stopped.get(), whole), func() { stopped.set(t.graft(branch)) })
+	whole := c.Flag(lanes.IsEqual(t.leaves.get(), t.size.get()))
+	c.When(lanes.IsLess(stopped.get(), whole), func() { stopped.set(t.graft(branch)) })
 
 	steps := t.steps.get()
-	full := c.flag(equal(steps, c.get(mostWord)))
-	done := less(c.Const(0), c.Add(stopped.get(), full))
+	full := c.Flag(lanes.IsEqual(steps, c.get(mostWord)))
+	done := lanes.IsLess(c.Const(0), c.Add(stopped.get(), full))
 	t.steps.set(c.Select(done, c.Const(0), steps))
-	c.finish(done, transition{c.Div(t.chances.get(), steps), t.depth.get(), steps, divergent, c.flag(less(stopped.get(), full)), t.keptEnergy.get()})
+	c.finish(done, transition{c.Div(t.chances.get(), steps), t.depth.get(), steps, divergent, c.Flag(lanes.IsLess(stopped.get(), full)), t.keptEnergy.get()})
 }
 
 func (t *tree) plant() {
@@ -79,7 +79,7 @@ func (t *tree) addLeaf() lanes.Value {
 		sum := []scalar{t.branchWeight, t.chances, t.leaves, t.steps}[s]
 		sum.set(t.Add(sum.get(), more))
 	}
-	chosen := less(t.Mul(t.random.Uniform(), t.branchWeight.get()), weight)
+	chosen := lanes.IsLess(t.Mul(t.random.Uniform(), t.branchWeight.get()), weight)
 	t.take(chosen, t.drawn, t.end.point)
 	t.take(chosen, t.drawnGradient, t.end.gradient)
 	t.drawnDensity.set(t.Select(chosen, density, t.drawnDensity.get()))
@@ -93,7 +93,7 @@ func (t *tree) joinLevels() (span, lanes.Value) {
 	const bits, left, turned = 0, 1, 2 // the leaf's number and the branch's size, shifted
 	right := span{t.Vector(t.dim, t.end.momentum.Get), t.end.momentum, t.Vector(t.dim, t.end.momentum.Get)}
 	start := []lanes.Value{t.Sub(t.leaves.get(), t.Const(1)), t.size.get(), t.Const(0)}
-	going := func(v []lanes.Value) lanes.Test { return less(t.Const(1), v[left]) }
+	going := func(v []lanes.Value) lanes.Test { return t.Above(v[left], 1) }
 	return right, t.While(t.MaxDepth, start, going, func(k lanes.Index, v []lanes.Value) {
 		higher := t.Floor(t.Mul(v[bits], t.Const(0.5)))
 		waiting := t.MulSub(higher, t.Const(2), v[bits])
@@ -122,12 +122,12 @@ func (t *tree) turnsBack(left, right span) lanes.Value {
 		sum := t.combine(s[2], t.Const(1), s[3])
 		least = t.Min(least, t.Min(t.dot(s[0], sum), t.dot(s[1], sum)))
 	}
-	return t.Select(less(t.Const(0), least), t.Const(0), t.Const(1))
+	return t.Select(t.Above(least, 0), t.Const(0), t.Const(1))
 }
 
 // graft adds a whole branch to the tree, and picks the end to grow next. It returns 1 if the tree now turns back.
 func (t *tree) graft(branch span) lanes.Value {
-	chosen := less(t.Mul(t.random.Uniform(), t.weight.get()), t.branchWeight.get()) // which favours far points
+	chosen := lanes.IsLess(t.Mul(t.random.Uniform(), t.weight.get()), t.branchWeight.get()) // which favours far points
 	t.moveIf(chosen, t.drawnDensity.get(), t.drawn, t.drawnGradient)
 	t.keptEnergy.set(t.Select(chosen, t.drawnEnergy.get(), t.keptEnergy.get()))
 	t.weight.set(t.Add(t.weight.get(), t.branchWeight.get()))
@@ -137,7 +137,7 @@ func (t *tree) graft(branch span) lanes.Value {
 	t.leaves.set(t.Const(0))
 	turned := t.turnsBack(span{t.backwards(t.rear.momentum), t.last, t.sum}, branch)
 
-	round := less(t.random.Uniform(), t.Const(0.5))
+	round := lanes.IsLess(t.random.Uniform(), t.Const(0.5))
 	sign := t.Select(round, t.Const(-1), t.Const(1))
 	t.Across(t.dim, func(j lanes.Index) {
 		for _, pair := range [][2]lanes.Array{{t.end.point, t.rear.point}, {t.end.momentum, t.rear.momentum}, {t.end.gradient, t.rear.gradient}} {

@@ -23,7 +23,7 @@ func (r *run) search() *lanes.Program {
 	c := &chain{Builder: r.newBuilder(), run: r}
 	c.words, c.point, c.gradient = c.memory(chainWords), c.memory(r.dim), c.memory(r.gradients)
 	try, last, point, old := c.get(clockWord), 0.0, c.point, c.get(densityWord)
-	found := less(c.Const(impossible), old)
+	found := c.Above(old, impossible)
 	if len(r.Start) == 0 {
 		radii := c.Param(tries, 1, func(int) (radii []float64) {
 			for i := range tries {
@@ -42,11 +42,11 @@ func (r *run) search() *lanes.Program {
 	if r.gradients > 0 {
 		density = c.Select(notFinite(c.Builder, c.dot(gradient, gradient)), c.Const(impossible), density)
 	}
-	gains := less(c.Add(old, c.Const(absurd)), density)
+	gains := lanes.IsLess(c.Add(old, c.Const(absurd)), density)
 	c.moveIf(gains, density, point, gradient)
 	c.add(clockWord, c.Const(1))
-	done := c.Select(gains, c.flag(less(c.Const(-absurd), density)), c.flag(found))
-	c.Advance(less(c.Const(0), c.Add(done, c.flag(c.equals(try, last)))))
+	done := c.Select(gains, c.Flag(c.Above(density, -absurd)), c.Flag(found))
+	c.Advance(lanes.IsLess(c.Const(0), c.Add(done, c.Flag(c.Equals(try, last)))))
 	return c.Finish()
 }
 
