@@ -1,190 +1,158 @@
-"""Time mote and each of its peers in turn, and print a table of mote beside the fastest."""
+"""Time mote and its peers in turn on each row of rows.py, and print one table. Exit with 1 if a floor is missed."""
 
 import argparse
 import json
 import os
+import platform
+import re
+import shlex
 import subprocess
 import sys
 import tempfile
+import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-HERE = Path(__file__).parent
+from rows import ROWS, Row
 
-# Workload, model and batch. mote was not tuned on wide-48, oblong-80 or narrow-24.
-ROWS = [
-    ("train", "mnist-small", 64),
-    ("sample", "mnist-small", 64),
-    ("sample", "mnist-small", 1),
-    ("train", "cifar-ddpm", 8),
-    ("sample", "cifar-ddpm", 4),
-    ("train", "wide-48", 37),
-    ("sample", "wide-48", 37),
-    ("train", "oblong-80", 13),
-    ("sample", "oblong-80", 13),
-    ("train", "narrow-24", 101),
-    ("sample", "narrow-24", 101),
-    ("train", "text-small", 64),
-]
+HERE = Path(__file__).resolve().parent
 
-SERIES_WORKLOADS = ["hmm_smooth", "hmm_viterbi", "hmm_fit", "kalman"]
-MONTE_CARLO_WORKLOADS = ["particle", "metropolis", "sobol", "integrate_plain", "integrate_sobol", "diagnose"]
-
-# Formula and chains. The last two have data that is made up.
-NUTS_ROWS = [
-    ("eight_schools", 4),
-    ("eight_schools", 256),
-    ("kidiq", 4),
-    ("kidiq", 256),
-    ("sblrc", 4),
-    ("arK", 4),
-    ("logistic", 4),
-    ("hierarchy", 4),
-]
-
-# PyTorch is faster when the C allocator keeps its memory.
+# PyTorch and NumPy are faster when the C allocator keeps its memory.
 TUNED_MALLOC = {"MALLOC_MMAP_THRESHOLD_": "4000000000", "MALLOC_TRIM_THRESHOLD_": "8000000000"}
+HEADER = """
+| Work | Input | mote | Fastest peer | Ratio | Floor | Goal | MB, mote / peer |
+|---|---|--:|--:|--:|--:|--:|--:|"""
 
 
 @dataclass
 class Measure:
-    device: str
+    name: str
     seconds: float
-    megabytes: float
+    megabytes: float  # the peak of the process
+    draws_a_second: float | None = None
+
+    def speed(self) -> float:
+        return self.draws_a_second or 1 / self.seconds
+
+    def __str__(self) -> str:
+        if self.draws_a_second:
+            return f"{three_digits(self.draws_a_second)}/s"
+        scale, unit = next(u for u in ((1, "s"), (1e-3, "ms"), (1e-6, "µs")) if self.seconds >= u[0] or u[0] == 1e-6)
+        return f"{three_digits(self.seconds / scale)} {unit}"
 
 
-def measure(command: list[str]) -> Measure:
-    with subprocess.Popen(command, stdout=subprocess.PIPE, env=os.environ | TUNED_MALLOC) as process:
-        assert process.stdout is not None
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status != 0:
-        sys.exit(f"failed: {' '.join(command)}")
-    result = json.loads(output)
-    print(f"  {result['device']}: {1000 * result['seconds']:.2f} ms", file=sys.stderr)
-    return Measure(
-        result["device"], result["seconds"], usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+def three_digits(x: float) -> str:
+    return f"{float(f'{x:.3g}'):,.10g}"
+
+
+class Bench:
+    def __init__(self, args: argparse.Namespace, folder: Path) -> None:
+        self.args, self.folder = args, folder
+        self.mote = str(Path(args.mote).resolve())
+        self.places = {"root": HERE.parent, "posteriordb": args.posteriordb.resolve(), "inputs": folder}
+
+    def words(self, line: str) -> list[str]:
+        """Fills in a row's folders, and makes the inputs that it names."""
+        for name in re.findall(r"\{inputs\}/(\S+)", line):
+            if not (self.folder / name).exists():
+                subprocess.run([self.args.stats, HERE / "inputs.py", self.folder / name], check=True)
+        return [word.format(**self.places) for word in shlex.split(line)]
+
+    def process(self, command: list[str]) -> tuple[Measure, str]:
+        """Runs the command in an empty folder, and returns what the whole process took and what it printed."""
+        with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as log:
+            began = time.perf_counter()
+            environment = os.environ | TUNED_MALLOC
+            child = subprocess.Popen(
+                command, cwd=folder, env=environment, stdout=subprocess.PIPE, stderr=log, text=True
+            )
+            assert child.stdout is not None
+            output = child.stdout.read()
+            _, child.returncode, usage = os.wait4(child.pid, 0)
+            seconds = time.perf_counter() - began
+            if child.returncode != 0:
+                log.seek(0)
+                sys.exit(f"{log.read()}failed: {shlex.join(command)}")
+        return Measure("", seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)), output
+
+    def calls(self, command: list[str]) -> list[Measure]:
+        """The command times calls by itself, and prints a line for each way of making them."""
+        whole, output = self.process(command)
+        results = map(json.loads, output.splitlines())
+        return [Measure(r["device"], r["seconds"], whole.megabytes, r.get("ess_per_second")) for r in results]
+
+    def whole(self, name: str, command: list[str]) -> list[Measure]:
+        """The median of three runs, or the one run if that is long."""
+        runs = [self.process(command)[0]]
+        if runs[0].seconds < 5:
+            runs += [self.process(command)[0] for _ in range(2)]
+        middle = sorted(runs, key=Measure.speed)[len(runs) // 2]
+        return [Measure(name, middle.seconds, middle.megabytes)]
+
+    def measure(self, row: Row) -> tuple[Measure, list[Measure]]:
+        python = self.args.torch if row.torch else self.args.stats
+        mote = [self.mote, *self.words(row.mote), "--device=cpu"]
+        peers = [[python, str(HERE / script), *rest] for script, *rest in map(self.words, row.peers)]
+        if row.suite == "commands":
+            return self.whole("mote", mote)[0], self.whole(row.library, *peers)
+        sizes = [f"--{name}={size}" for name in ("batch", "length", "size") if (size := vars(self.args)[name])]
+        return self.calls(mote + sizes)[0], [measure for peer in peers for measure in self.calls(peer + sizes)]
+
+    def lines(self, row: Row) -> Iterator[tuple[str, bool]]:
+        """Yields the row's lines of the table, and whether each holds its floor."""
+        if "{posteriordb}" in row.mote and not self.args.posteriordb.exists():
+            yield f"| {row.work} | {row.input} | not measured: no posteriordb | | | | | |", True
+            return
+        ours, peers = self.measure(row)
+        best, lightest = max(peers, key=Measure.speed), min(peer.megabytes for peer in peers)
+        ratio = ours.speed() / best.speed()
+        # The other suites' peers share a process.
+        memory = f"{ours.megabytes:,.0f} / {lightest:,.0f}" if row.suite in ("unet", "commands") else ""
+        cells = [row.work, row.input, str(ours), f"{best}, {best.name}"]
+        yield line(cells, ratio, row.floor, row.goal, memory)
+        if row.memory:
+            cells = [f"{row.work}, peak memory", row.input, f"{ours.megabytes:.0f} MB", f"{lightest:.0f} MB"]
+            yield line(cells, lightest / ours.megabytes, *row.memory, "")
+
+
+def line(cells: list[str], ratio: float, floor: float, goal: float, memory: str) -> tuple[str, bool]:
+    shown = f"{ratio:.1f}×" if ratio < 20 else f"{ratio:,.0f}×"
+    cells = [*cells, shown if ratio >= floor else f"**{shown}**", f"{floor:g}", f"{goal:g}", memory]
+    return f"| {' | '.join(cells)} |", ratio >= floor
+
+
+def describe(mote: str) -> str:
+    version, devices = (
+        subprocess.check_output([mote, *a], text=True) for a in (["--version"], ["devices", "--device=cpu"])
     )
-
-
-def results(command: list[str]) -> list[dict[str, Any]]:
-    output = subprocess.check_output(command, env=os.environ | TUNED_MALLOC)
-    return [json.loads(line) for line in output.splitlines()]
-
-
-def beside_peers(mote: str, script: str, work: list[str]) -> tuple[dict[str, Any], list[dict[str, Any]]]:
-    """Returns mote's result, and the peers' from the fastest down."""
-    print(*work, file=sys.stderr)
-    [ours] = results([mote, "bench", *work, "--device", "cpu", "--json"])
-    peers = results([sys.executable, str(HERE / script), *work])
-    return ours, sorted(peers, key=lambda peer: -speed(peer))
-
-
-def speed(result: dict[str, Any]) -> float:
-    return float(result.get("ess_per_second", 1 / result["seconds"]))
-
-
-def timed_table(args: argparse.Namespace) -> list[str]:
-    table = [
-        "| Workload | Batch | Length | Size | mote, ms | Fastest peer, ms | Ratio | Other peers, ms |",
-        "|---|--:|--:|--:|--:|--:|--:|---|",
-    ]
-    sizes = [f"--{name}={vars(args)[name]}" for name in ("batch", "length", "size") if vars(args)[name]]
-    for workload in args.workloads:
-        ours, peers = beside_peers(args.mote, args.script, [workload, *sizes])
-        best, *others = (f"{1000 * peer['seconds']:.4g} ({peer['device']})" for peer in peers)
-        table.append(
-            f"| {workload} | {ours['batch']} | {ours['length']} | {ours['size']} | {1000 * ours['seconds']:.4g} "
-            f"| {best} | {speed(ours) / speed(peers[0]):.1f}× | {', '.join(others)} |"
-        )
-    return table
-
-
-def made_up_data(model: str) -> dict[str, Any]:
-    import numpy as np
-
-    random = np.random.default_rng(0)
-    if model == "logistic":
-        x = random.normal(size=(100_000, 10))
-        return {
-            "X": x.tolist(),
-            "y": (random.logistic(size=len(x)) < x @ random.normal(size=10) / 2).astype(int).tolist(),
-        }
-    group, x = random.permutation(np.arange(10_000) % 1000), random.normal(size=10_000)
-    y = random.normal(size=1000)[group] + x / 2 + random.normal(size=len(x))
-    return {"groups": 1000, "group": (group + 1).tolist(), "x": x.tolist(), "y": y.tolist()}
-
-
-def nuts_table(args: argparse.Namespace) -> list[str]:
-    table = [
-        "| Model | Chains | mote, s | Effective draws a second | NumPyro's | Ratio |",
-        "|---|--:|--:|--:|--:|--:|",
-    ]
-    for model, chains in NUTS_ROWS:
-        formula, data = HERE.parent / "examples" / f"{model}.mote", HERE.parent / "examples" / f"{model}.json"
-        if args.models and model not in args.models:
-            continue
-        with tempfile.TemporaryDirectory() as folder:
-            if not formula.exists():
-                formula, data = HERE / "models" / formula.name, Path(folder) / data.name
-                data.write_text(json.dumps(made_up_data(model)), encoding="utf-8")
-            elif not data.exists() and not (data := args.posteriordb / f"{model}.data.json").exists():
-                print(f"skipping {model}: there is no {data}", file=sys.stderr)
-                continue
-            work = ["nuts", f"--model={formula}", f"--data={data}", f"--batch={chains}"]
-            ours, [best, *_] = beside_peers(args.mote, "montecarlo_peers.py", work)
-        table.append(
-            f"| {model} | {chains} | {ours['seconds']:.3g} | {speed(ours):,.0f} | {speed(best):,.0f} "
-            f"| {speed(ours) / speed(best):.1f}× |"
-        )
-    return table
-
-
-def unet_table(args: argparse.Namespace) -> list[str]:
-    table = [
-        "| Workload | Model | Batch | mote, ms | Fastest peer, ms | Ratio | mote, MB | Peer, MB |",
-        "|---|---|--:|--:|--:|--:|--:|--:|",
-    ]
-    for workload, model, batch in ROWS:
-        if args.models and model not in args.models:
-            continue
-        print(workload, model, batch, file=sys.stderr)
-        work = [workload, "--model", str(HERE / "models" / f"{model}.json"), "--batch", str(batch), "--device", "cpu"]
-        ours = measure([args.mote, "bench", *work, "--json"])
-        peers = [measure([sys.executable, str(HERE / "torch_unet.py"), *work, "--variant", v]) for v in args.variants]
-        best = min(peers, key=lambda peer: peer.seconds)
-        table.append(
-            f"| {workload} | {model} | {batch} | {1000 * ours.seconds:.3g} "
-            f"| {1000 * best.seconds:.4g} ({best.device.split()[-1]}) | {best.seconds / ours.seconds:.1f}× "
-            f"| {ours.megabytes:.0f} | {min(peer.megabytes for peer in peers):.0f} |"
-        )
-    return table
+    return f"{version.strip()}, on {devices.splitlines()[0]}, under {platform.system()}"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("mote", help="the binary")
-    suites = parser.add_subparsers(required=True)
-    unet = suites.add_parser("unet", help="needs PyTorch and diffusers")
-    unet.set_defaults(table=unet_table)
-    unet.add_argument("--variants", nargs="+", default=["eager", "channels_last", "compiled"])
-    unet.add_argument("--models", nargs="+", help="only these rows")
-    for name, workloads, needs in (
-        ("series", SERIES_WORKLOADS, "JAX, Numba, hmmlearn and statsmodels"),
-        ("montecarlo", MONTE_CARLO_WORKLOADS, "JAX, SciPy and ArviZ"),
-    ):
-        suite = suites.add_parser(name, help=f"needs {needs}")
-        suite.set_defaults(table=timed_table, script=f"{name}_peers.py")
-        suite.add_argument("--workloads", nargs="+", choices=workloads, default=workloads)
-        for size in ("--batch", "--length", "--size"):
-            suite.add_argument(size, type=int)
-    nuts = suites.add_parser("nuts", help="needs NumPyro")
-    nuts.set_defaults(table=nuts_table)
-    nuts.add_argument("--models", nargs="+", help="only these rows")
-    nuts.add_argument("--posteriordb", type=Path, default=Path(os.environ.get("MOTE_DATA", ".")) / "posteriordb")
+    parser.add_argument("--torch", default=sys.executable, help="a Python with PyTorch and diffusers")
+    parser.add_argument("--stats", default=sys.executable, help="a Python with the other peers")
+    parser.add_argument("--suite", choices=list(dict.fromkeys(row.suite for row in ROWS)))
+    parser.add_argument("--only", default="", help="the rows whose work and input match this regular expression")
+    for size in ("--batch", "--length", "--size"):
+        parser.add_argument(size, type=int, help="in place of each row's own")
+    parser.add_argument("--posteriordb", type=Path, default=Path(os.environ.get("MOTE_DATA", ".")) / "posteriordb")
     args = parser.parse_args()
-    print("\n".join(args.table(args)))
+    chosen = [r for r in ROWS if args.suite in (None, r.suite) and re.search(args.only, f"{r.work} {r.input}")]
+    if not chosen:
+        parser.error("no row matches")
+    print(describe(args.mote), HEADER, sep="\n", flush=True)
+    missed = 0
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(args, Path(folder))
+        for row in chosen:
+            for text, holds in bench.lines(row):
+                print(text, flush=True)
+                missed += not holds
+    if missed:
+        sys.exit(f"\n{missed} of these, in bold, are below their floor.")
 
 
 if __name__ == "__main__":

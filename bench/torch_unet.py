@@ -107,7 +107,7 @@ def main() -> None:
         seconds = median_seconds(training(network, list(unet.parameters()), images), args.device, args.wait)
     else:
         seconds = median_seconds(sampling(network, images), args.device, args.wait) / DDIM_STEPS
-    print(json.dumps({"device": f"PyTorch {torch.__version__} {args.variant}", "seconds": seconds}))
+    print(json.dumps({"device": f"PyTorch {args.variant}", "seconds": seconds}))
 
 
 if __name__ == "__main__":

@@ -1,0 +1,116 @@
+"""The scripts that a user would write in place of mote's commands. Each imports only what it needs.
+
+command_peers.py SCRIPT ARGUMENT…
+"""
+
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+
+
+def markov_fit(data: str) -> None:
+    import pandas as pd
+
+    table = pd.read_csv(data, dtype={"page": "category"})
+    pages, states = table.page.cat.categories, table.page.cat.codes.to_numpy().astype(int)
+    moves = (states[:-1] * len(pages) + states[1:])[np.diff(table.user) == 0]
+    counts = np.bincount(moves, minlength=len(pages) ** 2).reshape(len(pages), -1)
+    chain = {"states": list(pages), "transition": (counts / counts.sum(1, keepdims=True)).tolist()}
+    Path("chain.json").write_text(json.dumps(chain), encoding="utf-8")
+
+
+def hmm_fit(data: str) -> None:
+    from hmmlearn.hmm import GaussianHMM
+
+    model = GaussianHMM(2, n_iter=100, random_state=0).fit(np.loadtxt(data, delimiter=",", skiprows=1)[:, 1:])
+    print(model.transmat_, model.means_, model.covars_)
+
+
+def hmm_decode(data: str, model_file: str) -> None:
+    import pandas as pd
+    from hmmlearn.hmm import GaussianHMM
+
+    table, given = pd.read_csv(data), json.loads(Path(model_file).read_text(encoding="utf-8"))
+    model = GaussianHMM(len(given["start"]))
+    model.startprob_, model.transmat_ = np.array(given["start"]), np.array(given["transition"])
+    model.means_, model.covars_ = np.array(given["emission"]["means"]), np.array(given["emission"]["variances"])
+    states = model.predict(table[["y"]].to_numpy(), table.groupby("id").size().to_numpy())
+    pd.DataFrame({"id": table.id, "state": states}).to_csv("states.csv", index=False)
+
+
+def kalman_plot(data: str) -> None:
+    from matplotlib.figure import Figure
+    from statsmodels.tsa.statespace.structural import UnobservedComponents
+
+    years, values = np.loadtxt(data, delimiter=",", skiprows=1).T
+    fit = UnobservedComponents(values, "local level").fit(disp=False)
+    mean, spread = fit.smoothed_state[0], 2 * np.sqrt(fit.smoothed_state_cov[0, 0])
+    figure = Figure()
+    axes = figure.subplots()
+    axes.plot(years, values, ".", years, mean)
+    axes.fill_between(years, mean - spread, mean + spread, alpha=0.3)
+    figure.savefig("nile.png")
+
+
+def kalman_smooth(data: str) -> None:
+    import pandas as pd
+    from statsmodels.tsa.statespace.kalman_smoother import SMOOTHER_STATE, SMOOTHER_STATE_COV, KalmanSmoother
+
+    table, parts = pd.read_csv(data), []
+    for _, values in table.groupby("id").y:
+        model = KalmanSmoother(1, 1, transition=[[1]], design=[[1]], selection=[[1]], state_cov=[[0.01]], obs_cov=[[1]])
+        model.bind(values.to_numpy(copy=True))
+        model.initialize_known(np.zeros(1), 10 * np.eye(1))
+        result = model.smooth(smoother_output=SMOOTHER_STATE | SMOOTHER_STATE_COV)
+        parts.append([result.smoothed_state[0], np.sqrt(result.smoothed_state_cov[0, 0])])
+    mean, sd = np.concatenate(parts, axis=1)
+    pd.DataFrame({"id": table.id, "mean": mean, "sd": sd}).to_csv("levels.csv", index=False)
+
+
+def particle_filter(data: str) -> None:
+    random, size, rows = np.random.default_rng(0), 10_000, []
+    x = random.normal(-1.02, 0.178 / np.sqrt(1 - 0.9702**2), size)
+    for y in np.loadtxt(data, delimiter=",", skiprows=1)[:, 1]:
+        logs = -0.5 * (x + y * y * np.exp(-x))
+        weights = np.exp(logs - logs.max())
+        weights /= weights.sum()
+        rows.append((mean := weights @ x, np.sqrt(weights @ (x - mean) ** 2)))
+        x = x.repeat(np.diff((weights.cumsum() * size + random.random()).astype(int), prepend=0))
+        x = -1.02 + 0.9702 * (x + 1.02) + 0.178 * random.standard_normal(len(x))
+    np.savetxt("states.csv", rows, delimiter=",")
+
+
+def mcmc(data: str) -> None:
+    from montecarlo_peers import numpyro_model
+    from numpyro.infer import MCMC, NUTS
+    from series_peers import double_jax
+
+    jax = double_jax()
+    given = {name: np.array(value) for name, value in json.loads(Path(data).read_text(encoding="utf-8")).items()}
+    sampler = NUTS(lambda: numpyro_model("eight_schools", given))
+    run = MCMC(sampler, num_warmup=1000, num_samples=1000, num_chains=4, chain_method="vectorized", progress_bar=False)
+    run.run(jax.random.PRNGKey(0))
+    run.print_summary()
+
+
+def integrate() -> None:
+    from scipy.integrate import qmc_quad
+    from scipy.stats import qmc
+
+    print(
+        qmc_quad(lambda x: np.exp(-(x * x).sum(0)), [0, 0], [1, 1], n_estimates=64, n_points=1 << 14, qrng=qmc.Sobol(2))
+    )
+
+
+def draw(count: str, kind: str) -> None:
+    values = np.random.default_rng(0).gamma(2, 1 / 3, int(count))
+    if kind == "npy":
+        np.save("x.npy", values)
+    else:
+        Path("x.csv").write_text("\n".join(map(repr, values.tolist())), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]](*sys.argv[2:])

@@ -1,0 +1,80 @@
+"""Make up an input of rows.py. Its name says its kind and size, as in walks-500000.csv."""
+
+import json
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+random = np.random.default_rng(0)
+STEPS = 2000  # of a series
+
+
+def logistic(rows: int) -> object:
+    x = random.normal(size=(rows, 10))
+    return {"X": x, "y": (random.logistic(size=rows) < x @ random.normal(size=10) / 2).astype(int)}
+
+
+def hierarchy(rows: int) -> object:
+    groups = rows // 10
+    group, x = random.permutation(np.arange(rows) % groups), random.normal(size=rows)
+    y = random.normal(size=groups)[group] + x / 2 + random.normal(size=rows)
+    return {"groups": groups, "group": group + 1, "x": x, "y": y}
+
+
+def images(count: int) -> object:
+    return random.integers(256, size=(count, 28, 28), dtype=np.uint8)
+
+
+def visits(rows: int) -> object:
+    return pd.DataFrame(
+        {"user": np.arange(rows) // STEPS, "page": np.char.add("p", random.integers(30, size=rows).astype(str))}
+    )
+
+
+def walks(rows: int) -> object:
+    levels = random.normal(scale=0.1, size=(rows // STEPS, STEPS)).cumsum(1).ravel()
+    return pd.DataFrame({"id": np.arange(rows) // STEPS, "y": (levels + random.normal(size=rows)).round(4)})
+
+
+def regimes(states: int) -> object:
+    means = np.linspace(-3, 3, states)[:, None]
+    return {
+        "start": np.ones(states) / states,
+        "transition": 0.97 * np.eye(states) + 0.03 / states,
+        "emission": {"kind": "gaussian", "means": means, "variances": np.full_like(means, 2)},
+    }
+
+
+def level(_: int) -> object:
+    matrices = {
+        "transition": 1,
+        "observation": 1,
+        "process_noise": 0.01,
+        "observation_noise": 1,
+        "initial_covariance": 10,
+    }
+    return {name: [[value]] for name, value in matrices.items()} | {"initial_mean": [0]}
+
+
+KINDS: dict[str, Callable[[int], object]] = {
+    f.__name__: f for f in (logistic, hierarchy, images, visits, walks, regimes, level)
+}
+
+
+def main() -> None:
+    path = Path(sys.argv[1])
+    kind, size = path.stem.split("-")
+    data = KINDS[kind](int(size))
+    if isinstance(data, pd.DataFrame):
+        data.to_csv(path, index=False)
+    elif isinstance(data, np.ndarray):
+        np.save(path, data)
+    else:
+        path.write_text(json.dumps(data, default=np.ndarray.tolist), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,42 @@
+"""The scripts that a user would write in place of `mote train` and `mote sample`.
+
+torch_commands.py SCRIPT ARGUMENT…
+"""
+
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+import torch
+from diffusers import DDPMPipeline, DDPMScheduler, UNet2DModel, UniPCMultistepScheduler
+from diffusers.utils import make_image_grid, numpy_to_pil
+from torch_unet import training
+
+
+def train(data: str, config: str, steps: str) -> None:
+    """It leaves out mote's previews, plots, held-out loss and saved optimiser."""
+    unet = UNet2DModel.from_config(json.loads(Path(config).read_text(encoding="utf-8")))
+    images, batch = torch.from_numpy(np.load(data))[:, None] / 127.5 - 1, torch.empty(64, 1, 28, 28)
+    labels = torch.zeros(64, dtype=torch.long) if unet.config.num_class_embeds else None
+    step = training(lambda x, t: unet(x, t, labels).sample, list(unet.parameters()), batch)
+    for _ in range(int(steps)):
+        batch.copy_(images[torch.randint(len(images), (64,))])
+        step()
+    DDPMPipeline(unet, DDPMScheduler()).save_pretrained("run")
+
+
+def sample(folder: str) -> None:
+    unet = UNet2DModel.from_pretrained(folder, subfolder="unet")
+    scheduler = UniPCMultistepScheduler.from_pretrained(folder, subfolder="scheduler")
+    scheduler.set_timesteps(15)
+    x, labels = torch.randn(64, 1, 28, 28), torch.cat([torch.arange(64) % 10, torch.full((64,), 10)])
+    with torch.no_grad():
+        for t in scheduler.timesteps:
+            with_class, without = unet(torch.cat([x, x]), t, labels).sample.chunk(2)
+            x = scheduler.step(without + 2 * (with_class - without), t, x).prev_sample
+    make_image_grid(numpy_to_pil((x / 2 + 0.5).clamp(0, 1).permute(0, 2, 3, 1).numpy()), 8, 8).save("digits.png")
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]](*sys.argv[2:])
