@@ -20,8 +20,7 @@ STAND_IN_SOURCE := $(CURDIR)/kernels/cuda/testdata/standin
 DIST_TARGETS ?= $(foreach os,linux darwin windows,$(os)-amd64 $(os)-arm64) \
 	$(if $(filter Linux-x86_64,$(shell uname -s)-$(shell uname -m)),linux-amd64-cuda)
 
-.PHONY: build demo test test-peers lint generate bench bench-unet bench-series bench-montecarlo bench-nuts gpu test-gpu gpu-bundle dist test-release
-.NOTPARALLEL: bench
+.PHONY: build demo test test-peers lint generate bench gpu test-gpu gpu-bundle dist test-release
 
 build:
 	CGO_ENABLED=0 go build -o bin/mote ./cmd/mote
@@ -92,19 +91,14 @@ test-release:
 generate:
 	go generate ./kernels/...
 
-bench: bench-unet bench-series bench-montecarlo bench-nuts
+COMPARE = $(STATS_PYTHON) bench/compare.py bin/mote --torch $(PYTHON) $(BENCH_FLAGS)
 
-bench-unet: build $(PYTHON)
-	$(PYTHON) bench/compare.py bin/mote unet $(BENCH_FLAGS)
+bench: build $(PYTHON) $(STATS_PYTHON)
+	@$(COMPARE)
 
-bench-series: build $(STATS_PYTHON)
-	$(STATS_PYTHON) bench/compare.py bin/mote series $(SERIES_FLAGS)
-
-bench-montecarlo: build $(STATS_PYTHON)
-	$(STATS_PYTHON) bench/compare.py bin/mote montecarlo $(MONTECARLO_FLAGS)
-
-bench-nuts: build $(STATS_PYTHON)
-	$(STATS_PYTHON) bench/compare.py bin/mote nuts $(NUTS_FLAGS)
+# One suite: unet, series, montecarlo, nuts or commands.
+bench-%: build $(PYTHON) $(STATS_PYTHON)
+	@$(COMPARE) --suite $*
 
 CREATE = $(if $(shell command -v micromamba),micromamba create -y -q -c conda-forge -p,\
 	$(error Install micromamba, or name your own tools as CONTRIBUTING.md says))
@@ -117,7 +111,7 @@ $(TOOLS)/cuda/targets/x86_64-linux/include/cuda.h:
 	$(CREATE) $(TOOLS)/cuda cuda-version=12.9 cuda-cudart-dev cuda-driver-dev cuda-nvrtc-dev
 
 $(TOOLS)/torch/bin/python:
-	$(CREATE) $(TOOLS)/torch python=3.12 'pytorch-cpu>=2.13' diffusers safetensors scipy
+	$(CREATE) $(TOOLS)/torch python=3.12 'pytorch-cpu>=2.13' diffusers safetensors pillow scipy
 
 $(TOOLS)/stats/bin/python:
-	$(CREATE) $(TOOLS)/stats python=3.12 'jaxlib=*=cpu*' jax numba hmmlearn statsmodels numpyro arviz
+	$(CREATE) $(TOOLS)/stats python=3.12 'jaxlib=*=cpu*' jax numba hmmlearn statsmodels numpyro arviz matplotlib-base
