@@ -10,18 +10,20 @@ import (
 	"github.com/mote/mote/internal/philox"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/nn"
+	"github.com/mote/mote/ranks"
 )
 
 // A data set up to these sizes stays on the device. Of a larger one, each step sends its batch.
 var residentBytes, residentImages = 256 << 20, 1 << 24 // float32 indices are exact to 2²⁴
 
 // batches feeds a graph of the loss. A step's images, timesteps and noise depend only on
-// the seed and the step's number, and not on how many parts the batch is cut into.
+// the seed and the step's number, and not on how the batch is cut into parts, or over ranks.
 type batches struct {
 	recipe    *Recipe
 	images    *datasets.Images
 	model     *Model
 	objective objective
+	ranks     *ranks.Group
 	rows      int  // of the graph: the size of a part
 	heldOut   bool // it measures, so it has no dropout
 	resident  bool
@@ -36,7 +38,11 @@ type batches struct {
 	order []int // of the images in that epoch
 }
 
-func (b *batches) parts() int { return 1 + (b.recipe.Batch-1)/b.rows }
+// parts returns how many this rank takes. One that has no items takes a part of padding.
+func (b *batches) parts() int {
+	_, count := b.ranks.Part(b.recipe.Batch)
+	return 1 + max(count-1, 0)/b.rows
+}
 
 // loss adds the forward process, the network and its error to a graph.
 func (b *batches) loss(g *nn.Graph) nn.Value {
@@ -92,12 +98,13 @@ func bytesOf(words []float32) []byte {
 
 // send fills the inputs of one part of a step. The parts' losses add up to the batch's.
 func (b *batches) send(plan *nn.Plan, step, part int) error {
+	first, count := b.ranks.Part(b.recipe.Batch)
 	for row := range b.rows {
-		item := part*b.rows + row
+		item := first + part*b.rows + row
 		if err := b.fill(row, step, min(item, b.recipe.Batch-1)); err != nil {
 			return err
 		}
-		if item >= b.recipe.Batch { // it pads the last part
+		if item >= first+count { // it pads the last part
 			b.weights.values[row] = 0
 		}
 	}

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/nn"
+	"github.com/mote/mote/ranks"
 )
 
 // HeldOutEvery is the number of steps between measurements of the loss on held-out images.
@@ -38,7 +40,7 @@ func (t *Trainer) HoldOut(images *datasets.Images) error {
 	// Four batches cost under 1% of the steps between two measurements.
 	recipe := t.recipe
 	recipe.Batch, recipe.Seed = min(4*recipe.Batch, 1024), 0
-	b := &batches{recipe: &recipe, images: images, model: m, objective: t.batches.objective, rows: min(t.MicroBatch(), 64), heldOut: true}
+	b := &batches{recipe: &recipe, images: images, model: m, objective: t.batches.objective, ranks: t.ranks, rows: min(t.MicroBatch(), 64), heldOut: true}
 	weights, err := t.net.Read(nn.Average)
 	if err := cmp.Or(err, recipe.checkCaptions(m.Text, images)); err != nil {
 		return err
@@ -66,7 +68,12 @@ func (h *heldOut) measure(net *nn.Trainer) (*float64, error) {
 		}
 		sum += float64(loss[0])
 	}
-	return &sum, nil
+	sums, err := ranks.Collect(h.batches.ranks, math.Float64bits(sum)) // JSON has no NaN
+	sum = 0
+	for _, bits := range sums {
+		sum += math.Float64frombits(bits)
+	}
+	return &sum, err
 }
 
 func (h *heldOut) close() {

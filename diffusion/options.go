@@ -11,10 +11,11 @@ import (
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/internal/config"
+	"github.com/mote/mote/ranks"
 )
 
 // SampleOptions says what to draw. Image i depends on these and on i, but not on
-// Count or Batch.
+// Count, Batch or Ranks.
 type SampleOptions struct {
 	Count int
 	Solver
@@ -34,6 +35,9 @@ type SampleOptions struct {
 	Walk *Walk
 	// Batch is the most images to denoise at once; 0 to suit the model.
 	Batch int
+	// Ranks, if set, share the work. Each gives the same model and options, and Batch is for
+	// each. Rank 0 gets all the images, as one process would draw them, and the others get none.
+	Ranks *ranks.Group
 
 	// Progress, if set, is told how many steps of single images are done.
 	Progress func(done, total int)

@@ -90,26 +90,28 @@ func (m *metrics) add(s Step) error {
 	return err
 }
 
-// draw writes the loss plot and, unless the context has ended, a preview.
-func (s *session) draw(ctx context.Context, m *Model) error {
-	if len(s.metrics.losses) > 0 {
-		if err := chart.Loss(s.path(lossFile), s.metrics.losses, s.metrics.heldOut); err != nil {
-			return err
-		}
-	}
-	if ctx.Err() != nil || !datasets.IsPicture(m.UNet.InChannels) {
+func (s *session) plotLoss() error {
+	if len(s.metrics.losses) == 0 {
 		return nil
+	}
+	return chart.Loss(s.path(lossFile), s.metrics.losses, s.metrics.heldOut)
+}
+
+// preview draws some images, unless the context has ended.
+func (s *session) preview(ctx context.Context, m *Model) error {
+	if stop, err := s.ranks.Any(ctx.Err() != nil); err != nil || stop || !datasets.IsPicture(m.UNet.InChannels) {
+		return err
 	}
 	// A preview costs about the same, whatever the size of the model.
 	const work = 50e9
 	count := int(min(max(work/float64(m.Weights.Count()*m.UNet.SampleSize.Height*m.UNet.SampleSize.Width), 4), 40))
 	columns := min(count, 10)
-	options := SampleOptions{Count: count / columns * columns, Batch: min(s.trainer.MicroBatch(), 10), Seed: s.plan.Recipe.Seed}
+	options := SampleOptions{Count: count / columns * columns, Batch: min(s.trainer.MicroBatch(), 10), Seed: s.plan.Recipe.Seed, Ranks: s.ranks}
 	if m.Guidable {
 		options.Guidance = new(2.0)
 	}
 	images, err := m.Sample(ctx, s.device, options)
-	if err != nil {
+	if err != nil || !s.writes() {
 		return err
 	}
 	grid, err := datasets.Grid(images, columns)

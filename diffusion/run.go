@@ -15,6 +15,7 @@ import (
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/internal/atomicfile"
+	"github.com/mote/mote/ranks"
 )
 
 // The files of a run, beside those of its pipeline.
@@ -73,7 +74,8 @@ func parsePlan(data []byte) (runPlan, error) {
 // Run is a training run in a folder, which it holds locked until Close.
 type Run struct {
 	dir     string
-	lock    *flock.Flock
+	lock    *flock.Flock // nil on all ranks but the first
+	ranks   *ranks.Group
 	plan    runPlan
 	created []string // what CreateRun made, to remove if no checkpoint follows
 }
@@ -178,6 +180,9 @@ func (r *Run) Recipe() Recipe { return r.plan.Recipe }
 // Close releases the folder. A new run that ends without a checkpoint leaves nothing
 // behind, so that the mended command can use the same folder.
 func (r *Run) Close() error {
+	if r.lock == nil {
+		return nil
+	}
 	created := r.created
 	if _, err := os.Stat(r.path(stateFile)); !errors.Is(err, fs.ErrNotExist) {
 		created = nil

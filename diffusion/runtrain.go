@@ -3,7 +3,6 @@ package diffusion
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -39,6 +38,7 @@ type Summary struct {
 	Losses []float64 // of each step taken, from the first
 	// HeldOutLosses has the loss on held-out images, by the steps at which it was measured.
 	HeldOutLosses map[int]float64
+	Timing        Timing // of this call
 }
 
 // Train goes on from the last checkpoint until the budget is spent. If the context
@@ -54,17 +54,21 @@ func (r *Run) Train(ctx context.Context, device kernels.Device, images *datasets
 	}
 	defer t.Close()
 	s := &session{Run: r, device: device, trainer: t, saved: t.Steps()}
+	if !r.writes() {
+		err = s.train(ctx, options)
+		return Summary{Steps: s.saved, Timing: t.timing}, err
+	}
 	if s.metrics, err = openMetrics(r.path(metricsFile), t.Steps(), options.HeldOut != nil); err != nil {
 		return Summary{}, err
 	}
 	err = s.train(ctx, options)
 	err = cmp.Or(err, s.metrics.file.Close())
-	return Summary{s.saved, s.metrics.losses, s.metrics.heldOut}, err
+	return Summary{s.saved, s.metrics.losses, s.metrics.heldOut, t.timing}, err
 }
 
 // restore returns a trainer at the last checkpoint, and records the plan that it follows.
 func (r *Run) restore(ctx context.Context, device kernels.Device, images *datasets.Images, options TrainOptions) (*Trainer, error) {
-	if !r.lock.Locked() {
+	if r.writes() && !r.lock.Locked() {
 		return nil, fmt.Errorf("the run in %s was closed", r.dir)
 	}
 	if err := images.Validate(); err != nil {
@@ -79,10 +83,14 @@ func (r *Run) restore(ctx context.Context, device kernels.Device, images *datase
 	}
 	recipe := r.plan.Recipe
 	recipe.MicroBatch, recipe.Embeddings = cmp.Or(options.MicroBatch, recipe.MicroBatch), cmp.Or(options.Embeddings, recipe.Embeddings)
-	if exists(r.path(stateFile)) {
+	saved, err := r.ranks.Any(r.writes() && exists(r.path(stateFile)))
+	if err != nil {
+		return nil, err
+	}
+	if saved {
 		recipe.From = "" // the run has all that it took from there
 	}
-	t, err := NewTrainer(device, images, recipe)
+	t, err := newTrainer(r.ranks, device, images, recipe)
 	if err != nil {
 		return nil, err
 	}
@@ -90,7 +98,13 @@ func (r *Run) restore(ctx context.Context, device kernels.Device, images *datase
 		err = t.HoldOut(options.HeldOut)
 	}
 	if err == nil {
+		err = r.checkRanks(ctx, t, sum, options.HeldOut)
+	}
+	if err == nil && r.writes() {
 		err = r.resume(t, sum, options)
+	}
+	if err == nil {
+		err = r.follow(t)
 	}
 	if err != nil {
 		t.Close()
@@ -137,6 +151,9 @@ func (r *Run) resume(t *Trainer, checksum string, options TrainOptions) error {
 func (p runPlan) chosen(t *Trainer) (runPlan, error) {
 	m, r := t.model, &p.Recipe
 	r.UNet, r.Schedule, r.MicroBatch, r.Embeddings = &m.UNet, m.Schedule, t.MicroBatch(), t.recipe.Embeddings
+	if t.ranks.Size() > 1 && t.MicroBatch() == t.share() { // it is no limit, and would slow fewer ranks
+		r.MicroBatch = t.recipe.MicroBatch
+	}
 	switch {
 	case m.Text == nil:
 	case m.Text.Learnt():
@@ -148,66 +165,4 @@ func (p runPlan) chosen(t *Trainer) (runPlan, error) {
 		}
 	}
 	return p, nil
-}
-
-// session is one call of Train.
-type session struct {
-	*Run
-	device  kernels.Device
-	trainer *Trainer
-	metrics *metrics
-	saved   int // the step of the last checkpoint
-}
-
-func (s *session) train(ctx context.Context, options TrainOptions) error {
-	t := s.trainer
-	if options.Start != nil {
-		m, err := t.Model()
-		if err != nil {
-			return err
-		}
-		options.Start(m, t.Steps(), t.Spent())
-	}
-	lastSave := time.Now()
-	err := t.Train(ctx, func(steps []Step) error {
-		for _, step := range steps {
-			if err := s.metrics.add(step); err != nil {
-				return err
-			}
-			if options.Progress != nil {
-				options.Progress(step)
-			}
-		}
-		if t.Spent() == 1 || time.Since(lastSave) < cmp.Or(options.SaveEvery, time.Minute) {
-			return nil
-		}
-		defer func() { lastSave = time.Now() }()
-		return s.save(ctx)
-	})
-	if err != nil && !errors.Is(err, ctx.Err()) || t.Steps() == 0 {
-		return err
-	}
-	return cmp.Or(s.save(ctx), err)
-}
-
-// save writes the state, which is all that resuming needs, and then what derives from it.
-func (s *session) save(ctx context.Context) error {
-	t := s.trainer
-	if s.saved < t.Steps() {
-		if err := s.metrics.file.Sync(); err != nil {
-			return err
-		}
-		if err := t.saveState(ctx, s.path(stateFile)); err != nil {
-			return err
-		}
-		s.saved = t.Steps()
-	}
-	m, err := t.Model()
-	if err != nil {
-		return err
-	}
-	if err := m.Save(s.dir); err != nil {
-		return err
-	}
-	return s.draw(ctx, m)
 }

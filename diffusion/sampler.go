@@ -26,6 +26,8 @@ type Sampler struct {
 	editor          *editor
 	noise           []float32 // that of the options, if any
 	images, scratch []float32 // a batch and one image, channels first
+	gathered        []float32 // on the first of several ranks, a batch of each
+	watched         bool      // on rank 0
 }
 
 // NewSampler compiles the model for a device.
@@ -42,9 +44,13 @@ func NewSampler(device kernels.Device, m *Model, options SampleOptions) (*Sample
 	if s.conditions, err = newConditions(device, m, options); err != nil {
 		return nil, err
 	}
+	most, err := s.agree(cmp.Or(options.Batch, defaultBatch(device, m.UNet)))
+	if err != nil {
+		return nil, err
+	}
 	// Equal batches waste the least on padding the last.
-	batches := 1 + (options.Count-1)/cmp.Or(options.Batch, defaultBatch(device, m.UNet))
-	s.batch = 1 + (options.Count-1)/batches
+	share := 1 + (options.Count-1)/options.Ranks.Size()
+	s.batch = 1 + (share-1)/(1+(share-1)/most)
 	if err := s.compile(device); err != nil {
 		return nil, explainSize(err, "sample", s.batch, 4*m.Weights.Count())
 	}
@@ -82,49 +88,49 @@ func (s *Sampler) Close() { s.plan.Close() }
 
 // Stream draws the images, in constant memory. It reuses a batch once emit returns.
 func (s *Sampler) Stream(ctx context.Context, emit func(batch *tensor.Dense) error) error {
-	for first := 0; first < s.options.Count; first += s.batch {
-		if err := s.denoise(ctx, first); err != nil {
-			return err
-		}
-		batch, err := s.fetch(first)
-		if err != nil {
-			return err
-		}
-		for i, v := range batch.Float32s() {
+	finish := func(first int, batch *tensor.Dense) error {
+		values := batch.Float32s()
+		for i, v := range values {
 			if v-v != 0 {
 				return fmt.Errorf("image %d is not finite: the model's weights or schedule are unusable", first+i*s.batch/len(s.images))
 			}
-			s.images[i] = max(-1, min(1, v))
+			values[i] = max(-1, min(1, v))
 		}
-		if err := emit(batch); err != nil {
+		return emit(batch)
+	}
+	for round := 0; round < s.options.Count; round += s.roundSize() {
+		if err := s.denoise(ctx, round); err != nil {
+			return err
+		}
+		if err := s.deliver(round, finish); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *Sampler) denoise(ctx context.Context, first int) error {
-	o := s.options
+func (s *Sampler) denoise(ctx context.Context, round int) error {
+	o, first := s.options, s.firstOf(round, s.options.Ranks.Rank())
 	sources := func(row int) [2]noiseSource { return o.sources(first + row) }
-	if err := cmp.Or(s.start(first), s.show(0, first)); err != nil {
+	if err := cmp.Or(s.start(first), s.show(0, round)); err != nil {
 		return err
 	}
 	for step, u := range s.updates {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if err := cmp.Or(s.stepper.step(s.plan, u, step, o.guidance(), sources), s.show(step+1, first)); err != nil {
+		if err := cmp.Or(s.stepper.step(s.plan, u, step, o.guidance(), sources), s.show(step+1, round)); err != nil {
 			return err
 		}
 		if o.Progress != nil {
-			o.Progress(first*len(s.updates)+(step+1)*s.size(first), o.Count*len(s.updates))
+			o.Progress(round*len(s.updates)+(step+1)*min(s.roundSize(), o.Count-round), o.Count*len(s.updates))
 		}
 	}
 	return nil
 }
 
 // size returns how many images of the batch are wanted.
-func (s *Sampler) size(first int) int { return min(s.batch, s.options.Count-first) }
+func (s *Sampler) size(first int) int { return max(min(s.batch, s.options.Count-first), 0) }
 
 func (s *Sampler) start(first int) error {
 	x := s.images[:len(s.scratch)]
@@ -144,25 +150,21 @@ func (s *Sampler) start(first int) error {
 	return cmp.Or(s.stepper.start(s.plan), s.conditions.feeds.send(s.plan))
 }
 
-func (s *Sampler) show(step, first int) error {
-	if s.options.Watch == nil {
+func (s *Sampler) show(step, round int) error {
+	if !s.watched {
 		return nil
 	}
-	batch, err := s.fetch(first)
-	if err != nil {
-		return err
-	}
-	return s.options.Watch(step, first, batch)
+	return s.deliver(round, func(first int, batch *tensor.Dense) error { return s.options.Watch(step, first, batch) })
 }
 
-// fetch returns the present x of the batch's images.
-func (s *Sampler) fetch(first int) (*tensor.Dense, error) {
-	shape, n := s.model.Shape(s.size(first)), len(s.images)/s.batch
+// fetch reads the present x of the batch's images.
+func (s *Sampler) fetch(first int) error {
+	size, n := s.model.UNet.SampleSize, len(s.images)/s.batch
 	err := s.plan.Get(s.stepper.x.Value, s.stepper.x.values)
-	for i := range shape.Count {
-		transpose(s.images[i*n:][:n], s.stepper.x.row(i, s.batch), shape.Height*shape.Width)
+	for i := range s.size(first) {
+		transpose(s.images[i*n:][:n], s.stepper.x.row(i, s.batch), size.Height*size.Width)
 	}
-	return tensor.New(tensor.WithShape(shape.Count, shape.Channels, shape.Height, shape.Width), tensor.WithBacking(s.images[:shape.Count*n])), err
+	return err
 }
 
 // transpose copies a matrix with that many rows. It moves channels first or last.
@@ -176,12 +178,16 @@ func transpose(dst, src []float32, rows int) {
 }
 
 // Sample draws images and returns them all. [Sampler.Stream] needs less memory.
+// Ranks other than 0 get nil.
 func (m *Model) Sample(ctx context.Context, device kernels.Device, options SampleOptions) (*tensor.Dense, error) {
 	s, err := NewSampler(device, m, options)
 	if err != nil {
 		return nil, err
 	}
 	defer s.Close()
+	if options.Ranks.Rank() > 0 {
+		return nil, s.Stream(ctx, nil)
+	}
 	shape, n := m.Shape(options.Count), options.Count*(len(s.images)/s.batch)
 	if err := memory.Check("holding all the images", 4*int64(n)); err != nil {
 		return nil, err

@@ -28,10 +28,21 @@ type position struct {
 
 var statePrefixes = [...]string{nn.Live: "live.", nn.FirstMoment: "first_moment.", nn.SecondMoment: "second_moment.", nn.Average: "average."}
 
+// saveState writes the file on rank 0, and leaves the other ranks' weights a step ahead.
 func (t *Trainer) saveState(ctx context.Context, path string) error {
 	at := position{Format: formatVersion, Step: t.Steps(), Loss: t.trend}
 	if t.recipe.Budget.Time > 0 {
 		at.Elapsed = t.elapsed
+	}
+	// No loss has yet been measured on the newest weights. A trial step does that, so
+	// that weights that have just blown up never replace a good checkpoint.
+	trial := func() error {
+		_, err := t.take(context.WithoutCancel(ctx), 1)
+		t.net.Steps, t.trend = at.Step, at.Loss
+		return err
+	}
+	if t.ranks.Rank() > 0 {
+		return trial()
 	}
 	note, err := json.Marshal(at)
 	if err != nil {
@@ -43,10 +54,7 @@ func (t *Trainer) saveState(ctx context.Context, path string) error {
 			return err
 		}
 	}
-	// No loss has yet been measured on the newest weights. A trial step does that, so
-	// that weights that have just blown up never replace a good checkpoint.
-	_, err = t.take(context.WithoutCancel(ctx), 1)
-	t.net.Steps, t.trend = at.Step, at.Loss
+	err = trial()
 	file := tensorfile.File{Tensors: map[string]*tensor.Dense{}, Metadata: map[string]string{positionKey: string(note)}}
 	for part, weights := range parts {
 		err = cmp.Or(err, t.net.Write(nn.Part(part), weights))

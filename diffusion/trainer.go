@@ -10,11 +10,13 @@ import (
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/nn"
+	"github.com/mote/mote/ranks"
 )
 
 // Trainer fits a model to images.
 type Trainer struct {
 	device     kernels.Device
+	ranks      *ranks.Group
 	recipe     Recipe
 	model      *Model
 	parameters int
@@ -25,6 +27,8 @@ type Trainer struct {
 	trend     trend
 	firstStep int           // at which the budget began
 	elapsed   time.Duration // of the budget
+	began     time.Time     // the budget, had it run without a break
+	timing    Timing
 
 	// For the steps that the device takes between two waits.
 	steps   []Step
@@ -39,6 +43,14 @@ type Step struct {
 	Spent        float64 // the fraction of the budget, before this step
 	// HeldOutLoss is measured every [HeldOutEvery] steps and at the end, and is otherwise nil.
 	HeldOutLoss *float64
+}
+
+// Timing is how one rank's steps spent their time. Checkpoints and previews are no part of it.
+type Timing struct {
+	Steps time.Duration // in all
+	// Communicating is the all-reduce of the gradients, with any copies from and to a GPU.
+	// Waiting is for slower ranks, and for the few bytes by which the ranks keep in step.
+	Communicating, Waiting time.Duration
 }
 
 // DivergedError says that training has blown up.
@@ -67,6 +79,11 @@ func (t *trend) add(r nn.Result, batch int) bool {
 // NewTrainer compiles a model with random weights, or those of the recipe's checkpoint.
 // It keeps the images.
 func NewTrainer(device kernels.Device, images *datasets.Images, recipe Recipe) (*Trainer, error) {
+	return newTrainer(nil, device, images, recipe)
+}
+
+// newTrainer compiles for one rank's part of each batch.
+func newTrainer(group *ranks.Group, device kernels.Device, images *datasets.Images, recipe Recipe) (*Trainer, error) {
 	if err := cmp.Or(recipe.Check(), images.Validate()); err != nil {
 		return nil, err
 	}
@@ -84,8 +101,11 @@ func NewTrainer(device kernels.Device, images *datasets.Images, recipe Recipe) (
 		return nil, err
 	}
 	queue := min(device.Traits().Queue, nn.Remembered)
+	if group.Size() > 1 { // ranks meet at every step
+		queue = 1
+	}
 	t := &Trainer{
-		device: device, recipe: recipe, model: model, parameters: weights.Count(),
+		device: device, ranks: group, recipe: recipe, model: model, parameters: weights.Count(),
 		trend: trend{1, 1}, steps: make([]Step, queue), results: make([]nn.Result, queue),
 	}
 	if err := t.fit(images, weights); err != nil {
@@ -120,21 +140,27 @@ func (t *Trainer) Spent() float64 {
 // its last call: one on the CPU, and several on a device that works ahead.
 func (t *Trainer) Train(ctx context.Context, progress func([]Step) error) error {
 	const betweenWaits = 100 * time.Millisecond
-	began := time.Now().Add(-t.elapsed)
+	t.began = time.Now().Add(-t.elapsed)
 	for n := 1; t.Spent() < 1; {
-		if err := ctx.Err(); err != nil {
+		if err := stopped(ctx, t.ranks); err != nil {
 			return err
 		}
 		if t.recipe.Budget.Time == 0 {
 			n = min(n, t.recipe.Budget.Steps-t.Steps())
 		}
 		started := time.Now()
-		steps, err := t.take(ctx, min(n, HeldOutEvery-t.Steps()%HeldOutEvery))
-		if err != nil || len(steps) == 0 {
-			return cmp.Or(err, ctx.Err())
+		steps, err := t.takeTimed(ctx, min(n, HeldOutEvery-t.Steps()%HeldOutEvery))
+		if err != nil {
+			return err
+		}
+		if len(steps) == 0 {
+			return stopped(ctx, t.ranks)
 		}
 		n = max(min(n*int(betweenWaits)/int(time.Since(started)+1), len(t.steps)), 1)
-		if t.elapsed = time.Since(began); t.heldOut != nil && (t.Steps()%HeldOutEvery == 0 || t.Spent() == 1) {
+		if t.elapsed, err = t.clock(); err != nil {
+			return err
+		}
+		if t.heldOut != nil && (t.Steps()%HeldOutEvery == 0 || t.Spent() == 1) {
 			if steps[len(steps)-1].HeldOutLoss, err = t.heldOut.measure(t.net); err != nil {
 				return err
 			}
@@ -148,8 +174,22 @@ func (t *Trainer) Train(ctx context.Context, progress func([]Step) error) error 
 	return nil
 }
 
+// clock returns the time since the budget began, as every rank has it.
+func (t *Trainer) clock() (time.Duration, error) {
+	elapsed, err := t.ranks.Max(int64(time.Since(t.began)))
+	return time.Duration(elapsed), err
+}
+
+func (t *Trainer) takeTimed(ctx context.Context, n int) ([]Step, error) {
+	began, exchanging, waited := time.Now(), t.net.Exchanging(), t.ranks.Waited()
+	steps, err := t.take(ctx, n)
+	exchanging, waited = t.net.Exchanging()-exchanging, t.ranks.Waited()-waited
+	t.timing = Timing{t.timing.Steps + time.Since(began), t.timing.Communicating + exchanging - waited, t.timing.Waiting + waited}
+	return steps, err
+}
+
 // take starts n steps, and then waits for them. It takes fewer if the context ends
-// between the parts of a batch.
+// between the parts of a batch, unless other ranks are counting on it.
 func (t *Trainer) take(ctx context.Context, n int) ([]Step, error) {
 	steps := t.steps[:0]
 	for range n {
@@ -185,7 +225,7 @@ func (t *Trainer) accumulate(ctx context.Context) (whole bool, err error) {
 		if err := t.batches.send(t.net.Plan, t.Steps(), part); err != nil || part == t.batches.parts()-1 {
 			return err == nil, err
 		}
-		if err := t.net.Accumulate(); err != nil || ctx.Err() != nil {
+		if err := t.net.Accumulate(); err != nil || ctx.Err() != nil && t.ranks.Size() == 1 {
 			return false, err
 		}
 	}

@@ -51,6 +51,13 @@ type Buffer interface {
 	Free()
 }
 
+// HostBuffer is a [Buffer] in the host's own memory, of a device whose programs end before Run returns.
+type HostBuffer interface {
+	Buffer
+	// Floats returns the memory itself, which lasts until Free.
+	Floats() []float32
+}
+
 // Program is a compiled list of calls.
 type Program interface {
 	// Run makes the calls, and allocates nothing. It may return before they end.

@@ -10,22 +10,20 @@ type accumulator struct {
 	started            bool
 }
 
-func newAccumulator(device kernels.Device, gradient, loss kernels.Span) (a *accumulator, err error) {
+func newAccumulator(device kernels.Device, results kernels.Span) (a *accumulator, err error) {
 	a = new(accumulator)
-	if a.memory, err = device.Alloc(gradient.Len + loss.Len); err != nil {
+	if a.memory, err = device.Alloc(results.Len); err != nil {
 		return nil, err
 	}
-	var start, add, finish []kernels.Call
-	call := func(k kernels.Kernel, in, out kernels.Span) kernels.Call {
-		return kernels.Call{Kernel: k, In: []kernels.Span{in}, Out: []kernels.Span{out}}
+	call := func(k kernels.Kernel, in, out kernels.Span) []kernels.Call {
+		return []kernels.Call{{Kernel: k, In: []kernels.Span{in}, Out: []kernels.Span{out}}}
 	}
-	for i, result := range []kernels.Span{gradient, loss} {
-		sum := kernels.Whole(a.memory).Slice(i*gradient.Len, result.Len)
-		start = append(start, call(kernels.Affine{Len: sum.Len, Scale: 1}, result, sum))
-		add = append(add, call(kernels.Accumulate{Len: sum.Len}, result, sum))
-		finish = append(finish, call(kernels.Accumulate{Len: sum.Len}, sum, result))
-	}
-	for program, calls := range map[*kernels.Program][]kernels.Call{&a.start: start, &a.add: add, &a.finish: finish} {
+	sums := kernels.Whole(a.memory)
+	for program, calls := range map[*kernels.Program][]kernels.Call{
+		&a.start:  call(kernels.Affine{Len: sums.Len, Scale: 1}, results, sums),
+		&a.add:    call(kernels.Accumulate{Len: sums.Len}, results, sums),
+		&a.finish: call(kernels.Accumulate{Len: sums.Len}, sums, results),
+	} {
 		if *program, err = device.Compile(calls); err != nil {
 			a.free()
 			return nil, err
@@ -44,7 +42,7 @@ func (a *accumulator) free() {
 // the loss is scaled to each part's share. Only the first call allocates.
 func (t *Trainer) Accumulate() error {
 	if t.sums == nil {
-		sums, err := newAccumulator(t.device, t.span(t.parts[Gradient]), t.span(t.loss))
+		sums, err := newAccumulator(t.device, t.span(t.results))
 		if err != nil {
 			return err
 		}

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"time"
 
 	"github.com/mote/mote/kernels"
+	"github.com/mote/mote/ranks"
 )
 
 // AdamW configures the optimiser. Start from [DefaultAdamW].
@@ -55,6 +57,11 @@ type Trainer struct {
 	loss, settings, log *slot
 	staging             [kernels.AdamWSettings + 1]float32 // ends with the row of the log
 	logged              [2 * Remembered]float32
+
+	results, norm *slot // results is the gradient and then the loss
+	ranks         *ranks.Group
+	host          []float32 // for results that the host cannot reach
+	exchanging    time.Duration
 }
 
 // NewTrainer returns a trainer that starts from a copy of the weights.
@@ -76,10 +83,10 @@ func NewTrainer(device kernels.Device, g *Graph, weights *Weights, optimiser Ada
 		return nil, err
 	}
 	t := &Trainer{optimiser: optimiser, device: device, loss: d.slots[loss.node]}
-	t.gatherGradients(d)
+	t.gatherResults(d)
 	cut := len(d.steps)
 	t.addUpdate(d)
-	if t.Plan, err = d.finish(device, cut); err != nil {
+	if t.Plan, err = d.finish(device, cut, cut+1); err != nil {
 		return nil, err
 	}
 	if err := cmp.Or(t.span(d.slots[g.one]).Write([]float32{1}), t.Write(Average, weights)); err != nil {
@@ -89,33 +96,38 @@ func NewTrainer(device kernels.Device, g *Graph, weights *Weights, optimiser Ada
 	return t, nil
 }
 
-// gatherGradients puts them into one slot, laid out as the weights are.
-func (t *Trainer) gatherGradients(d *draft) {
+// gatherResults puts the gradients into one slot, laid out as the weights are, with the loss after them.
+func (t *Trainer) gatherResults(d *draft) {
 	n := d.weights.length
 	t.parts[Live] = &slot{length: n, fixed: true}
-	for part := Live + 1; part <= Gradient; part++ {
+	for part := Live + 1; part < Gradient; part++ {
 		t.parts[part] = d.reserve(n)
 	}
-	gradient := t.parts[Gradient]
-	for i, p := range d.weights.params {
-		s := d.slots[d.graph.gradients[p.Name]]
-		if s == nil {
-			continue
-		}
-		place := slot{length: s.length, offset: gradient.offset + d.weights.offsets[i], fixed: true}
-		if s.fixed { // it is also another parameter's gradient
-			d.copy(&place, s)
+	t.results = d.reserve(n + 1)
+	t.parts[Gradient] = &slot{length: n, offset: t.results.offset, fixed: true}
+	put := func(s *slot, at int) *slot {
+		place := &slot{length: s.length, offset: t.results.offset + at, fixed: true, kept: s.kept}
+		if s.fixed { // it is also an input, or another parameter's gradient
+			d.copy(place, s)
 		} else {
-			*s = place
+			*s = *place
+		}
+		return place
+	}
+	for i, p := range d.weights.params {
+		if s := d.slots[d.graph.gradients[p.Name]]; s != nil {
+			put(s, d.weights.offsets[i])
 		}
 	}
+	t.loss = put(t.loss, n)
 }
 
-// addUpdate appends the optimiser's steps.
+// addUpdate appends the optimiser's steps, of which the first finds the norm.
 func (t *Trainer) addUpdate(d *draft) {
 	n, gradient := d.weights.length, t.parts[Gradient]
 	t.settings, t.log = d.reserve(len(t.staging)), d.reserve(len(t.logged))
-	o, norm := t.optimiser, d.reserve(1)
+	t.norm = d.reserve(1)
+	o, norm := t.optimiser, t.norm
 	settings := &slot{length: kernels.AdamWSettings, offset: t.settings.offset, fixed: true}
 	row := &slot{length: 1, offset: settings.offset + settings.length, fixed: true}
 	d.add(kernels.Norm{Len: n}, []*slot{gradient}, norm)
@@ -140,13 +152,12 @@ func (t *Trainer) Step(learningRate, averageDecay float64) error {
 	if err := t.span(t.settings).Write(t.staging[:]); err != nil {
 		return err
 	}
-	if err := t.Run(); err != nil {
-		return err
+	for _, stage := range [...]func() error{t.Run, t.addSums, t.sumOverRanks, t.programs[1].Run, t.agreeOnNorm, t.programs[2].Run} {
+		if err := stage(); err != nil {
+			return err
+		}
 	}
-	if err := t.addSums(); err != nil {
-		return err
-	}
-	return t.programs[1].Run()
+	return nil
 }
 
 // Close frees the trainer's device memory.

@@ -54,6 +54,8 @@ func (d *Device) alloc(words int) (*buffer, error) {
 
 func (b *buffer) Len() int { return b.words }
 
+func (b *buffer) Floats() []float32 { return b.start.Floats(b.words) }
+
 func (b *buffer) Write(offset int, src []float32) error {
 	if offset < 0 || offset+len(src) > b.words {
 		return kernels.ErrOutside

@@ -1,0 +1,90 @@
+package diffusion
+
+import (
+	"context"
+	"errors"
+
+	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/ranks"
+)
+
+// ShareRun spreads a run over the ranks of a group. Rank 0 gives the run that it created or
+// opened, and gets it back. The others give nil, and get one that never touches the folder.
+//
+// Each rank then calls [Run.Train] with the same images, and takes a part of each batch. The
+// result is that of one process up to rounding, and any number of ranks can resume it. When the
+// context of one rank ends, all stop. Rank 0's budget, rate and clock for saving hold for all,
+// and only its summary has losses.
+func ShareRun(group *ranks.Group, run *Run) (*Run, error) {
+	if (run != nil) != (group.Rank() == 0) {
+		return run, errors.New("rank 0 must give the run to share, and no other rank may")
+	}
+	if run == nil {
+		run = new(Run)
+	}
+	shared, err := ranks.Share(group, sharedRun{run.dir, run.plan})
+	if err == nil {
+		run.ranks, run.dir, run.plan = group, shared.Dir, shared.Plan
+	}
+	return run, err
+}
+
+type sharedRun struct {
+	Dir  string
+	Plan runPlan
+}
+
+// writes reports whether this rank has the folder.
+func (r *Run) writes() bool { return r.ranks.Rank() == 0 }
+
+// checkRanks refuses ranks that have read different files.
+func (r *Run) checkRanks(ctx context.Context, t *Trainer, checksum string, heldOut *datasets.Images) (err error) {
+	if r.ranks.Size() == 1 {
+		return nil
+	}
+	var heldOutSum string
+	if heldOut != nil {
+		if heldOutSum, err = heldOut.Checksum(ctx); err != nil {
+			return err
+		}
+	}
+	if err := r.ranks.Same("images, labels or captions", checksum, heldOutSum); err != nil {
+		return err
+	}
+	p, err := runPlan{}.chosen(t)
+	if err != nil {
+		return err
+	}
+	return r.ranks.Same("model settings or embeddings", p.Recipe.UNet, p.Recipe.Schedule, p.Recipe.Text, p.EmbeddingsChecksum)
+}
+
+// follow puts every rank's trainer where rank 0 has put its own.
+func (r *Run) follow(t *Trainer) error {
+	type standing struct {
+		Plan runPlan
+		At   position
+	}
+	s, err := ranks.Share(r.ranks, standing{r.plan, position{Loss: t.trend, Elapsed: t.elapsed}})
+	if err != nil {
+		return err
+	}
+	r.plan, t.recipe, t.firstStep, t.trend, t.elapsed = s.Plan, s.Plan.Recipe, s.Plan.FirstStep, s.At.Loss, s.At.Elapsed
+	return t.net.Share(r.ranks)
+}
+
+// stopped returns an error on every rank, if the context of any has ended.
+func stopped(ctx context.Context, group *ranks.Group) error {
+	stop, err := group.Any(ctx.Err() != nil)
+	switch {
+	case err != nil || !stop:
+		return err
+	case ctx.Err() == nil:
+		return stopError{context.Canceled}
+	}
+	return stopError{ctx.Err()}
+}
+
+// stopError is the end of a context, which the ranks have agreed on and can still work after.
+type stopError struct{ error }
+
+func (e stopError) Unwrap() error { return e.error }
