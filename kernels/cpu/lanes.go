@@ -15,18 +15,6 @@ import (
 	"github.com/mote/mote/kernels/lanes"
 )
 
-// target returns the narrowest vectors that hold that many lanes of a program.
-func target(set *simd.Set, p *lanes.Program, n int) jit.Target {
-	t := jit.Target{Vector: set.Lanes / 2, Lanes: 2}
-	for t.Lanes < min(n, cmp.Or(t.Vector, 8)) {
-		t.Lanes *= 2
-	}
-	if p.Wide && (t.Vector > 0 || n == 1) {
-		t.Lanes = 1
-	}
-	return t
-}
-
 // targetFor narrows the vectors of a long job that would leave cores idle.
 func (d *Device) targetFor(job lanes.Job, longest int) jit.Target {
 	const worthSharing = 1 << 19 // instructions
@@ -34,7 +22,7 @@ func (d *Device) targetFor(job lanes.Job, longest int) jit.Target {
 	if n < 8*d.team.size && n > 2 && longest > worthSharing/p.Cost() {
 		n = ceilDiv(n, d.team.size)
 	}
-	t := target(d.set, p, n)
+	t := jit.NewTarget(d.set.Lanes/2, p, n)
 	for slot, s := range job.Streams {
 		if s.Temporary() && slot < 64 && !slices.ContainsFunc(job.Passes, func(p lanes.Pass) bool { return p.Program.Paced }) {
 			t.Packed |= 1 << slot
@@ -205,7 +193,7 @@ type Stepper struct {
 
 // NewStepper starts from the state of the program's first model.
 func NewStepper(p *lanes.Program) *Stepper {
-	s := &Stepper{machine: jit.New(p, target(simd.Available()[0], p, 1))}
+	s := &Stepper{machine: jit.New(p, jit.NewTarget(simd.Available()[0].Lanes/2, p, 1))}
 	s.machine.Begin(0, 0, p.Initial[0], 0)
 	for i, slot := range p.Slots {
 		s.Rows = append(s.Rows, make([]float64, slot.Dim))

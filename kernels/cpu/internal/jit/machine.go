@@ -1,12 +1,17 @@
-// Package jit runs a lane program on a few lanes at once: as x86-64 vector code that it
-// writes at run time, or else through a plain Go interpreter.
+// Package jit runs a lane program on a few lanes at once: as x86-64 or arm64 vector code
+// that it writes at run time, or else through a plain Go interpreter.
+//
+// A program is split into nodes of one register each, scheduled, and given registers as it
+// is translated. Only the last step, the [encoder], differs between processors.
 //
 // An interpreter over blocks of lanes would do for large batches, but one long series
 // needs its state in registers.
 package jit
 
 import (
+	"cmp"
 	"math"
+	"runtime"
 	"sync"
 	"unsafe"
 
@@ -15,7 +20,7 @@ import (
 
 // Target is an instruction set, and how many lanes to run at once.
 type Target struct {
-	Vector int // the most lanes in a register: 8 for AVX-512, 4 for AVX2, 0 for plain Go
+	Vector int // the most lanes in a register: 8 for AVX-512, 4 for AVX2, 2 for NEON, 0 for plain Go
 	Lanes  int // 2, 4 or 8; or 1, for a wide program's vectors to run along its loops
 	// Packed has a bit for each stream whose rows are [word][lane], and so need no
 	// transposing. The first lane's cursor serves all.
@@ -23,6 +28,25 @@ type Target struct {
 	// Streamed has a bit for each stream that a lone lane writes in whole, aligned cache lines,
 	// and that is too large to be worth caching.
 	Streamed uint64
+}
+
+const neonVector = 2
+
+// NewTarget returns the narrowest target that holds n lanes of a program, or else the widest
+// that is worth running, given how many numbers fit a register.
+func NewTarget(vector int, p *lanes.Program, n int) Target {
+	t, most := Target{Vector: vector, Lanes: 2}, cmp.Or(vector, line)
+	if vector > 0 && runtime.GOARCH == "arm64" {
+		// One register for each value would leave four pipes waiting. Two leave room for 13 values.
+		t.Vector, most = neonVector, 2*neonVector
+	}
+	for t.Lanes < min(n, most) {
+		t.Lanes *= 2
+	}
+	if p.Wide && (vector > 0 || n == 1) {
+		t.Lanes = 1
+	}
+	return t
 }
 
 // Packs reports whether a stream is packed.
@@ -62,8 +86,8 @@ const (
 
 func newLayout(p *lanes.Program, t Target) layout {
 	l := layout{Target: t, width: t.Lanes, shared: len(p.Tables) == 1 || t.Lanes == 1 || p.Team > 0, end: headerWords}
-	if t.Lanes == 1 {
-		l.width = max(t.Vector, 1)
+	if t.Vector > 0 && (t.Lanes == 1 || t.Lanes > t.Vector) {
+		l.width = t.Vector
 	}
 	l.cursors, l.advances, l.memory = l.reserve(len(p.Slots)*line), l.reserve(len(p.Slots)*line), l.reserve(p.Memory*t.Lanes+line)
 	if !l.shared {

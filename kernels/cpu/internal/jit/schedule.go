@@ -1,5 +1,3 @@
-//go:build unix
-
 package jit
 
 import (
@@ -20,7 +18,7 @@ var latencies = [lanes.OpEnd + 1]int{
 }
 
 type scheduler struct {
-	code      []lanes.Instruction
+	code      []node
 	registers int
 	order     []int32
 	lines     []scheduled
@@ -37,7 +35,7 @@ type scheduled struct {
 }
 
 // schedule returns the same program in a better order.
-func schedule(code []lanes.Instruction, registers int) []lanes.Instruction {
+func schedule(code []node, registers int) []node {
 	s := &scheduler{code: code, registers: registers, lines: make([]scheduled, len(code)), users: usesOf(code)}
 	for i := range code {
 		s.lines[i] = scheduled{waits: len(code[i].Inputs()), pending: len(s.users[i])}
@@ -51,7 +49,7 @@ func schedule(code []lanes.Instruction, registers int) []lanes.Instruction {
 		s.block(from, to)
 		from = to
 	}
-	moved, result := make([]int32, len(code)), make([]lanes.Instruction, len(code))
+	moved, result := make([]int32, len(code)), make([]node, len(code))
 	for to, from := range s.order {
 		moved[from], result[to] = int32(to), code[from]
 		for j, arg := range result[to].Inputs() {
@@ -64,7 +62,7 @@ func schedule(code []lanes.Instruction, registers int) []lanes.Instruction {
 func fences(op lanes.Op) bool { return op == lanes.OpCarry || op >= lanes.OpCall }
 
 // usesOf returns the lines that use each line's value, in order.
-func usesOf(code []lanes.Instruction) [][]int32 {
+func usesOf(code []node) [][]int32 {
 	const usual = 3
 	uses, room := make([][]int32, len(code)), make([]int32, usual*len(code))
 	for line := range code {
@@ -84,7 +82,7 @@ func (s *scheduler) free(line int32) bool {
 
 // staysInMemory reports whether a parameter is better read at each use than held between
 // them, as a row of data would be from a sum's term to its derivative.
-func staysInMemory(in *lanes.Instruction, uses []int32) bool {
+func staysInMemory(in *node, uses []int32) bool {
 	const far = 24 // lines
 	return in.Op == lanes.OpParam && (in.At.Fixed() || in.At.Indirect == 0 && len(uses) > 1 && uses[len(uses)-1]-uses[0] > far)
 }

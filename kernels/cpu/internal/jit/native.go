@@ -1,31 +1,34 @@
-//go:build unix
+//go:build (amd64 || arm64) && (unix || windows)
 
 package jit
 
 import (
 	"runtime"
 
-	"github.com/edsrzf/mmap-go"
-	"golang.org/x/sys/unix"
-
 	"github.com/mote/mote/kernels/lanes"
 )
 
-// call runs machine code with the frame's address in DI.
+// call runs machine code with the frame's address in its register. The code uses no stack.
+// Go's signal handlers do not know its addresses, so they neither preempt nor unwind it.
+//
+//go:noescape
 func call(code *byte, frame *float64)
+
+// mapCode is a variable so that a test can refuse.
+var mapCode = executable
 
 // compile reports false where the system forbids running new code.
 func compile(p *lanes.Program, l layout) (*code, bool) {
 	if l.Vector == 0 {
 		return nil, false
 	}
-	c := translate(p, l)
-	mapping, err := mmap.MapRegion(nil, len(c.bytes), mmap.COPY, mmap.ANON, 0)
+	t := translate(p, l)
+	mapping, err := mapCode(t.finish())
 	if err != nil {
 		return nil, false
 	}
-	made := &code{layout: c.layout, constants: c.constants, fills: c.fills}
-	stops := c.stops
+	made := &code{layout: t.layout, constants: t.constants, fills: t.fills}
+	stops := t.stops
 	made.run = func(m *Machine) {
 		for m.scan = nil; m.scan == nil; {
 			call(&mapping[m.resume], &m.frame[0])
@@ -41,7 +44,6 @@ func compile(p *lanes.Program, l layout) (*code, bool) {
 		}
 		runtime.KeepAlive(m)
 	}
-	runtime.AddCleanup(made, func(m mmap.MMap) { _ = m.Unmap() }, mapping)
-	copy(mapping, c.bytes)
-	return made, unix.Mprotect(mapping, unix.PROT_READ|unix.PROT_EXEC) == nil // never writable and executable at once
+	runtime.AddCleanup(made, unmap, mapping)
+	return made, true
 }

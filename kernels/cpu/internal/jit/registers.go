@@ -1,5 +1,3 @@
-//go:build unix
-
 package jit
 
 import (
@@ -13,18 +11,20 @@ const temporaries, nowhere = 3, -1
 
 // value is what the allocator knows of an instruction's result.
 type value struct {
-	uses     []int32 // the lines yet to come
-	register int
-	home     operand        // if it is in memory
-	find     func() operand // in place of a home, for a parameter whose address moves
-	slot     int            // of a spilled value, in the frame
-	pinned   bool
+	uses      []int32 // the lines yet to come
+	register  int
+	home      operand        // if it is in memory
+	find      func() operand // in place of a home, for a parameter whose address moves
+	slot      int            // of a spilled value, in the frame
+	pinned    bool
+	firstOnly bool // it is alike in all lanes, and only the first is read
 }
 
 // allocator gives values registers, and when it runs out spills the one that is needed
 // last. Only a loop's carried values stay in registers across the loop's edges.
 type allocator struct {
-	assembler
+	encoder
+	traits
 	layout
 	values    []value
 	holders   []int // by register: the value in it
@@ -34,7 +34,7 @@ type allocator struct {
 }
 
 // findUses treats a value that a loop takes from outside as used at the loop's end too.
-func (a *allocator) findUses(code []lanes.Instruction) {
+func (a *allocator) findUses(code []node) {
 	a.values = make([]value, len(code))
 	for line, uses := range usesOf(code) {
 		a.values[line] = value{uses: uses, register: nowhere, slot: nowhere}
@@ -58,8 +58,6 @@ func (a *allocator) findUses(code []lanes.Instruction) {
 		}
 	}
 }
-
-func (a *allocator) frame(word int) operand { return memory(di, 8*word) }
 
 func (a *allocator) nextUse(v int) int {
 	uses := &a.values[v].uses
@@ -111,8 +109,8 @@ func (a *allocator) spill(r int) {
 		} else {
 			v.slot, a.freeSlots = a.freeSlots[len(a.freeSlots)-1], a.freeSlots[:len(a.freeSlots)-1]
 		}
-		v.home = a.frame(v.slot)
-		a.vector(vStore, a.width, r, 0, v.home)
+		v.home = frame(v.slot)
+		a.store(v.home, a.width, r)
 	}
 	v.register, a.holders[r] = nowhere, nowhere
 }
@@ -126,12 +124,18 @@ func (a *allocator) flush() {
 	}
 }
 
-func (a *allocator) load(r int, from operand) {
-	if from.broadcast {
-		from.broadcast = false
-		a.vector(vBroadcast, a.width, r, 0, from)
-	} else if from != register(r) {
-		a.vector(vLoad, a.width, r, 0, from)
+func (a *allocator) move(r int, from operand) {
+	if from != register(r) {
+		a.load(r, a.width, from)
+	}
+}
+
+// fetch loads v into a register of its own.
+func (a *allocator) fetch(v int, from operand) {
+	if r := a.take(v); a.values[v].firstOnly {
+		a.load(r, 1, from)
+	} else {
+		a.load(r, a.width, from)
 	}
 }
 
@@ -149,7 +153,7 @@ func (a *allocator) place(v int) operand {
 // inRegister returns the register that holds v, after loading it if need be.
 func (a *allocator) inRegister(v int) int {
 	if from := a.place(v); from.memory {
-		a.load(a.take(v), from)
+		a.fetch(v, from)
 	}
 	return a.values[v].register
 }
@@ -157,7 +161,7 @@ func (a *allocator) inRegister(v int) int {
 // anywhere returns v as an instruction's last operand, which may be in memory.
 func (a *allocator) anywhere(v int) operand {
 	const soon = 24 // lines
-	if at := a.place(v); at.memory && (a.evex || !at.broadcast) && a.nextUse(v)-a.cursor > soon {
+	if at := a.place(v); at.memory && (a.broadcastOperands || !at.broadcast) && a.nextUse(v)-a.cursor > soon {
 		return at
 	}
 	return register(a.inRegister(v))

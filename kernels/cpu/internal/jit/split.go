@@ -1,0 +1,94 @@
+package jit
+
+import "github.com/mote/mote/kernels/lanes"
+
+// Where the lanes, or the turns of a loop that run together, outnumber a register's, each
+// line is split into parts. The parts are independent, so they fill a processor's pipes where
+// one narrow vector would wait for itself. A value that is alike in all has one part.
+
+// node is one register's part of an instruction. Its Args are nodes.
+type node struct {
+	*lanes.Instruction
+	Op          lanes.Op
+	part, arity uint8
+	varies      bool // between lanes or turns
+	Args        [4]int32
+}
+
+func (n *node) Inputs() []int32 { return n.Args[:n.arity] }
+func (n *node) Via() int32      { return n.Args[n.arity-1] }
+
+// turnsTogether returns how many turns of a loop run at once.
+func (l *layout) turnsTogether(loop *lanes.Instruction) int {
+	const fewest = 4
+	switch together := max(l.width, fewest); {
+	case loop.Op != lanes.OpAcross || l.Lanes > 1:
+		return 1
+	case loop.N%together == 0:
+		return together
+	case loop.N < line:
+		return loop.N
+	}
+	return 1
+}
+
+// split returns a program's nodes.
+func (l *layout) split(code []lanes.Instruction) []node {
+	together, depth, along := l.Lanes, 0, nowhere // along is the depth of the loop whose turns run together
+	nodes, first := make([]node, 0, len(code)*max(l.Lanes/l.width, 1)), make([]int32, len(code))
+	partOf := func(arg int32, part int) int32 {
+		if nodes[first[arg]].varies {
+			return first[arg] + int32(part)
+		}
+		return first[arg]
+	}
+	for i := range code {
+		in, parts := &code[i], (together+l.width-1)/l.width
+		args := in.Inputs()
+		n := node{Instruction: in, Op: in.Op, arity: uint8(len(args)), varies: together > 1 && l.variesOfItself(in, along)}
+		for j, arg := range args {
+			n.Args[j], n.varies = first[arg], n.varies || nodes[first[arg]].varies
+		}
+		if n.varies && (in.Op == lanes.OpWhile || in.Op == lanes.OpLookup) { // one node takes all the parts
+			for part := range parts {
+				n.Args[part] = partOf(args[0], part)
+			}
+			n.arity, n.varies = uint8(parts), false
+		}
+		first[i], nodes = int32(len(nodes)), append(nodes, n)
+		for part := 1; n.varies && part < parts; part++ {
+			for j, arg := range args {
+				n.Args[j] = partOf(arg, part)
+			}
+			n.part = uint8(part)
+			nodes = append(nodes, n)
+		}
+		if in.Op.Opens() {
+			if turns := l.turnsTogether(in); turns > 1 {
+				together, along = turns, depth
+			}
+			depth++
+		} else if in.Op == lanes.OpEnd {
+			if depth--; depth == along {
+				together, along = l.Lanes, nowhere
+			}
+		}
+	}
+	return nodes
+}
+
+// variesOfItself reports whether a line needs all its parts, whatever its arguments are.
+func (l *layout) variesOfItself(in *lanes.Instruction, along int) bool {
+	switch in.Op {
+	case lanes.OpParam, lanes.OpLoad:
+		if along == nowhere {
+			return in.Op == lanes.OpLoad || !l.shared
+		}
+		return in.At.Strides[along] != 0
+	case lanes.OpCount:
+		return in.N == along
+	case lanes.OpStore, lanes.OpCarry, lanes.OpMember, lanes.OpPeek, lanes.OpPoke, lanes.OpAdvance:
+		return true
+	}
+	return false
+}

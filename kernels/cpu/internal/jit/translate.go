@@ -1,0 +1,194 @@
+package jit
+
+import (
+	"math"
+	"slices"
+
+	"github.com/mote/mote/kernels/lanes"
+)
+
+// translator turns a program into an encoder's instructions.
+type translator struct {
+	allocator
+	avx512        *x86 // the encoder, if it is that one
+	code          []node
+	models        int
+	firstConstant int // in the frame
+	constants     func(frame []float64)
+	fills         []func(frame, table []float64)
+	loops         []loop
+	held          []base       // in the base registers, the least recently used first
+	compared      []comparison // by mask
+	hasOnes       bool
+	stops         []stop
+}
+
+type comparison struct {
+	x, y int32
+	how  lanes.Compare
+	made bool
+}
+
+// stop is where the code returns to Go, for a call or a scan.
+type stop struct {
+	call   *lanes.Instruction
+	resume int
+}
+
+func translate(p *lanes.Program, l layout) *translator {
+	t := &translator{models: len(p.Tables)}
+	t.layout = l
+	nodes := l.split(p.Code)
+	const usual = 12 // bytes for a node
+	if room := make([]byte, 0, usual*len(nodes)+512); l.Vector == neonVector {
+		t.encoder = &neon{bytes: room}
+	} else {
+		a := &x86{bytes: room, width: l.width, evex: l.Vector == 8}
+		if t.encoder = a; a.evex {
+			t.avx512 = a
+		}
+	}
+	t.traits = t.describe()
+	t.code, t.holders, t.compared = schedule(nodes, t.registers-temporaries), slices.Repeat([]int{nowhere}, t.registers), make([]comparison, t.masks)
+	t.findUses(t.code)
+	t.placeConstants()
+	t.resume()
+	top := t.here()
+	for line := range t.code {
+		in := &t.code[line]
+		t.begin(line, in.Inputs())
+		t.line(line, in)
+		t.release(in.Inputs())
+	}
+	t.advance(p)
+	ended := func() {}
+	if p.Paced {
+		ended = t.countRow()
+	}
+	t.countDown(frame(stepsWord), top)
+	if ended(); t.Streamed != 0 {
+		t.fence()
+	}
+	t.leave()
+	return t
+}
+
+// resume sets the registers up, where Go calls the code.
+func (t *translator) resume() {
+	t.enter(t.firstConstant)
+	t.loadWord(tableRegister, frame(tableWord))
+	for depth := range t.loops {
+		t.loadWord(counters[depth], frame(savedVector+depth))
+	}
+	t.forget()
+}
+
+func (t *translator) placeConstants() {
+	first, width, constants := t.end, t.width, []float64(nil)
+	for line := range t.code {
+		if in := &t.code[line]; in.Op == lanes.OpConst {
+			t.values[line].home, constants = frame(t.reserve(width)), append(constants, math.Float64frombits(in.Bits))
+		}
+	}
+	t.firstConstant, t.constants = first, func(frame []float64) {
+		for i := range len(constants) * width {
+			frame[first+i] = constants[i/width]
+		}
+	}
+}
+
+// advance moves the cursors at the end of a step.
+func (t *translator) advance(p *lanes.Program) {
+	for slot, s := range p.Slots {
+		for first := 0; s.Dim > 0 && first < t.Lanes; first += t.width {
+			if t.move(0, frame(t.advances+slot*line+first)); p.Paced {
+				t.compute(lanes.OpAnd, 0, 0, frame(movingVector+first))
+			}
+			cursors := frame(t.cursors + slot*line + first)
+			t.compute(lanes.OpAddWords, 0, 0, cursors)
+			t.store(cursors, t.width, 0)
+		}
+	}
+}
+
+// countRow skips to where its result is called, if some lane has no rows left.
+func (t *translator) countRow() (land func()) {
+	const fewest = temporaries // no value is live here
+	for first, left := 0, fewest; first < t.Lanes; first, left = first+t.width, 2 {
+		t.move(0, frame(movingVector+first))
+		t.compute(lanes.OpAnd, 0, 0, frame(oneVector))
+		t.move(left, frame(leftVector+first))
+		t.compute(lanes.OpSub, left, left, register(0))
+		if t.store(frame(leftVector+first), t.width, left); left != fewest {
+			t.compute(lanes.OpMin, fewest, fewest, register(left))
+		}
+	}
+	t.zero(2)
+	t.compare(0, fewest, lanes.Equal, register(2))
+	return t.skip(true)
+}
+
+// forget drops what is known of the general registers and the temporaries.
+func (t *translator) forget() {
+	t.held, t.hasOnes = t.held[:0], false
+	clear(t.compared)
+}
+
+func (t *translator) line(line int, in *node) {
+	a, b := int(in.Args[0]), int(in.Args[1])
+	switch in.Op {
+	case lanes.OpConst:
+	case lanes.OpParam, lanes.OpLoad:
+		t.read(line, in)
+	case lanes.OpStore:
+		t.write(t.inRegister(a), in)
+	case lanes.OpCount:
+		r := t.take(line)
+		if t.count(r, counters[in.N]); in.varies {
+			t.compute(lanes.OpAdd, r, r, frame(countingVector+t.firstLane(in)))
+		}
+	case lanes.OpAdvance:
+		t.store(frame(movingVector+t.firstLane(in)), t.width, t.inRegister(a))
+	case lanes.OpMember:
+		t.values[line].home = frame(memberVector + t.firstLane(in))
+	case lanes.OpPeek:
+		word := t.teamWords(in)
+		t.gather(t.take(line), t.width, word)
+	case lanes.OpPoke:
+		word := t.teamWords(in)
+		t.scatter(t.inRegister(int(in.Args[2])), t.width, word)
+	case lanes.OpCall, lanes.OpScan:
+		t.stopFor(in.Instruction)
+	case lanes.OpRead, lanes.OpWrite, lanes.OpLookup:
+		t.moveRows(in)
+		t.forget()
+	case lanes.OpCarry:
+		from := t.place(a)
+		t.move(t.take(line), from)
+	case lanes.OpNext:
+		if v := &t.values[a]; v.pinned {
+			t.move(v.register, t.place(b))
+		} else {
+			t.store(v.home, t.width, t.inRegister(b))
+		}
+	case lanes.OpLoop, lanes.OpAcross, lanes.OpWhile:
+		t.openLoop(line)
+	case lanes.OpEnd:
+		t.closeLoop()
+	default:
+		t.arithmetic(line, in)
+	}
+}
+
+// stopFor returns to Go, which makes the call and comes back.
+func (t *translator) stopFor(call *lanes.Instruction) {
+	t.flush()
+	for depth := range t.loops {
+		t.storeWord(frame(savedVector+depth), counters[depth])
+	}
+	t.set(indexRegister, len(t.stops)+1)
+	t.storeWord(frame(callWord), indexRegister)
+	t.leave()
+	t.stops = append(t.stops, stop{call, t.here()})
+	t.resume()
+}
