@@ -9,7 +9,7 @@ type Gemm struct {
 	Rows, Cols, Depth int
 	A, B, C           Addr
 	Addend, Bias      Addr
-	ARow, ACol        Stride // so that A may be transposed
+	ARow, ACol        Stride // one of them is 1, so that A may be transposed
 	BRow, CRow        Stride // Addend is laid out as C is
 
 	Count               int

@@ -122,9 +122,9 @@ l8:
 	PREFETCHT1   (AX)
 	ADDQ         R10, CX
 	ADDQ         R11, AX
+	ADDQ         R9, BX
 	ADDQ         R8, SI
 	ADDQ         R8, DI
-	ADDQ         R9, BX
 	DECQ         R12
 	JNZ          l8
 	CMPQ         p_Bias+56(FP), $+0
@@ -148,12 +148,13 @@ l8:
 
 l9:
 	MOVQ    p_C+40(FP), DX
+	ADDQ    40(SP), DX
 	MOVQ    40(SP), BX
 	MOVQ    p_CRow+88(FP), SI
-	VMOVUPS Y0, (DX)(BX*1)
+	VMOVUPS Y0, (DX)
 	CMPQ    16(SP), $+7
 	JLE     l11
-	VMOVUPS Y1, 32(DX)(BX*1)
+	VMOVUPS Y1, 32(DX)
 	JMP     l10
 
 l11:
@@ -161,14 +162,15 @@ l11:
 	LEAQ       masks<>+0(SB), DI
 	NEGQ       R8
 	VMOVUPS    32(DI)(R8*4), Y0
-	VMASKMOVPS Y1, Y0, 32(DX)(BX*1)
+	VMASKMOVPS Y1, Y0, 32(DX)
 
 l10:
+	ADDQ    SI, DX
 	ADDQ    SI, BX
-	VMOVUPS Y2, (DX)(BX*1)
+	VMOVUPS Y2, (DX)
 	CMPQ    16(SP), $+7
 	JLE     l13
-	VMOVUPS Y3, 32(DX)(BX*1)
+	VMOVUPS Y3, 32(DX)
 	JMP     l12
 
 l13:
@@ -176,14 +178,15 @@ l13:
 	LEAQ       masks<>+0(SB), DI
 	NEGQ       R8
 	VMOVUPS    32(DI)(R8*4), Y0
-	VMASKMOVPS Y3, Y0, 32(DX)(BX*1)
+	VMASKMOVPS Y3, Y0, 32(DX)
 
 l12:
+	ADDQ    SI, DX
 	ADDQ    SI, BX
-	VMOVUPS Y4, (DX)(BX*1)
+	VMOVUPS Y4, (DX)
 	CMPQ    16(SP), $+7
 	JLE     l15
-	VMOVUPS Y5, 32(DX)(BX*1)
+	VMOVUPS Y5, 32(DX)
 	JMP     l14
 
 l15:
@@ -191,14 +194,15 @@ l15:
 	LEAQ       masks<>+0(SB), DI
 	NEGQ       R8
 	VMOVUPS    32(DI)(R8*4), Y0
-	VMASKMOVPS Y5, Y0, 32(DX)(BX*1)
+	VMASKMOVPS Y5, Y0, 32(DX)
 
 l14:
+	ADDQ    SI, DX
 	ADDQ    SI, BX
-	VMOVUPS Y6, (DX)(BX*1)
+	VMOVUPS Y6, (DX)
 	CMPQ    16(SP), $+7
 	JLE     l17
-	VMOVUPS Y7, 32(DX)(BX*1)
+	VMOVUPS Y7, 32(DX)
 	JMP     l16
 
 l17:
@@ -206,14 +210,15 @@ l17:
 	LEAQ       masks<>+0(SB), DI
 	NEGQ       R8
 	VMOVUPS    32(DI)(R8*4), Y0
-	VMASKMOVPS Y7, Y0, 32(DX)(BX*1)
+	VMASKMOVPS Y7, Y0, 32(DX)
 
 l16:
+	ADDQ    SI, DX
 	ADDQ    SI, BX
-	VMOVUPS Y8, (DX)(BX*1)
+	VMOVUPS Y8, (DX)
 	CMPQ    16(SP), $+7
 	JLE     l19
-	VMOVUPS Y9, 32(DX)(BX*1)
+	VMOVUPS Y9, 32(DX)
 	JMP     l18
 
 l19:
@@ -221,14 +226,15 @@ l19:
 	LEAQ       masks<>+0(SB), DI
 	NEGQ       R8
 	VMOVUPS    32(DI)(R8*4), Y0
-	VMASKMOVPS Y9, Y0, 32(DX)(BX*1)
+	VMASKMOVPS Y9, Y0, 32(DX)
 
 l18:
+	ADDQ    SI, DX
 	ADDQ    SI, BX
-	VMOVUPS Y10, (DX)(BX*1)
+	VMOVUPS Y10, (DX)
 	CMPQ    16(SP), $+7
 	JLE     l21
-	VMOVUPS Y11, 32(DX)(BX*1)
+	VMOVUPS Y11, 32(DX)
 	JMP     l20
 
 l21:
@@ -236,9 +242,10 @@ l21:
 	LEAQ       masks<>+0(SB), DI
 	NEGQ       R8
 	VMOVUPS    32(DI)(R8*4), Y0
-	VMASKMOVPS Y11, Y0, 32(DX)(BX*1)
+	VMASKMOVPS Y11, Y0, 32(DX)
 
 l20:
+	ADDQ SI, DX
 	ADDQ SI, BX
 	MOVQ BX, 40(SP)
 	ADDQ $-6, 24(SP)
@@ -312,9 +319,9 @@ l25:
 	PREFETCHT1   (AX)
 	ADDQ         R10, CX
 	ADDQ         R11, AX
+	ADDQ         R9, BX
 	ADDQ         R8, SI
 	ADDQ         R8, DI
-	ADDQ         R9, BX
 	DECQ         R12
 	JNZ          l25
 	CMPQ         p_Bias+56(FP), $+0
@@ -334,12 +341,13 @@ l25:
 
 l26:
 	MOVQ    p_C+40(FP), DX
+	ADDQ    40(SP), DX
 	MOVQ    40(SP), BX
 	MOVQ    p_CRow+88(FP), SI
-	VMOVUPS Y0, (DX)(BX*1)
+	VMOVUPS Y0, (DX)
 	CMPQ    16(SP), $+7
 	JLE     l28
-	VMOVUPS Y1, 32(DX)(BX*1)
+	VMOVUPS Y1, 32(DX)
 	JMP     l27
 
 l28:
@@ -347,14 +355,15 @@ l28:
 	LEAQ       masks<>+0(SB), DI
 	NEGQ       R8
 	VMOVUPS    32(DI)(R8*4), Y0
-	VMASKMOVPS Y1, Y0, 32(DX)(BX*1)
+	VMASKMOVPS Y1, Y0, 32(DX)
 
 l27:
+	ADDQ    SI, DX
 	ADDQ    SI, BX
-	VMOVUPS Y2, (DX)(BX*1)
+	VMOVUPS Y2, (DX)
 	CMPQ    16(SP), $+7
 	JLE     l30
-	VMOVUPS Y3, 32(DX)(BX*1)
+	VMOVUPS Y3, 32(DX)
 	JMP     l29
 
 l30:
@@ -362,14 +371,15 @@ l30:
 	LEAQ       masks<>+0(SB), DI
 	NEGQ       R8
 	VMOVUPS    32(DI)(R8*4), Y0
-	VMASKMOVPS Y3, Y0, 32(DX)(BX*1)
+	VMASKMOVPS Y3, Y0, 32(DX)
 
 l29:
+	ADDQ    SI, DX
 	ADDQ    SI, BX
-	VMOVUPS Y4, (DX)(BX*1)
+	VMOVUPS Y4, (DX)
 	CMPQ    16(SP), $+7
 	JLE     l32
-	VMOVUPS Y5, 32(DX)(BX*1)
+	VMOVUPS Y5, 32(DX)
 	JMP     l31
 
 l32:
@@ -377,14 +387,15 @@ l32:
 	LEAQ       masks<>+0(SB), DI
 	NEGQ       R8
 	VMOVUPS    32(DI)(R8*4), Y0
-	VMASKMOVPS Y5, Y0, 32(DX)(BX*1)
+	VMASKMOVPS Y5, Y0, 32(DX)
 
 l31:
+	ADDQ    SI, DX
 	ADDQ    SI, BX
-	VMOVUPS Y6, (DX)(BX*1)
+	VMOVUPS Y6, (DX)
 	CMPQ    16(SP), $+7
 	JLE     l34
-	VMOVUPS Y7, 32(DX)(BX*1)
+	VMOVUPS Y7, 32(DX)
 	JMP     l33
 
 l34:
@@ -392,9 +403,10 @@ l34:
 	LEAQ       masks<>+0(SB), DI
 	NEGQ       R8
 	VMOVUPS    32(DI)(R8*4), Y0
-	VMASKMOVPS Y7, Y0, 32(DX)(BX*1)
+	VMASKMOVPS Y7, Y0, 32(DX)
 
 l33:
+	ADDQ SI, DX
 	ADDQ SI, BX
 	MOVQ BX, 40(SP)
 	ADDQ $-4, 24(SP)
@@ -449,8 +461,8 @@ l38:
 	PREFETCHT1   (AX)
 	ADDQ         R9, CX
 	ADDQ         R10, AX
-	ADDQ         DI, SI
 	ADDQ         R8, BX
+	ADDQ         DI, SI
 	DECQ         R11
 	JNZ          l38
 	CMPQ         p_Bias+56(FP), $+0
@@ -466,12 +478,13 @@ l38:
 
 l39:
 	MOVQ    p_C+40(FP), DX
+	ADDQ    40(SP), DX
 	MOVQ    40(SP), BX
 	MOVQ    p_CRow+88(FP), SI
-	VMOVUPS Y0, (DX)(BX*1)
+	VMOVUPS Y0, (DX)
 	CMPQ    16(SP), $+7
 	JLE     l41
-	VMOVUPS Y1, 32(DX)(BX*1)
+	VMOVUPS Y1, 32(DX)
 	JMP     l40
 
 l41:
@@ -479,14 +492,15 @@ l41:
 	LEAQ       masks<>+0(SB), DI
 	NEGQ       R8
 	VMOVUPS    32(DI)(R8*4), Y0
-	VMASKMOVPS Y1, Y0, 32(DX)(BX*1)
+	VMASKMOVPS Y1, Y0, 32(DX)
 
 l40:
+	ADDQ    SI, DX
 	ADDQ    SI, BX
-	VMOVUPS Y2, (DX)(BX*1)
+	VMOVUPS Y2, (DX)
 	CMPQ    16(SP), $+7
 	JLE     l43
-	VMOVUPS Y3, 32(DX)(BX*1)
+	VMOVUPS Y3, 32(DX)
 	JMP     l42
 
 l43:
@@ -494,9 +508,10 @@ l43:
 	LEAQ       masks<>+0(SB), DI
 	NEGQ       R8
 	VMOVUPS    32(DI)(R8*4), Y0
-	VMASKMOVPS Y3, Y0, 32(DX)(BX*1)
+	VMASKMOVPS Y3, Y0, 32(DX)
 
 l42:
+	ADDQ SI, DX
 	ADDQ SI, BX
 	MOVQ BX, 40(SP)
 	ADDQ $-2, 24(SP)
@@ -542,8 +557,8 @@ l47:
 	PREFETCHT1   (AX)
 	ADDQ         R8, CX
 	ADDQ         R9, AX
-	ADDQ         BX, SI
 	ADDQ         DI, DX
+	ADDQ         BX, SI
 	DECQ         R10
 	JNZ          l47
 	CMPQ         p_Bias+56(FP), $+0
@@ -557,12 +572,13 @@ l47:
 
 l48:
 	MOVQ    p_C+40(FP), DX
+	ADDQ    40(SP), DX
 	MOVQ    40(SP), BX
 	MOVQ    p_CRow+88(FP), SI
-	VMOVUPS Y0, (DX)(BX*1)
+	VMOVUPS Y0, (DX)
 	CMPQ    16(SP), $+7
 	JLE     l50
-	VMOVUPS Y1, 32(DX)(BX*1)
+	VMOVUPS Y1, 32(DX)
 	JMP     l49
 
 l50:
@@ -570,9 +586,10 @@ l50:
 	LEAQ       masks<>+0(SB), DI
 	NEGQ       R8
 	VMOVUPS    32(DI)(R8*4), Y0
-	VMASKMOVPS Y1, Y0, 32(DX)(BX*1)
+	VMASKMOVPS Y1, Y0, 32(DX)
 
 l49:
+	ADDQ SI, DX
 	ADDQ SI, BX
 	MOVQ BX, 40(SP)
 	ADDQ $-1, 24(SP)
@@ -677,10 +694,10 @@ l56:
 	PREFETCHT1   (AX)
 	ADDQ         R11, CX
 	ADDQ         R12, AX
+	ADDQ         R10, BX
 	ADDQ         R9, SI
 	ADDQ         R9, DI
 	ADDQ         R9, R8
-	ADDQ         R10, BX
 	DECQ         R13
 	JNZ          l56
 	CMPQ         p_Bias+56(FP), $+0
@@ -699,11 +716,12 @@ l56:
 
 l57:
 	MOVQ    p_C+40(FP), DX
+	ADDQ    72(SP), DX
 	MOVQ    72(SP), BX
 	MOVQ    p_CRow+88(FP), SI
 	CMPQ    48(SP), $+7
 	JLE     l59
-	VMOVUPS Y0, (DX)(BX*1)
+	VMOVUPS Y0, (DX)
 	JMP     l58
 
 l59:
@@ -711,13 +729,14 @@ l59:
 	LEAQ       masks<>+0(SB), DI
 	NEGQ       R8
 	VMOVUPS    32(DI)(R8*4), Y8
-	VMASKMOVPS Y0, Y8, (DX)(BX*1)
+	VMASKMOVPS Y0, Y8, (DX)
 
 l58:
+	ADDQ    SI, DX
 	ADDQ    SI, BX
 	CMPQ    48(SP), $+7
 	JLE     l61
-	VMOVUPS Y1, (DX)(BX*1)
+	VMOVUPS Y1, (DX)
 	JMP     l60
 
 l61:
@@ -725,13 +744,14 @@ l61:
 	LEAQ       masks<>+0(SB), DI
 	NEGQ       R8
 	VMOVUPS    32(DI)(R8*4), Y0
-	VMASKMOVPS Y1, Y0, (DX)(BX*1)
+	VMASKMOVPS Y1, Y0, (DX)
 
 l60:
+	ADDQ    SI, DX
 	ADDQ    SI, BX
 	CMPQ    48(SP), $+7
 	JLE     l63
-	VMOVUPS Y2, (DX)(BX*1)
+	VMOVUPS Y2, (DX)
 	JMP     l62
 
 l63:
@@ -739,13 +759,14 @@ l63:
 	LEAQ       masks<>+0(SB), DI
 	NEGQ       R8
 	VMOVUPS    32(DI)(R8*4), Y0
-	VMASKMOVPS Y2, Y0, (DX)(BX*1)
+	VMASKMOVPS Y2, Y0, (DX)
 
 l62:
+	ADDQ    SI, DX
 	ADDQ    SI, BX
 	CMPQ    48(SP), $+7
 	JLE     l65
-	VMOVUPS Y3, (DX)(BX*1)
+	VMOVUPS Y3, (DX)
 	JMP     l64
 
 l65:
@@ -753,13 +774,14 @@ l65:
 	LEAQ       masks<>+0(SB), DI
 	NEGQ       R8
 	VMOVUPS    32(DI)(R8*4), Y0
-	VMASKMOVPS Y3, Y0, (DX)(BX*1)
+	VMASKMOVPS Y3, Y0, (DX)
 
 l64:
+	ADDQ    SI, DX
 	ADDQ    SI, BX
 	CMPQ    48(SP), $+7
 	JLE     l67
-	VMOVUPS Y4, (DX)(BX*1)
+	VMOVUPS Y4, (DX)
 	JMP     l66
 
 l67:
@@ -767,13 +789,14 @@ l67:
 	LEAQ       masks<>+0(SB), DI
 	NEGQ       R8
 	VMOVUPS    32(DI)(R8*4), Y0
-	VMASKMOVPS Y4, Y0, (DX)(BX*1)
+	VMASKMOVPS Y4, Y0, (DX)
 
 l66:
+	ADDQ    SI, DX
 	ADDQ    SI, BX
 	CMPQ    48(SP), $+7
 	JLE     l69
-	VMOVUPS Y5, (DX)(BX*1)
+	VMOVUPS Y5, (DX)
 	JMP     l68
 
 l69:
@@ -781,13 +804,14 @@ l69:
 	LEAQ       masks<>+0(SB), DI
 	NEGQ       R8
 	VMOVUPS    32(DI)(R8*4), Y0
-	VMASKMOVPS Y5, Y0, (DX)(BX*1)
+	VMASKMOVPS Y5, Y0, (DX)
 
 l68:
+	ADDQ    SI, DX
 	ADDQ    SI, BX
 	CMPQ    48(SP), $+7
 	JLE     l71
-	VMOVUPS Y6, (DX)(BX*1)
+	VMOVUPS Y6, (DX)
 	JMP     l70
 
 l71:
@@ -795,13 +819,14 @@ l71:
 	LEAQ       masks<>+0(SB), DI
 	NEGQ       R8
 	VMOVUPS    32(DI)(R8*4), Y0
-	VMASKMOVPS Y6, Y0, (DX)(BX*1)
+	VMASKMOVPS Y6, Y0, (DX)
 
 l70:
+	ADDQ    SI, DX
 	ADDQ    SI, BX
 	CMPQ    48(SP), $+7
 	JLE     l73
-	VMOVUPS Y7, (DX)(BX*1)
+	VMOVUPS Y7, (DX)
 	JMP     l72
 
 l73:
@@ -809,9 +834,10 @@ l73:
 	LEAQ       masks<>+0(SB), DI
 	NEGQ       R8
 	VMOVUPS    32(DI)(R8*4), Y0
-	VMASKMOVPS Y7, Y0, (DX)(BX*1)
+	VMASKMOVPS Y7, Y0, (DX)
 
 l72:
+	ADDQ SI, DX
 	ADDQ SI, BX
 	MOVQ BX, 72(SP)
 	ADDQ $-8, 56(SP)
@@ -872,9 +898,9 @@ l77:
 	PREFETCHT1   (AX)
 	ADDQ         R10, CX
 	ADDQ         R11, AX
+	ADDQ         R9, BX
 	ADDQ         R8, SI
 	ADDQ         R8, DI
-	ADDQ         R9, BX
 	DECQ         R12
 	JNZ          l77
 	CMPQ         p_Bias+56(FP), $+0
@@ -889,11 +915,12 @@ l77:
 
 l78:
 	MOVQ    p_C+40(FP), DX
+	ADDQ    72(SP), DX
 	MOVQ    72(SP), BX
 	MOVQ    p_CRow+88(FP), SI
 	CMPQ    48(SP), $+7
 	JLE     l80
-	VMOVUPS Y0, (DX)(BX*1)
+	VMOVUPS Y0, (DX)
 	JMP     l79
 
 l80:
@@ -901,13 +928,14 @@ l80:
 	LEAQ       masks<>+0(SB), DI
 	NEGQ       R8
 	VMOVUPS    32(DI)(R8*4), Y4
-	VMASKMOVPS Y0, Y4, (DX)(BX*1)
+	VMASKMOVPS Y0, Y4, (DX)
 
 l79:
+	ADDQ    SI, DX
 	ADDQ    SI, BX
 	CMPQ    48(SP), $+7
 	JLE     l82
-	VMOVUPS Y1, (DX)(BX*1)
+	VMOVUPS Y1, (DX)
 	JMP     l81
 
 l82:
@@ -915,13 +943,14 @@ l82:
 	LEAQ       masks<>+0(SB), DI
 	NEGQ       R8
 	VMOVUPS    32(DI)(R8*4), Y0
-	VMASKMOVPS Y1, Y0, (DX)(BX*1)
+	VMASKMOVPS Y1, Y0, (DX)
 
 l81:
+	ADDQ    SI, DX
 	ADDQ    SI, BX
 	CMPQ    48(SP), $+7
 	JLE     l84
-	VMOVUPS Y2, (DX)(BX*1)
+	VMOVUPS Y2, (DX)
 	JMP     l83
 
 l84:
@@ -929,13 +958,14 @@ l84:
 	LEAQ       masks<>+0(SB), DI
 	NEGQ       R8
 	VMOVUPS    32(DI)(R8*4), Y0
-	VMASKMOVPS Y2, Y0, (DX)(BX*1)
+	VMASKMOVPS Y2, Y0, (DX)
 
 l83:
+	ADDQ    SI, DX
 	ADDQ    SI, BX
 	CMPQ    48(SP), $+7
 	JLE     l86
-	VMOVUPS Y3, (DX)(BX*1)
+	VMOVUPS Y3, (DX)
 	JMP     l85
 
 l86:
@@ -943,9 +973,10 @@ l86:
 	LEAQ       masks<>+0(SB), DI
 	NEGQ       R8
 	VMOVUPS    32(DI)(R8*4), Y0
-	VMASKMOVPS Y3, Y0, (DX)(BX*1)
+	VMASKMOVPS Y3, Y0, (DX)
 
 l85:
+	ADDQ SI, DX
 	ADDQ SI, BX
 	MOVQ BX, 72(SP)
 	ADDQ $-4, 56(SP)
@@ -993,8 +1024,8 @@ l90:
 	PREFETCHT1   (AX)
 	ADDQ         R9, CX
 	ADDQ         R10, AX
-	ADDQ         DI, SI
 	ADDQ         R8, BX
+	ADDQ         DI, SI
 	DECQ         R11
 	JNZ          l90
 	CMPQ         p_Bias+56(FP), $+0
@@ -1007,11 +1038,12 @@ l90:
 
 l91:
 	MOVQ    p_C+40(FP), DX
+	ADDQ    72(SP), DX
 	MOVQ    72(SP), BX
 	MOVQ    p_CRow+88(FP), SI
 	CMPQ    48(SP), $+7
 	JLE     l93
-	VMOVUPS Y0, (DX)(BX*1)
+	VMOVUPS Y0, (DX)
 	JMP     l92
 
 l93:
@@ -1019,13 +1051,14 @@ l93:
 	LEAQ       masks<>+0(SB), DI
 	NEGQ       R8
 	VMOVUPS    32(DI)(R8*4), Y2
-	VMASKMOVPS Y0, Y2, (DX)(BX*1)
+	VMASKMOVPS Y0, Y2, (DX)
 
 l92:
+	ADDQ    SI, DX
 	ADDQ    SI, BX
 	CMPQ    48(SP), $+7
 	JLE     l95
-	VMOVUPS Y1, (DX)(BX*1)
+	VMOVUPS Y1, (DX)
 	JMP     l94
 
 l95:
@@ -1033,9 +1066,10 @@ l95:
 	LEAQ       masks<>+0(SB), DI
 	NEGQ       R8
 	VMOVUPS    32(DI)(R8*4), Y0
-	VMASKMOVPS Y1, Y0, (DX)(BX*1)
+	VMASKMOVPS Y1, Y0, (DX)
 
 l94:
+	ADDQ SI, DX
 	ADDQ SI, BX
 	MOVQ BX, 72(SP)
 	ADDQ $-2, 56(SP)
@@ -1077,8 +1111,8 @@ l99:
 	PREFETCHT1   (AX)
 	ADDQ         R8, CX
 	ADDQ         R9, AX
-	ADDQ         BX, SI
 	ADDQ         DI, DX
+	ADDQ         BX, SI
 	DECQ         R10
 	JNZ          l99
 	CMPQ         p_Bias+56(FP), $+0
@@ -1090,11 +1124,12 @@ l99:
 
 l100:
 	MOVQ    p_C+40(FP), DX
+	ADDQ    72(SP), DX
 	MOVQ    72(SP), BX
 	MOVQ    p_CRow+88(FP), SI
 	CMPQ    48(SP), $+7
 	JLE     l102
-	VMOVUPS Y0, (DX)(BX*1)
+	VMOVUPS Y0, (DX)
 	JMP     l101
 
 l102:
@@ -1102,9 +1137,10 @@ l102:
 	LEAQ       masks<>+0(SB), DI
 	NEGQ       R8
 	VMOVUPS    32(DI)(R8*4), Y1
-	VMASKMOVPS Y0, Y1, (DX)(BX*1)
+	VMASKMOVPS Y0, Y1, (DX)
 
 l101:
+	ADDQ SI, DX
 	ADDQ SI, BX
 	MOVQ BX, 72(SP)
 	ADDQ $-1, 56(SP)

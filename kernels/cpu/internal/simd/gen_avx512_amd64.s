@@ -165,9 +165,9 @@ l8:
 	PREFETCHT1   (AX)
 	ADDQ         R10, CX
 	ADDQ         R11, AX
+	ADDQ         R9, BX
 	ADDQ         R8, SI
 	ADDQ         R8, DI
-	ADDQ         R9, BX
 	DECQ         R12
 	JNZ          l8
 	CMPQ         p_Bias+56(FP), $+0
@@ -205,37 +205,44 @@ l8:
 
 l9:
 	MOVQ    p_C+40(FP), DX
+	ADDQ    32(SP), DX
 	MOVQ    32(SP), BX
 	MOVQ    p_CRow+88(FP), SI
-	VMOVUPS Z0, (DX)(BX*1)
-	VMOVUPS Z1, 64(DX)(BX*1)
-	VMOVUPS Z2, 128(DX)(BX*1)
-	VMOVUPS Z3, K1, 192(DX)(BX*1)
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, 128(DX)
+	VMOVUPS Z3, K1, 192(DX)
+	ADDQ    SI, DX
 	ADDQ    SI, BX
-	VMOVUPS Z4, (DX)(BX*1)
-	VMOVUPS Z5, 64(DX)(BX*1)
-	VMOVUPS Z6, 128(DX)(BX*1)
-	VMOVUPS Z7, K1, 192(DX)(BX*1)
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, 64(DX)
+	VMOVUPS Z6, 128(DX)
+	VMOVUPS Z7, K1, 192(DX)
+	ADDQ    SI, DX
 	ADDQ    SI, BX
-	VMOVUPS Z8, (DX)(BX*1)
-	VMOVUPS Z9, 64(DX)(BX*1)
-	VMOVUPS Z10, 128(DX)(BX*1)
-	VMOVUPS Z11, K1, 192(DX)(BX*1)
+	VMOVUPS Z8, (DX)
+	VMOVUPS Z9, 64(DX)
+	VMOVUPS Z10, 128(DX)
+	VMOVUPS Z11, K1, 192(DX)
+	ADDQ    SI, DX
 	ADDQ    SI, BX
-	VMOVUPS Z12, (DX)(BX*1)
-	VMOVUPS Z13, 64(DX)(BX*1)
-	VMOVUPS Z14, 128(DX)(BX*1)
-	VMOVUPS Z15, K1, 192(DX)(BX*1)
+	VMOVUPS Z12, (DX)
+	VMOVUPS Z13, 64(DX)
+	VMOVUPS Z14, 128(DX)
+	VMOVUPS Z15, K1, 192(DX)
+	ADDQ    SI, DX
 	ADDQ    SI, BX
-	VMOVUPS Z16, (DX)(BX*1)
-	VMOVUPS Z17, 64(DX)(BX*1)
-	VMOVUPS Z18, 128(DX)(BX*1)
-	VMOVUPS Z19, K1, 192(DX)(BX*1)
+	VMOVUPS Z16, (DX)
+	VMOVUPS Z17, 64(DX)
+	VMOVUPS Z18, 128(DX)
+	VMOVUPS Z19, K1, 192(DX)
+	ADDQ    SI, DX
 	ADDQ    SI, BX
-	VMOVUPS Z20, (DX)(BX*1)
-	VMOVUPS Z21, 64(DX)(BX*1)
-	VMOVUPS Z22, 128(DX)(BX*1)
-	VMOVUPS Z23, K1, 192(DX)(BX*1)
+	VMOVUPS Z20, (DX)
+	VMOVUPS Z21, 64(DX)
+	VMOVUPS Z22, 128(DX)
+	VMOVUPS Z23, K1, 192(DX)
+	ADDQ    SI, DX
 	ADDQ    SI, BX
 	MOVQ    BX, 32(SP)
 	ADDQ    $-6, 16(SP)
@@ -335,9 +342,9 @@ l13:
 	PREFETCHT1   (AX)
 	ADDQ         R10, CX
 	ADDQ         R11, AX
+	ADDQ         R9, BX
 	ADDQ         R8, SI
 	ADDQ         R8, DI
-	ADDQ         R9, BX
 	DECQ         R12
 	JNZ          l13
 	CMPQ         p_Bias+56(FP), $+0
@@ -367,27 +374,32 @@ l13:
 
 l14:
 	MOVQ    p_C+40(FP), DX
+	ADDQ    32(SP), DX
 	MOVQ    32(SP), BX
 	MOVQ    p_CRow+88(FP), SI
-	VMOVUPS Z0, (DX)(BX*1)
-	VMOVUPS Z1, 64(DX)(BX*1)
-	VMOVUPS Z2, 128(DX)(BX*1)
-	VMOVUPS Z3, K1, 192(DX)(BX*1)
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, 128(DX)
+	VMOVUPS Z3, K1, 192(DX)
+	ADDQ    SI, DX
 	ADDQ    SI, BX
-	VMOVUPS Z4, (DX)(BX*1)
-	VMOVUPS Z5, 64(DX)(BX*1)
-	VMOVUPS Z6, 128(DX)(BX*1)
-	VMOVUPS Z7, K1, 192(DX)(BX*1)
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, 64(DX)
+	VMOVUPS Z6, 128(DX)
+	VMOVUPS Z7, K1, 192(DX)
+	ADDQ    SI, DX
 	ADDQ    SI, BX
-	VMOVUPS Z8, (DX)(BX*1)
-	VMOVUPS Z9, 64(DX)(BX*1)
-	VMOVUPS Z10, 128(DX)(BX*1)
-	VMOVUPS Z11, K1, 192(DX)(BX*1)
+	VMOVUPS Z8, (DX)
+	VMOVUPS Z9, 64(DX)
+	VMOVUPS Z10, 128(DX)
+	VMOVUPS Z11, K1, 192(DX)
+	ADDQ    SI, DX
 	ADDQ    SI, BX
-	VMOVUPS Z12, (DX)(BX*1)
-	VMOVUPS Z13, 64(DX)(BX*1)
-	VMOVUPS Z14, 128(DX)(BX*1)
-	VMOVUPS Z15, K1, 192(DX)(BX*1)
+	VMOVUPS Z12, (DX)
+	VMOVUPS Z13, 64(DX)
+	VMOVUPS Z14, 128(DX)
+	VMOVUPS Z15, K1, 192(DX)
+	ADDQ    SI, DX
 	ADDQ    SI, BX
 	MOVQ    BX, 32(SP)
 	ADDQ    $-4, 16(SP)
@@ -456,8 +468,8 @@ l18:
 	PREFETCHT1   (AX)
 	ADDQ         R9, CX
 	ADDQ         R10, AX
-	ADDQ         DI, SI
 	ADDQ         R8, BX
+	ADDQ         DI, SI
 	DECQ         R11
 	JNZ          l18
 	CMPQ         p_Bias+56(FP), $+0
@@ -479,17 +491,20 @@ l18:
 
 l19:
 	MOVQ    p_C+40(FP), DX
+	ADDQ    32(SP), DX
 	MOVQ    32(SP), BX
 	MOVQ    p_CRow+88(FP), SI
-	VMOVUPS Z0, (DX)(BX*1)
-	VMOVUPS Z1, 64(DX)(BX*1)
-	VMOVUPS Z2, 128(DX)(BX*1)
-	VMOVUPS Z3, K1, 192(DX)(BX*1)
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, 128(DX)
+	VMOVUPS Z3, K1, 192(DX)
+	ADDQ    SI, DX
 	ADDQ    SI, BX
-	VMOVUPS Z4, (DX)(BX*1)
-	VMOVUPS Z5, 64(DX)(BX*1)
-	VMOVUPS Z6, 128(DX)(BX*1)
-	VMOVUPS Z7, K1, 192(DX)(BX*1)
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, 64(DX)
+	VMOVUPS Z6, 128(DX)
+	VMOVUPS Z7, K1, 192(DX)
+	ADDQ    SI, DX
 	ADDQ    SI, BX
 	MOVQ    BX, 32(SP)
 	ADDQ    $-2, 16(SP)
@@ -543,8 +558,8 @@ l23:
 	PREFETCHT1   (AX)
 	ADDQ         R8, CX
 	ADDQ         R9, AX
-	ADDQ         BX, SI
 	ADDQ         DI, DX
+	ADDQ         BX, SI
 	DECQ         R10
 	JNZ          l23
 	CMPQ         p_Bias+56(FP), $+0
@@ -562,12 +577,14 @@ l23:
 
 l24:
 	MOVQ    p_C+40(FP), DX
+	ADDQ    32(SP), DX
 	MOVQ    32(SP), BX
 	MOVQ    p_CRow+88(FP), SI
-	VMOVUPS Z0, (DX)(BX*1)
-	VMOVUPS Z1, 64(DX)(BX*1)
-	VMOVUPS Z2, 128(DX)(BX*1)
-	VMOVUPS Z3, K1, 192(DX)(BX*1)
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, 128(DX)
+	VMOVUPS Z3, K1, 192(DX)
+	ADDQ    SI, DX
 	ADDQ    SI, BX
 	MOVQ    BX, 32(SP)
 	ADDQ    $-1, 16(SP)
@@ -727,10 +744,10 @@ l30:
 	PREFETCHT1   (AX)
 	ADDQ         R11, CX
 	ADDQ         R12, AX
+	ADDQ         R10, BX
 	ADDQ         R9, SI
 	ADDQ         R9, DI
 	ADDQ         R9, R8
-	ADDQ         R10, BX
 	DECQ         R13
 	JNZ          l30
 	CMPQ         p_Bias+56(FP), $+0
@@ -767,39 +784,48 @@ l30:
 
 l31:
 	MOVQ    p_C+40(FP), DX
+	ADDQ    56(SP), DX
 	MOVQ    56(SP), BX
 	MOVQ    p_CRow+88(FP), SI
-	VMOVUPS Z0, (DX)(BX*1)
-	VMOVUPS Z1, 64(DX)(BX*1)
-	VMOVUPS Z2, K1, 128(DX)(BX*1)
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, K1, 128(DX)
+	ADDQ    SI, DX
 	ADDQ    SI, BX
-	VMOVUPS Z3, (DX)(BX*1)
-	VMOVUPS Z4, 64(DX)(BX*1)
-	VMOVUPS Z5, K1, 128(DX)(BX*1)
+	VMOVUPS Z3, (DX)
+	VMOVUPS Z4, 64(DX)
+	VMOVUPS Z5, K1, 128(DX)
+	ADDQ    SI, DX
 	ADDQ    SI, BX
-	VMOVUPS Z6, (DX)(BX*1)
-	VMOVUPS Z7, 64(DX)(BX*1)
-	VMOVUPS Z8, K1, 128(DX)(BX*1)
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, 64(DX)
+	VMOVUPS Z8, K1, 128(DX)
+	ADDQ    SI, DX
 	ADDQ    SI, BX
-	VMOVUPS Z9, (DX)(BX*1)
-	VMOVUPS Z10, 64(DX)(BX*1)
-	VMOVUPS Z11, K1, 128(DX)(BX*1)
+	VMOVUPS Z9, (DX)
+	VMOVUPS Z10, 64(DX)
+	VMOVUPS Z11, K1, 128(DX)
+	ADDQ    SI, DX
 	ADDQ    SI, BX
-	VMOVUPS Z12, (DX)(BX*1)
-	VMOVUPS Z13, 64(DX)(BX*1)
-	VMOVUPS Z14, K1, 128(DX)(BX*1)
+	VMOVUPS Z12, (DX)
+	VMOVUPS Z13, 64(DX)
+	VMOVUPS Z14, K1, 128(DX)
+	ADDQ    SI, DX
 	ADDQ    SI, BX
-	VMOVUPS Z15, (DX)(BX*1)
-	VMOVUPS Z16, 64(DX)(BX*1)
-	VMOVUPS Z17, K1, 128(DX)(BX*1)
+	VMOVUPS Z15, (DX)
+	VMOVUPS Z16, 64(DX)
+	VMOVUPS Z17, K1, 128(DX)
+	ADDQ    SI, DX
 	ADDQ    SI, BX
-	VMOVUPS Z18, (DX)(BX*1)
-	VMOVUPS Z19, 64(DX)(BX*1)
-	VMOVUPS Z20, K1, 128(DX)(BX*1)
+	VMOVUPS Z18, (DX)
+	VMOVUPS Z19, 64(DX)
+	VMOVUPS Z20, K1, 128(DX)
+	ADDQ    SI, DX
 	ADDQ    SI, BX
-	VMOVUPS Z21, (DX)(BX*1)
-	VMOVUPS Z22, 64(DX)(BX*1)
-	VMOVUPS Z23, K1, 128(DX)(BX*1)
+	VMOVUPS Z21, (DX)
+	VMOVUPS Z22, 64(DX)
+	VMOVUPS Z23, K1, 128(DX)
+	ADDQ    SI, DX
 	ADDQ    SI, BX
 	MOVQ    BX, 56(SP)
 	ADDQ    $-8, 40(SP)
@@ -886,9 +912,9 @@ l35:
 	PREFETCHT1   (AX)
 	ADDQ         R10, CX
 	ADDQ         R11, AX
+	ADDQ         R9, BX
 	ADDQ         R8, SI
 	ADDQ         R8, DI
-	ADDQ         R9, BX
 	DECQ         R12
 	JNZ          l35
 	CMPQ         p_Bias+56(FP), $+0
@@ -913,23 +939,28 @@ l35:
 
 l36:
 	MOVQ    p_C+40(FP), DX
+	ADDQ    56(SP), DX
 	MOVQ    56(SP), BX
 	MOVQ    p_CRow+88(FP), SI
-	VMOVUPS Z0, (DX)(BX*1)
-	VMOVUPS Z1, 64(DX)(BX*1)
-	VMOVUPS Z2, K1, 128(DX)(BX*1)
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, K1, 128(DX)
+	ADDQ    SI, DX
 	ADDQ    SI, BX
-	VMOVUPS Z3, (DX)(BX*1)
-	VMOVUPS Z4, 64(DX)(BX*1)
-	VMOVUPS Z5, K1, 128(DX)(BX*1)
+	VMOVUPS Z3, (DX)
+	VMOVUPS Z4, 64(DX)
+	VMOVUPS Z5, K1, 128(DX)
+	ADDQ    SI, DX
 	ADDQ    SI, BX
-	VMOVUPS Z6, (DX)(BX*1)
-	VMOVUPS Z7, 64(DX)(BX*1)
-	VMOVUPS Z8, K1, 128(DX)(BX*1)
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, 64(DX)
+	VMOVUPS Z8, K1, 128(DX)
+	ADDQ    SI, DX
 	ADDQ    SI, BX
-	VMOVUPS Z9, (DX)(BX*1)
-	VMOVUPS Z10, 64(DX)(BX*1)
-	VMOVUPS Z11, K1, 128(DX)(BX*1)
+	VMOVUPS Z9, (DX)
+	VMOVUPS Z10, 64(DX)
+	VMOVUPS Z11, K1, 128(DX)
+	ADDQ    SI, DX
 	ADDQ    SI, BX
 	MOVQ    BX, 56(SP)
 	ADDQ    $-4, 40(SP)
@@ -991,8 +1022,8 @@ l40:
 	PREFETCHT1   (AX)
 	ADDQ         R9, CX
 	ADDQ         R10, AX
-	ADDQ         DI, SI
 	ADDQ         R8, BX
+	ADDQ         DI, SI
 	DECQ         R11
 	JNZ          l40
 	CMPQ         p_Bias+56(FP), $+0
@@ -1011,15 +1042,18 @@ l40:
 
 l41:
 	MOVQ    p_C+40(FP), DX
+	ADDQ    56(SP), DX
 	MOVQ    56(SP), BX
 	MOVQ    p_CRow+88(FP), SI
-	VMOVUPS Z0, (DX)(BX*1)
-	VMOVUPS Z1, 64(DX)(BX*1)
-	VMOVUPS Z2, K1, 128(DX)(BX*1)
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, K1, 128(DX)
+	ADDQ    SI, DX
 	ADDQ    SI, BX
-	VMOVUPS Z3, (DX)(BX*1)
-	VMOVUPS Z4, 64(DX)(BX*1)
-	VMOVUPS Z5, K1, 128(DX)(BX*1)
+	VMOVUPS Z3, (DX)
+	VMOVUPS Z4, 64(DX)
+	VMOVUPS Z5, K1, 128(DX)
+	ADDQ    SI, DX
 	ADDQ    SI, BX
 	MOVQ    BX, 56(SP)
 	ADDQ    $-2, 40(SP)
@@ -1069,8 +1103,8 @@ l45:
 	PREFETCHT1   (AX)
 	ADDQ         R8, CX
 	ADDQ         R9, AX
-	ADDQ         BX, SI
 	ADDQ         DI, DX
+	ADDQ         BX, SI
 	DECQ         R10
 	JNZ          l45
 	CMPQ         p_Bias+56(FP), $+0
@@ -1086,11 +1120,13 @@ l45:
 
 l46:
 	MOVQ    p_C+40(FP), DX
+	ADDQ    56(SP), DX
 	MOVQ    56(SP), BX
 	MOVQ    p_CRow+88(FP), SI
-	VMOVUPS Z0, (DX)(BX*1)
-	VMOVUPS Z1, 64(DX)(BX*1)
-	VMOVUPS Z2, K1, 128(DX)(BX*1)
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, K1, 128(DX)
+	ADDQ    SI, DX
 	ADDQ    SI, BX
 	MOVQ    BX, 56(SP)
 	ADDQ    $-1, 40(SP)
@@ -1225,10 +1261,10 @@ l52:
 	PREFETCHT1   (AX)
 	ADDQ         R11, CX
 	ADDQ         R12, AX
+	ADDQ         R10, BX
 	ADDQ         R9, SI
 	ADDQ         R9, DI
 	ADDQ         R9, R8
-	ADDQ         R10, BX
 	DECQ         R13
 	JNZ          l52
 	CMPQ         p_Bias+56(FP), $+0
@@ -1256,31 +1292,40 @@ l52:
 
 l53:
 	MOVQ    p_C+40(FP), DX
+	ADDQ    80(SP), DX
 	MOVQ    80(SP), BX
 	MOVQ    p_CRow+88(FP), SI
-	VMOVUPS Z0, (DX)(BX*1)
-	VMOVUPS Z1, K1, 64(DX)(BX*1)
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, K1, 64(DX)
+	ADDQ    SI, DX
 	ADDQ    SI, BX
-	VMOVUPS Z2, (DX)(BX*1)
-	VMOVUPS Z3, K1, 64(DX)(BX*1)
+	VMOVUPS Z2, (DX)
+	VMOVUPS Z3, K1, 64(DX)
+	ADDQ    SI, DX
 	ADDQ    SI, BX
-	VMOVUPS Z4, (DX)(BX*1)
-	VMOVUPS Z5, K1, 64(DX)(BX*1)
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, K1, 64(DX)
+	ADDQ    SI, DX
 	ADDQ    SI, BX
-	VMOVUPS Z6, (DX)(BX*1)
-	VMOVUPS Z7, K1, 64(DX)(BX*1)
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, K1, 64(DX)
+	ADDQ    SI, DX
 	ADDQ    SI, BX
-	VMOVUPS Z8, (DX)(BX*1)
-	VMOVUPS Z9, K1, 64(DX)(BX*1)
+	VMOVUPS Z8, (DX)
+	VMOVUPS Z9, K1, 64(DX)
+	ADDQ    SI, DX
 	ADDQ    SI, BX
-	VMOVUPS Z10, (DX)(BX*1)
-	VMOVUPS Z11, K1, 64(DX)(BX*1)
+	VMOVUPS Z10, (DX)
+	VMOVUPS Z11, K1, 64(DX)
+	ADDQ    SI, DX
 	ADDQ    SI, BX
-	VMOVUPS Z12, (DX)(BX*1)
-	VMOVUPS Z13, K1, 64(DX)(BX*1)
+	VMOVUPS Z12, (DX)
+	VMOVUPS Z13, K1, 64(DX)
+	ADDQ    SI, DX
 	ADDQ    SI, BX
-	VMOVUPS Z14, (DX)(BX*1)
-	VMOVUPS Z15, K1, 64(DX)(BX*1)
+	VMOVUPS Z14, (DX)
+	VMOVUPS Z15, K1, 64(DX)
+	ADDQ    SI, DX
 	ADDQ    SI, BX
 	MOVQ    BX, 80(SP)
 	ADDQ    $-8, 64(SP)
@@ -1354,9 +1399,9 @@ l57:
 	PREFETCHT1   (AX)
 	ADDQ         R10, CX
 	ADDQ         R11, AX
+	ADDQ         R9, BX
 	ADDQ         R8, SI
 	ADDQ         R8, DI
-	ADDQ         R9, BX
 	DECQ         R12
 	JNZ          l57
 	CMPQ         p_Bias+56(FP), $+0
@@ -1376,19 +1421,24 @@ l57:
 
 l58:
 	MOVQ    p_C+40(FP), DX
+	ADDQ    80(SP), DX
 	MOVQ    80(SP), BX
 	MOVQ    p_CRow+88(FP), SI
-	VMOVUPS Z0, (DX)(BX*1)
-	VMOVUPS Z1, K1, 64(DX)(BX*1)
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, K1, 64(DX)
+	ADDQ    SI, DX
 	ADDQ    SI, BX
-	VMOVUPS Z2, (DX)(BX*1)
-	VMOVUPS Z3, K1, 64(DX)(BX*1)
+	VMOVUPS Z2, (DX)
+	VMOVUPS Z3, K1, 64(DX)
+	ADDQ    SI, DX
 	ADDQ    SI, BX
-	VMOVUPS Z4, (DX)(BX*1)
-	VMOVUPS Z5, K1, 64(DX)(BX*1)
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, K1, 64(DX)
+	ADDQ    SI, DX
 	ADDQ    SI, BX
-	VMOVUPS Z6, (DX)(BX*1)
-	VMOVUPS Z7, K1, 64(DX)(BX*1)
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, K1, 64(DX)
+	ADDQ    SI, DX
 	ADDQ    SI, BX
 	MOVQ    BX, 80(SP)
 	ADDQ    $-4, 64(SP)
@@ -1443,8 +1493,8 @@ l62:
 	PREFETCHT1   (AX)
 	ADDQ         R9, CX
 	ADDQ         R10, AX
-	ADDQ         DI, SI
 	ADDQ         R8, BX
+	ADDQ         DI, SI
 	DECQ         R11
 	JNZ          l62
 	CMPQ         p_Bias+56(FP), $+0
@@ -1460,13 +1510,16 @@ l62:
 
 l63:
 	MOVQ    p_C+40(FP), DX
+	ADDQ    80(SP), DX
 	MOVQ    80(SP), BX
 	MOVQ    p_CRow+88(FP), SI
-	VMOVUPS Z0, (DX)(BX*1)
-	VMOVUPS Z1, K1, 64(DX)(BX*1)
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, K1, 64(DX)
+	ADDQ    SI, DX
 	ADDQ    SI, BX
-	VMOVUPS Z2, (DX)(BX*1)
-	VMOVUPS Z3, K1, 64(DX)(BX*1)
+	VMOVUPS Z2, (DX)
+	VMOVUPS Z3, K1, 64(DX)
+	ADDQ    SI, DX
 	ADDQ    SI, BX
 	MOVQ    BX, 80(SP)
 	ADDQ    $-2, 64(SP)
@@ -1512,8 +1565,8 @@ l67:
 	PREFETCHT1   (AX)
 	ADDQ         R8, CX
 	ADDQ         R9, AX
-	ADDQ         BX, SI
 	ADDQ         DI, DX
+	ADDQ         BX, SI
 	DECQ         R10
 	JNZ          l67
 	CMPQ         p_Bias+56(FP), $+0
@@ -1527,10 +1580,12 @@ l67:
 
 l68:
 	MOVQ    p_C+40(FP), DX
+	ADDQ    80(SP), DX
 	MOVQ    80(SP), BX
 	MOVQ    p_CRow+88(FP), SI
-	VMOVUPS Z0, (DX)(BX*1)
-	VMOVUPS Z1, K1, 64(DX)(BX*1)
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, K1, 64(DX)
+	ADDQ    SI, DX
 	ADDQ    SI, BX
 	MOVQ    BX, 80(SP)
 	ADDQ    $-1, 64(SP)
@@ -1640,10 +1695,10 @@ l74:
 	PREFETCHT1   (AX)
 	ADDQ         R11, CX
 	ADDQ         R12, AX
+	ADDQ         R10, BX
 	ADDQ         R9, SI
 	ADDQ         R9, DI
 	ADDQ         R9, R8
-	ADDQ         R10, BX
 	DECQ         R13
 	JNZ          l74
 	CMPQ         p_Bias+56(FP), $+0
@@ -1662,23 +1717,32 @@ l74:
 
 l75:
 	MOVQ    p_C+40(FP), DX
+	ADDQ    104(SP), DX
 	MOVQ    104(SP), BX
 	MOVQ    p_CRow+88(FP), SI
-	VMOVUPS Z0, K1, (DX)(BX*1)
+	VMOVUPS Z0, K1, (DX)
+	ADDQ    SI, DX
 	ADDQ    SI, BX
-	VMOVUPS Z1, K1, (DX)(BX*1)
+	VMOVUPS Z1, K1, (DX)
+	ADDQ    SI, DX
 	ADDQ    SI, BX
-	VMOVUPS Z2, K1, (DX)(BX*1)
+	VMOVUPS Z2, K1, (DX)
+	ADDQ    SI, DX
 	ADDQ    SI, BX
-	VMOVUPS Z3, K1, (DX)(BX*1)
+	VMOVUPS Z3, K1, (DX)
+	ADDQ    SI, DX
 	ADDQ    SI, BX
-	VMOVUPS Z4, K1, (DX)(BX*1)
+	VMOVUPS Z4, K1, (DX)
+	ADDQ    SI, DX
 	ADDQ    SI, BX
-	VMOVUPS Z5, K1, (DX)(BX*1)
+	VMOVUPS Z5, K1, (DX)
+	ADDQ    SI, DX
 	ADDQ    SI, BX
-	VMOVUPS Z6, K1, (DX)(BX*1)
+	VMOVUPS Z6, K1, (DX)
+	ADDQ    SI, DX
 	ADDQ    SI, BX
-	VMOVUPS Z7, K1, (DX)(BX*1)
+	VMOVUPS Z7, K1, (DX)
+	ADDQ    SI, DX
 	ADDQ    SI, BX
 	MOVQ    BX, 104(SP)
 	ADDQ    $-8, 88(SP)
@@ -1739,9 +1803,9 @@ l79:
 	PREFETCHT1   (AX)
 	ADDQ         R10, CX
 	ADDQ         R11, AX
+	ADDQ         R9, BX
 	ADDQ         R8, SI
 	ADDQ         R8, DI
-	ADDQ         R9, BX
 	DECQ         R12
 	JNZ          l79
 	CMPQ         p_Bias+56(FP), $+0
@@ -1756,15 +1820,20 @@ l79:
 
 l80:
 	MOVQ    p_C+40(FP), DX
+	ADDQ    104(SP), DX
 	MOVQ    104(SP), BX
 	MOVQ    p_CRow+88(FP), SI
-	VMOVUPS Z0, K1, (DX)(BX*1)
+	VMOVUPS Z0, K1, (DX)
+	ADDQ    SI, DX
 	ADDQ    SI, BX
-	VMOVUPS Z1, K1, (DX)(BX*1)
+	VMOVUPS Z1, K1, (DX)
+	ADDQ    SI, DX
 	ADDQ    SI, BX
-	VMOVUPS Z2, K1, (DX)(BX*1)
+	VMOVUPS Z2, K1, (DX)
+	ADDQ    SI, DX
 	ADDQ    SI, BX
-	VMOVUPS Z3, K1, (DX)(BX*1)
+	VMOVUPS Z3, K1, (DX)
+	ADDQ    SI, DX
 	ADDQ    SI, BX
 	MOVQ    BX, 104(SP)
 	ADDQ    $-4, 88(SP)
@@ -1812,8 +1881,8 @@ l84:
 	PREFETCHT1   (AX)
 	ADDQ         R9, CX
 	ADDQ         R10, AX
-	ADDQ         DI, SI
 	ADDQ         R8, BX
+	ADDQ         DI, SI
 	DECQ         R11
 	JNZ          l84
 	CMPQ         p_Bias+56(FP), $+0
@@ -1826,11 +1895,14 @@ l84:
 
 l85:
 	MOVQ    p_C+40(FP), DX
+	ADDQ    104(SP), DX
 	MOVQ    104(SP), BX
 	MOVQ    p_CRow+88(FP), SI
-	VMOVUPS Z0, K1, (DX)(BX*1)
+	VMOVUPS Z0, K1, (DX)
+	ADDQ    SI, DX
 	ADDQ    SI, BX
-	VMOVUPS Z1, K1, (DX)(BX*1)
+	VMOVUPS Z1, K1, (DX)
+	ADDQ    SI, DX
 	ADDQ    SI, BX
 	MOVQ    BX, 104(SP)
 	ADDQ    $-2, 88(SP)
@@ -1872,8 +1944,8 @@ l89:
 	PREFETCHT1   (AX)
 	ADDQ         R8, CX
 	ADDQ         R9, AX
-	ADDQ         BX, SI
 	ADDQ         DI, DX
+	ADDQ         BX, SI
 	DECQ         R10
 	JNZ          l89
 	CMPQ         p_Bias+56(FP), $+0
@@ -1885,9 +1957,11 @@ l89:
 
 l90:
 	MOVQ    p_C+40(FP), DX
+	ADDQ    104(SP), DX
 	MOVQ    104(SP), BX
 	MOVQ    p_CRow+88(FP), SI
-	VMOVUPS Z0, K1, (DX)(BX*1)
+	VMOVUPS Z0, K1, (DX)
+	ADDQ    SI, DX
 	ADDQ    SI, BX
 	MOVQ    BX, 104(SP)
 	ADDQ    $-1, 88(SP)

@@ -159,8 +159,8 @@ func portableGemm(p Gemm) {
 					_ = i1
 					i3 += i24
 					i1 += i25
-					i20 += i22
 					i21 += i23
+					i20 += i22
 				}
 				if pBias > 0 {
 					i32 := pBias
@@ -179,17 +179,20 @@ func portableGemm(p Gemm) {
 					v16 = v16 + v36
 				}
 				i37 := pC
+				i37 += i8
 				i38 := i8
 				i39 := pCRow
-				*at[float32](Addr(i37 + i38*1)) = v9
-				*at[float32](Addr(i37 + i38*1 + 4)) = v10
-				*at[float32](Addr(i37 + i38*1 + 8)) = v11
-				*at[float32](Addr(i37 + i38*1 + 12)) = v12
+				*at[float32](Addr(i37)) = v9
+				*at[float32](Addr(i37 + 4)) = v10
+				*at[float32](Addr(i37 + 8)) = v11
+				*at[float32](Addr(i37 + 12)) = v12
+				i37 += i39
 				i38 += i39
-				*at[float32](Addr(i37 + i38*1)) = v13
-				*at[float32](Addr(i37 + i38*1 + 4)) = v14
-				*at[float32](Addr(i37 + i38*1 + 8)) = v15
-				*at[float32](Addr(i37 + i38*1 + 12)) = v16
+				*at[float32](Addr(i37)) = v13
+				*at[float32](Addr(i37 + 4)) = v14
+				*at[float32](Addr(i37 + 8)) = v15
+				*at[float32](Addr(i37 + 12)) = v16
+				i37 += i39
 				i38 += i39
 				i8 = i38
 				i6 += -2
@@ -233,8 +236,8 @@ func portableGemm(p Gemm) {
 					_ = i1
 					i3 += i51
 					i1 += i52
-					i47 += i49
 					i48 += i50
+					i47 += i49
 				}
 				if pBias > 0 {
 					i58 := pBias
@@ -249,12 +252,14 @@ func portableGemm(p Gemm) {
 					v43 = v43 + v62
 				}
 				i63 := pC
+				i63 += i8
 				i64 := i8
 				i65 := pCRow
-				*at[float32](Addr(i63 + i64*1)) = v40
-				*at[float32](Addr(i63 + i64*1 + 4)) = v41
-				*at[float32](Addr(i63 + i64*1 + 8)) = v42
-				*at[float32](Addr(i63 + i64*1 + 12)) = v43
+				*at[float32](Addr(i63)) = v40
+				*at[float32](Addr(i63 + 4)) = v41
+				*at[float32](Addr(i63 + 8)) = v42
+				*at[float32](Addr(i63 + 12)) = v43
+				i63 += i65
 				i64 += i65
 				i8 = i64
 				i6 += -1
@@ -316,8 +321,8 @@ func portableGemm(p Gemm) {
 					_ = i1
 					i3 += i83
 					i1 += i84
-					i79 += i81
 					i80 += i82
+					i79 += i81
 				}
 				if pBias > 0 {
 					i90 := pBias
@@ -333,15 +338,18 @@ func portableGemm(p Gemm) {
 					v75 = v75 + v93
 				}
 				i94 := pC
+				i94 += i69
 				i95 := i69
 				i96 := pCRow
-				*at[float32](Addr(i94 + i95*1)) = v70
-				*at[float32](Addr(i94 + i95*1 + 4)) = v71
-				*at[float32](Addr(i94 + i95*1 + 8)) = v72
+				*at[float32](Addr(i94)) = v70
+				*at[float32](Addr(i94 + 4)) = v71
+				*at[float32](Addr(i94 + 8)) = v72
+				i94 += i96
 				i95 += i96
-				*at[float32](Addr(i94 + i95*1)) = v73
-				*at[float32](Addr(i94 + i95*1 + 4)) = v74
-				*at[float32](Addr(i94 + i95*1 + 8)) = v75
+				*at[float32](Addr(i94)) = v73
+				*at[float32](Addr(i94 + 4)) = v74
+				*at[float32](Addr(i94 + 8)) = v75
+				i94 += i96
 				i95 += i96
 				i69 = i95
 				i67 += -2
@@ -381,8 +389,8 @@ func portableGemm(p Gemm) {
 					_ = i1
 					i3 += i107
 					i1 += i108
-					i103 += i105
 					i104 += i106
+					i103 += i105
 				}
 				if pBias > 0 {
 					i113 := pBias
@@ -395,11 +403,13 @@ func portableGemm(p Gemm) {
 					v99 = v99 + v116
 				}
 				i117 := pC
+				i117 += i69
 				i118 := i69
 				i119 := pCRow
-				*at[float32](Addr(i117 + i118*1)) = v97
-				*at[float32](Addr(i117 + i118*1 + 4)) = v98
-				*at[float32](Addr(i117 + i118*1 + 8)) = v99
+				*at[float32](Addr(i117)) = v97
+				*at[float32](Addr(i117 + 4)) = v98
+				*at[float32](Addr(i117 + 8)) = v99
+				i117 += i119
 				i118 += i119
 				i69 = i118
 				i67 += -1
@@ -454,8 +464,8 @@ func portableGemm(p Gemm) {
 					_ = i1
 					i3 += i135
 					i1 += i136
-					i131 += i133
 					i132 += i134
+					i131 += i133
 				}
 				if pBias > 0 {
 					i141 := pBias
@@ -468,13 +478,16 @@ func portableGemm(p Gemm) {
 					v127 = v127 + v143
 				}
 				i144 := pC
+				i144 += i123
 				i145 := i123
 				i146 := pCRow
-				*at[float32](Addr(i144 + i145*1)) = v124
-				*at[float32](Addr(i144 + i145*1 + 4)) = v125
+				*at[float32](Addr(i144)) = v124
+				*at[float32](Addr(i144 + 4)) = v125
+				i144 += i146
 				i145 += i146
-				*at[float32](Addr(i144 + i145*1)) = v126
-				*at[float32](Addr(i144 + i145*1 + 4)) = v127
+				*at[float32](Addr(i144)) = v126
+				*at[float32](Addr(i144 + 4)) = v127
+				i144 += i146
 				i145 += i146
 				i123 = i145
 				i121 += -2
@@ -510,8 +523,8 @@ func portableGemm(p Gemm) {
 					_ = i1
 					i3 += i156
 					i1 += i157
-					i152 += i154
 					i153 += i155
+					i152 += i154
 				}
 				if pBias > 0 {
 					i161 := pBias
@@ -522,10 +535,12 @@ func portableGemm(p Gemm) {
 					v148 = v148 + v163
 				}
 				i164 := pC
+				i164 += i123
 				i165 := i123
 				i166 := pCRow
-				*at[float32](Addr(i164 + i165*1)) = v147
-				*at[float32](Addr(i164 + i165*1 + 4)) = v148
+				*at[float32](Addr(i164)) = v147
+				*at[float32](Addr(i164 + 4)) = v148
+				i164 += i166
 				i165 += i166
 				i123 = i165
 				i121 += -1
@@ -573,8 +588,8 @@ func portableGemm(p Gemm) {
 					_ = i1
 					i3 += i180
 					i1 += i181
-					i176 += i178
 					i177 += i179
+					i176 += i178
 				}
 				if pBias > 0 {
 					i185 := pBias
@@ -584,11 +599,14 @@ func portableGemm(p Gemm) {
 					v172 = v172 + v186
 				}
 				i187 := pC
+				i187 += i170
 				i188 := i170
 				i189 := pCRow
-				*at[float32](Addr(i187 + i188*1)) = v171
+				*at[float32](Addr(i187)) = v171
+				i187 += i189
 				i188 += i189
-				*at[float32](Addr(i187 + i188*1)) = v172
+				*at[float32](Addr(i187)) = v172
+				i187 += i189
 				i188 += i189
 				i170 = i188
 				i168 += -2
@@ -620,8 +638,8 @@ func portableGemm(p Gemm) {
 					_ = i1
 					i3 += i198
 					i1 += i199
-					i194 += i196
 					i195 += i197
+					i194 += i196
 				}
 				if pBias > 0 {
 					i202 := pBias
@@ -630,9 +648,11 @@ func portableGemm(p Gemm) {
 					v190 = v190 + v203
 				}
 				i204 := pC
+				i204 += i170
 				i205 := i170
 				i206 := pCRow
-				*at[float32](Addr(i204 + i205*1)) = v190
+				*at[float32](Addr(i204)) = v190
+				i204 += i206
 				i205 += i206
 				i170 = i205
 				i168 += -1

@@ -56,7 +56,7 @@ func scale(silu bool) func(gen) {
 				g.Prefetch(g.at("XAhead", at[0].Base))
 				g.Prefetch(g.at("YAhead", at[1].Base))
 				y := g.Load(at[0])
-				g.MulAdd(y, a, b)
+				y = g.MulAdd(y, a, b)
 				if silu {
 					y = g.silu(y)
 				}
@@ -80,7 +80,7 @@ func scaleGrad(silu bool) func(gen) {
 				x, dz := g.Load(at[0]), g.Load(at[1])
 				centered := g.Do(Sub, x, center)
 				if silu {
-					g.MulAdd(x, a, b)
+					x = g.MulAdd(x, a, b)
 					g.Update(Mul, dz, g.siluSlope(x))
 				}
 				g.StoreLimited(at[2], dz)
@@ -99,7 +99,7 @@ func blend(g gen) {
 		g.eachRow(column, []rows{{"X", "XRow"}, {"Z", "ZRow"}, {"Y", "XRow"}, {"Addend", "XRow"}}, func(at []Mem) {
 			g.Prefetch(g.at("YAhead", at[2].Base))
 			y := g.Load(at[0])
-			g.MulAdd(y, a, c)
+			y = g.MulAdd(y, a, c)
 			g.AddProduct(y, b, g.Load(at[1]))
 			g.If(g.Arg("Addend"), 0, func() { g.Update(Add, y, g.Load(at[3])) })
 			g.StoreLimited(at[2], y)

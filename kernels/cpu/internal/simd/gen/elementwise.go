@@ -49,9 +49,9 @@ func adamW(g gen) {
 		}
 		gradient := g.Do(Mul, clip, g.Load(g.at("Gradient", offset)))
 		first := approach("First", gradient, rate1)
-		g.MulAdd(gradient, gradient, g.Const(1e-32)) // far below epsilon², and it keeps slow subnormals out
+		gradient = g.MulAdd(gradient, gradient, g.Const(1e-32)) // far below epsilon², and it keeps slow subnormals out
 		spread := g.Sqrt(approach("Second", gradient, rate2))
-		g.MulAdd(spread, correction, epsilon)
+		spread = g.MulAdd(spread, correction, epsilon)
 		at := g.at("Weights", offset)
 		weights := g.Do(Sub, g.Do(Mul, shrink, g.Load(at)), g.Do(Div, g.Do(Mul, stepSize, first), spread))
 		g.StoreLimited(at, weights)

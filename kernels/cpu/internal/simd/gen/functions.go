@@ -12,7 +12,7 @@ func (g gen) exp2(x Vec) Vec {
 	coefficient := func(n float64) Vec { return g.Const(math.Pow(math.Ln2, n) / math.Gamma(n+1)) }
 	y := g.Copy(coefficient(degree))
 	for n := degree - 1.0; n >= 0; n-- {
-		g.MulAdd(y, x, coefficient(n))
+		y = g.MulAdd(y, x, coefficient(n))
 	}
 	g.Update(Ldexp, y, whole)
 	return y
@@ -29,7 +29,7 @@ func (g gen) silu(x Vec) Vec { return g.Do(Div, x, g.inverseSigmoid(x)) }
 func (g gen) siluSlope(x Vec) Vec {
 	s := g.Do(Div, g.Const(1), g.inverseSigmoid(x))
 	slope := g.Do(Sub, g.Const(1), s)
-	g.MulAdd(slope, x, g.Const(1))
+	slope = g.MulAdd(slope, x, g.Const(1))
 	return g.Do(Mul, slope, s)
 }
 
@@ -38,21 +38,21 @@ func (g gen) siluSlope(x Vec) Vec {
 func (g gen) gelu(x Vec) (value Vec, slope func() Vec) {
 	size := g.Do(Max, g.Do(Sub, g.Const(0), x), x)
 	t := g.Copy(g.Const(0.2316419))
-	g.MulAdd(t, size, g.Const(1))
+	t = g.MulAdd(t, size, g.Const(1))
 	t = g.Do(Div, g.Const(1), t)
 	// The floor keeps later products clear of subnormals.
 	exponent := g.Do(Mul, g.Do(Mul, x, x), g.Const(-math.Log2E/2))
 	density := g.Do(Mul, g.exp2(g.Do(Max, g.Const(-40), exponent)), g.Const(1/math.Sqrt(2*math.Pi)))
 	ratio := g.Copy(g.Const(1.330274429)) // of the tail to the density
 	for _, c := range []float64{-1.821255978, 1.781477937, -0.356563782, 0.319381530} {
-		g.MulAdd(ratio, t, g.Const(c))
+		ratio = g.MulAdd(ratio, t, g.Const(c))
 	}
 	g.Update(Mul, ratio, t)
 	value = g.Do(Sub, g.Do(Max, g.Const(0), x), g.Do(Mul, g.Do(Mul, size, ratio), density))
 	return value, func() Vec {
 		// The slope less ½ is odd, and x and its size differ only in the sign bit.
 		above := g.Do(Sub, size, ratio)
-		g.MulAdd(above, density, g.Const(0.5))
+		above = g.MulAdd(above, density, g.Const(0.5))
 		return g.Do(Add, g.Do(WordXor, above, g.Do(WordXor, x, size)), g.Const(0.5))
 	}
 }

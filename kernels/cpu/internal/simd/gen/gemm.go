@@ -67,42 +67,6 @@ func (p panel) start(rows int, c Int) [][]Vec {
 	return sums
 }
 
-// multiply adds the products for the rows at a, and moves a past them.
-func (p panel) multiply(sums [][]Vec, a Int) {
-	const rowsPerPointer = 3 // an address can hold 0, 1 or 2 strides
-	var pointers []Int
-	aRow, next := p.Var(p.Arg("ARow")), p.Var(a)
-	for r := range sums {
-		if r%rowsPerPointer == 0 {
-			pointers = append(pointers, p.Var(next))
-		}
-		p.Inc(next, aRow)
-	}
-	p.Set(a, next)
-	b, aCol, bRow := p.sum(p.Arg("B"), p.offset), p.Var(p.Arg("ACol")), p.Var(p.Arg("BRow"))
-	soonBytes, laterBytes := p.Var(p.Arg("SoonBytes")), p.Var(p.Arg("LaterBytes"))
-	p.Repeat(p.Arg("Depth"), func() {
-		var row []Vec
-		for v := range p.vectors {
-			row = append(row, p.Load(Mem{Base: b, Offset: v * p.vectorBytes()}))
-		}
-		for r := range sums {
-			factor := p.Broadcast(Mem{Base: pointers[r/rowsPerPointer], Index: aRow, Scale: r % rowsPerPointer})
-			for v, sum := range sums[r] {
-				p.AddProduct(sum, factor, row[v])
-			}
-		}
-		p.Prefetch(Mem{Base: p.soon})
-		p.Prefetch(Mem{Base: p.later})
-		p.Inc(p.soon, soonBytes)
-		p.Inc(p.later, laterBytes)
-		for _, pointer := range pointers {
-			p.Inc(pointer, aCol)
-		}
-		p.Inc(b, bRow)
-	})
-}
-
 // finish adds the bias, stores the block at c, and moves c past it.
 func (p panel) finish(sums [][]Vec, c Int) {
 	p.If(p.Arg("Bias"), 0, func() {
@@ -114,15 +78,16 @@ func (p panel) finish(sums [][]Vec, c Int) {
 			}
 		}
 	})
-	base, offset, cRow := p.Var(p.Arg("C")), p.Var(c), p.Var(p.Arg("CRow"))
+	base, offset, cRow := p.sum(p.Arg("C"), c), p.Var(c), p.Var(p.Arg("CRow"))
 	for _, row := range sums {
 		for v, sum := range row {
-			if to := (Mem{base, offset, 1, v * p.vectorBytes()}); v < p.vectors-1 {
+			if to := (Mem{Base: base, Offset: v * p.vectorBytes()}); v < p.vectors-1 {
 				p.Store(to, sum)
 			} else {
 				p.StoreLimited(to, sum)
 			}
 		}
+		p.Inc(base, cRow)
 		p.Inc(offset, cRow)
 	}
 	p.Set(c, offset)

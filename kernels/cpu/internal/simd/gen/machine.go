@@ -31,7 +31,7 @@ const (
 	WordAdd
 	WordMul
 	WordXor
-	WordShiftRight
+	WordShiftRight // by a constant
 )
 
 // Machine emits the body of one function. An instruction set is one implementation.
@@ -52,13 +52,14 @@ type Machine interface {
 	// Repeat runs the body n times, and n must be at least 1.
 	Repeat(n Int, body func())
 
-	// Const returns a vector that is only ever read.
+	// Const and FloatArg return vectors that are only ever read.
 	Const(float64) Vec
 	FloatArg(name string) Vec
 	Zero() Vec
 	Copy(Vec) Vec
 	Load(Mem) Vec
 	Reload(dst Vec, from Mem)
+	// Broadcast returns a word in every lane, to be the first factor of AddProduct.
 	Broadcast(Mem) Vec
 	Store(to Mem, v Vec)
 	// Limit makes StoreLimited write only the first n lanes, or all if there are fewer.
@@ -71,13 +72,21 @@ type Machine interface {
 	Do(op Op, a, b Vec) Vec
 	// Update is dst = op(dst, b).
 	Update(op Op, dst, b Vec)
-	// AddProduct is dst += a·b, and MulAdd is dst = dst·a + b.
+	// AddProduct is dst += a·b.
 	AddProduct(dst, a, b Vec)
-	MulAdd(dst, a, b Vec)
+	// MulAdd returns a·b + c, and may overwrite a.
+	MulAdd(a, b, c Vec) Vec
 	Sqrt(Vec) Vec
 	Round(Vec) Vec
 	// Zip interleaves the lanes of a and b, and may overwrite them.
 	Zip(a, b Vec) (low, high Vec)
+}
+
+// laneMultiplier is a Machine that multiplies by any one lane of a register, so that one
+// load brings several factors.
+type laneMultiplier interface {
+	// Factors is Broadcast for each of some neighbouring words, which must fit in a register.
+	Factors(from Mem, count int) []Vec
 }
 
 // Target is the facts about an instruction set that kernels are shaped by.

@@ -57,7 +57,14 @@ var (
 		{Name: "avx2", Label: "AVX2", Lanes: 8, BlockRows: []int{8, 6}, Spare: 5},
 		{Name: "avx512", Label: "AVX-512", Lanes: 16, BlockRows: []int{8, 8, 8, 6}, Spare: 14},
 	}
+	// Each primitive takes the first of these for which there are enough registers.
+	neonTargets = []Target{neonTarget(4, 0), neonTarget(2, 3), neonTarget(1, 20)}
 )
+
+// neonTarget has vectors of several registers.
+func neonTarget(parts, spare int) Target {
+	return Target{Name: "neon", Label: "NEON", Lanes: parts * registerLanes, BlockRows: []int{8, 8, 6, 6}, Spare: spare}
+}
 
 // generate returns the contents of each generated file of the package in dir.
 func generate(dir string) (map[string][]byte, error) {
@@ -78,7 +85,12 @@ func generate(dir string) (map[string][]byte, error) {
 			return nil, err
 		}
 	}
-	return files, nil
+	if files["gen_neon_arm64.s"], err = neonFile(structs); err != nil {
+		return nil, err
+	}
+	// The matrix product takes the narrowest vectors, and callers plan by it.
+	files["gen_neon_arm64.go"], err = declarations(neonTargets[len(neonTargets)-1])
+	return files, err
 }
 
 func main() {

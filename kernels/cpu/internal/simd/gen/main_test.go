@@ -5,6 +5,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"regexp"
 	"testing"
 )
 
@@ -17,6 +18,17 @@ func TestGeneratedFilesAreCurrent(t *testing.T) {
 		if got, err := os.ReadFile(filepath.Join("..", name)); err != nil || !bytes.Equal(got, want) {
 			t.Errorf("%s is out of date: run make generate", name)
 		}
+	}
+}
+
+// Emulation would not show a use of R18, which macOS and Windows overwrite.
+func TestNEONLeavesReservedRegistersAlone(t *testing.T) {
+	text, err := os.ReadFile("../gen_neon_arm64.s")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if name := regexp.MustCompile(`\b[Rx](18|2[7-9]|3[01])\b`).Find(text); name != nil {
+		t.Errorf("%s is used", name)
 	}
 }
 

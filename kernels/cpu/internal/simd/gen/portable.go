@@ -90,9 +90,12 @@ func onWords(operator string) string {
 func (p *portable) Do(op Op, a, b Vec) Vec   { return p.declare("v", goOps[op], a, b) }
 func (p *portable) Update(op Op, dst, b Vec) { p.Set(dst, fmt.Sprintf(goOps[op], dst, b)) }
 func (p *portable) AddProduct(dst, a, b Vec) { p.line("%v += %v * %v", dst, a, b) }
-func (p *portable) MulAdd(dst, a, b Vec)     { p.line("%v = %[1]v*%v + %v", dst, a, b) }
 func (p *portable) Sqrt(v Vec) Vec           { return p.declare("v", "float32(math.Sqrt(float64(%v)))", v) }
 func (p *portable) Round(v Vec) Vec {
 	return p.declare("v", "float32(math.RoundToEven(float64(%v)))", v)
+}
+func (p *portable) MulAdd(a, b, c Vec) Vec {
+	p.line("%v = %[1]v*%v + %v", a, b, c)
+	return a
 }
 func (p *portable) Zip(a, b Vec) (Vec, Vec) { return a, b }

@@ -45,7 +45,7 @@ func layerNorm(g gen) {
 		mean, inverse := g.rowMoments(func(Int, Vec) {})
 		g.eachVector(g.Arg("Cols"), func(column Int) {
 			y := g.normalised(column, mean, inverse)
-			g.MulAdd(y, g.Load(g.at("Gain", column)), g.Load(g.at("Bias", column)))
+			y = g.MulAdd(y, g.Load(g.at("Gain", column)), g.Load(g.at("Bias", column)))
 			g.StoreLimited(g.at("Y", column), y)
 		})
 	})
@@ -65,7 +65,7 @@ func layerNormGrad(g gen) {
 			g.addTo("DGain", column, g.Do(Mul, dy, unit))
 			g.addTo("DBias", column, dy)
 			g.If(g.Arg("Dx"), 0, func() {
-				g.MulAdd(unit, slope, level)
+				unit = g.MulAdd(unit, slope, level)
 				dx := g.Do(Mul, g.Do(Sub, g.Do(Mul, dy, g.Load(g.at("Gain", column))), unit), inverse)
 				g.If(g.Arg("Addend"), 0, func() { g.Update(Add, dx, g.Load(g.at("Addend", column))) })
 				g.StoreLimited(g.at("Dx", column), dx)

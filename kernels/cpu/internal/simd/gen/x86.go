@@ -275,7 +275,10 @@ func (x *x86) AddProduct(dst, a, b Vec) {
 	x.VFMADD231PS(b.(operand.Op), x.register(a), dst.(operand.Op))
 }
 
-func (x *x86) MulAdd(dst, a, b Vec) { x.VFMADD213PS(b.(operand.Op), x.register(a), dst.(operand.Op)) }
+func (x *x86) MulAdd(a, b, c Vec) Vec {
+	x.VFMADD213PS(c.(operand.Op), x.register(b), a.(operand.Op))
+	return a
+}
 
 func (x *x86) Round(v Vec) Vec {
 	const nearest = operand.U8(8)
