@@ -20,7 +20,7 @@ STAND_IN_SOURCE := $(CURDIR)/kernels/cuda/testdata/standin
 DIST_TARGETS ?= $(foreach os,linux darwin windows,$(os)-amd64 $(os)-arm64) \
 	$(if $(filter Linux-x86_64,$(shell uname -s)-$(shell uname -m)),linux-amd64-cuda)
 
-.PHONY: build demo test test-peers lint generate bench gpu test-gpu gpu-bundle dist test-release
+.PHONY: build demo test test-arm test-peers lint generate bench gpu test-gpu gpu-bundle dist test-release
 
 build:
 	CGO_ENABLED=0 go build -o bin/mote ./cmd/mote
@@ -34,6 +34,14 @@ demo: build
 test:
 	go test ./...
 	go test -C $(GENERATOR) ./...
+
+# The arm64 code, under emulation. That is slow, so the kernels' table runs once, on NEON.
+ARM_TEST = $(if $(shell command -v qemu-aarch64),GOOS=linux GOARCH=arm64 CGO_ENABLED=0 go test -vet=off -exec qemu-aarch64,\
+	$(error make test-arm needs qemu-aarch64: install qemu-user. On an arm64 machine, run make test instead))
+
+test-arm:
+	$(ARM_TEST) ./kernels/cpu ./diffusion -skip 'Conformance/plain_Go|Conformance/NEON/^[17]$$' \
+		-run 'Conformance|RandomShapes|EveryTail|(Gradients|Samples)MatchDiffusers'
 
 # Agreement with diffusers on the benchmarked U-Nets, and on a checkpoint of mote's.
 test-peers: build $(PYTHON)
