@@ -86,7 +86,7 @@ func (e *Engine) run(ctx context.Context, b batch, s space, recursions ...recurs
 	}
 	wide, done := wide(e.states(), len(b.series)), false
 	var err error
-	if worthCutting(b.Lengths, wide) {
+	if recur.WorthCutting(b.Lengths, wide) {
 		b.Passes = e.passes(b, s, false, recursions)
 		done, err = runInPieces(ctx, e.device, b.Job, s, sums)
 	}

@@ -11,19 +11,11 @@ import (
 	"github.com/mote/mote/ssm/internal/recur"
 )
 
-// worthCutting asks more of lanes that could run wide, since short pieces are half run-up.
-func worthCutting(lengths []int, wide bool) bool {
-	if len(lengths) == 0 || len(lengths) >= recur.FewLanes {
-		return false
-	}
-	return slices.Max(lengths) >= 4*recur.ShortestCut || !wide && slices.Max(lengths) >= recur.ShortestCut
-}
-
 // runInPieces reports whether it has done the job. sums gives, for each pass, how many
 // words at the front of its state add up over time.
 func runInPieces(ctx context.Context, device lanes.Runner, job lanes.Job, s space, sums []int) (bool, error) {
 	joint := func(sums int, add func(total, part []float64)) recur.Joint {
-		return recur.Joint{Sums: sums, Add: add, Agree: func(_ int, ended, began []float64) bool {
+		return recur.Joint{Sums: sums, Add: add, Agree: func(ended, began, _ []float64) bool {
 			return slices.EqualFunc(ended[sums:], began[sums:], s.agree)
 		}}
 	}

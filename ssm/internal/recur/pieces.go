@@ -15,9 +15,8 @@ import (
 const (
 	// FewLanes is the number of series from which none is cut.
 	FewLanes = 8
-	// ShortestCut is the least length worth cutting. A shorter series keeps the bits that it has in any batch.
-	ShortestCut = 1024
 
+	shortestCut               = 1024 // a shorter series gains little, and keeps the bits that it has in any batch
 	shortestPiece, usualPiece = 128, 8192
 )
 
@@ -27,8 +26,17 @@ type Joint struct {
 	Sums int
 	// Add adds the sums of a state to those of another.
 	Add func(total, part []float64)
-	// Agree reports whether two states of a lane differ by no more than rounding, their sums apart.
-	Agree func(lane int, ended, began []float64) bool
+	// Agree reports whether two states at a cut differ by no more than rounding, their sums apart.
+	// It is also given the forward pass's state there.
+	Agree func(ended, began, forward []float64) bool
+}
+
+// WorthCutting asks more of lanes that could run wide, since short pieces are half run-up.
+func WorthCutting(lengths []int, wide bool) bool {
+	if len(lengths) == 0 || len(lengths) >= FewLanes {
+		return false
+	}
+	return slices.Max(lengths) >= 4*shortestCut || !wide && slices.Max(lengths) >= shortestCut
 }
 
 // RunInPieces reports whether it has done a job of a forward pass, whose state starts with a
@@ -119,9 +127,10 @@ func (c cutting) run(ctx context.Context) (bool, error) {
 
 func (c cutting) fits(whole lanes.Job) bool {
 	for i, piece := range c.pieces {
+		forward := StateOf(whole.Passes[0], whole.Passes[0].Initial, i)
 		for p, pass := range whole.Passes {
 			if p == 0 && Failed(StateOf(pass, pass.Final, i)) ||
-				piece.From > 0 && !c.joints[p].Agree(piece.Lane, StateOf(pass, pass.Final, i-1+p), StateOf(pass, pass.Initial, i-p)) {
+				piece.From > 0 && !c.joints[p].Agree(StateOf(pass, pass.Final, i-1+p), StateOf(pass, pass.Initial, i-p), forward) {
 				return false
 			}
 		}
