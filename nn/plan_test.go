@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -125,6 +126,12 @@ func unetProblem(batch int) *problem {
 }
 
 func TestUNetAgreesWithTape(t *testing.T) { unetProblem(3).agreesWithTape(t, open(t, 3)) }
+
+// Phases that share no memory overlap, which only several workers can show.
+func TestUNetAgreesWithTapeOnManyThreads(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(6))
+	unetProblem(2).agreesWithTape(t, open(t, 64))
+}
 
 // Random networks reuse values and parameters in ways that a U-Net does not, which
 // tries the fusing of sums and the sharing of memory.

@@ -73,10 +73,20 @@ func (c *compiler) attention(k kernels.Attention) {
 }
 
 // attentionBackward computes the weights again, so that memory is linear in the tokens.
+// Where it splits a head's queries, each part adds to the gradients of all its keys and values.
 func (c *compiler) attentionBackward(k kernels.Attention) {
 	a, dy, out := c.attender(k, c.in[1:]), c.in[0], c.out
 	scores := c.reserve(k.KeyCount() * panelWidth)
-	c.across(c.split(k.Batch*k.Heads, k.Tokens, k.Tokens, a.cycles), func(cell cell, w worker) {
+	g := c.split(k.Batch*k.Heads, k.Tokens, simd.Slack, func(heads, queries int) int {
+		cycles := 5 * a.cycles(heads, queries) / 2
+		if queries < k.Tokens {
+			cycles += 4*remoteCycles*heads*k.KeyCount()*k.HeadSize + handOverCycles
+		}
+		return cycles
+	})
+	words := k.Batch * k.KeyCount() * k.Heads * k.HeadSize
+	sums := []partials{c.optionalPartials(out[1], words, g.cols.parts), c.optionalPartials(out[2], words, g.cols.parts)}
+	c.across(g, func(cell cell, w worker) {
 		for head := cell.rows.first; head < cell.rows.end(); head++ {
 			keys, values := a.keyRows(a.operands[1], head), a.keyRows(a.operands[2], head)
 			for i, queries := range cell.cols.pieces(panelWidth) {
@@ -89,7 +99,7 @@ func (c *compiler) attentionBackward(k kernels.Attention) {
 					a.average(w, a.queryRows(out[0], head, queries), dScores, keys, queries.len)
 				}
 				for j, factors := range [...][2]matrix{{dScores, a.queryRows(a.operands[0], head, queries)}, {weights, dy}} {
-					if d := a.keyRows(out[1+j], head); d.Addr != 0 {
+					if d := a.keyRows(sums[j].part(cell.colPart), head); d.Addr != 0 {
 						c.multiply(product{
 							rows: k.KeyCount(), cols: k.HeadSize, depth: queries.len,
 							a: factors[0], b: factors[1], y: d, addend: addendUnless(i == 0, d.Addr),
@@ -99,4 +109,5 @@ func (c *compiler) attentionBackward(k kernels.Attention) {
 			}
 		}
 	})
+	c.sum(sums[0], sums[1])
 }

@@ -2,10 +2,8 @@ package cpu
 
 import (
 	"fmt"
-	"slices"
 	"testing"
 
-	"github.com/mote/mote/internal/philox"
 	"github.com/mote/mote/kernels"
 )
 
@@ -26,22 +24,7 @@ func BenchmarkConv(b *testing.B) {
 func benchmark(b *testing.B, k kernels.Kernel) {
 	d := open(b, Options{})
 	defer d.team.stop()
-	in, out := k.Operands()
-	var spans []kernels.Span
-	for _, n := range slices.Concat(in, out) {
-		buffer, err := d.alloc(n)
-		if err != nil {
-			b.Fatal(err)
-		}
-		defer buffer.Free()
-		philox.Stream{}.Normals(buffer.start.Floats(n))
-		spans = append(spans, kernels.Whole(buffer))
-	}
-	program, err := d.Compile([]kernels.Call{{Kernel: k, In: spans[:len(in)], Out: spans[len(in):]}})
-	if err != nil {
-		b.Fatal(err)
-	}
-	defer program.Free()
+	program, _ := compileOne(b, d, k)
 	for b.Loop() {
 		if err := program.Run(); err != nil {
 			b.Fatal(err)

@@ -3,6 +3,7 @@ package cpu
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/kernels/cpu/internal/simd"
@@ -15,11 +16,14 @@ type compiler struct {
 	program    *program
 	threads    int
 	pixelLists map[tiling]simd.Addr
+	footprints []footprint // by phase
 	err        error
 
 	// Of the present call.
 	in, out, addend []simd.Addr
+	operands        footprint
 	shared, private int // words of scratch memory
+	turn            int // which bank it has
 }
 
 func (c *compiler) compile(call kernels.Call) {
@@ -27,6 +31,7 @@ func (c *compiler) compile(call kernels.Call) {
 		return
 	}
 	c.in, c.out, c.addend = c.addresses(call.In), c.addresses(call.Out), c.addresses(call.Addend[:])
+	c.operands = footprint{append(regions(c.in, call.In), regions(c.addend, call.Addend[:])...), regions(c.out, call.Out)}
 	c.shared, c.private = 0, 0
 	switch k := call.Kernel.(type) {
 	case kernels.Conv:
@@ -62,7 +67,9 @@ func (c *compiler) compile(call kernels.Call) {
 	default:
 		c.reference(call)
 	}
-	c.program.sharedWords = max(c.program.sharedWords, c.shared)
+	if c.shared > 0 {
+		c.turn = 1 - c.turn
+	}
 	c.program.privateWords = max(c.program.privateWords, c.private)
 }
 
@@ -82,6 +89,8 @@ func (c *compiler) backward(k kernels.Backward, call kernels.Call) {
 		c.gegluBackward(of)
 	case kernels.SiLU:
 		c.binary(c.SiLUGrad, of.Len, c.in[1], c.in[0])
+	case kernels.MeanSquaredError:
+		c.lossBackward(of)
 	default:
 		c.referenceBackward(of, call)
 	}
@@ -135,58 +144,14 @@ type worker simd.Addr
 
 func (w worker) at(s scratch) simd.Addr { return simd.Addr(w).Plus(int(s)) }
 
-// parallel adds a phase.
+// parallel adds a phase that may use any memory of the present call.
 func (c *compiler) parallel(items int, work func(item int, w worker)) {
+	c.addPhase(footprint{c.operands.reads, append(slices.Clip(c.operands.writes), c.bankInUse())}, items, work)
+}
+
+func (c *compiler) addPhase(uses footprint, items int, work func(item int, w worker)) {
 	p := c.program
-	p.job.phases = append(p.job.phases, &phase{
-		call:   p.calls,
-		claims: make([]counter, items),
-		work:   func(item, thread int) { work(item, worker(p.private.Plus(thread*p.privateWords))) },
-	})
-}
-
-// partials is a result that is the sum of several parts. The first part is written in
-// place, and the others to shared memory.
-type partials struct {
-	program       *program
-	result        simd.Addr // absent if unwanted
-	offset, words int
-	parts         int
-}
-
-func (c *compiler) partials(result simd.Addr, words, parts int) partials {
-	p := partials{c.program, result, c.shared, words, parts}
-	c.shared += (parts - p.inPlace()) * padded(words)
-	return p
-}
-
-func (p partials) inPlace() int {
-	if p.result == 0 {
-		return 0
-	}
-	return 1
-}
-
-func (p partials) part(i int) simd.Addr {
-	if i < p.inPlace() {
-		return p.result
-	}
-	return p.program.shared.Plus(p.offset + (i-p.inPlace())*padded(p.words))
-}
-
-// sum adds a phase that adds up the parts, in order, of results with equally many.
-func (c *compiler) sum(results ...partials) {
-	if results[0].parts == 1 {
-		return
-	}
-	items := c.itemsFor(results[0].words * results[0].parts)
-	c.parallel(items, func(item int, _ worker) {
-		for _, p := range results {
-			s := share(p.words, simd.Slack, items, item)
-			for i := 1; i < p.parts && s.len > 0 && p.result != 0; i++ {
-				y := p.result.Plus(s.first)
-				c.Add(simd.Binary{Len: s.len, X: y, Z: p.part(i).Plus(s.first), Y: y})
-			}
-		}
-	})
+	added := p.team.newPhase(items, func(item, thread int) { work(item, worker(p.private.Plus(thread*p.privateWords))) })
+	added.call, added.after = p.calls, uses.needs(c.footprints)
+	p.job.phases, c.footprints = append(p.job.phases, added), append(c.footprints, uses)
 }

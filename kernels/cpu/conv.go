@@ -17,7 +17,9 @@ type convolver struct {
 func (c *compiler) conv(k kernels.Conv) {
 	w := c.winograd(k)
 	g := c.split(k.Batch*w.input.tilesPerImage(), w.out, simd.Slack, func(tiles, out int) int {
-		return w.Points*tiles*w.in*padded(out)/productsByCycle + transformCycles*(tiles*(w.in+out)+w.in*out)
+		const fewest = 4 // rows that keep a product busy
+		return w.Points*max(tiles, fewest)*w.in*padded(out)/productsByCycle + transformCycles*(tiles*(w.in+out)+w.in*out) +
+			scattered(tiles*(w.Step*w.Step*w.in+w.Out*w.Out*out), out, w.out)
 	})
 	b := w.block(g.rows.largest(), w.in, g.cols.largest())
 	f := &convolver{

@@ -24,8 +24,8 @@ func open(t rapid.TB, options Options) *Device {
 }
 
 func TestConformance(t *testing.T) {
-	for _, set := range InstructionSets() {
-		for _, threads := range []int{1, 2, 7} {
+	for i, set := range InstructionSets() {
+		for _, threads := range []int{1, 2, []int{192, 7}[min(i, 1)]} {
 			t.Run(fmt.Sprint(set, "/", threads), func(t *testing.T) {
 				d := open(t, Options{Threads: threads, Instructions: set})
 				defer d.team.stop()
@@ -55,8 +55,9 @@ func TestRandomShapes(t *testing.T) {
 				Epsilon: 1e-5, Modulation: kernels.Modulation(n(0, 2)), SiLU: n(0, 1) == 1,
 			},
 		}).Draw(t, "kernel")
-		d := open(t, Options{Threads: n(1, 9), Instructions: rapid.SampledFrom(InstructionSets()).Draw(t, "instructions")})
+		d := open(t, Options{Threads: n(1, 9) * n(1, 9), Instructions: rapid.SampledFrom(InstructionSets()).Draw(t, "instructions")})
 		defer d.team.stop()
+		d.rounds = n(1, mixedRounds)
 		for _, k := range []kernels.Kernel{k, kernels.Backward{Of: k}} {
 			if err := (conformance.Case{Kernel: k, Addend: conformance.Addend(n(0, 2))}).Check(d); err != nil {
 				t.Errorf("%s: %v", k.Name(), err)

@@ -23,7 +23,8 @@ const MaxThreads = 1024
 
 // Options configures a device. The zero value is the fastest.
 type Options struct {
-	// Threads is the number of cores to use; 0 for all that the process may use.
+	// Threads is the number of cores to use; 0 for GOMAXPROCS, which follows a container's limit.
+	// Work is cut for this many, even if fewer can run at once.
 	Threads int
 	// Instructions is one of [InstructionSets]; "" for the first.
 	Instructions string
@@ -41,6 +42,7 @@ func InstructionSets() (names []string) {
 type Device struct {
 	set       *simd.Set
 	team      *team
+	rounds    int          // the most items of a phase for each thread
 	allocated atomic.Int64 // bytes
 }
 
@@ -57,7 +59,11 @@ func New(options Options) (*Device, error) {
 	if i < 0 {
 		return nil, fmt.Errorf("this processor has no instruction set %q: use one of %q", name, InstructionSets())
 	}
-	return &Device{set: sets[i], team: newTeam(cmp.Or(options.Threads, runtime.GOMAXPROCS(0)))}, nil
+	d := &Device{set: sets[i], team: newTeam(cmp.Or(options.Threads, runtime.GOMAXPROCS(0))), rounds: 1}
+	if d.team.size > 1 && hasMixedCores() {
+		d.rounds = mixedRounds
+	}
+	return d, nil
 }
 
 func (d *Device) String() string {

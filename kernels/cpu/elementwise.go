@@ -35,15 +35,17 @@ func (c *compiler) normal(k kernels.Normal) {
 func (c *compiler) dropout(k kernels.Dropout) {
 	x, streams, y := matrix{c.in[0], k.Cols}, c.in[1].Floats(k.Rows*philox.StreamWords), matrix{c.out[0], k.Cols}
 	counters, word := c.reserve(simd.Slack), math.Float32frombits
-	c.parallel(k.Rows, func(row int, w worker) {
-		start, mask := k.Key(streams, row)
-		for i := range simd.Slack {
-			w.at(counters).Ints(simd.Slack)[i] = int32(start + uint32(i))
+	c.across(c.split(k.Rows, k.Cols, simd.Slack, func(rows, cols int) int { return rows * cols }), func(cell cell, w worker) {
+		for row, col := cell.rows.first, cell.cols.first; row < cell.rows.end(); row++ {
+			start, mask := k.Key(streams, row)
+			for i := range simd.Slack {
+				w.at(counters).Ints(simd.Slack)[i] = int32(start + uint32(col+i))
+			}
+			c.Dropout(simd.Dropout{
+				Len: cell.cols.len, X: x.from(row, col).Addr, Y: y.from(row, col).Addr, Counters: w.at(counters), Scale: k.Scale(),
+				Mask: word(mask), First: word(kernels.DropoutFirstFactor), Second: word(kernels.DropoutSecondFactor), Kept: word(uint32(1<<24 - k.Threshold())),
+			})
 		}
-		c.Dropout(simd.Dropout{
-			Len: k.Cols, X: x.from(row, 0).Addr, Y: y.from(row, 0).Addr, Counters: w.at(counters), Scale: k.Scale(),
-			Mask: word(mask), First: word(kernels.DropoutFirstFactor), Second: word(kernels.DropoutSecondFactor), Kept: word(uint32(1<<24 - k.Threshold())),
-		})
 	})
 }
 
@@ -122,35 +124,23 @@ func (c *compiler) adamW(k kernels.AdamW) {
 	})
 }
 
-// reference runs a kernel that takes too little time to need a vector form, or that
-// the user wrote.
-func (c *compiler) reference(call kernels.Call) {
-	in, out := floats(c.in, call.In), floats(c.out, call.Out)
-	c.parallel(1, func(int, worker) { call.Kernel.Reference(in, out) })
-}
-
-// referenceBackward is kernels.Backward's reference, with its memory allocated once.
-func (c *compiler) referenceBackward(k kernels.Differentiable, call kernels.Call) {
-	in, out := floats(c.in, call.In), floats(c.out, call.Out)
-	grads := make([][]float64, len(out))
-	for i := range grads {
-		grads[i] = make([]float64, len(in[i+1]))
-	}
-	c.parallel(1, func(int, worker) {
-		k.AddGradients(in[0], in[1:], grads)
-		for i, grad := range grads {
-			for j := range out[i] {
-				out[i][j] = float32(grad[j])
+func (c *compiler) lossBackward(k kernels.MeanSquaredError) {
+	dy, a, b, weights, out := c.in[0], c.in[1], c.in[2], c.in[3].Floats(k.Rows), c.out
+	c.overRows(k.Rows, 4*k.Cols, func(rows span, _ int) {
+		for row := rows.first; row < rows.end(); row++ {
+			weight, first := 1.0, row*k.Cols
+			if k.Weighted {
+				weight = float64(weights[row])
 			}
-			clear(grad)
+			factor := 2 * float64(dy.Floats(1)[0]) * (weight / float64(k.Rows*k.Cols))
+			a, b := a.Plus(first).Floats(k.Cols), b.Plus(first).Floats(k.Cols)
+			for side, factor := range [...]float64{factor, -factor} {
+				grad := out[side].Plus(first).Floats(k.Cols)
+				for i := range grad {
+					grad[i] = float32(factor * (float64(a[i]) - float64(b[i])))
+				}
+			}
 		}
+		clear(out[2].Plus(rows.first).Floats(rows.len))
 	})
-}
-
-func floats(addresses []simd.Addr, spans []kernels.Span) [][]float32 {
-	slices := make([][]float32, len(spans))
-	for i, s := range spans {
-		slices[i] = addresses[i].Floats(s.Len)
-	}
-	return slices
 }

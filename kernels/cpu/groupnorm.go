@@ -15,8 +15,10 @@ type normaliser struct {
 	kernels.GroupNorm
 	grid                   grid
 	channels, groupSize    int
+	unit                   int // of channels that threads split: whole groups, and whole cache lines
 	xs                     [2]matrix
 	gain, bias, modulation simd.Addr
+	ahead                  int // pixels from each to the one to prefetch; 0 if the next are another core's
 	columns                scratch
 }
 
@@ -38,13 +40,16 @@ const (
 func (c *compiler) normaliser(k kernels.GroupNorm, in []simd.Addr) *normaliser {
 	n := &normaliser{compiler: c, GroupNorm: k, channels: k.Channels.Total(), xs: joined(k.Channels, in)}
 	n.groupSize, n.gain, n.bias, n.modulation = n.channels/k.Groups, in[2], in[3], in[4]
-	unit := n.groupSize
-	for unit%simd.Slack != 0 { // threads do not share a cache line
-		unit += n.groupSize
+	for n.unit = n.groupSize; n.unit%simd.Slack != 0; {
+		n.unit += n.groupSize
 	}
-	n.grid = c.split(k.Batch, n.channels, unit, func(images, channels int) int { return images * k.Pixels * (channels + 8) })
+	n.grid = c.split(k.Batch, n.channels, n.unit, func(images, channels int) int { return n.cycles(images*k.Pixels, channels) })
 	n.columns = c.reserve(columnCount * padded(n.channels))
 	return n
+}
+
+func (n *normaliser) cycles(pixels, channels int) int {
+	return pixels*(channels+8) + scattered(2*pixels*channels, channels, n.channels)
 }
 
 // column returns one of the worker's values, from a channel on.
@@ -68,9 +73,11 @@ type patch struct {
 // pixelsAtOnce keeps a patch in the L1 cache while the vectors go down its columns.
 const pixelsAtOnce = 64
 
-func (n *normaliser) patches(image int, channels span) iter.Seq[patch] {
+func (n *normaliser) allPixels() span { return span{0, n.Pixels} }
+
+func (n *normaliser) patches(image int, pixels, channels span) iter.Seq[patch] {
 	return func(yield func(patch) bool) {
-		for _, pixels := range (span{0, n.Pixels}).pieces(pixelsAtOnce) {
+		for _, pixels := range pixels.pieces(pixelsAtOnce) {
 			for side, all := range sides(n.Channels) {
 				s := all.within(channels)
 				if s.len > 0 && !yield(patch{side, pixels.first, image*n.Pixels + pixels.first, s.first - all.first, pixels.len, s.len, s.first}) {
@@ -97,20 +104,30 @@ func valueOrZero(values []float32, i int) float64 {
 	return float64(values[i])
 }
 
-// measure finds an image's factor and offset. It leaves in sums each channel's mean
-// distance from its center.
+// moments adds a patch's sums to a row of them, and its squares to the next. They are
+// taken about the image's first pixel, so they do not cancel when the mean dwarfs the spread.
+func (n *normaliser) moments(sums simd.Addr, p patch) {
+	x := n.xs[p.side].from(p.row, p.col)
+	n.Moments(simd.Moments{
+		Rows: p.rows, Cols: p.channels, X: x.Addr, XRow: x.stride,
+		Center: x.from(-p.pixel, 0).Addr, Sums: sums.Plus(p.channel), Squares: sums.Plus(padded(n.channels) + p.channel),
+	})
+}
+
+// measure finds an image's factor and offset.
 func (n *normaliser) measure(w worker, image int, channels span) {
-	// Moments about the first pixel do not cancel when the mean dwarfs the spread.
 	clear(n.column(w, sums, 0).Floats(2 * padded(n.channels)))
-	for p := range n.patches(image, channels) {
-		x := n.xs[p.side].from(p.row, p.col)
-		if p.pixel == 0 {
-			copy(n.column(w, center, p.channel).Floats(p.channels), x.Floats(p.channels))
-		}
-		n.Moments(simd.Moments{
-			Rows: p.rows, Cols: p.channels, X: x.Addr, XRow: x.stride,
-			Center: n.column(w, center, p.channel), Sums: n.column(w, sums, p.channel), Squares: n.column(w, squares, p.channel),
-		})
+	for p := range n.patches(image, n.allPixels(), channels) {
+		n.moments(n.column(w, sums, 0), p)
+	}
+	n.solve(w, image, channels)
+}
+
+// solve turns an image's moments into its factor and offset. It leaves in sums each
+// channel's mean distance from its center.
+func (n *normaliser) solve(w worker, image int, channels span) {
+	for p := range n.patches(image, span{0, 1}, channels) {
+		copy(n.column(w, center, p.channel).Floats(p.channels), n.xs[p.side].from(p.row, p.col).Floats(p.channels))
 	}
 	centers, sums, squares := n.values(w, center), n.values(w, sums), n.values(w, squares)
 	inverses, factors, offsets := n.values(w, inverseDeviation), n.values(w, factor), n.values(w, offset)
@@ -135,100 +152,68 @@ func (n *normaliser) measure(w worker, image int, channels span) {
 	}
 }
 
+// apply writes some pixels and channels of an image to y.
+func (n *normaliser) apply(w worker, y matrix, image int, pixels, channels span) {
+	scale := n.Scale
+	if n.GroupNorm.SiLU {
+		scale = n.ScaleSiLU
+	}
+	for p := range n.patches(image, pixels, channels) {
+		x := n.xs[p.side].from(p.row, p.col)
+		scale(simd.Scale{
+			Rows: p.rows, Cols: p.channels, X: x.Addr, XRow: x.stride, Y: y.from(p.row, p.channel).Addr, YRow: y.stride,
+			A: n.column(w, factor, p.channel), B: n.column(w, offset, p.channel),
+			XAhead: n.ahead * x.stride, YAhead: min(n.ahead, pixelsAtOnce) * y.stride,
+		})
+	}
+}
+
 func (c *compiler) groupNorm(k kernels.GroupNorm) {
 	n := c.normaliser(k, c.in)
-	y, apply := matrix{c.out[0], n.channels}, c.Scale
-	if k.SiLU {
-		apply = c.ScaleSiLU
+	y := matrix{c.out[0], n.channels}
+	if g := n.splitPixels(); g.cycles+handOverCycles < n.grid.cycles {
+		n.inTwoPhases(g, y)
+		return
 	}
+	n.ahead = min(k.Batch-1, 1) * k.Pixels
 	c.across(n.grid, func(cell cell, w worker) {
 		for image := cell.rows.first; image < cell.rows.end(); image++ {
 			n.measure(w, image, cell.cols)
-			for p := range n.patches(image, cell.cols) {
-				x := n.xs[p.side].from(p.row, p.col)
-				apply(simd.Scale{
-					Rows: p.rows, Cols: p.channels, X: x.Addr, XRow: x.stride, Y: y.from(p.row, p.channel).Addr, YRow: y.stride,
-					A: n.column(w, factor, p.channel), B: n.column(w, offset, p.channel),
-					XAhead: k.Pixels * x.stride, YAhead: pixelsAtOnce * y.stride,
-				})
-			}
+			n.apply(w, y, image, n.allPixels(), cell.cols)
 		}
 	})
 }
 
-func (c *compiler) groupNormBackward(k kernels.GroupNorm) {
-	n := c.normaliser(k, c.in[1:])
-	dy, dxs, addends := matrix{c.in[0], n.channels}, joined(k.Channels, c.out), joined(k.Channels, c.addend)
-	parts, dModulation := n.grid.rows.parts, c.out[4]
-	dGain, dBias := c.partials(c.out[2], n.channels, parts), c.partials(c.out[3], n.channels, parts)
-	width, unapply := padded(n.grid.cols.largest()), c.ScaleGrad
-	if k.SiLU {
-		unapply = c.ScaleSiLUGrad
-	}
-	saved := c.reserve(k.Pixels * width)
-	c.across(n.grid, func(cell cell, w worker) {
-		dz := matrix{w.at(saved), width}.from(0, -cell.cols.first)
-		dGain, dBias := dGain.part(cell.rowPart).Floats(n.channels), dBias.part(cell.rowPart).Floats(n.channels)
-		clear(dGain[cell.cols.first:cell.cols.end()])
-		clear(dBias[cell.cols.first:cell.cols.end()])
+// splitPixels returns a grid of images, channels and, as its depth, pixels.
+func (n *normaliser) splitPixels() grid {
+	const solveCycles = 20 // for a channel
+	return n.splitInDepth(axis{n.Batch, 1, 1}, axis{n.channels, n.unit, 1}, axis{n.Pixels, pixelsAtOnce, 1}, func(g grid) int {
+		images, channels := g.rows.largest(), g.cols.largest()
+		return n.cycles(images*g.depth.largest(), channels) + images*channels*(solveCycles+2*remoteCycles*n.Pixels/pixelsAtOnce)
+	})
+}
+
+// inTwoPhases is for fewer images than cores. The first phase finds each patch's moments,
+// and the second adds them up in the order that measure does, so the bits are the same.
+func (n *normaliser) inTwoPhases(g grid, y matrix) {
+	patches, width := ceilDiv(n.Pixels, pixelsAtOnce), padded(n.channels)
+	table := n.reserveShared(n.Batch * patches * 2 * width)
+	row := func(image, pixel int) simd.Addr { return table.at((image*patches + pixel/pixelsAtOnce) * 2 * width) }
+	n.across(g, func(cell cell, _ worker) {
 		for image := cell.rows.first; image < cell.rows.end(); image++ {
-			n.measure(w, image, cell.cols)
-			clear(n.column(w, dzSums, 0).Floats(2 * padded(n.channels)))
-			for p := range n.patches(image, cell.cols) {
-				x := n.xs[p.side].from(p.row, p.col)
-				unapply(simd.ScaleGrad{
-					Rows: p.rows, Cols: p.channels, X: x.Addr, XRow: x.stride,
-					Dy: dy.from(p.row, p.channel).Addr, DyRow: dy.stride, Dz: dz.from(p.pixel, p.channel).Addr, DzRow: dz.stride,
-					A: n.column(w, factor, p.channel), B: n.column(w, offset, p.channel), Center: n.column(w, center, p.channel),
-					XAhead: k.Pixels * x.stride, DyAhead: pixelsAtOnce * dy.stride,
-					Sums: n.column(w, dzSums, p.channel), Products: n.column(w, dzProducts, p.channel),
-				})
-			}
-			n.differentiate(w, image, cell.cols, dGain, dBias, dModulation)
-			for p := range n.patches(image, cell.cols) {
-				if x := n.xs[p.side].from(p.row, p.col); dxs[p.side].Addr != 0 {
-					c.Blend(simd.Blend{
-						Rows: p.rows, Cols: p.channels, X: x.Addr, XRow: x.stride, Z: dz.from(p.pixel, p.channel).Addr, ZRow: dz.stride,
-						Y: dxs[p.side].from(p.row, p.col).Addr, Addend: addends[p.side].from(p.row, p.col).Addr,
-						YAhead: pixelsAtOnce * x.stride,
-						A:      n.column(w, xFactor, p.channel), B: n.column(w, factor, p.channel), C: n.column(w, xOffset, p.channel),
-					})
-				}
+			for p := range n.patches(image, cell.depth, cell.cols) {
+				assign(matrix{row(image, p.pixel).Plus(p.channel), width}, matrix{}, 2, p.channels)
+				n.moments(row(image, p.pixel), p)
 			}
 		}
 	})
-	c.sum(dGain, dBias)
-}
-
-// differentiate turns an image's sums into the gradients of the parameters and the
-// modulation, and into dx = factor·dz + xFactor·x + xOffset.
-func (n *normaliser) differentiate(w worker, image int, channels span, dGain, dBias []float32, dModulation simd.Addr) {
-	centers, distances, inverses, factors := n.values(w, center), n.values(w, sums), n.values(w, inverseDeviation), n.values(w, factor)
-	dzSums, dzProducts := n.values(w, dzSums), n.values(w, dzProducts)
-	xFactors, xOffsets := n.values(w, xFactor), n.values(w, xOffset)
-	gain, bias := n.gain.Floats(n.channels), n.bias.Floats(n.channels)
-	_, scale, _ := n.vector(n.modulation, image)
-	dBefore, dScale, dAfter := n.vector(dModulation, image)
-	for _, group := range channels.pieces(n.groupSize) {
-		inverse := inverses[group.first]
-		var mean, slope float32 // of factor·dz, and of its part along x - center
-		for c := group.first; c < group.end(); c++ {
-			mean += factors[c] * dzSums[c]
-			slope += factors[c] * dzProducts[c]
-		}
-		mean /= float32(n.Pixels * n.groupSize)
-		slope *= inverse * inverse / float32(n.Pixels*n.groupSize)
-		for c := group.first; c < group.end(); c++ {
-			gainAfter, alongUnit := float32(1+valueOrZero(scale, c)), dzProducts[c]*inverse
-			xFactors[c], xOffsets[c] = -slope, slope*centers[c]-mean
-			dGain[c] += gainAfter * alongUnit
-			dBias[c] += gainAfter * dzSums[c]
-			if dScale != nil {
-				dScale[c], dAfter[c] = gain[c]*alongUnit+bias[c]*dzSums[c], dzSums[c]
+	n.across(g, func(cell cell, w worker) {
+		for image := cell.rows.first; image < cell.rows.end(); image++ {
+			for i, column := range [...]int{sums, squares} {
+				n.sumColumns(n.column(w, column, cell.cols.first), true, matrix{row(image, 0).Plus(i*width + cell.cols.first), 2 * width}, patches, cell.cols.len)
 			}
-			if dBefore != nil {
-				dBefore[c] = factors[c]*dzSums[c] - float32(n.Pixels)*(mean+slope*distances[c])
-			}
+			n.solve(w, image, cell.cols)
+			n.apply(w, y, image, cell.depth, cell.cols)
 		}
-	}
+	})
 }

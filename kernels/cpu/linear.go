@@ -21,7 +21,9 @@ func (c *compiler) linear(k kernels.Linear) {
 	xs, weights, bias := joined(k.In, c.in), matrix{c.in[2], k.Out}, c.in[3]
 	y, addend := matrix{c.out[0], k.Out}, matrix{c.addend[0], k.Out}
 	packed := c.reserve(in * panelWidth)
-	g := c.split(k.Rows, k.Out, simd.Slack, func(rows, cols int) int { return in * ((rows+8)*cols + 8*rows) / productsByCycle })
+	g := c.split(k.Rows, k.Out, simd.Slack, func(rows, cols int) int {
+		return in*((rows+8)*cols+8*rows)/productsByCycle + scattered(rows*(in+cols), cols, k.Out)
+	})
 	c.across(g, func(cell cell, w worker) {
 		for _, cols := range cell.cols.pieces(panelWidth) {
 			panel := weights.from(0, cols.first)

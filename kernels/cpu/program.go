@@ -16,8 +16,9 @@ type program struct {
 	owned    []*buffer
 
 	// Scratch memory is allocated last, when its size is known.
-	shared, private           simd.Addr
-	sharedWords, privateWords int // the second is for each worker
+	banks        [2]bank
+	private      simd.Addr
+	privateWords int // for each worker
 }
 
 // Compile implements [kernels.Compiler].
@@ -30,8 +31,10 @@ func (d *Device) Compile(calls []kernels.Call) (kernels.Program, error) {
 		}
 		p.calls++
 	}
-	p.shared = c.alloc(p.sharedWords + c.threads*p.privateWords)
-	p.private = p.shared.Plus(p.sharedWords)
+	first, second := &p.banks[0], &p.banks[1]
+	first.start = c.alloc(first.words + second.words + d.team.workers*p.privateWords)
+	second.start = first.start.Plus(first.words)
+	p.private = second.start.Plus(second.words)
 	if c.err != nil {
 		p.Free()
 		return nil, c.err
@@ -39,14 +42,29 @@ func (d *Device) Compile(calls []kernels.Call) (kernels.Program, error) {
 	return p, nil
 }
 
-func (p *program) Run() error { return p.run(nil) }
-
-func (p *program) Profile() ([]time.Duration, error) {
-	times := make([]time.Duration, p.calls)
-	return times, p.run(times)
+func (p *program) Run() error {
+	err := p.check()
+	if err == nil {
+		p.team.run(&p.job)
+	}
+	return err
 }
 
-func (p *program) run(times []time.Duration) error {
+// Profile makes each phase a job of its own, so that no two overlap.
+func (p *program) Profile() ([]time.Duration, error) {
+	if err := p.check(); err != nil {
+		return nil, err
+	}
+	times := make([]time.Duration, p.calls)
+	for _, each := range p.job.phases {
+		alone, start := p.team.newJob(each.items, each.work), time.Now()
+		p.team.run(alone)
+		times[each.call] += time.Since(start)
+	}
+	return times, nil
+}
+
+func (p *program) check() error {
 	for b := range p.operands {
 		if b.mapping == nil {
 			return kernels.ErrFreed
@@ -54,18 +72,6 @@ func (p *program) run(times []time.Duration) error {
 	}
 	if p.owned == nil {
 		return kernels.ErrFreed
-	}
-	p.job.run++
-	p.team.post(p.job)
-	for _, phase := range p.job.phases {
-		var start time.Time
-		if times != nil {
-			start = time.Now()
-		}
-		phase.join(p.job.run, 0, p.team.size)
-		if times != nil {
-			times[phase.call] += time.Since(start)
-		}
 	}
 	return nil
 }

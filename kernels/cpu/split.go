@@ -47,13 +47,36 @@ func padded(words int) int { return roundUp(words, simd.Slack) }
 
 // Rough costs in cycles, for choosing how to split work.
 const (
-	handOverCycles  = 4000 // to share a phase between cores
+	handOverCycles  = 4000 // to share a phase between cores, or to start another item
 	transformCycles = 7    // for one channel of one Winograd tile
+	remoteCycles    = 1    // for a word that goes from one core to another
 	productsByCycle = 32
 )
 
+// Where some cores are slower than others, long work is cut into several rounds of
+// items, of which the faster cores take more. Among equal cores that costs up to 7%.
+const (
+	mixedRounds = 4
+	lateness    = 8 // a slow core is expected to end late by an item's time over this
+)
+
 // itemsFor returns how many items to cut a pass over that many words into.
-func (c *compiler) itemsFor(words int) int { return max(min(c.threads, words/(4*handOverCycles)), 1) }
+func (c *compiler) itemsFor(words int) int {
+	const least = 4 * handOverCycles
+	if rounds := min(words/(lateness*least*c.threads), c.device.rounds); rounds > 1 {
+		return rounds * c.threads
+	}
+	return max(min(c.threads, words/least), 1)
+}
+
+// scattered returns the cycles to fetch some words, if an item has only part of all the
+// channels. Most kernels split the pixels, so they then lie in other cores' caches.
+func scattered(words, channels, all int) int {
+	if channels == all {
+		return 0
+	}
+	return remoteCycles * words
+}
 
 // axis is a dimension of a kernel's work, which may be cut at multiples of a unit.
 type axis struct{ n, unit, parts int }
@@ -61,39 +84,73 @@ type axis struct{ n, unit, parts int }
 // largest returns the size of the largest part.
 func (a axis) largest() int { return min(ceilDiv(ceilDiv(a.n, a.unit), a.parts)*a.unit, a.n) }
 
-// grid is a cut of two dimensions into at most one item for each thread.
-type grid struct{ rows, cols axis }
+func (a axis) part(i int) span { return share(a.n, a.unit, a.parts, i) }
 
-// split returns the grid whose largest item takes the fewest cycles.
-func (c *compiler) split(rows, cols, colUnit int, cycles func(rows, cols int) int) (best grid) {
-	least := math.MaxInt
-	for colParts := 1; colParts <= min(c.threads, ceilDiv(cols, colUnit)); colParts++ {
-		for rowParts := 1; rowParts <= min(c.threads/colParts, rows); rowParts++ {
-			g := grid{axis{rows, 1, rowParts}, axis{cols, colUnit, colParts}}
-			cost := cycles(g.rows.largest(), g.cols.largest())
-			if g.items() > 1 {
-				cost += handOverCycles
+// cuts yields a in up to that many parts, but never in more than their size calls for.
+func (a axis) cuts(most int) iter.Seq[axis] {
+	return func(yield func(axis) bool) {
+		last := 0
+		for a.parts = 1; a.parts <= min(most, ceilDiv(a.n, a.unit)); a.parts++ {
+			if a.largest() != last && !yield(a) {
+				return
 			}
-			if cost < least {
-				best, least = g, cost
+			last = a.largest()
+		}
+	}
+}
+
+// grid is a cut of a kernel's work into items. Few kernels have a depth.
+type grid struct {
+	rows, cols, depth axis
+	cycles            int // that the phase should take
+}
+
+func (g grid) items() int { return g.rows.parts * g.cols.parts * g.depth.parts }
+
+// split returns the fastest grid of two dimensions, given the cycles of an item.
+func (c *compiler) split(rows, cols, colUnit int, cycles func(rows, cols int) int) grid {
+	return c.splitInDepth(axis{rows, 1, 1}, axis{cols, colUnit, 1}, axis{1, 1, 1}, func(g grid) int {
+		return cycles(g.rows.largest(), g.cols.largest())
+	})
+}
+
+// splitInDepth returns the fastest grid, given the cycles of a grid's largest item.
+func (c *compiler) splitInDepth(rows, cols, depth axis, cycles func(grid) int) grid {
+	best, most := grid{cycles: math.MaxInt}, c.device.rounds*c.threads
+	for depth := range depth.cuts(most) {
+		for cols := range cols.cuts(most / depth.parts) {
+			for rows := range rows.cuts(most / depth.parts / cols.parts) {
+				g := grid{rows: rows, cols: cols, depth: depth}
+				if g.cycles = c.phaseCycles(g.items(), cycles(g)); g.cycles < best.cycles {
+					best = g
+				}
 			}
 		}
 	}
 	return best
 }
 
-func (g grid) items() int { return g.rows.parts * g.cols.parts }
+func (c *compiler) phaseCycles(items, each int) int {
+	if items == 1 {
+		return each
+	}
+	cycles := ceilDiv(items, c.threads) * (each + handOverCycles)
+	if c.device.rounds > 1 {
+		cycles += each / lateness
+	}
+	return cycles
+}
 
 // cell is an item of a grid.
 type cell struct {
-	rows, cols span
-	rowPart    int
+	rows, cols, depth           span
+	rowPart, colPart, depthPart int
 }
 
 // across adds a phase with an item for each cell.
 func (c *compiler) across(g grid, work func(cell, worker)) {
 	c.parallel(g.items(), func(item int, w worker) {
-		row, col := item/g.cols.parts, item%g.cols.parts
-		work(cell{share(g.rows.n, 1, g.rows.parts, row), share(g.cols.n, g.cols.unit, g.cols.parts, col), row}, w)
+		row, col, depth := item/g.depth.parts/g.cols.parts, item/g.depth.parts%g.cols.parts, item%g.depth.parts
+		work(cell{g.rows.part(row), g.cols.part(col), g.depth.part(depth), row, col, depth}, w)
 	})
 }

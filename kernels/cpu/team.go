@@ -7,116 +7,135 @@ import (
 	"time"
 )
 
-// phase is work whose items are independent. Its counters hold the number of the run,
-// so they need no reset, and a thread that arrives late finds nothing left to take.
-type phase struct {
-	call   int // which call it belongs to
-	work   func(item, worker int)
-	claims []counter // by item: the last run that took it
-	done   counter   // items finished, over all runs
-}
-
-// counter has a cache line to itself.
-type counter struct {
-	atomic.Int64
-	_ [56]byte
-}
-
-// join takes the worker's own items, then any that no one has started, and returns
-// when all are finished.
-func (p *phase) join(run int64, worker, workers int) {
-	items := len(p.claims)
-	// The same items as in the last phase are likely to be in this core's cache.
-	first := worker * max(items/workers, 1)
-	for i := range items {
-		item := (first + i) % items
-		if claim := &p.claims[item]; first < items && claim.Load() < run && claim.CompareAndSwap(run-1, run) {
-			p.work(item, worker)
-			p.done.Add(1)
-		}
-	}
-	for goal := run * int64(items); !spinUntil(&p.done, goal); {
-		time.Sleep(50 * time.Microsecond) // the thread that we wait for has lost its core
-	}
-}
-
-// spinUntil reports whether c reached the goal soon. Phases last microseconds, and
-// waking a thread takes longer than that.
-func spinUntil(c *counter, goal int64) bool {
-	const patience = time.Millisecond
-	var start time.Time
-	for spins := 1; c.Load() < goal; spins++ {
-		switch {
-		case spins%8192 != 0:
-		case start.IsZero():
-			start = time.Now()
-		case time.Since(start) > patience:
-			return false
-		default:
-			runtime.Gosched()
-		}
-	}
-	return true
-}
-
-// job is a run of a list of phases.
+// job is a list of phases, which can be run many times.
 type job struct {
 	phases []*phase
-	run    int64
+	runs   atomic.Int64
 }
 
 // team is the caller, as worker 0, and helper goroutines.
 type team struct {
-	size    int
-	wake    []chan struct{}
-	posted  counter // jobs so far
-	mutex   sync.Mutex
-	job     job
-	stopped chan struct{}
-	stop    func()
+	// size is the number of threads that work is cut for. No more workers than can run at once do it.
+	size, workers int
+
+	job    atomic.Pointer[job] // nil once the team has stopped
+	posted counter             // jobs so far
+
+	sleepers counter
+	alarm    *sync.Cond
 }
 
 func newTeam(size int) *team {
-	t := &team{size: size, stopped: make(chan struct{})}
-	t.stop = sync.OnceFunc(func() { close(t.stopped) })
-	for worker := 1; worker < size; worker++ {
-		wake := make(chan struct{}, 1)
-		t.wake = append(t.wake, wake)
-		go t.help(worker, wake)
+	t := &team{size: size, workers: min(size, runtime.GOMAXPROCS(0)), alarm: sync.NewCond(new(sync.Mutex))}
+	for worker := 1; worker < t.workers; worker++ {
+		go t.help(worker)
 	}
 	return t
 }
 
-func (t *team) help(worker int, wake chan struct{}) {
+// newJob returns a job of one phase.
+func (t *team) newJob(items int, work func(item, worker int)) *job {
+	return &job{phases: []*phase{t.newPhase(items, work)}}
+}
+
+// run does a job.
+func (t *team) run(j *job) {
+	run := j.runs.Add(1)
+	t.post(j)
+	t.join(j, run, 0)
+}
+
+func (t *team) stop() { t.post(nil) }
+
+func (t *team) post(j *job) {
+	t.job.Store(j)
+	t.posted.Add(1)
+	t.wake()
+}
+
+func (t *team) help(worker int) {
+	t.sleepUntil(&t.posted, 1)
 	for {
-		select {
-		case <-t.stopped:
+		seen, j := t.posted.Load(), t.job.Load()
+		if j == nil {
 			return
-		case <-wake:
 		}
-		for more := true; more; {
-			seen := t.posted.Load()
-			t.mutex.Lock()
-			j := t.job
-			t.mutex.Unlock()
-			for _, p := range j.phases {
-				p.join(j.run, worker, t.size)
-			}
-			more = spinUntil(&t.posted, seen+1)
-		}
+		t.join(j, j.runs.Load(), worker)
+		t.waitUntil(&t.posted, seen+1)
 	}
 }
 
-// post calls the helpers to a job. The caller must join each of its phases.
-func (t *team) post(j job) {
-	t.mutex.Lock()
-	t.job = j
-	t.mutex.Unlock()
-	t.posted.Add(1)
-	for _, wake := range t.wake {
-		select {
-		case wake <- struct{}{}:
-		default:
+// join takes a worker through a run of a job, and returns when that is finished.
+// It waits only for the phases that the next one needs.
+func (t *team) join(j *job, run int64, worker int) {
+	finished := 0
+	for _, p := range j.phases {
+		for ; finished < p.after; finished++ {
+			t.finish(j.phases[finished], run, worker)
+		}
+		if queue, own := p.home(worker); own {
+			p.drain(queue, run, worker)
 		}
 	}
+	for _, p := range j.phases[finished:] {
+		t.finish(p, run, worker)
+	}
+}
+
+// finish waits for a phase, and takes over the items of workers that are slow or absent.
+// It looks at one queue at a time, so a short phase ends before most have been disturbed.
+func (t *team) finish(p *phase, run int64, worker int) {
+	const betweenLooks = 2 * time.Microsecond
+	home, _ := p.home(worker)
+	goal, found := run*int64(len(p.groups)), false
+	for i := range p.queues {
+		if !found && spinUntil(&p.finished, goal, betweenLooks) {
+			return
+		}
+		found = p.drain((home+1+i)%len(p.queues), run, worker)
+	}
+	t.waitUntil(&p.finished, goal)
+}
+
+// waitUntil spins first, since most waits are shorter than waking a thread takes.
+func (t *team) waitUntil(c *counter, goal int64) {
+	const patience = 300 * time.Microsecond
+	if !spinUntil(c, goal, patience) {
+		t.sleepUntil(c, goal)
+	}
+}
+
+func (t *team) sleepUntil(c *counter, goal int64) {
+	t.alarm.L.Lock()
+	defer t.alarm.L.Unlock()
+	t.sleepers.Add(1)
+	defer t.sleepers.Add(-1)
+	for c.Load() < goal {
+		t.alarm.Wait()
+	}
+}
+
+// wake must follow each change to a counter that a worker may be waiting for.
+func (t *team) wake() {
+	if t.sleepers.Load() > 0 {
+		t.alarm.L.Lock()
+		defer t.alarm.L.Unlock()
+		t.alarm.Broadcast()
+	}
+}
+
+// spinUntil reports whether c reached the goal in time.
+func spinUntil(c *counter, goal int64, patience time.Duration) bool {
+	var start time.Time
+	for spins := 1; c.Load() < goal; spins++ {
+		pause()
+		switch {
+		case spins%16 != 0:
+		case start.IsZero():
+			start = time.Now()
+		case time.Since(start) > patience:
+			return false
+		}
+	}
+	return true
 }

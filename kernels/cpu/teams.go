@@ -31,8 +31,7 @@ func (d *Device) runTeams(ctx context.Context, job lanes.Job) error {
 type crew struct {
 	workers []*laneWorker // by vector
 	threads *team
-	phase   *phase
-	runs    int64
+	job     *job
 	task    func(vector int)
 }
 
@@ -42,12 +41,12 @@ func newCrew(job lanes.Job, t jit.Target, threads *team) *crew {
 		c.workers = append(c.workers, newLaneWorker(job, t))
 	}
 	if threads != nil {
-		items := min(len(c.workers), 4*threads.size)
-		c.phase = &phase{claims: make([]counter, items), work: func(item, _ int) {
+		items := min(len(c.workers), mixedRounds*threads.workers)
+		c.job = threads.newJob(items, func(item, _ int) {
 			for vector := item * len(c.workers) / items; vector < (item+1)*len(c.workers)/items; vector++ {
 				c.task(vector)
 			}
-		}}
+		})
 	}
 	return c
 }
@@ -61,9 +60,7 @@ func (c *crew) each(task func(vector int)) {
 		return
 	}
 	c.task = task
-	c.runs++
-	c.threads.post(job{[]*phase{c.phase}, c.runs})
-	c.phase.join(c.runs, 0, c.threads.size)
+	c.threads.run(c.job)
 }
 
 // run takes the team that starts at a lane through all the passes.

@@ -48,11 +48,10 @@ func (w winograd) block(tiles, depth, width int) blocking {
 	const (
 		mostKeptBytes = 6 << 20 // beyond this, reading them costs more than making them again
 		mostTiles     = 64
-		shortDepth    = 32
 	)
-	b := blocking{tiles: evenly(tiles, mostTiles), width: min(width, panelWidth), depth: min(depth, shortDepth)}
+	// Processors with wider vectors have larger L2 caches too.
+	b := blocking{tiles: evenly(tiles, mostTiles), width: min(width, padded(evenly(width, panelWidth))), depth: min(depth, max(4*w.Lanes, 32))}
 	if b.keep = tiles > mostTiles && 4*w.Points*depth*padded(width) <= mostKeptBytes; b.keep {
-		// Processors with wider vectors have larger L2 caches too.
 		b.tiles, b.depth = max(3*w.Lanes, 24), min(depth, padded(evenly(depth, panelDepth)))
 	}
 	b.depths = ceilDiv(depth, b.depth)

@@ -1,0 +1,67 @@
+package cpu
+
+import "sync/atomic"
+
+// phase is work whose items are independent. Its counters run on from one run to the
+// next, so they need no reset, and a worker that arrives late finds nothing left to take.
+type phase struct {
+	team  *team
+	items int
+	work  func(item, worker int)
+	after int // how many phases of its job must be finished before it starts
+	call  int // which call it belongs to
+
+	// A queue is a stretch of the items. It is like its worker's stretch of the
+	// last phase, whose results are in that core's cache.
+	queues []counter // items taken
+	// Items are counted by groups of queues, so that few cores compete for any counter.
+	groups   []counter // items finished
+	finished counter   // groups
+}
+
+const queuesInGroup = 8
+
+// counter has its cache line, and the one that is fetched with it, to itself.
+type counter struct {
+	_ [64]byte
+	atomic.Int64
+	_ [56]byte
+}
+
+func (t *team) newPhase(items int, work func(item, worker int)) *phase {
+	queues := min(items, t.workers)
+	return &phase{team: t, items: items, work: work, queues: make([]counter, queues), groups: make([]counter, ceilDiv(queues, queuesInGroup))}
+}
+
+// home returns the queue nearest to a worker, and whether it is the worker's own.
+func (p *phase) home(worker int) (queue int, own bool) {
+	at := worker * len(p.queues)
+	return at / p.team.workers, at%p.team.workers < len(p.queues)
+}
+
+// stretch returns the items of some queues.
+func (p *phase) stretch(first, queues int) span {
+	start := func(queue int) int { return min(queue, len(p.queues)) * p.items / len(p.queues) }
+	return span{start(first), start(first+queues) - start(first)}
+}
+
+// drain does the items that are left in a queue, and reports whether there were any.
+func (p *phase) drain(queue int, run int64, worker int) bool {
+	items, taken, done := p.stretch(queue, 1), &p.queues[queue], int64(0)
+	end := run * int64(items.len)
+	for next := taken.Load(); next < end; next = taken.Load() {
+		if taken.CompareAndSwap(next, next+1) {
+			p.work(items.end()-int(end-next), worker)
+			done++
+		}
+	}
+	if done == 0 {
+		return false
+	}
+	group := queue / queuesInGroup
+	if p.groups[group].Add(done) == run*int64(p.stretch(group*queuesInGroup, queuesInGroup).len) &&
+		p.finished.Add(1) == run*int64(len(p.groups)) {
+		p.team.wake()
+	}
+	return true
+}
