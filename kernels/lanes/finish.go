@@ -31,6 +31,7 @@ var reads = [OpEnd + 1]bool{OpLoad: true, OpWrite: true, OpCall: true, OpPeek: t
 func (b *Builder) live() []bool {
 	code := b.code
 	live, wanted := make([]bool, len(code)), make([]bool, b.program.Memory)
+	marked := map[extent]bool{} // a large matrix has thousands of loads
 	for _, word := range b.program.State {
 		wanted[word] = true
 	}
@@ -61,8 +62,13 @@ func (b *Builder) live() []bool {
 			for _, arg := range in.Inputs() {
 				changed, live[arg] = changed || !live[arg] && code[arg].Op == OpCarry, true
 			}
-			for j := 0; j < len(touched) && reads[in.Op]; j++ {
-				changed, touched[j] = changed || !touched[j], true
+			if whole := b.notes[v].touches; reads[in.Op] && (whole.len <= together || !marked[whole]) {
+				for j := range touched {
+					changed, touched[j] = changed || !touched[j], true
+				}
+				if whole.len > together {
+					marked[whole] = true
+				}
 			}
 		}
 	}
