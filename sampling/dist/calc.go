@@ -14,13 +14,6 @@ type calc struct{ *lanes.Builder }
 
 var infinity = math.Inf(1)
 
-func less(x, y value) lanes.Test  { return lanes.Test{X: x, Compare: lanes.Less, Y: y} }
-func equal(x, y value) lanes.Test { return lanes.Test{X: x, Compare: lanes.Equal, Y: y} }
-
-func (c calc) below(x value, k float64) lanes.Test { return less(x, c.Const(k)) }
-func (c calc) above(x value, k float64) lanes.Test { return less(c.Const(k), x) }
-func (c calc) at(x value, k float64) lanes.Test    { return equal(x, c.Const(k)) }
-
 func (c calc) plus(x value, k float64) value  { return c.Add(x, c.Const(k)) }
 func (c calc) times(x value, k float64) value { return c.Mul(x, c.Const(k)) }
 func (c calc) inverse(x value) value          { return c.Div(c.Const(1), x) }
@@ -36,9 +29,6 @@ func (c calc) linear(x value, slope, intercept float64) value {
 // unless returns k where the test holds, and x elsewhere.
 func (c calc) unless(t lanes.Test, k float64, x value) value { return c.Select(t, c.Const(k), x) }
 
-// flag returns 1 where the test holds, and 0 elsewhere.
-func (c calc) flag(t lanes.Test) value { return c.Select(t, c.Const(1), c.Const(0)) }
-
 // swap returns y and x where the test holds, and x and y elsewhere.
 func (c calc) swap(t lanes.Test, x, y value) (value, value) {
 	return c.Select(t, y, x), c.Select(t, x, y)
@@ -53,13 +43,13 @@ func (c calc) clamp(x value, low, high float64) value {
 func (c calc) either(t lanes.Test, yes, no func() value) value {
 	result := c.Scalar(c.Const(0))
 	c.When(t, func() { result.Put(lanes.I(0), yes()) })
-	c.When(c.at(c.flag(t), 0), func() { result.Put(lanes.I(0), no()) })
+	c.When(c.Equals(c.Flag(t), 0), func() { result.Put(lanes.I(0), no()) })
 	return result.Get(lanes.I(0))
 }
 
 // weightedLog returns weight·log x, given log x. It is 0 for no weight, even at x = 0.
 func (c calc) weightedLog(weight, x, log value) value {
-	none := c.at(weight, 0)
+	none := c.Equals(weight, 0)
 	return c.Primitive(c.unless(none, 0, c.Mul(weight, log)), []value{weight, x}, func(i int) value {
 		if i == 0 {
 			return log

@@ -27,8 +27,8 @@ const sumTolerance = 1e-8
 
 // simplexPenalty is 0 for probabilities that are not negative and sum to 1, and else -∞ or NaN.
 func (c calc) simplexPenalty(chances Vector) value {
-	total := c.Sum(chances.Len, func(i lanes.Index) value { return c.unless(c.below(chances.At(i), 0), infinity, chances.At(i)) })
-	return c.Select(c.below(c.Abs(c.plus(total, -1)), sumTolerance), c.Const(0), c.keepNaN(c.Min(c.Const(0), total), c.Const(-infinity)))
+	total := c.Sum(chances.Len, func(i lanes.Index) value { return c.unless(c.Below(chances.At(i), 0), infinity, chances.At(i)) })
+	return c.Select(c.Below(c.Abs(c.plus(total, -1)), sumTolerance), c.Const(0), c.keepNaN(c.Min(c.Const(0), total), c.Const(-infinity)))
 }
 
 func (c calc) logChance(p, penalty value) value {
@@ -40,7 +40,7 @@ func (c calc) logChance(p, penalty value) value {
 func CategoricalLogDensity(b *lanes.Builder, x lanes.Value, chances Vector) lanes.Value {
 	c := calc{b}
 	picked := c.Sum(chances.Len, func(i lanes.Index) value {
-		return c.Select(equal(x, c.plus(c.Number(i), 1)), chances.At(i), c.Const(0))
+		return c.Select(lanes.IsEqual(x, c.plus(c.Number(i), 1)), chances.At(i), c.Const(0))
 	})
 	return c.keepNaN(x, c.logChance(picked, c.simplexPenalty(chances)))
 }
@@ -59,10 +59,10 @@ func CategoricalQuantile(b *lanes.Builder, u lanes.Value, chances Vector) lanes.
 	c := calc{b}
 	const before, category = 0, 1
 	x := c.Reduce(chances.Len, []value{c.Const(0), c.Const(0)}, func(i lanes.Index, v []value) {
-		open := c.Select(less(v[before], c.Max(u, c.Const(positive.low))), chances.At(i), c.Const(0))
-		v[before], v[category] = c.Add(v[before], chances.At(i)), c.Select(c.above(open, 0), c.plus(c.Number(i), 1), v[category])
+		open := c.Select(lanes.IsLess(v[before], c.Max(u, c.Const(positive.low))), chances.At(i), c.Const(0))
+		v[before], v[category] = c.Add(v[before], chances.At(i)), c.Select(c.Above(open, 0), c.plus(c.Number(i), 1), v[category])
 	})[category]
-	return c.Select(c.at(probability.keep(c, u, c.simplexPenalty(chances)), 0), x, c.Const(math.NaN()))
+	return c.Select(c.Equals(probability.keep(c, u, c.simplexPenalty(chances)), 0), x, c.Const(math.NaN()))
 }
 
 // Categorical is a distribution over the categories 1 to K, with fixed probabilities.
@@ -96,32 +96,28 @@ func NewCategorical(chances []float64) (*Categorical, error) {
 // Inverse is like [Distribution.Inverse], outside any loop. It bisects a table, so many categories cost little more than few.
 func (d *Categorical) Inverse(b *lanes.Builder, u lanes.Value) lanes.Value {
 	c, rows := calc{b}, len(d.possible)/2
-	table, row := c.table(rows, 2, d.possible), c.Const(0)
+	table, row := c.Table(rows, 2, d.possible), c.Const(0)
 	for bit := bits.Len(uint(rows-1)) - 1; bit >= 0; bit-- {
 		further := c.plus(row, float64(int(1)<<bit))
-		row = c.Select(less(c.Lookup(table, further).Get(lanes.I(0)), u), further, row)
+		row = c.Select(lanes.IsLess(c.Lookup(table, further).Get(lanes.I(0)), u), further, row)
 	}
 	return c.Select(probability.holds(c, u), c.Lookup(table, row).Get(lanes.I(1)), c.Const(math.NaN()))
 }
 
-func (c calc) table(rows, cols int, values []float64) lanes.Array {
-	return c.Param(rows, cols, func(int) []float64 { return values })
-}
-
 // Sample is like [Distribution.Sample].
 func (d *Categorical) Sample(ctx context.Context, device lanes.Runner, seed uint64, n int) (*tensor.Dense, error) {
-	return InverseTransform(ctx, device, d.Inverse, seed, n)
+	return subject{of: d}.inverseTransform(ctx, device, d.Inverse, seed, n)
 }
 
 // Quantiles is like [Distribution.Quantiles].
 func (d *Categorical) Quantiles(ctx context.Context, device lanes.Runner, us []float64) ([]float64, error) {
-	return Function(d.Inverse).Apply(ctx, device, us)
+	return subject{of: d}.applyToNumbers(ctx, device, inverting, us, Function(d.Inverse).ofNumber)
 }
 
 // LogDensities is like [Distribution.LogDensities].
 func (d *Categorical) LogDensities(ctx context.Context, device lanes.Runner, xs []float64) ([]float64, error) {
-	return Function(func(b *lanes.Builder, x value) value {
+	return subject{of: d}.applyToNumbers(ctx, device, weighing, xs, func(b *lanes.Builder, x value, _ ...value) value {
 		c := calc{b}
-		return count.keep(c, x, c.Lookup(c.table(len(d.logs), 1, d.logs), count.safe(c, x)).Get(lanes.I(0)))
-	}).Apply(ctx, device, xs)
+		return count.keep(c, x, c.Lookup(c.Table(len(d.logs), 1, d.logs), count.safe(c, x)).Get(lanes.I(0)))
+	})
 }

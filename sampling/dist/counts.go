@@ -16,7 +16,9 @@ const fewEvents = 10
 func (c calc) drawByCounting(r *lanes.Random, first value, growth func(x value) value) value {
 	const x, mass, left = 0, 1, 2
 	// Rounding may leave the masses just short of 1.
-	going := func(v []value) lanes.Test { return less(c.unless(c.below(v[mass], 1e-18), 1, v[mass]), v[left]) }
+	going := func(v []value) lanes.Test {
+		return lanes.IsLess(c.unless(c.Below(v[mass], 1e-18), 1, v[mass]), v[left])
+	}
 	return c.While(100, []value{c.Const(0), first, r.Uniform()}, going, func(_ lanes.Index, v []value) {
 		v[x] = c.plus(v[x], 1)
 		v[left], v[mass] = c.Sub(v[left], v[mass]), c.Mul(v[mass], growth(v[x]))
@@ -54,10 +56,10 @@ func (h hat) propose(c calc, uniform value) (x, slope value) {
 
 // draw needs logMass to be NaN or -∞ outside the support.
 func (h hat) draw(c calc, r *lanes.Random, logMass func(x value) value) value {
-	rejected := func(v []value) lanes.Test { return c.below(v[0], 0) }
+	rejected := func(v []value) lanes.Test { return c.Below(v[0], 0) }
 	return c.While(mostTries, []value{c.Const(-1)}, rejected, func(_ lanes.Index, v []value) {
 		x, slope := h.propose(c, r.Uniform())
-		v[0] = c.Select(less(c.Add(c.Log(c.Div(r.Uniform(), slope)), h.logHeight), logMass(x)), x, c.Const(-1))
+		v[0] = c.Select(lanes.IsLess(c.Add(c.Log(c.Div(r.Uniform(), slope)), h.logHeight), logMass(x)), x, c.Const(-1))
 	})[0]
 }
 
@@ -65,9 +67,9 @@ func (h hat) draw(c calc, r *lanes.Random, logMass func(x value) value) value {
 const asMean = 1e34
 
 func (c calc) drawPoisson(r *lanes.Random, rate value) value {
-	usual := c.below(rate, asMean)
+	usual := c.Below(rate, asMean)
 	limited := c.Select(usual, rate, c.Const(0))
-	x := c.either(c.below(limited, fewEvents), func() value {
+	x := c.either(c.Below(limited, fewEvents), func() value {
 		return c.drawByCounting(r, c.Exp(c.Neg(limited)), func(x value) value { return c.Div(limited, x) })
 	}, func() value {
 		return c.poissonHat(rate).draw(c, r, func(x value) value { return c.logPoisson(x, rate, c.Log(rate)) })
@@ -76,12 +78,12 @@ func (c calc) drawPoisson(r *lanes.Random, rate value) value {
 }
 
 func (c calc) drawBinomial(r *lanes.Random, n value, k chance) value {
-	likely := less(k.no, k.yes)
+	likely := lanes.IsLess(k.no, k.yes)
 	k.yes, k.no = c.swap(likely, k.yes, k.no)
 	k.logYes, k.logNo = c.swap(likely, k.logYes, k.logNo)
 	mean := c.Mul(n, k.yes)
-	usual := c.below(mean, asMean)
-	x := c.either(c.below(c.Select(usual, mean, c.Const(0)), fewEvents), func() value {
+	usual := c.Below(mean, asMean)
+	x := c.either(c.Below(c.Select(usual, mean, c.Const(0)), fewEvents), func() value {
 		odds := c.Div(k.yes, k.no)
 		return c.Min(n, c.drawByCounting(r, c.Exp(c.Mul(n, k.logNo)), func(x value) value {
 			return c.Div(c.Mul(c.Sub(c.plus(n, 1), x), odds), x)
@@ -102,14 +104,14 @@ type moments struct{ mean, variance, lean value }
 func (c calc) countQuantile(u value, m moments, top value, tail func(x value) (b, scaled value)) value {
 	const short, enough, probe, stride = 0, 1, 2, 3
 	const tie = 1e-13 // a probability this near u counts as reaching it, as 1/2 must for binomial(5, 0.5) at 2
-	lower, nearer := less(u, c.complement(u)), c.Min(u, c.complement(u))
+	lower, nearer := lanes.IsLess(u, c.complement(u)), c.Min(u, c.complement(u))
 	target, z := c.Log(nearer), special.InvPhi(c.Builder, u)
 	guess := c.MulAdd(m.lean, c.linear(c.Mul(z, z), 1.0/6, -1.0/6), c.MulAdd(c.Sqrt(m.variance), z, c.plus(m.mean, 0.5)))
 	guess = c.Min(c.Min(c.Max(c.Floor(guess), c.Const(0)), c.Const(math.MaxFloat64/2)), c.plus(top, -1))
-	guess = c.Select(c.above(nearer, 0), guess, c.Const(-1)) // no search
+	guess = c.Select(c.Above(nearer, 0), guess, c.Const(-1)) // no search
 	start := []value{c.Const(-1), top, guess, c.Max(c.times(guess, 0x1p-52), c.Const(1))}
 	going := func(v []value) lanes.Test {
-		return less(c.Select(less(v[short], v[probe]), v[probe], v[enough]), v[enough])
+		return lanes.IsLess(c.Select(lanes.IsLess(v[short], v[probe]), v[probe], v[enough]), v[enough])
 	}
 	x := c.While(2200, start, going, func(_ lanes.Index, v []value) {
 		a := c.plus(v[probe], 1)
@@ -117,11 +119,11 @@ func (c calc) countQuantile(u value, m moments, top value, tail func(x value) (b
 		r, t := c.newRatio(a, b, lower), c.Log(c.Div(scaled, a))
 		t = c.Select(lower, c.Neg(t), t)
 		excess := c.Sub(r.logBelow(t, r.point(t)), target)
-		reached := c.above(c.Select(lower, excess, c.Neg(excess)), -tie)
+		reached := c.Above(c.Select(lower, excess, c.Neg(excess)), -tie)
 		v[short], v[enough] = c.Select(reached, v[short], v[probe]), c.Select(reached, v[probe], v[enough])
 		middle := c.Floor(c.MulAdd(v[short], c.Const(0.5), c.times(v[enough], 0.5)))
 		v[probe] = c.Select(reached, c.Max(c.Sub(v[probe], v[stride]), middle), c.Min(c.Add(v[probe], v[stride]), middle))
 		v[stride] = c.times(v[stride], 2)
 	})[enough]
-	return c.Select(c.above(m.variance, 0), c.unless(c.at(u, 0), 0, x), m.mean)
+	return c.Select(c.Above(m.variance, 0), c.unless(c.Equals(u, 0), 0, x), m.mean)
 }

@@ -18,11 +18,11 @@ func bernoulliOf(name, parameter string, d domain, of func(calc, value) chance, 
 		Name: name, Parameters: []string{parameter}, Discrete: true, domains: []domain{d}, support: binary, kernel: kernel,
 		draw: func(c calc, r *lanes.Random, p []value) value {
 			k := of(c, p[0])
-			return c.keepNaN(k.yes, c.flag(less(r.Uniform(), k.yes)))
+			return c.keepNaN(k.yes, c.Flag(lanes.IsLess(r.Uniform(), k.yes)))
 		},
 		quantile: func(c calc, u value, p []value) value {
 			k := of(c, p[0])
-			return c.keepNaN(k.yes, c.Select(c.below(u, 0.5), c.flag(less(k.no, u)), c.flag(less(c.complement(u), k.yes))))
+			return c.keepNaN(k.yes, c.Select(c.Below(u, 0.5), c.Flag(lanes.IsLess(k.no, u)), c.Flag(lanes.IsLess(c.complement(u), k.yes))))
 		},
 	}
 }
@@ -35,19 +35,19 @@ var binomial = binomialOf("binomial", "chance", probability, calc.chanceOf, func
 })
 
 var binomialLogit = binomialOf("binomial_logit", "logit", anyNumber, calc.chanceOfLogit, func(c calc, yes, no, logit value) value {
-	negative := c.below(logit, 0)
+	negative := c.Below(logit, 0)
 	falling, unlikely := c.Select(negative, logit, c.Neg(logit)), c.Select(negative, yes, no)
-	return c.MulSub(c.Add(yes, no), special.Log1pExp(c.Builder, falling), c.Mul(unlikely, c.unless(c.at(unlikely, 0), 0, falling)))
+	return c.MulSub(c.Add(yes, no), special.Log1pExp(c.Builder, falling), c.Mul(unlikely, c.unless(c.Equals(unlikely, 0), 0, falling)))
 })
 
 func binomialOf(name, parameter string, d domain, of func(calc, value) chance, kernel func(c calc, yes, no, p value) value) *Family {
 	return &Family{
-		Name: name, Parameters: []string{"trials", parameter}, Discrete: true, domains: []domain{count, d}, support: count,
+		Name: name, Parameters: []string{"trials", parameter}, Discrete: true, domains: []domain{count, d}, support: count, shapes: 2,
 		kernel: func(c calc, x value, p []value, base value) value {
-			return c.unless(less(p[0], x), -infinity, c.Add(base, kernel(c, x, c.Sub(p[0], x), p[1])))
+			return c.unless(lanes.IsLess(p[0], x), -infinity, c.Add(base, kernel(c, x, c.Sub(p[0], x), p[1])))
 		},
 		exact: func(c calc, x value, p []value, _ value) value {
-			return c.unless(less(p[0], x), -infinity, c.logBinomial(x, c.Sub(p[0], x), of(c, p[1])))
+			return c.unless(lanes.IsLess(p[0], x), -infinity, c.logBinomial(x, c.Sub(p[0], x), of(c, p[1])))
 		},
 		draw: func(c calc, r *lanes.Random, p []value) value { return c.drawBinomial(r, p[0], of(c, p[1])) },
 		quantile: func(c calc, u value, p []value) value {
@@ -64,12 +64,12 @@ var poisson = poissonOf("poisson", "rate", nonNegative, func(c calc, rate value)
 	func(c calc, x, rate value) value { return c.weightedLog(x, rate, c.Log(rate)) })
 
 var poissonLog = poissonOf("poisson_log", "log_rate", anyNumber, func(c calc, log value) (value, value) { return c.Exp(log), log },
-	func(c calc, x, log value) value { return c.Mul(x, c.unless(c.at(x, 0), 0, log)) })
+	func(c calc, x, log value) value { return c.Mul(x, c.unless(c.Equals(x, 0), 0, log)) })
 
 // poissonOf needs the rate and its logarithm from the parameter, and x times that logarithm.
 func poissonOf(name, parameter string, d domain, of func(calc, value) (rate, log value), weighted func(c calc, x, p value) value) *Family {
 	return &Family{
-		Name: name, Parameters: []string{parameter}, Discrete: true, domains: []domain{d}, support: count,
+		Name: name, Parameters: []string{parameter}, Discrete: true, domains: []domain{d}, support: count, shapes: 1,
 		kernel: func(c calc, x value, p []value, base value) value {
 			rate, _ := of(c, p[0])
 			return c.Add(c.Sub(base, rate), weighted(c, x, p[0]))
@@ -100,7 +100,7 @@ var negBinomial2 = negBinomialOf("neg_binomial_2", []string{"mean", "shape"}, fu
 // negBinomialOf is a Poisson whose rate is a gamma number of that shape, times the odds.
 func negBinomialOf(name string, parameters []string, of func(calc, []value) (shape, odds value)) *Family {
 	return &Family{
-		Name: name, Parameters: parameters, Discrete: true, domains: []domain{scale, scale}, support: count,
+		Name: name, Parameters: parameters, Discrete: true, domains: []domain{scale, scale}, support: count, shapes: 2,
 		kernel: func(c calc, x value, p []value, base value) value {
 			shape, odds := of(c, p)
 			y := c.MulAdd(x, c.Sub(c.Log(odds), c.log1p(odds)), c.MulSub(shape, c.log1p(odds), base))
@@ -112,7 +112,7 @@ func negBinomialOf(name string, parameters []string, of func(calc, []value) (sha
 			// The binomial has one more failure than the shape, which may be below 1.
 			more := c.plus(shape, 1)
 			correction := c.Add(c.Add(c.Log(c.Div(shape, c.Add(shape, x))), c.Log(c.Div(more, c.Add(more, x)))), c.Neg(k.logNo))
-			return c.Select(c.at(x, 0), c.Mul(shape, k.logNo), c.Add(c.logBinomial(x, more, k), correction))
+			return c.Select(c.Equals(x, 0), c.Mul(shape, k.logNo), c.Add(c.logBinomial(x, more, k), correction))
 		},
 		draw: func(c calc, r *lanes.Random, p []value) value {
 			shape, odds := of(c, p)

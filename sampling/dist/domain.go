@@ -35,7 +35,7 @@ func (d domain) nearest(c calc, v value) value {
 	return c.Max(c.Min(v, c.Const(d.high)), c.Const(d.low))
 }
 
-func (d domain) holds(c calc, v value) lanes.Test { return equal(d.nearest(c, v), v) }
+func (d domain) holds(c calc, v value) lanes.Test { return lanes.IsEqual(d.nearest(c, v), v) }
 
 // safe returns v, or else some member, so that no NaN gets into a gradient. A program lets any
 // number pass as a finite one: the formulas deal with infinities, and a row's mean costs nothing.

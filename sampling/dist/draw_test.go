@@ -84,11 +84,11 @@ func TestDrawsWithParametersByLane(t *testing.T) {
 		{of("poisson", 2), of("poisson", 500)}, {of("binomial", 9, 0.9), of("binomial", 900, 0.2)},
 		{of("gamma", 0.1, 1), of("gamma", 5, 2)}, {of("neg_binomial_2", 10, 0.5), of("neg_binomial_2", 10, 50)},
 	} {
-		rows := must(sample(t.Context(), host, 1, 100_000, 2, func(b *lanes.Builder, r *lanes.Random) lanes.Array {
+		rows := must(subject{}.sample(t.Context(), host, 1, 100_000, 2, func(b *lanes.Builder, r *lanes.Random, _ []value) lanes.Array {
 			c, p, row := calc{b}, pair[0].Constants(b), b.NewArray(1, 2)
-			which := c.flag(c.below(r.Uniform(), 0.5))
+			which := c.Flag(c.Below(r.Uniform(), 0.5))
 			for i, other := range pair[1].Constants(b) {
-				p[i] = c.Select(c.at(which, 1), other, p[i])
+				p[i] = c.Select(c.Equals(which, 1), other, p[i])
 			}
 			row.Put(lanes.I(0), which)
 			row.Put(lanes.I(1), pair[0].Draw(b, r, p...))

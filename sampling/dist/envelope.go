@@ -121,37 +121,57 @@ func (s *survey) add(ctx context.Context, device lanes.Runner, xs []float64) err
 	for i := 0; i < len(xs) && s.Proposal.Discrete; i++ {
 		xs[i] = math.Floor(xs[i])
 	}
-	more, err := s.probe(ctx, device, xs)
+	slices.Sort(xs)
+	more, err := s.probe(ctx, device, slices.Compact(xs))
 	if err != nil {
 		return err
 	}
 	// A formula may be NaN or ∞ at a lone point, or where its parts overflow.
-	for _, p := range more {
+	for i, p := range more {
 		if !anyNumber.contains(p.log) {
-			p.log = -infinity
+			more[i].log = -infinity
 		}
-		s.probes = append(s.probes, p)
 	}
-	slices.SortFunc(s.probes, func(p, q probe) int { return cmp.Compare(p.x, q.x) })
-	s.probes = slices.CompactFunc(s.probes, func(p, q probe) bool { return p.x == q.x })
+	s.probes = merged(s.probes, more)
+	s.weigh()
+	return nil
+}
 
-	inner, logMasses := s.probes[1:len(s.probes)-1], []float64{-infinity}
-	logWidth := func(i int) float64 { return math.Log(s.probes[i+2].x/2 - s.probes[i].x/2) }
+// merged joins two sorted lists, in each of which no point comes twice.
+func merged(old, more []probe) []probe {
+	all := make([]probe, 0, len(old)+len(more))
+	for _, p := range more {
+		for ; len(old) > 0 && old[0].x <= p.x; old = old[1:] {
+			if old[0].x < p.x {
+				all = append(all, old[0])
+			}
+		}
+		all = append(all, p)
+	}
+	return append(all, old...)
+}
+
+// weigh finds the density's mass, and the bound that each probe needs.
+func (s *survey) weigh() {
+	inner := s.probes[1 : len(s.probes)-1]
+	logWidths, logMasses := make([]float64, len(inner)), append(make([]float64, 0, len(s.probes)), -infinity)
 	for i, p := range inner {
-		if !math.IsInf(p.logProposal, 0) {
-			logMasses = append(logMasses, p.log+logWidth(i))
+		if math.IsInf(p.log, -1) {
+			continue
+		}
+		if logWidths[i] = math.Log(s.probes[i+2].x/2 - s.probes[i].x/2); !math.IsInf(p.logProposal, 0) {
+			logMasses = append(logMasses, p.log+logWidths[i])
 		}
 	}
 	s.logMass = floats.LogSumExp(logMasses)
+	// Formulas give noise at points so extreme that next to no mass lies there.
+	logNegligible := s.logMass + math.Log(1e-15)
 	for i, p := range inner {
-		// Formulas give noise at points so extreme that next to no mass lies there.
-		const negligible = 1e-15
 		inner[i].needs = -infinity
-		if spare := s.logMass + math.Log(negligible) - logWidth(i); p.log > spare {
-			inner[i].needs = p.log + math.Log(-math.Expm1(spare-p.log)) - p.logProposal
+		if spare := logNegligible - logWidths[i]; p.log > spare {
+			inner[i].needs = p.log + math.Log(1-math.Exp(spare-p.log)) - p.logProposal
 		}
 	}
-	return nil
 }
 
 func (s *survey) worst() probe {

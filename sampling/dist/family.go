@@ -18,6 +18,8 @@ type Family struct {
 
 	domains []domain // by parameter
 	support domain
+	// shapes is how many of the first parameters choose between methods, so that a program is made for their values.
+	shapes int
 	// related, if set, checks what the parameters must meet together.
 	related func(p []float64) error
 
@@ -104,7 +106,7 @@ func (f *Family) Quantile(b *lanes.Builder, u lanes.Value, p ...lanes.Value) lan
 
 func (f *Family) ifValid(c calc, p []value, result func(c calc, p []value) value) value {
 	p, penalty := f.guard(c, p)
-	return c.Select(c.at(penalty, 0), result(c, p), c.Const(math.NaN()))
+	return c.Select(c.Equals(penalty, 0), result(c, p), c.Const(math.NaN()))
 }
 
 // guard replaces invalid parameters by harmless ones. The penalty is then -∞ or NaN, and else 0.

@@ -86,7 +86,7 @@ func TestGradientsOverRows(t *testing.T) {
 			for _, wide := range []bool{false, true} {
 				b := lanes.NewBuilder(1, false)
 				b.Wide = wide
-				p, data := b.Read(0, 1, len(d.Values)), calc{b}.table(1, rows, xs)
+				p, data := b.Read(0, 1, len(d.Values)), calc{b}.Table(1, rows, xs)
 				y, gradient := b.Gradient(p, func(t *lanes.Total) {
 					t.Terms(rows, func(i lanes.Index) value { return form(b, data.Get(i), elements(p)...) })
 				})

@@ -27,13 +27,13 @@ func (c calc) gammaBase(base value, p []value) value {
 }
 
 var gamma = &Family{
-	Name: "gamma", Parameters: []string{"shape", "rate"}, domains: []domain{scale, scale}, support: nonNegative,
+	Name: "gamma", Parameters: []string{"shape", "rate"}, domains: []domain{scale, scale}, support: nonNegative, shapes: 1,
 	kernel: func(c calc, x value, p []value, base value) value {
 		return c.Add(c.MulSub(x, p[1], c.gammaBase(base, p)), c.weightedLog(c.plus(p[0], -1), x, c.Log(x)))
 	},
 	exact: func(c calc, x value, p []value, kernel value) value {
 		y := c.logPoisson(c.plus(p[0], -1), c.Mul(p[1], x), c.Add(c.Log(p[1]), c.Log(x)))
-		return c.Select(c.above(p[0], largeShape), c.Add(y, c.Log(p[1])), kernel)
+		return c.Select(c.Above(p[0], largeShape), c.Add(y, c.Log(p[1])), kernel)
 	},
 	draw: func(c calc, r *lanes.Random, p []value) value {
 		g, logFactor := c.drawGamma(r, p[0])
@@ -45,13 +45,13 @@ var gamma = &Family{
 }
 
 var invGamma = &Family{
-	Name: "inv_gamma", Parameters: []string{"shape", "scale"}, domains: gamma.domains, support: positive,
+	Name: "inv_gamma", Parameters: []string{"shape", "scale"}, domains: gamma.domains, support: positive, shapes: 1,
 	kernel: func(c calc, x value, p []value, base value) value {
 		return c.MulSub(c.plus(p[0], 1), c.Log(x), c.MulSub(p[1], c.inverse(x), c.gammaBase(base, p)))
 	},
 	exact: func(c calc, x value, p []value, kernel value) value {
 		y := c.logPoisson(p[0], c.Div(p[1], x), c.Sub(c.Log(p[1]), c.Log(x)))
-		return c.Select(c.above(p[0], largeShape), c.Add(y, c.Sub(c.Log(p[0]), c.Log(x))), kernel)
+		return c.Select(c.Above(p[0], largeShape), c.Add(y, c.Sub(c.Log(p[0]), c.Log(x))), kernel)
 	},
 	draw: func(c calc, r *lanes.Random, p []value) value {
 		g, logFactor := c.drawGamma(r, p[0])
@@ -63,13 +63,13 @@ var invGamma = &Family{
 }
 
 var beta = &Family{
-	Name: "beta", Parameters: []string{"a", "b"}, domains: gamma.domains, support: probability,
+	Name: "beta", Parameters: []string{"a", "b"}, domains: gamma.domains, support: probability, shapes: 2,
 	kernel: func(c calc, x value, p []value, base value) value {
 		return c.Add(c.Sub(base, special.LogBeta(c.Builder, p[0], p[1])), c.chanceOf(x).logOf(c, c.plus(p[0], -1), c.plus(p[1], -1)))
 	},
 	exact: func(c calc, x value, p []value, kernel value) value {
 		y := c.Add(c.logBinomial(c.plus(p[0], -1), c.plus(p[1], -1), c.chanceOf(x)), c.Log(c.plus(c.Add(p[0], p[1]), -1)))
-		return c.Select(c.above(c.Min(p[0], p[1]), largeShape), y, kernel)
+		return c.Select(c.Above(c.Min(p[0], p[1]), largeShape), y, kernel)
 	},
 	draw: func(c calc, r *lanes.Random, p []value) value {
 		x, logX := c.drawGamma(r, p[0])
@@ -84,7 +84,7 @@ var beta = &Family{
 // share returns odds/(1 + odds), rounded once where that is near 1.
 func (c calc) share(odds value) value {
 	rest := c.inverse(c.plus(odds, 1))
-	return c.Select(c.above(odds, 1), c.complement(rest), c.Mul(odds, rest))
+	return c.Select(c.Above(odds, 1), c.complement(rest), c.Mul(odds, rest))
 }
 
 // mostTries bounds a loop of rejections. Each accepts more than two tries in three.
@@ -93,10 +93,10 @@ const mostTries = 100
 // drawGamma returns a gamma number of rate 1 as g·exp(logFactor), since for a tiny shape it is
 // mostly below any float64. The method is Marsaglia and Tsang's (2000).
 func (c calc) drawGamma(r *lanes.Random, shape value) (g, logFactor value) {
-	small, zero := c.below(shape, 1), c.Const(0)
+	small, zero := c.Below(shape, 1), c.Const(0)
 	d := c.Add(shape, c.unless(small, 2.0/3, c.Const(-1.0/3)))
 	spread := c.inverse(c.times(c.Sqrt(d), 3))
-	rejected := func(v []value) lanes.Test { return c.at(v[0], 0) }
+	rejected := func(v []value) lanes.Test { return c.Equals(v[0], 0) }
 	cube := c.While(mostTries, []value{zero}, rejected, func(_ lanes.Index, v []value) {
 		z := r.Normal()
 		w := c.Mul(z, spread)
@@ -104,7 +104,7 @@ func (c calc) drawGamma(r *lanes.Random, shape value) (g, logFactor value) {
 		series := c.Mul(w, c.MulAdd(w, c.linear(w, 1.0/3, -0.5), c.Const(1)))
 		logChance := c.Mul(d, c.times(c.Sub(c.log1p(w), series), 3))
 		root := c.plus(w, 1)
-		v[0] = c.Select(less(c.Log(r.Uniform()), logChance), c.Mul(root, c.Mul(root, root)), zero)
+		v[0] = c.Select(lanes.IsLess(c.Log(r.Uniform()), logChance), c.Mul(root, c.Mul(root, root)), zero)
 	})[0]
 	return c.Mul(d, cube), c.either(small, func() value { return c.Mul(c.Log(r.Uniform()), c.inverse(shape)) }, func() value { return zero })
 }

@@ -28,12 +28,12 @@ func (c calc) unscaled(base value, logConstant float64, p []value) value {
 func (c calc) mirrored(u value, size func(outer, inner value) value) value {
 	centred := c.linear(u, 2, -1)
 	s := size(c.times(c.Min(u, c.complement(u)), 2), c.Abs(centred))
-	return c.Select(c.below(centred, 0), c.Neg(s), s)
+	return c.Select(c.Below(centred, 0), c.Neg(s), s)
 }
 
 // log1pSquare returns log(1 + z²), even where z² would overflow.
 func (c calc) log1pSquare(z value) value {
-	huge := c.above(c.Abs(z), 1e150)
+	huge := c.Above(c.Abs(z), 1e150)
 	return c.Mul(c.log1p(c.Select(huge, c.Abs(z), c.Mul(z, z))), c.unless(huge, 2, c.Const(1)))
 }
 
@@ -48,10 +48,10 @@ var uniform = &Family{
 	kernel: func(c calc, x value, p []value, base value) value {
 		width := c.Sub(p[1], p[0])
 		y := positive.keep(c, width, c.Sub(base, c.Log(positive.safe(c, width))))
-		return c.Select(equal(c.Max(c.Min(x, p[1]), p[0]), x), y, c.Min(c.Const(-infinity), c.Select(lanes.Missing(y), y, x)))
+		return c.Select(lanes.IsEqual(c.Max(c.Min(x, p[1]), p[0]), x), y, c.Min(c.Const(-infinity), c.Select(lanes.Missing(y), y, x)))
 	},
 	quantile: func(c calc, u value, p []value) value {
-		return c.Select(less(p[0], p[1]), c.MulAdd(u, p[1], c.MulSub(u, p[0], p[0])), c.Const(math.NaN()))
+		return c.Select(lanes.IsLess(p[0], p[1]), c.MulAdd(u, p[1], c.MulSub(u, p[0], p[0])), c.Const(math.NaN()))
 	},
 }
 
@@ -75,7 +75,7 @@ var lognormal = &Family{
 }
 
 var studentT = &Family{
-	Name: "student_t", Parameters: []string{"degrees", "location", "scale"}, domains: []domain{scale, anyNumber, scale}, support: anyNumber,
+	Name: "student_t", Parameters: []string{"degrees", "location", "scale"}, domains: []domain{scale, anyNumber, scale}, support: anyNumber, shapes: 1,
 	kernel: func(c calc, x value, p []value, base value) value {
 		half := c.times(p[0], 0.5)
 		base = c.Add(base, c.MulSub(c.Log(p[0]), c.Const(0.5), special.LogRising(c.Builder, half, c.Const(0.5))))
@@ -103,7 +103,7 @@ var cauchy = &Family{
 	quantile: func(c calc, u value, p []value) value {
 		return c.placed(c.mirrored(u, func(outer, inner value) value {
 			sin, cos := c.SinCosTurns(c.times(c.Min(outer, inner), 0.25))
-			return c.Div(c.swap(less(outer, inner), sin, cos))
+			return c.Div(c.swap(lanes.IsLess(outer, inner), sin, cos))
 		}), p)
 	},
 }

@@ -59,7 +59,7 @@ func NewMultiNormal(mean []float64, covariance mat.Matrix) (*MultiNormal, error)
 func (d *MultiNormal) Dim() int { return len(d.mean) }
 
 func (d *MultiNormal) tables(c calc, m *mat.TriDense) (mean, matrix lanes.Array) {
-	return c.table(1, d.Dim(), d.mean), c.table(d.Dim(), d.Dim(), m.RawTriangular().Data)
+	return c.Table(1, d.Dim(), d.mean), c.Table(d.Dim(), d.Dim(), m.RawTriangular().Data)
 }
 
 // LogDensity puts the distribution in a program, and returns its log-density there, which can be
@@ -84,7 +84,7 @@ func (d *MultiNormal) Draw(b *lanes.Builder, r *lanes.Random) lanes.Array {
 
 // Sample returns n draws, as [n, Dim].
 func (d *MultiNormal) Sample(ctx context.Context, device lanes.Runner, seed uint64, n int) (*tensor.Dense, error) {
-	values, err := sample(ctx, device, seed, n, d.Dim(), d.Draw)
+	values, err := subject{of: d}.sample(ctx, device, seed, n, d.Dim(), func(b *lanes.Builder, r *lanes.Random, _ []value) lanes.Array { return d.Draw(b, r) })
 	if err != nil {
 		return nil, err
 	}
@@ -96,7 +96,9 @@ func (d *MultiNormal) LogDensities(ctx context.Context, device lanes.Runner, poi
 	if len(points)%d.Dim() != 0 {
 		return nil, fmt.Errorf("%d numbers are not whole points of %d dimensions", len(points), d.Dim())
 	}
-	return apply(ctx, device, points, d.Dim(), func(b *lanes.Builder, x lanes.Array) value { return d.LogDensity(b)(VectorOf(x)) })
+	return subject{of: d}.apply(ctx, device, weighing, points, d.Dim(), func(b *lanes.Builder, x lanes.Array, _ []value) value {
+		return d.LogDensity(b)(VectorOf(x))
+	})
 }
 
 // laneFactor is the Cholesky factor of a covariance that a program computes.
@@ -145,7 +147,7 @@ func MultiNormalDraw(b *lanes.Builder, r *lanes.Random, mean []lanes.Value, cova
 	c, x := calc{b}, slices.Clone(mean)
 	f := c.factorise(len(x), covariance)
 	for j, pivot := range f.pivots {
-		z := c.Select(lanes.Test{X: c.Const(0), Compare: lanes.Less, Y: pivot}, r.Normal(), c.Const(math.NaN()))
+		z := c.Select(lanes.IsLess(c.Const(0), pivot), r.Normal(), c.Const(math.NaN()))
 		x[j] = c.MulAdd(c.Mul(pivot, f.over[j]), z, x[j])
 		for i := j + 1; i < len(x); i++ {
 			x[i] = c.MulAdd(f.below[i][j], z, x[i])

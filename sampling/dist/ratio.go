@@ -23,7 +23,7 @@ func (c calc) newRatio(a, b value, mirror lanes.Test) ratio {
 	a, b = c.clamp(a, 1e-200, 1e100), c.clamp(b, 1e-200, 1e100)
 	n := c.Add(a, b)
 	rest := func(x value) value {
-		return c.Select(c.below(x, 1), c.MulAdd(x, c.complement(c.Log(x)), c.lgamma(c.plus(x, 1))), c.factorialRest(x))
+		return c.Select(c.Below(x, 1), c.MulAdd(x, c.complement(c.Log(x)), c.lgamma(c.plus(x, 1))), c.factorialRest(x))
 	}
 	r := ratio{calc: c, curvature: c.Mul(c.Min(a, b), c.Div(c.Max(a, b), n))}
 	r.logPeak = c.Sub(c.Add(c.Log(r.curvature), c.Sub(rest(n), rest(c.Max(a, b)))), rest(c.Min(a, b)))
@@ -39,7 +39,7 @@ type point struct {
 }
 
 func (r ratio) point(t value) point {
-	left, zero, falling := r.below(t, 0), r.Const(0), r.Neg(r.Abs(t))
+	left, zero, falling := r.Below(t, 0), r.Const(0), r.Neg(r.Abs(t))
 	weightA, weightB := r.swap(left, r.Const(1), r.Exp(falling))
 	total := r.MulAdd(r.p, weightA, r.Mul(r.q, weightB))
 	each, logTotal, change := r.inverse(total), r.Log(total), special.Expm1(r.Builder, falling)
@@ -51,16 +51,16 @@ func (r ratio) point(t value) point {
 // logBelow returns the log-probability of being below t, whose point is at.
 func (r ratio) logBelow(t value, at point) value {
 	// The fraction is slow near the middle of a narrow distribution, where an expansion is accurate.
-	expanded := r.Select(r.above(r.curvature, 1e5), r.flag(r.below(at.drop, 8)), r.Const(0))
+	expanded := r.Select(r.Above(r.curvature, 1e5), r.Flag(r.Below(at.drop, 8)), r.Const(0))
 	// It converges for one tail or the other.
-	upper := less(r.Add(at.slope, at.y), at.x)
+	upper := lanes.IsLess(r.Add(at.slope, at.y), at.x)
 	a, b := r.swap(upper, r.a, r.b)
 	x, y := r.swap(upper, at.x, at.y)
 	fraction := r.betaFraction(a, b, x, y, r.Select(upper, r.Neg(at.slope), at.slope), expanded)
 	density := r.Exp(at.logDensity)
 	// The floor is a true bound, which counts only when a tiny shape leaves the difference no digits.
 	others := r.Max(r.complement(r.Div(density, fraction)), r.Div(density, r.plus(r.b, 2)))
-	byFraction := r.at(expanded, 0)
+	byFraction := r.Equals(expanded, 0)
 	log := r.Log(r.Select(byFraction, r.Select(upper, others, fraction), r.nearlyNormal(t, at, density)))
 	return r.Select(byFraction, r.Select(upper, log, r.Sub(at.logDensity, log)), log)
 }
@@ -68,12 +68,12 @@ func (r ratio) logBelow(t value, at point) value {
 // nearlyNormal is the first term of Temme's uniform expansion of the probability below t.
 func (r ratio) nearlyNormal(t value, at point, density value) value {
 	z := r.Sqrt(r.times(at.drop, 2))
-	z = r.Select(r.below(t, 0), r.Neg(z), z)
+	z = r.Select(r.Below(t, 0), r.Neg(z), z)
 	far := r.Add(r.inverse(at.slope), r.inverse(r.Mul(z, r.Sqrt(r.curvature))))
 	twelfth := r.linear(r.Mul(r.p, r.q), -1.0/12, 1.0/12)
 	near := r.MulSub(t, twelfth, r.times(r.Sub(r.q, r.p), 1.0/3))
 	density = r.MulAdd(density, r.Div(twelfth, r.curvature), density) // less Stirling's correction
-	return r.MulAdd(density, r.Select(r.below(r.Abs(t), 1e-5), r.Div(near, r.curvature), far), special.Phi(r.Builder, z))
+	return r.MulAdd(density, r.Select(r.Below(r.Abs(t), 1e-5), r.Div(near, r.curvature), far), special.Phi(r.Builder, z))
 }
 
 // betaFraction returns xᵃ·yᵇ/B(a, b) over the incomplete beta function, given excess = a - (a+b)·x.
@@ -82,8 +82,8 @@ func (c calc) betaFraction(a, b, x, y, excess, skip value) value {
 	const sum, change, weight, divisor, over = 0, 1, 2, 3, 4
 	excess = c.plus(excess, 1)
 	first := c.inverse(c.plus(a, 1))
-	start := []value{c.Mul(c.Mul(a, first), excess), c.unless(c.at(skip, 0), infinity, c.Const(0)), c.Const(1), c.Const(0), first}
-	going := func(v []value) lanes.Test { return less(c.times(v[sum], 1e-16), c.Abs(v[change])) }
+	start := []value{c.Mul(c.Mul(a, first), excess), c.unless(c.Equals(skip, 0), infinity, c.Const(0)), c.Const(1), c.Const(0), first}
+	going := func(v []value) lanes.Test { return lanes.IsLess(c.times(v[sum], 1e-16), c.Abs(v[change])) }
 	return c.While(1000, start, going, func(i lanes.Index, v []value) {
 		m := c.plus(c.Number(i), 1)
 		before, next := c.Add(a, c.Number(i)), c.inverse(c.Add(a, c.linear(m, 2, 1)))
@@ -99,24 +99,24 @@ func (c calc) betaFraction(a, b, x, y, excess, skip value) value {
 // ratioQuantile returns the t that has those probabilities below and above it, of which the smaller must be exact.
 func (c calc) ratioQuantile(a, b, lower, upper value) value {
 	const farthest = 4000 // beyond which any scale gives 0 or ∞
-	mirror, nearer := less(upper, lower), c.Min(lower, upper)
-	r, u := c.newRatio(a, b, mirror), c.unless(c.at(nearer, 0), 0.5, nearer)
+	mirror, nearer := lanes.IsLess(upper, lower), c.Min(lower, upper)
+	r, u := c.newRatio(a, b, mirror), c.unless(c.Equals(nearer, 0), 0.5, nearer)
 	target := c.Log(u)
 	// Chernoff's bound keeps a step out of a tail that falls as exp(-exp(-t)), from which the way back is slow.
 	least := c.Sub(c.inverse(c.linear(c.Div(target, r.b), -2, 1.4)), r.q)
 	least = c.Max(c.Log(c.Div(least, r.p)), c.Const(-farthest))
 	start := c.Max(c.Div(special.InvPhi(c.Builder, u), c.Sqrt(r.curvature)), c.Max(least, c.Const(-1)))
-	going := func(v []value) lanes.Test { return c.above(v[1], 1e-6) }
+	going := func(v []value) lanes.Test { return c.Above(v[1], 1e-6) }
 	t := c.While(100, []value{start, c.Const(1)}, going, func(_ lanes.Index, v []value) {
 		at := r.point(v[0])
 		log := r.logBelow(v[0], at)
 		// Solve for the exponential curve that shares the log-probability's first two derivatives.
 		miss, reach := c.Sub(target, log), c.Exp(c.Min(c.Sub(log, at.logDensity), c.Const(400)))
 		bend := c.Max(c.Mul(miss, c.Min(c.MulAdd(at.slope, reach, c.Const(-1)), c.Const(0))), c.Const(-0.9))
-		next := c.MulAdd(c.Mul(miss, reach), c.unless(c.at(bend, 0), 1, c.Div(c.log1p(bend), bend)), v[0])
+		next := c.MulAdd(c.Mul(miss, reach), c.unless(c.Equals(bend, 0), 1, c.Div(c.log1p(bend), bend)), v[0])
 		next = c.Max(least, c.Min(c.Const(farthest), next))
-		v[0], v[1] = next, c.unless(equal(next, v[0]), 0, c.Abs(miss))
+		v[0], v[1] = next, c.unless(lanes.IsEqual(next, v[0]), 0, c.Abs(miss))
 	})[0]
-	t = c.unless(c.at(nearer, 0), -infinity, t)
+	t = c.unless(c.Equals(nearer, 0), -infinity, t)
 	return c.Select(mirror, c.Neg(t), t)
 }

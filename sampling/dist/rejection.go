@@ -11,6 +11,7 @@ import (
 	"github.com/mote/mote/internal/memory"
 	"github.com/mote/mote/internal/philox"
 	"github.com/mote/mote/kernels/lanes"
+	"github.com/mote/mote/sampling/internal/spread"
 )
 
 // Rejection draws from a density that lies under an envelope: Bound times the density of Proposal.
@@ -84,7 +85,7 @@ func (r Rejection) logDensity(b *lanes.Builder, x value) value {
 		return r.LogDensity(b, x)
 	}
 	c := calc{b}
-	return c.Select(equal(c.clamp(x, r.Low, r.High), x), r.LogDensity(b, x), c.Const(-infinity))
+	return c.Select(lanes.IsEqual(c.clamp(x, r.Low, r.High), x), r.LogDensity(b, x), c.Const(-infinity))
 }
 
 // Beside each draw goes its number of proposals, or one of these.
@@ -101,14 +102,14 @@ func (r Rejection) program(seed uint64, logBound, mostTries float64) *lanes.Prog
 	random, p := c.NewRandom(seed, uint32(philox.Draws), row, tries), r.Proposal.Constants(c.Builder)
 	x := r.Proposal.Draw(c.Builder, random, p...)
 	log := r.logDensity(c.Builder, x)
-	logChance := c.Select(c.at(log, -infinity), log, c.Sub(log, c.plus(r.Proposal.LogDensity(c.Builder, x, p...), logBound)))
-	outcome := c.Select(c.below(logChance, rounding), c.Select(less(random.Uniform(), c.Exp(logChance)), tries, c.Const(gaveUp)), c.Const(faulted))
-	done := c.Select(c.at(outcome, gaveUp), c.flag(c.above(tries, mostTries)), c.Const(1))
+	logChance := c.Select(c.Equals(log, -infinity), log, c.Sub(log, c.plus(r.Proposal.LogDensity(c.Builder, x, p...), logBound)))
+	outcome := c.Select(c.Below(logChance, rounding), c.Select(lanes.IsLess(random.Uniform(), c.Exp(logChance)), tries, c.Const(gaveUp)), c.Const(faulted))
+	done := c.Select(c.Equals(outcome, gaveUp), c.Flag(c.Above(tries, mostTries)), c.Const(1))
 	c.Write(0, c.Scalar(x))
 	c.Write(1, c.Scalar(outcome))
 	state.Put(lanes.I(0), c.Add(row, done))
 	state.Put(lanes.I(1), c.Mul(tries, c.complement(done)))
-	c.Advance(c.at(done, 1))
+	c.Advance(c.Equals(done, 1))
 	return c.Finish()
 }
 
@@ -117,18 +118,15 @@ func (r Rejection) run(ctx context.Context, device lanes.Runner, seed uint64, n 
 	const proposalsAtOnce = 1 << 25
 	rate := min(math.Exp(a.LogMass-a.LogBound), 1)
 	mostTries, batch := math.Ceil(1000/rate), max(int(min(rate, 0.125)*proposalsAtOnce), 256)
-	draws, err := memory.Floats("the sample", n)
+	draws, err := memory.Uncleared("the sample", n)
 	if err != nil {
 		return Accepted{}, err
 	}
-	program, outcomes := r.program(seed, a.LogBound, mostTries), make([]float64, min(batch, n))
+	job, outcomes := spread.New(r.program(seed, a.LogBound, mostTries)), make([]float64, min(batch, n))
+	job.Work = int(float64(job.Work) / rate)
 	for first := 0; first < n; first += batch {
 		part := draws[first:min(first+batch, n)]
-		job := spread(program, len(part), max(int(rate*stepsByLane), 8), part, outcomes)
-		for _, start := range job.Streams[0].Starts {
-			job.Passes[0].Initial = append(job.Passes[0].Initial, float64(first+start), 0)
-		}
-		if err := lanes.Run(ctx, device, job); err != nil {
+		if err := job.Each(ctx, device, len(part), func(state []float64, at int) { state[0] = float64(first + at) }, part, outcomes); err != nil {
 			return Accepted{}, err
 		}
 		for i, x := range part {

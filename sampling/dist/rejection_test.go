@@ -61,7 +61,7 @@ func TestLowEnvelopesNameThePoint(t *testing.T) {
 	// No point of the grid falls in this spike.
 	spike := func(b *lanes.Builder, x value) value {
 		c := calc{b}
-		return c.Select(c.below(c.Abs(c.plus(x, -0.300002)), 1e-5), c.Const(1), c.Const(0))
+		return c.Select(c.Below(c.Abs(c.plus(x, -0.300002)), 1e-5), c.Const(1), c.Const(0))
 	}
 	for _, c := range []struct {
 		Rejection

@@ -13,17 +13,17 @@ func (c calc) deviance(x, excess, log value) value {
 	s := c.Div(c.times(excess, 0.5), c.MulAdd(excess, c.Const(0.5), x))
 	square := c.Mul(s, s)
 	near := c.Mul(s, c.MulSub(c.Mul(x, square), special.Polynomial(c.Builder, square, atanhTail), excess))
-	return c.Select(c.below(square, 1.0/36), near, c.MulSub(x, log, excess))
+	return c.Select(c.Below(square, 1.0/36), near, c.MulSub(x, log, excess))
 }
 
 // factorialRest returns log x! - x·log x + x, for an x of 0 or at least 1.
 func (c calc) factorialRest(x value) value {
-	return c.unless(c.at(x, 0), 0, c.Add(c.linear(c.Log(x), 0.5, special.LogSqrt2Pi), special.StirlingError(c.Builder, x)))
+	return c.unless(c.Equals(x, 0), 0, c.Add(c.linear(c.Log(x), 0.5, special.LogSqrt2Pi), special.StirlingError(c.Builder, x)))
 }
 
 // logPoisson returns log(meanˣ·exp(-mean)/x!), for an x of 0 or at least 1.
 func (c calc) logPoisson(x, mean, logMean value) value {
-	deviance := c.Select(c.at(x, 0), mean, c.deviance(x, c.Sub(mean, x), c.Sub(logMean, c.Log(x))))
+	deviance := c.Select(c.Equals(x, 0), mean, c.deviance(x, c.Sub(mean, x), c.Sub(logMean, c.Log(x))))
 	return c.Sub(c.Neg(c.factorialRest(x)), deviance)
 }
 
@@ -33,7 +33,7 @@ func (c calc) logBinomial(yes, no value, k chance) value {
 	ofYes := c.logPoisson(yes, c.Mul(n, k.yes), c.Add(c.Log(n), k.logYes))
 	ofNo := c.logPoisson(no, c.Mul(n, k.no), c.Add(c.Log(n), k.logNo))
 	// Where all turn out alike, the result may be tiny, and the plain form keeps its digits.
-	return c.Select(c.at(c.Min(yes, no), 0), k.logOf(c, yes, no), c.Add(c.Add(ofYes, ofNo), c.factorialRest(n)))
+	return c.Select(c.Equals(c.Min(yes, no), 0), k.logOf(c, yes, no), c.Add(c.Add(ofYes, ofNo), c.factorialRest(n)))
 }
 
 // chance is the probabilities of success and of failure, and their logarithms, each with all its digits.

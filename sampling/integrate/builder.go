@@ -8,22 +8,41 @@ import (
 // builder is a [lanes.Builder] that knows where things lie in a lane's state.
 type builder struct {
 	*lanes.Builder
-	words int
-	item  field       // the lane's number, for its random draws
-	step  lanes.Value // from 0
+	source *source
+	words  int
+	place
 }
 
-func newBuilder() *builder {
-	b := &builder{Builder: lanes.NewBuilder(1, false)}
-	b.Unroll, b.item = 8, b.field(1, 0)
-	steps := b.field(1, 0)
-	b.step = steps.get(0)
-	steps.put(0, b.Add(b.step, b.Const(1)))
+// place is where a lane has got to. Its steps come in blocks, each of which has a number, for its random draws.
+type place struct {
+	item, within, taken field // the block, and the steps taken in it and in all
+	block, steps        field // how many there are to be
+}
+
+func newBuilder(from *source) *builder {
+	b := &builder{Builder: lanes.NewBuilder(1, false), source: from}
+	b.Unroll, b.place = 8, place{b.field(1, 0), b.field(1, 0), b.field(1, 0), b.field(1, 0), b.field(1, 0)}
 	return b
 }
 
-func (b *builder) newRandom(seed uint64, purpose philox.Purpose) *lanes.Random {
-	return b.NewRandom(seed, uint32(purpose), b.item.get(0), b.step)
+// begin starts a lane at a block.
+func (p place) begin(state []float64, item, block, steps int) {
+	state[p.item.offset], state[p.block.offset], state[p.steps.offset] = float64(item), float64(block), float64(steps)
+}
+
+// count ends a step, and returns the test for the end of a block.
+func (b *builder) count() lanes.Test {
+	within, taken := b.Add(b.within.get(0), b.Const(1)), b.Add(b.taken.get(0), b.Const(1))
+	ends := b.Equals(b.Min(b.Sub(b.block.get(0), within), b.Sub(b.steps.get(0), taken)), 0)
+	b.item.put(0, b.Add(b.item.get(0), b.Flag(ends)))
+	b.within.put(0, b.Select(ends, b.Const(0), within))
+	b.taken.put(0, taken)
+	return ends
+}
+
+func (b *builder) newRandom(purpose philox.Purpose) *lanes.Random {
+	from := b.source
+	return b.NewRandomByModel(func(int) uint64 { return from.seed }, uint32(purpose), b.item.get(0), b.within.get(0))
 }
 
 // field is a vector in the state. All must be made before a caller's function can add state of its own.

@@ -54,8 +54,8 @@ const scrambles = 32
 
 // scrambled is independent scrambles of Sobol points, each from index 0.
 type scrambled struct {
-	cursor *qmc.Cursor
-	count  int
+	cursor        *qmc.Cursor
+	count, length int
 }
 
 func (d scrambled) groups() int { return d.count }
@@ -63,8 +63,9 @@ func (d scrambled) groups() int { return d.count }
 func (d scrambled) quota(_, n int) int { return n / d.count }
 
 func (d scrambled) points(b *builder, _ *lanes.Random) ([]lanes.Array, func([]float64, lane)) {
-	offset := b.reserve(d.cursor.StateLen())
-	return []lanes.Array{d.cursor.Next(b.Builder)}, func(state []float64, l lane) { d.cursor.Seek(state[offset:], l.group, l.first) }
+	cursor := &b.source.cursor
+	offset := b.reserve(cursor.StateLen())
+	return []lanes.Array{cursor.Next(b.Builder)}, func(state []float64, l lane) { cursor.Seek(state[offset:], l.group, l.first) }
 }
 
 func (d scrambled) estimate(t *tally, a mix) estimate {

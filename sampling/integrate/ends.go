@@ -31,7 +31,7 @@ func (s *space) crowd(b *lanes.Builder, unit lanes.Array) (moved lanes.Array, lo
 	const cancelling = 1e-7
 	moved, logWeight, near = b.NewArray(1, s.dim), b.Const(0), nearness{b.Const(0), [2]lanes.Value{b.Const(0), b.Const(0)}}
 	mark := func(flag *lanes.Value, gap lanes.Value, limit float64) {
-		*flag = b.Select(lanes.Test{X: gap, Compare: lanes.Less, Y: b.Const(limit)}, b.Const(1), *flag)
+		*flag = b.Select(lanes.IsLess(gap, b.Const(limit)), b.Const(1), *flag)
 	}
 	for _, a := range s.axes {
 		low, high := a.Low, a.High
@@ -56,7 +56,7 @@ func (s *space) crowd(b *lanes.Builder, unit lanes.Array) (moved lanes.Array, lo
 type endSums [5]float64
 
 func (near nearness) add(b *builder, sums field, term lanes.Value) {
-	size, vanished := b.Abs(term), b.Select(lanes.Test{X: term, Compare: lanes.Equal, Y: b.Const(0)}, b.Const(1), b.Const(0))
+	size, vanished := b.Abs(term), b.Select(lanes.IsEqual(term, b.Const(0)), b.Const(1), b.Const(0))
 	sums.put(0, b.MulAdd(size, near.blurred, sums.get(0)))
 	for end, cancelling := range near.cancelling {
 		sums.put(1+2*end, b.MulAdd(size, cancelling, sums.get(1+2*end)))

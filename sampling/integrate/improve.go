@@ -23,8 +23,12 @@ func (p *pilot) improve(axes []*axis) (again bool) {
 		if warps == nil {
 			warps = a.plainWarps(1, false)
 		}
-		for j, m := range pool(p.masses(a.first, warps)) {
-			next := warps[j].best(m.mean, m.variance)
+		var last, next warp
+		masses := pool(p.masses(a.first, warps))
+		for j, m := range masses {
+			if j == 0 || warps[j] != last || m != masses[j-1] { // pooled elements share one search
+				last, next = warps[j], warps[j].best(m.mean, m.variance)
+			}
 			if gain := warps[j].weight(m.mean, m.variance) / next.weight(m.mean, m.variance); gain > 1+noise/m.effective {
 				a.warps, warps[j], logGain = warps, next, logGain+math.Log(gain)
 			}

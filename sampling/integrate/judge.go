@@ -14,10 +14,10 @@ import (
 // greater while the points give cause for doubt, and it stops only at stages that double its length.
 func (r *run) satisfied(result *Result) bool {
 	const fewest, fewestInDoubt = 12_000, 12_000_000
-	over := math.Inf(1) // how many times too wide the interval is
+	over, reach := math.Inf(1), studentQuantile(result.freedom) // over is how many times too wide the interval is
 	for _, ratio := range []float64{result.StandardError / r.Tolerance, result.RelativeError / r.RelativeTolerance} {
-		if result.reach*ratio < over {
-			over = result.reach * ratio
+		if reach*ratio < over {
+			over = reach * ratio
 		}
 	}
 	needed := float64(fewest)
@@ -86,7 +86,8 @@ func (r *run) judge(result *Result) error {
 	if r.SelfNormalise && r.weights.size == 0 {
 		return errors.New("the weight was zero at every point, so there is no average: draw the variables where the log-weight is finite")
 	}
-	watches := r.watches()
+	watches, reach := r.watches(), studentQuantile(result.freedom)*result.StandardError
+	result.Low, result.High = result.Estimate-reach, result.Estimate+reach
 	result.EffectiveSampleSize, result.EffectiveTerms = watches[len(watches)-1].effectiveSize(), r.terms.effectiveSize()
 	result.ParetoK, result.Warnings = r.paretoK(), r.doubts()
 	warn := func(format string, args ...any) {

@@ -18,7 +18,7 @@ func (b *builder) newSums(k int) sums {
 func triangle(i, j int) int { return i*(i+1)/2 + j }
 
 func (s sums) add(b *builder, z ...lanes.Value) {
-	first, deviations := lanes.Test{X: b.step, Compare: lanes.Equal, Y: b.Const(0)}, make([]lanes.Value, len(z))
+	first, deviations := b.Equals(b.taken.get(0), 0), make([]lanes.Value, len(z))
 	for i, v := range z {
 		origin := b.Select(first, v, s.origin.get(i))
 		deviations[i] = b.Sub(v, origin)
@@ -45,9 +45,9 @@ type tally struct {
 }
 
 func newTally(groups, k int) *tally {
-	t := &tally{groups: make([]moments, groups), lane: newMoments(k)}
-	for g := range t.groups {
-		t.groups[g] = newMoments(k)
+	t, size := &tally{groups: make([]moments, groups), lane: newMoments(k)}, k+triangle(k, 0)
+	for g, room := 0, make([]float64, groups*size); g < groups; g, room = g+1, room[size:] {
+		t.groups[g] = moments{mean: room[:k], products: room[k:size]}
 	}
 	return t
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mote/mote/internal/philox"
 	"github.com/mote/mote/kernels/lanes"
+	"github.com/mote/mote/sampling/internal/spread"
 )
 
 // fitWarps moves the warps of infinite ranges to where the integrand's mass is, or those
@@ -105,11 +106,12 @@ type pilot struct {
 	hits    int       // terms above zero
 }
 
-func (r *run) pilot(ctx context.Context, n int) (*pilot, error) {
-	b, dim := newBuilder(), r.space.dim
-	random := b.newRandom(r.Seed, philox.PilotPoints)
-	at := r.space.place(b.Builder, random.Uniforms(dim), random, false)
-	value, logSize := r.weighted(b.Builder, at)
+// buildPilot returns a program that writes a row for each point.
+func (r *run) buildPilot(from *source) *program {
+	b, dim := newBuilder(from), r.space.dim
+	random := b.newRandom(philox.PilotPoints)
+	at := r.space.place(b, random.Uniforms(dim), random, false)
+	value, logSize := b.weighted(at)
 	if !r.SelfNormalise {
 		logSize = b.Add(logSize, b.Log(b.Abs(value)))
 	}
@@ -117,19 +119,19 @@ func (r *run) pilot(ctx context.Context, n int) (*pilot, error) {
 	row.View(lanes.I(0), lanes.I(0), 1, dim).Fill(at.warped.At)
 	row.Put(lanes.I(dim), logSize)
 	b.Write(0, row)
+	b.count()
+	return &program{Job: spread.New(b.Finish()), place: b.place}
+}
 
-	program, count := b.Finish(), n/pilotSteps
+func (r *run) pilot(ctx context.Context, n int) (*pilot, error) {
+	program, done := programs.Take(r.key(true), r.source(), r.buildPilot)
+	defer done()
+	dim := r.space.dim
 	p := &pilot{rows: make([]float64, n*(dim+1)), squares: make([]float64, n)}
-	starts, states := make([]int, count), slices.Repeat(program.Initial[0], count)
-	for lane := range count {
-		starts[lane] = lane * pilotSteps
-		b.item.of(states[lane*len(program.State):])[0] = float64(r.spent/pilotSteps + lane)
-	}
-	err := lanes.Run(ctx, r.device, lanes.Job{
-		Lengths: slices.Repeat([]int{pilotSteps}, count),
-		Streams: []lanes.Stream{{Values: p.rows, Starts: starts}},
-		Passes:  []lanes.Pass{{Program: program, Initial: states}},
-	})
+	err := program.Each(ctx, r.device, n, func(state []float64, first int) {
+		program.place.begin(state, (r.spent+first)/pilotSteps, pilotSteps, n)
+		state[program.place.within.offset] = float64((r.spent + first) % pilotSteps)
+	}, p.rows)
 	for i := range n {
 		if p.squares[i] = p.rows[i*(dim+1)+dim]; finite(p.squares[i]) {
 			p.hits++

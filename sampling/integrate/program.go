@@ -7,64 +7,82 @@ import (
 
 	"github.com/mote/mote/internal/philox"
 	"github.com/mote/mote/kernels/lanes"
+	"github.com/mote/mote/sampling/internal/spread"
 )
 
 // program evaluates a problem at a design's points, and keeps only sums. Its vector at
 // each step is the term, then the weight if that is to divide it, and then any controls.
+// At the end of a block it writes the largest size of each watched value.
 type program struct {
-	*lanes.Program
-	item    field
+	*spread.Job
+	place   place
 	begin   func(state []float64, l lane)
 	points  int // at each step
 	sums    sums
-	faults  field // the log-weight, the integrand and each given control, where one was not finite
+	watched [][]watchFields // [watch][point]
+	tops    []float64       // what it writes
+	faults  field           // the log-weight, the integrand and each given control, where one was not finite
 	faultAt field
 	ends    field // holds [endSums]
 	known   bool  // the integrand is a constant
 }
 
-func (r *run) build() *program {
-	b := newBuilder()
-	random := b.newRandom(r.Seed, philox.Points)
+func (r *run) build(from *source) *program {
+	b := newBuilder(from)
+	random := b.newRandom(philox.Points)
 	units, begin := r.design.points(b, random)
 	control, _ := r.design.(controlled)
 	p := &program{
-		item: b.item, begin: begin, points: len(units), sums: b.newSums(r.outputs() + control.count),
+		place: b.place, begin: begin, points: len(units), sums: b.newSums(r.outputs() + control.count), watched: make([][]watchFields, len(r.watches())),
 		faults: b.field(2+len(r.Controls), 0), faultAt: b.field(r.space.dim, 0), ends: b.field(len(endSums{}), 0),
 	}
-	for _, w := range r.watches() {
-		w.restart(b, len(units))
+	for k := range p.watched {
+		for range units {
+			p.watched[k] = append(p.watched[k], b.newWatchFields())
+		}
 	}
 	_, free := r.design.(independent) // other designs, and automatic controls, work through quantiles
 	mean := slices.Repeat([]lanes.Value{b.Const(0)}, p.sums.totals.Cols)
 	for i, unit := range units {
-		at := r.space.place(b.Builder, unit, random, free || len(r.Controls) > 0)
+		at := r.space.place(b, unit, random, free || len(r.Controls) > 0)
 		for k, v := range append(r.evaluate(b, p, i, at), control.automatic(b.Builder, unit)...) {
 			mean[k] = b.MulAdd(v, b.Const(1/float64(len(units))), mean[k])
 		}
 	}
 	p.sums.add(b, mean...)
-	p.Program = b.Finish()
+	ends := b.count()
+	b.When(ends, func() {
+		var tops []lanes.Value
+		for i := range units {
+			for _, fields := range p.watched {
+				tops = append(tops, fields[i].top.get(0))
+				fields[i].top.put(0, b.Const(0))
+			}
+		}
+		b.Write(0, b.List(tops...))
+	})
+	b.Advance(ends)
+	p.Job = spread.New(b.Finish())
 	return p
 }
 
 // evaluate returns the vector at a step's i-th point, less any automatic controls.
 func (r *run) evaluate(b *builder, p *program, i int, at point) []lanes.Value {
-	value, logWeight := r.weighted(b.Builder, at)
+	value, logWeight := b.weighted(at)
 	_, p.known = b.Known(value)
-	z := []lanes.Value{r.terms.observe(b, i, b.Sub(value, b.Const(r.centre)), logWeight)}
+	z := []lanes.Value{p.watched[0][i].observe(b, r.terms.logScale, b.Sub(value, b.Const(r.centre)), logWeight)}
 	if r.space.crowded {
 		at.ends.add(b, p.ends, z[0])
 	}
 	if r.weights != nil {
-		if weight := r.weights.observe(b, i, b.Const(1), logWeight); r.SelfNormalise {
+		if weight := p.watched[1][i].observe(b, r.weights.logScale, b.Const(1), logWeight); r.SelfNormalise {
 			z = append(z, weight)
 		}
 	}
 	zero := b.Const(0)
 	checked := []lanes.Value{b.Select(isNever(b.Builder, logWeight), zero, logWeight), value}
-	for _, c := range r.Controls {
-		v := b.Select(isNever(b.Builder, at.logWeight), zero, c.Function.Eval(b.Builder, at.x))
+	for k, c := range r.Controls {
+		v := b.Select(isNever(b.Builder, at.logWeight), zero, b.eval(firstControl+k, at.x))
 		checked, z = append(checked, v), append(z, b.MulAdd(v, b.Exp(at.logWeight), b.Const(-r.perVolume(c.Integral))))
 	}
 	suspect := zero

@@ -56,7 +56,10 @@ func timesExp(x, log float64) float64 {
 func (r *run) read() *Result {
 	a, divisor := r.linearised()
 	e := r.design.estimate(r.tally, a)
-	mean, se := r.mean(mix{1})/divisor, max(math.Sqrt(e.variance), r.leastError(e))/math.Abs(divisor)
+	mean, se := r.tally.origin[0]+e.mean, max(math.Sqrt(e.variance), r.leastError(e))/math.Abs(divisor)
+	if r.SelfNormalise {
+		mean = r.mean(mix{1}) / divisor
+	}
 	result := &Result{
 		Reading: Reading{r.unscaled(mean), r.unscaled(se), r.spent + r.done}, Method: r.Method, Allocation: r.Allocation, Stop: Counted,
 		LogEstimate: math.Log(math.Abs(mean)) + r.logUnit(), logError: math.Log(se) + r.logUnit(), LogNormaliser: math.NaN(),
@@ -74,15 +77,18 @@ func (r *run) read() *Result {
 	if r.tolerant() {
 		result.Stop = LimitReached
 	}
-	result.reach, result.RelativeError = studentQuantile(e.freedom), math.Exp(result.logError-result.LogEstimate)
-	result.Low, result.High = result.Estimate-result.reach*result.StandardError, result.Estimate+result.reach*result.StandardError
+	result.freedom, result.RelativeError = e.freedom, math.Exp(result.logError-result.LogEstimate)
 	return result
 }
 
 // studentQuantile is the reach of a 95% interval, in standard errors.
 func studentQuantile(freedom float64) float64 {
-	if !finite(freedom) || freedom > 1e5 {
-		return distuv.UnitNormal.Quantile(0.975)
+	const z, many = 1.959963984540054, 200
+	if !finite(freedom) {
+		return z
+	}
+	if x, s := 1/freedom, z*z; freedom >= many { // Fisher's expansion, which is good to 1e-11 there
+		return z * (1 + x*((s+1)/4+x*(((5*s+16)*s+3)/96+x*((((3*s+19)*s+17)*s-15)/384+x*((((79*s+776)*s+1482)*s-1920)*s-945)/92160))))
 	}
 	return distuv.StudentsT{Sigma: 1, Nu: freedom}.Quantile(0.975)
 }

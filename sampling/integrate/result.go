@@ -49,7 +49,7 @@ type Result struct {
 	History  []Reading // at each stage
 	Elapsed  time.Duration
 
-	logError, reach float64 // reach is that of the interval, in standard errors
+	logError, freedom float64 // of the standard error
 }
 
 // OutOfRange reports whether the estimate is too large or too small for a float64, so that only its log is right.

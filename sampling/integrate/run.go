@@ -32,6 +32,7 @@ type run struct {
 	batcher
 
 	program        *program
+	shelve         func() // the program
 	tally          *tally
 	terms, weights *watch  // weights is nil if they are of no interest
 	centre         float64 // is taken from a self-normalised integrand, so that its spread is not lost
@@ -55,7 +56,8 @@ func Run(ctx context.Context, device lanes.Runner, p Problem, o Options) (*Resul
 
 func runOnce(ctx context.Context, device lanes.Runner, p Problem, o Options) (*Result, error) {
 	began := time.Now()
-	r := &run{Problem: p, Options: o.withDefaults(), device: device, space: newSpace(p), terms: newWatch()}
+	r := &run{Problem: p, Options: o.withDefaults(), device: device, space: newSpace(p), terms: newWatch(), shelve: func() {}}
+	defer func() { r.shelve() }()
 	r.forecast = r.N
 	if p.SelfNormalise || p.LogWeight != nil || p.proposes() && !slices.ContainsFunc(p.Over, Variable.infinite) {
 		r.weights = newWatch()
@@ -138,7 +140,7 @@ func (r *run) scramble() error {
 	if err != nil {
 		return err
 	}
-	r.design, r.budget = scrambled{cursor, count}, count*length
+	r.design, r.budget = scrambled{cursor, count, length}, count*length
 	r.restart()
 	return nil
 }
@@ -174,7 +176,12 @@ func (r *run) stages() []int {
 
 // restart drops the sums, so that the same points are evaluated again.
 func (r *run) restart() {
-	r.program, r.item, r.done, r.ends, r.waiting = r.build(), r.firstItem, 0, endSums{}, r.waiting[:0]
+	r.shelve()
+	r.program, r.shelve = programs.Take(r.key(false), r.source(), r.build)
+	r.item, r.done, r.ends, r.waiting = r.firstItem, 0, endSums{}, r.waiting[:0]
+	for _, w := range r.watches() {
+		w.restart()
+	}
 	r.tally = newTally(r.design.groups(), r.program.sums.totals.Cols)
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"math"
-	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -101,6 +100,11 @@ func TestResultsDoNotDependOnThreadsOrInstructions(t *testing.T) {
 	}
 }
 
+// A dearer integrand gets shorter lanes, so the same terms are summed in another order.
+func sameButForRounding(a, b Reading) bool {
+	return a.Evaluations == b.Evaluations && math.Abs(a.Estimate-b.Estimate)+math.Abs(a.StandardError-b.StandardError) <= 1e-14*math.Abs(b.Estimate)
+}
+
 func TestEveryKindOfFunctionGivesTheSame(t *testing.T) {
 	eachMethod(t, func(t *testing.T, device lanes.Runner, o Options) {
 		o.N = 5000
@@ -110,7 +114,7 @@ func TestEveryKindOfFunctionGivesTheSame(t *testing.T) {
 			Func(func(x []float64) float64 { return x[0] * x[1] }),
 			LaneFunc(func(b *lanes.Builder, x lanes.Array) lanes.Value { return b.Mul(x.Get(lanes.I(0)), x.Get(lanes.I(1))) }),
 		} {
-			if got := integral(t, device, p, o); !reflect.DeepEqual(got.History, want.History) {
+			if got := integral(t, device, p, o); !slices.EqualFunc(got.History, want.History, sameButForRounding) {
 				t.Errorf("%T: got %v, want %v", p.Integrand, got.History, want.History)
 			}
 		}

@@ -72,14 +72,15 @@ func (a *axis) plainWarps(scale float64, light bool) []warp {
 	return slices.Repeat([]warp{w}, a.size())
 }
 
-// warpTable has a row for each warp, for [applyWarp].
-func warpTable(b *lanes.Builder, warps []warp) lanes.Array {
-	var rows []float64
-	for _, w := range warps {
+const warpWords = 5
+
+// warpRows has a row for each warp, for [applyWarp].
+func (a *axis) warpRows() (rows []float64) {
+	for _, w := range a.warps {
 		first, width := w.angles()
 		rows = append(rows, w.centre, w.scale, first/(2*math.Pi), width/(2*math.Pi), width*w.scale)
 	}
-	return b.Param(len(warps), 5, func(int) []float64 { return rows })
+	return rows
 }
 
 // applyWarp returns the quantile of u, and the log of its derivative.
@@ -90,7 +91,7 @@ func applyWarp(b *lanes.Builder, row lanes.Array, light bool, u lanes.Value) (t,
 	z, stretch := b.Mul(sin, secant), b.Mul(secant, secant)
 	if light {
 		size := b.Log(b.Add(b.Abs(z), secant))
-		z, stretch = b.Select(lanes.Test{X: z, Compare: lanes.Less, Y: b.Const(0)}, b.Neg(size), size), secant
+		z, stretch = b.Select(lanes.IsLess(z, b.Const(0)), b.Neg(size), size), secant
 	}
 	return b.MulAdd(z, scale, centre), b.Log(b.Mul(slope, stretch))
 }

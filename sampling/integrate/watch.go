@@ -17,17 +17,21 @@ type watch struct {
 	least, most     float64
 	atLeast, atMost int       // lanes that reached each
 	size            float64   // the sum of the absolute values
-	tops            []float64 // the largest of the lanes' largest absolute values
-	longest         int       // lane
+	tops            []float64 // the largest of the blocks' largest absolute values, in no order, among some others
+	floor           float64   // that a value must reach to join them
+	longest         int       // block
 	fitted          *pareto   // to the present tops
-
-	// In each lane, for each point of a step.
-	fields []watchFields
 }
 
+// watchFields is what a lane keeps of one of a step's values.
 type watchFields struct {
-	sums                       sums
-	least, most, size, logPeak field
+	sums                            sums
+	least, most, size, logPeak, top field
+}
+
+func (b *builder) newWatchFields() watchFields {
+	inf := math.Inf(1)
+	return watchFields{b.newSums(1), b.field(1, inf), b.field(1, -inf), b.field(1, 0), b.field(1, -inf), b.field(1, 0)}
 }
 
 func newWatch() *watch { return &watch{logPeak: math.Inf(-1)} }
@@ -35,33 +39,30 @@ func newWatch() *watch { return &watch{logPeak: math.Inf(-1)} }
 // mostTops is how many of the largest values a tail is fitted to.
 const mostTops = 256
 
-// restart forgets the values, and makes room in a new program for that many points at each step.
-func (w *watch) restart(b *builder, points int) {
-	inf := math.Inf(1)
-	*w = watch{logScale: w.logScale, logPeak: w.logPeak, tally: newTally(1, 1), least: inf, most: -inf}
-	for range points {
-		w.fields = append(w.fields, watchFields{b.newSums(1), b.field(1, inf), b.field(1, -inf), b.field(1, 0), b.field(1, -inf)})
-	}
+// restart forgets the values.
+func (w *watch) restart() {
+	*w = watch{logScale: w.logScale, logPeak: w.logPeak, tally: newTally(1, 1), least: math.Inf(1), most: math.Inf(-1)}
 }
 
-// observe returns value·exp(logWeight - logScale) at a step's point. Neither factor need be in range by itself.
-func (w *watch) observe(b *builder, point int, value, logWeight lanes.Value) lanes.Value {
-	root := b.Exp(b.Min(b.Mul(b.Sub(logWeight, b.Const(w.logScale)), b.Const(0.5)), b.Const(700)))
-	v, f := b.Mul(b.Mul(value, root), root), w.fields[point]
+// observe returns value·exp(logWeight - logScale). Neither factor need be in range by itself.
+func (f watchFields) observe(b *builder, logScale float64, value, logWeight lanes.Value) lanes.Value {
+	root := b.Exp(b.Min(b.Mul(b.Sub(logWeight, b.Const(logScale)), b.Const(0.5)), b.Const(700)))
+	v := b.Mul(b.Mul(value, root), root)
 	_, exponent := b.Split(b.Abs(value))
-	zero := lanes.Test{X: value, Compare: lanes.Equal, Y: b.Const(0)}
+	zero := lanes.IsEqual(value, b.Const(0))
 	f.logPeak.put(0, b.Max(f.logPeak.get(0), b.Select(zero, b.Const(math.Inf(-1)), b.MulAdd(exponent, b.Const(math.Ln2), logWeight))))
 	f.least.put(0, b.Min(f.least.get(0), v))
 	f.most.put(0, b.Max(f.most.get(0), v))
 	f.size.put(0, b.Add(f.size.get(0), b.Abs(v)))
+	f.top.put(0, b.Max(f.top.get(0), b.Abs(v)))
 	f.sums.add(b, v)
 	return v
 }
 
 // add takes in a lane.
-func (w *watch) add(steps int, state []float64) {
-	w.fitted = nil
-	for _, f := range w.fields {
+func (w *watch) add(fields []watchFields, steps int, state []float64) {
+	for i := range fields {
+		f := &fields[i]
 		least, most := f.least.of(state)[0], f.most.of(state)[0]
 		w.tally.add(lane{steps: steps}, f.sums, state)
 		if least < w.least {
@@ -76,14 +77,21 @@ func (w *watch) add(steps int, state []float64) {
 		if most == w.most {
 			w.atMost++
 		}
-		w.size, w.logPeak, w.longest = w.size+f.size.of(state)[0], max(w.logPeak, f.logPeak.of(state)[0]), max(w.longest, steps)
-		if top := max(-least, most); len(w.tops) < mostTops {
-			at, _ := slices.BinarySearch(w.tops, top)
-			w.tops = slices.Insert(w.tops, at, top)
-		} else if top > w.tops[0] {
-			at, _ := slices.BinarySearch(w.tops, top)
-			copy(w.tops, w.tops[1:at])
-			w.tops[at-1] = top
+		w.size, w.logPeak = w.size+f.size.of(state)[0], max(w.logPeak, f.logPeak.of(state)[0])
+	}
+}
+
+// addTops takes in the largest values of some blocks, which lie a stride apart.
+func (w *watch) addTops(tops []float64, stride int) {
+	const room = 5 * mostTops
+	w.fitted, w.tops = nil, slices.Grow(w.tops, room-len(w.tops))
+	for i := 0; i < len(tops); i += stride {
+		if tops[i] < w.floor {
+			continue
+		}
+		if w.tops = append(w.tops, tops[i]); len(w.tops) == room {
+			w.tops = append(w.tops[:0], largest(w.tops, mostTops)...)
+			w.floor = w.tops[0]
 		}
 	}
 }
@@ -121,20 +129,21 @@ func (w *watch) dominated() bool {
 	return w.varies() && w.tally.groups[0].products[0] < fewest*farthest*farthest
 }
 
-// tail fits the largest values. There are so many more lanes than those that few lanes hold two.
+// tail fits the largest values. There are so many more blocks than those that few blocks hold two.
 func (w *watch) tail() pareto {
 	const fewest = 20
 	if w.fitted != nil {
 		return *w.fitted
 	}
-	n := min(len(w.tops), int(3*math.Sqrt(w.count())), int(w.count())/w.longest/4)
+	n := min(len(w.tops), mostTops, int(3*math.Sqrt(w.count())), int(w.count())/w.longest/4)
 	if n < fewest || !w.varies() {
 		return noTail
 	}
-	w.fitted = new(fitPareto(w.tops[len(w.tops)-n:]))
+	tail := largest(w.tops, n)
+	w.fitted = new(fitPareto(tail))
 	// A few values above a crowd of like ones look like a heavy tail, but not when seen alone.
 	if n/4 >= fewest && w.fitted.k > 0.5 {
-		if end := fitPareto(w.tops[len(w.tops)-n/4:]); end.k < w.fitted.k-0.75 {
+		if end := fitPareto(largest(tail, n/4)); end.k < w.fitted.k-0.75 {
 			w.fitted = &end
 		}
 	}
@@ -142,4 +151,7 @@ func (w *watch) tail() pareto {
 }
 
 // tailReach returns how much the largest value adds to the mean, beyond what the least of the tops does.
-func (w *watch) tailReach() float64 { return (w.tops[len(w.tops)-1] - w.tops[0]) / w.count() }
+func (w *watch) tailReach() float64 {
+	tops := largest(w.tops, min(len(w.tops), mostTops))
+	return (slices.Max(tops) - tops[0]) / w.count()
+}

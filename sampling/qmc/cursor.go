@@ -60,6 +60,37 @@ func (c *Cursor) row(scramble, k int) []float64 {
 	return c.directions[(scramble*c.rows+k)*c.dim:][:c.dim]
 }
 
+// inBlocks returns a cursor of the first scramble whose points are each that many of these, one after another.
+// size is a power of two, and at most the number of points. The Gray code of k·size + r is that of
+// k·size xor that of r, and that of k·size is k's own, shifted, with k's last bit after it.
+func (c *Cursor) inBlocks(size int) *Cursor {
+	if size == 1 {
+		return c
+	}
+	low := bits.TrailingZeros(uint(size))
+	blocks := &Cursor{dim: size * c.dim, rows: c.rows - low, origin: c.origin, nested: c.nested}
+	blocks.directions, blocks.shifts = make([]float64, blocks.rows*blocks.dim), append(make([]uint64, 0, blocks.dim), c.shifts[:c.dim]...)
+	for r := 1; r < size; r++ {
+		for j, v := range c.row(0, bits.TrailingZeros(uint(r))) {
+			blocks.shifts = append(blocks.shifts, blocks.shifts[(r-1)*c.dim+j]^math.Float64bits(v))
+		}
+	}
+	for k := range blocks.rows {
+		row := blocks.row(0, k)
+		for j, v := range c.row(0, low+k) {
+			row[j] = xor(v, c.row(0, low-1)[j])
+		}
+		for done := c.dim; done < len(row); done *= 2 {
+			copy(row[done:], row[:done])
+		}
+	}
+	return blocks
+}
+
+func xor(x, y float64) float64 {
+	return math.Float64frombits(math.Float64bits(x) ^ math.Float64bits(y))
+}
+
 // StateLen returns how many words [Cursor.Next] adds to a lane's state.
 func (c *Cursor) StateLen() int { return 2 + c.dim }
 
@@ -72,7 +103,7 @@ func (c *Cursor) Seek(state []float64, scramble, index int) {
 	}
 	for gray := uint(index ^ index>>1); gray != 0; gray &= gray - 1 {
 		for j, v := range c.row(scramble, bits.TrailingZeros(gray)) {
-			point[j] = math.Float64frombits(math.Float64bits(point[j]) ^ math.Float64bits(v))
+			point[j] = xor(point[j], v)
 		}
 	}
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/mote/mote/internal/memory"
 	"github.com/mote/mote/kernels/lanes"
+	"github.com/mote/mote/sampling/internal/spread"
 )
 
 // The limits of a sequence.
@@ -73,26 +74,47 @@ func (s Sobol) Fill(ctx context.Context, device lanes.Runner, dst []float64, sta
 	if len(dst) != n*s.Dim {
 		return fmt.Errorf("%d numbers are not a whole number of points of %d dimensions", len(dst), s.Dim)
 	}
-	cursor, err := s.Cursor(1, start+n)
+	// A step makes a block of points, which fills whole vectors and cache lines however short a point is.
+	const fewestWords, line, long = 64, 8, 512
+	size := 1
+	for size*s.Dim < fewestWords || size*s.Dim%line != 0 && s.Dim < long {
+		size *= 2
+	}
+	cursor, err := s.Cursor(1, min(start+n+size, MaxPoints))
 	if err != nil {
 		return err
 	}
-	b := lanes.NewBuilder(1, false)
-	b.Unroll, b.Wide = 7, s.Dim > 7 // short points do not fill a vector
-	b.Write(0, cursor.Next(b))
-
-	// Threads that share a huge page would each clear it, so a lane fills two if it can.
-	const shortestLane, fewestLanes, mostWords = 256, 64, 1 << 19
-	length, width := max(shortestLane, min(n/fewestLanes, mostWords/s.Dim)), cursor.StateLen()
-	count := (n + length - 1) / length
-	lengths, starts, states := make([]int, count), make([]int, count), make([]float64, count*width)
-	for lane := range count {
-		starts[lane], lengths[lane] = lane*length, min(length, n-lane*length)
-		cursor.Seek(states[lane*width:], 0, start+starts[lane])
+	blocks := cursor.inBlocks(size)
+	job, done := fillers.Take(fillerKey{blocks.dim, blocks.rows, blocks.origin, blocks.nested}, *blocks, newFiller)
+	defer done()
+	fill := func(dst []float64, first int) error {
+		return job.Each(ctx, device, len(dst)/blocks.dim, func(state []float64, at int) { blocks.Seek(state, 0, first+at) }, dst)
 	}
-	return lanes.Run(ctx, device, lanes.Job{
-		Lengths: lengths,
-		Streams: []lanes.Stream{{Values: dst, Starts: starts}},
-		Passes:  []lanes.Pass{{Program: b.Finish(), Initial: states}},
-	})
+	for len(dst) > 0 && err == nil {
+		words, skipped := len(dst)/blocks.dim*blocks.dim, start%size*s.Dim
+		if words > 0 && skipped == 0 {
+			err = fill(dst[:words], start/size)
+		} else {
+			block := make([]float64, blocks.dim)
+			err = fill(block, start/size)
+			words = copy(dst, block[skipped:])
+		}
+		dst, start = dst[words:], start+words/s.Dim
+	}
+	return err
+}
+
+type fillerKey struct {
+	dim, rows int
+	origin    float64
+	nested    bool
+}
+
+var fillers spread.Shelf[fillerKey, Cursor, *spread.Job]
+
+func newFiller(c *Cursor) *spread.Job {
+	b := lanes.NewBuilder(1, false)
+	b.Wide = true
+	b.Write(0, c.Next(b))
+	return spread.New(b.Finish())
 }

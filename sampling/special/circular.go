@@ -22,7 +22,7 @@ func sinCos(b *lanes.Builder, x lanes.Value) (sin, cos lanes.Value) {
 	rest = b.Max(b.Const(-0.8), b.Min(b.Const(0.8), rest))
 	s, c := odd(b, rest, sinFit), Polynomial(b, b.Mul(rest, rest), cosFit)
 	turn := b.ShiftLeft(quarters, 62) // 0, 2, -0 or -2
-	even := equal(b, turn, 0)
+	even := b.Equals(turn, 0)
 	return flip(b, b.Select(even, s, c), turn), flip(b, b.Select(even, c, s), b.Xor(turn, b.ShiftLeft(quarters, 63)))
 }
 
@@ -74,6 +74,6 @@ func Asin(b *lanes.Builder, x lanes.Value) lanes.Value {
 // Acos returns the inverse cosine.
 func Acos(b *lanes.Builder, x lanes.Value) lanes.Value {
 	acute := angle(b, otherLeg(b, x), b.Abs(x))
-	y := b.Select(below(b, x, 0), b.Sub(b.Const(math.Pi), acute), acute)
+	y := b.Select(b.Below(x, 0), b.Sub(b.Const(math.Pi), acute), acute)
 	return withSlope(b, y, x, func() lanes.Value { return b.Div(b.Const(-1), otherLeg(b, x)) })
 }

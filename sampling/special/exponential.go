@@ -23,7 +23,7 @@ func logNearOne(b *lanes.Builder, u, less1 lanes.Value) lanes.Value {
 // Expm1 returns eˣ - 1.
 func Expm1(b *lanes.Builder, x lanes.Value) lanes.Value {
 	e := b.Exp(x)
-	y := b.Select(below(b, b.Abs(x), 0.5), b.Mul(x, Polynomial(b, x, expm1Fit)), b.Sub(e, b.Const(1)))
+	y := b.Select(b.Below(b.Abs(x), 0.5), b.Mul(x, Polynomial(b, x, expm1Fit)), b.Sub(e, b.Const(1)))
 	return withSlope(b, y, x, func() lanes.Value { return e })
 }
 
@@ -44,7 +44,7 @@ func Log1pExp(b *lanes.Builder, x lanes.Value) lanes.Value {
 
 // shares returns InvLogit(x) and InvLogit(-x).
 func shares(b *lanes.Builder, x lanes.Value) [2]lanes.Value {
-	e, negative := decay(b, x), below(b, x, 0)
+	e, negative := decay(b, x), b.Below(x, 0)
 	larger := reciprocal(b, b.Add(e, b.Const(1)))
 	smaller := b.Mul(e, larger)
 	return [2]lanes.Value{b.Select(negative, smaller, larger), b.Select(negative, larger, smaller)}
@@ -65,7 +65,7 @@ func Logit(b *lanes.Builder, p lanes.Value) lanes.Value {
 
 // gap returns x - y, which is 0 for equal infinities.
 func gap(b *lanes.Builder, x, y lanes.Value) lanes.Value {
-	return b.Select(lanes.Test{X: x, Compare: lanes.Equal, Y: y}, b.Const(0), b.Sub(x, y))
+	return b.Select(lanes.IsEqual(x, y), b.Const(0), b.Sub(x, y))
 }
 
 // LogSumExp returns log(eˣ + eʸ).
@@ -78,15 +78,15 @@ func LogSumExp(b *lanes.Builder, x, y lanes.Value) lanes.Value {
 func LogMix(b *lanes.Builder, theta, x, y lanes.Value) lanes.Value {
 	// With the larger term taken out, the derivative by θ needs no second exponential, and is finite at 0 and 1.
 	rest, d := b.Sub(b.Const(1), theta), gap(b, x, y)
-	e, one, second := decay(b, d), b.Const(1), below(b, d, 0)
+	e, one, second := decay(b, d), b.Const(1), b.Below(d, 0)
 	ex, ey := b.Select(second, e, one), b.Select(second, one, e)
 	parts := [2]lanes.Value{b.Mul(theta, ex), b.Mul(rest, ey)}
 	sum := b.Add(parts[0], parts[1])
 	mixed := b.Add(b.Max(x, y), b.Log(sum))
 	// The sum vanishes only if the larger term has no weight.
-	lone := equal(b, sum, 0)
+	lone := b.Equals(sum, 0)
 	mixed = b.Select(lone, b.Min(x, y), mixed)
-	mixed = b.Add(mixed, b.Select(below(b, b.Min(theta, rest), 0), b.Const(math.NaN()), b.Const(0)))
+	mixed = b.Add(mixed, b.Select(b.Below(b.Min(theta, rest), 0), b.Const(math.NaN()), b.Const(0)))
 	return b.Primitive(mixed, []lanes.Value{theta, x, y}, func(i int) lanes.Value {
 		r := reciprocal(b, sum)
 		if i == 0 {
@@ -109,9 +109,9 @@ func Pow(b *lanes.Builder, x, y lanes.Value) lanes.Value {
 	return b.Primitive(anyPower(b, x, y), []lanes.Value{x, y}, func(i int) lanes.Value {
 		zero := b.Const(0)
 		if i == 0 {
-			return b.Select(equal(b, y, 0), zero, b.Mul(y, anyPower(b, x, b.Sub(y, b.Const(1)))))
+			return b.Select(b.Equals(y, 0), zero, b.Mul(y, anyPower(b, x, b.Sub(y, b.Const(1)))))
 		}
-		return b.Select(equal(b, anyPower(b, x, y), 0), zero, b.Mul(anyPower(b, x, y), b.Log(b.Abs(x))))
+		return b.Select(b.Equals(anyPower(b, x, y), 0), zero, b.Mul(anyPower(b, x, y), b.Log(b.Abs(x))))
 	})
 }
 
@@ -133,9 +133,9 @@ func smallPower(b *lanes.Builder, x lanes.Value, power float64) lanes.Value {
 func anyPower(b *lanes.Builder, x, y lanes.Value) lanes.Value {
 	one, log := b.Const(1), b.Log(b.Abs(x))
 	parity := b.MulSub(b.Floor(b.Mul(y, b.Const(0.5))), b.Const(2), y)
-	sign := b.Select(equal(b, parity, 0), one, b.Select(equal(b, parity, 1), b.Const(-1), b.Const(math.NaN())))
-	size := b.Select(equal(b, x, 1), one, b.Exp(b.Mul(y, log)))
-	return b.Select(equal(b, y, 0), one, b.Mul(size, b.Select(below(b, x, 0), sign, one)))
+	sign := b.Select(b.Equals(parity, 0), one, b.Select(b.Equals(parity, 1), b.Const(-1), b.Const(math.NaN())))
+	size := b.Select(b.Equals(x, 1), one, b.Exp(b.Mul(y, log)))
+	return b.Select(b.Equals(y, 0), one, b.Mul(size, b.Select(b.Below(x, 0), sign, one)))
 }
 
 // halves returns exp(|x|)/2 and exp(-|x|)/2.
@@ -146,7 +146,7 @@ func halves(b *lanes.Builder, x lanes.Value) (large, small lanes.Value) {
 
 // Sinh returns the hyperbolic sine.
 func Sinh(b *lanes.Builder, x lanes.Value) lanes.Value {
-	y := b.Select(below(b, b.Abs(x), 1), odd(b, x, sinhFit), flip(b, b.Sub(halves(b, x)), x))
+	y := b.Select(b.Below(b.Abs(x), 1), odd(b, x, sinhFit), flip(b, b.Sub(halves(b, x)), x))
 	return withSlope(b, y, x, func() lanes.Value { return Cosh(b, x) })
 }
 

@@ -17,32 +17,32 @@ func StirlingError(b *lanes.Builder, x lanes.Value) lanes.Value {
 
 // LgammaPositive is [Lgamma] for an x that is not negative, at half the cost.
 func LgammaPositive(b *lanes.Builder, x lanes.Value) lanes.Value {
-	one, log, small := b.Const(1), b.Log(x), below(b, x, 1)
+	one, log, small := b.Const(1), b.Log(x), b.Below(x, 1)
 	// Γ(x) is Γ(1+t)/x or Γ(1+t), and the fit keeps the roots at 1 and 2.
 	t, less1 := b.Select(small, x, b.Sub(x, one)), b.Sub(x, b.Select(small, one, b.Const(2)))
 	near := b.MulSub(log, b.Select(small, one, b.Const(0)), b.Mul(b.Mul(t, less1), lgammaFit.at(b, t)))
 	far := b.MulAdd(b.Sub(x, b.Const(0.5)), b.Sub(log, one), b.Add(StirlingError(b, x), b.Const(LogSqrt2Pi-0.5)))
-	return withSlope(b, b.Select(below(b, x, 3), near, far), x, func() lanes.Value { return digammaPositive(b, x) })
+	return withSlope(b, b.Select(b.Below(x, 3), near, far), x, func() lanes.Value { return digammaPositive(b, x) })
 }
 
 // reflected returns 1 - x for a negative x and else x, and the sine and cosine of π·|x|, both up to one sign.
 func reflected(b *lanes.Builder, x lanes.Value) (positive, sin, cos lanes.Value) {
 	fraction := b.Sub(b.Abs(x), b.Floor(b.Abs(x)))
-	sin, cos = sinCos(b, b.Mul(b.Select(above(b, fraction, 0.5), b.Sub(fraction, b.Const(1)), fraction), b.Const(math.Pi)))
-	return b.Select(below(b, x, 0), b.Sub(b.Const(1), x), x), sin, cos
+	sin, cos = sinCos(b, b.Mul(b.Select(b.Above(fraction, 0.5), b.Sub(fraction, b.Const(1)), fraction), b.Const(math.Pi)))
+	return b.Select(b.Below(x, 0), b.Sub(b.Const(1), x), x), sin, cos
 }
 
 // Lgamma returns log |Γ(x)|.
 func Lgamma(b *lanes.Builder, x lanes.Value) lanes.Value {
 	positive, sin, _ := reflected(b, x)
 	y := LgammaPositive(b, positive)
-	y = b.Select(below(b, x, 0), b.Sub(b.Sub(b.Const(math.Log(math.Pi)), b.Log(b.Abs(sin))), y), y)
+	y = b.Select(b.Below(x, 0), b.Sub(b.Sub(b.Const(math.Log(math.Pi)), b.Log(b.Abs(sin))), y), y)
 	return withSlope(b, y, x, func() lanes.Value { return Digamma(b, x) })
 }
 
 // raised returns x + 1 for an x below 1 and else x, and then 1/x or 0.
 func raised(b *lanes.Builder, x lanes.Value) (z, pole lanes.Value) {
-	step := b.Select(below(b, x, 1), b.Const(1), b.Const(0))
+	step := b.Select(b.Below(x, 1), b.Const(1), b.Const(0))
 	return b.Add(x, step), b.Div(step, x)
 }
 
@@ -60,7 +60,7 @@ func digammaPositive(b *lanes.Builder, x lanes.Value) lanes.Value {
 // Digamma returns ψ(x), the derivative of [Lgamma]. Near its roots the error is absolute.
 func Digamma(b *lanes.Builder, x lanes.Value) lanes.Value {
 	positive, sin, cos := reflected(b, x)
-	negative, y := below(b, x, 0), digammaPositive(b, positive)
+	negative, y := b.Below(x, 0), digammaPositive(b, positive)
 	return withSlope(b, b.Select(negative, b.MulAdd(b.Div(cos, sin), b.Const(math.Pi), y), y), x, func() lanes.Value {
 		z, pole := raised(b, positive)
 		r := reciprocal(b, z)
@@ -72,7 +72,7 @@ func Digamma(b *lanes.Builder, x lanes.Value) lanes.Value {
 // LogRising returns lgamma(x + n) - lgamma(x), for x > 0 and n ≥ 0, without their cancellation at a large x.
 func LogRising(b *lanes.Builder, x, n lanes.Value) lanes.Value {
 	z, pole := raised(b, x)
-	small, end, sum := below(b, x, 1), b.Add(z, n), b.Add(x, n)
+	small, end, sum := b.Below(x, 1), b.Add(z, n), b.Add(x, n)
 	growth := Log1p(b, b.Mul(n, reciprocal(b, z)))
 	logEnd := b.Add(b.Log(z), growth)
 	y := b.MulAdd(b.Sub(z, b.Const(0.5)), growth, b.MulAdd(n, b.Sub(logEnd, b.Const(1)), b.Sub(StirlingError(b, end), StirlingError(b, z))))
@@ -88,8 +88,8 @@ func LogRising(b *lanes.Builder, x, n lanes.Value) lanes.Value {
 
 // LogBeta returns lgamma(x) + lgamma(y) - lgamma(x + y), which is NaN for a negative x or y.
 func LogBeta(b *lanes.Builder, x, y lanes.Value) lanes.Value {
-	first := lanes.Test{X: x, Compare: lanes.Less, Y: y}
+	first := lanes.IsLess(x, y)
 	smaller, larger := b.Select(first, x, y), b.Select(first, y, x)
-	rising := b.Select(equal(b, larger, 0), b.Const(0), LogRising(b, larger, smaller))
-	return b.Sub(LgammaPositive(b, smaller), b.Select(equal(b, larger, math.Inf(1)), larger, rising))
+	rising := b.Select(b.Equals(larger, 0), b.Const(0), LogRising(b, larger, smaller))
+	return b.Sub(LgammaPositive(b, smaller), b.Select(b.Equals(larger, math.Inf(1)), larger, rising))
 }

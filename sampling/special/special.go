@@ -38,18 +38,6 @@ func withSlope(b *lanes.Builder, y, x lanes.Value, slope func() lanes.Value) lan
 	return b.Primitive(y, []lanes.Value{x}, func(int) lanes.Value { return slope() })
 }
 
-func below(b *lanes.Builder, x lanes.Value, c float64) lanes.Test {
-	return lanes.Test{X: x, Compare: lanes.Less, Y: b.Const(c)}
-}
-
-func above(b *lanes.Builder, x lanes.Value, c float64) lanes.Test {
-	return lanes.Test{X: b.Const(c), Compare: lanes.Less, Y: x}
-}
-
-func equal(b *lanes.Builder, x lanes.Value, c float64) lanes.Test {
-	return lanes.Test{X: x, Compare: lanes.Equal, Y: b.Const(c)}
-}
-
 const signBit = 1 << 63
 
 // flip returns y, negated where the sign bit of by is set.

@@ -42,7 +42,7 @@ func (p *program) backward() {
 			p.all(func(k lanes.Index) {
 				other := draw()
 				rival := density(k, other)
-				accepted := less(random.Uniform(), p.Exp(p.Sub(rival, densities.Get(k))))
+				accepted := lanes.IsLess(random.Uniform(), p.Exp(p.Sub(rival, densities.Get(k))))
 				chosen.Put(k, p.Select(accepted, other, chosen.Get(k)))
 				densities.Put(k, p.Select(accepted, rival, densities.Get(k)))
 			})
@@ -50,7 +50,7 @@ func (p *program) backward() {
 	})
 	p.all(func(k lanes.Index) {
 		fill(column(paths, k), p.fetch(states, chosen.Get(k)))
-		weights.Put(k, p.flag(p.counts(k)))
+		weights.Put(k, p.Flag(p.counts(k)))
 	})
 	_, sums := p.Scan(false, p.weighted(paths, weights, itself)...)
 	squares, write := p.moments(paths, weights, p.count(), sums)
@@ -67,6 +67,6 @@ func (p *program) backward() {
 func (p *program) meetings(chosen lanes.Array) lanes.Value {
 	const count, last = 0, 1
 	return p.fold([]lanes.Value{p.Const(0), p.Const(-1)}, func(k lanes.Index, v []lanes.Value) {
-		v[count], v[last] = p.Add(v[count], p.flag(equal(chosen.Get(k), v[last]))), chosen.Get(k)
+		v[count], v[last] = p.Add(v[count], p.Flag(lanes.IsEqual(chosen.Get(k), v[last]))), chosen.Get(k)
 	})[count]
 }

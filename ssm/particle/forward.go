@@ -25,10 +25,10 @@ func (p *program) forward() {
 	clock.Put(first, p.step.Time)
 	missing := p.Const(0)
 	for _, y := range p.step.Observed {
-		missing = p.Add(missing, p.flag(lanes.Missing(y)))
+		missing = p.Add(missing, p.Flag(lanes.Missing(y)))
 	}
 	p.move(s, missing)
-	greatest, invalid := p.weigh(s, less(missing, p.Const(float64(len(p.step.Observed)))))
+	greatest, invalid := p.weigh(s, lanes.IsLess(missing, p.Const(float64(len(p.step.Observed)))))
 	_, peak := p.Scan(true, greatest)
 
 	shift := p.Max(peak[0], p.Const(-math.MaxFloat64))
@@ -52,7 +52,7 @@ func (p *program) forward() {
 
 	due := p.Const(1)
 	if p.options.Threshold < 1 {
-		due = p.flag(less(effective, p.Mul(p.count(), p.Const(p.options.Threshold))))
+		due = p.Flag(lanes.IsLess(effective, p.Mul(p.count(), p.Const(p.options.Threshold))))
 	}
 	logTotal.Put(first, p.Log(p.Select(p.is(due), p.count(), s.total)))
 	squares, write := p.moments(s.states, s.weights, s.total, all[scoreWords:])
@@ -74,7 +74,7 @@ func (p *program) evenWeight(k lanes.Index) lanes.Value {
 func (p *program) move(s *swarm, missing lanes.Value) {
 	step, guided := p.step, p.Const(0)
 	if step.Random = p.random(philox.Particles, p.Member()); p.model.Guide != nil && !p.options.Bootstrap {
-		guided = p.flag(p.isNot(missing))
+		guided = p.Flag(p.isNot(missing))
 	}
 	each := func(previous func(k lanes.Index) []lanes.Value) {
 		p.When(p.isNot(guided), func() {
@@ -88,11 +88,11 @@ func (p *program) move(s *swarm, missing lanes.Value) {
 			})
 		})
 	}
-	p.When(equal(step.Time, p.Const(1)), func() {
+	p.When(lanes.IsEqual(step.Time, p.Const(1)), func() {
 		p.all(func(k lanes.Index) { s.logs.Put(k, p.evenWeight(k)) })
 		each(func(lanes.Index) []lanes.Value { return nil })
 	})
-	p.When(less(p.Const(1), step.Time), func() {
+	p.When(lanes.IsLess(p.Const(1), step.Time), func() {
 		each(func(k lanes.Index) []lanes.Value { return values(column(s.states, k)) })
 	})
 }
@@ -105,7 +105,7 @@ func (p *program) weigh(s *swarm, observed lanes.Test) (greatest, invalid lanes.
 		for _, x := range state {
 			log = p.Add(log, p.Sub(x, x))
 		}
-		valid, weightless := less(log, p.Const(math.Inf(1))), equal(old, p.Const(impossible))
+		valid, weightless := lanes.IsLess(log, p.Const(math.Inf(1))), lanes.IsEqual(old, p.Const(impossible))
 		log = p.Select(valid, log, p.Const(impossible))
 		s.logs.Put(k, log)
 		carried[0], carried[1] = p.Max(carried[0], log), p.Add(carried[1], p.Select(valid, p.Const(0), p.Select(weightless, p.Const(0), p.Const(1))))

@@ -135,7 +135,7 @@ func numbered(logs ...float64) *Model {
 		Weigh: func(s Step, state []lanes.Value) lanes.Value {
 			log := s.Const(0)
 			for i, l := range logs {
-				log = s.Select(equal(state[0], s.Const(float64(i))), s.Const(l), log)
+				log = s.Select(lanes.IsEqual(state[0], s.Const(float64(i))), s.Const(l), log)
 			}
 			return log
 		},

@@ -108,7 +108,7 @@ func TestVarietyIsTheEffectiveNumberOfThePathsParticles(t *testing.T) {
 			return []lanes.Value{s.Random.Uniform()}
 		},
 		Weigh: func(s Step, x []lanes.Value) lanes.Value {
-			return s.Select(less(x[0], s.Observed[0]), s.Const(0), s.Const(impossible))
+			return s.Select(lanes.IsLess(x[0], s.Observed[0]), s.Const(0), s.Const(impossible))
 		},
 	}
 	p := must(engine(t, m, Options{Particles: 10_000}).Smooth(t.Context(), observing(1, 0.001, 1), Wanted{}))

@@ -117,12 +117,8 @@ func fill(a lanes.Array, values []lanes.Value) lanes.Array {
 	return a
 }
 
-func less(x, y lanes.Value) lanes.Test  { return lanes.Test{X: x, Compare: lanes.Less, Y: y} }
-func equal(x, y lanes.Value) lanes.Test { return lanes.Test{X: x, Compare: lanes.Equal, Y: y} }
-
-func (p *program) is(flag lanes.Value) lanes.Test    { return less(p.Const(0), flag) }
-func (p *program) isNot(flag lanes.Value) lanes.Test { return equal(flag, p.Const(0)) }
-func (p *program) flag(t lanes.Test) lanes.Value     { return p.Select(t, p.Const(1), p.Const(0)) }
+func (p *program) is(flag lanes.Value) lanes.Test    { return lanes.IsLess(p.Const(0), flag) }
+func (p *program) isNot(flag lanes.Value) lanes.Test { return lanes.IsEqual(flag, p.Const(0)) }
 func (p *program) count() lanes.Value                { return p.Const(float64(p.options.Particles)) }
 
 func (p *program) zeros(rows, cols int) lanes.Array {
@@ -164,7 +160,7 @@ func (p *program) number(k lanes.Index) lanes.Value {
 }
 
 // counts holds for the particles that exist.
-func (p *program) counts(k lanes.Index) lanes.Test { return less(p.number(k), p.count()) }
+func (p *program) counts(k lanes.Index) lanes.Test { return lanes.IsLess(p.number(k), p.count()) }
 
 // locate returns the lane that has a particle, and its place there.
 func (p *program) locate(number lanes.Value) (member, k lanes.Value) {

@@ -47,14 +47,14 @@ func (p *program) byPlaces(s *swarm, due lanes.Value, toSum []lanes.Value) (choo
 		if p.options.Scheme == Stratified {
 			stratum = whole
 		}
-		return p.Min(p.Add(whole, p.flag(less(points(stratum), p.Sub(at, whole)))), p.count())
+		return p.Min(p.Add(whole, p.Flag(lanes.IsLess(points(stratum), p.Sub(at, whole)))), p.count())
 	}
 	marks := p.zeros(1, p.each) // which each use leaves as zeros
 	p.When(p.is(due), func() {
 		p.fold([]lanes.Value{passed(p.Const(0))}, func(k lanes.Index, from []lanes.Value) {
 			to := passed(s.running.Get(k))
 			member, place := p.locate(from[0])
-			marks.Poke(less(from[0], to), member, place, p.number(k))
+			marks.Poke(lanes.IsLess(from[0], to), member, place, p.number(k))
 			from[0] = to
 		})
 	})
@@ -95,7 +95,7 @@ func (p *program) bySearch(s *swarm, due lanes.Value, toSum []lanes.Value) (choo
 	p.Scan(false)
 	random := p.random(philox.Resampling, p.Member())
 	return func(k lanes.Index, _ lanes.Value) lanes.Value {
-		sure := less(p.number(k), all[1])
+		sure := lanes.IsLess(p.number(k), all[1])
 		target := p.Select(sure, p.Add(p.number(k), p.Const(0.5)), p.Mul(random.Uniform(), all[0]))
 		return p.search(running, p.Select(sure, p.Const(float64(p.each)), p.Const(0)), target)
 	}, all[2:]
@@ -107,7 +107,7 @@ func (p *program) search(running lanes.Array, offset, target lanes.Value) lanes.
 	bisect := func(n int, sum func(at lanes.Value) lanes.Value) lanes.Value {
 		at := p.Const(0)
 		for ; n > 1; n -= n / 2 {
-			at = p.Select(less(sum(p.Add(at, p.Const(float64(n/2-1)))), target), p.Add(at, p.Const(float64(n/2))), at)
+			at = p.Select(lanes.IsLess(sum(p.Add(at, p.Const(float64(n/2-1)))), target), p.Add(at, p.Const(float64(n/2))), at)
 		}
 		return at
 	}

@@ -37,8 +37,8 @@ func (e *Engine) Simulate(ctx context.Context, lengths []int, inputs datasets.Se
 	}
 	s.Random = b.NewRandom(e.options.Seed, uint32(philox.Emissions), counts.Get(first), s.Time)
 	counts.Put(lanes.I(1), s.Time)
-	b.When(equal(s.Time, b.Const(1)), func() { fill(state, m.Move(s, nil)) })
-	b.When(less(b.Const(1), s.Time), func() { fill(state, m.Move(s, values(state))) })
+	b.When(lanes.IsEqual(s.Time, b.Const(1)), func() { fill(state, m.Move(s, nil)) })
+	b.When(lanes.IsLess(b.Const(1), s.Time), func() { fill(state, m.Move(s, values(state))) })
 	b.Write(dataSlot, fill(b.NewArray(1, len(m.Observed)), m.Emit(s, values(state))))
 	b.Write(scoreSlot, state)
 
