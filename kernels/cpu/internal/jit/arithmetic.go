@@ -7,41 +7,51 @@ import (
 )
 
 // arithmetic translates a line that computes a value from its arguments.
-func (t *translator) arithmetic(line int, in *node) {
-	a, b := int(in.Args[0]), int(in.Args[1])
-	switch in.Op {
-	case lanes.OpFloor, lanes.OpSqrt:
-		x := t.anywhere(a)
-		t.compute(in.Op, t.result(line, in), 0, x)
-	case lanes.OpShiftLeft, lanes.OpShiftRight:
-		x := t.inRegister(a)
-		t.shift(in.Op, t.result(line, in), x, in.N)
-	case lanes.OpMulAdd, lanes.OpMulSub:
-		t.multiplyAdd(line, in)
-	case lanes.OpSelect:
+func (t *translator) arithmetic(line int32, in *node) {
+	switch {
+	case in.Op == lanes.OpFloor, in.Op == lanes.OpSqrt:
+		x := t.anywhere(in.Args[0])
+		t.compute(in.Op, t.result(line, in.Inputs()), 0, x)
+	case in.Op == lanes.OpShiftLeft, in.Op == lanes.OpShiftRight:
+		x := t.inRegister(in.Args[0])
+		t.shift(in.Op, t.result(line, in.Inputs()), x, in.N)
+	case fuses(in.Op):
+		t.fusedProduct(line, in)
+	case in.Op == lanes.OpSelect:
 		t.selectOne(line, in)
-	case lanes.OpAdd:
-		if uses := t.values[line].uses; t.avx512 != nil && len(uses) == 1 && t.code[uses[0]].Op == lanes.OpMax {
-			t.addOnMultipliers(line, a, b)
-			break
-		}
-		fallthrough
+	case in.inner != 0:
+		t.threeWayLogic(line, in)
+	case t.avx512 != nil && t.feedsMaximum(line):
+		t.addOnMultipliers(line, in)
 	default:
 		x, y := t.operands(in)
-		t.compute(in.Op, t.result(line, in), x, y)
+		t.compute(in.Op, t.result(line, in.Inputs()), x, y)
 	}
 }
 
-func multiplies(op lanes.Op) bool {
-	return op == lanes.OpMul || op == lanes.OpMulAdd || op == lanes.OpMulSub || op == lanes.OpMulWords
+func fuses(op lanes.Op) bool { return op == lanes.OpMulAdd || op == lanes.OpMulSub }
+
+// scales reports whether a line multiplies what varies by what does not.
+func (t *translator) scales(in *node) bool {
+	return (fuses(in.Op) || in.Op == lanes.OpMul || in.Op == lanes.OpMulWords) && t.code[in.Args[0]].varies != t.code[in.Args[1]].varies
+}
+
+// onlyScales reports whether a value is never more than a factor in such a line.
+func (t *translator) onlyScales(v int32) bool {
+	return !slices.ContainsFunc(t.uses.of(int(v)), func(line int32) bool {
+		in := &t.code[line]
+		return !t.scales(in) || slices.Contains(in.Inputs()[2:], v)
+	})
 }
 
 // operands returns a line's first two arguments, in the order that suits the encoder if they commute.
 func (t *translator) operands(in *node) (x int, y operand) {
-	a, b := int(in.Args[0]), int(in.Args[1])
-	byElement := t.byElement && multiplies(in.Op) && t.code[a].varies != t.code[b].varies
+	a, b := in.Args[0], in.Args[1]
+	byElement := t.byElement && t.scales(in)
 	commutes := in.Op != lanes.OpSub && in.Op != lanes.OpDiv && in.Op != lanes.OpMin && in.Op != lanes.OpMax
-	if byElement && t.code[b].varies || !byElement && commutes && t.values[a].register == nowhere {
+	// Where both are in memory, the one to load is the one that is needed again.
+	loadsB := t.values[a].register == nowhere && (t.values[b].register != nowhere || t.nextUse(b) <= t.nextUse(a))
+	if byElement && t.code[b].varies || !byElement && commutes && loadsB {
 		a, b = b, a
 	}
 	x, y = t.inRegister(a), t.anywhere(b)
@@ -49,52 +59,40 @@ func (t *translator) operands(in *node) (x int, y operand) {
 	return x, y
 }
 
-// onlyMultiplies reports whether a value is never more than a factor of what varies.
-func (t *translator) onlyMultiplies(v int) bool {
-	return !slices.ContainsFunc(t.values[v].uses, func(line int32) bool {
-		in := &t.code[line]
-		factor := multiplies(in.Op) && t.code[in.Args[0]].varies != t.code[in.Args[1]].varies && !slices.Contains(in.Inputs()[2:], int32(v))
-		return !factor && in.Op != lanes.OpEnd
-	})
-}
-
-// result returns a register for the line's value, which may be that of an argument that dies here.
-func (t *translator) result(line int, in *node) int {
-	args := in.Inputs()
-	for i := range args {
-		if in.Op == lanes.OpSelect { // the last are those that a blend may have to overwrite
-			i = len(args) - 1 - i
-		}
-		if t.reusable(int(args[i])) {
-			t.hold(t.values[args[i]].register, line)
-			return t.values[line].register
+// result returns a register for the line's value, which may be that of the last of some arguments to die here.
+func (t *translator) result(line int32, args []int32) int {
+	if r := t.values[line].pinned; r != 0 {
+		return t.hold(int(r), line)
+	}
+	for _, arg := range slices.Backward(args) {
+		if t.reusable(arg) {
+			return t.hold(int(t.values[arg].register), line)
 		}
 	}
 	return t.take(line)
 }
 
-func (t *translator) reusable(v int) bool { return t.values[v].register != nowhere && t.diesHere(v) }
-
-// multiplyAdd overwrites its addend, so it starts from a copy unless that dies here.
-func (t *translator) multiplyAdd(line int, in *node) {
+// fusedProduct overwrites an argument that dies here, or else a copy of the addend.
+func (t *translator) fusedProduct(line int32, in *node) {
 	x, y := t.operands(in)
-	addend := int(in.Args[2])
-	if from := t.place(addend); t.reusable(addend) {
-		t.hold(from.register, line)
-	} else {
-		t.move(t.take(line), from)
+	args, third := in.Inputs(), in.Args[2]
+	addend := t.place(third)
+	if !t.overwritesFactors || t.values[line].pinned == 0 && !t.reusable(args[0]) && !t.reusable(args[1]) {
+		args = args[2:]
+	} else if addend = t.anywhere(third); addend.memory && y.memory {
+		addend = register(t.inRegister(third))
 	}
-	t.compute(in.Op, t.values[line].register, x, y)
+	t.multiplyAdd(in.Op, t.result(line, args), x, y, addend)
 }
 
-func (t *translator) selectOne(line int, in *node) {
-	mask := int(in.part) % t.masks
-	if test := (comparison{in.Args[0], in.Args[1], lanes.Compare(in.N), true}); !slices.Contains(t.compared, test) {
-		t.compare(mask, t.inRegister(int(test.x)), test.how, t.anywhere(int(test.y)))
+func (t *translator) selectOne(line int32, in *node) {
+	test := comparison{in.Args[0], in.Args[1], lanes.Compare(in.N), true}
+	mask := slices.Index(t.compared, test)
+	if mask < 0 {
+		mask = int(in.part) % t.masks
+		t.compare(mask, t.inRegister(test.x), test.how, t.anywhere(test.y))
 		t.compared[mask] = test
-	} else {
-		mask = slices.Index(t.compared, test)
 	}
-	no, yes := t.inRegister(int(in.Args[3])), t.anywhere(int(in.Args[2]))
-	t.blend(mask, t.result(line, in), no, yes)
+	no, yes := t.inRegister(in.Args[3]), t.anywhere(in.Args[2])
+	t.blend(mask, t.result(line, in.Inputs()), no, yes)
 }

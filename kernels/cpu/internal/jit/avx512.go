@@ -1,6 +1,11 @@
 package jit
 
-import "github.com/mote/mote/kernels/lanes"
+import (
+	"math"
+	"slices"
+
+	"github.com/mote/mote/kernels/lanes"
+)
 
 // These are short cuts that only AVX-512 has the instructions or the registers for.
 
@@ -13,7 +18,7 @@ func (t *translator) permuteRows(in *node) {
 			frame[columns+i%cols*2*line+i/cols] = v
 		}
 	})
-	t.avx512.vector(vToWords, t.width, 0, 0, register(t.inRegister(int(in.Args[0]))))
+	t.avx512.vector(vToWords, t.width, 0, 0, register(t.inRegister(in.Args[0])))
 	for j := range cols {
 		if column := frame(columns + j*2*line); rows <= line {
 			t.avx512.vector(vPermute, line, 1, 0, column)
@@ -25,18 +30,66 @@ func (t *translator) permuteRows(in *node) {
 	}
 }
 
+// feedsMaximum reports whether a line is a sum that only a maximum uses.
+func (t *translator) feedsMaximum(line int32) bool {
+	uses := t.uses.of(int(line))
+	return t.code[line].Op == lanes.OpAdd && len(uses) == 1 && t.code[uses[0]].Op == lanes.OpMax
+}
+
 // addOnMultipliers finds a + b as a + 1·b. Sums and maxima share two of Zen's four vector
 // units, and Viterbi's algebra has nothing else.
-func (t *translator) addOnMultipliers(line, a, b int) {
+func (t *translator) addOnMultipliers(line int32, in *node) {
 	const ones = 2 // a temporary
 	if !t.hasOnes {
 		t.move(ones, frame(oneVector))
 		t.hasOnes = true
 	}
-	if t.place(a).memory {
-		a, b = b, a
+	x, y := t.operands(in)
+	t.multiplyAdd(lanes.OpMulAdd, t.result(line, in.Inputs()), ones, register(x), y)
+}
+
+func logical(op lanes.Op) bool { return op == lanes.OpAnd || op == lanes.OpOr || op == lanes.OpXor }
+
+// fuseLogic makes one line of two logical ones in a block, where only the second uses the first.
+func fuseLogic(code []node, uses *uses) {
+	block := int32(0)
+	for line := range code {
+		in := &code[line]
+		if fences(in.Op) {
+			block = int32(line)
+		}
+		for i := 0; i < 2 && logical(in.Op) && in.inner == 0; i++ {
+			if arg := in.Args[i]; arg > block && logical(code[arg].Op) && code[arg].inner == 0 && len(uses.of(int(arg))) == 1 {
+				first := &code[arg]
+				in.inner, in.arity, in.Args = first.Op, 3, [4]int32{in.Args[1-i], first.Args[0], first.Args[1]}
+				first.fused, first.arity = true, 0
+			}
+		}
 	}
-	x, y := t.inRegister(a), t.anywhere(b)
-	t.move(t.take(line), register(x))
-	t.compute(lanes.OpMulAdd, t.values[line].register, ones, y)
+}
+
+// threeWayLogic translates such a line. The instruction has a truth table, and overwrites its first argument.
+func (t *translator) threeWayLogic(line int32, in *node) {
+	rank := func(i int) int { // the first is best overwritten, and the last left in memory
+		switch v := &t.values[in.Args[i]]; {
+		case v.register == nowhere:
+			return 2
+		case v.register == t.values[line].pinned || t.values[line].pinned == 0 && v.last <= line:
+			return 0
+		}
+		return 1
+	}
+	order := []int{0, 1, 2}
+	slices.SortFunc(order, func(i, j int) int { return rank(i) - rank(j) })
+	var columns [3]float64
+	for place, i := range order {
+		columns[i] = math.Float64frombits([]uint64{0xf0, 0xcc, 0xaa}[place])
+	}
+	inner, outer := lanes.Instruction{Op: in.inner}, lanes.Instruction{Op: in.Op}
+	table := outer.Evaluate(columns[0], inner.Evaluate(columns[1], columns[2], 0, 0), 0, 0)
+	first, x, y := in.Args[order[0]], t.inRegister(in.Args[order[1]]), t.anywhere(in.Args[order[2]])
+	from := t.place(first)
+	r := t.result(line, []int32{first})
+	t.move(r, from)
+	t.avx512.vector(vThreeWay, t.width, r, x, y, byte(math.Float64bits(table)))
 }

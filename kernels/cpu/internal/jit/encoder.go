@@ -42,6 +42,7 @@ type traits struct {
 	bases     []int // general registers for addresses
 
 	broadcastOperands bool // an operation is quick on a broadcast in memory
+	overwritesFactors bool // if at most one of a multiplyAdd's arguments is in memory
 	byElement         bool // a product's second factor may be a broadcast in a register
 }
 
@@ -69,9 +70,10 @@ type encoder interface {
 	gather(r, n int, word func(i int) operand)
 	scatter(r, n int, word func(i int) operand)
 
-	// compute sets r to op(x, y), or to op(y) if it has one argument. OpMulAdd and OpMulSub
-	// take r as their third. OpMin and OpMax may spoil temporary 0.
+	// compute sets r to op(x, y), or to op(y) if it has one argument. OpMin and OpMax may spoil temporary 0.
 	compute(op lanes.Op, r, x int, y operand)
+	// multiplyAdd is OpMulAdd or OpMulSub. Only with overwritesFactors may r be x or y and not the addend.
+	multiplyAdd(op lanes.Op, r, x int, y, addend operand)
 	shift(op lanes.Op, r, x, bits int)
 	zero(r int)
 	// count sets every lane to the integer in a general register, and may spoil temporary 0.
@@ -85,14 +87,15 @@ type encoder interface {
 	loadWord(g int, from operand)
 	storeWord(to operand, g int)
 	addWord(g int, from operand)
+	addNumber(g, from, n int)
 	// addProduct sets g to from + by·factor, and may spoil the index register.
 	addProduct(g, from, by, factor int)
 	scaleIndex(factor int)
 	// truncate sets the index register to the first number of an operand.
 	truncate(from operand)
-	// truncateAll holds a vector in temporary 0 or the frame's scratch, and index does as truncate for its i-th number.
-	truncateAll(from operand)
-	index(i int)
+	// truncateAll stores a vector as integers, through temporary 0, and index loads the i-th into the index register.
+	truncateAll(to, from operand)
+	index(all operand, i int)
 	// repeat adds a step to a counter, and jumps back unless it has reached the end.
 	repeat(counter, step, end, top int)
 	// countDown takes one from a word, and jumps back unless it is then zero.

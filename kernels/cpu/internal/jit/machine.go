@@ -150,17 +150,20 @@ func New(p *lanes.Program, t Target) *Machine {
 
 func aligned(raw []float64) []float64 { return raw[-address(raw)/8%line:] }
 
+// compiled makes the code once, however many threads ask for it at the same time.
 func compiled(p *lanes.Program, t Target) *code {
-	c, ok := p.Compiled.Load(t)
+	once, ok := p.Compiled.Load(t)
 	if !ok {
-		made, native := compile(p, newLayout(p, t))
-		if !native {
-			made = interpreter(p, newLayout(p, t))
-		}
-		made.Cost = p.Cost()
-		c, _ = p.Compiled.LoadOrStore(t, made)
+		once, _ = p.Compiled.LoadOrStore(t, sync.OnceValue(func() *code {
+			made, native := compile(p, newLayout(p, t))
+			if !native {
+				made = interpreter(p, newLayout(p, t))
+			}
+			made.Cost = p.Cost()
+			return made
+		}))
 	}
-	return c.(*code)
+	return once.(func() *code)()
 }
 
 func newMachine(p *lanes.Program, c *code, frame []float64) *Machine {

@@ -2,17 +2,9 @@ package jit
 
 import (
 	"math/bits"
-	"slices"
 
 	"github.com/mote/mote/kernels/lanes"
 )
-
-// base is the part of an address that depends on the counters.
-type base struct {
-	from     int
-	strides  [lanes.MaxDepth]int
-	register int
-}
 
 // wordBytes returns how far apart the words that a line may name are.
 func (t *translator) wordBytes(in *node) int {
@@ -30,48 +22,24 @@ func (t *translator) address(in *node) operand {
 			at = memory(tableRegister, 8*in.At.Offset)
 		}
 	}
+	at.broadcast = t.wordBytes(in) == 8
 	if l := t.vectorLoop(); l != nil {
 		apart = in.At.Strides[l.depth]
+		at.broadcast = apart != 1 || in.At.Indirect != 0
 	}
-	at = at.plus(t.firstLane(in) * apart)
-	if at.broadcast = t.wordBytes(in) == 8; in.At.Strides != [lanes.MaxDepth]int{} {
-		at.register = t.baseRegister(base{from: at.register, strides: in.At.Times(t.wordBytes(in)).Strides})
+	if b, moves := t.baseOf(in); moves {
+		at.register = t.baseRegister(b)
 	}
-	return at
+	return at.plus(t.firstLane(in) * apart)
 }
 
 // firstLane returns the first of the lanes, or of the turns that run together, that a line is for.
 func (t *translator) firstLane(in *node) int { return int(in.part) * t.width }
 
-// baseRegister returns a register that holds a base.
-func (t *translator) baseRegister(want base) int {
-	if i := slices.IndexFunc(t.held, func(b base) bool { return b.from == want.from && b.strides == want.strides }); i >= 0 {
-		want = t.held[i]
-		t.held = append(slices.Delete(t.held, i, i+1), want)
-		return want.register
-	}
-	if len(t.held) < len(t.bases) {
-		want.register = t.bases[len(t.held)]
-	} else {
-		want.register = t.held[0].register
-		t.held = slices.Delete(t.held, 0, 1)
-	}
-	from := want.from
-	for depth, stride := range want.strides {
-		if stride != 0 {
-			t.addProduct(want.register, from, counters[depth], stride)
-			from = want.register
-		}
-	}
-	t.held = append(t.held, want)
-	return want.register
-}
-
 // access is the words that a line names: one for each lane, or for each of the turns that run together.
 type access struct {
-	whole operand             // if they are one operand
-	word  func(i int) operand // if they are not
-	n     int
+	at        operand
+	n, stride int // if they are not that one operand
 }
 
 func (t *translator) access(in *node) access {
@@ -81,26 +49,29 @@ func (t *translator) access(in *node) access {
 	}
 	switch {
 	case in.At.Indirect != 0 && turns == 1:
-		t.truncate(t.place(int(in.Via())))
-		return access{whole: t.indirect(in, at)}
+		t.truncate(t.place(in.Via()))
+		return access{at: t.indirect(in, at)}
 	case in.At.Indirect != 0:
-		t.truncateAll(t.place(int(in.Via())))
-	case stride == 0:
-		return access{whole: at}
-	case stride == 1 && (turns == t.width || in.Op != lanes.OpStore): // there is room to read too much
-		at.broadcast = false
-		return access{whole: at}
+		if t.truncated[in.part] != in.Via() {
+			t.truncateAll(frame(scratchVector+t.firstLane(in)), t.place(in.Via()))
+			t.truncated[in.part] = in.Via()
+		}
+	case stride == 0, stride == 1 && (turns == t.width || in.Op != lanes.OpStore): // there is room to read too much
+		return access{at: at}
 	}
 	t.compared[0] = comparison{} // moving single words takes the temporaries
-	first := memory(at.register, at.displacement)
-	apart := stride
-	return access{n: turns, word: func(i int) operand {
+	return access{memory(at.register, at.displacement), turns, stride}
+}
+
+// words returns each of the words of an access.
+func (t *translator) words(in *node, a access) func(i int) operand {
+	return func(i int) operand {
 		if in.At.Indirect != 0 {
-			t.index(i)
-			return t.indirect(in, first.plus(apart*i))
+			t.index(frame(scratchVector+t.firstLane(in)), i)
+			return t.indirect(in, a.at.plus(a.stride*i))
 		}
-		return first.plus(apart * i)
-	}}
+		return a.at.plus(a.stride * i)
+	}
 }
 
 // indirect adds a line's indirect term, whose number is in the index register.
@@ -114,7 +85,7 @@ func (t *translator) indirect(in *node, to operand) operand {
 
 // teamWords returns the word that each lane names of a team-mate.
 func (t *translator) teamWords(in *node) func(lane int) operand {
-	member, j, log := t.inRegister(int(in.Args[0])), t.inRegister(int(in.Args[1])), bits.TrailingZeros(uint(t.Lanes))
+	member, j, log := t.inRegister(in.Args[0]), t.inRegister(in.Args[1]), bits.TrailingZeros(uint(t.Lanes))
 	t.shift(lanes.OpShiftLeft, 2, j, log)
 	t.compute(lanes.OpAddWords, 2, 2, register(member))
 	t.shift(lanes.OpShiftLeft, 2, 2, 3)
@@ -130,33 +101,24 @@ func (t *translator) teamWords(in *node) func(lane int) operand {
 	}
 }
 
-// read leaves a parameter where it is, if it can be an operand.
-func (t *translator) read(line int, in *node) {
-	v := &t.values[line]
-	v.firstOnly = t.byElement && !in.varies && t.onlyMultiplies(line)
-	switch a := t.access(in); {
-	case a.word != nil:
-		t.gather(t.take(line), a.n, a.word)
-	case !staysInMemory(in, v.uses):
-		t.fetch(line, a.whole)
-	case in.At.Fixed():
-		v.home = a.whole
-	default:
-		v.find = func() operand {
-			at := t.address(in)
-			at.broadcast = a.whole.broadcast
-			return at
-		}
+func (t *translator) read(line int32, in *node) {
+	if t.values[line].firstOnly = t.byElement && !in.varies && t.onlyScales(line); in.lazy {
+		return
+	}
+	if a := t.access(in); a.n > 0 {
+		t.gather(t.take(line), a.n, t.words(in, a))
+	} else {
+		t.fetch(line, a.at)
 	}
 }
 
 func (t *translator) write(r int, in *node) {
 	switch a := t.access(in); {
-	case a.word != nil:
-		t.scatter(r, a.n, a.word)
-	case a.whole.broadcast:
-		t.store(a.whole, 1, r)
+	case a.n > 0:
+		t.scatter(r, a.n, t.words(in, a))
+	case a.at.broadcast:
+		t.store(a.at, 1, r)
 	default:
-		t.store(a.whole, t.width, r)
+		t.store(a.at, t.width, r)
 	}
 }

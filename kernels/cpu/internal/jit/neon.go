@@ -125,6 +125,13 @@ func (a *neon) compute(op lanes.Op, r, x int, y operand) {
 	}
 }
 
+func (a *neon) multiplyAdd(op lanes.Op, r, x int, y, addend operand) {
+	if addend != register(r) {
+		a.load(r, 2, addend)
+	}
+	a.compute(op, r, x, y)
+}
+
 // pickByGreater stands in for FMIN and FMAX, whose rules for NaN and zeros are not those of lanes.
 func (a *neon) pickByGreater(r, x, y, yes, no int) {
 	mask := r
@@ -203,6 +210,9 @@ func (a *neon) skip(somewhere bool) func() {
 
 func (a *neon) truncate(from operand) { a.emit(nFirstToInteger, indexRegister, a.fetch(1, from), 0) }
 
-func (a *neon) truncateAll(from operand) { a.emit(nToIntegers, 0, a.fetch(2, from), 0) }
+func (a *neon) truncateAll(to, from operand) {
+	a.emit(nToIntegers, 0, a.fetch(2, from), 0)
+	a.store(to, 2, 0)
+}
 
-func (a *neon) index(i int) { a.emit(nToGeneral|uint32(i)<<20, indexRegister, 0, 0) }
+func (a *neon) index(all operand, i int) { a.loadWord(indexRegister, all.plus(i)) }

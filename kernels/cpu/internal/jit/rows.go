@@ -51,7 +51,7 @@ func (t *translator) laneWord(word int) operand { return frame(t.memory + word*t
 // findRows leaves the address of each lane's row of a table in the scratch vector.
 func (t *translator) findRows(in *node) {
 	for first := 0; first < t.Lanes; first += t.width {
-		t.store(frame(scratchVector+first), t.width, t.inRegister(int(in.Args[min(first/t.width, int(in.arity)-1)])))
+		t.store(frame(scratchVector+first), t.width, t.inRegister(in.Args[min(first/t.width, int(in.arity)-1)]))
 	}
 	for lane := range t.Lanes {
 		t.truncate(frame(scratchVector + lane))

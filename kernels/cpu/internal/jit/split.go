@@ -11,7 +11,10 @@ type node struct {
 	*lanes.Instruction
 	Op          lanes.Op
 	part, arity uint8
-	varies      bool // between lanes or turns
+	varies      bool     // between lanes or turns
+	lazy        bool     // it is a read that can be left to its uses
+	fused       bool     // into the line that uses it
+	inner       lanes.Op // that is fused into it, and takes its last two arguments
 	Args        [4]int32
 }
 
@@ -46,6 +49,9 @@ func (l *layout) split(code []lanes.Instruction) []node {
 		in, parts := &code[i], (together+l.width-1)/l.width
 		args := in.Inputs()
 		n := node{Instruction: in, Op: in.Op, arity: uint8(len(args)), varies: together > 1 && l.variesOfItself(in, along)}
+		if in.Op == lanes.OpParam || in.Op == lanes.OpLoad { // so far, if it is one operand
+			n.lazy = in.At.Indirect == 0 && (along == nowhere || in.At.Strides[along] == 0 || in.At.Strides[along] == 1)
+		}
 		for j, arg := range args {
 			n.Args[j], n.varies = first[arg], n.varies || nodes[first[arg]].varies
 		}

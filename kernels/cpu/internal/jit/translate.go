@@ -2,7 +2,6 @@ package jit
 
 import (
 	"math"
-	"slices"
 
 	"github.com/mote/mote/kernels/lanes"
 )
@@ -11,13 +10,14 @@ import (
 type translator struct {
 	allocator
 	avx512        *x86 // the encoder, if it is that one
-	code          []node
 	models        int
 	firstConstant int // in the frame
 	constants     func(frame []float64)
 	fills         []func(frame, table []float64)
 	loops         []loop
-	held          []base       // in the base registers, the least recently used first
+	kept          []heldBase   // throughout the innermost loop
+	held          []heldBase   // in the other base registers, the least recently used first
+	truncated     [4]int32     // by part: the line whose indices are in the scratch vector
 	compared      []comparison // by mask
 	hasOnes       bool
 	stops         []stop
@@ -49,15 +49,21 @@ func translate(p *lanes.Program, l layout) *translator {
 		}
 	}
 	t.traits = t.describe()
-	t.code, t.holders, t.compared = schedule(nodes, t.registers-temporaries), slices.Repeat([]int{nowhere}, t.registers), make([]comparison, t.masks)
-	t.findUses(t.code)
+	uses := usesOf(nodes)
+	if t.avx512 != nil {
+		fuseLogic(nodes, &uses)
+		uses = usesOf(nodes)
+	}
+	leaveInMemory(nodes, &uses)
+	t.code, t.find, t.compared = schedule(nodes, &uses, t.registers-temporaries), t.address, make([]comparison, t.masks)
+	t.findUses()
 	t.placeConstants()
 	t.resume()
 	top := t.here()
 	for line := range t.code {
 		in := &t.code[line]
-		t.begin(line, in.Inputs())
-		t.line(line, in)
+		t.begin(int32(line), in.Inputs())
+		t.line(int32(line), in)
 		t.release(in.Inputs())
 	}
 	t.advance(p)
@@ -87,7 +93,7 @@ func (t *translator) placeConstants() {
 	first, width, constants := t.end, t.width, []float64(nil)
 	for line := range t.code {
 		if in := &t.code[line]; in.Op == lanes.OpConst {
-			t.values[line].home, constants = frame(t.reserve(width)), append(constants, math.Float64frombits(in.Bits))
+			t.values[line].home, constants = int32(t.reserve(width)), append(constants, math.Float64frombits(in.Bits))
 		}
 	}
 	t.firstConstant, t.constants = first, func(frame []float64) {
@@ -130,12 +136,12 @@ func (t *translator) countRow() (land func()) {
 
 // forget drops what is known of the general registers and the temporaries.
 func (t *translator) forget() {
-	t.held, t.hasOnes = t.held[:0], false
+	t.held, t.hasOnes, t.truncated = t.held[:0], false, [4]int32{nowhere, nowhere, nowhere, nowhere}
 	clear(t.compared)
 }
 
-func (t *translator) line(line int, in *node) {
-	a, b := int(in.Args[0]), int(in.Args[1])
+func (t *translator) line(line int32, in *node) {
+	a, b := in.Args[0], in.Args[1]
 	switch in.Op {
 	case lanes.OpConst:
 	case lanes.OpParam, lanes.OpLoad:
@@ -150,13 +156,13 @@ func (t *translator) line(line int, in *node) {
 	case lanes.OpAdvance:
 		t.store(frame(movingVector+t.firstLane(in)), t.width, t.inRegister(a))
 	case lanes.OpMember:
-		t.values[line].home = frame(memberVector + t.firstLane(in))
+		t.values[line].home = int32(memberVector + t.firstLane(in))
 	case lanes.OpPeek:
 		word := t.teamWords(in)
 		t.gather(t.take(line), t.width, word)
 	case lanes.OpPoke:
 		word := t.teamWords(in)
-		t.scatter(t.inRegister(int(in.Args[2])), t.width, word)
+		t.scatter(t.inRegister(in.Args[2]), t.width, word)
 	case lanes.OpCall, lanes.OpScan:
 		t.stopFor(in.Instruction)
 	case lanes.OpRead, lanes.OpWrite, lanes.OpLookup:
@@ -166,10 +172,10 @@ func (t *translator) line(line int, in *node) {
 		from := t.place(a)
 		t.move(t.take(line), from)
 	case lanes.OpNext:
-		if v := &t.values[a]; v.pinned {
-			t.move(v.register, t.place(b))
+		if v := &t.values[a]; v.pinned != 0 {
+			t.move(int(v.pinned), t.place(b))
 		} else {
-			t.store(v.home, t.width, t.inRegister(b))
+			t.store(frame(int(v.home)), t.width, t.inRegister(b))
 		}
 	case lanes.OpLoop, lanes.OpAcross, lanes.OpWhile:
 		t.openLoop(line)

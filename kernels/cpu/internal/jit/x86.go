@@ -10,7 +10,7 @@ type x86 struct {
 }
 
 func (a *x86) describe() traits {
-	t := traits{registers: 16, masks: 1, bases: []int{1, 2, 3, 12, 13}, broadcastOperands: a.evex}
+	t := traits{registers: 16, masks: 1, bases: []int{1, 2, 3, 12, 13}, broadcastOperands: a.evex, overwritesFactors: true}
 	if a.evex {
 		t.registers = 32
 	}
@@ -105,6 +105,27 @@ func (a *x86) compute(op lanes.Op, r, x int, y operand) {
 	}
 }
 
+func (a *x86) multiplyAdd(op lanes.Op, r, x int, y, addend operand) {
+	const form213, form132 = 0x10, 0x20 // less than the opcode of the form that overwrites the addend
+	code := x86Ops[op]
+	if y == register(r) {
+		x, y = r, register(x)
+	}
+	switch {
+	case addend == register(r):
+		a.vector(code, a.width, r, x, y)
+	case x != r:
+		a.load(r, a.width, addend)
+		a.vector(code, a.width, r, x, y)
+	case y.memory:
+		code.opcode -= form132
+		a.vector(code, a.width, r, addend.register, y)
+	default:
+		code.opcode -= form213
+		a.vector(code, a.width, r, y.register, addend)
+	}
+}
+
 func (a *x86) shift(op lanes.Op, r, x, bits int) {
 	direction := 2 // which takes the place of a register
 	if op == lanes.OpShiftLeft {
@@ -160,6 +181,8 @@ func (a *x86) loadWord(g int, from operand) { a.general(gLoad, g, from) }
 func (a *x86) storeWord(to operand, g int)  { a.general(gStore, g, to) }
 func (a *x86) addWord(g int, from operand)  { a.general(gAdd, g, from) }
 
+func (a *x86) addNumber(g, from, n int) { a.general(gAddress, g, memory(from, n)) }
+
 func (a *x86) addProduct(g, from, by, factor int) {
 	if g != from {
 		a.loadWord(g, register(from))
@@ -177,14 +200,14 @@ func (a *x86) truncate(from operand) {
 	a.vector(vToInteger, 2, indexRegister, 0, from)
 }
 
-func (a *x86) truncateAll(from operand) {
+func (a *x86) truncateAll(to, from operand) {
 	a.load(0, a.width, from)
 	a.vector(vToHalfWords, a.width, 0, 0, register(0))
-	a.store(frame(scratchVector), a.width/2, 0)
+	a.store(to, a.width/2, 0)
 }
 
-func (a *x86) index(i int) {
-	a.general(gLoadHalf, indexRegister, memory(frameRegister, 8*scratchVector+4*i))
+func (a *x86) index(all operand, i int) {
+	a.general(gLoadHalf, indexRegister, memory(all.register, all.displacement+4*i))
 }
 
 func (a *x86) repeat(counter, step, end, top int) {

@@ -9,17 +9,17 @@ type vectorOp struct {
 }
 
 var (
-	vLoad, vStore            = vectorOp{1, 0x10, 0, 1}, vectorOp{1, 0x11, 0, 1}
-	vLoadLow, vStoreLow      = vectorOp{1, 0x6e, 1, 1}, vectorOp{1, 0x13, 0, 1}
-	vLoadHigh, vStoreHigh    = vectorOp{1, 0x16, 0, 1}, vectorOp{1, 0x17, 0, 1}
-	vInsert, vExtract        = vectorOp{3, 0x18, 0, 0}, vectorOp{3, 0x19, 0, 0} // 128 bits
-	vBroadcast, vShift       = vectorOp{2, 0x59, 0, 1}, vectorOp{1, 0x73, 0, 1}
-	vCompare, vSigns         = vectorOp{1, 0xc2, 0, 1}, vectorOp{1, 0x50, 0, 0}
-	vBlendByMask, vBlend     = vectorOp{2, 0x65, 1, 1}, vectorOp{3, 0x4b, 0, 0}
-	vToWords, vToHalfWords   = vectorOp{1, 0x7a, 1, 1}, vectorOp{1, 0xe6, 0, 1}
-	vStorePastCache          = vectorOp{1, 0x2b, 0, 1}
-	vPermute, vPermuteTwo    = vectorOp{2, 0x16, 1, 1}, vectorOp{2, 0x7f, 1, 1}
-	vToInteger, vFromInteger = vectorOp{1, 0x2c, 1, 1}, vectorOp{1, 0x2a, 1, 1} // of one number
+	vLoad, vStore              = vectorOp{1, 0x10, 0, 1}, vectorOp{1, 0x11, 0, 1}
+	vLoadLow, vStoreLow        = vectorOp{1, 0x6e, 1, 1}, vectorOp{1, 0x13, 0, 1}
+	vLoadHigh, vStoreHigh      = vectorOp{1, 0x16, 0, 1}, vectorOp{1, 0x17, 0, 1}
+	vInsert, vExtract          = vectorOp{3, 0x18, 0, 0}, vectorOp{3, 0x19, 0, 0} // 128 bits
+	vBroadcast, vShift         = vectorOp{2, 0x59, 0, 1}, vectorOp{1, 0x73, 0, 1}
+	vCompare, vSigns           = vectorOp{1, 0xc2, 0, 1}, vectorOp{1, 0x50, 0, 0}
+	vBlendByMask, vBlend       = vectorOp{2, 0x65, 1, 1}, vectorOp{3, 0x4b, 0, 0}
+	vToWords, vToHalfWords     = vectorOp{1, 0x7a, 1, 1}, vectorOp{1, 0xe6, 0, 1}
+	vStorePastCache, vThreeWay = vectorOp{1, 0x2b, 0, 1}, vectorOp{3, 0x25, 1, 1}
+	vPermute, vPermuteTwo      = vectorOp{2, 0x16, 1, 1}, vectorOp{2, 0x7f, 1, 1}
+	vToInteger, vFromInteger   = vectorOp{1, 0x2c, 1, 1}, vectorOp{1, 0x2a, 1, 1} // of one number
 )
 
 // x86Mask is the number of the mask register, or without EVEX of the temporary that stands for it.
@@ -69,7 +69,7 @@ func (a *x86) word(n int) { a.bytes = binary.LittleEndian.AppendUint32(a.bytes, 
 const (
 	gAdd, gZero, gLoad, gStore = 0x03, 0x33, 0x8b, 0x89
 	gTimes                     = 0x69 // reg = rm·word
-	gLoadHalf                  = 0x63
+	gLoadHalf, gAddress        = 0x63, 0x8d
 	gSet                       = 0xc7
 	gWithWord                  = 0x81 // reg picks one of the three below
 	plus, minus, compared      = 0, 5, 7
