@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/internal/recur"
@@ -20,6 +21,7 @@ type batch struct {
 
 	initial  []float64 // if set, the first states
 	unshared bool      // each lane needs a whole state
+	gaps     gaps      // if set, it is kept from one batch to the next
 }
 
 func newBatch(data Data, series, models []int) batch {
@@ -76,14 +78,19 @@ type outcome struct {
 
 // run does a task.
 func (e *Engine) run(ctx context.Context, b batch, t task, spread Spread) (outcome, error) {
-	return e.surely(b, func(b batch, textbook bool) (outcome, error) {
-		return e.attempt(ctx, b, variant{task: t, spread: spread, textbook: textbook})
+	return surely(b, e.forms(t), func(b batch, f form) (outcome, error) {
+		return e.attempt(ctx, b, variant{task: t, spread: spread, form: f})
 	})
 }
 
-// surely tries the textbook's form where that may pay, and then factors for the lanes in doubt.
-func (e *Engine) surely(b batch, attempt func(b batch, textbook bool) (outcome, error)) (outcome, error) {
-	all, err := attempt(b, e.textbook)
+// forms returns those that may pay for a task, cheapest first.
+func (e *Engine) forms(t task) []form {
+	return slices.DeleteFunc(slices.Clone(e.suits), func(f form) bool { return f == reflections && t == expect })
+}
+
+// surely tries the first form, and then the others for the lanes in doubt.
+func surely(b batch, forms []form, attempt func(batch, form) (outcome, error)) (outcome, error) {
+	all, err := attempt(b, forms[0])
 	var again []int
 	for lane, doubtful := range all.doubtful {
 		if doubtful || all.Failures[lane] != nil {
@@ -93,7 +100,7 @@ func (e *Engine) surely(b batch, attempt func(b batch, textbook bool) (outcome, 
 	if again == nil || err != nil {
 		return all, err
 	}
-	redone, err := attempt(b.only(again), false)
+	redone, err := surely(b.only(again), forms[1:], attempt)
 	for i := 0; i < len(again) && err == nil; i++ {
 		all.LogLikelihoods[again[i]], all.Failures[again[i]] = redone.LogLikelihoods[i], redone.Failures[i]
 		for slot, s := range redone.results {
@@ -110,11 +117,13 @@ func (e *Engine) attempt(ctx context.Context, b batch, v variant) (o outcome, er
 	if v.spread < MeansOnly || v.spread > Covariances {
 		return o, errors.New("unknown spread")
 	}
-	v.covariances, v.means, v.delicate = true, true, e.delicate
+	v.covariances, v.means, v.delicate, v.room = true, true, e.delicate, e.room
 	groups, ofLane := e.groups(b, v.task)
-	vague := v.textbook && b.initial == nil && slices.Max(e.pinned) > 0
+	vague := v.form == textbook && b.initial == nil && slices.Max(e.pinned) > 0
 	if groups != nil && (!vague || len(b.series) > 8*e.states*len(groups)) { // then even factors cost little
-		v.textbook, vague = v.textbook && !vague, false
+		if vague {
+			v.form, vague = factors, false
+		}
 		if o, err = e.shareCovariances(ctx, b, v, groups, ofLane); err != nil {
 			return o, err
 		}
@@ -128,7 +137,7 @@ func (e *Engine) attempt(ctx context.Context, b batch, v variant) (o outcome, er
 	if vague {
 		err = e.handOver(ctx, b.Job, v)
 	} else {
-		err = lanes.Run(ctx, e.device, b.Job)
+		err = e.execute(ctx, b.Job, v)
 	}
 	if err != nil {
 		return o, err
@@ -166,7 +175,7 @@ func (e *Engine) tidy(results []datasets.Series, scores ssm.Scores, t task) {
 	diffuse := slices.ContainsFunc(e.programs.Models, Model.diffuse)
 	for i, s := range results {
 		if slot := meanSlot + i; diffuse && slot != meanSlot && slot != seenMeanSlot {
-			markInfinite(s.Values)
+			parallel.Spans(len(s.Values), 1, func(from, to int) { markInfinite(s.Values[from:to]) })
 		}
 		for lane, f := range scores.Failures {
 			if f != nil && t < smooth {

@@ -102,11 +102,13 @@ func (f *fitter) at(centre Model, coordinates []coordinate, x []float64) Model {
 
 // costs returns minus the log-likelihood for each step, of each model.
 func (f *fitter) costs(ctx context.Context, models ...Model) ([]float64, error) {
-	var series, ofLane []int
-	for i := range models {
-		series, ofLane = append(series, f.order...), append(ofLane, slices.Repeat([]int{i}, len(f.order))...)
+	var series []int
+	for _, i := range f.order { // neighbours share a series, which is read from memory once
+		series = append(series, slices.Repeat([]int{i}, len(models))...)
 	}
+	ofLane := slices.Repeat(recur.Range(len(models)), len(f.order))
 	b, costs := newBatch(f.data, series, ofLane), make([]float64, len(models))
+	b.gaps = f.gaps
 	scores, err := f.engine(models...).run(ctx, b, score, MeansOnly)
 	for lane, l := range scores.LogLikelihoods {
 		costs[ofLane[lane]] -= l / float64(f.Steps)
@@ -143,8 +145,15 @@ func (f *fitter) climb(ctx context.Context) (failure error) {
 		return costs
 	}
 	const h, wall = 1e-5, 1e30 // a line search needs finite values
+	level := 0                 // how many points in a row have been as good as the best: a line search among them sees only rounding
 	problem := optimize.Problem{
-		Func: func(x []float64) float64 { return min(costs(x)[0], wall) },
+		Func: func(x []float64) float64 {
+			cost := min(costs(x)[0], wall)
+			if level++; math.Abs(cost+f.LogLikelihood/float64(f.Steps)) > f.Tolerance/100 {
+				level = 0
+			}
+			return cost
+		},
 		Grad: func(gradient, x []float64) {
 			points := make([][]float64, 2*len(x))
 			for i := range points {
@@ -155,7 +164,12 @@ func (f *fitter) climb(ctx context.Context) (failure error) {
 				gradient[i] = (min(pair[0], wall) - min(pair[1], wall)) / (2 * h)
 			}
 		},
-		Status: func() (optimize.Status, error) { return optimize.NotTerminated, failure },
+		Status: func() (optimize.Status, error) {
+			if level > 3 {
+				return optimize.FunctionConvergence, failure
+			}
+			return optimize.NotTerminated, failure
+		},
 	}
 	settings := &optimize.Settings{
 		GradientThreshold: 1e-9, Converger: &optimize.FunctionConverge{Absolute: f.Tolerance / 100, Iterations: 2},

@@ -25,7 +25,8 @@ type Engine struct {
 	programs *recur.Programs[Model, variant]
 	sizes
 	delicate bool
-	textbook bool      // is the form to try first
+	suits    []form // to try, in order
+	room     room
 	pinned   []float64 // by model
 	lifts    []float64 // by model: what to add to a log-likelihood
 }
@@ -51,7 +52,18 @@ func (e *Engine) use(models ...Model) *Engine {
 		r := m.runnable()
 		models[i], e.delicate, e.pinned, e.lifts = r.Model, e.delicate || r.delicate, append(e.pinned, r.pinned()), append(e.lifts, r.lift)
 	}
-	e.textbook = e.states+e.seen >= leastForTextbook && !slices.ContainsFunc(models, Model.exact)
+	if e.suits = nil; e.states+e.seen >= leastForTextbook {
+		exact := slices.ContainsFunc(models, Model.exact)
+		if !exact {
+			e.suits = append(e.suits, textbook)
+		}
+		if exact || slices.Max(e.pinned) > 0 {
+			if e.room = roomFor(models); 4*(e.room.process+e.seen) <= e.states+4 {
+				e.suits = append(e.suits, reflections)
+			}
+		}
+	}
+	e.suits = append(e.suits, factors)
 	e.programs.Use(models)
 	return e
 }
@@ -127,15 +139,15 @@ func (e *Engine) Forecast(ctx context.Context, data Data, steps int, inputs data
 	for i := range lengths {
 		recur.Spoil(unseen.Series, i, 0)
 	}
-	o, err := e.surely(past, func(past batch, textbook bool) (outcome, error) {
-		return e.forecast(ctx, past, unseen, variant{task: forecast, spread: spread, textbook: textbook})
+	o, err := surely(past, e.forms(forecast), func(past batch, f form) (outcome, error) {
+		return e.forecast(ctx, past, unseen, variant{task: forecast, spread: spread, form: f})
 	})
 	return Forecast{o.Scores, o.moments(meanSlot, spreadSlot), o.moments(seenMeanSlot, seenSpreadSlot)}, err
 }
 
 func (e *Engine) forecast(ctx context.Context, past batch, unseen Data, v variant) (outcome, error) {
 	past.unshared = true
-	before, err := e.attempt(ctx, past, variant{task: score, textbook: v.textbook})
+	before, err := e.attempt(ctx, past, variant{task: score, form: v.form})
 	if err != nil {
 		return before, err
 	}

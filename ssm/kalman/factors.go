@@ -1,6 +1,7 @@
 package kalman
 
 import (
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/mote/mote/kernels/lanes"
@@ -60,11 +61,7 @@ func (p *program) stepFactors(y lanes.Array, transition, observation recur.Map) 
 	n, m, zero := p.states, p.seen, p.Const(0)
 	state := p.State(n+1, n, func(i int) []float64 {
 		l, d := recur.LDL(p.models[i].known())
-		for j, diffuse := range p.models[i].Diffuse {
-			if diffuse {
-				d[j] = infinite
-			}
-		}
+		floats.Add(d, p.models[i].diffuseVariances())
 		return append(recur.Flat(l), d...)
 	})
 	root := p.unitLower(rowsOf(state, 0, n))
@@ -122,4 +119,43 @@ func (p *program) identity(n int) lanes.Array {
 	a := p.Map(n, n, func(_, _ lanes.Index) lanes.Value { return p.Const(0) })
 	p.For(n, func(i lanes.Index) { a.Set(i, i, p.Const(1)) })
 	return a
+}
+
+// smoothFactors takes the state to be its prediction + root·z, where the mean of z is
+// shift + carry·(that of the next z). Roots and carries come column by column.
+func (p *program) smoothFactors() {
+	n := p.states
+	root, carry := p.unitLower(p.Read(rootSlot, n, n).T()), p.Read(carrySlot, n, n).T()
+	if p.covariances && p.spread != MeansOnly {
+		p.smoothSpread(root, carry)
+	}
+	if p.means {
+		z := p.State(1, n, lanes.Filled(n, 0))
+		z.Fill(p.affine(p.Read(zShiftSlot, 1, n), recur.Map{Array: carry}, z).At)
+		p.Write(meanSlot, p.affine(p.Read(priorMeanSlot, 1, n), recur.Map{Array: root}, z))
+	}
+}
+
+// smoothSpread uses z = shift + carry·(the next z) + a rest that the future says nothing of.
+// The covariance of z stays in factors too, since a state's may be a small difference of its elements'.
+func (p *program) smoothSpread(root, carry lanes.Array) {
+	n := p.states
+	later := p.State(n, n, func(int) []float64 { return recur.Flat(identity(n)) })
+	variances, started := p.State(1, n, lanes.Filled(n, 0)), p.State(1, 1, lanes.Filled(1, 0))
+	atEnd, unsmoothed := lanes.Test{X: started.Get(first), Compare: lanes.Equal, Y: p.Const(0)}, p.Read(nextVarianceSlot, 1, 2*n)
+	variances.Fill(func(_, j lanes.Index) lanes.Value { return p.Select(atEnd, unsmoothed.Get(j), variances.Get(j)) })
+	started.Put(first, p.Const(1))
+	carried, laterState := p.Times(carry, p.unitLower(later)), lanes.Array{}
+	if p.task == expect {
+		laterState = p.State(n, n, lanes.Filled(n*n, 0))
+		p.Write(lagSlot, p.Times(p.Weighted(laterState, variances), p.ByColumns(p.Times(root, carried)).T()))
+	}
+	rows := p.join(2*n, row(carried, p.unitLower(p.Read(restSlot, n, n))))
+	z := p.Orthogonalise(rows, p.join(2*n, row(variances, unsmoothed.View(first, lanes.I(n), 1, n))), n, n)
+	later.Fill(z.Factors.At)
+	variances.Fill(z.Variances.At)
+	state := p.Times(root, z.Factors)
+	if p.writeFactored(spreadSlot, state, z.Variances); p.task == expect {
+		laterState.Fill(state.At)
+	}
 }

@@ -72,6 +72,7 @@ type fitter struct {
 	engines map[int]*Engine // by their number of models
 	data    Data
 	order   []int
+	gaps    gaps
 	Estimate
 }
 
@@ -101,7 +102,7 @@ func Fit(ctx context.Context, device lanes.Runner, data Data, start Model, optio
 	if err := scores.Err(); err != nil {
 		return Estimate{}, fmt.Errorf("cannot fit %w", err)
 	}
-	f.order, f.Model = recur.Canonical(data.Series), f.complete(start)
+	f.order, f.gaps, f.Model = recur.Canonical(data.Series), make(gaps, data.Count()), f.complete(start)
 	if f.Steps, f.Parameters = recur.Observed(data.Series), len(f.coordinates(f.Model)); f.Steps == 0 || f.Parameters == 0 {
 		return Estimate{}, errors.New("there is nothing to fit: every value is missing, or no parameter is free")
 	}
@@ -109,7 +110,7 @@ func Fit(ctx context.Context, device lanes.Runner, data Data, start Model, optio
 		f.Estimate.Method = EM
 	}
 	err = f.search(ctx)
-	if diffuse := len(slices.DeleteFunc(slices.Clone(start.Diffuse), func(d bool) bool { return !d })); f.Steps*data.Dim < f.Parameters+diffuse*data.Count() {
+	if f.Steps*data.Dim < f.Parameters+start.diffuseStates()*data.Count() {
 		f.Warnings = append(f.Warnings, "there are fewer observations than unknowns, so the estimates mean little")
 	}
 	for i := range data.Dim {
@@ -139,6 +140,9 @@ func (f *fitter) leap(ctx context.Context) (moved bool, err error) {
 	for _, part := range f.Free {
 		c := f.Model.covariance(part)
 		for i := 0; c != nil && i < c.RawMatrix().Rows && (i == 0 || part != ProcessScale); i++ {
+			if c.At(i, i) == 0 && part != ProcessScale {
+				continue
+			}
 			models := []Model{f.Model}
 			for power := 1; power <= 15; power++ {
 				m := f.Model.clone()

@@ -2,6 +2,7 @@ package kalman
 
 import (
 	"context"
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
@@ -10,8 +11,8 @@ import (
 	"github.com/mote/mote/ssm/internal/recur"
 )
 
-// A diffuse or vague start would put the textbook in doubt at once. So factors take the head
-// of each series, until the data has pinned the state down, and hand their state over for
+// A diffuse or vague start would put the textbook in doubt at once. So another form takes the
+// head of each series, until the data has pinned the state down, and hands its state over for
 // the tail. A smoother hands its own back.
 
 // vagueness is how many times the noises' variances a vague prior's is.
@@ -28,19 +29,6 @@ func (m Model) pinned() float64 {
 	return 0
 }
 
-// factored is the state of a forward pass with factors.
-type factored struct {
-	tally, variances, mean []float64
-	root                   *mat.Dense
-}
-
-func (e *Engine) factored(states []float64, lane int) factored {
-	n := e.states
-	state := states[lane*(recur.TallyWords+n*(n+2)):]
-	tally, rest := state[:recur.TallyWords], state[recur.TallyWords:]
-	return factored{tally, rest[n*n:][:n], rest[n*n+n:][:n], mat.NewDense(n, n, rest[:n*n])}
-}
-
 // toState returns the covariance of z with the state.
 func (f factored) toState() *mat.Dense {
 	var c mat.Dense
@@ -49,8 +37,11 @@ func (f factored) toState() *mat.Dense {
 }
 
 // handOver runs a job whose passes are the textbook's.
-func (e *Engine) handOver(ctx context.Context, job lanes.Job, v variant) error {
-	v.textbook = false
+func (e *Engine) handOver(ctx context.Context, job lanes.Job, tail variant) error {
+	v := tail
+	if v.form = factors; !e.small() && slices.Contains(e.forms(v.task), reflections) {
+		v.form = reflections
+	}
 	heads, states, err := e.runHeads(ctx, job, v)
 	if err != nil {
 		return err
@@ -58,8 +49,8 @@ func (e *Engine) handOver(ctx context.Context, job lanes.Job, v variant) error {
 	n, tails := e.states, slices.Clone(job.Lengths)
 	job.Passes = slices.Clone(job.Passes)
 	for lane := range heads {
-		f, doubt := e.factored(states, lane), 0.0
-		if slices.Max(f.variances) > infiniteAbove {
+		f, doubt := states(lane), 0.0
+		if f.doubtful || f.largest() > infiniteAbove {
 			doubt, heads[lane], tails[lane] = 1, 0, 0
 		}
 		var covariance mat.Dense
@@ -68,12 +59,12 @@ func (e *Engine) handOver(ctx context.Context, job lanes.Job, v variant) error {
 		state = append(state, make([]float64, len(job.Passes[0].Program.State)-len(state)-n)...)
 		job.Passes[0].Initial = append(append(job.Passes[0].Initial, state...), f.mean...)
 	}
-	if err := lanes.Run(ctx, e.device, during(job, heads, tails, job.Passes...)); err != nil || v.task < smooth {
+	if err := e.execute(ctx, during(job, heads, tails, job.Passes...), tail); err != nil || v.task < smooth {
 		return err
 	}
 	passes, reverse := e.passes(v, len(heads)), job.Passes[1]
 	for lane := range heads {
-		passes[1].Initial = append(passes[1].Initial, e.factored(states, lane).handBack(recur.StateOf(reverse, reverse.Final, lane), v)...)
+		passes[1].Initial = append(passes[1].Initial, states(lane).handBack(recur.StateOf(reverse, reverse.Final, lane), v)...)
 	}
 	return lanes.Run(ctx, e.device, during(job, make([]int, len(heads)), heads, passes...))
 }
@@ -81,17 +72,19 @@ func (e *Engine) handOver(ctx context.Context, job lanes.Job, v variant) error {
 // runHeads lengthens each head until it is long enough, or would be most of its series, and
 // returns their last states. A smoother must run the same program here as later, since
 // rounding decides what z stands for where a covariance is singular.
-func (e *Engine) runHeads(ctx context.Context, job lanes.Job, v variant) (heads []int, states []float64, err error) {
+func (e *Engine) runHeads(ctx context.Context, job lanes.Job, v variant) (heads []int, last func(lane int) factored, err error) {
 	pass, heads := lanes.Pass{Program: e.programs.Get(e.suited(v, len(job.Lengths)))}, make([]int, len(job.Lengths))
+	var states []float64
 	for lane := range heads {
 		states = append(states, job.First(pass, lane)...)
 	}
 	pass.Initial, pass.Final = states, states
+	last = func(lane int) factored { return e.factored(recur.StateOf(pass, states, lane), v.form) }
 	most := max(lanes.MostTemporaryWords/max(job.TemporaryWords(), 1), 1)
 	for more := min((e.states-1)/e.seen+2, most); err == nil; more = min(slices.Max(heads), most) {
 		done, longest := slices.Clone(heads), slices.Max(heads)
 		for lane, steps := range job.Lengths {
-			if pinned := e.pinned[job.Model(lane)]; pinned > 0 && slices.Max(e.factored(states, lane).variances) > pinned &&
+			if pinned := e.pinned[job.Model(lane)]; pinned > 0 && last(lane).largest() > pinned &&
 				heads[lane] == longest && 4*(longest+more) <= 3*steps {
 				heads[lane] += more
 			}
@@ -101,18 +94,18 @@ func (e *Engine) runHeads(ctx context.Context, job lanes.Job, v variant) (heads 
 		}
 		err = lanes.Run(ctx, e.device, during(job, done, heads, pass))
 	}
-	return heads, states, err
+	return heads, last, err
 }
 
-// handBack turns the last state of the textbook's reverse pass into a first one for factors.
+// handBack turns the last state of the textbook's reverse pass into a first one for the head's form.
 // It may put the former in doubt.
 func (f factored) handBack(last []float64, v variant) (state []float64) {
 	n, toState := len(f.mean), f.toState()
 	if v.spread != MeansOnly {
-		peaks, information := last[1:], mat.NewDense(n, recur.Padded(n), last[1+n:][:n*recur.Padded(n)]).Slice(0, n, 0, n)
+		peaks, information := last[1:], unpadded(last[1+n:], n)
 		var later mat.Dense
 		later.Product(toState, information, toState.T())
-		later.Sub(mat.NewDiagDense(n, f.variances), &later)
+		later.Sub(mat.NewDiagDense(len(f.variances), f.variances), &later)
 		root, variances := recur.LDL(&later)
 		for i, terms := range f.variances {
 			for k, c := range toState.RawRowView(i) {
@@ -122,12 +115,15 @@ func (f factored) handBack(last []float64, v variant) (state []float64) {
 				last[0] = 1
 			}
 		}
-		if state = slices.Concat(recur.Flat(root), variances, []float64{1}); v.task == expect {
+		if v.form == reflections {
+			root.Apply(func(_, j int, factor float64) float64 { return factor * math.Sqrt(variances[j]) }, root)
+			state = append([]float64{0}, recur.Flat(root)...)
+		} else if state = slices.Concat(recur.Flat(root), variances, []float64{1}); v.task == expect {
 			root.Mul(f.root, root)
 			state = append(state, recur.Flat(root)...)
 		}
 	}
-	z := make([]float64, n)
+	z := make([]float64, len(f.variances))
 	addProduct(z, toState, last[len(last)-n:])
 	return append(state, z...)
 }

@@ -89,13 +89,19 @@ func simulated(r *rand.Rand, m Model, missing float64, lengths ...int) (d Data) 
 	return d
 }
 
-// agreesWithOracle tries both forms, whatever the size.
-func agreesWithOracle(t *testing.T, m Model, d Data) {
+// agreesWithOracle tries those forms or else all, whatever the size.
+func agreesWithOracle(t *testing.T, m Model, d Data, forms ...form) {
 	t.Helper()
-	ctx, e, s := t.Context(), must(New(device, m)), m.sizes()
+	if forms == nil {
+		forms = []form{factors, textbook, reflections}
+	}
+	ctx, e, s := t.Context(), only(m), m.sizes()
 	const ahead, tolerance = 2, 1e-9
 	l, filtered, smoothed, seen := oracle(m, slices.Concat(d.Values, slices.Repeat([]float64{nan}, ahead*s.seen)), slices.Concat(d.Inputs.Values, make([]float64, ahead*s.inputs)))
-	for _, e.textbook = range slices.Compact([]bool{false, !m.exact()}) {
+	for _, form := range forms {
+		if e.suits = append(e.suits[:0], form, factors); form == textbook && m.exact() {
+			continue
+		}
 		f, sm, forecast := must(e.Filter(ctx, d, Covariances)), must(e.Smooth(ctx, d, Covariances)), must(e.Forecast(ctx, d, ahead, datasets.Series{}, Covariances))
 		near(t, "log-likelihood", []float64{f.Total(), sm.Total(), forecast.Total()}, []float64{l, l, l}, tolerance)
 		same := func(what string, n int, got, want moments) {
@@ -133,6 +139,7 @@ func TestAgainstTheJointGaussian(t *testing.T) {
 			m.InitialCovariance = randomCovariance(r, s.states, r.IntN(s.states))
 		}
 		t.Run(fmt.Sprint(seed, kind), func(t *testing.T) {
+			t.Parallel()
 			agreesWithOracle(t, m, simulated(r, m, 0.25, 1+r.IntN(20/(s.states+1)+1)))
 			if again := must(Parse(must(m.Format()))); string(must(again.Format())) != string(must(m.Format())) {
 				t.Errorf("%s does not read back", must(m.Format()))
@@ -184,7 +191,7 @@ func TestSmoothingALongExactSeries(t *testing.T) {
 		m.ObservationNoise.Zero()
 		d, e := simulated(r, m, 0.1, 70), must(New(device, m))
 		// The textbook doubts its filtered variances, but these do not depend on their last digits.
-		want := must(e.attempt(t.Context(), must(e.whole(d)), variant{task: smooth, spread: Variances, textbook: true})).results[spreadSlot]
+		want := must(e.attempt(t.Context(), must(e.whole(d)), variant{task: smooth, spread: Variances, form: textbook})).results[spreadSlot]
 		for _, e.delicate = range []bool{false, true} {
 			near(t, "smoothed variances", must(e.Smooth(t.Context(), d, Variances)).Spreads.Values, want.Values, 1e-9)
 		}
@@ -199,7 +206,10 @@ func TestRandomDiffuseStarts(t *testing.T) {
 			m.Diffuse = append(m.Diffuse, r.IntN(4) > 0)
 		}
 		d := simulated(r, m, 0.3, 1+r.IntN(7))
-		t.Run(fmt.Sprint(seed), func(t *testing.T) { agreesWithOracle(t, m, d) })
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			t.Parallel()
+			agreesWithOracle(t, m, d)
+		})
 	}
 }
 

@@ -5,8 +5,8 @@
 //	observation[t] = Observation·state[t] + ObservationOffset + N(0, ObservationNoise)
 //
 // Covariances are carried as factors, and are never inverted or subtracted. So any of them
-// may be singular, and no tolerance depends on units. A large model first tries the textbook's
-// cheaper step, and keeps its result for the series in which no variance has cancelled.
+// may be singular, and no tolerance depends on units. A large model first tries a cheaper
+// form of the step, and keeps its result for the series in which no variance has cancelled.
 package kalman
 
 import (
@@ -14,14 +14,12 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"math/rand/v2"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/mote/mote/datasets"
-	"github.com/mote/mote/internal/philox"
 	"github.com/mote/mote/ssm/internal/recur"
 )
 
@@ -141,6 +139,29 @@ func (m Model) exact() bool {
 
 func (m Model) diffuse() bool { return slices.Contains(m.Diffuse, true) }
 
+// diffuseVariances returns infinite for each diffuse state, and zero for the others.
+func (m Model) diffuseVariances() []float64 {
+	variances := make([]float64, m.sizes().states)
+	for i, diffuse := range m.Diffuse {
+		if diffuse {
+			variances[i] = infinite
+		}
+	}
+	return variances
+}
+
+func (m Model) diffuseStates() int {
+	return floats.Count(func(v float64) bool { return v > 0 }, m.diffuseVariances())
+}
+
+func diagonalOf(m *mat.Dense) []float64 {
+	diagonal := make([]float64, m.RawMatrix().Rows)
+	for i := range diagonal {
+		diagonal[i] = m.At(i, i)
+	}
+	return diagonal
+}
+
 // delicate reports whether an observation's variance can be infinite or zero, or all but.
 func (m Model) delicate() bool {
 	return m.diffuse() || m.exact() && (!m.surprises(m.known()) || !m.surprises(m.ProcessNoise))
@@ -154,50 +175,6 @@ func (m Model) surprises(state *mat.Dense) bool {
 	_, variances := recur.LDL(&seen)
 	largest := max(mat.Max(m.known()), mat.Max(m.ProcessNoise)) * math.Pow(mat.Norm(m.Observation, math.Inf(1)), 2)
 	return slices.Min(variances) > 1e-10*max(largest, mat.Max(m.ObservationNoise))
-}
-
-// Simulate draws states and observations. Series i depends only on the seed and i. inputs
-// may be empty, for zeros. Diffuse states start at their initial mean.
-func (m Model) Simulate(seed uint64, lengths []int, inputs datasets.Series) (states, observations datasets.Series, err error) {
-	if err := m.Check(); err != nil {
-		return states, observations, err
-	}
-	s := m.sizes()
-	if states, err = recur.NewSeries(lengths, s.states); err != nil {
-		return states, observations, err
-	}
-	if inputs, err = s.inputsFor(inputs, lengths, true); err != nil {
-		return states, observations, err
-	}
-	observations, err = recur.NewSeries(lengths, s.seen)
-	start, process, noise := recur.Root(m.known()), recur.Root(m.ProcessNoise), recur.Root(m.ObservationNoise)
-	normals := make([]float64, max(s.states, s.seen))
-	for i := 0; i < len(lengths) && err == nil; i++ {
-		r := philox.Stream{Seed: seed, Purpose: philox.Emissions, Item: uint32(i)}.Rand()
-		for t := range lengths[i] {
-			x, y := states.At(i)[t*s.states:][:s.states], observations.At(i)[t*s.seen:][:s.seen]
-			if t == 0 {
-				scatter(r, x, m.InitialMean, start, normals)
-			} else {
-				scatter(r, x, m.StateOffset, process, normals)
-				if addProduct(x, m.Transition, states.At(i)[(t-1)*s.states:]); s.inputs > 0 {
-					addProduct(x, m.Control, inputs.At(i)[(t-1)*s.inputs:])
-				}
-			}
-			scatter(r, y, m.ObservationOffset, noise, normals)
-			addProduct(y, m.Observation, x)
-		}
-	}
-	return states, observations, err
-}
-
-// scatter sets a vector of zeros to a mean, which may be nil, plus noise.
-func scatter(r *rand.Rand, dst, mean []float64, root *mat.Dense, normals []float64) {
-	copy(dst, mean)
-	for i := range dst {
-		normals[i] = r.NormFloat64()
-	}
-	addProduct(dst, root, normals)
 }
 
 func addProduct(dst []float64, m *mat.Dense, x []float64) {

@@ -11,7 +11,7 @@ import (
 
 // Each pass has a half for covariances, which needs only the gaps in the data, and a half
 // for means. They run as one program, or apart when many series share the first half.
-// The first half has two forms: factors.go and textbook.go.
+// The first half has three forms, each in the file of its name.
 
 // The streams of a job.
 const (
@@ -59,12 +59,22 @@ const (
 	expect // smooths, and also gives the covariance of each state with the next
 )
 
+// form is a way to carry covariances. All but factors may leave a lane in doubt.
+type form int
+
+const (
+	factors form = iota
+	textbook
+	reflections
+)
+
 // variant names a program.
 type variant struct {
 	task               task
 	spread             Spread
 	covariances, means bool // the halves that it has
-	textbook           bool // the form of the first
+	form               form // of the first
+	room               room // of reflections
 	delicate           bool // some model is
 	wide               bool
 	reverse            bool
@@ -84,19 +94,21 @@ var first = lanes.I(0)
 // them across so many lanes. The textbook's smoother gains most, by fitting in the cache.
 func (s sizes) suited(v variant, count int) variant {
 	size := s.states + s.seen
-	v.wide = size > mostUnrolled && count <= min(size/16, 4) || v.textbook && v.task >= smooth && s.states >= 32
+	v.wide = !s.small() && count <= min(size/16, 4) || v.form == textbook && v.task >= smooth && s.states >= 32 || v.form == reflections
 	return v
 }
 
 // mostUnrolled is the most states and observed values for which loops are written out.
 const mostUnrolled = 16
 
+func (s sizes) small() bool { return s.states+s.seen <= mostUnrolled }
+
 func build(models []Model, v variant) *lanes.Program {
 	s := models[0].sizes()
-	p := &program{recur.Algebra{Builder: lanes.NewBuilder(len(models), s.states+s.seen <= mostUnrolled)}, v, s, models}
-	p.Careful, p.Wide = v.delicate && !v.textbook, v.wide
+	p := &program{recur.Algebra{Builder: lanes.NewBuilder(len(models), s.small() && v.form != reflections)}, v, s, models}
+	p.Careful, p.Wide = v.delicate && v.form == factors, v.wide
 	if v.reverse {
-		p.backward()
+		[...]func(){p.smoothFactors, p.smoothTextbook, p.smoothReflections}[v.form]()
 	} else {
 		p.forward()
 	}
@@ -124,15 +136,17 @@ func (p *program) forward() {
 	transition := p.NewMap(p.matrix(n, n, func(m Model) *mat.Dense { return m.Transition }))
 	observation := p.NewMap(p.matrix(m, n, func(m Model) *mat.Dense { return m.Observation }))
 	var g gains
-	if p.covariances && p.textbook {
-		g = p.stepTextbook(y, transition, observation)
-	} else if p.covariances {
-		g = p.stepFactors(y, transition, observation)
+	if p.covariances {
+		g = [...]func(lanes.Array, recur.Map, recur.Map) gains{p.stepFactors, p.stepTextbook, p.stepReflections}[p.form](y, transition, observation)
+	}
+	zs := n
+	if p.form == reflections {
+		zs = m
 	}
 	for _, link := range []struct {
 		array            *lanes.Array
 		slot, rows, cols int
-	}{{&g.unmix, unmixSlot, m, m}, {&g.gain, gainSlot, n, m}, {&g.zGain, zGainSlot, n, m}, {&g.inverses, inverseSlot, 1, m}, {&g.scales, scaleSlot, 1, m}} {
+	}{{&g.unmix, unmixSlot, m, m}, {&g.gain, gainSlot, n, m}, {&g.zGain, zGainSlot, zs, m}, {&g.inverses, inverseSlot, 1, m}, {&g.scales, scaleSlot, 1, m}} {
 		switch {
 		case link.slot == zGainSlot && p.task < smooth:
 		case !p.means:
@@ -155,16 +169,15 @@ func (p *program) scales(variances lanes.Array) lanes.Array {
 	})
 }
 
-// square returns a state of a row for each state, with padding.
-func (p *program) square(initial func(model int) []float64) lanes.Array {
-	n := p.states
-	return p.State(n, recur.Padded(n), func(model int) []float64 { return padded(initial(model), n) }).View(first, first, n, n)
+// padded returns a state with padding after each row.
+func (p *program) padded(rows, cols int, initial func(model int) []float64) lanes.Array {
+	return p.State(rows, recur.Padded(cols), func(model int) []float64 { return padded(initial(model), cols) }).View(first, first, rows, cols)
 }
 
-func padded(square []float64, n int) []float64 {
-	rows := make([]float64, n*recur.Padded(n))
-	for i := range n {
-		copy(rows[i*recur.Padded(n):], square[i*n:][:n])
+func padded(matrix []float64, cols int) []float64 {
+	rows := make([]float64, len(matrix)/cols*recur.Padded(cols))
+	for i := range len(matrix) / cols {
+		copy(rows[i*recur.Padded(cols):], matrix[i*cols:][:cols])
 	}
 	return rows
 }

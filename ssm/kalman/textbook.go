@@ -27,7 +27,7 @@ func (p *program) newDoubt() doubt { return doubt{p.Builder, p.State(1, 1, lanes
 
 // doubtful reads the doubts of a job that has run.
 func (v variant) doubtful(job lanes.Job) (doubtful []bool) {
-	for lane := 0; v.textbook && lane < len(job.Lengths); lane++ {
+	for lane := 0; v.form != factors && lane < len(job.Lengths); lane++ {
 		word := func(pass, at int) bool {
 			return recur.StateOf(job.Passes[pass], job.Passes[pass].Final, lane)[at] != 0
 		}
@@ -55,54 +55,55 @@ func (p *program) from(m lanes.Array) recur.Finish {
 }
 
 func (p *program) stepTextbook(y lanes.Array, transition, observation recur.Map) gains {
-	n, m, doubt := p.states, p.seen, p.newDoubt()
-	covariance := p.square(func(i int) []float64 { return recur.Flat(p.models[i].known()) })
+	n, m, zs, doubt := p.states, p.seen, 0, p.newDoubt()
+	covariance := p.padded(n, n, func(i int) []float64 { return recur.Flat(p.models[i].known()) })
 	peaks := p.State(1, n, lanes.Filled(n, 0)) // of each state's terms
 	noise := p.matrix(m, m, func(m Model) *mat.Dense { return m.ObservationNoise })
 	process := p.matrix(n, n, func(m Model) *mat.Dense { return m.ProcessNoise })
-	p.raise(peaks, p.diagonal(covariance))
-
-	// A row for each observation: its covariances with them all, with the state, and with z.
-	zs := 0
 	if p.task >= smooth {
 		zs = n
 		p.Write(rootSlot, covariance)
 	}
-	rows := p.NewArray(m, m+n+zs)
-	seen, cross, loadings := rows.View(first, first, m, m), rows.View(first, lanes.I(m), m, n), rows.View(first, lanes.I(m+n), m, zs)
-	p.SetApplied(cross, observation, covariance, recur.Plain)
-	p.SetMapped(seen, cross, observation, noise)
-	loadings.Fill(observation.At)
-	terms := p.Terms(observation, peaks, p.diagonal(noise))
-	if p.task == forecast {
-		p.Mirror(seen)
-		p.writeCovariance(seenSpreadSlot, seen)
-		doubt.watch(p.diagonal(seen), terms)
-	}
-	missing := func(j lanes.Index) lanes.Test { return lanes.Missing(y.Get(j)) }
-	update := p.Eliminate(rows, missing)
-	doubt.watch(update.Variances, p.Vector(m, func(j lanes.Index) lanes.Value {
-		return p.Select(missing(j), p.Const(0), p.Add(terms.Get(j), p.Const(1e-250))) // an inverse must be finite
-	}))
-	g := gains{rowsOf(update.Factors, 0, m), rowsOf(update.Factors, m, n), rowsOf(update.Factors, m+n, zs), update.Inverses, p.scales(update.Variances)}
-	p.SetSymmetric(covariance, g.gain, cross.T(), p.from(covariance))
-	variances := p.diagonal(covariance)
-	doubt.watch(variances, peaks)
-	if p.task == filter || p.task == forecast {
-		p.writeCovariance(spreadSlot, covariance)
-	}
+	filtered, factors, variances, inverses, loadings := p.kept(n, n), p.kept(m, m+n+zs).T(), p.kept(1, m), p.kept(1, m), p.kept(m, zs)
+	gain := rowsOf(factors, m, n)
+	p.untilSteady(y, filtered, func() {
+		p.raise(peaks, p.diagonal(covariance))
 
-	// Predict.
-	if p.task >= smooth {
-		carry := p.Product(p.Apply(transition, g.gain), loadings)
-		p.Write(carrySlot, p.Map(n, n, func(i, j lanes.Index) lanes.Value { return p.Sub(transition.At(i, j), carry.At(i, j)) }))
-		if p.spread != MeansOnly {
-			p.Write(restSlot, p.Symmetric(g.zGain, loadings.T()))
+		// A row for each observation: its covariances with them all, with the state, and with z.
+		rows := p.NewArray(m, m+n+zs)
+		seen, cross, onZ := rows.View(first, first, m, m), rows.View(first, lanes.I(m), m, n), rows.View(first, lanes.I(m+n), m, zs)
+		p.SetApplied(cross, observation, covariance, recur.Plain)
+		p.SetMapped(seen, cross, observation, noise)
+		onZ.Fill(p.param(m, n, func(m Model) []float64 { return recur.Flat(m.Observation) }).At)
+		terms := p.Terms(observation, peaks, p.diagonal(noise))
+		if p.task == forecast {
+			p.Mirror(seen)
+			p.writeCovariance(seenSpreadSlot, seen)
+			doubt.watch(p.diagonal(seen), terms)
 		}
+		missing := func(j lanes.Index) lanes.Test { return lanes.Missing(y.Get(j)) }
+		p.Eliminate(recur.Innovations{Factors: factors, Variances: variances, Inverses: inverses}, rows, missing)
+		doubt.watch(variances, p.Vector(m, func(j lanes.Index) lanes.Value {
+			return p.unless(missing(j), p.Add(terms.Get(j), p.Const(1e-250))) // an inverse must be finite
+		}))
+		loadings.Fill(onZ.At)
+		p.SetSymmetric(filtered, gain, cross.T(), p.from(covariance))
+		left := p.diagonal(filtered)
+		doubt.watch(left, peaks)
+
+		// Predict.
+		p.SetMapped(covariance, p.Apply(transition, filtered), transition, process)
+		p.raise(peaks, p.Terms(transition, left, p.diagonal(process)))
+	})
+	switch p.task {
+	case filter, forecast:
+		p.writeCovariance(spreadSlot, filtered)
+	case smooth, expect:
+		p.Write(carrySlot, gain.T())
+		p.Write(restSlot, loadings)
+		p.Write(nextVarianceSlot, inverses)
 	}
-	p.SetMapped(covariance, p.Apply(transition, covariance), transition, process)
-	p.raise(peaks, p.Terms(transition, variances, p.diagonal(process)))
-	return g
+	return gains{rowsOf(factors, 0, m), gain, rowsOf(factors, m+n, zs), inverses, p.scales(variances)}
 }
 
 func (p *program) writeCovariance(slot int, covariance lanes.Array) {
@@ -112,4 +113,43 @@ func (p *program) writeCovariance(slot int, covariance lanes.Array) {
 	case Covariances:
 		p.Write(slot, covariance)
 	}
+}
+
+// smoothTextbook is Durbin and Koopman's recursion: the mean is the prediction + P·z, and the covariance is P - P·N·P.
+func (p *program) smoothTextbook() {
+	n, m := p.states, p.seen
+	covariance, gain, loadings := p.Read(rootSlot, n, n).T(), p.Read(carrySlot, m, n).T(), p.Read(restSlot, m, n)
+	transition := p.param(n, n, func(m Model) []float64 { return recur.Flat(m.Transition) })
+	if p.covariances && p.spread != MeansOnly {
+		taken := p.Product(p.Apply(p.NewMap(transition), gain), loadings)
+		taken.Fill(func(i, j lanes.Index) lanes.Value { return p.Sub(transition.At(i, j), taken.At(i, j)) })
+		inverses := p.Read(nextVarianceSlot, 1, m)
+		weighted := p.Map(m, n, func(i, j lanes.Index) lanes.Value { return p.Mul(loadings.At(i, j), inverses.Get(i)) })
+		p.smoothInformation(covariance, taken.T(), p.Symmetric(weighted.T(), loadings.T()))
+	}
+	if p.means {
+		z := p.State(1, n, lanes.Filled(n, 0))
+		back := p.affine(p.zeros(n), p.NewMap(transition.T()), z)
+		taken, shift := p.Product(p.Dots(gain.T(), back), loadings), p.Read(zShiftSlot, 1, n)
+		z.Fill(func(_, j lanes.Index) lanes.Value { return p.Add(shift.Get(j), p.Sub(back.Get(j), taken.Get(j))) })
+		p.Write(meanSlot, p.affine(p.Read(priorMeanSlot, 1, n), recur.Map{Array: covariance}, z))
+	}
+}
+
+// smoothInformation uses N = rest + carry·(the next N)·carryᵀ.
+func (p *program) smoothInformation(covariance, carry, rest lanes.Array) {
+	n, doubt := p.states, p.newDoubt()
+	peaks, information := p.State(1, n, lanes.Filled(n, 0)), p.padded(n, n, lanes.Filled(n*n, 0))
+	carried := p.Product(carry, information)
+	if p.task == expect {
+		next := p.padded(n, n, lanes.Filled(n*n, 0))
+		learnt := p.Product(carried, next)
+		learnt.Fill(func(i, j lanes.Index) lanes.Value { return p.Sub(carry.At(i, j), learnt.At(i, j)) })
+		p.Write(lagSlot, p.Product(covariance, learnt).T())
+		next.Fill(covariance.T().At)
+	}
+	p.raise(peaks, p.Terms(recur.Map{Array: carry}, p.diagonal(information), p.diagonal(rest)))
+	p.SetSymmetric(information, carried, carry, p.Plus(rest))
+	variances := p.writeSpread(spreadSlot, p.Product(covariance, information), covariance, p.from(covariance.T()))
+	doubt.watch(variances, p.Terms(recur.Map{Array: covariance}, peaks, p.diagonal(covariance)))
 }

@@ -12,10 +12,17 @@ import (
 	"github.com/mote/mote/datasets"
 )
 
+// only returns an engine that tries those forms, and then factors.
+func only(m Model, forms ...form) *Engine {
+	e := must(New(device, m))
+	e.suits, e.room = append(forms, factors), roomFor(e.programs.Models)
+	return e
+}
+
 func doubts(t *testing.T, m Model, d Data, task task) bool {
 	e := must(New(device, m))
 	e.pinned[0] = 0 // from the first step
-	return must(e.attempt(t.Context(), must(e.whole(d)), variant{task: task, spread: Variances, textbook: true})).doubtful[0]
+	return must(e.attempt(t.Context(), must(e.whole(d)), variant{task: task, spread: Variances, form: textbook})).doubtful[0]
 }
 
 // seasonal has a trend, and a season that fills the other states.
@@ -56,7 +63,7 @@ func TestTheTextbookOnBothSidesOfItsLimit(t *testing.T) {
 	d, trusted := one(1, 1, 3, nan, 2, 5, 4, 8, 7), 0
 	for power := range 12 {
 		m := seasonal(4, math.Pow(4.1, float64(power)))
-		if agreesWithOracle(t, m, d); !doubts(t, m, d, filter) {
+		if agreesWithOracle(t, m, d, factors, textbook); !doubts(t, m, d, filter) {
 			trusted++
 		}
 	}
@@ -90,9 +97,9 @@ func TestLargeModelsAloneAndInABatch(t *testing.T) {
 	dense, sparse := randomModel(r, sizes{19, 10, 1}), seasonal(35, 1)
 	sparse.Diffuse = append([]bool{true, true}, make([]bool, 33)...)
 	for _, m := range []Model{dense, sparse} {
-		d, e, factors := simulated(r, m, 0.1, slices.Repeat([]int{50}, 5)...), must(New(device, m)), must(New(device, m))
+		d, e, factors := simulated(r, m, 0.1, slices.Repeat([]int{50}, 5)...), only(m, textbook), only(m)
 		alone := one(d.Dim, d.At(0)...)
-		if factors.textbook = false; m.Control != nil {
+		if m.Control != nil {
 			alone.Inputs = datasets.NewSeries(1, d.Inputs.At(0))
 		}
 		for _, task := range []task{filter, expect} {
@@ -119,10 +126,9 @@ func TestABatchOfMixedFates(t *testing.T) {
 	}{{seasonal(n, 1), 0}, {seasonal(n, 1e7), 0}, {diffuse, 0.05}} {
 		d := simulated(r, seasonal(n, 1), c.missing, slices.Repeat([]int{15, 80}, 16)...)
 		d.Values[1] = math.Inf(1)
-		e, factors := must(New(device, c.Model)), must(New(device, c.Model))
-		factors.textbook = false
-		first := must(e.attempt(t.Context(), must(e.whole(d)), variant{task: expect, spread: Covariances, textbook: true}))
-		if !e.textbook || first.doubtful[2] != (c.pinned() > 0) || first.doubtful[3] {
+		e, factors := only(c.Model, textbook), only(c.Model)
+		first := must(e.attempt(t.Context(), must(e.whole(d)), variant{task: expect, spread: Covariances, form: textbook}))
+		if first.doubtful[2] != (c.pinned() > 0) || first.doubtful[3] {
 			t.Fatalf("the doubts are %v", first.doubtful)
 		}
 		for _, task := range []task{filter, expect} {

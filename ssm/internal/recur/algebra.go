@@ -32,7 +32,18 @@ func (a Algebra) NewArray(rows, cols int) lanes.Array {
 	return a.Builder.NewArray(rows, Padded(cols)).View(lanes.I(0), lanes.I(0), rows, cols)
 }
 
+// multiply takes a large y a panel at a time, which stays in the nearest cache while the rows of x pass.
 func (a Algebra) multiply(dst, x, y lanes.Array) {
+	const panel, cached = 2 * vector, 2048
+	if top, whole := lanes.I(0), y.Cols/panel; a.Wide && x.Rows >= 4 && whole > 1 && y.Rows*y.Cols > cached {
+		part := func(left lanes.Index, cols int) {
+			a.multiply(dst.View(top, left, dst.Rows, cols), x, y.View(top, left, y.Rows, cols))
+		}
+		if a.For(whole, func(i lanes.Index) { part(i.Times(panel), panel) }); y.Cols%panel > 0 {
+			part(lanes.I(whole*panel), y.Cols%panel)
+		}
+		return
+	}
 	a.Contract(dst, x.Cols, lanes.Sum, func(i, j, k lanes.Index, sum lanes.Value) lanes.Value { return a.MulAdd(x.At(i, k), y.At(k, j), sum) })
 }
 

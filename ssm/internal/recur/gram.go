@@ -88,10 +88,8 @@ func (a Algebra) OrthogonaliseWith(rounding *Rounding, rows, variances lanes.Arr
 // Eliminate does the same from covariances, by subtraction. rows holds those of the first
 // variables with all, and is left holding those of their innovations. Only the part of it
 // that starts at the diagonal is used. An absent variable explains nothing.
-func (a Algebra) Eliminate(rows lanes.Array, absent func(lanes.Index) lanes.Test) Innovations {
-	n, zero, top := rows.Rows, a.Const(0), lanes.I(0)
-	factors := a.NewArray(n, rows.Cols)
-	result := Innovations{factors.T(), a.NewArray(1, n), a.NewArray(1, n)}
+func (a Algebra) Eliminate(result Innovations, rows lanes.Array, absent func(lanes.Index) lanes.Test) {
+	n, zero, top, factors := rows.Rows, a.Const(0), lanes.I(0), result.Factors.T()
 	for p := range n {
 		at, cols := lanes.I(p), rows.Cols-p
 		pivot, out := rows.View(at, at, 1, cols), factors.View(at, at, 1, cols)
@@ -104,7 +102,6 @@ func (a Algebra) Eliminate(rows lanes.Array, absent func(lanes.Index) lanes.Test
 		result.Inverses.Put(at, inverse)
 		out.Fill(func(_, j lanes.Index) lanes.Value { return a.Mul(pivot.Get(j), inverse) })
 	}
-	return result
 }
 
 // Innovate turns the errors of variables into those of their innovations, in place.

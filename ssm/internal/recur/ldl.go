@@ -8,7 +8,7 @@ import (
 // LDL factors a covariance as L·diag(d)·Lᵀ with L unit lower triangular. One that is
 // singular but for rounding, as G·Gᵀ is when G is narrow, gets exact zeros in d.
 func LDL(m mat.Matrix) (l *mat.Dense, d []float64) {
-	rows, variances := sources(m)
+	rows, variances := Sources(m)
 	n := len(variances)
 	l, d = mat.NewDense(n, n, nil), make([]float64, n)
 	duals := mat.NewDense(n, n, nil) // a product with one gives the factor on that row's innovation
@@ -34,10 +34,10 @@ func LDL(m mat.Matrix) (l *mat.Dense, d []float64) {
 	return l, d
 }
 
-// sources writes each variable as a row of factors on as few independent sources as rounding
+// Sources writes each variable as a row of factors on as few independent sources as rounding
 // allows. It always eliminates the least explained variable next: in any other order, a small
 // pivot magnifies rounding until it passes for a variance.
-func sources(m mat.Matrix) (rows *mat.Dense, variances []float64) {
+func Sources(m mat.Matrix) (rows *mat.Dense, variances []float64) {
 	n, _ := m.Dims()
 	rest, rounding := mat.DenseCopyOf(m), 2e-15*float64(n+3)
 	rows, variances = mat.NewDense(n, n, nil), make([]float64, n)
