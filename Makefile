@@ -12,15 +12,24 @@ CUDA_HOME ?= $(patsubst %/include/cuda.h,%,$(firstword $(wildcard /usr/local/cud
 	$(TOOLS)/cuda/targets/x86_64-linux/include/cuda.h))
 CUDA_HEADER := $(CUDA_HOME)/include/cuda.h
 LAZY := $(CURDIR)/kernels/cuda/internal/driver/lazy
-CGO := CGO_ENABLED=1 CGO_CFLAGS="-O2 -Wno-deprecated-declarations -I$(LAZY) -I$(CUDA_HOME)/include" CGO_LDFLAGS="-L$(LAZY)"
+cgo = CGO_ENABLED=1 CGO_CFLAGS="-O2 -Wno-deprecated-declarations -I$(LAZY) -I$(CUDA_HOME)/include $1" CGO_LDFLAGS="-L$(LAZY) $2"
+CGO := $(call cgo)
 STAND_IN := $(TOOLS)/stand-in
 STAND_IN_SOURCE := $(CURDIR)/kernels/cuda/testdata/standin
+
+# Open MPI is that of the mpicc on the path, as a cluster's modules set it, or else that of pkg-config.
+MPICC ?= mpicc
+MPI_CFLAGS = $(shell $(MPICC) --showme:compile 2>/dev/null || pkg-config --cflags ompi-c 2>/dev/null)
+MPI_LIBS = $(shell $(MPICC) --showme:link 2>/dev/null || pkg-config --libs ompi-c 2>/dev/null)
+CGO_MPI = PKG_CONFIG=true $(call cgo,$(MPI_CFLAGS),$(MPI_LIBS))
+WITH_GPU := $(filter gpu,$(MAKECMDGOALS))
+WITH_MPI := $(filter mpi,$(MAKECMDGOALS))
 
 # The CUDA build needs cgo, so only x86-64 Linux makes it.
 DIST_TARGETS ?= $(foreach os,linux darwin windows,$(os)-amd64 $(os)-arm64) \
 	$(if $(filter Linux-x86_64,$(shell uname -s)-$(shell uname -m)),linux-amd64-cuda)
 
-.PHONY: build demo test test-arm test-peers lint generate bench gpu test-gpu gpu-bundle dist test-release
+.PHONY: build demo test test-arm test-peers lint generate bench gpu mpi tagged open-mpi test-gpu test-mpi gpu-bundle dist test-release
 
 build:
 	CGO_ENABLED=0 go build -o bin/mote ./cmd/mote
@@ -51,9 +60,9 @@ test-peers: build $(PYTHON)
 	bin/mote train --steps 200 --out $(TOOLS)/run
 	$(PYTHON) diffusion/testdata/generate.py --check $(TOOLS)/run bin/mote
 
-lint: $(LINTERS)/golangci-lint $(CUDA_HEADER)
+lint: $(LINTERS)/golangci-lint $(CUDA_HEADER) open-mpi
 	$(LINTERS)/golangci-lint run
-	$(CGO) $(LINTERS)/golangci-lint run --build-tags gpu
+	$(CGO_MPI) $(LINTERS)/golangci-lint run --build-tags gpu,mpi
 	cd $(GENERATOR) && $(LINTERS)/golangci-lint run
 	go mod tidy -diff
 	GOOS=windows go vet ./...
@@ -69,13 +78,24 @@ lint: $(LINTERS)/golangci-lint $(CUDA_HEADER)
 	$(LINTERS)/mypy diffusion/evaluate/testdata
 	$(LINTERS)/mypy datasets/testdata
 
-gpu: $(CUDA_HEADER)
-	$(CGO) go build -tags gpu -ldflags "-X $(shell go list -m)/kernels/cuda.builtWith=$(CUDA_HOME)" -o bin/mote ./cmd/mote
+# `make gpu mpi` is one build with both.
+gpu mpi: tagged
+	@:
+
+tagged: $(if $(WITH_GPU),$(CUDA_HEADER)) $(if $(WITH_MPI),open-mpi)
+	$(if $(WITH_MPI),$(CGO_MPI),$(CGO)) go build -tags "$(strip $(WITH_GPU) $(WITH_MPI))" \
+		-ldflags "-X $(shell go list -m)/kernels/cuda.builtWith=$(CUDA_HOME)" -o bin/mote ./cmd/mote
+
+open-mpi:
+	@$(if $(findstring -lmpi,$(MPI_LIBS)),:,$(error Open MPI is missing: install libopenmpi-dev and openmpi-bin, load its module, or set MPICC to its mpicc))
+
+test-mpi: open-mpi
+	$(CGO_MPI) go test -tags mpi -run 'TestRanks|TestScripts/launchers' ./cmd/mote
 
 test-gpu: $(STAND_IN)/libnvrtc.so.12
-	$(CGO) LD_LIBRARY_PATH=$(STAND_IN) MOTE_NVRTC=$< MOTE_CACHE=$(STAND_IN)/cache \
+	$(CGO_MPI) LD_LIBRARY_PATH=$(STAND_IN) MOTE_NVRTC=$< MOTE_CACHE=$(STAND_IN)/cache \
 		MOTE_REAL_NVRTC=$(firstword $(wildcard $(CUDA_HOME)/lib*/libnvrtc.so.1[23])) \
-		go test -tags gpu -timeout 20m $(GPU_TEST_FLAGS) ./kernels/cuda ./cmd/mote
+		go test -tags "gpu $(if $(MPI_LIBS),mpi)" -skip TestRanks -timeout 20m $(GPU_TEST_FLAGS) ./kernels/cuda ./cmd/mote
 
 $(STAND_IN)/libnvrtc.so.12: $(wildcard $(STAND_IN_SOURCE)/*.cpp $(STAND_IN_SOURCE)/*.h) | $(CUDA_HEADER)
 	rm -rf $(STAND_IN) && mkdir -p $(STAND_IN)

@@ -16,38 +16,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
-func TestScripts(t *testing.T) {
-	testscript.Run(t, testscript.Params{
-		Dir: "testdata",
-		Setup: func(env *testscript.Env) error {
-			return os.WriteFile(filepath.Join(env.WorkDir, "tiny.json"), []byte(tinyModel), 0o666)
-		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"fails": fails},
-	})
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func training(t *testing.T, out string, flags ...string) *exec.Cmd {
-	model := filepath.Join(t.TempDir(), "tiny.json")
-	check(t, os.WriteFile(model, []byte(tinyModel), 0o666))
-	return exec.CommandContext(t.Context(), "mote", append([]string{"train", "--model", model, "--batch", "5", "--out", out}, flags...)...)
-}
-
-func waitFor(t *testing.T, path string) {
-	for range 60_000 {
-		if _, err := os.Stat(path); err == nil {
-			return
-		}
-		time.Sleep(time.Millisecond)
-	}
-	t.Fatalf("%s never appeared", path)
-}
+func TestScripts(t *testing.T) { testscript.Run(t, scriptsIn("testdata")) }
 
 func TestKilledRunsResumeToTheSameBytes(t *testing.T) {
 	whole, broken := t.TempDir(), t.TempDir()

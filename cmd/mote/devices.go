@@ -12,6 +12,7 @@ import (
 	"github.com/mote/mote/kernels/conformance"
 	"github.com/mote/mote/kernels/cpu"
 	"github.com/mote/mote/kernels/cuda"
+	"github.com/mote/mote/ranks"
 )
 
 // A job below this much work for each thread takes the CPU about two seconds, which a
@@ -19,27 +20,57 @@ import (
 const gpuGainsFrom = 2e12
 
 // open returns the device that the flags ask for, for a job of about that much work.
+// All ranks get devices of one kind.
 func (g *globals) open(work float64) (kernels.Device, error) {
 	host, err := cpu.New(cpu.Options{Threads: g.Threads})
 	if err != nil {
 		return nil, asUsage(err)
 	}
-	if g.Device == "cpu" || g.Device == "auto" && !cuda.Built {
+	var gpu kernels.Device
+	switch g.Device {
+	case "cuda":
+		if gpu, err = g.openGPU(); err != nil {
+			err = fmt.Errorf("cannot use --device cuda: %w", err)
+		}
+	case "auto":
+		gpu, err = g.suitedGPU(work)
+	}
+	if gpu == nil && err == nil {
+		g.noteBinding()
 		return host, nil
 	}
-	if g.Device == "auto" && work < gpuGainsFrom*float64(cmp.Or(g.Threads, runtime.GOMAXPROCS(0))) {
-		g.note("Using the CPU: the job is too small to gain from a GPU")
-		return host, nil
+	return gpu, cmp.Or(err, host.Close())
+}
+
+func (g *globals) openGPU() (kernels.Device, error) {
+	return cuda.New(cuda.Options{Float32: g.Float32, Card: g.machine.Own})
+}
+
+// suitedGPU returns a GPU if the job gains and every rank has one. Otherwise it says why not, and returns nil.
+func (g *globals) suitedGPU(work float64) (gpu kernels.Device, err error) {
+	if !cuda.Built {
+		return gpu, nil
 	}
-	gpu, err := cuda.New(cuda.Options{Float32: g.Float32})
-	switch {
-	case err == nil:
-		return gpu, host.Close()
-	case g.Device == "auto":
-		g.note("Using the CPU: %v", err)
-		return host, nil
+	gains, err := g.ranks.Any(work >= gpuGainsFrom*float64(g.ranks.Size()*cmp.Or(g.Threads, runtime.GOMAXPROCS(0))))
+	if err != nil {
+		return nil, err
 	}
-	return nil, cmp.Or(fmt.Errorf("cannot use --device cuda: %w", err), host.Close())
+	var lack string
+	if !gains {
+		lack = "the job is too small to gain from a GPU"
+	} else if gpu, err = g.openGPU(); err != nil {
+		if lack = err.Error(); !g.leads() {
+			lack = fmt.Sprintf("rank %d on %s has no GPU: %v", g.ranks.Rank(), g.machine.Seats[0].Host, err)
+		}
+	}
+	lacks, err := ranks.Collect(g.ranks, lack)
+	if lack = cmp.Or(lacks...); lack != "" {
+		g.note("Using the CPU: %s", lack)
+	}
+	if gpu != nil && (lack != "" || err != nil) {
+		return nil, cmp.Or(err, gpu.Close())
+	}
+	return gpu, err
 }
 
 type devicesCommand struct {
@@ -70,7 +101,7 @@ func (s deviceStatus) String() string {
 func (c *devicesCommand) Run(ctx context.Context, g *globals) error {
 	var statuses []deviceStatus
 	if g.Device != "cpu" {
-		device, err := cuda.New(cuda.Options{Float32: g.Float32})
+		device, err := g.openGPU()
 		switch {
 		case err == nil:
 			statuses = append(statuses, c.examine(ctx, device))

@@ -51,6 +51,7 @@ type globals struct {
 	JSON    bool    `name:"json" help:"Print the result as JSON."`
 
 	stdout, stderr io.Writer
+	placement      `kong:"-"`
 }
 
 func (g *globals) seed() uint64 { return valueOr(g.Seed, 0) }
@@ -115,32 +116,47 @@ func main() {
 		signals = append(signals, syscall.SIGHUP)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), signals...)
+	line := commandLine{globals: globals{stdout: os.Stdout, stderr: os.Stderr, placement: placement{job: detectJob()}}}
+	g := &line.globals
+	if g.job.Rank > 0 {
+		g.stdout, g.stderr = io.Discard, io.Discard
+	}
+	command, err := line.parse(ctx, os.Args[1:])
+	if g.job.Size != 1 { // a launcher may pass one signal on twice, and kills what does not end
+		os.Exit(g.runAsRank(ctx, command, err))
+	}
 	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
-	err := run(ctx, os.Args[1:])
 	if err == nil {
-		return
+		err = command.Run(g)
 	}
-	fmt.Fprintln(os.Stderr, "mote:", strings.NewReplacer("\n", "; ", context.Canceled.Error(), "interrupted").Replace(err.Error()))
-	if _, ok := errors.AsType[usageError](err); ok {
-		os.Exit(2)
-	}
-	os.Exit(1)
+	os.Exit(g.status(err))
 }
 
-func run(ctx context.Context, args []string) error {
-	line := commandLine{globals: globals{stdout: os.Stdout, stderr: os.Stderr}}
-	parser, err := kong.New(&line, kong.Name("mote"), kong.Vars{"version": version()}, kong.WithHyphenPrefixedParameters(true),
-		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 100}),
+// status prints an error, if there is one, and returns the exit status.
+func (g *globals) status(err error) int {
+	if err == nil {
+		return 0
+	}
+	g.note("mote: %s", strings.NewReplacer("\n", "; ", context.Canceled.Error(), "interrupted").Replace(err.Error()))
+	if _, ok := errors.AsType[usageError](err); ok {
+		return 2
+	}
+	return 1
+}
+
+func (line *commandLine) parse(ctx context.Context, args []string) (*kong.Context, error) {
+	parser, err := kong.New(line, kong.Name("mote"), kong.Vars{"version": version()}, kong.WithHyphenPrefixedParameters(true),
+		kong.Writers(line.stdout, line.stderr), kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 100}),
 		kong.Description("Train diffusion models and sample from them. Run Markov chains, hidden Markov models, Kalman and particle filters, MCMC and Monte Carlo integrals.\n\n"+
 			"Example:\n\n\tmote train --time 3m\n\tmote sample --guidance 2\n\tmote kalman smooth nile.csv --plot nile.png\n"+
 			"\tmote mcmc model.mote --data data.json\n\tmote integrate 'exp(-x^2)' --over x=0:1"))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	command, err := parser.Parse(shieldMinus(args))
 	if err != nil {
-		return usagef("%w (see mote --help)", err)
+		return nil, usagef("%w (see mote --help)", err)
 	}
 	command.BindTo(ctx, (*context.Context)(nil))
-	return command.Run(&line.globals)
+	return command, nil
 }

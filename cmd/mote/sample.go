@@ -10,6 +10,7 @@ import (
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/diffusion"
+	"github.com/mote/mote/ranks"
 )
 
 type sampleCommand struct {
@@ -20,9 +21,9 @@ type sampleCommand struct {
 	Embeddings string   `placeholder:"FILE" help:"A .safetensors file of the prompts' CLIP or T5 embeddings, for a model that reads them."`
 	Guidance   *float64 `placeholder:"W" help:"Weight of classifier-free guidance; 1 is none (default: 1, or 2 for the built-in model)."`
 	Noise      string   `placeholder:"START.npy" help:"Starting noise, float32 [N,C,H,W]."`
-	Batch      *int     `placeholder:"N" help:"Most images at once. It does not change them."`
+	Batch      *int     `placeholder:"N" help:"Most images at once, on each rank. It does not change them."`
 	Out        string   `placeholder:"PATH" help:"grid.png, images.npy, denoising.gif or DIR/ (default: a new samples*.png)."`
-	Plot       string   `placeholder:"FILE" help:"Also draw the first batch to this .png or .svg."`
+	Plot       string   `placeholder:"FILE" help:"Also draw the first 100 images to this .png or .svg."`
 
 	solverFlags `group:"Sampler"`
 	editFlags   `group:"Editing"`
@@ -34,10 +35,15 @@ func (sampleCommand) Help() string {
 }
 
 func (c *sampleCommand) Run(ctx context.Context, g *globals) (err error) {
+	if !g.leads() {
+		c.Out, c.Plot = "", ""
+	}
 	if err := cmp.Or(positive("--n", c.N), positive("--batch", c.Batch), positive("--frames", c.Frames), c.check(), c.checkOutputs()); err != nil {
 		return err
 	}
-	c.Checkpoint = g.findCheckpoint(c.Checkpoint)
+	if c.Checkpoint, err = ranks.Share(g.ranks, g.findCheckpoint(c.Checkpoint)); err != nil {
+		return err
+	}
 	model, err := loadModel(c.Checkpoint, c.Embeddings)
 	if err != nil {
 		return err
@@ -59,11 +65,13 @@ func (c *sampleCommand) Run(ctx context.Context, g *globals) (err error) {
 		return err
 	}
 	defer func() { err = cmp.Or(err, device.Close()) }()
-	out, err := c.createOutput(model, &options, steps)
-	if err != nil {
-		return err
+	var out datasets.Writer
+	if g.leads() {
+		if out, err = c.createOutput(model, &options, steps); err != nil {
+			return err
+		}
+		defer out.Discard()
 	}
-	defer out.Discard()
 
 	began, bar := time.Now(), g.progress(0)
 	options.Progress = func(done, total int) {
@@ -74,35 +82,35 @@ func (c *sampleCommand) Run(ctx context.Context, g *globals) (err error) {
 		return err
 	}
 	defer sampler.Close()
-	g.note("Drawing %s in %s, on %v", plural(options.Count, "image"), describeSolver(options.Solver, steps), device)
+	g.note("Drawing %s in %s, on %v", plural(options.Count, "image"), describeSolver(options.Solver, steps), g.describe(device))
 	if examples := prompts(model, options); c.Prompt == nil && examples != nil {
 		g.note("There is no --prompt, so the images take these in turn: %s", quoteSome(examples))
 	}
-	var first *tensor.Dense
+	var plotted []float32
 	err = sampler.Stream(ctx, func(batch *tensor.Dense) error {
-		if first == nil {
-			first = batch.Clone().(*tensor.Dense)
+		if values := batch.Float32s(); c.Plot != "" {
+			plotted = append(plotted, values[:min(len(values), mostPlotted*len(values)/batch.Shape()[0]-len(plotted))]...)
 		}
 		return out.Write(batch)
 	})
-	if bar.finish(); err != nil {
+	if bar.finish(); err != nil || !g.leads() {
 		return err
 	}
 	if err := out.Commit(); err != nil {
 		return err
 	}
-	if err := c.plot(first, model, options); err != nil {
+	if err := c.plot(plotted, model, options); err != nil {
 		return fmt.Errorf("%s is written, but not the plot: %w", c.Out, err)
 	}
 	took := time.Since(began)
 	return g.report(
-		map[string]any{"out": c.Out, "device": device.String(), "images": options.Count, "sampler": options.Method, "steps": steps, "seconds": took.Seconds()},
+		map[string]any{"out": c.Out, "device": device.String(), "images": options.Count, "sampler": options.Method, "steps": steps, "seconds": took.Seconds(), "ranks": g.ranks.Size()},
 		fmt.Sprintf("Wrote %s to %s in %v.", plural(options.Count, "image"), c.Out, took.Round(time.Second/100)))
 }
 
 // options reads the flags and the files that they name, and fills in the defaults that suit the model.
 func (c *sampleCommand) options(ctx context.Context, g *globals, m *diffusion.Model) (o diffusion.SampleOptions, err error) {
-	o = diffusion.SampleOptions{Count: 64, Solver: c.solver(), Prompts: c.Prompt, Guidance: guidanceFor(c.Checkpoint, c.Guidance), Seed: g.seed(), Batch: valueOr(c.Batch, 0)}
+	o = diffusion.SampleOptions{Count: 64, Solver: c.solver(), Prompts: c.Prompt, Guidance: guidanceFor(c.Checkpoint, c.Guidance), Seed: g.seed(), Batch: valueOr(c.Batch, 0), Ranks: g.ranks}
 	if o.Class, err = classNumber(c.Class, m.ClassNames); err != nil {
 		return o, err
 	}

@@ -95,11 +95,15 @@ func gridColumns(m *diffusion.Model, o diffusion.SampleOptions, count int) int {
 	return 0
 }
 
-func (c *sampleCommand) plot(images *tensor.Dense, m *diffusion.Model, o diffusion.SampleOptions) error {
+const mostPlotted = 100
+
+func (c *sampleCommand) plot(values []float32, m *diffusion.Model, o diffusion.SampleOptions) error {
 	if c.Plot == "" {
 		return nil
 	}
-	grid, err := datasets.Grid(images, gridColumns(m, o, images.Shape()[0]))
+	s := m.Shape(min(o.Count, mostPlotted))
+	images := tensor.New(tensor.WithShape(s.Count, s.Channels, s.Height, s.Width), tensor.WithBacking(values))
+	grid, err := datasets.Grid(images, gridColumns(m, o, s.Count))
 	if err != nil {
 		return err
 	}

@@ -24,7 +24,7 @@ type trainCommand struct {
 	Out          string         `placeholder:"DIR" default:"mote-run" help:"Folder for the model, metrics and pictures (default: ${default})."`
 	Steps        *int           `placeholder:"N" xor:"budget" help:"Train to this step (default: 3000)."`
 	Time         *time.Duration `placeholder:"5m" xor:"budget" help:"Train for this long."`
-	Batch        *int           `placeholder:"N" help:"Images in a step (default: 64)."`
+	Batch        *int           `placeholder:"N" help:"Images in a step, over all ranks (default: 64)."`
 	MicroBatch   *int           `placeholder:"N" help:"Most images of a step on the device at once (default: to suit its memory)."`
 	Resume       bool           `help:"Go on with the run in --out. A larger --steps trains on; another --time trains that much longer."`
 	LearningRate *float64       `placeholder:"RATE" aliases:"lr" help:"Peak learning rate (default: to suit the model and batch)."`
@@ -35,10 +35,13 @@ type trainCommand struct {
 func (trainCommand) Help() string {
 	return "Ctrl-C saves a checkpoint.\n\nExamples:\n\n\tmote train --time 3m\n" +
 		"\tmote train --data fashion-mnist --steps 5000 --out clothes\n\tmote train --resume --out clothes\n" +
-		"\tmote train --data photos/ --size 32 --flip --from cifar-ddpm/ --out tuned"
+		"\tmote train --data photos/ --size 32 --flip --from cifar-ddpm/ --out tuned\n\tmpirun -n 4 --bind-to none mote train --data cifar10 --batch 256"
 }
 
 func (c *trainCommand) Run(ctx context.Context, g *globals) (err error) {
+	if !g.leads() {
+		c.Plot = ""
+	}
 	if err := c.check(); err != nil {
 		return err
 	}
@@ -51,11 +54,16 @@ func (c *trainCommand) Run(ctx context.Context, g *globals) (err error) {
 	if err != nil {
 		return err
 	}
-	run, err := c.openRun(g, source)
-	if err != nil {
+	var run *diffusion.Run
+	if g.leads() {
+		if run, err = c.openRun(g, source); err != nil {
+			return err
+		}
+		defer func() { err = cmp.Or(err, run.Close()) }()
+	}
+	if run, err = diffusion.ShareRun(g.ranks, run); err != nil {
 		return err
 	}
-	defer func() { err = cmp.Or(err, run.Close()) }()
 	if source, err = c.source(ctx, run.Source()); err != nil {
 		return err
 	}
@@ -76,7 +84,7 @@ func (c *trainCommand) Run(ctx context.Context, g *globals) (err error) {
 		Budget: c.budget(), LearningRate: valueOr(c.LearningRate, 0), MicroBatch: valueOr(c.MicroBatch, 0),
 		Source: &source, Embeddings: c.Embeddings, HeldOut: set.Held, SaveEvery: valueOr(c.SaveEvery, 0),
 		Start: func(m *diffusion.Model, steps int, spent float64) {
-			announceTraining(g, m, run.Recipe(), set.Train, device.String())
+			announceTraining(g, m, run.Recipe(), set.Train, g.describe(device))
 			if first, bar = steps, g.progress(spent); steps > 0 {
 				g.note("Resuming from step %d", steps)
 			}
@@ -86,7 +94,9 @@ func (c *trainCommand) Run(ctx context.Context, g *globals) (err error) {
 			bar.show(s.Spent, fmt.Sprintf("step %d  loss %.4f", s.Number, loss), float64(s.Number-first), "steps")
 		},
 	})
-	bar.finish()
+	if bar.finish(); !g.leads() {
+		return err
+	}
 	if err != nil {
 		return c.explain(err, summary.Steps)
 	}
@@ -170,8 +180,11 @@ func announceTraining(g *globals, m *diffusion.Model, recipe diffusion.Recipe, i
 			g.note("Words are left out of %s, since the encoder reads the first %d and knows the %d commonest", plural(cut, "caption"), text.MaxTokens, text.MaxVocabulary)
 		}
 	}
-	if recipe.MicroBatch < recipe.Batch {
+	if _, share := g.ranks.Part(recipe.Batch); recipe.MicroBatch > 0 && recipe.MicroBatch < share {
 		g.note("Each batch of %d goes through in parts of %d", recipe.Batch, recipe.MicroBatch)
+	}
+	if idle := g.ranks.Size() - recipe.Batch; idle > 0 {
+		g.note("A batch of %d leaves %s with no image: --batch is for all ranks together", recipe.Batch, plural(idle, "rank"))
 	}
 }
 
@@ -209,7 +222,11 @@ func (c *trainCommand) report(g *globals, s diffusion.Summary, first int, device
 		Loss        *float64 `json:"loss"` // the mean over the last tenth of the new steps
 		HeldOutLoss *float64 `json:"held_out_loss,omitempty"`
 		Seconds     float64  `json:"seconds"`
-	}{Out: c.Out, Device: device, Steps: s.Steps, Seconds: took.Seconds()}
+		Ranks       int      `json:"ranks"`
+		// The shares of a step's time, with several ranks.
+		Communicating *float64 `json:"communicating,omitempty"`
+		Waiting       *float64 `json:"waiting,omitempty"`
+	}{Out: c.Out, Device: device, Steps: s.Steps, Seconds: took.Seconds(), Ranks: g.ranks.Size()}
 	message := fmt.Sprintf("Trained to step %d in %v.", s.Steps, took.Round(time.Second/10))
 	if s.Steps == first {
 		message = fmt.Sprintf("The run had already finished, at step %d. To train on, give a larger --steps or another --time.", s.Steps)
@@ -225,6 +242,10 @@ func (c *trainCommand) report(g *globals, s diffusion.Summary, first int, device
 				return err
 			}
 		}
+	}
+	if t := s.Timing; g.ranks.Size() > 1 && t.Steps > 0 {
+		result.Communicating, result.Waiting = new(float64(t.Communicating)/float64(t.Steps)), new(float64(t.Waiting)/float64(t.Steps))
+		message += fmt.Sprintf("\nOf a step's time, %.1f%% went to communicating, and %.1f%% to waiting for slower ranks.", 100**result.Communicating, 100**result.Waiting)
 	}
 	return g.report(result, fmt.Sprintf("%s\nThe model and its pictures are in %s. To draw more: mote sample %[2]s", message, c.Out))
 }

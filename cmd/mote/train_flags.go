@@ -42,7 +42,21 @@ func openTrainingSet(ctx context.Context, g *globals, source diffusion.Source, r
 	if err != nil {
 		return nil, err
 	}
-	return openSet(ctx, g, source.Data, options)
+	published, err := g.ranks.Any(source.Data != "" && !filepath.IsAbs(source.Data))
+	if err != nil {
+		return nil, err
+	}
+	if !published {
+		return openSet(ctx, g, source.Data, options)
+	}
+	var set *datasets.Set
+	if err = g.inTurns(func() (err error) {
+		set, err = openSet(ctx, g, source.Data, options)
+		return err
+	}); err != nil && set != nil {
+		return nil, cmp.Or(err, set.Close())
+	}
+	return set, err
 }
 
 // openSet opens images, and shows its progress and notes.

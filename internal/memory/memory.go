@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"sync"
+	"sync/atomic"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/dustin/go-humanize"
@@ -13,7 +14,12 @@ import (
 
 // Limit returns the machine's memory in bytes, or the container's limit if that
 // is lower. Where neither is known it returns math.MaxInt.
-func Limit() int64 { return limit() }
+func Limit() int64 { return limit() / max(sharers.Load(), 1) }
+
+// Share divides the limit among that many ranks on this machine.
+func Share(ranks int) { sharers.Store(int64(ranks)) }
+
+var sharers atomic.Int64
 
 var limit = sync.OnceValue(func() int64 {
 	return lowest(memlimit.FromSystem, memlimit.FromCgroup)
@@ -50,6 +56,10 @@ type TooLargeError struct {
 }
 
 func (e *TooLargeError) Error() string {
-	return fmt.Sprintf("%s needs %s of memory, and this machine has %s",
+	text := fmt.Sprintf("%s needs %s of memory, and this machine has %s",
 		e.What, humanize.Bytes(uint64(e.Need)), humanize.Bytes(uint64(e.Limit)))
+	if n := sharers.Load(); n > 1 {
+		text += fmt.Sprintf(" for each of its %d ranks", n)
+	}
+	return text
 }

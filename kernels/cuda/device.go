@@ -43,7 +43,7 @@ type device struct {
 	closed    bool
 }
 
-// New opens the first visible GPU, or says in one line why it cannot.
+// New opens a GPU, or says in one line why it cannot.
 func New(options Options) (kernels.Device, error) {
 	version, err := driver.Init()
 	if err != nil {
@@ -75,10 +75,11 @@ func New(options Options) (kernels.Device, error) {
 }
 
 func (d *device) identify(options Options) (architecture int, err error) {
-	if count, err := cu.NumDevices(); err != nil || count == 0 {
+	count, err := cu.NumDevices()
+	if err != nil || count == 0 {
 		return 0, cmp.Or(err, driver.ErrNoDevice)
 	}
-	if d.card, err = cu.GetDevice(0); err != nil {
+	if d.card, err = cu.GetDevice(options.Card % count); err != nil {
 		return 0, err
 	}
 	if d.name, err = d.card.Name(); err != nil {

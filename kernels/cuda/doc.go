@@ -11,4 +11,6 @@ type Options struct {
 	// Float32 keeps matrix products in strict float32. Otherwise they use TF32 on cards
 	// that have it, as PyTorch's convolutions do.
 	Float32 bool
+	// Card picks one of the visible GPUs, counting from 0 and going round as often as it takes.
+	Card int
 }

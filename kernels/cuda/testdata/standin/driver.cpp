@@ -92,8 +92,12 @@ CUresult cuGetExportTable(const void**, const CUuuid*) { return CUDA_ERROR_NOT_S
 CUresult cuDriverGetVersion(int* version) { ANSWER(version, setting("STAND_IN_DRIVER", 13000)); }
 CUresult cuGetErrorString(CUresult code, const char** text) { ANSWER(text, code == CUDA_ERROR_ILLEGAL_ADDRESS ? detail.c_str() : "refused"); }
 
-CUresult cuDeviceGetCount(int* count) { STARTED; ANSWER(count, 1); }
-CUresult cuDeviceGet(CUdevice* device, int) { STARTED; ANSWER(device, 0); }
+CUresult cuDeviceGetCount(int* count) { STARTED; ANSWER(count, setting("STAND_IN_DEVICES", 1)); }
+CUresult cuDeviceGet(CUdevice* device, int ordinal) {
+  STARTED;
+  if (ordinal < 0 || ordinal >= setting("STAND_IN_DEVICES", 1)) return CUDA_ERROR_INVALID_DEVICE;
+  ANSWER(device, ordinal);
+}
 CUresult cuDeviceGetName(char* name, int size, CUdevice) { return strncpy(name, "stand-in", size), CUDA_SUCCESS; }
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice) {
   switch (attribute) {
@@ -105,7 +109,12 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice
   }
 }
 
-CUresult cuDevicePrimaryCtxRetain(CUcontext* c, CUdevice) { STARTED; retained++; ANSWER(c, &context); }
+CUresult cuDevicePrimaryCtxRetain(CUcontext* c, CUdevice device) {
+  STARTED;
+  if (device == setting("STAND_IN_BUSY", -1)) return CUDA_ERROR_DEVICE_UNAVAILABLE;
+  retained++;
+  ANSWER(c, &context);
+}
 CUresult cuDevicePrimaryCtxRelease(CUdevice) {
   STARTED;
   if (--retained > 0) return CUDA_SUCCESS;

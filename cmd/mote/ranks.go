@@ -1,0 +1,150 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/alecthomas/kong"
+	"golang.org/x/term"
+
+	"github.com/mote/mote/internal/launch"
+	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/kernels"
+	"github.com/mote/mote/ranks"
+	"github.com/mote/mote/ranks/mpi"
+)
+
+// placement is where this process stands among the ranks. A lone one has no group.
+type placement struct {
+	job     launch.Job
+	ranks   *ranks.Group
+	machine launch.Machine
+}
+
+func detectJob() launch.Job {
+	return launch.Detect(os.Getenv, slices.ContainsFunc([]int{0, 1, 2}, term.IsTerminal))
+}
+
+// leads reports whether this is the rank that writes and prints.
+func (p *placement) leads() bool { return p.ranks.Rank() == 0 }
+
+// runAsRank runs a command in one of several processes, and returns the exit status.
+// invalid is the error of a command line that did not parse.
+func (g *globals) runAsRank(ctx context.Context, command *kong.Context, invalid error) int {
+	world, err := g.connect(command, invalid)
+	if err != nil {
+		if g.job.Rank > 0 { // the first exit may have the launcher kill rank 0 before it has spoken
+			select {
+			case <-ctx.Done():
+			case <-time.After(2 * time.Second):
+			}
+		}
+		return g.status(err)
+	}
+	defer world.Close()
+	err = ranks.Run(world, func(group *ranks.Group) error {
+		if invalid != nil {
+			return invalid
+		}
+		if err := g.join(group); err != nil {
+			return err
+		}
+		return command.Run(g)
+	})
+	status := []int64{int64(g.status(err))}
+	world.Max(status) // the launcher gives that of any rank
+	return int(status[0])
+}
+
+// connect starts MPI, or says why these processes cannot work as one.
+func (g *globals) connect(command *kong.Context, invalid error) (mpi.World, error) {
+	refuse := func(format string, args ...any) error {
+		copies := fmt.Sprintf("%d copies", g.job.Size)
+		if g.job.Size == 0 {
+			copies = "several copies"
+		}
+		return cmp.Or(invalid, usagef("%s started %s, but %s; or set MOTE_ALONE=1 for independent copies, each with files of its own",
+			g.job.Launcher, copies, fmt.Sprintf(format, args...)))
+	}
+	var name string
+	if invalid == nil {
+		name = strings.Fields(command.Command())[0]
+	}
+	const mend = "use `srun --mpi=pmix`, or the mpirun of the Open MPI that mote was built with"
+	switch {
+	case invalid == nil && name != "train" && name != "sample":
+		return nil, refuse("only train and sample use ranks, and %s does not: start one copy", name)
+	case !mpi.Built:
+		return nil, refuse("this mote was built without MPI: build it with `make mpi`")
+	case !g.job.Connected:
+		return nil, refuse("gave them no way to find each other: " + mend)
+	}
+	world, err := mpi.Start()
+	if err == nil && world.Size() < max(g.job.Size, g.job.Rank+1) {
+		world.Close()
+		return nil, refuse("each finds itself alone: " + mend)
+	}
+	return world, err
+}
+
+// join takes this rank's share of its machine.
+func (g *globals) join(group *ranks.Group) error {
+	seats, err := ranks.Collect(group, launch.OwnSeat())
+	if err != nil {
+		return err
+	}
+	g.ranks, g.machine = group, launch.MachineOf(seats, group.Rank())
+	if memory.Share(len(g.machine.Seats)); g.Threads == 0 {
+		runtime.GOMAXPROCS(g.machine.Threads())
+	}
+	return group.Same("--device or --float32 flags", g.Device, g.Float32)
+}
+
+// noteBinding tells of ranks that compute on one core each, while others are idle.
+func (g *globals) noteBinding() {
+	m := g.machine
+	if g.job.Launcher == "" || !mpi.Built {
+		return
+	}
+	if m.Seats == nil { // mpirun binds a single rank too
+		m.Seats = []launch.Seat{launch.OwnSeat()}
+	}
+	if used, usable, cramped := m.Cramped(); cramped && (g.Threads == 0 || g.Threads > len(m.Seats[m.Own].CPUs)) {
+		mend := "--bind-to none"
+		if g.job.Launcher == "srun" {
+			mend = "--cpus-per-task"
+		}
+		g.note("Each rank is bound to one core, so only %d of this machine's %d CPUs will work: give %s %s", used, usable, g.job.Launcher, mend)
+	}
+}
+
+// describe names the devices of the job.
+func (g *globals) describe(device kernels.Device) string {
+	if g.ranks.Size() == 1 {
+		return device.String()
+	}
+	return fmt.Sprintf("%d ranks of %v", g.ranks.Size(), device)
+}
+
+// inTurns calls fetch on rank 0, then on the first rank of each other machine, and then on the
+// rest. So what fetch downloads comes once to a cache, whether or not the machines share it.
+func (g *globals) inTurns(fetch func() error) error {
+	own := min(g.ranks.Rank(), 1) + min(g.machine.Own, 1)
+	for turn := range 3 {
+		if turn == own {
+			if err := fetch(); err != nil {
+				return err
+			}
+		}
+		if _, err := g.ranks.Max(0); err != nil {
+			return err
+		}
+	}
+	return nil
+}

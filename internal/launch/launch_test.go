@@ -1,0 +1,80 @@
+package launch
+
+import (
+	"runtime"
+	"strings"
+	"testing"
+)
+
+func TestDetect(t *testing.T) {
+	const batch = "SLURM_JOB_ID=7 SLURM_NTASKS=4 SLURM_PROCID=0 "
+	const step = batch + "SLURM_STEP_ID=0 SLURM_STEP_NUM_TASKS=4 "
+	lone := Job{Size: 1}
+	for _, c := range []struct {
+		name, env  string
+		onTerminal bool
+		want       Job
+	}{
+		{"no launcher", "", true, lone},
+		{"a batch script", batch, false, lone},
+		{"salloc's shell", batch + "SLURM_STEP_ID=4294967290 SLURM_STEP_NUM_TASKS=4", true, lone},
+		{"the shell of srun --pty", step + "SLURM_PTY_PORT=9 PMIX_RANK=0", true, lone},
+		{"srun from that shell", step + "SLURM_PTY_PORT=9", false, Job{"srun", 0, 4, false}},
+		{"one task of an allocation", step + "SLURM_STEP_NUM_TASKS=1", false, Job{"srun", 0, 1, false}},
+		{"srun without PMI", step + "SLURM_PROCID=3", false, Job{"srun", 3, 4, false}},
+		{"srun with PMIx", step + "SLURM_PROCID=1 PMIX_RANK=1", false, Job{"srun", 1, 4, true}},
+		{"srun with PMI-2", step + "PMI_RANK=0 PMI_SIZE=4", false, Job{"srun", 0, 4, true}},
+		{"mpirun", "OMPI_COMM_WORLD_RANK=1 OMPI_COMM_WORLD_SIZE=2 PMIX_RANK=1", true, Job{"mpirun", 1, 2, true}},
+		{"mpirun's daemons under srun", step + "OMPI_COMM_WORLD_RANK=5 OMPI_COMM_WORLD_SIZE=8", false, Job{"mpirun", 5, 8, true}},
+		{"MPICH", batch + "PMI_RANK=2 PMI_SIZE=3", false, Job{"mpiexec", 2, 3, true}},
+		{"bare PMIx", "PMIX_RANK=2", false, Job{"mpiexec", 2, 0, true}},
+		{"a sweep", step + "SLURM_PROCID=3 PMIX_RANK=3 MOTE_ALONE=1", false, lone},
+		{"no sweep", step + "MOTE_ALONE=0", false, Job{"srun", 0, 4, false}},
+	} {
+		env := map[string]string{}
+		for pair := range strings.FieldsSeq(c.env) {
+			name, value, _ := strings.Cut(pair, "=")
+			env[name] = value
+		}
+		if got := Detect(func(name string) string { return env[name] }, c.onTerminal); got != c.want {
+			t.Errorf("%s: got %+v, want %+v", c.name, got, c.want)
+		}
+	}
+}
+
+func seat(host string, first, n int) Seat {
+	s := Seat{Host: host}
+	for i := range n {
+		s.CPUs = append(s.CPUs, first+i)
+	}
+	return s
+}
+
+func TestRanksShareTheirCores(t *testing.T) {
+	all, socket := seat("a", 0, 12), seat("a", 6, 6)
+	for _, c := range []struct {
+		name               string
+		seats              []Seat // the last is this rank's
+		limit              int
+		chosen             bool
+		wantOwn, wantCount int
+	}{
+		{"unbound", []Seat{all, all, all}, 12, false, 2, 4},
+		{"a machine each", []Seat{seat("b", 0, 12), all}, 12, false, 0, 12},
+		{"two to a socket", []Seat{seat("a", 0, 6), socket, seat("b", 6, 6), socket}, 6, false, 2, 3},
+		{"more ranks than cores", []Seat{seat("a", 0, 1), seat("a", 0, 1)}, 1, false, 1, 1},
+		{"a container's quota", []Seat{all, all}, 4, false, 1, 2},
+		{"GOMAXPROCS", []Seat{all, all}, 4, true, 1, 4},
+	} {
+		m := MachineOf(c.seats, len(c.seats)-1)
+		if got := m.threads(c.limit, c.chosen); got != c.wantCount || m.Own != c.wantOwn {
+			t.Errorf("%s: local rank %d has %d threads, want %d with %d", c.name, m.Own, got, c.wantOwn, c.wantCount)
+		}
+	}
+}
+
+func TestLookingForIdleCoresLeavesTheBinding(t *testing.T) {
+	if usable, bound := usableCPUs(), len(OwnSeat().CPUs); usable < bound || bound != runtime.NumCPU() {
+		t.Errorf("%d CPUs are usable and %d bound, where Go counts %d", usable, bound, runtime.NumCPU())
+	}
+}
