@@ -10,6 +10,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/internal/parallel"
 )
 
 // MaxAnimationPixels is the most pixels in all the frames of an animation, which
@@ -64,11 +65,12 @@ func (a *Animation) Set(frame, first int, batch *tensor.Dense) error {
 	if frame < 0 || frame >= len(a.frames) {
 		return fmt.Errorf("there is no frame %d in an animation of %d", frame, len(a.frames))
 	}
-	return a.canvas.each(first, batch, func(i int, values []float32) error {
-		err := a.canvas.paint(i, values)
-		a.canvas.quantise(a.frames[frame], a.canvas.cell(i))
-		return err
+	images, err := a.canvas.images(first, batch)
+	parallel.Each(len(images), func(i int) {
+		a.canvas.paint(first+i, images[i])
+		a.canvas.quantise(a.frames[frame], a.canvas.cell(first+i))
 	})
+	return err
 }
 
 // Save writes a GIF that plays in about four seconds, holds its last frame for two,

@@ -96,7 +96,7 @@ func readData(in *input, h header) (data []byte, err error) {
 	if in.size == unknownSize {
 		data, err = io.ReadAll(io.LimitReader(in, size))
 	} else {
-		data = make([]byte, size)
+		data = memory.Bytes(size)
 		_, err = io.ReadFull(in, data)
 	}
 	if err != nil {

@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/internal/parallel"
 )
 
 const (
@@ -147,7 +148,7 @@ func readBatch(r io.Reader, size int64) (records []byte, err error) {
 	if size == unknownSize {
 		records, err = io.ReadAll(io.LimitReader(r, memory.Limit()/4/cifarRecord*cifarRecord+1))
 	} else {
-		records = make([]byte, size)
+		records = memory.Bytes(size)
 		_, err = io.ReadFull(r, records)
 	}
 	if err != nil {
@@ -191,17 +192,18 @@ func (l *loader) joinBatches(batches ...[]byte) (*Images, error) {
 	if err != nil {
 		return nil, err
 	}
-	var pixels [3 * cifarPlane]uint8
+	var records [][]byte
 	for _, batch := range batches {
 		for record := range slices.Chunk(batch, cifarRecord) {
-			for i := range cifarPlane {
-				pixels[3*i], pixels[3*i+1], pixels[3*i+2] = record[1+i], record[1+cifarPlane+i], record[1+2*cifarPlane+i]
-			}
-			if err := im.write(pixels[:], len(im.Labels)); err != nil {
-				return nil, err
-			}
-			im.Labels = append(im.Labels, int(record[0]))
+			records, im.Labels = append(records, record), append(im.Labels, int(record[0]))
 		}
 	}
-	return im.filled(), nil
+	return im.filled(), parallel.Try(len(records), func(image int) error {
+		var pixels [3 * cifarPlane]uint8
+		record := (*[cifarRecord]byte)(records[image])
+		for i := range cifarPlane {
+			pixels[3*i], pixels[3*i+1], pixels[3*i+2] = record[1+i], record[1+cifarPlane+i], record[1+2*cifarPlane+i]
+		}
+		return im.write(pixels[:], image)
+	})
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
-	"image/png"
 	"math"
 	"os"
 
@@ -29,10 +28,13 @@ func newGridSink(path string, shape Shape, columns int) (sink, error) {
 	return &gridSink{file, newCanvas(l)}, nil
 }
 
-func (s *gridSink) add(i int, values []float32) error { return s.canvas.paint(i, values) }
+func (s *gridSink) add(first int, images [][]float32) error {
+	s.canvas.paint(first, images...)
+	return nil
+}
 
 func (s *gridSink) Commit() error {
-	if err := png.Encode(s.File, s.canvas.image()); err != nil {
+	if _, err := s.Write(s.canvas.png()); err != nil {
 		return err
 	}
 	return s.File.Commit()
@@ -63,11 +65,16 @@ func holdsSamples(path string) bool {
 	return err == nil && h.dtype.name == "float32" && len(h.shape) == 4
 }
 
-func (s *npySink) add(_ int, values []float32) error {
-	for _, value := range values {
-		s.pending = binary.LittleEndian.AppendUint32(s.pending, math.Float32bits(clamp(value)))
+func (s *npySink) add(_ int, images [][]float32) error {
+	for _, values := range images {
+		data := s.pending
+		for _, value := range values {
+			data = binary.LittleEndian.AppendUint32(data, math.Float32bits(clamp(value)))
+		}
+		if _, err := s.Write(data); err != nil {
+			return err
+		}
+		s.pending = data[:0]
 	}
-	_, err := s.Write(s.pending)
-	s.pending = s.pending[:0]
-	return err
+	return nil
 }

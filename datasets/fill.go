@@ -3,9 +3,9 @@ package datasets
 import (
 	"cmp"
 	"context"
-	"runtime"
 	"sync"
-	"sync/atomic"
+
+	"github.com/mote/mote/internal/parallel"
 )
 
 // tally reports progress from several goroutines, one call at a time.
@@ -68,44 +68,19 @@ func (l *loader) fill(ctx context.Context, like Images, f Format, image func(fit
 	if err != nil {
 		return nil, err
 	}
-	err = shareOut(ctx, im.Count, func() func(int) error {
-		fit := newFitter(f)
-		return func(i int) error {
-			pixels, err := image(fit, i)
-			if err != nil {
-				return err
-			}
-			l.decoded.add(1)
-			return im.write(pixels, i)
+	fitters := sync.Pool{New: func() any { return newFitter(f) }}
+	err = parallel.Try(im.Count, func(i int) error {
+		if err := ctx.Err(); err != nil {
+			return err
 		}
+		fit := fitters.Get().(*fitter)
+		defer fitters.Put(fit)
+		pixels, err := image(fit, i)
+		if err != nil {
+			return err
+		}
+		l.decoded.add(1)
+		return im.write(pixels, i)
 	})
-	return im.filled(), err
-}
-
-// shareOut gives the numbers below n to workers. Its error is that of the lowest
-// number that fails, however the workers are scheduled.
-func shareOut(ctx context.Context, n int, newWorker func() func(i int) error) error {
-	var next atomic.Int64
-	var workers sync.WaitGroup
-	var failing sync.Mutex
-	failed, failure := n, error(nil)
-	for range min(runtime.GOMAXPROCS(0), n) {
-		workers.Go(func() {
-			work := newWorker()
-			for i := int(next.Add(1) - 1); i < n && ctx.Err() == nil; i = int(next.Add(1) - 1) {
-				if err := work(i); err != nil {
-					next.Store(int64(n))
-					failing.Lock()
-					if i < failed {
-						failed, failure = i, err
-					}
-					failing.Unlock()
-				}
-			}
-		})
-	}
-	if workers.Wait(); ctx.Err() != nil {
-		return ctx.Err()
-	}
-	return failure
+	return im.filled(), cmp.Or(ctx.Err(), err)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 
 	"gorgonia.org/tensor"
@@ -54,4 +53,4 @@ func decodeFloats(in *input) (*tensor.Dense, error) {
 	return tensor.New(tensor.WithShape(a.shape...), tensor.WithBacking(values)), nil
 }
 
-func notFinite(x float32) bool { return !(math.Abs(float64(x)) <= math.MaxFloat32) }
+func notFinite(x float32) bool { return x-x != 0 }

@@ -14,6 +14,8 @@ import (
 	"github.com/dustin/go-humanize"
 	"golang.org/x/sync/semaphore"
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/mote/mote/internal/parallel"
 )
 
 const (
@@ -149,11 +151,9 @@ func (f *folder) metadataFor(picture string) string {
 // inspectAll reads every header before any picture is decoded, so that most faults are named at once.
 func (f *folder) inspectAll(ctx context.Context, pictures []string) ([]pictureInfo, error) {
 	infos, faults := make([]pictureInfo, len(pictures)), make([]error, len(pictures))
-	if err := shareOut(ctx, len(pictures), func() func(int) error {
-		return func(i int) error {
-			infos[i], faults[i] = inspect(ctx, f.path(pictures[i]))
-			return nil
-		}
+	if err := parallel.Try(len(pictures), func(i int) error {
+		infos[i], faults[i] = inspect(ctx, f.path(pictures[i]))
+		return ctx.Err()
 	}); err != nil {
 		return nil, err
 	}

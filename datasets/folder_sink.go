@@ -1,15 +1,14 @@
 package datasets
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
-	"image/png"
 	"os"
 	"regexp"
 	"strconv"
 
 	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/internal/parallel"
 )
 
 var numberedImage = regexp.MustCompile(`(?i)^\d{5,}\.png$`)
@@ -17,9 +16,7 @@ var numberedImage = regexp.MustCompile(`(?i)^\d{5,}\.png$`)
 // folderSink writes a PNG for each image.
 type folderSink struct {
 	staging
-	canvas  *canvas
-	encoder png.Encoder
-	encoded bytes.Buffer
+	layout layout
 }
 
 func newFolderSink(folder string, shape Shape) (sink, error) {
@@ -31,23 +28,15 @@ func newFolderSink(folder string, shape Shape) (sink, error) {
 	name := func(i int) string { return fmt.Sprintf("%0*d.png", max(5, len(strconv.Itoa(shape.Count-1))), i) }
 	s := &folderSink{
 		staging: staging{folder: folder, count: shape.Count, name: name, noun: "images", earlier: numberedImage},
-		canvas:  newCanvas(layout{Shape: shape, columns: 1, rows: 1, scale: 1}),
-		encoder: png.Encoder{CompressionLevel: png.BestSpeed, BufferPool: new(oneBuffer)},
+		layout:  layout{Shape: shape, columns: 1, rows: 1, scale: 1},
 	}
 	return s, s.start()
 }
 
-func (s *folderSink) add(i int, values []float32) error {
-	s.encoded.Reset()
-	if err := cmp.Or(s.canvas.paint(0, values), s.encoder.Encode(&s.encoded, s.canvas.image())); err != nil {
-		return s.failure(err)
-	}
-	return s.failure(os.WriteFile(s.path(i), s.encoded.Bytes(), 0o666))
+func (s *folderSink) add(first int, images [][]float32) error {
+	return s.failure(parallel.Try(len(images), func(i int) error {
+		c := newCanvas(s.layout)
+		c.paint(0, images[i])
+		return os.WriteFile(s.path(first+i), c.png(), 0o666)
+	}))
 }
-
-// oneBuffer keeps the compressor from one image to the next: making it costs far
-// more than encoding a small image.
-type oneBuffer struct{ buffer *png.EncoderBuffer }
-
-func (b *oneBuffer) Get() *png.EncoderBuffer       { return b.buffer }
-func (b *oneBuffer) Put(buffer *png.EncoderBuffer) { b.buffer = buffer }

@@ -7,6 +7,8 @@ import (
 	"math"
 
 	"gorgonia.org/tensor"
+
+	"github.com/mote/mote/internal/parallel"
 )
 
 // MaxGridPixels is the most pixels in a grid, which is held whole in memory.
@@ -30,11 +32,13 @@ func Grid(images *tensor.Dense, columns int) (image.Image, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := newCanvas(l)
-	if err := shape.each(0, images, c.paint); err != nil {
+	values, err := shape.images(0, images)
+	if err != nil {
 		return nil, err
 	}
-	return c.image(), nil
+	c := newCanvas(l)
+	c.paint(0, values...)
+	return asPicture(c.pix, Format{l.bounds().Dy(), l.bounds().Dx(), l.Channels}), nil
 }
 
 // layout says where each image goes in a picture.
@@ -92,42 +96,39 @@ func (l layout) bounds() image.Rectangle { return image.Rectangle{Max: l.corner(
 
 func (l layout) pixels() int64 { return product(l.bounds().Dx(), l.bounds().Dy()) }
 
-// canvas is a picture being painted: a byte to a pixel if grey, else red, green, blue and alpha.
+// canvas is a picture being painted, with a byte for each channel of each pixel.
 type canvas struct {
 	layout
-	pix           []uint8
-	depth, stride int // bytes in a pixel and in a row
+	pix    []uint8
+	stride int // bytes in a row
 }
 
 func newCanvas(l layout) *canvas {
-	background := []uint8{gutterGrey, gutterGrey, gutterGrey, 255}
-	if l.Channels == 1 {
-		background = background[:1]
-	}
-	return &canvas{l, bytes.Repeat(background, int(l.pixels())), len(background), len(background) * l.bounds().Dx()}
+	background := []uint8{gutterGrey, gutterGrey, gutterGrey, 255}[:l.Channels]
+	return &canvas{l, bytes.Repeat(background, int(l.pixels())), l.Channels * l.bounds().Dx()}
 }
 
-// paint draws image i. It has the signature that Shape.each calls, and never fails.
-func (c *canvas) paint(i int, values []float32) error {
-	cell := c.cell(i)
-	for y := range cell.Dy() {
-		row := c.pix[(cell.Min.Y+y)*c.stride+cell.Min.X*c.depth:]
-		for channel := range c.Channels {
-			for x, value := range values[(channel*c.Height+y/c.scale)*c.Width:][:c.Width] {
+// paint draws images first, first+1, …
+func (c *canvas) paint(first int, images ...[]float32) {
+	parallel.Each(len(images), func(i int) { c.paintCell(c.cell(first+i), images[i]) })
+}
+
+func (c *canvas) paintCell(cell image.Rectangle, values []float32) {
+	depth, scale := c.Channels, c.scale
+	for y := range c.Height {
+		rows := c.pix[(cell.Min.Y+y*scale)*c.stride+cell.Min.X*depth:]
+		row := rows[:cell.Dx()*depth]
+		for channel := range depth {
+			at := channel
+			for _, value := range values[(channel*c.Height+y)*c.Width:][:c.Width] {
 				level := toByte(value)
-				for repeat := range c.scale {
-					row[(x*c.scale+repeat)*c.depth+channel] = level
+				for range scale {
+					row[at], at = level, at+depth
 				}
 			}
 		}
+		for repeat := 1; repeat < scale; repeat++ {
+			copy(rows[repeat*c.stride:], row)
+		}
 	}
-	return nil
-}
-
-// image shares the canvas's pixels.
-func (c *canvas) image() image.Image {
-	if c.depth == 1 {
-		return &image.Gray{Pix: c.pix, Stride: c.stride, Rect: c.bounds()}
-	}
-	return &image.NRGBA{Pix: c.pix, Stride: c.stride, Rect: c.bounds()}
 }

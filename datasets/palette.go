@@ -16,7 +16,7 @@ const gutterIndex = reds * greens * blues
 
 // palette returns every grey for a grey canvas, or else the colour cube.
 func (c *canvas) palette() (palette color.Palette) {
-	if c.depth == 1 {
+	if c.Channels == 1 {
 		for grey := range 256 {
 			palette = append(palette, color.Gray{Y: uint8(grey)})
 		}
@@ -33,12 +33,14 @@ func (c *canvas) palette() (palette color.Palette) {
 func (c *canvas) quantise(frame *image.Paletted, area image.Rectangle) {
 	for y := area.Min.Y; y < area.Max.Y; y++ {
 		from, to := c.pix[y*c.stride:], frame.Pix[y*frame.Stride:]
-		if c.depth == 1 {
+		if c.Channels == 1 {
 			copy(to[area.Min.X:area.Max.X], from[area.Min.X:])
 			continue
 		}
 		for x := area.Min.X; x < area.Max.X; x++ {
-			to[x] = dither([4]uint8(from[4*x:]), bayer[y%4][x%4]*16+8)
+			pixel := [4]uint8{3: 255}
+			copy(pixel[:c.Channels], from[c.Channels*x:])
+			to[x] = dither(pixel, bayer[y%4][x%4]*16+8)
 		}
 	}
 }

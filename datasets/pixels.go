@@ -104,7 +104,7 @@ func (l *loader) allocate(im Images, f Format) (*Images, error) {
 		if err := memory.Check(fmt.Sprintf("a set of %d images of %v", im.Count, f), size); err != nil {
 			return nil, fmt.Errorf("%w; use fewer or smaller images", err)
 		}
-		im.Pixels = make([]uint8, size)
+		im.Pixels = memory.Bytes(size)
 		return &im, nil
 	}
 	dir, err := cacheDir(l.Options) // the folder for temporary files is often in memory

@@ -12,16 +12,17 @@ func (im *Images) AppendFloats(batch *tensor.Dense) error {
 	if im.Count == 0 {
 		im.Channels, im.Height, im.Width = s.Channels, s.Height, s.Width
 	}
-	return Shape{im.Count + s.Count, im.Channels, im.Height, im.Width}.each(im.Count, batch, func(_ int, values []float32) error {
-		area := im.Height * im.Width
+	images, err := Shape{im.Count + s.Count, im.Channels, im.Height, im.Width}.images(im.Count, batch)
+	area := im.Height * im.Width
+	for _, values := range images {
 		for pixel := range area {
 			for channel := range im.Channels {
 				im.Pixels = append(im.Pixels, toByte(values[channel*area+pixel]))
 			}
 		}
 		im.Count++
-		return nil
-	})
+	}
+	return err
 }
 
 // Floats returns the images as a float32 tensor [N,C,H,W] in [-1, 1].

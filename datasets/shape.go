@@ -28,38 +28,41 @@ func shapeOf(batch *tensor.Dense) (Shape, error) {
 	return Shape{s[0], s[1], s[2], s[3]}, nil
 }
 
-// each calls visit with the number and values of each image of a batch that starts
-// at image first, having checked that the batch belongs there.
-func (s Shape) each(first int, batch *tensor.Dense, visit func(i int, values []float32) error) error {
+// images returns the values of each image of a batch that starts at image first,
+// having checked that the batch belongs there.
+func (s Shape) images(first int, batch *tensor.Dense) ([][]float32, error) {
 	got, err := shapeOf(batch)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if got != (Shape{got.Count, s.Channels, s.Height, s.Width}) {
-		return fmt.Errorf("the batch has shape %v, but the images are (N, %d, %d, %d)", batch.Shape(), s.Channels, s.Height, s.Width)
+		return nil, fmt.Errorf("the batch has shape %v, but the images are (N, %d, %d, %d)", batch.Shape(), s.Channels, s.Height, s.Width)
 	}
 	if first < 0 || first > s.Count-got.Count {
-		return fmt.Errorf("a batch of %d at image %d does not fit in %d images", got.Count, first, s.Count)
+		return nil, fmt.Errorf("a batch of %d at image %d does not fit in %d images", got.Count, first, s.Count)
 	}
 	if batch.RequiresIterator() {
 		batch = batch.Materialize().(*tensor.Dense)
 	}
 	size := s.Channels * s.Height * s.Width
-	for i := range got.Count {
-		values := batch.Float32s()[i*size:][:size]
+	images := slices.Collect(slices.Chunk(batch.Float32s()[:got.Count*size], max(size, 1)))
+	for i, values := range images {
 		if bad := slices.IndexFunc(values, notFinite); bad >= 0 {
-			return fmt.Errorf("image %d holds %v; the model that drew it may have diverged", first+i, values[bad])
-		}
-		if err := visit(first+i, values); err != nil {
-			return err
+			return nil, fmt.Errorf("image %d holds %v; the model that drew it may have diverged", first+i, values[bad])
 		}
 	}
-	return nil
+	return images, nil
 }
 
-func clamp(x float32) float32 { return min(max(x, -1), 1) }
+// clamp limits a finite number to [-1, 1]. It works on the bits, which is faster than min and max.
+func clamp(x float32) float32 {
+	const sign, one = 1 << 31, 0x3f800000
+	bits := math.Float32bits(x)
+	return math.Float32frombits(bits&sign | min(bits&^sign, one))
+}
 
 // toByte rounds as diffusers does: in float32, and halves to even.
 func toByte(x float32) uint8 {
-	return uint8(math.RoundToEven(float64(float32(clamp(x)/2+0.5) * 255)))
+	const whole = 1 << 23 // from here float32 has no fraction
+	return uint8(math.Float32bits(float32(float32(clamp(x)/2+0.5)*255) + whole))
 }

@@ -69,7 +69,7 @@ func namesFolder(path string) bool {
 
 // sink is one format of output. It is given each image once, in order.
 type sink interface {
-	add(i int, values []float32) error
+	add(first int, images [][]float32) error
 	Commit() error
 	Discard()
 }
@@ -88,7 +88,11 @@ func (w *writer) Write(batch *tensor.Dense) error {
 	if w.ended != nil {
 		return w.ended
 	}
-	if err := w.shape.each(w.written, batch, w.sink.add); err != nil {
+	images, err := w.shape.images(w.written, batch)
+	if err == nil {
+		err = w.sink.add(w.written, images)
+	}
+	if err != nil {
 		return w.fail(err)
 	}
 	w.written += batch.Shape()[0]

@@ -9,6 +9,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/nn"
 )
@@ -20,14 +21,14 @@ type Sampler struct {
 	updates []update
 	batch   int
 
-	plan            *nn.Plan
-	stepper         *stepper
-	conditions      *conditions
-	editor          *editor
-	noise           []float32 // that of the options, if any
-	images, scratch []float32 // a batch and one image, channels first
-	gathered        []float32 // on the first of several ranks, a batch of each
-	watched         bool      // on rank 0
+	plan       *nn.Plan
+	stepper    *stepper
+	conditions *conditions
+	editor     *editor
+	noise      []float32 // that of the options, if any
+	images     []float32 // a batch, channels first
+	gathered   []float32 // on the first of several ranks, a batch of each
+	watched    bool      // on rank 0
 }
 
 // NewSampler compiles the model for a device.
@@ -76,7 +77,7 @@ func (s *Sampler) compile(device kernels.Device) (err error) {
 		return err
 	}
 	slices.Concat(s.stepper.feeds, s.stepper.starts(), s.conditions.feeds).allocate()
-	s.images, s.scratch = make([]float32, s.stepper.x.Len()), make([]float32, s.stepper.x.Len()/s.batch)
+	s.images = make([]float32, s.stepper.x.Len())
 	return nil
 }
 
@@ -133,20 +134,24 @@ func (s *Sampler) denoise(ctx context.Context, round int) error {
 func (s *Sampler) size(first int) int { return max(min(s.batch, s.options.Count-first), 0) }
 
 func (s *Sampler) start(first int) error {
-	x := s.images[:len(s.scratch)]
-	for row := range s.size(first) {
-		if s.noise != nil {
-			copy(x, nth(s.noise, first+row, len(x)))
-		} else {
-			s.options.startNoise(x, s.scratch, first+row)
+	const noiseCost = 20 // nanoseconds for each value
+	size := len(s.images) / s.batch
+	parallel.Spans(s.size(first), noiseCost*size, func(from, to int) {
+		for row := from; row < to; row++ {
+			x, channelsLast := s.images[row*size:][:size], s.stepper.x.row(row, s.batch)
+			if s.noise != nil {
+				copy(x, nth(s.noise, first+row, size))
+			} else {
+				s.options.startNoise(x, channelsLast, first+row)
+			}
+			item := s.options.item(first + row)
+			if s.editor != nil {
+				s.editor.start(x, item, s.stepper, row)
+			}
+			transpose(channelsLast, x, s.model.UNet.InChannels)
+			s.conditions.set(item, row, s.batch)
 		}
-		item := s.options.item(first + row)
-		if s.editor != nil {
-			s.editor.start(x, item, s.stepper, row)
-		}
-		transpose(s.stepper.x.row(row, s.batch), x, s.model.UNet.InChannels)
-		s.conditions.set(item, row, s.batch)
-	}
+	})
 	return cmp.Or(s.stepper.start(s.plan), s.conditions.feeds.send(s.plan))
 }
 

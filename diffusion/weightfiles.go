@@ -12,6 +12,7 @@ import (
 
 	"gorgonia.org/tensor"
 
+	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/internal/tensorfile"
 	"github.com/mote/mote/nn"
 )
@@ -114,22 +115,26 @@ func readWeights(files fs.FS, path string, c nn.UNetConfig) (*nn.Weights, error)
 
 // export adds the weights to tensors, under prefixed names.
 func export(tensors map[string]*tensor.Dense, prefix string, w *nn.Weights) {
-	for _, p := range w.Params() {
-		tensors[prefix+p.Name] = w.Get(p.Name)
+	params := w.Params()
+	copies := make([]*tensor.Dense, len(params))
+	parallel.Each(len(params), func(i int) { copies[i] = w.Get(params[i].Name) })
+	for i, p := range params {
+		tensors[prefix+p.Name] = copies[i]
 	}
 }
 
 // take moves what export added back into w.
 func take(w *nn.Weights, prefix string, tensors map[string]*tensor.Dense) error {
-	for _, p := range w.Params() {
-		t, ok := tensors[prefix+p.Name]
+	params := w.Params()
+	err := parallel.Try(len(params), func(i int) error {
+		t, ok := tensors[prefix+params[i].Name]
 		if !ok {
-			return fmt.Errorf("the tensor %s is missing", prefix+p.Name)
+			return fmt.Errorf("the tensor %s is missing", prefix+params[i].Name)
 		}
-		if err := w.Set(p.Name, t); err != nil {
-			return err
-		}
+		return w.Set(params[i].Name, t)
+	})
+	for _, p := range params {
 		delete(tensors, prefix+p.Name)
 	}
-	return nil
+	return err
 }

@@ -8,6 +8,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/internal/philox"
 )
 
@@ -78,13 +79,13 @@ func (w *Weights) Count() (n int) {
 
 // Randomize gives each parameter PyTorch's default starting distribution.
 func (w *Weights) Randomize(seed uint64) {
-	for i, p := range w.params {
+	parallel.Each(len(w.params), func(i int) {
 		random := philox.Stream{Seed: seed, Purpose: philox.Weights, Item: uint32(i)}.Rand()
 		values := w.of(i)
 		for j := range values {
-			values[j] = float32(p.start(random))
+			values[j] = float32(w.params[i].start(random))
 		}
-	}
+	})
 }
 
 // Get returns a copy of a parameter in PyTorch's layout, or nil if there is none of that name.
@@ -135,14 +136,18 @@ func (p Param) reorder(dst, src []float32, fromTorch bool) {
 		return
 	}
 	out, in, window := p.Shape[0], p.Shape[1], product(p.Shape[2:])
-	for i := range in {
-		for o := range out {
+	const side = 16 // outputs at once: a cache line of those held, and few enough rows of PyTorch's
+	for first := 0; first < out; first += side {
+		for i := range in {
 			for tap := range window {
-				torch, held := (o*in+i)*window+tap, (tap*in+i)*out+o
-				if fromTorch {
-					dst[held] = src[torch]
-				} else {
-					dst[torch] = src[held]
+				torch, held := (first*in+i)*window+tap, (tap*in+i)*out+first
+				for range min(side, out-first) {
+					if fromTorch {
+						dst[held] = src[torch]
+					} else {
+						dst[torch] = src[held]
+					}
+					torch, held = torch+in*window, held+1
 				}
 			}
 		}

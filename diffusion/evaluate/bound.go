@@ -12,6 +12,7 @@ import (
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/diffusion"
 	"github.com/mote/mote/internal/config"
+	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/internal/philox"
 )
 
@@ -82,10 +83,10 @@ type tally struct {
 	prior, steps, reconstruction []float64
 
 	// For a batch.
-	pixels  []uint8
-	x       []float32
-	queries []diffusion.Query
-	weights []float64
+	pixels         []uint8
+	x              []float32
+	queries        []diffusion.Query
+	weights, terms []float64 // of the steps
 }
 
 func newTally(schedule diffusion.Schedule, images *datasets.Images, o BoundOptions, batch int) *tally {
@@ -93,32 +94,42 @@ func newTally(schedule diffusion.Schedule, images *datasets.Images, o BoundOptio
 	return &tally{
 		process: newProcess(schedule, cmp.Or(o.Timesteps, DefaultTimesteps)), images: images, seed: o.Seed,
 		prior: make([]float64, n), steps: make([]float64, n), reconstruction: make([]float64, n),
-		pixels: make([]uint8, values), x: make([]float32, values), queries: make([]diffusion.Query, batch), weights: make([]float64, batch),
+		pixels: make([]uint8, values), x: make([]float32, values), queries: make([]diffusion.Query, batch),
+		weights: make([]float64, batch), terms: make([]float64, batch),
 	}
 }
 
 // take makes n passes.
 func (t *tally) take(d Denoiser, first, n int) error {
 	size := t.images.ImageSize()
-	for row := range n {
-		if err := t.prepare(row, (first+row)/(t.draws+1), (first+row)%(t.draws+1)); err != nil {
-			return err
-		}
+	image := func(row int) int { return (first + row) / (t.draws + 1) }
+	if err := parallel.Try(n, func(row int) error { return t.prepare(row, image(row), (first+row)%(t.draws+1)) }); err != nil {
+		return err
 	}
 	if err := d.Denoise(t.x[:n*size], t.queries[:n]); err != nil {
 		return err
 	}
-	for row, q := range t.queries[:n] {
-		image, pixels, predicted := (first+row)/(t.draws+1), t.pixels[row*size:][:size], t.x[row*size:][:size]
-		squaredError := meanOver(pixels, func(i int, x float64) float64 { return square(x - float64(predicted[i])) })
-		if squaredError-squaredError != 0 {
-			return fmt.Errorf("the model's output at timestep %d is not finite: its weights or schedule are unusable", q.Timestep)
-		}
-		if q.Timestep > 0 {
-			t.steps[image] += t.weights[row] * squaredError
-			continue
-		}
-		t.steps[image] += t.mismatch
+	if err := parallel.Try(n, func(row int) error { return t.measure(row, image(row)) }); err != nil {
+		return err
+	}
+	for row, term := range t.terms[:n] {
+		t.steps[image(row)] += term
+	}
+	return nil
+}
+
+// measure finds the terms of a row of the batch, once it is denoised.
+func (t *tally) measure(row, image int) error {
+	size, timestep := t.images.ImageSize(), t.queries[row].Timestep
+	pixels, predicted := t.pixels[row*size:][:size], t.x[row*size:][:size]
+	squaredError := meanOver(pixels, func(i int, x float64) float64 { return square(x - float64(predicted[i])) })
+	switch {
+	case squaredError-squaredError != 0:
+		return fmt.Errorf("the model's output at timestep %d is not finite: its weights or schedule are unusable", timestep)
+	case timestep > 0:
+		t.terms[row] = t.weights[row] * squaredError
+	default:
+		t.terms[row] = t.mismatch
 		t.prior[image] = meanOver(pixels, func(_ int, x float64) float64 { return t.priorTerm(x) })
 		t.reconstruction[image] = meanOver(pixels, func(i int, _ float64) float64 { return t.decoderTerm(pixels[i], float64(predicted[i])) })
 	}

@@ -7,9 +7,13 @@ import (
 	"fmt"
 	"math"
 
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
+
+	"github.com/mote/mote/internal/parallel"
 )
 
 // Reference is the features of real images, a row for each, to measure others against.
@@ -98,18 +102,27 @@ func rootEigenvalues(m *mat.SymDense, vectors *mat.Dense) ([]float64, error) {
 // meanKernel averages over all pairs of a row of a and one of b or, if b is nil, another of a.
 func meanKernel(ctx context.Context, a, b *mat.Dense) float64 {
 	n, d := a.Dims()
-	var sum, pairs float64
-	for i := 0; i < n && ctx.Err() == nil; i++ {
-		others, count := a, i
-		if b != nil {
-			others, count = b, b.RawMatrix().Rows
+	others, pairs := a, float64(n)*float64(n-1)/2
+	if b != nil {
+		others, pairs = b, float64(n)*float64(b.RawMatrix().Rows)
+	}
+	all, sums := others.RawMatrix(), make([]float64, n)
+	parallel.Each(n, func(i int) {
+		if ctx.Err() != nil {
+			return
 		}
-		row := a.RawRowView(i)
-		for j := range count {
-			k := floats.Dot(row, others.RawRowView(j))/float64(d) + 1
+		earlier := all
+		if b == nil {
+			earlier.Rows = i
+		}
+		products := blas64.Vector{N: earlier.Rows, Inc: 1, Data: make([]float64, earlier.Rows)}
+		blas64.Gemv(blas.NoTrans, 1/float64(d), earlier, blas64.Vector{N: d, Inc: 1, Data: a.RawRowView(i)}, 0, products)
+		sum := 0.0
+		for _, product := range products.Data {
+			k := product + 1
 			sum += k * k * k
 		}
-		pairs += float64(count)
-	}
-	return sum / pairs
+		sums[i] = sum
+	})
+	return floats.Sum(sums) / pairs
 }

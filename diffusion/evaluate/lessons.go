@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/internal/philox"
 	"github.com/mote/mote/nn"
 )
@@ -27,9 +28,20 @@ type lessons struct {
 	images *datasets.Images
 	random *rand.Rand
 	order  []int // what is left of the epoch
+
+	// For a batch.
+	drawn  []lesson
 	pixels []uint8
+	noise  []float32
 
 	x, scores, sketches, flaws input
+}
+
+// lesson is the random choices for one image.
+type lesson struct {
+	pose
+	image, flaw int
+	amount      float32 // of the flaw, from 0 to 1
 }
 
 // input is one of a graph, with its values on the host.
@@ -43,7 +55,8 @@ func (in input) row(i int) []float32 { return rowOf(in.values, i, in.Shape()[0])
 func newLessons(c *Classifier, images *datasets.Images, g *nn.Graph, n network) *lessons {
 	target := func(of nn.Value) input { return input{g.Input("target", of.Shape()...), make([]float32, of.Len())} }
 	return &lessons{
-		Classifier: c, images: images, random: philox.Stream{Purpose: philox.Lessons}.Rand(), pixels: make([]uint8, images.ImageSize()),
+		Classifier: c, images: images, random: philox.Stream{Purpose: philox.Lessons}.Rand(),
+		drawn: make([]lesson, n.x.Shape()[0]), pixels: make([]uint8, n.x.Len()), noise: make([]float32, n.x.Len()),
 		x: input{n.x, make([]float32, n.x.Len())}, scores: target(n.scores), sketches: target(n.sketch), flaws: target(n.flaws),
 	}
 }
@@ -52,10 +65,11 @@ func newLessons(c *Classifier, images *datasets.Images, g *nn.Graph, n network) 
 func (l *lessons) send(plan *nn.Plan) error {
 	clear(l.scores.values)
 	clear(l.flaws.values)
-	for row := range l.x.Shape()[0] {
-		if err := l.prepare(row); err != nil {
-			return err
-		}
+	for row := range l.drawn {
+		l.drawn[row] = l.draw(row)
+	}
+	if err := parallel.Try(len(l.drawn), l.prepare); err != nil {
+		return err
 	}
 	for _, in := range []input{l.x, l.scores, l.sketches, l.flaws} {
 		if err := plan.Set(in.Value, in.values); err != nil {
@@ -65,41 +79,52 @@ func (l *lessons) send(plan *nn.Plan) error {
 	return nil
 }
 
-func (l *lessons) prepare(row int) error {
+// draw makes a row's choices, which must come from the one stream in order.
+func (l *lessons) draw(row int) (d lesson) {
 	if len(l.order) == 0 {
 		l.order = l.random.Perm(l.images.Count)
 	}
-	image, x := l.order[0], l.x.row(row)
-	l.order = l.order[1:]
-	if err := l.images.Read(l.pixels, image); err != nil {
+	d.image, l.order = l.order[0], l.order[1:]
+	shift := func(side int) int { return l.random.IntN(2*(side/shiftShare)+1) - side/shiftShare }
+	d.down, d.right = shift(l.height), shift(l.width)
+	if l.classes > 0 {
+		l.scores.row(row)[l.images.Labels[d.image]] = 1
+	} else {
+		d.mirroring = l.random.IntN(mirrorings)
+		l.scores.row(row)[d.mirroring] = 1
+	}
+	if d.flaw = l.random.IntN(2 * flaws); d.flaw < flaws { // half stay clean
+		d.amount = l.random.Float32()
+		l.flaws.row(row)[d.flaw] = d.amount
+	}
+	if noise := rowOf(l.noise, row, len(l.drawn)); d.flaw == noisy {
+		for i := range noise {
+			noise[i] = 2*l.random.Float32() - 1
+		}
+	}
+	return d
+}
+
+func (l *lessons) prepare(row int) error {
+	d, x := l.drawn[row], l.x.row(row)
+	pixels := l.pixels[row*len(x):][:len(x)]
+	if err := l.images.Read(pixels, d.image); err != nil {
 		return err
 	}
-	shift := func(side int) int { return l.random.IntN(2*(side/shiftShare)+1) - side/shiftShare }
-	p := pose{down: shift(l.height), right: shift(l.width)}
-	if l.classes > 0 {
-		l.scores.row(row)[l.images.Labels[image]] = 1
-	} else {
-		p.mirroring = l.random.IntN(mirrorings)
-		l.scores.row(row)[p.mirroring] = 1
-	}
-	l.place(x, l.pixels, p)
+	l.place(x, pixels, d.pose)
 	l.sketch(l.sketches.row(row), x)
-	if flaw := l.random.IntN(2 * flaws); flaw < flaws { // half stay clean
-		amount := l.random.Float32()
-		l.flaws.row(row)[flaw] = amount
-		l.spoil(x, flaw, amount)
+	switch d.flaw {
+	case noisy:
+		for i, noise := range rowOf(l.noise, row, len(l.drawn)) {
+			x[i] = min(max(x[i]+d.amount*noise, -1), 1)
+		}
+	case blurred:
+		l.blur(x, d.amount)
 	}
 	return nil
 }
 
-// spoil adds an amount, from 0 to 1, of a flaw.
-func (l *lessons) spoil(x []float32, flaw int, amount float32) {
-	if flaw == noisy {
-		for i, v := range x {
-			x[i] = min(max(v+amount*(2*l.random.Float32()-1), -1), 1)
-		}
-		return
-	}
+func (l *lessons) blur(x []float32, amount float32) {
 	// Smoothing each way along each axis blurs without shifting.
 	line, pull := l.width*l.channels, amount/2
 	smooth := func(values []float32, stride int) {

@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/nn"
 )
@@ -85,7 +86,7 @@ func newSearch(device kernels.Device, images, training *datasets.Images) (*searc
 	if err != nil {
 		return nil, err
 	}
-	s.values, s.productsOnHost, s.pixels = make([]float32, max(s.rows, s.columns)*size), make([]float32, s.rows*s.columns), make([]uint8, size)
+	s.values, s.productsOnHost, s.pixels = make([]float32, max(s.rows, s.columns)*size), make([]float32, s.rows*s.columns), make([]uint8, s.rows*size)
 	s.plan, err = nn.Compile(device, g, none, s.products)
 	return s, err
 }
@@ -97,7 +98,7 @@ func (s *search) begin(first, n int) error {
 		if err := s.images.Read(s.pixels, first+column); err != nil {
 			return err
 		}
-		for i, b := range s.pixels {
+		for i, b := range s.pixels[:s.images.ImageSize()] {
 			s.values[i*s.columns+column] = -2 * (float32(b) - 128)
 		}
 		none := candidate{-1, math.MaxFloat32}
@@ -108,36 +109,42 @@ func (s *search) begin(first, n int) error {
 
 // scan tries a block of training images.
 func (s *search) scan(from int) error {
-	norms := make([]int, min(s.rows, s.training.Count-from))
-	for row := range norms {
-		if err := s.training.Read(s.pixels, from+row); err != nil {
-			return err
-		}
-		values := s.values[row*len(s.pixels):]
-		for i, b := range s.pixels {
+	norms, size := make([]float32, min(s.rows, s.training.Count-from)), s.training.ImageSize()
+	if err := parallel.Try(len(norms), func(row int) error {
+		pixels, values, norm := s.pixels[row*size:][:size], s.values[row*size:][:size], 0
+		err := s.training.Read(pixels, from+row)
+		for i, b := range pixels {
 			v := int(b) - 128
-			values[i], norms[row] = float32(v), norms[row]+v*v
+			values[i], norm = float32(v), norm+v*v
 		}
+		norms[row] = float32(norm)
+		return err
+	}); err != nil {
+		return err
 	}
 	if err := cmp.Or(s.plan.Set(s.left, s.values[:s.left.Len()]), s.plan.Run(), s.plan.Get(s.products, s.productsOnHost)); err != nil {
 		return err
 	}
-	for row, norm := range norms {
-		for column, product := range s.productsOnHost[row*s.columns:][:len(s.best)] {
-			switch c, best := (candidate{from + row, float32(norm) + product}), &s.best[column]; {
-			case c.score < best[0].score:
-				best[0], best[1] = c, best[0]
-			case c.score < best[1].score && c.score != best[0].score:
-				best[1] = c
+	parallel.Spans(len(s.best), len(norms), func(first, end int) {
+		bests := s.best[first:end]
+		for row, norm := range norms {
+			for column, product := range s.productsOnHost[row*s.columns+first:][:len(bests)] {
+				switch c, best := (candidate{from + row, norm + product}), &bests[column]; {
+				case c.score >= best[1].score:
+				case c.score < best[0].score:
+					best[0], best[1] = c, best[0]
+				case c.score != best[0].score:
+					best[1] = c
+				}
 			}
 		}
-	}
+	})
 	return nil
 }
 
 // finish appends the winners, with distances that no rounding has touched.
 func (s *search) finish(found []Neighbour, first int) ([]Neighbour, error) {
-	other := make([]uint8, len(s.pixels))
+	other := make([]uint8, s.images.ImageSize())
 	for column, best := range s.best {
 		distances := [2]float64{1: math.Inf(1)}
 		for place, c := range best {

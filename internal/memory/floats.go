@@ -33,10 +33,16 @@ func floats(what string, n int, allocate func() []float64) ([]float64, error) {
 	if err := Check(what, 8*int64(min(n, math.MaxInt/8))); err != nil {
 		return nil, err
 	}
-	values := allocate()
-	if n >= large {
+	return onHugePages(allocate()), nil
+}
+
+// Bytes returns n zeros, on huge pages if they are many. The caller must [Check] their size.
+func Bytes(n int64) []byte { return onHugePages(make([]byte, n)) }
+
+func onHugePages[T any](values []T) []T {
+	if size := len(values) * int(unsafe.Sizeof(values[0])); size >= 8*large {
 		start := unsafe.Pointer(&values[0])
-		PreferHugePages(unsafe.Slice((*byte)(start), 8*n)[-uintptr(start)%uintptr(os.Getpagesize()):])
+		PreferHugePages(unsafe.Slice((*byte)(start), size)[-uintptr(start)%uintptr(os.Getpagesize()):])
 	}
-	return values, nil
+	return values
 }

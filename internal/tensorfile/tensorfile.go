@@ -21,6 +21,7 @@ import (
 	"github.com/mote/mote/internal/atomicfile"
 	"github.com/mote/mote/internal/disk"
 	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/internal/parallel"
 )
 
 // checksumKey holds the CRC-32 of the tensors' bytes, in the order of their names.
@@ -102,18 +103,24 @@ func parse(data []byte) (File, error) {
 	}
 	f := File{Tensors: map[string]*tensor.Dense{}, Metadata: header.Metadata()}
 	infos, checksum := header.Tensors(), crc32.NewIEEE()
-	for _, name := range slices.Sorted(maps.Keys(infos)) {
-		info := infos[name]
-		raw := data[8+headerLen:][info.DataOffsets[0]:info.DataOffsets[1]]
-		checksum.Write(raw)
-		values := decode(info.DType, raw)
-		if len(values) == 0 {
-			return File{}, fmt.Errorf("the tensor %q is %v of shape %v, where mote reads floats", name, info.DType, info.Shape)
+	names := slices.Sorted(maps.Keys(infos))
+	raws, decoded := make([][]byte, len(names)), make([][]float32, len(names))
+	if err := parallel.Try(len(names), func(i int) error {
+		name, info := names[i], infos[names[i]]
+		raws[i] = data[8+headerLen:][info.DataOffsets[0]:info.DataOffsets[1]]
+		switch decoded[i] = decode(info.DType, raws[i]); {
+		case len(decoded[i]) == 0:
+			return fmt.Errorf("the tensor %q is %v of shape %v, where mote reads floats", name, info.DType, info.Shape)
+		case !finite(decoded[i]):
+			return fmt.Errorf("the tensor %q holds NaN or infinity: the file is corrupt, or its training diverged", name)
 		}
-		if !finite(values) {
-			return File{}, fmt.Errorf("the tensor %q holds NaN or infinity: the file is corrupt, or its training diverged", name)
-		}
-		f.Tensors[name] = tensor.New(tensor.WithShape(convert[int](info.Shape)...), tensor.WithBacking(values))
+		return nil
+	}); err != nil {
+		return File{}, err
+	}
+	for i, name := range names {
+		checksum.Write(raws[i])
+		f.Tensors[name] = tensor.New(tensor.WithShape(convert[int](infos[name].Shape)...), tensor.WithBacking(decoded[i]))
 	}
 	if want, ok := f.Metadata[checksumKey]; ok && want != fmt.Sprint(checksum.Sum32()) {
 		return File{}, fmt.Errorf("it is corrupt, since its tensors do not match its %s: %s", checksumKey, mend)
@@ -121,8 +128,11 @@ func parse(data []byte) (File, error) {
 	return f, nil
 }
 
-// decode returns nothing for a type that is not a float.
+// decode returns nothing for a type that is not a float. It may return raw's own memory.
 func decode(kind safetensors.DType, raw []byte) []float32 {
+	if start := unsafe.Pointer(unsafe.SliceData(raw)); kind == safetensors.F32 && len(raw) > 0 && uintptr(start)%4 == 0 {
+		return unsafe.Slice((*float32)(start), len(raw)/4)
+	}
 	order := binary.LittleEndian
 	element := map[safetensors.DType]func([]byte) float32{
 		safetensors.F16:  func(b []byte) float32 { return float16.Frombits(order.Uint16(b)).Float32() },
