@@ -40,6 +40,7 @@ func InstructionSets() (names []string) {
 
 // Device implements [kernels.Device].
 type Device struct {
+	errands   errands
 	set       *simd.Set
 	team      *team
 	rounds    int          // the most items of a phase for each thread

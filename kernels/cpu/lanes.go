@@ -4,10 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"sync/atomic"
 	"unsafe"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/mote/mote/internal/memory"
 	"github.com/mote/mote/kernels/cpu/internal/jit"
@@ -19,7 +16,9 @@ import (
 func (d *Device) targetFor(job lanes.Job, longest int) jit.Target {
 	const worthSharing = 1 << 19 // instructions
 	n, p := len(job.Lengths), job.Passes[0].Program
-	if n < 8*d.team.size && n > 2 && longest > worthSharing/p.Cost() {
+	// A small sampler's step costs the same in any vector, and each width must be compiled.
+	const small = 1024 // words
+	if n < 8*d.team.size && n > 2 && (!p.Paced || len(p.State) > small) && longest > worthSharing/p.Cost() {
 		n = ceilDiv(n, d.team.size)
 	}
 	t := jit.NewTarget(d.set.Lanes/2, p, n)
@@ -56,28 +55,8 @@ func (d *Device) RunLanes(ctx context.Context, job lanes.Job) error {
 	})
 }
 
-// share does n items on the device's threads, each with a worker of its own.
-func (d *Device) share(n int, newWorker func() func(item int) error) error {
-	if n == 1 {
-		return newWorker()(0)
-	}
-	var taken atomic.Int64
-	work := func() (err error) {
-		for do := newWorker(); err == nil; {
-			item := int(taken.Add(1)) - 1
-			if item >= n {
-				break
-			}
-			err = do(item)
-		}
-		return err
-	}
-	var others errgroup.Group
-	for range min(d.team.size, n) - 1 {
-		others.Go(work)
-	}
-	return cmp.Or(work(), others.Wait())
-}
+// Threads implements [lanes.Host].
+func (d *Device) Threads() int { return d.team.workers }
 
 type laneWorker struct {
 	lanes.Job

@@ -25,6 +25,7 @@ type Builder struct {
 	stored     map[int]Value
 	indexed    []element
 	derivation *derivation
+	turn       *turn
 }
 
 // element is a word of an array at an index that is not fixed.

@@ -37,7 +37,7 @@ func (b *Builder) Gradient(x Array, f func(t *Total)) (Value, Array) {
 	if b.derivation != nil || x.param || !x.start.Fixed() {
 		panic("lanes: cannot take this gradient")
 	}
-	d := &derivation{Builder: b, total: &Total{b, b.Const(0)}, rules: map[Value]func(Value){}, sources: map[extent]*source{}, spoilt: map[extent]bool{}}
+	d := &derivation{Builder: b, total: b.newTotal(), rules: map[Value]func(Value){}, sources: map[extent]*source{}, spoilt: map[extent]bool{}}
 	first := len(b.notes)
 	b.derivation = d
 	s := d.newSource(x)

@@ -16,6 +16,13 @@ type Runner interface {
 	RunLanes(ctx context.Context, job Job) error
 }
 
+// Host is a [Runner] that can run a [Builder.Call], which may itself run jobs on it.
+type Host interface {
+	Runner
+	// Threads returns how many lanes, or vectors of them, it runs at once.
+	Threads() int
+}
+
 // Job is some passes over the same lanes.
 type Job struct {
 	Lengths []int    // steps, by lane

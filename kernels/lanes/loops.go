@@ -5,11 +5,15 @@ import "slices"
 // together is how many turns of a loop a wide program runs at once.
 const together = 8
 
+// TileRows is the rows of a matrix that are best kept together, column by column: see [Builder.Tile].
+const TileRows = together
+
 // scope is the body of a loop, or the whole step.
 type scope struct {
 	loop           Instruction
 	carries, lines []Value
 	closed         bool
+	summing        bool // it is the loop of a sum, or lies in one
 
 	depth, turns int   // of all the loops so far
 	across       int   // the counter that a vector runs along, or -1
@@ -29,7 +33,7 @@ func (b *Builder) open(op Op, n int) (s *scope, counter Index) {
 	}
 	s = &scope{
 		loop: Instruction{Op: op, N: n}, depth: outer.depth + 1, turns: min(outer.turns, mostTurns/n+1) * n,
-		across: choose(op == OpAcross, outer.depth, outer.across), barrier: outer.barrier, guarded: outer.guarded, guard: outer.guard,
+		across: choose(op == OpAcross, outer.depth, outer.across), barrier: outer.barrier, guarded: outer.guarded, guard: outer.guard, summing: outer.summing,
 	}
 	b.scopes, counter.Strides[outer.depth] = append(b.scopes, s), 1
 	b.forget()
@@ -123,6 +127,21 @@ func (b *Builder) vector(n int, body func(Index)) {
 	_, counter := b.open(OpAcross, n)
 	body(counter)
 	b.close(nil)
+}
+
+// Tile returns the run of [TileRows] that an index lies in and its place there, if both are indices too.
+// So they are where a wide program's vectors run along a sum.
+func (b *Builder) Tile(i Index) (tile, place Index, ok bool) {
+	tile, place = I(i.Offset/TileRows), I(i.Offset%TileRows)
+	last := place.Offset
+	for d, stride := range i.Strides {
+		if stride%TileRows == 0 {
+			tile.Strides[d] = stride / TileRows
+		} else {
+			place.Strides[d], last = stride, last+max(stride, -TileRows*stride)*(b.scopes[d+1].loop.N-1)
+		}
+	}
+	return tile, place, i.Indirect == 0 && i.Offset >= 0 && last < TileRows
 }
 
 // Number returns an index as a value.

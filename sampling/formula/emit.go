@@ -150,7 +150,7 @@ func (s *scope) picked(t *term, i lanes.Index) lanes.Index {
 	case t.run || t.args[0].size() == 1:
 		return i.Plus(lanes.I(t.indices[0]))
 	}
-	return s.Indirect(s.tables.of(s.Builder, t, false), i)
+	return s.Indirect(s.tables.of(s.Builder, t), i)
 }
 
 // datum is a constant where it can be, so that whatever depends only on it folds.
@@ -158,14 +158,19 @@ func (e *emitter) datum(t *term, i lanes.Index) value {
 	if i.Fixed() {
 		return e.Const(t.values[i.Offset])
 	}
-	return e.tables.of(e.Builder, t, false).Get(i)
+	return e.tables.of(e.Builder, t).Get(i)
 }
 
 func (s *scope) rowProduct(matrix, vector *term, i lanes.Index) value {
-	rows, cols := matrix.shape[0], matrix.shape[1]
+	cols := matrix.shape[1]
+	row := func(i lanes.Index) lanes.Array { return s.tables.row(s.Builder, matrix, i) }
+	tabled := matrix.isData() && !i.Fixed()
+	if array, ok := s.inMemory(vector); ok && tabled && cols > s.short {
+		return s.Dot(row, i, array)
+	}
 	factors := func(s *scope, k lanes.Index) (x, y value) {
-		if matrix.isData() && s.Wide && !i.Fixed() { // the vectors run down the columns
-			return s.tables.of(s.Builder, matrix, true).Get(k.Times(rows).Plus(i)), s.at(vector, k)
+		if tabled {
+			return row(i).Get(k), s.at(vector, k)
 		}
 		return s.at(matrix, i.Times(cols).Plus(k)), s.at(vector, k)
 	}
@@ -178,4 +183,12 @@ func (s *scope) rowProduct(matrix, vector *term, i lanes.Index) value {
 		sum = s.MulAdd(x, y, sum)
 	}
 	return sum
+}
+
+func (e *emitter) inMemory(t *term) (lanes.Array, bool) {
+	if t.kind == variableTerm && e.given == nil {
+		return e.point.View(lanes.I(0), lanes.I(t.offset), 1, t.size()), true
+	}
+	array, ok := e.stored[t]
+	return array, ok
 }
