@@ -27,6 +27,7 @@ type Monitor struct {
 	held     []float64 // [name][chain][draw], of each chain's first draws
 	hold     int       // how many those are
 	batches  int       // of a half, in a sketch
+	groups   int       // of chains, which are tallied apart so that few names still make work for many cores
 	sketches []sketch  // by name, once more draws have come than are held
 	err      error
 }
@@ -47,6 +48,7 @@ func newMonitor(names []string, size shape, budget int) *Monitor {
 		m.hold = max(1, min(size.half(), mostHeld/size.chains, budget/4/(8*width)))
 		m.batches = max(fewestBatches/size.halves(), min(mostBatches/size.halves(), budget/4/(2*batchBytes*width)))
 		m.batches = max(1, min(m.batches, size.half()))
+		m.groups = max(1, min(size.chains, mostGroups, budget/64/(tallyBytes*len(names))))
 	}
 	sums := min(float64(width)*float64(8*m.hold+2*batchBytes*m.batches), 1<<62)
 	if m.err = memory.Check("summarising the chains", int64(sums)); m.err == nil {
@@ -84,11 +86,13 @@ func (m *Monitor) Add(values []float64, draws, width int) {
 	if m.sketches == nil {
 		m.startSketches()
 	}
-	runs := cores * (1 + len(m.names)/(16*cores)) // of neighbouring names, which share cache lines
-	each(cores, runs, func(_, run int) {
-		for chain := range m.chains {
-			for name := run * len(m.names) / runs; name < (run+1)*len(m.names)/runs; name++ {
-				m.sketches[name].add(column{values[(chain*draws+held)*width+name:], width}, chain, done+held, done+draws)
+	const run = 16 // neighbouring names, which share cache lines
+	runs, groups := (len(m.names)+run-1)/run, m.groups
+	each(cores, runs*groups, func(_, item int) {
+		group, first := item/runs, item%runs*run
+		for chain := group * m.chains / groups; chain < (group+1)*m.chains/groups; chain++ {
+			for name := first; name < min(first+run, len(m.names)); name++ {
+				m.sketches[name].add(column{values[(chain*draws+held)*width+name:], width}, group, chain, done+held, done+draws)
 			}
 		}
 	})
@@ -118,9 +122,9 @@ func (m *Monitor) startSketches() {
 	sorters, buffers := make([]sorter, workers), make([][]entry, workers)
 	each(workers, len(m.names), func(worker, name int) {
 		early, s := m.column(name).values, &m.sketches[name]
-		s.start(m.shape, m.batches, sorters[worker].finite(&buffers[worker], early))
+		s.start(m.shape, m.batches, m.groups, sorters[worker].finite(&buffers[worker], early))
 		for chain := range m.chains {
-			s.add(column{early[chain*m.hold:], 1}, chain, 0, m.hold)
+			s.add(column{early[chain*m.hold:], 1}, 0, chain, 0, m.hold)
 		}
 	})
 	m.held = nil

@@ -1,28 +1,19 @@
 package diagnose
 
 import (
-	"sync"
 	"sync/atomic"
+
+	"github.com/mote/mote/internal/parallel"
 )
 
 // each calls do for every item, from workers that are numbered from 0.
 func each(workers, items int, do func(worker, item int)) {
-	if min(workers, items) <= 1 {
-		for item := range items {
-			do(0, item)
-		}
-		return
-	}
 	var next atomic.Int64
-	var group sync.WaitGroup
-	for worker := range min(workers, items) {
-		group.Go(func() {
-			for item := int(next.Add(1)) - 1; item < items; item = int(next.Add(1)) - 1 {
-				do(worker, item)
-			}
-		})
-	}
-	group.Wait()
+	parallel.Each(min(max(workers, 1), items), func(worker int) {
+		for item := int(next.Add(1)) - 1; item < items; item = int(next.Add(1)) - 1 {
+			do(worker, item)
+		}
+	})
 }
 
 // team shares out the work on one name. The parts depend on the size of the work alone, so sums do too.

@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/stat/distuv"
 )
@@ -12,6 +13,8 @@ const (
 	fewestBatches = 96      // of a name, in all its chains
 	mostBatches   = 1 << 15
 	batchBytes    = 24
+	mostGroups    = 128
+	tallyBytes    = 24 * (bins + 1)
 )
 
 // The series whose means a sketch keeps, beside that of the draws. Each has one value in a bin.
@@ -28,17 +31,36 @@ const (
 type sketch struct {
 	shape
 	edges        [bins]uint64 // as keys; a bin holds what is above the edge before it, up to its own
-	bins         [bins]bin
+	scores       [bins][binnedSeries]float32
 	centre, unit float64 // of the draws in the sums
-	sum, squares float64
+	tallies      []tally // by group of chains
 	perHalf      int
 	batches      []batch // [chain][half][batch]
+}
+
+// tally is the totals of some draws.
+type tally struct {
+	bins         [bins]bin
+	sum, squares float64
 }
 
 type bin struct {
 	count       int
 	least, most uint64 // as keys
-	series      [binnedSeries]float32
+}
+
+// merge adds the other groups' tallies to the first, and drops them.
+func (s *sketch) merge() *tally {
+	all := &s.tallies[0]
+	for _, t := range s.tallies[1:] {
+		all.sum, all.squares = all.sum+t.sum, all.squares+t.squares
+		for i, b := range t.bins {
+			to := &all.bins[i]
+			to.count, to.least, to.most = to.count+b.count, min(to.least, b.least), max(to.most, b.most)
+		}
+	}
+	s.tallies = s.tallies[:1]
+	return all
 }
 
 // batch is the sums over a stretch of a chain.
@@ -66,7 +88,7 @@ var edgeShares = func() (shares [bins]float64) {
 const lowEdge, highEdge = 31 - 15, 31 + 15
 
 // start places the bins by early draws, which are in order.
-func (s *sketch) start(size shape, perHalf int, early []entry) {
+func (s *sketch) start(size shape, perHalf, groups int, early []entry) {
 	if len(early) == 0 {
 		early = []entry{{}}
 	}
@@ -79,7 +101,7 @@ func (s *sketch) start(size shape, perHalf int, early []entry) {
 	}
 	edges[0], edges[1], edges[bins-2], edges[bins-1] = early[0].value, early[0].value, early[count-1].value, math.Inf(1)
 	below := func(x float64) float64 { return math.Nextafter(x, math.Inf(-1)) }
-	first := 0
+	first, empty := 0, tally{}
 	for b, edge := range edges {
 		if b+1 < bins && edge == edges[b+1] { // a value that is often drawn gets a bin to itself
 			edge = below(edge)
@@ -88,8 +110,8 @@ func (s *sketch) start(size shape, perHalf int, early []entry) {
 		distance := math.Abs(early[min((first+end)/2, count-1)].value - s.centre)
 		nearer := max(0, atMost(early, below(s.centre+distance))-atMost(early, s.centre-distance))
 		asNear := atMost(early, s.centre+distance) - atMost(early, below(s.centre-distance))
-		s.edges[b], s.bins[b] = key(edge), bin{least: math.MaxUint64}
-		series := &s.bins[b].series
+		s.edges[b], empty.bins[b].least = key(edge), math.MaxUint64
+		series := &s.scores[b]
 		series[bulkScore], series[foldedScore] = float32(score(first, end, count)), float32(score(nearer, asNear, count))
 		if edge <= edges[lowEdge] {
 			series[lowTail] = 1
@@ -99,10 +121,11 @@ func (s *sketch) start(size shape, perHalf int, early []entry) {
 		}
 		first = end
 	}
+	s.tallies = slices.Repeat([]tally{empty}, groups)
 }
 
 // add takes a chain's draws from first to end. Those of values start at first.
-func (s *sketch) add(values column, chain, first, end int) {
+func (s *sketch) add(values column, group, chain, first, end int) {
 	n := s.half()
 	for at := first; at < end; {
 		into, stop := &batch{}, at+1 // the middle draw is in no half
@@ -110,7 +133,7 @@ func (s *sketch) add(values column, chain, first, end int) {
 			b := ((i+1)*s.perHalf - 1) / n
 			into, stop = &s.batches[(2*chain+h)*s.perHalf+b], min(end, at-i+(b+1)*n/s.perHalf)
 		}
-		s.addTo(into, column{values.values[(at-first)*values.stride:], values.stride}, stop-at)
+		s.addTo(&s.tallies[group], into, column{values.values[(at-first)*values.stride:], values.stride}, stop-at)
 		at = stop
 	}
 }
@@ -123,21 +146,22 @@ func (s *sketch) place(draw int) (half, i int) {
 	return 1, draw - (s.draws - s.half())
 }
 
-func (s *sketch) addTo(into *batch, values column, count int) {
+func (s *sketch) addTo(t *tally, into *batch, values column, count int) {
 	var sum, squares, bulk, folded, low, high float64
 	scale := 1 / s.unit
 	centre := s.centre * scale
 	for i := range count {
 		x := values.values[i*values.stride]
 		k := key(x)
-		b := &s.bins[s.find(k)]
+		found := s.find(k)
+		b, series := &t.bins[found], &s.scores[found]
 		b.count, b.least, b.most = b.count+1, min(b.least, k), max(b.most, k)
 		x = x*scale - centre
 		sum, squares = sum+x, squares+x*x
-		bulk, folded = bulk+float64(b.series[bulkScore]), folded+float64(b.series[foldedScore])
-		low, high = low+float64(b.series[lowTail]), high+float64(b.series[highTail])
+		bulk, folded = bulk+float64(series[bulkScore]), folded+float64(series[foldedScore])
+		low, high = low+float64(series[lowTail]), high+float64(series[highTail])
 	}
-	s.sum, s.squares, into.draws = s.sum+sum, s.squares+squares, into.draws+sum
+	t.sum, t.squares, into.draws = t.sum+sum, t.squares+squares, into.draws+sum
 	for i, sum := range [...]float64{bulk, folded, low, high} {
 		into.series[i] += float32(sum)
 	}

@@ -8,9 +8,9 @@ import (
 )
 
 func (s *sketch) finding() finding {
-	f, count := unknown(), float64(s.total())
+	f, count, all := unknown(), float64(s.total()), s.merge()
 	lowest, highest := uint64(math.MaxUint64), uint64(0)
-	for _, b := range s.bins {
+	for _, b := range all.bins {
 		lowest, highest = min(lowest, b.least), max(highest, b.most)
 	}
 	least, most := unkey(lowest), unkey(highest)
@@ -26,12 +26,12 @@ func (s *sketch) finding() finding {
 	f.bulk, f.folded = bulk.spread().agreement(), s.binned(foldedScore).spread().agreement()
 	f.ESSBulk, f.ESSTail = bulk.effective(), min(s.binned(lowTail).effective(), s.binned(highTail).effective())
 	if f.Mean = least + most; !f.notFinite {
-		mean := s.sum / count
-		raw := s.series(s.squares/count-mean*mean, func(b *batch) float64 { return b.draws })
+		mean := all.sum / count
+		raw := s.series(all.squares/count-mean*mean, func(b *batch) float64 { return b.draws })
 		f.Mean, f.SD = s.centre+mean*s.unit, math.Sqrt(raw.variance*count/(count-1))*s.unit
 		f.MCSE = f.SD / math.Sqrt(raw.effective())
 		// Chains that have left the range of the early draws all rank alike, however far apart they are.
-		if a := raw.spread().agreement(); s.bins[0].count+s.bins[bins-1].count > s.total()/20 && !(a.rhat <= f.bulk.rhat) {
+		if a := raw.spread().agreement(); all.bins[0].count+all.bins[bins-1].count > s.total()/20 && !(a.rhat <= f.bulk.rhat) {
 			f.bulk, f.ESSBulk = a, min(f.ESSBulk, raw.effective())
 		}
 	}
@@ -43,7 +43,7 @@ func (s *sketch) finding() finding {
 func (s *sketch) quantile(p float64, positive bool) float64 {
 	place, first := p*float64(s.total()-1), 0
 	z := func(place float64) float64 { return distuv.UnitNormal.Quantile((place + 0.5) / float64(s.total())) }
-	for _, b := range s.bins {
+	for _, b := range s.merge().bins {
 		if last := float64(first + b.count - 1); b.count > 0 && place <= last {
 			if place <= float64(first) {
 				return unkey(b.least)
@@ -68,12 +68,12 @@ type batched struct {
 
 func (s *sketch) binned(series int) batched {
 	var mean, variance float64
-	for _, b := range s.bins {
-		mean += float64(b.count) * float64(b.series[series])
+	for i, b := range s.merge().bins {
+		mean += float64(b.count) * float64(s.scores[i][series])
 	}
 	mean /= float64(s.total())
-	for _, b := range s.bins {
-		away := float64(b.series[series]) - mean
+	for i, b := range s.merge().bins {
+		away := float64(s.scores[i][series]) - mean
 		variance += float64(b.count) * away * away / float64(s.total())
 	}
 	return s.series(variance, func(b *batch) float64 { return float64(b.series[series]) })
