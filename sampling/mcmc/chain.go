@@ -14,9 +14,11 @@ const (
 	iterationWord
 	densityWord
 	stepWord
-	mostWord // steps in an iteration
-	thinWord // iterations for each row
-	waitWord // iterations until the next row
+	mostWord    // steps in an iteration
+	thinWord    // iterations for each row
+	waitWord    // iterations until the next row
+	warmingWord // 1 or 0
+	beatWord    // steps since the last beat: see [tree.rhythm]
 
 	// Dual averaging of the log of the step.
 	tunedWord
@@ -45,14 +47,17 @@ const (
 
 var impossible = math.Inf(-1)
 
-// variant names a program of a run.
-type variant struct{ warming, dense bool }
+// A row goes to one of these streams: a draw and its statistics, or in warm-up a whitened point and its gradient.
+const (
+	drawSlot = iota
+	warmSlot
+)
 
 // chain is a step under construction.
 type chain struct {
 	*lanes.Builder
 	*run
-	variant
+	dense                  bool
 	words, point, gradient lanes.Array
 	// A point is root times its whitened form.
 	root, transposed lanes.Array
@@ -65,10 +70,10 @@ func (r *run) newBuilder() *lanes.Builder {
 	return b
 }
 
-func (r *run) build(v variant) *lanes.Program {
-	c := &chain{Builder: r.newBuilder(), run: r, variant: v}
+func (r *run) build(dense bool) *lanes.Program {
+	c := &chain{Builder: r.newBuilder(), run: r, dense: dense}
 	c.words, c.point, c.gradient = c.memory(chainWords), c.memory(r.dim), c.memory(r.gradients)
-	if v.dense {
+	if dense {
 		c.root = c.Param(r.dim, r.dim, func(int) []float64 { return r.metric.root.RawTriangular().Data })
 		c.transposed = c.Param(r.dim, r.dim, func(int) []float64 { return r.metric.transposed() })
 	} else {
@@ -118,22 +123,37 @@ func (c *chain) combine(x lanes.Array, factor lanes.Value, y lanes.Array) lanes.
 	return c.Vector(x.Cols, func(j lanes.Index) lanes.Value { return c.MulAdd(factor, y.Get(j), x.Get(j)) })
 }
 
-// take replaces a vector where the test holds.
+// take replaces a vector where the test holds. A long one is worth a branch.
 func (c *chain) take(t lanes.Test, dst, src lanes.Array) {
+	const long = 64
+	if dst.Cols >= long {
+		c.When(t, func() { dst.Fill(src.At) })
+		return
+	}
 	dst.Fill(func(_, j lanes.Index) lanes.Value { return c.Select(t, src.Get(j), dst.Get(j)) })
 }
 
-// times returns x times the matrix, or else times the scales.
-func (c *chain) times(x, matrix lanes.Array) lanes.Array {
+// times returns the elements of x times the matrix, or else times the scales.
+func (c *chain) times(x, matrix lanes.Array) func(j lanes.Index) lanes.Value {
 	if c.dense && x.Cols > 0 {
-		return c.Product(x, matrix)
+		return c.Product(x, matrix).Get
 	}
-	return c.Vector(x.Cols, func(j lanes.Index) lanes.Value { return c.Mul(x.Get(j), c.root.Get(j)) })
+	return func(j lanes.Index) lanes.Value { return c.Mul(x.Get(j), c.root.Get(j)) }
+}
+
+func (c *chain) unwhiten(point lanes.Array) lanes.Array {
+	return c.Vector(c.dim, c.times(point, c.transposed))
 }
 
 // density returns the log-density at a whitened point, and its gradient if the sampler uses that.
-func (c *chain) density(at lanes.Array) (lanes.Value, lanes.Array) {
-	density, gradient := evaluate(c.Builder, c.model, c.times(at, c.transposed), c.Sampler.derives())
+func (c *chain) density(at lanes.Array) (lanes.Value, func(j lanes.Index) lanes.Value) {
+	var density lanes.Value
+	var gradient lanes.Array
+	if c.parts != nil {
+		density, gradient = c.parts.evaluate(c.Builder, c.unwhiten(at))
+	} else {
+		density, gradient = evaluate(c.Builder, c.model, c.unwhiten(at), c.Sampler.derives())
+	}
 	return density, c.times(gradient, c.root)
 }
 
@@ -160,26 +180,39 @@ func (c *chain) plain(acceptance lanes.Value) transition {
 
 // finish ends the step, and an iteration where done holds.
 func (c *chain) finish(done lanes.Test, t transition) {
-	c.When(done, func() {
-		c.add(iterationWord, c.Const(1))
-		c.add(waitWord, c.Const(-1))
-		if !c.warming {
-			c.tally(t)
-		} else if !c.custom() {
-			c.tune(t.acceptance)
-		}
-	})
+	ended := c.Flag(done)
+	c.add(iterationWord, ended)
+	c.set(waitWord, c.Sub(c.get(waitWord), ended))
+	c.When(c.during(false, done), func() { c.tally(t) })
 	due := c.Equals(c.get(waitWord), 0)
-	c.When(due, func() {
-		c.set(waitWord, c.get(thinWord))
-		if c.warming {
-			c.Write(0, c.join(c.point, c.gradient))
-			return
-		}
+	c.When(c.during(false, due), func() {
 		stats := []lanes.Value{c.get(densityWord), t.acceptance, c.get(stepWord), t.depth, t.steps, t.divergent, t.energy}
-		c.Write(0, c.join(c.model.Report(c.Builder, c.times(c.point, c.transposed)), c.List(stats...)))
+		c.Write(drawSlot, c.join(c.model.Report(c.Builder, c.unwhiten(c.point)), c.List(stats...)))
 	})
+	if c.Warmup > 0 {
+		if !c.custom() {
+			c.When(c.during(true, done), func() { c.tune(t.acceptance) })
+		}
+		c.When(c.during(true, due), func() { c.Write(warmSlot, c.join(c.point, c.gradient)) })
+	}
+	c.set(waitWord, c.Select(due, c.get(thinWord), c.get(waitWord)))
 	c.Advance(due)
+}
+
+// warming is 1 in warm-up and 0 after it. One program serves both, since compiling is much of a small run.
+func (c *chain) warming() lanes.Value {
+	if c.Warmup == 0 {
+		return c.Const(0)
+	}
+	return c.get(warmingWord)
+}
+
+// during narrows a test to warm-up, or to the time after it.
+func (c *chain) during(warming bool, t lanes.Test) lanes.Test {
+	if warming {
+		return c.Above(c.Mul(c.warming(), c.Flag(t)), 0)
+	}
+	return lanes.IsLess(c.warming(), c.Flag(t))
 }
 
 func (c *chain) join(x, y lanes.Array) lanes.Array {

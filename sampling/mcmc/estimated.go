@@ -21,12 +21,12 @@ type Estimator interface {
 }
 
 // offerSlot is the stream of a whitened proposal and its estimated log-density.
-const offerSlot = 1
+const offerSlot = warmSlot + 1
 
 // offered is the step that judges a proposal which the host has made and assessed.
 func (c *chain) offered() {
 	offer := c.Read(offerSlot, 1, c.dim+1)
-	c.finish(c.always(), c.plain(c.judge(offer.Get(lanes.I(c.dim)), part(offer, 0, c.dim), c.gradient, c.Const(0))))
+	c.finish(c.always(), c.plain(c.judge(offer.Get(lanes.I(c.dim)), part(offer, 0, c.dim), c.Const(0))))
 }
 
 // describe returns the model's log-density at each point, and what it reports there.
@@ -65,20 +65,20 @@ func (r *run) assess(ctx context.Context, points [][]float64) ([]float64, error)
 	if err != nil {
 		return nil, err
 	}
-	var possible []int
+	var allowed []int
 	for i, density := range densities {
 		if density > impossible {
-			reports[len(possible)], possible = reports[i], append(possible, i)
+			reports[len(allowed)], allowed = reports[i], append(allowed, i)
 		}
 	}
-	if possible == nil {
+	if allowed == nil {
 		return densities, nil
 	}
-	logs, err := r.Likelihood.Estimate(ctx, reports[:len(possible)])
+	logs, err := r.Likelihood.Estimate(ctx, reports[:len(allowed)])
 	if err != nil {
 		return nil, err
 	}
-	for k, i := range possible {
+	for k, i := range allowed {
 		if densities[i] += logs[k]; math.IsNaN(densities[i] - densities[i]) {
 			densities[i] = impossible
 		}
@@ -93,12 +93,12 @@ func (r *run) unwhitened(point []float64) []float64 {
 }
 
 // runEstimated does the job of a block an iteration at a time, since all the chains' estimates are made together.
-func (r *run) runEstimated(ctx context.Context, job lanes.Job, wait, thin int) error {
+func (r *run) runEstimated(ctx context.Context, job lanes.Job, slot, wait, thin int) error {
 	draws, done := job.Lengths[0], r.iterations
 	job.Lengths = slices.Repeat([]int{1}, r.Chains)
 	job.Streams = append(job.Streams, lanes.Stream{Starts: places(r.Chains, 1, 0)})
 	for draw := range draws {
-		job.Streams[0].Starts = places(r.Chains, draws, draw)
+		job.Streams[slot].Starts = places(r.Chains, draws, draw)
 		for range wait { // each writes over the row of the one before
 			offers, err := r.offer(ctx, done)
 			if err != nil {
@@ -160,7 +160,7 @@ func (r *run) settle(ctx context.Context) error {
 	}
 	r.share(gainWord, 0)
 	r.share(anchorWord, math.Log(r.state(0)[stepWord]))
-	_, err := r.window(ctx, left, false)
+	_, err := r.window(ctx, left, nil)
 	return err
 }
 

@@ -32,24 +32,22 @@ func (c *chain) launch(p particle) lanes.Value {
 func (c *chain) leapfrog(p particle) (density, energy lanes.Value) {
 	step := c.get(stepWord)
 	half := c.Mul(step, c.Const(0.5))
-	kick := func(gradient lanes.Array) {
-		p.momentum.Fill(func(_, j lanes.Index) lanes.Value { return c.MulAdd(half, gradient.Get(j), p.momentum.Get(j)) })
-	}
-	kick(p.gradient)
-	p.point.Fill(func(_, j lanes.Index) lanes.Value { return c.MulAdd(step, p.momentum.Get(j), p.point.Get(j)) })
+	c.Across(c.dim, func(j lanes.Index) {
+		p.momentum.Put(j, c.MulAdd(half, p.gradient.Get(j), p.momentum.Get(j)))
+		p.point.Put(j, c.MulAdd(step, p.momentum.Get(j), p.point.Get(j)))
+	})
 	density, gradient := c.density(p.point)
-	p.gradient.Fill(gradient.At)
-	kick(gradient)
+	c.Across(c.dim, func(j lanes.Index) {
+		p.gradient.Put(j, gradient(j))
+		p.momentum.Put(j, c.MulAdd(half, p.gradient.Get(j), p.momentum.Get(j)))
+	})
 	return density, c.energy(density, p)
 }
 
 // gain returns the fall in energy. Far out, the rounding of a huge energy would look like
 // the error of too long a step, so warm-up forgives that much.
 func (c *chain) gain(before, after lanes.Value) lanes.Value {
-	if !c.warming {
-		return c.Sub(before, after)
-	}
-	return c.MulAdd(c.Abs(before), c.Const(1e-14), c.Sub(before, after))
+	return c.MulAdd(c.Abs(before), c.Mul(c.warming(), c.Const(1e-14)), c.Sub(before, after))
 }
 
 // diverged is 1 where the gain in log-probability is far too low, or NaN.
@@ -86,7 +84,7 @@ func (c *chain) hamiltonian() {
 		slope := c.cheesSlope(p, c.Mul(count, c.get(stepWord)))
 		t := c.land(p, density, start.get(), energy)
 		acceptance.set(t.acceptance)
-		if kept.set(t.energy); c.warming {
+		if kept.set(t.energy); c.Warmup > 0 {
 			c.add(slopeWord, c.Select(notFinite(c.Builder, slope), c.Const(0), c.Mul(t.acceptance, slope)))
 			c.add(slopeWeightWord, t.acceptance)
 		}

@@ -3,11 +3,14 @@ package mcmc
 import (
 	"math"
 	"slices"
+	"sync/atomic"
 
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/mote/mote/internal/parallel"
 )
 
 // metric is a square root of a covariance: a point is that times its whitened form.
@@ -70,15 +73,18 @@ func (r *run) guess() metric {
 // learn returns the metric that some chains' draws suggest. With gradients it is the
 // geometric mean of the draws' covariance and the inverse of the gradients' (Seyboldt, 2022),
 // which for a Gaussian is exact after a few draws, even from far out.
-func (r *run) learn(seen [][]float64) metric {
+func (r *run) learn(seen history) metric {
 	d, width := r.dim, r.dim+r.gradients
-	rows, moves := r.deviations(seen)
-	squares := make([]float64, width)
-	for row := range slices.Chunk(rows, width) {
-		for j, v := range row {
-			squares[j] += v * v
+	rows, moves := seen.rows, r.centre(seen)
+	squares, run := make([]float64, width), 512 // words of a row, which are read together
+	parallel.Each((width+run-1)/run, func(i int) {
+		sums := squares[i*run : min((i+1)*run, width)]
+		for row := range slices.Chunk(rows, width) {
+			for j, v := range row[i*run:][:len(sums)] {
+				sums[j] += v * v
+			}
 		}
-	}
+	})
 	n, m := len(rows)/width, metric{scales: slices.Clone(r.metric.scales)}
 	for j := range d {
 		scale := math.Sqrt(squares[j] / float64(n))
@@ -93,10 +99,15 @@ func (r *run) learn(seen [][]float64) metric {
 	if r.Metric == Diagonal || r.Metric == Auto && (d == 1 || d > mostAutomatic || moves < 3*d) {
 		return m
 	}
-	for row := range slices.Chunk(rows, width) {
-		m.whiten(row)
+	// Products of long vectors are quicker than those of many short ones.
+	columns, factors := make([]float64, len(rows)), slices.Repeat([]float64{1}, width)
+	m.whiten(factors)
+	for j, factor := range factors {
+		for i := range n {
+			columns[j*n+i] = rows[i*width+j] * factor
+		}
 	}
-	shape := r.shape(mat.NewDense(n, width, rows), moves)
+	shape := r.shape(mat.NewDense(width, n, columns), moves)
 	var root mat.Cholesky
 	if !root.Factorize(shape) || r.Metric == Auto && !r.repays(shape, moves) {
 		return m
@@ -109,28 +120,33 @@ func (r *run) learn(seen [][]float64) metric {
 	return m
 }
 
-// deviations returns the rows unwhitened, less the mean of their own chain, so that chains
-// in different modes do not stretch the metric. It also counts the rows that had moved.
-func (r *run) deviations(seen [][]float64) (rows []float64, moves int) {
+// centre unwhitens the rows, and takes off the mean of their own chain, so that chains
+// in different modes do not stretch the metric. It counts the rows that had moved.
+func (r *run) centre(seen history) int {
 	width := r.dim + r.gradients
-	for _, chain := range seen {
-		mean, last := make([]float64, width), chain[0]
-		for row := range slices.Chunk(chain, width) {
-			if floats.AddScaled(mean, float64(width)/float64(len(chain)), row); row[0] != last || r.Sampler == Gibbs {
-				moves, last = moves+1, row[0]
+	var all atomic.Int64
+	parallel.Spans(seen.chains, len(seen.chain(0)), func(from, to int) {
+		for i := from; i < to; i++ {
+			chain := seen.chain(i)
+			mean, last, moves := make([]float64, width), chain[0], int64(0)
+			for row := range slices.Chunk(chain, width) {
+				if floats.AddScaled(mean, float64(width)/float64(len(chain)), row); row[0] != last || r.Sampler == Gibbs {
+					moves, last = moves+1, row[0]
+				}
 			}
+			for row := range slices.Chunk(chain, width) {
+				floats.Sub(row, mean)
+				r.metric.unwhiten(row)
+			}
+			all.Add(moves)
 		}
-		for row := range slices.Chunk(chain, width) {
-			floats.Sub(row, mean)
-			r.metric.unwhiten(row)
-		}
-	}
-	return slices.Concat(seen...), moves
+	})
+	return int(all.Load())
 }
 
-// shape returns the covariance to use for rows that are already scaled.
-func (r *run) shape(rows *mat.Dense, moves int) *mat.SymDense {
-	n, d := rows.RawMatrix().Rows, r.dim
+// shape returns the covariance to use for draws, a column each, that are already scaled.
+func (r *run) shape(draws *mat.Dense, moves int) *mat.SymDense {
+	n, d := draws.RawMatrix().Cols, r.dim
 	// Directions that few draws leave unexplored keep the diagonal's scale.
 	ridge := 1e-9
 	if r.gradients == 0 {
@@ -140,7 +156,7 @@ func (r *run) shape(rows *mat.Dense, moves int) *mat.SymDense {
 	}
 	scatter := func(from int) *mat.SymDense {
 		var s mat.SymDense
-		s.SymOuterK(1/float64(n), rows.Slice(0, n, from, from+d).T())
+		s.SymOuterK(1/float64(n), draws.Slice(from, from+d, 0, n))
 		for j := range d {
 			s.SetSym(j, j, s.At(j, j)*(1+ridge)+1e-200)
 		}

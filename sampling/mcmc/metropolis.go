@@ -9,13 +9,13 @@ import (
 
 // propose accepts or rejects a point, and returns the chance that it had.
 func (c *chain) propose(point lanes.Array, logRatio lanes.Value) lanes.Value {
-	density, gradient := c.density(point)
-	return c.judge(density, point, gradient, logRatio)
+	density, _ := c.density(point)
+	return c.judge(density, point, logRatio)
 }
 
-func (c *chain) judge(density lanes.Value, point, gradient lanes.Array, logRatio lanes.Value) lanes.Value {
+func (c *chain) judge(density lanes.Value, point lanes.Array, logRatio lanes.Value) lanes.Value {
 	chance := c.Min(c.odds(c.Add(c.Sub(density, c.get(densityWord)), logRatio)), c.Const(1))
-	c.moveIf(lanes.IsLess(c.random.Uniform(), chance), density, point, gradient)
+	c.moveIf(lanes.IsLess(c.random.Uniform(), chance), density, point, c.gradient)
 	return chance
 }
 
@@ -51,10 +51,10 @@ func (c *chain) conditionals() {
 			draw(r, to)
 		}
 	})
-	density, gradient := c.density(point)
-	possible := c.Above(density, impossible)
-	c.moveIf(possible, density, point, gradient)
-	c.finish(c.always(), c.plain(c.Flag(possible)))
+	density, _ := c.density(point)
+	allowed := c.Above(density, impossible)
+	c.moveIf(allowed, density, point, c.gradient)
+	c.finish(c.always(), c.plain(c.Flag(allowed)))
 }
 
 // call gives the caller's function the point, and a generator for this chain and step.

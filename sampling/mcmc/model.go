@@ -72,7 +72,11 @@ func evaluate(b *lanes.Builder, m Model, x lanes.Array, derive bool) (density la
 	default:
 		density, gradient = b.Gradient(x, terms)
 	}
-	return b.Select(notFinite(b, density), b.Const(impossible), density), gradient
+	return possible(b, density), gradient
+}
+
+func possible(b *lanes.Builder, density lanes.Value) lanes.Value {
+	return b.Select(notFinite(b, density), b.Const(impossible), density)
 }
 
 func notFinite(b *lanes.Builder, x lanes.Value) lanes.Test { return lanes.Missing(b.Sub(x, x)) }

@@ -1,6 +1,10 @@
 package mcmc
 
-import "github.com/mote/mote/kernels/lanes"
+import (
+	"math"
+
+	"github.com/mote/mote/kernels/lanes"
+)
 
 // NUTS doubles a trajectory, at a random end, until it turns back. Here each step adds one
 // leaf to the new half, the branch, and the recursion is a binary counter: a level holds a
@@ -36,8 +40,10 @@ func (c *chain) nuts() {
 	for _, s := range []*scalar{&t.drawnDensity, &t.drawnEnergy, &t.startEnergy, &t.keptEnergy, &t.weight, &t.branchWeight, &t.depth, &t.size, &t.leaves, &t.steps, &t.chances} {
 		*s = c.scalar()
 	}
-	c.When(c.Equals(t.steps.get(), 0), t.plant)
+	fresh, resting := t.rhythm()
+	c.When(fresh, t.plant)
 	divergent := t.addLeaf()
+	t.leaves.set(c.Select(resting, c.Const(0), t.leaves.get()))
 	branch, turned := t.joinLevels()
 	stopped := scalar{c.Scalar(c.Max(divergent, turned))}
 	whole := c.Flag(lanes.IsEqual(t.leaves.get(), t.size.get()))
@@ -45,9 +51,25 @@ func (c *chain) nuts() {
 
 	steps := t.steps.get()
 	full := c.Flag(lanes.IsEqual(steps, c.get(mostWord)))
-	done := lanes.IsLess(c.Const(0), c.Add(stopped.get(), full))
-	t.steps.set(c.Select(done, c.Const(0), steps))
+	done := lanes.IsLess(c.Select(resting, c.Const(math.Inf(1)), c.Const(0)), c.Add(stopped.get(), full))
+	t.steps.set(c.Select(resting, c.Const(0), c.Select(done, c.Const(0), steps)))
 	c.finish(done, transition{c.Div(t.chances.get(), steps), t.depth.get(), steps, divergent, c.Flag(lanes.IsLess(stopped.get(), full)), t.keptEnergy.get()})
+}
+
+// rhythm returns where an iteration starts at this step, and where the chain rests until it may.
+// Chains in one vector all pay for what any of them does, so with a cheap density they start only
+// on a beat, and then join, graft and end together. A step at rest changes nothing that is read again.
+func (t *tree) rhythm() (fresh, resting lanes.Test) {
+	const period = 4
+	between, offBeat := t.Flag(t.Equals(t.steps.get(), 0)), t.Const(0)
+	if t.aligned {
+		beat := t.get(beatWord)
+		offBeat = t.Flag(t.Above(beat, 0))
+		t.set(beatWord, t.Select(t.Below(beat, period-1), t.Add(beat, t.Const(1)), t.Const(0)))
+	}
+	rests := t.Mul(between, offBeat)
+	t.set(clockWord, t.Sub(t.get(clockWord), rests))
+	return lanes.IsLess(offBeat, between), t.Above(rests, 0)
 }
 
 func (t *tree) plant() {
@@ -90,38 +112,47 @@ func (t *tree) addLeaf() lanes.Value {
 // joinLevels joins the new leaf to each span that it completes, and leaves the result at
 // the first free level. It returns the branch, if that is now whole, and 1 if a join turned back.
 func (t *tree) joinLevels() (span, lanes.Value) {
-	const bits, left, turned = 0, 1, 2 // the leaf's number and the branch's size, shifted
+	const bits, left = 0, 1 // the leaf's number and the branch's size, shifted
 	right := span{t.Vector(t.dim, t.end.momentum.Get), t.end.momentum, t.Vector(t.dim, t.end.momentum.Get)}
-	start := []lanes.Value{t.Sub(t.leaves.get(), t.Const(1)), t.size.get(), t.Const(0)}
+	start := []lanes.Value{t.Sub(t.leaves.get(), t.Const(1)), t.Select(t.Above(t.leaves.get(), 0), t.size.get(), t.Const(0))}
+	turned := scalar{t.Scalar(t.Const(0))}
 	going := func(v []lanes.Value) lanes.Test { return t.Above(v[left], 1) }
-	return right, t.While(t.MaxDepth, start, going, func(k lanes.Index, v []lanes.Value) {
+	t.While(t.MaxDepth, start, going, func(k lanes.Index, v []lanes.Value) {
 		higher := t.Floor(t.Mul(v[bits], t.Const(0.5)))
 		waiting := t.MulSub(higher, t.Const(2), v[bits])
 		level := span{t.levels.first.Row(k), t.levels.last.Row(k), t.levels.sum.Row(k)}
-		v[turned] = t.MulAdd(waiting, t.turnsBack(level, right), v[turned])
-		// Whether the level waited or was free, only one of these two is read again.
-		t.Across(t.dim, func(j lanes.Index) {
-			first, sum := level.first.Get(j), t.Add(level.sum.Get(j), right.sum.Get(j))
-			level.first.Put(j, right.first.Get(j))
-			level.last.Put(j, right.last.Get(j))
-			level.sum.Put(j, right.sum.Get(j))
-			right.first.Put(j, first)
-			right.sum.Put(j, sum)
+		t.When(t.Above(waiting, 0), func() {
+			turned.set(t.Add(turned.get(), t.turnsBack(level, right)))
+			t.Across(t.dim, func(j lanes.Index) {
+				right.first.Put(j, level.first.Get(j))
+				right.sum.Put(j, t.Add(level.sum.Get(j), right.sum.Get(j)))
+			})
+		})
+		t.When(t.Equals(waiting, 0), func() {
+			t.Across(t.dim, func(j lanes.Index) {
+				level.first.Put(j, right.first.Get(j))
+				level.last.Put(j, right.last.Get(j))
+				level.sum.Put(j, right.sum.Get(j))
+			})
 		})
 		v[bits], v[left] = higher, t.Mul(waiting, t.Mul(v[left], t.Const(0.5)))
-	})[turned]
+	})
+	return right, turned.get()
 }
 
 // turnsBack is 1 if two spans together make a U-turn, or either does with the nearest leaf
 // of the other. Without those, the trajectory of a near-Gaussian can circle unseen.
 func (t *tree) turnsBack(left, right span) lanes.Value {
-	least := t.Const(1)
-	for _, s := range [][4]lanes.Array{
-		{left.first, right.last, left.sum, right.sum}, {left.first, right.first, left.sum, right.first}, {left.last, right.last, right.sum, left.last},
-	} {
-		sum := t.combine(s[2], t.Const(1), s[3])
-		least = t.Min(least, t.Min(t.dot(s[0], sum), t.dot(s[1], sum)))
-	}
+	speeds := t.Dots(t.dim, func(j lanes.Index) (pairs [][2]lanes.Value) {
+		for _, s := range [][4]lanes.Array{
+			{left.first, right.last, left.sum, right.sum}, {left.first, right.first, left.sum, right.first}, {left.last, right.last, right.sum, left.last},
+		} {
+			sum := t.Add(s[2].Get(j), s[3].Get(j))
+			pairs = append(pairs, [2]lanes.Value{s[0].Get(j), sum}, [2]lanes.Value{s[1].Get(j), sum})
+		}
+		return pairs
+	})
+	least := t.Min(t.Min(t.Min(speeds[0], speeds[1]), t.Min(speeds[2], speeds[3])), t.Min(speeds[4], speeds[5]))
 	return t.Select(t.Above(least, 0), t.Const(0), t.Const(1))
 }
 

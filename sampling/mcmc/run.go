@@ -1,6 +1,7 @@
 package mcmc
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/sampling/diagnose"
 )
@@ -43,14 +45,15 @@ type run struct {
 	model          Model
 	dim, gradients int // words of a point, and of its gradient if the sampler has one
 	cost           int // about the instructions of an evaluation
-	wide           bool
+	wide, aligned  bool
 
 	metric               metric
 	chees                chees
-	programs             map[variant]*lanes.Program
-	describer            *lanes.Program // of the points whose likelihood is estimated
-	states               []float64      // [chain][word]
-	rows                 []float64
+	programs             map[bool]*lanes.Program // by whether the metric is dense
+	parts                *parts                  // of the density, or nil
+	describer            *lanes.Program          // of the points whose likelihood is estimated
+	states               []float64               // [chain][word]
+	rows, unused         []float64
 	iterations, stranded int
 }
 
@@ -61,7 +64,7 @@ func Run(ctx context.Context, device lanes.Runner, m Model, o Options) (*Result,
 	if err := o.check(m); err != nil {
 		return nil, err
 	}
-	r := &run{Options: o, device: device, model: m, dim: m.Dim(), metric: identity(m.Dim()), chees: newChees(m.Dim()), programs: map[variant]*lanes.Program{}}
+	r := &run{Options: o, device: device, model: m, dim: m.Dim(), metric: identity(m.Dim()), chees: newChees(m.Dim()), programs: map[bool]*lanes.Program{}}
 	if o.Sampler.derives() {
 		r.gradients = r.dim
 	}
@@ -76,7 +79,7 @@ func Run(ctx context.Context, device lanes.Runner, m Model, o Options) (*Result,
 	if err := r.warmUp(ctx); err != nil {
 		return nil, err
 	}
-	err = r.advance(ctx, false, o.Draws*o.Thin, o.Thin, o.Draws, func(b Block) error {
+	err = r.advance(ctx, drawSlot, o.Draws*o.Thin, o.Thin, o.Draws, func(b Block) error {
 		if keep(b); o.Watch != nil {
 			return o.Watch(b)
 		}
@@ -108,9 +111,11 @@ func (r *run) keeper(result *Result) (func(Block), reporter, error) {
 	}
 	result.Draws = tensor.New(tensor.WithShape(r.Chains, r.Draws, names), tensor.WithBacking(values))
 	keep := func(b Block) {
-		for row := range b.Chains * b.Draws {
-			copy(values[(row/b.Draws*r.Draws+done+row%b.Draws)*names:][:names], b.Values[row*b.Width:])
-		}
+		parallel.Spans(b.Chains*b.Draws, b.Width, func(from, to int) {
+			for row := from; row < to; row++ {
+				copy(values[(row/b.Draws*r.Draws+done+row%b.Draws)*names:][:names], b.Values[row*b.Width:])
+			}
+		})
 		done += b.Draws
 	}
 	return keep, func(ctx context.Context, t diagnose.Transitions) (diagnose.Report, error) {
@@ -139,26 +144,27 @@ func (r *run) resize(words int) error {
 }
 
 // program returns the one for the present metric.
-func (r *run) program(warming bool) *lanes.Program {
-	v := variant{warming, r.metric.root != nil}
-	if p := r.programs[v]; p == nil || !p.Reload() {
-		r.programs[v] = r.build(v)
+func (r *run) program() *lanes.Program {
+	dense := r.metric.root != nil
+	if p := r.programs[dense]; p == nil || !p.Reload() {
+		r.programs[dense] = r.build(dense)
 	}
-	return r.programs[v]
+	return r.programs[dense]
 }
 
-// advance runs some iterations, and gives take every thin-th, at most that many at once.
-func (r *run) advance(ctx context.Context, warming bool, iterations, thin, most int, take func(Block) error) (err error) {
+// advance runs some iterations, and gives take the rows of a slot from every thin-th, at most that many at once.
+func (r *run) advance(ctx context.Context, slot, iterations, thin, most int, take func(Block) error) (err error) {
 	// A block stays in cache if it can, but is long enough for the chains' costs to even out.
 	const cached, roomy, even, longest = 1 << 20, 1 << 25, 64, 250
 	wait := thin + iterations%thin
 	for left := iterations / thin; left > 0; wait = thin {
-		p := r.program(warming)
-		b := Block{Chains: r.Chains, Width: p.Slots[0].Dim}
+		p := r.program()
+		b := Block{Chains: r.Chains, Width: p.Slots[slot].Dim}
 		words := b.Chains * b.Width
-		b.Draws = min(left, most, longest, max(cached/words, min(even, roomy/words), 1))
+		limit := min(longest, max(cached/words, min(even, roomy/words), 1))
+		b.Draws = min(left, most, limit)
 		if len(r.rows) < b.Draws*words {
-			r.rows, err = memory.Uncleared("a block of draws", b.Draws*words)
+			r.rows, err = memory.Uncleared("a block of draws", min(2*b.Draws, limit)*words) // windows grow
 		}
 		if err != nil {
 			return err
@@ -167,17 +173,7 @@ func (r *run) advance(ctx context.Context, warming bool, iterations, thin, most 
 			return err
 		}
 		b.Values = r.rows[:b.Draws*words]
-		rows := lanes.Stream{Values: b.Values, Starts: make([]int, b.Chains)}
-		for i := range b.Chains {
-			rows.Starts[i], r.state(i)[thinWord], r.state(i)[waitWord] = i*b.Draws, float64(thin), float64(wait)
-		}
-		job := lanes.Job{Lengths: slices.Repeat([]int{b.Draws}, b.Chains), Streams: []lanes.Stream{rows}, Passes: []lanes.Pass{{Program: p, Initial: r.states, Final: r.states}}}
-		if r.Likelihood != nil {
-			err = r.runEstimated(ctx, job, wait, thin)
-		} else {
-			err = lanes.Run(ctx, r.device, job)
-		}
-		if err != nil {
+		if err := r.fill(ctx, p, b, slot, wait, thin); err != nil {
 			return err
 		}
 		if err := take(b); err != nil {
@@ -187,6 +183,29 @@ func (r *run) advance(ctx context.Context, warming bool, iterations, thin, most 
 		r.Progress(r.iterations, r.Warmup+r.Draws*r.Thin)
 	}
 	return nil
+}
+
+// fill runs the chains for the length of a block.
+func (r *run) fill(ctx context.Context, p *lanes.Program, b Block, slot, wait, thin int) error {
+	for i := range b.Chains {
+		s := r.state(i)
+		s[thinWord], s[waitWord], s[beatWord], s[warmingWord] = float64(thin), float64(wait), 0, float64(slot-drawSlot)
+	}
+	job := lanes.Job{Lengths: slices.Repeat([]int{b.Draws}, b.Chains), Streams: make([]lanes.Stream, warmSlot+1), Passes: []lanes.Pass{{Program: p, Initial: r.states, Final: r.states}}}
+	job.Streams[slot] = lanes.Stream{Values: b.Values, Starts: places(b.Chains, b.Draws, 0)}
+	// Nothing is written to the other stream, so all the chains may have the same room in it.
+	other := drawSlot + warmSlot - slot
+	if words := b.Draws * job.Slot(other).Dim; len(r.unused) < words {
+		var err error
+		if r.unused, err = memory.Uncleared("a block of draws", words); err != nil {
+			return err
+		}
+	}
+	job.Streams[other] = lanes.Stream{Values: r.unused, Starts: make([]int, b.Chains)}
+	if r.Likelihood != nil {
+		return r.runEstimated(ctx, job, slot, wait, thin)
+	}
+	return cmp.Or(lanes.Run(ctx, r.device, job), r.parts.err())
 }
 
 func (r *run) transitions() (t diagnose.Transitions) {

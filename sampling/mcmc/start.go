@@ -53,12 +53,15 @@ func (r *run) search() *lanes.Program {
 // start gives each chain its first state.
 func (r *run) start(ctx context.Context) error {
 	// With few chains, the vectors are better spent within one, unless it is tiny.
-	const fewChains, tiny = 8, 4000
+	const fewChains, tiny, cheapByWord = 8, 4000, 200
 	search := r.search()
 	if r.cost = search.Cost(); r.Chains < fewChains && r.cost > tiny {
 		r.wide = true
 		search = r.search()
+		r.parts = r.split(ctx, search)
 	}
+	// With vectors of chains, what only some need is done for all. See [tree.rhythm].
+	r.aligned = !r.wide && len(search.Calls) == 0 && r.cost < cheapByWord*(r.dim+4)
 	if err := r.resize(len(search.State)); err != nil {
 		return err
 	}

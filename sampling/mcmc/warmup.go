@@ -4,6 +4,9 @@ import (
 	"context"
 	"math"
 	"slices"
+
+	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/internal/parallel"
 )
 
 // windows returns the lengths of the stretches of warm-up. The metric is learnt again after
@@ -31,6 +34,10 @@ func (r *run) warmUp(ctx context.Context) error {
 	if len(windows) > 1 && r.gradients > 0 {
 		r.remeasure(r.guess())
 	}
+	room, err := r.room(windows[:len(windows)-1])
+	if err != nil {
+		return err
+	}
 	for i, n := range windows {
 		// Long trajectories are wasted until the metric fits.
 		const firstDepth = 4
@@ -47,22 +54,26 @@ func (r *run) warmUp(ctx context.Context) error {
 			s[tunedWord], s[shortfallWord], s[averageWord] = 0, 0, math.Log(s[stepWord])
 			s[anchorWord], s[gainWord] = s[averageWord]+boldness, gain
 		}
-		seen, err := r.window(ctx, n, i < len(windows)-1)
+		learns := i < len(windows)-1
+		if !learns {
+			room = nil
+		}
+		seen, err := r.window(ctx, n, room)
 		if err != nil {
 			return err
 		}
 		for chain := range r.Chains {
 			r.state(chain)[stepWord] = math.Exp(r.state(chain)[averageWord])
 		}
-		if seen != nil && r.Likelihood != nil {
-			if err := r.adapt(ctx, slices.Concat(seen...), i == len(windows)-2); err != nil {
+		if learns && r.Likelihood != nil {
+			if err := r.adapt(ctx, seen.rows, i == len(windows)-2); err != nil {
 				return err
 			}
 		}
-		if seen != nil {
+		if learns {
 			r.remeasure(r.learn(seen))
 		}
-		if early := r.Warmup / 6; seen != nil && r.iterations-n < early {
+		if early := r.Warmup / 6; learns && r.iterations-n < early {
 			r.chees.logLength = min(r.chees.logLength, 0) // a length that suited a rough metric is a false peak
 			if len(r.Start) == 0 && r.iterations >= early {
 				r.rescue()
@@ -76,27 +87,57 @@ func (r *run) warmUp(ctx context.Context) error {
 
 func (r *run) mostSteps(depth int) float64 { return math.Exp2(float64(min(depth, r.MaxDepth))) - 1 }
 
-// window runs n iterations. To learn from, it returns some draws of some chains: for each, rows of a point and its gradient.
-func (r *run) window(ctx context.Context, n int, learn bool) (seen [][]float64, err error) {
+// history is some draws of some chains, as [chain][draw][word]: a point, and its gradient.
+type history struct {
+	chains int
+	rows   []float64
+}
+
+func (h history) chain(i int) []float64 {
+	return h.rows[i*len(h.rows)/h.chains:][:len(h.rows)/h.chains]
+}
+
+// plan returns the thinning of a window of n iterations that is learnt from, and how many chains are.
+func (r *run) plan(n int) (thin, chains int) {
+	const fewestRows = 8
 	// This many draws, if the chains have them, pin a metric down.
-	wanted, rows, most := min(max(2000, 20*r.dim), max(1<<23/r.dim, 64)), 8, n
-	if !learn {
-		wanted, rows = 1, 1
+	wanted := min(max(2000, 20*r.dim), max(1<<23/r.dim, 64))
+	if thin = min(max(r.Chains*n/wanted, 1), max(n/fewestRows, 1)); r.Sampler == HMC {
+		thin = min(thin, cheesPeriod)
 	}
-	thin := min(max(r.Chains*n/wanted, 1), max(n/rows, 1))
+	return thin, min(r.Chains, max(wanted/(n/thin), 4))
+}
+
+// room returns memory for the history of any one of these windows.
+func (r *run) room(windows []int) ([]float64, error) {
+	rows := 0
+	for _, n := range windows {
+		thin, chains := r.plan(n)
+		rows = max(rows, chains*(n/thin))
+	}
+	return memory.Uncleared("the draws that warm-up learns from", rows*(r.dim+r.gradients))
+}
+
+// window runs n iterations. If there is room, it returns a history to learn from.
+func (r *run) window(ctx context.Context, n int, room []float64) (seen history, err error) {
+	thin, most, done := n, n, 0
+	if room != nil {
+		thin, seen.chains = r.plan(n)
+		seen.rows = room[:seen.chains*(n/thin)*(r.dim+r.gradients)]
+	}
 	if r.Sampler == HMC {
 		thin = min(thin, cheesPeriod)
 		most = max(cheesPeriod/thin, 1)
 		r.aimChees()
 	}
-	if learn {
-		seen = make([][]float64, min(r.Chains, max(wanted/(n/thin), 4)))
-	}
-	err = r.advance(ctx, true, n, thin, most, func(b Block) error {
-		for chain := range seen {
-			seen[chain] = append(seen[chain], b.Values[chain*b.Draws*b.Width:][:b.Draws*b.Width]...)
-		}
-		if r.Sampler == HMC {
+	err = r.advance(ctx, warmSlot, n, thin, most, func(b Block) error {
+		words := b.Draws * b.Width
+		parallel.Spans(seen.chains, words, func(from, to int) {
+			for chain := from; chain < to; chain++ {
+				copy(seen.chain(chain)[done:], b.Values[chain*words:][:words])
+			}
+		})
+		if done += words; r.Sampler == HMC {
 			r.climbChees()
 		}
 		return nil
