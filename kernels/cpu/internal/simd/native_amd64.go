@@ -2,12 +2,15 @@ package simd
 
 import "golang.org/x/sys/cpu"
 
-func native() (sets []*Set) {
-	if cpu.X86.HasAVX512F && cpu.X86.HasAVX512DQ && cpu.X86.HasAVX512VL && cpu.X86.HasBMI2 {
-		sets = append(sets, avx512())
+// Package cpu reports an extension only if the system also saves its registers.
+// The lane compiler follows the choice of set, and it is what needs AVX512VL.
+func native() []*Set {
+	x := &cpu.X86
+	switch {
+	case !x.HasAVX || !x.HasAVX2 || !x.HasFMA:
+		return nil
+	case x.HasAVX512F && x.HasAVX512DQ && x.HasAVX512VL && x.HasBMI2:
+		return []*Set{avx512(), avx2()}
 	}
-	if cpu.X86.HasAVX2 && cpu.X86.HasFMA {
-		sets = append(sets, avx2())
-	}
-	return sets
+	return []*Set{avx2()}
 }

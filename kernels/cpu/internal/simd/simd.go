@@ -45,7 +45,8 @@ func at[T any](a Addr) *T { return *(**T)(unsafe.Pointer(&a)) }
 
 // Set is the primitives for one instruction set.
 type Set struct {
-	Name  string
+	Name string
+	// Lanes is the words in a register. A vector is one or more, up to [Slack] words.
 	Lanes int
 	// BlockRows[v-1] is the height of Gemm's register block that is v vectors wide.
 	BlockRows []int

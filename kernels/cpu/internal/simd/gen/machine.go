@@ -85,7 +85,7 @@ type Machine interface {
 // laneMultiplier is a Machine that multiplies by any one lane of a register, so that one
 // load brings several factors.
 type laneMultiplier interface {
-	// Factors is Broadcast for each of some neighbouring words, which must fit in a register.
+	// Factors is Broadcast for each of some neighbouring words: a power of two, up to a register's worth.
 	Factors(from Mem, count int) []Vec
 }
 

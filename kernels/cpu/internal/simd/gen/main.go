@@ -57,7 +57,8 @@ var (
 		{Name: "avx2", Label: "AVX2", Lanes: 8, BlockRows: []int{8, 6}, Spare: 5},
 		{Name: "avx512", Label: "AVX-512", Lanes: 16, BlockRows: []int{8, 8, 8, 6}, Spare: 14},
 	}
-	// Each primitive takes the first of these for which there are enough registers.
+	// Each primitive takes the first of these for which there are enough registers. With four
+	// to a vector, it has four chains of arithmetic to overlap and uses whole cache lines.
 	neonTargets = []Target{neonTarget(4, 0), neonTarget(2, 3), neonTarget(1, 20)}
 )
 

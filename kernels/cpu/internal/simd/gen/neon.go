@@ -59,13 +59,12 @@ func (n *neon) write(dst *register, text string, reads ...*register) *register {
 	return dst
 }
 
-func (n *neon) move(dst, src *register) *register {
+func (n *neon) move(dst, src *register) {
 	text := "MOVD R{1}, R{0}"
 	if dst.vector {
 		text = "VMOV V{1}.B16, V{0}.B16"
 	}
 	n.add(instruction{text: text, writes: []*register{dst}, reads: []*register{src}, copy: true})
-	return dst
 }
 
 // undo takes back the last line, so that a better one can replace it.

@@ -14,14 +14,6 @@ type access struct {
 
 // transfer loads or stores neighbouring registers, in pairs where it can.
 func (n *neon) transfer(store bool, m Mem, list vector) {
-	if len(list) == 1 && m.isSum() {
-		in := instruction{word: 0x3ce06800, text: "ldr q{0}, [x{1}, x{2}]", writes: list, reads: []*register{m.Base.(*register), m.Index.(*register)}}
-		if store {
-			in = instruction{word: 0x3ca06800, text: "str q{0}, [x{1}, x{2}]", reads: in.operands()}
-		}
-		n.add(in)
-		return
-	}
 	base := n.base(m)
 	for i, r := range list {
 		offset := m.Offset + i*registerBytes
@@ -42,7 +34,7 @@ func (n *neon) transfer(store bool, m Mem, list vector) {
 }
 
 func (n *neon) Load(m Mem) Vec {
-	v := n.each(func(r *register, _ int) {})
+	v := n.fresh()
 	n.Reload(v, m)
 	return v
 }
@@ -65,13 +57,13 @@ func (n *neon) Broadcast(m Mem) Vec { return n.Factors(m, 1)[0] }
 // Factors implements [laneMultiplier].
 func (n *neon) Factors(m Mem, count int) (factors []Vec) {
 	r := &register{vector: true}
-	switch load := map[int]string{1: "FMOVS", 2: "FMOVD"}[count]; {
-	case load == "":
-		n.transfer(false, m, vector{r})
-	case m.isSum():
+	switch load := map[int]string{1: "FMOVS", 2: "FMOVD", 4: "FMOVQ"}[count]; {
+	case !m.isSum():
+		n.write(r, fmt.Sprintf("%s %d(R{1}), F{0}", load, m.Offset), n.base(m))
+	case count < registerLanes:
 		n.write(r, load+" (R{1})(R{2}), F{0}", m.Base.(*register), m.Index.(*register))
 	default:
-		n.write(r, fmt.Sprintf("%s %d(R{1}), F{0}", load, m.Offset), n.base(m))
+		n.encode(0x3ce06800, "ldr q{0}, [x{1}, x{2}]", r, m.Base.(*register), m.Index.(*register))
 	}
 	for lane := range count {
 		factors = append(factors, element{r, lane})
@@ -100,7 +92,7 @@ func (n *neon) ifShort(short func(end string), whole func()) {
 
 func (n *neon) StoreLimited(m Mem, v Vec) {
 	n.ifShort(func(end string) {
-		to := n.sum(n.base(m), m.Offset)
+		to := n.write(new(register), fmt.Sprintf("ADD $%d, R{1}, R{0}", m.Offset), n.base(m))
 		for i, r := range n.registers(v) {
 			if i > 0 {
 				n.branch(n.short, "EQ", i*registerLanes, end)
@@ -122,14 +114,6 @@ func (n *neon) StoreLimited(m Mem, v Vec) {
 			}
 		}
 	}, func() { n.Store(m, v) })
-}
-
-func (n *neon) sum(r *register, offset int) *register {
-	total := n.Var(r)
-	if offset != 0 {
-		n.Inc(total, offset)
-	}
-	return total.(*register)
 }
 
 func (n *neon) Limited(v Vec) Vec {

@@ -10,7 +10,7 @@ const registerLanes, registerBytes = 4, 16
 
 // These are the forms of NEON's Vec.
 type (
-	// vector is one register or several, which then share the work of a loop and of a cache line.
+	// vector is one register or several.
 	vector []*register
 	// constant is the bits of each lane.
 	constant uint32
@@ -29,6 +29,8 @@ func (n *neon) each(fill func(r *register, part int)) (v vector) {
 	}
 	return v
 }
+
+func (n *neon) fresh() vector { return n.each(func(*register, int) {}) }
 
 func (n *neon) registers(v Vec) vector {
 	c, ok := v.(constant)
@@ -76,7 +78,7 @@ var neonOps = map[Op]struct {
 }
 
 func (n *neon) Do(op Op, a, b Vec) Vec {
-	v := n.each(func(*register, int) {})
+	v := n.fresh()
 	n.binary(op, v, n.registers(a), b)
 	return v
 }
