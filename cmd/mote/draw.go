@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"math"
-	"runtime"
 	"strings"
 
 	"github.com/mote/mote/internal/config"
@@ -102,7 +101,6 @@ func (c *drawCommand) Run(ctx context.Context, g *globals) (err error) {
 		return err
 	}
 	defer func() { err = cmp.Or(err, device.Close()) }()
-	runtime.GOMAXPROCS(g.Threads) // the writing of text follows it; 0 changes nothing
 
 	draws, err := source.sample(ctx, device, g.seed(), n)
 	if err != nil {

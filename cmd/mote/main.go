@@ -46,7 +46,7 @@ type commandLine struct {
 type globals struct {
 	Device  string  `enum:"auto,cpu,cuda" default:"auto" help:"Where to compute: auto, cpu or cuda."`
 	Float32 bool    `name:"float32" help:"On a GPU, multiply in strict float32 and not TF32."`
-	Threads int     `placeholder:"N" help:"CPU threads (default: all cores)."`
+	Threads int     `placeholder:"N" help:"CPU threads (default: all cores, within a container's limit)."`
 	Seed    *uint64 `placeholder:"N" help:"Seed of all randomness (default: 0)."`
 	JSON    bool    `name:"json" help:"Print the result as JSON."`
 

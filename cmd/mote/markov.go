@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -68,7 +67,6 @@ func markovPrepare(g *globals, input, out, plot string) error {
 	if g.Device == "cuda" {
 		g.note("Using the CPU: Markov chains do not run on a GPU")
 	}
-	runtime.GOMAXPROCS(g.Threads) // gonum's products follow it; 0 changes nothing
 	return device.Close()
 }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -107,7 +106,6 @@ func (c *chainJob) createOut(g *globals, names []string) (*datasets.ChainWriter,
 }
 
 func (c *chainJob) sample(g *globals, sample chainSampler, watch func(mcmc.Block) error) (*mcmc.Result, error) {
-	runtime.GOMAXPROCS(min(g.Threads, runtime.NumCPU())) // the diagnostics and the files follow it; 0 changes nothing
 	bar := g.progress(0)
 	defer bar.finish()
 	return sample(mcmc.Options{

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -142,7 +141,6 @@ func (f *particleFlags) open(ctx context.Context, g *globals, load particleLoad,
 	if float64(particles)*load.atOnce*float64(job.table.Count()) < fewestAtOnce {
 		work = 0
 	}
-	runtime.GOMAXPROCS(min(g.Threads, runtime.NumCPU())) // the quantiles follow it; 0 changes nothing
 	if job.device, err = g.open(work); err != nil {
 		return err
 	}
