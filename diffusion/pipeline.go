@@ -16,6 +16,7 @@ import (
 
 	"github.com/mote/mote/diffusion/text"
 	"github.com/mote/mote/internal/atomicfile"
+	"github.com/mote/mote/internal/builtin"
 	"github.com/mote/mote/internal/config"
 	"github.com/mote/mote/internal/disk"
 	"github.com/mote/mote/internal/tensorfile"
@@ -89,8 +90,14 @@ func (m *Model) save(dir string, half bool) error {
 	return file.Write(filepath.Join(dir, unetDir, weightsFile))
 }
 
-// Load reads a pipeline folder that mote or diffusers wrote.
-func Load(dir string) (*Model, error) { return load(disk.FS, dir) }
+// Load reads a pipeline folder that mote or diffusers wrote. In a program that imports
+// package digits, "builtin" names that model, unless there is such a folder.
+func Load(dir string) (*Model, error) {
+	if builtin.Is(dir) {
+		return LoadFS(builtin.Files)
+	}
+	return load(disk.FS, dir)
+}
 
 // LoadFS is [Load], for the pipeline at the root of a file system.
 func LoadFS(files fs.FS) (*Model, error) { return load(disk.Like(files), ".") }

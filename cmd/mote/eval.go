@@ -23,7 +23,7 @@ const (
 const defaultScored = 1000
 
 type evalCommand struct {
-	Checkpoint string   `arg:"" optional:"" help:"A folder that mote or diffusers wrote (default: that of mote sample, or none with --images)."`
+	Checkpoint string   `arg:"" optional:"" help:"A folder that mote or diffusers wrote, or builtin (default: that of mote sample, or none with --images)."`
 	Data       string   `placeholder:"SOURCE" help:"The training images, as mote train takes them (default: those of the checkpoint's run, else the built-in digits)."`
 	Labels     string   `placeholder:"FILE" help:"A class for each training image: .npy, IDX or text."`
 	Test       string   `placeholder:"SOURCE" help:"Real images that training never saw (default: the data's test split, or those that mote train holds out)."`

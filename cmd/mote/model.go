@@ -5,6 +5,7 @@ import (
 
 	"github.com/mote/mote/diffusion"
 	"github.com/mote/mote/diffusion/digits"
+	"github.com/mote/mote/internal/builtin"
 )
 
 // defaultRun is where mote train writes, unless told otherwise.
@@ -13,10 +14,10 @@ const defaultRun = "mote-run"
 // findCheckpoint returns the one that was named, or else the default run if it is there,
 // or else "" for the built-in model.
 func (g *globals) findCheckpoint(named string) string {
-	if named != "" {
+	if named != "" && !builtin.Is(named) {
 		return named
 	}
-	if _, err := os.Stat(defaultRun); err == nil {
+	if _, err := os.Stat(defaultRun); err == nil && named == "" {
 		g.note("Using the model in %s", defaultRun)
 		return defaultRun
 	}

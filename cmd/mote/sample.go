@@ -14,7 +14,7 @@ import (
 )
 
 type sampleCommand struct {
-	Checkpoint string   `arg:"" optional:"" help:"A folder that mote or diffusers wrote (default: mote-run if it exists, else a built-in model of digits)."`
+	Checkpoint string   `arg:"" optional:"" help:"A folder that mote or diffusers wrote, or builtin for a model of digits (default: mote-run if it exists, else builtin)."`
 	N          *int     `name:"n" short:"n" placeholder:"N" help:"Number of images (default: 64, or as many as --noise has)."`
 	Class      *string  `placeholder:"K" help:"Class of every image, by name or number (default: image i has class i mod K)."`
 	Prompt     []string `sep:"none" placeholder:"TEXT" help:"What to draw, for a model trained on captions. Repeat it, and the images take the prompts in turn."`

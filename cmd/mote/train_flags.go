@@ -6,8 +6,11 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/alecthomas/kong"
+
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/diffusion"
+	"github.com/mote/mote/internal/builtin"
 )
 
 // trainData is the flags that choose the images.
@@ -97,7 +100,7 @@ func checkNotData(set *datasets.Set, outputs ...string) error {
 // trainModel is the flags that choose the network and its loss.
 type trainModel struct {
 	Model         string   `placeholder:"CONFIG.json" xor:"model" help:"A diffusers U-Net config (default: sized to the data)."`
-	From          string   `placeholder:"CHECKPOINT" type:"path" xor:"model,schedule,prediction" help:"Fine-tune this model, under its own schedule and prediction."`
+	From          string   `placeholder:"CHECKPOINT" xor:"model,schedule,prediction" help:"Fine-tune this checkpoint, or builtin, under its own schedule and prediction."`
 	Unconditional bool     `help:"Ignore the labels and captions."`
 	Embeddings    string   `placeholder:"FILE" type:"path" help:"A .safetensors file of the captions' CLIP or T5 embeddings (default: train a small text encoder)."`
 	Dropout       *float64 `placeholder:"RATE" help:"Dropout in the residual blocks (default: the model's, or none)."`
@@ -112,6 +115,9 @@ type trainModel struct {
 func (m *trainModel) adjust(r diffusion.Recipe) diffusion.Recipe {
 	r.Unconditional, r.PlainLoss, r.Fourier = r.Unconditional || m.Unconditional, r.PlainLoss || m.PlainLoss, r.Fourier || m.Fourier
 	r.From, r.Embeddings = cmp.Or(m.From, r.From), cmp.Or(m.Embeddings, r.Embeddings)
+	if m.From != "" && !builtin.Is(m.From) {
+		r.From = kong.ExpandPath(m.From) // so that the run resumes from any folder
+	}
 	r.Dropout, r.MinSNR = cmp.Or(m.Dropout, r.Dropout), valueOr(m.MinSNR, r.MinSNR)
 	if m.Schedule != nil {
 		r.Schedule.Betas = map[string]string{"linear": diffusion.LinearBetas, "cosine": diffusion.CosineBetas}[*m.Schedule]
