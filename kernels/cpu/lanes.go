@@ -12,7 +12,10 @@ import (
 	"github.com/mote/mote/kernels/lanes"
 )
 
-// targetFor narrows the vectors of a long job that would leave cores idle.
+// worthPairing is the rows for each thread that repay compiling twice the code.
+var worthPairing = 1 << 16
+
+// targetFor narrows the vectors of a long job that would leave cores idle, and widens those of a large one.
 func (d *Device) targetFor(job lanes.Job, longest int) jit.Target {
 	const worthSharing = 1 << 19 // instructions
 	n, p := len(job.Lengths), job.Passes[0].Program
@@ -22,6 +25,10 @@ func (d *Device) targetFor(job lanes.Job, longest int) jit.Target {
 		n = ceilDiv(n, d.team.size)
 	}
 	t := jit.NewTarget(d.set.Lanes/2, p, n)
+	// The rows between two passes would crowd the cache.
+	if each := len(job.Lengths) / d.team.size; each >= 2*t.Lanes && each*job.Lengths[0] >= worthPairing && len(job.Passes) == 1 {
+		t = t.Paired(p)
+	}
 	for slot, s := range job.Streams {
 		if s.Temporary() && slot < 64 && !slices.ContainsFunc(job.Passes, func(p lanes.Pass) bool { return p.Program.Paced }) {
 			t.Packed |= 1 << slot

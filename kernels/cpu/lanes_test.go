@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"testing"
@@ -15,8 +16,30 @@ func TestLanes(t *testing.T) {
 		d := open(t, Options{Instructions: set, Threads: 3})
 		defer d.team.stop()
 		for seed := range 60 {
-			if err := (conformance.LaneCase{Seed: seed}).Check(d); err != nil {
-				t.Errorf("%s, seed %d: %v", set, seed, err)
+			t.Run(fmt.Sprint(set, "/", seed), func(t *testing.T) {
+				if err := (conformance.LaneCase{Seed: seed}).Check(d); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+	}
+}
+
+func TestLanesInPairsOfRegisters(t *testing.T) {
+	defer func(old int) { worthPairing = old }(worthPairing)
+	for _, set := range InstructionSets()[:len(InstructionSets())-1] { // plain Go has none
+		d := open(t, Options{Instructions: set, Threads: 1})
+		defer d.team.stop()
+		for _, seed := range []int{2, 10, 15, 19, 22, 43} { // recursions, samplers and teams of many lanes
+			got, want := conformance.LaneCase{Seed: seed}.Job(), conformance.LaneCase{Seed: seed}.Job()
+			for i, job := range []lanes.Job{got, want} {
+				worthPairing, job.Passes = i*math.MaxInt, job.Passes[:1]
+				if err := lanes.Run(t.Context(), d, job); err != nil {
+					t.Fatal(err)
+				}
+			}
+			if !slices.Equal(got.Passes[0].Final, want.Passes[0].Final) || !slices.Equal(got.Streams[2].Values, want.Streams[2].Values) {
+				t.Errorf("%s, seed %d: pairs give other results", set, seed)
 			}
 		}
 	}

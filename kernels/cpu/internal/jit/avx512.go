@@ -18,15 +18,17 @@ func (t *translator) permuteRows(in *node) {
 			frame[columns+i%cols*2*line+i/cols] = v
 		}
 	})
-	t.avx512.vector(vToWords, t.width, 0, 0, register(t.inRegister(in.Args[0])))
-	for j := range cols {
-		if column := frame(columns + j*2*line); rows <= line {
-			t.avx512.vector(vPermute, line, 1, 0, column)
-		} else {
-			t.load(1, line, column)
-			t.avx512.vector(vPermuteTwo, line, 1, 0, column.plus(line))
+	for part := range t.Lanes / t.width {
+		t.avx512.vector(vToWords, t.width, 0, 0, register(t.inRegister(in.partOf(part))))
+		for j := range cols {
+			if column := frame(columns + j*2*line); rows <= line {
+				t.avx512.vector(vPermute, line, 1, 0, column)
+			} else {
+				t.load(1, line, column)
+				t.avx512.vector(vPermuteTwo, line, 1, 0, column.plus(line))
+			}
+			t.store(t.laneWord(in.At.Offset+j).plus(part*t.width), t.width, 1)
 		}
-		t.store(t.laneWord(in.At.Offset+j), t.width, 1)
 	}
 }
 

@@ -25,7 +25,7 @@ func interpreter(p *lanes.Program, l layout) *code {
 			}
 			for lane, moving := range m.words[movingVector:][:m.Lanes] {
 				for slot := range p.Slots {
-					m.words[m.cursors+slot*line+lane] += m.words[m.advances+slot*line+lane] & moving
+					m.words[m.cursors+slot*mostLanes+lane] += m.words[m.advances+slot*mostLanes+lane] & moving
 				}
 				if p.Paced && moving != 0 {
 					m.frame[leftVector+lane]--
@@ -121,7 +121,7 @@ func (m *Machine) interpret(values []float64, partners []int) {
 
 func (m *Machine) moveRows(in *lanes.Instruction, tableRows []float64) {
 	cursor := func(lane, words int) []float64 {
-		return unsafe.Slice(*(**float64)(unsafe.Pointer(&m.words[m.cursors+in.Slot*line+lane])), words)
+		return unsafe.Slice(*(**float64)(unsafe.Pointer(&m.words[m.cursors+in.Slot*mostLanes+lane])), words)
 	}
 	for lane := range m.Lanes {
 		row, step := []float64(nil), 1

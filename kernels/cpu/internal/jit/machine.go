@@ -9,48 +9,12 @@
 package jit
 
 import (
-	"cmp"
 	"math"
-	"runtime"
 	"sync"
 	"unsafe"
 
 	"github.com/mote/mote/kernels/lanes"
 )
-
-// Target is an instruction set, and how many lanes to run at once.
-type Target struct {
-	Vector int // the most lanes in a register: 8 for AVX-512, 4 for AVX2, 2 for NEON, 0 for plain Go
-	Lanes  int // 2, 4 or 8; or 1, for a wide program's vectors to run along its loops
-	// Packed has a bit for each stream whose rows are [word][lane], and so need no
-	// transposing. The first lane's cursor serves all.
-	Packed uint64
-	// Streamed has a bit for each stream that a lone lane writes in whole, aligned cache lines,
-	// and that is too large to be worth caching.
-	Streamed uint64
-}
-
-const neonVector = 2
-
-// NewTarget returns the narrowest target that holds n lanes of a program, or else the widest
-// that is worth running, given how many numbers fit a register.
-func NewTarget(vector int, p *lanes.Program, n int) Target {
-	t, most := Target{Vector: vector, Lanes: 2}, cmp.Or(vector, line)
-	if vector > 0 && runtime.GOARCH == "arm64" {
-		// One register for each value would leave four pipes waiting. Two leave room for 13 values.
-		t.Vector, most = neonVector, 2*neonVector
-	}
-	for t.Lanes < min(n, most) {
-		t.Lanes *= 2
-	}
-	if p.Wide && (vector > 0 || n == 1) {
-		t.Lanes = 1
-	}
-	return t
-}
-
-// Packs reports whether a stream is packed.
-func (t Target) Packs(slot int) bool { return t.Packed>>slot&1 == 1 }
 
 // layout is where things lie in a machine's frame, in words.
 type layout struct {
@@ -65,15 +29,18 @@ type layout struct {
 // line is the words of a cache line, and of the widest vector.
 const line = 8
 
+// mostLanes is those of two such vectors.
+const mostLanes = 2 * line
+
 // A frame begins with these.
 const (
 	stepsWord = iota
 	tableWord
 	callWord // the number of the call that the code has stopped for, from 1
 
-	tablesVector = (iota - 2) * line // an address for each lane
-	movingVector                     // all ones in the lanes that advance at this step
-	leftVector                       // the rows that each has yet to pass
+	tablesVector = (iota - 2) * mostLanes // an address for each lane
+	movingVector                          // all ones in the lanes that advance at this step
+	leftVector                            // the rows that each has yet to pass
 	oneVector
 	scratchVector
 	countingVector // 0, 1, 2, …
@@ -89,7 +56,7 @@ func newLayout(p *lanes.Program, t Target) layout {
 	if t.Vector > 0 && (t.Lanes == 1 || t.Lanes > t.Vector) {
 		l.width = t.Vector
 	}
-	l.cursors, l.advances, l.memory = l.reserve(len(p.Slots)*line), l.reserve(len(p.Slots)*line), l.reserve(p.Memory*t.Lanes+line)
+	l.cursors, l.advances, l.memory = l.reserve(len(p.Slots)*mostLanes), l.reserve(len(p.Slots)*mostLanes), l.reserve(p.Memory*t.Lanes+line)
 	if !l.shared {
 		l.params = l.reserve(len(p.Tables[0]) * t.Lanes)
 	}
@@ -171,7 +138,7 @@ func newMachine(p *lanes.Program, c *code, frame []float64) *Machine {
 	m := &Machine{code: c, program: p, frame: frame, models: make([]int, t.Lanes), idle: make([][]float64, len(p.Slots)), rows: make([][]float64, len(p.Slots)*t.Lanes)}
 	m.words = unsafe.Slice((*uintptr)(unsafe.Pointer(&m.frame[0])), len(m.frame))
 	m.constants(m.frame)
-	for i := range line {
+	for i := range mostLanes {
 		m.frame[countingVector+i], m.frame[oneVector+i], m.frame[leftVector+i], m.words[movingVector+i] = float64(i), 1, math.Inf(1), ^uintptr(0)
 	}
 	m.reload()
@@ -232,7 +199,7 @@ func (m *Machine) Running(lane int) bool { return !math.IsInf(m.frame[leftVector
 // many words each time it advances. The caller must keep it in bounds.
 func (m *Machine) Aim(lane, slot int, row []float64, advance int) {
 	m.rows[slot*m.Lanes+lane] = row
-	m.words[m.cursors+slot*line+lane], m.words[m.advances+slot*line+lane] = address(row), uintptr(8*advance)
+	m.words[m.cursors+slot*mostLanes+lane], m.words[m.advances+slot*mostLanes+lane] = address(row), uintptr(8*advance)
 }
 
 // Left returns how many rows a running lane has yet to pass.

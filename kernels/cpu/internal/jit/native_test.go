@@ -22,6 +22,9 @@ func targets(t *testing.T, p *lanes.Program) (all []Target) {
 		for n := 2; n <= line && set.Lanes > 1; n *= 2 {
 			all = append(all, NewTarget(set.Lanes/2, p, n))
 		}
+		if set.Lanes > 1 {
+			all = append(all, NewTarget(set.Lanes/2, p, line).Paired(p))
+		}
 	}
 	if len(all) == 0 {
 		t.Skip("this processor has no vectors that the JIT uses")
@@ -45,7 +48,7 @@ func run(p *lanes.Program, target Target, steps int, rows []float64) []float64 {
 // agree holds machine code to the interpreter's bits, other than those of a NaN.
 func agree(t *testing.T, p *lanes.Program, steps int, word func(i int) float64) {
 	t.Helper()
-	rows := make([]float64, line*steps*p.Slots[0].Dim)
+	rows := make([]float64, mostLanes*steps*p.Slots[0].Dim)
 	for i := range rows {
 		rows[i] = word(i)
 	}
@@ -169,7 +172,9 @@ func TestWordsFarApart(t *testing.T) {
 			})
 			row.Put(total, b.Over(9, lanes.Sum, func(j lanes.Index) lanes.Value { return state.Get(j.Plus(lanes.I(first))) }))
 		}
-		b.For(5000, func(i lanes.Index) { row.Put(total, b.MulAdd(row.Get(total), b.Const(1+1e-9), table.Get(i.Times(419)))) })
+		b.For(5000, func(i lanes.Index) {
+			row.Put(total, b.MulAdd(row.Get(total), b.Const(1+1e-9), table.Get(i.Times(419))))
+		})
 		b.Write(1, row)
 		agree(t, b.Finish(), 1, counting)
 	}
@@ -217,7 +222,7 @@ func TestSignalsLeaveTheCodeAlone(t *testing.T) {
 		defer pprof.StopCPUProfile()
 	}
 	const steps = 2000
-	p, ones, collected := runningSum(), slices.Repeat([]float64{1}, line*steps), make(chan bool)
+	p, ones, collected := runningSum(), slices.Repeat([]float64{1}, mostLanes*steps), make(chan bool)
 	target := targets(t, p)[0]
 	go func() {
 		for range 50 {

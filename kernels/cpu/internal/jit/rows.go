@@ -11,7 +11,7 @@ type rows struct {
 
 // moveRows moves words between the lanes' memory and a row for each lane.
 func (t *translator) moveRows(in *node) {
-	cursors, offset := t.cursors+in.Slot*line, 0
+	cursors, offset := t.cursors+in.Slot*mostLanes, 0
 	if in.Op == lanes.OpLookup {
 		if t.models == 1 && t.avx512 != nil && t.Lanes > 1 && in.Bits <= 2*line {
 			t.permuteRows(in)
@@ -51,7 +51,7 @@ func (t *translator) laneWord(word int) operand { return frame(t.memory + word*t
 // findRows leaves the address of each lane's row of a table in the scratch vector.
 func (t *translator) findRows(in *node) {
 	for first := 0; first < t.Lanes; first += t.width {
-		t.store(frame(scratchVector+first), t.width, t.inRegister(in.Args[min(first/t.width, int(in.arity)-1)]))
+		t.store(frame(scratchVector+first), t.width, t.inRegister(in.partOf(first/t.width)))
 	}
 	for lane := range t.Lanes {
 		t.truncate(frame(scratchVector + lane))

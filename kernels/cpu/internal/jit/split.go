@@ -21,6 +21,9 @@ type node struct {
 func (n *node) Inputs() []int32 { return n.Args[:n.arity] }
 func (n *node) Via() int32      { return n.Args[n.arity-1] }
 
+// partOf returns a part of the one argument of a node that takes them all.
+func (n *node) partOf(part int) int32 { return n.Args[min(part, int(n.arity)-1)] }
+
 // turnsTogether returns how many turns of a loop run at once.
 func (l *layout) turnsTogether(loop *lanes.Instruction) int {
 	const fewest = 4

@@ -55,7 +55,11 @@ func translate(p *lanes.Program, l layout) *translator {
 		uses = usesOf(nodes)
 	}
 	leaveInMemory(nodes, &uses)
-	t.code, t.find, t.compared = schedule(nodes, &uses, t.registers-temporaries), t.address, make([]comparison, t.masks)
+	live := t.registers - temporaries
+	if l.Lanes > l.width {
+		live += live / 2 // pairs soon fill the registers, and a few spills cost less than waiting
+	}
+	t.code, t.find, t.compared = schedule(nodes, &uses, live), t.address, make([]comparison, t.masks)
 	t.findUses()
 	t.placeConstants()
 	t.resume()
@@ -107,10 +111,10 @@ func (t *translator) placeConstants() {
 func (t *translator) advance(p *lanes.Program) {
 	for slot, s := range p.Slots {
 		for first := 0; s.Dim > 0 && first < t.Lanes; first += t.width {
-			if t.move(0, frame(t.advances+slot*line+first)); p.Paced {
+			if t.move(0, frame(t.advances+slot*mostLanes+first)); p.Paced {
 				t.compute(lanes.OpAnd, 0, 0, frame(movingVector+first))
 			}
-			cursors := frame(t.cursors + slot*line + first)
+			cursors := frame(t.cursors + slot*mostLanes + first)
 			t.compute(lanes.OpAddWords, 0, 0, cursors)
 			t.store(cursors, t.width, 0)
 		}

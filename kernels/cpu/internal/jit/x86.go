@@ -12,7 +12,7 @@ type x86 struct {
 func (a *x86) describe() traits {
 	t := traits{registers: 16, masks: 1, bases: []int{1, 2, 3, 12, 13}, broadcastOperands: a.evex, overwritesFactors: true}
 	if a.evex {
-		t.registers = 32
+		t.registers, t.masks = 32, 2
 	}
 	return t
 }
@@ -142,13 +142,16 @@ func (a *x86) count(r, counter int) {
 	a.vector(vBroadcast, a.width, r, 0, register(0))
 }
 
-func (a *x86) compare(_, x int, how lanes.Compare, y operand) {
-	a.vector(vCompare, a.width, x86Mask, x, y, [...]byte{lanes.Less: 0x11, lanes.Equal: 0x00, lanes.Unequal: 0x04}[how])
+func (a *x86) compare(mask, x int, how lanes.Compare, y operand) {
+	a.vector(vCompare, a.width, x86Mask+mask, x, y, [...]byte{lanes.Less: 0x11, lanes.Equal: 0x00, lanes.Unequal: 0x04}[how])
 }
 
-func (a *x86) blend(_, r, no int, yes operand) {
+func (a *x86) blend(mask, r, no int, yes operand) {
 	if a.evex {
+		const field = 3 // the byte of the prefix that names the mask
+		start := len(a.bytes)
 		a.vector(vBlendByMask, a.width, r, no, yes)
+		a.bytes[start+field] |= byte(x86Mask + mask)
 	} else {
 		a.vector(vBlend, a.width, r, no, yes, x86Mask<<4)
 	}

@@ -38,9 +38,6 @@ func (a *x86) vector(op vectorOp, width, reg, first int, rm operand, immediate .
 		if rm.broadcast {
 			last |= 1 << 4
 		}
-		if op == vBlendByMask {
-			last |= x86Mask
-		}
 		a.bytes = append(a.bytes, 0x62, extensions|not(reg, 4)<<4|op.table, op.evexW<<7|source|4, last, op.opcode)
 	} else {
 		a.bytes = append(a.bytes, 0xc4, extensions|op.table, op.vexW<<7|source|length<<2, op.opcode)
