@@ -18,7 +18,7 @@ import (
 var bareNonFinite = regexp.MustCompile(`([:,\[]\s*)([-+]?(?:Infinity|Inf|NaN))\b`)
 
 // decodedBytes bounds the memory that a byte of JSON takes while it is decoded.
-const decodedBytes = 24
+const decodedBytes = 8
 
 func jsonVariables(text string) ([]string, variableReader, error) {
 	if err := memory.Check("the data", product(len(text), decodedBytes)); err != nil {
@@ -39,17 +39,9 @@ func jsonVariables(text string) ([]string, variableReader, error) {
 }
 
 func jsonVariable(name string, text json.RawMessage) (v Variable, err error) {
-	var tree any
-	if json.Unmarshal(text, &tree) != nil {
-		return v, fmt.Errorf("%.40s holds a number that is too large; write \"Inf\" for infinity", name)
-	}
-	// The first elements give the shape, which the rest must fit.
-	for first, ok := tree.([]any); ok; first, ok = first[0].([]any) {
-		if v.Shape = append(v.Shape, len(first)); len(first) == 0 {
-			break
-		}
-	}
-	if at, fault := v.flatten(tree, v.Shape); fault != "" {
+	r := &jsonArray{text: string(text), Variable: &v}
+	v.Values = make([]float64, 0, strings.Count(r.text, ",")+1)
+	if at, fault := r.read(0); fault != "" {
 		if at != nil {
 			slices.Reverse(at)
 			name += "[" + strings.Join(at, ",") + "]"
@@ -59,32 +51,74 @@ func jsonVariable(name string, text json.RawMessage) (v Variable, err error) {
 	return v, nil
 }
 
-// flatten appends the numbers in a tree. For a fault it gives the indices, last first.
-func (v *Variable) flatten(tree any, shape []int) (at []string, fault string) {
-	list, isList := tree.([]any)
+// jsonArray reads valid JSON straight into a variable, since a tree of its numbers would take most of the time.
+type jsonArray struct {
+	*Variable
+	text   string // that is left
+	shaped bool   // the first elements have given the depth, which the rest must fit
+}
+
+// next skips to a bracket or a value, and returns its first byte.
+func (r *jsonArray) next() byte {
+	for r.text[0] <= ' ' || r.text[0] == ',' {
+		r.text = r.text[1:]
+	}
+	return r.text[0]
+}
+
+// read appends the numbers of the next value. For a fault it gives the indices, last first.
+func (r *jsonArray) read(depth int) (at []string, fault string) {
+	isList, first := r.next() == '[', !r.shaped
 	switch {
-	case isList != (len(shape) > 0):
+	case !first && isList != (depth < len(r.Shape)):
 		return nil, "is not nested as the first element is; make the array rectangular"
 	case !isList:
-		x, ok := jsonNumber(tree)
-		if v.Values = append(v.Values, x); !ok {
-			return nil, fmt.Sprintf("is %.40q, and not a number; number any categories from 1", fmt.Sprint(tree))
-		}
-	case len(list) != shape[0]:
-		return nil, fmt.Sprintf("has %d elements, but the first row has %d; make the array rectangular", len(list), shape[0])
+		r.shaped = true
+		return nil, r.number()
+	case first:
+		r.Shape = append(r.Shape, 0)
 	}
-	for i, element := range list {
-		if at, fault := v.flatten(element, shape[1:]); fault != "" {
-			return append(at, strconv.Itoa(i+1)), fault
+	n := 0
+	for r.text = r.text[1:]; r.next() != ']'; n++ {
+		if at, fault := r.read(depth + 1); fault != "" {
+			return append(at, strconv.Itoa(n+1)), fault
 		}
+	}
+	if r.text, r.shaped = r.text[1:], true; first {
+		r.Shape[depth] = n
+	} else if n != r.Shape[depth] {
+		return nil, fmt.Sprintf("has %d elements, but the first row has %d; make the array rectangular", n, r.Shape[depth])
 	}
 	return nil, ""
 }
 
+func (r *jsonArray) number() (fault string) {
+	const tooLarge = `holds a number that is too large; write "Inf" for infinity`
+	end := 0
+	for end < len(r.text) && r.text[end] > ' ' && r.text[end] != ',' && r.text[end] != ']' {
+		end++
+	}
+	if c := r.text[0]; c == '-' || c >= '0' && c <= '9' {
+		x, err := strconv.ParseFloat(r.text[:end], 64)
+		if r.Values, r.text = append(r.Values, x), r.text[end:]; err != nil {
+			return tooLarge
+		}
+		return ""
+	}
+	var value any
+	decoder := json.NewDecoder(strings.NewReader(r.text))
+	if decoder.Decode(&value) != nil {
+		return tooLarge
+	}
+	x, ok := jsonNumber(value)
+	if r.Values, r.text = append(r.Values, x), r.text[decoder.InputOffset():]; !ok {
+		return fmt.Sprintf("is %.40q, and not a number; number any categories from 1", fmt.Sprint(value))
+	}
+	return ""
+}
+
 func jsonNumber(value any) (float64, bool) {
 	switch value := value.(type) {
-	case float64:
-		return value, true
 	case string:
 		return parseNumber(value, '.')
 	case bool:
