@@ -87,7 +87,10 @@ func (b *Builder) Read(slot, rows, cols int) Array {
 // Write sets this step's row of a stream, after any Read of it. Inside [Builder.When], the
 // row is undefined in lanes where the test fails, so those must not [Builder.Advance].
 func (b *Builder) Write(slot int, a Array) {
-	b.move(Instruction{Op: OpWrite, Slot: slot}, b.Map(a.Rows, a.Cols, a.At))
+	if whole := a.Rows*a.Cols == a.whole.len && a.start.Fixed() && a.colStride == 1 && a.rowStride == a.Cols; a.param || !whole {
+		a = b.Map(a.Rows, a.Cols, a.At)
+	}
+	b.move(Instruction{Op: OpWrite, Slot: slot}, a)
 }
 
 func (b *Builder) move(in Instruction, a Array) {

@@ -1,5 +1,7 @@
 package lanes
 
+import "math"
+
 // A team's lanes share one problem, such as a filter's particles. They wait for each other
 // at each [Builder.Scan]. Between two of those, a word that one lane writes must not be
 // touched by another. The end of a step is no such meeting.
@@ -51,23 +53,35 @@ func (b *Builder) Scan(largest bool, values ...Value) (before, all []Value) {
 
 // Scan does an OpScan, given its 2·N words as [word][lane] for each group of a team's lanes.
 func (in *Instruction) Scan(groups [][]float64) {
-	for word := range in.N {
-		all, width := choose(in.Slot == 1, minusInfinity, 0), len(groups[0])/(2*in.N)
+	if in.N == 0 {
+		return
+	}
+	half, join := len(groups[0])/2, choose(in.Slot == 1, largestBefore, sumBefore)
+	for at, width := 0, half/in.N; at < half; at += width {
+		all := choose(in.Slot == 1, minusInfinity, 0)
 		for _, group := range groups {
-			values := group[word*width:][:width]
-			for lane, v := range values {
-				if values[lane] = all; in.Slot == 0 {
-					all += v
-				} else if v > all {
-					all = v
-				}
-			}
+			all = join(group[at:at+width], all)
 		}
 		for _, group := range groups {
-			totals := group[(in.N+word)*width:][:width]
+			totals := group[half+at:][:width]
 			for lane := range totals {
 				totals[lane] = all
 			}
 		}
 	}
+}
+
+func sumBefore(values []float64, all float64) float64 {
+	for lane, v := range values {
+		values[lane], all = all, all+v
+	}
+	return all
+}
+
+// largestBefore picks between bits, which takes no branch: a new record is as good as random.
+func largestBefore(values []float64, all float64) float64 {
+	for lane, v := range values {
+		values[lane], all = all, math.Float64frombits(choose(v > all, math.Float64bits(v), math.Float64bits(all)))
+	}
+	return all
 }
