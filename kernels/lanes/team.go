@@ -78,10 +78,11 @@ func sumBefore(values []float64, all float64) float64 {
 	return all
 }
 
-// largestBefore picks between bits, which takes no branch: a new record is as good as random.
 func largestBefore(values []float64, all float64) float64 {
 	for lane, v := range values {
-		values[lane], all = all, math.Float64frombits(choose(v > all, math.Float64bits(v), math.Float64bits(all)))
+		if values[lane] = all; !math.IsNaN(v) {
+			all = max(all, v) // which has no branch to mispredict
+		}
 	}
 	return all
 }

@@ -17,16 +17,15 @@ func (p *program) backward() {
 	paths, chosen := p.zeros(p.dim, p.each), p.zeros(1, p.each)
 	// The move into a state has that state's time and inputs. Before the first step, the time is 0.
 	kept := p.zeros(1, 1+len(p.step.Inputs)+len(p.step.Observed))
-	history, parents := p.Read(historySlot, p.dim+1, p.each), p.Read(parentSlot, 1, p.each+1)
-	states, running := history.View(first, first, p.dim, p.each), history.Row(lanes.I(p.dim))
+	states, running, parents := p.Read(historySlot, p.dim, p.each), p.Read(runningSlot, 1, p.each), p.Read(parentSlot, 1, p.each+1)
 	later, last := p.step, values(kept)
 	later.Time, later.Inputs, later.Observed = last[0], last[1:][:len(later.Inputs)], last[1+len(later.Inputs):]
 	p.step.Time = parents.Get(lanes.I(p.each))
 	fill(kept, slices.Concat([]lanes.Value{p.step.Time}, p.step.Inputs, p.step.Observed))
-	_, total := p.Scan(true, running.Get(lanes.I(p.each-1)))
+	pool := p.pool(running)
 
 	random, weights := p.random(philox.BackwardPaths, p.Member()), p.NewArray(1, p.each)
-	draw := func() lanes.Value { return p.search(running, p.Const(0), p.Mul(random.Uniform(), total[0])) }
+	draw := func() lanes.Value { return p.fetch(pool, p.Floor(p.Mul(random.Uniform(), p.count())))[0] }
 	p.When(p.isNot(later.Time), func() { p.all(func(k lanes.Index) { chosen.Put(k, draw()) }) })
 	p.When(p.is(later.Time), func() {
 		p.all(func(k lanes.Index) { chosen.Put(k, p.fetch(parents.View(first, first, 1, p.each), chosen.Get(k))[0]) })
@@ -58,8 +57,21 @@ func (p *program) backward() {
 	shared := p.Div(squares[p.dim], p.Const(float64(p.team*(p.each-1))))
 	p.Write(varietySlot, p.Scalar(p.Div(p.Const(1), p.Max(shared, p.Div(p.Const(1), p.count())))))
 	if write(squares[:p.dim]); p.cloud {
-		p.writeWith(cloudSlot, paths, weights)
+		p.Write(cloudSlot, paths)
 	}
+}
+
+// pool returns the numbers of a systematic sample of the particles, given the team's running sum of their weights.
+// Any place in it is then a draw by weight, which takes one look where a search would take a dozen.
+func (p *program) pool(running lanes.Array) lanes.Array {
+	before, total := p.Scan(true, running.Get(lanes.I(p.each-1)))
+	point, scale := p.random(philox.Picks, p.Const(0)).Uniform(), p.Div(p.count(), total[0])
+	start := func() lanes.Value { return p.passed(p.Max(before[0], p.Const(0)), scale, point) }
+	each, _ := p.mark(p.Const(1), start, func(k lanes.Index) lanes.Value { return p.passed(running.Get(k), scale, point) }, p.number, nil)
+	pool := p.NewArray(1, p.each)
+	each(pool.Put)
+	p.Scan(false)
+	return pool
 }
 
 // meetings counts a lane's paths that have the same particle as the one before. Paths are

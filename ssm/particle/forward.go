@@ -11,7 +11,7 @@ import (
 // swarm is a lane's particles.
 type swarm struct {
 	states, logs lanes.Array // which last from step to step
-	// The weights over the greatest, and their running sum in this lane.
+	// The weights over the greatest, if they are needed, and their running sum in this lane.
 	weights, running lanes.Array
 	// That sum over the earlier lanes, and over all.
 	before, total lanes.Value
@@ -20,7 +20,10 @@ type swarm struct {
 // forward is the one loop of every filter: move, weigh, and perhaps resample.
 func (p *program) forward() {
 	clock, logTotal := p.zeros(1, 1), p.State(1, 1, lanes.Filled(1, math.Log(float64(p.options.Particles))))
-	s := &swarm{states: p.zeros(p.dim, p.each), logs: p.zeros(1, p.each), weights: p.NewArray(1, p.each), running: p.NewArray(1, p.each)}
+	s := &swarm{states: p.zeros(p.dim, p.each), logs: p.zeros(1, p.each), running: p.NewArray(1, p.each)}
+	if p.task == filter || !p.sorted() {
+		s.weights = p.NewArray(1, p.each)
+	}
 	p.step.Time = p.Add(clock.Get(first), p.Const(1))
 	clock.Put(first, p.step.Time)
 	missing := p.Const(0)
@@ -36,25 +39,28 @@ func (p *program) forward() {
 		s.logs.Put(k, p.Sub(s.logs.Get(k), shift))
 		w := p.Exp(s.logs.Get(k))
 		sums[0], sums[1] = p.Add(sums[0], w), p.MulAdd(w, w, sums[1])
-		s.weights.Put(k, w)
-		s.running.Put(k, sums[0])
+		if s.running.Put(k, sums[0]); s.weights.Cols > 0 {
+			s.weights.Put(k, w)
+		}
 	})
 	before, all := p.Scan(false, slices.Concat(own, []lanes.Value{invalid}, p.weighted(s.states, s.weights, itself))...)
 	s.before, s.total = before[0], all[0]
 	effective := p.Div(p.Mul(s.total, s.total), all[1])
 	p.Write(scoreSlot, p.List(p.Add(peak[0], p.Sub(p.Log(s.total), logTotal.Get(first))), effective, all[2]))
 	if p.cloud {
-		p.writeWith(cloudSlot, s.states, s.weights)
+		p.Write(cloudSlot, s.states)
+		p.Write(weightSlot, s.weights)
 	}
 	if p.task == record {
-		p.writeWith(historySlot, s.states, p.overall(s.running, s.before))
+		p.Write(historySlot, s.states)
+		p.Write(runningSlot, p.overall(s.running, s.before))
 	}
 
 	due := p.Const(1)
 	if p.options.Threshold < 1 {
 		due = p.Flag(lanes.IsLess(effective, p.Mul(p.count(), p.Const(p.options.Threshold))))
 	}
-	logTotal.Put(first, p.Log(p.Select(p.is(due), p.count(), s.total)))
+	logTotal.Put(first, p.Select(p.is(due), p.Log(p.count()), p.Log(s.total)))
 	squares, write := p.moments(s.states, s.weights, s.total, all[scoreWords:])
 	write(p.resample(s, due, squares))
 }

@@ -121,17 +121,22 @@ func TestVarietyIsTheEffectiveNumberOfThePathsParticles(t *testing.T) {
 func TestWeightedQuantilesAreExact(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 4))
 	for trial := range 200 {
-		points, total := make([]point, 1+r.IntN(3000)+trial/196*2*longRun), 0.0
-		for i := range points {
-			points[i] = point{[]float64{r.NormFloat64(), float64(r.IntN(3)), math.Exp(100 * r.NormFloat64()), 1e308 * (2*r.Float64() - 1)}[trial%4], float64(1 + r.IntN(9))}
-			total += points[i].weight
+		var x, w []float64
+		s, size := make(sample, 1+r.IntN(30)+trial/196*longRun/16), 1+r.IntN(100)
+		for i := range s {
+			for k := range size {
+				value, weight := []float64{r.NormFloat64(), float64(r.IntN(3)), math.Exp(100 * r.NormFloat64()), 1e308 * (2*r.Float64() - 1)}[trial%4], float64(1+r.IntN(9))
+				if k%7 == 6 {
+					value, weight = math.NaN(), 0
+				} else {
+					x, w = append(x, value), append(w, weight)
+				}
+				s[i] = part{append(s[i].values, value), append(s[i].weights, weight)}
+			}
 		}
 		got, q := make([]float64, 3), []float64{0, r.Float64(), 1}
-		reach(slices.Clone(points), []goal{{0, &got[0]}, {q[1] * total, &got[1]}, {total, &got[2]}})
-		var x, w []float64
-		for _, p := range points {
-			x, w = append(x, p.value), append(w, p.weight)
-		}
+		guess := [][2]float64{{-3, 3}, {1, 1}, {5, 6}, {math.NaN(), math.NaN()}, {math.Inf(-1), math.Inf(1)}}[trial%5]
+		s.quantiles(got, q, guess[0], guess[1])
 		stat.SortWeighted(x, w)
 		for i := range q {
 			if want := stat.Quantile(q[i], stat.Empirical, x, w); got[i] != want {

@@ -14,9 +14,11 @@ const (
 	scoreSlot   // the log-likelihood's increment, the effective number, and the invalid particles
 	momentSlot  // means, then variances
 	varietySlot // of a smoother
-	cloudSlot   // a lane's states, and then their weights
+	cloudSlot   // a lane's states
+	weightSlot  // their weights, unless they are a smoother's, which are equal
 	// From the forward pass to the reverse one.
-	historySlot // the states, and then the running sum of their weights
+	historySlot // the states
+	runningSlot // the running sum of their weights
 	parentSlot  // of the next step's particles, and then the time
 	slots
 )
@@ -50,6 +52,8 @@ const (
 	filter        // also gives moments
 	record        // scores, and keeps the history
 	backward      // reverse: draws paths, and gives their moments
+	moving        // simulates the states
+	emitting      // simulates their observations
 )
 
 // variant names a program.
@@ -82,15 +86,22 @@ func (e *Engine) program(v variant) *lanes.Program {
 	p := &program{Builder: lanes.NewBuilder(v.filters, false), Engine: e, variant: v, dim: len(e.model.States)}
 	p.Team, p.Unroll = v.team, 16
 	parameters := p.Param(1, len(e.model.Parameters), func(i int) []float64 { return e.current.Filters[i].Parameters })
-	p.step = Step{Builder: p.Builder, Observed: read(p.Builder, dataSlot, len(e.model.Observed)), Inputs: read(p.Builder, inputSlot, len(e.model.Inputs)), Parameters: values(parameters)}
-	if v.task == backward {
+	p.step = Step{Builder: p.Builder, Inputs: read(p.Builder, inputSlot, len(e.model.Inputs)), Parameters: values(parameters)}
+	switch v.task {
+	case moving, emitting:
+		p.simulate()
+	case backward:
+		p.observe()
 		p.backward()
-	} else {
+	default:
+		p.observe()
 		p.forward()
 	}
 	e.programs[v] = p.Finish()
 	return e.programs[v]
 }
+
+func (p *program) observe() { p.step.Observed = read(p.Builder, dataSlot, len(p.model.Observed)) }
 
 func read(b *lanes.Builder, slot, n int) []lanes.Value {
 	if n == 0 {
@@ -160,7 +171,9 @@ func (p *program) number(k lanes.Index) lanes.Value {
 }
 
 // counts holds for the particles that exist.
-func (p *program) counts(k lanes.Index) lanes.Test { return lanes.IsLess(p.number(k), p.count()) }
+func (p *program) counts(k lanes.Index) lanes.Test {
+	return lanes.IsLess(p.Number(k), p.MulSub(p.Member(), p.Const(float64(p.each)), p.count()))
+}
 
 // locate returns the lane that has a particle, and its place there.
 func (p *program) locate(number lanes.Value) (member, k lanes.Value) {
@@ -218,10 +231,3 @@ func (p *program) moments(states, weights lanes.Array, total lanes.Value, sums [
 }
 
 func itself(_ int, x lanes.Value) lanes.Value { return x }
-
-// writeWith writes the states, and one more number for each particle.
-func (p *program) writeWith(slot int, states, last lanes.Array) {
-	both := p.NewArray(p.dim+1, p.each)
-	p.all(func(k lanes.Index) { fill(column(both, k), append(values(column(states, k)), last.Get(k))) })
-	p.Write(slot, both)
-}

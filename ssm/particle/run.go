@@ -50,13 +50,12 @@ type chunk struct {
 type run struct {
 	*Engine
 	Wanted
-	tasks  []task
-	result Posterior
-	scores datasets.Series // the rows of scoreSlot, and then of momentSlot
-	both   datasets.Series
-	clouds []float64
-	rooms  [][]point // for each goroutine that describes them
-	done   int       // steps
+	tasks           []task
+	result          Posterior
+	scores          datasets.Series // the rows of scoreSlot, and then of momentSlot
+	both            datasets.Series
+	clouds, weights []float64 // the rows of their slots
+	done            int       // steps
 }
 
 // mostCloudWords is about the most of a filter's particles that are kept to describe.
@@ -76,12 +75,13 @@ func (e *Engine) posterior(ctx context.Context, b Batch, w Wanted, tasks ...task
 		return Posterior{}, err
 	}
 	// A stop costs about two steps, so a filter runs far between them, unless its particles are wanted.
-	const mostFilters, work, fewestSteps = 1 << 10, 1 << 27, 32
+	const mostFilters, work, fewestSteps, cachedWords = 1 << 10, 1 << 27, 32, 1 << 20
 	particles, longest := e.options.Particles, max(slices.Max(lengths), 1)
 	filters, steps := min(mostFilters, max(work/particles/longest, 64)), longest
 	if words := particles * (len(e.model.States) + 1); r.describes() && len(tasks) == 1 {
 		filters = min(filters, max(mostCloudWords/words/min(longest, fewestSteps), 1))
-		steps = max(mostCloudWords/words/min(filters, len(lengths)), 1)
+		words *= min(filters, len(lengths))
+		steps = max(min(mostCloudWords/words, max(cachedWords/words, fewestSteps)), 1)
 	} else if r.describes() {
 		filters = min(filters, max(mostCloudWords/words/longest, 1))
 	} else if w.Progress != nil && len(tasks) == 1 {
@@ -161,13 +161,17 @@ func (r *run) advance(ctx context.Context, c *chunk, time, steps int, stops bool
 			rows += n
 		}
 	}
-	if words := rows * c.each * (len(r.model.States) + 1); err == nil && r.describes() && len(r.clouds) < words {
-		r.clouds, err = memory.Floats("the particles that quantiles and paths come from", words)
+	if words, dim := rows*c.each, len(r.model.States); err == nil && r.describes() && len(r.clouds) < words*dim {
+		const what = "the particles that quantiles and paths come from"
+		if r.clouds, err = memory.Uncleared(what, words*dim); err == nil && len(r.tasks) == 1 {
+			r.weights, err = memory.Uncleared(what, words)
+		}
 	}
 	copy(job.Streams, []lanes.Stream{
 		dataSlot: {Values: c.Values, Starts: data}, inputSlot: {Values: c.Inputs.Values, Starts: data},
 		scoreSlot: {Values: r.scores.Values, Starts: results}, momentSlot: {Values: r.both.Values, Starts: results},
-		varietySlot: {Values: r.result.Variety.Values, Starts: results}, cloudSlot: {Values: r.clouds, Starts: clouds},
+		varietySlot: {Values: r.result.Variety.Values, Starts: results},
+		cloudSlot:   {Values: r.clouds, Starts: clouds}, weightSlot: {Values: r.weights, Starts: clouds},
 	})
 	if err != nil {
 		return err

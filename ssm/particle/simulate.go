@@ -28,24 +28,49 @@ func (e *Engine) Simulate(ctx context.Context, lengths []int, inputs datasets.Se
 	if err := errors.Join(checkInputs(m, inputs, states.Offsets), checkParameters(m, parameters)); err != nil {
 		return states, observed, err
 	}
-	b := lanes.NewBuilder(1, false)
-	b.Unroll = 16
-	counts, state := b.State(1, 2, lanes.Filled(2, 0)), b.State(1, len(m.States), lanes.Filled(len(m.States), 0)) // the series, and the time
-	s := Step{
-		Builder: b, Time: b.Add(counts.Get(lanes.I(1)), b.Const(1)), Observed: slices.Repeat([]lanes.Value{b.Const(math.NaN())}, len(m.Observed)),
-		Inputs: read(b, inputSlot, len(m.Inputs)), Parameters: values(b.Param(1, len(parameters), func(int) []float64 { return parameters })),
+	e.current = chunk{Batch: Batch{Filters: []Filter{{Parameters: parameters}}}}
+	streams := []lanes.Stream{dataSlot: {Values: observed.Values}, inputSlot: {Values: inputs.Values}, scoreSlot: {Values: states.Values}}
+	// Only the states must be drawn in order. Their observations are cut into runs that fill the device.
+	const shortestRun = 16
+	err = e.simulate(ctx, moving, states, states.Steps(), streams)
+	if err == nil {
+		err = e.simulate(ctx, emitting, states, max(states.Steps()/(8*e.device.Traits().Lanes), shortestRun)|1, streams)
 	}
-	s.Random = b.NewRandom(e.options.Seed, uint32(philox.Emissions), counts.Get(first), s.Time)
-	counts.Put(lanes.I(1), s.Time)
-	b.When(lanes.IsEqual(s.Time, b.Const(1)), func() { fill(state, m.Move(s, nil)) })
-	b.When(lanes.IsLess(b.Const(1), s.Time), func() { fill(state, m.Move(s, values(state))) })
-	b.Write(dataSlot, fill(b.NewArray(1, len(m.Observed)), m.Emit(s, values(state))))
-	b.Write(scoreSlot, state)
+	return states, observed, err
+}
 
-	pass := lanes.Pass{Program: b.Finish(), Initial: make([]float64, len(lengths)*(2+len(m.States)))}
-	for i := range lengths {
-		pass.Initial[i*(2+len(m.States))] = float64(i)
+// simulate does a task on every series, in lanes of at most that many steps.
+func (e *Engine) simulate(ctx context.Context, t task, series datasets.Series, steps int, streams []lanes.Stream) error {
+	pass, job := lanes.Pass{Program: e.program(variant{task: t, filters: 1})}, lanes.Job{Streams: streams}
+	var starts []int
+	for i := range series.Count() {
+		for time := 0; time < series.Len(i); time += steps {
+			job.Lengths, starts = append(job.Lengths, min(steps, series.Len(i)-time)), append(starts, series.Offsets[i]+time)
+			pass.Initial = append(append(pass.Initial, float64(i), float64(time)), pass.Program.Initial[0][2:]...)
+		}
 	}
-	streams := []lanes.Stream{dataSlot: recur.Stream(observed), inputSlot: recur.Stream(inputs), scoreSlot: recur.Stream(states)}
-	return states, observed, lanes.Run(ctx, e.device, lanes.Job{Lengths: lengths, Streams: streams, Passes: []lanes.Pass{pass}})
+	for i := range streams {
+		streams[i].Starts = starts
+	}
+	job.Passes = []lanes.Pass{pass}
+	return lanes.Run(ctx, e.device, job)
+}
+
+// simulate records a step that draws a state, or its observations. Both record the moves, so that the two get different random numbers.
+func (p *program) simulate() {
+	m, s, counts := p.model, p.step, p.zeros(1, 2) // the series, and the time
+	s.Time, s.Observed = p.Add(counts.Get(lanes.I(1)), p.Const(1)), slices.Repeat([]lanes.Value{p.Const(math.NaN())}, len(m.Observed))
+	s.Random = p.NewRandom(p.options.Seed, uint32(philox.Emissions), counts.Get(first), s.Time)
+	counts.Put(lanes.I(1), s.Time)
+	state := p.NewArray(1, p.dim) // which nothing reads, so the moves are dropped
+	if p.task == moving {
+		state = p.zeros(1, p.dim)
+	}
+	p.When(p.Equals(s.Time, 1), func() { fill(state, m.Move(s, nil)) })
+	p.When(p.Above(s.Time, 1), func() { fill(state, m.Move(s, values(state))) })
+	if p.task == moving {
+		p.Write(scoreSlot, state)
+	} else {
+		p.Write(dataSlot, fill(p.NewArray(1, len(m.Observed)), m.Emit(s, read(p.Builder, scoreSlot, p.dim))))
+	}
 }
