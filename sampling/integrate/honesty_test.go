@@ -85,7 +85,7 @@ func TestSobolAllowsForASkewedTail(t *testing.T) {
 
 // The last stratum has nearly all the variance.
 func TestStrataAllowForASkewedTail(t *testing.T) {
-	const seeds = 600
+	const seeds = 5000 // enough to tell 93% from 95%
 	covers(t, "log-normal", coverage(t, shared, problem("exp(x)", normal), math.Exp(0.5), Options{Method: Stratified, N: 2048}, seeds), seeds)
 }
 

@@ -58,13 +58,13 @@ func (d *stratified) points(b *builder, random *lanes.Random) ([]lanes.Array, fu
 }
 
 // estimate takes the degrees of freedom from Satterthwaite, since a few strata may have all the variance.
-// Such strata are mostly tails, and the variance of exponential values is as noisy as that of a quarter as many normal ones.
+// Such strata are mostly tails, and skewed values such as a log-normal tail's need the interval of a tenth as many normal ones.
 func (d *stratified) estimate(t *tally, a mix) (e estimate) {
 	count, spread := float64(d.groups()), 0.0
 	for _, m := range t.groups {
 		part := m.estimate(a)
 		e.mean, e.variance = e.mean+part.mean, e.variance+part.variance
-		spread += part.variance * part.variance / max(part.freedom/4, 1)
+		spread += part.variance * part.variance / max(part.freedom/10, 1)
 	}
 	if e.freedom = count; spread > 0 {
 		e.freedom = e.variance * e.variance / spread
