@@ -8,9 +8,11 @@ import (
 	"strconv"
 
 	"github.com/dustin/go-humanize"
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/internal/chart"
+	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/kernels/lanes"
 )
 
@@ -37,32 +39,63 @@ type drawSummary struct {
 	infinite              int
 }
 
+// byColumns returns what a task makes of each column of each block of rows, as [block][column].
+// A column is every dim-th number from the first. The blocks are fixed, and so is the order of sums.
+func byColumns[T any](draws []float64, dim int, task func(column []float64, d int) T) [][]T {
+	const cached, fewestRows = 1 << 15, 256
+	blocks := slices.Collect(slices.Chunk(draws, max(cached/dim, fewestRows)*dim))
+	results := make([][]T, len(blocks))
+	parallel.Each(len(blocks), func(i int) {
+		for d := range dim {
+			results[i] = append(results[i], task(blocks[i][d:], d))
+		}
+	})
+	return results
+}
+
+// columnPart is a block's part of a column's summary.
+type columnPart struct {
+	mean, least, most float64
+	infinite          int
+}
+
+func summariseColumn(column []float64, stride int, origin, share float64) columnPart {
+	p := columnPart{least: origin, most: origin}
+	for i := 0; i < len(column); i += stride {
+		x := column[i]
+		if p.mean += (x - origin) * share; x < p.least {
+			p.least = x
+		} else if x > p.most {
+			p.most = x
+		}
+		if math.IsInf(x, 0) {
+			p.infinite++
+		}
+	}
+	return p
+}
+
 func summariseDraws(draws []float64, dim int) drawSummary {
 	n := float64(len(draws) / dim)
 	s := drawSummary{mean: make([]float64, dim), sd: make([]float64, dim), least: slices.Clone(draws[:dim]), most: slices.Clone(draws[:dim])}
 	// Sums are taken from the first draw, which keeps the digits of a narrow spread far from 0.
-	for row := range slices.Chunk(draws, dim) {
-		for d, x := range row {
-			s.mean[d] += (x - draws[d]) * (1 / n)
-			if x < s.least[d] {
-				s.least[d] = x
-			} else if x > s.most[d] {
-				s.most[d] = x
-			}
-			if math.IsInf(x, 0) {
-				s.infinite++
-			}
+	for _, block := range byColumns(draws, dim, func(column []float64, d int) columnPart { return summariseColumn(column, dim, draws[d], 1/n) }) {
+		for d, p := range block {
+			s.mean[d], s.least[d], s.most[d], s.infinite = s.mean[d]+p.mean, min(s.least[d], p.least), max(s.most[d], p.most), s.infinite+p.infinite
 		}
 	}
 	units := make([]float64, dim) // in which no square overflows
 	for d := range dim {
 		s.mean[d], units[d] = s.mean[d]+draws[d], 1/max(s.most[d]-s.least[d], 0x1p-1000)
 	}
-	for row := range slices.Chunk(draws, dim) {
-		for d, x := range row {
-			z := (x - s.mean[d]) * units[d]
-			s.sd[d] += z * z
+	for _, squares := range byColumns(draws, dim, func(column []float64, d int) (sum float64) {
+		for i := 0; i < len(column); i += dim {
+			z := (column[i] - s.mean[d]) * units[d]
+			sum += z * z
 		}
+		return sum
+	}) {
+		floats.Add(s.sd, squares)
 	}
 	for d := range dim {
 		s.sd[d] = math.Sqrt(s.sd[d]/(n-1)) / units[d]
