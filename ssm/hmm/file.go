@@ -2,7 +2,6 @@ package hmm
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -13,11 +12,11 @@ import (
 	"github.com/mote/mote/ssm/markov"
 )
 
-type file struct {
+type file[Emission any] struct {
 	States     []string    `json:"states,omitempty"`
 	Start      []float64   `json:"start"`
 	Transition [][]float64 `json:"transition"`
-	Emission   any         `json:"emission"`
+	Emission   Emission    `json:"emission"`
 }
 
 type categoricalFile struct {
@@ -50,7 +49,7 @@ func Load(path string) ([]Model, error) { return modelfile.Load(path, Parse) }
 
 // Parse reads a model in JSON, and checks it.
 func Parse(data []byte) (m Model, err error) {
-	var f file
+	var f file[modelfile.Part]
 	if err := modelfile.Parse(data, modelfile.Hidden, &f); err != nil {
 		return m, err
 	}
@@ -63,11 +62,10 @@ func Parse(data []byte) (m Model, err error) {
 	return m, m.Check()
 }
 
-func parseEmission(value any) (Emission, error) {
-	keys, _ := value.(map[string]any)
-	kind, _ := keys["kind"].(string)
-	data, err := json.Marshal(value)
-	if err := cmp.Or(err, config.OneOf("kind", kind, categoricalKind, poissonKind, gaussianKind, mixtureKind)); err != nil {
+func parseEmission(part modelfile.Part) (Emission, error) {
+	kind := part.Kind()
+	err := config.OneOf("kind", kind, categoricalKind, poissonKind, gaussianKind, mixtureKind)
+	if err != nil {
 		return nil, err
 	}
 	var r modelfile.Reader
@@ -75,18 +73,18 @@ func parseEmission(value any) (Emission, error) {
 	switch kind {
 	case categoricalKind:
 		var f categoricalFile
-		err := config.Parse(data, &f, nil)
+		err := part.Parse(&f)
 		return Categorical{f.Symbols, r.Matrix("probabilities", f.Probabilities)}, cmp.Or(err, r.Err)
 	case poissonKind:
 		var f poissonFile
-		err := config.Parse(data, &f, nil)
+		err := part.Parse(&f)
 		return Poisson{f.Rates}, err
 	case gaussianKind:
-		if err = config.Parse(data, &plain, nil); plain.Weights != nil {
+		if err = part.Parse(&plain); plain.Weights != nil {
 			err = errors.New(`weights belong to the kind "mixture"`)
 		}
 	default:
-		plain, err = parseMixture(data)
+		plain, err = parseMixture(part)
 	}
 	g := Gaussian{Means: r.Matrix("means", plain.Means), Variances: r.Matrix("variances", plain.Variances), Weights: r.Matrix("weights", plain.Weights)}
 	for i, rows := range plain.Covariances {
@@ -95,9 +93,9 @@ func parseEmission(value any) (Emission, error) {
 	return g, cmp.Or(err, r.Err)
 }
 
-func parseMixture(data []byte) (plainFile, error) {
+func parseMixture(part modelfile.Part) (plainFile, error) {
 	var f mixtureFile
-	err := config.Parse(data, &f, nil)
+	err := part.Parse(&f)
 	if err == nil && (len(f.Weights) == 0 || ragged(f.Means, len(f.Weights[0])) || ragged(f.Variances, len(f.Weights[0])) || ragged(f.Covariances, len(f.Weights[0]))) {
 		err = errors.New("a mixture needs weights, and as many components in every state")
 	}
@@ -113,7 +111,7 @@ func (m Model) Format() ([]byte, error) {
 	if err := m.Check(); err != nil {
 		return nil, err
 	}
-	f := file{States: m.States, Start: m.Start, Transition: modelfile.Rows(m.Transition)}
+	f := file[any]{States: m.States, Start: m.Start, Transition: modelfile.Rows(m.Transition)}
 	switch e := m.Emission.(type) {
 	case Categorical:
 		f.Emission = categoricalFile{categoricalKind, e.Symbols, modelfile.Rows(e.Probabilities)}

@@ -10,6 +10,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/mote/mote/internal/parallel"
 )
 
 // Load reads a file that holds one model, or a list with one for each series.
@@ -19,14 +21,15 @@ func Load[M any](path string, parse func([]byte) (M, error)) ([]M, error) {
 		return nil, err
 	}
 	var list []json.RawMessage
-	if json.Unmarshal(bytes.TrimPrefix(data, []byte("\uFEFF")), &list) != nil || list == nil {
+	if text := bytes.TrimLeft(data, "\uFEFF"+space); !bytes.HasPrefix(text, []byte("[")) || json.Unmarshal(text, &list) != nil {
 		list = []json.RawMessage{data}
 	} else if len(list) == 0 {
 		return nil, fmt.Errorf("%s: the list of models is empty", path)
 	}
-	models := make([]M, len(list))
-	for i, text := range list {
-		if models[i], err = parse(text); err != nil && len(list) > 1 {
+	models, errs := make([]M, len(list)), make([]error, len(list))
+	parallel.Each(len(list), func(i int) { models[i], errs[i] = parse(list[i]) })
+	for i, err := range errs {
+		if err != nil && len(list) > 1 {
 			return nil, fmt.Errorf("%s, model %d: %w", path, i, err)
 		} else if err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
@@ -36,15 +39,23 @@ func Load[M any](path string, parse func([]byte) (M, error)) ([]M, error) {
 }
 
 // Strings hold no line breaks, so this finds only arrays.
-var numbers, breaks = regexp.MustCompile(`\[\n[-+.,\w\s]*\]`), regexp.MustCompile(`\n\s*`)
+var flatLists, breaks = regexp.MustCompile(`\[\n[-+.,\w\s]*\]`), regexp.MustCompile(`\n\s*`)
 
 // Format returns JSON with a row of a matrix on each line.
 func Format(file any) ([]byte, error) {
-	data, err := json.MarshalIndent(file, "", "  ")
-	return append(numbers.ReplaceAllFunc(data, func(row []byte) []byte {
-		return bytes.ReplaceAll(breaks.ReplaceAll(row, nil), []byte(","), []byte(", "))
-	}), '\n'), err
+	data, err := json.Marshal(file)
+	if err != nil {
+		return nil, err
+	}
+	outline, rows := lift(data)
+	var indented bytes.Buffer
+	err = json.Indent(&indented, outline, "", "  ")
+	outline = flatLists.ReplaceAllFunc(indented.Bytes(), func(list []byte) []byte { return spaced(breaks.ReplaceAll(list, nil)) })
+	all := lifted{texts: rows}
+	return append(replaceRows(outline, func(number []byte) []byte { return spaced(all.text(number)) }), '\n'), err
 }
+
+func spaced(list []byte) []byte { return bytes.ReplaceAll(list, []byte(","), []byte(", ")) }
 
 // Reader turns rows into matrices, and keeps the first mistake.
 type Reader struct{ Err error }

@@ -25,6 +25,10 @@ var (
 
 // Parse sets the struct that dst points to from a model of that kind. A hidden Markov model is a chain too.
 func Parse(data []byte, kind Kind, dst any) error {
+	return parseRows(data).parseWith(dst, func(data []byte) error { return parse(data, kind, dst) })
+}
+
+func parse(data []byte, kind Kind, dst any) error {
 	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
 	var keys []string
 	if json.Valid(data) { // config words the other errors
