@@ -54,7 +54,19 @@ type Stream struct {
 
 // Block returns the i-th block of the stream.
 func (s Stream) Block(i uint32) [4]uint32 {
-	c0, c1, c2, c3 := i, s.Item, s.Step, uint32(s.Purpose)
+	c0, c1, c2, c3 := s.words(i)
+	return [4]uint32{c0, c1, c2, c3}
+}
+
+// Uint64 returns the first half of the i-th block.
+func (s Stream) Uint64(i uint32) uint64 {
+	low, high, _, _ := s.words(i)
+	return uint64(low) | uint64(high)<<32
+}
+
+// words returns a block in registers, as an array cannot be.
+func (s Stream) words(i uint32) (c0, c1, c2, c3 uint32) {
+	c0, c1, c2, c3 = i, s.Item, s.Step, uint32(s.Purpose)
 	k0, k1 := uint32(s.Seed), uint32(s.Seed>>32)
 	for range 10 {
 		hi0, lo0 := bits.Mul32(0xD2511F53, c0)
@@ -62,7 +74,7 @@ func (s Stream) Block(i uint32) [4]uint32 {
 		c0, c1, c2, c3 = hi1^c1^k0, lo1, hi0^c3^k1, lo0
 		k0, k1 = k0+0x9E3779B9, k1+0xBB67AE85
 	}
-	return [4]uint32{c0, c1, c2, c3}
+	return c0, c1, c2, c3
 }
 
 // Uniform maps a word into (0, 1), onto values that float32 holds exactly.
@@ -91,9 +103,8 @@ type source struct {
 }
 
 func (s *source) Uint64() uint64 {
-	words := s.stream.Block(s.next)
 	s.next++
-	return uint64(words[0]) | uint64(words[1])<<32
+	return s.stream.Uint64(s.next - 1)
 }
 
 // StreamWords is the number of float32 words that hold a Stream in device memory.

@@ -3,6 +3,7 @@ package markov
 import (
 	"cmp"
 	"fmt"
+	"slices"
 )
 
 // Balance is the pair of states that is furthest from detailed balance.
@@ -28,16 +29,19 @@ func (c Chain) DetailedBalance(pi []float64) (Balance, error) {
 		return Balance{}, fmt.Errorf("the distribution has length %d, not %d: give a probability for each state", len(pi), len(c.Start))
 	}
 	const leastFlow = 1e-300 // below it, underflow would pass for imbalance
-	p := normalised(c.Transition)
-	var worst Balance
-	for i := range pi {
-		for j := range pi {
-			pair := Balance{i, j, pi[i] * p.At(i, j), pi[j] * p.At(j, i)}
-			if pair.Forward > max(pair.Backward, leastFlow) &&
-				cmp.Or(cmp.Compare(pair.Gap(), worst.Gap()), cmp.Compare(pair.Forward, worst.Forward)) > 0 {
-				worst = pair
+	p, worst := normalised(c.Transition), make([]Balance, len(pi))
+	eachRow(p, func(i int, row []float64) {
+		for j, x := range row {
+			if forward := pi[i] * x; forward > leastFlow {
+				if pair := (Balance{i, j, forward, pi[j] * p.At(j, i)}); forward > pair.Backward && pair.compare(worst[i]) > 0 {
+					worst[i] = pair
+				}
 			}
 		}
-	}
-	return worst, nil
+	})
+	return slices.MaxFunc(worst, Balance.compare), nil
+}
+
+func (b Balance) compare(other Balance) int {
+	return cmp.Or(cmp.Compare(b.Gap(), other.Gap()), cmp.Compare(b.Forward, other.Forward))
 }

@@ -52,8 +52,10 @@ func NewCategorical(p []float64) Categorical {
 }
 
 // Draw returns an index of p. It takes exactly one Uint64 from random.
-func (c Categorical) Draw(random *rand.Rand) int {
-	i, fraction := bits.Mul64(random.Uint64(), uint64(len(c.cells)))
+func (c Categorical) Draw(random *rand.Rand) int { return c.pick(random.Uint64()) }
+
+func (c Categorical) pick(word uint64) int {
+	i, fraction := bits.Mul64(word, uint64(len(c.cells)))
 	cell := &c.cells[i]
 	_, below := bits.Sub64(fraction, cell.threshold, 0) // a branch here could not be predicted
 	return int(cell.outcomes[1-below])

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 
 	"gonum.org/v1/gonum/floats"
@@ -55,10 +56,10 @@ func (c Chain) Check() error {
 		}
 		seen[name] = true
 	}
-	for i := range n {
-		if err := CheckDistribution(c.rowName(i), c.Transition.RawRowView(i)); err != nil {
-			return err
-		}
+	wrong := make([]bool, n)
+	eachRow(c.Transition, func(i int, row []float64) { wrong[i] = CheckDistribution("", row) != nil })
+	if i := slices.Index(wrong, true); i >= 0 {
+		return CheckDistribution(c.rowName(i), c.Transition.RawRowView(i))
 	}
 	return CheckDistribution("start", c.Start)
 }
@@ -74,7 +75,7 @@ func (c Chain) rowName(i int) string {
 // entries must be finite and non-negative, and sum to 1 within 1e-6.
 func CheckDistribution(name string, p []float64) error {
 	for i, x := range p {
-		if !(x >= 0) || math.IsInf(x, 1) {
+		if !(x >= 0 && x <= math.MaxFloat64) {
 			return fmt.Errorf("%s has %v at index %d: a probability must be from 0 to 1", name, x, i)
 		}
 	}

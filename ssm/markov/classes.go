@@ -1,10 +1,6 @@
 package markov
 
-import (
-	"slices"
-
-	"gonum.org/v1/gonum/mat"
-)
+import "slices"
 
 // Class is a communicating class: a largest set of states that all lead to each other.
 type Class struct {
@@ -19,7 +15,8 @@ func (c Chain) Classes() ([]Class, error) {
 	if err := c.Check(); err != nil {
 		return nil, err
 	}
-	roots, depths := components(c.Transition)
+	p := runsOf(c.Transition)
+	roots, depths := components(p)
 	var classes []Class
 	places := map[int]int{}
 	for i, root := range roots {
@@ -29,11 +26,11 @@ func (c Chain) Classes() ([]Class, error) {
 		}
 		class := &classes[places[root]]
 		class.States = append(class.States, i)
-		for j, p := range c.Transition.RawRowView(i) {
+		for j := range p.links(i) {
 			switch {
-			case p > 0 && roots[j] != root:
+			case roots[j] != root:
 				class.Closed = false
-			case p > 0 && class.Period != 1:
+			case class.Period != 1:
 				// Two paths from the root to j, whose lengths differ by a multiple of the period.
 				class.Period = gcd(class.Period, depths[i]+1-depths[j])
 			}
@@ -44,8 +41,8 @@ func (c Chain) Classes() ([]Class, error) {
 
 // components is Tarjan's search. For each state it returns the first-visited state of its
 // class, and its depth in the search tree, in which each class is a connected piece.
-func components(p *mat.Dense) (roots, depths []int) {
-	n, _ := p.Dims()
+func components(p *runs) (roots, depths []int) {
+	n := len(p.rows)
 	roots, depths = slices.Repeat([]int{-1}, n), make([]int, n)
 	var stack []int
 	places := make([]int, n) // on the stack
@@ -54,11 +51,11 @@ func components(p *mat.Dense) (roots, depths []int) {
 	visit = func(i, depth int) int {
 		depths[i], places[i], stack = depth, len(stack), append(stack, i)
 		low := places[i]
-		for j, x := range p.RawRowView(i) {
+		for j := range p.links(i) {
 			switch {
-			case x > 0 && depths[j] == 0:
+			case depths[j] == 0:
 				low = min(low, visit(j, depth+1))
-			case x > 0 && roots[j] < 0:
+			case roots[j] < 0:
 				low = min(low, places[j])
 			}
 		}

@@ -38,20 +38,14 @@ type Estimate struct {
 // first known state of each sequence. With no pseudo-count and no missing values, that is
 // the maximum-likelihood estimate.
 func Fit(data datasets.Series, options FitOptions) (Estimate, error) {
-	if err := cmp.Or(config.Within("the pseudo-count", options.PseudoCount, 0, 1e100),
-		checkSequences(data, cmp.Or(len(options.States), MaxStates))); err != nil {
+	n, err := countStates(data, cmp.Or(len(options.States), MaxStates))
+	if err := cmp.Or(config.Within("the pseudo-count", options.PseudoCount, 0, 1e100), err); err != nil {
 		return Estimate{}, err
-	}
-	n := 0
-	for _, x := range data.Values {
-		if !math.IsNaN(x) {
-			n = max(n, int(x)+1, len(options.States))
-		}
 	}
 	if n == 0 {
 		return Estimate{}, errors.New("every value is missing: there is nothing to fit")
 	}
-	if n > MaxStates {
+	if n = max(n, len(options.States)); n > MaxStates {
 		return Estimate{}, fmt.Errorf("there are %d states, and at most %d can be fitted", n, MaxStates)
 	}
 	if err := memory.Check(fmt.Sprintf("a chain of %d states", n), 16*int64(n)*int64(n)); err != nil {
@@ -79,7 +73,8 @@ func Fit(data datasets.Series, options FitOptions) (Estimate, error) {
 }
 
 func (e *Estimate) count(sequence []float64) {
-	last := -1 // the step of the last known state
+	n, counts := len(e.Start), e.Counts.RawMatrix().Data
+	last, previous := -1, 0 // the last known state's step, and the state
 	for t, x := range sequence {
 		switch {
 		case math.IsNaN(x):
@@ -89,8 +84,8 @@ func (e *Estimate) count(sequence []float64) {
 		case last < t-1:
 			e.Gaps++
 		default:
-			e.Counts.RawRowView(int(sequence[last]))[int(x)]++
+			counts[previous*n+int(x)]++
 		}
-		last = t
+		last, previous = t, int(x)
 	}
 }

@@ -1,9 +1,11 @@
 package markov
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"math/big"
+	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -17,10 +19,15 @@ var errUnderflow = errors.New("some states are linked only by paths of probabili
 // with no subtraction, every result has a small relative error.
 func censor(ctx context.Context, p *mat.Dense, keep int) (exits []float64, err error) {
 	exits = make([]float64, p.RawMatrix().Rows)
-	for k := len(exits) - 1; k >= keep; k-- {
-		if err := ctx.Err(); err != nil {
-			return nil, err
-		}
+	n := len(exits)
+	for n > 2*tile && n > keep && err == nil {
+		first := max((n-1)/tile*tile, keep)
+		err, n = censorBlock(ctx, view(p, 0, n, 0, n), exits[first:n]), first
+	}
+	if err := cmp.Or(err, ctx.Err()); err != nil {
+		return nil, err
+	}
+	for k := n - 1; k >= keep; k-- {
 		onward := p.RawRowView(k)[:k]
 		if exits[k] = normalise(onward); exits[k] < 0x1p-1022 {
 			return nil, errUnderflow
@@ -34,6 +41,29 @@ func censor(ctx context.Context, p *mat.Dense, keep int) (exits []float64, err e
 	return exits, nil
 }
 
+// censorBlock removes the last few states at once, by products of matrices. It first censors
+// them from a small chain, where each has a twin: a way in from the rest, and its own way out.
+func censorBlock(ctx context.Context, p *mat.Dense, exits []float64) error {
+	n, b := p.RawMatrix().Rows, len(exits)
+	rest, small := n-b, mat.NewDense(2*b, 2*b, nil)
+	in, inside, out := view(p, 0, rest, rest, n), view(p, rest, n, rest, n), view(p, rest, n, 0, rest)
+	view(small, b, 2*b, b, 2*b).Copy(inside)
+	eachRow(out, func(i int, row []float64) {
+		if small.Set(i, b+i, 1); slices.ContainsFunc(row, positive) {
+			small.Set(b+i, i, normalise(row))
+		}
+	})
+	found, err := censor(ctx, small, b)
+	if err != nil {
+		return err
+	}
+	copy(exits, found[b:])
+	inside.Copy(view(small, b, 2*b, b, 2*b))
+	addProduct(view(p, 0, rest, 0, rest), in, product(view(small, 0, b, 0, b), out))
+	in.Copy(product(in, view(small, 0, b, b, 2*b)))
+	return nil
+}
+
 // solve returns the stationary distribution of the irreducible chain p, which it overwrites.
 func solve(ctx context.Context, p *mat.Dense) ([]float64, error) {
 	exits, err := censor(ctx, p, 1)
@@ -41,21 +71,22 @@ func solve(ctx context.Context, p *mat.Dense) ([]float64, error) {
 		return nil, err
 	}
 	// The weights need a wide exponent: in an urn of 2,000 balls they span 600 powers of ten.
-	weights := make([]big.Float, len(exits))
-	total := new(big.Float).Set(weights[0].SetInt64(1))
-	var factor, flow big.Float
-	for k := 1; k < len(weights); k++ {
-		weight := &weights[k]
-		for i := range k {
-			if x := p.At(i, k); x > 0 {
-				weight.Add(weight, flow.Mul(&weights[i], factor.SetFloat64(x)))
+	weights, total := make([]wide, len(exits)), wide{}
+	weights[0], exits[0] = newWide(1, 0), 1
+	for i := range weights {
+		weight := weights[i].over(newWide(exits[i], 0))
+		for k, x := range p.RawRowView(i)[i+1:] {
+			if x > 0 {
+				weights[i+1+k].add(x, weight)
 			}
 		}
-		total.Add(total, weight.Quo(weight, factor.SetFloat64(exits[k])))
+		weights[i] = weight
+		total.add(1, weight)
 	}
 	pi := make([]float64, len(weights))
 	for k := range pi {
-		pi[k], _ = flow.Quo(&weights[k], total).Float64()
+		share := weights[k].over(total)
+		pi[k] = math.Ldexp(share.fraction, share.exponent)
 	}
 	return pi, nil
 }

@@ -4,9 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"sort"
+	"sync"
+
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/internal/philox"
 )
 
@@ -29,23 +34,59 @@ func (c Chain) Simulate(seed uint64, lengths []int) (datasets.Series, error) {
 		}
 		offsets[i+1] = offsets[i] + length
 	}
-	steps := offsets[len(lengths)]
-	if err := memory.Check("the simulation", 8*int64(steps)); err != nil {
+	values, err := memory.Uncleared("the simulation", offsets[len(lengths)])
+	if err != nil {
 		return datasets.Series{}, err
 	}
-	paths := datasets.Series{Values: make([]float64, steps), Offsets: offsets, Dim: 1}
-	start := NewCategorical(c.Start)
-	rows := make([]Categorical, len(c.Start)) // made on the first visit: a short run needs few
-	for i := range lengths {
-		random := philox.Stream{Seed: seed, Purpose: philox.ChainSteps, Item: uint32(i)}.Rand()
-		path, next := paths.At(i), &start
-		for t := range path {
-			state := next.Draw(random)
-			path[t] = float64(state)
-			if next = &rows[state]; next.cells == nil {
-				*next = NewCategorical(c.Transition.RawRowView(state))
+	paths := datasets.Series{Values: values, Offsets: offsets, Dim: 1}
+	// Random words are most of the work, and do not wait for each other as the steps do.
+	parallel.Spans(len(values), 8, func(from, to int) {
+		for i := sort.SearchInts(offsets, from+1) - 1; from < to; i++ {
+			random := philox.Stream{Seed: seed, Purpose: philox.ChainSteps, Item: uint32(i)}
+			for end := min(offsets[i+1], to); from < end; from++ {
+				values[from] = math.Float64frombits(random.Uint64(uint32(from - offsets[i])))
+			}
+		}
+	})
+	w := walker{c.Transition, NewCategorical(c.Start), make([]lazyRow, len(c.Start))}
+	parallel.Spans((len(lengths)+abreast-1)/abreast, 4*abreast*len(values)/len(lengths), func(from, to int) {
+		for first := from * abreast; first < to*abreast; first += abreast {
+			w.walk(values, offsets[first:min(first+abreast+1, len(offsets))])
+		}
+	})
+	return paths, nil
+}
+
+// abreast is how many sequences take turns, so that their waits for memory overlap.
+const abreast = 4
+
+type walker struct {
+	transition *mat.Dense
+	start      Categorical
+	rows       []lazyRow
+}
+
+// lazyRow is made on the first visit: a short run needs few.
+type lazyRow struct {
+	sync.Once
+	Categorical
+}
+
+// walk turns the random words between the offsets into states.
+func (w *walker) walk(values []float64, offsets []int) {
+	var next [abreast]*Categorical
+	longest := 0
+	for i, end := range offsets[1:] {
+		next[i], longest = &w.start, max(longest, end-offsets[i])
+	}
+	for t := range longest {
+		for i, end := range offsets[1:] {
+			if at := offsets[i] + t; at < end {
+				state := next[i].pick(math.Float64bits(values[at]))
+				row := &w.rows[state]
+				row.Do(func() { row.Categorical = NewCategorical(w.transition.RawRowView(state)) })
+				values[at], next[i] = float64(state), &row.Categorical
 			}
 		}
 	}
-	return paths, nil
 }

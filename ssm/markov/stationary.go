@@ -36,14 +36,13 @@ func (c Chain) Stationary(ctx context.Context) (LongRun, error) {
 		return LongRun{}, err
 	}
 	closed := slices.DeleteFunc(classes, func(class Class) bool { return !class.Closed })
-	p := normalised(c.Transition)
-	weights, err := absorption(ctx, c.Start, p, closed)
+	weights, err := absorption(ctx, c.Start, c.Transition, closed)
 	if err != nil {
 		return LongRun{}, err
 	}
 	run := LongRun{Average: make([]float64, len(c.Start))}
 	for k, class := range closed {
-		pi, err := stationaryOn(ctx, p, class.States)
+		pi, err := stationaryOn(ctx, c.Transition, class.States)
 		if err != nil {
 			return LongRun{}, err
 		}
@@ -57,7 +56,13 @@ func (c Chain) Stationary(ctx context.Context) (LongRun, error) {
 // stationaryOn returns the stationary distribution that lives on a closed class.
 func stationaryOn(ctx context.Context, p *mat.Dense, class []int) ([]float64, error) {
 	part := mat.NewDense(len(class), len(class), nil)
-	part.Apply(func(i, j int, _ float64) float64 { return p.At(class[i], class[j]) }, part)
+	eachRow(part, func(i int, row []float64) {
+		whole := p.RawRowView(class[i])
+		for j, state := range class {
+			row[j] = whole[state]
+		}
+		normalise(row)
+	})
 	inside, err := solve(ctx, part)
 	if err != nil {
 		return nil, err
@@ -89,11 +94,14 @@ func absorption(ctx context.Context, start []float64, p *mat.Dense, closed []Cla
 		}
 	}
 	lumped := mat.NewDense(len(rows), len(rows), nil)
-	for i, row := range rows {
-		for j, x := range row {
-			lumped.RawRowView(i)[places[j]] += x
+	eachRow(lumped, func(i int, row []float64) {
+		for j, x := range rows[i] {
+			row[places[j]] += x
 		}
-	}
+		if rows[i] != nil {
+			normalise(row)
+		}
+	})
 	if _, err := censor(ctx, lumped, len(closed)+1); err != nil {
 		return nil, err
 	}

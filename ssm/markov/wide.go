@@ -1,0 +1,36 @@
+package markov
+
+import "math"
+
+// wide is fraction·2^exponent. Exponents go in large steps, so that most sums are of fractions
+// alone. A new fraction is large, so that no probability makes it underflow.
+type wide struct {
+	fraction float64
+	exponent int
+}
+
+const exponentStep = 256
+
+func newWide(x float64, exponent int) wide {
+	fraction, more := math.Frexp(x)
+	step := (exponent+more+exponentStep/2)&^(exponentStep-1) - exponentStep // so that 1 is far from a step
+	return wide{math.Ldexp(fraction, exponent+more-step), step}
+}
+
+// add adds x times another number.
+func (w *wide) add(x float64, other wide) {
+	if w.exponent == other.exponent {
+		w.fraction += x * other.fraction
+		return
+	}
+	a, b := newWide(w.fraction, w.exponent), newWide(x*other.fraction, other.exponent)
+	if a.fraction == 0 || b.fraction > 0 && a.exponent < b.exponent {
+		a, b = b, a
+	}
+	*w = wide{a.fraction + math.Ldexp(b.fraction, b.exponent-a.exponent), a.exponent}
+}
+
+func (w wide) over(other wide) wide {
+	w = newWide(w.fraction, w.exponent)
+	return newWide(w.fraction/other.fraction, w.exponent-other.exponent)
+}
