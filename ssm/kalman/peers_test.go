@@ -5,6 +5,8 @@ import (
 	"math"
 	"os"
 	"testing"
+
+	"github.com/mote/mote/ssm/internal/peertest"
 )
 
 // testdata/peers.py writes the answers.
@@ -39,28 +41,12 @@ func TestAgainstStatsmodels(t *testing.T) {
 			if model.Diffuse != nil {
 				score += float64(n) * math.Log(2*math.Pi) / 2
 			}
-			agrees(t, "log-likelihood", must(e.Score(t.Context(), data)).LogLikelihoods, []float64{score})
+			peertest.Agrees(t, "log-likelihood", must(e.Score(t.Context(), data)).LogLikelihoods, []float64{score})
 			filtered, smoothed := must(e.Filter(t.Context(), data, Covariances)), must(e.Smooth(t.Context(), data, Covariances))
-			agrees(t, "filtered means", filtered.Means.Values[c.FirstFiltered*n:], c.FilteredMeans)
-			agrees(t, "filtered covariances", filtered.Spreads.Values[c.FirstFiltered*n*n:], c.FilteredCovariances)
-			agrees(t, "smoothed means", smoothed.Means.Values, c.SmoothedMeans)
-			agrees(t, "smoothed covariances", smoothed.Spreads.Values, c.SmoothedCovariances)
+			peertest.Agrees(t, "filtered means", filtered.Means.Values[c.FirstFiltered*n:], c.FilteredMeans)
+			peertest.Agrees(t, "filtered covariances", filtered.Spreads.Values[c.FirstFiltered*n*n:], c.FilteredCovariances)
+			peertest.Agrees(t, "smoothed means", smoothed.Means.Values, c.SmoothedMeans)
+			peertest.Agrees(t, "smoothed covariances", smoothed.Spreads.Values, c.SmoothedCovariances)
 		})
-	}
-}
-
-// agrees compares to 1e-9, relatively above 1. A NaN fails, since max keeps it.
-func agrees(t *testing.T, what string, got, want []float64) {
-	t.Helper()
-	if len(got) != len(want) || len(want) == 0 {
-		t.Fatalf("%s: got %d values, want %d", what, len(got), len(want))
-	}
-	worst := 0.0
-	for i := range want {
-		worst = max(worst, math.Abs(got[i]-want[i])/max(1, math.Abs(want[i])))
-	}
-	t.Logf("%s: the worst error is %.2g", what, worst)
-	if worst > 1e-9 || math.IsNaN(worst) {
-		t.Errorf("%s: got %v, want %v", what, got, want)
 	}
 }
