@@ -12,6 +12,7 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/mote/mote/kernels/lanes"
+	"github.com/mote/mote/sampling/special"
 	"github.com/mote/mote/ssm/internal/recur"
 	"github.com/mote/mote/ssm/markov"
 )
@@ -50,22 +51,19 @@ func (c Categorical) shape(int) shape { return shape{kind: categoricalKind, dim:
 
 func (c Categorical) weigh(p *program, y lanes.Array) (lanes.Array, lanes.Value) {
 	k, n := p.states, c.symbols()
-	// After the symbols' rows come one for what is no symbol, and one for NaN.
-	table := p.Param(n+2, k, func(m int) []float64 {
-		rows := p.encodeRows(recur.Flat(p.models[m].Emission.(Categorical).Probabilities), n)
-		return slices.Concat(recur.Flat(mat.NewDense(k, n, rows).T()), slices.Repeat([]float64{p.encode(0)}, k), slices.Repeat([]float64{p.encode(1)}, k))
+	table := p.Param(n, k, func(m int) []float64 {
+		return recur.Flat(mat.NewDense(k, n, p.encodeRows(recur.Flat(p.models[m].Emission.(Categorical).Probabilities), n)).T())
 	})
-	symbol, none := y.Get(first), p.Const(float64(n))
-	return p.Lookup(table, p.Select(lanes.Missing(symbol), symbol, p.Select(isCount(p, symbol), p.Min(symbol, none), none))), p.Const(0)
+	symbol := y.Get(first)
+	row, otherwise := p.Lookup(table, symbol), p.Select(lanes.Missing(symbol), p.one(), p.zero())
+	known := isCount(p, symbol, float64(n-1))
+	return p.Vector(k, func(j lanes.Index) lanes.Value { return p.Select(known, row.Get(j), otherwise) }), p.Const(0)
 }
 
-// isCount tests for a whole number from 0 to 2⁵².
-func isCount(p *program, x lanes.Value) lanes.Test {
-	rounder := p.Const(1 << 52)
-	return lanes.Test{X: x, Compare: lanes.Equal, Y: p.Sub(p.Add(p.Min(p.Abs(x), rounder), rounder), rounder)}
+// isCount tests for a whole number from 0 to the most.
+func isCount(p *program, x lanes.Value, most float64) lanes.Test {
+	return lanes.Test{X: x, Compare: lanes.Equal, Y: p.Floor(p.Min(p.Abs(x), p.Const(most)))}
 }
-
-func (Categorical) constant([]float64) float64 { return 0 }
 
 func (c Categorical) explain(y []float64) string {
 	if y[0] != math.Floor(y[0]) || y[0] < 0 || y[0] >= float64(c.symbols()) {
@@ -103,31 +101,28 @@ func (Poisson) weigh(p *program, y lanes.Array) (lanes.Array, lanes.Value) {
 		return values
 	})
 	n, zero := y.Get(first), p.Const(0)
-	return p.fromLogs(p.Vector(p.states, func(j lanes.Index) lanes.Value {
+	likelihoods, shift := p.fromLogs(p.Vector(p.states, func(j lanes.Index) lanes.Value {
 		gain := p.Select(lanes.Test{X: n, Compare: lanes.Equal, Y: zero}, zero, p.Mul(n, table.At(lanes.I(1), j))) // a rate may be 0
-		return p.Select(lanes.Missing(n), zero, p.Select(isCount(p, n), p.Sub(gain, table.Get(j)), p.Const(impossible)))
+		return p.Select(lanes.Missing(n), zero, p.Select(isCount(p, n, 1<<52), p.Sub(gain, table.Get(j)), p.Const(impossible)))
 	}))
+	return likelihoods, p.Sub(shift, logFactorial(p, n))
 }
 
-func (Poisson) constant(series []float64) (sum float64) {
-	for _, n := range series {
-		if n >= 0 && n < float64(len(logFactorials)) {
-			sum -= logFactorials[int(n)]
-		} else if n > 0 {
-			sum -= logFactorial(n)
-		}
-	}
-	return sum
+// logFactorial is 0 for NaN.
+func logFactorial(p *program, n lanes.Value) lanes.Value {
+	log := p.Lookup(p.Param(len(logFactorials), 1, func(int) []float64 { return logFactorials[:] }), n)
+	p.When(lanes.Test{X: p.Const(tabled - 1), Compare: lanes.Less, Y: n}, func() {
+		log.Put(first, special.LgammaPositive(p.Builder, p.Add(n, p.Const(1))))
+	})
+	return log.Get(first)
 }
 
-func logFactorial(n float64) float64 {
-	log, _ := math.Lgamma(n + 1)
-	return log
-}
+const tabled = 128
 
-var logFactorials = func() (logs [256]float64) {
-	for n := range logs {
-		logs[n] = logFactorial(float64(n))
+// logFactorials ends with a zero, for what is past them.
+var logFactorials = func() (logs [tabled + 1]float64) {
+	for n := range tabled {
+		logs[n], _ = math.Lgamma(float64(n + 1))
 	}
 	return logs
 }()
@@ -151,9 +146,8 @@ func (e Poisson) drawer() (func(*rand.Rand, int, []float64), error) {
 // every state. A NaN counts as 0.
 type Supplied struct{}
 
-func (Supplied) check(int) error            { return nil }
-func (Supplied) shape(states int) shape     { return shape{kind: "supplied", dim: states} }
-func (Supplied) constant([]float64) float64 { return 0 }
+func (Supplied) check(int) error        { return nil }
+func (Supplied) shape(states int) shape { return shape{kind: "supplied", dim: states} }
 
 func (Supplied) weigh(p *program, y lanes.Array) (lanes.Array, lanes.Value) {
 	return p.fromLogs(p.Vector(p.states, func(j lanes.Index) lanes.Value { return p.Select(lanes.Missing(y.Get(j)), p.Const(0), y.Get(j)) }))

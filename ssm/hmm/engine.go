@@ -3,12 +3,12 @@ package hmm
 import (
 	"context"
 	"fmt"
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/internal/philox"
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/ssm"
@@ -44,12 +44,10 @@ type batch struct {
 	gaps   bool
 }
 
-func (e *Engine) batch(data datasets.Series, series, models []int) batch {
-	b := batch{lanes.Job{Lengths: recur.Pick(recur.Lengths(data), series), Models: models, Streams: make([]lanes.Stream, slots)}, data, series, false}
-	b.Streams[dataSlot] = lanes.Stream{Values: data.Values, Starts: recur.Pick(data.Offsets, series)}
-	for i := 0; e.model(0).Emission.shape(e.states()).correlated && i < len(data.Values) && !b.gaps; i++ {
-		b.gaps = math.IsNaN(data.Values[i]) != math.IsNaN(data.Values[i-i%data.Dim])
-	}
+func (e *Engine) batch(data datasets.Series, models []int) batch {
+	b := batch{lanes.Job{Lengths: recur.Lengths(data), Models: models, Streams: make([]lanes.Stream, slots)}, data, recur.Range(data.Count()), false}
+	b.Streams[dataSlot] = recur.Stream(data)
+	b.gaps = e.model(0).Emission.shape(e.states()).correlated && hasGaps(data)
 	return b
 }
 
@@ -58,7 +56,7 @@ func (e *Engine) whole(data datasets.Series) (batch, error) {
 	if err != nil {
 		return batch{}, err
 	}
-	return e.batch(data, recur.Range(data.Count()), models), nil
+	return e.batch(data, models), nil
 }
 
 // output gives a slot a new series for each lane.
@@ -71,7 +69,7 @@ func (b batch) output(slot, dim int) (datasets.Series, error) {
 func (e *Engine) passes(b batch, s space, wide bool, recursions []recursion) []lanes.Pass {
 	passes := make([]lanes.Pass, 0, len(recursions))
 	for i, r := range recursions {
-		p := e.programs.Get(variant{r, s, b.gaps && i == 0, wide})
+		p := e.programs.Get(variant{r, s, b.gaps && (i == 0 || r == count), wide})
 		passes = append(passes, lanes.Pass{Program: p, Reverse: i > 0, Final: make([]float64, len(b.series)*len(p.State))})
 	}
 	return passes
@@ -82,11 +80,11 @@ func (e *Engine) passes(b batch, s space, wide bool, recursions []recursion) []l
 func (e *Engine) run(ctx context.Context, b batch, s space, recursions ...recursion) (ssm.Scores, []float64, error) {
 	sums := []int{doubtWord + 1, 0}
 	if slices.Contains(recursions, count) {
-		sums[1] = e.states() * e.states()
+		sums[1] = e.model(0).summed()
 	}
 	wide, done := wide(e.states(), len(b.series)), false
 	var err error
-	if recur.WorthCutting(b.Lengths, wide) {
+	if e.worthCutting(b.Lengths, wide) {
 		b.Passes = e.passes(b, s, false, recursions)
 		done, err = runInPieces(ctx, e.device, b.Job, s, sums)
 	}
@@ -100,15 +98,13 @@ func (e *Engine) run(ctx context.Context, b batch, s space, recursions ...recurs
 	}
 	var doubtful []int
 	for lane, series := range b.series {
-		state, emission := forward.Final[lane*len(forward.Program.State):], e.model(b.Model(lane)).Emission
+		state := recur.StateOf(forward, forward.Final, lane)
 		l, failed := recur.ReadTally(state)
 		switch {
 		case state[doubtWord] < trusted:
 			doubtful = append(doubtful, lane)
 		case failed >= 0:
-			scores.Failures[lane] = &ssm.Failure{Step: failed, Reason: explain(emission, b.data.At(series)[failed*b.data.Dim:][:b.data.Dim])}
-		default:
-			l += emission.constant(b.data.At(series))
+			scores.Failures[lane] = &ssm.Failure{Step: failed, Reason: explain(e.model(b.Model(lane)).Emission, b.data.At(series)[failed*b.data.Dim:][:b.data.Dim])}
 		}
 		scores.LogLikelihoods[lane] = l
 	}
@@ -164,10 +160,13 @@ func (e *Engine) Smooth(ctx context.Context, data datasets.Series) (Posterior, e
 
 // MostLikely returns the likeliest state of each step. Unlike [Engine.Decode]'s, the sequence may be impossible.
 func (p Posterior) MostLikely() datasets.Series {
-	s := datasets.Series{Dim: 1, Offsets: p.Probabilities.Offsets, Values: make([]float64, 0, p.Probabilities.Steps())}
-	for row := range slices.Chunk(p.Probabilities.Values, p.Probabilities.Dim) {
-		s.Values = append(s.Values, float64(floats.MaxIdx(row))+0*row[0]) // NaN stays NaN
-	}
+	k, s := p.Probabilities.Dim, datasets.Series{Dim: 1, Offsets: p.Probabilities.Offsets, Values: make([]float64, p.Probabilities.Steps())}
+	parallel.Spans(len(s.Values), k, func(from, to int) {
+		for t := from; t < to; t++ {
+			row := p.Probabilities.Values[t*k:][:k]
+			s.Values[t] = float64(floats.MaxIdx(row)) + 0*row[0] // NaN stays NaN
+		}
+	})
 	return s
 }
 
@@ -226,12 +225,14 @@ func (e *Engine) DrawPaths(ctx context.Context, data datasets.Series, seed uint6
 	if err != nil {
 		return Paths{}, err
 	}
-	for lane := range series {
-		r := philox.Stream{Seed: seed, Purpose: philox.Paths, Item: uint32(lane / n), Step: uint32(lane % n)}.Rand()
-		for t, values := 0, uniforms.At(lane); t < len(values); t++ {
-			values[t] = (float64(r.Uint64()>>12) + 0.5) / (1 << 52)
+	parallel.Spans(len(series), 16*len(uniforms.Values)/len(series), func(from, to int) {
+		for lane := from; lane < to; lane++ {
+			r := philox.Stream{Seed: seed, Purpose: philox.Paths, Item: uint32(lane / n), Step: uint32(lane % n)}.Rand()
+			for t, values := 0, uniforms.At(lane); t < len(values); t++ {
+				values[t] = (float64(r.Uint64()>>12) + 0.5) / (1 << 52)
+			}
 		}
-	}
+	})
 	scores, states, err := e.produce(ctx, b, pathSlot, 1, scaled, record, trace)
 	return Paths{scores, states}, err
 }

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"runtime"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/internal/recur"
@@ -49,8 +49,9 @@ func Fit(ctx context.Context, device lanes.Runner, data datasets.Series, limits 
 		return Estimate{}, errors.New("there is nothing to fit: every value is missing")
 	}
 	if _, ok := starts[0].Emission.(Gaussian); ok {
-		floors = varianceFloors(data, order)
+		floors = varianceFloors(moments(data, order))
 	}
+	b := e.batch(data, nil)
 	var all []*attempt
 	for _, m := range starts {
 		all = append(all, &attempt{next: m, Estimate: Estimate{Report: ssm.Report{Steps: steps, Parameters: m.freeParameters()}}})
@@ -61,15 +62,19 @@ func Fit(ctx context.Context, device lanes.Runner, data datasets.Series, limits 
 			models, a.sums = append(models, a.next), newStatistics(a.next)
 		}
 		e.programs.Use(models)
-		if err := e.expect(ctx, data, order, active); err != nil {
+		if err := e.expect(ctx, b, order, active); err != nil {
 			return Estimate{}, err
 		}
 		for _, a := range active {
 			if a.sums.failure != nil && a.Trace == nil {
 				return Estimate{}, a.sums.failure
 			}
-			a.advance(limits, floors)
 		}
+		parallel.Spans(len(active), 8*starts[0].summed(), func(from, to int) {
+			for _, a := range active[from:to] {
+				a.advance(limits, floors)
+			}
+		})
 		leader := slices.MaxFunc(all, (*attempt).compare)
 		limits.Progress(len(active[0].Trace)-1, leader.LogLikelihood)
 		active = slices.DeleteFunc(active, func(a *attempt) bool { return a.Stop != "" || a.givesUp(leader, limits) })
@@ -112,18 +117,23 @@ func (a *attempt) advance(limits ssm.Limits, floors []float64) {
 	}
 }
 
-// mostBeliefs bounds the words of posteriors that are held at once, but for one series'.
-const mostBeliefs = 1 << 22
+// chunkWords is about the most that the lanes of a chunk may leave to be added up.
+const chunkWords = 1 << 23
 
 // expect gathers each attempt's statistics, a chunk of lanes at a time.
-func (e *Engine) expect(ctx context.Context, data datasets.Series, order []int, active []*attempt) error {
-	k, words := e.states(), 0
+func (e *Engine) expect(ctx context.Context, whole batch, order []int, active []*attempt) error {
+	perStep := 0
+	if _, ok := e.model(0).Emission.(Categorical); ok {
+		perStep = e.states()
+	}
 	var series, models []int
-	for i := range len(order) * len(active) {
+	for i, words, perLane := 0, 0, e.model(0).summed(); i < len(order)*len(active); i++ {
 		series, models = append(series, order[i/len(active)]), append(models, i%len(active))
-		words += k * (k + data.Len(order[i/len(active)]))
-		if i+1 == len(order)*len(active) || words > mostBeliefs && (len(series)%8 == 0 || words > 64*mostBeliefs) {
-			if err := e.expectChunk(ctx, e.batch(data, series, models), active); err != nil {
+		words += perLane + perStep*whole.Lengths[order[i/len(active)]]
+		if i+1 == len(order)*len(active) || words > chunkWords && (len(series)%8 == 0 || words > 32*chunkWords) {
+			chunk := whole.only(series)
+			chunk.Models = models
+			if err := e.expectChunk(ctx, chunk, perStep, active); err != nil {
 				return err
 			}
 			series, models, words = nil, nil, 0
@@ -132,58 +142,37 @@ func (e *Engine) expect(ctx context.Context, data datasets.Series, order []int, 
 	return nil
 }
 
-func (e *Engine) expectChunk(ctx context.Context, b batch, active []*attempt) error {
-	k := e.states()
-	beliefs, err := b.output(beliefSlot, k)
-	if err != nil {
-		return err
+// expectChunk takes that many posteriors from each step.
+func (e *Engine) expectChunk(ctx context.Context, b batch, perStep int, active []*attempt) (err error) {
+	var posteriors datasets.Series
+	if perStep > 0 {
+		if posteriors, err = b.output(beliefSlot, perStep); err != nil {
+			return err
+		}
 	}
 	scores, states, err := e.run(ctx, b, scaled, foresee, count)
 	if err != nil {
 		return err
 	}
-	if s := e.model(0).Emission.shape(k); s.mixed {
-		if beliefs, err = e.shareOut(ctx, b, beliefs, s.size); err != nil {
-			return err
+	for lane, series := range b.series {
+		active[b.Models[lane]].sums.add(series, scores.LogLikelihoods[lane], scores.Failures[lane], states[lane*(len(states)/len(b.series)):])
+	}
+	if perStep > 0 {
+		var counts []*mat.Dense
+		for _, a := range active {
+			counts = append(counts, a.sums.emission)
 		}
+		countSymbols(b, posteriors, counts)
 	}
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for model, a := range active {
-		group.Go(func() error {
-			for lane, series := range b.series {
-				if b.Models[lane] == model {
-					a.sums.addSeries(series, scores.LogLikelihoods[lane], scores.Failures[lane])
-					a.sums.add(b.data.At(series), beliefs.At(lane), states[lane*len(states)/len(b.series):][:k*k])
-				}
-			}
-			return nil
-		})
-	}
-	return group.Wait()
-}
-
-// shareOut turns the probabilities of states into those of their components.
-func (e *Engine) shareOut(ctx context.Context, b batch, beliefs datasets.Series, n int) (datasets.Series, error) {
-	shares, err := b.output(componentSlot, n)
-	if err != nil {
-		return shares, err
-	}
-	b.Passes = []lanes.Pass{{Program: e.programs.Get(variant{recursion: components, space: logarithmic, gaps: b.gaps})}}
-	err = lanes.Run(ctx, e.device, b.Job)
-	for i := range shares.Values {
-		shares.Values[i] *= beliefs.Values[i/(n/beliefs.Dim)]
-	}
-	return shares, err
+	return nil
 }
 
 // varianceFloors returns a millionth of the variance of each dimension of the data.
-func varianceFloors(data datasets.Series, order []int) []float64 {
-	means, variances := moments(data, order)
+func varianceFloors(means, variances []float64) (floors []float64) {
 	for d, v := range variances {
-		variances[d] = 1e-6 * cmp.Or(v, 1e-6*means[d]*means[d], 1)
+		floors = append(floors, 1e-6*cmp.Or(v, 1e-6*means[d]*means[d], 1))
 	}
-	return variances
+	return floors
 }
 
 // moments returns the mean and variance of each dimension, over the values that are there.

@@ -1,6 +1,7 @@
 package hmm
 
 import (
+	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -8,10 +9,13 @@ import (
 	"strings"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat/distmv"
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/ssm"
+	"github.com/mote/mote/ssm/internal/recur"
 )
 
 // Zucchini & MacDonald's Poisson models of the yearly counts of earthquakes.
@@ -95,4 +99,58 @@ func TestAConstantSeriesConverges(t *testing.T) {
 			t.Errorf("%v: %s, with the warnings %v", data.Values, fit.Stop, fit.Warnings)
 		}
 	}
+}
+
+// One step of EM, beside its formulas in gonum. Models of 24 states run wide.
+func TestAStepOfEMWithGaps(t *testing.T) {
+	for seed, size := range [][2]int{{2, 1}, {2, 2}, {3, 5}, {24, 3}, {2, 17}, {24, 17}} {
+		for _, kind := range []string{"diagonal", "full"} {
+			r, k, dim := rand.New(rand.NewPCG(uint64(seed), 11)), size[0], size[1]
+			m := randomModel(r, kind, k, dim, 0, 0.1)
+			_, data, _ := m.Simulate(1, []int{900, 300})
+			for range len(data.Values) / 10 {
+				data.Values[r.IntN(len(data.Values))] = nan
+			}
+			posterior := must(must(New(device, m)).Smooth(t.Context(), data)).Probabilities
+			got := must(Fit(t.Context(), device, data, ssm.Limits{Iterations: 1}, m)).Model.Emission.(Gaussian)
+			mean, covariance := expectedMoments(m.Emission.(Gaussian), data, posterior, k-1)
+			near(t, kind+" mean", got.Means.RawRowView(k-1), mean, 1e-10)
+			for i := range dim * dim {
+				if kind == "full" || i/dim == i%dim {
+					near(t, kind+" covariance", []float64{got.covariance(k-1).At(i/dim, i%dim)}, []float64{covariance.At(i/dim, i%dim)}, 1e-10)
+				}
+			}
+		}
+	}
+}
+
+func expectedMoments(g Gaussian, data, posterior datasets.Series, state int) ([]float64, *mat.SymDense) {
+	whole, _ := distmv.NewNormal(g.Means.RawRowView(state), mat.NewSymDense(data.Dim, g.covariance(state).RawMatrix().Data), nil)
+	total, mean, squares := 0.0, make([]float64, data.Dim), mat.NewSymDense(data.Dim, nil)
+	for t := range data.Steps() {
+		y, w := slices.Clone(data.Values[t*data.Dim:][:data.Dim]), posterior.Values[t*posterior.Dim+state]
+		gone, _ := floats.Find(nil, math.IsNaN, y, -1)
+		seen, _ := floats.Find(nil, func(v float64) bool { return !math.IsNaN(v) }, y, -1)
+		if len(seen) == 0 {
+			continue
+		}
+		if len(gone) > 0 {
+			given, _ := whole.ConditionNormal(seen, recur.Pick(y, seen), nil)
+			var spread mat.SymDense
+			given.CovarianceMatrix(&spread)
+			for i, d := range gone {
+				y[d] = given.Mean(nil)[i]
+				for j, e := range gone[:i+1] {
+					squares.SetSym(d, e, squares.At(d, e)+w*spread.At(i, j))
+				}
+			}
+		}
+		total += w
+		floats.AddScaled(mean, w, y)
+		squares.SymRankOne(squares, w, mat.NewVecDense(len(y), y))
+	}
+	floats.Scale(1/total, mean)
+	squares.ScaleSym(1/total, squares)
+	squares.SymRankOne(squares, -1, mat.NewVecDense(len(mean), mean))
+	return mean, squares
 }

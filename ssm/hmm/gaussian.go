@@ -88,15 +88,21 @@ func (g Gaussian) param(p *program, rows, cols int, of func(g Gaussian, componen
 
 func logScale(variance float64) float64 { return -math.Log(2*math.Pi*variance) / 2 }
 
-// density returns a function that gives a component's log-density from the errors, in
-// which what is missing is zero.
+func (p *program) ifSeen(y, v lanes.Value) lanes.Value {
+	return p.Select(lanes.Missing(y), p.Const(0), v)
+}
+
+// errors returns a function that gives an element of y less a component's mean, or zero if it is missing.
+func (g Gaussian) errors(p *program, y lanes.Array) func(d, component lanes.Index) lanes.Value {
+	means := g.param(p, 1, y.Cols, func(g Gaussian, c int) []float64 { return g.Means.RawRowView(c) })
+	return func(d, c lanes.Index) lanes.Value { return p.ifSeen(y.Get(d), p.Sub(y.Get(d), means(c).Get(d))) }
+}
+
+// density returns a function that gives a component's log-density from its errors. With
+// covariances, they must be all there or all missing.
 func (g Gaussian) density(p *program, y lanes.Array) func(component lanes.Index, errors lanes.Array) lanes.Value {
-	dim, a := y.Cols, recur.Algebra{Builder: p.Builder}
-	ifSeen := func(d lanes.Index, v lanes.Value) lanes.Value {
-		return p.Select(lanes.Missing(y.Get(d)), p.Const(0), v)
-	}
-	switch {
-	case g.Covariances == nil:
+	dim := y.Cols
+	if g.Covariances == nil {
 		terms := g.param(p, dim, 2, func(g Gaussian, c int) (values []float64) {
 			for _, v := range g.Variances.RawRowView(c) {
 				values = append(values, 0.5/v, logScale(v))
@@ -105,18 +111,8 @@ func (g Gaussian) density(p *program, y lanes.Array) func(component lanes.Index,
 		})
 		return func(c lanes.Index, e lanes.Array) lanes.Value {
 			return p.Over(dim, lanes.Sum, func(d lanes.Index) lanes.Value {
-				return ifSeen(d, p.MulSub(p.Mul(e.Get(d), terms(c).At(d, first)), e.Get(d), terms(c).At(d, lanes.I(1))))
+				return p.ifSeen(y.Get(d), p.MulSub(p.Mul(e.Get(d), terms(c).At(d, first)), e.Get(d), terms(c).At(d, lanes.I(1))))
 			})
-		}
-	case p.gaps: // each pattern of gaps has its own factors
-		roots := g.param(p, dim, dim, func(g Gaussian, c int) []float64 { return recur.Flat(recur.Root(g.Covariances[c])) })
-		return func(c lanes.Index, e lanes.Array) lanes.Value {
-			rows := p.Map(dim, dim, func(i, j lanes.Index) lanes.Value { return ifSeen(i, roots(c).At(i, j)) })
-			parts := a.Orthogonalise(rows, p.Vector(dim, func(lanes.Index) lanes.Value { return p.Const(1) }), dim, 0)
-			a.Innovate(e, parts.Factors)
-			return p.Mul(p.Const(-0.5), p.Over(dim, lanes.Sum, func(d lanes.Index) lanes.Value {
-				return ifSeen(d, p.MulAdd(p.Mul(e.Get(d), parts.Inverses.Get(d)), e.Get(d), p.Log(p.Mul(p.Const(2*math.Pi), parts.Variances.Get(d)))))
-			}))
 		}
 	}
 	whiteners := g.param(p, dim+1, dim, func(g Gaussian, c int) []float64 { // the last row starts with the log of the scale
@@ -129,13 +125,13 @@ func (g Gaussian) density(p *program, y lanes.Array) func(component lanes.Index,
 	})
 	return func(c lanes.Index, e lanes.Array) lanes.Value {
 		white := p.Product(e, whiteners(c).View(first, first, dim, dim).T())
-		return ifSeen(first, p.MulSub(p.Const(0.5), p.Product(white, white.T()).Get(first), whiteners(c).At(lanes.I(dim), first)))
+		return p.ifSeen(y.Get(first), p.MulSub(p.Const(0.5), p.Product(white, white.T()).Get(first), whiteners(c).At(lanes.I(dim), first)))
 	}
 }
 
 // logs returns the log of each component's weight times its density, and of each state's sum of them.
 func (g Gaussian) logs(p *program, y lanes.Array) (byComponent, byState lanes.Array) {
-	means := g.param(p, 1, y.Cols, func(g Gaussian, c int) []float64 { return g.Means.RawRowView(c) })
+	errors := g.errors(p, y)
 	weights := g.param(p, 1, 1, func(g Gaussian, c int) []float64 {
 		if g.Weights == nil {
 			return []float64{0}
@@ -145,10 +141,10 @@ func (g Gaussian) logs(p *program, y lanes.Array) (byComponent, byState lanes.Ar
 	})
 	density := g.density(p, y)
 	byComponent = p.Vector(g.shape(0).size, func(c lanes.Index) lanes.Value {
-		errors := p.Vector(y.Cols, func(d lanes.Index) lanes.Value {
-			return p.Select(lanes.Missing(y.Get(d)), p.Const(0), p.Sub(y.Get(d), means(c).Get(d)))
-		})
-		return p.Add(weights(c).Get(first), density(c, errors))
+		return p.Add(weights(c).Get(first), density(c, p.Vector(y.Cols, func(d lanes.Index) lanes.Value { return errors(d, c) })))
+	})
+	g.atGaps(p, y, errors, false, func(c lanes.Index, given conditional) {
+		byComponent.Put(c, p.Add(weights(c).Get(first), given.density()))
 	})
 	return byComponent, logSums(p.Builder, p.states, g.perState(), false, func(state, k lanes.Index) lanes.Value {
 		return byComponent.Get(state.Times(g.perState()).Plus(k))
@@ -160,17 +156,6 @@ func (g Gaussian) weigh(p *program, y lanes.Array) (lanes.Array, lanes.Value) {
 	return p.fromLogs(logs)
 }
 
-// componentShares writes the share of each component in its state's likelihood.
-func (p *program) componentShares() {
-	g := p.models[0].Emission.(Gaussian)
-	byComponent, byState := g.logs(p, p.Read(dataSlot, 1, p.models[0].Dim()))
-	p.Write(componentSlot, p.Map(p.states, g.perState(), func(state, k lanes.Index) lanes.Value {
-		return p.Exp(p.Sub(byComponent.Get(state.Times(g.perState()).Plus(k)), finite(p.Builder, byState.Get(state))))
-	}))
-}
-
-func (Gaussian) constant([]float64) float64 { return 0 }
-
 func (Gaussian) explain(y []float64) string {
 	if i := slices.IndexFunc(y, func(v float64) bool { return math.Abs(v) > 1e150 }); i >= 0 {
 		return fmt.Sprintf("%v is too large", y[i])
@@ -179,8 +164,7 @@ func (Gaussian) explain(y []float64) string {
 }
 
 func (g Gaussian) drawer() (func(*rand.Rand, int, []float64), error) {
-	n, dim := g.Means.Dims()
-	roots, noise := make([]*mat.Dense, n), make([]float64, dim)
+	roots := make([]*mat.Dense, g.shape(0).size)
 	var pickers []markov.Categorical
 	for c := range roots {
 		if roots[c] = recur.Root(g.covariance(c)); g.Weights != nil && c%g.perState() == 0 {
@@ -193,8 +177,10 @@ func (g Gaussian) drawer() (func(*rand.Rand, int, []float64), error) {
 			c += pickers[state].Draw(r)
 		}
 		for d := range y {
-			noise[d] = r.NormFloat64()
-			y[d] = g.Means.At(c, d) + floats.Dot(roots[c].RawRowView(d)[:d+1], noise[:d+1])
+			y[d] = r.NormFloat64()
+		}
+		for d := range slices.Backward(y) {
+			y[d] = g.Means.At(c, d) + floats.Dot(roots[c].RawRowView(d)[:d+1], y[:d+1])
 		}
 	}, nil
 }

@@ -11,6 +11,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/internal/philox"
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/ssm/internal/recur"
@@ -34,8 +35,11 @@ type Emission interface {
 	// weigh returns each state's likelihood of the observation y, in a space, and the
 	// log of a factor that was taken out. A missing observation has likelihood 1.
 	weigh(p *program, y lanes.Array) (lanes.Array, lanes.Value)
-	// constant returns the part of a series' log-likelihood that no state changes, if weigh leaves it out.
-	constant(series []float64) float64
+	// sums returns how many numbers a fit adds up in the lanes, and add adds a step's to them.
+	sums(states int) (rows, cols int)
+	add(p *program, sums, posterior lanes.Array)
+	// maximise returns the likeliest emission, given what a fit has added up.
+	maximise(s *statistics, floors []float64) Emission
 	// explain says why no state can emit y, if the fault lies in y alone.
 	explain(y []float64) string
 	drawer() (func(r *rand.Rand, state int, y []float64), error)
@@ -76,11 +80,13 @@ func (m Model) Simulate(seed uint64, lengths []int) (states, observations datase
 		return states, observations, err
 	}
 	states, err = m.Chain.Simulate(seed, lengths)
-	for i := range states.Count() {
-		r, dim := philox.Stream{Seed: seed, Purpose: philox.Emissions, Item: uint32(i)}.Rand(), observations.Dim
-		for t, state := range states.At(i) {
-			draw(r, int(state), observations.At(i)[t*dim:][:dim])
+	parallel.Spans(states.Count(), 32*len(observations.Values)/max(len(lengths), 1), func(from, to int) {
+		for i := from; i < to; i++ {
+			r, dim := philox.Stream{Seed: seed, Purpose: philox.Emissions, Item: uint32(i)}.Rand(), observations.Dim
+			for t, state := range states.At(i) {
+				draw(r, int(state), observations.At(i)[t*dim:][:dim])
+			}
 		}
-	}
+	})
 	return states, observations, err
 }

@@ -11,6 +11,22 @@ import (
 	"github.com/mote/mote/ssm/internal/recur"
 )
 
+// worthCutting also cuts a long series among many, if it would keep most of 64 cores waiting and the chain mixes.
+func (e *Engine) worthCutting(lengths []int, wide bool) bool {
+	const long, cores = 1 << 14, 64
+	if len(lengths) < recur.FewLanes {
+		return recur.WorthCutting(lengths, wide)
+	}
+	total := 0
+	for _, n := range lengths {
+		total += n
+	}
+	return slices.Max(lengths) >= max(long, total/cores) && !slices.ContainsFunc(e.programs.Models, func(m Model) bool {
+		classes, _ := m.Classes()
+		return len(classes) != 1 || classes[0].Period != 1
+	})
+}
+
 // runInPieces reports whether it has done the job. sums gives, for each pass, how many
 // words at the front of its state add up over time.
 func runInPieces(ctx context.Context, device lanes.Runner, job lanes.Job, s space, sums []int) (bool, error) {
@@ -27,10 +43,10 @@ func joinTallies(total, part []float64) {
 	total[doubtWord] = min(total[doubtWord], part[doubtWord])
 }
 
-// agree allows for rounding, and no more.
+// agree allows for rounding, but not where that could break a tie between paths.
 func (s space) agree(a, b float64) bool {
 	if s == scaled {
 		return math.Abs(a-b) <= 1e-12*a
 	}
-	return a == b || math.Abs(a-b) <= 1e-12
+	return a == b || s == logarithmic && math.Abs(a-b) <= 1e-12
 }

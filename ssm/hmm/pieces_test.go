@@ -8,7 +8,6 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/internal/recur"
@@ -27,7 +26,17 @@ func (l *longestLane) RunLanes(ctx context.Context, job lanes.Job) error {
 	return l.Runner.RunLanes(ctx, job)
 }
 
-// Beside enough empty series, long ones run whole.
+// spoilsPieces makes every job of pieces fail, so that series run whole.
+type spoilsPieces struct{ lanes.Runner }
+
+func (s spoilsPieces) RunLanes(ctx context.Context, job lanes.Job) error {
+	err := s.Runner.RunLanes(ctx, job)
+	if job.Passes[0].Initial != nil {
+		clear(job.Passes[0].Final)
+	}
+	return err
+}
+
 func TestPiecesEqualWholeSeries(t *testing.T) {
 	for seed := range 36 {
 		r := rand.New(rand.NewPCG(uint64(seed), 3))
@@ -40,13 +49,13 @@ func TestPiecesEqualWholeSeries(t *testing.T) {
 		case 5:
 			m.Transition = mat.NewDense(3, 3, []float64{0.999, 0.001, 0, 0, 0.999, 0.001, 0, 0, 1})
 		}
-		_, few, _ := m.Simulate(r.Uint64(), []int{20000 + seed, 0, 300})
-		clear(few.Values[:7])
+		_, data, _ := m.Simulate(r.Uint64(), []int{20000 + seed, 0, 300})
+		clear(data.Values[:7])
 		for i := range 40 {
-			few.Values[1200+i] = nan
+			data.Values[1200+i] = nan
 		}
-		many := datasets.Series{Dim: few.Dim, Values: few.Values, Offsets: slices.Concat(few.Offsets, slices.Repeat(few.Offsets[3:], recur.FewLanes))}
-		results := func(device lanes.Runner, data datasets.Series) []float64 {
+		data.Offsets = append(data.Offsets, slices.Repeat(data.Offsets[3:], seed%2*recur.FewLanes)...)
+		results := func(device lanes.Runner) []float64 {
 			e := must(New(device, m))
 			smoothed, path := must(e.Smooth(t.Context(), data)), must(e.Decode(t.Context(), data))
 			return slices.Concat(
@@ -55,7 +64,7 @@ func TestPiecesEqualWholeSeries(t *testing.T) {
 				must(Fit(t.Context(), device, data, ssm.Limits{Iterations: 2}, m)).Trace)
 		}
 		watched := &longestLane{Runner: device}
-		if got, want := results(watched, few), results(device, many); len(got) != len(want) {
+		if got, want := results(watched), results(spoilsPieces{device}); len(got) != len(want) {
 			t.Fatalf("seed %d: %d results, and %d whole", seed, len(got), len(want))
 		} else {
 			for i := range got {

@@ -1,21 +1,18 @@
 package hmm
 
 import (
-	"gonum.org/v1/gonum/mat"
-
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/ssm/internal/recur"
 )
 
 // The streams of a job.
 const (
-	dataSlot      = iota
-	beliefSlot    // filtered or smoothed
-	recordSlot    // from a forward pass to a reverse one: the filtered beliefs in its space
-	forecastSlot  // and what they predict of the next step
-	uniformSlot   // for drawing paths
-	pathSlot      // states
-	componentSlot // of a mixture: the share of each in its state
+	dataSlot     = iota
+	beliefSlot   // filtered or smoothed
+	recordSlot   // from a forward pass to a reverse one: the filtered beliefs in its space
+	forecastSlot // and what they predict of the next step
+	uniformSlot  // for drawing paths
+	pathSlot     // states
 	slots
 )
 
@@ -23,14 +20,13 @@ const (
 type recursion int
 
 const (
-	score      recursion = iota
-	filter               // writes probabilities
-	record               // for trace
-	foresee              // records its predictions too, for smooth and count
-	smooth               // reverse
-	count                // smooths, and sums the expected transitions in its state
-	trace                // reverse: picks the best state, or draws one
-	components           // no recursion, but it shares the emission's code
+	score   recursion = iota
+	filter            // writes probabilities
+	record            // for trace
+	foresee           // records its predictions too, for smooth and count
+	smooth            // reverse
+	count             // smooths, and sums what a fit needs in its state
+	trace             // reverse: picks the best state, or draws one
 )
 
 // variant names a program.
@@ -47,6 +43,7 @@ type program struct {
 	variant
 	models []Model
 	states int
+	band   band
 }
 
 var first = lanes.I(0)
@@ -65,38 +62,30 @@ func build(models []Model, v variant) *lanes.Program {
 			emissionCost *= s.dim * s.dim / 2
 		}
 	}
+	if v.gaps { // the rare steps that are partly missing are long
+		emissionCost *= 8
+	}
 	unroll := !v.wide && emissionCost <= 2000 && (states <= 8 || states <= 24 && v.space != logarithmic)
-	p := &program{lanes.NewBuilder(len(models), unroll), v, models, states}
+	p := &program{lanes.NewBuilder(len(models), unroll), v, models, states, bandOf(models)}
 	p.Wide = v.wide
 	switch v.recursion {
 	case smooth, count:
 		p.backward()
 	case trace:
 		p.trace()
-	case components:
-		p.componentShares()
 	default:
 		p.forward()
 	}
 	return p.Finish()
 }
 
-func (p *program) transitions(model int) []float64 {
-	return p.encodeRows(recur.Flat(p.models[model].Transition), p.states)
-}
-
-// arrivals has a row for the transitions into each state.
-func (p *program) arrivals(model int) []float64 {
-	return recur.Flat(mat.NewDense(p.states, p.states, p.transitions(model)).T())
-}
-
 func (p *program) forward() {
 	k, tally := p.states, recur.NewTally(p.Builder)
 	doubt := p.State(1, 1, lanes.Filled(1, 1))
 	prior := p.State(1, k, func(m int) []float64 { return p.encodeRows(p.models[m].Start, k) })
-	likelihoods, shift := p.models[0].Emission.weigh(p, p.Read(dataSlot, 1, p.models[0].Dim()))
+	likelihoods, shift := p.models[0].Emission.weigh(p, p.observation())
 	joint := p.Vector(k, func(j lanes.Index) lanes.Value { return p.times(prior.Get(j), likelihoods.Get(j)) })
-	total, predicted := p.total(joint), p.apply(joint, p.Param(k, k, p.transitions))
+	total, predicted := p.total(joint), p.move(joint, false)
 	inverse := p.inverse(total)
 	prior.Fill(func(_, j lanes.Index) lanes.Value { return p.times(predicted.Get(j), inverse) })
 
@@ -130,41 +119,61 @@ func (p *program) writeProbabilities(beliefs lanes.Array) {
 // backward reweighs each filtered state by how much more likely its successors have
 // become. That needs no emissions, and no number in it can overflow.
 func (p *program) backward() {
-	k, counts := p.states, lanes.Array{}
+	k, emission := p.states, p.models[0].Emission
+	var counts, sums, earliest lanes.Array
 	if p.recursion == count {
-		counts = p.State(k, k, lanes.Filled(k*k, 0))
+		rows, cols := emission.sums(k)
+		counts, sums, earliest = p.State(k, k, lanes.Filled(k*k, 0)), p.State(rows, cols, lanes.Filled(rows*cols, 0)), p.State(1, k, lanes.Filled(k, 0))
 	}
 	later, started := p.State(1, k, lanes.Filled(k, 0)), p.State(1, 1, lanes.Filled(1, 0))
-	filtered, predicted, transitions := p.Read(recordSlot, 1, k), p.Read(forecastSlot, 1, k), p.Param(k, k, p.transitions)
+	filtered, predicted := p.Read(recordSlot, 1, k), p.Read(forecastSlot, 1, k)
 	atEnd := lanes.Test{X: started.Get(first), Compare: lanes.Equal, Y: p.Const(0)}
 	gains := p.Vector(k, func(j lanes.Index) lanes.Value {
 		return p.Select(atEnd, p.zero(), p.times(later.Get(j), p.inverse(predicted.Get(j))))
 	})
 	if p.recursion == count {
-		counts.Fill(func(i, j lanes.Index) lanes.Value {
-			if p.space == scaled {
-				return p.MulAdd(p.Mul(filtered.Get(i), transitions.At(i, j)), gains.Get(j), counts.At(i, j))
+		transitions := p.Param(k, k, p.transitions)
+		p.eachMove(func(i, j lanes.Index) {
+			if leaving := p.times(filtered.Get(i), transitions.At(i, j)); p.space == scaled {
+				counts.Set(i, j, p.MulAdd(leaving, gains.Get(j), counts.At(i, j)))
+			} else {
+				counts.Set(i, j, p.Add(counts.At(i, j), p.Exp(p.Add(leaving, gains.Get(j)))))
 			}
-			return p.Add(counts.At(i, j), p.Exp(p.Add(p.Add(filtered.Get(i), transitions.At(i, j)), gains.Get(j))))
 		})
 	}
-	weights := p.apply(gains, p.Param(k, k, p.arrivals))
+	weights := p.move(gains, true)
 	later.Fill(func(_, j lanes.Index) lanes.Value {
 		return p.times(filtered.Get(j), p.Select(atEnd, p.one(), weights.Get(j)))
 	})
 	started.Put(first, p.Const(1))
-	p.writeProbabilities(later)
+	if p.recursion != count {
+		p.writeProbabilities(later)
+		return
+	}
+	earliest.Fill(func(_, j lanes.Index) lanes.Value { return p.probability(later.Get(j)) })
+	emission.add(p, sums, earliest)
 }
+
+// update replaces each element by what f makes of it.
+func (p *program) update(a lanes.Array, f func(i, j lanes.Index, old lanes.Value) lanes.Value) {
+	p.For(a.Rows, func(i lanes.Index) { p.Each(a.Cols, func(j lanes.Index) { a.Set(i, j, f(i, j, a.At(i, j))) }) })
+}
+
+// summed returns how many words at the front of count's state add up over time: the
+// transitions, and then the emission's sums. The first step's posterior follows them.
+func (m Model) summed() int {
+	rows, cols := m.Emission.sums(len(m.Start))
+	return len(m.Start)*len(m.Start) + rows*cols
+}
+
+func (p *program) observation() lanes.Array { return p.Read(dataSlot, 1, p.models[0].Dim()) }
 
 // trace picks each state given the one after it.
 func (p *program) trace() {
 	k := p.states
 	next := p.State(1, 1, lanes.Filled(1, float64(k))) // the last step has none
-	atEnd := lanes.Test{X: next.Get(first), Compare: lanes.Equal, Y: p.Const(float64(k))}
-	filtered, column := p.Read(recordSlot, 1, k), p.Lookup(p.Param(k, k, p.arrivals), next.Get(first))
-	weights := p.Vector(k, func(j lanes.Index) lanes.Value {
-		return p.times(filtered.Get(j), p.Select(atEnd, p.one(), column.Get(j)))
-	})
+	filtered, column := p.Read(recordSlot, 1, k), p.arrivalsAt(next.Get(first))
+	weights := p.Vector(k, func(j lanes.Index) lanes.Value { return p.times(filtered.Get(j), column.Get(j)) })
 	total := p.total(weights)
 	var state lanes.Value
 	if p.space == best {

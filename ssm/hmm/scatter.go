@@ -8,155 +8,138 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/ssm/internal/recur"
 )
 
-// scatter is the statistics of Gaussian components. Sums are taken about the present
-// means, so that they do not cancel, and apart for each pattern of missing elements.
-type scatter struct {
-	Gaussian
-	patterns  []*pattern
-	byPattern map[string]*pattern
+// A Gaussian's sums have a column for each component. Its rows are the weight, the errors, and
+// their squares or the lower triangle of their products. Errors are from the present means, so
+// that the sums do not cancel. What is missing counts with its conditional distribution.
+
+func (g Gaussian) sums(int) (rows, cols int) {
+	n, dim := g.Means.Dims()
+	return g.productRow(dim-1, dim-1) + 1, n
 }
 
-type pattern struct {
-	missing              []bool
-	weights, sums, outer []float64 // by component; outer is only the diagonal for variances
-}
-
-func (s *scatter) pattern(y []float64, key []byte) *pattern {
-	for d, v := range y {
-		if key[d] = 0; math.IsNaN(v) {
-			key[d] = 1
-		}
+// productRow returns the row for the product of the errors i and j, where j is at most i.
+func (g Gaussian) productRow(i, j int) int {
+	if g.Covariances == nil {
+		return 1 + g.shape(0).dim + i
 	}
-	p := s.byPattern[string(key)]
-	if p == nil {
-		n, dim := s.Means.Dims()
-		p = &pattern{weights: make([]float64, n), sums: make([]float64, n*dim), outer: make([]float64, n*dim*s.outerRows())}
-		for _, gone := range key {
-			p.missing = append(p.missing, gone == 1)
-		}
-		s.patterns, s.byPattern[string(key)] = append(s.patterns, p), p
-	}
-	return p
+	return 1 + g.shape(0).dim + i*(i+1)/2 + j
 }
 
-func (s *scatter) outerRows() int {
-	if s.Covariances == nil {
-		return 1
+// negligible is a weight that counts as none, since it may only be [faint], and its error huge.
+const negligible = 1e-30
+
+// shares returns the probability of each component, or zeros if nothing is observed.
+func (g Gaussian) shares(p *program, y, posterior lanes.Array) lanes.Array {
+	if n := g.perState(); g.Weights != nil {
+		byComponent, byState := g.logs(p, y)
+		p.For(p.states, func(state lanes.Index) {
+			p.update(byComponent.View(first, state.Times(n), 1, n), func(_, _ lanes.Index, log lanes.Value) lanes.Value {
+				return p.Mul(posterior.Get(state), p.Exp(p.Sub(log, finite(p.Builder, byState.Get(state)))))
+			})
+		})
+		posterior = byComponent
 	}
-	return s.Means.RawMatrix().Cols
+	some := p.Min(p.countSeen(y), p.Const(1))
+	return p.Vector(posterior.Cols, func(c lanes.Index) lanes.Value {
+		return p.Select(lanes.Test{X: posterior.Get(c), Compare: lanes.Less, Y: p.Const(negligible)}, p.Const(0), p.Mul(some, posterior.Get(c)))
+	})
 }
 
-func (s *scatter) add(series, weights []float64) {
-	n, dim := s.Means.Dims()
-	means, key, errors := recur.Flat(s.Means), make([]byte, dim), make([]float64, dim)
-	complete := s.pattern(errors, key)
-	for t := range len(series) / dim {
-		y, p := series[t*dim:][:dim], complete
-		if floats.HasNaN(y) {
-			p = s.pattern(y, key)
+func (g Gaussian) add(p *program, sums, posterior lanes.Array) {
+	y, n := p.observation(), sums.Cols
+	dim, weights, errorOf := y.Cols, g.shares(p, y, posterior), g.errors(p, y)
+	rows := func(from, count int) lanes.Array { return sums.View(lanes.I(from), first, count, n) }
+	errors := p.Map(dim, n, errorOf)
+	g.atGaps(p, y, errorOf, true, func(c lanes.Index, given conditional) {
+		p.For(dim, func(d lanes.Index) {
+			errors.Set(d, c, p.Select(lanes.Missing(y.Get(d)), given.mean(d), errors.At(d, c)))
+		})
+		for i := range dim {
+			p.update(sums.View(lanes.I(g.productRow(i, 0)), c, i+1, 1), func(j, _ lanes.Index, sum lanes.Value) lanes.Value {
+				return p.MulAdd(weights.Get(c), given.covariance.At(lanes.I(i), j), sum)
+			})
 		}
-		for c, w := range weights[t*n:][:n] {
-			if w < 1e-30 {
-				continue
+	})
+	weighted := p.Map(dim, n, func(d, c lanes.Index) lanes.Value { return p.Mul(weights.Get(c), errors.At(d, c)) })
+	p.update(rows(0, 1), func(_, c lanes.Index, sum lanes.Value) lanes.Value { return p.Add(sum, weights.Get(c)) })
+	p.update(rows(1, dim), func(d, c lanes.Index, sum lanes.Value) lanes.Value { return p.Add(sum, weighted.At(d, c)) })
+	if g.Covariances == nil {
+		variances := g.param(p, 1, dim, func(g Gaussian, c int) []float64 { return g.Variances.RawRowView(c) })
+		p.update(rows(g.productRow(0, 0), dim), func(d, c lanes.Index, sum lanes.Value) lanes.Value {
+			return p.Select(lanes.Missing(y.Get(d)), p.MulAdd(weights.Get(c), variances(c).Get(d), sum), p.MulAdd(weighted.At(d, c), errors.At(d, c), sum))
+		})
+		return
+	}
+	for i := range dim {
+		p.update(rows(g.productRow(i, 0), i+1), func(j, c lanes.Index, sum lanes.Value) lanes.Value {
+			return p.MulAdd(weighted.At(lanes.I(i), c), errors.At(j, c), sum)
+		})
+	}
+}
+
+func (g Gaussian) maximise(s *statistics, floors []float64) Emission {
+	n, dim := g.Means.Dims()
+	next, sums := Gaussian{Means: mat.DenseCopyOf(g.Means)}, s.emission
+	if g.Variances != nil {
+		next.Variances = mat.DenseCopyOf(g.Variances)
+	}
+	next.Covariances = slices.Clone(g.Covariances)
+	for c, weight := range sums.RawRowView(0) {
+		if !(weight > unvisited) {
+			if g.Weights == nil {
+				s.kept(c, neverSeen)
 			}
-			p.weights[c] += w
-			for d, v := range y {
-				e := v - means[c*dim+d]
-				if p.missing[d] {
-					e = 0
-				}
-				errors[d] = e
-				if p.sums[c*dim+d] += w * e; s.Covariances == nil {
-					p.outer[c*dim+d] += w * e * e
-					continue
-				}
-				for j, other := range errors[:d+1] {
-					p.outer[(c*dim+d)*dim+j] += w * e * other
-				}
-			}
-		}
-	}
-}
-
-// expected returns a component's weight, and its mean error and mean square error, with
-// what is missing replaced by its conditional distribution.
-func (s *scatter) expected(c int) (weight float64, mean *mat.VecDense, square *mat.Dense) {
-	dim := s.Means.RawMatrix().Cols
-	mean, square = mat.NewVecDense(dim, nil), mat.NewDense(dim, dim, nil)
-	for _, p := range s.patterns {
-		if !slices.Contains(p.missing, false) || p.weights[c] == 0 {
 			continue
 		}
-		var outer mat.Matrix = mat.NewDiagDense(dim, p.outer[c*dim:][:dim])
-		if s.Covariances != nil { // only the lower triangle was summed
-			outer = mat.NewSymDense(dim, recur.Flat(mat.NewDense(dim, dim, p.outer[c*dim*dim:][:dim*dim]).T()))
+		averages := mat.Col(nil, c, sums)
+		floats.Scale(1/weight, averages)
+		shift, collapsed := averages[1:][:dim], false
+		floats.Add(next.Means.RawRowView(c), shift)
+		covariance := func(i, j int, _ float64) float64 {
+			return averages[g.productRow(max(i, j), min(i, j))] - shift[i]*shift[j]
 		}
-		fill, rest := recur.Fill(s.covariance(c), p.missing)
-		var sum mat.VecDense
-		var spread mat.Dense
-		sum.MulVec(fill, mat.NewVecDense(dim, p.sums[c*dim:][:dim]))
-		spread.Product(fill, outer, fill.T())
-		rest.Scale(p.weights[c], rest)
-		weight += p.weights[c]
-		mean.AddVec(mean, &sum)
-		square.Add(square, &spread)
-		square.Add(square, rest)
-	}
-	mean.ScaleVec(1/weight, mean)
-	square.Scale(1/weight, square)
-	return weight, mean, square
-}
-
-func (s *scatter) maximise(all *statistics, floors []float64) Emission {
-	n, dim := s.Means.Dims()
-	g, weights := Gaussian{Means: mat.DenseCopyOf(s.Means)}, make([]float64, n)
-	variances := mat.NewDense(n, dim, nil)
-	for c := range n {
-		weight, shift, covariance := s.expected(c)
-		if weights[c] = weight; weight > unvisited {
-			floats.Add(g.Means.RawRowView(c), shift.RawVector().Data)
-			covariance.RankOne(covariance, -1, shift, shift)
-			if s.bound(covariance, floors) {
-				all.collapsed = true
-				all.warnings = append(all.warnings, fmt.Sprintf("a variance of state %s collapsed, and is held at a millionth of the data's", all.model.Name(c/s.perState())))
+		if g.Variances != nil {
+			for d, floor := range floors {
+				collapsed = collapsed || covariance(d, d, 0) < floor
+				next.Variances.Set(c, d, max(covariance(d, d, 0), floor))
 			}
-		} else if covariance = s.covariance(c); s.Weights == nil {
-			all.kept(c, neverSeen)
+		} else {
+			next.Covariances[c] = new(mat.Dense)
+			next.Covariances[c].Apply(covariance, g.Covariances[c])
+			collapsed = bound(next.Covariances[c], floors)
 		}
-		g.Covariances = append(g.Covariances, covariance)
-		for d := range dim {
-			variances.Set(c, d, covariance.At(d, d))
+		if collapsed {
+			s.collapsed = true
+			s.warnings = append(s.warnings, fmt.Sprintf("a variance of state %s collapsed, and is held at a millionth of the data's", s.model.Name(c/g.perState())))
 		}
 	}
-	if s.Covariances == nil {
-		g.Variances, g.Covariances = variances, nil
+	if g.Weights != nil {
+		next.Weights = s.normalise(mat.NewDense(n/g.perState(), g.perState(), sums.RawRowView(0)), g.Weights, neverSeen)
 	}
-	if s.Weights != nil {
-		g.Weights = all.normalise(mat.NewDense(n/s.perState(), s.perState(), weights), s.Weights, neverSeen)
-	}
-	return g
+	return next
 }
 
 // bound raises the variance in each direction to the floor, and reports whether it had to.
-func (s *scatter) bound(covariance *mat.Dense, floors []float64) bool {
-	recur.Symmetrise(covariance)
+func bound(covariance *mat.Dense, floors []float64) bool {
 	dim, unit := len(floors), func(i, j int) float64 { return math.Sqrt(floors[i]) * math.Sqrt(floors[j]) }
-	relative := mat.NewSymDense(dim, nil)
-	for i := range dim * dim {
-		if i, j := i/dim, i%dim; i == j || s.Covariances != nil {
-			relative.SetSym(i, j, covariance.At(i, j)/unit(i, j))
+	excess := mat.NewSymDense(dim, nil) // over the floor, in units of it
+	for i := range dim {
+		for j := range i {
+			excess.SetSym(i, j, covariance.At(i, j)/unit(i, j))
 		}
+		excess.SetSym(i, i, covariance.At(i, i)/floors[i]-1)
 	}
 	var eigen mat.EigenSym
-	if !eigen.Factorize(relative, true) || eigen.Values(nil)[0] >= 1 {
+	if new(mat.Cholesky).Factorize(excess) || !eigen.Factorize(excess, true) {
 		return false
 	}
 	values, vectors := eigen.Values(nil), new(mat.Dense)
 	for i := range values {
-		values[i] = max(values[i], 1)
+		values[i] = max(values[i], 0) + 1
 	}
 	eigen.VectorsTo(vectors)
 	covariance.Product(vectors, mat.NewDiagDense(dim, values), vectors.T())

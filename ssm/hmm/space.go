@@ -75,16 +75,21 @@ func (p *program) probability(x lanes.Value) lanes.Value {
 	return p.Exp(x)
 }
 
-// apply returns the vector x times a matrix.
-func (p *program) apply(x, matrix lanes.Array) lanes.Array {
-	if p.space == scaled {
-		return p.Product(x, matrix)
+// dots returns, for each j below n, the sum over k below depth of the product of two factors.
+func (p *program) dots(n, depth int, factors func(j, k lanes.Index) (x, y lanes.Value)) lanes.Array {
+	if p.space != scaled {
+		return logSums(p.Builder, n, depth, p.space == best, func(j, k lanes.Index) lanes.Value { return p.Add(factors(j, k)) })
 	}
-	return logSums(p.Builder, matrix.Cols, x.Cols, p.space == best, func(j, k lanes.Index) lanes.Value { return p.Add(x.Get(k), matrix.At(k, j)) })
+	sums := p.NewArray(1, n)
+	p.Contract(sums, depth, lanes.Sum, func(_, j, k lanes.Index, sum lanes.Value) lanes.Value {
+		x, y := factors(j, k)
+		return p.MulAdd(x, y, sum)
+	})
+	return sums
 }
 
 func (p *program) total(x lanes.Array) lanes.Value {
-	return p.apply(x, p.Map(x.Cols, 1, func(_, _ lanes.Index) lanes.Value { return p.one() })).Get(first)
+	return p.dots(1, x.Cols, func(_, k lanes.Index) (_, _ lanes.Value) { return x.Get(k), p.one() }).Get(first)
 }
 
 // logSums returns, for each j, the log of the sum over k of e^term, or else the largest term.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/internal/config"
+	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/internal/philox"
 	"github.com/mote/mote/ssm/internal/recur"
 	"github.com/mote/mote/ssm/markov"
@@ -52,23 +53,26 @@ func Starts(data datasets.Series, f Family) ([]Model, error) {
 	}
 	order := recur.Canonical(data)
 	means, variances := moments(data, order)
-	for d, floor := range varianceFloors(data, order) {
+	for d, floor := range varianceFloors(means, variances) {
 		variances[d] = max(variances[d], 2*floor*float64(f.States*f.Components)) // each state takes a share
 	}
-	models := make([]Model, f.Restarts)
-	for i := range models {
-		r := philox.Stream{Seed: f.Seed, Purpose: philox.Restarts, Item: uint32(i)}.Rand()
+	var counts []float64
+	if f.Emission == categoricalKind {
 		var err error
+		if counts, err = f.frequencies(data); err != nil {
+			return nil, err
+		}
+	}
+	models := make([]Model, f.Restarts)
+	parallel.Each(len(models), func(i int) {
+		r := philox.Stream{Seed: f.Seed, Purpose: philox.Restarts, Item: uint32(i)}.Rand()
 		if models[i].Chain = stickyChain(f.States, []float64{0.8, 0.5}[i%2]); f.Emission == categoricalKind {
-			models[i].Emission, err = f.randomSymbols(r, data)
+			models[i].Emission = f.randomSymbols(r, counts)
 		} else {
 			// Every other start stops short of convergence, so that they differ.
 			models[i].Emission = f.around(kMeans(r, sample(r, data, order, means, f.States*f.Components), variances, f.States*f.Components, []int{20, 1}[i%2]), variances)
 		}
-		if err != nil {
-			return nil, err
-		}
-	}
+	})
 	return models, nil
 }
 
@@ -80,7 +84,7 @@ func stickyChain(k int, stay float64) markov.Chain {
 	return c
 }
 
-func (f Family) randomSymbols(r *rand.Rand, data datasets.Series) (Emission, error) {
+func (f Family) frequencies(data datasets.Series) ([]float64, error) {
 	counts := make([]float64, len(f.Symbols))
 	for _, v := range data.Values {
 		switch {
@@ -92,6 +96,10 @@ func (f Family) randomSymbols(r *rand.Rand, data datasets.Series) (Emission, err
 		counts = append(counts, make([]float64, max(int(v)+1-len(counts), 0))...)
 		counts[int(v)]++
 	}
+	return counts, nil
+}
+
+func (f Family) randomSymbols(r *rand.Rand, counts []float64) Emission {
 	p := mat.NewDense(f.States, len(counts), nil)
 	for i := range f.States {
 		for j, n := range counts {
@@ -99,7 +107,7 @@ func (f Family) randomSymbols(r *rand.Rand, data datasets.Series) (Emission, err
 		}
 		floats.Scale(1/floats.Sum(p.RawRowView(i)), p.RawRowView(i))
 	}
-	return Categorical{f.Symbols, p}, nil
+	return Categorical{f.Symbols, p}
 }
 
 // around returns broad emissions at the centres.

@@ -2,12 +2,15 @@ package hmm
 
 import (
 	"fmt"
-	"math"
 	"slices"
+	"sort"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/parallel"
+	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/internal/recur"
 	"github.com/mote/mote/ssm/markov"
@@ -19,48 +22,30 @@ type statistics struct {
 	logLikelihood float64
 	failure       error
 	start, moves  *mat.Dense
-	emission      emissionStatistics
+	emission      *mat.Dense // its sums, or a row of counts for each symbol
 
 	warnings  []string
 	collapsed bool
 }
 
-type emissionStatistics interface {
-	// add takes a series, and the probability of each state or component at each step.
-	add(series, weights []float64)
-	maximise(s *statistics, floors []float64) Emission
-}
-
 func newStatistics(m Model) *statistics {
 	k := len(m.Start)
-	s := &statistics{model: m, start: mat.NewDense(1, k, nil), moves: mat.NewDense(k, k, nil), emission: noStatistics{}}
-	switch e := m.Emission.(type) {
-	case Categorical:
-		s.emission = symbolCounts{e, mat.NewDense(e.symbols(), k, nil)}
-	case Poisson:
-		s.emission = countSums{e, make([]float64, k), make([]float64, k)}
-	case Gaussian:
-		s.emission = &scatter{Gaussian: e, byPattern: map[string]*pattern{}}
+	rows, cols := m.Emission.sums(k)
+	if c, ok := m.Emission.(Categorical); ok {
+		rows = c.symbols()
 	}
-	return s
+	return &statistics{model: m, start: mat.NewDense(1, k, nil), moves: mat.NewDense(k, k, nil), emission: mat.NewDense(max(rows, 1), cols, nil)}
 }
 
-func (s *statistics) addSeries(series int, logLikelihood float64, failure *ssm.Failure) {
+// add takes a series' score, and the state in which count left it.
+func (s *statistics) add(series int, logLikelihood float64, failure *ssm.Failure, state []float64) {
 	if s.logLikelihood += logLikelihood; failure != nil && s.failure == nil {
 		s.failure = fmt.Errorf("cannot fit %w", &ssm.SeriesError{Series: series, Failure: failure})
 	}
-}
-
-func (s *statistics) add(series, weights, moves []float64) {
-	if len(series) == 0 || s.failure != nil {
-		return
-	}
-	start, perStep := s.start.RawRowView(0), len(weights)/(len(series)/s.model.Dim())
-	for i, w := range weights[:perStep] {
-		start[i*len(start)/perStep] += w
-	}
-	floats.Add(s.moves.RawMatrix().Data, moves)
-	s.emission.add(series, weights)
+	start, moves, summed := s.start.RawRowView(0), s.moves.RawMatrix().Data, s.model.summed()
+	floats.Add(moves, state[:len(moves)])
+	floats.Add(s.emission.RawMatrix().Data[:summed-len(moves)], state[len(moves):summed])
+	floats.Add(start, state[summed:][:len(start)])
 }
 
 func (s *statistics) maximise(floors []float64) (m Model, warnings []string, collapsed bool) {
@@ -69,7 +54,7 @@ func (s *statistics) maximise(floors []float64) (m Model, warnings []string, col
 		Start:      s.normalise(s.start, mat.NewDense(1, len(s.model.Start), s.model.Start), "").RawRowView(0),
 		Transition: s.normalise(s.moves, s.model.Transition, "is never left, so its transitions are"),
 	}
-	m.Emission = s.emission.maximise(s, floors)
+	m.Emission = s.model.Emission.maximise(s, floors)
 	return m, s.warnings, s.collapsed
 }
 
@@ -98,49 +83,61 @@ func (s *statistics) normalise(counts mat.Matrix, old *mat.Dense, otherwise stri
 	return rows
 }
 
-type noStatistics struct{}
+func (Supplied) sums(states int) (rows, cols int)         { return 0, states }
+func (Supplied) add(*program, lanes.Array, lanes.Array)   {}
+func (Supplied) maximise(*statistics, []float64) Emission { return Supplied{} }
 
-func (noStatistics) add(_, _ []float64)                       {}
-func (noStatistics) maximise(*statistics, []float64) Emission { return Supplied{} }
+// Each lane would add to another symbol's counts, so they leave that to [countSymbols].
+func (Categorical) sums(states int) (rows, cols int)         { return 0, states }
+func (Categorical) add(p *program, _, posterior lanes.Array) { p.Write(beliefSlot, posterior) }
 
-type symbolCounts struct {
-	Categorical
-	counts *mat.Dense // [symbol][state]
-}
-
-func (c symbolCounts) add(series, weights []float64) {
-	k := len(weights) / len(series)
-	for t, symbol := range series {
-		if !math.IsNaN(symbol) {
-			floats.Add(c.counts.RawRowView(int(symbol)), weights[t*k:][:k])
+// countSymbols adds the lanes' posteriors to the counts of their models. It works in parts that
+// depend only on the data, so that the number of threads changes no bit.
+func countSymbols(b batch, posteriors datasets.Series, totals []*mat.Dense) {
+	const leastSteps = 1 << 14
+	symbols, k := totals[0].Dims()
+	steps, size := posteriors.Steps(), leastSteps+16*symbols*len(totals)
+	parts := make([][]float64, (steps+size-1)/size)
+	parallel.Each(len(parts), func(part int) {
+		parts[part] = make([]float64, len(totals)*symbols*k)
+		for at, end := part*size, min((part+1)*size, steps); at < end; {
+			lane := sort.SearchInts(posteriors.Offsets, at+1) - 1
+			counts, rest := parts[part][b.Model(lane)*symbols*k:], b.data.At(b.series[lane])[at-posteriors.Offsets[lane]:]
+			for _, symbol := range rest[:min(len(rest), end-at)] {
+				if symbol >= 0 && symbol < float64(symbols) {
+					floats.Add(counts[int(symbol)*k:][:k], posteriors.Values[at*k:][:k])
+				}
+				at++
+			}
+		}
+	})
+	for _, part := range parts {
+		for model, total := range totals {
+			floats.Add(total.RawMatrix().Data, part[model*symbols*k:][:symbols*k])
 		}
 	}
 }
 
-func (c symbolCounts) maximise(s *statistics, _ []float64) Emission {
-	return Categorical{c.Symbols, s.normalise(c.counts.T(), c.Probabilities, neverSeen)}
+func (c Categorical) maximise(s *statistics, _ []float64) Emission {
+	return Categorical{c.Symbols, s.normalise(s.emission.T(), c.Probabilities, neverSeen)}
 }
 
-type countSums struct {
-	Poisson
-	weights, sums []float64
+// The sums are of the weights, and of the weighted counts.
+func (Poisson) sums(states int) (rows, cols int) { return 2, states }
+
+func (Poisson) add(p *program, sums, posterior lanes.Array) {
+	n := p.observation().Get(first)
+	terms := p.List(p.ifSeen(n, p.Const(1)), p.ifSeen(n, n))
+	p.update(sums, func(i, j lanes.Index, sum lanes.Value) lanes.Value {
+		return p.MulAdd(terms.Get(i), posterior.Get(j), sum)
+	})
 }
 
-func (c countSums) add(series, weights []float64) {
-	for t, n := range series {
-		for state := 0; state < len(c.sums) && !math.IsNaN(n); state++ {
-			w := weights[t*len(c.sums)+state]
-			c.weights[state] += w
-			c.sums[state] += w * n
-		}
-	}
-}
-
-func (c countSums) maximise(s *statistics, _ []float64) Emission {
-	rates := slices.Clone(c.Rates)
-	for state, w := range c.weights {
+func (e Poisson) maximise(s *statistics, _ []float64) Emission {
+	rates := slices.Clone(e.Rates)
+	for state, w := range s.emission.RawRowView(0) {
 		if w > unvisited {
-			rates[state] = c.sums[state] / w
+			rates[state] = s.emission.At(1, state) / w
 		} else {
 			s.kept(state, neverSeen)
 		}

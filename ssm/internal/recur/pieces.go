@@ -18,6 +18,7 @@ const (
 
 	shortestCut               = 1024 // a shorter series gains little, and keeps the bits that it has in any batch
 	shortestPiece, usualPiece = 128, 8192
+	mostStateWords            = 1 << 22 // of all the pieces
 )
 
 // Joint says how the pieces of a pass fit together.
@@ -47,7 +48,11 @@ func RunInPieces(ctx context.Context, device lanes.Runner, job lanes.Job, joints
 		total += n
 	}
 	longest := max(total/16, shortestPiece)
-	for size := min(longest, usualPiece); ; size = min(8*size, longest) { // a slow filter needs a longer run-up
+	size := usualPiece
+	for _, pass := range job.Passes {
+		size = max(size, total/(mostStateWords/len(pass.Program.State)+1))
+	}
+	for size = min(longest, size); ; size = min(8*size, longest) { // a slow filter needs a longer run-up
 		c := cutting{device: device, job: job, joints: joints, runUp: max(size/8, shortestPiece/2)}
 		for lane, n := range job.Lengths {
 			for i, parts := 0, max(n/size, 1); i < parts; i++ {

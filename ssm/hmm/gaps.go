@@ -1,0 +1,81 @@
+package hmm
+
+import (
+	"math"
+	"slices"
+	"sync/atomic"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/parallel"
+	"github.com/mote/mote/kernels/lanes"
+	"github.com/mote/mote/ssm/internal/recur"
+)
+
+// hasGaps reports whether some step is partly missing.
+func hasGaps(data datasets.Series) bool {
+	var found atomic.Bool
+	parallel.Spans(data.Steps(), data.Dim, func(from, to int) {
+		for row := range slices.Chunk(data.Values[from*data.Dim:to*data.Dim], data.Dim) {
+			if floats.HasNaN(row) && slices.ContainsFunc(row, func(v float64) bool { return !math.IsNaN(v) }) {
+				found.Store(true)
+				return
+			}
+		}
+	})
+	return found.Load()
+}
+
+func (p *program) countSeen(y lanes.Array) lanes.Value {
+	return p.Over(y.Cols, lanes.Sum, func(d lanes.Index) lanes.Value { return p.ifSeen(y.Get(d), p.Const(1)) })
+}
+
+// conditional is a component's errors, given those of the elements of y that are there.
+type conditional struct {
+	*program
+	recur.Innovations
+	y, surprises lanes.Array
+	covariance   lanes.Array
+}
+
+// atGaps runs use for each component at the steps that are partly missing, since each pattern
+// of gaps has its own factors. With fill, it finds the distribution of what is missing too.
+func (g Gaussian) atGaps(p *program, y lanes.Array, errors func(d, c lanes.Index) lanes.Value, fill bool, use func(c lanes.Index, given conditional)) {
+	if !p.gaps {
+		return
+	}
+	dim, a, seen := y.Cols, recur.Algebra{Builder: p.Builder}, p.countSeen(y)
+	roots := g.param(p, dim, dim, func(g Gaussian, c int) []float64 { return recur.Flat(recur.Root(g.Covariances[c])) })
+	height := dim
+	if fill { // all the elements follow those that are seen, which explain part of them
+		height += dim
+	}
+	p.When(lanes.Test{X: p.Const(0), Compare: lanes.Less, Y: p.Mul(seen, p.Sub(p.Const(float64(dim)), seen))}, func() {
+		p.For(g.shape(0).size, func(c lanes.Index) {
+			rows := p.NewArray(height, dim)
+			rows.View(first, first, dim, dim).Fill(func(i, j lanes.Index) lanes.Value { return p.ifSeen(y.Get(i), roots(c).At(i, j)) })
+			rest := rows.View(lanes.I(dim), first, height-dim, dim)
+			rest.Fill(roots(c).At)
+			given := conditional{program: p, y: y, surprises: p.Vector(dim, func(d lanes.Index) lanes.Value { return errors(d, c) })}
+			given.Innovations = a.Orthogonalise(rows, p.Vector(dim, func(lanes.Index) lanes.Value { return p.Const(1) }), dim, 0)
+			if a.Innovate(given.surprises, given.Factors); fill {
+				given.covariance = a.Product(rest, rest.T())
+			}
+			use(c, given)
+		})
+	})
+}
+
+// density returns the log-density of what is seen.
+func (c conditional) density() lanes.Value {
+	return c.Mul(c.Const(-0.5), c.Over(c.y.Cols, lanes.Sum, func(d lanes.Index) lanes.Value {
+		e := c.surprises.Get(d)
+		return c.ifSeen(c.y.Get(d), c.MulAdd(c.Mul(e, c.Inverses.Get(d)), e, c.Log(c.Mul(c.Const(2*math.Pi), c.Variances.Get(d)))))
+	}))
+}
+
+// mean returns the expected error of an element.
+func (c conditional) mean(d lanes.Index) lanes.Value {
+	return c.Product(c.Factors.Row(d.Plus(lanes.I(c.y.Cols))), c.surprises.T()).Get(first)
+}
