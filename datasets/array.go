@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"unsafe"
 
 	"github.com/dustin/go-humanize"
 
 	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/internal/parallel"
 )
 
 var errNotArray = errors.New("not an IDX or .npy file")
@@ -31,6 +33,20 @@ func (a *array) len() int { return len(a.data) / a.dtype.size }
 
 func (a *array) at(i int) float64 {
 	return a.dtype.decode(a.data[i*a.dtype.size:][:a.dtype.size], a.bigEndian)
+}
+
+// floats returns the elements, in the array's own memory if they are float64 already.
+func (a *array) floats() ([]float64, error) {
+	if start := unsafe.Pointer(unsafe.SliceData(a.data)); a.dtype.name == "float64" && !a.bigEndian && uintptr(start)%8 == 0 {
+		return unsafe.Slice((*float64)(start), a.len()), nil
+	}
+	values, err := memory.Uncleared("the array", a.len())
+	parallel.Spans(len(values), 4, func(from, to int) {
+		for i := from; i < to; i++ {
+			values[i] = a.at(i)
+		}
+	})
+	return values, err
 }
 
 // readArray reads an IDX or .npy file, provided that accept approves of its header.
@@ -96,8 +112,7 @@ func readData(in *input, h header) (data []byte, err error) {
 	if in.size == unknownSize {
 		data, err = io.ReadAll(io.LimitReader(in, size))
 	} else {
-		data = memory.Bytes(size)
-		_, err = io.ReadFull(in, data)
+		data, err = in.readBytes("the array", int(size))
 	}
 	if err != nil {
 		return nil, err

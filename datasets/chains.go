@@ -167,9 +167,7 @@ func (a *chainArray) refuseEarlierRun() error {
 func (a *chainArray) add(chain, first int, rows []float64, buffer *[]byte) error {
 	encoded := (*buffer)[:0]
 	for ; len(rows) > 0; rows = rows[a.width():] {
-		for _, x := range rows[:len(a.Names)] {
-			encoded = appendFloat64(encoded, x)
-		}
+		encoded = append(encoded, bytesOf(rows[:len(a.Names)])...)
 	}
 	*buffer = encoded
 	_, err := a.WriteAt(encoded, int64(len(a.header))+8*int64(len(a.Names))*(int64(chain)*int64(a.Draws)+int64(first)))

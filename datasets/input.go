@@ -3,15 +3,19 @@ package datasets
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"unsafe"
 
 	"github.com/klauspost/compress/flate"
 	"github.com/klauspost/compress/gzip"
+
+	"github.com/mote/mote/internal/memory"
 )
 
 const (
@@ -23,11 +27,49 @@ const (
 // input is the content of a file, unpacked if it was gzipped.
 type input struct {
 	*bufio.Reader
-	size int64 // unknownSize for gzip and pipes
+	size   int64 // unknownSize for gzip and pipes
+	source cancellable
+}
+
+// seekable is a source that many cores can read at once.
+type seekable interface {
+	io.ReaderAt
+	io.Seeker
+}
+
+// readBytes returns the next bytes of an input whose size is known, aligned as float64s are.
+// A large file is read on all cores, which share the cost of first touching the memory.
+func (in *input) readBytes(what string, size int) ([]byte, error) {
+	const piece = 2 << 20
+	room, err := memory.Uncleared(what, (size+7)/8)
+	if err != nil {
+		return nil, err
+	}
+	data := bytesOf(room)[:size]
+	file, ok := in.source.source.(seekable)
+	if !ok || size <= piece {
+		_, err = io.ReadFull(in, data)
+		return data, err
+	}
+	end, err := file.Seek(int64(size-in.Buffered()), io.SeekCurrent)
+	in.Reset(in.source)
+	return data, cmp.Or(err, inParallel((size+piece-1)/piece, func(i int) error {
+		if err := in.source.ctx.Err(); err != nil {
+			return err
+		}
+		_, err := file.ReadAt(data[i*piece:min((i+1)*piece, size)], end-int64(size-i*piece))
+		return err
+	}))
+}
+
+// bytesOf returns the memory of values, which is little-endian wherever mote runs.
+func bytesOf(values []float64) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), 8*len(values))
 }
 
 func newInput(ctx context.Context, r io.Reader, size int64) (*input, error) {
-	in := &input{bufio.NewReader(cancellable{ctx, r}), size}
+	source := cancellable{ctx, r}
+	in := &input{bufio.NewReader(source), size, source}
 	if !in.startsWith(gzipMagic) {
 		return in, ctx.Err()
 	}
@@ -35,7 +77,7 @@ func newInput(ctx context.Context, r io.Reader, size int64) (*input, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &input{bufio.NewReader(unpacked), unknownSize}, nil
+	return &input{bufio.NewReader(unpacked), unknownSize, source}, nil
 }
 
 func (in *input) startsWith(magic string) bool {

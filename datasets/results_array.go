@@ -46,23 +46,20 @@ func writeNPY(w io.Writer, l Layout, r Result) error {
 		}
 		shape = append(shape, padded)
 	}
-	descr, appendValue := "<f8", appendFloat64
+	const piece = 1 << 16
+	descr, encode := "<f8", bytesOf
 	if r.Integer {
-		descr, appendValue = "<i4", appendInt32
+		var encoded []byte
+		descr, encode = "<i4", func(values []float64) []byte {
+			encoded = appendInt32s(encoded[:0], values)
+			return encoded
+		}
 	}
 
 	out := bufio.NewWriterSize(w, 256<<10) // it keeps the first error for Flush
 	_, _ = out.Write(npyHeader(descr, append(shape, r.Shape...)...))
-	const piece = 4096
-	padding := slices.Repeat([]float64{math.NaN()}, piece)
-	encoded := make([]byte, 0, 8*piece)
-	put := func(values []float64) {
-		encoded = encoded[:0]
-		for _, value := range values {
-			encoded = appendValue(encoded, value)
-		}
-		_, _ = out.Write(encoded)
-	}
+	padding := slices.Repeat([]float64{math.NaN()}, min(piece, padded*s.Dim))
+	put := func(values []float64) { _, _ = out.Write(encode(values)) }
 	for i := range s.Count() {
 		for values := range slices.Chunk(s.At(i), piece) {
 			put(values)
@@ -74,13 +71,12 @@ func writeNPY(w io.Writer, l Layout, r Result) error {
 	return out.Flush()
 }
 
-func appendFloat64(b []byte, x float64) []byte {
-	return binary.LittleEndian.AppendUint64(b, math.Float64bits(x))
-}
-
-func appendInt32(b []byte, x float64) []byte {
-	if math.IsNaN(x) {
-		x = -1
+func appendInt32s(b []byte, values []float64) []byte {
+	for _, x := range values {
+		if math.IsNaN(x) {
+			x = -1
+		}
+		b = binary.LittleEndian.AppendUint32(b, uint32(int32(x)))
 	}
-	return binary.LittleEndian.AppendUint32(b, uint32(int32(x)))
+	return b
 }

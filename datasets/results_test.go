@@ -6,6 +6,7 @@ import (
 	"io"
 	"math"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -23,6 +24,33 @@ func TestResultsAsCSV(t *testing.T) {
 "'=a,b",5,"""y""",-1,0.1
 "'=a,b",6,'@x,1e-07,1000000
 -1.5,9,,,1e+20`, out.String())
+}
+
+func TestResultsAsJSON(t *testing.T) {
+	defer func(block int) { blockCells = block }(blockCells)
+	for _, blockCells = range []int{1, 4, 100} {
+		var out strings.Builder
+		must(t, WriteJSON(&out, map[string]any{"a": 1, "x": "replaced"}, Layout{Offsets: []int{0, 0, 2, 2, 3, 3}},
+			Result{Name: "x", Values: []float64{0.5, 0.5, math.Inf(1)}}, Result{Name: "left out", Values: make([]float64, 5), PerSeries: true},
+			Result{Name: "y", Shape: []int{2, 1}, Values: []float64{1, 1e-7, math.NaN(), 1e-7, 1, 2}}))
+		wantPrinted(t, `{"a":1,"x":[[],[0.5,0.5],[],[null],[]],"y":[[],[[[1],[1e-07]],[[null],[1e-07]]],[],[[[1],[2]]],[]]}`, out.String())
+	}
+}
+
+// These are large enough to be read on all cores.
+func TestLargeResultsReadBack(t *testing.T) {
+	values := make([]float64, 300_001)
+	for i := range values {
+		values[i] = math.Sin(float64(i))
+	}
+	for _, name := range []string{"a.csv", "a.npy"} {
+		path, offsets := filepath.Join(t.TempDir(), name), []int{0, 100_000, len(values)}
+		must(t, WriteResults(path, nil, Layout{Offsets: offsets}, Result{Columns: []string{"y"}, Values: values}))
+		table, err := ReadTable(t.Context(), path, TableOptions{})
+		if must(t, err); !slices.Equal(table.Values, values) || !slices.Equal(table.Offsets, offsets) {
+			t.Errorf("%s does not read back", name)
+		}
+	}
 }
 
 func TestResultsAsNPZ(t *testing.T) {

@@ -38,25 +38,42 @@ func (d delimited) write(w io.Writer, l Layout, results []Result) error {
 		return err
 	}
 
-	steps, size := l.series().Steps(), max(blockCells/len(names), 1)
-	blocks := make([][]byte, 4*runtime.GOMAXPROCS(0))
-	for first := 0; first < steps; first += size * len(blocks) {
-		_ = inParallel(len(blocks), func(i int) error {
-			blocks[i] = d.appendRows(blocks[i][:0], l, results, first+i*size, min(first+(i+1)*size, steps))
-			return nil
-		})
-		for _, block := range blocks {
-			if _, err := w.Write(block); err != nil {
-				return err
-			}
+	return writeSteps(w, l, len(names), func(text []byte, step, end int) []byte { return d.appendRows(text, l, results, step, end) })
+}
+
+// writeSteps writes the text of each block of steps in turn, while the cores make that of the next ones.
+func writeSteps(w io.Writer, l Layout, cells int, appendSteps func(text []byte, step, end int) []byte) error {
+	steps, size := l.series().Steps(), max(blockCells/cells, 1)
+	var ahead []chan []byte
+	begin := func(text []byte, first int) {
+		if first < steps {
+			made := make(chan []byte, 1)
+			ahead = append(ahead, made)
+			go func() { made <- appendSteps(text[:0], first, min(first+size, steps)) }()
 		}
 	}
-	return nil
+	reach := 2 * runtime.GOMAXPROCS(0)
+	for i := range reach {
+		begin(nil, i*size)
+	}
+	var err error
+	for i := reach; len(ahead) > 0; i++ {
+		text := <-ahead[0]
+		if ahead = ahead[1:]; err == nil {
+			_, err = w.Write(text)
+			begin(text, i*size)
+		}
+	}
+	return err
 }
 
 func (l Layout) namesSeries() bool { return l.SeriesNames != nil || l.series().Count() > 1 }
 
 func (d delimited) appendRows(text []byte, l Layout, results []Result, step, end int) []byte {
+	above := make([][]lastNumber, len(results))
+	for i, r := range results {
+		above[i] = make([]lastNumber, r.width())
+	}
 	for series := sort.SearchInts(l.Offsets, step+1) - 1; step < end; series++ {
 		var prefix []byte
 		if l.SeriesNames != nil {
@@ -76,7 +93,7 @@ func (d delimited) appendRows(text []byte, l Layout, results []Result, step, end
 				text = strconv.AppendInt(text, int64(step-origin), 10)
 			}
 			for i := range results {
-				text = d.appendStep(text, &results[i], step)
+				text = d.appendStep(text, &results[i], step, above[i])
 			}
 			text = append(text, '\n')
 		}
@@ -84,16 +101,31 @@ func (d delimited) appendRows(text []byte, l Layout, results []Result, step, end
 	return text
 }
 
-func (d delimited) appendStep(text []byte, r *Result, step int) []byte {
-	for _, value := range r.Values[step*len(r.Columns):][:len(r.Columns)] {
+func (d delimited) appendStep(text []byte, r *Result, step int, above []lastNumber) []byte {
+	for i, value := range r.Values[step*len(r.Columns):][:len(r.Columns)] {
 		text = append(text, byte(d))
 		if value >= 0 && value < float64(len(r.Labels)) {
 			text = appendText(text, r.Labels[int(value)])
 		} else if !math.IsNaN(value) {
-			text = appendNumber(text, value)
+			text = above[i].append(text, value)
 		}
 	}
 	return text
+}
+
+// lastNumber is where a column's latest number is in some text. A settled deviation repeats, and copying is quicker.
+type lastNumber struct {
+	value    float64
+	from, to int
+}
+
+func (last *lastNumber) append(text []byte, x float64) []byte {
+	if x == last.value && last.to > 0 {
+		return append(text, text[last.from:last.to]...)
+	}
+	longer := appendNumber(text, x)
+	*last = lastNumber{x, len(text), len(longer)}
+	return longer
 }
 
 // appendNumber appends the fewest digits that read back as x.

@@ -28,25 +28,36 @@ func arrayTable(in *input, o TableOptions) (*Table, error) {
 		count, steps = a.shape[0], a.shape[1]
 		dim = a.len() / count / steps
 	}
-	values, offsets := make([]float64, 0, a.len()), make([]int, count+1)
-	for i := range count {
-		for j := range steps * dim {
-			value := a.at(i*steps*dim + j)
-			if math.IsInf(value, 0) {
-				return nil, fmt.Errorf("series %d, step %d (counting from 0) is infinite; use NaN for a missing value", i, j/dim)
+	values, err := a.floats()
+	if err != nil {
+		return nil, err
+	}
+	const piece = 1 << 16
+	err = inParallel((len(values)+piece-1)/piece, func(p int) error {
+		for i, value := range values[p*piece : min((p+1)*piece, len(values))] {
+			if i += p * piece; math.Abs(value) > math.MaxFloat64 {
+				return fmt.Errorf("series %d, step %d (counting from 0) is infinite; use NaN for a missing value", i/dim/steps, i/dim%steps)
+			} else if o.Text && value == -1 { // the padding of integer results
+				values[i] = math.NaN()
 			}
-			if o.Text && value == -1 { // the padding of integer results
-				value = math.NaN()
-			}
-			values = append(values, value)
 		}
-		end := len(values)
-		for end > offsets[i]*dim && math.IsNaN(values[end-1]) {
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	offsets := make([]int, count+1)
+	for i := range count {
+		series := values[i*steps*dim:][:steps*dim]
+		end := len(series)
+		for end > 0 && math.IsNaN(series[end-1]) {
 			end--
 		}
-		offsets[i+1] = (end + dim - 1) / dim
-		values = values[:offsets[i+1]*dim]
+		if offsets[i+1] = offsets[i] + (end+dim-1)/dim; offsets[i] < i*steps {
+			copy(values[offsets[i]*dim:offsets[i+1]*dim], series)
+		}
 	}
+	values = values[:offsets[count]*dim]
 	t := &Table{Series: Series{values, offsets, dim}, Columns: numbered(dim), Padded: steps}
 	if o.Text && dim == 1 {
 		t.Symbols = numberSymbols(values)

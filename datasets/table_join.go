@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/mote/mote/internal/parallel"
 )
 
 // dictionary numbers texts in order of first appearance.
@@ -29,27 +31,21 @@ func (d *dictionary) id(text string) int32 {
 	return id
 }
 
-// adopt adds the texts of a stretch's dictionary to d, and renumbers its ids to match.
-func adopt[T int32 | float64](d *dictionary, local dictionary, ids []T) {
-	renumbered := make([]T, len(local.texts))
+// adopt adds the texts of a stretch's dictionary to d, and returns their ids there.
+func (d *dictionary) adopt(local dictionary) []int32 {
+	ids := make([]int32, len(local.texts))
 	for i, text := range local.texts {
-		renumbered[i] = T(d.id(text))
+		ids[i] = d.id(text)
 	}
-	for i, id := range ids {
-		ids[i] = renumbered[int(id)]
-	}
+	return ids
 }
 
 // table joins the parsed stretches.
 func (p *tableParser) table(body rowScanner, stretches []stretch) (*Table, error) {
-	var series, symbols dictionary
-	for _, s := range stretches {
-		if p.series != noColumn {
-			adopt(&series, s.series, p.seriesOf[s.first:][:s.rows])
-		}
-		if p.symbolic {
-			adopt(&symbols, s.symbols, p.numbers[s.first:][:s.rows])
-		}
+	var series dictionary
+	var symbols []string
+	if p.symbolic {
+		symbols = p.rank(stretches)
 	}
 	starts := closeUp(p.starts, 1, stretches)
 	if len(starts) == 0 {
@@ -61,14 +57,13 @@ func (p *tableParser) table(body rowScanner, stretches []stretch) (*Table, error
 	values, inputs := closeUp(p.numbers, len(p.values), stretches), closeUp(p.controls, len(p.inputs), stretches)
 	offsets := []int{0, len(starts)}
 	if p.series != noColumn {
-		ids := closeUp(p.seriesOf, 1, stretches)
-		offsets = offsetsOf(ids, len(series.texts))
-		if !slices.IsSorted(ids) {
-			starts, values, inputs = regroup(starts, ids, offsets), regroup(values, ids, offsets), regroup(inputs, ids, offsets)
+		var grouped bool
+		if offsets, grouped = offsetsOf(&series, stretches); !grouped {
+			starts, values, inputs = regroup(starts, stretches, offsets), regroup(values, stretches, offsets), regroup(inputs, stretches, offsets)
 		}
 	}
 
-	t := &Table{Series: Series{values, offsets, len(p.values)}, SeriesNames: series.texts}
+	t := &Table{Series: Series{values, offsets, len(p.values)}, SeriesNames: series.texts, Symbols: symbols}
 	t.source = rowSource{body.text, starts, body.separator, p.index}
 	for _, column := range p.values {
 		t.Columns = append(t.Columns, p.names[column])
@@ -79,14 +74,24 @@ func (p *tableParser) table(body rowScanner, stretches []stretch) (*Table, error
 	if p.inputs != nil {
 		t.Inputs = Series{inputs, offsets, len(p.inputs)}
 	}
-	if p.symbolic {
-		var ranks []float64
-		t.Symbols, ranks = rankSymbols(symbols.texts, p.mark)
-		for i, id := range values {
-			values[i] = ranks[int(id)]
-		}
-	}
 	return t, nil
+}
+
+// rank returns the symbols in order, and replaces each stretch's own numbers for them by their ranks.
+func (p *tableParser) rank(stretches []stretch) []string {
+	var all dictionary
+	ids := make([][]int32, len(stretches))
+	for i, s := range stretches {
+		ids[i] = all.adopt(s.symbols)
+	}
+	symbols, ranks := rankSymbols(all.texts, p.mark)
+	parallel.Each(len(stretches), func(i int) {
+		values := p.numbers[stretches[i].first:][:stretches[i].rows]
+		for row, id := range values {
+			values[row] = ranks[ids[i][int(id)]]
+		}
+	})
+	return symbols
 }
 
 // refuseTotal catches a spreadsheet's last row, which an index would let pass for a step.
@@ -113,23 +118,34 @@ func closeUp[T any](array []T, width int, stretches []stretch) []T {
 	return array[:end]
 }
 
-func offsetsOf(ids []int32, count int) []int {
-	offsets := make([]int, count+1)
-	for _, id := range ids {
-		offsets[id+1]++
+// offsetsOf numbers the series of all the runs alike. It reports whether each one's rows are together.
+func offsetsOf(series *dictionary, stretches []stretch) (offsets []int, grouped bool) {
+	offsets, grouped = []int{0}, true
+	for _, s := range stretches {
+		ids := series.adopt(s.series)
+		for i, r := range s.runs {
+			id := int(ids[r.series])
+			if id+1 == len(offsets) {
+				offsets = append(offsets, 0)
+			}
+			s.runs[i].series, grouped = int32(id), grouped && id+2 == len(offsets)
+			offsets[id+1] += int(r.rows)
+		}
 	}
-	for i := range count {
+	for i := range len(offsets) - 1 {
 		offsets[i+1] += offsets[i]
 	}
-	return offsets
+	return offsets, grouped
 }
 
 // regroup puts interleaved rows together by series, keeping their order.
-func regroup[T any](array []T, ids []int32, offsets []int) []T {
-	grouped, next, width := make([]T, len(array)), slices.Clone(offsets), len(array)/len(ids)
-	for row, id := range ids {
-		copy(grouped[next[id]*width:], array[row*width:][:width])
-		next[id]++
+func regroup[T any](array []T, stretches []stretch, offsets []int) []T {
+	grouped, next, width := make([]T, len(array)), slices.Clone(offsets), len(array)/offsets[len(offsets)-1]
+	for i := 0; i < len(stretches) && width > 0; i++ {
+		for _, r := range stretches[i].runs {
+			array = array[copy(grouped[next[r.series]*width:], array[:int(r.rows)*width]):]
+			next[r.series] += int(r.rows)
+		}
 	}
 	return grouped
 }

@@ -3,6 +3,7 @@ package datasets
 import (
 	"fmt"
 	"math"
+	"math/bits"
 	"regexp"
 	"slices"
 	"strconv"
@@ -21,7 +22,7 @@ var (
 		'.': regexp.MustCompile(`^[+-]?[1-9]\d{0,2}([, '’\x{a0}\x{202f}]\d{3})+(\.\d*)?$`),
 		',': regexp.MustCompile(`^[+-]?[1-9]\d{0,2}([. '’\x{a0}\x{202f}]\d{3})+(,\d*)?$`),
 	}
-	powersOfTen = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15}
+	powersOfTen = [...]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19}
 )
 
 // parseNumber reads a cell with the given decimal mark. A missing value is NaN.
@@ -47,33 +48,45 @@ func parseNumber(cell string, mark byte) (float64, bool) {
 	return parseFloat(cell, mark)
 }
 
-// parsePlain reads a decimal of up to 15 digits. Those and the power of ten are
-// exact as floats, so one division rounds correctly (Clinger, 1990).
+// parsePlain reads a decimal without an exponent whose digits fit 64 bits. Its loop has no branch,
+// since a processor cannot guess where the signs and points fall.
 func parsePlain(cell string, mark byte) (float64, bool) {
-	sign := 1.0
-	if cell != "" && cell[0] == '-' {
-		sign, cell = -1, cell[1:]
-	}
-	if cell == "" || len(cell) > 15 {
+	if cell == "" || len(cell) > 21 {
 		return 0, false
 	}
-	digits, point := 0, -1
+	var digits, others uint64 // others has a bit for each character that is not a digit, the last lowest
 	for i := range len(cell) {
-		switch c := cell[i]; {
-		case c-'0' <= 9:
-			digits = digits*10 + int(c-'0')
-		case c == mark && point < 0 && len(cell) > 1:
-			point = len(cell) - 1 - i
-		default:
+		digit := uint64(cell[i] - '0')
+		other := (9 - digit) >> 63
+		digits, others = digits+(9*digits+digit)&(other-1), others<<1|other
+	}
+	negative := (uint64(cell[0]^'-') - 1) >> 63
+	count, places := len(cell)-bits.OnesCount64(others), 0
+	if point := others &^ (negative << (len(cell) - 1)); point != 0 {
+		if places = bits.TrailingZeros64(point); point != 1<<places || cell[len(cell)-1-places] != mark {
 			return 0, false
 		}
 	}
-	return sign * float64(digits) / powersOfTen[max(point, 0)], true
+	if count == 0 || count >= len(powersOfTen) {
+		return 0, false
+	}
+	value := float64(int64(digits)) / float64(int64(powersOfTen[places]))
+	if count > 15 { // up to there both are exact as floats, so one division rounds correctly (Clinger, 1990)
+		value = quotient(digits, powersOfTen[places])
+	}
+	return math.Float64frombits(math.Float64bits(value) | negative<<63), true
+}
+
+// quotient rounds x/y correctly: it finds over 60 bits, of which the last says whether there are more.
+func quotient(x, y uint64) float64 {
+	up, down := bits.LeadingZeros64(x), bits.LeadingZeros64(y)
+	whole, rest := bits.Div64(x<<up>>2, x<<up<<62, y<<down)
+	return float64(int64(whole|min(rest, 1))) * math.Float64frombits(uint64(1023-62+down-up)<<52)
 }
 
 func parseFloat(cell string, mark byte) (float64, bool) {
 	// strconv allocates its errors, and takes Go's hexadecimals and underscores.
-	if cell == "" || cell[0] == 'N' || strings.IndexByte(cell, '_') >= 0 || strings.ContainsAny(cell[:min(len(cell), 3)], "xX") {
+	if cell == "" || cell[0] == 'N' || strings.IndexByte(cell, '_') >= 0 || len(cell) > 2 && (cell[1]|' ' == 'x' || cell[2]|' ' == 'x') {
 		return 0, false
 	}
 	if mark == ',' {

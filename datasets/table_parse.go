@@ -5,13 +5,11 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"runtime"
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/internal/parallel"
 )
 
 // stretchBytes is about how much text one core parses at a time.
@@ -27,7 +25,6 @@ type tableParser struct {
 
 	numbers, controls []float64 // [row][values], [row][inputs]
 	starts            []int
-	seriesOf          []int32
 }
 
 // stretch is a run of whole rows that one core parses.
@@ -35,7 +32,11 @@ type stretch struct {
 	rowScanner
 	first, rows     int // its place in the parser's arrays
 	series, symbols dictionary
+	runs            []run
 }
+
+// run is neighbouring rows of one series.
+type run struct{ series, rows int32 }
 
 func textTable(ctx context.Context, text string, o TableOptions) (*Table, error) {
 	h, body, err := readHead(text, o)
@@ -55,14 +56,14 @@ func textTable(ctx context.Context, text string, o TableOptions) (*Table, error)
 		return nil, err
 	}
 	stretches, lines := cutStretches(body)
-	if err := memory.Check("the table", int64(len(text))+product(lines, 8*(len(p.values)+len(p.inputs))+12)); err != nil {
+	if err := memory.Check("the table", int64(len(text))+product(lines, 8*(len(p.values)+len(p.inputs))+16)); err != nil {
 		return nil, fmt.Errorf("%w; use fewer rows or columns", err)
 	}
-	p.numbers, p.controls = make([]float64, lines*len(p.values)), make([]float64, lines*len(p.inputs))
-	p.starts = make([]int, lines)
-	if p.series != noColumn {
-		p.seriesOf = make([]int32, lines)
+	room, err := memory.Uncleared("the table", lines*(len(p.values)+len(p.inputs)))
+	if err != nil {
+		return nil, err
 	}
+	p.numbers, p.controls, p.starts = room[:lines*len(p.values):lines*len(p.values)], room[lines*len(p.values):], make([]int, lines)
 	err = inParallel(len(stretches), func(i int) error {
 		if err := ctx.Err(); err != nil {
 			return err
@@ -115,13 +116,8 @@ func (p *tableParser) refuseWords(first []string, o TableOptions) error {
 
 // inParallel runs count jobs on all cores, and returns the error of the first that has one.
 func inParallel(count int, job func(i int) error) error {
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
 	errs := make([]error, count)
-	for i := range count {
-		group.Go(func() error { errs[i] = job(i); return nil })
-	}
-	_ = group.Wait()
+	parallel.Each(count, func(i int) { errs[i] = job(i) })
 	return cmp.Or(errs...)
 }
 
@@ -130,15 +126,19 @@ func inParallel(count int, job func(i int) error) error {
 func cutStretches(body rowScanner) (stretches []stretch, lines int) {
 	text := body.text
 	text = text[:lineEnd(text, len(strings.TrimRight(text, " \t\r\n"+string(body.separator))))]
-	for start := body.at; start < len(text); {
-		end := lineEnd(text, min(start+stretchBytes, len(text)))
-		for quotes := strings.Count(text[start:end], `"`); quotes%2 == 1 && end < len(text); {
-			next := lineEnd(text, end)
-			quotes, end = quotes+strings.Count(text[end:next], `"`), next
+	cuts := []int{body.at}
+	for start := body.at; start < len(text); cuts = append(cuts, start) {
+		start = lineEnd(text, min(start+stretchBytes, len(text)))
+	}
+	quotes, breaks := make([]int, len(cuts)-1), make([]int, len(cuts)-1)
+	parallel.Each(len(quotes), func(i int) {
+		quotes[i], breaks[i] = strings.Count(text[cuts[i]:cuts[i+1]], `"`), strings.Count(text[cuts[i]:cuts[i+1]-1], "\n")+1
+	})
+	for i, open := 0, 0; i < len(quotes); i++ {
+		if open%2 == 0 {
+			stretches = append(stretches, stretch{rowScanner: rowScanner{at: cuts[i], separator: body.separator}, first: lines})
 		}
-		stretches = append(stretches, stretch{rowScanner: rowScanner{text[:end], start, body.separator}, first: lines})
-		lines += strings.Count(text[start:end-1], "\n") + 1
-		start = end
+		stretches[len(stretches)-1].text, lines, open = text[:cuts[i+1]], lines+breaks[i], open+quotes[i]
 	}
 	return stretches, lines
 }
@@ -146,6 +146,8 @@ func cutStretches(body rowScanner) (stretches []stretch, lines int) {
 func (p *tableParser) parse(s *stretch) error {
 	// Local copies keep the cores off each other's cache lines.
 	scanner, row, width := s.rowScanner, s.first, len(p.names)
+	var series, symbols dictionary
+	var runs []run
 	for cells := make([]string, 0, width+16); scanner.more(); {
 		start := scanner.at
 		cells = scanner.next(cells[:0])
@@ -159,7 +161,7 @@ func (p *tableParser) parse(s *stretch) error {
 		p.starts[row] = start
 		bad := p.readNumbers(p.controls[row*len(p.inputs):], cells, p.inputs)
 		if p.symbolic {
-			p.numbers[row] = float64(s.symbols.id(cells[p.values[0]]))
+			p.numbers[row] = float64(symbols.id(cells[p.values[0]]))
 		} else if bad == noColumn {
 			bad = p.readNumbers(p.numbers[row*len(p.values):], cells, p.values)
 		}
@@ -170,11 +172,14 @@ func (p *tableParser) parse(s *stretch) error {
 			if cells[p.series] == "" {
 				return fmt.Errorf("line %d, column %.40q: the cell is empty; name the series in every row", lineAt(s.text, start), p.names[p.series])
 			}
-			p.seriesOf[row] = s.series.id(cells[p.series])
+			if id := series.id(cells[p.series]); runs == nil || runs[len(runs)-1].series != id {
+				runs = append(runs, run{id, 0})
+			}
+			runs[len(runs)-1].rows++
 		}
 		row++
 	}
-	s.rows = row - s.first
+	s.rows, s.series, s.symbols, s.runs = row-s.first, series, symbols, runs
 	return nil
 }
 

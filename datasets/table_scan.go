@@ -1,10 +1,13 @@
 package datasets
 
 import (
+	"encoding/binary"
 	"errors"
 	"io"
+	"math/bits"
 	"regexp"
 	"strings"
+	"unsafe"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -14,22 +17,11 @@ import (
 
 // readText returns the whole file, with no byte-order mark and with lines that end in \n or \r\n.
 func readText(in *input) (string, error) {
-	if err := memory.Check("the table", max(in.size, 0)); err != nil {
+	data, err := readUTF8(in)
+	if err != nil {
 		return "", err
 	}
-	var all strings.Builder
-	all.Grow(int(max(in.size, 0)))
-	source := io.Reader(in)
-	if in.startsWith("\xff\xfe") || in.startsWith("\xfe\xff") {
-		source = transform.NewReader(in, unicode.BOMOverride(transform.Nop))
-	}
-	most := max(in.size*2, memory.Limit()/4) // of an unknown size, the buffer is copied as it grows
-	if n, err := io.CopyBuffer(&all, io.LimitReader(source, most), make([]byte, 256<<10)); err != nil {
-		return "", err
-	} else if n == most {
-		return "", errors.New("the table unpacks to over a quarter of this machine's memory; unpack it first, or use less data")
-	}
-	text := strings.TrimPrefix(all.String(), "\ufeff")
+	text := strings.TrimPrefix(data, "\ufeff")
 	if strings.Contains(text[:min(len(text), 4096)], "\x00") {
 		return "", errors.New("the file is neither text nor .npy; save it as CSV in UTF-8")
 	}
@@ -37,6 +29,26 @@ func readText(in *input) (string, error) {
 		text = strings.ReplaceAll(text, "\r", "\n")
 	}
 	return text, nil
+}
+
+func readUTF8(in *input) (string, error) {
+	source := io.Reader(in)
+	if in.startsWith("\xff\xfe") || in.startsWith("\xfe\xff") {
+		source = transform.NewReader(in, unicode.BOMOverride(transform.Nop))
+	} else if in.size > 0 {
+		data, err := in.readBytes("the table", int(in.size))
+		return unsafe.String(unsafe.SliceData(data), len(data)), err
+	}
+	if err := memory.Check("the table", max(in.size, 0)); err != nil {
+		return "", err
+	}
+	var all strings.Builder
+	most := max(in.size*2, memory.Limit()/4) // of an unknown size, the buffer is copied as it grows
+	n, err := io.CopyBuffer(&all, io.LimitReader(source, most), make([]byte, 256<<10))
+	if n == most {
+		err = errors.New("the table unpacks to over a quarter of this machine's memory; unpack it first, or use less data")
+	}
+	return all.String(), err
 }
 
 // oneColumn is the separator of a table that has none.
@@ -80,10 +92,7 @@ func (s *rowScanner) next(cells []string) []string {
 		if at < len(text) && text[at] == '"' {
 			cell, at, quoted = s.unquote(at)
 		}
-		for at < len(text) && text[at] != separator && text[at] != '\n' && text[at] != other {
-			at++
-		}
-		if !quoted {
+		if at = cellEnd(text, at, separator, other); !quoted {
 			cell = text[start:at]
 		}
 		if n := len(cell); n > 0 && (cell[0]-'!' > '~'-'!' || cell[n-1]-'!' > '~'-'!') {
@@ -96,6 +105,22 @@ func (s *rowScanner) next(cells []string) []string {
 		}
 		at = s.pastPadding(at + 1)
 	}
+}
+
+// cellEnd returns the place of the next separator or line break. It looks at eight bytes at a time.
+func cellEnd(text string, at int, separator, other byte) int {
+	const ones = 0x0101010101010101
+	for ; at+8 <= len(text); at += 8 {
+		word := binary.LittleEndian.Uint64([]byte(text[at : at+8]))
+		a, b, c := word^(ones*uint64(separator)), word^(ones*uint64(other)), word^(ones*'\n')
+		if zeros := ((a-ones)&^a | (b-ones)&^b | (c-ones)&^c) & (ones << 7); zeros != 0 { // the first mark is never false
+			return at + bits.TrailingZeros64(zeros)/8
+		}
+	}
+	for at < len(text) && text[at] != separator && text[at] != '\n' && text[at] != other {
+		at++
+	}
+	return at
 }
 
 func (s *rowScanner) pastPadding(at int) int {

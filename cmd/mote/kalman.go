@@ -9,6 +9,7 @@ import (
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/internal/config"
+	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/kalman"
@@ -141,21 +142,25 @@ func kalmanSpread(out string) kalman.Spread {
 	return kalman.Variances
 }
 
-// kalmanResults returns the means, then the standard deviations and covariances as far as m has them.
+// kalmanResults returns the means, then the standard deviations and covariances as far as m has them. It overwrites variances.
 func kalmanResults(prefix string, names []string, m kalman.Moments, spread kalman.Spread) []datasets.Result {
 	n := len(names)
 	results := []datasets.Result{{Name: prefix + "means", Columns: names, Shape: []int{n}, Values: m.Means.Values}}
 	if spread == kalman.MeansOnly {
 		return results
 	}
-	deviations := make([]float64, len(m.Means.Values))
-	for i := range deviations {
-		if spread == kalman.Covariances {
-			deviations[i] = math.Sqrt(m.Spreads.Values[i*n+i%n])
-		} else {
-			deviations[i] = math.Sqrt(m.Spreads.Values[i])
-		}
+	deviations := m.Spreads.Values
+	if spread == kalman.Covariances {
+		deviations = make([]float64, len(m.Means.Values))
 	}
+	parallel.Spans(len(deviations), 2, func(from, to int) {
+		for i := from; i < to; i++ {
+			if spread == kalman.Covariances {
+				deviations[i] = m.Spreads.Values[i*n+i%n]
+			}
+			deviations[i] = math.Sqrt(deviations[i])
+		}
+	})
 	results = append(results, datasets.Result{Name: prefix + "standard_deviations", Columns: affixed("", names, "_sd"), Shape: []int{n}, Values: deviations})
 	if spread == kalman.Covariances {
 		results = append(results, datasets.Result{Name: prefix + "covariances", Shape: []int{n, n}, Values: m.Spreads.Values})

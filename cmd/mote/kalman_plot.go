@@ -8,10 +8,11 @@ import (
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/internal/chart"
+	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/ssm/kalman"
 )
 
-// plot draws the data under its estimate. That needs covariances, so it runs the few series shown by themselves.
+// plot draws the data under its estimate. That may need covariances, so it runs the few series shown by themselves.
 func (job *kalmanJob) plot(ctx context.Context, path, title string, track bool, pass kalmanPass) error {
 	if path == "" {
 		return nil
@@ -25,13 +26,19 @@ func (job *kalmanJob) plot(ctx context.Context, path, title string, track bool, 
 	if err != nil {
 		return err
 	}
-	p, err := pass(engine, ctx, kalman.Data{Series: firstSeries(table.Series, n), Inputs: firstSeries(table.Inputs, n)}, kalman.Covariances)
+	spread := kalman.Variances
+	for panel := range min(n*table.Dim, chart.MaxPanels) {
+		if states, _ := kalmanWeights(modelOf(job.models, panel/table.Dim), panel%table.Dim); len(states) > 1 {
+			spread = kalman.Covariances
+		}
+	}
+	p, err := pass(engine, ctx, kalman.Data{Series: firstSeries(table.Series, n), Inputs: firstSeries(table.Inputs, n)}, spread)
 	if err != nil {
 		return err
 	}
 	all := panels(table, title, func(data chart.Panel, i, d int) chart.IntervalPanel {
-		mean, deviation := kalmanSignal(modelOf(job.models, i), d, p.Means.At(i), p.Spreads.At(i))
-		lower, upper := interval(mean, deviation, 0.95)
+		mean := kalmanSignal(modelOf(job.models, i), d, p.Means.At(i))
+		lower, upper := interval(mean, kalmanDeviations(modelOf(job.models, i), d, p.Spreads, i), 0.95)
 		return chart.IntervalPanel{Panel: data, Mean: mean, Lower: lower, Upper: upper, BandName: "95% interval"}
 	})
 	if track {
@@ -41,37 +48,67 @@ func (job *kalmanJob) plot(ctx context.Context, path, title string, track bool, 
 	return chart.Intervals(path, all)
 }
 
-// kalmanSignal returns observed value d without its noise, at each step. covariances may be nil.
-func kalmanSignal(m kalman.Model, d int, states, covariances []float64) (mean, deviation []float64) {
-	row := m.Observation.RawRowView(d)
-	n := len(row)
-	mean, deviation = make([]float64, len(states)/n), make([]float64, len(states)/n)
-	for t := range mean {
-		if m.ObservationOffset != nil {
-			mean[t] = m.ObservationOffset[d]
+// kalmanWeights returns the states that observed value d depends on. Another may have an infinite variance.
+func kalmanWeights(m kalman.Model, d int) (states []int, weights []float64) {
+	for i, weight := range m.Observation.RawRowView(d) {
+		if weight != 0 {
+			states, weights = append(states, i), append(weights, weight)
 		}
+	}
+	return states, weights
+}
+
+// kalmanSignal returns observed value d without its noise, at each step.
+func kalmanSignal(m kalman.Model, d int, means []float64) []float64 {
+	n, _, _ := m.Dims()
+	states, weights := kalmanWeights(m, d)
+	return eachStep(len(means)/n, func(t int) (signal float64) {
+		if m.ObservationOffset != nil {
+			signal = m.ObservationOffset[d]
+		}
+		for k, i := range states {
+			signal += weights[k] * means[t*n+i]
+		}
+		return signal
+	})
+}
+
+// kalmanDeviations returns those of that signal in one series, from covariances or, if it depends on one state, from variances.
+func kalmanDeviations(m kalman.Model, d int, spreads datasets.Series, series int) []float64 {
+	n, _, _ := m.Dims()
+	states, weights := kalmanWeights(m, d)
+	values, rowLength := spreads.At(series), n
+	if spreads.Dim == n {
+		rowLength = 0
+	}
+	return eachStep(spreads.Len(series), func(t int) float64 {
 		variance := 0.0
-		for i, a := range row {
-			mean[t] += a * states[t*n+i]
-			for j, b := range row {
-				if a*b != 0 && covariances != nil { // a state that is not observed may have an infinite variance
-					variance += a * b * covariances[(t*n+i)*n+j]
-				}
+		for a, i := range states {
+			for b, j := range states {
+				variance += weights[a] * weights[b] * values[t*spreads.Dim+i*rowLength+j]
 			}
 		}
-		deviation[t] = math.Sqrt(max(variance, 0))
-	}
-	return mean, deviation
+		return math.Sqrt(max(variance, 0))
+	})
 }
 
 // interval returns the central intervals of Gaussians that hold that much probability.
 func interval(means, deviations []float64, level float64) (lower, upper []float64) {
-	z := -distuv.UnitNormal.Quantile((1 - level) / 2)
-	lower, upper = make([]float64, len(means)), make([]float64, len(means))
-	for i, mean := range means {
-		lower[i], upper[i] = mean-z*deviations[i], mean+z*deviations[i]
+	bound := func(z float64) []float64 {
+		return eachStep(len(means), func(t int) float64 { return means[t] + z*deviations[t] })
 	}
-	return lower, upper
+	z := distuv.UnitNormal.Quantile((1 - level) / 2)
+	return bound(z), bound(-z)
+}
+
+func eachStep(steps int, value func(step int) float64) []float64 {
+	values := make([]float64, steps)
+	parallel.Spans(steps, 4, func(from, to int) {
+		for t := from; t < to; t++ {
+			values[t] = value(t)
+		}
+	})
+	return values
 }
 
 func kalmanPlotSimulation(path string, table *datasets.Table, models []kalman.Model, states datasets.Series) error {
@@ -79,7 +116,6 @@ func kalmanPlotSimulation(path string, table *datasets.Table, models []kalman.Mo
 		return nil
 	}
 	return chart.Intervals(path, panels(table, "Simulation", func(data chart.Panel, i, d int) chart.IntervalPanel {
-		signal, _ := kalmanSignal(modelOf(models, i), d, states.At(i), nil)
-		return chart.IntervalPanel{Panel: data, Mean: signal, MeanName: "without noise"}
+		return chart.IntervalPanel{Panel: data, Mean: kalmanSignal(modelOf(models, i), d, states.At(i)), MeanName: "without noise"}
 	}))
 }

@@ -45,12 +45,7 @@ func (o *outcome) deliver(g *globals, out string) error {
 // writeResults puts the arrays in the file out, or else in the JSON, or else on standard output.
 func writeResults(g *globals, out string, layout datasets.Layout, results []datasets.Result, fields map[string]any, summary string) error {
 	if out == "" && g.JSON {
-		for _, r := range results {
-			if !r.PerSeries {
-				fields[r.Name] = bySeries(r, layout.Offsets)
-			}
-		}
-		return g.report(fields, "")
+		return datasets.WriteJSON(g.stdout, fields, layout, results...)
 	}
 	if err := datasets.WriteResults(out, g.stdout, layout, results...); err != nil {
 		return err
@@ -61,14 +56,6 @@ func writeResults(g *globals, out string, layout datasets.Layout, results []data
 	}
 	fields["out"] = out
 	return g.report(fields, summary+"\nWrote "+out+".")
-}
-
-func bySeries(r datasets.Result, offsets []int) []any {
-	steps, all := numbers(r.Values, r.Shape...), make([]any, len(offsets)-1)
-	for i := range all {
-		all[i] = steps[offsets[i]:offsets[i+1]]
-	}
-	return all
 }
 
 // deliverScores is deliver for an outcome that has only a number for each series.

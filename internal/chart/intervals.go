@@ -53,9 +53,10 @@ type ribbon struct{ runs }
 
 func ribbonOf(lower, upper []float64, x axis) ribbon {
 	var below, above runs
-	for first, end := range buckets(min(len(lower), len(upper))) {
-		least, _ := extremes(lower[first:end])
-		_, most := extremes(upper[first:end])
+	steps := min(len(lower), len(upper))
+	uppers := bucketsOf(upper[:steps])
+	for i, b := range bucketsOf(lower[:steps]) {
+		first, end, least, most := b.first, b.end, b.least, uppers[i].most
 		if least < 0 || most < 0 {
 			below.gap()
 			above.gap()
@@ -76,8 +77,10 @@ func (r ribbon) Plot(c draw.Canvas, p *plot.Plot) {
 	for outline := range r.on(c, p) {
 		if len(outline) == 2 { // a lone step has no area
 			c.StrokeLines(draw.LineStyle{Color: pale, Width: 4}, outline)
-		} else {
-			c.FillPolygon(pale, outline)
+			continue
+		}
+		for from, to := range strokes(len(outline) / 2) {
+			c.FillPolygon(pale, slices.Concat(outline[from:to], outline[len(outline)-to:len(outline)-from]))
 		}
 	}
 }

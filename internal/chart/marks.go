@@ -10,6 +10,8 @@ import (
 	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
+
+	"github.com/mote/mote/internal/parallel"
 )
 
 const (
@@ -31,6 +33,19 @@ func buckets(steps int) iter.Seq2[int, int] {
 	}
 }
 
+// strokes yields the first and the end of parts of a path, which overlap so as to leave no seam.
+// Painting takes time in the square of how often one path crosses a row of pixels.
+func strokes(points int) iter.Seq2[int, int] {
+	const length, overlap = 64, 3
+	return func(yield func(int, int) bool) {
+		for from := 0; from == 0 || from+overlap < points; from += length {
+			if !yield(from, min(from+length+overlap, points)) {
+				return
+			}
+		}
+	}
+}
+
 // extremes returns where the least and the greatest drawable values are, or -1 twice.
 func extremes(values []float64) (least, most int) {
 	least, most = -1, -1
@@ -46,6 +61,21 @@ func extremes(values []float64) (least, most int) {
 		}
 	}
 	return least, most
+}
+
+// bucket is a pixel's share of some values, and where its [extremes] are within it.
+type bucket struct{ first, end, least, most int }
+
+func bucketsOf(values []float64) (all []bucket) {
+	for first, end := range buckets(len(values)) {
+		all = append(all, bucket{first: first, end: end})
+	}
+	parallel.Spans(len(all), len(values)/pixels, func(from, to int) {
+		for i := from; i < to; i++ {
+			all[i].least, all[i].most = extremes(values[all[i].first:all[i].end])
+		}
+	})
+	return all
 }
 
 // runs are the stretches of a curve between its gaps.
@@ -87,14 +117,13 @@ func (r runs) on(c draw.Canvas, p *plot.Plot) iter.Seq[[]vg.Point] {
 
 // thin keeps the least and the greatest value of each pixel, so that no spike is lost.
 func thin(values []float64, x axis) (r runs) {
-	for first, end := range buckets(len(values)) {
-		least, most := extremes(values[first:end])
-		if least < 0 {
+	for _, b := range bucketsOf(values) {
+		if b.least < 0 {
 			r.gap()
 			continue
 		}
-		for _, i := range slices.Compact([]int{min(least, most), max(least, most)}) {
-			r.add(plotter.XY{X: x(first + i), Y: values[first+i]})
+		for _, i := range slices.Compact([]int{min(b.least, b.most), max(b.least, b.most)}) {
+			r.add(plotter.XY{X: x(b.first + i), Y: values[b.first+i]})
 		}
 	}
 	return r
@@ -130,7 +159,9 @@ func (v curve) draw(c draw.Canvas, line, dots []vg.Point) {
 	if len(line) == 1 {
 		v.radius = max(v.radius, v.width, 1) // a value between two gaps would not show
 	} else if v.width > 0 {
-		c.StrokeLines(draw.LineStyle{Color: v.colour, Width: v.width}, line)
+		for from, to := range strokes(len(line)) {
+			c.StrokeLines(draw.LineStyle{Color: v.colour, Width: v.width}, line[from:to])
+		}
 	}
 	if v.radius > 0 {
 		for _, dot := range dots {
