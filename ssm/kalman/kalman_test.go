@@ -337,7 +337,7 @@ func TestEMAndDirectReachOneMaximum(t *testing.T) {
 		truth := randomModel(r, sizes{2, 3, 1})
 		truth.Transition = mat.NewDense(2, 2, []float64{0.7, 0.2, -0.3, 0.5})
 		truth.InitialCovariance.Scale(30, truth.InitialCovariance) // a faint one has its maximum at a singular matrix, where EM crawls
-		d := simulated(r, truth, 0.2, slices.Repeat([]int{12, 5}, 20)...)
+		d := simulated(r, truth, 0.2, slices.Repeat([]int{12, 5}, 70)...)
 		em, direct := must(Fit(t.Context(), device, d, truth, FitOptions{Free: free, Method: EM})), must(Fit(t.Context(), device, d, truth, FitOptions{Free: free}))
 		near(t, fmt.Sprint(free, em.Stop, direct.Stop), []float64{em.LogLikelihood}, []float64{direct.LogLikelihood}, 1e-7)
 		if !slices.IsSorted(em.Trace) || em.LogLikelihood < em.Trace[0]+0.5 || mat.Equal(direct.Model.Transition, truth.Transition) == slices.Contains(free, Transition) {
