@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/kernels"
@@ -57,7 +58,24 @@ func seriesResults(ctx context.Context, device lanes.Runner) map[string][]float6
 	smoothed := must(e.Smooth(ctx, kalman.Data{Series: data}, kalman.Covariances))
 	results["Kalman filter"] = slices.Concat(filtered.Means.Values, filtered.Spreads.Values, filtered.LogLikelihoods)
 	results["Kalman smooth"] = slices.Concat(smoothed.Means.Values, smoothed.Spreads.Values)
+	smoothed = must(must(kalman.New(device, movingAverage(11))).Smooth(ctx, kalman.Data{Series: datasets.NewSeries(2, rows[33:]...)}, kalman.Variances))
+	results["Kalman smooth, by reflections"] = slices.Concat(smoothed.Means.Values, smoothed.Spreads.Values)
 	return results
+}
+
+// movingAverage has few noises for its states, and a sensor that is exact.
+func movingAverage(n int) kalman.Model {
+	m := kalman.Model{
+		Transition: mat.NewDense(n, n, nil), Observation: mat.NewDense(2, n, nil), ProcessNoise: mat.NewDense(n, n, nil),
+		ObservationNoise: mat.NewDense(2, 2, []float64{0, 0, 0, 1}), InitialCovariance: mat.NewDense(n, n, nil),
+	}
+	for i := range n {
+		m.Transition.Set(i, (i+n-1)%n, float64(min(i, 1)))
+		m.Observation.Set(i%2, i, 1/float64(1+i))
+		m.InitialCovariance.Set(i, i, 1)
+	}
+	m.ProcessNoise.Set(0, 0, 1)
+	return m
 }
 
 // samplingResults runs each sampler on a model with a bound and an index.
