@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/mote/mote/internal/atomicfile"
+	"github.com/mote/mote/internal/parallel"
 )
 
 // ChainLayout describes a run of Markov chains. A row is the values of Names and then of Statistics.
@@ -109,7 +110,7 @@ func (w *ChainWriter) Write(values []float64) error {
 func (w *ChainWriter) flush() error {
 	first, width, held := w.written, w.layout.width(), w.held
 	w.written, w.held = first+held, 0
-	return inParallel(len(w.buffers), func(core int) (err error) {
+	return parallel.Try(len(w.buffers), func(core int) (err error) {
 		for chain := core; chain < w.layout.Chains && err == nil; chain += len(w.buffers) {
 			err = w.sink.add(chain, first, w.rows[chain*w.room*width:][:held*width], &w.buffers[core])
 		}

@@ -16,6 +16,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 
 	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/internal/parallel"
 )
 
 const (
@@ -53,7 +54,7 @@ func (in *input) readBytes(what string, size int) ([]byte, error) {
 	}
 	end, err := file.Seek(int64(size-in.Buffered()), io.SeekCurrent)
 	in.Reset(in.source)
-	return data, cmp.Or(err, inParallel((size+piece-1)/piece, func(i int) error {
+	return data, cmp.Or(err, parallel.Try((size+piece-1)/piece, func(i int) error {
 		if err := in.source.ctx.Err(); err != nil {
 			return err
 		}

@@ -15,33 +15,40 @@ func WriteJSON(w io.Writer, fields map[string]any, layout Layout, results ...Res
 	if err := layout.check(results); err != nil {
 		return err
 	}
-	results = slices.DeleteFunc(slices.Clone(results), func(r Result) bool { return r.PerSeries })
-	others := map[string]any{}
-	maps.Copy(others, fields)
+	all := map[string]any{}
+	maps.Copy(all, fields)
 	for _, r := range results {
-		delete(others, r.Name)
-	}
-	text, err := json.Marshal(others)
-	if err != nil {
-		return err
-	}
-	text = text[:len(text)-1]
-	for i, r := range results {
-		if i+len(others) > 0 {
-			text = append(text, ',')
+		if !r.PerSeries {
+			all[r.Name] = r
 		}
-		name, _ := json.Marshal(r.Name) // a string cannot fail
-		if _, err := w.Write(slices.Concat(text, name, []byte(":[["))); err != nil {
+	}
+	text := []byte{'{'}
+	for _, key := range slices.Sorted(maps.Keys(all)) {
+		name, _ := json.Marshal(key) // a string cannot fail
+		text = append(append(text, name...), ':')
+		var value []byte
+		var err error
+		if r, ok := all[key].(Result); ok {
+			text, err = writeLists(w, text, layout, r)
+		} else {
+			value, err = json.Marshal(all[key])
+			text = append(text, value...)
+		}
+		if text = append(text, ','); err != nil {
 			return err
 		}
-		if err := writeSteps(w, layout, r.width(), func(text []byte, step, end int) []byte { return appendEntries(text, layout, r, step, end) }); err != nil {
-			return err
-		}
-		text, _ = appendBreaks(nil, layout.cutsFrom(layout.series().Steps()), layout.series().Steps())
-		text = append(text, "]]"...)
 	}
-	_, err = w.Write(append(text, "}\n"...))
+	_, err := w.Write(append(text[:len(text)-1], "}\n"...))
 	return err
+}
+
+// writeLists writes some text and then a result, all but the end that it returns.
+func writeLists(w io.Writer, before []byte, l Layout, r Result) (end []byte, err error) {
+	if _, err = w.Write(append(before, "[["...)); err == nil {
+		err = writeSteps(w, l, r.width(), func(text []byte, step, end int) []byte { return appendEntries(text, l, r, step, end) })
+	}
+	end, _ = appendBreaks(nil, l.cutsFrom(l.series().Steps()), l.series().Steps())
+	return append(end, "]]"...), err
 }
 
 // cutsFrom returns the steps at which one series follows another, from that one on.

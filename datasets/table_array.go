@@ -1,14 +1,17 @@
 package datasets
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
+	"sync"
+	"sync/atomic"
 
 	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/internal/parallel"
 )
 
 // arrayTable reads a .npy file [time], [series,time] or [series,time,dim].
@@ -33,7 +36,7 @@ func arrayTable(in *input, o TableOptions) (*Table, error) {
 		return nil, err
 	}
 	const piece = 1 << 16
-	err = inParallel((len(values)+piece-1)/piece, func(p int) error {
+	err = parallel.Try((len(values)+piece-1)/piece, func(p int) error {
 		for i, value := range values[p*piece : min((p+1)*piece, len(values))] {
 			if i += p * piece; math.Abs(value) > math.MaxFloat64 {
 				return fmt.Errorf("series %d, step %d (counting from 0) is infinite; use NaN for a missing value", i/dim/steps, i/dim%steps)
@@ -84,25 +87,49 @@ func numbered(count int) []string {
 	return names
 }
 
+// smallCodes is how many whole numbers, from 0, are looked up in an array. Most symbols are such, and a map is slow.
+const smallCodes = 1024
+
+func smallCode(value float64) (code int, ok bool) {
+	code = int(value) & (smallCodes - 1)
+	return code, float64(code) == value
+}
+
 // numberSymbols returns the distinct values in order, and replaces each by its rank.
 func numberSymbols(values []float64) []string {
-	var distinct []float64
+	var seen [smallCodes]atomic.Bool
+	var adding sync.Mutex
 	ranks := map[float64]float64{}
-	for _, value := range values {
-		if _, seen := ranks[value]; !seen && !math.IsNaN(value) {
-			ranks[value] = 0
-			distinct = append(distinct, cmp.Or(value, 0)) // -0 is 0
+	parallel.Spans(len(values), 2, func(from, to int) {
+		found := map[float64]float64{}
+		for _, value := range values[from:to] {
+			if code, ok := smallCode(value); ok && !seen[code].Load() {
+				seen[code].Store(true)
+				found[float64(code)] = 0 // -0 is 0
+			} else if !ok && !math.IsNaN(value) {
+				found[value] = 0
+			}
 		}
-	}
-	slices.Sort(distinct)
-	symbols := make([]string, len(distinct))
-	for rank, value := range distinct {
+		adding.Lock()
+		defer adding.Unlock()
+		maps.Copy(ranks, found)
+	})
+	var smallRanks [smallCodes]float64
+	symbols := make([]string, len(ranks))
+	for rank, value := range slices.Sorted(maps.Keys(ranks)) {
 		ranks[value], symbols[rank] = float64(rank), string(appendNumber(nil, value))
-	}
-	for i, value := range values {
-		if !math.IsNaN(value) {
-			values[i] = ranks[value]
+		if code, ok := smallCode(value); ok {
+			smallRanks[code] = float64(rank)
 		}
 	}
+	parallel.Spans(len(values), 2, func(from, to int) {
+		for i := from; i < to; i++ {
+			if code, ok := smallCode(values[i]); ok {
+				values[i] = smallRanks[code]
+			} else if !math.IsNaN(values[i]) {
+				values[i] = ranks[values[i]]
+			}
+		}
+	})
 	return symbols
 }

@@ -1,7 +1,6 @@
 package datasets
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -64,7 +63,7 @@ func textTable(ctx context.Context, text string, o TableOptions) (*Table, error)
 		return nil, err
 	}
 	p.numbers, p.controls, p.starts = room[:lines*len(p.values):lines*len(p.values)], room[lines*len(p.values):], make([]int, lines)
-	err = inParallel(len(stretches), func(i int) error {
+	err = parallel.Try(len(stretches), func(i int) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
@@ -112,13 +111,6 @@ func (p *tableParser) refuseWords(first []string, o TableOptions) error {
 		return nil
 	}
 	return fmt.Errorf("the table has %d columns of values (%s), and %s: %w", len(names), listed(names), reason, ErrColumns)
-}
-
-// inParallel runs count jobs on all cores, and returns the error of the first that has one.
-func inParallel(count int, job func(i int) error) error {
-	errs := make([]error, count)
-	parallel.Each(count, func(i int) { errs[i] = job(i) })
-	return cmp.Or(errs...)
 }
 
 // cutStretches cuts at the ends of lines that are outside quotes, and leaves out

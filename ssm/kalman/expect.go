@@ -232,4 +232,3 @@ func (f *fitter) expect(ctx context.Context, m Model) (x *expectations, logLikel
 	}
 	return x, logLikelihood, nil
 }
-

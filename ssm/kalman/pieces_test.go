@@ -29,21 +29,22 @@ func TestPiecesEqualWholeSeries(t *testing.T) {
 	vague.Transition.Scale(0.5, vague.Transition)
 	vague.InitialCovariance.Scale(1e6, vague.InitialCovariance)
 	pair := `{"observation": [[1, 0], [0, 1]], "observation_noise": [[1, 0], [0, 1]], "diffuse": true, `
-	for name, c := range map[string]struct {
+	for _, c := range []struct {
+		name string
 		Model
 		forgets bool
 	}{
-		"inputs":       {randomModel(r, sizes{3, 2, 1}), true},
-		"the textbook": {vague, true},
-		"a trend":      {must(Parse([]byte(pair + `"transition": [[1, 1], [0, 1]], "process_noise": [[1, 0], [0, 0.1]]}`))), true},
-		"a constant":   {must(Parse([]byte(pair + `"transition": [[1, 0], [0, 1]], "process_noise": [[1, 0], [0, 0]]}`))), false},
-		"a late start": {must(Parse([]byte(pair + `"transition": [[1, 0], [0, 1]], "process_noise": [[1, 0], [0, 0]], "initial_mean": [0, 5]}`))), false},
+		{"inputs", randomModel(r, sizes{3, 2, 1}), true},
+		{"the textbook", vague, true},
+		{"a trend", must(Parse([]byte(pair + `"transition": [[1, 1], [0, 1]], "process_noise": [[1, 0], [0, 0.1]]}`))), true},
+		{"a constant", must(Parse([]byte(pair + `"transition": [[1, 0], [0, 1]], "process_noise": [[1, 0], [0, 0]]}`))), false},
+		{"a late start", must(Parse([]byte(pair + `"transition": [[1, 0], [0, 1]], "process_noise": [[1, 0], [0, 0]], "initial_mean": [0, 5]}`))), false},
 	} {
 		if c.Control != nil {
 			c.Transition.Scale(0.4, c.Transition)
 		}
 		many := simulated(r, c.Model, 0.1, append([]int{steps}, slices.Repeat([]int{1}, recur.FewLanes)...)...)
-		for i := 1; name == "a late start" && i < 2*(steps-10); i += 2 {
+		for i := 1; c.name == "a late start" && i < 2*(steps-10); i += 2 {
 			many.Values[i] = nan
 		}
 		alone, watched := many, &longestLane{Runner: device}
@@ -57,13 +58,13 @@ func TestPiecesEqualWholeSeries(t *testing.T) {
 				p := must(e.posterior(t.Context(), d, v.task, v.spread))
 				return slices.Concat(p.LogLikelihoods[:1], p.Means.At(0), p.Spreads.Values[:steps*p.Spreads.Dim], p.lags.Values[:(steps-1)*p.lags.Dim])
 			}
-			near(t, name, numbers(cut, alone), numbers(whole, many), 1e-10)
+			near(t, c.name, numbers(cut, alone), numbers(whole, many), 1e-10)
 		}
 		ahead := func(e *Engine, d Data) []float64 {
 			return must(e.Forecast(t.Context(), d, 2, datasets.Series{}, Variances)).States.Means.At(0)
 		}
-		if near(t, name+": the forecast", ahead(cut, alone), ahead(whole, many), 1e-10); c.forgets != (watched.steps < steps/2) {
-			t.Errorf("%s: a lane ran %d steps", name, watched.steps)
+		if near(t, c.name+": the forecast", ahead(cut, alone), ahead(whole, many), 1e-10); c.forgets != (watched.steps < steps/2) {
+			t.Errorf("%s: a lane ran %d steps", c.name, watched.steps)
 		}
 	}
 }
