@@ -19,6 +19,7 @@ import (
 
 	"github.com/mote/mote/internal/atomicfile"
 	"github.com/mote/mote/internal/chart"
+	"github.com/mote/mote/internal/launch"
 )
 
 type commandLine struct {
@@ -116,7 +117,7 @@ func main() {
 		signals = append(signals, syscall.SIGHUP)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), signals...)
-	line := commandLine{globals: globals{stdout: os.Stdout, stderr: os.Stderr, placement: placement{job: detectJob()}}}
+	line := commandLine{globals: globals{stdout: os.Stdout, stderr: os.Stderr, placement: placement{job: launch.Detect()}}}
 	g := &line.globals
 	if g.job.Rank > 0 {
 		g.stdout, g.stderr = io.Discard, io.Discard

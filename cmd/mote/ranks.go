@@ -4,14 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"runtime"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/alecthomas/kong"
-	"golang.org/x/term"
 
 	"github.com/mote/mote/internal/launch"
 	"github.com/mote/mote/internal/memory"
@@ -25,10 +22,6 @@ type placement struct {
 	job     launch.Job
 	ranks   *ranks.Group
 	machine launch.Machine
-}
-
-func detectJob() launch.Job {
-	return launch.Detect(os.Getenv, slices.ContainsFunc([]int{0, 1, 2}, term.IsTerminal))
 }
 
 // leads reports whether this is the rank that writes and prints.

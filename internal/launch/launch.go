@@ -4,7 +4,11 @@ package launch
 
 import (
 	"cmp"
+	"os"
+	"slices"
 	"strconv"
+
+	"golang.org/x/term"
 )
 
 // Job is how a process was started.
@@ -17,8 +21,12 @@ type Job struct {
 	Connected bool
 }
 
-// Detect reads the environment. onTerminal says whether the process has a terminal for its input or output.
-func Detect(getenv func(string) string, onTerminal bool) Job {
+// Detect reads this process's environment.
+func Detect() Job {
+	return detect(os.Getenv, os.Getpid(), slices.ContainsFunc([]int{0, 1, 2}, term.IsTerminal))
+}
+
+func detect(getenv func(string) string, pid int, onTerminal bool) Job {
 	number := func(name string) int {
 		n, err := strconv.ParseInt(getenv(name), 10, 32)
 		if err != nil {
@@ -37,7 +45,8 @@ func Detect(getenv func(string) string, onTerminal bool) Job {
 		return Job{"mpirun", number("OMPI_COMM_WORLD_RANK"), number("OMPI_COMM_WORLD_SIZE"), true}
 	case has("PMI_SIZE") && (!inStep || number("PMI_SIZE") != number("SLURM_STEP_NUM_TASKS")):
 		return Job{"mpiexec", number("PMI_RANK"), number("PMI_SIZE"), true}
-	case inStep && has("SLURM_PTY_PORT") && number("SLURM_PROCID") == 0 && onTerminal: // srun --pty runs one shell
+	case inStep && has("SLURM_PTY_PORT") && number("SLURM_PROCID") == 0 && onTerminal && number("SLURM_TASK_PID") != pid:
+		// Someone typed it, in the shell of srun --pty.
 	case inStep:
 		size := cmp.Or(number("SLURM_STEP_NUM_TASKS"), number("SLURM_NTASKS"))
 		return Job{"srun", number("SLURM_PROCID"), size, has("PMIX_RANK") || has("PMI_RANK")}

@@ -19,6 +19,7 @@ func TestDetect(t *testing.T) {
 		{"a batch script", batch, false, lone},
 		{"salloc's shell", batch + "SLURM_STEP_ID=4294967290 SLURM_STEP_NUM_TASKS=4", true, lone},
 		{"the shell of srun --pty", step + "SLURM_PTY_PORT=9 PMIX_RANK=0", true, lone},
+		{"the task of srun --pty", step + "SLURM_PTY_PORT=9 SLURM_TASK_PID=55", true, Job{"srun", 0, 4, false}},
 		{"srun from that shell", step + "SLURM_PTY_PORT=9", false, Job{"srun", 0, 4, false}},
 		{"one task of an allocation", step + "SLURM_STEP_NUM_TASKS=1", false, Job{"srun", 0, 1, false}},
 		{"srun without PMI", step + "SLURM_PROCID=3", false, Job{"srun", 3, 4, false}},
@@ -36,7 +37,7 @@ func TestDetect(t *testing.T) {
 			name, value, _ := strings.Cut(pair, "=")
 			env[name] = value
 		}
-		if got := Detect(func(name string) string { return env[name] }, c.onTerminal); got != c.want {
+		if got := detect(func(name string) string { return env[name] }, 55, c.onTerminal); got != c.want {
 			t.Errorf("%s: got %+v, want %+v", c.name, got, c.want)
 		}
 	}
