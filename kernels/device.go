@@ -1,6 +1,7 @@
 package kernels
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -51,11 +52,10 @@ type Buffer interface {
 	Free()
 }
 
-// HostBuffer is a [Buffer] in the host's own memory, of a device whose programs end before Run returns.
-type HostBuffer interface {
-	Buffer
-	// Floats returns the memory itself, which lasts until Free.
-	Floats() []float32
+// Editor is a [Buffer] that lets the host change it with fewer copies than a read and a write.
+type Editor interface {
+	// Edit calls change on n words, which last only until it returns.
+	Edit(offset, n int, change func([]float32) error) error
 }
 
 // Program is a compiled list of calls.
@@ -109,4 +109,16 @@ func (s Span) Read(dst []float32) error {
 		return fmt.Errorf("got room for %d values of a tensor of %d", len(dst), s.Len)
 	}
 	return s.Buffer.Read(s.Offset, dst)
+}
+
+// Edit lets the host change the span's values, which last only until change returns.
+func (s Span) Edit(change func([]float32) error) error {
+	if editor, ok := s.Buffer.(Editor); ok {
+		return editor.Edit(s.Offset, s.Len, change)
+	}
+	values := make([]float32, s.Len)
+	if err := s.Read(values); err != nil {
+		return err
+	}
+	return cmp.Or(change(values), s.Write(values))
 }

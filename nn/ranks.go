@@ -4,7 +4,6 @@ import (
 	"math"
 	"time"
 
-	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/ranks"
 )
 
@@ -20,7 +19,7 @@ func (t *Trainer) Share(group *ranks.Group) (err error) {
 		return err
 	}
 	for _, part := range t.parts[:Gradient] {
-		if err := t.onHost(t.span(part), group.Broadcast); err != nil {
+		if err := t.span(part).Edit(group.Broadcast); err != nil {
 			return err
 		}
 	}
@@ -32,11 +31,19 @@ func (t *Trainer) Share(group *ranks.Group) (err error) {
 func (t *Trainer) Exchanging() time.Duration { return t.exchanging }
 
 // sumOverRanks completes the gradient and the loss of a step, in one all-reduce.
-func (t *Trainer) sumOverRanks() error { return t.exchange(t.results, t.ranks.Sum) }
+func (t *Trainer) sumOverRanks() error {
+	if t.ranks.Size() == 1 {
+		return nil
+	}
+	return t.exchange(t.results, t.ranks.Sum)
+}
 
 // agreeOnNorm gives all ranks one norm to clip by. Its last bit depends on the number of
 // threads that summed it, and their weights would drift apart.
 func (t *Trainer) agreeOnNorm() error {
+	if t.ranks.Size() == 1 {
+		return nil
+	}
 	return t.exchange(t.norm, func(norm []float32) error {
 		bits, err := t.ranks.Max(int64(math.Float32bits(norm[0])))
 		norm[0] = math.Float32frombits(uint32(bits))
@@ -45,33 +52,12 @@ func (t *Trainer) agreeOnNorm() error {
 }
 
 func (t *Trainer) exchange(s *slot, change func([]float32) error) error {
-	if t.ranks.Size() == 1 {
-		return nil
-	}
 	// A device that works ahead must finish first, or its time would count here.
 	if err := t.span(t.loss).Read(t.logged[:1]); err != nil {
 		return err
 	}
 	began := time.Now()
-	err := t.onHost(t.span(s), change)
+	err := t.span(s).Edit(change)
 	t.exchanging += time.Since(began)
 	return err
-}
-
-// onHost changes a span where it lies if the host can reach it, and otherwise in a copy.
-func (t *Trainer) onHost(s kernels.Span, change func([]float32) error) error {
-	if b, ok := s.Buffer.(kernels.HostBuffer); ok && b.Len() > 0 {
-		return change(b.Floats()[s.Offset:][:s.Len])
-	}
-	if len(t.host) < s.Len {
-		t.host = make([]float32, t.results.length)
-	}
-	values := t.host[:s.Len]
-	if err := s.Read(values); err != nil {
-		return err
-	}
-	if err := change(values); err != nil {
-		return err
-	}
-	return s.Write(values)
 }

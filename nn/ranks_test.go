@@ -9,6 +9,7 @@ import (
 	"github.com/mote/mote/internal/fakeranks"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/kernels/conformance"
+	"github.com/mote/mote/kernels/cpu"
 	"github.com/mote/mote/ranks"
 )
 
@@ -57,11 +58,18 @@ func TestRanksThatRoundDifferentlyKeepTheSameWeights(t *testing.T) {
 	optimiser := DefaultAdamW()
 	optimiser.Clip = 1e-3 // so that every step depends on the norm
 	var trainers []*Trainer
-	for _, device := range []kernels.Device{open(t, 1), open(t, 3), roundsUp{open(t, 1)}} {
+	devices := []kernels.Device{open(t, 3), roundsUp{open(t, 1)}}
+	sets := cpu.InstructionSets()
+	for _, set := range sets[:max(len(sets)-1, 1)] { // plain Go is of another kind: it fuses no multiplication
+		device := must(cpu.New(cpu.Options{Threads: 1, Instructions: set}))
+		defer func() { check(t, device.Close()) }()
+		devices = append(devices, device)
+	}
+	for _, device := range devices {
 		trainers = append(trainers, textProblem(2).trainer(t, device, optimiser))
 		defer trainers[len(trainers)-1].Close()
 	}
-	check(t, fakeranks.Run(3, func(g *ranks.Group) error {
+	check(t, fakeranks.Run(len(trainers), func(g *ranks.Group) error {
 		trainer := trainers[g.Rank()]
 		return cmp.Or(trainer.Share(g), trainer.Step(0.01, 0.9), trainer.Step(0.01, 0.9), trainer.Step(0.01, 0.9))
 	})...)

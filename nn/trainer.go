@@ -60,7 +60,6 @@ type Trainer struct {
 
 	results, norm *slot // results is the gradient and then the loss
 	ranks         *ranks.Group
-	host          []float32 // for results that the host cannot reach
 	exchanging    time.Duration
 }
 

@@ -54,8 +54,6 @@ func (d *Device) alloc(words int) (*buffer, error) {
 
 func (b *buffer) Len() int { return b.words }
 
-func (b *buffer) Floats() []float32 { return b.start.Floats(b.words) }
-
 func (b *buffer) Write(offset int, src []float32) error {
 	if offset < 0 || offset+len(src) > b.words {
 		return kernels.ErrOutside
@@ -70,6 +68,13 @@ func (b *buffer) Read(offset int, dst []float32) error {
 	}
 	copy(dst, b.start.Plus(offset).Floats(len(dst)))
 	return nil
+}
+
+func (b *buffer) Edit(offset, n int, change func([]float32) error) error {
+	if offset < 0 || n < 0 || offset+n > b.words {
+		return kernels.ErrOutside
+	}
+	return change(b.start.Plus(offset).Floats(n))
 }
 
 func (b *buffer) Free() {

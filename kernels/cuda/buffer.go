@@ -91,6 +91,45 @@ func (b *buffer) Read(offset int, dst []float32) error {
 	})
 }
 
+// Edit works in pinned memory of its own, so that only the card copies.
+func (b *buffer) Edit(offset, n int, change func([]float32) error) error {
+	if offset < 0 || n < 0 || offset+n > b.words {
+		return kernels.ErrOutside
+	}
+	d := b.device
+	if err := d.do(func() error {
+		if err := d.growEdited(n); err != nil {
+			return err
+		}
+		return cmp.Or(cu.MemcpyDtoHAsync(unsafe.Pointer(&d.edited[0]), b.at(offset), 4*int64(n), d.stream), d.wait())
+	}); err != nil {
+		return err
+	}
+	if err := change(d.edited[:n]); err != nil {
+		return err
+	}
+	return d.do(func() error {
+		return cu.MemcpyHtoDAsync(b.at(offset), unsafe.Pointer(&d.edited[0]), 4*int64(n), d.stream)
+	})
+}
+
+func (d *device) growEdited(words int) (err error) {
+	if d.edited != nil && len(d.edited) >= words {
+		return nil
+	}
+	if err = cmp.Or(d.wait(), freePinned(&d.edited)); err == nil {
+		d.edited, err = driver.Pinned(max(words, 1))
+	}
+	return err
+}
+
+func freePinned(memory *[]float32) (err error) {
+	if *memory != nil {
+		err, *memory = cu.MemFreeHost(unsafe.Pointer(&(*memory)[0])), nil
+	}
+	return err
+}
+
 func (b *buffer) Free() {
 	if b.start != 0 {
 		b.device.release(func() error { return cu.MemFree(b.start) })

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
-	"unsafe"
 
 	"gorgonia.org/cu"
 
@@ -38,6 +37,7 @@ type device struct {
 	modules   []cu.Module
 	staging   []float32 // pinned
 	staged    int       // words of it that copies may still be reading
+	edited    []float32 // pinned too, and as long as the longest edit
 	allocated int64     // bytes
 	failure   error     // of a call that has no error to return
 	closed    bool
@@ -147,7 +147,7 @@ func (d *device) Close() error {
 		return nil
 	}
 	d.release(func() error {
-		errs := []error{cu.MemFreeHost(unsafe.Pointer(&d.staging[0])), d.stream.Destroy()}
+		errs := []error{freePinned(&d.staging), freePinned(&d.edited), d.stream.Destroy()}
 		for _, module := range d.modules {
 			errs = append(errs, module.Unload())
 		}

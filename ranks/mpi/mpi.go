@@ -60,8 +60,9 @@ import (
 // Built says whether this program was built with MPI.
 const Built = true
 
-// MPI's counts have 32 bits, so more than this goes in pieces.
-const mostAtOnce = 1 << 28
+// More elements than this go in pieces. MPI's counts have 32 bits, and a longer sum is a third
+// as fast, since Open MPI then maps fresh scratch memory for each call.
+const mostAtOnce = 1 << 22
 
 type world struct {
 	rank, size C.int
