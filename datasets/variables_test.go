@@ -18,6 +18,7 @@ func TestVariablesAreReadAsUsersSaveThem(t *testing.T) {
 		{`{"X": [[1, 2, 3], [4, 5, 6]], "ragged": [[1], []]}`, "X", "[2 3] [1 2 3 4 5 6] []"},
 		{`{"y": ["Inf", "-inf", "Infinity", "NaN", null, true]}`, "y", "[6] [+Inf -Inf +Inf NaN NaN 1] []"},
 		{`{"y": [NaN, -Infinity, Infinity]}`, "y", "[3] [NaN -Inf +Inf] []"},
+		{`{"a]": {"}": ["\"]", 1]}, "\u0079" : [ [1e2,null ], [true, "2"]]}`, "y", "[2 2] [100 NaN 1 2] []"},
 		{`{"y": []}`, "y", "[0] [] []"},
 		{string(gzipped([]byte(`{"y": [3]}`))), "y", "[1] [3] []"},
 		{table, "y", "[3] [1.5 NaN -2] []"},
@@ -55,6 +56,7 @@ func TestFaultsInVariablesAreNamed(t *testing.T) {
 	for content, want := range map[string]string{
 		`{"y": [[1, 2], [3]]}`:        "y[2] has 1 elements, but the first row has 2",
 		`{"y": [[1, 2], [3, [4]]]}`:   "y[2,2] is not nested as",
+		`{"y": [[1, 2], ["x", 4]]}`:   `y[2,1] is "x"`,
 		`{"y": [1, "two"]}`:           `y[2] is "two", and not a number`,
 		`{"y": {"1": 2}}`:             "not a number",
 		`{"y": 1e999}`:                "too large",
