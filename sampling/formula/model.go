@@ -99,7 +99,11 @@ func (m *modeller) finish() (*Model, error) {
 	if m.refuseImproper(); m.err != nil {
 		return nil, m.err
 	}
-	m.model.warnings = m.warnings
+	var summands []*term
+	for _, t := range m.model.summands {
+		summands = append(summands, inLayers(t)...)
+	}
+	m.model.summands, m.model.warnings = summands, m.warnings
 	return m.model, nil
 }
 

@@ -32,10 +32,15 @@ func (r *run) split(ctx context.Context, whole *lanes.Program) *parts {
 	if !ok || whole.Cost() < costly || count < 2 || r.Likelihood != nil {
 		return nil
 	}
-	count = 1 << (bits.Len(uint(count)) - 1)
-	p := &parts{program: r.partsProgram(count), run: func(job lanes.Job) error { return lanes.Run(ctx, host, job) }}
-	if p.program.Cost() > whole.Cost()/4*5 { // the parts repeat work, such as a long vector that several sums use
-		return nil
+	p := &parts{run: func(job lanes.Job) error { return lanes.Run(ctx, host, job) }}
+	// Parts may repeat work, such as a long vector that several sums use. Fewer then repeat less.
+	for count = 1 << (bits.Len(uint(count)) - 1); ; count /= 2 {
+		if count < 2 {
+			return nil
+		}
+		if p.program = r.partsProgram(count); p.program.Cost() <= whole.Cost()/4*5 {
+			break
+		}
 	}
 	runs := min(max(2*host.Threads()/r.Chains, 1), count) // two for each of a chain's threads
 	for lane := range runs {
