@@ -175,7 +175,8 @@ func (j Job) runInStretches(ctx context.Context, device Runner, longest, stretch
 		}
 	}
 	var saved [][]float64
-	for first := 0; first < longest; first += stretch {
+	short := (stretch - longest%stretch) % stretch // the first is short, since the last alone runs once
+	for first := -short; first < longest; first += stretch {
 		if saved = append(saved, slices.Clone(states[0])); first+stretch < longest {
 			if err := device.RunLanes(ctx, j.during(first, stretch, Pass{forward.Program, false, states[0], states[0]})); err != nil {
 				return err
@@ -183,7 +184,7 @@ func (j Job) runInStretches(ctx context.Context, device Runner, longest, stretch
 		}
 	}
 	for i, state := range slices.Backward(saved) {
-		err := device.RunLanes(ctx, j.during(i*stretch, stretch, Pass{forward.Program, false, state, forward.Final}, Pass{reverse.Program, true, states[1], states[1]}))
+		err := device.RunLanes(ctx, j.during(i*stretch-short, stretch, Pass{forward.Program, false, state, forward.Final}, Pass{reverse.Program, true, states[1], states[1]}))
 		if forward.Final = nil; err != nil {
 			return err
 		}
@@ -193,6 +194,7 @@ func (j Job) runInStretches(ctx context.Context, device Runner, longest, stretch
 }
 
 func (j Job) during(first, steps int, passes ...Pass) Job {
+	first, steps = max(first, 0), steps+min(first, 0)
 	part := Job{Lengths: slices.Clone(j.Lengths), Models: j.Models, Streams: slices.Clone(j.Streams), Passes: passes}
 	for i := range part.Streams {
 		part.Streams[i].Starts = slices.Clone(j.Streams[i].Starts)

@@ -52,14 +52,14 @@ func RunInPieces(ctx context.Context, device lanes.Runner, job lanes.Job, joints
 	for _, pass := range job.Passes {
 		size = max(size, total/(mostStateWords/len(pass.Program.State)+1))
 	}
-	for size = min(longest, size); ; size = min(8*size, longest) { // a slow filter needs a longer run-up
-		c := cutting{device: device, job: job, joints: joints, runUp: max(size/8, shortestPiece/2)}
+	for runUp := max(min(longest, size)/8, shortestPiece/2); ; runUp = min(8*runUp, longest/2) { // a slow filter needs longer
+		c, size := cutting{device: device, job: job, joints: joints, runUp: runUp}, min(8*runUp, longest)
 		for lane, n := range job.Lengths {
 			for i, parts := 0, max(n/size, 1); i < parts; i++ {
 				c.pieces = append(c.pieces, Piece{lane, i * n / parts, (i + 1) * n / parts})
 			}
 		}
-		if done, err := c.run(ctx); done || err != nil || size == longest {
+		if done, err := c.run(ctx); done || err != nil || 4*runUp > longest {
 			return done, err
 		}
 	}
