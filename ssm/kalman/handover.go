@@ -39,7 +39,7 @@ func (f factored) toState() *mat.Dense {
 // handOver runs a job whose passes are the textbook's.
 func (e *Engine) handOver(ctx context.Context, job lanes.Job, tail variant) error {
 	v := tail
-	if v.form = factors; !e.small() && slices.Contains(e.forms(v.task), reflections) {
+	if v.form = factors; (!e.small() || len(job.Lengths) < recur.FewLanes) && slices.Contains(e.forms(v.task), reflections) {
 		v.form = reflections
 	}
 	heads, states, err := e.runHeads(ctx, job, v)

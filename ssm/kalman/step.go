@@ -94,7 +94,8 @@ var first = lanes.I(0)
 // them across so many lanes. The textbook's smoother gains most, by fitting in the cache.
 func (s sizes) suited(v variant, count int) variant {
 	size := s.states + s.seen
-	v.wide = !s.small() && count <= min(size/16, 4) || v.form == textbook && v.task >= smooth && s.states >= 32 || v.form == reflections
+	smoother := v.form == textbook && v.task >= smooth && (s.states >= 32 || s.states >= 8*count)
+	v.wide = !s.small() && count <= min(size/16, 4) || smoother || v.form == reflections
 	return v
 }
 
@@ -105,7 +106,7 @@ func (s sizes) small() bool { return s.states+s.seen <= mostUnrolled }
 
 func build(models []Model, v variant) *lanes.Program {
 	s := models[0].sizes()
-	p := &program{recur.Algebra{Builder: lanes.NewBuilder(len(models), s.small() && v.form != reflections)}, v, s, models}
+	p := &program{recur.Algebra{Builder: lanes.NewBuilder(len(models), s.small() && !v.wide)}, v, s, models}
 	p.Careful, p.Wide = v.delicate && v.form == factors, v.wide
 	if v.reverse {
 		[...]func(){p.smoothFactors, p.smoothTextbook, p.smoothReflections}[v.form]()

@@ -25,6 +25,9 @@ func (a Algebra) NewMap(m lanes.Array) Map {
 	return Map{m, nonzero}
 }
 
+// Sparse reports whether a product with m skips its zeros.
+func (m Map) Sparse() bool { return m.nonzero != nil }
+
 // Apply returns m·x.
 func (a Algebra) Apply(m Map, x lanes.Array) lanes.Array {
 	if m.nonzero == nil {
