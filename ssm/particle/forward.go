@@ -20,7 +20,10 @@ type swarm struct {
 // forward is the one loop of every filter: move, weigh, and perhaps resample.
 func (p *program) forward() {
 	clock, logTotal := p.zeros(1, 1), p.State(1, 1, lanes.Filled(1, math.Log(float64(p.options.Particles))))
-	s := &swarm{states: p.zeros(p.dim, p.each), logs: p.zeros(1, p.each), running: p.NewArray(1, p.each)}
+	s := &swarm{states: p.zeros(p.dim, p.each), logs: p.zeros(1, p.each)}
+	if s.running = s.logs; p.options.Threshold < 1 { // or else no weight outlasts its step
+		s.running = p.NewArray(1, p.each)
+	}
 	if p.task == filter || !p.sorted() {
 		s.weights = p.NewArray(1, p.each)
 	}
