@@ -21,7 +21,8 @@ func TestAKeptProgramServesOtherSeedsAndParameters(t *testing.T) {
 			}
 			seed := rapid.Uint64().Draw(t, "seed")
 			fresh := must(subject{}.sampleNumbers(t.Context(), host, seed, 9, func(b *lanes.Builder, r *lanes.Random, _ ...value) value {
-				return d.Draw(b, r, d.Constants(b)...)
+				constants := d.Constants(b)
+				return d.Draw(b, r, constants...)
 			})).Float64s()
 			logDensity := Function(func(b *lanes.Builder, x value) value { return d.LogDensity(b, x, d.Constants(b)...) })
 			want := slices.Concat(fresh, must(logDensity.Apply(t.Context(), host, us)), must(Function(d.Inverse).Apply(t.Context(), host, us)))

@@ -78,15 +78,18 @@ func (j *Job) Run(ctx context.Context, device lanes.Runner, streams ...[]float64
 // Each runs n items, a row each, on as many lanes as suit the device. begin, unless it is nil, sets up a lane for its first item.
 func (j *Job) Each(ctx context.Context, device lanes.Runner, n int, begin func(state []float64, first int), streams ...[]float64) error {
 	const turns = 8 // so that threads end together
+	const mostOnACPU, shortestOnAGPU = 1 << 16, 32
 	count := 1 << 10
 	if d, ok := device.(interface{ Traits() kernels.Traits }); ok {
 		count = turns * d.Traits().Lanes
 	}
-	if j.Wide && count > 1<<16 {
-		count *= vector // a GPU gives even a wide lane one thread
+	length := j.Length(n, count)
+	if count > mostOnACPU { // a GPU's threads cost nothing to wake, but each lane's state is sent to it
+		length = max(n/count, shortestOnAGPU)
 	}
+	length |= 1 // which keeps lanes apart in a cache
 	j.Clear()
-	for first, length := 0, j.Length(n, count)|1; first < n; first += length { // an odd length keeps lanes apart in a cache
+	for first := 0; first < n; first += length {
 		if state := j.Add(min(length, n-first)); begin != nil {
 			begin(state, first)
 		}

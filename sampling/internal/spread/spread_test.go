@@ -51,7 +51,7 @@ func TestAShelfLendsAProgramToOneCallerAndKeepsFew(t *testing.T) {
 	}
 	first := use(1)
 	held, done := shelf.Take(1, 3, multiples)
-	if held != first || use(1) == held || use(0) == use(0) {
+	if unnamed := use(0); held != first || use(1) == held || use(0) == unnamed {
 		t.Error("a program was not kept, was lent twice, or was kept without a key")
 	}
 	done()
