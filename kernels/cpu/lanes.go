@@ -26,7 +26,7 @@ func (d *Device) targetFor(job lanes.Job, longest int) jit.Target {
 	}
 	t := jit.NewTarget(d.set.Lanes/2, p, n)
 	// The rows between two passes would crowd the cache.
-	if each := len(job.Lengths) / d.team.size; each >= 2*t.Lanes && each*job.Lengths[0] >= worthPairing && len(job.Passes) == 1 {
+	if each := len(job.Lengths) / d.team.size; each >= 2*t.Lanes && each*max(job.Lengths[0], job.Outlook) >= worthPairing && len(job.Passes) == 1 {
 		t = t.Paired(p)
 	}
 	for slot, s := range job.Streams {

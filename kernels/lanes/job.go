@@ -29,6 +29,9 @@ type Job struct {
 	Models  []int    // by lane; nil if all have the first
 	Streams []Stream // by slot
 	Passes  []Pass
+	// Outlook, if known, is about how many steps a lane takes in all the jobs of these programs.
+	// It tells a device how much compiling is worth.
+	Outlook int
 }
 
 // Stream is a row for each step of each lane. Lanes may share rows that they only read,

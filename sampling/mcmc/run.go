@@ -192,6 +192,7 @@ func (r *run) fill(ctx context.Context, p *lanes.Program, b Block, slot, wait, t
 		s[thinWord], s[waitWord], s[beatWord], s[warmingWord] = float64(thin), float64(wait), 0, float64(slot-drawSlot)
 	}
 	job := lanes.Job{Lengths: slices.Repeat([]int{b.Draws}, b.Chains), Streams: make([]lanes.Stream, warmSlot+1), Passes: []lanes.Pass{{Program: p, Initial: r.states, Final: r.states}}}
+	job.Outlook = r.Warmup + r.Draws*r.Thin
 	job.Streams[slot] = lanes.Stream{Values: b.Values, Starts: places(b.Chains, b.Draws, 0)}
 	// Nothing is written to the other stream, so all the chains may have the same room in it.
 	other := drawSlot + warmSlot - slot
