@@ -260,7 +260,7 @@ func TestALoneSeriesAgreesWithABatch(t *testing.T) {
 		m := randomModel(r, kinds[i/2], 25+i, 2+i%2*7, 0.5, float64(1+i%2*40))
 		source := m
 		source.Transition = randomRows(r, 25+i, 25+i, 0)
-		_, data, _ := source.Simulate(1, slices.Repeat([]int{12}, 5))
+		_, data, _ := source.Simulate(1, slices.Repeat([]int{12}, 6))
 		data.Values[i%3*data.Dim] = nan
 		e := must(New(device, m))
 		results := func(data datasets.Series) []float64 {

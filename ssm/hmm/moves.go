@@ -72,8 +72,7 @@ func (p *program) move(x lanes.Array, back bool) lanes.Array {
 		rows, start = p.arrivals, p.band.first
 	}
 	if !p.banded() {
-		matrix := p.Param(k, k, rows)
-		return p.dots(k, k, func(j, i lanes.Index) (_, _ lanes.Value) { return x.Get(i), matrix.At(i, j) })
+		return p.applyDense(x, rows)
 	}
 	diagonals := p.Param(width, k, func(model int) []float64 {
 		all, values := rows(model), make([]float64, width*k)
@@ -90,6 +89,31 @@ func (p *program) move(x lanes.Array, back bool) lanes.Array {
 		done += n
 	}
 	return p.dots(k, width, func(j, d lanes.Index) (_, _ lanes.Value) { return ring.Get(j.Plus(d)), diagonals.At(d, j) })
+}
+
+// applyDense returns x times a square matrix. That is laid out in panels of as many columns
+// as a product works on at once, so that it is read in order.
+func (p *program) applyDense(x lanes.Array, rows func(model int) []float64) lanes.Array {
+	k, width := p.states, min(p.states, 64)
+	if !p.Wide && k > width {
+		width = 8
+	}
+	panels := p.Param((k+width-1)/width*k, width, func(model int) []float64 {
+		values := make([]float64, (k+width-1)/width*k*width)
+		for at, v := range rows(model) {
+			values[(at%k/width*k+at/k)*width+at%k%width] = v
+		}
+		return values
+	})
+	result := p.NewArray(1, k)
+	apply := func(panel lanes.Index, n int) {
+		part := p.dots(n, k, func(j, i lanes.Index) (_, _ lanes.Value) { return x.Get(i), panels.At(panel.Times(k).Plus(i), j) })
+		result.View(first, panel.Times(width), 1, n).Fill(part.At)
+	}
+	if p.For(k/width, func(panel lanes.Index) { apply(panel, width) }); k%width > 0 {
+		apply(lanes.I(k/width), k%width)
+	}
+	return result
 }
 
 // eachMove visits the pairs of states that a transition may join.

@@ -52,7 +52,8 @@ var first = lanes.I(0)
 const doubtWord = recur.TallyWords
 
 // wide reports whether vectors do better along the states than across that many lanes.
-func wide(states, count int) bool { return count <= min(states/12, 4) }
+// Each then reads all the transitions for itself, which costs more once they outgrow the cache.
+func wide(states, count int) bool { return count <= min(states/6-1, max(1024/states, 4)) }
 
 func build(models []Model, v variant) *lanes.Program {
 	states, s := len(models[0].Start), models[0].Emission.shape(len(models[0].Start))
