@@ -92,7 +92,7 @@ func TestSteadyStepsEqualFactors(t *testing.T) {
 		return v * float64(min(i/3, j/3, 1))
 	}, turning.Transition)
 	for _, m := range []*mat.Dense{turning.ProcessNoise, turning.Observation} {
-		m.Apply(func(i, j int, v float64) float64 { return v * float64(min(j/3, 1)) }, m)
+		m.Apply(func(_, j int, v float64) float64 { return v * float64(min(j/3, 1)) }, m)
 	}
 	turning.ProcessNoise.Slice(0, 3, 0, 14).(*mat.Dense).Zero()
 	turning.InitialCovariance = identity(14)

@@ -15,7 +15,7 @@ import (
 // only returns an engine that tries those forms, and then factors.
 func only(m Model, forms ...form) *Engine {
 	e := must(New(device, m))
-	e.suits, e.room = append(forms, factors), roomFor(e.programs.Models)
+	e.suits, e.room = slices.Concat(forms, []form{factors}), roomFor(e.programs.Models)
 	return e
 }
 
