@@ -100,25 +100,33 @@ func TestResultsDoNotDependOnThreadsOrInstructions(t *testing.T) {
 	}
 }
 
-// A dearer integrand gets shorter lanes, so the same terms are summed in another order.
-func sameButForRounding(a, b Reading) bool {
-	return a.Evaluations == b.Evaluations && math.Abs(a.Estimate-b.Estimate)+math.Abs(a.StandardError-b.StandardError) <= 1e-14*math.Abs(b.Estimate)
-}
-
 func TestEveryKindOfFunctionGivesTheSame(t *testing.T) {
+	product := LaneFunc(func(b *lanes.Builder, x lanes.Array) lanes.Value { return b.Mul(x.Get(lanes.I(0)), x.Get(lanes.I(1))) })
+	// Any call of plain Go makes lanes short, and so orders the sums as a Func does.
+	productWithACall := LaneFunc(func(b *lanes.Builder, x lanes.Array) lanes.Value {
+		return b.Add(product(b, x), Func(func([]float64) float64 { return 0 }).Eval(b, x))
+	})
 	eachMethod(t, func(t *testing.T, device lanes.Runner, o Options) {
 		o.N = 5000
 		p := problem("x * y", unit, between("y", 1, 3))
-		want := integral(t, device, p, o)
-		for _, p.Integrand = range []Function{
-			Func(func(x []float64) float64 { return x[0] * x[1] }),
-			LaneFunc(func(b *lanes.Builder, x lanes.Array) lanes.Value { return b.Mul(x.Get(lanes.I(0)), x.Get(lanes.I(1))) }),
-		} {
-			if got := integral(t, device, p, o); !slices.EqualFunc(got.History, want.History, sameButForRounding) {
-				t.Errorf("%T: got %v, want %v", p.Integrand, got.History, want.History)
-			}
+		history := func(f Function) []Reading {
+			return integral(t, device, Problem{Integrand: f, Over: p.Over}, o).History
+		}
+		expression, plain := history(p.Integrand), history(Func(func(x []float64) float64 { return x[0] * x[1] }))
+		if got := history(product); !slices.Equal(got, expression) {
+			t.Errorf("lane code gives %v, and the expression %v", got, expression)
+		}
+		if got := history(productWithACall); !slices.Equal(got, plain) {
+			t.Errorf("lane code gives %v, and plain Go %v", got, plain)
+		}
+		if !slices.EqualFunc(plain, expression, sameButForRounding) {
+			t.Errorf("plain Go gives %v, and the expression %v", plain, expression)
 		}
 	})
+}
+
+func sameButForRounding(a, b Reading) bool {
+	return a.Evaluations == b.Evaluations && math.Abs(a.Estimate-b.Estimate)+math.Abs(a.StandardError-b.StandardError) <= 1e-14*math.Abs(b.Estimate)
 }
 
 func TestTolerances(t *testing.T) {
