@@ -39,15 +39,9 @@ var scaledOperations = map[string]func(s scaler, x ...scaled) scaled{
 	"cosh":   func(s scaler, x ...scaled) scaled { return s.growing(special.Cosh, s.plain(x[0]), 0.5, 0.5) },
 	"log1p": func(s scaler, x ...scaled) scaled {
 		v := s.plain(x[0])
-		return s.of(s.Select(s.beyond(v, math.Exp(moderate)), s.log(x[0]), special.Log1p(s.builder, v)))
+		return s.of(s.Select(s.Above(v, math.Exp(moderate)), s.log(x[0]), special.Log1p(s.builder, v)))
 	},
 }
-
-func (s scaler) beyond(x value, limit float64) lanes.Test {
-	return lanes.Test{X: s.Const(limit), Compare: lanes.Less, Y: x}
-}
-
-func (s scaler) equal(x, y value) lanes.Test { return lanes.Test{X: x, Compare: lanes.Equal, Y: y} }
 
 func (s scaler) either(t lanes.Test, yes, no scaled) scaled {
 	return scaled{s.Select(t, yes.factor, no.factor), s.Select(t, yes.power, no.power)}
@@ -64,8 +58,8 @@ func (s scaler) plain(x scaled) value {
 func (s scaler) tidy(factor, power value) scaled {
 	size, zero := s.Abs(factor), s.Const(0)
 	log := s.Log(size)
-	x := s.either(s.beyond(s.Abs(log), moderate), scaled{s.sign(factor), s.Add(power, log)}, scaled{factor, power})
-	return s.either(s.equal(factor, zero), scaled{zero, zero}, x)
+	x := s.either(s.Above(s.Abs(log), moderate), scaled{s.sign(factor), s.Add(power, log)}, scaled{factor, power})
+	return s.either(lanes.IsEqual(factor, zero), scaled{zero, zero}, x)
 }
 
 func (s scaler) negative(x scaled) scaled { return scaled{s.Neg(x.factor), x.power} }
@@ -76,14 +70,14 @@ func (s scaler) multiply(x, y scaled) scaled {
 
 // rank is the power, but lowest for zero.
 func (s scaler) rank(x scaled) value {
-	return s.Select(s.equal(x.factor, s.Const(0)), s.Const(math.Inf(-1)), x.power)
+	return s.Select(lanes.IsEqual(x.factor, s.Const(0)), s.Const(math.Inf(-1)), x.power)
 }
 
 // factorAt returns the factor that x has at a power no lower than its rank. Infinities stay so, since they must not cancel.
 func (s scaler) factorAt(x scaled, power value) value {
 	rank, inf := s.rank(x), s.Const(math.Inf(1))
-	ratio := s.Select(s.equal(rank, power), s.Const(1), s.Exp(s.Sub(rank, power)))
-	return s.Mul(x.factor, s.Select(s.equal(rank, inf), inf, ratio))
+	ratio := s.Select(lanes.IsEqual(rank, power), s.Const(1), s.Exp(s.Sub(rank, power)))
+	return s.Mul(x.factor, s.Select(lanes.IsEqual(rank, inf), inf, ratio))
 }
 
 func (s scaler) add(x, y scaled) scaled {
@@ -92,26 +86,26 @@ func (s scaler) add(x, y scaled) scaled {
 }
 
 func (s scaler) exp(x value) scaled {
-	return s.either(s.beyond(s.Abs(x), moderate), scaled{s.Const(1), x}, scaled{s.Exp(x), s.Const(0)})
+	return s.either(s.Above(s.Abs(x), moderate), scaled{s.Const(1), x}, scaled{s.Exp(x), s.Const(0)})
 }
 
 func (s scaler) log(x scaled) value { return s.Add(s.Log(x.factor), x.power) }
 
 // growing is a function that tends to right·exp(x) on the right, and on the left to left·exp(-x), unless left is 0.
 func (s scaler) growing(f func(*builder, value) value, x value, right, left float64) scaled {
-	y := s.either(s.beyond(x, moderate), scaled{s.Const(right), x}, s.of(f(s.builder, x)))
+	y := s.either(s.Above(x, moderate), scaled{s.Const(right), x}, s.of(f(s.builder, x)))
 	if left == 0 {
 		return y
 	}
-	return s.either(s.beyond(s.Neg(x), moderate), scaled{s.Const(left), s.Neg(x)}, y)
+	return s.either(s.Above(s.Neg(x), moderate), scaled{s.Const(left), s.Neg(x)}, y)
 }
 
 func (s scaler) raise(x scaled, y value) scaled {
 	size := s.Abs(x.factor)
-	logSize := s.Select(s.equal(size, s.Const(0)), s.Const(0), s.Mul(y, s.Log(size)))
+	logSize := s.Select(lanes.IsEqual(size, s.Const(0)), s.Const(0), s.Mul(y, s.Log(size)))
 	power := s.Mul(y, x.power)
 	far := scaled{special.Pow(s.builder, s.sign(x.factor), y), s.Add(logSize, power)}
-	return s.either(s.beyond(s.Abs(logSize), moderate), far, s.tidy(special.Pow(s.builder, x.factor, y), power))
+	return s.either(s.Above(s.Abs(logSize), moderate), far, s.tidy(special.Pow(s.builder, x.factor, y), power))
 }
 
 func (s scaler) sign(x value) value { return operations["sign"].op(s.builder, x) }
