@@ -37,7 +37,7 @@ type scheduled struct {
 
 // schedule returns the same program in a better order.
 func schedule(code []node, uses *uses, registers int) []node {
-	s := &scheduler{code: code, result: make([]node, 0, len(code)), uses: uses, registers: registers, lines: make([]scheduled, len(code))}
+	s := &scheduler{code: code, result: make([]node, 0, len(code)), uses: uses, registers: registers, lines: make([]scheduled, len(code)), ready: make([]int32, 0, len(code))}
 	for i := range code {
 		in, pending := &code[i], int32(len(uses.of(i)))
 		s.lines[i] = scheduled{waits: in.arity, pending: pending, held: pending > 0 && !in.lazy && !in.free()}
