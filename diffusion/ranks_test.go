@@ -184,7 +184,7 @@ func TestRanksDrawTheImagesOfOneProcess(t *testing.T) {
 		check(t, err)
 		check(t, fakeranks.Run(3, func(g *ranks.Group) error {
 			got, seen, err := draw(g, o)
-			if g.Rank() == 0 && !(slices.Equal(got, want) && maps.EqualFunc(seen, wantSeen, slices.Equal)) {
+			if g.Rank() == 0 && (!slices.Equal(got, want) || !maps.EqualFunc(seen, wantSeen, slices.Equal)) {
 				t.Errorf("case %d differs", i)
 			}
 			return err
