@@ -155,7 +155,7 @@ func (n *normaliser) solve(w worker, image int, channels span) {
 // apply writes some pixels and channels of an image to y.
 func (n *normaliser) apply(w worker, y matrix, image int, pixels, channels span) {
 	scale := n.Scale
-	if n.GroupNorm.SiLU {
+	if n.SiLU {
 		scale = n.ScaleSiLU
 	}
 	for p := range n.patches(image, pixels, channels) {

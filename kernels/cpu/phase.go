@@ -21,7 +21,7 @@ type phase struct {
 
 const queuesInGroup = 8
 
-// counter has its cache line, and the one that is fetched with it, to itself.
+// counter has 128 bytes to itself: a cache line of Apple's, or a pair that x86 fetches together.
 type counter struct {
 	_ [64]byte
 	atomic.Int64

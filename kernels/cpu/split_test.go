@@ -60,6 +60,7 @@ func TestPartialGradientsStaySmall(t *testing.T) {
 	k := kernels.Conv{Batch: 64, Height: 4, Width: 4, In: 256, Out: 256}
 	d := open(t, Options{Threads: 64})
 	defer d.team.stop()
+	d.rounds = 1
 	p, _ := compileOne(t, d, kernels.Backward{Of: k})
 	if copies := p.banks[0].words / (9 * k.In * k.Out); copies > 3 {
 		t.Errorf("64 threads keep %d more copies of the weights' gradient", copies)
