@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime"
 	"strings"
 	"syscall"
 
@@ -157,6 +158,9 @@ func (line *commandLine) parse(ctx context.Context, args []string) (*kong.Contex
 	command, err := parser.Parse(shieldMinus(args))
 	if err != nil {
 		return nil, usagef("%w (see mote --help)", err)
+	}
+	if line.Threads > 0 { // every pool of goroutines follows this, and the garbage collector too
+		runtime.GOMAXPROCS(min(line.Threads, runtime.NumCPU()))
 	}
 	command.BindTo(ctx, (*context.Context)(nil))
 	return command, nil

@@ -24,8 +24,12 @@ func open(t rapid.TB, options Options) *Device {
 }
 
 func TestConformance(t *testing.T) {
-	for i, set := range InstructionSets() {
-		for _, threads := range []int{1, 2, []int{192, 7}[min(i, 1)]} {
+	for _, set := range InstructionSets() {
+		most := 7
+		if set == "plain Go" { // which every processor has
+			most = 192
+		}
+		for _, threads := range []int{1, 2, most} {
 			t.Run(fmt.Sprint(set, "/", threads), func(t *testing.T) {
 				d := open(t, Options{Threads: threads, Instructions: set})
 				defer d.team.stop()
