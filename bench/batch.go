@@ -27,6 +27,8 @@ var batchWorkloads = map[string]struct {
 	"hmm_viterbi":        {1024, 1000, 16, hmm.MaxStates, true, (*batchJob).hmmViterbi},
 	"hmm_fit":            {1024, 1000, 16, hmm.MaxStates, true, (*batchJob).hmmFit},
 	"kalman":             {1024, 1000, 4, kalman.MaxSize, true, (*batchJob).kalmanFilter},
+	"kalman_arma":        {1, 1000, 26, kalman.MaxSize, true, (*batchJob).kalmanARMA},
+	"draw":               {1, 10_000_000, 1, 1, true, (*batchJob).draw},
 	"metropolis":         {1024, 2000, 10, math.MaxInt, false, (*batchJob).metropolis},
 	"nuts":               {4, 1000, 0, 0, false, (*batchJob).nuts},
 	"nuts_eight_schools": {4, 1000, 0, 0, false, (*batchJob).eightSchools},

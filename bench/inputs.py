@@ -17,6 +17,11 @@ def logistic(rows: int) -> object:
     return {"X": x, "y": (random.logistic(size=rows) < x @ random.normal(size=10) / 2).astype(int)}
 
 
+def predictors(count: int) -> object:
+    x = random.normal(size=(2000, count))
+    return {"X": x, "y": x @ random.normal(size=count) / np.sqrt(count) + random.normal(size=len(x))}
+
+
 def hierarchy(rows: int) -> object:
     groups = rows // 10
     group, x = random.permutation(np.arange(rows) % groups), random.normal(size=rows)
@@ -60,7 +65,7 @@ def level(_: int) -> object:
 
 
 KINDS: dict[str, Callable[[int], object]] = {
-    f.__name__: f for f in (logistic, hierarchy, images, visits, walks, regimes, level)
+    f.__name__: f for f in (logistic, predictors, hierarchy, images, visits, walks, regimes, level)
 }
 
 

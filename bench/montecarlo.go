@@ -13,6 +13,7 @@ import (
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/examples"
 	"github.com/mote/mote/sampling/diagnose"
+	"github.com/mote/mote/sampling/dist"
 	"github.com/mote/mote/sampling/formula"
 	"github.com/mote/mote/sampling/integrate"
 	"github.com/mote/mote/sampling/mcmc"
@@ -132,6 +133,18 @@ func (j *batchJob) sobol(ctx context.Context) (func() error, error) {
 		}
 		return nil
 	}, nil
+}
+
+func (j *batchJob) draw(ctx context.Context) (func() error, error) {
+	gamma, err := dist.New("gamma", 2, 3)
+	return func() error {
+		for seed := range uint64(j.Batch) {
+			if _, err := gamma.Sample(ctx, j.device, j.Seed+seed, j.Length); err != nil {
+				return err
+			}
+		}
+		return nil
+	}, err
 }
 
 // integrating integrates a bell over the unit cube.

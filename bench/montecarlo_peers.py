@@ -80,6 +80,11 @@ def sobol(batch: int = 1, length: int = 1 << 20, size: int = 32) -> Peers:
     yield "SciPy", lambda: [qmc.Sobol(size, rng=seed).random(length) for seed in range(batch)]
 
 
+def draw(batch: int = 1, length: int = 10_000_000, size: int = 1) -> Peers:
+    """Each call starts from a seed, as mote's does."""
+    yield "NumPy", lambda: [np.random.default_rng(seed).gamma(2, 1 / 3, length * size) for seed in range(batch)]
+
+
 def bell(x: Array) -> Array:
     """The integrand, of [dimension, point]."""
     return np.exp(-np.einsum("ij,ij->j", x, x)) if x.ndim > 1 else np.exp(-x @ x)
@@ -116,7 +121,7 @@ def diagnose(batch: int = 10_000, length: int = 1000, size: int = 10) -> Peers:
 
 
 WORKLOADS: dict[str, Callable[..., Peers]] = {
-    f.__name__: f for f in (particle, metropolis, sobol, integrate_plain, integrate_sobol, diagnose)
+    f.__name__: f for f in (particle, metropolis, draw, sobol, integrate_plain, integrate_sobol, diagnose)
 }
 
 
@@ -145,6 +150,9 @@ def numpyro_model(name: str, d: dict[str, Array]) -> None:
     elif name == "logistic":
         logits = normal("alpha", 2) + d["X"] @ normal("beta", 2, d["X"].shape[1])
         sample("y", dist.Bernoulli(logits=logits), obs=d["y"])
+    elif name == "predictors":
+        mean = normal("alpha", 2) + d["X"] @ normal("beta", 2, d["X"].shape[1])
+        sample("y", dist.Normal(mean, sample("sigma", dist.HalfNormal(2))), obs=d["y"])
     elif name == "hierarchy":
         effects = sample(
             "a", dist.Normal(normal("mu", 5), sample("tau", dist.HalfNormal(2))).expand([int(d["groups"])])

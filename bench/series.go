@@ -72,6 +72,31 @@ func (j *batchJob) kalmanFilter(ctx context.Context) (func() error, error) {
 	}, err
 }
 
+// kalmanARMA smooths a seasonal ARMA model, whose observations are exact. Its season is two less than its states.
+func (j *batchJob) kalmanARMA(ctx context.Context) (func() error, error) {
+	n := j.Size
+	if n < 4 {
+		return nil, fmt.Errorf("kalman_arma takes a size of at least 4, not %d", n)
+	}
+	model := kalman.Model{
+		Transition: mat.NewDense(n, n, nil), Observation: diagonal(1, n, 1),
+		ProcessNoise: &mat.Dense{}, ObservationNoise: diagonal(1, 1, 0),
+		InitialMean: make([]float64, n), InitialCovariance: diagonal(n, n, 1),
+	}
+	model.Transition.Set(0, 0, 0.9)
+	for i := range n - 1 {
+		model.Transition.Set(i, i+1, 1)
+	}
+	averages := mat.NewVecDense(n, slices.Concat([]float64{1, -0.4}, make([]float64, n-4), []float64{-0.5, 0.2}))
+	model.ProcessNoise.Outer(1, averages, averages)
+	engine, err := kalman.New(j.device, model)
+	data := kalman.Data{Series: j.randomWalks(1)}
+	return func() error {
+		posterior, err := engine.Smooth(ctx, data, kalman.Variances)
+		return cmp.Or(err, posterior.Err())
+	}, err
+}
+
 func diagonal(rows, cols int, value float64) *mat.Dense {
 	m := mat.NewDense(rows, cols, nil)
 	for i := range rows {

@@ -190,6 +190,29 @@ def kalman_statsmodels(p: Problem) -> Call:
     return lambda: [score(series) for series in p.data]
 
 
+def seasonal_arma(batch: int, length: int, size: int) -> Problem:
+    transition = np.eye(size, k=1)
+    transition[0, 0] = 0.9
+    return Problem(tracking(batch, length, 1).data, np.zeros(size), transition, np.eye(1, size))
+
+
+def arma_statsmodels(p: Problem) -> Call:
+    from statsmodels.tsa.statespace.kalman_smoother import SMOOTHER_STATE, SMOOTHER_STATE_COV, KalmanSmoother
+
+    states = len(p.start)
+    averages = np.array([1, -0.4, *[0] * (states - 4), -0.5, 0.2])[:, None]
+
+    def smooth(series: Array) -> object:
+        model = KalmanSmoother(
+            1, states, 1, transition=p.transition, design=p.emission, selection=averages, state_cov=[[1]]
+        )
+        model.bind(series.copy())
+        model.initialize_known(p.start, np.eye(states))
+        return model.smooth(smoother_output=SMOOTHER_STATE | SMOOTHER_STATE_COV)
+
+    return lambda: [smooth(series) for series in p.data]
+
+
 @dataclass
 class Workload:
     problem: Callable[[int, int, int], Problem]
@@ -204,6 +227,7 @@ WORKLOADS = {
     ),
     "hmm_fit": Workload(hidden_markov, 16, {"hmmlearn": with_hmmlearn("fit")}),
     "kalman": Workload(tracking, 4, {"JAX": kalman_jax, "statsmodels": kalman_statsmodels}),
+    "kalman_arma": Workload(seasonal_arma, 26, {"statsmodels": arma_statsmodels}),
 }
 
 
