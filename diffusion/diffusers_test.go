@@ -12,8 +12,8 @@ import (
 
 	"gorgonia.org/tensor"
 
+	"github.com/mote/mote/internal/conformance"
 	"github.com/mote/mote/internal/tensorfile"
-	"github.com/mote/mote/kernels/conformance"
 	"github.com/mote/mote/kernels/cpu"
 	"github.com/mote/mote/nn"
 )

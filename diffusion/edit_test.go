@@ -7,7 +7,7 @@ import (
 
 	"gorgonia.org/tensor"
 
-	"github.com/mote/mote/kernels/conformance"
+	"github.com/mote/mote/internal/conformance"
 	"github.com/mote/mote/kernels/cpu"
 )
 

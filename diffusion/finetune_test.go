@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/mote/mote/datasets"
-	"github.com/mote/mote/kernels/conformance"
+	"github.com/mote/mote/internal/conformance"
 	"github.com/mote/mote/kernels/cpu"
 )
 

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/conformance"
 	"github.com/mote/mote/kernels"
-	"github.com/mote/mote/kernels/conformance"
 	"github.com/mote/mote/kernels/cpu"
 	"github.com/mote/mote/nn"
 )

@@ -10,8 +10,8 @@ import (
 
 	"gorgonia.org/tensor"
 
+	"github.com/mote/mote/internal/conformance"
 	"github.com/mote/mote/internal/philox"
-	"github.com/mote/mote/kernels/conformance"
 	"github.com/mote/mote/kernels/cpu"
 	"github.com/mote/mote/nn"
 )

@@ -2,7 +2,7 @@
 //
 // A [Kernel] is a value that describes one computation by its shapes, and carries a
 // plain Go reference that defines the result. A [Device] compiles a list of calls to
-// kernels into a [Program]. Package conformance checks any device against the references.
+// kernels into a [Program]. `mote devices --check` holds each device to the references.
 //
 // # Layout
 //

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/mote/mote/kernels/conformance"
+	"github.com/mote/mote/internal/conformance"
 )
 
 // textProblem has all that a U-Net can take, and a loss that is a share of a batch of six.

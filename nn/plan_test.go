@@ -13,10 +13,10 @@ import (
 	"gorgonia.org/tensor"
 	"pgregory.net/rapid"
 
+	"github.com/mote/mote/internal/conformance"
 	"github.com/mote/mote/internal/philox"
 	_ "github.com/mote/mote/internal/seeded"
 	"github.com/mote/mote/kernels"
-	"github.com/mote/mote/kernels/conformance"
 	"github.com/mote/mote/kernels/cpu"
 )
 

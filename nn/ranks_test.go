@@ -6,9 +6,9 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/mote/mote/internal/conformance"
 	"github.com/mote/mote/internal/fakeranks"
 	"github.com/mote/mote/kernels"
-	"github.com/mote/mote/kernels/conformance"
 	"github.com/mote/mote/kernels/cpu"
 	"github.com/mote/mote/ranks"
 )

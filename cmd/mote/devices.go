@@ -8,8 +8,8 @@ import (
 	"runtime"
 	"strings"
 
+	"github.com/mote/mote/internal/conformance"
 	"github.com/mote/mote/kernels"
-	"github.com/mote/mote/kernels/conformance"
 	"github.com/mote/mote/kernels/cpu"
 	"github.com/mote/mote/kernels/cuda"
 	"github.com/mote/mote/ranks"

@@ -15,9 +15,9 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/mote/mote/diffusion"
+	"github.com/mote/mote/internal/conformance"
 	"github.com/mote/mote/internal/fakeranks"
 	"github.com/mote/mote/internal/launch"
-	"github.com/mote/mote/kernels/conformance"
 	"github.com/mote/mote/ranks"
 )
 

@@ -9,9 +9,9 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/mote/mote/internal/conformance"
 	_ "github.com/mote/mote/internal/seeded"
 	"github.com/mote/mote/kernels"
-	"github.com/mote/mote/kernels/conformance"
 )
 
 func open(t rapid.TB, options Options) *Device {

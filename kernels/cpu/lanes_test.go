@@ -6,8 +6,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/mote/mote/internal/conformance"
 	"github.com/mote/mote/internal/philox"
-	"github.com/mote/mote/kernels/conformance"
 	"github.com/mote/mote/kernels/lanes"
 )
 

@@ -3,8 +3,8 @@ package cpu
 import (
 	"testing"
 
+	"github.com/mote/mote/internal/conformance"
 	"github.com/mote/mote/kernels"
-	"github.com/mote/mote/kernels/conformance"
 	"github.com/mote/mote/kernels/cpu/internal/simd"
 )
 

@@ -5,9 +5,9 @@ package cuda
 import (
 	"testing"
 
+	"github.com/mote/mote/internal/conformance"
 	"github.com/mote/mote/internal/philox"
 	"github.com/mote/mote/kernels"
-	"github.com/mote/mote/kernels/conformance"
 	"github.com/mote/mote/kernels/cpu"
 	"github.com/mote/mote/nn"
 )

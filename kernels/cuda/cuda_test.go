@@ -14,8 +14,8 @@ import (
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/diffusion"
+	"github.com/mote/mote/internal/conformance"
 	"github.com/mote/mote/kernels"
-	"github.com/mote/mote/kernels/conformance"
 	"github.com/mote/mote/kernels/cpu"
 	"github.com/mote/mote/kernels/cuda/internal/source"
 	"github.com/mote/mote/nn"

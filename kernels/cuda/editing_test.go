@@ -9,7 +9,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/mote/mote/diffusion"
-	"github.com/mote/mote/kernels/conformance"
+	"github.com/mote/mote/internal/conformance"
 	"github.com/mote/mote/kernels/cpu"
 )
 
