@@ -29,6 +29,9 @@ func arrange(steps []*step, start int) (end int) {
 	blocks := lifetimes(steps)
 	// Placing the largest first leaves the fewest holes.
 	slices.SortStableFunc(blocks, func(a, b *block) int { return cmp.Compare(b.length, a.length) })
+	// Processors fetch cache lines in pairs, so rows that start on an odd line are slower.
+	const page = 1024
+	start = (start + page - 1) / page * page
 	end = start
 	var placed []*block // by offset
 	for _, b := range blocks {

@@ -185,13 +185,13 @@ func TestResultsOfManySteps(t *testing.T) {
 
 func TestTheArenaIsReused(t *testing.T) {
 	g := NewGraph()
-	x := g.Input("x", 1000)
+	x := g.Input("x", 1024)
 	for range 50 {
 		x = g.SiLU(x)
 	}
 	plan := must(Compile(open(t, 1), g, must(NewWeights(nil)), x))
 	defer plan.Close()
-	if want := 3 * aligned(1000); plan.memory.Len != want {
+	if want := 3 * aligned(1024); plan.memory.Len != want {
 		t.Errorf("the plan takes %d words, want %d: an input and two tensors", plan.memory.Len, want)
 	}
 }
