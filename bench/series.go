@@ -45,7 +45,7 @@ func (j *batchJob) hmmViterbi(ctx context.Context) (func() error, error) {
 func (j *batchJob) hmmFit(ctx context.Context) (func() error, error) {
 	start, data := j.randomHMM(), j.randomSymbols()
 	return func() error {
-		estimate, err := hmm.Fit(ctx, j.device, data, ssm.Limits{Iterations: emIterations, Tolerance: math.Inf(-1)}, start)
+		estimate, err := hmm.Fit(ctx, j.device, data, []hmm.Model{start}, hmm.FitOptions{Limits: ssm.Limits{Iterations: emIterations, Tolerance: math.Inf(-1)}})
 		if err == nil && estimate.Stop != ssm.Capped {
 			err = fmt.Errorf("the fit stopped short of %d iterations: %s", emIterations, estimate.Stop)
 		}

@@ -52,7 +52,7 @@ func wantCIFAR(t *testing.T, source string, opts Options, train, test []int) {
 	set, err := Open(t.Context(), source, opts)
 	must(t, err)
 	im := set.Train
-	must(t, im.Validate())
+	must(t, im.Check())
 	if !slices.Equal(im.Labels, train) || im.ClassNames[3] != "cat" || set.Test != (test != nil) || set.Test && !slices.Equal(set.Held.Labels, test) {
 		t.Fatalf("%s: got labels %v and notes %q", source, im.Labels, set.Notes)
 	}

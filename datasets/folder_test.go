@@ -46,7 +46,7 @@ func TestFolderLayouts(t *testing.T) {
 	} {
 		set, err := Open(t.Context(), folderOf(t, test.files), Options{})
 		must(t, err)
-		must(t, set.Train.Validate())
+		must(t, set.Train.Check())
 		if summary(set.Train) != test.train || summary(set.Held) != test.held || set.Test != (test.held != "") ||
 			!strings.Contains(strings.Join(set.Notes, "\n"), test.note) {
 			t.Errorf("%s: got %q, %q, %q", test.files, summary(set.Train), summary(set.Held), set.Notes)

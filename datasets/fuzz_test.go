@@ -11,7 +11,7 @@ func fuzzDecoders(f *testing.F, seeds ...[]byte) {
 		unlabelled := tiny
 		for _, decode := range []func(*input) (*Images, error){decodeImages, unlabelled.labelled} {
 			if im, err := decodeBytes(t.Context(), file, decode); err == nil {
-				must(t, im.Validate())
+				must(t, im.Check())
 			}
 		}
 		_, _ = decodeBytes(t.Context(), file, decodeFloats)

@@ -29,8 +29,8 @@ type Images struct {
 	rows  []int // where the spool has each image
 }
 
-// Validate checks that the fields agree, for callers who fill them in themselves.
-func (im *Images) Validate() error {
+// Check says how the fields disagree, if they do. It is for callers who fill them in themselves.
+func (im *Images) Check() error {
 	if im == nil {
 		return errors.New("there are no images")
 	}

@@ -20,7 +20,7 @@ import (
 func TestDigits(t *testing.T) {
 	im, err := Load(t.Context(), "", Options{})
 	must(t, err)
-	must(t, im.Validate())
+	must(t, im.Check())
 	// The same selection from the training set, made with NumPy.
 	const want = "7555e068912246b163a346f8ffe84bafc35b240ded41b299bd7fb16c5e5a146a"
 	if got := fmt.Sprintf("%x", sha256.Sum256(im.Pixels)); got != want || im.Count != 10_000 || im.Labels[9_997] != 7 {
@@ -159,8 +159,8 @@ func TestLoadStopsWhenCancelled(t *testing.T) {
 	}
 }
 
-func TestValidate(t *testing.T) {
-	must(t, tiny.Validate())
+func TestCheck(t *testing.T) {
+	must(t, tiny.Check())
 	for want, spoil := range map[string]func(*Images){
 		"at least 1":            func(im *Images) { im.Width = 0 },
 		"Pixels":                func(im *Images) { im.Channels = math.MaxInt },
@@ -171,7 +171,7 @@ func TestValidate(t *testing.T) {
 	} {
 		im := tiny
 		spoil(&im)
-		wantError(t, im.Validate(), want)
+		wantError(t, im.Check(), want)
 	}
 }
 

@@ -27,7 +27,7 @@ func (im *Images) AppendFloats(batch *tensor.Dense) error {
 
 // Floats returns the images as a float32 tensor [N,C,H,W] in [-1, 1].
 func (im *Images) Floats() (*tensor.Dense, error) {
-	if err := im.Validate(); err != nil {
+	if err := im.Check(); err != nil {
 		return nil, err
 	}
 	area, pixels := im.Height*im.Width, make([]uint8, im.ImageSize())

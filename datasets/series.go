@@ -14,7 +14,7 @@ type Series struct {
 }
 
 // NewSeries joins series, each [step][dim], into a batch. It copies them,
-// unless there is only one. Validate refuses a batch in which a series stops
+// unless there is only one. Check refuses a batch in which a series stops
 // in the middle of a step.
 func NewSeries(dim int, series ...[]float64) Series {
 	s := Series{Offsets: make([]int, len(series)+1), Dim: dim}
@@ -49,8 +49,8 @@ func (s Series) At(i int) []float64 {
 	return s.Values[start:end:end]
 }
 
-// Validate reports whether Values, Offsets and Dim agree with each other.
-func (s Series) Validate() error {
+// Check says how Values, Offsets and Dim disagree, if they do.
+func (s Series) Check() error {
 	switch {
 	case s.Dim < 1:
 		return fmt.Errorf("a step must have at least 1 value, not %d", s.Dim)

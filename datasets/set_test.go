@@ -77,7 +77,7 @@ func TestOpenIsTheSameInMemoryAndOnDisk(t *testing.T) {
 			large, err := Open(t.Context(), source, opts)
 			must(t, err)
 			for i, pair := range [][2]*Images{{small.Train, large.Train}, {small.Held, large.Held}} {
-				must(t, pair[1].Validate())
+				must(t, pair[1].Check())
 				copied, err := pair[1].Subset(upTo(pair[1].Count))
 				must(t, err)
 				if pair[1].Pixels != nil || copied.Count != []int{57, 3}[i] || !reflect.DeepEqual(copied, pair[0]) || checksumOf(t, pair[0]) != checksumOf(t, pair[1]) {

@@ -179,7 +179,7 @@ func FuzzTable(f *testing.F) {
 		if err != nil {
 			return
 		}
-		must(t, table.Validate())
+		must(t, table.Check())
 		must(t, WriteResults("", new(strings.Builder), table.Layout(), Result{Columns: table.Columns, Shape: []int{table.Dim}, Values: table.Values}))
 	})
 }

@@ -25,7 +25,7 @@ type heldOut struct {
 // HoldOut has Train measure the loss on images that it does not learn from. It keeps
 // them, and they change no weight.
 func (t *Trainer) HoldOut(images *datasets.Images) error {
-	if err := images.Validate(); err != nil {
+	if err := images.Check(); err != nil {
 		return err
 	}
 	m, own := t.model, t.batches.images

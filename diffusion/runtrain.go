@@ -71,7 +71,7 @@ func (r *Run) restore(ctx context.Context, device kernels.Device, images *datase
 	if r.writes() && !r.lock.Locked() {
 		return nil, fmt.Errorf("the run in %s was closed", r.dir)
 	}
-	if err := images.Validate(); err != nil {
+	if err := images.Check(); err != nil {
 		return nil, err
 	}
 	sum, err := images.Checksum(ctx)

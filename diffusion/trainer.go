@@ -84,7 +84,7 @@ func NewTrainer(device kernels.Device, images *datasets.Images, recipe Recipe) (
 
 // newTrainer compiles for one rank's part of each batch.
 func newTrainer(group *ranks.Group, device kernels.Device, images *datasets.Images, recipe Recipe) (*Trainer, error) {
-	if err := cmp.Or(recipe.Check(), images.Validate()); err != nil {
+	if err := cmp.Or(recipe.Check(), images.Check()); err != nil {
 		return nil, err
 	}
 	base, err := recipe.adopt(images)

@@ -12,44 +12,20 @@ const (
 	Fell      Stop = "the likelihood fell"
 )
 
+// The defaults of [Limits].
+const (
+	DefaultIterations = 1000
+	DefaultTolerance  = 1e-10
+)
+
 // Limits bounds a fit. Zeros take the defaults.
 type Limits struct {
-	Iterations int // 1,000
+	Iterations int
 	// Tolerance is the gain in log-likelihood, for each step of the data, below which an
-	// iteration counts as converged: 1e-10.
+	// iteration counts as converged.
 	Tolerance float64
 	// Progress, if set, is called after each iteration.
 	Progress func(iteration int, logLikelihood float64)
-}
-
-// WithDefaults returns the limits with their zeros filled in.
-func (l Limits) WithDefaults() Limits {
-	if l.Iterations <= 0 {
-		l.Iterations = 1000
-	}
-	if l.Tolerance <= 0 {
-		l.Tolerance = 1e-10
-	}
-	if l.Progress == nil {
-		l.Progress = func(int, float64) {}
-	}
-	return l
-}
-
-// Judge returns why EM should stop with this trace of log-likelihoods, or "" to go on.
-func (l Limits) Judge(trace []float64, steps int) Stop {
-	if n := len(trace); n > 1 {
-		rounding := 1e-12 * (math.Abs(trace[n-2]) + float64(steps))
-		if gain := trace[n-1] - trace[n-2]; gain < -rounding || math.IsNaN(gain) {
-			return Fell
-		} else if gain <= l.Tolerance*float64(steps) {
-			return Converged
-		}
-	}
-	if len(trace) > l.Iterations {
-		return Capped
-	}
-	return ""
 }
 
 // Report is how a fit went.

@@ -1,4 +1,5 @@
-// Package ssm holds what the state-space models in its subfolders share: markov, hmm and kalman.
+// Package ssm holds what the state-space models in its subfolders share: markov, hmm, kalman
+// and particle.
 //
 // They take a batch of series of any lengths as a datasets.Series, in which NaN is a
 // missing value. The initial distribution is that of the state at the first observation.
@@ -28,9 +29,6 @@ type Scores struct {
 	LogLikelihoods []float64  // -∞ for a series that failed
 	Failures       []*Failure // nil for one that did not
 }
-
-// NewScores returns the scores of n series that are empty.
-func NewScores(n int) Scores { return Scores{make([]float64, n), make([]*Failure, n)} }
 
 // Total returns the log-likelihood of the whole batch.
 func (s Scores) Total() (sum float64) {

@@ -62,7 +62,7 @@ func (c *hmmFit) Run(ctx context.Context, g *globals) (err error) {
 	}
 	defer func() { err = cmp.Or(err, device.Close()) }()
 	progress := g.progress(0)
-	fit, err := hmm.Fit(ctx, device, table.Series, c.limits(progress), starts...)
+	fit, err := hmm.Fit(ctx, device, table.Series, starts, hmm.FitOptions{Limits: c.limits(progress)})
 	if progress.finish(); err != nil {
 		return fmt.Errorf("%s: %w", c.Data, placed(table, err))
 	}
@@ -88,7 +88,7 @@ func (c *hmmFit) Run(ctx context.Context, g *globals) (err error) {
 	}
 	o := newOutcome(table, scores)
 	o.fields["restarts"] = numbers(fit.Restarts)
-	summary, err := o.addFit(g, fit.Report, fit.Model.Format)
+	summary, err := o.addFit(g, fit.Report, fit.Model.JSON)
 	if err != nil {
 		return err
 	}

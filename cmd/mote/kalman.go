@@ -116,7 +116,7 @@ func (job *kalmanJob) outcome(g *globals, scores ssm.Scores, results ...datasets
 	o = newOutcome(job.table, scores, results...)
 	o.fields["state_names"] = kalmanNames(job.models)
 	if job.fitted != nil {
-		o.summary, err = o.addFit(g, job.fitted.Report, job.fitted.Model.Format)
+		o.summary, err = o.addFit(g, job.fitted.Report, job.fitted.Model.JSON)
 	}
 	return o, err
 }

@@ -180,9 +180,9 @@ func (f *particleFlags) readColumns(ctx context.Context, g *globals, source *for
 	return table, f.matches(table, f.Model, 1, len(observed))
 }
 
-// progress returns what shows a share of that many runs over the data.
-func (job *particleJob) progress(bar *progress, runs int) func(share float64) {
-	return func(share float64) { bar.show(share, "", share*float64(runs)*float64(job.table.Steps()), "steps") }
+// showSteps returns what shows the progress of filters.
+func showSteps(bar *progress) func(done, total int) {
+	return func(done, total int) { bar.show(float64(done)/float64(total), "", float64(done), "steps") }
 }
 
 // outcome includes the warnings that the filters call for.

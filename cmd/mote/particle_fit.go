@@ -65,7 +65,7 @@ func (c *particleFit) Run(ctx context.Context, g *globals) error {
 		job.options.Particles = valueOr(c.Particles, 0)
 		chains := &chainJob{chainFlags: c.chainFlags, model: c.Model, sampler: "pmmh", out: drawsOut, maxDepth: 1}
 		err := chains.run(g, job.model.Prior.Names(), func(o mcmc.Options) (*mcmc.Result, error) {
-			fitted, err := particle.Fit(ctx, job.device, job.model, job.batch, job.options, o)
+			fitted, err := particle.Fit(ctx, job.device, job.batch, job.model, particle.FitOptions{Filters: job.options, Chains: o})
 			if _, ok := errors.AsType[*ssm.SeriesError](err); ok {
 				return nil, fmt.Errorf("no chain can start, since a filter fails at every point that was tried: %w", placed(job.table, err))
 			} else if err != nil {
@@ -95,7 +95,7 @@ func (c *particleFit) Run(ctx context.Context, g *globals) error {
 	})
 }
 
-func (job *particleJob) scoreAtMeans(ctx context.Context, fitted *particle.Fitted) (particle.Repeated, error) {
+func (job *particleJob) scoreAtMeans(ctx context.Context, fitted particle.Estimate) (particle.Repeated, error) {
 	const repeats = 64
 	b, o := job.batch, job.options
 	for _, s := range fitted.Parameters[:len(job.model.Parameters)] {

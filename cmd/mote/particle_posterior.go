@@ -62,7 +62,7 @@ func (c *particlePosterior) infer(ctx context.Context, g *globals, smooths bool,
 			return err
 		}
 		bar, alone := g.progress(0), job.table.Count() == 1
-		if w.Progress = job.progress(bar, 1); c.Plot != "" && alone {
+		if w.Progress = showSteps(bar); c.Plot != "" && alone {
 			w.Cloud = job.cloudSize()
 		}
 		p, err := pass(engine, ctx, job.batch, w)

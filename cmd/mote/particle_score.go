@@ -37,7 +37,7 @@ func (c *particleScore) Run(ctx context.Context, g *globals) error {
 			return err
 		}
 		bar := g.progress(0)
-		r, err := engine.Repeat(ctx, job.batch, c.Repeats, job.progress(bar, c.Repeats))
+		r, err := engine.Repeat(ctx, job.batch, c.Repeats, showSteps(bar))
 		if bar.finish(); err != nil {
 			return err
 		}

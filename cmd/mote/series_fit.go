@@ -27,7 +27,7 @@ func (f *fitFlags) check(kind string, holds func(path string) bool, inputs ...st
 
 // limits shows progress towards the limit of iterations, which most fits end well before.
 func (f *fitFlags) limits(p *progress) ssm.Limits {
-	limits := ssm.Limits{Iterations: valueOr(f.Iterations, 0), Tolerance: valueOr(f.Tolerance, 0)}.WithDefaults()
+	limits := ssm.Limits{Iterations: valueOr(f.Iterations, ssm.DefaultIterations), Tolerance: valueOr(f.Tolerance, ssm.DefaultTolerance)}
 	most := float64(limits.Iterations)
 	limits.Progress = func(iteration int, logLikelihood float64) {
 		p.show(float64(iteration)/most, fmt.Sprintf("%.8g", logLikelihood), float64(iteration), "iterations")

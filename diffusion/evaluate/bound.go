@@ -53,7 +53,7 @@ type BoundOptions struct {
 // VariationalBound estimates, without bias, the bound of Ho et al. (2020), equation 5.
 // A conditional model is told each image's class or caption, so the bound is then conditional too.
 func VariationalBound(ctx context.Context, d Denoiser, schedule diffusion.Schedule, images *datasets.Images, o BoundOptions) (Bound, error) {
-	if err := cmp.Or(schedule.Check(), images.Validate(), config.Within("the number of timesteps", o.Timesteps, 0, math.MaxInt32)); err != nil {
+	if err := cmp.Or(schedule.Check(), images.Check(), config.Within("the number of timesteps", o.Timesteps, 0, math.MaxInt32)); err != nil {
 		return Bound{}, err
 	}
 	t := newTally(schedule, images, o, d.Batch())

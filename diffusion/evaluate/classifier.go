@@ -32,7 +32,7 @@ type Classifier struct {
 }
 
 func newClassifier(images *datasets.Images) (*Classifier, error) {
-	if err := images.Validate(); err != nil {
+	if err := images.Check(); err != nil {
 		return nil, err
 	}
 	c := &Classifier{height: images.Height, width: images.Width, channels: images.Channels}
@@ -92,7 +92,7 @@ func (r Reading) Accuracy(labels []int) (float64, bool) {
 
 // Read classifies images.
 func (c *Classifier) Read(ctx context.Context, device kernels.Device, images *datasets.Images) (Reading, error) {
-	if err := images.Validate(); err != nil {
+	if err := images.Check(); err != nil {
 		return Reading{}, err
 	}
 	if err := hasSize(images, c.height, c.width, c.channels); err != nil {

@@ -42,7 +42,7 @@ func level(b uint8) float32 { return float32(b)/127.5 - 1 }
 
 // alike refuses images that are not of the size of others.
 func alike(images, others *datasets.Images) error {
-	if err := cmp.Or(images.Validate(), others.Validate()); err != nil {
+	if err := cmp.Or(images.Check(), others.Check()); err != nil {
 		return err
 	}
 	return hasSize(images, others.Height, others.Width, others.Channels)

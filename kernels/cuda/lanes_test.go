@@ -49,7 +49,7 @@ func seriesResults(ctx context.Context, device lanes.Runner) map[string][]float6
 		results[fmt.Sprint("HMM decode ", states)] = must(e.Decode(ctx, data)).States.Values
 		if states == 3 {
 			results["HMM draws"] = must(e.DrawPaths(ctx, data, 1, 2)).States.Values
-			results["HMM fit"] = must(hmm.Fit(ctx, device, data, ssm.Limits{Iterations: 2}, start)).Trace
+			results["HMM fit"] = must(hmm.Fit(ctx, device, data, []hmm.Model{start}, hmm.FitOptions{Limits: ssm.Limits{Iterations: 2}})).Trace
 		}
 	}
 	model, _, err := kalman.Preset(kalman.LocalTrend, data)

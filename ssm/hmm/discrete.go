@@ -13,8 +13,8 @@ import (
 
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/sampling/special"
+	"github.com/mote/mote/ssm/internal/chance"
 	"github.com/mote/mote/ssm/internal/recur"
-	"github.com/mote/mote/ssm/markov"
 )
 
 // The kinds of emission, as model files spell them.
@@ -39,7 +39,7 @@ func (c Categorical) check(states int) error {
 	}
 	err := recur.CheckMatrix("probabilities", c.Probabilities, states, c.symbols())
 	for i := 0; i < states && err == nil; i++ {
-		err = markov.CheckDistribution(fmt.Sprintf("probabilities[%d]", i), c.Probabilities.RawRowView(i))
+		err = chance.Check(fmt.Sprintf("probabilities[%d]", i), c.Probabilities.RawRowView(i))
 	}
 	if distinct := slices.Compact(slices.Sorted(slices.Values(c.Symbols))); err == nil && c.Symbols != nil && (len(c.Symbols) != c.symbols() || len(distinct) != c.symbols()) {
 		return fmt.Errorf("symbols must have %d different names, one for each column of probabilities", c.symbols())
@@ -73,9 +73,9 @@ func (c Categorical) explain(y []float64) string {
 }
 
 func (c Categorical) drawer() (func(*rand.Rand, int, []float64), error) {
-	rows := make([]markov.Categorical, c.Probabilities.RawMatrix().Rows)
+	rows := make([]chance.Categorical, c.Probabilities.RawMatrix().Rows)
 	for i := range rows {
-		rows[i] = markov.NewCategorical(c.Probabilities.RawRowView(i))
+		rows[i] = chance.NewCategorical(c.Probabilities.RawRowView(i))
 	}
 	return func(r *rand.Rand, state int, y []float64) { y[0] = float64(rows[state].Draw(r)) }, nil
 }

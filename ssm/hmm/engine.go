@@ -92,7 +92,7 @@ func (e *Engine) run(ctx context.Context, b batch, s space, recursions ...recurs
 		b.Passes = e.passes(b, s, wide, recursions)
 		err = lanes.Run(ctx, e.device, b.Job)
 	}
-	scores, forward, last := ssm.NewScores(len(b.series)), b.Passes[0], b.Passes[len(b.Passes)-1]
+	scores, forward, last := recur.NewScores(len(b.series)), b.Passes[0], b.Passes[len(b.Passes)-1]
 	if err != nil {
 		return scores, nil, err
 	}

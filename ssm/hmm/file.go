@@ -106,8 +106,8 @@ func ragged[T any](lists [][]T, n int) bool {
 	return slices.ContainsFunc(lists, func(list []T) bool { return len(list) != n })
 }
 
-// Format returns the JSON that [Parse] reads back exactly.
-func (m Model) Format() ([]byte, error) {
+// JSON returns the model file that [Parse] reads back exactly.
+func (m Model) JSON() ([]byte, error) {
 	if err := m.Check(); err != nil {
 		return nil, err
 	}
@@ -135,4 +135,4 @@ func (m Model) Format() ([]byte, error) {
 func grouped[T any](list []T, n int) [][]T { return slices.Collect(slices.Chunk(list, n)) }
 
 // Save writes a model file, whole or not at all.
-func (m Model) Save(path string) error { return atomicfile.Save(path, m.Format) }
+func (m Model) Save(path string) error { return atomicfile.Save(path, m.JSON) }

@@ -15,6 +15,9 @@ import (
 	"github.com/mote/mote/ssm/internal/recur"
 )
 
+// FitOptions adjusts [Fit].
+type FitOptions struct{ ssm.Limits }
+
 // Estimate is a fitted model.
 type Estimate struct {
 	Model Model
@@ -35,8 +38,8 @@ type attempt struct {
 // Fit runs Baum-Welch on all the series together, from each start as one batch, and
 // returns the best result. [Starts] makes starts from the data. A probability that starts
 // at exactly zero stays there.
-func Fit(ctx context.Context, device lanes.Runner, data datasets.Series, limits ssm.Limits, starts ...Model) (Estimate, error) {
-	limits = limits.WithDefaults()
+func Fit(ctx context.Context, device lanes.Runner, data datasets.Series, starts []Model, options FitOptions) (Estimate, error) {
+	limits := recur.WithDefaults(options.Limits)
 	e, err := New(device, starts...)
 	if err != nil {
 		return Estimate{}, err
@@ -109,7 +112,7 @@ func (a *attempt) givesUp(leader *attempt, limits ssm.Limits) bool {
 // advance accepts the model that was just scored, unless it is worse, and makes the next.
 func (a *attempt) advance(limits ssm.Limits, floors []float64) {
 	a.Trace = append(a.Trace, a.sums.logLikelihood)
-	if a.Stop = limits.Judge(a.Trace, a.Steps); a.Stop == ssm.Fell {
+	if a.Stop = recur.Judge(limits, a.Trace, a.Steps); a.Stop == ssm.Fell {
 		return
 	}
 	if a.Model, a.LogLikelihood = a.next, a.sums.logLikelihood; a.Stop == "" {

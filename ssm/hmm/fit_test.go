@@ -29,8 +29,8 @@ func TestEarthquakes(t *testing.T) {
 		{[]float64{10, 20, 30}, []float64{342.90781, 332.12143, 330.63689, 328.52748}, []float64{13.134, 19.713, 29.710}},
 	} {
 		k := len(c.start)
-		fit := must(Fit(t.Context(), device, data, ssm.Limits{}, Model{stickyChain(k, 1-0.1*float64(k)), Poisson{c.start}}))
-		unaided := must(Fit(t.Context(), device, data, ssm.Limits{}, must(Starts(data, Family{States: k, Emission: "poisson"}))...))
+		fit := must(Fit(t.Context(), device, data, []Model{{stickyChain(k, 1-0.1*float64(k)), Poisson{c.start}}}, FitOptions{}))
+		unaided := must(Fit(t.Context(), device, data, must(Starts(data, Family{States: k, Emission: "poisson"})), FitOptions{}))
 		near(t, "-log L", []float64{-fit.Trace[0], -fit.Trace[1], -fit.Trace[2], -fit.LogLikelihood, -unaided.LogLikelihood}, append(c.costs, c.costs[3]), 2e-8)
 		if near(t, "rates", fit.Model.Emission.(Poisson).Rates, c.rates, 4e-5); fit.Stop != ssm.Converged || fit.Parameters != k*k+k-1 {
 			t.Errorf("got %+v", fit.Report)
@@ -53,7 +53,7 @@ func TestEMClimbsPastTheTruth(t *testing.T) {
 			family.Components = 2
 		}
 		fit := func(data datasets.Series) Estimate {
-			return must(Fit(t.Context(), device, data, ssm.Limits{Iterations: 150}, append(must(Starts(data, family)), truth)...))
+			return must(Fit(t.Context(), device, data, append(must(Starts(data, family)), truth), FitOptions{ssm.Limits{Iterations: 150}}))
 		}
 		got, atTruth := fit(data), must(must(New(device, truth)).Score(t.Context(), data)).Total()
 		if got.Stop == ssm.Fell || !(got.LogLikelihood > atTruth && got.LogLikelihood < atTruth+2*float64(got.Parameters)) {
@@ -61,7 +61,7 @@ func TestEMClimbsPastTheTruth(t *testing.T) {
 		}
 		near(t, "the reported score", []float64{must(must(New(device, got.Model)).Score(t.Context(), data)).Total()}, []float64{got.LogLikelihood}, 1e-12)
 		shuffled := fit(datasets.NewSeries(data.Dim, data.At(4), data.At(2), data.At(0), data.At(3), data.At(1)))
-		if string(must(shuffled.Model.Format())) != string(must(got.Model.Format())) {
+		if string(must(shuffled.Model.JSON())) != string(must(got.Model.JSON())) {
 			t.Errorf("%s: the order of the series changed the fit", kind)
 		}
 	}
@@ -69,7 +69,7 @@ func TestEMClimbsPastTheTruth(t *testing.T) {
 
 func TestEMOnFiftyZerosAndAHundred(t *testing.T) {
 	data := one(append(make([]float64, 50), 100)...)
-	fit := must(Fit(t.Context(), device, data, ssm.Limits{}, must(Starts(data, Family{States: 2}))...))
+	fit := must(Fit(t.Context(), device, data, must(Starts(data, Family{States: 2})), FitOptions{}))
 	warnings := strings.Join(fit.Warnings, "; ")
 	if err := fit.Model.Check(); err != nil || !strings.Contains(warnings, "collapsed") || !strings.Contains(warnings, "never left") {
 		t.Errorf("got %v, with %q", err, warnings)
@@ -80,21 +80,21 @@ func TestEMOnFiftyZerosAndAHundred(t *testing.T) {
 func TestStopsAreTrueAndZerosStay(t *testing.T) {
 	start := must(Parse([]byte(`{"start": [1, 0, 0], "transition": [[0.9, 0.1, 0], [0, 0.9, 0.1], [0, 0, 1]], "emission": {"kind": "poisson", "rates": [1, 4, 9]}}`)))
 	_, data, _ := start.Simulate(1, slices.Repeat([]int{400}, 5))
-	fit := must(Fit(t.Context(), device, data, ssm.Limits{Iterations: 2}, start))
+	fit := must(Fit(t.Context(), device, data, []Model{start}, FitOptions{ssm.Limits{Iterations: 2}}))
 	if a := fit.Model.Transition; fit.Stop != ssm.Capped || len(fit.Trace) != 3 || a.At(0, 2)+a.At(1, 0)+a.At(2, 0)+a.At(2, 1)+fit.Model.Start[1] != 0 {
 		t.Errorf("%s, with\n%v", fit.Stop, mat.Formatted(a))
 	}
-	if stop := (ssm.Limits{}).WithDefaults().Judge([]float64{-10, -10.001}, 5); stop != ssm.Fell {
+	if stop := recur.Judge(recur.WithDefaults(ssm.Limits{}), []float64{-10, -10.001}, 5); stop != ssm.Fell {
 		t.Errorf("a fall is judged as %q", stop)
 	}
-	if _, err := Fit(t.Context(), device, one(1, 2.5), ssm.Limits{}, start); err == nil || !strings.Contains(err.Error(), "step 1: 2.5 is not a count") {
+	if _, err := Fit(t.Context(), device, one(1, 2.5), []Model{start}, FitOptions{}); err == nil || !strings.Contains(err.Error(), "step 1: 2.5 is not a count") {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestAConstantSeriesConverges(t *testing.T) {
 	for _, data := range []datasets.Series{one(5), one(5, 5, 5, 5), one(0, 0, 0)} {
-		fit := must(Fit(t.Context(), device, data, ssm.Limits{}, must(Starts(data, Family{States: 2}))...))
+		fit := must(Fit(t.Context(), device, data, must(Starts(data, Family{States: 2})), FitOptions{}))
 		if fit.Stop != ssm.Converged || len(fit.Warnings) == 0 {
 			t.Errorf("%v: %s, with the warnings %v", data.Values, fit.Stop, fit.Warnings)
 		}
@@ -112,7 +112,7 @@ func TestAStepOfEMWithGaps(t *testing.T) {
 				data.Values[r.IntN(len(data.Values))] = nan
 			}
 			posterior := must(must(New(device, m)).Smooth(t.Context(), data)).Probabilities
-			got := must(Fit(t.Context(), device, data, ssm.Limits{Iterations: 1}, m)).Model.Emission.(Gaussian)
+			got := must(Fit(t.Context(), device, data, []Model{m}, FitOptions{ssm.Limits{Iterations: 1}})).Model.Emission.(Gaussian)
 			mean, covariance := expectedMoments(m.Emission.(Gaussian), data, posterior, k-1)
 			near(t, kind+" mean", got.Means.RawRowView(k-1), mean, 1e-10)
 			for i := range dim * dim {

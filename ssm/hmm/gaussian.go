@@ -12,8 +12,8 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/mote/mote/kernels/lanes"
+	"github.com/mote/mote/ssm/internal/chance"
 	"github.com/mote/mote/ssm/internal/recur"
-	"github.com/mote/mote/ssm/markov"
 )
 
 // Gaussian emits vectors, any of whose elements may be missing. Each state has one
@@ -45,7 +45,7 @@ func (g Gaussian) check(states int) error {
 	err := recur.CheckMatrix("means", g.Means, n, dim)
 	for i := 0; g.Weights != nil && i < states && err == nil; i++ {
 		if err = recur.CheckMatrix("weights", g.Weights, states, g.perState()); err == nil {
-			err = markov.CheckDistribution(fmt.Sprintf("weights[%d]", i), g.Weights.RawRowView(i))
+			err = chance.Check(fmt.Sprintf("weights[%d]", i), g.Weights.RawRowView(i))
 		}
 	}
 	if g.Variances != nil {
@@ -165,10 +165,10 @@ func (Gaussian) explain(y []float64) string {
 
 func (g Gaussian) drawer() (func(*rand.Rand, int, []float64), error) {
 	roots := make([]*mat.Dense, g.shape(0).size)
-	var pickers []markov.Categorical
+	var pickers []chance.Categorical
 	for c := range roots {
 		if roots[c] = recur.Root(g.covariance(c)); g.Weights != nil && c%g.perState() == 0 {
-			pickers = append(pickers, markov.NewCategorical(g.Weights.RawRowView(c/g.perState())))
+			pickers = append(pickers, chance.NewCategorical(g.Weights.RawRowView(c/g.perState())))
 		}
 	}
 	return func(r *rand.Rand, state int, y []float64) {

@@ -193,8 +193,8 @@ func TestAgainstEnumeration(t *testing.T) {
 				_, _, posterior := enumerate(m, table[:end])
 				near(t, "filtered", filtered.Probabilities.At(i)[end-k:end], posterior[end-k:], 1e-9)
 			}
-			if again := must(Parse(must(m.Format()))); string(must(again.Format())) != string(must(m.Format())) {
-				t.Errorf("%s does not read back", must(m.Format()))
+			if again := must(Parse(must(m.JSON()))); string(must(again.JSON())) != string(must(m.JSON())) {
+				t.Errorf("%s does not read back", must(m.JSON()))
 			}
 		}
 	})
@@ -272,7 +272,7 @@ func TestALoneSeriesAgreesWithABatch(t *testing.T) {
 		near(t, kinds[i/2], results(alone), results(data), 1e-11)
 		if i%2 == 0 {
 			fit := func(starts ...Model) []float64 {
-				return must(Fit(ctx, device, alone, ssm.Limits{Iterations: 2}, starts...)).Trace
+				return must(Fit(ctx, device, alone, starts, FitOptions{ssm.Limits{Iterations: 2}})).Trace
 			}
 			near(t, "fit", fit(m), fit(m, m, m, m, m), 1e-7)
 		}

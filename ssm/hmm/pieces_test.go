@@ -61,7 +61,7 @@ func TestPiecesEqualWholeSeries(t *testing.T) {
 			return slices.Concat(
 				smoothed.LogLikelihoods[:3], smoothed.Probabilities.Values, path.LogLikelihoods[:3], path.States.Values,
 				must(e.Filter(t.Context(), data)).Probabilities.Values, must(e.DrawPaths(t.Context(), data, 1, 1)).States.Values,
-				must(Fit(t.Context(), device, data, ssm.Limits{Iterations: 2}, m)).Trace)
+				must(Fit(t.Context(), device, data, []Model{m}, FitOptions{ssm.Limits{Iterations: 2}})).Trace)
 		}
 		watched := &longestLane{Runner: device}
 		if got, want := results(watched), results(spoilsPieces{device}); len(got) != len(want) {

@@ -38,7 +38,7 @@ const mostSymbols = 1 << 20
 // at random for symbols. The order of the series makes no difference.
 func Starts(data datasets.Series, f Family) ([]Model, error) {
 	f.Emission, f.Components, f.Restarts = cmp.Or(f.Emission, gaussianKind), cmp.Or(f.Components, 1), cmp.Or(f.Restarts, 8)
-	if err := cmp.Or(data.Validate(),
+	if err := cmp.Or(data.Check(),
 		config.OneOf("the emission", f.Emission, gaussianKind, poissonKind, categoricalKind),
 		config.Within("the number of states", f.States, 1, MaxStates),
 		config.Within("the number of components", f.Components, 1, 256),

@@ -150,7 +150,7 @@ func (e *Engine) attempt(ctx context.Context, b batch, v variant) (o outcome, er
 }
 
 func (b batch) scores(lifts []float64) ssm.Scores {
-	scores, pass := ssm.NewScores(len(b.series)), b.Passes[0]
+	scores, pass := recur.NewScores(len(b.series)), b.Passes[0]
 	for lane, series := range b.series {
 		twice, failed := recur.ReadTally(recur.StateOf(pass, pass.Final, lane))
 		if scores.LogLikelihoods[lane] = lifts[b.Model(lane)] - twice/2; failed >= 0 {

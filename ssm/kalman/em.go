@@ -80,7 +80,7 @@ func (f *fitter) em(ctx context.Context) error {
 			return err
 		}
 		f.Trace = append(f.Trace, l)
-		if f.Stop = f.Judge(f.Trace, f.Steps); f.Stop == ssm.Fell {
+		if f.Stop = recur.Judge(f.Limits, f.Trace, f.Steps); f.Stop == ssm.Fell {
 			return nil
 		}
 		f.Model, f.LogLikelihood = next, l

@@ -62,8 +62,8 @@ func Parse(data []byte) (Model, error) {
 	return m, cmp.Or(r.Err, m.Check())
 }
 
-// Format returns the JSON that [Parse] reads back exactly.
-func (m Model) Format() ([]byte, error) {
+// JSON returns the model file that [Parse] reads back exactly.
+func (m Model) JSON() ([]byte, error) {
 	if err := m.Check(); err != nil {
 		return nil, err
 	}
@@ -75,4 +75,4 @@ func (m Model) Format() ([]byte, error) {
 }
 
 // Save writes a model file, whole or not at all.
-func (m Model) Save(path string) error { return atomicfile.Save(path, m.Format) }
+func (m Model) Save(path string) error { return atomicfile.Save(path, m.JSON) }

@@ -87,7 +87,7 @@ func (f *fitter) frees(p Part) bool { return slices.Contains(f.Free, p) }
 
 // Fit estimates one model from all the series together.
 func Fit(ctx context.Context, device lanes.Runner, data Data, start Model, options FitOptions) (Estimate, error) {
-	if options.Limits = options.WithDefaults(); options.Free == nil {
+	if options.Limits = recur.WithDefaults(options.Limits); options.Free == nil {
 		options.Free = []Part{ProcessNoise, ObservationNoise}
 	}
 	e, err := New(device, start)

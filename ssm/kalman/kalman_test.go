@@ -141,8 +141,8 @@ func TestAgainstTheJointGaussian(t *testing.T) {
 		t.Run(fmt.Sprint(seed, kind), func(t *testing.T) {
 			t.Parallel()
 			agreesWithOracle(t, m, simulated(r, m, 0.25, 1+r.IntN(20/(s.states+1)+1)))
-			if again := must(Parse(must(m.Format()))); string(must(again.Format())) != string(must(m.Format())) {
-				t.Errorf("%s does not read back", must(m.Format()))
+			if again := must(Parse(must(m.JSON()))); string(must(again.JSON())) != string(must(m.JSON())) {
+				t.Errorf("%s does not read back", must(m.JSON()))
 			}
 		})
 	}

@@ -195,7 +195,7 @@ func (s sizes) inputsFor(inputs datasets.Series, lengths []int, optional bool) (
 		return recur.NewSeries(lengths, s.inputs)
 	case inputs.Dim != s.inputs:
 		return inputs, fmt.Errorf("the model takes %d inputs at a step, and the data has %d", s.inputs, inputs.Dim)
-	case inputs.Validate() != nil || !slices.Equal(recur.Lengths(inputs), lengths):
+	case inputs.Check() != nil || !slices.Equal(recur.Lengths(inputs), lengths):
 		return inputs, errors.New("the inputs must have a row for each step of each series")
 	}
 	return inputs, nil

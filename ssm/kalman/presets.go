@@ -23,7 +23,7 @@ const (
 // Preset returns a model with noises of about the data's size, and the parts of it that
 // [Fit] should estimate. The first states are the levels or positions.
 func Preset(name string, data datasets.Series) (Model, []Part, error) {
-	if err := cmp.Or(config.OneOf("the preset", name, LocalLevel, LocalTrend, ConstantVelocity), data.Validate(),
+	if err := cmp.Or(config.OneOf("the preset", name, LocalLevel, LocalTrend, ConstantVelocity), data.Check(),
 		config.Within("the number of columns", data.Dim, 1, MaxSize/2)); err != nil {
 		return Model{}, nil, err
 	}

@@ -8,17 +8,13 @@ package markov
 import (
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strconv"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
-)
 
-// sumTolerance is how far from 1 a distribution's sum may be. The excess over 1e-6 lets
-// 0.333333 three times pass, whichever way it is rounded.
-const sumTolerance = 1e-6 + 1e-12
+	"github.com/mote/mote/ssm/internal/chance"
+)
 
 // Chain is a Markov chain in discrete time.
 type Chain struct {
@@ -57,11 +53,11 @@ func (c Chain) Check() error {
 		seen[name] = true
 	}
 	wrong := make([]bool, n)
-	eachRow(c.Transition, func(i int, row []float64) { wrong[i] = CheckDistribution("", row) != nil })
+	eachRow(c.Transition, func(i int, row []float64) { wrong[i] = chance.Check("", row) != nil })
 	if i := slices.Index(wrong, true); i >= 0 {
-		return CheckDistribution(c.rowName(i), c.Transition.RawRowView(i))
+		return chance.Check(c.rowName(i), c.Transition.RawRowView(i))
 	}
-	return CheckDistribution("start", c.Start)
+	return chance.Check("start", c.Start)
 }
 
 func (c Chain) rowName(i int) string {
@@ -69,18 +65,4 @@ func (c Chain) rowName(i int) string {
 		return fmt.Sprintf("transition[%d]", i)
 	}
 	return fmt.Sprintf("transition[%d] (from %q)", i, c.States[i])
-}
-
-// CheckDistribution says why p, called name, is not a distribution, if it is not: its
-// entries must be finite and non-negative, and sum to 1 within 1e-6.
-func CheckDistribution(name string, p []float64) error {
-	for i, x := range p {
-		if !(x >= 0 && x <= math.MaxFloat64) {
-			return fmt.Errorf("%s has %v at index %d: a probability must be from 0 to 1", name, x, i)
-		}
-	}
-	if sum := floats.Sum(p); math.Abs(sum-1) > sumTolerance {
-		return fmt.Errorf("%s sums to %.9g: its probabilities must sum to 1", name, sum)
-	}
-	return nil
 }

@@ -63,8 +63,8 @@ func Load(path string) (Chain, error) {
 	return chains[0], nil
 }
 
-// Format returns the JSON that [Parse] reads back exactly.
-func (c Chain) Format() ([]byte, error) {
+// JSON returns the model file that [Parse] reads back exactly.
+func (c Chain) JSON() ([]byte, error) {
 	if err := c.Check(); err != nil {
 		return nil, err
 	}
@@ -72,4 +72,4 @@ func (c Chain) Format() ([]byte, error) {
 }
 
 // Save writes a model file, whole or not at all.
-func (c Chain) Save(path string) error { return atomicfile.Save(path, c.Format) }
+func (c Chain) Save(path string) error { return atomicfile.Save(path, c.JSON) }

@@ -29,14 +29,11 @@ func TestParseRefuses(t *testing.T) {
 			t.Errorf("%s: got %v, want %q", model, err, want)
 		}
 	}
-	if markov.CheckDistribution("p", []float64{missing, 1}) == nil {
-		t.Error("NaN passed for a probability")
-	}
 }
 
 func TestFilesKeepEveryDigit(t *testing.T) {
 	forChains(t, func(t *testing.T, c markov.Chain) {
-		if got := must(markov.Parse(must(c.Format()))); !reflect.DeepEqual(got, c) {
+		if got := must(markov.Parse(must(c.JSON()))); !reflect.DeepEqual(got, c) {
 			t.Fatalf("got %v, want %v", got, c)
 		}
 	})

@@ -71,7 +71,7 @@ func (s scorer) score(ctx context.Context, sequence []float64) (sum float64) {
 // countStates returns one more than the largest state in the data. It refuses a value that
 // is neither missing nor one of n states.
 func countStates(data datasets.Series, n int) (int, error) {
-	if err := data.Validate(); err != nil {
+	if err := data.Check(); err != nil {
 		return 0, err
 	}
 	if data.Dim != 1 {

@@ -11,21 +11,6 @@ import (
 	"github.com/mote/mote/ssm/markov"
 )
 
-func TestCategorical(t *testing.T) {
-	const draws = 200_000
-	p := []float64{0, 0.5, 0.001, 0, 0.3, 0.125, 0.074, 0}
-	table, random := markov.NewCategorical(p), philox.Stream{Purpose: philox.Testing}.Rand()
-	counts := make([]float64, len(p))
-	for range draws {
-		counts[table.Draw(random)]++
-	}
-	for i, x := range p {
-		if math.Abs(counts[i]-draws*x) > 5*math.Sqrt(draws*x*(1-x)) {
-			t.Errorf("outcome %d of probability %v came %v times", i, x, counts[i])
-		}
-	}
-}
-
 func TestSimulate(t *testing.T) {
 	c := twoStates(0.3, 0.4)
 	short, long := must(c.Simulate(1, []int{0, 50})), must(c.Simulate(1, []int{50, 90, 3}))

@@ -13,6 +13,7 @@ import (
 	"github.com/mote/mote/internal/memory"
 	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/internal/philox"
+	"github.com/mote/mote/ssm/internal/chance"
 )
 
 // maxLength is where a stream of random numbers would begin to repeat itself.
@@ -48,7 +49,7 @@ func (c Chain) Simulate(seed uint64, lengths []int) (datasets.Series, error) {
 			}
 		}
 	})
-	w := walker{c.Transition, NewCategorical(c.Start), make([]lazyRow, len(c.Start))}
+	w := walker{c.Transition, chance.NewCategorical(c.Start), make([]lazyRow, len(c.Start))}
 	parallel.Spans((len(lengths)+abreast-1)/abreast, 4*abreast*len(values)/len(lengths), func(from, to int) {
 		for first := from * abreast; first < to*abreast; first += abreast {
 			w.walk(values, offsets[first:min(first+abreast+1, len(offsets))])
@@ -62,19 +63,19 @@ const abreast = 4
 
 type walker struct {
 	transition *mat.Dense
-	start      Categorical
+	start      chance.Categorical
 	rows       []lazyRow
 }
 
 // lazyRow is made on the first visit: a short run needs few.
 type lazyRow struct {
 	sync.Once
-	Categorical
+	chance.Categorical
 }
 
 // walk turns the random words between the offsets into states.
 func (w *walker) walk(values []float64, offsets []int) {
-	var next [abreast]*Categorical
+	var next [abreast]*chance.Categorical
 	longest := 0
 	for i, end := range offsets[1:] {
 		next[i], longest = &w.start, max(longest, end-offsets[i])
@@ -82,9 +83,9 @@ func (w *walker) walk(values []float64, offsets []int) {
 	for t := range longest {
 		for i, end := range offsets[1:] {
 			if at := offsets[i] + t; at < end {
-				state := next[i].pick(math.Float64bits(values[at]))
+				state := next[i].Pick(math.Float64bits(values[at]))
 				row := &w.rows[state]
-				row.Do(func() { row.Categorical = NewCategorical(w.transition.RawRowView(state)) })
+				row.Do(func() { row.Categorical = chance.NewCategorical(w.transition.RawRowView(state)) })
 				values[at], next[i] = float64(state), &row.Categorical
 			}
 		}

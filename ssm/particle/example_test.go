@@ -32,7 +32,7 @@ func Example() {
 }
 
 // A robot takes each reading as it comes.
-func ExampleEngine_Track() {
+func ExampleTracker() {
 	model := must(must(formula.Parse("robot", `
 		state x
 		x[1] ~ uniform(0, 10)
@@ -40,10 +40,10 @@ func ExampleEngine_Track() {
 		range[t] ~ normal(abs(x[t] - 5), 0.1)`)).BindDynamics(nil))
 	engine := must(particle.New(must(cpu.New(cpu.Options{})), model, particle.Options{}))
 
-	tracker := engine.Track(nil, particle.Wanted{Quantiles: []float64{0.25, 0.75}})
+	tracker := engine.NewTracker(nil, particle.Wanted{Quantiles: []float64{0.25, 0.75}})
 	for _, reading := range []float64{3, 2} {
-		estimate := must(tracker.Step(context.Background(), []float64{reading}, []float64{1}))
-		fmt.Printf("%.0f\n", estimate.Quantiles)
+		belief := must(tracker.Step(context.Background(), []float64{reading}, []float64{1}))
+		fmt.Printf("%.0f\n", belief.Quantiles)
 	}
 	// Output:
 	// [2 8]
@@ -61,7 +61,7 @@ func ExampleFit() {
 		y[t] ~ poisson(exp(x[t]))`)).BindDynamics(nil))
 	counts := particle.Batch{Series: datasets.NewSeries(1, []float64{18, 25, 22, 15, 19, 27, 21, 16})}
 
-	fitted := must(particle.Fit(context.Background(), must(cpu.New(cpu.Options{})), model, counts, particle.Options{}, mcmc.Options{Draws: 2000}))
-	fmt.Printf("%s is %.1f, with %d warnings\n", fitted.Names[0], fitted.Parameters[0].Mean, len(fitted.Warnings))
+	estimate := must(particle.Fit(context.Background(), must(cpu.New(cpu.Options{})), counts, model, particle.FitOptions{Chains: mcmc.Options{Draws: 2000}}))
+	fmt.Printf("%s is %.1f, with %d warnings\n", estimate.Names[0], estimate.Parameters[0].Mean, len(estimate.Warnings))
 	// Output: mu is 3.0, with 0 warnings
 }

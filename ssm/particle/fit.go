@@ -14,8 +14,8 @@ import (
 
 // The range of particles that [Fit] chooses from.
 const (
-	FewestChosen = 32
-	MostChosen   = 1 << 14
+	fewestChosen = 32
+	mostChosen   = 1 << 14
 )
 
 // DefaultDraws is how many [Fit] keeps of each chain. A noisy random walk needs more than NUTS does.
@@ -29,8 +29,15 @@ const (
 	tooNoisy                       = 2.0
 )
 
-// Fitted is the posterior of a model's parameters. Read its warnings before you trust it.
-type Fitted struct {
+// FitOptions adjusts [Fit].
+type FitOptions struct {
+	// Filters may leave Particles zero, for warm-up to choose from 32 to 16,384.
+	Filters Options
+	Chains  mcmc.Options
+}
+
+// Estimate is the posterior of a model's parameters. Read its warnings before you trust it.
+type Estimate struct {
 	*mcmc.Result
 	Particles int // in each filter, after warm-up
 	// Noise is the standard deviation of the estimated log-likelihood, at the points that warm-up
@@ -40,27 +47,28 @@ type Fitted struct {
 
 // Fit infers a model's parameters from all the batch's series, by particle marginal Metropolis-Hastings
 // (Andrieu, Doucet and Holenstein, 2010). The draws are of the exact posterior, with any number of particles.
-// If the options give none, warm-up chooses it. The batch's filters and parameters are not used.
-func Fit(ctx context.Context, device kernels.Device, m *Model, b Batch, filters Options, chains mcmc.Options) (*Fitted, error) {
+// The batch's filters and parameters are not used.
+func Fit(ctx context.Context, device kernels.Device, b Batch, m *Model, options FitOptions) (Estimate, error) {
 	const firstParticles = 256
+	filters, chains := options.Filters, options.Chains
 	l := &likelihood{batch: b, chooses: filters.Particles == 0}
 	filters.Particles = cmp.Or(filters.Particles, firstParticles)
 	var err error
 	if l.Engine, err = New(device, m, filters); err != nil {
-		return nil, err
+		return Estimate{}, err
 	}
 	if m.Prior == nil || len(m.Parameters) == 0 || len(m.Prior.Names()) < len(m.Parameters) {
-		return nil, errors.New("a fit needs a model with parameters, and a prior that reports them")
+		return Estimate{}, errors.New("a fit needs a model with parameters, and a prior that reports them")
 	}
 	chains.Likelihood, chains.Draws = l, cmp.Or(chains.Draws, DefaultDraws)
 	result, err := mcmc.Run(ctx, device, m.Prior, chains)
 	if err != nil && !l.survived && l.failure != nil && ctx.Err() == nil {
-		return nil, fmt.Errorf("no chain can start, since a filter fails at every point that was tried: %w", l.failure)
+		return Estimate{}, fmt.Errorf("no chain can start, since a filter fails at every point that was tried: %w", l.failure)
 	} else if err != nil {
-		return nil, err
+		return Estimate{}, err
 	}
 	result.Warnings = append(l.warnings(), result.Warnings...)
-	return &Fitted{result, l.options.Particles, l.noise}, nil
+	return Estimate{result, l.options.Particles, l.noise}, nil
 }
 
 // likelihood is an [mcmc.Estimator].
@@ -108,7 +116,7 @@ func (l *likelihood) Adapt(ctx context.Context, points [][]float64) (err error) 
 		}
 		o := l.options
 		wanted := float64(o.Particles) * min(l.shortfall(), mostGrowth)
-		o.Particles = min(max(int(math.Ceil(wanted/FewestChosen)), 1)*FewestChosen, MostChosen)
+		o.Particles = min(max(int(math.Ceil(wanted/fewestChosen)), 1)*fewestChosen, mostChosen)
 		if !l.chooses || changes == 0 || l.noise >= lowNoise && l.noise <= highNoise || o.Particles == l.options.Particles {
 			return nil
 		}

@@ -50,7 +50,7 @@ func TestAFitFindsTheExactPosteriorOfALinearModel(t *testing.T) {
 	flow := nile(t).Values
 	b := Batch{Series: datasets.NewSeries(1, flow[:45], flow[45:70])}
 	means, deviations := exactPosterior(t, b.Series)
-	f := must(Fit(t.Context(), device(t, cpu.Options{Threads: 1}), written(freeLevel), b, Options{}, mcmc.Options{}))
+	f := must(Fit(t.Context(), device(t, cpu.Options{Threads: 1}), b, written(freeLevel), FitOptions{}))
 	for j, s := range f.Parameters {
 		if !(math.Abs(s.Mean-means[j]) < 3.5*s.MCSE && math.Abs(s.SD/deviations[j]-1) < 3.5/math.Sqrt(s.ESSBulk)) {
 			t.Errorf("got %+v, want %v ± %v", s, means[j], deviations[j])
@@ -62,9 +62,9 @@ func TestAFitFindsTheExactPosteriorOfALinearModel(t *testing.T) {
 }
 
 func TestAFitWarnsOfNoiseAndRepeatsItself(t *testing.T) {
-	fit := func(threads int) *Fitted {
+	fit := func(threads int) Estimate {
 		d := device(t, cpu.Options{Threads: threads})
-		return must(Fit(t.Context(), d, written(freeLevel), nile(t), Options{Particles: 4}, mcmc.Options{Warmup: 50, Draws: 30}))
+		return must(Fit(t.Context(), d, nile(t), written(freeLevel), FitOptions{Options{Particles: 4}, mcmc.Options{Warmup: 50, Draws: 30}}))
 	}
 	f := fit(1)
 	if f.Particles != 4 || !strings.Contains(f.Warnings[0], "too noisy") || !slices.Equal(f.Draws.Float64s(), fit(2).Draws.Float64s()) {
@@ -75,14 +75,14 @@ func TestAFitWarnsOfNoiseAndRepeatsItself(t *testing.T) {
 func TestAFitRetriesStartsThatCollapse(t *testing.T) {
 	m, d := written("param w > 0; w ~ exponential(0.01); state x; x[1] ~ normal(0, 1); x[t] ~ normal(0, 1); y[t] ~ uniform(x[t] - w, x[t] + w)"), device(t, cpu.Options{Threads: 1})
 	short := mcmc.Options{Warmup: 100, Draws: 100}
-	if s := must(Fit(t.Context(), d, m, observing(90, -100, 3, 40, -7, 12), Options{}, short)).Parameters[0]; !(s.Q5 > 96 && s.Median < 130) {
+	if s := must(Fit(t.Context(), d, observing(90, -100, 3, 40, -7, 12), m, FitOptions{Chains: short})).Parameters[0]; !(s.Q5 > 96 && s.Median < 130) {
 		t.Errorf("got %+v", s)
 	}
-	_, err := Fit(t.Context(), d, m, observing(1, math.Inf(1)), Options{}, short)
+	_, err := Fit(t.Context(), d, observing(1, math.Inf(1)), m, FitOptions{Chains: short})
 	if _, ok := errors.AsType[*ssm.SeriesError](err); !ok {
 		t.Errorf("got %v", err)
 	}
-	if _, err := Fit(t.Context(), d, numbered(), observing(1), Options{}, short); err == nil {
+	if _, err := Fit(t.Context(), d, observing(1), numbered(), FitOptions{Chains: short}); err == nil {
 		t.Error("a model without parameters was fitted")
 	}
 }

@@ -105,7 +105,7 @@ type Filter struct {
 // checked returns the batch with its filters listed.
 func (e *Engine) checked(b Batch) (Batch, error) {
 	m := e.model
-	if err := b.Validate(); err != nil {
+	if err := b.Check(); err != nil {
 		return b, err
 	}
 	if b.Dim != len(m.Observed) {
@@ -129,7 +129,7 @@ func (e *Engine) checked(b Batch) (Batch, error) {
 }
 
 func checkInputs(m *Model, inputs datasets.Series, offsets []int) error {
-	if len(m.Inputs) > 0 && (inputs.Validate() != nil || inputs.Dim != len(m.Inputs) || !slices.Equal(inputs.Offsets, offsets)) {
+	if len(m.Inputs) > 0 && (inputs.Check() != nil || inputs.Dim != len(m.Inputs) || !slices.Equal(inputs.Offsets, offsets)) {
 		return fmt.Errorf("the model needs the inputs %v at every step of every series", m.Inputs)
 	}
 	return nil
@@ -156,8 +156,8 @@ type Wanted struct {
 	Quantiles []float64 // their probabilities
 	Cloud     int       // particles of equal weight, to draw a picture of
 	Paths     int       // of a smoother: whole trajectories, at most one for each particle
-	// Progress, if set, gets the share of the work that is done.
-	Progress func(share float64)
+	// Progress, if set, is told how many steps are done, of all the filters.
+	Progress func(done, total int)
 }
 
 // Posterior is the distribution of the states, with a series for each filter. What a failure leaves undefined is NaN.

@@ -237,7 +237,7 @@ func TestResultsDependOnlyOnTheSeedAndTheFilter(t *testing.T) {
 func TestATrackerIsTheFilter(t *testing.T) {
 	b, _, _ := driftingData(t, 15)
 	e, w := engine(t, drifting(), Options{Particles: 999}), Wanted{Quantiles: []float64{0.1}}
-	want, tracker := must(e.Filter(t.Context(), b, w)), e.Track(nil, w)
+	want, tracker := must(e.Filter(t.Context(), b, w)), e.NewTracker(nil, w)
 	for step := range 15 {
 		got := must(tracker.Step(t.Context(), b.Values[2*step:][:2], b.Inputs.Values[step:][:1]))
 		if !slices.Equal(got.Means, want.Means.Values[2*step:][:2]) || !slices.Equal(got.Quantiles, want.Quantiles.Values[2*step:][:2]) || step == 14 && got.LogLikelihood != want.Total() {

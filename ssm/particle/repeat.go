@@ -10,7 +10,7 @@ import (
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/internal/config"
-	"github.com/mote/mote/ssm"
+	"github.com/mote/mote/ssm/internal/recur"
 )
 
 // MaxRepeated is the most filters, in all, that [Engine.Repeat] runs.
@@ -27,8 +27,8 @@ type Repeated struct {
 }
 
 // Repeat scores each filter that many times, with other random numbers, all in one batch.
-// progress, if it is not nil, gets the share of the work that is done.
-func (e *Engine) Repeat(ctx context.Context, b Batch, times int, progress func(share float64)) (Repeated, error) {
+// progress is nil, or as in [Wanted].
+func (e *Engine) Repeat(ctx context.Context, b Batch, times int, progress func(done, total int)) (Repeated, error) {
 	b, err := e.checked(b)
 	if err != nil {
 		return Repeated{}, err
@@ -43,7 +43,7 @@ func (e *Engine) Repeat(ctx context.Context, b Batch, times int, progress func(s
 		return Repeated{}, err
 	}
 	offsets := all.Effective.Offsets[:n+1]
-	r := Repeated{Scores: Scores{ssm.NewScores(n), make([]int, n), datasets.Series{Values: all.Effective.Values[:offsets[n]], Offsets: offsets, Dim: 1}}}
+	r := Repeated{Scores: Scores{recur.NewScores(n), make([]int, n), datasets.Series{Values: all.Effective.Values[:offsets[n]], Offsets: offsets, Dim: 1}}}
 	for i := range n {
 		runs := make([]float64, times)
 		for k := range runs {

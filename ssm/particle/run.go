@@ -183,7 +183,7 @@ func (r *run) advance(ctx context.Context, c *chunk, time, steps int, stops bool
 		r.describe(c, job)
 	}
 	if r.done += rows / c.team; r.Progress != nil {
-		r.Progress(float64(r.done) / float64(r.scores.Steps()))
+		r.Progress(r.done, r.scores.Steps())
 	}
 	return nil
 }
@@ -191,7 +191,7 @@ func (r *run) advance(ctx context.Context, c *chunk, time, steps int, stops bool
 // finish adds up each filter's rows, and marks what a failure leaves undefined.
 func (r *run) finish(b Batch) {
 	p, dim := &r.result, len(r.model.States)
-	p.Scores.Scores, p.Invalid = ssm.NewScores(len(b.Filters)), make([]int, len(b.Filters))
+	p.Scores.Scores, p.Invalid = recur.NewScores(len(b.Filters)), make([]int, len(b.Filters))
 	for step := range p.Means.Steps() {
 		copy(p.Means.Values[step*dim:][:dim], r.both.Values[2*step*dim:])
 		copy(p.Variances.Values[step*dim:][:dim], r.both.Values[(2*step+1)*dim:])

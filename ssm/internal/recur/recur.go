@@ -165,7 +165,7 @@ func Spoil(s datasets.Series, series, from int) {
 
 // Match checks the data against an engine's models, and returns each series' model.
 func Match(data datasets.Series, models, dim int) ([]int, error) {
-	switch err := data.Validate(); {
+	switch err := data.Check(); {
 	case err != nil:
 		return nil, err
 	case data.Dim != dim:

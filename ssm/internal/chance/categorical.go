@@ -1,4 +1,4 @@
-package markov
+package chance
 
 import (
 	"math/bits"
@@ -52,9 +52,10 @@ func NewCategorical(p []float64) Categorical {
 }
 
 // Draw returns an index of p. It takes exactly one Uint64 from random.
-func (c Categorical) Draw(random *rand.Rand) int { return c.pick(random.Uint64()) }
+func (c Categorical) Draw(random *rand.Rand) int { return c.Pick(random.Uint64()) }
 
-func (c Categorical) pick(word uint64) int {
+// Pick returns the index of p that a uniform word stands for.
+func (c Categorical) Pick(word uint64) int {
 	i, fraction := bits.Mul64(word, uint64(len(c.cells)))
 	cell := &c.cells[i]
 	_, below := bits.Sub64(fraction, cell.threshold, 0) // a branch here could not be predicted
