@@ -16,7 +16,7 @@ type tally struct {
 }
 
 func (l *loader) beginDecoding(total int) {
-	l.decoded = &tally{report: l.Decoding, total: total}
+	l.decoded = &tally{report: l.Progress, total: total}
 	l.decoded.add(0)
 }
 

@@ -80,7 +80,7 @@ func TestFolderOptions(t *testing.T) {
 	var calls [][2]int
 	im, err := Load(t.Context(), dir, Options{
 		Labels: save(t, t.TempDir(), "labels", []byte("2\n0\n2")), Format: Format{Channels: 3}, Preferred: Format{1, 2, 1},
-		Decoding: func(done, total int) { calls = append(calls, [2]int{done, total}) },
+		Progress: func(done, total int) { calls = append(calls, [2]int{done, total}) },
 	})
 	must(t, err)
 	if im.Format() != (Format{1, 2, 3}) || !slices.Equal(im.Labels, []int{2, 0, 2}) || !slices.Equal(calls, [][2]int{{0, 3}, {1, 3}, {2, 3}, {3, 3}}) {
@@ -88,7 +88,7 @@ func TestFolderOptions(t *testing.T) {
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	if _, err := Open(ctx, filepath.Join(dir, "a"), Options{Decoding: func(_, _ int) { cancel() }}); !errors.Is(err, context.Canceled) {
+	if _, err := Open(ctx, filepath.Join(dir, "a"), Options{Progress: func(_, _ int) { cancel() }}); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }

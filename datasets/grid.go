@@ -8,6 +8,7 @@ import (
 
 	"gorgonia.org/tensor"
 
+	"github.com/mote/mote/internal/drawing"
 	"github.com/mote/mote/internal/parallel"
 )
 
@@ -70,14 +71,11 @@ func gridLayout(s Shape, columns, side int) (layout, error) {
 		s.Count, s.Height, s.Width, MaxGridPixels)
 }
 
-// IsPicture reports whether images of that many channels can be drawn: grey, RGB or RGBA.
-func IsPicture(channels int) bool { return channels == 1 || channels == 3 || channels == 4 }
-
 func (s Shape) validatePicture() error {
 	if err := s.validate(); err != nil {
 		return err
 	}
-	if !IsPicture(s.Channels) {
+	if !drawing.Possible(s.Channels) {
 		return fmt.Errorf("a picture has 1, 3 or 4 channels, not %d; write to a .npy file", s.Channels)
 	}
 	return nil

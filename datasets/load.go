@@ -44,13 +44,13 @@ type Options struct {
 	// Mirror/SET/FILE and then at Mirror/FILE. The default is $MOTE_MIRROR.
 	Mirror string
 
-	// Progress, if set, is told how many bytes of images have been downloaded.
+	// Downloading, if set, is told how many bytes of images have been downloaded.
 	// total is -1 if the server does not say. done starts afresh at each mirror.
-	Progress func(done, total int64)
+	Downloading func(done, total int64)
 
-	// Decoding, if set, is told how many images have been decoded or resized,
+	// Progress, if set, is told how many images have been decoded or resized,
 	// from 0. Its calls do not overlap.
-	Decoding func(done, total int)
+	Progress func(done, total int)
 }
 
 // Load reads all the training images that source names into memory:

@@ -94,7 +94,7 @@ func (l *loader) loadPublished(ctx context.Context, s publishedSet) (err error) 
 func (s publishedSet) fetchSplit(ctx context.Context, imagesFile, labelsFile publishedFile, opts Options) (*Images, error) {
 	// The small file goes first, so that a cache that cannot be written fails early.
 	quiet := opts
-	quiet.Progress = nil
+	quiet.Downloading = nil
 	labels, err := s.fetch(ctx, labelsFile, quiet)
 	if err != nil {
 		return nil, err
@@ -119,7 +119,7 @@ func (s publishedSet) fetch(ctx context.Context, file publishedFile, opts Option
 	if mirror := strings.TrimRight(cmp.Or(opts.Mirror, os.Getenv("MOTE_MIRROR")), "/"); mirror != "" {
 		mirrors = []string{mirror + "/" + s.name, mirror}
 	}
-	content, err := file.fetch(ctx, filepath.Join(cache, s.name), mirrors, opts.Progress)
+	content, err := file.fetch(ctx, filepath.Join(cache, s.name), mirrors, opts.Downloading)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", s.name, err)
 	}

@@ -70,7 +70,7 @@ func wantTiny(t *testing.T, opts Options) {
 func TestDownloadsOnceAndMendsTheCache(t *testing.T) {
 	_, requests := publishTiny(t, "missing", "altered", "good")
 	var done, total int64
-	opts := Options{CacheDir: t.TempDir(), Progress: func(d, n int64) { done, total = d, n }}
+	opts := Options{CacheDir: t.TempDir(), Downloading: func(d, n int64) { done, total = d, n }}
 	wantTiny(t, opts)
 	wantTiny(t, opts)
 	if requests.Load() != 6 || done == 0 || done != total {
@@ -110,7 +110,7 @@ func TestFailedDownloadsNameTheCause(t *testing.T) {
 func TestDownloadStopsWhenCancelled(t *testing.T) {
 	publishTiny(t, "altered", "good")
 	ctx, cancel := context.WithCancel(t.Context())
-	if _, err := Load(ctx, "tiny", Options{Progress: func(_, _ int64) { cancel() }}); !errors.Is(err, context.Canceled) {
+	if _, err := Load(ctx, "tiny", Options{Downloading: func(_, _ int64) { cancel() }}); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 	cancel()

@@ -71,7 +71,7 @@ func (b *batches) loss(g *nn.Graph) nn.Value {
 
 	clean := g.Apply("images", k, m.batchShape(rows), b.indices.Value, b.pixels.Value)
 	noise := noiseLike(g, clean, b.streams)
-	predicted, target := m.UNet.BuildWith(g, mix(g, 0, b.blends, clean, noise), in), noise
+	predicted, target := m.UNet.Build(g, mix(g, 0, b.blends, clean, noise), in), noise
 	switch m.Schedule.Prediction {
 	case PredictImage:
 		target = clean

@@ -56,7 +56,7 @@ func NewDenoiser(device kernels.Device, m *Model, batch int) (*Denoiser, error) 
 	if m.Schedule.Clip {
 		limit = m.Schedule.ClipRange
 	}
-	d.image = mix(g, limit, d.weights, d.x.Value, m.UNet.BuildWith(g, d.x.Value, in))
+	d.image = mix(g, limit, d.weights, d.x.Value, m.UNet.Build(g, d.x.Value, in))
 	var err error
 	if d.plan, err = nn.Compile(device, g, m.Weights, d.image); err != nil {
 		return nil, explainSize(err, "denoise", batch, 4*m.Weights.Count())

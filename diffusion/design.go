@@ -7,6 +7,7 @@ import (
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/diffusion/text"
+	"github.com/mote/mote/internal/drawing"
 	"github.com/mote/mote/nn"
 )
 
@@ -141,7 +142,7 @@ func (r Recipe) Suit(options datasets.Options) (datasets.Options, error) {
 		return options, nil
 	}
 	options.Preferred = datasets.Format{Height: c.SampleSize.Height, Width: c.SampleSize.Width}
-	if datasets.IsPicture(c.InChannels) {
+	if drawing.Possible(c.InChannels) {
 		if options.Preferred.Channels = c.InChannels; r.From != "" {
 			options.Format.Channels = cmp.Or(options.Format.Channels, c.InChannels)
 		}

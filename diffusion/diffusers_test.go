@@ -62,7 +62,7 @@ func TestOutputAndGradientsMatchDiffusers(t *testing.T) {
 			in.Context = g.Reshape(g.Embedding("context", 3, context.Size()/3, labels.Value), 3, context.Size()/3/width, width)
 			tensors["context.weight"] = context
 		}
-		output := m.UNet.BuildWith(g, x, in)
+		output := m.UNet.Build(g, x, in)
 		loss, weights := g.MeanSquaredError(output, target), must(nn.NewWeights(g.Params()))
 		export(tensors, "", m.Weights)
 		check(t, take(weights, "", tensors))

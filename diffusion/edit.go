@@ -3,13 +3,12 @@ package diffusion
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"math"
-	"slices"
 
 	"gorgonia.org/tensor"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/drawing"
 )
 
 // Edit starts from pictures, and not from pure noise. Image i takes picture i and mask i,
@@ -34,23 +33,11 @@ func (e *Edit) check(s datasets.Shape) error {
 	case e.Pictures == nil:
 		return errors.New("an edit needs pictures")
 	}
-	err := CheckImages("the pictures", e.Pictures, s, -1)
-	if s.Channels = 1; e.Masks != nil {
-		err = cmp.Or(err, CheckImages("the masks", e.Masks, s, 0))
+	err := drawing.Check("the pictures", e.Pictures, s.Channels, s.Height, s.Width, -1)
+	if e.Masks != nil {
+		err = cmp.Or(err, drawing.Check("the masks", e.Masks, 1, s.Height, s.Width, 0))
 	}
 	return err
-}
-
-// CheckImages says why a named tensor is not some number of images of a shape, with values from least to 1.
-func CheckImages(name string, t *tensor.Dense, s datasets.Shape, least float32) error {
-	if t.Dtype() != tensor.Float32 || t.Dims() != 4 || t.Size() == 0 || !slices.Equal(t.Shape()[1:], []int{s.Channels, s.Height, s.Width}) {
-		return fmt.Errorf("%s must be float32 (N, %d, %d, %d), not %v %v", name, s.Channels, s.Height, s.Width, t.Dtype(), t.Shape())
-	}
-	values := floatsOf(t)
-	if i := slices.IndexFunc(values, func(v float32) bool { return !(v >= least && v <= 1) }); i >= 0 {
-		return fmt.Errorf("%s must lie from %g to 1, and number %d has %g", name, least, i/(len(values)/t.Shape()[0]), values[i])
-	}
-	return nil
 }
 
 // floatsOf returns a tensor's values in order, even if it is a view. Those of nil are nil.

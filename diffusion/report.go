@@ -16,6 +16,7 @@ import (
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/internal/atomicfile"
 	"github.com/mote/mote/internal/chart"
+	"github.com/mote/mote/internal/drawing"
 )
 
 const metricsHeader, heldOutColumn = "step,loss,learning_rate,gradient_norm", ",held_out_loss"
@@ -99,7 +100,7 @@ func (s *session) plotLoss() error {
 
 // preview draws some images, unless the context has ended.
 func (s *session) preview(ctx context.Context, m *Model) error {
-	if stop, err := s.ranks.Any(ctx.Err() != nil); err != nil || stop || !datasets.IsPicture(m.UNet.InChannels) {
+	if stop, err := s.ranks.Any(ctx.Err() != nil); err != nil || stop || !drawing.Possible(m.UNet.InChannels) {
 		return err
 	}
 	// A preview costs about the same, whatever the size of the model.

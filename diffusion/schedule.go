@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/mote/mote/internal/config"
+	"github.com/mote/mote/nn"
 )
 
 // Values of the fields of [Schedule], as diffusers spells them.
@@ -41,7 +42,7 @@ type Schedule struct {
 	StepsOffset   int       `json:"steps_offset"`     // of the leading grid
 	// Variance is that of ancestral steps over all timesteps. Fewer steps always take
 	// the small one, since the large one then ruins the images.
-	Variance config.OptionalName `json:"variance_type"`
+	Variance nn.OptionalName `json:"variance_type"`
 }
 
 // DefaultSchedule returns the linear schedule of Ho et al., as diffusers' DDPMScheduler does.

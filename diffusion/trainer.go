@@ -100,7 +100,7 @@ func newTrainer(group *ranks.Group, device kernels.Device, images *datasets.Imag
 	if err != nil {
 		return nil, err
 	}
-	queue := min(device.Traits().Queue, nn.Remembered)
+	queue := min(device.Traits().Queue, nn.MaxResults)
 	if group.Size() > 1 { // ranks meet at every step
 		queue = 1
 	}

@@ -16,7 +16,7 @@ func textProblem(batch int) *problem {
 	p := &problem{Graph: NewGraph()}
 	words := p.TransformerBlock("text", 2, p.input(nil, batch, 3, 6), Value{})
 	in := Conditions{Timesteps: p.input(nil, batch), Context: words, Dropout: p.input(nil, batch, 5)}
-	p.finish(c.WithCrossAttention(6).BuildWith(p.Graph, p.input(nil, batch, 4, 6, 3), in))
+	p.finish(c.WithCrossAttention(6).Build(p.Graph, p.input(nil, batch, 4, 6, 3), in))
 	p.loss = p.Affine(float64(batch)/6, 0, p.loss)
 	return p
 }

@@ -122,7 +122,7 @@ func unetProblem(batch int) *problem {
 	c.Widths, c.DownBlocks, c.UpBlocks = []int{16, 24}, c.DownBlocks[:2], c.UpBlocks[2:]
 	c.Groups, c.LayersPerBlock, c.ClassEmbeddings, c.TimeScaleShift = 4, 1, 7, ScaleShift
 	p, counting := &problem{Graph: NewGraph()}, []float32{0, 1, 2, 3, 4, 5, 6}[:batch]
-	return p.finish(c.Build(p.Graph, p.input(nil, batch, 10, 6, 3), p.input(counting, batch), p.input(counting, batch)))
+	return p.finish(c.Build(p.Graph, p.input(nil, batch, 10, 6, 3), Conditions{Timesteps: p.input(counting, batch), Labels: p.input(counting, batch)}))
 }
 
 func TestUNetAgreesWithTape(t *testing.T) { unetProblem(3).agreesWithTape(t, open(t, 3)) }
@@ -177,8 +177,8 @@ func TestResultsOfManySteps(t *testing.T) {
 	for range 100 {
 		want = append(want, takeStep(t, trainer, 1e-3, 0))
 	}
-	got := make([]Result, Remembered)
-	if check(t, trainer.Results(got)); !slices.Equal(got, want[100-Remembered:]) || !(got[0].Loss < want[0].Loss) {
+	got := make([]Result, MaxResults)
+	if check(t, trainer.Results(got)); !slices.Equal(got, want[100-MaxResults:]) || !(got[0].Loss < want[0].Loss) {
 		t.Errorf("got %v, want the end of %v", got, want)
 	}
 }

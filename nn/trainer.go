@@ -56,7 +56,7 @@ type Trainer struct {
 	parts               [Gradient + 1]*slot
 	loss, settings, log *slot
 	staging             [kernels.AdamWSettings + 1]float32 // ends with the row of the log
-	logged              [2 * Remembered]float32
+	logged              [2 * MaxResults]float32
 
 	results, norm *slot // results is the gradient and then the loss
 	ranks         *ranks.Group
@@ -130,7 +130,7 @@ func (t *Trainer) addUpdate(d *draft) {
 	settings := &slot{length: kernels.AdamWSettings, offset: t.settings.offset, fixed: true}
 	row := &slot{length: 1, offset: settings.offset + settings.length, fixed: true}
 	d.add(kernels.Norm{Len: n}, []*slot{gradient}, norm)
-	d.add(kernels.Record{Rows: Remembered}, []*slot{row, t.loss, norm}, t.log)
+	d.add(kernels.Record{Rows: MaxResults}, []*slot{row, t.loss, norm}, t.log)
 	d.add(kernels.AdamW{Len: n, Beta1: float32(o.Beta1), Beta2: float32(o.Beta2), Epsilon: float32(o.Epsilon), Clip: float32(o.Clip)},
 		[]*slot{gradient, norm, settings}, t.parts[:Gradient]...)
 }
@@ -146,7 +146,7 @@ func (t *Trainer) Step(learningRate, averageDecay float64) error {
 		kernels.AdamWCorrection:  float32(1 / math.Sqrt(1-math.Pow(o.Beta2, steps))),
 		kernels.AdamWShrink:      float32(1 - learningRate*o.WeightDecay),
 		kernels.AdamWAverageRate: float32(1 - averageDecay),
-		kernels.AdamWSettings:    float32(t.Steps % Remembered),
+		kernels.AdamWSettings:    float32(t.Steps % MaxResults),
 	}
 	if err := t.span(t.settings).Write(t.staging[:]); err != nil {
 		return err
@@ -170,17 +170,17 @@ func (t *Trainer) Close() {
 // Result is what a step measured before it changed the weights.
 type Result struct{ Loss, GradientNorm float64 }
 
-// Remembered is the number of steps whose results a trainer keeps.
-const Remembered = 64
+// MaxResults is the number of steps whose results a trainer keeps.
+const MaxResults = 64
 
 // Results waits for the device, and fills dst with the results of the latest steps, in order.
 func (t *Trainer) Results(dst []Result) error {
-	if len(dst) > min(t.Steps, Remembered) {
-		return fmt.Errorf("only the last %d steps have results", min(t.Steps, Remembered))
+	if len(dst) > min(t.Steps, MaxResults) {
+		return fmt.Errorf("only the last %d steps have results", min(t.Steps, MaxResults))
 	}
 	err := t.span(t.log).Read(t.logged[:])
 	for i := range dst {
-		row := t.logged[2*((t.Steps-len(dst)+1+i)%Remembered):]
+		row := t.logged[2*((t.Steps-len(dst)+1+i)%MaxResults):]
 		dst[i] = Result{float64(row[0]), float64(row[1])}
 	}
 	return err

@@ -20,7 +20,7 @@ func (c UNetConfig) Params() ([]Param, error) {
 	if c.ContextWidth > 0 {
 		in.Context = g.Input("context", 1, 1, int(c.ContextWidth))
 	}
-	c.BuildWith(g, g.Input("x", 1, c.SizeMultiple(), c.SizeMultiple(), c.InChannels), in)
+	c.Build(g, g.Input("x", 1, c.SizeMultiple(), c.SizeMultiple(), c.InChannels), in)
 	return g.Params(), g.Err()
 }
 
@@ -33,14 +33,9 @@ type Conditions struct {
 	Dropout Value
 }
 
-// Build is [UNetConfig.BuildWith], with no context and no dropout.
-func (c UNetConfig) Build(g *Graph, x, timesteps, labels Value) Value {
-	return c.BuildWith(g, x, Conditions{Timesteps: timesteps, Labels: labels})
-}
-
-// BuildWith adds the U-Net to a graph, under diffusers' parameter names, and returns its
+// Build adds the U-Net to a graph, under diffusers' parameter names, and returns its
 // output. x is [batch, height, width, InChannels].
-func (c UNetConfig) BuildWith(g *Graph, x Value, in Conditions) Value {
+func (c UNetConfig) Build(g *Graph, x Value, in Conditions) Value {
 	if !g.usable("U-Net", x, in.Timesteps) {
 		return Value{}
 	}

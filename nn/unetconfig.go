@@ -37,31 +37,31 @@ const (
 // UNet2DConditionModel. [UNetConfig.JSON] writes it for diffusers.
 // Start from [DefaultUNetConfig] or [ParseUNetConfig].
 type UNetConfig struct {
-	SampleSize         Size                `json:"sample_size"`
-	InChannels         int                 `json:"in_channels"`
-	OutChannels        int                 `json:"out_channels"`
-	Widths             []int               `json:"block_out_channels"`
-	LayersPerBlock     int                 `json:"layers_per_block"`
-	DownBlocks         []string            `json:"down_block_types"`
-	MidBlock           config.OptionalName `json:"mid_block_type"`
-	UpBlocks           []string            `json:"up_block_types"`
-	HeadSize           Optional            `json:"attention_head_dim"` // unset: one head
-	Groups             int                 `json:"norm_num_groups"`
-	Epsilon            float64             `json:"norm_eps"`
-	TimeScaleShift     string              `json:"resnet_time_scale_shift"`
-	TimeEmbeddingSize  Optional            `json:"time_embedding_dim"` // unset: 4·Widths[0]
-	FlipSinToCos       bool                `json:"flip_sin_to_cos"`
-	FrequencyShift     float64             `json:"freq_shift"`
-	ClassEmbeddings    Optional            `json:"num_class_embeds"`
-	DownsamplePadding  int                 `json:"downsample_padding"`
-	CenterInput        bool                `json:"center_input_sample"`
-	MidAttention       bool                `json:"add_attention"`
-	MidAttentionGroups Optional            `json:"attn_norm_num_groups"`
-	MidBlockScale      float64             `json:"mid_block_scale_factor"`
-	Dropout            float64             `json:"dropout"`                      // applied if Conditions.Dropout is given
-	TimeFeatures       string              `json:"time_embedding_type,omitzero"` // unset: sinusoids
-	Downsampler        string              `json:"downsample_type,omitzero"`     // unset: a convolution
-	Upsampler          string              `json:"upsample_type,omitzero"`
+	SampleSize         Size         `json:"sample_size"`
+	InChannels         int          `json:"in_channels"`
+	OutChannels        int          `json:"out_channels"`
+	Widths             []int        `json:"block_out_channels"`
+	LayersPerBlock     int          `json:"layers_per_block"`
+	DownBlocks         []string     `json:"down_block_types"`
+	MidBlock           OptionalName `json:"mid_block_type"`
+	UpBlocks           []string     `json:"up_block_types"`
+	HeadSize           Optional     `json:"attention_head_dim"` // unset: one head
+	Groups             int          `json:"norm_num_groups"`
+	Epsilon            float64      `json:"norm_eps"`
+	TimeScaleShift     string       `json:"resnet_time_scale_shift"`
+	TimeEmbeddingSize  Optional     `json:"time_embedding_dim"` // unset: 4·Widths[0]
+	FlipSinToCos       bool         `json:"flip_sin_to_cos"`
+	FrequencyShift     float64      `json:"freq_shift"`
+	ClassEmbeddings    Optional     `json:"num_class_embeds"`
+	DownsamplePadding  int          `json:"downsample_padding"`
+	CenterInput        bool         `json:"center_input_sample"`
+	MidAttention       bool         `json:"add_attention"`
+	MidAttentionGroups Optional     `json:"attn_norm_num_groups"`
+	MidBlockScale      float64      `json:"mid_block_scale_factor"`
+	Dropout            float64      `json:"dropout"`                      // applied if Conditions.Dropout is given
+	TimeFeatures       string       `json:"time_embedding_type,omitzero"` // unset: sinusoids
+	Downsampler        string       `json:"downsample_type,omitzero"`     // unset: a convolution
+	Upsampler          string       `json:"upsample_type,omitzero"`
 
 	// Only for a UNet2DConditionModel. In diffusers' files, Heads is attention_head_dim.
 	ContextWidth      Optional `json:"cross_attention_dim,omitzero"`
@@ -109,7 +109,7 @@ func (c UNetConfig) Check() error {
 			len(c.Widths), len(c.DownBlocks), len(c.UpBlocks))
 	}
 	down, up := []string{DownBlock, AttnDownBlock, ResnetDownBlock}, []string{UpBlock, AttnUpBlock, ResnetUpBlock}
-	mid := config.OptionalName(MidBlock)
+	mid := OptionalName(MidBlock)
 	if c.ContextWidth != 0 {
 		down[1], mid, up[1] = CrossAttnDownBlock, CrossAttnMidBlock, CrossAttnUpBlock
 	}

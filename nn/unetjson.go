@@ -192,6 +192,23 @@ func (s *Size) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
+// OptionalName is a name, or "" for JSON's null.
+type OptionalName string
+
+// MarshalJSON writes the name or null.
+func (o OptionalName) MarshalJSON() ([]byte, error) {
+	if o == "" {
+		return []byte("null"), nil
+	}
+	return json.Marshal(string(o))
+}
+
+// UnmarshalJSON reads a name or null.
+func (o *OptionalName) UnmarshalJSON(data []byte) error {
+	*o = ""
+	return json.Unmarshal(data, (*string)(o))
+}
+
 // Optional is a positive number, or 0 for JSON's null.
 type Optional int
 

@@ -160,7 +160,7 @@ func (e *evaluation) openDevice(context.Context) (err error) {
 }
 
 // track announces a stage, and returns its progress and a function that ends it.
-func (e *evaluation) track(units, format string, args ...any) (evaluate.Progress, func()) {
+func (e *evaluation) track(units, format string, args ...any) (func(done, total int), func()) {
 	e.note(format, args...)
 	bar := e.progress(0)
 	return func(done, total int) { bar.show(float64(done)/float64(total), "", float64(done), units) }, bar.finish

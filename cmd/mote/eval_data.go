@@ -9,6 +9,7 @@ import (
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/diffusion/evaluate"
+	"github.com/mote/mote/internal/drawing"
 )
 
 // loadImages finds the training images, and as many held-out ones as there will be samples.
@@ -25,7 +26,7 @@ func (e *evaluation) loadImages(ctx context.Context) error {
 	if given != nil {
 		format = given.Format()
 	}
-	if e.Plot != "" && !datasets.IsPicture(format.Channels) {
+	if e.Plot != "" && !drawing.Possible(format.Channels) {
 		return usagef("--plot cannot draw images of %d channels: leave it out", format.Channels)
 	}
 	held, err := e.realImages(ctx, format)

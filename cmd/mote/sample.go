@@ -10,6 +10,7 @@ import (
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/diffusion"
+	"github.com/mote/mote/internal/drawing"
 	"github.com/mote/mote/ranks"
 )
 
@@ -56,7 +57,7 @@ func (c *sampleCommand) Run(ctx context.Context, g *globals) (err error) {
 	if err != nil {
 		return err
 	}
-	if channels := model.UNet.InChannels; c.Plot != "" && !datasets.IsPicture(channels) {
+	if channels := model.UNet.InChannels; c.Plot != "" && !drawing.Possible(channels) {
 		return usagef("--plot cannot draw images of %d channels: leave it out", channels)
 	}
 	size := model.UNet.SampleSize

@@ -10,6 +10,7 @@ import (
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/diffusion"
+	"github.com/mote/mote/internal/drawing"
 )
 
 // editFlags start from pictures, or move between seeds.
@@ -72,7 +73,7 @@ func readImages(paths []string, s datasets.Shape, least float32, readPicture fun
 		if err != nil {
 			return nil, err
 		}
-		if err := diffusion.CheckImages(path, images, s, least); err != nil {
+		if err := drawing.Check(path, images, s.Channels, s.Height, s.Width, least); err != nil {
 			return nil, err
 		}
 		all = append(all, images.Float32s()...)

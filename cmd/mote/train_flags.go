@@ -65,14 +65,14 @@ func openTrainingSet(ctx context.Context, g *globals, source diffusion.Source, r
 // openSet opens images, and shows its progress and notes.
 func openSet(ctx context.Context, g *globals, data string, options datasets.Options) (*datasets.Set, error) {
 	var downloading, decoding *progress
-	options.Progress = func(done, total int64) {
+	options.Downloading = func(done, total int64) {
 		if downloading == nil {
 			g.note("Downloading %s", data)
 			downloading = g.progress(0)
 		}
 		downloading.show(float64(done)/float64(total), "", float64(done)/1e6, "MB")
 	}
-	options.Decoding = func(done, total int) {
+	options.Progress = func(done, total int) {
 		if decoding == nil {
 			decoding = g.progress(0)
 		}

@@ -47,7 +47,8 @@ type BoundOptions struct {
 	// [DefaultTimesteps]. If that covers the schedule, each is taken once.
 	Timesteps int
 	Seed      uint64
-	Progress  Progress
+	// Progress, if set, is told how many passes of single images are done.
+	Progress func(done, total int)
 }
 
 // VariationalBound estimates, without bias, the bound of Ho et al. (2020), equation 5.
@@ -63,7 +64,7 @@ func VariationalBound(ctx context.Context, d Denoiser, schedule diffusion.Schedu
 		if err := cmp.Or(ctx.Err(), t.take(d, first, n)); err != nil {
 			return Bound{}, err
 		}
-		o.Progress.report(first+n, total)
+		report(o.Progress, first+n, total)
 	}
 	sums := make([]float64, images.Count)
 	for _, term := range [][]float64{t.prior, t.steps, t.reconstruction} {

@@ -9,11 +9,9 @@
 // out of training, which [Matching] picks.
 package evaluate
 
-// Progress is told how much of a job is done. It may be nil.
-type Progress func(done, total int)
-
-func (p Progress) report(done, total int) {
-	if p != nil {
-		p(done, total)
+// report calls a progress function that may be nil.
+func report(progress func(done, total int), done, total int) {
+	if progress != nil {
+		progress(done, total)
 	}
 }

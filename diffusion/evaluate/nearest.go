@@ -26,8 +26,8 @@ func (n Neighbour) Ratio() float64 { return n.Distance / min(n.Next, 1) }
 // IsCopy says that the nearest image is over three times as near as the next.
 func (n Neighbour) IsCopy() bool { return n.Ratio() < 1.0/3 }
 
-// Nearest searches all of training for the neighbour of each image.
-func Nearest(ctx context.Context, device kernels.Device, images, training *datasets.Images, progress Progress) ([]Neighbour, error) {
+// Nearest searches all of training for the neighbour of each image. progress may be nil.
+func Nearest(ctx context.Context, device kernels.Device, images, training *datasets.Images, progress func(done, total int)) ([]Neighbour, error) {
 	if err := alike(images, training); err != nil {
 		return nil, err
 	}
@@ -46,7 +46,7 @@ func Nearest(ctx context.Context, device kernels.Device, images, training *datas
 			if err := cmp.Or(ctx.Err(), s.scan(from)); err != nil {
 				return nil, err
 			}
-			progress.report(first+n*from/training.Count, images.Count)
+			report(progress, first+n*from/training.Count, images.Count)
 		}
 		if found, err = s.finish(found, first); err != nil {
 			return nil, err

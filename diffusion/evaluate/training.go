@@ -19,8 +19,8 @@ const (
 )
 
 // TrainClassifier fits a classifier to images. It takes no seed, because scores can be
-// compared only in the features of one classifier.
-func TrainClassifier(ctx context.Context, device kernels.Device, images *datasets.Images, progress Progress) (*Classifier, error) {
+// compared only in the features of one classifier. progress may be nil.
+func TrainClassifier(ctx context.Context, device kernels.Device, images *datasets.Images, progress func(done, total int)) (*Classifier, error) {
 	c, err := newClassifier(images)
 	if err != nil {
 		return nil, err
@@ -47,7 +47,7 @@ func TrainClassifier(ctx context.Context, device kernels.Device, images *dataset
 		if err := cmp.Or(ctx.Err(), l.send(trainer.Plan), trainer.Step(rate, 0)); err != nil {
 			return nil, err
 		}
-		progress.report(step+1, steps)
+		report(progress, step+1, steps)
 	}
 	c.weights, err = trainer.Read(nn.Live)
 	return c, err

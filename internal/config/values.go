@@ -1,7 +1,6 @@
 package config
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 )
@@ -21,21 +20,4 @@ func OneOf[T ~string](name string, value T, supported ...T) error {
 	}
 	listed := slices.DeleteFunc(supported, func(s T) bool { return s == "" })
 	return fmt.Errorf("%s is %q, which mote does not implement: use one of %q", name, value, listed)
-}
-
-// OptionalName is a name, or "" for JSON's null.
-type OptionalName string
-
-// MarshalJSON writes the name or null.
-func (o OptionalName) MarshalJSON() ([]byte, error) {
-	if o == "" {
-		return []byte("null"), nil
-	}
-	return json.Marshal(string(o))
-}
-
-// UnmarshalJSON reads a name or null.
-func (o *OptionalName) UnmarshalJSON(data []byte) error {
-	*o = ""
-	return json.Unmarshal(data, (*string)(o))
 }
