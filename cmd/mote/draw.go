@@ -50,7 +50,7 @@ func given(flags ...bool) (count int) {
 
 // check returns the number of draws.
 func (c *drawCommand) check() (int, error) {
-	n, most := valueOr(c.N, 1000), float64(dist.MostDraws)
+	n, most := valueOr(c.N, 1000), float64(dist.MaxDraws)
 	if c.Sobol != nil {
 		n, most = valueOr(c.N, 1024), qmc.MaxPoints
 	}

@@ -34,7 +34,7 @@ func (f *rejectionFlags) rejectionSource(g *globals) (*drawSource, error) {
 	s.sample = func(ctx context.Context, device lanes.Runner, seed uint64, n int) (*tensor.Dense, error) {
 		bar := g.progress(0)
 		defer bar.finish()
-		r.Progress = func(draws int) { bar.show(float64(draws)/float64(n), "", float64(draws), "draws") }
+		r.Progress = func(done, total int) { bar.show(float64(done)/float64(total), "", float64(done), "draws") }
 		accepted, err := r.Sample(ctx, device, seed, n)
 		if s.accepted = &accepted; errors.Is(err, dist.ErrRange) {
 			err = fmt.Errorf("%w with --range LOW:HIGH", err)

@@ -121,7 +121,7 @@ func (c *drawCommand) report(g *globals, s *drawSource, draws []float64) error {
 	}
 	if a := s.accepted; a != nil {
 		fields["proposals"], fields["acceptance_rate"], fields["log_bound"] = a.Proposals, a.Rate(), a.LogBound
-		text += fmt.Sprintf("\nThe acceptance rate is %.4g, of %s, under the bound %s.", a.Rate(), plural(int(a.Proposals), "proposal"), a.BoundText())
+		text += "\n" + a.String()
 	}
 	for _, warning := range warnings {
 		g.note("Warning: %s", warning)

@@ -46,8 +46,8 @@ func TestLanesInPairsOfRegisters(t *testing.T) {
 }
 
 func TestLanesInStretchesOfTime(t *testing.T) {
-	defer func(old int) { lanes.MostTemporaryWords = old }(lanes.MostTemporaryWords)
-	lanes.MostTemporaryWords = 1
+	defer func(old int) { lanes.MaxTemporaryWords = old }(lanes.MaxTemporaryWords)
+	lanes.MaxTemporaryWords = 1
 	d := open(t, Options{})
 	defer d.team.stop()
 	for _, c := range conformance.LaneTable() {

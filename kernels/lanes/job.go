@@ -99,14 +99,14 @@ func (j Job) TemporaryWords() (words int) {
 	return words
 }
 
-// MostWords bounds a lane's memory, and an eighth of a table, so that addresses fit 32 bits.
-const MostWords = 1 << 24
+// MaxWords bounds a lane's memory, and an eighth of a table, so that addresses fit 32 bits.
+const MaxWords = 1 << 24
 
 // check keeps machine code inside the job's memory.
 func (j Job) check() error {
 	for _, p := range j.Passes {
-		if p.Program.Memory > MostWords || len(p.Program.Tables[0]) > 8*MostWords {
-			return fmt.Errorf("the model is too large: it may work on %d numbers, and hold %d", MostWords, 8*MostWords)
+		if p.Program.Memory > MaxWords || len(p.Program.Tables[0]) > 8*MaxWords {
+			return fmt.Errorf("the model is too large: it may work on %d numbers, and hold %d", MaxWords, 8*MaxWords)
 		}
 		for _, states := range [][]float64{p.Initial, p.Final} {
 			if states != nil && len(states) != len(j.Lengths)*len(p.Program.State) {
@@ -146,9 +146,9 @@ func (j Job) fitsTeams(p *Program) bool {
 	return fits
 }
 
-// MostTemporaryWords bounds a lane's temporary streams, and a sixteenth of a team's, in a job of a forward and a reverse pass.
+// MaxTemporaryWords bounds a lane's temporary streams, and a sixteenth of a team's, in a job of a forward and a reverse pass.
 // They may still hold the square root of the steps.
-var MostTemporaryWords = 1 << 22
+var MaxTemporaryWords = 1 << 22
 
 // Run runs a job on a device.
 func Run(ctx context.Context, device Runner, j Job) error {
@@ -156,7 +156,7 @@ func Run(ctx context.Context, device Runner, j Job) error {
 		return err
 	}
 	words := j.TemporaryWords()
-	longest, stretch := slices.Max(j.Lengths), max(MostTemporaryWords/max(words*max(j.Passes[0].Program.Team/16, 1), 1), 16)
+	longest, stretch := slices.Max(j.Lengths), max(MaxTemporaryWords/max(words*max(j.Passes[0].Program.Team/16, 1), 1), 16)
 	stretch = max(stretch, int(math.Sqrt(float64(longest)))) // or the states kept between them would outgrow the rows
 	if words == 0 || longest <= stretch || len(j.Passes) != 2 || j.Passes[0].Reverse || !j.Passes[1].Reverse {
 		return device.RunLanes(ctx, j)

@@ -2,7 +2,7 @@
 //
 // R-hat, effective sample sizes and Monte Carlo errors are those of Vehtari, Gelman, Simpson,
 // Carpenter and Bürkner (2021), and agree with ArviZ to rounding. A caller that keeps its draws
-// gives them to [Check], which reads them in place. One that does not feeds a [Monitor].
+// gives them to [Assess], which reads them in place. One that does not feeds a [Monitor].
 // Both use up to GOMAXPROCS cores, whose number does not change the result.
 package diagnose
 
@@ -47,9 +47,9 @@ type Report struct {
 	Warnings []string // in plain words, one for each kind of trouble; they number chains from 1
 }
 
-// Check reports on draws, which are float64 [chain,draw,name]. It does not copy them:
+// Assess reports on draws, which are float64 [chain,draw,name]. It does not copy them:
 // it works in 64 MiB, or in about 32 bytes for each draw of one name if that is more.
-func Check(ctx context.Context, names []string, draws *tensor.Dense, t Transitions) (Report, error) {
+func Assess(ctx context.Context, names []string, draws *tensor.Dense, t Transitions) (Report, error) {
 	if draws == nil || draws.Dtype() != tensor.Float64 || draws.Dims() != 3 || draws.Shape()[2] != len(names) {
 		return Report{}, fmt.Errorf("the draws must be float64, of shape [chain,draw,%d] for %[1]d names", len(names))
 	}
@@ -71,9 +71,9 @@ func Check(ctx context.Context, names []string, draws *tensor.Dense, t Transitio
 	return judge(names, size, findings, motion.stuck(), t), nil
 }
 
-// Summarise returns the summaries of [Check] alone.
+// Summarise returns the summaries of [Assess] alone.
 func Summarise(ctx context.Context, names []string, draws *tensor.Dense) ([]Summary, error) {
-	report, err := Check(ctx, names, draws, Transitions{})
+	report, err := Assess(ctx, names, draws, Transitions{})
 	return report.Parameters, err
 }
 

@@ -10,14 +10,14 @@ import (
 	"github.com/mote/mote/sampling/diagnose"
 )
 
-func ExampleCheck() {
+func ExampleAssess() {
 	const chains, draws = 4, 1000
 	random, values := rand.New(rand.NewPCG(1, 2)), make([]float64, chains*draws)
 	for i := draws; i < len(values); i++ { // the first chain stays at zero
 		values[i] = random.NormFloat64()
 	}
 	all := tensor.New(tensor.WithShape(chains, draws, 1), tensor.WithBacking(values))
-	report, err := diagnose.Check(context.Background(), []string{"x"}, all, diagnose.Transitions{})
+	report, err := diagnose.Assess(context.Background(), []string{"x"}, all, diagnose.Transitions{})
 	if err != nil {
 		panic(err)
 	}

@@ -55,7 +55,7 @@ func (r run) tensor() *tensor.Dense {
 }
 
 func (r run) check(t testing.TB) Report {
-	return must(Check(t.Context(), r.names(), r.tensor(), Transitions{}))
+	return must(Assess(t.Context(), r.names(), r.tensor(), Transitions{}))
 }
 
 // monitor feeds the run to a monitor, in blocks whose rows are wider than the names.

@@ -8,18 +8,18 @@ import (
 	"github.com/mote/mote/internal/memory"
 )
 
-// Budget is the most bytes that a [Monitor] uses. Only a run so wide that 64 bytes
+// MaxMonitorBytes is the most bytes that a [Monitor] uses. Only a run so wide that 64 bytes
 // for each name of each chain, or 6 kB for each name, come to more takes that instead.
-const Budget = 320 << 20
+const MaxMonitorBytes = 320 << 20
 
 // Monitor reports on a run that is not kept, from its draws as they come.
 //
-// While the draws fit in [Budget], it holds them, and the report is that of [Check]. In a larger run
+// While the draws fit in [MaxMonitorBytes], it holds them, and the report is that of [Assess]. In a larger run
 // every draw of every chain still counts, but is ranked against the earliest draws and added to a batch.
 // Means and standard deviations are then still exact. Quantiles and R-hat are very close, and Monte Carlo
 // errors and effective sample sizes, from the batches' means, are typically within a tenth.
 //
-// A caller that keeps its draws needs no Monitor: [Check] makes no second copy.
+// A caller that keeps its draws needs no Monitor: [Assess] makes no second copy.
 type Monitor struct {
 	shape
 	names    []string
@@ -34,7 +34,7 @@ type Monitor struct {
 
 // NewMonitor returns a monitor of a run with this many chains, and draws in each.
 func NewMonitor(names []string, chains, draws int) *Monitor {
-	return newMonitor(names, shape{chains, draws}, Budget)
+	return newMonitor(names, shape{chains, draws}, MaxMonitorBytes)
 }
 
 func newMonitor(names []string, size shape, budget int) *Monitor {
@@ -43,7 +43,7 @@ func newMonitor(names []string, size shape, budget int) *Monitor {
 		return m
 	}
 	width, total := size.chains*len(names), float64(size.chains)*float64(size.draws)
-	need := 8*total*float64(len(names)) + max(size.workspace(), workspaceBytes*float64(budget)/Budget)
+	need := 8*total*float64(len(names)) + max(size.workspace(), workspaceBytes*float64(budget)/MaxMonitorBytes)
 	if need > float64(budget) && size.draws > 8 && total > 768 { // else a sketch is no smaller
 		m.hold = max(1, min(size.half(), mostHeld/size.chains, budget/4/(8*width)))
 		m.batches = max(fewestBatches/size.halves(), min(mostBatches/size.halves(), budget/4/(2*batchBytes*width)))
@@ -57,7 +57,7 @@ func newMonitor(names []string, size shape, budget int) *Monitor {
 	return m
 }
 
-// Exact reports whether the draws fit, so that the report will be that of [Check].
+// Exact reports whether the draws fit, so that the report will be that of [Assess].
 func (m *Monitor) Exact() bool { return m.hold == m.draws }
 
 // Add takes the next draws of every chain. values is [chain][draw][width], and each row starts

@@ -21,7 +21,7 @@ func (r run) sketched(t *testing.T) Report {
 func TestMonitorIsExactWhileTheDrawsFit(t *testing.T) {
 	r := autoregressive(1, 5, 301, 3, 0.5)
 	for _, block := range []int{1, 70, 301} {
-		if got, want := must(r.monitor(Budget, block).Report(t.Context(), Transitions{})), r.check(t); !reflect.DeepEqual(got, want) {
+		if got, want := must(r.monitor(MaxMonitorBytes, block).Report(t.Context(), Transitions{})), r.check(t); !reflect.DeepEqual(got, want) {
 			t.Errorf("got %v, want %v", got, want)
 		}
 	}

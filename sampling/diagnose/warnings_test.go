@@ -127,7 +127,7 @@ func TestTransitions(t *testing.T) {
 		"1 of 4 chains (BFMI down to 0.20": {Count: 4000, BFMI: []float64{1, 0.2, math.NaN(), 0.9}},
 		"":                                 {Count: 1e7, Divergent: 3, Saturated: 50, BFMI: append(slices.Repeat([]float64{1}, 999), 0.2)},
 	} {
-		report := must(Check(t.Context(), r.names(), r.tensor(), transitions))
+		report := must(Assess(t.Context(), r.names(), r.tensor(), transitions))
 		if len(report.Warnings) != min(len(words), 1) || words != "" && !says(report, words) {
 			t.Errorf("got %q, want %q", report.Warnings, words)
 		}
@@ -137,7 +137,7 @@ func TestTransitions(t *testing.T) {
 func TestARareDivergenceIsToldBesideOtherTrouble(t *testing.T) {
 	for memory, want := range map[float64]bool{0: false, 0.99: true} {
 		r := autoregressive(1, 4, 1000, 1, memory)
-		if report := must(Check(t.Context(), r.names(), r.tensor(), Transitions{Count: 4000, Divergent: 1})); says(report, "divergent") != want {
+		if report := must(Assess(t.Context(), r.names(), r.tensor(), Transitions{Count: 4000, Divergent: 1})); says(report, "divergent") != want {
 			t.Errorf("with memory %v: %q", memory, report.Warnings)
 		}
 	}

@@ -43,7 +43,7 @@ func (d Distribution) Constants(b *lanes.Builder) []lanes.Value {
 	return p
 }
 
-// Sample returns a vector of n draws, for n from 1 to [MostDraws].
+// Sample returns a vector of n draws, for n from 1 to [MaxDraws].
 func (d Distribution) Sample(ctx context.Context, device lanes.Runner, seed uint64, n int) (*tensor.Dense, error) {
 	return d.subject().sampleNumbers(ctx, device, seed, n, d.Draw)
 }

@@ -205,20 +205,20 @@ func (s *survey) check(n int) (float64, error) {
 		return 0, s.nearestAbove(math.MaxFloat64).fault(0, 0)
 	}
 	if excess := worst.needs - logBound; excess > rounding {
-		if s.logMass-enough < math.Log(LeastAcceptance) || math.Abs(enough) > 700 {
+		if s.logMass-enough < math.Log(MinAcceptance) || math.Abs(enough) > 700 {
 			return 0, s.nearestAbove(logBound+min(excess/2, math.Ln2)).fault(logBound, 0)
 		}
 		return 0, worst.fault(logBound, roundUp(math.Exp(enough)))
 	}
 	rate := math.Exp(s.logMass - logBound)
-	if rate >= LeastAcceptance && float64(n)/rate <= MostProposals {
+	if rate >= MinAcceptance && float64(n)/rate <= MaxProposals {
 		return logBound, nil
 	}
-	mend := fmt.Sprintf("choose a proposal more like the density, with more weight near x = %.4g", s.nearestAbove(min(worst.needs, s.logMass-math.Log(LeastAcceptance))).x)
+	mend := fmt.Sprintf("choose a proposal more like the density, with more weight near x = %.4g", s.nearestAbove(min(worst.needs, s.logMass-math.Log(MinAcceptance))).x)
 	switch {
-	case logBound > enough+math.Ln2 && s.logMass-enough > math.Log(LeastAcceptance):
+	case logBound > enough+math.Ln2 && s.logMass-enough > math.Log(MinAcceptance):
 		mend = fmt.Sprint("lower the bound to ", roundUp(math.Exp(enough)))
-	case rate >= LeastAcceptance:
+	case rate >= MinAcceptance:
 		mend = "ask for fewer draws, or " + mend
 	}
 	if rate == 0 {

@@ -73,12 +73,12 @@ func newBuilder() *lanes.Builder {
 	return b
 }
 
-// MostDraws is how many draws one seed has.
-const MostDraws = 1 << 32
+// MaxDraws is how many draws one seed has.
+const MaxDraws = 1 << 32
 
 func checkCount(n int) error {
-	if n < 1 || int64(n) > MostDraws {
-		return fmt.Errorf("the number of draws must be from 1 to %d, not %d", int64(MostDraws), n)
+	if n < 1 || int64(n) > MaxDraws {
+		return fmt.Errorf("the number of draws must be from 1 to %d, not %d", int64(MaxDraws), n)
 	}
 	return nil
 }

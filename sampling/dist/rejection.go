@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 	"gorgonia.org/tensor"
 
 	"github.com/mote/mote/internal/memory"
@@ -22,7 +24,7 @@ type Rejection struct {
 	Bound      float64 // 0 to take one from the grid
 	// Low and High, unless both are 0, say that the density is 0 outside them, whatever LogDensity gives.
 	Low, High float64
-	Progress  func(draws int) // optional
+	Progress  func(done, total int) // of the draws; optional
 }
 
 // Accepted is the result of rejection sampling.
@@ -37,13 +39,16 @@ type Accepted struct {
 // Rate returns the share of proposals that were accepted.
 func (a Accepted) Rate() float64 { return float64(a.Draws.Shape()[0]) / float64(a.Proposals) }
 
-// BoundText returns the bound for people to read, even if it is beyond a float64.
-func (a Accepted) BoundText() string { return expText(a.LogBound) }
+// String returns a sentence with the rate and the bound, even if that is beyond a float64.
+func (a Accepted) String() string {
+	proposals := humanize.Comma(a.Proposals) + " " + english.PluralWord(int(a.Proposals), "proposal", "")
+	return fmt.Sprintf("The acceptance rate is %.4g, of %s, under the bound %s.", a.Rate(), proposals, expText(a.LogBound))
+}
 
 // Past these limits, [Rejection.Sample] refuses at once.
 const (
-	LeastAcceptance = 1e-6
-	MostProposals   = 1e11
+	MinAcceptance = 1e-6
+	MaxProposals  = 1e11
 )
 
 // ErrRange marks the errors that come of a density outside the range where it was perhaps meant.
@@ -139,7 +144,7 @@ func (r Rejection) run(ctx context.Context, device lanes.Runner, seed uint64, n 
 			a.Proposals += int64(outcomes[i])
 		}
 		if r.Progress != nil {
-			r.Progress(first + len(part))
+			r.Progress(first+len(part), n)
 		}
 	}
 	a.Draws = dense(draws, n)

@@ -53,7 +53,7 @@ func TestRejectionFindsANarrowPeak(t *testing.T) {
 	target := of("normal", 0.3, 1e-5)
 	a := must(Rejection{LogDensity: shifted(target, 0), Proposal: of("uniform", 0, 1)}.Sample(t.Context(), host, 1, 300))
 	if !near(a.LogBound, -math.Log(1e-5*math.Sqrt(2*math.Pi)), 0.002, 1) || !near(a.Rate(), 2.5e-5, 0.25, 0) {
-		t.Errorf("got the bound %s and the rate %v", a.BoundText(), a.Rate())
+		t.Errorf("got %q", a)
 	}
 }
 

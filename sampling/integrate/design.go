@@ -4,7 +4,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/mote/mote/kernels/lanes"
-	"github.com/mote/mote/sampling/qmc"
+	"github.com/mote/mote/sampling/internal/sobol"
 )
 
 // design is how a method spreads points over the unit cube, and what it concludes from them.
@@ -54,7 +54,7 @@ const scrambles = 32
 
 // scrambled is independent scrambles of Sobol points, each from index 0.
 type scrambled struct {
-	cursor        *qmc.Cursor
+	cursor        *sobol.Cursor
 	count, length int
 }
 

@@ -7,8 +7,8 @@ import (
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/sampling/dist"
 	"github.com/mote/mote/sampling/formula"
+	"github.com/mote/mote/sampling/internal/sobol"
 	"github.com/mote/mote/sampling/internal/spread"
-	"github.com/mote/mote/sampling/qmc"
 )
 
 // programs spares compiling when a problem comes again, even with another seed, other bounds or another Go function.
@@ -17,7 +17,7 @@ var programs spread.Shelf[key, source, *program]
 // source is what may change between the runs of a program.
 type source struct {
 	seed      uint64
-	cursor    qmc.Cursor
+	cursor    sobol.Cursor
 	axes      []*axis
 	functions []Function
 }

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/mote/mote/kernels/lanes"
-	"github.com/mote/mote/sampling/qmc"
+	"github.com/mote/mote/sampling/internal/sobol"
 )
 
 // run is an integration in progress.
@@ -136,7 +136,7 @@ func (r *run) scramble() error {
 	if r.tolerant() {
 		count = r.budget / length
 	}
-	cursor, err := qmc.Sobol{Dim: r.space.dim, Seed: r.Seed, Nested: true}.Cursor(count, length)
+	cursor, err := sobol.Sequence{Dim: r.space.dim, Seed: r.Seed, Nested: true}.Cursor(count, length)
 	if err != nil {
 		return err
 	}

@@ -119,7 +119,7 @@ func (r *run) keeper(result *Result) (func(Block), reporter, error) {
 		done += b.Draws
 	}
 	return keep, func(ctx context.Context, t diagnose.Transitions) (diagnose.Report, error) {
-		return diagnose.Check(ctx, result.Names, result.Draws, t)
+		return diagnose.Assess(ctx, result.Names, result.Draws, t)
 	}, nil
 }
 

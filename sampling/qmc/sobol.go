@@ -1,8 +1,7 @@
 // Package qmc makes Sobol points, from the direction numbers of Joe and Kuo (2008).
 //
-// [Sobol.Points] stores them. A [Cursor] gives them to a lane program, one at each step, without
-// storing any. Point i depends only on the seed and i, on any device, and its first coordinates are
-// the same however many follow. The order is that of the Gray code, as in SciPy.
+// Point i depends only on the seed and i, on any device, and its first coordinates are the same
+// however many follow. The order is that of the Gray code, as in SciPy.
 package qmc
 
 import (
@@ -13,13 +12,14 @@ import (
 
 	"github.com/mote/mote/internal/memory"
 	"github.com/mote/mote/kernels/lanes"
+	"github.com/mote/mote/sampling/internal/sobol"
 	"github.com/mote/mote/sampling/internal/spread"
 )
 
 // The limits of a sequence.
 const (
 	MaxDim    = 21201
-	MaxPoints = 1 << (digits - 1)
+	MaxPoints = 1 << (sobol.Digits - 1)
 )
 
 // Sobol is a sequence of points in the unit cube. Its first 2^m points are a (t, m, Dim)-net, as is each
@@ -44,7 +44,7 @@ func (s Sobol) check(start, n int) error {
 	case n < 1:
 		return fmt.Errorf("the number of Sobol points must be positive, not %d", n)
 	case start < 0 || start > MaxPoints-n:
-		return fmt.Errorf("%d Sobol points from index %d do not lie between 0 and 2^%d", n, start, digits-1)
+		return fmt.Errorf("%d Sobol points from index %d do not lie between 0 and 2^%d", n, start, sobol.Digits-1)
 	}
 	return nil
 }
@@ -80,22 +80,23 @@ func (s Sobol) Fill(ctx context.Context, device lanes.Runner, dst []float64, sta
 	for size*s.Dim < fewestWords || size*s.Dim%line != 0 && s.Dim < long {
 		size *= 2
 	}
-	cursor, err := s.Cursor(1, min(start+n+size, MaxPoints))
+	cursor, err := sobol.Sequence(s).Cursor(1, min(start+n+size, MaxPoints))
 	if err != nil {
 		return err
 	}
-	blocks := cursor.inBlocks(size)
-	job, done := fillers.Take(fillerKey{blocks.dim, blocks.rows, blocks.origin, blocks.nested}, *blocks, newFiller)
+	blocks := cursor.InBlocks(size)
+	shape := blocks.Shape()
+	job, done := fillers.Take(shape, *blocks, newFiller)
 	defer done()
 	fill := func(dst []float64, first int) error {
-		return job.Each(ctx, device, len(dst)/blocks.dim, func(state []float64, at int) { blocks.Seek(state, 0, first+at) }, dst)
+		return job.Each(ctx, device, len(dst)/shape.Dim, func(state []float64, at int) { blocks.Seek(state, 0, first+at) }, dst)
 	}
 	for len(dst) > 0 && err == nil {
-		words, skipped := len(dst)/blocks.dim*blocks.dim, start%size*s.Dim
+		words, skipped := len(dst)/shape.Dim*shape.Dim, start%size*s.Dim
 		if words > 0 && skipped == 0 {
 			err = fill(dst[:words], start/size)
 		} else {
-			block := make([]float64, blocks.dim)
+			block := make([]float64, shape.Dim)
 			err = fill(block, start/size)
 			words = copy(dst, block[skipped:])
 		}
@@ -104,15 +105,9 @@ func (s Sobol) Fill(ctx context.Context, device lanes.Runner, dst []float64, sta
 	return err
 }
 
-type fillerKey struct {
-	dim, rows int
-	origin    float64
-	nested    bool
-}
+var fillers spread.Shelf[sobol.Shape, sobol.Cursor, *spread.Job]
 
-var fillers spread.Shelf[fillerKey, Cursor, *spread.Job]
-
-func newFiller(c *Cursor) *spread.Job {
+func newFiller(c *sobol.Cursor) *spread.Job {
 	b := lanes.NewBuilder(1, false)
 	b.Wide = true
 	b.Write(0, c.Next(b))

@@ -80,7 +80,7 @@ func (e *Engine) runHeads(ctx context.Context, job lanes.Job, v variant) (heads 
 	}
 	pass.Initial, pass.Final = states, states
 	last = func(lane int) factored { return e.factored(recur.StateOf(pass, states, lane), v.form) }
-	most := max(lanes.MostTemporaryWords/max(job.TemporaryWords(), 1), 1)
+	most := max(lanes.MaxTemporaryWords/max(job.TemporaryWords(), 1), 1)
 	for more := min((e.states-1)/e.seen+2, most); err == nil; more = min(slices.Max(heads), most) {
 		done, longest := slices.Clone(heads), slices.Max(heads)
 		for lane, steps := range job.Lengths {

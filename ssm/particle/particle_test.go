@@ -223,8 +223,8 @@ func TestResultsDependOnlyOnTheSeedAndTheFilter(t *testing.T) {
 	b, _, _ := driftingData(t, 40, 3, 21)
 	o, w := Options{Particles: 2500, Seed: 7}, Wanted{Quantiles: []float64{0.3}}
 	want := must(engine(t, drifting(), o).Smooth(t.Context(), b, w))
-	defer func(old int) { lanes.MostTemporaryWords = old }(lanes.MostTemporaryWords)
-	lanes.MostTemporaryWords = 1 // the history is made again, a stretch at a time
+	defer func(old int) { lanes.MaxTemporaryWords = old }(lanes.MaxTemporaryWords)
+	lanes.MaxTemporaryWords = 1 // the history is made again, a stretch at a time
 	for i, set := range cpu.InstructionSets() {
 		b.Filters, b.First = []Filter{{Series: 2}}, 2
 		got := must(must(New(device(t, cpu.Options{Instructions: set, Threads: 1 + 2*i}), drifting(), o)).Smooth(t.Context(), b, w))

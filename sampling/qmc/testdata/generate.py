@@ -1,4 +1,4 @@
-"""Write ../directions.bin from SciPy's copy of Joe and Kuo's numbers, and scipy.json for the tests."""
+"""Write directions.bin from SciPy's copy of Joe and Kuo's numbers, and scipy.json for the tests."""
 
 import json
 from pathlib import Path
@@ -38,7 +38,7 @@ def case(dim: int, start: int, n: int) -> dict[str, int]:
 
 
 def main() -> None:
-    (HERE.parent / "directions.bin").write_bytes(packed())
+    (HERE.parents[1] / "internal/sobol/directions.bin").write_bytes(packed())
     cases = [case(1, 0, 4096), case(5, 3, 1001), case(32, 0, 8192), case(13, 2**31 - 5, 77), case(21201, 699050, 9)]
     (HERE / "scipy.json").write_text(json.dumps(cases, indent=1) + "\n")
 

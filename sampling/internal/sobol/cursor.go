@@ -1,7 +1,7 @@
-package qmc
+// Package sobol gives Sobol points to a lane program, one at each step, without storing any.
+package sobol
 
 import (
-	"fmt"
 	"math"
 	"math/bits"
 
@@ -22,14 +22,15 @@ type Cursor struct {
 	nested     bool
 }
 
-// Cursor prepares some scrambles, for indices below points. The first is that of [Sobol.Points].
-func (s Sobol) Cursor(scrambles, points int) (*Cursor, error) {
-	if err := s.check(0, points); err != nil {
-		return nil, err
-	}
-	if scrambles < 1 || scrambles > math.MaxInt32 {
-		return nil, fmt.Errorf("the number of scrambles must be from 1 to %d, not %d", math.MaxInt32, scrambles)
-	}
+// Sequence is a qmc.Sobol that has been checked.
+type Sequence struct {
+	Dim                 int
+	Seed                uint64
+	Unscrambled, Nested bool
+}
+
+// Cursor prepares some scrambles, for indices below points. The first is that of qmc.Sobol.
+func (s Sequence) Cursor(scrambles, points int) (*Cursor, error) {
 	c := &Cursor{dim: s.Dim, rows: bits.Len(uint(points)), origin: 1, nested: s.Nested && !s.Unscrambled}
 	if !s.Unscrambled {
 		c.origin -= 0x1p-53 // the middle of a cell, so that no coordinate is 0
@@ -60,10 +61,10 @@ func (c *Cursor) row(scramble, k int) []float64 {
 	return c.directions[(scramble*c.rows+k)*c.dim:][:c.dim]
 }
 
-// inBlocks returns a cursor of the first scramble whose points are each that many of these, one after another.
+// InBlocks returns a cursor of the first scramble whose points are each that many of these, one after another.
 // size is a power of two, and at most the number of points. The Gray code of k·size + r is that of
 // k·size xor that of r, and that of k·size is k's own, shifted, with k's last bit after it.
-func (c *Cursor) inBlocks(size int) *Cursor {
+func (c *Cursor) InBlocks(size int) *Cursor {
 	if size == 1 {
 		return c
 	}
@@ -89,6 +90,18 @@ func (c *Cursor) inBlocks(size int) *Cursor {
 
 func xor(x, y float64) float64 {
 	return math.Float64frombits(math.Float64bits(x) ^ math.Float64bits(y))
+}
+
+// Shape is all of a cursor that the code of [Cursor.Next] depends on.
+type Shape struct {
+	Dim, rows, scrambles int
+	origin               float64
+	nested               bool
+}
+
+// Shape returns the cursor's.
+func (c *Cursor) Shape() Shape {
+	return Shape{c.dim, c.rows, len(c.shifts) / c.dim, c.origin, c.nested}
 }
 
 // StateLen returns how many words [Cursor.Next] adds to a lane's state.

@@ -1,4 +1,4 @@
-package qmc
+package sobol
 
 import (
 	_ "embed"
@@ -6,15 +6,15 @@ import (
 	"math/rand/v2"
 )
 
-// joeKuo is the table new-joe-kuo-6.21201 (see NOTICE.md), as testdata/generate.py packs it. Each dimension
+// joeKuo is the table new-joe-kuo-6.21201 (see NOTICE.md), as qmc/testdata/generate.py packs it. Each dimension
 // after the first has the degree of its polynomial in 5 bits, the inner coefficients, and then the first
 // direction numbers less their last bit, which is 1. Low bits come first.
 //
 //go:embed directions.bin
 var joeKuo string
 
-// digits is how many binary digits a coordinate has: those of a float64's fraction.
-const digits = 52
+// Digits is how many binary digits a coordinate has: those of a float64's fraction.
+const Digits = 52
 
 // tableReader gives the direction numbers of one dimension after another.
 type tableReader struct{ dims, bit int }
@@ -27,9 +27,9 @@ func (r *tableReader) field(width int) (value uint64) {
 	return value
 }
 
-// next returns the direction numbers as fractions of 2^digits.
-func (r *tableReader) next() (v [digits]uint64) {
-	degree, inner := digits, uint64(0) // the first dimension is van der Corput's sequence
+// next returns the direction numbers as fractions of 2^Digits.
+func (r *tableReader) next() (v [Digits]uint64) {
+	degree, inner := Digits, uint64(0) // the first dimension is van der Corput's sequence
 	first := r.dims == 0
 	if r.dims++; !first {
 		degree = int(r.field(5))
@@ -40,9 +40,9 @@ func (r *tableReader) next() (v [digits]uint64) {
 		if !first {
 			m |= r.field(k) << 1
 		}
-		v[k] = m << (digits - 1 - k)
+		v[k] = m << (Digits - 1 - k)
 	}
-	for k := degree; k < digits; k++ {
+	for k := degree; k < Digits; k++ {
 		v[k] = v[k-degree] ^ v[k-degree]>>degree
 		for rest := inner; rest != 0; rest &= rest - 1 {
 			v[k] ^= v[k-degree+1+bits.TrailingZeros64(rest)]
@@ -54,12 +54,12 @@ func (r *tableReader) next() (v [digits]uint64) {
 // scramble multiplies direction numbers by a random lower triangular matrix over GF(2), and returns
 // a random digital shift (Matoušek, 1998). Its results do not depend on how many numbers there are.
 func scramble(v []uint64, random *rand.Rand) (shift uint64) {
-	shift = random.Uint64() >> (64 - digits)
-	var columns [digits]uint64 // by the bit that each multiplies
+	shift = random.Uint64() >> (64 - Digits)
+	var columns [Digits]uint64 // by the bit that each multiplies
 	for k, number := range v {
 		// The k-th number has no digit past the k-th, so it needs only the columns so far.
-		diagonal := uint64(1) << (digits - 1 - k)
-		columns[digits-1-k], v[k] = diagonal|random.Uint64()&(diagonal-1), 0
+		diagonal := uint64(1) << (Digits - 1 - k)
+		columns[Digits-1-k], v[k] = diagonal|random.Uint64()&(diagonal-1), 0
 		for ; number != 0; number &= number - 1 {
 			v[k] ^= columns[bits.TrailingZeros64(number)]
 		}
