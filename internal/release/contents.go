@@ -70,7 +70,7 @@ func (t target) licences() ([]byte, error) {
 func appendLicences(text []byte, module string, source fs.FS, root string) ([]byte, error) {
 	before := len(text)
 	err := fs.WalkDir(source, root, func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() || !legal.MatchString(name) || path.Ext(name) == ".go" {
+		if err != nil || entry.IsDir() || !legal.MatchString(name) || path.Ext(name) == ".go" || strings.Contains(name, "testdata/") {
 			return err
 		}
 		data, err := fs.ReadFile(source, name)
