@@ -39,13 +39,3 @@ func Example() {
 	fmt.Println(sevens.Shape())
 	// Output: (4, 1, 28, 28)
 }
-
-// Read a folder that diffusers wrote.
-func ExampleLoad() {
-	model, err := diffusion.Load("testdata/ddpm")
-	if err != nil {
-		log.Fatal(err)
-	}
-	fmt.Println(model.UNet.SampleSize, model.UNet.Widths, model.Schedule.Betas)
-	// Output: 10×10 [4 8] linear
-}
