@@ -124,9 +124,10 @@ func main() {
 		g.stdout, g.stderr = io.Discard, io.Discard
 	}
 	command, err := line.parse(ctx, os.Args[1:])
-	if g.job.Size != 1 { // a launcher may pass one signal on twice, and kills what does not end
+	if !runsAlone(g.job, commandName(command)) { // a launcher may pass one signal on twice, and kills what does not end
 		os.Exit(g.runAsRank(ctx, command, err))
 	}
+	g.stdout, g.stderr = os.Stdout, os.Stderr
 	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
 	if err == nil {
 		err = command.Run(g)

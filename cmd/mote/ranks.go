@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"runtime"
 	"strings"
 	"time"
@@ -27,16 +28,34 @@ type placement struct {
 // leads reports whether this is the rank that writes and prints.
 func (p *placement) leads() bool { return p.ranks.Rank() == 0 }
 
+// commandName returns the first word of a command, or "" for a line that did not parse.
+func commandName(command *kong.Context) string {
+	if command == nil {
+		return ""
+	}
+	return strings.Fields(command.Command())[0]
+}
+
+// runsAlone reports whether a process is to ignore any launcher.
+func runsAlone(job launch.Job, command string) bool {
+	switch {
+	case job.Size == 1, command == "devices", command == "completion", command == "complete": // these write no file
+		return true
+	case job.Size == 0 && job.Rank == 0: // it may be the only one, and any others will refuse
+		return !mpi.Built || !job.Connected || !usesRanks(command)
+	}
+	return false
+}
+
+func usesRanks(command string) bool { return command == "train" || command == "sample" }
+
 // runAsRank runs a command in one of several processes, and returns the exit status.
 // invalid is the error of a command line that did not parse.
 func (g *globals) runAsRank(ctx context.Context, command *kong.Context, invalid error) int {
 	world, err := g.connect(command, invalid)
 	if err != nil {
-		if g.job.Rank > 0 { // the first exit may have the launcher kill rank 0 before it has spoken
-			select {
-			case <-ctx.Done():
-			case <-time.After(2 * time.Second):
-			}
+		if g.job.Rank > 0 && !g.awaitFirst(ctx) {
+			g.stderr = os.Stderr
 		}
 		return g.status(err)
 	}
@@ -45,7 +64,7 @@ func (g *globals) runAsRank(ctx context.Context, command *kong.Context, invalid 
 		if invalid != nil {
 			return invalid
 		}
-		if err := g.join(group); err != nil {
+		if err := g.join(group, commandName(command)); err != nil {
 			return err
 		}
 		return command.Run(g)
@@ -53,6 +72,20 @@ func (g *globals) runAsRank(ctx context.Context, command *kong.Context, invalid 
 	status := []int64{int64(g.status(err))}
 	world.Max(status) // the launcher gives that of any rank
 	return int(status[0])
+}
+
+// awaitFirst reports whether rank 0 has refused too, and so said why. It gives it time to,
+// since the first exit may have the launcher kill all the others.
+func (g *globals) awaitFirst(ctx context.Context) bool {
+	if g.job.Wrapped || g.job.Size == 0 {
+		return false
+	}
+	select {
+	case <-ctx.Done():
+		return true
+	case <-time.After(2 * time.Second):
+		return g.job.Launcher == "srun" // any other would have ended the job by now
+	}
 }
 
 // connect starts MPI, or says why these processes cannot work as one.
@@ -65,13 +98,10 @@ func (g *globals) connect(command *kong.Context, invalid error) (mpi.World, erro
 		return cmp.Or(invalid, usagef("%s started %s, but %s; or set MOTE_ALONE=1 for independent copies, each with files of its own",
 			g.job.Launcher, copies, fmt.Sprintf(format, args...)))
 	}
-	var name string
-	if invalid == nil {
-		name = strings.Fields(command.Command())[0]
-	}
+	name := commandName(command)
 	const mend = "use `srun --mpi=pmix`, or the mpirun of the Open MPI that mote was built with"
 	switch {
-	case invalid == nil && name != "train" && name != "sample":
+	case invalid == nil && !usesRanks(name):
 		return nil, refuse("only train and sample use ranks, and %s does not: start one copy", name)
 	case !mpi.Built:
 		return nil, refuse("this mote was built without MPI: build it with `make mpi`")
@@ -87,7 +117,7 @@ func (g *globals) connect(command *kong.Context, invalid error) (mpi.World, erro
 }
 
 // join takes this rank's share of its machine.
-func (g *globals) join(group *ranks.Group) error {
+func (g *globals) join(group *ranks.Group, command string) error {
 	seats, err := ranks.Collect(group, launch.OwnSeat())
 	if err != nil {
 		return err
@@ -96,7 +126,7 @@ func (g *globals) join(group *ranks.Group) error {
 	if memory.Share(len(g.machine.Seats)); g.Threads == 0 {
 		runtime.GOMAXPROCS(g.machine.Threads())
 	}
-	return group.Same("--device or --float32 flags", g.Device, g.Float32)
+	return group.Same("commands, or --device or --float32 flags,", command, g.Device, g.Float32)
 }
 
 // noteBinding tells of ranks that compute on one core each, while others are idle.

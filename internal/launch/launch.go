@@ -19,14 +19,40 @@ type Job struct {
 	Rank, Size int
 	// Connected says that the launcher offers PMI or PMIx, by which MPI's ranks find each other.
 	Connected bool
+	// Wrapped says that the launcher started another program, so the other ranks may not be running this one.
+	Wrapped bool
 }
 
-// Detect reads this process's environment.
+// lone is the job of a process that no launcher started.
+var lone = Job{Size: 1}
+
+// Detect reads this process's environment, and tells a launcher's task from a process that
+// has only inherited its variables. MOTE_ALONE overrules that, either way.
 func Detect() Job {
-	return detect(os.Getenv, os.Getpid(), slices.ContainsFunc([]int{0, 1, 2}, term.IsTerminal))
+	job := named(os.Getenv)
+	if job.Size == 1 || os.Getenv("MOTE_ALONE") == "0" {
+		return job
+	}
+	// A launcher's task may have a wrapper, but that starts no session of its own, as the server
+	// of a notebook, tmux and their like do.
+	parent, leader := process(os.Getpid()).family()
+	if host, _ := leader.family(); host.job() == job || typed(os.Getenv, os.Getpid(), term.IsTerminal) {
+		return lone
+	}
+	job.Wrapped = parent.job() == job
+	return job
 }
 
-func detect(getenv func(string) string, pid int, onTerminal bool) Job {
+// typed reports whether someone typed the command. Only srun --pty gives a task a terminal to read.
+func typed(getenv func(string) string, pid int, isTerminal func(file int) bool) bool {
+	if getenv("SLURM_PTY_PORT") == "" {
+		return isTerminal(0)
+	}
+	return getenv("OMPI_COMM_WORLD_SIZE") == "" && getenv("SLURM_TASK_PID") != strconv.Itoa(pid) && slices.ContainsFunc([]int{0, 1, 2}, isTerminal)
+}
+
+// named returns the job that the variables of a launcher name.
+func named(getenv func(string) string) Job {
 	number := func(name string) int {
 		n, err := strconv.ParseInt(getenv(name), 10, 32)
 		if err != nil {
@@ -42,16 +68,14 @@ func detect(getenv func(string) string, pid int, onTerminal bool) Job {
 	switch {
 	case getenv("MOTE_ALONE") != "" && getenv("MOTE_ALONE") != "0":
 	case has("OMPI_COMM_WORLD_SIZE"):
-		return Job{"mpirun", number("OMPI_COMM_WORLD_RANK"), number("OMPI_COMM_WORLD_SIZE"), true}
+		return Job{Launcher: "mpirun", Rank: number("OMPI_COMM_WORLD_RANK"), Size: number("OMPI_COMM_WORLD_SIZE"), Connected: true}
 	case has("PMI_SIZE") && (!inStep || number("PMI_SIZE") != number("SLURM_STEP_NUM_TASKS")):
-		return Job{"mpiexec", number("PMI_RANK"), number("PMI_SIZE"), true}
-	case inStep && has("SLURM_PTY_PORT") && number("SLURM_PROCID") == 0 && onTerminal && number("SLURM_TASK_PID") != pid:
-		// Someone typed it, in the shell of srun --pty.
+		return Job{Launcher: "mpiexec", Rank: number("PMI_RANK"), Size: number("PMI_SIZE"), Connected: true}
 	case inStep:
 		size := cmp.Or(number("SLURM_STEP_NUM_TASKS"), number("SLURM_NTASKS"))
-		return Job{"srun", number("SLURM_PROCID"), size, has("PMIX_RANK") || has("PMI_RANK")}
+		return Job{Launcher: "srun", Rank: number("SLURM_PROCID"), Size: size, Connected: has("PMIX_RANK") || has("PMI_RANK")}
 	case has("PMIX_RANK") || has("PMI_RANK"):
-		return Job{"mpiexec", max(number("PMIX_RANK"), number("PMI_RANK")), 0, true}
+		return Job{Launcher: "mpiexec", Rank: max(number("PMIX_RANK"), number("PMI_RANK")), Connected: true}
 	}
-	return Job{Size: 1}
+	return lone
 }

@@ -2,6 +2,7 @@ package launch
 
 import (
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -9,35 +10,42 @@ import (
 func TestDetect(t *testing.T) {
 	const batch = "SLURM_JOB_ID=7 SLURM_NTASKS=4 SLURM_PROCID=0 "
 	const step = batch + "SLURM_STEP_ID=0 SLURM_STEP_NUM_TASKS=4 "
-	lone := Job{Size: 1}
+	all := []int{0, 1, 2}
 	for _, c := range []struct {
-		name, env  string
-		onTerminal bool
-		want       Job
+		name, env string
+		terminals []int
+		want      Job
 	}{
-		{"no launcher", "", true, lone},
-		{"a batch script", batch, false, lone},
-		{"salloc's shell", batch + "SLURM_STEP_ID=4294967290 SLURM_STEP_NUM_TASKS=4", true, lone},
-		{"the shell of srun --pty", step + "SLURM_PTY_PORT=9 PMIX_RANK=0", true, lone},
-		{"the task of srun --pty", step + "SLURM_PTY_PORT=9 SLURM_TASK_PID=55", true, Job{"srun", 0, 4, false}},
-		{"srun from that shell", step + "SLURM_PTY_PORT=9", false, Job{"srun", 0, 4, false}},
-		{"one task of an allocation", step + "SLURM_STEP_NUM_TASKS=1", false, Job{"srun", 0, 1, false}},
-		{"srun without PMI", step + "SLURM_PROCID=3", false, Job{"srun", 3, 4, false}},
-		{"srun with PMIx", step + "SLURM_PROCID=1 PMIX_RANK=1", false, Job{"srun", 1, 4, true}},
-		{"srun with PMI-2", step + "PMI_RANK=0 PMI_SIZE=4", false, Job{"srun", 0, 4, true}},
-		{"mpirun", "OMPI_COMM_WORLD_RANK=1 OMPI_COMM_WORLD_SIZE=2 PMIX_RANK=1", true, Job{"mpirun", 1, 2, true}},
-		{"mpirun's daemons under srun", step + "OMPI_COMM_WORLD_RANK=5 OMPI_COMM_WORLD_SIZE=8", false, Job{"mpirun", 5, 8, true}},
-		{"MPICH", batch + "PMI_RANK=2 PMI_SIZE=3", false, Job{"mpiexec", 2, 3, true}},
-		{"bare PMIx", "PMIX_RANK=2", false, Job{"mpiexec", 2, 0, true}},
-		{"a sweep", step + "SLURM_PROCID=3 PMIX_RANK=3 MOTE_ALONE=1", false, lone},
-		{"no sweep", step + "MOTE_ALONE=0", false, Job{"srun", 0, 4, false}},
+		{"no launcher", "", all, lone},
+		{"a batch script", batch, nil, lone},
+		{"salloc's shell", batch + "SLURM_STEP_ID=4294967290 SLURM_STEP_NUM_TASKS=4", all, lone},
+		{"the shell of srun --pty", step + "SLURM_PTY_PORT=9 PMIX_RANK=0", all, lone},
+		{"the task of srun --pty", step + "SLURM_PTY_PORT=9 SLURM_TASK_PID=55", all, Job{"srun", 0, 4, false, false}},
+		{"srun from that shell", step + "SLURM_PTY_PORT=9", nil, Job{"srun", 0, 4, false, false}},
+		{"one task of an allocation", step + "SLURM_STEP_NUM_TASKS=1", nil, Job{"srun", 0, 1, false, false}},
+		{"srun without PMI", step + "SLURM_PROCID=3", nil, Job{"srun", 3, 4, false, false}},
+		{"srun with PMIx", step + "SLURM_PROCID=1 PMIX_RANK=1", nil, Job{"srun", 1, 4, true, false}},
+		{"srun with PMI-2", step + "PMI_RANK=0 PMI_SIZE=4", nil, Job{"srun", 0, 4, true, false}},
+		{"mpirun", "OMPI_COMM_WORLD_RANK=1 OMPI_COMM_WORLD_SIZE=2 PMIX_RANK=1", []int{1}, Job{"mpirun", 1, 2, true, false}},
+		{"mpirun's daemons under srun", step + "OMPI_COMM_WORLD_RANK=5 OMPI_COMM_WORLD_SIZE=8", nil, Job{"mpirun", 5, 8, true, false}},
+		{"MPICH", batch + "PMI_RANK=2 PMI_SIZE=3", nil, Job{"mpiexec", 2, 3, true, false}},
+		{"bare PMIx", "PMIX_RANK=2", nil, Job{"mpiexec", 2, 0, true, false}},
+		{"mpirun from the shell of srun --pty", step + "SLURM_PTY_PORT=9 OMPI_COMM_WORLD_SIZE=2", []int{1}, Job{"mpirun", 0, 2, true, false}},
+		{"a container's shell", "OMPI_COMM_WORLD_SIZE=2", all, lone},
+		{"a sweep", step + "SLURM_PROCID=3 PMIX_RANK=3 MOTE_ALONE=1", nil, lone},
+		{"no sweep", step + "MOTE_ALONE=0", nil, Job{"srun", 0, 4, false, false}},
 	} {
 		env := map[string]string{}
 		for pair := range strings.FieldsSeq(c.env) {
 			name, value, _ := strings.Cut(pair, "=")
 			env[name] = value
 		}
-		if got := detect(func(name string) string { return env[name] }, 55, c.onTerminal); got != c.want {
+		getenv := func(name string) string { return env[name] }
+		got := named(getenv)
+		if typed(getenv, 55, func(file int) bool { return slices.Contains(c.terminals, file) }) {
+			got = lone
+		}
+		if got != c.want {
 			t.Errorf("%s: got %+v, want %+v", c.name, got, c.want)
 		}
 	}
