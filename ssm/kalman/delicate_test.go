@@ -25,6 +25,7 @@ func roundedSquare(r *rand.Rand, n, rank int) (*mat.Dense, covariance) {
 
 // These models soon know their state exactly. A trace that passed for a variance would add about 37.
 func TestCovariancesThatAreSingularButForRounding(t *testing.T) {
+	t.Parallel()
 	s := sizes{6, 5, 0}
 	seeds := append(recur.Range(20), 207, 937) // in which a variance shrinks to 1e-9 before it vanishes
 	var models []Model
@@ -99,6 +100,7 @@ func agreesWithAWidePrior(t *testing.T, m Model, d Data, prior, tolerance float6
 
 // Gaps leave some states diffuse for years, beside others that are known exactly.
 func TestSeasonalARIMAWithGaps(t *testing.T) {
+	t.Parallel()
 	source := airline().withPrior(slices.Repeat([]float64{1}, 13), 1)
 	d := simulated(rand.New(rand.NewPCG(1, 1)), source, 0.25, slices.Repeat([]int{120}, 48)...)
 	agreesWithAWidePrior(t, airline(), d, 1e12, 1e-9)

@@ -57,7 +57,7 @@ func (e *Engine) use(models ...Model) *Engine {
 		if !exact {
 			e.suits = append(e.suits, textbook)
 		}
-		if exact || slices.Max(e.pinned) > 0 {
+		if (exact || slices.Max(e.pinned) > 0) && !slices.ContainsFunc(models, Model.tooVague) {
 			if e.room = roomFor(models); 4*(e.room.process+e.seen) <= e.states+4 {
 				e.suits = append(e.suits, reflections)
 			}

@@ -3,6 +3,7 @@ package kalman
 import (
 	"context"
 	"math"
+	"runtime"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -127,15 +128,17 @@ func (x *expectations) addBatch(b batch, o *outcome) {
 			from, room = from+steps, room-steps
 		}
 	}
-	parts := make([]*expectations, len(shares))
-	parallel.Each(len(shares), func(i int) {
-		parts[i] = newExpectations(x.Model)
-		for _, steps := range shares[i] {
-			parts[i].addSteps(b, o, steps)
+	for wave := range slices.Chunk(shares, 4*runtime.GOMAXPROCS(0)) { // each share has sums for every pattern of gaps in it
+		parts := make([]*expectations, len(wave))
+		parallel.Each(len(wave), func(i int) {
+			parts[i] = newExpectations(x.Model)
+			for _, steps := range wave[i] {
+				parts[i].addSteps(b, o, steps)
+			}
+		})
+		for _, part := range parts {
+			x.join(part)
 		}
-	})
-	for _, part := range parts {
-		x.join(part)
 	}
 }
 

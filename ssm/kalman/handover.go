@@ -23,10 +23,20 @@ func (m Model) pinned() float64 {
 	if m.diffuse() {
 		return infiniteAbove
 	}
-	if v := mat.Max(m.known()) / vagueness; v > max(mat.Max(m.ProcessNoise), mat.Max(m.ObservationNoise)) {
+	if v := mat.Max(m.known()) / vagueness; v > m.largestNoise() {
 		return v
 	}
 	return 0
+}
+
+// tooVague reports whether the prior would put reflections in doubt once the state is pinned down. A series
+// that ends sooner would pass, with the rounding of the prior's deviations in those of what it has observed.
+func (m Model) tooVague() bool {
+	return mat.Max(m.known()) > mostCancelled*mostCancelled*m.largestNoise()
+}
+
+func (m Model) largestNoise() float64 {
+	return max(mat.Max(m.ProcessNoise), mat.Max(m.ObservationNoise))
 }
 
 // toState returns the covariance of z with the state.

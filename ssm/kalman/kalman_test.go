@@ -149,6 +149,7 @@ func TestAgainstTheJointGaussian(t *testing.T) {
 }
 
 func TestModelsThatBreakTheTextbookFilter(t *testing.T) {
+	t.Parallel()
 	trend := `"transition": [[1, 1], [0, 1]], "observation": [[1, 0]], "process_noise": [[0.5, 0], [0, 0.01]], "observation_noise": [[1]], `
 	for name, text := range map[string]string{
 		"a prior of 1e16": trend + `"initial_covariance": [[1e16, 0], [0, 1e16]]`,
@@ -327,6 +328,7 @@ func TestTracker(t *testing.T) {
 
 // The two methods share nothing but the filter, so they check each other.
 func TestEMAndDirectReachOneMaximum(t *testing.T) {
+	t.Parallel()
 	for i, free := range [][]Part{
 		{ProcessNoise, ObservationNoise},
 		{Transition, Control, StateOffset, ProcessScale},
@@ -347,6 +349,7 @@ func TestEMAndDirectReachOneMaximum(t *testing.T) {
 }
 
 func TestAFitLeavesATinyVariance(t *testing.T) {
+	t.Parallel()
 	for _, start := range [][2]float64{{1e4, 0.01}, {1, 1e-4}, {1e-6, 1e4}, {1e-5, 1}} {
 		m := must(Parse(fmt.Appendf(nil, level, start[0], start[1], 1)))
 		m.Diffuse = []bool{true}

@@ -24,6 +24,7 @@ func (l *longestLane) RunLanes(ctx context.Context, job lanes.Job) error {
 
 // Beside enough short series, a long one runs whole.
 func TestPiecesEqualWholeSeries(t *testing.T) {
+	t.Parallel()
 	const steps = 8000
 	r, vague := rand.New(rand.NewPCG(9, 9)), seasonal(11, 1)
 	vague.Transition.Scale(0.5, vague.Transition)

@@ -73,7 +73,10 @@ func (p *program) stepReflections(y lanes.Array, transition, observation recur.M
 		return p.unless(lanes.Missing(y.Get(j)), p.Add(p.rooted(terms.Get(j)), p.Const(1e-250))) // an inverse must be finite
 	}))
 	whileDiffuse(func() {
-		p.raise(diffusePeaks, p.Terms(transition, s.dropTraces(filtered, diffusePeaks, peaks, doubt), p.zeros(n)))
+		left := p.Terms(transition, s.dropTraces(filtered, diffusePeaks, peaks, doubt), p.zeros(n))
+		p.raise(diffusePeaks, left)
+		// A source that vanishes before an observation has used it up may have been faint, and not a trace.
+		doubt.watch(p.Scalar(p.Over(n, lanes.Sum, left.Get)), p.Scalar(p.Const(1)))
 	})
 	switch p.task {
 	case forecast:

@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/ssm/internal/recur"
 )
 
 // everything lists what each task finds, less what depends on how a prior is taken to infinity.
@@ -29,6 +30,7 @@ func trusts(t *testing.T, e *Engine, d Data, f form) bool {
 
 // Gaps and noise fill the vacant sources many times over, and the last series share their covariances.
 func TestReflectionsEqualFactors(t *testing.T) {
+	t.Parallel()
 	r, stationary, structural := rand.New(rand.NewPCG(6, 6)), airline().withPrior(slices.Repeat([]float64{1}, 13), 1), seasonal(20, 1)
 	structural.Diffuse = slices.Repeat([]bool{true}, 20)
 	panel := randomModel(r, sizes{18, 3, 1})
@@ -79,8 +81,44 @@ func TestReflectionsAreAccurateOrInDoubt(t *testing.T) {
 	}
 }
 
+// autoregression has its lags as states, and one more.
+func autoregression(noise float64, weights ...float64) Model {
+	n := len(weights) + 1
+	m := Model{
+		Transition: mat.NewDense(n, n, nil), Observation: mat.NewDense(1, n, nil),
+		ProcessNoise: mat.NewDense(n, n, nil), ObservationNoise: mat.NewDense(1, 1, []float64{noise}),
+	}
+	for i, weight := range weights {
+		m.Transition.Set(0, i, weight)
+		m.Transition.Set(i+1, i, 1)
+	}
+	m.Observation.Set(0, 0, 1)
+	m.ProcessNoise.Set(0, 0, 1)
+	return m
+}
+
+// The last lag has so little weight that an observation loads under 1e-16 on the last diffuse source.
+func TestAFaintDiffuseSourceIsNoTrace(t *testing.T) {
+	t.Parallel()
+	m := autoregression(1, append(slices.Repeat([]float64{0.125, -0.25}, 7), 0.5, 0.03125)...)
+	m.Diffuse = slices.Repeat([]bool{true}, 17)
+	d := one(1, recur.Flat(randomMatrix(rand.New(rand.NewPCG(1, 1)), 1, 20))...)
+	want, _, _, _ := oracle(m, d.Values, nil)
+	near(t, "log-likelihood", must(must(New(device, m)).Score(t.Context(), d)).LogLikelihoods, []float64{want}, 1e-9)
+}
+
+// No observation's variance has cancelled when a series ends before its state is pinned down.
+func TestAShortSeriesUnderAHugePrior(t *testing.T) {
+	m := autoregression(0, slices.Repeat([]float64{0.05}, 16)...)
+	m.InitialCovariance = randomCovariance(rand.New(rand.NewPCG(1, 1)), 17, 17)
+	m.InitialCovariance.Scale(1e40, m.InitialCovariance)
+	variances := must(must(New(device, m)).Filter(t.Context(), one(1, 1, 2, 3), Variances)).Spreads.Values
+	near(t, "the variances of what was observed", variances[2*17:][:3], []float64{0, 0, 0}, 1e-12)
+}
+
 // The covariances settle between the gaps. In the second model only the variances do: unseen states pass their links round.
 func TestSteadyStepsEqualFactors(t *testing.T) {
+	t.Parallel()
 	r := rand.New(rand.NewPCG(8, 8))
 	dense := randomModel(r, sizes{14, 4, 0})
 	dense.Transition.Scale(0.5, dense.Transition)

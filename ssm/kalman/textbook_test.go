@@ -48,6 +48,7 @@ func seasonal(n int, prior float64) Model {
 }
 
 func TestLargeSparseModels(t *testing.T) {
+	t.Parallel()
 	diffuse := seasonal(16, 1)
 	diffuse.Diffuse = append([]bool{true, true}, make([]bool, 14)...)
 	d := one(1, 1, 3, nan, 2, 5)
@@ -60,6 +61,7 @@ func TestLargeSparseModels(t *testing.T) {
 }
 
 func TestTheTextbookOnBothSidesOfItsLimit(t *testing.T) {
+	t.Parallel()
 	d, trusted := one(1, 1, 3, nan, 2, 5, 4, 8, 7), 0
 	for power := range 12 {
 		m := seasonal(4, math.Pow(4.1, float64(power)))
@@ -93,6 +95,7 @@ func TestTheTextbookDoubts(t *testing.T) {
 
 // One series has its vectors along the rows, and many have them across the series.
 func TestLargeModelsAloneAndInABatch(t *testing.T) {
+	t.Parallel()
 	r := rand.New(rand.NewPCG(4, 4))
 	dense, sparse := randomModel(r, sizes{19, 10, 1}), seasonal(35, 1)
 	sparse.Diffuse = append([]bool{true, true}, make([]bool, 33)...)
@@ -117,6 +120,7 @@ func TestLargeModelsAloneAndInABatch(t *testing.T) {
 
 // Some series here are handed over, some are too short to be, and one fails.
 func TestABatchOfMixedFates(t *testing.T) {
+	t.Parallel()
 	const n = 12
 	r, diffuse := rand.New(rand.NewPCG(3, 3)), seasonal(n, 1)
 	diffuse.Diffuse = slices.Repeat([]bool{true}, n)
