@@ -24,8 +24,7 @@ type source struct {
 	adjoint Array
 	// Turns that run together add to copies of their own, [turn][word], where they might clash.
 	// One set lies as suits an indirect index, and one as suits an index that the turns share.
-	copies [2]Array
-	copied [2]bool
+	copies [2]Array // of no rows, until they are needed
 }
 
 // Gradient returns the total of the terms that f adds, and its derivative by each element of
@@ -78,10 +77,6 @@ func (d *derivation) newSource(a Array) *source {
 		panic("lanes: a vector is defined inside a loop")
 	}
 	s := &source{b: d.Builder, serial: len(d.notes) + 1, scope: d.top(), adjoint: d.Vector(a.whole.len, func(Index) Value { return d.Const(0) })}
-	if d.Wide {
-		zero := func(_, _ Index) Value { return d.Const(0) }
-		s.copies = [2]Array{d.Map(together, a.whole.len, zero), d.Map(a.whole.len, together, zero).T()}
-	}
 	d.sources[a.whole] = s
 	return s
 }
@@ -95,19 +90,34 @@ func (d *derivation) load(a Array, at Index) Value {
 		to, word := s.adjoint, at.Plus(I(-a.whole.first))
 		if across := d.top().across; across >= 0 && (at.Indirect != 0 || at.Strides[across] == 0) {
 			var turn Index
-			set := choose(at.Indirect != 0, 0, 1)
 			turn.Strides[across] = 1
-			to, s.copied[set] = s.copies[set].Row(turn), true
+			to = s.copiesFor(at).Row(turn)
 		}
 		to.Put(word, d.Add(to.Get(word), adjoint))
 	}
 	return v
 }
 
+// copiesFor returns the set that suits an index. Its first use clears it, before the loops that are open round that use.
+func (s *source) copiesFor(at Index) Array {
+	b, copies := s.b, &s.copies[choose(at.Indirect != 0, 0, 1)]
+	if copies.Rows == 0 {
+		open, zero := b.scopes, func(_, _ Index) Value { return b.Const(0) }
+		b.scopes = slices.Clone(open[:s.scope.depth+1])
+		if at.Indirect != 0 {
+			*copies = b.Map(together, s.adjoint.Cols, zero)
+		} else {
+			*copies = b.Map(s.adjoint.Cols, together, zero).T()
+		}
+		b.scopes = open
+	}
+	return *copies
+}
+
 // adjoints returns them, once all have been added.
 func (s *source) adjoints() Array {
-	for set, copies := range s.copies {
-		if s.copied[set] {
+	for _, copies := range s.copies {
+		if copies.Rows > 0 {
 			s.adjoint.Fill(func(_, j Index) Value {
 				return s.b.Add(s.adjoint.Get(j), s.b.joinParts(copies.T().Row(j), Sum))
 			})

@@ -7,7 +7,7 @@ type turn struct {
 	scope       *scope
 	term        Index // that is being recorded
 	apart, left int   // from one term to the next, and how many are yet to be finished
-	products    map[[2]Index]Value
+	products    map[[2]Array]Value
 	// back passes the adjoints of the products back, once every term has given its own.
 	back []func()
 }
@@ -16,17 +16,17 @@ type turn struct {
 // Where i follows the index of a long sum, the rows of several terms share one pass over the vector.
 func (b *Builder) Dot(row func(i Index) Array, i Index, vector Array) Value {
 	t, own := b.turn, row(i)
-	if t == nil || t.scope != b.top() || t.term.Strides != i.Strides || i.Indirect != 0 {
+	if t == nil || t.scope != b.top() || t.term.Strides != i.Strides || i.Indirect != 0 || own.start.Fixed() {
 		return b.Sum(vector.Cols, func(k Index) Value { return b.Mul(own.Get(k), vector.Get(k)) })
 	}
-	key := [2]Index{own.start, vector.start}
+	key := [2]Array{own, vector}
 	if _, ok := t.products[key]; !ok {
 		rows := make([]Array, t.left)
 		for r := range rows {
 			rows[r] = row(i.Plus(I(r * t.apart)))
 		}
 		for r, v := range b.products(t, rows, vector) {
-			t.products[[2]Index{rows[r].start, vector.start}] = v
+			t.products[[2]Array{rows[r], vector}] = v
 		}
 	}
 	return t.products[key]

@@ -116,7 +116,7 @@ func (b *Builder) termsAtOnce(n int, term func(i Index) Value) int {
 	}
 	before, outer := len(b.notes), b.turn
 	s, i := b.open(OpLoop, 1)
-	sample := &turn{scope: s, term: i, left: 1, products: map[[2]Index]Value{}}
+	sample := &turn{scope: s, term: i, left: 1, products: map[[2]Array]Value{}}
 	s.summing, b.turn = true, sample
 	term(i)
 	b.close(nil)
@@ -140,7 +140,7 @@ func (b *Builder) sumsOver(n, terms int, body func(t *turn, l *ledger)) sums {
 		more := b.sumsAcross(width, func(p Index) sums {
 			return b.sumsInTurn(rounds, func(k Index, l *ledger) {
 				first := k.Times(width * terms).Plus(p).Plus(I(done))
-				body(&turn{scope: l.scope, term: first, apart: width, left: terms, products: map[[2]Index]Value{}}, l)
+				body(&turn{scope: l.scope, term: first, apart: width, left: terms, products: map[[2]Array]Value{}}, l)
 			})
 		})
 		for _, key := range more.keys() {

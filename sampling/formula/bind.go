@@ -12,8 +12,9 @@ import (
 type binder struct {
 	graph
 	data      datasets.Variables
-	values    map[string]*term // by name
-	undefined string           // advice on a name that is near no other
+	values    map[string]*term   // by name
+	levels    map[*term][]string // of the text that indexes each vector
+	undefined string             // advice on a name that is near no other
 	// branches counts the choices round the expression in hand. Inside one, data may be
 	// invalid in the elements that are not chosen.
 	branches int
@@ -23,7 +24,7 @@ type binder struct {
 var room = MaxElements
 
 func newBinder(f *faults, data datasets.Variables) binder {
-	return binder{graph: graph{faults: f, room: room}, data: data, values: map[string]*term{}, undefined: "define it, or give it as data"}
+	return binder{graph: graph{faults: f, room: room}, data: data, values: map[string]*term{}, levels: map[*term][]string{}, undefined: "define it, or give it as data"}
 }
 
 func (c *binder) hasData(name string) bool {

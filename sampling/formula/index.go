@@ -82,6 +82,9 @@ func (c *binder) axis(n *node, base argument, length int) axisPick {
 	case len(index.shape) > 1:
 		c.refuse(index, "an index is a number or a vector, but %s is %v; take a column, as in X[:, 1]", n.label(), index.shape)
 	}
+	if len(base.shape) == 1 && len(index.levels) == length {
+		c.label(base.term, index.levels)
+	}
 	indices, bad := fromZero(index.values, length)
 	if bad >= 0 {
 		advice := "check the size of " + base.from.label()

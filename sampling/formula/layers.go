@@ -10,6 +10,8 @@ const (
 	tallestPile   = 16
 	lowestMean    = 4 // of the piles' heights
 	mostPiles     = 1 << 18
+	mostEffects   = 1 << 21 // elements, of all a model's statements
+	mostTerms     = 128     // of a statement; a longer one gains little, and its code would be written 16 times
 )
 
 // layerer writes a summand again, a layer at a time.
@@ -22,32 +24,45 @@ type layerer struct {
 	done    map[*term]*term
 }
 
-// inLayers returns summands with the same total as this one.
-func inLayers(summand *term) []*term {
+// inLayers returns summands with the same total as these.
+func inLayers(summands []*term) (all []*term) {
+	room := mostEffects
+	for _, summand := range summands {
+		if layers, effects := layersOf(summand); layers != nil && effects <= room {
+			all, room = append(all, layers...), room-effects
+		} else {
+			all = append(all, summand)
+		}
+	}
+	return all
+}
+
+// layersOf returns a summand's layers, and how many effects they store. It returns nil if there would be no gain.
+func layersOf(summand *term) (layers []*term, effects int) {
 	order := reach([]*term{summand})
 	grouped := slices.IndexFunc(order, func(t *term) bool { return t.kind == pickTerm && !t.run && t.size() == summand.size() })
-	if summand.size() < fewestLayered || grouped < 0 {
-		return []*term{summand}
+	if summand.size() < fewestLayered || grouped < 0 || len(order) > mostTerms {
+		return nil, 0
 	}
 	l := &layerer{graph: graph{faults: &faults{}, room: MaxElements}, groups: order[grouped].indices, effects: map[*term]*term{}}
 	piles := pile(l.groups)
 	if len(piles) > min(summand.size()/lowestMean, mostPiles) {
-		return []*term{summand}
+		return nil, 0
 	}
 	for _, rows := range piles {
 		l.owners = append(l.owners, l.groups[rows[0]])
 	}
-	layers := make([]*term, len(piles[0]))
+	layers = make([]*term, len(piles[0]))
 	for height := range layers {
 		l.rows, l.done = nil, map[*term]*term{}
 		for i := 0; i < len(piles) && height < len(piles[i]); i++ {
 			l.rows = append(l.rows, piles[i][height])
 		}
 		if layers[height] = l.layer(summand); l.err != nil {
-			return []*term{summand}
+			return nil, 0
 		}
 	}
-	return layers
+	return layers, len(l.effects) * len(piles)
 }
 
 // pile returns the rows in piles of one group each, tallest first.

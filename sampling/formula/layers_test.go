@@ -2,9 +2,11 @@ package formula
 
 import (
 	"math"
+	"slices"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
+	"pgregory.net/rapid"
 
 	"github.com/mote/mote/datasets"
 )
@@ -58,4 +60,45 @@ func TestGroupedRowsAreSummedInLayers(t *testing.T) {
 			return c.want(u) - floats.Dot(a, a)
 		})
 	}
+}
+
+func TestLayersAddNoCodeAndBoundedMemoryAsRowsGrow(t *testing.T) {
+	const groups, most = 100, 600 + 100*tallestPile
+	for _, n := range []int{fewestLayered, 100_003, 1_600_000} {
+		g := vector(tabulate(n, func(i int) float64 { return float64(i%groups + 1) })...)
+		m := must(bindText("param a[100]; target += sin(a)[g] * g", datasets.Variables{"g": g}))
+		if p := gradientProgram(m, layout{16, true}); len(m.summands) != tallestPile || len(p.Code) > most || p.Memory > n/8+50*groups {
+			t.Errorf("%d rows: %d summands, %d instructions and %d words of memory", n, len(m.summands), len(p.Code), p.Memory)
+		}
+	}
+}
+
+// Groups are of any skew, some are empty, and the rows are summed whole and in parts.
+func TestLayersOfAnyShapeAndTheirParts(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		n, groups := fewestLayered+rapid.IntRange(0, 70).Draw(t, "more"), rapid.SampledFrom([]int{1, 2, 9, 17, 300, 900}).Draw(t, "groups")
+		skew, cols := rapid.Float64Range(0.2, 9).Draw(t, "skew"), rapid.SampledFrom([]int{1, 3, 19}).Draw(t, "columns")
+		x, y, design := normals(rapid.Uint64().Draw(t, "seed"), n), normals(2, n), normals(3, n*cols)
+		g := tabulate(n, func(i int) float64 { return 1 + math.Floor(float64(groups)*math.Pow(invLogit(x[i]), skew)) })
+		data := datasets.Variables{"x": vector(x...), "y": vector(y...), "g": vector(g...), "X": matrix(n, design...), "G": scalar(float64(groups))}
+		m := must(bindText("param a[G], b[cols(X)]; target += -(y - a[g] * (x > 0 ? a[g] : x) - dot(X, b))^2 / 2; target += a", data))
+		u := normals(4, m.Dim())
+		want := make([]float64, 1+len(u))
+		want[0] = floats.Sum(u[:groups])
+		floats.AddConst(1, want[1:][:groups])
+		for i, group := range g {
+			a, row := u[int(group)-1], design[i*cols:][:cols]
+			mean, slope := a*x[i], x[i]
+			if x[i] > 0 {
+				mean, slope = a*a, 2*a
+			}
+			miss := y[i] - mean - floats.Dot(row, u[groups:])
+			want[0], want[int(group)] = want[0]-miss*miss/2, want[int(group)]+miss*slope
+			floats.AddScaled(want[1+groups:], miss, row)
+		}
+		got := inParts(m, layout{16, rapid.Bool().Draw(t, "wide")}, rapid.IntRange(1, 3).Draw(t, "parts"), u)
+		if !slices.EqualFunc(got, want, func(got, want float64) bool { return near(got, want, 1e-10) }) {
+			t.Fatalf("got %v, want %v", got, want)
+		}
+	})
 }

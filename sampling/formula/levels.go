@@ -21,6 +21,23 @@ func (c *binder) warnOfTwins(column *node, levels []string) {
 	}
 }
 
+// label notes that a vector has an element for each level, as do those that it is computed from element by element.
+// One that columns with other levels index is left with none.
+func (c *binder) label(t *term, levels []string) {
+	known, ok := c.levels[t]
+	if ok && (known == nil || slices.Equal(known, levels)) || t.size() != len(levels) || len(t.shape) != 1 {
+		return
+	}
+	if c.levels[t] = levels; ok {
+		c.levels[t] = nil
+	}
+	for _, arg := range t.args {
+		if t.kind == applyTerm || t.kind == choiceTerm {
+			c.label(arg, levels)
+		}
+	}
+}
+
 // wordsAmong returns the levels that are not numbers, which are what made a column text.
 func wordsAmong(levels []string) []string {
 	words := slices.DeleteFunc(slices.Clone(levels), func(level string) bool {

@@ -24,3 +24,16 @@ func TestTheCellThatMakesAColumnTextIsNamed(t *testing.T) {
 	_, err := bindText("param a\ng ~ normal(a, 1)", column("1", "2", "3", "4", "5", "6", "7", "8", "9", "about 5"))
 	wantError(t, "g", err, "g is text (about 5)")
 }
+
+func TestElementsThatTextIndexesHaveItsLevels(t *testing.T) {
+	data := column("east", "west")
+	data["h"] = column("north", "south")["g"]
+	m := must(bindText("param z[2], both[2], more[3], s; a = s * z; target += a[g] + both[g] + both[h] + both[g] + more[g]; more ~ normal(0, 1); report a", data))
+	var got []string
+	for _, name := range m.Names() {
+		got = append(got, m.Level(name))
+	}
+	if want := "east,west,,,,,,,east,west"; strings.Join(got, ",") != want {
+		t.Errorf("got %q for %v", got, m.Names())
+	}
+}

@@ -16,6 +16,7 @@ type Model struct {
 	summands []*term // of the log-density
 	reported []*term
 	names    []string
+	levels   map[string]string // by name
 	warnings []string
 	tables   tables
 }
@@ -25,6 +26,10 @@ func (m *Model) Dim() int { return m.dim }
 
 // Names names what [Model.Report] returns: the parameters, and then the reported values.
 func (m *Model) Names() []string { return slices.Clone(m.names) }
+
+// Level returns the cell of text that one of the names stands for, or "" if there is none.
+// In a formula that has a[farm], that of a[2] is the second of farm's levels.
+func (m *Model) Level(name string) string { return m.levels[name] }
 
 // Warnings names what is allowed but is likely a mistake, such as a definition that is never used.
 func (m *Model) Warnings() []string { return slices.Clone(m.warnings) }
@@ -73,7 +78,7 @@ func (f *Formula) Bind(data datasets.Variables) (*Model, error) {
 }
 
 func (f *Formula) newModeller(data datasets.Variables) *modeller {
-	return &modeller{binder: newBinder(&faults{name: f.name, warnings: f.Warnings()}, data), model: &Model{}, shown: map[string]bool{}}
+	return &modeller{binder: newBinder(&faults{name: f.name, warnings: f.Warnings()}, data), model: &Model{levels: map[string]string{}}, shown: map[string]bool{}}
 }
 
 func (m *modeller) bindAll(statements []statement) {
@@ -99,18 +104,17 @@ func (m *modeller) finish() (*Model, error) {
 	if m.refuseImproper(); m.err != nil {
 		return nil, m.err
 	}
-	var summands []*term
-	for _, t := range m.model.summands {
-		summands = append(summands, inLayers(t)...)
-	}
-	m.model.summands, m.model.warnings = summands, m.warnings
+	m.model.summands, m.model.warnings = inLayers(m.model.summands), m.warnings
 	return m.model, nil
 }
 
 func (m *modeller) addColumns(a argument) {
 	m.model.reported = append(m.model.reported, a.term)
 	for i := range a.size() {
-		m.model.names = append(m.model.names, a.shape.element(a.from.text, i))
+		name := a.shape.element(a.from.text, i)
+		if m.model.names = append(m.model.names, name); len(m.levels[a.term]) > 0 {
+			m.model.levels[name] = m.levels[a.term][i]
+		}
 	}
 }
 

@@ -234,11 +234,11 @@ func TestLargeModelsAreSmallPrograms(t *testing.T) {
 		m := must(bindText(text, data))
 		for _, l := range []layout{{16, false}, {16, true}} {
 			p := gradientProgram(m, l)
-			code, words := 600, 50_000
-			if strings.Contains(text, "[g]") { // it has a loop for each layer, and an effect for each pile
-				code, words = code+100*tallestPile, 2*n
+			code := 600
+			if strings.Contains(text, "[g]") { // it has a loop for each layer
+				code += 100 * tallestPile
 			}
-			if len(p.Code) > code || p.Memory > words || work(p) > perRow*n+n/2 {
+			if len(p.Code) > code || p.Memory > 50_000 || work(p) > perRow*n+n/2 {
 				t.Errorf("%s, %+v: %d instructions, %d words of memory and %d steps a row, want at most %d", text, l, len(p.Code), p.Memory, work(p)/n, perRow)
 			}
 		}

@@ -3,6 +3,7 @@ package formula
 import (
 	"fmt"
 	"math"
+	"slices"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
@@ -58,4 +59,34 @@ func TestProductsOfAnySizeAndTheirParts(t *testing.T) {
 			}
 		}
 	})
+}
+
+// A formula cannot ask for these, but lane code can.
+func TestProductsThatStartAlikeStayApart(t *testing.T) {
+	const rows, cols, fewer = 40, 20, 18
+	x, u, zero := normals(1, rows*cols), normals(2, cols), lanes.I(0)
+	want := make([]float64, 1+cols)
+	for i := range rows {
+		for _, row := range [][]float64{x[i*cols:][:cols], x[i*cols:][:fewer], x[:cols]} {
+			want[0] += floats.Dot(row, u[:len(row)])
+			floats.Add(want[1:][:len(row)], row)
+		}
+	}
+	for _, l := range layouts {
+		b := lanes.NewBuilder(1, false)
+		b.Unroll, b.Wide = l.unroll, l.wide
+		table, point := b.Table(rows, cols, x), b.Vector(cols, b.Table(1, cols, u).Get)
+		sum, gradient := b.Gradient(point, func(t *lanes.Total) {
+			t.Terms(rows, func(i lanes.Index) value {
+				shorter := t.Dot(func(i lanes.Index) lanes.Array { return table.View(i, zero, 1, fewer) }, i, point.View(zero, zero, 1, fewer))
+				return t.Add(t.Add(t.Dot(table.Row, i, point), shorter), t.Dot(func(lanes.Index) lanes.Array { return table.Row(zero) }, i, point))
+			})
+		})
+		b.Write(0, b.Scalar(sum))
+		b.Write(1, gradient)
+		s := cpu.NewStepper(b.Finish())
+		if s.Step(); !floats.EqualApprox(slices.Concat(s.Rows[0], s.Rows[1]), want, 1e-11) {
+			t.Errorf("%+v: got %v, want %v", l, s.Rows, want)
+		}
+	}
 }

@@ -33,12 +33,12 @@ func (r *run) split(ctx context.Context, whole *lanes.Program) *parts {
 		return nil
 	}
 	p := &parts{run: func(job lanes.Job) error { return lanes.Run(ctx, host, job) }}
-	// Parts may repeat work, such as a long vector that several sums use. Fewer then repeat less.
+	// Parts may repeat work, such as a long vector that several sums use, and each has memory of its own. Fewer then take less.
 	for count = 1 << (bits.Len(uint(count)) - 1); ; count /= 2 {
 		if count < 2 {
 			return nil
 		}
-		if p.program = r.partsProgram(count); p.program.Cost() <= whole.Cost()/4*5 {
+		if p.program = r.partsProgram(count); p.program.Cost() <= whole.Cost()/4*5 && p.program.Memory <= lanes.MaxWords {
 			break
 		}
 	}

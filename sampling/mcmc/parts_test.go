@@ -56,6 +56,17 @@ func TestALongSumIsSharedWithoutChangingTheDraws(t *testing.T) {
 	}
 }
 
+func TestAModelThatFitsIsNotCutIntoPartsThatDoNot(t *testing.T) {
+	m, _ := manyRows(700_003)
+	roomy := Program{m.Names(), func(t *lanes.Total, x lanes.Array) {
+		t.NewArray(1, lanes.MaxWords/2)
+		m.LogDensity(t, x)
+	}}
+	if _, err := Run(t.Context(), device(t, cpu.Options{}), roomy, Options{Chains: 1, Warmup: NoWarmup, Draws: 1, MaxDepth: 1}); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestASharedSumCanBeCancelled(t *testing.T) {
 	m, _ := manyRows(700_003)
 	ctx, cancel := context.WithCancel(t.Context())
