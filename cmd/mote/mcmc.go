@@ -80,7 +80,7 @@ func (c *mcmcCommand) Run(ctx context.Context, g *globals) error {
 	for _, warning := range model.Warnings() {
 		g.note("Warning: %s", warning)
 	}
-	job := &chainJob{chainFlags: c.chainFlags, model: c.Model, sampler: c.Sampler, out: c.Out, maxDepth: c.MaxDepth}
+	job := &chainJob{chainFlags: c.chainFlags, model: c.Model, sampler: c.Sampler, out: c.Out, maxDepth: c.MaxDepth, level: model.Level}
 	return job.run(g, model.Names(), func(o mcmc.Options) (*mcmc.Result, error) {
 		device, err := g.open(c.work(model.Dim(), data))
 		if err != nil {

@@ -43,6 +43,7 @@ type chainJob struct {
 	chainFlags
 	model, sampler, out string
 	maxDepth            int
+	level               func(name string) string // the text that a name stands for; nil if none can
 	// A sampler may add to the JSON, and to the end of the table.
 	fields map[string]any
 	remark string

@@ -84,6 +84,22 @@ type parameterJSON struct {
 	Q5      any    `json:"q5"`
 	Median  any    `json:"median"`
 	Q95     any    `json:"q95"`
+	Level   string `json:"level,omitempty"`
+}
+
+func (c *chainJob) levelOf(name string) string {
+	if c.level == nil {
+		return ""
+	}
+	return c.level(name)
+}
+
+// label is a name with its level, such as a[2] "north".
+func (c *chainJob) label(name string) string {
+	if level := c.levelOf(name); level != "" {
+		return fmt.Sprintf("%s %.24q", name, level)
+	}
+	return name
 }
 
 func (c *chainJob) report(g *globals, r *mcmc.Result, shown selection) error {
@@ -107,7 +123,7 @@ func (c *chainJob) json(r *mcmc.Result, warnings []string) map[string]any {
 	parameters, statuses, stuck := make([]parameterJSON, len(r.Parameters)), make([]string, len(r.Parameters)), []int{}
 	for i, s := range r.Parameters {
 		parameters[i] = parameterJSON{s.Name, finite(s.Mean), finite(s.SD), finite(s.MCSE), finite(s.ESSBulk), finite(s.ESSTail),
-			finite(s.Rhat), finite(s.Q5), finite(s.Median), finite(s.Q95)}
+			finite(s.Rhat), finite(s.Q5), finite(s.Median), finite(s.Q95), c.levelOf(s.Name)}
 		if statuses[i] = "ok"; s.SD == 0 {
 			statuses[i] = "constant"
 		} else if finite(s.MCSE+s.ESSBulk+s.ESSTail+s.Rhat) == nil {
@@ -134,7 +150,7 @@ func (c *chainJob) table(r *mcmc.Result, shown selection) string {
 	}
 	rows, width := pick(r.Parameters, shown.fit(room, r.Parameters)), 0
 	for _, s := range rows {
-		width = max(width, len([]rune(s.Name)))
+		width = max(width, len([]rune(c.label(s.Name))))
 	}
 	var text strings.Builder
 	w := tabwriter.NewWriter(&text, 0, 0, 0, ' ', tabwriter.AlignRight)
@@ -144,7 +160,7 @@ func (c *chainJob) table(r *mcmc.Result, shown selection) string {
 	line("", "mean", "sd", "5%", "50%", "95%", "mcse", "ess_bulk", "ess_tail", "rhat")
 	for _, s := range rows {
 		round := rounding(s)
-		line(s.Name, round(s.Mean), round(s.SD), round(s.Q5), round(s.Median), round(s.Q95),
+		line(c.label(s.Name), round(s.Mean), round(s.SD), round(s.Q5), round(s.Median), round(s.Q95),
 			twoDigits(s.MCSE), cell(s.ESSBulk, 'f', 0), cell(s.ESSTail, 'f', 0), cell(s.Rhat, 'f', 3))
 	}
 	_ = w.Flush() // a Builder cannot fail
@@ -200,7 +216,7 @@ func (c *chainJob) plot(recorder *chart.Recorder, r *mcmc.Result, recorded selec
 		if s.ESSBulk > 0 {
 			note += ", " + plural(int(s.ESSBulk), "effective draw")
 		}
-		rows = append(rows, chart.Row{Column: i, Name: s.Name, Note: note})
+		rows = append(rows, chart.Row{Column: i, Name: c.label(s.Name), Note: note})
 	}
 	title := fmt.Sprintf("%s: %s, %s", filepath.Base(c.model), c.sampler, plural(c.Chains, "chain"))
 	if len(rows) < wanted {
