@@ -23,6 +23,7 @@ type Expression struct {
 
 // ParseExpression reads an expression of some variables and data. Here e is a constant too,
 // unless it is one of those. A mistake is an [*Error].
+// The expression keeps the data's values, which must not be changed.
 func ParseExpression(text string, variables []Variable, data datasets.Variables) (*Expression, error) {
 	c, n := parseAlone(text, data, (*resolver).use)
 	offset := 0

@@ -88,8 +88,15 @@ func (d *description) ints(values ...int) {
 	}
 }
 
+// flags takes up to eight.
 func (d *description) flags(values ...bool) {
-	d.numbers, _ = binary.Append(d.numbers, binary.LittleEndian, values)
+	var bits byte
+	for i, v := range values {
+		if v {
+			bits |= 1 << i
+		}
+	}
+	d.numbers = append(d.numbers, bits)
 }
 
 func (d *description) distribution(of *dist.Distribution) {
@@ -117,6 +124,9 @@ func (r *run) key(pilot bool) key {
 	for _, a := range r.space.axes {
 		d.ints(a.size(), len(a.warps))
 		d.flags(a.infinite(), finite(a.Low), finite(a.High), a.warps != nil && a.warps[0].light)
+		for _, v := range append(a.spanRow(), a.warpRows()...) {
+			d.flags(v == 0, v == 1) // these fold, and the length of the code decides the order of sums
+		}
 		d.distribution(a.Distribution)
 		if d.distribution(a.Proposal); r.space.crowded {
 			d.floats(a.blur())

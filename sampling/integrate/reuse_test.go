@@ -3,6 +3,7 @@ package integrate
 import (
 	"math"
 	"slices"
+	"sync"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -20,7 +21,7 @@ func TestAKeptProgramGivesWhatANewOneDoes(t *testing.T) {
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		o := rapid.SampledFrom(compared).Draw(t, "method")
-		o.N, o.Seed = rapid.SampledFrom([]int{300, 1000, 70_000}).Draw(t, "n"), rapid.Uint64().Draw(t, "seed")
+		o.N, o.Seed = rapid.SampledFrom([]int{300, 1000, 70_000}).Draw(t, "n"), rapid.OneOf(rapid.Uint64(), rapid.Uint64Max(1)).Draw(t, "seed")
 		p := Problem{Integrand: rapid.SampledFrom(integrands).Draw(t, "integrand")}
 		if rapid.Bool().Draw(t, "weighs") {
 			p.LogWeight, p.SelfNormalise = weight, rapid.Bool().Draw(t, "normalises")
@@ -33,11 +34,39 @@ func TestAKeptProgramGivesWhatANewOneDoes(t *testing.T) {
 			fresh := p
 			fresh.Integrand = LaneFunc(p.Integrand.Eval)
 			got, want := must(Run(t.Context(), shared, p, o)), must(Run(t.Context(), shared, fresh, o))
-			if !slices.EqualFunc(got.History, want.History, sameButForRounding) {
+			if !slices.Equal(got.History, want.History) {
 				t.Fatalf("got %v, want %v", got.History, want.History)
 			}
 		}
 	})
+}
+
+// Bounds of 0 and 1 fold into the code. A shorter program has longer lanes, and so another order of sums.
+func TestEarlierRunsChangeNoBit(t *testing.T) {
+	p := problem("exp(x)", unit)
+	integral(t, shared, Problem{Integrand: p.Integrand, Over: []Variable{between("x", 2, 5)}}, Options{Method: Plain, N: 64})
+	for n := 3000; n < 100_000; n += n / 4 {
+		o := Options{Method: Plain, N: n}
+		if got, want := integral(t, shared, p, o), integral(t, shared, problem("exp(x)", unit), o); got.Reading != want.Reading {
+			t.Errorf("got %v, want %v", got.Reading, want.Reading)
+		}
+	}
+}
+
+func TestConcurrentRunsKeepTheirOwnFunctionsAndBounds(t *testing.T) {
+	var group sync.WaitGroup
+	for i := range 8 {
+		group.Go(func() {
+			height := float64(2 + i)
+			p := Problem{Integrand: Func(func([]float64) float64 { return height }), Over: []Variable{between("x", 2, 2+height)}}
+			for range 20 {
+				if r, err := Run(t.Context(), shared, p, Options{N: 256}); err != nil || r.Estimate != height*height {
+					t.Errorf("got %v and %v, want %v", r, err, height*height)
+				}
+			}
+		})
+	}
+	group.Wait()
 }
 
 func TestFunctionsMayChangeBetweenRuns(t *testing.T) {
