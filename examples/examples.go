@@ -1,4 +1,4 @@
-// Package examples gives the benchmarks the formulas in this folder that they time.
+// Package examples has the text of three of this folder's formulas, for programs that run outside a checkout, such as mote bench.
 package examples
 
 import _ "embed" // for the files below
