@@ -1,6 +1,9 @@
 package markov
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 // Class is a communicating class: a largest set of states that all lead to each other.
 type Class struct {
@@ -15,10 +18,13 @@ func (c Chain) Classes() ([]Class, error) {
 	if err := c.Check(); err != nil {
 		return nil, err
 	}
-	p := runsOf(c.Transition)
-	roots, depths := components(p)
+	return runsOf(c.Transition).classes(), nil
+}
+
+func (r *runs) classes() []Class {
+	roots, depths := components(r)
 	var classes []Class
-	places := map[int]int{}
+	places, irreducible := map[int]int{}, slices.Max(roots) == 0
 	for i, root := range roots {
 		if _, ok := places[root]; !ok {
 			places[root] = len(classes)
@@ -26,7 +32,10 @@ func (c Chain) Classes() ([]Class, error) {
 		}
 		class := &classes[places[root]]
 		class.States = append(class.States, i)
-		for j := range p.links(i) {
+		if class.Period == 1 && (irreducible || !class.Closed) {
+			continue // there is no more to learn
+		}
+		for j := range r.links(i) {
 			switch {
 			case roots[j] != root:
 				class.Closed = false
@@ -36,32 +45,37 @@ func (c Chain) Classes() ([]Class, error) {
 			}
 		}
 	}
-	return classes, nil
+	return classes
 }
 
 // components is Tarjan's search. For each state it returns the first-visited state of its
 // class, and its depth in the search tree, in which each class is a connected piece.
 func components(p *runs) (roots, depths []int) {
 	n := len(p.rows)
-	roots, depths = slices.Repeat([]int{-1}, n), make([]int, n)
+	roots, depths = make([]int, n), make([]int, n)
 	var stack []int
-	places := make([]int, n) // on the stack
+	const unseen, finished = -1, math.MaxInt
+	places := slices.Repeat([]int{unseen}, n) // on the stack
 	// visit returns the lowest place on the stack that i leads to.
 	var visit func(i, depth int) int
 	visit = func(i, depth int) int {
 		depths[i], places[i], stack = depth, len(stack), append(stack, i)
 		low := places[i]
-		for j := range p.links(i) {
-			switch {
-			case depths[j] == 0:
-				low = min(low, visit(j, depth+1))
-			case roots[j] < 0:
-				low = min(low, places[j])
+		for _, run := range p.rows[i] {
+			// With every state on the stack, a way to its foot leaves nothing to find.
+			for k, ahead := 0, places[run.first:]; k < len(run.values) && (low > 0 || len(stack) < n); k++ {
+				switch place := ahead[k]; {
+				case place >= low || run.values[k] == 0:
+				case place == unseen:
+					low = min(low, visit(run.first+k, depth+1))
+				default:
+					low = place
+				}
 			}
 		}
 		if low == places[i] {
 			for _, j := range stack[low:] {
-				roots[j] = i
+				roots[j], places[j] = i, finished
 			}
 			stack = stack[:low]
 		}

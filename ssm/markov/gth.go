@@ -1,89 +1,148 @@
 package markov
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
 )
 
 var errUnderflow = errors.New("some states are linked only by paths of probability below 1e-308, which float64 cannot hold: make the smallest probabilities zero, or larger")
 
-// censor removes the states from the last down to keep, and leaves in p's corner the chain
-// that is seen on the rest (Grassmann, Taksar and Heyman, 1985). exits[k] is the chance of
-// moving from k to a lower state, when k was removed. It is a sum and not 1 − p[k][k]:
-// with no subtraction, every result has a small relative error.
-func censor(ctx context.Context, p *mat.Dense, keep int) (exits []float64, err error) {
-	exits = make([]float64, p.RawMatrix().Rows)
-	n := len(exits)
-	for n > 2*tile && n > keep && err == nil {
-		first := max((n-1)/tile*tile, keep)
-		err, n = censorBlock(ctx, view(p, 0, n, 0, n), exits[first:n]), first
-	}
-	if err := cmp.Or(err, ctx.Err()); err != nil {
-		return nil, err
-	}
-	for k := n - 1; k >= keep; k-- {
-		onward := p.RawRowView(k)[:k]
-		if exits[k] = normalise(onward); exits[k] < 0x1p-1022 {
-			return nil, errUnderflow
+const leastNormal = 0x1p-1022
+
+// censor removes the states from the last down to keep (Grassmann, Taksar and Heyman, 1985).
+// The last of the others gets its moves in the chain that is seen on them; those before it must
+// have none. exits[k] is the chance of moving from k to a lower state, when k was removed. It is
+// a sum and not 1 − p[k][k]: with no subtraction, every result has a small relative error.
+func censor(ctx context.Context, p *tiled, keep int) ([]float64, error) {
+	exits, entries := make([]float64, p.n), make([]float64, p.side*p.side)
+	for k := p.across - 1; k >= keep/p.side; k-- {
+		if p.places[k][k] == zeros {
+			clear(p.at(p.fill(k, k)))
+		}
+		b := block{p.side, p.at(p.places[k][k]), p.rowSums(p.places[k][:k]), exits[k*p.side:][:p.height(k)]}
+		if err := b.censor(max(keep-k*p.side, 0)); err != nil {
+			return nil, err
+		}
+		if k == 0 {
+			break
+		}
+		// The ways in and out become what they were as each state went, and then join up.
+		spare := p.across
+		clear(p.places[spare])
+		leaving := p.fill(spare, k)
+		b.ways(entries, p.at(leaving))
+		var edges, joins []term
+		for j, out := range p.places[k][:k] {
+			if out != zeros {
+				edges = append(edges, p.plus(spare, j, leaving, p.at(out)))
+			}
 		}
 		for i := range k {
-			if row := p.RawRowView(i); row[k] > 0 {
-				floats.AddScaled(row[:k], row[k], onward)
+			in := p.places[i][k]
+			if in == zeros {
+				continue
+			}
+			edges = append(edges, term{in, in, entries, zeros})
+			for j, out := range p.places[spare][:k] {
+				if out != zeros {
+					joins = append(joins, p.plus(i, j, in, p.at(out)))
+				}
+			}
+		}
+		for _, terms := range [][]term{edges, joins} {
+			if err := p.multiply(ctx, p, terms); err != nil {
+				return nil, err
+			}
+		}
+		if k*p.side < keep { // the kept states of this band need their new ways out
+			copy(p.places[k], p.places[spare][:k])
+		}
+	}
+	return exits, ctx.Err()
+}
+
+// block is a tile on the diagonal.
+type block struct {
+	side   int
+	values []float64
+	out    [mostSide]float64 // each state's chance of moving to an earlier tile
+	exits  []float64
+}
+
+func (b *block) censor(keep int) error {
+	out := b.out
+	for k := len(b.exits) - 1; k >= keep; k-- {
+		onward := b.values[k*b.side:][:k]
+		exit := floats.Sum(onward) + out[k]
+		if exit < leastNormal {
+			return errUnderflow
+		}
+		floats.Scale(1/exit, onward)
+		b.exits[k], out[k] = exit, out[k]/exit
+		for i := range k {
+			if x := b.values[i*b.side+k]; x > 0 {
+				floats.AddScaled(b.values[i*b.side:][:k], x, onward)
+				out[i] += x * out[k]
 			}
 		}
 	}
-	return exits, nil
-}
-
-// censorBlock removes the last few states at once, by products of matrices. It first censors
-// them from a small chain, where each has a twin: a way in from the rest, and its own way out.
-func censorBlock(ctx context.Context, p *mat.Dense, exits []float64) error {
-	n, b := p.RawMatrix().Rows, len(exits)
-	rest, small := n-b, mat.NewDense(2*b, 2*b, nil)
-	in, inside, out := view(p, 0, rest, rest, n), view(p, rest, n, rest, n), view(p, rest, n, 0, rest)
-	view(small, b, 2*b, b, 2*b).Copy(inside)
-	eachRow(out, func(i int, row []float64) {
-		if small.Set(i, b+i, 1); slices.ContainsFunc(row, positive) {
-			small.Set(b+i, i, normalise(row))
-		}
-	})
-	found, err := censor(ctx, small, b)
-	if err != nil {
-		return err
-	}
-	copy(exits, found[b:])
-	inside.Copy(view(small, b, 2*b, b, 2*b))
-	addProduct(view(p, 0, rest, 0, rest), in, product(view(small, 0, b, 0, b), out))
-	in.Copy(product(in, view(small, 0, b, b, 2*b)))
 	return nil
 }
 
+// ways finds two triangles. entries[i][k] is the chance of falling from i to k, by way of the states
+// between. leaving[k][i] is the weight of i's moves to earlier tiles in k's, when k was removed.
+func (b *block) ways(entries, leaving []float64) {
+	n := len(b.exits)
+	clear(entries)
+	clear(leaving)
+	for i := range n {
+		row := entries[i*b.side:]
+		row[i] = 1
+		for k, x := range b.values[i*b.side:][:i] {
+			if x > 0 && b.exits[i] > 0 {
+				floats.AddScaled(row[:k+1], x, entries[k*b.side:][:k+1])
+			}
+		}
+	}
+	for k := n - 1; k >= 0; k-- {
+		row := leaving[k*b.side:][:n]
+		if b.out[k] >= leastNormal { // the weight of less could overflow
+			row[k] = 1
+		}
+		for i := k + 1; i < n; i++ {
+			if x := b.values[k*b.side+i]; x > 0 && b.exits[i] > 0 {
+				floats.AddScaled(row[i:], x, leaving[i*b.side:][i:n])
+			}
+		}
+		if b.exits[k] > 0 {
+			floats.Scale(1/b.exits[k], row[k:])
+		}
+	}
+}
+
 // solve returns the stationary distribution of the irreducible chain p, which it overwrites.
-func solve(ctx context.Context, p *mat.Dense) ([]float64, error) {
+func solve(ctx context.Context, p *tiled) ([]float64, error) {
 	exits, err := censor(ctx, p, 1)
 	if err != nil {
 		return nil, err
 	}
 	// The weights need a wide exponent: in an urn of 2,000 balls they span 600 powers of ten.
-	weights, total := make([]wide, len(exits)), wide{}
+	weights, total := make([]wide, p.across*p.side), wide{}
 	weights[0], exits[0] = newWide(1, 0), 1
-	for i := range weights {
-		weight := weights[i].over(newWide(exits[i], 0))
-		for k, x := range p.RawRowView(i)[i+1:] {
-			if x > 0 {
-				weights[i+1+k].add(x, weight)
+	for i, exit := range exits {
+		weight := weights[i].over(newWide(exit, 0))
+		for j, skip := i/p.side, i%p.side+1; j < p.across; j, skip = j+1, 0 {
+			if place := p.places[i/p.side][j]; place != zeros {
+				addScaled(weights[j*p.side+skip:], p.row(place, i%p.side)[skip:], weight)
 			}
 		}
 		weights[i] = weight
 		total.add(1, weight)
 	}
-	pi := make([]float64, len(weights))
+	pi := make([]float64, p.n)
 	for k := range pi {
 		share := weights[k].over(total)
 		pi[k] = math.Ldexp(share.fraction, share.exponent)

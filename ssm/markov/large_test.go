@@ -14,7 +14,7 @@ import (
 
 // forLargeChains tries chains of several tiles, from dense to sparse and reducible.
 func forLargeChains(t *testing.T, property func(c markov.Chain)) {
-	for seed, n := range []int{33, 129, 192, 300} {
+	for seed, n := range []int{17, 33, 129, 192, 300} {
 		for _, links := range []int{1, 2, 5, 1000} {
 			r := rand.New(rand.NewPCG(uint64(seed), uint64(links)))
 			rows := make([][]float64, n)
@@ -47,6 +47,45 @@ func TestLargeChainsSettleWhereTheyAreSaidTo(t *testing.T) {
 	forLargeChains(t, func(c markov.Chain) {
 		near(t, 1e-12, must(c.Stationary(t.Context())).Average, must(c.Distribution(t.Context(), math.MaxInt))...)
 	})
+}
+
+func TestManyStepsOfADenseChainAgreeWithGonum(t *testing.T) {
+	for _, n := range []int{70, 401, 530} {
+		for _, stay := range []float64{0, 0.98} { // one settles on the way
+			r, whole := rand.New(rand.NewPCG(1, 2)), mat.NewDense(n+1, n+3, nil)
+			whole.Apply(func(_, _ int, _ float64) float64 { return r.ExpFloat64() }, whole)
+			c := markov.Chain{Start: append(make([]float64, n-1), 1), Transition: whole.Slice(1, n+1, 3, n+3).(*mat.Dense)}
+			for i := range n {
+				row := c.Transition.RawRowView(i)
+				floats.Scale((1-stay)/floats.Sum(row), row)
+				row[i] += stay
+			}
+			want := mat.NewVecDense(n, c.Start)
+			for range 201 {
+				var next mat.VecDense
+				next.MulVec(c.Transition.T(), want)
+				want = &next
+			}
+			near(t, 1e-12, must(c.Distribution(t.Context(), 201)), want.RawVector().Data...)
+		}
+	}
+}
+
+func TestManyClosedClassesShareTheStart(t *testing.T) {
+	for closed := 40; closed < 130; closed++ { // on each side of the edges of tiles
+		const n = 150
+		r, c := rand.New(rand.NewPCG(3, 4)), walk(n, n-1, func(int) float64 { return 0 })
+		for i := range n {
+			row := c.Transition.RawRowView(i)
+			for j := range row {
+				if row[j] = 0; i == j || i >= closed {
+					row[j] = r.Float64()
+				}
+			}
+			floats.Scale(1/floats.Sum(row), row)
+		}
+		near(t, 1e-12, must(c.Stationary(t.Context())).Average, must(c.Distribution(t.Context(), 1<<20))...)
+	}
 }
 
 func TestASteepChainKeepsItsSmallestProbabilities(t *testing.T) {

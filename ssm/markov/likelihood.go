@@ -52,7 +52,7 @@ func (s scorer) score(ctx context.Context, sequence []float64) (sum float64) {
 		state := int(value)
 		probability := next[state]
 		if gap > 0 {
-			before, err := advance(ctx, next, s.p, s.step(), gap-1)
+			before, err := s.step().advance(ctx, next, gap-1)
 			if err != nil {
 				return math.NaN()
 			}

@@ -1,120 +1,176 @@
 package markov
 
 import (
+	"context"
 	"slices"
 	"sync"
 
-	"gonum.org/v1/gonum/blas"
-	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/kernels/cpu"
 	"github.com/mote/mote/kernels/lanes"
 )
 
-// tile is the side of the squares that large matrices are multiplied in.
-const tile = 64
+// Large products are lane programs, since Gonum's have no wide vectors. Their right factors
+// are the programs' tables, which are read where they lie.
 
-// tileProduct writes the product of the two tiles that it reads. Gonum's has no wide vectors.
-var tileProduct = sync.OnceValue(func() *lanes.Program {
+var (
+	hasVectors = len(cpu.InstructionSets()) > 1
+	// host's threads stay awake from one short job to the next.
+	host = sync.OnceValue(func() *cpu.Device {
+		device, _ := cpu.New(cpu.Options{}) // these options cannot be refused
+		return device
+	})
+)
+
+// runOnTables gives each table to a lane of its own, in place of the program's.
+func runOnTables(ctx context.Context, p *lanes.Program, tables [][]float64, steps int, streams ...lanes.Stream) error {
+	lengths := slices.Repeat([]int{steps}, len(tables))
+	own, models := p.Tables, make([]int, len(tables))
+	for i := range models {
+		models[i] = i
+	}
+	p.Tables, p.Initial = tables, make([][]float64, len(tables))
+	defer func() { p.Tables = own }()
+	return lanes.Run(ctx, host(), lanes.Job{Lengths: lengths, Models: models, Streams: streams, Passes: []lanes.Pass{{Program: p}}})
+}
+
+const (
+	strip  = 4 // the rows of a tile that one step multiplies
+	vector = lanes.TileRows
+)
+
+// stripProducts has a program for each side of a tile, made at first use. Each serves one job at a time.
+var stripProducts [mostSide + 1]struct {
+	sync.Mutex
+	*lanes.Program
+}
+
+// stripProduct writes a·b + c, for the strips a and c and the table b.
+func stripProduct(side int) *lanes.Program {
+	p := lanes.NewBuilder(1, false)
+	p.Wide = true
+	a, b, c := p.Read(0, strip, side), p.Table(side, side, make([]float64, side*side)), p.Read(1, strip, side)
+	most := 4 // vectors of each row, whose sums stay in registers
+	if cpu.InstructionSets()[0] == "AVX2" {
+		most = 2
+	}
+	for first := 0; first < side; first += most * vector {
+		vectors := min(most, (side-first)/vector)
+		p.Across(vector, func(j lanes.Index) {
+			at := func(e int) (row, column lanes.Index) {
+				return lanes.I(e / vectors), j.Plus(lanes.I(first + e%vectors*vector))
+			}
+			sums := make([]lanes.Value, strip*vectors)
+			for e := range sums {
+				sums[e] = c.At(at(e))
+			}
+			sums = p.Reduce(side, sums, func(k lanes.Index, sums []lanes.Value) {
+				for e := range sums {
+					row, column := at(e)
+					sums[e] = p.MulAdd(a.At(row, k), b.At(k, column), sums[e])
+				}
+			})
+			for e, sum := range sums {
+				row, column := at(e)
+				c.Set(row, column, sum)
+			}
+		})
+	}
+	p.Write(2, c)
+	return p.Finish()
+}
+
+// term is a product of tiles, a·b + c, and where it goes. All but b are places.
+type term struct {
+	to, a int
+	b     []float64
+	c     int
+}
+
+// multiply finds terms whose a are in left, and whose c and results are in t.
+// A result may replace its own a or c, but nothing that another term reads.
+func (t *tiled) multiply(ctx context.Context, left *tiled, terms []term) error {
+	if t.n <= small || !hasVectors || len(terms) == 0 {
+		var ab mat.Dense
+		for _, x := range terms {
+			ab.Mul(mat.NewDense(t.side, t.side, left.at(x.a)), mat.NewDense(t.side, t.side, x.b))
+			floats.AddTo(t.at(x.to), ab.RawMatrix().Data, t.at(x.c))
+		}
+		return ctx.Err()
+	}
+	strips := t.side / strip
+	tables, a, c, to := make([][]float64, len(terms)), make([]int, len(terms)), make([]int, len(terms)), make([]int, len(terms))
+	for i, x := range terms {
+		tables[i], a[i], c[i], to[i] = x.b, x.a*strips, x.c*strips, x.to*strips
+	}
+	product := &stripProducts[t.side]
+	product.Lock()
+	defer product.Unlock()
+	if product.Program == nil {
+		product.Program = stripProduct(t.side)
+	}
+	return runOnTables(ctx, product.Program, tables, strips,
+		lanes.Stream{Values: left.values, Starts: a}, lanes.Stream{Values: t.values, Starts: c}, lanes.Stream{Values: t.values, Starts: to})
+}
+
+// vectorProduct returns x times a matrix. It serves one goroutine at a time.
+type vectorProduct func(ctx context.Context, x []float64) ([]float64, error)
+
+// denseProduct has each lane sum some rows of p. It leaves the last few to Go, since a program may read past a row's end.
+func denseProduct(p *mat.Dense) vectorProduct {
+	const cached = 1 << 17 // words that a core can keep from one product to the next
+	raw := p.RawMatrix()
+	n, parts := raw.Rows, min(raw.Rows*raw.Rows/cached+1, 32)
+	height := (n - 1) / parts
+	product, tables, places := rowSum(height, n, raw.Stride), make([][]float64, parts), make([]int, parts)
+	for i := range parts {
+		tables[i], places[i] = raw.Data[i*height*raw.Stride:], i
+	}
+	partial := make([]float64, parts*n)
+	return func(ctx context.Context, x []float64) ([]float64, error) {
+		slices.Reverse(tables) // so that those still in the cache go first
+		slices.Reverse(places)
+		err := runOnTables(ctx, product, tables, 1, lanes.Stream{Values: x, Starts: places}, lanes.Stream{Values: partial, Starts: places})
+		sum := sumOf(slices.Collect(slices.Chunk(partial, n)))
+		for i := parts * height; i < n; i++ {
+			floats.AddScaled(sum, x[i], p.RawRowView(i))
+		}
+		return sum, err
+	}
+}
+
+// rowSum reads weights, and writes the weighted sum of the rows of a table.
+func rowSum(height, width, stride int) *lanes.Program {
+	const together = 8 // rows in one pass over the sums
 	b := lanes.NewBuilder(1, false)
 	b.Wide = true
-	x, y, xy := b.Read(0, tile, tile), b.Read(1, tile, tile), b.NewArray(tile, tile)
-	b.For(2, func(half lanes.Index) { // half of y stays in the nearest cache
-		left := half.Times(tile / 2)
-		b.Contract(xy.View(lanes.I(0), left, tile, tile/2), tile, lanes.Sum, func(i, j, k lanes.Index, sum lanes.Value) lanes.Value {
-			return b.MulAdd(x.At(i, k), y.At(k, left.Plus(j)), sum)
+	// The builder sees only the rows that it could fold, and no number in them that it would.
+	standIn := b.Table(together, stride, slices.Repeat([]float64{0.5}, together*stride))
+	weights, rows := b.Read(0, 1, height), standIn.View(lanes.I(0), lanes.I(0), height, width)
+	sums := b.Vector(width, func(lanes.Index) lanes.Value { return b.Const(0) })
+	add := func(first lanes.Index, n int) {
+		sums.Fill(func(_, j lanes.Index) lanes.Value {
+			sum := sums.Get(j)
+			for r := range n {
+				i := first.Plus(lanes.I(r))
+				sum = b.MulAdd(weights.Get(i), rows.At(i, j), sum)
+			}
+			return sum
 		})
-	})
-	b.Write(2, xy)
+	}
+	rest := height % together
+	add(lanes.I(0), rest)
+	b.For(height/together, func(group lanes.Index) { add(group.Times(together).Plus(lanes.I(rest)), together) })
+	b.Write(1, sums)
 	return b.Finish()
-})
+}
 
-var tileSteppers = sync.Pool{New: func() any { return cpu.NewStepper(tileProduct()) }}
-
-var hasVectors = len(cpu.InstructionSets()) > 1
-
-// addProduct adds a·b to c.
-func addProduct(c, a, b *mat.Dense) {
-	rows, cols := c.Dims()
-	if max(rows, cols) < tile/2 || !hasVectors {
-		blas64.Gemm(blas.NoTrans, blas.NoTrans, 1, a.RawMatrix(), b.RawMatrix(), 1, c.RawMatrix())
-		return
+func sumOf(vectors [][]float64) []float64 {
+	sum := slices.Clone(vectors[0])
+	for _, v := range vectors[1:] {
+		floats.Add(sum, v)
 	}
-	left, right := tilesOf(a), tilesOf(b)
-	across := len(right[0])
-	parallel.Each(len(left)*across, func(n int) {
-		i, j, s := n/across, n%across, tileSteppers.Get().(*cpu.Stepper)
-		defer tileSteppers.Put(s)
-		for k, x := range left[i] {
-			if y := right[k][j]; x != nil && y != nil {
-				pack(s.Rows[0], x)
-				pack(s.Rows[1], y)
-				s.Step()
-				sum := tileAt(c, i, j)
-				for r := range sum.RawMatrix().Rows {
-					floats.Add(sum.RawRowView(r), s.Rows[2][r*tile:][:sum.RawMatrix().Cols])
-				}
-			}
-		}
-	})
-}
-
-func view(m *mat.Dense, top, bottom, left, right int) *mat.Dense {
-	return m.Slice(top, bottom, left, right).(*mat.Dense)
-}
-
-func tileAt(m *mat.Dense, i, j int) *mat.Dense {
-	rows, cols := m.Dims()
-	return view(m, i*tile, min((i+1)*tile, rows), j*tile, min((j+1)*tile, cols))
-}
-
-// tilesOf returns views of a matrix, and nil for those that are all zeros.
-func tilesOf(m *mat.Dense) [][]*mat.Dense {
-	rows, cols := m.Dims()
-	tiles := make([][]*mat.Dense, (rows+tile-1)/tile)
-	parallel.Spans(len(tiles), tile*cols, func(from, to int) {
-		for i := from; i < to; i++ {
-			tiles[i] = make([]*mat.Dense, (cols+tile-1)/tile)
-			for j := range tiles[i] {
-				t := tileAt(m, i, j)
-				for r := 0; r < t.RawMatrix().Rows && tiles[i][j] == nil; r++ {
-					if slices.ContainsFunc(t.RawRowView(r), positive) {
-						tiles[i][j] = t
-					}
-				}
-			}
-		}
-	})
-	return tiles
-}
-
-func positive(x float64) bool { return x > 0 }
-
-func pack(dst []float64, t *mat.Dense) {
-	rows, cols := t.Dims()
-	if rows < tile || cols < tile {
-		clear(dst)
-	}
-	for r := range rows {
-		copy(dst[r*tile:], t.RawRowView(r))
-	}
-}
-
-func product(a, b *mat.Dense) *mat.Dense {
-	ab := mat.NewDense(a.RawMatrix().Rows, b.RawMatrix().Cols, nil)
-	addProduct(ab, a, b)
-	return ab
-}
-
-// eachRow visits the rows of a matrix on all cores.
-func eachRow(m *mat.Dense, visit func(i int, row []float64)) {
-	rows, cols := m.Dims()
-	parallel.Spans(rows, cols, func(from, to int) {
-		for i := from; i < to; i++ {
-			visit(i, m.RawRowView(i))
-		}
-	})
+	return sum
 }

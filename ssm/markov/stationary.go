@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
 )
 
 // Equilibrium is where a chain can settle: a closed class and its stationary distribution.
@@ -31,18 +30,18 @@ type LongRun struct {
 // Stationary finds the stationary distributions, and the one that Start leads to.
 // Small probabilities are as accurate as large ones, even in nearly uncoupled chains.
 func (c Chain) Stationary(ctx context.Context) (LongRun, error) {
-	classes, err := c.Classes()
-	if err != nil {
+	if err := c.Check(); err != nil {
 		return LongRun{}, err
 	}
-	closed := slices.DeleteFunc(classes, func(class Class) bool { return !class.Closed })
-	weights, err := absorption(ctx, c.Start, c.Transition, closed)
+	p := runsOf(c.Transition)
+	closed := slices.DeleteFunc(p.classes(), func(class Class) bool { return !class.Closed })
+	weights, err := absorption(ctx, c.Start, p, closed)
 	if err != nil {
 		return LongRun{}, err
 	}
 	run := LongRun{Average: make([]float64, len(c.Start))}
 	for k, class := range closed {
-		pi, err := stationaryOn(ctx, c.Transition, class.States)
+		pi, err := stationaryOn(ctx, p, class.States)
 		if err != nil {
 			return LongRun{}, err
 		}
@@ -54,30 +53,46 @@ func (c Chain) Stationary(ctx context.Context) (LongRun, error) {
 }
 
 // stationaryOn returns the stationary distribution that lives on a closed class.
-func stationaryOn(ctx context.Context, p *mat.Dense, class []int) ([]float64, error) {
-	part := mat.NewDense(len(class), len(class), nil)
-	eachRow(part, func(i int, row []float64) {
-		whole := p.RawRowView(class[i])
-		for j, state := range class {
-			row[j] = whole[state]
+func stationaryOn(ctx context.Context, p *runs, class []int) ([]float64, error) {
+	places := make([]int, len(p.rows))
+	for i, state := range class {
+		places[state] = i
+	}
+	part, err := tiledFrom(len(class), func(i int) []run {
+		if len(class) == len(p.rows) {
+			return p.rows[i]
 		}
-		normalise(row)
+		return lump(p.rows[class[i]], places, len(class))
 	})
+	if err != nil {
+		return nil, err
+	}
 	inside, err := solve(ctx, part)
 	if err != nil {
 		return nil, err
 	}
-	pi := make([]float64, p.RawMatrix().Rows)
+	pi := make([]float64, len(p.rows))
 	for i, state := range class {
 		pi[state] = inside[i]
 	}
 	return pi, nil
 }
 
+// lump returns a row of n, in which each state's probability is added to its place.
+func lump(row []run, places []int, n int) []run {
+	lumped := make([]float64, n)
+	for _, run := range row {
+		for j, x := range run.values {
+			lumped[places[run.first+j]] += x
+		}
+	}
+	return runsIn(lumped)
+}
+
 // absorption returns the probability of ending in each closed class. It builds a chain of
 // one state for each such class, one that moves as start says, and the transient states.
 // With the last of these censored, the start moves straight to where it ends.
-func absorption(ctx context.Context, start []float64, p *mat.Dense, closed []Class) ([]float64, error) {
+func absorption(ctx context.Context, start []float64, p *runs, closed []Class) ([]float64, error) {
 	if len(closed) == 1 {
 		return []float64{1}, nil
 	}
@@ -87,25 +102,21 @@ func absorption(ctx context.Context, start []float64, p *mat.Dense, closed []Cla
 			places[state] = k
 		}
 	}
-	rows := append(make([][]float64, len(closed)), start)
+	rows := append(make([][]run, len(closed)), runsIn(start))
 	for state, place := range places {
 		if place < 0 {
-			places[state], rows = len(rows), append(rows, p.RawRowView(state))
+			places[state], rows = len(rows), append(rows, p.rows[state])
 		}
 	}
-	lumped := mat.NewDense(len(rows), len(rows), nil)
-	eachRow(lumped, func(i int, row []float64) {
-		for j, x := range rows[i] {
-			row[places[j]] += x
-		}
-		if rows[i] != nil {
-			normalise(row)
-		}
-	})
-	if _, err := censor(ctx, lumped, len(closed)+1); err != nil {
+	lumped, err := tiledFrom(len(rows), func(i int) []run { return lump(rows[i], places, len(rows)) })
+	if err == nil {
+		_, err = censor(ctx, lumped, len(closed)+1)
+	}
+	if err != nil {
 		return nil, err
 	}
-	weights := lumped.RawRowView(len(closed))[:len(closed)]
+	weights := make([]float64, len(closed))
+	lumped.copyRow(weights, len(closed))
 	normalise(weights)
 	return weights, nil
 }

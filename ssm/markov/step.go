@@ -1,9 +1,9 @@
 package markov
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -18,17 +18,58 @@ func (c Chain) Power(ctx context.Context, steps int) (*mat.Dense, error) {
 	if steps == 0 {
 		return mat.DenseCopyOf(mat.NewDiagDense(len(c.Start), slices.Repeat([]float64{1}, len(c.Start)))), nil
 	}
-	var power *mat.Dense
-	for p := normalised(c.Transition); ; p, steps = square(p, steps) {
+	power, err := runsOf(c.Transition).power(ctx, steps)
+	if err != nil {
+		return nil, err
+	}
+	return power.dense(), nil
+}
+
+func (r *runs) power(ctx context.Context, steps int) (power *tiled, err error) {
+	var room workspace
+	p, err := r.tiled()
+	for ; err == nil; p, steps, err = room.square(ctx, p, steps) {
 		if steps%2 == 1 && power == nil {
-			power = p
+			power, room.kept = p, p
 		} else if steps%2 == 1 {
-			power = compose(power, p)
+			power, err = room.compose(ctx, power, p)
+			room.kept = power
 		}
-		if err := ctx.Err(); err != nil || steps == 1 {
-			return power, err
+		if err != nil || steps == 1 {
+			break
 		}
 	}
+	return power, cmp.Or(err, ctx.Err())
+}
+
+// workspace writes each product over a matrix that is no longer needed.
+type workspace struct {
+	all  []*tiled
+	kept *tiled
+}
+
+func (w *workspace) compose(ctx context.Context, a, b *tiled) (*tiled, error) {
+	if w.all == nil {
+		w.all = []*tiled{a}
+	}
+	i := slices.IndexFunc(w.all, func(t *tiled) bool { return t != a && t != b && t != w.kept })
+	if i < 0 {
+		t, err := newTiled(a.n)
+		if err != nil {
+			return nil, err
+		}
+		i, w.all = len(w.all), append(w.all, t)
+	}
+	return w.all[i], w.all[i].compose(ctx, a, b)
+}
+
+// square returns p², and how many steps of that make n of p, less any odd one.
+func (w *workspace) square(ctx context.Context, p *tiled, n int) (*tiled, int, error) {
+	pp, err := w.compose(ctx, p, p)
+	if err == nil && pp.settled(p) {
+		return pp, 1, nil // every further power is the same
+	}
+	return pp, n / 2, err
 }
 
 // Distribution returns that of the state after that many steps. After none, it is Start.
@@ -36,8 +77,7 @@ func (c Chain) Distribution(ctx context.Context, steps int) ([]float64, error) {
 	if err := c.checkSteps(steps); err != nil {
 		return nil, err
 	}
-	p := normalised(c.Transition)
-	return advance(ctx, normalised(asRow(c.Start)).RawRowView(0), p, runsOf(p), steps)
+	return runsOf(c.Transition).advance(ctx, normalised(asRow(c.Start)).RawRowView(0), steps)
 }
 
 func (c Chain) checkSteps(steps int) error {
@@ -48,40 +88,40 @@ func (c Chain) checkSteps(steps int) error {
 }
 
 // advance returns the distribution n steps after x, which for n = 0 is x itself.
-func advance(ctx context.Context, x []float64, p *mat.Dense, step *runs, n int) ([]float64, error) {
-	const perNanosecond = 32 // multiplications, in a product of matrices
+func (r *runs) advance(ctx context.Context, x []float64, n int) (_ []float64, err error) {
+	const perNanosecond = 64 // multiplications, in a product of matrices
+	var room workspace
+	var p *tiled
+	var step vectorProduct
 	for squaring := len(x) * len(x) * (len(x)/perNanosecond + 4); n > 0; {
-		if err := ctx.Err(); err != nil {
+		// A square halves the steps that are left, but may have fewer zeros to skip.
+		if n%2 == 0 && n/4 > squaring/r.cost {
+			if p == nil {
+				p, err = r.tiled()
+			}
+			if err == nil {
+				p, n, err = room.square(ctx, p, n)
+			}
+			if err != nil {
+				return nil, err
+			}
+			r, step = runsOf(p.dense()), nil
+			continue
+		}
+		if step == nil {
+			step = r.stepper(n)
+		}
+		before := x
+		if x, err = step(ctx, floats.MulTo(make([]float64, len(x)), x, r.scales)); err != nil {
 			return nil, err
 		}
-		// A square halves the steps that are left, but may have fewer zeros to skip.
-		if n%2 == 1 || n/4 <= squaring/step.cost {
-			x, n = step.after(x), n-1
-		} else {
-			p, n = square(p, n)
-			step = runsOf(p)
+		normalise(x)
+		// No later step can change any probability by a larger share than this one has.
+		if n--; n <= 1e4 && within(min(1e-15, 1e-12/float64(n)), x, before) {
+			break
 		}
 	}
 	return x, nil
-}
-
-// square returns p², and how many steps of that make n of p, less any odd one.
-func square(p *mat.Dense, n int) (*mat.Dense, int) {
-	pp := compose(p, p)
-	if slices.EqualFunc(pp.RawMatrix().Data, p.RawMatrix().Data, withinRounding) {
-		return pp, 1 // every further power is the same
-	}
-	return pp, n / 2
-}
-
-// withinRounding is relative, so that a tiny probability that still grows counts as a change.
-func withinRounding(a, b float64) bool { return math.Abs(a-b) <= 1e-14*a }
-
-// compose renormalises, since each squaring would double the error in the rows' sums.
-func compose(a, b *mat.Dense) *mat.Dense {
-	ab := product(a, b)
-	eachRow(ab, func(_ int, row []float64) { normalise(row) })
-	return ab
 }
 
 // normalised returns a copy without the slack that Check allows in the rows' sums.

@@ -19,15 +19,22 @@ func newWide(x float64, exponent int) wide {
 
 // add adds x times another number.
 func (w *wide) add(x float64, other wide) {
-	if w.exponent == other.exponent {
-		w.fraction += x * other.fraction
-		return
-	}
 	a, b := newWide(w.fraction, w.exponent), newWide(x*other.fraction, other.exponent)
 	if a.fraction == 0 || b.fraction > 0 && a.exponent < b.exponent {
 		a, b = b, a
 	}
 	*w = wide{a.fraction + math.Ldexp(b.fraction, b.exponent-a.exponent), a.exponent}
+}
+
+// addScaled adds each x times another number to its sum.
+func addScaled(sums []wide, xs []float64, other wide) {
+	for i, x := range xs {
+		if w := &sums[i]; w.exponent == other.exponent {
+			w.fraction += x * other.fraction
+		} else if x > 0 {
+			w.add(x, other)
+		}
+	}
 }
 
 func (w wide) over(other wide) wide {

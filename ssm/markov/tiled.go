@@ -1,0 +1,177 @@
+package markov
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/internal/parallel"
+)
+
+const (
+	mostSide = 64 // of a tile, which then fits the nearest cache
+	small    = 16 // states, which are not worth compiling for
+)
+
+// zeros is the place of a tile of zeros, which is never written.
+const zeros = 0
+
+// tiled is a square matrix whose tiles each lie in one piece. Those of zeros cost no time.
+type tiled struct {
+	n, side, across int
+	values          []float64
+	places          [][]int // of each tile in values; the last row is spare
+}
+
+func newTiled(n int) (*tiled, error) {
+	t := &tiled{n: n, side: n, across: (n + mostSide - 1) / mostSide}
+	if n > small {
+		t.side = ((n-1)/t.across/vector + 1) * vector
+	}
+	t.places = slices.Collect(slices.Chunk(make([]int, (t.across+1)*t.across), t.across))
+	var err error
+	if t.values, err = memory.Uncleared(fmt.Sprintf("a chain of %d states", n), (1+(t.across+1)*t.across)*t.side*t.side); err != nil {
+		return nil, err
+	}
+	clear(t.at(zeros))
+	return t, nil
+}
+
+// tiledFrom returns the matrix with those rows, each divided by its sum.
+func tiledFrom(n int, row func(i int) []run) (*tiled, error) {
+	t, err := newTiled(n)
+	if err != nil {
+		return nil, err
+	}
+	t.eachBand(func(band, height int) {
+		for r := range height {
+			runs := row(band*t.side + r)
+			scale := 1 / sumOfRuns(runs)
+			for _, run := range runs {
+				for j, rest := run.first, run.values; len(rest) > 0; {
+					if t.places[band][j/t.side] == zeros {
+						clear(t.at(t.fill(band, j/t.side)))
+					}
+					to := t.row(t.places[band][j/t.side], r)[j%t.side:]
+					done := min(len(to), len(rest))
+					floats.ScaleTo(to[:done], scale, rest[:done])
+					j, rest = j+done, rest[done:]
+				}
+			}
+		}
+	})
+	return t, nil
+}
+
+func (t *tiled) at(place int) []float64 { return t.values[place*t.side*t.side:][:t.side*t.side] }
+
+func (t *tiled) row(place, r int) []float64 { return t.values[(place*t.side+r)*t.side:][:t.side] }
+
+// fill returns the place of a tile that the caller is about to write.
+func (t *tiled) fill(i, j int) int {
+	t.places[i][j] = 1 + i*t.across + j
+	return t.places[i][j]
+}
+
+// plus returns the term that adds a·b to a tile.
+func (t *tiled) plus(i, j, a int, b []float64) term {
+	before := t.places[i][j]
+	return term{t.fill(i, j), a, b, before}
+}
+
+// height returns how many rows of a band of tiles are in the matrix.
+func (t *tiled) height(band int) int { return min(t.side, t.n-band*t.side) }
+
+// eachBand visits the rows of tiles on all cores.
+func (t *tiled) eachBand(visit func(band, height int)) {
+	parallel.Spans(t.across, t.side*t.n/2, func(from, to int) {
+		for band := from; band < to; band++ {
+			visit(band, t.height(band))
+		}
+	})
+}
+
+// rowSums returns the sum of each row of some tiles, and drops those that hold only zeros.
+func (t *tiled) rowSums(places []int) (sums [mostSide]float64) {
+	for j, place := range places {
+		places[j] = zeros
+		for r := 0; r < t.side && place != zeros; r++ {
+			if sum := floats.Sum(t.row(place, r)); sum > 0 {
+				sums[r], places[j] = sums[r]+sum, place
+			}
+		}
+	}
+	return sums
+}
+
+// compose sets t to a·b and renormalises it, since each squaring would double the error in the rows' sums.
+func (t *tiled) compose(ctx context.Context, a, b *tiled) error {
+	for _, band := range t.places {
+		clear(band)
+	}
+	var terms []term
+	for k := range t.across {
+		terms = terms[:0]
+		for j, right := range b.places[k] {
+			for i := range t.across {
+				if left := a.places[i][k]; left != zeros && right != zeros {
+					terms = append(terms, t.plus(i, j, left, b.at(right)))
+				}
+			}
+		}
+		if err := t.multiply(ctx, a, terms); err != nil {
+			return err
+		}
+	}
+	t.eachBand(func(band, height int) {
+		sums := t.rowSums(t.places[band])
+		for _, place := range t.places[band] {
+			for r := 0; r < height && place != zeros; r++ {
+				floats.Scale(1/sums[r], t.row(place, r))
+			}
+		}
+	})
+	return nil
+}
+
+// settled reports whether t differs from another only by rounding.
+func (t *tiled) settled(other *tiled) bool {
+	return slices.EqualFunc(t.places, other.places, func(mine, others []int) bool {
+		return slices.EqualFunc(mine, others, func(a, b int) bool { return a == zeros && b == zeros || within(1e-14, t.at(a), other.at(b)) })
+	})
+}
+
+// within is relative, so that a tiny probability that still grows counts as a change.
+func within(tolerance float64, a, b []float64) bool {
+	return slices.EqualFunc(a, b, func(x, y float64) bool { return math.Abs(x-y) <= tolerance*x })
+}
+
+func (t *tiled) dense() *mat.Dense {
+	m := mat.NewDense(t.n, t.n, nil)
+	eachRow(m, func(i int, row []float64) { t.copyRow(row, i) })
+	return m
+}
+
+// copyRow copies the start of a row over zeros.
+func (t *tiled) copyRow(to []float64, i int) {
+	for j := 0; j < len(to); j += t.side {
+		if place := t.places[i/t.side][j/t.side]; place != zeros {
+			copy(to[j:], t.row(place, i%t.side))
+		}
+	}
+}
+
+// eachRow visits the rows of a matrix on all cores.
+func eachRow(m *mat.Dense, visit func(i int, row []float64)) {
+	rows, cols := m.Dims()
+	parallel.Spans(rows, cols, func(from, to int) {
+		for i := from; i < to; i++ {
+			visit(i, m.RawRowView(i))
+		}
+	})
+}
