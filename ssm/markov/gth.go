@@ -53,7 +53,7 @@ func censor(ctx context.Context, p *tiled, keep int) ([]float64, error) {
 			}
 		}
 		for _, terms := range [][]term{edges, joins} {
-			if err := p.multiply(ctx, p, terms); err != nil {
+			if err := p.multiply(ctx, allCores(), p, terms); err != nil {
 				return nil, err
 			}
 		}

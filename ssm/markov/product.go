@@ -2,6 +2,7 @@ package markov
 
 import (
 	"context"
+	"math/bits"
 	"slices"
 	"sync"
 
@@ -17,15 +18,19 @@ import (
 
 var (
 	hasVectors = len(cpu.InstructionSets()) > 1
-	// host's threads stay awake from one short job to the next.
-	host = sync.OnceValue(func() *cpu.Device {
-		device, _ := cpu.New(cpu.Options{}) // these options cannot be refused
-		return device
-	})
+	// The threads of allCores stay awake from one short job to the next.
+	allCores, thisCore = device(0), device(1)
 )
 
+func device(threads int) func() lanes.Runner {
+	return sync.OnceValue(func() lanes.Runner {
+		d, _ := cpu.New(cpu.Options{Threads: threads}) // these options cannot be refused
+		return d
+	})
+}
+
 // runOnTables gives each table to a lane of its own, in place of the program's.
-func runOnTables(ctx context.Context, p *lanes.Program, tables [][]float64, steps int, streams ...lanes.Stream) error {
+func runOnTables(ctx context.Context, device lanes.Runner, p *lanes.Program, tables [][]float64, steps int, streams ...lanes.Stream) error {
 	lengths := slices.Repeat([]int{steps}, len(tables))
 	own, models := p.Tables, make([]int, len(tables))
 	for i := range models {
@@ -33,7 +38,7 @@ func runOnTables(ctx context.Context, p *lanes.Program, tables [][]float64, step
 	}
 	p.Tables, p.Initial = tables, make([][]float64, len(tables))
 	defer func() { p.Tables = own }()
-	return lanes.Run(ctx, host(), lanes.Job{Lengths: lengths, Models: models, Streams: streams, Passes: []lanes.Pass{{Program: p}}})
+	return lanes.Run(ctx, device, lanes.Job{Lengths: lengths, Models: models, Streams: streams, Passes: []lanes.Pass{{Program: p}}})
 }
 
 const (
@@ -41,11 +46,8 @@ const (
 	vector = lanes.TileRows
 )
 
-// stripProducts has a program for each side of a tile, made at first use. Each serves one job at a time.
-var stripProducts [mostSide + 1]struct {
-	sync.Mutex
-	*lanes.Program
-}
+// stripProducts holds idle programs, by the side of their tiles.
+var stripProducts [mostSide + 1]sync.Pool
 
 // stripProduct writes a·b + c, for the strips a and c and the table b.
 func stripProduct(side int) *lanes.Program {
@@ -91,7 +93,7 @@ type term struct {
 
 // multiply finds terms whose a are in left, and whose c and results are in t.
 // A result may replace its own a or c, but nothing that another term reads.
-func (t *tiled) multiply(ctx context.Context, left *tiled, terms []term) error {
+func (t *tiled) multiply(ctx context.Context, device lanes.Runner, left *tiled, terms []term) error {
 	if t.n <= small || !hasVectors || len(terms) == 0 {
 		var ab mat.Dense
 		for _, x := range terms {
@@ -105,13 +107,12 @@ func (t *tiled) multiply(ctx context.Context, left *tiled, terms []term) error {
 	for i, x := range terms {
 		tables[i], a[i], c[i], to[i] = x.b, x.a*strips, x.c*strips, x.to*strips
 	}
-	product := &stripProducts[t.side]
-	product.Lock()
-	defer product.Unlock()
-	if product.Program == nil {
-		product.Program = stripProduct(t.side)
+	product, ok := stripProducts[t.side].Get().(*lanes.Program)
+	if !ok {
+		product = stripProduct(t.side)
 	}
-	return runOnTables(ctx, product.Program, tables, strips,
+	defer stripProducts[t.side].Put(product)
+	return runOnTables(ctx, device, product, tables, strips,
 		lanes.Stream{Values: left.values, Starts: a}, lanes.Stream{Values: t.values, Starts: c}, lanes.Stream{Values: t.values, Starts: to})
 }
 
@@ -120,9 +121,8 @@ type vectorProduct func(ctx context.Context, x []float64) ([]float64, error)
 
 // denseProduct has each lane sum some rows of p. It leaves the last few to Go, since a program may read past a row's end.
 func denseProduct(p *mat.Dense) vectorProduct {
-	const cached = 1 << 17 // words that a core can keep from one product to the next
 	raw := p.RawMatrix()
-	n, parts := raw.Rows, min(raw.Rows*raw.Rows/cached+1, 32)
+	n, parts := raw.Rows, 1<<bits.Len(uint(raw.Rows/256))
 	height := (n - 1) / parts
 	product, tables, places := rowSum(height, n, raw.Stride), make([][]float64, parts), make([]int, parts)
 	for i := range parts {
@@ -132,7 +132,7 @@ func denseProduct(p *mat.Dense) vectorProduct {
 	return func(ctx context.Context, x []float64) ([]float64, error) {
 		slices.Reverse(tables) // so that those still in the cache go first
 		slices.Reverse(places)
-		err := runOnTables(ctx, product, tables, 1, lanes.Stream{Values: x, Starts: places}, lanes.Stream{Values: partial, Starts: places})
+		err := runOnTables(ctx, allCores(), product, tables, 1, lanes.Stream{Values: x, Starts: places}, lanes.Stream{Values: partial, Starts: places})
 		sum := sumOf(slices.Collect(slices.Chunk(partial, n)))
 		for i := parts * height; i < n; i++ {
 			floats.AddScaled(sum, x[i], p.RawRowView(i))

@@ -1,6 +1,7 @@
 package markov
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -48,24 +49,26 @@ func tiledFrom(n int, row func(i int) []run) (*tiled, error) {
 	if err != nil {
 		return nil, err
 	}
-	t.eachBand(func(band, height int) {
-		for r := range height {
-			runs := row(band*t.side + r)
-			scale := 1 / sumOfRuns(runs)
-			for _, run := range runs {
-				for j, rest := run.first, run.values; len(rest) > 0; {
-					if t.places[band][j/t.side] == zeros {
-						clear(t.at(t.fill(band, j/t.side)))
-					}
-					to := t.row(t.places[band][j/t.side], r)[j%t.side:]
-					done := min(len(to), len(rest))
-					floats.ScaleTo(to[:done], scale, rest[:done])
-					j, rest = j+done, rest[done:]
-				}
-			}
+	parallel.Spans(t.across, t.side*n/2, func(from, to int) {
+		for i := from * t.side; i < min(to*t.side, n); i++ {
+			t.setRow(i, row(i))
 		}
 	})
 	return t, nil
+}
+
+func (t *tiled) setRow(i int, row []run) {
+	band, r, scale := i/t.side, i%t.side, 1/sumOfRuns(row)
+	for _, run := range row {
+		for j, skip, rest := run.first/t.side, run.first%t.side, run.values; len(rest) > 0; j, skip = j+1, 0 {
+			if t.places[band][j] == zeros {
+				clear(t.at(t.fill(band, j)))
+			}
+			n := min(t.side-skip, len(rest))
+			floats.ScaleTo(t.row(t.places[band][j], r)[skip:][:n], scale, rest[:n])
+			rest = rest[n:]
+		}
+	}
 }
 
 func (t *tiled) at(place int) []float64 { return t.values[place*t.side*t.side:][:t.side*t.side] }
@@ -87,15 +90,6 @@ func (t *tiled) plus(i, j, a int, b []float64) term {
 // height returns how many rows of a band of tiles are in the matrix.
 func (t *tiled) height(band int) int { return min(t.side, t.n-band*t.side) }
 
-// eachBand visits the rows of tiles on all cores.
-func (t *tiled) eachBand(visit func(band, height int)) {
-	parallel.Spans(t.across, t.side*t.n/2, func(from, to int) {
-		for band := from; band < to; band++ {
-			visit(band, t.height(band))
-		}
-	})
-}
-
 // rowSums returns the sum of each row of some tiles, and drops those that hold only zeros.
 func (t *tiled) rowSums(places []int) (sums [mostSide]float64) {
 	for j, place := range places {
@@ -111,32 +105,30 @@ func (t *tiled) rowSums(places []int) (sums [mostSide]float64) {
 
 // compose sets t to a·b and renormalises it, since each squaring would double the error in the rows' sums.
 func (t *tiled) compose(ctx context.Context, a, b *tiled) error {
-	for _, band := range t.places {
-		clear(band)
-	}
-	var terms []term
-	for k := range t.across {
-		terms = terms[:0]
-		for j, right := range b.places[k] {
-			for i := range t.across {
-				if left := a.places[i][k]; left != zeros && right != zeros {
+	// A band stays with one core, since cores may be slow to pass memory between them.
+	failures := make([]error, t.across)
+	parallel.Each(t.across, func(i int) {
+		clear(t.places[i])
+		var terms []term
+		for k, left := range a.places[i] {
+			terms = terms[:0]
+			for j, right := range b.places[k] {
+				if left != zeros && right != zeros {
 					terms = append(terms, t.plus(i, j, left, b.at(right)))
 				}
 			}
+			if failures[i] = t.multiply(ctx, thisCore(), a, terms); failures[i] != nil {
+				return
+			}
 		}
-		if err := t.multiply(ctx, a, terms); err != nil {
-			return err
-		}
-	}
-	t.eachBand(func(band, height int) {
-		sums := t.rowSums(t.places[band])
-		for _, place := range t.places[band] {
-			for r := 0; r < height && place != zeros; r++ {
+		sums := t.rowSums(t.places[i])
+		for _, place := range t.places[i] {
+			for r := 0; r < t.height(i) && place != zeros; r++ {
 				floats.Scale(1/sums[r], t.row(place, r))
 			}
 		}
 	})
-	return nil
+	return cmp.Or(failures...)
 }
 
 // settled reports whether t differs from another only by rounding.
