@@ -146,6 +146,10 @@ func statement(code []lanes.Instruction, line int, depth *int) string {
 	switch in.Op {
 	case lanes.OpConst:
 		return ""
+	case lanes.OpShiftLeft, lanes.OpShiftRight:
+		if in.N >= 64 { // which C++ leaves undefined
+			return fmt.Sprintf("double v%d = 0;", line)
+		}
 	case lanes.OpWhile:
 		*depth++
 		return fmt.Sprintf("for (int i%d = 0; i%[1]d < %d && v%d != 0; i%[1]d++) {", *depth-1, in.N, in.Args[0])
