@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"fmt"
+	"runtime"
 	"unsafe"
 
 	"github.com/edsrzf/mmap-go"
@@ -42,7 +43,11 @@ func (d *Device) alloc(words int) (*buffer, error) {
 	if size >= hugePage/4 {
 		size, align = roundUp(size, hugePage)+hugePage, hugePage
 	}
-	mapping, err := mmap.MapRegion(nil, size, mmap.COPY, mmap.ANON, 0)
+	access := mmap.COPY // which on Unix means private, and so allows huge pages
+	if runtime.GOOS == "windows" {
+		access = mmap.RDWR // or else it sets aside room for two of each page
+	}
+	mapping, err := mmap.MapRegion(nil, size, access, mmap.ANON, 0)
 	if err != nil {
 		return nil, fmt.Errorf("the system refused %.3g GB of memory: %w", float64(size)/1e9, err)
 	}
