@@ -38,7 +38,7 @@ func InstructionSets() (names []string) {
 	return names
 }
 
-// Device implements [kernels.Device].
+// Device implements [kernels.Device]. Unlike other devices, it may run lane jobs for several goroutines at once.
 type Device struct {
 	errands   errands
 	set       *simd.Set
@@ -67,6 +67,7 @@ func New(options Options) (*Device, error) {
 	return d, nil
 }
 
+// String names the instruction set and the number of threads.
 func (d *Device) String() string {
 	if d.team.size == 1 {
 		return fmt.Sprintf("cpu (%s, 1 thread)", d.set.Name)

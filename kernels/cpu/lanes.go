@@ -171,6 +171,7 @@ func (w *laneWorker) begin(m *jit.Machine, pass lanes.Pass, group []int, at int)
 }
 
 // Stepper runs a lane program on one lane, a step at a time, and allocates nothing.
+// It needs no device, and serves one goroutine at a time.
 type Stepper struct {
 	// Rows holds a row of each stream: fill those that the program reads, then call Step.
 	Rows    [][]float64

@@ -2,12 +2,31 @@ package cpu
 
 import (
 	"errors"
+	"sync"
 	"sync/atomic"
 	"testing"
+
+	"github.com/mote/mote/internal/conformance"
 )
+
+func TestGoroutinesMayRunLanesOnOneDevice(t *testing.T) {
+	withWorkers(t, 3)
+	d := open(t, Options{Threads: 7})
+	defer d.team.stop()
+	var callers sync.WaitGroup
+	for _, seed := range []int{2, 15, 20, 21, 22, 44} { // a recursion, a sampler and teams
+		callers.Go(func() {
+			if err := (conformance.LaneCase{Seed: seed}).Check(d); err != nil {
+				t.Errorf("seed %d: %v", seed, err)
+			}
+		})
+	}
+	callers.Wait()
+}
 
 func TestSharedItemsMayShareOthers(t *testing.T) {
 	const outer, inner = 7, 50
+	withWorkers(t, 4)
 	d := open(t, Options{Threads: 4})
 	defer d.team.stop()
 	each := func(n int, do func(item int) error) error {

@@ -25,8 +25,11 @@ type team struct {
 	alarm    *sync.Cond
 }
 
+// cores bounds a team even where GOMAXPROCS is higher, since workers that spin would keep out those with items.
+var cores = runtime.NumCPU()
+
 func newTeam(size int) *team {
-	t := &team{size: size, workers: min(size, runtime.GOMAXPROCS(0)), alarm: sync.NewCond(new(sync.Mutex))}
+	t := &team{size: size, workers: min(size, runtime.GOMAXPROCS(0), cores), alarm: sync.NewCond(new(sync.Mutex))}
 	for worker := 1; worker < t.workers; worker++ {
 		go t.help(worker)
 	}
@@ -124,16 +127,18 @@ func (t *team) wake() {
 	}
 }
 
-// spinUntil reports whether c reached the goal in time.
+// spinUntil reports whether c reached the goal in time. It counts its pauses too,
+// since the clock of Windows stands still for up to 16 ms.
 func spinUntil(c *counter, goal int64, patience time.Duration) bool {
+	const shortPause = 8 * time.Nanosecond
 	var start time.Time
-	for spins := 1; c.Load() < goal; spins++ {
+	for spins := time.Duration(1); c.Load() < goal; spins++ {
 		pause()
 		switch {
 		case spins%16 != 0:
 		case start.IsZero():
 			start = time.Now()
-		case time.Since(start) > patience:
+		case max(time.Since(start), spins*shortPause) > patience:
 			return false
 		}
 	}

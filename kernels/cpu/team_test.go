@@ -4,6 +4,7 @@ import (
 	"runtime"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 
 	"pgregory.net/rapid"
 )
@@ -11,7 +12,19 @@ import (
 // withWorkers lets a team have more workers than this machine has cores.
 func withWorkers(t *testing.T, n int) {
 	before := runtime.GOMAXPROCS(n)
-	t.Cleanup(func() { runtime.GOMAXPROCS(before) })
+	cores = n
+	t.Cleanup(func() {
+		runtime.GOMAXPROCS(before)
+		cores = runtime.NumCPU()
+	})
+}
+
+func TestWorkersDoNotOutnumberCores(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(runtime.NumCPU() + 1))
+	team := newTeam(runtime.GOMAXPROCS(0))
+	if team.stop(); team.workers != runtime.NumCPU() {
+		t.Errorf("%d workers share %d cores", team.workers, runtime.NumCPU())
+	}
 }
 
 func TestTeamDoesEachItemOnceAndInOrder(t *testing.T) {
@@ -55,31 +68,35 @@ func allEqual(rows [][]int64, want int64) bool {
 	return true
 }
 
+// In these two the clock stands still, as a coarse one does between ticks.
+
 func TestOthersTakeOverFromAStuckWorker(t *testing.T) {
 	withWorkers(t, 4)
-	team := newTeam(4)
-	defer team.stop()
-	const items = 16
-	others := make(chan struct{}, items)
-	team.run(team.newJob(items, func(item, _ int) {
-		if item > 0 {
-			others <- struct{}{}
-			return
-		}
-		for range items - 1 { // three of them are in this item's own queue
-			<-others
-		}
-	}))
+	synctest.Test(t, func(*testing.T) {
+		team := newTeam(4)
+		defer team.stop()
+		const items = 16
+		others := make(chan struct{}, items)
+		team.run(team.newJob(items, func(item, _ int) {
+			if item > 0 {
+				others <- struct{}{}
+				return
+			}
+			for range items - 1 { // three of them are in this item's own queue
+				<-others
+			}
+		}))
+	})
 }
 
 func TestIdleHelpersSleep(t *testing.T) {
 	withWorkers(t, 4)
-	team := newTeam(64)
-	defer team.stop()
-	if team.run(team.newJob(64, func(int, int) {})); team.workers != 4 {
-		t.Fatalf("%d workers share 4 cores", team.workers)
-	}
-	for team.sleepers.Load() < 3 {
-		runtime.Gosched()
-	}
+	synctest.Test(t, func(t *testing.T) {
+		team := newTeam(64)
+		defer team.stop()
+		team.run(team.newJob(64, func(int, int) {}))
+		if synctest.Wait(); team.workers != 4 || team.sleepers.Load() != 3 {
+			t.Errorf("%d workers share 4 cores, and %d sleep", team.workers, team.sleepers.Load())
+		}
+	})
 }
