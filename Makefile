@@ -44,14 +44,14 @@ test:
 	go test ./...
 	go test -C $(GENERATOR) ./...
 
-# The arm64 code, under emulation. That is slow, so the kernels' table runs once, on NEON.
-ARM_TEST = $(if $(shell command -v qemu-aarch64),GOOS=linux GOARCH=arm64 CGO_ENABLED=0 go test -vet=off -exec qemu-aarch64,\
+# The arm64 code, on an emulated Armv8.0 core. That is slow, so the kernels' table runs once, on NEON.
+ARM_TEST = $(if $(shell command -v qemu-aarch64),GOOS=linux GOARCH=arm64 CGO_ENABLED=0 go test -vet=off -exec 'qemu-aarch64 -cpu cortex-a53',\
 	$(error make test-arm needs qemu-aarch64: install qemu-user. On an arm64 machine, run make test instead))
 
 test-arm:
 	$(ARM_TEST) ./kernels/cpu ./diffusion -skip 'Conformance/plain_Go|Conformance/NEON/^[17]$$' \
 		-run 'Conformance|RandomShapes|EveryTail|(Gradients|Samples)MatchDiffusers'
-	$(ARM_TEST) ./kernels/cpu -run 'TestLanes$$/NEON/^(1?[0-9]|2[0-2])$$' -skip '/NEON/^14$$'
+	$(ARM_TEST) ./kernels/cpu -run 'TestLanes$$/NEON/^(1?[0-9]|2[0-2])$$'
 	$(ARM_TEST) ./kernels/cpu/internal/jit
 	$(ARM_TEST) ./kernels/cpu ./ssm/hmm ./ssm/kalman ./ssm/particle ./sampling/mcmc \
 		-run 'NestedGuards|ArePhilox|AgainstHmmlearn|AgainstStatsmodels|ATrackerIsTheFilter|DependOnlyOnTheSeedAndTheChain'
