@@ -38,6 +38,7 @@ func TestPiecesEqualWholeSeries(t *testing.T) {
 		{"inputs", randomModel(r, sizes{3, 2, 1}), true},
 		{"the textbook", vague, true},
 		{"a trend", must(Parse([]byte(pair + `"transition": [[1, 1], [0, 1]], "process_noise": [[1, 0], [0, 0.1]]}`))), true},
+		{"a trend that needs a second run-up", must(Parse([]byte(pair + `"transition": [[1, 1], [0, 1]], "process_noise": [[1, 0], [0, 0.04]]}`))), true},
 		{"a constant", must(Parse([]byte(pair + `"transition": [[1, 0], [0, 1]], "process_noise": [[1, 0], [0, 0]]}`))), false},
 		{"a late start", must(Parse([]byte(pair + `"transition": [[1, 0], [0, 1]], "process_noise": [[1, 0], [0, 0]], "initial_mean": [0, 5]}`))), false},
 	} {
