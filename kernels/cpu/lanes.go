@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 	"unsafe"
 
 	"github.com/mote/mote/internal/memory"
@@ -25,8 +26,11 @@ func (d *Device) targetFor(job lanes.Job, longest int) jit.Target {
 		n = ceilDiv(n, d.team.size)
 	}
 	t := jit.NewTarget(d.set.Lanes/2, p, n)
-	// The rows between two passes would crowd the cache.
-	if each := len(job.Lengths) / d.team.size; each >= 2*t.Lanes && each*max(job.Lengths[0], job.Outlook) >= worthPairing && len(job.Passes) == 1 {
+	// Two passes gain only if they are small, and the rows between them do not crowd the cache.
+	const fewWords, cached = 12, 1 << 13
+	words := job.TemporaryWords()
+	light := len(job.Passes) == 1 || words <= fewWords && words*longest <= cached
+	if each := len(job.Lengths) / d.team.size; each >= 2*t.Lanes && each*max(job.Lengths[0], job.Outlook) >= worthPairing && light {
 		t = t.Paired(p)
 	}
 	for slot, s := range job.Streams {
@@ -69,39 +73,42 @@ type laneWorker struct {
 	lanes.Job
 	jit.Target
 	temporaries [][]float64
-	steps       int // that they have room for
 }
 
 func newLaneWorker(job lanes.Job, t jit.Target) *laneWorker {
 	return &laneWorker{Job: job, Target: t, temporaries: make([][]float64, len(job.Streams))}
 }
 
-// reserveTemporaries gives like workers room for that many steps.
-func reserveTemporaries(steps int, workers ...*laneWorker) error {
-	if steps <= workers[0].steps {
-		return nil
+// rooms holds the memory of temporary streams, which costs a short job more to get than to use.
+var rooms = sync.Pool{New: func() any { return new([]float64) }}
+
+// reserveTemporaries gives like workers room for that many steps. The caller puts it back in rooms.
+func reserveTemporaries(steps int, workers ...*laneWorker) (room *[]float64, err error) {
+	room, rows := rooms.Get().(*[]float64), steps*workers[0].Lanes
+	if words := len(workers) * rows * workers[0].TemporaryWords(); words > len(*room) {
+		if *room, err = memory.Uncleared("the work on these series", words); err != nil {
+			return nil, err
+		}
 	}
-	rows := steps * workers[0].Lanes
-	room, err := memory.Uncleared("the work on these series", len(workers)*rows*workers[0].TemporaryWords())
-	if err != nil {
-		return err
-	}
+	rest := *room
 	for _, w := range workers {
 		for i, s := range w.Streams {
-			if words := rows * w.Slot(i).Dim; s.Temporary() {
-				w.temporaries[i], room = room[:words], room[words:]
+			if s.Temporary() {
+				words := rows * w.Slot(i).Dim
+				w.temporaries[i], rest = rest[:words], rest[words:]
 			}
 		}
-		w.steps = steps
 	}
-	return nil
+	return room, nil
 }
 
 // run takes a group of lanes, longest first.
 func (w *laneWorker) run(ctx context.Context, group []int) error {
-	if err := reserveTemporaries(w.Lengths[group[0]], w); err != nil {
+	room, err := reserveTemporaries(w.Lengths[group[0]], w)
+	if err != nil {
 		return err
 	}
+	defer rooms.Put(room)
 	for _, pass := range w.Passes {
 		m := jit.New(pass.Program, w.Target)
 		if err := w.pass(ctx, pass, m, group); err != nil {

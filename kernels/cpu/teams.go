@@ -70,9 +70,11 @@ func (c *crew) run(ctx context.Context, first int) error {
 	for i := range members {
 		members[i] = first + i
 	}
-	if err := reserveTemporaries(steps, c.workers...); err != nil {
+	room, err := reserveTemporaries(steps, c.workers...)
+	if err != nil {
 		return err
 	}
+	defer rooms.Put(room)
 	for _, pass := range w.Passes {
 		team, err := jit.NewTeam(pass.Program, w.Target, c.each)
 		if err != nil {

@@ -9,26 +9,40 @@ import (
 
 // These are short cuts that only AVX-512 has the instructions or the registers for.
 
-// permuteRows looks up a short table, whose columns each fit one or two registers.
+// permutes reports whether a table is so short that its columns each fit one or two registers.
+func (l *layout) permutes(models int, lookup *lanes.Instruction) bool {
+	return models == 1 && l.Vector == line && l.Lanes > 1 && lookup.Bits <= 2*line
+}
+
 func (t *translator) permuteRows(in *node) {
-	rows, cols, from := int(in.Bits), in.N, in.Slot
-	columns := t.reserve(2 * line * cols)
-	t.fills = append(t.fills, func(frame, table []float64) {
-		for i, v := range table[from:][:rows*cols] {
-			frame[columns+i%cols*2*line+i/cols] = v
-		}
-	})
 	for part := range t.Lanes / t.width {
 		t.avx512.vector(vToWords, t.width, 0, 0, register(t.inRegister(in.partOf(part))))
-		for j := range cols {
-			if column := frame(columns + j*2*line); rows <= line {
-				t.avx512.vector(vPermute, line, 1, 0, column)
-			} else {
-				t.load(1, line, column)
-				t.avx512.vector(vPermuteTwo, line, 1, 0, column.plus(line))
-			}
+		for j := range in.N {
+			t.permute(1, 0, in.Instruction, j)
 			t.store(t.laneWord(in.At.Offset+j).plus(part*t.width), t.width, 1)
 		}
+	}
+}
+
+// permute looks up a column of such a table, by a register of integers.
+func (t *translator) permute(r, index int, lookup *lanes.Instruction, j int) {
+	rows, cols := int(lookup.Bits), lookup.N
+	columns, ok := t.columns[lookup]
+	if !ok {
+		columns = t.reserve(2 * line * cols)
+		t.columns[lookup], t.fills = columns, append(t.fills, func(frame, table []float64) {
+			for i := range rows {
+				for j, v := range table[lookup.Slot+i*cols:][:cols] {
+					frame[columns+j*2*line+i] = v
+				}
+			}
+		})
+	}
+	if column := frame(columns + j*2*line); rows <= line {
+		t.avx512.vector(vPermute, line, r, index, column)
+	} else {
+		t.load(r, line, column)
+		t.avx512.vector(vPermuteTwo, line, r, index, column.plus(line))
 	}
 }
 

@@ -13,7 +13,7 @@ type rows struct {
 func (t *translator) moveRows(in *node) {
 	cursors, offset := t.cursors+in.Slot*mostLanes, 0
 	if in.Op == lanes.OpLookup {
-		if t.models == 1 && t.avx512 != nil && t.Lanes > 1 && in.Bits <= 2*line {
+		if t.permutes(t.models, in.Instruction) {
 			t.permuteRows(in)
 			return
 		}

@@ -9,6 +9,7 @@ import "github.com/mote/mote/kernels/lanes"
 // node is one register's part of an instruction. Its Args are nodes.
 type node struct {
 	*lanes.Instruction
+	route       *route
 	Op          lanes.Op
 	part, arity uint8
 	varies      bool     // between lanes or turns
@@ -39,7 +40,7 @@ func (l *layout) turnsTogether(loop *lanes.Instruction) int {
 }
 
 // split returns a program's nodes.
-func (l *layout) split(code []lanes.Instruction) []node {
+func (l *layout) split(code []lanes.Instruction, routes []*route) []node {
 	together, depth, along := l.Lanes, 0, nowhere // along is the depth of the loop whose turns run together
 	nodes, first := make([]node, 0, len(code)*max(l.Lanes/l.width, 1)), make([]int32, len(code))
 	partOf := func(arg int32, part int) int32 {
@@ -55,10 +56,20 @@ func (l *layout) split(code []lanes.Instruction) []node {
 		if in.Op == lanes.OpParam || in.Op == lanes.OpLoad { // so far, if it is one operand
 			n.lazy = in.At.Indirect == 0 && (along == nowhere || in.At.Strides[along] == 0 || in.At.Strides[along] == 1)
 		}
+		if n.route = routes[i]; n.route != nil {
+			switch n.lazy = false; {
+			case in.Op == lanes.OpRead || in.Op == lanes.OpWrite:
+				continue
+			case in.Op == lanes.OpLookup: // is now the number of its row
+				n.Op = lanes.OpFloor
+			case n.route.row.Op == lanes.OpLookup:
+				args, n.arity = []int32{n.route.line}, 1
+			}
+		}
 		for j, arg := range args {
 			n.Args[j], n.varies = first[arg], n.varies || nodes[first[arg]].varies
 		}
-		if n.varies && (in.Op == lanes.OpWhile || in.Op == lanes.OpLookup) { // one node takes all the parts
+		if n.varies && (in.Op == lanes.OpWhile || n.Op == lanes.OpLookup) { // one node takes all the parts
 			for part := range parts {
 				n.Args[part] = partOf(args[0], part)
 			}

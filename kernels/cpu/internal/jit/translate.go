@@ -14,6 +14,7 @@ type translator struct {
 	firstConstant int // in the frame
 	constants     func(frame []float64)
 	fills         []func(frame, table []float64)
+	columns       map[*lanes.Instruction]int // where in the frame a lookup has its table
 	loops         []loop
 	kept          []heldBase   // throughout the innermost loop
 	held          []heldBase   // in the other base registers, the least recently used first
@@ -36,9 +37,9 @@ type stop struct {
 }
 
 func translate(p *lanes.Program, l layout) *translator {
-	t := &translator{models: len(p.Tables)}
+	t := &translator{models: len(p.Tables), columns: map[*lanes.Instruction]int{}}
 	t.layout = l
-	nodes := l.split(p.Code)
+	nodes := l.split(p.Code, l.routes(p))
 	const usual = 12 // bytes for a node
 	if room := make([]byte, 0, usual*len(nodes)+512); l.Vector == neonVector {
 		t.encoder = &neon{bytes: room}
@@ -63,14 +64,18 @@ func translate(p *lanes.Program, l layout) *translator {
 	t.findUses()
 	t.placeConstants()
 	t.resume()
-	top := t.here()
+	top, lastMoves := t.here(), t.lastMoves(p)
 	for line := range t.code {
 		in := &t.code[line]
 		t.begin(int32(line), in.Inputs())
 		t.line(int32(line), in)
 		t.release(in.Inputs())
+		for slot, last := range lastMoves {
+			if last == line {
+				t.advance(p, slot)
+			}
+		}
 	}
-	t.advance(p)
 	ended := func() {}
 	if p.Paced {
 		ended = t.countRow()
@@ -107,17 +112,39 @@ func (t *translator) placeConstants() {
 	}
 }
 
-// advance moves the cursors at the end of a step.
-func (t *translator) advance(p *lanes.Program) {
-	for slot, s := range p.Slots {
-		for first := 0; s.Dim > 0 && first < t.Lanes; first += t.width {
-			if t.move(0, frame(t.advances+slot*mostLanes+first)); p.Paced {
-				t.compute(lanes.OpAnd, 0, 0, frame(movingVector+first))
-			}
-			cursors := frame(t.cursors + slot*mostLanes + first)
-			t.compute(lanes.OpAddWords, 0, 0, cursors)
-			t.store(cursors, t.width, 0)
+// lastMoves returns the line after which each stream's cursors can move on. The sooner they do,
+// the sooner the next step can read.
+func (t *translator) lastMoves(p *lanes.Program) []int {
+	last, depth := make([]int, len(p.Slots)), 0
+	for line := range t.code {
+		in := &t.code[line]
+		row := in.Instruction
+		if in.route != nil {
+			row = in.route.row
 		}
+		switch {
+		case in.Op.Opens():
+			depth++
+		case in.Op == lanes.OpEnd:
+			depth--
+		case row.Op != lanes.OpRead && row.Op != lanes.OpWrite:
+		case depth > 0 || p.Paced:
+			last[row.Slot] = len(t.code) - 1
+		default:
+			last[row.Slot] = max(last[row.Slot], line)
+		}
+	}
+	return last
+}
+
+func (t *translator) advance(p *lanes.Program, slot int) {
+	for first := 0; p.Slots[slot].Dim > 0 && first < t.Lanes; first += t.width {
+		if t.move(0, frame(t.advances+slot*mostLanes+first)); p.Paced {
+			t.compute(lanes.OpAnd, 0, 0, frame(movingVector+first))
+		}
+		cursors := frame(t.cursors + slot*mostLanes + first)
+		t.compute(lanes.OpAddWords, 0, 0, cursors)
+		t.store(cursors, t.width, 0)
 	}
 }
 
@@ -145,6 +172,10 @@ func (t *translator) forget() {
 }
 
 func (t *translator) line(line int32, in *node) {
+	if in.route != nil {
+		t.direct(line, in)
+		return
+	}
 	a, b := in.Args[0], in.Args[1]
 	switch in.Op {
 	case lanes.OpConst:
