@@ -175,18 +175,37 @@ func (p *program) trace() {
 	next := p.State(1, 1, lanes.Filled(1, float64(k))) // the last step has none
 	filtered, column := p.Read(recordSlot, 1, k), p.arrivalsAt(next.Get(first))
 	weights := p.Vector(k, func(j lanes.Index) lanes.Value { return p.times(filtered.Get(j), column.Get(j)) })
-	total := p.total(weights)
 	var state lanes.Value
 	if p.space == best {
-		numbers := p.Param(1, k, func(int) []float64 { return convert(recur.Range(k)) })
-		state = p.Over(k, lanes.Fold{Empty: float64(k - 1), Join: (*lanes.Builder).Min}, func(j lanes.Index) lanes.Value {
-			return p.Select(lanes.Test{X: weights.Get(j), Compare: lanes.Equal, Y: total}, numbers.Get(j), p.Const(float64(k-1)))
-		})
+		state = p.firstLargest(weights)
 	} else {
-		state = p.draw(weights, p.inverse(total))
+		state = p.draw(weights, p.inverse(p.total(weights)))
 	}
 	next.Put(first, state)
 	p.Write(pathSlot, next)
+}
+
+// firstLargest returns the number of the first of the largest weights.
+func (p *program) firstLargest(weights lanes.Array) lanes.Value {
+	k := weights.Cols
+	if k <= p.Unroll {
+		_, state := p.knockout(weights, 0, k)
+		return state
+	}
+	largest, numbers := p.total(weights), p.Param(1, k, func(int) []float64 { return convert(recur.Range(k)) })
+	return p.Over(k, lanes.Fold{Empty: float64(k - 1), Join: (*lanes.Builder).Min}, func(j lanes.Index) lanes.Value {
+		return p.Select(lanes.IsEqual(weights.Get(j), largest), numbers.Get(j), p.Const(float64(k-1)))
+	})
+}
+
+// knockout finds it in one pass, and in few rounds: the next step waits for the result.
+func (p *program) knockout(weights lanes.Array, from, to int) (largest, state lanes.Value) {
+	if from+1 == to {
+		return weights.Get(lanes.I(from)), p.Const(float64(from))
+	}
+	x, early := p.knockout(weights, from, (from+to)/2)
+	y, late := p.knockout(weights, (from+to)/2, to)
+	return p.Max(x, y), p.Select(lanes.IsLess(x, y), late, early)
 }
 
 // draw counts the running sums that lie below a uniform share of the last, so it never

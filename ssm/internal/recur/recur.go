@@ -60,7 +60,9 @@ func (t *Tally) Close() {
 	t.FailIf(lanes.Missing(t.b.Sub(t.values[logs], t.values[logs])))
 	t.values[goodSteps] = t.b.Add(t.values[goodSteps], t.values[alive])
 	for i, v := range t.values {
-		t.state.Put(lanes.I(i), v)
+		if v != t.state.Get(lanes.I(i)) {
+			t.state.Put(lanes.I(i), v)
+		}
 	}
 }
 
