@@ -10,7 +10,10 @@ import (
 
 var errUnderflow = errors.New("some states are linked only by paths of probability below 1e-308, which float64 cannot hold: make the smallest probabilities zero, or larger")
 
-const leastNormal = 0x1p-1022
+const (
+	leastNormal  = 0x1p-1022
+	worthSharing = 16 // products of tiles
+)
 
 // censor removes the states from the last down to keep (Grassmann, Taksar and Heyman, 1985).
 // The last of the others gets its moves in the chain that is seen on them; those before it must
@@ -52,8 +55,12 @@ func censor(ctx context.Context, p *tiled, keep int) ([]float64, error) {
 				}
 			}
 		}
+		device := allCores
+		if len(joins) < worthSharing {
+			device = thisCore
+		}
 		for _, terms := range [][]term{edges, joins} {
-			if err := p.multiply(ctx, allCores(), p, terms); err != nil {
+			if err := p.multiply(ctx, device(), p, terms); err != nil {
 				return nil, err
 			}
 		}

@@ -134,16 +134,12 @@ func normalised(p *mat.Dense) *mat.Dense {
 	return q
 }
 
-// normalise divides p by its sum, and returns the sum.
-func normalise(p []float64) float64 {
+// normalise divides p by its sum.
+func normalise(p []float64) {
 	sum := floats.Sum(p)
-	if sum == 1 {
-		return sum
-	}
-	for i := range p {
+	for i := 0; i < len(p) && sum != 1; i++ {
 		p[i] /= sum
 	}
-	return sum
 }
 
 func asRow(p []float64) *mat.Dense { return mat.NewDense(1, len(p), p) }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sync/atomic"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -27,6 +28,8 @@ type tiled struct {
 	n, side, across int
 	values          []float64
 	places          [][]int // of each tile in values; the last row is spare
+	homes           []int   // the places that tiles have had, given out in turn so that a sparse matrix touches few pages
+	given           atomic.Int64
 }
 
 func newTiled(n int) (*tiled, error) {
@@ -34,9 +37,10 @@ func newTiled(n int) (*tiled, error) {
 	if n > small {
 		t.side = ((n-1)/t.across/vector + 1) * vector
 	}
-	t.places = slices.Collect(slices.Chunk(make([]int, (t.across+1)*t.across), t.across))
+	t.homes = make([]int, (t.across+1)*t.across)
+	t.places = slices.Collect(slices.Chunk(slices.Clone(t.homes), t.across))
 	var err error
-	if t.values, err = memory.Uncleared(fmt.Sprintf("a chain of %d states", n), (1+(t.across+1)*t.across)*t.side*t.side); err != nil {
+	if t.values, err = memory.Uncleared(fmt.Sprintf("a chain of %d states", n), (1+len(t.homes))*t.side*t.side); err != nil {
 		return nil, err
 	}
 	clear(t.at(zeros))
@@ -77,8 +81,12 @@ func (t *tiled) row(place, r int) []float64 { return t.values[(place*t.side+r)*t
 
 // fill returns the place of a tile that the caller is about to write.
 func (t *tiled) fill(i, j int) int {
-	t.places[i][j] = 1 + i*t.across + j
-	return t.places[i][j]
+	home := &t.homes[i*t.across+j]
+	if *home == zeros {
+		*home = int(t.given.Add(1))
+	}
+	t.places[i][j] = *home
+	return *home
 }
 
 // plus returns the term that adds a·b to a tile.
