@@ -29,7 +29,7 @@ WITH_MPI := $(filter mpi,$(MAKECMDGOALS))
 DIST_TARGETS ?= $(foreach os,linux darwin windows,$(os)-amd64 $(os)-arm64) \
 	$(if $(filter Linux-x86_64,$(shell uname -s)-$(shell uname -m)),linux-amd64-cuda)
 
-.PHONY: build demo test test-arm test-peers lint generate bench gpu mpi tagged open-mpi test-gpu test-mpi gpu-bundle dist test-release
+.PHONY: build demo test test-race test-arm test-peers lint generate bench gpu mpi tagged open-mpi test-gpu test-mpi gpu-bundle dist test-release
 
 build:
 	CGO_ENABLED=0 go build -o bin/mote ./cmd/mote
@@ -43,6 +43,9 @@ demo: build
 test:
 	go test ./...
 	go test -C $(GENERATOR) ./...
+
+test-race:
+	go test -race ./nn
 
 # The arm64 code, on an emulated Armv8.0 core. That is slow, so the kernels' table runs once, on NEON.
 ARM_TEST = $(if $(shell command -v qemu-aarch64),GOOS=linux GOARCH=arm64 CGO_ENABLED=0 go test -vet=off -exec 'qemu-aarch64 -cpu cortex-a53',\

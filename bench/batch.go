@@ -14,6 +14,7 @@ import (
 	"github.com/mote/mote/sampling/qmc"
 	"github.com/mote/mote/ssm/hmm"
 	"github.com/mote/mote/ssm/kalman"
+	"github.com/mote/mote/ssm/markov"
 	"github.com/mote/mote/ssm/particle"
 )
 
@@ -27,6 +28,7 @@ var batchWorkloads = map[string]struct {
 	"hmm_viterbi":        {1024, 1000, 16, hmm.MaxStates, true, (*batchJob).hmmViterbi},
 	"hmm_fit":            {1024, 1000, 16, hmm.MaxStates, true, (*batchJob).hmmFit},
 	"kalman":             {1024, 1000, 4, kalman.MaxSize, true, (*batchJob).kalmanFilter},
+	"stationary":         {1, 1, 1000, markov.MaxStates, false, (*batchJob).stationary},
 	"kalman_arma":        {1, 1000, 26, kalman.MaxSize, true, (*batchJob).kalmanARMA},
 	"draw":               {1, 10_000_000, 1, 1, true, (*batchJob).draw},
 	"metropolis":         {1024, 2000, 10, math.MaxInt, false, (*batchJob).metropolis},

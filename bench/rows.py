@@ -61,6 +61,8 @@ ROWS = [
     unet("sample", "oblong-80", 13),
     unet("sample", "narrow-24", 101),
     unet("train", "text-small", 64),
+    sized("series", "stationary", 1, 1, 1000),
+    sized("series", "stationary", 1, 1, 8),
     sized("series", "hmm_smooth", 1024, 1000, 16, (5, 10)),
     sized("series", "hmm_smooth", 3000, 217, 6),
     sized("series", "hmm_smooth", 64, 1000, 256),

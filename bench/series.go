@@ -53,6 +53,18 @@ func (j *batchJob) hmmFit(ctx context.Context) (func() error, error) {
 	}, nil
 }
 
+func (j *batchJob) stationary(ctx context.Context) (func() error, error) {
+	chain := j.randomHMM().Chain
+	return func() error {
+		for range j.Batch {
+			if _, err := chain.Stationary(ctx); err != nil {
+				return err
+			}
+		}
+		return nil
+	}, nil
+}
+
 // kalmanFilter sees half of the states, and the others are their velocities.
 func (j *batchJob) kalmanFilter(ctx context.Context) (func() error, error) {
 	n, seen := j.Size, max(j.Size/2, 1)

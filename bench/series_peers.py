@@ -65,6 +65,15 @@ def with_hmmlearn(method: str) -> Callable[[Problem], Call]:
     return prepare
 
 
+def stationary_numpy(p: Problem) -> Call:
+    def solve() -> object:
+        equations = p.transition.T - np.eye(len(p.start))
+        equations[0] = 1
+        return np.linalg.solve(equations, np.eye(1, len(p.start))[0])
+
+    return lambda: [solve() for _ in p.data]
+
+
 def double_jax() -> ModuleType:
     import jax
 
@@ -221,6 +230,7 @@ class Workload:
 
 
 WORKLOADS = {
+    "stationary": Workload(hidden_markov, 1000, {"NumPy": stationary_numpy}),
     "hmm_smooth": Workload(hidden_markov, 16, {"JAX": smooth_jax, "hmmlearn": with_hmmlearn("score_samples")}),
     "hmm_viterbi": Workload(
         hidden_markov, 16, {"Numba": viterbi_numba, "JAX": viterbi_jax, "hmmlearn": with_hmmlearn("decode")}
