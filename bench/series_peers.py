@@ -246,7 +246,8 @@ def median_seconds(call: Call, compiled: bool = False) -> float:
     if not compiled:
         call()
     times: list[float] = []
-    while sum(times) < (10 if len(times) < 3 else 1):
+    start = time.perf_counter()
+    while time.perf_counter() - start < (10 if len(times) < 3 else 1):
         began = time.perf_counter()
         call()
         times.append(time.perf_counter() - began)
