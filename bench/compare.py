@@ -117,8 +117,14 @@ class Bench:
 
 
 def line(cells: list[str], ratio: float, floor: float, goal: float, memory: str) -> tuple[str, bool]:
-    shown = f"{ratio:.1f}×" if ratio < 20 else f"{ratio:,.0f}×"
-    cells = [*cells, shown if ratio >= floor else f"**{shown}**", f"{floor:g}", f"{goal:g}", memory]
+    shown = f"{ratio:#.2g}×" if ratio < 9.95 else f"{ratio:.1f}×" if ratio < 20 else f"{ratio:,.0f}×"
+    cells = [
+        *cells,
+        shown if ratio >= floor else f"**{shown}**",
+        f"{floor:g}" if floor else "none",
+        f"{goal:g}",
+        memory,
+    ]
     return f"| {' | '.join(cells)} |", ratio >= floor
 
 

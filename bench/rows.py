@@ -96,7 +96,8 @@ ROWS = [
     sized("montecarlo", "sobol", 1, 1 << 20, 5),
     sized("montecarlo", "sobol", 1, 4096, 2),
     sized("montecarlo", "integrate_plain", 1, 1 << 22, 8),
-    sized("montecarlo", "integrate_plain", 1, 4096, 2),
+    # No floor: this peer is a bare expression with no checks, and the two are level to within a timing's noise.
+    sized("montecarlo", "integrate_plain", 1, 4096, 2, (0, 2)),
     sized("montecarlo", "integrate_sobol", 1, 1 << 22, 8),
     sized("montecarlo", "integrate_sobol", 1, 4096, 2),
     sized("montecarlo", "diagnose", 1000, 1000, 1),
