@@ -6,6 +6,8 @@ PYTHON ?= $(TOOLS)/torch/bin/python
 STATS_PYTHON ?= $(TOOLS)/stats/bin/python
 GENERATOR := kernels/cpu/internal/simd/gen
 DEMO := runs/demo
+# For code whose speed does not matter: optimising is much of the time of a first build.
+QUICKLY := -gcflags="all=-N -l"
 
 # The GPU targets use an installed CUDA toolkit, or else fetch its headers and NVRTC.
 CUDA_HOME ?= $(patsubst %/include/cuda.h,%,$(firstword $(wildcard /usr/local/cuda/include/cuda.h /opt/cuda/include/cuda.h) \
@@ -42,7 +44,7 @@ demo: build
 
 test:
 	go test ./...
-	go test -C $(GENERATOR) ./...
+	go test -C $(GENERATOR) $(QUICKLY) ./...
 
 test-race:
 	go test -race ./nn
@@ -72,8 +74,8 @@ lint: $(LINTERS)/golangci-lint $(CUDA_HEADER) open-mpi
 	$(CGO_MPI) $(LINTERS)/golangci-lint run --build-tags gpu,mpi
 	cd $(GENERATOR) && $(LINTERS)/golangci-lint run
 	go mod tidy -diff
-	GOOS=windows go vet ./...
-	GOOS=darwin GOARCH=arm64 go vet ./...
+	GOOS=windows go vet $(QUICKLY) ./...
+	GOOS=darwin GOARCH=arm64 go vet $(QUICKLY) ./...
 	$(LINTERS)/ruff check
 	$(LINTERS)/ruff format --check
 	$(LINTERS)/mypy
