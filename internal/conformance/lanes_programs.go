@@ -86,7 +86,7 @@ func randomSampler(r *rand.Rand, dim int, wide bool) *lanes.Program {
 	x.Fill(func(_, j lanes.Index) lanes.Value {
 		return b.Max(b.Min(b.MulAdd(mixed.Get(j), b.Const(1e-3), noise.Get(j)), b.Const(4)), b.Const(-4))
 	})
-	below := func(x lanes.Value, c float64) lanes.Test { return lanes.Test{X: x, Compare: lanes.Less, Y: b.Const(c)} }
+	below := func(x lanes.Value, c float64) lanes.Test { return lanes.IsLess(x, b.Const(c)) }
 	done := below(draws.Uniform(), 0.4)
 	b.When(done, func() {
 		tries := b.While(6, []lanes.Value{b.Const(0), total}, func(c []lanes.Value) lanes.Test { return below(c[0], 0.6) }, func(i lanes.Index, c []lanes.Value) {
@@ -111,7 +111,7 @@ func randomTeam(r *rand.Rand, models, dim, size, from int) *lanes.Program {
 	before, all := b.Scan(false, whole(row.Get(first), 9), b.Member())
 	b.For(dim, func(j lanes.Index) {
 		opposite := b.Sub(b.Const(float64(size-1)), b.Member())
-		sent.Poke(lanes.Test{X: row.Get(j), Compare: lanes.Less, Y: kept}, opposite, b.Number(j), state.Peek(whole(row.Get(j), size), whole(table.Get(j), dim)))
+		sent.Poke(lanes.IsLess(row.Get(j), kept), opposite, b.Number(j), state.Peek(whole(row.Get(j), size), whole(table.Get(j), dim)))
 	})
 	b.Scan(false)
 	state.Fill(func(_, j lanes.Index) lanes.Value { return b.MulAdd(sent.Get(j), b.Const(0.5), row.Get(j)) })

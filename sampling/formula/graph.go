@@ -127,7 +127,7 @@ func (g *graph) choose(index *term, options []*term, otherwise float64) *term {
 	return g.apply(choosing, func(b *builder, x ...value) value {
 		chosen := b.Const(otherwise)
 		for k, option := range x[1:] {
-			chosen = b.Select(lanes.Test{X: x[0], Compare: lanes.Equal, Y: b.Const(float64(k + 1))}, option, chosen)
+			chosen = b.Select(lanes.IsEqual(x[0], b.Const(float64(k+1))), option, chosen)
 		}
 		return chosen
 	}, append([]*term{index}, options...)...)
@@ -210,7 +210,7 @@ func (g *graph) join(s shape, parts []*term) *term {
 		}
 		if joined != nil {
 			part = g.apply("", func(b *builder, x ...value) value {
-				return b.Select(lanes.Test{X: x[0], Compare: lanes.Less, Y: b.Const(float64(start))}, x[1], x[2])
+				return b.Select(lanes.IsLess(x[0], b.Const(float64(start))), x[1], x[2])
 			}, places, joined, part)
 		}
 		joined = part

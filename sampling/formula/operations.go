@@ -101,7 +101,7 @@ func isTrue(b *builder, x value) value  { return truth(b, x, lanes.Unequal, b.Co
 func less(b *builder, x, y value) value { return truth(b, x, lanes.Less, y) }
 
 func atMost(b *builder, x, y value) value {
-	return b.Select(lanes.Test{X: x, Compare: lanes.Equal, Y: y}, b.Const(1), less(b, x, y))
+	return b.Select(lanes.IsEqual(x, y), b.Const(1), less(b, x, y))
 }
 
 func ifElse(b *builder, test, yes, no value) value {
@@ -111,7 +111,7 @@ func ifElse(b *builder, test, yes, no value) value {
 // round takes halves away from zero.
 func round(b *builder, x value) value {
 	size := b.Floor(b.Add(b.Abs(x), b.Const(math.Nextafter(0.5, 0))))
-	return b.Select(lanes.Test{X: x, Compare: lanes.Less, Y: b.Const(0)}, b.Neg(size), size)
+	return b.Select(lanes.IsLess(x, b.Const(0)), b.Neg(size), size)
 }
 
 // logarithm is exact at whole powers of the base, where floor and == would show an error.
@@ -119,7 +119,7 @@ func logarithm(base float64) func(b *builder, x value) value {
 	return func(b *builder, x value) value {
 		y := b.Div(b.Log(x), b.Const(math.Log(base)))
 		gap := b.Sub(b.Floor(b.Add(y, b.Const(0.5))), y)
-		exact := b.Add(y, b.Select(lanes.Test{X: b.Abs(gap), Compare: lanes.Less, Y: b.Mul(b.Abs(y), b.Const(0x1p-51))}, gap, b.Const(0)))
+		exact := b.Add(y, b.Select(lanes.IsLess(b.Abs(gap), b.Mul(b.Abs(y), b.Const(0x1p-51))), gap, b.Const(0)))
 		return b.Primitive(exact, []value{y}, func(int) value { return b.Const(1) })
 	}
 }

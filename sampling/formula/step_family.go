@@ -36,7 +36,7 @@ func (c *binder) drawing(name string, p []*term) (drawFunction, []*term) {
 }
 
 func nanUnlessPositive(b *builder, x value) value {
-	return b.Select(lanes.Test{X: b.Const(0), Compare: lanes.Less, Y: x}, x, b.Const(math.NaN()))
+	return b.Select(lanes.IsLess(b.Const(0), x), x, b.Const(math.NaN()))
 }
 
 // eachOf applies a function to n elements of some args, of which a single number stands for all.

@@ -47,8 +47,8 @@ func Tan(b *lanes.Builder, x lanes.Value) lanes.Value {
 // angle returns atan(rise/run), for two values that are not negative.
 func angle(b *lanes.Builder, rise, run lanes.Value) lanes.Value {
 	tanEighth := b.Const(math.Sqrt2 - 1)
-	flat := lanes.Test{X: rise, Compare: lanes.Less, Y: b.Mul(run, tanEighth)}
-	steep := lanes.Test{X: run, Compare: lanes.Less, Y: b.Mul(rise, tanEighth)}
+	flat := lanes.IsLess(rise, b.Mul(run, tanEighth))
+	steep := lanes.IsLess(run, b.Mul(rise, tanEighth))
 	pick := func(ifFlat, between, ifSteep lanes.Value) lanes.Value {
 		return b.Select(flat, ifFlat, b.Select(steep, ifSteep, between))
 	}

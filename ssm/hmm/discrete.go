@@ -62,7 +62,7 @@ func (c Categorical) weigh(p *program, y lanes.Array) (lanes.Array, lanes.Value)
 
 // isCount tests for a whole number from 0 to the most.
 func isCount(p *program, x lanes.Value, most float64) lanes.Test {
-	return lanes.Test{X: x, Compare: lanes.Equal, Y: p.Floor(p.Min(p.Abs(x), p.Const(most)))}
+	return lanes.IsEqual(x, p.Floor(p.Min(p.Abs(x), p.Const(most))))
 }
 
 func (c Categorical) explain(y []float64) string {
@@ -102,7 +102,7 @@ func (Poisson) weigh(p *program, y lanes.Array) (lanes.Array, lanes.Value) {
 	})
 	n, zero := y.Get(first), p.Const(0)
 	likelihoods, shift := p.fromLogs(p.Vector(p.states, func(j lanes.Index) lanes.Value {
-		gain := p.Select(lanes.Test{X: n, Compare: lanes.Equal, Y: zero}, zero, p.Mul(n, table.At(lanes.I(1), j))) // a rate may be 0
+		gain := p.Select(lanes.IsEqual(n, zero), zero, p.Mul(n, table.At(lanes.I(1), j))) // a rate may be 0
 		return p.Select(lanes.Missing(n), zero, p.Select(isCount(p, n, 1<<52), p.Sub(gain, table.Get(j)), p.Const(impossible)))
 	}))
 	return likelihoods, p.Sub(shift, logFactorial(p, n))
@@ -111,7 +111,7 @@ func (Poisson) weigh(p *program, y lanes.Array) (lanes.Array, lanes.Value) {
 // logFactorial is 0 for NaN.
 func logFactorial(p *program, n lanes.Value) lanes.Value {
 	log := p.Lookup(p.Param(len(logFactorials), 1, func(int) []float64 { return logFactorials[:] }), n)
-	p.When(lanes.Test{X: p.Const(tabled - 1), Compare: lanes.Less, Y: n}, func() {
+	p.When(lanes.IsLess(p.Const(tabled-1), n), func() {
 		log.Put(first, special.LgammaPositive(p.Builder, p.Add(n, p.Const(1))))
 	})
 	return log.Get(first)

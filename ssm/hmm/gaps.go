@@ -51,7 +51,7 @@ func (g Gaussian) atGaps(p *program, y lanes.Array, errors func(d, c lanes.Index
 	if fill { // all the elements follow those that are seen, which explain part of them
 		height += dim
 	}
-	p.When(lanes.Test{X: p.Const(0), Compare: lanes.Less, Y: p.Mul(seen, p.Sub(p.Const(float64(dim)), seen))}, func() {
+	p.When(lanes.IsLess(p.Const(0), p.Mul(seen, p.Sub(p.Const(float64(dim)), seen))), func() {
 		p.For(g.shape(0).size, func(c lanes.Index) {
 			rows := p.NewArray(height, dim)
 			rows.View(first, first, dim, dim).Fill(func(i, j lanes.Index) lanes.Value { return p.ifSeen(y.Get(i), roots(c).At(i, j)) })

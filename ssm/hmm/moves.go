@@ -51,7 +51,7 @@ func (p *program) arrivals(model int) []float64 {
 func (p *program) arrivalsAt(state lanes.Value) lanes.Array {
 	const few = 4 // states, which are quicker to choose among than to look up
 	k, table := p.states, p.Param(p.states, p.states, p.arrivals)
-	is := func(i int) lanes.Test { return lanes.Test{X: state, Compare: lanes.Equal, Y: p.Const(float64(i))} }
+	is := func(i int) lanes.Test { return lanes.IsEqual(state, p.Const(float64(i))) }
 	if k > few {
 		row := p.Lookup(table, state)
 		return p.Vector(k, func(j lanes.Index) lanes.Value { return p.Select(is(k), p.one(), row.Get(j)) })

@@ -128,7 +128,7 @@ func (p *program) backward() {
 	}
 	later, started := p.State(1, k, lanes.Filled(k, 0)), p.State(1, 1, lanes.Filled(1, 0))
 	filtered, predicted := p.Read(recordSlot, 1, k), p.Read(forecastSlot, 1, k)
-	atEnd := lanes.Test{X: started.Get(first), Compare: lanes.Equal, Y: p.Const(0)}
+	atEnd := lanes.IsEqual(started.Get(first), p.Const(0))
 	gains := p.Vector(k, func(j lanes.Index) lanes.Value {
 		return p.Select(atEnd, p.zero(), p.times(later.Get(j), p.inverse(predicted.Get(j))))
 	})
@@ -218,7 +218,7 @@ func (p *program) draw(weights lanes.Array, inverse lanes.Value) lanes.Value {
 	})[0]
 	target := p.Mul(sum, p.Read(uniformSlot, 1, 1).Get(first))
 	return p.Over(weights.Cols, lanes.Sum, func(j lanes.Index) lanes.Value {
-		return p.Select(lanes.Test{X: running.Get(j), Compare: lanes.Less, Y: target}, p.Const(1), p.Const(0))
+		return p.Select(lanes.IsLess(running.Get(j), target), p.Const(1), p.Const(0))
 	})
 }
 

@@ -45,7 +45,7 @@ func (g Gaussian) shares(p *program, y, posterior lanes.Array) lanes.Array {
 	}
 	some := p.Min(p.countSeen(y), p.Const(1))
 	return p.Vector(posterior.Cols, func(c lanes.Index) lanes.Value {
-		return p.Select(lanes.Test{X: posterior.Get(c), Compare: lanes.Less, Y: p.Const(negligible)}, p.Const(0), p.Mul(some, posterior.Get(c)))
+		return p.Select(lanes.IsLess(posterior.Get(c), p.Const(negligible)), p.Const(0), p.Mul(some, posterior.Get(c)))
 	})
 }
 

@@ -50,7 +50,7 @@ func (p *program) zero() lanes.Value { return p.Const(p.encode(0)) }
 func (p *program) one() lanes.Value  { return p.Const(p.encode(1)) }
 
 func (p *program) isZero(x lanes.Value) lanes.Test {
-	return lanes.Test{X: x, Compare: lanes.Equal, Y: p.zero()}
+	return lanes.IsEqual(x, p.zero())
 }
 
 func (p *program) times(x, y lanes.Value) lanes.Value {
@@ -117,6 +117,6 @@ func (p *program) fromLogs(logs lanes.Array) (lanes.Array, lanes.Value) {
 		if p.space != scaled {
 			return relative
 		}
-		return p.Select(lanes.Test{X: logs.Get(j), Compare: lanes.Equal, Y: p.Const(impossible)}, p.zero(), p.Max(p.Exp(relative), p.Const(faint)))
+		return p.Select(lanes.IsEqual(logs.Get(j), p.Const(impossible)), p.zero(), p.Max(p.Exp(relative), p.Const(faint)))
 	}), shift
 }

@@ -142,7 +142,7 @@ func (p *program) smoothSpread(root, carry lanes.Array) {
 	n := p.states
 	later := p.State(n, n, func(int) []float64 { return recur.Flat(identity(n)) })
 	variances, started := p.State(1, n, lanes.Filled(n, 0)), p.State(1, 1, lanes.Filled(1, 0))
-	atEnd, unsmoothed := lanes.Test{X: started.Get(first), Compare: lanes.Equal, Y: p.Const(0)}, p.Read(nextVarianceSlot, 1, 2*n)
+	atEnd, unsmoothed := lanes.IsEqual(started.Get(first), p.Const(0)), p.Read(nextVarianceSlot, 1, 2*n)
 	variances.Fill(func(_, j lanes.Index) lanes.Value { return p.Select(atEnd, unsmoothed.Get(j), variances.Get(j)) })
 	started.Put(first, p.Const(1))
 	carried, laterState := p.Times(carry, p.unitLower(later)), lanes.Array{}

@@ -165,8 +165,8 @@ func (p *program) scales(variances lanes.Array) lanes.Array {
 	zero := p.Const(0)
 	return p.Vector(variances.Cols, func(j lanes.Index) lanes.Value {
 		v := variances.Get(j)
-		scale := p.Mul(v, p.Select(lanes.Test{X: v, Compare: lanes.Less, Y: p.Const(infiniteAbove)}, p.Const(2*math.Pi), p.Const(1/infinite)))
-		return p.Select(lanes.Test{X: v, Compare: lanes.Equal, Y: zero}, p.Const(1), scale)
+		scale := p.Mul(v, p.Select(lanes.IsLess(v, p.Const(infiniteAbove)), p.Const(2*math.Pi), p.Const(1/infinite)))
+		return p.Select(lanes.IsEqual(v, zero), p.Const(1), scale)
 	})
 }
 
@@ -227,9 +227,9 @@ func (p *program) forwardMeans(tally *recur.Tally, y lanes.Array, transition, ob
 		sizes := p.Sizes(mean, observation.T())
 		excess := p.Over(m, lanes.Largest, func(j lanes.Index) lanes.Value {
 			e := p.Clean(errors.Get(j), p.Add(p.Abs(y.Get(j)), sizes.Get(j)), 1e-8)
-			return p.Select(lanes.Test{X: g.inverses.Get(j), Compare: lanes.Equal, Y: zero}, p.Abs(e), zero)
+			return p.Select(lanes.IsEqual(g.inverses.Get(j), zero), p.Abs(e), zero)
 		})
-		tally.FailIf(lanes.Test{X: zero, Compare: lanes.Less, Y: excess})
+		tally.FailIf(lanes.IsLess(zero, excess))
 	}
 	filtered := p.affine(mean, recur.Map{Array: g.gain}, errors)
 	tally.FailIf(lanes.Missing(p.Over(n, lanes.Sum, func(j lanes.Index) lanes.Value { return p.Sub(filtered.Get(j), filtered.Get(j)) })))

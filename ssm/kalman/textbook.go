@@ -40,7 +40,7 @@ func (v variant) doubtful(job lanes.Job) (doubtful []bool) {
 func (d doubt) watch(variances, terms lanes.Array) {
 	worst := d.Over(terms.Cols, lanes.Largest, func(j lanes.Index) lanes.Value {
 		room := d.Sub(d.Mul(variances.Get(j), d.Const(mostCancelled)), terms.Get(j))
-		return d.Select(lanes.Test{X: d.Abs(room), Compare: lanes.Equal, Y: room}, d.Const(0), d.Const(1))
+		return d.Select(lanes.IsEqual(d.Abs(room), room), d.Const(0), d.Const(1))
 	})
 	d.word.Put(first, d.Max(worst, d.word.Get(first)))
 }

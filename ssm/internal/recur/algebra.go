@@ -59,7 +59,7 @@ func (a Algebra) Clean(sum, size lanes.Value, share float64) lanes.Value {
 	if a.Is(sum, 0) {
 		return sum
 	}
-	return a.Select(lanes.Test{X: a.Abs(sum), Compare: lanes.Less, Y: a.Mul(size, a.Const(share))}, a.Const(0), sum)
+	return a.Select(lanes.IsLess(a.Abs(sum), a.Mul(size, a.Const(share))), a.Const(0), sum)
 }
 
 // Sizes returns |x|·|y|.

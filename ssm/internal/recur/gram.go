@@ -48,7 +48,7 @@ func (a Algebra) OrthogonaliseWith(rounding *Rounding, rows, variances lanes.Arr
 		pivot, rest := rows.View(at, top, 1, cols), rows.View(below, top, rows.Rows-p-1, cols)
 		weighted := a.Weighted(pivot, variances).T()
 		variance := a.Product(pivot, weighted).Get(top)
-		none := lanes.Test{X: variance, Compare: lanes.Less, Y: a.Const(leastVariance)}
+		none := lanes.IsLess(variance, a.Const(leastVariance))
 		inverse := a.Select(none, zero, a.Div(a.Const(1), variance))
 		result.Variances.Put(at, a.Select(none, zero, variance))
 		result.Inverses.Put(at, inverse)

@@ -34,7 +34,7 @@ func (a Algebra) Carry(r *Rounding, sizes lanes.Array) *Rounding {
 
 // reaches returns 1 or 0.
 func (a Algebra) reaches(v lanes.Value, least float64) lanes.Value {
-	return a.Select(lanes.Test{X: v, Compare: lanes.Less, Y: a.Const(least)}, a.Const(0), a.Const(1))
+	return a.Select(lanes.IsLess(v, a.Const(least)), a.Const(0), a.Const(1))
 }
 
 // spend counts an innovation, and returns 1 for each source that a later row may still have a factor on.
@@ -42,6 +42,6 @@ func (a Algebra) spend(r *Rounding, innovation lanes.Value, sources lanes.Array)
 	r.all, r.infinite = a.Sub(r.all, a.reaches(innovation, leastVariance)), a.Sub(r.infinite, a.reaches(innovation, InfiniteAbove))
 	some, someInfinite := a.reaches(r.all, 1), a.reaches(r.infinite, 1)
 	return a.Vector(sources.Cols, func(j lanes.Index) lanes.Value {
-		return a.Select(lanes.Test{X: sources.Get(j), Compare: lanes.Less, Y: a.Const(InfiniteAbove)}, some, someInfinite)
+		return a.Select(lanes.IsLess(sources.Get(j), a.Const(InfiniteAbove)), some, someInfinite)
 	})
 }
