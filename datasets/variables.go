@@ -3,6 +3,8 @@ package datasets
 import (
 	"context"
 	"errors"
+	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -30,6 +32,29 @@ var ErrNotWanted = errors.New("it was not among the names to read")
 // all are read, and a fault in one of them is its [Variable.Err].
 func ReadVariables(ctx context.Context, path string, wanted []string) (Variables, error) {
 	return readFile(ctx, path, func(in *input) (Variables, error) { return decodeVariables(ctx, in, wanted) })
+}
+
+// ReadVariableFiles is [ReadVariables] over several files. A name that two of them hold is a
+// fault of that variable.
+func ReadVariableFiles(ctx context.Context, paths, wanted []string) (Variables, error) {
+	all, holders := Variables{}, map[string]string{}
+	for _, path := range paths {
+		variables, err := ReadVariables(ctx, path, wanted)
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range slices.Sorted(maps.Keys(variables)) {
+			v := variables[name]
+			if holder, twice := holders[name]; twice && !errors.Is(v.Err, ErrNotWanted) {
+				v = Variable{Err: fmt.Errorf("%.40q is in both %s and %s; rename or remove one", name, holder, path)}
+				if wanted != nil {
+					return nil, v.Err
+				}
+			}
+			all[name], holders[name] = v, path
+		}
+	}
+	return all, nil
 }
 
 // variableReader reads one of the variables in a file.
