@@ -17,6 +17,7 @@ type TableOptions struct {
 	Known   []string // the symbols to expect, which tell a first row of data from a header
 	// Loose lets a .npy file stand for the Columns, and a lone column of any name for the only one.
 	Loose bool
+	TimeOptions
 
 	flat bool // no column splits the rows unasked
 }
@@ -51,6 +52,7 @@ type Table struct {
 	Index       Index    // nil without an index column
 	IndexName   string
 	Inputs      Series // on the same Offsets; the zero value if none were asked for
+	InputNames  []string
 	// Symbols are the distinct cells of a lone column read as Text, and Values are
 	// then indices into it. They are sorted, by value if they are all numbers.
 	Symbols []string

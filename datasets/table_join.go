@@ -73,6 +73,9 @@ func (p *tableParser) table(body rowScanner, stretches []stretch) (*Table, error
 	}
 	if p.inputs != nil {
 		t.Inputs = Series{inputs, offsets, len(p.inputs)}
+		for _, column := range p.inputs {
+			t.InputNames = append(t.InputNames, p.names[column])
+		}
 	}
 	return t, nil
 }

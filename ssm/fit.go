@@ -35,6 +35,8 @@ type Report struct {
 	Stop          Stop
 	Parameters    int // that were free
 	Steps         int // of the data, with something observed
+	Starts        int // that were tried
+	Agreed        int // of the starts, which reached the best maximum
 	Warnings      []string
 }
 

@@ -7,12 +7,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/internal/atomicfile"
 	"github.com/mote/mote/internal/chart"
 	"github.com/mote/mote/kernels"
+	"github.com/mote/mote/ssm"
 )
 
 // dataFlags says where the series are.
@@ -35,9 +37,28 @@ func (f *resultFlags) check(inputs ...string) error {
 
 // read adds the flags' choice of columns to the options.
 func (f *dataFlags) read(ctx context.Context, g *globals, options datasets.TableOptions) (*datasets.Table, error) {
-	options.Columns, options.Series, options.Index = f.Column, f.Series, f.Index
+	if f.Column != nil {
+		options.Columns = f.Column
+	}
+	options.Series, options.Index = f.Series, f.Index
 	table, err := datasets.ReadTable(ctx, f.Data, options)
 	return table, explainRead(g, f.Data, table, err)
+}
+
+// readMatched reads the data of the models in a file, and pairs the two by name. It returns
+// the only model, or one for each of the table's series.
+func readMatched[M ssm.Named](ctx context.Context, g *globals, f *dataFlags, options datasets.TableOptions, path string, models []M) (*datasets.Table, []M, error) {
+	options.Columns = f.Column
+	table, err := f.read(ctx, g, models[0].DataNames().Select(options))
+	if missing, ok := errors.AsType[*datasets.NoColumnError](err); ok && f.Column == nil && slices.Contains(models[0].DataNames().Columns, missing.Name) {
+		return nil, nil, fmt.Errorf("%w; %s is for %s: choose others with --column", err, path, shortList(models[0].DataNames().Columns))
+	} else if err != nil {
+		return nil, nil, err
+	}
+	if models, err = ssm.Match(table, models); err != nil {
+		return nil, nil, fmt.Errorf("%s and %s: %w", path, f.Data, err)
+	}
+	return table, models, nil
 }
 
 // explainRead prints a table's warnings, or adds to its error the flags that would mend it.
