@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"github.com/mote/mote/internal/simplex"
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/sampling/special"
 	"github.com/mote/mote/ssm/internal/chance"
@@ -39,7 +40,7 @@ func (c Categorical) check(states int) error {
 	}
 	err := recur.CheckMatrix("probabilities", c.Probabilities, states, c.symbols())
 	for i := 0; i < states && err == nil; i++ {
-		err = chance.Check(fmt.Sprintf("probabilities[%d]", i), c.Probabilities.RawRowView(i))
+		err = simplex.Check(fmt.Sprintf("probabilities[%d]", i), c.Probabilities.RawRowView(i))
 	}
 	if distinct := slices.Compact(slices.Sorted(slices.Values(c.Symbols))); err == nil && c.Symbols != nil && (len(c.Symbols) != c.symbols() || len(distinct) != c.symbols()) {
 		return fmt.Errorf("symbols must have %d different names, one for each column of probabilities", c.symbols())

@@ -13,6 +13,8 @@ import (
 )
 
 type file[Emission any] struct {
+	Series     string      `json:"series,omitempty"`
+	Columns    []string    `json:"columns,omitempty"`
 	States     []string    `json:"states,omitempty"`
 	Start      []float64   `json:"start"`
 	Transition [][]float64 `json:"transition"`
@@ -56,6 +58,7 @@ func Parse(data []byte) (m Model, err error) {
 	if m.Chain, err = markov.New(f.States, f.Start, f.Transition); err != nil {
 		return m, err
 	}
+	m.Series, m.Columns = f.Series, f.Columns
 	if m.Emission, err = parseEmission(f.Emission); err != nil {
 		return m, fmt.Errorf("emission: %w", err)
 	}
@@ -111,7 +114,7 @@ func (m Model) JSON() ([]byte, error) {
 	if err := m.Check(); err != nil {
 		return nil, err
 	}
-	f := file[any]{States: m.States, Start: m.Start, Transition: modelfile.Rows(m.Transition)}
+	f := file[any]{Series: m.Series, Columns: m.Columns, States: m.States, Start: m.Start, Transition: modelfile.Rows(m.Transition)}
 	switch e := m.Emission.(type) {
 	case Categorical:
 		f.Emission = categoricalFile{categoricalKind, e.Symbols, modelfile.Rows(e.Probabilities)}
@@ -133,6 +136,12 @@ func (m Model) JSON() ([]byte, error) {
 }
 
 func grouped[T any](list []T, n int) [][]T { return slices.Collect(slices.Chunk(list, n)) }
+
+// MarshalJSON returns the model file.
+func (m Model) MarshalJSON() ([]byte, error) { return m.JSON() }
+
+// UnmarshalJSON reads a model file, as [Parse] does.
+func (m *Model) UnmarshalJSON(data []byte) error { return modelfile.Unmarshal(data, m, Parse) }
 
 // Save writes a model file, whole or not at all.
 func (m Model) Save(path string) error { return atomicfile.Save(path, m.JSON) }

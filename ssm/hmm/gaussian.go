@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/mote/mote/internal/simplex"
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/ssm/internal/chance"
 	"github.com/mote/mote/ssm/internal/recur"
@@ -45,7 +46,7 @@ func (g Gaussian) check(states int) error {
 	err := recur.CheckMatrix("means", g.Means, n, dim)
 	for i := 0; g.Weights != nil && i < states && err == nil; i++ {
 		if err = recur.CheckMatrix("weights", g.Weights, states, g.perState()); err == nil {
-			err = chance.Check(fmt.Sprintf("weights[%d]", i), g.Weights.RawRowView(i))
+			err = simplex.Check(fmt.Sprintf("weights[%d]", i), g.Weights.RawRowView(i))
 		}
 	}
 	if g.Variances != nil {

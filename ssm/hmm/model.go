@@ -64,7 +64,10 @@ func (m Model) Check() error {
 	case m.Emission == nil:
 		return errors.New("emission is missing")
 	}
-	return m.Emission.check(len(m.Start))
+	if err := m.Emission.check(len(m.Start)); err != nil {
+		return err
+	}
+	return m.CheckSizes(m.Dim(), 0)
 }
 
 // Simulate draws states and observations. Series i depends only on the seed and i.

@@ -50,6 +50,7 @@ func (s *statistics) add(series int, logLikelihood float64, failure *ssm.Failure
 
 func (s *statistics) maximise(floors []float64) (m Model, warnings []string, collapsed bool) {
 	m.Chain = markov.Chain{
+		Names:      s.model.Names,
 		States:     s.model.States,
 		Start:      s.normalise(s.start, mat.NewDense(1, len(s.model.Start), s.model.Start), "").RawRowView(0),
 		Transition: s.normalise(s.moves, s.model.Transition, "is never left, so its transitions are"),

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/mote/mote/ssm/internal/chance"
+	"github.com/mote/mote/internal/simplex"
 )
 
 // Balance is the pair of states that is furthest from detailed balance.
@@ -24,7 +24,7 @@ func (b Balance) Holds() bool { return b.Gap() <= 1e-9 }
 // DetailedBalance compares the flows each way between all pairs of states, when the
 // state has the distribution pi. Of pairs with the same gap it names the busiest.
 func (c Chain) DetailedBalance(pi []float64) (Balance, error) {
-	if err := cmp.Or(c.Check(), chance.Check("the distribution", pi)); err != nil {
+	if err := cmp.Or(c.Check(), simplex.Check("the distribution", pi)); err != nil {
 		return Balance{}, err
 	}
 	if len(pi) != len(c.Start) {

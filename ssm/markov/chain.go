@@ -13,7 +13,8 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/mote/mote/ssm/internal/chance"
+	"github.com/mote/mote/internal/simplex"
+	"github.com/mote/mote/ssm"
 )
 
 // Chain is a Markov chain in discrete time.
@@ -21,6 +22,7 @@ type Chain struct {
 	States     []string   // names, optional
 	Start      []float64  // the distribution of the first state
 	Transition *mat.Dense // row i is the distribution of the state that follows i
+	ssm.Names
 }
 
 // Name returns the name of a state, or its number if it has none.
@@ -53,11 +55,11 @@ func (c Chain) Check() error {
 		seen[name] = true
 	}
 	wrong := make([]bool, n)
-	eachRow(c.Transition, func(i int, row []float64) { wrong[i] = chance.Check("", row) != nil })
+	eachRow(c.Transition, func(i int, row []float64) { wrong[i] = simplex.Check("", row) != nil })
 	if i := slices.Index(wrong, true); i >= 0 {
-		return chance.Check(c.rowName(i), c.Transition.RawRowView(i))
+		return simplex.Check(c.rowName(i), c.Transition.RawRowView(i))
 	}
-	return chance.Check("start", c.Start)
+	return simplex.Check("start", c.Start)
 }
 
 func (c Chain) rowName(i int) string {

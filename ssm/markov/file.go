@@ -11,6 +11,8 @@ import (
 )
 
 type file struct {
+	Series     string      `json:"series,omitempty"`
+	Columns    []string    `json:"columns,omitempty"`
 	States     []string    `json:"states,omitempty"`
 	Start      []float64   `json:"start"`
 	Transition [][]float64 `json:"transition"`
@@ -48,7 +50,9 @@ func Parse(data []byte) (Chain, error) {
 	if err := modelfile.Parse(data, modelfile.Chain, &f); err != nil {
 		return Chain{}, err
 	}
-	return New(f.States, f.Start, f.Transition)
+	c, err := New(f.States, f.Start, f.Transition)
+	c.Series, c.Columns = f.Series, f.Columns
+	return c, err
 }
 
 // Load reads a model file, as [Parse] describes.
@@ -68,8 +72,14 @@ func (c Chain) JSON() ([]byte, error) {
 	if err := c.Check(); err != nil {
 		return nil, err
 	}
-	return modelfile.Format(file{c.States, c.Start, modelfile.Rows(c.Transition)})
+	return modelfile.Format(file{c.Series, c.Columns, c.States, c.Start, modelfile.Rows(c.Transition)})
 }
+
+// MarshalJSON returns the model file.
+func (c Chain) MarshalJSON() ([]byte, error) { return c.JSON() }
+
+// UnmarshalJSON reads a model file, as [Parse] does.
+func (c *Chain) UnmarshalJSON(data []byte) error { return modelfile.Unmarshal(data, c, Parse) }
 
 // Save writes a model file, whole or not at all.
 func (c Chain) Save(path string) error { return atomicfile.Save(path, c.JSON) }

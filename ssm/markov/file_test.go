@@ -1,11 +1,15 @@
 package markov_test
 
 import (
+	"encoding/json"
+	"math"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/ssm/markov"
 )
 
@@ -46,4 +50,24 @@ func TestSaveTheChainOfAnHMM(t *testing.T) {
 	if err := c.Save(path); err != nil || !reflect.DeepEqual(must(markov.Load(path)), c) {
 		t.Errorf("the chain did not come back: %v", err)
 	}
+}
+
+func TestJSONIsTheModelFile(t *testing.T) {
+	want := must(markov.Parse([]byte("\uFEFF" + `{"columns": ["page"], "transition": [[0.25, 0.75], [1, 0]]}`)))
+	var got struct{ Chain markov.Chain }
+	if err := json.Unmarshal(must(json.Marshal(map[string]any{"Chain": want})), &got); err != nil || !reflect.DeepEqual(got.Chain, want) || want.Columns[0] != "page" {
+		t.Errorf("got %v and %v", got, err)
+	}
+}
+
+func TestRoundedRowsAreRescaled(t *testing.T) {
+	c := must(markov.Parse([]byte(`{"start": [0.33, 0.33, 0.33], "transition": [[0.33, 0.33, 0.33], [0.667, 0, 0.334], [0, 0.5, 0.5]]}`)))
+	exact := must(markov.New(nil, nil, [][]float64{{1. / 3, 1. / 3, 1. / 3}, {667. / 1001, 0, 334. / 1001}, {0, 0.5, 0.5}}))
+	results := func(c markov.Chain) []float64 {
+		ctx := t.Context()
+		return slices.Concat(must(c.Stationary(ctx)).Average, must(c.Distribution(ctx, 0)), must(c.Distribution(ctx, 3)),
+			must(c.Power(ctx, 1)).RawMatrix().Data, must(c.Power(ctx, 5)).RawMatrix().Data,
+			must(c.LogLikelihoods(ctx, datasets.NewSeries(1, []float64{0, 1, math.NaN(), 2}))))
+	}
+	near(t, 1e-14, results(c), results(exact)...)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/internal/config"
 	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/ssm"
 )
 
 // MaxStates is the most that [Fit] takes. Data that asks for more is unlikely to hold states.
@@ -20,11 +21,12 @@ const MaxStates = 1 << 14
 
 // FitOptions are the choices of [Fit]. The zero value counts and no more.
 type FitOptions struct {
-	States      []string // names; without them, the states run from 0 to the largest in the data
-	PseudoCount float64  // added to the count of every start and every transition
+	States      []string  // names; without them, the states run from 0 to the largest in the data
+	PseudoCount float64   // added to the count of every start and every transition
+	Names       ssm.Names // of the data, which the chain keeps
 }
 
-// Estimate is a fitted chain, and the evidence for it.
+// Estimate is a fitted chain, and the evidence for it. Its JSON is the chain's model file.
 type Estimate struct {
 	Chain
 	Counts *mat.Dense // of the transitions in the data, without the pseudo-count
@@ -51,7 +53,7 @@ func Fit(data datasets.Series, options FitOptions) (Estimate, error) {
 	if err := memory.Check(fmt.Sprintf("a chain of %d states", n), 16*int64(n)*int64(n)); err != nil {
 		return Estimate{}, err
 	}
-	e := Estimate{Chain: Chain{States: slices.Clone(options.States), Start: make([]float64, n)}, Counts: mat.NewDense(n, n, nil)}
+	e := Estimate{Chain: Chain{Names: options.Names, States: slices.Clone(options.States), Start: make([]float64, n)}, Counts: mat.NewDense(n, n, nil)}
 	for i := range data.Count() {
 		e.count(data.At(i))
 	}

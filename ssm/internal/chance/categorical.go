@@ -1,3 +1,4 @@
+// Package chance draws from finite distributions.
 package chance
 
 import (

@@ -21,9 +21,3 @@ func TestCategorical(t *testing.T) {
 		}
 	}
 }
-
-func TestCheck(t *testing.T) {
-	if Check("p", []float64{math.NaN(), 1}) == nil {
-		t.Error("NaN passed for a probability")
-	}
-}

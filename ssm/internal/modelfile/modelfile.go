@@ -6,12 +6,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/mote/mote/internal/memory"
 	"github.com/mote/mote/internal/parallel"
+	"github.com/mote/mote/internal/utf"
 )
 
 // Load reads a file that holds one model, or a list with one for each series.
@@ -20,8 +21,13 @@ func Load[M any](path string, parse func([]byte) (M, error)) ([]M, error) {
 	if err != nil {
 		return nil, err
 	}
+	data = utf.Bytes(data)
+	// Parsing holds a few copies of the text, and of each number as rows grow and are joined.
+	if err := memory.Check(path, 6*int64(len(data))+32*int64(bytes.Count(data, []byte(",")))); err != nil {
+		return nil, err
+	}
 	var list []json.RawMessage
-	if text := bytes.TrimLeft(data, "\uFEFF"+space); !bytes.HasPrefix(text, []byte("[")) || json.Unmarshal(text, &list) != nil {
+	if text := bytes.TrimSpace(data); !bytes.HasPrefix(text, []byte("[")) || json.Unmarshal(text, &list) != nil {
 		list = []json.RawMessage{data}
 	} else if len(list) == 0 {
 		return nil, fmt.Errorf("%s: the list of models is empty", path)
@@ -38,24 +44,17 @@ func Load[M any](path string, parse func([]byte) (M, error)) ([]M, error) {
 	return models, nil
 }
 
-// Strings hold no line breaks, so this finds only arrays.
-var flatLists, breaks = regexp.MustCompile(`\[\n[-+.,\w\s]*\]`), regexp.MustCompile(`\n\s*`)
-
-// Format returns JSON with a row of a matrix on each line.
-func Format(file any) ([]byte, error) {
-	data, err := json.Marshal(file)
-	if err != nil {
-		return nil, err
+// Unmarshal is the body of a model's UnmarshalJSON. It leaves the model alone for null, or on an error.
+func Unmarshal[M any](data []byte, dst *M, parse func([]byte) (M, error)) error {
+	if string(data) == "null" {
+		return nil
 	}
-	outline, rows := lift(data)
-	var indented bytes.Buffer
-	err = json.Indent(&indented, outline, "", "  ")
-	outline = flatLists.ReplaceAllFunc(indented.Bytes(), func(list []byte) []byte { return spaced(breaks.ReplaceAll(list, nil)) })
-	all := lifted{texts: rows}
-	return append(replaceRows(outline, func(number []byte) []byte { return spaced(all.text(number)) }), '\n'), err
+	model, err := parse(data)
+	if err == nil {
+		*dst = model
+	}
+	return err
 }
-
-func spaced(list []byte) []byte { return bytes.ReplaceAll(list, []byte(","), []byte(", ")) }
 
 // Reader turns rows into matrices, and keeps the first mistake.
 type Reader struct{ Err error }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/mote/mote/internal/config"
+	"github.com/mote/mote/internal/utf"
 )
 
 // Kind is a kind of model.
@@ -25,11 +26,7 @@ var (
 
 // Parse sets the struct that dst points to from a model of that kind. A hidden Markov model is a chain too.
 func Parse(data []byte, kind Kind, dst any) error {
-	return parseRows(data).parseWith(dst, func(data []byte) error { return parse(data, kind, dst) })
-}
-
-func parse(data []byte, kind Kind, dst any) error {
-	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
+	data = utf.Bytes(data)
 	var keys []string
 	if json.Valid(data) { // config words the other errors
 		var err error
@@ -49,6 +46,19 @@ func parse(data []byte, kind Kind, dst any) error {
 	return config.Parse(data, dst, others)
 }
 
+// Part is a field of a model that is parsed later, once its kind is known.
+type Part struct{ json.RawMessage }
+
+// Kind returns the text of the key "kind", or "".
+func (p Part) Kind() string {
+	var part struct{ Kind string }
+	_ = json.Unmarshal(p.RawMessage, &part) // what is no object has no kind
+	return part.Kind
+}
+
+// Parse sets the struct that dst points to.
+func (p Part) Parse(dst any) error { return config.Parse(p.RawMessage, dst, nil) }
+
 // kindOf gives the kind that is expected the benefit of any doubt.
 func kindOf(keys []string, expected Kind) Kind {
 	for _, kind := range []Kind{expected, Hidden, Linear} {
@@ -57,7 +67,7 @@ func kindOf(keys []string, expected Kind) Kind {
 		}
 	}
 	foreign := func(key string) bool {
-		return !strings.HasPrefix(key, "_") && !slices.Contains([]string{"states", "start", "transition"}, key)
+		return !strings.HasPrefix(key, "_") && !slices.Contains([]string{"states", "start", "transition", "series", "columns"}, key)
 	}
 	if slices.Contains(keys, "transition") && !slices.ContainsFunc(keys, foreign) {
 		return Chain
