@@ -69,7 +69,7 @@ func (s *npySink) add(_ int, images [][]float32) error {
 	for _, values := range images {
 		data := s.pending
 		for _, value := range values {
-			data = binary.LittleEndian.AppendUint32(data, math.Float32bits(clamp(value)))
+			data = binary.LittleEndian.AppendUint32(data, math.Float32bits(value))
 		}
 		if _, err := s.Write(data); err != nil {
 			return err

@@ -43,6 +43,12 @@ func parseIDXName(path string) (idxFile, bool) {
 	return idxFile{split{folder, parts[1]}, path, parts[2] == "labels"}, true
 }
 
+// isEMNIST reports whether path has one of EMNIST's names. Its files store each image column by column.
+func isEMNIST(path string) bool {
+	file, ok := parseIDXName(path)
+	return ok && strings.HasPrefix(file.prefix, "emnist-")
+}
+
 // findImages returns the one file of images that a user means by folder, or "".
 func findImages(ctx context.Context, folder string) (string, error) {
 	found, err := listIDX(ctx, folder, searchDepth)

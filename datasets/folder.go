@@ -3,38 +3,33 @@ package datasets
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"path"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/dustin/go-humanize"
-	"golang.org/x/sync/semaphore"
 	"golang.org/x/text/unicode/norm"
-
-	"github.com/mote/mote/internal/parallel"
 )
 
 const (
-	largestKept  = 128 // the longest side at which pictures of one size keep it by default
-	defaultSide  = 64
-	pixelsAtOnce = 1 << 26 // that are being decoded, whatever the number of threads
+	largestKept = 128 // the longest side at which pictures of one size keep it by default
+	defaultSide = 64
 )
 
 // folder is a folder of pictures that is being read.
 type folder struct {
 	*listing
-	entries map[string]entry // nil without metadata
-	classes []string
+	entries   map[string]entry // nil without metadata or captions
+	captioned bool
+	classes   []string
 }
 
 func (l *loader) loadFolder(ctx context.Context, files *listing) (err error) {
 	f := &folder{listing: files}
 	l.files = files
-	if f.entries, err = readMetadata(ctx, files, l.CaptionColumn); err != nil {
+	if err := l.readEntries(ctx, f); err != nil {
 		return err
 	}
 	trainGroup, tests, unused := group{pictures: files.pictures}.splits()
@@ -59,20 +54,7 @@ func (l *loader) loadFolder(ctx context.Context, files *listing) (err error) {
 		}
 	}
 
-	l.beginDecoding(train.Count + test.Count)
-	infos, err := f.inspectAll(ctx, slices.Concat(train.Files, test.Files))
-	if err != nil {
-		return err
-	}
-	format := l.Format.or(l.Preferred).or(defaultFormat(infos[:train.Count]))
-	if err := format.checkPicture(); err != nil {
-		return err
-	}
-	l.Notes = slices.Insert(l.Notes, 0, describeConversion(infos, format))
-	if l.Train, err = l.decodeAll(ctx, f, train, infos, format); err == nil && l.hasTest {
-		l.Held, err = l.decodeAll(ctx, f, test, infos[train.Count:], format)
-	}
-	return err
+	return l.decodeSplits(ctx, files, train, test)
 }
 
 // trainingSplit settles the classes, and describes the pictures.
@@ -90,7 +72,7 @@ func (f *folder) trainingSplit(g group, tests []group, needClasses bool) (Images
 		f.classes = slices.SortedFunc(maps.Keys(names), naturalOrder)
 	}
 	// Beside captions, subfolders may be mere shards, and are classes only if they can be.
-	if e := f.entries[g.pictures[0]]; e.caption != "" && e.label == "" {
+	if f.captioned && f.entries[g.pictures[0]].label == "" {
 		if len(f.classes) > MaxClasses || len(tests) > 0 && !f.fits(tests[0]) {
 			f.classes = nil
 		}
@@ -114,7 +96,7 @@ func (f *folder) describe(g group, isTest bool) (Images, error) {
 		if f.entries != nil && !listed {
 			return Images{}, fmt.Errorf("%s has no entry in %s; add one, or move the picture away", f.path(picture), f.metadataFor(picture))
 		}
-		if e.caption != "" {
+		if f.captioned {
 			im.Captions = append(im.Captions, e.caption)
 		}
 		if f.classes == nil {
@@ -146,55 +128,6 @@ func (f *folder) metadataFor(picture string) string {
 		}
 	}
 	return "any metadata file"
-}
-
-// inspectAll reads every header before any picture is decoded, so that most faults are named at once.
-func (f *folder) inspectAll(ctx context.Context, pictures []string) ([]pictureInfo, error) {
-	infos, faults := make([]pictureInfo, len(pictures)), make([]error, len(pictures))
-	if err := parallel.Try(len(pictures), func(i int) error {
-		infos[i], faults[i] = inspect(ctx, f.path(pictures[i]))
-		return ctx.Err()
-	}); err != nil {
-		return nil, err
-	}
-	var faulty []string
-	for i, fault := range faults {
-		if fault != nil {
-			faulty = append(faulty, pictures[i])
-		}
-	}
-	if len(faulty) > 1 {
-		return nil, fmt.Errorf("%w (%d more cannot be read, such as %s)",
-			orMoveAway(cmp.Or(faults...)), len(faulty)-1, strings.Join(faulty[1:min(len(faulty), 4)], ", "))
-	} else if len(faulty) == 1 {
-		return nil, orMoveAway(cmp.Or(faults...))
-	}
-	return infos, nil
-}
-
-// orMoveAway adds a second mend, or a first to an error of the system's.
-func orMoveAway(err error) error {
-	if _, ok := errors.AsType[syscall.Errno](err); ok {
-		return fmt.Errorf("%w; make the file readable, or move it away", err)
-	}
-	return fmt.Errorf("%w, or move it away", err)
-}
-
-func (l *loader) decodeAll(ctx context.Context, f *folder, im Images, infos []pictureInfo, format Format) (*Images, error) {
-	room := semaphore.NewWeighted(pixelsAtOnce)
-	return l.fill(ctx, im, format, func(fit *fitter, i int) ([]uint8, error) {
-		info := infos[i]
-		weight := int64(min(info.width*info.height, pixelsAtOnce))
-		if err := room.Acquire(ctx, weight); err != nil {
-			return nil, err
-		}
-		defer room.Release(weight)
-		picture, err := info.decode(ctx, f.path(im.Files[i]))
-		if err != nil {
-			return nil, orMoveAway(err)
-		}
-		return fit.fit(picture, info.orientation), nil
-	})
 }
 
 // defaultFormat keeps a small size that most of the pictures have. Otherwise it is
@@ -233,7 +166,7 @@ func describeConversion(infos []pictureInfo, f Format) string {
 		}
 	}
 	var parts []string
-	for _, what := range []string{"RGB", "grey", "RGBA", "palette", "16-bit", "CMYK", resized, turned} {
+	for _, what := range []string{"RGB", "grey", "RGBA", "palette", deepForm, "CMYK", resized, turned} {
 		if counts[what] > 0 {
 			parts = append(parts, humanize.Comma(int64(counts[what]))+" "+what)
 		}

@@ -16,6 +16,7 @@ import (
 type listing struct {
 	root                       string
 	pictures, metadata, others []string
+	captions                   []string // the files that each hold one, once they are read
 }
 
 func (l *listing) path(name string) string { return filepath.Join(l.root, filepath.FromSlash(name)) }

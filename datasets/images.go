@@ -25,6 +25,9 @@ type Images struct {
 	Captions   []string // nil, or one for each image
 	Files      []string // nil, or the path of each picture below its folder
 
+	// Bits is the depth at which 16-bit pictures were read, or 0 if there were none. See [Options.Bits].
+	Bits int
+
 	spool *os.File
 	rows  []int // where the spool has each image
 }

@@ -32,6 +32,19 @@ type Options struct {
 	// The default is text, caption or prompt, or else the only other column.
 	CaptionColumn string
 
+	// NoCaptions leaves a folder's captions out.
+	NoCaptions bool
+
+	// Bits is the least depth of the levels in 16-bit pictures, from 8 to 16. The set is read
+	// at that depth or, if it is more, at the least of 8, 10, 12, 14 and 16 bits that holds
+	// the brightest level in all its pictures. The top level of that depth is white.
+	Bits int
+
+	// Legacy reads a source as mote did when it wrote runs of formats 1 and 2, which resume only
+	// on the same pixels and captions. It reads no captions from text files and all 16 bits
+	// of a picture, and leaves Group 3 and 4 TIFF with BlackIsZero inverted and EMNIST transposed.
+	Legacy bool
+
 	// KeepAll stops [Open] from holding out part of a source that has no test split.
 	KeepAll bool
 
@@ -81,6 +94,9 @@ type loader struct {
 }
 
 func (l *loader) load(ctx context.Context, source string) (err error) {
+	if err := checkBits(l.Bits); err != nil {
+		return err
+	}
 	if set, ok := published(ctx, source); ok {
 		err = l.loadPublished(ctx, set)
 	} else if source == "" {

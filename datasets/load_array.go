@@ -13,6 +13,9 @@ import (
 func (l *loader) loadArrays(ctx context.Context, path string) (err error) {
 	read := func(path string) (*Images, error) {
 		im, err := readFile(ctx, path, l.decodeImages)
+		if err == nil && isEMNIST(path) && !l.Legacy {
+			err = im.transpose()
+		}
 		if labels := findLabels(ctx, path); err == nil && labels != "" && l.Labels == "" {
 			return readFile(ctx, labels, im.labelled)
 		}
@@ -23,6 +26,28 @@ func (l *loader) loadArrays(ctx context.Context, path string) (err error) {
 	}
 	if test := findTestImages(ctx, path); test != "" && l.wantTest {
 		l.offerTest(read(test))
+	}
+	return nil
+}
+
+// transpose swaps the rows and columns of each image, if they are square and grey.
+func (im *Images) transpose() error {
+	if im.Height != im.Width || im.Channels != 1 {
+		return nil
+	}
+	side, pixels := im.Width, make([]uint8, im.ImageSize())
+	for i := range im.Count {
+		if err := im.Read(pixels, i); err != nil {
+			return err
+		}
+		for y := range side {
+			for x := range y {
+				pixels[y*side+x], pixels[x*side+y] = pixels[x*side+y], pixels[y*side+x]
+			}
+		}
+		if err := im.write(pixels, i); err != nil {
+			return err
+		}
 	}
 	return nil
 }

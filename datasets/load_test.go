@@ -204,3 +204,12 @@ func TestAbsolute(t *testing.T) {
 		}
 	}
 }
+
+func TestEMNISTIsUpright(t *testing.T) {
+	path := save(t, t.TempDir(), "emnist-letters-train-images-idx3-ubyte", idxBytes([]byte{1, 2, 3, 4}, 1, 2, 2))
+	for legacy, want := range map[bool]string{false: "\x01\x03\x02\x04", true: "\x01\x02\x03\x04"} {
+		if im, err := Load(t.Context(), path, Options{Legacy: legacy}); err != nil || string(im.Pixels) != want {
+			t.Errorf("got %+v, %v", im, err)
+		}
+	}
+}

@@ -104,9 +104,9 @@ func decodeWebP(r io.Reader) (image.Image, error) {
 type pictureInfo struct {
 	codec         *codec
 	width, height int // when upright
-	orientation   orientation
-	grey          bool
-	form          string // of its colours
+	pictureTags
+	grey bool
+	form string // of its colours
 }
 
 // withFile opens a file for use, and names it in any error.
@@ -117,7 +117,7 @@ func withFile(path string, use func(*os.File) error) error {
 		_ = file.Close()
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w", path, explain(err))
+		return &FileError{path, explain(err)}
 	}
 	return nil
 }
@@ -149,7 +149,7 @@ func inspect(ctx context.Context, path string) (p pictureInfo, err error) {
 		if p.codec.name == "PNG" && start[pngColourType] == pngGreyAlpha {
 			p.grey = true // the decoder reports RGBA
 		}
-		p.width, p.height, p.orientation = config.Width, config.Height, readOrientation(file, p.codec)
+		p.width, p.height, p.pictureTags = config.Width, config.Height, readTags(file, p.codec)
 		if p.orientation.swaps() {
 			p.width, p.height = p.height, p.width
 		}
@@ -169,7 +169,7 @@ func formOf(model color.Model) (form string, grey bool) {
 	case color.GrayModel:
 		return "grey", true
 	case color.Gray16Model, color.RGBA64Model, color.NRGBA64Model:
-		return "16-bit", model == color.Gray16Model
+		return deepForm, model == color.Gray16Model
 	case color.NRGBAModel, color.NYCbCrAModel:
 		return "RGBA", false
 	case color.CMYKModel:
@@ -178,29 +178,13 @@ func formOf(model color.Model) (form string, grey bool) {
 	return "RGB", false
 }
 
-// readOrientation takes damaged metadata to mean upright, as viewers do.
-func readOrientation(file io.ReadSeeker, c *codec) orientation {
-	o := orientation(1)
-	if c.metadata == imagemeta.ImageFormatAuto {
-		return o
-	}
-	_, _ = imagemeta.Decode(imagemeta.Options{
-		R: file, ImageFormat: c.metadata, Sources: imagemeta.EXIF,
-		ShouldHandleTag: func(tag imagemeta.TagInfo) bool { return tag.Tag == "Orientation" && tag.Namespace == "IFD0" },
-		HandleTag: func(tag imagemeta.TagInfo) error {
-			if value, ok := tag.Value.(uint16); ok && value >= 1 && value <= 8 {
-				o = orientation(value)
-			}
-			return imagemeta.ErrStopWalking
-		},
-	})
-	return o
-}
-
 func (p pictureInfo) decode(ctx context.Context, path string) (picture image.Image, err error) {
 	err = withFile(path, func(file *os.File) (err error) {
 		picture, err = runCodec(ctx, p.codec, file, p.codec.decode)
 		return err
 	})
+	if grey, ok := picture.(*image.Gray); ok && p.inverted {
+		invert(grey)
+	}
 	return picture, err
 }

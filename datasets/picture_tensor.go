@@ -1,6 +1,7 @@
 package datasets
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"image"
@@ -12,7 +13,12 @@ import (
 // ReadPicture reads one picture as float32 [1,C,H,W] in [-1, 1], converted as the
 // pictures of a folder are. The zero fields of the format are the picture's own.
 func ReadPicture(ctx context.Context, path string, f Format) (*tensor.Dense, error) {
-	picture, o, fit, err := openPicture(ctx, path, f)
+	return ReadPictureOfDepth(ctx, path, f, 0)
+}
+
+// ReadPictureOfDepth is [ReadPicture] on the scale of a set whose [Images.Bits] is depth.
+func ReadPictureOfDepth(ctx context.Context, path string, f Format, depth int) (*tensor.Dense, error) {
+	picture, o, fit, err := openPicture(ctx, path, f, depth)
 	if err != nil {
 		return nil, err
 	}
@@ -22,7 +28,7 @@ func ReadPicture(ctx context.Context, path string, f Format) (*tensor.Dense, err
 // ReadMask reads a picture as float32 [1,1,H,W], from 0 for black to 1 for white.
 // What is transparent counts as white, unless all that is painted is white too.
 func ReadMask(ctx context.Context, path string, height, width int) (*tensor.Dense, error) {
-	picture, o, fit, err := openPicture(ctx, path, Format{height, width, 1})
+	picture, o, fit, err := openPicture(ctx, path, Format{height, width, 1}, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -34,17 +40,21 @@ func ReadMask(ctx context.Context, path string, height, width int) (*tensor.Dens
 	return fit.tensor(pixels, 0), nil
 }
 
-func openPicture(ctx context.Context, path string, f Format) (image.Image, orientation, *fitter, error) {
+func openPicture(ctx context.Context, path string, f Format, depth int) (image.Image, orientation, *fitter, error) {
 	info, err := inspect(ctx, path)
 	if err != nil {
 		return nil, 0, nil, err
 	}
 	f = f.or(Format{info.height, info.width, channelsOf(info)})
-	if err := f.checkPicture(); err != nil {
+	if err := cmp.Or(f.checkPicture(), checkBits(depth)); err != nil {
 		return nil, 0, nil, fmt.Errorf("%s: %w", path, err)
 	}
 	picture, err := info.decode(ctx, path)
-	return picture, info.orientation, newFitter(f), err
+	if err != nil {
+		return nil, 0, nil, err
+	}
+	scaleLevels(picture, max(bitsOf(picture), depth))
+	return picture, info.orientation, newFitter(f), nil
 }
 
 // tensor puts the channels of one image first, and its levels in [lowest, 1].

@@ -3,6 +3,8 @@ package datasets
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
+	"fmt"
 	"hash/crc32"
 	"image"
 	"image/color"
@@ -54,7 +56,7 @@ func TestEveryFormAgreesWithPillow(t *testing.T) {
 			t.Errorf("%s: got %+v, %v", name, info, err)
 		}
 	}
-	const want = "Read 28 pictures as 12×8 RGB: 15 RGB, 3 grey, 5 RGBA, 2 palette, 2 16-bit, 1 CMYK, 14 resized, 10 turned upright"
+	const want = "Read 32 pictures as 12×8 RGB: 15 RGB, 7 grey, 5 RGBA, 2 palette, 2 16-bit, 1 CMYK, 14 resized, 10 turned upright"
 	if set.Notes[0] != want {
 		t.Errorf("got  %q\nwant %q", set.Notes[0], want)
 	}
@@ -109,12 +111,23 @@ func TestBadPicturesAreNamed(t *testing.T) {
 		_, err := Open(t.Context(), dir, Options{})
 		wantError(t, err, path, want)
 	}
-	dir := t.TempDir()
-	for _, name := range []string{"1.png", "2.png", "10.png"} {
-		save(t, dir, name, nil)
+}
+
+func TestAllUnreadablePicturesAreNamedAtOnce(t *testing.T) {
+	photo := fixture(t, "lossy.JPG")
+	cut := photo[:len(photo)-200] // its header is whole
+	for _, contents := range [][][]byte{{cut}, {nil}, {cut, nil, []byte("<html>")}} {
+		dir := folderOf(t, "train/good.png test/good.png")
+		want := []string{"12 files cannot be read"}
+		for i := range 12 {
+			want = append(want, save(t, dir, fmt.Sprintf("%s/%d.jpg", []string{"train", "test"}[i%2], i), contents[i%len(contents)]))
+		}
+		_, err := Open(t.Context(), dir, Options{})
+		wantError(t, err, want...)
+		if all, ok := errors.AsType[*UnreadableError](err); !ok || len(all.Files) != 12 || strings.Contains(err.Error(), "good") {
+			t.Errorf("got %v", err)
+		}
 	}
-	_, err := Load(t.Context(), dir, Options{})
-	wantError(t, err, "1.png: ", "2 more", "2.png, 10.png")
 }
 
 func TestReadPicture(t *testing.T) {
@@ -156,4 +169,16 @@ func FuzzPicture(f *testing.F) {
 			_, _ = ReadPicture(t.Context(), path, Format{3, 2, 3})
 		}
 	})
+}
+
+func TestLegacyLeavesFaxPicturesInverted(t *testing.T) {
+	dir := t.TempDir()
+	save(t, dir, "1.tif", fixture(t, "grey-group4.tif"))
+	now, err := Load(t.Context(), dir, Options{})
+	must(t, err)
+	before, err := Load(t.Context(), dir, Options{Legacy: true})
+	must(t, err)
+	if !slices.EqualFunc(now.Pixels, before.Pixels, func(a, b uint8) bool { return a == 255-b }) {
+		t.Errorf("got %v and %v", now.Pixels, before.Pixels)
+	}
 }

@@ -68,7 +68,7 @@ func (s *Set) Reads(path string) bool {
 		return err == nil && os.SameFile(info, target)
 	}
 	return isTarget(s.labels) || s.files != nil &&
-		slices.ContainsFunc(slices.Concat(s.files.metadata, s.files.pictures), func(name string) bool { return isTarget(s.files.path(name)) })
+		slices.ContainsFunc(slices.Concat(s.files.metadata, s.files.captions, s.files.pictures), func(name string) bool { return isTarget(s.files.path(name)) })
 }
 
 // Close frees the disk space of a large set.

@@ -32,7 +32,8 @@ type Writer interface {
 // Create starts to write images to path, whose ending picks the format:
 //
 //   - .png is one [Grid] with the given number of columns.
-//   - .npy is float32 [N,C,H,W], with any number of channels.
+//   - .npy is float32 [N,C,H,W], with any number of channels. It keeps the values, where
+//     a picture clamps them to [-1, 1].
 //   - A slash, or an existing folder, gets 00000.png and so on at their true size.
 //
 // Missing folders are made. A file is replaced on Commit, but a folder that holds

@@ -12,6 +12,7 @@ from PIL import Image, ImageOps
 FOLDER = Path("pictures")
 SIZE = (12, 8)
 ORIENTATION = 0x0112
+PHOTOMETRIC, WHITE_IS_ZERO = 0x0106, 0
 
 
 def scene(width: int, height: int) -> Image.Image:
@@ -57,6 +58,9 @@ def main() -> None:
     write("grey-1.bmp", small.convert("1"))
     write("rgba.tiff", translucent, compression="tiff_lzw")
     write("grey-16.tif", deep)
+    for group in ("group3", "group4"):
+        write(f"grey-{group}.tif", small.convert("1"), compression=group)
+        write(f"grey-{group}-white.tif", small.convert("1"), compression=group, tiffinfo={PHOTOMETRIC: WHITE_IS_ZERO})
     write("lossless.webp", translucent, lossless=True)
     write("lossy.webp", large, quality=95)
     write("lossy-alpha.webp", translucent.resize((72, 48)), quality=95)
