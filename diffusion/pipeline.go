@@ -1,7 +1,6 @@
 package diffusion
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -20,6 +19,7 @@ import (
 	"github.com/mote/mote/internal/config"
 	"github.com/mote/mote/internal/disk"
 	"github.com/mote/mote/internal/tensorfile"
+	"github.com/mote/mote/internal/utf"
 	"github.com/mote/mote/nn"
 )
 
@@ -159,7 +159,7 @@ func component(files fs.FS, dir, name string) string {
 // means, such as the decoder of a latent model.
 func checkIndex(data []byte) (any, error) {
 	var index map[string]any
-	if err := json.Unmarshal(bytes.TrimPrefix(data, []byte("\uFEFF")), &index); err != nil {
+	if err := json.Unmarshal(utf.Bytes(data), &index); err != nil {
 		return nil, fmt.Errorf("it is corrupt: %w", err)
 	}
 	harmless := []string{unetDir, schedulerDir, "text_encoder", "tokenizer", "feature_extractor", "safety_checker", "watermarker", "mel"}

@@ -59,20 +59,27 @@ var schedulerKeys = func() config.Keys {
 		"_class_name": { // all of these reverse the same process
 			"DDPMScheduler", "DDIMScheduler", "PNDMScheduler", "DPMSolverMultistepScheduler", "DPMSolverSinglestepScheduler", "UniPCMultistepScheduler",
 			"DEISMultistepScheduler", "EulerDiscreteScheduler", "EulerAncestralDiscreteScheduler", "HeunDiscreteScheduler", "LMSDiscreteScheduler",
+			"KDPM2DiscreteScheduler", "KDPM2AncestralDiscreteScheduler", "DPMSolverSDEScheduler", "SASolverScheduler", "RePaintScheduler",
+			"DDPMParallelScheduler", "DDIMParallelScheduler",
 		},
 		"predict_epsilon":        {true},
 		"timestep_type":          {"discrete"},
 		"thresholding":           {false},
 		"rescale_betas_zero_snr": {false},
 		"use_flow_sigmas":        {false},
+		"invert_sigmas":          {false},
+		"snr_shift_scale":        {1.0},
 	}
-	// These choose a solver or its grid, which is the caller's choice here.
+	// These choose a solver or its grid, which is the caller's choice here. Some belong to
+	// other classes, since diffusers keeps the old keys when it swaps one scheduler for another.
 	for _, key := range []string{
 		"timestep_spacing", "dynamic_thresholding_ratio", "sample_max_value", "skip_prk_steps", "tensor_format",
 		"solver_order", "solver_type", "solver_p", "algorithm_type", "predict_x0", "disable_corrector",
 		"lower_order_final", "euler_at_final", "final_sigmas_type", "lambda_min_clipped", "flow_shift",
 		"use_karras_sigmas", "use_exponential_sigmas", "use_beta_sigmas", "use_lu_lambdas", "use_dynamic_shifting", "time_shift_type",
-		"interpolation_type", "sigma_min", "sigma_max",
+		"interpolation_type", "sigma_min", "sigma_max", "sigma_schedule", "rho", "timestep_values",
+		"shift", "shift_terminal", "base_shift", "max_shift", "base_image_seq_len", "max_image_seq_len", "stochastic_sampling",
+		"noise_sampler_seed", "eta", "predictor_order", "corrector_order", "tau_func", "original_inference_steps", "timestep_scaling",
 	} {
 		keys[key] = config.Ignored
 	}

@@ -2,6 +2,7 @@ package diffusion
 
 import (
 	"math"
+	"reflect"
 	"slices"
 	"testing"
 
@@ -127,5 +128,21 @@ func TestSchedulerConfigs(t *testing.T) {
 	} {
 		_, err := ParseSchedule([]byte(text))
 		wantError(t, err, want)
+	}
+}
+
+func TestInertSchedulerKeysAreIgnored(t *testing.T) {
+	for _, config := range []string{
+		`{"_class_name": "UniPCMultistepScheduler", "shift_terminal": null}`,
+		`{"_class_name": "DDIMScheduler", "timestep_values": null, "original_inference_steps": 50, "timestep_scaling": 10.0}`,
+		`{"_class_name": "SASolverScheduler", "predictor_order": 2, "corrector_order": 2, "tau_func": null, "noise_sampler_seed": 3}`,
+	} {
+		if got := must(ParseSchedule([]byte(config))); !reflect.DeepEqual(got, DefaultSchedule()) {
+			t.Errorf("%s gives %+v", config, got)
+		}
+	}
+	for key, value := range map[string]string{"snr_shift_scale": "3.0", "invert_sigmas": "true", "sigma_data": "0.5", "use_flow_sigmas": "true"} {
+		_, err := ParseSchedule([]byte(`{"` + key + `": ` + value + `}`))
+		wantError(t, err, key)
 	}
 }

@@ -82,3 +82,12 @@ func FuzzParseUNetConfig(f *testing.F) {
 		}
 	})
 }
+
+func TestTheStateOfEMAModelIsIgnored(t *testing.T) {
+	const state = `"decay": 0.9999, "min_decay": 0.0, "optimization_step": 70, "update_after_step": 0, "use_ema_warmup": true, "inv_gamma": 1.0, "power": 0.75`
+	for _, class := range []string{`"_class_name": "UNet2DModel"`, `"_class_name": "UNet2DConditionModel"`} {
+		if got := must(ParseUNetConfig([]byte("{" + class + "," + state + "}"))); !reflect.DeepEqual(got, must(ParseUNetConfig([]byte("{"+class+"}")))) {
+			t.Errorf("%s: got %+v", class, got)
+		}
+	}
+}

@@ -1,7 +1,6 @@
 package nn
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -9,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/mote/mote/internal/config"
+	"github.com/mote/mote/internal/utf"
 )
 
 const plainClass, conditionClass = "UNet2DModel", "UNet2DConditionModel"
@@ -25,27 +25,33 @@ func unetKeys(conditional bool) config.Keys {
 		"num_attention_heads": {nil},          // diffusers refuses it too
 		"num_train_timesteps": config.Ignored, // only learnt time embeddings use it
 	}
+	// diffusers' EMAModel saves its own state in the config of the averaged model.
+	for _, key := range []string{"decay", "min_decay", "optimization_step", "update_after_step", "use_ema_warmup", "inv_gamma", "power"} {
+		keys[key] = config.Ignored
+	}
 	if !conditional {
 		maps.Copy(keys, config.Keys{"cross_attention_dim": {nil}, "transformer_layers_per_block": {1.0}, "use_linear_projection": {false}})
 		return keys
 	}
 	maps.Copy(keys, config.Keys{
-		"attention_head_dim":            config.Ignored, // read apart, since here it counts the heads
-		"downsample_type":               {"conv"},
-		"upsample_type":                 {"conv"},
-		"add_attention":                 {true},
-		"attention_type":                {"default"},
-		"conv_in_kernel":                {3.0},
-		"conv_out_kernel":               {3.0},
-		"resnet_out_scale_factor":       {1.0},
-		"upcast_attention":              config.Ignored, // all is float32
-		"addition_embed_type_num_heads": config.Ignored,
+		"attention_head_dim":      config.Ignored, // read apart, since here it counts the heads
+		"downsample_type":         {"conv"},
+		"upsample_type":           {"conv"},
+		"add_attention":           {true},
+		"attention_type":          {"default"},
+		"conv_in_kernel":          {3.0},
+		"conv_out_kernel":         {3.0},
+		"resnet_out_scale_factor": {1.0},
+		"upcast_attention":        config.Ignored, // all is float32
+		// These size embeddings that addition_embed_type or class_embed_type would have to ask for.
+		"addition_embed_type_num_heads":         config.Ignored,
+		"addition_time_embed_dim":               config.Ignored,
+		"projection_class_embeddings_input_dim": config.Ignored,
 	})
 	for _, key := range []string{
 		"only_cross_attention", "mid_block_only_cross_attention", "dual_cross_attention", "resnet_skip_time_act", "class_embeddings_concat",
 		"attn_norm_num_groups", "reverse_transformer_layers_per_block", "cross_attention_norm", "encoder_hid_dim", "encoder_hid_dim_type",
-		"addition_embed_type", "addition_time_embed_dim", "projection_class_embeddings_input_dim",
-		"time_embedding_act_fn", "timestep_post_act", "time_cond_proj_dim",
+		"addition_embed_type", "time_embedding_act_fn", "timestep_post_act", "time_cond_proj_dim",
 	} {
 		keys[key] = []any{nil, false}
 	}
@@ -65,7 +71,7 @@ func conditionDefaults() UNetConfig {
 // that mote does not implement, and any config that cannot work.
 func ParseUNetConfig(data []byte) (UNetConfig, error) {
 	var raw map[string]json.RawMessage
-	_ = json.Unmarshal(bytes.TrimPrefix(data, []byte("\uFEFF")), &raw) // config.Parse says what is wrong
+	_ = json.Unmarshal(utf.Bytes(data), &raw) // config.Parse says what is wrong
 	holds := func(key, want string) bool {
 		var value string
 		return json.Unmarshal(raw[key], &value) == nil && value == want

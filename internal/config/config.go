@@ -12,6 +12,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/mote/mote/internal/utf"
 )
 
 // Keys lists, for each key that is to set no field, the values that are implemented.
@@ -29,7 +31,7 @@ var bareInfinity = regexp.MustCompile(`(:\s*)(-?Infinity)`)
 // Parse sets the fields of the struct that dst points to. Absent keys keep their
 // fields' values, and keys that start with "_" are notes unless others lists them.
 func Parse(data []byte, dst any, others Keys) error {
-	data = bareInfinity.ReplaceAll(bytes.TrimPrefix(data, []byte("\uFEFF")), []byte(`$1"$2"`))
+	data = bareInfinity.ReplaceAll(utf.Bytes(data), []byte(`$1"$2"`))
 	var values map[string]json.RawMessage
 	if err := json.Unmarshal(data, &values); err != nil || values == nil {
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
