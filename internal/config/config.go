@@ -63,7 +63,7 @@ func Parse(data []byte, dst any, others Keys) error {
 }
 
 func set(field reflect.Value, value []byte) error {
-	if parsed := new(any); json.Unmarshal(value, parsed) == nil && holdsNull(*parsed) {
+	if parsed := new(any); bytes.Contains(value, []byte("null")) && json.Unmarshal(value, parsed) == nil && holdsNull(*parsed) {
 		return errors.New("a list holds null, where it needs a value")
 	}
 	target := field.Addr().Interface()
