@@ -10,6 +10,8 @@ const (
 	Converged Stop = "converged"
 	Capped    Stop = "reached the limit of iterations"
 	Fell      Stop = "the likelihood fell"
+	Stalled   Stop = "stalled short of a maximum" // no step gains, though the gradient is not small
+	Failed    Stop = "failed"                     // the data cannot give an estimate
 )
 
 // The defaults of [Limits].

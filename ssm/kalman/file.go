@@ -1,16 +1,21 @@
 package kalman
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
 	"slices"
 
 	"github.com/mote/mote/internal/atomicfile"
+	"github.com/mote/mote/internal/parallel"
+	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/internal/modelfile"
 )
 
 type file struct {
+	ssm.Names
+	Unfitted          string      `json:"unfitted,omitempty"`
 	States            []string    `json:"states,omitempty"`
 	Transition        [][]float64 `json:"transition"`
 	Observation       [][]float64 `json:"observation"`
@@ -53,6 +58,7 @@ func Parse(data []byte) (Model, error) {
 	}
 	var r modelfile.Reader
 	m := Model{
+		Names: f.Names, Unfitted: f.Unfitted,
 		States: f.States, Transition: r.Matrix("transition", f.Transition), Observation: r.Matrix("observation", f.Observation),
 		ProcessNoise: r.Matrix("process_noise", f.ProcessNoise), ObservationNoise: r.Matrix("observation_noise", f.ObservationNoise),
 		InitialMean: r.Vector("initial_mean", f.InitialMean), InitialCovariance: r.Matrix("initial_covariance", f.InitialCovariance), Diffuse: f.Diffuse.each,
@@ -69,10 +75,37 @@ func (m Model) JSON() ([]byte, error) {
 	}
 	rows := modelfile.Rows
 	return modelfile.Format(file{
-		m.States, rows(m.Transition), rows(m.Observation), rows(m.ProcessNoise), rows(m.ObservationNoise),
+		m.Names, m.Unfitted, m.States, rows(m.Transition), rows(m.Observation), rows(m.ProcessNoise), rows(m.ObservationNoise),
 		m.InitialMean, rows(m.InitialCovariance), flags{each: m.Diffuse}, rows(m.Control), m.StateOffset, m.ObservationOffset,
 	})
 }
 
 // Save writes a model file, whole or not at all.
 func (m Model) Save(path string) error { return atomicfile.Save(path, m.JSON) }
+
+// MarshalJSON returns the model file.
+func (m Model) MarshalJSON() ([]byte, error) { return m.JSON() }
+
+// UnmarshalJSON reads a model file, as [Parse] does.
+func (m *Model) UnmarshalJSON(data []byte) error {
+	if string(data) == "null" { // by the convention of encoding/json, this changes nothing
+		return nil
+	}
+	parsed, err := Parse(data)
+	if err == nil {
+		*m = parsed
+	}
+	return err
+}
+
+// SaveList writes a file with a model for each series, whole or not at all.
+func SaveList(path string, models []Model) error {
+	return atomicfile.Save(path, func() ([]byte, error) {
+		texts, errs := make([][]byte, len(models)), make([]error, len(models))
+		parallel.Each(len(models), func(i int) {
+			texts[i], errs[i] = models[i].JSON()
+			texts[i] = bytes.TrimSpace(texts[i])
+		})
+		return slices.Concat([]byte("[\n"), bytes.Join(texts, []byte(",\n")), []byte("\n]\n")), cmp.Or(errs...)
+	})
+}

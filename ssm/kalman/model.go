@@ -20,6 +20,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/internal/recur"
 )
 
@@ -41,6 +42,12 @@ type Model struct {
 	Control                        *mat.Dense
 	StateOffset, ObservationOffset []float64
 	States                         []string
+
+	// Names says what data the model is for. An [Engine] goes by position: see [ssm.Match].
+	ssm.Names
+	// Unfitted, if set, is why a fit could not estimate the model. Any series that is run with it
+	// fails for that reason. It holds a series' place in a list of models.
+	Unfitted string
 }
 
 type sizes struct{ states, seen, inputs int }
@@ -80,7 +87,7 @@ func (m Model) Check() error {
 		recur.CheckCovariance("process_noise", m.ProcessNoise, n), recur.CheckCovariance("observation_noise", m.ObservationNoise, s.seen),
 		length("initial_mean", len(m.InitialMean), n), length("state_offset", len(m.StateOffset), n),
 		length("observation_offset", len(m.ObservationOffset), s.seen), length("diffuse", len(m.Diffuse), n), length("states", len(m.States), n),
-		recur.CheckValues("a mean or an offset", slices.Concat(m.InitialMean, m.StateOffset, m.ObservationOffset)))
+		recur.CheckValues("a mean or an offset", slices.Concat(m.InitialMean, m.StateOffset, m.ObservationOffset)), m.CheckSizes(s.seen, s.inputs))
 	if m.Control != nil {
 		err = cmp.Or(err, recur.CheckMatrix("control", m.Control, n, s.inputs))
 	}
