@@ -60,7 +60,7 @@ type Table struct {
 	// Warnings name a line that was taken as the header, but may be data.
 	Warnings []string
 
-	source rowSource
+	timeline timeline
 }
 
 // ReadTable reads series from CSV, TSV or .npy, which may be gzipped and are told
@@ -83,15 +83,6 @@ func decodeTable(ctx context.Context, in *input, o TableOptions) (*Table, error)
 // Layout returns the layout of results that have a step for each of the table's.
 func (t *Table) Layout() Layout {
 	return Layout{Offsets: t.Offsets, Padded: t.Padded, SeriesNames: t.SeriesNames, Index: t.Index, IndexName: t.IndexName}
-}
-
-// Line returns the line of the file, from 1, that holds a step of a series, or 0
-// for a .npy file. It counts the lines, so it is for messages and not for loops.
-func (t *Table) Line(series, step int) int {
-	if t.source.starts == nil {
-		return 0
-	}
-	return lineAt(t.source.text, t.source.starts[t.Offsets[series]+step])
 }
 
 func lineAt(text string, position int) int { return 1 + strings.Count(text[:position], "\n") }

@@ -1,11 +1,11 @@
 package datasets
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
 
+	"github.com/mote/mote/datasets/calendar"
 	"github.com/mote/mote/internal/parallel"
 )
 
@@ -41,7 +41,7 @@ func (d *dictionary) adopt(local dictionary) []int32 {
 }
 
 // table joins the parsed stretches.
-func (p *tableParser) table(body rowScanner, stretches []stretch) (*Table, error) {
+func (p *tableParser) table(body rowScanner, stretches []stretch, o TableOptions) (*Table, error) {
 	var series dictionary
 	var symbols []string
 	if p.symbolic {
@@ -64,12 +64,8 @@ func (p *tableParser) table(body rowScanner, stretches []stretch) (*Table, error
 	}
 
 	t := &Table{Series: Series{values, offsets, len(p.values)}, SeriesNames: series.texts, Symbols: symbols}
-	t.source = rowSource{body.text, starts, body.separator, p.index}
 	for _, column := range p.values {
 		t.Columns = append(t.Columns, p.names[column])
-	}
-	if p.index != noColumn {
-		t.Index, t.IndexName = &t.source, cmp.Or(p.names[p.index], "index")
 	}
 	if p.inputs != nil {
 		t.Inputs = Series{inputs, offsets, len(p.inputs)}
@@ -77,7 +73,11 @@ func (p *tableParser) table(body rowScanner, stretches []stretch) (*Table, error
 			t.InputNames = append(t.InputNames, p.names[column])
 		}
 	}
-	return t, nil
+	rows := rowText{line: func(row int) int { return lineAt(body.text, starts[row]) }}
+	if p.index != noColumn && !o.flat {
+		rows.indices = []calendar.Column{{Name: p.names[p.index], At: (&rowSource{body.text, starts, body.separator, p.index}).At}}
+	}
+	return t, t.arrange(rows, o)
 }
 
 // rank returns the symbols in order, and replaces each stretch's own numbers for them by their ranks.

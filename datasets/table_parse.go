@@ -72,7 +72,7 @@ func textTable(ctx context.Context, text string, o TableOptions) (*Table, error)
 	if err != nil {
 		return nil, err
 	}
-	t, err := p.table(body, stretches)
+	t, err := p.table(body, stretches, o)
 	if err != nil {
 		return nil, err
 	}

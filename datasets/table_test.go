@@ -39,7 +39,7 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 		"a,b\n1,2\n,\n\n3,\n,\n":                    "[a b] [1 2 NaN NaN 3 NaN]",
 		"date,v\n2020-01-01,NA\n2020-01-02,1\n":     "[v] [NaN 1]",
 		"2020-01-01,\n2020-01-02,\n2020-01-03,9\n":  "[2] [NaN NaN 9]",
-		"1/2/2020,NA\n2/2/2020,9\n":                 "[2] [NaN 9]",
+		"12/2/2020,NA\n13/2/2020,9\n":               "[2] [NaN 9]",
 		"observation_date,GDP\n2020-01-01,21.5\n":   "[GDP] [21.5]",
 		"v,when\n1,Jan 2020\n2,Feb 2020\n":          "[v] [1 2]",
 		",0,1\n0,5,6\n":                             "[0 1] [5 6]",

@@ -6,6 +6,7 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 
 	"gonum.org/v1/plot"
@@ -44,8 +45,10 @@ func tint(i int) color.RGBA {
 type Panel struct {
 	Title, YLabel string
 	Data          []float64 // NaN is a gap
-	// Index, if not nil, names each step of Data. If the names are rising numbers
-	// they are the x axis, with the label IndexName. Otherwise the steps are.
+	// Date and Index, if not nil, give each step's date or name. Date may go on past the end of Data.
+	// Rising dates, or else names that are rising numbers, are the x axis, with the label IndexName.
+	// Otherwise the steps are.
+	Date      func(step int) (date time.Time, ok bool)
 	Index     func(step int) string
 	IndexName string
 }
@@ -60,52 +63,6 @@ func Column(values []float64, dim, d int) []float64 {
 		column[step] = values[step*dim+d]
 	}
 	return column
-}
-
-// axis gives the x of a step. It goes on evenly before and after the data.
-type axis func(step int) float64
-
-func bySteps(step int) float64 { return float64(step) }
-
-// plot returns an empty plot of the panel, and its x axis.
-func (p Panel) plot() (*plot.Plot, axis) {
-	x, label := p.axis()
-	return newPlot(plain(p.Title), plain(label), plain(p.YLabel)), x
-}
-
-func (p Panel) axis() (axis, string) {
-	if p.Index == nil || len(p.Data) == 0 {
-		return bySteps, "step"
-	}
-	read := func(step int) float64 {
-		if x, err := strconv.ParseFloat(p.Index(step), 64); err == nil {
-			return x
-		}
-		return math.NaN()
-	}
-	last, previous := len(p.Data)-1, math.Inf(-1)
-	for first := range buckets(len(p.Data)) {
-		x := read(first)
-		if !drawable(x) || x <= previous {
-			return bySteps, "step"
-		}
-		previous = x
-	}
-	start, pace := read(0), 1.0
-	if last > 0 {
-		pace = (read(last) - start) / float64(last)
-	}
-	if !drawable(pace) {
-		return bySteps, "step"
-	}
-	return func(step int) float64 {
-		if step >= 0 && step <= last {
-			if x := read(step); drawable(x) {
-				return x
-			}
-		}
-		return start + pace*float64(step)
-	}, p.IndexName
 }
 
 // plain makes a user's text one short line of characters that SVG allows.

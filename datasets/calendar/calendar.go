@@ -1,0 +1,236 @@
+// Package calendar turns the dates or times beside a table's rows into the steps of series.
+//
+// [Arrange] puts each series in order of time, finds its calendar (years to fractions of a second, working
+// days, or a spacing of plain numbers), and leaves a place for each step that the table skips. It refuses
+// repeated and uneven times, unless the model needs only their order. docs/time.md has the rules.
+package calendar
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+)
+
+// Column is the text of one of a table's columns. At may be called from several goroutines.
+type Column struct {
+	Name string
+	At   func(row int) string
+}
+
+// Rows is what a table says about when its rows happened.
+type Rows struct {
+	Offsets []int    // series i is the rows Offsets[i] to Offsets[i+1], in the file's order
+	Indices []Column // the columns that may hold times
+	Chosen  bool     // the first of the Indices is the caller's choice
+	// Others, if not nil, returns the columns that have no use yet. One of them may explain repeated times.
+	Others func() []Column
+	Line   func(row int) int // of the file
+}
+
+func (r Rows) count() int { return r.Offsets[len(r.Offsets)-1] }
+
+// Need is what a model needs of its times.
+type Need int
+
+// The needs, from the strictest.
+const (
+	// EvenSteps suits a model whose step is a length of time, such as a Kalman filter.
+	EvenSteps Need = iota
+	// Sequence takes uneven times as consecutive steps. Times on a calendar still leave gaps, and may not repeat.
+	Sequence
+	// EventLog is a Sequence whose times may repeat, and which has gaps only if it plainly follows a calendar.
+	EventLog
+)
+
+// Options settle what a table leaves open. The zero value infers everything, for a model of [EvenSteps].
+type Options struct {
+	Step  Step
+	Order Order
+	Need  Need
+	// NoGaps is for rows with values that cannot be missing. Holidays are then no steps, and any other
+	// absent step is an error.
+	NoGaps bool
+}
+
+// These errors are wrapped by those that an option would settle.
+var (
+	ErrDateOrder = errors.New("could be read day first, month first or year first")
+	ErrUneven    = errors.New("the times are not evenly spaced")
+	ErrAbsent    = errors.New("an absent step has no inputs")
+	ErrNotTime   = errors.New("is not a date or time that can be read")
+)
+
+// RepeatError is a time that comes twice in one series.
+type RepeatError struct {
+	Time  string
+	Lines [2]int
+	By    string // a column that would split the rows into series with no repeats, if there is one
+}
+
+func (e *RepeatError) Error() string {
+	text := fmt.Sprintf("lines %d and %d both have the time %.40q", e.Lines[0], e.Lines[1], e.Time)
+	if e.By != "" {
+		text += fmt.Sprintf(", which comes once for each %.40q", e.By)
+	}
+	return text
+}
+
+// Timeline is the steps of a table's series, and the row at each.
+type Timeline struct {
+	Name    string // of the index
+	Offsets []int  // series i is the steps Offsets[i] to Offsets[i+1]
+	Absent  int    // the steps that have no row
+	Moved   bool   // some rows were not in order of time
+
+	// rows holds each step's row, or -n at n steps after the last one. It is nil if step i is row i.
+	rows  []int
+	index *index
+	grids []grid // of each series; nil if the rows are only in order
+}
+
+// Arrange finds the timeline of a table that has at least one index.
+func Arrange(r Rows, o Options) (*Timeline, error) {
+	if err := errors.Join(o.Step.Check(), o.Order.Check()); err != nil {
+		return nil, err
+	}
+	var readings []*index
+	if o.Step != FileOrder {
+		var err error
+		if readings, err = chooseIndex(r, o.Order); err != nil {
+			return nil, err
+		}
+	}
+	switch len(readings) {
+	case 0:
+		return labelled(r), nil
+	case 1:
+		return plan(r, readings[0], o)
+	}
+	return settleOrder(r, readings, o)
+}
+
+// labelled returns the rows as they stand, under the most telling of their labels.
+func labelled(r Rows) *Timeline {
+	labels := r.Indices[0]
+	if i := slices.IndexFunc(r.Indices, func(c Column) bool { return !countsRows(c) }); i >= 0 && !r.Chosen {
+		labels = r.Indices[i]
+	}
+	return &Timeline{Name: labels.Name, Offsets: r.Offsets, index: &index{Column: labels}}
+}
+
+// settleOrder chooses among the readings of dates such as 01/02/2024. The whole column settles it
+// if one reading fills a calendar and no other comes near, or if all give the same steps.
+func settleOrder(r Rows, readings []*index, o Options) (*Timeline, error) {
+	const filled, sparse = 0.25, 0.5 // shares of the steps that are absent
+	var plausible []*Timeline
+	var chosen *index
+	for _, x := range readings {
+		withYear := *x
+		withYear.orderOnly = false
+		t, err := plan(r, &withYear, Options{Need: EvenSteps})
+		if err == nil && t.absentShare() < sparse {
+			plausible, chosen = append(plausible, t), x
+		}
+	}
+	if len(plausible) == 1 && plausible[0].absentShare() <= filled {
+		return plan(r, chosen, o)
+	}
+	first, err := plan(r, readings[0], o)
+	if _, repeated := errors.AsType[*RepeatError](err); repeated {
+		return nil, err
+	}
+	alike := err == nil && first.grids == nil
+	for _, x := range readings[1:] {
+		t, err := plan(r, x, o)
+		alike = alike && err == nil && t.grids == nil && slices.Equal(t.rows, first.rows)
+	}
+	if alike {
+		return first, nil
+	}
+	row := 0
+	for row+1 < r.count() && readings[0].wall[row] == readings[1].wall[row] {
+		row++
+	}
+	return nil, fmt.Errorf("line %d: %.40q, like the rest of its column, %w", r.Line(row), readings[0].At(row), ErrDateOrder)
+}
+
+func (t *Timeline) absentShare() float64 {
+	return float64(t.Absent) / float64(t.Offsets[len(t.Offsets)-1])
+}
+
+// Row returns the row at a step, counted through all the series, unless the step is absent.
+func (t *Timeline) Row(step int) (row int, present bool) {
+	if t.rows == nil {
+		return step, true
+	}
+	return t.rows[step], t.rows[step] >= 0
+}
+
+// At returns the time of a step, counted through all the series.
+func (t *Timeline) At(step int) string {
+	if row, present := t.Row(step); present {
+		return t.rowText(row)
+	}
+	series, _ := slices.BinarySearch(t.Offsets, step)
+	return t.Time(series-1, step-t.Offsets[series-1])
+}
+
+// rowText keeps the table's own spelling, unless dates that it lacks would then be spelt in another way.
+func (t *Timeline) rowText(row int) string {
+	if x := t.index; x.dated && !x.orderOnly && (x.joined || t.Absent > 0) {
+		return x.spell(x.wall[row], x.offset(row))
+	}
+	return t.index.At(row)
+}
+
+// Time returns the time of a step of a series, which may lie past its end. That is "" if the series has no calendar.
+func (t *Timeline) Time(series, step int) string {
+	row, ahead := t.lastRow(series, step)
+	if ahead == 0 {
+		return t.rowText(row)
+	}
+	if !t.HasCalendar(series) {
+		return ""
+	}
+	return t.index.spell(t.grids[series].after(t.index.wall[row], ahead), t.index.offset(row))
+}
+
+// Date is [Timeline.Time] for an index of dates, as the local clock showed it.
+func (t *Timeline) Date(series, step int) (date time.Time, ok bool) {
+	row, ahead := t.lastRow(series, step)
+	if !t.index.dated || t.index.orderOnly || ahead > 0 && !t.HasCalendar(series) {
+		return date, false
+	}
+	wall := t.index.wall[row]
+	if ahead > 0 {
+		wall = t.grids[series].after(wall, ahead)
+	}
+	return toTime(wall), true
+}
+
+// lastRow returns the latest row at or before a step of a series, and how many steps before it that is.
+func (t *Timeline) lastRow(series, step int) (row, ahead int) {
+	step += t.Offsets[series]
+	last := min(step, t.Offsets[series+1]-1)
+	if back, present := t.Row(last); !present {
+		last += back
+	}
+	row, _ = t.Row(last)
+	return row, step - last
+}
+
+// HasCalendar reports whether the times after the end of a series are known.
+func (t *Timeline) HasCalendar(series int) bool { return t.grids != nil && t.grids[series].size > 0 }
+
+// Step describes a step of a series, such as "1 working day", or returns "" if it has no calendar.
+func (t *Timeline) Step(series int) string {
+	if !t.HasCalendar(series) {
+		return ""
+	}
+	return t.grids[series].describe(t.index.dated)
+}
+
+// toTime converts seconds since 1970, which keep microseconds.
+func toTime(seconds float64) time.Time { return time.UnixMicro(int64(math.Round(seconds * 1e6))).UTC() }

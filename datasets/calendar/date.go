@@ -1,0 +1,171 @@
+package calendar
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Order is the order of the parts in a date such as 01/02/03. The zero value lets the whole column settle it.
+type Order string
+
+// The orders.
+const (
+	DayFirst   Order = "dmy"
+	MonthFirst Order = "mdy"
+	YearFirst  Order = "ymd"
+)
+
+var orders = []Order{DayFirst, MonthFirst, YearFirst}
+
+// Check refuses an order that is none of the constants.
+func (o Order) Check() error {
+	if o != "" && !slices.Contains(orders, o) {
+		return fmt.Errorf("the order of a date must be dmy, mdy or ymd, not %q", string(o))
+	}
+	return nil
+}
+
+// precision is the smallest part that a spelling gives.
+type precision int
+
+const (
+	toQuarter precision = iota
+	toMonth
+	toWeek
+	toDay
+	toMinute
+	toSecond
+	toFraction
+)
+
+// date is a cell's day, with what its spelling left out.
+type date struct {
+	midnight  float64 // in seconds since 1970
+	precision precision
+	shortYear bool // the year has two digits
+	noYear    bool
+	ambiguous bool // another order would read it in another way
+}
+
+// shapes gives the meaning of a date's parts under each of the orders. In a key, Y is four digits, n is
+// fewer, M is a month's name, and the rest are the letters in 2024Q1, 2024-W05, 2024M01, 2024H1 and 2024D045.
+// In a meaning, y is a year of two digits, j a day of the year, and a dot nothing.
+var shapes = map[string][3]string{
+	"Ynn": always("Ymd"), "YMn": always("Ymd"), "nMY": always("dmY"), "MnY": always("mdY"), "Mnn": always("mdy"),
+	"nnY": {"dmY", "mdY", ""}, "nnn": {"dmy", "mdy", "ymd"}, "nMn": {"dmy", "dmy", "ymd"},
+	"Yn": always("Ym"), "nY": always("mY"), "YM": always("Ym"), "MY": always("mY"), "Ymn": always("Y.m"),
+	"Mn": {"my", "md", "my"}, "nM": {"dm", "dm", "ym"}, "nn": {"dm", "md", "my"},
+	"Yqn": always("Y.q"), "qnY": always(".qY"), "nqY": always("q.Y"), "nqn": {"q.y", "q.y", "y.q"}, "qnn": always(".qy"),
+	"Ywn": always("Y.w"), "wnY": always(".wY"), "Yhn": always("Y.h"), "hnY": always(".hY"), "Ydn": always("Y.j"),
+}
+
+func always(meaning string) [3]string { return [3]string{meaning, meaning, meaning} }
+
+var (
+	datePart = regexp.MustCompile(`\d+|[a-zà-ÿ]+`)
+	// fillers are the words that say nothing about which day it is.
+	fillers = regexp.MustCompile(`^(st|nd|rd|th|of|at|t|(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?)$`)
+	markers = map[string]string{"q": "q", "qtr": "q", "w": "w", "wk": "w", "week": "w", "m": "m", "h": "h", "s": "h", "d": "d"}
+)
+
+// splitDate returns the shape of a date, and the number in each of its parts.
+func splitDate(text string) (shape string, parts []int) {
+	for _, part := range datePart.FindAllString(strings.ToLower(text), 8) {
+		number, err := strconv.Atoi(part)
+		switch {
+		case err == nil && len(part) == 8:
+			shape, parts = shape+"Ynn", append(parts, number/10000, number/100%100, number%100)
+		case err == nil && len(part) == 4:
+			shape, parts = shape+"Y", append(parts, number)
+		case err == nil && len(part) < 4:
+			shape, parts = shape+"n", append(parts, number)
+		case monthNamed(part) > 0:
+			shape, parts = shape+"M", append(parts, monthNamed(part))
+		case markers[part] != "":
+			shape, parts = shape+markers[part], append(parts, 0)
+		case !fillers.MatchString(part):
+			return "", nil
+		}
+	}
+	return shape, parts
+}
+
+// monthNamed returns the number of the month whose English name starts with a word of three letters or more, or 0.
+func monthNamed(word string) int {
+	for month := time.January; month <= time.December && len(word) >= 3; month++ {
+		if name := month.String(); len(word) <= len(name) && strings.EqualFold(name[:len(word)], word) {
+			return int(month)
+		}
+	}
+	return 0
+}
+
+// leapYear stands for a year that is left out, since it has every day.
+const leapYear = 2000
+
+// parseDate reads a date with no time of day.
+func parseDate(text string, order Order) (d date, ok bool) {
+	shape, parts := splitDate(text)
+	meaning := shapes[shape][slices.Index(orders, order)]
+	year, month, day := leapYear, 1, 1
+	d = date{precision: toMonth, noYear: !strings.ContainsAny(meaning, "Yy"), ambiguous: shapes[shape] != always(meaning)}
+	for i, role := range meaning {
+		switch n := parts[i]; role {
+		case 'Y':
+			year = n
+		case 'y':
+			if n > 99 {
+				return d, false
+			}
+			year, d.shortYear = 2000+n, true
+		case 'm':
+			month = n
+		case 'q':
+			month, d.precision = 3*n-2, toQuarter
+		case 'h':
+			month = 6*n - 5
+		case 'd', 'j':
+			day, d.precision = n, toDay
+		case 'w':
+			day, d.precision = n, toWeek
+		}
+	}
+	t := time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
+	switch {
+	case d.precision == toWeek:
+		t, ok = isoWeek(year, day)
+	case strings.Contains(meaning, "j"):
+		ok = t.Year() == year
+	default:
+		ok = int(t.Month()) == month && t.Day() == day
+	}
+	d.midnight = float64(t.Unix())
+	return d, ok && meaning != "" && year >= 1000 && year < 3000
+}
+
+// isoWeek returns the Monday of a week of ISO 8601, whose first week holds 4 January.
+func isoWeek(year, week int) (monday time.Time, ok bool) {
+	fourth := time.Date(year, time.January, 4, 0, 0, 0, 0, time.UTC)
+	monday = fourth.AddDate(0, 0, 7*(week-1)-(int(fourth.Weekday())+6)%7)
+	y, w := monday.ISOWeek()
+	return monday, y == year && w == week
+}
+
+// numberLike matches what is more likely a number, a range or a version than a date.
+var numberLike = regexp.MustCompile(`^[-+]|^[\d,' ]*\.?\d*$|^[\d.' ]*,\d*$|^\d{1,3}\D\d{1,3}$|^\d\D\d\D\d$|^\d{4}-\d$|^\d\d?-\d{4}$`)
+
+// IsDate reports whether a cell is plainly a date, with or without a time of day. A number is not.
+func IsDate(cell string) bool {
+	day, clock := cutClock(cell)
+	if _, ok := parseClock(clock); !ok || clock == "" && numberLike.MatchString(day) {
+		return false
+	}
+	return slices.ContainsFunc(orders, func(order Order) bool {
+		d, ok := parseDate(day, order)
+		return ok && !d.noYear
+	})
+}

@@ -1,0 +1,191 @@
+package calendar
+
+import (
+	"math"
+	"slices"
+)
+
+const (
+	// jitter is the share of a step by which a gap may miss a whole number of steps. Loggers are late, and
+	// decimal years are rounded; a model's step is hardly ever known better than this.
+	jitter = 0.1
+	// drift is what each further step of a long gap adds to that.
+	drift = 0.01
+	// A series may have this many absent steps for each row, and a few more. Beyond that, a mistyped
+	// year or uneven times are likelier than gaps.
+	absentPerRow, absentAnyway = 10, 100
+)
+
+// spacing is how the times of a series lie on a calendar.
+type spacing struct {
+	grid
+	steps  []int // of each row, from 0; nil if the rows are consecutive
+	absent int
+	single int // the gaps of one step
+	off    int // the first row that is not on the calendar, or 0 if all are
+}
+
+// infer finds the calendar that leaves the fewest steps of a series absent.
+func (s *series) infer(dated bool) spacing {
+	candidates := []unit{linear}
+	if dated && s.offsets != nil {
+		candidates = append(candidates, elapsed)
+	}
+	if dated && s.oneADay() {
+		candidates = append(candidates, workdays)
+	}
+	if dated && s.oneAMonth() {
+		candidates = slices.Insert(candidates, 0, months)
+	}
+	var best spacing
+	for i, u := range candidates {
+		g := grid{unit: u, size: 1}
+		if u != workdays {
+			g.size = s.shortestStep(g)
+		}
+		p := s.place(g, dated)
+		if p.off == 0 {
+			p.off = s.unlikely(p, dated)
+		}
+		if i == 0 || p.off == 0 && (best.off > 0 || p.absent < best.absent) {
+			best = p
+		}
+		if best.off == 0 && best.absent == 0 {
+			break
+		}
+	}
+	return best
+}
+
+func (s *series) gap(g grid, row int) float64 {
+	return g.position(s.wall[row], s.offset(row)) - g.position(s.wall[row-1], s.offset(row-1))
+}
+
+// oneADay reports whether every time is at about the same time of day.
+func (s *series) oneADay() bool {
+	return !slices.ContainsFunc(s.wall, func(wall float64) bool { return math.Abs(math.Remainder(wall-s.wall[0], day)) > jitter*day })
+}
+
+// oneAMonth reports whether every date is in the same week of its month, counted from the start or from the end.
+func (s *series) oneAMonth() bool {
+	earliest, latest, nearestEnd, furthestEnd := 31, 0, 31, 0
+	for row, wall := range s.wall {
+		if row > 0 && wall-s.wall[row-1] < 21*day {
+			return false
+		}
+		t := toTime(wall)
+		left := lastDay(t) - t.Day()
+		earliest, latest = min(earliest, t.Day()), max(latest, t.Day())
+		nearestEnd, furthestEnd = min(nearestEnd, left), max(furthestEnd, left)
+	}
+	return latest-earliest < 7 || furthestEnd-nearestEnd < 7
+}
+
+// shortestStep returns the median of the gaps that are about as short as the shortest.
+func (s *series) shortestStep(g grid) float64 {
+	const enough, alike = 1001, 1.45 // the next multiple of a step is further than this, jitter and all
+	shortest := math.Inf(1)
+	for row := 1; row < len(s.wall); row++ {
+		shortest = min(shortest, s.gap(g, row))
+	}
+	short := make([]float64, 0, min(len(s.wall), enough))
+	for row := 1; row < len(s.wall) && len(short) < enough; row++ {
+		if gap := s.gap(g, row); gap <= max(alike*shortest, shortest) {
+			short = append(short, gap)
+		}
+	}
+	slices.Sort(short)
+	return short[len(short)/2]
+}
+
+// place counts the steps between the rows of a series on a calendar.
+func (s *series) place(g grid, dated bool) spacing {
+	p := spacing{grid: g}
+	slack := jitter
+	if dated && g.unit == linear && g.size >= 7*day {
+		slack = max(jitter, 2*day/g.size) // a holiday moves a weekly reading
+	}
+	for row := 1; row < len(s.wall); row++ {
+		ratio := s.gap(g, row) / g.size
+		n := math.Round(ratio)
+		if !(n >= 1 && n < math.MaxInt32 && math.Abs(ratio-n) <= slack+drift*(n-1)) {
+			p.off = row
+			return p
+		}
+		p.add(row, int(n), len(s.wall))
+	}
+	if g.unit <= elapsed && len(s.wall) > 1 { // the whole span gives a step's length best
+		last := len(s.wall) - 1
+		p.size = (g.position(s.wall[last], s.offset(last)) - g.position(s.wall[0], s.offset(0))) / float64(last+p.absent)
+	}
+	return p
+}
+
+// snap puts each row at the nearest step of a calendar that the caller has named.
+func (s *series) snap(g grid) spacing {
+	p := spacing{grid: g}
+	origin, before := g.position(s.wall[0], s.offset(0)), 0.0
+	for row := 1; row < len(s.wall); row++ {
+		step := math.Round((g.position(s.wall[row], s.offset(row)) - origin) / g.size)
+		if !(step > before && step < math.MaxInt32) {
+			p.off = row
+			return p
+		}
+		p.add(row, int(step-before), len(s.wall))
+		before = step
+	}
+	return p
+}
+
+// add records that a row is n steps after the one before it.
+func (p *spacing) add(row, n, rows int) {
+	if n == 1 {
+		p.single++
+	} else if p.steps == nil {
+		p.steps = make([]int, rows)
+		for i := range row {
+			p.steps[i] = i
+		}
+	}
+	if p.absent += n - 1; p.steps != nil {
+		p.steps[row] = row + p.absent
+	}
+}
+
+// unlikely returns a row that makes an inferred calendar hard to believe, or 0. One stray time must not
+// halve the step of all the others, nor one mistyped year add a century of gaps.
+func (s *series) unlikely(p spacing, dated bool) int {
+	inexact, firstInexact := 0, 0
+	for row := len(s.wall) - 1; row > 0 && dated && p.unit == linear && p.size >= 6*day; row-- {
+		if math.Abs(math.Remainder(s.gap(p.grid, row)/p.size, 1)) > jitter {
+			inexact, firstInexact = inexact+1, row
+		}
+	}
+	if 2*inexact > len(s.wall) {
+		return firstInexact
+	}
+	if p.steps == nil {
+		return 0
+	}
+	counts := map[int]int{}
+	commonest, firstSingle, widest := 0, 1, 1
+	for row := len(p.steps) - 1; row > 0; row-- {
+		n := p.steps[row] - p.steps[row-1]
+		if n == 1 {
+			firstSingle = row
+			continue
+		}
+		counts[n]++
+		commonest = max(commonest, counts[n])
+		if n > p.steps[widest]-p.steps[widest-1] {
+			widest = row
+		}
+	}
+	switch {
+	case p.absent > absentPerRow*len(s.wall)+absentAnyway:
+		return widest
+	case 3*p.single < commonest:
+		return firstSingle
+	}
+	return 0
+}
