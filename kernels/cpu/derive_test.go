@@ -75,17 +75,6 @@ func TestGradientsMatchFiniteDifferences(t *testing.T) {
 	})
 }
 
-func TestAGradientThroughPlainMemoryIsRefused(t *testing.T) {
-	defer func() {
-		if recover() == nil {
-			t.Error("the gradient was silently zero")
-		}
-	}()
-	b := lanes.NewBuilder(1, false)
-	x := b.Read(0, 1, 50)
-	b.Gradient(x, func(t *lanes.Total) { t.Term(b.Sum(50, b.Vector(50, x.Get).Get)) })
-}
-
 func TestRandomNumbersArePhilox(t *testing.T) {
 	const n = 41
 	stream := philox.Stream{Seed: 0xfedcba9876543210, Purpose: philox.Testing, Item: 1<<32 - 1, Step: 77}

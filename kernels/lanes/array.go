@@ -95,7 +95,7 @@ func (b *Builder) Write(slot int, a Array) {
 
 func (b *Builder) move(in Instruction, a Array) {
 	if in.At, in.N = a.start, a.Rows*a.Cols; b.turns() > 1 && in.Op != OpCall {
-		panic("lanes: rows cannot be moved inside a loop")
+		b.misuse("Read, Write and Lookup cannot be used inside a loop")
 	}
 	b.emit(b.top(), in, a.whole)
 	if in.Op == OpLookup || in.Op == OpCall {
@@ -112,6 +112,9 @@ func (b *Builder) move(in Instruction, a Array) {
 // Lookup returns a row, which may differ between lanes, of a whole [Builder.Param].
 // A row that is NaN or too large is the last, and a negative one the first.
 func (b *Builder) Lookup(table Array, row Value) Array {
+	if !table.param {
+		b.misuse("Lookup needs a Param or a Table")
+	}
 	row = b.Max(b.Min(row, b.Const(float64(table.Rows-1))), b.Const(0))
 	a := b.NewArray(1, table.Cols)
 	b.move(Instruction{Op: OpLookup, Slot: table.start.Offset, Bits: uint64(table.Rows), Args: [4]int32{int32(row)}}, a)
@@ -122,7 +125,7 @@ func (b *Builder) Lookup(table Array, row Value) Array {
 // one model or else teams, and the caller must see that the elements are whole numbers in range.
 func (b *Builder) Indirect(table Array, i Index) Index {
 	if !table.param || len(b.program.Tables) > 1 && b.Team == 0 {
-		panic("lanes: an index must come from the table of a lone model")
+		b.misuse("an index must come from the table of a lone model")
 	}
 	via := table.Get(i)
 	if c, ok := b.Known(via); ok {
@@ -146,7 +149,16 @@ func (a *Array) index(i, j *Index) Index {
 	at := a.start
 	at.add(i, a.rowStride)
 	at.add(j, a.colStride)
-	return at
+	return a.b.usable(at)
+}
+
+// usable returns an index, or else records why it cannot be used.
+func (b *Builder) usable(i Index) Index {
+	if i.via == twoIndirect {
+		b.misuse("an index has two indirect terms")
+		return I(0)
+	}
+	return i
 }
 
 // At returns an element.
@@ -169,7 +181,7 @@ func (a Array) At(i, j Index) Value {
 		return b.indexed[i].value
 	}
 	v := b.emit(b.top(), Instruction{Op: OpLoad, At: at}, a.touched(at))
-	b.notes[v].active = b.derivation != nil && b.derivation.spoilt[a.whole]
+	b.noteLoad(a.whole, v)
 	a.remember(at, v)
 	return v
 }
@@ -204,9 +216,10 @@ func (a Array) Set(i, j Index, v Value) {
 	if s := b.top(); s.guarded > a.born {
 		v = b.Select(b.idle(), a.At(i, j), v)
 	}
-	if b.notes[v].active {
-		b.derivation.spoilt[a.whole] = true
+	if a.param {
+		b.misuse("a Param or a Table cannot be written to")
 	}
+	b.noteStore(a.whole, v)
 	b.indexed = slices.DeleteFunc(b.indexed, func(e element) bool { return e.of == a.whole })
 	if !at.Fixed() {
 		maps.DeleteFunc(b.stored, func(word int, _ Value) bool { return word >= a.whole.first && word < a.whole.first+a.whole.len })

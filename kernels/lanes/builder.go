@@ -5,7 +5,7 @@ import "math"
 // Value is a number in each lane.
 type Value int32
 
-// Builder records a program. Misuse is a bug in the caller, and panics.
+// Builder records a program. It keeps its first error, which [Run] returns: see [Builder.Err].
 type Builder struct {
 	// Unroll is the most turns of a loop that is written out. That lets constants fold and
 	// values stay in registers, and suits small models.
@@ -26,6 +26,8 @@ type Builder struct {
 	indexed    []element
 	derivation *derivation
 	turn       *turn
+	survey     *survey // that is being taken
+	finite     bool    // see PromiseFiniteBranches
 }
 
 // element is a word of an array at an index that is not fixed.
@@ -63,11 +65,11 @@ func (b *Builder) keep(s *scope, touches extent) Value {
 	in.nameVia()
 	for _, arg := range in.Inputs() {
 		if b.notes[arg].scope.closed {
-			panic("lanes: a value is used outside the loop that made it")
+			b.misuse("a value is used outside the loop or the When that made it")
 		}
 		active = active || b.notes[arg].active
 	}
-	b.notes = append(b.notes, note{s, touches, active})
+	b.notes = append(b.notes, note{s, touches, active, b.finite})
 	return v
 }
 

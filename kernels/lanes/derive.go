@@ -13,13 +13,27 @@ type derivation struct {
 	ledger  *ledger // of the scope that adjoints are now passed back in
 	rules   map[Value]func(adjoint Value)
 	sources map[extent]*source
-	spoilt  map[extent]bool // arrays that hold an active value
+	activity
+	// masked are the values whose adjoint may be 0 because a branch was not taken. Their
+	// derivatives may be NaN there, so they pass on nothing where it is.
+	masked  map[Value]bool
+	passing passing
 }
+
+// passing is the value whose adjoint is being passed back.
+type passing struct {
+	adjoint Value
+	masked  bool
+}
+
+// noMark is the mark of the point, whose adjoints go no further.
+const noMark Value = -1
 
 // source is a vector that does not change, and so can have adjoints.
 type source struct {
 	b       *Builder
 	serial  int
+	mark    Value // whose rule passes the adjoints on, if the vector is a defined one
 	scope   *scope
 	adjoint Array
 	// Turns that run together add to copies of their own, [turn][word], where they might clash.
@@ -29,14 +43,18 @@ type source struct {
 
 // Gradient returns the total of the terms that f adds, and its derivative by each element of
 // the vector x. Whatever depends on x must be made inside f: by arithmetic, this package's
-// functions, [Builder.Sum] and [Builder.Define], or else be given a [Builder.Primitive]. A
-// derivative that is NaN or infinite spoils the gradient even in the branch that a
-// [Builder.Select] does not take.
+// functions, [Builder.Sum] and [Builder.Define], or else be given a [Builder.Primitive].
+// Where the total depends on x in any other way, such as through the carried values of a loop
+// that is not written out, the builder's error is an [ErrNoGradient].
 func (b *Builder) Gradient(x Array, f func(t *Total)) (Value, Array) {
 	if b.derivation != nil || x.param || !x.start.Fixed() {
-		panic("lanes: cannot take this gradient")
+		b.refuse("a gradient is taken inside another, or by a vector that has no fixed place in memory")
+		return b.Const(math.NaN()), x
 	}
-	d := &derivation{Builder: b, total: b.newTotal(), rules: map[Value]func(Value){}, sources: map[extent]*source{}, spoilt: map[extent]bool{}}
+	d := &derivation{
+		Builder: b, total: b.newTotal(), rules: map[Value]func(Value){}, sources: map[extent]*source{}, masked: map[Value]bool{},
+		activity: activity{tainted: map[extent]bool{}, lastLoad: map[extent]Value{}, versions: map[extent]int{}},
+	}
 	first := len(b.notes)
 	b.derivation = d
 	s := d.newSource(x)
@@ -72,18 +90,30 @@ func (b *Builder) Primitive(y Value, args []Value, partial func(i int) Value) Va
 	return y
 }
 
+// PromiseFiniteBranches says, of each Select, Min and Max that is recorded until end is called, that the branch
+// not taken has finite derivatives. [Builder.Gradient] then spends nothing on keeping a NaN out of it.
+func (b *Builder) PromiseFiniteBranches() (end func()) {
+	before := b.finite
+	b.finite = true
+	return func() { b.finite = before }
+}
+
 func (d *derivation) newSource(a Array) *source {
 	if d.ledger != nil && (d.top() != d.ledger.scope || len(d.ledger.carried) > 0) {
-		panic("lanes: a vector is defined inside a loop")
+		d.refuse("Define is called inside a loop or a When; define the vector before it")
 	}
-	s := &source{b: d.Builder, serial: len(d.notes) + 1, scope: d.top(), adjoint: d.Vector(a.whole.len, func(Index) Value { return d.Const(0) })}
+	s := &source{b: d.Builder, serial: len(d.notes) + 1, mark: noMark, scope: d.top(), adjoint: d.Vector(a.whole.len, func(Index) Value { return d.Const(0) })}
 	d.sources[a.whole] = s
+	d.tainted[a.whole], d.tainted[s.adjoint.whole] = true, true
 	return s
 }
 
 // load reads a source. Since that does not change, the load is hoisted like arithmetic.
 func (d *derivation) load(a Array, at Index) Value {
 	s := d.sources[a.whole]
+	if s.scope.closed {
+		return d.Const(math.NaN()) // The builder has an error already.
+	}
 	v := d.fetch(OpLoad, &at, s.serial, s.scope.depth, a.touched(at))
 	d.notes[v].active = true
 	d.rules[v] = func(adjoint Value) {
@@ -94,6 +124,7 @@ func (d *derivation) load(a Array, at Index) Value {
 			to = s.copiesFor(at).Row(turn)
 		}
 		to.Put(word, d.Add(to.Get(word), adjoint))
+		d.passOnMask(s.mark)
 	}
 	return v
 }
@@ -110,6 +141,7 @@ func (s *source) copiesFor(at Index) Array {
 			*copies = b.Map(s.adjoint.Cols, together, zero).T()
 		}
 		b.scopes = open
+		b.derivation.tainted[copies.whole] = true
 	}
 	return *copies
 }
@@ -126,42 +158,63 @@ func (s *source) adjoints() Array {
 	return s.adjoint
 }
 
-// onTheWayBack has f called after the adjoints of all later values have been passed back.
-func (d *derivation) onTheWayBack(f func()) {
-	mark := d.add(d.top(), Instruction{Op: OpEnd}, extent{})
-	d.rules[mark] = func(Value) { f() }
-	d.ledger.add(mark, d.Const(1), d.Const(1))
+// define makes a vector a source. back is called with its adjoints, after those of all later values have been passed back.
+func (d *derivation) define(a Array, back func(adjoints Array)) {
+	s := d.newSource(a)
+	s.mark = d.add(d.top(), Instruction{Op: OpEnd}, extent{})
+	d.rules[s.mark] = func(Value) { back(s.adjoints()) }
+	d.ledger.add(s.mark, d.Const(1), d.Const(1))
 }
 
 // credit adds x·y to the adjoint of v.
 func (d *derivation) credit(v, x, y Value) {
-	if d.notes[v].active {
-		d.ledger.add(v, x, y)
+	if !d.notes[v].active {
+		return
+	}
+	d.passOnMask(v)
+	if c, known := d.Known(y); d.passing.masked && (x != d.passing.adjoint || !known || math.IsInf(c, 0) || math.IsNaN(c)) {
+		x, y = d.Select(d.Equals(d.passing.adjoint, 0), d.Const(0), d.Mul(x, y)), d.Const(1)
+	}
+	d.ledger.add(v, x, y)
+}
+
+// passOnMask masks v, if the value that is passing it an adjoint is masked.
+func (d *derivation) passOnMask(v Value) {
+	if d.passing.masked {
+		d.masked[v] = true
 	}
 }
 
 // sweep passes back, through the values of one scope, the adjoints that seed credits.
 func (d *derivation) sweep(l *ledger, seed func()) {
-	outer := d.ledger
+	outer, resumed := d.ledger, d.passing
 	d.ledger = l
 	for seed(); len(l.pending) > 0; {
 		v := l.pending[len(l.pending)-1]
 		adjoint := l.sums[v]
 		l.pending = l.pending[:len(l.pending)-1]
 		delete(l.sums, v)
+		if d.Err() != nil {
+			continue
+		}
+		d.passing = passing{adjoint, d.masked[v]}
 		if rule := d.rules[v]; rule != nil {
 			rule(adjoint)
 		} else if !d.Is(adjoint, 0) {
 			d.passBack(v, adjoint)
 		}
 	}
-	d.ledger = outer
+	d.ledger, d.passing = outer, resumed
 }
 
 func (d *derivation) passBack(v, adjoint Value) {
 	in, zero, one := d.code[v], d.Const(0), d.Const(1)
 	x, y, z := Value(in.Args[0]), Value(in.Args[1]), Value(in.Args[2])
 	either := func(t Test, yes, no Value) {
+		// These credits are 0 wherever the adjoint is, so they only need their marks.
+		if d.passing.masked || !d.notes[v].finite {
+			d.masked[yes], d.masked[no], d.passing.masked = true, true, false
+		}
 		d.credit(yes, d.Select(t, adjoint, zero), one)
 		d.credit(no, d.Select(t, zero, adjoint), one)
 	}
@@ -197,7 +250,8 @@ func (d *derivation) passBack(v, adjoint Value) {
 	case OpFloor:
 	default:
 		if c, _ := d.Known(y); in.Op != OpAnd || math.Float64bits(c) != allButSign {
-			panic("lanes: a value made from bits, memory or a loop needs a Primitive to be differentiated")
+			d.refuse(whyNoRule(in.Op))
+			return
 		}
 		d.credit(x, adjoint, d.Or(d.And(x, d.Word(1<<63)), one))
 	}

@@ -12,11 +12,11 @@ type turn struct {
 	back []func()
 }
 
-// Dot returns the product of a row of constants with a vector, and can be differentiated by the vector.
-// Where i follows the index of a long sum, the rows of several terms share one pass over the vector.
+// Dot returns the product of a row with a vector, and can be differentiated.
+// Where i follows the index of a long sum, the rows of a table that several terms read share one pass over the vector.
 func (b *Builder) Dot(row func(i Index) Array, i Index, vector Array) Value {
 	t, own := b.turn, row(i)
-	if t == nil || t.scope != b.top() || t.term.Strides != i.Strides || i.Indirect != 0 || own.start.Fixed() {
+	if t == nil || t.scope != b.top() || t.term.Strides != i.Strides || i.Indirect != 0 || own.start.Fixed() || !own.param {
 		return b.Sum(vector.Cols, func(k Index) Value { return b.Mul(own.Get(k), vector.Get(k)) })
 	}
 	key := [2]Array{own, vector}
@@ -46,7 +46,10 @@ func (b *Builder) products(t *turn, rows []Array, vector Array) []Value {
 		return products
 	}
 	for r, v := range products {
-		d.rules[v] = func(adjoint Value) { adjoints[r] = b.Add(adjoints[r], adjoint) }
+		d.rules[v] = func(adjoint Value) {
+			adjoints[r] = b.Add(adjoints[r], adjoint)
+			d.passOnMask(d.sources[vector.whole].mark)
+		}
 	}
 	t.back = append(t.back, func() {
 		b.blocks(vector.Cols, independent, func(first Index, n int) {
@@ -75,7 +78,7 @@ func (b *Builder) Dots(n int, pairs func(i Index) [][2]Value) (all []Value) {
 		}
 		return all
 	}
-	results := b.sumsOver(n, 1, func(t *turn, l *ledger) {
+	results := b.sumsOver(n, b.widthOf(n), 1, func(t *turn, l *ledger) {
 		for k, pair := range pairs(t.term) {
 			l.add(ofTerms-Value(k), pair[0], pair[1])
 		}

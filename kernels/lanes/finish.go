@@ -4,6 +4,10 @@ import "slices"
 
 // Finish returns the program, less whatever does not reach a stream or the state. The builder is then of no more use.
 func (b *Builder) Finish() *Program {
+	if b.Err() != nil {
+		b.program.writeOnlyNaN()
+		return b.program
+	}
 	p, live := b.program, b.live()
 	lines := slices.DeleteFunc(b.scopes[0].lines, func(v Value) bool { return !live[v] })
 	moved, kept := make([]int32, len(b.code)), make([]Instruction, len(lines))

@@ -105,6 +105,9 @@ const MaxWords = 1 << 24
 // check keeps machine code inside the job's memory.
 func (j Job) check() error {
 	for _, p := range j.Passes {
+		if err := p.Program.Err(); err != nil {
+			return err
+		}
 		if p.Program.Memory > MaxWords || len(p.Program.Tables[0]) > 8*MaxWords {
 			return fmt.Errorf("the model is too large: it may work on %d numbers, and hold %d", MaxWords, 8*MaxWords)
 		}

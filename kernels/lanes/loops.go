@@ -14,6 +14,11 @@ type scope struct {
 	carries, lines []Value
 	closed         bool
 	summing        bool // it is the loop of a sum, or lies in one
+	ofSum          bool // it is the loop of a sum
+
+	// The next value, word of memory and store of a derivation, when the scope opened.
+	first          Value
+	memory, stores int
 
 	depth, turns int   // of all the loops so far
 	across       int   // the counter that a vector runs along, or -1
@@ -28,14 +33,20 @@ func (b *Builder) turns() int  { return b.top().turns }
 // open begins a loop, and returns its counter.
 func (b *Builder) open(op Op, n int) (s *scope, counter Index) {
 	outer := b.top()
-	if outer.depth == MaxDepth {
-		panic("lanes: loops nest too deep")
+	if outer.depth >= MaxDepth {
+		b.misuse("loops nest more than 6 deep")
+		op = OpLoop
 	}
 	s = &scope{
 		loop: Instruction{Op: op, N: n}, depth: outer.depth + 1, turns: min(outer.turns, mostTurns/n+1) * n,
 		across: choose(op == OpAcross, outer.depth, outer.across), barrier: outer.barrier, guarded: outer.guarded, guard: outer.guard, summing: outer.summing,
+		first: Value(len(b.code)), memory: b.program.Memory,
 	}
-	b.scopes, counter.Strides[outer.depth] = append(b.scopes, s), 1
+	if b.derivation != nil {
+		s.stores = len(b.derivation.stores)
+	}
+	b.scopes = append(b.scopes, s)
+	counter.Strides[min(outer.depth, MaxDepth-1)] = 1
 	b.forget()
 	return s, counter
 }
@@ -63,14 +74,19 @@ func (b *Builder) close(next []Value) []Value {
 	s := b.top()
 	for i, v := range next {
 		if v != s.carries[i] && slices.Contains(s.carries, v) {
-			panic("lanes: one carried value cannot become another")
+			next[i] = b.Or(v, b.Word(0)) // Carries are replaced one by one, so this one needs a copy.
 		}
+	}
+	for i, v := range next {
 		b.emit(s, Instruction{Op: OpNext, Args: [4]int32{int32(s.carries[i]), int32(v)}}, extent{})
 	}
 	b.scopes = b.scopes[:s.depth]
-	outer, active := b.top(), slices.ContainsFunc(next, func(v Value) bool { return b.notes[v].active })
+	outer := b.top()
 	for _, v := range s.carries {
-		b.notes[v].scope, b.notes[v].active = outer, b.notes[v].active || active
+		b.notes[v].scope = outer
+	}
+	if b.derivation != nil {
+		b.derivation.spreadActivity(s, next)
 	}
 	outer.lines = append(outer.lines, s.carries...)
 	b.emit(outer, s.loop, extent{})
@@ -146,6 +162,7 @@ func (b *Builder) Tile(i Index) (tile, place Index, ok bool) {
 
 // Number returns an index as a value.
 func (b *Builder) Number(i Index) Value {
+	i = b.usable(i)
 	v := b.Const(float64(i.Offset))
 	for d, stride := range i.Strides {
 		if stride != 0 {
@@ -208,7 +225,7 @@ func (b *Builder) While(most int, start []Value, going func(carried []Value) Tes
 // runs again. So lanes that need more steps for a row do not hold up the others.
 func (b *Builder) Advance(t Test) {
 	if b.top().depth > 0 || b.program.Paced {
-		panic("lanes: a step advances once, outside any loop")
+		b.misuse("a step advances once, outside any loop")
 	}
 	b.emit(b.top(), Instruction{Op: OpAdvance, Args: [4]int32{int32(b.Select(t, b.Word(1<<64-1), b.Word(0)))}}, extent{})
 	b.program.Paced = true

@@ -77,6 +77,9 @@ type Index struct {
 	via      Value
 }
 
+// twoIndirect is the via of an index with two indirect terms, which is an error once it is used.
+const twoIndirect Value = -1
+
 // I returns a constant index.
 func I(i int) Index { return Index{Offset: i} }
 
@@ -89,10 +92,8 @@ func (i Index) Plus(j Index) Index {
 // add adds j·n.
 func (i *Index) add(j *Index, n int) {
 	if i.Offset += j.Offset * n; j.Indirect*n != 0 {
-		if i.Indirect != 0 && i.via != j.via {
-			panic("lanes: an index has two indirect terms")
-		}
-		i.Indirect, i.via = i.Indirect+j.Indirect*n, j.via
+		i.via = choose(i.Indirect != 0 && i.via != j.via, twoIndirect, j.via)
+		i.Indirect += j.Indirect * n
 	}
 	for d, s := range &j.Strides {
 		i.Strides[d] += s * n
@@ -212,6 +213,7 @@ type Program struct {
 	// Team is the lanes of a team, or 0.
 	Team int
 
+	err     error
 	cost    int
 	loaders []func(model int) // of the tables and first states
 	folded  map[int]float64   // by word of the table

@@ -59,7 +59,7 @@ func (r *Random) pair(call uint32, block Value) (u, v Value) {
 // begin numbers a call that takes n blocks, and returns the first of those for this turn of the loops.
 func (r *Random) begin(n int) (call uint32, first Index) {
 	if r.b.turns() > 1<<32/max(n, 1) {
-		panic("lanes: a step draws too many random numbers")
+		r.b.misuse("a step draws too many random numbers")
 	}
 	for _, s := range r.b.scopes[1:] {
 		if first = first.Times(s.loop.N); s.loop.N > 1 {

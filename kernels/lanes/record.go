@@ -20,6 +20,7 @@ type note struct {
 	scope   *scope
 	touches extent // of memory
 	active  bool   // it depends on what is being differentiated by
+	finite  bool   // it was made under PromiseFiniteBranches
 }
 
 type extent struct{ first, len int }

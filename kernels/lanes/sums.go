@@ -8,6 +8,7 @@ import (
 // Total is a sum under construction, such as a log-density.
 type Total struct {
 	*Builder
+	scope       *scope // that its terms must be added in
 	sum         Value
 	part, parts int
 }
@@ -19,17 +20,25 @@ func (b *Builder) Total(f func(t *Total)) Value {
 	return t.sum
 }
 
-func (b *Builder) newTotal() *Total { return &Total{b, b.Const(0), 0, 1} }
+func (b *Builder) newTotal() *Total { return &Total{b, b.top(), b.Const(0), 0, 1} }
 
 // Restrict makes the total one of some parts that add up to the whole. From then on
 // it takes only its own stretch of each [Total.Terms], and the first part takes each [Total.Term].
 func (t *Total) Restrict(part, parts int) { t.part, t.parts = part, parts }
 
-// Term adds a term.
+// Term adds a term, outside any loop or [Builder.When] that began after the total did.
 func (t *Total) Term(v Value) {
 	if t.part == 0 {
-		t.sum = t.Add(t.sum, v)
+		t.include(v)
 	}
+}
+
+func (t *Total) include(v Value) {
+	if t.top() != t.scope || t.notes[v].scope.closed {
+		t.misuse("a term is added inside a loop or a When, or was made in one; add many terms with Terms, and choose with Select")
+		return
+	}
+	t.sum = t.Add(t.sum, v)
 }
 
 // Terms adds n terms. Under [Builder.Gradient] it finds their derivatives in the same loop,
@@ -40,19 +49,24 @@ func (t *Total) Terms(n int, term func(i Index) Value) {
 	from, to := t.part*runs/t.parts*run, min((t.part+1)*runs/t.parts*run, n)
 	own := func(i Index) Value { return term(i.Plus(I(from))) }
 	if n = to - from; t.unrolls(n) || t.derivation == nil || t.derivation.total != t {
-		t.sum = t.Add(t.sum, t.Sum(n, own))
+		t.include(t.Sum(n, own))
 		return
 	}
 	sum := t.sumOf(n, own, func(Index) Value { return t.Const(1) })
 	t.notes[sum].active = false // its part of the gradient is done
-	t.sum = t.Add(t.sum, sum)
+	t.include(sum)
 }
 
-// Sum returns the sum of n terms, and can be differentiated. term is then called again.
+// Sum returns the sum of n terms, and can be differentiated. term is then called again,
+// and must compute the same.
 func (b *Builder) Sum(n int, term func(i Index) Value) Value {
 	sum := b.sumOf(n, term, nil)
 	if !b.unrolls(n) && b.notes[sum].active {
-		b.derivation.rules[sum] = func(adjoint Value) { b.sumOf(n, term, func(Index) Value { return adjoint }) }
+		check := b.derivation.repeatable(term)
+		b.derivation.rules[sum] = func(adjoint Value) {
+			check()
+			b.sumOf(n, term, func(Index) Value { return adjoint })
+		}
 	}
 	return sum
 }
@@ -60,11 +74,25 @@ func (b *Builder) Sum(n int, term func(i Index) Value) Value {
 // Define returns a stored vector that can be differentiated. element is then called again.
 // The vector must be made outside the loops of a sum, and must not be changed.
 func (b *Builder) Define(n int, element func(i Index) Value) Array {
-	a := b.Vector(n, element)
-	if d := b.derivation; d != nil && d.spoilt[a.whole] {
-		s := d.newSource(a)
-		d.onTheWayBack(func() { b.sumOf(n, element, s.adjoints().Get) })
+	var values []Value
+	a := b.Vector(n, func(i Index) Value {
+		values = append(values, element(i))
+		return values[len(values)-1]
+	})
+	d := b.derivation
+	if d == nil || !d.tainted[a.whole] {
+		return a
 	}
+	if b.unrolls(n) {
+		element = func(i Index) Value { return values[i.Offset] }
+		d.define(a, func(adjoints Array) { b.sumOf(n, element, adjoints.Get) })
+		return a
+	}
+	check := d.repeatable(element)
+	d.define(a, func(adjoints Array) {
+		check()
+		b.sumOf(n, element, adjoints.Get)
+	})
 	return a
 }
 
@@ -86,7 +114,8 @@ func (b *Builder) sumOf(n int, term, seed func(i Index) Value) Value {
 		}
 		return sum
 	}
-	results := b.sumsOver(n, b.termsAtOnce(n, term), func(t *turn, l *ledger) {
+	width, terms := b.termsAtOnce(n, term)
+	results := b.sumsOver(n, width, terms, func(t *turn, l *ledger) {
 		outer := b.turn
 		for b.turn = t; t.left > 0; t.left, t.term.Offset = t.left-1, t.term.Offset+t.apart {
 			v := term(t.term)
@@ -107,28 +136,26 @@ func (b *Builder) sumOf(n int, term, seed func(i Index) Value) Value {
 
 func (s sums) keys() []Value { return slices.Sorted(maps.Keys(s)) }
 
-// termsAtOnce returns how many terms a turn of their loop takes, so that their work can overlap.
-// It sizes one up in a loop of its own, which nothing uses.
-func (b *Builder) termsAtOnce(n int, term func(i Index) Value) int {
+// widthOf returns how many of a sum's n terms can lie side by side in a vector.
+func (b *Builder) widthOf(n int) int { return choose(b.vacant() && n >= 2*together, together, 1) }
+
+// termsAtOnce returns the width of a sum's vectors, and how many of those a turn of its loop takes, so that their work can overlap.
+func (b *Builder) termsAtOnce(n int, term func(i Index) Value) (width, terms int) {
 	const few, long, short = 4, 256, 400
-	if n < few*together || b.top().summing {
-		return 1
+	width, overlaps := b.widthOf(n), n >= few*together && !b.top().summing
+	if width == 1 && !overlaps {
+		return 1, 1
 	}
-	before, outer := len(b.notes), b.turn
-	s, i := b.open(OpLoop, 1)
-	sample := &turn{scope: s, term: i, left: 1, products: map[[2]Array]Value{}}
-	s.summing, b.turn = true, sample
-	term(i)
-	b.close(nil)
-	b.turn = outer
+	s := b.surveyOf(term)
+	if s.recurrent() {
+		return 1, 1
+	}
 	// The adjoints of indirect loads are added one after another, and only get in each other's way.
-	indirect := slices.ContainsFunc(b.code[before:], func(in Instruction) bool { return in.Op == OpLoad && in.At.Indirect != 0 })
-	return choose(len(sample.products) > 0 || n >= long && len(b.notes)-before <= short && !indirect, few, 1)
+	return width, choose(overlaps && (s.products || n >= long && s.size <= short && !s.indirect), few, 1)
 }
 
 // sumsOver runs a body that adds to sums, which become the loop's carries as it names them.
-func (b *Builder) sumsOver(n, terms int, body func(t *turn, l *ledger)) sums {
-	width := choose(b.vacant() && n >= 2*together, together, 1)
+func (b *Builder) sumsOver(n, width, terms int, body func(t *turn, l *ledger)) sums {
 	results, done := sums{}, 0
 	// What the long turns leave is taken a vector at a time, and then singly.
 	for _, size := range [][2]int{{width, terms}, {width, 1}, {1, 1}} {
@@ -176,7 +203,7 @@ func (b *Builder) sumsAcross(width int, element func(p Index) sums) sums {
 func (b *Builder) sumsInTurn(n int, body func(i Index, l *ledger)) sums {
 	s, counter := b.open(OpLoop, n)
 	l := &ledger{b: b, scope: s, sums: sums{}}
-	s.summing = true
+	s.summing, s.ofSum = true, true
 	body(counter, l)
 	next, results := make([]Value, len(l.carried)), sums{}
 	for i, key := range l.carried {

@@ -20,7 +20,9 @@ func (b *Builder) within(x Value, n int) Value {
 // Peek returns an element of a team-mate's vector. Both numbers are whole, and may differ between lanes.
 func (a Array) Peek(member, j Value) Value {
 	b := a.b
-	return b.emit(b.top(), Instruction{Op: OpPeek, At: a.start, Args: [4]int32{int32(b.within(member, b.Team)), int32(b.within(j, a.Cols))}}, a.whole)
+	v := b.emit(b.top(), Instruction{Op: OpPeek, At: a.start, Args: [4]int32{int32(b.within(member, b.Team)), int32(b.within(j, a.Cols))}}, a.whole)
+	b.noteLoad(a.whole, v)
+	return v
 }
 
 // Poke replaces an element of a team-mate's vector, where the test holds.
@@ -29,6 +31,7 @@ func (a Array) Poke(t Test, member, j, v Value) {
 	// The other lanes write to a word of their own that nothing reads.
 	skip, spare := Test{b.where(t), Equal, b.Const(0)}, b.Word(uint64(b.NewArray(1, 1).start.Offset-a.start.Offset))
 	member, j = b.Select(skip, b.ToWord(b.Member()), b.within(member, b.Team)), b.Select(skip, spare, b.within(j, a.Cols))
+	b.noteStore(a.whole, v)
 	b.emit(b.top(), Instruction{Op: OpPoke, At: a.start, Args: [4]int32{int32(member), int32(j), int32(v)}}, a.whole)
 }
 
@@ -36,7 +39,7 @@ func (a Array) Poke(t Test, member, j, v Value) {
 // lanes before this one, and over all; or with largest, the greatest. The order of a sum is the device's own.
 func (b *Builder) Scan(largest bool, values ...Value) (before, all []Value) {
 	if b.top().depth > 0 || b.Team == 0 {
-		panic("lanes: only a team can meet, and outside any loop")
+		b.misuse("only a team can meet, and outside any loop")
 	}
 	n := len(values)
 	a := b.NewArray(1, 2*n)

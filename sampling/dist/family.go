@@ -75,6 +75,7 @@ func (f *Family) LogKernel(b *lanes.Builder, x lanes.Value, p ...lanes.Value) la
 }
 
 func (f *Family) logDensity(c calc, x value, p []value, exact bool) value {
+	defer c.PromiseFiniteBranches()() // The guards replace whatever could give a NaN.
 	p, penalty := f.guard(c, p)
 	safe := f.support.safe(c, x)
 	y := f.kernel(c, safe, p, penalty)

@@ -67,15 +67,10 @@ type element struct {
 	at lanes.Index
 }
 
-// scope is a turn of a loop, or a branch of a choice. It computes each element once.
+// scope is a turn of a loop. It computes each element once.
 type scope struct {
 	*emitter
 	known map[element]value
-
-	// Of a branch:
-	parent *scope
-	taken  lanes.Test
-	single bool // the choice is of one element
 }
 
 func (s *scope) at(t *term, i lanes.Index) value {
@@ -97,17 +92,9 @@ func (s *scope) at(t *term, i lanes.Index) value {
 }
 
 func (s *scope) find(t *term, i lanes.Index) value {
-	array, stored := s.stored[t]
-	if s.parent != nil {
-		if !stored && t.weight < heavy && t.kind != variableTerm && t.kind != sumTerm && (s.single || t.size() > 1) {
-			return s.compute(t, i)
-		}
-		// Where a branch is not taken its derivative may be NaN, which this keeps from getting out.
-		return s.Select(s.taken, s.parent.at(t, i), s.Const(1))
-	}
 	if v, ok := s.outside.known[element{t, i}]; ok {
 		return v
-	} else if stored {
+	} else if array, ok := s.stored[t]; ok {
 		return array.Get(i)
 	}
 	return s.compute(t, i)
@@ -118,15 +105,7 @@ func (s *scope) compute(t *term, i lanes.Index) value {
 	case variableTerm:
 		return s.point.Get(i.Plus(lanes.I(t.offset)))
 	case choiceTerm:
-		test := s.at(t.args[0], i)
-		branch := func(arg *term, compare lanes.Compare) value {
-			if s.given != nil {
-				return s.at(arg, i)
-			}
-			taken := lanes.Test{X: test, Compare: compare, Y: s.Const(0)}
-			return (&scope{s.emitter, map[element]value{}, s, taken, t.size() == 1}).at(arg, i)
-		}
-		return ifElse(s.Builder, test, branch(t.args[1], lanes.Unequal), branch(t.args[2], lanes.Equal))
+		return ifElse(s.Builder, s.at(t.args[0], i), s.at(t.args[1], i), s.at(t.args[2], i))
 	case pickTerm:
 		return s.at(t.args[0], s.picked(t, i))
 	case sumTerm:
@@ -140,6 +119,7 @@ func (s *scope) compute(t *term, i lanes.Index) value {
 	for k, arg := range t.args {
 		args[k] = s.at(arg, i)
 	}
+	defer s.PromiseFiniteBranches()() // Only a choice may hide a NaN.
 	return t.op(s.Builder, args...)
 }
 

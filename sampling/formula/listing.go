@@ -36,6 +36,7 @@ func trace(op laneFunction, args []*term) (results []*line) {
 				x[k] = b.Const(arg.values[0])
 			}
 		}
+		defer b.PromiseFiniteBranches()()
 		t.Term(op(b, x...))
 	})
 	b.Write(output, b.Scalar(y))

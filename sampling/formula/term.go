@@ -48,8 +48,8 @@ type term struct {
 	weight int
 }
 
-// The weights up to which an element is computed again rather than stored, and from which it is
-// computed once rather than in each branch of a choice that uses it.
+// The weights up to which an element is computed again rather than stored, and from which
+// it no longer adds to the weight of what uses it.
 const (
 	cheap = 4
 	heavy = 64

@@ -126,7 +126,7 @@ func (c *binder) scatter(x *term, s shape, source func(i int) int) *term {
 			present.values[i], indices[i] = 1, from
 		}
 	}
-	return c.choice(present, c.pick(x, s, indices), number(0))
+	return c.do("ifelse", present, c.pick(x, s, indices), number(0))
 }
 
 // factor numbers the distinct values of data from 1, in rising order.

@@ -1,0 +1,89 @@
+package lanes
+
+import "slices"
+
+// survey is what a term of a sum is seen to do, when it is recorded once in a loop that is then dropped.
+type survey struct {
+	first  Value // the values from here on were made by the term
+	memory int   // and so were the arrays from this word on
+	size   int   // in instructions
+	result Value
+
+	loads, stores []extent // of the arrays that were made outside the term
+	indirect      bool     // it loads at an indirect index
+	products      bool     // it has a Dot that can share its pass
+}
+
+func (b *Builder) surveyOf(term func(i Index) Value) *survey {
+	b.program.Memory = b.aligned(b.program.Memory, together) // so that the term's own arrays lie alike each time
+	found, outer, outerTurn := &survey{first: Value(len(b.code)), memory: b.program.Memory}, b.survey, b.turn
+	s, i := b.open(OpLoop, 1)
+	sample := &turn{scope: s, term: i, left: 1, products: map[[2]Array]Value{}}
+	s.summing, b.survey, b.turn = true, found, sample
+	found.result = term(i)
+	s.lines = nil
+	b.close(nil)
+	b.survey, b.turn = outer, outerTurn
+	found.size, found.products = len(b.code)-int(found.first), len(sample.products) > 0
+	found.indirect = slices.ContainsFunc(b.code[found.first:], func(in Instruction) bool { return in.Op == OpLoad && in.At.Indirect != 0 })
+	return found
+}
+
+// recurrent reports whether a term may read what an earlier one wrote, so that they must be taken in order.
+func (s *survey) recurrent() bool {
+	return slices.ContainsFunc(s.stores, func(array extent) bool { return slices.Contains(s.loads, array) })
+}
+
+// signature says what a term computes. A term has the same one each time, unless a Go variable or an array that it reads has changed.
+type signature struct {
+	code     []Instruction // an argument that is one of these is its place, counted down from -1
+	result   int32
+	versions []int // of the arrays that it reads
+}
+
+func (d *derivation) signatureOf(term func(i Index) Value) (sig signature) {
+	s, places := d.surveyOf(term), map[int32]int32{}
+	name := func(v int32) int32 {
+		if place, own := places[v]; own {
+			return place
+		}
+		return v
+	}
+	for v := s.first; int(v) < len(d.code); v++ {
+		if !d.notes[v].scope.closed {
+			continue // It was hoisted, so the next survey finds this very value.
+		}
+		in := d.code[v]
+		for j, arg := range in.Inputs() {
+			in.Args[j] = name(arg)
+		}
+		if touches := d.notes[v].touches; touches.len > 0 && touches.first >= s.memory {
+			in.At.Offset -= s.memory
+		}
+		if in.At.via = 0; in.Op == OpCall {
+			in.Slot = 0 // Each recording of a call has a number of its own.
+		}
+		sig.code = append(sig.code, in)
+		places[int32(v)] = -int32(len(sig.code))
+	}
+	for _, array := range s.loads {
+		sig.versions = append(sig.versions, d.versions[array])
+	}
+	sig.result = name(int32(s.result))
+	return sig
+}
+
+// repeatable returns a check, for the way back, that calling term again will compute what it does now.
+func (d *derivation) repeatable(term func(i Index) Value) (check func()) {
+	if d.survey != nil {
+		return func() {} // No adjoint reaches what is only surveyed.
+	}
+	before := d.signatureOf(term)
+	return func() {
+		now := d.signatureOf(term)
+		if now.result != before.result || !slices.Equal(now.code, before.code) || !slices.Equal(now.versions, before.versions) {
+			d.refuse("the function of a Sum or a Define is called again for the gradient, and then computes something else; " +
+				"leave the variables and arrays that it reads unchanged, and draw random numbers outside it")
+		}
+	}
+}
