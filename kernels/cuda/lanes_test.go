@@ -8,7 +8,6 @@ import (
 	"maps"
 	"math"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -20,7 +19,6 @@ import (
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/kernels/cpu"
-	"github.com/mote/mote/kernels/cuda/internal/driver"
 	"github.com/mote/mote/kernels/cuda/internal/source"
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/sampling/formula"
@@ -170,11 +168,7 @@ func (r sourceRecorder) RunLanes(ctx context.Context, job lanes.Job) error {
 }
 
 func TestLaneProgramsCompileWithNVRTC(t *testing.T) {
-	path := os.Getenv("MOTE_REAL_NVRTC")
-	if path == "" {
-		t.Skip("MOTE_REAL_NVRTC names no library")
-	}
-	nvrtc, recorder := must(driver.OpenNVRTC(path)), sourceRecorder{must(cpu.New(cpu.Options{})), map[string]bool{}}
+	nvrtc, recorder := realNVRTC(t), sourceRecorder{must(cpu.New(cpu.Options{})), map[string]bool{}}
 	particleResults(t.Context(), recorder)
 	if laneResults(t.Context(), recorder); len(recorder.sources) < 10 {
 		t.Fatalf("only %d programs ran", len(recorder.sources))

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -20,6 +21,7 @@ import (
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/kernels/cuda/internal/driver"
 	"github.com/mote/mote/kernels/cuda/internal/source"
+	"github.com/mote/mote/kernels/lanes"
 )
 
 // recorder is a device that only notes the kernels of a program.
@@ -50,12 +52,42 @@ func hotKernels() []conformance.Case {
 	return r.cases
 }
 
-func TestKernelsCompileWithoutSpills(t *testing.T) {
+func realNVRTC(t *testing.T) *driver.NVRTC {
 	path := os.Getenv("MOTE_REAL_NVRTC")
 	if path == "" {
 		t.Skip("MOTE_REAL_NVRTC names no library")
 	}
-	nvrtc, hot := must(driver.OpenNVRTC(path)), hotKernels()
+	return must(driver.OpenNVRTC(path))
+}
+
+// A state of one word and then 600 is the smallest known to make NVRTC put lane[0] at the state's last word.
+func TestNVRTCDoesNotMisplaceTheFirstWord(t *testing.T) {
+	const firstWord, lastWord = 8, 607
+	nvrtc, p := realNVRTC(t), &lanes.Program{Memory: source.MostLocalWords + 1, State: []int{0}, Tables: [][]float64{nil}}
+	for word := firstWord; word <= lastWord; word++ {
+		p.State = append(p.State, word)
+	}
+	const opening = "void step(L& lane) {\n"
+	text := source.Lanes(p, true, 1, source.LaneOperands{}).Begin[0].Source
+	text = strings.Replace(text, opening, opening+"lane[0] = 3 * lane[0] + *lane.row(0, 1);\n", 1)
+	cubin, _, err := nvrtc.Compile(text, 90, "-lineinfo") // which puts the PTX in the cubin
+	check(t, err)
+	first := func(pattern string) string {
+		if match := regexp.MustCompile(pattern).FindSubmatch(cubin); match != nil {
+			return string(match[1])
+		}
+		return "nothing"
+	}
+	result := first(`fma\.rn\.f64\s+(%fd\d+),`)
+	stored := first(`st\.[a-z.]*f64\s+\[(%rd\d+)\], ` + result + `;`)
+	offset := first(fmt.Sprintf(`mul\.lo\.s64\s+(%%rd\d+), %%rd\d+, %d;`, 8*lastWord))
+	if stored == "nothing" || stored == first(`add\.s64\s+(%rd\d+), %rd\d+, `+offset+`;`) {
+		t.Errorf("the step stores %s at %s, which should be word 0 and not word %d", result, stored, lastWord)
+	}
+}
+
+func TestKernelsCompileWithoutSpills(t *testing.T) {
+	nvrtc, hot := realNVRTC(t), hotKernels()
 	if len(hot) < 400 {
 		t.Fatalf("two training steps made only %d calls", len(hot))
 	}

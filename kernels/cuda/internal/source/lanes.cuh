@@ -49,6 +49,8 @@ template <class S> void lanes(const float* factWords, const float* tables, float
   lane.starts = mine + 2, lane.count = facts[0], lane.member = me % (S::Team ? S::Team : 1);
   double* state = reinterpret_cast<double*>(states) + me * S::StateWords;
   if (S::Begins) eachStateWord(lane, [=](int i, double& word) { word = state[i]; });
+  // NVRTC 12.0 to 13.2 can take the last address of the loop above for that of lane[0]. This hides that they are related.
+  asm volatile("" : "+l"(lane.far));
   auto take = [&](long long done) {
     lane.time = S::Reverse ? length - 1 - done : done;
     step(lane);
