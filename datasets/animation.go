@@ -9,6 +9,7 @@ import (
 
 	"gorgonia.org/tensor"
 
+	"github.com/mote/mote/internal/atomicfile"
 	"github.com/mote/mote/internal/memory"
 	"github.com/mote/mote/internal/parallel"
 )
@@ -79,7 +80,7 @@ func (a *Animation) Save(path string) error {
 	count := len(a.frames)
 	delays := slices.Repeat([]int{min(max(playTime/count, shortestFrame), longestFrame)}, count)
 	delays[count-1] = lastFrame
-	return saveFile(path, func(w io.Writer) error {
+	return atomicfile.Write(path, func(w io.Writer) error {
 		return gif.EncodeAll(w, &gif.GIF{Image: a.frames, Delay: delays, Config: image.Config{
 			ColorModel: a.frames[0].Palette, Width: a.canvas.bounds().Dx(), Height: a.canvas.bounds().Dy(),
 		}})

@@ -66,7 +66,7 @@ func CreateChains(path string, l ChainLayout) (*ChainWriter, error) {
 	if min(l.Chains, l.Draws, len(l.Names)) < 1 {
 		return nil, fmt.Errorf("%s: there are no draws to write", path)
 	}
-	unmake, err := makeFolder(folder)
+	unmake, err := atomicfile.MakeFolder(folder)
 	if err != nil {
 		return nil, err
 	}

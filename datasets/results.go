@@ -105,5 +105,5 @@ func WriteResults(path string, stdout io.Writer, layout Layout, results ...Resul
 	if path == "" {
 		return format(stdout, layout, results)
 	}
-	return saveFile(path, func(w io.Writer) error { return format(w, layout, results) })
+	return atomicfile.Write(path, func(w io.Writer) error { return format(w, layout, results) })
 }

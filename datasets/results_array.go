@@ -7,6 +7,8 @@ import (
 	"io"
 	"math"
 	"slices"
+
+	"github.com/mote/mote/internal/atomicfile"
 )
 
 func writeNPZ(w io.Writer, l Layout, results []Result) error {
@@ -29,7 +31,7 @@ func writeNPZ(w io.Writer, l Layout, results []Result) error {
 
 // WriteArray writes values to a float64 .npy file, whole or not at all. Each entry of its first axis has the shape.
 func WriteArray(path string, values []float64, shape ...int) error {
-	return saveFile(path, func(w io.Writer) error {
+	return atomicfile.Write(path, func(w io.Writer) error {
 		return writeNPY(w, Layout{}, Result{Values: values, Shape: shape, PerSeries: true})
 	})
 }

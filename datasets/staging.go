@@ -12,7 +12,7 @@ import (
 // staging holds numbered files in a hidden folder, and moves them out on Commit.
 type staging struct {
 	folder, hidden string
-	count, moved   int
+	count          int
 	name           func(i int) string
 	noun           string         // what the files hold
 	earlier        *regexp.Regexp // the names of such files, from a run of any size
@@ -22,8 +22,9 @@ func (s *staging) start() error {
 	if err := s.refuseEarlierRun(); err != nil {
 		return err
 	}
-	s.hidden = atomicfile.TempName(s.folder)
-	return s.failure(os.Mkdir(s.hidden, 0o777))
+	var err error
+	s.hidden, err = atomicfile.TempFolder(s.folder)
+	return s.failure(err)
 }
 
 func (s *staging) path(i int) string { return filepath.Join(s.hidden, s.name(i)) }
@@ -42,21 +43,25 @@ func (s *staging) Commit() error {
 	if err := s.refuseEarlierRun(); err != nil { // one may have ended since the start
 		return err
 	}
-	for ; s.moved < s.count; s.moved++ {
-		if err := os.Rename(s.path(s.moved), filepath.Join(s.folder, s.name(s.moved))); err != nil {
-			return s.failure(err)
+	defer s.Discard()
+	return s.failure(atomicfile.Publish(s.moveOut))
+}
+
+// moveOut moves all the files, or none.
+func (s *staging) moveOut() error {
+	final := func(i int) string { return filepath.Join(s.folder, s.name(i)) }
+	for i := range s.count {
+		if err := atomicfile.Rename(s.path(i), final(i)); err != nil {
+			for moved := range i {
+				_ = os.Remove(final(moved))
+			}
+			return err
 		}
 	}
-	_ = os.Remove(s.hidden)
 	return nil
 }
 
-func (s *staging) Discard() {
-	for i := range s.moved {
-		_ = os.Remove(filepath.Join(s.folder, s.name(i)))
-	}
-	_ = os.RemoveAll(s.hidden)
-}
+func (s *staging) Discard() { atomicfile.Remove(s.hidden) }
 
 func (s *staging) failure(err error) error {
 	if err == nil {

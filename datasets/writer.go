@@ -3,7 +3,6 @@ package datasets
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -52,7 +51,7 @@ func Create(path string, shape Shape, columns int) (Writer, error) {
 	default:
 		return nil, fmt.Errorf("%s: %w; end it with .png for a grid, .npy for an array, or / for a folder of PNGs", path, ErrFormat)
 	}
-	unmake, err := makeFolder(folder)
+	unmake, err := atomicfile.MakeFolder(folder)
 	if err != nil {
 		return nil, err
 	}
@@ -127,37 +126,4 @@ func (w *writer) fail(err error) error {
 	w.sink.Discard()
 	w.unmake()
 	return err
-}
-
-// saveFile makes missing folders and replaces the file at path, or leaves no trace.
-func saveFile(path string, write func(io.Writer) error) error {
-	unmake, err := makeFolder(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	if err = atomicfile.Write(path, write); err != nil {
-		unmake()
-	}
-	return err
-}
-
-// makeFolder makes a folder and its parents. unmake removes those it made, if empty.
-func makeFolder(folder string) (unmake func(), err error) {
-	var missing []string
-	for dir := folder; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, err := os.Lstat(dir); !errors.Is(err, fs.ErrNotExist) {
-			break
-		}
-		missing = append(missing, dir)
-	}
-	unmake = func() {
-		for _, dir := range missing {
-			_ = os.Remove(dir)
-		}
-	}
-	if err := os.MkdirAll(folder, 0o777); err != nil {
-		unmake()
-		return nil, fmt.Errorf("cannot make the folder %s: %w", folder, explain(err))
-	}
-	return unmake, nil
 }

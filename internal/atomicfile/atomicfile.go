@@ -2,13 +2,15 @@
 // new, and never a part, even if the process is killed or the disk fills.
 //
 // The content goes to a hidden file beside the target, which is synced and then
-// renamed over it.
+// renamed over it. In all else the target fares as if it had been opened and written: it
+// keeps its mode and owner, a symbolic link is followed, and a read-only file is refused.
+// Where a rename could not do that, as for a pipe or a file with several hard links,
+// the finished content is copied into the target.
 package atomicfile
 
 import (
 	"bufio"
 	"cmp"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -16,17 +18,13 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 )
 
-const tempPrefix = ".mote-partial-"
-
-// Save is [Write] for content that is made whole first. It makes the file's folder.
+// Save is [Write] for content that is made whole first.
 func Save(path string, content func() ([]byte, error)) error {
 	data, err := content()
 	if err != nil {
-		return err
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
 	return Write(path, func(w io.Writer) error {
@@ -35,14 +33,30 @@ func Save(path string, content func() ([]byte, error)) error {
 	})
 }
 
-// Write replaces the file at path with what write produces. After an error the
-// old file is as it was, and nothing else is left.
-func Write(path string, write func(io.Writer) error) error {
+// Write replaces the content of the file at path with what write produces, and makes its
+// folders. After an error the old file is as it was, and nothing else is left.
+func Write(path string, write func(io.Writer) error) error { return writeWhole(path, write, false) }
+
+// Replace is [Write] for a checkpoint, which must be whole at every moment. So it is
+// never copied over a file, and a hard link to it, as a backup makes, keeps the old content.
+func Replace(path string, write func(io.Writer) error) error { return writeWhole(path, write, true) }
+
+func writeWhole(path string, write func(io.Writer) error, alwaysRename bool) (err error) {
+	unmake, err := MakeFolder(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if err != nil {
+			unmake()
+		}
+	}()
 	f, err := Create(path)
 	if err != nil {
 		return err
 	}
 	defer f.Discard()
+	f.alwaysRename = alwaysRename
 	if err := write(f); err != nil {
 		return cmp.Or(f.err, failure(path, err))
 	}
@@ -51,24 +65,26 @@ func Write(path string, write func(io.Writer) error) error {
 
 // File is a buffered file that appears under its name on Commit.
 type File struct {
-	path   string
-	temp   *os.File
-	buffer *bufio.Writer
-	err    error // the first write that failed
+	path         string // as the caller gave it
+	target       target
+	alwaysRename bool
+	temp         *os.File
+	buffer       *bufio.Writer
+	err          error // the first write that failed
 }
 
 // Create starts a file that will replace path, whose folder must exist.
 // The caller ends it with Commit or Discard.
 func Create(path string) (*File, error) {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return nil, failure(path, errors.New("it exists and is not a regular file"))
-	}
-	// os.CreateTemp would ignore the umask and make the file private.
-	temp, err := os.OpenFile(TempName(filepath.Dir(path)), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	t, err := examine(path)
 	if err != nil {
 		return nil, failure(path, err)
 	}
-	return &File{path: path, temp: temp, buffer: bufio.NewWriterSize(temp, 64<<10)}, nil
+	temp, err := t.stage()
+	if err != nil {
+		return nil, failure(path, err)
+	}
+	return &File{path: path, target: t, temp: temp, buffer: bufio.NewWriterSize(temp, 64<<10)}, nil
 }
 
 // Write implements [io.Writer]. After a failure, Commit fails too.
@@ -95,17 +111,34 @@ func (f *File) Commit() error {
 	if err := cmp.Or(f.buffer.Flush(), f.temp.Sync(), f.temp.Close()); err != nil {
 		return failure(f.path, err)
 	}
-	if err := os.Rename(f.temp.Name(), f.path); err != nil {
+	if err := f.place(); err != nil {
 		return failure(f.path, err)
 	}
-	syncFolder(filepath.Dir(f.path))
 	return nil
+}
+
+func (f *File) place() error {
+	t, temp := f.target, f.temp.Name()
+	switch {
+	case t.stream: // its reader may never come, so Abandon must not wait for it
+		return t.copyFrom(temp)
+	case t.crowded, t.shared && !f.alwaysRename:
+		return Publish(func() error { return t.copyFrom(temp) })
+	}
+	err := Publish(func() error { return Rename(temp, t.path) })
+	if errors.Is(err, syscall.EBUSY) && t.old != nil { // the file is a mount point, as a container's volume may be
+		return Publish(func() error { return t.copyFrom(temp) })
+	}
+	if err == nil {
+		syncFolder(filepath.Dir(t.path))
+	}
+	return err
 }
 
 // Discard abandons the file. It does nothing after Commit, so it can be deferred.
 func (f *File) Discard() {
 	_ = f.temp.Close()
-	_ = os.Remove(f.temp.Name())
+	Remove(f.temp.Name())
 }
 
 // Probe says why path could not be written, once its folders are made, and leaves no trace.
@@ -125,26 +158,6 @@ func Probe(path string) error {
 	return err
 }
 
-// TempName returns an unused hidden path in dir, of the kind that Sweep removes.
-func TempName(dir string) string {
-	return filepath.Join(dir, tempPrefix+rand.Text())
-}
-
-// Sweep removes the unfinished files that a killed process left in dir, which
-// need not exist. Nobody else may be writing there.
-func Sweep(dir string) error {
-	entries, err := os.ReadDir(dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), tempPrefix) {
-			err = cmp.Or(err, os.RemoveAll(filepath.Join(dir, entry.Name())))
-		}
-	}
-	return err
-}
-
 // syncFolder makes a rename survive a power cut, on the systems that can.
 func syncFolder(dir string) {
 	if folder, err := os.Open(dir); err == nil {
@@ -155,7 +168,7 @@ func syncFolder(dir string) {
 
 // failure names the target in place of the temporary file, which users never see.
 func failure(path string, err error) error {
-	if e, ok := errors.AsType[*fs.PathError](err); ok && strings.Contains(e.Path, tempPrefix) {
+	if e, ok := errors.AsType[*fs.PathError](err); ok && (e.Path == path || strings.Contains(e.Path, tempPrefix)) {
 		err = e.Err
 	} else if e, ok := errors.AsType[*os.LinkError](err); ok {
 		err = e.Err

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 )
@@ -17,20 +16,14 @@ func Claim(path string) (claimed string, release func(), err error) {
 	ending := filepath.Ext(path)
 	claimed = path
 	for i := 2; ; i++ {
-		file, err := os.OpenFile(claimed, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+		file, err := createNew(claimed, 0o666)
 		if err == nil {
 			_ = file.Close() // nothing was written
-			return claimed, func() { removeIfEmpty(claimed) }, nil
+			return claimed, func() { Remove(claimed) }, nil
 		}
 		if !errors.Is(err, fs.ErrExist) {
-			return "", nil, failure(claimed, errors.Unwrap(err))
+			return "", nil, failure(claimed, err)
 		}
 		claimed = fmt.Sprintf("%s-%d%s", strings.TrimSuffix(path, ending), i, ending)
-	}
-}
-
-func removeIfEmpty(path string) {
-	if info, err := os.Lstat(path); err == nil && info.Size() == 0 {
-		_ = os.Remove(path)
 	}
 }

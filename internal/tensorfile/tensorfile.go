@@ -60,7 +60,7 @@ func (f File) Write(path string) error {
 	metadata := map[string]string{}
 	maps.Copy(metadata, f.Metadata)
 	metadata[checksumKey] = fmt.Sprint(checksum.Sum32())
-	return atomicfile.Write(path, func(w io.Writer) error { return safetensors.SerializeToWriter(views, metadata, w) })
+	return atomicfile.Replace(path, func(w io.Writer) error { return safetensors.SerializeToWriter(views, metadata, w) })
 }
 
 func halves(values []float32) (data []byte) {

@@ -8,7 +8,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -84,12 +83,9 @@ func (c compiler) cubin(text string) ([]byte, error) {
 		}
 	}
 	cubin, _, err := c.Compile(text, c.architecture)
-	if err == nil && unusable == nil && os.MkdirAll(filepath.Dir(path), 0o777) == nil {
+	if err == nil && unusable == nil {
 		// Without a cache, the next start is only slower.
-		_ = atomicfile.Write(path, func(w io.Writer) error {
-			_, err := w.Write(withChecksum(cubin))
-			return err
-		})
+		_ = atomicfile.Save(path, func() ([]byte, error) { return withChecksum(cubin), nil })
 	}
 	return cubin, err
 }
