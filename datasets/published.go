@@ -143,13 +143,10 @@ func (f publishedFile) fetch(ctx context.Context, folder string, mirrors []strin
 	}
 	var failures []string
 	for _, mirror := range mirrors {
-		var content []byte
-		packed, err := download(ctx, mirror+"/"+f.name, f.size+packingSlack, progress)
+		d := newDownload(mirror+"/"+f.name, path, f.size+packingSlack, progress)
+		content, err := f.receive(ctx, d)
 		if err == nil {
-			content, err = f.verified(ctx, packed)
-		}
-		if err == nil {
-			return content, store(path, packed)
+			return content, store(path, d.body)
 		}
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
@@ -158,6 +155,25 @@ func (f publishedFile) fetch(ctx context.Context, folder string, mirrors []strin
 	}
 	return nil, fmt.Errorf("cannot download %s (%s); check the network, set MOTE_MIRROR, or put the file in %s",
 		f.name, strings.Join(failures, "; "), folder)
+}
+
+// receive finishes a download, and returns its verified content. If that is wrong and came
+// in pieces, the file may have changed between them, so it is fetched once more from the start.
+func (f publishedFile) receive(ctx context.Context, d *download) ([]byte, error) {
+	for again := false; ; again = true {
+		if err := d.finish(ctx); err != nil {
+			return nil, err
+		}
+		content, err := f.verified(ctx, d.body)
+		if err == nil || ctx.Err() != nil {
+			return content, err
+		}
+		pieced := d.pieced
+		d.discard()
+		if again || !pieced {
+			return nil, err
+		}
+	}
 }
 
 // packingSlack allows for gzip's own header and trailer.
@@ -185,16 +201,11 @@ func (f publishedFile) unpack(in *input) ([]byte, error) {
 	return content[:n], nil
 }
 
+// store puts a whole file in the cache, in place of the parts from any mirror.
 func store(path string, content []byte) error {
-	err := os.MkdirAll(filepath.Dir(path), 0o777)
-	if err == nil {
-		err = atomicfile.Write(path, func(w io.Writer) error {
-			_, err := w.Write(content)
-			return err
-		})
-	}
-	if err != nil {
+	if err := atomicfile.Save(path, func() ([]byte, error) { return content, nil }); err != nil {
 		return fmt.Errorf("%w; set MOTE_CACHE to a folder that can hold the download", err)
 	}
+	removeParts(path)
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -49,10 +50,11 @@ func publishTiny(t *testing.T, mirrors ...string) (string, *atomic.Int32) {
 	for _, mirror := range mirrors {
 		set.mirrors = append(set.mirrors, server.URL+"/"+mirror)
 	}
-	sets, timeout := publishedSets, stallTimeout
+	sets, timeout, pause := publishedSets, stallTimeout, retryPause
+	retryPause = 0
 	t.Cleanup(func() {
 		server.Close()
-		publishedSets, stallTimeout = sets, timeout
+		publishedSets, stallTimeout, retryPause = sets, timeout, pause
 	})
 	publishedSets = map[string]publishedSet{"tiny": set}
 	t.Setenv("MOTE_MIRROR", "")
@@ -102,7 +104,9 @@ func TestFailedDownloadsNameTheCause(t *testing.T) {
 			}
 			_, err := Load(t.Context(), "tiny", Options{})
 			wantError(t, err, mirror, want, "MOTE_MIRROR")
-			wantEmpty(t, os.Getenv("MOTE_CACHE"))
+			if left, _ := fs.Glob(os.DirFS(os.Getenv("MOTE_CACHE")), "*/*"); left != nil {
+				t.Errorf("it left %v", left)
+			}
 		})
 	}
 }
