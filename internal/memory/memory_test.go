@@ -19,7 +19,7 @@ func TestLowestSkipsUnknownLimits(t *testing.T) {
 }
 
 func TestCheck(t *testing.T) {
-	if err := Check("the model", Limit()); err != nil {
+	if err := Check("the model", Limit()/2); err != nil {
 		t.Error(err)
 	}
 	for _, bytes := range []int64{Limit() + 1, -1} {

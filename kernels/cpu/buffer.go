@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"errors"
 	"fmt"
 	"runtime"
 	"unsafe"
@@ -38,6 +39,10 @@ func (d *Device) alloc(words int) (*buffer, error) {
 	}
 	if need := d.allocated.Load() + 4*int64(min(words, 1<<60)); need > memory.Limit() {
 		return nil, &kernels.OutOfMemoryError{Need: need, Have: memory.Limit()}
+	}
+	if e, ok := errors.AsType[*memory.TooLargeError](memory.Check("a buffer", 4*int64(words))); ok { // the heap has the rest
+		held := d.allocated.Load()
+		return nil, &kernels.OutOfMemoryError{Need: held + e.Need, Have: held + max(e.Limit-e.InUse, 0)}
 	}
 	size, align := 4*(words+simd.Slack), 1
 	if size >= hugePage/4 {
