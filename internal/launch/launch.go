@@ -62,9 +62,11 @@ func named(getenv func(string) string) Job {
 	}
 	has := func(name string) bool { return getenv(name) != "" }
 
-	// A batch script has SLURM_NTASKS too, but is no step. The shell of salloc has a step number over 2³¹.
-	_, notStep := strconv.ParseInt(cmp.Or(getenv("SLURM_STEP_ID"), getenv("SLURM_STEPID")), 10, 32)
-	inStep := notStep == nil || number("SLURM_PROCID") > 0 || has("SLURM_STEP_NUM_TASKS") && !has("SLURM_STEP_ID")
+	// A batch script has SLURM_NTASKS too, but is no step of srun's. Slurm numbers it, the shell of salloc and
+	// an adopted ssh session just below 2³², and prints those numbers signed in some versions: -5 for a batch script.
+	id := cmp.Or(getenv("SLURM_STEP_ID"), getenv("SLURM_STEPID"))
+	_, notStep := strconv.ParseUint(id, 10, 31)
+	inStep := notStep == nil || number("SLURM_PROCID") > 0 || id == "" && has("SLURM_STEP_NUM_TASKS")
 	switch {
 	case getenv("MOTE_ALONE") != "" && getenv("MOTE_ALONE") != "0":
 	case has("OMPI_COMM_WORLD_SIZE"):

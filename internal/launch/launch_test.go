@@ -18,6 +18,12 @@ func TestDetect(t *testing.T) {
 	}{
 		{"no launcher", "", all, lone},
 		{"a batch script", batch, nil, lone},
+		{"a batch script with a signed step", batch + "SLURM_STEP_ID=-5 SLURM_STEPID=-5", nil, lone},
+		{"a batch script with an unsigned step", batch + "SLURM_STEP_ID=4294967291", nil, lone},
+		{"a batch script with a named step", batch + "SLURM_STEP_ID=batch SLURM_STEP_NUM_TASKS=4", nil, lone},
+		{"an adopted session", batch + "SLURM_STEPID=-4 SLURM_STEP_NUM_TASKS=4", nil, lone},
+		{"a script in salloc's shell", batch + "SLURM_STEP_ID=-6 SLURM_STEP_NUM_TASKS=4", nil, lone},
+		{"MPICH in such a batch script", batch + "SLURM_STEP_ID=-5 PMI_RANK=1 PMI_SIZE=4", nil, Job{"mpiexec", 1, 4, true, false}},
 		{"salloc's shell", batch + "SLURM_STEP_ID=4294967290 SLURM_STEP_NUM_TASKS=4", all, lone},
 		{"the shell of srun --pty", step + "SLURM_PTY_PORT=9 PMIX_RANK=0", all, lone},
 		{"the task of srun --pty", step + "SLURM_PTY_PORT=9 SLURM_TASK_PID=55", all, Job{"srun", 0, 4, false, false}},
