@@ -91,11 +91,26 @@ func (m *metrics) add(s Step) error {
 	return err
 }
 
-func (s *session) plotLoss() error {
-	if len(s.metrics.losses) == 0 {
-		return nil
+// PictureError is the warning that a run could not write its loss curve or a preview. The next save tries again.
+type PictureError struct{ Cause error }
+
+func (e *PictureError) Error() string {
+	return e.Cause.Error() + "; training goes on without this picture"
+}
+
+func (e *PictureError) Unwrap() error { return e.Cause }
+
+// excuse turns the failure to write a picture into a warning.
+func (s *session) excuse(err error) {
+	if err != nil {
+		s.warn(&PictureError{Cause: err})
 	}
-	return chart.Loss(s.path(lossFile), s.metrics.losses, s.metrics.heldOut)
+}
+
+func (s *session) plotLoss() {
+	if len(s.metrics.losses) > 0 {
+		s.excuse(chart.Loss(s.path(lossFile), s.metrics.losses, s.metrics.heldOut))
+	}
 }
 
 // preview draws some images, unless the context has ended.
@@ -124,9 +139,7 @@ func (s *session) preview(ctx context.Context, m *Model) error {
 		return err
 	}
 	for _, name := range []string{fmt.Sprintf("%s/step-%07d.png", previewDir, s.saved), samplesFile} {
-		if err := atomicfile.Save(s.path(name), func() ([]byte, error) { return picture.Bytes(), nil }); err != nil {
-			return err
-		}
+		s.excuse(atomicfile.Save(s.path(name), func() ([]byte, error) { return picture.Bytes(), nil }))
 	}
 	return nil
 }

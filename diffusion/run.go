@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -73,11 +74,12 @@ func parsePlan(data []byte) (runPlan, error) {
 
 // Run is a training run in a folder, which it holds locked until Close.
 type Run struct {
-	dir     string
-	lock    *flock.Flock // nil on all ranks but the first
-	ranks   *ranks.Group
-	plan    runPlan
-	created []string // what CreateRun made, to remove if no checkpoint follows
+	dir      string
+	lock     *flock.Flock // nil on all ranks but the first, and after Close
+	unlocked error        // why the lock is not held, if it is not
+	ranks    *ranks.Group
+	plan     runPlan
+	created  []string // what CreateRun made, to remove if no checkpoint follows
 }
 
 // ErrRunExists is [CreateRun]'s error for a folder that holds a run.
@@ -108,8 +110,8 @@ func CreateRun(dir string, source Source, recipe Recipe) (*Run, error) {
 	if err := r.acquire(); err != nil {
 		return nil, err
 	}
-	if HasRun(dir) {
-		return nil, cmp.Or(fmt.Errorf("%s: %w", dir, ErrRunExists), r.Close())
+	if first, err := r.claim(); err != nil || !first {
+		return nil, cmp.Or(err, fmt.Errorf("%s: %w", dir, ErrRunExists), r.Close())
 	}
 	r.created = append([]string{r.path(metricsFile), r.path(planFile), r.path(lockFile)}, created...)
 	if err := r.savePlan(); err != nil {
@@ -140,19 +142,13 @@ func OpenRun(dir string) (*Run, error) {
 	for _, sub := range []string{".", trainingDir, unetDir, schedulerDir, textDir, previewDir} {
 		err = cmp.Or(err, atomicfile.Sweep(r.path(sub)))
 	}
+	for _, name := range []string{stateFile, unetDir + "/" + weightsFile} { // or else the first save would be the one to tell
+		err = cmp.Or(err, atomicfile.Probe(r.path(name)))
+	}
 	if err != nil {
 		return nil, cmp.Or(err, r.Close())
 	}
 	return r, nil
-}
-
-func (r *Run) acquire() error {
-	r.lock = flock.New(r.path(lockFile), flock.SetPermissions(0o666))
-	locked, err := r.lock.TryLock()
-	if err == nil && !locked {
-		return fmt.Errorf("another run is training in %s: wait for it, or train in another folder", r.dir)
-	}
-	return err
 }
 
 // Source returns where the run's images came from.
@@ -187,18 +183,26 @@ func (r *Run) Close() error {
 	if _, err := os.Stat(r.path(stateFile)); !errors.Is(err, fs.ErrNotExist) {
 		created = nil
 	}
-	r.created = nil
+	lock := r.lock
+	r.lock, r.created = nil, nil
 	if runtime.GOOS == "windows" { // it cannot remove a file that is open
-		_ = r.lock.Close()
+		_ = lock.Close()
 	}
 	for _, path := range created {
 		_ = os.Remove(path) // a folder that others have put files in stays
 	}
-	return r.lock.Close()
+	return lock.Close()
 }
 
 func (r *Run) path(name string) string { return filepath.Join(r.dir, filepath.FromSlash(name)) }
 
 func (r *Run) savePlan() error {
-	return atomicfile.Save(r.path(planFile), func() ([]byte, error) { return indented(r.plan) })
+	data, err := indented(r.plan)
+	if err != nil {
+		return err
+	}
+	return atomicfile.Replace(r.path(planFile), func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
 }

@@ -30,6 +30,8 @@ type TrainOptions struct {
 	Start func(m *Model, steps int, spent float64)
 	// Progress, if set, is called after each step.
 	Progress func(Step)
+	// Warn, if set, is told of each trouble that training goes on after: an [*UnlockedError] or a [*PictureError].
+	Warn func(error)
 }
 
 // Summary is where a run stands.
@@ -48,12 +50,18 @@ type Summary struct {
 // Under a budget of steps the result has the same bytes however often the run is
 // stopped, given the same device and number of threads.
 func (r *Run) Train(ctx context.Context, device kernels.Device, images *datasets.Images, options TrainOptions) (Summary, error) {
+	if options.Warn == nil {
+		options.Warn = func(error) {}
+	}
+	if r.unlocked != nil {
+		options.Warn(r.unlocked)
+	}
 	t, err := r.restore(ctx, device, images, options)
 	if err != nil {
 		return Summary{}, err
 	}
 	defer t.Close()
-	s := &session{Run: r, device: device, trainer: t, saved: t.Steps()}
+	s := &session{Run: r, device: device, trainer: t, saved: t.Steps(), warn: options.Warn}
 	if !r.writes() {
 		err = s.train(ctx, options)
 		return Summary{Steps: s.saved, Timing: t.timing}, err
@@ -68,7 +76,7 @@ func (r *Run) Train(ctx context.Context, device kernels.Device, images *datasets
 
 // restore returns a trainer at the last checkpoint, and records the plan that it follows.
 func (r *Run) restore(ctx context.Context, device kernels.Device, images *datasets.Images, options TrainOptions) (*Trainer, error) {
-	if r.writes() && !r.lock.Locked() {
+	if r.writes() && r.lock == nil {
 		return nil, fmt.Errorf("the run in %s was closed", r.dir)
 	}
 	if err := images.Check(); err != nil {

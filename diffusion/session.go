@@ -17,6 +17,7 @@ type session struct {
 	trainer *Trainer
 	metrics *metrics // nil unless this rank writes
 	saved   int      // the step of the last checkpoint
+	warn    func(error)
 }
 
 func (s *session) train(ctx context.Context, options TrainOptions) error {
@@ -80,9 +81,10 @@ func (s *session) save(ctx context.Context) error {
 		return err
 	}
 	if s.writes() {
-		if err := cmp.Or(m.Save(s.dir), s.plotLoss()); err != nil {
+		if err := m.Save(s.dir); err != nil {
 			return err
 		}
+		s.plotLoss()
 	}
 	return s.preview(ctx, m)
 }
