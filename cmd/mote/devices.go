@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/mote/mote/internal/conformance"
@@ -40,6 +41,17 @@ func (g *globals) open(work float64) (kernels.Device, error) {
 		return host, nil
 	}
 	return gpu, cmp.Or(err, host.Close())
+}
+
+// noteSlowdown tells why a command's lane programs will be slow, if they will.
+func (g *globals) noteSlowdown(command string) {
+	runsNone := []string{"train", "sample", "eval", "completion", "complete"}
+	if g.Device == "cuda" || slices.Contains(runsNone, command) {
+		return
+	}
+	if err := cpu.Slowdown(); err != nil {
+		g.note("Warning: %v, so mote interprets its programs, which is many times slower", err)
+	}
 }
 
 func (g *globals) openGPU() (kernels.Device, error) {

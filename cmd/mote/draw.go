@@ -90,7 +90,7 @@ func (c *drawCommand) Run(ctx context.Context, g *globals) (err error) {
 	size := float64(n) * float64(source.dim)
 	bytes := 8 * size
 	if c.Out == "" && g.JSON && !c.Summary {
-		bytes *= 12 // boxed, and then as text
+		bytes *= 16 // boxed, and then as text in a buffer that grows
 	}
 	if err := memory.Check("the sample", int64(min(bytes, 0x1p62))); err != nil {
 		return err

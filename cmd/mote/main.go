@@ -4,23 +4,23 @@ package main
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/signal"
 	"runtime"
-	"strings"
-	"syscall"
+	"sync/atomic"
+	"time"
 
 	"github.com/alecthomas/kong"
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
+	"github.com/schollz/progressbar/v3"
 
 	"github.com/mote/mote/internal/atomicfile"
 	"github.com/mote/mote/internal/chart"
 	"github.com/mote/mote/internal/launch"
+	"github.com/mote/mote/internal/memory"
 )
 
 type commandLine struct {
@@ -54,23 +54,11 @@ type globals struct {
 
 	stdout, stderr io.Writer
 	placement      `kong:"-"`
+	bar            atomic.Pointer[progressbar.ProgressBar] // the one that is on the terminal, if any
+	hasWorkToSave  atomic.Bool                             // so a signal must let the command end by itself
 }
 
 func (g *globals) seed() uint64 { return valueOr(g.Seed, 0) }
-
-// note writes a line for the person watching.
-func (g *globals) note(format string, args ...any) {
-	_, _ = fmt.Fprintf(g.stderr, format+"\n", args...)
-}
-
-// report writes the result, as JSON or as text for people.
-func (g *globals) report(result any, text string) error {
-	if g.JSON {
-		return json.NewEncoder(g.stdout).Encode(result)
-	}
-	_, err := fmt.Fprintln(g.stdout, text)
-	return err
-}
 
 // usageError is a mistake in the command line itself.
 type usageError struct{ error }
@@ -113,38 +101,28 @@ func plural(n int, noun string) string {
 }
 
 func main() {
-	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
-	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
-		signals = append(signals, syscall.SIGHUP)
-	}
-	ctx, stop := signal.NotifyContext(context.Background(), signals...)
-	line := commandLine{globals: globals{stdout: os.Stdout, stderr: os.Stderr, placement: placement{job: launch.Detect()}}}
+	ctx, _ := signal.NotifyContext(context.Background(), stopSignals()...)
+	line := commandLine{globals: globals{stdout: standardOutput(), stderr: os.Stderr, placement: placement{job: launch.Detect()}}}
 	g := &line.globals
 	if g.job.Rank > 0 {
 		g.stdout, g.stderr = io.Discard, io.Discard
 	}
 	command, err := line.parse(ctx, os.Args[1:])
-	if !runsAlone(g.job, commandName(command)) { // a launcher may pass one signal on twice, and kills what does not end
+	name := commandName(command)
+	memory.PaceCollector()
+	if !runsAlone(g.job, name) { // the ranks stop together, and a launcher kills what does not end
 		os.Exit(g.runAsRank(ctx, command, err))
 	}
-	g.stdout, g.stderr = os.Stdout, os.Stderr
-	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
+	g.stdout, g.stderr = standardOutput(), os.Stderr
 	if err == nil {
-		err = command.Run(g)
+		g.noteSlowdown(name)
+		err = g.supervise(ctx, name == "train", func() error { return command.Run(g) })
 	}
+	context.AfterFunc(ctx, func() { // printing may block, if nobody reads standard error
+		time.Sleep(grace)
+		os.Exit(1)
+	})
 	os.Exit(g.status(err))
-}
-
-// status prints an error, if there is one, and returns the exit status.
-func (g *globals) status(err error) int {
-	if err == nil {
-		return 0
-	}
-	g.note("mote: %s", strings.NewReplacer("\n", "; ", context.Canceled.Error(), "interrupted").Replace(err.Error()))
-	if _, ok := errors.AsType[usageError](err); ok {
-		return 2
-	}
-	return 1
 }
 
 func (line *commandLine) parse(ctx context.Context, args []string) (*kong.Context, error) {

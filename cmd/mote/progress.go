@@ -9,6 +9,8 @@ import (
 
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
+
+	"github.com/mote/mote/internal/printable"
 )
 
 // progress is a bar on a terminal, and a rare plain line elsewhere.
@@ -33,6 +35,7 @@ func (g *globals) progress(from float64) *progress {
 			p.bar = progressbar.NewOptions(barSteps, progressbar.OptionSetWriter(file), progressbar.OptionSetWidth(width),
 				progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(false),
 				progressbar.OptionShowDescriptionAtLineEnd(), progressbar.OptionClearOnFinish())
+			g.bar.Store(p.bar)
 		}
 	}
 	return p
@@ -50,7 +53,7 @@ func (p *progress) show(done float64, status string, count float64, units string
 	p.last = time.Now()
 	elapsed := p.last.Sub(p.began)
 	left := time.Duration(float64(elapsed) * (1 - done) / (done - p.from)).Round(time.Second)
-	text := strings.TrimSpace(fmt.Sprintf("%s  %.1f %s/s  %v left", status, count/elapsed.Seconds(), units, left))
+	text := strings.TrimSpace(fmt.Sprintf("%s  %.1f %s/s  %v left", printable.Line(status), count/elapsed.Seconds(), units, left))
 	if p.bar == nil {
 		p.note("%3.0f%%  %s", 100*done, text)
 		return
@@ -61,6 +64,7 @@ func (p *progress) show(done float64, status string, count float64, units string
 
 func (p *progress) finish() {
 	if p != nil && p.bar != nil {
+		p.globals.bar.Store(nil)
 		_ = p.bar.Finish()
 	}
 }

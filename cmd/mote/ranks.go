@@ -123,7 +123,8 @@ func (g *globals) join(group *ranks.Group, command string) error {
 		return err
 	}
 	g.ranks, g.machine = group, launch.MachineOf(seats, group.Rank())
-	if memory.Share(len(g.machine.Seats)); g.Threads == 0 {
+	memory.Share(len(g.machine.Seats))
+	if g.Threads == 0 {
 		runtime.GOMAXPROCS(g.machine.Threads())
 	}
 	return group.Same("commands, or --device or --float32 flags,", command, g.Device, g.Float32)

@@ -9,6 +9,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/mote/mote/internal/printable"
 	"github.com/mote/mote/ssm/markov"
 )
 
@@ -32,9 +33,9 @@ func pick[T any](all []T, places []int) (picked []T) {
 
 func shortList(names []string) string {
 	if more := len(names) - mostShown; more > 0 {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:mostShown], ", "), more)
+		return fmt.Sprintf("%s and %d more", shortList(names[:mostShown]), more)
 	}
-	return strings.Join(names, ", ")
+	return printable.Line(strings.Join(names, ", "))
 }
 
 // stateTable has a row for each state.
@@ -45,9 +46,12 @@ func stateTable(names, headings []string, columns ...[]float64) string {
 func labelledTable(corner, format string, names, headings []string, columns ...[]float64) string {
 	var text strings.Builder
 	w := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	_, _ = fmt.Fprint(w, corner, "\t", strings.Join(headings, "\t"))
+	_, _ = fmt.Fprint(w, corner)
+	for _, heading := range headings {
+		_, _ = fmt.Fprint(w, "\t", printable.Line(heading))
+	}
 	for i, name := range names {
-		_, _ = fmt.Fprint(w, "\n", name)
+		_, _ = fmt.Fprint(w, "\n", printable.Line(name))
 		for _, column := range columns {
 			_, _ = fmt.Fprintf(w, "\t"+format, column[i])
 		}

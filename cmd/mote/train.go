@@ -83,7 +83,9 @@ func (c *trainCommand) Run(ctx context.Context, g *globals) (err error) {
 	summary, err := run.Train(ctx, device, set.Train, diffusion.TrainOptions{
 		Budget: c.budget(), LearningRate: valueOr(c.LearningRate, 0), MicroBatch: valueOr(c.MicroBatch, 0),
 		Source: &source, Embeddings: c.Embeddings, HeldOut: set.Held, SaveEvery: valueOr(c.SaveEvery, 0),
+		Warn: g.warn,
 		Start: func(m *diffusion.Model, steps int, spent float64) {
+			g.hasWorkToSave.Store(true)
 			announceTraining(g, m, run.Recipe(), set.Train, g.describe(device))
 			if first, bar = steps, g.progress(spent); steps > 0 {
 				g.note("Resuming from step %d", steps)

@@ -8,17 +8,18 @@ import (
 	"io"
 	"maps"
 	"math"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/font"
 	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
 	"github.com/mote/mote/internal/atomicfile"
+	"github.com/mote/mote/internal/printable"
 )
 
 var (
@@ -51,14 +52,18 @@ func render(path string, width, height vg.Length, paint func(draw.Canvas)) error
 	if err != nil {
 		return err
 	}
-	paint(draw.New(canvas))
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return err
-	}
+	paint(draw.NewCanvas(printableText{canvas}, width, height))
 	return atomicfile.Write(path, func(w io.Writer) error {
 		_, err := canvas.WriteTo(w)
 		return err
 	})
+}
+
+// printableText is a canvas that draws no control characters, most of which XML cannot hold even when escaped.
+type printableText struct{ vg.Canvas }
+
+func (c printableText) FillString(face font.Face, at vg.Point, text string) {
+	c.Canvas.FillString(face, at, printable.Line(text))
 }
 
 func newPlot(title, x, y string) *plot.Plot {
@@ -135,7 +140,7 @@ func Bars(path, title, unit string, names []string, values []float64) error {
 	p := newPlot(title, unit, "")
 	labels, lengths := make([]string, len(names)), make(plotter.Values, len(names))
 	for i := range names {
-		labels[len(names)-1-i], lengths[len(names)-1-i] = names[i], values[i]
+		labels[len(names)-1-i], lengths[len(names)-1-i] = plain(names[i]), values[i]
 	}
 	bars, err := plotter.NewBarChart(lengths, vg.Points(12))
 	if err != nil {

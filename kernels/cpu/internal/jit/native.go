@@ -17,6 +17,15 @@ func call(code *byte, frame *float64)
 // mapCode is a variable so that a test can refuse.
 var mapCode = executable
 
+// Refusal returns the error with which the system forbids running new code, if it does.
+func Refusal() error {
+	mapping, err := mapCode([]byte{0})
+	if err == nil {
+		unmap(mapping)
+	}
+	return err
+}
+
 // compile reports false where the system forbids running new code.
 func compile(p *lanes.Program, l layout) (*code, bool) {
 	if l.Vector == 0 {

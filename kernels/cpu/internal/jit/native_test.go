@@ -210,8 +210,14 @@ func TestTheInterpreterTakesOverOnlyIfCodeIsRefused(t *testing.T) {
 			t.Errorf("%+v has no machine code", target)
 		}
 	}
+	if err := Refusal(); err != nil {
+		t.Error(err)
+	}
 	defer func() { mapCode = executable }()
 	mapCode = func([]byte) ([]byte, error) { return nil, errors.New("refused") }
+	if Refusal() == nil {
+		t.Error("the refusal goes unreported")
+	}
 	for seed := range uint64(8) {
 		agree(t, tangle(rand.New(rand.NewPCG(seed, 0))), 2, counting)
 	}
