@@ -101,6 +101,11 @@ type particleFlags struct {
 	Bootstrap bool     `help:"Ignore the formula's proposals."`
 }
 
+// checkFlags is the flags of the verbs that estimate their Monte Carlo error.
+type checkFlags struct {
+	Unchecked bool `help:"Estimate no Monte Carlo errors, and give a result even where the particles have collapsed."`
+}
+
 // particleJob is a model and its data, ready on a device.
 type particleJob struct {
 	device  kernels.Device
@@ -194,6 +199,7 @@ func (job *particleJob) outcome(g *globals, s particle.Scores, results ...datase
 		}
 	}
 	o.fields["state_names"], o.fields["particles"], o.fields["invalid_particles"] = job.model.States, job.options.Particles, s.Invalid
+	o.mcses, o.mcse = s.LogLikelihoodErrors, s.TotalError()
 	if invalid > 0 {
 		o.warn(g, "%s had a state or weight that is NaN or infinite, and got no weight: check the model's scales and logarithms", plural(invalid, "particle"))
 	}

@@ -79,7 +79,8 @@ func (c *particleFit) Run(ctx context.Context, g *globals) error {
 				fitted.Warnings = append(fitted.Warnings, fmt.Sprintf("The model fails at its posterior means, in %v.", placed(job.table, err)))
 			}
 			chains.fields = map[string]any{"particles": fitted.Particles, "log_likelihood_sd": finite(fitted.Noise),
-				"log_likelihood": finite(scores.Total()), "log_likelihoods": numbers(scores.LogLikelihoods)}
+				"log_likelihood": finite(scores.Total()), "log_likelihoods": numbers(scores.LogLikelihoods),
+				"log_likelihood_mcse": finite(scores.TotalError())}
 			chains.remark = fmt.Sprintf("\nWith %s, the estimated log-likelihood has a standard deviation of %.2f. At the posterior means it is %.1f.",
 				plural(fitted.Particles, "particle"), fitted.Noise, scores.Total())
 			if modelOut != "" {
@@ -101,7 +102,7 @@ func (job *particleJob) scoreAtMeans(ctx context.Context, fitted particle.Estima
 	for _, s := range fitted.Parameters[:len(job.model.Parameters)] {
 		b.Parameters = append(b.Parameters, s.Mean)
 	}
-	o.Particles = fitted.Particles
+	o.Particles, o.Unchecked = fitted.Particles, true // the spread of the runs gives the error
 	engine, err := particle.New(job.device, job.model, o)
 	if err != nil {
 		return particle.Repeated{}, err

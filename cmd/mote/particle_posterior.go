@@ -17,6 +17,7 @@ import (
 // particlePosterior is what filter and smooth share.
 type particlePosterior struct {
 	particleFlags
+	checkFlags
 	resultFlags
 	Quantiles []string `default:"0.05,0.5,0.95" placeholder:"P" help:"The quantiles of each state, or none, which is faster (default: 0.05,0.5,0.95)."`
 }
@@ -51,12 +52,13 @@ func (c *particlePosterior) infer(ctx context.Context, g *globals, smooths bool,
 	}
 	title, pass, runs := "Filtered", particlePass((*particle.Engine).Filter), 1.0
 	if smooths {
-		title, pass, runs = "Smoothed", (*particle.Engine).Smooth, 4
+		title, pass, runs = "Smoothed", (*particle.Engine).Smooth, 8
 	}
 	return c.open(ctx, g, particleLoad{particles: usualParticles, atOnce: 1, runs: runs}, func(job *particleJob) error {
 		if err := config.Within("--paths", paths, 0, job.options.Particles); err != nil {
 			return asUsage(err)
 		}
+		job.options.Unchecked = c.Unchecked
 		engine, err := particle.New(job.device, job.model, job.options)
 		if err != nil {
 			return err
@@ -90,10 +92,8 @@ func (c *particlePosterior) infer(ctx context.Context, g *globals, smooths bool,
 
 // judgePaths warns of a smoother whose paths have merged, which the filter's effective size does not show.
 func (job *particleJob) judgePaths(g *globals, o *outcome, p particle.Posterior) {
-	if job.model.Transition == nil {
-		o.warn(g, "a move by = has no density, so paths can only follow their ancestors, and the spread of early steps may be far too small: give each move some noise")
-	} else if least, where := job.tooFew(p.Scores, p.Variety); where != "" {
-		o.warn(g, "the paths pass through only about %.0f of %s in %s, so the smoothed states are rough and their spread may be too small: "+
+	if least, where := job.tooFew(p.Scores, p.Variety); where != "" {
+		o.warn(g, "the paths pass through only about %.0f of %s in %s, so the smoothed states are rough: "+
 			"use more --particles, or moves with more noise", least, plural(job.options.Particles, "particle"), where)
 	}
 }
@@ -140,9 +140,14 @@ func particleResults(names []string, p particle.Posterior, w particle.Wanted) []
 		results = append(results, quantiles)
 	}
 	results = append(results, datasets.Result{Name: "effective_sample_sizes", Columns: []string{"ess"}, Values: p.Effective.Values})
-	if w.Paths == 0 {
-		return results
+	if w.Paths > 0 {
+		results = append(results, pathResults(names, p, w))
 	}
+	return append(results, datasets.Result{Name: "mean_mcses", Columns: affixed("", names, "_mcse"), Shape: []int{n}, Values: p.MeanErrors.Values})
+}
+
+func pathResults(names []string, p particle.Posterior, w particle.Wanted) datasets.Result {
+	n := len(names)
 	paths := datasets.Result{Name: "paths", Shape: []int{w.Paths, n}, Values: make([]float64, 0, len(p.Paths.Values))}
 	for k := range w.Paths {
 		paths.Columns = append(paths.Columns, affixed("", names, fmt.Sprint("_path_", k+1))...)
@@ -154,7 +159,7 @@ func particleResults(names []string, p particle.Posterior, w particle.Wanted) []
 			}
 		}
 	}
-	return append(results, paths)
+	return paths
 }
 
 type particleFilter struct{ particlePosterior }

@@ -18,6 +18,7 @@ const usualParticles = 10_000
 
 type particleScore struct {
 	particleFlags
+	checkFlags
 	Repeats int    `default:"1" help:"Run each series this many times: the likelihoods are averaged, and the spread of their logs is reported."`
 	Out     string `placeholder:"FILE" help:"Write the log-likelihoods to this .csv, .tsv, .npy or .npz."`
 }
@@ -32,6 +33,7 @@ func (c *particleScore) Run(ctx context.Context, g *globals) error {
 		return err
 	}
 	return c.open(ctx, g, particleLoad{particles: usualParticles, atOnce: float64(c.Repeats), runs: float64(c.Repeats)}, func(job *particleJob) error {
+		job.options.Unchecked = c.Unchecked
 		engine, err := particle.New(job.device, job.model, job.options)
 		if err != nil {
 			return err

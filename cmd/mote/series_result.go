@@ -21,6 +21,9 @@ type outcome struct {
 	fields   map[string]any    // more for JSON
 	warnings []string
 	summary  string // for people; by default, the log-likelihood
+	// The Monte Carlo errors of the log-likelihoods and of their total, if they are estimates.
+	mcses []float64
+	mcse  float64
 }
 
 func newOutcome(table *datasets.Table, scores ssm.Scores, results ...datasets.Result) *outcome {
@@ -28,7 +31,11 @@ func newOutcome(table *datasets.Table, scores ssm.Scores, results ...datasets.Re
 }
 
 func (o *outcome) likelihood() string {
-	return fmt.Sprintf("The log-likelihood of %s is %.10g.", extent(o.table.Series), o.scores.Total())
+	text := fmt.Sprintf("The log-likelihood of %s is %.10g", extent(o.table.Series), o.scores.Total())
+	if o.mcses != nil && finite(o.mcse) != nil {
+		text += fmt.Sprintf(", with a Monte Carlo error of %.2g", o.mcse)
+	}
+	return text + "."
 }
 
 // deliver writes the results, and then fails if any series did.
@@ -36,6 +43,9 @@ func (o *outcome) deliver(g *globals, out string) error {
 	result := o.json()
 	summary := cmp.Or(o.summary, o.likelihood())
 	results := append(slices.Clip(o.results), datasets.Result{Name: "log_likelihoods", Values: o.scores.LogLikelihoods, PerSeries: true})
+	if o.mcses != nil {
+		results = append(results, datasets.Result{Name: "log_likelihood_mcses", Values: o.mcses, PerSeries: true})
+	}
 	if err := writeResults(g, out, o.layout, results, result, summary); err != nil {
 		return err
 	}
@@ -69,19 +79,26 @@ func (o *outcome) deliverScores(g *globals, out string) error {
 	if out != "" {
 		// One row for each series, in the place of the steps of a single one.
 		layout := datasets.Layout{Offsets: []int{0, n}, Index: textIndex(names), IndexName: "series"}
-		scores := datasets.Result{Name: "log_likelihoods", Columns: []string{"log_likelihood"}, Values: o.scores.LogLikelihoods}
+		scores := []datasets.Result{{Name: "log_likelihoods", Columns: []string{"log_likelihood"}, Values: o.scores.LogLikelihoods}}
+		if o.mcses != nil {
+			scores = append(scores, datasets.Result{Name: "log_likelihood_mcses", Columns: []string{"log_likelihood_mcse"}, Values: o.mcses})
+		}
 		if hasEnding(out, ".npy") || hasEnding(out, ".npz") {
 			layout = datasets.Layout{Offsets: make([]int, n+1)} // [series,1]
 			for i := range layout.Offsets {
 				layout.Offsets[i] = i
 			}
 		}
-		if err := datasets.WriteResults(out, g.stdout, layout, scores); err != nil {
+		if err := datasets.WriteResults(out, g.stdout, layout, scores...); err != nil {
 			return err
 		}
 		result["out"], text = out, text+"\nWrote "+out+"."
 	} else if n > 1 && !g.JSON {
-		text = labelledTable("series", "%.10g", names, []string{"log-likelihood"}, o.scores.LogLikelihoods) + "\n\n" + text
+		headings, columns := []string{"log-likelihood"}, [][]float64{o.scores.LogLikelihoods}
+		if o.mcses != nil {
+			headings, columns = append(headings, "mcse"), append(columns, o.mcses)
+		}
+		text = labelledTable("series", "%.10g", names, headings, columns...) + "\n\n" + text
 	}
 	return cmp.Or(g.report(result, text), o.failures())
 }
@@ -97,6 +114,9 @@ func (o *outcome) json() map[string]any {
 		"statuses": statuses, "warnings": o.warnings}
 	if o.table.SeriesNames != nil {
 		result["series"] = o.table.SeriesNames
+	}
+	if o.mcses != nil {
+		result["log_likelihood_mcse"], result["log_likelihood_mcses"] = finite(o.mcse), numbers(o.mcses)
 	}
 	maps.Copy(result, o.fields)
 	return result

@@ -52,11 +52,13 @@ func (p *program) backward() {
 		weights.Put(k, p.Flag(p.counts(k)))
 	})
 	_, sums := p.Scan(false, p.weighted(paths, weights, itself)...)
-	squares, write := p.moments(paths, weights, p.count(), sums)
-	_, squares = p.Scan(false, append(squares, p.meetings(chosen))...)
-	shared := p.Div(squares[p.dim], p.Const(float64(p.team*(p.each-1))))
+	means := p.divided(sums, p.count())
+	variances := p.variances(paths, weights, p.count(), means)
+	_, sums = p.Scan(false, append(variances.terms, p.meetings(chosen))...)
+	shared := p.Div(sums[p.dim], p.Const(float64(p.team*(p.each-1))))
 	p.Write(varietySlot, p.Scalar(p.Div(p.Const(1), p.Max(shared, p.Div(p.Const(1), p.count())))))
-	if write(squares[:p.dim]); p.cloud {
+	p.Write(momentSlot, p.List(slices.Concat(means, variances.then(sums[:p.dim]))...))
+	if p.cloud {
 		p.Write(cloudSlot, paths)
 	}
 }

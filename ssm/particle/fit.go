@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/mote/mote/internal/nulljson"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/sampling/mcmc"
 )
@@ -45,6 +46,9 @@ type Estimate struct {
 	Noise float64
 }
 
+// MarshalJSON writes null for a number that is not finite.
+func (e Estimate) MarshalJSON() ([]byte, error) { return nulljson.Struct(e) }
+
 // Fit infers a model's parameters from all the batch's series, by particle marginal Metropolis-Hastings
 // (Andrieu, Doucet and Holenstein, 2010). The draws are of the exact posterior, with any number of particles.
 // The batch's filters and parameters are not used.
@@ -53,6 +57,7 @@ func Fit(ctx context.Context, device kernels.Device, b Batch, m *Model, options 
 	filters, chains := options.Filters, options.Chains
 	l := &likelihood{batch: b, chooses: filters.Particles == 0}
 	filters.Particles = cmp.Or(filters.Particles, firstParticles)
+	filters.Unchecked = true // the chains need only an unbiased estimate, however rough
 	var err error
 	if l.Engine, err = New(device, m, filters); err != nil {
 		return Estimate{}, err

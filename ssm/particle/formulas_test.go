@@ -43,7 +43,7 @@ func TestTheNileAsAFormulaConvergesToTheKalmanAnswers(t *testing.T) {
 	var spreads []float64
 	for guided, m := range []*Model{written(text), written(text + guides)} {
 		for _, n := range []int{400, 40_000} {
-			e, unit := engine(t, m, Options{Particles: n}), 1/math.Sqrt(float64(n))
+			e, unit := engine(t, m, Options{Particles: n, Unchecked: true}), 1/math.Sqrt(float64(n))
 			f := must(e.Filter(t.Context(), b, Wanted{}))
 			means, variances := distance(f, filtered)
 			later, laterVariances := distance(must(e.Smooth(t.Context(), b, Wanted{})), smoothed)
@@ -74,7 +74,7 @@ func TestADiscreteFormulaConvergesToTheHMMsAnswers(t *testing.T) {
 	}))
 	wants := []hmm.Posterior{must(exact.Filter(t.Context(), counts)), must(exact.Smooth(t.Context(), counts))}
 	for _, n := range []int{500, 50_000} {
-		e, unit := engine(t, m, Options{Particles: n}), 1/math.Sqrt(float64(n))
+		e, unit := engine(t, m, Options{Particles: n, Unchecked: true}), 1/math.Sqrt(float64(n))
 		for i, got := range []Posterior{must(e.Filter(t.Context(), b, Wanted{})), must(e.Smooth(t.Context(), b, Wanted{}))} {
 			squares := 0.0
 			for step, mean := range got.Means.Values {

@@ -10,21 +10,21 @@ import (
 
 // swarm is a lane's particles.
 type swarm struct {
-	states, logs lanes.Array // which last from step to step
-	// The weights over the greatest, if they are needed, and their running sum in this lane.
-	weights, running lanes.Array
-	// That sum over the earlier lanes, and over all.
-	before, total lanes.Value
+	states, logs   lanes.Array // which last from step to step
+	weights        lanes.Array // over the greatest, if they are needed
+	running        cumulative  // of those
+	total, squares lanes.Value // the team's sums of those, and of their squares
 }
 
 // forward is the one loop of every filter: move, weigh, and perhaps resample.
 func (p *program) forward() {
 	clock, logTotal := p.zeros(1, 1), p.State(1, 1, lanes.Filled(1, math.Log(float64(p.options.Particles))))
 	s := &swarm{states: p.zeros(p.dim, p.each), logs: p.zeros(1, p.each)}
-	if s.running = s.logs; p.options.Threshold < 1 { // or else no weight outlasts its step
-		s.running = p.NewArray(1, p.each)
+	s.running.own = s.logs
+	if p.options.Threshold < 1 { // or else no weight outlasts its step
+		s.running.own = p.NewArray(1, p.each)
 	}
-	if p.task == filter || !p.sorted() {
+	if p.needsMoments() || p.independentPoints() {
 		s.weights = p.NewArray(1, p.each)
 	}
 	p.step.Time = p.Add(clock.Get(first), p.Const(1))
@@ -37,42 +37,71 @@ func (p *program) forward() {
 	greatest, invalid := p.weigh(s, lanes.IsLess(missing, p.Const(float64(len(p.step.Observed)))))
 	_, peak := p.Scan(true, greatest)
 
-	shift := p.Max(peak[0], p.Const(-math.MaxFloat64))
-	own := p.fold([]lanes.Value{p.Const(0), p.Const(0)}, func(k lanes.Index, sums []lanes.Value) {
-		s.logs.Put(k, p.Sub(s.logs.Get(k), shift))
-		w := p.Exp(s.logs.Get(k))
-		sums[0], sums[1] = p.Add(sums[0], w), p.MulAdd(w, w, sums[1])
-		if s.running.Put(k, sums[0]); s.weights.Cols > 0 {
-			s.weights.Put(k, w)
-		}
-	})
-	before, all := p.Scan(false, slices.Concat(own, []lanes.Value{invalid}, p.weighted(s.states, s.weights, itself))...)
-	s.before, s.total = before[0], all[0]
-	effective := p.Div(p.Mul(s.total, s.total), all[1])
-	p.Write(scoreSlot, p.List(p.Add(peak[0], p.Sub(p.Log(s.total), logTotal.Get(first))), effective, all[2]))
-	if p.cloud {
-		p.Write(cloudSlot, s.states)
-		p.Write(weightSlot, s.weights)
+	weight, squared := p.exponentiate(s, peak[0])
+	own := []lanes.Value{weight, squared, invalid}
+	before, all := p.Scan(false, slices.Concat(own, p.weighted(s.states, s.weights, itself))...)
+	s.running.before, s.total, s.squares = p.Scalar(before[0]), all[0], all[1]
+	effective := p.Div(p.Mul(s.total, s.total), s.squares)
+	row := []lanes.Value{
+		incrementWord: p.Add(peak[0], p.Sub(p.Log(s.total), logTotal.Get(first))), effectiveWord: effective, invalidWord: all[2],
 	}
-	if p.task == record {
-		p.Write(historySlot, s.states)
-		p.Write(runningSlot, p.overall(s.running, s.before))
-	}
+	p.keep(s)
 
 	due := p.Const(1)
 	if p.options.Threshold < 1 {
 		due = p.Flag(lanes.IsLess(effective, p.Mul(p.count(), p.Const(p.options.Threshold))))
 	}
 	logTotal.Put(first, p.Select(p.is(due), p.Log(p.count()), p.Log(s.total)))
-	squares, write := p.moments(s.states, s.weights, s.total, all[scoreWords:])
-	write(p.resample(s, due, squares))
+	l, means := p.lineage(s, due), p.divided(all[len(own):], s.total)
+	estimates := []summed{p.variances(s.states, s.weights, s.total, means)}
+	if !p.options.Unchecked {
+		imbalance := p.imbalance(s, before[len(own):], means)
+		p.Scan(false)
+		estimates = append(estimates, p.meanVariances(imbalance), p.likelihoodVariance(s, due, l))
+	}
+	results := sumAll(estimates, func(terms []lanes.Value) []lanes.Value { return p.resample(s, due, l, terms) })
+
+	if p.task == filter {
+		p.Write(momentSlot, p.List(slices.Concat(means, results[0])...))
+	}
+	if p.options.Unchecked {
+		row = append(row, p.Const(math.NaN()), p.Const(0), p.Const(0))
+	} else {
+		row = slices.Concat(row, results[2], p.roughest(means, results[0], results[1]))
+		if p.task == filter {
+			p.Write(errorSlot, p.List(p.standardErrors(s, results[1], results[0])...))
+		}
+	}
+	p.Write(scoreSlot, p.List(row...))
 }
 
-// overall turns a lane's running sum into the team's.
-func (p *program) overall(running lanes.Array, before lanes.Value) lanes.Array {
-	sums := p.NewArray(1, p.each)
-	p.all(func(k lanes.Index) { sums.Put(k, p.Add(before, running.Get(k))) })
-	return sums
+// exponentiate turns the log-weights into weights over the greatest. It returns the lane's sums of them and of their squares.
+func (p *program) exponentiate(s *swarm, peak lanes.Value) (weight, squared lanes.Value) {
+	shift := p.Max(peak, p.Const(-math.MaxFloat64))
+	sums := p.fold([]lanes.Value{p.Const(0), p.Const(0)}, func(k lanes.Index, sums []lanes.Value) {
+		s.logs.Put(k, p.Sub(s.logs.Get(k), shift))
+		w := p.Exp(s.logs.Get(k))
+		sums[0], sums[1] = p.Add(sums[0], w), p.MulAdd(w, w, sums[1])
+		s.running.own.Put(k, sums[0])
+		if s.weights.Cols > 0 {
+			s.weights.Put(k, w)
+		}
+	})
+	return sums[0], sums[1]
+}
+
+// keep writes the weighed particles, if they are to be described or smoothed.
+func (p *program) keep(s *swarm) {
+	if p.cloud {
+		p.Write(cloudSlot, s.states)
+		p.Write(weightSlot, s.weights)
+	}
+	if p.task == record {
+		p.Write(historySlot, s.states)
+		sums := p.NewArray(1, p.each)
+		p.all(func(k lanes.Index) { sums.Put(k, p.after(k)(s.running)) })
+		p.Write(runningSlot, sums)
+	}
 }
 
 func (p *program) evenWeight(k lanes.Index) lanes.Value {

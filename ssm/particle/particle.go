@@ -13,6 +13,7 @@ import (
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/internal/config"
+	"github.com/mote/mote/internal/nulljson"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/sampling/dynamics"
@@ -52,6 +53,9 @@ type Options struct {
 	Threshold float64
 	// Bootstrap ignores the model's Guide.
 	Bootstrap bool
+	// Unchecked estimates no Monte Carlo errors, so they are NaN, and fails a filter only if all its weights are zero.
+	// It suits a sampler that needs no more than an unbiased likelihood.
+	Unchecked bool
 	Seed      uint64
 }
 
@@ -63,7 +67,8 @@ type Engine struct {
 	options Options
 
 	programs map[variant]*lanes.Program
-	current  chunk // what the programs' tables are read from
+	current  chunk   // what the programs' tables are read from
+	island   *Engine // a smoother's, once it is needed
 }
 
 // New returns an engine.
@@ -145,11 +150,25 @@ func checkParameters(m *Model, values []float64) error {
 // Scores is the status of each filter, and an estimate of its log-likelihood, whose exponential is unbiased.
 type Scores struct {
 	ssm.Scores
+	// LogLikelihoodErrors is the Monte Carlo error of each: a root mean square, which includes the bias of the log.
+	LogLikelihoodErrors []float64
 	// Invalid counts, over all steps, the particles whose state or weight was NaN or infinite. They got no weight.
 	Invalid []int
 	// Effective is the effective number of particles at each step, before any resampling.
 	Effective datasets.Series
 }
+
+// TotalError returns the Monte Carlo error of the whole batch's log-likelihood.
+func (s Scores) TotalError() float64 {
+	variance := 0.0
+	for _, e := range s.LogLikelihoodErrors {
+		variance += logVariance(e)
+	}
+	return logError(variance)
+}
+
+// MarshalJSON writes null for a number that is not finite.
+func (s Scores) MarshalJSON() ([]byte, error) { return nulljson.Struct(s) }
 
 // Wanted is what to tell of each step, beyond the moments.
 type Wanted struct {
@@ -164,6 +183,7 @@ type Wanted struct {
 type Posterior struct {
 	Scores
 	Means, Variances datasets.Series
+	MeanErrors       datasets.Series // the Monte Carlo standard error of each mean
 	Quantiles        datasets.Series // [state][quantile] at each step
 	Cloud            datasets.Series // [particle][state] at each step
 	Paths            datasets.Series // path p of filter i is series i·Wanted.Paths + p
@@ -171,3 +191,6 @@ type Posterior struct {
 	// step. Where moves have little noise it can be tiny, and the results rough, whatever Effective is.
 	Variety datasets.Series
 }
+
+// MarshalJSON writes null for a number that is not finite.
+func (p Posterior) MarshalJSON() ([]byte, error) { return nulljson.Struct(p) }

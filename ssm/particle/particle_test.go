@@ -28,7 +28,7 @@ func TestErrorsFallToTheKalmanAnswersAtTheMonteCarloRate(t *testing.T) {
 	} {
 		var errs [2][]float64
 		for size, n := range []int{250, 25_003} {
-			o.Particles = n
+			o.Particles, o.Unchecked = n, true
 			e := engine(t, drifting(), o)
 			f, s := must(e.Filter(t.Context(), b, Wanted{})), must(e.Smooth(t.Context(), b, Wanted{}))
 			a, b := distance(f, filtered)
@@ -51,7 +51,7 @@ func TestTheLikelihoodIsUnbiased(t *testing.T) {
 	b.Filters = make([]Filter, 20_000)
 	for _, scheme := range schemes {
 		for _, o := range []Options{{Particles: 13, Threshold: 1}, {Particles: 50, Bootstrap: true}} {
-			o.Scheme = scheme
+			o.Scheme, o.Unchecked = scheme, true
 			ratios := must(engine(t, drifting(), o).Score(t.Context(), b)).LogLikelihoods
 			for i, l := range ratios {
 				ratios[i] = math.Exp(l - exact.LogLikelihoods[0])
@@ -111,7 +111,7 @@ func TestVarietyIsTheEffectiveNumberOfThePathsParticles(t *testing.T) {
 			return s.Select(lanes.IsLess(x[0], s.Observed[0]), s.Const(0), s.Const(impossible))
 		},
 	}
-	p := must(engine(t, m, Options{Particles: 10_000}).Smooth(t.Context(), observing(1, 0.001, 1), Wanted{}))
+	p := must(engine(t, m, Options{Particles: 10_000, Unchecked: true}).Smooth(t.Context(), observing(1, 0.001, 1), Wanted{}))
 	survivors, got := p.Effective.Values[1], p.Variety.Values
 	if !(survivors < 30 && math.Abs(got[0]/survivors-1) < 0.15 && got[1] == got[0] && got[2] > 1000) {
 		t.Errorf("with %v survivors, the variety is %v", survivors, got)
@@ -158,7 +158,7 @@ func TestMeanOffspringIsTheShareOfTheWeight(t *testing.T) {
 		for _, scheme := range schemes {
 			b := observing(0, math.NaN())
 			b.Filters = make([]Filter, filters)
-			p := must(engine(t, numbered(logs...), Options{Particles: n, Scheme: scheme, Threshold: 1}).Filter(t.Context(), b, Wanted{Cloud: n}))
+			p := must(engine(t, numbered(logs...), Options{Particles: n, Scheme: scheme, Threshold: 1, Unchecked: true}).Filter(t.Context(), b, Wanted{Cloud: n}))
 			offspring := make([]float64, n)
 			for f := range filters {
 				own := make([]float64, n)
@@ -182,7 +182,7 @@ func TestMeanOffspringIsTheShareOfTheWeight(t *testing.T) {
 }
 
 func TestAMissingObservationWeighsNothing(t *testing.T) {
-	p := must(engine(t, numbered(0, -1, -2), Options{Particles: 3}).Filter(t.Context(), observing(math.NaN(), 0.3), Wanted{}))
+	p := must(engine(t, numbered(0, -1, -2), Options{Particles: 3, Unchecked: true}).Filter(t.Context(), observing(math.NaN(), 0.3), Wanted{}))
 	total := 1 + math.Exp(-1) + math.Exp(-2)
 	got, want := []float64{p.Effective.Values[0], p.Means.Values[0], p.Means.Values[1], p.LogLikelihoods[0]}, []float64{3, 1, (math.Exp(-1) + 2*math.Exp(-2)) / total, math.Log(total / 3)}
 	if !floats.EqualApprox(got, want, 1e-14) {
@@ -239,15 +239,20 @@ func TestATrackerIsTheFilter(t *testing.T) {
 	e, w := engine(t, drifting(), Options{Particles: 999}), Wanted{Quantiles: []float64{0.1}}
 	want, tracker := must(e.Filter(t.Context(), b, w)), e.NewTracker(nil, w)
 	for step := range 15 {
+		// Neither an infinite reading nor a wild one leaves a trace.
+		for _, reading := range []float64{math.Inf(1), 1e6} {
+			_, err := tracker.Step(t.Context(), []float64{reading, math.NaN()}, []float64{0})
+			if f, ok := errors.AsType[*ssm.Failure](err); !ok || f.Step != step {
+				t.Errorf("a reading of %v at step %d got %v", reading, step, err)
+			}
+		}
 		got := must(tracker.Step(t.Context(), b.Values[2*step:][:2], b.Inputs.Values[step:][:1]))
-		if !slices.Equal(got.Means, want.Means.Values[2*step:][:2]) || !slices.Equal(got.Quantiles, want.Quantiles.Values[2*step:][:2]) || step == 14 && got.LogLikelihood != want.Total() {
+		same := func(got []float64, want datasets.Series) bool { return slices.Equal(got, want.Values[2*step:][:2]) }
+		if !same(got.Means, want.Means) || !same(got.MeanErrors, want.MeanErrors) || !same(got.Quantiles, want.Quantiles) {
 			t.Fatalf("step %d is %+v", step, got)
 		}
-	}
-	for range 2 {
-		_, err := tracker.Step(t.Context(), []float64{math.Inf(1), 0}, []float64{0})
-		if f, ok := errors.AsType[*ssm.Failure](err); !ok || f.Step != 15 {
-			t.Errorf("got %v", err)
+		if step == 14 && (got.LogLikelihood != want.Total() || got.LogLikelihoodError != want.LogLikelihoodErrors[0]) {
+			t.Errorf("the last step is %+v", got)
 		}
 	}
 }

@@ -7,12 +7,13 @@ import (
 	"github.com/mote/mote/kernels/lanes"
 )
 
-// The streams of a job. All of a team shares the rows of the first five.
+// The streams of a job. All of a team shares the rows of the first six.
 const (
 	dataSlot = iota
 	inputSlot
-	scoreSlot   // the log-likelihood's increment, the effective number, and the invalid particles
+	scoreSlot   // the words below
 	momentSlot  // means, then variances
+	errorSlot   // the standard errors of a filter's means
 	varietySlot // of a smoother
 	cloudSlot   // a lane's states
 	weightSlot  // their weights, unless they are a smoother's, which are equal
@@ -23,7 +24,16 @@ const (
 	slots
 )
 
-const scoreWords = 3
+// The words of a row of scoreSlot.
+const (
+	incrementWord = iota // of the log-likelihood
+	effectiveWord        // the effective sample size
+	invalidWord          // how many particles have just become invalid
+	varianceWord         // the Monte Carlo variance of the log-likelihood so far
+	roughnessWord        // these two are what roughest returns
+	roughestWord
+	scoreWords
+)
 
 // layout is how a filter's particles are shared among its team. Particle number
 // member·each + k is the k-th of that lane; those past the last have no weight.
@@ -32,12 +42,18 @@ type layout struct{ team, each int }
 // together is how many particles a turn of a loop takes, so that their work overlaps.
 const together = 4
 
+// fewestFamilies is the lanes that a filter needs for a steady estimate of its error.
+const fewestFamilies = 32
+
 // layoutFor gives a CPU runs that fill its cache, whatever the batch, and a GPU as many lanes as it wants.
 func (e *Engine) layoutFor(filters int) layout {
 	n := e.options.Particles
 	each := min(max(n>>12, 128), 512) / len(e.model.States)
 	if wanted := e.device.Traits().Lanes; wanted > 1<<14 {
 		each = min(each, n*filters/wanted)
+	}
+	if !e.options.Unchecked {
+		each = min(each, n/fewestFamilies)
 	}
 	team := roundUp(roundUp(n, max(each, together))/max(each, together), lanes.TeamUnit)
 	return layout{team, roundUp(roundUp(n, team)/team, together)}
@@ -194,40 +210,3 @@ func (p *program) fetch(states lanes.Array, number lanes.Value) []lanes.Value {
 	}
 	return state
 }
-
-// weighted returns the lane's sum of weight·f(state) for each element of the state, if the task wants moments.
-func (p *program) weighted(states, weights lanes.Array, f func(d int, x lanes.Value) lanes.Value) []lanes.Value {
-	if p.task != filter && p.task != backward {
-		return nil
-	}
-	sums := make([]lanes.Value, p.dim)
-	for d := range sums {
-		sums[d] = p.Const(0)
-	}
-	return p.fold(sums, func(k lanes.Index, sums []lanes.Value) {
-		for d, x := range values(column(states, k)) {
-			w := weights.Get(k)
-			sums[d] = p.MulAdd(w, p.Select(p.is(w), f(d, x), w), sums[d]) // a state without weight may be NaN
-		}
-	})
-}
-
-// moments takes the team's sums of the weights and of the weighted states. It returns the
-// lane's weighted squares about the means, and what writes the moments given the team's.
-func (p *program) moments(states, weights lanes.Array, total lanes.Value, sums []lanes.Value) (squares []lanes.Value, write func(squares []lanes.Value)) {
-	var row []lanes.Value
-	for _, sum := range sums {
-		row = append(row, p.Div(sum, total))
-	}
-	squares = p.weighted(states, weights, func(d int, x lanes.Value) lanes.Value { return p.Mul(p.Sub(x, row[d]), p.Sub(x, row[d])) })
-	return squares, func(squares []lanes.Value) {
-		for _, sum := range squares {
-			row = append(row, p.Div(sum, total))
-		}
-		if len(row) > 0 {
-			p.Write(momentSlot, p.List(row...))
-		}
-	}
-}
-
-func itself(_ int, x lanes.Value) lanes.Value { return x }

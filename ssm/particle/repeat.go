@@ -1,6 +1,7 @@
 package particle
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -10,6 +11,8 @@ import (
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/internal/config"
+	"github.com/mote/mote/internal/nulljson"
+	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/internal/recur"
 )
 
@@ -18,13 +21,16 @@ const MaxRepeated = 1 << 24
 
 // Repeated is the scores of filters that each ran several times.
 type Repeated struct {
-	// Scores has the log of each filter's mean likelihood, which is still unbiased. A filter fails only if it
-	// did every time. Invalid counts all the runs, and Effective is that of the first.
+	// Scores has the log of each filter's mean likelihood, which is still unbiased. A filter fails if that
+	// rests on a few runs that collapsed. Invalid counts all the runs, and Effective is that of the first.
 	Scores
 	Runs [][]float64 // the log-likelihoods, [filter][run]
-	// Spreads is their standard deviation for each filter: NaN if there was one run, or any failed.
+	// Spreads is their standard deviation for each filter: NaN if there was one run, or any had only zero weights.
 	Spreads []float64
 }
+
+// MarshalJSON writes null for a number that is not finite.
+func (r Repeated) MarshalJSON() ([]byte, error) { return nulljson.Struct(r) }
 
 // Repeat scores each filter that many times, with other random numbers, all in one batch.
 // progress is nil, or as in [Wanted].
@@ -38,21 +44,57 @@ func (e *Engine) Repeat(ctx context.Context, b Batch, times int, progress func(d
 		return Repeated{}, err
 	}
 	b.Filters = slices.Repeat(b.Filters, times)
-	all, err := e.posterior(ctx, b, Wanted{Progress: progress}, score)
+	runs, err := e.run(ctx, b, Wanted{Progress: progress}, score)
 	if err != nil {
 		return Repeated{}, err
 	}
-	offsets := all.Effective.Offsets[:n+1]
-	r := Repeated{Scores: Scores{recur.NewScores(n), make([]int, n), datasets.Series{Values: all.Effective.Values[:offsets[n]], Offsets: offsets, Dim: 1}}}
+	effective := runs.result.Effective
+	offsets := effective.Offsets[:n+1]
+	r := Repeated{Scores: Scores{
+		Scores: recur.NewScores(n), LogLikelihoodErrors: make([]float64, n), Invalid: make([]int, n),
+		Effective: datasets.Series{Values: effective.Values[:offsets[n]], Offsets: offsets, Dim: 1},
+	}}
 	for i := range n {
-		runs := make([]float64, times)
-		for k := range runs {
-			runs[k], r.Invalid[i] = all.LogLikelihoods[k*n+i], r.Invalid[i]+all.Invalid[k*n+i]
-		}
-		if r.LogLikelihoods[i] = floats.LogSumExp(runs) - math.Log(float64(times)); r.LogLikelihoods[i] == impossible {
-			r.Failures[i] = all.Failures[i]
-		}
-		r.Runs, r.Spreads = append(r.Runs, runs), append(r.Spreads, stat.StdDev(runs, nil))
+		r.pool(i, runs)
 	}
 	return r, nil
+}
+
+// pool takes in the runs of the next filter, which lie as many apart as there are filters.
+//
+// A run that has collapsed is still unbiased, so it counts. But if such runs
+// have most of the likelihood, and only a few of them do, the mean is no better.
+func (r *Repeated) pool(filter int, all *run) {
+	const fewestRuns = 20 // effective ones, as for a filter's particles
+	p, n := &all.result, len(r.Invalid)
+	var logs []float64
+	for k := filter; k < len(p.LogLikelihoods); k += n {
+		logs = append(logs, p.LogLikelihoods[k])
+		r.Invalid[filter] += p.Invalid[k]
+	}
+	r.Runs, r.Spreads = append(r.Runs, logs), append(r.Spreads, stat.StdDev(logs, nil))
+	times, total := float64(len(logs)), floats.LogSumExp(logs)
+
+	var squares, collapsed, own float64 // the sum of the squared shares, the share of collapsed runs, and the mean estimated variance
+	var failure *ssm.Failure
+	for i, log := range logs {
+		k, share := filter+i*n, math.Exp(log-total)
+		squares += share * share
+		if f := all.firstFailure(k); f != nil {
+			failure, collapsed = cmp.Or(failure, f), collapsed+share
+		}
+		if log > impossible {
+			own += logVariance(p.LogLikelihoodErrors[k]) / times
+		}
+	}
+	if total == impossible || collapsed > 0.5 && 1/squares < fewestRuns {
+		r.LogLikelihoods[filter], r.LogLikelihoodErrors[filter], r.Failures[filter] = impossible, math.NaN(), failure
+		return
+	}
+	// Few runs say little of their spread, so the variance is at least that of a mean of log-normals with the runs' own.
+	variance := own + math.Log1p(math.Expm1(-own)*(1-1/times))
+	if spread := (times*squares - 1) / (times - 1); times > 1 && !(variance > spread) { // unchecked runs have none of their own
+		variance = max(spread, 0)
+	}
+	r.LogLikelihoods[filter], r.LogLikelihoodErrors[filter] = total-math.Log(times), logError(variance)
 }

@@ -2,27 +2,76 @@ package particle
 
 import (
 	"math"
-	"slices"
 
 	"github.com/mote/mote/internal/philox"
 	"github.com/mote/mote/kernels/lanes"
 )
 
-// sorted reports whether the scheme's points come in order.
-func (p *program) sorted() bool {
-	return p.options.Scheme == Systematic || p.options.Scheme == Stratified
+// Resampling lays N sorted points along the running sum of the weights, and gives a particle one offspring for each
+// point in its stretch. So offspring keep the order of their parents, which the estimates of error rely on.
+
+// cumulative is a running sum over a filter's particles.
+type cumulative struct {
+	own    lanes.Array // over this lane's
+	before lanes.Array // one word: the sum over the earlier lanes
+}
+
+// boundary is a place between two particles. It returns a running sum up to there.
+type boundary func(cumulative) lanes.Value
+
+// laneStart is the boundary before a lane's first particle.
+func laneStart(c cumulative) lanes.Value { return c.before.Get(first) }
+
+// after returns the boundary after a lane's k-th particle.
+func (p *program) after(k lanes.Index) boundary {
+	return func(c cumulative) lanes.Value { return p.Add(laneStart(c), c.own.Get(k)) }
+}
+
+// afterFirst returns the boundary after the filter's first n particles. The team must have met since it made the sum.
+func (p *program) afterFirst(n lanes.Value) boundary {
+	return func(c cumulative) lanes.Value {
+		member, k := p.locate(p.Sub(n, p.Const(1)))
+		return p.Select(p.is(n), p.Add(c.before.Peek(member, p.Const(0)), c.own.Peek(member, k)), p.Const(0))
+	}
+}
+
+// lineage returns how many offspring the particles before a boundary have.
+type lineage func(boundary) lanes.Value
+
+// lineage draws the scheme's points, if resampling is due.
+func (p *program) lineage(s *swarm, due lanes.Value) lineage {
+	if p.independentPoints() {
+		return p.multinomial(s, due)
+	}
+	points, scale := p.random(philox.Resampling, p.Const(0)).Sequence(), p.Div(p.count(), s.total)
+	return func(at boundary) lanes.Value {
+		running, stratum := at(s.running), p.Const(0)
+		if p.options.Scheme == Stratified {
+			stratum = p.Floor(p.Mul(running, scale))
+		}
+		return p.passed(running, scale, points(stratum))
+	}
+}
+
+func (p *program) independentPoints() bool {
+	return p.options.Scheme == Multinomial || p.options.Scheme == Residual
 }
 
 // resample replaces the particles if that is due. Since the team must meet anyway, it also sums some values over it.
-func (p *program) resample(s *swarm, due lanes.Value, toSum []lanes.Value) []lanes.Value {
-	if p.sorted() && p.dim == 1 && p.task != record { // a lone number can travel itself, which spares fetching it
-		offspring, sums := p.byPlaces(s, due, s.states.Get, toSum)
+func (p *program) resample(s *swarm, due lanes.Value, l lineage, toSum []lanes.Value) []lanes.Value {
+	handDown := func(handed func(lanes.Index) lanes.Value) (offspring, []lanes.Value) {
+		start := func() lanes.Value { return l(laneStart) }
+		end := func(k lanes.Index) lanes.Value { return l(p.after(k)) }
+		return p.mark(due, start, end, handed, toSum)
+	}
+	if p.dim == 1 && p.task != record { // a lone number can travel itself, which spares fetching it
+		offspring, sums := handDown(s.states.Get)
 		p.renew(s, due, offspring, s.states.Put)
 		return sums
 	}
 	shown := p.NewArray(p.dim, p.each)
 	p.When(p.is(due), func() { p.all(func(k lanes.Index) { fill(column(shown, k), values(column(s.states, k))) }) })
-	offspring, sums := p.parents(s, due, toSum)
+	offspring, sums := handDown(p.number)
 	inherit := func(k lanes.Index, parent lanes.Value) { fill(column(s.states, k), p.fetch(shown, parent)) }
 	if p.task != record {
 		p.renew(s, due, offspring, inherit)
@@ -49,27 +98,6 @@ func (p *program) renew(s *swarm, due lanes.Value, each offspring, inherit func(
 			s.logs.Put(k, p.evenWeight(k))
 		})
 	})
-}
-
-// parents hands down their numbers.
-func (p *program) parents(s *swarm, due lanes.Value, toSum []lanes.Value) (offspring, []lanes.Value) {
-	if p.sorted() {
-		return p.byPlaces(s, due, p.number, toSum)
-	}
-	return p.bySearch(s, due, toSum)
-}
-
-// byPlaces is for sorted points, one in each stratum.
-func (p *program) byPlaces(s *swarm, due lanes.Value, handed func(lanes.Index) lanes.Value, toSum []lanes.Value) (offspring, []lanes.Value) {
-	points, scale := p.random(philox.Resampling, p.Const(0)).Sequence(), p.Div(p.count(), s.total)
-	passed := func(running lanes.Value) lanes.Value {
-		running, stratum := p.Add(s.before, running), p.Const(0)
-		if p.options.Scheme == Stratified {
-			stratum = p.Floor(p.Mul(running, scale))
-		}
-		return p.passed(running, scale, points(stratum))
-	}
-	return p.mark(due, func() lanes.Value { return passed(p.Const(0)) }, func(k lanes.Index) lanes.Value { return passed(s.running.Get(k)) }, handed, toSum)
 }
 
 // passed returns how many points lie below a running weight, given how far into its stratum the nearest is.
@@ -103,55 +131,4 @@ func (p *program) mark(due lanes.Value, start func() lanes.Value, end, handed fu
 			body(k, last[0])
 		})
 	}, sums
-}
-
-// bySearch draws each parent by itself. The residual scheme first gives each particle the whole part of its share.
-func (p *program) bySearch(s *swarm, due lanes.Value, toSum []lanes.Value) (offspring, []lanes.Value) {
-	running, own := p.NewArray(1, 2*p.each), p.List(p.Const(0), p.Const(0)) // of the fractions, then the whole parts
-	p.When(p.is(due), func() {
-		fill(own, p.fold(values(own), func(k lanes.Index, sums []lanes.Value) {
-			share, whole := p.Mul(s.weights.Get(k), p.Div(p.count(), s.total)), p.Const(0)
-			if p.options.Scheme == Residual {
-				whole = p.Floor(share)
-			}
-			sums[0], sums[1] = p.Add(sums[0], p.Sub(share, whole)), p.Add(sums[1], whole)
-			running.Put(k, sums[0])
-			running.Put(k.Plus(lanes.I(p.each)), sums[1])
-		}))
-	})
-	before, all := p.Scan(false, slices.Concat(values(own), toSum)...)
-	p.When(p.is(due), func() {
-		p.all(func(k lanes.Index) {
-			for half, offset := range before[:2] {
-				at := k.Plus(lanes.I(half * p.each))
-				running.Put(at, p.Add(offset, running.Get(at)))
-			}
-		})
-	})
-	p.Scan(false)
-	random := p.random(philox.Resampling, p.Member())
-	return func(body func(lanes.Index, lanes.Value)) {
-		p.all(func(k lanes.Index) {
-			sure := lanes.IsLess(p.number(k), all[1])
-			target := p.Select(sure, p.Add(p.number(k), p.Const(0.5)), p.Mul(random.Uniform(), all[0]))
-			body(k, p.search(running, p.Select(sure, p.Const(float64(p.each)), p.Const(0)), target))
-		})
-	}, all[2:]
-}
-
-// search returns the first particle whose running sum, from an offset in its lane's vector,
-// reaches a positive target. So it never finds one that has no weight.
-func (p *program) search(running lanes.Array, offset, target lanes.Value) lanes.Value {
-	bisect := func(n int, sum func(at lanes.Value) lanes.Value) lanes.Value {
-		at := p.Const(0)
-		for ; n > 1; n -= n / 2 {
-			at = p.Select(lanes.IsLess(sum(p.Add(at, p.Const(float64(n/2-1)))), target), p.Add(at, p.Const(float64(n/2))), at)
-		}
-		return at
-	}
-	member := bisect(p.team, func(member lanes.Value) lanes.Value {
-		return running.Peek(member, p.Add(offset, p.Const(float64(p.each-1))))
-	})
-	k := bisect(p.each, func(k lanes.Value) lanes.Value { return running.Peek(member, p.Add(offset, k)) })
-	return p.MulAdd(member, p.Const(float64(p.each)), k)
 }

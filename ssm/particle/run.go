@@ -4,16 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"math"
 	"slices"
-	"strings"
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/internal/config"
 	"github.com/mote/mote/internal/memory"
 	"github.com/mote/mote/kernels/lanes"
-	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/internal/recur"
 )
 
@@ -35,7 +31,21 @@ func (e *Engine) Filter(ctx context.Context, b Batch, w Wanted) (Posterior, erro
 // Smooth conditions each state on the whole of its series, by drawing paths backwards. Without the
 // model's Transition a path can only follow its ancestors, of which few are left far back in time.
 func (e *Engine) Smooth(ctx context.Context, b Batch, w Wanted) (Posterior, error) {
-	return e.posterior(ctx, b, w, record, backward)
+	if e.options.Unchecked {
+		return e.posterior(ctx, b, w, record, backward)
+	}
+	// The islands are about as much work again.
+	progress := w.Progress
+	w.Progress = half(progress, 0)
+	r, err := e.run(ctx, b, w, record, backward)
+	if err == nil {
+		err = r.compareWithIslands(ctx, b, half(progress, 1))
+	}
+	if err != nil {
+		return Posterior{}, err
+	}
+	r.failCollapsed()
+	return r.result, nil
 }
 
 // chunk is some filters of a batch that run as one job.
@@ -44,6 +54,7 @@ type chunk struct {
 	layout
 	from   int       // the first filter's place in the results
 	states []float64 // of the forward pass, if it stops on the way
+	spare  []float64 // takes the next states, so that a tracker can take a step back
 }
 
 // run is the work of one call.
@@ -62,9 +73,19 @@ type run struct {
 const mostCloudWords = 1 << 23
 
 func (e *Engine) posterior(ctx context.Context, b Batch, w Wanted, tasks ...task) (Posterior, error) {
-	b, err := e.checked(b)
+	r, err := e.run(ctx, b, w, tasks...)
 	if err != nil {
 		return Posterior{}, err
+	}
+	r.failCollapsed()
+	return r.result, nil
+}
+
+// run takes a batch through some tasks. So far a filter has failed only if all its weights were zero.
+func (e *Engine) run(ctx context.Context, b Batch, w Wanted, tasks ...task) (*run, error) {
+	b, err := e.checked(b)
+	if err != nil {
+		return nil, err
 	}
 	lengths := make([]int, len(b.Filters))
 	for i, f := range b.Filters {
@@ -72,7 +93,7 @@ func (e *Engine) posterior(ctx context.Context, b Batch, w Wanted, tasks ...task
 	}
 	r, err := e.newRun(w, lengths, tasks...)
 	if err != nil {
-		return Posterior{}, err
+		return nil, err
 	}
 	// A stop costs about two steps, so a filter runs far between them, unless its particles are wanted.
 	const mostFilters, work, fewestSteps, cachedWords = 1 << 10, 1 << 27, 32, 1 << 20
@@ -93,12 +114,12 @@ func (e *Engine) posterior(ctx context.Context, b Batch, w Wanted, tasks ...task
 		c.Filters, c.First = b.Filters[from:min(from+filters, len(lengths))], b.First+uint64(from)
 		for time, end := 0, slices.Max(lengths[from:][:len(c.Filters)]); time < end; time += steps {
 			if err := r.advance(ctx, &c, time, steps, steps < end); err != nil {
-				return Posterior{}, err
+				return nil, err
 			}
 		}
 	}
 	r.finish(b)
-	return r.result, nil
+	return r, nil
 }
 
 func (w Wanted) describes() bool { return len(w.Quantiles) > 0 || w.Cloud > 0 || w.Paths > 0 }
@@ -122,6 +143,7 @@ func (e *Engine) newRun(w Wanted, lengths []int, tasks ...task) (*run, error) {
 		allocate(&r.both, lengths, 2*dim)
 		allocate(&r.result.Means, lengths, dim)
 		allocate(&r.result.Variances, lengths, dim)
+		allocate(&r.result.MeanErrors, lengths, dim)
 	}
 	if tasks[0] == record {
 		allocate(&r.result.Variety, lengths, 1)
@@ -145,10 +167,11 @@ func (r *run) advance(ctx context.Context, c *chunk, time, steps int, stops bool
 		job.Passes = append(job.Passes, lanes.Pass{Program: p, Reverse: t == backward})
 	}
 	if forward := &job.Passes[0]; stops {
-		if forward.Initial = c.states; c.states == nil {
-			c.states, err = memory.Floats("these particles", count*len(forward.Program.State))
+		if c.spare == nil {
+			c.spare, err = memory.Floats("these particles", count*len(forward.Program.State))
 		}
-		forward.Final = c.states
+		forward.Initial, forward.Final = c.states, c.spare
+		c.states, c.spare = c.spare, c.states
 	}
 	var data, results, clouds []int // each lane's first row
 	rows := 0
@@ -170,8 +193,8 @@ func (r *run) advance(ctx context.Context, c *chunk, time, steps int, stops bool
 	copy(job.Streams, []lanes.Stream{
 		dataSlot: {Values: c.Values, Starts: data}, inputSlot: {Values: c.Inputs.Values, Starts: data},
 		scoreSlot: {Values: r.scores.Values, Starts: results}, momentSlot: {Values: r.both.Values, Starts: results},
-		varietySlot: {Values: r.result.Variety.Values, Starts: results},
-		cloudSlot:   {Values: r.clouds, Starts: clouds}, weightSlot: {Values: r.weights, Starts: clouds},
+		errorSlot: {Values: r.result.MeanErrors.Values, Starts: results}, varietySlot: {Values: r.result.Variety.Values, Starts: results},
+		cloudSlot: {Values: r.clouds, Starts: clouds}, weightSlot: {Values: r.weights, Starts: clouds},
 	})
 	if err != nil {
 		return err
@@ -186,60 +209,4 @@ func (r *run) advance(ctx context.Context, c *chunk, time, steps int, stops bool
 		r.Progress(r.done, r.scores.Steps())
 	}
 	return nil
-}
-
-// finish adds up each filter's rows, and marks what a failure leaves undefined.
-func (r *run) finish(b Batch) {
-	p, dim := &r.result, len(r.model.States)
-	p.Scores.Scores, p.Invalid = recur.NewScores(len(b.Filters)), make([]int, len(b.Filters))
-	for step := range p.Means.Steps() {
-		copy(p.Means.Values[step*dim:][:dim], r.both.Values[2*step*dim:])
-		copy(p.Variances.Values[step*dim:][:dim], r.both.Values[(2*step+1)*dim:])
-	}
-	for i, f := range b.Filters {
-		for step := 0; step < r.scores.Len(i) && p.Failures[i] == nil; step++ {
-			row := r.scores.At(i)[step*scoreWords:]
-			p.LogLikelihoods[i], p.Effective.At(i)[step], p.Invalid[i] = p.LogLikelihoods[i]+row[0], row[1], p.Invalid[i]+int(row[2])
-			if !(row[0] > impossible) {
-				p.LogLikelihoods[i], p.Failures[i] = impossible, &ssm.Failure{Step: step, Reason: r.explain(b, f.Series, step, int(row[2]))}
-				r.spoil(i, step)
-			}
-		}
-	}
-}
-
-func (r *run) explain(b Batch, series, step, invalid int) string {
-	for j, name := range r.model.Inputs {
-		if v := b.Inputs.At(series)[step*b.Inputs.Dim+j]; invalid > 0 && math.IsNaN(v-v) {
-			return fmt.Sprintf("the input %s is missing or infinite", name)
-		}
-	}
-	if invalid > 0 {
-		return fmt.Sprintf("the weights collapsed, and the state or weight of %d particles is NaN or infinite: check the model's scales and logarithms", invalid)
-	}
-	var seen []string
-	for j, name := range r.model.Observed {
-		if v := b.At(series)[step*b.Dim+j]; !math.IsNaN(v) {
-			seen = append(seen, fmt.Sprintf("%s = %v", name, v))
-		}
-	}
-	const few = 4
-	if len(seen) > few {
-		seen = append(seen[:few], "…")
-	}
-	return fmt.Sprintf("the weights collapsed: the observation (%s) is impossible under every particle; "+
-		"check that its distribution can give that value, or use more particles or heavier tails", strings.Join(seen, ", "))
-}
-
-func (r *run) spoil(filter, step int) {
-	p := &r.result
-	if recur.Spoil(p.Effective, filter, step); len(r.tasks) > 1 {
-		step = 0
-	}
-	for _, s := range []datasets.Series{p.Means, p.Variances, p.Quantiles, p.Cloud, p.Variety} {
-		recur.Spoil(s, filter, step)
-	}
-	for path := range r.Paths {
-		recur.Spoil(p.Paths, filter*r.Paths+path, 0)
-	}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/nulljson"
 	"github.com/mote/mote/ssm"
 )
 
@@ -17,16 +18,19 @@ type Tracker struct {
 	chunk   chunk
 	time    int
 	sum     float64
-	failure error
+	monitor monitor
 }
 
 // Belief is the distribution of the state at one step. Its fields are those of a [Posterior].
 type Belief struct {
-	Means, Variances, Quantiles, Cloud []float64
-	LogLikelihood                      float64 // of all the steps so far
-	Effective                          float64
-	Invalid                            int // at this step
+	Means, Variances, MeanErrors, Quantiles, Cloud []float64
+	LogLikelihood, LogLikelihoodError              float64 // of all the steps so far
+	Effective                                      float64
+	Invalid                                        int // at this step
 }
+
+// MarshalJSON writes null for a number that is not finite.
+func (b Belief) MarshalJSON() ([]byte, error) { return nulljson.Struct(b) }
 
 // NewTracker starts a filter with those values of the model's parameters.
 func (e *Engine) NewTracker(parameters []float64, w Wanted) *Tracker {
@@ -35,11 +39,8 @@ func (e *Engine) NewTracker(parameters []float64, w Wanted) *Tracker {
 }
 
 // Step takes the next observations, of which NaN is a missing one, and that step's inputs.
-// A collapse is an [*ssm.Failure]. After that, or a cancellation, every later step fails too.
+// A collapse is an [*ssm.Failure]. After any error the tracker is as it was, so a bad reading can be passed as missing.
 func (t *Tracker) Step(ctx context.Context, observed, inputs []float64) (Belief, error) {
-	if t.failure != nil {
-		return Belief{}, t.failure
-	}
 	if m := t.engine.model; len(observed) != len(m.Observed) || len(inputs) != len(m.Inputs) {
 		return Belief{}, fmt.Errorf("a step needs the observations %v and the inputs %v", m.Observed, m.Inputs)
 	}
@@ -51,16 +52,23 @@ func (t *Tracker) Step(ctx context.Context, observed, inputs []float64) (Belief,
 	if err != nil {
 		return Belief{}, err
 	}
-	t.chunk.Batch = b
-	if t.failure = r.advance(ctx, &t.chunk, 0, 1, true); t.failure != nil {
-		return Belief{}, t.failure
+	next, monitor := t.chunk, t.monitor
+	next.Batch = b
+	if err := r.advance(ctx, &next, 0, 1, true); err != nil {
+		return Belief{}, err
 	}
 	r.finish(b)
 	p := r.result
 	if f := p.Failures[0]; f != nil {
-		t.failure = &ssm.Failure{Step: t.time, Reason: f.Reason}
-		return Belief{}, t.failure
+		return Belief{}, &ssm.Failure{Step: t.time, Reason: f.Reason}
 	}
+	if reason := monitor.observe(t.engine, t.time, r.row(0, 0)); reason != "" {
+		return Belief{}, &ssm.Failure{Step: t.time, Reason: reason}
+	}
+	t.chunk, t.monitor = next, monitor
 	t.time, t.sum = t.time+1, t.sum+p.LogLikelihoods[0]
-	return Belief{p.Means.Values, p.Variances.Values, p.Quantiles.Values, p.Cloud.Values, t.sum, p.Effective.Values[0], p.Invalid[0]}, nil
+	return Belief{
+		Means: p.Means.Values, Variances: p.Variances.Values, MeanErrors: p.MeanErrors.Values, Quantiles: p.Quantiles.Values, Cloud: p.Cloud.Values,
+		LogLikelihood: t.sum, LogLikelihoodError: p.LogLikelihoodErrors[0], Effective: p.Effective.Values[0], Invalid: p.Invalid[0],
+	}, nil
 }

@@ -1,0 +1,124 @@
+package particle
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/mote/mote/ssm"
+)
+
+// An error that is estimated from the particles cannot cover what they have missed, so a filter that has collapsed fails.
+// The limits here are where its errors stop covering the Kalman filter's answers, on models with outliers, sharp
+// sensors, shifts of level and static states. A mean's roughness is its Monte Carlo variance over the state's own
+// variance, which is one over the number of independent particles that it is worth.
+
+// resolution is the least spread, beside a state's size, that is more than rounding.
+const resolution = 1e-11
+
+// fewestEffective returns the effective sample size below which the weights have collapsed.
+// It is less for a small filter, in which a low one is no sign of a heavy tail.
+func (e *Engine) fewestEffective() float64 {
+	return min(max(math.Sqrt(float64(e.options.Particles))/5, 2), 20)
+}
+
+// monitor watches a filter's steps for a collapse.
+//
+// Particles that move little stay like their ancestors. If the data then keeps favouring a few families, the cloud
+// trails behind the state, while its weights look even. So the monitor adds up the log-likelihood's variance,
+// which measures the loss of families, over each spell in which a mean is rough.
+type monitor struct {
+	variance float64 // of the log-likelihood, at the last step
+	lost     float64 // what that has gained in this spell
+	inSpell  bool
+	state    int // the roughest in it
+	depleted int // checks in a row at which a mean was worth very few particles
+}
+
+// observe takes a step's row of scoreSlot, and returns why the filter has collapsed, or "".
+func (m *monitor) observe(e *Engine, step int, row []float64) string {
+	const (
+		mostInStep = 0.04 // so that one surprise does not make a spell
+		// A gain of this much in a step leaves about three families. Uneven weights give at most the second
+		// over the effective sample size, so beyond that the particles that have weight are copies.
+		takeover, byWeights = 0.3, 100
+		ancestors           = "the particles collapsed onto a few ancestors, and may have lost %s: give its move more noise " +
+			"or heavier tails, or use many more particles; if it is a constant, fit it as a parameter"
+	)
+	effective, gain := row[effectiveWord], row[varianceWord]-m.variance
+	m.variance = row[varianceWord]
+	m.lost += max(min(gain, mostInStep), -mostInStep)
+	switch {
+	case e.options.Unchecked:
+		return ""
+	case effective < e.fewestEffective():
+		return fmt.Sprintf("the weights collapsed onto about %.0f of %d particles, too few to trust: "+
+			"use more particles, a proposal, or an observation with heavier tails", effective, e.options.Particles)
+	case gain > max(takeover, byWeights/effective):
+		return fmt.Sprintf(ancestors, "a state")
+	case (step+1)%checkEvery == 0 && m.trails(float64(e.options.Particles), row):
+		return fmt.Sprintf(ancestors, e.model.States[m.state])
+	}
+	return ""
+}
+
+// trails takes the row of a step that has moments, and reports whether n particles have lost the state.
+func (m *monitor) trails(n float64, row []float64) bool {
+	const veryRough, mostInARow = 1.0 / 12, 3
+	// A healthy filter's means are worth more than a twelfth of its particles, or 400 of them.
+	roughness, rough := row[roughnessWord], max(12/n, 1.0/400)
+	if roughness > rough {
+		m.inSpell, m.state = true, int(row[roughestWord])
+	}
+	m.depleted++
+	if roughness <= max(veryRough, rough) {
+		m.depleted = 0
+	}
+	// A large filter loses its families only to a heavy tail, so it may lose fewer.
+	mostLost := min(max(10/math.Sqrt(n), 0.1), 0.25)
+	if m.inSpell && m.lost > mostLost || m.depleted == mostInARow {
+		return true
+	}
+	if !m.inSpell || roughness < rough/2 {
+		m.inSpell, m.lost = false, 0
+	}
+	return false
+}
+
+// failCollapsed fails each filter that has collapsed.
+func (r *run) failCollapsed() {
+	for filter := range r.result.Failures {
+		if f := r.firstFailure(filter); f != nil {
+			r.fail(filter, f)
+		}
+	}
+}
+
+// firstFailure returns a filter's collapse, or else the step at which its weights were all zero, or else nil.
+func (r *run) firstFailure(filter int) *ssm.Failure {
+	var m monitor
+	vanished := r.result.Failures[filter]
+	for step := range r.scores.Len(filter) {
+		if vanished != nil && step == vanished.Step {
+			return vanished
+		}
+		if reason := m.observe(r.Engine, step, r.row(filter, step)); reason != "" {
+			return &ssm.Failure{Step: step, Reason: reason}
+		}
+	}
+	if r.smooths() && !r.options.Unchecked {
+		return r.mergedPaths(filter)
+	}
+	return nil
+}
+
+// mergedPaths returns the last step at which a smoother's paths are too few, or nil.
+func (r *run) mergedPaths(filter int) *ssm.Failure {
+	variety := r.result.Variety.At(filter)
+	for step := len(variety) - 1; step >= 0; step-- {
+		if variety[step] < r.fewestEffective() {
+			return &ssm.Failure{Step: step, Reason: fmt.Sprintf("the smoother's paths collapsed onto about %.0f of %d particles, too few to trust: "+
+				"use more particles, or give every state's move more noise", variety[step], r.options.Particles)}
+		}
+	}
+	return nil
+}
