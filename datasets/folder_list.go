@@ -51,7 +51,7 @@ func (l *listing) walk(ctx context.Context, folder string, above []fs.FileInfo) 
 		case !isLink && !entry.Type().IsRegular():
 		case pictureName.MatchString(path.Ext(lower)):
 			l.pictures = append(l.pictures, name)
-		case lower == "metadata.csv", lower == "metadata.jsonl":
+		case lower == "metadata.csv", lower == "metadata.jsonl", lower == "metadata.parquet", lower == "metadata.xlsx":
 			l.metadata = append(l.metadata, name)
 		default:
 			l.others = append(l.others, name)

@@ -10,6 +10,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"strings"
 	"unsafe"
 
 	"github.com/klauspost/compress/flate"
@@ -17,6 +18,7 @@ import (
 
 	"github.com/mote/mote/internal/memory"
 	"github.com/mote/mote/internal/parallel"
+	"github.com/mote/mote/internal/utf"
 )
 
 const (
@@ -70,7 +72,7 @@ func bytesOf(values []float64) []byte {
 
 func newInput(ctx context.Context, r io.Reader, size int64) (*input, error) {
 	source := cancellable{ctx, r}
-	in := &input{bufio.NewReader(source), size, source}
+	in := &input{bufio.NewReaderSize(source, 64<<10), size, source}
 	if !in.startsWith(gzipMagic) {
 		return in, ctx.Err()
 	}
@@ -86,22 +88,70 @@ func (in *input) startsWith(magic string) bool {
 	return string(start) == magic
 }
 
+// content returns the rest of the input. Text is UTF-8, with no byte-order mark.
+func (in *input) content() (string, error) {
+	if err := memory.Check("the table", max(in.size, 0)); err != nil {
+		return "", err
+	}
+	var all strings.Builder
+	all.Grow(int(max(in.size, 0)))
+	most := max(in.size*2, memory.Limit()/4) // Of an unknown size, the buffer is copied as it grows.
+	n, err := io.Copy(&all, io.LimitReader(utf.Reader(in), most))
+	if n == most {
+		err = errors.New("the table unpacks to over a quarter of this machine's memory; unpack it first, or use less data")
+	}
+	return all.String(), err
+}
+
+// standardInput is the path that stands for it.
+const standardInput = "-"
+
+// SourceName returns what a message should call the file at a path.
+func SourceName(path string) string {
+	if path == standardInput {
+		return "standard input"
+	}
+	return path
+}
+
+// open returns the file at a path, and its size if that is known.
+func open(ctx context.Context, path string) (io.ReadCloser, int64, error) {
+	file := os.Stdin
+	if path != standardInput {
+		var err error
+		if file, err = os.Open(path); err != nil {
+			return nil, 0, err
+		}
+		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+			return file, info.Size(), nil
+		}
+	}
+	// A read of a terminal or a pipe may wait for ever, so it is left to a goroutine that ctx can abandon.
+	r, w := io.Pipe()
+	stop := context.AfterFunc(ctx, func() { w.CloseWithError(ctx.Err()) })
+	go func() {
+		defer stop()
+		_, err := io.Copy(w, file)
+		w.CloseWithError(err)
+		if path != standardInput {
+			_ = file.Close()
+		}
+	}()
+	return r, unknownSize, nil
+}
+
 // readFile decodes the file at path, and names it in any error.
 func readFile[T any](ctx context.Context, path string, decode func(*input) (T, error)) (result T, err error) {
 	defer func() {
 		if err != nil {
-			err = fmt.Errorf("%s: %w", path, explain(err))
+			err = fmt.Errorf("%s: %w", SourceName(path), explain(err))
 		}
 	}()
-	file, err := os.Open(path)
+	file, size, err := open(ctx, path)
 	if err != nil {
 		return result, err
 	}
 	defer func() { _ = file.Close() }()
-	size := int64(unknownSize)
-	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
-		size = info.Size()
-	}
 	in, err := newInput(ctx, file, size)
 	if err != nil {
 		return result, err

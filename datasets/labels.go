@@ -1,26 +1,22 @@
 package datasets
 
 import (
-	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
-	textunicode "golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/mote/mote/datasets/tabular"
 )
 
-// labelled gives the images the labels in an IDX, .npy or text file, and returns them.
+// labelled gives the images the labels in an IDX file, a .npy file or a table, and returns them.
 func (im *Images) labelled(in *input) (*Images, error) {
 	labels, err := arrayLabels(in, im.Count)
 	if errors.Is(err, errNotArray) {
-		labels, err = textLabels(in, im.Count)
+		labels, err = tableLabels(in, im.Count)
 	}
 	if err != nil {
 		return nil, err
@@ -53,15 +49,27 @@ func arrayLabels(in *input, count int) ([]int, error) {
 	return labels, nil
 }
 
-// textLabels reads one label a line. It skips any headings above the first label,
+// tableLabels reads one label a row. It skips any headings above the first label,
 // which is safe because a label taken for a heading would spoil the count.
-func textLabels(r io.Reader, count int) ([]int, error) {
+func tableLabels(in *input, count int) ([]int, error) {
+	content, err := in.content()
+	if err != nil {
+		return nil, err
+	}
+	f, err := tabular.Open(in.source.ctx, content, tabular.Options{Verbatim: true})
+	if errors.Is(err, tabular.ErrFormat) {
+		return nil, errNoLabels
+	} else if err != nil {
+		return nil, err
+	}
 	var labels []int
 	var skipped string
-	lines := bufio.NewScanner(transform.NewReader(r, textunicode.BOMOverride(transform.Nop)))
-	lines.Split(scanLines)
-	for line := 1; lines.Scan(); line++ {
-		text, _, _ := strings.Cut(lines.Text(), "#")
+	for row, err := range f.Rows() {
+		if err != nil {
+			return nil, err
+		}
+		line := row.Line
+		text, _, _ := strings.Cut(strings.Join(row.Cells, ","), "#")
 		cells := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`,;"'`, r) })
 		if len(cells) == 0 {
 			continue
@@ -84,24 +92,16 @@ func textLabels(r io.Reader, count int) ([]int, error) {
 		}
 		labels = append(labels, label)
 	}
-	switch err := lines.Err(); {
-	case errors.Is(err, bufio.ErrTooLong), err == nil && labels == nil:
-		return nil, errors.New("no labels found; give IDX, .npy, or text with one whole number a line")
-	case err != nil:
-		return nil, err
+	switch {
+	case labels == nil:
+		return nil, errNoLabels
 	case len(labels) != count:
 		return nil, fmt.Errorf("%w%s", countMismatch(len(labels), count), skipped)
 	}
 	return labels, nil
 }
 
-// scanLines also ends a line at a lone carriage return, as Excel for Mac writes.
-func scanLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
-	if i := bytes.IndexAny(data, "\r\n"); i >= 0 && i+1 < len(data) && data[i] == '\r' && data[i+1] != '\n' {
-		return i + 1, data[:i], nil
-	}
-	return bufio.ScanLines(data, atEOF)
-}
+var errNoLabels = errors.New("no labels found; give IDX, .npy, or a table with one whole number a row")
 
 func classOf(label float64) (int, error) {
 	var fault string

@@ -13,6 +13,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/mote/mote/datasets/tabular"
 )
 
 const fileColumn = "file_name"
@@ -43,7 +45,7 @@ func readMetadata(ctx context.Context, l *listing, captionColumn string) (map[st
 		m.byName[norm.NFC.String(picture)] = picture // macOS spells accents in another way
 	}
 	for i, file := range l.metadata {
-		captioned, err := readFile(ctx, l.path(file), func(in *input) (bool, error) { return m.add(file, in) })
+		captioned, err := readFile(ctx, l.path(file), func(in *input) (bool, error) { return m.add(ctx, file, in) })
 		if err != nil {
 			return nil, err
 		}
@@ -64,19 +66,21 @@ type metadata struct {
 }
 
 // add takes the entries of one file, and reports whether they have captions.
-func (m *metadata) add(file string, in *input) (bool, error) {
-	text, err := readText(in)
+func (m *metadata) add(ctx context.Context, file string, in *input) (bool, error) {
+	content, err := in.content()
 	if err != nil {
 		return false, err
 	}
-	if !utf8.ValidString(text) {
-		return false, fmt.Errorf("line %d: the text is not UTF-8; save the file as UTF-8", firstInvalidLine(text))
+	ending := strings.ToLower(path.Ext(file))
+	if (ending == ".csv" || ending == ".jsonl") && !utf8.ValidString(content) {
+		return false, fmt.Errorf("line %d: the text is not UTF-8; save the file as UTF-8", firstInvalidLine(content))
 	}
-	parse := csvRecords
-	if strings.EqualFold(path.Ext(file), ".jsonl") {
-		parse = jsonRecords
+	var records []record
+	if ending == ".jsonl" {
+		records, err = jsonRecords(content)
+	} else {
+		records, err = tableRecords(ctx, content)
 	}
-	records, err := parse(text)
 	if err != nil {
 		return false, err
 	}
@@ -134,14 +138,14 @@ func chooseColumns(r record, caption string) (c metadataColumns, err error) {
 	names := slices.DeleteFunc(slices.Sorted(maps.Keys(r.cells)), func(name string) bool { return name == "" })
 	find := func(choices ...string) string {
 		for _, choice := range choices {
-			if found := matches(names, choice); found != nil {
+			if found := tabular.Matches(names, choice); found != nil {
 				return names[found[0]]
 			}
 		}
 		return ""
 	}
 	c = metadataColumns{find(fileColumn), find("text", "caption", "prompt", "captions"), find("label")}
-	others := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == c.file || name == c.label || isNumber(r.cells[name]) })
+	others := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == c.file || name == c.label || tabular.IsNumber(r.cells[name]) })
 	switch {
 	case c.file == "":
 		return c, fmt.Errorf("line %d: there is no %s among %.40q; name each picture under that key", r.line, fileColumn, names)
@@ -161,45 +165,39 @@ func chooseColumns(r record, caption string) (c metadataColumns, err error) {
 	return c, nil
 }
 
-// csvRecords takes as the header the first line that names the files' column, under any separator.
-func csvRecords(text string) ([]record, error) {
-	for at, line := 0, 1; at < len(text) && line <= sampleRows; at, line = lineEnd(text, at), line+1 {
-		for _, separator := range []byte(",;\t|") {
-			s := rowScanner{text, at, separator}
-			if names := filled(s.next(nil)); len(names) > 1 && matches(names, fileColumn) != nil {
-				return csvRows(s, names)
-			}
+// tableRecords takes as the header the first row that names the files' column.
+func tableRecords(ctx context.Context, content string) (records []record, err error) {
+	f, err := tabular.Open(ctx, content, tabular.Options{Names: []string{fileColumn}, Verbatim: true})
+	if errors.Is(err, tabular.ErrNoHeader) {
+		return nil, fmt.Errorf("%w; begin the file with the line %s,text", err, fileColumn)
+	} else if err != nil {
+		return nil, err
+	}
+	for i, name := range f.Names {
+		if name != "" && slices.Contains(f.Names[:i], name) {
+			return nil, fmt.Errorf("two columns are named %q; rename one", name)
 		}
 	}
-	return nil, fmt.Errorf("there is no header with %s and another column; begin the file with the line %[1]s,text", fileColumn)
-}
-
-func csvRows(s rowScanner, names []string) (records []record, err error) {
-	line := lineAt(s.text, s.at)
-	for i, name := range names {
-		if name != "" && slices.Contains(names[:i], name) {
-			return nil, fmt.Errorf("line %d: two columns are named %q; rename one", line-1, name)
+	for row, err := range f.Rows() {
+		if err != nil {
+			return nil, err
 		}
-	}
-	for s.at < len(s.text) {
-		start := s.at
-		cells := filled(s.next(nil))
-		if len(cells) > len(names) {
-			return nil, fmt.Errorf("line %d: there are %d cells for %d columns; put a caption that holds %q in double quotes", line, len(cells), len(names), s.separator)
+		if len(row.Cells) > len(f.Names) {
+			return nil, fmt.Errorf("line %d: there are %d cells for %d columns; put a caption that holds the separator in double quotes", row.Line, len(row.Cells), len(f.Names))
 		}
-		if len(cells) > 0 {
-			r := record{line, map[string]string{}}
-			for i, cell := range append(cells, make([]string, len(names)-len(cells))...) {
-				r.cells[names[i]] = strings.ReplaceAll(cell, "\r\n", "\n")
-			}
-			records = append(records, r)
+		r := record{row.Line, map[string]string{}}
+		for i, cell := range append(row.Cells, make([]string, len(f.Names)-len(row.Cells))...) {
+			r.cells[f.Names[i]] = cell
 		}
-		line += strings.Count(s.text[start:s.at], "\n")
+		records = append(records, r)
 	}
 	return records, nil
 }
 
 func jsonRecords(text string) (records []record, err error) {
+	if !strings.Contains(text, "\n") {
+		text = strings.ReplaceAll(text, "\r", "\n")
+	}
 	line := 0
 	for row := range strings.Lines(text) {
 		if line++; strings.TrimSpace(row) == "" {
@@ -208,6 +206,9 @@ func jsonRecords(text string) (records []record, err error) {
 		var object map[string]any
 		if err := json.Unmarshal([]byte(row), &object); err != nil {
 			return nil, fmt.Errorf(`line %d: %.40q is not a JSON object; write one on each line, as {"file_name": "1.png", "text": "a cat"}`, line, strings.TrimSpace(row))
+		}
+		if err := refuseRepeatedKeys([]byte(row)); err != nil {
+			return nil, fmt.Errorf("line %d: %w", line, err)
 		}
 		r := record{line, map[string]string{}}
 		for key, value := range object {

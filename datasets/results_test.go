@@ -68,10 +68,10 @@ func TestResultsAsNPZ(t *testing.T) {
 }
 
 func TestResultsReadBack(t *testing.T) {
-	defer func(stretch, block int) { stretchBytes, blockCells = stretch, block }(stretchBytes, blockCells)
+	defer func(block int) { blockCells = block }(blockCells)
 	dir := t.TempDir()
 	rapid.Check(t, func(t *rapid.T) {
-		stretchBytes, blockCells = rapid.IntRange(1, 99).Draw(t, "stretch"), rapid.IntRange(1, 20).Draw(t, "block")
+		blockCells = rapid.IntRange(1, 20).Draw(t, "block")
 		var names []string
 		var all [][]float64
 		for i := range rapid.IntRange(1, 4).Draw(t, "count") {

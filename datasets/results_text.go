@@ -9,6 +9,8 @@ import (
 	"sort"
 	"strconv"
 	"strings"
+
+	"github.com/mote/mote/datasets/tabular"
 )
 
 // blockCells is about how many cells one core formats at a time.
@@ -142,9 +144,7 @@ func appendNumber(text []byte, x float64) []byte {
 // appendText quotes a user's text if need be. An apostrophe keeps a spreadsheet
 // from running it as a formula.
 func appendText(text []byte, cell string) []byte {
-	if cell != "" && strings.IndexByte("=+-@\t\r", cell[0]) >= 0 && !isNumber(cell) {
-		cell = "'" + cell
-	}
+	cell = tabular.Guard(cell)
 	for i := range len(cell) {
 		// A spreadsheet may split at any of these, whatever the file's ending.
 		if c := cell[i]; c < ' ' || c == '"' || c == ',' || c == ';' || c == '#' {

@@ -4,26 +4,45 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
+
+	"github.com/mote/mote/datasets/tabular"
 )
 
-// TableOptions choose among the columns of a text table. Names match in any letter case.
+// FileOptions settle what a table's file leaves open: its header, its totals and its sheet.
+type FileOptions = tabular.Choices
+
+// TableOptions choose among the columns of a table. Names match in any letter case.
 type TableOptions struct {
 	Columns []string // the values; by default, every column with no other use
-	Series  string   // splits the rows into series; by default, a column named "series"
-	Index   string   // is kept as text; by default, an evident one such as "year"
+	Series  string   // splits the rows into series; by default, an evident one such as "series"
+	Index   string   // holds the times; by default, an evident one such as "year"
 	Inputs  []string // further numbers, such as control inputs
 	Text    bool     // the one value column holds symbols, which may be words; in a .npy, -1 is missing
-	Known   []string // the symbols to expect, which tell a first row of data from a header
-	// Loose lets a .npy file stand for the Columns, and a lone column of any name for the only one.
+	Words   bool     // a lone value column that starts with no numbers is read as Text
+	Known   []string // the symbols to expect, which are never a header or a missing value
+	// Loose lets a file without names stand for the Columns, and a lone column of any name for the only one.
 	Loose bool
+	// Dim is how many values a step should have, or 0 if that is open. It only settles doubts.
+	Dim int
+	// Axes says what a .npy file of two axes holds: [SeriesByTime] or [TimeByDim].
+	Axes string
+	FileOptions
 	TimeOptions
-
-	flat bool // no column splits the rows unasked
 }
 
-// ErrColumns ends the error for a table with several columns that cannot all be values.
-var ErrColumns = errors.New("choose among them")
+// The meanings of an array's two axes.
+const (
+	SeriesByTime = "series,time"
+	TimeByDim    = "time,dim"
+)
+
+// These end the errors that an option would settle.
+var (
+	ErrColumns = errors.New("choose among them") // several columns cannot all be values
+	ErrAxes    = errors.New("say which")
+	ErrHeader  = tabular.ErrHeader
+	ErrTotals  = tabular.ErrTotals
+)
 
 // NoColumnError is the lack of a column that was asked for.
 type NoColumnError struct {
@@ -57,14 +76,14 @@ type Table struct {
 	// then indices into it. They are sorted, by value if they are all numbers.
 	Symbols []string
 	Padded  int // the length of a .npy file's time axis; 0 for text
-	// Warnings name a line that was taken as the header, but may be data.
+	// Warnings name what was read in the likelier of two ways.
 	Warnings []string
 
 	timeline timeline
 }
 
-// ReadTable reads series from CSV, TSV or .npy, which may be gzipped and are told
-// apart by content. docs/tables.md has the rules.
+// ReadTable reads series from CSV, TSV, Parquet, .xlsx or .npy, which may be gzipped and are
+// told apart by content. The path "-" is standard input. docs/tables.md has the rules.
 func ReadTable(ctx context.Context, path string, o TableOptions) (*Table, error) {
 	return readFile(ctx, path, func(in *input) (*Table, error) { return decodeTable(ctx, in, o) })
 }
@@ -73,31 +92,14 @@ func decodeTable(ctx context.Context, in *input, o TableOptions) (*Table, error)
 	if in.startsWith(npyMagic) {
 		return arrayTable(in, o)
 	}
-	text, err := readText(in)
+	content, err := in.content()
 	if err != nil {
 		return nil, err
 	}
-	return textTable(ctx, text, o)
+	return rowTable(ctx, content, o)
 }
 
 // Layout returns the layout of results that have a step for each of the table's.
 func (t *Table) Layout() Layout {
 	return Layout{Offsets: t.Offsets, Padded: t.Padded, SeriesNames: t.SeriesNames, Index: t.Index, IndexName: t.IndexName}
-}
-
-func lineAt(text string, position int) int { return 1 + strings.Count(text[:position], "\n") }
-
-// rowSource is an Index that goes back to the file's text, which costs less than
-// a string for each step.
-type rowSource struct {
-	text      string
-	starts    []int // where each step's row begins
-	separator byte
-	column    int
-}
-
-func (r *rowSource) At(step int) string {
-	var room [16]string
-	s := rowScanner{text: r.text, at: r.starts[step], separator: r.separator}
-	return s.next(room[:0])[r.column]
 }

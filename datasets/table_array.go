@@ -1,20 +1,21 @@
 package datasets
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
 	"math"
 	"slices"
-	"strconv"
 	"sync"
 	"sync/atomic"
 
+	"github.com/mote/mote/datasets/tabular"
 	"github.com/mote/mote/internal/memory"
 	"github.com/mote/mote/internal/parallel"
 )
 
-// arrayTable reads a .npy file [time], [series,time] or [series,time,dim].
+// arrayTable reads a .npy file [time], [series,time], [time,dim] or [series,time,dim].
 func arrayTable(in *input, o TableOptions) (*Table, error) {
 	if o.Loose && len(o.Inputs) > 0 {
 		return nil, &NoColumnError{Name: o.Inputs[0]}
@@ -26,10 +27,9 @@ func arrayTable(in *input, o TableOptions) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	count, steps, dim := 1, a.shape[0], 1
-	if len(a.shape) > 1 {
-		count, steps = a.shape[0], a.shape[1]
-		dim = a.len() / count / steps
+	count, steps, dim, err := o.axesOf(a.shape)
+	if err != nil {
+		return nil, err
 	}
 	values, err := a.floats()
 	if err != nil {
@@ -49,11 +49,13 @@ func arrayTable(in *input, o TableOptions) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
+	// Only an array with an axis of series is padded. In any other, a NaN at the end is a missing value.
+	padded := len(a.shape) == 3 || len(a.shape) == 2 && a.shape[0] == count
 	offsets := make([]int, count+1)
 	for i := range count {
 		series := values[i*steps*dim:][:steps*dim]
 		end := len(series)
-		for end > 0 && math.IsNaN(series[end-1]) {
+		for padded && end > 0 && math.IsNaN(series[end-1]) {
 			end--
 		}
 		if offsets[i+1] = offsets[i] + (end+dim-1)/dim; offsets[i] < i*steps {
@@ -61,30 +63,49 @@ func arrayTable(in *input, o TableOptions) (*Table, error) {
 		}
 	}
 	values = values[:offsets[count]*dim]
-	t := &Table{Series: Series{values, offsets, dim}, Columns: numbered(dim), Padded: steps}
+	t := &Table{Series: Series{values, offsets, dim}, Columns: tabular.Numbered(dim), Padded: steps}
 	if o.Text && dim == 1 {
 		t.Symbols = numberSymbols(values)
 	}
 	return t, nil
 }
 
+// axesOf returns the sizes of an array as [series,time,dim].
+func (o TableOptions) axesOf(shape []int) (count, steps, dim int, err error) {
+	// Data sets seldom have more measurements at a step than this, or batches fewer steps.
+	const mostDims = 32
+	if !slices.Contains([]string{"", SeriesByTime, TimeByDim}, o.Axes) {
+		return 0, 0, 0, fmt.Errorf("the axes must be %s or %s, not %q", SeriesByTime, TimeByDim, o.Axes)
+	}
+	switch len(shape) {
+	case 1:
+		return 1, shape[0], 1, nil
+	case 3:
+		return shape[0], shape[1], shape[2], nil
+	}
+	rows, columns := shape[0], shape[1]
+	if o.Text {
+		dim = 1
+	} else {
+		dim = cmp.Or(o.Dim, len(o.Columns))
+	}
+	switch {
+	case o.Axes == TimeByDim, o.Axes == "" && (columns == dim || columns == 1):
+		return 1, rows, columns, nil
+	case o.Axes == "" && dim == 0 && columns <= mostDims && rows > 2*columns:
+		return 0, 0, 0, fmt.Errorf("an array of shape (%d, %d) could be one series with %[2]d values at each step, or %[1]d series of %[2]d steps; %[3]w", rows, columns, ErrAxes)
+	}
+	return rows, columns, 1, nil
+}
+
 func acceptSeries(h header) error {
 	switch {
 	case len(h.shape) < 1 || len(h.shape) > 3:
-		return fmt.Errorf("the array has shape %v; save [time], [series,time] or [series,time,dim]", h.shape)
+		return fmt.Errorf("the array has shape %v; save [time], [time,dim], [series,time] or [series,time,dim]", h.shape)
 	case slices.Contains(h.shape, 0):
 		return fmt.Errorf("the array has no steps (shape %v); save one with values", h.shape)
 	}
 	return memory.Check("the series", product(append([]int{h.dtype.size + 8}, h.shape...)...))
-}
-
-// numbered returns the names of columns that have none.
-func numbered(count int) []string {
-	names := make([]string, count)
-	for i := range names {
-		names[i] = strconv.Itoa(i + 1)
-	}
-	return names
 }
 
 // smallCodes is how many whole numbers, from 0, are looked up in an array. Most symbols are such, and a map is slow.
@@ -117,7 +138,7 @@ func numberSymbols(values []float64) []string {
 	var smallRanks [smallCodes]float64
 	symbols := make([]string, len(ranks))
 	for rank, value := range slices.Sorted(maps.Keys(ranks)) {
-		ranks[value], symbols[rank] = float64(rank), string(appendNumber(nil, value))
+		ranks[value], symbols[rank] = float64(rank), tabular.Spell(value)
 		if code, ok := smallCode(value); ok {
 			smallRanks[code] = float64(rank)
 		}

@@ -3,114 +3,176 @@ package datasets
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/mote/mote/datasets/tabular"
 )
-
-const noColumn = -1
-
-// indexNames are the columns taken for an index unasked. pandas and R leave theirs unnamed.
-var indexNames = []string{
-	"", "unnamed: 0", "#", "index", "step", "t", "time", "timestep", "timestamp", "datetime", "date",
-	"year", "quarter", "month", "week", "day", "hour", "period", "frame",
-}
 
 // roles says which columns of a file serve what.
 type roles struct {
 	values, inputs []int
-	series, index  int
+	series         []int // one or none
+	indices        []int // that of TableOptions.Index comes first
 }
 
-// names reports whether the options ask for a column of that name.
-func (o TableOptions) names(name string) bool {
-	return name != "" && len(matches(slices.Concat(o.Columns, o.Inputs, []string{o.Series, o.Index}), name)) > 0
+// unused returns the columns that have no role.
+func (r roles) unused(f *tabular.File) (columns []int) {
+	used := make([]bool, len(f.Names))
+	for _, column := range slices.Concat(r.values, r.inputs, r.series, r.indices) {
+		used[column] = true
+	}
+	for column := range used {
+		if !used[column] {
+			columns = append(columns, column)
+		}
+	}
+	return columns
 }
 
-func isIndexName(name string) bool { return slices.Contains(indexNames, strings.ToLower(name)) }
+// seriesNames split the rows unasked. They are those of mote's own results, Nixtla, AutoGluon and GluonTS.
+var seriesNames = []string{"series", "unique_id", "item_id", "series_id"}
 
-// assign gives roles to the columns, by their names and their first row of data.
-func (o TableOptions) assign(names, first []string) (r roles, err error) {
-	if o.Loose && len(o.Columns) == 1 && len(o.Inputs) == 0 && matches(names, o.Columns[0]) == nil {
+// assign gives roles to the columns, by their names and their first rows.
+func (o TableOptions) assign(f *tabular.File) (roles, error) {
+	if o.Loose && len(o.Columns) > 0 && tabular.Matches(f.Names, o.Columns[0]) == nil && (len(o.Columns) == 1 || !f.Header) {
 		unnamed := o
-		unnamed.Columns = nil
-		if r, err := unnamed.assign(names, first); err != nil || len(r.values) == 1 {
-			return r, err
+		unnamed.Columns, unnamed.Dim = nil, len(o.Columns)
+		if r, err := unnamed.assign(f); err == nil && len(r.values) == len(o.Columns) {
+			return r, nil
 		}
 	}
-	find := func(name string) int {
-		if name == "" || err != nil {
-			return noColumn
-		}
-		var column int
-		column, err = findColumn(names, name)
-		return column
-	}
-	if slices.Contains(o.Columns, "") || slices.Contains(o.Inputs, "") {
-		return r, errors.New("the name of a column cannot be empty")
-	}
-	r.series, r.index = find(o.Series), find(o.Index)
-	for _, name := range o.Columns {
-		r.values = append(r.values, find(name))
-	}
-	for _, name := range o.Inputs {
-		r.inputs = append(r.inputs, find(name))
-	}
+	r, err := o.namedRoles(f)
 	if err != nil {
 		return r, err
 	}
-
-	// A second index, such as a month beside a year, is no value either.
-	var indices, others []int
-	for column, name := range names {
-		switch {
-		case column == r.series, column == r.index, slices.Contains(r.values, column), slices.Contains(r.inputs, column):
-		case isIndexName(name) && (name != "" || column == 0), column < len(first) && isDate(first[column]):
-			indices = append(indices, column)
+	named := len(r.indices)
+	for _, column := range r.unused(f) {
+		if isIndex(f, column) {
+			r.indices = append(r.indices, column)
+		}
+	}
+	// A column of series is a value only if nothing else is.
+	if others := r.unused(f); r.series == nil && len(others)+len(r.values) > 1 {
+		if i := slices.IndexFunc(others, func(column int) bool { return splitsRows(f, column) }); i >= 0 {
+			r.series = others[i : i+1]
+		}
+	}
+	others := r.unused(f)
+	counters, measured := o.partCounters(f, r, others)
+	if r.values == nil {
+		switch last := len(r.indices) - 1; {
+		case measured != nil:
+			r.values = measured
+		case last >= named && others == nil, last >= named && !mayBeValues(f, others):
+			r.values, r.indices = []int{r.indices[last]}, r.indices[:last]
+		case others != nil:
+			r.values, counters = others, nil
 		default:
-			others = append(others, column)
+			return r, fmt.Errorf("no column is left for the values; the columns are %s", listed(f.Names))
+		}
+		if y := targetOf(f, r); y != nil {
+			r.values = y
 		}
 	}
-	// mote's own output has a column "series". It is a value only if nothing else is.
-	i := slices.IndexFunc(others, func(column int) bool { return strings.EqualFold(names[column], "series") })
-	if r.series == noColumn && !o.flat && i >= 0 && len(others)+len(r.values) > 1 {
-		r.series = others[i]
-		others = slices.Delete(others, i, i+1)
-	}
-	if r.values == nil {
-		if r.values = others; others == nil && indices != nil {
-			indices, r.values = indices[:len(indices)-1], indices[len(indices)-1:]
-		}
-	}
-	if r.values == nil {
-		return r, fmt.Errorf("no column is left for the values; the columns are %s", listed(names))
-	}
-	if len(indices) > 1 && names[indices[0]] == "" {
-		indices = indices[1:] // a date says more than a row number
-	}
-	if r.index == noColumn && len(indices) > 0 {
-		r.index = indices[0]
-	}
-	return r, nil
+	r.indices = append(r.indices, counters...)
+	return r, o.checkValues(f, r)
 }
 
-// matches returns where name is in names or, failing that, where it is in another letter case.
-func matches(names []string, name string) []int {
-	var exact, folded []int
-	for i, other := range names {
-		if other == name {
-			exact = append(exact, i)
-		} else if strings.EqualFold(other, strings.TrimSpace(name)) {
-			folded = append(folded, i)
+// namedRoles returns the roles that the options give.
+func (o TableOptions) namedRoles(f *tabular.File) (r roles, err error) {
+	if slices.Contains(o.Columns, "") || slices.Contains(o.Inputs, "") {
+		return r, errors.New("the name of a column cannot be empty")
+	}
+	find := func(names ...string) (columns []int) {
+		for _, name := range names {
+			if name != "" && err == nil {
+				var column int
+				column, err = findColumn(f.Names, name)
+				columns = append(columns, column)
+			}
+		}
+		return columns
+	}
+	r = roles{series: find(o.Series), indices: find(o.Index), values: find(o.Columns...), inputs: find(o.Inputs...)}
+	return r, err
+}
+
+var timeOfDay = regexp.MustCompile(`^\d\d?:\d\d`)
+
+// isIndex reports whether a column holds times, by its name or its cells.
+func isIndex(f *tabular.File, column int) bool {
+	name := strings.ToLower(f.Names[column])
+	switch f.Kind(column) {
+	case tabular.Date:
+		return true
+	case tabular.Word:
+		return tabular.IsIndexName(name) || timeOfDay.MatchString(f.Top(column)[0])
+	}
+	// Beside dates, fractions under these names are a temperature, a price index or a wave's period.
+	if slices.Contains([]string{"t", "index", "period"}, name) && hasFractions(f, column) {
+		for other := range f.Names {
+			if f.Kind(other) == tabular.Date {
+				return false
+			}
 		}
 	}
-	if exact != nil {
-		return exact
+	return tabular.IsIndexName(name)
+}
+
+// splitsRows reports whether a column names series. An id that never repeats names rows.
+func splitsRows(f *tabular.File, column int) bool {
+	name := strings.ToLower(f.Names[column])
+	if !slices.Contains(seriesNames, name) {
+		return false
 	}
-	return folded
+	return name == "series" || repeats(f.Top(column)) || slices.ContainsFunc(f.Names, tabular.IsIndexName)
+}
+
+// targetOf returns the column y of a table in Nixtla's layout, whose further columns are regressors.
+func targetOf(f *tabular.File, r roles) []int {
+	y := tabular.Matches(f.Names, "y")
+	if len(y) == 1 && slices.Contains(r.values, y[0]) && slices.Contains(f.Names, "ds") && slices.Contains(f.Names, "unique_id") {
+		return y
+	}
+	return nil
+}
+
+// checkValues asks for a choice among several columns, if symbols are wanted or one holds no measurements.
+func (o TableOptions) checkValues(f *tabular.File, r roles) error {
+	if len(r.values) == 1 {
+		return nil
+	}
+	var reason string
+	for _, column := range r.values {
+		switch name := f.Names[column]; {
+		case o.Columns != nil:
+		case f.Kind(column) == tabular.Word:
+			i := slices.IndexFunc(f.Top(column), func(cell string) bool { return !tabular.IsNumber(cell) })
+			reason = fmt.Sprintf("%.40q in column %.40q is not a number", f.Top(column)[i], name)
+		case holdsIDs(f, column):
+			reason = fmt.Sprintf("column %.40q holds ids", name)
+		}
+	}
+	if o.Text {
+		reason = "symbols take one"
+	}
+	if reason == "" {
+		return nil
+	}
+	return fmt.Errorf("the table has %d columns of values (%s), and %s: %w", len(r.values), listed(namesAt(f, r.values)), reason, ErrColumns)
+}
+
+func namesAt(f *tabular.File, columns []int) (names []string) {
+	for _, column := range columns {
+		names = append(names, f.Names[column])
+	}
+	return names
 }
 
 func findColumn(names []string, name string) (int, error) {
-	switch found := matches(names, name); len(found) {
+	switch found := tabular.Matches(names, name); len(found) {
 	case 0:
 		return 0, &NoColumnError{name, names}
 	case 1:

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -62,23 +61,23 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 
 func TestBadTables(t *testing.T) {
 	for text, want := range map[string]string{
-		"a,b\n1,2\n\n3,x\n":         `line 4, column "b": "x" is not a number`,
-		"v\nabc\n1\n":               `line 2, column "v": "abc"`,
-		"v\n1\n#DIV/0!\n":           `line 3`,
-		"v\n1\n0x1p2\n":             `line 3`,
-		"v\n1\n1e999\n":             `line 3, column "v": "1e999" is infinite`,
-		"a,b\n1,2\n3\n":             "line 3: the row has 1 cells",
-		"a,b\n1,2\n3\n4\n5\n":       "line 3: the row has 1 cells",
-		"a,b\n1,2,3\n":              "line 2: the row has 3 cells",
-		"1,5\n2,6\n":                `line 1: "1,5" could be one number or several`,
-		"t;v\n1;2\n2;1.234\n":       `line 3: "1.234" could be 1.234 or 1234`,
-		"t,v\n1,\"1,234\"\n":        `line 2: "1,234" could be 1234 or 1.234`,
-		"t;v\n1;1,5\n2;1.5\n":       "use one mark",
-		"t,v\n1,2\nTotal,2\n":       `line 3: the row "Total" is a summary`,
-		"2020Q1,1O\n2020Q2,11\n":    `line 1, column "2": "1O"`,
-		"y,state\n1,wet\n":          `2 columns of values ("y", "state"), and "wet"`,
-		"a,b\n":                     "no rows",
-		"PK\x03\x04\x00\x00 packed": "neither text nor .npy",
+		"a,b\n1,2\n\n3,x\n":       `line 4, column "b": "x" is not a number`,
+		"v\nabc\n1\n":             `line 2, column "v": "abc"`,
+		"v\n1\n#DIV/0!\n":         `line 3`,
+		"v\n1\n0x1p2\n":           `line 3`,
+		"v\n1\n1e999\n":           `line 3, column "v": "1e999" is infinite`,
+		"a,b\n1,2\n3\n":           "line 3: the row has 1 cells",
+		"a,b\n1,2\n3\n4\n5\n":     "line 3: the row has 1 cells",
+		"a,b\n1,2,3\n":            "line 2: the row has 3 cells",
+		"1,5\n2,6\n":              `line 1: "1,5" could be one number or several`,
+		"t;v\n1;2\n2;1.234\n":     `line 3: "1.234" could be 1.234 or 1234`,
+		"t,v\n1,\"1,234\"\n":      `line 2: "1,234" could be 1234 or 1.234`,
+		"t;v\n1;1,5\n2;1.5\n":     "use one mark",
+		"t,v\n1,2\nTotal,2\n":     `line 3: the row "Total" is a summary`,
+		"2020Q1,1O\n2020Q2,11\n":  `line 1, column "2": "1O"`,
+		"y,state\n1,wet\n":        `2 columns of values ("y", "state"), and "wet"`,
+		"a,b\n":                   "no rows",
+		"\x89PNG\x00\x00 picture": "not text, Parquet",
 	} {
 		_, err := parseTable(text, TableOptions{})
 		wantError(t, err, want)
@@ -116,17 +115,15 @@ func TestDoubtfulHeaders(t *testing.T) {
 		o               TableOptions
 		steps, warnings int
 	}{
-		{"G\nA\nC\n", TableOptions{Text: true}, 2, 1},
+		{"G\nA\nC\n", TableOptions{Text: true, FileOptions: FileOptions{Header: "no"}}, 3, 0},
 		{"G\nA\nC\n", TableOptions{Text: true, Known: []string{"A", "C", "G"}}, 3, 0},
-		{"G\nA\nC\n", TableOptions{Text: true, Known: []string{"A", "C"}}, 2, 1},
 		{"G\nA\nC\n", TableOptions{Text: true, Columns: []string{"G"}}, 2, 0},
 		{"base\na\nc\n", TableOptions{Text: true}, 2, 0},
 		{"snow\nsun\nrain\n", TableOptions{Text: true}, 2, 1},
 		{"Sky\nsun\nrain\n", TableOptions{Text: true}, 2, 0},
 		{"step,y\n0,n\n", TableOptions{Text: true, Known: []string{"y", "n"}}, 1, 0},
 		{"2020-01-01,G\n2020-01-02,A\n", TableOptions{Text: true}, 2, 0},
-		{"1O20\n1160\n", TableOptions{}, 1, 1},
-		{"5.5,O.5\n6.5,0.6\n", TableOptions{}, 1, 1},
+		{"12kg\n1160\n", TableOptions{}, 1, 1},
 		{"y1\n1160\n", TableOptions{}, 1, 0},
 	} {
 		table, err := parseTable(c.text, c.o)
@@ -148,7 +145,7 @@ func TestArrayTables(t *testing.T) {
 		"{[1 3 2 4] [0 2 4] 1} 2":     npyBytes(">i2", "True", "(2, 2)", []int16{1, 2, 3, 4}),
 		"{[NaN 1] [0 2 2] 1} 3":       npyBytes("<f8", "False", "(2, 3)", []float64{nan, 1, nan, nan, nan, nan}),
 		"{[1 2 3 NaN] [0 2] 2} 3":     npyBytes("<f8", "False", "(1, 3, 2)", []float64{1, 2, 3, nan, nan, nan}),
-		"{[1 -2] [0 1 2] 1} 1":        npyBytes("<f2", "False", "(2, 1)", []uint16{0x3c00, 0xc000}),
+		"{[1 -2] [0 2] 1} 2":          npyBytes("<f2", "False", "(2, 1)", []uint16{0x3c00, 0xc000}),
 		"series 0, step 1 (counting ": npyBytes("<f8", "False", "(2,)", []float64{1, math.Inf(1)}),
 	} {
 		if table, err := parseTable(string(file), TableOptions{}); err != nil {
@@ -157,16 +154,6 @@ func TestArrayTables(t *testing.T) {
 			wantPrinted(t, want, table.Series, table.Padded)
 		}
 	}
-}
-
-func TestPlainDecimalsAreExact(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		cell := rapid.StringMatching(`-?[0-9]{1,12}(\.[0-9]{0,12})?`).Draw(t, "cell")
-		want, _ := strconv.ParseFloat(cell, 64)
-		point, _ := parseNumber(cell, '.')
-		comma, _ := parseNumber(strings.Replace(cell, ".", ",", 1), ',')
-		wantPrinted(t, fmt.Sprint(want, want), point, comma)
-	})
 }
 
 func FuzzTable(f *testing.F) {

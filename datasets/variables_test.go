@@ -40,7 +40,7 @@ func TestVariablesAreReadAsUsersSaveThem(t *testing.T) {
 }
 
 func TestVariablesThatAreNotReadAreNamed(t *testing.T) {
-	for _, content := range []string{`{"x": [[1], 2], "y": 1}`, "x,y\n1,2\noops,3\n"} {
+	for _, content := range []string{`{"x": [[1], 2], "y": 1}`, "x,y\n1,2\n1O,3\n"} {
 		some, err := readVariables(t, content, "y", "X")
 		must(t, err)
 		if len(some) != 2 || !errors.Is(some["x"].Err, ErrNotWanted) {
@@ -77,7 +77,7 @@ func FuzzVariables(f *testing.F) {
 	f.Add([]byte(`{"N": 2, "X": [[1, "Inf"], [NaN, 4]], "e": [[], []]}`))
 	f.Add([]byte("g,y,ok\na,1,true\n,NA,false\n"))
 	f.Fuzz(func(t *testing.T, file []byte) {
-		variables, _ := decodeBytes(t.Context(), file, func(in *input) (Variables, error) { return decodeVariables(t.Context(), in, nil) })
+		variables, _ := decodeBytes(t.Context(), file, func(in *input) (Variables, error) { return variableReader{byTime: true}.decode(t.Context(), in) })
 		for name, v := range variables {
 			if v.Err == nil && product(v.Shape...) != int64(len(v.Values)) {
 				t.Errorf("%s has the shape %v and %d values", name, v.Shape, len(v.Values))

@@ -114,7 +114,7 @@ func Arrange(r Rows, o Options) (*Timeline, error) {
 // labelled returns the rows as they stand, under the most telling of their labels.
 func labelled(r Rows) *Timeline {
 	labels := r.Indices[0]
-	if i := slices.IndexFunc(r.Indices, func(c Column) bool { return !countsRows(c) }); i >= 0 && !r.Chosen {
+	if i := slices.IndexFunc(r.Indices, func(c Column) bool { return !IsCounterName(c.Name) }); i >= 0 && !r.Chosen {
 		labels = r.Indices[i]
 	}
 	return &Timeline{Name: labels.Name, Offsets: r.Offsets, index: &index{Column: labels}}

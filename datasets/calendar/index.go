@@ -32,7 +32,7 @@ func (x *index) instant(row int) float64 { return x.wall[row] - float64(x.offset
 // readColumn returns each different way to read a column as times, or none if it holds only labels.
 func readColumn(r Rows, c Column, order Order, chosen bool) ([]*index, error) {
 	sample := typicalCell(c, r.count())
-	counter := countsRows(c) && !chosen
+	counter := IsCounterName(c.Name) && !chosen
 	if x := readSeasons(r, c); x != nil {
 		return []*index{x}, nil
 	}
@@ -68,8 +68,9 @@ func typicalCell(c Column, rows int) string {
 // counterNames are those that R, pandas and people give to a column that numbers the rows.
 var counterNames = []string{"", "#", "index", "id", "x", "n", "no", "obs", "row", "rownames", "row.names", "__index_level_0__"}
 
-func countsRows(c Column) bool {
-	name := strings.ToLower(c.Name)
+// IsCounterName reports whether whole numbers in a column of that name are taken as labels, and not as times.
+func IsCounterName(name string) bool {
+	name = strings.ToLower(name)
 	return slices.Contains(counterNames, name) || strings.HasPrefix(name, "unnamed:") || strings.HasPrefix(name, "...")
 }
 

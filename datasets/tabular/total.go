@@ -1,0 +1,193 @@
+package tabular
+
+import (
+	"context"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// findTotals returns the rows that sum or average others, by line. A label alone shows one only
+// where it stands for a time. Elsewhere "Total" may be a company, so the numbers must add up too.
+func (f *File) findTotals(ctx context.Context, r Request, c *Columns) (map[int]label, error) {
+	totals, open := map[int]label{}, map[int32][]label{}
+	for l, rows := range c.suspects {
+		kind, once := f.kinds[l.column], len(rows) == 1
+		switch {
+		case slices.Contains(r.Series, l.column) && !once, l.text == "" && 3*len(rows) > len(c.Lines):
+		case l.text != "" && (kind == Date || once && (kind == Number || IsIndexName(f.Names[l.column]))):
+			for _, row := range rows {
+				totals[int(c.Lines[row])] = l
+			}
+		default:
+			for _, row := range rows {
+				open[row] = append(open[row], l)
+			}
+		}
+	}
+	if len(open) > 0 {
+		if err := f.addUp(ctx, r, c, open, totals); err != nil {
+			return nil, err
+		}
+	}
+	if last := int(c.Lines[len(c.Lines)-1]); len(totals) == 0 && f.endsWithSums(r, c) {
+		totals[last] = label{}
+	}
+	return totals, nil
+}
+
+// addUp adds to totals the rows of each label that mostly marks sums or means.
+func (f *File) addUp(ctx context.Context, r Request, c *Columns, open map[int32][]label, totals map[int]label) error {
+	var numeric []int
+	for column, name := range f.Names {
+		if f.kinds[column] == Number && !headsIndex(name) {
+			numeric = append(numeric, column)
+		}
+	}
+	if numeric == nil {
+		return nil
+	}
+	all, err := f.read(ctx, Request{Numbers: [][]int{numeric}, KeepEmpty: r.KeepEmpty}, nil)
+	if err != nil {
+		return err
+	}
+	matches := map[label]int{}
+	for row := range summaries(all.Numbers[0], len(numeric), open) {
+		for _, l := range open[row] {
+			matches[l]++
+		}
+	}
+	for l, count := range matches {
+		if rows := c.suspects[l]; 2*count > len(rows) {
+			for _, row := range rows {
+				if line := int(c.Lines[row]); totals[line].text == "" {
+					totals[line] = l
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// summaries returns which of the suspect rows sum or average those above them, or those below.
+func summaries(numbers []float64, width int, suspects map[int32][]label) map[int32]bool {
+	found, rows := map[int32]bool{}, len(numbers)/width
+	for _, upwards := range []bool{false, true} {
+		// A summary covers the rows since the last one, or all but the summaries, or simply all.
+		block, data, all := make(tallies, width), make(tallies, width), make(tallies, width)
+		for row := range rows {
+			if upwards {
+				row = rows - 1 - row
+			}
+			values := numbers[row*width:][:width]
+			if slices.ContainsFunc(suspects[int32(row)], func(l label) bool {
+				return block.give(values, l) || data.give(values, l) || all.give(values, l)
+			}) {
+				found[int32(row)] = true
+				clear(block)
+			} else {
+				block.add(values)
+				data.add(values)
+			}
+			all.add(values)
+		}
+	}
+	return found
+}
+
+// endsWithSums reports whether the last row of a table without times holds sums beyond any
+// chance, whatever its label is.
+func (f *File) endsWithSums(r Request, c *Columns) bool {
+	for column, name := range f.Names {
+		if f.kinds[column] == Date || IsIndexName(name) {
+			return false
+		}
+	}
+	for g, group := range r.Numbers {
+		numbers, above := c.Numbers[g], make(tallies, len(group))
+		last := numbers[len(numbers)-len(group):]
+		for at := 0; at < len(numbers)-len(group); at += len(group) {
+			above.add(numbers[at:][:len(group)])
+		}
+		for i, t := range above {
+			// A series that doubles also ends with the sum of the rest, but with only twice the largest.
+			if x := last[i]; t.count >= 5 && isPrecise(x) && math.Abs(x) > 2.5*t.largest() && math.Abs(x-t.sum) <= roundOff*math.Abs(x) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// roundOff bounds the relative error of adding in floating point.
+const roundOff = 1e-9
+
+// tally describes the numbers of a column in some rows.
+type tally struct{ count, sum, low, high float64 }
+
+func (t tally) largest() float64 { return max(-t.low, t.high) }
+
+type tallies []tally
+
+func (ts tallies) add(values []float64) {
+	for i, x := range values {
+		switch t := &ts[i]; {
+		case math.IsNaN(x):
+		case t.count == 0:
+			*t = tally{1, x, x, x}
+		default:
+			*t = tally{t.count + 1, t.sum + x, min(t.low, x), max(t.high, x)}
+		}
+	}
+}
+
+// give reports whether the tallies give half of a row's values, or one that has many digits.
+func (ts tallies) give(values []float64, l label) bool {
+	present, given := 0, 0
+	for i, x := range values {
+		if math.IsNaN(x) || x == 0 {
+			continue
+		}
+		present++
+		if ts[i].gives(x, l) {
+			given++
+			if isPrecise(x) && l.text != "" {
+				return true
+			}
+		}
+	}
+	return given > 0 && 2*given >= present
+}
+
+// gives reports whether x is the sum or the mean, as far as rounding lets one see. The limits keep
+// small whole numbers from matching by chance, and are tighter where no word vouches for the row.
+func (t tally) gives(x float64, l label) bool {
+	if t.count < 2 {
+		return false
+	}
+	says, share := summarySays(l.text), 0.05
+	if l.text == "" {
+		says, share = 0, 0.01
+		if isPrecise(x) || t.count >= 3 && math.Abs(x) > t.largest() {
+			says |= sum
+		}
+		if (isPrecise(x) || x != math.Trunc(x)) && t.count >= 3 && t.low < t.high {
+			says |= mean
+		}
+	}
+	slack, half := roundOff*math.Abs(x), lastPlace(x)/2
+	// Each term was rounded too, and those errors add as a random walk.
+	isSum := math.Abs(x-t.sum) <= slack+min(half*(1+math.Sqrt(t.count)), share/5*math.Abs(x))
+	isMean := math.Abs(x-t.sum/t.count) <= slack+min(half, share*(t.high-t.low))
+	return says&sum != 0 && isSum || says&mean != 0 && isMean
+}
+
+// lastPlace returns the value of a number's last decimal place, which is 1 for a whole number.
+func lastPlace(x float64) float64 {
+	_, decimals, _ := strings.Cut(strconv.FormatFloat(x, 'f', -1, 64), ".")
+	return math.Pow10(-len(decimals))
+}
+
+// isPrecise reports whether a number has three digits or more, and so seldom matches another by chance.
+func isPrecise(x float64) bool { return math.Abs(x) >= 100*lastPlace(x) }

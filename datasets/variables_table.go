@@ -1,0 +1,147 @@
+package datasets
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/mote/mote/datasets/calendar"
+	"github.com/mote/mote/datasets/tabular"
+)
+
+// columns reads a table's columns as numbers, and then as labels those that turn out to be.
+func (r variableReader) columns(ctx context.Context, content string) (Variables, error) {
+	f, err := tabular.Open(ctx, content, tabular.Options{Choices: r.FileOptions, Names: r.wanted})
+	if err != nil {
+		return nil, err
+	}
+	variables, places := Variables{}, map[string]int{}
+	// A blank line in a lone column is a missing value, so that no row is dropped unasked.
+	request := tabular.Request{KeepEmpty: len(f.Names) == 1}
+	for column, name := range f.Names {
+		_, twice := places[name]
+		places[name] = column
+		switch {
+		case name == "":
+		case !r.wants(name):
+			variables[name] = Variable{Err: ErrNotWanted}
+		case twice:
+			_, err := findColumn(f.Names, name)
+			variables[name] = Variable{Err: err}
+		default:
+			request.Numbers = append(request.Numbers, []int{column})
+		}
+	}
+	if r.byTime {
+		request.Texts = dateColumns(f)
+	}
+	c, err := f.Read(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	columns := slices.Concat(request.Numbers...)
+	labels, err := readLabels(ctx, f, request, c)
+	if err != nil {
+		return nil, err
+	}
+	g := orderOfTime(f, request.Texts, c)
+	for i, column := range columns {
+		v := Variable{Shape: []int{len(c.Lines)}, Values: c.Numbers[i]}
+		if l, ok := labels[column]; ok {
+			v = v.labelled(l, c.Mark, c.Faults[column])
+		}
+		if v.Err == nil {
+			v.Values = g.series(v.Values, 1).Values
+		}
+		if variables[f.Names[column]].Err == nil {
+			variables[f.Names[column]] = v
+		}
+	}
+	return variables, nil
+}
+
+// readLabels reads again, as text, the columns that are not plain numbers.
+func readLabels(ctx context.Context, f *tabular.File, first tabular.Request, c *tabular.Columns) (map[int]tabular.Labels, error) {
+	columns := slices.DeleteFunc(slices.Concat(first.Numbers...), func(column int) bool { return c.Faults[column] == nil && !c.HasIDs[column] })
+	if len(columns) == 0 {
+		return nil, nil
+	}
+	first.Labels, first.Texts = columns, nil
+	again, err := f.Read(ctx, first)
+	if err != nil {
+		return nil, err
+	}
+	labels := map[int]tabular.Labels{}
+	for i, column := range columns {
+		labels[column] = again.Labels[i]
+	}
+	return labels, nil
+}
+
+// labelled returns a variable of numbers as the levels of its text, if it has words or if ids have
+// merged. The fault is why the text is not all numbers, and stands if the words look like slips.
+func (v Variable) labelled(l tabular.Labels, mark byte, fault error) Variable {
+	levels, places := l.Symbols(mark, nil)
+	if fault != nil && areSlips(levels) {
+		return Variable{Err: fault}
+	}
+	if fault == nil {
+		values := map[float64]bool{}
+		for _, level := range levels {
+			value, _ := tabular.ParseNumber(level, '.')
+			values[value] = true
+		}
+		if len(values) == len(levels) {
+			return v
+		}
+	}
+	for i := range places {
+		places[i]++
+	}
+	return Variable{Shape: v.Shape, Values: places, Levels: levels}
+}
+
+// areSlips reports whether levels are numbers, with a few that failed to be.
+func areSlips(levels []string) bool {
+	words := slices.DeleteFunc(slices.Clone(levels), tabular.IsNumber)
+	return 2*len(words) <= len(levels) && !slices.ContainsFunc(words, func(word string) bool { return !tabular.IsSlip(word) })
+}
+
+// dateColumns returns the indices of a table, if they hold dates or years.
+func dateColumns(f *tabular.File) (columns []int) {
+	dated := false
+	for column, name := range f.Names {
+		if isIndex(f, column) {
+			columns = append(columns, column)
+			dated = dated || f.Kind(column) == tabular.Date || strings.EqualFold(name, "year") || strings.EqualFold(name, "date")
+		}
+	}
+	if !dated {
+		return nil
+	}
+	return columns
+}
+
+// orderOfTime sorts rows that each have a time of their own, since a formula may refer to the row
+// before. Any others are no series, and keep their order.
+func orderOfTime(f *tabular.File, indices []int, c *tabular.Columns) grouping {
+	g := grouping{offsets: []int{0, len(c.Lines)}}
+	if indices == nil {
+		return g
+	}
+	rows := calendar.Rows{Offsets: g.offsets, Indices: g.columns(f, indices, c.Texts), Line: func(row int) int { return int(c.Lines[row]) }}
+	steps, err := calendar.Arrange(rows, calendar.Options{Step: calendar.EachRow})
+	if err != nil || !steps.Moved {
+		return g
+	}
+	order := make([]int32, len(c.Lines))
+	for step := range order {
+		if step > 0 && steps.At(step) == steps.At(step-1) {
+			return g
+		}
+		row, _ := steps.Row(step)
+		order[step] = int32(row)
+	}
+	g.rows = order
+	return g
+}
