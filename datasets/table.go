@@ -24,17 +24,11 @@ type TableOptions struct {
 	Loose bool
 	// Dim is how many values a step should have, or 0 if that is open. It only settles doubts.
 	Dim int
-	// Axes says what a .npy file of two axes holds: [SeriesByTime] or [TimeByDim].
-	Axes string
+	// Rows says what the first axis of a .npy file with two counts: "series" for [series,time], or "time" for [time,dim].
+	Rows string
 	FileOptions
 	TimeOptions
 }
-
-// The meanings of an array's two axes.
-const (
-	SeriesByTime = "series,time"
-	TimeByDim    = "time,dim"
-)
 
 // These end the errors that an option would settle.
 var (

@@ -74,8 +74,8 @@ func arrayTable(in *input, o TableOptions) (*Table, error) {
 func (o TableOptions) axesOf(shape []int) (count, steps, dim int, err error) {
 	// Data sets seldom have more measurements at a step than this, or batches fewer steps.
 	const mostDims = 32
-	if !slices.Contains([]string{"", SeriesByTime, TimeByDim}, o.Axes) {
-		return 0, 0, 0, fmt.Errorf("the axes must be %s or %s, not %q", SeriesByTime, TimeByDim, o.Axes)
+	if !slices.Contains([]string{"", "series", "time"}, o.Rows) {
+		return 0, 0, 0, fmt.Errorf("the rows of an array must be series or time, not %q", o.Rows)
 	}
 	switch len(shape) {
 	case 1:
@@ -90,9 +90,9 @@ func (o TableOptions) axesOf(shape []int) (count, steps, dim int, err error) {
 		dim = cmp.Or(o.Dim, len(o.Columns))
 	}
 	switch {
-	case o.Axes == TimeByDim, o.Axes == "" && (columns == dim || columns == 1):
+	case o.Rows == "time", o.Rows == "" && (columns == dim || columns == 1):
 		return 1, rows, columns, nil
-	case o.Axes == "" && dim == 0 && columns <= mostDims && rows > 2*columns:
+	case o.Rows == "" && dim == 0 && columns <= mostDims && rows > 2*columns:
 		return 0, 0, 0, fmt.Errorf("an array of shape (%d, %d) could be one series with %[2]d values at each step, or %[1]d series of %[2]d steps; %[3]w", rows, columns, ErrAxes)
 	}
 	return rows, columns, 1, nil

@@ -2,39 +2,18 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
-	"strconv"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/mote/mote/datasets"
-	"github.com/mote/mote/datasets/calendar"
 	"github.com/mote/mote/internal/atomicfile"
 	"github.com/mote/mote/internal/chart"
 	"github.com/mote/mote/kernels"
-	"github.com/mote/mote/ssm"
 )
-
-// dataFlags says where the series are.
-type dataFlags struct {
-	Data   string   `arg:"" help:"The series: CSV, TSV or .npy."`
-	Column []string `sep:"none" placeholder:"NAME" help:"A column of values; repeat it for several (default: all with no other use)."`
-	Series string   `placeholder:"NAME" help:"A column that splits the rows into series."`
-	Index  string   `placeholder:"NAME" help:"The column of dates or times (default: an evident one, such as year)."`
-	timeFlags
-}
-
-// timeFlags settles what a column of times leaves open.
-type timeFlags struct {
-	Calendar calendar.Step  `placeholder:"STEP" help:"The length of a step, such as month, workday or 15min; rows for one step a row, in order of time; or none for the file's order (default: inferred)."`
-	Dates    calendar.Order `placeholder:"ORDER" help:"How to read 01/02/03: dmy, mdy or ymd (default: as the whole column shows)."`
-}
 
 // resultFlags says where a result goes.
 type resultFlags struct {
@@ -44,80 +23,6 @@ type resultFlags struct {
 
 func (f *resultFlags) check(inputs ...string) error {
 	return cmp.Or(checkOutputs(f.Out, f.Plot, inputs...), checkResult(f.Out))
-}
-
-// read adds the flags' choice of columns to the options.
-func (f *dataFlags) read(ctx context.Context, g *globals, options datasets.TableOptions) (*datasets.Table, error) {
-	if f.Column != nil {
-		options.Columns = f.Column
-	}
-	options.Series, options.Index = f.Series, f.Index
-	options.Calendar, options.Dates = f.Calendar, f.Dates
-	if err := errors.Join(f.Calendar.Check(), f.Dates.Check()); err != nil {
-		return nil, asUsage(err)
-	}
-	table, err := datasets.ReadTable(ctx, f.Data, options)
-	return table, explainRead(g, f.Data, table, err)
-}
-
-// readMatched reads the data of the models in a file, and pairs the two by name. It returns
-// the only model, or one for each of the table's series.
-func readMatched[M ssm.Named](ctx context.Context, g *globals, f *dataFlags, options datasets.TableOptions, path string, models []M) (*datasets.Table, []M, error) {
-	options.Columns = f.Column
-	table, err := f.read(ctx, g, models[0].DataNames().Select(options))
-	if missing, ok := errors.AsType[*datasets.NoColumnError](err); ok && f.Column == nil && slices.Contains(models[0].DataNames().Columns, missing.Name) {
-		return nil, nil, fmt.Errorf("%w; %s is for %s: choose others with --column", err, path, shortList(models[0].DataNames().Columns))
-	} else if err != nil {
-		return nil, nil, err
-	}
-	if models, err = ssm.Match(table, models); err != nil {
-		return nil, nil, fmt.Errorf("%s and %s: %w", path, f.Data, err)
-	}
-	return table, models, nil
-}
-
-// explainRead prints a table's warnings, or adds to its error the flags that would mend it.
-func explainRead(g *globals, path string, table *datasets.Table, err error) error {
-	if err != nil {
-		return withMend(err)
-	}
-	if t := table.Timeline(); t != nil && t.Absent > 0 {
-		g.note("In steps of %s, %s lacks %s, taken as missing", t.Step(0), path, plural(t.Absent, "step"))
-	}
-	for _, warning := range table.Warnings {
-		g.note("Warning: %s: %s", path, warning)
-	}
-	return nil
-}
-
-// withMend adds to an error in reading a table the flags that would settle it.
-func withMend(err error) error {
-	repeat, repeated := errors.AsType[*calendar.RepeatError](err)
-	switch {
-	case errors.Is(err, datasets.ErrColumns):
-		return fmt.Errorf("%w with --column, and name any column of series with --series", err)
-	case repeated && repeat.By != "":
-		return fmt.Errorf("%w: add --series %s", err, shellWord(repeat.By))
-	case repeated:
-		return fmt.Errorf("%w: remove one, name a column of series with --series, or take each row as a step with --calendar rows", err)
-	case errors.Is(err, calendar.ErrDateOrder):
-		return fmt.Errorf("%w: add --dates dmy, mdy or ymd", err)
-	case errors.Is(err, calendar.ErrUneven):
-		return fmt.Errorf("%w: name the step with --calendar, as in --calendar day, or take each row as a step with --calendar rows", err)
-	case errors.Is(err, calendar.ErrAbsent):
-		return fmt.Errorf("%w: add its row, or take each row as a step with --calendar rows", err)
-	case errors.Is(err, calendar.ErrNotTime):
-		return fmt.Errorf("%w: mend it, or keep the file's order with --calendar none", err)
-	}
-	return err
-}
-
-// shellWord quotes a name if a shell would split it.
-func shellWord(name string) string {
-	if strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' }) {
-		return strconv.Quote(name)
-	}
-	return name
 }
 
 // rereadable is false for a pipe.
