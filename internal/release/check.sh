@@ -51,5 +51,6 @@ for package in $(go list -C "$checkout" -f '{{if ne .Name "main"}}{{.ImportPath}
 done
 cd user
 go mod init example.com/user
-go get "$module@$version"
-go test -mod=mod -vet=off ./...
+read -ra get <<<"$(sed -n "s/^\(go get .*\)@main.*/\1@$version/p" ../clone/docs/install.md)"
+"${get[@]}"
+go test -vet=off ./...
