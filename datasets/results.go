@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mote/mote/datasets/calendar"
 	"github.com/mote/mote/internal/atomicfile"
 )
 
@@ -38,6 +39,33 @@ type Layout struct {
 }
 
 func (l Layout) series() Series { return Series{Offsets: l.Offsets} }
+
+// timed reports whether the index is a table's times, and not some other labels.
+func (l Layout) timed() bool {
+	switch l.Index.(type) {
+	case *calendar.Timeline, indexAhead:
+		return true
+	}
+	return false
+}
+
+// times returns the time of each step of a series.
+func (l Layout) times(series int) []string {
+	times := make([]string, l.series().Len(series))
+	for step := range times {
+		times[step] = l.Index.At(l.Offsets[series] + step)
+	}
+	return times
+}
+
+// longest returns the length of an array's time axis.
+func (l Layout) longest() int {
+	steps := l.Padded
+	for i := range l.series().Count() {
+		steps = max(steps, l.series().Len(i))
+	}
+	return steps
+}
 
 func (l Layout) check(results []Result) error {
 	count, steps := l.series().Count(), l.series().Steps()
@@ -91,7 +119,8 @@ func CheckResultPath(path string) error {
 //     An empty path is CSV on stdout.
 //   - .npy is the first result as [series,time,…]: float64 padded with NaN, or
 //     int32 padded with -1.
-//   - .npz is every result likewise, by Name, and the series' "lengths".
+//   - .npz is every result likewise, by Name, and the series' "lengths". It also has their
+//     names as "series", and a table's index as "times", padded with "".
 //
 // Missing folders are made, and the file appears whole or not at all.
 func WriteResults(path string, stdout io.Writer, layout Layout, results ...Result) error {

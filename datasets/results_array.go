@@ -4,9 +4,11 @@ import (
 	"archive/zip"
 	"bufio"
 	"encoding/binary"
+	"fmt"
 	"io"
 	"math"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/mote/mote/internal/atomicfile"
 )
@@ -26,7 +28,45 @@ func writeNPZ(w io.Writer, l Layout, results []Result) error {
 			return err
 		}
 	}
+	if l.SeriesNames != nil {
+		if err := addStrings(archive, "series", l.SeriesNames, len(l.SeriesNames)); err != nil {
+			return err
+		}
+	}
+	if l.timed() {
+		count, longest := l.series().Count(), l.longest()
+		times := make([]string, count*longest)
+		for i := range count {
+			copy(times[i*longest:], l.times(i))
+		}
+		if err := addStrings(archive, "times", times, count, longest); err != nil {
+			return err
+		}
+	}
 	return archive.Close()
+}
+
+// addStrings adds an array of NumPy's strings, which are UTF-32 padded to one length.
+func addStrings(archive *zip.Writer, name string, texts []string, shape ...int) error {
+	member, err := archive.CreateHeader(&zip.FileHeader{Name: name + ".npy", Method: zip.Store})
+	if err != nil {
+		return err
+	}
+	length := 1
+	for _, text := range texts {
+		length = max(length, utf8.RuneCountInString(text))
+	}
+	out := bufio.NewWriter(member) // it keeps the first error for Flush
+	_, _ = out.Write(npyHeader(fmt.Sprint("<U", length), shape...))
+	element := make([]byte, 4*length)
+	for _, text := range texts {
+		clear(element)
+		for i, r := range []rune(text) {
+			binary.LittleEndian.PutUint32(element[4*i:], uint32(r))
+		}
+		_, _ = out.Write(element)
+	}
+	return out.Flush()
 }
 
 // WriteArray writes values to a float64 .npy file, whole or not at all. Each entry of its first axis has the shape.
@@ -38,15 +78,14 @@ func WriteArray(path string, values []float64, shape ...int) error {
 
 func writeNPY(w io.Writer, l Layout, r Result) error {
 	s := Series{r.Values, l.Offsets, r.width()}
-	shape, padded := []int{s.Count()}, l.Padded
+	var shape []int
+	var padded int
 	if r.PerSeries {
 		s = NewSeries(s.Dim, r.Values)
-		shape, padded = []int{s.Len(0)}, 0
+		shape = []int{s.Len(0)}
 	} else {
-		for i := range s.Count() {
-			padded = max(padded, s.Len(i))
-		}
-		shape = append(shape, padded)
+		padded = l.longest()
+		shape = []int{s.Count(), padded}
 	}
 	const piece = 1 << 16
 	descr, encode := "<f8", bytesOf

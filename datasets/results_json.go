@@ -7,15 +7,25 @@ import (
 	"math"
 	"slices"
 	"sort"
+
+	"github.com/mote/mote/internal/nulljson"
 )
 
 // WriteJSON writes one JSON object on a line: the fields, and by Name each result that has an entry
-// for each step, as lists [series][time]…. A number that is not finite is null.
+// for each step, as lists [series][time]…. A number that is not finite is null. A table's
+// index is such lists too, of text, under "times".
 func WriteJSON(w io.Writer, fields map[string]any, layout Layout, results ...Result) error {
 	if err := layout.check(results); err != nil {
 		return err
 	}
 	all := map[string]any{}
+	if layout.timed() {
+		times := make([][]string, layout.series().Count())
+		for i := range times {
+			times[i] = layout.times(i)
+		}
+		all["times"] = times
+	}
 	maps.Copy(all, fields)
 	for _, r := range results {
 		if !r.PerSeries {
@@ -31,7 +41,7 @@ func WriteJSON(w io.Writer, fields map[string]any, layout Layout, results ...Res
 		if r, ok := all[key].(Result); ok {
 			text, err = writeLists(w, text, layout, r)
 		} else {
-			value, err = json.Marshal(all[key])
+			value, err = nulljson.Marshal(all[key])
 			text = append(text, value...)
 		}
 		if text = append(text, ','); err != nil {

@@ -1,9 +1,12 @@
 package datasets
 
 import (
+	"archive/zip"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"math"
 	"path/filepath"
 	"slices"
@@ -11,6 +14,7 @@ import (
 	"testing"
 
 	"codeberg.org/sbinet/npyio/npz"
+	"golang.org/x/text/encoding/unicode/utf32"
 	"pgregory.net/rapid"
 )
 
@@ -65,6 +69,35 @@ func TestResultsAsNPZ(t *testing.T) {
 	var scores []float64
 	must(t, errors.Join(file.Read("states.npy", &states), file.Read("lengths.npy", &lengths), file.Read("scores.npy", &scores)))
 	wantPrinted(t, "[2 3] [4 -1 -1 5 6 -1] [1 2] [-1 -2]", file.Header("states.npy").Descr.Shape, states, lengths, scores)
+}
+
+func TestForecastsAreDatedInJSONAndNPZ(t *testing.T) {
+	dir := t.TempDir()
+	sales := "shop,date,y\nZoë,2023-12-29,1\nZoë,2023-12-30,2\nZoë,2023-12-31,3\nb,2024-02-26,4\nb,2024-02-27,5\nb,2024-02-28,6\n"
+	table, err := ReadTable(t.Context(), save(t, dir, "sales.csv", []byte(sales)), TableOptions{Series: "shop"})
+	must(t, err)
+	means := Result{Name: "means", Values: []float64{4, 5, 7, 8}}
+	var out strings.Builder
+	must(t, WriteJSON(&out, nil, table.Ahead(2), means))
+	wantPrinted(t, `{"means":[[4,5],[7,8]],"times":[["2024-01-01","2024-01-02"],["2024-02-29","2024-03-01"]]}`, out.String())
+
+	path := filepath.Join(dir, "ahead.npz")
+	must(t, WriteResults(path, nil, table.Ahead(2), means))
+	archive, err := zip.OpenReader(path)
+	must(t, err)
+	defer func() { _ = archive.Close() }()
+	for name, want := range map[string][2]string{
+		"times.npy":  {"'<U10', 'fortran_order': False, 'shape': (2, 2)", "2024-01-012024-01-022024-02-292024-03-01"},
+		"series.npy": {"'<U3', 'fortran_order': False, 'shape': (2,)", "Zoëb\x00\x00"},
+	} {
+		member, err := fs.ReadFile(archive, name)
+		must(t, err)
+		header, elements, _ := bytes.Cut(member, []byte("\n"))
+		text, err := utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM).NewDecoder().Bytes(elements)
+		if err != nil || !bytes.Contains(header, []byte(want[0])) || string(text) != want[1] {
+			t.Errorf("%s is %q, %q: %v", name, header, text, err)
+		}
+	}
 }
 
 func TestResultsReadBack(t *testing.T) {

@@ -148,8 +148,14 @@ func (o *outcome) failures() error {
 // place names a step as the file does.
 func place(table *datasets.Table, series, step int) string {
 	text := fmt.Sprintf("series %s at step %d", seriesName(table, series), step)
-	if table.Padded == 0 && step >= 0 && step < table.Len(series) {
-		text += fmt.Sprintf(" (line %d)", table.Line(series, step))
+	if step < 0 || step >= table.Len(series) {
+		return text
+	}
+	if _, dated := table.Date(series, step); dated {
+		text += ", on " + table.Time(series, step)
+	}
+	if line := table.Line(series, step); line > 0 {
+		text += fmt.Sprintf(" (line %d)", line)
 	}
 	return text
 }
