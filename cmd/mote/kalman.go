@@ -33,7 +33,8 @@ type kalmanFlags struct {
 	dataFlags
 	Input  []string `sep:"none" placeholder:"NAME" help:"A column of control inputs, which act on the next step; repeat it for several."`
 	Model  string   `placeholder:"MODEL.json" help:"One model, or a list with one for each series."`
-	Preset string   `placeholder:"NAME" help:"Without --model, fit this one to the data: level, trend or velocity (default: level)."`
+	Preset string   `placeholder:"NAME" help:"Without --model, fit this one to each series: level, trend or velocity (default: level)."`
+	Pool   bool     `help:"Fit one model to all the series together (default: a preset fits each by itself)."`
 }
 
 // kalmanJob is models and their data, ready on a device.
@@ -43,8 +44,9 @@ type kalmanJob struct {
 	models []kalman.Model
 	table  *datasets.Table
 	data   kalman.Data
-	free   []kalman.Part    // what a fit estimates by default
-	fitted *kalman.Estimate // nil if the models were given
+	free   []kalman.Part     // what a fit estimates by default
+	pool   bool              // a fit estimates one model from all the series
+	fits   []kalman.Estimate // nil if the models were given
 }
 
 // open reads the models, or makes the preset, and gives use a job with no engine yet.
@@ -52,18 +54,17 @@ func (f *kalmanFlags) open(ctx context.Context, g *globals, fits bool, use func(
 	if f.Model != "" && f.Preset != "" {
 		return usagef("give --model or --preset, not both")
 	}
+	if f.Pool && !fits {
+		return usagef("--pool is for a fit, and --model gives the models as they are")
+	}
 	if err := config.OneOf("--preset", f.preset(), kalman.LocalLevel, kalman.LocalTrend, kalman.ConstantVelocity); err != nil {
 		return asUsage(err)
 	}
 	job := &kalmanJob{}
-	if job.table, err = f.read(ctx, g, datasets.TableOptions{Inputs: f.Input}); err != nil {
-		return err
-	}
-	job.data = kalman.Data{Series: job.table.Series, Inputs: job.table.Inputs}
 	if f.Model == "" {
-		err = f.makePreset(g, job)
+		err = f.makePresets(ctx, g, job)
 	} else {
-		err = f.loadModels(job)
+		err = f.loadModels(ctx, g, job)
 	}
 	if err != nil {
 		return err
@@ -81,42 +82,86 @@ func (f *kalmanFlags) open(ctx context.Context, g *globals, fits bool, use func(
 
 func (f *kalmanFlags) preset() string { return cmp.Or(f.Preset, kalman.LocalLevel) }
 
-func (f *kalmanFlags) loadModels(job *kalmanJob) (err error) {
-	if job.models, err = kalman.Load(f.Model); err != nil {
+func (f *kalmanFlags) makePresets(ctx context.Context, g *globals, job *kalmanJob) (err error) {
+	if job.table, err = f.read(ctx, g, datasets.TableOptions{Inputs: f.Input}); err != nil {
 		return err
 	}
-	job.free = []kalman.Part{kalman.ProcessNoise, kalman.ObservationNoise}
-	_, seen, inputs := job.models[0].Dims()
-	if inputs != len(f.Input) {
+	table := job.table
+	job.data, job.pool = kalman.Data{Series: table.Series, Inputs: table.Inputs}, f.Pool
+	if job.models, job.free, err = kalman.Presets(f.preset(), job.data, f.Pool); err != nil {
+		return fmt.Errorf("%s: %w", f.Data, err)
+	}
+	if table.Dim > 1 && table.Padded == 0 && f.Column == nil {
+		g.note("Modelling the columns %s: choose others with --column", shortList(table.Columns))
+	}
+	return nil
+}
+
+func (f *kalmanFlags) loadModels(ctx context.Context, g *globals, job *kalmanJob) error {
+	models, err := kalman.Load(f.Model)
+	if err != nil {
+		return err
+	}
+	if f.Pool {
+		if err := oneStart(f.Model, len(models)); err != nil {
+			return err
+		}
+	}
+	_, seen, inputs := models[0].Dims()
+	if inputs != len(f.Input) && (f.Input != nil || models[0].Inputs == nil) {
 		return usagef("%s takes %s, and --input names %d: name a column for each of its control matrix", f.Model, plural(inputs, "input"), len(f.Input))
 	}
+	if job.table, job.models, err = readMatched(ctx, g, &f.dataFlags, datasets.TableOptions{Inputs: f.Input}, f.Model, models); err != nil {
+		return err
+	}
+	job.data, job.pool = kalman.Data{Series: job.table.Series, Inputs: job.table.Inputs}, len(models) == 1
+	job.free = []kalman.Part{kalman.ProcessNoise, kalman.ObservationNoise}
 	return f.matches(job.table, f.Model, len(job.models), seen)
 }
 
-// run gives verb the models of the file, or else the preset once it is fitted.
+// run gives verb the models of the file, or else the presets once they are fitted.
 func (f *kalmanFlags) run(ctx context.Context, g *globals, verb func(*kalmanJob) error) error {
-	return f.open(ctx, g, f.Model == "", func(job *kalmanJob) (err error) {
-		if f.Model == "" {
-			err = job.fit(ctx, g, &fitFlags{}, kalman.FitOptions{Free: job.free})
-		} else {
-			job.Engine, err = kalman.New(job.device, job.models...)
-		}
-		if err != nil {
-			return fmt.Errorf("%s: %w", cmp.Or(f.Model, f.Data), err)
-		}
-		if job.fitted != nil {
-			g.note("Fitted the preset %q: %s", f.preset(), kalmanNoises(job.models[0]))
+	return f.open(ctx, g, f.Model == "", func(job *kalmanJob) error {
+		if err := f.start(ctx, g, job); err != nil {
+			return err
 		}
 		return verb(job)
 	})
 }
 
-// outcome includes how the preset was fitted, if it was.
+// start fits the presets, if there is no file of models, and makes the engine.
+func (f *kalmanFlags) start(ctx context.Context, g *globals, job *kalmanJob) (err error) {
+	if f.Model == "" {
+		if err := job.fit(ctx, g, &fitFlags{}, kalman.FitOptions{Free: job.free}); err != nil {
+			return fmt.Errorf("%s: %w", f.Data, err)
+		}
+		if len(job.fits) == 1 && job.fits[0].Failure == nil {
+			g.note("Fitted the preset %q: %s", f.preset(), kalmanNoises(job.models[0]))
+		} else if len(job.fits) > 1 {
+			g.note("Fitted the preset %q to each series by itself: --pool fits one model to all", f.preset())
+		}
+	}
+	if job.Engine, err = kalman.New(job.device, job.models...); err != nil {
+		return fmt.Errorf("%s: %w", cmp.Or(f.Model, f.Data), err)
+	}
+	return nil
+}
+
+// outcome includes how the models were fitted, if they were.
 func (job *kalmanJob) outcome(g *globals, scores ssm.Scores, results ...datasets.Result) (o *outcome, err error) {
 	o = newOutcome(job.table, scores, results...)
 	o.fields["state_names"] = kalmanNames(job.models)
-	if job.fitted != nil {
-		o.summary, err = o.addFit(g, job.fitted.Report, job.fitted.Model.JSON)
+	reports := make([]ssm.Report, len(job.fits))
+	for i, fit := range job.fits {
+		reports[i] = fit.Report
+		if fit.Failure != nil && !job.pool {
+			scores.Failures[i] = fit.Failure // which knows its step
+		}
+	}
+	if len(reports) == 1 {
+		o.summary, err = o.addFit(g, reports[0], job.models[0].JSON)
+	} else if len(reports) > 1 {
+		o.summary, o.fields["models"] = o.addFits(g, reports), job.models
 	}
 	return o, err
 }

@@ -10,19 +10,22 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/mote/mote/internal/config"
+	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/kalman"
 )
 
 type kalmanFit struct {
 	kalmanFlags
-	Method string   `placeholder:"NAME" help:"ml climbs the likelihood directly, and em by EM (default: ml for up to 40 parameters)."`
-	Free   []string `placeholder:"PART" help:"The parts to estimate, or all that the model has and allows (default: the two noises, and a preset's control)."`
-	Fix    []string `placeholder:"PART" help:"Parts to take out of those, and hold as they start."`
+	Method   string   `placeholder:"NAME" help:"ml climbs the likelihood directly, and em begins with EM (default: ml for presets, and for up to 40 parameters)."`
+	Free     []string `placeholder:"PART" help:"The parts to estimate, or all that the model has and allows (default: the two noises, and a preset's control)."`
+	Fix      []string `placeholder:"PART" help:"Parts to take out of those, and hold as they start."`
+	Each     bool     `help:"Fit each series by itself, from the one --model."`
+	Restarts *int     `placeholder:"N" help:"Climb from this many starts, of which the first is the given one (default: 4, and more until two agree)."`
 	fitFlags
 }
 
 func (kalmanFit) Help() string {
-	return "One model is estimated from all the series, starting from --model or --preset. The parts are " + strings.Join(kalmanPartNames(), ", ") + ".\n\n" +
+	return "A preset, or a --model with a list, fits each series by itself. A single --model is estimated from all the series together. The parts are " + strings.Join(kalmanPartNames(), ", ") + ".\n\n" +
 		"Example:\n\n\tmote kalman fit nile.csv --out nile.json\n\tmote kalman fit --model start.json data.csv --free all --fix observation --method em"
 }
 
@@ -34,7 +37,10 @@ func kalmanPartNames() (names []string) {
 }
 
 func (c *kalmanFit) Run(ctx context.Context, g *globals) error {
-	err := config.OneOf("--method", cmp.Or(c.Method, "ml"), "ml", "em")
+	if c.Pool && c.Each {
+		return usagef("give --pool or --each, not both")
+	}
+	err := cmp.Or(config.OneOf("--method", cmp.Or(c.Method, "ml"), "ml", "em"), config.Within("--restarts", valueOr(c.Restarts, 1), 1, kalman.MaxStarts))
 	for _, part := range c.Free {
 		err = cmp.Or(err, config.OneOf("--free", part, append(kalmanPartNames(), "all")...))
 	}
@@ -46,38 +52,78 @@ func (c *kalmanFit) Run(ctx context.Context, g *globals) error {
 		return err
 	}
 	return c.open(ctx, g, true, func(job *kalmanJob) error {
-		if err := oneStart(c.Model, len(job.models)); err != nil {
-			return err
+		if c.Each && job.pool {
+			job.models, job.pool = slices.Repeat(job.models, job.table.Count()), false
 		}
 		free := c.parts(job)
 		if len(free) == 0 {
 			return usagef("--fix leaves nothing to estimate: name more parts with --free")
 		}
-		if err := job.fit(ctx, g, &c.fitFlags, kalman.FitOptions{Free: free, Method: kalman.Method(c.Method)}); err != nil {
+		options := kalman.FitOptions{Free: free, Method: kalman.Method(c.Method), Starts: valueOr(c.Restarts, 0)}
+		if err := job.fit(ctx, g, &c.fitFlags, options); err != nil {
 			return fmt.Errorf("%s: %w", c.Data, err)
 		}
-		model := job.fitted.Model
-		if err := cmp.Or(saveModel(c.Out, model.Save), job.plot(ctx, c.Plot, "Smoothed", false, (*kalman.Engine).Smooth)); err != nil {
-			return err
-		}
-		scores, err := job.Score(ctx, job.data)
-		if err != nil {
-			return err
-		}
-		o, err := job.outcome(g, scores)
-		if err != nil {
-			return err
-		}
-		o.fields["method"], o.fields["free"] = job.fitted.Method, free
-		return o.deliverFit(g, c.Out, kalmanDescribe(model, free)+o.summary)
+		return c.deliver(ctx, g, job, free)
 	})
+}
+
+func (c *kalmanFit) deliver(ctx context.Context, g *globals, job *kalmanJob, free []kalman.Part) error {
+	scores, err := job.fittedScores(ctx)
+	if err != nil {
+		return err
+	}
+	if len(job.fits) == 1 && job.fits[0].Failure != nil { // there is no model to write
+		return fmt.Errorf("%s: %s", c.Data, job.fits[0].Failure.Reason)
+	}
+	save := job.models[0].Save
+	if len(job.models) > 1 {
+		save = func(path string) error { return kalman.SaveList(path, job.models) }
+	}
+	if err := saveModel(c.Out, save); err != nil {
+		return err
+	}
+	if err := job.plot(ctx, c.Plot, "Smoothed", false, (*kalman.Engine).Smooth); err != nil {
+		return err
+	}
+	o, err := job.outcome(g, scores)
+	if err != nil {
+		return err
+	}
+	o.fields["method"], o.fields["free"] = job.fits[0].Method, free
+	if len(job.models) == 1 {
+		return o.deliverFit(g, c.Out, kalmanDescribe(job.models[0], free)+o.summary)
+	}
+	if c.Out != "" {
+		delete(o.fields, "models") // the file has them
+	}
+	return o.deliverFit(g, c.Out, job.describeEach()+o.summary)
+}
+
+// fittedScores returns those of each series under its fitted model.
+func (job *kalmanJob) fittedScores(ctx context.Context) (scores ssm.Scores, err error) {
+	if len(job.fits) < job.table.Count() {
+		engine, err := kalman.New(job.device, job.models...)
+		if err != nil {
+			return scores, err
+		}
+		return engine.Score(ctx, job.data)
+	}
+	for _, fit := range job.fits {
+		scores.LogLikelihoods, scores.Failures = append(scores.LogLikelihoods, fit.LogLikelihood), append(scores.Failures, fit.Failure)
+	}
+	return scores, nil
 }
 
 // parts returns what to estimate.
 func (c *kalmanFit) parts(job *kalmanJob) (free []kalman.Part) {
+	together := 1
+	if job.pool {
+		together = job.table.Count()
+	}
+	all := job.models[0].Estimable(together)
 	for _, part := range kalman.Parts() {
 		chosen := slices.Contains(c.Free, string(part)) || c.Free == nil && slices.Contains(job.free, part)
-		chosen = chosen || slices.Contains(c.Free, "all") && kalmanCanFit(job.models[0], part)
+		chosen = chosen || slices.Contains(c.Free, "all") && slices.Contains(all, part)
 		held := slices.Contains(c.Fix, string(part)) || part == kalman.ProcessScale && c.Free == nil && slices.Contains(c.Fix, string(kalman.ProcessNoise))
 		if chosen && !held {
 			free = append(free, part)
@@ -86,55 +132,39 @@ func (c *kalmanFit) parts(job *kalmanJob) (free []kalman.Part) {
 	return free
 }
 
-// kalmanCanFit reports whether --free all includes a part.
-func kalmanCanFit(m kalman.Model, part kalman.Part) bool {
-	switch part {
-	case kalman.ProcessScale:
-		return false
-	case kalman.Transition, kalman.Observation, kalman.InitialMean, kalman.InitialCovariance:
-		return !slices.Contains(m.Diffuse, true)
-	}
-	return kalmanPart(m, part) != nil
-}
-
-func (f *kalmanFlags) makePreset(g *globals, job *kalmanJob) error {
-	table := job.table
-	model, free, err := kalman.Preset(f.preset(), table.Series)
-	if err != nil {
-		return fmt.Errorf("%s: %w", f.Data, err)
-	}
-	if table.Dim > 1 && table.Padded == 0 && f.Column == nil {
-		g.note("Modelling the columns %s: choose others with --column", shortList(table.Columns))
-	}
-	if f.Input != nil {
-		model.Control, free = mat.NewDense(len(model.States), len(f.Input), nil), append(free, kalman.Control)
-	}
-	job.models, job.free = []kalman.Model{model}, free
-	return nil
-}
-
-// fit replaces the job's model with its estimate, and makes the engine.
-func (job *kalmanJob) fit(ctx context.Context, g *globals, flags *fitFlags, options kalman.FitOptions) error {
+// fit replaces the job's models with their estimates.
+func (job *kalmanJob) fit(ctx context.Context, g *globals, flags *fitFlags, options kalman.FitOptions) (err error) {
 	progress := g.progress(0)
 	defer progress.finish()
 	options.Limits = flags.limits(progress)
-	fit, err := kalman.Fit(ctx, job.device, job.data, job.models[0], options)
-	if err != nil {
-		return placed(job.table, err)
+	options.Done = func(series int) {
+		progress.show(float64(series)/float64(job.table.Count()), "", float64(series), "series")
 	}
-	job.fitted, job.models = &fit, []kalman.Model{fit.Model}
-	job.Engine, err = kalman.New(job.device, fit.Model)
-	return err
+	kalman.Name(job.models, job.table, job.pool)
+	if job.pool {
+		job.fits = make([]kalman.Estimate, 1)
+		job.fits[0], err = kalman.Fit(ctx, job.device, job.data, job.models[0], options)
+	} else {
+		job.fits, err = kalman.FitEach(ctx, job.device, job.data, job.models, options)
+	}
+	job.models = kalman.Models(job.fits)
+	return placed(job.table, err)
 }
 
-// kalmanPart returns a part as a matrix, or nil if the model lacks it.
-func kalmanPart(m kalman.Model, part kalman.Part) *mat.Dense {
-	vectors := map[kalman.Part][]float64{kalman.InitialMean: m.InitialMean, kalman.StateOffset: m.StateOffset, kalman.ObservationOffset: m.ObservationOffset}
-	if vector := vectors[part]; len(vector) > 0 {
-		return mat.NewDense(1, len(vector), vector)
+// describeEach has a line for each of the first series.
+func (job *kalmanJob) describeEach() string {
+	var text strings.Builder
+	for i, fit := range job.fits[:min(len(job.fits), mostShown)] {
+		if fit.Failure != nil {
+			fmt.Fprintf(&text, "%s: failed\n", seriesName(job.table, i))
+		} else {
+			fmt.Fprintf(&text, "%s: log-likelihood %.10g; %s\n", seriesName(job.table, i), fit.LogLikelihood, kalmanNoises(fit.Model))
+		}
 	}
-	return map[kalman.Part]*mat.Dense{kalman.Transition: m.Transition, kalman.Observation: m.Observation, kalman.ProcessNoise: m.ProcessNoise,
-		kalman.ProcessScale: m.ProcessNoise, kalman.ObservationNoise: m.ObservationNoise, kalman.InitialCovariance: m.InitialCovariance, kalman.Control: m.Control}[part]
+	if more := len(job.fits) - mostShown; more > 0 {
+		fmt.Fprintf(&text, "and %d more, which --out and --json hold\n", more)
+	}
+	return text.String() + "\n"
 }
 
 // kalmanDescribe shows the estimated parts to people.
@@ -144,7 +174,7 @@ func kalmanDescribe(m kalman.Model, parts []kalman.Part) string {
 		if part == kalman.ProcessScale {
 			part = kalman.ProcessNoise
 		}
-		if values := kalmanPart(m, part); values != nil {
+		if values := m.Part(part); values != nil {
 			fmt.Fprintf(&text, "%s\n  %.6g\n\n", part, mat.Formatted(values, mat.Prefix("  "), mat.Squeeze(), mat.Excerpt(mostShown/4)))
 		}
 	}

@@ -3,13 +3,16 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/datasets/calendar"
 	"github.com/mote/mote/internal/chart"
+	"github.com/mote/mote/internal/config"
 	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/kalman"
 )
 
@@ -17,7 +20,8 @@ type kalmanForecast struct {
 	kalmanFlags
 	Steps  int     `default:"10" placeholder:"N" help:"Steps to look ahead (default: 10)."`
 	Level  float64 `default:"0.95" placeholder:"P" help:"Probability that each interval holds (default: 0.95)."`
-	Future string  `placeholder:"FILE" help:"The --input columns for the steps ahead, the same for every series (default: zeros)."`
+	Future string  `placeholder:"FILE" help:"The --input columns for the steps ahead, matched by series and time if it has them."`
+	Assume string  `placeholder:"INPUTS" help:"Without --future, take the inputs ahead as zero, or as the last ones: zero or last."`
 	resultFlags
 }
 
@@ -29,15 +33,15 @@ func (c *kalmanForecast) Run(ctx context.Context, g *globals) error {
 	if !(c.Level > 0 && c.Level < 1) {
 		return usagef("--level must lie between 0 and 1, as 0.95 does, not %v", c.Level)
 	}
-	if c.Future != "" && c.Input == nil {
-		return usagef("--future needs the --input columns")
-	}
-	if err := cmp.Or(positive("--steps", &c.Steps), c.check(c.Data, c.Model, c.Future)); err != nil {
+	if err := cmp.Or(asUsage(config.OneOf("--assume", cmp.Or(c.Assume, "zero"), "zero", "last")), positive("--steps", &c.Steps), c.check(c.Data, c.Model, c.Future)); err != nil {
 		return err
 	}
-	return c.run(ctx, g, func(job *kalmanJob) error {
-		inputs, err := c.inputs(ctx, g, job.table.Count())
+	return c.open(ctx, g, c.Model == "", func(job *kalmanJob) error {
+		inputs, err := c.inputs(ctx, g, job.table)
 		if err != nil {
+			return err
+		}
+		if err := c.start(ctx, g, job); err != nil {
 			return err
 		}
 		spread := max(kalmanSpread(c.Out), kalman.Variances)
@@ -59,7 +63,7 @@ func (c *kalmanForecast) Run(ctx context.Context, g *globals) error {
 		if err != nil {
 			return err
 		}
-		o.layout, o.fields["level"] = layoutAhead(job.table, f.Observations.Means.Offsets), c.Level
+		o.layout, o.fields["level"] = job.table.Ahead(c.Steps), c.Level
 		o.warnUnbounded()
 		if err := c.plot(job.table, results[0].Values, lower, upper); err != nil {
 			return err
@@ -68,21 +72,53 @@ func (c *kalmanForecast) Run(ctx context.Context, g *globals) error {
 	})
 }
 
-func (c *kalmanForecast) inputs(ctx context.Context, g *globals, series int) (datasets.Series, error) {
-	if c.Future == "" {
-		if c.Input != nil && c.Steps > 1 {
-			g.note("Taking the inputs after the data as zero: give them with --future")
+// inputs returns those of the steps ahead. The first forecast takes the data's last, so one step needs none.
+func (c *kalmanForecast) inputs(ctx context.Context, g *globals, table *datasets.Table) (none datasets.Series, err error) {
+	switch {
+	case c.Future != "" && c.Assume != "":
+		return none, usagef("give --future or --assume, not both")
+	case table.Inputs.Dim == 0 && (c.Future != "" || c.Assume != ""):
+		return none, usagef("--future and --assume need the --input columns")
+	case table.Inputs.Dim == 0:
+		return none, nil
+	case c.Future != "":
+		future, err := c.readFuture(ctx, g, table.InputNames)
+		if err != nil {
+			return none, err
 		}
-		return datasets.Series{}, nil
+		inputs, err := ssm.FutureInputs(table, future, c.Steps)
+		if err != nil {
+			return none, fmt.Errorf("%s: %w", c.Future, err)
+		}
+		return inputs, nil
+	case c.Assume == "" && c.Steps > 1:
+		return none, usagef("the forecast needs %s for the steps ahead: give a file with --future, or add --assume zero or --assume last", shortList(table.InputNames))
 	}
-	table, err := datasets.ReadTable(ctx, c.Future, datasets.TableOptions{Columns: c.Input})
-	if err != nil {
-		return datasets.Series{}, err
+	inputs, err := ssm.LastInputs(table.Inputs, c.Steps)
+	if c.Assume != "last" {
+		clear(inputs.Values)
 	}
-	if table.Count() != 1 || table.Steps() != c.Steps {
-		return datasets.Series{}, fmt.Errorf("%s has %s: give one row for each of the %d --steps", c.Future, extent(table.Series), c.Steps)
+	return inputs, err
+}
+
+// readFuture reads the file as the data was read, but that it may lack the columns of series and times.
+func (c *kalmanForecast) readFuture(ctx context.Context, g *globals, columns []string) (*datasets.Table, error) {
+	flags := dataFlags{Data: c.Future, Column: columns, Series: c.Series, Index: c.Index}
+	flags.Dates, flags.Calendar = c.Dates, calendar.EachRow
+	if c.Calendar == calendar.FileOrder {
+		flags.Calendar = calendar.FileOrder
 	}
-	return repeated(table.Series, series)
+	for {
+		table, err := flags.read(ctx, g, datasets.TableOptions{})
+		switch missing, ok := errors.AsType[*datasets.NoColumnError](err); {
+		case ok && flags.Series != "" && missing.Name == flags.Series:
+			flags.Series = ""
+		case ok && flags.Index != "" && missing.Name == flags.Index:
+			flags.Index = ""
+		default:
+			return table, err
+		}
+	}
 }
 
 // repeated returns a batch that is n copies of one series.
@@ -103,36 +139,4 @@ func (c *kalmanForecast) plot(table *datasets.Table, means, lower, upper []float
 		return chart.IntervalPanel{Panel: data, First: table.Len(i), Mean: column(means), Lower: column(lower), Upper: column(upper),
 			MeanName: "forecast", BandName: fmt.Sprintf("%.6g%% interval", 100*c.Level)}
 	}))
-}
-
-// layoutAhead numbers the steps after each series. It carries on an index of evenly spaced whole numbers, such as years.
-func layoutAhead(table *datasets.Table, offsets []int) datasets.Layout {
-	layout := datasets.Layout{Offsets: offsets, SeriesNames: table.SeriesNames}
-	var index textIndex
-	even := table.Index != nil
-	for i := range table.Count() {
-		layout.FirstStep = append(layout.FirstStep, table.Len(i))
-		var last, gap int
-		if even {
-			last, gap, even = spacing(table, i)
-		}
-		for step := 1; even && step <= offsets[i+1]-offsets[i]; step++ {
-			index = append(index, strconv.Itoa(last+step*gap))
-		}
-	}
-	if even {
-		layout.Index, layout.IndexName, layout.FirstStep = index, table.IndexName, nil
-	}
-	return layout
-}
-
-func spacing(table *datasets.Table, series int) (last, gap int, even bool) {
-	for step := range table.Len(series) {
-		now, err := strconv.Atoi(table.Index.At(table.Offsets[series] + step))
-		if err != nil || step > 1 && now-last != gap {
-			return 0, 0, false
-		}
-		last, gap = now, now-last
-	}
-	return last, gap, table.Len(series) > 1 && gap != 0
 }

@@ -2,7 +2,6 @@ package kalman
 
 import (
 	"context"
-	"errors"
 	"math"
 	"slices"
 
@@ -13,6 +12,11 @@ import (
 	"github.com/mote/mote/ssm/internal/recur"
 )
 
+// This is the M-step of EM (Shumway and Stoffer 1982). Each of the model's equations is a regression,
+// target = weights·regressors + error, whose moments the E-step has given. With the present errors e and regressors z,
+//
+//	weights += E[e·zᵀ]·E[z·zᵀ]⁻¹,  noise = (E[e·eᵀ] - E[e·zᵀ]·E[z·zᵀ]⁻¹·E[z·eᵀ]) / count
+
 // columns is a part of the model that weighs some of a regression's regressors.
 type columns struct {
 	part Part
@@ -20,10 +24,10 @@ type columns struct {
 }
 
 // maximise moves the free weights, and returns the errors' covariance after that.
-func (f *fitter) maximise(m *Model, r *regression, parts ...columns) *mat.Dense {
+func (s partSet) maximise(m Model, r *regression, parts ...columns) *mat.Dense {
 	var free []bool
 	for _, c := range parts {
-		free = append(free, slices.Repeat([]bool{f.frees(c.part)}, c.n)...)
+		free = append(free, slices.Repeat([]bool{s.has(c.part)}, c.n)...)
 	}
 	r.given.Apply(func(i, j int, v float64) float64 {
 		if free[i] && free[j] {
@@ -35,8 +39,11 @@ func (f *fitter) maximise(m *Model, r *regression, parts ...columns) *mat.Dense 
 	change.Mul(r.cross, recur.Inverse(r.given))
 	left := 0
 	for _, c := range parts {
-		for i := 0; f.frees(c.part) && i < len(m.numbers(c.part)); i++ {
-			m.numbers(c.part)[i] += change.At(i/c.n, left+i%c.n)
+		if s.has(c.part) {
+			numbers := m.Part(c.part).RawMatrix().Data
+			for i := range numbers {
+				numbers[i] += change.At(i/c.n, left+i%c.n)
+			}
 		}
 		left += c.n
 	}
@@ -48,9 +55,9 @@ func (f *fitter) maximise(m *Model, r *regression, parts ...columns) *mat.Dense 
 }
 
 // refit replaces a free covariance by the estimate, within the structure that it has.
-func (f *fitter) refit(m *Model, part Part, estimate *mat.Dense) {
-	c := m.covariance(part)
-	if !f.frees(part) || math.IsNaN(estimate.At(0, 0)) { // the data has no such step
+func (s partSet) refit(m Model, part Part, estimate *mat.Dense) {
+	c := m.Part(part)
+	if !s.has(part) || math.IsNaN(estimate.At(0, 0)) { // the data has no such step
 		return
 	}
 	// In coordinates where the old covariance is white, its null space is easy to keep.
@@ -73,30 +80,42 @@ func (f *fitter) refit(m *Model, part Part, estimate *mat.Dense) {
 	recur.Symmetrise(c)
 }
 
-func (f *fitter) em(ctx context.Context) error {
-	for next := f.Model; ; {
-		x, l, err := f.expect(ctx, next)
-		if err != nil {
-			return err
+// em iterates from a model, and returns the best one with the log-likelihood of each. If the first
+// has none, or leaves a diffuse state unknown, that is as far as it goes.
+func (l *engineLikelihoods) em(ctx context.Context, p *problem, next Model, free partSet, limits ssm.Limits) (m Model, trace []float64, stop ssm.Stop, err error) {
+	series := make([]int, len(p.series))
+	for i := range series {
+		series[i] = p.first + i
+	}
+	for next.inRange() {
+		x, logLikelihood, err := l.expect(ctx, next, series)
+		if err != nil || math.IsInf(logLikelihood, 0) {
+			return m, trace, ssm.Stalled, err
 		}
-		f.Trace = append(f.Trace, l)
-		if f.Stop = recur.Judge(f.Limits, f.Trace, f.Steps); f.Stop == ssm.Fell {
-			return nil
+		if stop = recur.Judge(limits, append(trace, logLikelihood), p.steps); stop == ssm.Fell {
+			return m, trace, stop, nil
 		}
-		f.Model, f.LogLikelihood = next, l
-		if f.Progress(len(f.Trace)-1, l); f.Stop != "" {
-			return nil
+		m, trace = next, append(trace, logLikelihood)
+		limits.Progress(len(trace)-1, logLikelihood)
+		if stop != "" {
+			return m, trace, stop, nil
 		}
 		if recur.CheckValues("", x.move.spread) != nil {
-			return errors.New("a series is too short to pin down its diffuse start, which EM needs: use the method ml")
+			break
 		}
-		next = next.clone()
-		n := x.states
-		process := f.maximise(&next, x.move.close(x.Transition), columns{Transition, n}, columns{StateOffset, 1}, columns{Control, x.inputs})
-		f.refit(&next, ProcessNoise, process)
-		f.refit(&next, ProcessScale, process)
-		f.refit(&next, ObservationNoise, f.maximise(&next, x.observations(), columns{Observation, n}, columns{ObservationOffset, 1}))
-		addTo(x.start.errors, mat.NewDense(n, n, x.start.targetSpread))
-		f.refit(&next, InitialCovariance, f.maximise(&next, x.start.regression, columns{InitialMean, 1}))
+		next = free.mStep(next.clone(), x)
 	}
+	return m, trace, ssm.Stalled, nil
+}
+
+// mStep changes the free parts of m to those that maximise the expected log-likelihood.
+func (s partSet) mStep(m Model, x *expectations) Model {
+	n := x.states
+	process := s.maximise(m, x.move.close(x.Transition), columns{Transition, n}, columns{StateOffset, 1}, columns{Control, x.inputs})
+	s.refit(m, ProcessNoise, process)
+	s.refit(m, ProcessScale, process)
+	s.refit(m, ObservationNoise, s.maximise(m, x.observations(), columns{Observation, n}, columns{ObservationOffset, 1}))
+	addTo(x.start.errors, mat.NewDense(n, n, x.start.targetSpread))
+	s.refit(m, InitialCovariance, s.maximise(m, x.start.regression, columns{InitialMean, 1}))
+	return m
 }

@@ -216,15 +216,15 @@ func (x *expectations) observations() *regression {
 // mostMoments bounds the words of smoothed moments that are held at once, but for a few series'.
 const mostMoments = 1 << 23
 
-func (f *fitter) expect(ctx context.Context, m Model) (x *expectations, logLikelihood float64, err error) {
-	s, e, x := m.sizes(), f.engine(m), newExpectations(m)
-	for order := f.order; len(order) > 0; {
+func (l *engineLikelihoods) expect(ctx context.Context, m Model, order []int) (x *expectations, logLikelihood float64, err error) {
+	s, e, x := m.sizes(), l.engine(m), newExpectations(m)
+	for len(order) > 0 {
 		n := 0
 		for words := 0; n < len(order) && (words < mostMoments || n%16 != 0 && words < 16*mostMoments); n++ {
-			words += 2 * s.states * s.states * f.data.Len(order[n])
+			words += 2 * s.states * s.states * l.data.Len(order[n])
 		}
-		b := newBatch(f.data, order[:n], nil)
-		b.gaps = f.gaps
+		b := newBatch(l.data, order[:n], nil)
+		b.gaps = l.gaps
 		o, err := e.run(ctx, b, expect, Covariances)
 		if err != nil {
 			return nil, 0, err

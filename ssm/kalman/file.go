@@ -14,7 +14,9 @@ import (
 )
 
 type file struct {
-	ssm.Names
+	Series            string      `json:"series,omitempty"`
+	Columns           []string    `json:"columns,omitempty"`
+	Inputs            []string    `json:"inputs,omitempty"`
 	Unfitted          string      `json:"unfitted,omitempty"`
 	States            []string    `json:"states,omitempty"`
 	Transition        [][]float64 `json:"transition"`
@@ -58,7 +60,7 @@ func Parse(data []byte) (Model, error) {
 	}
 	var r modelfile.Reader
 	m := Model{
-		Names: f.Names, Unfitted: f.Unfitted,
+		Names: ssm.Names{Series: f.Series, Columns: f.Columns, Inputs: f.Inputs}, Unfitted: f.Unfitted,
 		States: f.States, Transition: r.Matrix("transition", f.Transition), Observation: r.Matrix("observation", f.Observation),
 		ProcessNoise: r.Matrix("process_noise", f.ProcessNoise), ObservationNoise: r.Matrix("observation_noise", f.ObservationNoise),
 		InitialMean: r.Vector("initial_mean", f.InitialMean), InitialCovariance: r.Matrix("initial_covariance", f.InitialCovariance), Diffuse: f.Diffuse.each,
@@ -75,7 +77,8 @@ func (m Model) JSON() ([]byte, error) {
 	}
 	rows := modelfile.Rows
 	return modelfile.Format(file{
-		m.Names, m.Unfitted, m.States, rows(m.Transition), rows(m.Observation), rows(m.ProcessNoise), rows(m.ObservationNoise),
+		m.Series, m.Columns, m.Inputs, m.Unfitted, m.States,
+		rows(m.Transition), rows(m.Observation), rows(m.ProcessNoise), rows(m.ObservationNoise),
 		m.InitialMean, rows(m.InitialCovariance), flags{each: m.Diffuse}, rows(m.Control), m.StateOffset, m.ObservationOffset,
 	})
 }
@@ -87,16 +90,7 @@ func (m Model) Save(path string) error { return atomicfile.Save(path, m.JSON) }
 func (m Model) MarshalJSON() ([]byte, error) { return m.JSON() }
 
 // UnmarshalJSON reads a model file, as [Parse] does.
-func (m *Model) UnmarshalJSON(data []byte) error {
-	if string(data) == "null" { // by the convention of encoding/json, this changes nothing
-		return nil
-	}
-	parsed, err := Parse(data)
-	if err == nil {
-		*m = parsed
-	}
-	return err
-}
+func (m *Model) UnmarshalJSON(data []byte) error { return modelfile.Unmarshal(data, m, Parse) }
 
 // SaveList writes a file with a model for each series, whole or not at all.
 func SaveList(path string, models []Model) error {

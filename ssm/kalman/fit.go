@@ -5,230 +5,207 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
-
 	"github.com/mote/mote/internal/config"
+	"github.com/mote/mote/internal/nulljson"
+	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/ssm"
+	"github.com/mote/mote/ssm/internal/bfgs"
 	"github.com/mote/mote/ssm/internal/recur"
 )
-
-// Part names a part of a model, as its file does.
-type Part string
-
-// The parts that can be estimated. A covariance keeps its structure: variables that start
-// unlinked stay so, and what has no variance at the start gets none.
-const (
-	Transition        Part = "transition"
-	Observation       Part = "observation"
-	ProcessNoise      Part = "process_noise"
-	ProcessScale      Part = "process_scale" // one factor on the whole of ProcessNoise
-	ObservationNoise  Part = "observation_noise"
-	InitialMean       Part = "initial_mean"
-	InitialCovariance Part = "initial_covariance"
-	Control           Part = "control"
-	StateOffset       Part = "state_offset"
-	ObservationOffset Part = "observation_offset"
-)
-
-// Parts lists them all.
-func Parts() []Part {
-	return []Part{Transition, Observation, ProcessNoise, ProcessScale, ObservationNoise, InitialMean, InitialCovariance, Control, StateOffset, ObservationOffset}
-}
 
 // Method is a way to find the maximum of the likelihood.
 type Method string
 
 // The methods.
 const (
-	Direct Method = "ml" // BFGS, with the gradient's models as one batch
-	EM     Method = "em" // slower near the maximum, but its cost does not grow with the parameters
+	Direct Method = "ml" // BFGS, with every start and probe of the gradient in one batch
+	EM     Method = "em" // its cost does not grow with the parameters; BFGS then finishes the climb
 )
 
-// FitOptions adjusts [Fit].
+// MaxStarts is the most starts that a fit takes.
+const MaxStarts = 1024
+
+// FitOptions adjusts [Fit] and [FitEach].
 type FitOptions struct {
 	// Free lists the parts to estimate; the others are held. Nil is the two noises.
 	Free []Part
-	// Method is by default Direct for up to 40 parameters, and EM beyond.
+	// Method is by default Direct, but EM for more than 40 parameters that depend on each other.
 	Method Method
+	// Starts counts the given model, and the others that a fit makes. By default there are 4, and more
+	// while only one has reached the best maximum.
+	Starts int
+	// Limits holds for each start. Only [Fit] calls its Progress.
 	ssm.Limits
+	// Done, if set, is told by [FitEach] how many series it has finished.
+	Done func(series int)
 }
 
 // Estimate is a fitted model.
 type Estimate struct {
 	Model  Model
 	Method Method
+	// Failure is set if the data is too short, is predicted exactly, or cannot be run. Stop is then
+	// [ssm.Failed], and Model is the start, marked as Unfitted.
+	Failure *ssm.Failure
 	ssm.Report
 }
 
-// fitter is one call of Fit.
-type fitter struct {
-	FitOptions
-	device  lanes.Runner
-	engines map[int]*Engine // by their number of models
-	data    Data
-	order   []int
-	gaps    gaps
-	Estimate
-}
+// MarshalJSON writes null for a log-likelihood that is not finite.
+func (e Estimate) MarshalJSON() ([]byte, error) { return nulljson.Struct(e) }
 
-func (f *fitter) engine(models ...Model) *Engine {
-	if f.engines[len(models)] == nil {
-		f.engines[len(models)] = newEngine(f.device)
+// Models returns the model of each estimate, for [New] or [SaveList].
+func Models(estimates []Estimate) []Model {
+	models := make([]Model, len(estimates))
+	for i, e := range estimates {
+		models[i] = e.Model
 	}
-	return f.engines[len(models)].use(models...)
+	return models
 }
 
-func (f *fitter) frees(p Part) bool { return slices.Contains(f.Free, p) }
-
-// Fit estimates one model from all the series together.
+// Fit estimates one model from all the series together. A series that no model can run is an error.
 func Fit(ctx context.Context, device lanes.Runner, data Data, start Model, options FitOptions) (Estimate, error) {
-	if options.Limits = recur.WithDefaults(options.Limits); options.Free == nil {
-		options.Free = []Part{ProcessNoise, ObservationNoise}
-	}
-	e, err := New(device, start)
+	f, err := newFitter(device, data, []Model{start}, options)
 	if err != nil {
 		return Estimate{}, err
 	}
-	scores, err := e.Score(ctx, data)
-	f := &fitter{FitOptions: options, device: device, engines: map[int]*Engine{1: e}, data: data}
-	if err := cmp.Or(err, f.check(start)); err != nil {
-		return Estimate{}, err
+	for i := range data.Count() {
+		if failure := data.fault(i); failure != nil {
+			return Estimate{}, fmt.Errorf("cannot fit %w", &ssm.SeriesError{Series: i, Failure: failure})
+		}
 	}
-	if err := scores.Err(); err != nil {
-		return Estimate{}, fmt.Errorf("cannot fit %w", err)
-	}
-	f.order, f.gaps, f.Model = recur.Canonical(data.Series), make(gaps, data.Count()), f.complete(start)
-	if f.Steps, f.Parameters = recur.Observed(data.Series), len(f.coordinates(f.Model)); f.Steps == 0 || f.Parameters == 0 {
+	f.pooled = true
+	p := f.plan(start, recur.Canonical(data.Series))
+	if p.Steps == 0 || p.Parameters == 0 && p.Failure == nil {
 		return Estimate{}, errors.New("there is nothing to fit: every value is missing, or no parameter is free")
 	}
-	if f.Estimate.Method = Direct; options.Method == EM || options.Method == "" && f.Parameters > 40 {
-		f.Estimate.Method = EM
+	if err := f.solve(ctx, p); err != nil {
+		return Estimate{}, err
 	}
-	err = f.search(ctx)
-	if f.Steps*data.Dim < f.Parameters+start.diffuseStates()*data.Count() {
-		f.Warnings = append(f.Warnings, "there are fewer observations than unknowns, so the estimates mean little")
+	if err := f.blame(ctx, p); err != nil {
+		return Estimate{}, err
 	}
-	for i := range data.Dim {
-		if f.Model.freshVariance(i) < 1e-16*start.freshVariance(i) {
-			f.Warnings = append(f.Warnings, fmt.Sprintf("the noises of column %d collapsed to zero: the model predicts it exactly, so the likelihood has no maximum", i+1))
-		}
-	}
-	return f.Estimate, err
+	return f.conclude(p), nil
 }
 
-func (f *fitter) search(ctx context.Context) error {
-	for {
-		run := map[Method]func(context.Context) error{Direct: f.direct, EM: f.em}[f.Estimate.Method]
-		if err := run(ctx); err != nil || f.Stop != ssm.Converged {
-			return err
-		}
-		if moved, err := f.leap(ctx); err != nil || !moved {
-			return err
-		}
-		f.Stop = ""
+// FitEach estimates a model for each series by itself, from one start or from a start for each.
+// A series that cannot be fitted gets a Failure, and leaves the others alone.
+func FitEach(ctx context.Context, device lanes.Runner, data Data, starts []Model, options FitOptions) ([]Estimate, error) {
+	const columnsAtOnce = 4096 // enough for every lane of a device, and a bound on memory
+	f, err := newFitter(device, data, starts, options)
+	if err != nil {
+		return nil, err
 	}
-}
-
-// leap tries each free variance at 10², 10⁴, … times its size, and moves to the best if that
-// gains. Both methods stall at a variance that is far too small, where the likelihood is flat.
-func (f *fitter) leap(ctx context.Context) (moved bool, err error) {
-	for _, part := range f.Free {
-		c := f.Model.covariance(part)
-		for i := 0; c != nil && i < c.RawMatrix().Rows && (i == 0 || part != ProcessScale); i++ {
-			if c.At(i, i) == 0 && part != ProcessScale {
-				continue
+	order := recur.Range(data.Count()) // series of like length finish a vector's lanes together
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(data.Len(b), data.Len(a)) })
+	estimates, done := make([]Estimate, len(order)), 0
+	f.pooled = len(order) == 1
+	for wave := range slices.Chunk(order, max(columnsAtOnce/data.Dim, 1)) {
+		plans := make([]*plan, len(wave))
+		parallel.Each(len(wave), func(i int) {
+			start := starts[wave[i]%len(starts)]
+			if failure := data.fault(wave[i]); failure != nil {
+				plans[i] = &plan{Estimate: Estimate{Failure: failure}, start: start}
+			} else {
+				plans[i] = f.plan(start, wave[i:i+1])
 			}
-			models := []Model{f.Model}
-			for power := 1; power <= 15; power++ {
-				m := f.Model.clone()
-				deviation := func(j int) float64 {
-					if j == i || part == ProcessScale {
-						return math.Pow10(power)
-					}
-					return 1
-				}
-				m.covariance(part).Apply(func(j, k int, v float64) float64 { return v * (deviation(j) * deviation(k)) }, m.covariance(part))
-				if m.Check() == nil {
-					models = append(models, m)
-				}
-			}
-			costs, err := f.costs(ctx, models...)
-			if err != nil {
-				return false, err
-			}
-			if best := floats.MinIdx(costs); costs[best] < costs[0]-10*f.Tolerance {
-				f.Model, f.LogLikelihood, moved = models[best], -costs[best]*float64(f.Steps), true
-			}
+		})
+		if err := f.solve(ctx, plans...); err != nil {
+			return nil, err
+		}
+		parallel.Each(len(wave), func(i int) { estimates[wave[i]] = f.conclude(plans[i]) })
+		if done += len(wave); options.Done != nil {
+			options.Done(done)
 		}
 	}
-	return moved, nil
+	return estimates, nil
 }
 
-// freshVariance returns what one step's noises add to an observation's variance.
-func (m Model) freshVariance(i int) float64 {
-	return m.ObservationNoise.At(i, i) + mat.Inner(m.Observation.RowView(i), m.ProcessNoise, m.Observation.RowView(i))
+// fitter is one call of Fit or FitEach.
+type fitter struct {
+	FitOptions
+	device   lanes.Runner
+	data     Data
+	pooled   bool               // there is one estimate
+	searches map[string]*search // by shape
 }
 
-func (f *fitter) check(m Model) error {
-	err := config.OneOf("the method", f.FitOptions.Method, Direct, EM, "")
-	for _, p := range f.Free {
+func newFitter(device lanes.Runner, data Data, starts []Model, options FitOptions) (*fitter, error) {
+	options.Limits = recur.WithDefaults(options.Limits)
+	if options.Free == nil {
+		options.Free = []Part{ProcessNoise, ObservationNoise}
+	}
+	if err := recur.CheckModels(starts, Model.Check, Model.sizes); err != nil {
+		return nil, err
+	}
+	s := starts[0].sizes()
+	if _, err := recur.Match(data.Series, len(starts), s.seen); err != nil {
+		return nil, err
+	}
+	if _, err := s.inputsFor(data.Inputs, recur.Lengths(data.Series), false); err != nil {
+		return nil, err
+	}
+	if err := options.check(starts); err != nil {
+		return nil, err
+	}
+	return &fitter{FitOptions: options, device: device, data: data, searches: map[string]*search{}}, nil
+}
+
+func (o FitOptions) check(starts []Model) error {
+	err := cmp.Or(config.OneOf("the method", o.Method, Direct, EM, ""), config.Within("the number of starts", o.Starts, 0, MaxStarts))
+	for _, p := range o.Free {
 		err = cmp.Or(err, config.OneOf("a part to fit", p, Parts()...))
 	}
-	switch {
-	case f.frees(ProcessNoise) && f.frees(ProcessScale):
+	switch free := partSet(o.Free); {
+	case free.has(ProcessNoise) && free.has(ProcessScale):
 		return errors.New("fit process_noise or process_scale, not both")
-	case f.frees(Control) && m.Control == nil:
+	case free.has(Control) && starts[0].Control == nil:
 		return errors.New("the model has no control matrix to fit")
-	case m.diffuse() && (f.frees(InitialMean) || f.frees(InitialCovariance) || f.frees(Observation) || f.frees(Transition)):
+	case free.has(InitialMean, InitialCovariance, Observation, Transition) && slices.ContainsFunc(starts, Model.diffuse):
 		// Shrinking either matrix toward a singular one raises the diffuse likelihood without end.
 		return errors.New("with a diffuse start only the noises, the control and the offsets can be fitted: give an initial covariance")
 	}
 	return err
 }
 
-// complete gives the free parts that are nil their zeros.
-func (f *fitter) complete(m Model) Model {
-	s := m.sizes()
-	for part, vector := range map[Part]*[]float64{InitialMean: &m.InitialMean, StateOffset: &m.StateOffset, ObservationOffset: &m.ObservationOffset} {
-		if n := s.states; f.frees(part) {
-			if part == ObservationOffset {
-				n = s.seen
+// solve gives the problems of the plans to the searches of their shapes.
+func (f *fitter) solve(ctx context.Context, plans ...*plan) error {
+	const mostWords = 1 << 24 // of the runs that climb together
+	var shapes []string
+	byShape := map[string][]*problem{}
+	for _, plan := range plans {
+		for _, p := range plan.problems {
+			if byShape[p.shape] == nil {
+				shapes = append(shapes, p.shape)
 			}
-			*vector = orZeros(*vector, n)
+			byShape[p.shape] = append(byShape[p.shape], p)
 		}
 	}
-	return m
-}
-
-// blocks returns, for each variable of a covariance, the first one that it is linked to by any chain.
-func blocks(c *mat.Dense) []int {
-	labels := recur.Range(c.RawMatrix().Rows)
-	for i := range labels {
-		for j := range i {
-			if low, high := min(labels[i], labels[j]), max(labels[i], labels[j]); c.At(i, j) != 0 && low != high {
-				for k := range labels {
-					if labels[k] == high {
-						labels[k] = low
-					}
-				}
+	for _, shape := range shapes {
+		problems := byShape[shape]
+		if f.searches[shape] == nil {
+			f.searches[shape] = f.newSearch(problems[0])
+		}
+		words := bfgs.Words(len(problems[0].coordinates)) * max(f.Starts, 4*startsInRound)
+		for some := range slices.Chunk(problems, max(mostWords/words, 1)) {
+			if err := f.searches[shape].solve(ctx, f.data, some); err != nil {
+				return err
 			}
 		}
 	}
-	return labels
+	return nil
 }
 
-// clone returns a model that shares no number with m.
-func (m Model) clone() Model {
-	for _, matrix := range []**mat.Dense{&m.Transition, &m.Observation, &m.ProcessNoise, &m.ObservationNoise, &m.InitialCovariance, &m.Control} {
-		if *matrix != nil {
-			*matrix = mat.DenseCopyOf(*matrix)
-		}
+// blame names the series that fails under the start, if no start gave the data a likelihood.
+func (f *fitter) blame(ctx context.Context, p *plan) error {
+	if !slices.ContainsFunc(p.problems, (*problem).hopeless) {
+		return nil
 	}
-	m.InitialMean, m.StateOffset, m.ObservationOffset = slices.Clone(m.InitialMean), slices.Clone(m.StateOffset), slices.Clone(m.ObservationOffset)
-	return m
+	scores, err := newEngine(f.device).use(p.Model).Score(ctx, f.data)
+	if err == nil && scores.Err() != nil {
+		return fmt.Errorf("cannot fit %w", scores.Err())
+	}
+	return err
 }

@@ -184,6 +184,11 @@ func (m Model) surprises(state *mat.Dense) bool {
 	return slices.Min(variances) > 1e-10*max(largest, mat.Max(m.ObservationNoise))
 }
 
+// freshVariance returns what one step's noises add to an observation's variance.
+func (m Model) freshVariance(i int) float64 {
+	return m.ObservationNoise.At(i, i) + mat.Inner(m.Observation.RowView(i), m.ProcessNoise, m.Observation.RowView(i))
+}
+
 func addProduct(dst []float64, m *mat.Dense, x []float64) {
 	for i := range dst {
 		row := m.RawRowView(i)

@@ -10,6 +10,8 @@ import (
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/internal/config"
+	"github.com/mote/mote/internal/parallel"
+	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/internal/recur"
 )
 
@@ -20,6 +22,8 @@ const (
 	ConstantVelocity = "velocity" // position and velocity, under one size of white-noise acceleration
 )
 
+var presetStates = map[string][]string{LocalLevel: {"level"}, LocalTrend: {"level", "slope"}, ConstantVelocity: {"position", "velocity"}}
+
 // Preset returns a model with noises of about the data's size, and the parts of it that
 // [Fit] should estimate. The first states are the levels or positions.
 func Preset(name string, data datasets.Series) (Model, []Part, error) {
@@ -27,7 +31,63 @@ func Preset(name string, data datasets.Series) (Model, []Part, error) {
 		config.Within("the number of columns", data.Dim, 1, MaxSize/2)); err != nil {
 		return Model{}, nil, err
 	}
-	d, labels := data.Dim, map[string][]string{LocalLevel: {"level"}, LocalTrend: {"level", "slope"}, ConstantVelocity: {"position", "velocity"}}[name]
+	if name == ConstantVelocity {
+		return preset(name, data), []Part{ProcessScale, ObservationNoise}, nil
+	}
+	return preset(name, data), []Part{ProcessNoise, ObservationNoise}, nil
+}
+
+// Presets returns a [Preset] for each series by itself, for [FitEach]. With pool it returns
+// one for them all, for [Fit]. If the data has inputs, a control matrix is estimated too.
+func Presets(name string, data Data, pool bool) (models []Model, free []Part, err error) {
+	if err := data.Check(); err != nil {
+		return nil, nil, err
+	}
+	of := func(series int) datasets.Series { return oneSeries(data.Series, series) }
+	models = make([]Model, data.Count())
+	if pool {
+		models, of = models[:1], func(int) datasets.Series { return data.Series }
+	}
+	if _, free, err = Preset(name, of(0)); err != nil {
+		return nil, nil, err
+	}
+	parallel.Spans(len(models), 2000, func(from, to int) {
+		for i := from; i < to; i++ {
+			models[i] = preset(name, of(i))
+			if data.Inputs.Dim > 0 {
+				models[i].Control = mat.NewDense(len(models[i].States), data.Inputs.Dim, nil)
+			}
+		}
+	})
+	if data.Inputs.Dim > 0 {
+		free = append(free, Control)
+	}
+	return models, free, nil
+}
+
+// Name gives models the names of a table that they are to be fitted to: one model of all its series, or one for each.
+// A model keeps its columns and inputs if the table has no names for them.
+func Name(models []Model, table *datasets.Table, pool bool) {
+	for i := range models {
+		names := ssm.NamesOfSeries(table, i)
+		if pool {
+			names.Series = ""
+		}
+		if names.Columns == nil {
+			names.Columns = models[i].Columns
+		}
+		if names.Inputs == nil {
+			names.Inputs = models[i].Inputs
+		}
+		models[i].Names = names
+	}
+}
+
+// oneSeries returns a series as a batch, without copying it.
+func oneSeries(s datasets.Series, i int) datasets.Series { return datasets.NewSeries(s.Dim, s.At(i)) }
+
+func preset(name string, data datasets.Series) Model {
+	d, labels := data.Dim, presetStates[name]
 	n, sizes := d*len(labels), stepVariances(data)
 	m := Model{
 		Transition: mat.NewDense(n, n, nil), Observation: mat.NewDense(d, n, nil),
@@ -47,10 +107,10 @@ func Preset(name string, data datasets.Series) (Model, []Part, error) {
 		}
 	}
 	if name != ConstantVelocity {
-		return m, []Part{ProcessNoise, ObservationNoise}, nil
+		return m
 	}
 	m.ProcessNoise.Kronecker(mat.NewDense(2, 2, []float64{1. / 3, 1. / 2, 1. / 2, 1}), mat.NewDiagDense(d, slices.Repeat([]float64{slices.Max(sizes) / 100}, d)))
-	return m, []Part{ProcessScale, ObservationNoise}, nil
+	return m
 }
 
 // stepVariances returns the mean square change of each column from one value to the next.
@@ -68,7 +128,7 @@ func stepVariances(data datasets.Series) []float64 {
 		}
 	}
 	for d := range sums {
-		sums[d] = cmp.Or(sums[d]/max(counts[d], 1), 1)
+		sums[d] = min(cmp.Or(sums[d]/max(counts[d], 1), 1), mostVariance) // a start must be valid, even for data that cannot be fitted
 	}
 	return sums
 }

@@ -1,0 +1,97 @@
+// Package bfgs minimises many functions at once, in lockstep, so that their values can be lanes of one job.
+//
+// Each round asks for every unfinished run's cost at one point, and at a probe on either side of it
+// along each coordinate. Central differences give the gradient, and the curvature along each
+// coordinate. The curvature is the problem's own scale: it sizes the probes, starts the inverse
+// Hessian, and weighs the gradient in the test of convergence. So the units of a coordinate do not matter.
+//
+// The constants suit a cost that is minus a log-likelihood, in which 1 is a telling difference.
+package bfgs
+
+import (
+	"context"
+	"slices"
+
+	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/internal/parallel"
+	"github.com/mote/mote/ssm"
+)
+
+// Cost sets costs[i] to the cost of problems[i] at row i of points. One that is not finite marks a
+// point to avoid. Points come in the order of their runs.
+type Cost func(ctx context.Context, problems []int, points, costs []float64) error
+
+// Run is one descent.
+type Run struct {
+	Problem    int
+	X          []float64 // the start, which moves to the minimum
+	Iterations int       // the most
+	// Tolerance is the fall in cost that may still be predicted at a minimum.
+	Tolerance float64
+	// Rounding is about how wrong a cost may be, beyond its last digit.
+	Rounding float64
+	// Known, if set, is the cost of a minimum that has been found before. A run that comes
+	// within [Negligible] of it, and has no more than that to gain, need not finish.
+	Known *float64
+
+	Cost  float64   // at X; +∞ if the start has none
+	Trace []float64 // gets the cost of the start, and after each iteration
+	Stop  ssm.Stop
+}
+
+// Minimizer keeps its memory from one call to the next.
+type Minimizer struct {
+	Cost Cost
+	// Logarithmic has an element for each coordinate. It is true for one that acts through an
+	// exponential, along which steps must be short.
+	Logarithmic []bool
+	// Progress, if set, is called after each round.
+	Progress func()
+
+	descents      []descent
+	problems      []int
+	work          []float64
+	points, costs []float64
+}
+
+// Words returns about how much memory a run takes in that many dimensions.
+func Words(dim int) int { return 3*dim*dim + (vectors+3)*dim + 32 }
+
+// Minimize takes every run to its stop. A run's result does not depend on the others.
+func (m *Minimizer) Minimize(ctx context.Context, runs []Run) error {
+	dim := len(m.Logarithmic)
+	if err := memory.Check("the fit", 8*int64(len(runs))*int64(Words(dim))); err != nil {
+		return err
+	}
+	words, each := dim*(dim+vectors), 2*dim+1
+	m.work, m.descents = resized(m.work, len(runs)*words), resized(m.descents, len(runs))
+	going := make([]*descent, len(runs))
+	for i := range runs {
+		m.descents[i] = newDescent(&runs[i], m.Logarithmic, m.work[i*words:][:words])
+		going[i] = &m.descents[i]
+	}
+	for len(going) > 0 {
+		n := len(going) * each
+		m.problems, m.points, m.costs = resized(m.problems, n), resized(m.points, n*dim), resized(m.costs, n)
+		parallel.Spans(len(going), each*(dim+4), func(from, to int) {
+			for i := from; i < to; i++ {
+				going[i].ask(m.problems[i*each:][:each], m.points[i*each*dim:][:each*dim])
+			}
+		})
+		if err := m.Cost(ctx, m.problems, m.points, m.costs); err != nil {
+			return err
+		}
+		parallel.Spans(len(going), each*(2*dim+20), func(from, to int) {
+			for i := from; i < to; i++ {
+				going[i].advance(m.costs[i*each:][:each])
+			}
+		})
+		going = slices.DeleteFunc(going, func(d *descent) bool { return d.Stop != "" })
+		if m.Progress != nil {
+			m.Progress()
+		}
+	}
+	return nil
+}
+
+func resized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }

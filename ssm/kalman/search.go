@@ -1,0 +1,230 @@
+package kalman
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/mote/mote/internal/parallel"
+	"github.com/mote/mote/ssm"
+	"github.com/mote/mote/ssm/internal/bfgs"
+	"github.com/mote/mote/ssm/internal/recur"
+)
+
+const (
+	// mostDirect is the most parameters for which the general filter's default is BFGS alone.
+	// Its gradient takes two passes for each, and an iteration of EM takes about as long as ten.
+	mostDirect = 40
+	// Beyond mostRefined parameters BFGS costs too much to finish what EM has not, and only checks the gradient.
+	mostRefined = 100
+	// Beyond mostChecked even that does not fit in memory.
+	mostChecked = 2000
+
+	// A round has this many further starts. There is another while only one start has reached the best maximum.
+	startsInRound, mostRounds = 3, 3
+)
+
+// search maximises problems of one shape, from several starts each. All the starts of a round climb together.
+type search struct {
+	likelihoods
+	options     FitOptions
+	general     *engineLikelihoods // which EM needs, whatever scores the points
+	minimizer   bfgs.Minimizer
+	method      Method
+	coordinates []coordinate
+	noises      int // coordinates that are deviations
+
+	problems []*problem
+	scalable bool // no noise is held, so one factor on them all can be estimated at once
+	runs     []bfgs.Run
+}
+
+func (f *fitter) newSearch(like *problem) *search {
+	s := &search{options: f.FitOptions, coordinates: like.coordinates, general: &engineLikelihoods{device: f.device, engines: map[int]*Engine{}}}
+	s.likelihoods, s.method = s.general, cmp.Or(f.Method, Direct)
+	if like.trend != nil {
+		s.likelihoods = &trendLikelihoods{device: f.device}
+	} else if f.Method == "" && len(like.coordinates) > mostDirect {
+		s.method = EM
+	}
+	s.minimizer = bfgs.Minimizer{Cost: s.costs}
+	if f.pooled {
+		s.minimizer.Progress = s.progress
+	}
+	for _, c := range like.coordinates {
+		s.minimizer.Logarithmic = append(s.minimizer.Logarithmic, c.part.isCovariance())
+		if c.isDeviation() {
+			s.noises++
+		}
+	}
+	// A free part that has no coordinate has no variance.
+	free := partSet(f.Free)
+	s.scalable = s.noises > 0 && (free.has(ProcessNoise, ProcessScale) || mat.Max(like.start.ProcessNoise) == 0) &&
+		(free.has(ObservationNoise) || mat.Max(like.start.ObservationNoise) == 0)
+	return s
+}
+
+// solve leaves each problem with its best run.
+func (s *search) solve(ctx context.Context, data Data, problems []*problem) error {
+	own, err := gather(data, problems)
+	if err != nil {
+		return err
+	}
+	s.problems = problems
+	s.general.load(problems, own)
+	s.load(problems, own)
+	dim, pending := len(s.coordinates), recur.Range(len(problems))
+	starts := make([]float64, len(problems)*dim)
+	parallel.Each(len(problems), func(i int) { problems[i].locate(starts[i*dim:][:dim], problems[i].start) })
+	if err := s.climb(ctx, pending, starts, 1); err != nil {
+		return err
+	}
+	for round := 0; round < s.rounds() && len(pending) > 0; round++ {
+		n := s.startsInRound()
+		if starts, err = s.furtherStarts(ctx, pending, n, round); err != nil {
+			return err
+		}
+		if err := s.climb(ctx, pending, starts, n); err != nil {
+			return err
+		}
+		pending = slices.DeleteFunc(pending, func(i int) bool { return problems[i].agreed() > 1 || problems[i].best.Stop == ssm.Capped })
+	}
+	return nil
+}
+
+func (s *search) rounds() int {
+	switch dim := len(s.coordinates); {
+	case s.options.Starts == 1 || dim == 0:
+		return 0
+	case s.options.Starts > 1 || s.method == EM && dim > mostRefined:
+		return 1
+	}
+	return mostRounds
+}
+
+// sharesScale reports whether several columns have one ProcessScale.
+func (s *search) sharesScale() bool {
+	return len(s.problems[0].columns) > 1 && slices.Contains(s.coordinates, coordinate{part: ProcessScale})
+}
+
+func (s *search) startsInRound() int {
+	switch {
+	case s.options.Starts > 1:
+		return s.options.Starts - 1
+	case s.method == EM && len(s.coordinates) > mostRefined:
+		return 1
+	case s.sharesScale():
+		return max(s.problems[0].rungs(), startsInRound)
+	}
+	return startsInRound
+}
+
+// furtherStarts returns n for each of the problems, as [problem][start][coordinate].
+func (s *search) furtherStarts(ctx context.Context, problems []int, n, round int) ([]float64, error) {
+	dim := len(s.coordinates)
+	starts, shared := make([]float64, len(problems)*n*dim), s.sharesScale()
+	scattered := 0
+	if s.noises == 0 {
+		scattered = n
+	} else if partSet(s.options.Free).has(Transition, Observation, ObservationOffset) {
+		scattered = n - n/3
+	}
+	if scattered < n && !shared {
+		if err := s.screen(ctx, starts, problems, n, round); err != nil {
+			return nil, err
+		}
+	}
+	for i, problem := range problems {
+		for j := range n {
+			if x := starts[(i*n+j)*dim:][:dim]; j >= n-scattered {
+				s.problems[problem].scattered(x, j, round)
+			} else if shared {
+				s.problems[problem].ladder(x, j, n-scattered, round)
+			}
+		}
+	}
+	return starts, nil
+}
+
+// climb runs n starts for each of the problems.
+func (s *search) climb(ctx context.Context, problems []int, starts []float64, n int) error {
+	dim := len(s.coordinates)
+	s.runs = resized(s.runs, len(problems)*n)
+	for i := range s.runs {
+		p := s.problems[problems[i/n]]
+		s.runs[i] = bfgs.Run{Problem: problems[i/n], X: starts[i*dim:][:dim], Trace: s.runs[i].Trace[:0],
+			Iterations: s.options.Iterations, Tolerance: s.options.Tolerance * float64(p.steps), Rounding: p.rounding}
+		if p.best.Stop == ssm.Converged {
+			s.runs[i].Known = &p.best.Cost
+		}
+	}
+	for i := 0; i < len(s.runs) && s.method == EM && dim > 0; i++ {
+		if err := s.approach(ctx, &s.runs[i]); err != nil {
+			return err
+		}
+	}
+	// Runs that EM has ended go last, and BFGS takes the others.
+	going := s.runs
+	if s.method == EM {
+		slices.SortStableFunc(s.runs, func(a, b bfgs.Run) int { return cmp.Compare(a.Stop, b.Stop) })
+		if ended := slices.IndexFunc(s.runs, func(r bfgs.Run) bool { return r.Stop != "" }); ended >= 0 {
+			going = s.runs[:ended]
+		}
+	}
+	if err := s.minimizer.Minimize(ctx, going); err != nil {
+		return err
+	}
+	for _, r := range s.runs {
+		s.problems[r.Problem].record(r)
+	}
+	return nil
+}
+
+// approach moves a start by EM. EM crawls near a maximum, above all where a variance is 0, and its
+// gain says little of what is left. So unless the model is too large, it leaves the end to BFGS.
+func (s *search) approach(ctx context.Context, r *bfgs.Run) error {
+	const checks = 10 // iterations of BFGS, in which to find the gradient small
+	p, dim, limits := s.problems[r.Problem], len(s.coordinates), s.options.Limits
+	if dim <= mostRefined {
+		limits.Iterations = max(min(limits.Iterations/2, 10+2*dim), 1) // BFGS needs about as many
+	}
+	if s.minimizer.Progress == nil {
+		limits.Progress = func(int, float64) {}
+	}
+	model, trace, stop, err := s.general.em(ctx, p, p.model(r.X), s.options.Free, limits)
+	if err != nil || len(trace) == 0 {
+		return err
+	}
+	p.locate(r.X, model)
+	for _, logLikelihood := range trace {
+		r.Trace = append(r.Trace, -logLikelihood)
+	}
+	if last := len(trace) - 1; dim > mostChecked || dim > mostRefined && stop == ssm.Capped {
+		r.Cost, r.Stop = r.Trace[last], stop
+	} else {
+		r.Trace = r.Trace[:last] // BFGS records its start
+	}
+	if dim > mostRefined {
+		r.Iterations, r.Tolerance = min(r.Iterations, len(trace)+checks), max(r.Tolerance, bfgs.Negligible)
+	}
+	return nil
+}
+
+// progress reports the most iterations of any run, and the best log-likelihood of the problems so far.
+func (s *search) progress() {
+	iterations, costs := 0, make([]float64, len(s.problems))
+	for i, p := range s.problems {
+		costs[i] = p.best.Cost
+	}
+	for _, r := range s.runs {
+		iterations, costs[r.Problem] = max(iterations, len(r.Trace)-1), math.Min(costs[r.Problem], r.Cost)
+	}
+	total := 0.0
+	for _, cost := range costs {
+		total -= cost
+	}
+	s.options.Progress(iterations, total)
+}
