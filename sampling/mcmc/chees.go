@@ -44,7 +44,7 @@ func (r *run) climbChees() {
 		c.square = min(memory*c.square, 25*slope*slope) + (1-memory)*slope*slope
 		c.logLength += rate * slope / math.Sqrt(c.square)
 	}
-	step := math.Log(r.median(stepWord))
+	step := math.Log(median(r.column(stepWord)))
 	c.logLength = min(max(c.logLength, min(step, 0)), step+float64(r.MaxDepth)*math.Ln2)
 	c.history = append(c.history, c.logLength)
 	r.share(lengthWord, math.Exp(c.logLength))

@@ -2,7 +2,6 @@ package mcmc
 
 import (
 	"context"
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -29,27 +28,6 @@ func (c *chain) offered() {
 	c.finish(c.always(), c.plain(c.judge(offer.Get(lanes.I(c.dim)), part(offer, 0, c.dim), c.Const(0))))
 }
 
-// describe returns the model's log-density at each point, and what it reports there.
-func (r *run) describe(ctx context.Context, points [][]float64) (densities []float64, reports [][]float64, err error) {
-	if r.describer == nil {
-		c := &chain{Builder: r.newBuilder(), run: r}
-		x := c.Read(0, 1, r.dim)
-		density, _ := evaluate(c.Builder, r.model, x, false)
-		c.Write(1, c.join(c.List(density), r.model.Report(c.Builder, x)))
-		r.describer = c.Finish()
-	}
-	width, starts := r.describer.Slots[1].Dim, places(len(points), 1, 0)
-	rows := make([]float64, len(points)*width)
-	err = lanes.Run(ctx, r.device, lanes.Job{
-		Lengths: slices.Repeat([]int{1}, len(points)), Passes: []lanes.Pass{{Program: r.describer}},
-		Streams: []lanes.Stream{{Values: slices.Concat(points...), Starts: starts}, {Values: rows, Starts: starts}},
-	})
-	for row := range slices.Chunk(rows, width) {
-		densities, reports = append(densities, row[0]), append(reports, row[1:])
-	}
-	return densities, reports, err
-}
-
 // places returns n rows of a stream that lie evenly apart.
 func places(n, apart, from int) []int {
 	starts := make([]int, n)
@@ -59,31 +37,29 @@ func places(n, apart, from int) []int {
 	return starts
 }
 
-// assess estimates the whole log-density at some points, in one batch. One that the model rules out costs no estimate.
-func (r *run) assess(ctx context.Context, points [][]float64) ([]float64, error) {
-	densities, reports, err := r.describe(ctx, points)
-	if err != nil {
-		return nil, err
-	}
-	var allowed []int
-	for i, density := range densities {
-		if density > impossible {
-			reports[len(allowed)], allowed = reports[i], append(allowed, i)
+// estimate adds the estimated log-likelihood to some sites' densities, in one batch. One that the model rules out costs no estimate.
+func (r *run) estimate(ctx context.Context, sites []site) error {
+	var allowed []*site
+	var points [][]float64
+	for i, s := range sites {
+		if s.possible() {
+			allowed, points = append(allowed, &sites[i]), append(points, s.point)
 		}
 	}
-	if allowed == nil {
-		return densities, nil
+	reports, err := r.describe(ctx, points)
+	if err != nil || allowed == nil {
+		return err
 	}
-	logs, err := r.Likelihood.Estimate(ctx, reports[:len(allowed)])
+	logs, err := r.Likelihood.Estimate(ctx, reports)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	for k, i := range allowed {
-		if densities[i] += logs[k]; math.IsNaN(densities[i] - densities[i]) {
-			densities[i] = impossible
+	for k, s := range allowed {
+		if s.density += logs[k]; !finite(s.density) {
+			s.density = impossible
 		}
 	}
-	return densities, nil
+	return nil
 }
 
 func (r *run) unwhitened(point []float64) []float64 {
@@ -123,7 +99,7 @@ func (r *run) runEstimated(ctx context.Context, job lanes.Job, slot, wait, thin 
 func (r *run) offer(ctx context.Context, iteration int) ([]float64, error) {
 	offers, points := make([]float64, r.Chains*(r.dim+1)), make([][]float64, r.Chains)
 	for chain := range r.Chains {
-		random := philox.Stream{Seed: r.Seed, Purpose: philox.Proposals, Item: uint32(chain), Step: uint32(iteration)}.Rand()
+		random := philox.Stream{Seed: r.Seed, Purpose: philox.Proposals, Item: uint32(r.state(chain)[numberWord]), Step: uint32(iteration)}.Rand()
 		to := offers[chain*(r.dim+1):][:r.dim]
 		for j := range to {
 			to[j] = r.state(chain)[stepWord] * random.NormFloat64()
@@ -133,12 +109,13 @@ func (r *run) offer(ctx context.Context, iteration int) ([]float64, error) {
 			points = append(points, r.unwhitened(r.point(chain)))
 		}
 	}
-	densities, err := r.assess(ctx, points)
-	for i, density := range densities {
+	sites, err := r.assess(ctx, points)
+	r.assessed -= r.Chains // The chains count their own proposals.
+	for i, s := range sites {
 		if i < r.Chains {
-			offers[i*(r.dim+1)+r.dim] = density
-		} else if density > impossible {
-			r.state(i - r.Chains)[densityWord] = density
+			offers[i*(r.dim+1)+r.dim] = s.density
+		} else if s.possible() {
+			r.state(i - r.Chains)[densityWord] = s.density
 		}
 	}
 	return offers, err
@@ -158,22 +135,25 @@ func (r *run) settle(ctx context.Context) error {
 	if left == 0 {
 		return nil
 	}
-	r.share(gainWord, 0)
-	r.share(anchorWord, math.Log(r.state(0)[stepWord]))
+	r.holdStep()
 	_, err := r.window(ctx, left, nil)
 	return err
 }
 
-// adapt shows the estimator some of the whitened points in rows, and more if this is the last time.
-func (r *run) adapt(ctx context.Context, rows []float64, last bool) error {
-	points := make([][]float64, 16)
+// adapt shows any estimator some of these points, and more if this is the last time.
+// A pilot leaves it alone, since the estimator would else be changed to suit a mode that may not matter.
+func (r *run) adapt(ctx context.Context, points [][]float64, last bool) error {
+	if r.Likelihood == nil || r.piloting {
+		return nil
+	}
+	shown := make([][]float64, 16)
 	if last {
-		points = make([][]float64, 128)
+		shown = make([][]float64, 128)
 	}
-	for i := range points {
-		points[i] = r.unwhitened(rows[(2*i+1)*(len(rows)/r.dim)/(2*len(points))*r.dim:][:r.dim])
+	for i := range shown {
+		shown[i] = points[(2*i+1)*len(points)/(2*len(shown))]
 	}
-	_, reports, err := r.describe(ctx, points)
+	reports, err := r.describe(ctx, shown)
 	if err != nil {
 		return err
 	}

@@ -89,7 +89,7 @@ func TestEverySamplerKeepsItsTarget(t *testing.T) {
 		for _, metric := range []Metric{Diagonal, Dense} {
 			t.Run(fmt.Sprint(sampler, " ", metric), func(t *testing.T) {
 				m := newSkewed()
-				r := sample(t, m, Options{Sampler: sampler, Metric: metric, Chains: 64, Draws: 8000, Seed: 1})
+				r := sample(t, m, Options{Sampler: sampler, Metric: metric, Chains: 64, Warmup: 1000, Draws: 8000, Thin: 1, Seed: 1})
 				if checkMeans(t, r.Parameters, m.means()...); r.Metric != metric || r.Parameters[0].ESSBulk < 8000 {
 					t.Errorf("the metric is %s, with %v effective draws", r.Metric, r.Parameters[0].ESSBulk)
 				}
@@ -101,7 +101,7 @@ func TestEverySamplerKeepsItsTarget(t *testing.T) {
 func TestWarmupReachesTheAcceptanceAskedFor(t *testing.T) {
 	for _, sampler := range []Sampler{NUTS, HMC, MALA, Metropolis, Gibbs} {
 		for _, aim := range []float64{0.3, 0.6, 0.95} {
-			if r := sample(t, standardNormal(50), Options{Sampler: sampler, Acceptance: aim, Chains: 16, Warmup: 2000, Draws: 200}); !(math.Abs(r.Acceptance-aim) < 0.05) {
+			if r := sample(t, standardNormal(50), Options{Sampler: sampler, Acceptance: aim, Chains: 16, Warmup: 2000, Draws: 200, Thin: 1}); !(math.Abs(r.Acceptance-aim) < 0.05) {
 				t.Errorf("%s accepts %v, and the aim was %v", sampler, r.Acceptance, aim)
 			}
 		}
@@ -188,7 +188,7 @@ func TestWarmupFindsAScaleFarFromTheStart(t *testing.T) {
 
 func TestChEESLearnsTheLengthOfTheWidestDirection(t *testing.T) {
 	m, _ := correlated(30, 0.95) // with a diagonal metric, the widest direction is some 20 times the narrowest
-	hmc, mala := sample(t, m, Options{Sampler: HMC, Metric: Diagonal, Chains: 64}), sample(t, m, Options{Sampler: MALA, Metric: Diagonal, Chains: 64})
+	hmc, mala := sample(t, m, Options{Sampler: HMC, Metric: Diagonal, Chains: 64}), sample(t, m, Options{Sampler: MALA, Metric: Diagonal, Chains: 64, Warmup: 1000, Thin: 1})
 	each := func(r *Result) float64 { return r.Parameters[15].ESSBulk / float64(r.Evaluations) }
 	if hmc.Parameters[15].ESSBulk < 0.3*64_000 || !(each(hmc) > 3*each(mala)) {
 		t.Errorf("HMC has %v effective draws, %v an evaluation, and MALA %v", hmc.Parameters[15].ESSBulk, each(hmc), each(mala))
@@ -201,7 +201,7 @@ func gamma3(x []float64) float64 { return 2*math.Log(x[0]) - x[0] }
 func TestPlainFunctionsAndTheEdgeOfTheSupport(t *testing.T) {
 	slope := func(dst, x []float64) { dst[0] = 2/x[0] - 1 }
 	for _, sampler := range []Sampler{NUTS, HMC, MALA, Metropolis, Gibbs} {
-		r := sample(t, Func(names(1), gamma3, slope), Options{Sampler: sampler, Chains: 8, Draws: 4000})
+		r := sample(t, Func(names(1), gamma3, slope), Options{Sampler: sampler, Chains: 8, Draws: 4000, Thin: 1})
 		if checkMeans(t, r.Parameters, 3); slices.Min(r.Draws.Float64s()) <= 0 {
 			t.Errorf("%s left the support", sampler)
 		}
@@ -262,15 +262,6 @@ func TestTroubleIsReportedInWords(t *testing.T) {
 	}
 }
 
-func TestAChainOnAWorthlessPeakRejoinsTheOthers(t *testing.T) {
-	// A narrow pit in the slope catches the chains that start near 1.7.
-	trap := Func(names(1), func(x []float64) float64 { return max(-200*x[0]*x[0], -300-1e4*(x[0]-1.7)*(x[0]-1.7)) }, nil)
-	r := sample(t, trap, Options{Chains: 64, Step: 0.01})
-	if checkMeans(t, r.Parameters, 0); r.Stranded == 0 || len(r.Warnings) > 0 {
-		t.Errorf("%d chains were stranded, with the warnings %q", r.Stranded, r.Warnings)
-	}
-}
-
 func TestBadRunsAreRefused(t *testing.T) {
 	nowhere, normal := Func(names(1), func([]float64) float64 { return math.NaN() }, nil), standardNormal(2)
 	for _, c := range []struct {
@@ -278,7 +269,7 @@ func TestBadRunsAreRefused(t *testing.T) {
 		options Options
 		want    string
 	}{
-		{nowhere, Options{}, "at any of 100 random points"},
+		{nowhere, Options{}, "the chains cannot start"},
 		{Func(names(1), gamma3, nil), Options{Start: [][]float64{{1}, {1}, {-1}, {1}}}, "chain 3 cannot start"},
 		{nowhere, Options{Sampler: NUTS}, "needs a gradient"},
 		{standardNormal(0), Options{}, "no parameter"},
@@ -303,7 +294,7 @@ func TestBadRunsAreRefused(t *testing.T) {
 func TestDrawsDependOnlyOnTheSeedAndTheChain(t *testing.T) {
 	m := newSkewed()
 	for _, sampler := range []Sampler{NUTS, HMC, MALA, Metropolis, Gibbs} {
-		o := Options{Sampler: sampler, Chains: 11, Warmup: 57, Draws: 20, Seed: 5}
+		o := Options{Sampler: sampler, Chains: 11, Warmup: 57, Draws: 20, Thin: 1, Seed: 5}
 		want := sample(t, m, o)
 		for i, set := range cpu.InstructionSets() {
 			got, err := Run(t.Context(), device(t, cpu.Options{Instructions: set, Threads: 1 + 2*i}), m, o)
@@ -329,5 +320,12 @@ func TestASummaryNeedsNoDraws(t *testing.T) {
 	bare := sample(t, standardNormal(3), Options{Thin: 3, Warmup: 131, Discard: true, Progress: func(done, total int) { last = done - total }})
 	if bare.Draws != nil || !slices.Equal(bare.Parameters, kept.Parameters) || bare.Count != 4*3000 || last != 0 {
 		t.Errorf("got %+v, want %+v; progress ended %d from the end", bare.Report, kept.Report, last)
+	}
+}
+
+func TestEverySamplerConvergesWithItsDefaults(t *testing.T) {
+	m, scales := correlated(8, 0.9)
+	for _, sampler := range []Sampler{MALA, Metropolis, Gibbs} {
+		checkNormals(t, sample(t, m, Options{Sampler: sampler}), make([]float64, 8), scales)
 	}
 }

@@ -30,6 +30,17 @@ func (m metric) kind() Metric {
 
 func (m metric) transposed() []float64 { return mat.DenseCopyOf(m.root.T()).RawMatrix().Data }
 
+// logVolume returns the log of the determinant.
+func (m metric) logVolume() (sum float64) {
+	for j, scale := range m.scales {
+		if m.root != nil {
+			scale = m.root.At(j, j)
+		}
+		sum += math.Log(scale)
+	}
+	return sum
+}
+
 // whiten and unwhiten change a point, and any gradient that follows it in the row.
 func (m metric) whiten(row []float64) {
 	m.divide(row[:len(m.scales)], blas.NoTrans)

@@ -35,6 +35,8 @@ const (
 	Dense    Metric = "dense"
 )
 
+const defaultChains = 4
+
 // NoWarmup as Options.Warmup starts drawing at once.
 const NoWarmup = -1
 
@@ -52,15 +54,18 @@ type Options struct {
 	Sampler Sampler // the default is Metropolis for a model with no gradient
 	Metric  Metric
 
-	Chains, Warmup, Draws int
-	Thin                  int // iterations for each draw
-	MaxDepth              int // an iteration of NUTS or HMC takes under 2^MaxDepth steps; the default is 10
+	// Thin is the iterations for each draw. Its default is 1 for NUTS and HMC, and for the other samplers enough to make
+	// the draws nearly independent. That of Warmup, which counts iterations, is 1,000 times as many.
+	Chains, Warmup, Draws, Thin int
+
+	MaxDepth int // an iteration of NUTS or HMC takes under 2^MaxDepth steps; the default is 10
 
 	// Acceptance is the rate that warm-up aims at. The default suits the sampler: 0.85 for NUTS.
 	Acceptance float64
 	// Step is the first step size, which warm-up then tunes.
 	Step float64
-	// Start holds a point for all chains, or one for each. The default is at random, between -2 and 2.
+	// Start holds a point for all chains, or one for each. Chains that are given one stay in
+	// its mode, and no other is looked for. By default they start at random, in the modes that exploring finds.
 	Start [][]float64
 	Seed  uint64
 
@@ -85,7 +90,26 @@ type Options struct {
 // custom reports whether the caller makes the moves, so that there is nothing to tune.
 func (o Options) custom() bool { return o.Proposal != nil || len(o.Conditionals) > 0 }
 
-func (o Options) withDefaults(m Model) Options {
+// usualThin is about the iterations in which a sampler forgets where it was, in a Gaussian that the metric fits.
+// They grow as the dimension for a random walk, and as its cube root for MALA (Roberts and Rosenthal, 2001).
+// Nothing is known of the caller's own moves, and an estimated likelihood is too costly to waste.
+func (o Options) usualThin(dim int) int {
+	const most = 500 // A random walk of over 100 coordinates is the wrong sampler, and should say so soon.
+	switch {
+	case o.custom() || o.Likelihood != nil:
+		return 1
+	case o.Sampler == Metropolis:
+		return min(5*dim, most)
+	case o.Sampler == MALA:
+		return int(math.Round(5 * math.Cbrt(float64(dim))))
+	case o.Sampler == Gibbs:
+		return 5
+	}
+	return 1
+}
+
+// WithDefaults returns the options that [Run] would use for a model.
+func (o Options) WithDefaults(m Model) Options {
 	switch {
 	case o.Sampler != "":
 	case len(o.Conditionals) > 0:
@@ -101,10 +125,9 @@ func (o Options) withDefaults(m Model) Options {
 		Metropolis: {0.234 + 0.206/dim, 2.38 / math.Sqrt(dim)}, Gibbs: {0.44, 2.38},
 	}[o.Sampler]
 	o.Acceptance, o.Step, o.Metric = cmp.Or(o.Acceptance, usual.acceptance), cmp.Or(o.Step, usual.step), cmp.Or(o.Metric, Auto)
-	o.Chains, o.Draws, o.Thin, o.MaxDepth = cmp.Or(o.Chains, 4), cmp.Or(o.Draws, 1000), cmp.Or(o.Thin, 1), cmp.Or(o.MaxDepth, 10)
-	if o.Warmup = cmp.Or(o.Warmup, 1000); o.Warmup == NoWarmup {
-		o.Warmup = 0
-	}
+	o.Chains, o.Draws, o.MaxDepth = cmp.Or(o.Chains, defaultChains), cmp.Or(o.Draws, 1000), cmp.Or(o.MaxDepth, 10)
+	thin := o.usualThin(m.Dim())
+	o.Warmup, o.Thin = cmp.Or(o.Warmup, 1000*thin), cmp.Or(o.Thin, max(min(thin, MaxIterations/o.Draws), 1))
 	if o.Progress == nil {
 		o.Progress = func(int, int) {}
 	}

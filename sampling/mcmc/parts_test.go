@@ -88,7 +88,7 @@ func TestRestingChangesNoDraw(t *testing.T) {
 		m.Density(t, x)
 		t.Term(t.Call(t.Scalar(t.Const(0)), 1, func(_, _ []float64) {}).Get(first))
 	}}
-	o := Options{Chains: 9, Warmup: 100, Draws: 300, Metric: Diagonal}
+	o := Options{Chains: 9, Warmup: 100, Draws: 300, Metric: Diagonal, Start: [][]float64{{0, 0}}}
 	if resting, plain := sample(t, m, o), sample(t, calling, o); resting.Evaluations != plain.Evaluations || !slices.Equal(resting.Draws.Float64s(), plain.Draws.Float64s()) {
 		t.Errorf("other draws, after %d evaluations and %d", resting.Evaluations, plain.Evaluations)
 	}

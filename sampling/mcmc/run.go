@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gorgonia.org/tensor"
 
 	"github.com/mote/mote/internal/memory"
@@ -33,8 +34,12 @@ type Result struct {
 	Sampler     Sampler
 	Metric      Metric // Diagonal or Dense
 	Step        float64
-	Evaluations int64 // of the density, warm-up included
-	// Stranded is the number of chains that warm-up moved to join the others, from where the density was negligible.
+	Evaluations int64 // of the density, with those of exploring and warm-up
+
+	// Modes is nil unless several hold a thousandth of the mass. The heaviest comes first.
+	Modes []Mode
+	// Stranded is the number of chains that were far below the others early in warm-up.
+	// If there were any, the places of all were weighed as modes, and warm-up started again.
 	Stranded int
 }
 
@@ -47,36 +52,45 @@ type run struct {
 	cost           int // about the instructions of an evaluation
 	wide, aligned  bool
 
-	metric               metric
-	chees                chees
-	programs             map[bool]*lanes.Program // by whether the metric is dense
-	parts                *parts                  // of the density, or nil
-	describer            *lanes.Program          // of the points whose likelihood is estimated
-	states               []float64               // [chain][word]
-	rows, unused         []float64
-	iterations, stranded int
+	metric              metric
+	chees               chees
+	programs            map[bool]*lanes.Program // by whether the metric is dense
+	parts               *parts                  // of the density, or nil
+	assessor, describer *lanes.Program          // for batches of points that are not chains
+	states              []float64               // [chain][word]
+	origin              origin
+	rows, unused        []float64
+	iterations          int
+	assessed            int  // evaluations, but for those of the present chains
+	piloting            bool // the only chain is a pilot
+	watching            bool // for stranded chains
 }
 
-// Run warms the chains up, and draws. Chains that do not converge are no error, and get warnings.
-// The result does not depend on the number of threads.
-func Run(ctx context.Context, device lanes.Runner, m Model, o Options) (*Result, error) {
-	o = o.withDefaults(m)
-	if err := o.check(m); err != nil {
-		return nil, err
-	}
-	r := &run{Options: o, device: device, model: m, dim: m.Dim(), metric: identity(m.Dim()), chees: newChees(m.Dim()), programs: map[bool]*lanes.Program{}}
+func newRun(device lanes.Runner, m Model, o Options) *run {
+	r := &run{Options: o, device: device, model: m, dim: m.Dim(), programs: map[bool]*lanes.Program{}}
 	if o.Sampler.derives() {
 		r.gradients = r.dim
 	}
+	return r
+}
+
+// Run looks for modes, warms the chains up, and draws. Chains that do not converge are no error, and get warnings.
+// The result does not depend on the number of threads.
+func Run(ctx context.Context, device lanes.Runner, m Model, o Options) (*Result, error) {
+	o = o.WithDefaults(m)
+	if o.Warmup == NoWarmup {
+		o.Warmup = 0
+	}
+	if err := o.check(m); err != nil {
+		return nil, err
+	}
+	r := newRun(device, m, o)
 	result := &Result{Names: m.Names(), Sampler: o.Sampler}
 	keep, report, err := r.keeper(result)
 	if err != nil {
 		return nil, err
 	}
-	if err := r.start(ctx); err != nil {
-		return nil, err
-	}
-	if err := r.warmUp(ctx); err != nil {
+	if err := r.launch(ctx, result); err != nil {
 		return nil, err
 	}
 	err = r.advance(ctx, drawSlot, o.Draws*o.Thin, o.Thin, o.Draws, func(b Block) error {
@@ -88,13 +102,16 @@ func Run(ctx context.Context, device lanes.Runner, m Model, o Options) (*Result,
 	if err != nil {
 		return nil, err
 	}
-	result.Metric, result.Step, result.Stranded = r.metric.kind(), r.state(0)[stepWord], r.stranded
-	for i := range o.Chains {
-		result.Evaluations += int64(r.state(i)[clockWord])
-	}
+	r.retire()
+	result.Metric, result.Step, result.Evaluations = r.metric.kind(), r.state(0)[stepWord], int64(r.assessed)
+	warnings := result.Warnings
 	result.Report, err = report(ctx, r.transitions())
+	result.Warnings = append(warnings, result.Warnings...)
 	return result, err
 }
+
+// retire counts the evaluations of chains that have ended.
+func (r *run) retire() { r.assessed += int(floats.Sum(r.column(clockWord))) }
 
 type reporter func(context.Context, diagnose.Transitions) (diagnose.Report, error)
 

@@ -26,14 +26,12 @@ func (r *run) windows() (lengths []int) {
 }
 
 // warmUp lets each chain tune its own step, which one that is still far out needs, and gives all the median at the end.
+// A sixth of the way in, it stops if the run is watching for stranded chains and has some.
 func (r *run) warmUp(ctx context.Context) error {
 	if r.Warmup == 0 {
 		return nil
 	}
 	windows := r.windows()
-	if len(windows) > 1 && r.gradients > 0 {
-		r.remeasure(r.guess())
-	}
 	room, err := r.room(windows[:len(windows)-1])
 	if err != nil {
 		return err
@@ -46,7 +44,7 @@ func (r *run) warmUp(ctx context.Context) error {
 		}
 		// The usual gain finds the scale fast, but swings so far that its average misses the aim.
 		gain, boldness := 20.0, math.Ln2
-		if i > 0 && i == len(windows)-1 {
+		if i > 0 && i == len(windows)-1 || r.origin.gentle {
 			gain, boldness = 2, 0
 		}
 		for chain := range r.Chains {
@@ -65,8 +63,13 @@ func (r *run) warmUp(ctx context.Context) error {
 		for chain := range r.Chains {
 			r.state(chain)[stepWord] = math.Exp(r.state(chain)[averageWord])
 		}
+		r.sendHome()
 		if learns && r.Likelihood != nil {
-			if err := r.adapt(ctx, seen.rows, i == len(windows)-2); err != nil {
+			var points [][]float64
+			for row := range slices.Chunk(seen.rows, r.dim) {
+				points = append(points, r.unwhitened(row))
+			}
+			if err := r.adapt(ctx, points, i == len(windows)-2); err != nil {
 				return err
 			}
 		}
@@ -75,17 +78,23 @@ func (r *run) warmUp(ctx context.Context) error {
 		}
 		if early := r.Warmup / 6; learns && r.iterations-n < early {
 			r.chees.logLength = min(r.chees.logLength, 0) // a length that suited a rough metric is a false peak
-			if len(r.Start) == 0 && r.iterations >= early {
-				r.rescue()
+			if r.watching && r.iterations >= early && r.stranded() > 0 {
+				return errStranded
 			}
 		}
 	}
-	r.share(stepWord, r.median(stepWord))
+	r.shareSteps()
 	r.share(lengthWord, r.chees.settled())
 	return r.settle(ctx)
 }
 
-func (r *run) mostSteps(depth int) float64 { return math.Exp2(float64(min(depth, r.MaxDepth))) - 1 }
+func (r *run) mostSteps(depth int) float64 {
+	const pilotDepth = 6 // A pilot in a funnel's neck would else cost more than the whole run.
+	if r.piloting {
+		depth = min(depth, pilotDepth)
+	}
+	return math.Exp2(float64(min(depth, r.MaxDepth))) - 1
+}
 
 // history is some draws of some chains, as [chain][draw][word]: a point, and its gradient.
 type history struct {
@@ -145,21 +154,11 @@ func (r *run) window(ctx context.Context, n int, room []float64) (seen history, 
 	return seen, err
 }
 
-// rescue gives a chain that its random start has led to a worthless peak the state of another.
-// To hold any mass, a mode this low would have to be 20,000 times as wide in every direction.
-func (r *run) rescue() {
-	densities := r.column(densityWord)
-	floor := slices.Sorted(slices.Values(densities))[r.Chains/2] - 30 - 10*float64(r.dim)
-	donor := -1
-	for chain, density := range densities {
-		if density >= floor {
-			continue
-		}
-		for donor++; densities[donor] < floor; {
-			donor++
-		}
-		copy(r.state(chain)[densityWord:], r.state(donor)[densityWord:])
-		r.stranded++
+// holdStep stops dual averaging from changing the steps.
+func (r *run) holdStep() {
+	for chain := range r.Chains {
+		s := r.state(chain)
+		s[gainWord], s[anchorWord] = 0, math.Log(s[stepWord])
 	}
 }
 
@@ -181,8 +180,8 @@ func (r *run) column(word int) []float64 {
 	return values
 }
 
-func (r *run) median(word int) float64 {
-	values := r.column(word)
+// median sorts the values.
+func median(values []float64) float64 {
 	slices.Sort(values)
 	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
 }
