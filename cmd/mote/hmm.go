@@ -240,22 +240,24 @@ func (c *hmmSimulate) Run(g *globals) error {
 	}
 	dim, symbols := models[0].Dim(), hmmSymbols(models[0])
 	if slices.ContainsFunc(models, func(m hmm.Model) bool {
-		return m.Dim() != dim || !slices.Equal(hmmSymbols(m), symbols) || len(m.Start) != len(models[0].Start)
+		return m.Dim() != dim || !slices.Equal(hmmSymbols(m), symbols) || len(m.Start) != len(models[0].Start) ||
+			!slices.Equal(m.Columns, models[0].Columns)
 	}) {
-		return fmt.Errorf("%s: the models differ in size or symbols: simulate them apart", c.Model)
+		return fmt.Errorf("%s: the models differ in size, symbols or columns: simulate them apart", c.Model)
 	}
+	c.names = simulatedSeries(models)
 	states, data, err := c.draw(g, len(models), dim+1, func(i int, seed uint64, lengths []int) (_, _ datasets.Series, _ error) {
 		return models[i].Simulate(seed, lengths)
 	})
 	if err != nil {
 		return err
 	}
-	observations := datasets.Result{Name: "observations", Columns: numbered("y", dim), Values: data.Values, Labels: symbols}
+	observations := datasets.Result{Name: "observations", Columns: simulatedColumns(models[0].Names, "y", dim), Values: data.Values, Labels: symbols}
 	_, observations.Integer = models[0].Emission.(hmm.Categorical)
 	if dim > 1 {
 		observations.Shape = []int{dim}
 	}
-	if err := hmmPlot(c.Plot, "Simulation", &datasets.Table{Series: data, Columns: observations.Columns}, models, states); err != nil {
+	if err := hmmPlot(c.Plot, "Simulation", &datasets.Table{Series: data, SeriesNames: c.names, Columns: observations.Columns}, models, states); err != nil {
 		return err
 	}
 	return c.write(g, data, observations, datasets.Result{Name: "states", Columns: []string{"state"}, Values: states.Values, Integer: true, Labels: hmmNames(models)})

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -12,23 +13,33 @@ import (
 	"github.com/mote/mote/ssm/hmm"
 )
 
+// inOrder reads event logs too, since a chain needs only the order of its steps.
+var inOrder = datasets.TimeOptions{Events: true}
+
 // load returns the models, and the data with any symbols numbered as the models number them.
 func (f *hmmFlags) load(ctx context.Context, g *globals) ([]hmm.Model, *datasets.Table, error) {
 	models, err := hmm.Load(f.Model)
 	if err != nil {
 		return nil, nil, err
 	}
-	symbols := make([][]string, len(models))
-	for i, m := range models {
-		symbols[i] = hmmSymbols(m)
+	known := map[string]bool{}
+	for _, m := range models {
+		for _, symbol := range hmmSymbols(m) {
+			known[symbol] = true
+		}
 	}
 	_, categorical := models[0].Emission.(hmm.Categorical)
-	table, err := f.read(ctx, g, datasets.TableOptions{Text: categorical, Known: symbols[0]})
+	options := datasets.TableOptions{Text: categorical, Known: slices.Sorted(maps.Keys(known)), TimeOptions: inOrder}
+	table, models, err := readMatched(ctx, g, &f.dataFlags, options, f.Model, models)
 	if err != nil {
 		return nil, nil, err
 	}
 	if err := f.matches(table, f.Model, len(models), models[0].Dim()); err != nil {
 		return nil, nil, err
+	}
+	symbols := make([][]string, len(models))
+	for i, m := range models {
+		symbols[i] = hmmSymbols(m)
 	}
 	return models, table, renumber(table, f.Data, f.Model, symbols)
 }

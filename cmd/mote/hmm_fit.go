@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -12,6 +13,8 @@ import (
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/internal/chart"
 	"github.com/mote/mote/internal/config"
+	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/hmm"
 )
 
@@ -64,7 +67,7 @@ func (c *hmmFit) Run(ctx context.Context, g *globals) (err error) {
 	progress := g.progress(0)
 	fit, err := hmm.Fit(ctx, device, table.Series, starts, hmm.FitOptions{Limits: c.limits(progress)})
 	if progress.finish(); err != nil {
-		return fmt.Errorf("%s: %w", c.Data, placed(table, err))
+		return c.explain(table, err)
 	}
 	if err := saveModel(c.Out, fit.Model.Save); err != nil {
 		return err
@@ -98,14 +101,21 @@ func (c *hmmFit) Run(ctx context.Context, g *globals) (err error) {
 func (c *hmmFit) starts(ctx context.Context, g *globals) ([]hmm.Model, *datasets.Table, error) {
 	if c.Model != "" {
 		models, table, err := (&hmmFlags{c.dataFlags, c.Model}).load(ctx, g)
-		return models, table, cmp.Or(err, oneStart(c.Model, len(models)))
+		if err := cmp.Or(err, oneStart(c.Model, len(models))); err != nil {
+			return nil, nil, err
+		}
+		if names := ssm.NamesOf(table); names.Columns != nil {
+			models[0].Columns = names.Columns
+		}
+		models[0].Series = ""
+		return models, table, nil
 	}
 	family := hmm.Family{States: *c.States, Emission: c.Emission, Diagonal: c.Diagonal,
 		Components: valueOr(c.Components, 0), Restarts: valueOr(c.Restarts, 0), Seed: g.seed()}
-	table, err := c.read(ctx, g, datasets.TableOptions{Text: c.Emission == "categorical"})
+	table, err := c.read(ctx, g, datasets.TableOptions{Text: c.Emission == "categorical", TimeOptions: inOrder})
 	if err != nil && c.Emission == "" && !c.Diagonal && c.Components == nil && rereadable(c.Data) {
 		// A slip in a column of numbers must stay an error, and not make them all symbols.
-		if words, failed := c.read(ctx, g, datasets.TableOptions{Text: true}); failed == nil && words.Symbols != nil && !slices.ContainsFunc(words.Symbols, isNumber) {
+		if words, failed := c.read(ctx, g, datasets.TableOptions{Text: true, TimeOptions: inOrder}); failed == nil && words.Symbols != nil && !slices.ContainsFunc(words.Symbols, isNumber) {
 			table, err, family.Emission = words, nil, "categorical"
 		}
 	}
@@ -115,7 +125,8 @@ func (c *hmmFit) starts(ctx context.Context, g *globals) ([]hmm.Model, *datasets
 	if table.Dim > 1 && table.Padded == 0 && c.Column == nil {
 		g.note("Modelling the columns %s: choose others with --column", shortList(table.Columns))
 	}
-	if family.Symbols = table.Symbols; table.Padded > 0 {
+	family.Names, family.Symbols = ssm.NamesOf(table), table.Symbols
+	if table.Padded > 0 {
 		// An array holds positions, so the model must keep those that do not occur.
 		family.Symbols = nil
 		if err := renumber(table, c.Data, "the model", [][]string{nil}); err != nil {
@@ -124,9 +135,20 @@ func (c *hmmFit) starts(ctx context.Context, g *globals) ([]hmm.Model, *datasets
 	}
 	starts, err := hmm.Starts(table.Series, family)
 	if err != nil {
-		return nil, nil, fmt.Errorf("%s: %w", c.Data, placed(table, err))
+		return nil, nil, c.explain(table, err)
 	}
 	return starts, table, nil
+}
+
+// explain adds the place to a fit's error, or the flags that make it smaller.
+func (c *hmmFit) explain(table *datasets.Table, err error) error {
+	if _, large := errors.AsType[*memory.TooLargeError](err); large && c.Model == "" {
+		if table.Dim > 1 && !c.Diagonal {
+			return fmt.Errorf("%s: %w: use --diagonal, or fewer --states or --restarts", c.Data, err)
+		}
+		return fmt.Errorf("%s: %w: use fewer --states or --restarts", c.Data, err)
+	}
+	return fmt.Errorf("%s: %w", c.Data, placed(table, err))
 }
 
 // hmmDescribe shows a model to people.

@@ -221,7 +221,7 @@ func (c *markovSimulate) Run(g *globals) error {
 	} else {
 		result["out"] = c.Out
 		err = datasets.WriteResults(c.Out, g.stdout, datasets.Layout{Offsets: paths.Offsets},
-			datasets.Result{Name: "states", Columns: []string{"state"}, Values: paths.Values, Integer: true, Labels: chain.States})
+			datasets.Result{Name: "states", Columns: simulatedColumns(chain.Names, "state", 1), Values: paths.Values, Integer: true, Labels: chain.States})
 	}
 	if err := cmp.Or(err, markovPaths(c.Plot, paths, names)); err != nil || c.Out == "" && !g.JSON {
 		return err

@@ -15,6 +15,7 @@ import (
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/internal/chart"
+	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/markov"
 )
 
@@ -22,11 +23,12 @@ type markovFit struct {
 	Data        string   `arg:"" help:"Sequences of states, as words or numbers: CSV, TSV or .npy."`
 	Column      string   `placeholder:"NAME" help:"The column of states (default: the only one)."`
 	Series      string   `placeholder:"NAME" help:"A column that splits the rows into series."`
-	Index       string   `placeholder:"NAME" help:"A column of times, which holds no states."`
+	Index       string   `placeholder:"NAME" help:"The column of dates or times, which orders the rows (default: an evident one)."`
 	States      []string `placeholder:"A,B" help:"All the states, in order (default: those in the data, sorted)."`
 	PseudoCount float64  `placeholder:"0" help:"Add this to the count of every start and transition."`
 	Out         string   `placeholder:"MODEL.json" help:"Write the model here."`
 	Plot        string   `placeholder:"FILE" help:"Draw the commonest transitions' probabilities to this .png or .svg."`
+	timeFlags
 }
 
 func (markovFit) Help() string {
@@ -44,7 +46,7 @@ func (c *markovFit) Run(ctx context.Context, g *globals) error {
 	if err != nil {
 		return err
 	}
-	fit, err := markov.Fit(table.Series, markov.FitOptions{States: table.Symbols, PseudoCount: c.PseudoCount})
+	fit, err := markov.Fit(table.Series, markov.FitOptions{States: table.Symbols, PseudoCount: c.PseudoCount, Names: ssm.NamesOf(table)})
 	if err != nil {
 		return fmt.Errorf("%s: %w", c.Data, err)
 	}
@@ -82,12 +84,12 @@ func holdsChain(path string) bool {
 
 // read returns a table whose Symbols, if it has any, are the names of the states.
 func (c *markovFit) read(ctx context.Context, g *globals) (*datasets.Table, error) {
-	options := datasets.TableOptions{Series: c.Series, Index: c.Index, Text: true, Known: c.States}
+	flags := dataFlags{Data: c.Data, Series: c.Series, Index: c.Index, timeFlags: c.timeFlags}
 	if c.Column != "" {
-		options.Columns = []string{c.Column}
+		flags.Column = []string{c.Column}
 	}
-	table, err := datasets.ReadTable(ctx, c.Data, options)
-	switch err := explainRead(g, c.Data, table, err); {
+	table, err := flags.read(ctx, g, datasets.TableOptions{Text: true, Known: c.States, TimeOptions: inOrder})
+	switch {
 	case err != nil:
 		return nil, err
 	case c.States == nil && len(table.Symbols) > 100 && slices.ContainsFunc(table.Symbols, markovFractional):

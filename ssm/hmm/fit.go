@@ -26,16 +26,10 @@ type Estimate struct {
 	Restarts []float64
 }
 
-// attempt is the fit from one start.
-type attempt struct {
-	Estimate
-	next      Model
-	collapsed bool
-	behind    bool
-	sums      *statistics
-}
+// agreement is the difference in log-likelihood within which two starts have reached one maximum.
+const agreement = 1e-3
 
-// Fit runs Baum-Welch on all the series together, from each start as one batch, and
+// Fit runs Baum-Welch (EM) on all the series together, from each start as one batch, and
 // returns the best result. [Starts] makes starts from the data. A probability that starts
 // at exactly zero stays there.
 func Fit(ctx context.Context, device lanes.Runner, data datasets.Series, starts []Model, options FitOptions) (Estimate, error) {
@@ -47,17 +41,21 @@ func Fit(ctx context.Context, device lanes.Runner, data datasets.Series, starts 
 	if _, err := recur.Match(data, 1, starts[0].Dim()); err != nil {
 		return Estimate{}, err
 	}
-	steps, order, floors := recur.Observed(data), recur.Canonical(data), []float64(nil)
+	steps, order := recur.Observed(data), recur.Canonical(data)
 	if steps == 0 {
 		return Estimate{}, errors.New("there is nothing to fit: every value is missing")
 	}
+	if err := starts[0].Emission.shape(e.states()).checkFitMemory(e.states(), len(starts), data.Count()); err != nil {
+		return Estimate{}, err
+	}
+	var columns []column
 	if _, ok := starts[0].Emission.(Gaussian); ok {
-		floors = varianceFloors(moments(data, order))
+		columns = columnsOf(data, order)
 	}
 	b := e.batch(data, nil)
 	var all []*attempt
 	for _, m := range starts {
-		all = append(all, &attempt{next: m, Estimate: Estimate{Report: ssm.Report{Steps: steps, Parameters: m.freeParameters()}}})
+		all = append(all, newAttempt(m, steps))
 	}
 	for active := slices.Clone(all); len(active) > 0; {
 		var models []Model
@@ -75,49 +73,40 @@ func Fit(ctx context.Context, device lanes.Runner, data datasets.Series, starts 
 		}
 		parallel.Spans(len(active), 8*starts[0].summed(), func(from, to int) {
 			for _, a := range active[from:to] {
-				a.advance(limits, floors)
+				a.advance(limits, columns)
 			}
 		})
 		leader := slices.MaxFunc(all, (*attempt).compare)
 		limits.Progress(len(active[0].Trace)-1, leader.LogLikelihood)
 		active = slices.DeleteFunc(active, func(a *attempt) bool { return a.Stop != "" || a.givesUp(leader, limits) })
 	}
-	winner := slices.MaxFunc(all, (*attempt).compare).Estimate
+	return choose(all, limits), nil
+}
+
+// choose returns the first start that is as good as the best, so that rounding does not decide how the states are numbered.
+func choose(all []*attempt, limits ssm.Limits) Estimate {
+	best := slices.MaxFunc(all, (*attempt).compare)
+	tie := min(10*limits.Tolerance*float64(best.Steps), agreement)
+	winner := all[slices.IndexFunc(all, func(a *attempt) bool { return a == best || a.Stop == ssm.Converged && a.agrees(best, tie) })].Estimate
+	winner.Starts = len(all)
 	for _, a := range all {
 		winner.Restarts = append(winner.Restarts, a.LogLikelihood)
-	}
-	return winner, nil
-}
-
-// compare prefers the likelier fit, but a variance that collapsed can reach any likelihood.
-func (a *attempt) compare(other *attempt) int {
-	rank := func(a *attempt) int {
-		if a.behind {
-			return 0
-		} else if a.collapsed {
-			return 1
+		if a.agrees(best, agreement) {
+			winner.Agreed++
 		}
-		return 2
 	}
-	return cmp.Or(cmp.Compare(rank(a), rank(other)), cmp.Compare(a.LogLikelihood, other.LogLikelihood))
+	return winner
 }
 
-// givesUp drops a start that, at its present pace, would never reach one that has finished.
-func (a *attempt) givesUp(leader *attempt, limits ssm.Limits) bool {
-	n := len(a.Trace)
-	a.behind = leader.Stop != "" && !leader.collapsed && n > 20 && a.LogLikelihood+(a.Trace[n-1]-a.Trace[n-2])*float64(limits.Iterations-n) < leader.LogLikelihood
-	return a.behind
-}
-
-// advance accepts the model that was just scored, unless it is worse, and makes the next.
-func (a *attempt) advance(limits ssm.Limits, floors []float64) {
-	a.Trace = append(a.Trace, a.sums.logLikelihood)
-	if a.Stop = recur.Judge(limits, a.Trace, a.Steps); a.Stop == ssm.Fell {
-		return
+// compare prefers the likelier fit, but first the one that has collapsed least, since a collapse can reach any likelihood.
+func (a *attempt) compare(other *attempt) int {
+	switch {
+	case a.behind && !other.behind:
+		return -1
+	case other.behind && !a.behind:
+		return 1
 	}
-	if a.Model, a.LogLikelihood = a.next, a.sums.logLikelihood; a.Stop == "" {
-		a.next, a.Warnings, a.collapsed = a.sums.maximise(floors)
-	}
+	return cmp.Or(cmp.Compare(other.collapsed, a.collapsed), cmp.Compare(a.LogLikelihood, other.LogLikelihood))
 }
 
 // chunkWords is about the most that the lanes of a chunk may leave to be added up.
@@ -168,34 +157,4 @@ func (e *Engine) expectChunk(ctx context.Context, b batch, perStep int, active [
 		countSymbols(b, posteriors, counts)
 	}
 	return nil
-}
-
-// varianceFloors returns a millionth of the variance of each dimension of the data.
-func varianceFloors(means, variances []float64) (floors []float64) {
-	for d, v := range variances {
-		floors = append(floors, 1e-6*cmp.Or(v, 1e-6*means[d]*means[d], 1))
-	}
-	return floors
-}
-
-// moments returns the mean and variance of each dimension, over the values that are there.
-func moments(data datasets.Series, order []int) (means, variances []float64) {
-	means, variances = make([]float64, data.Dim), make([]float64, data.Dim)
-	counts := make([]float64, data.Dim)
-	for _, series := range order {
-		for row := range slices.Chunk(data.At(series), data.Dim) {
-			for d, v := range row {
-				if v-v == 0 {
-					counts[d]++
-					before := v - means[d]
-					means[d] += before / counts[d]
-					variances[d] += before * (v - means[d])
-				}
-			}
-		}
-	}
-	for d, n := range counts {
-		variances[d] /= max(n, 1)
-	}
-	return means, variances
 }

@@ -168,7 +168,10 @@ func (g Gaussian) drawer() (func(*rand.Rand, int, []float64), error) {
 	roots := make([]*mat.Dense, g.shape(0).size)
 	var pickers []chance.Categorical
 	for c := range roots {
-		if roots[c] = recur.Root(g.covariance(c)); g.Weights != nil && c%g.perState() == 0 {
+		if g.Covariances != nil {
+			roots[c] = recur.Root(g.Covariances[c])
+		}
+		if g.Weights != nil && c%g.perState() == 0 {
 			pickers = append(pickers, chance.NewCategorical(g.Weights.RawRowView(c/g.perState())))
 		}
 	}
@@ -181,7 +184,11 @@ func (g Gaussian) drawer() (func(*rand.Rand, int, []float64), error) {
 			y[d] = r.NormFloat64()
 		}
 		for d := range slices.Backward(y) {
-			y[d] = g.Means.At(c, d) + floats.Dot(roots[c].RawRowView(d)[:d+1], y[:d+1])
+			if roots[c] == nil {
+				y[d] = g.Means.At(c, d) + math.Sqrt(g.Variances.At(c, d))*y[d]
+			} else {
+				y[d] = g.Means.At(c, d) + floats.Dot(roots[c].RawRowView(d)[:d+1], y[:d+1])
+			}
 		}
 	}, nil
 }

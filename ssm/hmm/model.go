@@ -39,7 +39,7 @@ type Emission interface {
 	sums(states int) (rows, cols int)
 	add(p *program, sums, posterior lanes.Array)
 	// maximise returns the likeliest emission, given what a fit has added up.
-	maximise(s *statistics, floors []float64) Emission
+	maximise(s *statistics, columns []column) Emission
 	// explain says why no state can emit y, if the fault lies in y alone.
 	explain(y []float64) string
 	drawer() (func(r *rand.Rand, state int, y []float64), error)

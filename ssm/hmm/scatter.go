@@ -2,14 +2,12 @@ package hmm
 
 import (
 	"fmt"
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/mote/mote/kernels/lanes"
-	"github.com/mote/mote/ssm/internal/recur"
 )
 
 // A Gaussian's sums have a column for each component. Its rows are the weight, the errors, and
@@ -81,7 +79,7 @@ func (g Gaussian) add(p *program, sums, posterior lanes.Array) {
 	}
 }
 
-func (g Gaussian) maximise(s *statistics, floors []float64) Emission {
+func (g Gaussian) maximise(s *statistics, columns []column) Emission {
 	n, dim := g.Means.Dims()
 	next, sums := Gaussian{Means: mat.DenseCopyOf(g.Means)}, s.emission
 	if g.Variances != nil {
@@ -97,53 +95,34 @@ func (g Gaussian) maximise(s *statistics, floors []float64) Emission {
 		}
 		averages := mat.Col(nil, c, sums)
 		floats.Scale(1/weight, averages)
-		shift, collapsed := averages[1:][:dim], false
+		shift := averages[1:][:dim]
 		floats.Add(next.Means.RawRowView(c), shift)
 		covariance := func(i, j int, _ float64) float64 {
 			return averages[g.productRow(max(i, j), min(i, j))] - shift[i]*shift[j]
 		}
+		floors, raised := make([]float64, dim), 0
+		for d := range floors {
+			floors[d] = columns[d].floor(next.Means.At(c, d), averages[g.productRow(d, d)], covariance(d, d, 0))
+		}
 		if g.Variances != nil {
 			for d, floor := range floors {
-				collapsed = collapsed || covariance(d, d, 0) < floor
+				if covariance(d, d, 0) < floor {
+					raised++
+				}
 				next.Variances.Set(c, d, max(covariance(d, d, 0), floor))
 			}
 		} else {
 			next.Covariances[c] = new(mat.Dense)
 			next.Covariances[c].Apply(covariance, g.Covariances[c])
-			collapsed = bound(next.Covariances[c], floors)
+			raised = raise(next.Covariances[c], floors)
 		}
-		if collapsed {
-			s.collapsed = true
-			s.warnings = append(s.warnings, fmt.Sprintf("a variance of state %s collapsed, and is held at a millionth of the data's", s.model.Name(c/g.perState())))
+		if raised > 0 {
+			s.collapsed = max(s.collapsed, raised)
+			s.warn(fmt.Sprintf("state %s collapsed on tied or collinear values: its variance is held at a floor, on which the log-likelihood depends", s.model.Name(c/g.perState())))
 		}
 	}
 	if g.Weights != nil {
 		next.Weights = s.normalise(mat.NewDense(n/g.perState(), g.perState(), sums.RawRowView(0)), g.Weights, neverSeen)
 	}
 	return next
-}
-
-// bound raises the variance in each direction to the floor, and reports whether it had to.
-func bound(covariance *mat.Dense, floors []float64) bool {
-	dim, unit := len(floors), func(i, j int) float64 { return math.Sqrt(floors[i]) * math.Sqrt(floors[j]) }
-	excess := mat.NewSymDense(dim, nil) // over the floor, in units of it
-	for i := range dim {
-		for j := range i {
-			excess.SetSym(i, j, covariance.At(i, j)/unit(i, j))
-		}
-		excess.SetSym(i, i, covariance.At(i, i)/floors[i]-1)
-	}
-	var eigen mat.EigenSym
-	if new(mat.Cholesky).Factorize(excess) || !eigen.Factorize(excess, true) {
-		return false
-	}
-	values, vectors := eigen.Values(nil), new(mat.Dense)
-	for i := range values {
-		values[i] = max(values[i], 0) + 1
-	}
-	eigen.VectorsTo(vectors)
-	covariance.Product(vectors, mat.NewDiagDense(dim, values), vectors.T())
-	covariance.Apply(func(i, j int, v float64) float64 { return v * unit(i, j) }, covariance)
-	recur.Symmetrise(covariance)
-	return true
 }

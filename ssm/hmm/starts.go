@@ -16,6 +16,7 @@ import (
 	"github.com/mote/mote/internal/config"
 	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/internal/philox"
+	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/internal/recur"
 	"github.com/mote/mote/ssm/markov"
 )
@@ -30,11 +31,12 @@ type Family struct {
 	Symbols    []string // names; without them, the symbols run from 0 to the largest in the data
 	Restarts   int      // 0 for 8
 	Seed       uint64
+	Names      ssm.Names // of the data, which the models keep
 }
 
 const mostSymbols = 1 << 20
 
-// Starts returns models for [Fit] to start from: by k-means on a sample of the data, or
+// Starts returns models for [Fit] to start from: by clustering a sample of the data, or
 // at random for symbols. The order of the series makes no difference.
 func Starts(data datasets.Series, f Family) ([]Model, error) {
 	f.Emission, f.Components, f.Restarts = cmp.Or(f.Emission, gaussianKind), cmp.Or(f.Components, 1), cmp.Or(f.Restarts, 8)
@@ -51,11 +53,6 @@ func Starts(data datasets.Series, f Family) ([]Model, error) {
 	if recur.Observed(data) == 0 {
 		return nil, errors.New("there is nothing to fit: every value is missing")
 	}
-	order := recur.Canonical(data)
-	means, variances := moments(data, order)
-	for d, floor := range varianceFloors(means, variances) {
-		variances[d] = max(variances[d], 2*floor*float64(f.States*f.Components)) // each state takes a share
-	}
 	var counts []float64
 	if f.Emission == categoricalKind {
 		var err error
@@ -63,17 +60,43 @@ func Starts(data datasets.Series, f Family) ([]Model, error) {
 			return nil, err
 		}
 	}
+	n := f.States * f.Components
+	s := shape{kind: f.Emission, dim: data.Dim, size: cmp.Or(len(counts), n), correlated: f.correlated(data.Dim)}
+	if err := s.checkFitMemory(f.States, f.Restarts, data.Count()); err != nil {
+		return nil, err
+	}
+	order := recur.Canonical(data)
+	var all cluster
+	for _, c := range columnsOf(data, order) {
+		all.means, all.variances = append(all.means, c.mean), append(all.variances, c.variance)
+	}
 	models := make([]Model, f.Restarts)
 	parallel.Each(len(models), func(i int) {
 		r := philox.Stream{Seed: f.Seed, Purpose: philox.Restarts, Item: uint32(i)}.Rand()
-		if models[i].Chain = stickyChain(f.States, []float64{0.8, 0.5}[i%2]); f.Emission == categoricalKind {
+		models[i].Chain = stickyChain(f.States, []float64{0.8, 0.5}[i%2])
+		models[i].Names = f.Names
+		if f.Emission == categoricalKind {
 			models[i].Emission = f.randomSymbols(r, counts)
 		} else {
-			// Every other start stops short of convergence, so that they differ.
-			models[i].Emission = f.around(kMeans(r, sample(r, data, order, means, f.States*f.Components), variances, f.States*f.Components, []int{20, 1}[i%2]), variances)
+			models[i].Emission = f.around(all.clusters(r, sample(r, data, order, n), n, i))
 		}
 	})
 	return models, nil
+}
+
+func (f Family) correlated(dim int) bool { return f.Emission == gaussianKind && !f.Diagonal && dim > 1 }
+
+// clusters returns n centres among some of c's points, and their variances. So that the starts differ,
+// every third is divisive, and every other k-means stops short of convergence.
+func (c cluster) clusters(r *rand.Rand, points [][]float64, n, start int) (centres [][]float64, variances []float64) {
+	if start%3 == 1 {
+		if centres, variances = c.part(points).divide(r, n); centres != nil {
+			return centres, variances
+		}
+	}
+	variances = slices.Repeat(c.variances, n)
+	floats.Scale(1/float64(n), variances)
+	return kMeans(r, filled(points, c.means), c.variances, n, []int{20, 1}[start%2]), variances
 }
 
 func stickyChain(k int, stay float64) markov.Chain {
@@ -110,9 +133,9 @@ func (f Family) randomSymbols(r *rand.Rand, counts []float64) Emission {
 	return Categorical{f.Symbols, p}
 }
 
-// around returns broad emissions at the centres.
+// around returns emissions at the centres, with a variance for each of their values.
 func (f Family) around(centres [][]float64, variances []float64) Emission {
-	n, dim := len(centres), len(variances)
+	n, dim := len(centres), len(centres[0])
 	if f.Emission == poissonKind {
 		rates := slices.Concat(centres...)
 		for i := range rates {
@@ -120,31 +143,27 @@ func (f Family) around(centres [][]float64, variances []float64) Emission {
 		}
 		return Poisson{rates}
 	}
-	g := Gaussian{Means: mat.NewDense(n, dim, slices.Concat(centres...)), Variances: mat.NewDense(n, dim, slices.Repeat(variances, n))}
-	g.Variances.Scale(1/float64(n), g.Variances)
+	g := Gaussian{Means: mat.NewDense(n, dim, slices.Concat(centres...)), Variances: mat.NewDense(n, dim, variances)}
 	if f.Components > 1 {
 		g.Weights = mat.NewDense(f.States, f.Components, slices.Repeat([]float64{1 / float64(f.Components)}, n))
 	}
-	if f.Diagonal || dim == 1 {
+	if !f.correlated(dim) {
 		return g
 	}
-	covariances := slices.Repeat([]*mat.Dense{g.covariance(0)}, n)
+	covariances := make([]*mat.Dense, n)
+	for c := range covariances {
+		covariances[c] = g.covariance(c)
+	}
 	return Gaussian{Means: g.Means, Covariances: covariances, Weights: g.Weights}
 }
 
-// sample returns some thousands of steps, evenly spread, with means for what is missing.
-func sample(r *rand.Rand, data datasets.Series, order []int, means []float64, clusters int) (points [][]float64) {
+// sample returns some thousands of steps, evenly spread.
+func sample(r *rand.Rand, data datasets.Series, order []int, clusters int) (points [][]float64) {
 	every := 1 + data.Steps()/max(4000, 10*clusters)
 	skip := r.IntN(every)
 	for _, series := range order {
 		for ; skip < data.Len(series); skip += 1 + r.IntN(2*every-1) {
-			point := slices.Clone(data.At(series)[skip*data.Dim:][:data.Dim])
-			for d, v := range point {
-				if v-v != 0 {
-					point[d] = means[d]
-				}
-			}
-			points = append(points, point)
+			points = append(points, data.At(series)[skip*data.Dim:][:data.Dim])
 		}
 		skip -= data.Len(series)
 	}

@@ -25,7 +25,7 @@ type statistics struct {
 	emission      *mat.Dense // its sums, or a row of counts for each symbol
 
 	warnings  []string
-	collapsed bool
+	collapsed int
 }
 
 func newStatistics(m Model) *statistics {
@@ -48,14 +48,14 @@ func (s *statistics) add(series int, logLikelihood float64, failure *ssm.Failure
 	floats.Add(start, state[summed:][:len(start)])
 }
 
-func (s *statistics) maximise(floors []float64) (m Model, warnings []string, collapsed bool) {
+func (s *statistics) maximise(columns []column) (m Model, warnings []string, collapsed int) {
 	m.Chain = markov.Chain{
 		Names:      s.model.Names,
 		States:     s.model.States,
 		Start:      s.normalise(s.start, mat.NewDense(1, len(s.model.Start), s.model.Start), "").RawRowView(0),
 		Transition: s.normalise(s.moves, s.model.Transition, "is never left, so its transitions are"),
 	}
-	m.Emission = s.model.Emission.maximise(s, floors)
+	m.Emission = s.model.Emission.maximise(s, columns)
 	return m, s.warnings, s.collapsed
 }
 
@@ -65,7 +65,11 @@ const unvisited = 1e-12
 const neverSeen = "is never observed, so its emission is"
 
 func (s *statistics) kept(state int, what string) {
-	if warning := fmt.Sprintf("state %s %s not estimated", s.model.Name(state), what); !slices.Contains(s.warnings, warning) {
+	s.warn(fmt.Sprintf("state %s %s not estimated", s.model.Name(state), what))
+}
+
+func (s *statistics) warn(warning string) {
+	if !slices.Contains(s.warnings, warning) {
 		s.warnings = append(s.warnings, warning)
 	}
 }
@@ -84,9 +88,9 @@ func (s *statistics) normalise(counts mat.Matrix, old *mat.Dense, otherwise stri
 	return rows
 }
 
-func (Supplied) sums(states int) (rows, cols int)         { return 0, states }
-func (Supplied) add(*program, lanes.Array, lanes.Array)   {}
-func (Supplied) maximise(*statistics, []float64) Emission { return Supplied{} }
+func (Supplied) sums(states int) (rows, cols int)        { return 0, states }
+func (Supplied) add(*program, lanes.Array, lanes.Array)  {}
+func (Supplied) maximise(*statistics, []column) Emission { return Supplied{} }
 
 // Each lane would add to another symbol's counts, so they leave that to [countSymbols].
 func (Categorical) sums(states int) (rows, cols int)         { return 0, states }
@@ -119,7 +123,7 @@ func countSymbols(b batch, posteriors datasets.Series, totals []*mat.Dense) {
 	}
 }
 
-func (c Categorical) maximise(s *statistics, _ []float64) Emission {
+func (c Categorical) maximise(s *statistics, _ []column) Emission {
 	return Categorical{c.Symbols, s.normalise(s.emission.T(), c.Probabilities, neverSeen)}
 }
 
@@ -134,7 +138,7 @@ func (Poisson) add(p *program, sums, posterior lanes.Array) {
 	})
 }
 
-func (e Poisson) maximise(s *statistics, _ []float64) Emission {
+func (e Poisson) maximise(s *statistics, _ []column) Emission {
 	rates := slices.Clone(e.Rates)
 	for state, w := range s.emission.RawRowView(0) {
 		if w > unvisited {

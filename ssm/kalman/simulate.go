@@ -1,6 +1,7 @@
 package kalman
 
 import (
+	"errors"
 	"math/rand/v2"
 
 	"gonum.org/v1/gonum/mat"
@@ -8,14 +9,19 @@ import (
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/internal/philox"
+	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/internal/recur"
 )
 
 // Simulate draws states and observations. Series i depends only on the seed and i. inputs
 // may be empty, for zeros. Diffuse states start at their initial mean.
+// A series that overflows is NaN from there on. The others are whole, and the error is an [*ssm.SeriesError] for the first.
 func (m Model) Simulate(seed uint64, lengths []int, inputs datasets.Series) (states, observations datasets.Series, err error) {
 	if err := m.Check(); err != nil {
 		return states, observations, err
+	}
+	if m.Unfitted != "" {
+		return states, observations, errors.New(m.Unfitted)
 	}
 	s := m.sizes()
 	if states, err = recur.NewSeries(lengths, s.states); err != nil {
@@ -48,7 +54,7 @@ func (m Model) Simulate(seed uint64, lengths []int, inputs datasets.Series) (sta
 			}
 		}
 	})
-	return states, observations, nil
+	return states, observations, ssm.Scores{Failures: ssm.Overflows(states, observations)}.Err()
 }
 
 // scatter sets a vector of zeros to a mean, which may be nil, plus noise.

@@ -51,8 +51,11 @@ func Parse(data []byte) (Chain, error) {
 		return Chain{}, err
 	}
 	c, err := New(f.States, f.Start, f.Transition)
+	if err != nil {
+		return Chain{}, err
+	}
 	c.Series, c.Columns = f.Series, f.Columns
-	return c, err
+	return c, c.CheckSizes(1, 0)
 }
 
 // Load reads a model file, as [Parse] describes.

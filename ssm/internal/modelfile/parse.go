@@ -37,7 +37,7 @@ func Parse(data []byte, kind Kind, dst any) error {
 	var others config.Keys
 	switch found := kindOf(keys, kind); {
 	case found.name == Hidden.name && kind.name == Chain.name:
-		others = config.Keys{"emission": config.Ignored}
+		others = config.Keys{"emission": config.Ignored, "columns": config.Ignored}
 	case found.name == Chain.name && kind.name != Chain.name:
 		return fmt.Errorf("this is %s, not %s: add %q, or use %s", found.name, kind.name, kind.marks[0], found.command)
 	case found.name != kind.name:
