@@ -82,10 +82,11 @@ func renumber(table *datasets.Table, path, owner string, lists [][]string) error
 // positions returns where each of the table's symbols is in a list, or NaN. A number is itself
 // a position in a .npy, and in text if no symbol of the list is a number.
 func positions(table *datasets.Table, symbols []string) []float64 {
-	places, words := map[string]int{}, !slices.ContainsFunc(symbols, isNumber)
+	exact, places := map[string]int{}, map[string]int{}
+	words := !slices.ContainsFunc(symbols, isNumber)
 	for i, symbol := range symbols {
 		if table.Padded == 0 {
-			places[symbolKey(symbol)] = i
+			exact[symbol], places[symbolKey(symbol)] = i, i
 		}
 		if table.Padded > 0 || words {
 			places[strconv.Itoa(i)] = i
@@ -93,7 +94,9 @@ func positions(table *datasets.Table, symbols []string) []float64 {
 	}
 	found := slices.Repeat([]float64{math.NaN()}, len(table.Symbols))
 	for s, symbol := range table.Symbols {
-		if i, ok := places[symbolKey(symbol)]; ok {
+		if i, ok := exact[symbol]; ok {
+			found[s] = float64(i)
+		} else if i, ok := places[symbolKey(symbol)]; ok {
 			found[s] = float64(i)
 		} else if x, err := strconv.ParseFloat(symbol, 64); err == nil && symbols == nil {
 			found[s] = x // the model checks its range

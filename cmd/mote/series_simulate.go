@@ -15,6 +15,8 @@ import (
 type extentFlags struct {
 	Length *int `placeholder:"N" help:"Steps in each series (default: 100)."`
 	N      *int `name:"n" short:"n" placeholder:"N" help:"Number of series (default: one for each model)."`
+
+	names []string // of the series, if their models have any
 }
 
 func (f *extentFlags) checkExtent() error {
@@ -36,8 +38,6 @@ type simulateFlags struct {
 	extentFlags
 	Hidden bool `help:"Put the hidden states in a CSV too. A .npz and JSON always have them."`
 	resultFlags
-
-	names []string // of the series, if their models have any
 }
 
 func (f *simulateFlags) check(inputs ...string) error {

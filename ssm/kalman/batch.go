@@ -142,7 +142,7 @@ func (e *Engine) attempt(ctx context.Context, b batch, v variant) (o outcome, er
 	if err != nil {
 		return o, err
 	}
-	if o.Scores = b.scores(e.lifts); v.covariances {
+	if o.Scores = e.scores(b); v.covariances {
 		o.doubtful = v.doubtful(b.Job)
 	}
 	for lane := range b.series {
@@ -154,12 +154,17 @@ func (e *Engine) attempt(ctx context.Context, b batch, v variant) (o outcome, er
 	return o, nil
 }
 
-func (b batch) scores(lifts []float64) ssm.Scores {
+func (e *Engine) scores(b batch) ssm.Scores {
 	scores, pass := recur.NewScores(len(b.series)), b.Passes[0]
 	for lane, series := range b.series {
 		twice, failed := recur.ReadTally(recur.StateOf(pass, pass.Final, lane))
-		if scores.LogLikelihoods[lane] = lifts[b.Model(lane)] - twice/2; failed >= 0 {
+		switch unfitted := e.programs.Models[b.Model(lane)].Unfitted; {
+		case unfitted != "":
+			scores.LogLikelihoods[lane], scores.Failures[lane] = math.Inf(-1), &ssm.Failure{Reason: unfitted}
+		case failed >= 0:
 			scores.LogLikelihoods[lane], scores.Failures[lane] = math.Inf(-1), &ssm.Failure{Step: failed, Reason: b.data.explain(series, failed)}
+		default:
+			scores.LogLikelihoods[lane] = e.lifts[b.Model(lane)] - twice/2
 		}
 	}
 	return scores

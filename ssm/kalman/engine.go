@@ -119,7 +119,7 @@ type Forecast struct {
 }
 
 // Forecast looks that many steps past the end of each series. inputs has a row for each
-// of those steps, or is empty for zeros; the first forecast takes the data's last input.
+// of those steps. It may be empty for one step, since the first forecast takes the data's last input.
 func (e *Engine) Forecast(ctx context.Context, data Data, steps int, inputs datasets.Series, spread Spread) (f Forecast, err error) {
 	past, err := e.whole(data)
 	if err == nil && steps < 1 {
@@ -133,7 +133,7 @@ func (e *Engine) Forecast(ctx context.Context, data Data, steps int, inputs data
 	if unseen.Series, err = recur.NewSeries(lengths, e.seen); err != nil {
 		return f, err
 	}
-	if unseen.Inputs, err = e.inputsFor(inputs, lengths, true); err != nil {
+	if unseen.Inputs, err = e.inputsFor(inputs, lengths, steps == 1); err != nil {
 		return f, err
 	}
 	for i := range lengths {

@@ -102,7 +102,7 @@ func agreesWithOracle(t *testing.T, m Model, d Data, forms ...form) {
 		if e.suits = append(e.suits[:0], form, factors); form == textbook && m.exact() {
 			continue
 		}
-		f, sm, forecast := must(e.Filter(ctx, d, Covariances)), must(e.Smooth(ctx, d, Covariances)), must(e.Forecast(ctx, d, ahead, datasets.Series{}, Covariances))
+		f, sm, forecast := must(e.Filter(ctx, d, Covariances)), must(e.Smooth(ctx, d, Covariances)), must(e.Forecast(ctx, d, ahead, noInputs(m, d, ahead), Covariances))
 		near(t, "log-likelihood", []float64{f.Total(), sm.Total(), forecast.Total()}, []float64{l, l, l}, tolerance)
 		same := func(what string, n int, got, want moments) {
 			t.Helper()

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/ssm/internal/recur"
 )
@@ -63,7 +62,7 @@ func TestPiecesEqualWholeSeries(t *testing.T) {
 			near(t, c.name, numbers(cut, alone), numbers(whole, many), 1e-10)
 		}
 		ahead := func(e *Engine, d Data) []float64 {
-			return must(e.Forecast(t.Context(), d, 2, datasets.Series{}, Variances)).States.Means.At(0)
+			return must(e.Forecast(t.Context(), d, 2, noInputs(e.programs.Models[0], d, 2), Variances)).States.Means.At(0)
 		}
 		if near(t, c.name+": the forecast", ahead(cut, alone), ahead(whole, many), 1e-10); c.forgets != (watched.steps < steps/2) {
 			t.Errorf("%s: a lane ran %d steps", c.name, watched.steps)

@@ -10,14 +10,13 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/ssm/internal/recur"
 )
 
 // everything lists what each task finds, less what depends on how a prior is taken to infinity.
 func everything(t *testing.T, e *Engine, d Data) (all []float64) {
 	f, s := must(e.Filter(t.Context(), d, Covariances)), must(e.Smooth(t.Context(), d, Covariances))
-	ahead := must(e.Forecast(t.Context(), d, 3, datasets.Series{}, Covariances))
+	ahead := must(e.Forecast(t.Context(), d, 3, noInputs(e.programs.Models[0], d, 3), Covariances))
 	for _, m := range []Moments{f.Moments, s.Moments, ahead.States, ahead.Observations} {
 		all = append(all, moments{m.Means.Values, m.Spreads.Values}.determined(m.Means.Dim)...)
 	}

@@ -2,7 +2,7 @@ package kalman
 
 import (
 	"errors"
-	"math"
+	"slices"
 
 	"github.com/mote/mote/kernels/cpu"
 	"github.com/mote/mote/ssm/internal/recur"
@@ -11,8 +11,9 @@ import (
 // Tracker filters one series as it arrives, on the CPU. It allocates nothing after [NewTracker].
 type Tracker struct {
 	stepper *cpu.Stepper
-	state   []float64
 	lift    float64
+	// The state and the moments after the last step that succeeded, and room for the next state.
+	state, mean, covariance, next []float64
 }
 
 // NewTracker returns a tracker that has seen nothing yet.
@@ -20,46 +21,60 @@ func NewTracker(m Model) (*Tracker, error) {
 	if err := m.Check(); err != nil {
 		return nil, err
 	}
+	if m.Unfitted != "" {
+		return nil, errors.New(m.Unfitted)
+	}
 	r := m.runnable()
 	v := variant{task: filter, spread: Covariances, covariances: true, means: true, delicate: r.delicate}
 	p := build([]Model{r.Model}, m.sizes().suited(v, 1))
-	return &Tracker{cpu.NewStepper(p), make([]float64, len(p.State)), r.lift}, nil
+	n := m.sizes().states
+	return &Tracker{
+		stepper: cpu.NewStepper(p), lift: r.lift, state: slices.Clone(p.Initial[0]), next: make([]float64, len(p.State)),
+		mean: make([]float64, n), covariance: make([]float64, n*n),
+	}, nil
 }
 
 var (
 	errSizes  = errors.New("the observation or the input is not of the model's size")
-	errFailed = errors.New("an observation was impossible or not finite, or an input missing; start a new tracker")
+	errInput  = errors.New("an input is missing or infinite")
+	errFailed = errors.New("the observation is infinite or impossible, or the state has overflowed")
 )
 
 // Step takes an observation, in which NaN is missing, and the input that acts from now
-// to the next step, which is nil without a control matrix.
+// to the next step, which is nil without a control matrix. After an error the tracker is as it was
+// before the call, so time has not passed: give NaN in place of a bad reading.
 func (t *Tracker) Step(observation, input []float64) error {
 	rows := t.stepper.Rows
 	if len(observation) != len(rows[dataSlot]) || len(input) != len(rows[inputSlot]) {
 		return errSizes
 	}
+	if recur.CheckValues("", input) != nil {
+		return errInput
+	}
 	copy(rows[dataSlot], observation)
 	copy(rows[inputSlot], input)
 	t.stepper.Step()
-	markInfinite(rows[spreadSlot])
-	if t.stepper.State(t.state); recur.Failed(t.state) {
+	t.stepper.State(t.next)
+	// A prediction that has overflowed would fail every later step.
+	if recur.Failed(t.next) || slices.ContainsFunc(t.next, func(v float64) bool { return v-v != 0 }) {
+		t.stepper.Rewind(t.state)
 		return errFailed
 	}
+	t.state, t.next = t.next, t.state
+	copy(t.mean, rows[meanSlot])
+	copy(t.covariance, rows[spreadSlot])
+	markInfinite(t.covariance)
 	return nil
 }
 
 // Mean returns that of the state, given the steps so far. The next step overwrites it.
-func (t *Tracker) Mean() []float64 { return t.stepper.Rows[meanSlot] }
+func (t *Tracker) Mean() []float64 { return t.mean }
 
 // Covariance returns that of the state, row by row. The next step overwrites it.
-func (t *Tracker) Covariance() []float64 { return t.stepper.Rows[spreadSlot] }
+func (t *Tracker) Covariance() []float64 { return t.covariance }
 
 // LogLikelihood returns that of the steps so far.
 func (t *Tracker) LogLikelihood() float64 {
-	t.stepper.State(t.state)
-	twice, failed := recur.ReadTally(t.state)
-	if failed >= 0 {
-		return math.Inf(-1)
-	}
+	twice, _ := recur.ReadTally(t.state)
 	return t.lift - twice/2
 }

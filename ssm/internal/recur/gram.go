@@ -3,6 +3,8 @@ package recur
 import "github.com/mote/mote/kernels/lanes"
 
 const (
+	// Infinite is the variance of a diffuse state. It is a power of two, so that it adds no rounding.
+	Infinite = 0x1p400
 	// InfiniteAbove is the variance beyond which one stands for infinity.
 	InfiniteAbove = 1e80
 	// leastVariance is the one below which it is zero, so that every inverse is finite.

@@ -1,0 +1,55 @@
+package kalman
+
+import (
+	"errors"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/ssm"
+)
+
+// noInputs returns zeros for a forecast of that many steps.
+func noInputs(m Model, d Data, steps int) datasets.Series {
+	return must(m.sizes().inputsFor(datasets.Series{}, slices.Repeat([]int{steps}, d.Count()), true))
+}
+
+func TestATrackerOutlivesABadStep(t *testing.T) {
+	r := rand.New(rand.NewPCG(6, 6))
+	m := randomModel(r, sizes{3, 1, 1})
+	m.Diffuse = []bool{true, false, true}
+	clean, disturbed := must(NewTracker(m)), must(NewTracker(m))
+	state := func(t *Tracker) []float64 {
+		return slices.Concat(t.Mean(), t.Covariance(), []float64{t.LogLikelihood()})
+	}
+	for range 6 {
+		for _, bad := range [][2]float64{{math.Inf(1), 0}, {math.Inf(-1), 0}, {1, nan}, {1, math.Inf(1)}} {
+			if disturbed.Step(bad[:1], bad[1:]) == nil {
+				t.Fatalf("%v was taken", bad)
+			}
+			near(t, "after a bad step", state(disturbed), state(clean), 0)
+		}
+		y, input := []float64{r.NormFloat64()}, []float64{r.NormFloat64()}
+		if err := errors.Join(clean.Step(y, input), disturbed.Step(y, input)); err != nil {
+			t.Fatal(err)
+		}
+		near(t, "after a good step", state(disturbed), state(clean), 0)
+	}
+}
+
+const explosive = `{"transition": [[1e3]], "observation": [[1]], "process_noise": [[1]], "observation_noise": [[1]], `
+
+func TestASimulationThatOverflowsFails(t *testing.T) {
+	_, data, err := must(Parse([]byte(explosive+`"diffuse": true}`))).Simulate(1, []int{20, 150}, datasets.Series{})
+	failed, ok := errors.AsType[*ssm.SeriesError](err)
+	if !ok || failed.Series != 1 || failed.Step < 100 {
+		t.Fatalf("got %v", err)
+	}
+	for i, v := range data.Values {
+		if math.IsInf(v, 0) || math.IsNaN(v) != (i >= 20+failed.Step) {
+			t.Fatalf("value %d is %v", i, v)
+		}
+	}
+}
