@@ -38,23 +38,27 @@ const (
 var (
 	numberedChain = regexp.MustCompile(`(?i)^chain_\d+\.csv$`)
 	notInAWord    = regexp.MustCompile(`\W+`)
-	stanName      = strings.NewReplacer("[", ".", ",", ".", "]", "")
 )
 
 // chainFolder appends to a CSV for each chain.
 type chainFolder struct {
 	staging
 	ChainLayout
-	columns []byte
+	header  string
+	columns []int // the place in a row of each
 }
 
 func newChainFolder(folder string, l ChainLayout) (chainSink, error) {
 	name := func(i int) string { return fmt.Sprintf("chain_%0*d.csv", len(strconv.Itoa(l.Chains)), i+1) }
 	f := &chainFolder{staging: staging{folder: filepath.Clean(folder), count: l.Chains, name: name, noun: "chains", earlier: numberedChain}, ChainLayout: l}
-	for _, name := range slices.Concat(l.Statistics, l.Names) {
-		f.columns = append(appendText(f.columns, stanName.Replace(name)), ',')
+	header := slices.Clone(l.Statistics)
+	for i := range l.Statistics {
+		f.columns = append(f.columns, len(l.Names)+i)
 	}
-	f.columns = f.columns[:len(f.columns)-1]
+	for _, column := range stanColumns(l.Names) {
+		header, f.columns = append(header, column.name), append(f.columns, column.place)
+	}
+	f.header = strings.Join(header, ",")
 	return f, f.start()
 }
 
@@ -66,10 +70,10 @@ func (f *chainFolder) add(chain, first int, rows []float64, buffer *[]byte) erro
 			step = rows[names+i]
 		}
 		text = fmt.Appendf(text, stanHead, f.Warmup, notInAWord.ReplaceAllString(f.Model+"_model", "_"), f.Draws*thin, max(f.Warmup, 1), thin,
-			notInAWord.ReplaceAllString(f.Sampler, "_"), f.MaxDepth, chain+1, f.Seed, f.columns, step)
+			notInAWord.ReplaceAllString(f.Sampler, "_"), f.MaxDepth, chain+1, f.Seed, f.header, step)
 	}
 	for row := range slices.Chunk(rows, f.width()) {
-		text = appendCells(appendCells(text, row[names:]), row[:names])
+		text = appendCells(text, row, f.columns)
 		text[len(text)-1] = '\n'
 	}
 	if first+len(rows)/f.width() == f.Draws {
@@ -85,9 +89,9 @@ func (f *chainFolder) add(chain, first int, rows []float64, buffer *[]byte) erro
 }
 
 // appendCells spells what is not finite as Stan does.
-func appendCells(text []byte, values []float64) []byte {
-	for _, x := range values {
-		switch {
+func appendCells(text []byte, row []float64, columns []int) []byte {
+	for _, i := range columns {
+		switch x := row[i]; {
 		case math.IsNaN(x):
 			text = append(text, "nan"...)
 		case math.IsInf(x, 1):

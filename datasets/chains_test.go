@@ -2,6 +2,7 @@ package datasets
 
 import (
 	"bytes"
+	"errors"
 	"math"
 	"os"
 	"path/filepath"
@@ -12,7 +13,7 @@ import (
 	"codeberg.org/sbinet/npyio"
 )
 
-var twoChains = ChainLayout{Chains: 2, Draws: 5, Names: []string{"mu", "z[1,2]"}, Statistics: []string{"lp__", "stepsize__"}, Model: "a\nb", Sampler: "nuts"}
+var twoChains = ChainLayout{Chains: 2, Draws: 5, Names: []string{"mu", "z[1,1]"}, Statistics: []string{"lp__", "stepsize__"}, Model: "a\nb", Sampler: "nuts"}
 
 // writeChains writes draws up to end, in blocks of three that are gathered in twos. mu is 10·chain + draw.
 func writeChains(t *testing.T, path string, end int) *ChainWriter {
@@ -42,9 +43,32 @@ func TestChainsAsCSV(t *testing.T) {
 	}
 	text, _ := os.ReadFile(folder + "chain_2.csv")
 	rows := slices.DeleteFunc(strings.Split(string(text), "\n"), func(line string) bool { return strings.HasPrefix(line, "#") })
-	want := "lp__,stepsize__,mu,z.1.2 nan,0.5,10,0.1 nan,0.5,11,1e-300 nan,0.5,12,inf nan,0.5,13,-inf nan,0.5,14,-2 "
+	want := "lp__,stepsize__,mu,z.1.1 nan,0.5,10,0.1 nan,0.5,11,1e-300 nan,0.5,12,inf nan,0.5,13,-inf nan,0.5,14,-2 "
 	if strings.Join(rows, " ") != want || !bytes.Contains(text, []byte("# Step size = 0.5\n")) || !bytes.HasSuffix(text, []byte(stanFoot)) {
 		t.Errorf("got %s", text)
+	}
+}
+
+func TestColumnsAreInStansOrderUnderNamesThatItsReadersTake(t *testing.T) {
+	for _, c := range []struct{ names, header, row string }{
+		{"a M[1,1] M[1,2] M[2,1] M[2,2] M[3,1] M[3,2] b", "a,M.1.1,M.2.1,M.3.1,M.1.2,M.2.2,M.3.2,b", "0,1,3,5,2,4,6,7"},
+		{"z[2] μ z[1]", "z.1,z.2,μ", "2,0,1"},
+		{"sd.obs sd_obs x.1 b.c[1] b.c[2]", "sd_obs_2,sd_obs,x_1,b_c.1,b_c.2", "0,1,2,3,4"},
+		{"lp__ chain draw[1] a:b,c a[east]", "lp_,chain_2,draw_2.1,a_b_c,a_east", "0,1,2,3,4"},
+		{"z[1] z[3] w[1] w[1] u[1] u[1,1] v v[1]", "z_1,z_3,w_1,w_1_2,u_1,u_1_1,v,v_2.1", "0,1,2,3,4,5,6,7"},
+	} {
+		folder, names := t.TempDir(), strings.Fields(c.names)
+		w, err := CreateChains(folder, ChainLayout{Chains: 1, Draws: 1, Names: names})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if err := errors.Join(w.Write([]float64{0, 1, 2, 3, 4, 5, 6, 7}[:len(names)]), w.Commit()); err != nil {
+			t.Fatal(err)
+		}
+		text, _ := os.ReadFile(filepath.Join(folder, "chain_1.csv"))
+		if lines := strings.Split(string(text), "\n"); !slices.Contains(lines, c.header) || !slices.Contains(lines, c.row) {
+			t.Errorf("%s: got %s", c.names, text)
+		}
 	}
 }
 

@@ -13,8 +13,9 @@ import (
 )
 
 type mcmcCommand struct {
-	Model      string `arg:"" help:"The posterior or density: a .mote formula."`
-	Data       string `placeholder:"FILE" help:"Values of the names that the formula does not define: Stan's JSON, CSV or TSV."`
+	Model string   `arg:"" help:"The posterior or density: a .mote formula."`
+	Data  []string `sep:"none" placeholder:"FILE" help:"Values of the names that the formula does not define: Stan's JSON or a table; - is standard input. Repeat it for several."`
+	fileFlags
 	Sampler    string `enum:"nuts,hmc,mala,metropolis,gibbs" default:"nuts" help:"One of nuts, hmc, mala, metropolis and gibbs."`
 	chainFlags `set:"draws=1000"`
 	Acceptance *float64 `placeholder:"P" help:"The target acceptance (default: the sampler's own). A higher one takes smaller steps."`
@@ -35,17 +36,15 @@ func (c *mcmcCommand) check() error {
 		return usagef("--step must be finite")
 	}
 	return cmp.Or(c.checkChains(), asUsage(config.Within("--max-depth", c.MaxDepth, 1, mcmc.MaxDepth)),
-		positive("--step", c.Step), checkOutputs(c.Out, c.Plot, c.Model, c.Data))
+		positive("--step", c.Step), checkOutputs(c.Out, c.Plot, append([]string{c.Model}, c.Data...)...))
 }
 
-// bindData gives a formula the values that it needs from the file of --data, if there is one.
-func bindData[M any](ctx context.Context, f *formula.Formula, path string, bind func(datasets.Variables) (M, error)) (model M, data datasets.Variables, err error) {
-	if path != "" {
-		if data, err = datasets.ReadVariables(ctx, path, append([]string{}, f.Needs()...)); err != nil {
-			return model, nil, err
-		}
+// bindData gives a formula the values that it needs from the files of --data.
+func bindData[M any](ctx context.Context, f *formula.Formula, paths []string, o datasets.FileOptions, bind func(datasets.Variables) (M, error)) (model M, data datasets.Variables, err error) {
+	if data, err = datasets.ReadVariableFiles(ctx, paths, append([]string{}, f.Needs()...), o); err != nil {
+		return model, nil, withMend(err)
 	}
-	if model, err = bind(data); err != nil && path == "" && len(f.Needs()) > 0 {
+	if model, err = bind(data); err != nil && len(paths) == 0 && len(f.Needs()) > 0 {
 		err = fmt.Errorf("%w (--data FILE would give %s)", err, shortList(f.Needs()))
 	}
 	return model, data, err
@@ -73,13 +72,15 @@ func (c *mcmcCommand) Run(ctx context.Context, g *globals) error {
 	if err != nil {
 		return err
 	}
-	model, data, err := bindData(ctx, f, c.Data, f.Bind)
+	model, data, err := bindData(ctx, f, c.Data, datasets.FileOptions(c.fileFlags), f.Bind)
 	if err != nil {
 		return err
 	}
 	for _, warning := range model.Warnings() {
 		g.note("Warning: %s", warning)
 	}
+	usual := mcmc.Options{Sampler: mcmc.Sampler(c.Sampler), Draws: c.Draws}.WithDefaults(model)
+	c.Warmup, c.Thin = cmp.Or(c.Warmup, &usual.Warmup), cmp.Or(c.Thin, &usual.Thin)
 	job := &chainJob{chainFlags: c.chainFlags, model: c.Model, sampler: c.Sampler, out: c.Out, maxDepth: c.MaxDepth, level: model.Level}
 	return job.run(g, model.Names(), func(o mcmc.Options) (*mcmc.Result, error) {
 		device, err := g.open(c.work(model.Dim(), data))

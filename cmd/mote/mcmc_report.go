@@ -74,17 +74,17 @@ func (s selection) fit(n int, summaries []diagnose.Summary) []int {
 }
 
 type parameterJSON struct {
-	Name    string `json:"name"`
-	Mean    any    `json:"mean"`
-	SD      any    `json:"sd"`
-	MCSE    any    `json:"mcse"`
-	ESSBulk any    `json:"ess_bulk"`
-	ESSTail any    `json:"ess_tail"`
-	Rhat    any    `json:"rhat"`
-	Q5      any    `json:"q5"`
-	Median  any    `json:"median"`
-	Q95     any    `json:"q95"`
-	Level   string `json:"level,omitempty"`
+	Name    string  `json:"name"`
+	Mean    float64 `json:"mean"`
+	SD      float64 `json:"sd"`
+	MCSE    float64 `json:"mcse"`
+	ESSBulk float64 `json:"ess_bulk"`
+	ESSTail float64 `json:"ess_tail"`
+	Rhat    float64 `json:"rhat"`
+	Q5      float64 `json:"q5"`
+	Median  float64 `json:"median"`
+	Q95     float64 `json:"q95"`
+	Level   string  `json:"level,omitempty"`
 }
 
 func (c *chainJob) levelOf(name string) string {
@@ -122,8 +122,7 @@ func (c *chainJob) report(g *globals, r *mcmc.Result, shown selection) error {
 func (c *chainJob) json(r *mcmc.Result, warnings []string) map[string]any {
 	parameters, statuses, stuck := make([]parameterJSON, len(r.Parameters)), make([]string, len(r.Parameters)), []int{}
 	for i, s := range r.Parameters {
-		parameters[i] = parameterJSON{s.Name, finite(s.Mean), finite(s.SD), finite(s.MCSE), finite(s.ESSBulk), finite(s.ESSTail),
-			finite(s.Rhat), finite(s.Q5), finite(s.Median), finite(s.Q95), c.levelOf(s.Name)}
+		parameters[i] = parameterJSON{s.Name, s.Mean, s.SD, s.MCSE, s.ESSBulk, s.ESSTail, s.Rhat, s.Q5, s.Median, s.Q95, c.levelOf(s.Name)}
 		if statuses[i] = "ok"; s.SD == 0 {
 			statuses[i] = "constant"
 		} else if finite(s.MCSE+s.ESSBulk+s.ESSTail+s.Rhat) == nil {
@@ -135,9 +134,10 @@ func (c *chainJob) json(r *mcmc.Result, warnings []string) map[string]any {
 	}
 	fields := map[string]any{
 		"parameters": parameters, "statuses": statuses, "warnings": warnings, "batched": r.Batched,
-		"sampler": c.sampler, "chains": c.Chains, "warmup": c.Warmup, "draws": c.Draws, "thin": c.Thin,
-		"acceptance": finite(r.Acceptance), "divergences": r.Divergent, "at_depth_limit": r.Saturated, "stuck_chains": stuck,
-		"bfmi": numbers(r.BFMI), "step_size": finite(r.Step), "metric": r.Metric, "evaluations": r.Evaluations,
+		"sampler": c.sampler, "chains": c.Chains, "warmup": c.warmup(), "draws": c.Draws, "thin": c.thin(),
+		"acceptance": r.Acceptance, "divergences": r.Divergent, "at_depth_limit": r.Saturated, "stuck_chains": stuck,
+		"bfmi": numbers(r.BFMI), "step_size": r.Step, "metric": r.Metric, "evaluations": r.Evaluations,
+		"modes": modesJSON(r.Modes), "stranded_chains": r.Stranded,
 	}
 	maps.Copy(fields, c.fields)
 	return fields
@@ -167,8 +167,13 @@ func (c *chainJob) table(r *mcmc.Result, shown selection) string {
 	if len(rows) < len(shown) {
 		fmt.Fprintf(&text, "These are %d of %s: the first, and those of the highest R-hat. --show all or --json gives the rest.\n", len(rows), plural(len(shown), "value"))
 	}
+	text.WriteString(c.modesTable(r, shown))
+	draws := plural(c.Draws, "draw")
+	if c.thin() > 1 {
+		draws += ", one in " + plural(c.thin(), "iteration") + ","
+	}
 	fmt.Fprintf(&text, "\n%s, %s of %s after %d of warm-up. Acceptance %.2f, %s, step size %.3g, %s metric.",
-		c.sampler, plural(c.Chains, "chain"), plural(c.Draws, "draw"), c.Warmup, r.Acceptance, plural(int(r.Divergent), "divergence"), r.Step, r.Metric)
+		c.sampler, plural(c.Chains, "chain"), draws, c.warmup(), r.Acceptance, plural(int(r.Divergent), "divergence"), r.Step, r.Metric)
 	if r.Batched {
 		text.WriteString("\nThe draws were too many to hold, so the quantiles and diagnostics are close estimates from running sums.")
 	}

@@ -50,7 +50,7 @@ func (f *formulaFlags) load(ctx context.Context, g *globals, fits bool) (*formul
 	if source, err = f.withValues(source); err != nil {
 		return nil, nil, err
 	}
-	model, _, err := bindData(ctx, source, f.Constants, source.BindDynamics)
+	model, _, err := bindData(ctx, source, slices.DeleteFunc([]string{f.Constants}, func(path string) bool { return path == "" }), datasets.FileOptions{}, source.BindDynamics)
 	if err != nil {
 		return nil, nil, err
 	}

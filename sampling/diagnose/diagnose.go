@@ -14,6 +14,8 @@ import (
 	"runtime"
 
 	"gorgonia.org/tensor"
+
+	"github.com/mote/mote/internal/nulljson"
 )
 
 // Summary describes the draws of one parameter or reported value.
@@ -30,6 +32,9 @@ type Summary struct {
 	Rhat            float64 // rank-normalised and split, the greater of bulk and folded; one chain has one too
 }
 
+// MarshalJSON writes null for a number that is not finite.
+func (s Summary) MarshalJSON() ([]byte, error) { return nulljson.Struct(s) }
+
 // Transitions is what a sampler counted after warm-up. The zero value says nothing.
 type Transitions struct {
 	Count, Divergent int64
@@ -37,6 +42,9 @@ type Transitions struct {
 	Acceptance       float64   // the mean
 	BFMI             []float64 // by chain; nil without momentum
 }
+
+// MarshalJSON writes null for a number that is not finite.
+func (t Transitions) MarshalJSON() ([]byte, error) { return nulljson.Struct(t) }
 
 // Report is the verdict on a run.
 type Report struct {
@@ -46,6 +54,9 @@ type Report struct {
 	Batched  bool     // a [Monitor] could not hold the draws, so all but the means and deviations are close estimates
 	Warnings []string // in plain words, one for each kind of trouble; they number chains from 1
 }
+
+// MarshalJSON writes null for a number that is not finite.
+func (r Report) MarshalJSON() ([]byte, error) { return nulljson.Struct(r) }
 
 // Assess reports on draws, which are float64 [chain,draw,name]. It does not copy them:
 // it works in 64 MiB, or in about 32 bytes for each draw of one name if that is more.

@@ -2,10 +2,12 @@ package mcmc
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -327,5 +329,20 @@ func TestEverySamplerConvergesWithItsDefaults(t *testing.T) {
 	m, scales := correlated(8, 0.9)
 	for _, sampler := range []Sampler{MALA, Metropolis, Gibbs} {
 		checkNormals(t, sample(t, m, Options{Sampler: sampler}), make([]float64, 8), scales)
+	}
+}
+
+func TestWhatIsNotDefinedIsNullInJSON(t *testing.T) {
+	r := sample(t, standardNormal(1), Options{Warmup: NoWarmup, Draws: 1})
+	for _, c := range []struct {
+		value any
+		want  string
+	}{
+		{r, `"Rhat":null.*"BFMI":\[null.*"Warnings":.*"Sampler":"nuts"`}, {r.Report, `"Rhat":null.*"Warnings":`}, {r.Parameters[0], `"Name":"x.*"MCSE":null`},
+		{r.Transitions, `"BFMI":\[null`}, {Mode{Mean: []float64{math.Inf(1)}}, `"Mean":\[null\]`},
+	} {
+		if text, err := json.Marshal(c.value); err != nil || !regexp.MustCompile(c.want).Match(text) {
+			t.Errorf("got %s, %v", text, err)
+		}
 	}
 }

@@ -10,6 +10,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
+
+	"github.com/mote/mote/internal/nulljson"
 )
 
 // A mode with under this share of the mass would move no quantile of the summary, and is left out.
@@ -22,6 +24,9 @@ type Mode struct {
 	Chains   int       // that began to draw in it
 	Mean, SD []float64 // by name
 }
+
+// MarshalJSON writes null for a number that is not finite.
+func (m Mode) MarshalJSON() ([]byte, error) { return nulljson.Struct(m) }
 
 // mode is some regions that no valley parts, the heaviest first. That one's mass is the mode's, since they overlap.
 type mode []*region

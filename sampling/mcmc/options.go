@@ -35,6 +35,9 @@ const (
 	Dense    Metric = "dense"
 )
 
+// DefaultWarmup is the iterations of warm-up, for each that goes to a draw by default.
+const DefaultWarmup = 1000
+
 const defaultChains = 4
 
 // NoWarmup as Options.Warmup starts drawing at once.
@@ -127,7 +130,7 @@ func (o Options) WithDefaults(m Model) Options {
 	o.Acceptance, o.Step, o.Metric = cmp.Or(o.Acceptance, usual.acceptance), cmp.Or(o.Step, usual.step), cmp.Or(o.Metric, Auto)
 	o.Chains, o.Draws, o.MaxDepth = cmp.Or(o.Chains, defaultChains), cmp.Or(o.Draws, 1000), cmp.Or(o.MaxDepth, 10)
 	thin := o.usualThin(m.Dim())
-	o.Warmup, o.Thin = cmp.Or(o.Warmup, 1000*thin), cmp.Or(o.Thin, max(min(thin, MaxIterations/o.Draws), 1))
+	o.Warmup, o.Thin = cmp.Or(o.Warmup, DefaultWarmup*thin), cmp.Or(o.Thin, max(min(thin, MaxIterations/o.Draws), 1))
 	if o.Progress == nil {
 		o.Progress = func(int, int) {}
 	}

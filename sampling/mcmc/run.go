@@ -10,6 +10,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/internal/nulljson"
 	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/sampling/diagnose"
@@ -28,7 +29,7 @@ type Block struct {
 // Result is the outcome of a run. Read its warnings before you trust it.
 type Result struct {
 	Names []string
-	Draws *tensor.Dense // float64 [chain,draw,name]; nil with Options.Discard
+	Draws *tensor.Dense `json:"-"` // float64 [chain,draw,name]; nil with Options.Discard
 	diagnose.Report
 
 	Sampler     Sampler
@@ -42,6 +43,9 @@ type Result struct {
 	// If there were any, the places of all were weighed as modes, and warm-up started again.
 	Stranded int
 }
+
+// MarshalJSON writes null for a number that is not finite.
+func (r Result) MarshalJSON() ([]byte, error) { return nulljson.Struct(r) }
 
 // run is the chains, between the jobs that move them.
 type run struct {
