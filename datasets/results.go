@@ -49,15 +49,6 @@ func (l Layout) timed() bool {
 	return false
 }
 
-// times returns the time of each step of a series.
-func (l Layout) times(series int) []string {
-	times := make([]string, l.series().Len(series))
-	for step := range times {
-		times[step] = l.Index.At(l.Offsets[series] + step)
-	}
-	return times
-}
-
 // longest returns the length of an array's time axis.
 func (l Layout) longest() int {
 	steps := l.Padded

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
+	"iter"
 	"math"
 	"slices"
 	"unicode/utf8"
@@ -28,38 +29,49 @@ func writeNPZ(w io.Writer, l Layout, results []Result) error {
 			return err
 		}
 	}
+	count, longest := l.series().Count(), l.longest()
 	if l.SeriesNames != nil {
-		if err := addStrings(archive, "series", l.SeriesNames, len(l.SeriesNames)); err != nil {
+		if err := addStrings(archive, "series", slices.Values(l.SeriesNames), count); err != nil {
 			return err
 		}
 	}
 	if l.timed() {
-		count, longest := l.series().Count(), l.longest()
-		times := make([]string, count*longest)
-		for i := range count {
-			copy(times[i*longest:], l.times(i))
-		}
-		if err := addStrings(archive, "times", times, count, longest); err != nil {
+		if err := addStrings(archive, "times", l.paddedTimes(longest), count, longest); err != nil {
 			return err
 		}
 	}
 	return archive.Close()
 }
 
+// paddedTimes yields that many times for each series in turn, with "" past its end.
+func (l Layout) paddedTimes(steps int) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for i := range l.series().Count() * steps {
+			var time string
+			if series, step := i/steps, i%steps; step < l.series().Len(series) {
+				time = l.Index.At(l.Offsets[series] + step)
+			}
+			if !yield(time) {
+				return
+			}
+		}
+	}
+}
+
 // addStrings adds an array of NumPy's strings, which are UTF-32 padded to one length.
-func addStrings(archive *zip.Writer, name string, texts []string, shape ...int) error {
+func addStrings(archive *zip.Writer, name string, texts iter.Seq[string], shape ...int) error {
 	member, err := archive.CreateHeader(&zip.FileHeader{Name: name + ".npy", Method: zip.Store})
 	if err != nil {
 		return err
 	}
 	length := 1
-	for _, text := range texts {
+	for text := range texts {
 		length = max(length, utf8.RuneCountInString(text))
 	}
 	out := bufio.NewWriter(member) // it keeps the first error for Flush
 	_, _ = out.Write(npyHeader(fmt.Sprint("<U", length), shape...))
 	element := make([]byte, 4*length)
-	for _, text := range texts {
+	for text := range texts {
 		clear(element)
 		for i, r := range []rune(text) {
 			binary.LittleEndian.PutUint32(element[4*i:], uint32(r))

@@ -20,11 +20,7 @@ func WriteJSON(w io.Writer, fields map[string]any, layout Layout, results ...Res
 	}
 	all := map[string]any{}
 	if layout.timed() {
-		times := make([][]string, layout.series().Count())
-		for i := range times {
-			times[i] = layout.times(i)
-		}
-		all["times"] = times
+		all["times"] = layout
 	}
 	maps.Copy(all, fields)
 	for _, r := range results {
@@ -36,13 +32,16 @@ func WriteJSON(w io.Writer, fields map[string]any, layout Layout, results ...Res
 	for _, key := range slices.Sorted(maps.Keys(all)) {
 		name, _ := json.Marshal(key) // a string cannot fail
 		text = append(append(text, name...), ':')
-		var value []byte
 		var err error
-		if r, ok := all[key].(Result); ok {
-			text, err = writeLists(w, text, layout, r)
-		} else {
-			value, err = nulljson.Marshal(all[key])
-			text = append(text, value...)
+		switch value := all[key].(type) {
+		case Result:
+			text, err = writeLists(w, text, layout, value.width(), value.entries)
+		case Layout:
+			text, err = writeLists(w, text, layout, 1, value.timeEntries)
+		default:
+			var encoded []byte
+			encoded, err = nulljson.Marshal(value)
+			text = append(text, encoded...)
 		}
 		if text = append(text, ','); err != nil {
 			return err
@@ -52,10 +51,27 @@ func WriteJSON(w io.Writer, fields map[string]any, layout Layout, results ...Res
 	return err
 }
 
-// writeLists writes some text and then a result, all but the end that it returns.
-func writeLists(w io.Writer, before []byte, l Layout, r Result) (end []byte, err error) {
+// appendEntryFunc appends the JSON of a step. It serves one block of steps, in order.
+type appendEntryFunc func(text []byte, step int) []byte
+
+func (r Result) entries() appendEntryFunc {
+	above := make([]lastNumber, r.width())
+	return func(text []byte, step int) []byte {
+		return appendEntry(text, r.Values[step*len(above):][:len(above)], r.Shape, above)
+	}
+}
+
+func (l Layout) timeEntries() appendEntryFunc {
+	return func(text []byte, step int) []byte {
+		time, _ := json.Marshal(l.Index.At(step)) // a string cannot fail
+		return append(text, time...)
+	}
+}
+
+// writeLists writes some text and then an entry of that many cells for each step, all but the end that it returns.
+func writeLists(w io.Writer, before []byte, l Layout, cells int, entries func() appendEntryFunc) (end []byte, err error) {
 	if _, err = w.Write(append(before, "[["...)); err == nil {
-		err = writeSteps(w, l, r.width(), func(text []byte, step, end int) []byte { return appendEntries(text, l, r, step, end) })
+		err = writeSteps(w, l, cells, func(text []byte, step, end int) []byte { return appendEntries(text, l, entries(), step, end) })
 	}
 	end, _ = appendBreaks(nil, l.cutsFrom(l.series().Steps()), l.series().Steps())
 	return append(end, "]]"...), err
@@ -75,14 +91,13 @@ func appendBreaks(text []byte, cuts []int, step int) ([]byte, []int) {
 	return text, cuts
 }
 
-func appendEntries(text []byte, l Layout, r Result, step, end int) []byte {
-	above := make([]lastNumber, r.width())
+func appendEntries(text []byte, l Layout, entry appendEntryFunc, step, end int) []byte {
 	for cuts := l.cutsFrom(step); step < end; step++ {
 		before := len(text)
 		if text, cuts = appendBreaks(text, cuts, step); len(text) == before && step > 0 {
 			text = append(text, ',')
 		}
-		text = appendEntry(text, r.Values[step*len(above):][:len(above)], r.Shape, above)
+		text = entry(text, step)
 	}
 	return text
 }

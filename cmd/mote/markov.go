@@ -217,13 +217,13 @@ func (c *markovSimulate) Run(g *globals) error {
 	names := stateNames(chain)
 	result := map[string]any{"states": names, "series": len(lengths), "length": lengths[0]}
 	if c.Out == "" && g.JSON {
-		result["paths"] = slices.Collect(slices.Chunk(paths.Values, lengths[0]))
+		err = datasets.WriteJSON(g.stdout, result, datasets.Layout{Offsets: paths.Offsets}, datasets.Result{Name: "paths", Values: paths.Values})
 	} else {
 		result["out"] = c.Out
 		err = datasets.WriteResults(c.Out, g.stdout, datasets.Layout{Offsets: paths.Offsets},
 			datasets.Result{Name: "states", Columns: simulatedColumns(chain.Names, "state", 1), Values: paths.Values, Integer: true, Labels: chain.States})
 	}
-	if err := cmp.Or(err, markovPaths(c.Plot, paths, names)); err != nil || c.Out == "" && !g.JSON {
+	if err := cmp.Or(err, markovPaths(c.Plot, paths, names)); err != nil || c.Out == "" {
 		return err
 	}
 	return g.report(result, fmt.Sprintf("Wrote %d series of %s to %s.", len(lengths), plural(lengths[0], "step"), c.Out))

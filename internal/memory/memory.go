@@ -40,8 +40,11 @@ var ulimit = sync.OnceValue(func() int64 {
 		return room
 	}
 	used, free := heap()
-	return max(room+used+free, 0)
+	return max(room+used+free, leastHeap)
 })
+
+// leastHeap is half of the arena that Go reserves at its start. A heap so small is given its chance under any ulimit.
+const leastHeap = 32 << 20
 
 // lowest returns the lowest limit among the providers that know one.
 func lowest(providers ...memlimit.Provider) int64 {
@@ -77,7 +80,8 @@ func heap() (used, free int64) {
 func inUse() int64 {
 	used, free := heap()
 	if ulimit() < machineLimit() { // every mapping counts, and not only the heap
-		return max(used, ulimit()-unmapped()-free)
+		room := max(unmapped()+free, leastHeap-used, 0)
+		return max(used, ulimit()-room)
 	}
 	return used
 }

@@ -34,14 +34,18 @@ func finite(v reflect.Value) any {
 		return nil
 	}
 	switch value := v.Interface().(type) {
-	case json.Marshaler, encoding.TextMarshaler, []byte:
+	case json.Marshaler, encoding.TextMarshaler, []byte, []int, []string:
 		return value
+	case []float64: // a long list is seldom worth a copy
+		if !slices.ContainsFunc(value, notFinite) {
+			return value
+		}
 	case matrix:
 		return finite(reflect.ValueOf(rowsOf(value)))
 	}
 	switch v.Kind() {
 	case reflect.Float32, reflect.Float64:
-		if math.IsNaN(v.Float()) || math.IsInf(v.Float(), 0) {
+		if notFinite(v.Float()) {
 			return nil
 		}
 	case reflect.Pointer, reflect.Interface:
@@ -63,6 +67,8 @@ func finite(v reflect.Value) any {
 	}
 	return v.Interface()
 }
+
+func notFinite(x float64) bool { return math.IsNaN(x) || math.IsInf(x, 0) }
 
 func isNil(v reflect.Value) bool {
 	return slices.Contains([]reflect.Kind{reflect.Pointer, reflect.Interface, reflect.Slice, reflect.Map}, v.Kind()) && v.IsNil()
