@@ -24,9 +24,7 @@ func rowTable(ctx context.Context, content string, o TableOptions) (*Table, erro
 	if err != nil {
 		return nil, err
 	}
-	if first := r.values[0]; o.Words && len(r.values) == 1 && f.Kind(first) == tabular.Word {
-		o.Text = o.Text || !slices.ContainsFunc(f.Top(first), tabular.IsNumber)
-	}
+	o.Text = o.Text || o.Words && len(r.values) == 1 && areWords(f.Top(r.values[0]))
 	// With no time or series to say otherwise, an empty row is a step.
 	request := tabular.Request{
 		Numbers: [][]int{r.inputs, r.values}, Labels: r.series, Texts: r.indices,
@@ -83,6 +81,11 @@ func rowTable(ctx context.Context, content string, o TableOptions) (*Table, erro
 		}
 	}
 	return t, t.arrange(rows, o)
+}
+
+// areWords is false if any cell is a number, so that a slip among numbers stays an error.
+func areWords(cells []string) bool {
+	return !slices.ContainsFunc(cells, tabular.IsNumber) && slices.ContainsFunc(cells, func(cell string) bool { return !tabular.IsSlip(cell) })
 }
 
 // doubtNA warns of NA among codes of two capitals, where it may be North America or Namibia.

@@ -28,6 +28,15 @@ func TestVariablesAreReadAsUsersSaveThem(t *testing.T) {
 		{"\ufeffx;y\r\n1,5;2\r\n2,5;3\r\n", "x", "[2] [1.5 2.5] []"},
 		{"\"\",\"year\",\"y\"\n\"1\",2001,4\n\"2\",2002,5\n", "year", "[2] [2001 2002] []"},
 		{"x,y\n1,2\noops,3\n", "y", "[2] [2 3] []"},
+		{"dose\n5\n0.5\nplacebo\n", "dose", "[3] [2 1 3] [0.5 5 placebo]"},
+		{"dose\nplacebo\n5\n0.5\n", "dose", "[3] [3 2 1] [0.5 5 placebo]"},
+		{"g\n90071992547409931\n90071992547409930\n", "g", "[2] [2 1] [90071992547409930 90071992547409931]"},
+		{`{"g": [90071992547409931, 90071992547409930]}`, "g", "[2] [2 1] [90071992547409930 90071992547409931]"},
+		{"g\n7\n007\n10\n", "g", "[3] [2 1 3] [007 7 10]"},
+		{"g\n01\n02\n10\n", "g", "[3] [1 2 10] []"},
+		{"date,y\n2024-01-09,3\n2024-01-02,1\n2024-01-03,2\n", "y", "[3] [1 2 3] []"},
+		{"year,y\n2002,3\n2001,1\n2002,2\n", "y", "[3] [3 1 2] []"},
+		{"[mg],y\n1,2\n", "y", "[1] [2] []"},
 	} {
 		for _, wanted := range [][]string{{c.name, "absent"}, nil} {
 			variables, err := readVariables(t, c.content, wanted...)
@@ -54,23 +63,35 @@ func TestVariablesThatAreNotReadAreNamed(t *testing.T) {
 
 func TestFaultsInVariablesAreNamed(t *testing.T) {
 	for content, want := range map[string]string{
-		`{"y": [[1, 2], [3]]}`:        "y[2] has 1 elements, but the first row has 2",
-		`{"y": [[1, 2], [3, [4]]]}`:   "y[2,2] is not nested as",
-		`{"y": [[1, 2], ["x", 4]]}`:   `y[2,1] is "x"`,
-		`{"y": [1, "two"]}`:           `y[2] is "two", and not a number`,
-		`{"y": {"1": 2}}`:             "not a number",
-		`{"y": 1e999}`:                "too large",
-		"{\n\"y\": [1, 2,]\n}":        "line 2 is not valid JSON",
-		`{"y": [1, 2`:                 "not valid JSON",
-		`[{"y": 1}]`:                  "one JSON object",
-		"x,y\n1,2\n3,4O\n":            `line 3, column "y": "4O" is not a number`,
-		"y,y\n1,2\n":                  "both named",
-		"x,y\n":                       "no rows",
-		npyMagic + "\x01\x00\x00\x00": "JSON or CSV",
+		`{"y": [[1, 2], [3]]}`:                     "y[2] has 1 elements, but the first row has 2",
+		`{"y": [[1, 2], [3, [4]]]}`:                "y[2,2] is not nested as",
+		`{"y": [[1, 2], ["x", 4]]}`:                `y[2,1] is "x"`,
+		`{"y": [1, "two"]}`:                        `y[2] is "two", and not a number`,
+		`{"y": {"1": 2}}`:                          "not a number",
+		`{"y": [1], "\u0079": [2]}`:                `the key "y" is given twice`,
+		`{"y": 1, "a": [{"b": {"c": 1, "c": 2}}]}`: `the key "c" is given twice`,
+		`{"y": 1e999}`:                             "too large",
+		"{\n\"y\": [1, 2,]\n}":                     "line 2 is not valid JSON",
+		`{"y": [1, 2`:                              "not valid JSON",
+		`[{"y": 1}]`:                               "one JSON object",
+		"x,y\n1,2\n3,4O\n":                         `line 3, column "y": "4O" is not a number`,
+		"y,y\n1,2\n":                               "both named",
+		"x,y\n":                                    "no rows",
+		npyMagic + "\x01\x00\x00\x00":              "JSON or CSV",
 	} {
 		_, err := readVariables(t, content, "y")
 		wantError(t, err, "data: ", want)
 	}
+}
+
+func TestVariablesOfSeveralFiles(t *testing.T) {
+	dir := t.TempDir()
+	paths := []string{save(t, dir, "a.csv", []byte("id,y\n1,5\n")), save(t, dir, "b.json", []byte(`{"id": 3, "k": 2}`))}
+	variables, err := ReadVariableFiles(t.Context(), paths, []string{"y", "k"}, FileOptions{})
+	must(t, err)
+	wantPrinted(t, "[5] [2]", variables["y"].Values, variables["k"].Values)
+	_, err = ReadVariableFiles(t.Context(), paths, []string{"id"}, FileOptions{})
+	wantError(t, err, `"id" is in both`, "a.csv", "b.json")
 }
 
 func FuzzVariables(f *testing.F) {

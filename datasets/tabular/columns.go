@@ -109,9 +109,12 @@ func (l Labels) Symbols(mark byte, known []string) (symbols []string, places []f
 }
 
 // Spell returns the name of a symbol that is a number.
-func Spell(value float64) string {
-	if size := math.Abs(value); size != 0 && (size < 1e-4 || size >= 1e15) {
-		return strconv.FormatFloat(value, 'e', -1, 64)
+func Spell(value float64) string { return string(appendFloat(nil, value+0)) } // -0 + 0 is 0.
+
+// appendFloat appends the fewest digits that read back as x.
+func appendFloat(text []byte, x float64) []byte {
+	if size := math.Abs(x); size != 0 && (size < 1e-4 || size >= 1e15) {
+		return strconv.AppendFloat(text, x, 'e', -1, 64)
 	}
-	return strconv.FormatFloat(value+0, 'f', -1, 64) // -0 + 0 is 0.
+	return strconv.AppendFloat(text, x, 'f', -1, 64)
 }

@@ -104,11 +104,13 @@ func (f *File) read(ctx context.Context, request Request, skipped map[int]label)
 	}
 	needed = slices.Compact(slices.Sorted(slices.Values(needed)))
 	err = parallel.Try(len(pieces), func(i int) error {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
 		p := r.newPiece(pieces[i].first)
-		err := f.parts[i].each(needed, func(line int, cells []string) error { return r.add(p, line, cells) })
+		err := f.parts[i].each(needed, func(line int, cells []string) error {
+			if p.rows%4096 == 0 && ctx.Err() != nil {
+				return ctx.Err()
+			}
+			return r.add(p, line, cells)
+		})
 		pieces[i] = *p
 		return err
 	})

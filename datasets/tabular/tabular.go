@@ -83,8 +83,12 @@ func Open(ctx context.Context, content string, o Options) (f *File, err error) {
 	if err := o.check(); err != nil {
 		return nil, err
 	}
-	switch {
-	case strings.Contains(content[:min(len(content), 4096)], "\x00"):
+	switch top := content[:min(len(content), 4096)]; {
+	case strings.HasPrefix(top, zipMagic):
+		f, err = openWorkbook(ctx, content, o)
+	case strings.HasPrefix(top, parquetMagic) && strings.Contains(top, "\x00"):
+		f, err = openParquet(content)
+	case strings.Contains(top, "\x00"):
 		err = ErrFormat
 	default:
 		f, err = openText(content, anySeparator, o)
@@ -100,6 +104,7 @@ func Open(ctx context.Context, content string, o Options) (f *File, err error) {
 }
 
 func (f *File) readTop() error {
+	f.top = nil
 	size := 0
 	for row, err := range f.Rows() {
 		if err != nil {

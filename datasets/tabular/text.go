@@ -23,23 +23,25 @@ func openText(text string, separator rune, o Options) (*File, error) {
 	}
 	p.nameRowNames()
 	first, isHeader := p.firstRow(o)
+	f := &File{marksVary: marksVary(text, p.separator), semicolons: p.separator == ';'}
+	if o.Header != "no" && (!isHeader || p.rows[first].hasNumber() && o.Header == "yes") {
+		f.Names = p.commentedHeader(first, o)
+	}
 	if separator == anySeparator {
-		lone, err := p.splitsNumbers(first, isHeader, o)
-		if err != nil {
+		if lone, err := p.splitsNumbers(first, isHeader, o); lone {
+			return openText(text, oneColumn, o)
+		} else if err != nil && f.Names == nil {
 			return nil, err
 		}
-		if lone {
-			return openText(text, oneColumn, o)
-		}
 	}
-	f := &File{marksVary: marksVary(text, p.separator), semicolons: p.separator == ';'}
 	var err error
-	if isHeader {
+	switch {
+	case f.Names != nil:
+		isHeader = false
+	case isHeader:
 		f.Warnings, err = p.doubtHeader(first, o)
-	} else if o.Header == "" {
-		if f.Names = p.commentedHeader(first, o); f.Names == nil {
-			isHeader, err = p.isNumericHeader(first, o)
-		}
+	case o.Header == "":
+		isHeader, err = p.isNumericHeader(first, o)
 	}
 	if err != nil {
 		return nil, err
