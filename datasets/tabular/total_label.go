@@ -37,20 +37,30 @@ var summaryWords = func() (byInitial [256][]summaryWord) {
 
 // summarySays returns what a label announces by its first or last word, as "Total:" and "2024 mean" do.
 func summarySays(cell string) statistic {
-	last := cell[strings.LastIndexByte(cell, ' ')+1:]
-	for _, rest := range [...]string{cell, last} {
-		if rest == "" {
-			continue
-		}
-		for _, w := range summaryWords[rest[0]] {
-			n := len(w.word)
-			if len(rest) >= n && strings.EqualFold(rest[:n], w.word) && (len(rest) == n || strings.IndexByte(" :.(*", rest[n]) >= 0) {
-				return w.says
-			}
+	// Most labels are dates or numbers, which start and end with digits.
+	if cell == "" || cell[0] <= '9' && cell[len(cell)-1] <= '9' {
+		return 0
+	}
+	if says := startsWithSummary(cell); says != 0 || strings.IndexByte(cell, ' ') < 0 {
+		return says
+	}
+	return startsWithSummary(cell[strings.LastIndexByte(cell, ' ')+1:])
+}
+
+func startsWithSummary(text string) statistic {
+	if text == "" {
+		return 0
+	}
+	for _, w := range summaryWords[text[0]] {
+		n := len(w.word)
+		if (len(text) == n || len(text) > n && isBreak(text[n])) && strings.EqualFold(text[:n], w.word) {
+			return w.says
 		}
 	}
 	return 0
 }
+
+func isBreak(c byte) bool { return c == ' ' || c == ':' || c == '.' || c == '(' || c == '*' }
 
 // label is a cell that may mark its row as a summary: a word for one, or a blank.
 type label struct {
