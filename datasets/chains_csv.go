@@ -2,6 +2,7 @@ package datasets
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"math"
 	"os"
@@ -49,8 +50,12 @@ type chainFolder struct {
 }
 
 func newChainFolder(folder string, l ChainLayout) (chainSink, error) {
-	name := func(i int) string { return fmt.Sprintf("chain_%0*d.csv", len(strconv.Itoa(l.Chains)), i+1) }
-	f := &chainFolder{staging: staging{folder: filepath.Clean(folder), count: l.Chains, name: name, noun: "chains", earlier: numberedChain}, ChainLayout: l}
+	// The CSVs come first, and then their configurations.
+	name := func(i int) string {
+		return fmt.Sprintf("chain_%0*d%s", len(strconv.Itoa(l.Chains)), i%l.Chains+1, []string{".csv", "_config.json"}[i/l.Chains])
+	}
+	l.Model, l.Sampler, l.Thin = notInAWord.ReplaceAllString(l.Model+"_model", "_"), notInAWord.ReplaceAllString(l.Sampler, "_"), max(l.Thin, 1)
+	f := &chainFolder{staging: staging{folder: filepath.Clean(folder), count: 2 * l.Chains, name: name, noun: "chains", earlier: numberedChain}, ChainLayout: l}
 	header := slices.Clone(l.Statistics)
 	for i := range l.Statistics {
 		f.columns = append(f.columns, len(l.Names)+i)
@@ -65,12 +70,15 @@ func newChainFolder(folder string, l ChainLayout) (chainSink, error) {
 func (f *chainFolder) add(chain, first int, rows []float64, buffer *[]byte) error {
 	text, names := (*buffer)[:0], len(f.Names)
 	if first == 0 {
-		step, thin := 0.0, max(f.Thin, 1)
+		if err := f.writeConfiguration(chain); err != nil {
+			return f.failure(err)
+		}
+		step := 0.0
 		if i := slices.Index(f.Statistics, "stepsize__"); i >= 0 {
 			step = rows[names+i]
 		}
-		text = fmt.Appendf(text, stanHead, f.Warmup, notInAWord.ReplaceAllString(f.Model+"_model", "_"), f.Draws*thin, max(f.Warmup, 1), thin,
-			notInAWord.ReplaceAllString(f.Sampler, "_"), f.MaxDepth, chain+1, f.Seed, f.header, step)
+		text = fmt.Appendf(text, stanHead, f.Warmup, f.Model, f.Draws*f.Thin, max(f.Warmup, 1), f.Thin,
+			f.Sampler, f.MaxDepth, chain+1, f.Seed, f.header, step)
 	}
 	for row := range slices.Chunk(rows, f.width()) {
 		text = appendCells(text, row, f.columns)
@@ -86,6 +94,22 @@ func (f *chainFolder) add(chain, first int, rows []float64, buffer *[]byte) erro
 	}
 	_, err = file.Write(text)
 	return f.failure(cmp.Or(err, file.Close()))
+}
+
+// writeConfiguration writes what CmdStan does under save_cmdstan_config. CmdStanPy 2 reads that in place of the comments.
+func (f *chainFolder) writeConfiguration(chain int) error {
+	type object = map[string]any
+	text, err := json.Marshal(object{
+		"stan_major_version": "2", "stan_minor_version": "39", "stan_patch_version": "0", // whose form this is
+		"model_name": f.Model, "id": chain + 1, "random": object{"seed": f.Seed}, "output": object{"file": f.name(chain)},
+		"method": object{"value": "sample", "sample": object{
+			"algorithm": f.Sampler, "num_samples": f.Draws * f.Thin, "num_warmup": f.Warmup, "save_warmup": false, "thin": f.Thin, "max_depth": f.MaxDepth,
+		}},
+	})
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(f.path(f.Chains+chain), append(text, '\n'), 0o666)
 }
 
 // appendCells spells what is not finite as Stan does.

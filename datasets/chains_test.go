@@ -2,6 +2,7 @@ package datasets
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"math"
 	"os"
@@ -46,6 +47,18 @@ func TestChainsAsCSV(t *testing.T) {
 	want := "lp__,stepsize__,mu,z.1.1 nan,0.5,10,0.1 nan,0.5,11,1e-300 nan,0.5,12,inf nan,0.5,13,-inf nan,0.5,14,-2 "
 	if strings.Join(rows, " ") != want || !bytes.Contains(text, []byte("# Step size = 0.5\n")) || !bytes.HasSuffix(text, []byte(stanFoot)) {
 		t.Errorf("got %s", text)
+	}
+	var configuration struct {
+		ID     int
+		Method struct {
+			Sample struct {
+				Draws int `json:"num_samples"`
+			}
+		}
+	}
+	text, _ = os.ReadFile(folder + "chain_2_config.json")
+	if err := json.Unmarshal(text, &configuration); err != nil || configuration.ID != 2 || configuration.Method.Sample.Draws != 5 {
+		t.Errorf("got %s, %v", text, err)
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 const (
 	shortChain   = 10   // draws; Geyer's sequence cannot start with fewer
 	apart        = 0.02 // the share of variance between chains that makes R-hat 1.01
+	farApart     = 1.1  // R-hat, by the rule of Gelman and Rubin (1992)
 	enoughDraws  = 100  // effective, for each of up to four chains
 	lowBFMI      = 0.3
 	fewDiverged  = 1e-3 // of transitions
@@ -91,7 +92,7 @@ func (v *verdict) checkAgreement() {
 		if v.chains == 1 {
 			who = "The two halves of the chain disagree"
 		}
-		if found[0].Rhat > 1.1 {
+		if found[0].Rhat > farApart {
 			advice = "Do not trust the results. If longer chains do not help, there may be several modes, or a parameter that the data do not fix."
 		}
 		v.warn("%s about %s: R-hat reaches %.3f, and should be under 1.01. %s", who, list(found), found[0].Rhat, advice)
@@ -124,8 +125,11 @@ func (v *verdict) checkSampleSizes() {
 	least := func(f finding) float64 { return min(f.ESSBulk, f.ESSTail) }
 	found := v.where(func(f finding) bool { return least(f) < float64(need) }, func(f finding) float64 { return -least(f) })
 	if found != nil && v.beyondChance(len(found), float64(need)/least(found[0])) {
-		v.warn("The effective sample size of %s is low: down to %.0f, where %d are needed. The estimates and their errors are rough: take at least %.0f times as many draws.",
-			list(found), math.Floor(least(found[0])), need, math.Ceil(1.2*float64(need)/least(found[0])))
+		advice := fmt.Sprintf("The estimates and their errors are rough: take at least %.0f times as many draws.", math.Ceil(1.2*float64(need)/least(found[0])))
+		if found[0].Rhat > farApart { // The size then counts chains, and does not grow with their length.
+			advice = "That follows from the disagreement."
+		}
+		v.warn("The effective sample size of %s is low: down to %.0f, where %d are needed. %s", list(found), math.Floor(least(found[0])), need, advice)
 	}
 }
 
