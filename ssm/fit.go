@@ -11,7 +11,8 @@ const (
 	Capped    Stop = "reached the limit of iterations"
 	Fell      Stop = "the likelihood fell"
 	Stalled   Stop = "stalled short of a maximum" // no step gains, though the gradient is not small
-	Failed    Stop = "failed"                     // the data cannot give an estimate
+	Unbounded Stop = "the likelihood has no maximum"
+	Failed    Stop = "failed" // the data cannot give an estimate
 )
 
 // The defaults of [Limits].

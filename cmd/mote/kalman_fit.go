@@ -20,7 +20,7 @@ type kalmanFit struct {
 	Free     []string `placeholder:"PART" help:"The parts to estimate, or all that the model has and allows (default: the two noises, and a preset's control)."`
 	Fix      []string `placeholder:"PART" help:"Parts to take out of those, and hold as they start."`
 	Each     bool     `help:"Fit each series by itself, from the one --model."`
-	Restarts *int     `placeholder:"N" help:"Climb from this many starts, of which the first is the given one (default: 4, and more until two agree)."`
+	Restarts *int     `placeholder:"N" help:"Climb from this many starts, of which the first is the given one (default: 5, and more until two agree)."`
 	fitFlags
 }
 

@@ -93,7 +93,7 @@ func (o *outcome) addFits(g *globals, reports []ssm.Report) string {
 	}
 	o.warnOfFits(g, warnings)
 	worst := ssm.Converged
-	for _, stop := range []ssm.Stop{ssm.Converged, ssm.Capped, ssm.Stalled, ssm.Fell, ssm.Failed} {
+	for _, stop := range []ssm.Stop{ssm.Converged, ssm.Capped, ssm.Stalled, ssm.Fell, ssm.Unbounded, ssm.Failed} {
 		if stops[stop] > 0 {
 			worst, counts = stop, append(counts, fmt.Sprint(stops[stop], " ", stop))
 		}

@@ -34,7 +34,7 @@ type FitOptions struct {
 	Free []Part
 	// Method is by default Direct, but EM for more than 40 parameters that depend on each other.
 	Method Method
-	// Starts counts the given model, and the others that a fit makes. By default there are 4, and more
+	// Starts counts the given model, and the others that a fit makes. By default there are 5, and more
 	// while only one has reached the best maximum.
 	Starts int
 	// Limits holds for each start. Only [Fit] calls its Progress.

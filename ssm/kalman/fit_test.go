@@ -83,7 +83,7 @@ func TestAnyStartAndMethodReachTheMaximum(t *testing.T) {
 		for _, method := range []Method{Direct, EM} {
 			got := must(Fit(t.Context(), device, data, start, FitOptions{Method: method}))
 			near(t, string(method), []float64{got.LogLikelihood}, []float64{want.LogLikelihood}, 1e-8)
-			if got.Stop != ssm.Converged || got.Starts < 4 || got.Agreed < 1 {
+			if got.Stop != ssm.Converged || got.Starts < 5 || got.Agreed < 1 {
 				t.Errorf("%s: got %+v", method, got.Report)
 			}
 		}

@@ -154,6 +154,10 @@ func (f *fitter) conclude(p *plan) Estimate {
 		p.Model.Unfitted = p.Failure.Reason
 		return p.Estimate
 	}
+	if slices.ContainsFunc(p.problems, func(p *problem) bool { return p.spiked }) {
+		p.Warnings = append(p.Warnings, "the likelihood grows without bound toward a model that predicts the first observation exactly, "+
+			"so the fit kept the best start that did not go there, if any: hold the observation matrix and the initial covariance to rule that out")
+	}
 	for _, column := range p.exact {
 		p.Warnings = append(p.Warnings, fmt.Sprintf("the noises of %s collapsed to zero: the model predicts it exactly, so its intervals have no width", p.Model.nameOf(column)))
 	}
@@ -173,7 +177,7 @@ func (p *plan) add(problem *problem) {
 		p.Trace[i] -= best.Trace[min(i, len(best.Trace)-1)]
 	}
 	p.LogLikelihood -= best.Cost
-	if best.Stop != ssm.Converged && p.Stop != ssm.Stalled {
+	if best.Stop != ssm.Converged && (p.Stop == ssm.Converged || p.Stop == ssm.Capped) {
 		p.Stop = best.Stop
 	}
 	if agreed := problem.agreed(); len(problem.coordinates) > 0 && (p.Starts == 0 || agreed < p.Agreed) {

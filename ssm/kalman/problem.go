@@ -28,6 +28,7 @@ type problem struct {
 
 	best    bfgs.Run
 	reached []float64 // the cost at which each start ended
+	spiked  bool      // some start found that the likelihood has no bound
 }
 
 func newProblem(data Data, series []int, c component, start Model, surveys []survey, free partSet) *problem {
@@ -127,6 +128,10 @@ func (p *problem) record(r bfgs.Run) {
 	p.reached = append(p.reached, r.Cost)
 	margin := max(100*r.Tolerance, p.rounding)
 	switch converged, before := r.Stop == ssm.Converged, p.best.Stop == ssm.Converged; {
+	case r.Stop == ssm.Unbounded: // any other end is a better estimate, however high this one is
+		p.reached[len(p.reached)-1], p.spiked, margin = math.Inf(1), true, math.Inf(1)
+	case p.best.Stop == ssm.Unbounded:
+		margin = math.Inf(-1)
 	case converged && !before:
 		margin = -bfgs.Negligible
 	case before && !converged:
@@ -137,6 +142,9 @@ func (p *problem) record(r bfgs.Run) {
 		p.best.X, p.best.Trace = slices.Clone(r.X), slices.Clone(r.Trace)
 	}
 }
+
+// settled reports whether further starts would add little: two have agreed, or the best was cut short.
+func (p *problem) settled() bool { return p.agreed() > 1 || p.best.Stop == ssm.Capped }
 
 // agreed counts the starts that reached the best maximum.
 func (p *problem) agreed() (n int) {

@@ -24,7 +24,7 @@ const (
 	mostChecked = 2000
 
 	// A round has this many further starts. There is another while only one start has reached the best maximum.
-	startsInRound, mostRounds = 3, 3
+	startsInRound, mostRounds = 4, 3
 )
 
 // search maximises problems of one shape, from several starts each. All the starts of a round climb together.
@@ -51,6 +51,9 @@ func (f *fitter) newSearch(like *problem) *search {
 		s.method = EM
 	}
 	s.minimizer = bfgs.Minimizer{Cost: s.costs}
+	if partSet(f.Free).has(InitialMean, Observation, ObservationOffset) && !like.start.diffuse() {
+		s.minimizer.Unbounded = func(r *bfgs.Run) bool { return s.problems[r.Problem].model(r.X).pinsFirstStep() }
+	}
 	if f.pooled {
 		s.minimizer.Progress = s.progress
 	}
@@ -90,7 +93,7 @@ func (s *search) solve(ctx context.Context, data Data, problems []*problem) erro
 		if err := s.climb(ctx, pending, starts, n); err != nil {
 			return err
 		}
-		pending = slices.DeleteFunc(pending, func(i int) bool { return problems[i].agreed() > 1 || problems[i].best.Stop == ssm.Capped })
+		pending = slices.DeleteFunc(pending, func(i int) bool { return problems[i].settled() })
 	}
 	return nil
 }
@@ -130,7 +133,7 @@ func (s *search) furtherStarts(ctx context.Context, problems []int, n, round int
 	if s.noises == 0 {
 		scattered = n
 	} else if partSet(s.options.Free).has(Transition, Observation, ObservationOffset) {
-		scattered = n - n/3
+		scattered = n - n/2
 	}
 	if scattered < n && !shared {
 		if err := s.screen(ctx, starts, problems, n, round); err != nil {
@@ -227,4 +230,25 @@ func (s *search) progress() {
 		total -= cost
 	}
 	s.options.Progress(iterations, total)
+}
+
+// pinsFirstStep reports whether the model leaves the first observation, in some direction, a ten-thousandth
+// of the next one's variance. A fit that can also move its mean onto the data then gains without end.
+func (m Model) pinsFirstStep() bool {
+	pivots := func(state mat.Matrix) []float64 {
+		var seen mat.Dense
+		seen.Product(m.Observation, state, m.Observation.T())
+		seen.Add(&seen, m.ObservationNoise)
+		_, variances := recur.LDL(&seen)
+		return variances
+	}
+	var next mat.Dense
+	next.Add(m.known(), m.ProcessNoise)
+	later := pivots(&next)
+	for i, variance := range pivots(m.known()) {
+		if variance < 1e-4*later[i] {
+			return true
+		}
+	}
+	return false
 }

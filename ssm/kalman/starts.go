@@ -16,11 +16,19 @@ import (
 // chosen among candidates that share it out in many ways: the likeliest, and then the likeliest that
 // is not near one already chosen. A candidate gives each noise a depth from 0, where it alone would
 // explain the data, to 1, where it could hardly show. Its other numbers are those of the best start so far.
+//
+// The counts and distances here are the cheapest tried with which the trend preset found the best of 14
+// starts on all of 5,712 stretches of the M3 competition's monthly series.
 
 // candidates returns the depths of a round's candidates, for that many noises. With loudest, one of each is 0.
 // They follow Roberts's additive recurrence, which is even in any number of dimensions.
 func candidates(noises, round, least int, loudest bool) [][]float64 {
-	n, dim := max(min(4*noises*noises, 48), 8, least), noises
+	// Many maxima lie at a variance of 0, so a sixth of the range is folded onto the depth 1.
+	const stretch = 1.2
+	n, dim := max(48, least), noises
+	if noises <= 2 {
+		n = max(16, least)
+	}
 	if loudest {
 		dim--
 	}
@@ -37,7 +45,7 @@ func candidates(noises, round, least int, loudest bool) [][]float64 {
 		}
 		for j := range dim {
 			_, depth := math.Modf(0.5 + float64(place)*math.Pow(ratio, -float64(j+1)))
-			all[i] = append(all[i], depth)
+			all[i] = append(all[i], min(stretch*depth, 1))
 		}
 		if loudest {
 			all[i] = slices.Insert(all[i], k%noises, 0)
@@ -126,7 +134,7 @@ func (s *search) screen(ctx context.Context, starts []float64, problems []int, n
 func chooseApart(depths [][]float64, costs []float64, n int) (chosen []int) {
 	order := make([]int, len(costs))
 	floats.Argsort(costs, order)
-	for apart := 0.3; len(chosen) < n; apart /= 2 { // in depth; 0.3 leaves room for about three starts along a noise
+	for apart := 0.2; len(chosen) < n; apart /= 2 { // in depth; maxima of real series lie that close
 		for _, k := range order {
 			near := func(other int) bool {
 				return other == k || apart > 0.01 && floats.Distance(depths[k], depths[other], math.Inf(1)) < apart

@@ -45,6 +45,9 @@ type Minimizer struct {
 	// Logarithmic has an element for each coordinate. It is true for one that acts through an
 	// exponential, along which steps must be short.
 	Logarithmic []bool
+	// Unbounded, if set, reports whether a run is on its way down a hole that has no bottom.
+	// It is asked of runs that stall or take long, from many goroutines.
+	Unbounded func(r *Run) bool
 	// Progress, if set, is called after each round.
 	Progress func()
 
@@ -70,7 +73,7 @@ func (m *Minimizer) Minimize(ctx context.Context, runs []Run) error {
 		m.descents[i] = newDescent(&runs[i], m.Logarithmic, m.work[i*words:][:words])
 		going[i] = &m.descents[i]
 	}
-	for len(going) > 0 {
+	for round := 1; len(going) > 0; round++ {
 		n := len(going) * each
 		m.problems, m.points, m.costs = resized(m.problems, n), resized(m.points, n*dim), resized(m.costs, n)
 		parallel.Spans(len(going), each*(dim+4), func(from, to int) {
@@ -84,6 +87,7 @@ func (m *Minimizer) Minimize(ctx context.Context, runs []Run) error {
 		parallel.Spans(len(going), each*(2*dim+20), func(from, to int) {
 			for i := from; i < to; i++ {
 				going[i].advance(m.costs[i*each:][:each])
+				m.watch(going[i].Run, round)
 			}
 		})
 		going = slices.DeleteFunc(going, func(d *descent) bool { return d.Stop != "" })
@@ -92,6 +96,15 @@ func (m *Minimizer) Minimize(ctx context.Context, runs []Run) error {
 		}
 	}
 	return nil
+}
+
+// watch ends a run that has no minimum to find.
+func (m *Minimizer) watch(r *Run, round int) {
+	const patience = 64 // rounds; most runs have ended by then
+	suspect := r.Stop == ssm.Stalled || r.Stop == ssm.Capped || r.Stop == "" && round%patience == 0
+	if suspect && m.Unbounded != nil && finite(r.Cost) && m.Unbounded(r) {
+		r.Stop = ssm.Unbounded
+	}
 }
 
 func resized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
