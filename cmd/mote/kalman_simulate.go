@@ -7,13 +7,14 @@ import (
 	"slices"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/kalman"
 )
 
 type kalmanSimulate struct {
 	simulateFlags
 	Inputs string   `placeholder:"FILE" help:"Control inputs, a row for each step, the same for every series (default: zeros)."`
-	Input  []string `sep:"none" placeholder:"NAME" help:"A column of --inputs; repeat it for several (default: all)."`
+	Input  []string `sep:"none" placeholder:"NAME" help:"A column of --inputs; repeat it for several (default: the model's, or else all)."`
 }
 
 func (kalmanSimulate) Help() string {
@@ -27,15 +28,12 @@ func (c *kalmanSimulate) Run(ctx context.Context, g *globals) error {
 	if err := c.check(c.Inputs); err != nil {
 		return err
 	}
-	models, err := kalman.Load(c.Model)
+	models, err := c.load(g)
 	if err != nil {
 		return err
 	}
 	n, dim, controls := models[0].Dims()
-	if slices.ContainsFunc(models, func(m kalman.Model) bool { a, b, c := m.Dims(); return a != n || b != dim || c != controls }) {
-		return fmt.Errorf("%s: the models differ in size: simulate them apart", c.Model)
-	}
-	inputs, err := c.readInputs(ctx, g, controls)
+	inputs, err := c.readInputs(ctx, g, models[0])
 	if err != nil {
 		return err
 	}
@@ -54,21 +52,55 @@ func (c *kalmanSimulate) Run(ctx context.Context, g *globals) error {
 	var more []datasets.Result
 	if inputs != nil {
 		more = append(more, datasets.Result{Name: "inputs", Columns: inputs.Columns, Shape: []int{controls}, Values: slices.Repeat(inputs.Values, data.Count())})
+	} else if models[0].Inputs != nil { // the other verbs will look for these columns
+		more = append(more, datasets.Result{Name: "inputs", Columns: models[0].Inputs, Shape: []int{controls}, Values: make([]float64, data.Steps()*controls)})
 	}
-	columns := numbered("y", dim)
-	if err := kalmanPlotSimulation(c.Plot, &datasets.Table{Series: data, Columns: columns}, models, states); err != nil {
+	columns := simulatedColumns(models[0].Names, "y", dim)
+	if err := kalmanPlotSimulation(c.Plot, &datasets.Table{Series: data, Columns: columns, SeriesNames: c.names}, models, states); err != nil {
 		return err
 	}
 	return c.write(g, data, datasets.Result{Name: "observations", Columns: columns, Shape: []int{dim}, Values: data.Values},
 		datasets.Result{Name: "states", Columns: affixed("true_", kalmanNames(models), ""), Shape: []int{n}, Values: states.Values}, more...)
 }
 
+// load returns the models, less any that only hold the place of a named series.
+func (c *kalmanSimulate) load(g *globals) ([]kalman.Model, error) {
+	models, err := kalman.Load(c.Model)
+	if err != nil {
+		return nil, err
+	}
+	n, dim, controls := models[0].Dims()
+	for _, m := range models {
+		if states, seen, inputs := m.Dims(); states != n || seen != dim || inputs != controls {
+			return nil, fmt.Errorf("%s: the models differ in size: simulate them apart", c.Model)
+		}
+		if !slices.Equal(m.Columns, models[0].Columns) || !slices.Equal(m.Inputs, models[0].Inputs) {
+			return nil, fmt.Errorf("%s: the models name different columns: simulate them apart", c.Model)
+		}
+	}
+	fitted := slices.DeleteFunc(slices.Clone(models), func(m kalman.Model) bool { return m.Unfitted != "" && m.Series != "" })
+	if len(fitted) > 0 && len(fitted) < len(models) {
+		g.note("Warning: %s: leaving out %d series that could not be fitted", c.Model, len(models)-len(fitted))
+		models = fitted
+	}
+	c.names = simulatedSeries(models)
+	return models, nil
+}
+
 // readInputs returns nil without --inputs, whose rows otherwise set the length.
-func (c *kalmanSimulate) readInputs(ctx context.Context, g *globals, controls int) (*datasets.Table, error) {
+func (c *kalmanSimulate) readInputs(ctx context.Context, g *globals, model kalman.Model) (*datasets.Table, error) {
+	_, _, controls := model.Dims()
 	if c.Inputs == "" {
+		if controls > 0 {
+			g.note("Taking the inputs as zero: give them with --inputs")
+		}
 		return nil, nil
 	}
-	table, err := datasets.ReadTable(ctx, c.Inputs, datasets.TableOptions{Columns: c.Input})
+	names := ssm.Names{Columns: model.Inputs} // they are this table's values
+	table, err := datasets.ReadTable(ctx, c.Inputs, names.Select(datasets.TableOptions{Columns: c.Input}))
+	if err == nil {
+		_, err = ssm.Match(table, []ssm.Names{names})
+	}
 	switch {
 	case errors.Is(err, datasets.ErrColumns):
 		return nil, fmt.Errorf("%w with --input", err)
