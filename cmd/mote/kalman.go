@@ -111,7 +111,7 @@ func (f *kalmanFlags) loadModels(ctx context.Context, g *globals, job *kalmanJob
 	if inputs != len(f.Input) && (f.Input != nil || models[0].Inputs == nil) {
 		return usagef("%s takes %s, and --input names %d: name a column for each of its control matrix", f.Model, plural(inputs, "input"), len(f.Input))
 	}
-	if job.table, job.models, err = readMatched(ctx, g, &f.dataFlags, datasets.TableOptions{Inputs: f.Input}, f.Model, models); err != nil {
+	if job.table, job.models, err = readMatched(ctx, g, &f.dataFlags, datasets.TableOptions{Inputs: f.Input, Dim: seen}, f.Model, models); err != nil {
 		return err
 	}
 	job.data, job.pool = kalman.Data{Series: job.table.Series, Inputs: job.table.Inputs}, len(models) == 1

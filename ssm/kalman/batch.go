@@ -145,11 +145,6 @@ func (e *Engine) attempt(ctx context.Context, b batch, v variant) (o outcome, er
 	if o.Scores = e.scores(b); v.covariances {
 		o.doubtful = v.doubtful(b.Job)
 	}
-	for lane := range b.series {
-		if reason := e.programs.Models[b.Model(lane)].Unfitted; reason != "" {
-			o.LogLikelihoods[lane], o.Failures[lane] = math.Inf(-1), &ssm.Failure{Reason: reason}
-		}
-	}
 	e.tidy(o.results[meanSlot:], o.Scores, v.task)
 	return o, nil
 }

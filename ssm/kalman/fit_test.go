@@ -222,3 +222,17 @@ func TestAModelIsItsFileInJSON(t *testing.T) {
 		t.Error("one name passed for two columns")
 	}
 }
+
+// With no noise and no prior variance, a free mean can predict the first value exactly. The likelihood then has no bound.
+func TestTheSpikeAtTheFirstStepIsNoEstimate(t *testing.T) {
+	start := must(Parse([]byte(`{"transition": [[1]], "observation": [[1]], "process_noise": [[1]], "observation_noise": [[1]], "initial_covariance": [[0]]}`)))
+	options := FitOptions{Free: []Part{ProcessNoise, ObservationNoise, InitialMean}}
+	r := rand.New(rand.NewPCG(26, 27))
+	noisy := must(Fit(t.Context(), device, one(1, wandering(r, 100, 1, 0, 1)...), start, options))
+	if noise := noisy.Model.ObservationNoise.At(0, 0); noisy.Stop != ssm.Converged || !(noise > 0.4 && noise < 2) {
+		t.Errorf("with noise: %s at the variance %v", noisy.Stop, noise)
+	}
+	if smooth := must(Fit(t.Context(), device, one(1, wandering(r, 100, 0, 1, 0)...), start, options)); smooth.Stop != ssm.Unbounded || len(smooth.Warnings) != 1 {
+		t.Errorf("without: %s, with the warnings %q", smooth.Stop, smooth.Warnings)
+	}
+}

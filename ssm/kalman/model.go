@@ -109,7 +109,7 @@ func (m Model) Check() error {
 const (
 	mostVariance  = 1e50
 	infiniteAbove = recur.InfiniteAbove
-	infinite      = 0x1p400
+	infinite      = recur.Infinite
 )
 
 func orZeros(values []float64, n int) []float64 {

@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/mat"
+
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/internal/bfgs"
@@ -22,6 +24,8 @@ type problem struct {
 	// rounding is about how wrong a log-likelihood may be.
 	rounding float64
 	trend    *trendModel // nil if the model needs the general filter
+	scalable bool        // no noise is held, so one factor on them all can be estimated at once
+	rungs    int         // the starts of [problem.ladder]
 	shape    string      // problems of one shape can share a job
 
 	first int // the place of its first series in the data that [gather] returns
@@ -52,12 +56,13 @@ func newProblem(data Data, series []int, c component, start Model, surveys []sur
 		}
 		p.rounding += 2e-16*size*math.Sqrt(count/s.variance()) + 1e-15*count
 	}
-	p.trend = asTrend(&p.chart, free)
+	p.scalable = (free.has(ProcessNoise, ProcessScale) || mat.Max(start.ProcessNoise) == 0) && (free.has(ObservationNoise) || mat.Max(start.ObservationNoise) == 0)
+	p.trend, p.rungs = asTrend(&p.chart, free), p.countRungs()
 	p.shape = p.describe()
 	return p
 }
 
-// describe returns a key for the model's sizes, filter and coordinates.
+// describe returns a key for the model's sizes, filter, kind of starts and coordinates.
 func (p *problem) describe() string {
 	s, order := p.start.sizes(), 0
 	if p.trend != nil {
@@ -69,7 +74,7 @@ func (p *problem) describe() string {
 			key = binary.AppendUvarint(key, uint64(n))
 		}
 	}
-	add(s.states, s.seen, order)
+	add(s.states, s.seen, order, p.rungs, int(indicator(p.scalable)))
 	for _, c := range p.coordinates {
 		add(slices.Index(Parts(), c.part), c.row, c.col)
 	}

@@ -38,7 +38,6 @@ type search struct {
 	noises      int // coordinates that are deviations
 
 	problems []*problem
-	scalable bool // no noise is held, so one factor on them all can be estimated at once
 	runs     []bfgs.Run
 }
 
@@ -63,10 +62,6 @@ func (f *fitter) newSearch(like *problem) *search {
 			s.noises++
 		}
 	}
-	// A free part that has no coordinate has no variance.
-	free := partSet(f.Free)
-	s.scalable = s.noises > 0 && (free.has(ProcessNoise, ProcessScale) || mat.Max(like.start.ProcessNoise) == 0) &&
-		(free.has(ObservationNoise) || mat.Max(like.start.ObservationNoise) == 0)
 	return s
 }
 
@@ -108,27 +103,20 @@ func (s *search) rounds() int {
 	return mostRounds
 }
 
-// sharesScale reports whether several columns have one ProcessScale.
-func (s *search) sharesScale() bool {
-	return len(s.problems[0].columns) > 1 && slices.Contains(s.coordinates, coordinate{part: ProcessScale})
-}
-
 func (s *search) startsInRound() int {
 	switch {
 	case s.options.Starts > 1:
 		return s.options.Starts - 1
 	case s.method == EM && len(s.coordinates) > mostRefined:
 		return 1
-	case s.sharesScale():
-		return max(s.problems[0].rungs(), startsInRound)
 	}
-	return startsInRound
+	return max(s.problems[0].rungs, startsInRound)
 }
 
 // furtherStarts returns n for each of the problems, as [problem][start][coordinate].
 func (s *search) furtherStarts(ctx context.Context, problems []int, n, round int) ([]float64, error) {
 	dim := len(s.coordinates)
-	starts, shared := make([]float64, len(problems)*n*dim), s.sharesScale()
+	starts, shared := make([]float64, len(problems)*n*dim), s.problems[0].rungs > 0
 	scattered := 0
 	if s.noises == 0 {
 		scattered = n

@@ -81,18 +81,18 @@ func (p *problem) loudness() float64 {
 
 // screen writes n starts for each of the problems, as [problem][start][coordinate].
 func (s *search) screen(ctx context.Context, starts []float64, problems []int, n, round int) error {
-	dim := len(s.coordinates)
-	depths := candidates(s.noises, round, 4*n, s.scalable)
+	dim, scalable := len(s.coordinates), s.problems[0].scalable
+	depths := candidates(s.noises, round, 4*n, scalable)
 	// If all the variances are c times as large, the cost is A + (spare·log c + squares/c)/2.
 	// Two values of c give squares, and so the best c and its cost.
 	factors := []float64{1, 2}
-	if !s.scalable {
+	if !scalable {
 		factors = factors[:1]
 	}
 	each := len(depths) * len(factors)
 	owners, points, costs := make([]int, len(problems)*each), make([]float64, len(problems)*each*dim), make([]float64, len(problems)*each)
 	size := func(p *problem) float64 {
-		if s.scalable {
+		if scalable {
 			return p.loudness()
 		}
 		return 1
@@ -113,7 +113,7 @@ func (s *search) screen(ctx context.Context, starts []float64, problems []int, n
 	parallel.Each(len(problems), func(i int) {
 		p, costs := s.problems[problems[i]], costs[i*each:][:each]
 		best := slices.Repeat([]float64{size(p)}, len(depths))
-		for k := 0; k < len(depths) && s.scalable; k++ {
+		for k := 0; k < len(depths) && scalable; k++ {
 			spare, cost := float64(p.spare), costs[2*k]
 			if squares := (spare*math.Ln2 - (costs[2*k+1] - cost)) * 8 / 3; squares > 0 && !math.IsInf(squares, 1) {
 				best[k] *= math.Sqrt(squares / spare)
@@ -164,9 +164,14 @@ func (p *problem) ladder(x []float64, j, n, round int) {
 	}
 }
 
-// rungs returns how many starts put one at every factor of 5 in the deviation of ProcessScale, up to 32.
-func (p *problem) rungs() int {
-	a := p.axes[slices.IndexFunc(p.coordinates, func(c coordinate) bool { return c.part == ProcessScale })]
+// countRungs returns how many starts put one at every factor of 5 in the deviation of ProcessScale, up to 32.
+// It is 0 unless several columns share one.
+func (p *problem) countRungs() int {
+	i := slices.Index(p.coordinates, coordinate{part: ProcessScale})
+	if i < 0 || len(p.columns) == 1 {
+		return 0
+	}
+	a := p.axes[i]
 	return int(min(math.Log(2*a.top/a.unit)/math.Log(5), 31)) + 1
 }
 
