@@ -99,7 +99,8 @@ func (c *binder) expression(n *node) argument {
 	case n.kind == callNode:
 		a.term = c.call(n)
 	}
-	if computed := n.kind == callNode || n.kind == conditionNode; computed && c.branches == 0 {
+	// A value with a tail may be ∞ - ∞ and still have a logarithm, so its NaN is left for what uses it.
+	if computed := n.kind == callNode || n.kind == conditionNode; computed && c.branches == 0 && a.tail == noTail {
 		if i := slices.IndexFunc(a.values, math.IsNaN); i >= 0 {
 			c.refuse(a, "%s, whatever the parameters are; check that what it is computed from is in range", a.describe(i))
 		}

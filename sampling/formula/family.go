@@ -95,12 +95,19 @@ func (c *binder) logDensity(f *dist.Family, call *node, args []argument, how use
 		c.checkOutcome(f, args)
 	}
 	c.at = call.at
-	if c.stepping {
-		return c.stepDensity(f, terms(args))
-	} else if how.normalised {
-		return c.apply("", withOutcome(f.LogDensity), terms(args)...)
+	if t := c.uncounted(func() *term { return c.densityInTails(f, terms(args), how) }); t != nil {
+		return t
 	}
-	return c.apply("", withOutcome(f.LogKernel), terms(args)...)
+	return c.density(f, terms(args), how)
+}
+
+func (c *binder) density(f *dist.Family, args []*term, how use) *term {
+	if c.stepping {
+		return c.stepDensity(f, args)
+	} else if how.normalised {
+		return c.apply("", withOutcome(f.LogDensity), args...)
+	}
+	return c.apply("", withOutcome(f.LogKernel), args...)
 }
 
 func withOutcome(f func(b *builder, x value, p ...value) value) laneFunction {
@@ -150,6 +157,9 @@ func (c *binder) checkOutcome(f *dist.Family, args []argument) {
 		}
 	}
 	c.check(args[0], f.CheckValue)
+	if last := len(known) - 1; known[last].tail == exponentialTail && f.Discrete {
+		known[last] = number(0.5) // It may have been rounded to 0 or 1.
+	}
 	if allData(known) {
 		densities := c.apply("", withOutcome(f.LogKernel), known...)
 		if i := slices.Index(densities.values, math.Inf(-1)); i >= 0 {

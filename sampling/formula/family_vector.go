@@ -23,6 +23,8 @@ var vectorFamilies = map[string]family{
 func (c *binder) categorical(call *node, args []argument, how use) *term {
 	outcome, chances := args[0], args[1]
 	switch {
+	case chances.logits != nil:
+		return c.categoricalLogit(call, []argument{outcome, {chances.logits, chances.from}}, how)
 	case chances.isData():
 		if _, err := dist.NewCategorical(chances.values); err != nil {
 			return c.refuse(chances, "%v", err)

@@ -19,7 +19,7 @@ var vectorFunctions = map[string]function{
 	"mean":           ofVector((*binder).mean),
 	"variance":       ofVector((*binder).variance),
 	"sd":             ofVector(func(c *binder, x *term) *term { return c.do("sqrt", c.variance(x)) }),
-	"prod":           ofVector(func(c *binder, x *term) *term { return c.fold("*", x) }),
+	"prod":           ofVector((*binder).prod),
 	"softmax":        ofVector((*binder).softmax),
 	"min":            ofVectorOrPair("fmin", func(c *binder, x *term) *term { return c.fold("fmin", x) }),
 	"max":            ofVectorOrPair("fmax", func(c *binder, x *term) *term { return c.fold("fmax", x) }),

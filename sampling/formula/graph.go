@@ -14,6 +14,7 @@ type graph struct {
 	stepping   bool     // the terms are for a step of a state-space model, and will be written out
 	operations int
 	room       int // for elements that are computed from data
+	factored   map[*term]factored
 }
 
 func (g *graph) failed(format string, args ...any) *term {
@@ -41,8 +42,10 @@ func (g *graph) affords(n int) bool {
 func (g *graph) add(t *term) *term {
 	if !g.affords(1) {
 		return unknown()
-	} else if allData(t.args) {
-		return g.evaluate(t)
+	}
+	t.tail = max(t.tail, tailOf(t))
+	if allData(t.args) {
+		return g.evaluate(t).from(t)
 	}
 	t.weight++
 	for _, arg := range t.args {
@@ -50,6 +53,14 @@ func (g *graph) add(t *term) *term {
 		if arg.weight < heavy && t.kind != sumTerm && (arg.size() > 1 || t.size() == 1) {
 			t.weight += arg.weight
 		}
+	}
+	return t
+}
+
+// from notes that a new term was computed or expanded from another, and returns the new one.
+func (t *term) from(source *term) *term {
+	if source.tail != noTail {
+		t.tail, t.source = source.tail, source
 	}
 	return t
 }
@@ -94,16 +105,27 @@ func (g *graph) apply(name string, op laneFunction, args ...*term) *term {
 	s, _ := common(args)
 	t := &term{kind: applyTerm, shape: s, args: args, op: op, name: name}
 	if g.err == nil && !g.stepping && !allData(args) && slices.ContainsFunc(args, func(arg *term) bool { return len(arg.values) >= fewestTabulated }) {
+		written := *t
+		written.tail = tailOf(t)
 		g.tabulate(t)
+		t.from(&written)
 	}
 	return g.add(t)
 }
 
-// do applies one of the named operations, in a cheaper form if it has one.
+// raw applies one of the named operations as it is.
+func (g *graph) raw(name string, args ...*term) *term {
+	return g.apply(name, operations[name].op, args...)
+}
+
+// do applies one of the named operations, in a more exact or a cheaper form if it has one.
 func (g *graph) do(name string, args ...*term) *term {
+	if t := g.inTails(name, args); t != nil {
+		return t
+	}
 	if s, _ := common(args); !allData(args) && len(args) == 2 {
 		x, y := args[0], args[1]
-		isProduct := func(t *term) bool { return t.name == "*" && t.size() == s.size() }
+		isProduct := func(t *term) bool { return t.written().name == "*" && t.size() == s.size() }
 		switch {
 		case name == "/" && (s.size() > 1 && (y.size() == 1 || y.isData()) || y.isPowerOfTwo()):
 			return g.do("*", x, g.do("/", number(1), y))
@@ -113,11 +135,15 @@ func (g *graph) do(name string, args ...*term) *term {
 			return g.do("fma", x.args[0], x.args[1], y)
 		}
 	}
-	return g.apply(name, operations[name].op, args...)
+	return g.raw(name, args...)
 }
 
-// choosing is the name of the terms that [graph.choose] makes.
-const choosing = "choose"
+// The names of the terms that [graph.choose] and [graph.join] make, and of the source of a product of all elements.
+const (
+	choosing    = "choose"
+	joining     = "join"
+	multiplying = "prod"
+)
 
 // choose returns the option that an index from 1 names, which may differ between lanes.
 func (g *graph) choose(index *term, options []*term, otherwise float64) *term {
@@ -146,7 +172,8 @@ func (g *graph) pick(from *term, s shape, indices []int) *term {
 	}
 	switch from.kind {
 	case dataTerm:
-		return &term{shape: s, values: elementsAt(from.values, indices), levels: from.levels}
+		picked := &term{shape: s, values: elementsAt(from.values, indices), levels: from.levels}
+		return picked.from(&term{kind: pickTerm, shape: s, args: []*term{from}, indices: indices, tail: from.tail})
 	case pickTerm:
 		from, indices = from.args[0], elementsAt(from.indices, indices)
 	}
@@ -180,6 +207,14 @@ func (g *graph) slice(from *term, first, n int) *term {
 
 func (g *graph) element(from *term, i int) *term { return g.pick(from, nil, []int{i}) }
 
+// spread gives a term a shape, which it has already unless it is one number.
+func (g *graph) spread(t *term, s shape) *term {
+	if slices.Equal(t.shape, s) {
+		return t
+	}
+	return g.pick(t, s, make([]int, s.size()))
+}
+
 // join puts the elements of terms one after another.
 func (g *graph) join(s shape, parts []*term) *term {
 	n := s.size()
@@ -209,7 +244,7 @@ func (g *graph) join(s shape, parts []*term) *term {
 			part = g.pick(part, s, indices)
 		}
 		if joined != nil {
-			part = g.apply("", func(b *builder, x ...value) value {
+			part = g.apply(joining, func(b *builder, x ...value) value {
 				return b.Select(lanes.IsLess(x[0], b.Const(float64(start))), x[1], x[2])
 			}, places, joined, part)
 		}

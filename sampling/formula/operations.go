@@ -63,7 +63,9 @@ var operations = map[string]operation{
 	"inv_logit":     unary(special.InvLogit),
 	"log_inv_logit": unary(func(b *builder, x value) value { return b.Neg(special.Log1pExp(b, b.Neg(x))) }),
 	"log1p_exp":     unary(special.Log1pExp),
+	"log1m_exp":     unary(func(b *builder, x value) value { return special.LogDiffExp(b, b.Const(0), x) }),
 	"log_sum_exp":   binary(special.LogSumExp),
+	"log_diff_exp":  binary(special.LogDiffExp),
 	"log_mix":       ternary("weight, log_first, log_second", special.LogMix),
 
 	"lgamma":  unary(special.Lgamma),
@@ -72,6 +74,7 @@ var operations = map[string]operation{
 	"erf":     unary(special.Erf),
 	"erfc":    unary(special.Erfc),
 	"Phi":     unary(special.Phi),
+	"log_Phi": unary(special.LogPhi),
 	"inv_Phi": unary(special.InvPhi),
 }
 
@@ -114,10 +117,14 @@ func round(b *builder, x value) value {
 	return b.Select(lanes.IsLess(x, b.Const(0)), b.Neg(size), size)
 }
 
-// logarithm is exact at whole powers of the base, where floor and == would show an error.
 func logarithm(base float64) func(b *builder, x value) value {
-	return func(b *builder, x value) value {
-		y := b.Div(b.Log(x), b.Const(math.Log(base)))
+	return func(b *builder, x value) value { return toBase(base)(b, b.Log(x)) }
+}
+
+// toBase converts a natural logarithm. It is exact at whole powers of the base, where floor and == would show an error.
+func toBase(base float64) func(b *builder, log value) value {
+	return func(b *builder, log value) value {
+		y := b.Div(log, b.Const(math.Log(base)))
 		gap := b.Sub(b.Floor(b.Add(y, b.Const(0.5))), y)
 		exact := b.Add(y, b.Select(lanes.IsLess(b.Abs(gap), b.Mul(b.Abs(y), b.Const(0x1p-51))), gap, b.Const(0)))
 		return b.Primitive(exact, []value{y}, func(int) value { return b.Const(1) })

@@ -40,7 +40,7 @@ func (d declaration) bind(m *modeller) {
 	if jacobian != nil {
 		m.model.summands = append(m.model.summands, jacobian)
 	}
-	p.declared = true
+	p.declared, p.tail = true, noTail // A step is given its value, so rewriting must not look into it.
 	m.model.dim += free.size()
 	m.parameters = append(m.parameters, p)
 	m.define(d.name, p.term)

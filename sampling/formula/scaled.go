@@ -37,6 +37,10 @@ var scaledOperations = map[string]func(s scaler, x ...scaled) scaled{
 	"expm1":  func(s scaler, x ...scaled) scaled { return s.growing(special.Expm1, s.plain(x[0]), 1, 0) },
 	"sinh":   func(s scaler, x ...scaled) scaled { return s.growing(special.Sinh, s.plain(x[0]), 0.5, -0.5) },
 	"cosh":   func(s scaler, x ...scaled) scaled { return s.growing(special.Cosh, s.plain(x[0]), 0.5, 0.5) },
+	"inv_logit": func(s scaler, x ...scaled) scaled {
+		v := s.plain(x[0])
+		return s.either(s.Below(v, -moderate), scaled{s.Const(1), v}, s.of(special.InvLogit(s.builder, v)))
+	},
 	"log1p": func(s scaler, x ...scaled) scaled {
 		v := s.plain(x[0])
 		return s.of(s.Select(s.Above(v, math.Exp(moderate)), s.log(x[0]), special.Log1p(s.builder, v)))

@@ -41,7 +41,10 @@ type term struct {
 	name      string // of the op
 	whole     wholeFunction
 	indices   []int
-	run       bool // the indices are consecutive
+	run       bool  // the indices are consecutive
+	logits    *term // that it is the softmax of
+	tail      tail
+	source    *term // how it was written, if it has a tail and was then computed or expanded
 
 	// weight counts the operations of an element, as if none were shared. It leaves out heavy
 	// args, and those that are computed outside the term's loop.
@@ -106,6 +109,14 @@ func (t *term) isPowerOfTwo() bool {
 	}
 	fraction, exponent := math.Frexp(t.values[0])
 	return math.Abs(fraction) == 0.5 && exponent > -1022
+}
+
+// constant returns the value of one number of data, and NaN for any other term.
+func (t *term) constant() float64 {
+	if len(t.values) != 1 {
+		return math.NaN()
+	}
+	return t.values[0]
 }
 
 // value returns an element of data.

@@ -28,25 +28,33 @@ func (c *binder) variance(x *term) *term {
 	return c.do("/", c.sum(c.do("square", c.do("-", x, c.mean(x)))), number(float64(x.size()-1)))
 }
 
-func (c *binder) softmax(x *term) *term { return c.do("exp", c.do("-", x, c.logSumExp(x))) }
+func (c *binder) softmax(x *term) *term {
+	t := c.do("exp", c.do("-", x, c.logSumExp(x)))
+	t.logits = x
+	return t
+}
 
 func (c *binder) logSumExp(x *term) *term {
 	// Any finite shift near the largest element will do, and a whole one has no derivative to find.
 	shift := c.do("floor", c.do("fmax", c.fold("fmax", x), number(-math.MaxFloat64)))
-	return c.do("+", shift, c.do("log", c.sum(c.do("exp", c.do("-", x, shift)))))
+	return c.do("+", shift, c.raw("log", c.sum(c.do("exp", c.do("-", x, shift)))))
 }
 
 // fold combines all the elements by an operation, halving the vector at each stage.
-func (c *binder) fold(name string, x *term) *term {
+func (g *graph) fold(name string, x *term) *term {
 	n := x.size()
 	if n == 1 {
-		return c.element(x, 0)
+		return g.element(x, 0)
 	}
-	result := c.fold(name, c.do(name, c.slice(x, 0, n/2), c.slice(x, n/2, n/2)))
+	result := g.fold(name, g.raw(name, g.slice(x, 0, n/2), g.slice(x, n/2, n/2)))
 	if n%2 == 1 {
-		return c.do(name, result, c.element(x, n-1))
+		return g.raw(name, result, g.element(x, n-1))
 	}
 	return result
+}
+
+func (c *binder) prod(x *term) *term {
+	return c.fold("*", x).from(&term{kind: applyTerm, name: multiplying, args: []*term{x}, tail: max(powerTail, x.tail)})
 }
 
 func (c *binder) dot(_ *node, args []argument) *term {

@@ -74,6 +74,15 @@ func LogSumExp(b *lanes.Builder, x, y lanes.Value) lanes.Value {
 	return b.Primitive(b.Add(b.Max(x, y), log1pDecay(b, d)), []lanes.Value{x, y}, func(i int) lanes.Value { return shares(b, d)[i] })
 }
 
+// LogDiffExp returns log(eˣ - eʸ), which is NaN if y is the larger.
+func LogDiffExp(b *lanes.Builder, x, y lanes.Value) lanes.Value {
+	d := gap(b, y, x)
+	rest, lost := b.Sub(b.Const(0), Expm1(b, d)), b.Neg(b.Exp(d))
+	return b.Primitive(b.Add(x, logNearOne(b, rest, lost)), []lanes.Value{x, y}, func(i int) lanes.Value {
+		return b.Div([]lanes.Value{b.Const(1), lost}[i], rest)
+	})
+}
+
 // LogMix returns log(θ·eˣ + (1 - θ)·eʸ), which is NaN unless θ is from 0 to 1.
 func LogMix(b *lanes.Builder, theta, x, y lanes.Value) lanes.Value {
 	// With the larger term taken out, the derivative by θ needs no second exponential, and is finite at 0 and 1.

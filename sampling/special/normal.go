@@ -43,6 +43,27 @@ func Phi(b *lanes.Builder, x lanes.Value) lanes.Value {
 	return withSlope(b, y, x, func() lanes.Value { return b.Mul(bell(b, x, 0.5), b.Const(1/sqrt2Pi)) })
 }
 
+// scaledErfc returns erfc(z)·exp(z²), for z of at least 0.
+func scaledErfc(b *lanes.Builder, z lanes.Value) lanes.Value {
+	// Past the fit's end, the asymptotic series (Abramowitz and Stegun 7.1.23) is exact after seven terms.
+	const end = 27
+	far := b.Above(z, end)
+	top, bottom := erfcFit.parts(b, b.Min(b.Const(end), z))
+	series := Polynomial(b, b.Div(b.Const(0.5), b.Mul(z, z)), []float64{1, -1, 3, -15, 105, -945, 10395})
+	return b.Div(b.Select(far, series, top), b.Select(far, b.Mul(z, b.Const(math.SqrtPi)), bottom))
+}
+
+// LogPhi returns the logarithm of [Phi], which is finite far beyond where that is 0.
+func LogPhi(b *lanes.Builder, x lanes.Value) lanes.Value {
+	size, left, one := b.Min(b.Const(1e300), b.Abs(x)), b.Below(x, 0), b.Const(1)
+	scaled := b.Mul(scaledErfc(b, b.Mul(size, b.Const(1/math.Sqrt2))), b.Const(0.5))
+	upper := b.Mul(scaled, bell(b, x, 0.5))
+	// Phi is u·exp(-x²/2) on the left, and u on the right.
+	u, less1 := b.Select(left, scaled, b.Sub(one, upper)), b.Select(left, b.Sub(scaled, one), b.Neg(upper))
+	y := b.MulSub(b.Select(left, b.Mul(size, b.Const(0.5)), b.Const(0)), size, logNearOne(b, u, less1))
+	return withSlope(b, y, x, func() lanes.Value { return b.Div(b.Select(left, one, bell(b, x, 0.5)), b.Mul(u, b.Const(sqrt2Pi))) })
+}
+
 // InvPhi is the inverse of [Phi].
 func InvPhi(b *lanes.Builder, p lanes.Value) lanes.Value {
 	q, nearer := b.Sub(p, b.Const(0.5)), b.Min(p, b.Sub(b.Const(1), p))
