@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gorgonia.org/tensor"
 
+	"github.com/mote/mote/internal/simplex"
 	"github.com/mote/mote/kernels/lanes"
 )
 
@@ -72,21 +73,22 @@ type Categorical struct {
 	possible []float64
 }
 
-// NewCategorical needs probabilities that sum to 1.
+// NewCategorical needs probabilities that sum to 1, but for their rounding in print. It divides them by their sum.
 func NewCategorical(chances []float64) (*Categorical, error) {
 	if len(chances) == 0 {
 		return nil, errors.New("categorical needs at least one probability")
 	}
-	d, before := &Categorical{logs: []float64{-infinity}}, 0.0
+	d, before, total := &Categorical{logs: []float64{-infinity}}, 0.0, floats.Sum(chances)
 	for i, p := range chances {
 		if !probability.contains(p) {
 			return nil, fmt.Errorf("probability %d of categorical must be from 0 to 1, not %v", i+1, p)
 		}
+		p /= total
 		if d.logs = append(d.logs, math.Log(p)); p > 0 {
 			d.possible, before = append(d.possible, before, float64(i+1)), before+p
 		}
 	}
-	if total := floats.Sum(chances); math.Abs(total-1) >= sumTolerance {
+	if simplex.Check("categorical", chances) != nil {
 		return nil, fmt.Errorf("the probabilities of categorical must sum to 1, not %.10g", total)
 	}
 	d.logs = append(d.logs, -infinity)

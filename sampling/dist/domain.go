@@ -28,6 +28,21 @@ func (d domain) contains(v float64) bool {
 	return d.low <= v && v <= d.high && (!d.whole || v == math.Floor(v))
 }
 
+// ends returns the ends as mathematics has them: the least positive numbers are 0, and the greatest are infinite.
+func (d domain) ends() (low, high float64) {
+	low, high = d.low, d.high
+	if low > 0 {
+		low = 0
+	}
+	if low == -math.MaxFloat64 {
+		low = -infinity
+	}
+	if high == math.MaxFloat64 {
+		high = infinity
+	}
+	return low, high
+}
+
 func (d domain) nearest(c calc, v value) value {
 	if d.whole {
 		v = c.Floor(v)

@@ -122,6 +122,12 @@ func (f *Family) guard(c calc, p []value) (safe []value, penalty value) {
 	return safe, penalty
 }
 
+// Support returns the ends of the values that a member of the family can give. They may be infinite.
+func (f *Family) Support() (low, high float64) { return f.support.ends() }
+
+// Domain is [Family.Support] for the i-th parameter, counted from 0.
+func (f *Family) Domain(i int) (low, high float64) { return f.domains[i].ends() }
+
 // CheckParameter says why v cannot be the i-th parameter, counted from 0.
 func (f *Family) CheckParameter(i int, v float64) error {
 	if d := f.domains[i]; !d.contains(v) {

@@ -11,10 +11,13 @@ import (
 // binder turns expressions into terms, and checks them against the data.
 type binder struct {
 	graph
-	data      datasets.Variables
-	values    map[string]*term   // by name
-	levels    map[*term][]string // of the text that indexes each vector
-	undefined string             // advice on a name that is near no other
+	data       datasets.Variables
+	values     map[string]*term   // by name
+	levels     map[*term][]string // of the text that indexes each vector
+	numberings map[*term][]string // the groups of the first index of each vector
+	// observations counts the vectors of data that the expression in hand has used, element by element.
+	observations int
+	undefined    string // advice on a name that is near no other
 	// branches counts the choices round the expression in hand. Inside one, data may be
 	// invalid in the elements that are not chosen.
 	branches int
@@ -24,7 +27,10 @@ type binder struct {
 var room = MaxElements
 
 func newBinder(f *faults, data datasets.Variables) binder {
-	return binder{graph: graph{faults: f, room: room}, data: data, values: map[string]*term{}, levels: map[*term][]string{}, undefined: "define it, or give it as data"}
+	return binder{
+		graph: graph{faults: f, room: room}, data: data, values: map[string]*term{}, levels: map[*term][]string{}, numberings: map[*term][]string{},
+		undefined: "define it, or give it as data",
+	}
 }
 
 func (c *binder) hasData(name string) bool {
@@ -78,14 +84,14 @@ func (c *binder) arguments(nodes []*node, takesText bool) []argument {
 		if i > 0 || !takesText {
 			args[i] = c.numeric(n)
 		} else if args[i] = c.expression(n); args[i].levels != nil {
-			args[i].term = &term{shape: args[i].shape, values: args[i].values}
+			args[i].term = &term{shape: args[i].shape, values: args[i].values, groups: args[i].groups, observed: args[i].observed}
 		}
 	}
 	return args
 }
 
 func (c *binder) expression(n *node) argument {
-	a := argument{number(n.number), n}
+	a, observations := argument{number(n.number), n}, c.observations
 	switch {
 	case c.err != nil:
 	case n.kind == nameNode:
@@ -98,6 +104,11 @@ func (c *binder) expression(n *node) argument {
 		a.term = c.condition(n)
 	case n.kind == callNode:
 		a.term = c.call(n)
+	}
+	if a.size() == 1 {
+		c.observations = observations
+	} else if a.observed = a.observed || c.observations > observations; a.observed {
+		c.observations++
 	}
 	// A value with a tail may be ∞ - ∞ and still have a logarithm, so its NaN is left for what uses it.
 	if computed := n.kind == callNode || n.kind == conditionNode; computed && c.branches == 0 && a.tail == noTail {
@@ -112,12 +123,14 @@ func (c *binder) named(n *node) *term {
 	if t, ok := c.values[n.text]; ok {
 		return t
 	}
-	if x, ok := constants[n.text]; ok {
-		return number(x)
-	}
 	c.at = n.at
 	v, ok := c.data[n.text]
-	t := &term{shape: v.Shape, values: v.Values, levels: v.Levels}
+	if x, isConstant := constants[n.text]; isConstant && !ok {
+		return number(x)
+	} else if isConstant && !n.quoted {
+		c.warn(n.at, "%s is the data's, and not the constant; write `%[1]s` to say so, or %s() for the constant", n.text, constantCall(x))
+	}
+	t := &term{shape: v.Shape, values: v.Values, levels: v.Levels, groups: v.Levels, observed: len(v.Values) > 1}
 	switch missing := slices.IndexFunc(v.Values, math.IsNaN); {
 	case !ok:
 		return c.failed("%s is not defined; %s", n.text, c.adviceOnName(n.text))
@@ -157,11 +170,14 @@ func (c *binder) adviceOnName(name string) string {
 // fit reports whether values can be combined element by element, and blames the node if not.
 func (c *binder) fit(n *node, args ...argument) bool {
 	c.at = n.at
+	c.checkPooled(n, args)
 	if _, misfits := common(terms(args)); misfits != nil {
 		x, y := args[misfits[0]], args[misfits[1]]
 		advice := "give them one size, or index one of them"
 		if len(x.shape) != len(y.shape) {
 			advice = "for a matrix times a vector, write dot(X, b)"
+		} else if x.hasRows() || y.hasRows() {
+			advice = "brackets join their vectors, so write the operation on each part"
 		}
 		c.failed("%s is %v, but %s is %v; %s", x.from.label(), x.shape, y.from.label(), y.shape, advice)
 	}
@@ -169,6 +185,9 @@ func (c *binder) fit(n *node, args ...argument) bool {
 }
 
 func (c *binder) call(n *node) *term {
+	if n.text == "elements" {
+		return c.elements(n)
+	}
 	f, _ := functionNamed(n.text)
 	args := c.arguments(n.args, f.takesText)
 	if c.at = n.at; c.err != nil {
@@ -202,10 +221,15 @@ func (c *binder) list(n *node) *term {
 			return c.refuse(part, "this row has %s, but the first has %d; give the rows one length", counted(part.size(), "element"), parts[0].size())
 		}
 	}
+	s := shape{size}
 	if isMatrix {
-		return c.join(shape{len(parts), parts[0].size()}, terms(parts))
+		s = shape{len(parts), parts[0].size()}
 	}
-	return c.join(shape{size}, terms(parts))
+	t := c.join(s, terms(parts))
+	if !c.stepping {
+		t.columns = columnsOf(n, terms(parts))
+	}
+	return t
 }
 
 // wholeNumber returns a size or the end of a range.

@@ -43,6 +43,7 @@ func ParseExpression(text string, variables []Variable, data datasets.Variables)
 		c.undefined = "the variables are " + listed(slices.DeleteFunc(keys(c.values), func(name string) bool { return c.values[name].isData() }))
 	}
 	a := c.single(n)
+	c.checkDoubts([]*term{a.term})
 	if c.checkStorage([]*term{a.term}); c.err != nil {
 		return nil, c.err
 	}

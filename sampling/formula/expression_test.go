@@ -60,15 +60,17 @@ func TestFunctions(t *testing.T) {
 		"logit": math.Log(x / (1 - x)), "inv_logit": invLogit(x), "log_inv_logit": math.Log(invLogit(x)), "log1p_exp": math.Log1p(math.Exp(x)),
 		"log_sum_exp": math.Log(math.Exp(x) + math.Exp(y)), "log_mix": math.Log(x*math.Exp(y) + (1-x)*math.Exp(2)), "lgamma": lgamma,
 		"digamma": -3.502524222200133, "lbeta": mathext.Lbeta(x, y), "erf": math.Erf(x), "erfc": math.Erfc(x),
-		"Phi": distuv.UnitNormal.CDF(x), "inv_Phi": distuv.UnitNormal.Quantile(x),
+		"Phi": distuv.UnitNormal.CDF(x), "inv_Phi": distuv.UnitNormal.Quantile(x), "log_Phi": math.Log(distuv.UnitNormal.CDF(x)),
+		"log1m_exp": math.Log1p(-math.Exp(-x)), "log_diff_exp": math.Log(math.Exp(x+2) - math.Exp(y)),
 	}
+	moved := map[string]string{"log1m_exp": "-", "log_diff_exp": "2 + "} // into their domains
 	for name, o := range operations {
 		if o.isOperator {
 			continue
 		}
 		rest := []string{"", ", 1.7", ", 1.7, 2"}[argumentCount(o.usage)-1]
-		for _, form := range []string{"%s(x%s)", "%s(0.3%s)", "%s([0.5, 0.3]%s)[2]"} {
-			text := fmt.Sprintf(form, name, rest)
+		for _, form := range []string{"%s(%sx%s)", "%s(%s0.3%s)", "%s(%s[0.5, 0.3]%s)[2]"} {
+			text := fmt.Sprintf(form, name, moved[name], rest)
 			want, ok := wants[name]
 			if got := valueAt(must(ParseExpression(text, []Variable{{Name: "x"}}, nil)), x); !ok || !near(got, want, 1e-14) {
 				t.Errorf("%s: got %v, want %v", text, got, want)

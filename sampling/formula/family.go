@@ -66,7 +66,11 @@ var otherFamilyNames = map[string]string{
 }
 
 func adviceOnFamily(name string) string {
+	name = name[strings.LastIndex(name, ".")+1:] // as in pm.Normal
 	lower := strings.ToLower(name)
+	if advice := lookUp(foreignFamilies, lower); advice != "" {
+		return advice
+	}
 	for _, other := range []string{lower, strings.TrimPrefix(lower, "d")} {
 		if f, ok := familyNamed(otherFamilyNames[other]); ok {
 			return "write " + f.name + "(" + strings.Join(f.parameters, ", ") + ")"

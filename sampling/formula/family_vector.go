@@ -22,13 +22,18 @@ var vectorFamilies = map[string]family{
 
 func (c *binder) categorical(call *node, args []argument, how use) *term {
 	outcome, chances := args[0], args[1]
-	switch {
-	case chances.logits != nil:
+	if chances.logits != nil && len(chances.shape) == 1 {
 		return c.categoricalLogit(call, []argument{outcome, {chances.logits, chances.from}}, how)
+	}
+	switch columns := c.rowColumns(outcome, chances); {
+	case columns != nil:
+		return c.chancesInRows(outcome, columns)
 	case chances.isData():
 		if _, err := dist.NewCategorical(chances.values); err != nil {
 			return c.refuse(chances, "%v", err)
 		}
+		chances.term = c.normalised(chances.term)
+		args = []argument{outcome, chances}
 	case chances.name == choosing: // a row of a matrix: each is checked, and has its logs taken, once
 		var densities []*term
 		for _, row := range chances.args[1:] {
@@ -47,7 +52,25 @@ func (c *binder) categorical(call *node, args []argument, how use) *term {
 	}, chances.term))
 }
 
+// normalised divides constant chances, or each row that a step may choose, by their sum, since they may have been rounded for print.
+func (c *binder) normalised(chances *term) *term {
+	switch {
+	case chances.isData():
+		return c.raw("/", chances, c.sum(chances))
+	case chances.name == choosing:
+		rows := slices.Clone(chances.args[1:])
+		for k, row := range rows {
+			rows[k] = c.normalised(row)
+		}
+		return c.choose(chances.args[0], rows, math.NaN())
+	}
+	return chances
+}
+
 func (c *binder) categoricalLogit(_ *node, args []argument, _ use) *term {
+	if columns := c.rowColumns(args[0], args[1]); columns != nil {
+		return c.logitsInRows(args[0], columns)
+	}
 	return c.categories(args, c.do("-", args[1].term, c.logSumExp(args[1].term)))
 }
 
@@ -55,7 +78,7 @@ func (c *binder) categoricalLogit(_ *node, args []argument, _ use) *term {
 func (c *binder) categories(args []argument, logs *term) *term {
 	outcome, p := args[0], args[1]
 	if len(p.shape) != 1 {
-		return c.refuse(p, "%s is %v; give a vector with an element for each category", p.from.label(), p.shape)
+		return c.refuse(p, "%s is %v; give a vector with an element for each category, or a matrix with such a row for each outcome", p.from.label(), p.shape)
 	}
 	if !outcome.isData() && c.stepping {
 		options := make([]*term, p.size())
@@ -83,6 +106,8 @@ func (c *binder) multiNormal(_ *node, args []argument, _ use) *term {
 	switch infinite := slices.IndexFunc(x.values, func(x float64) bool { return math.IsInf(x, 0) }); {
 	case infinite >= 0:
 		return c.refuse(x, "%s; a value of multi_normal must be finite", x.describe(infinite))
+	case x.hasRows() && len(x.shape) == 1 && slices.Equal(covariance.shape, shape{x.columns.count, x.columns.count}):
+		return c.refuse(x, "the brackets join their vectors; for an outcome in each row, write append_col(a, b), and likewise for the means")
 	case mean.size() > 1 && !slices.Equal(mean.shape, shape{n}) && !slices.Equal(mean.shape, x.shape):
 		return c.refuse(mean, "%s is %v, but %s is %v; give a mean of %d elements", x.from.label(), x.shape, mean.from.label(), mean.shape, n)
 	case !slices.Equal(covariance.shape, shape{n, n}):

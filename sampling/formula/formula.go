@@ -8,8 +8,7 @@ import (
 	"os"
 	"slices"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/mote/mote/internal/utf"
 )
 
 // Formula is a model's text, checked as far as it can be without data.
@@ -18,6 +17,7 @@ type Formula struct {
 	settable   []settable
 	statements []statement
 	needs      []string
+	indexers   [][]string // the names of data that index each vector
 	warnings   []string
 	schedule   *schedule // if it has states
 }
@@ -40,11 +40,12 @@ func readStart(path string, bytes int64) ([]byte, error) {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
-	return io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), bytes))
+	return io.ReadAll(io.LimitReader(utf.Reader(file), bytes))
 }
 
 // Parse reads a formula. The name is for messages. A mistake is an [*Error].
 func Parse(name, text string) (*Formula, error) {
+	text = string(utf.Bytes([]byte(text)))
 	f, problems := &Formula{name: name, text: text}, &faults{name: name}
 	r := newResolver(problems)
 	lines := scan(problems, text)
@@ -53,7 +54,14 @@ func Parse(name, text string) (*Formula, error) {
 		times = newTimeline(r, lines)
 	}
 	for _, tokens := range lines {
-		for _, statement := range s.statements(tokens) {
+		if problems.err != nil {
+			break
+		}
+		statements := s.statements(tokens)
+		if problems.err != nil {
+			problems.nameForeign(tokens)
+		}
+		for _, statement := range statements {
 			if problems.err != nil {
 				break
 			}
@@ -61,8 +69,10 @@ func Parse(name, text string) (*Formula, error) {
 				statement = times.place(statement)
 			}
 			statement.resolve(r)
-			f.noteSettable(statement, tokens)
 			f.statements = append(f.statements, statement)
+		}
+		if problems.err == nil {
+			f.noteSettable(f.statements[len(f.statements)-len(statements):], tokens)
 		}
 	}
 	if s.timed && problems.err == nil {
@@ -76,6 +86,9 @@ func Parse(name, text string) (*Formula, error) {
 			problems.warn(d.name.at, "%s is never used; report it, or remove it", d.name.text)
 		}
 	}
+	for _, name := range keys(r.indexers) {
+		f.indexers = append(f.indexers, r.indexers[name])
+	}
 	f.needs, f.warnings = r.needs, problems.warnings
 	return f, nil
 }
@@ -83,5 +96,11 @@ func Parse(name, text string) (*Formula, error) {
 // Warnings names the definitions that are never used.
 func (f *Formula) Warnings() []string { return slices.Clone(f.warnings) }
 
-// Needs returns the names that must come from data, in order of first use, less its [Formula.Columns]. It is never nil.
+// Needs returns the names to read from data, in order of first use, less its [Formula.Columns]. They
+// include the constants that it uses, such as pi, since data may give those other values. It is never nil.
 func (f *Formula) Needs() []string { return slices.Clone(f.needs) }
+
+// Required returns the [Formula.Needs] that have no value without data.
+func (f *Formula) Required() []string {
+	return slices.DeleteFunc(f.Needs(), func(name string) bool { return constants[name] != 0 })
+}

@@ -37,24 +37,33 @@ func addedDensities(n *node) []*node {
 	return append(left, right...)
 }
 
+// isMixture reports whether one of some terms of a sum is a mixture's log-densities.
+func isMixture(args []argument) bool {
+	return slices.ContainsFunc(args, func(a argument) bool {
+		return a.size() > 1 && a.from.kind == callNode && (a.from.text == "log_mix" || a.from.text == "log_sum_exp")
+	})
+}
+
 // traceDensities follows vectors of log-densities through arithmetic.
 func traceDensities(t *term, call *node, args []argument) {
 	if t.size() == 1 || t.isData() {
 		return
 	}
 	if _, ok := familyOfDensity(call.text); ok {
-		t.densities = true
+		t.densities, t.likelihoods = true, args[0].observed && args[0].isData()
 	}
 	if !slices.Contains([]string{"+", "-", "*", "/", negation}, call.text) {
 		return
 	}
 	for _, a := range args {
-		if t.densities = t.densities || a.densities; a.repeated != nil {
+		t.densities, t.likelihoods = t.densities || a.densities, t.likelihoods || a.likelihoods
+		if a.repeated != nil {
 			t.repeated = a.repeated
 		}
 	}
 	for _, a := range args {
-		if t.densities && a.size() == 1 && !a.isData() && (call.text == "+" || call.text == "-") {
+		_, isPrior := familyOfDensity(a.from.text)
+		if (t.densities || isPrior && isMixture(args)) && a.size() == 1 && !a.isData() && (call.text == "+" || call.text == "-") {
 			t.repeated = a.from
 		}
 	}

@@ -20,14 +20,50 @@ func (c *binder) index(n *node) *term {
 		picks[k] = c.axis(axis, base, length)
 	}
 	c.at = n.at
+	switch first := picks[0]; {
+	case c.err != nil:
+		return unknown()
+	case len(picks) == 1 && base.hasRows() && first.index.term != nil && len(first.indices) == base.columns.rows && slices.Max(first.indices) < base.columns.count:
+		return c.inRows(first.index, base.columns.terms()) // as in [mu1, mu2][group]
+	case len(picks) == 2 && arePairs(first, picks[1]):
+		return c.failed("two vectors of indices pick every row with every column; for an element in each row of data, write elements(%s, i, j), and for the block, %[1]s[i][:, j]", base.from.label())
+	}
 	return c.pickAlong(base.term, picks)
+}
+
+// arePairs reports whether two indices look like columns of data, which NumPy would take pair by pair.
+func arePairs(rows, cols axisPick) bool {
+	if rows.index.term == nil || cols.index.term == nil || !rows.index.observed || !cols.index.observed {
+		return false
+	}
+	repeats := func(indices []int) bool {
+		return len(slices.Compact(slices.Sorted(slices.Values(indices)))) < len(indices)
+	}
+	return len(rows.indices) == len(cols.indices) && !slices.Equal(rows.indices, cols.indices) && (repeats(rows.indices) || repeats(cols.indices))
+}
+
+// elements binds elements(X, i, j), which has X[i[k], j[k]] for each k.
+func (c *binder) elements(call *node) *term {
+	base := c.numeric(call.args[0])
+	if len(base.shape) != 2 {
+		return c.refuse(base, "%s is %v; elements takes a matrix", base.from.label(), base.shape)
+	}
+	rows, cols := c.axis(call.args[1], base, base.shape[0]), c.axis(call.args[2], base, base.shape[1])
+	if c.at = call.at; c.err != nil || rows.by != nil || cols.by != nil || len(rows.indices) != len(cols.indices) {
+		return c.failed("elements takes two vectors of data of one length; for any other indices, write X[i, j]")
+	}
+	for k, col := range cols.indices {
+		rows.indices[k] = rows.indices[k]*base.shape[1] + col
+	}
+	return c.pick(base.term, rows.kept, rows.indices)
 }
 
 // axisPick is what an index picks, from 0, and the shape that leaves.
 type axisPick struct {
 	indices []int
 	kept    shape
-	by      *term // instead, if the index is not known until a step runs
+	index   argument // unless it is a range
+	by      *term    // instead, if the index is not known until a step runs
 }
 
 func (c *binder) pickAlong(base *term, picks []axisPick) *term {
@@ -79,11 +115,16 @@ func (c *binder) axis(n *node, base argument, length int) axisPick {
 		c.refuse(index, "an index that changes from step to step must be one number, but %s is %v; take an element", n.label(), index.shape)
 	case !index.isData():
 		return axisPick{by: c.element(index.term, 0)}
+	case index.size() > 1 && n.kind == callNode && slices.Contains(comparisons, n.text):
+		c.refuse(index, "an index is a place, and not a test of each element; write test ? x : 0, or multiply by the test")
 	case len(index.shape) > 1:
 		c.refuse(index, "an index is a number or a vector, but %s is %v; take a column, as in X[:, 1]", n.label(), index.shape)
 	}
-	if len(base.shape) == 1 && len(index.levels) == length {
-		c.label(base.term, index.levels)
+	if len(base.shape) == 1 {
+		c.checkNumbering(base, index)
+	}
+	if len(base.shape) == 1 && len(index.groups) == length {
+		c.label(base.term, index.groups)
 	}
 	indices, bad := fromZero(index.values, length)
 	if bad >= 0 {
@@ -93,7 +134,7 @@ func (c *binder) axis(n *node, base argument, length int) axisPick {
 		}
 		c.refuse(index, "%s, but this index of %s runs from 1 to %d; %s", index.describe(bad), base.from.label(), length, advice)
 	}
-	return axisPick{indices: indices, kept: index.shape}
+	return axisPick{indices: indices, kept: index.shape, index: index}
 }
 
 // fromZero turns numbers from 1 to n into indices, or finds the first that is not one.

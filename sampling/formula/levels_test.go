@@ -1,6 +1,7 @@
 package formula
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -35,5 +36,16 @@ func TestElementsThatTextIndexesHaveItsLevels(t *testing.T) {
 	}
 	if want := "east,west,,,,,,,east,west"; strings.Join(got, ",") != want {
 		t.Errorf("got %q for %v", got, m.Names())
+	}
+}
+
+func TestColumnsThatIndexOneVectorShareTheirLevels(t *testing.T) {
+	data := datasets.Variables{"home": column("Ayr", "Bute")["g"], "away": column("Bute", "Coll")["g"]}
+	m := must(bindText("param skill[max(home)]; target += skill[home] - 10 * skill[away]", data))
+	if got := evaluator(m, layouts[0])(make([]float64, 3)).gradient; !slices.Equal(got, []float64{1, -9, -10}) || m.Level("skill[3]") != "Coll" {
+		t.Errorf("got the gradient %v, and the last level %q", got, m.Level("skill[3]"))
+	}
+	if len(data["home"].Levels) != 2 {
+		t.Error("the caller's data was changed")
 	}
 }

@@ -79,7 +79,7 @@ var mistakes = map[string]string{
 	"a ~ half_normal(1)":           "param x > 0",
 	"a ~ normal(0)":                "normal cannot take 1 argument; write normal(",
 	"b = exp(a, 2)":                "exp cannot take 2 arguments; write exp(x)",
-	"b = max()":                    "write max(x[, y])",
+	"b = max()":                    "write max(x[, y, …])",
 	"b = sqr(a)":                   "did you mean sqrt?",
 	"b = ln(a)":                    "write log(x)",
 	"b = np.exp(a)":                "write exp",
@@ -175,6 +175,8 @@ func TestLimits(t *testing.T) {
 		strings.Repeat("-", 20_000) + "a":                                                          "nest too deeply",
 		strings.Repeat("a+", MaxOperations+1) + "a":                                                "5000 operations",
 		strings.Repeat("0 < (", 60) + "a" + strings.Repeat(") < 1", 60):                            "parts",
+		"y" + strings.Repeat("[:]", 6000):                                                          "more than 64 indices",
+		"a; param " + strings.Repeat("b,", 100_000) + "c":                                          "already defined",
 		strings.Repeat("a", 101):                                                                   "100 bytes",
 		"a * sum(seq(1, 40000) * 2 + 1)":                                                           "computed from data",
 		"sum(X[rep_vector(1, 40000), rep_vector(1, 40000)])":                                       "computed from data",
@@ -188,15 +190,18 @@ func TestLimits(t *testing.T) {
 
 func TestWarnings(t *testing.T) {
 	for text, want := range map[string]string{
-		"param a; b = a; a ~ normal(0, 1)":                      "column 10: b is never used",
-		"param J; J ~ normal(0, 1)":                             "the data's J is not used",
-		"param s; s ~ normal(0, 1); y ~ normal(0, s)":           "column 42: s has no bounds",
-		"param s > 0; log(s) ~ normal(0, 1)":                    "no Jacobian for log",
-		"param a > J; param J < b; [a, b] ~ normal(0, 1)":       "",
-		"param p; p ~ beta(2, 2)":                               "p has no bounds",
-		"param 0 < pi < 1; b = 2 * pi; report b":                "",
-		"param b[max(farm)]; farm ~ categorical_logit(b[1:2])":  "",
-		"param report; target ~ normal(report, 1)\n# an ending": "",
+		"param a; b = a; a ~ normal(0, 1)":                                          "column 10: b is never used",
+		"param J; J ~ normal(0, 1)":                                                 "the data's J is not used",
+		"param s[2]; s ~ normal(0, 1); y ~ normal(0, s[1])":                         "column 45: s[…] has no bounds",
+		"param s > 0; log(s) ~ normal(0, 1); target += -log(s)":                     "no Jacobian for log",
+		"param a > J; param J < b; [a, b] ~ normal(0, 1)":                           "",
+		"param p; p ~ beta(2, 2)":                                                   "",
+		"param z[3]; z ~ normal(0, 1); sum(z) ~ normal(0, 0.01)":                    "",
+		"param r, x[3]; [r, x[1]] ~ normal(0, 1); x[2:] - r * x[:2] ~ normal(0, 1)": "",
+		"param a, b; [a, b] ~ normal(0, 1); c = a * b; c ~ normal(0, 1)":            "no Jacobian for c",
+		"param 0 < pi < 1; b = 2 * pi; report b":                                    "",
+		"param b[max(farm)]; farm ~ categorical_logit(b[1:2])":                      "",
+		"param report; target ~ normal(report, 1)\n# an ending":                     "",
 	} {
 		m, err := bindText(text, datasets.Variables{"J": scalar(1), "y": scalar(1), "target": scalar(1), "farm": smallData["farm"]})
 		if err != nil {

@@ -12,13 +12,14 @@ import (
 // Model is a formula with its data: a log-density of an unconstrained point.
 // It is a model for package mcmc, and is safe for concurrent use.
 type Model struct {
-	dim      int
-	summands []*term // of the log-density
-	reported []*term
-	names    []string
-	levels   map[string]string // by name
-	warnings []string
-	tables   tables
+	dim        int
+	summands   []*term // of the log-density
+	reported   []*term
+	parameters []*parameter
+	names      []string
+	levels     map[string]string // by name
+	warnings   []string
+	tables     tables
 }
 
 // Dim returns the length of the point, which has the parameters in the order of their declarations.
@@ -55,6 +56,7 @@ func (m *Model) Report(b *lanes.Builder, x lanes.Array) lanes.Array {
 // modeller binds a formula's statements.
 type modeller struct {
 	binder
+	lookahead
 	model      *Model
 	parameters []*parameter
 	reports    []argument
@@ -62,6 +64,9 @@ type modeller struct {
 	columns    int
 	stated     []*term  // the summands, less the Jacobians
 	process    *process // if the formula has states
+
+	transformed      []transformed
+	hasPrior, linear map[*term]bool
 }
 
 // Bind gives a formula its data, and computes all that depends only on that. A misfit is an
@@ -78,7 +83,10 @@ func (f *Formula) Bind(data datasets.Variables) (*Model, error) {
 }
 
 func (f *Formula) newModeller(data datasets.Variables) *modeller {
-	return &modeller{binder: newBinder(&faults{name: f.name, warnings: f.Warnings()}, data), model: &Model{levels: map[string]string{}}, shown: map[string]bool{}}
+	return &modeller{
+		binder: newBinder(&faults{name: f.name, warnings: f.Warnings()}, shareLevels(data, f.indexers)), lookahead: lookAhead(f.statements),
+		model: &Model{levels: map[string]string{}}, shown: map[string]bool{}, hasPrior: map[*term]bool{}, linear: map[*term]bool{},
+	}
 }
 
 func (m *modeller) bindAll(statements []statement) {
@@ -100,11 +108,14 @@ func (m *modeller) finish() (*Model, error) {
 	for _, a := range m.reports {
 		m.addColumns(a)
 	}
-	m.checkStorage(slices.Concat(m.model.summands, m.model.reported))
+	roots := slices.Concat(m.model.summands, m.model.reported)
+	m.checkStorage(roots)
+	m.checkDoubts(roots)
+	m.checkJacobians()
 	if m.refuseImproper(); m.err != nil {
 		return nil, m.err
 	}
-	m.model.summands, m.model.warnings = inLayers(m.model.summands), m.warnings
+	m.model.summands, m.model.warnings, m.model.parameters = inLayers(m.model.summands), m.warnings, m.parameters
 	return m.model, nil
 }
 
@@ -134,6 +145,9 @@ func (m *modeller) define(name *node, t *term) {
 }
 
 func (d definition) bind(m *modeller) {
+	if m.values[d.name.text] != nil {
+		return // A bound above has needed it.
+	}
 	m.stepping = d.timed
 	m.define(d.name, m.expression(d.value).term)
 }
@@ -153,8 +167,8 @@ func (s sampling) bind(m *modeller) {
 
 func (m *modeller) addDensity(f family, call *node, nodes []*node, how use) {
 	args := m.arguments(nodes, f.takesText)
-	if x := args[0]; !how.normalised && !x.isData() && x.from.kind == callNode && !operations[x.from.text].isOperator {
-		m.warn(x.from.at, "~ adds no Jacobian for %s; to give the result this distribution, make it the parameter and define the other from it", x.from.text)
+	if !how.normalised && m.err == nil {
+		m.noteOutcome(f.name, args)
 	}
 	if m.at = call.at; m.err == nil {
 		m.addSummand(argument{f.logDensity(&m.binder, call, args, how), call})

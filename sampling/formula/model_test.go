@@ -179,7 +179,7 @@ func TestReportHasParametersAndThenValues(t *testing.T) {
 }
 
 func TestOutsideTheSupportIsImpossible(t *testing.T) {
-	m := must(bindText("param a; param s; a ~ exponential(1); y ~ normal(0, s)", datasets.Variables{"y": vector(normals(1, rowCount)...)}))
+	m := must(bindText("param a; param s; 2 * a ~ exponential(1); y ~ normal(0, 2 * s)", datasets.Variables{"y": vector(normals(1, rowCount)...)}))
 	for _, l := range layouts {
 		for _, x := range [][]float64{{-1, 1}, {1, -1}} {
 			if got := evaluator(m, l)(x).density; !math.IsInf(got, -1) {

@@ -8,8 +8,11 @@ import (
 // parameter is a declared value, which is a function of its part of the unconstrained point.
 type parameter struct {
 	argument
+	interval
 	free   *term // that part
 	proper bool  // without a prior: it has two bounds, or a step depends on it
+	// Between two bounds, the logit of its place is logitSlope·free + logitOffset.
+	logitSlope, logitOffset float64
 }
 
 func (d declaration) bind(m *modeller) {
@@ -19,9 +22,10 @@ func (d declaration) bind(m *modeller) {
 	}
 	self := argument{free, d.name}
 	m.show(self)
-	lower, upper := m.bound(d.lower, self, -1), m.bound(d.upper, self, 1)
-	m.at = d.name.at
-	p := &parameter{self, free, lower != nil && upper != nil}
+	declared := interval{m.bound(d.lower, self, -1), m.bound(d.upper, self, 1)}
+	p := &parameter{argument: self, interval: m.narrowed(self, declared), free: free, logitSlope: 1}
+	lower, upper := p.lower, p.upper
+	m.at, p.proper = d.name.at, lower != nil && upper != nil
 	var jacobian *term
 	switch {
 	case p.proper:
@@ -29,13 +33,18 @@ func (d declaration) bind(m *modeller) {
 		if i := slices.IndexFunc(width.values, func(w float64) bool { return w <= 0 || math.IsInf(w, 0) }); i >= 0 {
 			m.failed("%s cannot be between %v and %v; give a lower bound below the upper", free.shape.element(d.name.text, i), lower.value(i), upper.value(i))
 		}
-		p.term = m.do("fma", width, m.do("inv_logit", free), lower)
+		logit := free
+		if p.interval != declared {
+			p.logitSlope, p.logitOffset = p.centring()
+			logit = m.do("fma", number(p.logitSlope), free, number(p.logitOffset))
+		}
+		p.term = m.do("fma", width, m.do("inv_logit", logit), lower)
 		// log(s·(1 - s)), where s is inv_logit(u), is u - 2·log(1 + eᵘ).
-		jacobian = m.do("+", m.do("log", width), m.do("fma", number(-2), m.do("log1p_exp", free), free))
+		jacobian = m.do("+", m.do("log", m.scaledBy(p.logitSlope, width)), m.do("fma", number(-2), m.do("log1p_exp", logit), logit))
 	case lower != nil:
-		p.term, jacobian = m.do("+", lower, m.do("exp", free)), free
+		p.term, jacobian = m.raw("+", lower, m.do("exp", free)), free
 	case upper != nil:
-		p.term, jacobian = m.do("-", upper, m.do("exp", free)), free
+		p.term, jacobian = m.raw("-", upper, m.do("exp", free)), free
 	}
 	if jacobian != nil {
 		m.model.summands = append(m.model.summands, jacobian)

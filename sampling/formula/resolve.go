@@ -2,11 +2,20 @@ package formula
 
 import (
 	"math"
+	"slices"
 	"strings"
 )
 
-// constants are names with a value, unless the formula gives them another.
+// constants are names with a value, unless the formula or the data gives them another.
 var constants = map[string]float64{"pi": math.Pi, "π": math.Pi, "inf": math.Inf(1), "Inf": math.Inf(1), "infinity": math.Inf(1), "∞": math.Inf(1)}
+
+// constantCall names the function that gives a constant, which no data can hide.
+func constantCall(x float64) string {
+	if x == math.Pi {
+		return "pi"
+	}
+	return "positive_infinity"
+}
 
 // resolver checks names and calls, statement by statement.
 type resolver struct {
@@ -15,10 +24,13 @@ type resolver struct {
 	outside map[string]*node // the first use of each name that was not yet defined
 	used    map[string]bool
 	needs   []string
+	// indexers has the names that index each vector, by its name.
+	indexers   map[string][]string
+	parameters int
 }
 
 func newResolver(f *faults) *resolver {
-	return &resolver{f, map[string]*node{}, map[string]*node{}, map[string]bool{}, []string{}}
+	return &resolver{f, map[string]*node{}, map[string]*node{}, map[string]bool{}, []string{}, map[string][]string{}, 0}
 }
 
 func (r *resolver) isNew(name string) bool { return r.defined[name] == nil && r.outside[name] == nil }
@@ -29,16 +41,24 @@ func (r *resolver) use(expression *node) {
 		case r.err != nil:
 		case n.kind == callNode:
 			r.checkCall(n)
+		case n.kind == indexNode:
+			r.noteIndexer(n)
 		case n.kind != nameNode:
 		case r.defined[n.text] != nil:
 			r.used[n.text] = true
 		case r.outside[n.text] == nil:
 			r.outside[n.text] = n
-			if _, ok := constants[n.text]; !ok {
-				r.needs = append(r.needs, n.text)
-			}
+			r.needs = append(r.needs, n.text)
 		}
 	})
+}
+
+func (r *resolver) noteIndexer(n *node) {
+	base, index := n.args[0], n.args[1]
+	if len(n.args) == 2 && base.kind == nameNode && index.kind == nameNode && r.defined[index.text] == nil && len(r.indexers[base.text]) < MaxChoices &&
+		!slices.Contains(r.indexers[base.text], index.text) {
+		r.indexers[base.text] = append(r.indexers[base.text], index.text)
+	}
 }
 
 func (r *resolver) define(name *node) {
@@ -67,7 +87,7 @@ func (r *resolver) checkCall(n *node) {
 // checkCount checks a call against a usage such as "x[, y]".
 func (r *resolver) checkCount(call *node, usage string) {
 	required, _, _ := strings.Cut(usage, "[")
-	if n := len(call.args); n < argumentCount(required) || n > argumentCount(usage) {
+	if n := len(call.args); n < argumentCount(required) || n > argumentCount(usage) && !strings.Contains(usage, "…") {
 		r.fail(call.at, "%s cannot take %s; write %[1]s(%[3]s)", call.text, counted(n, "argument"), usage)
 	}
 }
@@ -77,6 +97,9 @@ func argumentCount(usage string) int {
 }
 
 func (d declaration) resolve(r *resolver) {
+	if r.parameters++; r.parameters > MaxOperations {
+		r.fail(d.name.at, "the formula declares more than %d parameters; use vectors", MaxOperations)
+	}
 	r.use(d.size)
 	r.use(d.lower)
 	r.use(d.upper)

@@ -56,6 +56,7 @@ var foreign = map[string]string{
 	"@ %*%":       "write dot(X, b)",
 	"%":           "write a - b * floor(a / b)",
 	"!":           "write not(x), or lgamma(n + 1) for the log of a factorial",
+	"$":           "a column of data goes by its own name, so remove it and what comes before",
 	"&":           "write &&",
 	"{ }":         "there are no blocks or loops: a statement acts on whole vectors",
 	"-= *= /=":    "only target changes, by +=",
@@ -66,12 +67,7 @@ var foreign = map[string]string{
 }
 
 func adviceOn(symbol string) string {
-	for these, advice := range foreign {
-		if slices.Contains(strings.Fields(these), strings.ToValidUTF8(symbol, "\ufffd")) {
-			return advice
-		}
-	}
-	return "remove it"
+	return cmp.Or(lookUp(foreign, strings.ToValidUTF8(symbol, "\ufffd")), "remove it")
 }
 
 // scanner cuts text into the tokens of each statement.
@@ -87,7 +83,7 @@ func scan(f *faults, text string) [][]token {
 	if len(text) > MaxBytes {
 		f.fail(at, "the text is longer than %d bytes; give numbers as data, and use vectors", MaxBytes)
 	}
-	for text = strings.TrimPrefix(text, "\ufeff"); text != "" && f.err == nil; {
+	for text != "" && f.err == nil {
 		match := lexeme.FindStringSubmatch(text)
 		t := token{text: cmp.Or(respelt[match[0]], match[0]), at: at, from: size - len(text), to: size - len(text) + len(match[0])}
 		switch {
@@ -117,6 +113,7 @@ func (s *scanner) add(t token) {
 		return
 	case !t.is(symbols...):
 		s.fail(t.at, "formulas have no %q; %s", t.text, adviceOn(t.text))
+		s.nameForeign(append(s.current, t))
 	case t.is(")", "]"):
 		s.closeBracket(t)
 	}

@@ -15,29 +15,28 @@ type settable struct {
 	declared []string
 }
 
-func (f *Formula) noteSettable(s statement, tokens []token) {
-	var name *node
-	d, isParameter := s.(declaration)
-	if isParameter {
-		name = d.name
-	} else if d, ok := s.(definition); ok && !d.timed && tokens[1].is("=") {
-		name = d.name
-	} else {
-		return
+// noteSettable notes the statements that some tokens make.
+func (f *Formula) noteSettable(statements []statement, tokens []token) {
+	found := settable{from: tokens[0].from, to: tokens[len(tokens)-1].to}
+	items, _ := split(tokens[1:], ",")
+	for i, s := range statements {
+		switch s := s.(type) {
+		case declaration:
+			item := items[i]
+			found.declared = append(found.declared, f.text[item[0].from:item[len(item)-1].to])
+			found.names = append(found.names, item[slices.IndexFunc(item, func(t token) bool { return t.at == s.name.at })])
+		case definition:
+			if !s.timed && tokens[1].is("=") {
+				found.names = append(found.names, tokens[0])
+			}
+		}
 	}
-	if n := len(f.settable); n == 0 || f.settable[n-1].from != tokens[0].from {
-		f.settable = append(f.settable, settable{from: tokens[0].from, to: tokens[len(tokens)-1].to})
+	if found.names != nil {
+		f.settable = append(f.settable, found)
 	}
-	last := &f.settable[len(f.settable)-1]
-	if isParameter {
-		items, _ := split(tokens[1:], ",")
-		item := items[len(last.names)]
-		last.declared = append(last.declared, f.text[item[0].from:item[len(item)-1].to])
-	}
-	last.names = append(last.names, tokens[slices.IndexFunc(tokens, func(t token) bool { return t.at == name.at })])
 }
 
-// Text returns the formula as it was written.
+// Text returns the formula as it was written, less any byte-order mark.
 func (f *Formula) Text() string { return f.text }
 
 // Set returns the formula with other values for some parameters, constants or [Formula.Needs].
@@ -49,9 +48,6 @@ func (f *Formula) Set(values map[string]string) (*Formula, error) {
 		if value, ok := values[name]; ok {
 			text += fmt.Sprintf("`%s` = %s; ", name, value)
 		}
-	}
-	if strings.HasPrefix(f.text, "\ufeff") {
-		done = len("\ufeff")
 	}
 	for _, s := range f.settable {
 		statements, changed := make([]string, len(s.names)), false

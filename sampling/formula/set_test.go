@@ -15,7 +15,7 @@ func TestSetRewritesOnlyTheStatementsThatItNames(t *testing.T) {
 	if want := "`y` = [1, 2]; a = -1; param b[2]; `c d` = 2 # three\r\nk = 5\n; p = 0.5\nreport r = k\n"; err != nil || !strings.HasPrefix(set.Text(), want) {
 		t.Fatalf("got %+v, %v", set, err)
 	}
-	if m, err := set.Bind(nil); err != nil || m.Dim() != 2 || f.Text() != text {
+	if m, err := set.Bind(nil); err != nil || m.Dim() != 2 || f.Text() != strings.TrimPrefix(text, "\ufeff") {
 		t.Errorf("got %+v, %v", m, err)
 	}
 	for want, values := range map[string]map[string]string{"no parameter or constant r": {"r": "1"}, "one expression": {"a": "1 # 2"}, "line 2": {"k": "*"}} {

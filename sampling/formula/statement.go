@@ -1,7 +1,5 @@
 package formula
 
-import "slices"
-
 // The kinds of statement.
 type (
 	statement interface {
@@ -118,12 +116,8 @@ func (s *syntax) relation(tokens []token) []statement {
 func (s *syntax) refuse(tokens []token) {
 	advice := "write param x, x = …, x ~ …, target += … or report x"
 	switch first := tokens[0]; {
-	case len(tokens) > 2 && tokens[1].is("<") && tokens[2].is("-"):
-		advice = "define a name with ="
 	case first.is("+", "-", "*", "/"):
 		advice = "to continue a statement, end the line above with the operator"
-	case slices.Contains([]string{"real", "int", "vector", "array", "matrix", "data"}, first.text):
-		advice = "data needs no declaration, and a parameter is declared as param x"
 	case len(tokens) > 1 && tokens[1].kind != symbolToken:
 		advice = suggest(first.text, []string{"param", "report", "state", "propose"}, advice)
 	}

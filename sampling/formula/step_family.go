@@ -18,7 +18,7 @@ type drawFunction func(b *builder, r *lanes.Random, n int, p [][]value) []value
 func (c *binder) drawing(name string, p []*term) (drawFunction, []*term) {
 	switch name {
 	case "categorical":
-		return drawCategories, p
+		return drawCategories, []*term{c.normalised(p[0])}
 	case "categorical_logit":
 		return drawCategories, []*term{c.softmax(p[0])}
 	case "multi_normal":

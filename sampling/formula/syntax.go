@@ -34,6 +34,8 @@ type node struct {
 	number float64
 	args   []*node
 	at     position
+	quoted bool // the name is between backquotes
+	chain  int  // how many indices end here, one after another
 }
 
 // walk visits the nodes in reading order.
@@ -52,7 +54,10 @@ func (n *node) label() string {
 	case nameNode:
 		return n.text
 	case indexNode:
-		return n.args[0].label() + "[…]"
+		for n.kind == indexNode {
+			n = n.args[0]
+		}
+		return n.label() + "[…]"
 	}
 	return "the value at column " + strconv.Itoa(n.at.column)
 }
@@ -88,7 +93,7 @@ func (s *syntax) spell() string {
 			open = append(open, i)
 		case t.is(")", "]"):
 			open = open[:len(open)-1]
-		case t.is("|") && strings.Contains(before.text, "_lp"):
+		case t.is("|") && densitySuffix.MatchString(before.text):
 			cell = ","
 		case t.is("|", "~", "+="):
 			cell = "="
@@ -120,8 +125,28 @@ func (s *syntax) expression(tokens []token, neighbour token) *node {
 		s.explain(e)
 		return &node{}
 	}
+	s.checkComparisons()
 	return s.convert(tree.Node)
 }
+
+// checkComparisons refuses a == b == c, which is two tests in Python and a test of a test in C.
+func (s *syntax) checkComparisons() {
+	var last [MaxNesting + 1]token // the comparison that is open at each depth
+	for _, t := range s.tokens {
+		switch earlier := last[t.depth]; {
+		case t.is("(", "["):
+			last[t.depth+1] = token{}
+		case t.is(",", "|", "&&", "||", "?", ":"):
+			last[t.depth] = token{}
+		case t.is(comparisons...):
+			if last[t.depth] = t; earlier.text != "" && (t.is("==", "!=") || earlier.is("==", "!=")) {
+				s.fail(t.at, "it is not clear what %s compares; join two tests with &&, or put one in brackets", t.text)
+			}
+		}
+	}
+}
+
+var comparisons = []string{"<", "<=", ">", ">=", "==", "!="}
 
 func (s *syntax) explain(e *file.Error) {
 	i := min(e.From/cellWidth, len(s.tokens))
@@ -132,8 +157,6 @@ func (s *syntax) explain(e *file.Error) {
 		s.fail(t.at, "a choice lacks its second part; write test ? a : b")
 	case i == len(s.tokens):
 		s.fail(t.at, "a value is missing after %s; add one", t.text)
-	case t.text == "T" && i+1 < len(s.tokens) && s.tokens[i+1].is("["):
-		s.fail(t.at, "formulas have no T[a, b]; a bound on the parameter truncates its prior")
 	case i > 0 && s.tokens[i-1].endsValue() && t.startsValue():
 		s.fail(t.at, "an operator or a comma is missing before %s; write * to multiply, and test ? a : b to choose", t.text)
 	case t.is("=", "~", "+=") && t.at.line > s.tokens[0].at.line:
@@ -175,7 +198,7 @@ func (s *syntax) convert(from ast.Node) *node {
 		}
 		return &node{number: number, at: t.at}
 	case *ast.IdentifierNode:
-		return with(nameNode, t.text)
+		return &node{kind: nameNode, text: t.text, at: t.at, quoted: t.to-t.from > len(t.text)}
 	case *ast.UnaryNode:
 		n := with(callNode, negation, from.Node)
 		if x := n.args[0]; from.Operator == "+" {
@@ -201,9 +224,9 @@ func (s *syntax) convert(from ast.Node) *node {
 	case *ast.ArrayNode:
 		return with(listNode, "", from.Nodes...)
 	case *ast.MemberNode:
-		return indexed(s.convert(from.Node), s.convert(from.Property), from.Optional)
+		return s.indexed(s.convert(from.Node), s.convert(from.Property), from.Optional)
 	case *ast.SliceNode:
-		return indexed(s.convert(from.Node), with(spanNode, "", from.From, from.To), from.Optional)
+		return s.indexed(s.convert(from.Node), with(spanNode, "", from.From, from.To), from.Optional)
 	case *ast.ChainNode:
 		return s.convert(from.Node)
 	}
@@ -211,10 +234,13 @@ func (s *syntax) convert(from ast.Node) *node {
 	return &node{}
 }
 
-func indexed(base, index *node, further bool) *node {
+func (s *syntax) indexed(base, index *node, further bool) *node {
 	if further {
 		base.args = append(base.args, index)
 		return base
 	}
-	return &node{kind: indexNode, args: []*node{base, index}, at: base.at}
+	if base.chain == MaxNesting {
+		s.fail(base.at, "more than %d indices follow one another; define a part on a line of its own", MaxNesting)
+	}
+	return &node{kind: indexNode, args: []*node{base, index}, at: base.at, chain: base.chain + 1}
 }

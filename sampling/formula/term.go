@@ -31,20 +31,26 @@ type term struct {
 
 	values   []float64
 	levels   []string // that the values number, if they were text
+	groups   []string // that the values number, if they were text or came from factor
+	observed bool     // it has an element for each of some data
 	varies   bool     // from particle to particle
 	declared bool     // it is a parameter
 	offset   int
 	// densities says that the elements are log-densities, perhaps scaled or shifted, which Stan would have summed.
-	densities bool
-	repeated  *node // a single number that was added to each of those
-	op        laneFunction
-	name      string // of the op
-	whole     wholeFunction
-	indices   []int
-	run       bool  // the indices are consecutive
-	logits    *term // that it is the softmax of
-	tail      tail
-	source    *term // how it was written, if it has a tail and was then computed or expanded
+	densities   bool
+	likelihoods bool  // they are those of a vector of data
+	repeated    *node // a single number that was added to each of those
+	op          laneFunction
+	name        string // of the op
+	whole       wholeFunction
+	indices     []int
+	run         bool     // the indices are consecutive
+	columns     *columns // if it is a list of vectors
+	pooled      *pooled
+	doubted     *columns // that it reduces, which is a mistake if it is used
+	logits      *term    // that it is the softmax of
+	tail        tail
+	source      *term // how it was written, if it has a tail and was then computed or expanded
 
 	// weight counts the operations of an element, as if none were shared. It leaves out heavy
 	// args, and those that are computed outside the term's loop.

@@ -3,6 +3,7 @@ package formula
 import (
 	"math"
 	"slices"
+	"strconv"
 )
 
 // The functions of whole vectors are made of the simpler terms.
@@ -29,7 +30,11 @@ func (c *binder) variance(x *term) *term {
 }
 
 func (c *binder) softmax(x *term) *term {
-	t := c.do("exp", c.do("-", x, c.logSumExp(x)))
+	total := c.logSumExp(x)
+	if x.hasRows() {
+		total.doubted = x.columns
+	}
+	t := c.do("exp", c.do("-", x, total))
 	t.logits = x
 	return t
 }
@@ -150,5 +155,11 @@ func (c *binder) factor(_ *node, args []argument) *term {
 		rank, _ := slices.BinarySearch(distinct, v)
 		numbers[i] = float64(rank + 1)
 	}
-	return &term{shape: x.shape, values: numbers}
+	groups := make([]string, min(len(distinct), MaxColumns))
+	for i := range groups {
+		if groups[i] = strconv.FormatFloat(distinct[i], 'f', -1, 64); x.groups != nil && wholeWithin(distinct[i], 1, len(x.groups)) {
+			groups[i] = x.groups[int(distinct[i])-1]
+		}
+	}
+	return &term{shape: x.shape, values: numbers, groups: groups}
 }

@@ -1,0 +1,35 @@
+package formula
+
+import (
+	"math"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/mote/mote/datasets"
+)
+
+func TestDataHidesAConstant(t *testing.T) {
+	for _, name := range []string{"pi", "π", "inf", "Inf", "infinity", "`pi`"} {
+		plain := strings.Trim(name, "`")
+		data := datasets.Variables{plain: vector(2, 5)}
+		f := must(Parse("m.mote", "param b; target += b * "+name+" + pi()"))
+		if !slices.Equal(f.Needs(), []string{plain}) || len(f.Required()) > 0 {
+			t.Errorf("%s: the formula needs %q and requires %q", name, f.Needs(), f.Required())
+		}
+		m := must(f.Bind(data))
+		if got := evaluator(m, layouts[0])([]float64{3}).density; !near(got, 21+2*math.Pi, 1e-15) || (len(m.Warnings()) == 1) != (name == plain) {
+			t.Errorf("%s: got %v, with the warnings %q", name, got, m.Warnings())
+		}
+		if got := must(ParseExpression("sum("+name+")", nil, data)).root.values[0]; got != 7 {
+			t.Errorf("%s: an expression gave %v", name, got)
+		}
+	}
+}
+
+func TestRoundedChancesAreAccepted(t *testing.T) {
+	got := evaluator(must(bindText("param a; target += a; 2 ~ categorical([0.333, 0.333, 0.333])", nil)), layouts[0])([]float64{0}).density
+	if !near(got, -math.Log(3), 1e-15) {
+		t.Errorf("got %v", got)
+	}
+}

@@ -1,0 +1,45 @@
+package formula
+
+import "testing"
+
+func TestOtherLanguagesAreNamed(t *testing.T) {
+	for text, want := range map[string]string{
+		"for (n in 1:J) y[n] ~ normal(a, 1)": "no blocks or loops; a statement acts on whole vectors",
+		"for n in range(3):":                 "no blocks or loops",
+		"while (a < 1) a = 2":                "no blocks or loops",
+		"if (a > 0) target += a":             "no if statement",
+		"parameters {":                       "as Stan, BUGS and PyMC do",
+		"transformed data {":                 "as Stan, BUGS and PyMC do",
+		"def f(x): return x":                 "no functions of your own",
+		"f = function(x) x + 1":              "no functions of your own",
+		"import numpy as np":                 "no imports",
+		"b = [a * v for v in y]":             "no comprehensions",
+		"simplex[3] p":                       "simplex is a type of Stan's, and formulas have none; declare param z[K - 1]",
+		"param simplex p[3]":                 "softmax([0, z])",
+		"param simplex[3] p":                 "softmax([0, z])",
+		"param p[3] simplex":                 "softmax([0, z])",
+		"param ordered[2] c":                 "cumulative_sum",
+		"real<lower=0> s":                    "param x > 0",
+		"param s<lower=0>":                   "Stan's way to write a bound",
+		"mu[1] <- a":                         "BUGS's assignment",
+		"a ~ dnorm(0, 1) I(0, )":             "truncates",
+		"a ~ dnorm(0, 0.01)":                 "precision",
+		"a ~ pm.Normal(0, 1)":                "did you mean normal?",
+		"y ~ dirichlet(a)":                   "g / sum(g)",
+		"target += normal_lccdf(y | a, 1)":   "log of the chance above x; write log(1 - Phi((x - mean) / sd))",
+		"target += exponential_cdf(y | a)":   "1 - exp(-rate * x)",
+		"target += gamma_lcdf(y | a, 1)":     "declare a censored value",
+		"target += normal_lupdf(y | a, 1)":   "write normal_lpdf",
+		"target += weibull_lpdf(y | a, 1)":   "log(shape / scale)",
+		"b = normal_rng(a, 1)":               "random draw",
+		"b = frame$y":                        "its own name",
+		"model = 2 a":                        "an operator or a comma is missing",
+		"b = a<-1 1":                         "an operator or a comma is missing",
+	} {
+		_, err := bindText("param a\n"+text, smallData)
+		wantError(t, text, err, want)
+	}
+	if _, err := bindText("param real, simplex; for = real; model = simplex; [for, model] ~ normal(0, 1)", nil); err != nil {
+		t.Errorf("the words of other languages are not free as names: %v", err)
+	}
+}
