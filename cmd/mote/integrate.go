@@ -91,7 +91,7 @@ func (c *integrateCommand) options(g *globals) (integrate.Options, error) {
 func (c *integrateCommand) Run(ctx context.Context, g *globals) (err error) {
 	c.Integrand = strings.TrimSpace(c.Integrand)
 	o, err := c.options(g)
-	if err = cmp.Or(err, (&resultFlags{c.Out, c.Plot}).check(c.Data)); err != nil {
+	if err = cmp.Or(err, (&resultFlags{c.Out, c.Plot}).check(c.Data...)); err != nil {
 		return err
 	}
 	p, err := c.problem(ctx)

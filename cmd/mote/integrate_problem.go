@@ -20,11 +20,12 @@ import (
 type problemFlags struct {
 	Integrand     string   `arg:"" help:"An expression, as in a .mote file."`
 	Over          []string `required:"" sep:"none" placeholder:"VARIABLE" help:"x=0:2*pi, x=-inf:inf, 'x ~ normal(0, 1)', or a vector, as 'x[100]=0:1'; repeat it for several."`
-	Data          string   `placeholder:"FILE" help:"Values of other names: Stan's JSON, or a table's columns."`
+	Data          []string `sep:"none" placeholder:"FILE" help:"Values of other names: Stan's JSON, or a table in CSV, Parquet or .xlsx; - is standard input. Repeat it for several."`
 	Proposal      []string `sep:"none" placeholder:"'x ~ DIST'" help:"Draw a variable from this, with importance weights; repeatable."`
 	LogWeight     string   `placeholder:"EXPR" help:"Multiply the integrand by exp(EXPR), without overflow."`
 	SelfNormalise bool     `aliases:"self-normalize" help:"Divide by the integral of the weight, to get a weighted average."`
 	Control       []string `sep:"none" placeholder:"EXPR=VALUE" help:"A control variate and its known integral; repeatable."`
+	fileFlags
 }
 
 func (f *problemFlags) problem(ctx context.Context) (p integrate.Problem, err error) {
@@ -45,11 +46,9 @@ func (f *problemFlags) problem(ctx context.Context) (p integrate.Problem, err er
 			return p, mistakeIn("--proposal", text, err)
 		}
 	}
-	var data datasets.Variables
-	if f.Data != "" {
-		if data, err = datasets.ReadVariables(ctx, f.Data, nil); err != nil {
-			return p, err
-		}
+	data, err := datasets.ReadVariableFiles(ctx, f.Data, nil, datasets.FileOptions(f.fileFlags))
+	if err != nil {
+		return p, withMend(err)
 	}
 	if p.Integrand, err = formula.ParseExpression(f.Integrand, variables, data); err != nil {
 		return p, mistakeIn("the integrand", f.Integrand, err)

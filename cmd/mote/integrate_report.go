@@ -21,7 +21,7 @@ func methodName(r *integrate.Result) string {
 	return string(r.Method)
 }
 
-// report prints a result, or a comparison under the result of the default method, which is the last.
+// report prints a result, or a comparison under the result of the default method, which is the last. It then fails if that did.
 func (c *integrateCommand) report(g *globals, results []integrate.Comparison) error {
 	last := results[len(results)-1].Result
 	object, text, warnings := c.describe(last), c.summary(last), last.Warnings
@@ -38,6 +38,9 @@ func (c *integrateCommand) report(g *globals, results []integrate.Comparison) er
 	err := g.report(object, text)
 	for _, warning := range warnings {
 		g.note("Warning: %s", warning)
+	}
+	if err == nil && last.Failure != nil {
+		return last.Failure
 	}
 	return err
 }
@@ -66,6 +69,10 @@ func (c *integrateCommand) describe(r *integrate.Result) map[string]any {
 	object := map[string]any{
 		"method": r.Method, "estimate": finite(r.Estimate), "standard_error": finite(r.StandardError), "evaluations": r.Evaluations,
 		"interval": numbers([]float64{r.Low, r.High}), "stop": r.Stop, "warnings": append([]string{}, r.Warnings...),
+	}
+	object["status"] = "ok"
+	if r.Failure != nil {
+		object["status"] = r.Failure.Error()
 	}
 	if r.Allocation != "" {
 		object["allocation"] = r.Allocation
@@ -115,6 +122,9 @@ func (c *integrateCommand) summary(r *integrate.Result) string {
 	if r.OutOfRange() {
 		lines = []string{"log |estimate|\t" + toError(r.LogEstimate, r.RelativeError), fmt.Sprintf("relative error\t%.2g", r.RelativeError)}
 	}
+	if r.Failure != nil {
+		lines = []string{"estimate\tfailed"}
+	}
 	stop := map[integrate.Stop]string{integrate.ToleranceMet: ", which met the tolerance", integrate.LimitReached: ", the limit"}[r.Stop]
 	lines = append(lines, "evaluations\t"+humanize.Comma(int64(r.Evaluations))+stop, "method\t"+methodName(r))
 	if c.weighs(r) {
@@ -148,6 +158,9 @@ func comparisonTable(results []integrate.Comparison) string {
 		estimate, standardError := toError(r.Estimate, r.StandardError), toError(r.StandardError, r.StandardError)
 		if r.OutOfRange() {
 			estimate, standardError = "exp("+toError(r.LogEstimate, r.RelativeError)+")", fmt.Sprintf("%.2g of it", r.RelativeError)
+		}
+		if r.Failure != nil {
+			estimate, standardError = "failed", "-"
 		}
 		lines = append(lines, strings.Join([]string{
 			methodName(r.Result), estimate, standardError, humanize.Comma(int64(r.Evaluations)),

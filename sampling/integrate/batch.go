@@ -69,6 +69,7 @@ func (r *run) flush(ctx context.Context, block int) error {
 			return err
 		}
 		r.tally.add(l, p.sums, state)
+		r.tally.extend(l.group, p.least.of(state), p.most.of(state))
 		for k, w := range watches {
 			w.add(p.watched[k], l.steps, state)
 			w.longest = max(w.longest, min(l.steps, block))

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/mote/mote/internal/nulljson"
 	"github.com/mote/mote/kernels/lanes"
 )
 
@@ -14,6 +15,9 @@ type Comparison struct {
 	// VarianceReduction is how many plain evaluations one of the method's is worth, and Cost how many take as long.
 	VarianceReduction, Cost float64
 }
+
+// MarshalJSON writes null for a number that is not finite.
+func (c Comparison) MarshalJSON() ([]byte, error) { return nulljson.Struct(c) }
 
 // compared is every method, with the default last.
 var compared = []Options{
@@ -66,7 +70,7 @@ func Compare(ctx context.Context, device lanes.Runner, p Problem, o Options) ([]
 		all, finished = append(all, Comparison{r, 1, 1}), finished+r.Evaluations
 		if plain := all[0]; i > 0 {
 			share := float64(plain.Evaluations) / float64(r.Evaluations)
-			all[i].VarianceReduction = math.Exp(2*(plain.logError-r.logError)) * share
+			all[i].VarianceReduction = math.Exp(2*(plain.logSpread-r.logSpread)) * share
 			all[i].Cost = r.Elapsed.Seconds() / plain.Elapsed.Seconds() * share
 		}
 	}

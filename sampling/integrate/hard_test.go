@@ -90,7 +90,7 @@ func TestIllPlacedPointsAreRescued(t *testing.T) {
 		}
 	}
 	for _, text := range []string{"1 / x", "1 / (1 - x)"} {
-		if r := integral(t, shared, problem(text, unit), Options{N: n}); !warns(r, "heavy tail") {
+		if r := integral(t, shared, problem(text, unit), Options{N: n}); !warns(r, "heavy tail") || r.Failure == nil {
 			t.Errorf("%s has no integral, and got %v", text, r.Warnings)
 		}
 	}
@@ -179,9 +179,9 @@ func TestDoubtfulResultsAreFlagged(t *testing.T) {
 	}
 }
 
-// No point falls between the step and the edge of its cell, so all scrambles agree, and no stratum varies.
+// No point falls between the step and the edge of its cell, so no stratum varies, and all mirror images agree.
 func TestAStepThatNoPointSeesStillHasAnError(t *testing.T) {
-	for _, method := range []Method{Sobol, Stratified} {
+	for _, method := range []Method{Antithetic, Stratified} {
 		agrees(t, string(method), integral(t, shared, problem("x < 0.5 + 1e-8", unit), Options{Method: method, N: 1 << 14}), 0.5+1e-8, 1e-4)
 	}
 }

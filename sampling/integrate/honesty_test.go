@@ -2,6 +2,7 @@ package integrate
 
 import (
 	"math"
+	"slices"
 	"testing"
 
 	"gonum.org/v1/gonum/stat"
@@ -83,10 +84,77 @@ func TestSobolAllowsForASkewedTail(t *testing.T) {
 	covers(t, "log-normal", coverage(t, shared, problem("exp(x)", normal), math.Exp(0.5), Options{N: 1 << 14}, seeds), seeds)
 }
 
+// coversAtLeast is for errors that allow for what a sample may have missed, and so may cover more often than they must.
+func coversAtLeast(t *testing.T, name string, covered, runs int) {
+	t.Helper()
+	if float64(covered)/float64(runs) < 0.95-2*math.Sqrt(0.95*0.05/float64(runs)) {
+		t.Errorf("%s: %d of %d intervals hold the truth", name, covered, runs)
+	}
+}
+
 // The last stratum has nearly all the variance.
 func TestStrataAllowForASkewedTail(t *testing.T) {
-	const seeds = 5000 // enough to tell 93% from 95%
-	covers(t, "log-normal", coverage(t, shared, problem("exp(x)", normal), math.Exp(0.5), Options{Method: Stratified, N: 2048}, seeds), seeds)
+	const seeds = 2000 // enough to tell 93% from 95%
+	p, truth, o := problem("exp(1.6 * x)", normal), math.Exp(1.28), Options{Method: Stratified, N: 4096}
+	coversAtLeast(t, "log-normal", coverage(t, shared, p, truth, o, seeds), seeds)
+}
+
+// The sample variance alone covers about 85% here. The usual error must stay near the real one.
+func TestEveryMethodAllowsForSkew(t *testing.T) {
+	const seeds = 300
+	p, truth := problem("x^3", from("x", "exponential(1)")), 6.0
+	eachMethod(t, func(t *testing.T, device lanes.Runner, o Options) {
+		o.N = 256
+		covered, claimed, actual := 0, make([]float64, seeds), make([]float64, seeds)
+		for seed := range seeds {
+			o.Seed = uint64(seed)
+			r := integral(t, device, p, o)
+			claimed[seed], actual[seed] = r.StandardError, r.Estimate-truth
+			if r.Low <= truth && truth <= r.High {
+				covered++
+			}
+		}
+		coversAtLeast(t, "skewed", covered, seeds)
+		slices.Sort(claimed)
+		if ratio := claimed[seeds/2] / stat.StdDev(actual, nil); !(ratio < 3) {
+			t.Errorf("the median error is %v times the real one", ratio)
+		}
+	})
+}
+
+// Each jump is beside an edge of the nets' cells, of the strata or of the mirror.
+func TestJumpsBesideBinaryFractionsAreCovered(t *testing.T) {
+	const seeds = 120
+	cases := map[string]struct {
+		Problem
+		truth float64
+	}{
+		"half":    {problem("2 * x - (x > 0.49999997)", unit), 0.49999997},
+		"eighth":  {problem("x^2 + 3 * (x < 0.1251)", unit), 1.0/3 + 0.3753},
+		"plane":   {problem("x[1] + 20 * x[2] * (x[3] > 0.7502)", unit.times(3)), 0.5 + 10*0.2498},
+		"outcome": {problem("k + x", from("k", "bernoulli(0.5001)"), unit), 1.0001},
+		"kink":    {problem("abs(x - 0.2501)", unit), (0.2501*0.2501 + 0.7499*0.7499) / 2},
+	}
+	for _, method := range []Method{Sobol, Stratified, Antithetic} {
+		all := 0
+		for name, c := range cases {
+			covered := coverage(t, shared, c.Problem, c.truth, Options{Method: method, N: 4096}, seeds)
+			if all += covered; 100*covered < 88*seeds {
+				t.Errorf("%s, %s: %d of %d intervals hold the truth", method, name, covered, seeds)
+			}
+		}
+		coversAtLeast(t, string(method), all, seeds*len(cases))
+	}
+}
+
+// A scrambled net in one dimension has a point in each cell, so its variance is ∫f'²/(12·length³).
+func TestSobolsErrorOnASmoothIntegrandIsThatOfTheory(t *testing.T) {
+	const seeds, length = 60, 512
+	p, squares := problem("exp(x)", unit), 0.0
+	for seed := range uint64(seeds) {
+		squares += math.Pow(integral(t, shared, p, Options{N: scrambles * length, Seed: seed}).StandardError, 2) / seeds
+	}
+	near(t, "the error over theory's", math.Sqrt(squares/(math.Expm1(2)/2/12/length/length/length/scrambles)), 1, 0.1)
 }
 
 func TestErrorFallsAtTheRightRate(t *testing.T) {

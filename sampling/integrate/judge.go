@@ -70,7 +70,11 @@ func (r *run) doubts() []string {
 	switch k := r.paretoK(); {
 	case r.terms.constant() && r.program.known:
 	case r.terms.size == 0 && r.centre == 0:
-		return []string{"The integrand was zero at every point. If it is not zero everywhere, the points missed it, and the estimate and its error are wrong. " + mend}
+		zero := "The integrand was zero at every point. If it is not zero everywhere, the points missed it, and the estimate and its error are wrong. " + mend
+		if _, logged := r.Integrand.(inLogs); !logged {
+			zero += " If it only underflows, give its log as the log-weight."
+		}
+		return []string{zero}
 	case r.terms.constant():
 		return []string{"The weighted integrand was the same at every point. If it differs anywhere, the points missed that, and the error is wrong."}
 	case k >= nearlyHeavy && r.tailMatters():
@@ -81,15 +85,38 @@ func (r *run) doubts() []string {
 	return nil
 }
 
+// failure reports a tail that is clearly heavier than any practical number of points can sum, by the limit of Pareto-smoothed importance sampling.
+func (r *run) failure() *TailError {
+	const heaviest = 0.7
+	var tails []pareto
+	if d, ok := r.design.(*stratified); ok && r.terms.dominated() {
+		tails = append(tails, d.tail(r.tally))
+	} else if !ok {
+		for _, w := range r.tailed() {
+			tails = append(tails, w.tail())
+		}
+	}
+	for _, tail := range tails {
+		if standardError := (1 + tail.k) / math.Sqrt(tail.n); tail.k-standardError > heaviest && r.tailMatters() {
+			return &TailError{tail.k}
+		}
+	}
+	return nil
+}
+
 // judge completes the last reading.
 func (r *run) judge(result *Result) error {
 	if r.SelfNormalise && r.weights.size == 0 {
 		return errors.New("the weight was zero at every point, so there is no average: draw the variables where the log-weight is finite")
 	}
+	if result.Failure = r.failure(); result.Failure != nil {
+		result.StandardError, result.RelativeError = math.Inf(1), math.Inf(1)
+	}
 	watches, reach := r.watches(), studentQuantile(result.freedom)*result.StandardError
 	result.Low, result.High = result.Estimate-reach, result.Estimate+reach
 	result.EffectiveSampleSize, result.EffectiveTerms = watches[len(watches)-1].effectiveSize(), r.terms.effectiveSize()
 	result.ParetoK, result.Warnings = r.paretoK(), r.doubts()
+	result.doubtful = result.Warnings != nil || result.Failure != nil
 	warn := func(format string, args ...any) {
 		result.Warnings = append(result.Warnings, fmt.Sprintf(format, args...))
 	}

@@ -39,9 +39,10 @@ type moments struct {
 
 // tally holds the moments of groups of lanes, such as strata or scrambles.
 type tally struct {
-	origin []float64
-	groups []moments
-	lane   moments // scratch
+	origin  []float64
+	groups  []moments
+	lane    moments  // scratch
+	extents []extent // of a run's outputs, [group][output]
 }
 
 func newTally(groups, k int) *tally {

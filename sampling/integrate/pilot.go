@@ -111,9 +111,9 @@ func (r *run) buildPilot(from *source) *program {
 	b, dim := newBuilder(from), r.space.dim
 	random := b.newRandom(philox.PilotPoints)
 	at := r.space.place(b, random.Uniforms(dim), random, false)
-	value, logSize := b.weighted(at)
+	value, logFactor, logSize := b.weighted(at)
 	if !r.SelfNormalise {
-		logSize = b.Add(logSize, b.Log(b.Abs(value)))
+		logSize = b.Add(b.Add(logSize, logFactor), b.Log(b.Abs(value)))
 	}
 	row := b.NewArray(1, dim+1)
 	row.View(lanes.I(0), lanes.I(0), 1, dim).Fill(at.warped.At)

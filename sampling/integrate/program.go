@@ -11,29 +11,37 @@ import (
 )
 
 // program evaluates a problem at a design's points, and keeps only sums. Its vector at
-// each step is the term, then the weight if that is to divide it, and then any controls.
+// each step is the term, then the weight if that is to divide it, and then any controls or excess weight.
 // At the end of a block it writes the largest size of each watched value.
 type program struct {
 	*spread.Job
-	place   place
-	begin   func(state []float64, l lane)
-	points  int // at each step
-	sums    sums
-	watched [][]watchFields // [watch][point]
-	tops    []float64       // what it writes
-	faults  field           // the log-weight, the integrand and each given control, where one was not finite
-	faultAt field
-	ends    field // holds [endSums]
-	known   bool  // the integrand is a constant
+	place       place
+	begin       func(state []float64, l lane)
+	points      int // at each step
+	sums        sums
+	least, most field           // of the outputs, which start the vector
+	watched     [][]watchFields // [watch][point]
+	tops        []float64       // what it writes
+	faults      field           // the log-weight, the integrand and each given control, where one was not finite
+	faultAt     field
+	ends        field // holds [endSums]
+	known       bool  // the integrand is a constant
 }
 
 func (r *run) build(from *source) *program {
 	b := newBuilder(from)
 	random := b.newRandom(philox.Points)
-	units, begin := r.design.points(b, random)
+	step := r.design.points(b, random)
+	units := step.units
 	control, _ := r.design.(controlled)
+	var excess []lanes.Value // of the step's weight over 1
+	if !b.Is(step.weight, 1) {
+		excess = append(excess, b.Sub(step.weight, b.Const(1)))
+	}
 	p := &program{
-		place: b.place, begin: begin, points: len(units), sums: b.newSums(r.outputs() + control.count), watched: make([][]watchFields, len(r.watches())),
+		place: b.place, begin: step.begin, points: len(units), sums: b.newSums(r.outputs() + control.count + len(excess)),
+		watched: make([][]watchFields, len(r.watches())),
+		least:   b.field(r.outputs(), math.Inf(1)), most: b.field(r.outputs(), math.Inf(-1)),
 		faults: b.field(2+len(r.Controls), 0), faultAt: b.field(r.space.dim, 0), ends: b.field(len(endSums{}), 0),
 	}
 	for k := range p.watched {
@@ -42,14 +50,18 @@ func (r *run) build(from *source) *program {
 		}
 	}
 	_, free := r.design.(independent) // other designs, and automatic controls, work through quantiles
-	mean := slices.Repeat([]lanes.Value{b.Const(0)}, p.sums.totals.Cols)
+	mean := slices.Repeat([]lanes.Value{b.Const(0)}, r.outputs()+control.count)
 	for i, unit := range units {
 		at := r.space.place(b, unit, random, free || len(r.Controls) > 0)
 		for k, v := range append(r.evaluate(b, p, i, at), control.automatic(b.Builder, unit)...) {
-			mean[k] = b.MulAdd(v, b.Const(1/float64(len(units))), mean[k])
+			mean[k] = b.MulAdd(v, b.Mul(step.weight, b.Const(1/float64(len(units)))), mean[k])
 		}
 	}
-	p.sums.add(b, mean...)
+	p.sums.add(b, append(mean, excess...)...)
+	for k, v := range mean[:r.outputs()] {
+		p.least.put(k, b.Min(p.least.get(k), v))
+		p.most.put(k, b.Max(p.most.get(k), v))
+	}
 	ends := b.count()
 	b.When(ends, func() {
 		var tops []lanes.Value
@@ -68,9 +80,9 @@ func (r *run) build(from *source) *program {
 
 // evaluate returns the vector at a step's i-th point, less any automatic controls.
 func (r *run) evaluate(b *builder, p *program, i int, at point) []lanes.Value {
-	value, logWeight := b.weighted(at)
-	_, p.known = b.Known(value)
-	z := []lanes.Value{p.watched[0][i].observe(b, r.terms.logScale, b.Sub(value, b.Const(r.centre)), logWeight)}
+	value, logFactor, logWeight := b.weighted(at)
+	_, p.known = b.Known(b.Add(value, b.Max(logFactor, b.Const(-math.MaxFloat64))))
+	z := []lanes.Value{p.watched[0][i].observe(b, r.terms.logScale, b.Sub(value, b.Const(r.centre)), b.Add(logWeight, logFactor))}
 	if r.space.crowded {
 		at.ends.add(b, p.ends, z[0])
 	}
@@ -107,7 +119,7 @@ func (r *run) fault(state []float64) error {
 	}
 	e := &PointError{Function: fmt.Sprint("control ", k-1), Value: values[k], Names: r.names(), Point: slices.Clone(x)}
 	if k < 2 {
-		e.Function = []string{"the log-weight", "the integrand"}[k]
+		e.Function = []string{"the log-weight", integrandName}[k]
 	}
 	const far = 25 // where exp(x²) overflows
 	for _, a := range r.space.axes {

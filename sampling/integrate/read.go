@@ -56,13 +56,15 @@ func timesExp(x, log float64) float64 {
 func (r *run) read() *Result {
 	a, divisor := r.linearised()
 	e := r.design.estimate(r.tally, a)
-	mean, se := r.tally.origin[0]+e.mean, max(math.Sqrt(e.variance), r.leastError(e))/math.Abs(divisor)
+	mean, se := r.tally.origin[0]+e.mean, r.standardError(a, e)/math.Abs(divisor)
 	if r.SelfNormalise {
 		mean = r.mean(mix{1}) / divisor
+	} else if r.terms.constant() { // whose weighted mean would be rounded
+		mean, se = r.terms.least, 0
 	}
 	result := &Result{
 		Reading: Reading{r.unscaled(mean), r.unscaled(se), r.spent + r.done}, Method: r.Method, Allocation: r.Allocation, Stop: Counted,
-		LogEstimate: math.Log(math.Abs(mean)) + r.logUnit(), logError: math.Log(se) + r.logUnit(), LogNormaliser: math.NaN(),
+		LogEstimate: math.Log(math.Abs(mean)) + r.logUnit(), LogNormaliser: math.NaN(),
 	}
 	if r.centre != 0 {
 		result.Estimate += r.centre
@@ -77,7 +79,8 @@ func (r *run) read() *Result {
 	if r.tolerant() {
 		result.Stop = LimitReached
 	}
-	result.freedom, result.RelativeError = e.freedom, math.Exp(result.logError-result.LogEstimate)
+	result.freedom, result.RelativeError = e.freedom, math.Exp(math.Log(se)+r.logUnit()-result.LogEstimate)
+	result.logSpread = math.Log(max(math.Sqrt(e.variance+r.jumpVariance(a, e)), r.leastError())/math.Abs(divisor)) + r.logUnit()
 	return result
 }
 
@@ -91,24 +94,4 @@ func studentQuantile(freedom float64) float64 {
 		return z * (1 + x*((s+1)/4+x*(((5*s+16)*s+3)/96+x*((((3*s+19)*s+17)*s-15)/384+x*((((79*s+776)*s+1482)*s-1920)*s-945)/92160))))
 	}
 	return distuv.StudentsT{Sigma: 1, Nu: freedom}.Quantile(0.975)
-}
-
-// leastError bounds what a sample's variance may not see: rounding, of the terms and at the ends; a step so near the edge of a stratum,
-// or of a net's cell, that no point fell between; and the far end of a tail, of which each scramble has one point.
-func (r *run) leastError(e estimate) float64 {
-	w := r.terms
-	if w.constant() {
-		return 0
-	}
-	if onePoint := (w.most - w.least) / w.count(); w.stepped() && math.Sqrt(e.variance) < 1e-4*onePoint {
-		return onePoint
-	}
-	rounding := 0x1p-53*w.size/w.count() + 0x1p-50*(w.most-w.least)
-	if _, logVolume := r.space.volume(); r.needsLogs() {
-		rounding *= 1 + 2*(math.Abs(w.logScale)+math.Abs(logVolume))
-	}
-	if r.Method == Sobol && !r.SelfNormalise {
-		return max(rounding, r.ends.blurred()/w.count(), w.tail().spread(float64(r.design.groups()))/w.count())
-	}
-	return rounding
 }

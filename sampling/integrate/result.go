@@ -6,6 +6,8 @@ import (
 	"math"
 	"strings"
 	"time"
+
+	"github.com/mote/mote/internal/nulljson"
 )
 
 // Reading is an estimate after some evaluations.
@@ -44,17 +46,32 @@ type Result struct {
 	ParetoK float64
 	// Coefficients are those of the problem's controls, unless it is self-normalised.
 	Coefficients []float64
+	// Failure, unless it is nil, says why no error can be given. The standard error and the interval are then infinite.
+	Failure *TailError
 	// Warnings say in plain words why the result should not be trusted.
 	Warnings []string
 	History  []Reading // at each stage
 	Elapsed  time.Duration
 
-	logError, freedom float64 // of the standard error
+	doubtful  bool    // the points show that the error may be wrong
+	freedom   float64 // of the standard error
+	logSpread float64 // the log of that, without its allowance for skew
 }
+
+// MarshalJSON writes null for a number that is not finite.
+func (r Result) MarshalJSON() ([]byte, error) { return nulljson.Struct(r) }
 
 // OutOfRange reports whether the estimate is too large or too small for a float64, so that only its log is right.
 func (r *Result) OutOfRange() bool {
 	return finite(r.LogEstimate) && (!finite(r.Estimate) || math.Abs(r.Estimate) < 0x1p-1022)
+}
+
+// TailError reports terms whose tail is so heavy that most of the integral may lie where no point fell.
+type TailError struct{ ParetoK float64 }
+
+func (e *TailError) Error() string {
+	return fmt.Sprintf("the terms have so heavy a tail (Pareto k = %.2f) that no error covers the estimate: check that the integral exists; "+
+		"then split the range at a singularity or peak, change variables, or use a proposal that covers where the integrand is large", e.ParetoK)
 }
 
 // PointError reports a function that is NaN or infinite at a point.
@@ -65,6 +82,8 @@ type PointError struct {
 	Point    []float64
 	Far      bool // the point is far out in an infinite range
 }
+
+const integrandName = "the integrand"
 
 func isPointError(err error) bool { return errors.As(err, new(*PointError)) }
 

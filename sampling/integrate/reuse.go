@@ -18,6 +18,7 @@ var programs spread.Shelf[key, source, *program]
 type source struct {
 	seed      uint64
 	cursor    sobol.Cursor
+	bends     []float64
 	axes      []*axis
 	functions []Function
 }
@@ -40,7 +41,7 @@ func (p Problem) functions() []Function {
 func (r *run) source() source {
 	s := source{seed: r.Seed, axes: r.space.axes, functions: r.functions()}
 	if d, ok := r.design.(scrambled); ok {
-		s.cursor = *d.cursor
+		s.cursor, s.bends = *d.cursor, d.bends
 	}
 	return s
 }

@@ -15,7 +15,6 @@ import (
 	"time"
 
 	"github.com/mote/mote/kernels/lanes"
-	"github.com/mote/mote/sampling/internal/sobol"
 )
 
 // run is an integration in progress.
@@ -45,16 +44,22 @@ func Run(ctx context.Context, device lanes.Runner, p Problem, o Options) (*Resul
 	if err := Check(p, o); err != nil {
 		return nil, err
 	}
-	result, err := runOnce(ctx, device, p, o)
+	logs, hasLogs := p.Integrand.(logarithmic)
+	result, err := runOnce(ctx, device, p, o, hasLogs)
 	if f, ok := p.Integrand.(scalable); ok && isPointError(err) {
 		// All points are taken again, since beside an overflow there are underflows that raised no error.
 		p.Integrand = LaneFunc(f.EvalScaled)
-		return runOnce(ctx, device, p, o)
+		result, err = runOnce(ctx, device, p, o, hasLogs)
+	}
+	if hasLogs && outOfRange(err) {
+		p.Integrand = inLogs{logs}
+		return runInLogs(ctx, device, p, o, err)
 	}
 	return result, err
 }
 
-func runOnce(ctx context.Context, device lanes.Runner, p Problem, o Options) (*Result, error) {
+// runOnce makes a run. If the integrand also has logs, it stops with errUnderflow as soon as those are needed.
+func runOnce(ctx context.Context, device lanes.Runner, p Problem, o Options, hasLogs bool) (*Result, error) {
 	began := time.Now()
 	r := &run{Problem: p, Options: o.withDefaults(), device: device, space: newSpace(p), terms: newWatch(), shelve: func() {}}
 	defer func() { r.shelve() }()
@@ -72,8 +77,13 @@ func runOnce(ctx context.Context, device lanes.Runner, p Problem, o Options) (*R
 		if err := r.advance(ctx, n); err != nil {
 			return nil, err
 		}
-		if stages = stages[1:]; !probed && n > r.planned()/32 {
-			if probed = true; r.needsRescue(n) {
+		if hasLogs && r.underflows() {
+			return nil, errUnderflow
+		}
+		stages = stages[1:]
+		if !probed && n > r.planned()/32 {
+			probed = true
+			if r.needsRescue(n) {
 				if err := r.rescue(ctx, n); err != nil {
 					return nil, err
 				}
@@ -136,11 +146,11 @@ func (r *run) scramble() error {
 	if r.tolerant() {
 		count = r.budget / length
 	}
-	cursor, err := sobol.Sequence{Dim: r.space.dim, Seed: r.Seed, Nested: true}.Cursor(count, length)
+	d, err := newScrambled(r.space.dim, count, length, r.Seed)
 	if err != nil {
 		return err
 	}
-	r.design, r.budget = scrambled{cursor, count, length}, count*length
+	r.design, r.budget = d, count*length
 	r.restart()
 	return nil
 }
@@ -183,6 +193,7 @@ func (r *run) restart() {
 		w.restart()
 	}
 	r.tally = newTally(r.design.groups(), r.program.sums.totals.Cols)
+	r.tally.extents = slices.Repeat([]extent{{math.Inf(1), math.Inf(-1)}}, r.design.groups()*r.outputs())
 }
 
 // advance evaluates up to n points, and starts again whenever the sums show that they were badly scaled.
@@ -206,7 +217,7 @@ func (r *run) advance(ctx context.Context, n int) error {
 // recentre moves the centre to the weighted mean, if that is so far away that the variance about it has lost its digits.
 func (r *run) recentre() bool {
 	const mostTimes = 3
-	if !r.SelfNormalise || r.recentrings == mostTimes {
+	if _, logged := r.Integrand.(inLogs); logged || !r.SelfNormalise || r.recentrings == mostTimes {
 		return false
 	}
 	all := r.tally.pooled()

@@ -161,12 +161,14 @@ func sample(b *lanes.Builder, d *dist.Distribution, u lanes.Value, random *lanes
 	return d.Quantile(b, u, d.Constants(b)...)
 }
 
-// weighted returns the integrand at a point, and the log of its whole weight.
+// weighted returns the integrand at a point, as value·exp(logFactor), and the log of its whole weight.
 // Where the weight is zero, the functions count for nothing, even if they are NaN.
-func (b *builder) weighted(at point) (value, logWeight lanes.Value) {
+func (b *builder) weighted(at point) (value, logFactor, logWeight lanes.Value) {
 	logWeight = at.logWeight
 	if b.source.functions[theLogWeight] != nil {
 		logWeight = b.Select(isNever(b.Builder, logWeight), logWeight, b.Add(logWeight, b.eval(theLogWeight, at.x)))
 	}
-	return b.Select(isNever(b.Builder, logWeight), b.Const(0), b.eval(theIntegrand, at.x)), logWeight
+	value, logFactor = b.integrand(at.x)
+	never := isNever(b.Builder, logWeight)
+	return b.Select(never, b.Const(0), value), b.Select(never, b.Const(0), logFactor), logWeight
 }

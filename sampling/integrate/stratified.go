@@ -44,27 +44,26 @@ func (d *stratified) quota(group, n int) int {
 	return leastInStratum + int(math.Round(spare*d.before[group+1])-math.Round(spare*d.before[group]))
 }
 
-func (d *stratified) points(b *builder, random *lanes.Random) ([]lanes.Array, func([]float64, lane)) {
+func (d *stratified) points(b *builder, random *lanes.Random) placed {
 	u, cell := random.Uniforms(d.dim), b.field(len(d.cuts), 0)
 	for j, cuts := range d.cuts {
 		x := b.Mul(b.Add(cell.get(j), u.Get(lanes.I(j))), b.Const(1/float64(cuts)))
 		u.Put(lanes.I(j), b.Min(x, b.Const(1-0x1p-53)))
 	}
-	return []lanes.Array{u}, func(state []float64, l lane) {
+	return placed{[]lanes.Array{u}, b.Const(1), func(state []float64, l lane) {
 		for j, cuts := range d.cuts {
 			cell.of(state)[j], l.group = float64(l.group%cuts), l.group/cuts
 		}
-	}
+	}}
 }
 
 // estimate takes the degrees of freedom from Satterthwaite, since a few strata may have all the variance.
-// Such strata are mostly tails, and skewed values such as a log-normal tail's need the interval of a tenth as many normal ones.
 func (d *stratified) estimate(t *tally, a mix) (e estimate) {
 	count, spread := float64(d.groups()), 0.0
 	for _, m := range t.groups {
 		part := m.estimate(a)
 		e.mean, e.variance = e.mean+part.mean, e.variance+part.variance
-		spread += part.variance * part.variance / max(part.freedom/10, 1)
+		spread += part.variance * part.variance / part.freedom
 	}
 	if e.freedom = count; spread > 0 {
 		e.freedom = e.variance * e.variance / spread
@@ -72,14 +71,54 @@ func (d *stratified) estimate(t *tally, a mix) (e estimate) {
 	return estimate{e.mean / count, e.variance / (count * count), e.freedom}
 }
 
+// edgeVariance returns the sum of the squares of what one point would add to the mean, if it fell beyond a jump
+// that lies beside the edge of its stratum. Such a jump shows as neighbours that differ by more than their spreads explain.
+func (d *stratified) edgeVariance(t *tally, a mix) (sum float64) {
+	const smooth = 2.5 // a straight line's neighbours differ by √3 times the sum of their standard deviations
+	deviations := t.deviations(a)
+	stride := 1
+	for _, cuts := range d.cuts {
+		for g, m := range t.groups {
+			if g/stride%cuts == cuts-1 {
+				continue
+			}
+			next := t.groups[g+stride]
+			jump := max(math.Abs(a.of(next.mean)-a.of(m.mean))-smooth*(deviations[g]+deviations[g+stride]), 0)
+			onePoint := jump / min(m.n, next.n)
+			sum += onePoint * onePoint
+		}
+		stride *= cuts
+	}
+	return sum / float64(d.groups()*d.groups())
+}
+
+// tail fits the largest of the strata's means, which follow the terms' tail if the strata resolve it.
+func (d *stratified) tail(t *tally) pareto {
+	sizes := make([]float64, d.groups())
+	for g, m := range t.groups {
+		sizes[g] = math.Abs(t.origin[0] + m.mean[0])
+	}
+	n := min(d.groups()/2, mostTops)
+	if n < fewestTops {
+		return noTail
+	}
+	return fitPareto(largest(sizes, n))
+}
+
+// deviations returns each group's standard deviation of a mix.
+func (t *tally) deviations(a mix) []float64 {
+	deviations := make([]float64, len(t.groups))
+	for g, m := range t.groups {
+		deviations[g] = math.Sqrt(m.squares(a) / (m.n - 1))
+	}
+	return deviations
+}
+
 // allocate shares points by the standard deviations in a pilot run. A part stays
 // proportional, for the strata whose variation the pilot missed.
 func (d *stratified) allocate(t *tally, a mix) {
 	const proportional = 0.2
-	deviations := make([]float64, d.groups())
-	for g, m := range t.groups {
-		deviations[g] = math.Sqrt(m.squares(a) / (m.n - 1))
-	}
+	deviations := t.deviations(a)
 	floats.CumSum(deviations, deviations)
 	if total := deviations[len(deviations)-1]; total > 0 {
 		for g, sum := range deviations[:len(deviations)-1] {

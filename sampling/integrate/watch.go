@@ -36,8 +36,8 @@ func (b *builder) newWatchFields() watchFields {
 
 func newWatch() *watch { return &watch{logPeak: math.Inf(-1)} }
 
-// mostTops is how many of the largest values a tail is fitted to.
-const mostTops = 256
+// A tail is fitted to this many of the largest values.
+const fewestTops, mostTops = 20, 256
 
 // restart forgets the values.
 func (w *watch) restart() {
@@ -131,18 +131,17 @@ func (w *watch) dominated() bool {
 
 // tail fits the largest values. There are so many more blocks than those that few blocks hold two.
 func (w *watch) tail() pareto {
-	const fewest = 20
 	if w.fitted != nil {
 		return *w.fitted
 	}
 	n := min(len(w.tops), mostTops, int(3*math.Sqrt(w.count())), int(w.count())/w.longest/4)
-	if n < fewest || !w.varies() {
+	if n < fewestTops || !w.varies() {
 		return noTail
 	}
 	tail := largest(w.tops, n)
 	w.fitted = new(fitPareto(tail))
 	// A few values above a crowd of like ones look like a heavy tail, but not when seen alone.
-	if n/4 >= fewest && w.fitted.k > 0.5 {
+	if n/4 >= fewestTops && w.fitted.k > 0.5 {
 		if end := fitPareto(largest(tail, n/4)); end.k < w.fitted.k-0.75 {
 			w.fitted = &end
 		}
