@@ -33,12 +33,18 @@ func (particleCommand) Help() string {
 // formulaFlags says what the model is.
 type formulaFlags struct {
 	Model     string   `required:"" placeholder:"MODEL.mote" help:"The state-space model, as a formula."`
-	Constants string   `name:"data" placeholder:"FILE" help:"Constants that the formula does not define: Stan's JSON, CSV or TSV."`
+	Constants []string `name:"data" sep:"none" placeholder:"FILE" help:"Constants that the formula does not define: Stan's JSON, or a table in CSV, Parquet or .xlsx; - is standard input. Repeat it for several."`
 	Set       []string `sep:"none" placeholder:"NAME=VALUE" help:"Fix a parameter or change a constant, as in rho=0.9 or b=[1,2]; repeat it for several."`
 }
 
+// sources returns the files that the model comes from, after some others.
+func (f *formulaFlags) sources(others ...string) []string {
+	return slices.Concat(others, []string{f.Model}, f.Constants)
+}
+
 // load returns the formula with the values of --set, and its model. Only a fit leaves parameters free.
-func (f *formulaFlags) load(ctx context.Context, g *globals, fits bool) (*formula.Formula, *particle.Model, error) {
+// The header and sheet of the files' flags are those of the series, and do not apply to the constants.
+func (f *formulaFlags) load(ctx context.Context, g *globals, files fileFlags, fits bool) (*formula.Formula, *particle.Model, error) {
 	source, err := formula.Load(f.Model)
 	if err != nil {
 		return nil, nil, err
@@ -50,7 +56,7 @@ func (f *formulaFlags) load(ctx context.Context, g *globals, fits bool) (*formul
 	if source, err = f.withValues(source); err != nil {
 		return nil, nil, err
 	}
-	model, _, err := bindData(ctx, source, slices.DeleteFunc([]string{f.Constants}, func(path string) bool { return path == "" }), datasets.FileOptions{}, source.BindDynamics)
+	model, _, err := bindData(ctx, source, f.Constants, datasets.FileOptions{Totals: files.Totals}, source.BindDynamics)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -134,7 +140,7 @@ func (f *particleFlags) open(ctx context.Context, g *globals, load particleLoad,
 	job := &particleJob{options: particle.Options{
 		Particles: particles, Scheme: particle.Scheme(f.Resample), Threshold: f.Threshold, Bootstrap: f.Bootstrap, Seed: g.seed(),
 	}}
-	if job.source, job.model, err = f.load(ctx, g, load.fits); err != nil {
+	if job.source, job.model, err = f.load(ctx, g, f.fileFlags, load.fits); err != nil {
 		return err
 	}
 	if job.table, err = f.readColumns(ctx, g, job.source); err != nil {
@@ -155,7 +161,7 @@ func (f *particleFlags) open(ctx context.Context, g *globals, load particleLoad,
 // readColumns reads what the formula observes and takes as inputs. --column and --input give them other names.
 func (f *particleFlags) readColumns(ctx context.Context, g *globals, source *formula.Formula) (*datasets.Table, error) {
 	observed, inputs := source.Columns()
-	flags, options := f.dataFlags, datasets.TableOptions{Inputs: f.Input, Loose: f.Column == nil}
+	flags, options := f.dataFlags, datasets.TableOptions{Inputs: f.Input, Loose: f.Column == nil, Dim: len(observed)}
 	if flags.Column == nil {
 		flags.Column = observed
 	}

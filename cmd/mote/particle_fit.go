@@ -43,7 +43,7 @@ func (c *particleFit) outputs() (model, draws string, err error) {
 			return "", "", usagef("--out takes one model and one place for the draws, not both %s and %s", *kind, path)
 		}
 		*kind = path
-		err = cmp.Or(err, checkOutputs(path, "", c.Data, c.Model, c.Constants))
+		err = cmp.Or(err, checkOutputs(path, "", c.sources(c.Data)...))
 	}
 	if err == nil && model != "" {
 		err = checkReplaceable(model, "a model that a fit wrote", func(path string) bool {
@@ -51,7 +51,7 @@ func (c *particleFit) outputs() (model, draws string, err error) {
 			return bytes.HasPrefix(text, []byte(fittedHeading))
 		})
 	}
-	return model, draws, cmp.Or(err, checkOutputs("", c.Plot, c.Data, c.Model, c.Constants))
+	return model, draws, cmp.Or(err, checkOutputs("", c.Plot, c.sources(c.Data)...))
 }
 
 func (c *particleFit) Run(ctx context.Context, g *globals) error {

@@ -47,7 +47,7 @@ func (c *particlePosterior) wanted(paths int) (w particle.Wanted, err error) {
 
 func (c *particlePosterior) infer(ctx context.Context, g *globals, smooths bool, paths int) error {
 	w, err := c.wanted(paths)
-	if err := cmp.Or(err, c.check(c.Data, c.Model, c.Constants)); err != nil {
+	if err := cmp.Or(err, c.check(c.sources(c.Data)...)); err != nil {
 		return err
 	}
 	title, pass, runs := "Filtered", particlePass((*particle.Engine).Filter), 1.0

@@ -28,7 +28,7 @@ func (particleScore) Help() string {
 }
 
 func (c *particleScore) Run(ctx context.Context, g *globals) error {
-	err := cmp.Or(asUsage(config.Within("--repeats", c.Repeats, 1, particle.MaxRepeated)), (&resultFlags{Out: c.Out}).check(c.Data, c.Model, c.Constants))
+	err := cmp.Or(asUsage(config.Within("--repeats", c.Repeats, 1, particle.MaxRepeated)), (&resultFlags{Out: c.Out}).check(c.sources(c.Data)...))
 	if err != nil {
 		return err
 	}

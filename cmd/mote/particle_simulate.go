@@ -15,6 +15,8 @@ type particleSimulate struct {
 	extentFlags
 	Inputs string `placeholder:"FILE" help:"The formula's inputs: a row for each step, the same for every series."`
 	Hidden bool   `help:"Put the hidden states in a CSV too. A .npz and JSON always have them."`
+	fileFlags
+	timeFlags
 	resultFlags
 }
 
@@ -24,10 +26,10 @@ func (particleSimulate) Help() string {
 
 func (c *particleSimulate) Run(ctx context.Context, g *globals) error {
 	flags := &simulateFlags{c.Model, c.extentFlags, c.Hidden, c.resultFlags}
-	if err := flags.check(c.Inputs, c.Constants); err != nil {
+	if err := flags.check(c.sources(c.Inputs)...); err != nil {
 		return err
 	}
-	source, model, err := c.load(ctx, g, false)
+	source, model, err := c.load(ctx, g, c.fileFlags, false)
 	if err != nil {
 		return err
 	}
@@ -70,7 +72,7 @@ func simulateParticles(ctx context.Context, g *globals, model *particle.Model, l
 	if err == nil {
 		states, data, err = engine.Simulate(ctx, lengths, inputs, nil)
 	}
-	return states, data, cmp.Or(err, device.Close())
+	return states, data, cmp.Or(unlessOverflow(err), device.Close())
 }
 
 // readInputs returns the zero value for a formula that has none. Their rows otherwise set the length.
@@ -84,7 +86,8 @@ func (c *particleSimulate) readInputs(ctx context.Context, g *globals, source *f
 	case c.Inputs == "":
 		return none, asUsage(source.ColumnError(names[0], names[0]+" is an input; give a table of its values with --inputs"))
 	}
-	table, err := datasets.ReadTable(ctx, c.Inputs, datasets.TableOptions{Columns: names, Loose: true})
+	flags := dataFlags{Data: c.Inputs, fileFlags: c.fileFlags, timeFlags: c.timeFlags}
+	table, err := flags.read(ctx, g, datasets.TableOptions{Columns: names, Loose: true})
 	if lack, ok := errors.AsType[*datasets.NoColumnError](err); ok {
 		return none, source.ColumnError(lack.Name, err.Error())
 	}
@@ -96,5 +99,5 @@ func (c *particleSimulate) readInputs(ctx context.Context, g *globals, source *f
 	case valueOr(c.Length, table.Steps()) != table.Steps():
 		return none, usagef("%s has %s: leave out --length", c.Inputs, extent(table.Series))
 	}
-	return table.Series, explainRead(g, c.Inputs, table, nil)
+	return table.Series, nil
 }

@@ -217,6 +217,15 @@ func TestHealthyRunsDoNotFail(t *testing.T) {
 	}
 }
 
+func TestASimulationThatOverflowsFails(t *testing.T) {
+	m := written("state x; x[1] = 1; x[t] = 1e100 * x[t-1]; y[t] ~ normal(x[t], 1)")
+	states, observed, err := engine(t, m, Options{}).Simulate(t.Context(), []int{3, 6}, datasets.Series{}, nil)
+	failed, ok := errors.AsType[*ssm.SeriesError](err)
+	if !ok || failed.Series != 1 || failed.Step != 4 || states.At(0)[2] != 1e200 || !math.IsNaN(observed.At(1)[4]) {
+		t.Errorf("got %v, %v and %v", states.Values, observed.Values, err)
+	}
+}
+
 func TestAFailedFilterIsNullInJSON(t *testing.T) {
 	e, b := engine(t, walk{prior: 1, move: 1, sensor: 1}.model(), Options{Particles: 100}), observing(math.Inf(1))
 	p := must(e.Filter(t.Context(), b, Wanted{}))

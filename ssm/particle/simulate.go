@@ -9,11 +9,13 @@ import (
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/internal/philox"
 	"github.com/mote/mote/kernels/lanes"
+	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/internal/recur"
 )
 
 // Simulate draws states and observations. inputs has those lengths, if the model has any.
-// Series i depends only on the seed and i.
+// Series i depends only on the seed and i. One that overflows is missing from that step on,
+// and the error is then an [*ssm.SeriesError] for the first, beside the results.
 func (e *Engine) Simulate(ctx context.Context, lengths []int, inputs datasets.Series, parameters []float64) (states, observed datasets.Series, err error) {
 	m := e.model
 	if m.Emit == nil {
@@ -35,6 +37,9 @@ func (e *Engine) Simulate(ctx context.Context, lengths []int, inputs datasets.Se
 	err = e.simulate(ctx, moving, states, states.Steps(), streams)
 	if err == nil {
 		err = e.simulate(ctx, emitting, states, max(states.Steps()/(8*e.device.Traits().Lanes), shortestRun)|1, streams)
+	}
+	if err == nil {
+		err = ssm.Scores{Failures: ssm.Overflows(states, observed)}.Err()
 	}
 	return states, observed, err
 }
