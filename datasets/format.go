@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -56,4 +57,14 @@ func (f Format) checkPicture() error {
 		return fmt.Errorf("cannot convert images of %d channels; a picture has 1 (grey), 3 (RGB) or 4 (RGBA)", f.Channels)
 	}
 	return nil
+}
+
+// Mirror flips images of this format left to right, in place. Their channels come last.
+func (f Format) Mirror(pixels []uint8) {
+	for line := range slices.Chunk(pixels, f.Width*f.Channels) {
+		slices.Reverse(line)
+		for pixel := range slices.Chunk(line, f.Channels) {
+			slices.Reverse(pixel)
+		}
+	}
 }

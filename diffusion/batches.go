@@ -2,7 +2,6 @@ package diffusion
 
 import (
 	"math"
-	"slices"
 	"unsafe"
 
 	"github.com/mote/mote/datasets"
@@ -33,6 +32,7 @@ type batches struct {
 	indices, timesteps, labels, streams, blends, weights *feed
 	velocityBlends, dropouts                             *feed // nil if the loss needs none
 	captions                                             *text.Input
+	image                                                []uint8 // one, before it goes on its canvas
 
 	epoch int
 	order []int // of the images in that epoch
@@ -47,8 +47,8 @@ func (b *batches) parts() int {
 // loss adds the forward process, the network and its error to a graph.
 func (b *batches) loss(g *nn.Graph) nn.Value {
 	rows, m := b.rows, b.model
-	k := kernels.Pixels{Rows: rows, Images: rows, Cols: b.images.ImageSize()}
-	small := b.images.Pixels != nil && len(b.images.Pixels) <= residentBytes && b.images.Count <= residentImages
+	k := kernels.Pixels{Rows: rows, Images: rows, Cols: m.UNet.SampleSize.Height * m.UNet.SampleSize.Width * b.images.Channels}
+	small := b.images.Pixels != nil && b.images.Count*k.Cols <= residentBytes && b.images.Count <= residentImages
 	if b.resident = small && !b.recipe.Flip && !b.heldOut; b.resident {
 		k.Images = b.images.Count
 	}
@@ -84,11 +84,13 @@ func (b *batches) loss(g *nn.Graph) nn.Value {
 
 // start readies the feeds, once the graph is compiled.
 func (b *batches) start(plan *nn.Plan) error {
-	if b.feeds.allocate(); !b.resident {
+	b.feeds.allocate()
+	if !b.resident {
+		b.image = make([]uint8, b.images.ImageSize())
 		return nil
 	}
 	words := make([]float32, b.pixels.Len())
-	copy(bytesOf(words), b.images.Pixels)
+	extend(b.model.frame(), bytesOf(words), b.images.Pixels, b.images.Channels)
 	return plan.Set(b.pixels.Value, words)
 }
 
@@ -155,22 +157,13 @@ func (b *batches) fill(row, step, item int) error {
 		return nil
 	}
 	b.indices.values[row] = float32(row)
-	pixels := bytesOf(b.pixels.values)[row*b.images.ImageSize():][:b.images.ImageSize()]
-	err := b.images.Read(pixels, image)
+	err := b.images.Read(b.image, image)
 	if r.Flip && !b.heldOut && uniform(philox.Flips) < 0.5 {
-		mirror(pixels, b.images.Width, b.images.Channels)
+		b.images.Format().Mirror(b.image)
 	}
+	f := m.frame()
+	extend(f, bytesOf(b.pixels.values)[row*f.canvas.Height*f.canvas.Width*b.images.Channels:], b.image, b.images.Channels)
 	return err
-}
-
-// mirror flips an image left to right.
-func mirror(pixels []uint8, width, channels int) {
-	for line := range slices.Chunk(pixels, width*channels) {
-		slices.Reverse(line)
-		for pixel := range slices.Chunk(line, channels) {
-			slices.Reverse(pixel)
-		}
-	}
 }
 
 // imageAt returns the image at a position in the endless run of shuffled epochs.

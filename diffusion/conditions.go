@@ -7,9 +7,9 @@ import (
 
 // conditions tells the network what each image of a batch should show.
 type conditions struct {
-	model  *Model
-	class  *int
-	guided bool
+	model   *Model
+	classes []int // empty for all the model's in turn
+	guided  bool
 
 	prompts  [][]float32 // the features of each; nil if the model reads no text
 	noPrompt []float32
@@ -19,7 +19,7 @@ type conditions struct {
 }
 
 func newConditions(device kernels.Device, m *Model, o SampleOptions) (*conditions, error) {
-	c := &conditions{model: m, class: o.Class, guided: o.guidance() != 1}
+	c := &conditions{model: m, classes: o.classes(), guided: o.guidance(m) != 1}
 	if m.Text == nil {
 		return c, nil
 	}
@@ -67,7 +67,9 @@ func (c *conditions) set(item, row, batch int) {
 	if c.emptyText != nil {
 		copy(c.emptyText.row(row, batch), c.noPrompt)
 	}
-	if c.labels.values[row] = float32(item % max(c.model.Classes, 1)); c.class != nil {
-		c.labels.values[row] = float32(*c.class)
+	class := item % max(c.model.Classes, 1)
+	if len(c.classes) > 0 {
+		class = c.classes[item%len(c.classes)]
 	}
+	c.labels.values[row] = float32(class)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/internal/config"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/nn"
@@ -67,6 +68,25 @@ func NewDenoiser(device kernels.Device, m *Model, batch int) (*Denoiser, error) 
 
 // Batch returns the most images that Denoise takes.
 func (d *Denoiser) Batch() int { return d.batch }
+
+// Extend returns images at the size that Denoise takes, which is the U-Net's. If the model
+// has a smaller Size, they get the margin that they have in training.
+func (d *Denoiser) Extend(images *datasets.Images) (*datasets.Images, error) {
+	f := d.model.frame()
+	if !f.hasMargin() || (nn.Size{Height: images.Height, Width: images.Width}) != f.image {
+		return images, nil
+	}
+	all := make([]int, images.Count)
+	for i := range all {
+		all[i] = i
+	}
+	canvases, err := images.Subset(all)
+	if err != nil {
+		return nil, err
+	}
+	canvases.Height, canvases.Width, canvases.Pixels = f.canvas.Height, f.canvas.Width, extended(f, canvases.Pixels, images.Channels)
+	return canvases, nil
+}
 
 // Denoise replaces an image for each query, channels last, with the prediction of the
 // clean one. That is clipped if the model's schedule says so.

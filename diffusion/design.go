@@ -13,7 +13,7 @@ import (
 
 // model returns the model, without weights, that the recipe trains on the images.
 func (r Recipe) model(images *datasets.Images) (m *Model, err error) {
-	size, m := nn.Size{Height: images.Height, Width: images.Width}, &Model{Schedule: r.Schedule}
+	size, m := nn.Size{Height: images.Height, Width: images.Width}, &Model{Schedule: r.Schedule, Bits: images.Bits}
 	if m.Text, err = r.encoder(images); err != nil {
 		return nil, err
 	}
@@ -29,28 +29,26 @@ func (r Recipe) model(images *datasets.Images) (m *Model, err error) {
 	}
 	m.UNet = r.adjusted(m.UNet)
 	c := &m.UNet
-	c.SampleSize, m.Guidable = cmp.Or(c.SampleSize, size), m.Text != nil && r.LabelDropout > 0
+	canvas := c.Canvas(size)
+	if canvas != size {
+		m.Size = size
+	}
+	c.SampleSize, m.Guidable = cmp.Or(c.SampleSize, canvas), m.Text != nil && r.LabelDropout > 0
 	if rows := int(c.ClassEmbeddings); rows > 0 {
 		m.Classes, m.ClassNames, m.Guidable = images.Classes, images.ClassNames, rows > images.Classes && r.LabelDropout > 0
+	}
+	if m.Guidable {
+		m.Guidance = DefaultGuidance
 	}
 	switch {
 	case c.InChannels != images.Channels:
 		return nil, fmt.Errorf("the model's in_channels is %d, and the images have %d", c.InChannels, images.Channels)
-	case c.SampleSize != size:
-		return nil, fmt.Errorf("the model's sample_size is %v, and the images are %v: resize them, or change sample_size to [%d, %d]", c.SampleSize, size, size.Height, size.Width)
+	case c.SampleSize != canvas:
+		return nil, fmt.Errorf("the model's sample_size is %v, and the images are %v: resize them, or change sample_size to [%d, %d]", c.SampleSize, size, canvas.Height, canvas.Width)
 	case c.ClassEmbeddings > 0 && images.Labels == nil:
 		return nil, errors.New("the model has num_class_embeds, and the images have no labels: give labels, or remove that key")
 	}
 	return m, m.check()
-}
-
-// suitedPrediction is for a recipe that names none. After a short run on users' own
-// pictures, a network that predicts the noise leaves many samples speckled.
-func suitedPrediction(images *datasets.Images) string {
-	if images.Files != nil {
-		return PredictVelocity
-	}
-	return PredictNoise
 }
 
 func (r Recipe) adjusted(c nn.UNetConfig) nn.UNetConfig {
@@ -75,7 +73,7 @@ func (r Recipe) encoder(images *datasets.Images) (e *text.Encoder, err error) {
 	case wanted && r.Unconditional:
 		return nil, errors.New("the model has cross-attention, so it cannot be trained unconditionally: use a UNet2DModel")
 	case wanted && images.Captions == nil:
-		return nil, errors.New("the model reads captions, and the images have none: put a metadata.csv or metadata.jsonl beside them")
+		return nil, errors.New("the model reads captions, and the images have none: put a metadata.csv or metadata.jsonl beside them, or 1.txt beside 1.png")
 	case !wanted && (r.UNet != nil || r.Unconditional || images.Captions == nil):
 		return nil, nil //nolint:nilnil // a model need not have an encoder
 	case r.Embeddings != "":
@@ -105,20 +103,22 @@ func (r Recipe) checkCaptions(e *text.Encoder, images *datasets.Images) error {
 	return nil
 }
 
-// sizedUNet halves the image down to about 8 pixels a side, as far as its size divides.
+// sizedUNet halves the image down to about 8 pixels a side.
 func sizedUNet(size nn.Size, channels int) nn.UNetConfig {
 	c := nn.DefaultUNetConfig()
-	c.SampleSize, c.InChannels, c.OutChannels = size, channels, channels
+	c.InChannels, c.OutChannels = channels, channels
+	image := size
 	c.LayersPerBlock, c.HeadSize, c.Groups, c.MidAttentionGroups, c.TimeScaleShift = 1, 32, 8, 8, nn.ScaleShift
 	c.Widths, c.DownBlocks, c.UpBlocks = nil, nil, nil
 	for _, width := range []int{32, 64, 64, 128, 128, 128} {
 		c.Widths = append(c.Widths, width)
 		c.DownBlocks, c.UpBlocks = append(c.DownBlocks, nn.DownBlock), append(c.UpBlocks, nn.UpBlock)
-		if size.Height%2 != 0 || size.Width%2 != 0 || size.Height*size.Width <= 8*8 || len(c.Widths) == 6 {
+		if smallEnough(size) || len(c.Widths) == 6 {
 			break
 		}
-		size = nn.Size{Height: size.Height / 2, Width: size.Width / 2}
+		size = nn.Size{Height: (size.Height + 1) / 2, Width: (size.Width + 1) / 2}
 	}
+	c.SampleSize = c.Canvas(image)
 	// Attention's cost grows as the square of the pixels.
 	c.MidAttention = size.Height*size.Width <= 32*32
 	if size.Height*size.Width <= 16*16 {
@@ -127,21 +127,29 @@ func sizedUNet(size nn.Size, channels int) nn.UNetConfig {
 	return c
 }
 
+// smallEnough reports whether the U-Net's last level may have a size. Halving an odd side
+// widens the margin, which costs up to half as much again and is not worth it from 9×9.
+func smallEnough(size nn.Size) bool {
+	pixels, odd := size.Height*size.Width, size.Height%2 != 0 || size.Width%2 != 0
+	return pixels <= 8*8 || odd && pixels <= 9*9 || min(size.Height, size.Width) == 1
+}
+
 // Suit returns options that open images in the form that the recipe's model takes, as far
 // as they do not say otherwise.
 func (r Recipe) Suit(options datasets.Options) (datasets.Options, error) {
-	c := r.UNet
+	c, size := r.UNet, r.Size
 	if c == nil && r.From != "" {
 		base, err := Load(r.From)
 		if err != nil {
 			return options, err
 		}
-		c = &base.UNet
+		c, size = &base.UNet, base.Size
 	}
 	if c == nil {
 		return options, nil
 	}
-	options.Preferred = datasets.Format{Height: c.SampleSize.Height, Width: c.SampleSize.Width}
+	size = cmp.Or(size, c.SampleSize)
+	options.Preferred = datasets.Format{Height: size.Height, Width: size.Width}
 	if drawing.Possible(c.InChannels) {
 		if options.Preferred.Channels = c.InChannels; r.From != "" {
 			options.Format.Channels = cmp.Or(options.Format.Channels, c.InChannels)

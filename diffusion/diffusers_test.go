@@ -102,6 +102,9 @@ func TestSamplesMatchDiffusers(t *testing.T) {
 			options.Prompts = []string{"0", "1", "2"}
 		}
 		got := must(m.Sample(t.Context(), open(t, cpu.Options{}), options))
+		for i, v := range got.Float32s() { // as diffusers' pipelines do
+			got.Float32s()[i] = max(-1, min(1, v))
+		}
 		// The first step multiplies the network's error by 157.
 		if e := conformance.Error(got.Float32s(), expected["ddim"].Float32s()); !(e <= 1e-3) {
 			t.Errorf("the images are off by %.2g", e)

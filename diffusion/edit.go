@@ -7,14 +7,13 @@ import (
 
 	"gorgonia.org/tensor"
 
-	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/internal/drawing"
 )
 
 // Edit starts from pictures, and not from pure noise. Image i takes picture i and mask i,
 // each modulo their number.
 type Edit struct {
-	// Pictures is float32 [N,C,H,W] in [-1, 1].
+	// Pictures is float32 [N,C,H,W] in [-1, 1], or within [Model.Limit] if that is wider.
 	Pictures *tensor.Dense
 	// Strength is the share of the schedule's timesteps that the pictures are noised through
 	// (Meng et al., 2022). At 0 they stay as they are, and at 1 nothing is left of them.
@@ -26,16 +25,17 @@ type Edit struct {
 
 func (e *Edit) masked() bool { return e != nil && e.Masks != nil }
 
-func (e *Edit) check(s datasets.Shape) error {
+func (e *Edit) check(m *Model) error {
 	switch {
 	case e == nil:
 		return nil
 	case e.Pictures == nil:
 		return errors.New("an edit needs pictures")
 	}
-	err := drawing.Check("the pictures", e.Pictures, s.Channels, s.Height, s.Width, -1)
+	s := m.Shape(1)
+	err := drawing.Check("the pictures", e.Pictures, s.Channels, s.Height, s.Width, -m.Limit(), m.Limit())
 	if e.Masks != nil {
-		err = cmp.Or(err, drawing.Check("the masks", e.Masks, 1, s.Height, s.Width, 0))
+		err = cmp.Or(err, drawing.Check("the masks", e.Masks, 1, s.Height, s.Width, 0, 1))
 	}
 	return err
 }
@@ -70,7 +70,8 @@ func newEditor(e *Edit, m *Model, updates []update) *editor {
 	if e == nil {
 		return nil
 	}
-	ed := &editor{pictures: floatsOf(e.Pictures), masks: floatsOf(e.Masks), channels: m.UNet.InChannels}
+	f := m.frame()
+	ed := &editor{pictures: extended(f, floatsOf(e.Pictures), 1), masks: extended(f, floatsOf(e.Masks), 1), channels: m.UNet.InChannels}
 	if len(updates) == 0 {
 		ed.alphaBar = 1
 	} else if e.Strength < 1 {

@@ -1,7 +1,6 @@
 package diffusion
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -23,7 +22,7 @@ func (r *Recipe) adopt(images *datasets.Images) (base *Model, err error) {
 		return nil, err
 	}
 	c := base.UNet
-	c.SampleSize, c.ClassEmbeddings = nn.Size{Height: images.Height, Width: images.Width}, 0
+	c.SampleSize, c.ClassEmbeddings = c.Canvas(nn.Size{Height: images.Height, Width: images.Width}), 0
 	// Captions come before classes, as in a new model.
 	if images.Labels != nil && !r.Unconditional && (c.ContextWidth == 0 || base.Classes > 0) {
 		c.ClassEmbeddings = nn.Optional(images.Classes + 1)
@@ -39,7 +38,7 @@ func (r *Recipe) adopt(images *datasets.Images) (base *Model, err error) {
 	case base.Text != nil && base.Text.Learnt() && r.Embeddings == "":
 		r.Text = new(base.Text.Extended(images.Captions))
 	}
-	if err := cmp.Or(err, c.CheckSize(c.SampleSize)); err != nil {
+	if err != nil {
 		return nil, fmt.Errorf("cannot fine-tune %s: %w", r.From, err)
 	}
 	return base, nil

@@ -60,15 +60,16 @@ func TestFineTuningKeepsWhatClassesItCan(t *testing.T) {
 
 func TestFineTuningOthersCheckpointsAtAnotherSize(t *testing.T) {
 	for _, from := range []string{"testdata/ddpm", "testdata/plain", "testdata/adagn", "testdata/scaled"} {
-		base, recipe := must(Load(from)), DefaultRecipe()
+		base := must(Load(from))
 		side, channels := 3*base.UNet.SizeMultiple(), base.UNet.InChannels
 		images := &datasets.Images{Count: 1, Height: side, Width: side, Channels: channels, Pixels: make([]uint8, side*side*channels)}
 		if m := beforeTuning(t, from, images); m.UNet.SampleSize.Width != side || !slices.Equal(m.Weights.Get("conv_out.weight").Float32s(), base.Weights.Get("conv_out.weight").Float32s()) {
 			t.Errorf("%s became %+v", from, m.UNet)
 		}
-		recipe.From, images.Height, images.Width = from, side*side, 1
-		_, err := NewTrainer(open(t, cpu.Options{}), images, recipe)
-		wantError(t, err, "cannot be halved")
+		images.Height, images.Width = side*side, 1
+		if m := beforeTuning(t, from, images); m.Shape(1).Width != 1 || m.UNet.SampleSize.Width != base.UNet.SizeMultiple() {
+			t.Errorf("%s draws %v on %v", from, m.Shape(1), m.UNet.SampleSize)
+		}
 	}
 }
 

@@ -1,12 +1,15 @@
 package diffusion
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/diffusion/text"
+	"github.com/mote/mote/internal/config"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/nn"
 )
@@ -26,11 +29,36 @@ type Model struct {
 	// Guidable says that row Classes of the class embedding was trained to mean
 	// "no class", and the empty prompt "no caption", which guidance needs.
 	Guidable bool
+	// Guidance is the weight that a guidable model is sampled with, unless the options give
+	// another. Training sets it to [DefaultGuidance]. Zero stands for 1, which is no guidance.
+	Guidance float64
+	// Size, if set, is that of the images, which are the top left of the U-Net's sample size.
+	// Training sets it when their sides cannot be halved as often as the U-Net needs.
+	Size nn.Size
+	// Bits is the [datasets.Images.Bits] of its training images.
+	Bits int
 }
+
+// DefaultGuidance is the weight of a trained model's previews and samples. The built-in digits
+// read as their class 97% of the time without guidance, and 100% at this weight.
+const DefaultGuidance = 2.0
+
+// mostGuidance only catches a mistake: useful weights are below 20.
+const mostGuidance = 1000
 
 // Shape returns the size of n of the model's images.
 func (m *Model) Shape(n int) datasets.Shape {
-	return datasets.Shape{Count: n, Channels: m.UNet.InChannels, Height: m.UNet.SampleSize.Height, Width: m.UNet.SampleSize.Width}
+	size := m.frame().image
+	return datasets.Shape{Count: n, Channels: m.UNet.InChannels, Height: size.Height, Width: size.Width}
+}
+
+// Limit returns the largest magnitude in the model's images: 1, unless its schedule
+// clips more widely or not at all.
+func (m *Model) Limit() float32 {
+	if !m.Schedule.Clip {
+		return math.MaxFloat32
+	}
+	return float32(max(m.Schedule.ClipRange, 1))
 }
 
 // check covers all but the weights.
@@ -44,6 +72,8 @@ func (m *Model) check() error {
 		return fmt.Errorf("out_channels is %d and in_channels is %d: mote needs them equal, and does not implement learnt variances", c.OutChannels, c.InChannels)
 	case c.SampleSize == nn.Size{}:
 		return errors.New("the U-Net's config has no sample_size: add the size of its images")
+	case m.Size != nn.Size{} && c.Canvas(m.Size) != c.SampleSize:
+		return fmt.Errorf("images of %v need a sample_size of %v, and the U-Net's is %v", m.Size, c.Canvas(m.Size), c.SampleSize)
 	case rows > int(c.ClassEmbeddings) || m.Classes < 0 || (m.Classes == 0) != (c.ClassEmbeddings == 0):
 		return fmt.Errorf("the model's classes need %d embedding rows, and num_class_embeds is %d", rows, c.ClassEmbeddings)
 	case m.ClassNames != nil && len(m.ClassNames) != m.Classes:
@@ -51,7 +81,7 @@ func (m *Model) check() error {
 	case m.Text != nil && m.Text.Width != int(c.ContextWidth):
 		return fmt.Errorf("the text's features are %d wide, and the model's cross_attention_dim is %d: make them equal", m.Text.Width, c.ContextWidth)
 	}
-	return m.Schedule.Check()
+	return cmp.Or(m.Schedule.Check(), config.Within("the model's guidance", m.Guidance, 0, mostGuidance))
 }
 
 func (m *Model) checkWeights() error {

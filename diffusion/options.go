@@ -9,8 +9,8 @@ import (
 
 	"gorgonia.org/tensor"
 
-	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/internal/config"
+	"github.com/mote/mote/nn"
 	"github.com/mote/mote/ranks"
 )
 
@@ -21,13 +21,16 @@ type SampleOptions struct {
 	Solver
 	// Class is that of every image. If it is nil, image i is of class i mod Model.Classes.
 	Class *int
+	// Classes, in place of Class, gives image i class i mod their number.
+	Classes []int
 	// Prompts gives image i prompt i mod their number. If there are none, a model that
 	// reads text takes its examples.
 	Prompts []string
-	// Guidance is the weight of classifier-free guidance. Nil or 1 is none.
+	// Guidance is the weight of classifier-free guidance. 1 is none, and nil is [Model.Guidance].
 	Guidance *float64
 	Seed     uint64
-	// Noise, if set, replaces the starting noise: float32 [Count,C,H,W].
+	// Noise, if set, replaces the starting noise: float32 [Count,C,H,W]. If the model has a
+	// Size, the noise is of that size, and the seed fills the margin, or of the U-Net's sample size.
 	Noise *tensor.Dense
 	// Edit, if set, starts from pictures.
 	Edit *Edit
@@ -46,29 +49,44 @@ type SampleOptions struct {
 	Watch func(step, first int, batch *tensor.Dense) error
 }
 
-func (o SampleOptions) guidance() float64 {
-	if o.Guidance == nil {
-		return 1
+func (o SampleOptions) guidance(m *Model) float64 {
+	switch {
+	case o.Guidance != nil:
+		return *o.Guidance
+	case m.Guidable:
+		return cmp.Or(m.Guidance, 1)
 	}
-	return *o.Guidance
+	return 1
+}
+
+// classes returns those that the images take in turn, or nil if they take all the model's.
+func (o SampleOptions) classes() []int {
+	if o.Class != nil {
+		return []int{*o.Class}
+	}
+	return o.Classes
 }
 
 // Check says why the options, apart from Noise and Edit's tensors, do not suit a model, if they do not.
 func (o SampleOptions) Check(m *Model) error {
+	classes, guidance := o.classes(), o.guidance(m)
+	unknown := slices.IndexFunc(classes, func(class int) bool { return class < 0 || class >= m.Classes })
 	switch {
-	case o.Class != nil && m.Classes == 0:
+	case o.Class != nil && o.Classes != nil:
+		return errors.New("give one class or a list of them, not both")
+	case len(classes) > 0 && m.Classes == 0:
 		return errors.New("this model has no classes: leave the class out")
-	case o.Class != nil && (*o.Class < 0 || *o.Class >= m.Classes):
-		return fmt.Errorf("this model has no class %d: its classes are 0 to %d", *o.Class, m.Classes-1)
+	case unknown >= 0:
+		return fmt.Errorf("this model has no class %d: its classes are 0 to %d", classes[unknown], m.Classes-1)
 	case m.Text == nil && m.UNet.ContextWidth > 0:
 		return errors.New("this model has cross-attention and no text encoder that mote runs: give a file of embeddings")
 	case m.Text == nil && len(o.Prompts) > 0:
 		return errors.New("this model was not trained on captions: leave the prompt out")
-	case o.guidance() != 1 && m.Text != nil && !m.Guidable:
+	case guidance != 1 && m.Text != nil && !m.Guidable:
 		return errors.New("guidance needs the empty prompt, and this model records none: leave the guidance out")
-	case o.guidance() != 1 && m.Classes == 0 && m.Text == nil:
+	case guidance != 1 && m.Classes == 0 && m.Text == nil:
 		return errors.New("guidance needs a model with classes, and this one has none: leave the guidance out")
-	case o.guidance() != 1 && !m.Guidable:
+	case guidance != 1 && !m.Guidable:
 		return errors.New(`guidance needs an embedding row for "no class", and this model records none: leave the guidance out`)
 	case o.Walk != nil && o.Noise != nil:
 		return errors.New("interpolation makes its noise from seeds: leave the noise out")
@@ -83,12 +101,17 @@ func (o SampleOptions) Check(m *Model) error {
 	return cmp.Or(err, o.Walk.check(),
 		config.Within("the number of images", o.Count, 1, math.MaxInt32),
 		config.Within("the batch", o.Batch, 0, math.MaxInt32),
-		config.Within("the guidance", o.guidance(), 0, 1000))
+		config.Within("the guidance", guidance, 0, mostGuidance))
 }
 
-func (o SampleOptions) checkNoise(s datasets.Shape) error {
-	want := tensor.Shape{s.Count, s.Channels, s.Height, s.Width}
-	if o.Noise != nil && (o.Noise.Dtype() != tensor.Float32 || !slices.Equal(o.Noise.Shape(), want)) {
+func (o SampleOptions) checkNoise(m *Model) error {
+	if o.Noise == nil {
+		return nil
+	}
+	shape := func(s nn.Size) tensor.Shape { return tensor.Shape{o.Count, m.UNet.InChannels, s.Height, s.Width} }
+	want := shape(m.frame().image)
+	fits := slices.Equal(o.Noise.Shape(), want) || slices.Equal(o.Noise.Shape(), shape(m.frame().canvas))
+	if o.Noise.Dtype() != tensor.Float32 || !fits {
 		return fmt.Errorf("the noise must be float32 %v, not %v %v", want, o.Noise.Dtype(), o.Noise.Shape())
 	}
 	return nil

@@ -46,6 +46,10 @@ type record struct {
 	ClassNames []string `json:"class_names,omitempty"`
 	Text       bool     `json:"text,omitempty"`       // textDir holds an encoder
 	NoCaption  bool     `json:"no_caption,omitempty"` // the empty prompt was trained
+
+	Guidance float64 `json:"guidance,omitempty"`
+	Size     nn.Size `json:"size,omitzero"`
+	Bits     int     `json:"bits,omitempty"`
 }
 
 // Save writes the model as a pipeline that diffusers loads. Each file is replaced
@@ -59,7 +63,10 @@ func (m *Model) save(dir string, half bool) error {
 	if err := cmp.Or(m.check(), m.checkWeights()); err != nil {
 		return err
 	}
-	r := record{Format: formatVersion, Classes: m.Classes, ClassNames: m.ClassNames}
+	r := record{Format: formatVersion, Classes: m.Classes, ClassNames: m.ClassNames, Size: m.Size, Bits: m.Bits}
+	if m.Guidable {
+		r.Guidance = cmp.Or(m.Guidance, 1)
+	}
 	if m.Guidable && m.Classes > 0 {
 		r.NoClass = &m.Classes
 	}
@@ -135,6 +142,10 @@ func load(files fs.FS, dir string) (*Model, error) {
 		}
 		m.Guidable = r.NoCaption
 	}
+	if m.Guidable { // a record from before the key has previews at the default
+		m.Guidance = cmp.Or(r.Guidance, DefaultGuidance)
+	}
+	m.Size, m.Bits = r.Size, r.Bits
 	if err := m.check(); err != nil {
 		return nil, fmt.Errorf("%s: %w", dir, err)
 	}

@@ -37,6 +37,8 @@ type Recipe struct {
 	// images. Unless Unconditional is set, it takes their captions, or else their classes.
 	UNet          *nn.UNetConfig `json:"unet"`
 	Unconditional bool           `json:"unconditional"`
+	// Size is recorded by a run whose images are smaller than the U-Net's sample size, for [Recipe.Suit].
+	Size nn.Size `json:"size,omitzero"`
 	// Dropout, if set, replaces the U-Net's. Fourier gives it Gaussian Fourier features of time.
 	Dropout *float64 `json:"dropout,omitempty"`
 	Fourier bool     `json:"fourier,omitempty"`
@@ -47,8 +49,7 @@ type Recipe struct {
 	// From names a checkpoint to fine-tune, which then decides UNet, Text and Schedule.
 	From string `json:"from,omitempty"`
 
-	// Schedule may have an empty Prediction, as the command's has. That stands for the
-	// velocity if the images are a folder of pictures, and otherwise for the noise.
+	// Schedule may have an empty Prediction, which stands for that of [DefaultRecipe].
 	Schedule Schedule `json:"schedule"`
 	// PlainLoss draws timesteps uniformly and weighs them equally, as Ho et al. do.
 	// MinSNR, if positive, draws them uniformly and weighs the image's error by
@@ -78,12 +79,19 @@ type Recipe struct {
 	LabelDropout float64 `json:"label_dropout"`
 }
 
+// defaultPrediction is the image. To predict the noise or the velocity, a network must carry each
+// pixel's noise through to its output, and until it does so exactly the rest stays in its samples
+// as speckle. docs/training.md has the measurements.
+const defaultPrediction = PredictImage
+
 // DefaultRecipe returns settings tuned for good MNIST-scale pictures in little time.
 func DefaultRecipe() Recipe {
 	optimiser := nn.DefaultAdamW()
 	optimiser.Beta1, optimiser.Beta2 = 0.8, 0.95
+	schedule := DefaultSchedule()
+	schedule.Prediction = defaultPrediction
 	return Recipe{
-		Schedule: DefaultSchedule(), Budget: Budget{Steps: 3000}, Batch: 64,
+		Schedule: schedule, Budget: Budget{Steps: 3000}, Batch: 64,
 		WarmUp: 30, Decay: 0.5, Optimiser: optimiser, AverageDecay: 0.9999, LabelDropout: 0.1,
 	}
 }
@@ -100,7 +108,7 @@ func (r Recipe) Check() error {
 	case r.Dropout != nil && !(*r.Dropout >= 0 && *r.Dropout < 1):
 		return fmt.Errorf("the dropout must be at least 0 and below 1, not %g", *r.Dropout)
 	}
-	r.Schedule.Prediction = cmp.Or(r.Schedule.Prediction, PredictNoise)
+	r.Schedule.Prediction = cmp.Or(r.Schedule.Prediction, defaultPrediction)
 	return cmp.Or(
 		r.Budget.check(), r.Schedule.Check(), r.Optimiser.Check(),
 		config.Within("min-SNR's limit", r.MinSNR, 0, 1e12),

@@ -70,9 +70,9 @@ func TestMinSNRHasThePapersWeights(t *testing.T) {
 
 // The sampler's reading of each prediction is checked against diffusers, so a wrong target would draw wrong images.
 func TestEachPredictionLearns(t *testing.T) {
-	for _, prediction := range []string{PredictVelocity, PredictImage} {
+	for _, prediction := range []string{PredictVelocity, PredictNoise} {
 		recipe := tinyRecipe(300)
-		recipe.Schedule.Prediction, recipe.LearningRate, recipe.Fourier = prediction, 5e-3, prediction == PredictImage
+		recipe.Schedule.Prediction, recipe.LearningRate, recipe.Fourier = prediction, 5e-3, prediction == PredictVelocity
 		wantHalves(t, trained(t, recipe), SampleOptions{})
 	}
 }
@@ -151,7 +151,8 @@ func TestAStepInPartsCanBeAbandoned(t *testing.T) {
 
 func TestTheHeldOutLossShowsOverfitting(t *testing.T) {
 	recipe, swapped := tinyRecipe(HeldOutEvery+1), halves()
-	recipe.LearningRate = 5e-3
+	// The error of a predicted image would come mostly from dropped labels, which the held-out loss lacks.
+	recipe.LearningRate, recipe.Schedule.Prediction = 5e-3, PredictNoise
 	trainer, steps := trainedOn(t, queued{open(t, cpu.Options{})}, halves(), recipe)
 	for _, s := range steps {
 		if (s.HeldOutLoss != nil) != (s.Number >= HeldOutEvery) {

@@ -123,9 +123,6 @@ func (s *session) preview(ctx context.Context, m *Model) error {
 	count := int(min(max(work/float64(m.Weights.Count()*m.UNet.SampleSize.Height*m.UNet.SampleSize.Width), 4), 40))
 	columns := min(count, 10)
 	options := SampleOptions{Count: count / columns * columns, Batch: min(s.trainer.MicroBatch(), 10), Seed: s.plan.Recipe.Seed, Ranks: s.ranks}
-	if m.Guidable {
-		options.Guidance = new(2.0)
-	}
 	images, err := m.Sample(ctx, s.device, options)
 	if err != nil || !s.writes() {
 		return err

@@ -19,7 +19,7 @@ func (s *Sampler) agree(batch int) (_ int, err error) {
 	if s.watched, err = group.Any(group.Rank() == 0 && o.Watch != nil); err != nil || group.Size() == 1 {
 		return batch, err
 	}
-	wanted := []any{o.Count, o.Solver, o.Class, o.Prompts, o.Guidance, o.Seed, o.Walk, s.noise}
+	wanted := []any{o.Count, o.Solver, o.classes(), o.Prompts, o.guidance(s.model), o.Seed, o.Walk, s.noise}
 	if o.Edit != nil {
 		wanted = append(wanted, o.Edit.Strength, s.editor.pictures, s.editor.masks)
 	}
@@ -35,7 +35,7 @@ func (s *Sampler) agree(batch int) (_ int, err error) {
 
 // contents lists all of a model that decides its images of some prompts.
 func (m *Model) contents(prompts []string) []any {
-	all, weights := []any{m.UNet, m.Schedule, m.Classes}, []*nn.Weights{m.Weights}
+	all, weights := []any{m.UNet, m.Schedule, m.Classes, m.Size}, []*nn.Weights{m.Weights}
 	if m.Text != nil {
 		all = append(all, m.Text.Config, m.Text.Examples, m.Text.Checksum(prompts), m.Text.Checksum(m.Text.Examples))
 		if m.Text.Learnt() {
@@ -71,7 +71,7 @@ func (s *Sampler) deliver(round int, visit func(first int, batch *tensor.Dense) 
 		if shape.Count == 0 {
 			break
 		}
-		values := all[rank*len(s.images):][:shape.Count*len(s.images)/s.batch]
+		values := s.model.frame().crop(all[rank*len(s.images):][:shape.Count*len(s.images)/s.batch])
 		if err := visit(first, tensor.New(tensor.WithShape(shape.Count, shape.Channels, shape.Height, shape.Width), tensor.WithBacking(values))); err != nil {
 			return err
 		}

@@ -31,47 +31,6 @@ const (
 	previewDir  = "previews"
 )
 
-// Source says where a run's images came from, as datasets.Open takes it, so that
-// whoever resumes the run can find them.
-type Source struct {
-	Data          string          `json:"data"`
-	Labels        string          `json:"labels"`
-	Format        datasets.Format `json:"image_format,omitzero"`
-	CaptionColumn string          `json:"caption_column,omitempty"`
-	KeepAll       bool            `json:"keep_all,omitempty"`
-}
-
-// Options returns the options that open the images.
-func (s Source) Options() datasets.Options {
-	return datasets.Options{Labels: s.Labels, Format: s.Format, CaptionColumn: s.CaptionColumn, KeepAll: s.KeepAll}
-}
-
-// planFormat is the format of run.json. A mote that knows only format 1 would ignore
-// the newer settings, and train something else.
-const planFormat = 2
-
-// runPlan is what a run is to do. It is written before any work, so that a run that
-// is killed at once can still be resumed.
-type runPlan struct {
-	Format int    `json:"format"`
-	Source Source `json:"source"`
-	Recipe Recipe `json:"recipe"`
-	// FirstStep is where the present budget began.
-	FirstStep int `json:"first_step"`
-	// Checksum is that of the images, once they have been seen.
-	Checksum string `json:"images_sha256"`
-	// EmbeddingsChecksum is that of the captions' embeddings, if they come from a file.
-	EmbeddingsChecksum string `json:"embeddings_sha256,omitempty"`
-}
-
-func parsePlan(data []byte) (runPlan, error) {
-	plan, err := parseUpTo[runPlan](planFormat, data)
-	if plan.Format == 1 { // it held no images out, and split no batch
-		plan.Format, plan.Source.KeepAll, plan.Recipe.MicroBatch = planFormat, true, plan.Recipe.Batch
-	}
-	return plan, cmp.Or(err, plan.Recipe.Check())
-}
-
 // Run is a training run in a folder, which it holds locked until Close.
 type Run struct {
 	dir      string

@@ -202,7 +202,7 @@ func TestFormat2Opens(t *testing.T) {
 }
 
 func TestModelsAreSizedToAnyImages(t *testing.T) {
-	for _, s := range [][4]int{{28, 28, 1, 3}, {32, 32, 3, 3}, {64, 48, 4, 4}, {30, 20, 2, 2}, {27, 45, 1, 1}, {1, 1, 1, 1}} {
+	for _, s := range [][4]int{{28, 28, 1, 3}, {32, 32, 3, 3}, {64, 48, 4, 4}, {30, 20, 2, 3}, {27, 45, 1, 4}, {1, 1, 1, 1}} {
 		images := &datasets.Images{Count: 1, Height: s[0], Width: s[1], Channels: s[2], Pixels: make([]uint8, s[0]*s[1]*s[2])}
 		recipe := DefaultRecipe()
 		recipe.Batch, recipe.Budget.Steps = 2, 1

@@ -153,24 +153,3 @@ func (r *Run) resume(t *Trainer, checksum string, options TrainOptions) error {
 	r.plan = plan
 	return r.savePlan()
 }
-
-// chosen returns the plan with all that the trainer chose on record, so that the run
-// still resumes under a later mote that would choose otherwise.
-func (p runPlan) chosen(t *Trainer) (runPlan, error) {
-	m, r := t.model, &p.Recipe
-	r.UNet, r.Schedule, r.MicroBatch, r.Embeddings = &m.UNet, m.Schedule, t.MicroBatch(), t.recipe.Embeddings
-	if t.ranks.Size() > 1 && t.MicroBatch() == t.share() { // it is no limit, and would slow fewer ranks
-		r.MicroBatch = t.recipe.MicroBatch
-	}
-	switch {
-	case m.Text == nil:
-	case m.Text.Learnt():
-		r.Text = &m.Text.Config
-	default:
-		sum := m.Text.Checksum(t.batches.images.Captions)
-		if p.EmbeddingsChecksum = cmp.Or(p.EmbeddingsChecksum, sum); p.EmbeddingsChecksum != sum {
-			return p, fmt.Errorf("began on other embeddings than those in %s: resume it with the same, or train in another folder", r.Embeddings)
-		}
-	}
-	return p, nil
-}

@@ -26,15 +26,14 @@ type Sampler struct {
 	conditions *conditions
 	editor     *editor
 	noise      []float32 // that of the options, if any
-	images     []float32 // a batch, channels first
+	images     []float32 // a batch of canvases, channels first
 	gathered   []float32 // on the first of several ranks, a batch of each
 	watched    bool      // on rank 0
 }
 
 // NewSampler compiles the model for a device.
 func NewSampler(device kernels.Device, m *Model, options SampleOptions) (*Sampler, error) {
-	shape := m.Shape(options.Count)
-	if err := cmp.Or(m.check(), m.checkWeights(), options.Check(m), options.checkNoise(shape), options.Edit.check(shape)); err != nil {
+	if err := cmp.Or(m.check(), m.checkWeights(), options.Check(m), options.checkNoise(m), options.Edit.check(m)); err != nil {
 		return nil, err
 	}
 	updates, err := options.updates(m.Schedule)
@@ -88,14 +87,15 @@ func (s *Sampler) Profile() ([]nn.KernelTime, error) { return s.plan.Profile() }
 func (s *Sampler) Close() { s.plan.Close() }
 
 // Stream draws the images, in constant memory. It reuses a batch once emit returns.
+// The values lie within [Model.Limit] of zero.
 func (s *Sampler) Stream(ctx context.Context, emit func(batch *tensor.Dense) error) error {
 	finish := func(first int, batch *tensor.Dense) error {
-		values := batch.Float32s()
+		values, limit := batch.Float32s(), s.model.Limit()
 		for i, v := range values {
 			if v-v != 0 {
-				return fmt.Errorf("image %d is not finite: the model's weights or schedule are unusable", first+i*s.batch/len(s.images))
+				return fmt.Errorf("image %d is not finite: the model's weights or schedule are unusable", first+i*batch.Shape()[0]/len(values))
 			}
-			values[i] = max(-1, min(1, v))
+			values[i] = max(-limit, min(limit, v))
 		}
 		return emit(batch)
 	}
@@ -120,7 +120,7 @@ func (s *Sampler) denoise(ctx context.Context, round int) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if err := cmp.Or(s.stepper.step(s.plan, u, step, o.guidance(), sources), s.show(step+1, round)); err != nil {
+		if err := cmp.Or(s.stepper.step(s.plan, u, step, o.guidance(s.model), sources), s.show(step+1, round)); err != nil {
 			return err
 		}
 		if o.Progress != nil {
@@ -139,11 +139,7 @@ func (s *Sampler) start(first int) error {
 	parallel.Spans(s.size(first), noiseCost*size, func(from, to int) {
 		for row := from; row < to; row++ {
 			x, channelsLast := s.images[row*size:][:size], s.stepper.x.row(row, s.batch)
-			if s.noise != nil {
-				copy(x, nth(s.noise, first+row, size))
-			} else {
-				s.options.startNoise(x, channelsLast, first+row)
-			}
+			s.startNoise(x, channelsLast, first+row)
 			item := s.options.item(first + row)
 			if s.editor != nil {
 				s.editor.start(x, item, s.stepper, row)
@@ -153,6 +149,19 @@ func (s *Sampler) start(first int) error {
 		}
 	})
 	return cmp.Or(s.stepper.start(s.plan), s.conditions.feeds.send(s.plan))
+}
+
+// startNoise fills a canvas with an image's noise, and may overwrite scratch, which is as long.
+func (s *Sampler) startNoise(canvas, scratch []float32, image int) {
+	given := len(s.noise) / s.options.Count
+	if given == len(canvas) {
+		copy(canvas, nth(s.noise, image, given))
+		return
+	}
+	s.options.startNoise(canvas, scratch, image)
+	if given > 0 {
+		s.model.frame().paste(canvas, nth(s.noise, image, given))
+	}
 }
 
 func (s *Sampler) show(step, round int) error {
@@ -193,7 +202,8 @@ func (m *Model) Sample(ctx context.Context, device kernels.Device, options Sampl
 	if options.Ranks.Rank() > 0 {
 		return nil, s.Stream(ctx, nil)
 	}
-	shape, n := m.Shape(options.Count), options.Count*(len(s.images)/s.batch)
+	shape := m.Shape(options.Count)
+	n := shape.Count * shape.Channels * shape.Height * shape.Width
 	if err := memory.Check("holding all the images", 4*int64(n)); err != nil {
 		return nil, err
 	}

@@ -86,6 +86,12 @@ func DefaultUNetConfig() UNetConfig {
 // SizeMultiple is what the height and width of an image must be multiples of.
 func (c UNetConfig) SizeMultiple() int { return 1 << max(len(c.Widths)-1, 0) }
 
+// Canvas returns the least size that holds an image and that the U-Net can take.
+func (c UNetConfig) Canvas(image Size) Size {
+	m := c.SizeMultiple()
+	return Size{(image.Height + m - 1) / m * m, (image.Width + m - 1) / m * m}
+}
+
 // CheckSize says why the U-Net cannot take images of a size, if it cannot.
 func (c UNetConfig) CheckSize(s Size) error {
 	m := c.SizeMultiple()
@@ -93,7 +99,7 @@ func (c UNetConfig) CheckSize(s Size) error {
 		return nil
 	}
 	below := Size{max(s.Height/m, 1) * m, max(s.Width/m, 1) * m}
-	above := Size{(s.Height + m - 1) / m * m, (s.Width + m - 1) / m * m}
+	above := c.Canvas(s)
 	fits := above.String()
 	if below != above {
 		fits = below.String() + " or " + fits

@@ -32,7 +32,7 @@ type evalCommand struct {
 	N          *int     `name:"n" short:"n" placeholder:"N" help:"Number of samples, and of held-out images (default: 1000, or all of --images)."`
 	Timesteps  *int     `placeholder:"N" help:"Timesteps that the bound draws for each image (default: 15)."`
 	Embeddings string   `placeholder:"FILE" help:"A .safetensors file of the held-out captions' embeddings, for a model that reads them."`
-	Class      *string  `placeholder:"K" help:"Class of every sample, by name or number (default: sample i has class i mod K)."`
+	Class      *string  `placeholder:"K" help:"Class of every sample, by name or number (default: each in turn or, if some are rare, the data's mix)."`
 	Guidance   *float64 `placeholder:"W" help:"Weight of classifier-free guidance (default: that of mote sample)."`
 	Batch      *int     `placeholder:"N" help:"Most images in the model at once. It does not change the scores."`
 	Out        string   `placeholder:"FILE" help:"Write each sample's class and nearest training image to this .csv, .tsv or .npz."`
@@ -67,7 +67,9 @@ type evaluation struct {
 	training         *datasets.Images
 	samples, heldOut scored
 	bound            *evaluate.Bound
-	references       int // the training images that the distances are to
+	references       int  // the training images that the distances are to
+	ownMix           bool // the samples follow the data's mix of classes, and not one that was asked for
+	noNegatives      bool // the floats of --images have none
 	warnings         []string
 	closers          []func() error
 }
@@ -133,7 +135,7 @@ func (e *evaluation) loadModel(context.Context) (err error) {
 	if e.model, err = loadModel(e.Checkpoint, e.Embeddings); err != nil {
 		return err
 	}
-	e.options = diffusion.SampleOptions{Count: 1, Solver: e.solver(), Guidance: guidanceFor(e.Checkpoint, e.Guidance), Seed: e.seed(), Batch: valueOr(e.Batch, 0)}
+	e.options = diffusion.SampleOptions{Count: 1, Solver: e.solver(), Guidance: e.Guidance, Seed: e.seed(), Batch: valueOr(e.Batch, 0)}
 	if e.options.Class, err = classNumber(e.Class, e.model.ClassNames); err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/mote/mote/datasets"
@@ -36,15 +37,22 @@ func (e *evaluation) loadImages(ctx context.Context) error {
 	n := valueOr(e.N, defaultScored)
 	if given != nil {
 		n = min(valueOr(e.N, given.Count), given.Count)
-		if err := cmp.Or(e.relabel(given, e.Images), e.chooseGiven(given, min(n, held.Count))); err != nil {
+		if err := cmp.Or(e.checkRange(given), e.relabel(given, e.Images), e.chooseGiven(given, min(n, held.Count))); err != nil {
 			return err
 		}
 	} else {
 		e.samples = scored{Images: new(datasets.Images), places: counting(min(n, held.Count))}
-		e.samples.Labels = e.classesAsked(e.samples.places)
+		if e.options.Class != nil || held.Labels == nil || evaluate.Even(e.training) {
+			e.samples.Labels = e.classesAsked(e.samples.places)
+		}
 	}
+	e.ownMix = e.samples.Labels == nil
 	if err := e.chooseHeldOut(held); err != nil {
 		return err
+	}
+	if given == nil && e.ownMix && e.model.Classes > 0 { // each sample takes the class of its held-out image
+		e.samples.Labels, e.samples.Classes = e.heldOut.Labels, e.model.Classes
+		e.options.Classes = e.heldOut.Labels
 	}
 	if e.heldOut.Count < n && (e.N != nil || given != nil) {
 		e.warn("only %d images are scored, and not %d, as no more are held out: give more with --test", e.heldOut.Count, n)
@@ -62,7 +70,11 @@ func (e *evaluation) givenImages(ctx context.Context, format datasets.Format) (*
 			return images, err
 		}
 	}
-	set, err := e.openImages(ctx, e.Images, datasets.Options{Format: format, KeepAll: true})
+	options := datasets.Options{Format: format, KeepAll: true, NoCaptions: true}
+	if e.model != nil {
+		options.Bits = e.model.Bits
+	}
+	set, err := e.openImages(ctx, e.Images, options)
 	if err != nil {
 		return nil, err
 	}
@@ -82,14 +94,41 @@ func (e *evaluation) givenFloats(format datasets.Format) (*datasets.Images, erro
 	switch low, high := slices.Min(floats.Float32s()), slices.Max(floats.Float32s()); {
 	case images.Channels > 4 && images.Width <= 4:
 		return nil, fmt.Errorf("%s has the shape %v, and floats must be [N,C,H,W]: save x.transpose(0, 3, 1, 2)", e.Images, floats.Shape())
-	case max(high, -low) > 2:
+	case max(high, -low) > 2 && (e.model == nil || e.model.Limit() <= 2):
 		return nil, fmt.Errorf("%s has values from %g to %g: scale them into [-1, 1]", e.Images, low, high)
 	case e.model != nil && images.Format() != format:
 		return nil, fmt.Errorf("%s has images of %v, and the model draws %v: leave the checkpoint out", e.Images, images.Format(), format)
-	case low >= 0:
-		e.warn("%s has no negative value, and black is -1: if its range is [0, 1], save 2*x - 1", e.Images)
+	default:
+		e.noNegatives = low >= 0
 	}
 	return images, nil
+}
+
+// checkRange refuses floats with no negative value, if they are more like the training
+// images when they are taken to run from 0 to 1.
+func (e *evaluation) checkRange(given *datasets.Images) error {
+	if !e.noNegatives {
+		return nil
+	}
+	picks, _ := evaluate.Matching(e.training, nil, defaultScored, defaultScored, 0)
+	some, err := e.training.Subset(picks)
+	if err != nil {
+		return err
+	}
+	want, got := meanLevel(some.Pixels), meanLevel(given.Pixels)
+	if math.Abs(2*got-1-want) < math.Abs(got-want) {
+		return fmt.Errorf("%s has no negative value, and black is -1: if its range is [0, 1], save 2*x - 1; if it is just bright, save it as uint8 [N,H,W,C]", e.Images)
+	}
+	return nil
+}
+
+// meanLevel is in [-1, 1].
+func meanLevel(pixels []uint8) float64 {
+	sum := 0
+	for _, level := range pixels {
+		sum += int(level)
+	}
+	return float64(sum)/float64(len(pixels))/127.5 - 1
 }
 
 // classesAsked returns the class that mote sample gives each of those places, or nil if there are none.
@@ -124,12 +163,9 @@ func (e *evaluation) chooseGiven(given *datasets.Images, n int) (err error) {
 // chooseHeldOut picks a held-out image for each sample, and drops the samples that get none.
 func (e *evaluation) chooseHeldOut(held *datasets.Images) (err error) {
 	s := &e.samples
-	picks, matched := evaluate.Matching(held, s.Labels, len(s.places), len(s.places), e.seed())
+	picks, _ := evaluate.Matching(held, s.Labels, len(s.places), len(s.places), e.seed())
 	if len(picks) < 2 {
 		return fmt.Errorf("scoring needs 2 samples and 2 held-out images of their classes, and there are %d and %d: give more with --images or --test", len(s.places), len(picks))
-	}
-	if !matched && e.wants(qualityPart) {
-		e.warn("the held-out images have another mix of classes than the samples, so their distances are too large: use a smaller --n, or give more with --test")
 	}
 	if e.heldOut.Images, err = held.Subset(picks); err != nil {
 		return err
@@ -151,7 +187,7 @@ func (e *evaluation) readCaptions(context.Context) error {
 		return nil
 	}
 	if held.Captions == nil {
-		return errors.New("the model reads captions, and the held-out images have none: give a folder with a metadata.csv")
+		return errors.New("the model reads captions, and the held-out images have none: give a folder with captions")
 	}
 	shortened := 0
 	for i, caption := range held.Captions {

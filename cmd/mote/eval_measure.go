@@ -29,6 +29,10 @@ func (e *evaluation) measureBound(ctx context.Context) error {
 	bound, err := evaluate.VariationalBound(ctx, denoiser, e.model.Schedule, e.heldOut.Images,
 		evaluate.BoundOptions{Timesteps: valueOr(e.Timesteps, 0), Seed: e.seed(), Progress: progress})
 	e.bound = &bound
+	const uncompressed = 8 // bits per dimension
+	if e.model.Schedule.Prediction == diffusion.PredictImage && bound.Total.Mean > uncompressed {
+		e.warn("a network that predicts the image smooths the finest detail, so its bound is high even if it draws well: to compare likelihoods, train with --prediction v")
+	}
 	return err
 }
 
@@ -57,7 +61,8 @@ func (e *evaluation) measureQuality(ctx context.Context) error {
 		return err
 	}
 	n := e.samples.Count
-	picks, _ := evaluate.Matching(e.training, e.samples.Labels, max(n, 2), max(n, leastReferences), e.seed())
+	most := max(n, leastReferences)
+	picks, _ := evaluate.Matching(e.training, e.mixOf(e.samples), most, most, e.seed())
 	if e.references = len(picks); e.references < 2 {
 		return fmt.Errorf("the distances need 2 training images of the samples' classes, and there are %d: use --only bound,nearest", len(picks))
 	}
@@ -69,11 +74,13 @@ func (e *evaluation) measureQuality(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	reference, err := evaluate.NewReference(ctx, reading.Features)
-	if err != nil {
-		return err
-	}
+	var reference *evaluate.Reference
 	for _, s := range []*scored{&e.samples, &e.heldOut} {
+		if reference == nil || !slices.Equal(e.mixOf(*s), e.mixOf(e.samples)) {
+			if reference, err = evaluate.NewWeightedReference(ctx, reading.Features, evaluate.MixWeights(images.Labels, e.mixOf(*s))); err != nil {
+				return err
+			}
+		}
 		if s.reading, err = classifier.Read(ctx, e.device, s.Images); err != nil {
 			return err
 		}
@@ -87,6 +94,14 @@ func (e *evaluation) measureQuality(ctx context.Context) error {
 		e.warn("with only %d images, the Fréchet distance is mostly bias: go by the kernel distance, or give more with --test and --n", n)
 	}
 	return nil
+}
+
+// mixOf returns the classes whose mix the reference takes for a set, or nil for the data's own.
+func (e *evaluation) mixOf(s scored) []int {
+	if e.ownMix {
+		return nil
+	}
+	return s.Labels
 }
 
 // classifier returns the one in the cache, or else trains one and keeps it there.
@@ -120,7 +135,11 @@ func (e *evaluation) findNearest(ctx context.Context) error {
 	// One search reads the training images once.
 	n, both := e.samples.Count, &datasets.Images{Height: e.training.Height, Width: e.training.Width, Channels: e.training.Channels}
 	both.Count, both.Pixels = n+e.heldOut.Count, slices.Concat(e.samples.Pixels, e.heldOut.Pixels)
-	found, err := evaluate.Nearest(ctx, e.device, both, e.training, progress)
+	search := evaluate.Nearest
+	if recipe, err := diffusion.ReadRecipe(e.Checkpoint); e.Checkpoint != "" && err == nil && recipe.Flip {
+		search = evaluate.NearestOrMirrored
+	}
+	found, err := search(ctx, e.device, both, e.training, progress)
 	if err != nil {
 		return err
 	}

@@ -35,7 +35,7 @@ func (e *evaluation) source() (s diffusion.Source, sawAll bool, err error) {
 	}
 	sawAll = e.model != nil && (err != nil || s.KeepAll || e.Checkpoint == "")
 	if e.Data != "" && !sameFile(e.Data, s.Data) {
-		s = diffusion.Source{Data: e.Data, CaptionColumn: s.CaptionColumn}
+		s = diffusion.Source{Data: e.Data, CaptionColumn: s.CaptionColumn, NoCaptions: s.NoCaptions, Bits: s.Bits, Legacy: s.Legacy}
 	}
 	s.Labels, s.KeepAll = cmp.Or(e.Labels, s.Labels), e.Test != "" && (sawAll || e.model == nil)
 	return s, sawAll, nil
@@ -67,7 +67,8 @@ func (e *evaluation) realImages(ctx context.Context, format datasets.Format) (*d
 	}
 	switch {
 	case e.Test != "":
-		if set, err = e.openImages(ctx, e.Test, datasets.Options{Format: format, CaptionColumn: source.CaptionColumn, KeepAll: true}); err != nil {
+		source.Labels, source.KeepAll, source.Bits = "", true, e.training.Bits
+		if set, err = e.openImages(ctx, e.Test, source.Options()); err != nil {
 			return nil, err
 		}
 		held := cmp.Or(set.Held, set.Train)

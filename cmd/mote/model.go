@@ -37,11 +37,3 @@ func loadModel(checkpoint, embeddings string) (m *diffusion.Model, err error) {
 	}
 	return m, err
 }
-
-// guidanceFor returns the guidance that was given. Only the built-in model has a default.
-func guidanceFor(checkpoint string, given *float64) *float64 {
-	if checkpoint == "" && given == nil {
-		return new(digits.Guidance)
-	}
-	return given
-}

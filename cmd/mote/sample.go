@@ -10,6 +10,7 @@ import (
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/diffusion"
+	"github.com/mote/mote/internal/atomicfile"
 	"github.com/mote/mote/internal/drawing"
 	"github.com/mote/mote/ranks"
 )
@@ -20,7 +21,7 @@ type sampleCommand struct {
 	Class      *string  `placeholder:"K" help:"Class of every image, by name or number (default: image i has class i mod K)."`
 	Prompt     []string `sep:"none" placeholder:"TEXT" help:"What to draw, for a model trained on captions. Repeat it, and the images take the prompts in turn."`
 	Embeddings string   `placeholder:"FILE" help:"A .safetensors file of the prompts' CLIP or T5 embeddings, for a model that reads them."`
-	Guidance   *float64 `placeholder:"W" help:"Weight of classifier-free guidance; 1 is none (default: 1, or 2 for the built-in model)."`
+	Guidance   *float64 `placeholder:"W" help:"Weight of classifier-free guidance; 1 is none (default: the model's own, which training sets to 2 if it has classes or captions)."`
 	Noise      string   `placeholder:"START.npy" help:"Starting noise, float32 [N,C,H,W]."`
 	Batch      *int     `placeholder:"N" help:"Most images at once, on each rank. It does not change them."`
 	Out        string   `placeholder:"PATH" help:"grid.png, images.npy, denoising.gif or DIR/ (default: a new samples*.png)."`
@@ -31,7 +32,7 @@ type sampleCommand struct {
 }
 
 func (sampleCommand) Help() string {
-	return "Examples:\n\n\tmote sample\n\tmote sample mote-run --n 100 --guidance 2 --out digits.png\n\tmote sample mote-run --class 7 --n 16 --out sevens.gif\n" +
+	return "Examples:\n\n\tmote sample\n\tmote sample mote-run --n 100 --out digits.png\n\tmote sample mote-run --class 7 --n 16 --out sevens.gif\n" +
 		"\tmote sample run --prompt 'a red seven' --guidance 3\n\tmote sample run --image photo.jpg --mask hole.png\n\tmote sample --interpolate 1,2 --out walks.gif"
 }
 
@@ -68,6 +69,13 @@ func (c *sampleCommand) Run(ctx context.Context, g *globals) (err error) {
 	defer func() { err = cmp.Or(err, device.Close()) }()
 	var out datasets.Writer
 	if g.leads() {
+		if c.Out == "" {
+			var release func()
+			if c.Out, release, err = atomicfile.Claim("samples.png"); err != nil {
+				return err
+			}
+			defer release()
+		}
 		if out, err = c.createOutput(model, &options, steps); err != nil {
 			return err
 		}
@@ -111,11 +119,11 @@ func (c *sampleCommand) Run(ctx context.Context, g *globals) (err error) {
 
 // options reads the flags and the files that they name, and fills in the defaults that suit the model.
 func (c *sampleCommand) options(ctx context.Context, g *globals, m *diffusion.Model) (o diffusion.SampleOptions, err error) {
-	o = diffusion.SampleOptions{Count: 64, Solver: c.solver(), Prompts: c.Prompt, Guidance: guidanceFor(c.Checkpoint, c.Guidance), Seed: g.seed(), Batch: valueOr(c.Batch, 0), Ranks: g.ranks}
+	o = diffusion.SampleOptions{Count: 64, Solver: c.solver(), Prompts: c.Prompt, Guidance: c.Guidance, Seed: g.seed(), Batch: valueOr(c.Batch, 0), Ranks: g.ranks}
 	if o.Class, err = classNumber(c.Class, m.ClassNames); err != nil {
 		return o, err
 	}
-	if o.Edit, err = c.edit(ctx, m.Shape(1)); err != nil {
+	if o.Edit, err = c.edit(ctx, m); err != nil {
 		return o, err
 	}
 	if o.Walk, err = c.walk(g, c.N); err != nil {

@@ -36,22 +36,23 @@ func (f editFlags) walk(g *globals, count *int) (*diffusion.Walk, error) {
 }
 
 // edit reads the pictures and masks, if any, at a model's size.
-func (f editFlags) edit(ctx context.Context, s datasets.Shape) (edit *diffusion.Edit, err error) {
+func (f editFlags) edit(ctx context.Context, m *diffusion.Model) (edit *diffusion.Edit, err error) {
 	if f.Image == nil {
 		if f.Mask != nil || f.Strength != nil {
 			err = usagef("--mask and --strength need a picture to edit: name one with --image")
 		}
 		return nil, err
 	}
+	s := m.Shape(1)
 	edit = &diffusion.Edit{Strength: valueOr(f.Strength, 0.4)}
-	edit.Pictures, err = readImages(f.Image, s, -1, func(path string) (*tensor.Dense, error) {
-		return datasets.ReadPicture(ctx, path, datasets.Format{Height: s.Height, Width: s.Width, Channels: s.Channels})
+	edit.Pictures, err = readImages(f.Image, s, -m.Limit(), m.Limit(), func(path string) (*tensor.Dense, error) {
+		return datasets.ReadPictureOfDepth(ctx, path, datasets.Format{Height: s.Height, Width: s.Width, Channels: s.Channels}, m.Bits)
 	})
 	if err != nil || f.Mask == nil {
 		return edit, err
 	}
 	edit.Strength, s.Channels = valueOr(f.Strength, 1), 1
-	edit.Masks, err = readImages(f.Mask, s, 0, func(path string) (*tensor.Dense, error) { return datasets.ReadMask(ctx, path, s.Height, s.Width) })
+	edit.Masks, err = readImages(f.Mask, s, 0, 1, func(path string) (*tensor.Dense, error) { return datasets.ReadMask(ctx, path, s.Height, s.Width) })
 	if err != nil {
 		return nil, err
 	}
@@ -61,8 +62,8 @@ func (f editFlags) edit(ctx context.Context, s datasets.Shape) (edit *diffusion.
 	return edit, nil
 }
 
-// readImages joins the images of several files. A .npy must have the shape already, and values from least to 1.
-func readImages(paths []string, s datasets.Shape, least float32, readPicture func(path string) (*tensor.Dense, error)) (*tensor.Dense, error) {
+// readImages joins the images of several files. A .npy must have the shape already, and values from least to most.
+func readImages(paths []string, s datasets.Shape, least, most float32, readPicture func(path string) (*tensor.Dense, error)) (*tensor.Dense, error) {
 	var all []float32
 	for _, path := range paths {
 		read := readPicture
@@ -73,7 +74,7 @@ func readImages(paths []string, s datasets.Shape, least float32, readPicture fun
 		if err != nil {
 			return nil, err
 		}
-		if err := drawing.Check(path, images, s.Channels, s.Height, s.Width, least); err != nil {
+		if err := drawing.Check(path, images, s.Channels, s.Height, s.Width, least, most); err != nil {
 			return nil, err
 		}
 		all = append(all, images.Float32s()...)

@@ -3,12 +3,10 @@ package main
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"math"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"gorgonia.org/tensor"
 
@@ -46,12 +44,6 @@ func sameFile(a, b string) bool {
 }
 
 func (c *sampleCommand) createOutput(m *diffusion.Model, o *diffusion.SampleOptions, steps int) (datasets.Writer, error) {
-	for i := 1; c.Out == ""; i++ {
-		name := strings.Replace(fmt.Sprintf("samples-%d.png", i), "-1.", ".", 1)
-		if _, err := os.Lstat(name); err != nil {
-			c.Out = name
-		}
-	}
 	if !hasEnding(c.Out, ".gif") {
 		out, err := datasets.Create(c.Out, m.Shape(o.Count), gridColumns(m, *o, o.Count))
 		if errors.Is(err, datasets.ErrFormat) {

@@ -14,6 +14,8 @@ import (
 	"github.com/mote/mote/diffusion"
 	"github.com/mote/mote/diffusion/text"
 	"github.com/mote/mote/internal/chart"
+	"github.com/mote/mote/internal/config"
+	"github.com/mote/mote/nn"
 )
 
 // trainCommand's optional flags are pointers, since resuming must tell which were given.
@@ -113,7 +115,7 @@ func (c *trainCommand) check() error {
 	_, sizeErr := datasets.ParseSize(c.Size)
 	return cmp.Or(positive("--steps", c.Steps), positive("--time", c.Time), positive("--batch", c.Batch), positive("--micro-batch", c.MicroBatch),
 		positive("--learning-rate", c.LearningRate), positive("--min-snr", c.MinSNR), positive("--save-every", c.SaveEvery),
-		checkPlot(c.Plot), asUsage(sizeErr), asUsage(flags.Check()))
+		asUsage(config.Within("--bits", valueOr(c.Bits, 16), 8, 16)), checkPlot(c.Plot), asUsage(sizeErr), asUsage(flags.Check()))
 }
 
 func (c *trainCommand) budget() diffusion.Budget {
@@ -124,9 +126,7 @@ func (c *trainCommand) budget() diffusion.Budget {
 // never began, so that one command can be repeated until it is done.
 func (c *trainCommand) openRun(g *globals, source diffusion.Source) (*diffusion.Run, error) {
 	if !c.Resume || !diffusion.HasRun(c.Out) && c.budget() != (diffusion.Budget{}) {
-		defaults := diffusion.DefaultRecipe()
-		defaults.Schedule.Prediction = "" // to suit the images
-		recipe, err := c.recipe(g, defaults)
+		recipe, err := c.recipe(g, diffusion.DefaultRecipe())
 		if err != nil {
 			return nil, err
 		}
@@ -173,7 +173,10 @@ func announceTraining(g *globals, m *diffusion.Model, recipe diffusion.Recipe, i
 	if recipe.From != "" {
 		verb = "Fine-tuning"
 	}
-	g.note("%s %s on %s of %v, %s, on %s", verb, plural(parameters, "parameter"), plural(images.Count, "image"), m.UNet.SampleSize, describeConditions(m), device)
+	g.note("%s %s on %s of %v, %s, on %s", verb, plural(parameters, "parameter"), plural(images.Count, "image"), cmp.Or(m.Size, m.UNet.SampleSize), describeConditions(m), device)
+	if m.Size != (nn.Size{}) {
+		g.note("The U-Net works at %v, which it can halve, and samples are cropped to %v", m.UNet.SampleSize, m.Size)
+	}
 	if images.Captions != nil && m.Text == nil && !recipe.Unconditional {
 		g.note("The captions are not used, since this model has no cross-attention")
 	}

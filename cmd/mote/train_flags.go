@@ -20,6 +20,8 @@ type trainData struct {
 	Size          string `placeholder:"N|WxH" help:"Resize and crop the images to this (default: the model's; else their own if small and alike; else at most 64)."`
 	Channels      *int   `placeholder:"1|3" enum:"1,3" help:"Make the images grey or colour (default: grey only if all are)."`
 	CaptionColumn string `placeholder:"NAME" help:"The column of metadata.csv or metadata.jsonl that holds the captions (default: text)."`
+	NoCaptions    bool   `help:"Ignore the captions, and so learn any classes."`
+	Bits          *int   `placeholder:"8..16" help:"Least depth of the levels in 16-bit pictures (default: the least of 8, 10, 12, 14 and 16 that holds them all)."`
 	KeepAll       bool   `help:"Hold no images out of training."`
 	Flip          bool   `help:"Mirror half the images, left to right."`
 }
@@ -31,6 +33,7 @@ func (d *trainData) source(ctx context.Context, s diffusion.Source) (_ diffusion
 		s.Format.Height, s.Format.Width = size.Height, size.Width
 	}
 	s.Format.Channels, s.CaptionColumn, s.KeepAll = valueOr(d.Channels, s.Format.Channels), cmp.Or(d.CaptionColumn, s.CaptionColumn), s.KeepAll || d.KeepAll
+	s.NoCaptions, s.Bits = s.NoCaptions || d.NoCaptions, valueOr(d.Bits, s.Bits)
 	if d.Data != "" {
 		s.Data, err = datasets.Absolute(ctx, d.Data)
 	}
@@ -106,7 +109,7 @@ type trainModel struct {
 	Dropout       *float64 `placeholder:"RATE" help:"Dropout in the residual blocks (default: the model's, or none)."`
 	Fourier       bool     `help:"Give the network Gaussian Fourier features of time. Only mote loads such a model."`
 	Schedule      *string  `placeholder:"NAME" enum:"linear,cosine" xor:"schedule" help:"Noise schedule: linear (the default) or cosine."`
-	Prediction    *string  `placeholder:"NAME" enum:"epsilon,v,x0" xor:"prediction" help:"What the network predicts: epsilon (the noise), v, or x0 (the image) (default: v for a folder of pictures, else epsilon)."`
+	Prediction    *string  `placeholder:"NAME" enum:"epsilon,v,x0" xor:"prediction" help:"What the network predicts: x0 (the image; the default), v, or epsilon (the noise). The last two have a tighter likelihood bound, and speckle until they are trained for long."`
 	PlainLoss     bool     `xor:"loss" help:"Weigh all timesteps equally. Slower to good pictures."`
 	MinSNR        *float64 `name:"min-snr" placeholder:"5" xor:"loss" help:"Weigh the timesteps by their signal-to-noise ratio, up to this limit."`
 }

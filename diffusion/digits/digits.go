@@ -14,8 +14,8 @@ import (
 	"github.com/mote/mote/internal/builtin"
 )
 
-// Guidance is a weight at which nearly every sample reads as the digit asked for.
-const Guidance = 2.0
+// Guidance is the model's own weight, at which nearly every sample reads as the digit asked for.
+const Guidance = diffusion.DefaultGuidance
 
 //go:embed model
 var files embed.FS

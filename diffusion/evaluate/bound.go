@@ -22,6 +22,12 @@ type Denoiser interface {
 	Denoise(images []float32, queries []diffusion.Query) error
 }
 
+// extender is a Denoiser that may work on a larger canvas than its images. The cost of
+// the whole canvas is then a bound on that of the image, which is a part of it.
+type extender interface {
+	Extend(*datasets.Images) (*datasets.Images, error)
+}
+
 // Estimate is a mean over images. The standard error of one image is NaN.
 type Estimate struct{ Mean, StandardError float64 }
 
@@ -57,6 +63,13 @@ func VariationalBound(ctx context.Context, d Denoiser, schedule diffusion.Schedu
 	if err := cmp.Or(schedule.Check(), images.Check(), config.Within("the number of timesteps", o.Timesteps, 0, math.MaxInt32)); err != nil {
 		return Bound{}, err
 	}
+	dimensions := images.ImageSize()
+	if e, ok := d.(extender); ok {
+		var err error
+		if images, err = e.Extend(images); err != nil {
+			return Bound{}, err
+		}
+	}
 	t := newTally(schedule, images, o, d.Batch())
 	total := images.Count * (t.draws + 1)
 	for first := 0; first < total; first += d.Batch() {
@@ -68,7 +81,7 @@ func VariationalBound(ctx context.Context, d Denoiser, schedule diffusion.Schedu
 	}
 	sums := make([]float64, images.Count)
 	for _, term := range [][]float64{t.prior, t.steps, t.reconstruction} {
-		floats.Scale(1/math.Ln2, term)
+		floats.Scale(float64(images.ImageSize())/float64(dimensions)/math.Ln2, term)
 		floats.Add(sums, term)
 	}
 	return Bound{estimate(sums), estimate(t.prior), estimate(t.steps), estimate(t.reconstruction)}, nil

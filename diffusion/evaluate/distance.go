@@ -19,6 +19,7 @@ import (
 // Reference is the features of real images, a row for each, to measure others against.
 type Reference struct {
 	features *mat.Dense
+	weights  []float64 // nil if they are equal
 	mean     []float64
 	trace    float64    // of the covariance
 	root     *mat.Dense // times its own transpose, the covariance
@@ -37,11 +38,23 @@ type Distances struct {
 
 // NewReference keeps the features.
 func NewReference(ctx context.Context, features *mat.Dense) (*Reference, error) {
-	mean, covariance, err := moments(features)
+	return NewWeightedReference(ctx, features, nil)
+}
+
+// NewWeightedReference is [NewReference] with a weight on each image, as [MixWeights] gives.
+func NewWeightedReference(ctx context.Context, features *mat.Dense, weights []float64) (*Reference, error) {
+	if weights != nil {
+		if n, _ := features.Dims(); len(weights) != n || !(floats.Min(weights) >= 0) {
+			return nil, fmt.Errorf("the reference needs %d weights, none negative", n)
+		}
+		// Scaled to add up to Kish's effective size, they give an unbiased covariance.
+		weights = floats.ScaleTo(make([]float64, len(weights)), floats.Sum(weights)/floats.Dot(weights, weights), weights)
+	}
+	mean, covariance, err := moments(features, weights)
 	if err != nil {
 		return nil, err
 	}
-	r := &Reference{features: features, mean: mean, trace: covariance.Trace(), root: new(mat.Dense), within: meanKernel(ctx, features, nil)}
+	r := &Reference{features: features, weights: weights, mean: mean, trace: covariance.Trace(), root: new(mat.Dense), within: meanKernel(ctx, features, nil, weights, weights)}
 	roots, err := rootEigenvalues(covariance, r.root)
 	if err := cmp.Or(err, ctx.Err()); err != nil {
 		return nil, err
@@ -52,7 +65,7 @@ func NewReference(ctx context.Context, features *mat.Dense) (*Reference, error) 
 
 // Distances measures features against the reference.
 func (r *Reference) Distances(ctx context.Context, features *mat.Dense) (Distances, error) {
-	mean, covariance, err := moments(features)
+	mean, covariance, err := moments(features, nil)
 	if err != nil {
 		return Distances{}, err
 	}
@@ -65,23 +78,35 @@ func (r *Reference) Distances(ctx context.Context, features *mat.Dense) (Distanc
 	roots, err := rootEigenvalues(mat.NewSymDense(len(mean), product.RawMatrix().Data), new(mat.Dense))
 	return Distances{
 		Frechet: max(square(floats.Distance(mean, r.mean, 2))+r.trace+covariance.Trace()-2*floats.Sum(roots), 0),
-		Kernel:  r.within + meanKernel(ctx, features, nil) - 2*meanKernel(ctx, features, r.features),
+		Kernel:  r.within + meanKernel(ctx, features, nil, nil, nil) - 2*meanKernel(ctx, features, r.features, nil, r.weights),
 	}, cmp.Or(err, ctx.Err())
 }
 
-func moments(features *mat.Dense) (mean []float64, covariance *mat.SymDense, err error) {
+// weightOf returns an image's weight, which is 1 if there are none.
+func weightOf(weights []float64, i int) float64 {
+	if weights == nil {
+		return 1
+	}
+	return weights[i]
+}
+
+func moments(features *mat.Dense, weights []float64) (mean []float64, covariance *mat.SymDense, err error) {
 	n, d := features.Dims()
-	if n < 2 {
+	total := float64(n)
+	if weights != nil {
+		total = floats.Sum(weights)
+	}
+	if !(total > 1) {
 		return nil, nil, errors.New("a distance needs at least 2 images on each side")
 	}
 	mean, covariance = make([]float64, d), new(mat.SymDense)
 	for i := range n {
-		floats.AddScaled(mean, 1/float64(n), features.RawRowView(i))
+		floats.AddScaled(mean, weightOf(weights, i)/total, features.RawRowView(i))
 	}
 	if sum := floats.Sum(mean); sum-sum != 0 {
 		return nil, nil, errors.New("a feature is not finite")
 	}
-	stat.CovarianceMatrix(covariance, features, nil)
+	stat.CovarianceMatrix(covariance, features, weights)
 	return mean, covariance, nil
 }
 
@@ -100,13 +125,10 @@ func rootEigenvalues(m *mat.SymDense, vectors *mat.Dense) ([]float64, error) {
 }
 
 // meanKernel averages over all pairs of a row of a and one of b or, if b is nil, another of a.
-func meanKernel(ctx context.Context, a, b *mat.Dense) float64 {
+// A pair has the product of its rows' weights.
+func meanKernel(ctx context.Context, a, b *mat.Dense, weightsA, weightsB []float64) float64 {
 	n, d := a.Dims()
-	others, pairs := a, float64(n)*float64(n-1)/2
-	if b != nil {
-		others, pairs = b, float64(n)*float64(b.RawMatrix().Rows)
-	}
-	all, sums := others.RawMatrix(), make([]float64, n)
+	all, sums, pairs := cmp.Or(b, a).RawMatrix(), make([]float64, n), make([]float64, n)
 	parallel.Each(n, func(i int) {
 		if ctx.Err() != nil {
 			return
@@ -117,12 +139,13 @@ func meanKernel(ctx context.Context, a, b *mat.Dense) float64 {
 		}
 		products := blas64.Vector{N: earlier.Rows, Inc: 1, Data: make([]float64, earlier.Rows)}
 		blas64.Gemv(blas.NoTrans, 1/float64(d), earlier, blas64.Vector{N: d, Inc: 1, Data: a.RawRowView(i)}, 0, products)
-		sum := 0.0
-		for _, product := range products.Data {
-			k := product + 1
-			sum += k * k * k
+		var sum, total float64
+		for j, product := range products.Data {
+			k, weight := product+1, weightOf(weightsB, j)
+			sum += weight * k * k * k
+			total += weight
 		}
-		sums[i] = sum
+		sums[i], pairs[i] = weightOf(weightsA, i)*sum, weightOf(weightsA, i)*total
 	})
-	return floats.Sum(sums) / pairs
+	return floats.Sum(sums) / floats.Sum(pairs)
 }

@@ -46,7 +46,7 @@ func TestDistancesMatchSciPy(t *testing.T) {
 func TestFrechetOfAScaledSet(t *testing.T) {
 	for _, n := range []int{2, 5, 200} {
 		a, b := normals(n, 16, 0, 1, rand.New(rand.NewPCG(1, 2))), new(mat.Dense)
-		mean, covariance, _ := moments(a)
+		mean, covariance, _ := moments(a, nil)
 		b.Apply(func(_, j int, v float64) float64 { return mean[j] + 0.5 + 3*(v-mean[j]) }, a)
 		near(t, "the distance", between(t, a, b).Frechet, 16*0.25+4*covariance.Trace(), 1e-5)
 		near(t, "the distance to itself", between(t, a, a).Frechet, 0, 1e-5)
