@@ -24,8 +24,8 @@ const (
 // Limits bounds a fit. Zeros take the defaults.
 type Limits struct {
 	Iterations int
-	// Tolerance is the gain in log-likelihood, for each step of the data, below which an
-	// iteration counts as converged.
+	// Tolerance is the log-likelihood, for each step of the data, that a fit
+	// may have left to gain when it counts as converged.
 	Tolerance float64
 	// Progress, if set, is called after each iteration.
 	Progress func(iteration int, logLikelihood float64)

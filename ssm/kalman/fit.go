@@ -37,7 +37,7 @@ type FitOptions struct {
 	// Starts counts the given model, and the others that a fit makes. By default there are 5, and more
 	// while only one has reached the best maximum.
 	Starts int
-	// Limits holds for each start. Only [Fit] calls its Progress.
+	// Limits holds for each start. Its Progress is called only if there is one estimate.
 	ssm.Limits
 	// Done, if set, is told by [FitEach] how many series it has finished.
 	Done func(series int)

@@ -109,6 +109,9 @@ func (s *search) startsInRound() int {
 		return s.options.Starts - 1
 	case s.method == EM && len(s.coordinates) > mostRefined:
 		return 1
+	case s.noises > 2 && partSet(s.options.Free).has(Control, StateOffset):
+		// The best weights differ from one maximum to another, so candidates that share them are a poorer guide.
+		return max(s.problems[0].rungs, 2*startsInRound)
 	}
 	return max(s.problems[0].rungs, startsInRound)
 }

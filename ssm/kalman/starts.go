@@ -17,7 +17,7 @@ import (
 // is not near one already chosen. A candidate gives each noise a depth from 0, where it alone would
 // explain the data, to 1, where it could hardly show. Its other numbers are those of the best start so far.
 //
-// The counts and distances here are the cheapest tried with which the trend preset found the best of 14
+// The counts and distances here were tuned until the trend preset found the best of 14
 // starts on all of 5,712 stretches of the M3 competition's monthly series.
 
 // candidates returns the depths of a round's candidates, for that many noises. With loudest, one of each is 0.
@@ -45,6 +45,9 @@ func candidates(noises, round, least int, loudest bool) [][]float64 {
 		}
 		for j := range dim {
 			_, depth := math.Modf(0.5 + float64(place)*math.Pow(ratio, -float64(j+1)))
+			if loudest && place == 0 { // one noise alone
+				depth = 1
+			}
 			all[i] = append(all[i], min(stretch*depth, 1))
 		}
 		if loudest {
@@ -54,8 +57,13 @@ func candidates(noises, round, least int, loudest bool) [][]float64 {
 	return all
 }
 
-// deviation returns that of a noise at a depth.
-func (a axis) deviation(depth float64) float64 { return a.top * math.Pow(a.unit/a.top/2, depth) }
+// deviation returns that of a noise at a depth. At 1 it is as good as 0.
+func (a axis) deviation(depth float64) float64 {
+	if depth == 1 {
+		return a.unit / 100
+	}
+	return a.top * math.Pow(a.unit/a.top/2, depth)
+}
 
 // setNoises gives a point uncorrelated noises, with the deviations of those depths times a factor.
 func (p *problem) setNoises(x, depths []float64, factor float64) {
