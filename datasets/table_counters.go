@@ -25,6 +25,7 @@ func (o TableOptions) partCounters(f *tabular.File, r roles, columns []int) (cou
 	for _, column := range columns {
 		name := f.Names[column]
 		switch {
+		case name == "" && f.Kind(column) == tabular.Missing: // It only makes a gap in a spreadsheet.
 		case namesRows(f, column), holdsIDs(f, column) && (r.series != nil || !repeats(f.Top(column))),
 			len(columns) != o.Dim && counterName.MatchString(name) && counts(f, column, fewNamed):
 			if calendar.IsCounterName(name) {

@@ -61,6 +61,7 @@ func rowTable(ctx context.Context, content string, o TableOptions) (*Table, erro
 	if r.inputs != nil {
 		t.Inputs = g.series(c.Numbers[0], len(r.inputs))
 	}
+	t.Warnings = slices.Concat(t.Warnings, doubtTwins(t.SeriesNames), doubtTwins(t.Symbols))
 	lines := c.Lines
 	rows := rowText{
 		indices: g.columns(f, r.indices, c.Texts),
@@ -86,66 +87,4 @@ func rowTable(ctx context.Context, content string, o TableOptions) (*Table, erro
 // areWords is false if any cell is a number, so that a slip among numbers stays an error.
 func areWords(cells []string) bool {
 	return !slices.ContainsFunc(cells, tabular.IsNumber) && slices.ContainsFunc(cells, func(cell string) bool { return !tabular.IsSlip(cell) })
-}
-
-// doubtNA warns of NA among codes of two capitals, where it may be North America or Namibia.
-func doubtNA(column tabular.Labels, symbols, known []string) []string {
-	unlike := func(symbol string) bool {
-		return len(symbol) != 2 || min(symbol[0], symbol[1]) < 'A' || max(symbol[0], symbol[1]) > 'Z'
-	}
-	if known != nil || len(symbols) == 0 || !slices.Contains(column.Distinct, "NA") || slices.ContainsFunc(symbols, unlike) {
-		return nil
-	}
-	return []string{"NA was taken as a missing value: if it is a symbol, list the symbols or put another name in its place"}
-}
-
-// grouping puts each series' rows together, in the file's order.
-type grouping struct {
-	offsets []int
-	rows    []int32 // of the file, for each grouped row; nil if they are the same
-}
-
-func groupBy(series tabular.Labels) grouping {
-	g := grouping{offsets: make([]int, len(series.Distinct)+1)}
-	for _, code := range series.Codes {
-		g.offsets[code+1]++
-	}
-	for i := range series.Distinct {
-		g.offsets[i+1] += g.offsets[i]
-	}
-	if slices.IsSorted(series.Codes) {
-		return g
-	}
-	g.rows = make([]int32, len(series.Codes))
-	next := slices.Clone(g.offsets)
-	for row, code := range series.Codes {
-		g.rows[next[code]] = int32(row)
-		next[code]++
-	}
-	return g
-}
-
-func (g grouping) fileRow(row int) int {
-	if g.rows == nil {
-		return row
-	}
-	return int(g.rows[row])
-}
-
-func (g grouping) series(values []float64, dim int) Series {
-	if g.rows == nil {
-		return Series{values, g.offsets, dim}
-	}
-	grouped := make([]float64, 0, len(values))
-	for _, row := range g.rows {
-		grouped = append(grouped, values[int(row)*dim:][:dim]...)
-	}
-	return Series{grouped, g.offsets, dim}
-}
-
-func (g grouping) columns(f *tabular.File, places []int, texts []tabular.Text) (columns []calendar.Column) {
-	for i, text := range texts {
-		columns = append(columns, calendar.Column{Name: f.Names[places[i]], At: func(row int) string { return text.At(g.fileRow(row)) }})
-	}
-	return columns
 }

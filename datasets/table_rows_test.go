@@ -149,6 +149,7 @@ func TestCountersAreNotModelled(t *testing.T) {
 		"lap,v" + long:                             "[v] 12",
 		"\"v\"\n\"1\",5.5\n\"2\",7.5\n":            "[v] 2",
 		"rownames,time\nFiat,5.5\nAudi,7.5\n":      "[time] 2",
+		"a,,b\n1.5,,2.5\n":                         "[a b] 1",
 		"X,v" + gappy:                              "[X v] 3",
 		"x,v" + short:                              "[x v] 3",
 		"n\n1\n2\n3\n":                             "[n] 3",
@@ -183,6 +184,9 @@ func TestSymbolsStayDistinct(t *testing.T) {
 		{"3+\n1\n3+\n", nil, "[1 3+] [1 0 1]"},
 		{"0\nwet\ndry\n", nil, "[dry wet] [1 0]"},
 		{"Weather log\nSky\nwet\ndry\nwet\n", nil, "[dry wet] [1 0 1]"},
+		{"Weather log\nby the pier\n\nsky\nwet\nvery dry\n", nil, "[very dry wet] [1 0]"},
+		{"sep=,\nsky\nwet\ndry\n", nil, "[dry wet] [1 0]"},
+		{"v\ncaf\u00e9\ncafe\u0301\n", nil, "[café] [0 0]"},
 		{"hail\n" + strings.Repeat("sun\n", 300) + "hail\n", nil, "[hail sun] [0 " + strings.Repeat("1 ", 300) + "0]"},
 	} {
 		table, err := parseTable(c.text, TableOptions{Text: true, Known: c.known})

@@ -18,7 +18,7 @@ func (p sample) firstRow(o Options) (first int, isHeader bool) {
 	// Notes may hold anything, if an empty row parts them from a header.
 	const longestNotes = 20
 	for i := 0; i+1 < len(p.rows) && isText(p.rows[i].cells[0]) && i < longestNotes; i++ {
-		if p.rows[i+1].afterGap && p.headsNumbers(i+1) && (!o.Symbols || !p.hasWordsBelow(i+1)) {
+		if p.rows[i+1].afterGap && (p.headsNumbers(i+1) && (!o.Symbols || !p.hasWordsBelow(i+1)) || p.endsNotes(i, o)) {
 			first = i + 1
 		}
 	}
@@ -71,14 +71,29 @@ func (p sample) isTitle(i int, o Options) bool {
 	return !p.rows[i+1].hasNumber()
 }
 
-// titlesWords reports whether a phrase stands above the header of a lone column of single words.
+// isUnique reports whether a row of a lone column is a word that is no symbol, as far as the file shows.
+func (p sample) isUnique(i int, o Options) bool {
+	return p.width == 1 && kindOf(p.rows[i].cells[0]) == Word && !p.isData(i, o.Known) && !p.comesAgain(i)
+}
+
+// endsNotes reports whether a row is the last of the phrases above the header of a lone column of words.
+func (p sample) endsNotes(i int, o Options) bool {
+	for row := range i + 2 {
+		if !p.isUnique(row, o) {
+			return false
+		}
+	}
+	return i+2 < len(p.rows) && strings.Contains(p.rows[0].text, " ")
+}
+
+// titlesWords reports whether a phrase stands directly above the header of a lone column of single words.
 func (p sample) titlesWords(i int, o Options) bool {
-	if p.width > 1 || i+2 >= len(p.rows) || p.comesAgain(i) || p.isData(i+1, o.Known) || !p.isHeader(i+1, true) {
+	if i+2 >= len(p.rows) || !p.isUnique(i, o) || !p.isUnique(i+1, o) {
 		return false
 	}
 	words := p.column(0, i+2)
-	repeats := len(slices.Compact(slices.Sorted(slices.Values(words)))) < len(words)
-	return repeats && !slices.ContainsFunc(words, func(word string) bool { return strings.Contains(word, " ") })
+	return Matches(symbolNames, p.rows[i+1].text) != nil ||
+		!resembles(p.rows[i+1].text, words, false) && !slices.ContainsFunc(words, func(word string) bool { return strings.Contains(word, " ") })
 }
 
 func (p sample) isHeader(i int, symbols bool) bool {

@@ -2,6 +2,7 @@ package tabular
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"regexp"
 	"slices"
@@ -76,6 +77,11 @@ func couldLead(cell string, below []string) bool {
 // startsLikeNumber matches 12kg and a mark such as "?", but not y1.
 var startsLikeNumber = regexp.MustCompile(`^\PL*\d|^\PL+$`)
 
+// shortName matches names such as O2, I10 and 5l, which are no mistyped numbers.
+var shortName = regexp.MustCompile(`^[OolI]\d\d?$|^\d+l$`)
+
+func isLong(cell string) bool { return utf8.RuneCountInString(cell) > 1 }
+
 // doubtHeader refuses a header that is as likely data, and warns of one that merely could be.
 func (p sample) doubtHeader(i int, o Options) (warnings []string, err error) {
 	row := p.rows[i]
@@ -89,9 +95,9 @@ func (p sample) doubtHeader(i int, o Options) (warnings []string, err error) {
 		}
 		below := p.column(column, i+1)
 		asSymbol := o.Symbols && column == len(names)-1 && resembles(name, below, o.Known != nil)
-		oneLetter := utf8.RuneCountInString(name) == 1 && !strings.ContainsAny(name, "xysXYS")
+		letters := !isLong(name) && !strings.ContainsAny(name, "xysXYS") && !slices.ContainsFunc(below, isLong)
 		switch {
-		case slip.MatchString(name) && name[len(name)-1] != 'l' && len(name) > 2, asSymbol && oneLetter:
+		case slip.MatchString(name) && !shortName.MatchString(name), asSymbol && letters:
 			return nil, fmt.Errorf("line %d: %.40q could be data, or the name of a column; %w", row.line, name, ErrHeader)
 		case asSymbol || startsLikeNumber.MatchString(name):
 			warnings = []string{fmt.Sprintf("line %d, with %.40q, was taken as the header: if it is data, add a header above it", row.line, name)}
@@ -108,13 +114,20 @@ var symbolNames = []string{"state", "states", "symbol", "symbols", "value", "obs
 func resembles(name string, symbols []string, known bool) bool {
 	casing := func(s string) [2]bool { return [2]bool{s == strings.ToLower(s), s == strings.ToUpper(s)} }
 	alike, shortest, longest := false, math.MaxInt, 0
+	counts := map[string]int{}
 	for _, symbol := range symbols {
+		counts[symbol]++
 		if strings.EqualFold(symbol, name) {
 			return true
 		}
 		n := utf8.RuneCountInString(symbol)
 		alike = alike || isText(symbol) && casing(symbol) == casing(name)
 		shortest, longest = min(shortest, n), max(longest, n)
+	}
+	// The chance of a symbol that never comes again is about the share of those seen once (Good, 1953).
+	const fewest = 8
+	if !known && len(symbols) >= fewest && !slices.Contains(slices.Collect(maps.Values(counts)), 1) {
+		return false
 	}
 	if n := utf8.RuneCountInString(name); known || longest == 1 {
 		return alike && shortest == n && longest == n

@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // join makes whole columns of the pieces.
@@ -38,19 +40,24 @@ func (r *reading) join(pieces []piece) {
 	}
 }
 
-// joinLabels replaces each piece's own codes for column i by common ones.
+// joinLabels replaces each piece's own codes for column i by common ones. A label keeps its first
+// spelling where macOS has written its accents in another way.
 func joinLabels(codes []int32, i int, pieces []piece) Labels {
 	var all dictionary
+	var distinct []string
 	for _, p := range pieces {
 		common := make([]int32, len(p.dictionaries[i].texts))
 		for code, text := range p.dictionaries[i].texts {
-			common[code] = all.code(text)
+			common[code] = all.code(norm.NFC.String(text))
+			if int(common[code]) == len(distinct) {
+				distinct = append(distinct, text)
+			}
 		}
 		for row := p.first; row < p.first+p.rows; row++ {
 			codes[row] = common[codes[row]]
 		}
 	}
-	return Labels{all.texts, closeUp(codes, 1, pieces)}
+	return Labels{distinct, closeUp(codes, 1, pieces)}
 }
 
 // joinTexts packs the pieces' texts for column i together.

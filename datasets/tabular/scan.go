@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"unicode/utf8"
 )
 
 // These stand where a separator does.
@@ -43,7 +44,9 @@ func (d dialect) scan(text string, at, line int) *scanner {
 	s := &scanner{dialect: d, text: text, line: line, buffer: bufio.NewReader(nil)}
 	s.csv = csv.NewReader(s.buffer)
 	s.csv.Comma, s.csv.FieldsPerRecord, s.csv.ReuseRecord = d.separator, -1, true
-	s.csv.TrimLeadingSpace = d.separator != '\t' // It would trim empty cells too.
+	// Trimming takes time, so it is left to the texts that need it for their quotes. Between tabs it would drop empty cells.
+	padsQuotes := strings.Contains(text[at:min(at+s.buffer.Size(), len(text))], ` "`)
+	s.csv.TrimLeadingSpace = d.separator == spaces || padsQuotes && d.separator != '\t'
 	s.seek(at)
 	return s
 }
@@ -85,12 +88,18 @@ func (s *scanner) readRow() {
 		s.readLooseRow()
 	}
 	for i, cell := range s.cells {
+		if cell == "" || isPlain(cell[0]) && isPlain(cell[len(cell)-1]) {
+			continue
+		}
 		if cell = strings.TrimSpace(cell); !s.verbatim {
 			cell = unguard(cell)
 		}
 		s.cells[i] = cell
 	}
 }
+
+// isPlain is false for any byte of a space or an apostrophe.
+func isPlain(c byte) bool { return c > '\'' && c < utf8.RuneSelf }
 
 // readLooseRow reads a row whose quotes break RFC 4180. Quotes that do not enclose a whole cell,
 // padding aside, are ordinary characters. LazyQuotes would let them swallow the rows below.

@@ -2,12 +2,16 @@ package tabular
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 )
 
 // partBytes is about how much text one core reads at a time.
 var partBytes = 1 << 20
+
+// separatorHint matches the line that some programs put first, for Excel.
+var separatorHint = regexp.MustCompile(`^"?sep=.*\n`)
 
 // openText opens delimited text, whose separator may be known.
 func openText(text string, separator rune, o Options) (*File, error) {
@@ -16,6 +20,9 @@ func openText(text string, separator rune, o Options) (*File, error) {
 	}
 	if o.Verbatim {
 		return openVerbatim(text, separator, o)
+	}
+	if hint := separatorHint.FindString(text); hint != "" {
+		text = text[len(hint)-1:] // Its line break stays, so that lines keep their numbers.
 	}
 	p := sampleOf(text, separator)
 	if len(p.rows) == 0 {

@@ -1,0 +1,59 @@
+package datasets
+
+import (
+	"slices"
+
+	"github.com/mote/mote/datasets/calendar"
+	"github.com/mote/mote/datasets/tabular"
+)
+
+// grouping puts each series' rows together, in the file's order.
+type grouping struct {
+	offsets []int
+	rows    []int32 // of the file, for each grouped row; nil if they are the same
+}
+
+func groupBy(series tabular.Labels) grouping {
+	g := grouping{offsets: make([]int, len(series.Distinct)+1)}
+	for _, code := range series.Codes {
+		g.offsets[code+1]++
+	}
+	for i := range series.Distinct {
+		g.offsets[i+1] += g.offsets[i]
+	}
+	if slices.IsSorted(series.Codes) {
+		return g
+	}
+	g.rows = make([]int32, len(series.Codes))
+	next := slices.Clone(g.offsets)
+	for row, code := range series.Codes {
+		g.rows[next[code]] = int32(row)
+		next[code]++
+	}
+	return g
+}
+
+func (g grouping) fileRow(row int) int {
+	if g.rows == nil {
+		return row
+	}
+	return int(g.rows[row])
+}
+
+func (g grouping) series(values []float64, dim int) Series {
+	if g.rows == nil {
+		return Series{values, g.offsets, dim}
+	}
+	grouped := make([]float64, 0, len(values))
+	for _, row := range g.rows {
+		grouped = append(grouped, values[int(row)*dim:][:dim]...)
+	}
+	return Series{grouped, g.offsets, dim}
+}
+
+func (g grouping) columns(f *tabular.File, places []int, texts []tabular.Text) (columns []calendar.Column) {
+	for i, text := range texts {
+		columns = append(columns, calendar.Column{Name: f.Names[places[i]], At: func(row int) string { return text.At(g.fileRow(row)) }})
+	}
+	return columns
+}
