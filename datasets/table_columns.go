@@ -62,22 +62,35 @@ func (o TableOptions) assign(f *tabular.File) (roles, error) {
 	others := r.unused(f)
 	counters, measured := o.partCounters(f, r, others)
 	if r.values == nil {
-		switch last := len(r.indices) - 1; {
-		case measured != nil:
-			r.values = measured
-		case last >= named && others == nil, last >= named && !mayBeValues(f, others):
-			r.values, r.indices = []int{r.indices[last]}, r.indices[:last]
-		case others != nil:
-			r.values, counters = others, nil
-		default:
-			return r, fmt.Errorf("no column is left for the values; the columns are %s", listed(f.Names))
+		if r.values = measured; measured == nil {
+			r.values = lastResort(f, others, r.indices[named:])
 		}
 		if y := targetOf(f, r); y != nil {
 			r.values = y
 		}
 	}
-	r.indices = append(r.indices, counters...)
+	if r.values == nil {
+		return r, fmt.Errorf("no column is left for the values; the columns are %s", listed(f.Names))
+	}
+	isValue := func(column int) bool { return slices.Contains(r.values, column) }
+	r.indices = slices.Concat(r.indices[:named], slices.DeleteFunc(slices.Concat(r.indices[named:], counters), isValue))
 	return r, o.checkValues(f, r)
+}
+
+// lastResort returns the values of a table whose every column looks like a counter or an index.
+// They are at the right, as in "id,time" and "time,n".
+func lastResort(f *tabular.File, counters, indices []int) []int {
+	named := slices.DeleteFunc(slices.Clone(counters), func(column int) bool { return namesRows(f, column) || f.Names[column] == "" })
+	if len(indices) > 0 {
+		last := indices[len(indices)-1]
+		if len(named) == 0 || last > named[len(named)-1] && f.Kind(last) != tabular.Date {
+			return []int{last}
+		}
+	}
+	if len(named) == 0 {
+		return counters
+	}
+	return named
 }
 
 // namedRoles returns the roles that the options give.

@@ -46,11 +46,6 @@ func namesRows(f *tabular.File, column int) bool {
 	return unnamed || rowNames.MatchString(f.Names[column])
 }
 
-// mayBeValues reports whether columns that look like counters could be the values, for want of any other.
-func mayBeValues(f *tabular.File, columns []int) bool {
-	return !slices.ContainsFunc(columns, func(column int) bool { return namesRows(f, column) })
-}
-
 func holdsIDs(f *tabular.File, column int) bool {
 	return idName.MatchString(f.Names[column]) && !hasFractions(f, column)
 }

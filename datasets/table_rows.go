@@ -28,7 +28,7 @@ func rowTable(ctx context.Context, content string, o TableOptions) (*Table, erro
 	// With no time or series to say otherwise, an empty row is a step.
 	request := tabular.Request{
 		Numbers: [][]int{r.inputs, r.values}, Labels: r.series, Texts: r.indices,
-		Series: r.series, KeepEmpty: r.series == nil && r.indices == nil,
+		Series: r.series, KeepEmpty: len(r.series)+len(r.indices) == 0,
 	}
 	if o.Text {
 		request.Numbers[1], request.Labels = nil, slices.Concat(r.series, r.values)

@@ -29,7 +29,7 @@ func (f *hmmFlags) load(ctx context.Context, g *globals) ([]hmm.Model, *datasets
 		}
 	}
 	_, categorical := models[0].Emission.(hmm.Categorical)
-	options := datasets.TableOptions{Text: categorical, Known: slices.Sorted(maps.Keys(known)), TimeOptions: inOrder}
+	options := datasets.TableOptions{Text: categorical, Known: slices.Sorted(maps.Keys(known)), Dim: models[0].Dim(), TimeOptions: inOrder}
 	table, models, err := readMatched(ctx, g, &f.dataFlags, options, f.Model, models)
 	if err != nil {
 		return nil, nil, err

@@ -112,15 +112,13 @@ func (c *hmmFit) starts(ctx context.Context, g *globals) ([]hmm.Model, *datasets
 	}
 	family := hmm.Family{States: *c.States, Emission: c.Emission, Diagonal: c.Diagonal,
 		Components: valueOr(c.Components, 0), Restarts: valueOr(c.Restarts, 0), Seed: g.seed()}
-	table, err := c.read(ctx, g, datasets.TableOptions{Text: c.Emission == "categorical", TimeOptions: inOrder})
-	if err != nil && c.Emission == "" && !c.Diagonal && c.Components == nil && rereadable(c.Data) {
-		// A slip in a column of numbers must stay an error, and not make them all symbols.
-		if words, failed := c.read(ctx, g, datasets.TableOptions{Text: true, TimeOptions: inOrder}); failed == nil && words.Symbols != nil && !slices.ContainsFunc(words.Symbols, isNumber) {
-			table, err, family.Emission = words, nil, "categorical"
-		}
-	}
+	words := c.Emission == "" && !c.Diagonal && c.Components == nil
+	table, err := c.read(ctx, g, datasets.TableOptions{Text: c.Emission == "categorical", Words: words, TimeOptions: inOrder})
 	if err != nil {
 		return nil, nil, err
+	}
+	if table.Symbols != nil {
+		family.Emission = "categorical"
 	}
 	if table.Dim > 1 && table.Padded == 0 && c.Column == nil {
 		g.note("Modelling the columns %s: choose others with --column", shortList(table.Columns))

@@ -20,7 +20,7 @@ import (
 )
 
 type markovFit struct {
-	Data        string   `arg:"" help:"Sequences of states, as words or numbers: CSV, TSV or .npy."`
+	Data        string   `arg:"" help:"Sequences of states, as words or numbers: CSV, TSV, Parquet, .xlsx or .npy; - is standard input."`
 	Column      string   `placeholder:"NAME" help:"The column of states (default: the only one)."`
 	Series      string   `placeholder:"NAME" help:"A column that splits the rows into series."`
 	Index       string   `placeholder:"NAME" help:"The column of dates or times, which orders the rows (default: an evident one)."`
@@ -28,6 +28,7 @@ type markovFit struct {
 	PseudoCount float64  `placeholder:"0" help:"Add this to the count of every start and transition."`
 	Out         string   `placeholder:"MODEL.json" help:"Write the model here."`
 	Plot        string   `placeholder:"FILE" help:"Draw the commonest transitions' probabilities to this .png or .svg."`
+	fileFlags
 	timeFlags
 }
 
@@ -84,7 +85,7 @@ func holdsChain(path string) bool {
 
 // read returns a table whose Symbols, if it has any, are the names of the states.
 func (c *markovFit) read(ctx context.Context, g *globals) (*datasets.Table, error) {
-	flags := dataFlags{Data: c.Data, Series: c.Series, Index: c.Index, timeFlags: c.timeFlags}
+	flags := dataFlags{Data: c.Data, Series: c.Series, Index: c.Index, fileFlags: c.fileFlags, timeFlags: c.timeFlags}
 	if c.Column != "" {
 		flags.Column = []string{c.Column}
 	}

@@ -25,12 +25,6 @@ func (f *resultFlags) check(inputs ...string) error {
 	return cmp.Or(checkOutputs(f.Out, f.Plot, inputs...), checkResult(f.Out))
 }
 
-// rereadable is false for a pipe.
-func rereadable(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular()
-}
-
 // matches says why the table does not suit that many models, which each observe dim values.
 func (f *dataFlags) matches(table *datasets.Table, path string, models, dim int) error {
 	switch {
