@@ -22,8 +22,9 @@
 // # Series
 //
 // [ReadTable] reads a batch of [Series] from CSV, TSV, Parquet, .xlsx or .npy, and
-// [WriteResults] writes arrays that have an entry for each of their steps. [ReadVariables] reads the
-// named data of a formula, and [CreateChains] writes the draws of Markov chains.
+// [WriteResults] writes arrays that have an entry for each of their steps.
+// [ReadVariables] reads the named data of a formula, and [CreateChains] writes the
+// draws of Markov chains.
 //
 // No type here is safe for concurrent use, except to read [Images].
 package datasets

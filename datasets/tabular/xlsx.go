@@ -36,15 +36,24 @@ func openWorkbook(ctx context.Context, content string, o Options) (f *File, err 
 		}
 		return openSheet(ctx, book, sheets[found[0]], o)
 	}
-	sheets = slices.DeleteFunc(sheets, func(sheet string) bool {
-		visible, err := book.GetSheetVisible(sheet)
-		return err == nil && !visible
-	})
-	return chooseSheet(ctx, book, sheets, o)
+	return chooseSheet(ctx, book, slices.DeleteFunc(sheets, func(sheet string) bool { return !showsRows(book, sheet) }), o)
+}
+
+// showsRows is false for a sheet that is hidden or empty, or is a chart.
+func showsRows(book *excelize.File, sheet string) bool {
+	if visible, err := book.GetSheetVisible(sheet); err == nil && !visible {
+		return false
+	}
+	rows, err := book.Rows(sheet)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = rows.Close() }()
+	return rows.Next()
 }
 
 // chooseSheet passes over covers and notes. It returns the first sheet that has a wanted column
-// or, if none is wanted, numbers; and failing that, the first with any rows.
+// or, if none is wanted, numbers; and failing that, the longest.
 func chooseSheet(ctx context.Context, book *excelize.File, sheets []string, o Options) (*File, error) {
 	var fallback *File
 	for i, sheet := range sheets {
