@@ -73,14 +73,12 @@ type outcome struct {
 	ssm.Scores
 	results  [slots]datasets.Series
 	forward  lanes.Pass
-	doubtful []bool // nil if the form was factors
+	doubtful []bool
 }
 
 // run does a task.
 func (e *Engine) run(ctx context.Context, b batch, t task, spread Spread) (outcome, error) {
-	return surely(b, e.forms(t), func(b batch, f form) (outcome, error) {
-		return e.attempt(ctx, b, variant{task: t, spread: spread, form: f})
-	})
+	return e.surely(ctx, b, Data{}, variant{task: t, spread: spread}, e.attempt)
 }
 
 // forms returns those that may pay for a task, cheapest first.
@@ -88,36 +86,12 @@ func (e *Engine) forms(t task) []form {
 	return slices.DeleteFunc(slices.Clone(e.suits), func(f form) bool { return f == reflections && t == expect })
 }
 
-// surely tries the first form, and then the others for the lanes in doubt.
-func surely(b batch, forms []form, attempt func(batch, form) (outcome, error)) (outcome, error) {
-	all, err := attempt(b, forms[0])
-	var again []int
-	for lane, doubtful := range all.doubtful {
-		if doubtful || all.Failures[lane] != nil {
-			again = append(again, lane)
-		}
-	}
-	if again == nil || err != nil {
-		return all, err
-	}
-	redone, err := surely(b.only(again), forms[1:], attempt)
-	for i := 0; i < len(again) && err == nil; i++ {
-		all.LogLikelihoods[again[i]], all.Failures[again[i]] = redone.LogLikelihoods[i], redone.Failures[i]
-		for slot, s := range redone.results {
-			if s.Values != nil {
-				copy(all.results[slot].At(again[i]), s.At(i))
-			}
-		}
-	}
-	return all, err
-}
-
 // attempt does a task in one form.
 func (e *Engine) attempt(ctx context.Context, b batch, v variant) (o outcome, err error) {
 	if v.spread < MeansOnly || v.spread > Covariances {
 		return o, errors.New("unknown spread")
 	}
-	v.covariances, v.means, v.delicate, v.room = true, true, e.delicate, e.room
+	v.covariances, v.means, v.delicate, v.redundant, v.room = true, true, e.delicate, e.redundant, e.room
 	groups, ofLane := e.groups(b, v.task)
 	vague := v.form == textbook && b.initial == nil && slices.Max(e.pinned) > 0
 	if groups != nil && (!vague || len(b.series) > 8*e.states*len(groups)) { // then even factors cost little
@@ -175,12 +149,11 @@ func (d Data) explain(series, step int) string {
 	return "the model gives the observation no variance and it is not as predicted, or the state has overflowed"
 }
 
-// tidy marks what failed, and what is still diffuse.
+// tidy marks what failed, and what stands for infinity or zero.
 func (e *Engine) tidy(results []datasets.Series, scores ssm.Scores, t task) {
-	diffuse := slices.ContainsFunc(e.programs.Models, Model.diffuse)
 	for i, s := range results {
-		if slot := meanSlot + i; diffuse && slot != meanSlot && slot != seenMeanSlot {
-			parallel.Spans(len(s.Values), 1, func(from, to int) { markInfinite(s.Values[from:to]) })
+		if slot := meanSlot + i; e.delicate && slot != meanSlot && slot != seenMeanSlot {
+			parallel.Spans(len(s.Values), 1, func(from, to int) { markLimits(s.Values[from:to]) })
 		}
 		for lane, f := range scores.Failures {
 			if f != nil && t < smooth {
@@ -188,14 +161,6 @@ func (e *Engine) tidy(results []datasets.Series, scores ssm.Scores, t task) {
 			} else if f != nil {
 				recur.Spoil(s, lane, 0)
 			}
-		}
-	}
-}
-
-func markInfinite(spreads []float64) {
-	for i, v := range spreads {
-		if math.Abs(v) > infiniteAbove {
-			spreads[i] = math.Copysign(math.Inf(1), v)
 		}
 	}
 }

@@ -2,7 +2,6 @@ package kalman
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/mote/mote/datasets"
@@ -24,11 +23,19 @@ type Engine struct {
 	device   lanes.Runner
 	programs *recur.Programs[Model, variant]
 	sizes
-	delicate bool
-	suits    []form // to try, in order
-	room     room
-	pinned   []float64 // by model
-	lifts    []float64 // by model: what to add to a log-likelihood
+	delicate, redundant bool   // some model is
+	suits               []form // to try, in order
+	room                room
+
+	// By model.
+	given     []Model // before any wide prior
+	pinned    []float64
+	lifts     []float64 // what to add to a log-likelihood
+	forgetful []bool
+
+	// narrow has narrower priors in place of the wide ones, once narrowLifts is set.
+	narrow      *Engine
+	narrowLifts []float64
 }
 
 // New returns an engine for one model, or for one for each series, all of one size.
@@ -47,10 +54,13 @@ func newEngine(device lanes.Runner) *Engine {
 // use gives the engine its models, or others of their size.
 func (e *Engine) use(models ...Model) *Engine {
 	e.sizes, e.delicate, e.pinned, e.lifts = models[0].sizes(), false, e.pinned[:0], e.lifts[:0]
+	e.given, e.narrowLifts, e.redundant, e.forgetful = slices.Clone(models), nil, false, e.forgetful[:0]
 	models = slices.Clone(models)
 	for i, m := range models {
 		r := m.runnable()
 		models[i], e.delicate, e.pinned, e.lifts = r.Model, e.delicate || r.delicate, append(e.pinned, r.pinned()), append(e.lifts, r.lift)
+		e.forgetful = append(e.forgetful, r.forgetful())
+		e.redundant = e.redundant || r.delicate && m.redundant()
 	}
 	if e.suits = nil; e.states+e.seen >= leastForTextbook {
 		exact := slices.ContainsFunc(models, Model.exact)
@@ -110,58 +120,4 @@ func (e *Engine) Filter(ctx context.Context, data Data, spread Spread) (Posterio
 // Smooth conditions each state on the whole of its series.
 func (e *Engine) Smooth(ctx context.Context, data Data, spread Spread) (Posterior, error) {
 	return e.posterior(ctx, data, smooth, spread)
-}
-
-// Forecast is the distribution of the steps that follow each series.
-type Forecast struct {
-	ssm.Scores           // of the data
-	States, Observations Moments
-}
-
-// Forecast looks that many steps past the end of each series. inputs has a row for each
-// of those steps. It may be empty for one step, since the first forecast takes the data's last input.
-func (e *Engine) Forecast(ctx context.Context, data Data, steps int, inputs datasets.Series, spread Spread) (f Forecast, err error) {
-	past, err := e.whole(data)
-	if err == nil && steps < 1 {
-		err = fmt.Errorf("cannot forecast %d steps", steps)
-	}
-	if err != nil {
-		return f, err
-	}
-	var unseen Data
-	lengths := slices.Repeat([]int{steps}, data.Count())
-	if unseen.Series, err = recur.NewSeries(lengths, e.seen); err != nil {
-		return f, err
-	}
-	if unseen.Inputs, err = e.inputsFor(inputs, lengths, steps == 1); err != nil {
-		return f, err
-	}
-	for i := range lengths {
-		recur.Spoil(unseen.Series, i, 0)
-	}
-	o, err := surely(past, e.forms(forecast), func(past batch, f form) (outcome, error) {
-		return e.forecast(ctx, past, unseen, variant{task: forecast, spread: spread, form: f})
-	})
-	return Forecast{o.Scores, o.moments(meanSlot, spreadSlot), o.moments(seenMeanSlot, seenSpreadSlot)}, err
-}
-
-func (e *Engine) forecast(ctx context.Context, past batch, unseen Data, v variant) (outcome, error) {
-	past.unshared = true
-	before, err := e.attempt(ctx, past, variant{task: score, form: v.form})
-	if err != nil {
-		return before, err
-	}
-	scores, future := before.Scores, newBatch(unseen, past.series, past.Models)
-	for lane := range past.series {
-		recur.Restart(recur.StateOf(before.forward, before.forward.Final, lane))
-	}
-	future.initial, future.unshared = before.forward.Final, true
-	o, err := e.attempt(ctx, future, v)
-	for lane, failure := range o.Failures {
-		if scores.Failures[lane] == nil && failure != nil {
-			scores.Failures[lane] = &ssm.Failure{Step: past.Lengths[lane] + failure.Step, Reason: "an input is missing, or the forecast has overflowed"}
-		}
-	}
-	o.Scores = scores
-	return o, err
 }

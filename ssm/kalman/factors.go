@@ -14,9 +14,12 @@ import (
 // moments of z, so it inverts nothing either.
 
 // noise returns a covariance as factors on independent sources, and their variances.
-func (p *program) noise(n int, of func(Model) *mat.Dense) (factors, variances lanes.Array) {
+func (p *program) noise(n int, of func(Model) *mat.Dense, least func(Model) []float64) (factors, variances lanes.Array) {
 	both := p.param(n+1, n, func(m Model) []float64 {
 		l, d := recur.LDL(of(m))
+		if p.redundant {
+			floats.Add(d, least(m))
+		}
 		return append(recur.Flat(l), d...)
 	})
 	return both.View(first, first, n, n), both.Row(lanes.I(n))
@@ -58,15 +61,15 @@ func (p *program) unitLower(a lanes.Array) lanes.Array {
 }
 
 func (p *program) stepFactors(y lanes.Array, transition, observation recur.Map) gains {
-	n, m, zero := p.states, p.seen, p.Const(0)
+	n, m, zero, doubt := p.states, p.seen, p.Const(0), p.newDoubt()
 	state := p.State(n+1, n, func(i int) []float64 {
 		l, d := recur.LDL(p.models[i].known())
 		floats.Add(d, p.models[i].diffuseVariances())
 		return append(recur.Flat(l), d...)
 	})
 	root := p.unitLower(rowsOf(state, 0, n))
-	noise, noiseVariances := p.noise(m, func(m Model) *mat.Dense { return m.ObservationNoise })
-	process, processVariances := p.noise(n, func(m Model) *mat.Dense { return m.ProcessNoise })
+	noise, noiseVariances := p.noise(m, func(m Model) *mat.Dense { return m.ObservationNoise }, Model.leastObservationNoise)
+	process, processVariances := p.noise(n, func(m Model) *mat.Dense { return m.ProcessNoise }, Model.leastProcessNoise)
 	variances := p.join(2*n+m, row(state.Row(lanes.I(n)), noiseVariances, processVariances))
 	before := variances.View(first, first, 1, n+m)
 
@@ -101,6 +104,9 @@ func (p *program) stepFactors(y lanes.Array, transition, observation recur.Map) 
 		rest := p.Orthogonalise(rowsOf(rows, n, n), variances, n, rows.Cols)
 		p.Write(restSlot, rest.Factors)
 		p.Write(nextVarianceSlot, p.join(2*n, row(next.Variances, rest.Variances)))
+	}
+	if p.Careful {
+		doubt.watchInfinite(update.Variances, next.Variances)
 	}
 	state.Fill(p.join(n, row(rowsOf(next.Factors, 0, n)), row(next.Variances)).At)
 	return gains{rowsOf(update.Factors, 0, m), rowsOf(update.Factors, m, n), rowsOf(update.Factors, m+n, z.Rows), update.Inverses, p.scales(update.Variances)}

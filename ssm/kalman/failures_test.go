@@ -53,3 +53,29 @@ func TestASimulationThatOverflowsFails(t *testing.T) {
 		}
 	}
 }
+
+func TestAForecastThatOverflowsFails(t *testing.T) {
+	for _, start := range []string{`"diffuse": true}`, `"initial_covariance": [[1]]}`} {
+		f := must(engine(explosive+start).Forecast(t.Context(), one(1, 0, 0), 80, datasets.Series{}, Variances))
+		// The variance is about 1e6 to the power of the steps ahead.
+		if f.Failures[0] == nil || f.Failures[0].Step < 2+50 || f.Failures[0].Step > 2+51 {
+			t.Fatalf("%s: got %v", start, f.Failures[0])
+		}
+		for step, v := range f.Observations.Spreads.Values {
+			if step < 50 {
+				near(t, "the log of a variance", []float64{math.Log10(v)}, []float64{6 * float64(step+1)}, 1e-5)
+			} else if step > 50 && !math.IsNaN(v) {
+				t.Fatalf("%s: step %d has %v", start, step, v)
+			}
+		}
+	}
+}
+
+// A variance that has grown huge is still finite, and is no diffuse start.
+func TestAHugeVarianceAfterAGap(t *testing.T) {
+	const gap = 25
+	y := append(append([]float64{0}, slices.Repeat([]float64{nan}, gap)...), 1)
+	variance := (0.5 + 1/(1e6-1)) * math.Pow(1e6, gap+1)
+	want := -(math.Log(2*math.Pi*2) + math.Log(2*math.Pi*variance)) / 2
+	near(t, "the score", must(engine(explosive+`"initial_covariance": [[1]]}`).Score(t.Context(), one(1, y...))).LogLikelihoods, []float64{want}, 1e-12)
+}

@@ -100,7 +100,7 @@ func (m *moments) add(j *joint, from, n int) {
 			m.covariances = append(m.covariances, rounded(c))
 		}
 	}
-	markInfinite(m.covariances)
+	markLimits(m.covariances)
 }
 
 // determined lists every variance, and the means and covariances of the states whose variance

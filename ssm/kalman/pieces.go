@@ -34,6 +34,11 @@ func (e *Engine) execute(ctx context.Context, job lanes.Job, v variant) error {
 	return lanes.Run(ctx, e.device, job)
 }
 
+func joinForward(total, part []float64) {
+	recur.JoinTallies(total, part)
+	total[doubtWord] += part[doubtWord]
+}
+
 func (e *Engine) factorJoints(v variant) []recur.Joint {
 	forward := func(ended, began, _ []float64) bool {
 		a, b := e.factored(ended, factors), e.factored(began, factors)
@@ -49,20 +54,16 @@ func (e *Engine) factorJoints(v variant) []recur.Joint {
 		}
 		return meansAgree(ended, began, roots(e.factored(forward, factors).variances))
 	}
-	return []recur.Joint{{Sums: recur.TallyWords, Add: recur.JoinTallies, Agree: forward}, {Add: floats.Add, Agree: reverse}}
+	return []recur.Joint{{Sums: doubtWord + 1, Add: joinForward, Agree: forward}, {Add: floats.Add, Agree: reverse}}
 }
 
 // textbookJoints adds up the doubts, which come before the matrices in both passes.
 func (e *Engine) textbookJoints(v variant) []recur.Joint {
-	const doubtWord = recur.TallyWords
 	n := e.states
 	covariance := func(forward []float64) *mat.Dense { return unpadded(forward[doubtWord+1:], n) }
 	forward := recur.Joint{
 		Sums: doubtWord + 1,
-		Add: func(total, part []float64) {
-			recur.JoinTallies(total, part)
-			total[doubtWord] += part[doubtWord]
-		},
+		Add:  joinForward,
 		Agree: func(ended, began, _ []float64) bool {
 			return squaresAgree(covariance(ended), covariance(began)) && meansAgree(ended, began, roots(diagonalOf(covariance(ended))))
 		},

@@ -16,7 +16,7 @@ import (
 // deviation has cancelled too far, or if a diffuse factor may or may not be rounding.
 
 // faded is the share of its peak below which a factor is zero, so that none becomes subnormal, and slow.
-const faded = 1e-120
+const faded = 1e-150
 
 // rooted makes terms that are watched as variances allow deviations to cancel as far.
 func (p *program) rooted(terms lanes.Value) lanes.Value {

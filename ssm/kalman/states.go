@@ -18,10 +18,10 @@ type factored struct {
 
 // factored reads the state of a forward pass with factors or reflections.
 func (e *Engine) factored(state []float64, of form) factored {
-	n, rest := e.states, state[recur.TallyWords:]
-	f := factored{tally: state[:recur.TallyWords], mean: state[len(state)-n:]}
+	n, rest := e.states, state[doubtWord+1:]
+	f := factored{tally: state[:recur.TallyWords], mean: state[len(state)-n:], doubtful: state[doubtWord] != 0}
 	if k := e.room.sources; of == reflections {
-		f.doubtful, f.root, f.variances = rest[0] != 0, mat.NewDense(n, k, rest[1:][:n*k]), slices.Repeat([]float64{1}, k)
+		f.root, f.variances = mat.NewDense(n, k, rest[:n*k]), slices.Repeat([]float64{1}, k)
 	} else {
 		f.root, f.variances = triangle(rest, n)
 	}

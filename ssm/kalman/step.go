@@ -59,7 +59,7 @@ const (
 	expect // smooths, and also gives the covariance of each state with the next
 )
 
-// form is a way to carry covariances. All but factors may leave a lane in doubt.
+// form is a way to carry covariances. Each may leave a lane in doubt.
 type form int
 
 const (
@@ -76,6 +76,7 @@ type variant struct {
 	form               form // of the first
 	room               room // of reflections
 	delicate           bool // some model is
+	redundant          bool // likewise
 	wide               bool
 	reverse            bool
 }
@@ -108,6 +109,7 @@ func build(models []Model, v variant) *lanes.Program {
 	s := models[0].sizes()
 	p := &program{recur.Algebra{Builder: lanes.NewBuilder(len(models), s.small() && !v.wide)}, v, s, models}
 	p.Careful, p.Wide = v.delicate && v.form == factors, v.wide
+	p.redundant = p.redundant && p.Careful
 	if v.reverse {
 		[...]func(){p.smoothFactors, p.smoothTextbook, p.smoothReflections}[v.form]()
 	} else {
@@ -165,8 +167,11 @@ func (p *program) scales(variances lanes.Array) lanes.Array {
 	zero := p.Const(0)
 	return p.Vector(variances.Cols, func(j lanes.Index) lanes.Value {
 		v := variances.Get(j)
-		scale := p.Mul(v, p.Select(lanes.IsLess(v, p.Const(infiniteAbove)), p.Const(2*math.Pi), p.Const(1/infinite)))
-		return p.Select(lanes.IsEqual(v, zero), p.Const(1), scale)
+		if !p.delicate {
+			return p.Select(lanes.IsEqual(v, zero), p.Const(1), p.Mul(v, p.Const(2*math.Pi)))
+		}
+		scale := p.Mul(v, p.Select(p.Below(v, infiniteAbove), p.Const(2*math.Pi), p.Const(1/infinite)))
+		return p.Select(p.Below(v, recur.InfinitesimalBelow), p.Const(1), scale)
 	})
 }
 
@@ -219,17 +224,12 @@ func (p *program) forwardMeans(tally *recur.Tally, y lanes.Array, transition, ob
 		return p.Select(lanes.Missing(y.Get(j)), zero, p.Sub(y.Get(j), expected.Get(j)))
 	})
 	p.Innovate(errors, g.unmix)
+	if p.Careful {
+		g.inverses = p.checkPredicted(tally, y, errors, p.Sizes(mean, observation.T()), g.inverses)
+	}
 	tally.Add(p.Over(m, lanes.Sum, func(j lanes.Index) lanes.Value { return p.Mul(p.Mul(errors.Get(j), g.inverses.Get(j)), errors.Get(j)) }))
 	for j := range m {
 		tally.Multiply(g.scales.Get(lanes.I(j)))
-	}
-	if p.Careful { // an observation without variance must be as predicted, to eight digits
-		sizes := p.Sizes(mean, observation.T())
-		excess := p.Over(m, lanes.Largest, func(j lanes.Index) lanes.Value {
-			e := p.Clean(errors.Get(j), p.Add(p.Abs(y.Get(j)), sizes.Get(j)), 1e-8)
-			return p.Select(lanes.IsEqual(g.inverses.Get(j), zero), p.Abs(e), zero)
-		})
-		tally.FailIf(lanes.IsLess(zero, excess))
 	}
 	filtered := p.affine(mean, recur.Map{Array: g.gain}, errors)
 	tally.FailIf(lanes.Missing(p.Over(n, lanes.Sum, func(j lanes.Index) lanes.Value { return p.Sub(filtered.Get(j), filtered.Get(j)) })))

@@ -16,35 +16,6 @@ const (
 	leastForTextbook = 11  // states and observed values; with fewer it saves little
 )
 
-// doubt is a word of state that is 1 once a variance has cancelled too far. It comes first
-// in a reverse pass, and after the tally in a forward one.
-type doubt struct {
-	*lanes.Builder
-	word lanes.Array
-}
-
-func (p *program) newDoubt() doubt { return doubt{p.Builder, p.State(1, 1, lanes.Filled(1, 0))} }
-
-// doubtful reads the doubts of a job that has run.
-func (v variant) doubtful(job lanes.Job) (doubtful []bool) {
-	for lane := 0; v.form != factors && lane < len(job.Lengths); lane++ {
-		word := func(pass, at int) bool {
-			return recur.StateOf(job.Passes[pass], job.Passes[pass].Final, lane)[at] != 0
-		}
-		doubtful = append(doubtful, word(0, recur.TallyWords) || v.task >= smooth && v.spread != MeansOnly && word(1, 0))
-	}
-	return doubtful
-}
-
-// watch also doubts a NaN.
-func (d doubt) watch(variances, terms lanes.Array) {
-	worst := d.Over(terms.Cols, lanes.Largest, func(j lanes.Index) lanes.Value {
-		room := d.Sub(d.Mul(variances.Get(j), d.Const(mostCancelled)), terms.Get(j))
-		return d.Select(lanes.IsEqual(d.Abs(room), room), d.Const(0), d.Const(1))
-	})
-	d.word.Put(first, d.Max(worst, d.word.Get(first)))
-}
-
 func (p *program) raise(peaks, terms lanes.Array) {
 	peaks.Fill(func(_, j lanes.Index) lanes.Value { return p.Max(peaks.Get(j), terms.Get(j)) })
 }

@@ -2,18 +2,26 @@ package kalman
 
 import (
 	"errors"
+	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/mote/mote/kernels/cpu"
 	"github.com/mote/mote/ssm/internal/recur"
 )
 
-// Tracker filters one series as it arrives, on the CPU. It allocates nothing after [NewTracker].
+// Tracker filters one series as it arrives, on the CPU. It allocates nothing after [NewTracker],
+// but while it follows a diffuse start that fades or is pinned down faintly, which takes more than float64.
 type Tracker struct {
-	stepper *cpu.Stepper
-	lift    float64
+	stepper  *cpu.Stepper
+	lift     float64
+	delicate bool
 	// The state and the moments after the last step that succeeded, and room for the next state.
 	state, mean, covariance, next []float64
+	// precise, if set, gives the results until the stepper's agree with them.
+	precise  *preciseFilter
+	observed int // the values that it has seen
 }
 
 // NewTracker returns a tracker that has seen nothing yet.
@@ -25,13 +33,17 @@ func NewTracker(m Model) (*Tracker, error) {
 		return nil, errors.New(m.Unfitted)
 	}
 	r := m.runnable()
-	v := variant{task: filter, spread: Covariances, covariances: true, means: true, delicate: r.delicate}
+	v := variant{task: filter, spread: Covariances, covariances: true, means: true, delicate: r.delicate, redundant: r.delicate && m.redundant()}
 	p := build([]Model{r.Model}, m.sizes().suited(v, 1))
 	n := m.sizes().states
-	return &Tracker{
-		stepper: cpu.NewStepper(p), lift: r.lift, state: slices.Clone(p.Initial[0]), next: make([]float64, len(p.State)),
+	t := &Tracker{
+		stepper: cpu.NewStepper(p), lift: r.lift, delicate: r.delicate, state: slices.Clone(p.Initial[0]), next: make([]float64, len(p.State)),
 		mean: make([]float64, n), covariance: make([]float64, n*n),
-	}, nil
+	}
+	if r.lift != 0 || m.forgetful() {
+		t.precise = newPreciseFilter(m, 4*firstExponent) // it cannot start again with a wider prior
+	}
+	return t, nil
 }
 
 var (
@@ -55,6 +67,9 @@ func (t *Tracker) Step(observation, input []float64) error {
 	copy(rows[inputSlot], input)
 	t.stepper.Step()
 	t.stepper.State(t.next)
+	if t.precise != nil {
+		return t.stepPrecisely(observation, input)
+	}
 	// A prediction that has overflowed would fail every later step.
 	if recur.Failed(t.next) || slices.ContainsFunc(t.next, func(v float64) bool { return v-v != 0 }) {
 		t.stepper.Rewind(t.state)
@@ -63,7 +78,32 @@ func (t *Tracker) Step(observation, input []float64) error {
 	t.state, t.next = t.next, t.state
 	copy(t.mean, rows[meanSlot])
 	copy(t.covariance, rows[spreadSlot])
-	markInfinite(t.covariance)
+	if t.delicate {
+		markLimits(t.covariance)
+	}
+	return nil
+}
+
+// stepPrecisely follows the stepper's step with the precise filter's, and drops that filter once the two agree.
+func (t *Tracker) stepPrecisely(observation, input []float64) error {
+	f := *t.precise
+	_, possible, err := f.observe(observation)
+	filtered := f.gaussian
+	if err != nil || !possible || !f.predict(input) {
+		t.stepper.Rewind(t.state)
+		if err != nil {
+			return errTooFaint
+		}
+		return errFailed
+	}
+	*t.precise = f
+	t.state, t.next = t.next, t.state
+	f.moments(filtered, t.mean, t.covariance, Covariances)
+	t.observed += len(observation) - floats.Count(math.IsNaN, observation)
+	settled := t.observed >= headSteps*f.states*f.seen
+	if settled && math.Abs(t.tallied()-f.logLikelihood) < headError*float64(t.observed) && !slices.Contains(t.covariance, math.Inf(1)) {
+		t.precise = nil
+	}
 	return nil
 }
 
@@ -75,6 +115,13 @@ func (t *Tracker) Covariance() []float64 { return t.covariance }
 
 // LogLikelihood returns that of the steps so far.
 func (t *Tracker) LogLikelihood() float64 {
+	if t.precise != nil {
+		return t.precise.logLikelihood
+	}
+	return t.tallied()
+}
+
+func (t *Tracker) tallied() float64 {
 	twice, _ := recur.ReadTally(t.state)
 	return t.lift - twice/2
 }

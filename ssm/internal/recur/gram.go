@@ -4,9 +4,11 @@ import "github.com/mote/mote/kernels/lanes"
 
 const (
 	// Infinite is the variance of a diffuse state. It is a power of two, so that it adds no rounding.
-	Infinite = 0x1p400
+	Infinite = 0x1p700
 	// InfiniteAbove is the variance beyond which one stands for infinity.
-	InfiniteAbove = 1e80
+	InfiniteAbove = 1e110
+	// Infinitesimal stands in for a variance of zero, and so does any below InfinitesimalBelow.
+	Infinitesimal, InfinitesimalBelow = 1e-230, 1e-170
 	// leastVariance is the one below which it is zero, so that every inverse is finite.
 	leastVariance = 1e-290
 	// leastOnInfinite is the factor on an infinite variance below which it is zero in the limit.

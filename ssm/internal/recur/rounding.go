@@ -23,7 +23,7 @@ func (a Algebra) NewRounding(rows, variances lanes.Array) *Rounding {
 	count := func(least float64) lanes.Value {
 		return a.Over(variances.Cols, lanes.Sum, func(j lanes.Index) lanes.Value { return a.reaches(variances.Get(j), least) })
 	}
-	return &Rounding{a.Magnitudes(rows), count(leastVariance), count(InfiniteAbove)}
+	return &Rounding{a.Magnitudes(rows), count(InfinitesimalBelow), count(InfiniteAbove)}
 }
 
 // Carry passes a rounding on to rows of those sizes that have no new infinite source. It stops
@@ -39,9 +39,10 @@ func (a Algebra) reaches(v lanes.Value, least float64) lanes.Value {
 
 // spend counts an innovation, and returns 1 for each source that a later row may still have a factor on.
 func (a Algebra) spend(r *Rounding, innovation lanes.Value, sources lanes.Array) lanes.Array {
-	r.all, r.infinite = a.Sub(r.all, a.reaches(innovation, leastVariance)), a.Sub(r.infinite, a.reaches(innovation, InfiniteAbove))
+	r.all, r.infinite = a.Sub(r.all, a.reaches(innovation, InfinitesimalBelow)), a.Sub(r.infinite, a.reaches(innovation, InfiniteAbove))
 	some, someInfinite := a.reaches(r.all, 1), a.reaches(r.infinite, 1)
 	return a.Vector(sources.Cols, func(j lanes.Index) lanes.Value {
-		return a.Select(lanes.IsLess(sources.Get(j), a.Const(InfiniteAbove)), some, someInfinite)
+		live := a.Select(a.Below(sources.Get(j), InfiniteAbove), some, someInfinite)
+		return a.Select(a.Below(sources.Get(j), InfinitesimalBelow), a.Const(1), live)
 	})
 }
