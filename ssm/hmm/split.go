@@ -143,28 +143,49 @@ func median(points [][]float64, of func(point []float64) float64) float64 {
 }
 
 // divide returns the sorted centres of k clusters and their variances, or nil if the points are too few.
-func (c cluster) divide(r *rand.Rand, k int) (centres [][]float64, variances []float64) {
+// It makes some spare ones and merges them again, which can mend an early split that went wrong.
+func (c cluster) divide(r *rand.Rand, k, spare int) (centres [][]float64, variances []float64) {
 	clusters, splits := []cluster{c}, []split{c.bestSplit(r)}
-	for len(clusters) < k {
+	for len(clusters) < k+spare {
 		gains := make([]float64, len(splits))
 		for i, s := range splits {
 			gains[i] = s.gain
 		}
 		i := floats.MaxIdx(gains)
 		if math.IsInf(gains[i], -1) {
-			return nil, nil
+			break
 		}
 		a, b := splits[i].halves[0], splits[i].halves[1]
 		clusters = slices.Replace(clusters, i, i+1, a, b)
-		if len(clusters) < k {
-			splits = slices.Replace(splits, i, i+1, a.bestSplit(r), b.bestSplit(r))
-		}
+		splits = slices.Replace(splits, i, i+1, a.bestSplit(r), b.bestSplit(r))
+	}
+	if len(clusters) < k {
+		return nil, nil
+	}
+	for len(clusters) > k {
+		clusters = c.merged(clusters)
 	}
 	slices.SortFunc(clusters, func(a, b cluster) int { return slices.Compare(a.means, b.means) })
 	for _, c := range clusters {
 		centres, variances = append(centres, c.means), append(variances, c.variances...)
 	}
 	return centres, variances
+}
+
+// merged joins the two clusters that lose least by it.
+func (c cluster) merged(clusters []cluster) []cluster {
+	var best cluster
+	first, second, least := 0, 0, math.Inf(1)
+	for j, b := range clusters {
+		for i, a := range clusters[:j] {
+			both := c.part(slices.Concat(a.points, b.points))
+			if loss := a.score + b.score - both.score; !(loss >= least) {
+				best, first, second, least = both, i, j, loss
+			}
+		}
+	}
+	clusters[first] = best
+	return slices.Delete(clusters, second, second+1)
 }
 
 // filled returns the points with means for what is missing.

@@ -87,10 +87,11 @@ func Starts(data datasets.Series, f Family) ([]Model, error) {
 func (f Family) correlated(dim int) bool { return f.Emission == gaussianKind && !f.Diagonal && dim > 1 }
 
 // clusters returns n centres among some of c's points, and their variances. So that the starts differ,
-// every third is divisive, and every other k-means stops short of convergence.
+// every third is divisive, with 0, 2 or 4 spare clusters,
+// and every other k-means stops short of convergence.
 func (c cluster) clusters(r *rand.Rand, points [][]float64, n, start int) (centres [][]float64, variances []float64) {
 	if start%3 == 1 {
-		if centres, variances = c.part(points).divide(r, n); centres != nil {
+		if centres, variances = c.part(points).divide(r, n, 2*(start/3%3)); centres != nil {
 			return centres, variances
 		}
 	}
