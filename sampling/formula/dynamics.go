@@ -86,7 +86,7 @@ func (r *rule) bind(m *modeller) {
 	b := boundRule{gives: terms(m.arguments(r.gives, false))}
 	switch {
 	case r.outcome == nil:
-		b.density = m.unlessMissing(m.needingInputs(m.sum(m.numeric(r.value).term), r), r.reads)
+		b.density = m.unlessMissing(m.needingInputs(m.stepIncrement(r.value), r), r.reads)
 	case r.family == nil:
 		outcome, value := m.numeric(r.outcome), m.numeric(r.value)
 		m.checkFills(outcome, value)

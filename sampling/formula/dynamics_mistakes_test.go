@@ -27,6 +27,8 @@ var stepMistakes = map[string]string{
 	"state v[t]":                         "a size cannot depend on t",
 	"m = x[t]; report m":                 "m changes from step to step",
 	"y[t] ~ normal(m[t], 1)\nm[t] = 1":   "m is used before line 3 defines it",
+	"y[t] ~ normal(x[t], t[t])":          "to read a column named t, rename it",
+	"target += normal_lpdf([y[t], z[t]] | x[t], 1) - log(Phi(x[t]))": "to count it once",
 	// States
 	"state v; v[t] = 1; y[t] ~ normal(0, 1)":                 "column 7: the state v has no start",
 	"state v; v[1] = 1; y[t] ~ normal(0, 1)":                 "the state v has no move",

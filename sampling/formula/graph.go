@@ -173,6 +173,9 @@ func (g *graph) pick(from *term, s shape, indices []int) *term {
 	switch from.kind {
 	case dataTerm:
 		picked := &term{shape: s, values: elementsAt(from.values, indices), levels: from.levels, groups: from.groups}
+		if earlier := from.source; earlier != nil && earlier.kind == pickTerm {
+			from, indices = earlier.args[0], elementsAt(earlier.indices, indices)
+		}
 		return picked.from(&term{kind: pickTerm, shape: s, args: []*term{from}, indices: indices, tail: from.tail})
 	case pickTerm:
 		from, indices = from.args[0], elementsAt(from.indices, indices)

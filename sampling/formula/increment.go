@@ -14,11 +14,28 @@ func (i increment) bind(m *modeller) {
 		}
 		return
 	}
-	a := m.numeric(i.value)
+	m.addSummand(m.summed(i.value))
+}
+
+// stepIncrement returns the total that target += adds in a step.
+func (m *modeller) stepIncrement(value *node) (total *term) {
+	parts := addedDensities(value)
+	if parts == nil {
+		parts = []*node{value}
+	}
+	for _, part := range parts {
+		total = m.plus(total, m.sum(m.summed(part).term))
+	}
+	return total
+}
+
+// summed binds an expression whose elements are to be added up.
+func (m *modeller) summed(value *node) argument {
+	a := m.numeric(value)
 	if a.repeated != nil {
 		m.fail(a.repeated.at, "this one number is added to a vector of %d log-densities; to count it once, write sum(…) round them, and to count it for each, write rep_vector(…, %[1]d)", a.size())
 	}
-	m.addSummand(a)
+	return a
 }
 
 // addedDensities returns the calls of an expression that only adds log-densities, and else nil.

@@ -30,3 +30,11 @@ func TestANumberBesideAVectorOfDensitiesIsNeverRepeatedUnasked(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestAStepCountsEachLogDensityOnce(t *testing.T) {
+	m := must(bindDynamics(walk+"target += normal_lpdf([a[t], b[t]] | x[t], 1) + normal_lpdf(c[t] | x[t], 2)", nil))
+	got := moment{state: []float64{0.5}, observed: []float64{1, 2, 3}}.run(1, weighs(m))[0][0]
+	if want := logNormal(1, 0.5, 1) + logNormal(2, 0.5, 1) + logNormal(3, 0.5, 2); !near(got, want, 1e-14) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}

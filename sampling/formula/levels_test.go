@@ -1,6 +1,8 @@
 package formula
 
 import (
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -47,5 +49,19 @@ func TestColumnsThatIndexOneVectorShareTheirLevels(t *testing.T) {
 	}
 	if len(data["home"].Levels) != 2 {
 		t.Error("the caller's data was changed")
+	}
+}
+
+func TestIdsAndMixedLabelsFromAFileAreGroups(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "d.csv")
+	const table = "id,dose\n9007199254740993001,5\n9007199254740993002,10\n9007199254740993001,none\n"
+	if err := os.WriteFile(path, []byte(table), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	f := must(Parse("m.mote", "g = factor(id); param a[max(g)], b[max(dose)]; target += a[g] + b[dose]"))
+	m := must(f.Bind(must(datasets.ReadVariables(t.Context(), path, f.Needs()))))
+	got := evaluator(m, layouts[0])(make([]float64, m.Dim())).gradient
+	if !slices.Equal(got, []float64{2, 1, 1, 1, 1}) || m.Level("a[2]") != "9007199254740993002" || m.Level("b[3]") != "none" {
+		t.Errorf("got the counts %v for %v", got, m.levels)
 	}
 }

@@ -169,6 +169,7 @@ func (m *modeller) addDensity(f family, call *node, nodes []*node, how use) {
 	args := m.arguments(nodes, f.takesText)
 	if !how.normalised && m.err == nil {
 		m.noteOutcome(f.name, args)
+		m.warnOfTruncation(f.name, args)
 	}
 	if m.at = call.at; m.err == nil {
 		m.addSummand(argument{f.logDensity(&m.binder, call, args, how), call})

@@ -12,6 +12,9 @@ const (
 	clock  = "t"
 )
 
+// mostTraced bounds the work of following definitions to their sources, which is the product of their numbers.
+const mostTraced = 1_000_000
+
 // timeline reads the statements of a formula that has states. It turns x[t] and x[t-1] into
 // names, and finds what each statement reads of the step.
 type timeline struct {
@@ -22,6 +25,7 @@ type timeline struct {
 	bare            map[string]*node    // a use of each name without a time
 	sources         map[string][]string // by name: the time, states and columns that it is computed from
 	rules           []*rule
+	traced          int // sources, in all the expressions so far
 }
 
 // rule is a statement that acts at a step: outcome ~ family, outcome = value, or target += value.
@@ -210,6 +214,10 @@ func (l *timeline) read(expression *node, first bool) (reads []*node) {
 		if l.bare[n.text] = n; l.isState[n.text] {
 			l.fail(n.at, "%s is a state, so it needs a time; write %[1]s[t] or %[1]s[t-1]", n.text)
 		}
+		if l.traced += len(l.sources[n.text]); l.traced > mostTraced {
+			l.fail(n.at, "the definitions depend on columns and states in more than %d ways; use fewer columns", mostTraced)
+			return
+		}
 		for _, source := range l.sources[n.text] {
 			if !seen[source] {
 				seen[source], reads = true, append(reads, &node{kind: nameNode, text: source, at: n.at})
@@ -227,6 +235,8 @@ func (l *timeline) date(n *node, first bool) {
 	lag, isTime := lagOf(index)
 	isTime = isTime || first && isFirst(index) && (isState || l.byTime[name])
 	switch {
+	case name == clock:
+		l.fail(n.at, "t is the number of the step, and takes no index; to read a column named t, rename it")
 	case isDefined && !isState && l.sources[name] == nil, !isTime && !isState:
 		return // an element of a vector
 	case !isTime:
