@@ -27,6 +27,7 @@ type Builder struct {
 	derivation *derivation
 	turn       *turn
 	survey     *survey // that is being taken
+	totals     int     // that are being gathered
 	finite     bool    // see PromiseFiniteBranches
 }
 
@@ -64,13 +65,19 @@ func (b *Builder) keep(s *scope, touches extent) Value {
 	in, active := &b.code[v], false
 	in.nameVia()
 	for _, arg := range in.Inputs() {
-		if b.notes[arg].scope.closed {
-			b.misuse("a value is used outside the loop or the When that made it")
+		if b.escaped(Value(arg)) {
+			b.misuse("a value is used outside the loop or the When that made it; pass it on with Reduce, or write the loop in Go")
 		}
 		active = active || b.notes[arg].active
 	}
-	b.notes = append(b.notes, note{s, touches, active, b.finite})
+	b.notes = append(b.notes, note{s, s, touches, active, b.finite})
 	return v
+}
+
+// escaped reports whether a value is of a loop that has ended. One that was hoisted out of it could still be used,
+// but in a total that is taken for a Go variable which was meant to change from turn to turn.
+func (b *Builder) escaped(v Value) bool {
+	return b.notes[v].scope.closed || b.totals > 0 && b.notes[v].home.closed
 }
 
 func (in *Instruction) nameVia() {
@@ -91,6 +98,9 @@ func (b *Builder) once(in *Instruction, depth int, touches extent) Value {
 	in.nameVia()
 	place := b.place(in)
 	if v := *place - 1; v >= 0 && !b.notes[v].scope.closed {
+		if b.notes[v].home.closed {
+			b.notes[v].home = b.top()
+		}
 		return v
 	}
 	for _, arg := range in.Inputs() {
@@ -101,6 +111,9 @@ func (b *Builder) once(in *Instruction, depth int, touches extent) Value {
 	}
 	s := b.scopes[depth]
 	v := b.keep(s, touches)
+	if in.Op != OpConst {
+		b.notes[v].home = b.top()
+	}
 	*place, s.lines = v+1, append(s.lines, v)
 	return v
 }

@@ -59,7 +59,7 @@ func (b *Builder) Gradient(x Array, f func(t *Total)) (Value, Array) {
 	b.derivation = d
 	s := d.newSource(x)
 	d.sweep(&ledger{b: b, scope: b.top(), sums: sums{}}, func() {
-		f(d.total)
+		d.total.gather(f)
 		d.credit(d.total.sum, b.Const(1), b.Const(1))
 	})
 	for i := range b.notes[first:] {
@@ -187,7 +187,7 @@ func (d *derivation) passOnMask(v Value) {
 
 // sweep passes back, through the values of one scope, the adjoints that seed credits.
 func (d *derivation) sweep(l *ledger, seed func()) {
-	outer, resumed := d.ledger, d.passing
+	outer, resumed, totals := d.ledger, d.passing, d.totals
 	d.ledger = l
 	for seed(); len(l.pending) > 0; {
 		v := l.pending[len(l.pending)-1]
@@ -197,14 +197,14 @@ func (d *derivation) sweep(l *ledger, seed func()) {
 		if d.Err() != nil {
 			continue
 		}
-		d.passing = passing{adjoint, d.masked[v]}
+		d.passing, d.totals = passing{adjoint, d.masked[v]}, 0 // Rules may use any value that was hoisted.
 		if rule := d.rules[v]; rule != nil {
 			rule(adjoint)
 		} else if !d.Is(adjoint, 0) {
 			d.passBack(v, adjoint)
 		}
 	}
-	d.ledger, d.passing = outer, resumed
+	d.ledger, d.passing, d.totals = outer, resumed, totals
 }
 
 func (d *derivation) passBack(v, adjoint Value) {

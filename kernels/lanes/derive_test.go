@@ -138,13 +138,24 @@ func TestWhatHasNoRuleIsAnError(t *testing.T) {
 			box.Poke(t.Above(a, 0), t.Const(0), t.Const(0), a)
 			t.Term(box.Get(first))
 		},
-		"bits":        func(t *lanes.Total, _ lanes.Array, a value) { t.Term(t.Xor(a, t.Word(1<<63))) },
-		"to the next": func(t *lanes.Total, _ lanes.Array, a value) { t.Terms(long, delayed(t.Builder, a)) },
+		"bits":                           func(t *lanes.Total, _ lanes.Array, a value) { t.Term(t.Xor(a, t.Word(1<<63))) },
+		"write a recursion as a Go loop": func(t *lanes.Total, _ lanes.Array, a value) { t.Terms(long, delayed(t.Builder, a)) },
+		"must not change Go variables": func(t *lanes.Total, _ lanes.Array, a value) {
+			s := t.Const(0)
+			t.Terms(17, func(index) value {
+				s = t.MulAdd(s, t.Const(0.5), a)
+				return s
+			})
+		},
+		"pass it on with Reduce": func(t *lanes.Total, _ lanes.Array, a value) {
+			t.For(long, func(index) { a = t.Mul(a, a) })
+			t.Term(t.Neg(a))
+		},
 		"called again": func(t *lanes.Total, _ lanes.Array, a value) {
 			t.Term(t.Define(long, delayed(t.Builder, a)).Get(lanes.I(9)))
 		},
 		"writes to the point": func(t *lanes.Total, x lanes.Array, a value) { x.Put(first, t.Mul(a, a)) },
-		"something else": func(t *lanes.Total, _ lanes.Array, a value) {
+		"and then computes something else": func(t *lanes.Total, _ lanes.Array, a value) {
 			a = t.Sum(long, func(i index) value { return t.Mul(a, t.Number(i)) })
 			t.Term(a)
 		},

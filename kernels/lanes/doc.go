@@ -6,7 +6,8 @@
 // and [Builder.While] take their place. It can draw [Random] numbers and take a
 // [Builder.Gradient]. What does not depend on a loop is moved out of it. Constants fold,
 // so the zeros and ones of a model cost nothing. That assumes that 0·x is 0 and -∞ + x
-// is -∞, whatever x is.
+// is -∞, whatever x is. A program that misuses the builder, or whose gradient cannot be
+// found, is an error that [Run] returns.
 //
 // A [Job] runs programs forwards or backwards over lanes of any lengths. The CPU
 // compiles a program to vector machine code, and CUDA to a kernel with the time loop

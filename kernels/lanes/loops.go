@@ -83,7 +83,7 @@ func (b *Builder) close(next []Value) []Value {
 	b.scopes = b.scopes[:s.depth]
 	outer := b.top()
 	for _, v := range s.carries {
-		b.notes[v].scope = outer
+		b.notes[v].scope, b.notes[v].home = outer, outer
 	}
 	if b.derivation != nil {
 		b.derivation.spreadActivity(s, next)

@@ -18,6 +18,7 @@ type record struct {
 // note is what the builder knows of an instruction.
 type note struct {
 	scope   *scope
+	home    *scope // that asked for it, which is deeper if it was hoisted
 	touches extent // of memory
 	active  bool   // it depends on what is being differentiated by
 	finite  bool   // it was made under PromiseFiniteBranches

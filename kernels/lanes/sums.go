@@ -16,8 +16,15 @@ type Total struct {
 // Total returns the sum of the terms that f adds.
 func (b *Builder) Total(f func(t *Total)) Value {
 	t := b.newTotal()
-	f(t)
+	t.gather(f)
 	return t.sum
+}
+
+// gather calls a function that adds terms. That is a user's code, so the builder checks more of it.
+func (t *Total) gather(f func(t *Total)) {
+	t.totals++
+	f(t)
+	t.totals--
 }
 
 func (b *Builder) newTotal() *Total { return &Total{b, b.top(), b.Const(0), 0, 1} }
@@ -34,7 +41,7 @@ func (t *Total) Term(v Value) {
 }
 
 func (t *Total) include(v Value) {
-	if t.top() != t.scope || t.notes[v].scope.closed {
+	if t.top() != t.scope || t.escaped(v) {
 		t.misuse("a term is added inside a loop or a When, or was made in one; add many terms with Terms, and choose with Select")
 		return
 	}
@@ -52,6 +59,7 @@ func (t *Total) Terms(n int, term func(i Index) Value) {
 		t.include(t.Sum(n, own))
 		return
 	}
+	t.checkStateless(n, own)
 	sum := t.sumOf(n, own, func(Index) Value { return t.Const(1) })
 	t.notes[sum].active = false // its part of the gradient is done
 	t.include(sum)
@@ -60,6 +68,7 @@ func (t *Total) Terms(n int, term func(i Index) Value) {
 // Sum returns the sum of n terms, and can be differentiated. term is then called again,
 // and must compute the same.
 func (b *Builder) Sum(n int, term func(i Index) Value) Value {
+	b.checkStateless(n, term)
 	sum := b.sumOf(n, term, nil)
 	if !b.unrolls(n) && b.notes[sum].active {
 		check := b.derivation.repeatable(term)

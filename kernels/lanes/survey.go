@@ -41,23 +41,23 @@ type signature struct {
 	versions []int // of the arrays that it reads
 }
 
-func (d *derivation) signatureOf(term func(i Index) Value) (sig signature) {
-	s, places := d.surveyOf(term), map[int32]int32{}
+func (b *Builder) signatureOf(term func(i Index) Value) (sig signature) {
+	s, places := b.surveyOf(term), map[int32]int32{}
 	name := func(v int32) int32 {
 		if place, own := places[v]; own {
 			return place
 		}
 		return v
 	}
-	for v := s.first; int(v) < len(d.code); v++ {
-		if !d.notes[v].scope.closed {
+	for v := s.first; int(v) < len(b.code); v++ {
+		if !b.notes[v].scope.closed {
 			continue // It was hoisted, so the next survey finds this very value.
 		}
-		in := d.code[v]
+		in := b.code[v]
 		for j, arg := range in.Inputs() {
 			in.Args[j] = name(arg)
 		}
-		if touches := d.notes[v].touches; touches.len > 0 && touches.first >= s.memory {
+		if touches := b.notes[v].touches; touches.len > 0 && touches.first >= s.memory {
 			in.At.Offset -= s.memory
 		}
 		if in.At.via = 0; in.Op == OpCall {
@@ -67,10 +67,29 @@ func (d *derivation) signatureOf(term func(i Index) Value) (sig signature) {
 		places[int32(v)] = -int32(len(sig.code))
 	}
 	for _, array := range s.loads {
-		sig.versions = append(sig.versions, d.versions[array])
+		if b.derivation != nil {
+			sig.versions = append(sig.versions, b.derivation.versions[array])
+		}
 	}
 	sig.result = name(int32(s.result))
 	return sig
+}
+
+func (s signature) sameCode(other signature) bool {
+	return s.result == other.result && slices.Equal(s.code, other.code)
+}
+
+// checkStateless refuses a term of a total that keeps a state in a Go variable. That would
+// be a recursion where the loop is written out, and one step over and over where it is not.
+func (b *Builder) checkStateless(n int, term func(i Index) Value) {
+	if b.totals == 0 || b.survey != nil || b.unrolls(n) {
+		return
+	}
+	first, tables := b.signatureOf(term), len(b.program.Tables[0])
+	// A term that makes a table of its own reads another one each time.
+	if second := b.signatureOf(term); !second.sameCode(first) && tables == len(b.program.Tables[0]) {
+		b.misuse("the function of a sum computes something else each time it is called; it is not called for each term, so it must not change Go variables or draw random numbers")
+	}
 }
 
 // repeatable returns a check, for the way back, that calling term again will compute what it does now.
@@ -81,7 +100,7 @@ func (d *derivation) repeatable(term func(i Index) Value) (check func()) {
 	before := d.signatureOf(term)
 	return func() {
 		now := d.signatureOf(term)
-		if now.result != before.result || !slices.Equal(now.code, before.code) || !slices.Equal(now.versions, before.versions) {
+		if !now.sameCode(before) || !slices.Equal(now.versions, before.versions) {
 			d.refuse("the function of a Sum or a Define is called again for the gradient, and then computes something else; " +
 				"leave the variables and arrays that it reads unchanged, and draw random numbers outside it")
 		}

@@ -23,13 +23,13 @@ type Vector struct {
 // VectorOf returns the elements of an array of one row.
 func VectorOf(a lanes.Array) Vector { return Vector{a.Cols, a.Get} }
 
-// sumTolerance is how far from 1 the probabilities of the categories may sum.
-const sumTolerance = 1e-8
+// SumTolerance is how far from 1 the probabilities of the categories may sum in a lane program.
+const SumTolerance = 1e-8
 
 // simplexPenalty is 0 for probabilities that are not negative and sum to 1, and else -∞ or NaN.
 func (c calc) simplexPenalty(chances Vector) value {
 	total := c.Sum(chances.Len, func(i lanes.Index) value { return c.unless(c.Below(chances.At(i), 0), infinity, chances.At(i)) })
-	return c.Select(c.Below(c.Abs(c.plus(total, -1)), sumTolerance), c.Const(0), c.keepNaN(c.Min(c.Const(0), total), c.Const(-infinity)))
+	return c.Select(c.Below(c.Abs(c.plus(total, -1)), SumTolerance), c.Const(0), c.keepNaN(c.Min(c.Const(0), total), c.Const(-infinity)))
 }
 
 func (c calc) logChance(p, penalty value) value {

@@ -46,10 +46,18 @@ func (c *binder) categorical(call *node, args []argument, how use) *term {
 		return c.whole(outcome.shape, func(b *builder, x []dist.Vector) func(lanes.Index) value {
 			return func(i lanes.Index) value { return dist.CategoricalLogDensity(b, x[0].At(i), x[1]) }
 		}, outcome.term, chances.term)
+	case chances.tail == exponentialTail:
+		return c.categories(args, c.logIfChances(chances.term, c.sum(chances.term), c.fold("fmin", chances.term)))
 	}
 	return c.categories(args, c.whole(chances.shape, func(b *builder, x []dist.Vector) func(lanes.Index) value {
 		return dist.CategoricalLogDensities(b, x[0]).Get
 	}, chances.term))
+}
+
+// logIfChances returns the log of p where a set of chances has that total and that least element, and is valid; elsewhere it is -∞.
+func (c *binder) logIfChances(p, total, least *term) *term {
+	sums := c.do("<", c.do("abs", c.do("-", total, number(1))), number(dist.SumTolerance))
+	return c.choice(c.do("&&", sums, c.do(">=", least, number(0))), c.do("log", p), number(math.Inf(-1)))
 }
 
 // normalised divides constant chances, or each row that a step may choose, by their sum, since they may have been rounded for print.

@@ -213,10 +213,7 @@ func (c *binder) logitsInRows(outcome argument, logits []*term) *term {
 
 // chancesInRows is the log-probability of each outcome, given a column of chances for each category.
 func (c *binder) chancesInRows(outcome argument, chances []*term) *term {
-	const tolerance = 1e-8 // as for one vector of chances
-	sums := c.do("<", c.do("abs", c.do("-", c.acrossRows("+", chances), number(1))), number(tolerance))
-	valid := c.do("&&", sums, c.do(">=", c.acrossRows("fmin", chances), number(0)))
-	return c.choice(valid, c.do("log", c.inRows(outcome, chances)), number(math.Inf(-1)))
+	return c.logIfChances(c.inRows(outcome, chances), c.acrossRows("+", chances), c.acrossRows("fmin", chances))
 }
 
 // appendRow joins numbers and vectors, with no other reading.

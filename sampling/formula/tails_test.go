@@ -98,6 +98,8 @@ func TestTailsOfVectorsAndDensities(t *testing.T) {
 	}
 	probit := "target += log_Phi((2 * y - 1) * (x + z))"
 	for text, same := range map[string]string{
+		"y + 1 ~ categorical([1 - Phi(x + z), Phi(x + z)])":          probit,
+		"y + 1 ~ categorical([Phi(-99 * x), Phi(99 * x), 0 * x])":    "target += log_Phi((2 * y - 1) * 99 * x)",
 		"y ~ bernoulli(Phi(x + z))":                                  probit,
 		"y ~ bernoulli(0.5 + 0.5 * erf((x + z) / sqrt(2)))":          probit,
 		"target += binomial_lpmf(y | 1, 1 - Phi(-x - z))":            probit,

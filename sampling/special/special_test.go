@@ -87,6 +87,30 @@ func trigamma(x float64) float64 {
 
 func invLogit(x float64) float64 { return 1 / (1 + math.Exp(-x)) }
 
+// The values are mpmath's. LogPhi changes its method at -38.18.
+func TestLogPhiAndLogDiffExp(t *testing.T) {
+	logPhi := compile(1, func(b *lanes.Builder, x []lanes.Value) lanes.Value { return special.LogPhi(b, x[0]) })
+	for _, c := range [][3]float64{
+		{-1000000.0, -500000000014.73445, 1000000.000001},
+		{-38.25, -736.09501442727311, 38.276108173924613},
+		{-38, -726.55721601882013, 38.026279466575869},
+		{-3, -6.6077262215103495, 3.2830986549304365},
+		{0, -0.69314718055994531, 0.79788456080286536},
+		{2, -0.023012909328963488, 0.055247862678989959},
+		{30, -4.9067139271481871e-198, 1.4736461348785475e-196},
+	} {
+		check(t, logPhi, c[:1], 1e-14, c[1], c[2])
+	}
+	check(t, logPhi, []float64{inf}, 0, 0, 0)
+	check(t, logPhi, []float64{-inf}, 0, -inf)
+	check(t, logPhi, []float64{nan}, 0, nan)
+	logDiffExp := pair(special.LogDiffExp)
+	check(t, logDiffExp, []float64{1000, 1000 - math.Ln2}, 1e-12, 1000-math.Ln2, 2, -1)
+	check(t, logDiffExp, []float64{3, -inf}, 0, 3, 1, 0)
+	check(t, logDiffExp, []float64{-inf, -inf}, 0, -inf)
+	check(t, logDiffExp, []float64{1, 2}, 0, nan)
+}
+
 func invPhi(p float64) float64 {
 	if !(p >= 0 && p <= 1) {
 		return nan
