@@ -88,7 +88,8 @@ func (b *Builder) checkStateless(n int, term func(i Index) Value) {
 	first, tables := b.signatureOf(term), len(b.program.Tables[0])
 	// A term that makes a table of its own reads another one each time.
 	if second := b.signatureOf(term); !second.sameCode(first) && tables == len(b.program.Tables[0]) {
-		b.misuse("the function of a sum computes something else each time it is called; it is not called for each term, so it must not change Go variables or draw random numbers")
+		b.misuse("the function of a sum computes something else each time it is called; " +
+			"it is not called for each term, so it must not change Go variables or draw random numbers")
 	}
 }
 

@@ -73,7 +73,8 @@ func foreignConstruct(tokens []token) string {
 		case declares && t.is("<") && next.is("-") && t.to == next.from && tokens[0].text != "param":
 			return "<- is R's and BUGS's assignment; define a name with ="
 		case t.is(")") && (next.text == "T" || next.text == "I") && i+2 < len(tokens) && tokens[i+2].is("[", "("):
-			return "formulas have no " + next.text + "[a, b]; a bound on the parameter truncates its prior, and for data write target += its log-density less the log of the chance of the range"
+			return "formulas have no " + next.text + "[a, b]; a bound on the parameter truncates its prior, " +
+				"and for data write target += its log-density less the log of the chance of the range"
 		case t.endsValue() && next.text == "for" && next.kind == nameToken:
 			return "formulas have no comprehensions; " + adviceOnLoops
 		case t.is("=") && (next.text == "function" || next.text == "lambda") && i+2 < len(tokens) && tokens[i+2].startsValue():

@@ -26,7 +26,8 @@ func (c *binder) index(n *node) *term {
 	case len(picks) == 1 && base.hasRows() && first.index.term != nil && len(first.indices) == base.columns.rows && slices.Max(first.indices) < base.columns.count:
 		return c.inRows(first.index, base.columns.terms()) // as in [mu1, mu2][group]
 	case len(picks) == 2 && arePairs(first, picks[1]):
-		return c.failed("two vectors of indices pick every row with every column; for an element in each row of data, write elements(%s, i, j), and for the block, %[1]s[i][:, j]", base.from.label())
+		return c.failed("two vectors of indices pick every row with every column; "+
+			"for an element in each row of data, write elements(%s, i, j), and for the block, %[1]s[i][:, j]", base.from.label())
 	}
 	return c.pickAlong(base.term, picks)
 }
