@@ -6,7 +6,11 @@
 // A series that fails gets a status, and leaves the others alone. Steps count from 0.
 package ssm
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/mote/mote/internal/nulljson"
+)
 
 // Failure says why a series has no result.
 type Failure struct {
@@ -29,6 +33,9 @@ type Scores struct {
 	LogLikelihoods []float64  // -∞ for a series that failed
 	Failures       []*Failure // nil for one that did not
 }
+
+// MarshalJSON writes null for a number that is not finite. A type that embeds Scores needs its own.
+func (s Scores) MarshalJSON() ([]byte, error) { return nulljson.Struct(s) }
 
 // Total returns the log-likelihood of the whole batch.
 func (s Scores) Total() (sum float64) {

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/nulljson"
 	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/internal/philox"
 	"github.com/mote/mote/kernels/lanes"
@@ -146,6 +147,9 @@ type Posterior struct {
 	Probabilities datasets.Series
 }
 
+// MarshalJSON writes null for a number that is not finite.
+func (p Posterior) MarshalJSON() ([]byte, error) { return nulljson.Struct(p) }
+
 // Filter conditions each state on the observations up to it.
 func (e *Engine) Filter(ctx context.Context, data datasets.Series) (Posterior, error) {
 	scores, probabilities, err := e.fill(ctx, data, beliefSlot, e.states(), scaled, filter)
@@ -175,6 +179,9 @@ type Paths struct {
 	ssm.Scores
 	States datasets.Series
 }
+
+// MarshalJSON writes null for a number that is not finite.
+func (p Paths) MarshalJSON() ([]byte, error) { return nulljson.Struct(p) }
 
 // Decode returns the likeliest path of each series, by Viterbi's algorithm. Its scores
 // are the log-probabilities of the path and the data together.

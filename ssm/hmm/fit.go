@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/nulljson"
 	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/ssm"
@@ -25,6 +26,9 @@ type Estimate struct {
 	// Restarts holds the log-likelihood that each start reached.
 	Restarts []float64
 }
+
+// MarshalJSON writes null for a number that is not finite.
+func (e Estimate) MarshalJSON() ([]byte, error) { return nulljson.Struct(e) }
 
 // agreement is the difference in log-likelihood within which two starts have reached one maximum.
 const agreement = 1e-3

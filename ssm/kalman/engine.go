@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/nulljson"
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/internal/recur"
@@ -92,6 +93,9 @@ type Posterior struct {
 	Moments
 	lags datasets.Series
 }
+
+// MarshalJSON writes null for a number that is not finite.
+func (p Posterior) MarshalJSON() ([]byte, error) { return nulljson.Struct(p) }
 
 func (o outcome) moments(means, spreads int) Moments {
 	return Moments{o.results[means], o.results[spreads]}

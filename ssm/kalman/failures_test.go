@@ -1,10 +1,12 @@
 package kalman
 
 import (
+	"encoding/json"
 	"errors"
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/mote/mote/datasets"
@@ -78,4 +80,11 @@ func TestAHugeVarianceAfterAGap(t *testing.T) {
 	variance := (0.5 + 1/(1e6-1)) * math.Pow(1e6, gap+1)
 	want := -(math.Log(2*math.Pi*2) + math.Log(2*math.Pi*variance)) / 2
 	near(t, "the score", must(engine(explosive+`"initial_covariance": [[1]]}`).Score(t.Context(), one(1, y...))).LogLikelihoods, []float64{want}, 1e-12)
+}
+
+func TestAFailedResultIsJSON(t *testing.T) {
+	p := must(engine(explosive+`"diffuse": true}`).Filter(t.Context(), one(1, 2, math.Inf(1)), MeansOnly))
+	if text := string(must(json.Marshal(p))); !strings.Contains(text, `"LogLikelihoods":[null]`) || !strings.Contains(text, "[2,null]") {
+		t.Errorf("got %s", text)
+	}
 }

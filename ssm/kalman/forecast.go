@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/nulljson"
 	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/internal/recur"
 )
@@ -16,6 +17,9 @@ type Forecast struct {
 	ssm.Scores           // of the data
 	States, Observations Moments
 }
+
+// MarshalJSON writes null for a number that is not finite.
+func (f Forecast) MarshalJSON() ([]byte, error) { return nulljson.Struct(f) }
 
 // Forecast looks that many steps past the end of each series. inputs has a row for each
 // of those steps. It may be empty for one step, since the first forecast takes the data's last input.

@@ -72,18 +72,8 @@ type preciseLane struct {
 }
 
 func (l preciseLane) run(ctx context.Context, m Model) error {
-	var failure *ssm.Failure
-	f, err := (*preciseFilter)(nil), errUnclear
-	for exponent, work := firstExponent, 0.0; errors.Is(err, errUnclear); exponent *= 2 {
-		f = newPreciseFilter(m, exponent)
-		f.work += work
-		failure, err = l.try(ctx, f)
-		work = f.work
-	}
-	if errors.Is(err, errTooFaint) {
-		failure, err = &ssm.Failure{Reason: err.Error()}, nil
-	}
-	l.to.LogLikelihoods[l.lane], l.to.Failures[l.lane] = f.logLikelihood, failure
+	logLikelihood, failure, err := l.widen(ctx, m)
+	l.to.LogLikelihoods[l.lane], l.to.Failures[l.lane] = logLikelihood, failure
 	if failure != nil {
 		l.to.LogLikelihoods[l.lane] = math.Inf(-1)
 		from := max(failure.Step-l.first, 0)
@@ -95,6 +85,24 @@ func (l preciseLane) run(ctx context.Context, m Model) error {
 		}
 	}
 	return err
+}
+
+// widen tries wider priors until one is clearly infinite, or the work is too much.
+func (l preciseLane) widen(ctx context.Context, m Model) (float64, *ssm.Failure, error) {
+	if m.Unfitted != "" {
+		return 0, &ssm.Failure{Reason: m.Unfitted}, nil
+	}
+	for exponent, work := firstExponent, 0.0; ; exponent *= 2 {
+		f := newPreciseFilter(m, exponent)
+		f.work += work
+		switch failure, err := l.try(ctx, f); {
+		case errors.Is(err, errTooFaint):
+			return 0, &ssm.Failure{Reason: err.Error()}, nil
+		case !errors.Is(err, errUnclear):
+			return f.logLikelihood, failure, err
+		}
+		work = f.work
+	}
 }
 
 func (l preciseLane) try(ctx context.Context, f *preciseFilter) (*ssm.Failure, error) {
@@ -140,8 +148,8 @@ func (l preciseLane) row(slot, t int) []float64 {
 	return s.At(l.lane)[(t-l.first)*s.Dim:][:s.Dim]
 }
 
-func (l preciseLane) write(f *preciseFilter, meanSlot, spreadSlot, t int, g gaussian) {
-	f.moments(g, l.row(meanSlot, t), l.row(spreadSlot, t), l.spread)
+func (l preciseLane) write(f *preciseFilter, means, spreads, t int, g gaussian) {
+	f.moments(g, l.row(means, t), l.row(spreads, t), l.spread)
 }
 
 // moments rounds the first of a Gaussian's variables, as many as there is room for.

@@ -50,7 +50,8 @@ func Fit(data datasets.Series, options FitOptions) (Estimate, error) {
 	if n = max(n, len(options.States)); n > MaxStates {
 		return Estimate{}, fmt.Errorf("there are %d states, and at most %d can be fitted", n, MaxStates)
 	}
-	if err := memory.Check(fmt.Sprintf("a chain of %d states", n), 16*int64(n)*int64(n)); err != nil {
+	const bytesForPair = 40 // the measured peak of counting, scoring and saving
+	if err := memory.Check(fmt.Sprintf("a chain of %d states", n), bytesForPair*int64(n)*int64(n)); err != nil {
 		return Estimate{}, err
 	}
 	e := Estimate{Chain: Chain{Names: options.Names, States: slices.Clone(options.States), Start: make([]float64, n)}, Counts: mat.NewDense(n, n, nil)}

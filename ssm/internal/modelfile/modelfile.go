@@ -23,7 +23,7 @@ func Load[M any](path string, parse func([]byte) (M, error)) ([]M, error) {
 	}
 	data = utf.Bytes(data)
 	// Parsing holds a few copies of the text, and of each number as rows grow and are joined.
-	if err := memory.Check(path, 6*int64(len(data))+32*int64(bytes.Count(data, []byte(",")))); err != nil {
+	if err := memory.Check(path, 10*int64(len(data))+16*int64(bytes.Count(data, []byte(",")))); err != nil {
 		return nil, err
 	}
 	var list []json.RawMessage
