@@ -49,10 +49,12 @@ func newScouts(starts []site) (scouts []*scout) {
 // explorer is the search for a density's modes.
 type explorer struct {
 	*run
-	centre []float64 // of the random starts
-	random *rand.Rand
-	peaks  []*scout // the highest first
-	pilots int      // so far
+	centre  []float64 // of the random starts
+	random  *rand.Rand
+	peaks   []*scout // the highest first
+	highest *hill
+	plateau float64 // the log-density of the highest: see [explorer.onPlateau]
+	pilots  int     // so far
 }
 
 // warmUpEvaluations is about the cost of warming up the default number of chains, which is the unit of every budget.
@@ -90,7 +92,7 @@ func (r *run) firstLook() (scouts, evaluations int) {
 	}
 	budget := r.warmUpEvaluations() / 8
 	scouts = min(max(budget/evaluations, 2*defaultChains), firstScouts, r.mostScouts())
-	return scouts, min(evaluations, 2*budget/scouts)
+	return scouts, min(evaluations, 1+2*budget/scouts)
 }
 
 // look sends out the first scouts. In few dimensions, where that can find a spike, some start at the best of many points.

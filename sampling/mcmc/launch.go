@@ -106,9 +106,10 @@ func (e *explorer) choose(ctx context.Context, usual []site, rugged bool, result
 	if err != nil || len(hills) == 0 {
 		return origin{starts: usual}, err
 	}
-	result.Warnings = e.doubts(hills[0])
+	rugged = rugged || e.plateau > impossible
 	switch {
 	case len(hills) == 1 && e.Likelihood != nil:
+		result.Warnings = e.doubts(hills[0], nil)
 		return e.approach(ctx, usual, hills[0], rugged)
 	case len(hills) == 1 && e.gradients > 0 && hills[0].usual && !rugged:
 		return origin{starts: usual}, nil
@@ -117,7 +118,8 @@ func (e *explorer) choose(ctx context.Context, usual []site, rugged bool, result
 	if err != nil || len(modes) == 0 {
 		return origin{starts: usual}, err
 	}
-	if len(modes) == 1 && !rugged && slices.ContainsFunc(modes[0], func(g *region) bool { return g.usual }) {
+	result.Warnings = e.doubts(hills[0], slices.Concat(modes...))
+	if len(modes) == 1 && !rugged && e.plateau == impossible && slices.ContainsFunc(modes[0], func(g *region) bool { return g.usual }) {
 		if e.gradients > 0 {
 			return origin{starts: usual}, nil
 		}
@@ -151,15 +153,4 @@ func (e *explorer) approach(ctx context.Context, usual []site, h hill, rugged bo
 		return along(h.point, usual[chain].point, math.Ldexp(1, -1-try))
 	})
 	return origin{starts: starts, metric: &h.widths}, err
-}
-
-// doubts warns if the search was too coarse to trust. Where there are many peaks, and only
-// one scout came to the heaviest, others as narrow are likely to have been missed.
-func (e *explorer) doubts(heaviest hill) []string {
-	const many = 8
-	if e.settledPeaks() < many || heaviest.hits > 1 {
-		return nil
-	}
-	return []string{"The density has many peaks, and only one of the searches for them reached the best, so a better one may have been missed. " +
-		"Narrow the bounds or the priors, or warm up for longer, which also searches for longer."}
 }

@@ -3,10 +3,8 @@ package mcmc
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
@@ -108,35 +106,4 @@ func (e *explorer) summarise(ctx context.Context, h *homes) ([]Mode, error) {
 		}
 	}
 	return summaries, nil
-}
-
-// Telling returns the places of the names in the order of how well they tell the modes apart, the best first.
-func Telling(modes []Mode) []int {
-	places, scores := make([]int, len(modes[0].Mean)), make([]float64, len(modes[0].Mean))
-	for name := range places {
-		places[name] = name
-		for _, m := range modes[1:] {
-			// Each mode adds at most 1, so a name that parts many comes before one that parts a single pair widely.
-			gap := math.Abs(m.Mean[name] - modes[0].Mean[name])
-			if score := gap / (gap + m.SD[name] + modes[0].SD[name]); finite(score) {
-				scores[name] += score
-			}
-		}
-	}
-	slices.SortStableFunc(places, func(a, b int) int { return cmp.Compare(scores[b], scores[a]) })
-	return places
-}
-
-func modesWarning(modes []Mode, names []string) string {
-	const mostListed = 4
-	name := Telling(modes)[0]
-	var places []string
-	for _, m := range modes[:min(len(modes), mostListed)] {
-		places = append(places, fmt.Sprintf("%.3g%% near %s = %.4g", 100*m.Mass, names[name], m.Mean[name]))
-	}
-	if len(modes) > mostListed {
-		places = append(places, fmt.Sprintf("the rest in %d more", len(modes)-mostListed))
-	}
-	return fmt.Sprintf("The posterior has at least %d separate modes. Of its mass, about %s. Chains seldom cross between modes, so the summary "+
-		"weighs each by its number of chains: read the modes one by one, or choose one with a bound, a prior or a start.", len(modes), strings.Join(places, ", "))
 }

@@ -179,6 +179,36 @@ func TestOneModeOfAnyShapeRaisesNoAlarmAndNoChainStartsInANeck(t *testing.T) {
 	}
 }
 
+// Under flat priors, a logistic curve that is infinitely steep or far off has a likelihood above 0.
+func TestAPlateauOfAnImproperPosteriorGetsNoChains(t *testing.T) {
+	random := rand.New(rand.NewPCG(9, 10))
+	data := datasets.Variables{"day": vector(24, func(i int) float64 { return float64(i) })}
+	data["y"] = vector(24, func(i int) float64 { return 80/(1+math.Exp(6-0.5*float64(i))) + random.NormFloat64() })
+	m := written("param rate; param top; param middle; param s > 0; y ~ normal(top * inv_logit(rate * (day - middle)), s)", data)
+	for seed, sampler := range []Sampler{NUTS, Metropolis} {
+		if r := sample(t, m, Options{Sampler: sampler, Seed: uint64(seed), Draws: 200}); !(math.Abs(r.Parameters[0].Mean-0.5) < 0.03) || r.Modes != nil {
+			t.Errorf("%s: got %+v and %q", sampler, r.Parameters[0], r.Warnings)
+		}
+	}
+	r := sample(t, Func(names(1), func(x []float64) float64 { return max(-x[0]*x[0]/2, -15-300/math.Log(2+x[0]*x[0])) }, nil), Options{})
+	if checkMeans(t, r.Parameters, 0); !warnsOf(r, "levels off") {
+		t.Errorf("a high plateau gave %q", r.Warnings)
+	}
+}
+
+func TestASearchThatCannotFinishSaysSo(t *testing.T) {
+	times, readings := wave()
+	periodogram := func(x []float64) (log float64) { // with far more peaks than scouts
+		for i, t := range times.Values {
+			log += 10 * readings.Values[i] * math.Sin(1e4*x[0]*t)
+		}
+		return log - x[0]*x[0]/2
+	}
+	if r := sample(t, Func(names(1), periodogram, nil), Options{Draws: 20}); !warnsOf(r, "may have been missed") {
+		t.Errorf("got %q", r.Warnings)
+	}
+}
+
 func TestExploringOneModeIsCheapAndLeavesTheStartsAlone(t *testing.T) {
 	m := standardNormal(30)
 	r := newRun(device(t, cpu.Options{}), m, Options{}.WithDefaults(m))
@@ -237,6 +267,29 @@ func TestChainsAreSharedByMass(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestModesAreReportedAfterAWarmUpOfAnyLength(t *testing.T) {
+	m := Func(names(1), func(x []float64) float64 { return -math.Pow(math.Abs(x[0])-30, 2) / 2 }, nil)
+	for _, warmup := range []int{1, 7, 25, 150} {
+		for _, chains := range []int{1, 5} {
+			if r := sample(t, m, Options{Warmup: warmup, Chains: chains, Draws: 50}); warmup > 100 && len(r.Modes) != 2 {
+				t.Errorf("%d chains after %d iterations gave %+v", chains, warmup, r.Modes)
+			}
+		}
+	}
+}
+
+func TestModesAreWeighedWithTheCallersMovesAndEstimates(t *testing.T) {
+	left, right := normalMode{0.3, -25, 1}, normalMode{0.7, 40, 2}
+	density := func(x []float64) float64 {
+		return floats.LogSumExp([]float64{math.Log(0.3) - (x[0]+25)*(x[0]+25)/2, math.Log(0.35) - (x[0]-40)*(x[0]-40)/8})
+	}
+	checkModes(t, sample(t, Func(names(1), density, nil), Options{Warmup: 4000, Proposal: func(r *rand.Rand, from, to []float64) float64 {
+		to[0] = from[0] + 3*r.NormFloat64()
+		return 0
+	}}), left, right)
+	checkModes(t, sample(t, flat(1), Options{Warmup: 4000, Draws: 100, Likelihood: newNoisy(0.5, math.Inf(-1), density)}), left, right)
 }
 
 func TestModesDoNotDependOnTheThreads(t *testing.T) {

@@ -61,7 +61,7 @@ func (e *explorer) regions(ctx context.Context, hills []hill, usual site) (regio
 	// whose tops were not reached, which are mostly depths of one neck.
 	pilots := map[bool]int{true: max(6, 8*e.cheapEvaluations()/e.warmUpEvaluations()), false: 2}
 	add := func(g *region) {
-		if g != nil && finite(g.logMass) {
+		if g != nil && finite(g.logMass) && !e.onPlateau(slices.MaxFunc(g.draws, byDensity).density, g.mean, g.spread().scales) {
 			regions = append(regions, g)
 		}
 	}

@@ -32,7 +32,7 @@ func (r *run) findSupport(ctx context.Context) (site, error) {
 	if r.Likelihood == nil {
 		budget *= 4
 	}
-	for n := firstScouts; r.assessed < budget; n *= 2 {
+	for n, end := firstScouts, r.assessed+budget; r.assessed < end; n *= 2 {
 		n = min(n, r.largestBatch())
 		points := make([][]float64, n)
 		for i := range points {
