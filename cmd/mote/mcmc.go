@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 
@@ -16,6 +17,7 @@ type mcmcCommand struct {
 	Model string   `arg:"" help:"The posterior or density: a .mote formula."`
 	Data  []string `sep:"none" placeholder:"FILE" help:"Values of the names that the formula does not define: Stan's JSON or a table; - is standard input. Repeat it for several."`
 	fileFlags
+	Init       string `placeholder:"FILE" help:"Start every chain at these values of the parameters, in Stan's JSON, and look for no other mode."`
 	Sampler    string `enum:"nuts,hmc,mala,metropolis,gibbs" default:"nuts" help:"One of nuts, hmc, mala, metropolis and gibbs."`
 	chainFlags `set:"draws=1000"`
 	Acceptance *float64 `placeholder:"P" help:"The target acceptance (default: the sampler's own). A higher one takes smaller steps."`
@@ -36,7 +38,7 @@ func (c *mcmcCommand) check() error {
 		return usagef("--step must be finite")
 	}
 	return cmp.Or(c.checkChains(), asUsage(config.Within("--max-depth", c.MaxDepth, 1, mcmc.MaxDepth)),
-		positive("--step", c.Step), checkOutputs(c.Out, c.Plot, append([]string{c.Model}, c.Data...)...))
+		positive("--step", c.Step), checkOutputs(c.Out, c.Plot, append([]string{c.Model, c.Init}, c.Data...)...))
 }
 
 // bindData gives a formula the values that it needs from the files of --data.
@@ -48,6 +50,22 @@ func bindData[M any](ctx context.Context, f *formula.Formula, paths []string, o 
 		err = fmt.Errorf("%w (--data FILE would give %s)", err, shortList(f.Needs()))
 	}
 	return model, data, err
+}
+
+// start returns the point of --init, if there is one.
+func (c *mcmcCommand) start(ctx context.Context, model *formula.Model) ([][]float64, error) {
+	if c.Init == "" {
+		return nil, nil
+	}
+	values, err := datasets.ReadVariables(ctx, c.Init, model.Parameters())
+	if err != nil {
+		return nil, err
+	}
+	point, err := model.Unconstrain(values)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", c.Init, err)
+	}
+	return [][]float64{point}, nil
 }
 
 // work is the size of the job, for the choice of a device.
@@ -79,6 +97,10 @@ func (c *mcmcCommand) Run(ctx context.Context, g *globals) error {
 	for _, warning := range model.Warnings() {
 		g.note("Warning: %s", warning)
 	}
+	start, err := c.start(ctx, model)
+	if err != nil {
+		return err
+	}
 	usual := mcmc.Options{Sampler: mcmc.Sampler(c.Sampler), Draws: c.Draws}.WithDefaults(model)
 	c.Warmup, c.Thin = cmp.Or(c.Warmup, &usual.Warmup), cmp.Or(c.Thin, &usual.Thin)
 	job := &chainJob{chainFlags: c.chainFlags, model: c.Model, sampler: c.Sampler, out: c.Out, maxDepth: c.MaxDepth, level: model.Level}
@@ -89,6 +111,11 @@ func (c *mcmcCommand) Run(ctx context.Context, g *globals) error {
 		}
 		defer func() { _ = device.Close() }()
 		o.Sampler, o.MaxDepth, o.Acceptance, o.Step = mcmc.Sampler(c.Sampler), c.MaxDepth, valueOr(c.Acceptance, 0), valueOr(c.Step, 0)
-		return mcmc.Run(ctx, device, model, o)
+		o.Start = start
+		result, err := mcmc.Run(ctx, device, model, o)
+		if _, ok := errors.AsType[*mcmc.StartError](err); ok {
+			err = fmt.Errorf("%w, or give a start with --init FILE", err)
+		}
+		return result, err
 	})
 }

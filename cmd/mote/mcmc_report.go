@@ -22,6 +22,7 @@ const mostRows = 50 // of the table, unless --show names more
 var withFlags = strings.NewReplacer(
 	"target acceptance to 0.95 or more", "target acceptance (--acceptance 0.95 or more)",
 	"at a target acceptance of 0.95", "with --acceptance 0.95",
+	"a prior or a start.", "a prior or --init.",
 	"Raise the limit", "Raise --max-depth",
 )
 

@@ -190,7 +190,13 @@ func TestAPlateauOfAnImproperPosteriorGetsNoChains(t *testing.T) {
 			t.Errorf("%s: got %+v and %q", sampler, r.Parameters[0], r.Warnings)
 		}
 	}
-	r := sample(t, Func(names(1), func(x []float64) float64 { return max(-x[0]*x[0]/2, -15-300/math.Log(2+x[0]*x[0])) }, nil), Options{})
+	shelf := func(x []float64) float64 {
+		if math.Abs(x[0]) > 20 {
+			return -25
+		}
+		return -x[0] * x[0] / 2
+	}
+	r := sample(t, Func(names(1), shelf, nil), Options{})
 	if checkMeans(t, r.Parameters, 0); !warnsOf(r, "levels off") {
 		t.Errorf("a high plateau gave %q", r.Warnings)
 	}

@@ -20,7 +20,7 @@ type StartError struct {
 }
 
 func (e *StartError) Error() string {
-	return fmt.Sprintf("the chains cannot start: %s is not finite at any of %d points, of sizes from %g to %g; check the bounds of the parameters, and the data",
+	return fmt.Sprintf("the chains cannot start: %s is not finite at any of %d points, of sizes from %g to %g; check the data and the bounds of the parameters",
 		needed(e.Gradient), e.Points, smallestScale, largestScale)
 }
 

@@ -63,8 +63,11 @@ func (e *explorer) unfinished(heaviest hill, found []*region) bool {
 	if len(others) < many {
 		return false
 	}
-	// If the heights have an exponential tail, the lead of the best exceeds twice the spread of the next eight once in 20 times.
-	lead, spread := heaviest.density-others[0].density, others[0].density-others[many-1].density
-	lonely := func(p *scout) bool { return p.hits < 2 }
-	return lead < 2*spread && (lonely(heaviest.scout) || lead < e.hopeless() && slices.ContainsFunc(others[:many], lonely))
+	// If the heights had an exponential tail, the best would seldom lead the upper quartile by five times the interquartile range.
+	upper, lower := others[len(others)/4].density, others[3*len(others)/4].density
+	if heaviest.density-upper > 5*(upper-lower) {
+		return false
+	}
+	rival := func(p *scout) bool { return p.hits < 2 && p.density > heaviest.density-e.hopeless() }
+	return rival(heaviest.scout) || slices.ContainsFunc(others[:many], rival)
 }
