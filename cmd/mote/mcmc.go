@@ -46,8 +46,8 @@ func bindData[M any](ctx context.Context, f *formula.Formula, paths []string, o 
 	if data, err = datasets.ReadVariableFiles(ctx, paths, append([]string{}, f.Needs()...), o); err != nil {
 		return model, nil, withMend(err)
 	}
-	if model, err = bind(data); err != nil && len(paths) == 0 && len(f.Needs()) > 0 {
-		err = fmt.Errorf("%w (--data FILE would give %s)", err, shortList(f.Needs()))
+	if model, err = bind(data); err != nil && len(paths) == 0 && len(f.Required()) > 0 {
+		err = fmt.Errorf("%w (--data FILE would give %s)", err, shortList(f.Required()))
 	}
 	return model, data, err
 }
