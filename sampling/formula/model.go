@@ -16,6 +16,7 @@ type Model struct {
 	summands   []*term // of the log-density
 	reported   []*term
 	parameters []*parameter
+	orders     []order // that the densities demand
 	names      []string
 	levels     map[string]string // by name
 	warnings   []string
@@ -172,6 +173,7 @@ func (m *modeller) addDensity(f family, call *node, nodes []*node, how use) {
 		m.warnOfTruncation(f.name, args)
 	}
 	if m.at = call.at; m.err == nil {
+		m.model.orders = append(m.model.orders, ordersOf(f.name, terms(args))...)
 		m.addSummand(argument{f.logDensity(&m.binder, call, args, how), call})
 	}
 }

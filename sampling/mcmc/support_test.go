@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/kernels/cpu"
 	"github.com/mote/mote/kernels/lanes"
 )
@@ -94,5 +95,25 @@ func TestConstraintsLeadToASupportThatNoSearchWouldHit(t *testing.T) {
 	_, err := Run(t.Context(), device(t, cpu.Options{}), b.function(), Options{Warmup: 100})
 	if _, ok := errors.AsType[*StartError](err); !ok {
 		t.Errorf("without them, got %v", err)
+	}
+}
+
+func TestAFormulaStartsInsideItsSupport(t *testing.T) {
+	data := datasets.Variables{"y": vector(30, func(i int) float64 { return 70_000 + 0.5*math.Sin(float64(i)) })}
+	low, high := slices.Min(data["y"].Values), slices.Max(data["y"].Values)
+	for _, c := range []struct {
+		text  string
+		means []float64
+	}{
+		{"param mu; mu ~ uniform(300, 500); 420 ~ normal(mu, 4)", []float64{420}},
+		{"param a; param b; param c; a ~ uniform(2e-6, 3e-6); b ~ uniform(-1e6, -999999); c ~ uniform(1e6, 3e6)", []float64{2.5e-6, -999_999.5, 2e6}},
+		{"param mu; y ~ uniform(mu - 0.6, mu + 0.6)", []float64{(low + high) / 2}},
+		{"param a; param b; a + b ~ uniform(5000, 5001); a - b ~ uniform(-31, -30)", []float64{2485, 2515.5}},
+		{"param x[4]; target += log(x - 9000) + log(9000.01 - x)", []float64{9000.005, 9000.005}},
+		{"param a; param b; target += (a > 800 && a < 800.2) ? 0 : -inf; target += (b < -2e5 || b > -199999) ? -inf : 0", []float64{800.1, -199_999.5}},
+	} {
+		for _, sampler := range []Sampler{NUTS, Metropolis} {
+			checkMeans(t, sample(t, written(c.text, data), Options{Sampler: sampler, Draws: 300}).Parameters, c.means...)
+		}
 	}
 }
