@@ -94,7 +94,7 @@ func (e *explorer) enlist(ctx context.Context) error {
 
 // choose returns the chains' origin. They keep their usual starts if those lead to the only peak that matters.
 func (e *explorer) choose(ctx context.Context, usual []site, rugged bool, result *Result) (origin, error) {
-	if len(e.peaks) == 0 || len(e.peaks) == 1 && !rugged && e.gradients > 0 {
+	if len(e.peaks) == 0 || len(e.peaks) == 1 && e.peaks[0].usual && !rugged && e.gradients > 0 {
 		return origin{starts: usual}, nil
 	}
 	if rugged {
@@ -106,7 +106,7 @@ func (e *explorer) choose(ctx context.Context, usual []site, rugged bool, result
 	if err != nil || len(hills) == 0 {
 		return origin{starts: usual}, err
 	}
-	rugged = rugged || e.plateau > impossible
+	rugged = rugged || e.plateau > impossible // A chain might stray there too.
 	switch {
 	case len(hills) == 1 && e.Likelihood != nil:
 		result.Warnings = e.doubts(hills[0], nil)

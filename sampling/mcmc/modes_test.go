@@ -202,6 +202,13 @@ func TestAPlateauOfAnImproperPosteriorGetsNoChains(t *testing.T) {
 	}
 }
 
+// The usual starts are on a level floor, with no valley between them and the peak.
+func TestChainsDoNotStartOnAShelfBesideAPeak(t *testing.T) {
+	m := written("param x; x ~ normal(0, 5000); target += log_sum_exp(normal_lpdf(x | 90, 1), -40)", nil)
+	r := sample(t, m, Options{})
+	checkNormals(t, r, []float64{90}, []float64{1})
+}
+
 func TestASearchThatCannotFinishSaysSo(t *testing.T) {
 	times, readings := wave()
 	periodogram := func(x []float64) (log float64) { // with far more peaks than scouts

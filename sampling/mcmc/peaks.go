@@ -78,12 +78,14 @@ func (e *explorer) sort(ctx context.Context, scouts []*scout) error {
 
 // unite makes the first of the scouts on a peak stand for all.
 func unite(group []*scout) *scout {
+	const shelf = 5 // in log-density, which is far more than a settled scout has left to gain
 	top, hits := group[0], 0
 	for _, s := range group {
 		if !slices.Contains(group, s.parent) {
 			hits += s.hits
 		}
-		top.usual = top.usual || s.usual
+		// A scout that settled far below the top is on a shelf, from which a chain might never climb.
+		top.usual = top.usual || s.usual && (!s.settled || s.density > top.density-shelf)
 		top.settled = top.settled || s.settled && s.density > top.density-1
 	}
 	top.hits, top.parent = hits, nil
