@@ -12,7 +12,6 @@ import (
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/internal/atomicfile"
-	"github.com/mote/mote/sampling/diagnose"
 	"github.com/mote/mote/sampling/mcmc"
 	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/particle"
@@ -83,9 +82,12 @@ func (c *particleFit) Run(ctx context.Context, g *globals) error {
 				"log_likelihood_mcse": finite(scores.TotalError())}
 			chains.remark = fmt.Sprintf("\nWith %s, the estimated log-likelihood has a standard deviation of %.2f. At the posterior means it is %.1f.",
 				plural(fitted.Particles, "particle"), fitted.Noise, scores.Total())
+			if fitted.Modes != nil {
+				chains.remark += " Those are the means of the heaviest mode."
+			}
 			if modelOut != "" {
 				chains.fields["out"], chains.remark = modelOut, chains.remark+"\nWrote "+modelOut+"."
-				err = atomicfile.Save(modelOut, func() ([]byte, error) { return job.atMeans(fitted.Parameters) })
+				err = atomicfile.Save(modelOut, func() ([]byte, error) { return job.atMeans(fitted.Point) })
 			}
 			return fitted.Result, err
 		})
@@ -99,9 +101,7 @@ func (c *particleFit) Run(ctx context.Context, g *globals) error {
 func (job *particleJob) scoreAtMeans(ctx context.Context, fitted particle.Estimate) (particle.Repeated, error) {
 	const repeats = 64
 	b, o := job.batch, job.options
-	for _, s := range fitted.Parameters[:len(job.model.Parameters)] {
-		b.Parameters = append(b.Parameters, s.Mean)
-	}
+	b.Parameters = fitted.Point
 	o.Particles, o.Unchecked = fitted.Particles, true // the spread of the runs gives the error
 	engine, err := particle.New(job.device, job.model, o)
 	if err != nil {
@@ -111,13 +111,13 @@ func (job *particleJob) scoreAtMeans(ctx context.Context, fitted particle.Estima
 }
 
 // atMeans returns the formula with each parameter a constant.
-func (job *particleJob) atMeans(summaries []diagnose.Summary) ([]byte, error) {
+func (job *particleJob) atMeans(point []float64) ([]byte, error) {
 	values := map[string]string{}
-	for _, s := range summaries[:len(job.model.Parameters)] {
-		name, mean := variableOf(s.Name), strconv.FormatFloat(s.Mean, 'g', -1, 64)
+	for j, element := range job.model.Parameters {
+		name, mean := variableOf(element), strconv.FormatFloat(point[j], 'g', -1, 64)
 		if earlier, ok := strings.CutSuffix(values[name], "]"); ok {
 			mean = earlier + ", " + mean + "]"
-		} else if name != s.Name {
+		} else if name != element {
 			mean = "[" + mean + "]"
 		}
 		values[name] = mean

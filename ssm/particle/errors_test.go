@@ -10,7 +10,11 @@ import (
 	"strings"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
+	"pgregory.net/rapid"
+
 	"github.com/mote/mote/datasets"
+	_ "github.com/mote/mote/internal/seeded"
 	"github.com/mote/mote/kernels/cpu"
 	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/kalman"
@@ -121,6 +125,30 @@ func TestASmoothersErrorsCoverTheKalmanAnswers(t *testing.T) {
 	_, smoothed = slow.exact(t)
 	_, means = tallies(must(engine(t, slow.model(), Options{Particles: 1600}).Smooth(t.Context(), slow.batch(40), Wanted{})), smoothed)
 	means.check(t, "little noise", 40, 2.5)
+}
+
+func TestUnitsChangeNoErrorOrFailure(t *testing.T) {
+	m := written(`param unit > 0; unit ~ exponential(1); state x
+		x[1] ~ normal(0, 2 * unit); x[t] ~ normal(x[t-1], 0.05 * unit); y[t] ~ normal(x[t], unit)`)
+	e := engine(t, m, Options{Particles: 256})
+	rapid.Check(t, func(r *rapid.T) {
+		w := walk{move: 0.05, sensor: 1, steps: 40, shift: rapid.Float64Range(0, 5).Draw(r, "shift")}
+		unit, first := math.Pow(10, float64(rapid.IntRange(-6, 6).Draw(r, "power"))), rapid.Uint64().Draw(r, "first")
+		filter := func(unit float64) Posterior {
+			b := w.batch(0)
+			floats.Scale(unit, b.Values)
+			b.Parameters, b.First = []float64{unit}, first
+			return must(e.Filter(t.Context(), b, Wanted{}))
+		}
+		want, got := filter(1), filter(unit)
+		if fmt.Sprint(got.Err()) != fmt.Sprint(want.Err()) {
+			r.Fatalf("got %v, want %v", got.Err(), want.Err())
+		}
+		floats.Scale(1/unit, got.MeanErrors.Values)
+		if want.Err() == nil && !(floats.EqualApprox(got.MeanErrors.Values, want.MeanErrors.Values, 1e-8) && math.Abs(got.TotalError()-want.TotalError()) < 1e-8) {
+			r.Fatalf("got %v, want %v", got.MeanErrors.Values, want.MeanErrors.Values)
+		}
+	})
 }
 
 func TestRepeatsHaveAnErrorToo(t *testing.T) {

@@ -44,6 +44,9 @@ type Estimate struct {
 	// Noise is the standard deviation of the estimated log-likelihood, at the points that warm-up
 	// reached. It is infinite if most filters collapse there.
 	Noise float64
+	// Point is values for the model's parameters: their posterior means, or where
+	// there are several modes, between which those may lie, the heaviest one's.
+	Point []float64
 }
 
 // MarshalJSON writes null for a number that is not finite.
@@ -73,7 +76,14 @@ func Fit(ctx context.Context, device kernels.Device, b Batch, m *Model, options 
 		return Estimate{}, err
 	}
 	result.Warnings = append(l.warnings(), result.Warnings...)
-	return Estimate{result, l.options.Particles, l.noise}, nil
+	point := make([]float64, len(m.Parameters))
+	for j := range point {
+		point[j] = result.Parameters[j].Mean
+	}
+	if result.Modes != nil {
+		copy(point, result.Modes[0].Mean)
+	}
+	return Estimate{result, l.options.Particles, l.noise, point}, nil
 }
 
 // likelihood is an [mcmc.Estimator].

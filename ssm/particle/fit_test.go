@@ -86,3 +86,24 @@ func TestAFitRetriesStartsThatCollapse(t *testing.T) {
 		t.Error("a model without parameters was fitted")
 	}
 }
+
+// Most periods are local maxima, hundreds of nats down, where a filter would need thousands of particles.
+func TestAFitFindsAPeriodAmongFalseOnes(t *testing.T) {
+	const model = "state x; x[1] ~ normal(0, 1); x[t] ~ normal(x[t-1], 0.1); y[t] ~ normal(x[t] + 3 * cos(2 * pi * t / period), 0.6)"
+	_, data, err := engine(t, written("period = 3.7; "+model), Options{}).Simulate(t.Context(), []int{30}, datasets.Series{}, nil)
+	b, m, d := Batch{Series: must(data, err)}, written("param 2 < period < 25; "+model), device(t, cpu.Options{Threads: 1})
+	for seed := range uint64(3) {
+		f := must(Fit(t.Context(), d, b, m, FitOptions{Options{Seed: seed}, mcmc.Options{Seed: seed, Warmup: 200, Draws: 100}}))
+		if s := f.Parameters[0]; !(math.Abs(s.Mean-3.7) < 0.02 && s.SD < 0.02) || f.Particles > 128 || f.Point[0] != s.Mean {
+			t.Errorf("seed %d: got %+v with %d particles", seed, s, f.Particles)
+		}
+	}
+}
+
+func TestAFitsPointIsInAModeAndNotBetweenTwo(t *testing.T) {
+	m := written("param a; a ~ normal(0, 5); state x; x[1] ~ normal(0, 0.1); x[t] ~ normal(0, 0.1); y[t] ~ normal(x[t] + abs(a), 0.2)")
+	f := must(Fit(t.Context(), device(t, cpu.Options{Threads: 1}), observing(3, 3.2, 2.8, 3), m, FitOptions{Chains: mcmc.Options{Warmup: 200, Draws: 100}}))
+	if len(f.Modes) != 2 || !(math.Abs(math.Abs(f.Point[0])-3) < 0.2) {
+		t.Errorf("the modes are %+v, and the point %v", f.Modes, f.Point)
+	}
+}
