@@ -23,21 +23,29 @@ func (e *Engine) fewestEffective() float64 {
 
 // monitor watches a filter's steps for a collapse.
 //
-// Particles that move little stay like their ancestors. If the data then keeps favouring a few families, the cloud
-// trails behind the state, while its weights look even. So the monitor adds up the log-likelihood's variance,
-// which measures the loss of families, over each spell in which a mean is rough.
+// A family's share is the posterior probability of its ancestors. Under the model that is a martingale, so its gains
+// are uncorrelated from step to step. If instead the data keeps favouring the same families, which are still like their
+// ancestors, the cloud trails behind the state while its weights look even. So over each spell in which a mean is
+// rough, the monitor keeps a CUSUM of how much faster the log-likelihood's variance grows than such gains would make it.
 type monitor struct {
 	variance float64 // of the log-likelihood, at the last step
-	lost     float64 // what that has gained in this spell
-	inSpell  bool
-	state    int // the roughest in it
-	depleted int // checks in a row at which a mean was worth very few particles
+	depleted int     // checks in a row at which a mean was very rough
+	spell
+}
+
+// spell is a run of steps in which a mean is rough.
+type spell struct {
+	roughest float64 // 0 until it has begun
+	state    int     // that was so rough
+	gained   float64 // by the log-likelihood's variance
+	excess   float64 // the CUSUM
 }
 
 // observe takes a step's row of scoreSlot, and returns why the filter has collapsed, or "".
 func (m *monitor) observe(e *Engine, step int, row []float64) string {
 	const (
-		mostInStep = 0.04 // so that one surprise does not make a spell
+		byChance   = 2.5 // times the variance of uncorrelated gains
+		mostInStep = 0.1 // since one surprise is for the effective sample size to judge
 		// A gain of this much in a step leaves about three families. Uneven weights give at most the second
 		// over the effective sample size, so beyond that the particles that have weight are copies.
 		takeover, byWeights = 0.3, 100
@@ -46,7 +54,8 @@ func (m *monitor) observe(e *Engine, step int, row []float64) string {
 	)
 	effective, gain := row[effectiveWord], row[varianceWord]-m.variance
 	m.variance = row[varianceWord]
-	m.lost += max(min(gain, mostInStep), -mostInStep)
+	m.gained += min(gain, mostInStep)
+	m.excess = max(m.excess+gain-byChance*row[aloneWord], 0)
 	switch {
 	case e.options.Unchecked:
 		return ""
@@ -64,22 +73,25 @@ func (m *monitor) observe(e *Engine, step int, row []float64) string {
 // trails takes the row of a step that has moments, and reports whether n particles have lost the state.
 func (m *monitor) trails(n float64, row []float64) bool {
 	const veryRough, mostInARow = 1.0 / 12, 3
+	const fewFamilies = 0.4 // a gain that leaves two or three
 	// A healthy filter's means are worth more than a twelfth of its particles, or 400 of them.
 	roughness, rough := row[roughnessWord], max(12/n, 1.0/400)
-	if roughness > rough {
-		m.inSpell, m.state = true, int(row[roughestWord])
+	if roughness > max(rough, m.roughest) {
+		m.roughest, m.state = roughness, int(row[roughestWord])
 	}
 	m.depleted++
 	if roughness <= max(veryRough, rough) {
 		m.depleted = 0
 	}
-	// A large filter loses its families only to a heavy tail, so it may lose fewer.
-	mostLost := min(max(10/math.Sqrt(n), 0.1), 0.25)
-	if m.inSpell && m.lost > mostLost || m.depleted == mostInARow {
+	// An excess of 0.1 leaves about ten families. In a small filter the sum is noisier, and may go further.
+	trailing := m.roughest > 0 && m.excess > min(max(6/math.Sqrt(n), 0.1), 0.3)
+	// A static state can pass to a family or two within a few steps, and then looks certain.
+	swept := m.roughest > veryRough && m.gained > fewFamilies
+	if trailing || swept || m.depleted == mostInARow {
 		return true
 	}
-	if !m.inSpell || roughness < rough/2 {
-		m.inSpell, m.lost = false, 0
+	if m.roughest == 0 || roughness < rough/2 {
+		m.spell = spell{}
 	}
 	return false
 }
@@ -115,7 +127,7 @@ func (r *run) firstFailure(filter int) *ssm.Failure {
 func (r *run) mergedPaths(filter int) *ssm.Failure {
 	variety := r.result.Variety.At(filter)
 	for step := len(variety) - 1; step >= 0; step-- {
-		if variety[step] < r.fewestEffective() {
+		if variety[step] < max(r.fewestEffective()/2, 2) { // the islands see more than a filter's own particles do
 			return &ssm.Failure{Step: step, Reason: fmt.Sprintf("the smoother's paths collapsed onto about %.0f of %d particles, too few to trust: "+
 				"use more particles, or give every state's move more noise", variety[step], r.options.Particles)}
 		}

@@ -7,6 +7,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -236,6 +237,16 @@ func TestHealthyRunsDoNotFail(t *testing.T) {
 		if s := must(engine(t, m, Options{}).Score(t.Context(), b)); s.Err() != nil || !(s.LogLikelihoodErrors[0] < 0.3) {
 			t.Errorf("%s: got %v and %v", name, s.Err(), s.LogLikelihoodErrors)
 		}
+	}
+	// Two positions that move by = keep few ancestors, and the errors are large, but they are right.
+	tracking := written(`state x, u, y, v; x[1] ~ normal(0, 3); y[1] ~ normal(0, 3); u[1] ~ normal(0, 1); v[1] ~ normal(0, 1)
+		x[t] = x[t-1] + u[t-1]; y[t] = y[t-1] + v[t-1]; u[t] ~ normal(u[t-1], 0.2); v[t] ~ normal(v[t-1], 0.2)
+		east[t] ~ normal(x[t], 2); north[t] ~ normal(y[t], 2)`)
+	e := engine(t, tracking, Options{})
+	_, tracks, err := e.Simulate(t.Context(), slices.Repeat([]int{50}, 12), datasets.Series{}, nil)
+	failures := must(e.Score(t.Context(), Batch{Series: must(tracks, err)})).Failures
+	if failures = slices.DeleteFunc(failures, func(f *ssm.Failure) bool { return f == nil }); len(failures) > 2 {
+		t.Errorf("tracking fails with %v", failures)
 	}
 	// A state that every particle agrees on has only the spread of rounding.
 	clocked := written("state x, clock; x[1] ~ normal(0, 1); x[t] ~ normal(x[t-1], 1); clock[1] = 0.1; clock[t] = clock[t-1] + 0.1; y[t] ~ normal(x[t], 1)")

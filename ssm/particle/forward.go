@@ -65,7 +65,7 @@ func (p *program) forward() {
 		p.Write(momentSlot, p.List(slices.Concat(means, results[0])...))
 	}
 	if p.options.Unchecked {
-		row = append(row, p.Const(math.NaN()), p.Const(0), p.Const(0))
+		row = append(row, slices.Repeat([]lanes.Value{p.Const(math.NaN())}, scoreWords-len(row))...)
 	} else {
 		row = slices.Concat(row, results[2], p.roughest(means, results[0], results[1]))
 		if p.task == filter {

@@ -52,21 +52,22 @@ func (p *program) evenShare(from, to lanes.Value) lanes.Value {
 	return p.Div(p.Sub(to, from), p.count())
 }
 
-// follow takes a family through a step, and returns its term of the log-likelihood's variance.
-func (p *program) follow(g generation, s *swarm, due lanes.Value, l lineage) lanes.Value {
+// follow takes a family through a step, and returns the squares of its whole gain and of this step's.
+func (p *program) follow(g generation, s *swarm, due lanes.Value, l lineage) (whole, latest lanes.Value) {
 	from, to := p.afterFirst(g.Get(fromWord)), p.afterFirst(g.Get(toWord))
 	share := p.Div(p.Sub(to(s.running), from(s.running)), s.total)
-	gain := p.MulAdd(p.Sub(share, g.Get(shareWord)), p.Sqrt(p.widening(s)), g.Get(gainWord))
+	change := p.Mul(p.Sub(share, g.Get(shareWord)), p.Sqrt(p.widening(s)))
+	gain := p.Add(g.Get(gainWord), change)
 	g.Put(gainWord, gain)
 	g.Put(shareWord, share)
 	p.When(p.is(due), func() {
 		start, end := p.Min(l(from), p.count()), p.Min(l(to), p.count())
 		fill(g.Array, []lanes.Value{start, end, p.evenShare(start, end), gain})
 	})
-	return p.Mul(gain, gain)
+	return p.Mul(gain, gain), p.Mul(change, change)
 }
 
-// likelihoodVariance gives the variance of the log-likelihood so far.
+// likelihoodVariance gives the variance of the log-likelihood so far, and what this step would add to it by itself.
 //
 // It follows two generations. The older one's variance less the younger one's is the noise of the steps between
 // their births, with all that it has done since. When the younger one has aged, that is settled, and a new one is born.
@@ -79,19 +80,20 @@ func (p *program) likelihoodVariance(s *swarm, due lanes.Value, l lineage) summe
 		p.found(older, even)
 		p.found(younger, even)
 	})
-	terms := []lanes.Value{p.follow(older, s, due, l), p.follow(younger, s, due, l)}
+	ofOlder, ofStep := p.follow(older, s, due, l)
+	ofYounger, _ := p.follow(younger, s, due, l)
 	share := p.Select(p.is(due), even, p.Div(s.running.own.Get(lanes.I(p.each-1)), s.total))
 	// The gains add up to 0, which costs one of the families' degrees of freedom.
 	families := float64(max(roundUp(p.options.Particles, p.each)/p.each, 2))
-	return summed{terms, func(sums []lanes.Value) []lanes.Value {
-		whole, recent := p.Mul(sums[0], p.Const(families/(families-1))), p.Mul(sums[1], p.Const(families/(families-1)))
-		variance := p.Add(settled.Get(first), whole)
+	return summed{[]lanes.Value{ofOlder, ofYounger, ofStep}, func(sums []lanes.Value) []lanes.Value {
+		sums = p.divided(sums, p.Const(1-1/families))
+		variance, recent := p.Add(settled.Get(first), sums[0]), sums[1]
 		p.When(p.Above(recent, aged), func() {
 			settled.Put(first, p.Max(p.Sub(variance, recent), p.Const(0)))
 			fill(older.Array, values(younger.Array))
 			p.found(younger, share)
 		})
-		return []lanes.Value{variance}
+		return []lanes.Value{variance, sums[2]}
 	}}
 }
 

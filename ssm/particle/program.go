@@ -30,8 +30,9 @@ const (
 	effectiveWord        // the effective sample size
 	invalidWord          // how many particles have just become invalid
 	varianceWord         // the Monte Carlo variance of the log-likelihood so far
-	roughnessWord        // these two are what roughest returns
-	roughestWord
+	aloneWord            // what this step would add to that, if the families' gains were independent from step to step
+	roughnessWord        // the greatest ratio of a mean's Monte Carlo variance to its state's own variance
+	roughestWord         // which state has that
 	scoreWords
 )
 
