@@ -32,7 +32,7 @@ func Example() {
 	}
 	trainer.Close()
 
-	sevens, err := model.Sample(ctx, device, diffusion.SampleOptions{Count: 4, Class: new(7), Guidance: new(2.0)})
+	sevens, err := model.Sample(ctx, device, diffusion.SampleOptions{Count: 4, Class: new(7)})
 	if err != nil {
 		log.Fatal(err)
 	}
