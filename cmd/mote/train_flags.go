@@ -16,7 +16,7 @@ import (
 // trainData is the flags that choose the images.
 type trainData struct {
 	Data          string `placeholder:"SOURCE" help:"A folder of pictures, mnist, fashion-mnist, cifar10, CIFAR or IDX files, or a uint8 .npy (default: 10,000 built-in digits)."`
-	Labels        string `placeholder:"FILE" help:"A class for each image: .npy, IDX or text."`
+	Labels        string `placeholder:"FILE" help:"A class for each image: .npy, IDX, a table, or - for standard input."`
 	Size          string `placeholder:"N|WxH" help:"Resize and crop the images to this (default: the model's; else their own if small and alike; else at most 64)."`
 	Channels      *int   `placeholder:"1|3" enum:"1,3" help:"Make the images grey or colour (default: grey only if all are)."`
 	CaptionColumn string `placeholder:"NAME" help:"The column of metadata.csv or metadata.jsonl that holds the captions (default: text)."`
@@ -37,7 +37,9 @@ func (d *trainData) source(ctx context.Context, s diffusion.Source) (_ diffusion
 	if d.Data != "" {
 		s.Data, err = datasets.Absolute(ctx, d.Data)
 	}
-	if err == nil && d.Labels != "" {
+	if d.Labels == "-" { // standard input
+		s.Labels = d.Labels
+	} else if err == nil && d.Labels != "" {
 		s.Labels, err = filepath.Abs(d.Labels)
 	}
 	return s, err
