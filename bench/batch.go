@@ -5,10 +5,11 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"math/rand/v2"
+
+	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/mote/mote/internal/memory"
-	"github.com/mote/mote/internal/philox"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/sampling/integrate"
 	"github.com/mote/mote/sampling/qmc"
@@ -28,6 +29,7 @@ var batchWorkloads = map[string]struct {
 	"hmm_viterbi":        {1024, 1000, 16, hmm.MaxStates, true, (*batchJob).hmmViterbi},
 	"hmm_fit":            {1024, 1000, 16, hmm.MaxStates, true, (*batchJob).hmmFit},
 	"kalman":             {1024, 1000, 4, kalman.MaxSize, true, (*batchJob).kalmanFilter},
+	"kalman_dense":       {1024, 1000, 8, kalman.MaxSize, true, (*batchJob).kalmanDense},
 	"stationary":         {1, 1, 1000, markov.MaxStates, false, (*batchJob).stationary},
 	"kalman_arma":        {1, 1000, 26, kalman.MaxSize, true, (*batchJob).kalmanARMA},
 	"draw":               {1, 10_000_000, 1, 1, true, (*batchJob).draw},
@@ -45,14 +47,41 @@ var batchWorkloads = map[string]struct {
 type batchJob struct {
 	Options
 	device    kernels.Device
-	random    *rand.Rand
+	drawn     uint64    // the count of uniform draws so far
 	effective []float64 // draws, of each call of NUTS
+
+	// answer sums up the latest result. It runs after the timing, and may set errors.
+	answer func() []float64
+	errors []float64
+}
+
+// uniform returns the next draw of SplitMix64 (Steele, Lea and Flood 2014), which is short enough
+// for the peers to repeat, so that both sides get the same data.
+func (j *batchJob) uniform() float64 {
+	j.drawn++
+	x := (j.Seed<<40 + j.drawn) * 0x9e3779b97f4a7c15
+	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
+	x = (x ^ x>>27) * 0x94d049bb133111eb
+	return (float64((x^x>>31)>>12) + 0.5) / (1 << 52)
+}
+
+func (j *batchJob) normal() float64 { return distuv.UnitNormal.Quantile(j.uniform()) }
+
+// digest returns the mean of each array, and then its elements at eight even distances.
+func digest(arrays ...[]float64) (numbers []float64) {
+	for _, values := range arrays {
+		numbers = append(numbers, stat.Mean(values, nil))
+		for i := range 8 {
+			numbers = append(numbers, values[i*(len(values)-1)/7])
+		}
+	}
+	return numbers
 }
 
 func runBatch(ctx context.Context, device kernels.Device, name string, o Options) (Result, error) {
 	workload := batchWorkloads[name]
 	o.Batch, o.Length, o.Size = cmp.Or(o.Batch, workload.batch), cmp.Or(o.Length, workload.length), cmp.Or(o.Size, workload.size)
-	j := &batchJob{Options: o, device: device, random: philox.Stream{Seed: o.Seed, Purpose: philox.Testing}.Rand()}
+	j := &batchJob{Options: o, device: device}
 	if workload.largest > 0 && o.Size > workload.largest {
 		return Result{}, fmt.Errorf("%s takes a size of at most %d, not %d", name, workload.largest, o.Size)
 	}
@@ -66,11 +95,14 @@ func runBatch(ctx context.Context, device kernels.Device, name string, o Options
 	}
 	var t timer
 	for t.lap(1) == nil {
+		j.answer = nil // so that the last result can be collected
 		if err := call(); err != nil {
 			return Result{}, err
 		}
 	}
 	r := Result{Workload: name, Device: device.String(), Seconds: t.median(), Batch: j.Batch, Length: j.Length, Size: j.Size}
+	r.Answer = j.answer()
+	r.Errors = j.errors
 	if j.effective != nil {
 		r.ESSPerSecond = median(j.effective) / r.Seconds
 	}

@@ -1,7 +1,8 @@
 package bench
 
 import (
-	"math/rand/v2"
+	"math"
+	"slices"
 	"testing"
 
 	"github.com/mote/mote/kernels/cpu"
@@ -18,12 +19,15 @@ func TestEachWorkloadRunsAtOtherSizes(t *testing.T) {
 			continue
 		}
 		o := Options{Batch: 3, Length: 300, Size: 5, Model: "../examples/regression.mote", Data: "../examples/regression.csv"}
-		call, err := workload.prepare(&batchJob{Options: o, device: device, random: rand.New(rand.NewPCG(1, 2))}, t.Context())
+		job := &batchJob{Options: o, device: device}
+		call, err := workload.prepare(job, t.Context())
 		if err == nil {
 			err = call()
 		}
 		if err != nil {
 			t.Errorf("%s: %v", name, err)
+		} else if answer := job.answer(); len(answer) == 0 || slices.ContainsFunc(answer, math.IsNaN) {
+			t.Errorf("%s answers %v", name, answer)
 		}
 	}
 }

@@ -49,7 +49,11 @@ type Result struct {
 	Length     int     `json:"length,omitempty"`
 	Size       int     `json:"size,omitempty"`
 	Parameters int     `json:"parameters,omitempty"`
-	// ESSPerSecond is the effective draws of NUTS's worst parameter, over the time of the whole run.
+	// Answer is a few numbers from the last call's result, by which a peer's can be checked.
+	// Errors are their Monte Carlo standard errors, where the result gives them.
+	Answer []float64 `json:"answer,omitempty"`
+	Errors []float64 `json:"errors,omitempty"`
+	// ESSPerSecond is the bulk effective draws of NUTS's worst parameter, over the time of the whole run.
 	ESSPerSecond float64 `json:"ess_per_second,omitempty"`
 	Kernels      []Share `json:"kernels,omitempty"`
 }

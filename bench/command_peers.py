@@ -24,8 +24,11 @@ def markov_fit(data: str) -> None:
 def hmm_fit(data: str) -> None:
     from hmmlearn.hmm import GaussianHMM
 
-    model = GaussianHMM(2, n_iter=100, random_state=0).fit(np.loadtxt(data, delimiter=",", skiprows=1)[:, 1:])
-    print(model.transmat_, model.means_, model.covars_)
+    values = np.loadtxt(data, delimiter=",", skiprows=1)[:, 1:]
+    fits = [GaussianHMM(2, n_iter=1000, tol=1e-8, random_state=seed).fit(values) for seed in range(4)]
+    best = max(fits, key=lambda fit: fit.score(values))
+    model = {"transition": best.transmat_.tolist(), "emission": {"means": best.means_.tolist()}}
+    Path("model.json").write_text(json.dumps(model), encoding="utf-8")
 
 
 def hmm_decode(data: str, model_file: str) -> None:
@@ -52,6 +55,30 @@ def kalman_plot(data: str) -> None:
     axes.plot(years, values, ".", years, mean)
     axes.fill_between(years, mean - spread, mean + spread, alpha=0.3)
     figure.savefig("nile.png")
+    np.savetxt("levels.csv", np.transpose([years, mean, spread / 2]), delimiter=",", header="year,level,level_sd")
+
+
+def forecast_one(values: object) -> object:
+    from statsmodels.tsa.statespace.structural import UnobservedComponents
+
+    fit = UnobservedComponents(values, "local level", use_exact_diffuse=True).fit(disp=False, cov_type="none")
+    forecast = fit.get_forecast(12)
+    return np.column_stack([forecast.predicted_mean, forecast.se_mean, forecast.conf_int()])
+
+
+def kalman_forecast(data: str) -> None:
+    from multiprocessing import Pool
+
+    import pandas as pd
+    import statsmodels.tsa.statespace.structural  # noqa: F401  (before the workers fork)
+    from threadpoolctl import threadpool_limits
+
+    table = pd.read_csv(data, parse_dates=["ds"]).sort_values(["unique_id", "ds"])
+    with threadpool_limits(1), Pool() as pool:
+        forecasts = pool.map(forecast_one, [values.to_numpy() for _, values in table.groupby("unique_id").y])
+    months = pd.date_range(table.ds.max(), periods=13, freq="MS")[1:]
+    index = pd.MultiIndex.from_product([table.unique_id.unique(), months])
+    pd.DataFrame(np.concatenate(forecasts), index, ["y", "y_sd", "y_lower", "y_upper"]).to_csv("forecasts.csv")
 
 
 def kalman_smooth(data: str) -> None:
@@ -79,29 +106,17 @@ def particle_filter(data: str) -> None:
         rows.append((mean := weights @ x, np.sqrt(weights @ (x - mean) ** 2)))
         x = x.repeat(np.diff((weights.cumsum() * size + random.random()).astype(int), prepend=0))
         x = -1.02 + 0.9702 * (x + 1.02) + 0.178 * random.standard_normal(len(x))
-    np.savetxt("states.csv", rows, delimiter=",")
-
-
-def mcmc(data: str) -> None:
-    from montecarlo_peers import numpyro_model
-    from numpyro.infer import MCMC, NUTS
-    from series_peers import double_jax
-
-    jax = double_jax()
-    given = {name: np.array(value) for name, value in json.loads(Path(data).read_text(encoding="utf-8")).items()}
-    sampler = NUTS(lambda: numpyro_model("eight_schools", given))
-    run = MCMC(sampler, num_warmup=1000, num_samples=1000, num_chains=4, chain_method="vectorized", progress_bar=False)
-    run.run(jax.random.PRNGKey(0))
-    run.print_summary()
+    np.savetxt("states.csv", rows, delimiter=",", header="x,x_sd", comments="")
 
 
 def integrate() -> None:
     from scipy.integrate import qmc_quad
     from scipy.stats import qmc
 
-    print(
-        qmc_quad(lambda x: np.exp(-(x * x).sum(0)), [0, 0], [1, 1], n_estimates=64, n_points=1 << 14, qrng=qmc.Sobol(2))
+    result = qmc_quad(
+        lambda x: np.exp(-(x * x).sum(0)), [0, 0], [1, 1], n_estimates=64, n_points=1 << 14, qrng=qmc.Sobol(2)
     )
+    print(json.dumps({"estimate": result.integral, "standard_error": result.standard_error}))
 
 
 def draw(count: str, kind: str) -> None:
@@ -109,7 +124,7 @@ def draw(count: str, kind: str) -> None:
     if kind == "npy":
         np.save("x.npy", values)
     else:
-        Path("x.csv").write_text("\n".join(map(repr, values.tolist())), encoding="utf-8")
+        Path("x.csv").write_text("\n".join(["x", *map(repr, values.tolist())]), encoding="utf-8")
 
 
 if __name__ == "__main__":

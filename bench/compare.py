@@ -1,4 +1,7 @@
-"""Time mote and its peers in turn on each row of rows.py, and print one table. Exit with 1 if a floor is missed."""
+"""Time mote and its peers in turn on each row of rows.py, and print one table.
+
+Exit with 1 if a floor is missed, or if a peer's answer is not mote's.
+"""
 
 import argparse
 import json
@@ -6,15 +9,17 @@ import os
 import platform
 import re
 import shlex
+import statistics
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from rows import ROWS, Row
+import numpy as np
+from answers import Reader
+from peer import Array
+from rows import MEDIAN_POSTERIOR, POSTERIORDB, ROWS, Row
 
 HERE = Path(__file__).resolve().parent
 
@@ -31,9 +36,21 @@ class Measure:
     seconds: float
     megabytes: float  # the peak of the process
     draws_a_second: float | None = None
+    answer: Array = ()
+    errors: Array = None  # standard errors of the answer
 
     def speed(self) -> float:
         return self.draws_a_second or 1 / self.seconds
+
+    def agrees(self, peer: "Measure") -> bool:
+        """To rounding, and to six standard errors. mote may report more than the peer does, but not less."""
+        count = len(peer.answer)
+        if len(self.answer) < count or (count == 0 and len(self.answer) > 0):
+            return False
+        theirs = np.broadcast_to(0 if peer.errors is None else peer.errors, count)
+        ours = theirs if self.errors is None else np.broadcast_to(self.errors, len(self.answer))[:count]
+        allowed = 1e-7 * np.maximum(np.abs(peer.answer), 1) + 6 * np.hypot(ours, theirs)
+        return bool(np.all(np.abs(np.subtract(self.answer[:count], peer.answer)) <= allowed))
 
     def __str__(self) -> str:
         if self.draws_a_second:
@@ -46,86 +63,131 @@ def three_digits(x: float) -> str:
     return f"{float(f'{x:.3g}'):,.10g}"
 
 
+def middle(runs: list[Measure]) -> Measure:
+    return sorted(runs, key=Measure.speed)[len(runs) // 2]
+
+
 class Bench:
     def __init__(self, args: argparse.Namespace, folder: Path) -> None:
         self.args, self.folder = args, folder
         self.mote = str(Path(args.mote).resolve())
-        self.places = {"root": HERE.parent, "posteriordb": args.posteriordb.resolve(), "inputs": folder}
+        self.places = {"root": HERE.parent, "data": args.data.resolve(), "inputs": folder}
+        self.faults: list[str] = []
 
     def words(self, line: str) -> list[str]:
         """Fills in a row's folders, and makes the inputs that it names."""
         for name in re.findall(r"\{inputs\}/(\S+)", line):
             if not (self.folder / name).exists():
-                subprocess.run([self.args.stats, HERE / "inputs.py", self.folder / name], check=True)
+                subprocess.run([sys.executable, HERE / "inputs.py", self.folder / name], check=True)
         return [word.format(**self.places) for word in shlex.split(line)]
 
-    def process(self, command: list[str]) -> tuple[Measure, str]:
+    def process(self, command: list[str], read: Reader | None = None) -> tuple[Measure, str]:
         """Runs the command in an empty folder, and returns what the whole process took and what it printed."""
         with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as log:
-            began = time.perf_counter()
-            environment = os.environ | TUNED_MALLOC
-            child = subprocess.Popen(
-                command, cwd=folder, env=environment, stdout=subprocess.PIPE, stderr=log, text=True
+            # A child's peak starts from that of its parent, so a small process stands between them.
+            meter = [sys.executable, "-S", "-I", str(HERE / "meter.py"), f"{folder}/.meter"]
+            child = subprocess.run(
+                meter + command,
+                cwd=folder,
+                env=os.environ | TUNED_MALLOC,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                text=True,
             )
-            assert child.stdout is not None
-            output = child.stdout.read()
-            _, child.returncode, usage = os.wait4(child.pid, 0)
-            seconds = time.perf_counter() - began
             if child.returncode != 0:
                 log.seek(0)
                 sys.exit(f"{log.read()}failed: {shlex.join(command)}")
-        return Measure("", seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)), output
+            seconds, megabytes = map(float, Path(folder, ".meter").read_text(encoding="utf-8").split())
+            measure = Measure("mote", seconds, megabytes)
+            if read:
+                measure.answer, measure.errors = read(Path(folder), child.stdout)
+        return measure, child.stdout
 
     def calls(self, command: list[str]) -> list[Measure]:
         """The command times calls by itself, and prints a line for each way of making them."""
         whole, output = self.process(command)
-        results = map(json.loads, output.splitlines())
-        return [Measure(r["device"], r["seconds"], whole.megabytes, r.get("ess_per_second")) for r in results]
+        results = [json.loads(line) for line in output.splitlines() if line.startswith("{")]
+        return [
+            Measure(
+                r["device"],
+                r["seconds"],
+                whole.megabytes,
+                r.get("ess_per_second"),
+                r.get("answer", ()),
+                r.get("errors"),
+            )
+            for r in results
+        ]
 
-    def whole(self, name: str, command: list[str]) -> list[Measure]:
+    def whole(self, command: list[str], read: Reader | None) -> Measure:
         """The median of three runs, or the one run if that is long."""
-        runs = [self.process(command)[0]]
+        runs = [self.process(command, read)[0]]
         if runs[0].seconds < 5:
-            runs += [self.process(command)[0] for _ in range(2)]
-        middle = sorted(runs, key=Measure.speed)[len(runs) // 2]
-        return [Measure(name, middle.seconds, middle.megabytes)]
+            runs += [self.process(command, read)[0] for _ in range(2)]
+        return middle(runs)
+
+    def chains(self, command: list[str]) -> Measure:
+        """`mote mcmc`, over as many seeds as nuts_peers.py gives a peer."""
+        runs: list[Measure] = []
+        while len(runs) < 5 and sum(run.seconds for run in runs) < 3:
+            run, output = self.process([*command, f"--seed={len(runs) + 1}"])
+            summary = json.loads(output)["parameters"]
+            run.draws_a_second = min(row["ess_bulk"] for row in summary) / run.seconds
+            run.answer, run.errors = [row["mean"] for row in summary], [row["mcse"] for row in summary]
+            runs.append(run)
+        return middle(runs)
+
+    def check_network(self, model: str) -> None:
+        """mote's output and gradients must be those of eager PyTorch, to which each peer holds its own output."""
+        fixtures = self.folder / f"fixtures-{model}"
+        if fixtures.exists():
+            return
+        generate = [self.args.torch, "diffusion/testdata/generate.py", fixtures, f"bench/models/{model}.json"]
+        subprocess.run(generate, cwd=HERE.parent, check=True, capture_output=True)
+        test = ["go", "test", "./diffusion", "-count=1", "-run", "MatchDiffusers"]
+        environment = os.environ | {"MOTE_FIXTURES": str(fixtures)}
+        if subprocess.run(test, cwd=HERE.parent, env=environment, stdout=sys.stderr).returncode != 0:
+            self.faults.append(f"{model} does not match diffusers")
 
     def measure(self, row: Row) -> tuple[Measure, list[Measure]]:
-        python = self.args.torch if row.torch else self.args.stats
+        python = self.args.torch if row.torch else sys.executable
         mote = [self.mote, *self.words(row.mote), "--device=cpu"]
         peers = [[python, str(HERE / script), *rest] for script, *rest in map(self.words, row.peers)]
         if row.suite == "commands":
-            return self.whole("mote", mote)[0], self.whole(row.library, *peers)
+            ours, theirs = self.whole(mote, row.answer), self.whole(peers[0], row.answer)
+            theirs.name = row.library
+            return ours, [theirs]
+        if row.suite == "mcmc":
+            return self.chains(mote), self.calls(peers[0])
         sizes = [f"--{name}={size}" for name in ("batch", "length", "size") if (size := vars(self.args)[name])]
         return self.calls(mote + sizes)[0], [measure for peer in peers for measure in self.calls(peer + sizes)]
 
-    def lines(self, row: Row) -> Iterator[tuple[str, bool]]:
-        """Yields the row's lines of the table, and whether each holds its floor."""
-        if "{posteriordb}" in row.mote and not self.args.posteriordb.exists():
-            yield f"| {row.work} | {row.input} | not measured: no posteriordb | | | | | |", True
-            return
+    def run(self, row: Row) -> float | None:
+        """Prints the row's line of the table, and returns its ratio."""
+        if "{data}" in row.mote and not (self.args.data / "posteriordb").exists():
+            print(f"| {row.work} | {row.input} | not measured: no posteriordb | | | | | |")
+            return None
+        if row.network:
+            self.check_network(row.network)
         ours, peers = self.measure(row)
+        for peer in peers:
+            print(f"  {row.work}, {row.input}: {peer}, {peer.name}", file=sys.stderr, flush=True)
+            if not ours.agrees(peer):
+                answers = f"mote gives {ours.answer[:20]}, and {peer.name} {peer.answer[:20]}"
+                self.faults.append(f"{row.work}, {row.input}: {answers}")
         best, lightest = max(peers, key=Measure.speed), min(peer.megabytes for peer in peers)
         ratio = ours.speed() / best.speed()
         # The other suites' peers share a process.
         memory = f"{ours.megabytes:,.0f} / {lightest:,.0f}" if row.suite in ("unet", "commands") else ""
-        cells = [row.work, row.input, str(ours), f"{best}, {best.name}"]
-        yield line(cells, ratio, row.floor, row.goal, memory)
-        if row.memory:
-            cells = [f"{row.work}, peak memory", row.input, f"{ours.megabytes:.0f} MB", f"{lightest:.0f} MB"]
-            yield line(cells, lightest / ours.megabytes, *row.memory, "")
+        self.show([row.work, row.input, str(ours), f"{best}, {best.name}"], ratio, row.floor, row.goal, memory)
+        return ratio
 
-
-def line(cells: list[str], ratio: float, floor: float, goal: float, memory: str) -> tuple[str, bool]:
-    shown = f"{ratio:#.2g}×" if ratio < 9.95 else f"{ratio:.1f}×" if ratio < 20 else f"{ratio:,.0f}×"
-    cells = [
-        *cells,
-        shown if ratio >= floor else f"**{shown}**",
-        f"{floor:g}" if floor else "none",
-        f"{goal:g}",
-        memory,
-    ]
-    return f"| {' | '.join(cells)} |", ratio >= floor
+    def show(self, cells: list[str], ratio: float, floor: float, goal: float, memory: str = "") -> None:
+        shown = f"{ratio:#.2g}×" if ratio < 9.95 else f"{ratio:.1f}×" if ratio < 20 else f"{ratio:,.0f}×"
+        if ratio < floor:
+            shown = f"**{shown}**"
+            self.faults.append(f"{cells[0]}, {cells[1]}: below its floor")
+        print(f"| {' | '.join([*cells, shown, f'{floor:g}', f'{goal:g}', memory])} |", flush=True)
 
 
 def describe(mote: str) -> str:
@@ -138,27 +200,28 @@ def describe(mote: str) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("mote", help="the binary")
-    parser.add_argument("--torch", default=sys.executable, help="a Python with PyTorch and diffusers")
-    parser.add_argument("--stats", default=sys.executable, help="a Python with the other peers")
+    parser.add_argument("--torch", default=sys.executable, help="a Python with the networks' peers")
     parser.add_argument("--suite", choices=list(dict.fromkeys(row.suite for row in ROWS)))
     parser.add_argument("--only", default="", help="the rows whose work and input match this regular expression")
     for size in ("--batch", "--length", "--size"):
         parser.add_argument(size, type=int, help="in place of each row's own")
-    parser.add_argument("--posteriordb", type=Path, default=Path(os.environ.get("MOTE_DATA", ".")) / "posteriordb")
+    parser.add_argument("--data", type=Path, default=Path(os.environ.get("MOTE_DATA", ".")), help="has posteriordb")
     args = parser.parse_args()
     chosen = [r for r in ROWS if args.suite in (None, r.suite) and re.search(args.only, f"{r.work} {r.input}")]
     if not chosen:
         parser.error("no row matches")
     print(describe(args.mote), HEADER, sep="\n", flush=True)
-    missed = 0
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(args, Path(folder))
+        ratios: dict[str, list[float]] = {}
         for row in chosen:
-            for text, holds in bench.lines(row):
-                print(text, flush=True)
-                missed += not holds
-    if missed:
-        sys.exit(f"\n{missed} of these, in bold, are below their floor.")
+            if (ratio := bench.run(row)) and row.posteriordb:
+                ratios.setdefault(row.work, []).append(ratio)
+                if len(ratios[row.work]) == len(POSTERIORDB):
+                    cells = [row.work, "the median of those from posteriordb", "", ""]
+                    bench.show(cells, statistics.median(ratios[row.work]), *MEDIAN_POSTERIOR)
+    if bench.faults:
+        sys.exit("\n" + "\n".join(bench.faults))
 
 
 if __name__ == "__main__":

@@ -14,23 +14,28 @@ STEPS = 2000  # of a series
 
 def logistic(rows: int) -> object:
     x = random.normal(size=(rows, 10))
-    return {"X": x, "y": (random.logistic(size=rows) < x @ random.normal(size=10) / 2).astype(int)}
+    return {"N": rows, "K": 10, "X": x, "y": (random.logistic(size=rows) < x @ random.normal(size=10) / 2).astype(int)}
 
 
 def predictors(count: int) -> object:
     x = random.normal(size=(2000, count))
-    return {"X": x, "y": x @ random.normal(size=count) / np.sqrt(count) + random.normal(size=len(x))}
-
-
-def hierarchy(rows: int) -> object:
-    groups = rows // 10
-    group, x = random.permutation(np.arange(rows) % groups), random.normal(size=rows)
-    y = random.normal(size=groups)[group] + x / 2 + random.normal(size=rows)
-    return {"groups": groups, "group": group + 1, "x": x, "y": y}
+    y = x @ random.normal(size=count) / np.sqrt(count) + random.normal(size=len(x))
+    return {"N": len(x), "K": count, "X": x, "y": y}
 
 
 def images(count: int) -> object:
     return random.integers(256, size=(count, 28, 28), dtype=np.uint8)
+
+
+def noise(count: int) -> object:
+    return random.standard_normal((count, 1, 28, 28), np.float32)
+
+
+def sales(series: int) -> object:
+    months = pd.date_range("2012-01-01", periods=144, freq="MS")
+    levels = 20 + random.normal(scale=0.5, size=(series, len(months))).cumsum(1)
+    y = (levels + random.normal(size=levels.shape)).round(3).ravel()
+    return pd.DataFrame({"unique_id": np.arange(series).repeat(len(months)), "ds": np.tile(months, series), "y": y})
 
 
 def visits(rows: int) -> object:
@@ -65,7 +70,7 @@ def level(_: int) -> object:
 
 
 KINDS: dict[str, Callable[[int], object]] = {
-    f.__name__: f for f in (logistic, predictors, hierarchy, images, visits, walks, regimes, level)
+    f.__name__: f for f in (logistic, predictors, images, noise, sales, visits, walks, regimes, level)
 }
 
 

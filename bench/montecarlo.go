@@ -7,7 +7,10 @@ import (
 	"fmt"
 	"math"
 	"path/filepath"
+	"slices"
 
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
 	"gorgonia.org/tensor"
 
 	"github.com/mote/mote/datasets"
@@ -38,12 +41,23 @@ func (j *batchJob) metropolis(ctx context.Context) (func() error, error) {
 	}
 	model, err := f.Bind(datasets.Variables{"n": {Values: []float64{float64(j.Size - 1)}}})
 	return func() error {
-		_, err := mcmc.Run(ctx, j.device, model, mcmc.Options{
+		r, err := mcmc.Run(ctx, j.device, model, mcmc.Options{
 			Sampler: mcmc.Metropolis, Chains: j.Batch, Warmup: mcmc.NoWarmup, Draws: 1, Thin: j.Length,
 			Step: 0.3, Start: [][]float64{make([]float64, j.Size)}, Seed: j.Seed,
 		})
+		j.answer = func() []float64 { return funnelMoments(r.Draws.Float64s(), j.Size) }
 		return err
 	}, err
+}
+
+// funnelMoments returns the mean over the chains of v, and of x² in units of its variance.
+func funnelMoments(states []float64, dim int) []float64 {
+	var v, squares []float64
+	for state := range slices.Chunk(states, dim) {
+		v = append(v, state[0])
+		squares = append(squares, floats.Dot(state[1:], state[1:])*math.Exp(-state[0])/float64(dim-1))
+	}
+	return []float64{stat.Mean(v, nil), stat.Mean(squares, nil)}
 }
 
 func (j *batchJob) eightSchools(ctx context.Context) (func() error, error) {
@@ -100,7 +114,13 @@ func (j *batchJob) nutsOn(ctx context.Context, f *formula.Formula, data datasets
 		}
 		least := math.Inf(1)
 		for _, s := range r.Parameters[:j.Size] {
-			least = min(least, s.SD*s.SD/(s.MCSE*s.MCSE)) // of the mean, as NumPyro's is
+			least = min(least, s.ESSBulk)
+		}
+		j.answer = func() (means []float64) {
+			for _, s := range r.Parameters[:j.Size] {
+				means, j.errors = append(means, s.Mean), append(j.errors, s.MCSE)
+			}
+			return means
 		}
 		if j.effective = append(j.effective, least); math.IsNaN(least) {
 			return fmt.Errorf("the run has no effective sample size: %v", r.Warnings)
@@ -113,13 +133,16 @@ func (j *batchJob) nutsOn(ctx context.Context, f *formula.Formula, data datasets
 func (j *batchJob) diagnose(ctx context.Context) (func() error, error) {
 	values := make([]float64, j.Batch*j.Length*j.Size)
 	for i := range values {
-		if values[i] = j.random.NormFloat64(); i/j.Size%j.Length > 0 {
+		if values[i] = j.normal(); i/j.Size%j.Length > 0 {
 			values[i] = 0.5*values[i-j.Size] + math.Sqrt(0.75)*values[i]
 		}
 	}
 	draws := tensor.New(tensor.WithShape(j.Batch, j.Length, j.Size), tensor.WithBacking(values))
 	return func() error {
-		_, err := diagnose.Summarise(ctx, make([]string, j.Size), draws)
+		report, err := diagnose.Summarise(ctx, make([]string, j.Size), draws)
+		j.answer = func() []float64 {
+			return []float64{report[0].Rhat, report[0].ESSBulk, report[0].ESSTail, report[0].MCSE}
+		}
 		return err
 	}, nil
 }
@@ -127,9 +150,11 @@ func (j *batchJob) diagnose(ctx context.Context) (func() error, error) {
 func (j *batchJob) sobol(ctx context.Context) (func() error, error) {
 	return func() error {
 		for seed := range uint64(j.Batch) {
-			if _, err := (qmc.Sobol{Dim: j.Size, Seed: j.Seed + seed}).Points(ctx, j.device, 0, j.Length); err != nil {
+			points, err := qmc.Sobol{Dim: j.Size, Seed: j.Seed + seed}.Points(ctx, j.device, 0, j.Length)
+			if err != nil {
 				return err
 			}
+			j.answer = func() []float64 { return moments(points) }
 		}
 		return nil
 	}, nil
@@ -139,12 +164,19 @@ func (j *batchJob) draw(ctx context.Context) (func() error, error) {
 	gamma, err := dist.New("gamma", 2, 3)
 	return func() error {
 		for seed := range uint64(j.Batch) {
-			if _, err := gamma.Sample(ctx, j.device, j.Seed+seed, j.Length); err != nil {
+			draws, err := gamma.Sample(ctx, j.device, j.Seed+seed, j.Length)
+			if err != nil {
 				return err
 			}
+			j.answer = func() []float64 { return moments(draws) }
 		}
 		return nil
 	}, err
+}
+
+func moments(values *tensor.Dense) []float64 {
+	mean, variance := stat.PopMeanVariance(values.Float64s(), nil)
+	return []float64{mean, variance}
 }
 
 // integrating integrates a bell over the unit cube.
@@ -154,9 +186,11 @@ func integrating(method integrate.Method) func(*batchJob, context.Context) (func
 		problem := integrate.Problem{Integrand: bell, Over: []integrate.Variable{{Name: "x", Len: j.Size, High: 1}}}
 		return func() error {
 			for seed := range uint64(j.Batch) {
-				if _, err := integrate.Run(ctx, j.device, problem, integrate.Options{Method: method, N: j.Length, Seed: j.Seed + seed}); err != nil {
+				r, err := integrate.Run(ctx, j.device, problem, integrate.Options{Method: method, N: j.Length, Seed: j.Seed + seed})
+				if err != nil {
 					return err
 				}
+				j.answer, j.errors = func() []float64 { return []float64{r.Estimate} }, []float64{r.StandardError}
 			}
 			return nil
 		}, err
@@ -176,10 +210,11 @@ func (j *batchJob) particleFilter(ctx context.Context) (func() error, error) {
 	engine, err := particle.New(j.device, model, particle.Options{Particles: j.Size, Threshold: 1, Seed: j.Seed})
 	batch := particle.Batch{Series: j.zeros(1)}
 	for i := range batch.Values {
-		batch.Values[i] = 0.6 * j.random.NormFloat64()
+		batch.Values[i] = 0.6 * j.normal()
 	}
 	return func() error {
 		scores, err := engine.Score(ctx, batch)
+		j.answer = func() []float64 { return []float64{scores.Total()} }
 		return cmp.Or(err, scores.Err())
 	}, err
 }

@@ -1,88 +1,129 @@
 """Time the peers of one Monte Carlo workload, in float64, and print a line of JSON for each.
 
-The work is that of montecarlo.go. Making the data and compiling are not timed, nor are NumPyro's diagnostics.
+The work and the data are those of montecarlo.go. Making the data and compiling are not timed. A peer imports its
+library only when chosen, so the others need not be installed.
 """
 
 import argparse
-import json
 import os
-from collections.abc import Callable, Iterator
-from pathlib import Path
+from collections.abc import Callable
+from dataclasses import dataclass
 from types import ModuleType
 
 import numpy as np
-from series_peers import Array, Call, double_jax, median_seconds
+from peer import Array, Call, Draws, double_jax, over_cores, report, timed
 
-Peers = Iterator[tuple[str, Call]]
+MU, RHO, SIGMA = -1.02, 0.9702, 0.178  # of examples/volatility.mote
+REPLICATES = 64  # of Sobol points, as mote has
 
 
-def particle(batch: int = 16, length: int = 200, size: int = 8192) -> Peers:
+@dataclass
+class Workload:
+    peers: dict[str, Callable[[], Call]]  # each prepares its call
+    answer: Callable[[Array], tuple[Array, Array]]  # from a call's result, with standard errors
+
+
+def loops() -> ModuleType:
+    import montecarlo_loops
+
+    return montecarlo_loops
+
+
+def particle(batch: int = 16, length: int = 200, size: int = 8192) -> Workload:
     """The bootstrap filter of examples/volatility.mote, with systematic resampling at every step."""
-    jax, random = double_jax(), np.random.default_rng(0)
-    jnp, data = jax.numpy, 0.6 * random.normal(size=(batch, length))
+    data = 0.6 * Draws().normal(batch, length)
 
-    def weighed(xp: ModuleType, x: Array, noise: Array, y: Array) -> tuple[Array, Array, Array]:
-        """Returns the moved states, their running share of the weight, and the log of the mean weight."""
-        x = -1.02 + 0.9702 * (x + 1.02) + 0.178 * noise
-        logs = -0.5 * (x + y * y * xp.exp(-x))
-        peak = logs.max()
-        running = xp.exp(logs - peak).cumsum()
-        return x, running / running[-1], peak + xp.log(running[-1] / size)
+    def with_jax() -> Call:
+        jax = double_jax()
+        jnp = jax.numpy
 
-    def step(x: Array, now: tuple[Array, Array]) -> tuple[Array, Array]:
-        noise_key, offset_key = jax.random.split(now[0])
-        x, shares, gain = weighed(jnp, x, jax.random.normal(noise_key, x.shape), now[1])
-        ends = (shares * size + jax.random.uniform(offset_key)).astype(int)
-        return x[jnp.zeros(size, int).at[ends].add(1, mode="drop").cumsum()], gain
+        def step(x: Array, now: tuple[Array, Array]) -> tuple[Array, Array]:
+            noise_key, offset_key = jax.random.split(now[0])
+            x = MU + RHO * (x - MU) + SIGMA * jax.random.normal(noise_key, x.shape)
+            logs = -0.5 * (x + now[1] ** 2 * jnp.exp(-x) + np.log(2 * np.pi))
+            running = jnp.exp(logs - logs.max()).cumsum()
+            ends = (running / running[-1] * size + jax.random.uniform(offset_key)).astype(int)
+            parents = jnp.zeros(size, int).at[ends].add(1, mode="drop").cumsum()
+            return x[parents], logs.max() + jnp.log(running[-1] / size)
 
-    def score(key: Array, series: Array) -> Array:
-        return jax.lax.scan(step, jnp.full(size, -1.02), (jax.random.split(key, length), series))[1].sum()
+        def score(key: Array, series: Array) -> Array:
+            keys = jax.random.split(key, length + 1)
+            start = MU + SIGMA / np.sqrt(1 - RHO**2) * jax.random.normal(keys[0], (size,))
+            return jax.lax.scan(step, start, (keys[1:], series))[1].sum()
 
-    def with_numpy() -> None:
-        for series in data:
-            x = np.full(size, -1.02)
-            for y in series:
-                x, shares, _ = weighed(np, x, random.standard_normal(size), y)
-                x = x.repeat(np.diff((shares * size + random.random()).astype(int), prepend=0))
+        run, keys = jax.jit(jax.vmap(score)), jax.random.split(jax.random.key(0), batch)
+        return lambda: run(keys, data).block_until_ready()
 
-    with_jax, keys = jax.jit(jax.vmap(score)), jax.random.split(jax.random.key(0), batch)
-    yield "JAX", lambda: with_jax(keys, data).block_until_ready()
-    yield "NumPy", with_numpy
+    # On this model, each step adds about 0.25 / particles to the variance of the log-likelihood.
+    error = np.sqrt(0.25 * batch * length / size)
+    peers = {"Numba": lambda: loops().particle(data, size, MU, RHO, SIGMA), "JAX": with_jax}
+    return Workload(peers, lambda scores: ([np.sum(scores).item()], [error]))
 
 
-def metropolis(batch: int = 1024, length: int = 2000, size: int = 10) -> Peers:
-    jax = double_jax()
-    jnp = jax.numpy
+def metropolis(batch: int = 1024, length: int = 2000, size: int = 10) -> Workload:
+    def with_jax() -> Call:
+        jax = double_jax()
+        jnp = jax.numpy
 
-    def funnel(points: Array) -> Array:
-        v, x = points[0], points[1:]
-        return -v * v / 18 - (size - 1) / 2 * v - (x * x).sum(0) * jnp.exp(-v) / 2
+        def funnel(points: Array) -> Array:
+            v, x = points[0], points[1:]
+            return -v * v / 18 - (size - 1) / 2 * v - (x * x).sum(0) * jnp.exp(-v) / 2
 
-    def move(state: tuple[Array, Array], key: Array) -> tuple[tuple[Array, Array], None]:
-        noise_key, coin_key = jax.random.split(key)
-        proposed = state[0] + 0.3 * jax.random.normal(noise_key, state[0].shape)
-        density = funnel(proposed)
-        taken = jax.random.uniform(coin_key, density.shape) < jnp.exp(density - state[1])
-        return (jnp.where(taken, proposed, state[0]), jnp.where(taken, density, state[1])), None
+        def move(state: tuple[Array, Array], key: Array) -> tuple[tuple[Array, Array], None]:
+            noise_key, coin_key = jax.random.split(key)
+            proposed = state[0] + 0.3 * jax.random.normal(noise_key, state[0].shape)
+            density = funnel(proposed)
+            taken = jax.random.uniform(coin_key, density.shape) < jnp.exp(density - state[1])
+            return (jnp.where(taken, proposed, state[0]), jnp.where(taken, density, state[1])), None
 
-    def walk(key: Array, start: Array) -> Array:
-        return jax.lax.scan(move, (start, funnel(start)), jax.random.split(key, length))[0][0]
+        def walk(key: Array, start: Array) -> Array:
+            """The chains lie along the last axis, which is over twice as fast as vmap."""
+            return jax.lax.scan(move, (start, funnel(start)), jax.random.split(key, length))[0][0].T
 
-    key, keys = jax.random.key(0), jax.random.split(jax.random.key(0), batch)
-    together, mapped = jax.jit(walk), jax.jit(jax.vmap(walk))
-    yield "JAX", lambda: together(key, jnp.zeros((size, batch))).block_until_ready()
-    yield "JAX, vmap", lambda: mapped(keys, jnp.zeros((batch, size))).block_until_ready()
+        run, key = jax.jit(walk), jax.random.key(0)
+        return lambda: run(key, jnp.zeros((size, batch))).block_until_ready()
+
+    def moments(states: Array) -> tuple[Array, Array]:
+        """As funnelMoments. v has the deviation 3, and the squares are a chi-squared over its degrees of freedom."""
+        v, x = np.asarray(states)[:, 0], np.asarray(states)[:, 1:]
+        squares = (x * x).mean(1) * np.exp(-v)
+        return [v.mean(), squares.mean()], np.array([3, np.sqrt(2 / (size - 1))]) / np.sqrt(batch)
+
+    return Workload({"Numba": lambda: loops().metropolis(batch, length, size), "JAX": with_jax}, moments)
 
 
-def sobol(batch: int = 1, length: int = 1 << 20, size: int = 32) -> Peers:
+def moments_of(values: Array) -> tuple[Array, Array]:
+    """The mean and variance, with the errors that independent draws would give them."""
+    squares = (values - values.mean()) ** 2
+    return [values.mean(), squares.mean()], np.array([values.std(), squares.std()]) / np.sqrt(values.size)
+
+
+def sobol(batch: int = 1, length: int = 1 << 20, size: int = 32) -> Workload:
     from scipy.stats import qmc
 
-    yield "SciPy", lambda: [qmc.Sobol(size, rng=seed).random(length) for seed in range(batch)]
+    peers = {
+        "Numba": lambda: repeated(loops().sobol(length, size), batch),
+        "SciPy": lambda: repeated(lambda: qmc.Sobol(size, rng=0).random(length), batch),
+    }
+    return Workload(peers, moments_of)
 
 
-def draw(batch: int = 1, length: int = 10_000_000, size: int = 1) -> Peers:
-    """Each call starts from a seed, as mote's does."""
-    yield "NumPy", lambda: [np.random.default_rng(seed).gamma(2, 1 / 3, length * size) for seed in range(batch)]
+def repeated(call: Call, times: int) -> Call:
+    return lambda: [call() for _ in range(times)][-1]
+
+
+def draw(batch: int = 1, length: int = 10_000_000, size: int = 1) -> Workload:
+    def gammas() -> Array:
+        values = np.empty(length * size)
+
+        def fill(random: np.random.Generator, share: slice) -> None:
+            random.standard_gamma(2, out=values[share])
+            values[share] /= 3
+
+        over_cores(fill, len(values))()
+        return values
+
+    return Workload({"NumPy": lambda: repeated(gammas, batch)}, moments_of)
 
 
 def bell(x: Array) -> Array:
@@ -90,123 +131,78 @@ def bell(x: Array) -> Array:
     return np.exp(-np.einsum("ij,ij->j", x, x)) if x.ndim > 1 else np.exp(-x @ x)
 
 
-def integrate_plain(batch: int = 1, length: int = 1 << 22, size: int = 8) -> Peers:
-    random = np.random.default_rng(0)
+def with_error(result: Array) -> tuple[Array, Array]:
+    return [result[0]], [result[1]]
 
-    def estimate() -> object:
+
+def integrate_plain(batch: int = 1, length: int = 1 << 22, size: int = 8) -> Workload:
+    def sums(random: np.random.Generator, share: slice) -> Array:
         block = 1 << 13  # which stays in cache
-        values = np.concatenate([bell(random.random((size, min(block, length - i)))) for i in range(0, length, block)])
-        return values.mean(), values.std()
+        blocks = (
+            bell(random.random((size, min(block, share.stop - i)))) for i in range(share.start, share.stop, block)
+        )
+        return np.sum([(values.sum(), values @ values) for values in blocks], axis=0)
 
-    yield "NumPy", lambda: [estimate() for _ in range(batch)]
+    def estimate() -> tuple[float, float]:
+        mean, square = np.sum(over_cores(sums, length)(), axis=0) / length
+        return mean, np.sqrt((square - mean**2) / length)
+
+    peers = {
+        "Numba": lambda: repeated(loops().integrate_plain(length, size), batch),
+        "NumPy": lambda: repeated(estimate, batch),
+    }
+    return Workload(peers, with_error)
 
 
-def integrate_sobol(batch: int = 1, length: int = 1 << 22, size: int = 8) -> Peers:
+def integrate_sobol(batch: int = 1, length: int = 1 << 22, size: int = 8) -> Workload:
     from scipy.integrate import qmc_quad
     from scipy.stats import qmc
 
-    def estimate() -> object:
-        return qmc_quad(bell, [0] * size, [1] * size, n_estimates=64, n_points=length // 64, qrng=qmc.Sobol(size))
+    def estimate() -> Array:
+        points = length // REPLICATES
+        return qmc_quad(bell, [0] * size, [1] * size, n_estimates=REPLICATES, n_points=points, qrng=qmc.Sobol(size))
 
-    yield "SciPy", lambda: [estimate() for _ in range(batch)]
+    peers = {
+        "Numba": lambda: repeated(loops().integrate_sobol(length, size, REPLICATES), batch),
+        "SciPy": lambda: repeated(estimate, batch),
+    }
+    return Workload(peers, with_error)
 
 
-def diagnose(batch: int = 10_000, length: int = 1000, size: int = 10) -> Peers:
+def diagnose(batch: int = 10_000, length: int = 1000, size: int = 10) -> Workload:
     import arviz
     from scipy.signal import lfilter
 
-    draws = lfilter([0.75**0.5], [1, -0.5], np.random.default_rng(0).normal(size=(batch, length, size)), axis=1)
-    data = arviz.from_dict({"posterior": {"x": draws}})
-    yield "ArviZ", lambda: arviz.summary(data, kind="diagnostics")
+    noise = Draws().normal(batch, length, size)
+    noise[:, 0] /= 0.75**0.5
+    data = arviz.from_dict({"posterior": {"x": lfilter([0.75**0.5], [1, -0.5], noise, axis=1)}})
+    return Workload(
+        {"ArviZ": lambda: lambda: arviz.summary(data, kind="diagnostics", round_to="none")},
+        lambda table: (table[["r_hat", "ess_bulk", "ess_tail", "mcse_mean"]].to_numpy(float)[0], [0] * 4),
+    )
 
 
-WORKLOADS: dict[str, Callable[..., Peers]] = {
+WORKLOADS: dict[str, Callable[..., Workload]] = {
     f.__name__: f for f in (particle, metropolis, draw, sobol, integrate_plain, integrate_sobol, diagnose)
 }
 
 
-def numpyro_model(name: str, d: dict[str, Array]) -> None:
-    """The formula of that name, in examples/ or models/."""
-    from jax import numpy as jnp
-    from numpyro import distributions as dist
-    from numpyro import sample
-
-    def normal(name: str, scale: float, *shape: int) -> Array:
-        return sample(name, dist.Normal(0, scale).expand(shape))
-
-    if name == "eight_schools":
-        theta = normal("mu", 5) + sample("tau", dist.HalfCauchy(5)) * normal("z", 1, 8)
-        sample("y", dist.Normal(theta, d["sigma"]), obs=d["y"])
-    elif name == "kidiq":
-        beta = sample("beta", dist.ImproperUniform(dist.constraints.real, (), (2,)))
-        mean = beta[0] + beta[1] * d["mom_iq"]
-        sample("y", dist.Normal(mean, sample("sigma", dist.HalfCauchy(2.5))), obs=d["kid_score"])
-    elif name == "sblrc":
-        mean = d["X"] @ normal("beta", 10, d["X"].shape[1])
-        sample("y", dist.Normal(mean, sample("sigma", dist.HalfNormal(10))), obs=d["y"])
-    elif name == "arK":
-        mean = normal("alpha", 10) + jnp.stack([d["y"][5 - k : -k] for k in range(1, 6)], 1) @ normal("beta", 10, 5)
-        sample("y", dist.Normal(mean, sample("sigma", dist.HalfCauchy(2.5))), obs=d["y"][5:])
-    elif name == "logistic":
-        logits = normal("alpha", 2) + d["X"] @ normal("beta", 2, d["X"].shape[1])
-        sample("y", dist.Bernoulli(logits=logits), obs=d["y"])
-    elif name == "predictors":
-        mean = normal("alpha", 2) + d["X"] @ normal("beta", 2, d["X"].shape[1])
-        sample("y", dist.Normal(mean, sample("sigma", dist.HalfNormal(2))), obs=d["y"])
-    elif name == "hierarchy":
-        effects = sample(
-            "a", dist.Normal(normal("mu", 5), sample("tau", dist.HalfNormal(2))).expand([int(d["groups"])])
-        )
-        mean = effects[d["group"].astype(int) - 1] + normal("slope", 5) * d["x"]
-        sample("y", dist.Normal(mean, sample("sigma", dist.HalfNormal(2))), obs=d["y"])
-    else:
-        raise SystemExit(f"there is no NumPyro model {name}")
-
-
-def nuts(name: str, path: Path, devices: int, batch: int = 4, length: int = 1000) -> Iterator[dict[str, object]]:
-    """Chains are shared among the devices, and run there side by side or in turn."""
-    import numpyro
-    from numpyro.diagnostics import effective_sample_size
-    from numpyro.infer import MCMC, NUTS
-
-    devices = int(np.gcd(devices, batch))
-    numpyro.set_host_device_count(devices)
-    jax = double_jax()
-    data = {key: jax.numpy.array(value, float) for key, value in json.loads(path.read_text(encoding="utf-8")).items()}
-
-    def chain(key: Array) -> dict[str, Array]:
-        run = MCMC(NUTS(lambda: numpyro_model(name, data)), num_warmup=length, num_samples=length, progress_bar=False)
-        run.run(key)
-        return dict(run.get_samples())
-
-    keys = jax.random.split(jax.random.PRNGKey(0), batch).reshape(devices, -1, 2)
-    ways = {"NumPyro": jax.vmap(chain)} | ({"NumPyro, in turn": lambda k: jax.lax.map(chain, k)} if batch <= 16 else {})
-    for peer, way in ways.items():
-        run, draws = jax.pmap(way).lower(keys).compile(), dict[str, Array]()
-        seconds = median_seconds(lambda: draws.update(jax.block_until_ready(run(keys))), compiled=True)  # noqa: B023
-        least = min(effective_sample_size(np.asarray(x).reshape(batch, length, -1)).min() for x in draws.values())
-        yield {"device": peer, "seconds": seconds, "ess_per_second": float(least) / seconds}
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workload", choices=[*WORKLOADS, "nuts"])
+    parser.add_argument("workload", choices=WORKLOADS)
     for name in ("--batch", "--length", "--size"):
         parser.add_argument(name, type=int)
-    parser.add_argument("--model", type=Path, help="of nuts: a formula, of which only the name is read")
-    parser.add_argument("--data", type=Path, help="of nuts")
     parser.add_argument("--peers", nargs="+", help="only these")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu", help="JAX's")
     args = parser.parse_args()
     os.environ["JAX_PLATFORMS"] = args.device
     sizes = {name: vars(args)[name] for name in ("batch", "length", "size") if vars(args)[name]}
-    if args.workload == "nuts":
-        results = nuts(args.model.stem, args.data, (args.device == "cpu" and os.cpu_count()) or 1, **sizes)
-    else:
-        chosen = ((name, call) for name, call in WORKLOADS[args.workload](**sizes) if name in (args.peers or [name]))
-        results = ({"device": name, "seconds": median_seconds(call)} for name, call in chosen)
-    for result in results:
-        print(json.dumps(result), flush=True)
+    workload = WORKLOADS[args.workload](**sizes)
+    for name, prepare in workload.peers.items():
+        if not args.peers or name in args.peers:
+            seconds, result = timed(prepare())
+            answer, errors = workload.answer(result)
+            report(name, seconds, answer=answer, errors=errors)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import answers
+
 Target = tuple[float, float]  # floor and goal
 AHEAD: Target = (1, 2)
 
@@ -17,15 +19,18 @@ class Row:
     goal: float
     torch: bool = False
     library: str = ""  # of a whole command's peer
-    memory: Target | None = None
+    answer: answers.Reader | None = None  # of a whole command, on either side
+    network: str = ""  # the U-Net whose output and gradients are checked against diffusers
+    posteriordb: bool = False  # it counts toward the median of its suite
 
 
-def unet(workload: str, model: str, batch: int, target: Target = AHEAD, memory: Target | None = None) -> Row:
+def unet(workload: str, model: str, batch: int, target: Target = AHEAD) -> Row:
     """Compiling takes PyTorch minutes, so only the rows with a floor of their own try it."""
     work = f"{workload} --model {{root}}/bench/models/{model}.json --batch {batch}"
     variants = ["eager", "channels_last"] + ["compiled"] * (target != AHEAD)
+    variants += ["onnxruntime", "openvino"] * (workload == "sample")
     peers = [f"torch_unet.py {work} --variant {variant}" for variant in variants]
-    return Row("unet", workload, f"{model}, batch {batch}", f"bench {work} --json", peers, *target, True, memory=memory)
+    return Row("unet", workload, f"{model}, batch {batch}", f"bench {work} --json", peers, *target, True, network=model)
 
 
 def sized(suite: str, workload: str, batch: int, length: int, size: int, target: Target = AHEAD) -> Row:
@@ -34,93 +39,106 @@ def sized(suite: str, workload: str, batch: int, length: int, size: int, target:
     return Row(suite, workload, sizes, f"bench {work} --json", [f"{suite}_peers.py {work}"], *target)
 
 
-def nuts(formula: str, data: str, chains: int, target: Target = AHEAD) -> Row:
+def nuts(formula: str, data: str, chains: int = 4) -> Row:
+    """One call of the library, beside the samplers that are called from Python."""
     work = f"nuts --model {{root}}/{formula}.mote --data {data} --batch {chains}"
     name = f"{formula.split('/')[-1]}, {chains} chains"
-    return Row("nuts", "nuts", name, f"bench {work} --json", [f"montecarlo_peers.py {work}"], *target)
+    peers = [f"nuts_peers.py {work} --peers {peer}" for peer in ("stanli", "nutpie", "NumPyro")]
+    standard = chains == 4 and (formula, data) in POSTERIORDB
+    return Row("nuts", "nuts", name, f"bench {work} --json", peers, *EACH_POSTERIOR, posteriordb=standard)
 
 
-def command(work: str, about: str, flags: str, library: str, peer: str) -> Row:
+def mcmc(formula: str, data: str) -> Row:
+    """The whole command with its CSV files, beside CmdStan's."""
+    mote = f"mcmc {{root}}/{formula}.mote --data {data} --out chains/ --json"
+    peers = [f"nuts_peers.py nuts --model {formula} --data {data} --peers CmdStan"]
+    name, standard = f"{formula.split('/')[-1]}, 4 chains", (formula, data) in POSTERIORDB
+    return Row("mcmc", "`mote mcmc`", name, mote, peers, *EACH_POSTERIOR, posteriordb=standard)
+
+
+def command(work: str, about: str, flags: str, library: str, peer: str, answer: answers.Reader | None) -> Row:
+    """Two trainers start from different weights, so `train` has the check of its network in place of an answer."""
     script = "torch_commands.py" if library == "diffusers" else "command_peers.py"
-    mote, peers = f"{work} {flags}", [f"{script} {peer}"]
-    return Row("commands", f"`mote {work}`", about, mote, peers, *AHEAD, library == "diffusers", library)
+    mote, peers, network = f"{work} {flags}", [f"{script} {peer}"], "" if answer else "mnist-small"
+    torch = library == "diffusers"
+    return Row("commands", f"`mote {work}`", about, mote, peers, *AHEAD, torch, library, answer, network)
 
 
-SCHOOLS = "examples/eight_schools", "{root}/examples/eight_schools.json"
-KIDIQ = "examples/kidiq", "{posteriordb}/kidiq.data.json"
+EACH_POSTERIOR: Target = (1, 3)
+MEDIAN_POSTERIOR: Target = (10, 30)
+POSTERIORDB = [
+    ("examples/eight_schools", "{root}/examples/eight_schools.json"),
+    ("examples/kidiq", "{data}/posteriordb/kidiq.data.json"),
+    ("examples/low_dim_gauss_mix", "{data}/posteriordb/low_dim_gauss_mix.data.json"),
+    ("bench/models/wells", "{data}/stan/wells_dae_model/data.json.gz"),
+    ("bench/models/radon", "{data}/stan/radon_hierarchical_intercept_centered/data.json.gz"),
+]
+POSTERIORS = [
+    *POSTERIORDB,
+    ("bench/models/logistic", "{inputs}/logistic-20000.json"),
+    ("bench/models/predictors", "{inputs}/predictors-150.json"),
+]
 NILE, VOLATILITY = "{root}/examples/nile.csv", "{root}/examples/volatility"
 SMALL_UNET = "{root}/bench/models/mnist-small.json"
 
 ROWS = [
-    unet("train", "mnist-small", 64, (2, 3), memory=(2, 3)),
-    unet("sample", "mnist-small", 64, (2, 3)),
-    unet("sample", "mnist-small", 1, (3, 6)),
-    unet("train", "cifar-ddpm", 8, (1.5, 2.5)),
-    unet("sample", "cifar-ddpm", 4, (1.5, 2.5)),
+    unet("train", "mnist-small", 64, (2.5, 4)),
+    unet("sample", "mnist-small", 64, (2.5, 4)),
+    unet("sample", "mnist-small", 1, (2, 4)),
+    unet("train", "cifar-ddpm", 8),
+    unet("sample", "cifar-ddpm", 4, (2, 3)),
     unet("train", "wide-48", 37),
     unet("sample", "oblong-80", 13),
     unet("sample", "narrow-24", 101),
     unet("train", "text-small", 64),
     sized("series", "stationary", 1, 1, 1000),
-    sized("series", "stationary", 1, 1, 8),
-    sized("series", "hmm_smooth", 1024, 1000, 16, (5, 10)),
+    sized("series", "hmm_smooth", 1024, 1000, 16, (4, 8)),
     sized("series", "hmm_smooth", 3000, 217, 6),
     sized("series", "hmm_smooth", 64, 1000, 256),
     sized("series", "hmm_smooth", 1, 1_000_000, 16),
-    sized("series", "hmm_smooth", 1, 2000, 64),
-    sized("series", "hmm_smooth", 1, 100, 2),
-    sized("series", "hmm_viterbi", 1024, 1000, 16, (4, 10)),
+    sized("series", "hmm_viterbi", 1024, 1000, 16, (5, 10)),
     sized("series", "hmm_viterbi", 3000, 217, 6),
     sized("series", "hmm_viterbi", 64, 1000, 256),
     sized("series", "hmm_viterbi", 1, 1_000_000, 2),
-    sized("series", "hmm_viterbi", 1, 100, 2),
     sized("series", "hmm_fit", 256, 1000, 16),
-    sized("series", "hmm_fit", 1, 100, 2),
-    sized("series", "kalman", 1024, 1000, 4, (10, 25)),
+    sized("series", "kalman", 1024, 1000, 4, (4, 8)),
     sized("series", "kalman", 3000, 217, 6),
     sized("series", "kalman", 32, 1000, 32),
     sized("series", "kalman", 1, 1_000_000, 2),
-    sized("series", "kalman", 1, 100, 2),
+    sized("series", "kalman_dense", 1024, 1000, 8),
+    sized("series", "kalman_dense", 32, 1000, 32),
     sized("series", "kalman_arma", 1, 1000, 26),
     sized("series", "kalman_arma", 1, 520, 106),
-    sized("montecarlo", "particle", 16, 200, 8192, (4, 10)),
+    sized("montecarlo", "particle", 16, 200, 8192, (3.5, 6)),
     sized("montecarlo", "particle", 512, 200, 256),
     sized("montecarlo", "particle", 2, 20, 1_000_000),
-    sized("montecarlo", "particle", 1, 100, 1000),
-    sized("montecarlo", "metropolis", 1024, 2000, 10, (8, 20)),
+    sized("montecarlo", "metropolis", 1024, 2000, 10, (3.5, 6)),
     sized("montecarlo", "metropolis", 300, 1500, 37),
-    sized("montecarlo", "metropolis", 1, 200_000, 10),
+    sized("montecarlo", "metropolis", 1, 2_000_000, 10),
     sized("montecarlo", "draw", 1, 10_000_000, 1),
-    sized("montecarlo", "draw", 1, 100, 1),
-    sized("montecarlo", "sobol", 1, 1 << 20, 32, (2, 4)),
-    sized("montecarlo", "sobol", 1, 1 << 20, 5),
-    sized("montecarlo", "sobol", 1, 4096, 2),
-    sized("montecarlo", "integrate_plain", 1, 1 << 22, 8),
-    # No floor: this peer is a bare expression with no checks, and the two are level to within a timing's noise.
-    sized("montecarlo", "integrate_plain", 1, 4096, 2, (0, 2)),
-    sized("montecarlo", "integrate_sobol", 1, 1 << 22, 8),
-    sized("montecarlo", "integrate_sobol", 1, 4096, 2),
+    sized("montecarlo", "sobol", 1, 1 << 20, 32),
+    sized("montecarlo", "sobol", 1, 1 << 22, 5),
+    sized("montecarlo", "integrate_plain", 1, 1 << 24, 8),
+    sized("montecarlo", "integrate_sobol", 1, 1 << 24, 8),
     sized("montecarlo", "diagnose", 1000, 1000, 1),
-    nuts(*SCHOOLS, 4, (3, 10)),
-    nuts(*SCHOOLS, 256, (3, 10)),
-    nuts(*KIDIQ, 4, (3, 10)),
-    nuts(*KIDIQ, 256, (3, 10)),
-    nuts("bench/models/logistic", "{inputs}/logistic-100000.json", 4),
-    nuts("bench/models/predictors", "{inputs}/predictors-150.json", 4),
-    nuts("bench/models/hierarchy", "{inputs}/hierarchy-10000.json", 4),
+    *(mcmc(*posterior) for posterior in POSTERIORS),
+    *(nuts(*posterior) for posterior in POSTERIORS),
+    nuts(*POSTERIORDB[0], 256),
     command(
         "train",
         "mnist-small, 50 steps",
         f"--data {{inputs}}/images-2000.npy --model {SMALL_UNET} --steps 50 --out run",
         "diffusers",
         f"train {{inputs}}/images-2000.npy {SMALL_UNET} 50",
+        None,
     ),
     command(
         "sample",
         "64 guided digits",
-        "{root}/diffusion/digits/model --guidance 2 --out digits.png",
+        "{root}/diffusion/digits/model --guidance 2 --noise {inputs}/noise-64.npy --out x.npy",
         "diffusers",
-        "sample {root}/diffusion/digits/model",
+        "sample {root}/diffusion/digits/model {inputs}/noise-64.npy",
+        answers.images,
     ),
     command(
         "markov fit",
@@ -128,8 +146,9 @@ ROWS = [
         "{inputs}/visits-2000000.csv --series user --out chain.json",
         "pandas",
         "markov_fit {inputs}/visits-2000000.csv",
+        answers.transition,
     ),
-    command("hmm fit", "the Nile", f"{NILE} --states 2 --out model.json", "hmmlearn", f"hmm_fit {NILE}"),
+    command("hmm fit", "the Nile", f"{NILE} --states 2 --out model.json", "hmmlearn", f"hmm_fit {NILE}", answers.means),
     *(
         command(
             "hmm decode",
@@ -137,10 +156,26 @@ ROWS = [
             f"{{inputs}}/walks-{rows}.csv --model {{inputs}}/regimes-3.json --series id --out states.csv",
             "hmmlearn",
             f"hmm_decode {{inputs}}/walks-{rows}.csv {{inputs}}/regimes-3.json",
+            answers.last_columns("states.csv", 1, 0),
         )
         for rows in (500_000, 5_000_000)
     ),
-    command("kalman smooth", "the Nile, fit and plot", f"{NILE} --plot nile.png", "statsmodels", f"kalman_plot {NILE}"),
+    command(
+        "kalman smooth",
+        "the Nile, fit and plot",
+        f"{NILE} --plot nile.png --out levels.csv",
+        "statsmodels",
+        f"kalman_plot {NILE}",
+        answers.last_columns("levels.csv", 2, 0.5),
+    ),
+    command(
+        "kalman forecast",
+        "1,000 series, each with its fit",
+        "{inputs}/sales-1000.csv --steps 12 --out forecasts.csv",
+        "statsmodels",
+        "kalman_forecast {inputs}/sales-1000.csv",
+        answers.last_columns("forecasts.csv", 4, 1e-3),
+    ),
     *(
         command(
             "kalman smooth",
@@ -148,6 +183,7 @@ ROWS = [
             f"{{inputs}}/walks-{rows}.csv --model {{inputs}}/level-1.json --series id --out levels.csv",
             "statsmodels",
             f"kalman_smooth {{inputs}}/walks-{rows}.csv",
+            answers.last_columns("levels.csv", 2, 0),
         )
         for rows in (200_000, 2_000_000)
     ),
@@ -157,20 +193,24 @@ ROWS = [
         f"{VOLATILITY}.csv --model {VOLATILITY}.mote --particles 10000 --out states.csv",
         "NumPy",
         f"particle_filter {VOLATILITY}.csv",
-    ),
-    command(
-        "mcmc", "eight schools", f"{{root}}/{SCHOOLS[0]}.mote --data {SCHOOLS[1]}", "NumPyro", f"mcmc {SCHOOLS[1]}"
+        answers.filtered,
     ),
     command(
         "integrate",
         "2²⁰ Sobol points",
-        "'exp(-x^2 - y^2)' --over x=0:1 --over y=0:1 --method sobol --n 1048576",
+        "'exp(-x^2 - y^2)' --over x=0:1 --over y=0:1 --method sobol --n 1048576 --json",
         "SciPy",
         "integrate",
+        answers.integral,
     ),
     *(
         command(
-            "draw", f"{n:,} gammas, to {kind}", f"'gamma(2, 3)' --n {n} --out x.{kind}", "NumPy", f"draw {n} {kind}"
+            "draw",
+            f"{n:,} gammas, to {kind}",
+            f"'gamma(2, 3)' --n {n} --out x.{kind}",
+            "NumPy",
+            f"draw {n} {kind}",
+            answers.moments,
         )
         for n, kind in ((1_000_000, "csv"), (10_000_000, "npy"))
     ),

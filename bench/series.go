@@ -29,6 +29,7 @@ func (j *batchJob) hmmSmooth(ctx context.Context) (func() error, error) {
 	data := j.randomSymbols()
 	return func() error {
 		posterior, err := engine.Smooth(ctx, data)
+		j.answer = func() []float64 { return digest(posterior.LogLikelihoods, posterior.Probabilities.Values) }
 		return cmp.Or(err, posterior.Err())
 	}, err
 }
@@ -38,6 +39,7 @@ func (j *batchJob) hmmViterbi(ctx context.Context) (func() error, error) {
 	data := j.randomSymbols()
 	return func() error {
 		paths, err := engine.Decode(ctx, data)
+		j.answer = func() []float64 { return digest(paths.LogLikelihoods) } // paths that tie may differ
 		return cmp.Or(err, paths.Err())
 	}, err
 }
@@ -46,6 +48,7 @@ func (j *batchJob) hmmFit(ctx context.Context) (func() error, error) {
 	start, data := j.randomHMM(), j.randomSymbols()
 	return func() error {
 		estimate, err := hmm.Fit(ctx, j.device, data, []hmm.Model{start}, hmm.FitOptions{Limits: ssm.Limits{Iterations: emIterations, Tolerance: math.Inf(-1)}})
+		j.answer = func() []float64 { return digest(estimate.Model.Transition.RawMatrix().Data) }
 		if err == nil && estimate.Stop != ssm.Capped {
 			err = fmt.Errorf("the fit stopped short of %d iterations: %s", emIterations, estimate.Stop)
 		}
@@ -57,9 +60,11 @@ func (j *batchJob) stationary(ctx context.Context) (func() error, error) {
 	chain := j.randomHMM().Chain
 	return func() error {
 		for range j.Batch {
-			if _, err := chain.Stationary(ctx); err != nil {
+			stationary, err := chain.Stationary(ctx)
+			if err != nil {
 				return err
 			}
+			j.answer = func() []float64 { return digest(stationary.Average) }
 		}
 		return nil
 	}, nil
@@ -68,18 +73,34 @@ func (j *batchJob) stationary(ctx context.Context) (func() error, error) {
 // kalmanFilter sees half of the states, and the others are their velocities.
 func (j *batchJob) kalmanFilter(ctx context.Context) (func() error, error) {
 	n, seen := j.Size, max(j.Size/2, 1)
-	model := kalman.Model{
-		Transition: diagonal(n, n, 1), Observation: diagonal(seen, n, 1),
+	transition := diagonal(n, n, 1)
+	for i := range n - seen {
+		transition.Set(i, i+seen, 0.1)
+	}
+	return j.filtering(ctx, transition, diagonal(seen, n, 1))
+}
+
+// kalmanDense has no zeros in its transition or its observation, so none can be skipped.
+func (j *batchJob) kalmanDense(ctx context.Context) (func() error, error) {
+	n, seen := j.Size, max(j.Size/2, 1)
+	transition, observation := mat.NewDense(n, n, nil), mat.NewDense(seen, n, nil)
+	for _, m := range []*mat.Dense{transition, observation} {
+		m.Apply(func(_, _ int, _ float64) float64 { return 0.7 * j.normal() / math.Sqrt(float64(n)) }, m)
+	}
+	return j.filtering(ctx, transition, observation)
+}
+
+func (j *batchJob) filtering(ctx context.Context, transition, observation *mat.Dense) (func() error, error) {
+	seen, n := observation.Dims()
+	engine, err := kalman.New(j.device, kalman.Model{
+		Transition: transition, Observation: observation,
 		ProcessNoise: diagonal(n, n, 0.01), ObservationNoise: diagonal(seen, seen, 0.5),
 		InitialMean: make([]float64, n), InitialCovariance: diagonal(n, n, 1),
-	}
-	for i := range n - seen {
-		model.Transition.Set(i, i+seen, 0.1)
-	}
-	engine, err := kalman.New(j.device, model)
+	})
 	data := kalman.Data{Series: j.randomWalks(seen)}
 	return func() error {
 		posterior, err := engine.Filter(ctx, data, kalman.MeansOnly)
+		j.answer = func() []float64 { return digest(posterior.LogLikelihoods, posterior.Means.Values) }
 		return cmp.Or(err, posterior.Err())
 	}, err
 }
@@ -104,7 +125,10 @@ func (j *batchJob) kalmanARMA(ctx context.Context) (func() error, error) {
 	engine, err := kalman.New(j.device, model)
 	data := kalman.Data{Series: j.randomWalks(1)}
 	return func() error {
-		posterior, err := engine.Smooth(ctx, data, kalman.Variances)
+		posterior, err := engine.Smooth(ctx, data, kalman.Covariances) // as statsmodels gives
+		j.answer = func() []float64 {
+			return digest(posterior.LogLikelihoods, posterior.Means.Values, posterior.Spreads.Values)
+		}
 		return cmp.Or(err, posterior.Err())
 	}, err
 }
@@ -131,7 +155,7 @@ func (j *batchJob) randomDistributions(outcomes int) *mat.Dense {
 	for i := range j.Size {
 		row := m.RawRowView(i)
 		for k := range row {
-			row[k] = j.random.ExpFloat64()
+			row[k] = -math.Log(j.uniform())
 		}
 		floats.Scale(1/floats.Sum(row), row)
 	}
@@ -145,7 +169,7 @@ func (j *batchJob) zeros(dim int) datasets.Series {
 func (j *batchJob) randomSymbols() datasets.Series {
 	data := j.zeros(1)
 	for i := range data.Values {
-		data.Values[i] = float64(j.random.IntN(symbols))
+		data.Values[i] = math.Floor(symbols * j.uniform())
 	}
 	return data
 }
@@ -156,9 +180,9 @@ func (j *batchJob) randomWalks(dim int) datasets.Series {
 	for i := range j.Batch {
 		position := make([]float64, dim)
 		for step := range slices.Chunk(data.At(i), dim) {
-			missing := j.random.Float64() < 0.1
+			missing := j.uniform() < 0.1
 			for k := range step {
-				position[k] += j.random.NormFloat64()
+				position[k] += j.normal()
 				if step[k] = position[k]; missing {
 					step[k] = math.NaN()
 				}

@@ -1,26 +1,20 @@
 """Time the peers of one workload on series, in float64, and print a line of JSON for each.
 
-The work is that of series.go. Making the data and compiling are not timed. A peer imports its
-library only when chosen, so the others need not be installed.
+The work and the data are those of series.go. Making the data and compiling are not timed. A peer imports its
+library only when chosen, so the others need not be installed. Its call returns the arrays that mote's answer digests.
 """
 
 import argparse
-import json
 import os
-import statistics
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from types import ModuleType
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
+from peer import Array, Call, Draws, digest, double_jax, normal_quantile, report, timed
 
 SYMBOLS, EM_ITERATIONS = 16, 10
 PROCESS_VARIANCE, OBSERVATION_VARIANCE = 0.01, 0.5
-
-Array = Any  # NumPy's or JAX's
-Call = Callable[[], object]
 
 
 @dataclass
@@ -31,24 +25,51 @@ class Problem:
     emission: Array  # [state, symbol] probabilities, or the observation matrix
 
 
+Peer = Callable[[Problem], Call]
+
+
 def hidden_markov(batch: int, length: int, size: int) -> Problem:
-    random = np.random.default_rng(0)
-    return Problem(
-        data=random.integers(SYMBOLS, size=(batch, length)),
-        start=np.ones(size) / size,
-        transition=random.dirichlet([1] * size, size),
-        emission=random.dirichlet([1] * SYMBOLS, size),
-    )
+    draws = Draws()
+    transition, emission = (-np.log(draws.uniform(size, outcomes)) for outcomes in (size, SYMBOLS))
+    data = (SYMBOLS * draws.uniform(batch, length)).astype(int)
+    return Problem(data, np.ones(size) / size, *(p / p.sum(1, keepdims=True) for p in (transition, emission)))
+
+
+def random_walks(draws: Draws, batch: int, length: int, seen: int) -> Array:
+    uniform = draws.uniform(batch, length, 1 + seen)
+    return np.where(uniform[..., :1] < 0.1, np.nan, normal_quantile(uniform[..., 1:]).cumsum(1))
 
 
 def tracking(batch: int, length: int, size: int) -> Problem:
-    random, seen = np.random.default_rng(0), max(size // 2, 1)
-    walks = np.cumsum(random.standard_normal((batch, length, seen)), axis=1)
-    walks[random.random((batch, length)) < 0.1] = np.nan
+    seen = max(size // 2, 1)
+    walks = random_walks(Draws(), batch, length, seen)
     return Problem(walks, np.zeros(size), np.eye(size) + np.eye(size, k=seen) / 10, np.eye(seen, size))
 
 
-def with_hmmlearn(method: str) -> Callable[[Problem], Call]:
+def dense(batch: int, length: int, size: int) -> Problem:
+    draws, seen = Draws(), max(size // 2, 1)
+    transition, observation = (0.7 * draws.normal(rows, size) / np.sqrt(size) for rows in (size, seen))
+    return Problem(random_walks(draws, batch, length, seen), np.zeros(size), transition, observation)
+
+
+def seasonal_arma(batch: int, length: int, size: int) -> Problem:
+    transition = np.eye(size, k=1)
+    transition[0, 0] = 0.9
+    return Problem(random_walks(Draws(), batch, length, 1), np.zeros(size), transition, np.eye(1, size))
+
+
+def with_numba(loop: str, *more: float) -> Peer:
+    def prepare(p: Problem) -> Call:
+        import series_loops
+
+        start = [] if loop == "kalman" else [p.start]
+        call: Call = getattr(series_loops, loop)(p.data, *start, p.transition, p.emission, *more)
+        return call
+
+    return prepare
+
+
+def with_hmmlearn(method: str) -> Peer:
     def prepare(p: Problem) -> Call:
         from hmmlearn.hmm import CategoricalHMM
 
@@ -58,7 +79,11 @@ def with_hmmlearn(method: str) -> Callable[[Problem], Call]:
         def call() -> object:
             model = CategoricalHMM(len(p.start), n_features=SYMBOLS, **settings)
             model.startprob_, model.transmat_, model.emissionprob_ = p.start, p.transition, p.emission
-            return getattr(model, method)(column, lengths)
+            if method == "fit":
+                return (model.fit(column, lengths).transmat_,)
+            if method == "decode":
+                return model.predict(column, lengths).reshape(p.data.shape)
+            return tuple(zip(*(model.score_samples(series[:, None]) for series in p.data), strict=True))
 
         return call
 
@@ -71,14 +96,7 @@ def stationary_numpy(p: Problem) -> Call:
         equations[0] = 1
         return np.linalg.solve(equations, np.eye(1, len(p.start))[0])
 
-    return lambda: [solve() for _ in p.data]
-
-
-def double_jax() -> ModuleType:
-    import jax
-
-    jax.config.update("jax_enable_x64", True)
-    return cast(ModuleType, jax)
+    return lambda: [solve() for _ in p.data][-1:]
 
 
 def jitted(one_series: Callable[[Array], object], data: Array) -> Call:
@@ -105,7 +123,7 @@ def smooth_jax(p: Problem) -> Call:
         likelihoods = jnp.asarray(p.emission.T)[symbols]
         filtered, evidence = scan(forwards, jnp.asarray(p.start), likelihoods)[1]
         future = scan(backwards, jnp.ones(len(p.start)), (likelihoods, evidence), reverse=True)[1]
-        return filtered * future, jnp.log(evidence).sum()
+        return jnp.log(evidence).sum(), filtered * future
 
     return jitted(smooth, p.data)
 
@@ -128,32 +146,11 @@ def viterbi_jax(p: Problem) -> Call:
     return jitted(decode, p.data)
 
 
-def viterbi_numba(p: Problem) -> Call:
-    import numba
-
-    def decode(data: Array, start: Array, transition: Array, emission: Array) -> Array:
-        (count, length), states = data.shape, len(start)
-        paths = np.empty((count, length), np.int32)
-        for series in numba.prange(count):
-            parents = np.empty((length, states), np.int32)
-            scores, arriving = start + emission[data[series, 0]], np.empty(states)
-            for step in range(1, length):
-                arriving[:] = -1e300  # fastmath rules out infinities
-                for source in range(states):
-                    for target in range(states):
-                        score = scores[source] + transition[source, target]
-                        if score > arriving[target]:
-                            arriving[target], parents[step, target] = score, source
-                for state in range(states):
-                    scores[state] = arriving[state] + emission[data[series, step], state]
-            paths[series, length - 1] = scores.argmax()
-            for step in range(length - 1, 0, -1):
-                paths[series, step - 1] = parents[step, paths[series, step]]
-        return paths
-
-    compiled = numba.njit(decode, parallel=True, fastmath=True)
-    logarithms = [np.log(np.ascontiguousarray(a)) for a in (p.start, p.transition, p.emission.T)]
-    return lambda: compiled(p.data, *logarithms)
+def path_scores(p: Problem, paths: Array) -> tuple[Array]:
+    """Paths that tie may differ, but their probabilities may not."""
+    paths = np.asarray(paths)
+    moves, emitted = p.transition[paths[:, :-1], paths[:, 1:]], p.emission[paths, p.data]
+    return (np.log(p.start[paths[:, 0]]) + np.log(moves).sum(1) + np.log(emitted).sum(1),)
 
 
 def kalman_jax(p: Problem) -> Call:
@@ -179,30 +176,30 @@ def kalman_jax(p: Problem) -> Call:
         spread = times(times(p.transition, covariance), p.transition.T) + PROCESS_VARIANCE * identity
         return ((p.transition * mean).sum(1), spread, total), mean
 
-    return jitted(lambda series: scan(step, (jnp.asarray(p.start), jnp.asarray(identity), 0.0), series), p.data)
+    def run(series: Array) -> tuple[Array, Array]:
+        last, means = scan(step, (jnp.asarray(p.start), jnp.asarray(identity), 0.0), series)
+        return last[2], means
+
+    return jitted(run, p.data)
 
 
 def kalman_statsmodels(p: Problem) -> Call:
-    from statsmodels.tsa.statespace.kalman_filter import KalmanFilter
+    from statsmodels.tsa.statespace import kalman_filter as kf
 
     seen, states = p.emission.shape
     identity = np.eye(states)
     matrices = {"transition": p.transition, "design": p.emission, "selection": identity}
     noises = {"state_cov": PROCESS_VARIANCE * identity, "obs_cov": OBSERVATION_VARIANCE * np.eye(seen)}
+    only_means = kf.MEMORY_NO_FORECAST | kf.MEMORY_NO_PREDICTED | kf.MEMORY_NO_FILTERED_COV | kf.MEMORY_NO_GAIN
 
-    def score(series: Array) -> object:
-        model = KalmanFilter(seen, states, **matrices, **noises)
+    def run(series: Array) -> tuple[Array, Array]:
+        model = kf.KalmanFilter(seen, states, **matrices, **noises, tolerance=0)
         model.bind(series.copy())
         model.initialize_known(p.start, identity)
-        return model.loglike()
+        result = model.filter(conserve_memory=only_means | kf.MEMORY_NO_SMOOTHING | kf.MEMORY_NO_STD_FORECAST)
+        return result.llf, result.filtered_state.T
 
-    return lambda: [score(series) for series in p.data]
-
-
-def seasonal_arma(batch: int, length: int, size: int) -> Problem:
-    transition = np.eye(size, k=1)
-    transition[0, 0] = 0.9
-    return Problem(tracking(batch, length, 1).data, np.zeros(size), transition, np.eye(1, size))
+    return lambda: tuple(zip(*map(run, p.data), strict=True))
 
 
 def arma_statsmodels(p: Problem) -> Call:
@@ -211,47 +208,65 @@ def arma_statsmodels(p: Problem) -> Call:
     states = len(p.start)
     averages = np.array([1, -0.4, *[0] * (states - 4), -0.5, 0.2])[:, None]
 
-    def smooth(series: Array) -> object:
+    def smooth(series: Array) -> tuple[Array, Array, Array]:
         model = KalmanSmoother(
             1, states, 1, transition=p.transition, design=p.emission, selection=averages, state_cov=[[1]]
         )
         model.bind(series.copy())
         model.initialize_known(p.start, np.eye(states))
-        return model.smooth(smoother_output=SMOOTHER_STATE | SMOOTHER_STATE_COV)
+        result = model.smooth(smoother_output=SMOOTHER_STATE | SMOOTHER_STATE_COV)
+        return result.llf, result.smoothed_state.T, result.smoothed_state_cov.T
 
-    return lambda: [smooth(series) for series in p.data]
+    return lambda: tuple(zip(*map(smooth, p.data), strict=True))
+
+
+def one_thread(peer: Peer) -> Peer:
+    """Small matrix products can be faster when BLAS does not share them out."""
+
+    def prepare(p: Problem) -> Call:
+        from threadpoolctl import ThreadpoolController
+
+        call = peer(p)  # which loads the libraries
+        return cast(Call, ThreadpoolController().wrap(limits=1, user_api="blas")(call))
+
+    return prepare
 
 
 @dataclass
 class Workload:
     problem: Callable[[int, int, int], Problem]
     size: int
-    peers: dict[str, Callable[[Problem], Call]]
+    peers: dict[str, Peer]
+    arrays: Callable[[Problem, Array], Array] = lambda _, result: result
 
 
+KALMAN_PEERS = {
+    "Numba": with_numba("kalman", PROCESS_VARIANCE, OBSERVATION_VARIANCE),
+    "JAX": kalman_jax,
+    "statsmodels": one_thread(kalman_statsmodels),
+}
 WORKLOADS = {
     "stationary": Workload(hidden_markov, 1000, {"NumPy": stationary_numpy}),
-    "hmm_smooth": Workload(hidden_markov, 16, {"JAX": smooth_jax, "hmmlearn": with_hmmlearn("score_samples")}),
-    "hmm_viterbi": Workload(
-        hidden_markov, 16, {"Numba": viterbi_numba, "JAX": viterbi_jax, "hmmlearn": with_hmmlearn("decode")}
+    "hmm_smooth": Workload(
+        hidden_markov,
+        16,
+        {"Numba": with_numba("smooth"), "JAX": smooth_jax, "hmmlearn": with_hmmlearn("score_samples")},
     ),
-    "hmm_fit": Workload(hidden_markov, 16, {"hmmlearn": with_hmmlearn("fit")}),
-    "kalman": Workload(tracking, 4, {"JAX": kalman_jax, "statsmodels": kalman_statsmodels}),
-    "kalman_arma": Workload(seasonal_arma, 26, {"statsmodels": arma_statsmodels}),
+    "hmm_viterbi": Workload(
+        hidden_markov,
+        16,
+        {"Numba": with_numba("viterbi"), "JAX": viterbi_jax, "hmmlearn": with_hmmlearn("decode")},
+        path_scores,
+    ),
+    "hmm_fit": Workload(
+        hidden_markov, 16, {"Numba": with_numba("baum_welch", EM_ITERATIONS), "hmmlearn": with_hmmlearn("fit")}
+    ),
+    "kalman": Workload(tracking, 4, KALMAN_PEERS),
+    "kalman_dense": Workload(dense, 8, KALMAN_PEERS),
+    "kalman_arma": Workload(
+        seasonal_arma, 26, {"statsmodels": arma_statsmodels, "statsmodels, one thread": one_thread(arma_statsmodels)}
+    ),
 }
-
-
-def median_seconds(call: Call, compiled: bool = False) -> float:
-    """A call that takes over ten seconds is timed once."""
-    if not compiled:
-        call()
-    times: list[float] = []
-    start = time.perf_counter()
-    while time.perf_counter() - start < (10 if len(times) < 3 else 1):
-        began = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - began)
-    return statistics.median(times)
 
 
 def main() -> None:
@@ -268,7 +283,8 @@ def main() -> None:
     problem = workload.problem(args.batch, args.length, args.size or workload.size)
     for name, prepare in workload.peers.items():
         if not args.peers or name in args.peers:
-            print(json.dumps({"device": name, "seconds": median_seconds(prepare(problem))}), flush=True)
+            seconds, result = timed(prepare(problem))
+            report(name, seconds, answer=digest(*workload.arrays(problem, result)))
 
 
 if __name__ == "__main__":

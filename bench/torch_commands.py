@@ -10,7 +10,6 @@ from pathlib import Path
 import numpy as np
 import torch
 from diffusers import DDPMPipeline, DDPMScheduler, UNet2DModel, UniPCMultistepScheduler
-from diffusers.utils import make_image_grid, numpy_to_pil
 from torch_unet import training
 
 
@@ -26,16 +25,16 @@ def train(data: str, config: str, steps: str) -> None:
     DDPMPipeline(unet, DDPMScheduler()).save_pretrained("run")
 
 
-def sample(folder: str) -> None:
+def sample(folder: str, noise: str) -> None:
     unet = UNet2DModel.from_pretrained(folder, subfolder="unet")
     scheduler = UniPCMultistepScheduler.from_pretrained(folder, subfolder="scheduler")
     scheduler.set_timesteps(15)
-    x, labels = torch.randn(64, 1, 28, 28), torch.cat([torch.arange(64) % 10, torch.full((64,), 10)])
+    x, labels = torch.from_numpy(np.load(noise)), torch.cat([torch.arange(64) % 10, torch.full((64,), 10)])
     with torch.no_grad():
         for t in scheduler.timesteps:
             with_class, without = unet(torch.cat([x, x]), t, labels).sample.chunk(2)
             x = scheduler.step(without + 2 * (with_class - without), t, x).prev_sample
-    make_image_grid(numpy_to_pil((x / 2 + 0.5).clamp(0, 1).permute(0, 2, 3, 1).numpy()), 8, 8).save("digits.png")
+    np.save("x.npy", x.clamp(-1, 1).numpy())
 
 
 if __name__ == "__main__":

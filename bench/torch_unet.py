@@ -1,8 +1,10 @@
-"""Time PyTorch and diffusers on the work that `mote bench` times, and print one JSON line."""
+"""Time diffusers' U-Net, in PyTorch or exported from it, on the work that `mote bench` times. Print one JSON line."""
 
 import argparse
+import io
 import json
 import statistics
+import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -13,6 +15,8 @@ from diffusers import DDIMScheduler, DDPMScheduler, UNet2DConditionModel, UNet2D
 DDIM_STEPS = 10
 WARM_UPS = 3
 CONTEXT_TOKENS = 16
+EXPORTED = {"onnxruntime": "ONNX Runtime", "openvino": "OpenVINO"}
+NAMES = {variant: f"PyTorch {variant}" for variant in ("eager", "channels_last", "compiled")} | EXPORTED
 
 Network = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
 
@@ -50,6 +54,37 @@ def sampling(network: Network, images: torch.Tensor) -> Callable[[], None]:
     return run
 
 
+def exported(unet: torch.nn.Module, runtime: str, images: torch.Tensor, labels: torch.Tensor | None) -> Network:
+    """The U-Net at a fixed batch, with its weights as constants, in float32 and on every core."""
+
+    class Step(torch.nn.Module):  # type: ignore[misc]
+        def __init__(self) -> None:
+            super().__init__()
+            self.unet = unet
+
+        def forward(self, x: torch.Tensor, t: torch.Tensor) -> torch.Tensor:
+            return self.unet(x, t, class_labels=labels).sample
+
+    model = io.BytesIO()
+    torch.onnx.export(Step().eval(), (images, torch.tensor([1])), model, input_names=["x", "t"], dynamo=False)
+    cores = torch.get_num_threads()
+    torch.set_num_threads(1)  # or else PyTorch's idle threads would spin on the runtime's cores
+    if runtime == "onnxruntime":
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = cores
+        session = onnxruntime.InferenceSession(model.getvalue(), options, ["CPUExecutionProvider"])
+        return lambda x, t: torch.from_numpy(session.run(None, {"x": x.numpy(), "t": t.reshape(1).numpy()})[0])
+
+    import openvino
+
+    core = openvino.Core()
+    settings = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": cores, "ENABLE_HYPER_THREADING": True}
+    request = core.compile_model(core.read_model(model.getvalue()), "CPU", settings).create_infer_request()
+    return lambda x, t: torch.from_numpy(request.infer([x.numpy(), t.reshape(1).numpy()], True, True)[0])
+
+
 def median_seconds(work: Callable[[], None], device: str, wait: bool) -> float:
     """As mote does: at least five runs and two seconds, after warming up."""
 
@@ -76,7 +111,7 @@ def main() -> None:
     parser.add_argument("workload", choices=["train", "sample"])
     parser.add_argument("--model", type=Path, required=True)
     parser.add_argument("--batch", type=int, default=64)
-    parser.add_argument("--variant", choices=["eager", "channels_last", "compiled"], default="eager")
+    parser.add_argument("--variant", choices=NAMES, default="eager")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--bf16", action="store_true", help="in place of float32, or of TF32 on a GPU")
     parser.add_argument("--wait", action="store_true", help="after warming up, print a line and wait for one")
@@ -93,21 +128,31 @@ def main() -> None:
     height, width = (size, size) if isinstance(size, int) else size
     images = torch.randn(args.batch, unet.config.in_channels, height, width, device=args.device)
     labels = torch.zeros(args.batch, dtype=torch.long, device=args.device) if unet.config.num_class_embeds else None
-    if args.variant != "eager":
+    timestep = torch.tensor(500, device=args.device)
+    with torch.no_grad():
+        expected = unet(images, timestep, *context, class_labels=labels).sample
+    if args.variant in ("channels_last", "compiled"):
         unet = unet.to(memory_format=torch.channels_last)
         images = images.contiguous(memory_format=torch.channels_last)
     cuda_graphs = "reduce-overhead" if args.device == "cuda" else None
     forward = torch.compile(unet, mode=cuda_graphs) if args.variant == "compiled" else unet
 
-    def network(x: torch.Tensor, timesteps: torch.Tensor) -> torch.Tensor:
+    def in_pytorch(x: torch.Tensor, timesteps: torch.Tensor) -> torch.Tensor:
         with torch.autocast(args.device, torch.bfloat16, enabled=args.bf16):
             return forward(x, timesteps, *context, class_labels=labels).sample.float()
+
+    network = exported(unet, args.variant, images, labels) if args.variant in EXPORTED else in_pytorch
+    with torch.set_grad_enabled(args.workload == "train"):
+        output = network(images, timestep.repeat(args.batch) if args.workload == "train" else timestep).detach()
+    difference = float((output - expected).norm() / expected.norm())
+    if not difference < (1e-4 if args.device == "cpu" and not args.bf16 else 0.1):
+        sys.exit(f"{args.variant} differs from eager PyTorch by {difference:.2g}")
 
     if args.workload == "train":
         seconds = median_seconds(training(network, list(unet.parameters()), images), args.device, args.wait)
     else:
         seconds = median_seconds(sampling(network, images), args.device, args.wait) / DDIM_STEPS
-    print(json.dumps({"device": f"PyTorch {args.variant}", "seconds": seconds}))
+    print(json.dumps({"device": NAMES[args.variant], "seconds": seconds}))
 
 
 if __name__ == "__main__":

@@ -6,6 +6,10 @@ import sys
 from pathlib import Path
 
 BENCH = Path(__file__).parent.parent
+SCRIPTS = [
+    "gpu/run.py", "torch_unet.py", "peer.py", "series_peers.py", "montecarlo_peers.py", "nuts_peers.py",
+    "nuts_models.py",
+]  # fmt: skip
 
 # diffusers and what it imports beyond PyTorch's and JAX's own needs.
 PACKAGES = [
@@ -43,7 +47,7 @@ def copy_package(name: str, site: Path) -> None:
 def main() -> None:
     bundle = Path(sys.argv[1])
     shutil.copytree(BENCH / "models", bundle / "models")
-    for script in ("gpu/run.py", "torch_unet.py", "series_peers.py", "montecarlo_peers.py"):
+    for script in SCRIPTS:
         shutil.copy(BENCH / script, bundle)
     for name in ("eight_schools.mote", "eight_schools.json"):
         shutil.copy(BENCH.parent / "examples" / name, bundle / "models")

@@ -33,15 +33,15 @@ PEERS = {
 }
 SCHOOLS, SCHOOLS_DATA = (str(HERE / "models" / f"eight_schools.{ending}") for ending in ("mote", "json"))
 # For each workload, a size that fills the card, and how to time a peer there.
-SERIES_PEER, MONTE_CARLO_PEER = ["series_peers.py", "--peers", "JAX"], ["montecarlo_peers.py"]
+SERIES_PEER, MONTE_CARLO_PEER = ["series_peers.py", "--peers", "JAX"], ["montecarlo_peers.py", "--peers", "JAX"]
 BATCHES = {
     "hmm_smooth": ("--batch", 8192, SERIES_PEER),
     "hmm_viterbi": ("--batch", 8192, SERIES_PEER),
     "kalman": ("--batch", 32768, SERIES_PEER),
     "hmm_fit": ("--batch", 1024, None),
-    "particle": ("--size", 1 << 20, [*MONTE_CARLO_PEER, "--peers", "JAX"]),
+    "particle": ("--size", 1 << 20, MONTE_CARLO_PEER),
     "metropolis": ("--batch", 65536, MONTE_CARLO_PEER),
-    "nuts": ("--batch", 4096, MONTE_CARLO_PEER),
+    "nuts": ("--batch", 4096, ["nuts_peers.py", "--peers", "NumPyro"]),
     "integrate_sobol": ("--length", 1 << 28, None),
 }
 Times = dict[tuple[str, str], dict[str, float | None]]

@@ -13,7 +13,7 @@ import (
 )
 
 type benchCommand struct {
-	Workloads []string `arg:"" optional:"" name:"workload" help:"train, sample, stationary, hmm_smooth, hmm_viterbi, hmm_fit, kalman, kalman_arma, particle, metropolis, draw, sobol, nuts_eight_schools, nuts_kidiq, nuts, integrate_plain, integrate_sobol or diagnose (default: all that need no file, or with --model or --profile the first two)."`
+	Workloads []string `arg:"" optional:"" name:"workload" help:"train, sample, stationary, hmm_smooth, hmm_viterbi, hmm_fit, kalman, kalman_dense, kalman_arma, particle, metropolis, draw, sobol, nuts_eight_schools, nuts_kidiq, nuts, integrate_plain, integrate_sobol or diagnose (default: all that need no file, or with --model or --profile the first two)."`
 	Model     string   `placeholder:"FILE" help:"A U-Net config, mnist-small (the default) or cifar-ddpm; for nuts, a .mote formula."`
 	Data      string   `placeholder:"FILE" help:"The data of nuts_kidiq (posteriordb's kidiq.json) or nuts."`
 	Batch     *int     `placeholder:"N" help:"Images in a step (default: 64), series or Metropolis chains (1024), or NUTS chains (4)."`
