@@ -153,6 +153,7 @@ func (f publishedFile) fetch(ctx context.Context, folder string, mirrors []strin
 		}
 		failures = append(failures, fmt.Sprintf("%s: %v", mirror, err))
 	}
+	_ = os.Remove(folder) // unless it holds a part, or another file
 	return nil, fmt.Errorf("cannot download %s (%s); check the network, set MOTE_MIRROR, or put the file in %s",
 		f.name, strings.Join(failures, "; "), folder)
 }

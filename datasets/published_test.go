@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -104,9 +103,7 @@ func TestFailedDownloadsNameTheCause(t *testing.T) {
 			}
 			_, err := Load(t.Context(), "tiny", Options{})
 			wantError(t, err, mirror, want, "MOTE_MIRROR")
-			if left, _ := fs.Glob(os.DirFS(os.Getenv("MOTE_CACHE")), "*/*"); left != nil {
-				t.Errorf("it left %v", left)
-			}
+			wantEmpty(t, os.Getenv("MOTE_CACHE"))
 		})
 	}
 }
