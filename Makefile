@@ -17,6 +17,7 @@ LAZY := $(CURDIR)/kernels/cuda/internal/driver/lazy
 cgo = CGO_ENABLED=1 CGO_CFLAGS="-O2 -Wno-deprecated-declarations -I$(LAZY) -I$(CUDA_HOME)/include $1" CGO_LDFLAGS="-L$(LAZY) $2"
 CGO := $(call cgo)
 STAND_IN := $(TOOLS)/stand-in
+ON_STAND_IN := LD_LIBRARY_PATH=$(STAND_IN) MOTE_NVRTC=$(STAND_IN)/libnvrtc.so.12 MOTE_CACHE=$(STAND_IN)/cache
 STAND_IN_SOURCE := $(CURDIR)/kernels/cuda/testdata/standin
 
 # Open MPI is that of the mpicc on the path, as a cluster's modules set it, or else that of pkg-config.
@@ -46,8 +47,16 @@ test:
 	go test ./...
 	go test -C $(GENERATOR) $(QUICKLY) ./...
 
-test-race:
-	go test -race ./nn
+# Every package that starts goroutines, by itself or through a group, internal/parallel or internal/fakeranks.
+STARTS_GOROUTINE := ^[[:space:]]*go [a-z]|\.Go\(|AfterFunc\(|(parallel|fakeranks)\.[A-Z]
+CONCURRENT = $(sort $(dir $(shell grep -lE '$(STARTS_GOROUTINE)' $(addsuffix /*.go,$(shell go list -f '{{.Dir}}' ./...)))))
+SLOW_UNDER_RACE = $(shell sed -n 's/^[A-Z].*/^&$$/p' .ci/slow-under-race.txt | paste -sd '|' -)
+# One set of cgo flags serves both builds, since another would compile nearly everything again.
+RACE_TEST = $(CGO_MPI) GORACE=atexit_sleep_ms=0 go test -race -short -vet=off -skip '$(SLOW_UNDER_RACE)'
+
+test-race: $(STAND_IN)/libnvrtc.so.12
+	$(RACE_TEST) -tags "$(if $(MPI_LIBS),mpi)" $(CONCURRENT)
+	$(ON_STAND_IN) $(RACE_TEST) -tags gpu ./kernels/cuda -run 'Copies|CorruptCache|AShift'
 
 # The arm64 code, on an emulated Armv8.0 core. That is slow, so the kernels' table runs once, on NEON.
 ARM_TEST = $(if $(shell command -v qemu-aarch64),GOOS=linux GOARCH=arm64 CGO_ENABLED=0 go test -vet=off -exec 'qemu-aarch64 -cpu cortex-a53',\
@@ -102,7 +111,7 @@ test-mpi: open-mpi
 	$(CGO_MPI) go test -tags mpi -run 'TestRanks|TestScripts/launchers' ./cmd/mote
 
 test-gpu: $(STAND_IN)/libnvrtc.so.12
-	$(CGO_MPI) LD_LIBRARY_PATH=$(STAND_IN) MOTE_NVRTC=$< MOTE_CACHE=$(STAND_IN)/cache \
+	$(CGO_MPI) $(ON_STAND_IN) \
 		MOTE_REAL_NVRTC=$(firstword $(wildcard $(CUDA_HOME)/lib*/libnvrtc.so.1[23])) \
 		go test -tags "gpu $(if $(MPI_LIBS),mpi)" -skip TestRanks -timeout 20m $(GPU_TEST_FLAGS) ./kernels/cuda ./cmd/mote
 
