@@ -49,7 +49,9 @@ type Recipe struct {
 	// From names a checkpoint to fine-tune, which then decides UNet, Text and Schedule.
 	From string `json:"from,omitempty"`
 
-	// Schedule may have an empty Prediction, which stands for that of [DefaultRecipe].
+	// Schedule may have an empty Prediction, as that of [DefaultRecipe] has. That stands for the noise if
+	// the images are grey and have at most 32×32 pixels. It stands for the image if they are not, or if
+	// the budget is under 900 steps, or as many more as a batch below 32 needs.
 	Schedule Schedule `json:"schedule"`
 	// PlainLoss draws timesteps uniformly and weighs them equally, as Ho et al. do.
 	// MinSNR, if positive, draws them uniformly and weighs the image's error by
@@ -79,17 +81,12 @@ type Recipe struct {
 	LabelDropout float64 `json:"label_dropout"`
 }
 
-// defaultPrediction is the image. To predict the noise or the velocity, a network must carry each
-// pixel's noise through to its output, and until it does so exactly the rest stays in its samples
-// as speckle. docs/training.md has the measurements.
-const defaultPrediction = PredictImage
-
 // DefaultRecipe returns settings tuned for good MNIST-scale pictures in little time.
 func DefaultRecipe() Recipe {
 	optimiser := nn.DefaultAdamW()
 	optimiser.Beta1, optimiser.Beta2 = 0.8, 0.95
 	schedule := DefaultSchedule()
-	schedule.Prediction = defaultPrediction
+	schedule.Prediction = "" // to suit the images
 	return Recipe{
 		Schedule: schedule, Budget: Budget{Steps: 3000}, Batch: 64,
 		WarmUp: 30, Decay: 0.5, Optimiser: optimiser, AverageDecay: 0.9999, LabelDropout: 0.1,
@@ -108,7 +105,7 @@ func (r Recipe) Check() error {
 	case r.Dropout != nil && !(*r.Dropout >= 0 && *r.Dropout < 1):
 		return fmt.Errorf("the dropout must be at least 0 and below 1, not %g", *r.Dropout)
 	}
-	r.Schedule.Prediction = cmp.Or(r.Schedule.Prediction, defaultPrediction)
+	r.Schedule.Prediction = cmp.Or(r.Schedule.Prediction, PredictNoise) // any stands in for one that is yet to be chosen
 	return cmp.Or(
 		r.Budget.check(), r.Schedule.Check(), r.Optimiser.Check(),
 		config.Within("min-SNR's limit", r.MinSNR, 0, 1e12),

@@ -91,7 +91,7 @@ func newTrainer(group *ranks.Group, device kernels.Device, images *datasets.Imag
 	if err != nil {
 		return nil, err
 	}
-	recipe.Schedule.Prediction = cmp.Or(recipe.Schedule.Prediction, defaultPrediction)
+	recipe.Schedule.Prediction = cmp.Or(recipe.Schedule.Prediction, recipe.suitedPrediction(images))
 	model, err := recipe.model(images)
 	if err != nil {
 		return nil, err

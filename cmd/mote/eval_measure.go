@@ -29,10 +29,6 @@ func (e *evaluation) measureBound(ctx context.Context) error {
 	bound, err := evaluate.VariationalBound(ctx, denoiser, e.model.Schedule, e.heldOut.Images,
 		evaluate.BoundOptions{Timesteps: valueOr(e.Timesteps, 0), Seed: e.seed(), Progress: progress})
 	e.bound = &bound
-	const uncompressed = 8 // bits per dimension
-	if e.model.Schedule.Prediction == diffusion.PredictImage && bound.Total.Mean > uncompressed {
-		e.warn("a network that predicts the image smooths the finest detail, so its bound is high even if it draws well: to compare likelihoods, train with --prediction v")
-	}
 	return err
 }
 

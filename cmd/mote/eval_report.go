@@ -46,6 +46,9 @@ func (s scored) nearestQuantile(p float64) (float64, bool) {
 	return stat.Quantile(p, stat.Empirical, distances, nil), true
 }
 
+const looseBound = "This network predicts the image, so the bound below is loose, and says nothing of how well it draws.\n" +
+	"To compare likelihoods, train with --prediction v."
+
 func (e *evaluation) print(took time.Duration) error {
 	result := map[string]any{"device": e.device.String(), "images": e.heldOut.Count, "training_images": e.training.Count,
 		"warnings": append([]string{}, e.warnings...), "seconds": took.Seconds()}
@@ -53,11 +56,15 @@ func (e *evaluation) print(took time.Duration) error {
 	if e.steps > 0 {
 		result["sampler"], result["steps"] = e.options.Method, e.steps
 	}
-	if e.bound != nil {
-		paragraphs = append(paragraphs, e.describeBound(result))
-	}
 	if e.wants(qualityPart) || e.wants(nearestPart) {
 		paragraphs = append(paragraphs, e.describeScores(result))
+	}
+	switch {
+	case e.bound == nil:
+	case e.bound.Loose: // it must not be the first thing read
+		paragraphs = append(paragraphs, looseBound+"\n"+e.describeBound(result))
+	default:
+		paragraphs = slices.Insert(paragraphs, 0, e.describeBound(result))
 	}
 	for _, warning := range e.warnings {
 		e.note("Warning: %s", warning)
@@ -73,7 +80,7 @@ func (e *evaluation) describeBound(result map[string]any) string {
 		lines = append(lines, fmt.Sprintf("%s\t%s\t%.2g", name, toError(terms[i].Mean, terms[i].StandardError), terms[i].StandardError))
 		object[name] = map[string]any{"bits_per_dimension": finite(terms[i].Mean), "standard_error": finite(terms[i].StandardError)}
 	}
-	result["bound"] = object
+	result["bound"], result["bound_is_loose"] = object, e.bound.Loose
 	return aligned(lines) + fmt.Sprintf("\nThe bound is over %s.", plural(e.heldOut.Count, "held-out image"))
 }
 

@@ -174,6 +174,7 @@ func announceTraining(g *globals, m *diffusion.Model, recipe diffusion.Recipe, i
 		verb = "Fine-tuning"
 	}
 	g.note("%s %s on %s of %v, %s, on %s", verb, plural(parameters, "parameter"), plural(images.Count, "image"), cmp.Or(m.Size, m.UNet.SampleSize), describeConditions(m), device)
+	g.note("The network predicts %s", describePrediction(m.Schedule.Prediction))
 	if m.Size != (nn.Size{}) {
 		g.note("The U-Net works at %v, which it can halve, and samples are cropped to %v", m.UNet.SampleSize, m.Size)
 	}
@@ -191,6 +192,14 @@ func announceTraining(g *globals, m *diffusion.Model, recipe diffusion.Recipe, i
 	if idle := g.ranks.Size() - recipe.Batch; idle > 0 {
 		g.note("A batch of %d leaves %s with no image: --batch is for all ranks together", recipe.Batch, plural(idle, "rank"))
 	}
+}
+
+func describePrediction(prediction string) string {
+	return map[string]string{
+		diffusion.PredictNoise:    "the noise (epsilon)",
+		diffusion.PredictVelocity: "the velocity (v)",
+		diffusion.PredictImage:    "the image (x0)",
+	}[prediction]
 }
 
 func describeConditions(m *diffusion.Model) string {

@@ -111,7 +111,7 @@ type trainModel struct {
 	Dropout       *float64 `placeholder:"RATE" help:"Dropout in the residual blocks (default: the model's, or none)."`
 	Fourier       bool     `help:"Give the network Gaussian Fourier features of time. Only mote loads such a model."`
 	Schedule      *string  `placeholder:"NAME" enum:"linear,cosine" xor:"schedule" help:"Noise schedule: linear (the default) or cosine."`
-	Prediction    *string  `placeholder:"NAME" enum:"epsilon,v,x0" xor:"prediction" help:"What the network predicts: x0 (the image; the default), v, or epsilon (the noise). The last two have a tighter likelihood bound, and speckle until they are trained for long."`
+	Prediction    *string  `placeholder:"NAME" enum:"epsilon,v,x0" xor:"prediction" help:"What the network predicts: epsilon (the noise), v, or x0 (the image) (default: epsilon for small grey images; x0 for others, and for a short run)."`
 	PlainLoss     bool     `xor:"loss" help:"Weigh all timesteps equally. Slower to good pictures."`
 	MinSNR        *float64 `name:"min-snr" placeholder:"5" xor:"loss" help:"Weigh the timesteps by their signal-to-noise ratio, up to this limit."`
 }

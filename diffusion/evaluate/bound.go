@@ -42,6 +42,9 @@ type Bound struct {
 	Prior          Estimate // from the noisiest image to pure noise
 	Steps          Estimate // from each true reverse step to the model's
 	Reconstruction Estimate // of the bytes, given the least noisy image
+	// Loose says that the bound is no measure of the samples, since the network predicts the image.
+	// It then smooths the finest detail, which the eye ignores and on which most of the bits are spent.
+	Loose bool
 }
 
 // DefaultTimesteps is enough that the images, and not the timesteps, cause most of the error.
@@ -84,7 +87,10 @@ func VariationalBound(ctx context.Context, d Denoiser, schedule diffusion.Schedu
 		floats.Scale(float64(images.ImageSize())/float64(dimensions)/math.Ln2, term)
 		floats.Add(sums, term)
 	}
-	return Bound{estimate(sums), estimate(t.prior), estimate(t.steps), estimate(t.reconstruction)}, nil
+	return Bound{
+		Total: estimate(sums), Prior: estimate(t.prior), Steps: estimate(t.steps), Reconstruction: estimate(t.reconstruction),
+		Loose: schedule.Prediction == diffusion.PredictImage,
+	}, nil
 }
 
 // tally adds up the terms of each image, in nats per dimension. Image i takes the
