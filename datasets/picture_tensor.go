@@ -27,6 +27,7 @@ func ReadPictureOfDepth(ctx context.Context, path string, f Format, depth int) (
 
 // ReadMask reads a picture as float32 [1,1,H,W], from 0 for black to 1 for white.
 // What is transparent counts as white, unless all that is painted is white too.
+// In a mask that has only the levels 0 and 1, as segmentation gives, 1 is white.
 func ReadMask(ctx context.Context, path string, height, width int) (*tensor.Dense, error) {
 	picture, o, fit, err := openPicture(ctx, path, Format{height, width, 1}, 0)
 	if err != nil {
@@ -36,6 +37,11 @@ func ReadMask(ctx context.Context, path string, height, width int) (*tensor.Dens
 	if slices.Min(pixels) == 0xff {
 		fit.background = black
 		pixels = fit.fit(picture, o)
+	}
+	if slices.Max(pixels) == 1 {
+		for i := range pixels {
+			pixels[i] *= 0xff
+		}
 	}
 	return fit.tensor(pixels, 0), nil
 }

@@ -147,6 +147,16 @@ func TestReadPicture(t *testing.T) {
 	wantError(t, err, path, "2 channels")
 }
 
+func TestAMaskOfZerosAndOnes(t *testing.T) {
+	bounds := image.Rect(0, 0, 2, 1)
+	for _, mask := range []image.Image{&image.Gray{Pix: []uint8{0, 1}, Stride: 2, Rect: bounds}, &image.Gray16{Pix: []uint8{0, 0, 0, 1}, Stride: 4, Rect: bounds}} {
+		got, err := ReadMask(t.Context(), save(t, t.TempDir(), "mask.png", pngOf(mask)), 1, 2)
+		if err != nil || !slices.Equal(got.Float32s(), []float32{0, 1}) {
+			t.Errorf("%T: got %v, %v", mask, got, err)
+		}
+	}
+}
+
 func TestReadMask(t *testing.T) {
 	for _, colours := range [][2]color.Color{{color.White, color.Black}, {color.Transparent, color.Black}, {color.White, color.Transparent}} {
 		mask := image.NewNRGBA(image.Rect(0, 0, 2, 1))
