@@ -37,7 +37,7 @@ func (e *evaluation) loadImages(ctx context.Context) error {
 	n := valueOr(e.N, defaultScored)
 	if given != nil {
 		n = min(valueOr(e.N, given.Count), given.Count)
-		if err := cmp.Or(e.checkRange(given), e.relabel(given, e.Images), e.chooseGiven(given, min(n, held.Count))); err != nil {
+		if err := cmp.Or(e.checkRange(given), e.relabel(given, e.Images), e.chooseGiven(given, held, min(n, held.Count))); err != nil {
 			return err
 		}
 	} else {
@@ -55,7 +55,7 @@ func (e *evaluation) loadImages(ctx context.Context) error {
 		e.options.Classes = e.heldOut.Labels
 	}
 	if e.heldOut.Count < n && (e.N != nil || given != nil) {
-		e.warn("only %d images are scored, and not %d, as no more are held out: give more with --test", e.heldOut.Count, n)
+		e.warn("only %d images are scored, and not %d, as no more are held out in their classes: give more with --test", e.heldOut.Count, n)
 	}
 	return nil
 }
@@ -145,7 +145,7 @@ func (e *evaluation) classesAsked(places []int) (classes []int) {
 }
 
 // chooseGiven makes n of the images the samples. It picks at random, since a folder is in order of class.
-func (e *evaluation) chooseGiven(given *datasets.Images, n int) (err error) {
+func (e *evaluation) chooseGiven(given, held *datasets.Images, n int) (err error) {
 	if e.options.Class, err = classNumber(e.Class, e.training.ClassNames); err != nil {
 		return err
 	}
@@ -153,6 +153,16 @@ func (e *evaluation) chooseGiven(given *datasets.Images, n int) (err error) {
 		return usagef("the training images have no class %d: leave --class out", *k)
 	}
 	e.samples.places, _ = evaluate.Matching(given, nil, n, n, e.seed())
+	classes := given.Labels
+	if classes == nil {
+		classes = e.classesAsked(counting(given.Count))
+	}
+	// A sample of a class too rare to be held out would let one or two training images decide the distances.
+	if e.wants(qualityPart) && !evaluate.Even(e.training) {
+		if paired := evaluate.Paired(classes, held.Labels, n, e.seed()); len(paired) >= 2 {
+			e.samples.places = paired
+		}
+	}
 	slices.Sort(e.samples.places)
 	if e.samples.Images, err = given.Subset(e.samples.places); err == nil && given.Labels == nil {
 		e.samples.Labels = e.classesAsked(e.samples.places)
@@ -164,6 +174,9 @@ func (e *evaluation) chooseGiven(given *datasets.Images, n int) (err error) {
 func (e *evaluation) chooseHeldOut(held *datasets.Images) (err error) {
 	s := &e.samples
 	picks, _ := evaluate.Matching(held, s.Labels, len(s.places), len(s.places), e.seed())
+	if len(picks) < 2 && !e.wants(qualityPart) && !e.wants(boundPart) { // a rare class is the likeliest to be copied
+		picks, _ = evaluate.Matching(held, nil, len(s.places), len(s.places), e.seed())
+	}
 	if len(picks) < 2 {
 		return fmt.Errorf("scoring needs 2 samples and 2 held-out images of their classes, and there are %d and %d: give more with --images or --test", len(s.places), len(picks))
 	}

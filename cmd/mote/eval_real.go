@@ -48,6 +48,9 @@ func (e *evaluation) realImages(ctx context.Context, format datasets.Format) (*d
 		return nil, err
 	}
 	source.Format = format
+	if e.model != nil { // other 16-bit pictures than the run's may all be darker
+		source.Bits = max(source.Bits, e.model.Bits)
+	}
 	set, err := e.openImages(ctx, source.Data, source.Options())
 	if err != nil {
 		return nil, err

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,6 +29,9 @@ var scores = []score{
 	}},
 	{"kernel", "Kernel distance", "%.4f", func(s scored) (float64, bool) {
 		return valueOr(s.distances, evaluate.Distances{}).Kernel, s.distances != nil
+	}},
+	{"kernel_error", "Kernel distance, standard error", "%.4f", func(s scored) (float64, bool) {
+		return valueOr(s.distances, evaluate.Distances{}).KernelError, s.distances != nil && !math.IsNaN(s.distances.KernelError)
 	}},
 	{"nearest_median", "Nearest training image, median", "%.4f", func(s scored) (float64, bool) { return s.nearestQuantile(0.5) }},
 	{"nearest_least", "Nearest training image, least", "%.4f", func(s scored) (float64, bool) { return s.nearestQuantile(0) }},
@@ -102,8 +106,13 @@ func (e *evaluation) describeScores(result map[string]any) string {
 	if !e.wants(qualityPart) {
 		return aligned(lines)
 	}
-	result["reference_images"] = e.references
-	return aligned(lines) + fmt.Sprintf("\nThe Fréchet and kernel distances are to %s, in the features of mote's own classifier.", plural(e.references, "training image"))
+	tied := e.samples.distances.Tied(*e.heldOut.distances)
+	result["reference_images"], result["tied"] = e.references, tied
+	text := aligned(lines) + fmt.Sprintf("\nThe Fréchet and kernel distances are to %s, in the features of mote's own classifier.", plural(e.references, "training image"))
+	if tied {
+		text += "\nThe two kernel distances differ by no more than chance, so they rank neither set above the other."
+	}
+	return text
 }
 
 // write lists each sample.

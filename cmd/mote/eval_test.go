@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/mote/mote/datasets"
@@ -43,7 +44,9 @@ func TestRareClassesLeaveBlobsBelowRealImages(t *testing.T) {
 		return out
 	}
 	mote("train", "--data", "data", "--steps", "10", "--batch", "8")
-	for _, n := range []string{"10", "1000"} {
+	mote("sample", "--n", "150", "--steps", "3", "--out", "blobs.npy")
+	mote("eval", "--only", "nearest", "--steps", "1", "--class", "a11") // no image of this class is held out
+	for _, flags := range [][]string{{"--steps", "3", "--n", "10"}, {"--steps", "3"}, {"mote-run", "--images", "blobs.npy"}} {
 		type scores struct{ Frechet, Kernel float64 }
 		var got struct {
 			Samples    scores
@@ -51,9 +54,13 @@ func TestRareClassesLeaveBlobsBelowRealImages(t *testing.T) {
 			Training   int    `json:"training_images"`
 			References int    `json:"reference_images"`
 		}
-		check(t, json.Unmarshal(mote("eval", "--only", "quality", "--steps", "3", "--n", n), &got))
-		if got.References != got.Training || !(got.Samples.Frechet > 2*got.HeldOut.Frechet && got.Samples.Kernel > got.HeldOut.Kernel+0.5) {
-			t.Errorf("--n %s gives %+v", n, got)
+		check(t, json.Unmarshal(mote(append([]string{"eval", "--only", "quality"}, flags...)...), &got))
+		least := got.Training
+		if slices.Contains(flags, "--images") { // rare classes with no held-out image are passed over
+			least -= 18
+		}
+		if got.References < least || !(got.Samples.Frechet > 2*got.HeldOut.Frechet && got.Samples.Kernel > got.HeldOut.Kernel+0.5) {
+			t.Errorf("%v gives %+v", flags, got)
 		}
 	}
 }

@@ -7,13 +7,9 @@ import (
 	"fmt"
 	"math"
 
-	"gonum.org/v1/gonum/blas"
-	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
-
-	"github.com/mote/mote/internal/parallel"
 )
 
 // Reference is the features of real images, a row for each, to measure others against.
@@ -34,6 +30,8 @@ type Distances struct {
 	// Kernel is the squared maximum mean discrepancy under (x·y/d + 1)³ (Bińkowski et al., 2018).
 	// It is unbiased, so it can be negative.
 	Kernel float64
+	// KernelError is the standard error of Kernel over the choice of the measured images. It is NaN for two.
+	KernelError float64
 }
 
 // NewReference keeps the features.
@@ -54,7 +52,7 @@ func NewWeightedReference(ctx context.Context, features *mat.Dense, weights []fl
 	if err != nil {
 		return nil, err
 	}
-	r := &Reference{features: features, weights: weights, mean: mean, trace: covariance.Trace(), root: new(mat.Dense), within: meanKernel(ctx, features, nil, weights, weights)}
+	r := &Reference{features: features, weights: weights, mean: mean, trace: covariance.Trace(), root: new(mat.Dense), within: meanKernel(ctx, features, weights)}
 	roots, err := rootEigenvalues(covariance, r.root)
 	if err := cmp.Or(err, ctx.Err()); err != nil {
 		return nil, err
@@ -76,9 +74,10 @@ func (r *Reference) Distances(ctx context.Context, features *mat.Dense) (Distanc
 	var product mat.Dense
 	product.Product(r.root.T(), covariance, r.root)
 	roots, err := rootEigenvalues(mat.NewSymDense(len(mean), product.RawMatrix().Data), new(mat.Dense))
+	kernel, kernelError := r.kernelDistance(ctx, features)
 	return Distances{
 		Frechet: max(square(floats.Distance(mean, r.mean, 2))+r.trace+covariance.Trace()-2*floats.Sum(roots), 0),
-		Kernel:  r.within + meanKernel(ctx, features, nil, nil, nil) - 2*meanKernel(ctx, features, r.features, nil, r.weights),
+		Kernel:  kernel, KernelError: kernelError,
 	}, cmp.Or(err, ctx.Err())
 }
 
@@ -122,30 +121,4 @@ func rootEigenvalues(m *mat.SymDense, vectors *mat.Dense) ([]float64, error) {
 		roots[i] = math.Sqrt(max(value, 0))
 	}
 	return roots, nil
-}
-
-// meanKernel averages over all pairs of a row of a and one of b or, if b is nil, another of a.
-// A pair has the product of its rows' weights.
-func meanKernel(ctx context.Context, a, b *mat.Dense, weightsA, weightsB []float64) float64 {
-	n, d := a.Dims()
-	all, sums, pairs := cmp.Or(b, a).RawMatrix(), make([]float64, n), make([]float64, n)
-	parallel.Each(n, func(i int) {
-		if ctx.Err() != nil {
-			return
-		}
-		earlier := all
-		if b == nil {
-			earlier.Rows = i
-		}
-		products := blas64.Vector{N: earlier.Rows, Inc: 1, Data: make([]float64, earlier.Rows)}
-		blas64.Gemv(blas.NoTrans, 1/float64(d), earlier, blas64.Vector{N: d, Inc: 1, Data: a.RawRowView(i)}, 0, products)
-		var sum, total float64
-		for j, product := range products.Data {
-			k, weight := product+1, weightOf(weightsB, j)
-			sum += weight * k * k * k
-			total += weight
-		}
-		sums[i], pairs[i] = weightOf(weightsA, i)*sum, weightOf(weightsA, i)*total
-	})
-	return floats.Sum(sums) / floats.Sum(pairs)
 }

@@ -57,6 +57,20 @@ func Matching(images *datasets.Images, classes []int, least, most int, seed uint
 	return picks, matched
 }
 
+// Paired picks up to most samples at random, and no more of a class than there are real images of it.
+// [Matching] can then give each a real image of its own class.
+func Paired(classes, realLabels []int, most int, seed uint64) (picks []int) {
+	left := countClasses(realLabels)
+	order := philox.Stream{Seed: seed, Purpose: philox.Picks}.Rand().Perm(len(classes))
+	for _, i := range order {
+		if left[classes[i]] > 0 && len(picks) < most {
+			left[classes[i]]--
+			picks = append(picks, i)
+		}
+	}
+	return picks
+}
+
 // stratified lines images up by class and takes n at equal steps, so that each class gets
 // its share to within one. The picks keep their order.
 func stratified(order, labels []int, n int) []int {

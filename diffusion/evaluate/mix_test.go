@@ -1,6 +1,7 @@
 package evaluate
 
 import (
+	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -25,6 +26,16 @@ func TestPicksFollowTheOwnMix(t *testing.T) {
 	}
 	if Even(images) || !Even(datasets.Digits()) {
 		t.Error("rare classes are misjudged")
+	}
+}
+
+func TestPairedSamplesHaveTheRealImagesMix(t *testing.T) {
+	classes, got := slices.Repeat([]int{0, 1, 2}, 10), map[int]int{}
+	for _, i := range Paired(classes, []int{0, 0, 0, 0, 2}, 30, 1) {
+		got[classes[i]]++
+	}
+	if !maps.Equal(got, map[int]int{0: 4, 2: 1}) || len(Paired(classes, classes, 7, 1)) != 7 {
+		t.Errorf("the picks have the classes %v", got)
 	}
 }
 
