@@ -149,6 +149,7 @@ func (b *benchmark) train(ctx context.Context) error {
 	}
 	recipe := diffusion.DefaultRecipe()
 	recipe.UNet, recipe.Batch, recipe.Seed = &b.config, b.Batch, b.Seed
+	recipe.Schedule.Prediction = diffusion.PredictNoise // as torch_unet.py has
 	recipe.Budget.Steps, recipe.LearningRate = math.MaxInt32, 1e-4
 	trainer, err := diffusion.NewTrainer(b.device, images, recipe)
 	if err != nil {

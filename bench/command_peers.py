@@ -48,7 +48,7 @@ def kalman_plot(data: str) -> None:
     from statsmodels.tsa.statespace.structural import UnobservedComponents
 
     years, values = np.loadtxt(data, delimiter=",", skiprows=1).T
-    fit = UnobservedComponents(values, "local level").fit(disp=False)
+    fit = UnobservedComponents(values, "local level", use_exact_diffuse=True).fit(disp=False)
     mean, spread = fit.smoothed_state[0], 2 * np.sqrt(fit.smoothed_state_cov[0, 0])
     figure = Figure()
     axes = figure.subplots()

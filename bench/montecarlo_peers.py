@@ -175,6 +175,7 @@ def diagnose(batch: int = 10_000, length: int = 1000, size: int = 10) -> Workloa
 
     noise = Draws().normal(batch, length, size)
     noise[:, 0] /= 0.75**0.5
+    arviz.rcParams["stats.ci_prob"] = 0.95  # which puts the tails at 5% and 95%, as mote has them
     data = arviz.from_dict({"posterior": {"x": lfilter([0.75**0.5], [1, -0.5], noise, axis=1)}})
     return Workload(
         {"ArviZ": lambda: lambda: arviz.summary(data, kind="diagnostics", round_to="none")},

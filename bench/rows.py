@@ -135,7 +135,8 @@ ROWS = [
     command(
         "sample",
         "64 guided digits",
-        "{root}/diffusion/digits/model --guidance 2 --noise {inputs}/noise-64.npy --out x.npy",
+        "{root}/diffusion/digits/model --guidance 2 --sampler ddim --steps 20 --spacing trailing"
+        " --noise {inputs}/noise-64.npy --out x.npy",
         "diffusers",
         "sample {root}/diffusion/digits/model {inputs}/noise-64.npy",
         answers.images,

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from diffusers import DDPMPipeline, DDPMScheduler, UNet2DModel, UniPCMultistepScheduler
+from diffusers import DDIMScheduler, DDPMPipeline, DDPMScheduler, UNet2DModel
 from torch_unet import training
 
 
@@ -26,14 +26,16 @@ def train(data: str, config: str, steps: str) -> None:
 
 
 def sample(folder: str, noise: str) -> None:
+    """DDIM, since diffusers' UniPC does not clip as mote's does, and so draws other images."""
     unet = UNet2DModel.from_pretrained(folder, subfolder="unet")
-    scheduler = UniPCMultistepScheduler.from_pretrained(folder, subfolder="scheduler")
-    scheduler.set_timesteps(15)
+    scheduler = DDIMScheduler.from_pretrained(folder, subfolder="scheduler")
+    scheduler.set_timesteps(20)
     x, labels = torch.from_numpy(np.load(noise)), torch.cat([torch.arange(64) % 10, torch.full((64,), 10)])
     with torch.no_grad():
         for t in scheduler.timesteps:
             with_class, without = unet(torch.cat([x, x]), t, labels).sample.chunk(2)
-            x = scheduler.step(without + 2 * (with_class - without), t, x).prev_sample
+            guided = without + 2 * (with_class - without)
+            x = scheduler.step(guided, t, x, use_clipped_model_output=True).prev_sample
     np.save("x.npy", x.clamp(-1, 1).numpy())
 
 
