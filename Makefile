@@ -142,7 +142,7 @@ COMPARE = $(STATS_PYTHON) bench/compare.py bin/mote --torch $(PYTHON) $(BENCH_FL
 bench: build $(PYTHON) $(STATS_PYTHON)
 	@$(COMPARE)
 
-# One suite: unet, series, montecarlo, nuts or commands.
+# One suite: unet, series, montecarlo, mcmc, nuts or commands.
 bench-%: build $(PYTHON) $(STATS_PYTHON)
 	@$(COMPARE) --suite $*
 
@@ -157,7 +157,9 @@ $(TOOLS)/cuda/targets/x86_64-linux/include/cuda.h:
 	$(CREATE) $(TOOLS)/cuda cuda-version=12.9 cuda-cudart-dev cuda-driver-dev cuda-nvrtc-dev
 
 $(TOOLS)/torch/bin/python:
-	$(CREATE) $(TOOLS)/torch python=3.12 'pytorch-cpu>=2.13' diffusers safetensors pillow scipy
+	$(CREATE) $(TOOLS)/torch python=3.12 'pytorch-cpu>=2.13' diffusers safetensors pillow scipy pip
+	$@ -m pip install -q onnx onnxruntime openvino
 
 $(TOOLS)/stats/bin/python:
-	$(CREATE) $(TOOLS)/stats python=3.12 'jaxlib=*=cpu*' jax numba hmmlearn statsmodels numpyro arviz matplotlib-base
+	$(CREATE) $(TOOLS)/stats python=3.12 'jaxlib=*=cpu*' jax numba hmmlearn statsmodels numpyro arviz matplotlib-base cmdstan=2.39 pip
+	$@ -m pip install -q pymc nutpie stanli

@@ -59,10 +59,9 @@ def compile_stan(name: str) -> Path:
         program.parent.mkdir(exist_ok=True)
         shutil.copy(source, program.parent)
         flags = ["STANCFLAGS=--O1", "STAN_NO_RANGE_CHECKS=true", "CXXFLAGS_OPTIM=-march=native -fno-math-errno"]
-        path = f"{sys.prefix}/bin{os.pathsep}{os.environ['PATH']}"  # conda's CmdStan comes with its compiler
-        subprocess.run(
-            ["make", "-C", home, *flags, program], check=True, stdout=sys.stderr, env=os.environ | {"PATH": path}
-        )
+        compiler = Path(sys.prefix).glob("bin/*-conda-*-c++")  # conda's CmdStan comes with one
+        flags += [f"CXX={path}" for path in compiler]
+        subprocess.run(["make", "-C", home, *flags, program], check=True, stdout=sys.stderr)
     return program
 
 
