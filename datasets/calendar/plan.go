@@ -46,7 +46,7 @@ func space(r Rows, x *index, all []*series, o Options) ([]spacing, error) {
 				if g.unit == linear && all[i].offsets != nil {
 					g.unit = elapsed
 				}
-				spacings[i] = all[i].snap(g)
+				spacings[i] = all[i].positions(g).snap(g)
 			} else if len(all[i].wall) > 1 {
 				spacings[i] = all[i].infer(x.dated)
 			}
@@ -127,7 +127,8 @@ func share(all []*series, spacings []spacing, dated bool) {
 			continue
 		}
 		onUsual := usual.unit != months || s.oneAMonth()
-		if p := s.place(usual.grid, dated); onUsual && p.off == 0 && p.absent <= absentPerRow*longest && !math.IsNaN(p.position(s.wall[0], 0)) {
+		at := s.positions(usual.grid)
+		if p := at.place(usual.grid, dated); onUsual && p.off == 0 && p.absent <= absentPerRow*longest && !math.IsNaN(at[0]) {
 			spacings[i] = p
 		}
 	}

@@ -126,7 +126,7 @@ func (s *series) findDaylightSaving() {
 	for i := 2; i < len(s.wall) && even; i++ {
 		even = s.wall[i]-s.wall[i-1] == s.wall[1]-s.wall[0]
 	}
-	if even || !slices.ContainsFunc(s.wall, func(wall float64) bool { return math.Mod(wall, day) != 0 }) {
+	if even || !slices.ContainsFunc(s.wall, func(wall float64) bool { return wall != math.Floor(wall/day)*day }) {
 		return
 	}
 	if s.zone = daylightZone(slices.Sorted(slices.Values(s.wall))); s.zone != nil {

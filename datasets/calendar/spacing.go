@@ -40,12 +40,13 @@ func (s *series) infer(dated bool) spacing {
 	var best spacing
 	for i, u := range candidates {
 		g := grid{unit: u, size: 1}
+		at := s.positions(g)
 		if u != workdays {
-			g.size = s.shortestStep(g)
+			g.size = at.shortestStep()
 		}
-		p := s.place(g, dated)
+		p := at.place(g, dated)
 		if p.off == 0 {
-			p.off = s.unlikely(p, dated)
+			p.off = at.unlikely(p, dated)
 		}
 		if i == 0 || p.off == 0 && (best.off > 0 || p.absent < best.absent) {
 			best = p
@@ -57,40 +58,64 @@ func (s *series) infer(dated bool) spacing {
 	return best
 }
 
-func (s *series) gap(g grid, row int) float64 {
-	return g.position(s.wall[row], s.offset(row)) - g.position(s.wall[row-1], s.offset(row-1))
+// positions are the times of a series in the unit of some calendar.
+type positions []float64
+
+func (s *series) positions(g grid) positions {
+	if g.unit == linear {
+		return s.wall
+	}
+	at := make(positions, len(s.wall))
+	for row, wall := range s.wall {
+		at[row] = g.position(wall, s.offset(row))
+	}
+	return at
 }
+
+func (at positions) gap(row int) float64 { return at[row] - at[row-1] }
 
 // oneADay reports whether every time is at about the same time of day.
 func (s *series) oneADay() bool {
-	return !slices.ContainsFunc(s.wall, func(wall float64) bool { return math.Abs(math.Remainder(wall-s.wall[0], day)) > jitter*day })
+	return !slices.ContainsFunc(s.wall, func(wall float64) bool { return !isNearlyWhole((wall - s.wall[0]) / day) })
+}
+
+// isNearlyWhole reports whether a number of steps is whole, to within the jitter.
+func isNearlyWhole(steps float64) bool {
+	return math.Abs(steps-math.Round(steps)) <= jitter
 }
 
 // oneAMonth reports whether every date is in the same week of its month, counted from the start or from the end.
 func (s *series) oneAMonth() bool {
-	earliest, latest, nearestEnd, furthestEnd := 31, 0, 31, 0
+	earliest, latest := 31, 0
 	for row, wall := range s.wall {
 		if row > 0 && wall-s.wall[row-1] < 21*day {
 			return false
 		}
+		date := toTime(wall).Day()
+		earliest, latest = min(earliest, date), max(latest, date)
+	}
+	if latest-earliest < 7 {
+		return true
+	}
+	nearestEnd, furthestEnd := 31, 0
+	for _, wall := range s.wall {
 		t := toTime(wall)
 		left := lastDay(t) - t.Day()
-		earliest, latest = min(earliest, t.Day()), max(latest, t.Day())
 		nearestEnd, furthestEnd = min(nearestEnd, left), max(furthestEnd, left)
 	}
-	return latest-earliest < 7 || furthestEnd-nearestEnd < 7
+	return furthestEnd-nearestEnd < 7
 }
 
 // shortestStep returns the median of the gaps that are about as short as the shortest.
-func (s *series) shortestStep(g grid) float64 {
+func (at positions) shortestStep() float64 {
 	const enough, alike = 1001, 1.45 // the next multiple of a step is further than this, jitter and all
 	shortest := math.Inf(1)
-	for row := 1; row < len(s.wall); row++ {
-		shortest = min(shortest, s.gap(g, row))
+	for row := 1; row < len(at); row++ {
+		shortest = min(shortest, at.gap(row))
 	}
-	short := make([]float64, 0, min(len(s.wall), enough))
-	for row := 1; row < len(s.wall) && len(short) < enough; row++ {
-		if gap := s.gap(g, row); gap <= max(alike*shortest, shortest) {
+	short := make([]float64, 0, min(len(at), enough))
+	for row := 1; row < len(at) && len(short) < enough; row++ {
+		if gap := at.gap(row); gap <= max(alike*shortest, shortest) {
 			short = append(short, gap)
 		}
 	}
@@ -99,39 +124,39 @@ func (s *series) shortestStep(g grid) float64 {
 }
 
 // place counts the steps between the rows of a series on a calendar.
-func (s *series) place(g grid, dated bool) spacing {
+func (at positions) place(g grid, dated bool) spacing {
 	p := spacing{grid: g}
 	slack := jitter
 	if dated && g.unit == linear && g.size >= 7*day {
 		slack = max(jitter, 2*day/g.size) // a holiday moves a weekly reading
 	}
-	for row := 1; row < len(s.wall); row++ {
-		ratio := s.gap(g, row) / g.size
+	for row := 1; row < len(at); row++ {
+		ratio := at.gap(row) / g.size
 		n := math.Round(ratio)
 		if !(n >= 1 && n < math.MaxInt32 && math.Abs(ratio-n) <= slack+drift*(n-1)) {
 			p.off = row
 			return p
 		}
-		p.add(row, int(n), len(s.wall))
+		p.add(row, int(n), len(at))
 	}
-	if g.unit <= elapsed && len(s.wall) > 1 { // the whole span gives a step's length best
-		last := len(s.wall) - 1
-		p.size = (g.position(s.wall[last], s.offset(last)) - g.position(s.wall[0], s.offset(0))) / float64(last+p.absent)
+	if g.unit <= elapsed && len(at) > 1 { // the whole span gives a step's length best
+		last := len(at) - 1
+		p.size = (at[last] - at[0]) / float64(last+p.absent)
 	}
 	return p
 }
 
 // snap puts each row at the nearest step of a calendar that the caller has named.
-func (s *series) snap(g grid) spacing {
+func (at positions) snap(g grid) spacing {
 	p := spacing{grid: g}
-	origin, before := g.position(s.wall[0], s.offset(0)), 0.0
-	for row := 1; row < len(s.wall); row++ {
-		step := math.Round((g.position(s.wall[row], s.offset(row)) - origin) / g.size)
+	before := 0.0
+	for row := 1; row < len(at); row++ {
+		step := math.Round((at[row] - at[0]) / g.size)
 		if !(step > before && step < math.MaxInt32) {
 			p.off = row
 			return p
 		}
-		p.add(row, int(step-before), len(s.wall))
+		p.add(row, int(step-before), len(at))
 		before = step
 	}
 	return p
@@ -154,14 +179,14 @@ func (p *spacing) add(row, n, rows int) {
 
 // unlikely returns a row that makes an inferred calendar hard to believe, or 0. One stray time must not
 // halve the step of all the others, nor one mistyped year add a century of gaps.
-func (s *series) unlikely(p spacing, dated bool) int {
+func (at positions) unlikely(p spacing, dated bool) int {
 	inexact, firstInexact := 0, 0
-	for row := len(s.wall) - 1; row > 0 && dated && p.unit == linear && p.size >= 6*day; row-- {
-		if math.Abs(math.Remainder(s.gap(p.grid, row)/p.size, 1)) > jitter {
+	for row := len(at) - 1; row > 0 && dated && p.unit == linear && p.size >= 6*day; row-- {
+		if !isNearlyWhole(at.gap(row) / p.size) {
 			inexact, firstInexact = inexact+1, row
 		}
 	}
-	if 2*inexact > len(s.wall) {
+	if 2*inexact > len(at) {
 		return firstInexact
 	}
 	if p.steps == nil {
@@ -182,7 +207,7 @@ func (s *series) unlikely(p spacing, dated bool) int {
 		}
 	}
 	switch {
-	case p.absent > absentPerRow*len(s.wall)+absentAnyway:
+	case p.absent > absentPerRow*len(at)+absentAnyway:
 		return widest
 	case 3*p.single < commonest:
 		return firstSingle

@@ -88,8 +88,8 @@ func (g grid) position(wall float64, offset int) float64 {
 		}
 		return sinceMonday - 2*weeks
 	case months:
-		t := toTime(wall)
-		return float64(12*t.Year() + int(t.Month()))
+		year, month, _ := toTime(wall).Date()
+		return float64(12*year + int(month))
 	}
 	return wall
 }
@@ -177,7 +177,9 @@ func usualMonthDay(wall []float64) (best monthDay) {
 				hits++
 			}
 		}
-		if hits > most {
+		if hits == len(wall) {
+			return rule
+		} else if hits > most {
 			best, most = rule, hits
 		}
 	}

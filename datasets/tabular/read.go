@@ -168,8 +168,10 @@ func (r *reading) add(p *piece, line int, cells []string) error {
 	case width > 1 && r.Header && slices.Equal(cells[:width], r.Names) && slices.ContainsFunc(r.Names, isText):
 		return nil // Files that were joined repeat their header.
 	}
-	if _, skip := r.skipped[line]; skip {
-		return nil
+	if r.skipped != nil {
+		if _, skip := r.skipped[line]; skip {
+			return nil
+		}
 	}
 	row, c := p.first+p.rows, r.out
 	c.Lines[row] = int32(line)

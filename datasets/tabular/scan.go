@@ -29,7 +29,8 @@ type dialect struct {
 type scanner struct {
 	dialect
 	text     string
-	at, line int // where the next row starts
+	at, line int  // where the next row starts
+	unquoted bool // the text is known to have no quotes, so each row is one line
 
 	start, startLine int // where the last row did
 	cells            []string
@@ -68,7 +69,11 @@ func (s *scanner) next() bool {
 		if comment && s.at != lineEnd(s.text, s.start) {
 			s.seek(lineEnd(s.text, s.start)) // A quote in a comment opens no cell.
 		}
-		s.line += strings.Count(s.text[s.start:s.at], "\n")
+		if s.unquoted {
+			s.line++
+		} else {
+			s.line += strings.Count(s.text[s.start:s.at], "\n")
+		}
 		if !comment {
 			return s.err == nil
 		}

@@ -41,10 +41,11 @@ func summarySays(cell string) statistic {
 	if cell == "" || cell[0] <= '9' && cell[len(cell)-1] <= '9' {
 		return 0
 	}
-	if says := startsWithSummary(cell); says != 0 || strings.IndexByte(cell, ' ') < 0 {
-		return says
+	says := startsWithSummary(cell)
+	if space := strings.LastIndexByte(cell, ' '); says == 0 && space >= 0 {
+		return startsWithSummary(cell[space+1:])
 	}
-	return startsWithSummary(cell[strings.LastIndexByte(cell, ' ')+1:])
+	return says
 }
 
 func startsWithSummary(text string) statistic {
