@@ -3,7 +3,6 @@ package datasets
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -110,28 +109,6 @@ func (o TableOptions) namedRoles(f *tabular.File) (r roles, err error) {
 	}
 	r = roles{series: find(o.Series), indices: find(o.Index), values: find(o.Columns...), inputs: find(o.Inputs...)}
 	return r, err
-}
-
-var timeOfDay = regexp.MustCompile(`^\d\d?:\d\d`)
-
-// isIndex reports whether a column holds times, by its name or its cells.
-func isIndex(f *tabular.File, column int) bool {
-	name := strings.ToLower(f.Names[column])
-	switch f.Kind(column) {
-	case tabular.Date:
-		return true
-	case tabular.Word:
-		return tabular.IsIndexName(name) || timeOfDay.MatchString(f.Top(column)[0])
-	}
-	// Beside dates, fractions under these names are a temperature, a price index or a wave's period.
-	if slices.Contains([]string{"t", "index", "period"}, name) && hasFractions(f, column) {
-		for other := range f.Names {
-			if f.Kind(other) == tabular.Date {
-				return false
-			}
-		}
-	}
-	return tabular.IsIndexName(name)
 }
 
 // splitsRows reports whether a column names series. An id that never repeats names rows.

@@ -17,11 +17,12 @@ var (
 	idName      = regexp.MustCompile(`(?i:(^|[_. ])id)$|[a-z](Id|ID)$`)
 )
 
+// A few rows may rise by one by chance, so a column that is not named as a counter needs more of them.
+const fewNamed, fewUnnamed = 3, 10
+
 // partCounters divides columns into those that measure something, and those that only name rows.
 // Of the latter it returns the ones that can label the results.
 func (o TableOptions) partCounters(f *tabular.File, r roles, columns []int) (counters, measured []int) {
-	// A few rows may rise by one by chance, so a column with any other name needs more of them.
-	const fewNamed, fewUnnamed = 3, 10
 	for _, column := range columns {
 		name := f.Names[column]
 		switch {

@@ -18,10 +18,23 @@ type Variable struct {
 	Levels []string
 	// Err says why a variable that the file names has no Values.
 	Err error
+	// Notes say what was decided about the table that it is a column of, such as the order of its rows.
+	Notes []string
+
+	byTime *timeOrder // of its table's rows, until they are put in it; nil if they need not move
 }
 
 // Variables are a model's data, by name.
 type Variables map[string]Variable
+
+// Notes returns the [Variable.Notes] of all, each once.
+func (all Variables) Notes() (notes []string) {
+	for _, v := range all {
+		notes = append(notes, v.Notes...)
+	}
+	slices.Sort(notes)
+	return slices.Compact(notes)
+}
 
 // ErrNotWanted is the [Variable.Err] of what [ReadVariables] was not asked for.
 var ErrNotWanted = errors.New("it was not among the names to read")
@@ -35,10 +48,10 @@ func ReadVariables(ctx context.Context, path string, wanted []string) (Variables
 }
 
 // ReadVariableFiles is [ReadVariables] over several files. A name that two of them hold is a
-// fault of that variable. Their rows keep their order, since one file's may belong to another's.
+// fault of that variable. If several give arrays, rows keep their order, since one file's may belong to another's.
 func ReadVariableFiles(ctx context.Context, paths, wanted []string, o FileOptions) (Variables, error) {
-	r := variableReader{FileOptions: o, wanted: wanted, byTime: len(paths) == 1}
-	all, holders := Variables{}, map[string]string{}
+	r := variableReader{FileOptions: o, wanted: wanted}
+	all, holders, withArrays := Variables{}, map[string]string{}, map[string]bool{}
 	for _, path := range paths {
 		variables, err := readFile(ctx, path, func(in *input) (Variables, error) { return r.decode(ctx, in) })
 		if err != nil {
@@ -53,16 +66,30 @@ func ReadVariableFiles(ctx context.Context, paths, wanted []string, o FileOption
 				}
 			}
 			all[name], holders[name] = v, SourceName(path)
+			if len(v.Shape) > 0 {
+				withArrays[path] = true
+			}
 		}
 	}
+	for name, v := range all {
+		all[name] = v.inOrderOfTime(len(withArrays) == 1).from(holders[name])
+	}
 	return all, nil
+}
+
+// from puts the name of its file before each of a variable's notes.
+func (v Variable) from(source string) Variable {
+	v.Notes = slices.Clone(v.Notes)
+	for i, note := range v.Notes {
+		v.Notes[i] = source + ": " + note
+	}
+	return v
 }
 
 // variableReader reads the wanted variables of a file.
 type variableReader struct {
 	FileOptions
 	wanted []string
-	byTime bool
 }
 
 func (r variableReader) wants(name string) bool {

@@ -3,9 +3,7 @@ package datasets
 import (
 	"context"
 	"slices"
-	"strings"
 
-	"github.com/mote/mote/datasets/calendar"
 	"github.com/mote/mote/datasets/tabular"
 )
 
@@ -32,9 +30,7 @@ func (r variableReader) columns(ctx context.Context, content string) (Variables,
 			request.Numbers = append(request.Numbers, []int{column})
 		}
 	}
-	if r.byTime {
-		request.Texts = dateColumns(f)
-	}
+	request.Texts = dateColumns(f)
 	c, err := f.Read(ctx, request)
 	if err != nil {
 		return nil, err
@@ -44,14 +40,14 @@ func (r variableReader) columns(ctx context.Context, content string) (Variables,
 	if err != nil {
 		return nil, err
 	}
-	g := orderOfTime(f, request.Texts, c)
+	byTime := orderOfTime(f, request.Texts, c)
 	for i, column := range columns {
 		v := Variable{Shape: []int{len(c.Lines)}, Values: c.Numbers[i]}
 		if l, ok := labels[column]; ok {
 			v = v.labelled(l, c.Mark, c.Faults[column])
 		}
 		if v.Err == nil {
-			v.Values = g.series(v.Values, 1).Values
+			v.Notes, v.byTime = f.Warnings, byTime
 		}
 		if variables[f.Names[column]].Err == nil {
 			variables[f.Names[column]] = v
@@ -105,43 +101,4 @@ func (v Variable) labelled(l tabular.Labels, mark byte, fault error) Variable {
 func areSlips(levels []string) bool {
 	words := slices.DeleteFunc(slices.Clone(levels), tabular.IsNumber)
 	return 2*len(words) <= len(levels) && !slices.ContainsFunc(words, func(word string) bool { return !tabular.IsSlip(word) })
-}
-
-// dateColumns returns the indices of a table, if they hold dates or years.
-func dateColumns(f *tabular.File) (columns []int) {
-	dated := false
-	for column, name := range f.Names {
-		if isIndex(f, column) {
-			columns = append(columns, column)
-			dated = dated || f.Kind(column) == tabular.Date || strings.EqualFold(name, "year") || strings.EqualFold(name, "date")
-		}
-	}
-	if !dated {
-		return nil
-	}
-	return columns
-}
-
-// orderOfTime sorts rows that each have a time of their own, since a formula may refer to the row
-// before. Any others are no series, and keep their order.
-func orderOfTime(f *tabular.File, indices []int, c *tabular.Columns) grouping {
-	g := grouping{offsets: []int{0, len(c.Lines)}}
-	if indices == nil {
-		return g
-	}
-	rows := calendar.Rows{Offsets: g.offsets, Indices: g.columns(f, indices, c.Texts), Line: func(row int) int { return int(c.Lines[row]) }}
-	steps, err := calendar.Arrange(rows, calendar.Options{Step: calendar.EachRow})
-	if err != nil || !steps.Moved {
-		return g
-	}
-	order := make([]int32, len(c.Lines))
-	for step := range order {
-		if step > 0 && steps.At(step) == steps.At(step-1) {
-			return g
-		}
-		row, _ := steps.Row(step)
-		order[step] = int32(row)
-	}
-	g.rows = order
-	return g
 }

@@ -3,6 +3,7 @@ package datasets
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 )
 
@@ -94,11 +95,27 @@ func TestVariablesOfSeveralFiles(t *testing.T) {
 	wantError(t, err, `"id" is in both`, "a.csv", "b.json")
 }
 
+func TestDatedRowsGoInOrderUnlessAnotherFileHasArrays(t *testing.T) {
+	dir := t.TempDir()
+	table := save(t, dir, "a.csv", []byte("date,y\n2024-01-03,3\n2024-01-01,1\n2024-01-02,2\n"))
+	for other, want := range map[string][2]string{
+		`{"k": 2}`:         {"[1 2 3]", `a.csv: the rows were put in order of "date"`},
+		`{"k": [7, 8, 9]}`: {"[3 1 2]", `a.csv: the rows are not in order of "date"`},
+	} {
+		variables, err := ReadVariableFiles(t.Context(), []string{table, save(t, dir, "b.json", []byte(other))}, []string{"y", "k"}, FileOptions{})
+		must(t, err)
+		wantPrinted(t, want[0], variables["y"].Values)
+		if notes := variables.Notes(); len(notes) != 1 || !strings.Contains(notes[0], want[1]) {
+			t.Errorf("beside %s the notes are %q, want %s", other, notes, want[1])
+		}
+	}
+}
+
 func FuzzVariables(f *testing.F) {
 	f.Add([]byte(`{"N": 2, "X": [[1, "Inf"], [NaN, 4]], "e": [[], []]}`))
 	f.Add([]byte("g,y,ok\na,1,true\n,NA,false\n"))
 	f.Fuzz(func(t *testing.T, file []byte) {
-		variables, _ := decodeBytes(t.Context(), file, func(in *input) (Variables, error) { return variableReader{byTime: true}.decode(t.Context(), in) })
+		variables, _ := decodeBytes(t.Context(), file, func(in *input) (Variables, error) { return variableReader{}.decode(t.Context(), in) })
 		for name, v := range variables {
 			if v.Err == nil && product(v.Shape...) != int64(len(v.Values)) {
 				t.Errorf("%s has the shape %v and %d values", name, v.Shape, len(v.Values))

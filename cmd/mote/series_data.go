@@ -75,13 +75,23 @@ func explainRead(g *globals, path string, table *datasets.Table, err error) erro
 		return withMend(err)
 	}
 	path = datasets.SourceName(path)
-	if t := table.Timeline(); t != nil && t.Absent > 0 {
-		g.note("In steps of %s, %s lacks %s, taken as missing", t.Step(0), path, plural(t.Absent, "step"))
+	if t := table.Timeline(); t != nil {
+		explainTimes(g, path, t)
 	}
 	for _, warning := range table.Warnings {
 		g.note("Warning: %s: %s", path, warning)
 	}
 	return nil
+}
+
+// explainTimes says how the steps differ from the rows of the file.
+func explainTimes(g *globals, path string, t *calendar.Timeline) {
+	if t.Moved {
+		g.note("The rows of %s were put in order of %q; --calendar none keeps the file's order", path, t.Name)
+	}
+	if t.Absent > 0 {
+		g.note("In steps of %s, %s lacks %s, taken as missing", t.Step(t.FirstWithGaps()), path, plural(t.Absent, "step"))
+	}
 }
 
 // withMend adds to an error in reading a table the flags that would settle it.

@@ -10,7 +10,9 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"time"
+	"unicode"
 )
 
 // Column is the text of one of a table's columns. At may be called from several goroutines.
@@ -121,21 +123,10 @@ func labelled(r Rows) *Timeline {
 }
 
 // settleOrder chooses among the readings of dates such as 01/02/2024. The whole column settles it
-// if one reading fills a calendar and no other comes near, or if all give the same steps.
+// if one reading fills a calendar and no other comes near, or if all give the same order and no calendar.
 func settleOrder(r Rows, readings []*index, o Options) (*Timeline, error) {
-	const filled, sparse = 0.25, 0.5 // shares of the steps that are absent
-	var plausible []*Timeline
-	var chosen *index
-	for _, x := range readings {
-		withYear := *x
-		withYear.orderOnly = false
-		t, err := plan(r, &withYear, Options{Need: EvenSteps})
-		if err == nil && t.absentShare() < sparse {
-			plausible, chosen = append(plausible, t), x
-		}
-	}
-	if len(plausible) == 1 && plausible[0].absentShare() <= filled {
-		return plan(r, chosen, o)
+	if x := fullestReading(r, readings); x != nil {
+		return plan(r, x, o)
 	}
 	first, err := plan(r, readings[0], o)
 	if _, repeated := errors.AsType[*RepeatError](err); repeated {
@@ -147,6 +138,7 @@ func settleOrder(r Rows, readings []*index, o Options) (*Timeline, error) {
 		alike = alike && err == nil && t.grids == nil && slices.Equal(t.rows, first.rows)
 	}
 	if alike {
+		first.index = &index{Column: first.index.Column} // The dates are still in doubt, so they are only labels.
 		return first, nil
 	}
 	row := 0
@@ -154,6 +146,31 @@ func settleOrder(r Rows, readings []*index, o Options) (*Timeline, error) {
 		row++
 	}
 	return nil, fmt.Errorf("line %d: %.40q, like the rest of its column, %w", r.Line(row), readings[0].At(row), ErrDateOrder)
+}
+
+// fullestReading returns the reading that fills a calendar, if no other comes near; or nil.
+func fullestReading(r Rows, readings []*index) *index {
+	const filled, sparse = 0.25, 0.5 // shares of the steps that are absent
+	var plausible []*Timeline
+	var chosen *index
+	for _, x := range readings {
+		spaced := *x
+		spaced.orderOnly = false
+		t, err := plan(r, &spaced, Options{Need: EvenSteps})
+		// Beside the names of months that follow each other stands a year: Jan-20 and Feb-20 are of 2020.
+		yearless := x.cycle > 0 && strings.ContainsFunc(x.At(0), unicode.IsLetter)
+		if err == nil && t.absentShare() < sparse && (!yearless || !t.isMonthly()) {
+			plausible, chosen = append(plausible, t), x
+		}
+	}
+	if len(plausible) != 1 || plausible[0].absentShare() > filled {
+		return nil
+	}
+	return chosen
+}
+
+func (t *Timeline) isMonthly() bool {
+	return slices.ContainsFunc(t.grids, func(g grid) bool { return g.unit == months || g.size > 27*day })
 }
 
 func (t *Timeline) absentShare() float64 {
@@ -223,6 +240,13 @@ func (t *Timeline) lastRow(series, step int) (row, ahead int) {
 
 // HasCalendar reports whether the times after the end of a series are known.
 func (t *Timeline) HasCalendar(series int) bool { return t.grids != nil && t.grids[series].size > 0 }
+
+// FirstWithGaps returns the first series that has an absent step, or 0 if none has.
+func (t *Timeline) FirstWithGaps() int {
+	step := slices.IndexFunc(t.rows, func(row int) bool { return row < 0 })
+	next, _ := slices.BinarySearch(t.Offsets, step)
+	return max(next-1, 0)
+}
 
 // Step describes a step of a series, such as "1 working day", or returns "" if it has no calendar.
 func (t *Timeline) Step(series int) string {

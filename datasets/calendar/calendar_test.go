@@ -48,6 +48,21 @@ func TestCalendarsOrderRowsFindGapsAndGoOn(t *testing.T) {
 		{"time|2024-05-01 23:00|2024-05-02|2024-05-02 01:00", "[0 1 2]", "2024-05-02 02:00|2024-05-02 03:00"},
 		{"time|23:58|23:59|00:01|00:02", "[0 1 -1 2 3]", "00:03|00:04"},
 		{"time|2024-03-09 00:00-05:00|2024-03-10 00:00-05:00|2024-03-11 00:00-04:00", "[0 1 2]", "2024-03-12 00:00-04:00|2024-03-13 00:00-04:00"},
+		{"date|Jan-20|Feb-20|Mar-20|Apr-20", "[0 1 2 3]", "2020-05|2020-06"},
+		{"date|21-Nov|21-Dec|22-Jan|22-Feb", "[0 1 2 3]", "2022-03|2022-04"},
+		{"date|3. März 2024|2. März 2024|1. März 2024", "[2 1 0]", "2024-03-04|2024-03-05"},
+		{"date|juin 2023|juil. 2023|août 2023", "[0 1 2]", "2023-09|2023-10"},
+		{"date|200130|200131|200201", "[0 1 2]", "2020-02-02|2020-02-03"},
+		{"date|240228|240229|240302", "[0 1 -1 2]", "2024-03-03|2024-03-04"},
+		{"date|2024-01-01|2024-01-15|2024-02-01|2024-03-01", "[0 1 2 -1 3]", "2024-03-15|2024-04-01"},
+		{"date|2023-12-15|2023-12-31|2024-01-15|2024-01-31", "[0 1 2 3]", "2024-02-15|2024-02-29"},
+		{"date|2024-01-19|2024-02-16|2024-03-15|2024-04-19", "[0 1 2 3]", "2024-05-17|2024-06-21"},
+		{"date|2024-01-25|2024-02-29|2024-03-28|2024-04-25", "[0 1 2 3]", "2024-05-30|2024-06-27"},
+		{"date|2023-01-09|2023-02-08|2023-03-10|2023-04-09|2023-05-09", "[0 1 2 3 4]", "2023-06-08|2023-07-08"},
+		{"week|2024-01-08/2024-01-14|2024-01-01/2024-01-07", "[1 0]", "2024-01-15|2024-01-22"},
+		{"time|0 days 12:00:00|1 days 00:00:00|2 days 00:00:00", "[0 1 -1 2]", "2 days 12:00:00|3 days 00:00:00"},
+		{"time|0|0.03|0.07|0.1|0.13|0.17|0.2", "[0 1 2 3 4 5 6]", "0.23|0.27"},
+		{"time|2024-03-30 19:00|2024-03-30 22:00|2024-03-31 01:00|2024-03-31 05:00|2024-03-31 08:00", "[0 1 2 3 4]", "2024-03-31 11:00|2024-03-31 14:00"},
 		{"|1902|1901|1900", "[2 1 0]", "1903|1904"},
 
 		// These have an order, or not even that, and so no times ahead.
@@ -56,6 +71,8 @@ func TestCalendarsOrderRowsFindGapsAndGoOn(t *testing.T) {
 		{"month|Feb|Jan|Dec|Nov", "[3 2 1 0]", "|"},
 		{"quarter|1|2|3|4|1|2|3|4", "[0 1 2 3 4 5 6 7]", "|"},
 		{"day|Mon|Tue|Mon", "[0 1 2]", "|"},
+		{"week|2024-00|2023-52|2023-51", "[2 1 0]", "|"},
+		{"week|2023-W52|2023-W53|2024-W01", "[0 1 2]", "|"},
 		{"week|201501|201452|201453", "[1 2 0]", "|"},
 	} {
 		line, err := calendar.Arrange(rowsOf(c.index), calendar.Options{})
@@ -69,14 +86,18 @@ func TestCalendarsOrderRowsFindGapsAndGoOn(t *testing.T) {
 
 func TestColumnsJoinIntoOneDate(t *testing.T) {
 	for want, indices := range map[string][]string{
-		"[2 1 0] 2024-02":          {"month|1|12|11", "year|2024|2023|2023"},
-		"[0 1 -1 2] 2024-03":       {"Year|2023|2023|2024", "Month|Nov|Dec|Feb"},
-		"[0 1 2] 1960Q2":           {"|0|1|2", "year|1959|1959|1960", "quarter|3|4|1"},
-		"[1 0 2] 2024-03-02":       {"year|2024|2024|2024", "month|2|2|3", "day|29|28|1"},
-		"[0 1 2] 2024-05-02 00:30": {"date|2024-05-01|2024-05-01|2024-05-02", "time|23:00|23:30|00:00"},
-		"[0 1 2] 2024-05-02 02:00": {"date|2024-05-01|2024-05-01|2024-05-02", "hour|23|24|1"},
-		"[1 0] 2024-01-03":         {"step|0|1", "year|2024|2024", "date|2024-01-02|2024-01-01"},
-		"[2 1 0] ":                 {"day|2|1|1", "hour|0|23|22"},
+		"[2 1 0] 2024-02":             {"month|1|12|11", "year|2024|2023|2023"},
+		"[0 1 -1 2] 2024-03":          {"Year|2023|2023|2024", "Month|Nov|Dec|Feb"},
+		"[0 1 2] 1960Q2":              {"|0|1|2", "year|1959|1959|1960", "quarter|3|4|1"},
+		"[1 0 2] 2024-03-02":          {"year|2024|2024|2024", "month|2|2|3", "day|29|28|1"},
+		"[0 1 2] 2024-05-02 00:30":    {"date|2024-05-01|2024-05-01|2024-05-02", "time|23:00|23:30|00:00"},
+		"[0 1 2] 2024-05-02 02:00":    {"date|2024-05-01|2024-05-01|2024-05-02", "hour|23|24|1"},
+		"[1 0] 2024-01-03":            {"step|0|1", "year|2024|2024", "date|2024-01-02|2024-01-01"},
+		"[1 0 2] 2020Q2":              {"Yr|2019|2019|2020", "Qtr|4|3|1"},
+		"[0 1 2] 2024-05-03 00:30":    {"date|2024-05-02|2024-05-02|2024-05-03", "time|2300|2330|0"},
+		"[0 1 2] 2024-05-14 01:00:00": {"Date|13/05/2024|13/05/2024|14/05/2024", "Time|22.00.00|23.00.00|00.00.00"},
+		"[1 0 2] ":                    {"date|2024-05-01|2024-05-01|2024-05-02", "period|48|47|1"},
+		"[2 1 0] ":                    {"day|2|1|1", "hour|0|23|22"},
 	} {
 		line := arrange(t, rowsOf(indices...), calendar.Options{})
 		if got := fmt.Sprint(rows(line), " ", line.Time(0, line.Offsets[1])); got != want {
@@ -138,7 +159,7 @@ func TestWhatCannotBeStepsIsRefused(t *testing.T) {
 		"date|2024-02-28|2024-02-29|2024-02-30":            `line 4, column "date": "2024-02-30" is not a date`,
 		"date|20240228|20240229|20240230|20240301":         `line 4, column "date": "20240230" is not a date`,
 		"date|2024-02-28||2024-03-01":                      `line 3, column "date": "" is not a date`,
-		"date|2. März 2024|1. März 2024":                   "is not a date",
+		"date|2 marca 2024|1 marca 2024":                   "is not a date",
 		"date|13/01/2024|01/14/2024":                       "is not a date",
 		"date|2024-01-01|2024-01-02|2024-01-02|2024-01-03": `lines 3 and 4 both have the time "2024-01-02"`,
 		"step|1|2|3|1|2|3":                                 `lines 2 and 5 both have the time "1"`,
@@ -259,6 +280,25 @@ func TestIsDate(t *testing.T) {
 	for _, cell := range strings.Split("|2020|20200131|2020.1|2020,1|1 234|1,234,567|1.234.567|3/4|1.2.3|May|-2020-01|10:30|s1|2020-13|a:b", "|") {
 		if calendar.IsDate(cell) {
 			t.Errorf("%s is no date", cell)
+		}
+	}
+}
+
+func TestASequenceMayBeALogWithTiedDays(t *testing.T) {
+	log := func(rowsOnDay ...int) calendar.Rows {
+		text := "date"
+		for i, n := range rowsOnDay {
+			text += strings.Repeat("|"+on(2024, 5, 1+i).Format(time.DateOnly), n)
+		}
+		return rowsOf(text)
+	}
+	if line := arrange(t, log(3, 1, 5, 2, 2, 7, 4, 1, 6), calendar.Options{Need: calendar.Sequence}); line.Moved || line.Absent > 0 {
+		t.Errorf("the steps of a log are %v", rows(line))
+	}
+	for _, counts := range [][]int{{1, 1, 1, 2, 1, 1, 1, 1, 1}, {2, 2, 3, 3, 3, 3, 3, 3, 1}} {
+		_, err := calendar.Arrange(log(counts...), calendar.Options{Need: calendar.Sequence})
+		if _, repeated := errors.AsType[*calendar.RepeatError](err); !repeated {
+			t.Errorf("%v rows a day gave %v", counts, err)
 		}
 	}
 }

@@ -2,6 +2,7 @@ package calendar
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -49,7 +50,10 @@ func chooseIndex(r Rows, order Order) ([]*index, error) {
 			consider(other)
 		}
 	}
-	if joined, ok := joinDate(columns[0][0], r.Indices); ok && fewest > 0 {
+	if fewest == 0 {
+		return best, nil
+	}
+	if joined, ok := joinDate(columns[0][0], r); ok {
 		readings, _ := readDates(r, joined, order) // parts that make no date may still make an order
 		for _, x := range readings {
 			x.joined = true
@@ -57,8 +61,8 @@ func chooseIndex(r Rows, order Order) ([]*index, error) {
 		consider(readings)
 	}
 	for _, other := range columns[1:] {
-		if fewest > 0 && !best[0].dated {
-			consider(within(best[0], other[0]))
+		if fewest > 0 && (!best[0].dated || !other[0].dated) {
+			consider(within(best, other[0]))
 		}
 	}
 	return best, nil
@@ -66,7 +70,7 @@ func chooseIndex(r Rows, order Order) ([]*index, error) {
 
 // isAnchored reports whether an index says which year it is.
 func isAnchored(x *index) bool {
-	return x.dated && x.cycle == 0 || strings.EqualFold(x.Name, "year")
+	return x.dated && x.cycle == 0 || Part(x.Name) == "year"
 }
 
 // coarseness ranks the columns that could lead an index: dates, then years, then other numbers, then what comes round.
@@ -75,7 +79,7 @@ func coarseness(x *index) int {
 		return 10
 	}
 	parts := []string{"minute", "hour", "day", "week", "month", "quarter", "", "year"}
-	if rank := slices.Index(parts, strings.ToLower(x.Name)); rank >= 0 {
+	if rank := slices.Index(parts, Part(x.Name)); rank >= 0 {
 		return rank
 	}
 	if x.cycle > 0 {
@@ -99,12 +103,13 @@ func repeats(r Rows, x *index) (count int) {
 }
 
 // joinDate spells one date from a column of years and its finer parts, or from a column of dates and a time of day.
-func joinDate(lead *index, columns []Column) (joined Column, ok bool) {
+func joinDate(lead *index, r Rows) (joined Column, ok bool) {
+	columns := r.Indices
 	if !isAnchored(lead) {
 		return joined, false
 	}
 	named := func(name string) *Column {
-		if i := slices.IndexFunc(columns, func(c Column) bool { return strings.EqualFold(c.Name, name) }); i >= 0 {
+		if i := slices.IndexFunc(columns, func(c Column) bool { return Part(c.Name) == name }); i >= 0 {
 			return &columns[i]
 		}
 		return nil
@@ -145,16 +150,51 @@ func joinDate(lead *index, columns []Column) (joined Column, ok bool) {
 		add("", minutes, "")
 	case hours != nil:
 		add(" ", hours, ":00")
+	default:
+		if clock := withColons(named("time"), r.count()); clock != nil {
+			add(" ", clock, "")
+		}
 	}
 	return Column{"date", at}, ok
 }
 
-// within orders the rows by one index and then by a finer one, such as days and hours.
-func within(coarse, fine *index) []*index {
+// within orders the rows by each reading of one index and then by a finer one, such as days and hours.
+func within(readings []*index, fine *index) (joined []*index) {
 	least, most := slices.Min(fine.wall), slices.Max(fine.wall)
-	x := &index{Column: coarse.Column, wall: make([]float64, len(fine.wall)), orderOnly: true, cycle: coarse.cycle}
-	for row := range x.wall {
-		x.wall[row] = coarse.wall[row] + (fine.wall[row]-least)/(most-least+1)
+	for _, coarse := range readings {
+		x := &index{Column: coarse.Column, wall: make([]float64, len(fine.wall)), orderOnly: true, cycle: coarse.cycle}
+		for row := range x.wall {
+			x.wall[row] = coarse.wall[row] + (fine.wall[row]-least)/(most-least+1)
+		}
+		joined = append(joined, x)
 	}
-	return []*index{x}
+	return joined
+}
+
+// bareClock matches a time of day without colons: 18.30.00, 1830, or 30 for half past midnight.
+var bareClock = regexp.MustCompile(`^(\d\d?)\.(\d\d)\.(\d\d)$|^(\d{0,2}?)(\d\d?)$`)
+
+// withColons returns a column of such times with the colons of a clock, or nil if it holds anything else.
+func withColons(c *Column, rows int) *Column {
+	if c == nil {
+		return nil
+	}
+	hasHours := false
+	for row := range rows {
+		cell := c.At(row)
+		if !bareClock.MatchString(cell) {
+			return nil
+		}
+		hasHours = hasHours || len(cell) > 3
+	}
+	if !hasHours {
+		return nil
+	}
+	return &Column{c.Name, func(row int) string {
+		parts := bareClock.FindStringSubmatch(c.At(row))
+		if parts[1] != "" {
+			return strings.Join(parts[1:4], ":")
+		}
+		return "0" + parts[4] + ":" + parts[5]
+	}}
 }

@@ -61,6 +61,7 @@ var shapes = map[string][3]string{
 	"Mn": {"my", "md", "my"}, "nM": {"dm", "dm", "ym"}, "nn": {"dm", "md", "my"},
 	"Yqn": always("Y.q"), "qnY": always(".qY"), "nqY": always("q.Y"), "nqn": {"q.y", "q.y", "y.q"}, "qnn": always(".qy"),
 	"Ywn": always("Y.w"), "wnY": always(".wY"), "Yhn": always("Y.h"), "hnY": always(".hY"), "Ydn": always("Y.j"),
+	"YnnYnn": always("Ymd..."), // a period, such as a week of pandas, goes by its first day
 }
 
 func always(meaning string) [3]string { return [3]string{meaning, meaning, meaning} }
@@ -68,7 +69,7 @@ func always(meaning string) [3]string { return [3]string{meaning, meaning, meani
 var (
 	datePart = regexp.MustCompile(`\d+|[a-zà-ÿ]+`)
 	// fillers are the words that say nothing about which day it is.
-	fillers = regexp.MustCompile(`^(st|nd|rd|th|of|at|t|(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?)$`)
+	fillers = regexp.MustCompile(`^(st|nd|rd|th|of|de|at|t|(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?)$`)
 	markers = map[string]string{"q": "q", "qtr": "q", "w": "w", "wk": "w", "week": "w", "m": "m", "h": "h", "s": "h", "d": "d"}
 )
 
@@ -92,16 +93,6 @@ func splitDate(text string) (shape string, parts []int) {
 		}
 	}
 	return shape, parts
-}
-
-// monthNamed returns the number of the month whose English name starts with a word of three letters or more, or 0.
-func monthNamed(word string) int {
-	for month := time.January; month <= time.December && len(word) >= 3; month++ {
-		if name := month.String(); len(word) <= len(name) && strings.EqualFold(name[:len(word)], word) {
-			return int(month)
-		}
-	}
-	return 0
 }
 
 // leapYear stands for a year that is left out, since it has every day.

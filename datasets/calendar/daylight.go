@@ -54,8 +54,22 @@ func explained(zone *time.Location, wall []float64) (count int) {
 			count++
 		case to < from && len(slices.Compact(slices.Clone(between(to, from)))) < len(between(to, from)):
 			count++
+		case shifts(wall, to, to-from):
+			count++
 		}
 	}
+}
+
+// shifts reports whether even times that are hours apart move by a change of clock, at about a local time.
+func shifts(wall []float64, at, change float64) bool {
+	next, _ := slices.BinarySearch(wall, at)
+	for i := max(next, 2); i <= next+1 && i+1 < len(wall); i++ {
+		step := wall[i+1] - wall[i]
+		if step > hour && step < day && wall[i-1]-wall[i-2] == step && wall[i]-wall[i-1] == step+change {
+			return true
+		}
+	}
+	return false
 }
 
 // daylightOffsets returns the offset from UTC of each local time, given in the order in which they were recorded.

@@ -1,8 +1,8 @@
 package calendar
 
 import (
+	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 )
 
@@ -16,6 +16,7 @@ type index struct {
 	dated     bool
 	joined    bool    // it was put together from several columns
 	orderOnly bool    // the distances between its numbers mean nothing
+	lastPlace float64 // the value of the last decimal of numbers that have any, and so may be rounded
 	cycle     float64 // the length after which it comes round, as months and clocks do; or 0
 }
 
@@ -39,13 +40,13 @@ func readColumn(r Rows, c Column, order Order, chosen bool) ([]*index, error) {
 	if _, err := parseNumber(sample); err == nil {
 		return readNumeric(r, c, order, counter)
 	}
-	if isStamp(sample) && (IsDate(sample) || !counter) {
+	if isStamp(sample) && (IsDate(sample) || !counter) || weekOfYear.MatchString(sample) && !counter {
 		return readDates(r, c, order)
 	}
 	if counter {
 		return nil, nil
 	}
-	if x := readNumbered(r, c, sample); x != nil {
+	if x := cmp.Or(readNumbered(r, c, sample), readDurations(r, c)); x != nil {
 		return []*index{x}, nil
 	}
 	// Taking what looks like a date for a mere label would leave the rows out of order, and say nothing.
@@ -63,15 +64,6 @@ func typicalCell(c Column, rows int) string {
 		}
 	}
 	return c.At(0)
-}
-
-// counterNames are those that R, pandas and people give to a column that numbers the rows.
-var counterNames = []string{"", "#", "index", "id", "x", "n", "no", "obs", "row", "rownames", "row.names", "__index_level_0__"}
-
-// IsCounterName reports whether whole numbers in a column of that name are taken as labels, and not as times.
-func IsCounterName(name string) bool {
-	name = strings.ToLower(name)
-	return slices.Contains(counterNames, name) || strings.HasPrefix(name, "unnamed:") || strings.HasPrefix(name, "...")
 }
 
 func notTime(r Rows, c Column, row int) error {

@@ -2,6 +2,7 @@ package calendar
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"regexp"
 	"slices"
@@ -40,11 +41,12 @@ func readNumeric(r Rows, c Column, order Order, counter bool) ([]*index, error) 
 	} else if bad >= 0 {
 		return nil, notTime(r, c, bad)
 	}
+	if x := readShortDates(c, values); x != nil && !counter {
+		return []*index{x}, nil
+	}
 	if spelt, ok := spellCodes(c, values); ok {
 		readings, err := readDates(r, spelt, order)
-		if err != nil && strings.Contains(spelt.At(0), "W") { // weeks that ISO 8601 does not have still have an order
-			return []*index{{Column: c, wall: values, orderOnly: true}}, nil
-		} else if err != nil {
+		if err != nil {
 			return nil, err
 		}
 		readings[0].Column = c
@@ -61,16 +63,40 @@ func readNumeric(r Rows, c Column, order Order, counter bool) ([]*index, error) 
 			decimals = max(decimals, len(fraction))
 		}
 	}
+	if decimals > 0 {
+		x.lastPlace = math.Pow10(-decimals)
+	}
 	x.spell = func(wall float64, _ int) string {
 		rounded, _ := strconv.ParseFloat(strconv.FormatFloat(wall, 'f', min(decimals, 12), 64), 64)
 		return strconv.FormatFloat(rounded, 'f', -1, 64)
 	}
-	for _, length := range slices.Backward(cycles[strings.ToLower(c.Name)]) {
+	for _, length := range slices.Backward(cycles[Part(c.Name)]) {
 		if least >= 0 && most <= length {
 			x.cycle = length
 		}
 	}
 	return []*index{x}, nil
+}
+
+// readShortDates reads dates such as 240131, or returns nil. They must pass the 12th, unlike 202401
+// and the other months, and cross the end of a month, where plain numbers would not jump.
+func readShortDates(c Column, values []float64) *index {
+	if len(c.At(0)) != 6 || math.Floor(slices.Min(values)/100) == math.Floor(slices.Max(values)/100) {
+		return nil
+	}
+	if !slices.ContainsFunc(values, func(code float64) bool { return int(code)%100 > 12 }) {
+		return nil
+	}
+	x, _, _ := readStamps(len(values), Column{c.Name, func(row int) string {
+		if code := c.At(row); len(code) == 6 {
+			return code[:2] + "-" + code[2:4] + "-" + code[4:]
+		}
+		return ""
+	}}, YearFirst)
+	if x != nil {
+		x.Column = c
+	}
+	return x
 }
 
 // yearCode matches a year and what follows it in a number, as in 20240131, 202401, 20241 and 2024.1.
@@ -159,6 +185,61 @@ func readNumbered(r Rows, c Column, sample string) *index {
 		x.cycle = 4
 	}
 	return x
+}
+
+var weekOfYear = regexp.MustCompile(`^(\d{4})[-/ _]?[Ww]?(\d\d?)$`)
+
+// readWeeks reads weeks that ISO 8601 does not have, such as those of strftime's %U, or returns nil. They
+// give only an order, since a year may end with a short week.
+func readWeeks(r Rows, c Column) *index {
+	values, bad := readEach(r.count(), c, func(cell string) (float64, error) {
+		parts := weekOfYear.FindStringSubmatch(cell)
+		if parts == nil {
+			return 0, ErrNotTime
+		}
+		return parseNumber(fmt.Sprintf("%s%02s", parts[1], parts[2]))
+	})
+	if bad >= 0 {
+		return nil
+	}
+	weeks := map[int]bool{}
+	for _, code := range values {
+		weeks[int(code)%100] = true
+	}
+	// One mistyped month does not make weeks.
+	if last := slices.Max(slices.Collect(maps.Keys(weeks))); last > 53 || last <= 13 || !weeks[last-1] {
+		return nil
+	}
+	return &index{Column: c, wall: values, orderOnly: true}
+}
+
+// duration matches a time that has passed, as pandas and Python write it.
+var duration = regexp.MustCompile(`^(\d+) days?,? ?([\d:.]*)$`)
+
+// readDurations reads times such as "1 days 06:00:00", or returns nil.
+func readDurations(r Rows, c Column) *index {
+	if !duration.MatchString(c.At(0)) {
+		return nil
+	}
+	values, bad := readEach(r.count(), c, func(cell string) (float64, error) {
+		parts := duration.FindStringSubmatch(cell)
+		if parts == nil {
+			return 0, ErrNotTime
+		}
+		clock, ok := parseClock(parts[2])
+		if !ok {
+			return 0, ErrNotTime
+		}
+		days, err := parseNumber(parts[1])
+		return days*day + clock.seconds, err
+	})
+	if bad >= 0 {
+		return nil
+	}
+	return &index{Column: c, wall: values, spell: func(seconds float64, _ int) string {
+		t := toTime(seconds)
+		return fmt.Sprintf("%d days %s", t.Unix()/day, t.Format("15:04:05.999999"))
+	}}
 }
 
 var season = regexp.MustCompile(`^(\d{4})([-/–])(\d\d)?(\d\d)$`)

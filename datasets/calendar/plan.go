@@ -49,6 +49,9 @@ func space(r Rows, x *index, all []*series, o Options) ([]spacing, error) {
 				spacings[i] = all[i].positions(g).snap(g)
 			} else if len(all[i].wall) > 1 {
 				spacings[i] = all[i].infer(x.dated)
+				if spacings[i].off > 0 {
+					spacings[i] = all[i].rounded(x.lastPlace, spacings[i])
+				}
 			}
 		}
 	})
@@ -81,7 +84,7 @@ func (p spacing) usual(dated bool) string {
 	if !(p.size > 0) {
 		return ""
 	}
-	return ", and the shortest step is " + p.describe(dated)
+	return ", and the usual step is " + p.describe(dated)
 }
 
 // closeHolidays makes the rows consecutive if only holidays part them, and is otherwise an error.
@@ -168,9 +171,12 @@ func (t *Timeline) fill(all []*series, spacings []spacing) error {
 
 // finish adds to a grid what it needs to give the dates that a series lacks.
 func (s *series) finish(g grid) grid {
-	if g.unit == months {
+	switch g.unit {
+	case months:
 		g.monthDay = usualMonthDay(s.wall)
-	} else if g.unit == elapsed {
+	case halfMonths:
+		g.halfDays = usualHalfDays(s.wall)
+	case elapsed:
 		g.zone = s.zone
 	}
 	return g

@@ -16,7 +16,7 @@ func refuseRepeats(r Rows, x *index, all []*series, o Options) error {
 		return nil
 	}
 	by := splitter(r, x, s)
-	if by == "" && (all[i].repeat == 0 || o.Need == EventLog) {
+	if by == "" && (all[i].repeat == 0 || o.Need == EventLog || o.Need == Sequence && s.tiesAtRandom()) {
 		return nil
 	}
 	if o.Need != EvenSteps && !s.fillsCalendar(x.dated) {
@@ -24,6 +24,22 @@ func refuseRepeats(r Rows, x *index, all []*series, o Options) error {
 	}
 	lines := [2]int{r.Line(s.row(s.repeat - 1)), r.Line(s.row(s.repeat))}
 	return &RepeatError{Time: x.At(s.row(s.repeat)), Lines: [2]int{min(lines[0], lines[1]), max(lines[0], lines[1])}, By: by}
+}
+
+// tiesAtRandom reports whether the number of rows varies from time to time, as each day's sales do. Several
+// series mostly have the same number, and so does a record with a few rows that were entered twice.
+func (s *series) tiesAtRandom() bool {
+	const fewestTimes = 8
+	rowsAt, timesWith := map[float64]int{}, map[int]int{}
+	for i := range s.wall {
+		rowsAt[s.instant(i)]++
+	}
+	commonest := 0
+	for _, rows := range rowsAt {
+		timesWith[rows]++
+		commonest = max(commonest, timesWith[rows])
+	}
+	return len(rowsAt) >= fewestTimes && len(timesWith) > 3 && 2*commonest < len(rowsAt)
 }
 
 // fillsCalendar reports whether a series' distinct times are those of a regular record, and not of a log.

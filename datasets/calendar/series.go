@@ -120,13 +120,19 @@ func (s *series) unwrap(cycle float64) {
 	}
 }
 
-// findDaylightSaving gives offsets to local times that are at most an hour apart, and skip or repeat an hour when some zone does.
-func (s *series) findDaylightSaving() {
-	even := true
-	for i := 2; i < len(s.wall) && even; i++ {
-		even = s.wall[i]-s.wall[i-1] == s.wall[1]-s.wall[0]
+// isEven reports whether all the gaps are exactly equal.
+func (s *series) isEven() bool {
+	for i := 2; i < len(s.wall); i++ {
+		if s.wall[i]-s.wall[i-1] != s.wall[1]-s.wall[0] {
+			return false
+		}
 	}
-	if even || !slices.ContainsFunc(s.wall, func(wall float64) bool { return wall != math.Floor(wall/day)*day }) {
+	return true
+}
+
+// findDaylightSaving gives offsets to local times that skip or repeat an hour when some zone does.
+func (s *series) findDaylightSaving() {
+	if s.isEven() || !slices.ContainsFunc(s.wall, func(wall float64) bool { return wall != math.Floor(wall/day)*day }) {
 		return
 	}
 	if s.zone = daylightZone(slices.Sorted(slices.Values(s.wall))); s.zone != nil {

@@ -34,6 +34,9 @@ func (s *series) infer(dated bool) spacing {
 	if dated && s.oneADay() {
 		candidates = append(candidates, workdays)
 	}
+	if dated && s.twoAMonth() {
+		candidates = slices.Insert(candidates, 0, halfMonths)
+	}
 	if dated && s.oneAMonth() {
 		candidates = slices.Insert(candidates, 0, months)
 	}
@@ -41,7 +44,7 @@ func (s *series) infer(dated bool) spacing {
 	for i, u := range candidates {
 		g := grid{unit: u, size: 1}
 		at := s.positions(g)
-		if u != workdays {
+		if u != workdays && u != halfMonths {
 			g.size = at.shortestStep()
 		}
 		p := at.place(g, dated)
@@ -56,6 +59,20 @@ func (s *series) infer(dated bool) spacing {
 		}
 	}
 	return best
+}
+
+// rounded returns the spacing of even times that only rounding has made uneven, as in 0.03, 0.07, 0.1. If the
+// times are not such, it returns uneven.
+func (s *series) rounded(lastPlace float64, uneven spacing) spacing {
+	const fewestPlaces = 2.5 // in a step; with fewer, an absent step would pass for rounding
+	gaps := len(s.wall) - 1
+	size := (s.wall[gaps] - s.wall[0]) / float64(gaps)
+	for row, wall := range s.wall {
+		if size < fewestPlaces*lastPlace || math.Abs(wall-s.wall[0]-float64(row)*size) >= lastPlace {
+			return uneven
+		}
+	}
+	return spacing{grid: grid{size: size}, single: gaps}
 }
 
 // positions are the times of a series in the unit of some calendar.
@@ -84,8 +101,18 @@ func isNearlyWhole(steps float64) bool {
 	return math.Abs(steps-math.Round(steps)) <= jitter
 }
 
+// twoAMonth reports whether every date is at the turn or in the middle of a month, and there are enough to show it.
+func (s *series) twoAMonth() bool {
+	const fewest = 4
+	return len(s.wall) >= fewest && s.wall[1]-s.wall[0] > 12*day && s.wall[1]-s.wall[0] < 18*day &&
+		!slices.ContainsFunc(s.wall, func(wall float64) bool { return math.IsNaN(grid{unit: halfMonths}.position(wall, 0)) })
+}
+
 // oneAMonth reports whether every date is in the same week of its month, counted from the start or from the end.
 func (s *series) oneAMonth() bool {
+	if len(s.wall) > 4 && s.isEven() { // no four months in a row are of one length
+		return false
+	}
 	earliest, latest := 31, 0
 	for row, wall := range s.wall {
 		if row > 0 && wall-s.wall[row-1] < 21*day {

@@ -55,10 +55,13 @@ func readDates(r Rows, c Column, order Order) (readings []*index, err error) {
 			break
 		}
 	}
-	if readings == nil {
-		return nil, notTime(r, c, furthest)
+	if readings != nil {
+		return readings, nil
 	}
-	return readings, nil
+	if x := readWeeks(r, c); x != nil {
+		return []*index{x}, nil
+	}
+	return nil, notTime(r, c, furthest)
 }
 
 // spelling is what the cells of a column of dates have shown.

@@ -1,6 +1,7 @@
 package calendar
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"regexp"
@@ -62,6 +63,7 @@ const (
 	days                 // at any time of day
 	workdays             // Monday to Friday
 	months
+	halfMonths // the first or last of each month, and the 15th or 16th
 )
 
 // grid is the calendar of one series.
@@ -70,6 +72,7 @@ type grid struct {
 	size float64 // of a step, in the unit; 0 for a series that has no calendar
 
 	monthDay monthDay       // for months
+	halfDays [2]int         // for half months: the day at the turn of the month, where 0 is the last, and that in its middle
 	zone     *time.Location // for elapsed seconds, if the times have no offsets and keep its daylight saving
 }
 
@@ -90,6 +93,13 @@ func (g grid) position(wall float64, offset int) float64 {
 	case months:
 		year, month, _ := toTime(wall).Date()
 		return float64(12*year + int(month))
+	case halfMonths:
+		t := toTime(wall)
+		half, ok := map[int]int{1: 0, 15: 1, 16: 1, lastDay(t): 2}[t.Day()]
+		if !ok {
+			return math.NaN()
+		}
+		return float64(2*(12*t.Year()+int(t.Month())) + half)
 	}
 	return wall
 }
@@ -108,6 +118,10 @@ func (g grid) after(wall float64, n int) float64 {
 		t := toTime(wall)
 		first := time.Date(t.Year(), t.Month()+time.Month(length), 1, 0, 0, 0, 0, time.UTC)
 		return wall + float64(first.Unix()) - math.Floor(wall/day)*day + float64(g.monthDay.in(first)-1)*day
+	case g.unit == halfMonths:
+		half := int(g.position(wall, 0) + length)
+		date := time.Date(0, time.Month(half/2), g.halfDays[half%2], 0, 0, 0, 0, time.UTC)
+		return wall + float64(date.Unix()) - math.Floor(wall/day)*day
 	case g.zone != nil:
 		return localAfter(g.zone, wall, length)
 	}
@@ -117,6 +131,9 @@ func (g grid) after(wall float64, n int) float64 {
 func (g grid) describe(dated bool) string {
 	if !dated {
 		return strconv.FormatFloat(g.size, 'g', 6, 64)
+	}
+	if g.unit == halfMonths {
+		return "half a month"
 	}
 	for _, name := range []string{"year", "quarter", "month", "workday", "week", "day", "hour", "minute", "second"} {
 		named := stepUnits[name]
@@ -140,11 +157,18 @@ func (g grid) describe(dated bool) string {
 type monthDay struct {
 	day     int
 	working bool // a weekend gives way to the nearest working day within the month
+
+	onWeekday bool // the step falls on the first such weekday from day on, or on the last in the month
+	weekday   time.Weekday
 }
 
 // in returns the day in the month of t.
 func (m monthDay) in(t time.Time) int {
 	last := lastDay(t)
+	if m.onWeekday {
+		from := cmp.Or(m.day, last-6)
+		return from + int(m.weekday-t.AddDate(0, 0, from-t.Day()).Weekday()+7)%7
+	}
 	if m.day > 0 && !m.working {
 		return min(m.day, last)
 	}
@@ -169,8 +193,11 @@ func usualMonthDay(wall []float64) (best monthDay) {
 	for _, seconds := range wall {
 		latest = max(latest, toTime(seconds).Day())
 	}
-	most := -1
-	for _, rule := range []monthDay{{}, {day: toTime(wall[len(wall)-1]).Day()}, {day: latest}, {working: true}, {1, true}} {
+	end, most := toTime(wall[len(wall)-1]), -1
+	for _, rule := range []monthDay{
+		{}, {day: end.Day()}, {day: latest}, {working: true}, {day: 1, working: true},
+		{day: min((end.Day()-1)/7, 3)*7 + 1, onWeekday: true, weekday: end.Weekday()}, {onWeekday: true, weekday: end.Weekday()},
+	} {
 		hits := 0
 		for _, seconds := range wall {
 			if t := toTime(seconds); rule.in(t) == t.Day() {
@@ -184,4 +211,20 @@ func usualMonthDay(wall []float64) (best monthDay) {
 		}
 	}
 	return best
+}
+
+// usualHalfDays returns the latest days on which the steps of half months fall.
+func usualHalfDays(wall []float64) [2]int {
+	halfDays := [2]int{1, 15}
+	for _, seconds := range wall {
+		switch date := toTime(seconds).Day(); date {
+		case 1:
+			halfDays[0] = 1
+		case 15, 16:
+			halfDays[1] = date
+		default:
+			halfDays[0] = 0
+		}
+	}
+	return halfDays
 }

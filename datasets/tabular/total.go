@@ -105,19 +105,28 @@ func (f *File) endsWithSums(r Request, c *Columns) bool {
 		}
 	}
 	for g, group := range r.Numbers {
-		numbers, above := c.Numbers[g], make(tallies, len(group))
+		numbers := c.Numbers[g]
 		last := numbers[len(numbers)-len(group):]
-		for at := 0; at < len(numbers)-len(group); at += len(group) {
-			above.add(numbers[at:][:len(group)])
-		}
-		for i, t := range above {
-			// A series that doubles also ends with the sum of the rest, but with only twice the largest.
-			if x := last[i]; t.count >= 5 && isPrecise(x) && math.Abs(x) > 2.5*t.largest() && math.Abs(x-t.sum) <= roundOff*math.Abs(x) {
+		for i, x := range last {
+			if isSumOf(x, numbers[:len(numbers)-len(group)], i, len(group)) {
 				return true
 			}
 		}
 	}
 	return false
+}
+
+// isSumOf reports whether x is the sum of a column of numbers, which are [row][width], beyond any chance.
+func isSumOf(x float64, numbers []float64, column, width int) bool {
+	above := make(tallies, 1)
+	for at := column; at < len(numbers); at += width {
+		// A series that doubles also ends with the sum of the rest, but with only twice the largest.
+		if 2.5*math.Abs(numbers[at]) >= math.Abs(x) {
+			return false
+		}
+		above.add(numbers[at : at+1])
+	}
+	return above[0].count >= 5 && isPrecise(x) && math.Abs(x-above[0].sum) <= roundOff*math.Abs(x)
 }
 
 // roundOff bounds the relative error of adding in floating point.
