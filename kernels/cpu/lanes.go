@@ -201,3 +201,6 @@ func (s *Stepper) Step() { s.machine.Run(1) }
 
 // State copies the state.
 func (s *Stepper) State(dst []float64) { s.machine.State(0, dst) }
+
+// Rewind goes back to a state that [Stepper.State] copied.
+func (s *Stepper) Rewind(state []float64) { s.machine.Begin(0, 0, state, 0) }
