@@ -3,6 +3,8 @@ package hmm
 import (
 	"math"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/mote/mote/ssm"
 )
 
@@ -39,6 +41,7 @@ type attempt struct {
 	origin         origin
 	sums           *statistics // of next
 	gains          []float64   // of the EM steps since the last other move
+	visits         []float64   // the expected steps from each state, under the estimate
 	reach          float64
 	collapsed      int // the most directions in which one Gaussian is held at its floor
 	behind         bool
@@ -66,7 +69,17 @@ func (a *attempt) advance(limits ssm.Limits, columns []column) {
 	a.sums = nil
 }
 
-func (a *attempt) size() float64 { return math.Abs(a.LogLikelihood) + float64(a.Steps) }
+// size returns that to which the log-likelihood's rounding is in proportion.
+func (a *attempt) size() float64 {
+	const sumsRounding = 50 // noise, in units of one product's rounding
+	size := math.Abs(a.LogLikelihood) + float64(a.Steps)
+	if p, ok := a.Model.Emission.(Poisson); ok { // count·log rate all but cancels against log count!
+		for state, rate := range p.Rates {
+			size += a.visits[state] * rate * math.Log1p(rate) / sumsRounding
+		}
+	}
+	return size
+}
 
 // retreat goes back to EM after another move has failed.
 func (a *attempt) retreat() {
@@ -86,6 +99,10 @@ func (a *attempt) accept(gain float64, columns []column) {
 	}
 	a.previous, a.Model, a.LogLikelihood = a.Model, a.next, a.sums.logLikelihood
 	a.Trace = append(a.Trace, a.LogLikelihood)
+	a.visits = a.visits[:0]
+	for state := range a.Model.Start {
+		a.visits = append(a.visits, floats.Sum(a.sums.moves.RawRowView(state)))
+	}
 	a.step, a.Warnings, a.collapsed = a.sums.maximise(columns)
 }
 

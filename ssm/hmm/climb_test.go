@@ -133,6 +133,18 @@ func TestACrawlIsNotConvergence(t *testing.T) {
 	}
 }
 
+// The regimes do not overlap, so the estimates are the means of each one's own counts.
+func TestLargeCountsConverge(t *testing.T) {
+	for _, rate := range []float64{1e6, 1e9} {
+		states, data, _ := Model{stickyChain(2, 0.9), Poisson{[]float64{rate, 1.1 * rate}}}.Simulate(6, []int{200})
+		fit := unaided(t, data, Family{States: 2, Emission: poissonKind})
+		near(t, "the higher rate", fit.Model.Emission.(Poisson).Rates[1:], []float64{stat.Mean(data.Values, states.Values)}, 1e-12)
+		if spare := unaided(t, data, Family{States: 3, Emission: poissonKind}); fit.Stop != ssm.Converged || spare.Stop != ssm.Converged {
+			t.Errorf("a rate of %g: %s, and with a spare state %s", rate, fit.Stop, spare.Stop)
+		}
+	}
+}
+
 func TestAFitThatCannotFitInMemory(t *testing.T) {
 	wide := datasets.NewSeries(1<<17, make([]float64, 1<<18))
 	if _, err := Starts(wide, Family{States: 4096}); !errors.As(err, new(*memory.TooLargeError)) {

@@ -35,7 +35,8 @@ const agreement = 1e-3
 
 // Fit runs Baum-Welch (EM) on all the series together, from each start as one batch, and
 // returns the best result. [Starts] makes starts from the data. A probability that starts
-// at exactly zero stays there.
+// at exactly zero stays there. If starts without such zeros or names of states disagree, it also
+// tries merging two of the best one's states and splitting another, and counts the moves that gain as starts.
 func Fit(ctx context.Context, device lanes.Runner, data datasets.Series, starts []Model, options FitOptions) (Estimate, error) {
 	limits := recur.WithDefaults(options.Limits)
 	e, err := New(device, starts...)
@@ -52,39 +53,72 @@ func Fit(ctx context.Context, device lanes.Runner, data datasets.Series, starts 
 	if err := starts[0].Emission.shape(e.states()).checkFitMemory(e.states(), len(starts), data.Count()); err != nil {
 		return Estimate{}, err
 	}
-	var columns []column
+	f := &fitter{engine: e, batch: e.batch(data, nil), order: order, steps: steps, limits: limits}
 	if _, ok := starts[0].Emission.(Gaussian); ok {
-		columns = columnsOf(data, order)
+		f.columns = columnsOf(data, order)
 	}
-	b := e.batch(data, nil)
-	var all []*attempt
-	for _, m := range starts {
-		all = append(all, newAttempt(m, steps))
+	all, err := f.climb(ctx, starts, nil)
+	if err == nil && !slices.ContainsFunc(starts, func(m Model) bool { return !m.exchangeable() }) {
+		all, err = f.rearrange(ctx, all)
 	}
-	for active := slices.Clone(all); len(active) > 0; {
-		var models []Model
-		for _, a := range active {
-			models, a.sums = append(models, a.next), newStatistics(a.next)
-		}
-		e.programs.Use(models)
-		if err := e.expect(ctx, b, order, active); err != nil {
-			return Estimate{}, err
-		}
-		for _, a := range active {
-			if a.sums.failure != nil && a.Trace == nil {
-				return Estimate{}, a.sums.failure
-			}
-		}
-		parallel.Spans(len(active), 8*starts[0].summed(), func(from, to int) {
-			for _, a := range active[from:to] {
-				a.advance(limits, columns)
-			}
-		})
-		leader := slices.MaxFunc(all, (*attempt).compare)
-		limits.Progress(len(active[0].Trace)-1, leader.LogLikelihood)
-		active = slices.DeleteFunc(active, func(a *attempt) bool { return a.Stop != "" || a.givesUp(leader, limits) })
+	if err != nil {
+		return Estimate{}, err
 	}
 	return choose(all, limits), nil
+}
+
+// fitter is one call of [Fit].
+type fitter struct {
+	engine  *Engine
+	batch   batch
+	order   []int    // of the series, in which their counts are added
+	steps   int      // that are observed
+	columns []column // for the floors of Gaussians
+	limits  ssm.Limits
+}
+
+// climb runs EM from the starts side by side. If they are moves from an earlier fit, those that do not soon overtake it are dropped.
+func (f *fitter) climb(ctx context.Context, starts []Model, earlier *attempt) ([]*attempt, error) {
+	var all []*attempt
+	for _, m := range starts {
+		all = append(all, newAttempt(m, f.steps))
+	}
+	for active := slices.Clone(all); len(active) > 0; {
+		if err := f.iterate(ctx, active); err != nil {
+			return nil, err
+		}
+		leader := slices.MaxFunc(all, (*attempt).compare)
+		if earlier == nil {
+			f.limits.Progress(len(active[0].Trace)-1, leader.LogLikelihood)
+		}
+		active = slices.DeleteFunc(active, func(a *attempt) bool {
+			return a.Stop != "" || a.givesUp(leader, f.limits) || earlier != nil && len(a.Trace) > trialIterations && !a.overtakes(earlier)
+		})
+	}
+	return all, nil
+}
+
+// iterate scores each attempt's next model, and advances it.
+func (f *fitter) iterate(ctx context.Context, active []*attempt) error {
+	var models []Model
+	for _, a := range active {
+		models, a.sums = append(models, a.next), newStatistics(a.next)
+	}
+	f.engine.programs.Use(models)
+	if err := f.engine.expect(ctx, f.batch, f.order, active); err != nil {
+		return err
+	}
+	for _, a := range active {
+		if a.sums.failure != nil && a.Trace == nil {
+			return a.sums.failure
+		}
+	}
+	parallel.Spans(len(active), 8*models[0].summed(), func(from, to int) {
+		for _, a := range active[from:to] {
+			a.advance(f.limits, f.columns)
+		}
+	})
+	return nil
 }
 
 // choose returns the first start that is as good as the best, so that rounding does not decide how the states are numbered.

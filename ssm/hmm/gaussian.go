@@ -75,6 +75,13 @@ func (g Gaussian) covariance(component int) *mat.Dense {
 	return mat.DenseCopyOf(mat.NewDiagDense(g.Means.RawMatrix().Cols, g.Variances.RawRowView(component)))
 }
 
+func (g Gaussian) variance(component, d int) float64 {
+	if g.Covariances != nil {
+		return g.Covariances[component].At(d, d)
+	}
+	return g.Variances.At(component, d)
+}
+
 // param returns a block of rows for each component.
 func (g Gaussian) param(p *program, rows, cols int, of func(g Gaussian, component int) []float64) func(component lanes.Index) lanes.Array {
 	n := g.shape(0).size
