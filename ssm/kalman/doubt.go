@@ -53,6 +53,17 @@ func (d doubt) watchInfinite(lists ...lanes.Array) {
 	}
 }
 
+// watchTraces doubts the variance of an observation that is far below its noises' and yet not infinitesimal.
+// It may be a trace of rounding, or finer than the data's digits.
+func (d doubt) watchTraces(variances, noises lanes.Array) {
+	const leastShare = 1e-16 // a deviation keeps half its digits
+	worst := d.Over(variances.Cols, lanes.Largest, func(j lanes.Index) lanes.Value {
+		v := variances.Get(j)
+		return d.Select(lanes.IsLess(v, d.Mul(noises.Get(j), d.Const(leastShare))), d.Flag(d.Above(v, recur.InfinitesimalBelow)), d.Const(0))
+	})
+	d.word.Put(first, d.Max(worst, d.word.Get(first)))
+}
+
 // attempter does a task in one form.
 type attempter func(context.Context, batch, variant) (outcome, error)
 

@@ -60,7 +60,7 @@ func (e *Engine) use(models ...Model) *Engine {
 	for i, m := range models {
 		r := m.runnable()
 		models[i], e.delicate, e.pinned, e.lifts = r.Model, e.delicate || r.delicate, append(e.pinned, r.pinned()), append(e.lifts, r.lift)
-		e.forgetful = append(e.forgetful, r.forgetful())
+		e.forgetful = append(e.forgetful, (r.lift == 0 || r.diffuse()) && r.forgetful()) // a wide prior has a check of its own
 		e.redundant = e.redundant || r.delicate && m.redundant()
 	}
 	if e.suits = nil; e.states+e.seen >= leastForTextbook {

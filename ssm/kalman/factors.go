@@ -108,6 +108,9 @@ func (p *program) stepFactors(y lanes.Array, transition, observation recur.Map) 
 	if p.Careful {
 		doubt.watchInfinite(update.Variances, next.Variances)
 	}
+	if p.redundant {
+		doubt.watchTraces(update.Variances, p.param(1, m, Model.columnNoises))
+	}
 	state.Fill(p.join(n, row(rowsOf(next.Factors, 0, n)), row(next.Variances)).At)
 	return gains{rowsOf(update.Factors, 0, m), rowsOf(update.Factors, m, n), rowsOf(update.Factors, m+n, z.Rows), update.Inverses, p.scales(update.Variances)}
 }

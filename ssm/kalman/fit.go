@@ -47,7 +47,7 @@ type FitOptions struct {
 type Estimate struct {
 	Model  Model
 	Method Method
-	// Failure is set if the data is too short, is predicted exactly, or cannot be run. Stop is then
+	// Failure is set if the data is too short or cannot be run, or the search took all its noise away. Stop is then
 	// [ssm.Failed], and Model is the start, marked as Unfitted.
 	Failure *ssm.Failure
 	ssm.Report
@@ -78,7 +78,7 @@ func Fit(ctx context.Context, device lanes.Runner, data Data, start Model, optio
 	}
 	f.pooled = true
 	p := f.plan(start, recur.Canonical(data.Series))
-	if p.Steps == 0 || p.Parameters == 0 && p.Failure == nil {
+	if p.Steps == 0 || p.Parameters == 0 && p.exact == nil && p.Failure == nil {
 		return Estimate{}, errors.New("there is nothing to fit: every value is missing, or no parameter is free")
 	}
 	if err := f.solve(ctx, p); err != nil {

@@ -146,8 +146,8 @@ func TestAFitThatIsCutShortSaysSo(t *testing.T) {
 
 func TestSeriesThatCannotBeFittedFailAlone(t *testing.T) {
 	good := awkward(rand.New(rand.NewPCG(16, 17)))
-	series := [][]float64{good, {}, {nan, nan}, {1, 3, nan, 2}, {7, 7, nan, 7, 7, 7}, {0.1, 0.2, 0.3, nan, 0.5, 0.6, 0.7}, {1, 2, math.Inf(1), 4, 3, 9}, transformed(good, 1e40, 0)}
-	reasons := []string{"", "no values", "no values", "too few values to fit: 3, for 5", "exactly", "exactly", "too large", "rescale"}
+	series := [][]float64{good, {}, {nan, nan}, {1, 3, nan, 2}, {7, 7, nan, 7}, {1, 2, math.Inf(1), 4, 3, 9}, transformed(good, 1e40, 0)}
+	reasons := []string{"", "no values", "no values", "too few values to fit: 3, for 5", "too few values", "too large", "rescale"}
 	data := Data{Series: datasets.NewSeries(1, series...)}
 	fits := fitPresets(t, LocalTrend, data)
 	path := filepath.Join(t.TempDir(), "list.json")
@@ -162,6 +162,25 @@ func TestSeriesThatCannotBeFittedFailAlone(t *testing.T) {
 		}
 	}
 	must(json.Marshal(fits))
+}
+
+func TestSeriesWithoutNoiseAreForecastAsTheyAre(t *testing.T) {
+	good := awkward(rand.New(rand.NewPCG(16, 17)))
+	for _, name := range presetNames {
+		series, want := [][]float64{good, {7.3, 7.3, nan, 7.3, 7.3, 7.3}, make([]float64, 9)}, []float64{7.3, 7.3, 0, 0}
+		if name != LocalLevel {
+			series, want = append(series, []float64{0.1, 0.2, 0.3, nan, 0.5, 0.6, 0.7}), append(want, 0.8, 0.9)
+		}
+		data := Data{Series: datasets.NewSeries(1, series...)}
+		fits := fitPresets(t, name, data)
+		f := must(must(New(device, Models(fits)...)).Forecast(t.Context(), data, 2, datasets.Series{}, Variances))
+		if f.Err() != nil || fits[0].Warnings != nil || len(fits[1].Warnings) != 1 {
+			t.Errorf("%s: got %v, and the warnings %q", name, f.Err(), fits[1].Warnings)
+		}
+		near(t, "the means", f.Observations.Means.Values[2:], want, 1e-12)
+		near(t, "the variances", f.Observations.Spreads.Values[2:], make([]float64, len(want)), 0)
+		near(t, "the good series", f.LogLikelihoods[:1], []float64{fitPresets(t, name, one(1, good...))[0].LogLikelihood}, 1e-9)
+	}
 }
 
 func TestAConstantOrEmptyColumnSpoilsNoOther(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 	"github.com/mote/mote/ssm/internal/recur"
 )
 
-// A model that forgets its start shrinks some diffuse directions far faster than others, and the factors may
+// A model that forgets its start shrinks some diffuse or huge directions far faster than others, and the factors may
 // then take a real one for rounding. They seldom do where the transition is sparse. So the head of such a series
 // is also filtered precisely, once for each pattern of gaps, and the series is in doubt if the two differ.
 
@@ -23,13 +23,29 @@ const (
 	headError = 1e-7 // of a log-likelihood, a variance, or a mean in deviations
 )
 
-// forgetful reports whether the transition changes the volume of the diffuse states. Trends and seasons keep it.
+// forgetful reports whether the transition changes the volume of a start that is diffuse or huge. Trends and seasons keep it.
 func (m Model) forgetful() bool {
-	if !m.diffuse() {
+	return m.diffuse() && changesVolume(m.amongDiffuse()) || m.hugePrior() && changesVolume(m.Transition)
+}
+
+func changesVolume(transition *mat.Dense) bool {
+	logVolume, _ := mat.LogDet(transition)
+	return !(math.Abs(logVolume) < 1e-6)
+}
+
+// hugePrior reports whether the noises' factors are so far below the prior's that careful sums could take them for traces.
+func (m Model) hugePrior() bool {
+	const mostPrior = 1e18 // times the noise. In deviations, that is a hundredth of the ratio that makes a trace
+	if m.InitialCovariance == nil || !m.swamped() {
 		return false
 	}
-	logVolume, _ := mat.LogDet(m.amongDiffuse())
-	return !(math.Abs(logVolume) < 1e-6)
+	r, prior := m.respond(1), diagonalOf(m.known())
+	for i := range m.sizes().seen {
+		if noise := m.noiseOf(r, i); noise > 0 && floats.Dot(r.soon[i], prior) > mostPrior*noise {
+			return true
+		}
+	}
+	return false
 }
 
 // amongDiffuse returns the part of the transition that takes diffuse states to diffuse states.
@@ -140,7 +156,7 @@ func (e *Engine) doubtHeads(ctx context.Context, b batch, o outcome, v variant) 
 }
 
 func (e *Engine) headIsSound(ctx context.Context, head Data, model int, v variant) (bool, error) {
-	if e.given[model].plainlyPins(head.Values) {
+	if m := e.given[model]; !m.hugePrior() && m.plainlyPins(head.Values) {
 		return true, nil
 	}
 	if v.task < smooth {

@@ -96,6 +96,8 @@ func (l preciseLane) widen(ctx context.Context, m Model) (float64, *ssm.Failure,
 		f := newPreciseFilter(m, exponent)
 		f.work += work
 		switch failure, err := l.try(ctx, f); {
+		case errors.Is(err, errTooFaint) && !m.diffuse():
+			return 0, &ssm.Failure{Reason: errTooFine.Error()}, nil
 		case errors.Is(err, errTooFaint):
 			return 0, &ssm.Failure{Reason: err.Error()}, nil
 		case !errors.Is(err, errUnclear):

@@ -189,6 +189,15 @@ func (m Model) freshVariance(i int) float64 {
 	return m.ObservationNoise.At(i, i) + mat.Inner(m.Observation.RowView(i), m.ProcessNoise, m.Observation.RowView(i))
 }
 
+// columnNoises returns about how much variance the noises add to each observation in a step, directly or through other states.
+func (m Model) columnNoises() []float64 {
+	noises, r := make([]float64, m.sizes().seen), m.respond(1)
+	for i := range noises {
+		noises[i] = m.noiseOf(r, i)
+	}
+	return noises
+}
+
 func addProduct(dst []float64, m *mat.Dense, x []float64) {
 	for i := range dst {
 		row := m.RawRowView(i)

@@ -57,7 +57,6 @@ func (f *fitter) plan(start Model, series []int) *plan {
 		}
 		p.problems, p.Parameters = append(p.problems, problem), p.Parameters+len(problem.coordinates)
 	}
-	p.failIfExact()
 	return p
 }
 
@@ -72,7 +71,7 @@ func (f *fitter) components(p *plan, series []int, surveys []survey) (all []comp
 		case !slices.ContainsFunc(c.columns, func(i int) bool { return surveys[i].count > 0 }):
 			p.empty = append(p.empty, c.columns...)
 		case len(c.columns) == 1 && free.silences(own) && surveys[column].polynomial(own.trendOrder(free)) &&
-			spareValues(f.data.Series, series, c.columns, len(c.states)) > 0:
+			spareValues(f.data.Series, series, c.columns, len(c.states)) > len(c.states): // as many as a search would need
 			p.exact = append(p.exact, column)
 			for _, part := range free {
 				own.Part(part).Zero()
@@ -118,10 +117,11 @@ func (f *fitter) tooShort(p *plan, problem *problem) bool {
 	return false
 }
 
-// failIfExact fails a plan in which no column has any noise to estimate. Its intervals would have no width.
-func (p *plan) failIfExact() {
-	if len(p.exact) > 0 && len(p.exact)+len(p.empty) == p.Model.sizes().seen {
-		p.fail("the noises collapsed to zero: the model predicts every value exactly, as when they are constant, so there is no error to estimate")
+// failIfCollapsed fails a plan whose search has left no column any noise. It stopped at arbitrary tiny ones.
+// A column that is constant needs no search, and its noises are exactly 0.
+func (p *plan) failIfCollapsed() {
+	if len(p.problems) > 0 && len(p.exact)+len(p.empty) == p.Model.sizes().seen {
+		p.fail("the noises collapsed to zero: the model predicts every value exactly, so there is no error to estimate")
 	}
 }
 
@@ -134,6 +134,9 @@ func (f *fitter) conclude(p *plan) Estimate {
 	if slices.ContainsFunc(p.problems, (*problem).hopeless) {
 		p.fail("no start gives the data a likelihood: an observation without variance is not as predicted, or the state overflows")
 	}
+	if p.problems == nil {
+		p.Trace = []float64{0} // an observation without variance adds nothing
+	}
 	for _, problem := range p.problems {
 		own := problem.model(problem.best.X)
 		p.exact = append(p.exact, problem.collapsed(own)...) // before the start, which may be p.Model, changes
@@ -144,7 +147,7 @@ func (f *fitter) conclude(p *plan) Estimate {
 		}
 	}
 	if p.Failure == nil {
-		p.failIfExact()
+		p.failIfCollapsed()
 	}
 	if p.Failure == nil && !p.Model.inRange() {
 		p.fail("a variance is above %g: rescale the data", mostVariance)

@@ -13,7 +13,7 @@ import (
 	"github.com/mote/mote/ssm/internal/recur"
 )
 
-// The last resort, for a series whose diffuse start float64 cannot follow, is the univariate filter and
+// The last resort, for a series that float64 cannot follow, is the univariate filter and
 // smoother of Durbin and Koopman (2012, section 6.4) in thousands of bits. The observation noise joins
 // the state, so that it may be correlated. For each observed value y, whose row is z:
 //
@@ -34,6 +34,7 @@ const (
 var (
 	errUnclear  = errors.New("the prior is not wide enough")
 	errTooFaint = errors.New("the data pins the diffuse states down too faintly to compute: give them an initial_covariance")
+	errTooFine  = errors.New("the variances differ too widely to compute: give exact observations a little noise, and a huge prior a smaller variance")
 )
 
 // gaussian is a mean, as a column, and a covariance.
@@ -56,6 +57,7 @@ type preciseFilter struct {
 	model                          Model
 	transition, observation, noise bigMatrix
 	exponent                       int
+	exact                          bool // the model is
 	gaussian
 	logLikelihood float64
 	pinned        int // the diffuse states, so far
@@ -63,7 +65,7 @@ type preciseFilter struct {
 }
 
 func newPreciseFilter(m Model, exponent int) *preciseFilter {
-	f := &preciseFilter{sizes: m.sizes(), model: m, exponent: exponent}
+	f := &preciseFilter{sizes: m.sizes(), model: m, exponent: exponent, exact: m.exact()}
 	f.bits = uint(3*exponent) + f.spareBits()
 	n, all := f.states, f.states+f.seen
 	transition, observation := mat.NewDense(all, all, nil), new(mat.Dense)
@@ -83,7 +85,7 @@ func (f *preciseFilter) anyDiffuse() bool { return f.pinned < f.model.diffuseSta
 
 // spareBits are those beyond what the prior takes. Exact observations need room for the infinitesimal.
 func (f *preciseFilter) spareBits() uint {
-	if f.model.exact() {
+	if f.exact {
 		return 1536
 	}
 	return 128
@@ -101,7 +103,7 @@ func (f *preciseFilter) withObservationNoise(state *mat.Dense) bigMatrix {
 	root.Copy(recur.Root(state))
 	root.Slice(n, all, n, all).(*mat.Dense).Copy(recur.Root(f.model.ObservationNoise))
 	covariance := f.times(bigMatrixOf(root), bigMatrixOf(root.T()))
-	if !f.model.exact() {
+	if !f.exact {
 		return covariance
 	}
 	least := slices.Concat(f.model.leastProcessNoise(), f.model.leastObservationNoise())
@@ -134,6 +136,11 @@ func (f *preciseFilter) observe(y []float64) (updates []update, possible bool, e
 			f.pinned++
 		case power > 3*f.exponent/8:
 			return nil, false, errUnclear
+		case f.belowRounding(variance.at(0, 0), i, value):
+			if math.Abs(v.at(0, 0)) > asPredicted*f.termsOf(i, value) {
+				return nil, false, nil
+			}
+			continue // its error is only the data's rounding, which the gain would magnify
 		case variance.at(0, 0) > recur.InfinitesimalBelow:
 			f.logLikelihood -= (math.Log(2*math.Pi*mantissa) + float64(power)*math.Ln2 + f.times(v, inverse, v).at(0, 0)) / 2
 		case math.Abs(v.at(0, 0)) > asPredicted*f.termsOf(i, value):
@@ -144,6 +151,12 @@ func (f *preciseFilter) observe(y []float64) (updates []update, possible bool, e
 		updates = append(updates, update{z, gain, inverse, v})
 	}
 	return updates, !math.IsInf(f.logLikelihood, 0), nil
+}
+
+// belowRounding reports whether a variance, though not infinitesimal, is finer than the digits of an exact observation.
+func (f *preciseFilter) belowRounding(variance float64, i int, value float64) bool {
+	const rounding = 1e-14 // of the terms: some dozens of units in their last place
+	return f.exact && variance > recur.InfinitesimalBelow && math.Sqrt(variance) < rounding*f.termsOf(i, value)
 }
 
 // termsOf returns the size of those of an observed value's error.

@@ -34,7 +34,7 @@ func harmonics(count int, period float64) Model {
 	return m
 }
 
-func tracked(t *testing.T, m Model, d Data) float64 {
+func follow(t *testing.T, m Model, d Data) *Tracker {
 	t.Helper()
 	tracker := must(NewTracker(m))
 	for y := range slices.Chunk(d.Values, d.Dim) {
@@ -42,7 +42,12 @@ func tracked(t *testing.T, m Model, d Data) float64 {
 			t.Fatal(err)
 		}
 	}
-	return tracker.LogLikelihood()
+	return tracker
+}
+
+func tracked(t *testing.T, m Model, d Data) float64 {
+	t.Helper()
+	return follow(t, m, d).LogLikelihood()
 }
 
 func TestThePreciseFilterIsTheJointGaussian(t *testing.T) {

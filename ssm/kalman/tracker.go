@@ -12,11 +12,11 @@ import (
 )
 
 // Tracker filters one series as it arrives, on the CPU. It allocates nothing after [NewTracker],
-// but while it follows a diffuse start that fades or is pinned down faintly, which takes more than float64.
+// but while it follows a diffuse or huge start that fades or is pinned down faintly, which takes more than float64.
 type Tracker struct {
-	stepper  *cpu.Stepper
-	lift     float64
-	delicate bool
+	stepper             *cpu.Stepper
+	lift                float64
+	delicate, redundant bool
 	// The state and the moments after the last step that succeeded, and room for the next state.
 	state, mean, covariance, next []float64
 	// precise, if set, gives the results until the stepper's agree with them.
@@ -37,7 +37,7 @@ func NewTracker(m Model) (*Tracker, error) {
 	p := build([]Model{r.Model}, m.sizes().suited(v, 1))
 	n := m.sizes().states
 	t := &Tracker{
-		stepper: cpu.NewStepper(p), lift: r.lift, delicate: r.delicate, state: slices.Clone(p.Initial[0]), next: make([]float64, len(p.State)),
+		stepper: cpu.NewStepper(p), lift: r.lift, delicate: r.delicate, redundant: v.redundant, state: slices.Clone(p.Initial[0]), next: make([]float64, len(p.State)),
 		mean: make([]float64, n), covariance: make([]float64, n*n),
 	}
 	if r.lift != 0 || m.forgetful() {
@@ -100,7 +100,7 @@ func (t *Tracker) stepPrecisely(observation, input []float64) error {
 	t.state, t.next = t.next, t.state
 	f.moments(filtered, t.mean, t.covariance, Covariances)
 	t.observed += len(observation) - floats.Count(math.IsNaN, observation)
-	settled := t.observed >= headSteps*f.states*f.seen
+	settled := t.observed >= headSteps*f.states*f.seen && !t.doubtful()
 	if settled && math.Abs(t.tallied()-f.logLikelihood) < headError*float64(t.observed) && !slices.Contains(t.covariance, math.Inf(1)) {
 		t.precise = nil
 	}
@@ -113,13 +113,19 @@ func (t *Tracker) Mean() []float64 { return t.mean }
 // Covariance returns that of the state, row by row. The next step overwrites it.
 func (t *Tracker) Covariance() []float64 { return t.covariance }
 
-// LogLikelihood returns that of the steps so far.
+// LogLikelihood returns that of the steps so far. With more exact observations than noises it is NaN
+// once a variance could not be told from rounding. The states are still good, and [Engine.Score] gives the number.
 func (t *Tracker) LogLikelihood() float64 {
 	if t.precise != nil {
 		return t.precise.logLikelihood
 	}
+	if t.doubtful() {
+		return math.NaN()
+	}
 	return t.tallied()
 }
+
+func (t *Tracker) doubtful() bool { return t.redundant && t.state[doubtWord] != 0 }
 
 func (t *Tracker) tallied() float64 {
 	twice, _ := recur.ReadTally(t.state)
