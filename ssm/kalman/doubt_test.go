@@ -69,7 +69,8 @@ func TestAVarianceBelowTheDigitsOfTheData(t *testing.T) {
 	for step := gap; step < steps; step++ {
 		expected := make([]float64, 2)
 		addProduct(expected, m.Observation, states.Values[2*step:])
-		want -= (math.Log(2*math.Pi*noise) + math.Pow(data.Values[2*step]-expected[0], 2)/noise) / 2
+		miss := data.Values[2*step] - expected[0]
+		want -= (math.Log(2*math.Pi*noise) + miss*miss/noise) / 2
 	}
 	copy(data.Values, slices.Repeat([]float64{nan}, 2*gap))
 	p := must(must(New(device, m)).Smooth(t.Context(), Data{Series: data}, MeansOnly))

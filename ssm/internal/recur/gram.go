@@ -7,8 +7,10 @@ const (
 	Infinite = 0x1p700
 	// InfiniteAbove is the variance beyond which one stands for infinity.
 	InfiniteAbove = 1e110
-	// Infinitesimal stands in for a variance of zero, and so does any below InfinitesimalBelow.
-	Infinitesimal, InfinitesimalBelow = 1e-230, 1e-170
+	// Infinitesimal stands in for a variance of zero.
+	Infinitesimal = 1e-230
+	// InfinitesimalBelow is the variance below which one stands for zero.
+	InfinitesimalBelow = 1e-170
 	// leastVariance is the one below which it is zero, so that every inverse is finite.
 	leastVariance = 1e-290
 	// leastOnInfinite is the factor on an infinite variance below which it is zero in the limit.
