@@ -240,7 +240,7 @@ func (a Array) Fill(f func(i, j Index) Value) {
 		a.T().Fill(func(j, i Index) Value { return f(i, j) })
 		return
 	}
-	a.b.For(a.Rows, func(i Index) { a.b.Across(a.Cols, func(j Index) { a.Set(i, j, f(i, j)) }) })
+	a.b.each(a.Rows, func(i Index) { a.b.Across(a.Cols, func(j Index) { a.Set(i, j, f(i, j)) }) })
 }
 
 // runsDown reports whether a vector is better laid along a column than along a row.

@@ -27,7 +27,7 @@ func (b *Builder) Contract(dst Array, depth int, fold Fold, term func(i, j, k In
 	case b.vacant() && dst.Cols >= together/2 && dst.Cols > b.Unroll:
 		c.alongRows()
 	case b.vacant() && depth >= 2*together && depth > b.Unroll:
-		b.For(dst.Rows, func(i Index) { b.For(dst.Cols, func(j Index) { c.alongDepth(i, j) }) })
+		b.each(dst.Rows, func(i Index) { b.each(dst.Cols, func(j Index) { c.alongDepth(i, j) }) })
 	default:
 		height := min(dst.Rows, max(independent/dst.Cols, 2))
 		b.blocks(dst.Rows, height, func(i Index, rows int) {
@@ -89,7 +89,7 @@ func (c contraction) tile(i, j Index, rows, cols, step int) {
 	if c.depth >= 24*chains {
 		turn *= 4
 	}
-	results = c.Reduce(c.depth/turn, results, func(k Index, running []Value) {
+	results = c.reduce(c.depth/turn, results, func(k Index, running []Value) {
 		for i := range turn {
 			add(k.Times(turn).Plus(I(i)), running[i%chains*n:])
 		}
@@ -108,7 +108,7 @@ func (c contraction) tile(i, j Index, rows, cols, step int) {
 }
 
 func (b *Builder) blocks(n, size int, body func(first Index, size int)) {
-	b.For(n/size, func(block Index) { body(block.Times(size), size) })
+	b.each(n/size, func(block Index) { body(block.Times(size), size) })
 	if n%size > 0 {
 		body(I(n/size*size), n%size)
 	}

@@ -116,6 +116,47 @@ func delayed(b *lanes.Builder, a value) func(index) value {
 
 const long = 40
 
+// Each loop's one recording is a valid program, which does less than the written-out loop.
+func TestAGoVariableThatALoopChangesIsAnError(t *testing.T) {
+	for name, f := range map[string]func(t *lanes.Total, a value){
+		"a sum that folds": func(t *lanes.Total, a value) {
+			s := t.Const(0)
+			t.For(long, func(index) { s = t.Add(s, a) })
+			t.Term(s)
+		},
+		"a constant": func(t *lanes.Total, a value) {
+			s := t.Const(0)
+			t.For(long, func(index) { s = t.Add(s, t.Const(0.37)) })
+			t.Term(t.Mul(s, a))
+		},
+		"stored weights": func(t *lanes.Total, a value) {
+			weights, w := t.NewArray(1, long), 1.0
+			t.For(long, func(i index) {
+				weights.Put(i, t.Const(w))
+				w *= 0.9
+			})
+			t.Terms(long, func(i index) value { return t.Mul(a, weights.Get(i)) })
+		},
+		"beside a carried value": func(t *lanes.Total, a value) {
+			w := 1.0
+			t.Term(t.Mul(a, t.Reduce(long, []value{t.Const(0)}, func(_ index, s []value) {
+				s[0] = t.Add(s[0], t.Const(w))
+				w *= 0.9
+			})[0]))
+		},
+	} {
+		for _, derive := range []bool{false, true} {
+			total := func(t *lanes.Total, x lanes.Array) { f(t, x.Get(first)) }
+			if err := compile(total, 1, layout{16, false}, derive).Err(); err == nil || !strings.Contains(err.Error(), "Go variables") {
+				t.Errorf("%s: got the error %v", name, err)
+			}
+			if err := compile(total, 1, layout{long, false}, derive).Err(); err != nil {
+				t.Errorf("%s, written out: %v", name, err)
+			}
+		}
+	}
+}
+
 func TestWhatHasNoRuleIsAnError(t *testing.T) {
 	for want, f := range map[string]func(t *lanes.Total, x lanes.Array, a value){
 		"result of a Reduce": func(t *lanes.Total, _ lanes.Array, a value) {

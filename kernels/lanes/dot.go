@@ -41,7 +41,7 @@ func (b *Builder) products(t *turn, rows []Array, vector Array) []Value {
 		}
 	}
 	d, rounds, adjoints := b.derivation, vector.Cols/independent, slices.Repeat([]Value{b.Const(0)}, len(rows))
-	products := b.Reduce(rounds, adjoints, func(k Index, sums []Value) { add(k.Times(independent), independent, sums) })
+	products := b.reduce(rounds, adjoints, func(k Index, sums []Value) { add(k.Times(independent), independent, sums) })
 	if add(I(rounds*independent), vector.Cols%independent, products); d == nil || d.sources[vector.whole] == nil {
 		return products
 	}

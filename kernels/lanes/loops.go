@@ -97,12 +97,23 @@ func (b *Builder) close(next []Value) []Value {
 }
 
 // For runs the body for each i below n. Values that it makes may be used only inside it.
+// The body is not called for each turn, so in a total it is an error for it to change a Go variable.
 func (b *Builder) For(n int, body func(i Index)) {
 	b.Reduce(n, nil, func(i Index, _ []Value) { body(i) })
 }
 
+// each is [Builder.For] with no check of the body.
+func (b *Builder) each(n int, body func(i Index)) {
+	b.reduce(n, nil, func(i Index, _ []Value) { body(i) })
+}
+
 // Reduce is [Builder.For] with carried values, which the body replaces. It returns their last values.
 func (b *Builder) Reduce(n int, start []Value, body func(i Index, carried []Value)) []Value {
+	b.checkBodyStateless(n, start, body)
+	return b.reduce(n, start, body)
+}
+
+func (b *Builder) reduce(n int, start []Value, body func(i Index, carried []Value)) []Value {
 	carried := slices.Clone(start)
 	if b.unrolls(n) {
 		for i := range n {
@@ -126,7 +137,7 @@ func (b *Builder) vacant() bool { return b.Wide && b.top().across < 0 }
 // Across is [Builder.For] with turns of which none reads what another writes, so that a wide program can run them together.
 func (b *Builder) Across(n int, body func(Index)) {
 	if !b.vacant() || b.unrolls(n) {
-		b.For(n, body)
+		b.each(n, body)
 		return
 	}
 	whole := n / together * together
@@ -137,7 +148,7 @@ func (b *Builder) Across(n int, body func(Index)) {
 // vector runs whole vectors of turns, or part of one.
 func (b *Builder) vector(n int, body func(Index)) {
 	if n <= 1 {
-		b.For(n, body)
+		b.each(n, body)
 		return
 	}
 	_, counter := b.open(OpAcross, n)
@@ -209,6 +220,7 @@ func (b *Builder) While(most int, start []Value, going func(carried []Value) Tes
 	if b.Is(guard, 0) || most < 1 {
 		return next
 	}
+	b.checkBodyStateless(most, start, body)
 	s, counter := b.open(OpWhile, most)
 	for i, v := range start {
 		next[i] = b.carry(v)

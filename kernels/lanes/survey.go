@@ -39,6 +39,7 @@ type signature struct {
 	code     []Instruction // an argument that is one of these is its place, counted down from -1
 	result   int32
 	versions []int // of the arrays that it reads
+	hoists   bool  // it made a new value outside its loop, which the same term does only the first time
 }
 
 func (b *Builder) signatureOf(term func(i Index) Value) (sig signature) {
@@ -51,7 +52,9 @@ func (b *Builder) signatureOf(term func(i Index) Value) (sig signature) {
 	}
 	for v := s.first; int(v) < len(b.code); v++ {
 		if !b.notes[v].scope.closed {
-			continue // It was hoisted, so the next survey finds this very value.
+			op := b.code[v].Op
+			sig.hoists = sig.hoists || op != OpLoop && op != OpEnd // Those two are the survey's own loop.
+			continue                                               // The next survey finds this very value.
 		}
 		in := b.code[v]
 		for j, arg := range in.Inputs() {
@@ -79,7 +82,7 @@ func (s signature) sameCode(other signature) bool {
 	return s.result == other.result && slices.Equal(s.code, other.code)
 }
 
-// checkStateless refuses a term of a total that keeps a state in a Go variable. That would
+// checkStateless refuses a term or a loop of a total that keeps a state in a Go variable. That would
 // be a recursion where the loop is written out, and one step over and over where it is not.
 func (b *Builder) checkStateless(n int, term func(i Index) Value) {
 	if b.totals == 0 || b.survey != nil || b.unrolls(n) {
@@ -87,10 +90,18 @@ func (b *Builder) checkStateless(n int, term func(i Index) Value) {
 	}
 	first, tables := b.signatureOf(term), len(b.program.Tables[0])
 	// A term that makes a table of its own reads another one each time.
-	if second := b.signatureOf(term); !second.sameCode(first) && tables == len(b.program.Tables[0]) {
-		b.misuse("the function of a sum computes something else each time it is called; " +
-			"it is not called for each term, so it must not change Go variables or draw random numbers")
+	if second := b.signatureOf(term); (second.hoists || !second.sameCode(first)) && tables == len(b.program.Tables[0]) {
+		b.misuse("the function of a sum or a loop computes something else each time it is called; it is not called for each turn, " +
+			"so it must not change Go variables or draw random numbers; to carry a value, pass it on with Reduce, or write the loop in Go")
 	}
+}
+
+// checkBodyStateless is [Builder.checkStateless] for a loop that carries values.
+func (b *Builder) checkBodyStateless(n int, start []Value, body func(i Index, carried []Value)) {
+	b.checkStateless(n, func(i Index) Value {
+		body(i, slices.Clone(start))
+		return b.Const(0)
+	})
 }
 
 // repeatable returns a check, for the way back, that calling term again will compute what it does now.
