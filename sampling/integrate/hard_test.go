@@ -184,6 +184,10 @@ func TestAStepThatNoPointSeesStillHasAnError(t *testing.T) {
 	for _, method := range []Method{Antithetic, Stratified} {
 		agrees(t, string(method), integral(t, shared, problem("x < 0.5 + 1e-8", unit), Options{Method: method, N: 1 << 14}), 0.5+1e-8, 1e-4)
 	}
+	// A bent scramble has the step inside a cell, whose one point has a standard deviation of at most a half.
+	const length, byChance = 512, 1.5
+	r := integral(t, shared, problem("x < 0.5 + 1e-8", unit), Options{N: scrambles * length})
+	agrees(t, "sobol", r, 0.5+1e-8, byChance*0.5/length/math.Sqrt(scrambles))
 }
 
 func TestAPointThatIsNotFiniteIsNamed(t *testing.T) {

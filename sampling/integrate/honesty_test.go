@@ -92,33 +92,38 @@ func coversAtLeast(t *testing.T, name string, covered, runs int) {
 	}
 }
 
-// The last stratum has nearly all the variance.
-func TestStrataAllowForASkewedTail(t *testing.T) {
-	const seeds = 2000 // enough to tell 93% from 95%
-	p, truth, o := problem("exp(1.6 * x)", normal), math.Exp(1.28), Options{Method: Stratified, N: 4096}
-	coversAtLeast(t, "log-normal", coverage(t, shared, p, truth, o, seeds), seeds)
+// allowsForSkew wants intervals that cover the truth, from errors whose median is under some times the real one.
+func allowsForSkew(t *testing.T, device lanes.Runner, p Problem, truth float64, o Options, seeds int, widest float64) {
+	t.Helper()
+	covered, claimed, actual := 0, make([]float64, seeds), make([]float64, seeds)
+	for seed := range seeds {
+		o.Seed = uint64(seed)
+		r := integral(t, device, p, o)
+		claimed[seed], actual[seed] = r.StandardError, r.Estimate-truth
+		if r.Low <= truth && truth <= r.High {
+			covered++
+		}
+	}
+	coversAtLeast(t, "skewed", covered, seeds)
+	slices.Sort(claimed)
+	if ratio := claimed[seeds/2] / stat.StdDev(actual, nil); !(ratio < widest) {
+		t.Errorf("the median error is %v times the real one", ratio)
+	}
 }
 
-// The sample variance alone covers about 85% here. The usual error must stay near the real one.
+// The last stratum has nearly all the variance. Its points cannot tell the first tail from the second, so
+// errors that cover the first 95% of the time cover the second more often.
+func TestStrataAllowForASkewedTail(t *testing.T) {
+	const seeds = 2000 // enough to tell 93% from 95%
+	allowsForSkew(t, shared, problem("exp(1.6 * x)", normal), math.Exp(1.28), Options{Method: Stratified, N: 4096}, seeds, 2.3)
+	allowsForSkew(t, shared, problem("exp(x)", normal), math.Exp(0.5), Options{Method: Stratified, N: 2048}, seeds/5, 2.3)
+}
+
+// The sample variance alone covers about 85% here.
 func TestEveryMethodAllowsForSkew(t *testing.T) {
-	const seeds = 300
-	p, truth := problem("x^3", from("x", "exponential(1)")), 6.0
 	eachMethod(t, func(t *testing.T, device lanes.Runner, o Options) {
 		o.N = 256
-		covered, claimed, actual := 0, make([]float64, seeds), make([]float64, seeds)
-		for seed := range seeds {
-			o.Seed = uint64(seed)
-			r := integral(t, device, p, o)
-			claimed[seed], actual[seed] = r.StandardError, r.Estimate-truth
-			if r.Low <= truth && truth <= r.High {
-				covered++
-			}
-		}
-		coversAtLeast(t, "skewed", covered, seeds)
-		slices.Sort(claimed)
-		if ratio := claimed[seeds/2] / stat.StdDev(actual, nil); !(ratio < 3) {
-			t.Errorf("the median error is %v times the real one", ratio)
-		}
+		allowsForSkew(t, device, problem("x^3", from("x", "exponential(1)")), 6, o, 300, 3)
 	})
 }
 
