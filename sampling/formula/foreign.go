@@ -70,6 +70,8 @@ func foreignConstruct(tokens []token) string {
 		switch {
 		case t.is("<") && i+2 < len(tokens) && (next.text == "lower" || next.text == "upper") && tokens[i+2].is("="):
 			return "<" + next.text + "=…> is Stan's way to write a bound; write param x > a, param x < b or param a < x < b"
+		case tokens[0].text == "param" && i > 0 && t.endsValue() && next.text == "in":
+			return "formulas have no intervals; write a bound as param x > a, param x < b or param a < x < b"
 		case declares && t.is("<") && next.is("-") && t.to == next.from && tokens[0].text != "param":
 			return "<- is R's and BUGS's assignment; define a name with ="
 		case t.is(")") && (next.text == "T" || next.text == "I") && i+2 < len(tokens) && tokens[i+2].is("[", "("):

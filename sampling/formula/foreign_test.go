@@ -21,6 +21,8 @@ func TestOtherLanguagesAreNamed(t *testing.T) {
 		"param ordered[2] c":                 "cumulative_sum",
 		"real<lower=0> s":                    "param x > 0",
 		"param s<lower=0>":                   "Stan's way to write a bound",
+		"param q in (0, 1)":                  "param a < x < b",
+		"param q[2] in [0, 1]":               "param a < x < b",
 		"mu[1] <- a":                         "BUGS's assignment",
 		"a ~ dnorm(0, 1) I(0, )":             "truncates",
 		"a ~ dnorm(0, 0.01)":                 "precision",
