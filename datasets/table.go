@@ -66,6 +66,7 @@ type Table struct {
 	IndexName   string
 	Inputs      Series // on the same Offsets; the zero value if none were asked for
 	InputNames  []string
+	Header      []string // the names of all the file's columns; nil for a .npy
 	// Symbols are the distinct cells of a lone column read as Text, and Values are
 	// then indices into it. They are sorted, by value if they are all numbers.
 	Symbols []string

@@ -41,7 +41,7 @@ func rowTable(ctx context.Context, content string, o TableOptions) (*Table, erro
 		return nil, err
 	}
 
-	t := &Table{Columns: namesAt(f, r.values), InputNames: namesAt(f, r.inputs), Warnings: f.Warnings}
+	t := &Table{Columns: namesAt(f, r.values), InputNames: namesAt(f, r.inputs), Header: f.Names, Warnings: f.Warnings}
 	values := c.Numbers[1]
 	if o.Text {
 		symbols := c.Labels[len(r.series)]

@@ -101,7 +101,7 @@ type particleFlags struct {
 	formulaFlags
 	dataFlags
 	Input     []string `sep:"none" placeholder:"NAME" help:"The column of each of the formula's inputs, in order (default: those of the same names)."`
-	Particles *int     `placeholder:"N" help:"Particles in each filter (default: 10,000, or for a fit what warm-up chooses)."`
+	Particles *int     `placeholder:"N" help:"Particles in each filter (default: 10,000, and more for a series that collapses; for a fit, what warm-up chooses)."`
 	Resample  string   `enum:"systematic,stratified,residual,multinomial" default:"systematic" help:"The scheme: systematic, stratified, residual or multinomial."`
 	Threshold float64  `default:"0.5" help:"Resample when the effective share of the particles falls below this; 1 is at every step."`
 	Bootstrap bool     `help:"Ignore the formula's proposals."`
@@ -122,6 +122,11 @@ type particleJob struct {
 	batch   particle.Batch
 }
 
+// particles returns how many a filter starts with.
+func (job *particleJob) particles() int {
+	return cmp.Or(job.options.Particles, particle.DefaultParticles)
+}
+
 // particleLoad is how much a verb asks of a device: that many filters of each series at once, and that many in all.
 type particleLoad struct {
 	particles    int // without --particles
@@ -138,7 +143,7 @@ func (f *particleFlags) open(ctx context.Context, g *globals, load particleLoad,
 		return asUsage(err)
 	}
 	job := &particleJob{options: particle.Options{
-		Particles: particles, Scheme: particle.Scheme(f.Resample), Threshold: f.Threshold, Bootstrap: f.Bootstrap, Seed: g.seed(),
+		Particles: valueOr(f.Particles, 0), Scheme: particle.Scheme(f.Resample), Threshold: f.Threshold, Bootstrap: f.Bootstrap, Seed: g.seed(),
 	}}
 	if job.source, job.model, err = f.load(ctx, g, f.fileFlags, load.fits); err != nil {
 		return err
@@ -188,7 +193,7 @@ func (f *particleFlags) readColumns(ctx context.Context, g *globals, source *for
 	if err != nil {
 		return nil, err
 	}
-	return table, f.matches(table, f.Model, 1, len(observed))
+	return table, cmp.Or(source.CheckHeader(table.Header), f.matches(table, f.Model, 1, len(observed)))
 }
 
 // showSteps returns what shows the progress of filters.
@@ -204,7 +209,9 @@ func (job *particleJob) outcome(g *globals, s particle.Scores, results ...datase
 			invalid += s.Invalid[i]
 		}
 	}
-	o.fields["state_names"], o.fields["particles"], o.fields["invalid_particles"] = job.model.States, job.options.Particles, s.Invalid
+	o.fields["state_names"], o.fields["particles"], o.fields["invalid_particles"] = job.model.States, job.particles(), s.Invalid
+	o.fields["particle_counts"] = s.Particles
+	job.noteReruns(g, s)
 	o.mcses, o.mcse = s.LogLikelihoodErrors, s.TotalError()
 	if invalid > 0 {
 		o.warn(g, "%s had a state or weight that is NaN or infinite, and got no weight: check the model's scales and logarithms", plural(invalid, "particle"))
@@ -215,19 +222,29 @@ func (job *particleJob) outcome(g *globals, s particle.Scores, results ...datase
 		}
 	}
 	if least, where := job.tooFew(s, s.Effective); where != "" {
-		o.warn(g, "the effective sample size falls to %.1f of %s in %s, so the results are rough: use more --particles, a proposal, or a model with heavier tails",
-			least, plural(job.options.Particles, "particle"), where)
+		o.warn(g, "the effective sample size falls to %.1f of %s, so the results are rough: use more --particles, a proposal, or a model with heavier tails",
+			least, where)
 	}
 	return o
 }
 
+// noteReruns tells of the series that the engine gave more particles.
+func (job *particleJob) noteReruns(g *globals, s particle.Scores) {
+	grown := slices.DeleteFunc(slices.Clone(s.Particles), func(n int) bool { return n == job.particles() })
+	if len(grown) > 0 {
+		g.note("%d of %d series collapsed or nearly did with %s, and ran again with up to %s.",
+			len(grown), len(s.Particles), plural(job.particles(), "particle"), plural(slices.Max(grown), "particle"))
+	}
+}
+
 // tooFew finds the least of some effective sizes, in the series that did not fail, if it makes estimates rough.
+// where says among how many particles that is, and at what step.
 func (job *particleJob) tooFew(s particle.Scores, sizes datasets.Series) (least float64, where string) {
-	least = min(50, max(float64(job.options.Particles)/10, 2))
+	least = min(50, max(float64(job.particles())/10, 2))
 	for i, failure := range s.Failures {
 		if series := sizes.At(i); failure == nil && len(series) > 0 && slices.Min(series) < least {
 			least = slices.Min(series)
-			where = place(job.table, i, slices.Index(series, least))
+			where = plural(s.Particles[i], "particle") + " in " + place(job.table, i, slices.Index(series, least))
 		}
 	}
 	return least, where

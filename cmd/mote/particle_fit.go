@@ -61,7 +61,6 @@ func (c *particleFit) Run(ctx context.Context, g *globals) error {
 	const likelyParticles = 256
 	load := particleLoad{particles: likelyParticles, atOnce: float64(c.Chains), runs: c.iterations(), fits: true}
 	return c.open(ctx, g, load, func(job *particleJob) error {
-		job.options.Particles = valueOr(c.Particles, 0)
 		chains := &chainJob{chainFlags: c.chainFlags, model: c.Model, sampler: "pmmh", out: drawsOut, maxDepth: 1}
 		err := chains.run(g, job.model.Prior.Names(), func(o mcmc.Options) (*mcmc.Result, error) {
 			fitted, err := particle.Fit(ctx, job.device, job.batch, job.model, particle.FitOptions{Filters: job.options, Chains: o})

@@ -54,8 +54,8 @@ func (c *particlePosterior) infer(ctx context.Context, g *globals, smooths bool,
 	if smooths {
 		title, pass, runs = "Smoothed", (*particle.Engine).Smooth, 8
 	}
-	return c.open(ctx, g, particleLoad{particles: usualParticles, atOnce: 1, runs: runs}, func(job *particleJob) error {
-		if err := config.Within("--paths", paths, 0, job.options.Particles); err != nil {
+	return c.open(ctx, g, particleLoad{particles: particle.DefaultParticles, atOnce: 1, runs: runs}, func(job *particleJob) error {
+		if err := config.Within("--paths", paths, 0, job.particles()); err != nil {
 			return asUsage(err)
 		}
 		job.options.Unchecked = c.Unchecked
@@ -93,15 +93,15 @@ func (c *particlePosterior) infer(ctx context.Context, g *globals, smooths bool,
 // judgePaths warns of a smoother whose paths have merged, which the filter's effective size does not show.
 func (job *particleJob) judgePaths(g *globals, o *outcome, p particle.Posterior) {
 	if least, where := job.tooFew(p.Scores, p.Variety); where != "" {
-		o.warn(g, "the paths pass through only about %.0f of %s in %s, so the smoothed states are rough: "+
-			"use more --particles, or moves with more noise", least, plural(job.options.Particles, "particle"), where)
+		o.warn(g, "the paths pass through only about %.0f of %s, so the smoothed states are rough: "+
+			"use more --particles, or moves with more noise", least, where)
 	}
 }
 
 // cloudSize is the particles to draw at each step: many, unless the series is long.
 func (job *particleJob) cloudSize() int {
 	const words, fewest, most = 1 << 22, 4, 4000
-	return min(max(words/max(job.table.Len(0)*len(job.model.States), 1), fewest), most, job.options.Particles)
+	return min(max(words/max(job.table.Len(0)*len(job.model.States), 1), fewest), most, job.particles())
 }
 
 // plotClouds draws the first series: its states, above as much of its data as there is room for.

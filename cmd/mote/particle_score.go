@@ -13,9 +13,6 @@ import (
 	"github.com/mote/mote/ssm/particle"
 )
 
-// usualParticles is the default of --particles.
-const usualParticles = 10_000
-
 type particleScore struct {
 	particleFlags
 	checkFlags
@@ -32,7 +29,7 @@ func (c *particleScore) Run(ctx context.Context, g *globals) error {
 	if err != nil {
 		return err
 	}
-	return c.open(ctx, g, particleLoad{particles: usualParticles, atOnce: float64(c.Repeats), runs: float64(c.Repeats)}, func(job *particleJob) error {
+	return c.open(ctx, g, particleLoad{particles: particle.DefaultParticles, atOnce: float64(c.Repeats), runs: float64(c.Repeats)}, func(job *particleJob) error {
 		job.options.Unchecked = c.Unchecked
 		engine, err := particle.New(job.device, job.model, job.options)
 		if err != nil {

@@ -27,6 +27,21 @@ func TestDataHidesAConstant(t *testing.T) {
 	}
 }
 
+func TestAStepsConstantMustNotBeAColumn(t *testing.T) {
+	const start = "param r < inf; r ~ normal(0, 1); state x; x[1] ~ normal(0, 1); x[t] ~ normal(r * x[t-1], 1); "
+	for rest, ambiguous := range map[string]bool{
+		"y[t] ~ normal(x[t] + pi, 1)":             true,
+		"c = 2 * inf; y[t] ~ normal(x[t] / c, 1)": true,
+		"y[t] ~ normal(x[t] + pi[t] * pi(), 1)":   false,
+		"pi = 3; y[t] ~ normal(x[t] + pi, 1)":     false,
+	} {
+		f := must(Parse("m.mote", start+rest))
+		if err := f.CheckHeader([]string{"y", "pi", "inf"}); (err != nil) != ambiguous || f.CheckHeader([]string{"y"}) != nil {
+			t.Errorf("%s: got %v", rest, err)
+		}
+	}
+}
+
 func TestRoundedChancesAreAccepted(t *testing.T) {
 	got := evaluator(must(bindText("param a; target += a; 2 ~ categorical([0.333, 0.333, 0.333])", nil)), layouts[0])([]float64{0}).density
 	if !near(got, -math.Log(3), 1e-15) {

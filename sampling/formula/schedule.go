@@ -1,6 +1,7 @@
 package formula
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 )
@@ -9,6 +10,7 @@ import (
 type schedule struct {
 	states, columns  []*node
 	observed, inputs []string
+	constants        []*node // the uses of those such as pi, outside the declarations
 	// By the role starting or moving. A guide has the proposals in place of the rules that they replace.
 	moves, guides [2][]*rule
 	observations  []*rule
@@ -36,13 +38,27 @@ func (f *Formula) ColumnError(column, message string) error {
 	return &Error{f.name, at.line, at.column, message}
 }
 
+// CheckHeader refuses a constant such as pi in a state-space model, if the table of its series has a column of that name.
+func (f *Formula) CheckHeader(header []string) error {
+	if !f.HasState() {
+		return nil
+	}
+	for _, use := range f.schedule.constants {
+		if slices.Contains(header, use.text) {
+			return &Error{f.name, use.at.line, use.at.column, fmt.Sprintf(
+				"%s is a constant, and also a column of the series; write %[1]s[t] for the column, or %s() for the constant", use.text, constantCall(constants[use.text]))}
+		}
+	}
+	return nil
+}
+
 // schedule checks the rules together.
 func (l *timeline) schedule() *schedule {
 	if l.states == nil {
 		l.fail(position{1, 1}, "the formula has no state; declare one with state x")
 		return nil
 	}
-	s := &schedule{states: l.states, columns: l.columns}
+	s := &schedule{states: l.states, columns: l.columns, constants: l.constants}
 	l.sortColumns(s)
 	for _, r := range l.rules {
 		l.checkReads(r, s.observed)

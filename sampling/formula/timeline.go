@@ -21,6 +21,7 @@ type timeline struct {
 	*resolver
 	byTime          map[string]bool // the names that have the index t somewhere
 	states, columns []*node
+	constants       []*node
 	isState         map[string]bool
 	bare            map[string]*node    // a use of each name without a time
 	sources         map[string][]string // by name: the time, states and columns that it is computed from
@@ -106,11 +107,13 @@ func (l *timeline) claim(name *node) {
 }
 
 func (l *timeline) requireFixed(what string, nodes ...*node) {
+	known := l.constants
 	for _, n := range nodes {
 		if reads := l.read(n, false); reads != nil {
 			l.fail(reads[0].at, "%s cannot depend on %s; compute it from constants", what, reads[0].text)
 		}
 	}
+	l.constants = known // No column can be meant here.
 }
 
 func (l *timeline) mentionsTime(expression *node) (found bool) {
@@ -213,6 +216,9 @@ func (l *timeline) read(expression *node, first bool) (reads []*node) {
 		}
 		if l.bare[n.text] = n; l.isState[n.text] {
 			l.fail(n.at, "%s is a state, so it needs a time; write %[1]s[t] or %[1]s[t-1]", n.text)
+		}
+		if _, isConstant := constants[n.text]; isConstant && l.defined[n.text] == nil {
+			l.constants = append(l.constants, n)
 		}
 		if l.traced += len(l.sources[n.text]); l.traced > mostTraced {
 			l.fail(n.at, "the definitions depend on columns and states in more than %d ways; use fewer columns", mostTraced)

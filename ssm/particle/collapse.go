@@ -28,6 +28,7 @@ func (e *Engine) fewestEffective() float64 {
 // ancestors, the cloud trails behind the state while its weights look even. So over each spell in which a mean is
 // rough, the monitor keeps a CUSUM of how much faster the log-likelihood's variance grows than such gains would make it.
 type monitor struct {
+	wary     bool    // a failure only leads to a larger filter, so a near miss counts as one
 	variance float64 // of the log-likelihood, at the last step
 	depleted int     // checks in a row at which a mean was very rough
 	spell
@@ -74,8 +75,8 @@ func (m *monitor) observe(e *Engine, step int, row []float64) string {
 func (m *monitor) trails(n float64, row []float64) bool {
 	const veryRough, mostInARow = 1.0 / 12, 3
 	const fewFamilies = 0.4 // a gain that leaves two or three
-	// A healthy filter's means are worth more than a twelfth of its particles, or 400 of them.
-	roughness, rough := row[roughnessWord], max(12/n, 1.0/400)
+	// A healthy filter's means are worth more than a twelfth of its particles, or 400 of them, or 4√n in a large one.
+	roughness, rough := row[roughnessWord], max(12/n, min(1.0/400, 0.25/math.Sqrt(n)))
 	if roughness > max(rough, m.roughest) {
 		m.roughest, m.state = roughness, int(row[roughestWord])
 	}
@@ -83,8 +84,7 @@ func (m *monitor) trails(n float64, row []float64) bool {
 	if roughness <= max(veryRough, rough) {
 		m.depleted = 0
 	}
-	// An excess of 0.1 leaves about ten families. In a small filter the sum is noisier, and may go further.
-	trailing := m.roughest > 0 && m.excess > min(max(6/math.Sqrt(n), 0.1), 0.3)
+	trailing := m.roughest > 0 && m.excess > m.mostExcess(n)
 	// A static state can pass to a family or two within a few steps, and then looks certain.
 	swept := m.roughest > veryRough && m.gained > fewFamilies
 	if trailing || swept || m.depleted == mostInARow {
@@ -94,6 +94,17 @@ func (m *monitor) trails(n float64, row []float64) bool {
 		m.spell = spell{}
 	}
 	return false
+}
+
+// mostExcess returns the limit of the CUSUM with n particles. A sound filter's falls as 1/n, and that of
+// one that trails far more slowly. So the limit falls as 1/√n, and more particles tell the two apart.
+func (m *monitor) mostExcess(n float64) float64 {
+	if m.wary {
+		return 2.5 / math.Sqrt(n)
+	}
+	// An excess of 0.1 leaves about ten families, and a sound model with several states reaches that with 10,000 particles.
+	bySoundModels := min(0.1, 1000/n)
+	return min(max(6/math.Sqrt(n), bySoundModels), 0.3)
 }
 
 // failCollapsed fails each filter that has collapsed.
@@ -107,7 +118,7 @@ func (r *run) failCollapsed() {
 
 // firstFailure returns a filter's collapse, or else the step at which its weights were all zero, or else nil.
 func (r *run) firstFailure(filter int) *ssm.Failure {
-	var m monitor
+	m := monitor{wary: r.mayGrow(filter)}
 	vanished := r.result.Failures[filter]
 	for step := range r.scores.Len(filter) {
 		if vanished != nil && step == vanished.Step {

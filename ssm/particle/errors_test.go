@@ -175,8 +175,8 @@ func TestAFilterThatLosesTheStateFails(t *testing.T) {
 		"shift":        {walk{prior: 5, move: 0.015, sensor: 1, steps: 240, shift: 2.5}, Options{Particles: 4000}, "may have lost", 120, 200},
 		"static shift": {walk{prior: 1, move: 1e-9, sensor: 1, steps: 120, shift: 3}, Options{Particles: 2000}, "may have lost", 60, 100},
 		"drift":        {walk{prior: 1, move: 1e-9, sensor: 100, steps: 400}, Options{Particles: 200, Scheme: Multinomial, Threshold: 1}, "may have lost x", 10, 200},
-		"outlier":      {walk{prior: 2, move: 0.5, sensor: 1, steps: 10, outlier: 25}, Options{}, "weights collapsed", 5, 5},
-		"exact sensor": {walk{prior: 1, move: 1, sensor: 1e-4, steps: 4}, Options{}, "weights collapsed", 0, 0},
+		"outlier":      {walk{prior: 2, move: 0.5, sensor: 1, steps: 10, outlier: 25}, Options{Particles: 10_000}, "weights collapsed", 5, 5},
+		"exact sensor": {walk{prior: 1, move: 1, sensor: 1e-4, steps: 4}, Options{Particles: 10_000}, "weights collapsed", 0, 0},
 	} {
 		e, b := engine(t, c.model(), c.Options), c.batch(8)
 		filtered, scores := must(e.Filter(t.Context(), b, Wanted{})), must(e.Score(t.Context(), b))
@@ -210,7 +210,7 @@ func TestAFilterThatLosesTheStateFails(t *testing.T) {
 func TestCopiesOfOneParticleDoNotPassForMany(t *testing.T) {
 	b := observing(0, 0.3)
 	b.Inputs, b.Filters = datasets.NewSeries(1, []float64{1, 1e-3}), make([]Filter, 10)
-	for _, f := range must(engine(t, written("state x; x[1] ~ normal(0, 300); x[t] = x[t-1]; y[t] ~ normal(x[t], sd[t])"), Options{}).Score(t.Context(), b)).Failures {
+	for _, f := range must(engine(t, written("state x; x[1] ~ normal(0, 300); x[t] = x[t-1]; y[t] ~ normal(x[t], sd[t])"), Options{Particles: 10_000}).Score(t.Context(), b)).Failures {
 		if f == nil || f.Step != 1 {
 			t.Errorf("got %v", f)
 		}
@@ -234,7 +234,7 @@ func TestHealthyRunsDoNotFail(t *testing.T) {
 		m := written(string(must(os.ReadFile("../../examples/" + name + ".mote"))))
 		table := must(datasets.ReadTable(t.Context(), "../../examples/"+name+".csv", datasets.TableOptions{Columns: m.Observed, Inputs: m.Inputs}))
 		b := Batch{Series: table.Series, Inputs: table.Inputs, Filters: make([]Filter, 4)}
-		if s := must(engine(t, m, Options{}).Score(t.Context(), b)); s.Err() != nil || !(s.LogLikelihoodErrors[0] < 0.3) {
+		if s := must(engine(t, m, Options{}).Score(t.Context(), b)); s.Err() != nil || !(s.LogLikelihoodErrors[0] < 0.3) || slices.Max(s.Particles) > DefaultParticles {
 			t.Errorf("%s: got %v and %v", name, s.Err(), s.LogLikelihoodErrors)
 		}
 	}
@@ -242,7 +242,7 @@ func TestHealthyRunsDoNotFail(t *testing.T) {
 	tracking := written(`state x, u, y, v; x[1] ~ normal(0, 3); y[1] ~ normal(0, 3); u[1] ~ normal(0, 1); v[1] ~ normal(0, 1)
 		x[t] = x[t-1] + u[t-1]; y[t] = y[t-1] + v[t-1]; u[t] ~ normal(u[t-1], 0.2); v[t] ~ normal(v[t-1], 0.2)
 		east[t] ~ normal(x[t], 2); north[t] ~ normal(y[t], 2)`)
-	e := engine(t, tracking, Options{})
+	e := engine(t, tracking, Options{Particles: 10_000})
 	_, tracks, err := e.Simulate(t.Context(), slices.Repeat([]int{50}, 12), datasets.Series{}, nil)
 	failures := must(e.Score(t.Context(), Batch{Series: must(tracks, err)})).Failures
 	if failures = slices.DeleteFunc(failures, func(f *ssm.Failure) bool { return f == nil }); len(failures) > 2 {

@@ -5,15 +5,14 @@ import (
 	"math"
 	"strings"
 
-	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/internal/recur"
 )
 
 // finish adds up each filter's rows, and fails one whose weights were all zero.
 func (r *run) finish(b Batch) {
-	p, dim, n := &r.result, len(r.model.States), len(b.Filters)
-	p.Scores.Scores, p.Invalid, p.LogLikelihoodErrors = recur.NewScores(n), make([]int, n), make([]float64, n)
+	p, dim := &r.result, len(r.model.States)
+	p.Scores = r.newScores(len(b.Filters), p.Effective)
 	for step := range p.Means.Steps() {
 		copy(p.Means.Values[step*dim:][:dim], r.both.Values[2*step*dim:])
 		copy(p.Variances.Values[step*dim:][:dim], r.both.Values[(2*step+1)*dim:])
@@ -76,7 +75,7 @@ func (r *run) fail(filter int, f *ssm.Failure) {
 	if r.smooths() {
 		step = 0
 	}
-	for _, s := range []datasets.Series{p.Means, p.Variances, p.MeanErrors, p.Quantiles, p.Cloud, p.Variety} {
+	for _, s := range p.byFilter() {
 		recur.Spoil(s, filter, step)
 	}
 	for path := range r.Paths {

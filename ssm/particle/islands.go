@@ -20,15 +20,11 @@ const islands = 16
 // compareWithIslands finds the errors of a smoother's means.
 func (r *run) compareWithIslands(ctx context.Context, b Batch, progress func(done, total int)) error {
 	const student = 2.120 / 1.960 // so that a normal interval covers 95%, with K degrees of freedom
-	b, err := r.checked(b)
-	if err == nil && r.island == nil {
+	if r.island == nil {
 		o := r.options
 		o.Particles, o.Unchecked = max(o.Particles/islands, 1), true
 		o.Seed = philox.Stream{Seed: o.Seed, Purpose: philox.Filters, Step: math.MaxUint32}.Rand().Uint64()
-		r.island, err = New(r.device, r.model, o)
-	}
-	if err != nil {
-		return err
+		r.island = r.with(o)
 	}
 	scale := student * student * float64(r.island.options.Particles) / float64(r.options.Particles)
 	// The filters go a few at a time, since their islands' results are K times their own.

@@ -18,6 +18,7 @@ import (
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/sampling/dynamics"
 	"github.com/mote/mote/ssm"
+	"github.com/mote/mote/ssm/internal/recur"
 )
 
 type (
@@ -46,7 +47,9 @@ const (
 
 // Options configures an engine. The zero value is a good start.
 type Options struct {
-	Particles int // in each filter; the default is 10,000
+	// Particles is how many each filter has. Without it a filter has [DefaultParticles], and
+	// one that collapses runs again with up to 64 times as many. A [Tracker] cannot do that.
+	Particles int
 	Scheme    Scheme
 	// Threshold is the share of the particles below which their effective number must fall for
 	// them to be resampled. The default is 0.5, and 1 resamples at every step.
@@ -65,15 +68,18 @@ type Engine struct {
 	device  kernels.Device
 	model   *Model
 	options Options
+	grows   bool // a filter that fails may run again with more particles
 
 	programs map[variant]*lanes.Program
 	current  chunk   // what the programs' tables are read from
 	island   *Engine // a smoother's, once it is needed
+	next     *Engine // the larger one, likewise
 }
 
 // New returns an engine.
 func New(device kernels.Device, m *Model, o Options) (*Engine, error) {
-	o.Particles, o.Scheme, o.Threshold = cmp.Or(o.Particles, 10_000), cmp.Or(o.Scheme, Systematic), cmp.Or(o.Threshold, 0.5)
+	grows := o.Particles == 0 && !o.Unchecked
+	o.Particles, o.Scheme, o.Threshold = cmp.Or(o.Particles, DefaultParticles), cmp.Or(o.Scheme, Systematic), cmp.Or(o.Threshold, 0.5)
 	if m == nil || m.Move == nil || m.Weigh == nil || len(m.Observed) == 0 {
 		return nil, errors.New("a model needs Move, Weigh and the name of an observation")
 	}
@@ -86,7 +92,12 @@ func New(device kernels.Device, m *Model, o Options) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Engine{device: device, model: m, options: o, programs: map[variant]*lanes.Program{}}, nil
+	return &Engine{device: device, model: m, options: o, grows: grows, programs: map[variant]*lanes.Program{}}, nil
+}
+
+// with returns an engine of the same model that has other options, which must be valid.
+func (e *Engine) with(o Options) *Engine {
+	return &Engine{device: e.device, model: e.model, options: o, programs: map[variant]*lanes.Program{}}
 }
 
 // Batch is some series, and the filters to run on them.
@@ -152,10 +163,20 @@ type Scores struct {
 	ssm.Scores
 	// LogLikelihoodErrors is the Monte Carlo error of each: a root mean square, which includes the bias of the log.
 	LogLikelihoodErrors []float64
+	// Particles is how many each filter had in its last run.
+	Particles []int
 	// Invalid counts, over all steps, the particles whose state or weight was NaN or infinite. They got no weight.
 	Invalid []int
 	// Effective is the effective number of particles at each step, before any resampling.
 	Effective datasets.Series
+}
+
+// newScores returns those of n filters that have taken no step.
+func (e *Engine) newScores(n int, effective datasets.Series) Scores {
+	return Scores{
+		Scores: recur.NewScores(n), LogLikelihoodErrors: make([]float64, n),
+		Particles: slices.Repeat([]int{e.options.Particles}, n), Invalid: make([]int, n), Effective: effective,
+	}
 }
 
 // TotalError returns the Monte Carlo error of the whole batch's log-likelihood.
@@ -190,6 +211,11 @@ type Posterior struct {
 	// Variety is about the effective number of particles that a smoother's paths pass through at each
 	// step. Where moves have little noise it can be tiny, and the results rough, whatever Effective is.
 	Variety datasets.Series
+}
+
+// byFilter returns the results, beside the scores, that have one series for each filter.
+func (p Posterior) byFilter() []datasets.Series {
+	return []datasets.Series{p.Means, p.Variances, p.MeanErrors, p.Quantiles, p.Cloud, p.Variety}
 }
 
 // MarshalJSON writes null for a number that is not finite.

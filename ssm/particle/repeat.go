@@ -13,7 +13,6 @@ import (
 	"github.com/mote/mote/internal/config"
 	"github.com/mote/mote/internal/nulljson"
 	"github.com/mote/mote/ssm"
-	"github.com/mote/mote/ssm/internal/recur"
 )
 
 // MaxRepeated is the most filters, in all, that [Engine.Repeat] runs.
@@ -43,19 +42,20 @@ func (e *Engine) Repeat(ctx context.Context, b Batch, times int, progress func(d
 	if err := config.Within("the number of repeats", times, 1, max(MaxRepeated/n, 1)); err != nil {
 		return Repeated{}, err
 	}
-	b.Filters = slices.Repeat(b.Filters, times)
-	runs, err := e.run(ctx, b, Wanted{Progress: progress}, score)
+	all := b
+	all.Filters = slices.Repeat(b.Filters, times)
+	runs, err := e.run(ctx, all, Wanted{Progress: progress}, score)
 	if err != nil {
 		return Repeated{}, err
 	}
 	effective := runs.result.Effective
 	offsets := effective.Offsets[:n+1]
-	r := Repeated{Scores: Scores{
-		Scores: recur.NewScores(n), LogLikelihoodErrors: make([]float64, n), Invalid: make([]int, n),
-		Effective: datasets.Series{Values: effective.Values[:offsets[n]], Offsets: offsets, Dim: 1},
-	}}
+	r := Repeated{Scores: e.newScores(n, datasets.Series{Values: effective.Values[:offsets[n]], Offsets: offsets, Dim: 1})}
 	for i := range n {
 		r.pool(i, runs)
+	}
+	if err := r.rerunFailed(ctx, runs, b); err != nil {
+		return Repeated{}, err
 	}
 	return r, nil
 }

@@ -31,21 +31,7 @@ func (e *Engine) Filter(ctx context.Context, b Batch, w Wanted) (Posterior, erro
 // Smooth conditions each state on the whole of its series, by drawing paths backwards. Without the
 // model's Transition a path can only follow its ancestors, of which few are left far back in time.
 func (e *Engine) Smooth(ctx context.Context, b Batch, w Wanted) (Posterior, error) {
-	if e.options.Unchecked {
-		return e.posterior(ctx, b, w, record, backward)
-	}
-	// The islands are about as much work again.
-	progress := w.Progress
-	w.Progress = half(progress, 0)
-	r, err := e.run(ctx, b, w, record, backward)
-	if err == nil {
-		err = r.compareWithIslands(ctx, b, half(progress, 1))
-	}
-	if err != nil {
-		return Posterior{}, err
-	}
-	r.failCollapsed()
-	return r.result, nil
+	return e.posterior(ctx, b, w, record, backward)
 }
 
 // chunk is some filters of a batch that run as one job.
@@ -72,21 +58,32 @@ type run struct {
 // mostCloudWords is about the most of a filter's particles that are kept to describe.
 const mostCloudWords = 1 << 23
 
+// posterior takes a batch through some tasks, and checks the results.
 func (e *Engine) posterior(ctx context.Context, b Batch, w Wanted, tasks ...task) (Posterior, error) {
+	b, err := e.checked(b)
+	if err != nil {
+		return Posterior{}, err
+	}
+	progress, hasIslands := w.Progress, tasks[0] == record && !e.options.Unchecked
+	if hasIslands { // which are about as much work again
+		w.Progress = half(progress, 0)
+	}
 	r, err := e.run(ctx, b, w, tasks...)
+	if err == nil && hasIslands {
+		err = r.compareWithIslands(ctx, b, half(progress, 1))
+	}
 	if err != nil {
 		return Posterior{}, err
 	}
 	r.failCollapsed()
+	if err := r.rerunFailed(ctx, b); err != nil {
+		return Posterior{}, err
+	}
 	return r.result, nil
 }
 
-// run takes a batch through some tasks. So far a filter has failed only if all its weights were zero.
+// run takes a checked batch through some tasks. So far a filter has failed only if all its weights were zero.
 func (e *Engine) run(ctx context.Context, b Batch, w Wanted, tasks ...task) (*run, error) {
-	b, err := e.checked(b)
-	if err != nil {
-		return nil, err
-	}
 	lengths := make([]int, len(b.Filters))
 	for i, f := range b.Filters {
 		lengths[i] = b.Len(f.Series)

@@ -11,7 +11,7 @@ import (
 )
 
 // Tracker is one filter that takes its observations as they come. It gives what
-// [Engine.Filter] would give for them all.
+// [Engine.Filter] would give for them all, if that could not run again with more particles.
 type Tracker struct {
 	engine  *Engine
 	wanted  Wanted
