@@ -59,7 +59,11 @@ func numbersAreTimes(f *tabular.File, column int) bool {
 	if len(cells) >= fewestCodes && !slices.ContainsFunc(cells, func(cell string) bool { return !dateCode.MatchString(cell) }) {
 		return true
 	}
-	switch name := calendar.Part(f.Names[column]); name {
+	name := calendar.Part(f.Names[column])
+	if tabular.IsIndexName(name) && tabular.Matches(f.Names, name) != nil { // Beside "day", "dd" is something else.
+		return false
+	}
+	switch name {
 	case "year":
 		return areWhole(cells, 1600, 2200)
 	case "quarter", "month", "week", "day":

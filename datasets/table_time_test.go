@@ -20,8 +20,10 @@ func TestIndicesUnderOtherNames(t *testing.T) {
 		"sold,y\n20240202,5\n20240201,4\n20240131,3\n20240130,2\n20240129,1\n": "[y] [1 2 3 4 5]",
 		"time (s),y\n0,1\n0.5,2\n1,3\n1.5,4\n2,5\n3,6\n":                       "[y] [1 2 3 4 5 NaN 6]",
 		"time_ms,y\n310,1\n280,2\n450,3\n390,4\n300,5\n520,6\n":                "[time_ms y] [310 1 280 2 450 3 390 4 300 5 520 6]",
-		"fx,fy\n1,2\n4,3\n":   "[fx fy] [1 2 4 3]",
-		"mon,tue\n3,2\n1,5\n": "[mon tue] [3 2 1 5]",
+		"fx,fy\n1,2\n4,3\n": "[fx fy] [1 2 4 3]",
+		"year,month,day,dd,y\n2020,1,1,270,1\n2020,1,2,90,2\n":                       "[dd y] [270 1 90 2]",
+		"period,y\nSet 2,2\nSet 1,1\nSet 4,4\n":                                      "[y] [1 2 NaN 4]",
+		"mon,tue\n3,2\n1,5\n":                                                        "[mon tue] [3 2 1 5]",
 		"trial,time\n1,.5\n2,.3\n3,.9\n4,.4\n5,.8\n6,.2\n7,.6\n8,.1\n9,.7\n10,.35\n": "[time] [0.5 0.3 0.9 0.4 0.8 0.2 0.6 0.1 0.7 0.35]",
 	} {
 		table, err := parseTable(text, TableOptions{})

@@ -63,6 +63,16 @@ func TestCalendarsOrderRowsFindGapsAndGoOn(t *testing.T) {
 		{"time|0 days 12:00:00|1 days 00:00:00|2 days 00:00:00", "[0 1 -1 2]", "2 days 12:00:00|3 days 00:00:00"},
 		{"time|0|0.03|0.07|0.1|0.13|0.17|0.2", "[0 1 2 3 4 5 6]", "0.23|0.27"},
 		{"time|2024-03-30 19:00|2024-03-30 22:00|2024-03-31 01:00|2024-03-31 05:00|2024-03-31 08:00", "[0 1 2 3 4]", "2024-03-31 11:00|2024-03-31 14:00"},
+		{"time|10/Oct/2023:13:55:37 -0700|10/Oct/2023:13:55:36 -0700", "[1 0]", "2023-10-10 13:55:38-07:00|2023-10-10 13:55:39-07:00"},
+		{"time|Sun Dec 31 23:00:00 2023|Mon Jan  1 00:00:00 2024", "[0 1]", "2024-01-01 01:00:00|2024-01-01 02:00:00"},
+		{"time|20240101T100000Z|20240101T103000Z", "[0 1]", "2024-01-01 11:00:00Z|2024-01-01 11:30:00Z"},
+		{"time|2024-01-01_10-00-00|2024-01-01_11-00-00", "[0 1]", "2024-01-01 12:00:00|2024-01-01 13:00:00"},
+		{"time|2024-01-01 22|2024-01-01 23", "[0 1]", "2024-01-02 00:00|2024-01-02 01:00"},
+		{"time|10:00:00:250|10:00:00:500", "[0 1]", "10:00:00.750000|10:00:01.000000"},
+		{"time|2024-01-01T10:00+01:00[Europe/Paris]|2024-01-01T11:00+01:00[Europe/Paris]", "[0 1]", "2024-01-01T12:00+01:00|2024-01-01T13:00+01:00"},
+		{"quarter|FY24 Q1|FY23 Q4", "[1 0]", "2024Q2|2024Q3"},
+		{"period|1995-1999|1990-1994", "[1 0]", "2000|2005"},
+		{"year|2020|2021|2022p|2023*", "[0 1 2 3]", "2024|2025"},
 		{"|1902|1901|1900", "[2 1 0]", "1903|1904"},
 
 		// These have an order, or not even that, and so no times ahead.
@@ -78,8 +88,8 @@ func TestCalendarsOrderRowsFindGapsAndGoOn(t *testing.T) {
 		line, err := calendar.Arrange(rowsOf(c.index), calendar.Options{})
 		if err != nil {
 			t.Errorf("%s: %v", c.index, err)
-		} else if fmt.Sprint(rows(line)) != c.rows || next(line, 0) != c.next {
-			t.Errorf("%s: rows %v and then %s, want %s and %s", c.index, rows(line), next(line, 0), c.rows, c.next)
+		} else if fmt.Sprint(rows(line)) != c.rows || next(line) != c.next {
+			t.Errorf("%s: rows %v and then %s, want %s and %s", c.index, rows(line), next(line), c.rows, c.next)
 		}
 	}
 }
@@ -109,10 +119,10 @@ func TestColumnsJoinIntoOneDate(t *testing.T) {
 func TestTheWholeColumnSettlesDayOrMonthFirst(t *testing.T) {
 	monthly := func(t time.Time) time.Time { return t.AddDate(0, 1, 0) }
 	for _, layout := range []string{"02/01/2006", "1/2/2006", "2.1.06", "06/01/02", "2 Jan 2006", "Monday, January 2, 2006", "02-Jan-06"} {
-		if got := next(arrange(t, rowsOf(dates(layout, on(2021, 2, 1), 40, every(24*time.Hour))), calendar.Options{}), 0); got != "2021-03-13|2021-03-14" {
+		if got := next(arrange(t, rowsOf(dates(layout, on(2021, 2, 1), 40, every(24*time.Hour))), calendar.Options{})); got != "2021-03-13|2021-03-14" {
 			t.Errorf("days as %s go on with %s", layout, got)
 		}
-		if got := next(arrange(t, rowsOf(dates(layout, on(2021, 2, 1), 40, monthly)), calendar.Options{}), 0); got != "2024-06-01|2024-07-01" {
+		if got := next(arrange(t, rowsOf(dates(layout, on(2021, 2, 1), 40, monthly)), calendar.Options{})); got != "2024-06-01|2024-07-01" {
 			t.Errorf("months as %s go on with %s", layout, got)
 		}
 	}

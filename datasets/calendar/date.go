@@ -73,8 +73,14 @@ var (
 	markers = map[string]string{"q": "q", "qtr": "q", "w": "w", "wk": "w", "week": "w", "m": "m", "h": "h", "s": "h", "d": "d"}
 )
 
+// labelLike matches labels such as "Set 2", whose words are short for months in other languages.
+var labelLike = regexp.MustCompile(`^(?i:gen|mag|out|set)[ _]?\d{1,3}$`)
+
 // splitDate returns the shape of a date, and the number in each of its parts.
 func splitDate(text string) (shape string, parts []int) {
+	if labelLike.MatchString(text) {
+		return "", nil
+	}
 	for _, part := range datePart.FindAllString(strings.ToLower(text), 8) {
 		number, err := strconv.Atoi(part)
 		switch {

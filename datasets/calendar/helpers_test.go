@@ -57,8 +57,8 @@ func rows(line *calendar.Timeline) (all []int) {
 	return all
 }
 
-// next returns the times of the two steps after a series.
-func next(line *calendar.Timeline, series int) string {
-	steps := line.Offsets[series+1] - line.Offsets[series]
-	return line.Time(series, steps) + "|" + line.Time(series, steps+1)
+// next returns the times of the two steps after the first series.
+func next(line *calendar.Timeline) string {
+	steps := line.Offsets[1]
+	return line.Time(0, steps) + "|" + line.Time(0, steps+1)
 }

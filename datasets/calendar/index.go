@@ -30,8 +30,8 @@ func (x *index) offset(row int) int {
 // instant returns a row's time on a clock that never changes.
 func (x *index) instant(row int) float64 { return x.wall[row] - float64(x.offset(row)) }
 
-// readColumn returns each different way to read a column as times, or none if it holds only labels.
-func readColumn(r Rows, c Column, order Order, chosen bool) ([]*index, error) {
+// readAsSpelt is [readColumn] for the usual spellings.
+func readAsSpelt(r Rows, c Column, order Order, chosen bool) ([]*index, error) {
 	sample := typicalCell(c, r.count())
 	counter := IsCounterName(c.Name) && !chosen
 	if x := readSeasons(r, c); x != nil {

@@ -49,7 +49,7 @@ var monthNames = [12][]string{
 	{"september", "septembre", "septiembre", "setembro", "settembre"},
 	{"october", "oktober", "octobre", "octubre", "outubro", "ottobre"},
 	{"november", "novembre", "noviembre", "novembro"},
-	{"december", "dezember", "décembre", "decembre", "diciembre", "dezembro", "dicembre"},
+	{"december", "dezember", "décembre", "diciembre", "dezembro", "dicembre"},
 }
 
 // monthNamed returns the number of the only month whose name starts with a word of three letters or more, or 0.

@@ -121,7 +121,7 @@ func (p *parquetFile) findColumns() error {
 			others = append(others, c)
 		}
 	}
-	if p.columns = append(indices, others...); len(p.columns) == 0 {
+	if p.columns = slices.Concat(indices, others); len(p.columns) == 0 {
 		return ErrNoRows
 	}
 	return nil
