@@ -94,7 +94,7 @@ func (c *integrateCommand) Run(ctx context.Context, g *globals) (err error) {
 	if err = cmp.Or(err, (&resultFlags{c.Out, c.Plot}).check(c.Data...)); err != nil {
 		return err
 	}
-	p, err := c.problem(ctx)
+	p, err := c.problem(ctx, g)
 	if err != nil {
 		return err
 	}

@@ -28,7 +28,7 @@ type problemFlags struct {
 	fileFlags
 }
 
-func (f *problemFlags) problem(ctx context.Context) (p integrate.Problem, err error) {
+func (f *problemFlags) problem(ctx context.Context, g *globals) (p integrate.Problem, err error) {
 	p.SelfNormalise = f.SelfNormalise
 	var variables []formula.Variable
 	for _, text := range f.Over {
@@ -46,9 +46,9 @@ func (f *problemFlags) problem(ctx context.Context) (p integrate.Problem, err er
 			return p, mistakeIn("--proposal", text, err)
 		}
 	}
-	data, err := datasets.ReadVariableFiles(ctx, f.Data, nil, datasets.FileOptions(f.fileFlags))
+	data, err := readData(ctx, g, f.Data, nil, datasets.FileOptions(f.fileFlags))
 	if err != nil {
-		return p, withMend(err)
+		return p, err
 	}
 	if p.Integrand, err = formula.ParseExpression(f.Integrand, variables, data); err != nil {
 		return p, mistakeIn("the integrand", f.Integrand, err)

@@ -41,10 +41,22 @@ func (c *mcmcCommand) check() error {
 		positive("--step", c.Step), checkOutputs(c.Out, c.Plot, append([]string{c.Model, c.Init}, c.Data...)...))
 }
 
+// readData reads the files of --data, and says what was decided about them, such as the order of their rows.
+func readData(ctx context.Context, g *globals, paths, wanted []string, o datasets.FileOptions) (datasets.Variables, error) {
+	data, err := datasets.ReadVariableFiles(ctx, paths, wanted, o)
+	if err != nil {
+		return nil, withMend(err)
+	}
+	for _, note := range data.Notes() {
+		g.note("%s", note)
+	}
+	return data, nil
+}
+
 // bindData gives a formula the values that it needs from the files of --data.
-func bindData[M any](ctx context.Context, f *formula.Formula, paths []string, o datasets.FileOptions, bind func(datasets.Variables) (M, error)) (model M, data datasets.Variables, err error) {
-	if data, err = datasets.ReadVariableFiles(ctx, paths, append([]string{}, f.Needs()...), o); err != nil {
-		return model, nil, withMend(err)
+func bindData[M any](ctx context.Context, g *globals, f *formula.Formula, paths []string, o datasets.FileOptions, bind func(datasets.Variables) (M, error)) (model M, data datasets.Variables, err error) {
+	if data, err = readData(ctx, g, paths, append([]string{}, f.Needs()...), o); err != nil {
+		return model, nil, err
 	}
 	if model, err = bind(data); err != nil && len(paths) == 0 && len(f.Required()) > 0 {
 		err = fmt.Errorf("%w (--data FILE would give %s)", err, shortList(f.Required()))
@@ -90,7 +102,7 @@ func (c *mcmcCommand) Run(ctx context.Context, g *globals) error {
 	if err != nil {
 		return err
 	}
-	model, data, err := bindData(ctx, f, c.Data, datasets.FileOptions(c.fileFlags), f.Bind)
+	model, data, err := bindData(ctx, g, f, c.Data, datasets.FileOptions(c.fileFlags), f.Bind)
 	if err != nil {
 		return err
 	}

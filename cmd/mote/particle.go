@@ -56,7 +56,7 @@ func (f *formulaFlags) load(ctx context.Context, g *globals, files fileFlags, fi
 	if source, err = f.withValues(source); err != nil {
 		return nil, nil, err
 	}
-	model, _, err := bindData(ctx, source, f.Constants, datasets.FileOptions{Totals: files.Totals}, source.BindDynamics)
+	model, _, err := bindData(ctx, g, source, f.Constants, datasets.FileOptions{Totals: files.Totals}, source.BindDynamics)
 	if err != nil {
 		return nil, nil, err
 	}
