@@ -66,8 +66,7 @@ type modeller struct {
 	stated     []*term  // the summands, less the Jacobians
 	process    *process // if the formula has states
 
-	transformed      []transformed
-	hasPrior, linear map[*term]bool
+	linear map[*term]bool
 }
 
 // Bind gives a formula its data, and computes all that depends only on that. A misfit is an
@@ -86,7 +85,7 @@ func (f *Formula) Bind(data datasets.Variables) (*Model, error) {
 func (f *Formula) newModeller(data datasets.Variables) *modeller {
 	return &modeller{
 		binder: newBinder(&faults{name: f.name, warnings: f.Warnings()}, shareLevels(data, f.indexers)), lookahead: lookAhead(f.statements),
-		model: &Model{levels: map[string]string{}}, shown: map[string]bool{}, hasPrior: map[*term]bool{}, linear: map[*term]bool{},
+		model: &Model{levels: map[string]string{}}, shown: map[string]bool{}, linear: map[*term]bool{},
 	}
 }
 
@@ -112,7 +111,6 @@ func (m *modeller) finish() (*Model, error) {
 	roots := slices.Concat(m.model.summands, m.model.reported)
 	m.checkStorage(roots)
 	m.checkDoubts(roots)
-	m.checkJacobians()
 	if m.refuseImproper(); m.err != nil {
 		return nil, m.err
 	}
@@ -169,7 +167,7 @@ func (s sampling) bind(m *modeller) {
 func (m *modeller) addDensity(f family, call *node, nodes []*node, how use) {
 	args := m.arguments(nodes, f.takesText)
 	if !how.normalised && m.err == nil {
-		m.noteOutcome(f.name, args)
+		m.warnOfJacobian(args)
 		m.warnOfTruncation(f.name, args)
 	}
 	if m.at = call.at; m.err == nil {

@@ -83,9 +83,6 @@ func TestWhatHasTwoReadingsIsRefused(t *testing.T) {
 		"x[other > 0] ~ normal(a, 1)":                                                                    "not a test",
 		"target += a == 1 == x":                                                                          "join two tests with &&",
 		"target += log_mix(0.5, -(x - a)^2, -x^2) + normal_lpdf(a | 0, 1)":                               "to count it once",
-		"param s > 0; log(s) ~ normal(a, 1)":                                                             "would not have this distribution",
-		"param s > 0; tau = 1 / s^2; tau ~ gamma(1, 1); x ~ normal(a, s)":                                "tau would not have this distribution",
-		"param s > 0; s ~ gamma(2, 1); (x - a) / s ~ normal(0, 1)":                                       "put the data alone on the left",
 		"param g[3]; target += a * (g[factor(kind)] - g[factor(other * (other > 1) + 2 * (other < 2))])": "number both at once",
 	} {
 		_, err := bindText("param a\n"+text, rowData)
