@@ -15,7 +15,7 @@ import (
 // ClassifierName returns a file name under which to keep the classifier of these images and no others.
 func ClassifierName(ctx context.Context, images *datasets.Images) (string, error) {
 	sum, err := images.Checksum(ctx)
-	return fmt.Sprintf("%d-%dx%dx%d-%.32s.safetensors", recipeVersion, images.Height, images.Width, images.Channels, sum), err
+	return fmt.Sprintf("%d-%dx%dx%d-%.32s.safetensors", recipeVersion(images), images.Height, images.Width, images.Channels, sum), err
 }
 
 // Save writes the classifier's weights, and makes their folder if need be.

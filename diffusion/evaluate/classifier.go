@@ -24,10 +24,13 @@ const (
 // Classifier is a small convolutional network. From its features it predicts the class of an
 // image or, without labels, which way the image was mirrored. That alone would teach the
 // features to ignore all that varies within a class, so it also predicts a coarse sketch of
-// the image, and how much noise or blur was added to it.
+// the image, and how much noise or blur was added to it. Unless the images are grey and
+// labelled, its classes may teach nothing of shape. Then it also predicts the directions of
+// the edges, and how far the image was rounded or warped.
 type Classifier struct {
 	height, width, channels int
 	classes                 int // 0 without labels
+	learnsShape             bool
 	weights                 *nn.Weights
 }
 
@@ -35,7 +38,7 @@ func newClassifier(images *datasets.Images) (*Classifier, error) {
 	if err := images.Check(); err != nil {
 		return nil, err
 	}
-	c := &Classifier{height: images.Height, width: images.Width, channels: images.Channels}
+	c := &Classifier{height: images.Height, width: images.Width, channels: images.Channels, learnsShape: needsShape(images)}
 	if images.Classes > 1 {
 		c.classes = images.Classes
 	}
@@ -46,8 +49,12 @@ func newClassifier(images *datasets.Images) (*Classifier, error) {
 	return c, cmp.Or(g.Err(), err)
 }
 
+// needsShape reports whether the classes may teach nothing of shape: colour can give them
+// away, and mirroring can show in the lighting alone.
+func needsShape(images *datasets.Images) bool { return images.Channels > 1 || images.Classes < 2 }
+
 // network is the classifier in a graph.
-type network struct{ x, features, scores, sketch, flaws nn.Value }
+type network struct{ x, features, scores, sketch, flaws, outline nn.Value }
 
 func (c *Classifier) build(g *nn.Graph, batch int) (n network) {
 	n.x = g.Input("x", batch, c.height, c.width, c.channels)
@@ -66,7 +73,10 @@ func (c *Classifier) build(g *nn.Graph, batch int) (n network) {
 	hidden := g.SiLU(g.Linear("hidden", 2*FeatureCount, n.features))
 	n.scores = g.Linear("scores", cmp.Or(c.classes, mirrorings), hidden)
 	n.sketch = g.Linear("sketch", min(c.height, sketchSide)*min(c.width, sketchSide)*c.channels, hidden)
-	n.flaws = g.Linear("flaws", flaws, hidden)
+	n.flaws = g.Linear("flaws", c.flawCount(), hidden)
+	if c.learnsShape {
+		n.outline = g.Linear("outline", directions, n.features)
+	}
 	return n
 }
 

@@ -17,10 +17,20 @@ const (
 
 // The flaws that lessons add.
 const (
-	noisy = iota
+	flawless = iota - 1
+	noisy
 	blurred
-	flaws
+	rounded
+	warped
 )
+
+// flawCount returns how many of the flaws, in order, the classifier is taught.
+func (c *Classifier) flawCount() int {
+	if c.learnsShape {
+		return warped + 1
+	}
+	return blurred + 1
+}
 
 // lessons makes a classifier's batches and their targets, from shuffled epochs.
 type lessons struct {
@@ -34,14 +44,15 @@ type lessons struct {
 	pixels []uint8
 	noise  []float32
 
-	x, scores, sketches, flaws input
+	x, scores, sketches, flaws, outlines input
 }
 
 // lesson is the random choices for one image.
 type lesson struct {
 	pose
 	image, flaw int
-	amount      float32 // of the flaw, from 0 to 1
+	amount      float32    // of the flaw, from 0 to 1
+	phases      [2]float64 // of a warp
 }
 
 // input is one of a graph, with its values on the host.
@@ -54,11 +65,15 @@ func (in input) row(i int) []float32 { return rowOf(in.values, i, in.Shape()[0])
 
 func newLessons(c *Classifier, images *datasets.Images, g *nn.Graph, n network) *lessons {
 	target := func(of nn.Value) input { return input{g.Input("target", of.Shape()...), make([]float32, of.Len())} }
-	return &lessons{
+	l := &lessons{
 		Classifier: c, images: images, random: philox.Stream{Purpose: philox.Lessons}.Rand(),
 		drawn: make([]lesson, n.x.Shape()[0]), pixels: make([]uint8, n.x.Len()), noise: make([]float32, n.x.Len()),
 		x: input{n.x, make([]float32, n.x.Len())}, scores: target(n.scores), sketches: target(n.sketch), flaws: target(n.flaws),
 	}
+	if c.learnsShape {
+		l.outlines = target(n.outline)
+	}
+	return l
 }
 
 // send fills the inputs of the next step.
@@ -71,7 +86,11 @@ func (l *lessons) send(plan *nn.Plan) error {
 	if err := parallel.Try(len(l.drawn), l.prepare); err != nil {
 		return err
 	}
-	for _, in := range []input{l.x, l.scores, l.sketches, l.flaws} {
+	inputs := []input{l.x, l.scores, l.sketches, l.flaws}
+	if l.learnsShape {
+		inputs = append(inputs, l.outlines)
+	}
+	for _, in := range inputs {
 		if err := plan.Set(in.Value, in.values); err != nil {
 			return err
 		}
@@ -93,9 +112,14 @@ func (l *lessons) draw(row int) (d lesson) {
 		d.mirroring = l.random.IntN(mirrorings)
 		l.scores.row(row)[d.mirroring] = 1
 	}
-	if d.flaw = l.random.IntN(2 * flaws); d.flaw < flaws { // half stay clean
+	if d.flaw = l.random.IntN(2 * l.flawCount()); d.flaw < l.flawCount() { // half stay clean
 		d.amount = l.random.Float32()
 		l.flaws.row(row)[d.flaw] = d.amount
+	} else {
+		d.flaw = flawless
+	}
+	if d.flaw == warped {
+		d.phases = [2]float64{l.random.Float64(), l.random.Float64()}
 	}
 	if noise := rowOf(l.noise, row, len(l.drawn)); d.flaw == noisy {
 		for i := range noise {
@@ -120,6 +144,13 @@ func (l *lessons) prepare(row int) error {
 		}
 	case blurred:
 		l.blur(x, d.amount)
+	case rounded:
+		l.round(x, d.amount)
+	case warped:
+		l.warp(x, d.amount, d.phases)
+	}
+	if l.learnsShape {
+		l.outline(l.outlines.row(row), x)
 	}
 	return nil
 }

@@ -9,13 +9,22 @@ import (
 	"github.com/mote/mote/nn"
 )
 
-// recipeVersion must grow with any change to the network or its training, since it keys the cache.
-const recipeVersion = 1
+// recipeVersion keys the cache, so any change to a network or its training needs a new number.
+func recipeVersion(images *datasets.Images) int {
+	if needsShape(images) {
+		return 2
+	}
+	return 1
+}
 
 const (
 	mostSteps    = 2500
 	warmUp       = 50
 	learningRate = 3e-3
+
+	// On small sets of coloured shapes, a heavier outline hid blur, and heavier flaws cost accuracy.
+	outlineWeight   = 2
+	extraFlawWeight = 3
 )
 
 // TrainClassifier fits a classifier to images. It takes no seed, because scores can be
@@ -34,6 +43,10 @@ func TrainClassifier(ctx context.Context, device kernels.Device, images *dataset
 		return g.Affine(float64(v.Len()/rows), 0, g.MeanSquaredError(v, target.Value))
 	}
 	loss := g.Add(g.Add(summed(n.scores, l.scores), summed(n.flaws, l.flaws)), g.MeanSquaredError(n.sketch, l.sketches.Value))
+	if c.learnsShape {
+		loss = g.Add(loss, g.Affine(outlineWeight, 0, summed(n.outline, l.outlines)))
+		loss = g.Add(loss, g.Affine(extraFlawWeight, 0, summed(n.flaws, l.flaws)))
+	}
 	optimiser := nn.DefaultAdamW()
 	optimiser.WeightDecay = 0.05
 	trainer, err := nn.NewTrainer(device, g, c.weights, optimiser, loss)
