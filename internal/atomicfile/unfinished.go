@@ -69,7 +69,10 @@ func Remove(path string) {
 func remove(path string) {
 	if strings.HasPrefix(filepath.Base(path), tempPrefix) {
 		// Other goroutines may add files to a folder until it is gone.
-		for try := 0; try < 10 && os.RemoveAll(path) != nil; try++ {
+		for range 10 {
+			if os.RemoveAll(path) == nil {
+				return
+			}
 		}
 	} else if info, err := os.Lstat(path); err == nil && (info.IsDir() || info.Size() == 0) {
 		_ = os.Remove(path) // a folder that holds anything stays
