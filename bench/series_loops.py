@@ -7,7 +7,6 @@ import numba
 import numpy as np
 from peer import Array, Call
 
-
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 
