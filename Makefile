@@ -39,7 +39,7 @@ build:
 
 demo: build
 	bin/mote train --resume --time 3m30s --out $(DEMO)
-	bin/mote sample $(DEMO) --n 100 --guidance 2 --out $(DEMO)/digits.png
+	bin/mote sample $(DEMO) --n 100 --out $(DEMO)/digits.png
 	@echo "Open $(DEMO)/digits.png to see the digits."
 	@$(if $(filter Darwin,$(shell uname)),open,xdg-open) $(DEMO)/digits.png >/dev/null 2>&1 &
 

@@ -19,6 +19,9 @@ func TestEachWorkloadRunsAtOtherSizes(t *testing.T) {
 			continue
 		}
 		o := Options{Batch: 3, Length: 300, Size: 5, Model: "../examples/regression.mote", Data: "../examples/regression.csv"}
+		if name == "particle" { // five particles would collapse
+			o.Size = 500
+		}
 		job := &batchJob{Options: o, device: device}
 		call, err := workload.prepare(job, t.Context())
 		if err == nil {
