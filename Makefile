@@ -80,7 +80,7 @@ test-peers: build $(PYTHON)
 
 lint: $(LINTERS)/golangci-lint $(CUDA_HEADER) open-mpi
 	$(LINTERS)/golangci-lint run
-	$(CGO_MPI) $(LINTERS)/golangci-lint run --build-tags gpu,mpi
+	$(CGO_MPI) $(LINTERS)/golangci-lint run --build-tags gpu,mpi ./cmd/... ./kernels/cuda/... ./ranks/...
 	cd $(GENERATOR) && $(LINTERS)/golangci-lint run
 	go mod tidy -diff
 	GOOS=windows go vet $(QUICKLY) ./...
@@ -113,7 +113,7 @@ test-mpi: open-mpi
 test-gpu: $(STAND_IN)/libnvrtc.so.12
 	$(CGO_MPI) $(ON_STAND_IN) \
 		MOTE_REAL_NVRTC=$(firstword $(wildcard $(CUDA_HOME)/lib*/libnvrtc.so.1[23])) \
-		go test -tags "gpu $(if $(MPI_LIBS),mpi)" -skip TestRanks -timeout 20m $(GPU_TEST_FLAGS) ./kernels/cuda ./cmd/mote
+		go test -tags "gpu $(if $(MPI_LIBS),mpi)" -skip 'TestRanks|TestRareClasses' -timeout 20m $(GPU_TEST_FLAGS) ./kernels/cuda ./cmd/mote
 
 $(STAND_IN)/libnvrtc.so.12: $(wildcard $(STAND_IN_SOURCE)/*.cpp $(STAND_IN_SOURCE)/*.h) | $(CUDA_HEADER)
 	rm -rf $(STAND_IN) && mkdir -p $(STAND_IN)

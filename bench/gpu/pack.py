@@ -1,4 +1,4 @@
-"""Fill the GPU bundle's folder with all but the mote binary. Run it with the Python that has diffusers."""
+"""Compress the mote binary in the GPU bundle's folder, and add the rest. Run it with the Python that has diffusers."""
 
 import importlib.metadata
 import shutil
@@ -46,6 +46,8 @@ def copy_package(name: str, site: Path) -> None:
 
 def main() -> None:
     bundle = Path(sys.argv[1])
+    shutil.make_archive(str(bundle / "mote"), "gztar", bundle, "mote")
+    (bundle / "mote").unlink()
     shutil.copytree(BENCH / "models", bundle / "models")
     for script in SCRIPTS:
         shutil.copy(BENCH / script, bundle)

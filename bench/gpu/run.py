@@ -62,7 +62,7 @@ class Session:
         self.deadline = CHECKS_END
 
     def mote(self, *args: object, device: str = "", under: tuple[str, ...] = ()) -> str:
-        command = [*under, str(HERE / "mote"), *map(str, args), "--device", device or self.device]
+        command = [*under, str(self.work / "mote"), *map(str, args), "--device", device or self.device]
         print("$", *command, file=self.log)
         done = subprocess.run(
             command,
@@ -261,6 +261,7 @@ def main() -> None:
     args = parser.parse_args()
     args.results.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as work:
+        subprocess.run(["tar", "-xzf", HERE / "mote.tar.gz", "-C", work], check=True)
         session = Session(args.results.resolve(), Path(work), args.rehearse)
         run(session)
     report = "\n".join(session.report) + "\n"
