@@ -157,7 +157,7 @@ ROWS = [
             f"{{inputs}}/walks-{rows}.csv --model {{inputs}}/regimes-3.json --series id --out states.csv",
             "hmmlearn",
             f"hmm_decode {{inputs}}/walks-{rows}.csv {{inputs}}/regimes-3.json",
-            answers.last_columns("states.csv", 1, 0),
+            answers.last_columns("states.csv", 1, 1e-6),  # a few steps in millions tie between two paths
         )
         for rows in (500_000, 5_000_000)
     ),
