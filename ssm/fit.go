@@ -1,6 +1,10 @@
 package ssm
 
-import "math"
+import (
+	"math"
+
+	"github.com/mote/mote/advice"
+)
 
 // Stop is why a fit ended.
 type Stop string
@@ -13,6 +17,13 @@ const (
 	Stalled   Stop = "stalled short of a maximum" // no step gains, though the gradient is not small
 	Unbounded Stop = "the likelihood has no maximum"
 	Failed    Stop = "failed" // the data cannot give an estimate
+)
+
+// The kinds of warning that a fit gives.
+const (
+	NotConverged advice.Kind = "not converged"
+	Degenerate   advice.Kind = "degenerate" // a variance has collapsed, or the likelihood has no bound
+	Unobserved   advice.Kind = "unobserved" // the data says nothing of a part of the model
 )
 
 // The defaults of [Limits].
@@ -40,7 +51,7 @@ type Report struct {
 	Steps         int // of the data, with something observed
 	Starts        int // that were tried
 	Agreed        int // of the starts, which reached the best maximum
-	Warnings      []string
+	Warnings      []advice.Warning
 }
 
 // AIC returns Akaike's information criterion.

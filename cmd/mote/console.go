@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/mote/mote/advice"
 	"github.com/mote/mote/internal/nulljson"
 	"github.com/mote/mote/internal/printable"
 )
@@ -30,9 +31,6 @@ func (g *globals) note(format string, args ...any) {
 	_, _ = fmt.Fprintln(g.stderr, printable.Text(fmt.Sprintf(format, args...)))
 }
 
-// warn notes a trouble that does not stop the work.
-func (g *globals) warn(trouble error) { g.note("Warning: %v", trouble) }
-
 // report writes the result, as JSON or as text for people.
 func (g *globals) report(result any, text string) error {
 	if g.JSON {
@@ -52,8 +50,8 @@ func (g *globals) status(err error) int {
 	if err == nil {
 		return 0
 	}
-	g.note("mote: %s", strings.NewReplacer("\n", "; ", context.Canceled.Error(), "interrupted").Replace(err.Error()))
-	if _, ok := errors.AsType[usageError](err); ok {
+	g.note("mote: %s", strings.NewReplacer("\n", "; ", context.Canceled.Error(), "interrupted").Replace(worded(err)))
+	if _, ok := errors.AsType[advice.UsageError](err); ok {
 		return 2
 	}
 	return 1

@@ -43,6 +43,18 @@ func (g *globals) open(work float64) (kernels.Device, error) {
 	return gpu, cmp.Or(err, host.Close())
 }
 
+// device is open for a library's call. It opens one device, which is closed when the command ends.
+func (g *globals) device(work float64) (kernels.Device, error) {
+	if g.opened == nil {
+		device, err := g.open(work)
+		if err != nil {
+			return nil, err
+		}
+		g.opened = device
+	}
+	return g.opened, nil
+}
+
 // noteSlowdown tells why a command's lane programs will be slow, if they will.
 func (g *globals) noteSlowdown(command string) {
 	runsNone := []string{"train", "sample", "eval", "completion", "complete"}

@@ -4,7 +4,7 @@ package main
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"errors"
 	"io"
 	"os"
 	"os/signal"
@@ -13,14 +13,15 @@ import (
 	"time"
 
 	"github.com/alecthomas/kong"
-	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
 	"github.com/schollz/progressbar/v3"
 
+	"github.com/mote/mote/advice"
 	"github.com/mote/mote/internal/atomicfile"
 	"github.com/mote/mote/internal/chart"
 	"github.com/mote/mote/internal/launch"
 	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/internal/phrase"
+	"github.com/mote/mote/kernels"
 )
 
 type commandLine struct {
@@ -55,23 +56,14 @@ type globals struct {
 	stdout, stderr io.Writer
 	placement      `kong:"-"`
 	bar            atomic.Pointer[progressbar.ProgressBar] // the one that is on the terminal, if any
+	opened         kernels.Device                          // what device returned, if anything
 	hasWorkToSave  atomic.Bool                             // so a signal must let the command end by itself
 }
 
 func (g *globals) seed() uint64 { return valueOr(g.Seed, 0) }
 
-// usageError is a mistake in the command line itself.
-type usageError struct{ error }
-
-func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
-
-// asUsage marks an error, if there is one, as a mistake in the command line.
-func asUsage(err error) error {
-	if err == nil {
-		return nil
-	}
-	return usageError{err}
-}
+func usagef(format string, args ...any) error { return advice.Usagef(format, args...) }
+func asUsage(err error) error                 { return advice.Usage(err) }
 
 func valueOr[T any](given *T, fallback T) T {
 	if given == nil {
@@ -96,9 +88,8 @@ func checkPlot(path string) error {
 	return cmp.Or(asUsage(chart.CheckPath(path)), atomicfile.Probe(path))
 }
 
-func plural(n int, noun string) string {
-	return humanize.Comma(int64(n)) + " " + english.PluralWord(n, noun, "")
-}
+func plural(n int, noun string) string { return phrase.Count(n, noun) }
+func shortList(names []string) string  { return phrase.List(names) }
 
 func main() {
 	ctx, _ := signal.NotifyContext(context.Background(), stopSignals()...)
@@ -116,13 +107,22 @@ func main() {
 	g.stdout, g.stderr = standardOutput(), os.Stderr
 	if err == nil {
 		g.noteSlowdown(name)
-		err = g.supervise(ctx, name == "train", func() error { return command.Run(g) })
+		err = g.supervise(ctx, name == "train", func() error { return g.run(command) })
 	}
 	context.AfterFunc(ctx, func() { // printing may block, if nobody reads standard error
 		time.Sleep(grace)
 		os.Exit(1)
 	})
 	os.Exit(g.status(err))
+}
+
+// run runs a command, and closes its device.
+func (g *globals) run(command *kong.Context) error {
+	err := command.Run(g)
+	if g.opened == nil {
+		return err
+	}
+	return errors.Join(err, g.opened.Close())
 }
 
 func (line *commandLine) parse(ctx context.Context, args []string) (*kong.Context, error) {

@@ -90,7 +90,7 @@ func (c *particleFit) Run(ctx context.Context, g *globals) error {
 			}
 			return fitted.Result, err
 		})
-		if usage, ok := errors.AsType[usageError](err); ok && errors.Is(usage.error, datasets.ErrFormat) {
+		if errors.Is(err, datasets.ErrFormat) {
 			return usagef("%w, or .mote for the model", err)
 		}
 		return err

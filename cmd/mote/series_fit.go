@@ -54,7 +54,7 @@ func (o *outcome) addFit(g *globals, r ssm.Report, format func() ([]byte, error)
 	}
 	var warnings []string
 	if r.Stop != ssm.Failed { // the series' status says why
-		warnings = slices.Concat(r.Warnings, stopWarning(r.Stop))
+		warnings = slices.Concat(wordedAll(r.Warnings), stopWarning(r.Stop))
 	}
 	o.warnOfFits(g, warnings)
 	maps.Copy(o.fields, fitFields(r))
@@ -82,7 +82,7 @@ func (o *outcome) addFits(g *globals, reports []ssm.Report) string {
 		if r.Stop == ssm.Failed {
 			continue
 		}
-		for _, warning := range slices.Concat(r.Warnings, stopWarning(r.Stop)) {
+		for _, warning := range slices.Concat(wordedAll(r.Warnings), stopWarning(r.Stop)) {
 			warnings = append(warnings, "series "+seriesName(o.table, i)+": "+warning)
 		}
 		total, steps = total+r.LogLikelihood, steps+o.table.Len(i)

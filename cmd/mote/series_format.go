@@ -31,13 +31,6 @@ func pick[T any](all []T, places []int) (picked []T) {
 	return picked
 }
 
-func shortList(names []string) string {
-	if more := len(names) - mostShown; more > 0 {
-		return fmt.Sprintf("%s and %d more", shortList(names[:mostShown]), more)
-	}
-	return printable.Line(strings.Join(names, ", "))
-}
-
 // stateTable has a row for each state.
 func stateTable(names, headings []string, columns ...[]float64) string {
 	return labelledTable("state", "%.6g", names, headings, columns...)

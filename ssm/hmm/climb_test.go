@@ -3,6 +3,7 @@ package hmm
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"reflect"
@@ -75,7 +76,7 @@ func TestACollapseDoesNotWin(t *testing.T) {
 		if fit.Warnings != nil || fit.Agreed != 1 || mat.Min(fit.Model.Emission.(Gaussian).Variances) < 0.5 {
 			t.Errorf("%s: got %+v", name, fit.Report)
 		}
-		if alone := must(Fit(t.Context(), device, data, []Model{trap}, FitOptions{})); !strings.Contains(strings.Join(alone.Warnings, ""), "collapsed") {
+		if alone := must(Fit(t.Context(), device, data, []Model{trap}, FitOptions{})); !strings.Contains(fmt.Sprint(alone.Warnings), "collapsed") {
 			t.Errorf("%s: the trap alone gives %+v", name, alone.Report)
 		}
 	}

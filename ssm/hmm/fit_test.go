@@ -1,6 +1,7 @@
 package hmm
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -70,7 +71,7 @@ func TestEMClimbsPastTheTruth(t *testing.T) {
 func TestEMOnFiftyZerosAndAHundred(t *testing.T) {
 	data := one(append(make([]float64, 50), 100)...)
 	fit := must(Fit(t.Context(), device, data, must(Starts(data, Family{States: 2})), FitOptions{}))
-	warnings := strings.Join(fit.Warnings, "; ")
+	warnings := fmt.Sprint(fit.Warnings)
 	if err := fit.Model.Check(); err != nil || !strings.Contains(warnings, "collapsed") || !strings.Contains(warnings, "never left") {
 		t.Errorf("got %v, with %q", err, warnings)
 	}

@@ -1,13 +1,14 @@
 package hmm
 
 import (
-	"fmt"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/mote/mote/advice"
 	"github.com/mote/mote/kernels/lanes"
+	"github.com/mote/mote/ssm"
 )
 
 // A Gaussian's sums have a column for each component. Its rows are the weight, the errors, and
@@ -118,7 +119,7 @@ func (g Gaussian) maximise(s *statistics, columns []column) Emission {
 		}
 		if raised > 0 {
 			s.collapsed = max(s.collapsed, raised)
-			s.warn(fmt.Sprintf("state %s collapsed on tied or collinear values: its variance is held at a floor, on which the log-likelihood depends", s.model.Name(c/g.perState())))
+			s.warn(advice.Warnf(ssm.Degenerate, "state %s collapsed on tied or collinear values: its variance is held at a floor, on which the log-likelihood depends", s.model.Name(c/g.perState())))
 		}
 	}
 	if g.Weights != nil {

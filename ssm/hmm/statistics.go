@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/kernels/lanes"
@@ -24,7 +25,7 @@ type statistics struct {
 	start, moves  *mat.Dense
 	emission      *mat.Dense // its sums, or a row of counts for each symbol
 
-	warnings  []string
+	warnings  []advice.Warning
 	collapsed int
 }
 
@@ -48,7 +49,7 @@ func (s *statistics) add(series int, logLikelihood float64, failure *ssm.Failure
 	floats.Add(start, state[summed:][:len(start)])
 }
 
-func (s *statistics) maximise(columns []column) (m Model, warnings []string, collapsed int) {
+func (s *statistics) maximise(columns []column) (m Model, warnings []advice.Warning, collapsed int) {
 	m.Chain = markov.Chain{
 		Names:      s.model.Names,
 		States:     s.model.States,
@@ -65,11 +66,11 @@ const unvisited = 1e-12
 const neverSeen = "is never observed, so its emission is"
 
 func (s *statistics) kept(state int, what string) {
-	s.warn(fmt.Sprintf("state %s %s not estimated", s.model.Name(state), what))
+	s.warn(advice.Warnf(ssm.Unobserved, "state %s %s not estimated", s.model.Name(state), what))
 }
 
-func (s *statistics) warn(warning string) {
-	if !slices.Contains(s.warnings, warning) {
+func (s *statistics) warn(warning advice.Warning) {
+	if !slices.ContainsFunc(s.warnings, func(w advice.Warning) bool { return w.Error() == warning.Error() }) {
 		s.warnings = append(s.warnings, warning)
 	}
 }

@@ -190,7 +190,7 @@ func TestAConstantOrEmptyColumnSpoilsNoOther(t *testing.T) {
 		fit := fitPresets(t, name, data)[0]
 		got := []float64{fit.LogLikelihood, must(must(New(device, fit.Model)).Score(t.Context(), data)).Total()}
 		near(t, name, got, slices.Repeat([]float64{fitPresets(t, name, one(1, y...))[0].LogLikelihood}, 2), 1e-8)
-		if len(fit.Warnings) != 2 || !strings.Contains(fit.Warnings[0], "column 1") || !strings.Contains(fit.Warnings[1], "column 3") {
+		if len(fit.Warnings) != 2 || !strings.Contains(fit.Warnings[0].Error(), "column 1") || !strings.Contains(fit.Warnings[1].Error(), "column 3") {
 			t.Errorf("%s: the warnings are %q", name, fit.Warnings)
 		}
 	}

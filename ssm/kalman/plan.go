@@ -9,6 +9,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/mote/mote/advice"
 	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/internal/recur"
 )
@@ -153,19 +154,20 @@ func (f *fitter) conclude(p *plan) Estimate {
 		p.fail("a variance is above %g: rescale the data", mostVariance)
 	}
 	if p.Failure != nil {
-		p.Model, p.Report = p.start, ssm.Report{LogLikelihood: math.Inf(-1), Stop: ssm.Failed, Steps: p.Steps, Warnings: []string{p.Failure.Reason}}
+		p.Model, p.Report = p.start, ssm.Report{LogLikelihood: math.Inf(-1), Stop: ssm.Failed, Steps: p.Steps}
+		p.Warnings = []advice.Warning{advice.Warnf(ssm.NotConverged, "%s", p.Failure.Reason)}
 		p.Model.Unfitted = p.Failure.Reason
 		return p.Estimate
 	}
 	if slices.ContainsFunc(p.problems, func(p *problem) bool { return p.spiked }) {
-		p.Warnings = append(p.Warnings, "the likelihood grows without bound toward a model that predicts the first observation exactly, "+
-			"so the fit kept the best start that did not go there, if any: hold the observation matrix and the initial covariance to rule that out")
+		p.Warnings = append(p.Warnings, advice.Warnf(ssm.Degenerate, "the likelihood grows without bound toward a model that predicts the first observation exactly, "+
+			"so the fit kept the best start that did not go there, if any: hold the observation matrix and the initial covariance to rule that out"))
 	}
 	for _, column := range p.exact {
-		p.Warnings = append(p.Warnings, fmt.Sprintf("the noises of %s collapsed to zero: the model predicts it exactly, so its intervals have no width", p.Model.nameOf(column)))
+		p.Warnings = append(p.Warnings, advice.Warnf(ssm.Degenerate, "the noises of %s collapsed to zero: the model predicts it exactly, so its intervals have no width", p.Model.nameOf(column)))
 	}
 	for _, column := range p.empty {
-		p.Warnings = append(p.Warnings, fmt.Sprintf("%s has no values, so its part of the model is still the start", p.Model.nameOf(column)))
+		p.Warnings = append(p.Warnings, advice.Warnf(ssm.Unobserved, "%s has no values, so its part of the model is still the start", p.Model.nameOf(column)))
 	}
 	return p.Estimate
 }

@@ -1,0 +1,28 @@
+// Package phrase words counts and lists for messages.
+package phrase
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/mote/mote/internal/printable"
+)
+
+// MostShown is how many names a list, a printed matrix or a bar chart holds.
+const MostShown = 20
+
+// Count returns "1 step" or "1,000 steps".
+func Count(n int, noun string) string {
+	return humanize.Comma(int64(n)) + " " + english.PluralWord(n, noun, "")
+}
+
+// List joins the first names with commas, on one line, and counts the rest.
+func List(names []string) string {
+	if more := len(names) - MostShown; more > 0 {
+		return fmt.Sprintf("%s and %d more", List(names[:MostShown]), more)
+	}
+	return printable.Line(strings.Join(names, ", "))
+}
