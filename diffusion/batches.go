@@ -149,11 +149,13 @@ func (b *batches) fill(row, step, item int) error {
 			caption = b.images.Captions[image]
 		}
 	}
-	if b.labels.values[row] = float32(label); m.Text != nil {
+	b.labels.values[row] = float32(label)
+	if m.Text != nil {
 		b.captions.Set(row, caption)
 	}
 
-	if b.indices.values[row] = float32(image); b.resident {
+	b.indices.values[row] = float32(image)
+	if b.resident {
 		return nil
 	}
 	b.indices.values[row] = float32(row)

@@ -41,7 +41,8 @@ func newConditions(device kernels.Device, m *Model, o SampleOptions) (*condition
 // denoise adds the network to a graph. For guidance it adds it again, without the conditions.
 func (c *conditions) denoise(g *nn.Graph, batch int, x, timesteps nn.Value) []nn.Value {
 	m, in := c.model, nn.Conditions{Timesteps: timesteps}
-	if c.labels, in.Labels = c.feeds.labels(g, m, batch); m.Text != nil {
+	c.labels, in.Labels = c.feeds.labels(g, m, batch)
+	if m.Text != nil {
 		c.text = c.feeds.input(g, "text", batch, m.Text.Tokens, m.Text.Width)
 		in.Context = c.text.Value
 	}

@@ -103,7 +103,10 @@ func (d *Denoiser) Denoise(images []float32, queries []Query) error {
 		return err
 	}
 	copy(d.x.values, images)
-	err := cmp.Or(d.feeds.send(d.plan), d.plan.Run(), d.plan.Get(d.image, d.x.values))
+	if err := d.feeds.send(d.plan); err != nil {
+		return err
+	}
+	err := d.plan.Compute(d.image, d.x.values)
 	copy(images, d.x.values)
 	return err
 }

@@ -23,7 +23,8 @@ func (r Recipe) model(images *datasets.Images) (m *Model, err error) {
 	case m.Text != nil:
 		m.UNet = sizedUNet(size, images.Channels).WithCrossAttention(m.Text.Width)
 	default:
-		if m.UNet = sizedUNet(size, images.Channels); images.Labels != nil && !r.Unconditional {
+		m.UNet = sizedUNet(size, images.Channels)
+		if images.Labels != nil && !r.Unconditional {
 			m.UNet.ClassEmbeddings = nn.Optional(images.Classes + 1)
 		}
 	}
@@ -44,7 +45,8 @@ func (r Recipe) model(images *datasets.Images) (m *Model, err error) {
 	case c.InChannels != images.Channels:
 		return nil, fmt.Errorf("the model's in_channels is %d, and the images have %d", c.InChannels, images.Channels)
 	case c.SampleSize != canvas:
-		return nil, fmt.Errorf("the model's sample_size is %v, and the images are %v: resize them, or change sample_size to [%d, %d]", c.SampleSize, size, canvas.Height, canvas.Width)
+		return nil, fmt.Errorf("the model's sample_size is %v, and the images are %v: resize them, or change sample_size to [%d, %d]",
+			c.SampleSize, size, canvas.Height, canvas.Width)
 	case c.ClassEmbeddings > 0 && images.Labels == nil:
 		return nil, errors.New("the model has num_class_embeds, and the images have no labels: give labels, or remove that key")
 	}
@@ -73,7 +75,8 @@ func (r Recipe) encoder(images *datasets.Images) (e *text.Encoder, err error) {
 	case wanted && r.Unconditional:
 		return nil, errors.New("the model has cross-attention, so it cannot be trained unconditionally: use a UNet2DModel")
 	case wanted && images.Captions == nil:
-		return nil, errors.New("the model reads captions, and the images have none: put a metadata.csv or metadata.jsonl beside them, or 1.txt beside 1.png")
+		return nil, errors.New("the model reads captions, and the images have none: " +
+			"put a metadata.csv or metadata.jsonl beside them, or 1.txt beside 1.png")
 	case !wanted && (r.UNet != nil || r.Unconditional || images.Captions == nil):
 		return nil, nil //nolint:nilnil // a model need not have an encoder
 	case r.Embeddings != "":
@@ -151,7 +154,8 @@ func (r Recipe) Suit(options datasets.Options) (datasets.Options, error) {
 	size = cmp.Or(size, c.SampleSize)
 	options.Preferred = datasets.Format{Height: size.Height, Width: size.Width}
 	if drawing.Possible(c.InChannels) {
-		if options.Preferred.Channels = c.InChannels; r.From != "" {
+		options.Preferred.Channels = c.InChannels
+		if r.From != "" {
 			options.Format.Channels = cmp.Or(options.Format.Channels, c.InChannels)
 		}
 	}

@@ -22,7 +22,8 @@ func (m *Model) UseEmbeddings(path string) error {
 	case err != nil:
 		return err
 	case table.Width != int(m.UNet.ContextWidth):
-		return fmt.Errorf("the embeddings in %s are %d wide, and the model's cross_attention_dim is %d: make them with the text model that it was trained on", path, table.Width, m.UNet.ContextWidth)
+		return fmt.Errorf("the embeddings in %s are %d wide, and the model's cross_attention_dim is %d: "+
+			"make them with the text model that it was trained on", path, table.Width, m.UNet.ContextWidth)
 	case m.Text == nil:
 		m.Text, m.Guidable = table, table.Lists("") && m.Classes == 0
 	default:

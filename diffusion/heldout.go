@@ -1,7 +1,6 @@
 package diffusion
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -40,9 +39,15 @@ func (t *Trainer) HoldOut(images *datasets.Images) error {
 	// Four batches cost under 1% of the steps between two measurements.
 	recipe := t.recipe
 	recipe.Batch, recipe.Seed = min(4*recipe.Batch, 1024), 0
-	b := &batches{recipe: &recipe, images: images, model: m, objective: t.batches.objective, ranks: t.ranks, rows: min(t.MicroBatch(), 64), heldOut: true}
+	b := &batches{
+		recipe: &recipe, images: images, model: m, objective: t.batches.objective,
+		ranks: t.ranks, rows: min(t.MicroBatch(), 64), heldOut: true,
+	}
 	weights, err := t.net.Read(nn.Average)
-	if err := cmp.Or(err, recipe.checkCaptions(m.Text, images)); err != nil {
+	if err != nil {
+		return err
+	}
+	if err := recipe.checkCaptions(m.Text, images); err != nil {
 		return err
 	}
 	g := nn.NewGraph()
@@ -58,12 +63,18 @@ func (t *Trainer) HoldOut(images *datasets.Images) error {
 
 func (h *heldOut) measure(net *nn.Trainer) (*float64, error) {
 	weights, err := net.Read(nn.Average)
-	if err := cmp.Or(err, h.plan.SetWeights(weights)); err != nil {
+	if err != nil {
+		return nil, err
+	}
+	if err := h.plan.SetWeights(weights); err != nil {
 		return nil, err
 	}
 	sum, loss := 0.0, make([]float32, 1)
 	for part := range h.batches.parts() {
-		if err := cmp.Or(h.batches.send(h.plan, 0, part), h.plan.Run(), h.plan.Get(h.loss, loss)); err != nil {
+		if err := h.batches.send(h.plan, 0, part); err != nil {
+			return nil, err
+		}
+		if err := h.plan.Compute(h.loss, loss); err != nil {
 			return nil, err
 		}
 		sum += float64(loss[0])

@@ -69,7 +69,8 @@ func (m *Model) check() error {
 	}
 	switch {
 	case c.OutChannels != c.InChannels:
-		return fmt.Errorf("out_channels is %d and in_channels is %d: mote needs them equal, and does not implement learnt variances", c.OutChannels, c.InChannels)
+		return fmt.Errorf("out_channels is %d and in_channels is %d: mote needs them equal, and does not implement learnt variances",
+			c.OutChannels, c.InChannels)
 	case c.SampleSize == nn.Size{}:
 		return errors.New("the U-Net's config has no sample_size: add the size of its images")
 	case m.Size != nn.Size{} && c.Canvas(m.Size) != c.SampleSize:

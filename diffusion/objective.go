@@ -7,6 +7,13 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 )
 
+// The loss of Ho, Jain and Abbeel (2020, equation 14), with a weight w(t) and timesteps drawn from p(t):
+//
+//	E[w(t)·‖target - network(√ᾱₜ·x₀ + √(1 - ᾱₜ)·ε, t)‖²]
+//
+// The target is the noise ε, the image x₀, or the velocity v = √ᾱₜ·ε - √(1 - ᾱₜ)·x₀ (Salimans and Ho, 2022).
+// By default σ is mostly log-normal, as in Karras et al. (2022), and w makes the error that of v.
+
 // objective is how often training draws each timestep, and the weight on the error of
 // the network's prediction there. The mean weight is 1.
 type objective struct {

@@ -122,7 +122,8 @@ func load(files fs.FS, dir string) (*Model, error) {
 	if m.UNet, err = readTextIn(files, filepath.Join(unet, unetFile), nn.ParseUNetConfig); err != nil {
 		return nil, err
 	}
-	if m.Schedule, err = readTextIn(files, filepath.Join(component(files, dir, schedulerDir), schedulerFile), ParseSchedule); errors.Is(err, fs.ErrNotExist) {
+	m.Schedule, err = readTextIn(files, filepath.Join(component(files, dir, schedulerDir), schedulerFile), ParseSchedule)
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s has no %s: name the whole pipeline's folder, and not only its U-Net's", dir, schedulerFile)
 	} else if err != nil {
 		return nil, err
@@ -136,7 +137,8 @@ func load(files fs.FS, dir string) (*Model, error) {
 	if m.Classes, m.Guidable = r.Classes, r.NoClass != nil; m.Guidable && *r.NoClass != r.Classes {
 		return nil, fmt.Errorf("%s: no_class_row must be %d, the row after the classes", filepath.Join(dir, recordFile), r.Classes)
 	}
-	if m.ClassNames = r.ClassNames; r.Text {
+	m.ClassNames = r.ClassNames
+	if r.Text {
 		if m.Text, err = text.Load(files, filepath.Join(dir, textDir)); err != nil {
 			return nil, err
 		}

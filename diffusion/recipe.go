@@ -124,7 +124,8 @@ func (r Recipe) Same(other Recipe) bool {
 		if r.UNet != nil {
 			r.UNet, r.Dropout, r.Fourier = new(r.adjusted(*r.UNet)), nil, false
 		}
-		if r.MicroBatch = 0; r.Embeddings != "" {
+		r.MicroBatch = 0
+		if r.Embeddings != "" {
 			r.Embeddings = "anywhere"
 		}
 		return r

@@ -51,7 +51,8 @@ func openMetrics(path string, steps int, heldOut bool) (*metrics, error) {
 	_, err = file.Seek(int64(end), io.SeekStart)
 	if err = errors.Join(err, file.Truncate(int64(end))); err == nil && end == 0 {
 		header := metricsHeader
-		if m.hasColumn = heldOut; heldOut {
+		m.hasColumn = heldOut
+		if heldOut {
 			header += heldOutColumn
 		}
 		_, err = fmt.Fprintln(file, header)

@@ -72,7 +72,7 @@ func (s *Sampler) deliver(round int, visit func(first int, batch *tensor.Dense) 
 			break
 		}
 		values := s.model.frame().crop(all[rank*len(s.images):][:shape.Count*len(s.images)/s.batch])
-		if err := visit(first, tensor.New(tensor.WithShape(shape.Count, shape.Channels, shape.Height, shape.Width), tensor.WithBacking(values))); err != nil {
+		if err := visit(first, imageTensor(shape, values)); err != nil {
 			return err
 		}
 	}

@@ -96,18 +96,24 @@ func OpenRun(dir string) (*Run, error) {
 	if err := r.acquire(); err != nil {
 		return nil, err
 	}
-	var err error
-	r.plan, err = readText(r.path(planFile), parsePlan)
-	for _, sub := range []string{".", trainingDir, unetDir, schedulerDir, textDir, previewDir} {
-		err = cmp.Or(err, atomicfile.Sweep(r.path(sub)))
-	}
-	for _, name := range []string{stateFile, unetDir + "/" + weightsFile} { // or else the first save would be the one to tell
-		err = cmp.Or(err, atomicfile.Probe(r.path(name)))
-	}
-	if err != nil {
+	if err := r.reopen(); err != nil {
 		return nil, cmp.Or(err, r.Close())
 	}
 	return r, nil
+}
+
+// reopen reads the plan, and removes what a killed run left half written.
+func (r *Run) reopen() (err error) {
+	if r.plan, err = readText(r.path(planFile), parsePlan); err != nil {
+		return err
+	}
+	for _, sub := range []string{".", trainingDir, unetDir, schedulerDir, textDir, previewDir} {
+		if err := atomicfile.Sweep(r.path(sub)); err != nil {
+			return err
+		}
+	}
+	// A file that cannot be replaced should fail now, and not at the first checkpoint.
+	return cmp.Or(atomicfile.Probe(r.path(stateFile)), atomicfile.Probe(r.path(unetDir+"/"+weightsFile)))
 }
 
 // Source returns where the run's images came from.

@@ -87,7 +87,8 @@ func (r *Run) restore(ctx context.Context, device kernels.Device, images *datase
 		return nil, err
 	}
 	if r.plan.Checksum != "" && r.plan.Checksum != sum {
-		return nil, fmt.Errorf("the run in %s began on other images or labels, or other captions: resume it with the same, at the same size and with as many held out, or train in another folder", r.dir)
+		return nil, fmt.Errorf("the run in %s began on other images or labels, or other captions: "+
+			"resume it with the same, at the same size and with as many held out, or train in another folder", r.dir)
 	}
 	recipe := r.plan.Recipe
 	recipe.MicroBatch, recipe.Embeddings = cmp.Or(options.MicroBatch, recipe.MicroBatch), cmp.Or(options.Embeddings, recipe.Embeddings)

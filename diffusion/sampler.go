@@ -8,6 +8,7 @@ import (
 
 	"gorgonia.org/tensor"
 
+	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/internal/memory"
 	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/kernels"
@@ -113,14 +114,20 @@ func (s *Sampler) Stream(ctx context.Context, emit func(batch *tensor.Dense) err
 func (s *Sampler) denoise(ctx context.Context, round int) error {
 	o, first := s.options, s.firstOf(round, s.options.Ranks.Rank())
 	sources := func(row int) [2]noiseSource { return o.sources(first + row) }
-	if err := cmp.Or(s.start(first), s.show(0, round)); err != nil {
+	if err := s.start(first); err != nil {
+		return err
+	}
+	if err := s.show(0, round); err != nil {
 		return err
 	}
 	for step, u := range s.updates {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if err := cmp.Or(s.stepper.step(s.plan, u, step, o.guidance(s.model), sources), s.show(step+1, round)); err != nil {
+		if err := s.stepper.step(s.plan, u, step, o.guidance(s.model), sources); err != nil {
+			return err
+		}
+		if err := s.show(step+1, round); err != nil {
 			return err
 		}
 		if o.Progress != nil {
@@ -148,7 +155,10 @@ func (s *Sampler) start(first int) error {
 			s.conditions.set(item, row, s.batch)
 		}
 	})
-	return cmp.Or(s.stepper.start(s.plan), s.conditions.feeds.send(s.plan))
+	if err := s.stepper.start(s.plan); err != nil {
+		return err
+	}
+	return s.conditions.feeds.send(s.plan)
 }
 
 // startNoise fills a canvas with an image's noise, and may overwrite scratch, which is as long.
@@ -214,5 +224,10 @@ func (m *Model) Sample(ctx context.Context, device kernels.Device, options Sampl
 	}); err != nil {
 		return nil, err
 	}
-	return tensor.New(tensor.WithShape(shape.Count, shape.Channels, shape.Height, shape.Width), tensor.WithBacking(all)), nil
+	return imageTensor(shape, all), nil
+}
+
+// imageTensor views values as images [N,C,H,W].
+func imageTensor(s datasets.Shape, values []float32) *tensor.Dense {
+	return tensor.New(tensor.WithShape(s.Count, s.Channels, s.Height, s.Width), tensor.WithBacking(values))
 }

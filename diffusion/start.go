@@ -1,7 +1,6 @@
 package diffusion
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -30,14 +29,17 @@ func startingWeights(m, base *Model, seed uint64) (*nn.Weights, error) {
 	}
 	weights.Randomize(seed)
 	for _, p := range weights.Params() {
-		if startsAtZero(p.Name) {
-			err = cmp.Or(err, edit(weights, p.Name, func(values []float32) { clear(values) }))
+		if !startsAtZero(p.Name) {
+			continue
+		}
+		if err := edit(weights, p.Name, func(values []float32) { clear(values) }); err != nil {
+			return nil, err
 		}
 	}
-	if err == nil && base != nil {
-		err = inherit(weights, m, base)
+	if base == nil {
+		return weights, nil
 	}
-	return weights, err
+	return weights, inherit(weights, m, base)
 }
 
 // startsAtZero picks the end of each of the U-Net's residual branches, and its output, as
@@ -46,7 +48,8 @@ func startsAtZero(name string) bool {
 	if strings.HasPrefix(name, "text.") || strings.Contains(name, ".transformer_blocks.") {
 		return false
 	}
-	return strings.Contains(name, ".conv2.") || strings.Contains(name, ".to_out.") || strings.Contains(name, ".proj_out.") || strings.HasPrefix(name, "conv_out.")
+	endsBranch := strings.Contains(name, ".conv2.") || strings.Contains(name, ".to_out.") || strings.Contains(name, ".proj_out.")
+	return endsBranch || strings.HasPrefix(name, "conv_out.")
 }
 
 // edit changes the values of one parameter.
@@ -66,20 +69,27 @@ func (m *Model) params() (unet, encoder []nn.Param, err error) {
 // withWeights returns a copy of the model that has a trainer's weights.
 func (m *Model) withWeights(all *nn.Weights) (*Model, error) {
 	whole := *m
-	if whole.Weights = all; m.Text == nil || !m.Text.Learnt() {
+	whole.Weights = all
+	if m.Text == nil || !m.Text.Learnt() {
 		return &whole, nil
 	}
 	tensors := map[string]*tensor.Dense{}
 	export(tensors, "", all)
 	unet, encoder, err := m.params()
-	part := func(params []nn.Param) *nn.Weights {
-		weights, failure := nn.NewWeights(params)
-		if err = cmp.Or(err, failure); err == nil {
-			err = take(weights, "", tensors)
+	if err != nil {
+		return nil, err
+	}
+	part := func(params []nn.Param) (*nn.Weights, error) {
+		weights, err := nn.NewWeights(params)
+		if err != nil {
+			return nil, err
 		}
-		return weights
+		return weights, take(weights, "", tensors)
+	}
+	if whole.Weights, err = part(unet); err != nil {
+		return nil, err
 	}
 	whole.Text = new(*m.Text)
-	whole.Weights, whole.Text.Weights = part(unet), part(encoder)
+	whole.Text.Weights, err = part(encoder)
 	return &whole, err
 }

@@ -1,7 +1,6 @@
 package diffusion
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -80,20 +79,24 @@ func (s *stepper) starts() feeds {
 
 // start sends a batch to the device. The past has no weight at first, but must be finite.
 func (s *stepper) start(plan *nn.Plan) error {
-	err := s.starts().send(plan)
 	for _, image := range s.past {
-		err = cmp.Or(err, plan.Set(image, s.x.values))
+		if err := plan.Set(image, s.x.values); err != nil {
+			return err
+		}
 	}
-	return err
+	return s.starts().send(plan)
 }
 
 // step runs an update. sources gives the noise of each image in the batch.
 func (s *stepper) step(plan *nn.Plan, u update, step int, guidance float64, sources func(image int) [2]noiseSource) error {
+	// Classifier-free guidance (Ho and Salimans, 2022) mixes the network's two outputs.
+	conditional, unconditional := u.imageFromOutput*guidance, u.imageFromOutput*(1-guidance)
 	for i := range s.batch {
 		s.timesteps.values[i] = float32(u.timestep)
 		// The graph may have no term for the last of these.
-		copy(s.imageWeights.row(i, s.batch), []float32{float32(u.imageFromX), float32(u.imageFromOutput * guidance), float32(u.imageFromOutput * (1 - guidance))})
-		if past := s.pastWeights.row(i, s.batch); u.stays {
+		copy(s.imageWeights.row(i, s.batch), []float32{float32(u.imageFromX), float32(conditional), float32(unconditional)})
+		past := s.pastWeights.row(i, s.batch)
+		if u.stays {
 			past[0], past[1] = 0, 1
 		} else {
 			past[0], past[1] = 1, 0
@@ -109,5 +112,8 @@ func (s *stepper) step(plan *nn.Plan, u update, step int, guidance float64, sour
 			next[2+len(s.past)+j] = float32(u.addNoise * source.weight)
 		}
 	}
-	return cmp.Or(s.feeds.send(plan), plan.Run())
+	if err := s.feeds.send(plan); err != nil {
+		return err
+	}
+	return plan.Run()
 }

@@ -211,7 +211,8 @@ func (t *Trainer) take(ctx context.Context, n int) ([]Step, error) {
 		return nil, err
 	}
 	for i, r := range t.results[:len(steps)] {
-		if steps[i].Result = r; !t.trend.add(r, t.recipe.Batch) {
+		steps[i].Result = r
+		if !t.trend.add(r, t.recipe.Batch) {
 			return nil, &DivergedError{steps[i], t.recipe.LearningRate}
 		}
 	}

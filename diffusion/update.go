@@ -1,11 +1,6 @@
 package diffusion
 
-import (
-	"math"
-	"slices"
-
-	"gonum.org/v1/gonum/integrate/quad"
-)
+import "math"
 
 // update is one run of the network in any sampler, as two weighted sums:
 //
@@ -36,7 +31,8 @@ func imageWeights(prediction string, alphaBar float64) (x, output float64) {
 
 // along returns a resolved solver's updates down a grid, and on to the ᾱ of end.
 func (s Solver) along(schedule Schedule, grid []int, end float64) []update {
-	alphaBars, levels := schedule.AlphaBars(), make([]float64, 0, len(grid)+1)
+	alphaBars := schedule.AlphaBars()
+	var levels []float64
 	for _, t := range grid {
 		levels = append(levels, alphaBars[t])
 	}
@@ -52,103 +48,24 @@ func (s Solver) along(schedule Schedule, grid []int, end float64) []update {
 			updates = append(updates, u)
 		}
 		for range min(i, 1) * s.Correctors { // the start needs no correcting
-			add(langevin(now, s.SNR))
+			add(langevinStep(now, s.SNR))
 		}
 		switch s.Method {
 		case DDIM:
-			add(ancestral(now, next, s.Eta, false))
+			add(ddimStep(now, next, s.Eta, false))
 		case DDPM:
-			add(ancestral(now, next, 1, large))
+			add(ddimStep(now, next, 1, large))
 		default:
-			add(s.multistep(levels, i))
+			add(multistep{s, levels}.step(i))
 		}
 	}
 	return updates
 }
 
-// toward is a step between two values of ᾱ that keeps a share of the noise in x, and holds the image fixed.
-func toward(now, next, keepX, addNoise float64) update {
-	return update{keepImages: [1 + maxOrder]float64{math.Sqrt(next) - keepX*math.Sqrt(now)}, keepX: keepX, addNoise: addNoise}
-}
-
-// ancestral is a step of DDIM, which at an eta of 1 is one of DDPM.
-func ancestral(now, next, eta float64, largeVariance bool) update {
-	beta := 1 - now/next
-	variance := eta * eta * (1 - next) / (1 - now) * beta
-	keepX := math.Sqrt(max(1-next-variance, 0) / (1 - now))
-	if largeVariance && next < 1 {
-		variance = beta
-	}
-	return toward(now, next, keepX, math.Sqrt(variance))
-}
-
-// renew is a step that lets the noise in x decay by e^-decay, and makes up for that with fresh noise.
-func renew(now, next, decay float64) update {
-	return toward(now, next, math.Sqrt((1-next)/(1-now))*math.Exp(-decay), math.Sqrt((1-next)*-math.Expm1(-2*decay)))
-}
-
-// langevin follows the score for a time 2·(snr·σ)², as Song et al.'s annealed corrector does.
-// It is solved exactly for a fixed image, so that no size of step is unstable.
-func langevin(alphaBar, snr float64) update {
-	u := renew(alphaBar, alphaBar, 2*snr*snr)
-	u.stays = true
+// firstOrder is a step from ᾱ = now to ᾱ = next that holds the predicted image fixed. It keeps a share
+// of x, and the image makes up the rest of the signal √next.
+func firstOrder(now, next, keepX, addNoise float64) update {
+	u := update{keepX: keepX, addNoise: addNoise}
+	u.keepImages[0] = math.Sqrt(next) - keepX*math.Sqrt(now)
 	return u
-}
-
-// multistep is step i of DPM-Solver++ or UniPC through levels of ᾱ. Both take a first-order
-// step, with a mean of the predicted image over the step in place of its value at the start.
-func (s Solver) multistep(levels []float64, i int) update {
-	now, next := levels[i], levels[i+1]
-	if next == 1 { // the log-SNR is infinite here, so nothing can be extrapolated to it
-		return toward(now, next, 0, 0)
-	}
-	order := func(i int) int {
-		if s.Method == UniPC {
-			return min(s.Order, i+1, len(levels)-1-i)
-		}
-		return min(s.Order, i+1)
-	}
-	// step leaves level from, with the images of count levels, of which the newest is given.
-	step := func(from, newest, count int) update {
-		start := logSigma(levels[from])
-		h, nodes := start-logSigma(levels[from+1]), make([]float64, count)
-		for j := range nodes {
-			nodes[j] = (start - logSigma(levels[newest-j])) / h
-		}
-		u := renew(levels[from], levels[from+1], s.Eta*h)
-		total := u.keepImages[0]
-		for j := range nodes {
-			u.keepImages[j] = total * meanWeight(nodes, j, (1+s.Eta)*h)
-		}
-		return u
-	}
-	u := step(i, i, order(i))
-	if s.Method == UniPC && i > 0 {
-		// The new image lets the last step be taken again at one order more. The two differ only in their images.
-		predicted, corrected := step(i-1, i-1, order(i-1)), step(i-1, i, order(i-1)+1)
-		for j, taken := range slices.Concat([]float64{0}, predicted.keepImages[:maxOrder]) {
-			u.keepImages[j] += u.keepX * (corrected.keepImages[j] - taken)
-		}
-	}
-	return u
-}
-
-// meanWeight returns the weight of node j in the mean over [0, 1], under a density that
-// grows as e^(rate·u), of the polynomial through the nodes.
-func meanWeight(nodes []float64, j int, rate float64) float64 {
-	basis := func(u float64) float64 {
-		product := 1.0
-		for k, node := range nodes {
-			if k != j {
-				product *= (u - node) / (nodes[j] - node)
-			}
-		}
-		return product
-	}
-	if len(nodes) <= 2 { // the midpoint rule has the same order, and both papers prefer it
-		return basis(0.5)
-	}
-	// The closed form cancels badly on short steps.
-	integral := quad.Fixed(func(u float64) float64 { return basis(u) * math.Exp(rate*(u-1)) }, 0, 1, 20, quad.Legendre{}, 0)
-	return integral * rate / -math.Expm1(-rate)
 }

@@ -37,7 +37,8 @@ func findWeights(files fs.FS, dir, unet string) (string, error) {
 	}
 	for _, name := range []string{pickleFile, weightsStem + ".fp16.bin", pickleFile + ".index.json"} {
 		if path := filepath.Join(unet, name); existsIn(files, path) {
-			return "", fmt.Errorf("%s is a pickle, which mote never opens: convert it in Python with DiffusionPipeline.from_pretrained(DIR).save_pretrained(DIR)", path)
+			return "", fmt.Errorf("%s is a pickle, which mote never opens: "+
+				"convert it in Python with DiffusionPipeline.from_pretrained(DIR).save_pretrained(DIR)", path)
 		}
 	}
 	if existsIn(files, filepath.Join(dir, planFile)) {

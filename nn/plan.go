@@ -140,6 +140,14 @@ func (p *Plan) Get(v Value, dst []float32) error {
 	return p.span(s).Read(dst)
 }
 
+// Compute runs the plan, and copies an output into dst.
+func (p *Plan) Compute(v Value, dst []float32) error {
+	if err := p.Run(); err != nil {
+		return err
+	}
+	return p.Get(v, dst)
+}
+
 func (p *Plan) span(s *slot) kernels.Span { return p.memory.Slice(s.offset, s.length) }
 
 // KernelTime is the time that a run spends in one kind of kernel.

@@ -12,7 +12,8 @@ import (
 // losses of all, so scale each rank's loss to its share of the batch, and give each the same
 // rates. The ranks' weights keep the same bits if their devices are of one kind.
 func (t *Trainer) Share(group *ranks.Group) (err error) {
-	if t.ranks = group; group.Size() == 1 {
+	t.ranks = group
+	if group.Size() == 1 {
 		return nil
 	}
 	if t.Steps, err = ranks.Share(group, t.Steps); err != nil {

@@ -1,7 +1,6 @@
 package nn
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -67,7 +66,10 @@ type Trainer struct {
 // Get can read the loss and any further outputs after a step.
 func NewTrainer(device kernels.Device, g *Graph, weights *Weights, optimiser AdamW, loss Value, outputs ...Value) (*Trainer, error) {
 	g.usable("output", outputs...)
-	if err := cmp.Or(optimiser.Check(), g.differentiate(loss)); err != nil {
+	if err := optimiser.Check(); err != nil {
+		return nil, err
+	}
+	if err := g.differentiate(loss); err != nil {
 		return nil, err
 	}
 	roots := append(nodesOf(outputs), loss.node)
@@ -88,7 +90,10 @@ func NewTrainer(device kernels.Device, g *Graph, weights *Weights, optimiser Ada
 	if t.Plan, err = d.finish(device, cut, cut+1); err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(t.span(d.slots[g.one]).Write([]float32{1}), t.Write(Average, weights)); err != nil {
+	if err = t.span(d.slots[g.one]).Write([]float32{1}); err == nil {
+		err = t.Write(Average, weights)
+	}
+	if err != nil {
 		t.Close()
 		return nil, err
 	}

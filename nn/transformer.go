@@ -32,7 +32,10 @@ func (g *Graph) Attention(heads int, query, key, value Value) Value {
 	if len(key.shape) < 2 || key.shape[0] != batch || key.channels() != channels {
 		return g.fail("attention", fmt.Errorf("the queries %v and the keys %v differ in their batch or channels", query.shape, key.shape))
 	}
-	k := kernels.Attention{Batch: batch, Tokens: query.Len() / batch / channels, Keys: key.Len() / batch / channels, Heads: heads, HeadSize: channels / heads}
+	k := kernels.Attention{
+		Batch: batch, Heads: heads, HeadSize: channels / heads,
+		Tokens: query.Len() / batch / channels, Keys: key.Len() / batch / channels,
+	}
 	return g.Apply("attention", k, query.shape, query, key, value)
 }
 

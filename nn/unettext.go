@@ -56,7 +56,8 @@ func (c UNetConfig) checkCrossAttention() error {
 func (u *unet) transformer(name string, level int, x Value) Value {
 	g, width, heads, project := u.g, u.Widths[level], u.Heads.at(level), u.g.Conv1x1
 	if heads > width {
-		return g.fail(name, fmt.Errorf("attention_head_dim is the number of heads in this class, and %d is more than the block's %d channels", heads, width))
+		return g.fail(name, fmt.Errorf("attention_head_dim is the number of heads in this class, and %d is more than the block's %d channels",
+			heads, width))
 	}
 	if u.LinearProjection {
 		project = g.Linear

@@ -204,7 +204,8 @@ func (g *Group) receive(data []byte, from int) []byte {
 	if g.Rank() == from {
 		length[0] = int64(len(data))
 	}
-	if g.transport.Max(length); g.Rank() != from {
+	g.transport.Max(length)
+	if g.Rank() != from {
 		data = make([]byte, length[0])
 	}
 	g.transport.Broadcast(data, from)

@@ -20,7 +20,8 @@ func Share[T any](g *Group, value T) (shared T, err error) {
 	if _, err := g.call(share, 0, 0, nil); err != nil {
 		return shared, err
 	}
-	if data = g.receive(data, 0); g.Rank() == 0 {
+	data = g.receive(data, 0)
+	if g.Rank() == 0 {
 		return value, nil
 	}
 	err = json.Unmarshal(data, &shared)

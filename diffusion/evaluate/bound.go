@@ -77,7 +77,10 @@ func VariationalBound(ctx context.Context, d Denoiser, schedule diffusion.Schedu
 	total := images.Count * (t.draws + 1)
 	for first := 0; first < total; first += d.Batch() {
 		n := min(d.Batch(), total-first)
-		if err := cmp.Or(ctx.Err(), t.take(d, first, n)); err != nil {
+		if err := ctx.Err(); err != nil {
+			return Bound{}, err
+		}
+		if err := t.take(d, first, n); err != nil {
 			return Bound{}, err
 		}
 		report(o.Progress, first+n, total)

@@ -64,7 +64,8 @@ func (c *Classifier) build(g *nn.Graph, batch int) (n network) {
 	}
 	for depth, side := 0, max(c.height, c.width); depth == 0 || side > smallestMap; depth, side = depth+1, (side+1)/2 {
 		width := 32 << min(depth, 1)
-		if layer(fmt.Sprint("down", depth), width, kernels.Down); depth == 0 || side > 2*smallestMap {
+		layer(fmt.Sprint("down", depth), width, kernels.Down)
+		if depth == 0 || side > 2*smallestMap {
 			layer(fmt.Sprint("same", depth), width, kernels.Same)
 		}
 	}
@@ -127,14 +128,24 @@ func (c *Classifier) Read(ctx context.Context, device kernels.Device, images *da
 				x[row*len(pixels)+i] = level(b)
 			}
 		}
-		if err := cmp.Or(ctx.Err(), plan.Set(n.x, x), plan.Run(), plan.Get(n.features, features), plan.Get(n.scores, scores)); err != nil {
+		if err := ctx.Err(); err != nil {
+			return Reading{}, err
+		}
+		if err := plan.Set(n.x, x); err != nil {
+			return Reading{}, err
+		}
+		if err := plan.Compute(n.features, features); err != nil {
+			return Reading{}, err
+		}
+		if err := plan.Get(n.scores, scores); err != nil {
 			return Reading{}, err
 		}
 		for row := range count {
 			for i, v := range rowOf(features, row, rows) {
 				r.Features.Set(first+row, i, float64(v))
 			}
-			if own := rowOf(scores, row, rows); c.classes > 0 {
+			own := rowOf(scores, row, rows)
+			if c.classes > 0 {
 				r.Classes = append(r.Classes, slices.Index(own, slices.Max(own)))
 			}
 		}

@@ -52,7 +52,8 @@ func NewWeightedReference(ctx context.Context, features *mat.Dense, weights []fl
 	if err != nil {
 		return nil, err
 	}
-	r := &Reference{features: features, weights: weights, mean: mean, trace: covariance.Trace(), root: new(mat.Dense), within: meanKernel(ctx, features, weights)}
+	r := &Reference{features: features, weights: weights, mean: mean, trace: covariance.Trace(), root: new(mat.Dense)}
+	r.within = meanKernel(ctx, features, weights)
 	roots, err := rootEigenvalues(covariance, r.root)
 	if err := cmp.Or(err, ctx.Err()); err != nil {
 		return nil, err

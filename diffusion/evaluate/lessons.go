@@ -121,7 +121,8 @@ func (l *lessons) draw(row int) (d lesson) {
 	if d.flaw == warped {
 		d.phases = [2]float64{l.random.Float64(), l.random.Float64()}
 	}
-	if noise := rowOf(l.noise, row, len(l.drawn)); d.flaw == noisy {
+	noise := rowOf(l.noise, row, len(l.drawn))
+	if d.flaw == noisy {
 		for i := range noise {
 			noise[i] = 2*l.random.Float32() - 1
 		}

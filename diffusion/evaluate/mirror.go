@@ -9,7 +9,9 @@ import (
 
 // NearestOrMirrored is [Nearest] for a model that was trained with flips, which can also
 // copy a training image left to right.
-func NearestOrMirrored(ctx context.Context, device kernels.Device, images, training *datasets.Images, progress func(done, total int)) ([]Neighbour, error) {
+func NearestOrMirrored(ctx context.Context, device kernels.Device, images, training *datasets.Images,
+	progress func(done, total int),
+) ([]Neighbour, error) {
 	if err := images.Check(); err != nil {
 		return nil, err
 	}

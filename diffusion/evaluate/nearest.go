@@ -1,7 +1,6 @@
 package evaluate
 
 import (
-	"cmp"
 	"context"
 	"math"
 
@@ -43,7 +42,10 @@ func Nearest(ctx context.Context, device kernels.Device, images, training *datas
 			return nil, err
 		}
 		for from := 0; from < training.Count; from += s.rows {
-			if err := cmp.Or(ctx.Err(), s.scan(from)); err != nil {
+			if err := ctx.Err(); err != nil {
+				return nil, err
+			}
+			if err := s.scan(from); err != nil {
 				return nil, err
 			}
 			report(progress, first+n*from/training.Count, images.Count)
@@ -122,7 +124,10 @@ func (s *search) scan(from int) error {
 	}); err != nil {
 		return err
 	}
-	if err := cmp.Or(s.plan.Set(s.left, s.values[:s.left.Len()]), s.plan.Run(), s.plan.Get(s.products, s.productsOnHost)); err != nil {
+	if err := s.plan.Set(s.left, s.values[:s.left.Len()]); err != nil {
+		return err
+	}
+	if err := s.plan.Compute(s.products, s.productsOnHost); err != nil {
 		return err
 	}
 	parallel.Spans(len(s.best), len(norms), func(first, end int) {
@@ -151,7 +156,10 @@ func (s *search) finish(found []Neighbour, first int) ([]Neighbour, error) {
 			if c.index < 0 {
 				continue
 			}
-			if err := cmp.Or(s.images.Read(s.pixels, first+column), s.training.Read(other, c.index)); err != nil {
+			if err := s.images.Read(s.pixels, first+column); err != nil {
+				return nil, err
+			}
+			if err := s.training.Read(other, c.index); err != nil {
 				return nil, err
 			}
 			distances[place] = math.Sqrt(meanOver(other, func(i int, _ float64) float64 { return square(float64(other[i]) - float64(s.pixels[i])) })) / 255

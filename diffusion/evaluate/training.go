@@ -1,7 +1,6 @@
 package evaluate
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/mote/mote/datasets"
@@ -57,7 +56,13 @@ func TrainClassifier(ctx context.Context, device kernels.Device, images *dataset
 	steps := min(images.Count, mostSteps) // at most 64 passes over the images
 	for step := range steps {
 		rate := learningRate * min(float64(step+1)/min(warmUp, float64(steps)/4), 1.5*float64(steps-step)/float64(steps), 1)
-		if err := cmp.Or(ctx.Err(), l.send(trainer.Plan), trainer.Step(rate, 0)); err != nil {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		if err := l.send(trainer.Plan); err != nil {
+			return nil, err
+		}
+		if err := trainer.Step(rate, 0); err != nil {
 			return nil, err
 		}
 		report(progress, step+1, steps)

@@ -7,7 +7,6 @@
 package text
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -63,7 +62,10 @@ func (e *Encoder) Encode(device kernels.Device, prompts ...string) ([][]float32,
 	defer plan.Close()
 	for i, prompt := range prompts {
 		input.Set(0, prompt)
-		if err := cmp.Or(input.Send(plan), plan.Run(), plan.Get(input.Features, features[i])); err != nil {
+		if err := input.Send(plan); err != nil {
+			return nil, err
+		}
+		if err := plan.Compute(input.Features, features[i]); err != nil {
 			return nil, err
 		}
 	}
@@ -96,7 +98,8 @@ func (in *Input) Set(item int, caption string) {
 	}
 	n := len(in.values) / in.value.Shape()[0]
 	row := in.values[item*n:][:n]
-	if clear(row); !in.encoder.Learnt() {
+	clear(row)
+	if !in.encoder.Learnt() {
 		copy(row, in.encoder.table[caption])
 		return
 	}
@@ -116,7 +119,8 @@ func (e *Encoder) ChooseExamples(captions []string) {
 		// Multiples of the golden ratio spread evenly, however many are taken.
 		at := int(float64(i)*math.Phi*float64(len(left))) % len(left)
 		caption := left[at]
-		if left = slices.Delete(left, at, at+1); e.Learnt() {
+		left = slices.Delete(left, at, at+1)
+		if e.Learnt() {
 			if read := e.read(caption); len(read) < len(Words(caption)) {
 				caption = strings.Join(read, " ")
 			}

@@ -100,10 +100,12 @@ func (e *Encoder) take(tensors map[string]*tensor.Dense) error {
 		return err
 	}
 	for _, p := range params {
-		err = cmp.Or(err, e.Weights.Set(p.Name, tensors[p.Name]))
+		if err := e.Weights.Set(p.Name, tensors[p.Name]); err != nil {
+			return err
+		}
 	}
-	if err == nil && len(tensors) != len(params) {
+	if len(tensors) != len(params) {
 		return fmt.Errorf("it has %d tensors, and its config has %d", len(tensors), len(params))
 	}
-	return err
+	return nil
 }

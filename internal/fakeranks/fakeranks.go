@@ -66,7 +66,8 @@ func (t transport) Sum(values []float32) {
 func (t transport) Broadcast(data []byte, from int) { copy(data, exchange(t, data)[from]) }
 
 func (t transport) Gather(all, data []byte) {
-	if pieces := exchange(t, data); t.rank == 0 {
+	pieces := exchange(t, data)
+	if t.rank == 0 {
 		copy(all, slices.Concat(pieces...))
 	}
 }
