@@ -40,7 +40,7 @@ func (a *array) floats() ([]float64, error) {
 	if start := unsafe.Pointer(unsafe.SliceData(a.data)); a.dtype.name == "float64" && !a.bigEndian && uintptr(start)%8 == 0 {
 		return unsafe.Slice((*float64)(start), a.len()), nil
 	}
-	values, err := memory.Uncleared("the array", a.len())
+	values, err := memory.Floats("the array", a.len())
 	parallel.Spans(len(values), 4, func(from, to int) {
 		for i := from; i < to; i++ {
 			values[i] = a.at(i)

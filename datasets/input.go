@@ -44,7 +44,7 @@ type seekable interface {
 // A large file is read on all cores, which share the cost of first touching the memory.
 func (in *input) readBytes(what string, size int) ([]byte, error) {
 	const piece = 2 << 20
-	room, err := memory.Uncleared(what, (size+7)/8)
+	room, err := memory.Floats(what, (size+7)/8)
 	if err != nil {
 		return nil, err
 	}

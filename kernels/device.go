@@ -1,7 +1,6 @@
 package kernels
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -26,8 +25,6 @@ type Traits struct {
 	Queue int
 	// Width is about how many words a tensor needs to keep the device busy.
 	Width int
-	// Lanes is about how many lanes keep the device busy.
-	Lanes int
 	// TF32 says that matrix products round their factors to 10 bits of fraction.
 	TF32 bool
 }
@@ -120,5 +117,8 @@ func (s Span) Edit(change func([]float32) error) error {
 	if err := s.Read(values); err != nil {
 		return err
 	}
-	return cmp.Or(change(values), s.Write(values))
+	if err := change(values); err != nil {
+		return err
+	}
+	return s.Write(values)
 }

@@ -42,7 +42,7 @@ func TestAllocationsStopShortOfAUlimit(t *testing.T) {
 		var err error
 		for err == nil {
 			var values []float64
-			values, err = Uncleared("a piece", piece/8)
+			values, err = Floats("a piece", piece/8)
 			held = append(held, values)
 		}
 		e, ok := errors.AsType[*TooLargeError](err)

@@ -34,3 +34,21 @@ func Spans(n, cost int, do func(from, to int)) {
 	size := max(worthWaking/max(cost, 1), 1)
 	Each((n+size-1)/size, func(i int) { do(i*size, min((i+1)*size, n)) })
 }
+
+// Threads returns how many calls can run at once.
+func Threads() int { return runtime.GOMAXPROCS(0) }
+
+// Workers is [Try] for calls that need memory of their own. Each thread that takes part makes one worker.
+func Workers(n int, newWorker func() func(i int) error) error {
+	idle := make(chan func(int) error, Threads())
+	return Try(n, func(i int) error {
+		var work func(int) error
+		select {
+		case work = <-idle:
+		default:
+			work = newWorker()
+		}
+		defer func() { idle <- work }()
+		return work(i)
+	})
+}

@@ -77,7 +77,7 @@ func (d *Device) String() string {
 
 // Traits implements [kernels.Device].
 func (d *Device) Traits() kernels.Traits {
-	return kernels.Traits{Queue: 1, Width: d.team.size << 20, Lanes: 8 * d.team.size}
+	return kernels.Traits{Queue: 1, Width: d.team.size << 20}
 }
 
 // Close stops the device's threads.

@@ -66,8 +66,10 @@ func (d *Device) RunLanes(ctx context.Context, job lanes.Job) error {
 	})
 }
 
-// Threads implements [lanes.Host].
-func (d *Device) Threads() int { return d.team.workers }
+// Capacity implements [lanes.Runner].
+func (d *Device) Capacity() lanes.Capacity {
+	return lanes.Capacity{Lanes: 8 * d.team.size, Threads: d.team.workers}
+}
 
 type laneWorker struct {
 	lanes.Job
@@ -86,7 +88,7 @@ var rooms = sync.Pool{New: func() any { return new([]float64) }}
 func reserveTemporaries(steps int, workers ...*laneWorker) (room *[]float64, err error) {
 	room, rows := rooms.Get().(*[]float64), steps*workers[0].Lanes
 	if words := len(workers) * rows * workers[0].TemporaryWords(); words > len(*room) {
-		if *room, err = memory.Uncleared("the work on these series", words); err != nil {
+		if *room, err = memory.Floats("the work on these series", words); err != nil {
 			return nil, err
 		}
 	}

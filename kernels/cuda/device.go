@@ -139,7 +139,7 @@ func (d *device) String() string {
 }
 
 func (d *device) Traits() kernels.Traits {
-	return kernels.Traits{Queue: 64, Width: d.target.Processors << 16, Lanes: d.target.Processors << 9, TF32: d.target.TF32}
+	return kernels.Traits{Queue: 64, Width: d.target.Processors << 16, TF32: d.target.TF32}
 }
 
 func (d *device) Close() error {

@@ -18,6 +18,8 @@ import (
 // mostLaneWords is about the most float64s that the card holds of a job at once.
 var mostLaneWords = 1 << 27
 
+func (d *device) Capacity() lanes.Capacity { return lanes.Capacity{Lanes: d.target.Processors << 9} }
+
 // RunLanes sends the lanes to the card a chunk at a time.
 func (d *device) RunLanes(ctx context.Context, job lanes.Job) error {
 	perStep, perLane, team := 0, 0, max(job.Passes[0].Program.Team, 1)

@@ -14,13 +14,7 @@ import (
 type Runner interface {
 	// RunLanes runs a job that has been checked.
 	RunLanes(ctx context.Context, job Job) error
-}
-
-// Host is a [Runner] that can run a [Builder.Call], which may itself run jobs on it.
-type Host interface {
-	Runner
-	// Threads returns how many lanes, or vectors of them, it runs at once.
-	Threads() int
+	Capacity() Capacity
 }
 
 // Job is some passes over the same lanes.

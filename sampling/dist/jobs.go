@@ -128,7 +128,7 @@ func (s subject) sample(ctx context.Context, device lanes.Runner, seed uint64, n
 	if err := checkCount(n); err != nil {
 		return nil, err
 	}
-	values, err := memory.Uncleared("the sample", n*width)
+	values, err := memory.Floats("the sample", n*width)
 	if err != nil {
 		return nil, err
 	}
@@ -159,7 +159,7 @@ func (s subject) applyToNumbers(ctx context.Context, device lanes.Runner, t task
 
 // apply returns a function of each row.
 func (s subject) apply(ctx context.Context, device lanes.Runner, t task, rows []float64, width int, f func(*lanes.Builder, lanes.Array, []value) value) ([]float64, error) {
-	results, err := memory.Uncleared("the result", len(rows)/width)
+	results, err := memory.Floats("the result", len(rows)/width)
 	if err != nil || len(results) == 0 {
 		return results, err
 	}

@@ -27,9 +27,9 @@ func (r *run) split(ctx context.Context, whole *lanes.Program) *parts {
 	// In instructions: what repays waking threads, and the least of a part, in all and for each coordinate.
 	const costly, least, leastByWord = 3 << 20, 1 << 18, 400
 	const most, mostCode = 64, 1 << 18
-	host, ok := r.device.(lanes.Host)
+	host, threads := r.device, r.device.Capacity().Threads
 	count := min(most, whole.Cost()/max(least, leastByWord*r.dim), mostCode/len(whole.Code))
-	if !ok || whole.Cost() < costly || count < 2 || r.Likelihood != nil {
+	if threads == 0 || whole.Cost() < costly || count < 2 || r.Likelihood != nil {
 		return nil
 	}
 	p := &parts{run: func(job lanes.Job) error { return lanes.Run(ctx, host, job) }}
@@ -42,7 +42,7 @@ func (r *run) split(ctx context.Context, whole *lanes.Program) *parts {
 			break
 		}
 	}
-	runs := min(max(2*host.Threads()/r.Chains, 1), count) // two for each of a chain's threads
+	runs := min(max(2*threads/r.Chains, 1), count) // two for each of a chain's threads
 	for lane := range runs {
 		from, to := lane*count/runs, (lane+1)*count/runs
 		p.starts, p.lengths = append(p.starts, from), append(p.lengths, to-from)

@@ -28,14 +28,14 @@ func manyRows(n int) (m Model, mean float64) {
 
 // countingHost counts the jobs of a device.
 type countingHost struct {
-	lanes.Host
+	lanes.Runner
 	jobs   atomic.Int64
 	before func(jobs int64)
 }
 
 func (h *countingHost) RunLanes(ctx context.Context, job lanes.Job) error {
 	h.before(h.jobs.Add(1))
-	return h.Host.RunLanes(ctx, job)
+	return h.Runner.RunLanes(ctx, job)
 }
 
 func TestALongSumIsSharedWithoutChangingTheDraws(t *testing.T) {
@@ -43,7 +43,7 @@ func TestALongSumIsSharedWithoutChangingTheDraws(t *testing.T) {
 	m, mean := manyRows(n)
 	for _, sampler := range []Sampler{NUTS, Metropolis} {
 		o := Options{Sampler: sampler, Chains: 2, Warmup: NoWarmup, Draws: 300, Start: [][]float64{{mean, 0}}, Step: 1e-3}
-		host := &countingHost{Host: device(t, cpu.Options{Threads: 5}).(lanes.Host), before: func(int64) {}}
+		host := &countingHost{Runner: device(t, cpu.Options{Threads: 5}), before: func(int64) {}}
 		r := must(Run(t.Context(), host, m, o))
 		if checkMeans(t, r.Parameters, mean, 0); host.jobs.Load() < r.Evaluations || !(math.Abs(r.Parameters[0].SD*math.Sqrt(n)-1) < 0.25) {
 			t.Errorf("%s: %d jobs for %d evaluations gave %+v", sampler, host.jobs.Load(), r.Evaluations, r.Parameters[0])
@@ -71,7 +71,7 @@ func TestASharedSumCanBeCancelled(t *testing.T) {
 	m, _ := manyRows(700_003)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	host := &countingHost{Host: device(t, cpu.Options{}).(lanes.Host), before: func(jobs int64) {
+	host := &countingHost{Runner: device(t, cpu.Options{}), before: func(jobs int64) {
 		if jobs == 20 {
 			cancel()
 		}

@@ -126,7 +126,7 @@ func (r *run) keeper(result *Result) (func(Block), reporter, error) {
 		monitor := diagnose.NewMonitor(result.Names, r.Chains, r.Draws)
 		return func(b Block) { monitor.Add(b.Values, b.Draws, b.Width) }, monitor.Report, nil
 	}
-	values, err := memory.Uncleared("keeping every draw", int(min(float64(r.Chains)*float64(r.Draws)*float64(names), 1<<56)))
+	values, err := memory.Floats("keeping every draw", int(min(float64(r.Chains)*float64(r.Draws)*float64(names), 1<<56)))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -185,7 +185,7 @@ func (r *run) advance(ctx context.Context, slot, iterations, thin, most int, tak
 		limit := min(longest, max(cached/words, min(even, roomy/words), 1))
 		b.Draws = min(left, most, limit)
 		if len(r.rows) < b.Draws*words {
-			r.rows, err = memory.Uncleared("a block of draws", min(2*b.Draws, limit)*words) // windows grow
+			r.rows, err = memory.Floats("a block of draws", min(2*b.Draws, limit)*words) // windows grow
 		}
 		if err != nil {
 			return err
@@ -219,7 +219,7 @@ func (r *run) fill(ctx context.Context, p *lanes.Program, b Block, slot, wait, t
 	other := drawSlot + warmSlot - slot
 	if words := b.Draws * job.Slot(other).Dim; len(r.unused) < words {
 		var err error
-		if r.unused, err = memory.Uncleared("a block of draws", words); err != nil {
+		if r.unused, err = memory.Floats("a block of draws", words); err != nil {
 			return err
 		}
 	}

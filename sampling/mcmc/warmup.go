@@ -124,7 +124,7 @@ func (r *run) room(windows []int) ([]float64, error) {
 		thin, chains := r.plan(n)
 		rows = max(rows, chains*(n/thin))
 	}
-	return memory.Uncleared("the draws that warm-up learns from", rows*(r.dim+r.gradients))
+	return memory.Floats("the draws that warm-up learns from", rows*(r.dim+r.gradients))
 }
 
 // window runs n iterations. If there is room, it returns a history to learn from.

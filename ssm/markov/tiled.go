@@ -40,7 +40,7 @@ func newTiled(n int) (*tiled, error) {
 	t.homes = make([]int, (t.across+1)*t.across)
 	t.places = slices.Collect(slices.Chunk(slices.Clone(t.homes), t.across))
 	var err error
-	if t.values, err = memory.Uncleared(fmt.Sprintf("a chain of %d states", n), (1+len(t.homes))*t.side*t.side); err != nil {
+	if t.values, err = memory.Floats(fmt.Sprintf("a chain of %d states", n), (1+len(t.homes))*t.side*t.side); err != nil {
 		return nil, err
 	}
 	clear(t.at(zeros))

@@ -50,7 +50,7 @@ const fewestFamilies = 32
 func (e *Engine) layoutFor(filters int) layout {
 	n := e.options.Particles
 	each := min(max(n>>12, 128), 512) / len(e.model.States)
-	if wanted := e.device.Traits().Lanes; wanted > 1<<14 {
+	if wanted := e.device.Capacity().Lanes; wanted > 1<<14 {
 		each = min(each, n*filters/wanted)
 	}
 	if !e.options.Unchecked {

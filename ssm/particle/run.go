@@ -183,8 +183,8 @@ func (r *run) advance(ctx context.Context, c *chunk, time, steps int, stops bool
 	}
 	if words, dim := rows*c.each, len(r.model.States); err == nil && r.describes() && len(r.clouds) < words*dim {
 		const what = "the particles that quantiles and paths come from"
-		if r.clouds, err = memory.Uncleared(what, words*dim); err == nil && len(r.tasks) == 1 {
-			r.weights, err = memory.Uncleared(what, words)
+		if r.clouds, err = memory.Floats(what, words*dim); err == nil && len(r.tasks) == 1 {
+			r.weights, err = memory.Floats(what, words)
 		}
 	}
 	copy(job.Streams, []lanes.Stream{

@@ -36,7 +36,7 @@ func (e *Engine) Simulate(ctx context.Context, lengths []int, inputs datasets.Se
 	const shortestRun = 16
 	err = e.simulate(ctx, moving, states, states.Steps(), streams)
 	if err == nil {
-		err = e.simulate(ctx, emitting, states, max(states.Steps()/(8*e.device.Traits().Lanes), shortestRun)|1, streams)
+		err = e.simulate(ctx, emitting, states, max(states.Steps()/(8*e.device.Capacity().Lanes), shortestRun)|1, streams)
 	}
 	if err == nil {
 		err = ssm.Scores{Failures: ssm.Overflows(states, observed)}.Err()

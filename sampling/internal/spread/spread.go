@@ -6,7 +6,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/kernels/lanes"
 )
 
@@ -79,10 +78,7 @@ func (j *Job) Run(ctx context.Context, device lanes.Runner, streams ...[]float64
 func (j *Job) Each(ctx context.Context, device lanes.Runner, n int, begin func(state []float64, first int), streams ...[]float64) error {
 	const turns = 8 // so that threads end together
 	const mostOnACPU, shortestOnAGPU = 1 << 16, 32
-	count := 1 << 10
-	if d, ok := device.(interface{ Traits() kernels.Traits }); ok {
-		count = turns * d.Traits().Lanes
-	}
+	count := turns * device.Capacity().Lanes
 	length := j.Length(n, count)
 	if count > mostOnACPU { // a GPU's threads cost nothing to wake, but each lane's state is sent to it
 		length = max(n/count, shortestOnAGPU)

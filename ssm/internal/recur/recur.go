@@ -140,7 +140,7 @@ func NewSeries(lengths []int, dim int) (datasets.Series, error) {
 
 // NewOutput is [NewSeries] for a stream that a job writes all of, and is not cleared.
 func NewOutput(lengths []int, dim int) (datasets.Series, error) {
-	return newSeries(lengths, dim, memory.Uncleared)
+	return newSeries(lengths, dim, memory.Floats)
 }
 
 func newSeries(lengths []int, dim int, allocate func(what string, n int) ([]float64, error)) (s datasets.Series, err error) {

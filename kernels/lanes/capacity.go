@@ -1,0 +1,49 @@
+package lanes
+
+// Capacity is how much a device runs at once.
+type Capacity struct {
+	// Lanes is about how many lanes keep it busy.
+	Lanes int
+	// Threads is how many cores run its lanes, or 0 for a GPU. Only cores can run a [Builder.Call].
+	Threads int
+}
+
+// RunLength returns how many of some independent items, a step each, one lane should take.
+func RunLength(device Runner, p *Program, items int) int {
+	const rounds = 8             // of lanes, so that threads end together
+	const worthAThread = 1 << 17 // instructions
+	const shortestOnAGPU = 32    // whose threads cost nothing to wake, but each lane's state is sent to it
+	capacity := device.Capacity()
+	length := max(items/(rounds*capacity.Lanes), shortestOnAGPU)
+	if capacity.Threads > 0 {
+		vector, least := choose(p.Wide, 1, together), max(int(worthAThread/p.Work()), 1)
+		vectors := max(min(rounds*capacity.Lanes/together, items/vector/least), 1)
+		length = (items-1)/(vectors*vector) + 1
+	}
+	return length | 1 // An odd length keeps the lanes' rows apart in a cache.
+}
+
+// TeamWork is some problems, such as particle filters, each of whose items a team shares among its lanes.
+type TeamWork struct {
+	Teams, Items int // of each team
+	Words        int // of each item
+	MinLanes     int // that a team should have, if it has the items; 0 for any
+	Unit         int // divides the items of a lane; 0 for 1
+}
+
+// TeamLayout returns the lanes of a team, and the items of each lane. The last lanes may have room to spare.
+// On a CPU a lane's items fill its part of the cache, whatever the threads and the other teams. A GPU gets as many lanes as it wants.
+func TeamLayout(device Runner, w TeamWork) (lanes, each int) {
+	const fewestWords, mostWords, usualLanes = 128, 512, 1 << 12
+	each = min(max(w.Items/usualLanes, fewestWords), mostWords) / w.Words
+	if capacity := device.Capacity(); capacity.Threads == 0 {
+		each = min(each, w.Items*w.Teams/capacity.Lanes)
+	}
+	unit := max(w.Unit, 1)
+	each = max(min(each, w.Items/max(w.MinLanes, 1)), unit)
+	lanes = roundUp(ceilDiv(w.Items, each), TeamUnit)
+	return lanes, roundUp(ceilDiv(w.Items, lanes), unit)
+}
+
+func ceilDiv(n, d int) int { return (n + d - 1) / d }
+func roundUp(n, d int) int { return ceilDiv(n, d) * d }

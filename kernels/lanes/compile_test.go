@@ -1,0 +1,68 @@
+package lanes_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/mote/mote/kernels/cpu"
+	"github.com/mote/mote/kernels/lanes"
+)
+
+// iteration multiplies a state by a matrix.
+func iteration(n int, matrix *[]float64, recordings *int) lanes.Step {
+	return lanes.Step{Key: n, Record: func(b *lanes.Builder) {
+		*recordings++
+		x := b.State(1, n, lanes.Filled(n, 1))
+		x.Fill(b.Product(x, b.Param(n, n, func(int) []float64 { return *matrix })).At)
+	}}
+}
+
+func TestOnlyAFewLargeLanesRunWide(t *testing.T) {
+	for _, c := range []struct {
+		size, lanes int
+		wide        bool
+	}{{3, 1, false}, {64, 1, true}, {64, 4, true}, {64, 16, false}, {64, 1000, false}} {
+		matrix := slices.Repeat([]float64{0.5}, c.size*c.size)
+		if p := lanes.Compile(iteration(c.size, &matrix, new(int)), c.lanes); p.Err() != nil || p.Wide != c.wide {
+			t.Errorf("%+v: wide is %v, with the error %v", c, p.Wide, p.Err())
+		}
+	}
+}
+
+func TestACacheRecordsAgainOnlyWhenAFoldedNumberChanges(t *testing.T) {
+	var cache lanes.Cache
+	var matrix []float64
+	var recordings int
+	step := iteration(2, &matrix, &recordings)
+	for _, c := range []struct {
+		matrix, want []float64
+		records      bool
+	}{
+		{[]float64{2, 0, 3, 4}, []float64{5, 4}, true},
+		{[]float64{5, 0, 6, 7}, []float64{11, 7}, false},
+		{[]float64{5, 2, 6, 7}, []float64{11, 9}, true},
+	} {
+		matrix, recordings = c.matrix, 0
+		cache.Refresh()
+		stepper, got := cpu.NewStepper(cache.Compile(step, 1)), make([]float64, 2)
+		stepper.Step()
+		stepper.State(got)
+		if !slices.Equal(got, c.want) || recordings > 0 != c.records {
+			t.Errorf("%v gave %v after %d recordings", c.matrix, got, recordings)
+		}
+	}
+}
+
+func TestATeamHasRoomForItsItems(t *testing.T) {
+	device, err := cpu.New(cpu.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = device.Close() }()
+	for _, items := range []int{1, 33, 1000, 8192, 1 << 22} {
+		size, each := lanes.TeamLayout(device, lanes.TeamWork{Teams: 1, Items: items, Words: 3, MinLanes: 32, Unit: 4})
+		if size%lanes.TeamUnit != 0 || each%4 != 0 || size*each < items || size*(each-4) >= items || size < min(32, items/4) {
+			t.Errorf("%d items have %d lanes of %d", items, size, each)
+		}
+	}
+}

@@ -1,0 +1,151 @@
+package lanes
+
+import (
+	"math"
+	"slices"
+)
+
+// layout is how a step becomes code. It decides the order of sums, so it follows from the step and the count of
+// lanes alone: neither the device nor its threads may change a result. The device then picks the width of its vectors.
+type layout struct {
+	wide   bool // the vectors run along a lane's loops, and not across lanes
+	unroll int  // the most turns of a loop that is written out
+}
+
+// Many is a count of lanes beyond which the layout does not change. Give it where results must not depend on the count.
+const Many = nominalCores * together
+
+// nominalCores is the machine that layouts are judged on. More cores would favour wide programs a little more.
+const nominalCores = 2
+
+// shortLoop is the most turns that gain more from staying in registers than from a vector.
+const shortLoop = 16
+
+// chooseLayout tries a few layouts of a job's programs, and returns the one that should be fastest.
+func chooseLayout(lanes int, team bool, record func(layout) []*Program) layout {
+	rolled := record(layout{unroll: 1})
+	narrow := layout{unroll: unrolling(rolled)}
+	if team {
+		return narrow
+	}
+	if lanes < together && slices.ContainsFunc(rolled, func(p *Program) bool { return len(p.Calls) > 0 }) {
+		return layout{true, shortLoop} // Go takes one lane at a time, so each lane may as well have a core.
+	}
+	narrowTime := totalTime(record(narrow), lanes)
+	if lanes == Many && !slices.ContainsFunc(rolled, (*Program).isBulky) {
+		return narrow
+	}
+	best, least := narrow, narrowTime
+	for _, wide := range []layout{{true, 1}, {true, min(narrow.unroll, shortLoop)}} {
+		time := totalTime(record(wide), lanes)
+		if time <= least && !math.IsInf(time, 1) {
+			best, least = wide, time
+		}
+		if time > 2*narrowTime && !math.IsInf(time, 1) {
+			break // Writing out the short loops would not make up for that.
+		}
+	}
+	return best
+}
+
+// unrolling returns the most turns to write out, given programs in which none are. Writing out every loop is worth much
+// code, since a model's zeros then fold away. Writing out only some spares little but their counters.
+func unrolling(rolled []*Program) int {
+	const longestLoop, wholeLines, partLines, growth = 24, 3 << 14, 1 << 13, 3
+	if slices.ContainsFunc(rolled, func(p *Program) bool { return p.Err() != nil }) {
+		return shortLoop // Some steps are valid only once their short loops are written out.
+	}
+	for _, turns := range []int{longestLoop, shortLoop, together, together / 2} {
+		tooLong := func(p *Program) bool {
+			lines, whole := p.unrolledLines(turns)
+			if whole {
+				return lines > wholeLines
+			}
+			return turns > shortLoop || lines > max(partLines, growth*float64(len(p.Code)))
+		}
+		if !slices.ContainsFunc(rolled, tooLong) {
+			return turns
+		}
+	}
+	return 1
+}
+
+// unrolledLines returns the length of the code if loops of up to that many turns were written out, and whether that is all of them.
+func (p *Program) unrolledLines(turns int) (lines float64, whole bool) {
+	whole = true
+	lines = p.weigh(func(loop *Instruction) float64 {
+		if loop.Op != OpWhile && loop.N <= turns {
+			return float64(loop.N)
+		}
+		whole = whole && loop.Op == OpWhile
+		return 1
+	}, 0)
+	return lines, whole
+}
+
+// weigh adds up the lines of a program, each times the turns of the loops round it, and the words of its rows.
+func (p *Program) weigh(turns func(loop *Instruction) float64, rowWord float64) (total float64) {
+	repeats := []float64{1}
+	for i := range p.Code {
+		switch in, times := &p.Code[i], repeats[len(repeats)-1]; {
+		case in.Op.Opens():
+			repeats = append(repeats, times*turns(in))
+		case in.Op == OpEnd:
+			repeats = repeats[:len(repeats)-1]
+		case in.Op == OpRead || in.Op == OpWrite || in.Op == OpLookup:
+			total += times * rowWord * float64(in.N)
+		case in.Op == OpCall:
+			total += times * callCost
+		default:
+			total += times
+		}
+	}
+	return total
+}
+
+// callCost is about the instructions that a call to Go takes.
+const callCost = 1 << 10
+
+// Work returns about how many instructions a step usually runs, for a vector of lanes or for one wide lane.
+func (p *Program) Work() float64 {
+	const usualTurns = 4 // of a loop that ends early, whose bound is far more
+	// Across lanes, each word of a row is transposed. Along one, a load and a store move a whole vector.
+	rowWord := choose(p.Wide, 2.0/together, together)
+	return 1 + p.weigh(func(loop *Instruction) float64 {
+		switch loop.Op {
+		case OpWhile:
+			return float64(min(loop.N, usualTurns))
+		case OpAcross:
+			return math.Ceil(float64(loop.N) / together)
+		}
+		return float64(loop.N)
+	}, rowWord)
+}
+
+// crowdedWords is the memory of a lane at which a vector of lanes fills a second-level cache of 512 kB.
+const crowdedWords = 1 << 13
+
+// isBulky reports whether a program's memory or rows could make it worth running wide on any number of lanes.
+func (p *Program) isBulky() bool {
+	const longRow = 64
+	return p.Memory > crowdedWords || slices.ContainsFunc(p.Slots, func(s Slot) bool { return s.Dim >= longRow })
+}
+
+// totalTime estimates the instructions that a core runs for one step of all the lanes.
+func totalTime(programs []*Program, lanes int) (time float64) {
+	// A lone lane has little to do while it waits for its own results.
+	const wideLatency, wideSlowdown = 150, 1.5
+	for _, p := range programs {
+		switch {
+		case p.Err() != nil:
+			return math.Inf(1)
+		case p.Wide:
+			time += (p.Work() + wideLatency) * wideSlowdown * math.Ceil(float64(lanes)/nominalCores)
+		case p.Memory > crowdedWords:
+			time += 2 * p.Work()
+		default:
+			time += p.Work()
+		}
+	}
+	return time
+}
