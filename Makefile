@@ -94,7 +94,7 @@ lint: $(LINTERS)/golangci-lint $(CUDA_HEADER) open-mpi
 	$(LINTERS)/mypy sampling/diagnose/testdata
 	$(LINTERS)/mypy sampling/qmc/testdata
 	$(LINTERS)/mypy diffusion/evaluate/testdata
-	$(LINTERS)/mypy datasets/testdata
+	$(LINTERS)/mypy datasets/imageset/testdata datasets/tables/testdata
 
 # `make gpu mpi` is one build with both.
 gpu mpi: tagged

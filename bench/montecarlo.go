@@ -14,6 +14,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/datasets/tables"
 	"github.com/mote/mote/examples"
 	"github.com/mote/mote/sampling/diagnose"
 	"github.com/mote/mote/sampling/dist"
@@ -98,7 +99,7 @@ func (j *batchJob) nuts(ctx context.Context) (func() error, error) {
 // nutsOn takes a new seed for each call, since the effective sample size varies.
 func (j *batchJob) nutsOn(ctx context.Context, f *formula.Formula, data datasets.Variables) (call func() error, err error) {
 	if data == nil && j.Data != "" {
-		if data, err = datasets.ReadVariables(ctx, j.Data, f.Needs()); err != nil {
+		if data, err = tables.ReadVariables(ctx, j.Data, f.Needs()); err != nil {
 			return nil, err
 		}
 	}

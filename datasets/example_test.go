@@ -1,33 +1,23 @@
 package datasets_test
 
 import (
-	"context"
-	"fmt"
 	"log"
-
-	"gorgonia.org/tensor"
+	"math"
+	"os"
 
 	"github.com/mote/mote/datasets"
 )
 
-func ExampleLoad() {
-	digits, err := datasets.Load(context.Background(), "", datasets.Options{})
-	if err != nil {
+// Two series, of which one has a missing value. With no path, the table is CSV on the writer.
+func ExampleWriteResults() {
+	data := datasets.NewSeries(1, []float64{1.5, math.NaN()}, []float64{4})
+	layout := datasets.Layout{Offsets: data.Offsets, SeriesNames: []string{"north", "south"}}
+	if err := datasets.WriteResults("", os.Stdout, layout, datasets.Result{Columns: []string{"rain"}, Values: data.Values}); err != nil {
 		log.Fatal(err)
 	}
-	fmt.Printf("%d images of %d×%d in %d classes\n", digits.Count, digits.Height, digits.Width, digits.Classes)
-	// Output: 10000 images of 28×28 in 10 classes
-}
-
-func ExampleGrid() {
-	values := make([]float32, 20*28*28)
-	for i, pixel := range datasets.Digits().Pixels[:len(values)] {
-		values[i] = float32(pixel)/127.5 - 1
-	}
-	picture, err := datasets.Grid(tensor.New(tensor.WithShape(20, 1, 28, 28), tensor.WithBacking(values)), 10)
-	if err != nil {
-		log.Fatal(err)
-	}
-	fmt.Println(picture.Bounds().Size())
-	// Output: (862,174)
+	// Output:
+	// series,step,rain
+	// north,0,1.5
+	// north,1,
+	// south,0,4
 }

@@ -41,23 +41,13 @@ func (f Format) String() string {
 	return fmt.Sprintf("%d×%d %s", f.Width, f.Height, cmp.Or(colours, fmt.Sprintf("in %d channels", f.Channels)))
 }
 
-// or fills the zero fields from another format.
-func (f Format) or(other Format) Format {
+// Or fills the zero fields from another format.
+func (f Format) Or(other Format) Format {
 	return Format{cmp.Or(f.Height, other.Height), cmp.Or(f.Width, other.Width), cmp.Or(f.Channels, other.Channels)}
 }
 
-func (f Format) size() int { return f.Height * f.Width * f.Channels }
-
-// checkPicture refuses a format that pictures cannot be converted to or from.
-func (f Format) checkPicture() error {
-	switch {
-	case min(f.Height, f.Width) < 1 || max(f.Height, f.Width) > MaxSide:
-		return fmt.Errorf("cannot resize images of %d×%d; each side must be from 1 to %d", f.Width, f.Height, MaxSide)
-	case f.Channels != 1 && f.Channels != 3 && f.Channels != 4:
-		return fmt.Errorf("cannot convert images of %d channels; a picture has 1 (grey), 3 (RGB) or 4 (RGBA)", f.Channels)
-	}
-	return nil
-}
+// Size returns the number of bytes in one image.
+func (f Format) Size() int { return f.Height * f.Width * f.Channels }
 
 // Mirror flips images of this format left to right, in place. Their channels come last.
 func (f Format) Mirror(pixels []uint8) {

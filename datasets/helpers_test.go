@@ -1,16 +1,11 @@
 package datasets
 
 import (
-	"bytes"
-	"compress/gzip"
-	"encoding/binary"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
-	"gorgonia.org/tensor"
 	"pgregory.net/rapid"
 
 	_ "github.com/mote/mote/internal/seeded"
@@ -40,63 +35,11 @@ func wantEmpty(t *testing.T, dir string) {
 	}
 }
 
-// save writes a file, and the folders above it, and returns its path.
-func save(t rapid.TB, dir, name string, content []byte) string {
+func wantPrinted(t rapid.TB, want string, got ...any) {
 	t.Helper()
-	path := filepath.Join(dir, name)
-	must(t, os.MkdirAll(filepath.Dir(path), 0o777))
-	must(t, os.WriteFile(path, content, 0o666))
-	return path
-}
-
-func idxBytes(data []byte, shape ...uint32) []byte {
-	file, _ := binary.Append([]byte{0, 0, 8, byte(len(shape))}, binary.BigEndian, shape)
-	return append(file, data...)
-}
-
-// npyBytes takes the header's values as Python spells them.
-func npyBytes(descr, fortran, shape string, data any) []byte {
-	text := fmt.Sprintf("{'descr': '%s', 'fortran_order': %s, 'shape': %s, }\n", descr, fortran, shape)
-	var order binary.ByteOrder = binary.LittleEndian
-	if descr[0] == '>' {
-		order = binary.BigEndian
+	if printed := strings.TrimSpace(fmt.Sprintln(got...)); printed != want {
+		t.Errorf("got %s, want %s", printed, want)
 	}
-	file, _ := binary.Append(append([]byte{0x93, 'N', 'U', 'M', 'P', 'Y', 1, 0, byte(len(text)), 0}, text...), order, data)
-	return file
 }
 
-func gzipped(content []byte) []byte {
-	var file bytes.Buffer
-	w, _ := gzip.NewWriterLevel(&file, gzip.BestSpeed)
-	_, _ = w.Write(content)
-	_ = w.Close()
-	return file.Bytes()
-}
-
-// Three images of 1×2, and their labels.
-var (
-	tiny       = Images{Count: 3, Height: 1, Width: 2, Channels: 1, Pixels: []byte{1, 2, 3, 4, 5, 6}, Labels: []int{3, 0, 1}, Classes: 4}
-	tinyImages = idxBytes(tiny.Pixels, 3, 1, 2)
-	tinyLabels = idxBytes([]byte{3, 0, 1}, 3)
-)
-
-func batchOf(s Shape, values []float32) *tensor.Dense {
-	return tensor.New(tensor.WithShape(s.Count, s.Channels, s.Height, s.Width), tensor.WithBacking(values))
-}
-
-// batchOfLevels returns the images that should be written as the given bytes.
-func batchOfLevels(s Shape, levels []byte) *tensor.Dense {
-	values := make([]float32, len(levels))
-	for i, level := range levels {
-		values[i] = float32(level)/127.5 - 1
-	}
-	return batchOf(s, values)
-}
-
-// drawImages returns a small random shape, and a byte for each of its values.
-func drawImages(t *rapid.T) (Shape, []byte) {
-	size := rapid.IntRange(1, 5)
-	s := Shape{size.Draw(t, "n"), rapid.SampledFrom([]int{1, 3, 4}).Draw(t, "c"), size.Draw(t, "h"), size.Draw(t, "w")}
-	total := s.Count * s.Channels * s.Height * s.Width
-	return s, rapid.SliceOfN(rapid.Byte(), total, total).Draw(t, "levels")
-}
+var tiny = Images{Count: 3, Height: 1, Width: 2, Channels: 1, Pixels: []byte{1, 2, 3, 4, 5, 6}, Labels: []int{3, 0, 1}, Classes: 4}

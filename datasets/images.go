@@ -3,8 +3,9 @@ package datasets
 import (
 	"errors"
 	"fmt"
-	"math"
-	"os"
+	"io"
+
+	"github.com/mote/mote/datasets/internal/ndarray"
 )
 
 // MaxClasses is the most classes that a data set may have. Each costs the model an
@@ -15,9 +16,11 @@ const MaxClasses = 10_000
 type Images struct {
 	Count, Height, Width, Channels int
 
-	// Pixels is [Count][Height][Width][Channels]. It is nil for a large set from
-	// [Open], which [Images.Read] reads from disk.
-	Pixels  []uint8
+	// Pixels is [Count][Height][Width][Channels]. It is nil if Store has them.
+	Pixels []uint8
+	// Store holds the same bytes elsewhere, as on disk for a large set. [Images.Read] reads from either.
+	Store io.ReaderAt
+
 	Labels  []int // nil when there are none; otherwise each in [0, Classes)
 	Classes int
 
@@ -25,11 +28,8 @@ type Images struct {
 	Captions   []string // nil, or one for each image
 	Files      []string // nil, or the path of each picture below its folder
 
-	// Bits is the depth at which 16-bit pictures were read, or 0 if there were none. See [Options.Bits].
+	// Bits is the depth at which 16-bit pictures were read, or 0 if there were none.
 	Bits int
-
-	spool *os.File
-	rows  []int // where the spool has each image
 }
 
 // Check says how the fields disagree, if they do. It is for callers who fill them in themselves.
@@ -37,17 +37,17 @@ func (im *Images) Check() error {
 	if im == nil {
 		return errors.New("there are no images")
 	}
-	if err := (Shape{im.Count, im.Channels, im.Height, im.Width}).validate(); err != nil {
+	if err := (Shape{im.Count, im.Channels, im.Height, im.Width}).Check(); err != nil {
 		return err
 	}
-	if want := product(im.Count, im.Height, im.Width, im.Channels); im.spool == nil && int64(len(im.Pixels)) != want {
+	if want := ndarray.Product(im.Count, im.Height, im.Width, im.Channels); im.Store == nil && int64(len(im.Pixels)) != want {
 		return fmt.Errorf("the Pixels slice holds %d values, but Count×Height×Width×Channels is %d", len(im.Pixels), want)
 	}
 	switch {
 	case im.Labels == nil && im.Classes != 0:
 		return fmt.Errorf("there are %d Classes but no Labels; set both or neither", im.Classes)
 	case im.Labels != nil && len(im.Labels) != im.Count:
-		return countMismatch(len(im.Labels), im.Count)
+		return fmt.Errorf("there are %d labels for %d images; give one for each image", len(im.Labels), im.Count)
 	case im.Captions != nil && len(im.Captions) != im.Count:
 		return fmt.Errorf("there are %d Captions for %d images; give one for each image", len(im.Captions), im.Count)
 	case im.Files != nil && len(im.Files) != im.Count:
@@ -65,15 +65,13 @@ func (im *Images) Check() error {
 	return nil
 }
 
-// product multiplies sizes that are not negative, and stops at math.MaxInt64.
-func product(sizes ...int) int64 {
-	total := int64(1)
-	for _, size := range sizes {
-		if size > 0 && total > math.MaxInt64/int64(size) {
-			total = math.MaxInt64
-		} else {
-			total *= int64(size)
-		}
+// Shape is the number and size of all the images to be written.
+type Shape struct{ Count, Channels, Height, Width int }
+
+// Check refuses a shape with no pixels.
+func (s Shape) Check() error {
+	if min(s.Count, s.Channels, s.Height, s.Width) < 1 {
+		return fmt.Errorf("every size of the images must be at least 1, not %+v", s)
 	}
-	return total
+	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/mote/mote/datasets/calendar"
+	"github.com/mote/mote/datasets/internal/ndarray"
 	"github.com/mote/mote/internal/atomicfile"
 )
 
@@ -26,7 +27,7 @@ type Result struct {
 }
 
 // width returns the number of values in an entry.
-func (r Result) width() int { return int(product(r.Shape...)) }
+func (r Result) width() int { return int(ndarray.Product(r.Shape...)) }
 
 // Layout says which steps results have, and what to call them.
 type Layout struct {
@@ -127,3 +128,6 @@ func WriteResults(path string, stdout io.Writer, layout Layout, results ...Resul
 	}
 	return atomicfile.Write(path, func(w io.Writer) error { return format(w, layout, results) })
 }
+
+// ErrFormat means that the ending of a path names no format that can be written.
+var ErrFormat = errors.New("unknown format")

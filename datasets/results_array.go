@@ -11,6 +11,7 @@ import (
 	"slices"
 	"unicode/utf8"
 
+	"github.com/mote/mote/datasets/internal/ndarray"
 	"github.com/mote/mote/internal/atomicfile"
 )
 
@@ -69,7 +70,7 @@ func addStrings(archive *zip.Writer, name string, texts iter.Seq[string], shape 
 		length = max(length, utf8.RuneCountInString(text))
 	}
 	out := bufio.NewWriter(member) // it keeps the first error for Flush
-	_, _ = out.Write(npyHeader(fmt.Sprint("<U", length), shape...))
+	_, _ = out.Write(ndarray.NPYHeader(fmt.Sprint("<U", length), shape...))
 	element := make([]byte, 4*length)
 	for text := range texts {
 		clear(element)
@@ -100,7 +101,7 @@ func writeNPY(w io.Writer, l Layout, r Result) error {
 		shape = []int{s.Count(), padded}
 	}
 	const piece = 1 << 16
-	descr, encode := "<f8", bytesOf
+	descr, encode := "<f8", ndarray.BytesOf
 	if r.Integer {
 		var encoded []byte
 		descr, encode = "<i4", func(values []float64) []byte {
@@ -110,7 +111,7 @@ func writeNPY(w io.Writer, l Layout, r Result) error {
 	}
 
 	out := bufio.NewWriterSize(w, 256<<10) // it keeps the first error for Flush
-	_, _ = out.Write(npyHeader(descr, append(shape, r.Shape...)...))
+	_, _ = out.Write(ndarray.NPYHeader(descr, append(shape, r.Shape...)...))
 	padding := slices.Repeat([]float64{math.NaN()}, min(piece, padded*s.Dim))
 	put := func(values []float64) { _, _ = out.Write(encode(values)) }
 	for i := range s.Count() {

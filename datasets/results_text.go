@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/mote/mote/datasets/tabular"
+	"github.com/mote/mote/datasets/internal/celltext"
 )
 
 // blockCells is about how many cells one core formats at a time.
@@ -125,26 +125,15 @@ func (last *lastNumber) append(text []byte, x float64) []byte {
 	if x == last.value && last.to > 0 {
 		return append(text, text[last.from:last.to]...)
 	}
-	longer := appendNumber(text, x)
+	longer := celltext.AppendNumber(text, x)
 	*last = lastNumber{x, len(text), len(longer)}
 	return longer
-}
-
-// appendNumber appends the fewest digits that read back as x.
-func appendNumber(text []byte, x float64) []byte {
-	switch size := math.Abs(x); {
-	case size < 1e15 && x == math.Trunc(x):
-		return strconv.AppendInt(text, int64(x), 10)
-	case size >= 1e-4 && size < 1e15:
-		return strconv.AppendFloat(text, x, 'f', -1, 64)
-	}
-	return strconv.AppendFloat(text, x, 'e', -1, 64)
 }
 
 // appendText quotes a user's text if need be. An apostrophe keeps a spreadsheet
 // from running it as a formula.
 func appendText(text []byte, cell string) []byte {
-	cell = tabular.Guard(cell)
+	cell = celltext.Guard(cell)
 	for i := range len(cell) {
 		// A spreadsheet may split at any of these, whatever the file's ending.
 		if c := cell[i]; c < ' ' || c == '"' || c == ',' || c == ';' || c == '#' {

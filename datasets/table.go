@@ -1,15 +1,6 @@
 package datasets
 
-import (
-	"context"
-	"errors"
-	"fmt"
-
-	"github.com/mote/mote/datasets/tabular"
-)
-
-// FileOptions settle what a table's file leaves open: its header, its totals and its sheet.
-type FileOptions = tabular.Choices
+import "github.com/mote/mote/datasets/internal/input"
 
 // TableOptions choose among the columns of a table. Names match in any letter case.
 type TableOptions struct {
@@ -28,27 +19,6 @@ type TableOptions struct {
 	Rows string
 	FileOptions
 	TimeOptions
-}
-
-// These end the errors that an option would settle.
-var (
-	ErrColumns = errors.New("choose among them") // several columns cannot all be values
-	ErrAxes    = errors.New("say which")
-	ErrHeader  = tabular.ErrHeader
-	ErrTotals  = tabular.ErrTotals
-)
-
-// NoColumnError is the lack of a column that was asked for.
-type NoColumnError struct {
-	Name    string
-	Columns []string // those that there are
-}
-
-func (e *NoColumnError) Error() string {
-	if e.Columns == nil {
-		return fmt.Sprintf("there is no column %q, since a .npy file names none; save the data as CSV", e.Name)
-	}
-	return fmt.Sprintf("there is no column %q; the columns are %s", e.Name, listed(e.Columns))
 }
 
 // Index gives a text, such as a date, for each step. Steps are counted through
@@ -73,28 +43,21 @@ type Table struct {
 	Padded  int // the length of a .npy file's time axis; 0 for text
 	// Warnings name what was read in the likelier of two ways.
 	Warnings []string
-
-	timeline timeline
-}
-
-// ReadTable reads series from CSV, TSV, Parquet, .xlsx or .npy, which may be gzipped and are
-// told apart by content. The path "-" is standard input. docs/tables.md has the rules.
-func ReadTable(ctx context.Context, path string, o TableOptions) (*Table, error) {
-	return readFile(ctx, path, func(in *input) (*Table, error) { return decodeTable(ctx, in, o) })
-}
-
-func decodeTable(ctx context.Context, in *input, o TableOptions) (*Table, error) {
-	if in.startsWith(npyMagic) {
-		return arrayTable(in, o)
-	}
-	content, err := in.content()
-	if err != nil {
-		return nil, err
-	}
-	return rowTable(ctx, content, o)
+	// Lines has the line of the file, from 1, for each row, series by series. It is nil for a .npy.
+	Lines []int32
 }
 
 // Layout returns the layout of results that have a step for each of the table's.
 func (t *Table) Layout() Layout {
 	return Layout{Offsets: t.Offsets, Padded: t.Padded, SeriesNames: t.SeriesNames, Index: t.Index, IndexName: t.IndexName}
 }
+
+// FileOptions settle what a file leaves open. The zero value lets the file decide.
+type FileOptions struct {
+	Header string // "yes" or "no": whether the first row below any titles names the columns
+	Totals string // "skip" or "keep" the rows that sum or average others, which are otherwise refused
+	Sheet  string // the name of a workbook's sheet
+}
+
+// SourceName returns what a message should call the file at a path, where "-" is standard input.
+func SourceName(path string) string { return input.Name(path) }

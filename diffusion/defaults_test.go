@@ -12,6 +12,8 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/datasets/imageset"
+	"github.com/mote/mote/datasets/pictures"
 	"github.com/mote/mote/kernels/cpu"
 )
 
@@ -37,7 +39,7 @@ func TestSamplesAreLikeThePreviews(t *testing.T) {
 	m := must(Load(dir))
 	isPreview := func(options SampleOptions) bool {
 		var picture bytes.Buffer
-		check(t, png.Encode(&picture, must(datasets.Grid(must(m.Sample(t.Context(), device, options)), 10))))
+		check(t, png.Encode(&picture, must(pictures.Grid(must(m.Sample(t.Context(), device, options)), 10))))
 		return bytes.Equal(picture.Bytes(), must(os.ReadFile(filepath.Join(dir, samplesFile))))
 	}
 	if !isPreview(SampleOptions{Count: 40}) || isPreview(SampleOptions{Count: 40, Guidance: new(1.0)}) {
@@ -62,9 +64,9 @@ func TestValuesAreClampedOnlyAsTheScheduleSays(t *testing.T) {
 	for limit, want := range map[float64][3]float32{0: {-3, 0.5, 7}, 1: {-1, 0.5, 1}, 4: {-3, 0.5, 4}} {
 		m.Schedule.Clip, m.Schedule.ClipRange = limit > 0, max(limit, 1)
 		path := filepath.Join(t.TempDir(), "x.npy")
-		out := must(datasets.Create(path, m.Shape(1), 0))
+		out := must(pictures.Create(path, m.Shape(1), 0))
 		check(t, out.Write(must(m.Sample(t.Context(), device, SampleOptions{Count: 1, Solver: Solver{Steps: 1}}))), out.Commit())
-		written := must(datasets.ReadFloats(path))
+		written := must(pictures.ReadFloats(path))
 		again := must(m.Sample(t.Context(), device, SampleOptions{Count: 1, Edit: &Edit{Pictures: written}}))
 		if v := written.Float32s(); [3]float32{v[0], v[100], v[200]} != want || !slices.Equal(again.Float32s(), v) {
 			t.Errorf("at a limit of %g the values are %g, %g and %g", limit, v[0], v[100], v[200])
@@ -79,13 +81,13 @@ func TestAnEarlierRunFindsItsPictures(t *testing.T) {
 	dir := copyOf(t, "testdata/format2-pictures")
 	for steps := 1; steps <= 2; steps++ { // the first saves the plan in the present format
 		run := must(OpenRun(dir))
-		images := must(datasets.Load(t.Context(), pictures, must(run.Recipe().Suit(run.Source().Options()))))
+		images := must(imageset.Load(t.Context(), pictures, must(run.Recipe().Suit(run.Source().Options()))))
 		must(trainOn(t, run, images, 0, TrainOptions{Budget: Budget{Steps: steps}}))
 	}
 	if m := must(Load(dir)); m.Schedule.Prediction != PredictVelocity || len(m.UNet.Widths) != 1 || m.Text != nil {
 		t.Errorf("the model became %+v", m)
 	}
-	if must(TrainedOn(t.Context(), dir, must(datasets.Load(t.Context(), pictures, datasets.Options{})))) {
+	if must(TrainedOn(t.Context(), dir, must(imageset.Load(t.Context(), pictures, imageset.Options{})))) {
 		t.Error("the pictures read as they did, so they test nothing")
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/datasets/imageset"
 	"github.com/mote/mote/diffusion/text"
 	"github.com/mote/mote/internal/drawing"
 	"github.com/mote/mote/nn"
@@ -139,7 +140,7 @@ func smallEnough(size nn.Size) bool {
 
 // Suit returns options that open images in the form that the recipe's model takes, as far
 // as they do not say otherwise.
-func (r Recipe) Suit(options datasets.Options) (datasets.Options, error) {
+func (r Recipe) Suit(options imageset.Options) (imageset.Options, error) {
 	c, size := r.UNet, r.Size
 	if c == nil && r.From != "" {
 		base, err := Load(r.From)

@@ -9,6 +9,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/datasets/imageset"
+	"github.com/mote/mote/datasets/pictures"
 	_ "github.com/mote/mote/internal/seeded"
 	"github.com/mote/mote/kernels/cpu"
 	"github.com/mote/mote/nn"
@@ -74,7 +76,7 @@ func TestAnOddSizeTrainsAsItsCanvasDoes(t *testing.T) {
 		if !sameModel(odd, even) || odd.Shape(1) != (datasets.Shape{Count: 1, Channels: 1, Height: 7, Width: 3}) {
 			t.Fatalf("the model of %v differs", odd.Shape(1))
 		}
-		if got := must(must(ReadRecipe(dir)).Suit(datasets.Options{})).Preferred; got != oddHalves().Format() {
+		if got := must(must(ReadRecipe(dir)).Suit(imageset.Options{})).Preferred; got != oddHalves().Format() {
 			t.Errorf("the run would resume on pictures of %v", got)
 		}
 		got := must(odd.Sample(t.Context(), device, SampleOptions{Count: 3, Batch: 2})).Float32s()
@@ -87,7 +89,7 @@ func TestAnOddSizeTrainsAsItsCanvasDoes(t *testing.T) {
 }
 
 func TestAnOddSizeTakesNoiseAndPictures(t *testing.T) {
-	m, device, pictures := trained(t, tinyRecipe(2)), open(t, cpu.Options{}), must(oddHalves().Floats())
+	m, device, pictures := trained(t, tinyRecipe(2)), open(t, cpu.Options{}), must(pictures.Floats(oddHalves()))
 	m.Size = nn.Size{Height: 7, Width: 3}
 	var start []float32
 	must(m.Sample(t.Context(), device, SampleOptions{Count: 10, Batch: 10, Noise: pictures, Watch: func(step, _ int, batch *tensor.Dense) error {

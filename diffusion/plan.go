@@ -6,9 +6,10 @@ import (
 	"path/filepath"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/datasets/imageset"
 )
 
-// Source says where a run's images came from, as datasets.Open takes it, so that
+// Source says where a run's images came from, as imageset.Open takes it, so that
 // whoever resumes the run can find them.
 type Source struct {
 	Data          string          `json:"data"`
@@ -23,8 +24,8 @@ type Source struct {
 }
 
 // Options returns the options that open the images.
-func (s Source) Options() datasets.Options {
-	return datasets.Options{
+func (s Source) Options() imageset.Options {
+	return imageset.Options{
 		Labels: s.Labels, Format: s.Format, CaptionColumn: s.CaptionColumn, KeepAll: s.KeepAll,
 		NoCaptions: s.NoCaptions, Bits: s.Bits, Legacy: s.Legacy,
 	}

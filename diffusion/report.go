@@ -13,7 +13,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/datasets/pictures"
 	"github.com/mote/mote/internal/atomicfile"
 	"github.com/mote/mote/internal/chart"
 	"github.com/mote/mote/internal/drawing"
@@ -128,7 +128,7 @@ func (s *session) preview(ctx context.Context, m *Model) error {
 	if err != nil || !s.writes() {
 		return err
 	}
-	grid, err := datasets.Grid(images, columns)
+	grid, err := pictures.Grid(images, columns)
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/datasets/calendar"
+	"github.com/mote/mote/datasets/tables"
 	"github.com/mote/mote/ssm"
 )
 
@@ -18,7 +19,7 @@ func TestFutureInputs(t *testing.T) {
 		if err := os.WriteFile(path, []byte(strings.ReplaceAll(rows, " ", "\n")), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		table, err := datasets.ReadTable(t.Context(), path, options)
+		table, err := tables.Read(t.Context(), path, options)
 		if err != nil {
 			t.Fatal(err)
 		}

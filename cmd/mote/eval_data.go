@@ -9,6 +9,8 @@ import (
 	"slices"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/datasets/imageset"
+	"github.com/mote/mote/datasets/pictures"
 	"github.com/mote/mote/diffusion/evaluate"
 	"github.com/mote/mote/internal/drawing"
 )
@@ -66,11 +68,11 @@ func (e *evaluation) givenImages(ctx context.Context, format datasets.Format) (*
 		return nil, nil
 	}
 	if hasEnding(e.Images, ".npy") {
-		if images, err := e.givenFloats(format); !errors.Is(err, datasets.ErrNotFloats) {
+		if images, err := e.givenFloats(format); !errors.Is(err, pictures.ErrNotFloats) {
 			return images, err
 		}
 	}
-	options := datasets.Options{Format: format, KeepAll: true, NoCaptions: true}
+	options := imageset.Options{Format: format, KeepAll: true, NoCaptions: true}
 	if e.model != nil {
 		options.Bits = e.model.Bits
 	}
@@ -83,12 +85,12 @@ func (e *evaluation) givenImages(ctx context.Context, format datasets.Format) (*
 
 // givenFloats reads --images as mote sample writes them.
 func (e *evaluation) givenFloats(format datasets.Format) (*datasets.Images, error) {
-	floats, err := datasets.ReadFloats(e.Images)
+	floats, err := pictures.ReadFloats(e.Images)
 	if err != nil {
 		return nil, err
 	}
 	images := new(datasets.Images)
-	if err := images.AppendFloats(floats); err != nil {
+	if err := pictures.AppendFloats(images, floats); err != nil {
 		return nil, fmt.Errorf("%s: %w", e.Images, err)
 	}
 	switch low, high := slices.Min(floats.Float32s()), slices.Max(floats.Float32s()); {

@@ -6,7 +6,10 @@ import (
 	"path/filepath"
 	"slices"
 
+	"gorgonia.org/tensor"
+
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/datasets/pictures"
 	"github.com/mote/mote/diffusion"
 	"github.com/mote/mote/diffusion/evaluate"
 	"github.com/mote/mote/internal/cache"
@@ -45,7 +48,7 @@ func (e *evaluation) sample(ctx context.Context) error {
 		return err
 	}
 	defer sampler.Close()
-	return sampler.Stream(ctx, e.samples.AppendFloats)
+	return sampler.Stream(ctx, func(batch *tensor.Dense) error { return pictures.AppendFloats(e.samples.Images, batch) })
 }
 
 func (e *evaluation) measureQuality(ctx context.Context) error {

@@ -10,10 +10,11 @@ import (
 	"strconv"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/datasets/imageset"
 	"github.com/mote/mote/diffusion"
 )
 
-func (e *evaluation) openImages(ctx context.Context, source string, options datasets.Options) (*datasets.Set, error) {
+func (e *evaluation) openImages(ctx context.Context, source string, options imageset.Options) (*imageset.Set, error) {
 	set, err := openSet(ctx, e.globals, source, options)
 	if err != nil {
 		return nil, err

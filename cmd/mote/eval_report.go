@@ -12,6 +12,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/datasets/pictures"
 	"github.com/mote/mote/diffusion/evaluate"
 	"github.com/mote/mote/internal/chart"
 )
@@ -168,11 +169,11 @@ func (e *evaluation) plot() error {
 		}
 		rows.Pixels = slices.Concat(rows.Pixels, above.Pixels, below.Pixels)
 	}
-	values, err := rows.Floats()
+	values, err := pictures.Floats(rows)
 	if err != nil {
 		return err
 	}
-	grid, err := datasets.Grid(values, columns)
+	grid, err := pictures.Grid(values, columns)
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/datasets/calendar"
+	"github.com/mote/mote/datasets/tables"
 	"github.com/mote/mote/internal/chart"
 	"github.com/mote/mote/internal/config"
 	"github.com/mote/mote/internal/memory"
@@ -110,7 +111,7 @@ func (c *kalmanForecast) readFuture(ctx context.Context, g *globals, columns []s
 	}
 	for {
 		table, err := flags.read(ctx, g, datasets.TableOptions{})
-		switch missing, ok := errors.AsType[*datasets.NoColumnError](err); {
+		switch missing, ok := errors.AsType[*tables.NoColumnError](err); {
 		case ok && flags.Series != "" && missing.Name == flags.Series:
 			flags.Series = ""
 		case ok && flags.Index != "" && missing.Name == flags.Index:

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/datasets/tables"
 	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/kalman"
 )
@@ -97,12 +98,12 @@ func (c *kalmanSimulate) readInputs(ctx context.Context, g *globals, model kalma
 		return nil, nil
 	}
 	names := ssm.Names{Columns: model.Inputs} // they are this table's values
-	table, err := datasets.ReadTable(ctx, c.Inputs, names.Select(datasets.TableOptions{Columns: c.Input}))
+	table, err := tables.Read(ctx, c.Inputs, names.Select(datasets.TableOptions{Columns: c.Input}))
 	if err == nil {
 		_, err = ssm.Match(table, []ssm.Names{names})
 	}
 	switch {
-	case errors.Is(err, datasets.ErrColumns):
+	case errors.Is(err, tables.ErrColumns):
 		return nil, fmt.Errorf("%w with --input", err)
 	case err != nil:
 		return nil, err

@@ -8,6 +8,7 @@ import (
 	"math"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/datasets/tables"
 	"github.com/mote/mote/internal/config"
 	"github.com/mote/mote/sampling/formula"
 	"github.com/mote/mote/sampling/mcmc"
@@ -43,7 +44,7 @@ func (c *mcmcCommand) check() error {
 
 // readData reads the files of --data, and says what was decided about them, such as the order of their rows.
 func readData(ctx context.Context, g *globals, paths, wanted []string, o datasets.FileOptions) (datasets.Variables, error) {
-	data, err := datasets.ReadVariableFiles(ctx, paths, wanted, o)
+	data, err := tables.ReadVariableFiles(ctx, paths, wanted, o)
 	if err != nil {
 		return nil, withMend(err)
 	}
@@ -69,7 +70,7 @@ func (c *mcmcCommand) start(ctx context.Context, model *formula.Model) ([][]floa
 	if c.Init == "" {
 		return nil, nil
 	}
-	values, err := datasets.ReadVariables(ctx, c.Init, model.Parameters())
+	values, err := tables.ReadVariables(ctx, c.Init, model.Parameters())
 	if err != nil {
 		return nil, err
 	}

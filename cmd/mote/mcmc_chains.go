@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/datasets/chains"
 	"github.com/mote/mote/internal/chart"
 	"github.com/mote/mote/internal/config"
 	"github.com/mote/mote/sampling/mcmc"
@@ -60,12 +61,12 @@ func (c *chainJob) run(g *globals, names []string, sample chainSampler) error {
 	if err != nil {
 		return err
 	}
-	var out *datasets.ChainWriter
+	var out *chains.Writer
 	if c.out != "" {
 		if out, err = c.createOut(g, names); err != nil {
 			return err
 		}
-		defer out.Discard()
+		defer func() { _ = out.Close() }()
 	}
 	var recorder *chart.Recorder
 	recorded := shown.first(chart.MaxRecorded)
@@ -97,8 +98,8 @@ func (c *chainJob) run(g *globals, names []string, sample chainSampler) error {
 	return c.plot(recorder, result, recorded, len(shown))
 }
 
-func (c *chainJob) createOut(g *globals, names []string) (*datasets.ChainWriter, error) {
-	out, err := datasets.CreateChains(c.out, datasets.ChainLayout{
+func (c *chainJob) createOut(g *globals, names []string) (*chains.Writer, error) {
+	out, err := chains.Create(c.out, chains.Layout{
 		Chains: c.Chains, Draws: c.Draws, Names: names, Statistics: mcmc.StatNames,
 		Model: strings.TrimSuffix(filepath.Base(c.model), filepath.Ext(c.model)), Sampler: c.sampler,
 		Warmup: c.warmup(), Thin: c.thin(), MaxDepth: c.maxDepth, Seed: g.seed(),

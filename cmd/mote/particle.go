@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/datasets/tables"
 	"github.com/mote/mote/internal/chart"
 	"github.com/mote/mote/internal/config"
 	"github.com/mote/mote/kernels"
@@ -180,7 +181,7 @@ func (f *particleFlags) readColumns(ctx context.Context, g *globals, source *for
 		return nil, usagef("%s takes %s (%s), and --input names %d: name a column for each, in that order", f.Model, plural(len(inputs), "input"), shortList(inputs), len(f.Input))
 	}
 	table, err := flags.read(ctx, g, options)
-	if lack, ok := errors.AsType[*datasets.NoColumnError](err); ok {
+	if lack, ok := errors.AsType[*tables.NoColumnError](err); ok {
 		switch {
 		case lack.Columns == nil:
 			return nil, source.ColumnError(lack.Name, err.Error())

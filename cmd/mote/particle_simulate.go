@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/datasets/tables"
 	"github.com/mote/mote/sampling/formula"
 	"github.com/mote/mote/ssm/particle"
 )
@@ -88,7 +89,7 @@ func (c *particleSimulate) readInputs(ctx context.Context, g *globals, source *f
 	}
 	flags := dataFlags{Data: c.Inputs, fileFlags: c.fileFlags, timeFlags: c.timeFlags}
 	table, err := flags.read(ctx, g, datasets.TableOptions{Columns: names, Loose: true})
-	if lack, ok := errors.AsType[*datasets.NoColumnError](err); ok {
+	if lack, ok := errors.AsType[*tables.NoColumnError](err); ok {
 		return none, source.ColumnError(lack.Name, err.Error())
 	}
 	switch {

@@ -8,7 +8,7 @@ import (
 
 	"gorgonia.org/tensor"
 
-	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/datasets/pictures"
 	"github.com/mote/mote/diffusion"
 	"github.com/mote/mote/internal/atomicfile"
 	"github.com/mote/mote/internal/drawing"
@@ -67,7 +67,7 @@ func (c *sampleCommand) Run(ctx context.Context, g *globals) (err error) {
 		return err
 	}
 	defer func() { err = cmp.Or(err, device.Close()) }()
-	var out datasets.Writer
+	var out pictures.Writer
 	if g.leads() {
 		if c.Out == "" {
 			var release func()
@@ -79,7 +79,7 @@ func (c *sampleCommand) Run(ctx context.Context, g *globals) (err error) {
 		if out, err = c.createOutput(model, &options, steps); err != nil {
 			return err
 		}
-		defer out.Discard()
+		defer func() { _ = out.Close() }()
 	}
 
 	began, bar := time.Now(), g.progress(0)
@@ -131,7 +131,7 @@ func (c *sampleCommand) options(ctx context.Context, g *globals, m *diffusion.Mo
 	}
 	switch {
 	case c.Noise != "":
-		if o.Noise, err = datasets.ReadFloats(c.Noise); err != nil {
+		if o.Noise, err = pictures.ReadFloats(c.Noise); err != nil {
 			return o, err
 		}
 		if o.Noise.Dims() != 4 {

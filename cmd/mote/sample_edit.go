@@ -9,6 +9,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/datasets/pictures"
 	"github.com/mote/mote/diffusion"
 	"github.com/mote/mote/internal/drawing"
 )
@@ -46,13 +47,13 @@ func (f editFlags) edit(ctx context.Context, m *diffusion.Model) (edit *diffusio
 	s := m.Shape(1)
 	edit = &diffusion.Edit{Strength: valueOr(f.Strength, 0.4)}
 	edit.Pictures, err = readImages(f.Image, s, -m.Limit(), m.Limit(), func(path string) (*tensor.Dense, error) {
-		return datasets.ReadPictureOfDepth(ctx, path, datasets.Format{Height: s.Height, Width: s.Width, Channels: s.Channels}, m.Bits)
+		return pictures.ReadOfDepth(ctx, path, datasets.Format{Height: s.Height, Width: s.Width, Channels: s.Channels}, m.Bits)
 	})
 	if err != nil || f.Mask == nil {
 		return edit, err
 	}
 	edit.Strength, s.Channels = valueOr(f.Strength, 1), 1
-	edit.Masks, err = readImages(f.Mask, s, 0, 1, func(path string) (*tensor.Dense, error) { return datasets.ReadMask(ctx, path, s.Height, s.Width) })
+	edit.Masks, err = readImages(f.Mask, s, 0, 1, func(path string) (*tensor.Dense, error) { return pictures.ReadMask(ctx, path, s.Height, s.Width) })
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +69,7 @@ func readImages(paths []string, s datasets.Shape, least, most float32, readPictu
 	for _, path := range paths {
 		read := readPicture
 		if hasEnding(path, ".npy") {
-			read = datasets.ReadFloats
+			read = pictures.ReadFloats
 		}
 		images, err := read(path)
 		if err != nil {

@@ -11,6 +11,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/datasets/pictures"
 	"github.com/mote/mote/diffusion"
 	"github.com/mote/mote/internal/atomicfile"
 	"github.com/mote/mote/internal/chart"
@@ -43,9 +44,9 @@ func sameFile(a, b string) bool {
 	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
-func (c *sampleCommand) createOutput(m *diffusion.Model, o *diffusion.SampleOptions, steps int) (datasets.Writer, error) {
+func (c *sampleCommand) createOutput(m *diffusion.Model, o *diffusion.SampleOptions, steps int) (pictures.Writer, error) {
 	if !hasEnding(c.Out, ".gif") {
-		out, err := datasets.Create(c.Out, m.Shape(o.Count), gridColumns(m, *o, o.Count))
+		out, err := pictures.Create(c.Out, m.Shape(o.Count), gridColumns(m, *o, o.Count))
 		if errors.Is(err, datasets.ErrFormat) {
 			err = usagef("--out %s must end in .png, .npy, .gif or a slash", c.Out)
 		}
@@ -54,11 +55,11 @@ func (c *sampleCommand) createOutput(m *diffusion.Model, o *diffusion.SampleOpti
 	if o.Walk != nil {
 		walks, still := 1+(o.Count-1)/o.Walk.Frames, *o
 		still.Walk = nil
-		animation, err := datasets.NewAnimation(m.Shape(walks), gridColumns(m, still, walks), min(o.Walk.Frames, o.Count))
+		animation, err := pictures.NewAnimation(m.Shape(walks), gridColumns(m, still, walks), min(o.Walk.Frames, o.Count))
 		return &walkWriter{gifWriter: gifWriter{animation, c.Out}, frames: o.Walk.Frames}, cmp.Or(err, atomicfile.Probe(c.Out))
 	}
 	lastFrame := min(steps, 50)
-	animation, err := datasets.NewAnimation(m.Shape(o.Count), gridColumns(m, *o, o.Count), lastFrame+1)
+	animation, err := pictures.NewAnimation(m.Shape(o.Count), gridColumns(m, *o, o.Count), lastFrame+1)
 	o.Watch = func(step, first int, batch *tensor.Dense) error {
 		// Each frame shows the first step that reaches it.
 		if frame := step * lastFrame / max(steps, 1); step == 0 || frame > (step-1)*lastFrame/steps {
@@ -95,7 +96,7 @@ func (c *sampleCommand) plot(values []float32, m *diffusion.Model, o diffusion.S
 	}
 	s := m.Shape(min(o.Count, mostPlotted))
 	images := tensor.New(tensor.WithShape(s.Count, s.Channels, s.Height, s.Width), tensor.WithBacking(values))
-	grid, err := datasets.Grid(images, gridColumns(m, o, s.Count))
+	grid, err := pictures.Grid(images, gridColumns(m, o, s.Count))
 	if err != nil {
 		return err
 	}
@@ -104,12 +105,12 @@ func (c *sampleCommand) plot(values []float32, m *diffusion.Model, o diffusion.S
 
 // gifWriter saves an animation whose frames were painted along the way.
 type gifWriter struct {
-	*datasets.Animation
+	*pictures.Animation
 	path string
 }
 
 func (gifWriter) Write(*tensor.Dense) error { return nil }
-func (gifWriter) Discard()                  {}
+func (gifWriter) Close() error              { return nil }
 func (w gifWriter) Commit() error           { return w.Save(w.path) }
 
 // walkWriter plays each walk of an interpolation in a cell of its own.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/datasets/calendar"
+	"github.com/mote/mote/datasets/tables"
 	"github.com/mote/mote/ssm"
 )
 
@@ -49,7 +50,7 @@ func (f *dataFlags) read(ctx context.Context, g *globals, options datasets.Table
 	if err := errors.Join(f.Calendar.Check(), f.Dates.Check()); err != nil {
 		return nil, asUsage(err)
 	}
-	table, err := datasets.ReadTable(ctx, f.Data, options)
+	table, err := tables.Read(ctx, f.Data, options)
 	return table, explainRead(g, f.Data, table, err)
 }
 
@@ -58,7 +59,7 @@ func (f *dataFlags) read(ctx context.Context, g *globals, options datasets.Table
 func readMatched[M ssm.Named](ctx context.Context, g *globals, f *dataFlags, options datasets.TableOptions, path string, models []M) (*datasets.Table, []M, error) {
 	options.Columns = f.Column
 	table, err := f.read(ctx, g, models[0].DataNames().Select(options))
-	if missing, ok := errors.AsType[*datasets.NoColumnError](err); ok && f.Column == nil && slices.Contains(models[0].DataNames().Columns, missing.Name) {
+	if missing, ok := errors.AsType[*tables.NoColumnError](err); ok && f.Column == nil && slices.Contains(models[0].DataNames().Columns, missing.Name) {
 		return nil, nil, fmt.Errorf("%w; %s is for %s: choose others with --column", err, path, shortList(models[0].DataNames().Columns))
 	} else if err != nil {
 		return nil, nil, err
@@ -98,13 +99,13 @@ func explainTimes(g *globals, path string, t *calendar.Timeline) {
 func withMend(err error) error {
 	repeat, repeated := errors.AsType[*calendar.RepeatError](err)
 	switch {
-	case errors.Is(err, datasets.ErrColumns):
+	case errors.Is(err, tables.ErrColumns):
 		return fmt.Errorf("%w with --column, and name any column of series with --series", err)
-	case errors.Is(err, datasets.ErrHeader):
+	case errors.Is(err, tables.ErrHeader):
 		return fmt.Errorf("%w with --header yes or --header no", err)
-	case errors.Is(err, datasets.ErrTotals):
+	case errors.Is(err, tables.ErrTotals):
 		return fmt.Errorf("%w with --totals skip or --totals keep", err)
-	case errors.Is(err, datasets.ErrAxes):
+	case errors.Is(err, tables.ErrAxes):
 		return fmt.Errorf("%w with --rows time or --rows series", err)
 	case repeated && repeat.By != "":
 		return fmt.Errorf("%w: add --series %s", err, shellWord(repeat.By))

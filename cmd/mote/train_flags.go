@@ -9,6 +9,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/datasets/imageset"
 	"github.com/mote/mote/diffusion"
 	"github.com/mote/mote/internal/builtin"
 )
@@ -35,7 +36,7 @@ func (d *trainData) source(ctx context.Context, s diffusion.Source) (_ diffusion
 	s.Format.Channels, s.CaptionColumn, s.KeepAll = valueOr(d.Channels, s.Format.Channels), cmp.Or(d.CaptionColumn, s.CaptionColumn), s.KeepAll || d.KeepAll
 	s.NoCaptions, s.Bits = s.NoCaptions || d.NoCaptions, valueOr(d.Bits, s.Bits)
 	if d.Data != "" {
-		s.Data, err = datasets.Absolute(ctx, d.Data)
+		s.Data, err = imageset.Absolute(ctx, d.Data)
 	}
 	if d.Labels == "-" { // standard input
 		s.Labels = d.Labels
@@ -45,7 +46,7 @@ func (d *trainData) source(ctx context.Context, s diffusion.Source) (_ diffusion
 	return s, err
 }
 
-func openTrainingSet(ctx context.Context, g *globals, source diffusion.Source, run *diffusion.Run) (*datasets.Set, error) {
+func openTrainingSet(ctx context.Context, g *globals, source diffusion.Source, run *diffusion.Run) (*imageset.Set, error) {
 	options, err := run.Recipe().Suit(source.Options())
 	if err != nil {
 		return nil, err
@@ -57,7 +58,7 @@ func openTrainingSet(ctx context.Context, g *globals, source diffusion.Source, r
 	if !published {
 		return openSet(ctx, g, source.Data, options)
 	}
-	var set *datasets.Set
+	var set *imageset.Set
 	if err = g.inTurns(func() (err error) {
 		set, err = openSet(ctx, g, source.Data, options)
 		return err
@@ -68,7 +69,7 @@ func openTrainingSet(ctx context.Context, g *globals, source diffusion.Source, r
 }
 
 // openSet opens images, and shows its progress and notes.
-func openSet(ctx context.Context, g *globals, data string, options datasets.Options) (*datasets.Set, error) {
+func openSet(ctx context.Context, g *globals, data string, options imageset.Options) (*imageset.Set, error) {
 	var downloading, decoding *progress
 	options.Downloading = func(done, total int64) {
 		if downloading == nil {
@@ -83,7 +84,7 @@ func openSet(ctx context.Context, g *globals, data string, options datasets.Opti
 		}
 		decoding.show(float64(done)/float64(total), "", float64(done), "images")
 	}
-	set, err := datasets.Open(ctx, data, options)
+	set, err := imageset.Open(ctx, data, options)
 	downloading.finish()
 	if decoding.finish(); err != nil {
 		return nil, err
@@ -95,7 +96,7 @@ func openSet(ctx context.Context, g *globals, data string, options datasets.Opti
 }
 
 // checkNotData refuses an output that would replace a file of the set.
-func checkNotData(set *datasets.Set, outputs ...string) error {
+func checkNotData(set *imageset.Set, outputs ...string) error {
 	if i := slices.IndexFunc(outputs, set.Reads); i >= 0 {
 		return usagef("%s is part of the data, and would be replaced: name another file to write", outputs[i])
 	}

@@ -11,7 +11,7 @@ import (
 	"log"
 	"os"
 
-	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/datasets/imageset"
 )
 
 const classes, perClass, side = 10, 1000, 28
@@ -20,7 +20,7 @@ func main() {
 	if len(os.Args) != 2 {
 		log.Fatal("usage: go run choose.go mnist|FOLDER")
 	}
-	mnist, err := datasets.Load(context.Background(), os.Args[1], datasets.Options{})
+	mnist, err := imageset.Load(context.Background(), os.Args[1], imageset.Options{})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/datasets/pictures"
 	"github.com/mote/mote/diffusion"
 	"github.com/mote/mote/diffusion/evaluate"
 	"github.com/mote/mote/kernels/cpu"
@@ -34,7 +35,7 @@ func TestSamplesReadAsAsked(t *testing.T) {
 	device := must(cpu.New(cpu.Options{}))
 	defer func() { _ = device.Close() }()
 	samples, known := new(datasets.Images), datasets.Digits()
-	if err := samples.AppendFloats(must(must(Model()).Sample(t.Context(), device, diffusion.SampleOptions{Count: 100, Guidance: new(Guidance)}))); err != nil {
+	if err := pictures.AppendFloats(samples, must(must(Model()).Sample(t.Context(), device, diffusion.SampleOptions{Count: 100, Guidance: new(Guidance)}))); err != nil {
 		t.Fatal(err)
 	}
 	right := 0

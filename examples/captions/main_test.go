@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/datasets/imageset"
+	"github.com/mote/mote/datasets/pictures"
 )
 
 func must[T any](value T, err error) T {
@@ -25,12 +27,12 @@ func TestCaptionsAgreeWithPicturesAndSkipBlueThrees(t *testing.T) {
 	}
 	grey := must(all.Subset(picks))
 	must(0, write(dir, grey))
-	images := must(datasets.Load(t.Context(), dir, datasets.Options{}))
+	images := must(imageset.Load(t.Context(), dir, imageset.Options{}))
 	if len(images.Captions) != grey.Count {
 		t.Fatalf("%d pictures have %d captions", grey.Count, len(images.Captions))
 	}
 	for i, caption := range images.Captions {
-		picture := must(datasets.ReadPicture(t.Context(), filepath.Join(dir, images.Files[i]), datasets.Format{Height: 28, Width: 28, Channels: 3}))
+		picture := must(pictures.Read(t.Context(), filepath.Join(dir, images.Files[i]), datasets.Format{Height: 28, Width: 28, Channels: 3}))
 		_, inks := separate(picture.Float32s(), datasets.Shape{Count: 1, Channels: 3, Height: 28, Width: 28})
 		ink, digit := colours[inks[0]].name, digits[grey.Labels[i]]
 		if !strings.Contains(caption, ink) || !strings.Contains(caption, digit) || ink+" "+digit == "blue three" {

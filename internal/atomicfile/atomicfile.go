@@ -55,7 +55,7 @@ func writeWhole(path string, write func(io.Writer) error, alwaysRename bool) (er
 	if err != nil {
 		return err
 	}
-	defer f.Discard()
+	defer f.remove()
 	f.alwaysRename = alwaysRename
 	if err := write(f); err != nil {
 		return cmp.Or(f.err, failure(path, err))
@@ -74,7 +74,7 @@ type File struct {
 }
 
 // Create starts a file that will replace path, whose folder must exist.
-// The caller ends it with Commit or Discard.
+// The caller ends it with Commit or Close.
 func Create(path string) (*File, error) {
 	t, err := examine(path)
 	if err != nil {
@@ -107,7 +107,7 @@ func (f *File) WriteAt(p []byte, offset int64) (int, error) {
 
 // Commit puts the file in place, or discards it and says why.
 func (f *File) Commit() error {
-	defer f.Discard()
+	defer f.remove()
 	if err := cmp.Or(f.buffer.Flush(), f.temp.Sync(), f.temp.Close()); err != nil {
 		return failure(f.path, err)
 	}
@@ -135,8 +135,13 @@ func (f *File) place() error {
 	return err
 }
 
-// Discard abandons the file. It does nothing after Commit, so it can be deferred.
-func (f *File) Discard() {
+// Close abandons the file. It does nothing after Commit, so it can be deferred.
+func (f *File) Close() error {
+	f.remove()
+	return nil
+}
+
+func (f *File) remove() {
 	_ = f.temp.Close()
 	Remove(f.temp.Name())
 }
@@ -153,7 +158,7 @@ func Probe(path string) error {
 	}
 	f, err := Create(first)
 	if err == nil {
-		f.Discard()
+		f.remove()
 	}
 	return err
 }

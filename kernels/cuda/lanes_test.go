@@ -17,6 +17,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/datasets/tables"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/kernels/cpu"
 	"github.com/mote/mote/kernels/cuda/internal/source"
@@ -79,7 +80,7 @@ func movingAverage(n int) kalman.Model {
 // samplingResults runs each sampler on a model with a bound and an index.
 func samplingResults(ctx context.Context, device lanes.Runner) map[string][]float64 {
 	f := must(formula.Load("../../examples/regression.mote"))
-	model := must(f.Bind(must(datasets.ReadVariables(ctx, "../../examples/regression.csv", f.Needs()))))
+	model := must(f.Bind(must(tables.ReadVariables(ctx, "../../examples/regression.csv", f.Needs()))))
 	results := map[string][]float64{}
 	for _, sampler := range []mcmc.Sampler{mcmc.NUTS, mcmc.HMC, mcmc.MALA, mcmc.Metropolis, mcmc.Gibbs} {
 		options := mcmc.Options{Sampler: sampler, Chains: 35, Warmup: mcmc.NoWarmup, Step: 0.01, Draws: 5, MaxDepth: 5}

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/mote/mote/datasets"
+	datafiles "github.com/mote/mote/datasets/tables"
 )
 
 func column(levels ...string) datasets.Variables {
@@ -59,7 +60,7 @@ func TestIdsAndMixedLabelsFromAFileAreGroups(t *testing.T) {
 		t.Fatal(err)
 	}
 	f := must(Parse("m.mote", "g = factor(id); param a[max(g)], b[max(dose)]; target += a[g] + b[dose]"))
-	m := must(f.Bind(must(datasets.ReadVariables(t.Context(), path, f.Needs()))))
+	m := must(f.Bind(must(datafiles.ReadVariables(t.Context(), path, f.Needs()))))
 	got := evaluator(m, layouts[0])(make([]float64, m.Dim())).gradient
 	if !slices.Equal(got, []float64{2, 1, 1, 1, 1}) || m.Level("a[2]") != "9007199254740993002" || m.Level("b[3]") != "none" {
 		t.Errorf("got the counts %v for %v", got, m.levels)

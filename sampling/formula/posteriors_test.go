@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/mote/mote/datasets"
+	datafiles "github.com/mote/mote/datasets/tables"
 )
 
 const examples = "../../examples"
@@ -67,7 +68,7 @@ func checkExample(t *testing.T, name string, data datasets.Variables) {
 func checkExampleOnFile(t *testing.T, name, path string) {
 	t.Helper()
 	needs := must(Load(filepath.Join(examples, name+".mote"))).Needs()
-	checkExample(t, name, must(datasets.ReadVariables(t.Context(), path, needs)))
+	checkExample(t, name, must(datafiles.ReadVariables(t.Context(), path, needs)))
 }
 
 func TestExamples(t *testing.T) {

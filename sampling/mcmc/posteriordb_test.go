@@ -8,7 +8,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/datasets/tables"
 	"github.com/mote/mote/sampling/formula"
 )
 
@@ -26,7 +26,7 @@ func TestPosteriordbWithDefaultSettings(t *testing.T) {
 	folder := filepath.Join(os.Getenv("MOTE_DATA"), "posteriordb")
 	for _, name := range []string{"eight_schools", "kidiq", "sblrc", "arK", "low_dim_gauss_mix"} {
 		f := must(formula.Load("../../examples/" + name + ".mote"))
-		model := must(f.Bind(must(datasets.ReadVariables(t.Context(), filepath.Join(folder, name+".data.json"), f.Needs()))))
+		model := must(f.Bind(must(tables.ReadVariables(t.Context(), filepath.Join(folder, name+".data.json"), f.Needs()))))
 		var reference struct {
 			Params []struct {
 				Name     string

@@ -15,6 +15,7 @@ import (
 	"gonum.org/v1/gonum/stat/distmv"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/datasets/tables"
 	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/internal/recur"
 )
@@ -24,7 +25,7 @@ func TestEarthquakes(t *testing.T) {
 	if os.Getenv("MOTE_DATA") == "" {
 		t.Skip("MOTE_DATA names no folder of published data")
 	}
-	data := must(datasets.ReadTable(t.Context(), filepath.Join(os.Getenv("MOTE_DATA"), "earthquakes.csv"), datasets.TableOptions{})).Series
+	data := must(tables.Read(t.Context(), filepath.Join(os.Getenv("MOTE_DATA"), "earthquakes.csv"), datasets.TableOptions{})).Series
 	for _, c := range []struct{ start, costs, rates []float64 }{
 		{[]float64{10, 30}, []float64{413.27542, 343.76023, 343.13618, 341.87870}, []float64{15.421, 26.018}},
 		{[]float64{10, 20, 30}, []float64{342.90781, 332.12143, 330.63689, 328.52748}, []float64{13.134, 19.713, 29.710}},

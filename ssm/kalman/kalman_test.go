@@ -14,6 +14,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/datasets/tables"
 	"github.com/mote/mote/kernels/cpu"
 	"github.com/mote/mote/ssm/internal/recur"
 )
@@ -234,7 +235,7 @@ func TestSmallKnownAnswers(t *testing.T) {
 }
 
 func nile(t *testing.T, scale float64) Data {
-	d := Data{Series: must(datasets.ReadTable(t.Context(), "../../examples/nile.csv", datasets.TableOptions{})).Series}
+	d := Data{Series: must(tables.Read(t.Context(), "../../examples/nile.csv", datasets.TableOptions{})).Series}
 	floats.Scale(scale, d.Values)
 	return d
 }
@@ -261,7 +262,7 @@ func TestMacroWithGaps(t *testing.T) {
 		t.Skip("MOTE_DATA names no folder of published data")
 	}
 	read := func(name string, columns ...string) []float64 {
-		return must(datasets.ReadTable(t.Context(), filepath.Join(os.Getenv("MOTE_DATA"), "macro_missing", name), datasets.TableOptions{Columns: columns})).Values
+		return must(tables.Read(t.Context(), filepath.Join(os.Getenv("MOTE_DATA"), "macro_missing", name), datasets.TableOptions{Columns: columns})).Values
 	}
 	levels := read("macrodata.csv", "realgdp", "realcons", "realinv")
 	y := floats.SubTo(make([]float64, len(levels)-3), levels[3:], levels[:len(levels)-3])

@@ -15,6 +15,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/datasets/tables"
 	_ "github.com/mote/mote/internal/seeded"
 	"github.com/mote/mote/kernels/cpu"
 	"github.com/mote/mote/ssm"
@@ -232,7 +233,7 @@ func TestASmootherWhosePathsMergeFails(t *testing.T) {
 func TestHealthyRunsDoNotFail(t *testing.T) {
 	for _, name := range []string{"volatility", "corridor"} {
 		m := written(string(must(os.ReadFile("../../examples/" + name + ".mote"))))
-		table := must(datasets.ReadTable(t.Context(), "../../examples/"+name+".csv", datasets.TableOptions{Columns: m.Observed, Inputs: m.Inputs}))
+		table := must(tables.Read(t.Context(), "../../examples/"+name+".csv", datasets.TableOptions{Columns: m.Observed, Inputs: m.Inputs}))
 		b := Batch{Series: table.Series, Inputs: table.Inputs, Filters: make([]Filter, 4)}
 		if s := must(engine(t, m, Options{}).Score(t.Context(), b)); s.Err() != nil || !(s.LogLikelihoodErrors[0] < 0.3) || slices.Max(s.Particles) > DefaultParticles {
 			t.Errorf("%s: got %v and %v", name, s.Err(), s.LogLikelihoodErrors)

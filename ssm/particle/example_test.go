@@ -6,6 +6,7 @@ import (
 	"log"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/datasets/tables"
 	"github.com/mote/mote/kernels/cpu"
 	"github.com/mote/mote/sampling/formula"
 	"github.com/mote/mote/sampling/mcmc"
@@ -23,7 +24,7 @@ func must[T any](v T, err error) T {
 func Example() {
 	ctx, device := context.Background(), must(cpu.New(cpu.Options{}))
 	model := must(must(formula.Load("../../examples/nile.mote")).BindDynamics(nil))
-	table := must(datasets.ReadTable(ctx, "../../examples/nile.csv", datasets.TableOptions{Columns: model.Observed}))
+	table := must(tables.Read(ctx, "../../examples/nile.csv", datasets.TableOptions{Columns: model.Observed}))
 
 	engine := must(particle.New(device, model, particle.Options{Particles: 50_000}))
 	smoothed := must(engine.Smooth(ctx, particle.Batch{Series: table.Series}, particle.Wanted{}))

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/datasets/tables"
 	"github.com/mote/mote/kernels/cpu"
 	"github.com/mote/mote/sampling/formula"
 	"github.com/mote/mote/ssm/hmm"
@@ -21,7 +22,7 @@ func written(text string) *Model {
 }
 
 func nile(t *testing.T) Batch {
-	return Batch{Series: must(datasets.ReadTable(t.Context(), "../../examples/nile.csv", datasets.TableOptions{})).Series}
+	return Batch{Series: must(tables.Read(t.Context(), "../../examples/nile.csv", datasets.TableOptions{})).Series}
 }
 
 // localLevel is the model of nile.mote, with any variances.

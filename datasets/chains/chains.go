@@ -1,0 +1,188 @@
+// Package chains writes the draws of Markov chains as they come: as CmdStan's CSV files, or as one .npy array.
+package chains
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/datasets/internal/ndarray"
+	"github.com/mote/mote/internal/atomicfile"
+	"github.com/mote/mote/internal/parallel"
+)
+
+// Layout describes a run of Markov chains. A row is the values of Names and then of Statistics.
+type Layout struct {
+	Chains, Draws int
+	Names         []string // such as "z[1]"
+	Statistics    []string // Stan's, from "lp__"
+
+	// The rest is for the head of a CSV.
+	Model, Sampler         string
+	Warmup, Thin, MaxDepth int
+	Seed                   uint64
+}
+
+func (l Layout) width() int { return len(l.Names) + len(l.Statistics) }
+
+// chainSink is one format of draws. Different chains are added at once, each with a buffer that it may keep using.
+type chainSink interface {
+	add(chain, first int, rows []float64, buffer *[]byte) error
+	Commit() error
+	Close() error
+}
+
+// A writer gathers draws, so that it seldom opens a chain's file, up to this many values in all and of one chain.
+var gatheredValues, gatheredOfChain = 1 << 23, 1 << 16
+
+// Writer takes the draws of all chains, a stretch of time at a time. It holds about
+// 64 MiB, and one open file for each core. Nothing appears before Commit.
+type Writer struct {
+	layout              Layout
+	path                string
+	sink                chainSink
+	unmake              func()
+	rows                []float64 // [chain][room][width]
+	room, held, written int       // draws of each chain
+	buffers             [][]byte  // by core
+	ended               bool
+}
+
+// Create starts to write draws to path, whose ending picks the format:
+//
+//   - .npy is float64 [chain,draw,name].
+//   - A slash, or an existing folder, gets chain_1.csv and so on as CmdStan writes them, with the statistics.
+//
+// Missing folders are made. An earlier run is refused.
+func Create(path string, l Layout) (*Writer, error) {
+	create, folder := newChainArray, filepath.Dir(path)
+	if atomicfile.NamesFolder(path) {
+		create, folder = newChainFolder, filepath.Clean(path)
+	} else if !strings.EqualFold(filepath.Ext(path), ".npy") {
+		return nil, fmt.Errorf("%s: %w; end it with / for a folder with a CSV for each chain, or .npy for an array", path, datasets.ErrFormat)
+	}
+	if min(l.Chains, l.Draws, len(l.Names)) < 1 {
+		return nil, fmt.Errorf("%s: there are no draws to write", path)
+	}
+	unmake, err := atomicfile.MakeFolder(folder)
+	if err != nil {
+		return nil, err
+	}
+	sink, err := create(path, l)
+	if err != nil {
+		unmake()
+		return nil, err
+	}
+	room := max(1, min(l.Draws, min(gatheredValues/l.Chains, gatheredOfChain)/l.width()))
+	return &Writer{layout: l, path: path, sink: sink, unmake: unmake, room: room, buffers: make([][]byte, runtime.GOMAXPROCS(0))}, nil
+}
+
+// Write adds the next draws of every chain, as [chain][draw][row].
+func (w *Writer) Write(values []float64) error {
+	chains, width := w.layout.Chains, w.layout.width()
+	draws := len(values) / (chains * width)
+	if w.ended {
+		return fmt.Errorf("%s: %w", w.path, fs.ErrClosed)
+	}
+	if draws*chains*width != len(values) || w.written+w.held+draws > w.layout.Draws {
+		return fmt.Errorf("%s: %d more values do not fit %d chains with %d rows of %d", w.path, len(values), chains, w.layout.Draws, width)
+	}
+	if w.rows == nil {
+		w.rows = make([]float64, chains*w.room*width)
+	}
+	for done := 0; done < draws; {
+		more := min(draws-done, w.room-w.held)
+		for chain := range chains {
+			copy(w.rows[(chain*w.room+w.held)*width:], values[(chain*draws+done)*width:][:more*width])
+		}
+		if done, w.held = done+more, w.held+more; w.held == w.room || w.written+w.held == w.layout.Draws {
+			if err := w.flush(); err != nil {
+				_ = w.Close()
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (w *Writer) flush() error {
+	first, width, held := w.written, w.layout.width(), w.held
+	w.written, w.held = first+held, 0
+	return parallel.Try(len(w.buffers), func(core int) (err error) {
+		for chain := core; chain < w.layout.Chains && err == nil; chain += len(w.buffers) {
+			err = w.sink.add(chain, first, w.rows[chain*w.room*width:][:held*width], &w.buffers[core])
+		}
+		return err
+	})
+}
+
+// Commit puts the output in place, once every draw has been written, or else discards it.
+func (w *Writer) Commit() error {
+	defer func() { _ = w.Close() }()
+	if w.ended {
+		return fmt.Errorf("%s: %w", w.path, fs.ErrClosed)
+	}
+	if w.written < w.layout.Draws {
+		return fmt.Errorf("%s: only %d of each chain's %d draws were written", w.path, w.written+w.held, w.layout.Draws)
+	}
+	err := w.sink.Commit()
+	w.ended = err == nil
+	return err
+}
+
+// Close removes all traces. It does nothing after Commit, so it can be deferred.
+func (w *Writer) Close() error {
+	if !w.ended {
+		w.ended = true
+		_ = w.sink.Close()
+		w.unmake()
+	}
+	return nil
+}
+
+// chainArray writes each stretch of a chain to its place in a .npy file.
+type chainArray struct {
+	*atomicfile.File
+	Layout
+	path   string
+	header []byte
+}
+
+func newChainArray(path string, l Layout) (chainSink, error) {
+	a := &chainArray{Layout: l, path: path, header: ndarray.NPYHeader("<f8", l.Chains, l.Draws, len(l.Names))}
+	err := a.refuseEarlierRun()
+	if err == nil {
+		a.File, err = atomicfile.Create(path)
+	}
+	return a, err
+}
+
+func (a *chainArray) refuseEarlierRun() error {
+	if info, err := os.Stat(a.path); err == nil && info.Size() > 0 {
+		return fmt.Errorf("%s exists, and may hold an earlier run; remove it, or name another file", a.path)
+	}
+	return nil
+}
+
+func (a *chainArray) add(chain, first int, rows []float64, buffer *[]byte) error {
+	encoded := (*buffer)[:0]
+	for ; len(rows) > 0; rows = rows[a.width():] {
+		encoded = append(encoded, ndarray.BytesOf(rows[:len(a.Names)])...)
+	}
+	*buffer = encoded
+	_, err := a.WriteAt(encoded, int64(len(a.header))+8*int64(len(a.Names))*(int64(chain)*int64(a.Draws)+int64(first)))
+	return err
+}
+
+func (a *chainArray) Commit() error {
+	_, err := a.WriteAt(a.header, 0)
+	if err := cmp.Or(err, a.refuseEarlierRun()); err != nil {
+		return err
+	}
+	return a.File.Commit()
+}

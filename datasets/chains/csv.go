@@ -1,0 +1,134 @@
+package chains
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mote/mote/datasets/internal/celltext"
+	"github.com/mote/mote/internal/atomicfile"
+)
+
+// CmdStanPy, through which ArviZ reads, needs these keys and both blocks of comments round the draws.
+// It takes a unit metric to mean that no matrix follows, and refuses a num_warmup of 0.
+const (
+	stanHead = `# Written by mote, after %d iterations of warm-up, in the form of CmdStan's output. The metric is not recorded.
+# model = %s
+# method = sample
+#     num_samples = %d
+#     num_warmup = %d
+#     save_warmup = false
+#     thin = %d
+#     algorithm = %s
+#     max_depth = %d
+#     metric = unit_e
+# id = %d
+# seed = %d
+%s
+# Adaptation terminated
+# Step size = %v
+# No free parameters for unit metric
+`
+	stanFoot = "# \n# End of the chain\n# \n"
+)
+
+var (
+	numberedChain = regexp.MustCompile(`(?i)^chain_\d+\.csv$`)
+	notInAWord    = regexp.MustCompile(`\W+`)
+)
+
+// chainFolder appends to a CSV for each chain.
+type chainFolder struct {
+	atomicfile.Batch
+	Layout
+	header  string
+	columns []int // the place in a row of each
+}
+
+func newChainFolder(folder string, l Layout) (chainSink, error) {
+	// The CSVs come first, and then their configurations.
+	name := func(i int) string {
+		return fmt.Sprintf("chain_%0*d%s", len(strconv.Itoa(l.Chains)), i%l.Chains+1, []string{".csv", "_config.json"}[i/l.Chains])
+	}
+	l.Model, l.Sampler, l.Thin = notInAWord.ReplaceAllString(l.Model+"_model", "_"), notInAWord.ReplaceAllString(l.Sampler, "_"), max(l.Thin, 1)
+	f := &chainFolder{Batch: atomicfile.Batch{Folder: filepath.Clean(folder), Count: 2 * l.Chains, Name: name, Noun: "chains", Earlier: numberedChain}, Layout: l}
+	header := slices.Clone(l.Statistics)
+	for i := range l.Statistics {
+		f.columns = append(f.columns, len(l.Names)+i)
+	}
+	for _, column := range stanColumns(l.Names) {
+		header, f.columns = append(header, column.name), append(f.columns, column.place)
+	}
+	f.header = strings.Join(header, ",")
+	return f, f.Start()
+}
+
+func (f *chainFolder) add(chain, first int, rows []float64, buffer *[]byte) error {
+	text, names := (*buffer)[:0], len(f.Names)
+	if first == 0 {
+		if err := f.writeConfiguration(chain); err != nil {
+			return f.Failure(err)
+		}
+		step := 0.0
+		if i := slices.Index(f.Statistics, "stepsize__"); i >= 0 {
+			step = rows[names+i]
+		}
+		text = fmt.Appendf(text, stanHead, f.Warmup, f.Model, f.Draws*f.Thin, max(f.Warmup, 1), f.Thin,
+			f.Sampler, f.MaxDepth, chain+1, f.Seed, f.header, step)
+	}
+	for row := range slices.Chunk(rows, f.width()) {
+		text = appendCells(text, row, f.columns)
+		text[len(text)-1] = '\n'
+	}
+	if first+len(rows)/f.width() == f.Draws {
+		text = append(text, stanFoot...)
+	}
+	*buffer = text
+	file, err := os.OpenFile(f.Path(chain), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+	if err != nil {
+		return f.Failure(err)
+	}
+	_, err = file.Write(text)
+	return f.Failure(cmp.Or(err, file.Close()))
+}
+
+// writeConfiguration writes what CmdStan does under save_cmdstan_config. CmdStanPy 2 reads that in place of the comments.
+func (f *chainFolder) writeConfiguration(chain int) error {
+	type object = map[string]any
+	text, err := json.Marshal(object{
+		"stan_major_version": "2", "stan_minor_version": "39", "stan_patch_version": "0", // whose form this is
+		"model_name": f.Model, "id": chain + 1, "random": object{"seed": f.Seed}, "output": object{"file": f.Name(chain)},
+		"method": object{"value": "sample", "sample": object{
+			"algorithm": f.Sampler, "num_samples": f.Draws * f.Thin, "num_warmup": f.Warmup, "save_warmup": false, "thin": f.Thin, "max_depth": f.MaxDepth,
+		}},
+	})
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(f.Path(f.Chains+chain), append(text, '\n'), 0o666)
+}
+
+// appendCells spells what is not finite as Stan does.
+func appendCells(text []byte, row []float64, columns []int) []byte {
+	for _, i := range columns {
+		switch x := row[i]; {
+		case math.IsNaN(x):
+			text = append(text, "nan"...)
+		case math.IsInf(x, 1):
+			text = append(text, "inf"...)
+		case math.IsInf(x, -1):
+			text = append(text, "-inf"...)
+		default:
+			text = celltext.AppendNumber(text, x)
+		}
+		text = append(text, ',')
+	}
+	return text
+}

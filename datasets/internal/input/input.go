@@ -1,0 +1,230 @@
+// Package input opens the files that users give: gzipped or not, or standard input. Its errors name the file.
+package input
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/klauspost/compress/flate"
+	"github.com/klauspost/compress/gzip"
+
+	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/internal/parallel"
+	"github.com/mote/mote/internal/utf"
+)
+
+const gzipMagic = "\x1f\x8b"
+
+// UnknownSize is the size of a gzipped file or a pipe.
+const UnknownSize = -1
+
+// FetchAgain is the mend for a damaged file.
+const FetchAgain = "download or save it again"
+
+// File is the content of a file, unpacked if it was gzipped.
+type File struct {
+	*bufio.Reader
+	Size   int64 // UnknownSize for gzip and pipes
+	source Cancellable
+}
+
+// seekable is a source that many cores can read at once.
+type seekable interface {
+	io.ReaderAt
+	io.Seeker
+}
+
+func newInput(ctx context.Context, r io.Reader, size int64) (*File, error) {
+	source := Cancellable{ctx, r}
+	in := &File{bufio.NewReaderSize(source, 64<<10), size, source}
+	if !in.StartsWith(gzipMagic) {
+		return in, ctx.Err()
+	}
+	unpacked, err := gzip.NewReader(in.Reader)
+	if err != nil {
+		return nil, err
+	}
+	return &File{bufio.NewReader(unpacked), UnknownSize, source}, nil
+}
+
+// Context returns the context that the file was opened with.
+func (in *File) Context() context.Context { return in.source.Ctx }
+
+// StartsWith looks ahead, and consumes nothing.
+func (in *File) StartsWith(magic string) bool {
+	start, _ := in.Peek(len(magic))
+	return string(start) == magic
+}
+
+// Content returns the rest of the input. Text is UTF-8, with no byte-order mark.
+func (in *File) Content() (string, error) {
+	if err := memory.Check("the table", max(in.Size, 0)); err != nil {
+		return "", err
+	}
+	var all strings.Builder
+	all.Grow(int(max(in.Size, 0)))
+	most := max(in.Size*2, memory.Limit()/4) // Of an unknown size, the buffer is copied as it grows.
+	n, err := io.Copy(&all, io.LimitReader(utf.Reader(in), most))
+	if n == most {
+		err = errors.New("the table unpacks to over a quarter of this machine's memory; unpack it first, or use less data")
+	}
+	return all.String(), err
+}
+
+// standardInput is the path that stands for it.
+const standardInput = "-"
+
+// Name returns what a message should call the file at a path.
+func Name(path string) string {
+	if path == standardInput {
+		return "standard input"
+	}
+	return path
+}
+
+// open returns the file at a path, and its size if that is known.
+func open(ctx context.Context, path string) (io.ReadCloser, int64, error) {
+	file := os.Stdin
+	if path != standardInput {
+		var err error
+		if file, err = os.Open(path); err != nil {
+			return nil, 0, err
+		}
+		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+			return file, info.Size(), nil
+		}
+	}
+	// A read of a terminal or a pipe may wait for ever, so it is left to a goroutine that ctx can abandon.
+	r, w := io.Pipe()
+	stop := context.AfterFunc(ctx, func() { w.CloseWithError(ctx.Err()) })
+	go func() {
+		defer stop()
+		_, err := io.Copy(w, file)
+		w.CloseWithError(err)
+		if path != standardInput {
+			_ = file.Close()
+		}
+	}()
+	return r, UnknownSize, nil
+}
+
+// Read decodes the file at path, and names it in any error.
+func Read[T any](ctx context.Context, path string, decode func(*File) (T, error)) (result T, err error) {
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("%s: %w", Name(path), Explain(err))
+		}
+	}()
+	file, size, err := open(ctx, path)
+	if err != nil {
+		return result, err
+	}
+	defer func() { _ = file.Close() }()
+	in, err := newInput(ctx, file, size)
+	if err != nil {
+		return result, err
+	}
+	if _, err := in.Peek(1); errors.Is(err, io.EOF) {
+		return result, errors.New("the file is empty; " + FetchAgain)
+	} else if err != nil {
+		return result, err
+	}
+	return decode(in)
+}
+
+// Decode decodes a file that is already in memory.
+func Decode[T any](ctx context.Context, file []byte, decode func(*File) (T, error)) (result T, err error) {
+	in, err := newInput(ctx, bytes.NewReader(file), int64(len(file)))
+	if err != nil {
+		return result, err
+	}
+	return decode(in)
+}
+
+// Explain puts the errors of the standard library in a user's terms.
+func Explain(err error) error {
+	if e, ok := errors.AsType[*fs.PathError](err); ok {
+		return e.Err
+	}
+	_, corrupt := errors.AsType[flate.CorruptInputError](err)
+	switch {
+	case corrupt, errors.Is(err, gzip.ErrChecksum), errors.Is(err, gzip.ErrHeader):
+		return fmt.Errorf("the file is corrupt (%w); %s", err, FetchAgain)
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+		return errors.New("the file is truncated; " + FetchAgain)
+	}
+	return err
+}
+
+// Cancellable reads in pieces small enough to notice a cancellation soon.
+type Cancellable struct {
+	Ctx    context.Context
+	Source io.Reader
+}
+
+func (c Cancellable) Read(p []byte) (int, error) {
+	if err := c.Ctx.Err(); err != nil {
+		return 0, err
+	}
+	return c.Source.Read(p[:min(len(p), 4<<20)])
+}
+
+// Fill reads the next bytes of a file whose size is known. A large file is read on all cores,
+// which share the cost of first touching the memory.
+func (in *File) Fill(data []byte) error {
+	const piece = 2 << 20
+	size := len(data)
+	file, ok := in.source.Source.(seekable)
+	if !ok || size <= piece {
+		_, err := io.ReadFull(in, data)
+		return err
+	}
+	end, err := file.Seek(int64(size-in.Buffered()), io.SeekCurrent)
+	if err != nil {
+		return err
+	}
+	in.Reset(in.source)
+	return parallel.Try((size+piece-1)/piece, func(i int) error {
+		if err := in.source.Ctx.Err(); err != nil {
+			return err
+		}
+		_, err := file.ReadAt(data[i*piece:min((i+1)*piece, size)], end-int64(size-i*piece))
+		return err
+	})
+}
+
+// IsFolder reports whether a path leads to a folder.
+func IsFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// FileError says why one file cannot be read.
+type FileError struct {
+	Path string
+	Err  error
+}
+
+func (e *FileError) Error() string { return e.Path + ": " + e.Err.Error() }
+
+func (e *FileError) Unwrap() error { return e.Err }
+
+// With opens a file for use, and names it in any error.
+func With(path string, use func(*os.File) error) error {
+	file, err := os.Open(path)
+	if err == nil {
+		err = use(file)
+		_ = file.Close()
+	}
+	if err != nil {
+		return &FileError{path, Explain(err)}
+	}
+	return nil
+}

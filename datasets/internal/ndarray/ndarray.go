@@ -1,0 +1,188 @@
+// Package ndarray reads the arrays in IDX and .npy files, and writes the header of a .npy file.
+package ndarray
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"unsafe"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/mote/mote/datasets/internal/input"
+	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/internal/parallel"
+)
+
+// ErrNotArray means that a file is in neither format.
+var ErrNotArray = errors.New("not an IDX or .npy file")
+
+// Header describes the array in an IDX or .npy file.
+type Header struct {
+	Dtype     Dtype
+	Shape     []int
+	BigEndian bool
+	Fortran   bool // the first index varies fastest in the file
+}
+
+// Array holds its elements with the last index varying fastest.
+type Array struct {
+	Header
+	Data []byte
+}
+
+// Len returns the number of elements.
+func (a *Array) Len() int { return len(a.Data) / a.Dtype.Size }
+
+// At returns element i.
+func (a *Array) At(i int) float64 {
+	return a.Dtype.decode(a.Data[i*a.Dtype.Size:][:a.Dtype.Size], a.BigEndian)
+}
+
+// Floats returns the elements, in the array's own memory if they are float64 already.
+func (a *Array) Floats() ([]float64, error) {
+	if start := unsafe.Pointer(unsafe.SliceData(a.Data)); a.Dtype.Name == "float64" && !a.BigEndian && uintptr(start)%8 == 0 {
+		return unsafe.Slice((*float64)(start), a.Len()), nil
+	}
+	values, err := memory.Floats("the array", a.Len())
+	parallel.Spans(len(values), 4, func(from, to int) {
+		for i := from; i < to; i++ {
+			values[i] = a.At(i)
+		}
+	})
+	return values, err
+}
+
+// Read reads an IDX or .npy file, provided that accept approves of its header.
+// It returns errNotArray, having consumed nothing, if the file is neither.
+func Read(in *input.File, accept func(Header) error) (*Array, error) {
+	h, err := ReadHeader(in, accept)
+	if err != nil {
+		return nil, err
+	}
+	return h.Read(in)
+}
+
+// ReadHeader reads up to the elements. It also checks that the file, if its size is known, can hold the array.
+func ReadHeader(in *input.File, accept func(Header) error) (Header, error) {
+	read := readIDXHeader
+	if in.StartsWith(NPYMagic) {
+		read = ReadNPYHeader
+	} else if !in.StartsWith(IDXMagic) {
+		return Header{}, ErrNotArray
+	}
+	h, err := read(in)
+	if err != nil {
+		return h, err
+	}
+	if err := accept(h); err != nil {
+		return h, err
+	}
+	size := h.Bytes()
+	if size == math.MaxInt64 {
+		return h, fmt.Errorf("the header is corrupt: no file can hold shape %v; %s", h.Shape, input.FetchAgain)
+	}
+	if in.Size != input.UnknownSize && size > in.Size {
+		return h, fmt.Errorf("the file is truncated or corrupt: its header promises %s (shape %v), but it holds %s; %s",
+			humanize.Bytes(uint64(size)), h.Shape, humanize.Bytes(uint64(in.Size)), input.FetchAgain)
+	}
+	return h, nil
+}
+
+// Bytes returns the size of the elements.
+func (h Header) Bytes() int64 { return Product(append([]int{h.Dtype.Size}, h.Shape...)...) }
+
+// Read reads the elements, which must end the file.
+func (h Header) Read(in *input.File) (*Array, error) {
+	data, err := readData(in, h)
+	if err != nil {
+		return nil, err
+	}
+	if h.Fortran {
+		data = fromFortran(data, h.Shape, h.Dtype.Size)
+	}
+	return &Array{h, data}, nil
+}
+
+// readData reads the rest of the file, which must be just what h promises.
+func readData(in *input.File, h Header) (data []byte, err error) {
+	size := h.Bytes()
+	need := size
+	if in.Size == input.UnknownSize || h.Fortran {
+		need *= 2 // for a moment, while the pieces are joined or reordered
+	}
+	if err := memory.Check(fmt.Sprintf("an array of shape %v", h.Shape), need); err != nil {
+		return nil, fmt.Errorf("%w; use less data or, if that shape is wrong, %s", err, input.FetchAgain)
+	}
+
+	if in.Size == input.UnknownSize {
+		data, err = io.ReadAll(io.LimitReader(in, size))
+	} else {
+		data, err = readAligned(in, int(size))
+	}
+	if err != nil {
+		return nil, err
+	}
+	if int64(len(data)) < size {
+		return nil, io.ErrUnexpectedEOF
+	}
+	return data, h.CheckEnd(in)
+}
+
+// CheckEnd refuses anything after the array. Reaching the end is also what makes gzip compare its checksum.
+func (h Header) CheckEnd(in *input.File) error {
+	if _, err := in.ReadByte(); err == nil {
+		return fmt.Errorf("the file is corrupt: it goes on after its array of shape %v; %s", h.Shape, input.FetchAgain)
+	} else if !errors.Is(err, io.EOF) {
+		return err
+	}
+	return nil
+}
+
+// fromFortran reorders elements of the given size so that the last index varies fastest.
+func fromFortran(data []byte, shape []int, size int) []byte {
+	ordered := make([]byte, 0, len(data))
+	var gather func(shape []int, offset, stride int)
+	gather = func(shape []int, offset, stride int) {
+		if len(shape) == 0 {
+			ordered = append(ordered, data[offset:offset+size]...)
+			return
+		}
+		for i := range shape[0] {
+			gather(shape[1:], offset+i*stride, stride*shape[0])
+		}
+	}
+	if len(data) > 0 {
+		gather(shape, 0, size)
+	}
+	return ordered
+}
+
+// Product multiplies sizes that are not negative, and stops at math.MaxInt64.
+func Product(sizes ...int) int64 {
+	total := int64(1)
+	for _, size := range sizes {
+		if size > 0 && total > math.MaxInt64/int64(size) {
+			total = math.MaxInt64
+		} else {
+			total *= int64(size)
+		}
+	}
+	return total
+}
+
+// BytesOf returns the memory of values, which is little-endian wherever mote runs.
+func BytesOf(values []float64) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), 8*len(values))
+}
+
+// readAligned returns the next bytes of a file, aligned as float64s are.
+func readAligned(in *input.File, size int) ([]byte, error) {
+	room, err := memory.Floats("the array", (size+7)/8)
+	if err != nil {
+		return nil, err
+	}
+	data := BytesOf(room)[:size]
+	return data, in.Fill(data)
+}

@@ -1,0 +1,91 @@
+package tables
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/datasets/calendar"
+	"github.com/mote/mote/datasets/internal/celltext"
+	"github.com/mote/mote/datasets/internal/tabular"
+)
+
+// rowTable reads a file that has a row for each step.
+func rowTable(ctx context.Context, content string, o datasets.TableOptions) (*datasets.Table, error) {
+	f, err := tabular.Open(ctx, content, tabular.Options{
+		FileOptions: o.FileOptions,
+		Names:       slices.Concat(o.Columns, o.Inputs, []string{o.Series, o.Index}),
+		Symbols:     o.Text || o.Words,
+		Known:       o.Known,
+	})
+	if err != nil {
+		return nil, err
+	}
+	r, err := assign(o, f)
+	if err != nil {
+		return nil, err
+	}
+	o.Text = o.Text || o.Words && len(r.values) == 1 && areWords(f.Top(r.values[0]))
+	// With no time or series to say otherwise, an empty row is a step.
+	request := tabular.Request{
+		Numbers: [][]int{r.inputs, r.values}, Labels: r.series, Texts: r.indices,
+		Series: r.series, KeepEmpty: len(r.series)+len(r.indices) == 0,
+	}
+	if o.Text {
+		request.Numbers[1], request.Labels = nil, slices.Concat(r.series, r.values)
+	}
+	c, err := f.Read(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.FirstFault(); err != nil {
+		return nil, err
+	}
+
+	t := &datasets.Table{Columns: namesAt(f, r.values), InputNames: namesAt(f, r.inputs), Header: f.Names, Warnings: f.Warnings}
+	values := c.Numbers[1]
+	if o.Text {
+		symbols := c.Labels[len(r.series)]
+		t.Symbols, values = symbols.Symbols(c.Mark, o.Known)
+		t.Warnings = append(t.Warnings, doubtNA(symbols, t.Symbols, o.Known)...)
+	}
+	g := grouping{offsets: []int{0, len(c.Lines)}}
+	if r.series != nil {
+		series := c.Labels[0]
+		if blank := slices.Index(series.Distinct, ""); blank >= 0 {
+			line := c.Lines[slices.Index(series.Codes, int32(blank))]
+			return nil, fmt.Errorf("line %d, column %.40q: the cell is empty; name the series in every row", line, f.Names[r.series[0]])
+		}
+		t.SeriesNames, g = series.Distinct, groupBy(series)
+	}
+	t.Series = g.series(values, len(r.values))
+	if r.inputs != nil {
+		t.Inputs = g.series(c.Numbers[0], len(r.inputs))
+	}
+	t.Warnings = slices.Concat(t.Warnings, doubtTwins(t.SeriesNames), doubtTwins(t.Symbols))
+	t.Lines = grouped(g, c.Lines, 1)
+	rows := rowText{
+		indices: g.columns(f, r.indices, c.Texts),
+		others: func() []calendar.Column {
+			unused := r.unused(f)
+			c, err := f.Read(ctx, tabular.Request{Texts: unused, Series: r.series})
+			if err != nil || len(c.Lines) != len(t.Lines) {
+				return nil // They would only have improved a message.
+			}
+			return g.columns(f, unused, c.Texts)
+		},
+	}
+	if !f.Header && o.Index == "" && len(rows.indices) > 0 {
+		rows.indices[0].Name = "index"
+		if f.Kind(r.indices[0]) == tabular.Date {
+			rows.indices[0].Name = "date"
+		}
+	}
+	return t, arrange(t, rows, o)
+}
+
+// areWords is false if any cell is a number, so that a slip among numbers stays an error.
+func areWords(cells []string) bool {
+	return !slices.ContainsFunc(cells, celltext.IsNumber) && slices.ContainsFunc(cells, func(cell string) bool { return !celltext.IsSlip(cell) })
+}

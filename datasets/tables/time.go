@@ -1,0 +1,70 @@
+package tables
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/datasets/calendar"
+	"github.com/mote/mote/datasets/internal/ndarray"
+	"github.com/mote/mote/internal/memory"
+)
+
+// rowText is what a file says of each row beside its values. Rows count through the series, in the file's order.
+type rowText struct {
+	indices []calendar.Column        // that of TableOptions.Index comes first
+	others  func() []calendar.Column // the columns with no use; may be nil
+}
+
+// gapNames are those of an input that gives the time between rows, whose model therefore takes any spacing.
+var gapNames = []string{"dt", "delta_t", "deltat", "gap", "elapsed"}
+
+// arrange puts the steps of a table in order of time, and adds those that its file lacks.
+func arrange(t *datasets.Table, rows rowText, o datasets.TableOptions) (err error) {
+	if len(rows.indices) == 0 {
+		return nil
+	}
+	options := calendar.Options{Step: o.Calendar, Order: o.Dates, NoGaps: t.Inputs.Dim > 0}
+	if o.Events && o.Text {
+		options.Need = calendar.EventLog
+	} else if o.Events {
+		options.Need = calendar.Sequence
+	}
+	if slices.ContainsFunc(t.InputNames, func(name string) bool { return slices.Contains(gapNames, strings.ToLower(name)) }) {
+		options.Step = cmp.Or(options.Step, calendar.EachRow)
+	}
+	line := func(row int) int { return int(t.Lines[row]) }
+	steps, err := calendar.Arrange(calendar.Rows{Offsets: t.Offsets, Indices: rows.indices, Chosen: o.Index != "", Others: rows.others, Line: line}, options)
+	if err != nil {
+		return err
+	}
+	t.Index, t.IndexName = steps, cmp.Or(steps.Name, "index")
+	if !steps.Moved && steps.Absent == 0 {
+		return nil
+	}
+	if t.Series, err = alongTimeline(t.Series, steps); err != nil || t.Inputs.Dim == 0 {
+		return err
+	}
+	t.Inputs, err = alongTimeline(t.Inputs, steps)
+	return err
+}
+
+// alongTimeline returns the rows of s at their steps.
+func alongTimeline(s datasets.Series, steps *calendar.Timeline) (datasets.Series, error) {
+	moved := datasets.Series{Offsets: steps.Offsets, Dim: s.Dim}
+	if err := memory.Check("the table with its absent steps", ndarray.Product(8, moved.Steps(), s.Dim)); err != nil {
+		return s, err
+	}
+	moved.Values = make([]float64, 0, moved.Steps()*s.Dim)
+	missing := slices.Repeat([]float64{math.NaN()}, s.Dim)
+	for step := range moved.Steps() {
+		if row, present := steps.Row(step); present {
+			moved.Values = append(moved.Values, s.Values[row*s.Dim:][:s.Dim]...)
+		} else {
+			moved.Values = append(moved.Values, missing...)
+		}
+	}
+	return moved, nil
+}
