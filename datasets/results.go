@@ -1,6 +1,7 @@
 package datasets
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -116,6 +117,11 @@ func CheckResultPath(path string) error {
 //
 // Missing folders are made, and the file appears whole or not at all.
 func WriteResults(path string, stdout io.Writer, layout Layout, results ...Result) error {
+	return WriteResultsContext(context.Background(), path, stdout, layout, results...)
+}
+
+// WriteResultsContext is [WriteResults], but stops when ctx ends. It then leaves no file.
+func WriteResultsContext(ctx context.Context, path string, stdout io.Writer, layout Layout, results ...Result) error {
 	format, err := resultFormatOf(path)
 	if err != nil {
 		return err
@@ -123,10 +129,24 @@ func WriteResults(path string, stdout io.Writer, layout Layout, results ...Resul
 	if err := layout.check(results); err != nil {
 		return err
 	}
+	write := func(w io.Writer) error { return format(cancellable{ctx, w}, layout, results) }
 	if path == "" {
-		return format(stdout, layout, results)
+		return write(stdout)
 	}
-	return atomicfile.Write(path, func(w io.Writer) error { return format(w, layout, results) })
+	return atomicfile.Write(path, write)
+}
+
+// cancellable fails once its context has ended.
+type cancellable struct {
+	ctx context.Context
+	w   io.Writer
+}
+
+func (c cancellable) Write(p []byte) (int, error) {
+	if err := c.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return c.w.Write(p)
 }
 
 // ErrFormat means that the ending of a path names no format that can be written.

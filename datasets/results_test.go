@@ -1,6 +1,7 @@
 package datasets
 
 import (
+	"context"
 	"errors"
 	"io"
 	"math"
@@ -76,4 +77,17 @@ func TestTheSizeOfBlocksChangesNoCSV(t *testing.T) {
 		must(t, WriteResults("", &out, layout, Result{Columns: []string{"y"}, Values: []float64{1, 1, math.NaN(), 1, 2, 2, 0.5}}))
 		wantPrinted(t, "series,step,y\n1,5,1\n1,6,1\n1,7,\n3,0,1\n4,1,2\n4,2,2\n4,3,0.5", out.String())
 	}
+}
+
+func TestWritingResultsCanBeCancelled(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	dir, result := t.TempDir(), Result{Columns: []string{"y"}, Values: []float64{1}}
+	for _, name := range []string{"new/a.csv", "a.npy", "a.npz"} {
+		err := WriteResultsContext(ctx, filepath.Join(dir, name), nil, Layout{Offsets: []int{0, 1}}, result)
+		if !errors.Is(err, context.Canceled) {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+	wantEmpty(t, dir)
 }

@@ -1,6 +1,9 @@
 package datasets
 
-import "github.com/mote/mote/datasets/internal/input"
+import (
+	"github.com/mote/mote/advice"
+	"github.com/mote/mote/datasets/internal/input"
+)
 
 // TableOptions choose among the columns of a table. Names match in any letter case.
 type TableOptions struct {
@@ -27,6 +30,9 @@ type Index interface {
 	At(step int) string
 }
 
+// Ambiguous is the kind of a warning that part of a table was read in the likelier of two ways.
+const Ambiguous advice.Kind = "ambiguous"
+
 // Table is the series in a file, with what the file says about them.
 type Table struct {
 	Series
@@ -39,10 +45,9 @@ type Table struct {
 	Header      []string // the names of all the file's columns; nil for a .npy
 	// Symbols are the distinct cells of a lone column read as Text, and Values are
 	// then indices into it. They are sorted, by value if they are all numbers.
-	Symbols []string
-	Padded  int // the length of a .npy file's time axis; 0 for text
-	// Warnings name what was read in the likelier of two ways.
-	Warnings []string
+	Symbols  []string
+	Padded   int              // the length of a .npy file's time axis; 0 for text
+	Warnings []advice.Warning // each of the kind [Ambiguous]
 	// Lines has the line of the file, from 1, for each row, series by series. It is nil for a .npy.
 	Lines []int32
 }

@@ -68,7 +68,7 @@ func (c *markovFit) Run(ctx context.Context, g *globals) error {
 	}
 	result := map[string]any{"states": names, "start": fit.Start, "transition": matrixRows(fit.Transition), "counts": matrixRows(fit.Counts),
 		"never_left": append([]int{}, fit.NeverLeft...), "log_likelihood": finite(total), "log_likelihoods": numbers(scores),
-		"warnings": append(append([]string{}, table.Warnings...), warnings...)}
+		"warnings": append(wordedAll(table.Warnings), warnings...)}
 	text := fmt.Sprintf("%s\n\nCounted %s in %d series. The log-likelihood is %.10g.",
 		transitionTable(names, fit.Transition), plural(int(mat.Sum(fit.Counts)), "transition"), table.Count(), total)
 	if c.Out != "" {

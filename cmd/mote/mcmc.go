@@ -46,7 +46,7 @@ func (c *mcmcCommand) check() error {
 func readData(ctx context.Context, g *globals, paths, wanted []string, o datasets.FileOptions) (datasets.Variables, error) {
 	data, err := tables.ReadVariableFiles(ctx, paths, wanted, o)
 	if err != nil {
-		return nil, withMend(err)
+		return nil, err
 	}
 	for _, note := range data.Notes() {
 		g.note("%s", note)

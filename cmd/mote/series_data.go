@@ -5,9 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
-	"unicode"
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/datasets/calendar"
@@ -73,7 +70,7 @@ func readMatched[M ssm.Named](ctx context.Context, g *globals, f *dataFlags, opt
 // explainRead prints a table's warnings, or adds to its error the flags that would mend it.
 func explainRead(g *globals, path string, table *datasets.Table, err error) error {
 	if err != nil {
-		return withMend(err)
+		return err
 	}
 	path = datasets.SourceName(path)
 	if t := table.Timeline(); t != nil {
@@ -95,38 +92,4 @@ func explainTimes(g *globals, path string, t *calendar.Timeline) {
 	}
 }
 
-// withMend adds to an error in reading a table the flags that would settle it.
-func withMend(err error) error {
-	repeat, repeated := errors.AsType[*calendar.RepeatError](err)
-	switch {
-	case errors.Is(err, tables.ErrColumns):
-		return fmt.Errorf("%w with --column, and name any column of series with --series", err)
-	case errors.Is(err, tables.ErrHeader):
-		return fmt.Errorf("%w with --header yes or --header no", err)
-	case errors.Is(err, tables.ErrTotals):
-		return fmt.Errorf("%w with --totals skip or --totals keep", err)
-	case errors.Is(err, tables.ErrAxes):
-		return fmt.Errorf("%w with --rows time or --rows series", err)
-	case repeated && repeat.By != "":
-		return fmt.Errorf("%w: add --series %s", err, shellWord(repeat.By))
-	case repeated:
-		return fmt.Errorf("%w: remove one, name a column of series with --series, or take each row as a step with --calendar rows", err)
-	case errors.Is(err, calendar.ErrDateOrder):
-		return fmt.Errorf("%w: add --dates dmy, mdy or ymd", err)
-	case errors.Is(err, calendar.ErrUneven):
-		return fmt.Errorf("%w: name the step with --calendar, as in --calendar day, or take each row as a step with --calendar rows", err)
-	case errors.Is(err, calendar.ErrAbsent):
-		return fmt.Errorf("%w: add its row, or take each row as a step with --calendar rows", err)
-	case errors.Is(err, calendar.ErrNotTime):
-		return fmt.Errorf("%w: mend it, or keep the file's order with --calendar none", err)
-	}
-	return err
-}
 
-// shellWord quotes a name if a shell would split it.
-func shellWord(name string) string {
-	if strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' }) {
-		return strconv.Quote(name)
-	}
-	return name
-}

@@ -27,7 +27,7 @@ type outcome struct {
 }
 
 func newOutcome(table *datasets.Table, scores ssm.Scores, results ...datasets.Result) *outcome {
-	return &outcome{table: table, scores: scores, layout: table.Layout(), results: results, fields: map[string]any{}, warnings: append([]string{}, table.Warnings...)}
+	return &outcome{table: table, scores: scores, layout: table.Layout(), results: results, fields: map[string]any{}, warnings: wordedAll(table.Warnings)}
 }
 
 func (o *outcome) likelihood() string {

@@ -4,19 +4,28 @@ package tables
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
+	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/datasets/internal/input"
 	"github.com/mote/mote/datasets/internal/ndarray"
 	"github.com/mote/mote/datasets/internal/tabular"
 )
 
+// The fields of [datasets.TableOptions] that messages name.
+const (
+	columnsOption  advice.Option = "Columns"
+	seriesOption   advice.Option = "Series"
+	rowsOption     advice.Option = "Rows"
+	calendarOption advice.Option = "Calendar"
+	datesOption    advice.Option = "Dates"
+)
+
 // These end the errors that an option would settle.
 var (
-	ErrColumns = errors.New("choose among them") // several columns cannot all be values
-	ErrAxes    = errors.New("say which")
+	ErrColumns = advice.Errorf("choose among them with %v, and name any column of series with %v", columnsOption, seriesOption)
+	ErrAxes    = advice.Errorf("say which with %v or %v", rowsOption.To("time"), rowsOption.To("series"))
 	ErrHeader  = tabular.ErrHeader
 	ErrTotals  = tabular.ErrTotals
 )

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/datasets/calendar"
 	"github.com/mote/mote/datasets/internal/celltext"
@@ -43,12 +44,13 @@ func rowTable(ctx context.Context, content string, o datasets.TableOptions) (*da
 		return nil, err
 	}
 
-	t := &datasets.Table{Columns: namesAt(f, r.values), InputNames: namesAt(f, r.inputs), Header: f.Names, Warnings: f.Warnings}
+	t := &datasets.Table{Columns: namesAt(f, r.values), InputNames: namesAt(f, r.inputs), Header: f.Names}
+	doubts := f.Warnings
 	values := c.Numbers[1]
 	if o.Text {
 		symbols := c.Labels[len(r.series)]
 		t.Symbols, values = symbols.Symbols(c.Mark, o.Known)
-		t.Warnings = append(t.Warnings, doubtNA(symbols, t.Symbols, o.Known)...)
+		doubts = append(doubts, doubtNA(symbols, t.Symbols, o.Known)...)
 	}
 	g := grouping{offsets: []int{0, len(c.Lines)}}
 	if r.series != nil {
@@ -63,7 +65,9 @@ func rowTable(ctx context.Context, content string, o datasets.TableOptions) (*da
 	if r.inputs != nil {
 		t.Inputs = g.series(c.Numbers[0], len(r.inputs))
 	}
-	t.Warnings = slices.Concat(t.Warnings, doubtTwins(t.SeriesNames), doubtTwins(t.Symbols))
+	for _, doubt := range slices.Concat(doubts, doubtTwins(t.SeriesNames), doubtTwins(t.Symbols)) {
+		t.Warnings = append(t.Warnings, advice.Warnf(datasets.Ambiguous, "%s", doubt))
+	}
 	t.Lines = grouped(g, c.Lines, 1)
 	rows := rowText{
 		indices: g.columns(f, r.indices, c.Texts),

@@ -2,10 +2,12 @@ package tables
 
 import (
 	"cmp"
+	"errors"
 	"math"
 	"slices"
 	"strings"
 
+	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/datasets/calendar"
 	"github.com/mote/mote/datasets/internal/ndarray"
@@ -38,7 +40,7 @@ func arrange(t *datasets.Table, rows rowText, o datasets.TableOptions) (err erro
 	line := func(row int) int { return int(t.Lines[row]) }
 	steps, err := calendar.Arrange(calendar.Rows{Offsets: t.Offsets, Indices: rows.indices, Chosen: o.Index != "", Others: rows.others, Line: line}, options)
 	if err != nil {
-		return err
+		return withMend(err)
 	}
 	t.Index, t.IndexName = steps, cmp.Or(steps.Name, "index")
 	if !steps.Moved && steps.Absent == 0 {
@@ -67,4 +69,25 @@ func alongTimeline(s datasets.Series, steps *calendar.Timeline) (datasets.Series
 		}
 	}
 	return moved, nil
+}
+
+// withMend adds to an error of the calendar the options that would settle it.
+func withMend(err error) error {
+	eachRow := advice.Errorf("take each row as a step with %v", calendarOption.To(calendar.EachRow))
+	repeat, repeated := errors.AsType[*calendar.RepeatError](err)
+	switch {
+	case repeated && repeat.By != "":
+		return advice.Errorf("%w: add %v", err, seriesOption.To(repeat.By))
+	case repeated:
+		return advice.Errorf("%w: remove one, name a column of series with %v, or %v", err, seriesOption, eachRow)
+	case errors.Is(err, calendar.ErrDateOrder):
+		return advice.Errorf("%w: add %v, mdy or ymd", err, datesOption.To(calendar.DayFirst))
+	case errors.Is(err, calendar.ErrUneven):
+		return advice.Errorf("%w: name the step with %v, as in %v, or %v", err, calendarOption, calendarOption.To("day"), eachRow)
+	case errors.Is(err, calendar.ErrAbsent):
+		return advice.Errorf("%w: add its row, or %v", err, eachRow)
+	case errors.Is(err, calendar.ErrNotTime):
+		return advice.Errorf("%w: mend it, or keep the file's order with %v", err, calendarOption.To(calendar.FileOrder))
+	}
+	return err
 }

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/datasets/internal/celltext"
 )
@@ -40,10 +41,12 @@ type Options struct {
 // names reports whether the caller will look for a column of that name.
 func (o Options) names(name string) bool { return name != "" && Matches(o.Names, name) != nil }
 
+const headerOption, totalsOption advice.Option = "Header", "Totals"
+
 // These end the errors that a field of [datasets.FileOptions] settles.
 var (
-	ErrHeader = errors.New("say whether it is a header")
-	ErrTotals = errors.New("remove it, or choose to skip or keep such rows")
+	ErrHeader = advice.Errorf("say whether it is a header with %v or %v", headerOption.To("yes"), headerOption.To("no"))
+	ErrTotals = advice.Errorf("remove it, or choose to skip or keep such rows with %v or %v", totalsOption.To("skip"), totalsOption.To("keep"))
 )
 
 // These say that a file holds no table to read.
