@@ -104,13 +104,47 @@ func common(args []*term) (s shape, misfits []int) {
 func (g *graph) apply(name string, op laneFunction, args ...*term) *term {
 	s, _ := common(args)
 	t := &term{kind: applyTerm, shape: s, args: args, op: op, name: name}
-	if g.err == nil && !g.stepping && !allData(args) && slices.ContainsFunc(args, func(arg *term) bool { return len(arg.values) >= fewestTabulated }) {
+	if g.err == nil && !g.stepping && !allData(args) && slices.ContainsFunc(args, func(arg *term) bool { return len(arg.values) >= fewestSpecialised }) {
 		written := *t
 		written.tail = tailOf(t)
-		g.tabulate(t)
+		g.specialise(t)
 		t.from(&written)
 	}
 	return g.add(t)
+}
+
+// fewestSpecialised is the shortest vector that gains by [graph.specialise]. In a shorter one the data are constants, and fold.
+const fewestSpecialised = 17
+
+// specialise takes out of a function's loop what depends only on its data. The results become further data.
+func (g *graph) specialise(t *term) {
+	data := make([][]float64, len(t.args))
+	for k, arg := range t.args {
+		data[k] = arg.values
+	}
+	column := func(values []float64) *term {
+		if len(values) == 1 {
+			return number(values[0])
+		}
+		return &term{shape: t.shape, values: values}
+	}
+	s, ok := lanes.Specialise(t.op, data, func(f laneFunction, columns [][]float64) []float64 {
+		var args []*term
+		for _, values := range columns {
+			args = append(args, column(values))
+		}
+		scratch := graph{faults: g.faults, room: MaxElements} // Most results are not kept, so they count against no limit.
+		return scratch.apply("", f, args...).values
+	})
+	if !ok {
+		return
+	}
+	args := slices.Clone(t.args)
+	for _, values := range s.Columns[len(args):] {
+		g.fits(len(values))
+		args = append(args, column(values))
+	}
+	t.name, t.op, t.args = "", s.Function, elementsAt(args, s.Inputs)
 }
 
 // raw applies one of the named operations as it is.

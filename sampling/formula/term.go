@@ -68,7 +68,7 @@ type (
 	builder = lanes.Builder
 	value   = lanes.Value
 
-	laneFunction func(b *builder, x ...value) value
+	laneFunction = lanes.Elementwise
 	// wholeFunction is called outside any loop, and returns elements that may use all of its args.
 	wholeFunction func(b *builder, x []dist.Vector) func(i lanes.Index) value
 )
