@@ -21,6 +21,7 @@ type Builder struct {
 	program *Program
 	scopes  []*scope // that are open, outermost first
 	logs    map[Value]Value
+	data    map[dataKey]Array
 	// What memory is known to hold, since the last edge of a loop.
 	stored     map[int]Value
 	indexed    []element
