@@ -12,13 +12,14 @@ import (
 // sensors, shifts of level and static states. A mean's roughness is its Monte Carlo variance over the state's own
 // variance, which is one over the number of independent particles that it is worth.
 
-// resolution is the least spread, beside a state's size, that is more than rounding.
-const resolution = 1e-11
+// checkEvery is the steps between the moments that only check a filter. Particles that have
+// lost the state stay lost for longer, and a sudden collapse shows in the effective sample size.
+const checkEvery = 4
 
 // fewestEffective returns the effective sample size below which the weights have collapsed.
 // It is less for a small filter, in which a low one is no sign of a heavy tail.
-func (e *Engine) fewestEffective() float64 {
-	return min(max(math.Sqrt(float64(e.options.Particles))/5, 2), 20)
+func (r *run) fewestEffective() float64 {
+	return min(max(math.Sqrt(float64(r.Particles))/5, 2), 20)
 }
 
 // monitor watches a filter's steps for a collapse.
@@ -42,8 +43,8 @@ type spell struct {
 	excess   float64 // the CUSUM
 }
 
-// observe takes a step's row of scoreSlot, and returns why the filter has collapsed, or "".
-func (m *monitor) observe(e *Engine, step int, row []float64) string {
+// observe takes a step's status, and returns why the filter has collapsed, or "".
+func (m *monitor) observe(r *run, step int, status []float64) string {
 	const (
 		byChance   = 2.5 // times the variance of uncorrelated gains
 		mostInStep = 0.1 // since one surprise is for the effective sample size to judge
@@ -53,32 +54,33 @@ func (m *monitor) observe(e *Engine, step int, row []float64) string {
 		ancestors           = "the particles collapsed onto a few ancestors, and may have lost %s: give its move more noise " +
 			"or heavier tails, or use many more particles; if it is a constant, fit it as a parameter"
 	)
-	effective, gain := row[effectiveWord], row[varianceWord]-m.variance
-	m.variance = row[varianceWord]
+	effective, gain := status[effectiveWord], status[varianceWord]-m.variance
+	m.variance = status[varianceWord]
 	m.gained += min(gain, mostInStep)
-	m.excess = max(m.excess+gain-byChance*row[aloneWord], 0)
+	m.excess = max(m.excess+gain-byChance*status[aloneWord], 0)
 	switch {
-	case e.options.Unchecked:
+	case r.Unchecked:
 		return ""
-	case effective < e.fewestEffective():
+	case effective < r.fewestEffective():
 		return fmt.Sprintf("the weights collapsed onto about %.0f of %d particles, too few to trust: "+
-			"use more particles, a proposal, or an observation with heavier tails", effective, e.options.Particles)
+			"use more particles, a proposal, or an observation with heavier tails", effective, r.Particles)
 	case gain > max(takeover, byWeights/effective):
 		return fmt.Sprintf(ancestors, "a state")
-	case (step+1)%checkEvery == 0 && m.trails(float64(e.options.Particles), row):
-		return fmt.Sprintf(ancestors, e.model.States[m.state])
+	case (step+1)%checkEvery == 0 && m.trails(float64(r.Particles), status):
+		return fmt.Sprintf(ancestors, r.model.States[m.state])
 	}
 	return ""
 }
 
-// trails takes the row of a step that has moments, and reports whether n particles have lost the state.
-func (m *monitor) trails(n float64, row []float64) bool {
+// trails takes the status of a step that has moments, and reports whether n particles have lost the state.
+func (m *monitor) trails(n float64, status []float64) bool {
 	const veryRough, mostInARow = 1.0 / 12, 3
 	const fewFamilies = 0.4 // a gain that leaves two or three
 	// A healthy filter's means are worth more than a twelfth of its particles, or 400 of them, or 4√n in a large one.
-	roughness, rough := row[roughnessWord], max(12/n, min(1.0/400, 0.25/math.Sqrt(n)))
+	rough := max(12/n, min(1.0/400, 0.25/math.Sqrt(n)))
+	roughness := status[roughnessWord]
 	if roughness > max(rough, m.roughest) {
-		m.roughest, m.state = roughness, int(row[roughestWord])
+		m.roughest, m.state = roughness, int(status[roughestWord])
 	}
 	m.depleted++
 	if roughness <= max(veryRough, rough) {
@@ -107,40 +109,32 @@ func (m *monitor) mostExcess(n float64) float64 {
 	return min(max(6/math.Sqrt(n), bySoundModels), 0.3)
 }
 
-// failCollapsed fails each filter that has collapsed.
-func (r *run) failCollapsed() {
-	for filter := range r.result.Failures {
-		if f := r.firstFailure(filter); f != nil {
-			r.fail(filter, f)
-		}
-	}
-}
-
 // firstFailure returns a filter's collapse, or else the step at which its weights were all zero, or else nil.
 func (r *run) firstFailure(filter int) *ssm.Failure {
 	m := monitor{wary: r.mayGrow(filter)}
 	vanished := r.result.Failures[filter]
-	for step := range r.scores.Len(filter) {
+	for step := range r.status.Len(filter) {
 		if vanished != nil && step == vanished.Step {
 			return vanished
 		}
-		if reason := m.observe(r.Engine, step, r.row(filter, step)); reason != "" {
+		if reason := m.observe(r, step, r.statusAt(filter, step)); reason != "" {
 			return &ssm.Failure{Step: step, Reason: reason}
 		}
 	}
-	if r.smooths() && !r.options.Unchecked {
-		return r.mergedPaths(filter)
+	if r.hasIslands() {
+		return r.coalescence(filter)
 	}
 	return nil
 }
 
-// mergedPaths returns the last step at which a smoother's paths are too few, or nil.
-func (r *run) mergedPaths(filter int) *ssm.Failure {
+// coalescence returns the last step at which a smoother's paths are too few, or nil.
+func (r *run) coalescence(filter int) *ssm.Failure {
 	variety := r.result.Variety.At(filter)
 	for step := len(variety) - 1; step >= 0; step-- {
 		if variety[step] < max(r.fewestEffective()/2, 2) { // the islands see more than a filter's own particles do
-			return &ssm.Failure{Step: step, Reason: fmt.Sprintf("the smoother's paths collapsed onto about %.0f of %d particles, too few to trust: "+
-				"use more particles, or give every state's move more noise", variety[step], r.options.Particles)}
+			reason := fmt.Sprintf("the smoother's paths collapsed onto about %.0f of %d particles, too few to trust: "+
+				"use more particles, or give every state's move more noise", variety[step], r.Particles)
+			return &ssm.Failure{Step: step, Reason: reason}
 		}
 	}
 	return nil

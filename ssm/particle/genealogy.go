@@ -7,145 +7,177 @@ import (
 	"github.com/mote/mote/kernels/lanes"
 )
 
-// A filter estimates its Monte Carlo error from its genealogy. Particles with different ancestors are nearly
-// independent, so if W is a particle's share of the weight, the sums over families j give
+// A filter estimates its Monte Carlo error from its genealogy (Chan and Lai, 2013; Lee and Whiteley, 2018). A family is
+// the descendants of some particles. Different families are nearly independent, so sums over the families j give
 //
-//	Var(mean)  ≈ Σⱼ (Σ W·(x - mean))²
-//	Var(log L) ≈ Σⱼ (Σₜ what weighing at step t added to the family's share)²
+//	Var(mean)  ≈ Σⱼ (Σₙ Wⁿ·(Xⁿ - mean))², over the family's particles
+//	Var(log L) ≈ Σⱼ (Σₜ gainₜ)², where a gain is what reweighting adds to the family's share of the weight
 //
-// (Chan and Lai, 2013; Lee and Whiteley, 2018). Families from the first step die out, so younger ones take their place
-// (Olsson and Douc, 2019). Resampling keeps the particles in order, so a family is a run of them. Its sums are
-// differences of running sums, and cost nothing for each particle.
+// The families of the first step die out, so younger ones take their place, as in the fixed-lag estimator of Olsson and
+// Douc (2019). Resampling keeps the particles in order, so a family is a run of them. Its sums are differences of
+// running sums, and cost nothing for each particle.
 
-// widening returns what a step's estimates of variance are multiplied by. Weights are skewed, and a sample that lacks
+// fewestFamilies gives a steady estimate. Each lane founds one.
+const fewestFamilies = 32
+
+// estimateErrors fills in a step's status, and writes the errors of a filter's means. The team must meet for that,
+// so it also sums the lanes' squared deviations, and returns them.
+func (p *program) estimateErrors(
+	status []lanes.Value, s *population, offspring offspringBefore, imbalance lanes.Array, means, deviations []lanes.Value,
+) []lanes.Value {
+	older, younger := family{p.zeros(1, 4)}, family{p.zeros(1, 4)}
+	p.When(p.Equals(p.now.Time, 1), func() {
+		p.found(older, p.evenShare(p.span()))
+		p.found(younger, p.evenShare(p.span()))
+	})
+	ofOlder, ofStep := p.follow(older, s, offspring)
+	ofYounger, _ := p.follow(younger, s, offspring)
+	gains := []lanes.Value{ofOlder, ofYounger, ofStep}
+	_, sums := p.Scan(false, slices.Concat(gains, deviations, p.batchSquares(imbalance))...)
+	gains, deviations, batches := sums[:len(gains)], sums[len(gains):][:p.dim], sums[len(gains)+p.dim:]
+
+	// The gains add up to 0, which costs the families one degree of freedom.
+	families := max((p.Particles+p.perLane-1)/p.perLane, 2)
+	gains = p.divided(gains, p.Const(1-1/float64(families)))
+	status[varianceWord] = p.likelihoodVariance(s, older, younger, gains[0], gains[1])
+	status[aloneWord] = gains[2]
+
+	ofMeans, ofStates := p.meanVariances(batches), p.divided(deviations, s.total)
+	status[roughnessWord], status[roughestWord] = p.roughest(means, ofMeans, ofStates)
+	if p.task == filtering {
+		p.Write(errorSlot, p.List(p.standardErrors(s, ofMeans, ofStates)...))
+	}
+	return deviations
+}
+
+// inflation returns what a step's estimates of variance are multiplied by. Weights are skewed, and a sample that lacks
 // their tail has too small a variance. The sign of that is the largest weight's share of the sum of their squares.
 // The factor keeps the coverage of the Kalman filter's answers down to 100 particles.
-func (p *program) widening(s *swarm) lanes.Value {
+func (p *program) inflation(s *population) lanes.Value {
 	const factor = 10
 	return p.Add(p.Const(1), p.Div(p.Const(factor), s.squares))
 }
 
-// generation is a lane's family: the descendants of the particles that it had at some step.
-type generation struct{ lanes.Array }
+// family is the descendants of the particles that a lane had at some step.
+type family struct{ lanes.Array }
 
-// The words of a generation.
+// The words of a family.
 var (
-	fromWord, toWord = lanes.I(0), lanes.I(1) // the number of the family's first particle, and that past its last
-	shareWord        = lanes.I(2)             // of the weight, before weighing
-	gainWord         = lanes.I(3)             // what all weighing has added to that
+	fromWord, toWord = lanes.I(0), lanes.I(1) // the number of its first particle, and that past its last
+	shareWord        = lanes.I(2)             // of the weight, before reweighting
+	gainWord         = lanes.I(3)             // the sum of its gains
 )
 
 // found makes the lane's particles a new family.
-func (p *program) found(g generation, share lanes.Value) {
+func (p *program) found(f family, share lanes.Value) {
 	from, to := p.span()
-	fill(g.Array, []lanes.Value{from, to, share, p.Const(0)})
+	fill(f.Array, []lanes.Value{from, to, share, p.Const(0)})
 }
 
 // span returns the number of the lane's first particle, and that past its last.
 func (p *program) span() (from, to lanes.Value) {
-	each := p.Const(float64(p.each))
-	return p.Min(p.Mul(p.Member(), each), p.count()), p.Min(p.MulAdd(p.Member(), each, each), p.count())
+	return p.Min(p.number(first), p.n()), p.Min(p.number(lanes.I(p.perLane)), p.n())
 }
 
 // evenShare returns the share of some particles that all have the same weight.
-func (p *program) evenShare(from, to lanes.Value) lanes.Value {
-	return p.Div(p.Sub(to, from), p.count())
-}
+func (p *program) evenShare(from, to lanes.Value) lanes.Value { return p.Div(p.Sub(to, from), p.n()) }
 
 // follow takes a family through a step, and returns the squares of its whole gain and of this step's.
-func (p *program) follow(g generation, s *swarm, due lanes.Value, l lineage) (whole, latest lanes.Value) {
-	from, to := p.afterFirst(g.Get(fromWord)), p.afterFirst(g.Get(toWord))
+func (p *program) follow(f family, s *population, offspring offspringBefore) (whole, latest lanes.Value) {
+	from, to := p.afterFirst(f.Get(fromWord)), p.afterFirst(f.Get(toWord))
 	share := p.Div(p.Sub(to(s.running), from(s.running)), s.total)
-	change := p.Mul(p.Sub(share, g.Get(shareWord)), p.Sqrt(p.widening(s)))
-	gain := p.Add(g.Get(gainWord), change)
-	g.Put(gainWord, gain)
-	g.Put(shareWord, share)
-	p.When(p.is(due), func() {
-		start, end := p.Min(l(from), p.count()), p.Min(l(to), p.count())
-		fill(g.Array, []lanes.Value{start, end, p.evenShare(start, end), gain})
+	latest = p.Mul(p.Sub(share, f.Get(shareWord)), p.Sqrt(p.inflation(s)))
+	whole = p.Add(f.Get(gainWord), latest)
+	f.Put(gainWord, whole)
+	f.Put(shareWord, share)
+	p.When(p.is(s.resamples), func() {
+		start, end := p.Min(offspring(from), p.n()), p.Min(offspring(to), p.n())
+		fill(f.Array, []lanes.Value{start, end, p.evenShare(start, end), whole})
 	})
-	return p.Mul(gain, gain), p.Mul(change, change)
+	return p.Mul(whole, whole), p.Mul(latest, latest)
 }
 
-// likelihoodVariance gives the variance of the log-likelihood so far, and what this step would add to it by itself.
-//
-// It follows two generations. The older one's variance less the younger one's is the noise of the steps between
-// their births, with all that it has done since. When the younger one has aged, that is settled, and a new one is born.
-func (p *program) likelihoodVariance(s *swarm, due lanes.Value, l lineage) summed {
-	// A longer life would see longer memory, but with fewer families. At twice this, about ten are left.
+// likelihoodVariance returns that of the log-likelihood so far, given what two generations of families estimate.
+// The older one's variance less the younger one's is the noise of the steps between their births, with all that it
+// has done since. When the younger one has aged, that is settled, and a new generation is born.
+func (p *program) likelihoodVariance(s *population, older, younger family, ofOlder, ofYounger lanes.Value) lanes.Value {
+	// A longer life would see longer memory, but with fewer families. At twice this variance, about ten are left.
 	const aged = 0.05
-	older, younger, settled := generation{p.zeros(1, 4)}, generation{p.zeros(1, 4)}, p.zeros(1, 1)
-	even := p.evenShare(p.span())
-	p.When(p.Equals(p.step.Time, 1), func() {
-		p.found(older, even)
-		p.found(younger, even)
+	settled := p.zeros(1, 1)
+	variance := p.Add(settled.Get(first), ofOlder)
+	p.When(p.Above(ofYounger, aged), func() {
+		settled.Put(first, p.Max(p.Sub(variance, ofYounger), p.Const(0)))
+		fill(older.Array, values(younger.Array))
+		share := p.Div(s.running.own.Get(lanes.I(p.perLane-1)), s.total)
+		p.found(younger, p.Select(p.is(s.resamples), p.evenShare(p.span()), share))
 	})
-	ofOlder, ofStep := p.follow(older, s, due, l)
-	ofYounger, _ := p.follow(younger, s, due, l)
-	share := p.Select(p.is(due), even, p.Div(s.running.own.Get(lanes.I(p.each-1)), s.total))
-	// The gains add up to 0, which costs one of the families' degrees of freedom.
-	families := float64(max(roundUp(p.options.Particles, p.each)/p.each, 2))
-	return summed{[]lanes.Value{ofOlder, ofYounger, ofStep}, func(sums []lanes.Value) []lanes.Value {
-		sums = p.divided(sums, p.Const(1-1/families))
-		variance, recent := p.Add(settled.Get(first), sums[0]), sums[1]
-		p.When(p.Above(recent, aged), func() {
-			settled.Put(first, p.Max(p.Sub(variance, recent), p.Const(0)))
-			fill(older.Array, values(younger.Array))
-			p.found(younger, share)
-		})
-		return []lanes.Value{variance, sums[2]}
-	}}
+	return variance
 }
 
-// imbalance returns, for the team to look at, the share of the weight in the earlier lanes, and
-// then their sum of W·(x - mean) for each element of the state. It takes their weighted sums of the states.
-func (p *program) imbalance(s *swarm, sums, means []lanes.Value) lanes.Array {
-	weight := laneStart(s.running)
-	row := []lanes.Value{p.Div(weight, s.total)}
+// imbalance returns Σ W over the earlier lanes, and then Σ W·(X - mean) for each element of the state. It takes their Σ w·X.
+func (p *program) imbalance(s *population, sums, means []lanes.Value) lanes.Array {
+	row := []lanes.Value{laneStart(s.running)}
 	for d, sum := range sums {
-		row = append(row, p.Div(p.MulSub(weight, means[d], sum), s.total))
+		row = append(row, p.MulSub(row[0], means[d], sum))
 	}
-	return p.List(row...)
+	return p.List(p.divided(row, s.total)...)
 }
 
-// meanVariances gives the Monte Carlo variance of each mean, by overlapping batch means along the particles.
-//
+// batchSquares returns the lane's terms of overlapping batch means (Meketon and Schmeiser, 1984) along the particles.
 // A batch holds whole families of every age at which they are smaller than it. Short batches give a steady
-// estimate, long ones see older kinship, and the larger estimate is taken.
-func (p *program) meanVariances(imbalance lanes.Array) summed {
-	widths, team := []int{max(p.team/32, 1), p.team / 8}, p.Const(float64(p.team))
-	var terms []lanes.Value
-	for _, width := range widths {
-		end := p.Add(p.Member(), p.Const(float64(width)))
-		wraps := p.Flag(p.Above(end, float64(p.team-1)))
-		for j, before := range values(imbalance) {
-			sum := p.Sub(imbalance.Peek(p.MulSub(wraps, team, end), p.Const(float64(j))), before)
-			if j == 0 {
-				sum = p.Add(sum, wraps)
+// estimate, and long ones see older kinship, so there are two widths.
+func (p *program) batchSquares(imbalance lanes.Array) []lanes.Value {
+	widths := []int{max(p.team/fewestFamilies, 1), p.team / 8}
+	return p.ifMomentsDue(len(widths)*imbalance.Cols, func([]lanes.Value) (terms []lanes.Value) {
+		for _, width := range widths {
+			end := p.Add(p.Member(), p.Const(float64(width)))
+			wraps := p.Flag(p.Above(end, float64(p.team-1)))
+			end = p.MulSub(wraps, p.Const(float64(p.team)), end)
+			for j, before := range values(imbalance) {
+				sum := p.Sub(imbalance.Peek(end, p.Const(float64(j))), before)
+				if j == 0 { // The weights add up to 1, and the deviations to 0.
+					sum = p.Add(sum, wraps)
+				}
+				terms = append(terms, p.Mul(p.Mul(sum, sum), p.Const(1/float64(width))))
 			}
-			terms = append(terms, p.Mul(p.Mul(sum, sum), p.Const(1/float64(width))))
+		}
+		return terms
+	})
+}
+
+// meanVariances returns the Monte Carlo variance of each mean: the larger that the two widths of batch give.
+func (p *program) meanVariances(batchSquares []lanes.Value) []lanes.Value {
+	variances := slices.Repeat([]lanes.Value{p.Const(0)}, p.dim)
+	for sums := range slices.Chunk(batchSquares, 1+p.dim) {
+		// Deviations from the estimated mean are smaller than those from the true one, by this factor.
+		freedom := p.Max(p.Sub(p.Const(1), sums[0]), p.Const(math.SmallestNonzeroFloat32))
+		for d, sum := range sums[1:] {
+			variances[d] = p.Max(variances[d], p.Div(sum, freedom))
 		}
 	}
-	return summed{terms, func(sums []lanes.Value) []lanes.Value {
-		variances := slices.Repeat([]lanes.Value{p.Const(0)}, p.dim)
-		for batches := range slices.Chunk(sums, 1+p.dim) {
-			// Deviations from the estimated mean are smaller than those from the true one, by this factor.
-			freedom := p.Max(p.Sub(p.Const(1), batches[0]), p.Const(math.SmallestNonzeroFloat32))
-			for d, sum := range batches[1:] {
-				variances[d] = p.Max(variances[d], p.Div(sum, freedom))
-			}
-		}
-		return variances
-	}}
+	return variances
+}
+
+// roughest returns the greatest ratio of a mean's Monte Carlo variance to its state's own, and which element has it.
+func (p *program) roughest(means, ofMeans, ofStates []lanes.Value) (greatest, which lanes.Value) {
+	const resolution = 1e-11 // the least spread, beside a state's size, that is more than rounding
+	greatest, which = p.Const(0), p.Const(0)
+	for d, mean := range means {
+		rounding := p.Mul(mean, p.Const(resolution))
+		ratio := p.Div(ofMeans[d], p.MulAdd(rounding, rounding, ofStates[d]))
+		worse := lanes.IsLess(greatest, ratio)
+		greatest, which = p.Select(worse, ratio, greatest), p.Select(worse, p.Const(float64(d)), which)
+	}
+	return greatest, which
 }
 
 // standardErrors returns those of the means, given their estimated variances and the states' own.
-func (p *program) standardErrors(s *swarm, ofMeans, ofStates []lanes.Value) (errors []lanes.Value) {
-	const factor = 20 // for a mean that kinship leaves with few independent particles; it is found as widening's is
+func (p *program) standardErrors(s *population, ofMeans, ofStates []lanes.Value) (errors []lanes.Value) {
+	const factor = 20 // for a mean that kinship leaves with few independent particles; it is found as inflation's is
 	for d, variance := range ofMeans {
 		roughness := p.Min(p.Div(variance, ofStates[d]), p.Const(1))
-		widening := p.Max(p.widening(s), p.MulAdd(roughness, p.Const(factor), p.Const(1)))
-		errors = append(errors, p.Sqrt(p.Mul(variance, widening)))
+		inflation := p.Max(p.inflation(s), p.MulAdd(roughness, p.Const(factor), p.Const(1)))
+		errors = append(errors, p.Sqrt(p.Mul(variance, inflation)))
 	}
 	return errors
 }

@@ -3,8 +3,9 @@ package particle
 import (
 	"context"
 	"math"
+	"slices"
 
-	"github.com/mote/mote/internal/philox"
+	"github.com/mote/mote/ssm/internal/recur"
 )
 
 // A smoother's paths cross between families, so the genealogy does not give its error. Instead K islands, which are
@@ -17,63 +18,49 @@ import (
 // islands is K. More would give a steadier estimate, but each would collapse sooner.
 const islands = 16
 
-// compareWithIslands finds the errors of a smoother's means.
-func (r *run) compareWithIslands(ctx context.Context, b Batch, progress func(done, total int)) error {
-	const student = 2.120 / 1.960 // so that a normal interval covers 95%, with K degrees of freedom
-	if r.island == nil {
-		o := r.options
-		o.Particles, o.Unchecked = max(o.Particles/islands, 1), true
-		o.Seed = philox.Stream{Seed: o.Seed, Purpose: philox.Filters, Step: math.MaxUint32}.Rand().Uint64()
-		r.island = r.with(o)
-	}
-	scale := student * student * float64(r.island.options.Particles) / float64(r.options.Particles)
-	// The filters go a few at a time, since their islands' results are K times their own.
-	const mostWords = 1 << 20
-	p, all := &r.result, b.Filters
-	for from, to := 0, 0; from < len(all); from = to {
-		some := b
-		some.Filters, some.First = nil, (b.First+uint64(from))*islands
-		for to < len(all) && (to == from || (p.Means.Offsets[to+1]-p.Means.Offsets[from])*p.Means.Dim*islands < mostWords) {
-			for range islands {
-				some.Filters = append(some.Filters, all[to])
+func (r *run) hasIslands() bool { return r.task == smoothing && !r.Unchecked }
+
+// compareWithIslands finds the errors of some smoothers' means.
+func (r *run) compareWithIslands(ctx context.Context, filters []int) error {
+	const mostWords = 1 << 20 // of the islands' means, which are K times their smoothers'
+	small := &run{Engine: r.Engine, Options: r.Options, task: smoothing, data: r.data, result: new(Posterior)}
+	small.Particles = max(r.Particles/islands, 1)
+	small.Unchecked = true
+	for some := range slices.Chunk(filters, max(mostWords/(islands*r.longest(filters)*len(r.model.States)), 1)) {
+		small.filters = nil
+		for _, f := range recur.Pick(r.filters, some) {
+			for k := range uint64(islands) {
+				small.filters = append(small.filters, seededFilter{f.Filter, childSeed(f.seed, k)})
 			}
-			to++
 		}
-		others, err := r.island.Smooth(ctx, some, Wanted{})
-		if err != nil {
+		if err := small.allocate(); err != nil {
 			return err
 		}
-		for i := from; i < to; i++ {
-			p.meanErrorsFrom(i, others, (i-from)*islands, scale)
+		if err := small.sweep(ctx, recur.Range(len(small.filters))); err != nil {
+			return err
 		}
-		if progress != nil {
-			progress(p.Means.Offsets[to], p.Means.Steps())
+		for place, i := range some {
+			r.setMeanErrors(i, small, place*islands)
 		}
+		r.report(small.status.Steps() / islands)
 	}
 	return nil
 }
 
-// meanErrorsFrom takes a filter's errors from its islands, which start at a place among the others.
-// An island that failed counts as one draw from the posterior.
-func (p *Posterior) meanErrorsFrom(filter int, others Posterior, place int, scale float64) {
-	for j, mean := range p.Means.At(filter) {
+// setMeanErrors takes a smoother's errors from its islands. One that failed counts as a draw from the posterior.
+func (r *run) setMeanErrors(filter int, small *run, firstIsland int) {
+	const student = 2.120 / 1.960 // so that a normal interval covers 95%, with K degrees of freedom
+	share := float64(small.Particles) / float64(r.Particles)
+	for j, mean := range r.result.Means.At(filter) {
 		squares := 0.0
-		for k := place; k < place+islands; k++ {
-			if others.Failures[k] != nil {
-				squares += p.Variances.At(filter)[j]
+		for k := firstIsland; k < firstIsland+islands; k++ {
+			if small.result.Failures[k] != nil {
+				squares += r.result.Variances.At(filter)[j]
 			} else {
-				gap := others.Means.At(k)[j] - mean
+				gap := small.result.Means.At(k)[j] - mean
 				squares += gap * gap
 			}
 		}
-		p.MeanErrors.At(filter)[j] = math.Sqrt(scale * squares / islands)
+		r.result.MeanErrors.At(filter)[j] = student * math.Sqrt(share*squares/islands)
 	}
-}
-
-// half returns what reports the first or second half of some work, as part is 0 or 1.
-func half(progress func(done, total int), part int) func(done, total int) {
-	if progress == nil {
-		return nil
-	}
-	return func(done, total int) { progress((part*total+done)/2, total) }
 }

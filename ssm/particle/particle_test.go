@@ -122,17 +122,18 @@ func TestWeightedQuantilesAreExact(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 4))
 	for trial := range 200 {
 		var x, w []float64
-		s, size := make(sample, 1+r.IntN(30)+trial/196*longRun/16), 1+r.IntN(100)
-		for i := range s {
-			for k := range size {
-				value, weight := []float64{r.NormFloat64(), float64(r.IntN(3)), math.Exp(100 * r.NormFloat64()), 1e308 * (2*r.Float64() - 1)}[trial%4], float64(1+r.IntN(9))
-				if k%7 == 6 {
-					value, weight = math.NaN(), 0
-				} else {
-					x, w = append(x, value), append(w, weight)
-				}
-				s[i] = part{append(s[i].values, value), append(s[i].weights, weight)}
+		var s sample
+		for k := range 1 + r.IntN(3000) + trial/196*20_000 {
+			value, weight := []float64{r.NormFloat64(), float64(r.IntN(3)) * 5e-324, math.Exp(100 * r.NormFloat64()), 1e308 * (2*r.Float64() - 1)}[trial%4], float64(1+r.IntN(9))
+			if trial%8 == 1 {
+				value = float64(r.IntN(3))
 			}
+			if k%7 == 6 {
+				value, weight = math.NaN(), 0
+			} else {
+				x, w = append(x, value), append(w, weight)
+			}
+			s = sample{append(s.values, value), append(s.weights, weight)}
 		}
 		got, q := make([]float64, 3), []float64{0, r.Float64(), 1}
 		guess := [][2]float64{{-3, 3}, {1, 1}, {5, 6}, {math.NaN(), math.NaN()}, {math.Inf(-1), math.Inf(1)}}[trial%5]

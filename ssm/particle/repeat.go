@@ -9,10 +9,10 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/internal/config"
 	"github.com/mote/mote/internal/nulljson"
 	"github.com/mote/mote/ssm"
+	"github.com/mote/mote/ssm/internal/recur"
 )
 
 // MaxRepeated is the most filters, in all, that [Engine.Repeat] runs.
@@ -34,67 +34,77 @@ func (r Repeated) MarshalJSON() ([]byte, error) { return nulljson.Struct(r) }
 // Repeat scores each filter that many times, with other random numbers, all in one batch.
 // progress is nil, or as in [Wanted].
 func (e *Engine) Repeat(ctx context.Context, b Batch, times int, progress func(done, total int)) (Repeated, error) {
-	b, err := e.checked(b)
+	filters, err := b.filters(e.model)
 	if err != nil {
 		return Repeated{}, err
 	}
-	n := len(b.Filters)
+	n := len(filters)
 	if err := config.Within("the number of repeats", times, 1, max(MaxRepeated/n, 1)); err != nil {
 		return Repeated{}, err
 	}
-	all := b
-	all.Filters = slices.Repeat(b.Filters, times)
-	runs, err := e.run(ctx, all, Wanted{Progress: progress}, score)
+	b.Filters = slices.Repeat(filters, times)
+	all, err := e.newRun(new(Posterior), b, Wanted{Progress: progress}, scoring)
 	if err != nil {
 		return Repeated{}, err
 	}
-	effective := runs.result.Effective
-	offsets := effective.Offsets[:n+1]
-	r := Repeated{Scores: e.newScores(n, datasets.Series{Values: effective.Values[:offsets[n]], Offsets: offsets, Dim: 1})}
-	for i := range n {
-		r.pool(i, runs)
-	}
-	if err := r.rerunFailed(ctx, runs, b); err != nil {
-		return Repeated{}, err
-	}
-	return r, nil
+	effective := all.result.Effective
+	effective.Values, effective.Offsets = effective.Values[:effective.Offsets[n]], effective.Offsets[:n+1]
+	r := Repeated{newScores(n, effective), make([][]float64, n), make([]float64, n)}
+	err = all.withReruns(&r.Scores, func(filters []int) error {
+		var runs []int
+		for _, i := range filters {
+			for k := range times {
+				runs = append(runs, i+k*n)
+			}
+		}
+		if err := all.sweep(ctx, runs); err != nil {
+			return err
+		}
+		for own := range slices.Chunk(runs, times) {
+			r.pool(all, own)
+		}
+		return nil
+	})
+	return r, err
 }
 
-// pool takes in the runs of the next filter, which lie as many apart as there are filters.
-//
-// A run that has collapsed is still unbiased, so it counts. But if such runs
-// have most of the likelihood, and only a few of them do, the mean is no better.
-func (r *Repeated) pool(filter int, all *run) {
+// pool takes in the runs of one filter, whose number is that of the first. A run that has collapsed is still
+// unbiased, so it counts. But if such runs have most of the likelihood, and only a few of them do, the mean is no better.
+func (r *Repeated) pool(all *run, runs []int) {
 	const fewestRuns = 20 // effective ones, as for a filter's particles
-	p, n := &all.result, len(r.Invalid)
-	var logs []float64
-	for k := filter; k < len(p.LogLikelihoods); k += n {
-		logs = append(logs, p.LogLikelihoods[k])
-		r.Invalid[filter] += p.Invalid[k]
-	}
-	r.Runs, r.Spreads = append(r.Runs, logs), append(r.Spreads, stat.StdDev(logs, nil))
+	filter, p := runs[0], all.result
+	logs := recur.Pick(p.LogLikelihoods, runs)
 	times, total := float64(len(logs)), floats.LogSumExp(logs)
+	r.Runs[filter] = logs
+	r.Spreads[filter] = stat.StdDev(logs, nil)
+	r.Particles[filter] = all.Particles
+	r.Invalid[filter] = 0
 
-	var squares, collapsed, own float64 // the sum of the squared shares, the share of collapsed runs, and the mean estimated variance
+	var squares, collapsed float64 // the sum of the runs' squared shares of the likelihood, and the share of those that collapsed
+	var own float64                // the mean of their estimated variances
 	var failure *ssm.Failure
-	for i, log := range logs {
-		k, share := filter+i*n, math.Exp(log-total)
+	for _, k := range runs {
+		r.Invalid[filter] += p.Invalid[k]
+		share := math.Exp(p.LogLikelihoods[k] - total)
 		squares += share * share
 		if f := all.firstFailure(k); f != nil {
-			failure, collapsed = cmp.Or(failure, f), collapsed+share
+			failure = cmp.Or(failure, f)
+			collapsed += share
 		}
-		if log > impossible {
+		if p.Failures[k] == nil {
 			own += logVariance(p.LogLikelihoodErrors[k]) / times
 		}
 	}
 	if total == impossible || collapsed > 0.5 && 1/squares < fewestRuns {
-		r.LogLikelihoods[filter], r.LogLikelihoodErrors[filter], r.Failures[filter] = impossible, math.NaN(), failure
+		r.fail(filter, failure)
 		return
 	}
 	// Few runs say little of their spread, so the variance is at least that of a mean of log-normals with the runs' own.
 	variance := own + math.Log1p(math.Expm1(-own)*(1-1/times))
-	if spread := (times*squares - 1) / (times - 1); times > 1 && !(variance > spread) { // unchecked runs have none of their own
+	if spread := (times*squares - 1) / (times - 1); times > 1 && !(variance > spread) { // Unchecked runs have none of their own.
 		variance = max(spread, 0)
 	}
-	r.LogLikelihoods[filter], r.LogLikelihoodErrors[filter] = total-math.Log(times), logError(variance)
+	r.Failures[filter] = nil
+	r.LogLikelihoods[filter] = total - math.Log(times)
+	r.LogLikelihoodErrors[filter] = logError(variance)
 }

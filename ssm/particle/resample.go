@@ -7,8 +7,15 @@ import (
 	"github.com/mote/mote/kernels/lanes"
 )
 
-// Resampling lays N sorted points along the running sum of the weights, and gives a particle one offspring for each
-// point in its stretch. So offspring keep the order of their parents, which the estimates of error rely on.
+// Resampling (chapter 9) lays N sorted points Uᵢ along the running sum C of the normalised weights, and gives
+// particle n one offspring for each point between Cₙ₋₁ and Cₙ. With i from 0:
+//
+//	systematic   Uᵢ = (i + u)/N, for one uniform u
+//	stratified   Uᵢ = (i + uᵢ)/N
+//	multinomial  Uᵢ = Sᵢ/S_N, where S is the running sum of N + 1 exponential draws
+//	residual     ⌊N·Wⁿ⌋ offspring for certain, and the rest by multinomial draws
+//
+// So offspring keep the order of their ancestors, which genealogy.go relies on.
 
 // cumulative is a running sum over a filter's particles.
 type cumulative struct {
@@ -35,100 +42,140 @@ func (p *program) afterFirst(n lanes.Value) boundary {
 	}
 }
 
-// lineage returns how many offspring the particles before a boundary have.
-type lineage func(boundary) lanes.Value
+// offspringBefore returns how many offspring the particles before a boundary have.
+type offspringBefore func(boundary) lanes.Value
 
-// lineage draws the scheme's points, if resampling is due.
-func (p *program) lineage(s *swarm, due lanes.Value) lineage {
-	if p.independentPoints() {
-		return p.multinomial(s, due)
+// drawOffspring draws the scheme's points.
+func (p *program) drawOffspring(s *population) offspringBefore {
+	if p.Scheme == Multinomial || p.Scheme == Residual {
+		return p.multinomial(s)
 	}
-	points, scale := p.random(philox.Resampling, p.Const(0)).Sequence(), p.Div(p.count(), s.total)
+	uniforms, scale := p.random(philox.Resampling, p.Const(0)).Sequence(), p.Div(p.n(), s.total)
+	shared := uniforms(p.Const(0))
 	return func(at boundary) lanes.Value {
-		running, stratum := at(s.running), p.Const(0)
-		if p.options.Scheme == Stratified {
-			stratum = p.Floor(p.Mul(running, scale))
+		running, u := at(s.running), shared
+		if p.Scheme == Stratified {
+			u = uniforms(p.Floor(p.Mul(running, scale)))
 		}
-		return p.passed(running, scale, points(stratum))
+		return p.pointsBelow(running, scale, u)
 	}
 }
 
-func (p *program) independentPoints() bool {
-	return p.options.Scheme == Multinomial || p.options.Scheme == Residual
+// pointsBelow returns how many of the points i + u lie below running·scale.
+func (p *program) pointsBelow(running, scale, u lanes.Value) lanes.Value {
+	return p.Floor(p.MulAdd(running, scale, p.Sub(p.Const(1), u)))
 }
 
-// resample replaces the particles if that is due. Since the team must meet anyway, it also sums some values over it.
-func (p *program) resample(s *swarm, due lanes.Value, l lineage, toSum []lanes.Value) []lanes.Value {
-	handDown := func(handed func(lanes.Index) lanes.Value) (offspring, []lanes.Value) {
-		start := func() lanes.Value { return l(laneStart) }
-		end := func(k lanes.Index) lanes.Value { return l(p.after(k)) }
-		return p.mark(due, start, end, handed, toSum)
+// multinomial serves the residual scheme too.
+func (p *program) multinomial(s *population) offspringBefore {
+	const certain, residue, spacing = 0, 1, 2 // the running sums
+	random, own := p.random(philox.Resampling, p.Member()), p.List(p.Const(0), p.Const(0), p.Const(0))
+	running := make([]cumulative, own.Cols)
+	for i := range running {
+		running[i].own = p.NewArray(1, p.perLane)
 	}
-	if p.dim == 1 && p.task != record { // a lone number can travel itself, which spares fetching it
-		offspring, sums := handDown(s.states.Get)
-		p.renew(s, due, offspring, s.states.Put)
-		return sums
-	}
-	shown := p.NewArray(p.dim, p.each)
-	p.When(p.is(due), func() { p.all(func(k lanes.Index) { fill(column(shown, k), values(column(s.states, k))) }) })
-	offspring, sums := handDown(p.number)
-	inherit := func(k lanes.Index, parent lanes.Value) { fill(column(s.states, k), p.fetch(shown, parent)) }
-	if p.task != record {
-		p.renew(s, due, offspring, inherit)
-		return sums
-	}
-	parents := p.NewArray(1, p.each+1)
-	p.all(func(k lanes.Index) { parents.Put(k, p.number(k)) })
-	p.renew(s, due, offspring, func(k lanes.Index, parent lanes.Value) {
-		parents.Put(k, parent)
-		inherit(k, parent)
+	p.When(p.is(s.resamples), func() {
+		fill(own, p.fold(values(own), func(k lanes.Index, sums []lanes.Value) {
+			expected, whole := p.Mul(s.weights.Get(k), p.Div(p.n(), s.total)), p.Const(0)
+			if p.Scheme == Residual {
+				whole = p.Floor(expected)
+			}
+			sums[certain] = p.Add(sums[certain], whole)
+			sums[residue] = p.Add(sums[residue], p.Sub(expected, whole))
+			sums[spacing] = p.Sub(sums[spacing], p.Log(random.Uniform()))
+			for i, sum := range sums {
+				running[i].own.Put(k, sum)
+			}
+		}))
 	})
-	parents.Put(lanes.I(p.each), p.step.Time)
-	p.Write(parentSlot, parents)
-	return sums
+	before, all := p.Scan(false, values(own)...)
+	for i := range running {
+		running[i].before = p.Scalar(before[i])
+	}
+	p.Scan(false)
+
+	draws := p.Sub(p.n(), all[certain])
+	lastPoint := p.afterFirst(draws)(running[spacing])
+	shared := p.random(philox.Resampling, p.Const(float64(p.team))) // an item that is no lane's
+	scale := p.Div(p.Sub(lastPoint, p.Log(shared.Uniform())), all[residue])
+	return func(at boundary) lanes.Value {
+		target := p.Mul(at(running[residue]), scale)
+		drawn := p.Select(lanes.IsLess(lastPoint, target), draws, p.countBelow(running[spacing], target))
+		return p.Add(at(running[certain]), drawn)
+	}
 }
 
-// offspring runs a body on each of a lane's places in turn, with what its parent hands down.
-type offspring func(body func(k lanes.Index, handed lanes.Value))
-
-func (p *program) renew(s *swarm, due lanes.Value, each offspring, inherit func(k lanes.Index, handed lanes.Value)) {
-	p.When(p.is(due), func() {
-		each(func(k lanes.Index, handed lanes.Value) {
-			inherit(k, handed)
-			s.logs.Put(k, p.evenWeight(k))
-		})
+// countBelow returns at how many particles a running sum is below a target, which its total must reach.
+func (p *program) countBelow(c cumulative, target lanes.Value) lanes.Value {
+	bisect := func(n int, sumOfFirst func(count lanes.Value) lanes.Value) lanes.Value {
+		count := p.Const(0)
+		for ; n > 1; n -= n / 2 {
+			more := p.Add(count, p.Const(float64(n/2)))
+			count = p.Select(lanes.IsLess(sumOfFirst(more), target), more, count)
+		}
+		return count
+	}
+	member := bisect(p.team, func(count lanes.Value) lanes.Value { return c.before.Peek(count, p.Const(0)) })
+	before := c.before.Peek(member, p.Const(0))
+	k := bisect(p.perLane, func(count lanes.Value) lanes.Value {
+		return p.Add(before, c.own.Peek(member, p.Sub(count, p.Const(1))))
 	})
+	return p.MulAdd(member, p.Const(float64(p.perLane)), k)
 }
 
-// passed returns how many points lie below a running weight, given how far into its stratum the nearest is.
-func (p *program) passed(running, scale, point lanes.Value) lanes.Value {
-	return p.Floor(p.MulAdd(running, scale, p.Sub(p.Const(1), point)))
+// resample replaces the particles by their offspring, at a step that is to do so.
+func (p *program) resample(s *population, offspring offspringBefore) {
+	start := func() lanes.Value { return offspring(laneStart) }
+	end := func(k lanes.Index) lanes.Value { return offspring(p.after(k)) }
+	if p.dim == 1 && p.task != smoothing { // A lone number can travel itself, which spares gathering it.
+		p.handDown(s.resamples, start, end, s.states.Get, s.states.Put)
+		return
+	}
+	old, ancestors := p.NewArray(p.dim, p.perLane), p.NewArray(1, p.perLane+1)
+	p.When(p.is(s.resamples), func() {
+		p.eachParticle(func(k lanes.Index) { fill(particle(old, k), values(particle(s.states, k))) })
+	})
+	if p.task == smoothing {
+		p.eachParticle(func(k lanes.Index) { ancestors.Put(k, p.number(k)) })
+	}
+	p.handDown(s.resamples, start, end, p.number, func(k lanes.Index, ancestor lanes.Value) {
+		ancestors.Put(k, ancestor)
+		fill(particle(s.states, k), p.gather(old, ancestor))
+	})
+	if p.task == smoothing {
+		ancestors.Put(lanes.I(p.perLane), p.now.Time)
+		p.Write(ancestorSlot, ancestors)
+	}
 }
 
-// mark takes the place at which a lane's offspring start, and that at which each particle's end. A particle
-// marks its first place with what it hands down, which is not NaN, and each place takes the last mark so far.
-func (p *program) mark(due lanes.Value, start func() lanes.Value, end, handed func(lanes.Index) lanes.Value, toSum []lanes.Value) (offspring, []lanes.Value) {
+// handDown has each offspring receive what its ancestor gives, which must not be NaN. start is the number of the lane's
+// first offspring, and end the number past a particle's last. No lane searches: each ancestor marks the place of its
+// first offspring, and each place takes the last mark so far.
+func (p *program) handDown(
+	due lanes.Value, start func() lanes.Value, end, give func(lanes.Index) lanes.Value, receive func(lanes.Index, lanes.Value),
+) {
 	none := p.Const(math.NaN())
-	marks, latest := p.State(1, p.each, lanes.Filled(p.each, math.NaN())), p.Scalar(none) // each use wipes the marks
+	marks := p.State(1, p.perLane, lanes.Filled(p.perLane, math.NaN())) // Each use wipes them.
 	p.When(p.is(due), func() {
 		p.fold([]lanes.Value{start()}, func(k lanes.Index, from []lanes.Value) {
 			to := end(k)
 			member, place := p.locate(from[0])
-			marks.Poke(lanes.IsLess(from[0], to), member, place, handed(k))
+			marks.Poke(lanes.IsLess(from[0], to), member, place, give(k))
 			from[0] = to
 		})
 	})
-	_, sums := p.Scan(false, toSum...)
+	p.Scan(false)
 	follow := func(k lanes.Index, last []lanes.Value) {
 		last[0] = p.Select(lanes.Missing(marks.Get(k)), last[0], marks.Get(k))
 	}
-	p.When(p.is(due), func() { fill(latest, p.fold([]lanes.Value{none}, follow)) })
-	marked, _ := p.Scan(true, p.Select(lanes.Missing(latest.Get(first)), p.Const(0), p.Member()))
-	return func(body func(lanes.Index, lanes.Value)) {
-		p.fold([]lanes.Value{latest.Peek(marked[0], p.Const(0))}, func(k lanes.Index, last []lanes.Value) {
+	lastMark := p.Scalar(none)
+	p.When(p.is(due), func() { fill(lastMark, p.fold([]lanes.Value{none}, follow)) })
+	markedBefore, _ := p.Scan(true, p.Select(lanes.Missing(lastMark.Get(first)), p.Const(0), p.Member()))
+	p.When(p.is(due), func() {
+		p.fold([]lanes.Value{lastMark.Peek(markedBefore[0], p.Const(0))}, func(k lanes.Index, last []lanes.Value) {
 			follow(k, last)
 			marks.Put(k, none)
-			body(k, last[0])
+			receive(k, last[0])
 		})
-	}, sums
+	})
 }

@@ -9,201 +9,268 @@ import (
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/internal/config"
 	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/internal/philox"
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/ssm/internal/recur"
 )
 
 // Score runs the filters for their likelihoods alone.
 func (e *Engine) Score(ctx context.Context, b Batch) (Scores, error) {
-	p, err := e.posterior(ctx, b, Wanted{}, score)
+	var p Posterior
+	err := e.infer(ctx, &p, b, Wanted{}, scoring)
 	return p.Scores, err
 }
 
 // Filter conditions each state on the observations up to it. Beside its results, the memory
 // that it needs does not grow with time.
-func (e *Engine) Filter(ctx context.Context, b Batch, w Wanted) (Posterior, error) {
+func (e *Engine) Filter(ctx context.Context, b Batch, w Wanted) (p Posterior, err error) {
+	err = e.FilterInto(ctx, &p, b, w)
+	return p, err
+}
+
+// FilterInto is [Engine.Filter] that reuses the memory of dst.
+func (e *Engine) FilterInto(ctx context.Context, dst *Posterior, b Batch, w Wanted) error {
 	if w.Paths != 0 {
-		return Posterior{}, errors.New("paths come from smoothing")
+		return errors.New("paths come from smoothing")
 	}
-	return e.posterior(ctx, b, w, filter)
+	return e.infer(ctx, dst, b, w, filtering)
 }
 
-// Smooth conditions each state on the whole of its series, by drawing paths backwards. Without the
+// Smooth conditions each state on the whole of its series, by backward sampling. Without the
 // model's Transition a path can only follow its ancestors, of which few are left far back in time.
-func (e *Engine) Smooth(ctx context.Context, b Batch, w Wanted) (Posterior, error) {
-	return e.posterior(ctx, b, w, record, backward)
+func (e *Engine) Smooth(ctx context.Context, b Batch, w Wanted) (p Posterior, err error) {
+	err = e.SmoothInto(ctx, &p, b, w)
+	return p, err
 }
 
-// chunk is some filters of a batch that run as one job.
-type chunk struct {
-	Batch
-	layout
-	from   int       // the first filter's place in the results
-	states []float64 // of the forward pass, if it stops on the way
-	spare  []float64 // takes the next states, so that a tracker can take a step back
+// SmoothInto is [Engine.Smooth] that reuses the memory of dst.
+func (e *Engine) SmoothInto(ctx context.Context, dst *Posterior, b Batch, w Wanted) error {
+	return e.infer(ctx, dst, b, w, smoothing)
+}
+
+func (e *Engine) infer(ctx context.Context, dst *Posterior, b Batch, w Wanted, t task) error {
+	r, err := e.newRun(dst, b, w, t)
+	if err != nil {
+		return err
+	}
+	return r.withReruns(&dst.Scores, func(filters []int) error {
+		if err := r.sweep(ctx, filters); err != nil {
+			return err
+		}
+		if r.hasIslands() {
+			if err := r.compareWithIslands(ctx, filters); err != nil {
+				return err
+			}
+		}
+		for _, i := range filters {
+			if f := r.firstFailure(i); f != nil {
+				r.fail(i, f)
+			}
+		}
+		return nil
+	})
 }
 
 // run is the work of one call.
 type run struct {
 	*Engine
+	Options // the engine's, but in an island or a rerun
 	Wanted
-	tasks           []task
-	result          Posterior
-	scores          datasets.Series // the rows of scoreSlot, and then of momentSlot
-	both            datasets.Series
-	clouds, weights []float64 // the rows of their slots
-	done            int       // steps
+	task    task
+	data    Batch
+	filters []seededFilter
+	result  *Posterior
+	done    int // steps, for Progress
+
+	status          datasets.Series // the rows of statusSlot, by filter
+	clouds, weights []float64       // the rows of those slots, for one job
 }
 
-// mostCloudWords is about the most of a filter's particles that are kept to describe.
-const mostCloudWords = 1 << 23
-
-// posterior takes a batch through some tasks, and checks the results.
-func (e *Engine) posterior(ctx context.Context, b Batch, w Wanted, tasks ...task) (Posterior, error) {
-	b, err := e.checked(b)
-	if err != nil {
-		return Posterior{}, err
-	}
-	progress, hasIslands := w.Progress, tasks[0] == record && !e.options.Unchecked
-	if hasIslands { // which are about as much work again
-		w.Progress = half(progress, 0)
-	}
-	r, err := e.run(ctx, b, w, tasks...)
-	if err == nil && hasIslands {
-		err = r.compareWithIslands(ctx, b, half(progress, 1))
-	}
-	if err != nil {
-		return Posterior{}, err
-	}
-	r.failCollapsed()
-	if err := r.rerunFailed(ctx, b); err != nil {
-		return Posterior{}, err
-	}
-	return r.result, nil
+type seededFilter struct {
+	Filter
+	seed uint64
 }
 
-// run takes a checked batch through some tasks. So far a filter has failed only if all its weights were zero.
-func (e *Engine) run(ctx context.Context, b Batch, w Wanted, tasks ...task) (*run, error) {
-	lengths := make([]int, len(b.Filters))
-	for i, f := range b.Filters {
-		lengths[i] = b.Len(f.Series)
-	}
-	r, err := e.newRun(w, lengths, tasks...)
-	if err != nil {
-		return nil, err
-	}
-	// A stop costs about two steps, so a filter runs far between them, unless its particles are wanted.
-	const mostFilters, work, fewestSteps, cachedWords = 1 << 10, 1 << 27, 32, 1 << 20
-	particles, longest := e.options.Particles, max(slices.Max(lengths), 1)
-	filters, steps := min(mostFilters, max(work/particles/longest, 64)), longest
-	if words := particles * (len(e.model.States) + 1); r.describes() && len(tasks) == 1 {
-		filters = min(filters, max(mostCloudWords/words/min(longest, fewestSteps), 1))
-		words *= min(filters, len(lengths))
-		steps = max(min(mostCloudWords/words, max(cachedWords/words, fewestSteps)), 1)
-	} else if r.describes() {
-		filters = min(filters, max(mostCloudWords/words/longest, 1))
-	} else if w.Progress != nil && len(tasks) == 1 {
-		filters = min(filters, max(mostCloudWords/words, 1))
-		steps = max(work/particles/min(filters, len(lengths)), fewestSteps)
-	}
-	for from := 0; from < len(lengths); from += filters {
-		c := chunk{Batch: b, from: from, layout: e.layoutFor(min(filters, len(lengths)))}
-		c.Filters, c.First = b.Filters[from:min(from+filters, len(lengths))], b.First+uint64(from)
-		for time, end := 0, slices.Max(lengths[from:][:len(c.Filters)]); time < end; time += steps {
-			if err := r.advance(ctx, &c, time, steps, steps < end); err != nil {
-				return nil, err
-			}
-		}
-	}
-	r.finish(b)
-	return r, nil
+// childSeed returns the seed of one of many independent filters.
+func childSeed(seed, number uint64) uint64 {
+	return philox.Stream{Seed: seed, Purpose: philox.Filters, Item: uint32(number), Step: uint32(number >> 32)}.Rand().Uint64()
 }
 
-func (w Wanted) describes() bool { return len(w.Quantiles) > 0 || w.Cloud > 0 || w.Paths > 0 }
-
-func (e *Engine) newRun(w Wanted, lengths []int, tasks ...task) (*run, error) {
-	err := cmp.Or(config.Within("the size of the cloud", w.Cloud, 0, MaxParticles), config.Within("the number of paths", w.Paths, 0, e.options.Particles))
+// newRun checks a call, and gives dst room for its results.
+func (e *Engine) newRun(dst *Posterior, b Batch, w Wanted, t task) (*run, error) {
+	filters, err := b.filters(e.model)
+	err = cmp.Or(err,
+		config.Within("the size of the cloud", w.Cloud, 0, MaxParticles),
+		config.Within("the number of paths", w.Paths, 0, e.options.Particles))
 	for _, q := range w.Quantiles {
 		err = cmp.Or(err, config.Within("a quantile's probability", q, 0, 1))
 	}
-	r, dim := &run{Engine: e, Wanted: w, tasks: tasks}, len(e.model.States)
-	allocate := func(s *datasets.Series, lengths []int, dim int) {
-		if err == nil && dim > 0 {
-			*s, err = recur.NewSeries(lengths, dim)
-		}
+	if err != nil {
+		return nil, err
 	}
-	allocate(&r.scores, lengths, scoreWords)
-	allocate(&r.result.Effective, lengths, 1)
-	allocate(&r.result.Quantiles, lengths, dim*len(w.Quantiles))
-	allocate(&r.result.Cloud, lengths, dim*w.Cloud)
-	if tasks[0] != score {
-		allocate(&r.both, lengths, 2*dim)
-		allocate(&r.result.Means, lengths, dim)
-		allocate(&r.result.Variances, lengths, dim)
-		allocate(&r.result.MeanErrors, lengths, dim)
+	r := &run{Engine: e, Options: e.options, Wanted: w, task: t, data: b, result: dst}
+	for i, f := range filters {
+		r.filters = append(r.filters, seededFilter{f, childSeed(r.Seed, b.First+uint64(i))})
 	}
-	if tasks[0] == record {
-		allocate(&r.result.Variety, lengths, 1)
-	}
-	if err == nil && w.Paths > 0 {
-		var each []int
-		for _, n := range lengths {
-			each = append(each, slices.Repeat([]int{n}, w.Paths)...)
-		}
-		allocate(&r.result.Paths, each, dim)
-	}
-	return r, err
+	return r, r.allocate()
 }
 
-// advance runs at most that many steps of a chunk's filters, from a time on.
-func (r *run) advance(ctx context.Context, c *chunk, time, steps int, stops bool) (err error) {
-	r.current = *c
-	job, count := lanes.Job{Streams: make([]lanes.Stream, slots)}, len(c.Filters)*c.team
-	for i, t := range r.tasks {
-		p := r.program(variant{t, c.layout, len(c.Filters), r.describes() && i == len(r.tasks)-1})
-		job.Passes = append(job.Passes, lanes.Pass{Program: p, Reverse: t == backward})
-	}
-	if forward := &job.Passes[0]; stops {
-		if c.spare == nil {
-			c.spare, err = memory.Floats("these particles", count*len(forward.Program.State))
+// sweep takes some filters through all their steps. After it, only those whose weights were all zero have failed.
+func (r *run) sweep(ctx context.Context, filters []int) error {
+	size, steps := r.jobSize(filters)
+	for some := range slices.Chunk(filters, size) {
+		end := r.longest(some)
+		g := group{filters: some, layout: r.layoutFor(r.Options, size), pauses: steps < end}
+		for time := 0; time < end; time += steps {
+			if err := r.advance(ctx, &g, time, steps); err != nil {
+				return err
+			}
 		}
-		forward.Initial, forward.Final = c.states, c.spare
-		c.states, c.spare = c.spare, c.states
 	}
-	var data, results, clouds []int // each lane's first row
+	for _, i := range filters {
+		r.addUp(i)
+	}
+	return nil
+}
+
+func (r *run) longest(filters []int) int {
+	steps := 1
+	for _, i := range filters {
+		steps = max(steps, r.status.Len(i))
+	}
+	return steps
+}
+
+// jobSize returns how many filters run as one job, and for how many steps. A pause costs about
+// two steps, so filters pause only to show their progress or to have their particles described.
+func (r *run) jobSize(filters []int) (size, steps int) {
+	const (
+		fewestFilters, mostFilters = 64, 1 << 10 // which keep the cores busy, and the tables small
+		fewestSteps                = 32          // between pauses
+		work                       = 1 << 27     // steps of particles, which take about a fifth of a second
+		mostWords, cachedWords     = 1 << 23, 1 << 20
+	)
+	steps = r.longest(filters)
+	size = min(len(filters), mostFilters, max(work/r.Particles/steps, fewestFilters))
+	held := mostWords / (r.Particles * (len(r.model.States) + 1)) // steps of one filter
+	switch {
+	case r.needsParticles() && r.task == smoothing: // A backward pass cannot pause.
+		size = min(size, max(held/steps, 1))
+	case r.needsParticles():
+		size = min(size, max(held/min(steps, fewestSteps), 1))
+		steps = max(min(held/size, max(held/size/(mostWords/cachedWords), fewestSteps)), 1)
+	case r.Progress != nil && r.task != smoothing:
+		size = min(size, max(held, 1))
+		steps = max(work/r.Particles/size, fewestSteps)
+	}
+	return size, steps
+}
+
+// group is some filters that run as one job.
+type group struct {
+	filters []int
+	layout
+	pauses bool
+	states []float64 // of the lanes, at the last pause
+	spare  []float64 // takes the next states, so that a tracker can take a step back
+}
+
+// advance runs at most that many steps of a group's filters, from a time on.
+func (r *run) advance(ctx context.Context, g *group, time, steps int) (err error) {
+	job := lanes.Job{Passes: r.passes(g)}
+	if g.pauses {
+		forward := &job.Passes[0]
+		forward.Initial = g.states
+		forward.Final, err = memory.Reuse("these particles", g.spare, len(g.filters)*g.team*len(forward.Program.State))
+		if err != nil {
+			return err
+		}
+		g.states, g.spare = forward.Final, forward.Initial
+	}
+	var dataRows, resultRows, cloudRows []int // each lane's first
 	rows := 0
-	for i, f := range c.Filters {
-		from := min(time, c.Len(f.Series))
-		n := min(c.Len(f.Series)-from, steps)
-		for range c.team {
-			job.Lengths, job.Models = append(job.Lengths, n), append(job.Models, i)
-			data, results, clouds = append(data, c.Offsets[f.Series]+from), append(results, r.scores.Offsets[c.from+i]+from), append(clouds, rows)
+	for model, i := range g.filters {
+		from := min(time, r.status.Len(i))
+		n := min(r.status.Len(i)-from, steps)
+		for range g.team {
+			job.Lengths = append(job.Lengths, n)
+			job.Models = append(job.Models, model)
+			dataRows = append(dataRows, r.data.Offsets[r.filters[i].Series]+from)
+			resultRows = append(resultRows, r.status.Offsets[i]+from)
+			cloudRows = append(cloudRows, rows)
 			rows += n
 		}
 	}
-	if words, dim := rows*c.each, len(r.model.States); err == nil && r.describes() && len(r.clouds) < words*dim {
-		const what = "the particles that quantiles and paths come from"
-		if r.clouds, err = memory.Floats(what, words*dim); err == nil && len(r.tasks) == 1 {
-			r.weights, err = memory.Floats(what, words)
-		}
-	}
-	copy(job.Streams, []lanes.Stream{
-		dataSlot: {Values: c.Values, Starts: data}, inputSlot: {Values: c.Inputs.Values, Starts: data},
-		scoreSlot: {Values: r.scores.Values, Starts: results}, momentSlot: {Values: r.both.Values, Starts: results},
-		errorSlot: {Values: r.result.MeanErrors.Values, Starts: results}, varietySlot: {Values: r.result.Variety.Values, Starts: results},
-		cloudSlot: {Values: r.clouds, Starts: clouds}, weightSlot: {Values: r.weights, Starts: clouds},
-	})
-	if err != nil {
+	if err := r.reserveClouds(rows * g.perLane); err != nil {
 		return err
+	}
+	job.Streams = []lanes.Stream{
+		dataSlot:     {Values: r.data.Values, Starts: dataRows},
+		inputSlot:    {Values: r.data.Inputs.Values, Starts: dataRows},
+		statusSlot:   {Values: r.status.Values, Starts: resultRows},
+		meanSlot:     {Values: r.result.Means.Values, Starts: resultRows},
+		varianceSlot: {Values: r.result.Variances.Values, Starts: resultRows},
+		errorSlot:    {Values: r.result.MeanErrors.Values, Starts: resultRows},
+		varietySlot:  {Values: r.result.Variety.Values, Starts: resultRows},
+		cloudSlot:    {Values: r.clouds, Starts: cloudRows},
+		weightSlot:   {Values: r.weights, Starts: cloudRows},
+		historySlot:  {}, runningSlot: {}, ancestorSlot: {},
 	}
 	if err := lanes.Run(ctx, r.device, job); err != nil {
 		return err
 	}
-	if r.describes() {
-		r.describe(c, job)
+	r.report(rows / g.team)
+	return r.describe(g, job)
+}
+
+// reserveClouds makes room for that many particles, if they are needed.
+func (r *run) reserveClouds(n int) (err error) {
+	const what = "the particles that quantiles and paths come from"
+	if r.needsParticles() {
+		r.clouds, err = memory.Reuse(what, r.clouds, n*len(r.model.States))
 	}
-	if r.done += rows / c.team; r.Progress != nil {
-		r.Progress(r.done, r.scores.Steps())
+	if r.needsParticles() && r.task == filtering && err == nil {
+		r.weights, err = memory.Reuse(what, r.weights, n)
+	}
+	return err
+}
+
+// report tells Progress of more steps. A smoother's islands are about as much work as it is.
+func (r *run) report(steps int) {
+	r.done += steps
+	if r.Progress != nil && r.hasIslands() {
+		r.Progress(r.done/2, r.status.Steps())
+	} else if r.Progress != nil {
+		r.Progress(r.done, r.status.Steps())
+	}
+}
+
+// growth is the ratio of a rerun's particles to the last run's. It halves the errors.
+const growth = 4
+
+// withReruns tries all the filters of some scores. A sound model's filter may collapse only because it is too small
+// for its series, so those that fail are tried again with more particles, for as long as they may grow.
+func (r *run) withReruns(s *Scores, try func(filters []int) error) error {
+	for filters := recur.Range(len(s.Failures)); len(filters) > 0; r.Particles *= growth {
+		if err := try(filters); err != nil {
+			return err
+		}
+		filters = slices.DeleteFunc(filters, func(i int) bool { return s.Failures[i] == nil || !r.mayGrow(i) })
+		r.Progress = nil
 	}
 	return nil
+}
+
+// mayGrow reports whether a filter would run again if it failed. One that nothing
+// cures takes 21 times the work of a sound one, or 85 times if that is only seconds.
+func (r *run) mayGrow(filter int) bool {
+	const usualMost = growth * growth * DefaultParticles
+	const shortWords = 1 << 28   // of states, over all the steps
+	const historyWords = 1 << 27 // a gigabyte, which is as much as to take unasked
+	particles := growth * r.Particles
+	words := particles * len(r.model.States) * r.status.Len(filter)
+	if !r.grows || r.task == smoothing && r.needsParticles() && words > historyWords {
+		return false
+	}
+	return particles <= usualMost || particles <= growth*usualMost && words <= shortWords
 }

@@ -13,6 +13,14 @@ import (
 	"github.com/mote/mote/sampling/mcmc"
 )
 
+// Particle marginal Metropolis-Hastings, PMMH (Andrieu, Doucet and Holenstein, 2010; chapter 16), is a random walk over
+// the parameters θ that accepts a proposal θ′ with the probability
+//
+//	min(1, p(θ′)·L̂(θ′) / p(θ)·L̂(θ))
+//
+// where L̂ is a filter's unbiased estimate of the likelihood, which a chain keeps for as long as it stays. Package mcmc
+// runs the chains. This file gives it L̂, and chooses the number of particles.
+
 // The range of particles that [Fit] chooses from.
 const (
 	fewestChosen = 32
@@ -52,9 +60,8 @@ type Estimate struct {
 // MarshalJSON writes null for a number that is not finite.
 func (e Estimate) MarshalJSON() ([]byte, error) { return nulljson.Struct(e) }
 
-// Fit infers a model's parameters from all the batch's series, by particle marginal Metropolis-Hastings
-// (Andrieu, Doucet and Holenstein, 2010). The draws are of the exact posterior, with any number of particles.
-// The batch's filters and parameters are not used.
+// Fit infers a model's parameters from all the batch's series, by PMMH. The draws are of the exact
+// posterior, with any number of particles. The batch's filters and parameters are not used.
 func Fit(ctx context.Context, device kernels.Device, b Batch, m *Model, options FitOptions) (Estimate, error) {
 	const firstParticles = 256
 	filters, chains := options.Filters, options.Chains
@@ -122,22 +129,19 @@ func (l *likelihood) Estimate(ctx context.Context, points [][]float64) ([]float6
 	return logs, nil
 }
 
-func (l *likelihood) Adapt(ctx context.Context, points [][]float64) (err error) {
+func (l *likelihood) Adapt(ctx context.Context, points [][]float64) error {
 	const mostGrowth = 4 // at once, since large noise says little of how it falls
 	// Few points give a rough measure, and mean that another call will come.
 	for changes := 1 + len(points)/64; ; changes-- {
 		if err := l.measure(ctx, points); err != nil {
 			return err
 		}
-		o := l.options
-		wanted := float64(o.Particles) * min(l.shortfall(), mostGrowth)
-		o.Particles = min(max(int(math.Ceil(wanted/fewestChosen)), 1)*fewestChosen, mostChosen)
-		if !l.chooses || changes == 0 || l.noise >= lowNoise && l.noise <= highNoise || o.Particles == l.options.Particles {
+		wanted := float64(l.options.Particles) * min(l.shortfall(), mostGrowth)
+		particles := min(max(int(math.Ceil(wanted/fewestChosen)), 1)*fewestChosen, mostChosen)
+		if !l.chooses || changes == 0 || l.noise >= lowNoise && l.noise <= highNoise || particles == l.options.Particles {
 			return nil
 		}
-		if l.Engine, err = New(l.device, l.model, o); err != nil {
-			return err
-		}
+		l.options.Particles = particles
 	}
 }
 
@@ -154,7 +158,8 @@ func (l *likelihood) measure(ctx context.Context, points [][]float64) error {
 	squares := make([]float64, n)
 	for i := range squares {
 		gap := logs[i] - logs[n+i]
-		if squares[i] = gap * gap / 2; math.IsNaN(squares[i]) {
+		squares[i] = gap * gap / 2
+		if math.IsNaN(gap) {
 			squares[i] = math.Inf(1)
 		}
 	}
