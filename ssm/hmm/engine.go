@@ -62,7 +62,7 @@ func (e *Engine) whole(data datasets.Series) (batch, error) {
 
 // output gives a slot a new series for each lane.
 func (b batch) output(slot, dim int) (datasets.Series, error) {
-	s, err := recur.NewOutput(b.Lengths, dim)
+	s, err := recur.NewSeries(b.Lengths, dim)
 	b.Streams[slot] = recur.Stream(s)
 	return s, err
 }

@@ -61,7 +61,7 @@ func (e *Engine) passes(v variant, count int) (passes []lanes.Pass) {
 func outputs(job lanes.Job, from int, results *[slots]datasets.Series) (err error) {
 	for slot, use := range job.Slots() {
 		if slot >= from && use.Written && err == nil {
-			results[slot], err = recur.NewOutput(job.Lengths, use.Dim)
+			results[slot], err = recur.NewSeries(job.Lengths, use.Dim)
 			job.Streams[slot] = recur.Stream(results[slot])
 		}
 	}

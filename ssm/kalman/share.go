@@ -83,7 +83,7 @@ func (e *Engine) shareCovariances(ctx context.Context, b batch, v variant, group
 		if s := shared[slot]; s.Dim > 0 && slot < meanSlot {
 			b.Streams[slot] = lanes.Stream{Values: s.Values, Starts: recur.Pick(s.Offsets, ofLane)}
 		} else if s.Dim > 0 {
-			if o.results[slot], err = recur.NewOutput(b.Lengths, s.Dim); err == nil {
+			if o.results[slot], err = recur.NewSeries(b.Lengths, s.Dim); err == nil {
 				parallel.Spans(len(ofLane), len(s.Values)/len(groups), func(from, to int) {
 					for lane := from; lane < to; lane++ {
 						copy(o.results[slot].At(lane), s.At(ofLane[lane]))

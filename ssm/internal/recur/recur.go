@@ -134,25 +134,23 @@ func Pick[T any](values []T, indices []int) (picked []T) {
 func Stream(s datasets.Series) lanes.Stream { return lanes.Stream{Values: s.Values, Starts: s.Offsets} }
 
 // NewSeries returns zeros for series of those lengths.
-func NewSeries(lengths []int, dim int) (datasets.Series, error) {
-	return newSeries(lengths, dim, memory.Floats)
-}
-
-// NewOutput is [NewSeries] for a stream that a job writes all of, and is not cleared.
-func NewOutput(lengths []int, dim int) (datasets.Series, error) {
-	return newSeries(lengths, dim, memory.Floats)
-}
-
-func newSeries(lengths []int, dim int, allocate func(what string, n int) ([]float64, error)) (s datasets.Series, err error) {
-	s = datasets.Series{Dim: dim, Offsets: make([]int, len(lengths)+1)}
-	for i, n := range lengths {
-		if n < 0 || n > math.MaxInt/8/dim-s.Offsets[i] {
-			return s, fmt.Errorf("a series cannot have %d steps", n)
-		}
-		s.Offsets[i+1] = s.Offsets[i] + n
-	}
-	s.Values, err = allocate("the result", s.Steps()*dim)
+func NewSeries(lengths []int, dim int) (s datasets.Series, err error) {
+	err = Resize(&s, lengths, dim)
 	return s, err
+}
+
+// Resize gives a destination series of those lengths. It keeps the old values' memory, as it is, if that is large enough.
+func Resize(s *datasets.Series, lengths []int, dim int) error {
+	offsets := make([]int, len(lengths)+1)
+	for i, n := range lengths {
+		if n < 0 || n > math.MaxInt/8/dim-offsets[i] {
+			return fmt.Errorf("a series cannot have %d steps", n)
+		}
+		offsets[i+1] = offsets[i] + n
+	}
+	values, err := memory.Reuse("the result", s.Values, offsets[len(lengths)]*dim)
+	*s = datasets.Series{Dim: dim, Offsets: offsets, Values: values}
+	return err
 }
 
 // Spoil sets a series to NaN from a step on.
