@@ -13,7 +13,6 @@ import (
 
 	"github.com/mote/mote/internal/launch"
 	"github.com/mote/mote/internal/memory"
-	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/ranks"
 	"github.com/mote/mote/ranks/mpi"
 )
@@ -146,29 +145,4 @@ func (g *globals) noteBinding() {
 		}
 		g.note("Each rank is bound to one core, so only %d of this machine's %d CPUs will work: give %s %s", used, usable, g.job.Launcher, mend)
 	}
-}
-
-// describe names the devices of the job.
-func (g *globals) describe(device kernels.Device) string {
-	if g.ranks.Size() == 1 {
-		return device.String()
-	}
-	return fmt.Sprintf("%d ranks of %v", g.ranks.Size(), device)
-}
-
-// inTurns calls fetch on rank 0, then on the first rank of each other machine, and then on the
-// rest. So what fetch downloads comes once to a cache, whether or not the machines share it.
-func (g *globals) inTurns(fetch func() error) error {
-	own := min(g.ranks.Rank(), 1) + min(g.machine.Own, 1)
-	for turn := range 3 {
-		if turn == own {
-			if err := fetch(); err != nil {
-				return err
-			}
-		}
-		if _, err := g.ranks.Max(0); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -6,38 +6,14 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
-	"sync"
-	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/mote/mote/diffusion"
 	"github.com/mote/mote/internal/conformance"
-	"github.com/mote/mote/internal/fakeranks"
-	"github.com/mote/mote/internal/launch"
-	"github.com/mote/mote/ranks"
 )
-
-func TestEachCacheIsFilledBeforeOthersReadIt(t *testing.T) {
-	seats := []launch.Seat{{Host: "a"}, {Host: "a"}, {Host: "b"}, {Host: "c"}, {Host: "b"}}
-	var order []int
-	var lock sync.Mutex
-	check(t, cmp.Or(fakeranks.Run(len(seats), func(group *ranks.Group) error {
-		g := globals{placement: placement{ranks: group, machine: launch.MachineOf(seats, group.Rank())}}
-		return g.inTurns(func() error {
-			lock.Lock()
-			defer lock.Unlock()
-			order = append(order, group.Rank())
-			return nil
-		})
-	})...))
-	if len(order) != len(seats) || order[0] != 0 || !slices.Equal(slices.Sorted(slices.Values(order[1:3])), []int{2, 3}) {
-		t.Errorf("the ranks go in the order %v", order)
-	}
-}
 
 // mpiSettings keep Open MPI to shared memory and loopback, and let it run as root and on few cores.
 var mpiSettings = []string{

@@ -1,22 +1,24 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"time"
 
-	"gorgonia.org/tensor"
-
-	"github.com/mote/mote/datasets/pictures"
 	"github.com/mote/mote/diffusion"
-	"github.com/mote/mote/internal/atomicfile"
-	"github.com/mote/mote/internal/drawing"
-	"github.com/mote/mote/ranks"
+	"github.com/mote/mote/diffusion/workflow"
 )
 
 type sampleCommand struct {
-	Checkpoint string   `arg:"" optional:"" help:"A folder that mote or diffusers wrote, or builtin for a model of digits (default: mote-run if it exists, else builtin)."`
+	Checkpoint string `arg:"" optional:"" help:"A folder that mote or diffusers wrote, or builtin for a model of digits (default: mote-run if it exists, else builtin)."`
+
+	imageFlags  `embed:""`
+	solverFlags `group:"Sampler"`
+	editFlags   `group:"Editing"`
+}
+
+type imageFlags struct {
 	N          *int     `name:"n" short:"n" placeholder:"N" help:"Number of images (default: 64, or as many as --noise has)."`
 	Class      *string  `placeholder:"K" help:"Class of every image, by name or number (default: image i has class i mod K)."`
 	Prompt     []string `sep:"none" placeholder:"TEXT" help:"What to draw, for a model trained on captions. Repeat it, and the images take the prompts in turn."`
@@ -26,9 +28,24 @@ type sampleCommand struct {
 	Batch      *int     `placeholder:"N" help:"Most images at once, on each rank. It does not change them."`
 	Out        string   `placeholder:"PATH" help:"grid.png, images.npy, denoising.gif or DIR/ (default: a new samples*.png)."`
 	Plot       string   `placeholder:"FILE" help:"Also draw the first 100 images to this .png or .svg."`
+}
 
-	solverFlags `group:"Sampler"`
-	editFlags   `group:"Editing"`
+type solverFlags struct {
+	Sampler    *diffusion.Method  `placeholder:"NAME" enum:"unipc,dpm++,ddim,ddpm" help:"unipc (the default), dpm++, ddim, or ancestral ddpm."`
+	Steps      *int               `placeholder:"N" help:"Denoising steps (default: 15; 20 for ddim; all for ddpm)."`
+	Order      *int               `placeholder:"2" help:"Order of dpm++ or unipc, from 1 to 3."`
+	Eta        *float64           `placeholder:"0" help:"Share of fresh noise in ddim or dpm++, from 0 to 1. Without --sampler it means ddim."`
+	Spacing    *diffusion.Spacing `placeholder:"NAME" enum:"quadratic,spanning,logsnr,karras,trailing,leading,linspace" help:"Grid of timesteps: quadratic, spanning, logsnr or karras; or diffusers' trailing, leading or linspace, which without --sampler mean ddim."`
+	Correctors *int               `placeholder:"0" help:"Langevin steps between one step and the next."`
+	SNR        *float64           `name:"snr" placeholder:"0.3" help:"Signal-to-noise ratio of a Langevin step, which sets its size."`
+}
+
+type editFlags struct {
+	Image       []string `sep:"none" placeholder:"FILE" help:"Start from this picture, or from the images in a .npy. Repeat it for several."`
+	Strength    *float64 `placeholder:"S" help:"How far to stray from --image, from 0 to 1 (default: 0.4; with --mask, 1)."`
+	Mask        []string `sep:"none" placeholder:"FILE" help:"Repaint --image only where this picture or .npy is white. Repeat it for several."`
+	Interpolate []uint64 `placeholder:"SEED" help:"Move through the images of these seeds, a row for each walk."`
+	Frames      *int     `placeholder:"N" help:"Images in each walk of --interpolate (default: --n, or 8)."`
 }
 
 func (sampleCommand) Help() string {
@@ -36,118 +53,27 @@ func (sampleCommand) Help() string {
 		"\tmote sample run --prompt 'a red seven' --guidance 3\n\tmote sample run --image photo.jpg --mask hole.png\n\tmote sample --interpolate 1,2 --out walks.gif"
 }
 
-func (c *sampleCommand) Run(ctx context.Context, g *globals) (err error) {
-	if !g.leads() {
-		c.Out, c.Plot = "", ""
-	}
-	if err := cmp.Or(positive("--n", c.N), positive("--batch", c.Batch), positive("--frames", c.Frames), c.check(), c.checkOutputs()); err != nil {
-		return err
-	}
-	if c.Checkpoint, err = ranks.Share(g.ranks, g.findCheckpoint(c.Checkpoint)); err != nil {
-		return err
-	}
-	model, err := loadModel(c.Checkpoint, c.Embeddings)
-	if err != nil {
-		return err
-	}
-	options, err := c.options(ctx, g, model)
-	if err != nil {
-		return err
-	}
-	steps, err := options.StepCount(model.Schedule)
-	if err != nil {
-		return err
-	}
-	if channels := model.UNet.InChannels; c.Plot != "" && !drawing.Possible(channels) {
-		return usagef("--plot cannot draw images of %d channels: leave it out", channels)
-	}
-	size := model.UNet.SampleSize
-	device, err := g.open(float64(model.Weights.Count()) * float64(size.Height*size.Width) * float64(options.Count) * float64(steps))
-	if err != nil {
-		return err
-	}
-	defer func() { err = cmp.Or(err, device.Close()) }()
-	var out pictures.Writer
-	if g.leads() {
-		if c.Out == "" {
-			var release func()
-			if c.Out, release, err = atomicfile.Claim("samples.png"); err != nil {
-				return err
-			}
-			defer release()
-		}
-		if out, err = c.createOutput(model, &options, steps); err != nil {
-			return err
-		}
-		defer func() { _ = out.Close() }()
-	}
-
-	began, bar := time.Now(), g.progress(0)
-	options.Progress = func(done, total int) {
-		bar.show(float64(done)/float64(total), "", float64(done)/float64(steps), "images")
-	}
-	sampler, err := diffusion.NewSampler(device, model, options)
-	if err != nil {
-		return err
-	}
-	defer sampler.Close()
-	g.note("Drawing %s in %s, on %v", plural(options.Count, "image"), describeSolver(options.Solver, steps), g.describe(device))
-	if examples := prompts(model, options); c.Prompt == nil && examples != nil {
-		g.note("There is no --prompt, so the images take these in turn: %s", quoteSome(examples))
-	}
-	var plotted []float32
-	err = sampler.Stream(ctx, func(batch *tensor.Dense) error {
-		if values := batch.Float32s(); c.Plot != "" {
-			plotted = append(plotted, values[:min(len(values), mostPlotted*len(values)/batch.Shape()[0]-len(plotted))]...)
-		}
-		return out.Write(batch)
+func (c *sampleCommand) Run(ctx context.Context, g *globals) error {
+	host, finish := g.host()
+	s, err := workflow.Sample(ctx, host, workflow.SampleOptions{
+		Checkpoint:    g.orDefaultRun(c.Checkpoint),
+		Seed:          g.Seed,
+		DrawOptions:   workflow.DrawOptions(c.imageFlags),
+		SolverOptions: workflow.SolverOptions(c.solverFlags),
+		EditOptions:   workflow.EditOptions(c.editFlags),
 	})
-	if bar.finish(); err != nil || !g.leads() {
+	finish()
+	if err != nil || s == nil {
 		return err
 	}
-	if err := out.Commit(); err != nil {
-		return err
-	}
-	if err := c.plot(plotted, model, options); err != nil {
-		return fmt.Errorf("%s is written, but not the plot: %w", c.Out, err)
-	}
-	took := time.Since(began)
-	return g.report(
-		map[string]any{"out": c.Out, "device": device.String(), "images": options.Count, "sampler": options.Method, "steps": steps, "seconds": took.Seconds(), "ranks": g.ranks.Size()},
-		fmt.Sprintf("Wrote %s to %s in %v.", plural(options.Count, "image"), c.Out, took.Round(time.Second/100)))
+	return g.report(s, fmt.Sprintf("Wrote %s to %s in %v.", plural(s.Images, "image"), s.Out, duration(s.Seconds).Round(time.Second/100)))
 }
 
-// options reads the flags and the files that they name, and fills in the defaults that suit the model.
-func (c *sampleCommand) options(ctx context.Context, g *globals, m *diffusion.Model) (o diffusion.SampleOptions, err error) {
-	o = diffusion.SampleOptions{Count: 64, Solver: c.solver(), Prompts: c.Prompt, Guidance: c.Guidance, Seed: g.seed(), Batch: valueOr(c.Batch, 0), Ranks: g.ranks}
-	if o.Class, err = classNumber(c.Class, m.ClassNames); err != nil {
-		return o, err
+// orDefaultRun returns the checkpoint that was named, or else the default run if it is there.
+func (g *globals) orDefaultRun(named string) string {
+	if _, err := os.Stat(defaultRun); err != nil || named != "" {
+		return named
 	}
-	if o.Edit, err = c.edit(ctx, m); err != nil {
-		return o, err
-	}
-	if o.Walk, err = c.walk(g, c.N); err != nil {
-		return o, err
-	}
-	switch {
-	case c.Noise != "":
-		if o.Noise, err = pictures.ReadFloats(c.Noise); err != nil {
-			return o, err
-		}
-		if o.Noise.Dims() != 4 {
-			return o, fmt.Errorf("%s has the shape %v, and noise must be [N,C,H,W]", c.Noise, o.Noise.Shape())
-		}
-		o.Count = o.Noise.Shape()[0]
-	case o.Walk != nil:
-		o.Count = 8 * o.Walk.Frames
-	case o.Edit != nil && o.Edit.Pictures.Shape()[0] > 1:
-		o.Count = o.Edit.Pictures.Shape()[0]
-	}
-	o.Count = valueOr(c.N, o.Count)
-	o.Solver, err = o.Resolve(m.Schedule)
-	// A zero that was given overrules inpainting's defaults.
-	if o.Eta = valueOr(c.Eta, o.Eta); valueOr(c.Correctors, 1) == 0 {
-		o.Correctors, o.SNR = 0, valueOr(c.SNR, 0)
-	}
-	return o, asUsage(cmp.Or(err, o.Check(m)))
+	g.note("Using the model in %s", defaultRun)
+	return defaultRun
 }

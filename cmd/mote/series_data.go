@@ -91,5 +91,3 @@ func explainTimes(g *globals, path string, t *calendar.Timeline) {
 		g.note("In steps of %s, %s lacks %s, taken as missing", t.Step(t.FirstWithGaps()), path, plural(t.Absent, "step"))
 	}
 }
-
-

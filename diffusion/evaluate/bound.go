@@ -29,7 +29,10 @@ type extender interface {
 }
 
 // Estimate is a mean over images. The standard error of one image is NaN.
-type Estimate struct{ Mean, StandardError float64 }
+type Estimate struct {
+	Mean          float64 `json:"bits_per_dimension"`
+	StandardError float64 `json:"standard_error"`
+}
 
 func estimate(values []float64) Estimate {
 	mean, sd := stat.MeanStdDev(values, nil)
@@ -38,13 +41,13 @@ func estimate(values []float64) Estimate {
 
 // Bound is an upper bound on the negative log-likelihood, in bits per dimension.
 type Bound struct {
-	Total          Estimate
-	Prior          Estimate // from the noisiest image to pure noise
-	Steps          Estimate // from each true reverse step to the model's
-	Reconstruction Estimate // of the bytes, given the least noisy image
+	Total          Estimate `json:"total"`
+	Prior          Estimate `json:"prior"`          // from the noisiest image to pure noise
+	Steps          Estimate `json:"steps"`          // from each true reverse step to the model's
+	Reconstruction Estimate `json:"reconstruction"` // of the bytes, given the least noisy image
 	// Loose says that the bound is no measure of the samples, since the network predicts the image.
 	// It then smooths the finest detail, which the eye ignores and on which most of the bits are spent.
-	Loose bool
+	Loose bool `json:"-"`
 }
 
 // DefaultTimesteps is enough that the images, and not the timesteps, cause most of the error.

@@ -1,26 +1,25 @@
-package main
+package workflow
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
 
+	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/datasets/imageset"
 	"github.com/mote/mote/datasets/pictures"
 	"github.com/mote/mote/diffusion/evaluate"
-	"github.com/mote/mote/internal/drawing"
+	"github.com/mote/mote/internal/phrase"
 )
 
-// loadImages finds the training images, and as many held-out ones as there will be samples.
-func (e *evaluation) loadImages(ctx context.Context) error {
+// readImages finds the training images, and as many held-out ones as there will be samples.
+func (e *evaluator) readImages(ctx context.Context) error {
 	var format datasets.Format
 	if e.model != nil {
-		shape := e.model.Shape(1)
-		format = datasets.Format{Height: shape.Height, Width: shape.Width, Channels: shape.Channels}
+		format = formatOf(e.model)
 	}
 	given, err := e.givenImages(ctx, format)
 	if err != nil {
@@ -29,8 +28,8 @@ func (e *evaluation) loadImages(ctx context.Context) error {
 	if given != nil {
 		format = given.Format()
 	}
-	if e.Plot != "" && !drawing.Possible(format.Channels) {
-		return usagef("--plot cannot draw images of %d channels: leave it out", format.Channels)
+	if err := checkDrawable(e.Plot, format.Channels); err != nil {
+		return err
 	}
 	held, err := e.realImages(ctx, format)
 	if err != nil {
@@ -39,12 +38,12 @@ func (e *evaluation) loadImages(ctx context.Context) error {
 	n := valueOr(e.N, defaultScored)
 	if given != nil {
 		n = min(valueOr(e.N, given.Count), given.Count)
-		if err := cmp.Or(e.checkRange(given), e.relabel(given, e.Images), e.chooseGiven(given, held, min(n, held.Count))); err != nil {
+		if err := e.chooseGiven(given, held, min(n, held.Count)); err != nil {
 			return err
 		}
 	} else {
 		e.samples = scored{Images: new(datasets.Images), places: counting(min(n, held.Count))}
-		if e.options.Class != nil || held.Labels == nil || evaluate.Even(e.training) {
+		if e.sampling.Class != nil || held.Labels == nil || evaluate.Even(e.training) {
 			e.samples.Labels = e.classesAsked(e.samples.places)
 		}
 	}
@@ -54,16 +53,17 @@ func (e *evaluation) loadImages(ctx context.Context) error {
 	}
 	if given == nil && e.ownMix && e.model.Classes > 0 { // each sample takes the class of its held-out image
 		e.samples.Labels, e.samples.Classes = e.heldOut.Labels, e.model.Classes
-		e.options.Classes = e.heldOut.Labels
+		e.sampling.Classes = e.heldOut.Labels
 	}
 	if e.heldOut.Count < n && (e.N != nil || given != nil) {
-		e.warn("only %d images are scored, and not %d, as no more are held out in their classes: give more with --test", e.heldOut.Count, n)
+		e.warn(FewImages, "only %d images are scored, and not %d, as no more are held out in their classes: give more with %v",
+			e.heldOut.Count, n, option("Test"))
 	}
 	return nil
 }
 
-// givenImages returns those of --images, or nil.
-func (e *evaluation) givenImages(ctx context.Context, format datasets.Format) (*datasets.Images, error) {
+// givenImages returns those of the option Images, or nil.
+func (e *evaluator) givenImages(ctx context.Context, format datasets.Format) (*datasets.Images, error) {
 	if e.Images == "" {
 		return nil, nil
 	}
@@ -83,8 +83,8 @@ func (e *evaluation) givenImages(ctx context.Context, format datasets.Format) (*
 	return set.Train, nil
 }
 
-// givenFloats reads --images as mote sample writes them.
-func (e *evaluation) givenFloats(format datasets.Format) (*datasets.Images, error) {
+// givenFloats reads Images as mote sample writes them.
+func (e *evaluator) givenFloats(format datasets.Format) (*datasets.Images, error) {
 	floats, err := pictures.ReadFloats(e.Images)
 	if err != nil {
 		return nil, err
@@ -108,7 +108,7 @@ func (e *evaluation) givenFloats(format datasets.Format) (*datasets.Images, erro
 
 // checkRange refuses floats with no negative value, if they are more like the training
 // images when they are taken to run from 0 to 1.
-func (e *evaluation) checkRange(given *datasets.Images) error {
+func (e *evaluator) checkRange(given *datasets.Images) error {
 	if !e.noNegatives {
 		return nil
 	}
@@ -119,7 +119,8 @@ func (e *evaluation) checkRange(given *datasets.Images) error {
 	}
 	want, got := meanLevel(some.Pixels), meanLevel(given.Pixels)
 	if math.Abs(2*got-1-want) < math.Abs(got-want) {
-		return fmt.Errorf("%s has no negative value, and black is -1: if its range is [0, 1], save 2*x - 1; if it is just bright, save it as uint8 [N,H,W,C]", e.Images)
+		return fmt.Errorf("%s has no negative value, and black is -1: "+
+			"if its range is [0, 1], save 2*x - 1; if it is just bright, save it as uint8 [N,H,W,C]", e.Images)
 	}
 	return nil
 }
@@ -134,11 +135,11 @@ func meanLevel(pixels []uint8) float64 {
 }
 
 // classesAsked returns the class that mote sample gives each of those places, or nil if there are none.
-func (e *evaluation) classesAsked(places []int) (classes []int) {
+func (e *evaluator) classesAsked(places []int) (classes []int) {
 	for _, i := range places {
 		switch {
-		case e.options.Class != nil:
-			classes = append(classes, *e.options.Class)
+		case e.sampling.Class != nil:
+			classes = append(classes, *e.sampling.Class)
 		case e.model != nil && e.model.Classes > 0:
 			classes = append(classes, i%e.model.Classes)
 		}
@@ -147,21 +148,27 @@ func (e *evaluation) classesAsked(places []int) (classes []int) {
 }
 
 // chooseGiven makes n of the images the samples. It picks at random, since a folder is in order of class.
-func (e *evaluation) chooseGiven(given, held *datasets.Images, n int) (err error) {
-	if e.options.Class, err = classNumber(e.Class, e.training.ClassNames); err != nil {
+func (e *evaluator) chooseGiven(given, held *datasets.Images, n int) (err error) {
+	if err := e.checkRange(given); err != nil {
 		return err
 	}
-	if k := e.options.Class; k != nil && (*k < 0 || *k >= e.training.Classes) {
-		return usagef("the training images have no class %d: leave --class out", *k)
+	if err := relabel(given, e.training, e.Images); err != nil {
+		return err
 	}
-	e.samples.places, _ = evaluate.Matching(given, nil, n, n, e.seed())
+	if e.sampling.Class, err = classNumber(e.Class, e.training.ClassNames); err != nil {
+		return err
+	}
+	if k := e.sampling.Class; k != nil && (*k < 0 || *k >= e.training.Classes) {
+		return advice.Usagef("the training images have no class %d: leave %v out", *k, option("Class"))
+	}
+	e.samples.places, _ = evaluate.Matching(given, nil, n, n, e.Seed)
 	classes := given.Labels
 	if classes == nil {
 		classes = e.classesAsked(counting(given.Count))
 	}
 	// A sample of a class too rare to be held out would let one or two training images decide the distances.
-	if e.wants(qualityPart) && !evaluate.Even(e.training) {
-		if paired := evaluate.Paired(classes, held.Labels, n, e.seed()); len(paired) >= 2 {
+	if e.wants(Quality) && !evaluate.Even(e.training) {
+		if paired := evaluate.Paired(classes, held.Labels, n, e.Seed); len(paired) >= 2 {
 			e.samples.places = paired
 		}
 	}
@@ -173,19 +180,21 @@ func (e *evaluation) chooseGiven(given, held *datasets.Images, n int) (err error
 }
 
 // chooseHeldOut picks a held-out image for each sample, and drops the samples that get none.
-func (e *evaluation) chooseHeldOut(held *datasets.Images) (err error) {
+func (e *evaluator) chooseHeldOut(held *datasets.Images) (err error) {
 	s := &e.samples
-	picks, _ := evaluate.Matching(held, s.Labels, len(s.places), len(s.places), e.seed())
-	if len(picks) < 2 && !e.wants(qualityPart) && !e.wants(boundPart) { // a rare class is the likeliest to be copied
-		picks, _ = evaluate.Matching(held, nil, len(s.places), len(s.places), e.seed())
+	picks, _ := evaluate.Matching(held, s.Labels, len(s.places), len(s.places), e.Seed)
+	if len(picks) < 2 && !e.wants(Quality) && !e.wants(Bound) { // a rare class is the likeliest to be copied
+		picks, _ = evaluate.Matching(held, nil, len(s.places), len(s.places), e.Seed)
 	}
 	if len(picks) < 2 {
-		return fmt.Errorf("scoring needs 2 samples and 2 held-out images of their classes, and there are %d and %d: give more with --images or --test", len(s.places), len(picks))
+		return advice.Errorf("scoring needs 2 samples and 2 held-out images of their classes, and there are %d and %d: give more with %v or %v",
+			len(s.places), len(picks), option("Images"), option("Test"))
 	}
 	if e.heldOut.Images, err = held.Subset(picks); err != nil {
 		return err
 	}
-	if s.places = s.places[:len(picks)]; s.Labels != nil {
+	s.places = s.places[:len(picks)]
+	if s.Labels != nil {
 		s.Labels, s.Classes = s.Labels[:len(picks)], max(e.training.Classes, slices.Max(s.Labels)+1)
 		s.ClassNames = nil
 	}
@@ -196,9 +205,9 @@ func (e *evaluation) chooseHeldOut(held *datasets.Images) (err error) {
 }
 
 // readCaptions makes the held-out captions the prompts of a model that reads text.
-func (e *evaluation) readCaptions(context.Context) error {
+func (e *evaluator) readCaptions(context.Context) error {
 	held := e.heldOut.Images
-	if e.model == nil || e.model.Text == nil || e.steps == 0 && !e.wants(boundPart) {
+	if e.model == nil || e.model.Text == nil || e.result.Steps == 0 && !e.wants(Bound) {
 		return nil
 	}
 	if held.Captions == nil {
@@ -214,10 +223,10 @@ func (e *evaluation) readCaptions(context.Context) error {
 		}
 	}
 	if shortened > 0 {
-		e.warn("words that the model cannot read were left out of %s", plural(shortened, "caption"))
+		e.warn(UnreadWords, "words that the model cannot read were left out of %s", phrase.Count(shortened, "caption"))
 	}
-	e.options.Prompts = held.Captions
-	if e.steps > 0 && e.model.Classes == 0 { // each sample should be of the class that its caption was written for
+	e.sampling.Prompts = held.Captions
+	if e.result.Steps > 0 && e.model.Classes == 0 { // each sample should be of the class that its caption was written for
 		e.samples.Labels, e.samples.Classes = held.Labels, held.Classes
 	}
 	return nil

@@ -1,0 +1,45 @@
+package workflow_test
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"os"
+	"path/filepath"
+
+	"github.com/mote/mote/diffusion/workflow"
+	"github.com/mote/mote/kernels"
+	"github.com/mote/mote/kernels/cpu"
+)
+
+// Draw four sevens from the built-in model into a file, and see whether they are copies of training images.
+func Example() {
+	device, err := cpu.New(cpu.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	dir, err := os.MkdirTemp("", "sevens")
+	if err != nil {
+		log.Fatal(err)
+	}
+	ctx := context.Background()
+	host := workflow.Host{Device: func(float64) (kernels.Device, error) { return device, nil }}
+
+	drawn, err := workflow.Sample(ctx, host, workflow.SampleOptions{
+		DrawOptions: workflow.DrawOptions{N: new(4), Class: new("7"), Out: filepath.Join(dir, "sevens.npy")},
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	scores, err := workflow.Evaluate(ctx, host, workflow.EvaluateOptions{
+		ScoreOptions: workflow.ScoreOptions{Images: drawn.Out, Only: []workflow.Part{workflow.Nearest}},
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(scores.Images, "images,", *scores.Samples.Copies, "copies")
+	fmt.Println(os.RemoveAll(dir), device.Close())
+	// Output:
+	// 4 images, 0 copies
+	// <nil> <nil>
+}

@@ -1,0 +1,179 @@
+package workflow
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"gorgonia.org/tensor"
+
+	"github.com/mote/mote/advice"
+	"github.com/mote/mote/datasets/pictures"
+	"github.com/mote/mote/diffusion"
+	"github.com/mote/mote/internal/atomicfile"
+	"github.com/mote/mote/ranks"
+)
+
+// SampleOptions are the flags of `mote sample`: see docs/sampling.md.
+type SampleOptions struct {
+	Checkpoint string // The built-in model if it is empty.
+	Seed       *uint64
+	DrawOptions
+	SolverOptions
+	EditOptions
+}
+
+// DrawOptions say what to draw, and where.
+type DrawOptions struct {
+	N          *int    // 64 by default, or as many as Noise has.
+	Class      *string // A name or a number.
+	Prompt     []string
+	Embeddings string
+	Guidance   *float64
+	Noise      string // A .npy of the starting noise.
+	Batch      *int
+	Out        string // A .png, .npy, .gif or folder; a new samples*.png by default.
+	Plot       string
+}
+
+// Sampling is what [Sample] did.
+type Sampling struct {
+	Out     string           `json:"out"`
+	Device  string           `json:"device"`
+	Images  int              `json:"images"`
+	Sampler diffusion.Method `json:"sampler"`
+	Steps   int              `json:"steps"`
+	Seconds float64          `json:"seconds"`
+	Ranks   int              `json:"ranks"`
+}
+
+// Sample draws images from a checkpoint into a file or a folder. Ranks other than 0 get nil.
+func Sample(ctx context.Context, h Host, o SampleOptions) (_ *Sampling, err error) {
+	if !h.leads() {
+		o.Out, o.Plot = "", ""
+	}
+	if err := o.check(); err != nil {
+		return nil, err
+	}
+	if o.Checkpoint, err = ranks.Share(h.Ranks, o.Checkpoint); err != nil {
+		return nil, err
+	}
+	model, err := h.loadModel(o.Checkpoint, o.Embeddings)
+	if err != nil {
+		return nil, err
+	}
+	options, err := o.resolve(ctx, model)
+	if err != nil {
+		return nil, err
+	}
+	steps, err := options.StepCount(model.Schedule)
+	if err != nil {
+		return nil, err
+	}
+	device, err := h.open(networkWork(model, options.Count*steps))
+	if err != nil {
+		return nil, err
+	}
+	var out pictures.Writer
+	if h.leads() {
+		if o.Out == "" {
+			var release func()
+			if o.Out, release, err = atomicfile.Claim("samples.png"); err != nil {
+				return nil, err
+			}
+			defer release()
+		}
+		if out, err = createOutput(o.Out, model, &options, steps); err != nil {
+			return nil, err
+		}
+		defer func() { err = cmp.Or(err, out.Close()) }()
+	}
+
+	began := time.Now()
+	options.Ranks = h.Ranks
+	options.Progress = h.stage("images", steps)
+	sampler, err := diffusion.NewSampler(device, model, options)
+	if err != nil {
+		return nil, err
+	}
+	defer sampler.Close()
+	h.note("%s, on %v", describeDrawing(options, "image", steps), h.describe(device))
+	if examples := prompts(model, options); o.Prompt == nil && examples != nil {
+		h.note("There is no %v, so the images take these in turn: %s", option("Prompt"), quoted(examples))
+	}
+	plot := samplePlot{path: o.Plot}
+	err = sampler.Stream(ctx, func(batch *tensor.Dense) error {
+		plot.add(batch)
+		return out.Write(batch)
+	})
+	if err != nil || !h.leads() {
+		return nil, err
+	}
+	if err := out.Commit(); err != nil {
+		return nil, err
+	}
+	if err := plot.save(model, options); err != nil {
+		return nil, fmt.Errorf("%s is written, but not the plot: %w", o.Out, err)
+	}
+	return &Sampling{
+		Out: o.Out, Device: device.String(), Images: options.Count, Sampler: options.Method, Steps: steps,
+		Seconds: time.Since(began).Seconds(), Ranks: h.Ranks.Size(),
+	}, nil
+}
+
+func (o SampleOptions) check() error {
+	err := cmp.Or(positive("N", o.N), positive("Batch", o.Batch), positive("Frames", o.Frames), o.SolverOptions.check())
+	if err != nil {
+		return err
+	}
+	return o.checkOutputs()
+}
+
+// resolve reads the files that the options name, and fills in the defaults that suit the model.
+func (o SampleOptions) resolve(ctx context.Context, m *diffusion.Model) (r diffusion.SampleOptions, err error) {
+	r = diffusion.SampleOptions{
+		Count: 64, Solver: o.solver(), Prompts: o.Prompt, Guidance: o.Guidance, Seed: valueOr(o.Seed, 0), Batch: valueOr(o.Batch, 0),
+	}
+	if r.Class, err = classNumber(o.Class, m.ClassNames); err != nil {
+		return r, err
+	}
+	if r.Edit, err = o.edit(ctx, m); err != nil {
+		return r, err
+	}
+	if r.Walk, err = o.walk(); err != nil {
+		return r, err
+	}
+	switch {
+	case o.Noise != "":
+		if r.Noise, err = pictures.ReadFloats(o.Noise); err != nil {
+			return r, err
+		}
+		if r.Noise.Dims() != 4 {
+			return r, fmt.Errorf("%s has the shape %v, and noise must be [N,C,H,W]", o.Noise, r.Noise.Shape())
+		}
+		r.Count = r.Noise.Shape()[0]
+	case r.Walk != nil:
+		r.Count = 8 * r.Walk.Frames
+	case r.Edit != nil && r.Edit.Pictures.Shape()[0] > 1:
+		r.Count = r.Edit.Pictures.Shape()[0]
+	}
+	r.Count = valueOr(o.N, r.Count)
+	if r.Solver, err = r.Resolve(m.Schedule); err != nil {
+		return r, advice.Usage(err)
+	}
+	// A zero that was given overrules inpainting's defaults.
+	r.Eta = valueOr(o.Eta, r.Eta)
+	if valueOr(o.Correctors, 1) == 0 {
+		r.Correctors, r.SNR = 0, valueOr(o.SNR, 0)
+	}
+	return r, cmp.Or(advice.Usage(r.Check(m)), checkDrawable(o.Plot, m.UNet.InChannels))
+}
+
+// prompts returns those that the images take in turn.
+func prompts(m *diffusion.Model, o diffusion.SampleOptions) []string {
+	if len(o.Prompts) == 0 && m.Text != nil {
+		return m.Text.Examples
+	}
+	return o.Prompts
+}

@@ -1,0 +1,139 @@
+package workflow
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"path/filepath"
+	"slices"
+
+	"gorgonia.org/tensor"
+
+	"github.com/mote/mote/advice"
+	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/datasets/pictures"
+	"github.com/mote/mote/diffusion"
+	"github.com/mote/mote/internal/atomicfile"
+	"github.com/mote/mote/internal/chart"
+)
+
+const (
+	mostFrames  = 50 // of the denoising, in an animation
+	mostPlotted = 100
+)
+
+// checkOutputs refuses an output that would replace an input, or the other output.
+func (o SampleOptions) checkOutputs() error {
+	if o.Plot != "" && filepath.Clean(o.Plot) == filepath.Clean(o.Out) {
+		return advice.Usagef("%v and %v both name %s", option("Plot"), option("Out"), o.Out)
+	}
+	for kind, paths := range map[string][]string{"noise": {o.Noise}, "picture": o.Image, "mask": o.Mask, "embeddings": {o.Embeddings}} {
+		for name, output := range map[option]string{"Out": o.Out, "Plot": o.Plot} {
+			if i := slices.IndexFunc(paths, func(path string) bool { return sameFile(path, output) }); i >= 0 {
+				return advice.Usagef("%v would replace the %s in %s: name another file", name, kind, paths[i])
+			}
+		}
+	}
+	return checkPlot(o.Plot)
+}
+
+// createOutput returns the writer that the path's ending asks for. An animation of the denoising sets o.Watch.
+func createOutput(path string, m *diffusion.Model, o *diffusion.SampleOptions, steps int) (pictures.Writer, error) {
+	if !hasEnding(path, ".gif") {
+		out, err := pictures.Create(path, m.Shape(o.Count), gridColumns(m, *o, o.Count))
+		if errors.Is(err, datasets.ErrFormat) {
+			err = advice.Usagef("%v %s must end in .png, .npy, .gif or a slash", option("Out"), path)
+		}
+		return out, err
+	}
+	if o.Walk != nil {
+		walks := 1 + (o.Count-1)/o.Walk.Frames
+		still := *o
+		still.Walk = nil
+		animation, err := pictures.NewAnimation(m.Shape(walks), gridColumns(m, still, walks), min(o.Walk.Frames, o.Count))
+		out := &walkWriter{gifWriter: gifWriter{animation, path}, format: formatOf(m), frames: o.Walk.Frames}
+		return out, cmp.Or(err, atomicfile.Probe(path))
+	}
+	lastFrame := min(steps, mostFrames)
+	animation, err := pictures.NewAnimation(m.Shape(o.Count), gridColumns(m, *o, o.Count), lastFrame+1)
+	o.Watch = func(step, first int, batch *tensor.Dense) error {
+		// Each frame shows the first step that reaches it.
+		if frame := step * lastFrame / max(steps, 1); step == 0 || frame > (step-1)*lastFrame/steps {
+			return animation.Set(frame, first, batch)
+		}
+		return nil
+	}
+	return gifWriter{animation, path}, cmp.Or(err, atomicfile.Probe(path))
+}
+
+// gridColumns gives each walk a row, or each class or prompt a column, where the grid stays a pleasant shape.
+// It returns 0 for a square grid.
+func gridColumns(m *diffusion.Model, o diffusion.SampleOptions, count int) int {
+	k := len(prompts(m, o))
+	if k <= 1 && o.Class == nil {
+		k = m.Classes
+	}
+	switch {
+	case o.Walk != nil && o.Walk.Frames <= 32:
+		return min(o.Walk.Frames, count)
+	case o.Walk != nil:
+		return 0
+	case k >= 5 && k <= 20 && count >= k && count <= 2*k*k:
+		return k
+	case len(o.Prompts) > 1 && k < 5: // Each prompt gets several columns.
+		return min(k*int(math.Ceil(math.Sqrt(float64(count))/float64(k))), count)
+	}
+	return 0
+}
+
+// samplePlot keeps the first images for a plot, if it has a path.
+type samplePlot struct {
+	path   string
+	values []float32
+}
+
+func (p *samplePlot) add(batch *tensor.Dense) {
+	if p.path != "" {
+		values := batch.Float32s()
+		room := mostPlotted*len(values)/batch.Shape()[0] - len(p.values)
+		p.values = append(p.values, values[:min(len(values), room)]...)
+	}
+}
+
+func (p *samplePlot) save(m *diffusion.Model, o diffusion.SampleOptions) error {
+	if p.path == "" {
+		return nil
+	}
+	grid, err := pictures.Grid(imageTensor(formatOf(m), p.values), gridColumns(m, o, min(o.Count, mostPlotted)))
+	if err != nil {
+		return err
+	}
+	return chart.Picture(p.path, grid)
+}
+
+// gifWriter saves an animation whose frames were painted along the way.
+type gifWriter struct {
+	*pictures.Animation
+	path string
+}
+
+func (gifWriter) Write(*tensor.Dense) error { return nil }
+func (gifWriter) Close() error              { return nil }
+func (w gifWriter) Commit() error           { return w.Save(w.path) }
+
+// walkWriter plays each walk of an interpolation in a cell of its own.
+type walkWriter struct {
+	gifWriter
+	format          datasets.Format
+	frames, written int
+}
+
+func (w *walkWriter) Write(batch *tensor.Dense) error {
+	for values := range slices.Chunk(batch.Float32s(), w.format.Size()) {
+		if err := w.Set(w.written%w.frames, w.written/w.frames, imageTensor(w.format, values)); err != nil {
+			return err
+		}
+		w.written++
+	}
+	return nil
+}

@@ -1,0 +1,52 @@
+package workflow
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/mote/mote/diffusion"
+	"github.com/mote/mote/internal/phrase"
+)
+
+// SolverOptions are the fields of a [diffusion.Solver], where a zero that is given overrules a default.
+type SolverOptions struct {
+	Sampler    *diffusion.Method
+	Steps      *int
+	Order      *int
+	Eta        *float64 // Without Sampler or Order it means DDIM.
+	Spacing    *diffusion.Spacing
+	Correctors *int
+	SNR        *float64
+}
+
+func (o SolverOptions) solver() diffusion.Solver {
+	s := diffusion.Solver{
+		Method: valueOr(o.Sampler, ""), Steps: valueOr(o.Steps, 0), Spacing: valueOr(o.Spacing, ""),
+		Order: valueOr(o.Order, 0), Eta: valueOr(o.Eta, 0), Correctors: valueOr(o.Correctors, 0), SNR: valueOr(o.SNR, 0),
+	}
+	if o.Eta != nil && o.Sampler == nil && o.Order == nil {
+		s.Method = diffusion.DDIM
+	}
+	return s
+}
+
+// check refuses the zeros that a Solver would take for its defaults.
+func (o SolverOptions) check() error {
+	return cmp.Or(positive("Steps", o.Steps), positive("Order", o.Order), positive("SNR", o.SNR))
+}
+
+// describeDrawing says how many images a resolved solver draws, by running the network so often for each.
+func describeDrawing(o diffusion.SampleOptions, noun string, runs int) string {
+	images := "Drawing " + phrase.Count(o.Count, noun)
+	if o.Correctors == 0 || runs == 0 {
+		return fmt.Sprintf("%s in %s of %s", images, phrase.Count(runs, "step"), o.Method)
+	}
+	steps := (runs + o.Correctors) / (1 + o.Correctors)
+	return fmt.Sprintf("%s in %s of %s and %s", images, phrase.Count(steps, "step"), o.Method, phrase.Count(runs-steps, "Langevin step"))
+}
+
+// networkWork is about the multiplications in so many runs of a model on one image.
+func networkWork(m *diffusion.Model, runs int) float64 {
+	size := m.UNet.SampleSize
+	return float64(m.Weights.Count()) * float64(size.Height*size.Width) * float64(runs)
+}

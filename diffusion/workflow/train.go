@@ -1,0 +1,206 @@
+package workflow
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"path/filepath"
+	"time"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/mote/mote/advice"
+	"github.com/mote/mote/datasets/imageset"
+	"github.com/mote/mote/diffusion"
+	"github.com/mote/mote/internal/chart"
+)
+
+// Trouble is the kind of a warning that training goes on after. See [diffusion.TrainOptions].
+const Trouble advice.Kind = "training"
+
+// Training is where a run stands after [Train].
+type Training struct {
+	Out      string `json:"out"`
+	Device   string `json:"device"`
+	Steps    int    `json:"steps"`
+	NewSteps int    `json:"-"` // those of this call
+	// Loss is the mean over the last tenth of the new steps.
+	Loss        *float64 `json:"loss"`
+	HeldOutLoss *float64 `json:"held_out_loss,omitempty"`
+	Seconds     float64  `json:"seconds"`
+	Ranks       int      `json:"ranks"`
+	// Communicating and Waiting are shares of a step's time, with several ranks.
+	Communicating *float64 `json:"communicating,omitempty"`
+	Waiting       *float64 `json:"waiting,omitempty"`
+}
+
+// SavedError is an error or an interruption after which a run can be resumed.
+type SavedError struct {
+	Err  error
+	Step int // that the folder holds
+}
+
+func (e *SavedError) Error() string { return fmt.Sprintf("%v; step %d is saved", e.Err, e.Step) }
+func (e *SavedError) Unwrap() error { return e.Err }
+
+// Train starts or resumes a run in a folder. If the context ends, it saves a checkpoint. Ranks other than 0 get nil.
+func Train(ctx context.Context, h Host, o TrainOptions) (_ *Training, err error) {
+	if !h.leads() {
+		o.Plot = ""
+	}
+	if err := o.check(); err != nil {
+		return nil, err
+	}
+	device, err := h.open(math.Inf(1))
+	if err != nil {
+		return nil, err
+	}
+	source, err := o.source(ctx, diffusion.Source{})
+	if err != nil {
+		return nil, err
+	}
+	var run *diffusion.Run
+	if h.leads() {
+		if run, err = o.openRun(source); err != nil {
+			return nil, err
+		}
+		defer func() { err = cmp.Or(err, run.Close()) }()
+	}
+	if run, err = diffusion.ShareRun(h.Ranks, run); err != nil {
+		return nil, err
+	}
+	if source, err = o.source(ctx, run.Source()); err != nil {
+		return nil, err
+	}
+	set, err := h.openTrainingSet(ctx, source, run.Recipe(), o.Plot)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = cmp.Or(err, set.Close()) }()
+
+	var first int
+	var recentLoss float64
+	began := time.Now()
+	summary, err := run.Train(ctx, device, set.Train, diffusion.TrainOptions{
+		Budget: o.budget(), LearningRate: valueOr(o.LearningRate, 0), MicroBatch: valueOr(o.MicroBatch, 0),
+		Source: &source, Embeddings: o.Embeddings, HeldOut: set.Held, SaveEvery: valueOr(o.SaveEvery, 0),
+		Warn: func(err error) { h.notify(advice.Warning{Kind: Trouble, Err: err}) },
+		Start: func(m *diffusion.Model, steps int, spent float64) {
+			first = steps
+			if o.Started != nil {
+				o.Started()
+			}
+			h.announceTraining(m, run.Recipe(), set.Train, device, steps)
+			h.show(Progress{Fraction: spent, Units: "steps"})
+		},
+		Progress: func(s diffusion.Step) {
+			recentLoss += (s.Loss - recentLoss) / float64(min(s.Number-first, 10))
+			status := fmt.Sprintf("step %d  loss %.4f", s.Number, recentLoss)
+			h.show(Progress{Fraction: s.Spent, Count: float64(s.Number - first), Units: "steps", Status: status})
+		},
+	})
+	switch {
+	case err != nil && h.leads() && summary.Steps > 0:
+		return nil, &SavedError{err, summary.Steps}
+	case err != nil || !h.leads():
+		return nil, err
+	}
+	t := &Training{Out: o.Out, Device: device.String(), Seconds: time.Since(began).Seconds(), Ranks: h.Ranks.Size()}
+	t.summarise(summary, first)
+	if o.Plot == "" || t.Loss == nil {
+		return t, nil
+	}
+	return t, chart.Loss(o.Plot, summary.Losses, summary.HeldOutLosses)
+}
+
+func (t *Training) summarise(s diffusion.Summary, first int) {
+	t.Steps, t.NewSteps = s.Steps, s.Steps-first
+	if len(s.Losses) > 0 {
+		tenth := 1 + cmp.Or(t.NewSteps, s.Steps)/10
+		t.Loss = new(stat.Mean(s.Losses[max(len(s.Losses)-tenth, 0):], nil))
+	}
+	if loss, ok := s.HeldOutLosses[s.Steps]; ok {
+		t.HeldOutLoss = &loss
+	}
+	if whole := float64(s.Timing.Steps); t.Ranks > 1 && whole > 0 {
+		t.Communicating = new(float64(s.Timing.Communicating) / whole)
+		t.Waiting = new(float64(s.Timing.Waiting) / whole)
+	}
+}
+
+// openRun resumes a run, or starts one. With a budget, Resume also starts a run that
+// never began, so that one call can be repeated until it is done.
+func (o TrainOptions) openRun(source diffusion.Source) (*diffusion.Run, error) {
+	if !o.Resume || !diffusion.HasRun(o.Out) && o.budget() != (diffusion.Budget{}) {
+		return o.createRun(source)
+	}
+	run, err := diffusion.OpenRun(o.Out)
+	if err != nil {
+		return nil, err
+	}
+	recipe, err := o.recipe(run.Recipe())
+	if err == nil && !recipe.Same(run.Recipe()) {
+		err = advice.Usagef("the run in %s began with another %v, %v or %v, or other settings for the model and loss: "+
+			"leave those out to resume it", o.Out, option("Batch"), option("Seed"), option("Flip"))
+	}
+	if err != nil {
+		return nil, cmp.Or(err, run.Close())
+	}
+	return run, nil
+}
+
+func (o TrainOptions) createRun(source diffusion.Source) (*diffusion.Run, error) {
+	recipe, err := o.recipe(diffusion.DefaultRecipe())
+	if err != nil {
+		return nil, err
+	}
+	recipe.Budget = cmp.Or(o.budget(), recipe.Budget)
+	recipe.LearningRate = valueOr(o.LearningRate, 0)
+	run, err := diffusion.CreateRun(o.Out, source, recipe)
+	if errors.Is(err, diffusion.ErrRunExists) {
+		err = advice.Errorf("%s already holds a run: add %v to go on with it, or choose another %v", o.Out, option("Resume"), option("Out"))
+	}
+	return run, err
+}
+
+func (h Host) openTrainingSet(ctx context.Context, source diffusion.Source, recipe diffusion.Recipe, plot string) (*imageset.Set, error) {
+	options, err := recipe.Suit(source.Options())
+	if err != nil {
+		return nil, err
+	}
+	published, err := h.Ranks.Any(source.Data != "" && !filepath.IsAbs(source.Data))
+	if err != nil {
+		return nil, err
+	}
+	if !published {
+		return h.openSet(ctx, source.Data, options, plot)
+	}
+	var set *imageset.Set
+	err = h.inTurns(func() (err error) {
+		set, err = h.openSet(ctx, source.Data, options, plot)
+		return err
+	})
+	if err != nil && set != nil {
+		return nil, cmp.Or(err, set.Close())
+	}
+	return set, err
+}
+
+// inTurns calls fetch on rank 0, then on the first rank of each other machine, and then on the
+// rest. So what fetch downloads comes once to a cache, whether or not the machines share it.
+func (h Host) inTurns(fetch func() error) error {
+	own := min(h.Ranks.Rank(), 1) + min(h.LocalRank, 1)
+	for turn := range 3 {
+		if turn == own {
+			if err := fetch(); err != nil {
+				return err
+			}
+		}
+		if _, err := h.Ranks.Max(0); err != nil { // This is a barrier.
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,70 @@
+package workflow
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/diffusion"
+	"github.com/mote/mote/diffusion/text"
+	"github.com/mote/mote/internal/phrase"
+	"github.com/mote/mote/kernels"
+	"github.com/mote/mote/nn"
+)
+
+var predictionNames = map[string]string{
+	diffusion.PredictNoise:    "the noise (epsilon)",
+	diffusion.PredictVelocity: "the velocity (v)",
+	diffusion.PredictImage:    "the image (x0)",
+}
+
+// announceTraining tells what was chosen for the caller.
+func (h Host) announceTraining(m *diffusion.Model, recipe diffusion.Recipe, images *datasets.Images, device kernels.Device, steps int) {
+	learnsText := m.Text != nil && m.Text.Learnt()
+	parameters := m.Weights.Count()
+	if learnsText {
+		parameters += m.Text.Weights.Count()
+	}
+	verb := "Training"
+	if recipe.From != "" {
+		verb = "Fine-tuning"
+	}
+	h.note("%s %s on %s of %v, %s, on %s", verb, phrase.Count(parameters, "parameter"), phrase.Count(images.Count, "image"),
+		cmp.Or(m.Size, m.UNet.SampleSize), describeConditions(m), h.describe(device))
+	h.note("The network predicts %s", predictionNames[m.Schedule.Prediction])
+	if m.Size != (nn.Size{}) {
+		h.note("The U-Net works at %v, which it can halve, and samples are cropped to %v", m.UNet.SampleSize, m.Size)
+	}
+	if images.Captions != nil && m.Text == nil && !recipe.Unconditional {
+		h.note("The captions are not used, since this model has no cross-attention")
+	}
+	if learnsText {
+		if cut := m.Text.Shortened(images.Captions); cut > 0 {
+			h.note("Words are left out of %s, since the encoder reads the first %d and knows the %d commonest",
+				phrase.Count(cut, "caption"), text.MaxTokens, text.MaxVocabulary)
+		}
+	}
+	if _, share := h.Ranks.Part(recipe.Batch); recipe.MicroBatch > 0 && recipe.MicroBatch < share {
+		h.note("Each batch of %d goes through in parts of %d", recipe.Batch, recipe.MicroBatch)
+	}
+	if idle := h.Ranks.Size() - recipe.Batch; idle > 0 {
+		h.note("A batch of %d leaves %s with no image: %v is for all ranks together", recipe.Batch, phrase.Count(idle, "rank"), option("Batch"))
+	}
+	if steps > 0 {
+		h.note("Resuming from step %d", steps)
+	}
+}
+
+func describeConditions(m *diffusion.Model) string {
+	switch {
+	case m.Text != nil && m.Text.Learnt():
+		return "with captions in a vocabulary of " + phrase.Count(len(m.Text.Vocabulary), "word")
+	case m.Text != nil:
+		return fmt.Sprintf("with embeddings of %d×%d", m.Text.Tokens, m.Text.Width)
+	case m.Classes == 0:
+		return "without classes"
+	case !m.Guidable:
+		return fmt.Sprintf("in %d classes (guidance would need num_class_embeds to be %d)", m.Classes, m.Classes+1)
+	}
+	return fmt.Sprintf("in %d classes", m.Classes)
+}

@@ -1,0 +1,154 @@
+package workflow
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+	"time"
+
+	"github.com/mote/mote/advice"
+	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/datasets/imageset"
+	"github.com/mote/mote/diffusion"
+)
+
+// TrainOptions are the flags of `mote train`: see docs/training.md. Those that a resumed run is not given stay as they were.
+type TrainOptions struct {
+	Seed *uint64
+	DataOptions
+	ModelOptions
+	RunOptions
+	// Started, if set, is called before the first step. From then on, an end of the context saves a checkpoint.
+	Started func()
+}
+
+// DataOptions choose the images: see docs/data.md.
+type DataOptions struct {
+	Data          string // The built-in digits if it is empty.
+	Labels        string
+	Size          string // "32" or "48x32"
+	Channels      *int
+	CaptionColumn string
+	NoCaptions    bool
+	Bits          *int
+	KeepAll       bool
+	Flip          bool
+}
+
+// ModelOptions choose the network and its loss. See [diffusion.Recipe].
+type ModelOptions struct {
+	Model         string // A diffusers U-Net config.
+	From          string // A checkpoint to fine-tune.
+	Unconditional bool
+	Embeddings    string
+	Dropout       *float64
+	Fourier       bool
+	Schedule      *string // "linear" or "cosine"
+	Prediction    *string // "epsilon", "v" or "x0"
+	PlainLoss     bool
+	MinSNR        *float64
+}
+
+// RunOptions say where to train, and for how long.
+type RunOptions struct {
+	Out          string
+	Steps        *int
+	Time         *time.Duration
+	Batch        *int
+	MicroBatch   *int
+	Resume       bool
+	LearningRate *float64
+	SaveEvery    *time.Duration
+	Plot         string
+}
+
+var (
+	schedules   = map[string]string{"linear": diffusion.LinearBetas, "cosine": diffusion.CosineBetas}
+	predictions = map[string]string{"epsilon": diffusion.PredictNoise, "v": diffusion.PredictVelocity, "x0": diffusion.PredictImage}
+)
+
+// check refuses what is wrong in the options alone.
+func (o TrainOptions) check() error {
+	if o.Out == "" {
+		return advice.Usagef("%v must name the run's folder", option("Out"))
+	}
+	recipe := o.adjust(diffusion.DefaultRecipe())
+	recipe.Budget = cmp.Or(o.budget(), recipe.Budget)
+	recipe.LearningRate = valueOr(o.LearningRate, 0)
+	recipe.MicroBatch = valueOr(o.MicroBatch, 0)
+	_, sizeErr := datasets.ParseSize(o.Size)
+	return cmp.Or(
+		positive("Steps", o.Steps), positive("Time", o.Time), positive("Batch", o.Batch), positive("MicroBatch", o.MicroBatch),
+		positive("LearningRate", o.LearningRate), positive("MinSNR", o.MinSNR), positive("SaveEvery", o.SaveEvery),
+		advice.Within("Bits", valueOr(o.Bits, 16), 8, 16),
+		advice.OneOf("Schedule", valueOr(o.Schedule, ""), "linear", "cosine"),
+		advice.OneOf("Prediction", valueOr(o.Prediction, ""), "epsilon", "v", "x0"),
+		checkPlot(o.Plot), advice.Usage(sizeErr), advice.Usage(recipe.Check()))
+}
+
+func (o RunOptions) budget() diffusion.Budget {
+	return diffusion.Budget{Steps: valueOr(o.Steps, 0), Time: valueOr(o.Time, 0)}
+}
+
+// source applies the options to a run's source, with paths that work from any folder.
+func (o DataOptions) source(ctx context.Context, s diffusion.Source) (_ diffusion.Source, err error) {
+	size, err := datasets.ParseSize(o.Size)
+	if err != nil {
+		return s, err
+	}
+	size.Channels = valueOr(o.Channels, 0)
+	s.Format = size.Or(s.Format)
+	s.CaptionColumn = cmp.Or(o.CaptionColumn, s.CaptionColumn)
+	s.KeepAll = s.KeepAll || o.KeepAll
+	s.NoCaptions = s.NoCaptions || o.NoCaptions
+	s.Bits = valueOr(o.Bits, s.Bits)
+	if o.Data != "" {
+		if s.Data, err = imageset.Absolute(ctx, o.Data); err != nil {
+			return s, err
+		}
+	}
+	switch o.Labels {
+	case "":
+	case "-": // This is standard input.
+		s.Labels = o.Labels
+	default:
+		s.Labels, err = filepath.Abs(o.Labels)
+	}
+	return s, err
+}
+
+// recipe applies the options that a resumed run cannot change.
+func (o TrainOptions) recipe(r diffusion.Recipe) (_ diffusion.Recipe, err error) {
+	r = o.adjust(r)
+	if !isBuiltin(o.From) { // The run must resume from any folder.
+		if r.From, err = filepath.Abs(o.From); err != nil {
+			return r, err
+		}
+	}
+	if o.Model == "" {
+		return r, nil
+	}
+	config, err := diffusion.ReadUNetConfig(o.Model)
+	if r.UNet != nil {
+		config.SampleSize = cmp.Or(config.SampleSize, r.UNet.SampleSize)
+	}
+	r.UNet = &config
+	return r, err
+}
+
+// adjust is the part of recipe that reads no file.
+func (o TrainOptions) adjust(r diffusion.Recipe) diffusion.Recipe {
+	r.Batch = valueOr(o.Batch, r.Batch)
+	r.Seed = valueOr(o.Seed, r.Seed)
+	r.Flip = r.Flip || o.Flip
+	r.Unconditional = r.Unconditional || o.Unconditional
+	r.PlainLoss = r.PlainLoss || o.PlainLoss
+	r.Fourier = r.Fourier || o.Fourier
+	r.From = cmp.Or(o.From, r.From)
+	r.Embeddings = cmp.Or(o.Embeddings, r.Embeddings)
+	r.Dropout = cmp.Or(o.Dropout, r.Dropout)
+	r.MinSNR = valueOr(o.MinSNR, r.MinSNR)
+	r.Schedule.Betas = cmp.Or(schedules[valueOr(o.Schedule, "")], r.Schedule.Betas)
+	r.Schedule.Prediction = cmp.Or(predictions[valueOr(o.Prediction, "")], r.Schedule.Prediction)
+	return r
+}
