@@ -50,7 +50,10 @@ func (c *benchCommand) Run(ctx context.Context, g *globals) (err error) {
 		return err
 	}
 	defer func() { err = cmp.Or(err, device.Close()) }()
-	options := bench.Options{Model: c.Model, Data: c.Data, Batch: valueOr(c.Batch, 0), Length: valueOr(c.Length, 0), Size: valueOr(c.Size, 0), Seed: g.seed(), Profile: c.Profile}
+	options := bench.Options{
+		Model: c.Model, Data: c.Data, Seed: g.seed(), Profile: c.Profile,
+		Batch: valueOr(c.Batch, 0), Length: valueOr(c.Length, 0), Size: valueOr(c.Size, 0),
+	}
 	var names []string
 	var milliseconds []float64
 	for _, workload := range c.Workloads {

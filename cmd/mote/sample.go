@@ -50,7 +50,8 @@ type editFlags struct {
 
 func (sampleCommand) Help() string {
 	return "Examples:\n\n\tmote sample\n\tmote sample mote-run --n 100 --out digits.png\n\tmote sample mote-run --class 7 --n 16 --out sevens.gif\n" +
-		"\tmote sample run --prompt 'a red seven' --guidance 3\n\tmote sample run --image photo.jpg --mask hole.png\n\tmote sample --interpolate 1,2 --out walks.gif"
+		"\tmote sample run --prompt 'a red seven' --guidance 3\n\tmote sample run --image photo.jpg --mask hole.png\n" +
+		"\tmote sample --interpolate 1,2 --out walks.gif"
 }
 
 func (c *sampleCommand) Run(ctx context.Context, g *globals) error {
