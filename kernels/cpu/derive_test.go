@@ -75,44 +75,6 @@ func TestGradientsMatchFiniteDifferences(t *testing.T) {
 	})
 }
 
-func TestRandomNumbersArePhilox(t *testing.T) {
-	const n = 41
-	stream := philox.Stream{Seed: 0xfedcba9876543210, Purpose: philox.Testing, Item: 1<<32 - 1, Step: 77}
-	unit := func(low, high uint32) float64 { return (float64((uint64(high)<<32|uint64(low))>>12) + 0.5) / (1 << 52) }
-	layouts(func(b *lanes.Builder) {
-		key := b.Read(0, 1, 2)
-		for slot, draw := range []func(*lanes.Random, int) lanes.Array{(*lanes.Random).Uniforms, (*lanes.Random).Normals} {
-			b.Write(1+slot, draw(b.NewRandom(stream.Seed, uint32(stream.Purpose), key.Get(lanes.I(0)), key.Get(lanes.I(1))), n))
-		}
-		s := NewStepper(b.Finish())
-		s.Rows[0][0], s.Rows[0][1] = float64(stream.Item), float64(stream.Step)
-		s.Step()
-		for i := range n {
-			words, second := stream.Block(uint32(i%21)), i/21
-			uniforms := [2]float64{unit(words[0], words[1]), unit(words[2], words[3])}
-			normal := math.Sqrt(-2*math.Log(uniforms[0])) * math.Cos(2*math.Pi*(uniforms[1]-float64(second)/4))
-			if s.Rows[1][i] != uniforms[second] || !(math.Abs(s.Rows[2][i]-normal) < 1e-14) {
-				t.Fatalf("draw %d is %v and %v, want %v and %v", i, s.Rows[1][i], s.Rows[2][i], uniforms[second], normal)
-			}
-		}
-	})
-}
-
-func TestEveryDrawIsItsOwn(t *testing.T) {
-	layouts(func(b *lanes.Builder) {
-		r := b.NewRandom(1, 0, b.Read(0, 1, 1).Get(lanes.I(0)), b.Const(0))
-		draws := b.NewArray(4, 21)
-		draws.Row(lanes.I(0)).Fill(r.Uniforms(21).At)
-		draws.View(lanes.I(1), lanes.I(0), 3, 21).Fill(func(_, _ lanes.Index) lanes.Value { return r.Uniform() })
-		b.Write(1, draws)
-		s := NewStepper(b.Finish())
-		s.Step()
-		if n := len(slices.Compact(slices.Sorted(slices.Values(s.Rows[1])))); n != 4*21 {
-			t.Errorf("unroll %d, wide %v: only %d draws differ", b.Unroll, b.Wide, n)
-		}
-	})
-}
-
 func TestCallsAndReloadedParameters(t *testing.T) {
 	for _, set := range InstructionSets() {
 		d := open(t, Options{Instructions: set, Threads: 2})

@@ -1,8 +1,18 @@
 package lanes
 
+// Random numbers are blocks of Philox4x32-10 (Salmon, Moraes, Dror and Shaw 2011), whose counter is
+//
+//	(turn of the loops, item, step, purpose + 256·call)
+//
+// Half a block gives one uniform number, or two normal ones by Box and Muller (1958):
+//
+//	√(-2·log u)·(cos θ, sin θ)
+//
+// That takes no branch and no table, so it suits vectors better than a ziggurat does.
+
 import "math"
 
-// Random draws numbers by Philox4x32-10, from a seed, a purpose, an item and a step. Each
+// Random draws numbers from a seed, a purpose, an item and a step. Each
 // call that records a draw, and each turn of the loops round it, gets numbers of its own.
 type Random struct {
 	b          *Builder
@@ -10,12 +20,28 @@ type Random struct {
 	item, step Value
 	purpose    uint32
 	calls      uint32
-	spare      [2]spare // of the last pair of uniform numbers, and of normal ones
+	// What the latest draws left over, which only later ones in the same loop may take.
+	spareHalf   spare[halfBlock]
+	spareNormal spare[Value]
 }
 
-type spare struct {
-	value Value
+// halfBlock is 64 random bits, in the low halves of two words.
+type halfBlock struct{ low, high Value }
+
+type spare[T any] struct {
+	value T
 	scope *scope
+}
+
+// next returns the spare one if it is of this scope, or else makes two and keeps the second.
+func (s *spare[T]) next(current *scope, two func() (T, T)) T {
+	if s.scope == current {
+		s.scope = nil
+		return s.value
+	}
+	first, second := two()
+	*s = spare[T]{second, current}
+	return first
 }
 
 const philoxRounds = 10
@@ -43,17 +69,17 @@ func roundKeys(seed uint64) []float64 {
 	return keys
 }
 
-// pair returns the two uniform numbers of a block. Only the low half of each word counts.
-func (r *Random) pair(call uint32, block Value) (u, v Value) {
+// block returns a block of a call. Only the low half of each word counts.
+func (r *Random) block(call uint32, number Value) (first, second halfBlock) {
 	b := r.b
-	c0, c1, c2, c3 := b.low(block), r.item, r.step, b.Word(uint64(r.purpose|call<<8))
+	c0, c1, c2, c3 := b.low(number), r.item, r.step, b.Word(uint64(r.purpose|call<<8))
 	for round := range philoxRounds {
 		p0, p1 := b.MulWords(c0, b.Word(0xD2511F53)), b.MulWords(c2, b.Word(0xCD9E8D57))
 		k0, k1 := r.keys.At(I(round), I(0)), r.keys.At(I(round), I(1))
-		c0, c1, c2, c3 = b.Xor(b.ShiftRight(p1, 32), b.Xor(c1, k0)), p1, b.Xor(b.ShiftRight(p0, 32), b.Xor(c3, k1)), p0
+		c0, c1 = b.Xor(b.ShiftRight(p1, 32), b.Xor(c1, k0)), p1
+		c2, c3 = b.Xor(b.ShiftRight(p0, 32), b.Xor(c3, k1)), p0
 	}
-	join := func(low, high Value) Value { return b.Unit(b.Or(b.ShiftLeft(high, 32), b.And(low, b.Word(1<<32-1)))) }
-	return join(c0, c1), join(c2, c3)
+	return halfBlock{c0, c1}, halfBlock{c2, c3}
 }
 
 // begin numbers a call that takes n blocks, and returns the first of those for this turn of the loops.
@@ -70,57 +96,96 @@ func (r *Random) begin(n int) (call uint32, first Index) {
 	return r.calls - 1, first.Times(n)
 }
 
-// normalPair is the Box-Muller transform.
-func (r *Random) normalPair(call uint32, block Value) (x, y Value) {
-	b := r.b
-	u, v := r.pair(call, block)
-	radius := b.Sqrt(b.Mul(b.logOfNormal(u, b.Const(0)), b.Const(-2)))
-	sin, cos := b.SinCosTurns(v)
-	return b.Mul(radius, cos), b.Mul(radius, sin)
-}
-
-type pairs func(call uint32, block Value) (Value, Value)
-
-func (r *Random) one(kept *spare, pair pairs) (v Value) {
-	if kept.scope == r.b.top() {
-		kept.scope = nil
-		return kept.value
-	}
-	call, block := r.begin(1)
-	v, kept.value = pair(call, r.b.Number(block))
-	kept.scope = r.b.top()
-	return v
-}
-
-func (r *Random) many(n int, pair pairs) Array {
-	half := (n + 1) / 2
-	call, first := r.begin(half)
-	a := r.b.NewArray(1, 2*half)
-	r.b.Across(half, func(j Index) {
-		x, y := pair(call, r.b.Number(first.Plus(j)))
-		a.Put(j, x)
-		a.Put(j.Plus(I(half)), y)
+// half returns the next half of a block.
+func (r *Random) half() halfBlock {
+	return r.spareHalf.next(r.b.top(), func() (first, second halfBlock) {
+		call, number := r.begin(1)
+		return r.block(call, r.b.Number(number))
 	})
-	return a.View(I(0), I(0), 1, n)
 }
+
+// uniform returns the middle of the cell of (0, 1) that the top 52 bits name.
+func (r *Random) uniform(h halfBlock) Value { return r.cell(h.high, r.b.ShiftRight(h.low, 12)) }
+
+// cell returns the middle of the cell that 32 coarse bits and 20 fine ones name.
+func (r *Random) cell(coarse, fine Value) Value {
+	b := r.b
+	bits := b.Or(b.MulWords(coarse, b.Word(1<<20)), b.And(fine, b.Word(1<<20-1)))
+	return b.Sub(b.Or(bits, b.Const(1)), b.Const(1-0x1p-53))
+}
+
+// normals is the Box-Muller transform. The radius has 52 bits, so the tails reach 8.57, and the angle has the
+// low word. The two share only their finest 20 bits: whatever the radius, the angle is as likely to be in any 4096th of the circle.
+func (r *Random) normals(halves ...halfBlock) (all []Value) {
+	b := r.b
+	// The radii go first, so that a processor has the angles to work on while it waits for their divisions and roots.
+	radii := make([]Value, len(halves))
+	for i, h := range halves {
+		radii[i] = b.Sqrt(b.Mul(b.logOfNormal(r.cell(h.high, h.low)), b.Const(-2)))
+	}
+	for _, h := range halves {
+		// The word's top bit picks half of the circle, and the other 31 a place in it. The exponent of 1 absorbs the top bit there.
+		halfTurns := b.Sub(b.Or(b.MulWords(h.low, b.Word(1<<21)), b.Const(1)), b.Const(1.5-0x1p-32))
+		square := b.Mul(halfTurns, halfTurns)
+		all = append(all, b.horner(square, cosPiSeries), b.Mul(halfTurns, b.horner(square, sinPiSeries)))
+	}
+	for i, v := range all {
+		sign := b.And(b.ShiftLeft(halves[i/2].low, 32), b.Word(1<<63))
+		all[i] = b.Mul(b.Xor(radii[i/2], sign), v)
+	}
+	return all
+}
+
+// By the square of x, for |x| ≤ 1/2: the coefficients of cos(π·x) and sin(π·x)/x.
+var (
+	cosPiSeries = economise(circularSeries(math.Pi, 0), 0, 0.25, 9)
+	sinPiSeries = economise(circularSeries(math.Pi, 1), 0, 0.25, 8)
+)
 
 // Uniform returns a number strictly between 0 and 1.
-func (r *Random) Uniform() Value { return r.one(&r.spare[0], r.pair) }
+func (r *Random) Uniform() Value { return r.uniform(r.half()) }
 
-// Normal returns a standard normal number.
-func (r *Random) Normal() Value { return r.one(&r.spare[1], r.normalPair) }
+// Normal returns a standard normal number. Four in a row cost little more than one.
+func (r *Random) Normal() Value {
+	return r.spareNormal.next(r.b.top(), func() (x, y Value) {
+		pair := r.normals(r.half())
+		return pair[0], pair[1]
+	})
+}
 
 // Sequence returns uniform numbers by their place, a whole number below 2³². A place has the same one wherever it is asked for.
 func (r *Random) Sequence() func(place Value) Value {
 	call, _ := r.begin(1)
 	return func(place Value) Value {
-		u, _ := r.pair(call, place)
-		return u
+		first, _ := r.block(call, place)
+		return r.uniform(first)
 	}
 }
 
-// Uniforms returns a vector of them, which is the same whether or not loops are written out.
-func (r *Random) Uniforms(n int) Array { return r.many(n, r.pair) }
+// Uniforms returns a vector of them, which is the same whether or not its loop is written out.
+func (r *Random) Uniforms(n int) Array {
+	a := r.b.NewArray(1, roundUp(n, 2))
+	r.fill(a, 2, func(halves ...halfBlock) []Value { return []Value{r.uniform(halves[0]), r.uniform(halves[1])} })
+	return a.View(I(0), I(0), 1, n)
+}
 
 // Normals is like [Random.Uniforms].
-func (r *Random) Normals(n int) Array { return r.many(n, r.normalPair) }
+func (r *Random) Normals(n int) Array {
+	a := r.b.NewArray(1, n)
+	r.fill(a, 4, r.normals)
+	for j := n - n%4; j < n; j++ {
+		a.Put(I(j), r.Normal())
+	}
+	return a
+}
+
+// fill gives a vector as many whole blocks as it has room for. The numbers of a block lie evenly apart.
+func (r *Random) fill(a Array, perBlock int, numbers func(...halfBlock) []Value) {
+	blocks := a.Cols / perBlock
+	call, first := r.begin(blocks)
+	r.b.Across(blocks, func(j Index) {
+		for k, v := range numbers(r.block(call, r.b.Number(first.Plus(j)))) {
+			a.Put(j.Plus(I(k*blocks)), v)
+		}
+	})
+}
