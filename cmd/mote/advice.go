@@ -15,6 +15,7 @@ var renamed = map[advice.Option]string{
 	"Columns":   "column",
 	"InputFile": "inputs",
 	"Inputs":    "input",
+	"Start":     "init",
 }
 
 var (

@@ -14,6 +14,7 @@ import (
 	"github.com/mote/mote/sampling/dist"
 	"github.com/mote/mote/sampling/formula"
 	"github.com/mote/mote/sampling/integrate"
+	"github.com/mote/mote/sampling/posterior"
 )
 
 // problemFlags says what to integrate.
@@ -46,7 +47,7 @@ func (f *problemFlags) problem(ctx context.Context, g *globals) (p integrate.Pro
 			return p, mistakeIn("--proposal", text, err)
 		}
 	}
-	data, err := readData(ctx, g, f.Data, nil, datasets.FileOptions(f.fileFlags))
+	data, err := posterior.Data{Files: f.Data, FileOptions: datasets.FileOptions(f.fileFlags), Notify: g.notify}.Read(ctx, nil)
 	if err != nil {
 		return p, err
 	}

@@ -1,77 +1,29 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"math"
-	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
 
-	"github.com/mote/mote/internal/chart"
 	"github.com/mote/mote/sampling/diagnose"
-	"github.com/mote/mote/sampling/mcmc"
+	"github.com/mote/mote/sampling/posterior"
 )
 
-const mostRows = 50 // of the table, unless --show names more
-
-// withFlags adds to the library's advice the flags that follow it.
-var withFlags = strings.NewReplacer(
-	"target acceptance to 0.95 or more", "target acceptance (--acceptance 0.95 or more)",
-	"at a target acceptance of 0.95", "with --acceptance 0.95",
-	"a prior or a start.", "a prior or --init.",
-	"Raise the limit", "Raise --max-depth",
-)
-
-// selection is columns of the draws, with those that most deserve a row first.
-type selection []int
-
-func variableOf(name string) string {
-	variable, _, _ := strings.Cut(name, "[")
-	return variable
-}
-
-// selectNames returns the wanted names or variables, or all. Every variable's first element comes before any second.
-func selectNames(names, wanted []string) (selection, error) {
-	var chosen selection
-	var variables []string
-	place, counts := make([]int, len(names)), map[string]int{}
-	all := len(wanted) == 0 || slices.Contains(wanted, "all")
-	for i, name := range names {
-		variable := variableOf(name)
-		if counts[variable] == 0 {
-			variables = append(variables, variable)
-		}
-		place[i] = counts[variable]
-		if counts[variable]++; all || slices.Contains(wanted, name) || slices.Contains(wanted, variable) {
-			chosen = append(chosen, i)
-		}
+// reportChains prints a fit. Its sampler may add fields to the JSON, and a remark to the end of the table.
+func reportChains(g *globals, f *posterior.Fit, fields map[string]any, remark string) error {
+	if f.Stranded > 0 {
+		g.note("Warm-up found %s far below the others, weighed the mass where each was, and started again.", plural(f.Stranded, "chain"))
 	}
-	for _, name := range wanted {
-		if name != "all" && counts[name] == 0 && !slices.Contains(names, name) {
-			return nil, usagef("--show %s names nothing that the model reports; it has %s", name, shortList(variables))
-		}
+	object := chainsJSON(f)
+	maps.Copy(object, fields)
+	err := g.report(object, summaryTable(f)+modesTable(f)+runLine(f)+remark)
+	for _, warning := range f.Warnings {
+		g.notify(warning)
 	}
-	slices.SortStableFunc(chosen, func(a, b int) int { return place[a] - place[b] })
-	return chosen, nil
-}
-
-func (s selection) first(n int) selection { return s[:min(len(s), n)] }
-
-// fit returns at most n columns in the model's order, with a quarter of the room for those of the highest R-hat.
-func (s selection) fit(n int, summaries []diagnose.Summary) []int {
-	kept, rest := s.first(n-n/4), slices.Clone(s[len(s.first(n-n/4)):])
-	badness := func(i int) float64 {
-		if math.IsNaN(summaries[i].Mean) {
-			return math.Inf(1)
-		}
-		return summaries[i].Rhat
-	}
-	slices.SortStableFunc(rest, func(a, b int) int { return cmp.Compare(badness(b), badness(a)) })
-	return slices.Sorted(slices.Values(slices.Concat(kept, rest.first(n/4))))
+	return err
 }
 
 type parameterJSON struct {
@@ -88,70 +40,48 @@ type parameterJSON struct {
 	Level   string  `json:"level,omitempty"`
 }
 
-func (c *chainJob) levelOf(name string) string {
-	if c.level == nil {
-		return ""
-	}
-	return c.level(name)
+type modeJSON struct {
+	Mass   float64   `json:"mass"`
+	Chains int       `json:"chains"`
+	Mean   []float64 `json:"mean"`
+	SD     []float64 `json:"sd"`
 }
 
-// label is a name with its level, such as a[2] "north".
-func (c *chainJob) label(name string) string {
-	if level := c.levelOf(name); level != "" {
-		return fmt.Sprintf("%s %.24q", name, level)
-	}
-	return name
-}
-
-func (c *chainJob) report(g *globals, r *mcmc.Result, shown selection) error {
-	warnings := []string{}
-	for _, warning := range r.Warnings {
-		warnings = append(warnings, withFlags.Replace(warning))
-	}
-	var err error
-	if g.JSON {
-		err = g.report(c.json(r, warnings), "")
-	} else {
-		err = g.report(nil, c.table(r, shown))
-	}
-	for _, warning := range warnings {
-		g.note("Warning: %s", warning)
-	}
-	return err
-}
-
-func (c *chainJob) json(r *mcmc.Result, warnings []string) map[string]any {
-	parameters, statuses, stuck := make([]parameterJSON, len(r.Parameters)), make([]string, len(r.Parameters)), []int{}
-	for i, s := range r.Parameters {
-		parameters[i] = parameterJSON{s.Name, s.Mean, s.SD, s.MCSE, s.ESSBulk, s.ESSTail, s.Rhat, s.Q5, s.Median, s.Q95, c.levelOf(s.Name)}
-		if statuses[i] = "ok"; s.SD == 0 {
-			statuses[i] = "constant"
-		} else if finite(s.MCSE+s.ESSBulk+s.ESSTail+s.Rhat) == nil {
-			statuses[i] = "not defined: see the warnings"
+func chainsJSON(f *posterior.Fit) map[string]any {
+	parameters, statuses, stuck, modes := []parameterJSON{}, []string{}, []int{}, []modeJSON{}
+	for _, s := range f.Parameters {
+		row := parameterJSON{s.Name, s.Mean, s.SD, s.MCSE, s.ESSBulk, s.ESSTail, s.Rhat, s.Q5, s.Median, s.Q95, f.Level(s.Name)}
+		parameters = append(parameters, row)
+		status := "ok"
+		if s.SD == 0 {
+			status = "constant"
+		} else if !(s.MCSE+s.ESSBulk+s.ESSTail+s.Rhat < math.Inf(1)) {
+			status = "not defined: see the warnings"
 		}
+		statuses = append(statuses, status)
 	}
-	for _, chain := range r.Stuck {
+	for _, chain := range f.Stuck {
 		stuck = append(stuck, chain+1)
 	}
-	fields := map[string]any{
-		"parameters": parameters, "statuses": statuses, "warnings": warnings, "batched": r.Batched,
-		"sampler": c.sampler, "chains": c.Chains, "warmup": c.warmup(), "draws": c.Draws, "thin": c.thin(),
-		"acceptance": r.Acceptance, "divergences": r.Divergent, "at_depth_limit": r.Saturated, "stuck_chains": stuck,
-		"bfmi": numbers(r.BFMI), "step_size": r.Step, "metric": r.Metric, "evaluations": r.Evaluations,
-		"modes": modesJSON(r.Modes), "stranded_chains": r.Stranded,
+	for _, m := range f.Modes {
+		modes = append(modes, modeJSON(m))
 	}
-	maps.Copy(fields, c.fields)
-	return fields
+	o := f.Options
+	return map[string]any{
+		"parameters": parameters, "statuses": statuses, "warnings": wordedAll(f.Warnings), "batched": f.Batched,
+		"sampler": f.Output.Sampler, "chains": o.Chains, "warmup": o.Warmup, "draws": o.Draws, "thin": o.Thin,
+		"acceptance": f.Acceptance, "divergences": f.Divergent, "at_depth_limit": f.Saturated, "stuck_chains": stuck,
+		"bfmi": append([]float64{}, f.BFMI...), "step_size": f.Step, "metric": f.Metric, "evaluations": f.Evaluations,
+		"modes": modes, "stranded_chains": f.Stranded,
+	}
 }
 
-func (c *chainJob) table(r *mcmc.Result, shown selection) string {
-	room := mostRows
-	if len(c.Show) > 0 {
-		room = len(shown)
-	}
-	rows, width := pick(r.Parameters, shown.fit(room, r.Parameters)), 0
-	for _, s := range rows {
-		width = max(width, len([]rune(c.label(s.Name))))
+func summaryTable(f *posterior.Fit) string {
+	const room = 50
+	rows, all := f.Rows(room)
+	width := 0
+	for _, i := range rows {
+		width = max(width, len([]rune(f.Label(f.Names[i]))))
 	}
 	var text strings.Builder
 	w := tabwriter.NewWriter(&text, 0, 0, 0, ' ', tabwriter.AlignRight)
@@ -159,26 +89,57 @@ func (c *chainJob) table(r *mcmc.Result, shown selection) string {
 		_, _ = fmt.Fprintf(w, "%-*s\t  %s\t\n", width, name, strings.Join(cells, "\t  "))
 	}
 	line("", "mean", "sd", "5%", "50%", "95%", "mcse", "ess_bulk", "ess_tail", "rhat")
-	for _, s := range rows {
+	for _, i := range rows {
+		s := f.Parameters[i]
 		round := rounding(s)
-		line(c.label(s.Name), round(s.Mean), round(s.SD), round(s.Q5), round(s.Median), round(s.Q95),
+		line(f.Label(s.Name), round(s.Mean), round(s.SD), round(s.Q5), round(s.Median), round(s.Q95),
 			twoDigits(s.MCSE), cell(s.ESSBulk, 'f', 0), cell(s.ESSTail, 'f', 0), cell(s.Rhat, 'f', 3))
 	}
-	_ = w.Flush() // a Builder cannot fail
-	if len(rows) < len(shown) {
-		fmt.Fprintf(&text, "These are %d of %s: the first, and those of the highest R-hat. --show all or --json gives the rest.\n", len(rows), plural(len(shown), "value"))
+	_ = w.Flush() // A Builder cannot fail.
+	if len(rows) < all {
+		fmt.Fprintf(&text, "These are %d of %s: the first, and those of the highest R-hat. --show all or --json gives the rest.\n",
+			len(rows), plural(all, "value"))
 	}
-	text.WriteString(c.modesTable(r, shown))
-	draws := plural(c.Draws, "draw")
-	if c.thin() > 1 {
-		draws += ", one in " + plural(c.thin(), "iteration") + ","
+	return text.String()
+}
+
+// modesTable has a row for each mode, and a column for each of the names that best tell them apart.
+func modesTable(f *posterior.Fit) string {
+	if f.Modes == nil {
+		return ""
 	}
-	fmt.Fprintf(&text, "\n%s, %s of %s after %d of warm-up. Acceptance %.2f, %s, step size %.3g, %s metric.",
-		c.sampler, plural(c.Chains, "chain"), draws, c.warmup(), r.Acceptance, plural(int(r.Divergent), "divergence"), r.Step, r.Metric)
-	if r.Batched {
-		text.WriteString("\nThe draws were too many to hold, so the quantiles and diagnostics are close estimates from running sums.")
+	const room = 4
+	columns := f.ModeColumns(room)
+	var text strings.Builder
+	w := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	_, _ = fmt.Fprint(w, "mode\tmass\tchains")
+	for _, i := range columns {
+		_, _ = fmt.Fprint(w, "\t", f.Label(f.Names[i]))
 	}
-	return text.String() + c.remark
+	for k, m := range f.Modes {
+		_, _ = fmt.Fprintf(w, "\n%d\t%s%%\t%d", k+1, twoDigits(100*m.Mass), m.Chains)
+		for _, i := range columns {
+			// A mode's figures are good to about a tenth of its spread, and rounding goes to a hundredth of what it is given.
+			round := rounding(diagnose.Summary{SD: 10 * m.SD[i], Q95: 10 * m.SD[i]})
+			_, _ = fmt.Fprintf(w, "\t%s ± %s", round(m.Mean[i]), round(m.SD[i]))
+		}
+	}
+	_ = w.Flush()
+	return "\nThe table above mixes these modes by their chains:\n" + text.String() + "\n"
+}
+
+func runLine(f *posterior.Fit) string {
+	o := f.Options
+	draws := plural(o.Draws, "draw")
+	if o.Thin > 1 {
+		draws += ", one in " + plural(o.Thin, "iteration") + ","
+	}
+	line := fmt.Sprintf("\n%s, %s of %s after %d of warm-up. Acceptance %.2f, %s, step size %.3g, %s metric.",
+		f.Output.Sampler, plural(o.Chains, "chain"), draws, o.Warmup, f.Acceptance, plural(int(f.Divergent), "divergence"), f.Step, f.Metric)
+	if f.Batched {
+		line += "\nThe draws were too many to hold, so the quantiles and diagnostics are close estimates from running sums."
+	}
+	return line
 }
 
 // cell writes a number, or a dash if there is none.
@@ -205,28 +166,11 @@ func rounding(s diagnose.Summary) func(float64) string {
 	place := math.Floor(math.Log10(fine))
 	return func(x float64) string {
 		switch size := math.Log10(math.Abs(x)); {
-		case finite(place) == nil || size-place > 9 && size > 7:
+		case !(math.Abs(place) < math.Inf(1)) || size-place > 9 && size > 7:
 			return cell(x, 'g', 6)
 		case place < -7 || size > 9:
 			return cell(x, 'e', int(max(2, min(9, math.Floor(size)-place))))
 		}
 		return cell(x, 'f', int(max(0, -place)))
 	}
-}
-
-func (c *chainJob) plot(recorder *chart.Recorder, r *mcmc.Result, recorded selection, wanted int) error {
-	var rows []chart.Row
-	for _, i := range recorded.fit(chart.MaxRows, r.Parameters) {
-		s := r.Parameters[i]
-		note := "R-hat " + cell(s.Rhat, 'f', 3)
-		if s.ESSBulk > 0 {
-			note += ", " + plural(int(s.ESSBulk), "effective draw")
-		}
-		rows = append(rows, chart.Row{Column: i, Name: c.label(s.Name), Note: note})
-	}
-	title := fmt.Sprintf("%s: %s, %s", filepath.Base(c.model), c.sampler, plural(c.Chains, "chain"))
-	if len(rows) < wanted {
-		title += fmt.Sprintf(", %d of %s", len(rows), plural(wanted, "value"))
-	}
-	return recorder.Traces(c.Plot, title, rows)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/mote/mote/internal/config"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/sampling/formula"
+	"github.com/mote/mote/sampling/posterior"
 	"github.com/mote/mote/ssm/particle"
 )
 
@@ -57,7 +58,8 @@ func (f *formulaFlags) load(ctx context.Context, g *globals, files fileFlags, fi
 	if source, err = f.withValues(source); err != nil {
 		return nil, nil, err
 	}
-	model, _, err := bindData(ctx, g, source, f.Constants, datasets.FileOptions{Totals: files.Totals}, source.BindDynamics)
+	constants := posterior.Data{Files: f.Constants, FileOptions: datasets.FileOptions{Totals: files.Totals}, Notify: g.notify}
+	model, _, err := posterior.Bind(ctx, constants, source, source.BindDynamics)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -10,9 +10,11 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/internal/atomicfile"
 	"github.com/mote/mote/sampling/mcmc"
+	"github.com/mote/mote/sampling/posterior"
 	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/particle"
 )
@@ -59,10 +61,15 @@ func (c *particleFit) Run(ctx context.Context, g *globals) error {
 		return err
 	}
 	const likelyParticles = 256
-	load := particleLoad{particles: likelyParticles, atOnce: float64(c.Chains), runs: c.iterations(), fits: true}
+	o, finish := c.chainFlags.options(g)
+	o.Warmup, o.Thin = cmp.Or(o.Warmup, mcmc.DefaultWarmup), cmp.Or(o.Thin, 1)
+	runs := float64(o.Chains) * (float64(o.Warmup) + float64(o.Draws)*float64(o.Thin))
+	load := particleLoad{particles: likelyParticles, atOnce: float64(c.Chains), runs: runs, fits: true}
 	return c.open(ctx, g, load, func(job *particleJob) error {
-		chains := &chainJob{chainFlags: c.chainFlags, model: c.Model, sampler: "pmmh", out: drawsOut, maxDepth: 1}
-		err := chains.run(g, job.model.Prior.Names(), func(o mcmc.Options) (*mcmc.Result, error) {
+		var fields map[string]any
+		var remark string
+		out := posterior.Output{Model: c.Model, Sampler: "pmmh", Out: drawsOut, Plot: c.Plot, Show: c.Show}
+		fit, err := posterior.Record(job.model.Prior.Names(), out, o, func(o mcmc.Options) (*mcmc.Result, error) {
 			fitted, err := particle.Fit(ctx, job.device, job.batch, job.model, particle.FitOptions{Filters: job.options, Chains: o})
 			if _, ok := errors.AsType[*ssm.SeriesError](err); ok {
 				return nil, fmt.Errorf("no chain can start, since a filter fails at every point that was tried: %w", placed(job.table, err))
@@ -74,18 +81,18 @@ func (c *particleFit) Run(ctx context.Context, g *globals) error {
 				return nil, err
 			}
 			if err := scores.Err(); err != nil {
-				fitted.Warnings = append(fitted.Warnings, fmt.Sprintf("The model fails at its posterior means, in %v.", placed(job.table, err)))
+				fitted.Warnings = append(fitted.Warnings, advice.Warnf("fails at means", "The model fails at its posterior means, in %v.", placed(job.table, err)))
 			}
-			chains.fields = map[string]any{"particles": fitted.Particles, "log_likelihood_sd": finite(fitted.Noise),
+			fields = map[string]any{"particles": fitted.Particles, "log_likelihood_sd": finite(fitted.Noise),
 				"log_likelihood": finite(scores.Total()), "log_likelihoods": numbers(scores.LogLikelihoods),
 				"log_likelihood_mcse": finite(scores.TotalError())}
-			chains.remark = fmt.Sprintf("\nWith %s, the estimated log-likelihood has a standard deviation of %.2f. At the posterior means it is %.1f.",
+			remark = fmt.Sprintf("\nWith %s, the estimated log-likelihood has a standard deviation of %.2f. At the posterior means it is %.1f.",
 				plural(fitted.Particles, "particle"), fitted.Noise, scores.Total())
 			if fitted.Modes != nil {
-				chains.remark += " Those are the means of the heaviest mode."
+				remark += " Those are the means of the heaviest mode."
 			}
 			if modelOut != "" {
-				chains.fields["out"], chains.remark = modelOut, chains.remark+"\nWrote "+modelOut+"."
+				fields["out"], remark = modelOut, remark+"\nWrote "+modelOut+"."
 				err = atomicfile.Save(modelOut, func() ([]byte, error) { return job.atMeans(fitted.Point) })
 			}
 			return fitted.Result, err
@@ -93,7 +100,11 @@ func (c *particleFit) Run(ctx context.Context, g *globals) error {
 		if errors.Is(err, datasets.ErrFormat) {
 			return usagef("%w, or .mote for the model", err)
 		}
-		return err
+		finish()
+		if fit == nil {
+			return err
+		}
+		return cmp.Or(reportChains(g, fit, fields, remark), err)
 	})
 }
 
@@ -113,7 +124,8 @@ func (job *particleJob) scoreAtMeans(ctx context.Context, fitted particle.Estima
 func (job *particleJob) atMeans(point []float64) ([]byte, error) {
 	values := map[string]string{}
 	for j, element := range job.model.Parameters {
-		name, mean := variableOf(element), strconv.FormatFloat(point[j], 'g', -1, 64)
+		name, _, _ := strings.Cut(element, "[")
+		mean := strconv.FormatFloat(point[j], 'g', -1, 64)
 		if earlier, ok := strings.CutSuffix(values[name], "]"); ok {
 			mean = earlier + ", " + mean + "]"
 		} else if name != element {

@@ -3,7 +3,7 @@
 // R-hat, effective sample sizes and Monte Carlo errors are those of Vehtari, Gelman, Simpson,
 // Carpenter and Bürkner (2021), and agree with ArviZ to rounding. A caller that keeps its draws
 // gives them to [Assess], which reads them in place. One that does not feeds a [Monitor].
-// Both use up to GOMAXPROCS cores, whose number does not change the result.
+// Both use all the cores, whose number does not change the result.
 package diagnose
 
 import (
@@ -11,10 +11,10 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"runtime"
 
 	"gorgonia.org/tensor"
 
+	"github.com/mote/mote/advice"
 	"github.com/mote/mote/internal/nulljson"
 )
 
@@ -50,16 +50,16 @@ func (t Transitions) MarshalJSON() ([]byte, error) { return nulljson.Struct(t) }
 type Report struct {
 	Parameters []Summary
 	Transitions
-	Stuck    []int    // the chains that never moved, from 0
-	Batched  bool     // a [Monitor] could not hold the draws, so all but the means and deviations are close estimates
-	Warnings []string // in plain words, one for each kind of trouble; they number chains from 1
+	Stuck    []int            // the chains that never moved, from 0
+	Batched  bool             // a [Monitor] could not hold the draws, so all but the means and deviations are close estimates
+	Warnings []advice.Warning // one for each kind of trouble; they number chains from 1
 }
 
 // MarshalJSON writes null for a number that is not finite.
 func (r Report) MarshalJSON() ([]byte, error) { return nulljson.Struct(r) }
 
 // Assess reports on draws, which are float64 [chain,draw,name]. It does not copy them:
-// it works in 64 MiB, or in about 32 bytes for each draw of one name if that is more.
+// it works in 64 MiB, or in about 48 bytes for each draw of one name if that is more.
 func Assess(ctx context.Context, names []string, draws *tensor.Dense, t Transitions) (Report, error) {
 	if draws == nil || draws.Dtype() != tensor.Float64 || draws.Dims() != 3 || draws.Shape()[2] != len(names) {
 		return Report{}, fmt.Errorf("the draws must be float64, of shape [chain,draw,%d] for %[1]d names", len(names))
@@ -73,9 +73,7 @@ func Assess(ctx context.Context, names []string, draws *tensor.Dense, t Transiti
 	}
 	values, motion := draws.Float64s(), newMotion(size.chains)
 	motion.add(values, size.draws, len(names), len(names))
-	findings, err := examine(ctx, size, len(names), func(name int) column {
-		return column{values[name:], len(names)}
-	})
+	findings, err := examine(ctx, size, values, len(names))
 	if err != nil {
 		return Report{}, err
 	}
@@ -111,6 +109,8 @@ type column struct {
 	stride int
 }
 
+func (c column) at(i int) float64 { return c.values[i*c.stride] }
+
 // finding is a summary, and what else the warnings need.
 type finding struct {
 	Summary
@@ -134,30 +134,8 @@ func (f *finding) setRange(least, most float64) {
 
 // setRhat takes the greater R-hat. Folding two values can leave one, and so no R-hat.
 func (f *finding) setRhat() {
-	if f.Rhat = f.bulk.rhat; f.folded.rhat > f.Rhat {
+	f.Rhat = f.bulk.rhat
+	if f.folded.rhat > f.Rhat {
 		f.Rhat = f.folded.rhat
 	}
-}
-
-const workspaceBytes = 64 << 20 // for all the names that are examined at once
-
-// workspace returns the bytes that examining a name takes: to rank all its draws, and to transform one chain.
-func (s shape) workspace() float64 { return float64(s.draws) * (32*float64(s.chains) + 80) }
-
-// examine finds the exact diagnostics. Cores take a name each while their workspaces are small, and else share one.
-func examine(ctx context.Context, size shape, names int, draws func(name int) column) ([]finding, error) {
-	cores := runtime.GOMAXPROCS(0)
-	across := max(1, min(cores, names, int(workspaceBytes/size.workspace())))
-	workspaces, err := newWorkspaces(size, across, (cores+across-1)/across)
-	if err != nil {
-		return nil, err
-	}
-	findings := make([]finding, names)
-	run := max(1, min(8, names/(8*across))) // neighbours share cache lines
-	each(across, (names+run-1)/run, func(worker, i int) {
-		for name := i * run; name < min(names, (i+1)*run) && ctx.Err() == nil; name++ {
-			findings[name] = workspaces[worker].examine(draws(name))
-		}
-	})
-	return findings, ctx.Err()
 }

@@ -1,117 +1,137 @@
 package diagnose
 
 import (
-	"fmt"
+	"context"
 	"math"
+	"runtime"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/internal/parallel"
 )
+
+const workspaceBytes = 64 << 20 // for all the names that are examined at once
+
+// workspace returns the bytes that examining a name takes: to rank all its draws, and to transform one chain.
+func (s shape) workspace() float64 { return float64(s.draws) * (48*float64(s.chains) + 120) }
+
+// examine finds the exact diagnostics of values, which are [chain][draw][name].
+func examine(ctx context.Context, size shape, values []float64, names int) ([]finding, error) {
+	workers := max(1, min(runtime.GOMAXPROCS(0), names, int(workspaceBytes/size.workspace())))
+	if err := memory.Check("ranking the draws", int64(workers)*int64(size.workspace())); err != nil {
+		return nil, err
+	}
+	findings, scores := make([]finding, names), normalScores(size.split())
+	parallel.Each(workers, func(worker int) {
+		w := workspace{size, make([]float64, size.total()), make([]entry, size.total()), make([]entry, size.split()), scores}
+		for name := worker * names / workers; name < (worker+1)*names/workers && ctx.Err() == nil; name++ {
+			findings[name] = w.examine(column{values[name:], names})
+		}
+	})
+	return findings, ctx.Err()
+}
 
 // workspace examines one name after another. One sort serves the quantiles, the tails and both kinds of rank.
 type workspace struct {
 	shape
-	team
-	x       []float64 // [half][draw]: the draws, and then each series that is made from them
-	middles []float64 // of chains of odd length
-	sorted  []entry   // x in order
-	sorters []sorter  // by worker
-	scores  scores
-	bits    []uint64 // a set of places
-	ones    []uint32 // and a list of them
-}
-
-func newWorkspaces(size shape, count, workers int) ([]*workspace, error) {
-	if int64(size.total()) > math.MaxUint32 {
-		return nil, fmt.Errorf("%d draws of a name are too many to rank: use a Monitor", size.total())
-	}
-	const what = "ranking the draws"
-	if err := memory.Check(what, int64(count)*int64(size.workspace())); err != nil {
-		return nil, err
-	}
-	all, scores := make([]*workspace, count), newScores(size.split(), newTeam(count*workers, size.split()))
-	for i := range all {
-		x, err := memory.Floats(what, size.split())
-		if err != nil {
-			return nil, err
-		}
-		all[i] = &workspace{
-			shape: size, team: newTeam(workers, len(x)), x: x, middles: make([]float64, size.total()-len(x)),
-			sorted: make([]entry, len(x)), sorters: make([]sorter, workers), scores: scores,
-		}
-	}
-	return all, nil
+	x              []float64 // the draws as [half][draw], and then the middle ones of chains of odd length
+	sorted, folded []entry
+	scores         []float64
 }
 
 func (w *workspace) examine(draws column) finding {
 	f := unknown()
-	if !w.gather(draws) {
+	w.gather(draws)
+	if floats.HasNaN(w.x) {
 		f.notFinite = true
 		return f
 	}
-	w.sort()
-	slices.Sort(w.middles)
-	f.Q5, f.Median, f.Q95 = w.quantile(0.05), w.quantile(0.5), w.quantile(0.95)
-	least, most := w.smallest(0), w.smallest(w.shape.total()-1)
-	if f.setRange(least, most); f.constant {
+	sortInto(w.sorted, w.x)
+	f.Q5, f.Median, f.Q95 = quantile(w.sorted, 0.05), quantile(w.sorted, 0.5), quantile(w.sorted, 0.95)
+	least, most := w.sorted[0].value, w.sorted[len(w.sorted)-1].value
+	f.setRange(least, most)
+	switch {
+	case f.constant:
 		return f
-	}
-	if f.notFinite {
+	case f.notFinite:
 		f.Mean = least + most
-	} else {
+	default:
 		w.moments(&f, unit(least, most))
 	}
 	if w.draws < fewestDraws {
 		return f
 	}
-	w.rank()
-	bulk := w.centre()
-	f.bulk, f.ESSBulk = bulk.agreement(), bulk.effective(w.autocovariance())
-	if w.rankFolded() {
-		f.folded = w.centre().agreement()
+
+	// Each series that is made from the draws takes their place in x.
+	x, n := w.x[:w.split()], w.half()
+	sorted := slices.DeleteFunc(w.sorted, func(e entry) bool { return e.place >= len(x) })
+	rankNormalise(x, sorted, w.scores)
+	bulk := centre(x, n)
+	f.bulk, f.ESSBulk = bulk.agreement(), bulk.effective(autocovariance(x, n))
+	if median := sorted[len(x)/2-1].value/2 + sorted[len(x)/2].value/2; finite(median) {
+		fold(w.folded, sorted, median)
+		rankNormalise(x, w.folded, w.scores)
+		f.folded = centre(x, n).agreement()
 	}
 	f.setRhat()
-	f.ESSTail = min(w.effectiveAt(f.Q5), w.effectiveAt(f.Q95))
+	f.ESSTail = min(w.quantileESS(sorted, f.Q5), w.quantileESS(sorted, f.Q95))
 	return f
 }
 
-// gather copies the draws into x and middles, and reports whether all are numbers.
-func (w *workspace) gather(draws column) bool {
-	n, stride := w.half(), draws.stride
-	for chain := range w.middles {
-		w.middles[chain] = draws.values[(chain*w.draws+n)*stride]
-	}
-	nans := w.team.total(w.halves(), 1, func(nans []float64, first, end int) {
-		for h := first; h < end && n > 0; h++ {
-			from, to := draws.values[(h/2*w.draws+h%2*(w.draws-n))*stride:], w.x[h*n:][:n]
-			for i := range to {
-				if to[i] = from[i*stride]; math.IsNaN(to[i]) {
-					nans[0]++
-				}
-			}
+// gather copies the draws into x.
+func (w *workspace) gather(draws column) {
+	n := w.half()
+	for half := range w.halves() {
+		first := half/2*w.draws + half%2*(w.draws-n)
+		for i := range n {
+			w.x[half*n+i] = draws.at(first + i)
 		}
-	})
-	return nans[0] == 0 && !floats.HasNaN(w.middles)
+	}
+	for chain := range w.total() - w.split() {
+		w.x[w.split()+chain] = draws.at(chain*w.draws + n)
+	}
 }
 
-// smallest returns the draw that has k before it in order.
-func (w *workspace) smallest(k int) float64 {
-	return kth(k, len(w.sorted), len(w.middles),
-		func(i int) float64 { return w.sorted[i].value }, func(i int) float64 { return w.middles[i] })
+// moments sets the mean, its error and the standard deviation. It spoils x.
+func (w *workspace) moments(f *finding, unit float64) {
+	floats.Scale(1/unit, w.x)
+	mean, sd := stat.MeanStdDev(w.x, nil)
+	f.Mean, f.SD = mean*unit, sd*unit
+	if x, n := w.x[:w.split()], w.half(); w.draws >= fewestDraws {
+		f.MCSE = f.SD / math.Sqrt(centre(x, n).effective(autocovariance(x, n)))
+	}
+}
+
+// quantileESS returns the effective sample size of whether a draw is at most a quantile
+// (Vehtari et al., 2021, section 4.3). It spoils x.
+func (w *workspace) quantileESS(sorted []entry, quantile float64) float64 {
+	x, n := w.x[:w.split()], w.half()
+	// The opposite series has the same autocovariance, so only the rarer side is marked.
+	cut := atMost(sorted, quantile)
+	rare := sorted[:cut]
+	if cut > len(sorted)/2 {
+		rare = sorted[cut:]
+	}
+	clear(x)
+	for _, e := range rare {
+		x[e.place] = 1
+	}
+	return centre(x, n).effective(autocovariance(x, n))
 }
 
 // quantile interpolates as NumPy does by default.
-func (w *workspace) quantile(p float64) float64 {
-	whole, part := math.Modf(p * float64(w.shape.total()-1))
-	below := w.smallest(int(whole))
+func quantile(sorted []entry, p float64) float64 {
+	whole, part := math.Modf(p * float64(len(sorted)-1))
 	if part == 0 {
-		return below
+		return sorted[int(whole)].value
 	}
-	return between(below, w.smallest(int(whole)+1), part)
+	return between(sorted[int(whole)].value, sorted[int(whole)+1].value, part)
 }
 
+// between goes part of the way from a to b, without overflow, and is exact at both ends.
 func between(a, b, part float64) float64 {
 	switch {
 	case a == b:
@@ -127,50 +147,7 @@ func between(a, b, part float64) float64 {
 // unit is a power of two in which the squares of values in a range neither overflow nor vanish.
 func unit(least, most float64) float64 {
 	_, exponent := math.Frexp(max(math.Abs(least), math.Abs(most)))
-	if exponent > -200 && exponent < 200 {
-		return 1
-	}
 	return math.Ldexp(1, max(-1000, min(1000, exponent)))
 }
 
-// moments sets the mean, its error and the standard deviation. It spoils x.
-func (w *workspace) moments(f *finding, unit float64) {
-	if unit != 1 {
-		floats.Scale(1/unit, w.x)
-	}
-	raw, n, count := w.centre(), float64(w.half()), float64(w.shape.total())
-	mean, squares := n*floats.Sum(raw.means), raw.squares
-	for _, x := range w.middles {
-		mean += x / unit
-	}
-	mean /= count
-	for _, x := range raw.means {
-		squares += n * (x - mean) * (x - mean)
-	}
-	for _, x := range w.middles {
-		squares += (x/unit - mean) * (x/unit - mean)
-	}
-	f.Mean, f.SD = mean*unit, math.Sqrt(squares/(count-1))*unit
-	if w.draws >= fewestDraws {
-		f.MCSE = f.SD / math.Sqrt(raw.effective(w.autocovariance()))
-	}
-}
-
-// centre takes from each half of x its mean.
-func (w *workspace) centre() spread {
-	n := w.half()
-	s := spread{n: n, means: make([]float64, w.halves())}
-	s.squares = w.team.total(w.halves(), 1, func(squares []float64, first, end int) {
-		for h := first; h < end && n > 0; h++ {
-			x := w.x[h*n:][:n]
-			s.means[h] = floats.Sum(x) / float64(n)
-			floats.AddConst(-s.means[h], x)
-			squares[0] += floats.Dot(x, x)
-		}
-	})[0]
-	return s
-}
-
-func (w *workspace) autocovariance() func(lag int) float64 {
-	return autocovariance(w.team, w.x, w.half())
-}
+func finite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }

@@ -106,12 +106,12 @@ func TestAnyShapeAgainstTheDefinitions(t *testing.T) {
 	})
 }
 
-func TestSorterSortsAnyNumbers(t *testing.T) {
-	var s sorter
+func TestAnyNumbersAreSorted(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		values := rapid.SliceOfN(rapid.Float64(), 0, 500).Draw(t, "values")
 		same := func(e entry, x float64) bool { return e.value == x }
-		if got := s.finite(new([]entry), values); !slices.EqualFunc(got, slices.Sorted(slices.Values(values)), same) {
+		got := make([]entry, len(values))
+		if sortInto(got, values); !slices.EqualFunc(got, slices.Sorted(slices.Values(values)), same) {
 			t.Fatalf("got %v", got)
 		}
 	})

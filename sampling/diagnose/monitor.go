@@ -3,9 +3,14 @@ package diagnose
 import (
 	"context"
 	"fmt"
+	"math"
 	"runtime"
+	"slices"
+
+	"gorgonia.org/tensor"
 
 	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/internal/parallel"
 )
 
 // MaxMonitorBytes is the most bytes that a [Monitor] uses. Only a run so wide that 64 bytes
@@ -19,12 +24,12 @@ const MaxMonitorBytes = 320 << 20
 // Means and standard deviations are then still exact. Quantiles and R-hat are very close, and Monte Carlo
 // errors and effective sample sizes, from the batches' means, are typically within a tenth.
 //
-// A caller that keeps its draws needs no Monitor: [Assess] makes no second copy.
+// A caller that has its draws needs no Monitor: [Assess] makes no second copy.
 type Monitor struct {
 	shape
 	names    []string
 	motion   *motion
-	held     []float64 // [name][chain][draw], of each chain's first draws
+	held     []float64 // [chain][draw][name], of each chain's first draws
 	hold     int       // how many those are
 	batches  int       // of a half, in a sketch
 	groups   int       // of chains, which are tallied apart so that few names still make work for many cores
@@ -37,24 +42,40 @@ func NewMonitor(names []string, chains, draws int) *Monitor {
 	return newMonitor(names, shape{chains, draws}, MaxMonitorBytes)
 }
 
+// NewKeeper returns a monitor that holds every draw, however many. It is always exact.
+func NewKeeper(names []string, chains, draws int) *Monitor {
+	return newMonitor(names, shape{chains, draws}, math.MaxInt)
+}
+
 func newMonitor(names []string, size shape, budget int) *Monitor {
 	m := &Monitor{shape: size, names: names, hold: size.draws, err: size.check(names)}
 	if m.err != nil {
 		return m
 	}
 	width, total := size.chains*len(names), float64(size.chains)*float64(size.draws)
-	need := 8*total*float64(len(names)) + max(size.workspace(), workspaceBytes*float64(budget)/MaxMonitorBytes)
-	if need > float64(budget) && size.draws > 8 && total > 768 { // else a sketch is no smaller
+	need := 8*total*float64(len(names)) + max(size.workspace(), workspaceBytes*min(float64(budget)/MaxMonitorBytes, 1))
+	// A sketch takes 8 words for a chain and 768 for a name. Its early draws and its batches each get a quarter of the budget.
+	if need > float64(budget) && size.draws > 8 && total > 768 {
 		m.hold = max(1, min(size.half(), mostHeld/size.chains, budget/4/(8*width)))
 		m.batches = max(fewestBatches/size.halves(), min(mostBatches/size.halves(), budget/4/(2*batchBytes*width)))
 		m.batches = max(1, min(m.batches, size.half()))
 		m.groups = max(1, min(size.chains, mostGroups, budget/64/(tallyBytes*len(names))))
 	}
 	sums := min(float64(width)*float64(8*m.hold+2*batchBytes*m.batches), 1<<62)
-	if m.err = memory.Check("summarising the chains", int64(sums)); m.err == nil {
-		m.motion, m.held = newMotion(size.chains), make([]float64, width*m.hold)
+	m.err = memory.Check("keeping the draws", int64(sums))
+	if m.err == nil {
+		m.motion = newMotion(size.chains)
+		m.held, m.err = memory.Floats("keeping the draws", width*m.hold)
 	}
 	return m
+}
+
+// Err returns the first error so far, which [Monitor.Report] also would.
+func (m *Monitor) Err() error { return m.err }
+
+// Draws returns those of an exact monitor, as float64 [chain,draw,name].
+func (m *Monitor) Draws() *tensor.Dense {
+	return tensor.New(tensor.WithShape(m.chains, m.draws, len(m.names)), tensor.WithBacking(m.held))
 }
 
 // Exact reports whether the draws fit, so that the report will be that of [Assess].
@@ -63,23 +84,23 @@ func (m *Monitor) Exact() bool { return m.hold == m.draws }
 // Add takes the next draws of every chain. values is [chain][draw][width], and each row starts
 // with the values of the names. It is not kept. A block of the wrong size is an error of Report.
 func (m *Monitor) Add(values []float64, draws, width int) {
-	if m.err == nil && (draws < 0 || width < len(m.names) || len(values) < m.chains*draws*width || m.motion.draws+draws > m.draws) {
+	malformed := draws < 0 || width < len(m.names) || len(values) < m.chains*draws*width
+	if m.err == nil && (malformed || m.motion.draws+draws > m.draws) {
 		m.err = fmt.Errorf("%d values, as %d more draws of width %d, do not fit %d chains with %d draws of %d names",
 			len(values), draws, width, m.chains, m.draws, len(m.names))
 	}
 	if m.err != nil || draws == 0 {
 		return
 	}
-	done, cores := m.motion.draws, min(runtime.GOMAXPROCS(0), 1+len(values)>>15)
-	m.motion.add(values, draws, width, len(m.names))
+	done, names := m.motion.draws, len(m.names)
+	m.motion.add(values, draws, width, names)
 	held := max(0, min(draws, m.hold-done))
-	if held > 0 {
-		newTeam(cores, 2*len(values)).share(m.chains, func(_, first, end int) {
-			for chain := first; chain < end; chain++ {
-				m.keep(values[chain*draws*width:][:held*width], width, chain*m.hold+done)
-			}
-		})
-	}
+	parallel.Spans(m.chains*held, names, func(from, to int) {
+		for i := from; i < to; i++ {
+			chain, draw := i/held, i%held
+			copy(m.held[(chain*m.hold+done+draw)*names:][:names], values[(chain*draws+draw)*width:])
+		}
+	})
 	if held == draws {
 		return
 	}
@@ -87,44 +108,35 @@ func (m *Monitor) Add(values []float64, draws, width int) {
 		m.startSketches()
 	}
 	const run = 16 // neighbouring names, which share cache lines
-	runs, groups := (len(m.names)+run-1)/run, m.groups
-	each(cores, runs*groups, func(_, item int) {
+	runs := (names + run - 1) / run
+	parallel.Each(runs*m.groups, func(item int) {
 		group, first := item/runs, item%runs*run
-		for chain := group * m.chains / groups; chain < (group+1)*m.chains/groups; chain++ {
-			for name := first; name < min(first+run, len(m.names)); name++ {
-				m.sketches[name].add(column{values[(chain*draws+held)*width+name:], width}, group, chain, done+held, done+draws)
+		for chain := group * m.chains / m.groups; chain < (group+1)*m.chains/m.groups; chain++ {
+			for name := first; name < min(first+run, names); name++ {
+				rest := column{values[(chain*draws+held)*width+name:], width}
+				m.sketches[name].add(rest, group, chain, done+held, done+draws)
 			}
 		}
 	})
 }
 
-// keep copies a chain's rows to a place in each name's column, a few at a time so that they stay in cache.
-func (m *Monitor) keep(rows []float64, width, place int) {
-	const few = 64
-	for first, count := 0, len(rows)/width; first < count; first += few {
-		for name := range m.names {
-			from, to := rows[first*width+name:], m.column(name).values[place+first:][:min(few, count-first)]
-			for i := range to {
-				to[i] = from[i*width]
-			}
-		}
-	}
-}
-
-func (m *Monitor) column(name int) column {
-	return column{m.held[name*m.chains*m.hold:][:m.chains*m.hold], 1}
-}
-
 // startSketches turns the held draws into sketches.
 func (m *Monitor) startSketches() {
-	m.sketches = make([]sketch, len(m.names))
-	workers := max(1, min(runtime.GOMAXPROCS(0), workspaceBytes/(48*m.chains*m.hold)))
-	sorters, buffers := make([]sorter, workers), make([][]entry, workers)
-	each(workers, len(m.names), func(worker, name int) {
-		early, s := m.column(name).values, &m.sketches[name]
-		s.start(m.shape, m.batches, m.groups, sorters[worker].finite(&buffers[worker], early))
-		for chain := range m.chains {
-			s.add(column{early[chain*m.hold:], 1}, 0, chain, 0, m.hold)
+	names, count := len(m.names), m.chains*m.hold
+	m.sketches = make([]sketch, names)
+	workers := max(1, min(runtime.GOMAXPROCS(0), workspaceBytes/(48*count)))
+	parallel.Each(workers, func(worker int) {
+		early, sorted := make([]float64, count), make([]entry, count)
+		for name := worker; name < names; name += workers {
+			for i := range early {
+				early[i] = m.held[i*names+name]
+			}
+			numbers := slices.DeleteFunc(early, func(x float64) bool { return !finite(x) })
+			sortInto(sorted[:len(numbers)], numbers)
+			m.sketches[name].start(m.shape, m.batches, m.groups, sorted[:len(numbers)])
+			for chain := range m.chains {
+				m.sketches[name].add(column{m.held[chain*m.hold*names+name:], names}, 0, chain, 0, m.hold)
+			}
 		}
 	})
 	m.held = nil
@@ -149,10 +161,10 @@ func (m *Monitor) Report(ctx context.Context, t Transitions) (Report, error) {
 
 func (m *Monitor) findings(ctx context.Context) ([]finding, error) {
 	if m.Exact() {
-		return examine(ctx, m.shape, len(m.names), m.column)
+		return examine(ctx, m.shape, m.held, len(m.names))
 	}
 	findings := make([]finding, len(m.names))
-	each(runtime.GOMAXPROCS(0), len(findings), func(_, name int) {
+	parallel.Each(len(findings), func(name int) {
 		if ctx.Err() == nil {
 			findings[name] = m.sketches[name].finding()
 		}

@@ -1,53 +1,34 @@
 package diagnose
 
+// Rank normalisation (Vehtari et al., 2021, section 4.1) replaces the draw of rank r among S by its normal score
+//
+//	z = Φ⁻¹((r - 3/8) / (S + 1/4)),
+//
+// and gives tied draws their mean rank. Folding (section 4.2) first replaces each draw by its distance from the median.
+
 import (
+	"cmp"
 	"math"
+	"slices"
 	"sort"
-	"unsafe"
 
 	"gonum.org/v1/gonum/mathext"
+
+	"github.com/mote/mote/internal/parallel"
 )
 
-// scores are the normal scores of the lower half of the ranks. All names share them.
-type scores []float64
-
-func newScores(count int, t team) scores {
-	s := make(scores, count/2)
-	t.share(len(s), func(_, first, end int) {
-		for i := first; i < end; i++ {
-			s[i] = score(i, i+1, count)
-		}
-	})
-	return s
+// entry is a value and its place among the draws.
+type entry struct {
+	value float64
+	place int
 }
 
-// score is Blom's normal score of the values from first to end, in order, which are tied.
-func score(first, end, count int) float64 {
-	return mathext.NormalQuantile((float64(first+end+1)/2 - 0.375) / (float64(count) + 0.25))
-}
-
-func (s scores) at(i int) float64 {
-	if i < len(s) {
-		return s[i]
+// sortInto fills sorted with the values of x, which has no NaN, in order.
+func sortInto(sorted []entry, x []float64) {
+	for i, value := range x {
+		sorted[i] = entry{value, i}
 	}
-	return -s[2*len(s)-1-i]
-}
-
-// assign writes to x the scores of sorted entries that have others before them, and share no tie with those outside.
-func (s scores) assign(x []float64, entries []entry, before int) {
-	for first := 0; first < len(entries); {
-		e, end := entries[first], first+1
-		if end == len(entries) || entries[end].value != e.value {
-			x[e.place], first = s.at(before+first), end
-			continue
-		}
-		for end < len(entries) && entries[end].value == e.value {
-			end++
-		}
-		for z := score(before+first, before+end, len(x)); first < end; first++ {
-			x[entries[first].place] = z
-		}
-	}
+	slices.SortFunc(sorted, func(a, b entry) int { return cmp.Compare(a.value, b.value) })
 }
 
 // atMost counts the sorted entries that do not exceed x.
@@ -55,62 +36,50 @@ func atMost(sorted []entry, x float64) int {
 	return sort.Search(len(sorted), func(i int) bool { return sorted[i].value > x })
 }
 
-// rank fills x with the scores of the draws.
-func (w *workspace) rank() {
-	cut := func(i int) int { // after a tie
-		if i == 0 {
-			return 0
-		}
-		return atMost(w.sorted, w.sorted[i-1].value)
-	}
-	w.share(len(w.sorted), func(_, first, end int) {
-		w.scores.assign(w.x, w.sorted[cut(first):cut(end)], cut(first))
-	})
+// normalScore returns that of the tied values from first to end, in an order of count values.
+func normalScore(first, end, count int) float64 {
+	return mathext.NormalQuantile((float64(first+end+1)/2 - 0.375) / (float64(count) + 0.25))
 }
 
-// rankFolded fills x with the scores of the draws' distances from their median, if that is finite.
-// The distances on each side are in order already, so a merge sorts them.
-func (w *workspace) rankFolded() bool {
-	sorted, side := w.sorted, len(w.sorted)/2
-	median := sorted[side-1].value/2 + sorted[side].value/2
-	if math.IsNaN(median - median) {
-		return false
-	}
-	below := func(i int) float64 { return median - sorted[side-1-i].value }
-	above := func(i int) float64 { return sorted[side+i].value - median }
-	cut := func(k int) (left, right int) { // of the k nearest, less a tie that goes on past them
-		if k >= len(sorted) {
-			return 0, len(sorted)
+// normalScores returns those of count values with no ties.
+func normalScores(count int) []float64 {
+	scores := make([]float64, count)
+	parallel.Spans(count, 20, func(from, to int) {
+		for i := from; i < to; i++ {
+			scores[i] = normalScore(i, i+1, count)
 		}
-		distance := kth(k, side, side, below, above)
-		return side - sort.Search(side, func(i int) bool { return below(i) >= distance }),
-			side + sort.Search(side, func(i int) bool { return above(i) >= distance })
-	}
-	each(w.workers, (len(sorted)+cached-1)/cached, func(worker, block int) {
-		left, right := cut(block * cached)
-		first, end := cut((block + 1) * cached)
-		count := left - first + end - right
-		buffer := resize(&w.sorters[worker].spare, 2*count)
-		distances, merged := buffer[:0], buffer[count:]
-		for _, side := range [][]entry{sorted[first:left], sorted[right:end]} {
-			for _, e := range side {
-				distances = append(distances, entry{math.Abs(e.value - median), e.place})
-			}
-		}
-		mergeEnds(merged, distances)
-		w.scores.assign(w.x, merged, right-left)
 	})
-	return true
+	return scores
 }
 
-// mergeEnds sorts distances that fall and then rise. It compares their bits, which is
-// quicker, and has no branch, which would be mispredicted half the time.
-func mergeEnds(merged, distances []entry) {
-	word := func(i int) int64 { return *(*int64)(unsafe.Pointer(&distances[i].value)) } // Float64bits goes through a float register
-	left, right := 0, len(distances)-1
-	for i := len(merged) - 1; i >= 0; i-- {
-		fromLeft := int((word(right) - word(left)) >> 63) // 0 or -1
-		merged[i] = distances[right+(left-right)&fromLeft]
-		left, right = left-fromLeft, right-1-fromLeft
+// rankNormalise writes the score of each of the sorted entries to its place in x. scores are the [normalScores].
+func rankNormalise(x []float64, sorted []entry, scores []float64) {
+	for first := 0; first < len(sorted); {
+		score, end := scores[first], first+1
+		for end < len(sorted) && sorted[end].value == sorted[first].value {
+			end++
+		}
+		if end > first+1 {
+			score = normalScore(first, end, len(sorted))
+		}
+		for ; first < end; first++ {
+			x[sorted[first].place] = score
+		}
+	}
+}
+
+// fold fills folded with the sorted entries' distances from their median, in order. The
+// distances fall and then rise, so the greatest that is left is always at one end.
+func fold(folded, sorted []entry, median float64) {
+	left, right := 0, len(sorted)-1
+	for i := len(folded) - 1; i >= 0; i-- {
+		next := right
+		if median-sorted[left].value > sorted[right].value-median {
+			next = left
+			left++
+		} else {
+			right--
+		}
+		folded[i] = entry{math.Abs(sorted[next].value - median), sorted[next].place}
 	}
 }

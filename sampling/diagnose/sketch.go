@@ -1,5 +1,8 @@
 package diagnose
 
+// A sketch gives the diagnostics of a run that is too large to hold. It is a histogram, whose edges are quantiles of
+// the earliest draws, and the batch means (Schmeiser, 1982) of each series that the diagnostics need.
+
 import (
 	"math"
 	"slices"
@@ -93,7 +96,7 @@ func (s *sketch) start(size shape, perHalf, groups int, early []entry) {
 		early = []entry{{}}
 	}
 	count := len(early)
-	s.shape, s.perHalf, s.batches = size, perHalf, make([]batch, size.halves()*perHalf)
+	*s = sketch{shape: size, perHalf: perHalf, batches: make([]batch, size.halves()*perHalf)}
 	s.centre, s.unit = early[count/2].value, unit(early[0].value, early[count-1].value)
 	var edges [bins]float64
 	for b, share := range edgeShares {
@@ -112,7 +115,8 @@ func (s *sketch) start(size shape, perHalf, groups int, early []entry) {
 		asNear := atMost(early, s.centre+distance) - atMost(early, below(s.centre-distance))
 		s.edges[b], empty.bins[b].least = key(edge), math.MaxUint64
 		series := &s.scores[b]
-		series[bulkScore], series[foldedScore] = float32(score(first, end, count)), float32(score(nearer, asNear, count))
+		series[bulkScore] = float32(normalScore(first, end, count))
+		series[foldedScore] = float32(normalScore(nearer, asNear, count))
 		if edge <= edges[lowEdge] {
 			series[lowTail] = 1
 		}
@@ -151,7 +155,7 @@ func (s *sketch) addTo(t *tally, into *batch, values column, count int) {
 	scale := 1 / s.unit
 	centre := s.centre * scale
 	for i := range count {
-		x := values.values[i*values.stride]
+		x := values.at(i)
 		k := key(x)
 		found := s.find(k)
 		b, series := &t.bins[found], &s.scores[found]

@@ -19,19 +19,22 @@ func (s *sketch) finding() finding {
 		return f
 	}
 	f.Q5, f.Median, f.Q95 = s.quantile(0.05, least > 0), s.quantile(0.5, least > 0), s.quantile(0.95, least > 0)
-	if f.setRange(least, most); f.constant {
+	f.setRange(least, most)
+	if f.constant {
 		return f
 	}
 	bulk := s.binned(bulkScore)
 	f.bulk, f.folded = bulk.spread().agreement(), s.binned(foldedScore).spread().agreement()
 	f.ESSBulk, f.ESSTail = bulk.effective(), min(s.binned(lowTail).effective(), s.binned(highTail).effective())
-	if f.Mean = least + most; !f.notFinite {
+	f.Mean = least + most
+	if !f.notFinite {
 		mean := all.sum / count
 		raw := s.series(all.squares/count-mean*mean, func(b *batch) float64 { return b.draws })
 		f.Mean, f.SD = s.centre+mean*s.unit, math.Sqrt(raw.variance*count/(count-1))*s.unit
 		f.MCSE = f.SD / math.Sqrt(raw.effective())
 		// Chains that have left the range of the early draws all rank alike, however far apart they are.
-		if a := raw.spread().agreement(); all.bins[0].count+all.bins[bins-1].count > s.total()/20 && !(a.rhat <= f.bulk.rhat) {
+		outside := all.bins[0].count + all.bins[bins-1].count
+		if a := raw.spread().agreement(); outside > s.total()/20 && !(a.rhat <= f.bulk.rhat) {
 			f.bulk, f.ESSBulk = a, min(f.ESSBulk, raw.effective())
 		}
 	}
@@ -48,7 +51,8 @@ func (s *sketch) quantile(p float64, positive bool) float64 {
 			if place <= float64(first) {
 				return unkey(b.least)
 			}
-			least, most, part := unkey(b.least), unkey(b.most), (z(place)-z(float64(first)))/(z(last)-z(float64(first)))
+			least, most := unkey(b.least), unkey(b.most)
+			part := (z(place) - z(float64(first))) / (z(last) - z(float64(first)))
 			if positive && least < most {
 				return math.Pow(least, 1-part) * math.Pow(most, part)
 			}
@@ -111,7 +115,7 @@ func (b batched) effective() float64 {
 	if b.variance == 0 {
 		return count
 	}
-	covariance := autocovariance(team{1, 1}, b.sums, perChain)
+	covariance := autocovariance(b.sums, perChain)
 	sum, least := -covariance(0), math.Inf(1)
 	for lag := 0; lag < perChain; lag += 2 {
 		if least = min(least, covariance(lag)+covariance(lag+1)); least <= 0 {

@@ -1,15 +1,18 @@
 package diagnose
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/mote/mote/advice"
 )
 
 func says(report Report, words string) bool {
-	return slices.ContainsFunc(report.Warnings, func(w string) bool { return strings.Contains(w, words) })
+	return slices.ContainsFunc(report.Warnings, func(w advice.Warning) bool { return strings.Contains(w.Error(), words) })
 }
 
 func TestGoodRunsGetNoWarning(t *testing.T) {
@@ -110,7 +113,7 @@ func TestAConstantIsNoAlarm(t *testing.T) {
 
 func TestWarningsStayShort(t *testing.T) {
 	report := autoregressive(1, 4, 50, 1000, 0.99).check(t)
-	if len(report.Warnings) != 2 || len(strings.Join(report.Warnings, "")) > 500 || !says(report, "and 997 more is low") {
+	if len(report.Warnings) != 2 || len(fmt.Sprint(report.Warnings)) > 500 || !says(report, "and 997 more is low") {
 		t.Error(report.Warnings)
 	}
 	if report := autoregressive(1, 4, 5, 1, 0).check(t); len(report.Warnings) != 1 || !says(report, "too short") {

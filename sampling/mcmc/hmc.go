@@ -1,114 +1,106 @@
 package mcmc
 
+// Hamiltonian Monte Carlo (Neal, 2011, section 3) draws a momentum p ~ N(0, I), and follows the
+// energy H(z, p) = p·p/2 - log π(z) by leapfrog steps of the size ε:
+//
+//	p ← p + ε/2·∇log π(z),    z ← z + ε·p,    p ← p + ε/2·∇log π(z).
+//
+// It accepts the end with the probability min(1, exp(H(start) - H(end))). One step of it is MALA (Neal's section 5.2).
+
 import (
 	"math"
 
 	"github.com/mote/mote/kernels/lanes"
 )
 
-// An error in the energy beyond this is a divergence.
-const divergence = 1000
+// maxEnergyError makes a transition divergent. It is Hoffman and Gelman's (2014) Δmax, as in Stan.
+const maxEnergyError = 1000
 
-// particle is a point in motion.
-type particle struct{ point, momentum, gradient lanes.Array }
+// phasePoint is a point of a trajectory.
+type phasePoint struct{ position, momentum, gradient lanes.Array }
 
-func (c *chain) particle() particle {
-	return particle{c.memory(c.dim), c.memory(c.dim), c.memory(c.dim)}
+func (k *kernel) phasePoint() phasePoint {
+	return phasePoint{k.memory(k.dim), k.memory(k.dim), k.memory(k.dim)}
 }
 
-func (c *chain) energy(density lanes.Value, p particle) lanes.Value {
-	return c.Sub(c.Mul(c.dot(p.momentum, p.momentum), c.Const(0.5)), density)
+func (k *kernel) energy(logDensity lanes.Value, p phasePoint) lanes.Value {
+	return k.Sub(k.Mul(k.dot(p.momentum, p.momentum), k.Const(0.5)), logDensity)
 }
 
-// launch starts a particle from the chain's point, and returns its energy.
-func (c *chain) launch(p particle) lanes.Value {
-	p.point.Fill(c.point.At)
-	p.gradient.Fill(c.gradient.At)
-	p.momentum.Fill(c.random.Normals(c.dim).At)
-	return c.energy(c.get(densityWord), p)
+// sampleMomentum starts a trajectory at the chain's position, and returns its energy.
+func (k *kernel) sampleMomentum(p phasePoint) lanes.Value {
+	p.position.Fill(k.position.At)
+	p.gradient.Fill(k.gradient.At)
+	p.momentum.Fill(k.random.Normals(k.dim).At)
+	return k.energy(k.get(logDensityWord), p)
 }
 
-// leapfrog moves a particle by a step, and returns the log-density and the energy there.
-func (c *chain) leapfrog(p particle) (density, energy lanes.Value) {
-	step := c.get(stepWord)
-	half := c.Mul(step, c.Const(0.5))
-	c.Across(c.dim, func(j lanes.Index) {
-		p.momentum.Put(j, c.MulAdd(half, p.gradient.Get(j), p.momentum.Get(j)))
-		p.point.Put(j, c.MulAdd(step, p.momentum.Get(j), p.point.Get(j)))
+// leapfrog moves a point by one step.
+func (k *kernel) leapfrog(p phasePoint) (logDensity, energy lanes.Value) {
+	step := k.get(stepSizeWord)
+	half := k.Mul(step, k.Const(0.5))
+	k.Across(k.dim, func(j lanes.Index) {
+		p.momentum.Put(j, k.MulAdd(half, p.gradient.Get(j), p.momentum.Get(j)))
+		p.position.Put(j, k.MulAdd(step, p.momentum.Get(j), p.position.Get(j)))
 	})
-	density, gradient := c.density(p.point)
-	c.Across(c.dim, func(j lanes.Index) {
+	logDensity, gradient := k.logDensity(p.position)
+	k.Across(k.dim, func(j lanes.Index) {
 		p.gradient.Put(j, gradient(j))
-		p.momentum.Put(j, c.MulAdd(half, p.gradient.Get(j), p.momentum.Get(j)))
+		p.momentum.Put(j, k.MulAdd(half, p.gradient.Get(j), p.momentum.Get(j)))
 	})
-	return density, c.energy(density, p)
+	return logDensity, k.energy(logDensity, p)
 }
 
-// gain returns the fall in energy. Far out, the rounding of a huge energy would look like
-// the error of too long a step, so warm-up forgives that much.
-func (c *chain) gain(before, after lanes.Value) lanes.Value {
-	return c.MulAdd(c.Abs(before), c.Mul(c.warming(), c.Const(1e-14)), c.Sub(before, after))
+// logAcceptRatio returns the fall in energy. Far out, the rounding of a huge energy would look like
+// the error of too long a step, so warm-up forgives some fifty units in its last place.
+func (k *kernel) logAcceptRatio(start, end lanes.Value) lanes.Value {
+	return k.MulAdd(k.Abs(start), k.Mul(k.warming(), k.Const(1e-14)), k.Sub(start, end))
 }
 
-// diverged is 1 where the gain in log-probability is far too low, or NaN.
-func (c *chain) diverged(gain lanes.Value) lanes.Value {
-	return c.Select(c.Above(gain, -divergence), c.Const(0), c.Const(1))
+// diverged is 1 where the energy has risen far too much, or is NaN.
+func (k *kernel) diverged(logAcceptRatio lanes.Value) lanes.Value {
+	return k.Select(k.Above(logAcceptRatio, -maxEnergyError), k.Const(0), k.Const(1))
 }
 
-// hamiltonian is HMC, or with one step MALA.
-func (c *chain) hamiltonian() {
-	if c.Sampler == MALA {
-		p := particle{c.NewArray(1, c.dim), c.NewArray(1, c.dim), c.NewArray(1, c.dim)}
-		before := c.launch(p)
-		density, after := c.leapfrog(p)
-		t := c.land(p, density, before, after)
-		t.steps = c.Const(1)
-		c.finish(c.always(), t)
-		return
-	}
-	p, start, steps, taken := c.particle(), c.scalar(), c.scalar(), c.scalar()
-	most := c.get(mostWord)
-	c.When(c.Equals(taken.get(), 0), func() {
-		start.set(c.launch(p))
-		// All chains share the jitter, so that on a GPU they end together.
-		turns := c.MulAdd(c.get(iterationWord), c.Const(math.Phi-1), c.Const(0.5))
-		time := c.Mul(c.Sub(turns, c.Floor(turns)), c.get(lengthWord))
-		steps.set(c.Min(c.Add(c.Floor(c.Div(time, c.get(stepWord))), c.Const(1)), most))
+// acceptEnd accepts or rejects the end of a trajectory, and returns the energy of the point that is kept.
+func (k *kernel) acceptEnd(p phasePoint, logDensity, start, end lanes.Value) (probability, energy lanes.Value) {
+	probability, accepted := k.accept(k.logAcceptRatio(start, end), logDensity, p.position, p.gradient)
+	return probability, k.Select(accepted, end, start)
+}
+
+func (k *kernel) mala() {
+	p := phasePoint{k.NewArray(1, k.dim), k.NewArray(1, k.dim), k.NewArray(1, k.dim)}
+	start := k.sampleMomentum(p)
+	logDensity, end := k.leapfrog(p)
+	probability, energy := k.acceptEnd(p, logDensity, start, end)
+	zero, one := k.Const(0), k.Const(1)
+	k.finish(one, info{probability, zero, one, zero, zero, energy})
+}
+
+// hmc takes one leapfrog step of a trajectory.
+func (k *kernel) hmc() {
+	p, startEnergy, wanted, taken := k.phasePoint(), k.scalar(), k.scalar(), k.scalar()
+	stepSize, maxSteps := k.get(stepSizeWord), k.get(maxStepsWord)
+	k.When(k.Equals(taken.get(), 0), func() {
+		startEnergy.set(k.sampleMomentum(p))
+		// The length is jittered by the golden-ratio sequence. All chains share it, so that on a GPU they end together.
+		turns := k.MulAdd(k.get(iterationWord), k.Const(math.Phi-1), k.Const(0.5))
+		time := k.Mul(k.Sub(turns, k.Floor(turns)), k.get(trajectoryLengthWord))
+		wanted.set(k.Min(k.Add(k.Floor(k.Div(time, stepSize)), k.Const(1)), maxSteps))
 	})
-	density, energy := c.leapfrog(p)
-	count, divergent := c.Add(taken.get(), c.Const(1)), c.diverged(c.gain(start.get(), energy))
-	done := lanes.IsLess(c.Const(0), c.Add(divergent, c.Flag(lanes.IsEqual(count, steps.get()))))
-	taken.set(c.Select(done, c.Const(0), count))
-	acceptance, kept := c.scalar(), c.scalar()
-	c.When(done, func() {
-		slope := c.cheesSlope(p, c.Mul(count, c.get(stepWord)))
-		t := c.land(p, density, start.get(), energy)
-		acceptance.set(t.acceptance)
-		if kept.set(t.energy); c.Warmup > 0 {
-			c.add(slopeWord, c.Select(notFinite(c.Builder, slope), c.Const(0), c.Mul(t.acceptance, slope)))
-			c.add(slopeWeightWord, t.acceptance)
-		}
+	logDensity, energy := k.leapfrog(p)
+	steps := k.Add(taken.get(), k.Const(1))
+	divergent := k.diverged(k.logAcceptRatio(startEnergy.get(), energy))
+	done := k.Max(divergent, k.Flag(lanes.IsEqual(steps, wanted.get())))
+	taken.set(k.Select(k.Above(done, 0), k.Const(0), steps))
+	acceptance, keptEnergy := k.scalar(), k.scalar()
+	k.When(k.Above(done, 0), func() {
+		gradient := k.cheesGradient(p, k.Mul(steps, stepSize))
+		probability, kept := k.acceptEnd(p, logDensity, startEnergy.get(), energy)
+		acceptance.set(probability)
+		keptEnergy.set(kept)
+		k.add(cheesGradientWord, k.Mul(probability, gradient))
+		k.add(cheesWeightWord, probability)
 	})
-	saturated := c.Flag(lanes.IsEqual(count, most))
-	c.finish(done, transition{acceptance.get(), c.Const(0), count, divergent, saturated, kept.get()})
-}
-
-// land accepts or rejects the end of a trajectory.
-func (c *chain) land(p particle, density, before, after lanes.Value) transition {
-	t := c.plain(c.Min(c.odds(c.gain(before, after)), c.Const(1)))
-	accepted := lanes.IsLess(c.random.Uniform(), t.acceptance)
-	c.moveIf(accepted, density, p.point, p.gradient)
-	t.energy = c.Select(accepted, after, before)
-	return t
-}
-
-// cheesSlope returns how the squared change in the squared distance from the centre grows
-// with the log of the time. That levels off, so without a toll the noise of few chains
-// would let the length drift up.
-func (c *chain) cheesSlope(p particle, time lanes.Value) lanes.Value {
-	const toll = 0.2 // the criterion is over the time to this power
-	centre := c.Param(1, c.dim, func(int) []float64 { return c.chees.whitened })
-	from, to := c.combine(c.point, c.Const(-1), centre), c.combine(p.point, c.Const(-1), centre)
-	change := c.Sub(c.dot(to, to), c.dot(from, from))
-	return c.Mul(change, c.MulSub(change, c.Const(toll/4), c.Mul(time, c.dot(to, p.momentum))))
+	k.finish(done, info{acceptance.get(), k.Const(0), steps, divergent, k.Flag(lanes.IsEqual(steps, maxSteps)), keptEnergy.get()})
 }

@@ -66,8 +66,8 @@ func newSkewed() skewed {
 func (skewed) Names() []string { return []string{"u", "v", "e^u", "v²", "u < -1"} }
 
 func (skewed) Report(b *lanes.Builder, x lanes.Array) lanes.Array {
-	c, u, v := &chain{Builder: b}, x.Get(first), x.Get(lanes.I(1))
-	return c.List(u, v, b.Exp(u), b.Mul(v, v), c.Flag(lanes.IsLess(u, b.Const(-1))))
+	u, v := x.Get(first), x.Get(lanes.I(1))
+	return b.List(u, v, b.Exp(u), b.Mul(v, v), b.Flag(lanes.IsLess(u, b.Const(-1))))
 }
 
 func (skewed) means() []float64 {
@@ -258,7 +258,7 @@ func TestTroubleIsReportedInWords(t *testing.T) {
 		{standardNormal(3), Options{Sampler: Metropolis, Warmup: NoWarmup, Step: 1e9}, "stuck"},
 		{Func(names(1), func([]float64) float64 { return 0 }, nil), Options{}, "R-hat"}, // improper
 	} {
-		if r := sample(t, c.model, c.options); !strings.Contains(strings.Join(r.Warnings, " "), c.want) {
+		if r := sample(t, c.model, c.options); !warnsOf(r, c.want) {
 			t.Errorf("the warnings %q say nothing of %q", r.Warnings, c.want)
 		}
 	}
@@ -275,12 +275,12 @@ func TestBadRunsAreRefused(t *testing.T) {
 		{Func(names(1), gamma3, nil), Options{Start: [][]float64{{1}, {1}, {-1}, {1}}}, "chain 3 cannot start"},
 		{nowhere, Options{Sampler: NUTS}, "needs a gradient"},
 		{standardNormal(0), Options{}, "no parameter"},
-		{normal, Options{Sampler: "slice"}, "sampler"},
-		{normal, Options{Chains: -1}, "chains"},
-		{normal, Options{Acceptance: 1}, "acceptance"},
-		{normal, Options{Step: math.NaN()}, "step size"},
+		{normal, Options{Sampler: "slice"}, "Sampler"},
+		{normal, Options{Chains: -1}, "Chains"},
+		{normal, Options{Acceptance: 1}, "Acceptance"},
+		{normal, Options{Step: math.NaN()}, "Step"},
 		{normal, Options{Start: [][]float64{{1}}}, "2 coordinates"},
-		{normal, Options{Chains: 1 << 20, Draws: 1 << 30}, "keeping every draw"},
+		{normal, Options{Chains: 1 << 20, Draws: 1 << 30}, "keeping the draws"},
 		{normal, Options{Watch: func(Block) error { return errors.New("disk full") }}, "disk full"},
 	} {
 		if _, err := Run(t.Context(), device(t, cpu.Options{}), c.model, c.options); err == nil || !strings.Contains(err.Error(), c.want) {

@@ -1,5 +1,11 @@
 package mcmc
 
+// Metropolis-Hastings (Hastings, 1970) proposes y from q(y | x), and accepts it with the probability
+//
+//	min(1, π(y)·q(x | y) / (π(x)·q(y | x))).
+//
+// The random walk's q is N(x, ε²·M⁻¹), which is symmetric. Gibbs sampling draws from conditionals, which are always accepted.
+
 import (
 	"math/rand/v2"
 
@@ -7,60 +13,64 @@ import (
 	"github.com/mote/mote/kernels/lanes"
 )
 
-// propose accepts or rejects a point, and returns the chance that it had.
-func (c *chain) propose(point lanes.Array, logRatio lanes.Value) lanes.Value {
-	density, _ := c.density(point)
-	return c.judge(density, point, logRatio)
+// propose accepts or rejects a position, and returns the probability that it had.
+func (k *kernel) propose(position lanes.Array, logHastingsRatio lanes.Value) lanes.Value {
+	logDensity, _ := k.logDensity(position)
+	logRatio := k.Add(k.Sub(logDensity, k.get(logDensityWord)), logHastingsRatio)
+	probability, _ := k.accept(logRatio, logDensity, position, k.gradient)
+	return probability
 }
 
-func (c *chain) judge(density lanes.Value, point lanes.Array, logRatio lanes.Value) lanes.Value {
-	chance := c.Min(c.odds(c.Add(c.Sub(density, c.get(densityWord)), logRatio)), c.Const(1))
-	c.moveIf(lanes.IsLess(c.random.Uniform(), chance), density, point, c.gradient)
-	return chance
+func (k *kernel) randomWalk() {
+	proposal := k.addScaled(k.position, k.get(stepSizeWord), k.random.Normals(k.dim))
+	k.finish(k.Const(1), k.plainInfo(k.propose(proposal, k.Const(0))))
 }
 
-func (c *chain) metropolis() {
-	if c.Proposal == nil {
-		c.finish(c.always(), c.plain(c.propose(c.combine(c.point, c.get(stepWord), c.random.Normals(c.dim)), c.Const(0))))
-		return
-	}
-	dim := c.dim
-	proposed := c.call(dim+1, func(r *rand.Rand, from, to []float64) { to[dim] = c.Proposal(r, from, to[:dim:dim]) })
-	c.finish(c.always(), c.plain(c.propose(part(proposed, 0, dim), proposed.Get(lanes.I(dim)))))
+// metropolisHastings uses the caller's proposal.
+func (k *kernel) metropolisHastings() {
+	dim, proposal := k.dim, k.Proposal
+	out := k.call(dim+1, func(r *rand.Rand, from, to []float64) { to[dim] = proposal(r, from, to[:dim:dim]) })
+	k.finish(k.Const(1), k.plainInfo(k.propose(part(out, 0, dim), out.Get(lanes.I(dim)))))
 }
 
-// coordinates moves one coordinate at each step.
-func (c *chain) coordinates() {
-	turn, chances := c.scalar(), c.scalar()
-	move := c.Mul(c.get(stepWord), c.random.Normal())
-	at := turn.get()
-	point := c.Vector(c.dim, func(j lanes.Index) lanes.Value {
-		return c.Add(c.point.Get(j), c.Select(lanes.IsEqual(c.Number(j), at), move, c.Const(0)))
+// metropolisWithinGibbs moves one coordinate at each step. An iteration is a sweep over all.
+func (k *kernel) metropolisWithinGibbs() {
+	axis, sumAcceptProb := k.scalar(), k.scalar()
+	move, moving := k.Mul(k.get(stepSizeWord), k.random.Normal()), axis.get()
+	proposal := k.Vector(k.dim, func(j lanes.Index) lanes.Value {
+		return k.Add(k.position.Get(j), k.Select(lanes.IsEqual(k.Number(j), moving), move, k.Const(0)))
 	})
-	sum, swept := c.Add(chances.get(), c.propose(point, c.Const(0))), c.Equals(at, float64(c.dim-1))
-	turn.set(c.Select(swept, c.Const(0), c.Add(at, c.Const(1))))
-	chances.set(c.Select(swept, c.Const(0), sum))
-	c.finish(swept, c.plain(c.Mul(sum, c.Const(1/float64(c.dim)))))
+	sumAcceptProb.add(k.propose(proposal, k.Const(0)))
+	axis.add(k.Const(1))
+	swept := k.Equals(axis.get(), float64(k.dim))
+	acceptance := k.Mul(sumAcceptProb.get(), k.Const(1/float64(k.dim)))
+	axis.setIf(swept, k.Const(0))
+	sumAcceptProb.setIf(swept, k.Const(0))
+	k.finish(k.Flag(swept), k.plainInfo(acceptance))
 }
 
-// conditionals takes every draw that the density allows, so a wrong one shows as a rejection.
-func (c *chain) conditionals() {
-	point := c.call(c.dim, func(r *rand.Rand, from, to []float64) {
+// gibbs uses the caller's conditionals. It takes every draw that the density allows, so a wrong one shows as a rejection.
+func (k *kernel) gibbs() {
+	conditionals := k.Conditionals
+	position := k.call(k.dim, func(r *rand.Rand, from, to []float64) {
 		copy(to, from)
-		for _, draw := range c.Conditionals {
+		for _, draw := range conditionals {
 			draw(r, to)
 		}
 	})
-	density, _ := c.density(point)
-	allowed := c.Above(density, impossible)
-	c.moveIf(allowed, density, point, c.gradient)
-	c.finish(c.always(), c.plain(c.Flag(allowed)))
+	logDensity, _ := k.logDensity(position)
+	allowed := k.Above(logDensity, impossible)
+	k.moveIf(allowed, logDensity, position, k.gradient)
+	k.finish(k.Const(1), k.plainInfo(k.Flag(allowed)))
 }
 
-// call gives the caller's function the point, and a generator for this chain and step.
-func (c *chain) call(outputs int, f func(r *rand.Rand, from, to []float64)) lanes.Array {
-	seed := c.Seed
-	return c.Call(c.join(c.List(c.get(numberWord), c.get(clockWord)), c.point), outputs, func(in, out []float64) {
-		f(philox.Stream{Seed: seed, Purpose: philox.Proposals, Item: uint32(in[0]), Step: uint32(in[1])}.Rand(), in[2:], out)
-	})
+// call gives the caller's function the position, and a generator for this chain and step.
+func (k *kernel) call(outputs int, f func(r *rand.Rand, from, to []float64)) lanes.Array {
+	run, key := k.run, k.List(k.get(chainWord), k.get(evaluationsWord))
+	return k.Call(join(k.Builder, key, k.position), outputs, func(in, out []float64) { f(run.proposals(in[0], in[1]), in[2:], out) })
+}
+
+// proposals returns the generator of a proposal that is made in Go.
+func (r *run) proposals(chain, step float64) *rand.Rand {
+	return philox.Stream{Seed: r.Seed, Purpose: philox.Proposals, Item: uint32(chain), Step: uint32(step)}.Rand()
 }

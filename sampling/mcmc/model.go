@@ -1,13 +1,10 @@
-// Package mcmc draws from a density by Markov chain Monte Carlo, with many chains at once
-// on any device.
-//
-// A chain is a lane, and a step of a lane evaluates the density once. So a chain that
-// needs many evaluations for a draw does not hold up its neighbours. Samplers move in
-// coordinates that the metric has whitened, and know nothing else of it. Warm-up stops
-// the chains now and then, to pool what they have seen.
 package mcmc
 
-import "github.com/mote/mote/kernels/lanes"
+import (
+	"math"
+
+	"github.com/mote/mote/kernels/lanes"
+)
 
 // Model is a density over points without bounds. A formula's Model is one, as are
 // [Program] and [Func].
@@ -20,6 +17,13 @@ type Model interface {
 	LogDensity(t *lanes.Total, x lanes.Array)
 	// Report returns the vector to record of a point.
 	Report(b *lanes.Builder, x lanes.Array) lanes.Array
+}
+
+// Constrained is a [Model] that can say how far a point is from its support. A start is then found
+// in a support of any size, anywhere. A formula's Model is one.
+type Constrained interface {
+	// Outside adds a term for each constraint: 0 where it holds, and else minus the square of the amount by which it fails.
+	Outside(t *lanes.Total, x lanes.Array)
 }
 
 // Program is a density written as lane code. It runs on any device, with automatic gradients.
@@ -59,13 +63,14 @@ func differentiable(m Model) bool {
 	return !plain || f.gradient != nil
 }
 
-var first = lanes.I(0)
+// impossible is the log-density outside the support.
+var impossible = math.Inf(-1)
 
 // evaluate returns the log-density, which is -∞ where it is not finite, and perhaps its gradient.
-func evaluate(b *lanes.Builder, m Model, x lanes.Array, derive bool) (density lanes.Value, gradient lanes.Array) {
+func evaluate(b *lanes.Builder, m Model, x lanes.Array, withGradient bool) (density lanes.Value, gradient lanes.Array) {
 	terms := func(t *lanes.Total) { m.LogDensity(t, x) }
 	switch f, plain := m.(function); {
-	case !derive:
+	case !withGradient:
 		density, gradient = b.Total(terms), b.NewArray(1, 0)
 	case plain:
 		density, gradient = b.Total(terms), b.Call(x, x.Cols, func(x, dst []float64) { f.gradient(dst, x) })

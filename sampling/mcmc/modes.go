@@ -3,17 +3,24 @@ package mcmc
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"math"
 	"slices"
+	"strings"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/mote/mote/advice"
 	"github.com/mote/mote/internal/nulljson"
+	"github.com/mote/mote/sampling/mcmc/internal/search"
 )
 
-// A mode with under this share of the mass would move no quantile of the summary, and is left out.
-const negligibleShare = 1e-3
+// The kinds of warning from the search for modes. Package diagnose has the others.
+const (
+	SeparateModes advice.Kind = "separate modes"
+	ManyPeaks     advice.Kind = "many peaks"
+	Plateau       advice.Kind = "plateau"
+)
 
 // Mode is a part of the posterior that the sampler does not leave within a few hundred iterations.
 // Its figures come from one short chain, so they are rough.
@@ -26,84 +33,68 @@ type Mode struct {
 // MarshalJSON writes null for a number that is not finite.
 func (m Mode) MarshalJSON() ([]byte, error) { return nulljson.Struct(m) }
 
-// mode is some regions that no valley parts, the heaviest first. That one's mass is the mode's, since they overlap.
-type mode []*region
-
-// weigh returns the modes among some hills, the heaviest first, less those of negligible mass.
-func (e *explorer) weigh(ctx context.Context, hills []hill, usual site) (modes []mode, err error) {
-	if err := e.adapt(ctx, [][]float64{hills[0].point}, false); err != nil {
-		return nil, err
-	}
-	regions, err := e.regions(ctx, hills, usual)
-	if err != nil || len(regions) == 0 {
-		return nil, err
-	}
-	slices.SortStableFunc(regions, func(a, b *region) int { return cmp.Compare(b.logMass, a.logMass) })
-	least := regions[0].logMass + math.Log(negligibleShare)
-	weighty := slices.DeleteFunc(regions, func(g *region) bool { return g.logMass < least })
-	regions = slices.DeleteFunc(slices.Clone(weighty), func(g *region) bool {
-		return slices.ContainsFunc(weighty, func(other *region) bool { return g.neckOf(other, hills) })
-	})
-	var means [][]float64
-	for _, g := range regions {
-		means = append(means, g.mean)
-	}
-	centres, err := e.assess(ctx, means)
-	if err != nil {
-		return nil, err
-	}
-	var tops []site // the centre of each mode
-	for i, g := range regions {
-		parted, err := e.parted(ctx, centres[i], tops)
+// describeModes gives a plan's modes in the model's own names.
+func (r *run) describeModes(ctx context.Context, plan search.Plan) (modes []Mode, err error) {
+	for _, found := range plan.Modes {
+		rows, err := r.report(ctx, positionsOf(found.Draws))
 		if err != nil {
 			return nil, err
 		}
-		k := 0
-		for k < len(modes) && parted[k] && g.apart(modes[k][0]) {
-			k++
-		}
-		if k == len(modes) {
-			modes, tops = append(modes, nil), append(tops, centres[i])
-		}
-		modes[k] = append(modes[k], g)
-	}
-	return modes, nil
-}
-
-func shares(modes []mode) []float64 {
-	shares := make([]float64, len(modes))
-	for k, m := range modes {
-		shares[k] = math.Exp(m[0].logMass - modes[0][0].logMass)
-	}
-	floats.Scale(1/floats.Sum(shares), shares)
-	return shares
-}
-
-// summarise describes modes in the model's own names.
-func (e *explorer) summarise(ctx context.Context, h *homes) ([]Mode, error) {
-	modes := h.modes
-	summaries := make([]Mode, len(modes))
-	for _, k := range h.of {
-		summaries[k].Chains++
-	}
-	for k, share := range shares(modes) {
-		var points [][]float64
-		for _, draw := range modes[k][0].draws {
-			points = append(points, draw.point)
-		}
-		rows, err := e.describe(ctx, points)
-		if err != nil {
-			return nil, err
-		}
-		s, column := &summaries[k], make([]float64, len(rows))
-		s.Mass = share
+		m, column := Mode{Mass: found.Mass}, make([]float64, len(rows))
 		for name := range rows[0] {
 			for i, row := range rows {
 				column[i] = row[name]
 			}
 			mean, sd := stat.PopMeanStdDev(column, nil)
-			s.Mean, s.SD = append(s.Mean, mean), append(s.SD, sd)
+			m.Mean, m.SD = append(m.Mean, mean), append(m.SD, sd)
+		}
+		modes = append(modes, m)
+	}
+	for _, mode := range plan.ModeOf {
+		modes[mode].Chains++
+	}
+	return modes, nil
+}
+
+// Telling returns the places of the names in the order of how well they tell the modes apart, the best first.
+func Telling(modes []Mode) []int {
+	scores := make([]float64, len(modes[0].Mean))
+	for name := range scores {
+		for _, m := range modes[1:] {
+			// Each mode adds at most 1, so a name that parts many comes before one that parts a single pair widely.
+			gap := math.Abs(m.Mean[name] - modes[0].Mean[name])
+			if score := gap / (gap + m.SD[name] + modes[0].SD[name]); score > 0 {
+				scores[name] += score
+			}
 		}
 	}
-	return summaries, nil
+	places := spaced(len(scores), 1, 0)
+	slices.SortStableFunc(places, func(a, b int) int { return cmp.Compare(scores[b], scores[a]) })
+	return places
+}
+
+func searchWarnings(plan search.Plan, modes []Mode, names []string) (warnings []advice.Warning) {
+	if plan.Incomplete {
+		warnings = append(warnings, advice.Warnf(ManyPeaks, "The density has more peaks than could be searched, so a better one "+
+			"may have been missed. Narrow the bounds or the priors, or warm up for longer, which also searches for longer."))
+	}
+	if plan.PlateauGap > 0 {
+		warnings = append(warnings, advice.Warnf(Plateau, "Far out, the log-density levels off only %.0f below its peak, so the posterior "+
+			"may be improper, and the summary is of that peak alone. Give every parameter a prior or bounds.", plan.PlateauGap))
+	}
+	if modes == nil {
+		return warnings
+	}
+	const mostListed = 4
+	name := Telling(modes)[0]
+	var places []string
+	for _, m := range modes[:min(len(modes), mostListed)] {
+		places = append(places, fmt.Sprintf("%.3g%% near %s = %.4g", 100*m.Mass, names[name], m.Mean[name]))
+	}
+	if len(modes) > mostListed {
+		places = append(places, fmt.Sprintf("the rest in %d more", len(modes)-mostListed))
+	}
+	return append(warnings, advice.Warnf(SeparateModes, "The posterior has at least %d separate modes. Of its mass, about %s. "+
+		"Chains seldom cross between modes, so the summary weighs each by its number of chains: read the modes one by one, "+
+		"or choose one with a bound, a prior or %v.", len(modes), strings.Join(places, ", "), advice.Option("Start")))
 }

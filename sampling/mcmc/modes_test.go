@@ -1,7 +1,7 @@
 package mcmc
 
 import (
-	"cmp"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -9,13 +9,12 @@ import (
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
-	"pgregory.net/rapid"
 
 	"github.com/mote/mote/datasets"
-	_ "github.com/mote/mote/internal/seeded"
 	"github.com/mote/mote/kernels/cpu"
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/sampling/formula"
+	"github.com/mote/mote/sampling/mcmc/internal/search"
 )
 
 var samplers = []Sampler{NUTS, HMC, MALA, Metropolis, Gibbs}
@@ -33,7 +32,7 @@ func vector(n int, element func(i int) float64) datasets.Variable {
 }
 
 func warnsOf(r *Result, words string) bool {
-	return strings.Contains(strings.Join(r.Warnings, " "), words)
+	return strings.Contains(fmt.Sprint(r.Warnings), words)
 }
 
 // wave is 40 readings of a sine of the period 1.37, at uneven times over 50 periods.
@@ -224,14 +223,15 @@ func TestASearchThatCannotFinishSaysSo(t *testing.T) {
 
 func TestExploringOneModeIsCheapAndLeavesTheStartsAlone(t *testing.T) {
 	m := standardNormal(30)
-	r := newRun(device(t, cpu.Options{}), m, Options{}.WithDefaults(m))
-	if err := r.launch(t.Context(), &Result{}); err != nil {
+	r := must(newRun(t.Context(), device(t, cpu.Options{}), m, Options{}.WithDefaults(m)))
+	c, _, err := r.start(t.Context())
+	if err != nil {
 		t.Fatal(err)
 	}
-	explored := r.assessed
-	usual, _, err := r.randomStarts(t.Context())
-	if r.retire(); err != nil || 20*explored > r.assessed || !slices.Equal(usual[3].point, r.origin.starts[3].point) {
-		t.Errorf("exploring took %d of %d evaluations, or moved a start; %v", explored, r.assessed, err)
+	explored := r.evaluations
+	usual := must(search.New(r.target(t.Context()), 0).RandomStarts(4))
+	if c.retire(); 20*explored > r.evaluations || !slices.Equal(usual[3].X, c.plan.Starts[3].X) {
+		t.Errorf("exploring took %d of %d evaluations, or moved a start", explored, r.evaluations)
 	}
 }
 
@@ -264,24 +264,6 @@ func TestStrandedChainsAreWeighedAndWarmUpStartsAgain(t *testing.T) {
 	}
 }
 
-func TestChainsAreSharedByMass(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		shares := rapid.SliceOfN(rapid.Float64Range(0.001, 1), 1, 6).Draw(t, "masses")
-		slices.SortFunc(shares, func(a, b float64) int { return cmp.Compare(b, a) })
-		floats.Scale(1/floats.Sum(shares), shares)
-		chains := rapid.IntRange(len(shares), 200).Draw(t, "chains")
-		counts := make([]float64, len(shares))
-		for _, k := range apportion(shares, chains) {
-			counts[k]++
-		}
-		for k, share := range shares {
-			if counts[k] == 0 && share >= 0.05 || chains >= 40 && math.Abs(counts[k]-share*float64(chains)) > 1.5 {
-				t.Fatalf("the shares %v got %v chains", shares, counts)
-			}
-		}
-	})
-}
-
 func TestModesAreReportedAfterAWarmUpOfAnyLength(t *testing.T) {
 	m := Func(names(1), func(x []float64) float64 { return -math.Pow(math.Abs(x[0])-30, 2) / 2 }, nil)
 	for _, warmup := range []int{1, 7, 25, 150} {
@@ -309,7 +291,7 @@ func TestModesDoNotDependOnTheThreads(t *testing.T) {
 	m, o := mixture(2, normalMode{0.3, -9, 1}, normalMode{0.7, 9, 2}), Options{Chains: 9, Warmup: 200, Draws: 20}
 	want := must(Run(t.Context(), device(t, cpu.Options{Threads: 1}), m, o))
 	got := must(Run(t.Context(), device(t, cpu.Options{Threads: 3}), m, o))
-	if len(want.Modes) != 2 || !slices.Equal(got.Warnings, want.Warnings) || !slices.Equal(got.Draws.Float64s(), want.Draws.Float64s()) {
+	if len(want.Modes) != 2 || fmt.Sprint(got.Warnings) != fmt.Sprint(want.Warnings) || !slices.Equal(got.Draws.Float64s(), want.Draws.Float64s()) {
 		t.Errorf("got %+v, want %+v", got.Modes, want.Modes)
 	}
 }

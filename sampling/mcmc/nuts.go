@@ -1,183 +1,216 @@
 package mcmc
 
-import (
-	"math"
+// This is the No-U-Turn Sampler (Hoffman and Gelman, 2014) as Stan has it: multinomial, with the generalised
+// U-turn criterion (Betancourt, 2017, appendix A). It is iterative, as in NumPyro (Phan, Pradhan and Jankowiak, 2019).
+//
+// A trajectory, the tree, doubles at a random end by a subtree of as many leapfrog steps as it has leaves.
+//
+//   - A leaf has the weight w = exp(H(start) - H(leaf)), and a subtree proposes each of its leaves with the probability w/Σw.
+//   - The tree takes that proposal with the probability min(1, Σw(subtree)/Σw(tree)), which favours far points.
+//   - A span of leaves with the momenta p⁻ … p⁺, whose sum is ρ, makes a U-turn if p⁻·ρ ≤ 0 or p⁺·ρ ≤ 0.
+//   - The tree ends when it makes a U-turn. If a leaf diverges, or a span within the subtree turns, that subtree is dropped too.
+//
+// Each step of the kernel adds one leaf. The recursion is a binary counter, whose level k is a checkpoint: a finished span
+// of 2^k leaves that waits for its sibling. The front always runs forwards; to grow the other end, the tree is reversed.
 
-	"github.com/mote/mote/kernels/lanes"
-)
-
-// NUTS doubles a trajectory, at a random end, until it turns back. Here each step adds one
-// leaf to the new half, the branch, and the recursion is a binary counter: a level holds a
-// finished span that waits for its twin. The moving end always runs forwards; to grow the
-// other end, the whole tree is turned round.
+import "github.com/mote/mote/kernels/lanes"
 
 // span is a stretch of a trajectory, as its first and last momenta and the sum of all.
 type span struct{ first, last, sum lanes.Array }
 
-// tree is what lasts between the steps of an iteration.
-type tree struct {
-	*chain
-	end, rear particle // the rear's momentum points backwards
-	// Of the tree before the branch: its last momentum, and the sum of all.
-	last, sum lanes.Array
-	levels    span // a row for each
+// nuts is the kernel, and its state between the steps of an iteration. The tree's proposal is the chain's own position.
+type nuts struct {
+	*kernel
+	front, back phasePoint // The back's momentum points backwards.
+	startEnergy scalar
+	steps       scalar // 0 between iterations
+	// sumAcceptProb is Σ min(1, w) over the steps, whose mean is Stan's accept_stat__.
+	sumAcceptProb scalar
 
-	// The branch's draw.
-	drawn, drawnGradient       lanes.Array
-	drawnDensity, drawnEnergy  scalar
-	startEnergy, keptEnergy    scalar
-	weight, branchWeight       scalar
-	depth, size, leaves, steps scalar // size and leaves are the branch's; steps is 0 between iterations
-	chances                    scalar
+	// The tree, before the subtree.
+	lastMomentum, momentumSum   lanes.Array
+	weight, energy, depth, size scalar
+
+	subtree struct {
+		checkpoints                        span        // a row for each level
+		position, gradient                 lanes.Array // of its proposal
+		logDensity, energy, weight, leaves scalar
+	}
 }
 
-func (c *chain) nuts() {
-	level := func() lanes.Array { return c.State(c.MaxDepth, c.dim, lanes.Filled(c.MaxDepth*c.dim, 0)) }
-	t := &tree{
-		chain: c, end: c.particle(), rear: c.particle(), last: c.memory(c.dim), sum: c.memory(c.dim),
-		levels: span{level(), level(), level()}, drawn: c.memory(c.dim), drawnGradient: c.memory(c.dim),
+func newNUTS(k *kernel) *nuts {
+	t := &nuts{kernel: k, front: k.phasePoint(), back: k.phasePoint(), lastMomentum: k.memory(k.dim), momentumSum: k.memory(k.dim)}
+	levels := func() lanes.Array { return k.State(k.MaxDepth, k.dim, lanes.Filled(k.MaxDepth*k.dim, 0)) }
+	sub := &t.subtree
+	sub.checkpoints = span{levels(), levels(), levels()}
+	sub.position, sub.gradient = k.memory(k.dim), k.memory(k.dim)
+	for _, s := range []*scalar{
+		&t.startEnergy, &t.steps, &t.sumAcceptProb, &t.weight, &t.energy, &t.depth, &t.size,
+		&sub.logDensity, &sub.energy, &sub.weight, &sub.leaves,
+	} {
+		*s = k.scalar()
 	}
-	for _, s := range []*scalar{&t.drawnDensity, &t.drawnEnergy, &t.startEnergy, &t.keptEnergy, &t.weight, &t.branchWeight, &t.depth, &t.size, &t.leaves, &t.steps, &t.chances} {
-		*s = c.scalar()
-	}
-	fresh, resting := t.rhythm()
-	c.When(fresh, t.plant)
+	return t
+}
+
+func (t *nuts) step() {
+	zero := t.Const(0)
+	starting, resting := t.beat()
+	t.When(starting, t.initTree)
 	divergent := t.addLeaf()
-	t.leaves.set(c.Select(resting, c.Const(0), t.leaves.get()))
-	branch, turned := t.joinLevels()
-	stopped := scalar{c.Scalar(c.Max(divergent, turned))}
-	whole := c.Flag(lanes.IsEqual(t.leaves.get(), t.size.get()))
-	c.When(lanes.IsLess(stopped.get(), whole), func() { stopped.set(t.graft(branch)) })
+	t.subtree.leaves.setIf(resting, zero)
+	subtree, turned := t.mergeCheckpoints()
+	stopped := scalar{t.Scalar(t.Max(divergent, turned)), t.Builder}
+	complete := t.Flag(lanes.IsEqual(t.subtree.leaves.get(), t.size.get()))
+	t.When(lanes.IsLess(stopped.get(), complete), func() { stopped.set(t.mergeSubtree(subtree)) })
 
 	steps := t.steps.get()
-	full := c.Flag(lanes.IsEqual(steps, c.get(mostWord)))
-	done := lanes.IsLess(c.Select(resting, c.Const(math.Inf(1)), c.Const(0)), c.Add(stopped.get(), full))
-	t.steps.set(c.Select(resting, c.Const(0), c.Select(done, c.Const(0), steps)))
-	c.finish(done, transition{c.Div(t.chances.get(), steps), t.depth.get(), steps, divergent, c.Flag(lanes.IsLess(stopped.get(), full)), t.keptEnergy.get()})
+	atLimit := t.Flag(lanes.IsEqual(steps, t.get(maxStepsWord)))
+	done := t.Select(resting, zero, t.Max(stopped.get(), atLimit))
+	t.steps.setIf(t.Above(done, 0), zero)
+	t.steps.setIf(resting, zero)
+	t.finish(done, info{
+		acceptance: t.Div(t.sumAcceptProb.get(), steps), depth: t.depth.get(), steps: steps,
+		divergent: divergent, saturated: t.Flag(lanes.IsLess(stopped.get(), atLimit)), energy: t.energy.get(),
+	})
 }
 
-// rhythm returns where an iteration starts at this step, and where the chain rests until it may.
+// beat returns where an iteration starts at this step, and where the chain rests until it may.
 // Chains in one vector all pay for what any of them does, so with a cheap density they start only
-// on a beat, and then join, graft and end together. A step at rest changes nothing that is read again.
-func (t *tree) rhythm() (fresh, resting lanes.Test) {
-	const period = 4
+// on a common beat, and then merge and end together. A step at rest changes nothing that is read again.
+func (t *nuts) beat() (starting, resting lanes.Test) {
+	const period = 4 // A tree of depth 2 or more takes one step under a multiple of this.
 	between, offBeat := t.Flag(t.Equals(t.steps.get(), 0)), t.Const(0)
-	if t.aligned {
+	if t.keepsBeat {
 		beat := t.get(beatWord)
 		offBeat = t.Flag(t.Above(beat, 0))
 		t.set(beatWord, t.Select(t.Below(beat, period-1), t.Add(beat, t.Const(1)), t.Const(0)))
 	}
 	rests := t.Mul(between, offBeat)
-	t.set(clockWord, t.Sub(t.get(clockWord), rests))
+	t.add(evaluationsWord, t.Neg(rests))
 	return lanes.IsLess(offBeat, between), t.Above(rests, 0)
 }
 
-func (t *tree) plant() {
-	energy := t.launch(t.end)
-	t.rear.point.Fill(t.point.At)
-	t.rear.gradient.Fill(t.gradient.At)
-	t.rear.momentum.Fill(t.backwards(t.end.momentum).At)
-	t.last.Fill(t.end.momentum.At)
-	t.sum.Fill(t.end.momentum.At)
+// initTree makes a tree of one leaf, the chain's position with a new momentum.
+func (t *nuts) initTree() {
+	energy := t.sampleMomentum(t.front)
+	t.back.position.Fill(t.position.At)
+	t.back.gradient.Fill(t.gradient.At)
+	t.back.momentum.Fill(t.reversed(t.front.momentum).At)
+	t.lastMomentum.Fill(t.front.momentum.At)
+	t.momentumSum.Fill(t.front.momentum.At)
 	t.startEnergy.set(energy)
-	t.keptEnergy.set(energy)
-	for _, s := range []scalar{t.branchWeight, t.depth, t.leaves, t.chances} {
-		s.set(t.Const(0))
-	}
+	t.energy.set(energy)
 	t.weight.set(t.Const(1))
 	t.size.set(t.Const(1))
+	for _, s := range []scalar{t.sumAcceptProb, t.depth, t.subtree.weight, t.subtree.leaves} {
+		s.set(t.Const(0))
+	}
 }
 
-func (t *tree) backwards(momentum lanes.Array) lanes.Array {
+func (t *nuts) reversed(momentum lanes.Array) lanes.Array {
 	return t.Vector(t.dim, func(j lanes.Index) lanes.Value { return t.Neg(momentum.Get(j)) })
 }
 
-// addLeaf takes a step, which becomes the branch's draw in proportion to its weight. It returns 1 for a divergence.
-func (t *tree) addLeaf() lanes.Value {
-	density, energy := t.leapfrog(t.end)
-	gain := t.gain(t.startEnergy.get(), energy)
-	weight := t.odds(gain)
-	for s, more := range []lanes.Value{weight, t.Min(weight, t.Const(1)), t.Const(1), t.Const(1)} {
-		sum := []scalar{t.branchWeight, t.chances, t.leaves, t.steps}[s]
-		sum.set(t.Add(sum.get(), more))
-	}
-	chosen := lanes.IsLess(t.Mul(t.random.Uniform(), t.branchWeight.get()), weight)
-	t.take(chosen, t.drawn, t.end.point)
-	t.take(chosen, t.drawnGradient, t.end.gradient)
-	t.drawnDensity.set(t.Select(chosen, density, t.drawnDensity.get()))
-	t.drawnEnergy.set(t.Select(chosen, energy, t.drawnEnergy.get()))
-	return t.diverged(gain)
+// addLeaf takes a leapfrog step, which becomes the subtree's proposal in proportion to its weight. It returns 1 for a divergence.
+func (t *nuts) addLeaf() (divergent lanes.Value) {
+	logDensity, energy := t.leapfrog(t.front)
+	logWeight := t.logAcceptRatio(t.startEnergy.get(), energy)
+	weight, sub := t.ratio(logWeight), &t.subtree
+	t.steps.add(t.Const(1))
+	t.sumAcceptProb.add(t.Min(weight, t.Const(1)))
+	sub.leaves.add(t.Const(1))
+	sub.weight.add(weight)
+	chosen := lanes.IsLess(t.Mul(t.random.Uniform(), sub.weight.get()), weight)
+	t.copyIf(chosen, sub.position, t.front.position)
+	t.copyIf(chosen, sub.gradient, t.front.gradient)
+	sub.logDensity.setIf(chosen, logDensity)
+	sub.energy.setIf(chosen, energy)
+	return t.diverged(logWeight)
 }
 
-// joinLevels joins the new leaf to each span that it completes, and leaves the result at
-// the first free level. It returns the branch, if that is now whole, and 1 if a join turned back.
-func (t *tree) joinLevels() (span, lanes.Value) {
-	const bits, left = 0, 1 // the leaf's number and the branch's size, shifted
-	right := span{t.Vector(t.dim, t.end.momentum.Get), t.end.momentum, t.Vector(t.dim, t.end.momentum.Get)}
-	start := []lanes.Value{t.Sub(t.leaves.get(), t.Const(1)), t.Select(t.Above(t.leaves.get(), 0), t.size.get(), t.Const(0))}
-	turned := scalar{t.Scalar(t.Const(0))}
-	going := func(v []lanes.Value) lanes.Test { return t.Above(v[left], 1) }
-	t.While(t.MaxDepth, start, going, func(k lanes.Index, v []lanes.Value) {
-		higher := t.Floor(t.Mul(v[bits], t.Const(0.5)))
-		waiting := t.MulSub(higher, t.Const(2), v[bits])
-		level := span{t.levels.first.Row(k), t.levels.last.Row(k), t.levels.sum.Row(k)}
-		t.When(t.Above(waiting, 0), func() {
-			turned.set(t.Add(turned.get(), t.turnsBack(level, right)))
+// mergeCheckpoints merges the new leaf with each span that it completes, as a counter carries, and stores the result
+// at the first free level. It returns that span, which is the subtree once that is complete, and 1 if a merge made a U-turn.
+func (t *nuts) mergeCheckpoints() (span, lanes.Value) {
+	// The loop carries the leaf's number and the subtree's size, both shifted right by the level.
+	const number, size = 0, 1
+	leaves, levels := t.subtree.leaves.get(), t.subtree.checkpoints
+	start := []lanes.Value{t.Sub(leaves, t.Const(1)), t.Select(t.Above(leaves, 0), t.size.get(), t.Const(0))}
+	right := span{t.Vector(t.dim, t.front.momentum.Get), t.front.momentum, t.Vector(t.dim, t.front.momentum.Get)}
+	turned := scalar{t.Scalar(t.Const(0)), t.Builder}
+	going := func(v []lanes.Value) lanes.Test { return t.Above(v[size], 1) }
+	t.While(t.MaxDepth, start, going, func(level lanes.Index, v []lanes.Value) {
+		higher := t.Floor(t.Mul(v[number], t.Const(0.5)))
+		odd := t.MulSub(higher, t.Const(2), v[number])
+		left := span{levels.first.Row(level), levels.last.Row(level), levels.sum.Row(level)}
+		t.When(t.Above(odd, 0), func() {
+			turned.add(t.isUTurn(left, right))
 			t.Across(t.dim, func(j lanes.Index) {
-				right.first.Put(j, level.first.Get(j))
-				right.sum.Put(j, t.Add(level.sum.Get(j), right.sum.Get(j)))
+				right.first.Put(j, left.first.Get(j))
+				right.sum.Put(j, t.Add(left.sum.Get(j), right.sum.Get(j)))
 			})
 		})
-		t.When(t.Equals(waiting, 0), func() {
+		t.When(t.Equals(odd, 0), func() {
 			t.Across(t.dim, func(j lanes.Index) {
-				level.first.Put(j, right.first.Get(j))
-				level.last.Put(j, right.last.Get(j))
-				level.sum.Put(j, right.sum.Get(j))
+				left.first.Put(j, right.first.Get(j))
+				left.last.Put(j, right.last.Get(j))
+				left.sum.Put(j, right.sum.Get(j))
 			})
 		})
-		v[bits], v[left] = higher, t.Mul(waiting, t.Mul(v[left], t.Const(0.5)))
+		v[number] = higher
+		v[size] = t.Mul(odd, t.Mul(v[size], t.Const(0.5))) // A store ends the loop.
 	})
-	return right, turned.get()
+	return right, t.Min(turned.get(), t.Const(1))
 }
 
-// turnsBack is 1 if two spans together make a U-turn, or either does with the nearest leaf
-// of the other. Without those, the trajectory of a near-Gaussian can circle unseen.
-func (t *tree) turnsBack(left, right span) lanes.Value {
-	speeds := t.Dots(t.dim, func(j lanes.Index) (pairs [][2]lanes.Value) {
-		for _, s := range [][4]lanes.Array{
-			{left.first, right.last, left.sum, right.sum}, {left.first, right.first, left.sum, right.first}, {left.last, right.last, right.sum, left.last},
-		} {
-			sum := t.Add(s[2].Get(j), s[3].Get(j))
-			pairs = append(pairs, [2]lanes.Value{s[0].Get(j), sum}, [2]lanes.Value{s[1].Get(j), sum})
+// isUTurn is 1 if two spans together make a U-turn, or either does with the nearest leaf of the other.
+// Without those two checks, which Stan also makes, the trajectory of a near-Gaussian can circle unseen.
+func (t *nuts) isUTurn(left, right span) lanes.Value {
+	checks := []struct{ first, last, sum, more lanes.Array }{
+		{left.first, right.last, left.sum, right.sum},
+		{left.first, right.first, left.sum, right.first},
+		{left.last, right.last, right.sum, left.last},
+	}
+	products := t.Dots(t.dim, func(j lanes.Index) (pairs [][2]lanes.Value) {
+		for _, c := range checks {
+			rho := t.Add(c.sum.Get(j), c.more.Get(j))
+			pairs = append(pairs, [2]lanes.Value{c.first.Get(j), rho}, [2]lanes.Value{c.last.Get(j), rho})
 		}
 		return pairs
 	})
-	least := t.Min(t.Min(t.Min(speeds[0], speeds[1]), t.Min(speeds[2], speeds[3])), t.Min(speeds[4], speeds[5]))
+	least := products[0]
+	for _, product := range products[1:] {
+		least = t.Min(least, product)
+	}
 	return t.Select(t.Above(least, 0), t.Const(0), t.Const(1))
 }
 
-// graft adds a whole branch to the tree, and picks the end to grow next. It returns 1 if the tree now turns back.
-func (t *tree) graft(branch span) lanes.Value {
-	chosen := lanes.IsLess(t.Mul(t.random.Uniform(), t.weight.get()), t.branchWeight.get()) // which favours far points
-	t.moveIf(chosen, t.drawnDensity.get(), t.drawn, t.drawnGradient)
-	t.keptEnergy.set(t.Select(chosen, t.drawnEnergy.get(), t.keptEnergy.get()))
-	t.weight.set(t.Add(t.weight.get(), t.branchWeight.get()))
-	t.depth.set(t.Add(t.depth.get(), t.Const(1)))
-	t.size.set(t.Add(t.size.get(), t.size.get()))
-	t.branchWeight.set(t.Const(0))
-	t.leaves.set(t.Const(0))
-	turned := t.turnsBack(span{t.backwards(t.rear.momentum), t.last, t.sum}, branch)
+// mergeSubtree adds a complete subtree to the tree, and picks the end to grow next. It returns 1 if the tree now makes a U-turn.
+func (t *nuts) mergeSubtree(subtree span) (turned lanes.Value) {
+	sub := &t.subtree
+	chosen := lanes.IsLess(t.Mul(t.random.Uniform(), t.weight.get()), sub.weight.get())
+	t.moveIf(chosen, sub.logDensity.get(), sub.position, sub.gradient)
+	t.energy.setIf(chosen, sub.energy.get())
+	t.weight.add(sub.weight.get())
+	t.depth.add(t.Const(1))
+	t.size.add(t.size.get())
+	sub.weight.set(t.Const(0))
+	sub.leaves.set(t.Const(0))
+	turned = t.isUTurn(span{t.reversed(t.back.momentum), t.lastMomentum, t.momentumSum}, subtree)
 
-	round := lanes.IsLess(t.random.Uniform(), t.Const(0.5))
-	sign := t.Select(round, t.Const(-1), t.Const(1))
+	reverse := t.Below(t.random.Uniform(), 0.5)
+	sign := t.Select(reverse, t.Const(-1), t.Const(1))
 	t.Across(t.dim, func(j lanes.Index) {
-		for _, pair := range [][2]lanes.Array{{t.end.point, t.rear.point}, {t.end.momentum, t.rear.momentum}, {t.end.gradient, t.rear.gradient}} {
-			x, y := pair[0].Get(j), pair[1].Get(j)
-			pair[0].Put(j, t.Select(round, y, x))
-			pair[1].Put(j, t.Select(round, x, y))
+		swap := func(front, back lanes.Array) {
+			x, y := front.Get(j), back.Get(j)
+			front.Put(j, t.Select(reverse, y, x))
+			back.Put(j, t.Select(reverse, x, y))
 		}
-		t.last.Put(j, t.end.momentum.Get(j))
-		t.sum.Put(j, t.Mul(sign, t.Add(t.sum.Get(j), branch.sum.Get(j))))
+		swap(t.front.position, t.back.position)
+		swap(t.front.momentum, t.back.momentum)
+		swap(t.front.gradient, t.back.gradient)
+		t.lastMomentum.Put(j, t.front.momentum.Get(j))
+		t.momentumSum.Put(j, t.Mul(sign, t.Add(t.momentumSum.Get(j), subtree.sum.Get(j))))
 	})
 	return turned
 }

@@ -8,7 +8,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/mote/mote/internal/config"
+	"github.com/mote/mote/advice"
 )
 
 // Sampler is a way to move a chain.
@@ -16,16 +16,16 @@ type Sampler string
 
 // The samplers.
 const (
-	NUTS       Sampler = "nuts"       // the no-U-turn sampler (Hoffman and Gelman, 2014; Betancourt, 2017)
-	HMC        Sampler = "hmc"        // Hamiltonian Monte Carlo, with its length learnt by ChEES (Hoffman, Radul and Sountsov, 2021)
+	NUTS       Sampler = "nuts"       // the multinomial No-U-Turn Sampler
+	HMC        Sampler = "hmc"        // Hamiltonian Monte Carlo, with its length learnt by ChEES
 	MALA       Sampler = "mala"       // Metropolis-adjusted Langevin steps
 	Metropolis Sampler = "metropolis" // a Gaussian random walk, or Options.Proposal
 	Gibbs      Sampler = "gibbs"      // a Metropolis step for each coordinate, or Options.Conditionals
 )
 
-func (s Sampler) derives() bool { return s != Metropolis && s != Gibbs }
+func (s Sampler) usesGradient() bool { return s != Metropolis && s != Gibbs }
 
-// Metric is the form of the covariance that warm-up learns.
+// Metric is the form of the mass matrix that warm-up learns.
 type Metric string
 
 // The metrics.
@@ -68,7 +68,7 @@ type Options struct {
 	// Step is the first step size, which warm-up then tunes.
 	Step float64
 	// Start holds a point for all chains, or one for each. Chains that are given one stay in
-	// its mode, and no other is looked for. By default they start at random, in the modes that exploring finds.
+	// its mode, and no other is looked for. By default they start at random, in the modes that a search finds.
 	Start [][]float64
 	Seed  uint64
 
@@ -111,6 +111,15 @@ func (o Options) usualThin(dim int) int {
 	return 1
 }
 
+// EvaluationsEach returns about how often an iteration evaluates a density of that many coordinates.
+func (o Options) EvaluationsEach(dim int) int {
+	if o.Likelihood != nil {
+		return 2 // Warm-up estimates a chain's own position too.
+	}
+	const trajectory = 16
+	return max(map[Sampler]int{NUTS: trajectory, HMC: trajectory, Gibbs: dim}[o.Sampler], 1)
+}
+
 // WithDefaults returns the options that [Run] would use for a model.
 func (o Options) WithDefaults(m Model) Options {
 	switch {
@@ -122,15 +131,29 @@ func (o Options) WithDefaults(m Model) Options {
 	default:
 		o.Sampler = NUTS
 	}
+	// How the best step and acceptance depend on the dimension is from Beskos et al. (2013) for HMC, Roberts and Rosenthal (1998)
+	// for MALA, and Gelman, Roberts and Gilks (1996) for the random walk. HMC aims at Stan's 0.8, and NUTS a little
+	// higher: Stan's last window overshoots its target, and a true 0.8 would diverge more often than Stan does.
 	dim := float64(m.Dim())
 	usual := map[Sampler]struct{ acceptance, step float64 }{
-		NUTS: {0.85, math.Pow(dim, -0.25)}, HMC: {0.8, math.Pow(dim, -0.25)}, MALA: {0.574, math.Pow(dim, -1.0/6)},
-		Metropolis: {0.234 + 0.206/dim, 2.38 / math.Sqrt(dim)}, Gibbs: {0.44, 2.38},
+		NUTS:       {0.85, math.Pow(dim, -0.25)},
+		HMC:        {0.8, math.Pow(dim, -0.25)},
+		MALA:       {0.574, math.Pow(dim, -1.0/6)},
+		Metropolis: {0.234 + 0.206/dim, 2.38 / math.Sqrt(dim)},
+		Gibbs:      {0.44, 2.38},
 	}[o.Sampler]
-	o.Acceptance, o.Step, o.Metric = cmp.Or(o.Acceptance, usual.acceptance), cmp.Or(o.Step, usual.step), cmp.Or(o.Metric, Auto)
-	o.Chains, o.Draws, o.MaxDepth = cmp.Or(o.Chains, defaultChains), cmp.Or(o.Draws, 1000), cmp.Or(o.MaxDepth, 10)
+	o.Acceptance = cmp.Or(o.Acceptance, usual.acceptance)
+	o.Step = cmp.Or(o.Step, usual.step)
+	o.Metric = cmp.Or(o.Metric, Auto)
+	o.Chains = cmp.Or(o.Chains, defaultChains)
+	o.Draws = cmp.Or(o.Draws, 1000)
+	o.MaxDepth = cmp.Or(o.MaxDepth, 10)
 	thin := o.usualThin(m.Dim())
-	o.Warmup, o.Thin = cmp.Or(o.Warmup, DefaultWarmup*thin), cmp.Or(o.Thin, max(min(thin, MaxIterations/o.Draws), 1))
+	o.Warmup = cmp.Or(o.Warmup, DefaultWarmup*thin)
+	o.Thin = cmp.Or(o.Thin, max(min(thin, MaxIterations/o.Draws), 1))
+	if o.Watch == nil {
+		o.Watch = func(Block) error { return nil }
+	}
 	if o.Progress == nil {
 		o.Progress = func(int, int) {}
 	}
@@ -139,32 +162,34 @@ func (o Options) WithDefaults(m Model) Options {
 
 func (o Options) check(m Model) error {
 	err := cmp.Or(
-		config.OneOf("the sampler", o.Sampler, NUTS, HMC, MALA, Metropolis, Gibbs),
-		config.OneOf("the metric", o.Metric, Auto, Diagonal, Dense),
-		config.Within("the number of chains", o.Chains, 1, MaxChains),
-		config.Within("the length of warm-up", o.Warmup, 0, MaxIterations),
-		config.Within("the number of draws", o.Draws, 1, MaxIterations),
-		config.Within("the thinning", o.Thin, 1, MaxIterations/max(o.Draws, 1)),
-		config.Within("the greatest depth", o.MaxDepth, 1, MaxDepth),
+		advice.OneOf("Sampler", o.Sampler, NUTS, HMC, MALA, Metropolis, Gibbs),
+		advice.OneOf("Metric", o.Metric, Auto, Diagonal, Dense),
+		advice.Within("Chains", o.Chains, 1, MaxChains),
+		advice.Within("Warmup", o.Warmup, 0, MaxIterations),
+		advice.Within("Draws", o.Draws, 1, MaxIterations),
+		advice.Within("Thin", o.Thin, 1, MaxIterations/max(o.Draws, 1)),
+		advice.Within("MaxDepth", o.MaxDepth, 1, MaxDepth),
 	)
-	switch dim := m.Dim(); {
+	dim := m.Dim()
+	misfit := func(start []float64) bool { return len(start) != dim }
+	switch {
 	case dim < 1:
 		return errors.New("the model has no parameter")
 	case err != nil:
 		return err
 	case !(o.Acceptance > 0 && o.Acceptance < 1):
-		return fmt.Errorf("the acceptance to aim at must lie between 0 and 1, not %v", o.Acceptance)
+		return advice.Usagef("%v must be between 0 and 1, not %v", advice.Option("Acceptance"), o.Acceptance)
 	case !(o.Step > 0 && o.Step < math.Inf(1)):
-		return fmt.Errorf("the step size must be positive, not %v", o.Step)
+		return advice.Usagef("%v must be positive and finite, not %v", advice.Option("Step"), o.Step)
 	case o.Metric == Dense && dim > MaxDense:
 		return fmt.Errorf("a dense metric takes at most %d parameters, and the model has %d: use a diagonal one", MaxDense, dim)
-	case o.Sampler.derives() && !differentiable(m):
+	case o.Sampler.usesGradient() && !differentiable(m):
 		return fmt.Errorf("%s needs a gradient: give one, or use metropolis or gibbs", o.Sampler)
 	case o.Proposal != nil && o.Sampler != Metropolis, len(o.Conditionals) > 0 && o.Sampler != Gibbs:
 		return errors.New("a proposal is for metropolis alone, and conditionals are for gibbs")
 	case o.Likelihood != nil && (o.Sampler != Metropolis || o.custom()):
 		return errors.New("an estimated likelihood is for metropolis alone, with its own proposal")
-	case len(o.Start) > 1 && len(o.Start) != o.Chains, slices.ContainsFunc(o.Start, func(x []float64) bool { return len(x) != dim }):
+	case len(o.Start) > 1 && len(o.Start) != o.Chains, slices.ContainsFunc(o.Start, misfit):
 		return fmt.Errorf("the start must be one point of %d coordinates, or one for each of the %d chains", dim, o.Chains)
 	}
 	return nil

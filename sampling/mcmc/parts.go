@@ -11,7 +11,7 @@ import (
 	"github.com/mote/mote/kernels/lanes"
 )
 
-// parts evaluates a costly density in pieces, which the threads that have no chain share.
+// parts evaluates a costly density in pieces, which the threads that have no chain share, as Stan's reduce_sum does.
 // The pieces depend on the model alone, and are added in order, so the threads do not change the sum.
 type parts struct {
 	run     func(lanes.Job) error
@@ -22,49 +22,46 @@ type parts struct {
 	failure         atomic.Pointer[error]
 }
 
-// split returns the parts of the model, if it gains from having some. whole is a program that evaluates it once.
-func (r *run) split(ctx context.Context, whole *lanes.Program) *parts {
+// split returns the parts of the model, if it gains from having some.
+func (r *run) split(ctx context.Context) *parts {
 	// In instructions: what repays waking threads, and the least of a part, in all and for each coordinate.
-	const costly, least, leastByWord = 3 << 20, 1 << 18, 400
-	const most, mostCode = 64, 1 << 18
-	host, threads := r.device, r.device.Capacity().Threads
-	count := min(most, whole.Cost()/max(least, leastByWord*r.dim), mostCode/len(whole.Code))
-	if threads == 0 || whole.Cost() < costly || count < 2 || r.Likelihood != nil {
+	const costly, least, leastByCoordinate = 3 << 20, 1 << 18, 400
+	const maxParts, maxCode, fewChains = 64, 1 << 18, 8
+	whole, threads := r.density, r.device.Capacity().Threads
+	if threads == 0 || r.Chains >= fewChains || !whole.Wide || whole.Cost() < costly || r.Likelihood != nil {
 		return nil
 	}
-	p := &parts{run: func(job lanes.Job) error { return lanes.Run(ctx, host, job) }}
+	most := min(maxParts, whole.Cost()/max(least, leastByCoordinate*r.dim), maxCode/len(whole.Code))
 	// Parts may repeat work, such as a long vector that several sums use, and each has memory of its own. Fewer then take less.
-	for count = 1 << (bits.Len(uint(count)) - 1); ; count /= 2 {
-		if count < 2 {
-			return nil
+	for count := 1 << bits.Len(uint(most)) / 2; count >= 2; count /= 2 {
+		program := lanes.Compile(lanes.Step{Record: func(b *lanes.Builder) { r.recordParts(b, count) }}, 1)
+		if program.Err() != nil || program.Cost() > whole.Cost()/4*5 || program.Memory > lanes.MaxWords {
+			continue
 		}
-		if p.program = r.partsProgram(count); p.program.Cost() <= whole.Cost()/4*5 && p.program.Memory <= lanes.MaxWords {
-			break
+		p := &parts{run: func(job lanes.Job) error { return lanes.Run(ctx, r.device, job) }, program: program}
+		runs := min(max(2*threads/r.Chains, 1), count) // two for each of a chain's threads
+		for lane := range runs {
+			from, to := lane*count/runs, (lane+1)*count/runs
+			p.starts = append(p.starts, from)
+			p.lengths = append(p.lengths, to-from)
 		}
+		p.numbers = floats.Span(make([]float64, count), 0, float64(count-1))
+		return p
 	}
-	runs := min(max(2*threads/r.Chains, 1), count) // two for each of a chain's threads
-	for lane := range runs {
-		from, to := lane*count/runs, (lane+1)*count/runs
-		p.starts, p.lengths = append(p.starts, from), append(p.lengths, to-from)
-	}
-	for part := range count {
-		p.numbers = append(p.numbers, float64(part))
-	}
-	return p
+	return nil
 }
 
-func (r *run) partsProgram(count int) *lanes.Program {
-	c := &chain{Builder: r.newBuilder(), run: r}
-	point, number, result := c.memory(r.dim), c.Read(0, 1, 1).Get(first), c.NewArray(1, 1+r.gradients)
+func (r *run) recordParts(b *lanes.Builder, count int) {
+	point := b.State(1, r.dim, lanes.Filled(r.dim, 0))
+	number, result := b.Read(0, 1, 1).Get(first), b.NewArray(1, 1+r.gradientDim)
 	for i := range count {
-		c.When(c.Equals(number, float64(i)), func() {
-			density, gradient := evaluate(c.Builder, share{r.model, i, count}, point, r.Sampler.derives())
+		b.When(b.Equals(number, float64(i)), func() {
+			density, gradient := evaluate(b, share{r.model, i, count}, point, r.Sampler.usesGradient())
 			result.Put(first, density)
-			part(result, 1, r.gradients).Fill(gradient.At)
+			part(result, 1, r.gradientDim).Fill(gradient.At)
 		})
 	}
-	c.Write(1, result)
-	return c.Finish()
+	b.Write(1, result)
 }
 
 // share is one part of a model.

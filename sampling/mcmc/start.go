@@ -2,16 +2,15 @@ package mcmc
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"math"
-	"math/rand/v2"
 	"slices"
 
-	"github.com/mote/mote/internal/philox"
-)
+	"gonum.org/v1/gonum/floats"
 
-// usualRadius bounds each coordinate of a random start, as in Stan.
-const usualRadius = 2
+	"github.com/mote/mote/sampling/mcmc/internal/metric"
+	"github.com/mote/mote/sampling/mcmc/internal/search"
+)
 
 // StartError says that no point was found for a chain to start at. Options.Start can give one.
 type StartError struct {
@@ -20,8 +19,8 @@ type StartError struct {
 }
 
 func (e *StartError) Error() string {
-	return fmt.Sprintf("the chains cannot start: %s is not finite at any of %d points, of sizes from %g to %g; check the data and the bounds of the parameters",
-		needed(e.Gradient), e.Points, smallestScale, largestScale)
+	return fmt.Sprintf("the chains cannot start: %s is not finite at any of %d points, of sizes from %g to %g; "+
+		"check the data and the bounds of the parameters", needed(e.Gradient), e.Points, search.SmallestScale, search.LargestScale)
 }
 
 func needed(gradient bool) string {
@@ -31,167 +30,134 @@ func needed(gradient bool) string {
 	return "the log-density"
 }
 
-// origin is how the chains begin warm-up.
-type origin struct {
-	starts []site  // by chain
-	metric *metric // nil if nothing is known of the scales
-	homes  *homes  // nil unless there are several modes
-	// gentle says that the first steps are about right. The usual bold search for one could throw a chain out of its mode.
-	gentle bool
+// start returns the run's chains, warmed up, and how many were stranded at the first try.
+func (r *run) start(ctx context.Context) (c *chains, stranded int, err error) {
+	s := search.New(r.target(ctx), r.Seed)
+	starts, err := r.starts(ctx, s)
+	if err != nil {
+		return nil, 0, err
+	}
+	plan, searches := search.Plan{Starts: starts}, len(r.Start) == 0 && r.Warmup > 0
+	if searches {
+		plan, err = s.Plan(starts)
+		if err != nil {
+			return nil, 0, err
+		}
+	}
+	c, err = r.warmChains(ctx, plan, searches && plan.Modes == nil)
+	if !errors.Is(err, errStranded) {
+		return c, 0, err
+	}
+
+	// The chains have found what the search missed, so it goes on from where they are.
+	c.retire()
+	order, positions := make([]int, c.count), make([][]float64, c.count)
+	floats.ArgsortStable(c.column(logDensityWord), order)
+	for i, chain := range order {
+		positions[i] = c.position(chain)
+	}
+	plan, err = s.Replan(starts, positions)
+	if err != nil {
+		return nil, 0, err
+	}
+	stranded = c.stranded()
+	c, err = r.warmChains(ctx, plan, false)
+	return c, stranded, err
 }
 
-// prepare chooses the form of the programs.
-func (r *run) prepare(ctx context.Context) {
-	// With few chains, the vectors are better spent within one, unless it is tiny.
-	const fewChains, tiny, cheapByWord = 8, 4000, 200
-	r.assessor = r.newAssessor()
-	if r.cost = r.assessor.Cost(); r.Chains < fewChains && r.cost > tiny {
-		r.wide = true
-		r.assessor = r.newAssessor()
-		r.parts = r.split(ctx, r.assessor)
+// starts returns those of Options.Start, or else random ones.
+func (r *run) starts(ctx context.Context, s *search.Search) ([]search.Point, error) {
+	if len(r.Start) == 0 {
+		starts, err := s.RandomStarts(r.Chains)
+		if errors.Is(err, search.ErrNoSupport) {
+			err = &StartError{int(r.evaluations), r.gradientDim > 0}
+		}
+		return starts, err
 	}
-	// With vectors of chains, what only some need is done for all. See [tree.rhythm].
-	r.aligned = !r.wide && len(r.assessor.Calls) == 0 && r.cost < cheapByWord*(r.dim+4)
-	if r.Likelihood != nil {
-		r.cost = math.MaxInt32 // Beside an estimate, a dense metric is free.
-	}
-}
-
-// place gives the chains their first states, and numbers them from the one given.
-func (r *run) place(o origin, number int) error {
-	r.states, r.iterations, r.origin = nil, 0, o
-	r.metric, r.chees = identity(r.dim), newChees(r.dim)
-	if err := r.resize(chainWords + r.dim + r.gradients); err != nil {
-		return err
-	}
-	for chain, start := range o.starts {
-		s := r.state(chain)
-		s[numberWord], s[stepWord], s[lengthWord], s[mostWord] = float64(number+chain), r.Step, 1, r.mostSteps(MaxDepth)
-		r.put(chain, start)
-	}
-	switch {
-	case len(r.windows()) == 1: // No metric will be learnt, so Options.Step is in the model's own units.
-	case o.metric != nil:
-		r.remeasure(*o.metric)
-		r.scaleSteps()
-	case r.gradients > 0:
-		r.remeasure(r.guess())
-	}
-	return nil
-}
-
-// put moves a chain to a site.
-func (r *run) put(chain int, to site) {
-	row := r.state(chain)[chainWords:][:r.dim+r.gradients]
-	copy(row, to.point)
-	copy(row[r.dim:], to.gradient)
-	r.metric.whiten(row)
-	r.state(chain)[densityWord] = to.density
-}
-
-// givenStarts returns those of Options.Start.
-func (r *run) givenStarts(ctx context.Context) ([]site, error) {
-	starts, err := r.assess(ctx, r.Start)
+	starts, err := r.evaluate(ctx, r.Start)
 	if err != nil {
 		return nil, err
 	}
-	if i := slices.IndexFunc(starts, func(s site) bool { return !s.possible() }); i >= 0 {
-		return nil, fmt.Errorf("chain %d cannot start: %s is not finite at the point given", i+1, needed(r.gradients > 0))
+	if i := slices.IndexFunc(starts, func(p search.Point) bool { return !p.Possible() }); i >= 0 {
+		return nil, fmt.Errorf("chain %d cannot start: %s is not finite at the point given", i+1, needed(r.gradientDim > 0))
 	}
 	return slices.Repeat(starts, r.Chains/len(starts)), nil
 }
 
-// randomStarts returns a possible point for each chain, and the centre that they were drawn round.
-// That is the origin, unless the support is elsewhere.
-func (r *run) randomStarts(ctx context.Context) (starts []site, centre []float64, err error) {
-	const usualTries = 20
-	starts, centre = slices.Repeat([]site{{density: impossible}}, r.Chains), make([]float64, r.dim)
-	err = r.retry(ctx, starts, usualTries, func(chain, try int) []float64 {
-		return around(centre, usualRadius, r.startRandom(chain, try))
-	})
+func (r *run) warmChains(ctx context.Context, plan search.Plan, watch bool) (*chains, error) {
+	c, err := r.newChains(plan, 0, r.Warmup)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	if slices.ContainsFunc(starts, func(s site) bool { return !s.possible() }) {
-		inside := slices.MaxFunc(starts, byDensity)
-		if !inside.possible() {
-			if inside, err = r.findSupport(ctx); err != nil {
-				return nil, nil, err
-			}
-		}
-		centre = inside.point
-		if err := r.spreadInside(ctx, starts, inside, usualTries); err != nil {
-			return nil, nil, err
-		}
+	if err := r.adaptEstimator(ctx, positionsOf(plan.Starts), len(c.windows()) == 1); err != nil {
+		return nil, err
 	}
-	return starts, centre, r.halveAbsurd(ctx, starts, centre)
+	return c, c.warmUp(ctx, watch)
 }
 
-func (r *run) startRandom(item, step int) *rand.Rand {
-	return philox.Stream{Seed: r.Seed, Purpose: philox.ChainStarts, Item: uint32(item), Step: uint32(step)}.Rand()
-}
-
-// around returns a uniform point of a cube.
-func around(centre []float64, radius float64, random *rand.Rand) []float64 {
-	point := slices.Clone(centre)
-	for j := range point {
-		point[j] += radius * (2*random.Float64() - 1)
+// target describes the run's density to the search.
+func (r *run) target(ctx context.Context) search.Target {
+	// Instructions that take a few tenths of a second, and that making a point costs beside evaluating it.
+	const cheap, overhead = 2e9, 4000
+	t := search.Target{
+		Dim: r.dim, HasGradient: r.gradientDim > 0, Noisy: r.Likelihood != nil,
+		WarmupCost: defaultChains * max(r.Warmup, 1) * r.EvaluationsEach(r.dim),
+		PilotDraws: max(min(r.Warmup/4, 250, search.MaxBatch(r.dim)), 20), // 250 give a mode's mass within about 5%.
 	}
-	return point
-}
-
-// retry replaces each impossible site by the first possible one of some tries.
-func (r *run) retry(ctx context.Context, sites []site, tries int, next func(i, try int) []float64) error {
-	return r.replace(ctx, sites, tries, func(s site) bool { return !s.possible() }, next)
-}
-
-// replace makes some tries for each site that is wanting, and keeps those that are higher.
-func (r *run) replace(ctx context.Context, sites []site, tries int, wanting func(site) bool, next func(i, try int) []float64) error {
-	for try := range tries {
-		var waiting []int
-		var points [][]float64
-		for i, s := range sites {
-			if wanting(s) {
-				waiting, points = append(waiting, i), append(points, next(i, try))
-			}
-		}
-		tried, err := r.assess(ctx, points)
-		if err != nil || waiting == nil {
-			return err
-		}
-		for k, i := range waiting {
-			if tried[k].density > sites[i].density {
-				sites[i] = tried[k]
-			}
+	t.Evaluate = func(xs [][]float64) ([]search.Point, error) { return r.evaluate(ctx, xs) }
+	t.Pilot = func(p search.Plan) ([][]float64, metric.Metric, error) {
+		xs, err := r.runPilot(ctx, p, t.PilotDraws)
+		return xs, r.metric, err
+	}
+	if len(r.density.Calls) == 0 { // The cost of a Go function is not known.
+		t.CheapCost = int(cheap / (r.cost + overhead))
+	}
+	if m, ok := r.model.(Constrained); ok {
+		t.Violation = func(xs [][]float64) ([]search.Point, error) {
+			return r.points(ctx, r.densityProgram("violation", Program{Density: m.Outside}, true), xs)
 		}
 	}
-	return nil
+	return t
 }
 
-// halveAbsurd halves each start's distance from the centre for as long as that gains a million in log-density.
-// So far out, as under an exponential of data that is not centred, a gradient would spoil the metric of all the chains.
-func (r *run) halveAbsurd(ctx context.Context, starts []site, centre []float64) error {
-	const absurd = 1e6
-	var waiting []int
-	for chain := range starts {
-		waiting = append(waiting, chain)
+// runPilot warms up one chain for a quarter of the run's warm-up, and returns what it draws in as long again.
+func (r *run) runPilot(ctx context.Context, plan search.Plan, draws int) (xs [][]float64, err error) {
+	if r.pilots == 0 { // The first starts at the heaviest optimum.
+		if err := r.adaptEstimator(ctx, positionsOf(plan.Starts), false); err != nil {
+			return nil, err
+		}
 	}
-	for {
-		waiting = slices.DeleteFunc(waiting, func(chain int) bool { return starts[chain].density > -absurd })
-		var points [][]float64
-		for _, chain := range waiting {
-			points = append(points, along(centre, starts[chain].point, 0.5))
+	r.pilots++
+	c, err := r.newChains(plan, MaxChains-r.pilots, max(r.Warmup/4, draws))
+	if err != nil {
+		return nil, err
+	}
+	defer c.retire()
+	c.pilot = true
+	if err := c.warmUp(ctx, false); err != nil {
+		return nil, err
+	}
+	c.startAveraging(noAveraging)
+	thin := c.warmup / draws
+	err = c.advance(ctx, warmupSlot, draws*thin, thin, draws, func(b Block) error {
+		xs = append(xs, c.positions(b.Values, b.Width)...)
+		return nil
+	})
+	return xs, err
+}
+
+// stranded counts the chains that are hopelessly far below the highest.
+func (c *chains) stranded() int {
+	densities := c.column(logDensityWord)
+	floor := floats.Max(densities) - search.HopelessGap(c.dim)
+	return floats.Count(func(density float64) bool { return density < floor }, densities)
+}
+
+// returnToModes takes a chain that warm-up has thrown out of its mode back to its start, so that no mode loses its chains.
+func (c *chains) returnToModes() {
+	for chain, mode := range c.plan.ModeOf {
+		if c.plan.Nearest(c.position(chain)) != mode {
+			c.put(chain, c.plan.Starts[chain])
 		}
-		halves, err := r.assess(ctx, points)
-		if err != nil || len(waiting) == 0 {
-			return err
-		}
-		var gaining []int
-		for k, chain := range waiting {
-			if halves[k].density > starts[chain].density+absurd {
-				starts[chain], gaining = halves[k], append(gaining, chain)
-			}
-		}
-		waiting = gaining
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/mote/mote/advice"
 	"github.com/mote/mote/internal/nulljson"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/sampling/mcmc"
@@ -37,6 +38,9 @@ const (
 	lowNoise, bestNoise, highNoise = 0.95, 1.1, 1.2
 	tooNoisy                       = 2.0
 )
+
+// TooNoisy is the kind of warning that a fit needs more particles.
+const TooNoisy advice.Kind = "too noisy"
 
 // FitOptions adjusts [Fit].
 type FitOptions struct {
@@ -174,14 +178,14 @@ func (l *likelihood) measure(ctx context.Context, points [][]float64) error {
 	return nil
 }
 
-func (l *likelihood) warnings() []string {
+func (l *likelihood) warnings() []advice.Warning {
 	if l.noise <= tooNoisy {
 		return nil
 	}
 	const trouble = "The likelihood's estimate is too noisy, so the chains stick and the results may mislead: %s. %s, or guide the filter with a proposal."
 	if math.IsInf(l.noise, 1) {
-		return []string{fmt.Sprintf(trouble, "the filters often collapse", "Use more particles")}
+		return []advice.Warning{advice.Warnf(TooNoisy, trouble, "the filters often collapse", "Use more particles")}
 	}
-	return []string{fmt.Sprintf(trouble, fmt.Sprintf("its log has a standard deviation of %.1f, and should have about 1", l.noise),
+	return []advice.Warning{advice.Warnf(TooNoisy, trouble, fmt.Sprintf("its log has a standard deviation of %.1f, and should have about 1", l.noise),
 		fmt.Sprintf("Use about %.0f particles", math.Ceil(float64(l.options.Particles)*l.shortfall()/100)*100))}
 }

@@ -67,7 +67,7 @@ func TestAFitWarnsOfNoiseAndRepeatsItself(t *testing.T) {
 		return must(Fit(t.Context(), d, nile(t), written(freeLevel), FitOptions{Options{Particles: 4}, mcmc.Options{Warmup: 50, Draws: 30}}))
 	}
 	f := fit(1)
-	if f.Particles != 4 || !strings.Contains(f.Warnings[0], "too noisy") || !slices.Equal(f.Draws.Float64s(), fit(2).Draws.Float64s()) {
+	if f.Particles != 4 || !strings.Contains(f.Warnings[0].Error(), "too noisy") || !slices.Equal(f.Draws.Float64s(), fit(2).Draws.Float64s()) {
 		t.Errorf("got %+v and %q", f, f.Warnings)
 	}
 }

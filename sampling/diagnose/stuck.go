@@ -39,7 +39,8 @@ func (m *motion) stuck() (still []int) {
 	const patience = 15 // mean waits, which one sound chain in three million outlasts
 	waits := 0
 	for chain, c := range m.chains {
-		if waits += c.wait; c.wait == 0 {
+		waits += c.wait
+		if c.wait == 0 {
 			still = append(still, chain)
 		}
 	}

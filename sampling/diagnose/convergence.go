@@ -1,9 +1,20 @@
 package diagnose
 
+// Each chain is split into two halves of n draws. With W the mean variance within halves, B the variance
+// of their means and γ(t) their mean autocovariance, Vehtari et al. (2021, sections 3.1 and 3.2) define
+//
+//	var⁺ = W·(n-1)/n + B,    R-hat = √(var⁺/W),
+//	ρ(t) = 1 - (W - γ(t))/var⁺,    ESS = draws/τ,    τ = -1 + 2·Σ (ρ(2k) + ρ(2k+1)).
+//
+// The sum is Geyer's (1992) initial monotone sequence: it takes the pairs while they are positive, and lets none rise.
+
 import (
 	"math"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
+
+	"github.com/mote/mote/internal/parallel"
 )
 
 // spread is how a series varies between the halves of chains and within them.
@@ -13,7 +24,28 @@ type spread struct {
 	squares float64   // of each draw about its half's mean, summed
 }
 
-// variances returns the mean variance within halves, the variance of their means, and the estimate of the whole.
+// centre takes from each half of x its mean.
+func centre(x []float64, n int) spread {
+	means := mapSeries(x, n, func(half []float64) float64 {
+		mean := floats.Sum(half) / float64(n)
+		floats.AddConst(-mean, half)
+		return mean
+	})
+	return spread{n, means, floats.Dot(x, x)}
+}
+
+// mapSeries returns f of each series of length n in x.
+func mapSeries(x []float64, n int, f func(series []float64) float64) []float64 {
+	results := make([]float64, len(x)/n)
+	parallel.Spans(len(results), n/4, func(from, to int) {
+		for i := from; i < to; i++ {
+			results[i] = f(x[i*n:][:n])
+		}
+	})
+	return results
+}
+
+// variances returns W, B and var⁺.
 func (s spread) variances() (within, between, whole float64) {
 	n := float64(s.n)
 	within, between = s.squares/(float64(len(s.means))*(n-1)), stat.Variance(s.means, nil)
@@ -41,6 +73,7 @@ func (s spread) agreement() agreement {
 		early, late = early+s.means[h]/chains, late+s.means[h+1]/chains
 	}
 	a.drift = (late - early) * (late - early) / (4 * whole)
+	// A stray is two standard deviations of the draws from the rest, and six of the halves' means.
 	far := max(4*whole, 36*between)
 	for h := 0; h < len(s.means); h += 2 {
 		first, second := s.means[h]-early, s.means[h+1]-late
@@ -52,8 +85,7 @@ func (s spread) agreement() agreement {
 	return a
 }
 
-// effective returns the effective sample size, by Geyer's initial monotone sequence as Stan and ArviZ end it.
-// It asks for the halves' mean autocovariance only as far as the sequence goes.
+// effective returns the effective sample size, and ends Geyer's sequence as Stan and ArviZ do.
 func (s spread) effective(autocovariance func(lag int) float64) float64 {
 	within, _, whole := s.variances()
 	count := float64(s.n * len(s.means))

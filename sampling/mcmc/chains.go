@@ -1,0 +1,181 @@
+package mcmc
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/kernels/lanes"
+	"github.com/mote/mote/sampling/mcmc/internal/metric"
+	"github.com/mote/mote/sampling/mcmc/internal/search"
+)
+
+// chains is some chains between the jobs that move them: the run's own, or a pilot. Only one set moves at a time.
+type chains struct {
+	*run
+	plan          search.Plan
+	pilot         bool
+	count, warmup int
+	iterations    int
+	states        []float64 // [chain][word]
+}
+
+// newChains starts chains as planned, and numbers them from the one given.
+func (r *run) newChains(plan search.Plan, number, warmup int) (*chains, error) {
+	c := &chains{run: r, plan: plan, count: len(plan.Starts), warmup: warmup}
+	r.metric = metric.Identity(r.dim)
+	r.chees = chees{centre: make([]float64, r.dim), whitened: make([]float64, r.dim)}
+	r.programs.Refresh()
+	if err := c.resize(stateWords + r.dim + r.gradientDim); err != nil {
+		return nil, err
+	}
+	for chain, start := range plan.Starts {
+		c.state(chain)[chainWord] = float64(number + chain)
+		c.put(chain, start)
+	}
+	c.setAll(stepSizeWord, r.Step)
+	c.setAll(trajectoryLengthWord, 1)
+	c.limitDepth(MaxDepth)
+	switch {
+	case len(c.windows()) == 1: // No metric will be learnt, so Options.Step is in the model's own units.
+	case plan.Metric != nil:
+		c.setMetric(*plan.Metric)
+		for chain, mode := range plan.ModeOf { // A chain's first step suits the narrowest coordinate of its own mode.
+			c.state(chain)[stepSizeWord] *= floats.Min(floats.DivTo(make([]float64, r.dim), plan.Modes[mode].Scales(), r.metric.Scales))
+		}
+	case r.gradientDim > 0:
+		c.setMetric(guessMetric(plan.Starts))
+	}
+	return c, nil
+}
+
+// guessMetric takes the sizes of the gradients at the starts for the inverse variances, as nutpie does.
+func guessMetric(starts []search.Point) metric.Metric {
+	m := metric.Identity(len(starts[0].X))
+	for j := range m.Scales {
+		logs := 0.0
+		for _, start := range starts {
+			logs += math.Log1p(math.Abs(start.Gradient[j]))
+		}
+		m.Scales[j] = math.Exp(-logs / float64(2*len(starts)))
+	}
+	return m
+}
+
+// put moves a chain to a point.
+func (c *chains) put(chain int, to search.Point) {
+	row := c.whitened(chain)
+	copy(row, to.X)
+	copy(row[c.dim:], to.Gradient)
+	c.metric.Whiten(row)
+	c.state(chain)[logDensityWord] = to.LogDensity
+}
+
+func (c *chains) limitDepth(depth int) {
+	const pilotDepth = 6 // A pilot in a funnel's neck would else cost more than the whole run.
+	if c.pilot {
+		depth = min(depth, pilotDepth)
+	}
+	c.setAll(maxStepsWord, math.Exp2(float64(min(depth, c.MaxDepth)))-1)
+}
+
+// resize makes room for the states of a program, and keeps what the chains have in front.
+func (c *chains) resize(words int) error {
+	if len(c.states) == c.count*words {
+		return nil
+	}
+	states, err := memory.Floats("the state of the chains", c.count*words)
+	if err != nil {
+		return err
+	}
+	for chain := range c.count {
+		copy(states[chain*words:][:words], c.state(chain))
+	}
+	c.states = states
+	return nil
+}
+
+// retire counts the evaluations of chains that have ended.
+func (c *chains) retire() { c.evaluations += int64(floats.Sum(c.column(evaluationsWord))) }
+
+// advance runs some iterations. It gives take the rows of a slot from every thin-th, at most that many at once.
+func (c *chains) advance(ctx context.Context, slot, iterations, thin, most int, take func(Block) error) (err error) {
+	// A block stays in cache if it can, but is long enough for the chains' costs to even out, and short enough to show progress.
+	const cachedWords, maxWords, evenDraws, maxDraws = 1 << 20, 1 << 25, 64, 250
+	wait := thin + iterations%thin
+	for left := iterations / thin; left > 0; wait = thin {
+		dense := c.metric.Dense()
+		p := c.programs.Compile(lanes.Step{Key: dense, Record: func(b *lanes.Builder) { c.recordKernel(b, dense) }}, c.Chains)
+		if err := p.Err(); err != nil {
+			return err
+		}
+		if err := c.resize(len(p.State)); err != nil {
+			return err
+		}
+		b := Block{Chains: c.count, Width: p.Slots[slot].Dim}
+		words := b.Chains * b.Width
+		b.Draws = min(left, most, maxDraws, max(cachedWords/words, min(evenDraws, maxWords/words), 1))
+		c.rows, err = memory.Reuse("a block of draws", c.rows, b.Draws*words)
+		if err != nil {
+			return err
+		}
+		b.Values = c.rows
+		if err := c.fill(ctx, p, b, slot, wait, thin); err != nil {
+			return err
+		}
+		if err := take(b); err != nil {
+			return err
+		}
+		left -= b.Draws
+	}
+	return nil
+}
+
+// fill runs the chains for the length of a block, whose first row comes after wait iterations.
+func (c *chains) fill(ctx context.Context, p *lanes.Program, b Block, slot, wait, thin int) error {
+	c.setAll(thinWord, float64(thin))
+	c.setAll(waitWord, float64(wait))
+	c.setAll(beatWord, 0)
+	c.setAll(warmingWord, float64(slot))
+	job := lanes.Job{
+		Lengths: slices.Repeat([]int{b.Draws}, b.Chains), Streams: make([]lanes.Stream, warmupSlot+1),
+		Passes: []lanes.Pass{{Program: p, Initial: c.states, Final: c.states}}, Outlook: c.Warmup + c.Draws*c.Thin,
+	}
+	// Nothing is written to the other stream, so all the chains may have the same room in it.
+	other := drawSlot + warmupSlot - slot
+	unused, err := memory.Reuse("a block of draws", c.unused, b.Draws*job.Slot(other).Dim)
+	if err != nil {
+		return err
+	}
+	c.unused = unused
+	job.Streams[other] = lanes.Stream{Values: unused, Starts: make([]int, b.Chains)}
+	job.Streams[slot] = lanes.Stream{Values: b.Values, Starts: spaced(b.Chains, b.Draws, 0)}
+	if c.Likelihood != nil {
+		return c.runPseudoMarginal(ctx, job, slot, wait, thin)
+	}
+	if err := lanes.Run(ctx, c.device, job); err != nil {
+		return err
+	}
+	c.progress(wait + (b.Draws-1)*thin)
+	return c.parts.err()
+}
+
+// progress counts some more iterations.
+func (c *chains) progress(iterations int) {
+	c.iterations += iterations
+	if !c.pilot {
+		c.Progress(c.iterations, c.Warmup+c.Draws*c.Thin)
+	}
+}
+
+// spaced returns n rows of a stream that lie evenly apart.
+func spaced(n, apart, from int) []int {
+	rows := make([]int, n)
+	for i := range rows {
+		rows[i] = from + i*apart
+	}
+	return rows
+}

@@ -1,0 +1,61 @@
+// Package metric holds a sampler's mass matrix M, and estimates it from the draws of warm-up.
+//
+// M is kept as a square root L of the inverse mass matrix, M⁻¹ = L·Lᵀ, which should be near the posterior's covariance.
+// A sampler with unit mass in the whitened coordinates z = L⁻¹·x is the same as one with the mass M in x (Neal, 2011,
+// section 4.1). So the kernels move in z, where the gradient is Lᵀ·∇, and know nothing else of M.
+package metric
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/blas64"
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+)
+
+// Metric is L.
+type Metric struct {
+	Scales   []float64     // its diagonal, unless it is dense
+	Cholesky *mat.TriDense // nil unless it is dense
+}
+
+// Identity returns the unit metric.
+func Identity(dim int) Metric { return Metric{Scales: slices.Repeat([]float64{1}, dim)} }
+
+// Dense reports whether the metric has correlations.
+func (m Metric) Dense() bool { return m.Cholesky != nil }
+
+// LogDet returns the log of L's determinant.
+func (m Metric) LogDet() (sum float64) {
+	for j, scale := range m.Scales {
+		if m.Dense() {
+			scale = m.Cholesky.At(j, j)
+		}
+		sum += math.Log(scale)
+	}
+	return sum
+}
+
+// Whiten changes a position, and any gradient that follows it in the row, from x to z.
+func (m Metric) Whiten(row []float64) {
+	m.apply(row[:len(m.Scales)], floats.Div, blas64.Trsv, blas.NoTrans)
+	m.apply(row[len(m.Scales):], floats.Mul, blas64.Trmv, blas.Trans)
+}
+
+// Unwhiten is the inverse of [Metric.Whiten].
+func (m Metric) Unwhiten(row []float64) {
+	m.apply(row[:len(m.Scales)], floats.Mul, blas64.Trmv, blas.NoTrans)
+	m.apply(row[len(m.Scales):], floats.Div, blas64.Trsv, blas.Trans)
+}
+
+type triangularOperation func(blas.Transpose, blas64.Triangular, blas64.Vector)
+
+func (m Metric) apply(x []float64, diagonal func(x, scales []float64), dense triangularOperation, t blas.Transpose) {
+	if m.Dense() && len(x) > 0 {
+		dense(t, m.Cholesky.RawTriangular(), blas64.Vector{N: len(x), Data: x, Inc: 1})
+	} else {
+		diagonal(x, m.Scales[:len(x)])
+	}
+}

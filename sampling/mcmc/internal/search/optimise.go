@@ -1,0 +1,137 @@
+package search
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+)
+
+// lbfgs climbs from p by L-BFGS (Nocedal and Wright, 2006, algorithms 7.4 and 7.5). A step is α·H·g, where g is the
+// gradient, and H is the inverse Hessian that the last few steps s and falls in the gradient y imply. α is cut back
+// from 1 until the density rises by Armijo's rule. It has converged when its steps keep gaining under the tolerance.
+func lbfgs(evaluate evaluator, p Point, evaluations int, tolerance float64) (top Point, converged bool) {
+	const (
+		armijo     = 1e-4 // Nocedal and Wright's c₁
+		memory     = 6
+		growth     = 4     // of the step, where the density is convex
+		leastAlpha = 1e-12 // A step that is cut back this far is against a wall, or at the limit of rounding.
+	)
+	uphill := func(length float64) []float64 {
+		return floats.ScaleTo(make([]float64, len(p.X)), length/floats.Norm(p.Gradient, 2), p.Gradient)
+	}
+	// The first step aims to gain only a little, so that it stays in its own basin.
+	firstGain := 1 + 1e-3*math.Abs(p.LogDensity)
+	direction := uphill(min(firstGain/floats.Norm(p.Gradient, 2), 1+floats.Norm(p.X, 2)))
+	var s, y [][]float64
+	alpha, calm := 1.0, 0
+	for ; evaluations > 0 && alpha >= leastAlpha && p.Possible(); evaluations-- {
+		// On a narrow ridge the first steps are small, so convergence takes as many calm ones as fill the memory.
+		if calm == memory || floats.Norm(p.Gradient, 1) == 0 {
+			return p, true
+		}
+		trial := evaluate(step(p.X, alpha, direction))[0]
+		expected, gain := alpha*floats.Dot(p.Gradient, direction), trial.LogDensity-p.LogDensity
+		calm++
+		if !(expected < tolerance && math.Abs(gain) < tolerance) {
+			calm = 0
+		}
+		if !(gain >= armijo*expected) {
+			alpha *= backtrack(expected, gain)
+			continue
+		}
+		moved, fall := minus(trial.X, p.X), minus(p.Gradient, trial.Gradient)
+		p, alpha = trial, 1
+		if floats.Dot(moved, fall) <= 0 {
+			s, y = nil, nil
+			direction = uphill(growth * floats.Norm(moved, 2))
+			continue
+		}
+		oldest := max(len(s)+1-memory, 0)
+		s, y = append(s[oldest:], moved), append(y[oldest:], fall)
+		direction = twoLoop(s, y, p.Gradient)
+	}
+	return p, calm == memory
+}
+
+// backtrack returns the factor of a failed step that reaches the top of the parabola through its ends, within limits.
+func backtrack(expected, gain float64) float64 {
+	if top := expected / (2 * (expected - gain)); top > 0.1 {
+		return min(top, 0.5)
+	}
+	return 0.1
+}
+
+// twoLoop returns H·g.
+func twoLoop(s, y [][]float64, g []float64) []float64 {
+	q, last := slices.Clone(g), len(s)-1
+	alphas := make([]float64, len(s))
+	for i := last; i >= 0; i-- {
+		alphas[i] = floats.Dot(s[i], q) / floats.Dot(s[i], y[i])
+		floats.AddScaled(q, -alphas[i], y[i])
+	}
+	floats.Scale(floats.Dot(s[last], y[last])/floats.Dot(y[last], y[last]), q)
+	for i := range s {
+		floats.AddScaled(q, alphas[i]-floats.Dot(y[i], q)/floats.Dot(s[i], y[i]), s[i])
+	}
+	return q
+}
+
+const (
+	lineSearchCost = 3 // evaluations
+	maxGrowth      = 8 // of a stride in one line search
+)
+
+// patternSearch climbs from p with no gradient (Hooke and Jeeves, 1961). A sweep searches along each axis, and then along
+// the whole sweep's move, which follows ridges. Strides grow and shrink by factors, so they cross orders of magnitude
+// that would take a random walk the whole of warm-up. It has converged when a sweep gains under the tolerance.
+func (s *Search) patternSearch(evaluate evaluator, p Point, evaluations int, tolerance float64) (top Point, converged bool) {
+	const firstStride = 0.05 // of a coordinate's size, which keeps the search in its own basin
+	strides := mapped(p.X, func(x float64) float64 { return firstStride * (1 + math.Abs(x)) })
+	before, growing := p, false
+	for turn := range evaluations / lineSearchCost {
+		if axis := turn % (s.Dim + 1); axis < s.Dim {
+			v := make([]float64, s.Dim)
+			v[axis] = strides[axis]
+			next, factor := s.lineSearch(evaluate, p, v)
+			strides[axis] = max(strides[axis]*factor, math.Abs(next.X[axis]-p.X[axis])/2)
+			growing = growing || factor == maxGrowth // The stride was too short to show the curvature.
+			p = next
+			continue
+		}
+		p, _ = s.lineSearch(evaluate, p, minus(p.X, before.X))
+		if !growing && p.LogDensity-before.LogDensity < tolerance {
+			return p, true
+		}
+		before, growing = p, false
+	}
+	return p, false
+}
+
+// lineSearch returns the best of p, p ± v and the top of the parabola through those. The factor
+// would make v two standard deviations long.
+func (s *Search) lineSearch(evaluate evaluator, p Point, v []float64) (best Point, factor float64) {
+	const farthest = 1000 // strides, beyond which rounding may have made the curvature
+	xs := [][]float64{step(p.X, -1, v), step(p.X, 1, v)}
+	if s.Noisy {
+		xs = append(xs, p.X) // A fresh estimate keeps the search from sticking on a lucky one.
+	}
+	tried := evaluate(xs...)
+	if s.Noisy && tried[2].Possible() {
+		p = tried[2]
+	}
+	left, right := tried[0].LogDensity, tried[1].LogDensity
+	var top float64
+	switch curvature := 2*p.LogDensity - left - right; {
+	case !finite(curvature) && right > left: // A side is outside the support, so look halfway to it.
+		top, factor = -0.5, 0.5
+	case !finite(curvature):
+		top, factor = 0.5, 0.5
+	case curvature <= 0:
+		top, factor = math.Copysign(maxGrowth, right-left), maxGrowth
+	default:
+		top = min(max((right-left)/(2*curvature), -farthest), farthest)
+		factor = min(max(2/math.Sqrt(curvature), 1.0/maxGrowth), maxGrowth)
+	}
+	return slices.MaxFunc([]Point{p, evaluate(step(p.X, top, v))[0], tried[0], tried[1]}, byDensity), factor
+}
