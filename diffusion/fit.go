@@ -54,7 +54,7 @@ func (s sparing) Alloc(words int) (kernels.Buffer, error) {
 	if err != nil {
 		return nil, err
 	}
-	trial.Free()
+	trial.Close()
 	return s.Device.Alloc(words)
 }
 

@@ -15,7 +15,7 @@ type Device interface {
 	Compiler
 	lanes.Runner
 	Traits() Traits
-	// Close releases the device. Its buffers and programs must be freed first.
+	// Close releases the device. Its buffers and programs must be closed first.
 	Close() error
 }
 
@@ -46,7 +46,7 @@ type Buffer interface {
 	Len() int
 	Write(offset int, src []float32) error
 	Read(offset int, dst []float32) error
-	Free()
+	Close()
 }
 
 // Editor is a [Buffer] that lets the host change it with fewer copies than a read and a write.
@@ -61,7 +61,7 @@ type Program interface {
 	Run() error
 	// Profile runs the program once and returns the time of each call.
 	Profile() ([]time.Duration, error)
-	Free()
+	Close()
 }
 
 // Misuses that every device reports.

@@ -34,7 +34,7 @@ func newAccumulator(device kernels.Device, results kernels.Span) (a *accumulator
 
 func (a *accumulator) free() {
 	free(a.start, a.add, a.finish)
-	a.memory.Free()
+	a.memory.Close()
 }
 
 // Accumulate computes the gradient and the loss of the present inputs, and keeps them

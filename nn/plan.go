@@ -183,13 +183,13 @@ func (p *Plan) Profile() ([]KernelTime, error) {
 // Close frees the plan's device memory.
 func (p *Plan) Close() {
 	free(p.programs...)
-	p.memory.Buffer.Free()
+	p.memory.Buffer.Close()
 }
 
 func free(programs ...kernels.Program) {
 	for _, program := range programs {
 		if program != nil {
-			program.Free()
+			program.Close()
 		}
 	}
 }

@@ -105,7 +105,7 @@ func (c Case) Check(device kernels.Device) error {
 	if err != nil {
 		return err
 	}
-	defer buffer.Free()
+	defer buffer.Close()
 	for _, span := range memory.spans {
 		span.Buffer = buffer
 	}
@@ -200,7 +200,7 @@ func run(device kernels.Device, call kernels.Call, memory kernels.Span, before [
 	if err != nil {
 		return nil, err
 	}
-	defer program.Free()
+	defer program.Close()
 	// Twice, since a kernel must depend neither on its scratch memory nor on timing.
 	var after [2][]float32
 	for i := range after {

@@ -1,30 +1,21 @@
-// Package parallel spreads plain Go loops over the cores that the process may use.
+// Package parallel is the one pool of threads, which plain Go loops and the CPU device share. GOMAXPROCS bounds it.
+// Calls may nest, and may come from many goroutines: the caller always works too, so none waits for a free thread.
 package parallel
 
 import (
 	"runtime"
 	"sync"
-	"sync/atomic"
 )
+
+// Threads returns how many calls can run at once. It is never more than the cores, since threads that spin would keep out those with work.
+func Threads() int { return min(runtime.GOMAXPROCS(0), runtime.NumCPU(), MaxThreads) }
 
 // Each calls do for every i below n, in any order, and returns when all are done.
 func Each(n int, do func(i int)) {
-	if n == 1 {
-		do(0)
-		return
-	}
-	var taken atomic.Int64
-	work := func() {
-		for i := int(taken.Add(1)) - 1; i < n; i = int(taken.Add(1)) - 1 {
-			do(i)
-		}
-	}
-	var others sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), n) - 1 {
-		others.Go(work)
-	}
-	work()
-	others.Wait()
+	_ = Try(n, func(i int) error { // which cannot fail
+		do(i)
+		return nil
+	})
 }
 
 // Spans is [Each] for runs of the numbers below n, each of which stands for about that many
@@ -35,20 +26,71 @@ func Spans(n, cost int, do func(from, to int)) {
 	Each((n+size-1)/size, func(i int) { do(i*size, min((i+1)*size, n)) })
 }
 
-// Threads returns how many calls can run at once.
-func Threads() int { return runtime.GOMAXPROCS(0) }
+// Try is [Each] for calls that can fail. It returns the error of the lowest i that
+// fails, however the calls are scheduled, and skips the higher ones.
+func Try(n int, do func(i int) error) error {
+	return Workers(n, func() func(int) error { return do })
+}
 
 // Workers is [Try] for calls that need memory of their own. Each thread that takes part makes one worker.
 func Workers(n int, newWorker func() func(i int) error) error {
-	idle := make(chan func(int) error, Threads())
-	return Try(n, func(i int) error {
-		var work func(int) error
-		select {
-		case work = <-idle:
-		default:
-			work = newWorker()
+	return WorkersOn(Threads(), n, newWorker)
+}
+
+// WorkersOn is [Workers] on at most that many threads.
+func WorkersOn(threads, n int, newWorker func() func(i int) error) error {
+	switch {
+	case n < 1:
+		return nil
+	case n == 1:
+		return newWorker()(0)
+	}
+	l := &loop{items: int64(n), newWorker: newWorker, done: make(chan struct{})}
+	l.end.Store(l.items)
+	NewTask(min(threads, n), l.work).Run()
+	return l.failure
+}
+
+// loop is items that threads take one by one.
+type loop struct {
+	items           int64
+	newWorker       func() func(i int) error
+	taken, finished Counter
+	done            chan struct{}
+
+	failing sync.Mutex
+	end     Counter // the lowest item that has failed
+	failure error
+}
+
+func (l *loop) work(seat int) {
+	var do func(i int) error
+	var count int64
+	for i := l.taken.Add(1) - 1; i < l.items; i = l.taken.Add(1) - 1 {
+		count++
+		if i >= l.end.Load() {
+			continue
 		}
-		defer func() { idle <- work }()
-		return work(i)
-	})
+		if do == nil {
+			do = l.newWorker()
+		}
+		if err := do(int(i)); err != nil {
+			l.fail(i, err)
+		}
+	}
+	if count > 0 && l.finished.Add(count) == l.items {
+		close(l.done)
+	}
+	if seat == 0 && !l.finished.Spin(l.items, linger) {
+		<-l.done
+	}
+}
+
+func (l *loop) fail(i int64, err error) {
+	l.failing.Lock()
+	defer l.failing.Unlock()
+	if i < l.end.Load() {
+		l.failure = err
+		l.end.Store(i)
+	}
 }

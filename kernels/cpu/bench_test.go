@@ -23,7 +23,6 @@ func BenchmarkConv(b *testing.B) {
 
 func benchmark(b *testing.B, k kernels.Kernel) {
 	d := open(b, Options{})
-	defer d.team.stop()
 	program, _ := compileOne(b, d, k)
 	for b.Loop() {
 		if err := program.Run(); err != nil {

@@ -87,7 +87,7 @@ func (b *buffer) Edit(offset, n int, change func([]float32) error) error {
 	return change(b.start.Plus(offset).Floats(n))
 }
 
-func (b *buffer) Free() {
+func (b *buffer) Close() {
 	if b.mapping != nil {
 		_ = b.mapping.Unmap() // it fails only for memory that is not mapped
 		b.device.allocated.Add(-4 * int64(b.words))

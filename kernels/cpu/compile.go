@@ -151,7 +151,7 @@ func (c *compiler) parallel(items int, work func(item int, w worker)) {
 
 func (c *compiler) addPhase(uses footprint, items int, work func(item int, w worker)) {
 	p := c.program
-	added := p.team.newPhase(items, func(item, thread int) { work(item, worker(p.private.Plus(thread*p.privateWords))) })
+	added := p.threads.newPhase(items, func(item, thread int) { work(item, worker(p.private.Plus(thread*p.privateWords))) })
 	added.call, added.after = p.calls, uses.needs(c.footprints)
 	p.job.phases, c.footprints = append(p.job.phases, added), append(c.footprints, uses)
 }

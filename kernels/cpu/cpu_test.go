@@ -32,7 +32,6 @@ func TestConformance(t *testing.T) {
 		for _, threads := range []int{1, 2, most} {
 			t.Run(fmt.Sprint(set, "/", threads), func(t *testing.T) {
 				d := open(t, Options{Threads: threads, Instructions: set})
-				defer d.team.stop()
 				for _, c := range conformance.Table() {
 					if err := c.Check(d); err != nil {
 						t.Errorf("%v: %v", c, err)
@@ -60,7 +59,6 @@ func TestRandomShapes(t *testing.T) {
 			},
 		}).Draw(t, "kernel")
 		d := open(t, Options{Threads: n(1, 9) * n(1, 9), Instructions: rapid.SampledFrom(InstructionSets()).Draw(t, "instructions")})
-		defer d.team.stop()
 		d.rounds = n(1, mixedRounds)
 		for _, k := range []kernels.Kernel{k, kernels.Backward{Of: k}} {
 			if err := (conformance.Case{Kernel: k, Addend: conformance.Addend(n(0, 2))}).Check(d); err != nil {
@@ -86,7 +84,6 @@ func (k broken) Reference(in, out [][]float32) {
 
 func TestConformanceCatchesFaults(t *testing.T) {
 	d, zero, runs := open(t, Options{}), float32(0), float32(0)
-	defer d.team.stop()
 	for want, fault := range map[string]func([]float32){
 		"off by NaN": func(y []float32) { y[3] = zero / zero },
 		"off by 0.":  func(y []float32) { y[3] += 0.01 },
@@ -101,7 +98,6 @@ func TestConformanceCatchesFaults(t *testing.T) {
 
 func TestMisuseIsAnError(t *testing.T) {
 	d := open(t, Options{})
-	defer d.team.stop()
 	if _, err := d.Alloc(1 << 50); !errors.As(err, new(*kernels.OutOfMemoryError)) {
 		t.Errorf("a petabyte gives %v", err)
 	}
@@ -120,11 +116,11 @@ func TestMisuseIsAnError(t *testing.T) {
 		t.Fatal(err)
 	}
 	past := b.Write(99, make([]float32, 2))
-	b.Free()
+	b.Close()
 	if i := slices.Index([]error{outside, short, past, program.Run(), b.Read(0, make([]float32, 1))}, nil); i >= 0 {
 		t.Errorf("misuse %d went unnoticed", i)
 	}
-	if program.Free(); d.allocated.Load() != 0 {
+	if program.Close(); d.allocated.Load() != 0 {
 		t.Errorf("%d bytes leaked", d.allocated.Load())
 	}
 }

@@ -78,7 +78,6 @@ func TestGradientsMatchFiniteDifferences(t *testing.T) {
 func TestCallsAndReloadedParameters(t *testing.T) {
 	for _, set := range InstructionSets() {
 		d := open(t, Options{Instructions: set, Threads: 2})
-		defer d.team.stop()
 		layouts(func(b *lanes.Builder) {
 			factor := []float64{2}
 			sum := b.State(1, 1, lanes.Filled(1, 0))

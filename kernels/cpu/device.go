@@ -14,12 +14,13 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/kernels/cpu/internal/simd"
 )
 
 // MaxThreads is the most threads that a device takes.
-const MaxThreads = 1024
+const MaxThreads = parallel.MaxThreads
 
 // Options configures a device. The zero value is the fastest.
 type Options struct {
@@ -40,9 +41,8 @@ func InstructionSets() (names []string) {
 
 // Device implements [kernels.Device]. Unlike other devices, it may run lane jobs for several goroutines at once.
 type Device struct {
-	errands   errands
 	set       *simd.Set
-	team      *team
+	threads   *threads
 	rounds    int          // the most items of a phase for each thread
 	allocated atomic.Int64 // bytes
 }
@@ -60,8 +60,9 @@ func New(options Options) (*Device, error) {
 	if i < 0 {
 		return nil, fmt.Errorf("this processor has no instruction set %q: use one of %q", name, InstructionSets())
 	}
-	d := &Device{set: sets[i], team: newTeam(cmp.Or(options.Threads, runtime.GOMAXPROCS(0))), rounds: 1}
-	if d.team.size > 1 && hasMixedCores() {
+	size := cmp.Or(options.Threads, runtime.GOMAXPROCS(0))
+	d := &Device{set: sets[i], threads: newThreads(size, parallel.Threads()), rounds: 1}
+	if d.threads.size > 1 && hasMixedCores() {
 		d.rounds = mixedRounds
 	}
 	return d, nil
@@ -69,19 +70,16 @@ func New(options Options) (*Device, error) {
 
 // String names the instruction set and the number of threads.
 func (d *Device) String() string {
-	if d.team.size == 1 {
+	if d.threads.size == 1 {
 		return fmt.Sprintf("cpu (%s, 1 thread)", d.set.Name)
 	}
-	return fmt.Sprintf("cpu (%s, %d threads)", d.set.Name, d.team.size)
+	return fmt.Sprintf("cpu (%s, %d threads)", d.set.Name, d.threads.size)
 }
 
 // Traits implements [kernels.Device].
 func (d *Device) Traits() kernels.Traits {
-	return kernels.Traits{Queue: 1, Width: d.team.size << 20}
+	return kernels.Traits{Queue: 1, Width: d.threads.size << 20}
 }
 
-// Close stops the device's threads.
-func (d *Device) Close() error {
-	d.team.stop()
-	return nil
-}
+// Close implements [kernels.Device]. The threads are the process's, and end by themselves.
+func (d *Device) Close() error { return nil }

@@ -27,8 +27,8 @@ func Example() {
 	}
 	result := make([]float32, 4)
 	err = errors.Join(x.Write([]float32{-1, 0, 1, 2}), program.Run(), y.Read(result))
-	program.Free()
-	buffer.Free()
+	program.Close()
+	buffer.Close()
 	if err := errors.Join(err, device.Close()); err != nil {
 		log.Fatal(err)
 	}

@@ -8,6 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/kernels/cpu/internal/jit"
 	"github.com/mote/mote/kernels/cpu/internal/simd"
 	"github.com/mote/mote/kernels/lanes"
@@ -22,15 +23,15 @@ func (d *Device) targetFor(job lanes.Job, longest int) jit.Target {
 	n, p := len(job.Lengths), job.Passes[0].Program
 	// A small sampler's step costs the same in any vector, and each width must be compiled.
 	const small = 1024 // words
-	if n < 8*d.team.size && n > 2 && (!p.Paced || len(p.State) > small) && longest > worthSharing/p.Cost() {
-		n = ceilDiv(n, d.team.size)
+	if n < 8*d.threads.size && n > 2 && (!p.Paced || len(p.State) > small) && longest > worthSharing/p.Cost() {
+		n = ceilDiv(n, d.threads.size)
 	}
 	t := jit.NewTarget(d.set.Lanes/2, p, n)
 	// Two passes gain only if they are small, and the rows between them do not crowd the cache.
 	const fewWords, cached = 12, 1 << 13
 	words := job.TemporaryWords()
 	light := len(job.Passes) == 1 || words <= fewWords && words*longest <= cached
-	if each := len(job.Lengths) / d.team.size; each >= 2*t.Lanes && each*max(job.Lengths[0], job.Outlook) >= worthPairing && light {
+	if each := len(job.Lengths) / d.threads.size; each >= 2*t.Lanes && each*max(job.Lengths[0], job.Outlook) >= worthPairing && light {
 		t = t.Paired(p)
 	}
 	for slot, s := range job.Streams {
@@ -60,7 +61,7 @@ func (d *Device) RunLanes(ctx context.Context, job lanes.Job) error {
 	}
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(job.Lengths[b], job.Lengths[a]) })
 	t := d.targetFor(job, job.Lengths[order[0]])
-	return d.share(ceilDiv(len(order), t.Lanes), func() func(int) error {
+	return parallel.WorkersOn(d.threads.workers, ceilDiv(len(order), t.Lanes), func() func(int) error {
 		w := newLaneWorker(job, t)
 		return func(group int) error { return w.run(ctx, order[group*t.Lanes:min((group+1)*t.Lanes, len(order))]) }
 	})
@@ -68,7 +69,7 @@ func (d *Device) RunLanes(ctx context.Context, job lanes.Job) error {
 
 // Capacity implements [lanes.Runner].
 func (d *Device) Capacity() lanes.Capacity {
-	return lanes.Capacity{Lanes: 8 * d.team.size, Threads: d.team.workers}
+	return lanes.Capacity{Lanes: 8 * d.threads.size, Threads: d.threads.workers}
 }
 
 type laneWorker struct {

@@ -14,7 +14,6 @@ import (
 func TestLanes(t *testing.T) {
 	for _, set := range InstructionSets() {
 		d := open(t, Options{Instructions: set, Threads: 3})
-		defer d.team.stop()
 		for seed := range 60 {
 			t.Run(fmt.Sprint(set, "/", seed), func(t *testing.T) {
 				if err := (conformance.LaneCase{Seed: seed}).Check(d); err != nil {
@@ -29,7 +28,6 @@ func TestLanesInPairsOfRegisters(t *testing.T) {
 	defer func(old int) { worthPairing = old }(worthPairing)
 	for _, set := range InstructionSets()[:len(InstructionSets())-1] { // plain Go has none
 		d := open(t, Options{Instructions: set, Threads: 1})
-		defer d.team.stop()
 		for _, seed := range []int{2, 10, 15, 19, 22, 43} { // recursions, samplers and teams of many lanes
 			got, want := conformance.LaneCase{Seed: seed}.Job(), conformance.LaneCase{Seed: seed}.Job()
 			for i, job := range []lanes.Job{got, want} {
@@ -49,7 +47,6 @@ func TestLanesInStretchesOfTime(t *testing.T) {
 	defer func(old int) { lanes.MaxTemporaryWords = old }(lanes.MaxTemporaryWords)
 	lanes.MaxTemporaryWords = 1
 	d := open(t, Options{})
-	defer d.team.stop()
 	for _, c := range conformance.LaneTable() {
 		if err := c.Check(d); err != nil {
 			t.Errorf("%v: %v", c, err)
@@ -59,7 +56,6 @@ func TestLanesInStretchesOfTime(t *testing.T) {
 
 func TestJobsThatDoNotFitAreRefused(t *testing.T) {
 	d := open(t, Options{})
-	defer d.team.stop()
 	for i, spoil := range []func(*lanes.Job){
 		func(j *lanes.Job) { j.Lengths[2] += 1000 },
 		func(j *lanes.Job) { j.Lengths[0] = -1 },
@@ -83,7 +79,6 @@ func TestAHugeStreamIsWrittenPastTheCache(t *testing.T) {
 	row.Fill(func(_, j lanes.Index) lanes.Value { return b.Add(row.Get(j), b.Number(j)) })
 	b.Write(0, row)
 	d, room, passes := open(t, Options{}), make([]float64, dim*steps+1), []lanes.Pass{{Program: b.Finish()}}
-	defer d.team.stop()
 	for _, values := range [][]float64{room[:dim*steps], room[1:]} { // the second is not aligned
 		if err := lanes.Run(t.Context(), d, lanes.Job{Lengths: []int{steps}, Streams: []lanes.Stream{{Values: values, Starts: []int{0}}}, Passes: passes}); err != nil {
 			t.Fatal(err)
@@ -162,7 +157,6 @@ func collatz(n, carries int, wide bool, offset *float64) *lanes.Program {
 func TestNestedGuardsCallsAndReloads(t *testing.T) {
 	for _, set := range InstructionSets() {
 		d := open(t, Options{Instructions: set, Threads: 2})
-		defer d.team.stop()
 		for trial := range 24 {
 			n, carries, count, shift := []int{1, 3, 6, 21}[trial%4], []int{1, 9, 40}[trial%3], 1+trial%5*2, 2.0
 			in, out := lanes.Stream{Values: make([]float64, count*n)}, make([]float64, count*n)

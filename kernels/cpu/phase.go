@@ -1,42 +1,38 @@
 package cpu
 
-import "sync/atomic"
+import "github.com/mote/mote/internal/parallel"
 
 // phase is work whose items are independent. Its counters run on from one run to the
 // next, so they need no reset, and a worker that arrives late finds nothing left to take.
 type phase struct {
-	team  *team
-	items int
-	work  func(item, worker int)
-	after int // how many phases of its job must be finished before it starts
-	call  int // which call it belongs to
+	threads *threads
+	items   int
+	work    func(item, worker int)
+	after   int // how many phases of its job must be finished before it starts
+	call    int // which call it belongs to
 
 	// A queue is a stretch of the items. It is like its worker's stretch of the
 	// last phase, whose results are in that core's cache.
-	queues []counter // items taken
+	queues []parallel.Counter // items taken
 	// Items are counted by groups of queues, so that few cores compete for any counter.
-	groups   []counter // items finished
-	finished counter   // groups
+	groups   []parallel.Counter // items finished
+	finished parallel.Counter   // groups
 }
 
 const queuesInGroup = 8
 
-// counter has 128 bytes to itself: a cache line of Apple's, or a pair that x86 fetches together.
-type counter struct {
-	_ [64]byte
-	atomic.Int64
-	_ [56]byte
-}
-
-func (t *team) newPhase(items int, work func(item, worker int)) *phase {
+func (t *threads) newPhase(items int, work func(item, worker int)) *phase {
 	queues := min(items, t.workers)
-	return &phase{team: t, items: items, work: work, queues: make([]counter, queues), groups: make([]counter, ceilDiv(queues, queuesInGroup))}
+	return &phase{
+		threads: t, items: items, work: work,
+		queues: make([]parallel.Counter, queues), groups: make([]parallel.Counter, ceilDiv(queues, queuesInGroup)),
+	}
 }
 
 // home returns the queue nearest to a worker, and whether it is the worker's own.
 func (p *phase) home(worker int) (queue int, own bool) {
 	at := worker * len(p.queues)
-	return at / p.team.workers, at%p.team.workers < len(p.queues)
+	return at / p.threads.workers, at%p.threads.workers < len(p.queues)
 }
 
 // stretch returns the items of some queues.
@@ -61,7 +57,7 @@ func (p *phase) drain(queue int, run int64, worker int) bool {
 	group := queue / queuesInGroup
 	if p.groups[group].Add(done) == run*int64(p.stretch(group*queuesInGroup, queuesInGroup).len) &&
 		p.finished.Add(1) == run*int64(len(p.groups)) {
-		p.team.wake()
+		p.threads.wake()
 	}
 	return true
 }

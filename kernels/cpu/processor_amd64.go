@@ -2,10 +2,6 @@ package cpu
 
 import "golang.org/x/sys/cpu"
 
-// pause tells the processor that this thread only spins, so that it saves power and
-// leaves the core to any other thread on it.
-func pause()
-
 // hasMixedCores reports whether some cores are much faster than others.
 func hasMixedCores() bool {
 	const hybrid = 1 << 15

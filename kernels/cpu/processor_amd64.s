@@ -1,9 +1,5 @@
 #include "textflag.h"
 
-TEXT ·pause(SB), NOSPLIT, $0-0
-	PAUSE
-	RET
-
 TEXT ·extendedFeatures(SB), NOSPLIT, $0-4
 	MOVL $7, AX
 	XORL CX, CX

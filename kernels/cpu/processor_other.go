@@ -1,7 +1,8 @@
-//go:build !amd64 && !arm64
+//go:build !amd64
 
 package cpu
 
-func pause() {}
+import "runtime"
 
-func hasMixedCores() bool { return false }
+// hasMixedCores takes an ARM processor under Linux to be in a server, and under any other system in a laptop.
+func hasMixedCores() bool { return runtime.GOARCH == "arm64" && runtime.GOOS != "linux" }

@@ -9,8 +9,8 @@ import (
 
 // program implements [kernels.Program].
 type program struct {
-	team     *team
-	job      job
+	threads  *threads
+	job      *job
 	calls    int
 	operands map[*buffer]bool // the caller's buffers
 	owned    []*buffer
@@ -23,31 +23,32 @@ type program struct {
 
 // Compile implements [kernels.Compiler].
 func (d *Device) Compile(calls []kernels.Call) (kernels.Program, error) {
-	p := &program{team: d.team, operands: map[*buffer]bool{}}
-	c := &compiler{Set: d.set, device: d, program: p, threads: d.team.size, pixelLists: map[tiling]simd.Addr{}}
+	p := &program{threads: d.threads, job: d.threads.newJob(), operands: map[*buffer]bool{}}
+	c := &compiler{Set: d.set, device: d, program: p, threads: d.threads.size, pixelLists: map[tiling]simd.Addr{}}
 	for _, call := range calls {
-		if c.compile(call); c.err != nil {
+		c.compile(call)
+		if c.err != nil {
 			break
 		}
 		p.calls++
 	}
 	first, second := &p.banks[0], &p.banks[1]
-	first.start = c.alloc(first.words + second.words + d.team.workers*p.privateWords)
+	first.start = c.alloc(first.words + second.words + d.threads.workers*p.privateWords)
 	second.start = first.start.Plus(first.words)
 	p.private = second.start.Plus(second.words)
 	if c.err != nil {
-		p.Free()
+		p.Close()
 		return nil, c.err
 	}
 	return p, nil
 }
 
 func (p *program) Run() error {
-	err := p.check()
-	if err == nil {
-		p.team.run(&p.job)
+	if err := p.check(); err != nil {
+		return err
 	}
-	return err
+	p.job.Run()
+	return nil
 }
 
 // Profile makes each phase a job of its own, so that no two overlap.
@@ -57,8 +58,9 @@ func (p *program) Profile() ([]time.Duration, error) {
 	}
 	times := make([]time.Duration, p.calls)
 	for _, each := range p.job.phases {
-		alone, start := p.team.newJob(each.items, each.work), time.Now()
-		p.team.run(alone)
+		alone := p.threads.newJob(p.threads.newPhase(each.items, each.work))
+		start := time.Now()
+		alone.Run()
 		times[each.call] += time.Since(start)
 	}
 	return times, nil
@@ -76,9 +78,9 @@ func (p *program) check() error {
 	return nil
 }
 
-func (p *program) Free() {
+func (p *program) Close() {
 	for _, b := range p.owned {
-		b.Free()
+		b.Close()
 	}
 	p.owned = nil
 }

@@ -17,7 +17,7 @@ func compileOne(t testing.TB, d *Device, k kernels.Kernel) (*program, []float32)
 		if err != nil {
 			t.Fatal(err)
 		}
-		t.Cleanup(buffer.Free)
+		t.Cleanup(buffer.Close)
 		philox.Stream{Item: uint32(i)}.Normals(buffer.start.Floats(n))
 		spans = append(spans, kernels.Whole(buffer))
 	}
@@ -25,7 +25,7 @@ func compileOne(t testing.TB, d *Device, k kernels.Kernel) (*program, []float32)
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(p.Free)
+	t.Cleanup(p.Close)
 	return p.(*program), spans[len(in)].Buffer.(*buffer).start.Floats(out[0])
 }
 
@@ -52,14 +52,12 @@ func TestWorkKeepsManyCoresBusy(t *testing.T) {
 		if items := p.job.phases[0].items; items <= threads/2 || items > threads {
 			t.Errorf("%s has %d items for %d threads", k.Name(), items, threads)
 		}
-		d.team.stop()
 	}
 }
 
 func TestPartialGradientsStaySmall(t *testing.T) {
 	k := kernels.Conv{Batch: 64, Height: 4, Width: 4, In: 256, Out: 256}
 	d := open(t, Options{Threads: 64})
-	defer d.team.stop()
 	d.rounds = 1
 	p, _ := compileOne(t, d, kernels.Backward{Of: k})
 	if copies := p.banks[0].words / (9 * k.In * k.Out); copies > 3 {
@@ -69,7 +67,6 @@ func TestPartialGradientsStaySmall(t *testing.T) {
 
 func TestMixedCoresGetRoundsOfLongWorkOnly(t *testing.T) {
 	d := open(t, Options{Threads: 8})
-	defer d.team.stop()
 	d.rounds = mixedRounds
 	long, _ := compileOne(t, d, kernels.Conv{Batch: 64, Height: 28, Width: 28, In: 32, Out: 32})
 	short, _ := compileOne(t, d, kernels.Conv{Batch: 1, Height: 28, Width: 28, In: 32, Out: 32})
@@ -79,16 +76,17 @@ func TestMixedCoresGetRoundsOfLongWorkOnly(t *testing.T) {
 }
 
 func TestForwardBitsDoNotDependOnThreads(t *testing.T) {
-	withWorkers(t, 5)
+	withHelpers(t, 5)
 	for _, k := range []kernels.Kernel{oneConv, oneNorm, oneLinear, oneAttention, oneDropout, manyMixes} {
 		var want []float32
 		for _, threads := range []int{1, 3, 64, 192} {
 			d := open(t, Options{Threads: threads})
+			d.threads.workers = min(threads, 5)
 			p, got := compileOne(t, d, k)
 			if err := p.Run(); err != nil {
 				t.Fatal(err)
 			}
-			if d.team.stop(); want == nil {
+			if want == nil {
 				want = got
 			}
 			if !slices.Equal(got, want) {
@@ -104,7 +102,7 @@ func TestPhasesWaitOnlyForTheirMemory(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer b.Free()
+	defer b.Close()
 	var calls []kernels.Call
 	for _, at := range [][2]int{{0, 8}, {0, 16}, {8, 24}, {32, 0}, {40, 7}} { // of the input and the output
 		calls = append(calls, kernels.Call{Kernel: kernels.SiLU{Len: 8}, In: []kernels.Span{{Buffer: b, Offset: at[0], Len: 8}}, Out: []kernels.Span{{Buffer: b, Offset: at[1], Len: 8}}})
@@ -113,7 +111,7 @@ func TestPhasesWaitOnlyForTheirMemory(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer p.Free()
+	defer p.Close()
 	for i, want := range []int{0, 0, 1, 2, 4} {
 		if got := p.(*program).job.phases[i].after; got != want {
 			t.Errorf("phase %d waits for %d, want %d", i, got, want)

@@ -12,7 +12,6 @@ import (
 func TestEveryTail(t *testing.T) {
 	for _, set := range InstructionSets() {
 		d := open(t, Options{Threads: 1, Instructions: set})
-		defer d.team.stop()
 		for n := simd.Slack + 1; n <= 2*simd.Slack; n++ {
 			for _, k := range []kernels.Differentiable{
 				kernels.Conv{Batch: 1, Height: 5, Width: 6, In: n, Out: n - simd.Slack + 1, Resample: kernels.Same},

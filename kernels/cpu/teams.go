@@ -3,6 +3,7 @@ package cpu
 import (
 	"context"
 
+	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/kernels/cpu/internal/jit"
 	"github.com/mote/mote/kernels/lanes"
 )
@@ -10,15 +11,15 @@ import (
 // runTeams gives each thread whole teams if that keeps them all busy, and otherwise shares each team out.
 func (d *Device) runTeams(ctx context.Context, job lanes.Job) error {
 	size := job.Passes[0].Program.Team
-	t, teams, threads := d.targetFor(job, 0), len(job.Lengths)/size, d.team.size
+	t, teams, threads := d.targetFor(job, 0), len(job.Lengths)/size, d.threads.size
 	const few, many = 4, 64 // vectors: too few to share, and too many for a core's cache
 	if vectors := size / t.Lanes; vectors < few || vectors < many && (teams%threads == 0 || teams >= 4*threads) {
-		return d.share(teams, func() func(int) error {
+		return parallel.WorkersOn(d.threads.workers, teams, func() func(int) error {
 			c := newCrew(job, t, nil)
 			return func(team int) error { return c.run(ctx, team*size) }
 		})
 	}
-	c := newCrew(job, t, d.team)
+	c := newCrew(job, t, d.threads)
 	for team := range teams {
 		if err := c.run(ctx, team*size); err != nil {
 			return err
@@ -30,37 +31,36 @@ func (d *Device) runTeams(ctx context.Context, job lanes.Job) error {
 // crew runs one team at a time.
 type crew struct {
 	workers []*laneWorker // by vector
-	threads *team
-	job     *job
+	job     *job          // nil if one thread does it all
 	task    func(vector int)
 }
 
-func newCrew(job lanes.Job, t jit.Target, threads *team) *crew {
-	c := &crew{threads: threads}
+func newCrew(job lanes.Job, t jit.Target, threads *threads) *crew {
+	c := &crew{}
 	for range job.Passes[0].Program.Team / t.Lanes {
 		c.workers = append(c.workers, newLaneWorker(job, t))
 	}
 	if threads != nil {
 		items := min(len(c.workers), mixedRounds*threads.workers)
-		c.job = threads.newJob(items, func(item, _ int) {
+		c.job = threads.newJob(threads.newPhase(items, func(item, _ int) {
 			for vector := item * len(c.workers) / items; vector < (item+1)*len(c.workers)/items; vector++ {
 				c.task(vector)
 			}
-		})
+		}))
 	}
 	return c
 }
 
 // each does a task for every vector.
 func (c *crew) each(task func(vector int)) {
-	if c.threads == nil {
+	if c.job == nil {
 		for vector := range c.workers {
 			task(vector)
 		}
 		return
 	}
 	c.task = task
-	c.threads.run(c.job)
+	c.job.Run()
 }
 
 // run takes the team that starts at a lane through all the passes.

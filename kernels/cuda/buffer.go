@@ -3,7 +3,6 @@
 package cuda
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -38,10 +37,15 @@ func (d *device) alloc(words int) (*buffer, error) {
 	}
 	b, bytes := &buffer{device: d, words: words}, 4*int64(min(words, 1<<60))
 	return b, d.do(func() (err error) {
-		if b.start, err = cu.MemAlloc(max(bytes, 4)); errors.Is(driver.Explain(err), driver.ErrOutOfMemory) {
+		b.start, err = cu.MemAlloc(max(bytes, 4))
+		if errors.Is(driver.Explain(err), driver.ErrOutOfMemory) {
 			free, _, err := cu.MemInfo()
-			return cmp.Or(err, error(&kernels.OutOfMemoryError{Need: d.allocated + bytes, Have: d.allocated + free}))
-		} else if err != nil {
+			if err != nil {
+				return err
+			}
+			return &kernels.OutOfMemoryError{Need: d.allocated + bytes, Have: d.allocated + free}
+		}
+		if err != nil {
 			return err
 		}
 		d.allocated += bytes
@@ -85,10 +89,18 @@ func (b *buffer) Write(offset int, src []float32) error {
 
 func (b *buffer) Read(offset int, dst []float32) error {
 	return b.copy(offset, dst, func(at cu.DevicePtr, piece, staged []float32) error {
-		err := cmp.Or(cu.MemcpyDtoHAsync(unsafe.Pointer(&staged[0]), at, 4*int64(len(piece)), b.device.stream), b.device.wait())
+		err := b.device.fetch(staged, at)
 		copy(piece, staged)
 		return err
 	})
+}
+
+// fetch copies to pinned memory, and waits for that.
+func (d *device) fetch(pinned []float32, from cu.DevicePtr) error {
+	if err := cu.MemcpyDtoHAsync(unsafe.Pointer(unsafe.SliceData(pinned)), from, 4*int64(len(pinned)), d.stream); err != nil {
+		return err
+	}
+	return d.wait()
 }
 
 // Edit works in pinned memory of its own, so that only the card copies.
@@ -101,7 +113,7 @@ func (b *buffer) Edit(offset, n int, change func([]float32) error) error {
 		if err := d.growEdited(n); err != nil {
 			return err
 		}
-		return cmp.Or(cu.MemcpyDtoHAsync(unsafe.Pointer(&d.edited[0]), b.at(offset), 4*int64(n), d.stream), d.wait())
+		return d.fetch(d.edited[:n], b.at(offset))
 	}); err != nil {
 		return err
 	}
@@ -117,9 +129,13 @@ func (d *device) growEdited(words int) (err error) {
 	if d.edited != nil && len(d.edited) >= words {
 		return nil
 	}
-	if err = cmp.Or(d.wait(), freePinned(&d.edited)); err == nil {
-		d.edited, err = driver.Pinned(max(words, 1))
+	if err := d.wait(); err != nil {
+		return err
 	}
+	if err := freePinned(&d.edited); err != nil {
+		return err
+	}
+	d.edited, err = driver.Pinned(max(words, 1))
 	return err
 }
 
@@ -130,7 +146,7 @@ func freePinned(memory *[]float32) (err error) {
 	return err
 }
 
-func (b *buffer) Free() {
+func (b *buffer) Close() {
 	if b.start != 0 {
 		b.device.release(func() error { return cu.MemFree(b.start) })
 		b.device.allocated -= 4 * int64(b.words)

@@ -4,21 +4,19 @@ package cuda
 
 import (
 	"bytes"
-	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
 	"gorgonia.org/cu"
 
 	"github.com/mote/mote/internal/atomicfile"
 	"github.com/mote/mote/internal/cache"
+	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/kernels/cuda/internal/driver"
 	"github.com/mote/mote/kernels/cuda/internal/source"
 )
@@ -104,17 +102,14 @@ func (d *device) load(launches []source.Launch) error {
 			missing = append(missing, l)
 		}
 	}
-	cubins, group := make([][]byte, len(missing)), new(errgroup.Group)
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i, l := range missing {
-		group.Go(func() (err error) {
-			if cubins[i], err = d.compiler.cubin(l.Source); err != nil {
-				return fmt.Errorf("cannot compile %s: %w", l.Name, err)
-			}
-			return nil
-		})
-	}
-	if err := group.Wait(); err != nil {
+	cubins := make([][]byte, len(missing))
+	err := parallel.Try(len(missing), func(i int) (err error) {
+		if cubins[i], err = d.compiler.cubin(missing[i].Source); err != nil {
+			return fmt.Errorf("cannot compile %s: %w", missing[i].Name, err)
+		}
+		return nil
+	})
+	if err != nil {
 		return err
 	}
 	return d.do(func() error {
@@ -125,7 +120,10 @@ func (d *device) load(launches []source.Launch) error {
 			}
 			d.modules = append(d.modules, module)
 			function, err := module.Function(l.Name)
-			if err := cmp.Or(err, driver.AllowShared(function, l.SharedBytes)); err != nil {
+			if err != nil {
+				return err
+			}
+			if err := driver.AllowShared(function, l.SharedBytes); err != nil {
 				return err
 			}
 			d.functions[l.Source] = function

@@ -137,7 +137,7 @@ func TestCopiesOutliveTheStagingMemory(t *testing.T) {
 	defer func(old int) { stagingWords = old }(stagingWords)
 	stagingWords = 50
 	b := must(open(t, Options{}).Alloc(1000))
-	defer b.Free()
+	defer b.Close()
 	want, got := make([]float32, 1000), make([]float32, 1000)
 	for i := range 990 {
 		want[i] = float32(i)

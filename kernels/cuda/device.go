@@ -69,7 +69,7 @@ func New(options Options) (kernels.Device, error) {
 		}
 		return err
 	}); err != nil {
-		return nil, cmp.Or(err, d.card.ReleasePrimaryCtx())
+		return nil, errors.Join(err, d.card.ReleasePrimaryCtx())
 	}
 	return d, nil
 }
@@ -91,7 +91,8 @@ func (d *device) identify(options Options) (architecture int, err error) {
 			return 0, err
 		}
 	}
-	if architecture = 10*values[0] + values[1]; architecture < oldestArchitecture {
+	architecture = 10*values[0] + values[1]
+	if architecture < oldestArchitecture {
 		return 0, fmt.Errorf("the %s has compute capability %d.%d, and mote needs 7.5", d.name, values[0], values[1])
 	}
 	d.target = source.Target{Processors: values[2], SharedBytes: values[3], TF32: !options.Float32 && architecture >= tf32Architecture}
@@ -120,7 +121,12 @@ func (d *device) do(calls func() error) error {
 
 // release frees something once the GPU is done with it. The next call reports a failure.
 func (d *device) release(free func() error) {
-	err := d.do(func() error { return cmp.Or(d.wait(), free()) })
+	err := d.do(func() error {
+		if err := d.wait(); err != nil {
+			return err
+		}
+		return free()
+	})
 	if !d.closed {
 		d.failure = err
 	}
@@ -151,8 +157,8 @@ func (d *device) Close() error {
 		for _, module := range d.modules {
 			errs = append(errs, module.Unload())
 		}
-		return cmp.Or(errs...)
+		return errors.Join(errs...)
 	})
 	d.closed = true
-	return cmp.Or(d.failure, driver.Explain(d.card.ReleasePrimaryCtx()))
+	return errors.Join(d.failure, driver.Explain(d.card.ReleasePrimaryCtx()))
 }

@@ -102,26 +102,45 @@ func (c *chunk) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer program.scratch.Free()
+	defer program.scratch.Close()
 	for _, t := range c.uploads {
-		err = cmp.Or(err, program.scratch.Write(t.offset, t.host))
-	}
-	launch := func(launches []source.Launch) {
-		if err = cmp.Or(err, ctx.Err()); err == nil {
-			err = program.do(func() error { return program.launch(launches) })
+		if err := program.scratch.Write(t.offset, t.host); err != nil {
+			return err
 		}
 	}
 	for _, pass := range passes {
-		launch(pass.Begin)
-		for steps := slices.Max(c.Lengths[c.first:][:c.count]); pass.Step != nil && steps > 0 && err == nil; steps-- {
-			launch(pass.Step)
+		if err := c.launch(ctx, program, pass); err != nil {
+			return err
 		}
-		launch(pass.End)
 	}
-	for i := 0; i < len(c.downloads) && err == nil; i++ {
-		err = program.scratch.Read(c.downloads[i].offset, c.downloads[i].host)
+	for _, t := range c.downloads {
+		if err := program.scratch.Read(t.offset, t.host); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
+}
+
+// launch runs a pass. Only teams have launches for each step, since their lanes wait for each other.
+func (c *chunk) launch(ctx context.Context, p *program, pass source.LaneLaunches) error {
+	steps := 0
+	if pass.Step != nil {
+		steps = slices.Max(c.Lengths[c.first:][:c.count])
+	}
+	for _, part := range []struct {
+		launches []source.Launch
+		times    int
+	}{{pass.Begin, 1}, {pass.Step, steps}, {pass.End, 1}} {
+		for range part.times {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			if err := p.do(func() error { return p.launch(part.launches) }); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // layOutStreams returns the facts of lanes.cuh. Lanes whose rows adjoin or overlap on

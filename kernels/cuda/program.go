@@ -4,6 +4,7 @@ package cuda
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"time"
 	"unsafe"
@@ -49,7 +50,7 @@ func (d *device) capture(calls [][]source.Launch, scratch int) (*program, error)
 		p.graph, err = driver.Capture(d.stream, func() error { return p.launch(slices.Concat(calls...)) })
 		return err
 	}); err != nil {
-		p.scratch.Free()
+		p.scratch.Close()
 		return nil, err
 	}
 	return p, nil
@@ -63,7 +64,7 @@ func (d *device) prepare(calls [][]source.Launch, scratch int) (_ *program, err 
 	}
 	defer func() {
 		if err != nil {
-			p.scratch.Free()
+			p.scratch.Close()
 		}
 	}()
 	if err := p.findBuffers(all); err != nil {
@@ -98,12 +99,14 @@ func (p *program) launch(launches []source.Launch) error {
 	for _, l := range launches {
 		pointers, args := make([]cu.DevicePtr, len(l.Args)), make([]unsafe.Pointer, len(l.Args))
 		for i, arg := range l.Args {
-			if args[i] = unsafe.Pointer(&pointers[i]); arg.Len > 0 {
+			args[i] = unsafe.Pointer(&pointers[i])
+			if arg.Len > 0 {
 				b, _ := arg.Buffer.(*buffer)
 				pointers[i] = cmp.Or(b, p.scratch).at(arg.Offset)
 			}
 		}
-		if err := p.device.functions[l.Source].Launch(l.Blocks, 1, 1, l.Threads, 1, 1, l.SharedBytes, p.device.stream, args); err != nil {
+		function := p.device.functions[l.Source]
+		if err := function.Launch(l.Blocks, 1, 1, l.Threads, 1, 1, l.SharedBytes, p.device.stream, args); err != nil {
 			return err
 		}
 	}
@@ -123,34 +126,49 @@ func (p *program) Run() error {
 
 // Profile launches the kernels one by one, with an event between calls.
 func (p *program) Profile() ([]time.Duration, error) {
-	times, stream := make([]time.Duration, len(p.calls)), p.device.stream
+	times := make([]time.Duration, len(p.calls))
 	return times, p.do(func() (err error) {
 		events := make([]cu.Event, len(p.calls)+1)
 		for i := range events {
 			if events[i], err = cu.MakeEvent(cu.DefaultEvent); err != nil {
 				return err
 			}
-			defer func() { err = cmp.Or(err, cu.DestroyEvent(&events[i])) }()
+			defer func() { err = errors.Join(err, cu.DestroyEvent(&events[i])) }()
 		}
-		// A run of the graph keeps the GPU busy while the launches queue up behind it,
-		// so that the events time the kernels and not the host.
-		err = cmp.Or(p.graph.Launch(stream), events[0].Record(stream))
-		for i, launches := range p.calls {
-			err = cmp.Or(err, p.launch(launches), events[i+1].Record(stream))
+		if err := p.launchBetween(events); err != nil {
+			return err
 		}
-		err = cmp.Or(err, p.device.wait())
-		for i := 0; i < len(times) && err == nil; i++ {
-			var milliseconds float64
-			milliseconds, err = events[i].Elapsed(events[i+1])
+		for i := range times {
+			milliseconds, err := events[i].Elapsed(events[i+1])
+			if err != nil {
+				return err
+			}
 			times[i] = time.Duration(milliseconds * float64(time.Millisecond))
 		}
-		return err
+		return nil
 	})
 }
 
-func (p *program) Free() {
+// launchBetween runs the graph first, which keeps the GPU busy while the launches
+// queue up behind it, so that the events time the kernels and not the host.
+func (p *program) launchBetween(events []cu.Event) error {
+	if err := p.graph.Launch(p.device.stream); err != nil {
+		return err
+	}
+	for i, launches := range slices.Concat([][]source.Launch{nil}, p.calls) {
+		if err := p.launch(launches); err != nil {
+			return err
+		}
+		if err := events[i].Record(p.device.stream); err != nil {
+			return err
+		}
+	}
+	return p.device.wait()
+}
+
+func (p *program) Close() {
 	if p.scratch.start != 0 {
 		p.device.release(p.graph.Destroy)
-		p.scratch.Free()
+		p.scratch.Close()
 	}
 }

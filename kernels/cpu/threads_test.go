@@ -2,37 +2,34 @@ package cpu
 
 import (
 	"runtime"
+	"sync"
 	"sync/atomic"
 	"testing"
-	"testing/synctest"
 
 	"pgregory.net/rapid"
+
+	"github.com/mote/mote/internal/conformance"
 )
 
-// withWorkers lets a team have more workers than this machine has cores.
-func withWorkers(t *testing.T, n int) {
+// withHelpers lets the pool have more threads than this machine has cores.
+func withHelpers(t *testing.T, n int) {
 	before := runtime.GOMAXPROCS(n)
-	cores = n
-	t.Cleanup(func() {
-		runtime.GOMAXPROCS(before)
-		cores = runtime.NumCPU()
-	})
+	t.Cleanup(func() { runtime.GOMAXPROCS(before) })
 }
 
 func TestWorkersDoNotOutnumberCores(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(runtime.NumCPU() + 1))
-	team := newTeam(runtime.GOMAXPROCS(0))
-	if team.stop(); team.workers != runtime.NumCPU() {
+	team := open(t, Options{}).threads
+	if team.workers != runtime.NumCPU() {
 		t.Errorf("%d workers share %d cores", team.workers, runtime.NumCPU())
 	}
 }
 
 func TestTeamDoesEachItemOnceAndInOrder(t *testing.T) {
-	withWorkers(t, 20)
+	withHelpers(t, 20)
 	rapid.Check(t, func(t *rapid.T) {
-		team := newTeam(rapid.IntRange(1, 24).Draw(t, "size"))
-		defer team.stop()
-		var j job
+		team := newThreads(rapid.IntRange(1, 24).Draw(t, "size"), 20)
+		j := team.newJob()
 		var faults atomic.Int64
 		busy := make([]atomic.Bool, team.workers)
 		runs := make([][]int64, rapid.IntRange(1, 6).Draw(t, "phases")) // the race detector watches these
@@ -50,7 +47,8 @@ func TestTeamDoesEachItemOnceAndInOrder(t *testing.T) {
 			p.after, j.phases = after, append(j.phases, p)
 		}
 		for run := range int64(3) {
-			if team.run(&j); faults.Load() > 0 || !allEqual(runs, run+1) {
+			j.Run()
+			if faults.Load() > 0 || !allEqual(runs, run+1) {
 				t.Fatalf("run %d had %d faults, and its items have run %v times", run+1, faults.Load(), runs)
 			}
 		}
@@ -68,35 +66,32 @@ func allEqual(rows [][]int64, want int64) bool {
 	return true
 }
 
-// In these two the clock stands still, as a coarse one does between ticks.
-
 func TestOthersTakeOverFromAStuckWorker(t *testing.T) {
-	withWorkers(t, 4)
-	synctest.Test(t, func(*testing.T) {
-		team := newTeam(4)
-		defer team.stop()
-		const items = 16
-		others := make(chan struct{}, items)
-		team.run(team.newJob(items, func(item, _ int) {
-			if item > 0 {
-				others <- struct{}{}
-				return
-			}
-			for range items - 1 { // three of them are in this item's own queue
-				<-others
-			}
-		}))
-	})
+	withHelpers(t, 4)
+	const items = 16
+	four, others := newThreads(4, 4), make(chan struct{}, items)
+	four.newJob(four.newPhase(items, func(item, _ int) {
+		if item > 0 {
+			others <- struct{}{}
+			return
+		}
+		for range items - 1 { // three of them are in this item's own queue
+			<-others
+		}
+	})).Run()
 }
 
-func TestIdleHelpersSleep(t *testing.T) {
-	withWorkers(t, 4)
-	synctest.Test(t, func(t *testing.T) {
-		team := newTeam(64)
-		defer team.stop()
-		team.run(team.newJob(64, func(int, int) {}))
-		if synctest.Wait(); team.workers != 4 || team.sleepers.Load() != 3 {
-			t.Errorf("%d workers share 4 cores, and %d sleep", team.workers, team.sleepers.Load())
-		}
-	})
+func TestGoroutinesMayRunLanesOnOneDevice(t *testing.T) {
+	withHelpers(t, 3)
+	d := open(t, Options{Threads: 7})
+	d.threads.workers = 3
+	var callers sync.WaitGroup
+	for _, seed := range []int{2, 15, 20, 21, 22, 44} { // a recursion, a sampler and teams
+		callers.Go(func() {
+			if err := (conformance.LaneCase{Seed: seed}).Check(d); err != nil {
+				t.Errorf("seed %d: %v", seed, err)
+			}
+		})
+	}
+	callers.Wait()
 }
