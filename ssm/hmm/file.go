@@ -12,6 +12,14 @@ import (
 	"github.com/mote/mote/ssm/markov"
 )
 
+// The kinds of emission, as model files spell them.
+const (
+	categoricalKind = "categorical"
+	poissonKind     = "poisson"
+	gaussianKind    = "gaussian"
+	mixtureKind     = "mixture"
+)
+
 type file[Emission any] struct {
 	Series     string      `json:"series,omitempty"`
 	Columns    []string    `json:"columns,omitempty"`

@@ -119,7 +119,7 @@ func TestAStepOfEMWithGaps(t *testing.T) {
 			near(t, kind+" mean", got.Means.RawRowView(k-1), mean, 1e-10)
 			for i := range dim * dim {
 				if kind == "full" || i/dim == i%dim {
-					near(t, kind+" covariance", []float64{got.covariance(k-1).At(i/dim, i%dim)}, []float64{covariance.At(i/dim, i%dim)}, 1e-10)
+					near(t, kind+" covariance", []float64{covarianceOf(got, k-1).At(i/dim, i%dim)}, []float64{covariance.At(i/dim, i%dim)}, 1e-10)
 				}
 			}
 		}
@@ -127,7 +127,7 @@ func TestAStepOfEMWithGaps(t *testing.T) {
 }
 
 func expectedMoments(g Gaussian, data, posterior datasets.Series, state int) ([]float64, *mat.SymDense) {
-	whole, _ := distmv.NewNormal(g.Means.RawRowView(state), mat.NewSymDense(data.Dim, g.covariance(state).RawMatrix().Data), nil)
+	whole, _ := distmv.NewNormal(g.Means.RawRowView(state), mat.NewSymDense(data.Dim, covarianceOf(g, state).RawMatrix().Data), nil)
 	total, mean, squares := 0.0, make([]float64, data.Dim), mat.NewSymDense(data.Dim, nil)
 	for t := range data.Steps() {
 		y, w := slices.Clone(data.Values[t*data.Dim:][:data.Dim]), posterior.Values[t*posterior.Dim+state]

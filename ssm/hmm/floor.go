@@ -2,13 +2,16 @@ package hmm
 
 import (
 	"cmp"
+	"iter"
 	"math"
 	"slices"
 	"sync"
 
 	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/ssm/internal/recur"
 )
 
@@ -33,27 +36,33 @@ type column struct {
 }
 
 func columnsOf(data datasets.Series, order []int) []column {
-	sums := newMoments(data.Dim)
-	for _, series := range order {
-		for row := range slices.Chunk(data.At(series), data.Dim) {
-			sums.add(row)
-		}
-	}
 	columns := make([]column, data.Dim)
-	for d, m := range sums {
-		columns[d] = column{mean: m.mean, variance: cmp.Or(m.variance(), m.mean*m.mean, 1), span: 2 * math.Sqrt(m.squares)}
-		columns[d].distinct = sync.OnceValue(func() (values []float64) {
-			for row := range slices.Chunk(data.Values, data.Dim) {
-				if isFinite(row[d]) {
-					values = append(values, row[d])
-				}
-			}
-			slices.Sort(values)
-			return slices.Compact(values)
-		})
-	}
+	parallel.Each(data.Dim, func(d int) {
+		values := make([]float64, 0, data.Steps())
+		for _, series := range order {
+			values = appendFinite(values, slices.Chunk(data.At(series), data.Dim), d)
+		}
+		var mean, variance float64
+		if len(values) > 0 {
+			mean, variance = stat.PopMeanVariance(values, nil)
+		}
+		distinct := sync.OnceValue(func() []float64 { return slices.Compact(slices.Sorted(slices.Values(values))) })
+		columns[d] = column{mean, cmp.Or(variance, mean*mean, 1), 2 * math.Sqrt(variance*float64(len(values))), distinct}
+	})
 	return columns
 }
+
+// appendFinite appends element d of each point that has it.
+func appendFinite(values []float64, points iter.Seq[[]float64], d int) []float64 {
+	for point := range points {
+		if isFinite(point[d]) {
+			values = append(values, point[d])
+		}
+	}
+	return values
+}
+
+func isFinite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
 
 // floor returns the least variance for a Gaussian of that mean, whose errors had that mean square.
 func (c column) floor(mean, square, variance float64) float64 {
@@ -91,7 +100,8 @@ func (c column) gapAt(x float64) float64 {
 
 // raise lifts the variance in each direction to the floor, and returns in how many it had to.
 func raise(covariance *mat.Dense, floors []float64) (raised int) {
-	dim, unit := len(floors), func(i, j int) float64 { return math.Sqrt(floors[i]) * math.Sqrt(floors[j]) }
+	dim := len(floors)
+	unit := func(i, j int) float64 { return math.Sqrt(floors[i]) * math.Sqrt(floors[j]) }
 	excess := mat.NewSymDense(dim, nil) // over the floor, in units of it
 	for i := range dim {
 		for j := range i {

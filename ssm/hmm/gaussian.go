@@ -1,7 +1,6 @@
 package hmm
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -11,14 +10,13 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/mote/mote/internal/simplex"
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/ssm/internal/chance"
 	"github.com/mote/mote/ssm/internal/recur"
 )
 
-// Gaussian emits vectors, any of whose elements may be missing. Each state has one
-// component, or with Weights a mixture of several; a state's components are adjacent.
+// Gaussian emits vectors, any of whose elements may be missing. Each state has one component,
+// or with Weights a mixture of several (section IV.A). A state's components are adjacent.
 type Gaussian struct {
 	Means       *mat.Dense   // [component][dim]
 	Variances   *mat.Dense   // [component][dim], or else
@@ -43,47 +41,48 @@ func (g Gaussian) check(states int) error {
 		return errors.New("a Gaussian emission needs means, and either variances or covariances")
 	}
 	n, dim := states*g.perState(), g.Means.RawMatrix().Cols
-	err := recur.CheckMatrix("means", g.Means, n, dim)
-	for i := 0; g.Weights != nil && i < states && err == nil; i++ {
-		if err = recur.CheckMatrix("weights", g.Weights, states, g.perState()); err == nil {
-			err = simplex.Check(fmt.Sprintf("weights[%d]", i), g.Weights.RawRowView(i))
-		}
-	}
-	if g.Variances != nil {
-		if err = cmp.Or(err, recur.CheckMatrix("variances", g.Variances, n, dim)); err == nil && mat.Min(g.Variances) < 1e-280 {
-			return errors.New("variances must all be positive")
-		}
+	if err := recur.CheckMatrix("means", g.Means, n, dim); err != nil {
 		return err
 	}
-	if len(g.Covariances) != n {
-		return cmp.Or(err, fmt.Errorf("there are %d covariances for %d means", len(g.Covariances), n))
-	}
-	for i := 0; i < n && err == nil; i++ {
-		if err = recur.CheckCovariance(fmt.Sprintf("covariances[%d]", i), g.Covariances[i], dim); err == nil {
-			if _, d := recur.LDL(g.Covariances[i]); slices.Min(d) < 1e-280 {
-				return fmt.Errorf("covariances[%d] is singular, so it has no density", i)
-			}
+	if g.Weights != nil {
+		if err := checkDistributions("weights", g.Weights, states); err != nil {
+			return err
 		}
 	}
-	return err
-}
-
-func (g Gaussian) covariance(component int) *mat.Dense {
-	if g.Covariances != nil {
-		return g.Covariances[component]
+	const leastVariance = 1e-280 // whose inverse can still be multiplied
+	if g.Variances != nil {
+		if mat.Min(g.Variances) < leastVariance {
+			return errors.New("variances must all be positive")
+		}
+		return recur.CheckMatrix("variances", g.Variances, n, dim)
 	}
-	return mat.DenseCopyOf(mat.NewDiagDense(g.Means.RawMatrix().Cols, g.Variances.RawRowView(component)))
-}
-
-func (g Gaussian) variance(component, d int) float64 {
-	if g.Covariances != nil {
-		return g.Covariances[component].At(d, d)
+	if len(g.Covariances) != n {
+		return fmt.Errorf("there are %d covariances for %d means", len(g.Covariances), n)
 	}
-	return g.Variances.At(component, d)
+	for i, c := range g.Covariances {
+		if err := recur.CheckCovariance(fmt.Sprintf("covariances[%d]", i), c, dim); err != nil {
+			return err
+		}
+		if _, d := recur.LDL(c); slices.Min(d) < leastVariance {
+			return fmt.Errorf("covariances[%d] is singular, so it has no density", i)
+		}
+	}
+	return nil
 }
 
-// param returns a block of rows for each component.
-func (g Gaussian) param(p *program, rows, cols int, of func(g Gaussian, component int) []float64) func(component lanes.Index) lanes.Array {
+// diagonal returns a component's variances.
+func (g Gaussian) diagonal(component int) (variances []float64) {
+	if g.Variances != nil {
+		return g.Variances.RawRowView(component)
+	}
+	for d := range g.Means.RawMatrix().Cols {
+		variances = append(variances, g.Covariances[component].At(d, d))
+	}
+	return variances
+}
+
+// param declares a matrix for each component of each model.
+func (g Gaussian) param(p *program, rows, cols int, of func(Gaussian, int) []float64) func(component lanes.Index) lanes.Array {
 	n := g.shape(0).size
 	table := p.Param(n*rows, cols, func(m int) (values []float64) {
 		for c := range n {
@@ -96,19 +95,20 @@ func (g Gaussian) param(p *program, rows, cols int, of func(g Gaussian, componen
 
 func logScale(variance float64) float64 { return -math.Log(2*math.Pi*variance) / 2 }
 
+// ifSeen returns v, or zero if y is missing.
 func (p *program) ifSeen(y, v lanes.Value) lanes.Value {
 	return p.Select(lanes.Missing(y), p.Const(0), v)
 }
 
-// errors returns a function that gives an element of y less a component's mean, or zero if it is missing.
-func (g Gaussian) errors(p *program, y lanes.Array) func(d, component lanes.Index) lanes.Value {
+// residuals returns a function that gives an element of y less a component's mean, or zero if it is missing.
+func (g Gaussian) residuals(p *program, y lanes.Array) func(d, component lanes.Index) lanes.Value {
 	means := g.param(p, 1, y.Cols, func(g Gaussian, c int) []float64 { return g.Means.RawRowView(c) })
 	return func(d, c lanes.Index) lanes.Value { return p.ifSeen(y.Get(d), p.Sub(y.Get(d), means(c).Get(d))) }
 }
 
-// density returns a function that gives a component's log-density from its errors. With
+// logDensity returns a function that gives a component's log-density from its residuals. With
 // covariances, they must be all there or all missing.
-func (g Gaussian) density(p *program, y lanes.Array) func(component lanes.Index, errors lanes.Array) lanes.Value {
+func (g Gaussian) logDensity(p *program, y lanes.Array) func(component lanes.Index, residuals lanes.Array) lanes.Value {
 	dim := y.Cols
 	if g.Covariances == nil {
 		terms := g.param(p, dim, 2, func(g Gaussian, c int) (values []float64) {
@@ -133,13 +133,14 @@ func (g Gaussian) density(p *program, y lanes.Array) func(component lanes.Index,
 	})
 	return func(c lanes.Index, e lanes.Array) lanes.Value {
 		white := p.Product(e, whiteners(c).View(first, first, dim, dim).T())
-		return p.ifSeen(y.Get(first), p.MulSub(p.Const(0.5), p.Product(white, white.T()).Get(first), whiteners(c).At(lanes.I(dim), first)))
+		squares := p.Product(white, white.T()).Get(first)
+		return p.ifSeen(y.Get(first), p.MulSub(p.Const(0.5), squares, whiteners(c).At(lanes.I(dim), first)))
 	}
 }
 
 // logs returns the log of each component's weight times its density, and of each state's sum of them.
 func (g Gaussian) logs(p *program, y lanes.Array) (byComponent, byState lanes.Array) {
-	errors := g.errors(p, y)
+	residuals := g.residuals(p, y)
 	weights := g.param(p, 1, 1, func(g Gaussian, c int) []float64 {
 		if g.Weights == nil {
 			return []float64{0}
@@ -147,19 +148,20 @@ func (g Gaussian) logs(p *program, y lanes.Array) (byComponent, byState lanes.Ar
 		row := g.Weights.RawRowView(c / g.perState())
 		return []float64{math.Log(row[c%len(row)] / floats.Sum(row))}
 	})
-	density := g.density(p, y)
+	logDensity := g.logDensity(p, y)
 	byComponent = p.Vector(g.shape(0).size, func(c lanes.Index) lanes.Value {
-		return p.Add(weights(c).Get(first), density(c, p.Vector(y.Cols, func(d lanes.Index) lanes.Value { return errors(d, c) })))
+		own := p.Vector(y.Cols, func(d lanes.Index) lanes.Value { return residuals(d, c) })
+		return p.Add(weights(c).Get(first), logDensity(c, own))
 	})
-	g.atGaps(p, y, errors, false, func(c lanes.Index, given conditional) {
+	g.atGaps(p, y, residuals, false, func(c lanes.Index, given conditional) {
 		byComponent.Put(c, p.Add(weights(c).Get(first), given.density()))
 	})
-	return byComponent, logSums(p.Builder, p.states, g.perState(), false, func(state, k lanes.Index) lanes.Value {
+	return byComponent, p.logSums(p.states, g.perState(), false, func(state, k lanes.Index) lanes.Value {
 		return byComponent.Get(state.Times(g.perState()).Plus(k))
 	})
 }
 
-func (g Gaussian) weigh(p *program, y lanes.Array) (lanes.Array, lanes.Value) {
+func (g Gaussian) likelihoods(p *program, y lanes.Array) (lanes.Array, lanes.Value) {
 	_, logs := g.logs(p, y)
 	return p.fromLogs(logs)
 }
@@ -171,16 +173,14 @@ func (Gaussian) explain(y []float64) string {
 	return ""
 }
 
-func (g Gaussian) drawer() (func(*rand.Rand, int, []float64), error) {
-	roots := make([]*mat.Dense, g.shape(0).size)
+func (g Gaussian) sampler() (func(*rand.Rand, int, []float64), error) {
+	var roots []*mat.Dense
+	for _, c := range g.Covariances {
+		roots = append(roots, recur.Root(c))
+	}
 	var pickers []chance.Categorical
-	for c := range roots {
-		if g.Covariances != nil {
-			roots[c] = recur.Root(g.Covariances[c])
-		}
-		if g.Weights != nil && c%g.perState() == 0 {
-			pickers = append(pickers, chance.NewCategorical(g.Weights.RawRowView(c/g.perState())))
-		}
+	if g.Weights != nil {
+		pickers = categoricals(g.Weights)
 	}
 	return func(r *rand.Rand, state int, y []float64) {
 		c := state * g.perState()
@@ -191,7 +191,7 @@ func (g Gaussian) drawer() (func(*rand.Rand, int, []float64), error) {
 			y[d] = r.NormFloat64()
 		}
 		for d := range slices.Backward(y) {
-			if roots[c] == nil {
+			if roots == nil {
 				y[d] = g.Means.At(c, d) + math.Sqrt(g.Variances.At(c, d))*y[d]
 			} else {
 				y[d] = g.Means.At(c, d) + floats.Dot(roots[c].RawRowView(d)[:d+1], y[:d+1])

@@ -87,6 +87,13 @@ func randomModel(r *rand.Rand, kind string, k, dim int, zeros, apart float64) Mo
 	return m
 }
 
+func covarianceOf(g Gaussian, component int) *mat.Dense {
+	if g.Covariances != nil {
+		return g.Covariances[component]
+	}
+	return mat.DenseCopyOf(mat.NewDiagDense(g.Means.RawMatrix().Cols, g.Variances.RawRowView(component)))
+}
+
 // logDensity is an emission's log-likelihood, by gonum.
 func logDensity(e Emission, state int, y []float64) float64 {
 	var seen []int
@@ -110,7 +117,7 @@ func logDensity(e Emission, state int, y []float64) float64 {
 	}
 	g, terms := e.(Gaussian), []float64{}
 	for c := state * g.perState(); len(terms) < g.perState(); c++ {
-		whole, _ := distmv.NewNormal(g.Means.RawRowView(c), mat.NewSymDense(len(y), g.covariance(c).RawMatrix().Data), nil)
+		whole, _ := distmv.NewNormal(g.Means.RawRowView(c), mat.NewSymDense(len(y), covarianceOf(g, c).RawMatrix().Data), nil)
 		part, _ := whole.MarginalNormal(seen, nil)
 		if terms = append(terms, part.LogProb(values)); g.Weights != nil {
 			terms[len(terms)-1] += math.Log(g.Weights.At(state, len(terms)-1))

@@ -1,8 +1,8 @@
-// Package hmm runs hidden Markov models over batches of series: likelihoods, filtering,
-// smoothing, decoding, path draws, simulation and fitting.
+// Package hmm runs hidden Markov models over batches of series: likelihoods, filtering and smoothing by the
+// forward-backward algorithm, Viterbi decoding, path draws, simulation, and fitting by Baum-Welch.
 //
-// The recursions work on rescaled probabilities, which is fast. They notice when that
-// could lose a state that matters later, and then do that series again in logarithms.
+// Start reading at forwardbackward.go. The sections that the files cite are those of Rabiner, "A tutorial on hidden
+// Markov models and selected applications in speech recognition" (1989), whose π, A and B are Start, Transition and Emission.
 package hmm
 
 import (
@@ -32,27 +32,30 @@ type Emission interface {
 	check(states int) error
 	// shape is what the models of one batch must share.
 	shape(states int) shape
-	// weigh returns each state's likelihood of the observation y, in a space, and the
+	// likelihoods returns bⱼ(y) for each state j, in the program's semiring, and the
 	// log of a factor that was taken out. A missing observation has likelihood 1.
-	weigh(p *program, y lanes.Array) (lanes.Array, lanes.Value)
-	// sums returns how many numbers a fit adds up in the lanes, and add adds a step's to them.
-	sums(states int) (rows, cols int)
-	add(p *program, sums, posterior lanes.Array)
-	// maximise returns the likeliest emission, given what a fit has added up.
-	maximise(s *statistics, columns []column) Emission
+	likelihoods(p *program, y lanes.Array) (lanes.Array, lanes.Value)
 	// explain says why no state can emit y, if the fault lies in y alone.
 	explain(y []float64) string
-	drawer() (func(r *rand.Rand, state int, y []float64), error)
+	sampler() (func(r *rand.Rand, state int, y []float64), error)
+
+	// statistics returns the size of the sufficient statistics that a lane adds up, and eStep adds a step's to them.
+	statistics(states int) (rows, cols int)
+	eStep(p *program, sums, posterior lanes.Array)
+	// mStep returns the likeliest emission, given those of all the series.
+	mStep(s *statistics) Emission
 }
 
 type shape struct {
 	kind              string
-	dim, size         int
+	dim, size         int // of an observation; and the symbols or the Gaussians
 	mixed, correlated bool
 }
 
+func (m Model) shape() shape { return m.Emission.shape(len(m.Start)) }
+
 // Dim returns the number of values observed at each step.
-func (m Model) Dim() int { return m.Emission.shape(len(m.Start)).dim }
+func (m Model) Dim() int { return m.shape().dim }
 
 // Check says what is wrong with the model, if anything.
 func (m Model) Check() error {
@@ -75,7 +78,7 @@ func (m Model) Simulate(seed uint64, lengths []int) (states, observations datase
 	if err := m.Check(); err != nil {
 		return states, observations, err
 	}
-	draw, err := m.Emission.drawer()
+	draw, err := m.Emission.sampler()
 	if err != nil {
 		return states, observations, err
 	}
@@ -85,9 +88,9 @@ func (m Model) Simulate(seed uint64, lengths []int) (states, observations datase
 	states, err = m.Chain.Simulate(seed, lengths)
 	parallel.Spans(states.Count(), 32*len(observations.Values)/max(len(lengths), 1), func(from, to int) {
 		for i := from; i < to; i++ {
-			r, dim := philox.Stream{Seed: seed, Purpose: philox.Emissions, Item: uint32(i)}.Rand(), observations.Dim
+			r := philox.Stream{Seed: seed, Purpose: philox.Emissions, Item: uint32(i)}.Rand()
 			for t, state := range states.At(i) {
-				draw(r, int(state), observations.At(i)[t*dim:][:dim])
+				draw(r, int(state), observations.At(i)[t*observations.Dim:][:observations.Dim])
 			}
 		}
 	})

@@ -2,7 +2,6 @@ package hmm
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -10,7 +9,6 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
-	"gonum.org/v1/gonum/stat/sampleuv"
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/internal/config"
@@ -36,10 +34,12 @@ type Family struct {
 
 const mostSymbols = 1 << 20
 
-// Starts returns models for [Fit] to start from: by clustering a sample of the data, or
+// Starts returns models for [Fit] to start from: by clustering a sample of the data (section V.C), or
 // at random for symbols. The order of the series makes no difference.
 func Starts(data datasets.Series, f Family) ([]Model, error) {
-	f.Emission, f.Components, f.Restarts = cmp.Or(f.Emission, gaussianKind), cmp.Or(f.Components, 1), cmp.Or(f.Restarts, 8)
+	f.Emission = cmp.Or(f.Emission, gaussianKind)
+	f.Components = cmp.Or(f.Components, 1)
+	f.Restarts = cmp.Or(f.Restarts, 8)
 	if err := cmp.Or(data.Check(),
 		config.OneOf("the emission", f.Emission, gaussianKind, poissonKind, categoricalKind),
 		config.Within("the number of states", f.States, 1, MaxStates),
@@ -51,14 +51,11 @@ func Starts(data datasets.Series, f Family) ([]Model, error) {
 		return nil, fmt.Errorf("a %s emission is of one column, and is no mixture", f.Emission)
 	}
 	if recur.Observed(data) == 0 {
-		return nil, errors.New("there is nothing to fit: every value is missing")
+		return nil, errNoData
 	}
-	var counts []float64
-	if f.Emission == categoricalKind {
-		var err error
-		if counts, err = f.frequencies(data); err != nil {
-			return nil, err
-		}
+	counts, err := f.countSymbols(data)
+	if err != nil {
+		return nil, err
 	}
 	n := f.States * f.Components
 	s := shape{kind: f.Emission, dim: data.Dim, size: cmp.Or(len(counts), n), correlated: f.correlated(data.Dim)}
@@ -68,17 +65,18 @@ func Starts(data datasets.Series, f Family) ([]Model, error) {
 	order := recur.Canonical(data)
 	var all cluster
 	for _, c := range columnsOf(data, order) {
-		all.means, all.variances = append(all.means, c.mean), append(all.variances, c.variance)
+		all.means = append(all.means, c.mean)
+		all.variances = append(all.variances, c.variance)
 	}
 	models := make([]Model, f.Restarts)
 	parallel.Each(len(models), func(i int) {
 		r := philox.Stream{Seed: f.Seed, Purpose: philox.Restarts, Item: uint32(i)}.Rand()
-		models[i].Chain = stickyChain(f.States, []float64{0.8, 0.5}[i%2])
-		models[i].Names = f.Names
+		stay := []float64{0.8, 0.5}[i%2]
 		if f.Emission == categoricalKind {
-			models[i].Emission = f.randomSymbols(r, counts)
+			models[i] = Model{stickyChain(f.States, stay), f.randomSymbols(r, counts)}
+			models[i].Names = f.Names
 		} else {
-			models[i].Emission = f.around(all.clusters(r, sample(r, data, order, n), n, i))
+			models[i] = f.startAt(all.startingClusters(r, sample(r, data, order, n), n, i), stay)
 		}
 	})
 	return models, nil
@@ -86,39 +84,45 @@ func Starts(data datasets.Series, f Family) ([]Model, error) {
 
 func (f Family) correlated(dim int) bool { return f.Emission == gaussianKind && !f.Diagonal && dim > 1 }
 
-// clusters returns n centres among some of c's points, and their variances. So that the starts differ,
-// every third is divisive, with 0, 2 or 4 spare clusters,
-// and every other k-means stops short of convergence.
-func (c cluster) clusters(r *rand.Rand, points [][]float64, n, start int) (centres [][]float64, variances []float64) {
+// startingClusters returns n clusters of some of c's points. So that the starts differ, every third is hierarchical,
+// with 8, 16 or 24 spare clusters, and every other k-means stops short of convergence.
+func (c cluster) startingClusters(r *rand.Rand, points [][]float64, n, start int) []cluster {
 	if start%3 == 1 {
-		if centres, variances = c.part(points).divide(r, n, 2*(start/3%3)); centres != nil {
-			return centres, variances
+		if clusters := c.hierarchical(r, points, n, 8+8*(start/3%3)); len(clusters) == n {
+			return clusters
 		}
 	}
-	variances = slices.Repeat(c.variances, n)
+	centres, _ := c.kMeans(r, points, n, []int{20, 1}[start%2])
+	variances, clusters := slices.Clone(c.variances), make([]cluster, n)
 	floats.Scale(1/float64(n), variances)
-	return kMeans(r, filled(points, c.means), c.variances, n, []int{20, 1}[start%2]), variances
-}
-
-func stickyChain(k int, stay float64) markov.Chain {
-	c := markov.Chain{Start: slices.Repeat([]float64{1 / float64(k)}, k), Transition: mat.NewDense(k, k, slices.Repeat([]float64{(1 - stay) / float64(k)}, k*k))}
-	for i := range k {
-		c.Transition.Set(i, i, c.Transition.At(i, i)+stay)
+	for i, centre := range centres {
+		clusters[i] = cluster{means: centre, variances: variances}
 	}
-	return c
+	return clusters
 }
 
-func (f Family) frequencies(data datasets.Series) ([]float64, error) {
+// stickyChain stays in its state with that probability, and else draws one evenly.
+func stickyChain(k int, stay float64) markov.Chain {
+	a := mat.NewDense(k, k, slices.Repeat([]float64{(1 - stay) / float64(k)}, k*k))
+	for i := range k {
+		a.Set(i, i, a.At(i, i)+stay)
+	}
+	return markov.Chain{Start: slices.Repeat([]float64{1 / float64(k)}, k), Transition: a}
+}
+
+// countSymbols returns how often each occurs, if the family has any.
+func (f Family) countSymbols(data datasets.Series) ([]float64, error) {
+	if f.Emission != categoricalKind {
+		return nil, nil
+	}
 	counts := make([]float64, len(f.Symbols))
 	for _, v := range data.Values {
-		switch {
-		case math.IsNaN(v):
-			continue
-		case v != math.Floor(v) || v < 0 || v >= float64(cmp.Or(len(f.Symbols), mostSymbols)):
+		if isCount(v, float64(cmp.Or(len(f.Symbols), mostSymbols)-1)) {
+			counts = append(counts, make([]float64, max(int(v)+1-len(counts), 0))...)
+			counts[int(v)]++
+		} else if !math.IsNaN(v) {
 			return nil, fmt.Errorf("%v is not the number of a symbol", v)
 		}
-		counts = append(counts, make([]float64, max(int(v)+1-len(counts), 0))...)
-		counts[int(v)]++
 	}
 	return counts, nil
 }
@@ -134,28 +138,31 @@ func (f Family) randomSymbols(r *rand.Rand, counts []float64) Emission {
 	return Categorical{f.Symbols, p}
 }
 
-// around returns emissions at the centres, with a variance for each of their values.
-func (f Family) around(centres [][]float64, variances []float64) Emission {
-	n, dim := len(centres), len(centres[0])
-	if f.Emission == poissonKind {
-		rates := slices.Concat(centres...)
-		for i := range rates {
-			rates[i] = max(rates[i], 0.01*float64(i+1)) // a rate of zero could never move
+// startAt returns a model with a state, or a component, for each cluster, in order of their means.
+func (f Family) startAt(clusters []cluster, stay float64) Model {
+	slices.SortStableFunc(clusters, func(a, b cluster) int { return slices.Compare(a.means, b.means) })
+	n, dim := len(clusters), len(clusters[0].means)
+	g, rates := Gaussian{Means: mat.NewDense(n, dim, nil), Variances: mat.NewDense(n, dim, nil)}, make([]float64, n)
+	for i, c := range clusters {
+		g.Means.SetRow(i, c.means)
+		g.Variances.SetRow(i, c.variances)
+		rates[i] = max(c.means[0], 0.01*float64(i+1)) // A rate of zero could never move.
+		if f.correlated(dim) {
+			g.Covariances = append(g.Covariances, mat.DenseCopyOf(mat.NewDiagDense(dim, c.variances)))
 		}
-		return Poisson{rates}
 	}
-	g := Gaussian{Means: mat.NewDense(n, dim, slices.Concat(centres...)), Variances: mat.NewDense(n, dim, variances)}
+	if f.correlated(dim) {
+		g.Variances = nil
+	}
 	if f.Components > 1 {
 		g.Weights = mat.NewDense(f.States, f.Components, slices.Repeat([]float64{1 / float64(f.Components)}, n))
 	}
-	if !f.correlated(dim) {
-		return g
+	m := Model{stickyChain(f.States, stay), g}
+	m.Names = f.Names
+	if f.Emission == poissonKind {
+		m.Emission = Poisson{rates}
 	}
-	covariances := make([]*mat.Dense, n)
-	for c := range covariances {
-		covariances[c] = g.covariance(c)
-	}
-	return Gaussian{Means: g.Means, Covariances: covariances, Weights: g.Weights}
+	return m
 }
 
 // sample returns some thousands of steps, evenly spread.
@@ -169,44 +176,4 @@ func sample(r *rand.Rand, data datasets.Series, order []int, clusters int) (poin
 		skip -= data.Len(series)
 	}
 	return points
-}
-
-// kMeans returns sorted centres, from the seeding of k-means++ and some rounds of Lloyd's algorithm.
-func kMeans(r *rand.Rand, points [][]float64, variances []float64, k, rounds int) [][]float64 {
-	nearest, distances := make([]int, len(points)), slices.Repeat([]float64{math.MaxFloat32}, len(points))
-	offer := func(c int, centre []float64) {
-		for i, point := range points {
-			distance := 0.0
-			for d, v := range point {
-				distance += (v - centre[d]) * (v - centre[d]) / variances[d]
-			}
-			if distance < distances[i] {
-				nearest[i], distances[i] = c, distance
-			}
-		}
-	}
-	centres := make([][]float64, k)
-	for c := range centres {
-		i, ok := sampleuv.NewWeighted(distances, r).Take()
-		if !ok { // there are fewer distinct points than centres
-			i = r.IntN(len(points))
-		}
-		centres[c] = slices.Clone(points[i])
-		offer(c, centres[c])
-	}
-	for range rounds {
-		counts := make([]float64, k)
-		for i, point := range points {
-			counts[nearest[i]]++
-			for d, v := range point {
-				centres[nearest[i]][d] += (v - centres[nearest[i]][d]) / counts[nearest[i]]
-			}
-			distances[i] = math.MaxFloat32
-		}
-		for c, centre := range centres {
-			offer(c, centre)
-		}
-	}
-	slices.SortFunc(centres, slices.Compare)
-	return centres
 }

@@ -1,12 +1,13 @@
 package hmm
 
 import (
-	"cmp"
 	"math/rand/v2"
 	"slices"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/mote/mote/datasets"
 )
 
 // In a batch with a dense model, a banded one has its zeros multiplied out.
@@ -31,14 +32,13 @@ func TestBandsEqualWholeMatrices(t *testing.T) {
 		_, data, _ := m.Simulate(1, slices.Repeat([]int{40}, c.series))
 		results := func(models ...Model) []float64 {
 			e := must(New(device, models...))
-			b := e.batch(data, nil)
-			_, smoothed, err := e.produce(t.Context(), b, beliefSlot, c.states, scaled, foresee, smooth)
-			scores, paths, failed := e.produce(t.Context(), b, pathSlot, 1, best, record, trace)
-			_, counts, stopped := e.run(t.Context(), b, scaled, foresee, count)
-			if err := cmp.Or(err, failed, stopped); err != nil {
-				t.Fatal(err)
-			}
-			return slices.Concat(smoothed.Values, scores.LogLikelihoods, paths.Values, counts[:m.summed()])
+			b := must(e.newBatch(data, 1))
+			var smoothed, paths datasets.Series
+			must(e.runInto(t.Context(), &smoothed, b, smoothing, scaled))
+			scores := must(e.runInto(t.Context(), &paths, b, backtracking, maxPlus))
+			f := &fitter{Engine: e, batch: must(e.newBatch(data, 1)), order: b.series}
+			counts := must(f.eStep(t.Context(), []int{0}))[0]
+			return slices.Concat(smoothed.Values, scores.LogLikelihoods, paths.Values, counts.transitions.RawMatrix().Data, counts.emission.RawMatrix().Data)
 		}
 		near(t, "the results", results(m), results(m, dense), 1e-12)
 	}

@@ -16,8 +16,8 @@ import (
 const (
 	// plainIterations come before any extrapolation, since EM's first steps are large and far from linear.
 	plainIterations = 20
-	// The limit on an extrapolation's length starts at reachFactor, and changes by it, as in SQUAREM.
-	reachFactor = 4
+	// The limit on an extrapolation's length starts at stepFactor, and changes by it, as in SQUAREM.
+	stepFactor = 4
 	// noise is the share of a log-likelihood's size that rounding may add to it, and fall the share that it cannot take.
 	noise, fall = 1e-14, 1e-12
 	// floorNoise is the rounding for each step of a model that is singular but for its floor.
@@ -39,34 +39,29 @@ type attempt struct {
 	previous, step Model // before the estimate, and EM's step from it
 	next           Model // to be scored
 	origin         origin
-	sums           *statistics // of next
-	gains          []float64   // of the EM steps since the last other move
-	visits         []float64   // the expected steps from each state, under the estimate
-	reach          float64
-	collapsed      int // the most directions in which one Gaussian is held at its floor
-	behind         bool
-}
-
-func newAttempt(start Model, steps int) *attempt {
-	return &attempt{next: start, reach: reachFactor, Estimate: Estimate{Report: ssm.Report{Steps: steps, Parameters: start.freeParameters()}}}
+	gains          []float64 // of the EM steps since the last other move
+	visits         []float64 // the expected steps from each state, under the estimate
+	longestStep    float64   // of SQUAREM
+	collapsed      int       // as in statistics
+	gaveUp         bool
 }
 
 // advance accepts the model that was just scored, unless it is worse, and makes the next or stops.
-func (a *attempt) advance(limits ssm.Limits, columns []column) {
-	gain := a.sums.logLikelihood - a.LogLikelihood
+func (a *attempt) advance(sums *statistics, limits ssm.Limits) {
+	gain := sums.logLikelihood - a.LogLikelihood
 	switch {
 	case a.origin != stepped && !(gain > 0):
 		a.retreat()
-	case a.Trace != nil && (a.sums.failure != nil || a.collapsed == 0 && !(gain >= -fall*a.size())):
-		a.Trace, a.Stop = append(a.Trace, a.sums.logLikelihood), ssm.Fell
+	case a.Trace != nil && (sums.failure != nil || a.collapsed == 0 && !(gain >= -fall*a.size())):
+		a.Trace = append(a.Trace, sums.logLikelihood)
+		a.Stop = ssm.Fell
 	default:
-		a.accept(gain, columns)
+		a.accept(sums, gain)
 		a.propose(limits.Tolerance * float64(a.Steps))
 	}
 	if a.Stop == "" && len(a.Trace) > limits.Iterations {
 		a.Stop = ssm.Capped
 	}
-	a.sums = nil
 }
 
 // size returns that to which the log-likelihood's rounding is in proportion.
@@ -87,23 +82,26 @@ func (a *attempt) retreat() {
 		a.Stop = ssm.Converged
 	}
 	a.Trace = append(a.Trace, a.LogLikelihood)
-	a.next, a.origin, a.gains = a.step, stepped, nil
-	a.reach = max(a.reach/(reachFactor*reachFactor), reachFactor/2)
+	a.next, a.origin = a.step, stepped
+	a.gains = nil
+	a.longestStep = max(a.longestStep/(stepFactor*stepFactor), stepFactor/2)
 }
 
-func (a *attempt) accept(gain float64, columns []column) {
+func (a *attempt) accept(sums *statistics, gain float64) {
 	if a.origin == stepped && a.Trace != nil {
 		a.gains = append(a.gains, gain)
 	} else {
 		a.gains = nil
 	}
-	a.previous, a.Model, a.LogLikelihood = a.Model, a.next, a.sums.logLikelihood
+	a.previous, a.Model = a.Model, a.next
+	a.LogLikelihood = sums.logLikelihood
 	a.Trace = append(a.Trace, a.LogLikelihood)
 	a.visits = a.visits[:0]
 	for state := range a.Model.Start {
-		a.visits = append(a.visits, floats.Sum(a.sums.moves.RawRowView(state)))
+		a.visits = append(a.visits, floats.Sum(sums.transitions.RawRowView(state)))
 	}
-	a.step, a.Warnings, a.collapsed = a.sums.maximise(columns)
+	a.step = sums.mStep()
+	a.Warnings, a.collapsed = sums.warnings, sums.collapsed
 }
 
 func (a *attempt) propose(tolerance float64) {
@@ -121,9 +119,9 @@ func (a *attempt) propose(tolerance float64) {
 	}
 	// Rounding the length to a power of √2 keeps the data's last bits, and so its units, from steering the fit.
 	length := math.Exp2(math.Round(-2*math.Log2(1-math.Sqrt(a.ratio()))) / 2)
-	if length >= a.reach {
-		length = a.reach
-		a.reach *= reachFactor
+	if length >= a.longestStep {
+		length = a.longestStep
+		a.longestStep *= stepFactor
 	}
 	if !(length > 1) {
 		return
@@ -131,7 +129,7 @@ func (a *attempt) propose(tolerance float64) {
 	if m := extrapolate(a.previous, a.Model, a.step, length); m.Check() == nil {
 		a.next, a.origin = m, extrapolated
 	} else {
-		a.reach = max(length/2, 2)
+		a.longestStep = max(length/2, 2)
 	}
 }
 
@@ -161,8 +159,8 @@ func (a *attempt) givesUp(leader *attempt, limits ssm.Limits) bool {
 		return false
 	}
 	pace := (a.Trace[n-1] - a.Trace[n-1-plainIterations/2]) / (plainIterations / 2)
-	a.behind = a.LogLikelihood+pace*float64(limits.Iterations-n) < leader.LogLikelihood
-	return a.behind
+	a.gaveUp = a.LogLikelihood+pace*float64(limits.Iterations-n) < leader.LogLikelihood
+	return a.gaveUp
 }
 
 func (a *attempt) agrees(best *attempt, within float64) bool {
