@@ -6,48 +6,69 @@ import (
 	"slices"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/phrase"
+	"github.com/mote/mote/sampling/formula/internal/syntax"
+	"github.com/mote/mote/sampling/internal/graph"
+	"github.com/mote/mote/sampling/internal/source"
+)
+
+type (
+	node  = syntax.Node
+	term  = graph.Term
+	shape = graph.Shape
 )
 
 // binder turns expressions into terms, and checks them against the data.
 type binder struct {
-	graph
-	data       datasets.Variables
-	values     map[string]*term   // by name
-	levels     map[*term][]string // of the text that indexes each vector
-	numberings map[*term][]string // the groups of the first index of each vector
+	*graph.Graph
+	data      datasets.Variables
+	values    map[string]*term // by name
+	facts     map[*term]*facts
+	undefined string // advice on a name that is near no other
 	// observations counts the vectors of data that the expression in hand has used, element by element.
 	observations int
-	undefined    string // advice on a name that is near no other
 	// branches counts the choices round the expression in hand. Inside one, data may be
 	// invalid in the elements that are not chosen.
 	branches int
 }
 
 // room is a variable so that tests can reach the limit quickly.
-var room = MaxElements
+var room = graph.MaxElements
 
-func newBinder(f *faults, data datasets.Variables) binder {
-	return binder{
-		graph: graph{faults: f, room: room}, data: data, values: map[string]*term{}, levels: map[*term][]string{}, numberings: map[*term][]string{},
-		undefined: "define it, or give it as data",
-	}
+func newBinder(f *source.Faults, data datasets.Variables) *binder {
+	c := &binder{Graph: graph.New(f), data: data, values: map[string]*term{}, facts: map[*term]*facts{}}
+	c.Room, c.undefined = room, "define it, or give it as data"
+	return c
 }
 
-func (c *binder) hasData(name string) bool {
-	_, ok := c.data[name]
-	return ok
+// facts is what this language knows of a term, beyond its values.
+type facts struct {
+	observed bool  // it has an element for each of some data
+	logits   *term // that it is the softmax of
+	groupFacts
+	listFacts
+	densityFacts
+}
+
+func (c *binder) about(t *term) *facts {
+	if c.facts[t] == nil {
+		c.facts[t] = &facts{}
+	}
+	return c.facts[t]
 }
 
 // argument is a term, with the expression that made it.
 type argument struct {
 	*term
+	*facts
 	from *node
 }
 
-func terms(args []argument) []*term {
-	all := make([]*term, len(args))
-	for i, arg := range args {
-		all[i] = arg.term
+func (c *binder) argument(t *term, from *node) argument { return argument{t, c.about(t), from} }
+
+func terms(args []argument) (all []*term) {
+	for _, arg := range args {
+		all = append(all, arg.term)
 	}
 	return all
 }
@@ -55,24 +76,32 @@ func terms(args []argument) []*term {
 // describe says what an element of data is.
 func (a argument) describe(i int) string {
 	switch {
-	case a.from.kind == nameNode:
-		return fmt.Sprintf("%s is %v", a.shape.element(a.from.text, min(i, a.size()-1)), a.value(i))
-	case a.size() == 1:
-		return fmt.Sprintf("this is %v", a.value(i))
+	case a.from.Kind == syntax.Name:
+		return fmt.Sprintf("%s is %v", a.Shape.Element(a.from.Text, min(i, a.Size()-1)), a.Value(i))
+	case a.Size() == 1:
+		return fmt.Sprintf("this is %v", a.Value(i))
 	}
-	return fmt.Sprintf("element %d of %s is %v", i+1, a.from.label(), a.value(i))
+	return fmt.Sprintf("element %d of %s is %v", i+1, a.from.Label(), a.Value(i))
 }
 
+// shaped says what an argument's shape is, as in "y is a vector of 3".
+func (a argument) shaped() string { return fmt.Sprintf("%s is %v", a.from.Label(), a.Shape) }
+
 func (c *binder) refuse(a argument, format string, args ...any) *term {
-	c.at = a.from.at
-	return c.failed(format, args...)
+	c.At = a.from.At
+	return c.Failf(format, args...)
+}
+
+func (c *binder) hasData(name string) bool {
+	_, ok := c.data[name]
+	return ok
 }
 
 // numeric binds an expression whose values must be numbers, and not levels of text.
 func (c *binder) numeric(n *node) argument {
 	a := c.expression(n)
-	if a.levels != nil {
-		c.refuse(a, "%s is text (%s) and not numbers; use it as an index, as in b[%[1]s], or mend the column", a.from.label(), listed(wordsAmong(a.levels)))
+	if a.isText {
+		c.refuse(a, "%s is text (%s) and not numbers; use it as an index, as in b[%[1]s], or mend the column", n.Label(), wordsAmong(a.groups))
 	}
 	return a
 }
@@ -81,153 +110,158 @@ func (c *binder) numeric(n *node) argument {
 func (c *binder) arguments(nodes []*node, takesText bool) []argument {
 	args := make([]argument, len(nodes))
 	for i, n := range nodes {
-		if i > 0 || !takesText {
+		if i == 0 && takesText {
+			args[i] = c.expression(n)
+		} else {
 			args[i] = c.numeric(n)
-		} else if args[i] = c.expression(n); args[i].levels != nil {
-			args[i].term = &term{shape: args[i].shape, values: args[i].values, groups: args[i].groups, observed: args[i].observed}
 		}
 	}
 	return args
 }
 
 func (c *binder) expression(n *node) argument {
-	a, observations := argument{number(n.number), n}, c.observations
-	switch {
-	case c.err != nil:
-	case n.kind == nameNode:
-		a.term = c.named(n)
-	case n.kind == indexNode:
-		a.term = c.index(n)
-	case n.kind == listNode:
-		a.term = c.list(n)
-	case n.kind == conditionNode:
-		a.term = c.condition(n)
-	case n.kind == callNode:
-		a.term = c.call(n)
-	}
-	if a.size() == 1 {
-		c.observations = observations
-	} else if a.observed = a.observed || c.observations > observations; a.observed {
+	before := c.observations
+	a := c.argument(c.termOf(n), n)
+	if a.Size() == 1 {
+		c.observations = before
+	} else if a.observed || c.observations > before {
+		a.observed = true
 		c.observations++
 	}
 	// A value with a tail may be ∞ - ∞ and still have a logarithm, so its NaN is left for what uses it.
-	if computed := n.kind == callNode || n.kind == conditionNode; computed && c.branches == 0 && a.tail == noTail {
-		if i := slices.IndexFunc(a.values, math.IsNaN); i >= 0 {
+	if computed := n.Kind == syntax.Call || n.Kind == syntax.Condition; computed && c.branches == 0 && !a.HasTail() {
+		if i := slices.IndexFunc(a.Values, math.IsNaN); i >= 0 {
 			c.refuse(a, "%s, whatever the parameters are; check that what it is computed from is in range", a.describe(i))
 		}
 	}
 	return a
 }
 
+func (c *binder) termOf(n *node) *term {
+	switch {
+	case c.Err != nil, n.Kind == syntax.Number:
+		return graph.Number(n.Value)
+	case n.Kind == syntax.Name:
+		return c.named(n)
+	case n.Kind == syntax.Index:
+		return c.index(n)
+	case n.Kind == syntax.List:
+		return c.list(n)
+	case n.Kind == syntax.Condition:
+		return c.condition(n)
+	case n.Text == "elements":
+		return c.elements(n)
+	}
+	f, _ := functionNamed(n.Text)
+	args := c.arguments(n.Args, f.takesText)
+	if c.Err != nil {
+		return graph.Unknown()
+	}
+	c.At = n.At
+	t := f.bind(c, n, args)
+	traceDensities(c.argument(t, n), args)
+	return t
+}
+
 func (c *binder) named(n *node) *term {
-	if t, ok := c.values[n.text]; ok {
+	if t, ok := c.values[n.Text]; ok {
 		return t
 	}
-	c.at = n.at
-	v, ok := c.data[n.text]
-	if x, isConstant := constants[n.text]; isConstant && !ok {
-		return number(x)
-	} else if isConstant && !n.quoted {
-		c.warn(n.at, "%s is the data's, and not the constant; write `%[1]s` to say so, or %s() for the constant", n.text, constantCall(x))
+	c.At = n.At
+	v, ok := c.data[n.Text]
+	if x, isConstant := constants[n.Text]; isConstant && !ok {
+		return graph.Number(x)
+	} else if isConstant && !n.Quoted {
+		c.Warn(Hidden, n.At, "%s is the data's, and not the constant; write `%[1]s` to say so, or %s for the constant", n.Text, constantCall(n.Text))
 	}
-	t := &term{shape: v.Shape, values: v.Values, levels: v.Levels, groups: v.Levels, observed: len(v.Values) > 1}
+	t := graph.Data(v.Shape, v.Values)
 	switch missing := slices.IndexFunc(v.Values, math.IsNaN); {
 	case !ok:
-		return c.failed("%s is not defined; %s", n.text, c.adviceOnName(n.text))
+		return c.Failf("%s is not defined; %s", n.Text, c.adviceOnName(n.Text))
 	case v.Err != nil:
-		return c.failed("%s cannot be read from the data: %v", n.text, v.Err)
+		return c.Failf("%s cannot be read from the data: %v", n.Text, v.Err)
 	case len(v.Shape) > 2:
-		return c.failed("%s has %d axes; give it as a vector or a matrix", n.text, len(v.Shape))
+		return c.Failf("%s has %d axes; give it as a vector or a matrix", n.Text, len(v.Shape))
 	case len(v.Values) == 0:
-		return c.failed("%s is empty; give it values, or leave out what uses it", n.text)
-	case len(v.Values) > MaxElements:
-		return c.failed("%s has more than %d elements; use less data", n.text, MaxElements)
-	case slices.ContainsFunc(v.Shape, func(n int) bool { return n < 1 || n > len(v.Values) }) || t.size() != len(v.Values):
-		return c.failed("%s has %d values, which do not fill its shape %v", n.text, len(v.Values), v.Shape)
+		return c.Failf("%s is empty; give it values, or leave out what uses it", n.Text)
+	case len(v.Values) > graph.MaxElements:
+		return c.Failf("%s has more than %d elements; use less data", n.Text, graph.MaxElements)
+	case slices.ContainsFunc(v.Shape, func(n int) bool { return n < 1 || n > len(v.Values) }) || t.Size() != len(v.Values):
+		return c.Failf("%s has %d values, which do not fill its shape %v", n.Text, len(v.Values), v.Shape)
 	case missing >= 0:
-		return c.failed("%s is missing or NaN in the data; fill it in, or remove that row", t.shape.element(n.text, missing))
+		return c.Failf("%s is missing or NaN in the data; fill it in, or remove that row", t.Shape.Element(n.Text, missing))
 	}
 	c.warnOfTwins(n, v.Levels)
-	c.values[n.text] = t
+	c.values[n.Text] = t
+	c.facts[t] = &facts{observed: len(v.Values) > 1, groupFacts: groupFacts{groups: v.Levels, isText: v.Levels != nil}}
 	return t
 }
 
 func (c *binder) adviceOnName(name string) string {
-	advice := c.undefined
-	if _, ok := functionNamed(name); ok {
-		advice = "to call the function, write " + name + "(…)"
-	} else if len(c.data) > 0 && (name == "N" || name == "n") {
-		advice = "for the length of the data, write size(y)"
-	} else if len(c.data) > 0 && name == "i" {
-		advice = "there are no loops, so write y for y[i]"
+	mend := c.undefined
+	switch _, isFunction := functionNamed(name); {
+	case isFunction:
+		mend = "to call the function, write " + name + "(…)"
+	case len(c.data) > 0 && (name == "N" || name == "n"):
+		mend = "for the length of the data, write size(y)"
+	case len(c.data) > 0 && name == "i":
+		mend = "there are no loops, so write y for y[i]"
 	}
 	if len(c.data) > 0 {
-		advice += "; the data has " + listed(keys(c.data))
+		mend += "; the data has " + phrase.List(keys(c.data))
 	}
-	return suggest(name, slices.Concat(keys(c.values), keys(c.data), []string{"pi", "inf"}), advice)
+	return source.Suggest(name, slices.Concat(keys(c.values), keys(c.data), []string{"pi", "inf"}), mend)
 }
 
 // fit reports whether values can be combined element by element, and blames the node if not.
 func (c *binder) fit(n *node, args ...argument) bool {
-	c.at = n.at
+	c.At = n.At
 	c.checkPooled(n, args)
-	if _, misfits := common(terms(args)); misfits != nil {
+	if _, misfits := graph.Broadcast(terms(args)...); misfits != nil {
 		x, y := args[misfits[0]], args[misfits[1]]
-		advice := "give them one size, or index one of them"
-		if len(x.shape) != len(y.shape) {
-			advice = "for a matrix times a vector, write dot(X, b)"
+		mend := "give them one size, or index one of them"
+		if len(x.Shape) != len(y.Shape) {
+			mend = "for a matrix times a vector, write dot(X, b)"
 		} else if x.hasRows() || y.hasRows() {
-			advice = "brackets join their vectors, so write the operation on each part"
+			mend = "brackets join their vectors, so write the operation on each part"
 		}
-		c.failed("%s is %v, but %s is %v; %s", x.from.label(), x.shape, y.from.label(), y.shape, advice)
+		c.Failf("%s, but %s; %s", x.shaped(), y.shaped(), mend)
 	}
-	return c.err == nil
-}
-
-func (c *binder) call(n *node) *term {
-	if n.text == "elements" {
-		return c.elements(n)
-	}
-	f, _ := functionNamed(n.text)
-	args := c.arguments(n.args, f.takesText)
-	if c.at = n.at; c.err != nil {
-		return unknown()
-	}
-	t := f.bind(c, n, args)
-	traceDensities(t, n, args)
-	return t
+	return c.Err == nil
 }
 
 func (c *binder) condition(n *node) *term {
-	test := c.numeric(n.args[0])
+	test := c.numeric(n.Args[0])
 	c.branches++
-	yes, no := c.numeric(n.args[1]), c.numeric(n.args[2])
+	yes, no := c.numeric(n.Args[1]), c.numeric(n.Args[2])
 	c.branches--
 	c.fit(n, test, yes, no)
-	return c.choice(test.term, yes.term, no.term)
+	return c.Choice(test.term, yes.term, no.term)
 }
 
 // list binds [a, b, …], which joins numbers and vectors, or [[…], […]], which is a matrix.
 func (c *binder) list(n *node) *term {
-	parts, size := c.arguments(n.args, false), 0
-	if c.at = n.at; len(parts) == 0 {
-		return c.failed("the vector is empty; give it elements")
+	parts := c.arguments(n.Args, false)
+	c.At = n.At
+	if len(parts) == 0 {
+		return c.Failf("the vector is empty; give it elements")
 	}
-	isMatrix := !slices.ContainsFunc(n.args, func(row *node) bool { return row.kind != listNode })
+	isMatrix := !slices.ContainsFunc(n.Args, func(row *node) bool { return row.Kind != syntax.List })
+	s := shape{0}
 	for _, part := range parts {
-		if size += part.size(); len(part.shape) > 1 {
-			return c.refuse(part, "%s is a matrix; a list holds numbers, vectors or rows", part.from.label())
-		} else if isMatrix && part.size() != parts[0].size() {
-			return c.refuse(part, "this row has %s, but the first has %d; give the rows one length", counted(part.size(), "element"), parts[0].size())
+		s[0] += part.Size()
+		if len(part.Shape) > 1 {
+			return c.refuse(part, "%s is a matrix; a list holds numbers, vectors or rows", part.from.Label())
+		} else if cols := parts[0].Size(); isMatrix && part.Size() != cols {
+			return c.refuse(part, "this row has %s, but the first has %d; give the rows one length", phrase.Count(part.Size(), "element"), cols)
 		}
 	}
-	s := shape{size}
 	if isMatrix {
-		s = shape{len(parts), parts[0].size()}
+		s = shape{len(parts), parts[0].Size()}
 	}
-	t := c.join(s, terms(parts))
-	if !c.stepping {
-		t.columns = columnsOf(n, terms(parts))
+	t := c.Join(s, terms(parts))
+	if !c.Stepping {
+		c.about(t).columns = columnsOf(n, parts)
 	}
 	return t
 }
@@ -235,15 +269,15 @@ func (c *binder) list(n *node) *term {
 // wholeNumber returns a size or the end of a range.
 func (c *binder) wholeNumber(a argument, what string, least, most int) int {
 	switch {
-	case c.err != nil:
-	case !a.isData():
+	case c.Err != nil:
+	case !a.IsData():
 		c.refuse(a, "%s cannot depend on parameters; compute it from data", what)
-	case a.size() > 1:
-		c.refuse(a, "%s must be one number, but %s is %v; write size(x) for a length, or max(x) for the number of groups", what, a.from.label(), a.shape)
-	case !wholeWithin(a.values[0], least, most):
+	case a.Size() > 1:
+		c.refuse(a, "%s must be one number, but %s; write size(x) for a length, or max(x) for the number of groups", what, a.shaped())
+	case !wholeWithin(a.Values[0], least, most):
 		c.refuse(a, "%s, but %s must be a whole number from %d to %d", a.describe(0), what, least, most)
 	default:
-		return int(a.values[0])
+		return int(a.Values[0])
 	}
 	return least
 }
@@ -251,3 +285,6 @@ func (c *binder) wholeNumber(a argument, what string, least, most int) int {
 func wholeWithin(x float64, least, most int) bool {
 	return x == math.Floor(x) && x >= float64(least) && x <= float64(most)
 }
+
+func isInfinite(x float64) bool  { return math.IsInf(x, 0) }
+func isNotFinite(x float64) bool { return math.IsNaN(x - x) }

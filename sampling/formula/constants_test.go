@@ -21,7 +21,7 @@ func TestDataHidesAConstant(t *testing.T) {
 		if got := evaluator(m, layouts[0])([]float64{3}).density; !near(got, 21+2*math.Pi, 1e-15) || (len(m.Warnings()) == 1) != (name == plain) {
 			t.Errorf("%s: got %v, with the warnings %q", name, got, m.Warnings())
 		}
-		if got := must(ParseExpression("sum("+name+")", nil, data)).root.values[0]; got != 7 {
+		if got := must(ParseExpression("sum("+name+")", nil, data)).root.Values[0]; got != 7 {
 			t.Errorf("%s: an expression gave %v", name, got)
 		}
 	}

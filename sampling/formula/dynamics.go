@@ -1,22 +1,28 @@
 package formula
 
 import (
-	"maps"
 	"math"
 	"slices"
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/sampling/dynamics"
+	"github.com/mote/mote/sampling/formula/internal/syntax"
+	"github.com/mote/mote/sampling/internal/graph"
+	"github.com/mote/mote/sampling/internal/source"
+)
+
+// Limits on a state-space model, whose steps are written out.
+const (
+	MaxStateElements  = 256
+	MaxStepOperations = 100_000 // counting each element of a vector
 )
 
 // process is a schedule with its terms.
 type process struct {
 	*schedule
-	// The terms whose values each step supplies.
-	time                                 *term
-	current, previous, seen, fed, tuning []*term
-	free                                 []*term // which the parameters in tuning are functions of
+	// Each step supplies the values of these terms. The parameters are functions of the free ones.
+	time, current, previous, ys, us, parameters, free []*term
 
 	names []string // of the states' elements
 	bound map[*rule]boundRule
@@ -25,7 +31,7 @@ type process struct {
 type boundRule struct {
 	gives   []*term
 	args    []*term // of the family; or the value
-	draw    drawFunction
+	draw    func(b *lanes.Builder, r *lanes.Random, n int, p [][]lanes.Value) []lanes.Value
 	density *term // whose elements are to be summed
 }
 
@@ -34,20 +40,18 @@ type boundRule struct {
 func (f *Formula) BindDynamics(data datasets.Variables) (*dynamics.Model, error) {
 	m := f.newModeller(data)
 	if !f.HasState() {
-		m.fail(position{1, 1}, "the formula has no state; run it with mote mcmc, or declare one with state x")
-		return nil, m.err
+		return nil, m.Errorf(source.Start, "the formula has no state; run it with mote mcmc, or declare one with state x")
 	}
-	p := &process{schedule: f.schedule, time: m.supplied(clock, nil), bound: map[*rule]boundRule{}}
+	p := &process{schedule: f.schedule, time: []*term{m.supplied(clock, nil)}, bound: map[*rule]boundRule{}}
 	for _, name := range p.observed {
-		p.seen = append(p.seen, m.supplied(name+now, nil))
+		p.ys = append(p.ys, m.supplied(name+now, nil))
 	}
 	for _, name := range p.inputs {
-		p.fed = append(p.fed, m.supplied(name+now, nil))
+		p.us = append(p.us, m.supplied(name+now, nil))
 	}
 	m.process = p
-	if m.bindAll(f.statements); m.err == nil {
-		m.finishProcess()
-	}
+	m.bindAll(f.statements)
+	m.finishProcess()
 	prior, err := m.finish()
 	if err != nil {
 		return nil, err
@@ -55,38 +59,34 @@ func (f *Formula) BindDynamics(data datasets.Variables) (*dynamics.Model, error)
 	model := p.model()
 	model.Observed, model.Inputs = f.Columns()
 	if prior.dim > 0 {
-		model.Parameters, model.Prior = prior.Names()[:prior.dim:prior.dim], prior
+		model.Parameters, model.Prior = slices.Clip(prior.Names()[:prior.dim]), prior
 	}
 	return model, nil
 }
 
 func (m *modeller) supplied(name string, s shape) *term {
-	m.values[name] = &term{kind: variableTerm, shape: s, weight: 1}
+	m.values[name] = graph.Variable(s, 0)
 	return m.values[name]
 }
 
-func (d stateDeclaration) bind(m *modeller) {
-	var s shape
-	if d.size != nil {
-		s = shape{m.wholeNumber(m.numeric(d.size), "the size of "+d.name.text, 1, MaxStateElements)}
-	}
-	p, current, previous := m.process, m.supplied(d.name.text+now, s), m.supplied(d.name.text+before, s)
-	current.varies, previous.varies = true, true
+func (m *modeller) declareState(d syntax.State) {
+	p, s := m.process, m.shapeOf(d.Name, d.Size, MaxStateElements)
+	current, previous := m.supplied(d.Name.Text+now, s), m.supplied(d.Name.Text+before, s)
+	current.Varies, previous.Varies = true, true
 	p.current, p.previous = append(p.current, current), append(p.previous, previous)
-	for i := range s.size() {
-		p.names = append(p.names, s.element(d.name.text, i))
+	for i := range s.Size() {
+		p.names = append(p.names, s.Element(d.Name.Text, i))
 	}
 	if len(p.names) > MaxStateElements {
-		m.fail(d.name.at, "the states have more than %d elements together; use fewer", MaxStateElements)
+		m.Fail(d.Name.At, "the states have more than %d elements together; use fewer", MaxStateElements)
 	}
 }
 
-func (r *rule) bind(m *modeller) {
-	m.stepping = true
-	b := boundRule{gives: terms(m.arguments(r.gives, false))}
+func (m *modeller) bindRule(r *rule) boundRule {
+	b := boundRule{gives: terms(m.arguments(r.gives, false)), draw: firstOf}
 	switch {
 	case r.outcome == nil:
-		b.density = m.unlessMissing(m.needingInputs(m.stepIncrement(r.value), r), r.reads)
+		b.density = m.unlessMissing(m.needingInputs(m.stepIncrement(r.value), r), r)
 	case r.family == nil:
 		outcome, value := m.numeric(r.outcome), m.numeric(r.value)
 		m.checkFills(outcome, value)
@@ -94,102 +94,94 @@ func (r *rule) bind(m *modeller) {
 	default:
 		m.bindDraw(r, &b)
 	}
-	m.process.bound[r] = b
+	return b
+}
+
+// stepIncrement returns the total that target += adds in a step.
+func (m *modeller) stepIncrement(value *node) *term {
+	parts := addedDensities(value)
+	if parts == nil {
+		parts = []*node{value}
+	}
+	var totals []*term
+	for _, part := range parts {
+		totals = append(totals, m.Sum(m.summed(part).term))
+	}
+	return m.acrossRows("+", totals)
 }
 
 func (m *modeller) checkFills(outcome, a argument) {
-	if a.size() > 1 && !slices.Equal(a.shape, outcome.shape) {
-		m.refuse(a, "%s is %v, but %s is %v; give them one size, or index one of them", outcome.from.label(), outcome.shape, a.from.label(), a.shape)
+	if a.Size() > 1 && !slices.Equal(a.Shape, outcome.Shape) {
+		m.refuse(a, "%s, but %s; give them one size, or index one of them", outcome.shaped(), a.shaped())
 	}
 }
 
 func (m *modeller) bindDraw(r *rule, b *boundRule) {
-	f, _ := familyNamed(r.family.text)
-	args := m.arguments(append([]*node{r.outcome}, r.family.args...), false)
-	if _, whole := vectorFamilies[f.name]; !whole {
-		for _, a := range args[1:] {
+	f, _ := familyNamed(r.family.Text)
+	args := m.arguments(append([]*node{r.outcome}, r.family.Args...), false)
+	for _, a := range args[1:] {
+		if f.scalar != nil {
 			m.checkFills(args[0], a)
 		}
 	}
-	if m.at = r.family.at; m.err != nil {
+	if m.Err != nil {
 		return
 	}
-	if b.density = f.logDensity(&m.binder, r.family, args, use{normalised: true}); m.err != nil {
+	m.At = r.family.At
+	b.density = m.needingInputs(f.logDensity(m.binder, r.family, args, use{normalised: true}), r)
+	b.draw, b.args = f.draw, terms(args[1:])
+	b.args[0] = m.needingInputs(b.args[0], r)
+	switch y := args[0].term; {
+	case m.Err != nil:
 		return
+	case r.role != observing || len(m.process.ys) == 1: // A lone observation is never weighed when it is missing.
+	case f.name == "multi_normal":
+		b.density = m.unlessMissing(m.MarginalMultiNormal(y, b.args[0], b.args[1]), r)
+	default:
+		b.density = m.unlessMissing(m.IfMissing(y, graph.Number(0), b.density), r)
 	}
-	b.density, args[1].term = m.needingInputs(b.density, r), m.needingInputs(args[1].term, r)
-	b.draw, b.args = m.drawing(f.name, terms(args[1:]))
-	if r.role == observing && len(m.process.seen) > 1 { // a lone observation is never weighed when it is missing
-		b.density = m.unlessMissing(m.wherePresent(f, r.family, args, b.density), r.reads)
+	if f.drawnFrom != nil {
+		b.args[0] = f.drawnFrom(m.binder, b.args[0])
 	}
 }
 
 // needingInputs makes a term NaN where an input of its rule is missing, which a comparison would hide.
 func (m *modeller) needingInputs(t *term, r *rule) *term {
-	for _, source := range r.reads {
-		if u := m.values[source.text]; slices.Contains(m.process.fed, u) {
-			t = m.ifMissing(u, number(math.NaN()), t)
+	for _, read := range r.reads {
+		if u := m.values[read.Text]; slices.Contains(m.process.us, u) {
+			t = m.IfMissing(u, graph.Number(math.NaN()), t)
 		}
 	}
 	return t
 }
 
-// unlessMissing makes a log-density 0 where any observation among some sources is missing.
-func (m *modeller) unlessMissing(density *term, sources []*node) *term {
-	for _, source := range sources {
-		if y := m.values[source.text]; len(m.process.seen) > 1 && slices.Contains(m.process.seen, y) {
-			density = m.ifMissing(y, number(0), density)
+// unlessMissing makes a log-density 0 where an observation that its rule reads is missing.
+func (m *modeller) unlessMissing(density *term, r *rule) *term {
+	for _, read := range r.reads {
+		if y := m.values[read.Text]; len(m.process.ys) > 1 && slices.Contains(m.process.ys, y) {
+			density = m.IfMissing(y, graph.Number(0), density)
 		}
 	}
 	return density
-}
-
-// instructions returns how much lane code an element of the term takes, beside that of its args.
-func (t *term) instructions() int {
-	if t.kind != applyTerm {
-		return 0
-	}
-	b := lanes.NewBuilder(1, true)
-	unknowns, args := b.NewArray(1, len(t.args)), make([]value, len(t.args))
-	for k, arg := range t.args {
-		if arg.isData() && arg.size() == 1 {
-			args[k] = b.Const(arg.values[0])
-		} else {
-			args[k] = unknowns.Get(lanes.I(k))
-		}
-	}
-	before := b.Len()
-	t.op(b, args...)
-	return b.Len() - before
 }
 
 // finishProcess checks the size of the steps, and finds the parameters that they use.
 func (m *modeller) finishProcess() {
 	p := m.process
 	var roots []*term
-	for b := range maps.Values(p.bound) {
-		if roots = append(roots, b.args...); b.density != nil {
+	for _, b := range p.bound {
+		roots = append(roots, b.args...)
+		if b.density != nil {
 			roots = append(roots, b.density)
 		}
 	}
-	const perOperation = 4 // instructions
-	used, operations := reach(roots), 0
-	for _, t := range used {
-		if operations > MaxStepOperations {
-			break
-		}
-		switch operations += t.size() * max(len(t.args)-2, 1, t.instructions()/perOperation); t.kind {
-		case sumTerm, productTerm:
-			operations += t.args[0].size()
-		case wholeTerm:
-			operations += t.args[0].size() * t.args[0].size()
-		}
+	used := graph.Reach(roots...)
+	if m.Err == nil && graph.StepOperations(used, MaxStepOperations) > MaxStepOperations {
+		m.Fail(p.states[0].At, "the steps have more than %d operations on elements, where a function or density counts as many; "+
+			"use shorter vectors", MaxStepOperations)
 	}
-	if operations > MaxStepOperations {
-		m.fail(p.states[0].at, "the steps have more than %d operations on elements, where a function or density counts as many; use shorter vectors", MaxStepOperations)
-	}
-	for _, parameter := range m.parameters {
-		parameter.proper = parameter.proper || slices.Contains(used, parameter.term)
-		p.tuning, p.free = append(p.tuning, parameter.term), append(p.free, parameter.free)
+	for _, parameter := range m.model.parameters {
+		parameter.proper = parameter.proper || slices.Contains(used, parameter.Value)
+		p.parameters, p.free = append(p.parameters, parameter.Value), append(p.free, parameter.Free)
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/sampling/dist"
 	"github.com/mote/mote/sampling/dynamics"
+	"github.com/mote/mote/sampling/internal/graph"
 )
 
 func bindDynamics(text string, data datasets.Variables) (*dynamics.Model, error) {
@@ -197,7 +198,7 @@ func TestEveryFamilyMoves(t *testing.T) {
 	for _, name := range dist.Names() {
 		f, _ := dist.Named(name)
 		text, p := "x[t-1]", of(0.4)
-		if isCount(f, 1) {
+		if graph.IsCount(f, 1) {
 			p[0] = 6
 		}
 		for range f.Parameters[1:] {

@@ -5,8 +5,12 @@ import (
 	"slices"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/phrase"
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/sampling/dist"
+	"github.com/mote/mote/sampling/formula/internal/syntax"
+	"github.com/mote/mote/sampling/internal/graph"
+	"github.com/mote/mote/sampling/internal/source"
 )
 
 // Variable is an argument of an [Expression].
@@ -16,43 +20,48 @@ type Variable struct {
 }
 
 // Expression is a number that depends on some variables, such as an integrand. It is safe for concurrent use.
-type Expression struct {
-	root   *term
-	tables tables
-}
+type Expression struct{ root *term }
 
 // ParseExpression reads an expression of some variables and data. Here e is a constant too,
 // unless it is one of those. A mistake is an [*Error].
 // The expression keeps the data's values, which must not be changed.
 func ParseExpression(text string, variables []Variable, data datasets.Variables) (*Expression, error) {
-	c, n := parseAlone(text, data, (*resolver).use)
+	c, n := parseAlone(text, data, false)
 	offset := 0
 	for _, v := range variables {
-		t := &term{kind: variableTerm, offset: offset, weight: 1}
+		t := graph.Variable(nil, offset)
 		if v.Len != 0 {
-			t.shape = shape{v.Len}
+			t.Shape = shape{v.Len}
 		}
-		if other := c.values[v.Name]; other != nil && !other.isData() {
-			c.fail(position{1, 1}, "there are two variables named %s; rename one", v.Name)
+		if other := c.values[v.Name]; other != nil && !other.IsData() {
+			c.Fail(source.Start, "there are two variables named %s; rename one", v.Name)
 		} else if v.Len < 0 || v.Len > MaxColumns {
-			c.fail(position{1, 1}, "%s has %d elements; give it from 1 to %d", v.Name, v.Len, MaxColumns)
+			c.Fail(source.Start, "%s has %d elements; give it from 1 to %d", v.Name, v.Len, MaxColumns)
 		}
-		c.values[v.Name], offset = t, offset+t.size()
+		c.values[v.Name] = t
+		offset += t.Size()
 	}
 	if len(variables) > 0 {
-		c.undefined = "the variables are " + listed(slices.DeleteFunc(keys(c.values), func(name string) bool { return c.values[name].isData() }))
+		c.undefined = "the variables are " + phrase.List(slices.DeleteFunc(keys(c.values), func(name string) bool { return c.values[name].IsData() }))
 	}
-	a := c.single(n)
-	c.checkDoubts([]*term{a.term})
-	if c.checkStorage([]*term{a.term}); c.err != nil {
-		return nil, c.err
+	root := c.single(n)
+	c.checkRoots(root)
+	if c.Err != nil {
+		return nil, c.Err
 	}
-	return &Expression{root: a.term}, nil
+	return &Expression{root}, nil
 }
 
 // Eval returns the value at x, which holds the variables in order. It can be differentiated.
 func (e *Expression) Eval(b *lanes.Builder, x lanes.Array) lanes.Value {
-	return newEmitter(b, x, []*term{e.root}, &e.tables).elements(e.root)(lanes.I(0))
+	return graph.Scalars(b, x, e.root)[0]
+}
+
+// EvalLog returns the logarithm of the size of the value at x, and its sign: -1, 0 or 1. They are right where the value or
+// its parts are past the range of a float64, as in exp(-1000 - x^2) and x^200 * exp(-x). It is slower, and cannot be differentiated.
+func (e *Expression) EvalLog(b *lanes.Builder, x lanes.Array) (logSize, sign lanes.Value) {
+	values := graph.Scalars(b, x, graph.InLogs(e.root)...)
+	return values[0], b.Select(b.Equals(values[0], math.Inf(-1)), b.Const(0), values[1])
 }
 
 // Constant returns the value of an expression with no variables, such as "2*pi" or "-inf".
@@ -61,62 +70,58 @@ func Constant(text string) (float64, error) {
 	if err != nil {
 		return 0, err
 	}
-	return e.root.values[0], nil
+	return e.root.Values[0], nil
 }
 
 // ParseDistribution reads a scalar distribution with constant parameters, such as "normal(0, 1/2)".
 func ParseDistribution(text string) (dist.Distribution, error) {
-	c, call := parseAlone(text, nil, (*resolver).checkFamily)
-	if _, ok := dist.Named(call.text); !ok {
-		c.fail(call.at, "%s takes vectors; here a distribution's parameters are numbers", call.text)
+	c, call := parseAlone(text, nil, true)
+	if _, ok := dist.Named(call.Text); !ok {
+		c.Fail(call.At, "%s takes vectors; here a distribution's parameters are numbers", call.Text)
 	}
 	var parameters []float64
-	for _, arg := range call.args {
-		parameters = append(parameters, c.single(arg).value(0))
+	for _, arg := range call.Args {
+		parameters = append(parameters, c.single(arg).Value(0))
 	}
-	if c.err != nil {
-		return dist.Distribution{}, c.err
+	if c.Err != nil {
+		return dist.Distribution{}, c.Err
 	}
-	return dist.New(call.text, parameters...)
+	return dist.New(call.Text, parameters...)
 }
 
 // ParseArguments reads the constant arguments of any distribution, such as "multi_normal([0, 0], diag_matrix([1, 2]))".
 func ParseArguments(text string) ([]datasets.Variable, error) {
-	c, call := parseAlone(text, nil, (*resolver).checkFamily)
+	c, call := parseAlone(text, nil, true)
 	var values []datasets.Variable
-	for _, arg := range c.arguments(call.args, false) {
-		values = append(values, datasets.Variable{Shape: arg.shape, Values: arg.values})
+	for _, arg := range c.arguments(call.Args, false) {
+		values = append(values, datasets.Variable{Shape: arg.Shape, Values: arg.Values})
 	}
-	if c.err != nil {
-		return nil, c.err
+	if c.Err != nil {
+		return nil, c.Err
 	}
 	return values, nil
 }
 
-// parseAlone parses an expression that is no part of a statement.
-func parseAlone(text string, data datasets.Variables, check func(*resolver, *node)) (*binder, *node) {
-	f, n := &faults{}, &node{}
-	switch statements := scan(f, text); len(statements) {
-	case 0:
-		f.fail(position{1, 1}, "the expression is empty; write one")
-	case 1:
-		n = (&syntax{faults: f}).expression(statements[0], token{})
-	default:
-		f.fail(statements[1][0].at, "a second expression starts here; write only one")
+// parseAlone parses and resolves an expression, or a distribution, that is no part of a statement.
+func parseAlone(text string, data datasets.Variables, isFamily bool) (*binder, *node) {
+	c := newBinder(&source.Faults{}, data)
+	n := syntax.ParseExpression(c.Faults, text)
+	if isFamily {
+		newResolver(c.Faults).checkFamily(n)
+	} else {
+		newResolver(c.Faults).use(n)
 	}
-	check(newResolver(f), n)
-	c := newBinder(f, data)
 	c.undefined = "write a number"
 	if !c.hasData("e") {
-		c.values["e"] = number(math.E)
+		c.values["e"] = graph.Number(math.E)
 	}
-	return &c, n
+	return c, n
 }
 
-func (c *binder) single(n *node) argument {
+func (c *binder) single(n *node) *term {
 	a := c.numeric(n)
-	if a.size() > 1 {
-		c.refuse(a, "this is %v, and not one number; take its sum, its prod or an element", a.shape)
+	if a.Size() > 1 {
+		c.refuse(a, "this is %v, and not one number; take its sum, its prod or an element", a.Shape)
 	}
-	return a
+	return a.term
 }

@@ -14,6 +14,7 @@ import (
 	_ "github.com/mote/mote/internal/seeded"
 	"github.com/mote/mote/kernels/cpu"
 	"github.com/mote/mote/kernels/lanes"
+	"github.com/mote/mote/sampling/internal/graph"
 )
 
 func valueAt(e *Expression, x ...float64) float64 { return evaluateAt(e.Eval, x...) }
@@ -64,11 +65,11 @@ func TestFunctions(t *testing.T) {
 		"log1m_exp": math.Log1p(-math.Exp(-x)), "log_diff_exp": math.Log(math.Exp(x+2) - math.Exp(y)),
 	}
 	moved := map[string]string{"log1m_exp": "-", "log_diff_exp": "2 + "} // into their domains
-	for name, o := range operations {
-		if o.isOperator {
+	for name, o := range graph.Operations {
+		if o.IsOperator {
 			continue
 		}
-		rest := []string{"", ", 1.7", ", 1.7, 2"}[argumentCount(o.usage)-1]
+		rest := []string{"", ", 1.7", ", 1.7, 2"}[argumentCount(o.Usage)-1]
 		for _, form := range []string{"%s(%sx%s)", "%s(%s0.3%s)", "%s(%s[0.5, 0.3]%s)[2]"} {
 			text := fmt.Sprintf(form, name, moved[name], rest)
 			want, ok := wants[name]

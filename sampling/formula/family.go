@@ -1,11 +1,14 @@
 package formula
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"strings"
 
+	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/sampling/dist"
+	"github.com/mote/mote/sampling/internal/graph"
 )
 
 // family is a distribution that can follow ~, or be called for its log-density.
@@ -13,9 +16,13 @@ type family struct {
 	name       string
 	parameters []string
 	discrete   bool
-	takesText  bool // as its outcome
+	takesText  bool         // as its outcome
+	scalar     *dist.Family // unless a parameter is a whole vector or matrix
 	// logDensity takes the outcome and then the parameters.
 	logDensity func(c *binder, call *node, args []argument, how use) *term
+	// draw gives n numbers in a step, from the elements of each parameter. drawnFrom, if set, prepares the first of those.
+	draw      func(b *lanes.Builder, r *lanes.Random, n int, p [][]lanes.Value) []lanes.Value
+	drawnFrom func(c *binder, first *term) *term
 }
 
 // use is what a log-density is for.
@@ -24,6 +31,21 @@ type use struct {
 	stated     bool // it goes straight into the target, so an impossible outcome is a mistake
 }
 
+// vectorFamilies are the families that package dist does not name.
+var vectorFamilies = map[string]family{
+	"categorical": {
+		parameters: []string{"chances"}, discrete: true, takesText: true,
+		logDensity: (*binder).categorical, draw: drawCategories, drawnFrom: (*binder).Normalised,
+	},
+	"categorical_logit": {
+		parameters: []string{"logits"}, discrete: true, takesText: true,
+		logDensity: (*binder).categoricalLogit, draw: drawCategories, drawnFrom: (*binder).softmax,
+	},
+	"multi_normal": {parameters: []string{"mean", "covariance"}, logDensity: (*binder).multiNormal, draw: drawMultiNormal},
+}
+
+func familyNames() []string { return append(dist.Names(), keys(vectorFamilies)...) }
+
 func familyNamed(name string) (family, bool) {
 	f, ok := dist.Named(name)
 	if !ok {
@@ -31,12 +53,21 @@ func familyNamed(name string) (family, bool) {
 		vector.name = name
 		return vector, ok
 	}
-	return family{name, f.Parameters, f.Discrete, false, func(c *binder, call *node, args []argument, how use) *term {
-		return c.logDensity(f, call, args, how)
-	}}, true
+	return family{
+		name: name, parameters: f.Parameters, discrete: f.Discrete, scalar: f,
+		logDensity: func(c *binder, call *node, args []argument, how use) *term {
+			return c.scalarDensity(f, call, args, how)
+		},
+		draw: func(b *lanes.Builder, r *lanes.Random, n int, p [][]lanes.Value) []lanes.Value {
+			return broadcast(n, p, func(p ...lanes.Value) lanes.Value {
+				if name == "normal" { // The test of the scale can then leave the loop over particles.
+					return b.MulAdd(r.Normal(), b.Select(b.Above(p[1], 0), p[1], b.Const(math.NaN())), p[0])
+				}
+				return f.Draw(b, r, p...)
+			})
+		},
+	}, true
 }
-
-func familyNames() []string { return append(dist.Names(), keys(vectorFamilies)...) }
 
 func (f family) densityName() string {
 	if f.discrete {
@@ -51,46 +82,9 @@ func familyOfDensity(name string) (family, bool) {
 	return f, ok && f.densityName() == name
 }
 
-func densityNamed(name string) (function, bool) {
-	f, ok := familyOfDensity(name)
-	return function{"x | " + strings.Join(f.parameters, ", "), func(c *binder, call *node, args []argument) *term {
-		return f.logDensity(c, call, args, use{normalised: true})
-	}, f.takesText}, ok
-}
-
-// otherFamilyNames are those of R, BUGS, NumPy and textbooks.
-var otherFamilyNames = map[string]string{
-	"n": "normal", "norm": "normal", "gaussian": "normal", "lnorm": "lognormal", "u": "uniform", "unif": "uniform", "exp": "exponential",
-	"t": "student_t", "bern": "bernoulli", "binom": "binomial", "pois": "poisson", "nbinom": "neg_binomial", "negative_binomial": "neg_binomial",
-	"inverse_gamma": "inv_gamma", "cat": "categorical", "mvn": "multi_normal", "mvnormal": "multi_normal", "multivariate_normal": "multi_normal",
-}
-
-func adviceOnFamily(name string) string {
-	name = name[strings.LastIndex(name, ".")+1:] // as in pm.Normal
-	lower := strings.ToLower(name)
-	if advice := lookUp(foreignFamilies, lower); advice != "" {
-		return advice
-	}
-	for _, other := range []string{lower, strings.TrimPrefix(lower, "d")} {
-		if f, ok := familyNamed(otherFamilyNames[other]); ok {
-			return "write " + f.name + "(" + strings.Join(f.parameters, ", ") + ")"
-		}
-	}
-	if f, ok := familyOfDensity(name); ok {
-		return "after ~, write " + f.name
-	}
-	switch {
-	case lower == "std_normal":
-		return "write normal(0, 1)"
-	case strings.HasPrefix(lower, "half"):
-		return "declare param x > 0, and give it the whole distribution"
-	}
-	return suggest(name, familyNames(), "choose from "+strings.Join(familyNames(), ", ")+", or write target += its log-density")
-}
-
-func (c *binder) logDensity(f *dist.Family, call *node, args []argument, how use) *term {
+func (c *binder) scalarDensity(f *dist.Family, call *node, args []argument, how use) *term {
 	if !c.fit(call, args...) {
-		return unknown()
+		return graph.Unknown()
 	}
 	if c.branches == 0 {
 		c.checkParameters(f, args[1:])
@@ -98,37 +92,22 @@ func (c *binder) logDensity(f *dist.Family, call *node, args []argument, how use
 	if how.stated {
 		c.checkOutcome(f, args)
 	}
-	c.at = call.at
-	if t := c.uncounted(func() *term { return c.densityInTails(f, terms(args), how) }); t != nil {
-		return t
-	}
-	return c.density(f, terms(args), how)
+	c.At = call.At
+	return c.LogDensity(f, how.normalised, terms(args)...)
 }
 
-func (c *binder) density(f *dist.Family, args []*term, how use) *term {
-	if c.stepping {
-		return c.stepDensity(f, args)
-	} else if how.normalised {
-		return c.apply("", withOutcome(f.LogDensity), args...)
-	}
-	return c.apply("", withOutcome(f.LogKernel), args...)
-}
-
-func withOutcome(f func(b *builder, x value, p ...value) value) laneFunction {
-	return func(b *builder, x ...value) value { return f(b, x[0], x[1:]...) }
-}
-
-// check tries each element of data. Of a bare parameter, it warns if that may not be negative.
+// check tries each element of data. Of a parameter without bounds, it warns if that may not be negative.
 func (c *binder) check(a argument, check func(float64) error) {
-	for i, x := range a.values {
+	for i, x := range a.Values {
 		if err := check(x); err != nil {
 			c.refuse(a, "%s; %v", a.describe(i), err)
 			return
 		}
 	}
-	free := a.kind == variableTerm || a.kind == pickTerm && a.args[0].kind == variableTerm
-	if err := check(-1); free && err != nil {
-		c.warn(a.from.at, "%s has no bounds, so samplers will try values that are impossible here; declare it as in param x > 0 or param 0 < x < 1", a.from.label())
+	free := a.Kind == graph.VariableTerm || a.Kind == graph.GatherTerm && a.Args[0].Kind == graph.VariableTerm
+	if free && check(-1) != nil {
+		c.Warn(Unbounded, a.from.At, "%s has no bounds, so samplers will try values that are impossible here; "+
+			"declare it as in param x > 0 or param 0 < x < 1", a.from.Label())
 	}
 }
 
@@ -136,14 +115,14 @@ func (c *binder) checkParameters(f *dist.Family, args []argument) {
 	for k, a := range args {
 		c.check(a, func(x float64) error { return f.CheckParameter(k, x) })
 	}
-	if !allData(terms(args)) {
+	if !graph.AllData(terms(args)...) {
 		return
 	}
-	s, _ := common(terms(args))
+	s, _ := graph.Broadcast(terms(args)...)
 	row := make([]float64, len(args))
-	for i := 0; i < s.size() && c.err == nil; i++ {
+	for i := 0; i < s.Size() && c.Err == nil; i++ {
 		for k, a := range args {
-			row[k] = a.value(i)
+			row[k] = a.Value(i)
 		}
 		if err := f.CheckParameters(row...); err != nil {
 			c.refuse(args[0], "%v%s", err, atElement(s, i))
@@ -151,32 +130,136 @@ func (c *binder) checkParameters(f *dist.Family, args []argument) {
 	}
 }
 
+func atElement(s shape, i int) string {
+	if s.Size() == 1 {
+		return ""
+	}
+	return fmt.Sprintf(" at element %d", i+1)
+}
+
 func (c *binder) checkOutcome(f *dist.Family, args []argument) {
-	known := terms(args)
 	for k, a := range args {
-		if isCount(f, k) && !a.isData() {
+		if graph.IsCount(f, k) && !a.IsData() {
 			c.refuseCount(a)
-		} else if f.Discrete && !a.isData() {
-			known[k] = number(0.5) // which rules out no count
 		}
 	}
 	c.check(args[0], f.CheckValue)
-	if last := len(known) - 1; known[last].tail == exponentialTail && f.Discrete {
-		known[last] = number(0.5) // It may have been rounded to 0 or 1.
+	if i := c.Impossible(f, terms(args)...); i >= 0 {
+		c.refuse(args[0], "%s, which %s cannot give with these parameters; check the data", args[0].describe(i), f.Signature())
 	}
-	if allData(known) {
-		densities := c.apply("", withOutcome(f.LogKernel), known...)
-		if i := slices.Index(densities.values, math.Inf(-1)); i >= 0 {
-			c.refuse(args[0], "%s, which %s cannot give with these parameters; check the data", args[0].describe(i), f.Signature())
-		}
-	}
-}
-
-// isCount reports whether an argument of a log-density, of which the outcome is the first, is a whole number.
-func isCount(f *dist.Family, k int) bool {
-	return k == 0 && f.Discrete || k > 0 && f.CheckParameter(k-1, 1.5) != nil && f.CheckParameter(k-1, 2) == nil
 }
 
 func (c *binder) refuseCount(a argument) *term {
-	return c.refuse(a, "%s is a count, so it cannot depend on parameters; sum over its values, as with log_mix", a.from.label())
+	return c.refuse(a, "%s is a count, so it cannot depend on parameters; sum over its values, as with log_mix", a.from.Label())
+}
+
+func (c *binder) categorical(call *node, args []argument, how use) *term {
+	outcome, chances := args[0], args[1]
+	with := func(p *term) []argument { return []argument{outcome, c.argument(p, chances.from)} }
+	if chances.logits != nil && len(chances.Shape) == 1 {
+		return c.categoricalLogit(call, with(chances.logits), how)
+	}
+	switch columns := c.rowColumns(outcome, chances); {
+	case columns != nil:
+		return c.LogIfChances(c.inRows(outcome, columns), c.acrossRows("+", columns), c.acrossRows("fmin", columns))
+	case chances.IsData():
+		if _, err := dist.NewCategorical(chances.Values); err != nil {
+			return c.refuse(chances, "%v", err)
+		}
+		return c.categories(args, c.LogChances(c.Normalised(chances.term)))
+	case chances.Name == graph.Switching: // It is a row of a matrix. Each is checked, and has its logs taken, once.
+		rows := chances.Args[1:]
+		return c.Switch(chances.Args[0], len(rows), func(k int) *term { return c.categorical(call, with(rows[k]), how) }, math.NaN())
+	case chances.IsParameter && chances.Size() > 1:
+		return c.refuse(chances, "the elements of %s are free, so they will not sum to 1; write categorical_logit([0, b]) of unbounded b",
+			chances.from.Label())
+	case c.Stepping && len(chances.Shape) == 1:
+		return c.Categorical(outcome.term, chances.term)
+	}
+	return c.categories(args, c.LogChances(chances.term))
+}
+
+func (c *binder) categoricalLogit(_ *node, args []argument, _ use) *term {
+	outcome, logits := args[0], args[1]
+	columns := c.rowColumns(outcome, logits)
+	if columns == nil {
+		return c.categories(args, c.Call("-", logits.term, c.LogSumExp(logits.term)))
+	}
+	if _, bad := fromZero(outcome.Values, len(columns)); bad >= 0 {
+		return c.inRows(outcome, columns) // It refuses the outcome.
+	}
+	// Every logit counts in the total, so none can hide a NaN, and a switch will do in place of choices.
+	chosen := c.Switch(outcome.term, len(columns), func(k int) *term { return columns[k] }, math.NaN())
+	return c.Call("-", chosen, c.acrossRows("log_sum_exp", columns))
+}
+
+// categories takes the log-probability of each outcome from those of the categories.
+func (c *binder) categories(args []argument, logs *term) *term {
+	outcome, p := args[0], args[1]
+	switch {
+	case len(p.Shape) != 1:
+		return c.refuse(p, "%s; give a vector with an element for each category, or a matrix with such a row for each outcome", p.shaped())
+	case !outcome.IsData() && c.Stepping:
+		return c.Switch(outcome.term, p.Size(), func(k int) *term { return c.Element(logs, k) }, math.Inf(-1))
+	case !outcome.IsData():
+		return c.refuseCount(outcome)
+	}
+	indices, bad := fromZero(outcome.Values, p.Size())
+	if bad >= 0 {
+		return c.refuse(outcome, "%s, but the categories are the whole numbers from 1 to %d; number them so", outcome.describe(bad), p.Size())
+	}
+	return c.Gather(logs, outcome.Shape, indices)
+}
+
+// multiNormal takes a vector, or a matrix with an outcome in each row.
+func (c *binder) multiNormal(_ *node, args []argument, _ use) *term {
+	x, mean, covariance := args[0], args[1], args[2]
+	if len(x.Shape) == 0 {
+		return c.refuse(x, "%s; multi_normal takes a vector, or a matrix with one in each row", x.shaped())
+	}
+	n := x.Shape[len(x.Shape)-1]
+	switch infinite := slices.IndexFunc(x.Values, isInfinite); {
+	case infinite >= 0:
+		return c.refuse(x, "%s; a value of multi_normal must be finite", x.describe(infinite))
+	case x.hasRows() && len(x.Shape) == 1 && slices.Equal(covariance.Shape, shape{x.columns.count, x.columns.count}):
+		return c.refuse(x, "the brackets join their vectors; for an outcome in each row, write append_col(a, b), and likewise for the means")
+	case mean.Size() > 1 && !slices.Equal(mean.Shape, shape{n}) && !slices.Equal(mean.Shape, x.Shape):
+		return c.refuse(mean, "%s, but %s; give a mean of %d elements", x.shaped(), mean.shaped(), n)
+	case !slices.Equal(covariance.Shape, shape{n, n}):
+		return c.refuse(covariance, "%s, but %s; give a covariance of %d×%[3]d", x.shaped(), covariance.shaped(), n)
+	case n > graph.MaxCovariance && c.Stepping:
+		return c.refuse(covariance, "a covariance in a step may have %d rows at most; use normal for independent elements", graph.MaxCovariance)
+	case n > graph.MaxCovariance && !covariance.IsData():
+		return c.refuse(covariance, "a covariance that depends on parameters may have %d rows at most; "+
+			"write the vector as dot(L, z) of independent z", graph.MaxCovariance)
+	}
+	c.At = covariance.from.At
+	return c.MultiNormal(x.term, mean.term, covariance.term)
+}
+
+// broadcast applies a function to n elements of some args, of which a single number stands for all.
+func broadcast(n int, args [][]lanes.Value, f func(x ...lanes.Value) lanes.Value) []lanes.Value {
+	results := make([]lanes.Value, n)
+	for i := range results {
+		x := make([]lanes.Value, len(args))
+		for k, arg := range args {
+			x[k] = arg[min(i, len(arg)-1)]
+		}
+		results[i] = f(x...)
+	}
+	return results
+}
+
+// firstOf draws nothing, and gives the first parameter.
+func firstOf(_ *lanes.Builder, _ *lanes.Random, n int, p [][]lanes.Value) []lanes.Value {
+	return broadcast(n, p[:1], func(x ...lanes.Value) lanes.Value { return x[0] })
+}
+
+func drawCategories(b *lanes.Builder, r *lanes.Random, n int, p [][]lanes.Value) []lanes.Value {
+	chances := dist.Vector{Len: len(p[0]), At: func(i lanes.Index) lanes.Value { return p[0][i.Offset] }}
+	return broadcast(n, nil, func(...lanes.Value) lanes.Value { return dist.CategoricalQuantile(b, r.Uniform(), chances) })
+}
+
+func drawMultiNormal(b *lanes.Builder, r *lanes.Random, n int, p [][]lanes.Value) []lanes.Value {
+	return dist.MultiNormalDraw(b, r, firstOf(b, r, n, p), func(i, j int) lanes.Value { return p[1][i*n+j] })
 }

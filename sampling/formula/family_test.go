@@ -27,7 +27,7 @@ func plainDensity(f *dist.Family) *cpu.Stepper {
 
 // Any argument may be a number or a vector, of data or of parameters.
 func TestFamiliesOnEveryKindOfArgument(t *testing.T) {
-	const n = fewestSpecialised
+	const n = 17 // long enough for data to be specialised on
 	check := func(t *rapid.T, name string) {
 		f, _ := dist.Named(name)
 		ours, _ := familyNamed(name)

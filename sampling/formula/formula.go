@@ -1,34 +1,54 @@
 package formula
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"slices"
+	"strings"
 
+	"github.com/mote/mote/advice"
+	"github.com/mote/mote/internal/phrase"
 	"github.com/mote/mote/internal/utf"
+	"github.com/mote/mote/sampling/formula/internal/syntax"
+	"github.com/mote/mote/sampling/internal/source"
+)
+
+// Error is a mistake in a formula, or a misfit between it and its data. It has the
+// fields Name (of the file; empty for an expression), Line, Column and Message.
+type Error = source.Error
+
+// The kinds of warning. The Err of each is an [*Error].
+const (
+	Unused     advice.Kind = "unused"      // a definition is never used
+	Hidden     advice.Kind = "hidden"      // a name of the formula hides the data's, or the data's hides a constant
+	TwinGroups advice.Kind = "twin groups" // two cells of text are nearly the same
+	Unbounded  advice.Kind = "unbounded"   // a parameter can take impossible values
+	NoJacobian advice.Kind = "no jacobian" // the left of a ~ is a nonlinear function of parameters
+	Truncated  advice.Kind = "truncated"   // a bound cuts a prior by an amount that depends on parameters
 )
 
 // Formula is a model's text, checked as far as it can be without data.
 type Formula struct {
 	name, text string
-	settable   []settable
-	statements []statement
+	statements []syntax.Statement
+	settable   []syntax.Line // those that declare parameters or define a constant
 	needs      []string
-	indexers   [][]string // the names of data that index each vector
-	warnings   []string
+	indexers   map[string][]string // the names of data that index each vector
+	warnings   []advice.Warning
 	schedule   *schedule // if it has states
 }
 
 // Load reads a formula from a file in UTF-8, or in UTF-16 with a byte-order mark.
 func Load(path string) (*Formula, error) {
-	text, err := readStart(path, MaxBytes+1)
+	text, err := readStart(path, syntax.MaxBytes+1)
 	if e, ok := errors.AsType[*fs.PathError](err); ok {
-		err = e.Err
-	}
-	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, e.Err)
+	} else if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return Parse(path, string(text))
@@ -45,62 +65,111 @@ func readStart(path string, bytes int64) ([]byte, error) {
 
 // Parse reads a formula. The name is for messages. A mistake is an [*Error].
 func Parse(name, text string) (*Formula, error) {
-	text = string(utf.Bytes([]byte(text)))
-	f, problems := &Formula{name: name, text: text}, &faults{name: name}
-	r := newResolver(problems)
-	lines := scan(problems, text)
-	s, times := syntax{faults: problems, names: r, timed: slices.ContainsFunc(lines, isOfStates)}, &timeline{}
-	if s.timed {
-		times = newTimeline(r, lines)
+	f := &Formula{name: name, text: string(utf.Bytes([]byte(text)))}
+	r := newResolver(&source.Faults{File: name})
+	parser := syntax.NewParser(r.Faults, f.text)
+	var times *timeline
+	if parser.HasState {
+		times = newTimeline(r, parser.IndexedBy(clock))
 	}
-	for _, tokens := range lines {
-		if problems.err != nil {
-			break
-		}
-		statements := s.statements(tokens)
-		if problems.err != nil {
-			problems.nameForeign(tokens)
-		}
-		for _, statement := range statements {
-			if problems.err != nil {
-				break
+	for line := range parser.Lines(r.isNew) {
+		for _, s := range line.Statements {
+			if parser.HasState {
+				s = times.place(s)
 			}
-			if s.timed {
-				statement = times.place(statement)
-			}
-			statement.resolve(r)
-			f.statements = append(f.statements, statement)
+			r.statement(s)
+			f.statements = append(f.statements, s)
 		}
-		if problems.err == nil {
-			f.noteSettable(f.statements[len(f.statements)-len(statements):], tokens)
+		_, isParam := line.Statements[0].(syntax.Param)
+		d, isConstant := f.statements[len(f.statements)-1].(syntax.Definition)
+		if isParam || isConstant && d == line.Statements[0] { // The timeline has changed one that has a time.
+			f.settable = append(f.settable, line)
 		}
 	}
-	if s.timed && problems.err == nil {
+	if parser.HasState && r.Err == nil {
 		f.schedule = times.schedule()
 	}
-	if problems.err != nil {
-		return nil, problems.err
+	if r.Err != nil {
+		return nil, r.Err
 	}
-	for _, s := range f.statements {
-		if d, ok := s.(definition); ok && !r.used[d.name.text] {
-			problems.warn(d.name.at, "%s is never used; report it, or remove it", d.name.text)
+	for _, name := range r.definitions {
+		if !r.used[name.Text] {
+			r.Warn(Unused, name.At, "%s is never used; report it, or remove it", name.Text)
 		}
 	}
-	for _, name := range keys(r.indexers) {
-		f.indexers = append(f.indexers, r.indexers[name])
-	}
-	f.needs, f.warnings = r.needs, problems.warnings
+	f.needs, f.indexers, f.warnings = r.needs, r.indexers, r.Warnings
 	return f, nil
 }
 
 // Warnings names the definitions that are never used.
-func (f *Formula) Warnings() []string { return slices.Clone(f.warnings) }
+func (f *Formula) Warnings() []advice.Warning { return slices.Clone(f.warnings) }
 
 // Needs returns the names to read from data, in order of first use, less its [Formula.Columns]. They
 // include the constants that it uses, such as pi, since data may give those other values. It is never nil.
-func (f *Formula) Needs() []string { return slices.Clone(f.needs) }
+func (f *Formula) Needs() []string { return append([]string{}, f.needs...) }
 
 // Required returns the [Formula.Needs] that have no value without data.
 func (f *Formula) Required() []string {
 	return slices.DeleteFunc(f.Needs(), func(name string) bool { return constants[name] != 0 })
 }
+
+// Text returns the formula as it was written, less any byte-order mark.
+func (f *Formula) Text() string { return f.text }
+
+// Set returns the formula with other values for some parameters, constants or [Formula.Needs].
+// Each is an expression, such as "0.9" or "[1, 2]". A parameter becomes a constant, without its
+// bounds. The rest of the text stays, each statement on its line.
+func (f *Formula) Set(values map[string]string) (*Formula, error) {
+	known := f.Needs()
+	text, copied := "", 0
+	for _, name := range known {
+		if value, ok := values[name]; ok {
+			text += fmt.Sprintf("`%s` = %s; ", name, value)
+		}
+	}
+	for _, line := range f.settable {
+		names, written := withValues(line, values)
+		known = append(known, names...)
+		if written != "" {
+			lost := strings.Count(f.text[line.From:line.To], "\n") - strings.Count(written, "\n")
+			text += f.text[copied:line.From] + written + strings.Repeat("\n", max(lost, 0))
+			copied = line.To
+		}
+	}
+	for _, name := range keys(values) {
+		if !slices.Contains(known, name) {
+			mend := source.Suggest(name, known, "it has: "+cmp.Or(phrase.List(known), "none"))
+			return nil, fmt.Errorf("%s has no parameter or constant %s; %s", f.name, name, mend)
+		}
+		if strings.ContainsAny(values[name], "#;\r\n") {
+			return nil, fmt.Errorf("the value of %s must be one expression, not %q", name, values[name])
+		}
+	}
+	return Parse(f.name, text+f.text[copied:])
+}
+
+// withValues returns the names that a line gives, and the line with their new values, or "" if none has one.
+func withValues(line syntax.Line, values map[string]string) (names []string, text string) {
+	statements, changed := make([]string, len(line.Statements)), false
+	for i, s := range line.Statements {
+		var name *node
+		switch s := s.(type) {
+		case syntax.Param:
+			name, statements[i] = s.Name, "param "+s.Text
+		case syntax.Definition:
+			name = s.Name
+		}
+		names = append(names, name.Text)
+		if value, ok := values[name.Text]; ok && name.Quoted {
+			statements[i], changed = "`"+name.Text+"` = "+value, true
+		} else if ok {
+			statements[i], changed = name.Text+" = "+value, true
+		}
+	}
+	if !changed {
+		return names, ""
+	}
+	return names, strings.Join(statements, "; ")
+}
+
+func keys[T any](m map[string]T) []string { return slices.Sorted(maps.Keys(m)) }

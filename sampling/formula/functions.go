@@ -4,6 +4,9 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/mote/mote/sampling/formula/internal/syntax"
+	"github.com/mote/mote/sampling/internal/graph"
 )
 
 // function is whatever can be called.
@@ -13,98 +16,168 @@ type function struct {
 	takesText bool // as its first argument
 }
 
-// vectorFunctions take whole vectors.
+// vectorFunctions take whole vectors. Those of each element are [graph.Operations].
 var vectorFunctions = map[string]function{
-	"sum":               pooling((*binder).sum, "a + b + …"),
-	"mean":              pooling((*binder).mean, "(a + b) / 2"),
+	"sum":               pooling((*binder).Sum, "a + b + …"),
+	"mean":              pooling((*binder).Mean, "(a + b) / 2"),
+	"prod":              pooling((*binder).Prod, "a * b * …"),
 	"variance":          ofVector((*binder).variance),
-	"sd":                ofVector(func(c *binder, x *term) *term { return c.do("sqrt", c.variance(x)) }),
-	"prod":              pooling((*binder).prod, "a * b * …"),
+	"sd":                ofVector(func(c *binder, x *term) *term { return c.Call("sqrt", c.variance(x)) }),
 	"softmax":           ofVector((*binder).softmax),
-	"min":               ofVectorOrPair("fmin", func(c *binder, x *term) *term { return c.fold("fmin", x) }),
-	"max":               ofVectorOrPair("fmax", func(c *binder, x *term) *term { return c.fold("fmax", x) }),
-	"log_sum_exp":       ofVectorOrPair("log_sum_exp", (*binder).logSumExp),
+	"min":               reduction("fmin", func(c *binder, x *term) *term { return c.Fold("fmin", x) }),
+	"max":               reduction("fmax", func(c *binder, x *term) *term { return c.Fold("fmax", x) }),
+	"log_sum_exp":       reduction("log_sum_exp", (*binder).LogSumExp),
+	"cumulative_sum":    ofNoMatrix((*binder).CumulativeSum),
+	"diag_matrix":       ofNoMatrix((*binder).Diagonal),
 	"dot":               {usage: "X, b", bind: (*binder).dot},
 	"size":              {usage: "x", bind: (*binder).size, takesText: true},
 	"rows":              extent(0),
 	"cols":              extent(1),
 	"seq":               {usage: "first, last", bind: (*binder).sequence},
 	"rep_vector":        {usage: "x, n", bind: (*binder).repeat},
-	"cumulative_sum":    ofVector((*binder).cumulativeSum),
-	"diag_matrix":       ofVector((*binder).diagonal),
 	"factor":            {usage: "x", bind: (*binder).factor, takesText: true},
 	"append_row":        {usage: "a, b[, …]", bind: (*binder).appendRow},
 	"append_col":        {usage: "a, b[, …]", bind: (*binder).appendColumns},
 	"elements":          {usage: "X, i, j"}, // The binder takes its arguments as indices.
-	"pi":                {bind: func(*binder, *node, []argument) *term { return number(math.Pi) }},
-	"positive_infinity": {bind: func(*binder, *node, []argument) *term { return number(math.Inf(1)) }},
+	"pi":                {bind: func(*binder, *node, []argument) *term { return graph.Number(math.Pi) }},
+	"positive_infinity": {bind: func(*binder, *node, []argument) *term { return graph.Number(math.Inf(1)) }},
 }
 
 func functionNamed(name string) (function, bool) {
 	if f, ok := vectorFunctions[name]; ok {
 		return f, true
 	}
-	if o, ok := operations[name]; ok {
-		return function{usage: o.usage, bind: func(c *binder, call *node, args []argument) *term {
+	if o, ok := graph.Operations[name]; ok {
+		return function{usage: o.Usage, bind: func(c *binder, call *node, args []argument) *term {
 			c.fit(call, args...)
-			t := c.do(name, terms(args)...)
-			c.traceLists(t, name, terms(args))
-			return t
+			return c.traceLists(c.Call(name, terms(args)...), name, args)
 		}}, true
 	}
-	return densityNamed(name)
-}
-
-// elsewhere gives the names that functions have in other languages.
-var elsewhere = map[string]string{
-	"ln": "log(x)", "fabs": "abs(x)", "arcsin": "asin(x)", "arccos": "acos(x)", "arctan": "atan(x)", "power": "x^y", "inv": "1 / x",
-	"sigmoid": "inv_logit(x)", "expit": "inv_logit(x)", "plogis": "inv_logit(x)", "softplus": "log1p_exp(x)", "pnorm": "Phi(x)", "qnorm": "inv_Phi(p)",
-	"gamma": "exp(lgamma(x))", "tgamma": "exp(lgamma(x))", "gammaln": "lgamma(x)", "logaddexp": "log_sum_exp(x, y)",
-	"len": "size(x)", "length": "size(x)", "num_elements": "size(x)", "nrow": "rows(X)", "ncol": "cols(X)", "std": "sd(x)", "var": "variance(x)",
-	"dot_product": "dot(x, y)", "matmul": "dot(X, b)", "col": "X[:, j]", "row": "X[i]", "c": "[a, b]", "rep": "rep_vector(x, n)",
-	"cumsum": "cumulative_sum(x)", "diag": "diag_matrix(x)", "as.factor": "factor(x)", "if": "test ? a : b", "where": "test ? a : b", "minimum": "min(x, y)", "maximum": "max(x, y)",
-	"cbind": "append_col(a, b)", "rbind": "append_row(a, b)", "concatenate": "append_row(a, b)", "logsumexp": "log_sum_exp(x)", "range": "seq(first, last)",
-	"log1m_inv_logit": "log_inv_logit(-x)", "log_softmax": "x - log_sum_exp(x)", "inv_cloglog": "1 - exp(-exp(x))", "Phi_approx": "Phi(x)", "step": "x >= 0",
-	"inprod": "dot(x, y)", "dot_self": "dot(x, x)", "ilogit": "inv_logit(x)", "qlogis": "logit(p)", "pmax": "max(x, y)", "pmin": "min(x, y)",
-	"segment": "x[first:last]", "head": "x[:n]", "tail": "x[first:]", "e": "exp(1)", "negative_infinity": "-inf",
-}
-
-func adviceOnFunction(name string) string {
-	if ours, ok := elsewhere[name]; ok {
-		return "write " + ours
-	}
-	if advice := adviceOnSuffix(name); advice != "" {
-		return advice
-	}
-	if f, ok := familyNamed(name); ok {
-		return "write x ~ " + name + "(…), or " + f.densityName() + "(x | …) for its log-density"
-	}
-	names := append(keys(vectorFunctions), slices.DeleteFunc(keys(operations), func(name string) bool { return operations[name].isOperator })...)
-	for _, family := range familyNames() {
-		f, _ := familyNamed(family)
-		names = append(names, f.densityName())
-	}
-	last := name[strings.LastIndex(name, ".")+1:] // as in np.exp
-	if slices.Contains(names, last) {
-		return "write " + last
-	}
-	return suggest(name, names, "docs/formulas.md lists the functions, and a product needs *")
+	f, ok := familyOfDensity(name)
+	return function{"x | " + strings.Join(f.parameters, ", "), func(c *binder, call *node, args []argument) *term {
+		return f.logDensity(c, call, args, use{normalised: true})
+	}, f.takesText}, ok
 }
 
 func ofVector(f func(c *binder, x *term) *term) function {
 	return function{usage: "x", bind: func(c *binder, _ *node, args []argument) *term { return f(c, args[0].term) }}
 }
 
-// ofVectorOrPair is a function of all of one argument's elements, or of several arguments element by element.
-func ofVectorOrPair(pair string, whole func(c *binder, x *term) *term) function {
-	return function{usage: "x[, y, …]", takesText: pair == "fmax", bind: func(c *binder, call *node, args []argument) *term {
-		if levels := c.data[call.args[0].text].Levels; len(args) == 1 && levels != nil && slices.Equal(levels, args[0].groups) && call.args[0].kind == nameNode {
-			return number(float64(len(levels))) // A column that shares its levels may lack the last of them.
+func ofNoMatrix(f func(c *binder, x *term) *term) function {
+	return function{usage: "x", bind: func(c *binder, call *node, args []argument) *term {
+		if len(args[0].Shape) > 1 {
+			return c.Failf("%s takes a vector, and this is %v; take a row or a column", call.Text, args[0].Shape)
 		}
-		if len(args) == 1 {
-			return c.reduceList(call, args[0].term, pair, whole)
-		}
-		c.fit(call, args...)
-		return c.acrossRows(pair, terms(args))
+		return f(c, args[0].term)
 	}}
+}
+
+// reduction is a function of all of one argument's elements, or of several arguments element by element.
+// pair names the operation on two numbers.
+func reduction(pair string, whole func(c *binder, x *term) *term) function {
+	return function{usage: "x[, y, …]", takesText: pair == "fmax", bind: func(c *binder, call *node, args []argument) *term {
+		switch x := args[0]; {
+		case len(args) > 1:
+			c.fit(call, args...)
+			return c.acrossRows(pair, terms(args))
+		case x.isText && x.from.Kind == syntax.Name && c.hasData(x.from.Text):
+			return graph.Number(float64(len(x.groups))) // A column that shares its levels may lack the last of them.
+		}
+		return c.reduceList(call, args[0], pair, whole)
+	}}
+}
+
+func (c *binder) size(_ *node, args []argument) *term {
+	if x := args[0]; len(x.Shape) > 1 {
+		return c.refuse(x, "%s; write rows(X) or cols(X)", x.shaped())
+	}
+	return graph.Number(float64(args[0].Size()))
+}
+
+// extent takes a vector as one column.
+func extent(axis int) function {
+	return ofVector(func(_ *binder, x *term) *term {
+		return graph.Number(float64(slices.Concat(x.Shape, shape{1, 1})[axis]))
+	})
+}
+
+func (c *binder) variance(x *term) *term {
+	if x.Size() == 1 {
+		return c.Failf("one number has no variance; give a vector")
+	}
+	return c.Call("/", c.Sum(c.Call("square", c.Call("-", x, c.Mean(x)))), graph.Number(float64(x.Size()-1)))
+}
+
+func (c *binder) softmax(x *term) *term {
+	total := c.LogSumExp(x)
+	if c.about(x).hasRows() {
+		c.about(total).doubted = c.about(x).columns
+	}
+	t := c.Call("exp", c.Call("-", x, total))
+	c.about(t).logits = x
+	return t
+}
+
+func (c *binder) dot(_ *node, args []argument) *term {
+	x, y := args[0], args[1]
+	switch ranks := [2]int{len(x.Shape), len(y.Shape)}; {
+	case ranks[0] <= 1 && ranks[1] <= 1 && x.Size() == y.Size():
+		return c.Sum(c.Call("*", x.term, y.term))
+	case ranks[0] == 2 && ranks[1] <= 1 && x.Shape[1] == y.Size():
+		return c.Product(x.term, y.term)
+	case ranks == [2]int{1, 2} && x.Size() == y.Shape[0]:
+		return c.Product(c.Transpose(y.term), x.term)
+	}
+	return c.Failf("%s and %s; dot takes two vectors of one size, or a matrix and a vector with an element for each column",
+		x.shaped(), y.shaped())
+}
+
+func (c *binder) sequence(_ *node, args []argument) *term {
+	first := c.wholeNumber(args[0], "the start of a sequence", -graph.MaxElements, graph.MaxElements)
+	n := c.wholeNumber(args[1], "the end of this sequence", first, first+graph.MaxElements-1) - first + 1
+	if !c.Fits(n) {
+		return graph.Unknown()
+	}
+	return graph.Data(shape{n}, graph.Counting[float64](first, n))
+}
+
+func (c *binder) repeat(_ *node, args []argument) *term {
+	x, n := args[0], c.wholeNumber(args[1], "a length", 1, graph.MaxElements)
+	if x.Size() > 1 {
+		return c.refuse(x, "%s; rep_vector repeats one number", x.shaped())
+	} else if !c.Fits(n) {
+		return graph.Unknown()
+	}
+	return c.gather(x.term, shape{n}, make([]int, n))
+}
+
+// appendRow joins numbers and vectors, with no other reading.
+func (c *binder) appendRow(_ *node, args []argument) *term {
+	size := 0
+	for _, part := range args {
+		size += part.Size()
+		if len(part.Shape) > 1 {
+			return c.refuse(part, "%s is a matrix; append_row joins numbers and vectors", part.from.Label())
+		}
+	}
+	return c.Join(shape{size}, terms(args))
+}
+
+// appendColumns makes a matrix of columns. A single number fills its column.
+func (c *binder) appendColumns(call *node, args []argument) *term {
+	parts := terms(args)
+	s, _ := graph.Broadcast(parts...)
+	if !c.fit(call, args...) || len(s) > 1 {
+		return c.Failf("append_col takes numbers and vectors, and not a matrix; give each column, as X[:, 1]")
+	}
+	for k, part := range parts {
+		parts[k] = c.Expand(part, shape{s.Size()})
+	}
+	joined := c.Join(shape{len(parts), s.Size()}, parts)
+	if c.Err != nil {
+		return graph.Unknown()
+	}
+	t := c.Transpose(joined)
+	c.about(t).columns = columnsOf(call, args)
+	return t
 }

@@ -17,6 +17,11 @@ import (
 	"github.com/mote/mote/kernels/lanes"
 )
 
+type (
+	value   = lanes.Value
+	builder = lanes.Builder
+)
+
 func must[T any](value T, err error) T {
 	if err != nil {
 		panic(err)
@@ -140,4 +145,11 @@ func wantError(t *testing.T, input string, err error, want string) {
 	if got := fmt.Sprint(err); err == nil || !strings.Contains(got, want) || strings.ContainsAny(got, "\r\n") {
 		t.Errorf("%.80q: got error %q, want one line with %q", input, got, want)
 	}
+}
+
+func elementsAt[T any](values []T, indices []int) (all []T) {
+	for _, i := range indices {
+		all = append(all, values[i])
+	}
+	return all
 }

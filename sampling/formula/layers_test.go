@@ -9,10 +9,11 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/sampling/internal/graph"
 )
 
 func TestGroupedRowsAreSummedInLayers(t *testing.T) {
-	const n, groups = fewestLayered + 37, 23
+	const n, groups = graph.FewestLayered + 37, 23
 	x, y, design := normals(1, n), normals(2, n), normals(3, 2*n)
 	h := tabulate(n, func(i int) float64 { return float64(i*7%5 + 1) })
 	// The sizes are uneven, and the last group is empty. In the second, one pile alone is tall.
@@ -63,11 +64,11 @@ func TestGroupedRowsAreSummedInLayers(t *testing.T) {
 }
 
 func TestLayersAddNoCodeAndBoundedMemoryAsRowsGrow(t *testing.T) {
-	const groups, most = 100, 600 + 100*tallestPile
-	for _, n := range []int{fewestLayered, 100_003, 1_600_000} {
+	const groups, most = 100, 600 + 100*graph.TallestPile
+	for _, n := range []int{graph.FewestLayered, 100_003, 1_600_000} {
 		g := vector(tabulate(n, func(i int) float64 { return float64(i%groups + 1) })...)
 		m := must(bindText("param a[100]; target += sin(a)[g] * g", datasets.Variables{"g": g}))
-		if p := gradientProgram(m, layout{16, true}); len(m.summands) != tallestPile || len(p.Code) > most || p.Memory > n/8+50*groups {
+		if p := gradientProgram(m, layout{16, true}); len(m.summands) != graph.TallestPile || len(p.Code) > most || p.Memory > n/8+50*groups {
 			t.Errorf("%d rows: %d summands, %d instructions and %d words of memory", n, len(m.summands), len(p.Code), p.Memory)
 		}
 	}
@@ -76,7 +77,7 @@ func TestLayersAddNoCodeAndBoundedMemoryAsRowsGrow(t *testing.T) {
 // Groups are of any skew, some are empty, and the rows are summed whole and in parts.
 func TestLayersOfAnyShapeAndTheirParts(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		n, groups := fewestLayered+rapid.IntRange(0, 70).Draw(t, "more"), rapid.SampledFrom([]int{1, 2, 9, 17, 300, 900}).Draw(t, "groups")
+		n, groups := graph.FewestLayered+rapid.IntRange(0, 70).Draw(t, "more"), rapid.SampledFrom([]int{1, 2, 9, 17, 300, 900}).Draw(t, "groups")
 		skew, cols := rapid.Float64Range(0.2, 9).Draw(t, "skew"), rapid.SampledFrom([]int{1, 3, 19}).Draw(t, "columns")
 		x, y, design := normals(rapid.Uint64().Draw(t, "seed"), n), normals(2, n), normals(3, n*cols)
 		g := tabulate(n, func(i int) float64 { return 1 + math.Floor(float64(groups)*math.Pow(invLogit(x[i]), skew)) })

@@ -1,6 +1,7 @@
 package formula
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -9,16 +10,17 @@ import (
 
 	"github.com/mote/mote/datasets"
 	datafiles "github.com/mote/mote/datasets/tables"
+	"github.com/mote/mote/sampling/internal/graph"
 )
 
 func column(levels ...string) datasets.Variables {
-	return datasets.Variables{"g": {Shape: []int{len(levels)}, Values: counting[float64](1, len(levels)), Levels: levels}}
+	return datasets.Variables{"g": {Shape: []int{len(levels)}, Values: graph.Counting[float64](1, len(levels)), Levels: levels}}
 }
 
 func TestGroupsThatDifferOnlyInSpellingAreReported(t *testing.T) {
 	for twin, want := range map[string]bool{"CAFÉ": true, "cafe\u0301": true, "café.": true, "cafés": false} {
 		m := must(bindText("param a[max(g)]\n0 ~ normal(a[g], 1)", column(twin, "café")))
-		if got := strings.Contains(strings.Join(m.Warnings(), ""), "two groups"); got != want {
+		if got := strings.Contains(fmt.Sprint(m.Warnings()), "two groups"); got != want {
 			t.Errorf("%q: got %v", twin, m.Warnings())
 		}
 	}

@@ -13,6 +13,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/sampling/formula/internal/syntax"
+	"github.com/mote/mote/sampling/internal/graph"
 )
 
 var smallData = datasets.Variables{
@@ -170,10 +172,10 @@ func TestLimits(t *testing.T) {
 	defer func(usual int) { room = usual }(room)
 	room = 100_000
 	for text, want := range map[string]string{
-		strings.Repeat(" ", MaxBytes):                                                              "longer than",
+		strings.Repeat(" ", syntax.MaxBytes):                                                       "longer than",
 		strings.Repeat("(", 65) + "a" + strings.Repeat(")", 65):                                    "nest more than 64",
 		strings.Repeat("-", 20_000) + "a":                                                          "nest too deeply",
-		strings.Repeat("a+", MaxOperations+1) + "a":                                                "5000 operations",
+		strings.Repeat("a+", graph.MaxOperations+1) + "a":                                          "5000 operations",
 		strings.Repeat("0 < (", 60) + "a" + strings.Repeat(") < 1", 60):                            "parts",
 		"y" + strings.Repeat("[:]", 6000):                                                          "more than 64 indices",
 		"a; param " + strings.Repeat("b,", 10_000) + "c":                                           "already defined",

@@ -2,12 +2,18 @@ package formula
 
 import (
 	"fmt"
-	"math"
 	"slices"
 
+	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/kernels/lanes"
+	"github.com/mote/mote/sampling/formula/internal/syntax"
+	"github.com/mote/mote/sampling/internal/graph"
+	"github.com/mote/mote/sampling/internal/source"
 )
+
+// MaxColumns is the most elements of the parameters and the reported values together.
+const MaxColumns = 1_000_000
 
 // Model is a formula with its data: a log-density of an unconstrained point.
 // It is a model for package mcmc, and is safe for concurrent use.
@@ -16,11 +22,10 @@ type Model struct {
 	summands   []*term // of the log-density
 	reported   []*term
 	parameters []*parameter
-	orders     []order // that the densities demand
+	demands    []graph.Inequality // of the densities
 	names      []string
 	levels     map[string]string // by name
-	warnings   []string
-	tables     tables
+	warnings   []advice.Warning
 }
 
 // Dim returns the length of the point, which has the parameters in the order of their declarations.
@@ -34,39 +39,47 @@ func (m *Model) Names() []string { return slices.Clone(m.names) }
 func (m *Model) Level(name string) string { return m.levels[name] }
 
 // Warnings names what is allowed but is likely a mistake, such as a definition that is never used.
-func (m *Model) Warnings() []string { return slices.Clone(m.warnings) }
+func (m *Model) Warnings() []advice.Warning { return slices.Clone(m.warnings) }
 
 // LogDensity adds the log-density at an unconstrained point, with the Jacobians of the bounds.
-func (m *Model) LogDensity(t *lanes.Total, x lanes.Array) {
-	e := newEmitter(t.Builder, x, m.summands, &m.tables)
-	for _, summand := range m.summands {
-		t.Terms(summand.size(), e.elements(summand))
-	}
-}
+func (m *Model) LogDensity(t *lanes.Total, x lanes.Array) { graph.AddTo(t, x, m.summands) }
 
 // Report returns the parameters, within their bounds, and the reported values.
 func (m *Model) Report(b *lanes.Builder, x lanes.Array) lanes.Array {
-	e, row, first := newEmitter(b, x, m.reported, &m.tables), b.NewArray(1, len(m.names)), 0
-	for _, t := range m.reported {
-		row.View(lanes.I(0), lanes.I(first), 1, t.size()).Fill(func(_, j lanes.Index) lanes.Value { return e.elements(t)(j) })
-		first += t.size()
-	}
-	return row
+	return graph.Row(b, x, m.reported)
 }
 
-// modeller binds a formula's statements.
-type modeller struct {
-	binder
-	lookahead
-	model      *Model
-	parameters []*parameter
-	reports    []argument
-	shown      map[string]bool // the names of both
-	columns    int
-	stated     []*term  // the summands, less the Jacobians
-	process    *process // if the formula has states
+// Outside adds minus the square of each amount by which a point lies outside the support. It makes the model an mcmc.Constrained.
+func (m *Model) Outside(t *lanes.Total, x lanes.Array) {
+	graph.AddTo(t, x, graph.Penalties(m.demands, m.summands))
+}
 
-	linear map[*term]bool
+// Parameters returns the names of the parameters, in the order of their declarations.
+func (m *Model) Parameters() (names []string) {
+	for _, p := range m.parameters {
+		names = append(names, p.name.Text)
+	}
+	return names
+}
+
+// Unconstrain returns the point at which the parameters have some values, which must be strictly within their bounds.
+func (m *Model) Unconstrain(values datasets.Variables) ([]float64, error) {
+	point := make([]float64, m.dim)
+	for _, p := range m.parameters {
+		name := p.name.Text
+		switch v, ok := values[name]; {
+		case !ok:
+			return nil, fmt.Errorf("there is no value for the parameter %s; give one", name)
+		case v.Err != nil:
+			return nil, fmt.Errorf("%s cannot be read: %w", name, v.Err)
+		case v.Levels != nil || len(v.Shape) > 1 || len(v.Values) != p.Free.Size():
+			return nil, fmt.Errorf("%s has the wrong size or kind; give it as %v", name, p.Free.Shape)
+		}
+		if err := p.Unconstrain(point, name, values[name].Values); err != nil {
+			return nil, err
+		}
+	}
+	return point, nil
 }
 
 // Bind gives a formula its data, and computes all that depends only on that. A misfit is an
@@ -74,125 +87,130 @@ type modeller struct {
 func (f *Formula) Bind(data datasets.Variables) (*Model, error) {
 	m := f.newModeller(data)
 	if f.HasState() {
-		m.fail(f.schedule.states[0].at, "this declares a state, so the formula is a state-space model; run it with mote particle")
+		m.Fail(f.schedule.states[0].At, "this declares a state, so the formula is a state-space model; run it with mote particle")
 	}
-	if m.bindAll(f.statements); m.parameters == nil {
-		m.fail(position{1, 1}, "the formula has no parameters; declare one with param x")
+	m.bindAll(f.statements)
+	if m.model.dim == 0 {
+		m.Fail(source.Start, "the formula has no parameters; declare one with param x")
 	}
 	return m.finish()
 }
 
+// modeller binds a formula's statements.
+type modeller struct {
+	*binder
+	lookahead
+	model   *Model
+	process *process // if the formula has states
+	stated  []*term  // the summands, less the Jacobians
+	reports []argument
+	shown   map[string]bool // the names of the parameters and reports
+	columns int             // and their elements
+	linear  graph.Linearity
+}
+
 func (f *Formula) newModeller(data datasets.Variables) *modeller {
 	return &modeller{
-		binder: newBinder(&faults{name: f.name, warnings: f.Warnings()}, shareLevels(data, f.indexers)), lookahead: lookAhead(f.statements),
-		model: &Model{levels: map[string]string{}}, shown: map[string]bool{}, linear: map[*term]bool{},
+		binder:    newBinder(&source.Faults{File: f.name, Warnings: f.Warnings()}, shareLevels(data, f.indexers)),
+		lookahead: lookAhead(f.statements),
+		model:     &Model{levels: map[string]string{}}, shown: map[string]bool{}, linear: graph.Linearity{},
 	}
 }
 
-func (m *modeller) bindAll(statements []statement) {
+func (m *modeller) bindAll(statements []syntax.Statement) {
 	for _, s := range statements {
-		if m.err == nil {
-			s.bind(m)
+		if m.Err != nil {
+			return
 		}
-		m.stepping = false
-	}
-}
-
-func (m *modeller) finish() (*Model, error) {
-	if m.err != nil {
-		return nil, m.err
-	}
-	for _, p := range m.parameters {
-		m.addColumns(p.argument)
-	}
-	for _, a := range m.reports {
-		m.addColumns(a)
-	}
-	roots := slices.Concat(m.model.summands, m.model.reported)
-	m.checkStorage(roots)
-	m.checkDoubts(roots)
-	if m.refuseImproper(); m.err != nil {
-		return nil, m.err
-	}
-	m.model.summands, m.model.warnings, m.model.parameters = inLayers(m.model.summands), m.warnings, m.parameters
-	return m.model, nil
-}
-
-func (m *modeller) addColumns(a argument) {
-	m.model.reported = append(m.model.reported, a.term)
-	for i := range a.size() {
-		name := a.shape.element(a.from.text, i)
-		if m.model.names = append(m.model.names, name); len(m.levels[a.term]) > 0 {
-			m.model.levels[name] = m.levels[a.term][i]
+		m.Stepping = false
+		switch s := s.(type) {
+		case syntax.Param:
+			m.declare(s)
+		case syntax.Definition:
+			m.bindDefinition(s)
+		case syntax.Sampling:
+			m.bindSampling(s)
+		case syntax.Increment:
+			m.bindIncrement(s.Value)
+		case syntax.Report:
+			if !m.shown[s.Name.Text] {
+				m.reports = append(m.reports, m.show(m.expression(s.Name)))
+			}
+		case syntax.State:
+			m.declareState(s)
+		case stepDefinition:
+			m.Stepping = true
+			m.bindDefinition(s.Definition)
+		case *rule:
+			m.Stepping = true
+			m.process.bound[s] = m.bindRule(s)
 		}
 	}
 }
 
-// show makes room for a value among the columns.
-func (m *modeller) show(a argument) {
-	m.shown[a.from.text] = true
-	if m.columns += a.size(); m.columns > MaxColumns {
-		m.refuse(a, "the parameters and reported values have more than %d elements together; report less, or use fewer parameters", MaxColumns)
+func (m *modeller) bindDefinition(d syntax.Definition) {
+	if m.values[d.Name.Text] == nil { // or else a bound above has needed it
+		m.define(d.Name, m.expression(d.Value).term)
 	}
 }
 
 func (m *modeller) define(name *node, t *term) {
-	if m.hasData(name.text) {
-		m.warn(name.at, "the data's %s is not used, because this line defines %[1]s", name.text)
+	if m.hasData(name.Text) {
+		m.Warn(Hidden, name.At, "the data's %s is not used, because this line defines %[1]s", name.Text)
 	}
-	m.values[name.text] = t
+	m.values[name.Text] = t
 }
 
-func (d definition) bind(m *modeller) {
-	if m.values[d.name.text] != nil {
-		return // A bound above has needed it.
+// show makes room for a value among the columns, and returns it.
+func (m *modeller) show(a argument) argument {
+	m.shown[a.from.Text] = true
+	m.columns += a.Size()
+	if m.columns > MaxColumns {
+		m.refuse(a, "the parameters and reported values have more than %d elements together; report less, or use fewer parameters", MaxColumns)
 	}
-	m.stepping = d.timed
-	m.define(d.name, m.expression(d.value).term)
+	return a
 }
 
-func (r reporting) bind(m *modeller) {
-	if !m.shown[r.name.text] {
-		a := m.expression(r.name)
-		m.show(a)
-		m.reports = append(m.reports, a)
+func (m *modeller) finish() (*Model, error) {
+	if m.Err != nil {
+		return nil, m.Err
 	}
+	model := m.model
+	var columns []argument
+	for _, p := range model.parameters {
+		columns = append(columns, m.argument(p.Value, p.name))
+	}
+	for _, a := range append(columns, m.reports...) {
+		model.reported = append(model.reported, a.term)
+		for i := range a.Size() {
+			name := a.Shape.Element(a.from.Text, i)
+			model.names = append(model.names, name)
+			if len(a.labels) > 0 {
+				model.levels[name] = a.labels[i]
+			}
+		}
+	}
+	m.checkRoots(slices.Concat(model.summands, model.reported)...)
+	m.refuseImproper()
+	if m.Err != nil {
+		return nil, m.Err
+	}
+	model.summands, model.warnings = graph.InLayers(model.summands), m.Warnings
+	return model, nil
 }
 
-func (s sampling) bind(m *modeller) {
-	f, _ := familyNamed(s.family.text)
-	m.addDensity(f, s.family, append([]*node{s.outcome}, s.family.args...), use{stated: true})
-}
-
-func (m *modeller) addDensity(f family, call *node, nodes []*node, how use) {
-	args := m.arguments(nodes, f.takesText)
-	if !how.normalised && m.err == nil {
-		m.warnOfJacobian(args)
-		m.warnOfTruncation(f.name, args)
+// refuseImproper looks for an unbounded element of a parameter that no density depends on.
+func (m *modeller) refuseImproper() {
+	used := graph.UsedElements(m.stated)
+	for _, p := range m.model.parameters {
+		name := p.name.Text
+		marks, ok := used[p.Free]
+		if p.proper || ok && !slices.Contains(marks, false) {
+			continue
+		} else if ok {
+			name = p.Free.Shape.Element(name, slices.Index(marks, false))
+		}
+		m.Fail(p.name.At, "no density depends on %s, so its posterior is improper; give it a prior, as in %s ~ normal(0, 1), or remove it",
+			name, p.name.Text)
 	}
-	if m.at = call.at; m.err == nil {
-		m.model.orders = append(m.model.orders, ordersOf(f.name, terms(args))...)
-		m.addSummand(argument{f.logDensity(&m.binder, call, args, how), call})
-	}
-}
-
-func (m *modeller) addSummand(a argument) {
-	if i := slices.IndexFunc(a.values, func(x float64) bool { return math.IsInf(x, 0) || math.IsNaN(x) }); i >= 0 {
-		m.refuse(a, "this adds %v to the log-density%s, whatever the parameters are; check the data", a.values[i], atElement(a.shape, i))
-	}
-	m.affords(1)
-	t := a.term
-	if t.isData() {
-		t = m.sum(t)
-	} else if t.kind == sumTerm { // its loop can then find the gradient too
-		t = t.args[0]
-	}
-	m.stated, m.model.summands = append(m.stated, t), append(m.model.summands, t)
-}
-
-func atElement(s shape, i int) string {
-	if s.size() == 1 {
-		return ""
-	}
-	return fmt.Sprintf(" at element %d", i+1)
 }

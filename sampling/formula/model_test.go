@@ -15,6 +15,7 @@ import (
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/kernels/lanes"
+	"github.com/mote/mote/sampling/internal/graph"
 )
 
 // rowCount is beyond what is written out, and is no whole number of vectors.
@@ -236,7 +237,7 @@ func TestLargeModelsAreSmallPrograms(t *testing.T) {
 			p := gradientProgram(m, l)
 			code := 600
 			if strings.Contains(text, "[g]") { // it has a loop for each layer
-				code += 100 * tallestPile
+				code += 100 * graph.TallestPile
 			}
 			if len(p.Code) > code || p.Memory > 50_000 || work(p) > perRow*n+n/2 {
 				t.Errorf("%s, %+v: %d instructions, %d words of memory and %d steps a row, want at most %d", text, l, len(p.Code), p.Memory, work(p)/n, perRow)

@@ -5,10 +5,19 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/mote/mote/kernels/lanes"
 )
 
+func inLogs(e *Expression) func(*lanes.Builder, lanes.Array) value {
+	return func(b *lanes.Builder, x lanes.Array) value {
+		logSize, sign := e.EvalLog(b, x)
+		return b.Mul(sign, b.Exp(logSize))
+	}
+}
+
 func scaledAt(text string, x float64) float64 {
-	return evaluateAt(must(ParseExpression(text, []Variable{{Name: "x"}}, nil)).EvalScaled, x)
+	return evaluateAt(inLogs(must(ParseExpression(text, []Variable{{Name: "x"}}, nil))), x)
 }
 
 func TestPartsMayBePastTheRangeOfAFloat(t *testing.T) {
@@ -35,7 +44,7 @@ func TestScaledNumbersAgreeWithinTheRange(t *testing.T) {
 	e := must(ParseExpression(text, []Variable{{Name: "x"}}, nil))
 	rapid.Check(t, func(t *rapid.T) {
 		x := rapid.Float64Range(-600, 600).Draw(t, "x")
-		if got, want := evaluateAt(e.EvalScaled, x), valueAt(e, x); !near(got, want, 1e-12) {
+		if got, want := evaluateAt(inLogs(e), x), valueAt(e, x); !near(got, want, 1e-12) {
 			t.Errorf("got %v, want %v", got, want)
 		}
 	})

@@ -1,9 +1,10 @@
 package formula
 
 import (
-	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/mote/mote/sampling/internal/source"
 )
 
 // schedule is the rules of a state-space model, each after those that give what it reads.
@@ -29,13 +30,13 @@ func (f *Formula) Columns() (observed, inputs []string) {
 
 // ColumnError returns an [*Error] with that message, at the first use of one of the [Formula.Columns].
 func (f *Formula) ColumnError(column, message string) error {
-	at := position{1, 1}
+	at := source.Start
 	for i := 0; f.HasState() && i < len(f.schedule.columns); i++ {
-		if use := f.schedule.columns[i]; plain(use.text) == column {
-			at = use.at
+		if use := f.schedule.columns[i]; plain(use.Text) == column {
+			at = use.At
 		}
 	}
-	return &Error{f.name, at.line, at.column, message}
+	return &Error{Name: f.name, Line: at.Line, Column: at.Column, Message: message}
 }
 
 // CheckHeader refuses a constant such as pi in a state-space model, if the table of its series has a column of that name.
@@ -44,9 +45,10 @@ func (f *Formula) CheckHeader(header []string) error {
 		return nil
 	}
 	for _, use := range f.schedule.constants {
-		if slices.Contains(header, use.text) {
-			return &Error{f.name, use.at.line, use.at.column, fmt.Sprintf(
-				"%s is a constant, and also a column of the series; write %[1]s[t] for the column, or %s() for the constant", use.text, constantCall(constants[use.text]))}
+		if slices.Contains(header, use.Text) {
+			faults := source.Faults{File: f.name}
+			return faults.Errorf(use.At, "%s is a constant, and also a column of the series; "+
+				"write %[1]s[t] for the column, or %s for the constant", use.Text, constantCall(use.Text))
 		}
 	}
 	return nil
@@ -55,7 +57,7 @@ func (f *Formula) CheckHeader(header []string) error {
 // schedule checks the rules together.
 func (l *timeline) schedule() *schedule {
 	if l.states == nil {
-		l.fail(position{1, 1}, "the formula has no state; declare one with state x")
+		l.Fail(source.Start, "the formula has no state; declare one with state x")
 		return nil
 	}
 	s := &schedule{states: l.states, columns: l.columns, constants: l.constants}
@@ -67,7 +69,7 @@ func (l *timeline) schedule() *schedule {
 		s.moves[role], s.guides[role] = l.moves(role, time)
 	}
 	if s.observed == nil {
-		l.fail(l.states[0].at, "the formula names no observation; add a line such as y[t] ~ normal(%s[t], 1)", l.states[0].text)
+		l.Fail(l.states[0].At, "the formula names no observation; add a line such as y[t] ~ normal(%s[t], 1)", l.states[0].Text)
 	}
 	s.observations = l.ordered(l.rulesOf(observing, false))
 	return s
@@ -79,22 +81,23 @@ func (l *timeline) rulesOf(role role, proposed bool) []*rule {
 
 // sortColumns takes a column as observed if it has a distribution, or if target += reads it and no other rule of the model does.
 func (l *timeline) sortColumns(s *schedule) {
-	drawn, inTarget, elsewhere := l.givers(l.rulesOf(observing, false)), map[string]bool{}, map[string]bool{}
+	drawn := l.givers(l.rulesOf(observing, false))
+	inTarget, elsewhere := map[string]bool{}, map[string]bool{}
 	for _, r := range l.rules {
-		for _, source := range r.reads {
+		for _, read := range r.reads {
 			if r.outcome == nil {
-				inTarget[source.text] = true
+				inTarget[read.Text] = true
 			} else if !r.proposed {
-				elsewhere[source.text] = true
+				elsewhere[read.Text] = true
 			}
 		}
 	}
 	for _, column := range l.columns {
-		name := plain(column.text)
+		name := plain(column.Text)
 		if use := l.bare[name]; use != nil {
-			l.fail(use.at, "%s is a column that is read a step at a time; write %[1]s[t]", name)
+			l.Fail(use.At, "%s is a column that is read a step at a time; write %[1]s[t]", name)
 		}
-		if drawn[column.text] != nil || inTarget[column.text] && !elsewhere[column.text] {
+		if drawn[column.Text] != nil || inTarget[column.Text] && !elsewhere[column.Text] {
 			s.observed = append(s.observed, name)
 		} else {
 			s.inputs = append(s.inputs, name)
@@ -102,17 +105,19 @@ func (l *timeline) sortColumns(s *schedule) {
 	}
 }
 
-func isPast(source *node) bool { return strings.HasSuffix(source.text, before) }
+func isPast(read *node) bool { return strings.HasSuffix(read.Text, before) }
 
 func (l *timeline) checkReads(r *rule, observed []string) {
-	for _, source := range r.reads {
-		switch name := plain(source.text); {
-		case isPast(source) && r.role == starting:
-			l.fail(source.at, "the first step has no %s; start from constants, inputs or other states at 1", source.text)
-		case isPast(source) && r.role == observing:
-			l.fail(source.at, "an observation cannot depend on %s; keep that in another state, as with old[t] = %[1]s, and use old[t]", source.text)
-		case r.role != observing && !r.proposed && source.text != clock && slices.Contains(observed, name):
-			l.fail(source.at, "a state cannot depend on the observation %s; to guide the filter by it, add a line that starts with propose", source.text)
+	for _, read := range r.reads {
+		switch name := plain(read.Text); {
+		case isPast(read) && r.role == starting:
+			l.Fail(read.At, "the first step has no %s; start from constants, inputs or other states at 1", read.Text)
+		case isPast(read) && r.role == observing:
+			l.Fail(read.At, "an observation cannot depend on %s; "+
+				"keep that in another state, as with old[t] = %[1]s, and use old[t]", read.Text)
+		case r.role != observing && !r.proposed && read.Text != clock && slices.Contains(observed, name):
+			l.Fail(read.At, "a state cannot depend on the observation %s; "+
+				"to guide the filter by it, add a line that starts with propose", read.Text)
 		}
 	}
 }
@@ -122,10 +127,10 @@ func (l *timeline) givers(rules []*rule) map[string]*rule {
 	givers := map[string]*rule{}
 	for _, r := range rules {
 		for _, name := range r.gives {
-			if earlier := givers[name.text]; earlier != nil {
-				l.fail(name.at, "line %d already gives %s at this step; remove one of the two", earlier.at.line, plain(name.text))
+			if earlier := givers[name.Text]; earlier != nil {
+				l.Fail(name.At, "line %d already gives %s at this step; remove one of the two", earlier.at.Line, plain(name.Text))
 			}
-			givers[name.text] = r
+			givers[name.Text] = r
 		}
 	}
 	return givers
@@ -136,25 +141,27 @@ func (l *timeline) moves(of int, time string) (moves, guide []*rule) {
 	moves, guide = l.rulesOf(role(of), false), l.rulesOf(role(of), true)
 	givers, proposers := l.givers(moves), l.givers(guide)
 	for _, state := range l.states {
-		if givers[state.text+now] == nil {
-			l.fail(state.at, "the state %s has no %s; add a line %[1]s%[3]s ~ … or %[1]s%[3]s = …", state.text, [...]string{"start", "move"}[of], time)
+		if givers[state.Text+now] == nil {
+			what := [...]string{starting: "start", moving: "move"}[of]
+			l.Fail(state.At, "the state %s has no %s; add a line %[1]s%[3]s ~ … or %[1]s%[3]s = …", state.Text, what, time)
 		}
 	}
 	for _, r := range moves {
-		i := slices.IndexFunc(r.gives, func(name *node) bool { return proposers[name.text] != nil })
+		i := slices.IndexFunc(r.gives, func(name *node) bool { return proposers[name.Text] != nil })
 		if i < 0 {
 			guide = append(guide, r)
 			continue
 		}
-		name, at := plain(r.gives[i].text), proposers[r.gives[i].text].at
+		name, at := plain(r.gives[i].Text), proposers[r.gives[i].Text].at
 		if r.family == nil {
-			l.fail(at, "line %d leaves %s no choice, so it cannot be proposed; remove this line", r.at.line, name)
-		} else if slices.ContainsFunc(r.gives, func(name *node) bool { return proposers[name.text] == nil }) {
-			l.fail(at, "line %d draws %s together with other states; propose them all", r.at.line, name)
+			l.Fail(at, "line %d leaves %s no choice, so it cannot be proposed; remove this line", r.at.Line, name)
+		} else if slices.ContainsFunc(r.gives, func(name *node) bool { return proposers[name.Text] == nil }) {
+			l.Fail(at, "line %d draws %s together with other states; propose them all", r.at.Line, name)
 		}
 		for _, given := range r.gives {
-			if p := proposers[given.text]; p != nil && r.family != nil && p.isDiscrete() != r.isDiscrete() {
-				l.fail(p.at, "%s cannot stand in for %s on line %d, since only one of them is discrete; propose from one of the same kind", p.family.text, r.family.text, r.at.line)
+			if p := proposers[given.Text]; p != nil && r.family != nil && p.isDiscrete() != r.isDiscrete() {
+				l.Fail(p.at, "%s cannot stand in for %s on line %d, since only one of them is discrete; "+
+					"propose from one of the same kind", p.family.Text, r.family.Text, r.at.Line)
 			}
 		}
 	}
@@ -162,25 +169,26 @@ func (l *timeline) moves(of int, time string) (moves, guide []*rule) {
 }
 
 func (r *rule) isDiscrete() bool {
-	f, _ := familyNamed(r.family.text)
+	f, _ := familyNamed(r.family.Text)
 	return f.discrete
 }
 
-// ordered puts each rule after those that give what it reads.
+// ordered sorts rules topologically: each comes after those that give what it reads.
 func (l *timeline) ordered(rules []*rule) (order []*rule) {
 	givers, finished := l.givers(rules), map[*rule]bool{}
 	var visit func(r *rule)
 	visit = func(r *rule) {
 		finished[r] = false
-		for _, source := range r.reads {
-			giver := givers[source.text]
+		for _, read := range r.reads {
+			giver := givers[read.Text]
 			if done, begun := finished[giver]; begun && !done {
-				l.fail(source.at, "%s depends on itself within a step; use a state at t-1, or break the cycle", source.text)
+				l.Fail(read.At, "%s depends on itself within a step; use a state at t-1, or break the cycle", read.Text)
 			} else if !begun && giver != nil {
 				visit(giver)
 			}
 		}
-		finished[r], order = true, append(order, r)
+		finished[r] = true
+		order = append(order, r)
 	}
 	for _, r := range rules {
 		if !finished[r] {

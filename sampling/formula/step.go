@@ -1,16 +1,17 @@
 package formula
 
 import (
-	"math"
 	"slices"
 
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/sampling/dynamics"
+	"github.com/mote/mote/sampling/internal/graph"
 )
 
+// model returns the functions that the process has rules for.
 func (p *process) model() *dynamics.Model {
 	m := &dynamics.Model{States: p.names, Move: p.move, Weigh: p.weigh}
-	if slices.ContainsFunc(slices.Concat(p.guides[:]...), func(r *rule) bool { return r.proposed }) {
+	if slices.ContainsFunc(slices.Concat(p.guides[:]...), (*rule).isProposed) {
 		m.Guide = p.guide
 	}
 	if !slices.ContainsFunc(p.moves[moving], func(r *rule) bool { return r.family == nil && r.readsPast() }) {
@@ -22,120 +23,89 @@ func (p *process) model() *dynamics.Model {
 	return m
 }
 
-func (r *rule) readsPast() bool { return slices.ContainsFunc(r.reads, isPast) }
+func (r *rule) readsPast() bool  { return slices.ContainsFunc(r.reads, isPast) }
+func (r *rule) isProposed() bool { return r.proposed }
 
-func roleAfter(previous []value) role {
+func roleAfter(previous []lanes.Value) role {
 	if previous == nil {
 		return starting
 	}
 	return moving
 }
 
-func (p *process) move(s dynamics.Step, previous []value) []value {
-	e := p.begin(s, previous, nil)
-	defer e.end()
-	return e.run(p.moves[roleAfter(previous)], p.current)
+func (p *process) move(s dynamics.Step, previous []lanes.Value) (state []lanes.Value) {
+	p.record(s, previous, nil, func(e step) { state = e.run(p.moves[roleAfter(previous)], p.current) })
+	return state
 }
 
-func (p *process) guide(s dynamics.Step, previous []value) (state []value, logRatio value) {
-	e := p.begin(s, previous, nil)
-	defer e.end()
+func (p *process) guide(s dynamics.Step, previous []lanes.Value) (state []lanes.Value, logRatio lanes.Value) {
 	moves, guide := p.moves[roleAfter(previous)], p.guides[roleAfter(previous)]
-	state = e.run(guide, p.current)
-	// The rules that the two share cancel.
-	replaced := e.logDensity(moves, func(r *rule) bool { return !slices.Contains(guide, r) })
-	return state, s.Sub(replaced, e.logDensity(guide, func(r *rule) bool { return r.proposed }))
+	p.record(s, previous, nil, func(e step) {
+		state = e.run(guide, p.current)
+		// The rules that the two share cancel.
+		replaced := e.logDensity(moves, func(r *rule) bool { return !slices.Contains(guide, r) })
+		logRatio = s.Sub(replaced, e.logDensity(guide, (*rule).isProposed))
+	})
+	return state, logRatio
 }
 
-func (p *process) transition(s dynamics.Step, previous, state []value) value {
-	e := p.begin(s, previous, state)
-	defer e.end()
-	return e.logDensity(p.moves[moving], (*rule).readsPast)
+func (p *process) transition(s dynamics.Step, previous, state []lanes.Value) (log lanes.Value) {
+	p.record(s, previous, state, func(e step) { log = e.logDensity(p.moves[moving], (*rule).readsPast) })
+	return log
 }
 
-func (p *process) weigh(s dynamics.Step, state []value) value {
-	e := p.begin(s, nil, state)
-	defer e.end()
-	return e.logDensity(p.observations, func(*rule) bool { return true })
+func (p *process) weigh(s dynamics.Step, state []lanes.Value) (log lanes.Value) {
+	p.record(s, nil, state, func(e step) { log = e.logDensity(p.observations, func(*rule) bool { return true }) })
+	return log
 }
 
-func (p *process) emit(s dynamics.Step, state []value) []value {
-	e := p.begin(s, nil, state)
-	defer e.end()
-	return e.run(p.observations, p.seen)
+func (p *process) emit(s dynamics.Step, state []lanes.Value) (observed []lanes.Value) {
+	p.record(s, nil, state, func(e step) { observed = e.run(p.observations, p.ys) })
+	return observed
 }
 
-// step records one call of a model's functions. It writes every vector out, so that
-// a particle's values stay in registers.
+// step records one call of a model's functions.
 type step struct {
-	*emitter
-	bound  map[*rule]boundRule
-	random *lanes.Random
-	unroll int // the builder's own
+	dynamics.Step
+	terms graph.Step
+	bound map[*rule]boundRule
 }
 
-func (p *process) begin(s dynamics.Step, previous, state []value) step {
-	unroll := s.Unroll
-	s.Unroll = math.MaxInt
-	e := step{newEmitter(s.Builder, lanes.Array{}, nil, &tables{}), p.bound, s.Random, unroll}
-	e.given = map[*term][]value{p.time: {s.Time}}
-	e.give(p.free, s.Parameters) // any values will do, since only the bounded ones are used
-	e.give(p.tuning, s.Parameters)
-	e.give(p.seen, s.Observed)
-	e.give(p.fed, s.Inputs)
-	e.give(p.previous, previous)
-	e.give(p.current, state)
-	return e
-}
-
-func (e step) end() { e.Unroll = e.unroll }
-
-// give shares some values, if there are any, among terms.
-func (e step) give(terms []*term, values []value) {
-	for _, t := range terms {
-		if len(values) > 0 {
-			e.given[t], values = values[:t.size()], values[t.size():]
-		}
-	}
-}
-
-// values returns the elements of terms, one after another.
-func (e step) values(terms ...*term) (all []value) {
-	e.prepare(terms)
-	for _, t := range terms {
-		for i := range t.size() {
-			all = append(all, e.outside.at(t, lanes.I(i)))
-		}
-	}
-	return all
+func (p *process) record(s dynamics.Step, previous, state []lanes.Value, f func(step)) {
+	graph.InStep(s.Builder, func(terms graph.Step) {
+		terms.Give(p.time, []lanes.Value{s.Time})
+		terms.Give(p.free, s.Parameters) // Any values will do, since only the bounded ones are used.
+		terms.Give(p.parameters, s.Parameters)
+		terms.Give(p.ys, s.Observed)
+		terms.Give(p.us, s.Inputs)
+		terms.Give(p.previous, previous)
+		terms.Give(p.current, state)
+		f(step{s, terms, p.bound})
+	})
 }
 
 // run draws or computes what some rules give, and returns the values of the results.
-func (e step) run(rules []*rule, results []*term) []value {
+func (e step) run(rules []*rule, results []*term) []lanes.Value {
 	for _, r := range rules {
 		b, n := e.bound[r], 0
 		for _, t := range b.gives {
-			n += t.size()
+			n += t.Size()
 		}
-		args := make([][]value, len(b.args))
+		args := make([][]lanes.Value, len(b.args))
 		for k, arg := range b.args {
-			args[k] = e.values(arg)
+			args[k] = e.terms.Values(arg)
 		}
-		if b.draw == nil {
-			e.give(b.gives, eachOf(n, args, func(x ...value) value { return x[0] }))
-		} else {
-			e.give(b.gives, b.draw(e.Builder, e.random, n, args))
-		}
+		e.terms.Give(b.gives, b.draw(e.Builder, e.Random, n, args))
 	}
-	return e.values(results...)
+	return e.terms.Values(results...)
 }
 
 // logDensity returns the sum over the rules that count.
-func (e step) logDensity(rules []*rule, counts func(*rule) bool) value {
+func (e step) logDensity(rules []*rule, counts func(*rule) bool) lanes.Value {
 	sum := e.Const(0)
 	for _, r := range rules {
 		if counts(r) {
-			for _, v := range e.values(e.bound[r].density) {
+			for _, v := range e.terms.Values(e.bound[r].density) {
 				sum = e.Add(sum, v)
 			}
 		}

@@ -84,7 +84,7 @@ func TestTailsKeepTheirDigits(t *testing.T) {
 			t.Errorf("%s at %v: got %v with the slope %v, want %v and %v", c.text, c.x, got.density, got.gradient[0], c.value, c.slope)
 		}
 		data := datasets.Variables{"x": vector(c.x, c.x)}
-		if got := must(ParseExpression("("+c.text+" + 0 * x)[2]", nil, data)).root.values[0]; !relativelyNear(got, c.value, 1e-11) {
+		if got := must(ParseExpression("("+c.text+" + 0 * x)[2]", nil, data)).root.Values[0]; !relativelyNear(got, c.value, 1e-11) {
 			t.Errorf("%s of the data %v: got %v, want %v", c.text, c.x, got, c.value)
 		}
 	}

@@ -3,6 +3,9 @@ package formula
 import (
 	"slices"
 	"strings"
+
+	"github.com/mote/mote/sampling/formula/internal/syntax"
+	"github.com/mote/mote/sampling/internal/source"
 )
 
 // A value at a time is bound under a name of its own, which ends in one of these.
@@ -32,12 +35,15 @@ type timeline struct {
 // rule is a statement that acts at a step: outcome ~ family, outcome = value, or target += value.
 type rule struct {
 	outcome, family, value *node
-	at                     position
+	at                     source.Position
 	gives                  []*node // the names in the outcome
 	reads                  []*node // the sources of the rest, each at its first use
 	role                   role
 	proposed               bool
 }
+
+// stepDefinition is a definition whose value changes from step to step.
+type stepDefinition struct{ syntax.Definition }
 
 type role int
 
@@ -47,53 +53,47 @@ const (
 	observing
 )
 
-func newTimeline(r *resolver, lines [][]token) *timeline {
-	l := &timeline{resolver: r, byTime: map[string]bool{}, isState: map[string]bool{}, bare: map[string]*node{}, sources: map[string][]string{}}
-	for _, tokens := range lines {
-		for i := 2; i+1 < len(tokens); i++ {
-			if tokens[i].text == clock && tokens[i-1].is("[") && tokens[i+1].is("]", ",") {
-				l.byTime[tokens[i-2].text] = true
-			}
-		}
-	}
+func newTimeline(r *resolver, byTime map[string]bool) *timeline {
+	l := &timeline{resolver: r, byTime: byTime, isState: map[string]bool{}, bare: map[string]*node{}, sources: map[string][]string{}}
 	l.addSource(clock)
 	return l
 }
 
 func (l *timeline) addSource(name string) {
-	l.defined[name], l.sources[name] = &node{kind: nameNode, text: name}, []string{name}
+	l.defined[name] = &node{Kind: syntax.Name, Text: name}
+	l.sources[name] = []string{name}
 }
 
 // plain returns a source's name without its time.
-func plain(source string) string { return strings.TrimSuffix(strings.TrimSuffix(source, now), before) }
+func plain(read string) string { return strings.TrimSuffix(strings.TrimSuffix(read, now), before) }
 
 // place returns a statement as it is to be resolved and bound.
-func (l *timeline) place(s statement) statement {
+func (l *timeline) place(s syntax.Statement) syntax.Statement {
 	switch s := s.(type) {
-	case stateDeclaration:
-		l.requireFixed("a size", s.size)
-		l.claim(s.name)
-		l.states, l.isState[s.name.text] = append(l.states, s.name), true
-		l.addSource(s.name.text + now)
-		l.addSource(s.name.text + before)
-	case declaration:
-		l.requireFixed("a parameter's size or bound", s.size, s.lower, s.upper)
-		l.claim(s.name)
-	case reporting:
-		if l.sources[s.name.text] != nil || l.isState[s.name.text] {
-			l.fail(s.name.at, "%s changes from step to step, and report is for functions of parameters; to follow a value over time, make it a state", s.name.text)
+	case syntax.State:
+		l.requireFixed("a size", s.Size)
+		l.claim(s.Name)
+		l.states = append(l.states, s.Name)
+		l.isState[s.Name.Text] = true
+		l.addSource(s.Name.Text + now)
+		l.addSource(s.Name.Text + before)
+	case syntax.Param:
+		l.requireFixed("a parameter's size or bound", s.Size, s.Lower, s.Upper)
+		l.claim(s.Name)
+	case syntax.Report:
+		if l.sources[s.Name.Text] != nil || l.isState[s.Name.Text] {
+			l.Fail(s.Name.At, "%s changes from step to step, and report is for functions of parameters; "+
+				"to follow a value over time, make it a state", s.Name.Text)
 		}
-	case definition:
+	case syntax.Definition:
 		return l.placeDefinition(s)
-	case proposal:
-		return l.addRule(&rule{outcome: s.outcome, family: s.family, proposed: true})
-	case sampling:
-		if l.mentionsTime(s.outcome) || l.mentionsTime(s.family) {
-			return l.addRule(&rule{outcome: s.outcome, family: s.family})
+	case syntax.Sampling:
+		if s.Proposed || l.mentionsTime(s.Outcome) || l.mentionsTime(s.Family) {
+			return l.addRule(&rule{outcome: s.Outcome, family: s.Family, proposed: s.Proposed})
 		}
-	case increment:
-		if reads := l.read(s.value, false); reads != nil {
-			l.rules = append(l.rules, &rule{value: s.value, at: s.value.at, reads: reads, role: observing})
+	case syntax.Increment:
+		if reads := l.read(s.Value, false); reads != nil {
+			l.rules = append(l.rules, &rule{value: s.Value, at: s.Value.At, reads: reads, role: observing})
 			return l.rules[len(l.rules)-1]
 		}
 	}
@@ -101,8 +101,8 @@ func (l *timeline) place(s statement) statement {
 }
 
 func (l *timeline) claim(name *node) {
-	if name.text == clock || plain(name.text) != name.text {
-		l.fail(name.at, "t is the time in a formula with states; give this value another name")
+	if name.Text == clock || plain(name.Text) != name.Text {
+		l.Fail(name.At, "t is the time in a formula with states; give this value another name")
 	}
 }
 
@@ -110,168 +110,182 @@ func (l *timeline) requireFixed(what string, nodes ...*node) {
 	known := l.constants
 	for _, n := range nodes {
 		if reads := l.read(n, false); reads != nil {
-			l.fail(reads[0].at, "%s cannot depend on %s; compute it from constants", what, reads[0].text)
+			l.Fail(reads[0].At, "%s cannot depend on %s; compute it from constants", what, reads[0].Text)
 		}
 	}
 	l.constants = known // No column can be meant here.
 }
 
 func (l *timeline) mentionsTime(expression *node) (found bool) {
-	expression.walk(func(n *node) {
-		found = found || n.kind == nameNode && (l.isState[n.text] || l.sources[n.text] != nil || l.byTime[n.text] && l.defined[n.text] == nil)
+	expression.Walk(func(n *node) {
+		isColumn := l.byTime[n.Text] && l.defined[n.Text] == nil
+		found = found || n.Kind == syntax.Name && (l.isState[n.Text] || l.sources[n.Text] != nil || isColumn)
 	})
 	return found
 }
 
-func (l *timeline) placeDefinition(d definition) statement {
-	name, index := declared(d.name)
-	if name == nil || l.isState[name.text] {
-		return l.addRule(&rule{outcome: d.name, value: d.value})
+func (l *timeline) placeDefinition(d syntax.Definition) syntax.Statement {
+	name, index := d.Name.Subscripted()
+	if name == nil || l.isState[name.Text] {
+		return l.addRule(&rule{outcome: d.Name, value: d.Value})
 	}
 	if lag, ok := lagOf(index); index != nil && (!ok || lag != 0) {
-		l.fail(name.at, "%s is not a state; define it as %[1]s[t] = …, or declare state %[1]s above", name.text)
+		l.Fail(name.At, "%s is not a state; define it as %[1]s[t] = …, or declare state %[1]s above", name.Text)
 	}
 	l.claim(name)
-	reads := l.read(d.value, false)
-	if index != nil { // even a constant then takes a time
-		l.sources[name.text] = []string{clock}
+	reads := l.read(d.Value, false)
+	if index != nil { // Even a constant then takes a time.
+		l.sources[name.Text] = []string{clock}
 	}
-	for _, source := range reads {
-		l.sources[name.text] = append(l.sources[name.text], source.text)
+	for _, read := range reads {
+		l.sources[name.Text] = append(l.sources[name.Text], read.Text)
 	}
-	return definition{name, d.value, reads != nil}
+	d.Name = name
+	if reads == nil {
+		return d
+	}
+	return stepDefinition{d}
 }
 
-func (l *timeline) addRule(r *rule) statement {
-	r.at, r.gives = r.outcome.at, []*node{r.outcome}
-	if r.outcome.kind == listNode && len(r.outcome.args) > 0 {
-		r.gives = r.outcome.args
+func (l *timeline) addRule(r *rule) syntax.Statement {
+	r.at, r.gives = r.outcome.At, []*node{r.outcome}
+	if r.outcome.Kind == syntax.List && len(r.outcome.Args) > 0 {
+		r.gives = r.outcome.Args
 	}
 	for i, given := range r.gives {
 		if role := l.roleOf(given, r); i > 0 && role != r.role {
-			l.fail(given.at, "this list mixes starts, moves and observations; give each kind a line of its own")
+			l.Fail(given.At, "this list mixes starts, moves and observations; give each kind a line of its own")
 		} else {
 			r.role = role
 		}
 	}
 	l.read(r.outcome, r.role == starting)
-	r.reads, l.rules = append(l.read(r.family, r.role == starting), l.read(r.value, r.role == starting)...), append(l.rules, r)
+	r.reads = append(l.read(r.family, r.role == starting), l.read(r.value, r.role == starting)...)
+	l.rules = append(l.rules, r)
 	return r
 }
 
 func (l *timeline) roleOf(given *node, r *rule) role {
-	name, index := declared(given)
+	name, index := given.Subscripted()
 	lag, isTime := lagOf(index)
 	switch {
-	case name == nil && given.kind == indexNode:
-		l.fail(given.at, "a line gives a whole state or observation; write x[t] ~ … with vectors, or declare a state for each element")
+	case name == nil && given.Kind == syntax.Index:
+		l.Fail(given.At, "a line gives a whole state or observation; write x[t] ~ … with vectors, or declare a state for each element")
 	case name == nil:
-		l.fail(given.at, "only a state or a column at a time can be given, as in y[t] ~ …; for a function of one, write target += its log-density")
-	case l.isState[name.text] && isFirst(index):
+		l.Fail(given.At, "only a state or a column at a time can be given, as in y[t] ~ …; "+
+			"for a function of one, write target += its log-density")
+	case l.isState[name.Text] && isFirst(index):
 		return starting
-	case l.isState[name.text] && isTime && lag == 0:
+	case l.isState[name.Text] && isTime && lag == 0:
 		return moving
-	case l.isState[name.text]:
-		l.fail(given.at, "a state is given at the first step and at each later one; write %s[1] ~ … and %[1]s[t] ~ …, which may use %[1]s[t-1]", name.text)
+	case l.isState[name.Text]:
+		l.Fail(given.At, "a state is given at the first step and at each later one; "+
+			"write %s[1] ~ … and %[1]s[t] ~ …, which may use %[1]s[t-1]", name.Text)
 	case r.proposed || r.family == nil:
-		l.fail(given.at, "%s is not a state; %s", name.text, suggest(name.text, keys(l.isState), "declare state "+name.text+" above"))
-	case l.defined[name.text] != nil:
-		l.fail(given.at, "%s is neither a state nor a column, so it has no distribution at each step; declare it with state %[1]s", name.text)
+		l.Fail(given.At, "%s is not a state; %s", name.Text, source.Suggest(name.Text, keys(l.isState), "declare state "+name.Text+" above"))
+	case l.defined[name.Text] != nil:
+		l.Fail(given.At, "%s is neither a state nor a column, so it has no distribution at each step; declare it with state %[1]s", name.Text)
 	case !isTime || lag != 0:
-		l.fail(given.at, "an observation is given for every step at once; write %s[t] ~ …, or declare state %[1]s above", name.text)
+		l.Fail(given.At, "an observation is given for every step at once; write %s[t] ~ …, or declare state %[1]s above", name.Text)
 	}
 	return observing
 }
 
-func isFirst(index *node) bool { return index != nil && index.kind == numberNode && index.number == 1 }
+func isFirst(index *node) bool {
+	return index != nil && index.Kind == syntax.Number && index.Value == 1
+}
 
 // lagOf returns k for an index that is t - k.
 func lagOf(index *node) (lag float64, ok bool) {
-	isClock := func(n *node) bool { return n.kind == nameNode && n.text == clock }
+	isClock := func(n *node) bool { return n.Kind == syntax.Name && n.Text == clock }
 	switch {
 	case index == nil:
 		return 0, false
-	case index.kind != callNode || index.text != "+" && index.text != "-" || len(index.args) != 2:
+	case index.Kind != syntax.Call || index.Text != "+" && index.Text != "-" || len(index.Args) != 2:
 		return 0, isClock(index)
 	}
-	x, y := index.args[0], index.args[1]
-	if index.text == "-" {
-		return y.number, isClock(x) && y.kind == numberNode
+	x, y := index.Args[0], index.Args[1]
+	if index.Text == "-" {
+		return y.Value, isClock(x) && y.Kind == syntax.Number
 	} else if isClock(y) {
 		x, y = y, x
 	}
-	return -y.number, isClock(x) && y.kind == numberNode
+	return -y.Value, isClock(x) && y.Kind == syntax.Number
 }
 
 // read gives the values in an expression their names at a time, and returns their sources.
 // At the first step, the index 1 is a time too.
 func (l *timeline) read(expression *node, first bool) (reads []*node) {
 	seen := map[string]bool{}
-	expression.walk(func(n *node) {
-		if n.kind == indexNode && n.args[0].kind == nameNode && l.err == nil {
-			l.date(n, first)
+	expression.Walk(func(n *node) {
+		if n.Kind == syntax.Index && n.Args[0].Kind == syntax.Name && l.Err == nil {
+			l.renameAtTime(n, first)
 		}
-		if n.kind != nameNode {
+		if n.Kind != syntax.Name {
 			return
 		}
-		if l.bare[n.text] = n; l.isState[n.text] {
-			l.fail(n.at, "%s is a state, so it needs a time; write %[1]s[t] or %[1]s[t-1]", n.text)
+		l.bare[n.Text] = n
+		if l.isState[n.Text] {
+			l.Fail(n.At, "%s is a state, so it needs a time; write %[1]s[t] or %[1]s[t-1]", n.Text)
 		}
-		if _, isConstant := constants[n.text]; isConstant && l.defined[n.text] == nil {
+		if _, isConstant := constants[n.Text]; isConstant && l.defined[n.Text] == nil {
 			l.constants = append(l.constants, n)
 		}
-		if l.traced += len(l.sources[n.text]); l.traced > mostTraced {
-			l.fail(n.at, "the definitions depend on columns and states in more than %d ways; use fewer columns", mostTraced)
+		l.traced += len(l.sources[n.Text])
+		if l.traced > mostTraced {
+			l.Fail(n.At, "the definitions depend on columns and states in more than %d ways; use fewer columns", mostTraced)
 			return
 		}
-		for _, source := range l.sources[n.text] {
-			if !seen[source] {
-				seen[source], reads = true, append(reads, &node{kind: nameNode, text: source, at: n.at})
+		for _, read := range l.sources[n.Text] {
+			if !seen[read] {
+				seen[read] = true
+				reads = append(reads, &node{Kind: syntax.Name, Text: read, At: n.At})
 			}
 		}
 	})
 	return reads
 }
 
-// date replaces the first index of a name, if that is a time.
-func (l *timeline) date(n *node, first bool) {
-	base, index := n.args[0], n.args[1]
-	name := base.text
+// renameAtTime replaces a name and its first index, if that is a time, by the name at that time.
+func (l *timeline) renameAtTime(n *node, first bool) {
+	base, index := n.Args[0], n.Args[1]
+	name := base.Text
 	isState, isDefined := l.isState[name], l.defined[name] != nil
 	lag, isTime := lagOf(index)
 	isTime = isTime || first && isFirst(index) && (isState || l.byTime[name])
 	switch {
 	case name == clock:
-		l.fail(n.at, "t is the number of the step, and takes no index; to read a column named t, rename it")
+		l.Fail(n.At, "t is the number of the step, and takes no index; to read a column named t, rename it")
 	case isDefined && !isState && l.sources[name] == nil, !isTime && !isState:
 		return // an element of a vector
 	case !isTime:
-		l.fail(n.at, "the first index of the state %s is a time; write %[1]s[t] or %[1]s[t-1], %[1]s[1] in a start, or %[1]s[t, i] for an element", name)
+		l.Fail(n.At, "the first index of the state %s is a time; "+
+			"write %[1]s[t] or %[1]s[t-1], %[1]s[1] in a start, or %[1]s[t, i] for an element", name)
 	case lag < 0:
-		l.fail(n.at, "%s[t+%v] looks ahead in time; write each step in terms of the one before, as in x[t] ~ normal(x[t-1], 1)", name, -lag)
+		l.Fail(n.At, "%s[t+%v] looks ahead in time; "+
+			"write each step in terms of the one before, as in x[t] ~ normal(x[t-1], 1)", name, -lag)
 	case isState && lag != 0 && lag != 1:
-		l.fail(n.at, "%s[t-%v] is not the step before; keep that in another state, as with old[t] = %[1]s[t-1], and use old[t-1]", name, lag)
+		l.Fail(n.At, "%s[t-%v] is not the step before; "+
+			"keep that in another state, as with old[t] = %[1]s[t-1], and use old[t-1]", name, lag)
 	case !isState && isDefined && lag != 0:
-		l.fail(n.at, "only a state has a past; declare state %s, or compute this from the states at t-1", name)
+		l.Fail(n.At, "only a state has a past; declare state %s, or compute this from the states at t-1", name)
 	case !isState && lag != 0:
-		l.fail(n.at, "only a state has a past; declare state %s above, or give the earlier values as an input, in a column of their own", name)
+		l.Fail(n.At, "only a state has a past; "+
+			"declare state %s above, or give the earlier values as an input, in a column of their own", name)
 	case isState && lag == 1:
-		base.text += before
+		base.Text += before
 	case isState:
-		base.text += now
+		base.Text += now
 	case !isDefined:
-		if base.text += now; l.sources[base.text] == nil {
-			l.addSource(base.text)
-			l.columns, l.outside[name] = append(l.columns, base), base
+		base.Text += now
+		if l.sources[base.Text] == nil {
+			l.addSource(base.Text)
+			l.columns = append(l.columns, base)
+			l.outside[name] = base
 		}
 	}
-	if n.args = slices.Delete(n.args, 1, 2); len(n.args) == 1 {
+	n.Args = slices.Delete(n.Args, 1, 2)
+	if len(n.Args) == 1 {
 		*n = *base
-	}
-}
-
-func (r *rule) resolve(names *resolver) {
-	if names.use(r.value); r.family != nil {
-		names.checkFamily(r.family)
 	}
 }

@@ -1,4 +1,4 @@
-package formula
+package graph
 
 import (
 	"math"
@@ -7,18 +7,20 @@ import (
 	"github.com/mote/mote/sampling/special"
 )
 
-// operation is an operator or a function that acts element by element.
-type operation struct {
-	usage      string // its arguments
-	op         laneFunction
-	isOperator bool
+// Operation is an operator or a function that acts element by element.
+type Operation struct {
+	Usage      string // its arguments
+	op         lanes.Elementwise
+	IsOperator bool
 }
 
-const negation = "-x"
+// Negation is the name of unary minus.
+const Negation = "-x"
 
+// Operations has each by its name, which is Stan's. A new line here is a new function of the language.
 // A test gives 1 or 0, and takes all but 0 as true.
-var operations = map[string]operation{
-	negation: {"x", unary((*builder).Neg).op, true},
+var Operations = map[string]Operation{
+	Negation: {"x", unary((*builder).Neg).op, true},
 	"+":      operator((*builder).Add),
 	"-":      operator((*builder).Sub),
 	"*":      operator((*builder).Mul),
@@ -36,7 +38,7 @@ var operations = map[string]operation{
 	"ifelse": ternary("test, yes, no", ifElse),
 
 	"abs":    unary((*builder).Abs),
-	"sign":   unary(func(b *builder, x value) value { return b.Sub(less(b, b.Const(0), x), less(b, x, b.Const(0))) }),
+	"sign":   unary(sign),
 	"floor":  unary((*builder).Floor),
 	"ceil":   unary(func(b *builder, x value) value { return b.Sub(b.Const(0), b.Floor(b.Neg(x))) }),
 	"round":  unary(round),
@@ -78,30 +80,32 @@ var operations = map[string]operation{
 	"inv_Phi": unary(special.InvPhi),
 }
 
-func unary(f func(b *builder, x value) value) operation {
-	return operation{usage: "x", op: func(b *builder, x ...value) value { return f(b, x[0]) }}
+func unary(f func(b *builder, x value) value) Operation {
+	return Operation{Usage: "x", op: func(b *builder, x ...value) value { return f(b, x[0]) }}
 }
 
-func binary(f func(b *builder, x, y value) value) operation {
-	return operation{usage: "x, y", op: func(b *builder, x ...value) value { return f(b, x[0], x[1]) }}
+func binary(f func(b *builder, x, y value) value) Operation {
+	return Operation{Usage: "x, y", op: func(b *builder, x ...value) value { return f(b, x[0], x[1]) }}
 }
 
-func operator(f func(b *builder, x, y value) value) operation {
+func operator(f func(b *builder, x, y value) value) Operation {
 	o := binary(f)
-	o.isOperator = true
+	o.IsOperator = true
 	return o
 }
 
-func ternary(usage string, f func(b *builder, x, y, z value) value) operation {
-	return operation{usage: usage, op: func(b *builder, x ...value) value { return f(b, x[0], x[1], x[2]) }}
+func ternary(usage string, f func(b *builder, x, y, z value) value) Operation {
+	return Operation{Usage: usage, op: func(b *builder, x ...value) value { return f(b, x[0], x[1], x[2]) }}
 }
 
 func truth(b *builder, x value, compare lanes.Compare, y value) value {
-	return b.Select(lanes.Test{X: x, Compare: compare, Y: y}, b.Const(1), b.Const(0))
+	return b.Flag(lanes.Test{X: x, Compare: compare, Y: y})
 }
 
 func isTrue(b *builder, x value) value  { return truth(b, x, lanes.Unequal, b.Const(0)) }
 func less(b *builder, x, y value) value { return truth(b, x, lanes.Less, y) }
+
+func sign(b *builder, x value) value { return b.Sub(less(b, b.Const(0), x), less(b, x, b.Const(0))) }
 
 func atMost(b *builder, x, y value) value {
 	return b.Select(lanes.IsEqual(x, y), b.Const(1), less(b, x, y))

@@ -1,4 +1,4 @@
-package formula
+package graph
 
 import (
 	"math"
@@ -39,41 +39,40 @@ var sigmoids = map[string]stretched{
 type affine struct {
 	offset, slope float64
 	name          string
-	arg           *term
+	arg           *Term
 }
 
 func (a affine) times(c float64) affine { return affine{c * a.offset, c * a.slope, a.name, a.arg} }
 
 // affineOf writes a term by one of the functions that have [remainders], if it can.
-func (g *graph) affineOf(t *term) (affine, bool) {
+func (g *Graph) affineOf(t *Term) (affine, bool) {
 	if t.tail == noTail {
-		return affine{offset: t.constant()}, !math.IsNaN(t.constant())
+		return affine{offset: t.Constant()}, !math.IsNaN(t.Constant())
 	}
-	switch t = t.written(); {
-	case remainders[t.name] != nil:
-		return affine{0, 1, t.name, t.args[0]}, true
-	case t.kind == pickTerm:
-		a, ok := g.affineOf(t.args[0])
-		if ok {
-			a.arg = g.pick(a.arg, t.shape, t.indices)
-		}
-		return a, ok
-	case !slices.Contains([]string{negation, "+", "-", "*", "/", "fma"}, t.name):
+	t = t.Written()
+	// All but one of the args of some arithmetic must be constants.
+	variable := slices.IndexFunc(t.Args, func(arg *Term) bool { return arg.tail != noTail })
+	isVariable := func(arg *Term) bool { return arg.tail != noTail || math.IsNaN(arg.Constant()) }
+	switch {
+	case remainders[t.Name] != nil:
+		return affine{0, 1, t.Name, t.Args[0]}, true
+	case t.Kind != GatherTerm && !slices.Contains([]string{Negation, "+", "-", "*", "/", "fma"}, t.Name),
+		slices.ContainsFunc(t.Args[:variable], isVariable), slices.ContainsFunc(t.Args[variable+1:], isVariable):
 		return affine{}, false
 	}
-	// All but one of the args must be constants, and so have no tail.
-	x, variable := make([]affine, len(t.args)), slices.IndexFunc(t.args, func(arg *term) bool { return arg.tail != noTail })
-	for i, arg := range t.args {
-		if x[i].offset = arg.constant(); i != variable && (arg.tail != noTail || math.IsNaN(x[i].offset)) {
+	x := make([]affine, len(t.Args))
+	for i, arg := range t.Args {
+		var ok bool
+		if x[i], ok = g.affineOf(arg); !ok {
 			return affine{}, false
 		}
 	}
-	var ok bool
-	if x[variable], ok = g.affineOf(t.args[variable]); !ok {
-		return affine{}, false
+	if t.Kind == GatherTerm {
+		x[0].arg = g.Gather(x[0].arg, t.Shape, t.indices)
+		return x[0], true
 	}
-	switch t.name {
-	case negation:
+	switch t.Name {
+	case Negation:
 		return x[0].times(-1), true
 	case "+":
 		return x[0].plus(x[1]), true
@@ -105,26 +104,27 @@ func (a affine) by(b affine) affine {
 }
 
 // scaledBy returns c·t.
-func (g *graph) scaledBy(c float64, t *term) *term {
+func (g *Graph) scaledBy(c float64, t *Term) *Term {
 	switch c {
 	case 1:
 		return t
 	case -1:
-		return g.raw(negation, t)
+		return g.raw(Negation, t)
 	}
-	return g.raw("*", number(c), t)
+	return g.raw("*", Number(c), t)
 }
 
 // withoutCancelling returns x + sign·y in a form that keeps its digits, or nil if it has no better one.
-func (g *graph) withoutCancelling(x *term, sign float64, y *term) *term {
+func (g *Graph) withoutCancelling(x *Term, sign float64, y *Term) *Term {
 	a, ok := g.affineOf(x)
 	if !ok {
 		return nil
 	}
 	b, ok := g.affineOf(y)
-	if b = b.times(sign); !ok {
+	if !ok {
 		return nil
 	}
+	b = b.times(sign)
 	if a.arg == nil || b.arg == nil {
 		sum := a.plus(b)
 		r, ok := remainders[sum.name][-sum.offset/sum.slope]
@@ -139,7 +139,7 @@ func (g *graph) withoutCancelling(x *term, sign float64, y *term) *term {
 	}
 	// Both points are mirrored if they lie more in the upper tail, where the function is near 1.
 	u, v := g.scaledBy(f.stretch, a.arg), g.scaledBy(f.stretch, b.arg)
-	side := g.apply("", func(b *builder, x ...value) value {
+	side := g.apply(func(b *builder, x ...value) value {
 		return b.Select(b.Above(b.Add(x[0], x[1]), 0), b.Const(-1), b.Const(1))
 	}, u, v)
 	gap := g.raw("-", g.raw(f.name, g.raw("*", side, u)), g.raw(f.name, g.raw("*", side, v)))
@@ -147,7 +147,7 @@ func (g *graph) withoutCancelling(x *term, sign float64, y *term) *term {
 }
 
 // ratioInRange returns x/y in a form that is not ∞/∞ or 0/0 in a tail, or nil if it has no better one.
-func (g *graph) ratioInRange(x, y *term) *term {
+func (g *Graph) ratioInRange(x, y *Term) *Term {
 	if y.tail != exponentialTail {
 		return nil
 	}
@@ -155,7 +155,7 @@ func (g *graph) ratioInRange(x, y *term) *term {
 		if b.tail == noTail || alike(x, b) {
 			a, b = b, a
 		}
-		share := func() *term { return g.raw("inv_logit", g.minus(g.logOf(a), g.logOf(b))) }
+		share := func() *Term { return g.raw("inv_logit", g.minus(g.logOf(a), g.logOf(b))) }
 		if alike(x, a) {
 			return share()
 		} else if x.tail == noTail && a.tail == noTail {
@@ -173,28 +173,29 @@ func (g *graph) ratioInRange(x, y *term) *term {
 }
 
 // addends returns the two terms that a sum was written with, or nil.
-func (g *graph) addends(t *term) (x, y *term) {
-	switch t = t.written(); t.name {
+func (g *Graph) addends(t *Term) (x, y *Term) {
+	switch t = t.Written(); t.Name {
 	case "+":
-		return t.args[0], t.args[1]
+		return t.Args[0], t.Args[1]
 	case "fma":
-		return g.raw("*", t.args[0], t.args[1]), t.args[2]
+		return g.raw("*", t.Args[0], t.Args[1]), t.Args[2]
 	}
 	return nil, nil
 }
 
 // alike reports whether two terms were written alike. It gives up on long ones.
-func alike(x, y *term) bool {
-	left := heavy
-	var same func(x, y *term) bool
-	same = func(x, y *term) bool {
-		if left--; x == y || left < 0 || x.declared || y.declared {
+func alike(x, y *Term) bool {
+	left := 64 // comparisons
+	var same func(x, y *Term) bool
+	same = func(x, y *Term) bool {
+		left--
+		if x == y || left < 0 || x.IsParameter || y.IsParameter {
 			return x == y
 		}
-		x, y = x.written(), y.written()
-		unnamed := x.kind == variableTerm || x.kind == wholeTerm || x.kind == applyTerm && x.name == ""
-		return !unnamed && x.kind == y.kind && x.name == y.name && slices.Equal(x.shape, y.shape) &&
-			slices.Equal(x.values, y.values) && slices.Equal(x.indices, y.indices) && slices.EqualFunc(x.args, y.args, same)
+		x, y = x.Written(), y.Written()
+		unnamed := x.Kind == VariableTerm || x.Kind == WholeTerm || x.Kind == ApplyTerm && x.Name == ""
+		return !unnamed && x.Kind == y.Kind && x.Name == y.Name && slices.Equal(x.Shape, y.Shape) &&
+			slices.Equal(x.Values, y.Values) && slices.Equal(x.indices, y.indices) && slices.EqualFunc(x.Args, y.Args, same)
 	}
 	return same(x, y)
 }
