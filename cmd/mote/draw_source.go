@@ -101,7 +101,10 @@ func parseFunction(flag, text, variable string) (dist.Function, error) {
 	return func(b *lanes.Builder, x lanes.Value) lanes.Value {
 		y, first := b.NewArray(1, 1), e.Eval(b, b.Scalar(x))
 		y.Put(lanes.I(0), first)
-		b.When(lanes.Missing(b.Sub(first, first)), func() { y.Put(lanes.I(0), e.EvalScaled(b, b.Scalar(x))) })
+		b.When(lanes.Missing(b.Sub(first, first)), func() {
+			logSize, sign := e.EvalLog(b, b.Scalar(x))
+			y.Put(lanes.I(0), b.Mul(sign, b.Exp(logSize)))
+		})
 		return y.Get(lanes.I(0))
 	}, nil
 }

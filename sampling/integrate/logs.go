@@ -29,18 +29,21 @@ func (r *run) underflows() bool {
 	return logSize < leastLog && r.centre == 0
 }
 
-// outOfRange reports whether a run ended because its integrand was too small or too large.
+// outOfRange reports whether a run ended because its integrand was too small, too large, or NaN as ∞·0 is.
 func outOfRange(err error) bool {
 	e, ok := errors.AsType[*PointError](err)
-	return errors.Is(err, errUnderflow) || ok && e.Function == integrandName && math.IsInf(e.Value, 0)
+	return errors.Is(err, errUnderflow) || ok && e.Function == integrandName
 }
 
 // runInLogs runs again after such an error. An integrand that grows far out in an infinite
 // range may have no integral, so that error stands unless the new run leaves no doubt.
 func runInLogs(ctx context.Context, device lanes.Runner, p Problem, o Options, cause error) (*Result, error) {
 	result, err := runOnce(ctx, device, p, o, false)
-	if e, ok := errors.AsType[*PointError](cause); ok && (isPointError(err) || err == nil && e.Far && result.doubtful) {
-		return nil, cause
+	if e, ok := errors.AsType[*PointError](cause); ok {
+		overflows := math.IsInf(e.Value, 0)
+		if overflows && isPointError(err) || err == nil && e.Far && result.doubtful && (overflows || result.OutOfRange()) {
+			return nil, cause
+		}
 	}
 	return result, err
 }

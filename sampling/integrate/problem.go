@@ -17,11 +17,6 @@ type Function interface {
 	Eval(b *lanes.Builder, x lanes.Array) lanes.Value
 }
 
-// scalable is a [Function] that can also be evaluated, more slowly, without overflow in its parts.
-type scalable interface {
-	EvalScaled(b *lanes.Builder, x lanes.Array) lanes.Value
-}
-
 // LaneFunc is a [Function] written with a [lanes.Builder].
 type LaneFunc func(b *lanes.Builder, x lanes.Array) lanes.Value
 

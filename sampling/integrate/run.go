@@ -46,11 +46,6 @@ func Run(ctx context.Context, device lanes.Runner, p Problem, o Options) (*Resul
 	}
 	logs, hasLogs := p.Integrand.(logarithmic)
 	result, err := runOnce(ctx, device, p, o, hasLogs)
-	if f, ok := p.Integrand.(scalable); ok && isPointError(err) {
-		// All points are taken again, since beside an overflow there are underflows that raised no error.
-		p.Integrand = LaneFunc(f.EvalScaled)
-		result, err = runOnce(ctx, device, p, o, hasLogs)
-	}
 	if hasLogs && outOfRange(err) {
 		p.Integrand = inLogs{logs}
 		return runInLogs(ctx, device, p, o, err)

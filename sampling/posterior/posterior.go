@@ -16,9 +16,6 @@ import (
 	"github.com/mote/mote/sampling/mcmc"
 )
 
-// Suspect is the kind of a warning about a formula, such as a definition that is never used.
-const Suspect advice.Kind = "suspect formula"
-
 // Data is the files that give a formula its values: Stan's JSON, or tables.
 type Data struct {
 	Files []string
@@ -27,10 +24,10 @@ type Data struct {
 	Notify func(advice.Warning)
 }
 
-func (d Data) notify(kind advice.Kind, messages []string) {
-	for _, message := range messages {
+func (d Data) notify(warnings ...advice.Warning) {
+	for _, warning := range warnings {
 		if d.Notify != nil {
-			d.Notify(advice.Warnf(kind, "%s", message))
+			d.Notify(warning)
 		}
 	}
 }
@@ -38,7 +35,9 @@ func (d Data) notify(kind advice.Kind, messages []string) {
 // Read returns the wanted variables, or with nil all of them.
 func (d Data) Read(ctx context.Context, wanted []string) (datasets.Variables, error) {
 	values, err := tables.ReadVariableFiles(ctx, d.Files, wanted, d.FileOptions)
-	d.notify(advice.Note, values.Notes())
+	for _, note := range values.Notes() {
+		d.notify(advice.Warnf(advice.Note, "%s", note))
+	}
 	return values, err
 }
 
@@ -75,7 +74,7 @@ func (j Job) Sample(ctx context.Context) (*Fit, error) {
 	if err != nil {
 		return nil, err
 	}
-	j.Data.notify(Suspect, model.Warnings())
+	j.Data.notify(model.Warnings()...)
 	o := j.Options.WithDefaults(model)
 	if j.Init != "" {
 		o.Start, err = readStart(ctx, j.Init, model)
