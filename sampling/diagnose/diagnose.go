@@ -59,7 +59,7 @@ type Report struct {
 func (r Report) MarshalJSON() ([]byte, error) { return nulljson.Struct(r) }
 
 // Assess reports on draws, which are float64 [chain,draw,name]. It does not copy them:
-// it works in 64 MiB, or in about 48 bytes for each draw of one name if that is more.
+// it works in at most [MaxMonitorBytes], or in 56 bytes for each draw of one name if that is more.
 func Assess(ctx context.Context, names []string, draws *tensor.Dense, t Transitions) (Report, error) {
 	if draws == nil || draws.Dtype() != tensor.Float64 || draws.Dims() != 3 || draws.Shape()[2] != len(names) {
 		return Report{}, fmt.Errorf("the draws must be float64, of shape [chain,draw,%d] for %[1]d names", len(names))
@@ -71,13 +71,9 @@ func Assess(ctx context.Context, names []string, draws *tensor.Dense, t Transiti
 	if draws.IsMaterializable() {
 		draws = draws.Materialize().(*tensor.Dense)
 	}
-	values, motion := draws.Float64s(), newMotion(size.chains)
-	motion.add(values, size.draws, len(names), len(names))
-	findings, err := examine(ctx, size, values, len(names))
-	if err != nil {
-		return Report{}, err
-	}
-	return judge(names, size, findings, motion.stuck(), t), nil
+	m := Monitor{shape: size, names: names, motion: newMotion(size.chains), held: draws.Float64s(), hold: size.draws}
+	m.motion.add(m.held, size.draws, len(names), len(names))
+	return m.Report(ctx, t)
 }
 
 // Summarise returns the summaries of [Assess] alone.

@@ -3,7 +3,6 @@ package diagnose
 import (
 	"context"
 	"math"
-	"runtime"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -13,14 +12,16 @@ import (
 	"github.com/mote/mote/internal/parallel"
 )
 
-const workspaceBytes = 64 << 20 // for all the names that are examined at once
+// workspaceBytes is the least room for the names that are examined at once. They also get what a monitor's draws leave.
+const workspaceBytes = 64 << 20
 
 // workspace returns the bytes that examining a name takes: to rank all its draws, and to transform one chain.
-func (s shape) workspace() float64 { return float64(s.draws) * (48*float64(s.chains) + 120) }
+func (s shape) workspace() float64 { return float64(s.draws) * (56*float64(s.chains) + 120) }
 
 // examine finds the exact diagnostics of values, which are [chain][draw][name].
 func examine(ctx context.Context, size shape, values []float64, names int) ([]finding, error) {
-	workers := max(1, min(runtime.GOMAXPROCS(0), names, int(workspaceBytes/size.workspace())))
+	room := max(workspaceBytes, MaxMonitorBytes-8*len(values))
+	workers := max(1, min(parallel.Threads(), names, int(float64(room)/size.workspace())))
 	if err := memory.Check("ranking the draws", int64(workers)*int64(size.workspace())); err != nil {
 		return nil, err
 	}

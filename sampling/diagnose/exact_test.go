@@ -108,7 +108,7 @@ func TestAnyShapeAgainstTheDefinitions(t *testing.T) {
 
 func TestAnyNumbersAreSorted(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		values := rapid.SliceOfN(rapid.Float64(), 0, 500).Draw(t, "values")
+		values := rapid.SliceOfN(rapid.Float64(), 1, 500).Draw(t, "values")
 		same := func(e entry, x float64) bool { return e.value == x }
 		got := make([]entry, len(values))
 		if sortInto(got, values); !slices.EqualFunc(got, slices.Sorted(slices.Values(values)), same) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"runtime"
 	"slices"
 
 	"gorgonia.org/tensor"
@@ -32,8 +31,7 @@ type Monitor struct {
 	held     []float64 // [chain][draw][name], of each chain's first draws
 	hold     int       // how many those are
 	batches  int       // of a half, in a sketch
-	groups   int       // of chains, which are tallied apart so that few names still make work for many cores
-	sketches []sketch  // by name, once more draws have come than are held
+	sketches []*sketch // by name, once more draws have come than are held
 	err      error
 }
 
@@ -59,7 +57,6 @@ func newMonitor(names []string, size shape, budget int) *Monitor {
 		m.hold = max(1, min(size.half(), mostHeld/size.chains, budget/4/(8*width)))
 		m.batches = max(fewestBatches/size.halves(), min(mostBatches/size.halves(), budget/4/(2*batchBytes*width)))
 		m.batches = max(1, min(m.batches, size.half()))
-		m.groups = max(1, min(size.chains, mostGroups, budget/64/(tallyBytes*len(names))))
 	}
 	sums := min(float64(width)*float64(8*m.hold+2*batchBytes*m.batches), 1<<62)
 	m.err = memory.Check("keeping the draws", int64(sums))
@@ -107,14 +104,12 @@ func (m *Monitor) Add(values []float64, draws, width int) {
 	if m.sketches == nil {
 		m.startSketches()
 	}
-	const run = 16 // neighbouring names, which share cache lines
-	runs := (names + run - 1) / run
-	parallel.Each(runs*m.groups, func(item int) {
-		group, first := item/runs, item%runs*run
-		for chain := group * m.chains / m.groups; chain < (group+1)*m.chains/m.groups; chain++ {
-			for name := first; name < min(first+run, names); name++ {
-				rest := column{values[(chain*draws+held)*width+name:], width}
-				m.sketches[name].add(rest, group, chain, done+held, done+draws)
+	// A core takes neighbouring names, which share cache lines.
+	workers := min(parallel.Threads(), names)
+	parallel.Each(workers, func(worker int) {
+		for chain := range m.chains {
+			for name := worker * names / workers; name < (worker+1)*names/workers; name++ {
+				m.sketches[name].add(column{values[(chain*draws+held)*width+name:], width}, chain, done+held, done+draws)
 			}
 		}
 	})
@@ -122,20 +117,20 @@ func (m *Monitor) Add(values []float64, draws, width int) {
 
 // startSketches turns the held draws into sketches.
 func (m *Monitor) startSketches() {
-	names, count := len(m.names), m.chains*m.hold
-	m.sketches = make([]sketch, names)
-	workers := max(1, min(runtime.GOMAXPROCS(0), workspaceBytes/(48*count)))
+	names := len(m.names)
+	m.sketches = make([]*sketch, names)
+	workers := max(1, min(parallel.Threads(), int(workspaceBytes/shape{m.chains, m.hold}.workspace())))
 	parallel.Each(workers, func(worker int) {
-		early, sorted := make([]float64, count), make([]entry, count)
 		for name := worker; name < names; name += workers {
-			for i := range early {
-				early[i] = m.held[i*names+name]
+			var early []float64
+			for row := range slices.Chunk(m.held, names) {
+				if finite(row[name]) {
+					early = append(early, row[name])
+				}
 			}
-			numbers := slices.DeleteFunc(early, func(x float64) bool { return !finite(x) })
-			sortInto(sorted[:len(numbers)], numbers)
-			m.sketches[name].start(m.shape, m.batches, m.groups, sorted[:len(numbers)])
+			m.sketches[name] = newSketch(m.shape, m.batches, early)
 			for chain := range m.chains {
-				m.sketches[name].add(column{m.held[chain*m.hold*names+name:], names}, 0, chain, 0, m.hold)
+				m.sketches[name].add(column{m.held[chain*m.hold*names+name:], names}, chain, 0, m.hold)
 			}
 		}
 	})
@@ -164,10 +159,6 @@ func (m *Monitor) findings(ctx context.Context) ([]finding, error) {
 		return examine(ctx, m.shape, m.held, len(m.names))
 	}
 	findings := make([]finding, len(m.names))
-	parallel.Each(len(findings), func(name int) {
-		if ctx.Err() == nil {
-			findings[name] = m.sketches[name].finding()
-		}
-	})
+	parallel.Each(len(findings), func(name int) { findings[name] = m.sketches[name].finding() })
 	return findings, ctx.Err()
 }

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"sort"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mathext"
 
 	"github.com/mote/mote/internal/parallel"
@@ -23,12 +24,33 @@ type entry struct {
 	place int
 }
 
-// sortInto fills sorted with the values of x, which has no NaN, in order.
+// sortInto fills sorted with the values of x, which has no NaN, in order. It first deals them
+// into buckets of equal width, which for the usual shapes of draws leaves only a few to compare in each.
 func sortInto(sorted []entry, x []float64) {
-	for i, value := range x {
-		sorted[i] = entry{value, i}
+	least, width := floats.Min(x), floats.Max(x)-floats.Min(x)
+	bucket := func(float64) int { return 0 }
+	if scale := float64(len(x)-1) / width; scale > 0 && finite(scale) {
+		bucket = func(value float64) int { return int((value - least) * scale) }
 	}
-	slices.SortFunc(sorted, func(a, b entry) int { return cmp.Compare(a.value, b.value) })
+	starts := make([]int, len(x)+1)
+	for _, value := range x {
+		starts[bucket(value)]++
+	}
+	for b := range x {
+		starts[b+1] += starts[b] // Each is now its bucket's end, and dealing takes it back to the start.
+	}
+	for place, value := range x {
+		b := bucket(value)
+		starts[b]--
+		sorted[starts[b]] = entry{value, place}
+	}
+	parallel.Spans(len(x), 20, func(from, to int) {
+		for b := from; b < to; b++ {
+			if entries := sorted[starts[b]:starts[b+1]]; len(entries) > 1 {
+				slices.SortFunc(entries, func(a, b entry) int { return cmp.Compare(a.value, b.value) })
+			}
+		}
+	})
 }
 
 // atMost counts the sorted entries that do not exceed x.

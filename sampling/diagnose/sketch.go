@@ -5,7 +5,6 @@ package diagnose
 
 import (
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/stat/distuv"
 )
@@ -16,8 +15,6 @@ const (
 	fewestBatches = 96      // of a name, in all its chains
 	mostBatches   = 1 << 15
 	batchBytes    = 24
-	mostGroups    = 128
-	tallyBytes    = 24 * (bins + 1)
 )
 
 // The series whose means a sketch keeps, beside that of the draws. Each has one value in a bin.
@@ -33,37 +30,18 @@ const (
 // draws, which is known at once. So each series that the diagnostics need can be summed as it comes.
 type sketch struct {
 	shape
-	edges        [bins]uint64 // as keys; a bin holds what is above the edge before it, up to its own
+	edges        [bins]float64 // A bin holds what is above the edge before it, up to its own.
 	scores       [bins][binnedSeries]float32
+	bins         [bins]bin
 	centre, unit float64 // of the draws in the sums
-	tallies      []tally // by group of chains
+	sum, squares float64
 	perHalf      int
 	batches      []batch // [chain][half][batch]
 }
 
-// tally is the totals of some draws.
-type tally struct {
-	bins         [bins]bin
-	sum, squares float64
-}
-
 type bin struct {
 	count       int
-	least, most uint64 // as keys
-}
-
-// merge adds the other groups' tallies to the first, and drops them.
-func (s *sketch) merge() *tally {
-	all := &s.tallies[0]
-	for _, t := range s.tallies[1:] {
-		all.sum, all.squares = all.sum+t.sum, all.squares+t.squares
-		for i, b := range t.bins {
-			to := &all.bins[i]
-			to.count, to.least, to.most = to.count+b.count, min(to.least, b.least), max(to.most, b.most)
-		}
-	}
-	s.tallies = s.tallies[:1]
-	return all
+	least, most float64
 }
 
 // batch is the sums over a stretch of a chain.
@@ -71,14 +49,6 @@ type batch struct {
 	draws  float64
 	series [binnedSeries]float32
 }
-
-// key is a whole number that is in the order of x, so that comparing needs no branch. NaN lies past the infinities.
-func key(x float64) uint64 {
-	word := math.Float64bits(x + 0) // not -0
-	return word ^ (uint64(int64(word)>>63) | 1<<63)
-}
-
-func unkey(k uint64) float64 { return math.Float64frombits(k ^ (uint64(int64(^k)>>63) | 1<<63)) }
 
 // edgeShares are the shares of the early draws below the edges: even in normal scores, with 5% and 95% among them.
 var edgeShares = func() (shares [bins]float64) {
@@ -90,13 +60,14 @@ var edgeShares = func() (shares [bins]float64) {
 
 const lowEdge, highEdge = 31 - 15, 31 + 15
 
-// start places the bins by early draws, which are in order.
-func (s *sketch) start(size shape, perHalf, groups int, early []entry) {
-	if len(early) == 0 {
-		early = []entry{{}}
+// newSketch places the bins by some early draws.
+func newSketch(size shape, perHalf int, draws []float64) *sketch {
+	if len(draws) == 0 {
+		draws = []float64{0}
 	}
-	count := len(early)
-	*s = sketch{shape: size, perHalf: perHalf, batches: make([]batch, size.halves()*perHalf)}
+	count, early := len(draws), make([]entry, len(draws))
+	sortInto(early, draws)
+	s := &sketch{shape: size, perHalf: perHalf, batches: make([]batch, size.halves()*perHalf)}
 	s.centre, s.unit = early[count/2].value, unit(early[0].value, early[count-1].value)
 	var edges [bins]float64
 	for b, share := range edgeShares {
@@ -104,7 +75,7 @@ func (s *sketch) start(size shape, perHalf, groups int, early []entry) {
 	}
 	edges[0], edges[1], edges[bins-2], edges[bins-1] = early[0].value, early[0].value, early[count-1].value, math.Inf(1)
 	below := func(x float64) float64 { return math.Nextafter(x, math.Inf(-1)) }
-	first, empty := 0, tally{}
+	first := 0
 	for b, edge := range edges {
 		if b+1 < bins && edge == edges[b+1] { // a value that is often drawn gets a bin to itself
 			edge = below(edge)
@@ -113,7 +84,8 @@ func (s *sketch) start(size shape, perHalf, groups int, early []entry) {
 		distance := math.Abs(early[min((first+end)/2, count-1)].value - s.centre)
 		nearer := max(0, atMost(early, below(s.centre+distance))-atMost(early, s.centre-distance))
 		asNear := atMost(early, s.centre+distance) - atMost(early, below(s.centre-distance))
-		s.edges[b], empty.bins[b].least = key(edge), math.MaxUint64
+		s.edges[b] = edge
+		s.bins[b] = bin{least: math.Inf(1), most: math.Inf(-1)}
 		series := &s.scores[b]
 		series[bulkScore] = float32(normalScore(first, end, count))
 		series[foldedScore] = float32(normalScore(nearer, asNear, count))
@@ -125,56 +97,52 @@ func (s *sketch) start(size shape, perHalf, groups int, early []entry) {
 		}
 		first = end
 	}
-	s.tallies = slices.Repeat([]tally{empty}, groups)
+	return s
 }
 
 // add takes a chain's draws from first to end. Those of values start at first.
-func (s *sketch) add(values column, group, chain, first, end int) {
+func (s *sketch) add(values column, chain, first, end int) {
 	n := s.half()
 	for at := first; at < end; {
-		into, stop := &batch{}, at+1 // the middle draw is in no half
-		if h, i := s.place(at); i >= 0 {
-			b := ((i+1)*s.perHalf - 1) / n
-			into, stop = &s.batches[(2*chain+h)*s.perHalf+b], min(end, at-i+(b+1)*n/s.perHalf)
+		half, i := 0, at
+		if at >= n {
+			half, i = 1, at-(s.draws-n)
 		}
-		s.addTo(&s.tallies[group], into, column{values.values[(at-first)*values.stride:], values.stride}, stop-at)
+		into, stop := &batch{}, at+1 // The middle draw is in no half.
+		if i >= 0 {
+			b := ((i+1)*s.perHalf - 1) / n
+			into, stop = &s.batches[(2*chain+half)*s.perHalf+b], min(end, at-i+(b+1)*n/s.perHalf)
+		}
+		s.addTo(into, values, at-first, stop-first)
 		at = stop
 	}
 }
 
-// place returns the half that a draw is in, and where.
-func (s *sketch) place(draw int) (half, i int) {
-	if draw < s.half() {
-		return 0, draw
-	}
-	return 1, draw - (s.draws - s.half())
-}
-
-func (s *sketch) addTo(t *tally, into *batch, values column, count int) {
+func (s *sketch) addTo(into *batch, values column, from, to int) {
 	var sum, squares, bulk, folded, low, high float64
 	scale := 1 / s.unit
-	centre := s.centre * scale
-	for i := range count {
+	for i := from; i < to; i++ {
 		x := values.at(i)
-		k := key(x)
-		found := s.find(k)
-		b, series := &t.bins[found], &s.scores[found]
-		b.count, b.least, b.most = b.count+1, min(b.least, k), max(b.most, k)
-		x = x*scale - centre
+		found := s.find(x)
+		b, series := &s.bins[found], &s.scores[found]
+		*b = bin{b.count + 1, min(b.least, x), max(b.most, x)}
+		x = x*scale - s.centre*scale
 		sum, squares = sum+x, squares+x*x
 		bulk, folded = bulk+float64(series[bulkScore]), folded+float64(series[foldedScore])
 		low, high = low+float64(series[lowTail]), high+float64(series[highTail])
 	}
-	t.sum, t.squares, into.draws = t.sum+sum, t.squares+squares, into.draws+sum
+	s.sum += sum
+	s.squares += squares
+	into.draws += sum
 	for i, sum := range [...]float64{bulk, folded, low, high} {
 		into.series[i] += float32(sum)
 	}
 }
 
-// find returns the bin of a key, by three rounds of independent comparisons.
-func (s *sketch) find(k uint64) uint {
+// find returns the bin of a draw, by three rounds of comparisons that need no branch.
+func (s *sketch) find(x float64) uint {
 	above := func(edge uint) uint {
-		if k > s.edges[edge%bins] {
+		if x > s.edges[edge%bins] {
 			return 1
 		}
 		return 0

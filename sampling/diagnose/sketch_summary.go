@@ -8,12 +8,11 @@ import (
 )
 
 func (s *sketch) finding() finding {
-	f, count, all := unknown(), float64(s.total()), s.merge()
-	lowest, highest := uint64(math.MaxUint64), uint64(0)
-	for _, b := range all.bins {
-		lowest, highest = min(lowest, b.least), max(highest, b.most)
+	f, count := unknown(), float64(s.total())
+	least, most := math.Inf(1), math.Inf(-1)
+	for _, b := range s.bins {
+		least, most = min(least, b.least), max(most, b.most)
 	}
-	least, most := unkey(lowest), unkey(highest)
 	if math.IsNaN(least) || math.IsNaN(most) {
 		f.notFinite = true
 		return f
@@ -28,12 +27,12 @@ func (s *sketch) finding() finding {
 	f.ESSBulk, f.ESSTail = bulk.effective(), min(s.binned(lowTail).effective(), s.binned(highTail).effective())
 	f.Mean = least + most
 	if !f.notFinite {
-		mean := all.sum / count
-		raw := s.series(all.squares/count-mean*mean, func(b *batch) float64 { return b.draws })
+		mean := s.sum / count
+		raw := s.series(s.squares/count-mean*mean, func(b *batch) float64 { return b.draws })
 		f.Mean, f.SD = s.centre+mean*s.unit, math.Sqrt(raw.variance*count/(count-1))*s.unit
 		f.MCSE = f.SD / math.Sqrt(raw.effective())
 		// Chains that have left the range of the early draws all rank alike, however far apart they are.
-		outside := all.bins[0].count + all.bins[bins-1].count
+		outside := s.bins[0].count + s.bins[bins-1].count
 		if a := raw.spread().agreement(); outside > s.total()/20 && !(a.rhat <= f.bulk.rhat) {
 			f.bulk, f.ESSBulk = a, min(f.ESSBulk, raw.effective())
 		}
@@ -46,17 +45,16 @@ func (s *sketch) finding() finding {
 func (s *sketch) quantile(p float64, positive bool) float64 {
 	place, first := p*float64(s.total()-1), 0
 	z := func(place float64) float64 { return distuv.UnitNormal.Quantile((place + 0.5) / float64(s.total())) }
-	for _, b := range s.merge().bins {
+	for _, b := range s.bins {
 		if last := float64(first + b.count - 1); b.count > 0 && place <= last {
 			if place <= float64(first) {
-				return unkey(b.least)
+				return b.least
 			}
-			least, most := unkey(b.least), unkey(b.most)
 			part := (z(place) - z(float64(first))) / (z(last) - z(float64(first)))
-			if positive && least < most {
-				return math.Pow(least, 1-part) * math.Pow(most, part)
+			if positive && b.least < b.most {
+				return math.Pow(b.least, 1-part) * math.Pow(b.most, part)
 			}
-			return between(least, most, part)
+			return between(b.least, b.most, part)
 		}
 		first += b.count
 	}
@@ -72,11 +70,11 @@ type batched struct {
 
 func (s *sketch) binned(series int) batched {
 	var mean, variance float64
-	for i, b := range s.merge().bins {
+	for i, b := range s.bins {
 		mean += float64(b.count) * float64(s.scores[i][series])
 	}
 	mean /= float64(s.total())
-	for i, b := range s.merge().bins {
+	for i, b := range s.bins {
 		away := float64(s.scores[i][series]) - mean
 		variance += float64(b.count) * away * away / float64(s.total())
 	}

@@ -6,8 +6,8 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"strings"
 
+	"github.com/dustin/go-humanize/english"
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/mote/mote/advice"
@@ -196,11 +196,8 @@ func some(n int, name func(int) string) string {
 	for i := range min(n, 4) {
 		words = append(words, name(i))
 	}
-	if n == 1 {
-		return words[0]
-	}
 	if n > 4 {
 		words[3] = fmt.Sprintf("%d more", n-3)
 	}
-	return strings.Join(words[:len(words)-1], ", ") + " and " + words[len(words)-1]
+	return english.WordSeries(words, "and")
 }

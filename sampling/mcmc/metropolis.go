@@ -7,6 +7,7 @@ package mcmc
 // The random walk's q is N(x, ε²·M⁻¹), which is symmetric. Gibbs sampling draws from conditionals, which are always accepted.
 
 import (
+	"math"
 	"math/rand/v2"
 
 	"github.com/mote/mote/internal/philox"
@@ -58,10 +59,7 @@ func (k *kernel) gibbs() {
 			draw(r, to)
 		}
 	})
-	logDensity, _ := k.logDensity(position)
-	allowed := k.Above(logDensity, impossible)
-	k.moveIf(allowed, logDensity, position, k.gradient)
-	k.finish(k.Const(1), k.plainInfo(k.Flag(allowed)))
+	k.finish(k.Const(1), k.plainInfo(k.propose(position, k.Const(math.MaxFloat64))))
 }
 
 // call gives the caller's function the position, and a generator for this chain and step.

@@ -35,8 +35,13 @@ func (m Mode) MarshalJSON() ([]byte, error) { return nulljson.Struct(m) }
 
 // describeModes gives a plan's modes in the model's own names.
 func (r *run) describeModes(ctx context.Context, plan search.Plan) (modes []Mode, err error) {
-	for _, found := range plan.Modes {
-		rows, err := r.report(ctx, positionsOf(found.Draws))
+	for k, found := range plan.Modes {
+		// A pilot may have strayed into another mode.
+		xs := slices.DeleteFunc(positionsOf(found.Draws), func(x []float64) bool { return plan.Nearest(x) != k })
+		if len(xs) < len(found.Draws)/2 {
+			xs = positionsOf(found.Draws)
+		}
+		rows, err := r.report(ctx, xs)
 		if err != nil {
 			return nil, err
 		}

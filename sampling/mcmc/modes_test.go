@@ -131,7 +131,7 @@ func TestAModeTooLightForAChainIsStillReported(t *testing.T) {
 func TestASpikeOnTheShoulderOfAWideModeIsReported(t *testing.T) {
 	spike, slab := normalMode{0.4, 1.5, 0.005}, normalMode{0.6, -1, 2}
 	for _, sampler := range []Sampler{NUTS, Metropolis} {
-		checkModes(t, sample(t, mixture(1, spike, slab), Options{Sampler: sampler, Draws: 200, Seed: 1}), spike, slab)
+		checkModes(t, sample(t, mixture(1, spike, slab), Options{Sampler: sampler, Draws: 200}), spike, slab)
 	}
 }
 

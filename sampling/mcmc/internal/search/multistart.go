@@ -81,11 +81,14 @@ func (s *Search) firstRound() {
 	s.roundFrom(xs)
 }
 
-// moreRounds goes on until the search is thorough or has cost half of warm-up. A cheap density may have more, and always has some.
+// moreRounds goes on until the search is thorough or has cost half of warm-up. A cheap density may
+// have more. It always has some, unless most starts came to an optimum that is hopelessly far above the rest.
 func (s *Search) moreRounds() {
-	least := s.evaluations + s.CheapCost/8
-	most := s.evaluations + max(s.WarmupCost/2, s.CheapCost)
 	n, tries := s.roundSize()
+	least, most := s.evaluations+s.CheapCost/8, s.evaluations+max(s.WarmupCost/2, s.CheapCost)
+	if o := s.optima; len(o) > 1 && o[0].hits > n*3/4 && o[0].LogDensity-o[1].LogDensity > HopelessGap(s.Dim) {
+		least = 0
+	}
 	for ; s.err == nil && (s.evaluations < least || s.evaluations < most && !s.thorough()); tries *= 2 {
 		starts := s.scatter(n)
 		tries = min(tries, max((most-s.evaluations)/n, 1), MaxBatch(s.Dim))

@@ -88,29 +88,29 @@ const (
 func (s *Search) patternSearch(evaluate evaluator, p Point, evaluations int, tolerance float64) (top Point, converged bool) {
 	const firstStride = 0.05 // of a coordinate's size, which keeps the search in its own basin
 	strides := mapped(p.X, func(x float64) float64 { return firstStride * (1 + math.Abs(x)) })
-	before, growing := p, false
+	before, settled := p, true
 	for turn := range evaluations / lineSearchCost {
 		if axis := turn % (s.Dim + 1); axis < s.Dim {
 			v := make([]float64, s.Dim)
 			v[axis] = strides[axis]
-			next, factor := s.lineSearch(evaluate, p, v)
+			next, factor, suits := s.lineSearch(evaluate, p, v)
 			strides[axis] = max(strides[axis]*factor, math.Abs(next.X[axis]-p.X[axis])/2)
-			growing = growing || factor == maxGrowth // The stride was too short to show the curvature.
+			settled = settled && suits
 			p = next
 			continue
 		}
-		p, _ = s.lineSearch(evaluate, p, minus(p.X, before.X))
-		if !growing && p.LogDensity-before.LogDensity < tolerance {
+		p, _, _ = s.lineSearch(evaluate, p, minus(p.X, before.X))
+		if settled && p.LogDensity-before.LogDensity < tolerance {
 			return p, true
 		}
-		before, growing = p, false
+		before, settled = p, true
 	}
 	return p, false
 }
 
 // lineSearch returns the best of p, p ± v and the top of the parabola through those. The factor
-// would make v two standard deviations long.
-func (s *Search) lineSearch(evaluate evaluator, p Point, v []float64) (best Point, factor float64) {
+// would make v two standard deviations long. v suits unless it is too short to show the curvature, or so long as to step over a peak.
+func (s *Search) lineSearch(evaluate evaluator, p Point, v []float64) (best Point, factor float64, suits bool) {
 	const farthest = 1000 // strides, beyond which rounding may have made the curvature
 	xs := [][]float64{step(p.X, -1, v), step(p.X, 1, v)}
 	if s.Noisy {
@@ -121,8 +121,8 @@ func (s *Search) lineSearch(evaluate evaluator, p Point, v []float64) (best Poin
 		p = tried[2]
 	}
 	left, right := tried[0].LogDensity, tried[1].LogDensity
-	var top float64
-	switch curvature := 2*p.LogDensity - left - right; {
+	top, curvature := 0.0, 2*p.LogDensity-left-right
+	switch {
 	case !finite(curvature) && right > left: // A side is outside the support, so look halfway to it.
 		top, factor = -0.5, 0.5
 	case !finite(curvature):
@@ -133,5 +133,6 @@ func (s *Search) lineSearch(evaluate evaluator, p Point, v []float64) (best Poin
 		top = min(max((right-left)/(2*curvature), -farthest), farthest)
 		factor = min(max(2/math.Sqrt(curvature), 1.0/maxGrowth), maxGrowth)
 	}
-	return slices.MaxFunc([]Point{p, evaluate(step(p.X, top, v))[0], tried[0], tried[1]}, byDensity), factor
+	suits = factor < maxGrowth && (factor > 0.8 || s.Noisy || !finite(curvature))
+	return slices.MaxFunc([]Point{p, evaluate(step(p.X, top, v))[0], tried[0], tried[1]}, byDensity), factor, suits
 }

@@ -82,8 +82,9 @@ func (s *Search) plan(starts []Point, multimodal bool) Plan {
 	}
 
 	var modes []mode
-	if len(candidates) == 1 && s.Noisy { // An estimate is too costly for needless pilots.
-		p = s.approach(starts, candidates[0], multimodal)
+	// One candidate needs no pilot if it is the highest optimum, and so no funnel's neck is above it. An estimate is too costly for one.
+	if o := candidates[0]; len(candidates) == 1 && (s.Noisy || s.HasGradient && o.converged && o == s.optima[0]) {
+		p = s.approach(starts, o, multimodal)
 	} else {
 		modes = s.modes(s.components(candidates, starts[0]), candidates)
 		if len(modes) == 0 {
@@ -108,7 +109,7 @@ func (s *Search) plan(starts []Point, multimodal bool) Plan {
 func (s *Search) approach(starts []Point, o *optimum, multimodal bool) Plan {
 	const halvings = 60
 	gap := HopelessGap(s.Dim)
-	if multimodal {
+	if multimodal || !s.Noisy {
 		gap = 2 * float64(s.Dim) // two standard deviations in every coordinate
 	}
 	floor := s.evaluate(o.X)[0].LogDensity - gap // The optimiser's own estimate was the luckiest of many.
@@ -120,7 +121,7 @@ func (s *Search) approach(starts []Point, o *optimum, multimodal bool) Plan {
 			}
 		}
 	})
-	return Plan{Starts: near, Metric: &o.scale}
+	return Plan{Starts: near, Metric: &o.scale, Gentle: !s.Noisy}
 }
 
 // startInModes shares the chains among the modes. Each starts at a pilot's draw, moved out from the mean so as to
