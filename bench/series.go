@@ -27,8 +27,9 @@ const (
 func (j *batchJob) hmmSmooth(ctx context.Context) (func() error, error) {
 	engine, err := hmm.New(j.device, j.randomHMM())
 	data := j.randomSymbols()
+	var posterior hmm.Posterior
 	return func() error {
-		posterior, err := engine.Smooth(ctx, data)
+		err := engine.SmoothInto(ctx, &posterior, data)
 		j.answer = func() []float64 { return digest(posterior.LogLikelihoods, posterior.Probabilities.Values) }
 		return cmp.Or(err, posterior.Err())
 	}, err
@@ -37,8 +38,9 @@ func (j *batchJob) hmmSmooth(ctx context.Context) (func() error, error) {
 func (j *batchJob) hmmViterbi(ctx context.Context) (func() error, error) {
 	engine, err := hmm.New(j.device, j.randomHMM())
 	data := j.randomSymbols()
+	var paths hmm.Paths
 	return func() error {
-		paths, err := engine.Decode(ctx, data)
+		err := engine.DecodeInto(ctx, &paths, data)
 		j.answer = func() []float64 { return digest(paths.LogLikelihoods) } // paths that tie may differ
 		return cmp.Or(err, paths.Err())
 	}, err

@@ -38,18 +38,19 @@ func (m Model) summedWords() int {
 	return len(m.Start)*len(m.Start) + rows*cols
 }
 
-// eStep adds one step to a lane's statistics.
-func (p *program) eStep(sums laneStatistics, alpha, ratios, gamma lanes.Array) {
+// countTransitions adds a step's ξ to a lane's statistics. The last step of a series has none.
+func (p *program) countTransitions(sums laneStatistics, alpha, r lanes.Array) {
 	const largestLog = 600 // of a term that can be summed. Only a transition below 1e-260 gives more.
+	hasNext := p.State(1, 1, lanes.Filled(1, p.encode(0)))
+	alpha = p.scaledBy(alpha, hasNext.Get(first))
+	hasNext.Put(first, p.one())
 	p.eachTransition(func(i, j lanes.Index) {
 		if sum := sums.transitions.At(i, j); p.semiring == scaled {
-			sums.transitions.Set(i, j, p.MulAdd(alpha.Get(i), ratios.Get(j), sum))
+			sums.transitions.Set(i, j, p.MulAdd(alpha.Get(i), r.Get(j), sum))
 		} else {
-			sums.transitions.Set(i, j, p.Add(sum, p.Exp(p.Min(p.Add(alpha.Get(i), ratios.Get(j)), p.Const(largestLog)))))
+			sums.transitions.Set(i, j, p.Add(sum, p.Exp(p.Min(p.Add(alpha.Get(i), r.Get(j)), p.Const(largestLog)))))
 		}
 	})
-	sums.earliest.Fill(p.probabilities(gamma).At)
-	p.emission.eStep(p, sums.emission, sums.earliest)
 }
 
 // addProducts adds to each element of sums the product of two factors.

@@ -5,26 +5,26 @@ import (
 	"github.com/mote/mote/ssm/internal/recur"
 )
 
-// The forward-backward algorithm (sections III.A and V.A). From the prediction p₁ = π, the forward pass finds
+// The forward-backward algorithm (section III.A), with scaling (section V.A). From p₁ = π, the forward pass finds
 //
 //	cₜ = Σⱼ pₜ(j)·bⱼ(yₜ)          Πₜ cₜ is the likelihood
-//	αₜ(j) = pₜ(j)·bⱼ(yₜ)/cₜ       filtered: Rabiner's scaled forward variable
-//	pₜ₊₁(j) = Σᵢ αₜ(i)·Aᵢⱼ        predicted
+//	αₜ(j) = pₜ(j)·bⱼ(yₜ)/cₜ       the filtered probabilities
+//	pₜ₊₁(j) = Σᵢ αₜ(i)·Aᵢⱼ        the predicted ones
 //
-// The backward pass gets his β from γ and p. So it needs no emissions, and no number in it can overflow:
+// and from r = 1 after the last step, the backward pass finds
 //
-//	rₜ₊₁(j) = γₜ₊₁(j)/pₜ₊₁(j)
 //	βₜ(i) = Σⱼ Aᵢⱼ·rₜ₊₁(j)
-//	γₜ(i) = αₜ(i)·βₜ(i)           smoothed
-//	ξₜ(i, j) = αₜ(i)·Aᵢⱼ·rₜ₊₁(j)  the probability of a transition, for Baum-Welch
+//	rₜ(i) = βₜ(i)·bᵢ(yₜ)/cₜ
+//	γₜ(i) = αₜ(i)·βₜ(i) = pₜ(i)·rₜ(i)  the smoothed probabilities
+//	ξₜ(i, j) = αₜ(i)·Aᵢⱼ·rₜ₊₁(j)       those of the transitions, for Baum-Welch
 
 // The streams of a job.
 const (
-	dataSlot      = iota
-	resultSlot    // probabilities, or states
-	uniformSlot   // for drawing paths
-	filteredSlot  // αₜ, for the reverse pass
-	predictedSlot // pₜ₊₁, likewise
+	dataSlot     = iota
+	resultSlot   // probabilities, or states
+	uniformSlot  // for drawing paths
+	forwardSlot  // for the reverse pass: pₜ, or for backtracking αₜ·cₜ
+	evidenceSlot // b(yₜ)/cₜ, likewise
 	slots
 )
 
@@ -79,13 +79,21 @@ func (p *program) forward() {
 	doubt := p.State(1, 1, lanes.Filled(1, 1))
 	predicted := p.State(1, k, func(m int) []float64 { return p.encodeRows(p.models[m].Start, k) })
 	likelihoods, shift := p.emission.likelihoods(p, p.observation())
-	joint := p.Vector(k, func(j lanes.Index) lanes.Value { return p.times(predicted.Get(j), likelihoods.Get(j)) })
+	joint := p.timesEach(predicted, likelihoods)
 
 	// Scaling comes after the product with A, so that the processor does not wait for the division.
 	c, next := p.total(joint), p.predict(joint)
-	scale := p.over(p.one(), c)
-	alpha := p.Vector(k, func(j lanes.Index) lanes.Value { return p.times(joint.Get(j), scale) })
-	predicted.Fill(func(_, j lanes.Index) lanes.Value { return p.times(next.Get(j), scale) })
+	scale := p.inverse(c)
+	switch p.task {
+	case filtering:
+		p.Write(resultSlot, p.probabilities(p.scaledBy(joint, scale)))
+	case smoothing, counting:
+		p.Write(forwardSlot, predicted)
+		p.Write(evidenceSlot, p.scaledBy(likelihoods, scale))
+	case backtracking:
+		p.Write(forwardSlot, joint)
+	}
+	predicted.Fill(p.scaledBy(next, scale).At)
 
 	tally.FailIf(lanes.IsEqual(c, p.zero()))
 	tally.Add(shift)
@@ -99,16 +107,6 @@ func (p *program) forward() {
 		tally.Add(c)
 	}
 	tally.Close()
-
-	switch p.task {
-	case filtering:
-		p.Write(resultSlot, p.probabilities(alpha))
-	case smoothing, counting:
-		p.Write(filteredSlot, alpha)
-		p.Write(predictedSlot, predicted)
-	case backtracking: // which needs only the proportions
-		p.Write(filteredSlot, joint)
-	}
 }
 
 func (p *program) backward() {
@@ -117,28 +115,29 @@ func (p *program) backward() {
 	if p.task == counting {
 		sums = p.declareStatistics()
 	}
-	gamma, started := p.zeros(1, k), p.zeros(1, 1)
-	alpha, predicted := p.Read(filteredSlot, 1, k), p.Read(predictedSlot, 1, k)
-	atEnd := p.Equals(started.Get(first), 0)
-	started.Put(first, p.Const(1))
-	ratios := p.Vector(k, func(j lanes.Index) lanes.Value {
-		return p.Select(atEnd, p.one(), p.over(gamma.Get(j), predicted.Get(j)))
-	})
-	beta := p.retrodict(ratios)
-	gamma.Fill(func(_, i lanes.Index) lanes.Value { return p.times(alpha.Get(i), beta.Get(i)) })
+	r := p.State(1, k, lanes.Filled(k, p.encode(1)))
+	predicted, evidence := p.Read(forwardSlot, 1, k), p.Read(evidenceSlot, 1, k)
 	if p.task == counting {
-		leaving := p.Vector(k, func(i lanes.Index) lanes.Value { return p.Select(atEnd, p.zero(), alpha.Get(i)) })
-		p.eStep(sums, leaving, ratios, gamma)
+		p.countTransitions(sums, p.timesEach(predicted, evidence), r)
+	}
+	beta := p.retrodict(r)
+	r.Fill(func(_, i lanes.Index) lanes.Value {
+		if p.semiring != scaled {
+			return p.times(beta.Get(i), evidence.Get(i))
+		}
+		// r is at most 1/p, so only a state that cannot be reached could overflow.
+		return p.Min(p.times(beta.Get(i), evidence.Get(i)), p.Const(1/faint))
+	})
+	gamma := p.probabilities(p.timesEach(predicted, r))
+	if p.task == counting {
+		sums.earliest.Fill(gamma.At)
+		p.emission.eStep(p, sums.emission, gamma)
 	} else {
-		p.Write(resultSlot, p.probabilities(gamma))
+		p.Write(resultSlot, gamma)
 	}
 }
 
 func (p *program) observation() lanes.Array { return p.Read(dataSlot, 1, p.models[0].Dim()) }
-
-func (p *program) probabilities(a lanes.Array) lanes.Array {
-	return p.Vector(a.Cols, func(j lanes.Index) lanes.Value { return p.probability(a.Get(j)) })
-}
 
 // zeros declares state that starts at zero.
 func (p *program) zeros(rows, cols int) lanes.Array {

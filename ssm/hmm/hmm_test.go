@@ -31,10 +31,13 @@ func must[T any](value T, err error) T {
 
 func near(t rapid.TB, what string, got, want []float64, tolerance float64) {
 	t.Helper()
-	if !slices.EqualFunc(got, want, func(a, b float64) bool {
-		return a == b || math.Abs(a-b) <= tolerance*max(1, math.Abs(b)) && !math.IsInf(b, 0)
-	}) {
-		t.Fatalf("%s: got %v, want %v", what, got, want)
+	if len(got) != len(want) {
+		t.Fatalf("%s: got %d values, want %d", what, len(got), len(want))
+	}
+	for i, b := range want {
+		if a := got[i]; a != b && !(math.Abs(a-b) <= tolerance*max(1, math.Abs(b)) && !math.IsInf(b, 0)) {
+			t.Fatalf("%s: value %d of %d is %v, want %v", what, i, len(want), a, b)
+		}
 	}
 }
 

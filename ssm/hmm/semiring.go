@@ -55,19 +55,27 @@ func (p *program) times(x, y lanes.Value) lanes.Value {
 	return p.Add(x, y)
 }
 
-// over returns x/y, where x must be zero if y is.
-func (p *program) over(x, y lanes.Value) lanes.Value {
-	if p.semiring == scaled {
-		return p.Div(x, p.Max(y, p.Const(faint*faint*faint)))
-	}
-	return p.Sub(x, p.finite(y))
+func (p *program) timesEach(x, y lanes.Array) lanes.Array {
+	return p.Vector(x.Cols, func(j lanes.Index) lanes.Value { return p.times(x.Get(j), y.Get(j)) })
 }
 
-func (p *program) probability(x lanes.Value) lanes.Value {
+func (p *program) scaledBy(x lanes.Array, factor lanes.Value) lanes.Array {
+	return p.Vector(x.Cols, func(j lanes.Index) lanes.Value { return p.times(x.Get(j), factor) })
+}
+
+// inverse is finite, even of zero.
+func (p *program) inverse(x lanes.Value) lanes.Value {
+	if p.semiring == scaled {
+		return p.Div(p.one(), p.Max(x, p.Const(faint*faint*faint)))
+	}
+	return p.Neg(p.finite(x))
+}
+
+func (p *program) probabilities(x lanes.Array) lanes.Array {
 	if p.semiring == scaled {
 		return x
 	}
-	return p.Exp(x)
+	return p.Vector(x.Cols, func(j lanes.Index) lanes.Value { return p.Exp(x.Get(j)) })
 }
 
 // dots returns, for each j below n, the sum over k below depth of the product of two factors.

@@ -12,7 +12,7 @@ import "github.com/mote/mote/kernels/lanes"
 func (p *program) backtrack() {
 	k := p.states
 	next := p.State(1, 1, lanes.Filled(1, -1)) // The last step has no next state.
-	delta, atEnd := p.Read(filteredSlot, 1, k), p.Below(next.Get(first), 0)
+	delta, atEnd := p.Read(forwardSlot, 1, k), p.Below(next.Get(first), 0)
 	into := p.Lookup(p.Param(k, k, p.transposed), next.Get(first))
 	weights := p.Vector(k, func(i lanes.Index) lanes.Value { return p.times(delta.Get(i), p.Select(atEnd, p.one(), into.Get(i))) })
 	if p.semiring == maxPlus {
@@ -33,9 +33,9 @@ func (p *program) argmax(weights lanes.Array) lanes.Value {
 
 // draw counts the running sums that lie below a uniform share of the last, so it never picks a weight of zero.
 func (p *program) draw(weights lanes.Array) lanes.Value {
-	running, scale := p.NewArray(1, weights.Cols), p.over(p.one(), p.total(weights))
+	running := p.probabilities(p.scaledBy(weights, p.inverse(p.total(weights))))
 	sum := p.Reduce(weights.Cols, []lanes.Value{p.Const(0)}, func(i lanes.Index, sum []lanes.Value) {
-		sum[0] = p.Add(sum[0], p.probability(p.times(weights.Get(i), scale)))
+		sum[0] = p.Add(sum[0], running.Get(i))
 		running.Put(i, sum[0])
 	})[0]
 	target := p.Mul(sum, p.Read(uniformSlot, 1, 1).Get(first))

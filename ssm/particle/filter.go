@@ -20,7 +20,7 @@ import (
 type population struct {
 	states         lanes.Array // X, as [state][particle]
 	weights        lanes.Array // w, over the greatest in the filter
-	running        cumulative  // of the weights
+	running        lanes.Array // of the weights
 	total, squares lanes.Value // the filter's sums of the weights, and of their squares
 	resamples      lanes.Value // 1 if this step does so, or else 0
 }
@@ -31,7 +31,6 @@ func (p *program) filter() {
 	p.now.Observed = values(p.Read(dataSlot, 1, len(p.model.Observed)))
 	s := &population{states: p.zeros(p.dim, p.perLane), resamples: p.Const(1)}
 	s.weights = p.NewArray(1, p.perLane)
-	s.running.own = p.NewArray(1, p.perLane)
 	logWeights, resampled := s.weights, p.Const(1) // No weight outlasts its step, if each step resamples.
 	lastIncrement, lastResampled := p.zeros(1, 1), p.State(1, 1, lanes.Filled(1, 1))
 	if p.Threshold < 1 {
@@ -51,15 +50,22 @@ func (p *program) filter() {
 
 	_, peak := p.Scan(true, greatest)
 	own := append(p.exponentiate(s, logWeights, peak[0]), invalid)
-	before, all := p.Scan(false, append(own, p.weightedSums(s, nil)...)...)
-	s.running.before = p.Scalar(before[0])
+	earlier, all := p.Scan(false, append(own, p.weightedSums(s, nil)...)...)
+	s.running = p.runningSum(s.weights, earlier[0])
 	s.total, s.squares = all[0], all[1]
 	increment := p.Add(peak[0], p.Log(s.total))
 	effective := p.Div(p.Mul(s.total, s.total), s.squares)
 	means := p.divided(all[len(own):], s.total)
 	deviations := p.weightedSums(s, means)
-	imbalance := p.imbalance(s, before[len(own):], means)
-	p.writeParticles(s)
+	imbalance := p.imbalance(s, earlier[len(own):], means)
+	if p.writesCloud {
+		p.Write(cloudSlot, s.states)
+		p.Write(weightSlot, s.weights)
+	}
+	if p.task == smoothing {
+		p.Write(historySlot, s.states)
+		p.Write(runningSlot, s.running)
+	}
 
 	if p.Threshold < 1 {
 		s.resamples = p.Flag(p.Below(effective, p.Threshold*float64(p.Particles)))
@@ -130,7 +136,7 @@ func (p *program) reweight(
 	return results[0], results[1]
 }
 
-// exponentiate sets the weights and their running sum. It returns the lane's sums of them and of their squares.
+// exponentiate sets the weights, and returns the lane's sums of them and of their squares.
 func (p *program) exponentiate(s *population, logWeights lanes.Array, peak lanes.Value) []lanes.Value {
 	shift := p.Max(peak, p.Const(-math.MaxFloat64))
 	return p.fold([]lanes.Value{p.Const(0), p.Const(0)}, func(k lanes.Index, sums []lanes.Value) {
@@ -138,7 +144,6 @@ func (p *program) exponentiate(s *population, logWeights lanes.Array, peak lanes
 		sums[0] = p.Add(sums[0], w)
 		sums[1] = p.MulAdd(w, w, sums[1])
 		s.weights.Put(k, w)
-		s.running.own.Put(k, sums[0])
 	})
 }
 
@@ -176,18 +181,4 @@ func (p *program) divided(sums []lanes.Value, total lanes.Value) (shares []lanes
 		shares = append(shares, p.Div(sum, total))
 	}
 	return shares
-}
-
-// writeParticles writes the weighted particles, if they are to be described or smoothed.
-func (p *program) writeParticles(s *population) {
-	if p.writesCloud {
-		p.Write(cloudSlot, s.states)
-		p.Write(weightSlot, s.weights)
-	}
-	if p.task == smoothing {
-		sums := p.NewArray(1, p.perLane)
-		p.eachParticle(func(k lanes.Index) { sums.Put(k, p.after(k)(s.running)) })
-		p.Write(historySlot, s.states)
-		p.Write(runningSlot, sums)
-	}
 }

@@ -108,7 +108,7 @@ func (p *program) likelihoodVariance(s *population, older, younger family, ofOld
 	p.When(p.Above(ofYounger, aged), func() {
 		settled.Put(first, p.Max(p.Sub(variance, ofYounger), p.Const(0)))
 		fill(older.Array, values(younger.Array))
-		share := p.Div(s.running.own.Get(lanes.I(p.perLane-1)), s.total)
+		share := p.Div(p.Sub(s.running.Get(lanes.I(p.perLane)), s.running.Get(first)), s.total)
 		p.found(younger, p.Select(p.is(s.resamples), p.evenShare(p.span()), share))
 	})
 	return variance
@@ -116,7 +116,7 @@ func (p *program) likelihoodVariance(s *population, older, younger family, ofOld
 
 // imbalance returns Σ W over the earlier lanes, and then Σ W·(X - mean) for each element of the state. It takes their Σ w·X.
 func (p *program) imbalance(s *population, sums, means []lanes.Value) lanes.Array {
-	row := []lanes.Value{laneStart(s.running)}
+	row := []lanes.Value{s.running.Get(first)}
 	for d, sum := range sums {
 		row = append(row, p.MulSub(row[0], means[d], sum))
 	}

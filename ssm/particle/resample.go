@@ -17,29 +17,31 @@ import (
 //
 // So offspring keep the order of their ancestors, which genealogy.go relies on.
 
-// cumulative is a running sum over a filter's particles.
-type cumulative struct {
-	own    lanes.Array // over this lane's
-	before lanes.Array // one word: the sum over the earlier lanes
+// runningSum returns that of some terms over the whole filter, given their sum over the earlier lanes.
+// Element k is the sum before the lane's k-th particle, and one more element follows its last.
+func (p *program) runningSum(terms lanes.Array, earlier lanes.Value) lanes.Array {
+	running := p.NewArray(1, p.perLane+1)
+	running.Put(first, earlier)
+	p.fold([]lanes.Value{p.Const(0)}, func(k lanes.Index, own []lanes.Value) {
+		own[0] = p.Add(own[0], terms.Get(k))
+		running.Put(k.Plus(lanes.I(1)), p.Add(earlier, own[0]))
+	})
+	return running
 }
 
 // boundary is a place between two particles. It returns a running sum up to there.
-type boundary func(cumulative) lanes.Value
+type boundary func(running lanes.Array) lanes.Value
 
-// laneStart is the boundary before a lane's first particle.
-func laneStart(c cumulative) lanes.Value { return c.before.Get(first) }
-
-// after returns the boundary after a lane's k-th particle.
-func (p *program) after(k lanes.Index) boundary {
-	return func(c cumulative) lanes.Value { return p.Add(laneStart(c), c.own.Get(k)) }
+// before returns the boundary before a lane's k-th particle.
+func before(k lanes.Index) boundary {
+	return func(running lanes.Array) lanes.Value { return running.Get(k) }
 }
 
 // afterFirst returns the boundary after the filter's first n particles. The team must have met since it made the sum.
 func (p *program) afterFirst(n lanes.Value) boundary {
-	return func(c cumulative) lanes.Value {
-		member, k := p.locate(p.Sub(n, p.Const(1)))
-		return p.Select(p.is(n), p.Add(c.before.Peek(member, p.Const(0)), c.own.Peek(member, k)), p.Const(0))
-	}
+	member, k := p.locate(p.Max(p.Sub(n, p.Const(1)), p.Const(0)))
+	k = p.Add(k, p.Min(n, p.Const(1)))
+	return func(running lanes.Array) lanes.Value { return running.Peek(member, k) }
 }
 
 // offspringBefore returns how many offspring the particles before a boundary have.
@@ -50,85 +52,63 @@ func (p *program) drawOffspring(s *population) offspringBefore {
 	if p.Scheme == Multinomial || p.Scheme == Residual {
 		return p.multinomial(s)
 	}
-	uniforms, scale := p.random(philox.Resampling, p.Const(0)).Sequence(), p.Div(p.n(), s.total)
-	shared := uniforms(p.Const(0))
-	return func(at boundary) lanes.Value {
-		running, u := at(s.running), shared
-		if p.Scheme == Stratified {
-			u = uniforms(p.Floor(p.Mul(running, scale)))
-		}
-		return p.pointsBelow(running, scale, u)
-	}
+	return p.evenPoints(s.running, s.total, philox.Resampling, p.Scheme)
 }
 
-// pointsBelow returns how many of the points i + u lie below running·scale.
-func (p *program) pointsBelow(running, scale, u lanes.Value) lanes.Value {
-	return p.Floor(p.MulAdd(running, scale, p.Sub(p.Const(1), u)))
+// evenPoints draws those of the systematic or the stratified scheme, along a running sum with that total.
+func (p *program) evenPoints(running lanes.Array, total lanes.Value, purpose philox.Purpose, scheme Scheme) offspringBefore {
+	uniforms, scale := p.random(purpose, p.Const(0)).Sequence(), p.Div(p.n(), total)
+	shared := uniforms(p.Const(0))
+	return func(at boundary) lanes.Value {
+		u := shared
+		if scheme == Stratified {
+			u = uniforms(p.Floor(p.Mul(at(running), scale)))
+		}
+		return p.Floor(p.MulAdd(at(running), scale, p.Sub(p.Const(1), u)))
+	}
 }
 
 // multinomial serves the residual scheme too.
 func (p *program) multinomial(s *population) offspringBefore {
-	const certain, residue, spacing = 0, 1, 2 // the running sums
-	random, own := p.random(philox.Resampling, p.Member()), p.List(p.Const(0), p.Const(0), p.Const(0))
-	running := make([]cumulative, own.Cols)
-	for i := range running {
-		running[i].own = p.NewArray(1, p.perLane)
-	}
+	const certain, residue, spacing = 0, 1, 2 // the rows of terms
+	random := p.random(philox.Resampling, p.Member())
+	terms, own := p.NewArray(3, p.perLane), p.List(p.Const(0), p.Const(0), p.Const(0))
 	p.When(p.is(s.resamples), func() {
 		fill(own, p.fold(values(own), func(k lanes.Index, sums []lanes.Value) {
 			expected, whole := p.Mul(s.weights.Get(k), p.Div(p.n(), s.total)), p.Const(0)
 			if p.Scheme == Residual {
 				whole = p.Floor(expected)
 			}
-			sums[certain] = p.Add(sums[certain], whole)
-			sums[residue] = p.Add(sums[residue], p.Sub(expected, whole))
-			sums[spacing] = p.Sub(sums[spacing], p.Log(random.Uniform()))
-			for i, sum := range sums {
-				running[i].own.Put(k, sum)
+			for i, term := range []lanes.Value{certain: whole, residue: p.Sub(expected, whole), spacing: p.Neg(p.Log(random.Uniform()))} {
+				terms.Set(lanes.I(i), k, term)
+				sums[i] = p.Add(sums[i], term)
 			}
 		}))
 	})
-	before, all := p.Scan(false, values(own)...)
-	for i := range running {
-		running[i].before = p.Scalar(before[i])
+	earlier, all := p.Scan(false, values(own)...)
+	var running []lanes.Array
+	for i, sum := range earlier {
+		running = append(running, p.runningSum(terms.Row(lanes.I(i)), sum))
 	}
 	p.Scan(false)
 
 	draws := p.Sub(p.n(), all[certain])
-	lastPoint := p.afterFirst(draws)(running[spacing])
 	shared := p.random(philox.Resampling, p.Const(float64(p.team))) // an item that is no lane's
-	scale := p.Div(p.Sub(lastPoint, p.Log(shared.Uniform())), all[residue])
+	scale := p.Div(p.Sub(p.afterFirst(draws)(running[spacing]), p.Log(shared.Uniform())), all[residue])
 	return func(at boundary) lanes.Value {
-		target := p.Mul(at(running[residue]), scale)
-		drawn := p.Select(lanes.IsLess(lastPoint, target), draws, p.countBelow(running[spacing], target))
-		return p.Add(at(running[certain]), drawn)
-	}
-}
-
-// countBelow returns at how many particles a running sum is below a target, which its total must reach.
-func (p *program) countBelow(c cumulative, target lanes.Value) lanes.Value {
-	bisect := func(n int, sumOfFirst func(count lanes.Value) lanes.Value) lanes.Value {
-		count := p.Const(0)
-		for ; n > 1; n -= n / 2 {
-			more := p.Add(count, p.Const(float64(n/2)))
-			count = p.Select(lanes.IsLess(sumOfFirst(more), target), more, count)
+		target, below := p.Mul(at(running[residue]), scale), p.Const(0)
+		for n := p.Particles + 1; n > 1; n -= n / 2 { // a binary search
+			more := p.Add(below, p.Const(float64(n/2)))
+			below = p.Select(lanes.IsLess(p.afterFirst(more)(running[spacing]), target), more, below)
 		}
-		return count
+		return p.Add(at(running[certain]), p.Min(below, draws))
 	}
-	member := bisect(p.team, func(count lanes.Value) lanes.Value { return c.before.Peek(count, p.Const(0)) })
-	before := c.before.Peek(member, p.Const(0))
-	k := bisect(p.perLane, func(count lanes.Value) lanes.Value {
-		return p.Add(before, c.own.Peek(member, p.Sub(count, p.Const(1))))
-	})
-	return p.MulAdd(member, p.Const(float64(p.perLane)), k)
 }
 
 // resample replaces the particles by their offspring, at a step that is to do so.
 func (p *program) resample(s *population, offspring offspringBefore) {
-	start := func() lanes.Value { return offspring(laneStart) }
-	end := func(k lanes.Index) lanes.Value { return offspring(p.after(k)) }
 	if p.dim == 1 && p.task != smoothing { // A lone number can travel itself, which spares gathering it.
-		p.handDown(s.resamples, start, end, s.states.Get, s.states.Put)
+		p.handDown(s.resamples, offspring, s.states.Get, s.states.Put)
 		return
 	}
 	old, ancestors := p.NewArray(p.dim, p.perLane), p.NewArray(1, p.perLane+1)
@@ -138,7 +118,7 @@ func (p *program) resample(s *population, offspring offspringBefore) {
 	if p.task == smoothing {
 		p.eachParticle(func(k lanes.Index) { ancestors.Put(k, p.number(k)) })
 	}
-	p.handDown(s.resamples, start, end, p.number, func(k lanes.Index, ancestor lanes.Value) {
+	p.handDown(s.resamples, offspring, p.number, func(k lanes.Index, ancestor lanes.Value) {
 		ancestors.Put(k, ancestor)
 		fill(particle(s.states, k), p.gather(old, ancestor))
 	})
@@ -148,17 +128,16 @@ func (p *program) resample(s *population, offspring offspringBefore) {
 	}
 }
 
-// handDown has each offspring receive what its ancestor gives, which must not be NaN. start is the number of the lane's
-// first offspring, and end the number past a particle's last. No lane searches: each ancestor marks the place of its
-// first offspring, and each place takes the last mark so far.
+// handDown has each offspring receive what its ancestor gives, which must not be NaN. No lane searches: each
+// ancestor marks the place of its first offspring, and each place takes the last mark so far.
 func (p *program) handDown(
-	due lanes.Value, start func() lanes.Value, end, give func(lanes.Index) lanes.Value, receive func(lanes.Index, lanes.Value),
+	due lanes.Value, offspring offspringBefore, give func(lanes.Index) lanes.Value, receive func(lanes.Index, lanes.Value),
 ) {
 	none := p.Const(math.NaN())
 	marks := p.State(1, p.perLane, lanes.Filled(p.perLane, math.NaN())) // Each use wipes them.
 	p.When(p.is(due), func() {
-		p.fold([]lanes.Value{start()}, func(k lanes.Index, from []lanes.Value) {
-			to := end(k)
+		p.fold([]lanes.Value{offspring(before(first))}, func(k lanes.Index, from []lanes.Value) {
+			to := offspring(before(k.Plus(lanes.I(1))))
 			member, place := p.locate(from[0])
 			marks.Poke(lanes.IsLess(from[0], to), member, place, give(k))
 			from[0] = to

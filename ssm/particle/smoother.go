@@ -33,7 +33,7 @@ func (p *program) sampleBackward() {
 
 	paths := &population{states: p.zeros(p.dim, p.perLane), weights: p.NewArray(1, p.perLane)}
 	chosen := p.zeros(1, p.perLane) // the number of each path's particle
-	pool, random := p.pool(p.Read(runningSlot, 1, p.perLane)), p.random(philox.BackwardPaths, p.Member())
+	pool, random := p.pool(p.Read(runningSlot, 1, p.perLane+1)), p.random(philox.BackwardPaths, p.Member())
 	drawByWeight := func() lanes.Value { return p.gather(pool, p.Floor(p.Mul(random.Uniform(), p.n())))[0] }
 	p.When(p.isNot(later.Time), func() { p.eachParticle(func(k lanes.Index) { chosen.Put(k, drawByWeight()) }) })
 	p.When(p.is(later.Time), func() {
@@ -76,12 +76,9 @@ func (p *program) sampleBackward() {
 // pool returns the numbers of a systematic sample of the particles, given the filter's running sum of their weights.
 // Any place in it is then a draw by weight, which takes one look where a search would take a dozen.
 func (p *program) pool(running lanes.Array) lanes.Array {
-	before, total := p.Scan(true, running.Get(lanes.I(p.perLane-1)))
-	u, scale := p.random(philox.Picks, p.Const(0)).Uniform(), p.Div(p.n(), total[0])
-	start := func() lanes.Value { return p.pointsBelow(p.Max(before[0], p.Const(0)), scale, u) }
-	end := func(k lanes.Index) lanes.Value { return p.pointsBelow(running.Get(k), scale, u) }
+	_, total := p.Scan(true, running.Get(lanes.I(p.perLane)))
 	pool := p.NewArray(1, p.perLane)
-	p.handDown(p.Const(1), start, end, p.number, pool.Put)
+	p.handDown(p.Const(1), p.evenPoints(running, total[0], philox.Picks, Systematic), p.number, pool.Put)
 	p.Scan(false)
 	return pool
 }

@@ -2,6 +2,7 @@ package hmm
 
 import (
 	"context"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -64,13 +65,7 @@ func TestPiecesEqualWholeSeries(t *testing.T) {
 				must(Fit(t.Context(), device, data, []Model{m}, FitOptions{ssm.Limits{Iterations: 2}})).Trace)
 		}
 		watched := &longestLane{Runner: device}
-		if got, want := results(watched), results(spoilsPieces{device}); len(got) != len(want) {
-			t.Fatalf("seed %d: %d results, and %d whole", seed, len(got), len(want))
-		} else {
-			for i := range got {
-				near(t, "a result", got[i:i+1], want[i:i+1], 1e-11)
-			}
-		}
+		near(t, fmt.Sprint("seed ", seed), results(watched), results(spoilsPieces{device}), 1e-11)
 		if forgets && watched.steps >= 20000 {
 			t.Errorf("seed %d: a model that forgets was not run in pieces", seed)
 		}
