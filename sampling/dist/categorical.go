@@ -78,14 +78,17 @@ func NewCategorical(chances []float64) (*Categorical, error) {
 	if len(chances) == 0 {
 		return nil, errors.New("categorical needs at least one probability")
 	}
-	d, before, total := &Categorical{logs: []float64{-infinity}}, 0.0, floats.Sum(chances)
+	d := &Categorical{logs: []float64{-infinity}}
+	before, total := 0.0, floats.Sum(chances)
 	for i, p := range chances {
 		if !probability.contains(p) {
 			return nil, fmt.Errorf("probability %d of categorical must be from 0 to 1, not %v", i+1, p)
 		}
 		p /= total
-		if d.logs = append(d.logs, math.Log(p)); p > 0 {
-			d.possible, before = append(d.possible, before, float64(i+1)), before+p
+		d.logs = append(d.logs, math.Log(p))
+		if p > 0 {
+			d.possible = append(d.possible, before, float64(i+1))
+			before += p
 		}
 	}
 	if simplex.Check("categorical", chances) != nil {
@@ -108,18 +111,18 @@ func (d *Categorical) Inverse(b *lanes.Builder, u lanes.Value) lanes.Value {
 
 // Sample is like [Distribution.Sample].
 func (d *Categorical) Sample(ctx context.Context, device lanes.Runner, seed uint64, n int) (*tensor.Dense, error) {
-	return subject{of: d}.inverseTransform(ctx, device, d.Inverse, seed, n)
+	return InverseTransform(ctx, device, d.Inverse, seed, n)
 }
 
 // Quantiles is like [Distribution.Quantiles].
 func (d *Categorical) Quantiles(ctx context.Context, device lanes.Runner, us []float64) ([]float64, error) {
-	return subject{of: d}.applyToNumbers(ctx, device, inverting, us, Function(d.Inverse).ofNumber)
+	return Function(d.Inverse).Apply(ctx, device, us)
 }
 
 // LogDensities is like [Distribution.LogDensities].
 func (d *Categorical) LogDensities(ctx context.Context, device lanes.Runner, xs []float64) ([]float64, error) {
-	return subject{of: d}.applyToNumbers(ctx, device, weighing, xs, func(b *lanes.Builder, x value, _ ...value) value {
-		c := calc{b}
+	return apply(ctx, device, xs, 1, func(c calc, row lanes.Array) value {
+		x := row.Get(lanes.I(0))
 		return count.keep(c, x, c.Lookup(c.Table(len(d.logs), 1, d.logs), count.safe(c, x)).Get(lanes.I(0)))
 	})
 }

@@ -42,7 +42,7 @@ var binomialLogit = binomialOf("binomial_logit", "logit", anyNumber, calc.chance
 
 func binomialOf(name, parameter string, d domain, of func(calc, value) chance, kernel func(c calc, yes, no, p value) value) *Family {
 	return &Family{
-		Name: name, Parameters: []string{"trials", parameter}, Discrete: true, domains: []domain{count, d}, support: count, shapes: 2,
+		Name: name, Parameters: []string{"trials", parameter}, Discrete: true, domains: []domain{count, d}, support: count,
 		kernel: func(c calc, x value, p []value, base value) value {
 			return c.unless(lanes.IsLess(p[0], x), -infinity, c.Add(base, kernel(c, x, c.Sub(p[0], x), p[1])))
 		},
@@ -69,7 +69,7 @@ var poissonLog = poissonOf("poisson_log", "log_rate", anyNumber, func(c calc, lo
 // poissonOf needs the rate and its logarithm from the parameter, and x times that logarithm.
 func poissonOf(name, parameter string, d domain, of func(calc, value) (rate, log value), weighted func(c calc, x, p value) value) *Family {
 	return &Family{
-		Name: name, Parameters: []string{parameter}, Discrete: true, domains: []domain{d}, support: count, shapes: 1,
+		Name: name, Parameters: []string{parameter}, Discrete: true, domains: []domain{d}, support: count,
 		kernel: func(c calc, x value, p []value, base value) value {
 			rate, _ := of(c, p[0])
 			return c.Add(c.Sub(base, rate), weighted(c, x, p[0]))
@@ -100,7 +100,7 @@ var negBinomial2 = negBinomialOf("neg_binomial_2", []string{"mean", "shape"}, fu
 // negBinomialOf is a Poisson whose rate is a gamma number of that shape, times the odds.
 func negBinomialOf(name string, parameters []string, of func(calc, []value) (shape, odds value)) *Family {
 	return &Family{
-		Name: name, Parameters: parameters, Discrete: true, domains: []domain{scale, scale}, support: count, shapes: 2,
+		Name: name, Parameters: parameters, Discrete: true, domains: []domain{scale, scale}, support: count,
 		kernel: func(c calc, x value, p []value, base value) value {
 			shape, odds := of(c, p)
 			y := c.MulAdd(x, c.Sub(c.Log(odds), c.log1p(odds)), c.MulSub(shape, c.log1p(odds), base))

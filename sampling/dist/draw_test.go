@@ -84,7 +84,7 @@ func TestDrawsWithParametersByLane(t *testing.T) {
 		{of("poisson", 2), of("poisson", 500)}, {of("binomial", 9, 0.9), of("binomial", 900, 0.2)},
 		{of("gamma", 0.1, 1), of("gamma", 5, 2)}, {of("neg_binomial_2", 10, 0.5), of("neg_binomial_2", 10, 50)},
 	} {
-		rows := must(subject{}.sample(t.Context(), host, 1, 100_000, 2, func(b *lanes.Builder, r *lanes.Random, _ []value) lanes.Array {
+		rows, _, err := sample(t.Context(), host, 1, 100_000, 2, func(b *lanes.Builder, r *lanes.Random) lanes.Array {
 			c, p, row := calc{b}, pair[0].Constants(b), b.NewArray(1, 2)
 			which := c.Flag(c.Below(r.Uniform(), 0.5))
 			for i, other := range pair[1].Constants(b) {
@@ -93,7 +93,10 @@ func TestDrawsWithParametersByLane(t *testing.T) {
 			row.Put(lanes.I(0), which)
 			row.Put(lanes.I(1), pair[0].Draw(b, r, p...))
 			return row
-		}))
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
 		var draws [2][]float64
 		for row := range slices.Chunk(rows, 2) {
 			draws[int(row[0])] = append(draws[int(row[0])], row[1])

@@ -18,8 +18,6 @@ type Family struct {
 
 	domains []domain // by parameter
 	support domain
-	// shapes is how many of the first parameters choose between methods, so that a program is made for their values.
-	shapes int
 	// related, if set, checks what the parameters must meet together.
 	related func(p []float64) error
 

@@ -27,7 +27,7 @@ func (c calc) gammaBase(base value, p []value) value {
 }
 
 var gamma = &Family{
-	Name: "gamma", Parameters: []string{"shape", "rate"}, domains: []domain{scale, scale}, support: nonNegative, shapes: 1,
+	Name: "gamma", Parameters: []string{"shape", "rate"}, domains: []domain{scale, scale}, support: nonNegative,
 	kernel: func(c calc, x value, p []value, base value) value {
 		return c.Add(c.MulSub(x, p[1], c.gammaBase(base, p)), c.weightedLog(c.plus(p[0], -1), x, c.Log(x)))
 	},
@@ -45,7 +45,7 @@ var gamma = &Family{
 }
 
 var invGamma = &Family{
-	Name: "inv_gamma", Parameters: []string{"shape", "scale"}, domains: gamma.domains, support: positive, shapes: 1,
+	Name: "inv_gamma", Parameters: []string{"shape", "scale"}, domains: gamma.domains, support: positive,
 	kernel: func(c calc, x value, p []value, base value) value {
 		return c.MulSub(c.plus(p[0], 1), c.Log(x), c.MulSub(p[1], c.inverse(x), c.gammaBase(base, p)))
 	},
@@ -63,7 +63,7 @@ var invGamma = &Family{
 }
 
 var beta = &Family{
-	Name: "beta", Parameters: []string{"a", "b"}, domains: gamma.domains, support: probability, shapes: 2,
+	Name: "beta", Parameters: []string{"a", "b"}, domains: gamma.domains, support: probability,
 	kernel: func(c calc, x value, p []value, base value) value {
 		return c.Add(c.Sub(base, special.LogBeta(c.Builder, p[0], p[1])), c.chanceOf(x).logOf(c, c.plus(p[0], -1), c.plus(p[1], -1)))
 	},

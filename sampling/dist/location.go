@@ -75,7 +75,7 @@ var lognormal = &Family{
 }
 
 var studentT = &Family{
-	Name: "student_t", Parameters: []string{"degrees", "location", "scale"}, domains: []domain{scale, anyNumber, scale}, support: anyNumber, shapes: 1,
+	Name: "student_t", Parameters: []string{"degrees", "location", "scale"}, domains: []domain{scale, anyNumber, scale}, support: anyNumber,
 	kernel: func(c calc, x value, p []value, base value) value {
 		half := c.times(p[0], 0.5)
 		base = c.Add(base, c.MulSub(c.Log(p[0]), c.Const(0.5), special.LogRising(c.Builder, half, c.Const(0.5))))

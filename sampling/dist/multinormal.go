@@ -84,7 +84,7 @@ func (d *MultiNormal) Draw(b *lanes.Builder, r *lanes.Random) lanes.Array {
 
 // Sample returns n draws, as [n, Dim].
 func (d *MultiNormal) Sample(ctx context.Context, device lanes.Runner, seed uint64, n int) (*tensor.Dense, error) {
-	values, err := subject{of: d}.sample(ctx, device, seed, n, d.Dim(), func(b *lanes.Builder, r *lanes.Random, _ []value) lanes.Array { return d.Draw(b, r) })
+	values, _, err := sample(ctx, device, seed, n, d.Dim(), d.Draw)
 	if err != nil {
 		return nil, err
 	}
@@ -96,9 +96,7 @@ func (d *MultiNormal) LogDensities(ctx context.Context, device lanes.Runner, poi
 	if len(points)%d.Dim() != 0 {
 		return nil, fmt.Errorf("%d numbers are not whole points of %d dimensions", len(points), d.Dim())
 	}
-	return subject{of: d}.apply(ctx, device, weighing, points, d.Dim(), func(b *lanes.Builder, x lanes.Array, _ []value) value {
-		return d.LogDensity(b)(VectorOf(x))
-	})
+	return apply(ctx, device, points, d.Dim(), func(c calc, x lanes.Array) value { return d.LogDensity(c.Builder)(VectorOf(x)) })
 }
 
 // laneFactor is the Cholesky factor of a covariance that a program computes.

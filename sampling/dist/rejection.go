@@ -13,7 +13,6 @@ import (
 	"github.com/mote/mote/internal/memory"
 	"github.com/mote/mote/internal/philox"
 	"github.com/mote/mote/kernels/lanes"
-	"github.com/mote/mote/sampling/internal/spread"
 )
 
 // Rejection draws from a density that lies under an envelope: Bound times the density of Proposal.
@@ -99,23 +98,22 @@ const (
 	faulted = -1 // the envelope is too low there, or the density NaN
 )
 
-// program makes one proposal a step, and moves on to the next draw when that ends this one.
-func (r Rejection) program(seed uint64, logBound, mostTries float64) *lanes.Program {
-	c := calc{newBuilder()}
+// propose makes one proposal a step, and moves on to the next draw when that ends this one.
+func (r Rejection) propose(c calc, seed uint64, logBound, mostTries float64) {
 	state := c.State(1, 2, lanes.Filled(2, 0))
 	row, tries := state.Get(lanes.I(0)), c.plus(state.Get(lanes.I(1)), 1)
 	random, p := c.NewRandom(seed, uint32(philox.Draws), row, tries), r.Proposal.Constants(c.Builder)
 	x := r.Proposal.Draw(c.Builder, random, p...)
 	log := r.logDensity(c.Builder, x)
 	logChance := c.Select(c.Equals(log, -infinity), log, c.Sub(log, c.plus(r.Proposal.LogDensity(c.Builder, x, p...), logBound)))
-	outcome := c.Select(c.Below(logChance, rounding), c.Select(lanes.IsLess(random.Uniform(), c.Exp(logChance)), tries, c.Const(gaveUp)), c.Const(faulted))
+	accepted := lanes.IsLess(random.Uniform(), c.Exp(logChance))
+	outcome := c.Select(c.Below(logChance, rounding), c.Select(accepted, tries, c.Const(gaveUp)), c.Const(faulted))
 	done := c.Select(c.Equals(outcome, gaveUp), c.Flag(c.Above(tries, mostTries)), c.Const(1))
 	c.Write(0, c.Scalar(x))
 	c.Write(1, c.Scalar(outcome))
 	state.Put(lanes.I(0), c.Add(row, done))
 	state.Put(lanes.I(1), c.Mul(tries, c.complement(done)))
 	c.Advance(c.Equals(done, 1))
-	return c.Finish()
 }
 
 // run draws in batches, so that a fault ends it early.
@@ -127,11 +125,13 @@ func (r Rejection) run(ctx context.Context, device lanes.Runner, seed uint64, n 
 	if err != nil {
 		return Accepted{}, err
 	}
-	job, outcomes := spread.New(r.program(seed, a.LogBound, mostTries)), make([]float64, min(batch, n))
-	job.Work = int(float64(job.Work) / rate)
+	job := newJob(func(c calc) { r.propose(c, seed, a.LogBound, mostTries) })
+	job.StepsPerItem = int(1 / rate)
+	outcomes := make([]float64, min(batch, n))
 	for first := 0; first < n; first += batch {
 		part := draws[first:min(first+batch, n)]
-		if err := job.Each(ctx, device, len(part), func(state []float64, at int) { state[0] = float64(first + at) }, part, outcomes); err != nil {
+		begin := func(state []float64, at int) { state[0] = float64(first + at) }
+		if err := job.Each(ctx, device, len(part), begin, part, outcomes); err != nil {
 			return Accepted{}, err
 		}
 		for i, x := range part {

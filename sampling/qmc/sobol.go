@@ -85,31 +85,20 @@ func (s Sobol) Fill(ctx context.Context, device lanes.Runner, dst []float64, sta
 		return err
 	}
 	blocks := cursor.InBlocks(size)
-	shape := blocks.Shape()
-	job, done := fillers.Take(shape, *blocks, newFiller)
-	defer done()
+	block := make([]float64, size*s.Dim)
+	job := spread.New(lanes.Compile(lanes.Step{Record: func(b *lanes.Builder) { b.Write(0, blocks.Next(b)) }}, lanes.Many))
 	fill := func(dst []float64, first int) error {
-		return job.Each(ctx, device, len(dst)/shape.Dim, func(state []float64, at int) { blocks.Seek(state, 0, first+at) }, dst)
+		return job.Each(ctx, device, len(dst)/len(block), func(state []float64, at int) { blocks.Seek(state, 0, first+at) }, dst)
 	}
 	for len(dst) > 0 && err == nil {
-		words, skipped := len(dst)/shape.Dim*shape.Dim, start%size*s.Dim
+		words, skipped := len(dst)/len(block)*len(block), start%size*s.Dim
 		if words > 0 && skipped == 0 {
 			err = fill(dst[:words], start/size)
 		} else {
-			block := make([]float64, shape.Dim)
 			err = fill(block, start/size)
 			words = copy(dst, block[skipped:])
 		}
 		dst, start = dst[words:], start+words/s.Dim
 	}
 	return err
-}
-
-var fillers spread.Shelf[sobol.Shape, sobol.Cursor, *spread.Job]
-
-func newFiller(c *sobol.Cursor) *spread.Job {
-	b := lanes.NewBuilder(1, false)
-	b.Wide = true
-	b.Write(0, c.Next(b))
-	return spread.New(b.Finish())
 }

@@ -92,18 +92,6 @@ func xor(x, y float64) float64 {
 	return math.Float64frombits(math.Float64bits(x) ^ math.Float64bits(y))
 }
 
-// Shape is all of a cursor that the code of [Cursor.Next] depends on.
-type Shape struct {
-	Dim, rows, scrambles int
-	origin               float64
-	nested               bool
-}
-
-// Shape returns the cursor's.
-func (c *Cursor) Shape() Shape {
-	return Shape{c.dim, c.rows, len(c.shifts) / c.dim, c.origin, c.nested}
-}
-
 // StateLen returns how many words [Cursor.Next] adds to a lane's state.
 func (c *Cursor) StateLen() int { return 2 + c.dim }
 

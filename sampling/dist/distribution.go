@@ -45,52 +45,38 @@ func (d Distribution) Constants(b *lanes.Builder) []lanes.Value {
 
 // Sample returns a vector of n draws, for n from 1 to [MaxDraws].
 func (d Distribution) Sample(ctx context.Context, device lanes.Runner, seed uint64, n int) (*tensor.Dense, error) {
-	return d.subject().sampleNumbers(ctx, device, seed, n, d.Draw)
+	if err := checkCount(n); err != nil {
+		return nil, err
+	}
+	const perStep = 4 // the normal numbers of one random block
+	values, spoilt, err := sample(ctx, device, seed, (n+perStep-1)/perStep, perStep, func(b *lanes.Builder, r *lanes.Random) lanes.Array {
+		row := b.NewArray(1, perStep)
+		for i := range perStep {
+			row.Put(lanes.I(i), d.Draw(b, r, d.Constants(b)...))
+		}
+		return row
+	})
+	if err != nil {
+		return nil, err
+	}
+	if spoilt {
+		return nil, fmt.Errorf("the draws of %v overflow: rescale it, so that its parameters are from 1e-150 to 1e150", d)
+	}
+	return dense(values[:n], n), nil
 }
 
 // LogDensities returns [Family.LogDensity] of each x.
 func (d Distribution) LogDensities(ctx context.Context, device lanes.Runner, xs []float64) ([]float64, error) {
-	return d.subject().applyToNumbers(ctx, device, weighing, xs, d.LogDensity)
+	logDensity := func(b *lanes.Builder, x value) value { return d.LogDensity(b, x, d.Constants(b)...) }
+	return Function(logDensity).Apply(ctx, device, xs)
 }
 
 // Quantiles returns [Family.Quantile] of each u.
 func (d Distribution) Quantiles(ctx context.Context, device lanes.Runner, us []float64) ([]float64, error) {
-	return d.subject().applyToNumbers(ctx, device, inverting, us, d.Quantile)
+	return Function(d.Inverse).Apply(ctx, device, us)
 }
 
 // Inverse is [Family.Quantile] with the parameters filled in, and so a [Function].
 func (d Distribution) Inverse(b *lanes.Builder, u lanes.Value) lanes.Value {
 	return d.Quantile(b, u, d.Constants(b)...)
-}
-
-// Function records a function of one number in a lane program.
-type Function func(b *lanes.Builder, x lanes.Value) lanes.Value
-
-// Apply returns the function of each x.
-func (f Function) Apply(ctx context.Context, device lanes.Runner, xs []float64) ([]float64, error) {
-	return subject{}.applyToNumbers(ctx, device, weighing, xs, f.ofNumber)
-}
-
-func (f Function) ofNumber(b *lanes.Builder, x value, _ ...value) value { return f(b, x) }
-
-// Transform replaces each u by its quantile, which is this function of it. A NaN is an error.
-func (f Function) Transform(ctx context.Context, device lanes.Runner, us []float64) error {
-	return subject{}.transform(ctx, device, us, f)
-}
-
-// InverseTransform returns a vector of n draws, each the quantile of a number that is uniform
-// on (0, 1). A quantile that is NaN is an error.
-func InverseTransform(ctx context.Context, device lanes.Runner, quantile Function, seed uint64, n int) (*tensor.Dense, error) {
-	return subject{}.inverseTransform(ctx, device, quantile, seed, n)
-}
-
-func (s subject) inverseTransform(ctx context.Context, device lanes.Runner, quantile Function, seed uint64, n int) (*tensor.Dense, error) {
-	draws, err := Distribution{uniform, []float64{0, 1}}.Sample(ctx, device, seed, n)
-	if err != nil {
-		return nil, err
-	}
-	if err := s.transform(ctx, device, draws.Float64s(), quantile); err != nil {
-		return nil, err
-	}
-	return draws, nil
 }
