@@ -4,6 +4,8 @@ import (
 	"math"
 	"os"
 	"unsafe"
+
+	"github.com/bytedance/gopkg/lang/dirtmake"
 )
 
 // large is the length from which filling a slice would be mostly page faults.
@@ -17,13 +19,20 @@ func Floats(what string, n int) ([]float64, error) {
 	return onHugePages(make([]float64, n)), nil
 }
 
-// Reuse returns n words of a destination, as they are, or new [Floats] if it is too small.
-// New memory must be mapped and cleared, which can take longer than all the threads take to fill it.
+// Reuse returns n words of a destination, or new ones if it is too small. The caller must set them all: even new ones are not
+// cleared, since Go would do that on one thread, which can take longer than all the threads take to fill them.
 func Reuse(what string, dst []float64, n int) ([]float64, error) {
 	if n <= cap(dst) {
 		return dst[:n], nil
 	}
-	return Floats(what, n)
+	if n < large {
+		return Floats(what, n)
+	}
+	if err := Check(what, 8*int64(min(n, math.MaxInt/8))); err != nil {
+		return nil, err
+	}
+	bytes := onHugePages(dirtmake.Bytes(8*n, 8*n))
+	return unsafe.Slice((*float64)(unsafe.Pointer(&bytes[0])), n), nil
 }
 
 // Bytes returns n zeros, on huge pages if they are many. The caller must [Check] their size.

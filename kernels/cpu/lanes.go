@@ -87,11 +87,10 @@ var rooms = sync.Pool{New: func() any { return new([]float64) }}
 
 // reserveTemporaries gives like workers room for that many steps. The caller puts it back in rooms.
 func reserveTemporaries(steps int, workers ...*laneWorker) (room *[]float64, err error) {
-	room, rows := rooms.Get().(*[]float64), steps*workers[0].Lanes
-	if words := len(workers) * rows * workers[0].TemporaryWords(); words > len(*room) {
-		if *room, err = memory.Floats("the work on these series", words); err != nil {
-			return nil, err
-		}
+	room = rooms.Get().(*[]float64)
+	rows := steps * workers[0].Lanes
+	if *room, err = memory.Reuse("the work on these series", *room, len(workers)*rows*workers[0].TemporaryWords()); err != nil {
+		return nil, err
 	}
 	rest := *room
 	for _, w := range workers {

@@ -24,7 +24,10 @@ func (b Balance) Holds() bool { return b.Gap() <= 1e-9 }
 // DetailedBalance compares the flows each way between all pairs of states, when the
 // state has the distribution pi. Of pairs with the same gap it names the busiest.
 func (c Chain) DetailedBalance(pi []float64) (Balance, error) {
-	if err := cmp.Or(c.Check(), simplex.Check("the distribution", pi)); err != nil {
+	if err := c.Check(); err != nil {
+		return Balance{}, err
+	}
+	if err := simplex.Check("the distribution", pi); err != nil {
 		return Balance{}, err
 	}
 	if len(pi) != len(c.Start) {
@@ -34,10 +37,12 @@ func (c Chain) DetailedBalance(pi []float64) (Balance, error) {
 	p, worst := normalised(c.Transition), make([]Balance, len(pi))
 	eachRow(p, func(i int, row []float64) {
 		for j, x := range row {
-			if forward := pi[i] * x; forward > leastFlow {
-				if pair := (Balance{i, j, forward, pi[j] * p.At(j, i)}); forward > pair.Backward && pair.compare(worst[i]) > 0 {
-					worst[i] = pair
-				}
+			if pi[i]*x <= leastFlow {
+				continue
+			}
+			pair := Balance{i, j, pi[i] * x, pi[j] * p.At(j, i)}
+			if pair.Forward > pair.Backward && pair.compare(worst[i]) > 0 {
+				worst[i] = pair
 			}
 		}
 	})

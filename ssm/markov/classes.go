@@ -48,7 +48,8 @@ func (r *runs) classes() []Class {
 	return classes
 }
 
-// components is Tarjan's search. For each state it returns the first-visited state of its
+// components is Tarjan's (1972) search for strongly connected components.
+// For each state it returns the first-visited state of its
 // class, and its depth in the search tree, in which each class is a connected piece.
 func components(p *runs) (roots, depths []int) {
 	n := len(p.rows)

@@ -40,21 +40,26 @@ type Estimate struct {
 // first known state of each sequence. With no pseudo-count and no missing values, that is
 // the maximum-likelihood estimate.
 func Fit(data datasets.Series, options FitOptions) (Estimate, error) {
+	if err := config.Within("the pseudo-count", options.PseudoCount, 0, 1e100); err != nil {
+		return Estimate{}, err
+	}
 	n, err := countStates(data, cmp.Or(len(options.States), MaxStates))
-	if err := cmp.Or(config.Within("the pseudo-count", options.PseudoCount, 0, 1e100), err); err != nil {
+	if err != nil {
 		return Estimate{}, err
 	}
 	if n == 0 {
 		return Estimate{}, errors.New("every value is missing: there is nothing to fit")
 	}
-	if n = max(n, len(options.States)); n > MaxStates {
+	n = max(n, len(options.States))
+	if n > MaxStates {
 		return Estimate{}, fmt.Errorf("there are %d states, and at most %d can be fitted", n, MaxStates)
 	}
 	const bytesForPair = 40 // the measured peak of counting, scoring and saving
 	if err := memory.Check(fmt.Sprintf("a chain of %d states", n), bytesForPair*int64(n)*int64(n)); err != nil {
 		return Estimate{}, err
 	}
-	e := Estimate{Chain: Chain{Names: options.Names, States: slices.Clone(options.States), Start: make([]float64, n)}, Counts: mat.NewDense(n, n, nil)}
+	chain := Chain{Names: options.Names, States: slices.Clone(options.States), Start: make([]float64, n)}
+	e := Estimate{Chain: chain, Counts: mat.NewDense(n, n, nil)}
 	for i := range data.Count() {
 		e.count(data.At(i))
 	}

@@ -1,27 +1,37 @@
 package markov
 
+// The stationary distribution by state reduction (GTH: Grassmann, Taksar and Heyman 1985). Removing the last
+// state k leaves the chain as it is seen on the others, or censored:
+//
+//	exit[k] = Σ P[k][j], over j < k
+//	P[i][j] += P[i][k]·P[k][j]/exit[k], for i, j < k
+//
+// Then π[0] = 1 and π[k] = Σ π[i]·P[i][k]/exit[k], over i < k, up to a factor. This is Gaussian elimination in which exit[k] is a sum,
+// and not 1 - P[k][k]. With no subtraction, every result has a small relative error. A tile of states goes at a time, as matrix products.
+
 import (
 	"context"
 	"errors"
 	"math"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/mote/mote/internal/parallel"
 )
 
-var errUnderflow = errors.New("some states are linked only by paths of probability below 1e-308, which float64 cannot hold: make the smallest probabilities zero, or larger")
+var errUnderflow = errors.New("some states are linked only by paths of probability below 1e-308, which float64 cannot hold: " +
+	"make the smallest probabilities zero, or larger")
 
-const (
-	leastNormal  = 0x1p-1022
-	worthSharing = 16 // products of tiles
-)
+const leastNormal = 0x1p-1022
 
-// censor removes the states from the last down to keep (Grassmann, Taksar and Heyman, 1985).
-// The last of the others gets its moves in the chain that is seen on them; those before it must
-// have none. exits[k] is the chance of moving from k to a lower state, when k was removed. It is
-// a sum and not 1 − p[k][k]: with no subtraction, every result has a small relative error.
+// censor removes the states from the last down to keep, and returns their exits. The last of the
+// others gets its moves in the censored chain; those before it must have none.
 func censor(ctx context.Context, p *tiled, keep int) ([]float64, error) {
 	exits, entries := make([]float64, p.n), make([]float64, p.side*p.side)
 	for k := p.across - 1; k >= keep/p.side; k-- {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
 		if p.places[k][k] == zeros {
 			clear(p.at(p.fill(k, k)))
 		}
@@ -32,43 +42,47 @@ func censor(ctx context.Context, p *tiled, keep int) ([]float64, error) {
 		if k == 0 {
 			break
 		}
-		// The ways in and out become what they were as each state went, and then join up.
 		spare := p.across
 		clear(p.places[spare])
-		leaving := p.fill(spare, k)
-		b.ways(entries, p.at(leaving))
-		var edges, joins []term
-		for j, out := range p.places[k][:k] {
-			if out != zeros {
-				edges = append(edges, p.plus(spare, j, leaving, p.at(out)))
-			}
-		}
-		for i := range k {
-			in := p.places[i][k]
-			if in == zeros {
-				continue
-			}
-			edges = append(edges, term{in, in, entries, zeros})
-			for j, out := range p.places[spare][:k] {
-				if out != zeros {
-					joins = append(joins, p.plus(i, j, in, p.at(out)))
-				}
-			}
-		}
-		device := allCores
-		if len(joins) < worthSharing {
-			device = thisCore
-		}
-		for _, terms := range [][]term{edges, joins} {
-			if err := p.multiply(ctx, device(), p, terms); err != nil {
-				return nil, err
-			}
-		}
+		leaving := p.at(p.fill(spare, k))
+		b.ways(entries, leaving)
+		p.bypass(k, entries, leaving)
 		if k*p.side < keep { // the kept states of this band need their new ways out
 			copy(p.places[k], p.places[spare][:k])
 		}
 	}
 	return exits, ctx.Err()
+}
+
+// bypass gives the earlier tiles the moves that went through the k-th. The ways out of that, which go in the
+// spare row, and the ways into it first become what they were as each of its states was removed. Then they join up.
+func (t *tiled) bypass(k int, entries, leaving []float64) {
+	spare, cost := t.across, t.side*t.side*t.side/productsPerNanosecond
+	var outs []term
+	for j, out := range t.places[k][:k] {
+		if out != zeros {
+			outs = append(outs, t.plus(spare, j, leaving, t.at(out)))
+		}
+	}
+	parallel.Spans(len(outs), cost, func(from, to int) {
+		for _, x := range outs[from:to] {
+			t.multiply(x)
+		}
+	})
+	parallel.Spans(k, (1+len(outs))*cost, func(from, to int) {
+		for i := from; i < to; i++ {
+			if t.places[i][k] == zeros {
+				continue
+			}
+			in := t.at(t.places[i][k])
+			t.multiply(term{in, in, entries, t.at(zeros)})
+			for j, out := range t.places[spare][:k] {
+				if out != zeros {
+					t.multiply(t.plus(i, j, in, t.at(out)))
+				}
+			}
+		}
+	})
 }
 
 // block is a tile on the diagonal.
@@ -136,11 +150,11 @@ func solve(ctx context.Context, p *tiled) ([]float64, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The weights need a wide exponent: in an urn of 2,000 balls they span 600 powers of ten.
-	weights, total := make([]wide, p.across*p.side), wide{}
-	weights[0], exits[0] = newWide(1, 0), 1
+	// The weights need a longer exponent: in an urn of 2,000 balls they span 600 powers of ten.
+	weights, total := make([]extended, p.across*p.side), extended{}
+	weights[0], exits[0] = extend(1, 0), 1
 	for i, exit := range exits {
-		weight := weights[i].over(newWide(exit, 0))
+		weight := weights[i].over(extend(exit, 0))
 		for j, skip := i/p.side, i%p.side+1; j < p.across; j, skip = j+1, 0 {
 			if place := p.places[i/p.side][j]; place != zeros {
 				addScaled(weights[j*p.side+skip:], p.row(place, i%p.side)[skip:], weight)

@@ -1,7 +1,6 @@
 package markov
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -18,8 +17,10 @@ import (
 // LogLikelihoods returns the log-probability of each sequence, which is -Inf for an
 // impossible one. Missing states are summed over, exactly.
 func (c Chain) LogLikelihoods(ctx context.Context, data datasets.Series) ([]float64, error) {
-	_, err := countStates(data, len(c.Start))
-	if err := cmp.Or(c.Check(), err); err != nil {
+	if err := c.Check(); err != nil {
+		return nil, err
+	}
+	if _, err := countStates(data, len(c.Start)); err != nil {
 		return nil, err
 	}
 	s := scorer{start: normalised(asRow(c.Start)).RawRowView(0), p: normalised(c.Transition)}
@@ -60,8 +61,12 @@ func (s scorer) score(ctx context.Context, sequence []float64) (sum float64) {
 		}
 		if probability < small {
 			sum += math.Log(probability)
-		} else if product *= probability; product < small {
-			sum, product = sum+math.Log(product), 1
+		} else {
+			product *= probability
+		}
+		if product < small {
+			sum += math.Log(product)
+			product = 1
 		}
 		next, gap = rows[state*n:][:n], 0
 	}

@@ -1,13 +1,13 @@
 package markov
 
 import (
-	"context"
 	"iter"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/mote/mote/internal/parallel"
+	"github.com/mote/mote/kernels/cpu"
 )
 
 // runs is a transition matrix less its long stretches of zeros.
@@ -25,6 +25,9 @@ type run struct {
 	values []float64
 }
 
+// band is the rows of a dense matrix that a product takes in one pass over its sums.
+const band = 8
+
 // worthSkipping is how many zeros end a run.
 const worthSkipping = 8
 
@@ -35,11 +38,12 @@ func runsOf(p *mat.Dense) *runs {
 		r.rows[i] = runsIn(row)
 		r.scales[i] = 1 / sumOfRuns(r.rows[i])
 	})
+	partCost := 16 * max(n, 1024) // which repays waking a thread, and adding its sums
 	for i, row := range r.rows {
 		for _, run := range row {
 			r.cost += 3 + len(run.values)/worthSkipping
 		}
-		if r.cost > len(r.parts)*16*max(len(r.rows), 1024) || i+1 == len(r.rows) {
+		if (i+1)%band == 0 && r.cost > len(r.parts)*partCost || i+1 == n {
 			r.parts = append(r.parts, i+1)
 		}
 	}
@@ -93,24 +97,51 @@ func (r *runs) links(i int) iter.Seq[int] {
 	}
 }
 
+// vectorProduct returns x times the matrix. It serves one goroutine at a time.
+type vectorProduct func(x []float64) []float64
+
 // stepper returns the quickest product with a vector, for that many steps.
 func (r *runs) stepper(steps int) vectorProduct {
 	const compiling = 100_000 // nanoseconds
-	if n := len(r.rows); hasVectors && n > small && r.cost > n*n/(2*worthSkipping) && steps > compiling/r.cost {
-		return denseProduct(r.whole)
+	n, raw := len(r.rows), r.whole.RawMatrix()
+	if r.cost <= n*n/(2*worthSkipping) || steps <= compiling/r.cost {
+		return r.byParts(r.addRows)
 	}
-	return r.sparseProduct
+	dense := cpu.NewProduct(1, band, n, raw.Stride)
+	return r.byParts(func(sum, x []float64, from, to int) {
+		// The product would read past the end of the last row.
+		for ; from+band <= min(to, n-1); from += band {
+			dense.MulAdd(sum, x[from:], raw.Data[from*raw.Stride:], sum)
+		}
+		r.addRows(sum, x, from, to)
+	})
 }
 
-func (r *runs) sparseProduct(ctx context.Context, x []float64) ([]float64, error) {
-	sums := make([][]float64, len(r.parts)-1)
-	parallel.Each(len(sums), func(part int) {
-		sums[part] = make([]float64, len(x))
-		for i := r.parts[part]; i < r.parts[part+1]; i++ {
-			for _, run := range r.rows[i] {
-				floats.AddScaled(sums[part][run.first:][:len(run.values)], x[i], run.values)
-			}
+// addRows adds some rows to a sum, each times its element of x.
+func (r *runs) addRows(sum, x []float64, from, to int) {
+	for i := from; i < to; i++ {
+		for _, run := range r.rows[i] {
+			floats.AddScaled(sum[run.first:][:len(run.values)], x[i], run.values)
 		}
-	})
-	return sumOf(sums), ctx.Err()
+	}
+}
+
+// byParts shares the rows among the threads, and adds their sums in order.
+func (r *runs) byParts(add func(sum, x []float64, from, to int)) vectorProduct {
+	backwards := false
+	return func(x []float64) []float64 {
+		sums := make([][]float64, len(r.parts)-1)
+		backwards = !backwards // so that the rows that are still in the cache go first
+		parallel.Each(len(sums), func(part int) {
+			if backwards {
+				part = len(sums) - 1 - part
+			}
+			sums[part] = make([]float64, len(x))
+			add(sums[part], x, r.parts[part], r.parts[part+1])
+		})
+		for _, sum := range sums[1:] {
+			floats.Add(sums[0], sum)
+		}
+		return sums[0]
+	}
 }

@@ -105,14 +105,15 @@ func absorption(ctx context.Context, start []float64, p *runs, closed []Class) (
 	rows := append(make([][]run, len(closed)), runsIn(start))
 	for state, place := range places {
 		if place < 0 {
-			places[state], rows = len(rows), append(rows, p.rows[state])
+			places[state] = len(rows)
+			rows = append(rows, p.rows[state])
 		}
 	}
 	lumped, err := tiledFrom(len(rows), func(i int) []run { return lump(rows[i], places, len(rows)) })
-	if err == nil {
-		_, err = censor(ctx, lumped, len(closed)+1)
-	}
 	if err != nil {
+		return nil, err
+	}
+	if _, err := censor(ctx, lumped, len(closed)+1); err != nil {
 		return nil, err
 	}
 	weights := make([]float64, len(closed))

@@ -1,7 +1,6 @@
 package markov
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -25,21 +24,30 @@ func (c Chain) Power(ctx context.Context, steps int) (*mat.Dense, error) {
 	return power.dense(), nil
 }
 
-func (r *runs) power(ctx context.Context, steps int) (power *tiled, err error) {
-	var room workspace
+// power is binary exponentiation.
+func (r *runs) power(ctx context.Context, steps int) (*tiled, error) {
+	var room workspace // which keeps the product so far
 	p, err := r.tiled()
-	for ; err == nil; p, steps, err = room.square(ctx, p, steps) {
-		if steps%2 == 1 && power == nil {
-			power, room.kept = p, p
-		} else if steps%2 == 1 {
-			power, err = room.compose(ctx, power, p)
-			room.kept = power
+	if err != nil {
+		return nil, err
+	}
+	for {
+		switch {
+		case steps%2 == 0:
+		case room.kept == nil:
+			room.kept = p
+		default:
+			if room.kept, err = room.compose(ctx, room.kept, p); err != nil {
+				return nil, err
+			}
 		}
-		if err != nil || steps == 1 {
-			break
+		if steps == 1 {
+			return room.kept, ctx.Err()
+		}
+		if p, steps, err = room.square(ctx, p, steps); err != nil {
+			return nil, err
 		}
 	}
-	return power, cmp.Or(err, ctx.Err())
 }
 
 // workspace writes each product over a matrix that is no longer needed.
@@ -58,7 +66,9 @@ func (w *workspace) compose(ctx context.Context, a, b *tiled) (*tiled, error) {
 		if err != nil {
 			return nil, err
 		}
-		i, w.all = len(w.all), append(w.all, t)
+		t.product = a.product
+		i = len(w.all)
+		w.all = append(w.all, t)
 	}
 	return w.all[i], w.all[i].compose(ctx, a, b)
 }
@@ -87,22 +97,23 @@ func (c Chain) checkSteps(steps int) error {
 	return c.Check()
 }
 
+// productsPerNanosecond is about how fast matrices are multiplied. It only chooses between methods, and sizes work for threads.
+const productsPerNanosecond = 64
+
 // advance returns the distribution n steps after x, which for n = 0 is x itself.
 func (r *runs) advance(ctx context.Context, x []float64, n int) (_ []float64, err error) {
-	const perNanosecond = 64 // multiplications, in a product of matrices
 	var room workspace
 	var p *tiled
 	var step vectorProduct
-	for squaring := len(x) * len(x) * (len(x)/perNanosecond + 4); n > 0; {
+	for squaring := len(x) * len(x) * (len(x)/productsPerNanosecond + 4); n > 0; {
 		// A square halves the steps that are left, but may have fewer zeros to skip.
 		if n%2 == 0 && n/4 > squaring/r.cost {
 			if p == nil {
-				p, err = r.tiled()
+				if p, err = r.tiled(); err != nil {
+					return nil, err
+				}
 			}
-			if err == nil {
-				p, n, err = room.square(ctx, p, n)
-			}
-			if err != nil {
+			if p, n, err = room.square(ctx, p, n); err != nil {
 				return nil, err
 			}
 			r, step = runsOf(p.dense()), nil
@@ -112,12 +123,14 @@ func (r *runs) advance(ctx context.Context, x []float64, n int) (_ []float64, er
 			step = r.stepper(n)
 		}
 		before := x
-		if x, err = step(ctx, floats.MulTo(make([]float64, len(x)), x, r.scales)); err != nil {
+		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
+		x = step(floats.MulTo(make([]float64, len(x)), x, r.scales))
 		normalise(x)
+		n--
 		// No later step can change any probability by a larger share than this one has.
-		if n--; n <= 1e4 && within(min(1e-15, 1e-12/float64(n)), x, before) {
+		if n <= 1e4 && within(min(1e-15, 1e-12/float64(n)), x, before) {
 			break
 		}
 	}

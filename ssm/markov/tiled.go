@@ -1,11 +1,11 @@
 package markov
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"math"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"gonum.org/v1/gonum/floats"
@@ -13,12 +13,11 @@ import (
 
 	"github.com/mote/mote/internal/memory"
 	"github.com/mote/mote/internal/parallel"
+	"github.com/mote/mote/kernels/cpu"
 )
 
-const (
-	mostSide = 64 // of a tile, which then fits the nearest cache
-	small    = 16 // states, which are not worth compiling for
-)
+// mostSide is that of a tile, which then fits the nearest cache. A side is a multiple of a cache line, unless it is the only tile's.
+const mostSide, line = 64, 8
 
 // zeros is the place of a tile of zeros, which is never written.
 const zeros = 0
@@ -30,17 +29,19 @@ type tiled struct {
 	places          [][]int // of each tile in values; the last row is spare
 	homes           []int   // the places that tiles have had, given out in turn so that a sparse matrix touches few pages
 	given           atomic.Int64
+	product         func() *cpu.Product // of tiles
 }
 
 func newTiled(n int) (*tiled, error) {
 	t := &tiled{n: n, side: n, across: (n + mostSide - 1) / mostSide}
-	if n > small {
-		t.side = ((n-1)/t.across/vector + 1) * vector
+	if n > 2*line {
+		t.side = ((n-1)/t.across/line + 1) * line
 	}
 	t.homes = make([]int, (t.across+1)*t.across)
 	t.places = slices.Collect(slices.Chunk(slices.Clone(t.homes), t.across))
+	t.product = sync.OnceValue(func() *cpu.Product { return cpu.NewProduct(t.side, t.side, t.side, t.side) })
 	var err error
-	if t.values, err = memory.Floats(fmt.Sprintf("a chain of %d states", n), (1+len(t.homes))*t.side*t.side); err != nil {
+	if t.values, err = memory.Reuse(fmt.Sprintf("a chain of %d states", n), nil, (1+len(t.homes))*t.side*t.side); err != nil {
 		return nil, err
 	}
 	clear(t.at(zeros))
@@ -89,11 +90,16 @@ func (t *tiled) fill(i, j int) int {
 	return *home
 }
 
-// plus returns the term that adds a·b to a tile.
-func (t *tiled) plus(i, j, a int, b []float64) term {
-	before := t.places[i][j]
-	return term{t.fill(i, j), a, b, before}
+// term is a product of tiles: dst = left·right + addend.
+type term struct{ dst, left, right, addend []float64 }
+
+// plus returns the term that adds a product to a tile.
+func (t *tiled) plus(i, j int, left, right []float64) term {
+	before := t.at(t.places[i][j])
+	return term{t.at(t.fill(i, j)), left, right, before}
 }
+
+func (t *tiled) multiply(x term) { t.product().MulAdd(x.dst, x.left, x.right, x.addend) }
 
 // height returns how many rows of a band of tiles are in the matrix.
 func (t *tiled) height(band int) int { return min(t.side, t.n-band*t.side) }
@@ -114,19 +120,16 @@ func (t *tiled) rowSums(places []int) (sums [mostSide]float64) {
 // compose sets t to a·b and renormalises it, since each squaring would double the error in the rows' sums.
 func (t *tiled) compose(ctx context.Context, a, b *tiled) error {
 	// A band stays with one core, since cores may be slow to pass memory between them.
-	failures := make([]error, t.across)
-	parallel.Each(t.across, func(i int) {
+	return parallel.Try(t.across, func(i int) error {
 		clear(t.places[i])
-		var terms []term
 		for k, left := range a.places[i] {
-			terms = terms[:0]
 			for j, right := range b.places[k] {
 				if left != zeros && right != zeros {
-					terms = append(terms, t.plus(i, j, left, b.at(right)))
+					t.multiply(t.plus(i, j, a.at(left), b.at(right)))
 				}
 			}
-			if failures[i] = t.multiply(ctx, thisCore(), a, terms); failures[i] != nil {
-				return
+			if err := ctx.Err(); err != nil {
+				return err
 			}
 		}
 		sums := t.rowSums(t.places[i])
@@ -135,14 +138,16 @@ func (t *tiled) compose(ctx context.Context, a, b *tiled) error {
 				floats.Scale(1/sums[r], t.row(place, r))
 			}
 		}
+		return nil
 	})
-	return cmp.Or(failures...)
 }
 
 // settled reports whether t differs from another only by rounding.
 func (t *tiled) settled(other *tiled) bool {
 	return slices.EqualFunc(t.places, other.places, func(mine, others []int) bool {
-		return slices.EqualFunc(mine, others, func(a, b int) bool { return a == zeros && b == zeros || within(1e-14, t.at(a), other.at(b)) })
+		return slices.EqualFunc(mine, others, func(a, b int) bool {
+			return a == zeros && b == zeros || within(1e-14, t.at(a), other.at(b))
+		})
 	})
 }
 

@@ -176,6 +176,12 @@ func (m *Machine) Begin(lane, model int, state []float64, rows int) {
 	m.frame[leftVector+lane] = float64(rows)
 }
 
+// UseTable has a lone lane that has begun read other memory as its table. The caller keeps it alive, and in bounds.
+func (m *Machine) UseTable(table []float64) {
+	m.models[0] = -1
+	m.words[tablesVector], m.words[tableWord] = address(table), address(table)
+}
+
 // Idle parts a lane from its streams.
 func (m *Machine) Idle(lane int) {
 	for slot := range m.program.Slots {
