@@ -2,12 +2,14 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/mote/mote/advice"
+	"github.com/mote/mote/ssm/analysis"
 )
 
 // renamed lists the libraries' options whose flag has another name. Any other, such as MaxDepth, is --max-depth.
@@ -37,7 +39,17 @@ func asFlag(s advice.Setting) string {
 }
 
 // worded returns the text of a library's error or warning, with flags for its options.
-func worded(err error) string { return advice.Word(err, asFlag) }
+// It adds the other command that would mend the trouble, if there is one.
+func worded(err error) string {
+	text := advice.Word(err, asFlag)
+	switch {
+	case errors.Is(err, analysis.ErrMeasurements):
+		return text + ", or use mote hmm fit"
+	case errors.Is(err, analysis.ErrUnset):
+		return text + ", or use the model that mote particle fit --out FILE.mote writes"
+	}
+	return text
+}
 
 // wordedAll returns the warnings for JSON, where none is an empty list.
 func wordedAll(warnings []advice.Warning) []string {

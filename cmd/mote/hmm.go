@@ -4,13 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
 
-	"github.com/mote/mote/datasets"
-	"github.com/mote/mote/internal/chart"
-	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/advice"
+	"github.com/mote/mote/internal/phrase"
+	"github.com/mote/mote/ssm/analysis"
 	"github.com/mote/mote/ssm/hmm"
 )
 
@@ -23,125 +24,42 @@ type hmmCommand struct {
 	Simulate hmmSimulate `cmd:"" help:"Draw series from a model."`
 }
 
-func (hmmCommand) Help() string {
-	return "Example:\n\n\tmote hmm fit --states 3 data.csv --out model.json\n\tmote hmm decode --model model.json data.csv --plot states.png"
-}
-
 // hmmFlags is the flags of the verbs that run a model on data.
 type hmmFlags struct {
 	dataFlags
-	Model string `required:"" placeholder:"MODEL.json" help:"One model, or a list with one for each series."`
+	modelsFlag
 }
 
-// hmmJob is models and their data, ready on a device.
-type hmmJob struct {
-	*hmm.Engine
-	models []hmm.Model
-	table  *datasets.Table
-}
+func (f *hmmFlags) files() []string { return []string{f.Data, f.Model} }
 
-func (f *hmmFlags) run(ctx context.Context, g *globals, to resultFlags, verb func(hmmJob) error) (err error) {
-	if err := to.check(f.Data, f.Model); err != nil {
-		return err
-	}
-	models, table, err := f.load(ctx, g)
-	if err != nil {
-		return err
-	}
-	states := float64(len(models[0].Start))
-	device, err := g.openFor(table.Series, states*states)
-	if err != nil {
-		return err
-	}
-	defer func() { err = cmp.Or(err, device.Close()) }()
-	engine, err := hmm.New(device, models...)
-	if err != nil {
-		return fmt.Errorf("%s: %w", f.Model, err)
-	}
-	return verb(hmmJob{engine, models, table})
-}
+func (f *hmmFlags) hmm(g *globals) analysis.HMM { return newHMM(g, f.Model, f.data(nil)) }
 
-// hmmNames returns the names of the states, or their numbers if the models name them differently.
-func hmmNames(models []hmm.Model) []string {
-	chain := models[0].Chain
-	if slices.ContainsFunc(models, func(m hmm.Model) bool { return !slices.Equal(m.States, chain.States) }) {
-		chain.States = nil
-	}
-	return stateNames(chain)
-}
-
-// hmmPlot draws the states behind the data.
-func hmmPlot(path, title string, table *datasets.Table, models []hmm.Model, states datasets.Series) error {
-	if path == "" {
-		return nil
-	}
-	return chart.States(path, panels(table, title, func(data chart.Panel, i, _ int) chart.StatePanel {
-		return chart.StatePanel{Panel: data, States: chart.Column(states.At(i), states.Dim, 0), Names: hmmNames(models), Symbols: hmmSymbols(modelOf(models, i))}
-	}))
+func newHMM(g *globals, model string, data analysis.Data) analysis.HMM {
+	return analysis.HMM{Session: g.session(), Data: data, Model: analysis.Models[hmm.Model]{Path: model}}
 }
 
 type hmmScore struct {
 	hmmFlags
-	Out string `placeholder:"FILE" help:"Write the log-likelihoods to this .csv, .tsv, .npy or .npz."`
-}
-
-func (hmmScore) Help() string {
-	return "Example:\n\n\tmote hmm score --model umbrella.json umbrella.csv"
+	likelihoodFlags
 }
 
 func (c *hmmScore) Run(ctx context.Context, g *globals) error {
-	return c.run(ctx, g, resultFlags{Out: c.Out}, func(job hmmJob) error {
-		scores, err := job.Score(ctx, job.table.Series)
-		if err != nil {
-			return err
-		}
-		return newOutcome(job.table, scores).deliverScores(g, c.Out)
-	})
+	return c.deliver(ctx, g, c.files(), c.hmm(g).Score)
 }
 
-// hmmPosterior is what filter and smooth share.
-type hmmPosterior struct {
+type hmmFilter struct {
 	hmmFlags
 	resultFlags
 }
 
-func (c *hmmPosterior) infer(ctx context.Context, g *globals, title string, infer func(*hmm.Engine, context.Context, datasets.Series) (hmm.Posterior, error)) error {
-	return c.run(ctx, g, c.resultFlags, func(job hmmJob) error {
-		p, err := infer(job.Engine, ctx, job.table.Series)
-		if err != nil {
-			return err
-		}
-		if c.Plot != "" {
-			if err := hmmPlot(c.Plot, title, job.table, job.models, p.MostLikely()); err != nil {
-				return err
-			}
-		}
-		names := hmmNames(job.models)
-		o := newOutcome(job.table, p.Scores,
-			datasets.Result{Name: "probabilities", Columns: affixed("p_", names, ""), Shape: []int{len(names)}, Values: p.Probabilities.Values})
-		o.fields["state_names"] = names
-		return o.deliver(g, c.Out)
-	})
-}
-
-type hmmFilter struct{ hmmPosterior }
-
-func (hmmFilter) Help() string {
-	return "Example:\n\n\tmote hmm filter --model umbrella.json umbrella.csv --out filtered.csv"
-}
-
 func (c *hmmFilter) Run(ctx context.Context, g *globals) error {
-	return c.infer(ctx, g, "Likeliest filtered states", (*hmm.Engine).Filter)
+	return c.deliver(ctx, g, c.files(), c.hmm(g).Filter)
 }
 
-type hmmSmooth struct{ hmmPosterior }
-
-func (hmmSmooth) Help() string {
-	return "Example:\n\n\tmote hmm smooth --model umbrella.json umbrella.csv --plot weather.png"
-}
+type hmmSmooth hmmFilter
 
 func (c *hmmSmooth) Run(ctx context.Context, g *globals) error {
-	return c.infer(ctx, g, "Likeliest smoothed states", (*hmm.Engine).Smooth)
+	return c.deliver(ctx, g, c.files(), c.hmm(g).Smooth)
 }
 
 type hmmDecode struct {
@@ -151,114 +69,99 @@ type hmmDecode struct {
 	resultFlags
 }
 
-func (hmmDecode) Help() string {
-	return "Example:\n\n\tmote hmm decode --model umbrella.json umbrella.csv --plot weather.png"
-}
-
 func (c *hmmDecode) Run(ctx context.Context, g *globals) error {
-	if c.Draws != nil && c.Method != "draw" {
-		return usagef("--draws needs --method draw")
-	}
 	if err := positive("--draws", c.Draws); err != nil {
 		return err
 	}
-	return c.run(ctx, g, c.resultFlags, func(job hmmJob) error {
-		paths, title, err := c.paths(ctx, job, g.seed())
-		if err != nil {
-			return err
+	o := analysis.Decoding{Method: c.Method, Draws: valueOr(c.Draws, 0)}
+	o.Unscored = !g.JSON && !hasEnding(c.Out, ".npz") // No other output shows the likelihood.
+	return c.deliver(ctx, g, c.files(), func(ctx context.Context) (*analysis.Result, error) { return c.hmm(g).Decode(ctx, o) })
+}
+
+type hmmSimulate struct {
+	modelsFlag
+	simulateFlags
+}
+
+func (c *hmmSimulate) Run(ctx context.Context, g *globals) error {
+	return c.simulate(ctx, g, []string{c.Model}, analysis.Data{}, newHMM(g, c.Model, analysis.Data{}).Simulate)
+}
+
+type hmmFit struct {
+	dataFlags
+	States     *int   `placeholder:"N" help:"Number of states."`
+	Emission   string `placeholder:"KIND" help:"gaussian, poisson or categorical (default: categorical for words, else gaussian)."`
+	Diagonal   bool   `help:"Give Gaussians variances, and not full covariances."`
+	Components *int   `placeholder:"N" help:"Gaussians in each state's mixture (default: 1)."`
+	Restarts   *int   `placeholder:"N" help:"Fit from this many starts, and keep the best (default: 8)."`
+	Model      string `placeholder:"MODEL.json" help:"Start from this model, in place of the five flags above."`
+	limitFlags
+	fitFlags
+}
+
+func (hmmFit) Help() string { return "One model is estimated from all the series." }
+
+func (c *hmmFit) Run(ctx context.Context, g *globals) error {
+	limits, err := c.limits()
+	err = cmp.Or(err, advice.Within("States", valueOr(c.States, 1), 1, hmm.MaxStates),
+		advice.Within("Components", valueOr(c.Components, 1), 1, 256), advice.Within("Restarts", valueOr(c.Restarts, 1), 1, 1024))
+	if err != nil {
+		return err
+	}
+	if err := c.check("a hidden Markov model", loads(hmm.Load), c.Data, c.Model); err != nil {
+		return err
+	}
+	family := hmm.Family{States: valueOr(c.States, 0), Emission: c.Emission, Diagonal: c.Diagonal,
+		Components: valueOr(c.Components, 0), Restarts: valueOr(c.Restarts, 0)}
+	fit, err := newHMM(g, c.Model, c.data(nil)).Fit(ctx, family, limits)
+	if err != nil {
+		return err
+	}
+	model := fit.Estimate.Model
+	return c.deliver(ctx, g, fit.Result, model.Save, describeHMM(model, fit.States, fit.Table.Columns))
+}
+
+// describeHMM shows a model to people.
+func describeHMM(m hmm.Model, states, columns []string) string {
+	var headings []string
+	var values [][]float64
+	var mixture string
+	switch e := m.Emission.(type) {
+	case hmm.Poisson:
+		headings, values = []string{"rate"}, [][]float64{e.Rates}
+	case hmm.Categorical:
+		symbols := slices.Clone(e.Symbols)
+		for i := len(symbols); i < e.Probabilities.RawMatrix().Cols; i++ {
+			symbols = append(symbols, fmt.Sprint(i))
 		}
-		names := hmmNames(job.models)
-		states := datasets.Result{Name: "states", Columns: numbered("state", paths.States.Dim), Values: paths.States.Values, Integer: true, Labels: names}
-		if c.Draws != nil {
-			states.Shape = []int{*c.Draws}
-		}
-		o := newOutcome(job.table, paths.Scores, states)
-		o.fields["state_names"] = names
-		if c.Method == "viterbi" {
-			joint := paths.LogLikelihoods
-			o.results = append(o.results, datasets.Result{Name: "path_log_probabilities", Values: joint, PerSeries: true})
-			o.fields["path_log_probability"], o.fields["path_log_probabilities"] = finite(floats.Sum(joint)), numbers(joint)
-			o.summary = fmt.Sprintf("The log-probability of the states and %s of data is %.10g.", plural(job.table.Steps(), "step"), floats.Sum(joint))
-			if g.JSON || hasEnding(c.Out, ".npz") { // only these show the likelihood, which takes another pass
-				if o.scores, err = job.Score(ctx, job.table.Series); err != nil {
-					return err
-				}
+		headings, values = phrase.Affixed("p(", symbols, ")"), matrixColumns(e.Probabilities)
+	case hmm.Gaussian:
+		headings = slices.Concat(phrase.Affixed("mean ", columns, ""), phrase.Affixed("sd ", columns, ""))
+		values = slices.Concat(matrixColumns(e.Means), matrixColumns(deviationsOf(e)))
+		if e.Weights != nil { // A mixture has a table of its own, with a row for each component.
+			var owners []string
+			for _, state := range states {
+				owners = append(owners, slices.Repeat([]string{state}, e.Weights.RawMatrix().Cols)...)
 			}
+			mixture = "\n\n" + stateTable(owners, slices.Insert(headings, 0, "weight"), slices.Insert(values, 0, e.Weights.RawMatrix().Data)...)
+			headings, values = nil, nil
 		}
-		if err := hmmPlot(c.Plot, title, job.table, job.models, paths.States); err != nil {
-			return err
-		}
-		return o.deliver(g, c.Out)
-	})
+	}
+	if len(headings) >= mostShown {
+		headings, values = nil, nil
+		mixture = "\n\nThe emissions are too wide to print: --out and --json hold them."
+	}
+	table := stateTable(states, slices.Insert(headings, 0, "start"), slices.Insert(values, 0, m.Start)...)
+	return table + mixture + "\n\n" + transitionTable(states, m.Transition)
 }
 
-// paths returns a series of states for each of the data's, with a dimension for each draw.
-func (c *hmmDecode) paths(ctx context.Context, job hmmJob, seed uint64) (paths hmm.Paths, title string, err error) {
-	data := job.table.Series
-	switch c.Method {
-	case "viterbi":
-		paths, err = job.Decode(ctx, data)
-		return paths, "Likeliest path", err
-	case "posterior":
-		p, err := job.Smooth(ctx, data)
-		if err != nil {
-			return paths, "", err
+func deviationsOf(e hmm.Gaussian) *mat.Dense {
+	var deviations mat.Dense
+	deviations.Apply(func(i, d int, _ float64) float64 {
+		if e.Variances != nil {
+			return math.Sqrt(e.Variances.At(i, d))
 		}
-		return hmm.Paths{Scores: p.Scores, States: p.MostLikely()}, "Likeliest smoothed states", nil
-	}
-	n := valueOr(c.Draws, 1)
-	if err := memory.Check("the paths", int64(min(16*float64(n)*float64(data.Steps()+data.Count()), 0x1p62))); err != nil {
-		return paths, "", err
-	}
-	drawn, err := job.DrawPaths(ctx, data, seed, n)
-	if err != nil {
-		return paths, "", err
-	}
-	paths.States = datasets.Series{Values: make([]float64, n*data.Steps()), Offsets: data.Offsets, Dim: n}
-	for i := range data.Count() * n {
-		for step, state := range drawn.States.At(i) {
-			paths.States.At(i / n)[step*n+i%n] = state
-		}
-	}
-	paths.Scores, err = job.Score(ctx, data)
-	return paths, "A path from the posterior", err
-}
-
-type hmmSimulate struct{ simulateFlags }
-
-func (hmmSimulate) Help() string {
-	return "Example:\n\n\tmote hmm simulate --model umbrella.json --length 365 --n 10 --out years.csv"
-}
-
-func (c *hmmSimulate) Run(g *globals) error {
-	if err := c.check(); err != nil {
-		return err
-	}
-	models, err := hmm.Load(c.Model)
-	if err != nil {
-		return err
-	}
-	dim, symbols := models[0].Dim(), hmmSymbols(models[0])
-	if slices.ContainsFunc(models, func(m hmm.Model) bool {
-		return m.Dim() != dim || !slices.Equal(hmmSymbols(m), symbols) || len(m.Start) != len(models[0].Start) ||
-			!slices.Equal(m.Columns, models[0].Columns)
-	}) {
-		return fmt.Errorf("%s: the models differ in size, symbols or columns: simulate them apart", c.Model)
-	}
-	c.names = simulatedSeries(models)
-	states, data, err := c.draw(g, len(models), dim+1, func(i int, seed uint64, lengths []int) (_, _ datasets.Series, _ error) {
-		return models[i].Simulate(seed, lengths)
-	})
-	if err != nil {
-		return err
-	}
-	observations := datasets.Result{Name: "observations", Columns: simulatedColumns(models[0].Names, "y", dim), Values: data.Values, Labels: symbols}
-	_, observations.Integer = models[0].Emission.(hmm.Categorical)
-	if dim > 1 {
-		observations.Shape = []int{dim}
-	}
-	if err := hmmPlot(c.Plot, "Simulation", &datasets.Table{Series: data, SeriesNames: c.names, Columns: observations.Columns}, models, states); err != nil {
-		return err
-	}
-	return c.write(g, data, observations, datasets.Result{Name: "states", Columns: []string{"state"}, Values: states.Values, Integer: true, Labels: hmmNames(models)})
+		return math.Sqrt(e.Covariances[i].At(d, d))
+	}, e.Means)
+	return &deviations
 }

@@ -16,11 +16,8 @@ import (
 	"github.com/schollz/progressbar/v3"
 
 	"github.com/mote/mote/advice"
-	"github.com/mote/mote/internal/atomicfile"
-	"github.com/mote/mote/internal/chart"
 	"github.com/mote/mote/internal/launch"
 	"github.com/mote/mote/internal/memory"
-	"github.com/mote/mote/internal/phrase"
 	"github.com/mote/mote/kernels"
 )
 
@@ -80,17 +77,6 @@ func positive[T ~int | ~int64 | ~float64](flag string, given *T) error {
 	return nil
 }
 
-// checkPlot refuses at once a --plot that could not be written at the end.
-func checkPlot(path string) error {
-	if path == "" {
-		return nil
-	}
-	return cmp.Or(asUsage(chart.CheckPath(path)), atomicfile.Probe(path))
-}
-
-func plural(n int, noun string) string { return phrase.Count(n, noun) }
-func shortList(names []string) string  { return phrase.List(names) }
-
 func main() {
 	ctx, _ := signal.NotifyContext(context.Background(), stopSignals()...)
 	line := commandLine{globals: globals{stdout: standardOutput(), stderr: os.Stderr, placement: placement{job: launch.Detect()}}}
@@ -126,7 +112,7 @@ func (g *globals) run(command *kong.Context) error {
 }
 
 func (line *commandLine) parse(ctx context.Context, args []string) (*kong.Context, error) {
-	parser, err := kong.New(line, kong.Name("mote"), kong.Vars{"version": version()}, kong.WithHyphenPrefixedParameters(true),
+	parser, err := kong.New(line, kong.Name("mote"), kong.Vars{"version": version()}, kong.WithHyphenPrefixedParameters(true), kong.PostBuild(addExamples),
 		kong.Writers(line.stdout, line.stderr), kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 100}),
 		kong.Description("Train diffusion models and sample from them. Run Markov chains, hidden Markov models, Kalman and particle filters, MCMC and Monte Carlo integrals.\n\n"+
 			"Example:\n\n\tmote train --time 3m\n\tmote sample --guidance 2\n\tmote kalman smooth nile.csv --plot nile.png\n"+

@@ -1,21 +1,20 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"math"
+	"os"
 	"slices"
+	"strconv"
 	"strings"
 
+	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
-	"github.com/mote/mote/datasets/tables"
-	"github.com/mote/mote/internal/chart"
-	"github.com/mote/mote/internal/config"
-	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/sampling/formula"
 	"github.com/mote/mote/sampling/posterior"
+	"github.com/mote/mote/ssm/analysis"
 	"github.com/mote/mote/ssm/particle"
 )
 
@@ -25,11 +24,6 @@ type particleCommand struct {
 	Smooth   particleSmooth   `cmd:"" help:"Estimate the states, given all the data."`
 	Fit      particleFit      `cmd:"" help:"Infer the model's parameters, by particle marginal Metropolis-Hastings."`
 	Simulate particleSimulate `cmd:"" help:"Draw series from a model."`
-}
-
-func (particleCommand) Help() string {
-	return "Example:\n\n\tmote particle filter --model corridor.mote corridor.csv --plot corridor.png\n" +
-		"\tmote particle fit --model volatility_fit.mote volatility.csv --out fitted.mote"
 }
 
 // formulaFlags says what the model is.
@@ -44,59 +38,17 @@ func (f *formulaFlags) sources(others ...string) []string {
 	return slices.Concat(others, []string{f.Model}, f.Constants)
 }
 
-// load returns the formula with the values of --set, and its model. Only a fit leaves parameters free.
-// The header and sheet of the files' flags are those of the series, and do not apply to the constants.
-func (f *formulaFlags) load(ctx context.Context, g *globals, files fileFlags, fits bool) (*formula.Formula, *particle.Model, error) {
-	source, err := formula.Load(f.Model)
-	if err != nil {
-		return nil, nil, err
-	}
-	if !source.HasState() { // which no data would mend
-		_, err := source.BindDynamics(nil)
-		return nil, nil, err
-	}
-	if source, err = f.withValues(source); err != nil {
-		return nil, nil, err
-	}
-	constants := posterior.Data{Files: f.Constants, FileOptions: datasets.FileOptions{Totals: files.Totals}, Notify: g.notify}
-	model, _, err := posterior.Bind(ctx, constants, source, source.BindDynamics)
-	if err != nil {
-		return nil, nil, err
-	}
-	warnings := source.Warnings()
-	if prior, ok := model.Prior.(*formula.Model); ok {
-		warnings = prior.Warnings()
-	}
-	for _, warning := range warnings {
-		g.note("Warning: %s", warning)
-	}
-	switch {
-	case fits && model.Prior == nil:
-		return nil, nil, fmt.Errorf("%s has no free parameter to fit: declare one with param, and give it a prior", f.Model)
-	case !fits && model.Prior != nil:
-		return nil, nil, usagef("%s has parameters with no value (%s): give each with --set NAME=VALUE, or use the model that mote particle fit --out FILE.mote writes",
-			f.Model, shortList(model.Parameters))
-	}
-	return source, model, nil
-}
-
-func (f *formulaFlags) withValues(source *formula.Formula) (*formula.Formula, error) {
-	if f.Set == nil {
-		return source, nil
-	}
-	values := map[string]string{}
+func (f *formulaFlags) formula(g *globals) (analysis.Particle, error) {
+	model := analysis.Models[*formula.Formula]{Path: f.Model}
+	p := analysis.Particle{Session: g.session(), Model: model, Constants: f.Constants, Set: map[string]string{}}
 	for _, setting := range f.Set {
 		name, value, _ := strings.Cut(setting, "=")
 		if strings.TrimSpace(value) == "" {
-			return nil, usagef("--set %s gives no value: write --set NAME=VALUE", setting)
+			return p, usagef("--set %s gives no value: write --set NAME=VALUE", setting)
 		}
-		values[strings.TrimSpace(name)] = value
+		p.Set[strings.TrimSpace(name)] = value
 	}
-	source, err := source.Set(values)
-	if err != nil {
-		return nil, usagef("--set: %w", err)
-	}
-	return source, nil
+	return p, nil
 }
 
 // particleFlags is the flags of the verbs that run filters on data.
@@ -110,150 +62,165 @@ type particleFlags struct {
 	Bootstrap bool     `help:"Ignore the formula's proposals."`
 }
 
+func (f *particleFlags) particle(g *globals, unchecked bool) (analysis.Particle, error) {
+	p, err := f.formula(g)
+	p.Data = f.data(f.Input)
+	p.Options = particle.Options{Particles: valueOr(f.Particles, 0), Scheme: particle.Scheme(f.Resample), Threshold: f.Threshold,
+		Bootstrap: f.Bootstrap, Unchecked: unchecked}
+	if !(f.Threshold > 0 && f.Threshold <= 1) {
+		return p, usagef("--threshold must be above 0 and at most 1, not %v", f.Threshold)
+	}
+	return p, cmp.Or(advice.Within("Particles", valueOr(f.Particles, 1), 1, particle.MaxParticles), err)
+}
+
 // checkFlags is the flags of the verbs that estimate their Monte Carlo error.
 type checkFlags struct {
 	Unchecked bool `help:"Estimate no Monte Carlo errors, and give a result even where the particles have collapsed."`
 }
 
-// particleJob is a model and its data, ready on a device.
-type particleJob struct {
-	device  kernels.Device
-	source  *formula.Formula
-	model   *particle.Model
-	options particle.Options
-	table   *datasets.Table
-	batch   particle.Batch
+type particleScore struct {
+	particleFlags
+	checkFlags
+	Repeats int `default:"1" help:"Run each series this many times: the likelihoods are averaged, and the spread of their logs is reported."`
+	likelihoodFlags
 }
 
-// particles returns how many a filter starts with.
-func (job *particleJob) particles() int {
-	return cmp.Or(job.options.Particles, particle.DefaultParticles)
-}
-
-// particleLoad is how much a verb asks of a device: that many filters of each series at once, and that many in all.
-type particleLoad struct {
-	particles    int // without --particles
-	atOnce, runs float64
-	fits         bool
-}
-
-func (f *particleFlags) open(ctx context.Context, g *globals, load particleLoad, use func(*particleJob) error) (err error) {
-	if !(f.Threshold > 0 && f.Threshold <= 1) {
-		return usagef("--threshold must be above 0 and at most 1, not %v", f.Threshold)
-	}
-	particles := valueOr(f.Particles, load.particles)
-	if err := config.Within("--particles", particles, 1, particle.MaxParticles); err != nil {
-		return asUsage(err)
-	}
-	job := &particleJob{options: particle.Options{
-		Particles: valueOr(f.Particles, 0), Scheme: particle.Scheme(f.Resample), Threshold: f.Threshold, Bootstrap: f.Bootstrap, Seed: g.seed(),
-	}}
-	if job.source, job.model, err = f.load(ctx, g, f.fileFlags, load.fits); err != nil {
-		return err
-	}
-	if job.table, err = f.readColumns(ctx, g, job.source); err != nil {
-		return err
-	}
-	job.batch = particle.Batch{Series: job.table.Series, Inputs: job.table.Inputs}
-	const fewestAtOnce, workOfOne = 1 << 16, 5000 // fewer particles leave a GPU waiting at each step
-	work := workOfOne * float64(particles) * load.runs * float64(job.table.Steps()*len(job.model.States))
-	if float64(particles)*load.atOnce*float64(job.table.Count()) < fewestAtOnce {
-		work = 0
-	}
-	if job.device, err = g.open(work); err != nil {
-		return err
-	}
-	return cmp.Or(use(job), job.device.Close())
-}
-
-// readColumns reads what the formula observes and takes as inputs. --column and --input give them other names.
-func (f *particleFlags) readColumns(ctx context.Context, g *globals, source *formula.Formula) (*datasets.Table, error) {
-	observed, inputs := source.Columns()
-	flags, options := f.dataFlags, datasets.TableOptions{Inputs: f.Input, Loose: f.Column == nil, Dim: len(observed)}
-	if flags.Column == nil {
-		flags.Column = observed
-	}
-	if options.Inputs == nil {
-		options.Inputs = inputs
-	}
-	if len(flags.Column) != len(observed) {
-		return nil, usagef("%s observes %s, and --column names %d: name a column for each, in that order", f.Model, shortList(observed), len(f.Column))
-	}
-	if len(options.Inputs) != len(inputs) {
-		return nil, usagef("%s takes %s (%s), and --input names %d: name a column for each, in that order", f.Model, plural(len(inputs), "input"), shortList(inputs), len(f.Input))
-	}
-	table, err := flags.read(ctx, g, options)
-	if lack, ok := errors.AsType[*tables.NoColumnError](err); ok {
-		switch {
-		case lack.Columns == nil:
-			return nil, source.ColumnError(lack.Name, err.Error())
-		case f.Column == nil && slices.Contains(observed, lack.Name):
-			return nil, source.ColumnError(lack.Name, err.Error()+"; rename one, or choose it with --column")
-		case f.Input == nil && slices.Contains(inputs, lack.Name):
-			return nil, source.ColumnError(lack.Name, err.Error()+"; rename one, or choose it with --input")
-		}
-	}
+func (c *particleScore) Run(ctx context.Context, g *globals) error {
+	p, err := c.particle(g, c.Unchecked)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return table, cmp.Or(source.CheckHeader(table.Header), f.matches(table, f.Model, 1, len(observed)))
+	return c.deliver(ctx, g, c.sources(c.Data), func(ctx context.Context) (*analysis.Result, error) { return p.Score(ctx, c.Repeats) })
 }
 
-// showSteps returns what shows the progress of filters.
-func showSteps(bar *progress) func(done, total int) {
-	return func(done, total int) { bar.show(float64(done)/float64(total), "", float64(done), "steps") }
+// particlePosterior is what filter and smooth share.
+type particlePosterior struct {
+	particleFlags
+	checkFlags
+	resultFlags
+	Quantiles []string `default:"0.05,0.5,0.95" placeholder:"P" help:"The quantiles of each state, or none, which is faster (default: 0.05,0.5,0.95)."`
 }
 
-// outcome includes the warnings that the filters call for.
-func (job *particleJob) outcome(g *globals, s particle.Scores, results ...datasets.Result) *outcome {
-	o, invalid := newOutcome(job.table, s.Scores, results...), 0
-	for i, failure := range s.Failures {
-		if failure == nil {
-			invalid += s.Invalid[i]
+// wanted asks for no more than the output holds.
+func (c *particlePosterior) wanted(paths int) (w analysis.Wanted, err error) {
+	for _, text := range c.Quantiles {
+		if text == "none" {
+			continue
+		}
+		q, err := strconv.ParseFloat(text, 64)
+		if err != nil || !(q >= 0 && q <= 1) {
+			return w, usagef("--quantiles takes probabilities from 0 to 1, or none, and not %q", text)
+		}
+		if !hasEnding(c.Out, ".npy") && !slices.Contains(w.Quantiles, q) {
+			w.Quantiles = append(w.Quantiles, q)
 		}
 	}
-	o.fields["state_names"], o.fields["particles"], o.fields["invalid_particles"] = job.model.States, job.particles(), s.Invalid
-	o.fields["particle_counts"] = s.Particles
-	job.noteReruns(g, s)
-	o.mcses, o.mcse = s.LogLikelihoodErrors, s.TotalError()
-	if invalid > 0 {
-		o.warn(g, "%s had a state or weight that is NaN or infinite, and got no weight: check the model's scales and logarithms", plural(invalid, "particle"))
+	w.Paths, w.Cloud = paths, c.Plot != ""
+	if paths > 0 && hasEnding(c.Out, ".npy") {
+		return w, usagef("a .npy holds only the means: write --paths to a .csv or .npz")
 	}
-	for j, name := range job.model.Observed {
-		if !slices.ContainsFunc(chart.Column(job.table.Values, job.table.Dim, j), func(y float64) bool { return !math.IsNaN(y) }) {
-			o.warn(g, "every value of %s is missing, so it says nothing of the states: check its column", name)
+	return w, nil
+}
+
+// particlePass is Filter or Smooth.
+type particlePass func(analysis.Particle, context.Context, analysis.Wanted) (*analysis.Result, error)
+
+func (c *particlePosterior) infer(ctx context.Context, g *globals, pass particlePass, paths int) error {
+	w, err := c.wanted(paths)
+	if err != nil {
+		return err
+	}
+	p, err := c.particle(g, c.Unchecked)
+	if err != nil {
+		return err
+	}
+	return c.deliver(ctx, g, c.sources(c.Data), func(ctx context.Context) (*analysis.Result, error) { return pass(p, ctx, w) })
+}
+
+type particleFilter struct{ particlePosterior }
+
+func (c *particleFilter) Run(ctx context.Context, g *globals) error {
+	return c.infer(ctx, g, analysis.Particle.Filter, 0)
+}
+
+type particleSmooth struct {
+	particlePosterior
+	Paths int `placeholder:"N" help:"Also write this many whole trajectories of each series."`
+}
+
+func (c *particleSmooth) Run(ctx context.Context, g *globals) error {
+	return c.infer(ctx, g, analysis.Particle.Smooth, c.Paths)
+}
+
+type particleSimulate struct {
+	formulaFlags
+	simulateFlags
+	Inputs string `placeholder:"FILE" help:"The formula's inputs: a row for each step, the same for every series."`
+	fileFlags
+	timeFlags
+}
+
+func (c *particleSimulate) Run(ctx context.Context, g *globals) error {
+	p, err := c.formula(g)
+	if err != nil {
+		return err
+	}
+	return c.simulate(ctx, g, c.sources(), tableIn(c.Inputs, c.fileFlags, c.timeFlags), p.Simulate)
+}
+
+type particleFit struct {
+	particleFlags
+	chainFlags `set:"draws=5000"`
+	Out        []string `sep:"none" placeholder:"MODEL.mote|DIR/|FILE" help:"Write the model at its posterior means, or the draws as mote mcmc does; repeat it for both."`
+}
+
+// outputs returns where the model and the draws go.
+func (c *particleFit) outputs() (model, draws string, err error) {
+	for _, path := range c.Out {
+		kind := &draws
+		if hasEnding(path, ".mote") {
+			kind = &model
+		}
+		if *kind != "" {
+			return "", "", usagef("--out takes one model and one place for the draws, not both %s and %s", *kind, path)
+		}
+		*kind = path
+		if err := checkOutputs(path, "", c.sources(c.Data)...); err != nil {
+			return "", "", err
 		}
 	}
-	if least, where := job.tooFew(s, s.Effective); where != "" {
-		o.warn(g, "the effective sample size falls to %.1f of %s, so the results are rough: use more --particles, a proposal, or a model with heavier tails",
-			least, where)
+	if err := checkOutputs("", c.Plot, c.sources(c.Data)...); err != nil || model == "" {
+		return model, draws, err
 	}
-	return o
+	return model, draws, checkReplaceable(model, "a model that a fit wrote", func(path string) bool {
+		text, _ := os.ReadFile(path)
+		return bytes.HasPrefix(text, []byte(analysis.FittedHeading))
+	})
 }
 
-// noteReruns tells of the series that the engine gave more particles.
-func (job *particleJob) noteReruns(g *globals, s particle.Scores) {
-	grown := slices.DeleteFunc(slices.Clone(s.Particles), func(n int) bool { return n == job.particles() })
-	if len(grown) > 0 {
-		g.note("%d of %d series collapsed or nearly did with %s, and ran again with up to %s.",
-			len(grown), len(s.Particles), plural(job.particles(), "particle"), plural(slices.Max(grown), "particle"))
+func (c *particleFit) Run(ctx context.Context, g *globals) error {
+	p, err := c.particle(g, false)
+	if err := cmp.Or(c.checkChains(), err); err != nil {
+		return err
 	}
-}
-
-// tooFew finds the least of some effective sizes, in the series that did not fail, if it makes estimates rough.
-// where says among how many particles that is, and at what step.
-func (job *particleJob) tooFew(s particle.Scores, sizes datasets.Series) (least float64, where string) {
-	least = min(50, max(float64(job.particles())/10, 2))
-	for i, failure := range s.Failures {
-		if series := sizes.At(i); failure == nil && len(series) > 0 && slices.Min(series) < least {
-			least = slices.Min(series)
-			where = plural(s.Particles[i], "particle") + " in " + place(job.table, i, slices.Index(series, least))
+	modelOut, drawsOut, err := c.outputs()
+	if err != nil {
+		return err
+	}
+	chains, finish := c.options(g)
+	fit, err := p.Fit(ctx, chains, posterior.Output{Out: drawsOut, Plot: c.Plot, Show: c.Show})
+	finish()
+	if errors.Is(err, datasets.ErrFormat) {
+		return usagef("%w, or .mote for the model", err)
+	} else if fit == nil {
+		return err
+	}
+	if modelOut != "" {
+		if err := fit.Save(modelOut); err != nil {
+			return err
 		}
+		fit.Fields["out"] = modelOut
+		fit.Summary += "\nWrote " + modelOut + "."
 	}
-	return least, where
-}
-
-func (o *outcome) warn(g *globals, format string, args ...any) {
-	o.warnings = append(o.warnings, fmt.Sprintf(format, args...))
-	g.note("Warning: "+format, args...)
+	return errors.Join(reportChains(g, fit.Chains, fit.Fields, "\n"+fit.Summary), err)
 }

@@ -63,8 +63,14 @@ func (p *progress) show(done float64, status string, count float64, units string
 }
 
 func (p *progress) finish() {
-	if p != nil && p.bar != nil {
-		p.globals.bar.Store(nil)
-		_ = p.bar.Finish()
+	if p != nil {
+		p.endProgress()
+	}
+}
+
+// endProgress takes the bar, if there is one, off the terminal.
+func (g *globals) endProgress() {
+	if bar := g.bar.Swap(nil); bar != nil {
+		_ = bar.Finish()
 	}
 }

@@ -2,135 +2,262 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"strings"
-	"time"
+	"math"
+	"slices"
 
+	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
-	"github.com/mote/mote/internal/atomicfile"
-	"github.com/mote/mote/internal/chart"
-	"github.com/mote/mote/kernels"
+	"github.com/mote/mote/datasets/calendar"
+	"github.com/mote/mote/ssm"
+	"github.com/mote/mote/ssm/analysis"
 )
 
-// resultFlags says where a result goes.
-type resultFlags struct {
-	Out  string `placeholder:"FILE" help:"Write the result to this .csv, .tsv, .npy or .npz (default: CSV on standard output)."`
-	Plot string `placeholder:"FILE" help:"Draw the result to this .png or .svg."`
+// dataFlags says where the series are.
+type dataFlags struct {
+	Data   string   `arg:"" help:"The series: CSV, TSV, Parquet, .xlsx or .npy; - is standard input."`
+	Column []string `sep:"none" placeholder:"NAME" help:"A column of values; repeat it for several (default: all with no other use)."`
+	Series string   `placeholder:"NAME" help:"A column that splits the rows into series."`
+	Index  string   `placeholder:"NAME" help:"The column of dates or times (default: an evident one, such as year)."`
+	Rows   string   `enum:",series,time" default:"" placeholder:"series|time" help:"What the rows of a .npy with two axes are: series, or time (default: as the model or the shape shows)."`
+	fileFlags
+	timeFlags
 }
 
-func (f *resultFlags) check(inputs ...string) error {
-	return cmp.Or(checkOutputs(f.Out, f.Plot, inputs...), checkResult(f.Out))
+// fileFlags settles what a table's file leaves open. It converts to [datasets.FileOptions].
+type fileFlags struct {
+	Header string `enum:",yes,no" default:"" placeholder:"yes|no" help:"Whether the table's first row names its columns (default: as the rows show)."`
+	Totals string `enum:",skip,keep" default:"" placeholder:"skip|keep" help:"What to do with rows that sum or average others (default: refuse them)."`
+	Sheet  string `placeholder:"NAME" help:"The sheet of an .xlsx file (default: the first with the data)."`
 }
 
-// matches says why the table does not suit that many models, which each observe dim values.
-func (f *dataFlags) matches(table *datasets.Table, path string, models, dim int) error {
+// timeFlags settles what a column of times leaves open.
+type timeFlags struct {
+	Calendar calendar.Step  `placeholder:"STEP" help:"The length of a step, such as month, workday or 15min; rows for one step a row, in order of time; or none for the file's order (default: inferred)."`
+	Dates    calendar.Order `placeholder:"ORDER" help:"How to read 01/02/03: dmy, mdy or ymd (default: as the whole column shows)."`
+}
+
+func (f *dataFlags) data(inputs []string) analysis.Data {
+	d := tableIn(f.Data, f.fileFlags, f.timeFlags)
+	d.Columns, d.Inputs = f.Column, inputs
+	d.Series, d.Index, d.Rows = f.Series, f.Index, f.Rows
+	return d
+}
+
+func tableIn(path string, file fileFlags, times timeFlags) analysis.Data {
+	return analysis.Data{Path: path, TableOptions: datasets.TableOptions{
+		FileOptions: datasets.FileOptions(file),
+		TimeOptions: datasets.TimeOptions{Calendar: times.Calendar, Dates: times.Dates},
+	}}
+}
+
+// session returns what the global flags say to a call of package analysis.
+func (g *globals) session() analysis.Session {
+	var bar *progress
+	show := func(done, total int, units, status string) {
+		if bar == nil { // Reading the data does not count towards the pace.
+			bar = g.progress(0)
+		}
+		bar.show(float64(done)/float64(total), status, float64(done), units)
+	}
+	return analysis.Session{Device: g.device, Seed: g.seed(), Notify: g.notify, Progress: show}
+}
+
+// analysisCall is the one call of a verb.
+type analysisCall func(context.Context) (*analysis.Result, error)
+
+// run checks the outputs, makes the call and draws its result.
+func (f *resultFlags) run(ctx context.Context, g *globals, inputs []string, call analysisCall) (*analysis.Result, error) {
+	if err := f.check(inputs...); err != nil {
+		return nil, err
+	}
+	r, err := call(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return r, g.present(ctx, r, f.Plot)
+}
+
+// deliver runs a call, and puts its arrays in the file of --out, or else in the JSON, or else on standard output.
+func (f *resultFlags) deliver(ctx context.Context, g *globals, inputs []string, call analysisCall) error {
+	r, err := f.run(ctx, g, inputs, call)
+	if err != nil {
+		return err
+	}
+	if f.Out == "" && g.JSON {
+		err = datasets.WriteJSON(g.stdout, r.Fields, r.Layout, r.Arrays...)
+	} else {
+		err = r.Write(ctx, f.Out, g.stdout)
+	}
 	switch {
-	case table.Dim != dim && table.Padded > 0:
-		return fmt.Errorf("%s has %s at each step, and %s observes %d: give an array [series,time,%d]", f.Data, plural(table.Dim, "value"), path, dim, dim)
-	case table.Dim != dim:
-		return fmt.Errorf("%s has %s of values (%s), and %s observes %d: choose with --column, --series and --index",
-			f.Data, plural(table.Dim, "column"), shortList(table.Columns), path, dim)
-	case models > 1 && models != table.Count():
-		return fmt.Errorf("%s has %d models, and %s has %d series: give one model, or one for each series", path, models, f.Data, table.Count())
+	case err != nil:
+		return err
+	case f.Out != "":
+		return g.conclude(r, f.Out, r.Summary)
+	case !g.JSON:
+		g.note("%s", r.Summary)
 	}
-	return nil
+	return failures(r)
 }
 
-// openFor returns the device for recursions that do that many multiplications at each step.
-func (g *globals) openFor(data datasets.Series, each float64) (kernels.Device, error) {
-	const fewestLanes, workOfOne = 256, 100 // a GPU runs a series on each thread, so it needs many
-	if data.Count() < fewestLanes {
-		return g.open(0)
-	}
-	return g.open(workOfOne * each * float64(data.Steps()))
+// likelihoodFlags is the flags of the verbs whose result has only a number for each series.
+type likelihoodFlags struct {
+	Out string `placeholder:"FILE" help:"Write the log-likelihoods to this .csv, .tsv, .npy or .npz."`
 }
 
-// checkOutputs refuses at once to write over an input, or a plot that would fail at the end.
-func checkOutputs(out, plot string, inputs ...string) error {
-	for _, input := range inputs {
-		read, missing := os.Stat(input)
-		for _, path := range []string{out, plot} {
-			if written, err := os.Stat(path); missing == nil && err == nil && os.SameFile(read, written) {
-				return usagef("writing %s would replace the input: choose another name", path)
-			}
+func (f *likelihoodFlags) deliver(ctx context.Context, g *globals, inputs []string, call analysisCall) error {
+	to := resultFlags{Out: f.Out}
+	if f.Out != "" {
+		return to.deliver(ctx, g, inputs, call)
+	}
+	r, err := to.run(ctx, g, inputs, call)
+	if err != nil {
+		return err
+	}
+	if r.Table.Count() == 1 || g.JSON {
+		return g.conclude(r, "", r.Summary)
+	}
+	headings, columns := []string{"log-likelihood"}, [][]float64{r.Scores.LogLikelihoods}
+	if mcses := r.Array("log_likelihood_mcses"); mcses != nil {
+		headings, columns = append(headings, "mcse"), append(columns, mcses)
+	}
+	return g.conclude(r, "", labelledTable("series", "%.10g", r.SeriesNames(), headings, columns...)+"\n\n"+r.Summary)
+}
+
+// present prints the first few of a result's warnings, gives them all to its JSON, and draws it if there is a --plot.
+func (g *globals) present(ctx context.Context, r *analysis.Result, plot string) error {
+	const mostPrinted = 5
+	g.endProgress()
+	if r.Warnings != nil {
+		r.Fields["warnings"] = wordedAll(r.Warnings)
+		// The table's have been printed, and the Inf of a diffuse state needs words only where JSON makes it null.
+		fresh := slices.DeleteFunc(slices.Clone(r.Warnings[len(r.Table.Warnings):]), func(w advice.Warning) bool {
+			return w.Kind == analysis.Diffuse
+		})
+		for _, warning := range fresh[:min(len(fresh), mostPrinted)] {
+			g.warn(warning)
+		}
+		if more := len(fresh) - mostPrinted; more > 0 {
+			g.note("Warning: and %d more, which --json lists", more)
 		}
 	}
-	return checkPlot(plot)
+	if plot == "" {
+		return nil
+	}
+	return r.Plot(ctx, plot)
 }
 
-func checkResult(path string) error {
-	err := datasets.CheckResultPath(path)
-	if errors.Is(err, datasets.ErrFormat) {
-		return asUsage(err)
+// conclude reports a result that has been written to out, if there is one, and then fails if any series did.
+func (g *globals) conclude(r *analysis.Result, out, text string) error {
+	if out != "" {
+		r.Fields["out"] = out
+		text += "\nWrote " + out + "."
+	}
+	if err := g.report(r.Fields, text); err != nil {
+		return err
+	}
+	return failures(r)
+}
+
+func failures(r *analysis.Result) error {
+	err := r.Err()
+	if batch, ok := errors.AsType[*analysis.BatchError](err); ok && batch.Failed > len(batch.First) {
+		return fmt.Errorf("%w; --json lists the rest", err)
 	}
 	return err
 }
 
-// checkModelOut lets a model replace one of its kind, and nothing else.
-func checkModelOut(path, kind string, holds func(path string) bool) error {
-	if path == "" {
-		return nil
-	}
-	if !hasEnding(path, ".json") {
-		return usagef("the model %s must end in .json", path)
-	}
-	return checkReplaceable(path, kind, holds)
+// limitFlags is the flags of the verbs that climb a likelihood.
+type limitFlags struct {
+	Iterations *int     `placeholder:"N" help:"Stop after this many iterations (default: 1000)."`
+	Tolerance  *float64 `placeholder:"X" help:"Stop when the log-likelihood has less than this to gain for each step of the data (default: 1e-10)."`
 }
 
-func checkReplaceable(path, kind string, holds func(path string) bool) error {
-	if err := atomicfile.Probe(path); err != nil {
+func (f *limitFlags) limits() (ssm.Limits, error) {
+	limits := ssm.Limits{Iterations: valueOr(f.Iterations, 0), Tolerance: valueOr(f.Tolerance, 0)}
+	if math.IsInf(limits.Tolerance, 1) {
+		return limits, usagef("--tolerance must be finite")
+	}
+	return limits, cmp.Or(positive("--iterations", f.Iterations), positive("--tolerance", f.Tolerance))
+}
+
+// fitFlags says where a fitted model goes.
+type fitFlags struct {
+	Out  string `placeholder:"MODEL.json" help:"Write the model here."`
+	Plot string `placeholder:"FILE" help:"Draw the data under the fitted model to this .png or .svg."`
+}
+
+// check refuses at once to write over an input, or over a file that holds no model of that kind.
+func (f fitFlags) check(kind string, holds func(path string) bool, inputs ...string) error {
+	if err := checkOutputs(f.Out, f.Plot, inputs...); err != nil || f.Out == "" {
 		return err
 	}
-	if old, err := os.Stat(path); err == nil && old.Size() > 0 && !holds(path) {
-		return fmt.Errorf("%s exists and does not hold %s: remove it, or choose another --out", path, kind)
+	if !hasEnding(f.Out, ".json") {
+		return usagef("the model %s must end in .json", f.Out)
 	}
-	return nil
+	return checkReplaceable(f.Out, kind, holds)
 }
 
-func saveModel(path string, save func(path string) error) error {
-	if path == "" {
-		return nil
+// loads returns a test of whether a file holds what load reads.
+func loads[M any](load func(path string) (M, error)) func(path string) bool {
+	return func(path string) bool {
+		_, err := load(path)
+		return err == nil
 	}
-	return save(path)
 }
 
-func hasEnding(path, ending string) bool { return strings.EqualFold(filepath.Ext(path), ending) }
-
-func seriesName(table *datasets.Table, i int) string {
-	if table.SeriesNames != nil {
-		return table.SeriesNames[i]
-	}
-	return fmt.Sprint(i)
-}
-
-// modelOf returns the model of series i, given one for all or one for each.
-func modelOf[M any](models []M, i int) M { return models[i%len(models)] }
-
-// firstSeries returns the first n series of a batch, without copying them.
-func firstSeries(s datasets.Series, n int) datasets.Series {
-	if s.Offsets == nil {
-		return s
-	}
-	return datasets.Series{Values: s.Values[:s.Offsets[n]*s.Dim], Offsets: s.Offsets[:n+1], Dim: s.Dim}
-}
-
-// panels makes a panel for each dimension of each series, as far as a chart has room.
-func panels[P any](table *datasets.Table, title string, panel func(data chart.Panel, series, d int) P) []P {
-	all := make([]P, min(table.Count()*table.Dim, chart.MaxPanels))
-	for p := range all {
-		i, d := p/table.Dim, p%table.Dim
-		data := chart.Panel{Title: title, YLabel: table.Columns[d], Data: chart.Column(table.At(i), table.Dim, d), IndexName: table.IndexName}
-		if table.Count() > 1 {
-			data.Title += ", series " + seriesName(table, i)
+// deliver saves the model first, so that no later trouble loses it, and reports the fit under its description.
+func (f fitFlags) deliver(ctx context.Context, g *globals, r *analysis.Result, save func(path string) error, description string) error {
+	if f.Out != "" {
+		if err := save(f.Out); err != nil {
+			return err
 		}
-		if table.Index != nil {
-			data.Index = func(step int) string { return table.Time(i, step) }
-			data.Date = func(step int) (time.Time, bool) { return table.Date(i, step) }
-		}
-		all[p] = panel(data, i, d)
+		delete(r.Fields, "models") // The file has them, and they may be many.
 	}
-	return all
+	if err := g.present(ctx, r, f.Plot); err != nil {
+		return err
+	}
+	return g.conclude(r, f.Out, description+"\n\n"+r.Summary)
+}
+
+// extentFlags is how many series to draw, and how long.
+type extentFlags struct {
+	Length *int `placeholder:"N" help:"Steps in each series (default: 100)."`
+	N      *int `name:"n" short:"n" placeholder:"N" help:"Number of series (default: one for each model)."`
+}
+
+func (f *extentFlags) simulation() (analysis.Simulation, error) {
+	return analysis.Simulation{Length: valueOr(f.Length, 0), N: valueOr(f.N, 0)}, cmp.Or(positive("--length", f.Length), positive("--n", f.N))
+}
+
+// simulateFlags is the flags of the verbs that draw series from a model with hidden states.
+type simulateFlags struct {
+	extentFlags
+	Hidden bool `help:"Put the hidden states in a CSV too. A .npz and JSON always have them."`
+	resultFlags
+}
+
+// simulator is the Simulate of a family of models.
+type simulator func(context.Context, analysis.Simulation) (*analysis.Result, error)
+
+func (f *simulateFlags) simulate(ctx context.Context, g *globals, models []string, inputs analysis.Data, simulate simulator) error {
+	o, err := f.simulation()
+	if err != nil {
+		return err
+	}
+	o.Hidden, o.InputFile = f.Hidden, inputs
+	return f.deliver(ctx, g, append(models, inputs.Path), func(ctx context.Context) (*analysis.Result, error) {
+		r, err := simulate(ctx, o)
+		if err == nil && g.Device == "cuda" && g.opened == nil {
+			g.note("Using the CPU: simulation does not run on a GPU")
+		}
+		return r, err
+	})
+}
+
+// modelsFlag names the file of a family whose models are JSON.
+type modelsFlag struct {
+	Model string `required:"" placeholder:"MODEL.json" help:"One model, or a list with one for each series."`
 }

@@ -26,3 +26,12 @@ func List(names []string) string {
 	}
 	return printable.Line(strings.Join(names, ", "))
 }
+
+// Affixed returns each name between a prefix and a suffix.
+func Affixed(prefix string, names []string, suffix string) []string {
+	longer := make([]string, len(names))
+	for i, name := range names {
+		longer[i] = prefix + name + suffix
+	}
+	return longer
+}

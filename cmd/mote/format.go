@@ -9,33 +9,16 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/mote/mote/internal/phrase"
 	"github.com/mote/mote/internal/printable"
-	"github.com/mote/mote/ssm/markov"
 )
 
-// mostShown is how many states a list, a printed matrix or a bar chart holds.
-const mostShown = 20
+const mostShown = phrase.MostShown
 
-func stateNames(chain markov.Chain) []string {
-	names := make([]string, len(chain.Start))
-	for i := range names {
-		names[i] = chain.Name(i)
-	}
-	return names
-}
+func plural(n int, noun string) string { return phrase.Count(n, noun) }
+func shortList(names []string) string  { return phrase.List(names) }
 
-func pick[T any](all []T, places []int) (picked []T) {
-	for _, i := range places {
-		picked = append(picked, all[i])
-	}
-	return picked
-}
-
-// stateTable has a row for each state.
-func stateTable(names, headings []string, columns ...[]float64) string {
-	return labelledTable("state", "%.6g", names, headings, columns...)
-}
-
+// labelledTable has a row for each name.
 func labelledTable(corner, format string, names, headings []string, columns ...[]float64) string {
 	var text strings.Builder
 	w := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
@@ -53,19 +36,31 @@ func labelledTable(corner, format string, names, headings []string, columns ...[
 	return text.String()
 }
 
+// stateTable has a row for each state.
+func stateTable(names, headings []string, columns ...[]float64) string {
+	return labelledTable("state", "%.6g", names, headings, columns...)
+}
+
 func transitionTable(names []string, p *mat.Dense) string {
 	if len(names) > mostShown {
 		return fmt.Sprintf("The matrix of %s is too wide to print: --out and --json hold it.", plural(len(names), "state"))
 	}
-	headings := make([]string, len(names))
-	for i, name := range names {
-		headings[i] = "to " + name
-	}
-	return stateTable(names, headings, matrixRows(mat.DenseCopyOf(p.T()))...)
+	return stateTable(names, phrase.Affixed("to ", names, ""), matrixColumns(p)...)
 }
 
-func matrixRows(m *mat.Dense) [][]float64 {
-	return slices.Collect(slices.Chunk(m.RawMatrix().Data, m.RawMatrix().Cols))
+func matrixColumns(m *mat.Dense) [][]float64 {
+	columns := make([][]float64, m.RawMatrix().Cols)
+	for j := range columns {
+		columns[j] = mat.Col(nil, j, m)
+	}
+	return columns
+}
+
+func pick[T any](all []T, places []int) (picked []T) {
+	for _, i := range places {
+		picked = append(picked, all[i])
+	}
+	return picked
 }
 
 // finite returns nil in place of a number that JSON cannot hold.
@@ -100,14 +95,6 @@ func numbered(noun string, n int) []string {
 		names[i] = fmt.Sprint(noun, "_", i+1)
 	}
 	return names
-}
-
-func affixed(prefix string, names []string, suffix string) []string {
-	longer := make([]string, len(names))
-	for i, name := range names {
-		longer[i] = prefix + name + suffix
-	}
-	return longer
 }
 
 type textIndex []string

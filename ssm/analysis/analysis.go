@@ -1,0 +1,99 @@
+// Package analysis runs state-space models on tables. Each verb of mote's markov, hmm, kalman and particle commands
+// is one method here, of [Markov], [HMM], [Kalman] or [Particle].
+//
+// A call reads its model and its data, pairs them by the names of columns, series and symbols, runs the engine, and
+// returns a [Result]: named arrays with the table's dates, a status for each series, warnings and a plot.
+// The engines' own packages work on bare arrays, and import no reader of tables and no plots.
+package analysis
+
+import (
+	"cmp"
+
+	"github.com/mote/mote/advice"
+	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/kernels"
+)
+
+// Session is where a call computes, and whom it tells.
+type Session struct {
+	// Device is asked once for the device of a job of about that much work, which is 0 if no GPU could gain.
+	// The device stays the caller's, and must be open for [Result.Plot] too.
+	Device func(work float64) (kernels.Device, error)
+	Seed   uint64
+	// Notify, if set, gets the notes and warnings that arise before the result does.
+	Notify func(advice.Warning)
+	// Progress, if set, is told how many units of a long call are done, starting with 0. status may be empty.
+	Progress func(done, total int, units, status string)
+}
+
+// On returns a session that always computes on one device.
+func On(device kernels.Device) Session {
+	return Session{Device: func(float64) (kernels.Device, error) { return device, nil }}
+}
+
+// usualPasses is about how many times a fit goes through its data.
+const usualPasses = 100
+
+// deviceFor returns the device for recursions that do that many multiplications at each step.
+func (s Session) deviceFor(data datasets.Series, each float64) (kernels.Device, error) {
+	const fewestSeries, workOfOne = 256, 100 // A GPU runs a series on each thread, so it needs many.
+	if data.Count() < fewestSeries {
+		return s.Device(0)
+	}
+	return s.Device(workOfOne * each * float64(data.Steps()))
+}
+
+func (s Session) notify(kind advice.Kind, format string, args ...any) {
+	if s.Notify != nil {
+		s.Notify(advice.Warnf(kind, format, args...))
+	}
+}
+
+func (s Session) progress(done, total int, units, status string) {
+	if s.Progress != nil {
+		s.Progress(done, total, units, status)
+	}
+}
+
+// Models is one model for all the series, or one for each. They are in a file, unless List is set.
+type Models[M any] struct {
+	Path string
+	List []M
+}
+
+// String names the models in a message.
+func (m Models[M]) String() string { return cmp.Or(m.Path, "the model") }
+
+func (m Models[M]) given() bool { return m.Path != "" || len(m.List) > 0 }
+
+// load returns a list that the caller may change.
+func (m Models[M]) load(read func(path string) ([]M, error)) ([]M, error) {
+	if len(m.List) > 0 {
+		return append([]M{}, m.List...), nil
+	}
+	return read(m.Path)
+}
+
+// loadOne is load for a family whose files hold one model.
+func (m Models[M]) loadOne(read func(path string) (M, error)) (M, error) {
+	if len(m.List) > 1 {
+		return m.List[0], advice.Usagef("this call takes one model, not %d", len(m.List))
+	}
+	if len(m.List) == 1 {
+		return m.List[0], nil
+	}
+	return read(m.Path)
+}
+
+// modelOf returns the model of series i, given one for all or one for each.
+func modelOf[M any](models []M, i int) M { return models[i%len(models)] }
+
+// The options that several messages name.
+const (
+	columnsOption   advice.Option = "Columns"
+	inputsOption    advice.Option = "Inputs"
+	inputFileOption advice.Option = "InputFile"
+	modelOption     advice.Option = "Model"
+	statesOption    advice.Option = "States"
+	particlesOption advice.Option = "Particles"
+)

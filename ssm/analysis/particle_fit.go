@@ -1,0 +1,106 @@
+package analysis
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/mote/mote/advice"
+	"github.com/mote/mote/internal/atomicfile"
+	"github.com/mote/mote/internal/phrase"
+	"github.com/mote/mote/sampling/mcmc"
+	"github.com/mote/mote/sampling/posterior"
+	"github.com/mote/mote/ssm"
+	"github.com/mote/mote/ssm/particle"
+)
+
+// FittedHeading starts a formula that [ParticleFit.Save] wrote.
+const FittedHeading = "# mote particle fit has set the parameters to their posterior means.\n"
+
+// ParticleFit is the posterior of a formula's parameters.
+type ParticleFit struct {
+	Chains   *posterior.Fit
+	Estimate particle.Estimate
+	Scores   particle.Scores // at the estimate's Point
+	Fields   map[string]any  // what the filters add to the chains' findings, under their names in JSON
+	Summary  string          // the same, for people
+
+	job *particleJob
+}
+
+// Fit infers the parameters by particle marginal Metropolis-Hastings, with the chains and draws that the options count.
+// It writes the draws and the plot that out asks for, and returns the fit with an error if only the plot failed.
+func (p Particle) Fit(ctx context.Context, chains mcmc.Options, out posterior.Output) (*ParticleFit, error) {
+	chains.Warmup, chains.Thin = cmp.Or(chains.Warmup, mcmc.DefaultWarmup), cmp.Or(chains.Thin, 1)
+	chains.Seed = p.Seed
+	iterations := float64(max(chains.Warmup, 0)) + float64(chains.Draws)*float64(chains.Thin)
+	job, err := p.open(ctx, particleLoad{atOnce: float64(chains.Chains), runs: float64(chains.Chains) * iterations, fits: true})
+	if err != nil {
+		return nil, err
+	}
+	f := &ParticleFit{job: job}
+	out.Model, out.Sampler = p.Model.Path, "pmmh"
+	f.Chains, err = posterior.Record(job.model.Prior.Names(), out, chains, func(o mcmc.Options) (*mcmc.Result, error) {
+		err := f.sample(ctx, o)
+		return f.Estimate.Result, err
+	})
+	if f.Chains == nil {
+		return nil, err
+	}
+	f.Fields = map[string]any{"particles": f.Estimate.Particles, "log_likelihood_sd": f.Estimate.Noise,
+		"log_likelihood": f.Scores.Total(), "log_likelihoods": f.Scores.LogLikelihoods, "log_likelihood_mcse": f.Scores.TotalError()}
+	f.Summary = fmt.Sprintf("With %s, the estimated log-likelihood has a standard deviation of %.2f. At the posterior means it is %.1f.",
+		phrase.Count(f.Estimate.Particles, "particle"), f.Estimate.Noise, f.Scores.Total())
+	if f.Estimate.Modes != nil {
+		f.Summary += " Those are the means of the heaviest mode."
+	}
+	return f, err
+}
+
+// sample runs the chains, and scores the data at their means.
+func (f *ParticleFit) sample(ctx context.Context, chains mcmc.Options) (err error) {
+	const repeats = 64 // The error of their mean is an eighth of one run's, which warm-up brings to about 1.
+	job := f.job
+	batch, options := job.batch(), job.Options
+	f.Estimate, err = particle.Fit(ctx, job.device, batch, job.model, particle.FitOptions{Filters: options, Chains: chains})
+	if _, failed := errors.AsType[*ssm.SeriesError](err); failed {
+		return fmt.Errorf("no chain can start, since a filter fails at every point that was tried: %w", placed(job.table, err))
+	} else if err != nil {
+		return err
+	}
+	batch.Parameters, options.Particles = f.Estimate.Point, f.Estimate.Particles
+	options.Unchecked = true // The spread of the runs gives the error.
+	engine, err := particle.New(job.device, job.model, options)
+	if err != nil {
+		return err
+	}
+	runs, err := engine.Repeat(ctx, batch, min(repeats, max(particle.MaxRepeated/batch.Count(), 1)), nil)
+	if failure := runs.Err(); failure != nil {
+		warning := advice.Warnf(ssm.Degenerate, "The model fails at its posterior means, in %v.", placed(job.table, failure))
+		f.Estimate.Warnings = append(f.Estimate.Warnings, warning)
+	}
+	f.Scores = runs.Scores
+	return err
+}
+
+// Save writes the formula with each parameter a constant, at its posterior mean.
+func (f *ParticleFit) Save(path string) error {
+	elements := map[string][]string{}
+	values := map[string]string{}
+	for j, element := range f.job.model.Parameters {
+		name, _, indexed := strings.Cut(element, "[")
+		elements[name] = append(elements[name], strconv.FormatFloat(f.Estimate.Point[j], 'g', -1, 64))
+		values[name] = strings.Join(elements[name], ", ")
+		if indexed {
+			values[name] = "[" + values[name] + "]"
+		}
+	}
+	fixed, err := f.job.source.Set(values)
+	if err != nil {
+		return err
+	}
+	return atomicfile.Save(path, func() ([]byte, error) { return []byte(FittedHeading + fixed.Text()), nil })
+}
