@@ -15,6 +15,7 @@ import (
 // renamed lists the libraries' options whose flag has another name. Any other, such as MaxDepth, is --max-depth.
 var renamed = map[advice.Option]string{
 	"Columns":   "column",
+	"First":     "start",
 	"InputFile": "inputs",
 	"Inputs":    "input",
 	"Start":     "init",

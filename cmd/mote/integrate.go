@@ -8,12 +8,22 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/sampling/formula"
+	"github.com/mote/mote/sampling/integral"
 	"github.com/mote/mote/sampling/integrate"
+	"github.com/mote/mote/sampling/posterior"
 )
 
 type integrateCommand struct {
-	problemFlags
+	Integrand     string   `arg:"" help:"An expression, as in a .mote file."`
+	Over          []string `required:"" sep:"none" placeholder:"VARIABLE" help:"x=0:2*pi, x=-inf:inf, 'x ~ normal(0, 1)', or a vector, as 'x[100]=0:1'; repeat it for several."`
+	Data          []string `sep:"none" placeholder:"FILE" help:"Values of other names: Stan's JSON, or a table in CSV, Parquet or .xlsx; - is standard input. Repeat it for several."`
+	Proposal      []string `sep:"none" placeholder:"'x ~ DIST'" help:"Draw a variable from this, with importance weights; repeatable."`
+	LogWeight     string   `placeholder:"EXPR" help:"Multiply the integrand by exp(EXPR), without overflow."`
+	SelfNormalise bool     `aliases:"self-normalize" help:"Divide by the integral of the weight, to get a weighted average."`
+	Control       []string `sep:"none" placeholder:"EXPR=VALUE" help:"A control variate and its known integral; repeatable."`
+	fileFlags
 
 	Method            string   `placeholder:"NAME" enum:",plain,importance,control,stratified,antithetic,sobol,all" default:"" help:"plain, importance, control, stratified, antithetic, sobol, or all to compare them (default: sobol, or what the other flags are for)."`
 	N                 string   `name:"n" placeholder:"N" help:"Evaluations, such as 1e6 (default: 2^20)."`
@@ -38,9 +48,10 @@ var awaitsValue = regexp.MustCompile(`^--[^=]+$`)
 
 // shieldMinus puts a space before an integrand such as -x^2, which would be taken for a flag.
 func shieldMinus(args []string) []string {
+	switches := []string{"--json", "--float32", "--self-normalise", "--self-normalize"}
 	args = slices.Clone(args)
 	for i := slices.Index(args, "integrate") + 1; i > 0 && i < len(args); i++ {
-		isValue := awaitsValue.MatchString(args[i-1]) && !slices.Contains([]string{"--json", "--float32", "--self-normalise", "--self-normalize"}, args[i-1])
+		isValue := awaitsValue.MatchString(args[i-1]) && !slices.Contains(switches, args[i-1])
 		if strings.HasPrefix(args[i], "-") && !strings.HasPrefix(args[i], "--") && args[i] != "-h" && !isValue {
 			args[i] = " " + args[i]
 		}
@@ -48,31 +59,15 @@ func shieldMinus(args []string) []string {
 	return args
 }
 
-const allMethods = "all"
-
-// method returns the one that was named, or else the one that the other flags are for.
-func (c *integrateCommand) method() integrate.Method {
-	switch {
-	case c.Method != "":
-		return integrate.Method(c.Method)
-	case len(c.Control) > 0:
-		return integrate.ControlVariates
-	case c.Allocation != "" || c.Strata != nil:
-		return integrate.Stratified
-	case len(c.Proposal) > 0:
-		return integrate.Importance
-	}
-	return integrate.Sobol
-}
-
 func (c *integrateCommand) options(g *globals) (integrate.Options, error) {
 	o := integrate.Options{
-		Method: c.method(), Tolerance: valueOr(c.Tolerance, 0), RelativeTolerance: valueOr(c.RelativeTolerance, 0),
+		Method: integrate.Method(c.Method), Tolerance: valueOr(c.Tolerance, 0), RelativeTolerance: valueOr(c.RelativeTolerance, 0),
 		Allocation: integrate.Allocation(c.Allocation), Strata: valueOr(c.Strata, 0), Seed: g.seed(),
 	}
 	flag, text := "--n", c.N
 	if c.Tolerance != nil || c.RelativeTolerance != nil {
-		if flag, text = "--max-n", c.MaxN; c.N != "" {
+		flag, text = "--max-n", c.MaxN
+		if c.N != "" {
 			return o, usagef("give --n or a tolerance, not both; --max-n limits a run to a tolerance")
 		}
 	} else if c.MaxN != "" {
@@ -85,48 +80,34 @@ func (c *integrateCommand) options(g *globals) (integrate.Options, error) {
 		}
 		o.N = int(n)
 	}
-	return o, cmp.Or(positive("--tolerance", c.Tolerance), positive("--relative-tolerance", c.RelativeTolerance), positive("--strata", c.Strata))
+	return o, cmp.Or(
+		positive("--tolerance", c.Tolerance), positive("--relative-tolerance", c.RelativeTolerance), positive("--strata", c.Strata))
 }
 
-func (c *integrateCommand) Run(ctx context.Context, g *globals) (err error) {
-	c.Integrand = strings.TrimSpace(c.Integrand)
+func (c *integrateCommand) Run(ctx context.Context, g *globals) error {
 	o, err := c.options(g)
-	if err = cmp.Or(err, (&resultFlags{c.Out, c.Plot}).check(c.Data...)); err != nil {
-		return err
-	}
-	p, err := c.problem(ctx, g)
 	if err != nil {
 		return err
 	}
-	check := integrate.Check
-	if o.Method == allMethods {
-		check = integrate.CheckCompare
+	if err := (&resultFlags{c.Out, c.Plot}).check(c.Data...); err != nil {
+		return err
 	}
-	if err := check(p, o); err != nil {
-		return asUsage(err)
+	bar := g.progress(0)
+	o.Progress = func(done, total int) { bar.show(float64(done)/float64(total), "", float64(done)/1e6, "million points") }
+	r, err := integral.Run(ctx, integral.Job{
+		Integrand: strings.TrimSpace(c.Integrand), Over: c.Over, Proposal: c.Proposal, Control: c.Control,
+		LogWeight: c.LogWeight, SelfNormalise: c.SelfNormalise, Options: o, Device: g.device,
+		Data: posterior.Data{Files: c.Data, FileOptions: datasets.FileOptions(c.fileFlags), Notify: g.notify},
+	})
+	bar.finish()
+	if err == nil && c.Out != "" {
+		err = r.WriteStages(c.Out, g.stdout)
 	}
-	const workOfCoordinate = 1000 // N is 0 by default, which suits: most runs to a tolerance end soon
-	device, err := g.open(workOfCoordinate * float64(o.N) * float64(p.Dim()))
+	if err == nil && c.Plot != "" {
+		err = r.Plot(c.Plot)
+	}
 	if err != nil {
 		return err
 	}
-	defer func() { err = cmp.Or(err, device.Close()) }()
-
-	progress := g.progress(0)
-	o.Progress = func(done, total int) {
-		progress.show(float64(done)/float64(total), "", float64(done)/1e6, "million points")
-	}
-	results := make([]integrate.Comparison, 1)
-	if o.Method == allMethods {
-		results, err = integrate.Compare(ctx, device, p, o)
-	} else {
-		results[0].Result, err = integrate.Run(ctx, device, p, o)
-	}
-	if progress.finish(); err != nil {
-		return err
-	}
-	if err := cmp.Or(c.writeStages(g, results), c.plot(results)); err != nil {
-		return err
-	}
-	return c.report(g, results)
+	return c.report(g, r)
 }

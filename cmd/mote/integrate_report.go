@@ -3,41 +3,32 @@ package main
 import (
 	"fmt"
 	"math"
-	"slices"
 	"strings"
 	"text/tabwriter"
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/mote/mote/datasets"
-	"github.com/mote/mote/internal/chart"
+	"github.com/mote/mote/sampling/integral"
 	"github.com/mote/mote/sampling/integrate"
 )
 
-func methodName(r *integrate.Result) string {
-	if r.Allocation == integrate.Neyman {
-		return "stratified (Neyman)"
-	}
-	return string(r.Method)
-}
-
 // report prints a result, or a comparison under the result of the default method, which is the last. It then fails if that did.
-func (c *integrateCommand) report(g *globals, results []integrate.Comparison) error {
-	last := results[len(results)-1].Result
-	object, text, warnings := c.describe(last), c.summary(last), last.Warnings
-	if len(results) > 1 {
+func (c *integrateCommand) report(g *globals, r *integral.Results) error {
+	last := r.Methods[len(r.Methods)-1].Result
+	object, text := c.describe(last), c.summary(last)
+	if len(r.Methods) > 1 {
 		var methods []map[string]any
-		for _, r := range results {
-			row := c.describe(r.Result)
-			row["variance_reduction"], row["cost"], row["seconds"] = finite(r.VarianceReduction), finite(r.Cost), r.Elapsed.Seconds()
+		for _, m := range r.Methods {
+			row := c.describe(m.Result)
+			row["variance_reduction"], row["cost"], row["seconds"] = m.VarianceReduction, m.Cost, m.Elapsed.Seconds()
 			methods = append(methods, row)
 		}
-		warnings = sharedWarnings(results)
-		object["methods"], object["warnings"], text = methods, warnings, comparisonTable(results)
+		object["methods"], object["warnings"] = methods, wordedAll(r.Warnings())
+		text = comparisonTable(r.Methods)
 	}
 	err := g.report(object, text)
-	for _, warning := range warnings {
-		g.note("Warning: %s", warning)
+	for _, warning := range r.Warnings() {
+		g.notify(warning)
 	}
 	if err == nil && last.Failure != nil {
 		return last.Failure
@@ -45,32 +36,15 @@ func (c *integrateCommand) report(g *globals, results []integrate.Comparison) er
 	return err
 }
 
-// sharedWarnings gives each warning once, after the methods that it is about.
-func sharedWarnings(results []integrate.Comparison) []string {
-	warnings, methods := []string{}, map[string][]string{}
-	for _, r := range results {
-		for _, warning := range r.Warnings {
-			if methods[warning] = append(methods[warning], methodName(r.Result)); !slices.Contains(warnings, warning) {
-				warnings = append(warnings, warning)
-			}
-		}
-	}
-	for i, warning := range warnings {
-		warnings[i] = strings.Join(methods[warning], ", ") + ": " + warning
-	}
-	return warnings
-}
-
 func (c *integrateCommand) weighs(r *integrate.Result) bool {
-	return r.Method == integrate.Importance || c.LogWeight != "" || c.Method != allMethods && len(c.Proposal) > 0
+	return r.Method == integrate.Importance || c.LogWeight != "" || c.Method != string(integral.All) && len(c.Proposal) > 0
 }
 
 func (c *integrateCommand) describe(r *integrate.Result) map[string]any {
 	object := map[string]any{
-		"method": r.Method, "estimate": finite(r.Estimate), "standard_error": finite(r.StandardError), "evaluations": r.Evaluations,
-		"interval": numbers([]float64{r.Low, r.High}), "stop": r.Stop, "warnings": append([]string{}, r.Warnings...),
+		"method": r.Method, "estimate": r.Estimate, "standard_error": r.StandardError, "evaluations": r.Evaluations,
+		"interval": []float64{r.Low, r.High}, "stop": r.Stop, "warnings": wordedAll(r.Warnings), "status": "ok",
 	}
-	object["status"] = "ok"
 	if r.Failure != nil {
 		object["status"] = r.Failure.Error()
 	}
@@ -78,19 +52,19 @@ func (c *integrateCommand) describe(r *integrate.Result) map[string]any {
 		object["allocation"] = r.Allocation
 	}
 	if c.weighs(r) {
-		object["effective_sample_size"], object["effective_terms"] = finite(r.EffectiveSampleSize), finite(r.EffectiveTerms)
+		object["effective_sample_size"], object["effective_terms"] = r.EffectiveSampleSize, r.EffectiveTerms
 	}
 	if !math.IsNaN(r.ParetoK) {
-		object["pareto_k"] = finite(r.ParetoK)
+		object["pareto_k"] = r.ParetoK
 	}
 	if r.Estimate != 0 && c.LogWeight != "" || r.OutOfRange() {
-		object["log_estimate"], object["relative_error"] = finite(r.LogEstimate), finite(r.RelativeError)
+		object["log_estimate"], object["relative_error"] = r.LogEstimate, r.RelativeError
 	}
 	if c.SelfNormalise {
-		object["log_normaliser"] = finite(r.LogNormaliser)
+		object["log_normaliser"] = r.LogNormaliser
 	}
 	if r.Coefficients != nil {
-		object["coefficients"] = numbers(r.Coefficients)
+		object["coefficients"] = r.Coefficients
 	}
 	return object
 }
@@ -126,7 +100,7 @@ func (c *integrateCommand) summary(r *integrate.Result) string {
 		lines = []string{"estimate\tfailed"}
 	}
 	stop := map[integrate.Stop]string{integrate.ToleranceMet: ", which met the tolerance", integrate.LimitReached: ", the limit"}[r.Stop]
-	lines = append(lines, "evaluations\t"+humanize.Comma(int64(r.Evaluations))+stop, "method\t"+methodName(r))
+	lines = append(lines, "evaluations\t"+humanize.Comma(int64(r.Evaluations))+stop, "method\t"+r.Name())
 	if c.weighs(r) {
 		size := humanize.Commaf(math.Round(r.EffectiveSampleSize))
 		if r.EffectiveTerms != r.EffectiveSampleSize && !c.SelfNormalise {
@@ -163,38 +137,9 @@ func comparisonTable(results []integrate.Comparison) string {
 			estimate, standardError = "failed", "-"
 		}
 		lines = append(lines, strings.Join([]string{
-			methodName(r.Result), estimate, standardError, humanize.Comma(int64(r.Evaluations)),
+			r.Name(), estimate, standardError, humanize.Comma(int64(r.Evaluations)),
 			times(r.VarianceReduction), times(r.Cost), times(r.VarianceReduction / r.Cost),
 		}, "\t"))
 	}
 	return aligned(lines) + "\n\nVariance and cost are for each evaluation, beside plain. Efficiency is the reduction over the cost."
-}
-
-func (c *integrateCommand) writeStages(g *globals, results []integrate.Comparison) error {
-	if c.Out == "" {
-		return nil
-	}
-	var names textIndex
-	stages := datasets.Result{Name: "stages", Columns: []string{"evaluations", "estimate", "standard_error"}, Shape: []int{3}}
-	for _, r := range results {
-		for _, s := range r.History {
-			names, stages.Values = append(names, methodName(r.Result)), append(stages.Values, float64(s.Evaluations), s.Estimate, s.StandardError)
-		}
-	}
-	return datasets.WriteResults(c.Out, g.stdout, datasets.Layout{Offsets: []int{0, len(names)}, Index: names, IndexName: "method"}, stages)
-}
-
-func (c *integrateCommand) plot(results []integrate.Comparison) error {
-	if c.Plot == "" {
-		return nil
-	}
-	methods := make([]chart.Errors, len(results))
-	for i, r := range results {
-		m := &methods[i]
-		m.Name = methodName(r.Result)
-		for _, s := range r.History {
-			m.Counts, m.Errors = append(m.Counts, float64(s.Evaluations)), append(m.Errors, s.StandardError)
-		}
-	}
-	return chart.Convergence(c.Plot, c.Integrand+" over "+strings.Join(c.Over, ", "), methods)
 }

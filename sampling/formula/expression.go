@@ -1,8 +1,10 @@
 package formula
 
 import (
+	"errors"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/internal/phrase"
@@ -71,6 +73,19 @@ func Constant(text string) (float64, error) {
 		return 0, err
 	}
 	return e.root.Values[0], nil
+}
+
+// Range returns the two constants of a text such as "0:2*pi".
+func Range(text string) (low, high float64, err error) {
+	colon := strings.Index(text, ":")
+	if colon < 0 {
+		return 0, 0, errors.New("write two ends, as 0:1 or 0:inf")
+	}
+	if low, err = Constant(text[:colon]); err != nil {
+		return 0, 0, err
+	}
+	high, err = Constant(source.From(text, colon+1))
+	return low, high, err
 }
 
 // ParseDistribution reads a scalar distribution with constant parameters, such as "normal(0, 1/2)".

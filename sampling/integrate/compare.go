@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/mote/mote/advice"
 	"github.com/mote/mote/internal/nulljson"
 	"github.com/mote/mote/kernels/lanes"
 )
@@ -27,7 +28,8 @@ var compared = []Options{
 
 // only returns the problem and the options for one of the compared methods.
 func only(m Options, p Problem, o Options) (Problem, Options) {
-	o.Method, o.Allocation, p.Over = m.Method, m.Allocation, slices.Clone(p.Over)
+	o.Method, o.Allocation = m.Method, m.Allocation
+	p.Over = slices.Clone(p.Over)
 	for i := 0; i < len(p.Over) && o.Method != Importance; i++ {
 		p.Over[i].Proposal = nil
 	}
@@ -40,21 +42,14 @@ func only(m Options, p Problem, o Options) (Problem, Options) {
 	return p, o
 }
 
-// CheckCompare returns what [Compare] would refuse before it starts.
-func CheckCompare(p Problem, o Options) error {
-	for _, m := range compared {
-		if err := Check(only(m, p, o)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // Compare runs every method and allocation, from [Plain] to [Sobol], whatever the options name. So that
 // each shows its own effect, only [Importance] uses the proposals, and only [ControlVariates] the controls.
 func Compare(ctx context.Context, device lanes.Runner, p Problem, o Options) ([]Comparison, error) {
-	if err := CheckCompare(p, o); err != nil {
-		return nil, err
+	for _, m := range compared {
+		p, one := only(m, p, o)
+		if err := one.check(p); err != nil {
+			return nil, advice.Usage(err)
+		}
 	}
 	var all []Comparison
 	finished := 0
@@ -67,7 +62,8 @@ func Compare(ctx context.Context, device lanes.Runner, p Problem, o Options) ([]
 		if err != nil {
 			return nil, err
 		}
-		all, finished = append(all, Comparison{r, 1, 1}), finished+r.Evaluations
+		all = append(all, Comparison{r, 1, 1})
+		finished += r.Evaluations
 		if plain := all[0]; i > 0 {
 			share := float64(plain.Evaluations) / float64(r.Evaluations)
 			all[i].VarianceReduction = math.Exp(2*(plain.logSpread-r.logSpread)) * share

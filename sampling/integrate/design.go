@@ -1,16 +1,14 @@
 package integrate
 
-import (
-	"github.com/mote/mote/kernels/lanes"
-)
+import "github.com/mote/mote/kernels/lanes"
 
 // design is how a method spreads points over the unit cube, and what it concludes from them.
 type design interface {
 	groups() int
 	// quota returns the steps that a group has taken when the run has made n evaluations.
 	quota(group, n int) int
-	points(b *builder, random *lanes.Random) placed
-	estimate(t *tally, a mix) estimate
+	points(b *builder) placed
+	estimate(t *tally, a combination) estimate
 }
 
 // placed is the points of a step, whose terms are averaged.
@@ -32,23 +30,23 @@ type independent struct{ dim int }
 func (independent) groups() int        { return 1 }
 func (independent) quota(_, n int) int { return n }
 
-func (d independent) points(b *builder, random *lanes.Random) placed {
-	return placed{[]lanes.Array{random.Uniforms(d.dim)}, b.Const(1), func([]float64, lane) {}}
+func (d independent) points(b *builder) placed {
+	return placed{[]lanes.Array{b.random.Uniforms(d.dim)}, b.Const(1), func([]float64, lane) {}}
 }
 
-func (independent) estimate(t *tally, a mix) estimate { return t.groups[0].estimate(a) }
+func (independent) estimate(t *tally, a combination) estimate { return t.groups[0].estimate(a) }
 
-func (m moments) estimate(a mix) estimate {
+func (m moments) estimate(a combination) estimate {
 	return estimate{a.of(m.mean), m.squares(a) / (m.n - 1) / m.n, m.n - 1}
 }
 
-// antithetic is random points, each with its reflection in the centre of the cube.
+// antithetic is random points, each with its reflection 1 - u (Hammersley and Morton, 1956).
 type antithetic struct{ independent }
 
 func (antithetic) quota(_, n int) int { return (n + 1) / 2 }
 
-func (d antithetic) points(b *builder, random *lanes.Random) placed {
-	p := d.independent.points(b, random)
+func (d antithetic) points(b *builder) placed {
+	p := d.independent.points(b)
 	p.units = append(p.units, b.Vector(d.dim, func(j lanes.Index) lanes.Value { return b.Sub(b.Const(1), p.units[0].Get(j)) }))
 	return p
 }

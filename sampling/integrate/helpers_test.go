@@ -2,6 +2,7 @@ package integrate
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"strings"
 	"testing"
@@ -109,5 +110,5 @@ func agrees(t testing.TB, name string, r *Result, truth, largestError float64) {
 }
 
 func warns(r *Result, text string) bool {
-	return strings.Contains(strings.Join(r.Warnings, "\n"), text)
+	return strings.Contains(fmt.Sprint(r.Warnings), text)
 }

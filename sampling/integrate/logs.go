@@ -8,15 +8,12 @@ import (
 	"github.com/mote/mote/kernels/lanes"
 )
 
-// logarithmic is a [Function] that can also give the log of its size, and its sign, where its value is past the range of a float64.
+// logarithmic is a [Function] that can also give the log of its size, and its sign, where it or a part of it is out of range.
 type logarithmic interface {
-	Function
 	EvalLog(b *lanes.Builder, x lanes.Array) (logSize, sign lanes.Value)
 }
 
-// inLogs is an integrand that is to be evaluated so.
-type inLogs struct{ logarithmic }
-
+// errUnderflow ends a run that would be better made in logs.
 var errUnderflow = errors.New("the integrand underflows")
 
 // underflows reports whether the integrand is so small, where it matters, that much of it may have rounded to zero.
@@ -26,34 +23,26 @@ func (r *run) underflows() bool {
 	if r.weights != nil {
 		logSize -= r.weights.logPeak
 	}
-	return logSize < leastLog && r.centre == 0
+	_, hasLogs := r.Integrand.(logarithmic)
+	return hasLogs && !r.inLogs && logSize < leastLog && r.centre == 0
 }
 
-// outOfRange reports whether a run ended because its integrand was too small, too large, or NaN as ∞·0 is.
-func outOfRange(err error) bool {
-	e, ok := errors.AsType[*PointError](err)
-	return errors.Is(err, errUnderflow) || ok && e.Function == integrandName
-}
-
-// runInLogs runs again after such an error. An integrand that grows far out in an infinite
-// range may have no integral, so that error stands unless the new run leaves no doubt.
-func runInLogs(ctx context.Context, device lanes.Runner, p Problem, o Options, cause error) (*Result, error) {
-	result, err := runOnce(ctx, device, p, o, false)
-	if e, ok := errors.AsType[*PointError](cause); ok {
-		overflows := math.IsInf(e.Value, 0)
-		if overflows && isPointError(err) || err == nil && e.Far && result.doubtful && (overflows || result.OutOfRange()) {
-			return nil, cause
-		}
+// runInRange makes a run, and makes it again in logs if the integrand was too small, too large, or NaN as ∞·0 is.
+func runInRange(ctx context.Context, device lanes.Runner, p Problem, o Options) (*Result, error) {
+	result, err := newRun(device, p, o, false).finish(ctx)
+	if errors.Is(err, errUnderflow) {
+		return newRun(device, p, o, true).finish(ctx)
+	}
+	_, hasLogs := p.Integrand.(logarithmic)
+	cause, ok := errors.AsType[*PointError](err)
+	if !hasLogs || !ok || cause.Function != integrandName {
+		return result, err
+	}
+	// An integrand that grows far out in an infinite range may have no integral, so the error stands unless no doubt is left.
+	result, err = newRun(device, p, o, true).finish(ctx)
+	overflows := math.IsInf(cause.Value, 0)
+	if overflows && isPointError(err) || err == nil && cause.Far && result.doubtful && (overflows || result.OutOfRange()) {
+		return nil, cause
 	}
 	return result, err
-}
-
-// integrand returns its value at a point, as value·exp(logFactor).
-func (b *builder) integrand(x lanes.Array) (value, logFactor lanes.Value) {
-	f, logged := b.source.functions[theIntegrand].(inLogs)
-	if !logged {
-		return b.eval(theIntegrand, x), b.Const(0)
-	}
-	logSize, sign := f.EvalLog(b.Builder, x)
-	return b.Select(b.Below(logSize, math.Inf(1)), sign, b.Mul(sign, logSize)), logSize // so that a fault shows in the value
 }

@@ -1,6 +1,7 @@
 package integrate
 
 import (
+	"math"
 	"slices"
 
 	"github.com/mote/mote/kernels/lanes"
@@ -18,7 +19,7 @@ func (b *builder) newSums(k int) sums {
 func triangle(i, j int) int { return i*(i+1)/2 + j }
 
 func (s sums) add(b *builder, z ...lanes.Value) {
-	first, deviations := b.Equals(b.taken.get(0), 0), make([]lanes.Value, len(z))
+	first, deviations := b.Equals(b.step, 0), make([]lanes.Value, len(z))
 	for i, v := range z {
 		origin := b.Select(first, v, s.origin.get(i))
 		deviations[i] = b.Sub(v, origin)
@@ -30,51 +31,70 @@ func (s sums) add(b *builder, z ...lanes.Value) {
 	}
 }
 
+// extremes keeps the least and the greatest of each element of a vector in each lane.
+type extremes struct{ least, most field }
+
+func (b *builder) newExtremes(k int) extremes {
+	return extremes{b.field(k, math.Inf(1)), b.field(k, math.Inf(-1))}
+}
+
+func (e extremes) add(b *builder, z ...lanes.Value) {
+	for i, v := range z {
+		e.least.put(i, b.Min(e.least.get(i), v))
+		e.most.put(i, b.Max(e.most.get(i), v))
+	}
+}
+
 // moments describes n vectors.
 type moments struct {
 	n        float64
 	mean     []float64 // less the tally's origin
 	products []float64 // summed about the mean
+	extents  []extent  // of the first few elements
 }
 
 // tally holds the moments of groups of lanes, such as strata or scrambles.
 type tally struct {
-	origin  []float64
-	groups  []moments
-	lane    moments  // scratch
-	extents []extent // of a run's outputs, [group][output]
+	origin []float64
+	groups []moments
+	lane   moments // scratch
 }
 
-func newTally(groups, k int) *tally {
-	t, size := &tally{groups: make([]moments, groups), lane: newMoments(k)}, k+triangle(k, 0)
-	for g, room := 0, make([]float64, groups*size); g < groups; g, room = g+1, room[size:] {
-		t.groups[g] = moments{mean: room[:k], products: room[k:size]}
+// newTally is for vectors of k elements, and keeps the extents of the first few.
+func newTally(groups, k, few int) *tally {
+	t := &tally{groups: make([]moments, groups), lane: newMoments(k, 0)}
+	for g := range t.groups {
+		t.groups[g] = newMoments(k, few)
 	}
 	return t
 }
 
-func newMoments(k int) moments {
-	return moments{mean: make([]float64, k), products: make([]float64, triangle(k, 0))}
+func newMoments(k, few int) moments {
+	return moments{0, make([]float64, k), make([]float64, triangle(k, 0)), slices.Repeat([]extent{{math.Inf(1), math.Inf(-1)}}, few)}
 }
 
-// add takes in a lane's sums.
-func (t *tally) add(l lane, s sums, state []float64) {
-	origin, totals, products, n := s.origin.of(state), s.totals.of(state), s.products.of(state), float64(l.steps)
+// add takes in a lane.
+func (t *tally) add(l lane, s sums, e extremes, state []float64) {
+	origin, totals, products := s.origin.of(state), s.totals.of(state), s.products.of(state)
 	if t.origin == nil {
 		t.origin = slices.Clone(origin)
 	}
-	t.lane.n = n
+	t.lane.n = float64(l.steps)
 	for i, total := range totals {
-		mean := total / n
+		mean := total / t.lane.n
 		t.lane.mean[i] = origin[i] - t.origin[i] + mean
 		for j := range i + 1 {
 			t.lane.products[triangle(i, j)] = products[triangle(i, j)] - mean*totals[j]
 		}
 	}
-	t.groups[l.group].merge(t.lane)
+	g := &t.groups[l.group]
+	g.merge(t.lane)
+	for i, known := range g.extents {
+		g.extents[i] = extent{min(known.least, e.least.of(state)[i]), max(known.most, e.most.of(state)[i])}
+	}
 }
 
-// merge is the update of Chan, Golub and LeVeque.
+// merge is the update of Chan, Golub and LeVeque (1979).
 func (m *moments) merge(other moments) {
 	share := other.n / (m.n + other.n)
 	for i := len(m.mean) - 1; i >= 0; i-- {
@@ -88,7 +108,7 @@ func (m *moments) merge(other moments) {
 }
 
 func (t *tally) pooled() moments {
-	all := newMoments(len(t.origin))
+	all := newMoments(len(t.origin), 0)
 	for _, g := range t.groups {
 		all.merge(g)
 	}
@@ -97,18 +117,18 @@ func (t *tally) pooled() moments {
 
 func (m moments) product(i, j int) float64 { return m.products[triangle(max(i, j), min(i, j))] }
 
-// mix is the coefficients of a sum of a vector's first elements.
-type mix []float64
+// combination is the coefficients of a linear combination of a vector's first elements.
+type combination []float64
 
-func (a mix) of(z []float64) (sum float64) {
+func (a combination) of(z []float64) (sum float64) {
 	for i, c := range a {
 		sum += c * z[i]
 	}
 	return sum
 }
 
-// squares returns the sum of the squares of a mix, about its mean.
-func (m moments) squares(a mix) (sum float64) {
+// squares returns the sum of the squares of a combination, about its mean.
+func (m moments) squares(a combination) (sum float64) {
 	for i := range a {
 		for j := range a {
 			sum += a[i] * a[j] * m.product(i, j)

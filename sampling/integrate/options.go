@@ -75,10 +75,10 @@ func (o Options) planned() int {
 	return o.N
 }
 
-// Check returns what [Run] would refuse before it starts.
-func Check(p Problem, o Options) error {
+func (o Options) check(p Problem) error {
 	const fewestInStratum, fewestForControl = 8, 4
-	switch o = o.withDefaults(); {
+	o = o.withDefaults()
+	switch {
 	case !slices.Contains([]Method{Plain, Importance, ControlVariates, Stratified, Antithetic, Sobol}, o.Method):
 		return fmt.Errorf("there is no method %q", o.Method)
 	case !slices.Contains([]Allocation{"", Proportional, Neyman}, o.Allocation):

@@ -132,20 +132,21 @@ func (v Variable) check() error {
 	case v.Proposal.Discrete != (!ranged && v.Distribution.Discrete):
 		return fmt.Errorf("%s and its proposal must be both discrete or both continuous", v.Name)
 	}
-	low, high := v.Low, v.High
-	if v.Distribution != nil {
-		low, high = support(v.Distribution)
-	}
-	if least, most := support(v.Proposal); least > low || most < high {
-		return fmt.Errorf("%s runs from %v to %v, and its proposal only from %v to %v: choose one that covers it", v.Name, low, high, least, most)
+	low, high := v.support()
+	if least, most := (Variable{Distribution: v.Proposal}).support(); least > low || most < high {
+		return fmt.Errorf("%s runs from %v to %v, and its proposal only from %v to %v: choose one that covers it",
+			v.Name, low, high, least, most)
 	}
 	return nil
 }
 
-// support returns the quantiles of 0 and 1, which fold to constants.
-func support(d *dist.Distribution) (low, high float64) {
+// support returns the range, or else the quantiles of 0 and 1, which fold to constants.
+func (v Variable) support() (low, high float64) {
+	if v.Distribution == nil {
+		return v.Low, v.High
+	}
 	b := lanes.NewBuilder(1, false)
-	low, _ = b.Known(d.Quantile(b, b.Const(0), d.Constants(b)...))
-	high, _ = b.Known(d.Quantile(b, b.Const(1), d.Constants(b)...))
+	low, _ = b.Known(v.Distribution.Inverse(b, b.Const(0)))
+	high, _ = b.Known(v.Distribution.Inverse(b, b.Const(1)))
 	return low, high
 }

@@ -10,92 +10,104 @@ import (
 	"github.com/mote/mote/sampling/internal/spread"
 )
 
-// program evaluates a problem at a design's points, and keeps only sums. Its vector at
-// each step is the term, then the weight if that is to divide it, and then any controls or excess weight.
-// At the end of a block it writes the largest size of each watched value.
-type program struct {
-	*spread.Job
-	place       place
-	begin       func(state []float64, l lane)
-	points      int // at each step
-	sums        sums
-	least, most field           // of the outputs, which start the vector
-	watched     [][]watchFields // [watch][point]
-	tops        []float64       // what it writes
-	faults      field           // the log-weight, the integrand and each given control, where one was not finite
-	faultAt     field
-	ends        field // holds [endSums]
-	known       bool  // the integrand is a constant
+// builder is a [lanes.Builder] that knows where things lie in a lane's state.
+type builder struct {
+	*lanes.Builder
+	words  int
+	step   lanes.Value // that the lane has reached
+	random *lanes.Random
 }
 
-func (r *run) build(from *source) *program {
-	b := newBuilder(from)
-	random := b.newRandom(philox.Points)
-	step := r.design.points(b, random)
-	units := step.units
+// field is a vector in the state. All must be made before a caller's function can add state of its own.
+type field struct {
+	lanes.Array
+	offset int
+}
+
+func (b *builder) field(n int, initial float64) field {
+	b.words += n
+	return field{b.State(1, n, lanes.Filled(n, initial)), b.words - n}
+}
+
+func (f field) get(i int) lanes.Value    { return f.Get(lanes.I(i)) }
+func (f field) put(i int, v lanes.Value) { f.Put(lanes.I(i), v) }
+
+// of returns the field's part of a lane's state.
+func (f field) of(state []float64) []float64 { return state[f.offset:][:f.Cols] }
+
+// compile returns the job of a step. The first word of a lane's state is its number.
+func (r *run) compile(purpose philox.Purpose, step func(b *builder)) *spread.Job {
+	return spread.New(lanes.Compile(lanes.Step{Record: func(lb *lanes.Builder) {
+		b := &builder{Builder: lb}
+		counters := b.field(2, 0)
+		b.step = counters.get(1)
+		b.random = b.NewRandom(r.Seed, uint32(purpose), counters.get(0), b.step)
+		counters.put(1, b.Add(b.step, b.Const(1)))
+		step(b)
+	}}, lanes.Many))
+}
+
+// program evaluates a problem at a design's points, and keeps only sums. Its vector at each step
+// is the term, then the weight if that is to divide it, and then any controls or excess weight.
+type program struct {
+	*spread.Job
+	placed
+	sums      sums
+	extremes  extremes          // of the outputs, which start the vector
+	monitored [][]monitorFields // [monitor][point]
+	faults    field             // the log-weight, the integrand and each given control, where one was not finite
+	faultAt   field
+	ends      field // holds [endSums]
+	constant  bool  // the integrand is
+}
+
+func (r *run) record(b *builder, p *program) {
+	p.placed = r.design.points(b)
 	control, _ := r.design.(controlled)
 	var excess []lanes.Value // of the step's weight over 1
-	if !b.Is(step.weight, 1) {
-		excess = append(excess, b.Sub(step.weight, b.Const(1)))
+	if !b.Is(p.weight, 1) {
+		excess = append(excess, b.Sub(p.weight, b.Const(1)))
 	}
-	p := &program{
-		place: b.place, begin: step.begin, points: len(units), sums: b.newSums(r.outputs() + control.count + len(excess)),
-		watched: make([][]watchFields, len(r.watches())),
-		least:   b.field(r.outputs(), math.Inf(1)), most: b.field(r.outputs(), math.Inf(-1)),
-		faults: b.field(2+len(r.Controls), 0), faultAt: b.field(r.space.dim, 0), ends: b.field(len(endSums{}), 0),
-	}
-	for k := range p.watched {
-		for range units {
-			p.watched[k] = append(p.watched[k], b.newWatchFields())
+	p.sums, p.extremes = b.newSums(r.outputs()+control.count+len(excess)), b.newExtremes(r.outputs())
+	p.faults, p.faultAt = b.field(2+len(r.Controls), 0), b.field(r.space.dim, 0)
+	p.ends = b.field(len(endSums{}), 0)
+	p.monitored = make([][]monitorFields, len(r.monitors()))
+	for k := range p.monitored {
+		for range p.units {
+			p.monitored[k] = append(p.monitored[k], b.newMonitorFields())
 		}
 	}
-	_, free := r.design.(independent) // other designs, and automatic controls, work through quantiles
+	_, free := r.design.(independent) // Other designs, and automatic controls, work through quantiles.
 	mean := slices.Repeat([]lanes.Value{b.Const(0)}, r.outputs()+control.count)
-	for i, unit := range units {
-		at := r.space.place(b, unit, random, free || len(r.Controls) > 0)
+	share := b.Mul(p.weight, b.Const(1/float64(len(p.units))))
+	for i, unit := range p.units {
+		at := r.space.place(b, unit, free || len(r.Controls) > 0)
 		for k, v := range append(r.evaluate(b, p, i, at), control.automatic(b.Builder, unit)...) {
-			mean[k] = b.MulAdd(v, b.Mul(step.weight, b.Const(1/float64(len(units)))), mean[k])
+			mean[k] = b.MulAdd(v, share, mean[k])
 		}
 	}
 	p.sums.add(b, append(mean, excess...)...)
-	for k, v := range mean[:r.outputs()] {
-		p.least.put(k, b.Min(p.least.get(k), v))
-		p.most.put(k, b.Max(p.most.get(k), v))
-	}
-	ends := b.count()
-	b.When(ends, func() {
-		var tops []lanes.Value
-		for i := range units {
-			for _, fields := range p.watched {
-				tops = append(tops, fields[i].top.get(0))
-				fields[i].top.put(0, b.Const(0))
-			}
-		}
-		b.Write(0, b.List(tops...))
-	})
-	b.Advance(ends)
-	p.Job = spread.New(b.Finish())
-	return p
+	p.extremes.add(b, mean[:r.outputs()]...)
 }
 
 // evaluate returns the vector at a step's i-th point, less any automatic controls.
 func (r *run) evaluate(b *builder, p *program, i int, at point) []lanes.Value {
-	value, logFactor, logWeight := b.weighted(at)
-	_, p.known = b.Known(b.Add(value, b.Max(logFactor, b.Const(-math.MaxFloat64))))
-	z := []lanes.Value{p.watched[0][i].observe(b, r.terms.logScale, b.Sub(value, b.Const(r.centre)), b.Add(logWeight, logFactor))}
+	value, logFactor, logWeight := r.weighted(b.Builder, at)
+	_, p.constant = b.Known(b.Add(value, b.Max(logFactor, b.Const(-math.MaxFloat64))))
+	z := []lanes.Value{p.monitored[0][i].observe(b, r.terms.logScale, b.Sub(value, b.Const(r.centre)), b.Add(logWeight, logFactor))}
 	if r.space.crowded {
 		at.ends.add(b, p.ends, z[0])
 	}
 	if r.weights != nil {
-		if weight := p.watched[1][i].observe(b, r.weights.logScale, b.Const(1), logWeight); r.SelfNormalise {
-			z = append(z, weight)
-		}
+		weight := p.monitored[1][i].observe(b, r.weights.logScale, b.Const(1), logWeight)
+		z = append(z, weight)[:r.outputs()]
 	}
 	zero := b.Const(0)
 	checked := []lanes.Value{b.Select(isNever(b.Builder, logWeight), zero, logWeight), value}
-	for k, c := range r.Controls {
-		v := b.Select(isNever(b.Builder, at.logWeight), zero, b.eval(firstControl+k, at.x))
-		checked, z = append(checked, v), append(z, b.MulAdd(v, b.Exp(at.logWeight), b.Const(-r.perVolume(c.Integral))))
+	for _, c := range r.Controls {
+		v := b.Select(isNever(b.Builder, at.logWeight), zero, c.Function.Eval(b.Builder, at.x))
+		checked = append(checked, v)
+		z = append(z, b.MulAdd(v, b.Exp(at.logWeight), b.Const(-r.perVolume(c.Integral))))
 	}
 	suspect := zero
 	for _, v := range checked {
@@ -108,6 +120,24 @@ func (r *run) evaluate(b *builder, p *program, i int, at point) []lanes.Value {
 		p.faultAt.Fill(at.x.At)
 	})
 	return z
+}
+
+// weighted returns the integrand at a point, as value·exp(logFactor), and the log of its whole weight.
+// Where the weight is zero, the functions count for nothing, even if they are NaN.
+func (r *run) weighted(b *lanes.Builder, at point) (value, logFactor, logWeight lanes.Value) {
+	logWeight = at.logWeight
+	if r.LogWeight != nil {
+		logWeight = b.Select(isNever(b, logWeight), logWeight, b.Add(logWeight, r.LogWeight.Eval(b, at.x)))
+	}
+	if r.inLogs {
+		logSize, sign := r.Integrand.(logarithmic).EvalLog(b, at.x)
+		value = b.Select(b.Below(logSize, math.Inf(1)), sign, b.Mul(sign, logSize)) // A fault then shows in the value.
+		logFactor = logSize
+	} else {
+		value, logFactor = r.Integrand.Eval(b, at.x), b.Const(0)
+	}
+	never := isNever(b, logWeight)
+	return b.Select(never, b.Const(0), value), b.Select(never, b.Const(0), logFactor), logWeight
 }
 
 // fault returns the error of a lane that met a value that is not finite.

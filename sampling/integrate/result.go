@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mote/mote/advice"
 	"github.com/mote/mote/internal/nulljson"
 )
 
@@ -24,6 +25,16 @@ const (
 	Counted      Stop = "n"         // no tolerance was asked for
 	ToleranceMet Stop = "tolerance" // the interval is as narrow as was asked
 	LimitReached Stop = "limit"     // the evaluations ran out first
+)
+
+// The kinds of warning.
+const (
+	Constant     advice.Kind = "constant"     // the terms were zero, or the same, at every point
+	Dominated    advice.Kind = "dominated"    // a few terms hold much of the variance, perhaps because of a heavy tail
+	Contradicted advice.Kind = "contradicted" // the points deny the integral that was given for a control
+	Glimpsed     advice.Kind = "glimpsed"     // the points were drawn to one small region that a search found
+	OutOfRange   advice.Kind = "out of range" // only the log of the estimate is right
+	Unmet        advice.Kind = "unmet"        // the tolerance
 )
 
 // Result is what a run found.
@@ -49,17 +60,25 @@ type Result struct {
 	// Failure, unless it is nil, says why no error can be given. The standard error and the interval are then infinite.
 	Failure *TailError
 	// Warnings say in plain words why the result should not be trusted.
-	Warnings []string
+	Warnings []advice.Warning
 	History  []Reading // at each stage
 	Elapsed  time.Duration
 
 	doubtful  bool    // the points show that the error may be wrong
-	freedom   float64 // of the standard error
-	logSpread float64 // the log of that, without its allowance for skew
+	reach     float64 // of the interval, in standard errors
+	logSpread float64 // the log of the standard error, without its allowance for skew
 }
 
 // MarshalJSON writes null for a number that is not finite.
 func (r Result) MarshalJSON() ([]byte, error) { return nulljson.Struct(r) }
+
+// Name names the method, and its allocation unless that is the default.
+func (r *Result) Name() string {
+	if r.Allocation == Neyman {
+		return "stratified (Neyman)"
+	}
+	return string(r.Method)
+}
 
 // OutOfRange reports whether the estimate is too large or too small for a float64, so that only its log is right.
 func (r *Result) OutOfRange() bool {
@@ -70,8 +89,9 @@ func (r *Result) OutOfRange() bool {
 type TailError struct{ ParetoK float64 }
 
 func (e *TailError) Error() string {
-	return fmt.Sprintf("the terms have so heavy a tail (Pareto k = %.2f) that no error covers the estimate: check that the integral exists; "+
-		"then split the range at a singularity or peak, change variables, or use a proposal that covers where the integrand is large", e.ParetoK)
+	return fmt.Sprintf("the terms have so heavy a tail (Pareto k = %.2f) that no error covers the estimate: "+
+		"check that the integral exists; then split the range at a singularity or peak, change variables, "+
+		"or use a proposal that covers where the integrand is large", e.ParetoK)
 }
 
 // PointError reports a function that is NaN or infinite at a point.

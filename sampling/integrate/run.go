@@ -1,9 +1,3 @@
-// Package integrate estimates integrals by Monte Carlo, each with a standard error and a 95% interval.
-//
-// Every [Method] places points in the unit cube, which is mapped onto the variables. A term is the
-// integrand times its weight under that map. One lane program makes the points, evaluates the terms and
-// sums them, so memory does not grow with the number of points. The sums are joined in a fixed
-// order: a result depends on the seed, and not on the device or the number of threads.
 package integrate
 
 import (
@@ -14,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mote/mote/advice"
+	"github.com/mote/mote/internal/philox"
 	"github.com/mote/mote/kernels/lanes"
 )
 
@@ -25,43 +21,43 @@ type run struct {
 	space  *space
 	design design
 
-	glimpsed bool // pilot runs found the integrand's mass by luck, or by a search of one tail
-	spent    int  // evaluations of pilot runs
-	budget   int  // for the rest
-	batcher
+	inLogs bool // the integrand is evaluated so
+
+	glimpsed        bool // pilot runs found the integrand's mass by luck, or by a search of one tail
+	spent           int  // evaluations of pilot runs
+	budget, done    int  // for the rest
+	forecast        int  // of all the evaluations
+	item, firstItem int  // the next lane's number, and the first since the pilot runs
+	stepsAtOnce     int
 
 	program        *program
-	shelve         func() // the program
 	tally          *tally
-	terms, weights *watch  // weights is nil if they are of no interest
-	centre         float64 // is taken from a self-normalised integrand, so that its spread is not lost
+	terms, weights *monitor // weights is nil if they are of no interest
+	centre         float64  // is taken from a self-normalised integrand, so that its spread is not lost
 	recentrings    int
 	ends           endSums
 }
 
 // Run integrates. If a function is NaN or infinite at a point of positive weight, the error is a [*PointError].
 func Run(ctx context.Context, device lanes.Runner, p Problem, o Options) (*Result, error) {
-	if err := Check(p, o); err != nil {
-		return nil, err
+	if err := o.check(p); err != nil {
+		return nil, advice.Usage(err)
 	}
-	logs, hasLogs := p.Integrand.(logarithmic)
-	result, err := runOnce(ctx, device, p, o, hasLogs)
-	if hasLogs && outOfRange(err) {
-		p.Integrand = inLogs{logs}
-		return runInLogs(ctx, device, p, o, err)
-	}
-	return result, err
+	return runInRange(ctx, device, p, o)
 }
 
-// runOnce makes a run. If the integrand also has logs, it stops with errUnderflow as soon as those are needed.
-func runOnce(ctx context.Context, device lanes.Runner, p Problem, o Options, hasLogs bool) (*Result, error) {
-	began := time.Now()
-	r := &run{Problem: p, Options: o.withDefaults(), device: device, space: newSpace(p), terms: newWatch(), shelve: func() {}}
-	defer func() { r.shelve() }()
+func newRun(device lanes.Runner, p Problem, o Options, inLogs bool) *run {
+	r := &run{Problem: p, Options: o.withDefaults(), device: device, inLogs: inLogs, space: newSpace(p), terms: newMonitor()}
 	r.forecast = r.N
 	if p.SelfNormalise || p.LogWeight != nil || p.proposes() && !slices.ContainsFunc(p.Over, Variable.infinite) {
-		r.weights = newWatch()
+		r.weights = newMonitor()
 	}
+	return r
+}
+
+// finish takes the run through its stages.
+func (r *run) finish(ctx context.Context) (*Result, error) {
+	began := time.Now()
 	if err := r.prepare(ctx); err != nil {
 		return nil, err
 	}
@@ -69,24 +65,24 @@ func runOnce(ctx context.Context, device lanes.Runner, p Problem, o Options, has
 	var history []Reading
 	for stages, probed := r.stages(), false; len(stages) > 0; {
 		n := stages[0]
+		stages = stages[1:]
 		if err := r.advance(ctx, n); err != nil {
 			return nil, err
 		}
-		if hasLogs && r.underflows() {
+		if r.underflows() {
 			return nil, errUnderflow
 		}
-		stages = stages[1:]
-		if !probed && n > r.planned()/32 {
-			probed = true
-			if r.needsRescue(n) {
-				if err := r.rescue(ctx, n); err != nil {
-					return nil, err
-				}
-				stages, history = slices.DeleteFunc(r.stages(), func(n int) bool { return n < r.done }), nil
-				continue
+		probes := !probed && n > r.planned()/pilotShare
+		probed = probed || probes
+		if probes && r.needsRescue(n) {
+			if err := r.rescue(ctx, n); err != nil {
+				return nil, err
 			}
+			stages, history = slices.DeleteFunc(r.stages(), func(n int) bool { return n < r.done }), nil
+			continue
 		}
-		if result = r.read(); r.done >= r.spent { // before that, a stage is mostly its pilot runs
+		result = r.read()
+		if r.done >= r.spent { // Before that, a stage is mostly its pilot runs.
 			history = append(history, result.Reading)
 		}
 		if r.tolerant() && r.satisfied(result) {
@@ -97,12 +93,15 @@ func runOnce(ctx context.Context, device lanes.Runner, p Problem, o Options, has
 	if len(history) == 0 {
 		history = append(history, result.Reading)
 	}
-	if err := r.judge(result); err != nil {
+	if err := r.diagnose(result); err != nil {
 		return nil, err
 	}
 	result.History, result.Elapsed = history, time.Since(began)
 	return result, nil
 }
+
+// pilotShare is how many times a pilot run is shorter than the run, so that dropping its points costs 3%.
+const pilotShare = 32
 
 // prepare makes the pilot runs and the design.
 func (r *run) prepare(ctx context.Context) error {
@@ -114,7 +113,8 @@ func (r *run) prepare(ctx context.Context) error {
 	case Plain, Importance:
 		r.design = independent{dim}
 	case Antithetic:
-		if r.design = (antithetic{independent{dim}}); r.tolerant() {
+		r.design = antithetic{independent{dim}}
+		if r.tolerant() {
 			r.budget &^= 1
 		}
 	case ControlVariates:
@@ -122,7 +122,8 @@ func (r *run) prepare(ctx context.Context) error {
 	case Stratified:
 		const most, pointsInEach = 256, 64
 		d := newStratified(dim, cmp.Or(r.Strata, min(r.planned()/pointsInEach, most)))
-		if r.design = d; r.Allocation == Neyman {
+		r.design = d
+		if r.Allocation == Neyman {
 			return r.allocate(ctx, d)
 		}
 	case Sobol:
@@ -152,15 +153,16 @@ func (r *run) scramble() error {
 
 // allocate makes Neyman's pilot run. Its points are dropped, since they choose the allocation.
 func (r *run) allocate(ctx context.Context, d *stratified) error {
-	const enough = 16
-	n := d.groups() * min(max(r.planned()/32/d.groups(), enough), max(r.budget/4/d.groups(), leastInStratum))
+	const enough = 16 // points for a standard deviation that is right to a fifth
+	n := d.groups() * min(max(r.planned()/pilotShare/d.groups(), enough), max(r.budget/4/d.groups(), leastInStratum))
 	r.restart()
 	if err := r.advance(ctx, n); err != nil {
 		return err
 	}
 	a, _ := r.linearised()
 	d.allocate(r.tally, a)
-	r.spent, r.budget, r.firstItem = r.spent+n, r.budget-n, r.item
+	r.spent, r.budget = r.spent+n, r.budget-n
+	r.firstItem = r.item
 	r.restart()
 	return nil
 }
@@ -171,6 +173,7 @@ func (r *run) stages() []int {
 	if r.tolerant() {
 		ratio = 2
 	}
+	// The first has a variance for each group and control, and is the first point of a plot.
 	stages := []int{r.budget}
 	for n := r.budget / ratio; n >= max(8*r.design.groups(), 4*len(r.tally.lane.mean), 192); n /= ratio {
 		stages = append(stages, n)
@@ -181,14 +184,15 @@ func (r *run) stages() []int {
 
 // restart drops the sums, so that the same points are evaluated again.
 func (r *run) restart() {
-	r.shelve()
-	r.program, r.shelve = programs.Take(r.key(false), r.source(), r.build)
-	r.item, r.done, r.ends, r.waiting = r.firstItem, 0, endSums{}, r.waiting[:0]
-	for _, w := range r.watches() {
+	p := &program{}
+	p.Job = r.compile(philox.Points, func(b *builder) { r.record(b, p) })
+	r.program = p
+	r.item, r.done = r.firstItem, 0
+	r.ends = endSums{}
+	for _, w := range r.monitors() {
 		w.restart()
 	}
-	r.tally = newTally(r.design.groups(), r.program.sums.totals.Cols)
-	r.tally.extents = slices.Repeat([]extent{{math.Inf(1), math.Inf(-1)}}, r.design.groups()*r.outputs())
+	r.tally = newTally(r.design.groups(), p.sums.totals.Cols, r.outputs())
 }
 
 // advance evaluates up to n points, and starts again whenever the sums show that they were badly scaled.
@@ -199,7 +203,7 @@ func (r *run) advance(ctx context.Context, n int) error {
 			return err
 		}
 		rescaled := false
-		for _, w := range r.watches() {
+		for _, w := range r.monitors() {
 			rescaled = w.rescale() || rescaled
 		}
 		if !rescaled && !r.recentre() {
@@ -212,25 +216,26 @@ func (r *run) advance(ctx context.Context, n int) error {
 // recentre moves the centre to the weighted mean, if that is so far away that the variance about it has lost its digits.
 func (r *run) recentre() bool {
 	const mostTimes = 3
-	if _, logged := r.Integrand.(inLogs); logged || !r.SelfNormalise || r.recentrings == mostTimes {
+	if r.inLogs || !r.SelfNormalise || r.recentrings == mostTimes {
 		return false
 	}
 	all := r.tally.pooled()
 	a, _ := r.linearised()
 	next := r.centre + r.unscaled(-a[1])
-	if lost := all.squares(a) < 1e-6*all.squares(mix{1}); !lost || next == r.centre || !finite(next) {
+	if lost := all.squares(a) < 1e-6*all.squares(combination{1}); !lost || next == r.centre || !finite(next) {
 		return false
 	}
-	r.centre, r.terms = next, &watch{logScale: r.weights.logScale, logPeak: math.Inf(-1)}
+	r.centre = next
+	r.terms = &monitor{logScale: r.weights.logScale, logPeak: math.Inf(-1)}
 	r.recentrings++
 	return true
 }
 
-func (r *run) watches() []*watch {
+func (r *run) monitors() []*monitor {
 	if r.weights == nil {
-		return []*watch{r.terms}
+		return []*monitor{r.terms}
 	}
-	return []*watch{r.terms, r.weights}
+	return []*monitor{r.terms, r.weights}
 }
 
 // outputs is how many of a step's values are to be averaged.

@@ -46,10 +46,11 @@ func (d scrambled) groups() int { return d.count }
 
 func (d scrambled) quota(_, n int) int { return n / d.count }
 
-func (d scrambled) points(b *builder, _ *lanes.Random) placed {
-	from, bend := b.source, b.field(1, 0)
-	offset := b.reserve(from.cursor.StateLen())
-	u, a := from.cursor.Next(b.Builder), bend.get(0)
+func (d scrambled) points(b *builder) placed {
+	bend := b.field(1, 0)
+	offset := b.words
+	b.words += d.cursor.StateLen()
+	u, a := d.cursor.Next(b.Builder), bend.get(0)
 	steepest, twice := b.Add(b.Const(1), a), b.Add(a, a)
 	t := b.NewArray(1, u.Cols)
 	weight := b.Reduce(u.Cols, []lanes.Value{b.Const(1)}, func(j lanes.Index, product []lanes.Value) {
@@ -58,13 +59,13 @@ func (d scrambled) points(b *builder, _ *lanes.Random) placed {
 		product[0] = b.Mul(product[0], b.MulSub(twice, x, steepest))
 	})[0]
 	return placed{[]lanes.Array{t}, weight, func(state []float64, l lane) {
-		bend.of(state)[0] = from.bends[l.group]
-		from.cursor.Seek(state[offset:], l.group, l.first)
+		bend.of(state)[0] = d.bends[l.group]
+		d.cursor.Seek(state[offset:], l.group, l.first)
 	}}
 }
 
 // means returns each scramble's, less the tally's origin.
-func (d scrambled) means(t *tally, a mix) []float64 {
+func (d scrambled) means(t *tally, a combination) []float64 {
 	means, last := make([]float64, d.count), len(t.origin)-1
 	for g, m := range t.groups {
 		excess := t.origin[last] + m.mean[last]
@@ -73,14 +74,14 @@ func (d scrambled) means(t *tally, a mix) []float64 {
 	return means
 }
 
-func (d scrambled) estimate(t *tally, a mix) estimate {
+func (d scrambled) estimate(t *tally, a combination) estimate {
 	mean, variance := stat.MeanVariance(d.means(t, a), nil)
 	return estimate{mean, max(variance, 0) / float64(d.count), float64(d.count - 1)}
 }
 
-// lopsidedness returns that of the scrambles' means.
-func (d scrambled) lopsidedness(t *tally, a mix) float64 {
+// asymmetry returns that of the scrambles' means.
+func (d scrambled) asymmetry(t *tally, a combination) float64 {
 	means := d.means(t, a)
 	mean, variance := stat.MeanVariance(means, nil)
-	return extent{floats.Min(means), floats.Max(means)}.lopsidedness(mean, variance*float64(d.count-1))
+	return extent{floats.Min(means), floats.Max(means)}.asymmetry(mean, variance*float64(d.count-1))
 }

@@ -29,7 +29,8 @@ func newSpace(p Problem) *space {
 		if v.infinite() && v.Proposal == nil {
 			a.warps = a.plainWarps(1, false)
 		}
-		s.axes, s.dim = append(s.axes, a), s.dim+v.size()
+		s.axes = append(s.axes, a)
+		s.dim += v.size()
 	}
 	return s
 }
@@ -62,26 +63,29 @@ type point struct {
 const defended = 0.2
 
 // place maps a point of the unit cube. With draw, it draws from distributions, which is faster than finding quantiles.
-func (s *space) place(in *builder, unit lanes.Array, random *lanes.Random, draw bool) point {
+func (s *space) place(in *builder, unit lanes.Array, draw bool) point {
 	b := in.Builder
 	p := point{x: b.NewArray(1, s.dim), warped: b.NewArray(1, s.dim), logWeight: b.Const(0)}
 	if s.crowded {
 		unit, p.logWeight, p.ends = s.crowd(b, unit)
 	}
-	defend, fitted := lanes.IsLess(random.Uniform(), b.Const(defended)), b.Const(0)
-	for i, a := range s.axes {
-		warps, span, source := in.table(i, len(a.warps), warpWords, (*axis).warpRows), in.table(i, 1, spanWords, (*axis).spanRow), random
-		if !draw || a.warps != nil {
-			source = nil
+	defend, fitted := b.Below(in.random.Uniform(), defended), b.Const(0)
+	for _, a := range s.axes {
+		warps := a.warpTable(b)
+		sample := func(d *dist.Distribution, u lanes.Value) lanes.Value {
+			if draw && a.warps == nil {
+				return d.Draw(b, in.random, d.Constants(b)...)
+			}
+			return d.Inverse(b, u)
 		}
 		logWeight := b.Reduce(a.size(), []lanes.Value{b.Const(0)}, func(j lanes.Index, sum []lanes.Value) {
 			at := j.Plus(lanes.I(a.first))
-			t, logWeight := a.stretch(b, span, warps.Row(j), unit.Get(at), defend)
+			t, logWeight := a.stretch(b, warps.Row(j), unit.Get(at), defend)
 			x := t
 			if a.Proposal != nil {
-				x, logWeight = a.weigh(b, span, sample(b, a.Proposal, unit.Get(at), source))
+				x, logWeight = a.weigh(b, sample(a.Proposal, unit.Get(at)))
 			} else if a.Distribution != nil {
-				x = sample(b, a.Distribution, t, source)
+				x = sample(a.Distribution, t)
 			}
 			p.x.Put(at, x)
 			p.warped.Put(at, t)
@@ -101,18 +105,19 @@ func (s *space) place(in *builder, unit lanes.Array, random *lanes.Random, draw 
 
 // stretch maps u onto the span, and returns the log of the weight that a warp alone would give the result.
 // For a finite span that is beside the weight of plain points.
-func (a *axis) stretch(b *lanes.Builder, span, warp lanes.Array, u lanes.Value, defend lanes.Test) (t, logWeight lanes.Value) {
+func (a *axis) stretch(b *lanes.Builder, warp lanes.Array, u lanes.Value, defend lanes.Test) (t, logWeight lanes.Value) {
 	if a.infinite() && a.warps != nil {
 		t, logWeight = applyWarp(b, warp, a.warps[0].light, u)
-		return inside(b, t, span), logWeight
+		return a.inside(b, t), logWeight
 	}
-	low, width, logWidth, _, _ := columns(span)
-	if t = b.MulAdd(u, width, low); a.warps == nil {
-		return inside(b, t, span), b.Const(0)
+	low, high := a.span()
+	t = b.MulAdd(u, b.Const(high-low), b.Const(low))
+	if a.warps == nil {
+		return a.inside(b, t), b.Const(0)
 	}
 	warped, _ := applyWarp(b, warp, false, u)
-	t = inside(b, b.Select(defend, t, warped), span)
-	return t, b.Sub(logSlopeAt(b, warp, t), logWidth)
+	t = a.inside(b, b.Select(defend, t, warped))
+	return t, b.Sub(logSlopeAt(b, warp, t), b.Const(math.Log(high-low)))
 }
 
 // span returns the range that a warp acts on.
@@ -123,27 +128,19 @@ func (a *axis) span() (low, high float64) {
 	return a.Low, a.High
 }
 
-const spanWords = 5
-
-// spanRow is the span as a program reads it.
-func (a *axis) spanRow() []float64 {
-	low, high := a.span()
-	return []float64{low, high - low, math.Log(high - low), math.Nextafter(low, high), math.Nextafter(high, low)}
-}
-
 // inside keeps rounding from putting x on a bound, where an integrand may be infinite.
-func inside(b *lanes.Builder, x lanes.Value, span lanes.Array) lanes.Value {
-	_, _, _, least, most := columns(span)
-	return b.Min(most, b.Max(least, x))
+func (a *axis) inside(b *lanes.Builder, x lanes.Value) lanes.Value {
+	low, high := a.span()
+	return b.Min(b.Const(math.Nextafter(high, low)), b.Max(b.Const(math.Nextafter(low, high)), x))
 }
 
 // weigh returns a proposed x, moved into the range for a Go function's sake, and its log-weight.
-func (a *axis) weigh(b *lanes.Builder, span lanes.Array, x lanes.Value) (within, logWeight lanes.Value) {
+func (a *axis) weigh(b *lanes.Builder, x lanes.Value) (within, logWeight lanes.Value) {
 	never := b.Const(math.Inf(-1))
 	if a.Distribution != nil {
 		within, logWeight = x, a.Distribution.LogDensity(b, x, a.Distribution.Constants(b)...)
 	} else {
-		within = inside(b, x, span)
+		within = a.inside(b, x)
 		logWeight = b.Select(lanes.IsEqual(within, x), b.Const(0), never)
 	}
 	ratio := b.Sub(logWeight, a.Proposal.LogDensity(b, x, a.Proposal.Constants(b)...))
@@ -152,23 +149,4 @@ func (a *axis) weigh(b *lanes.Builder, span lanes.Array, x lanes.Value) (within,
 
 func isNever(b *lanes.Builder, logWeight lanes.Value) lanes.Test {
 	return lanes.IsEqual(logWeight, b.Const(math.Inf(-1)))
-}
-
-func sample(b *lanes.Builder, d *dist.Distribution, u lanes.Value, random *lanes.Random) lanes.Value {
-	if random != nil {
-		return d.Draw(b, random, d.Constants(b)...)
-	}
-	return d.Quantile(b, u, d.Constants(b)...)
-}
-
-// weighted returns the integrand at a point, as value·exp(logFactor), and the log of its whole weight.
-// Where the weight is zero, the functions count for nothing, even if they are NaN.
-func (b *builder) weighted(at point) (value, logFactor, logWeight lanes.Value) {
-	logWeight = at.logWeight
-	if b.source.functions[theLogWeight] != nil {
-		logWeight = b.Select(isNever(b.Builder, logWeight), logWeight, b.Add(logWeight, b.eval(theLogWeight, at.x)))
-	}
-	value, logFactor = b.integrand(at.x)
-	never := isNever(b.Builder, logWeight)
-	return b.Select(never, b.Const(0), value), b.Select(never, b.Const(0), logFactor), logWeight
 }

@@ -2,13 +2,18 @@ package integrate
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/mote/mote/kernels/lanes"
 )
 
-// stratified is random points in each cell of a grid.
+// stratified is random points in each of H cells of a grid, which have equal volumes:
+//
+//	mean = Σ meanₕ / H,  variance = Σ (sₕ²/nₕ) / H²
+//
+// The variance is least if nₕ is proportional to sₕ (Neyman, 1934).
 type stratified struct {
 	dim    int
 	cuts   []int     // of the first few coordinates
@@ -44,28 +49,30 @@ func (d *stratified) quota(group, n int) int {
 	return leastInStratum + int(math.Round(spare*d.before[group+1])-math.Round(spare*d.before[group]))
 }
 
-func (d *stratified) points(b *builder, random *lanes.Random) placed {
-	u, cell := random.Uniforms(d.dim), b.field(len(d.cuts), 0)
+func (d *stratified) points(b *builder) placed {
+	u, cell := b.random.Uniforms(d.dim), b.field(len(d.cuts), 0)
 	for j, cuts := range d.cuts {
 		x := b.Mul(b.Add(cell.get(j), u.Get(lanes.I(j))), b.Const(1/float64(cuts)))
 		u.Put(lanes.I(j), b.Min(x, b.Const(1-0x1p-53)))
 	}
 	return placed{[]lanes.Array{u}, b.Const(1), func(state []float64, l lane) {
 		for j, cuts := range d.cuts {
-			cell.of(state)[j], l.group = float64(l.group%cuts), l.group/cuts
+			cell.of(state)[j] = float64(l.group % cuts)
+			l.group /= cuts
 		}
 	}}
 }
 
-// estimate takes the degrees of freedom from Satterthwaite, since a few strata may have all the variance.
-func (d *stratified) estimate(t *tally, a mix) (e estimate) {
+// estimate takes the degrees of freedom from Satterthwaite (1946), since a few strata may have all the variance.
+func (d *stratified) estimate(t *tally, a combination) (e estimate) {
 	count, spread := float64(d.groups()), 0.0
 	for _, m := range t.groups {
 		part := m.estimate(a)
 		e.mean, e.variance = e.mean+part.mean, e.variance+part.variance
 		spread += part.variance * part.variance / part.freedom
 	}
-	if e.freedom = count; spread > 0 {
+	e.freedom = count
+	if spread > 0 {
 		e.freedom = e.variance * e.variance / spread
 	}
 	return estimate{e.mean / count, e.variance / (count * count), e.freedom}
@@ -73,7 +80,7 @@ func (d *stratified) estimate(t *tally, a mix) (e estimate) {
 
 // edgeVariance returns the sum of the squares of what one point would add to the mean, if it fell beyond a jump
 // that lies beside the edge of its stratum. Such a jump shows as neighbours that differ by more than their spreads explain.
-func (d *stratified) edgeVariance(t *tally, a mix) (sum float64) {
+func (d *stratified) edgeVariance(t *tally, a combination) (sum float64) {
 	const smooth = 2.5 // a straight line's neighbours differ by √3 times the sum of their standard deviations
 	deviations := t.deviations(a)
 	stride := 1
@@ -102,11 +109,12 @@ func (d *stratified) tail(t *tally) pareto {
 	if n < fewestTops {
 		return noTail
 	}
-	return fitPareto(largest(sizes, n))
+	slices.Sort(sizes)
+	return fitPareto(sizes[len(sizes)-n:])
 }
 
-// deviations returns each group's standard deviation of a mix.
-func (t *tally) deviations(a mix) []float64 {
+// deviations returns each group's standard deviation of a combination.
+func (t *tally) deviations(a combination) []float64 {
 	deviations := make([]float64, len(t.groups))
 	for g, m := range t.groups {
 		deviations[g] = math.Sqrt(m.squares(a) / (m.n - 1))
@@ -116,7 +124,7 @@ func (t *tally) deviations(a mix) []float64 {
 
 // allocate shares points by the standard deviations in a pilot run. A part stays
 // proportional, for the strata whose variation the pilot missed.
-func (d *stratified) allocate(t *tally, a mix) {
+func (d *stratified) allocate(t *tally, a combination) {
 	const proportional = 0.2
 	deviations := t.deviations(a)
 	floats.CumSum(deviations, deviations)

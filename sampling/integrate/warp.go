@@ -61,7 +61,8 @@ func (w warp) best(mean, variance float64) warp {
 // plainWarps returns warps of that scale for an infinite range, and almost flat ones for a finite range.
 func (a *axis) plainWarps(scale float64, light bool) []warp {
 	w := warp{scale: scale, light: light && a.infinite()}
-	switch w.low, w.high = a.span(); {
+	w.low, w.high = a.span()
+	switch {
 	case !a.infinite():
 		w.centre, w.scale = w.low+(w.high-w.low)/2, min(1024*(w.high-w.low), math.MaxFloat64)
 	case finite(w.low):
@@ -72,15 +73,14 @@ func (a *axis) plainWarps(scale float64, light bool) []warp {
 	return slices.Repeat([]warp{w}, a.size())
 }
 
-const warpWords = 5
-
-// warpRows has a row for each warp, for [applyWarp].
-func (a *axis) warpRows() (rows []float64) {
+// warpTable has a row for each warp, for [applyWarp].
+func (a *axis) warpTable(b *lanes.Builder) lanes.Array {
+	var rows []float64
 	for _, w := range a.warps {
 		first, width := w.angles()
 		rows = append(rows, w.centre, w.scale, first/(2*math.Pi), width/(2*math.Pi), width*w.scale)
 	}
-	return rows
+	return b.Table(len(a.warps), 5, rows)
 }
 
 // applyWarp returns the quantile of u, and the log of its derivative.

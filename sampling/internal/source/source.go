@@ -73,3 +73,16 @@ func Suggest(wrong string, known []string, fallback string) string {
 	}
 	return "did you mean " + best + "?"
 }
+
+// From blanks a text before a byte, so that the column of a mistake in the rest is that of the whole text.
+func From(text string, start int) string {
+	return strings.Repeat(" ", utf8.RuneCountInString(text[:start])) + text[start:]
+}
+
+// MistakeIn blames an error, if there is one, on the text of an option. what is an [advice.Option], or else some words.
+func MistakeIn(what any, text string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return advice.Usagef("%v %.60q: %w", what, text, err)
+}

@@ -2,10 +2,11 @@ package integrate
 
 import (
 	"errors"
-	"fmt"
 	"math"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/mote/mote/advice"
 )
 
 // satisfied reports whether a run to a tolerance may stop, and forecasts when it will.
@@ -14,15 +15,15 @@ import (
 // greater while the points give cause for doubt, and it stops only at stages that double its length.
 func (r *run) satisfied(result *Result) bool {
 	const fewest, fewestInDoubt = 12_000, 12_000_000
-	over, reach := math.Inf(1), studentQuantile(result.freedom) // over is how many times too wide the interval is
+	over := math.Inf(1) // how many times too wide the interval is
 	for _, ratio := range []float64{result.StandardError / r.Tolerance, result.RelativeError / r.RelativeTolerance} {
-		if reach*ratio < over {
-			over = reach * ratio
+		if result.reach*ratio < over {
+			over = result.reach * ratio
 		}
 	}
 	needed := float64(fewest)
 	switch {
-	case r.terms.constant() && r.program.known:
+	case r.terms.constant() && r.program.constant:
 		return true
 	case r.terms.size == 0 && r.centre == 0:
 		r.forecast = r.N // nothing says how large the integrand may be elsewhere
@@ -35,7 +36,7 @@ func (r *run) satisfied(result *Result) bool {
 }
 
 // tailed returns the values whose tails the error depends on.
-func (r *run) tailed() []*watch { return r.watches()[:r.outputs()] }
+func (r *run) tailed() []*monitor { return r.monitors()[:r.outputs()] }
 
 func (r *run) paretoK() float64 {
 	k := math.NaN()
@@ -52,8 +53,9 @@ func (r *run) paretoK() float64 {
 func (r *run) tailMatters() bool {
 	const noticeable = 0.05
 	for i, w := range r.tailed() {
-		a := make(mix, i+1)
-		if a[i] = 1; w.tailReach() > noticeable*math.Sqrt(r.design.estimate(r.tally, a).variance) {
+		a := make(combination, i+1)
+		a[i] = 1
+		if w.tailReach() > noticeable*math.Sqrt(r.design.estimate(r.tally, a).variance) {
 			return true
 		}
 	}
@@ -61,33 +63,39 @@ func (r *run) tailMatters() bool {
 }
 
 // doubts says what in the points shows that the error bar may be wrong.
-func (r *run) doubts() []string {
+func (r *run) doubts() []advice.Warning {
 	const (
 		nearlyHeavy = 0.45 // the estimate of a shape of 0.5 is below it half the time
 		mend        = "Use more points, or importance sampling with a proposal that covers where the integrand is large."
 		dominate    = "A few points dominate the sum, so the true error may be much larger than the standard error. " + mend
+		zero        = "The integrand was zero at every point. " +
+			"If it is not zero everywhere, the points missed it, and the estimate and its error are wrong. " + mend
 	)
-	switch k := r.paretoK(); {
-	case r.terms.constant() && r.program.known:
-	case r.terms.size == 0 && r.centre == 0:
-		zero := "The integrand was zero at every point. If it is not zero everywhere, the points missed it, and the estimate and its error are wrong. " + mend
-		if _, logged := r.Integrand.(inLogs); !logged {
-			zero += " If it only underflows, give its log as the log-weight."
-		}
-		return []string{zero}
+	var doubt advice.Warning
+	switch k, isZero := r.paretoK(), r.terms.size == 0 && r.centre == 0; {
+	case r.terms.constant() && r.program.constant:
+		return nil
+	case isZero && r.inLogs:
+		doubt = advice.Warnf(Constant, zero)
+	case isZero:
+		doubt = advice.Warnf(Constant, zero+" If it only underflows, give its log as the log-weight.")
 	case r.terms.constant():
-		return []string{"The weighted integrand was the same at every point. If it differs anywhere, the points missed that, and the error is wrong."}
+		doubt = advice.Warnf(Constant, "The weighted integrand was the same at every point. "+
+			"If it differs anywhere, the points missed that, and the error is wrong.")
 	case k >= nearlyHeavy && r.tailMatters():
-		return []string{fmt.Sprintf("The terms have a heavy tail (Pareto k = %.2f; from 0.5 their variance is infinite, and near 1 the integral may diverge). %s", k, dominate)}
+		doubt = advice.Warnf(Dominated, "The terms have a heavy tail "+
+			"(Pareto k = %.2f; from 0.5 their variance is infinite, and near 1 the integral may diverge). "+dominate, k)
 	case r.terms.dominated() || r.SelfNormalise && r.weights.dominated():
-		return []string{dominate}
+		doubt = advice.Warnf(Dominated, dominate)
+	default:
+		return nil
 	}
-	return nil
+	return []advice.Warning{doubt}
 }
 
-// failure reports a tail that is clearly heavier than any practical number of points can sum, by the limit of Pareto-smoothed importance sampling.
+// failure reports a tail that is clearly heavier than any practical number of points can sum.
 func (r *run) failure() *TailError {
-	const heaviest = 0.7
+	const heaviest = 0.7 // the limit of Pareto-smoothed importance sampling (Vehtari et al., 2024)
 	var tails []pareto
 	if d, ok := r.design.(*stratified); ok && r.terms.dominated() {
 		tails = append(tails, d.tail(r.tally))
@@ -104,40 +112,42 @@ func (r *run) failure() *TailError {
 	return nil
 }
 
-// judge completes the last reading.
-func (r *run) judge(result *Result) error {
+// diagnose completes the last reading.
+func (r *run) diagnose(result *Result) error {
 	if r.SelfNormalise && r.weights.size == 0 {
 		return errors.New("the weight was zero at every point, so there is no average: draw the variables where the log-weight is finite")
 	}
 	if result.Failure = r.failure(); result.Failure != nil {
 		result.StandardError, result.RelativeError = math.Inf(1), math.Inf(1)
 	}
-	watches, reach := r.watches(), studentQuantile(result.freedom)*result.StandardError
+	monitors, reach := r.monitors(), result.reach*result.StandardError
 	result.Low, result.High = result.Estimate-reach, result.Estimate+reach
-	result.EffectiveSampleSize, result.EffectiveTerms = watches[len(watches)-1].effectiveSize(), r.terms.effectiveSize()
+	result.EffectiveSampleSize, result.EffectiveTerms = monitors[len(monitors)-1].effectiveSize(), r.terms.effectiveSize()
 	result.ParetoK, result.Warnings = r.paretoK(), r.doubts()
 	result.doubtful = result.Warnings != nil || result.Failure != nil
-	warn := func(format string, args ...any) {
-		result.Warnings = append(result.Warnings, fmt.Sprintf(format, args...))
+	warn := func(kind advice.Kind, format string, args ...any) {
+		result.Warnings = append(result.Warnings, advice.Warnf(kind, format, args...))
 	}
 	if d, ok := r.design.(controlled); ok && len(r.Controls) > 0 {
-		for _, number := range d.astray(r.tally) {
-			warn("The points contradict the integral given for control %d. If that is wrong, so is the estimate.", number)
+		for _, number := range d.contradicted(r.tally) {
+			warn(Contradicted, "The points contradict the integral given for control %d. If that is wrong, so is the estimate.", number)
 		}
-		if _, coefficients := d.regress(r.tally, mix{1}); !r.SelfNormalise {
+		if !r.SelfNormalise {
+			_, coefficients := d.regress(r.tally, combination{1})
 			for _, c := range coefficients {
 				result.Coefficients = append(result.Coefficients, timesExp(c, r.terms.logScale))
 			}
 		}
 	}
 	if r.glimpsed {
-		warn("The points were drawn to one small region that a search found. If the integrand is large in another like it, that is missing from the estimate.")
+		warn(Glimpsed, "The points were drawn to one small region that a search found. "+
+			"If the integrand is large in another like it, that is missing from the estimate.")
 	}
 	if result.OutOfRange() {
-		warn("The estimate is past the range of a float64. The log of its size is %.12g.", result.LogEstimate)
+		warn(OutOfRange, "The estimate is past the range of a float64. The log of its size is %.12g.", result.LogEstimate)
 	}
 	if result.Stop == LimitReached {
-		warn("The tolerance was not met within the limit of %s evaluations.", humanize.Comma(int64(r.N)))
+		warn(Unmet, "The tolerance was not met within the limit of %s evaluations.", humanize.Comma(int64(r.N)))
 	}
 	return nil
 }

@@ -9,9 +9,9 @@ import "math"
 // extent is the range of some values.
 type extent struct{ least, most float64 }
 
-// lopsidedness returns the square of how much further the values reach on one side of their mean than
+// asymmetry returns the square of how much further the values reach on one side of their mean than
 // on the other, as a share of their sum of squares. It is near 1 if one value has all the variance.
-func (e extent) lopsidedness(mean, squares float64) float64 {
+func (e extent) asymmetry(mean, squares float64) float64 {
 	if squares <= 0 {
 		return 0
 	}
@@ -19,68 +19,60 @@ func (e extent) lopsidedness(mean, squares float64) float64 {
 	return min(excess*excess/squares, 1)
 }
 
-// extend takes in a lane's extremes of the outputs.
-func (t *tally) extend(group int, least, most []float64) {
-	for i := range least {
-		e := &t.extents[group*len(least)+i]
-		e.least, e.most = min(e.least, least[i]), max(e.most, most[i])
-	}
-}
-
-// lopsidedness returns the greatest among a group's outputs.
-func (t *tally) lopsidedness(group int) (greatest float64) {
-	m, outputs := t.groups[group], len(t.extents)/len(t.groups)
-	for i, e := range t.extents[group*outputs:][:outputs] {
-		greatest = max(greatest, e.lopsidedness(t.origin[i]+m.mean[i], m.product(i, i)))
+// asymmetry returns the greatest among a group's outputs.
+func (t *tally) asymmetry(group int) (greatest float64) {
+	m := t.groups[group]
+	for i, e := range m.extents {
+		greatest = max(greatest, e.asymmetry(t.origin[i]+m.mean[i], m.product(i, i)))
 	}
 	return greatest
 }
 
-// forSkew returns the share of a variance to add to it, for values that are so lopsided. It is fitted so that intervals
+// forSkew returns the share of a variance to add to it, for values that are so asymmetric. It is fitted so that intervals
 // cover 95% for log-normals up to σ = 2, from a few hundred points. It is nothing for values with short or even tails.
-func forSkew(lopsidedness float64) float64 {
-	return min(lopsidedness*(5+70*lopsidedness), 8)
+func forSkew(asymmetry float64) float64 {
+	return min(asymmetry*(5+70*asymmetry), 8)
 }
 
-// standardError returns that of a mix's mean, given the design's estimate.
-func (r *run) standardError(a mix, e estimate) float64 {
+// standardError returns that of a combination's mean, given the design's estimate.
+func (r *run) standardError(a combination, e estimate) float64 {
 	return max(math.Sqrt(e.variance+max(r.skewVariance(a, e), r.jumpVariance(a, e))), r.leastError())
 }
 
 // skewVariance allows for the far end of a tail.
-func (r *run) skewVariance(a mix, e estimate) (sum float64) {
+func (r *run) skewVariance(a combination, e estimate) (sum float64) {
 	t := r.tally
 	switch d := r.design.(type) {
 	case scrambled:
 		// The scrambles' means show a tail that the nets leave, and the single values one that is too sparse for them.
 		single := 0.0
 		for _, w := range r.tailed() {
-			single = max(single, extent{w.least, w.most}.lopsidedness(w.mean(), w.tally.groups[0].products[0]))
+			single = max(single, w.tally.asymmetry(0))
 		}
-		const byChance = 0.02 // about the mean lopsidedness of 32 normal values
-		return (forSkew(max(d.lopsidedness(t, a)-byChance, 0)) + forSkew(single)) * e.variance
+		const byChance = 0.02 // about the mean asymmetry of 32 normal values
+		return (forSkew(max(d.asymmetry(t, a)-byChance, 0)) + forSkew(single)) * e.variance
 	case *stratified:
 		for g, m := range t.groups {
-			sum += forSkew(t.lopsidedness(g)) * m.estimate(a).variance
+			sum += forSkew(t.asymmetry(g)) * m.estimate(a).variance
 		}
 		return sum / float64(d.groups()*d.groups())
 	case controlled:
 		// The residuals are not kept. They have the terms' tail unless the controls explain nearly all,
-		// and what a line leaves of a curve is as lopsided as a square is.
+		// and what a line leaves of a curve is as asymmetric as a square is.
 		const leastLeft, ofSquare = 0.25, 2
 		m := t.groups[0]
 		if plain := m.estimate(a).variance; plain > 0 {
-			return forSkew(max(t.lopsidedness(0)/max(e.variance/plain, leastLeft), ofSquare/m.n)) * e.variance
+			return forSkew(max(t.asymmetry(0)/max(e.variance/plain, leastLeft), ofSquare/m.n)) * e.variance
 		}
 	}
-	return forSkew(t.lopsidedness(0)) * e.variance
+	return forSkew(t.asymmetry(0)) * e.variance
 }
 
 // jumpVariance allows for a jump with no point on its thin side.
-func (r *run) jumpVariance(a mix, e estimate) (variance float64) {
+func (r *run) jumpVariance(a combination, e estimate) (variance float64) {
 	const points = 1.5    // as a standard error; twice it is the "rule of three"
 	const agreeing = 1e-4 // of one point's effect, which only an accident or an exact symmetry gives
-	onePoint := (r.terms.most - r.terms.least) / r.terms.count()
+	onePoint := r.terms.width() / r.terms.count()
 	if d, ok := r.design.(*stratified); ok {
 		variance = d.edgeVariance(r.tally, a)
 	}
@@ -97,7 +89,7 @@ func (r *run) leastError() float64 {
 	if w.constant() {
 		return 0
 	}
-	rounding := 0x1p-53*w.size/w.count() + 0x1p-50*(w.most-w.least)
+	rounding := 0x1p-53*w.size/w.count() + 0x1p-50*w.width()
 	if _, logVolume := r.space.volume(); r.needsLogs() {
 		rounding *= 1 + 2*(math.Abs(w.logScale)+math.Abs(logVolume))
 	}

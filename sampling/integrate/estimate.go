@@ -6,15 +6,17 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 )
 
-func (r *run) mean(a mix) float64 { return a.of(r.tally.origin) + r.design.estimate(r.tally, a).mean }
+func (r *run) mean(a combination) float64 {
+	return a.of(r.tally.origin) + r.design.estimate(r.tally, a).mean
+}
 
-// linearised returns the mix whose error, over the divisor, is the estimate's. For a ratio that is the delta method.
-func (r *run) linearised() (a mix, divisor float64) {
+// linearised returns the combination whose error, over the divisor, is the estimate's. For a ratio that is the delta method.
+func (r *run) linearised() (a combination, divisor float64) {
 	if !r.SelfNormalise {
-		return mix{1}, 1
+		return combination{1}, 1
 	}
-	divisor = r.mean(mix{0, 1})
-	return mix{1, -r.mean(mix{1}) / divisor}, divisor
+	divisor = r.mean(combination{0, 1})
+	return combination{1, -r.mean(combination{1}) / divisor}, divisor
 }
 
 // logUnit is the log of what a scaled mean is in units of.
@@ -58,9 +60,9 @@ func (r *run) read() *Result {
 	e := r.design.estimate(r.tally, a)
 	mean, se := r.tally.origin[0]+e.mean, r.standardError(a, e)/math.Abs(divisor)
 	if r.SelfNormalise {
-		mean = r.mean(mix{1}) / divisor
+		mean = r.mean(combination{1}) / divisor
 	} else if r.terms.constant() { // whose weighted mean would be rounded
-		mean, se = r.terms.least, 0
+		mean, se = r.terms.extent().least, 0
 	}
 	result := &Result{
 		Reading: Reading{r.unscaled(mean), r.unscaled(se), r.spent + r.done}, Method: r.Method, Allocation: r.Allocation, Stop: Counted,
@@ -68,7 +70,8 @@ func (r *run) read() *Result {
 	}
 	if r.centre != 0 {
 		result.Estimate += r.centre
-		if result.LogEstimate = math.Log(math.Abs(result.Estimate)); se > 0 {
+		result.LogEstimate = math.Log(math.Abs(result.Estimate))
+		if se > 0 {
 			result.StandardError = max(result.StandardError, 0x1p-53*math.Abs(result.Estimate))
 		}
 	}
@@ -79,19 +82,17 @@ func (r *run) read() *Result {
 	if r.tolerant() {
 		result.Stop = LimitReached
 	}
-	result.freedom, result.RelativeError = e.freedom, math.Exp(math.Log(se)+r.logUnit()-result.LogEstimate)
+	result.reach = studentQuantile(e.freedom)
+	result.RelativeError = math.Exp(math.Log(se) + r.logUnit() - result.LogEstimate)
 	result.logSpread = math.Log(max(math.Sqrt(e.variance+r.jumpVariance(a, e)), r.leastError())/math.Abs(divisor)) + r.logUnit()
 	return result
 }
 
 // studentQuantile is the reach of a 95% interval, in standard errors.
 func studentQuantile(freedom float64) float64 {
-	const z, many = 1.959963984540054, 200
-	if !finite(freedom) {
-		return z
-	}
-	if x, s := 1/freedom, z*z; freedom >= many { // Fisher's expansion, which is good to 1e-11 there
-		return z * (1 + x*((s+1)/4+x*(((5*s+16)*s+3)/96+x*((((3*s+19)*s+17)*s-15)/384+x*((((79*s+776)*s+1482)*s-1920)*s-945)/92160))))
+	const normal = 1e5 // degrees of freedom, beyond which the quantile changes by 1e-5 at most
+	if !(freedom < normal) {
+		return distuv.UnitNormal.Quantile(0.975)
 	}
 	return distuv.StudentsT{Sigma: 1, Nu: freedom}.Quantile(0.975)
 }
