@@ -48,6 +48,7 @@ func (p *Product) record(vectors int) *lanes.Program {
 	b.Wide = true
 	standIn := slices.Repeat([]float64{0.5}, p.depth*p.stride) // in which no number folds
 	left, right, sums := b.Read(0, p.strip, p.depth), b.Table(p.depth, p.stride, standIn), b.Read(1, p.strip, p.cols)
+	terms := min(p.depth&-p.depth, 8/p.strip) // in a turn of the loop
 	block := func(first lanes.Index, vectors, width int) {
 		b.Across(width, func(j lanes.Index) {
 			at := func(e int) (row, column lanes.Index) {
@@ -57,8 +58,9 @@ func (p *Product) record(vectors int) *lanes.Program {
 			for e := range start {
 				start[e] = sums.At(at(e))
 			}
-			totals := b.Reduce(p.depth, start, func(k lanes.Index, running []lanes.Value) {
-				for e := range running {
+			totals := b.Reduce(p.depth/terms, start, func(turn lanes.Index, running []lanes.Value) {
+				for i := range terms * len(running) {
+					e, k := i%len(running), turn.Times(terms).Plus(lanes.I(i/len(running)))
 					row, column := at(e)
 					running[e] = b.MulAdd(left.At(row, k), right.At(k, column), running[e])
 				}
