@@ -107,7 +107,8 @@ func (c *compiler) addresses(spans []kernels.Span) []simd.Addr {
 			c.err = kernels.ErrForeign
 			continue
 		}
-		addresses[i], c.program.operands[b] = b.start.Plus(s.Offset), true
+		addresses[i] = b.start.Plus(s.Offset)
+		c.program.operands[b] = true
 	}
 	return addresses
 }
@@ -118,7 +119,8 @@ func (c *compiler) alloc(words int) simd.Addr {
 		return 0
 	}
 	b, err := c.device.alloc(words)
-	if c.err = err; err != nil {
+	if err != nil {
+		c.err = err
 		return 0
 	}
 	c.program.owned = append(c.program.owned, b)
@@ -153,5 +155,6 @@ func (c *compiler) addPhase(uses footprint, items int, work func(item int, w wor
 	p := c.program
 	added := p.threads.newPhase(items, func(item, thread int) { work(item, worker(p.private.Plus(thread*p.privateWords))) })
 	added.call, added.after = p.calls, uses.needs(c.footprints)
-	p.job.phases, c.footprints = append(p.job.phases, added), append(c.footprints, uses)
+	p.job.phases = append(p.job.phases, added)
+	c.footprints = append(c.footprints, uses)
 }

@@ -35,7 +35,8 @@ func (c *compiler) groupNormBackward(k kernels.GroupNorm) {
 			}
 			n.differentiate(w, image, cell.cols, dGain, dBias, dModulation)
 			for p := range n.patches(image, n.allPixels(), cell.cols) {
-				if x := n.xs[p.side].from(p.row, p.col); dxs[p.side].Addr != 0 {
+				if dxs[p.side].Addr != 0 {
+					x := n.xs[p.side].from(p.row, p.col)
 					c.Blend(simd.Blend{
 						Rows: p.rows, Cols: p.channels, X: x.Addr, XRow: x.stride, Z: dz.from(p.pixel, p.channel).Addr, ZRow: dz.stride,
 						Y: dxs[p.side].from(p.row, p.col).Addr, Addend: addends[p.side].from(p.row, p.col).Addr,

@@ -96,7 +96,8 @@ func assign(dst, src matrix, rows, cols int) {
 		rows, cols = 1, rows*cols
 	}
 	for row := 0; row < rows && dst != src; row++ {
-		if to := dst.from(row, 0).Floats(cols); src.Addr == 0 {
+		to := dst.from(row, 0).Floats(cols)
+		if src.Addr == 0 {
 			clear(to)
 		} else {
 			copy(to, src.from(row, 0).Floats(cols))

@@ -35,7 +35,8 @@ func (c *compiler) byRows(in [][]float32, out []float32, rows, cycles int, withR
 		k, operands, result := withRows(s.len), make([][]float32, len(in)), [][]float32{out[s.first*cols : s.end()*cols]}
 		lengths, _ := k.Operands()
 		for j, n := range lengths {
-			if operands[j] = in[j]; n < len(in[j]) { // the others are tables, which every row reads
+			operands[j] = in[j]
+			if n < len(in[j]) { // the others are tables, which every row reads
 				operands[j] = in[j][s.first*(n/s.len):][:n]
 			}
 		}

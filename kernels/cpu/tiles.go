@@ -28,7 +28,8 @@ func (c *compiler) tiled(t tiling) tiled {
 	}
 	if c.pixelLists[t] == 0 {
 		area := t.side * t.side
-		if c.pixelLists[t] = c.alloc(t.tilesPerImage() * area); c.err != nil {
+		c.pixelLists[t] = c.alloc(t.tilesPerImage() * area)
+		if c.err != nil {
 			return tiled{t, 0}
 		}
 		list := c.pixelLists[t].Ints(t.tilesPerImage() * area)

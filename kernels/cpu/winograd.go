@@ -124,7 +124,8 @@ func (w winograd) products(p product, a, b, y, streamed stack, regions ...region
 			left, words = left-g.Count, words-r.words
 		}
 	}
-	if g.Count = left; left > 0 {
+	if left > 0 {
+		g.Count = left
 		w.Gemm(g)
 	}
 }

@@ -153,6 +153,19 @@ func (r *Random) Normal() Value {
 	})
 }
 
+// Exponential returns an exponential number of rate 1, which is minus the logarithm of a uniform one.
+func (r *Random) Exponential() Value { return r.b.Neg(r.b.logOfNormal(r.Uniform())) }
+
+// Retry returns the first of at most that many tries that is not rejected. The first try lies outside
+// any loop and shares its blocks with the draws round it, so this suits a method that seldom rejects.
+func (r *Random) Retry(most int, try func() Value, rejected func(Value) Test) Value {
+	start := []Value{try()}
+	half, normal := r.spareHalf, r.spareNormal
+	last := r.b.While(most-1, start, func(v []Value) Test { return rejected(v[0]) }, func(_ Index, v []Value) { v[0] = try() })
+	r.spareHalf, r.spareNormal = half, normal
+	return last[0]
+}
+
 // Sequence returns uniform numbers by their place, a whole number below 2³². A place has the same one wherever it is asked for.
 func (r *Random) Sequence() func(place Value) Value {
 	call, _ := r.begin(1)

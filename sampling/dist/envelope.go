@@ -21,7 +21,8 @@ type EnvelopeError struct {
 }
 
 func (e *EnvelopeError) Error() string {
-	text := fmt.Sprintf("the envelope is too low at x = %v, where the density is %s and the envelope %s: ", e.X, expText(e.LogDensity), expText(e.LogEnvelope))
+	text := fmt.Sprintf("the envelope is too low at x = %v, where the density is %s and the envelope %s: ",
+		e.X, expText(e.LogDensity), expText(e.LogEnvelope))
 	switch {
 	case e.Enough > 0:
 		return text + fmt.Sprintf("raise the bound to %v", e.Enough)
@@ -132,23 +133,11 @@ func (s *survey) add(ctx context.Context, device lanes.Runner, xs []float64) err
 			more[i].log = -infinity
 		}
 	}
-	s.probes = merged(s.probes, more)
+	s.probes = slices.Concat(more, s.probes)
+	slices.SortStableFunc(s.probes, func(p, q probe) int { return cmp.Compare(p.x, q.x) })
+	s.probes = slices.CompactFunc(s.probes, func(p, q probe) bool { return p.x == q.x })
 	s.weigh()
 	return nil
-}
-
-// merged joins two sorted lists, in each of which no point comes twice.
-func merged(old, more []probe) []probe {
-	all := make([]probe, 0, len(old)+len(more))
-	for _, p := range more {
-		for ; len(old) > 0 && old[0].x <= p.x; old = old[1:] {
-			if old[0].x < p.x {
-				all = append(all, old[0])
-			}
-		}
-		all = append(all, p)
-	}
-	return append(all, old...)
 }
 
 // weigh finds the density's mass, and the bound that each probe needs.
@@ -159,7 +148,8 @@ func (s *survey) weigh() {
 		if math.IsInf(p.log, -1) {
 			continue
 		}
-		if logWidths[i] = math.Log(s.probes[i+2].x/2 - s.probes[i].x/2); !math.IsInf(p.logProposal, 0) {
+		logWidths[i] = math.Log(s.probes[i+2].x/2 - s.probes[i].x/2)
+		if !math.IsInf(p.logProposal, 0) {
 			logMasses = append(logMasses, p.log+logWidths[i])
 		}
 	}
@@ -214,7 +204,8 @@ func (s *survey) check(n int) (float64, error) {
 	if rate >= MinAcceptance && float64(n)/rate <= MaxProposals {
 		return logBound, nil
 	}
-	mend := fmt.Sprintf("choose a proposal more like the density, with more weight near x = %.4g", s.nearestAbove(min(worst.needs, s.logMass-math.Log(MinAcceptance))).x)
+	starved := s.nearestAbove(min(worst.needs, s.logMass-math.Log(MinAcceptance)))
+	mend := fmt.Sprintf("choose a proposal more like the density, with more weight near x = %.4g", starved.x)
 	switch {
 	case logBound > enough+math.Ln2 && s.logMass-enough > math.Log(MinAcceptance):
 		mend = fmt.Sprint("lower the bound to ", roundUp(math.Exp(enough)))

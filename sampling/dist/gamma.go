@@ -13,9 +13,7 @@ const largeShape = 500
 var exponential = &Family{
 	Name: "exponential", Parameters: []string{"rate"}, domains: []domain{scale}, support: nonNegative,
 	kernel: func(c calc, x value, p []value, base value) value { return c.MulSub(x, p[0], c.Add(base, c.Log(p[0]))) },
-	draw: func(c calc, r *lanes.Random, p []value) value {
-		return c.Mul(c.Log(r.Uniform()), c.Div(c.Const(-1), p[0]))
-	},
+	draw: func(c calc, r *lanes.Random, p []value) value { return c.Mul(r.Exponential(), c.inverse(p[0])) },
 	quantile: func(c calc, u value, p []value) value {
 		return c.Mul(c.Abs(c.log1p(c.Neg(u))), c.inverse(p[0]))
 	},
@@ -90,21 +88,25 @@ func (c calc) share(odds value) value {
 // mostTries bounds a loop of rejections. Each accepts more than two tries in three.
 const mostTries = 100
 
-// drawGamma returns a gamma number of rate 1 as g·exp(logFactor), since for a tiny shape it is
-// mostly below any float64. The method is Marsaglia and Tsang's (2000).
+// drawGamma returns a gamma number of rate 1 as g·exp(logFactor), since for a tiny shape it is mostly below any float64.
+// The method is Marsaglia and Tsang's (2000). With d = shape - 1/3 and a normal z, it proposes d·v and accepts if
+//
+//	log u < z²/2 + d·(1 - v + log v), where v = (1 + z/√(9d))³
+//
+// A shape below 1 is raised by 1, and the draw multiplied by u^(1/shape).
 func (c calc) drawGamma(r *lanes.Random, shape value) (g, logFactor value) {
 	small, zero := c.Below(shape, 1), c.Const(0)
 	d := c.Add(shape, c.unless(small, 2.0/3, c.Const(-1.0/3)))
 	spread := c.inverse(c.times(c.Sqrt(d), 3))
-	rejected := func(v []value) lanes.Test { return c.Equals(v[0], 0) }
-	cube := c.While(mostTries, []value{zero}, rejected, func(_ lanes.Index, v []value) {
-		z := r.Normal()
-		w := c.Mul(z, spread)
-		// This is z²/2 + d·(1 - cube + log cube), less the terms that cancel. It is NaN for a negative cube.
+	v := r.Retry(mostTries, func() value {
+		w := c.Mul(r.Normal(), spread)
+		allowance := r.Exponential()
+		// This is minus the right side, less the terms that cancel. It is NaN for a negative v.
 		series := c.Mul(w, c.MulAdd(w, c.linear(w, 1.0/3, -0.5), c.Const(1)))
-		logChance := c.Mul(d, c.times(c.Sub(c.log1p(w), series), 3))
+		deficit := c.Mul(c.times(d, 3), c.Sub(series, c.log1p(w)))
 		root := c.plus(w, 1)
-		v[0] = c.Select(lanes.IsLess(c.Log(r.Uniform()), logChance), c.Mul(root, c.Mul(root, root)), zero)
-	})[0]
-	return c.Mul(d, cube), c.either(small, func() value { return c.Mul(c.Log(r.Uniform()), c.inverse(shape)) }, func() value { return zero })
+		return c.Select(lanes.IsLess(deficit, allowance), c.Mul(root, c.Mul(root, root)), zero)
+	}, func(v value) lanes.Test { return c.Equals(v, 0) })
+	logFactor = c.either(small, func() value { return c.Mul(r.Exponential(), c.Div(c.Const(-1), shape)) }, func() value { return zero })
+	return c.Mul(d, v), logFactor
 }

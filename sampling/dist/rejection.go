@@ -16,6 +16,7 @@ import (
 )
 
 // Rejection draws from a density that lies under an envelope: Bound times the density of Proposal.
+// It accepts a proposed x with the probability density(x)/envelope(x) (von Neumann 1951).
 // The envelope is checked on a grid, far into both tails, and then at every proposal.
 type Rejection struct {
 	LogDensity Function // need not be normalised; with a discrete proposal, it is of whole numbers

@@ -31,7 +31,8 @@ func (r *tableReader) field(width int) (value uint64) {
 func (r *tableReader) next() (v [Digits]uint64) {
 	degree, inner := Digits, uint64(0) // the first dimension is van der Corput's sequence
 	first := r.dims == 0
-	if r.dims++; !first {
+	r.dims++
+	if !first {
 		degree = int(r.field(5))
 		inner = r.field(degree - 1)
 	}
