@@ -182,7 +182,9 @@ func (p *program) number(k lanes.Index) lanes.Value {
 }
 
 // exists holds for the places that have a particle.
-func (p *program) exists(k lanes.Index) lanes.Test { return lanes.IsLess(p.number(k), p.n()) }
+func (p *program) exists(k lanes.Index) lanes.Test {
+	return lanes.IsLess(p.Number(k), p.Sub(p.n(), p.number(first)))
+}
 
 // locate returns the lane that has a particle, and its place there.
 func (p *program) locate(number lanes.Value) (member, k lanes.Value) {
