@@ -45,7 +45,8 @@ func (p *program) countTransitions(sums laneStatistics, alpha, r lanes.Array) {
 	alpha = p.scaledBy(alpha, hasNext.Get(first))
 	hasNext.Put(first, p.one())
 	p.eachTransition(func(i, j lanes.Index) {
-		if sum := sums.transitions.At(i, j); p.semiring == scaled {
+		sum := sums.transitions.At(i, j)
+		if p.semiring == scaled {
 			sums.transitions.Set(i, j, p.MulAdd(alpha.Get(i), r.Get(j), sum))
 		} else {
 			sums.transitions.Set(i, j, p.Add(sum, p.Exp(p.Min(p.Add(alpha.Get(i), r.Get(j)), p.Const(largestLog)))))

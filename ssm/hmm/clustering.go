@@ -116,7 +116,7 @@ func (c cluster) kMeans(r *rand.Rand, points [][]float64, k, rounds int) (centre
 		for i, point := range points {
 			distance := 0.0
 			for d, v := range point {
-				if gap := v - centres[j][d]; isFinite(v) {
+				if gap := v - centres[j][d]; isFinite(gap) {
 					distance += gap * gap / c.variances[d]
 				}
 			}

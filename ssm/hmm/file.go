@@ -73,48 +73,47 @@ func Parse(data []byte) (m Model, err error) {
 	return m, m.Check()
 }
 
-func parseEmission(part modelfile.Part) (Emission, error) {
-	kind := part.Kind()
-	err := config.OneOf("kind", kind, categoricalKind, poissonKind, gaussianKind, mixtureKind)
-	if err != nil {
-		return nil, err
-	}
+func parseEmission(part modelfile.Part) (e Emission, err error) {
 	var r modelfile.Reader
-	var plain plainFile
-	switch kind {
+	switch part.Kind() {
 	case categoricalKind:
 		var f categoricalFile
-		err := part.Parse(&f)
-		return Categorical{f.Symbols, r.Matrix("probabilities", f.Probabilities)}, cmp.Or(err, r.Err)
+		err = part.Parse(&f)
+		e = Categorical{f.Symbols, r.Matrix("probabilities", f.Probabilities)}
 	case poissonKind:
 		var f poissonFile
-		err := part.Parse(&f)
-		return Poisson{f.Rates}, err
+		err = part.Parse(&f)
+		e = Poisson{f.Rates}
 	case gaussianKind:
-		if err = part.Parse(&plain); plain.Weights != nil {
+		var f plainFile
+		err = part.Parse(&f)
+		if f.Weights != nil {
 			err = errors.New(`weights belong to the kind "mixture"`)
 		}
+		e = readGaussian(&r, f.Means, f.Variances, f.Covariances, nil)
+	case mixtureKind:
+		var f mixtureFile
+		err = part.Parse(&f)
+		if err == nil && (len(f.Weights) == 0 || ragged(f.Means, f.Weights) || ragged(f.Variances, f.Weights) || ragged(f.Covariances, f.Weights)) {
+			err = errors.New("a mixture needs weights, and as many components in every state")
+		}
+		e = readGaussian(&r, slices.Concat(f.Means...), slices.Concat(f.Variances...), slices.Concat(f.Covariances...), f.Weights)
 	default:
-		plain, err = parseMixture(part)
+		err = config.OneOf("kind", part.Kind(), categoricalKind, poissonKind, gaussianKind, mixtureKind)
 	}
-	g := Gaussian{Means: r.Matrix("means", plain.Means), Variances: r.Matrix("variances", plain.Variances), Weights: r.Matrix("weights", plain.Weights)}
-	for i, rows := range plain.Covariances {
+	return e, cmp.Or(err, r.Err)
+}
+
+func readGaussian(r *modelfile.Reader, means, variances [][]float64, covariances [][][]float64, weights [][]float64) Gaussian {
+	g := Gaussian{Means: r.Matrix("means", means), Variances: r.Matrix("variances", variances), Weights: r.Matrix("weights", weights)}
+	for i, rows := range covariances {
 		g.Covariances = append(g.Covariances, r.Matrix(fmt.Sprintf("covariances[%d]", i), rows))
 	}
-	return g, cmp.Or(err, r.Err)
+	return g
 }
 
-func parseMixture(part modelfile.Part) (plainFile, error) {
-	var f mixtureFile
-	err := part.Parse(&f)
-	if err == nil && (len(f.Weights) == 0 || ragged(f.Means, len(f.Weights[0])) || ragged(f.Variances, len(f.Weights[0])) || ragged(f.Covariances, len(f.Weights[0]))) {
-		err = errors.New("a mixture needs weights, and as many components in every state")
-	}
-	return plainFile{f.Kind, f.Weights, slices.Concat(f.Means...), slices.Concat(f.Variances...), slices.Concat(f.Covariances...)}, err
-}
-
-func ragged[T any](lists [][]T, n int) bool {
-	return slices.ContainsFunc(lists, func(list []T) bool { return len(list) != n })
+func ragged[T any](lists [][]T, weights [][]float64) bool {
+	return slices.ContainsFunc(lists, func(list []T) bool { return len(list) != len(weights[0]) })
 }
 
 // JSON returns the model file that [Parse] reads back exactly.
@@ -133,9 +132,10 @@ func (m Model) JSON() ([]byte, error) {
 		for _, c := range e.Covariances {
 			plain.Covariances = append(plain.Covariances, modelfile.Rows(c))
 		}
-		if f.Emission = plain; e.Weights != nil {
-			n := e.perState()
-			f.Emission = mixtureFile{mixtureKind, modelfile.Rows(e.Weights), grouped(plain.Means, n), grouped(plain.Variances, n), grouped(plain.Covariances, n)}
+		f.Emission = plain
+		if e.Weights != nil {
+			n, weights := e.perState(), modelfile.Rows(e.Weights)
+			f.Emission = mixtureFile{mixtureKind, weights, grouped(plain.Means, n), grouped(plain.Variances, n), grouped(plain.Covariances, n)}
 		}
 	default:
 		return nil, errors.New("supplied log-likelihoods have no model file")

@@ -33,10 +33,10 @@ func (g Gaussian) productRow(i, j int) int {
 // responsibilities returns the probability of each component, or zeros if nothing is observed.
 func (g Gaussian) responsibilities(p *program, y, posterior lanes.Array) lanes.Array {
 	const negligible = 1e-30 // since it may only be faint, and its residual huge
-	if n := g.perState(); g.Weights != nil {
+	if g.Weights != nil {
 		byComponent, byState := g.logs(p, y)
 		p.For(p.states, func(state lanes.Index) {
-			own := byComponent.View(first, state.Times(n), 1, n)
+			own := byComponent.View(first, state.Times(g.perState()), 1, g.perState())
 			own.Fill(func(_, c lanes.Index) lanes.Value {
 				return p.Mul(posterior.Get(state), p.Exp(p.Sub(own.Get(c), p.finite(byState.Get(state)))))
 			})

@@ -10,8 +10,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
-	"github.com/mote/mote/internal/config"
 	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/internal/philox"
 	"github.com/mote/mote/ssm"
@@ -41,10 +41,10 @@ func Starts(data datasets.Series, f Family) ([]Model, error) {
 	f.Components = cmp.Or(f.Components, 1)
 	f.Restarts = cmp.Or(f.Restarts, 8)
 	if err := cmp.Or(data.Check(),
-		config.OneOf("the emission", f.Emission, gaussianKind, poissonKind, categoricalKind),
-		config.Within("the number of states", f.States, 1, MaxStates),
-		config.Within("the number of components", f.Components, 1, 256),
-		config.Within("the number of restarts", f.Restarts, 1, 1024)); err != nil {
+		advice.OneOf("Emission", f.Emission, gaussianKind, poissonKind, categoricalKind),
+		advice.Within("States", f.States, 1, MaxStates),
+		advice.Within("Components", f.Components, 1, 256),
+		advice.Within("Restarts", f.Restarts, 1, 1024)); err != nil {
 		return nil, err
 	}
 	if f.Emission != gaussianKind && (data.Dim != 1 || f.Components > 1) {

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/internal/config"
 	"github.com/mote/mote/kernels"
@@ -84,9 +85,9 @@ func New(device kernels.Device, m *Model, o Options) (*Engine, error) {
 	o.Threshold = cmp.Or(o.Threshold, 0.5)
 	err := cmp.Or(
 		config.Within("the number of states", len(m.States), 1, MaxStates),
-		config.Within("the number of particles", o.Particles, 1, MaxParticles),
-		config.Within("the threshold", o.Threshold, 0, 1),
-		config.OneOf("the resampling scheme", o.Scheme, Systematic, Stratified, Residual, Multinomial),
+		advice.Within("Particles", o.Particles, 1, MaxParticles),
+		advice.Within("Threshold", o.Threshold, 0, 1),
+		advice.OneOf("Scheme", o.Scheme, Systematic, Stratified, Residual, Multinomial),
 	)
 	if err != nil {
 		return nil, err

@@ -294,8 +294,8 @@ func TestBadCallsAreRefused(t *testing.T) {
 		"inputs [push]":  {drifting(), Batch{Series: datasets.NewSeries(2, []float64{1, 2})}, Wanted{}},
 		"of series 3":    {numbered(), Batch{Series: good.Series, Filters: []Filter{{Series: 3}}}, Wanted{}},
 		"1 values were":  {numbered(), Batch{Series: good.Series, Parameters: []float64{1}}, Wanted{}},
-		"probability":    {numbered(), good, Wanted{Quantiles: []float64{5}}},
-		"number of path": {numbered(), good, Wanted{Paths: 5}},
+		"Quantiles must": {numbered(), good, Wanted{Quantiles: []float64{5}}},
+		"Paths must":     {numbered(), good, Wanted{Paths: 5}},
 	} {
 		if _, err := engine(t, c.Model, Options{Particles: 4}).Smooth(t.Context(), c.Batch, c.Wanted); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

@@ -79,7 +79,8 @@ func Fit(ctx context.Context, device kernels.Device, b Batch, m *Model, options 
 	if m.Prior == nil || len(m.Parameters) == 0 || len(m.Prior.Names()) < len(m.Parameters) {
 		return Estimate{}, errors.New("a fit needs a model with parameters, and a prior that reports them")
 	}
-	chains.Likelihood, chains.Draws = l, cmp.Or(chains.Draws, DefaultDraws)
+	chains.Likelihood = l
+	chains.Draws = cmp.Or(chains.Draws, DefaultDraws)
 	result, err := mcmc.Run(ctx, device, m.Prior, chains)
 	if err != nil && !l.survived && l.failure != nil && ctx.Err() == nil {
 		return Estimate{}, fmt.Errorf("no chain can start, since a filter fails at every point that was tried: %w", l.failure)
@@ -182,10 +183,11 @@ func (l *likelihood) warnings() []advice.Warning {
 	if l.noise <= tooNoisy {
 		return nil
 	}
-	const trouble = "The likelihood's estimate is too noisy, so the chains stick and the results may mislead: %s. %s, or guide the filter with a proposal."
-	if math.IsInf(l.noise, 1) {
-		return []advice.Warning{advice.Warnf(TooNoisy, trouble, "the filters often collapse", "Use more particles")}
+	trouble, mend := "the filters often collapse", "more"
+	if !math.IsInf(l.noise, 1) {
+		trouble = fmt.Sprintf("its log has a standard deviation of %.1f, and should have about 1", l.noise)
+		mend = fmt.Sprintf("about %.0f", math.Ceil(float64(l.options.Particles)*l.shortfall()/100)*100)
 	}
-	return []advice.Warning{advice.Warnf(TooNoisy, trouble, fmt.Sprintf("its log has a standard deviation of %.1f, and should have about 1", l.noise),
-		fmt.Sprintf("Use about %.0f particles", math.Ceil(float64(l.options.Particles)*l.shortfall()/100)*100))}
+	return []advice.Warning{advice.Warnf(TooNoisy, "The likelihood's estimate is too noisy, so the chains stick and the results "+
+		"may mislead: %s. Use %s particles, or guide the filter with a proposal.", trouble, mend)}
 }

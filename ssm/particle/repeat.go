@@ -9,7 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/mote/mote/internal/config"
+	"github.com/mote/mote/advice"
 	"github.com/mote/mote/internal/nulljson"
 	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/internal/recur"
@@ -39,7 +39,7 @@ func (e *Engine) Repeat(ctx context.Context, b Batch, times int, progress func(d
 		return Repeated{}, err
 	}
 	n := len(filters)
-	if err := config.Within("the number of repeats", times, 1, max(MaxRepeated/n, 1)); err != nil {
+	if err := advice.Within("Repeats", times, 1, max(MaxRepeated/n, 1)); err != nil {
 		return Repeated{}, err
 	}
 	b.Filters = slices.Repeat(filters, times)

@@ -6,8 +6,8 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
-	"github.com/mote/mote/internal/config"
 	"github.com/mote/mote/internal/memory"
 	"github.com/mote/mote/internal/philox"
 	"github.com/mote/mote/kernels/lanes"
@@ -99,11 +99,9 @@ func childSeed(seed, number uint64) uint64 {
 // newRun checks a call, and gives dst room for its results.
 func (e *Engine) newRun(dst *Posterior, b Batch, w Wanted, t task) (*run, error) {
 	filters, err := b.filters(e.model)
-	err = cmp.Or(err,
-		config.Within("the size of the cloud", w.Cloud, 0, MaxParticles),
-		config.Within("the number of paths", w.Paths, 0, e.options.Particles))
+	err = cmp.Or(err, advice.Within("Cloud", w.Cloud, 0, MaxParticles), advice.Within("Paths", w.Paths, 0, e.options.Particles))
 	for _, q := range w.Quantiles {
-		err = cmp.Or(err, config.Within("a quantile's probability", q, 0, 1))
+		err = cmp.Or(err, advice.Within("Quantiles", q, 0, 1))
 	}
 	if err != nil {
 		return nil, err
@@ -226,10 +224,11 @@ func (r *run) advance(ctx context.Context, g *group, time, steps int) (err error
 // reserveClouds makes room for that many particles, if they are needed.
 func (r *run) reserveClouds(n int) (err error) {
 	const what = "the particles that quantiles and paths come from"
-	if r.needsParticles() {
-		r.clouds, err = memory.Reuse(what, r.clouds, n*len(r.model.States))
+	if !r.needsParticles() {
+		return nil
 	}
-	if r.needsParticles() && r.task == filtering && err == nil {
+	r.clouds, err = memory.Reuse(what, r.clouds, n*len(r.model.States))
+	if err == nil && r.task == filtering {
 		r.weights, err = memory.Reuse(what, r.weights, n)
 	}
 	return err
