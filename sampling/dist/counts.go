@@ -7,13 +7,14 @@ import (
 	"github.com/mote/mote/sampling/special"
 )
 
-// Draws and quantiles of counts.
+// Draws and quantiles of counts. A draw inverts the distribution function if the mean is small, and otherwise
+// uses Hörmann's (1993) transformed rejection: PTRS for the Poisson, and BTRS for the binomial.
 
-// fewEvents is the mean below which a count is drawn by adding up probabilities.
+// fewEvents is the mean below which a count is drawn by adding up probabilities. Hörmann's hats hold from there on.
 const fewEvents = 10
 
-// drawByCounting inverts a uniform number, given the probability of 0, and of each count over that of the one before.
-func (c calc) drawByCounting(r *lanes.Random, first value, growth func(x value) value) value {
+// drawByInversion inverts a uniform number, given the probability of 0, and of each count over that of the one before.
+func (c calc) drawByInversion(r *lanes.Random, first value, growth func(x value) value) value {
 	const x, mass, left = 0, 1, 2
 	// Rounding may leave the masses just short of 1.
 	going := func(v []value) lanes.Test {
@@ -46,7 +47,7 @@ func (c calc) binomialHat(n value, k chance) hat {
 	return hat{c.MulAdd(k.yes, c.Const(0.01), c.linear(b, 0.0248, -0.0873)), b, c.plus(mean, 0.5), c.plus(logHeight, margin)}
 }
 
-// propose returns the count for a uniform number, and the logarithm of the hat's height there, less logHeight.
+// propose returns the count for a uniform number, and a/s² + b, the slope of the transformation there.
 func (h hat) propose(c calc, uniform value) (x, slope value) {
 	u := c.plus(uniform, -0.5)
 	over := c.inverse(c.Sub(c.Const(0.5), c.Abs(u)))
@@ -70,7 +71,7 @@ func (c calc) drawPoisson(r *lanes.Random, rate value) value {
 	usual := c.Below(rate, asMean)
 	limited := c.Select(usual, rate, c.Const(0))
 	x := c.either(c.Below(limited, fewEvents), func() value {
-		return c.drawByCounting(r, c.Exp(c.Neg(limited)), func(x value) value { return c.Div(limited, x) })
+		return c.drawByInversion(r, c.Exp(c.Neg(limited)), func(x value) value { return c.Div(limited, x) })
 	}, func() value {
 		return c.poissonHat(rate).draw(c, r, func(x value) value { return c.logPoisson(x, rate, c.Log(rate)) })
 	})
@@ -85,7 +86,7 @@ func (c calc) drawBinomial(r *lanes.Random, n value, k chance) value {
 	usual := c.Below(mean, asMean)
 	x := c.either(c.Below(c.Select(usual, mean, c.Const(0)), fewEvents), func() value {
 		odds := c.Div(k.yes, k.no)
-		return c.Min(n, c.drawByCounting(r, c.Exp(c.Mul(n, k.logNo)), func(x value) value {
+		return c.Min(n, c.drawByInversion(r, c.Exp(c.Mul(n, k.logNo)), func(x value) value {
 			return c.Div(c.Mul(c.Sub(c.plus(n, 1), x), odds), x)
 		}))
 	}, func() value {
@@ -95,8 +96,8 @@ func (c calc) drawBinomial(r *lanes.Random, n value, k chance) value {
 	return c.Select(likely, c.Sub(n, x), x)
 }
 
-// moments has the third central moment over the variance as its lean.
-type moments struct{ mean, variance, lean value }
+// moments has the third central moment over the variance as its skew.
+type moments struct{ mean, variance, skew value }
 
 // countQuantile returns the least count, of at most top, at which the distribution function
 // reaches u. The probability above x must be that of a [ratio] of shapes x + 1 and b being below
@@ -106,7 +107,7 @@ func (c calc) countQuantile(u value, m moments, top value, tail func(x value) (b
 	const tie = 1e-13 // a probability this near u counts as reaching it, as 1/2 must for binomial(5, 0.5) at 2
 	lower, nearer := lanes.IsLess(u, c.complement(u)), c.Min(u, c.complement(u))
 	target, z := c.Log(nearer), special.InvPhi(c.Builder, u)
-	guess := c.MulAdd(m.lean, c.linear(c.Mul(z, z), 1.0/6, -1.0/6), c.MulAdd(c.Sqrt(m.variance), z, c.plus(m.mean, 0.5)))
+	guess := c.MulAdd(m.skew, c.linear(c.Mul(z, z), 1.0/6, -1.0/6), c.MulAdd(c.Sqrt(m.variance), z, c.plus(m.mean, 0.5)))
 	guess = c.Min(c.Min(c.Max(c.Floor(guess), c.Const(0)), c.Const(math.MaxFloat64/2)), c.plus(top, -1))
 	guess = c.Select(c.Above(nearer, 0), guess, c.Const(-1)) // no search
 	start := []value{c.Const(-1), top, guess, c.Max(c.times(guess, 0x1p-52), c.Const(1))}

@@ -15,7 +15,8 @@ import (
 	"github.com/mote/mote/sampling/special"
 )
 
-// MultiNormal is a multivariate normal distribution with a fixed mean and covariance.
+// MultiNormal is a multivariate normal distribution with a fixed mean μ and covariance L·Lᵀ.
+// A draw is μ + L·z, for standard normal z, and the log-density is -|L⁻¹·(x - μ)|²/2 - log det L - n·log √(2π).
 type MultiNormal struct {
 	mean             []float64
 	factor, whitener *mat.TriDense // the lower Cholesky factor, and its inverse

@@ -4,7 +4,7 @@
 // relative accuracy in the tails. Like [lanes.Builder.Exp], those that decay or grow
 // exponentially give 0 below about 1e-308 and +∞ above about 1.3e308.
 //
-// The polynomials and ratios are fitted by testdata/fit.py.
+// The polynomials and ratios are fitted by testdata/fit.py, which needs mpmath.
 package special
 
 import "github.com/mote/mote/kernels/lanes"

@@ -2,8 +2,9 @@ package markov
 
 import "math"
 
-// extended is fraction·2^exponent. Exponents go in large steps, so that most sums are of fractions
-// alone. A new fraction is large, so that no probability makes it underflow.
+// extended is a number beyond the range of a float64: fraction·2^exponent.
+// Exponents go in large steps, so that most sums are of fractions alone.
+// A new fraction is large, so that no probability makes it underflow.
 type extended struct {
 	fraction float64
 	exponent int

@@ -1,4 +1,7 @@
 // Package sobol gives Sobol points to a lane program, one at each step, without storing any.
+//
+// Point i is the xor of the direction numbers that the bits of i's Gray code name, so each point
+// is the last one xor a single row of them (Antonov and Saleev 1979).
 package sobol
 
 import (
