@@ -4,6 +4,14 @@
 //
 // Kernels are CUDA C++, specialised to their sizes, compiled at first use and cached on
 // disk. A program is one CUDA graph. Writes and runs return at once, and reads wait.
+// A training run sends a few numbers for each image, and waits about ten times a second to read the losses.
+//
+// Convolutions, linear layers and attention share one implicit matrix product, on mma.sync with a ring of cp.async
+// stages. Upsampling, strides and joins are in its addressing; bias and residuals are in its stores. GroupNorm,
+// AdaGN and SiLU are one kernel, and so are clipping, AdamW and the moving average. There are no atomics.
+//
+// A lane program is a kernel with a thread for each lane, and lanes go to the card about 1 GB at a time.
+// A step of a team is a few kernels, with prefix sums between.
 package cuda
 
 // Options configures a device. The zero value is the fastest.

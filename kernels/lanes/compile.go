@@ -1,9 +1,13 @@
 package lanes
 
+import "cmp"
+
 // Step is what an algorithm does to a lane at each row.
 type Step struct {
 	// Key tells the step from the others of a [Cache]. It must be comparable, and hold all that the code depends on.
 	Key any
+	// Like, if set, is the key of a step of the same cache whose layout this one takes, which spares trying others.
+	Like any
 	// Models is how many sets of parameters there are; 0 for one.
 	Models int
 	// Team, unless it is 0, makes each run of that many lanes a team. See [TeamLayout].
@@ -14,7 +18,7 @@ type Step struct {
 
 // Compile returns the program of a step, laid out for that many lanes. A mistake in the step is the program's [Program.Err].
 func Compile(step Step, lanes int) *Program {
-	step.Key = nil
+	step.Key, step.Like = nil, nil
 	return new(Cache).Compile(step, lanes)
 }
 
@@ -55,7 +59,7 @@ func (c *Cache) CompileAll(lanes int, steps ...Step) []*Program {
 	lanes = min(max(lanes, 1), Many)
 	var job any = lanes
 	for _, step := range steps {
-		job = [3]any{job, step.Key, step.Team}
+		job = [3]any{job, cmp.Or(step.Like, step.Key), step.Team}
 	}
 	l, known := c.layouts[job]
 	if !known {

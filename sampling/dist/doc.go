@@ -22,5 +22,4 @@
 //	}
 //
 // Then give it SciPy's equivalent in testdata/generate.py and run that, and a row in docs/distributions.md.
-// The tests take every family through its quantiles, gradients, draws and invalid parameters.
 package dist
