@@ -100,8 +100,9 @@ func (j *batchJob) filtering(ctx context.Context, transition, observation *mat.D
 		InitialMean: make([]float64, n), InitialCovariance: diagonal(n, n, 1),
 	})
 	data := kalman.Data{Series: j.randomWalks(seen)}
+	var posterior kalman.Posterior
 	return func() error {
-		posterior, err := engine.Filter(ctx, data, kalman.MeansOnly)
+		err := engine.FilterInto(ctx, &posterior, data, kalman.MeansOnly)
 		j.answer = func() []float64 { return digest(posterior.LogLikelihoods, posterior.Means.Values) }
 		return cmp.Or(err, posterior.Err())
 	}, err
@@ -126,8 +127,9 @@ func (j *batchJob) kalmanARMA(ctx context.Context) (func() error, error) {
 	model.ProcessNoise.Outer(1, averages, averages)
 	engine, err := kalman.New(j.device, model)
 	data := kalman.Data{Series: j.randomWalks(1)}
+	var posterior kalman.Posterior
 	return func() error {
-		posterior, err := engine.Smooth(ctx, data, kalman.Covariances) // as statsmodels gives
+		err := engine.SmoothInto(ctx, &posterior, data, kalman.Covariances) // as statsmodels gives
 		j.answer = func() []float64 {
 			return digest(posterior.LogLikelihoods, posterior.Means.Values, posterior.Spreads.Values)
 		}

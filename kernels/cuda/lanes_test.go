@@ -57,8 +57,13 @@ func seriesResults(ctx context.Context, device lanes.Runner) map[string][]float6
 	smoothed := must(e.Smooth(ctx, kalman.Data{Series: data}, kalman.Covariances))
 	results["Kalman filter"] = slices.Concat(filtered.Means.Values, filtered.Spreads.Values, filtered.LogLikelihoods)
 	results["Kalman smooth"] = slices.Concat(smoothed.Means.Values, smoothed.Spreads.Values)
+	parts := []kalman.Part{kalman.Transition, kalman.Observation, kalman.ProcessNoise, kalman.ObservationNoise, kalman.InitialMean}
+	gradient := must(e.Gradient(ctx, kalman.Data{Series: data}, parts...))
+	for _, part := range parts {
+		results["Kalman gradient by "+string(part)] = gradient.Parts[part].Values
+	}
 	smoothed = must(must(kalman.New(device, movingAverage(11))).Smooth(ctx, kalman.Data{Series: datasets.NewSeries(2, rows[33:]...)}, kalman.Variances))
-	results["Kalman smooth, by reflections"] = slices.Concat(smoothed.Means.Values, smoothed.Spreads.Values)
+	results["Kalman smooth, in the covariance form"] = slices.Concat(smoothed.Means.Values, smoothed.Spreads.Values)
 	return results
 }
 

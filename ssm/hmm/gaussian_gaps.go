@@ -34,9 +34,9 @@ func (p *program) countSeen(y lanes.Array) lanes.Value {
 // conditional is a component's errors, given those of the elements of y that are there.
 type conditional struct {
 	*program
-	recur.Innovations
-	y, surprises lanes.Array
-	covariance   lanes.Array
+	factors, variances, inverses lanes.Array // of each element on the innovations; and of those
+	y, surprises                 lanes.Array
+	covariance                   lanes.Array
 }
 
 // atGaps runs use for each component at the steps that are partly missing, since each pattern
@@ -45,7 +45,7 @@ func (g Gaussian) atGaps(p *program, y lanes.Array, errors func(d, c lanes.Index
 	if !p.gaps {
 		return
 	}
-	dim, a, seen := y.Cols, recur.Algebra{Builder: p.Builder}, p.countSeen(y)
+	dim, seen := y.Cols, p.countSeen(y)
 	roots := g.param(p, dim, dim, func(g Gaussian, c int) []float64 { return recur.Flat(recur.Root(g.Covariances[c])) })
 	height := dim
 	if fill { // all the elements follow those that are seen, which explain part of them
@@ -58,24 +58,50 @@ func (g Gaussian) atGaps(p *program, y lanes.Array, errors func(d, c lanes.Index
 			rest := rows.View(lanes.I(dim), first, height-dim, dim)
 			rest.Fill(roots(c).At)
 			given := conditional{program: p, y: y, surprises: p.Vector(dim, func(d lanes.Index) lanes.Value { return errors(d, c) })}
-			given.Innovations = a.Orthogonalise(rows, p.Vector(dim, func(lanes.Index) lanes.Value { return p.Const(1) }), dim, 0)
-			if a.Innovate(given.surprises, given.Factors); fill {
-				given.covariance = a.Product(rest, rest.T())
+			given.orthogonalise(rows)
+			if fill {
+				given.covariance = p.Product(rest, rest.T())
 			}
 			use(c, given)
 		})
 	})
 }
 
+// orthogonalise takes variables as rows of a lower triangular root, and turns the elements of y into innovations by
+// modified Gram-Schmidt. It leaves in each later row what they do not explain.
+func (c *conditional) orthogonalise(rows lanes.Array) {
+	dim, zero := c.y.Cols, c.Const(0)
+	c.factors, c.variances, c.inverses = c.NewArray(rows.Rows, dim), c.NewArray(1, dim), c.NewArray(1, dim)
+	for d := range dim {
+		at := lanes.I(d)
+		pivot := rows.View(at, first, 1, d+1)
+		variance := c.Product(pivot, pivot.T()).Get(first)
+		inverse := c.Select(c.Above(variance, 0), c.Div(c.Const(1), variance), zero)
+		c.variances.Put(at, variance)
+		c.inverses.Put(at, inverse)
+		c.For(rows.Rows-d-1, func(i lanes.Index) {
+			i = i.Plus(lanes.I(d + 1))
+			factor := c.Mul(c.Product(rows.View(i, first, 1, d+1), pivot.T()).Get(first), inverse)
+			c.factors.Set(i, at, factor)
+			c.Each(d+1, func(j lanes.Index) { rows.Set(i, j, c.MulSub(factor, pivot.Get(j), rows.At(i, j))) })
+		})
+		known := c.surprises.Get(at)
+		c.For(dim-d-1, func(i lanes.Index) {
+			i = i.Plus(lanes.I(d + 1))
+			c.surprises.Put(i, c.MulSub(c.factors.At(i, at), known, c.surprises.Get(i)))
+		})
+	}
+}
+
 // density returns the log-density of what is seen.
 func (c conditional) density() lanes.Value {
 	return c.Mul(c.Const(-0.5), c.Over(c.y.Cols, lanes.Sum, func(d lanes.Index) lanes.Value {
 		e := c.surprises.Get(d)
-		return c.ifSeen(c.y.Get(d), c.MulAdd(c.Mul(e, c.Inverses.Get(d)), e, c.Log(c.Mul(c.Const(2*math.Pi), c.Variances.Get(d)))))
+		return c.ifSeen(c.y.Get(d), c.MulAdd(c.Mul(e, c.inverses.Get(d)), e, c.Log(c.Mul(c.Const(2*math.Pi), c.variances.Get(d)))))
 	}))
 }
 
 // mean returns the expected error of an element.
 func (c conditional) mean(d lanes.Index) lanes.Value {
-	return c.Product(c.Factors.Row(d.Plus(lanes.I(c.y.Cols))), c.surprises.T()).Get(first)
+	return c.Product(c.factors.Row(d.Plus(lanes.I(c.y.Cols))), c.surprises.T()).Get(first)
 }

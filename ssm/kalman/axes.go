@@ -21,12 +21,12 @@ type response struct {
 func (m Model) respond(steps int) (r response) {
 	const mostWork = 1 << 22 // multiplications; a shorter horizon only makes some units larger
 	s := m.sizes()
-	first := (s.states + s.seen - 1) / s.seen // steps in which every state can show itself
-	horizon := max(min(steps, mostWork/(s.seen*s.states*s.states)), first)
-	work := make([]float64, 2*s.states*(s.seen+1))
+	first := (s.states + s.obsDim - 1) / s.obsDim // steps in which every state can show itself
+	horizon := max(min(steps, mostWork/(s.obsDim*s.states*s.states)), first)
+	work := make([]float64, 2*s.states*(s.obsDim+1))
 	rows := slices.Collect(slices.Chunk(work, s.states))
-	r.soon, r.overall = rows[2:][:s.seen], rows[2+s.seen:]
-	for i := range s.seen {
+	r.soon, r.overall = rows[2:][:s.obsDim], rows[2+s.obsDim:]
+	for i := range s.obsDim {
 		loadings, next := rows[0], rows[1]
 		copy(loadings, m.Observation.RawRowView(i))
 		for t := range horizon {

@@ -15,11 +15,11 @@ type component struct{ states, columns []int }
 // components leaves aside the link that a free ProcessScale makes.
 func (m Model) components(free partSet) (all []component) {
 	s := m.sizes()
-	whole := []component{{recur.Range(s.states), recur.Range(s.seen)}}
-	if s.seen == 1 || free.has(Transition, Observation) {
+	whole := []component{{recur.Range(s.states), recur.Range(s.obsDim)}}
+	if s.obsDim == 1 || free.has(Transition, Observation) {
 		return whole
 	}
-	l := links(recur.Range(s.states + s.seen))
+	l := links(recur.Range(s.states + s.obsDim))
 	l.joinAll(m.Transition, 0, 0)
 	l.joinAll(m.ProcessNoise, 0, 0)
 	l.joinAll(m.InitialCovariance, 0, 0)
@@ -56,8 +56,8 @@ func (c component) with(other component) component {
 	return c
 }
 
-// places returns the rows and columns of a part that belong to the component.
-func (c component) places(p Part, inputs int) (rows, columns []int) {
+// indices returns the rows and columns of a part that belong to the component.
+func (c component) indices(p Part, inputs int) (rows, columns []int) {
 	switch p {
 	case Observation:
 		return c.columns, c.states
@@ -76,7 +76,7 @@ func (c component) places(p Part, inputs int) (rows, columns []int) {
 // of returns the component as a model. If it is all of m, it shares m's memory.
 func (c component) of(m Model) Model {
 	s := m.sizes()
-	if len(c.columns) == s.seen && len(c.states) == s.states {
+	if len(c.columns) == s.obsDim && len(c.states) == s.states {
 		return m
 	}
 	matrix := func(p Part) *mat.Dense {
@@ -84,12 +84,8 @@ func (c component) of(m Model) Model {
 		if whole == nil {
 			return nil
 		}
-		rows, columns := c.places(p, s.inputs)
-		values := make([]float64, 0, len(rows)*len(columns))
-		for _, i := range rows {
-			values = append(values, recur.Pick(whole.RawRowView(i), columns)...)
-		}
-		return mat.NewDense(len(rows), len(columns), values)
+		rows, columns := c.indices(p, s.inputs)
+		return submatrix(whole, rows, columns)
 	}
 	return Model{
 		Transition: matrix(Transition), Observation: matrix(Observation), Control: matrix(Control),
@@ -111,7 +107,7 @@ func pickSome[T any](values []T, places []int) []T {
 func (c component) put(whole, own Model, free partSet) {
 	for _, p := range free {
 		to, from := whole.Part(p), own.Part(p)
-		rows, columns := c.places(p, whole.sizes().inputs)
+		rows, columns := c.indices(p, whole.sizes().inputs)
 		for i, row := range rows {
 			for j, column := range columns {
 				to.Set(row, column, from.At(i, j))

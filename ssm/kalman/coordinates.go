@@ -10,10 +10,10 @@ import (
 	"github.com/mote/mote/ssm/internal/recur"
 )
 
-// A free covariance is basis·root·rootᵀ·basisᵀ, with a lower triangular root, so every point is a valid
-// model. An element of the root is unit·sinh(x). Far from 0 that is a logarithm's scale, which crosses
-// orders of magnitude quickly. Near 0 it is linear, so a maximum at a variance of 0 is an ordinary one,
-// at which the gradient vanishes. Any other free number is its start + unit·x.
+// A search moves in unconstrained coordinates x (D&K §7.3.2). A free covariance is W·Wᵀ, where W = basis·root and the root
+// is lower triangular, so every point is a valid model. An element of the root is unit·sinh(x). Far from 0 that is a
+// logarithm's scale, which crosses orders of magnitude quickly. Near 0 it is linear, so a maximum at a variance of 0 is an
+// ordinary one, at which the gradient vanishes. Any other free number is its start + unit·x.
 
 // coordinate is the place of a free number. That of ProcessScale is the root of the factor on the start's noise.
 type coordinate struct {
@@ -27,9 +27,19 @@ func (c coordinate) isDeviation() bool { return c.part.isCovariance() && c.row =
 // chart maps the points of a search to models.
 type chart struct {
 	start       Model
+	system      *system // of the start
 	coordinates []coordinate
+	free        []freePart
 	axes        []axis
-	bases       map[Part]*mat.Dense // only of a covariance whose variables are linked exactly
+	places      []int // of each coordinate in a point
+}
+
+// freePart is the run of coordinates that sets a part.
+type freePart struct {
+	part     Part
+	id       partID
+	from, to int
+	basis    *mat.Dense // nil for the identity; only a covariance whose variables are linked exactly has another
 }
 
 // axis is the scale of a coordinate.
@@ -40,38 +50,42 @@ type axis struct {
 }
 
 // newChart lists the coordinates. They get their axes from [chart.scale].
-func newChart(start Model, free partSet) chart {
-	c := chart{start: start}
+func newChart(start Model, free partSet) *chart {
+	c := &chart{start: start, system: start.system()}
 	for _, part := range Parts() {
 		if !free.has(part) {
 			continue
 		}
+		f := freePart{part: part, id: part.id(), from: len(c.coordinates)}
 		switch m := start.Part(part); {
 		case part == ProcessScale:
 			if mat.Max(m) > 0 {
 				c.coordinates = append(c.coordinates, coordinate{part: part})
 			}
 		case part.isCovariance():
-			c.addRoot(part, m)
+			f.basis = c.addRoot(part, m)
 		default:
 			rows, cols := m.Dims()
 			for i := range rows * cols {
 				c.coordinates = append(c.coordinates, coordinate{part, i / cols, i % cols})
 			}
 		}
+		f.to = len(c.coordinates)
+		if f.to > f.from {
+			c.free = append(c.free, f)
+		}
 	}
+	c.places = recur.Range(len(c.coordinates))
 	return c
 }
 
-func (c *chart) addRoot(part Part, covariance *mat.Dense) {
-	linked, variances := blocks(covariance), diagonalOf(covariance)
+func positive(v float64) bool { return v > 0 }
+
+func (c *chart) addRoot(part Part, covariance *mat.Dense) (basis *mat.Dense) {
+	linked, variances := linksIn(covariance), diagonalOf(covariance)
 	if !slices.Equal(linked, recur.Range(len(linked))) {
-		positive := func(v float64) bool { return v > 0 }
-		if basis, own := recur.LDL(covariance); floats.Count(positive, own) < floats.Count(positive, variances) {
-			if c.bases == nil {
-				c.bases = map[Part]*mat.Dense{}
-			}
-			c.bases[part], variances = basis, own
+		if l, pivots := recur.LDL(covariance); floats.Count(positive, pivots) < floats.Count(positive, variances) {
+			basis, variances = l, pivots
 		}
 	}
 	for i := range linked {
@@ -81,6 +95,15 @@ func (c *chart) addRoot(part Part, covariance *mat.Dense) {
 			}
 		}
 	}
+	return basis
+}
+
+// wanted returns the parts whose gradients a search needs.
+func (c *chart) wanted() (flags partFlags) {
+	for _, f := range c.free {
+		flags[f.id] = true
+	}
+	return flags
 }
 
 // leastX keeps a free variance above 0, where a later fit would hold it. It changes no digit of a likelihood.
@@ -88,10 +111,13 @@ const leastX = 1e-20
 
 // value returns the number that coordinate i stands for.
 func (c *chart) value(i int, x float64) float64 {
-	if c.coordinates[i].part.isCovariance() {
-		return c.axes[i].unit * math.Sinh(x)
+	switch at := c.coordinates[i]; {
+	case !at.part.isCovariance():
+		return c.axes[i].origin + c.axes[i].unit*x
+	case at.row == at.col && math.Abs(x) < leastX:
+		x = leastX
 	}
-	return c.axes[i].origin + c.axes[i].unit*x
+	return c.axes[i].unit * math.Sinh(x)
 }
 
 // place is the inverse of [chart.value].
@@ -102,70 +128,110 @@ func (c *chart) place(i int, value float64) float64 {
 	return (value - c.axes[i].origin) / c.axes[i].unit
 }
 
-// model returns the model at a point.
-func (c *chart) model(x []float64) Model {
-	m := c.start.clone()
-	var root *mat.Dense
-	for i, at := range c.coordinates {
-		matrix, v := m.Part(at.part), c.value(i, x[i])
-		if at.isDeviation() && math.Abs(x[i]) < leastX {
-			v = c.value(i, leastX)
-		}
+// eachInBasis visits the elements of a column of a part's basis that are not zero.
+func (f freePart) eachInBasis(col int, visit func(row int, v float64)) {
+	if f.basis == nil {
+		visit(col, 1)
+		return
+	}
+	for row := col; row < f.basis.RawMatrix().Rows; row++ {
+		visit(row, f.basis.At(row, col))
+	}
+}
+
+// setRoot sets the scratch memory of m to a covariance's W at a point.
+func (c *chart) setRoot(m *laneModel, f freePart, x []float64) {
+	n, _ := c.system.dims(f.id)
+	m.root = zeroed(m.root, n*n)
+	for i := f.from; i < f.to; i++ {
+		at, v := c.coordinates[i], c.value(i, x[c.places[i]])
+		f.eachInBasis(at.row, func(row int, b float64) { m.root[row*n+at.col] += b * v })
+	}
+}
+
+// apply gives m the system at a point.
+func (c *chart) apply(m *laneModel, x []float64) {
+	m.system = *c.system
+	for _, f := range c.free {
+		_, cols := m.dims(f.id)
+		values := append(m.own[f.id][:0], c.system.parts[f.id]...)
+		m.own[f.id], m.parts[f.id] = values, values
 		switch {
-		case at.part == ProcessScale:
-			matrix.Scale(v*v, matrix)
-		case at.part.isCovariance():
-			if n, _ := matrix.Dims(); root == nil {
-				root = mat.NewDense(n, n, nil)
-			}
-			root.Set(at.row, at.col, v)
-			if i+1 == len(x) || c.coordinates[i+1].part != at.part {
-				setSquare(matrix, c.bases[at.part], root)
-				root = nil
+		case f.part == ProcessScale:
+			v := c.value(f.from, x[c.places[f.from]])
+			floats.Scale(v*v, values)
+		case f.part.isCovariance():
+			c.setRoot(m, f, x)
+			for at := range values {
+				values[at] = floats.Dot(m.root[at/cols*cols:][:cols], m.root[at%cols*cols:][:cols])
 			}
 		default:
-			matrix.Set(at.row, at.col, v)
+			for i := f.from; i < f.to; i++ {
+				values[i-f.from] = c.value(i, x[c.places[i]])
+			}
 		}
+	}
+}
+
+// subtractGradient takes from dst the gradient by the coordinates, by the chain rule from that by each part.
+func (c *chart) subtractGradient(dst []float64, scratch *laneModel, x []float64, byPart func(partID) []float64) {
+	for _, f := range c.free {
+		g := byPart(f.id)
+		n, _ := c.system.dims(f.id)
+		if f.part.isCovariance() && f.part != ProcessScale {
+			c.setRoot(scratch, f, x)
+		}
+		for i := f.from; i < f.to; i++ {
+			at, place, byValue := c.coordinates[i], c.places[i], 0.0
+			switch {
+			case !f.part.isCovariance():
+				dst[place] -= g[i-f.from] * c.axes[i].unit
+				continue
+			case f.part == ProcessScale:
+				byValue = 2 * c.value(i, x[place]) * floats.Dot(g, c.system.parts[partQ])
+			default: // The gradient by the root is 2·basisᵀ·G·W.
+				f.eachInBasis(at.row, func(row int, b float64) {
+					for k, v := range g[row*n:][:n] {
+						byValue += 2 * b * v * scratch.root[k*n+at.col]
+					}
+				})
+			}
+			dst[place] -= byValue * c.axes[i].unit * math.Cosh(x[place])
+		}
+	}
+}
+
+// model returns the model at a point.
+func (c *chart) model(x []float64) Model {
+	var at laneModel
+	c.apply(&at, x)
+	m := c.start.clone()
+	for _, f := range c.free {
+		copy(m.Part(f.part).RawMatrix().Data, at.parts[f.id])
 	}
 	return m
 }
 
-// setSquare sets dst to basis·root·rootᵀ·basisᵀ. A nil basis is the identity.
-func setSquare(dst, basis, root *mat.Dense) {
-	if basis != nil {
-		root.Mul(basis, root)
-	}
-	for i := range root.RawMatrix().Rows {
-		for j := range i + 1 {
-			v := floats.Dot(root.RawRowView(i), root.RawRowView(j))
-			dst.Set(i, j, v)
-			dst.Set(j, i, v)
-		}
-	}
-}
-
 // locate sets x to the point of a model that has the start's structure.
 func (c *chart) locate(x []float64, m Model) {
-	var numbers *mat.Dense
-	for i, at := range c.coordinates {
-		if i == 0 || c.coordinates[i-1].part != at.part {
-			numbers = c.numbers(m, at.part)
+	for _, f := range c.free {
+		numbers := c.numbers(m.Part(f.part), f)
+		for i := f.from; i < f.to; i++ {
+			x[i] = c.place(i, numbers.At(c.coordinates[i].row, c.coordinates[i].col))
 		}
-		x[i] = c.place(i, numbers.At(at.row, at.col))
 	}
 }
 
 // numbers returns the matrix that a part's coordinates are places in.
-func (c *chart) numbers(m Model, part Part) *mat.Dense {
-	matrix := m.Part(part)
-	switch basis := c.bases[part]; {
-	case part == ProcessScale:
+func (c *chart) numbers(matrix *mat.Dense, f freePart) *mat.Dense {
+	switch {
+	case f.part == ProcessScale:
 		return mat.NewDense(1, 1, []float64{math.Sqrt(mat.Max(matrix) / mat.Max(c.start.ProcessNoise))})
-	case !part.isCovariance():
+	case !f.part.isCovariance():
 		return matrix
-	case basis != nil:
+	case f.basis != nil:
 		var inner mat.Dense
-		whitener, variances := recur.Whitener(c.start.Part(part))
+		whitener, variances := recur.Whitener(c.start.Part(f.part))
 		whitener.Apply(func(i, _ int, v float64) float64 { return v * math.Sqrt(variances[i]) }, whitener)
 		inner.Product(whitener, matrix, whitener.T())
 		return recur.Root(&inner)

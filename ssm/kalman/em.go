@@ -12,110 +12,157 @@ import (
 	"github.com/mote/mote/ssm/internal/recur"
 )
 
-// This is the M-step of EM (Shumway and Stoffer 1982). Each of the model's equations is a regression,
-// target = weights·regressors + error, whose moments the E-step has given. With the present errors e and regressors z,
+// This is the EM algorithm (Shumway and Stoffer 1982; D&K §7.3.4). Each of the model's three equations is a regression,
+// target = W·w + e, whose error has the covariance Σ. With expectations summed over its count of steps, the M-step is
 //
-//	weights += E[e·zᵀ]·E[z·zᵀ]⁻¹,  noise = (E[e·eᵀ] - E[e·zᵀ]·E[z·zᵀ]⁻¹·E[z·eᵀ]) / count
+//	W += E[e·wᵀ]·E[w·wᵀ]⁻¹        Σ = (E[e·eᵀ] - E[e·wᵀ]·E[w·wᵀ]⁻¹·E[w·eᵀ]) / count
+//
+// The E-step is the score, since by Fisher's identity
+//
+//	E[e·wᵀ] = Σ·(the gradient by W)        E[e·eᵀ] = count·Σ + 2·Σ·(the gradient by Σ)·Σ
+//
+// Missing values, and the state after the last, count among what is hidden.
 
-// columns is a part of the model that weighs some of a regression's regressors.
-type columns struct {
-	part Part
-	n    int
+// expectations is an E-step: gradients and moments, summed over the series.
+type expectations struct {
+	sums          [partIDs][]float64
+	logLikelihood float64
+	steps, series int // series that are not empty
 }
 
-// maximise moves the free weights, and returns the errors' covariance after that.
-func (s partSet) maximise(m Model, r *regression, parts ...columns) *mat.Dense {
-	var free []bool
-	for _, c := range parts {
-		free = append(free, slices.Repeat([]bool{s.has(c.part)}, c.n)...)
-	}
-	r.given.Apply(func(i, j int, v float64) float64 {
-		if free[i] && free[j] {
-			return v
-		}
-		return 0
-	}, r.given)
-	var change, covariance mat.Dense
-	change.Mul(r.cross, recur.Inverse(r.given))
-	left := 0
-	for _, c := range parts {
-		if s.has(c.part) {
-			numbers := m.Part(c.part).RawMatrix().Data
-			for i := range numbers {
-				numbers[i] += change.At(i/c.n, left+i%c.n)
-			}
-		}
-		left += c.n
-	}
-	covariance.Mul(&change, r.cross.T())
-	covariance.Sub(r.errors, &covariance)
-	covariance.Scale(1/r.count, &covariance)
-	recur.Symmetrise(&covariance)
-	return &covariance
+// regression is one of the equations. Its regressors are among [α, 1, the input].
+type regression struct {
+	weights []weights
+	noise   partID
+	count   int
+	moments *mat.Dense // E[w·wᵀ] for all the regressors
 }
 
-// refit replaces a free covariance by the estimate, within the structure that it has.
-func (s partSet) refit(m Model, part Part, estimate *mat.Dense) {
-	c := m.Part(part)
-	if !s.has(part) || math.IsNaN(estimate.At(0, 0)) { // the data has no such step
+// weights is a part of W, which multiplies the regressors from that one on.
+type weights struct {
+	id    partID
+	first int
+}
+
+// maximise moves the free parts of a regression in m. They are those that have sums.
+func (x *expectations) maximise(m Model, free partSet, r regression) {
+	noise := m.Part(partNames[r.noise])
+	r.weights = slices.DeleteFunc(r.weights, func(w weights) bool { return x.sums[w.id] == nil })
+	if r.weights == nil && x.sums[r.noise] == nil || noise == nil {
 		return
 	}
+	n, _ := noise.Dims()
+	explained := mat.NewDense(n, n, nil)
+	if len(r.weights) > 0 {
+		var regressors []int
+		gradient := new(mat.Dense) // transposed
+		for _, w := range r.weights {
+			_, cols := m.sizes().dims(w.id)
+			for j := range cols {
+				regressors = append(regressors, w.first+j)
+			}
+			gradient = gradient.Grow(cols, n-gradient.RawMatrix().Cols).(*mat.Dense)
+			gradient.Slice(len(regressors)-cols, len(regressors), 0, n).(*mat.Dense).Copy(mat.NewDense(n, cols, x.sums[w.id]).T())
+		}
+		var cross, change mat.Dense
+		cross.Mul(noise, gradient.T())
+		change.Mul(&cross, recur.Inverse(submatrix(r.moments, regressors, regressors)))
+		explained.Mul(&change, cross.T())
+		left := 0
+		for _, w := range r.weights {
+			_, cols := m.sizes().dims(w.id)
+			floats.Add(m.Part(partNames[w.id]).RawMatrix().Data, recur.Flat(change.Slice(0, n, left, left+cols)))
+			left += cols
+		}
+	}
+	if x.sums[r.noise] == nil {
+		return
+	}
+	var estimate mat.Dense
+	estimate.Product(noise, mat.NewDense(n, n, x.sums[r.noise]), noise)
+	estimate.Apply(func(i, j int, v float64) float64 { return noise.At(i, j) + (2*v-explained.At(i, j))/float64(r.count) }, &estimate)
+	recur.Symmetrise(&estimate)
+	refit(noise, &estimate, r.noise == partQ && free.has(ProcessScale))
+}
+
+// refit replaces a covariance by the estimate, within the structure that it has; or only changes its scale.
+func refit(c, estimate *mat.Dense, scaleOnly bool) {
 	// In coordinates where the old covariance is white, its null space is easy to keep.
-	root, labels := recur.Root(c), blocks(c)
+	root, labels := recur.Root(c), linksIn(c)
 	whitener, variances := recur.Whitener(c)
 	var white mat.Dense
 	white.Product(whitener, estimate, whitener.T())
-	if part == ProcessScale {
-		c.Scale(max(mat.Trace(&white), 0)/float64(max(floats.Count(func(v float64) bool { return v > 0 }, variances), 1)), c)
+	if scaleOnly {
+		c.Scale(max(mat.Trace(&white), 0)/float64(max(floats.Count(positive, variances), 1)), c)
 		return
 	}
-	white.Apply(func(i, j int, v float64) float64 {
-		if labels[i] != labels[j] {
-			return 0
-		}
-		return v
-	}, &white)
+	white.Apply(func(i, j int, v float64) float64 { return v * indicator(labels[i] == labels[j]) }, &white)
 	root.Mul(root, recur.Root(&white))
 	c.Mul(root, root.T())
 	recur.Symmetrise(c)
 }
 
-// em iterates from a model, and returns the best one with the log-likelihood of each. If the first
-// has none, or leaves a diffuse state unknown, that is as far as it goes.
-func (l *engineLikelihoods) em(ctx context.Context, p *problem, next Model, free partSet, limits ssm.Limits) (m Model, trace []float64, stop ssm.Stop, err error) {
-	series := make([]int, len(p.series))
-	for i := range series {
-		series[i] = p.first + i
+// mStep returns the model whose free parts maximise the expected log-likelihood.
+func (x *expectations) mStep(m Model, free partSet) Model {
+	m = m.clone()
+	n := m.sizes().states
+	var moments *mat.Dense
+	if size, _ := m.sizes().dims(partMoments); x.sums[partMoments] != nil {
+		moments = mat.NewDense(size, size, x.sums[partMoments])
 	}
-	for next.inRange() {
-		x, logLikelihood, err := l.expect(ctx, next, series)
-		if err != nil || math.IsInf(logLikelihood, 0) {
-			return m, trace, ssm.Stalled, err
-		}
-		if stop = recur.Judge(limits, append(trace, logLikelihood), p.steps); stop == ssm.Fell {
-			return m, trace, stop, nil
-		}
-		m, trace = next, append(trace, logLikelihood)
-		limits.Progress(len(trace)-1, logLikelihood)
-		if stop != "" {
-			return m, trace, stop, nil
-		}
-		if recur.CheckValues("", x.move.spread) != nil {
-			break
-		}
-		next = free.mStep(next.clone(), x)
-	}
-	return m, trace, ssm.Stalled, nil
+	x.maximise(m, free, regression{[]weights{{partT, 0}, {partC, n}, {partB, n + 1}}, partQ, x.steps, moments})
+	x.maximise(m, free, regression{[]weights{{partZ, 0}, {partD, n}}, partH, x.steps, moments})
+	x.maximise(m, free, regression{[]weights{{partA1, 0}}, partP1, x.series, mat.NewDense(1, 1, []float64{float64(x.series)})})
+	return m
 }
 
-// mStep changes the free parts of m to those that maximise the expected log-likelihood.
-func (s partSet) mStep(m Model, x *expectations) Model {
-	n := x.states
-	process := s.maximise(m, x.move.close(x.Transition), columns{Transition, n}, columns{StateOffset, 1}, columns{Control, x.inputs})
-	s.refit(m, ProcessNoise, process)
-	s.refit(m, ProcessScale, process)
-	s.refit(m, ObservationNoise, s.maximise(m, x.observations(), columns{Observation, n}, columns{ObservationOffset, 1}))
-	addTo(x.start.errors, mat.NewDense(n, n, x.start.targetSpread))
-	s.refit(m, InitialCovariance, s.maximise(m, x.start.regression, columns{InitialMean, 1}))
-	return m
+// eStep runs a model on the series of a problem.
+func (l *likelihoods) eStep(ctx context.Context, p *problem, m Model) (*expectations, error) {
+	const mostWords = 1 << 22 // of the gradients that are held at once
+	b, s, x := &l.batch, m.system(), new(expectations)
+	b.task, b.wanted = gradientTask, p.wanted()
+	b.wanted[partMoments] = b.wanted[partT] || b.wanted[partZ] || b.wanted[partB] || b.wanted[partC] || b.wanted[partD]
+	b.model = func(_ int, m *laneModel) { m.system = *s }
+	for some := range slices.Chunk(recur.Range(p.lanes()), max(mostWords/(s.words(partMoments)+s.words(partH)), 1)) {
+		b.series = b.series[:0]
+		for _, k := range some {
+			b.series = append(b.series, p.first+k)
+			x.steps += b.data.Len(p.first + k)
+			x.series += min(b.data.Len(p.first+k), 1)
+		}
+		if err := l.run(ctx, b); err != nil {
+			return nil, err
+		}
+		x.logLikelihood += b.Total()
+		for id, gradients := range b.gradients {
+			for lane := 0; lane < len(some) && b.wanted[id]; lane++ {
+				x.sums[id] = orZeros(x.sums[id], gradients.Dim)
+				floats.Add(x.sums[id], gradients.At(lane))
+			}
+		}
+	}
+	return x, nil
+}
+
+// em iterates from a model, and returns the best one with the log-likelihood of each iteration.
+func (l *likelihoods) em(ctx context.Context, p *problem, next Model, free partSet, limits ssm.Limits) (Model, []float64, ssm.Stop, error) {
+	var best Model
+	var trace []float64
+	for next.inRange() {
+		x, err := l.eStep(ctx, p, next)
+		if err != nil || math.IsInf(x.logLikelihood, 0) {
+			return best, trace, ssm.Stalled, err
+		}
+		stop := recur.Judge(limits, append(trace, x.logLikelihood), p.steps)
+		if stop == ssm.Fell {
+			return best, trace, stop, nil
+		}
+		best, trace = next, append(trace, x.logLikelihood)
+		limits.Progress(len(trace)-1, x.logLikelihood)
+		if stop != "" {
+			return best, trace, stop, nil
+		}
+		next = x.mStep(next, free)
+	}
+	return best, trace, ssm.Stalled, nil
 }

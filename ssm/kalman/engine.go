@@ -2,82 +2,51 @@ package kalman
 
 import (
 	"context"
-	"slices"
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/internal/nulljson"
+	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/internal/recur"
 )
 
-// Data is a batch of observations, with the inputs of a model that has a control matrix.
-// The input of a step acts on the state of the next.
-type Data struct {
-	datasets.Series
-	Inputs datasets.Series
-}
-
 // Engine runs models on a device. It compiles each recursion at first use, so keep it
-// for many calls, and do not change its models. It serves one goroutine at a time.
+// for many calls. It serves one goroutine at a time.
 type Engine struct {
-	device   lanes.Runner
-	programs *recur.Programs[Model, variant]
 	sizes
-	delicate, redundant bool   // some model is
-	suits               []form // to try, in order
-	room                room
-
-	// By model.
-	given     []Model // before any wide prior
-	pinned    []float64
-	lifts     []float64 // what to add to a log-likelihood
-	forgetful []bool
-
-	// narrow has narrower priors in place of the wide ones, once narrowLifts is set.
-	narrow      *Engine
-	narrowLifts []float64
+	runner   *runner
+	systems  []*system
+	unfitted []string // by model
 }
 
 // New returns an engine for one model, or for one for each series, all of one size.
 func New(device lanes.Runner, models ...Model) (*Engine, error) {
-	err := recur.CheckModels(models, Model.Check, Model.sizes)
-	if err != nil {
+	if err := recur.CheckModels(models, Model.Check, Model.sizes); err != nil {
 		return nil, err
 	}
-	return newEngine(device).use(models...), nil
+	e := &Engine{sizes: models[0].sizes(), systems: make([]*system, len(models)), unfitted: make([]string, len(models))}
+	parallel.Spans(len(models), 1000, func(from, to int) {
+		for i := from; i < to; i++ {
+			e.systems[i], e.unfitted[i] = models[i].system(), models[i].Unfitted
+		}
+	})
+	e.runner = newRunner(device, shapeOf(e.systems...))
+	if len(models) == 1 {
+		e.runner.share(e.systems[0])
+	}
+	return e, nil
 }
 
-func newEngine(device lanes.Runner) *Engine {
-	return &Engine{device: device, programs: recur.NewPrograms(build)}
-}
+// Spread is how much of each covariance matrix to return.
+type Spread int
 
-// use gives the engine its models, or others of their size.
-func (e *Engine) use(models ...Model) *Engine {
-	e.sizes, e.delicate, e.pinned, e.lifts = models[0].sizes(), false, e.pinned[:0], e.lifts[:0]
-	e.given, e.narrowLifts, e.redundant, e.forgetful = slices.Clone(models), nil, false, e.forgetful[:0]
-	models = slices.Clone(models)
-	for i, m := range models {
-		r := m.runnable()
-		models[i], e.delicate, e.pinned, e.lifts = r.Model, e.delicate || r.delicate, append(e.pinned, r.pinned()), append(e.lifts, r.lift)
-		e.forgetful = append(e.forgetful, (r.lift == 0 || r.diffuse()) && r.forgetful()) // a wide prior has a check of its own
-		e.redundant = e.redundant || r.delicate && m.redundant()
-	}
-	if e.suits = nil; e.states+e.seen >= leastForTextbook {
-		exact := slices.ContainsFunc(models, Model.exact)
-		if !exact {
-			e.suits = append(e.suits, textbook)
-		}
-		if (exact || slices.Max(e.pinned) > 0) && !slices.ContainsFunc(models, Model.tooVague) {
-			if e.room = roomFor(models); 4*(e.room.process+e.seen) <= e.states+4 {
-				e.suits = append(e.suits, reflections)
-			}
-		}
-	}
-	e.suits = append(e.suits, factors)
-	e.programs.Use(models)
-	return e
-}
+// The choices.
+const (
+	MeansOnly Spread = iota
+	Variances
+	Covariances
+)
 
 // Moments is a Gaussian at each step. What a failure leaves undefined is NaN, and a
 // diffuse state that the data has not yet pinned down has the variance +∞ and an arbitrary mean.
@@ -91,37 +60,83 @@ type Moments struct {
 type Posterior struct {
 	ssm.Scores
 	Moments
-	lags datasets.Series
 }
 
 // MarshalJSON writes null for a number that is not finite.
 func (p Posterior) MarshalJSON() ([]byte, error) { return nulljson.Struct(p) }
 
-func (o outcome) moments(means, spreads int) Moments {
-	return Moments{o.results[means], o.results[spreads]}
-}
-
-func (e *Engine) posterior(ctx context.Context, data Data, t task, spread Spread) (Posterior, error) {
-	b, err := e.whole(data)
-	if err != nil {
-		return Posterior{}, err
-	}
-	o, err := e.run(ctx, b, t, spread)
-	return Posterior{o.Scores, o.moments(meanSlot, spreadSlot), o.results[lagSlot]}, err
-}
-
 // Score returns the log-likelihood of each series.
 func (e *Engine) Score(ctx context.Context, data Data) (ssm.Scores, error) {
-	p, err := e.posterior(ctx, data, score, MeansOnly)
+	var p Posterior
+	err := e.posterior(ctx, &p, data, likelihoodTask, MeansOnly)
 	return p.Scores, err
 }
 
 // Filter conditions each state on the observations up to it.
 func (e *Engine) Filter(ctx context.Context, data Data, spread Spread) (Posterior, error) {
-	return e.posterior(ctx, data, filter, spread)
+	var p Posterior
+	err := e.FilterInto(ctx, &p, data, spread)
+	return p, err
+}
+
+// FilterInto is [Engine.Filter] in the memory that dst already has, as far as that goes.
+func (e *Engine) FilterInto(ctx context.Context, dst *Posterior, data Data, spread Spread) error {
+	return e.posterior(ctx, dst, data, filterTask, spread)
 }
 
 // Smooth conditions each state on the whole of its series.
 func (e *Engine) Smooth(ctx context.Context, data Data, spread Spread) (Posterior, error) {
-	return e.posterior(ctx, data, smooth, spread)
+	var p Posterior
+	err := e.SmoothInto(ctx, &p, data, spread)
+	return p, err
+}
+
+// SmoothInto is [Engine.Smooth] in the memory that dst already has, as far as that goes.
+func (e *Engine) SmoothInto(ctx context.Context, dst *Posterior, data Data, spread Spread) error {
+	return e.posterior(ctx, dst, data, smoothTask, spread)
+}
+
+func (e *Engine) posterior(ctx context.Context, dst *Posterior, data Data, t task, spread Spread) error {
+	b, err := e.newBatch(data, variant{task: t, spread: spread}, 0)
+	if err != nil {
+		return err
+	}
+	b.setMoments(meanSlot, dst.Moments)
+	if err := e.run(ctx, b); err != nil {
+		return err
+	}
+	*dst = Posterior{b.Scores, b.moments(meanSlot)}
+	return nil
+}
+
+func (b *batch) moments(slot int) Moments { return Moments{b.results[slot], b.results[slot+1]} }
+
+func (b *batch) setMoments(slot int, m Moments) {
+	b.results[slot], b.results[slot+1] = m.Means, m.Spreads
+}
+
+// newBatch gives each series a lane. ahead is the steps of a forecast.
+func (e *Engine) newBatch(data Data, v variant, ahead int) (*batch, error) {
+	if err := data.check(e.sizes, len(e.systems), ahead); err != nil {
+		return nil, err
+	}
+	v.varying, v.exact = data.varying(), e.runner.exact || data.varyingExact(*e.systems[0])
+	return &batch{
+		variant: v, data: data, series: recur.Range(data.Count()),
+		model: func(lane int, m *laneModel) { m.system = *e.systems[lane%len(e.systems)] },
+	}, nil
+}
+
+// run also fails each series whose model only holds its place.
+func (e *Engine) run(ctx context.Context, b *batch) error {
+	if err := e.runner.run(ctx, b); err != nil {
+		return err
+	}
+	for lane := range b.series {
+		if reason := e.unfitted[lane%len(e.unfitted)]; reason != "" {
+			b.fail(lane, &ssm.Failure{Reason: reason})
+			b.spoil(lane)
+		}
+	}
+	return nil
 }

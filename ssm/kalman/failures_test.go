@@ -14,8 +14,8 @@ import (
 )
 
 // noInputs returns zeros for a forecast of that many steps.
-func noInputs(m Model, d Data, steps int) datasets.Series {
-	return must(m.sizes().inputsFor(datasets.Series{}, slices.Repeat([]int{steps}, d.Count()), true))
+func noInputs(s sizes, d Data, steps int) datasets.Series {
+	return must(s.inputsFor(datasets.Series{}, slices.Repeat([]int{steps}, d.Count()), true))
 }
 
 func TestATrackerOutlivesABadStep(t *testing.T) {

@@ -21,8 +21,8 @@ type Method string
 
 // The methods.
 const (
-	Direct Method = "ml" // BFGS, with every start and probe of the gradient in one batch
-	EM     Method = "em" // its cost does not grow with the parameters; BFGS then finishes the climb
+	Direct Method = "ml" // BFGS on the score, with every start in one batch
+	EM     Method = "em" // the EM algorithm; BFGS then finishes the climb
 )
 
 // MaxStarts is the most starts that a fit takes.
@@ -129,7 +129,7 @@ type fitter struct {
 	device   lanes.Runner
 	data     Data
 	pooled   bool               // there is one estimate
-	searches map[string]*search // by shape
+	searches map[string]*search // by key
 }
 
 func newFitter(device lanes.Runner, data Data, starts []Model, options FitOptions) (*fitter, error) {
@@ -140,25 +140,33 @@ func newFitter(device lanes.Runner, data Data, starts []Model, options FitOption
 	if err := recur.CheckModels(starts, Model.Check, Model.sizes); err != nil {
 		return nil, err
 	}
-	s := starts[0].sizes()
-	if _, err := recur.Match(data.Series, len(starts), s.seen); err != nil {
+	if err := data.check(starts[0].sizes(), len(starts), 0); err != nil {
 		return nil, err
 	}
-	if _, err := s.inputsFor(data.Inputs, recur.Lengths(data.Series), false); err != nil {
-		return nil, err
-	}
-	if err := options.check(starts); err != nil {
+	if err := options.check(starts, data.varying()); err != nil {
 		return nil, err
 	}
 	return &fitter{FitOptions: options, device: device, data: data, searches: map[string]*search{}}, nil
 }
 
-func (o FitOptions) check(starts []Model) error {
-	err := cmp.Or(config.OneOf("the method", o.Method, Direct, EM, ""), config.Within("the number of starts", o.Starts, 0, MaxStarts))
+func (o FitOptions) check(starts []Model, varying partFlags) error {
+	if err := config.OneOf("the method", o.Method, Direct, EM, ""); err != nil {
+		return err
+	}
+	if err := config.Within("the number of starts", o.Starts, 0, MaxStarts); err != nil {
+		return err
+	}
 	for _, p := range o.Free {
-		err = cmp.Or(err, config.OneOf("a part to fit", p, Parts()...))
+		if err := config.OneOf("a part to fit", p, Parts()...); err != nil {
+			return err
+		}
+		if varying[p.id()] {
+			return fmt.Errorf("%s cannot be fitted, since the data gives it for each step", p)
+		}
 	}
 	switch free := partSet(o.Free); {
+	case o.Method == EM && varying != partFlags{}:
+		return errors.New("EM cannot fit a model that varies with time")
 	case free.has(ProcessNoise) && free.has(ProcessScale):
 		return errors.New("fit process_noise or process_scale, not both")
 	case free.has(Control) && starts[0].Control == nil:
@@ -167,30 +175,30 @@ func (o FitOptions) check(starts []Model) error {
 		// Shrinking either matrix toward a singular one raises the diffuse likelihood without end.
 		return errors.New("with a diffuse start only the noises, the control and the offsets can be fitted: give an initial covariance")
 	}
-	return err
+	return nil
 }
 
-// solve gives the problems of the plans to the searches of their shapes.
+// solve gives the problems of the plans to the searches of their keys.
 func (f *fitter) solve(ctx context.Context, plans ...*plan) error {
 	const mostWords = 1 << 24 // of the runs that climb together
-	var shapes []string
-	byShape := map[string][]*problem{}
+	var keys []string
+	byKey := map[string][]*problem{}
 	for _, plan := range plans {
 		for _, p := range plan.problems {
-			if byShape[p.shape] == nil {
-				shapes = append(shapes, p.shape)
+			if byKey[p.key] == nil {
+				keys = append(keys, p.key)
 			}
-			byShape[p.shape] = append(byShape[p.shape], p)
+			byKey[p.key] = append(byKey[p.key], p)
 		}
 	}
-	for _, shape := range shapes {
-		problems := byShape[shape]
-		if f.searches[shape] == nil {
-			f.searches[shape] = f.newSearch(problems[0])
+	for _, key := range keys {
+		problems := byKey[key]
+		if f.searches[key] == nil {
+			f.searches[key] = f.newSearch(problems)
 		}
 		words := bfgs.Words(len(problems[0].coordinates)) * max(f.Starts, 4*startsInRound)
 		for some := range slices.Chunk(problems, max(mostWords/words, 1)) {
-			if err := f.searches[shape].solve(ctx, f.data, some); err != nil {
+			if err := f.searches[key].solve(ctx, f.data, some); err != nil {
 				return err
 			}
 		}
@@ -203,7 +211,11 @@ func (f *fitter) blame(ctx context.Context, p *plan) error {
 	if !slices.ContainsFunc(p.problems, (*problem).hopeless) {
 		return nil
 	}
-	scores, err := newEngine(f.device).use(p.Model).Score(ctx, f.data)
+	engine, err := New(f.device, p.Model)
+	if err != nil {
+		return err
+	}
+	scores, err := engine.Score(ctx, f.data)
 	if err == nil && scores.Err() != nil {
 		return fmt.Errorf("cannot fit %w", scores.Err())
 	}

@@ -46,17 +46,14 @@ func TestUnitsAndOrderChangeNoFit(t *testing.T) {
 	})
 }
 
-// The presets' own filter must agree with the engine on gaps, inputs, held parts and linked noises.
-func TestTheTrendFilterAgreesWithTheEngine(t *testing.T) {
+// A fit's own lanes, one for each column, must agree with the engine on gaps, inputs, held parts and linked noises.
+func TestAFitAgreesWithTheEngine(t *testing.T) {
 	frees := [][]Part{{ProcessNoise, ObservationNoise, Control}, {ProcessScale, Control}, {ObservationNoise}, {ProcessScale, ObservationNoise}}
 	for seed := range 24 {
 		r, dim := rand.New(rand.NewPCG(uint64(seed), 2)), 1+seed/12
 		m := preset(presetNames[seed%3], datasets.NewSeries(dim, recur.Flat(randomMatrix(r, 9, dim))))
 		m.Control = randomMatrix(r, len(m.States), 2)
 		data := simulated(r, m, 0.4, 40, 25, 3, 2, 1, 0)
-		if chart := newChart(m, frees[seed%4]); asTrend(&chart, frees[seed%4]) == nil {
-			t.Fatalf("seed %d takes the general filter", seed)
-		}
 		fit := must(Fit(t.Context(), device, data, m, FitOptions{Free: frees[seed%4]}))
 		near(t, fmt.Sprint(seed, fit.Stop), []float64{fit.LogLikelihood}, []float64{must(must(New(device, fit.Model)).Score(t.Context(), data)).Total()}, 1e-9)
 		if fit.Stop != ssm.Converged {
@@ -65,7 +62,7 @@ func TestTheTrendFilterAgreesWithTheEngine(t *testing.T) {
 	}
 }
 
-// An offset of 0 changes nothing, but takes a model to the general filter.
+// An offset of 0 changes nothing, but makes the model no preset.
 func TestAnyStartAndMethodReachTheMaximum(t *testing.T) {
 	t.Parallel()
 	r := rand.New(rand.NewPCG(10, 11))

@@ -3,14 +3,16 @@ package kalman
 import (
 	"context"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/internal/nulljson"
+	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/internal/recur"
 )
+
+// A forecast is the filter, run on over steps that are missing (D&K §4.11).
 
 // Forecast is the distribution of the steps that follow each series.
 type Forecast struct {
@@ -23,82 +25,55 @@ func (f Forecast) MarshalJSON() ([]byte, error) { return nulljson.Struct(f) }
 
 // Forecast looks that many steps past the end of each series. inputs has a row for each
 // of those steps. It may be empty for one step, since the first forecast takes the data's last input.
-func (e *Engine) Forecast(ctx context.Context, data Data, steps int, inputs datasets.Series, spread Spread) (f Forecast, err error) {
-	past, err := e.whole(data)
-	if err == nil && steps < 1 {
-		err = fmt.Errorf("cannot forecast %d steps", steps)
+func (e *Engine) Forecast(ctx context.Context, data Data, steps int, inputs datasets.Series, spread Spread) (Forecast, error) {
+	var f Forecast
+	err := e.ForecastInto(ctx, &f, data, steps, inputs, spread)
+	return f, err
+}
+
+// ForecastInto is [Engine.Forecast] in the memory that dst already has, as far as that goes.
+func (e *Engine) ForecastInto(ctx context.Context, dst *Forecast, data Data, steps int, inputs datasets.Series, spread Spread) error {
+	if steps < 1 {
+		return fmt.Errorf("cannot forecast %d steps", steps)
 	}
+	b, err := e.newBatch(data, variant{task: forecastTask, spread: spread}, steps)
 	if err != nil {
-		return f, err
+		return err
 	}
-	var unseen Data
 	lengths := slices.Repeat([]int{steps}, data.Count())
-	if unseen.Series, err = recur.NewSeries(lengths, e.seen); err != nil {
-		return f, err
+	if b.future.Series, err = recur.NewSeries(lengths, e.obsDim); err != nil {
+		return err
 	}
-	if unseen.Inputs, err = e.inputsFor(inputs, lengths, steps == 1); err != nil {
-		return f, err
+	if b.future.Inputs, err = e.inputsFor(inputs, lengths, steps == 1); err != nil {
+		return err
 	}
 	for i := range lengths {
-		recur.Spoil(unseen.Series, i, 0)
+		recur.Spoil(b.future.Series, i, 0)
 	}
-	o, err := e.surely(ctx, past, unseen, variant{task: forecast, spread: spread}, func(ctx context.Context, past batch, v variant) (outcome, error) {
-		return e.forecast(ctx, past, unseen, v)
-	})
-	if err == nil {
-		e.failOverflows(o, past)
+	b.setMoments(meanSlot, dst.States)
+	b.setMoments(forecastMeanSlot, dst.Observations)
+	if err := e.run(ctx, b); err != nil {
+		return err
 	}
-	return Forecast{o.Scores, o.moments(meanSlot, spreadSlot), o.moments(seenMeanSlot, seenSpreadSlot)}, err
+	*dst = Forecast{b.Scores, b.moments(meanSlot), b.moments(forecastMeanSlot)}
+	return nil
 }
 
-func (e *Engine) forecast(ctx context.Context, past batch, unseen Data, v variant) (outcome, error) {
-	past.unshared = true
-	before, err := e.attempt(ctx, past, variant{task: score, form: v.form})
-	if err != nil {
-		return before, err
-	}
-	scores, future := before.Scores, newBatch(unseen, past.series, past.Models)
-	for lane := range past.series {
-		recur.Restart(recur.StateOf(before.forward, before.forward.Final, lane))
-	}
-	future.initial, future.unshared = before.forward.Final, true
-	o, err := e.attempt(ctx, future, v)
-	for lane, failure := range o.Failures {
-		if scores.Failures[lane] == nil && failure != nil {
-			scores.Failures[lane] = &ssm.Failure{Step: past.Lengths[lane] + failure.Step, Reason: "an input is missing, or the forecast has overflowed"}
-		}
-	}
-	o.Scores = scores
-	return o, err
-}
+const forecastFailed = "an input is missing, or the forecast has overflowed"
 
-// failOverflows fails each forecast that is not finite, but for the variances of a diffuse start.
-func (e *Engine) failOverflows(o outcome, past batch) {
-	for lane, steps := range past.Lengths {
-		from, diffuse := math.MaxInt, e.given[past.Model(lane)].diffuse()
-		for slot, s := range o.results {
-			if s.Dim == 0 {
-				continue
-			}
-			values := s.At(lane)
-			// What is diffuse is so from the first step. A later infinity is an overflow.
-			excused := diffuse && (slot == spreadSlot || slot == seenSpreadSlot) && o.stillDiffuse(lane)
-			if i := slices.IndexFunc(values, func(v float64) bool { return math.IsNaN(v) || math.IsInf(v, 0) && !excused }); i >= 0 {
-				from = min(from, i/s.Dim)
-			}
-		}
-		if failure := o.Failures[lane]; from == math.MaxInt || failure != nil && failure.Step <= steps+from {
-			continue
-		}
-		o.Failures[lane] = &ssm.Failure{Step: steps + from, Reason: "the forecast has overflowed"}
-		for _, s := range o.results {
-			recur.Spoil(s, lane, from)
+// goOn runs the future of some lanes from the states in which their past ended, and adds to their doubts.
+func (r *runner) goOn(ctx context.Context, b *batch, some []int, past pass, doubts []bool) error {
+	job, future := r.newJob(b, some, true), r.compile(b.variant, len(some))[0]
+	future.Initial, future.Final = past.Final, past.Final
+	job.Passes = []lanes.Pass{future.Pass}
+	if err := lanes.Run(ctx, r.device, job); err != nil {
+		return err
+	}
+	for i, lane := range some {
+		doubts[i] = doubts[i] || future.doubts(i)
+		if _, failed := recur.ReadTally(future.stateOf(i)); failed >= 0 && b.Failures[lane] == nil {
+			b.Failures[lane] = &ssm.Failure{Step: failed, Reason: forecastFailed}
 		}
 	}
-}
-
-// stillDiffuse reports whether the first step of a lane has a state of infinite variance.
-func (o outcome) stillDiffuse(lane int) bool {
-	s := o.results[spreadSlot]
-	return slices.Contains(s.At(lane)[:s.Dim], math.Inf(1))
+	return nil
 }

@@ -63,9 +63,9 @@ func randomCovariance(r *rand.Rand, n, rank int) *mat.Dense {
 func randomModel(r *rand.Rand, s sizes) Model {
 	n, vector := s.states, func(n int) []float64 { return recur.Flat(randomMatrix(r, 1, n)) }
 	m := Model{
-		Transition: randomMatrix(r, n, n), Observation: randomMatrix(r, s.seen, n),
-		ProcessNoise: randomCovariance(r, n, n), ObservationNoise: randomCovariance(r, s.seen, s.seen),
-		InitialMean: vector(n), InitialCovariance: randomCovariance(r, n, n), StateOffset: vector(n), ObservationOffset: vector(s.seen),
+		Transition: randomMatrix(r, n, n), Observation: randomMatrix(r, s.obsDim, n),
+		ProcessNoise: randomCovariance(r, n, n), ObservationNoise: randomCovariance(r, s.obsDim, s.obsDim),
+		InitialMean: vector(n), InitialCovariance: randomCovariance(r, n, n), StateOffset: vector(n), ObservationOffset: vector(s.obsDim),
 	}
 	if n > 4 {
 		m.Transition.Scale(0.25, m.Transition)
@@ -91,19 +91,17 @@ func simulated(r *rand.Rand, m Model, missing float64, lengths ...int) (d Data) 
 }
 
 // agreesWithOracle tries those forms or else all, whatever the size.
-func agreesWithOracle(t *testing.T, m Model, d Data, forms ...form) {
+func agreesWithOracle(t *testing.T, m Model, d Data, forms ...formKind) {
 	t.Helper()
 	if forms == nil {
-		forms = []form{factors, textbook, reflections}
+		forms = []formKind{udKind, covarianceKind}
 	}
-	ctx, e, s := t.Context(), only(m), m.sizes()
+	ctx, s := t.Context(), m.sizes()
 	const ahead, tolerance = 2, 1e-9
-	l, filtered, smoothed, seen := oracle(m, slices.Concat(d.Values, slices.Repeat([]float64{nan}, ahead*s.seen)), slices.Concat(d.Inputs.Values, make([]float64, ahead*s.inputs)))
+	l, filtered, smoothed, seen := oracle(m, slices.Concat(d.Values, slices.Repeat([]float64{nan}, ahead*s.obsDim)), slices.Concat(d.Inputs.Values, make([]float64, ahead*s.inputs)))
 	for _, form := range forms {
-		if e.suits = append(e.suits[:0], form, factors); form == textbook && m.exact() {
-			continue
-		}
-		f, sm, forecast := must(e.Filter(ctx, d, Covariances)), must(e.Smooth(ctx, d, Covariances)), must(e.Forecast(ctx, d, ahead, noInputs(m, d, ahead), Covariances))
+		e := only(m, form)
+		f, sm, forecast := must(e.Filter(ctx, d, Covariances)), must(e.Smooth(ctx, d, Covariances)), must(e.Forecast(ctx, d, ahead, noInputs(s, d, ahead), Covariances))
 		near(t, "log-likelihood", []float64{f.Total(), sm.Total(), forecast.Total()}, []float64{l, l, l}, tolerance)
 		same := func(what string, n int, got, want moments) {
 			t.Helper()
@@ -111,7 +109,7 @@ func agreesWithOracle(t *testing.T, m Model, d Data, forms ...form) {
 		}
 		same("filtered", s.states, moments{slices.Concat(f.Means.Values, forecast.States.Means.Values), slices.Concat(f.Spreads.Values, forecast.States.Spreads.Values)}, filtered)
 		same("smoothed", s.states, moments{sm.Means.Values, sm.Spreads.Values}, moments{smoothed.means[:len(sm.Means.Values)], smoothed.covariances[:len(sm.Spreads.Values)]})
-		same("forecast", s.seen, moments{forecast.Observations.Means.Values, forecast.Observations.Spreads.Values}, moments{seen.means[len(d.Values):], seen.covariances[len(d.Values)*s.seen:]})
+		same("forecast", s.obsDim, moments{forecast.Observations.Means.Values, forecast.Observations.Spreads.Values}, moments{seen.means[len(d.Values):], seen.covariances[len(d.Values)*s.obsDim:]})
 		for i, v := range must(e.Smooth(ctx, d, Variances)).Spreads.Values {
 			near(t, "smoothed variances", []float64{v}, smoothed.covariances[i*s.states+i%s.states:][:1], tolerance)
 		}
@@ -123,7 +121,7 @@ func TestAgainstTheJointGaussian(t *testing.T) {
 		r := rand.New(rand.NewPCG(uint64(seed), 0))
 		s := sizes{1 + r.IntN(4), 1 + r.IntN(3), r.IntN(3)}
 		if seed%40 < 5 && seed < 80 {
-			s.states, s.seen = 9, 8 // too large to unroll
+			s.states, s.obsDim = 9, 8 // too large to unroll
 		}
 		m := randomModel(r, s)
 		kind := []string{"plain", "singular process", "exact sensor", "diffuse", "known start"}[seed%5]
@@ -131,7 +129,7 @@ func TestAgainstTheJointGaussian(t *testing.T) {
 		case "singular process":
 			m.ProcessNoise = randomCovariance(r, s.states, r.IntN(s.states))
 		case "exact sensor":
-			m.ObservationNoise = randomCovariance(r, s.seen, r.IntN(s.seen))
+			m.ObservationNoise = randomCovariance(r, s.obsDim, r.IntN(s.obsDim))
 		case "diffuse":
 			for range s.states {
 				m.Diffuse = append(m.Diffuse, r.IntN(3) > 0)
@@ -191,12 +189,10 @@ func TestSmoothingALongExactSeries(t *testing.T) {
 		m := randomModel(r, sizes{13, 1, 0})
 		m.ProcessNoise = randomCovariance(r, 13, 1)
 		m.ObservationNoise.Zero()
-		d, e := simulated(r, m, 0.1, 70), must(New(device, m))
-		// The textbook doubts its filtered variances, but these do not depend on their last digits.
-		want := must(e.attempt(t.Context(), must(e.whole(d)), variant{task: smooth, spread: Variances, form: textbook})).results[spreadSlot]
-		for _, e.delicate = range []bool{false, true} {
-			near(t, "smoothed variances", must(e.Smooth(t.Context(), d, Variances)).Spreads.Values, want.Values, 1e-9)
-		}
+		d := simulated(r, m, 0.1, 70)
+		// The covariance form may doubt its filtered variances, but these do not depend on their last digits.
+		want, _ := attempt(t, m, d, variant{task: smoothTask, spread: Variances, form: covarianceKind})
+		near(t, "smoothed variances", must(only(m).Smooth(t.Context(), d, Variances)).Spreads.Values, want.results[spreadSlot].Values, 1e-9)
 	}
 }
 
@@ -279,6 +275,20 @@ func TestMacroWithGaps(t *testing.T) {
 	near(t, "smoothed means", p.Means.Values, read("results_smoothing_R.csv", "alphahat1", "alphahat2", "alphahat3"), 1e-8)
 }
 
+// numbers lists, for each series, what the filter, the smoother and the gradient find.
+func numbers(t *testing.T, e *Engine, d Data) (all [][]float64) {
+	f, s := must(e.Filter(t.Context(), d, Covariances)), must(e.Smooth(t.Context(), d, Covariances))
+	g := must(e.Gradient(t.Context(), d, Transition, ProcessNoise))
+	determined := func(p Posterior, i int) []float64 {
+		return moments{p.Means.At(i), p.Spreads.At(i)}.determined(e.states)
+	}
+	for i := range d.Count() {
+		all = append(all, slices.Concat(f.LogLikelihoods[i:i+1], s.LogLikelihoods[i:i+1], determined(f, i),
+			determined(s, i), g.Parts[Transition].At(i), g.Parts[ProcessNoise].At(i)))
+	}
+	return all
+}
+
 func TestBatchesEqualSeparateRuns(t *testing.T) {
 	r := rand.New(rand.NewPCG(5, 5))
 	m := randomModel(r, sizes{3, 2, 1})
@@ -287,15 +297,10 @@ func TestBatchesEqualSeparateRuns(t *testing.T) {
 		"shared gaps": simulated(r, m, 0, slices.Repeat([]int{9, 4}, 30)...),
 		"own gaps":    simulated(r, m, 0.3, 1, 2, 100, 0, 7, 7, 8, 30, 3, 12, 1),
 	} {
-		if groups, _ := e.groups(must(e.whole(d)), smooth); (len(groups) == 2) != (name == "shared gaps") {
-			t.Errorf("%s: the groups are %v", name, groups)
-		}
-		for _, task := range []task{filter, smooth, expect} {
-			all := must(e.posterior(t.Context(), d, task, Covariances))
-			for i := range d.Count() {
-				alone := must(e.posterior(t.Context(), Data{datasets.NewSeries(2, d.At(i)), datasets.NewSeries(1, d.Inputs.At(i))}, task, Covariances))
-				near(t, name, slices.Concat(all.Means.At(i), all.Spreads.At(i), all.LogLikelihoods[i:i+1]), slices.Concat(alone.Means.Values, alone.Spreads.Values, alone.LogLikelihoods), 1e-14)
-			}
+		all := numbers(t, e, d)
+		for i := range d.Count() {
+			alone := numbers(t, e, Data{Series: datasets.NewSeries(2, d.At(i)), Inputs: datasets.NewSeries(1, d.Inputs.At(i))})
+			near(t, name, all[i], alone[0], 1e-14)
 		}
 	}
 }

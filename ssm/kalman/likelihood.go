@@ -3,106 +3,74 @@ package kalman
 import (
 	"context"
 	"math"
-	"math/bits"
-
-	"gonum.org/v1/gonum/mat"
 
 	"github.com/mote/mote/internal/parallel"
-	"github.com/mote/mote/kernels/lanes"
-	"github.com/mote/mote/ssm/internal/recur"
 )
 
-// likelihoods scores points of some problems of one shape. It keeps its programs from one set of problems to the next.
-type likelihoods interface {
-	// load takes the problems, and the data that [gather] returned for them.
-	load(problems []*problem, data Data)
-	// costs is a [bfgs.Cost] that gives minus the log-likelihood.
-	costs(ctx context.Context, problems []int, points, costs []float64) error
-}
-
-// engineLikelihoods serves any model: each point is one of an engine's models.
-type engineLikelihoods struct {
-	device   lanes.Runner
-	engines  map[int]*Engine // by their number of models, which a program is built for
+// likelihoods scores points of some problems of one shape. Each block of each series has a lane at each point.
+type likelihoods struct {
+	*runner
+	batch    batch // holds the data that [gather] returned for the problems, and keeps its memory
 	problems []*problem
-	data     Data
-	gaps     gaps
+	points   []int // by lane
+	starts   []int // the first lane of each point, and one past the last
 }
 
-func (l *engineLikelihoods) load(problems []*problem, data Data) {
-	l.problems, l.data, l.gaps = problems, data, make(gaps, data.Count())
-}
-
-func (l *engineLikelihoods) engine(models ...Model) *Engine {
-	if l.engines[len(models)] == nil {
-		l.engines[len(models)] = newEngine(l.device)
-	}
-	return l.engines[len(models)].use(models...)
-}
-
-func (l *engineLikelihoods) costs(ctx context.Context, problems []int, points, costs []float64) error {
-	// A job's models and the states of its lanes each take about size² words.
-	const mostModels, mostWords = 256, 1 << 22
-	p := l.problems[0]
-	dim, size := len(p.coordinates), len(p.states)+len(p.columns)
-	atOnce := min(max(mostWords/(size*size*(len(p.series)+4)), 1), mostModels)
+// costs is a [bfgs.Cost] that gives minus the log-likelihood.
+func (l *likelihoods) costs(ctx context.Context, problems []int, points, costs, gradients []float64) error {
+	// A lane's gradient takes about the square of its model's size in words.
+	const mostWords = 1 << 22
+	p, size := l.problems[0], l.states+l.obsDim
+	dim, atOnce := len(p.coordinates), max(mostWords/(size*size*p.lanes()), 1)
 	for from := 0; from < len(problems); from += atOnce {
-		to := min(from+atOnce, len(problems))
-		if err := l.score(ctx, problems[from:to], points[from*dim:to*dim], costs[from:to]); err != nil {
+		to, some := min(from+atOnce, len(problems)), gradients
+		if gradients != nil {
+			some = gradients[from*dim : to*dim]
+		}
+		if err := l.score(ctx, problems[from:to], points[from*dim:to*dim], costs[from:to], some); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (l *engineLikelihoods) score(ctx context.Context, problems []int, points, costs []float64) error {
-	n, dim := len(problems), len(points)/len(problems)
-	models := make([]Model, roundUp(n))
-	parallel.Spans(n, 1000+100*dim, func(from, to int) {
-		for i := from; i < to; i++ {
-			p := l.problems[problems[i]]
-			models[i], costs[i] = p.model(points[i*dim:][:dim]), 0
-			if !models[i].inRange() {
-				models[i], costs[i] = p.start, math.Inf(1)
+func (l *likelihoods) score(ctx context.Context, problems []int, points, costs, gradients []float64) error {
+	b, dim := &l.batch, len(points)/len(problems)
+	b.task, b.wanted = likelihoodTask, l.problems[0].wanted()
+	if gradients != nil && dim > 0 {
+		b.task = gradientTask
+	}
+	b.series, l.points, l.starts = b.series[:0], l.points[:0], append(l.starts[:0], 0)
+	for i, problem := range problems {
+		for k := range l.problems[problem].lanes() {
+			b.series, l.points = append(b.series, l.problems[problem].first+k), append(l.points, i)
+		}
+		l.starts = append(l.starts, len(b.series))
+	}
+	blockOf := func(lane int) (*chart, []float64) {
+		i := l.points[lane]
+		blocks := l.problems[problems[i]].blocks
+		return blocks[(lane-l.starts[i])%len(blocks)].chart, points[i*dim:][:dim]
+	}
+	b.model = func(lane int, m *laneModel) {
+		c, x := blockOf(lane)
+		c.apply(m, x)
+	}
+	if err := l.run(ctx, b); err != nil {
+		return err
+	}
+	clear(costs)
+	clear(gradients)
+	parallel.Spans(len(problems), 100*(dim+1)*l.problems[0].lanes(), func(from, to int) {
+		var scratch laneModel
+		for lane := l.starts[from]; lane < l.starts[to]; lane++ {
+			i := l.points[lane]
+			costs[i] -= b.LogLikelihoods[lane]
+			if b.task == gradientTask && !math.IsInf(costs[i], 0) {
+				c, x := blockOf(lane)
+				c.subtractGradient(gradients[i*dim:][:dim], &scratch, x, func(id partID) []float64 { return b.gradients[id].At(lane) })
 			}
 		}
 	})
-	for i := n; i < len(models); i++ {
-		models[i] = models[0]
-	}
-	var series, ofLane []int
-	for from, to := 0, 0; from < n; from = to {
-		for to < n && problems[to] == problems[from] {
-			to++
-		}
-		p := l.problems[problems[from]]
-		for k := range p.series { // neighbours share a series, which is read from memory once
-			for i := from; i < to; i++ {
-				series, ofLane = append(series, p.first+k), append(ofLane, i)
-			}
-		}
-	}
-	b := newBatch(l.data, series, ofLane)
-	b.gaps = l.gaps
-	scores, err := l.engine(models...).run(ctx, b, score, MeansOnly)
-	for lane, logLikelihood := range scores.LogLikelihoods {
-		costs[ofLane[lane]] -= logLikelihood
-	}
-	return err
-}
-
-// roundUp keeps the top two bits of a count, so that few counts of models need programs.
-func roundUp(n int) int {
-	step := 1 << max(bits.Len(uint(n))-2, 0)
-	return (n + step - 1) / step * step
-}
-
-// inRange reports whether the covariances of a model that a chart has made would pass [Model.Check].
-func (m Model) inRange() bool {
-	for _, c := range []*mat.Dense{m.ProcessNoise, m.ObservationNoise, m.InitialCovariance} {
-		if c != nil && (recur.CheckValues("", c.RawMatrix().Data) != nil || mat.Max(c) > mostVariance) {
-			return false
-		}
-	}
-	return true
+	return nil
 }

@@ -1,19 +1,9 @@
-// Package kalman runs linear Gaussian state-space models over batches of series:
-// likelihoods, filtering, smoothing, forecasts, simulation and fitting.
-//
-//	state[t+1]     = Transition·state[t] + Control·input[t] + StateOffset + N(0, ProcessNoise)
-//	observation[t] = Observation·state[t] + ObservationOffset + N(0, ObservationNoise)
-//
-// Covariances are carried as factors, and are never inverted or subtracted. So any of them
-// may be singular, and no tolerance depends on units. A large model first tries a cheaper
-// form of the step, and keeps its result for the series in which no variance has cancelled.
 package kalman
 
 import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -50,10 +40,8 @@ type Model struct {
 	Unfitted string
 }
 
-type sizes struct{ states, seen, inputs int }
-
 func (m Model) sizes() (s sizes) {
-	s.seen, s.states = m.Observation.Dims()
+	s.obsDim, s.states = m.Observation.Dims()
 	if m.Control != nil {
 		_, s.inputs = m.Control.Dims()
 	}
@@ -61,9 +49,9 @@ func (m Model) sizes() (s sizes) {
 }
 
 // Dims returns the numbers of states, observed values and inputs.
-func (m Model) Dims() (states, seen, inputs int) {
+func (m Model) Dims() (states, observed, inputs int) {
 	s := m.sizes()
-	return s.states, s.seen, s.inputs
+	return s.states, s.obsDim, s.inputs
 }
 
 // Check says what is wrong with the model, if anything.
@@ -73,7 +61,7 @@ func (m Model) Check() error {
 	}
 	s := m.sizes()
 	n := m.Transition.RawMatrix().Rows
-	if max(n, s.seen, s.inputs) > MaxSize {
+	if max(n, s.obsDim, s.inputs) > MaxSize {
 		return fmt.Errorf("a model has at most %d states, observed values and inputs", MaxSize)
 	}
 	length := func(name string, got, want int) error {
@@ -82,35 +70,50 @@ func (m Model) Check() error {
 		}
 		return nil
 	}
-	err := cmp.Or(
-		recur.CheckMatrix("transition", m.Transition, n, n), recur.CheckMatrix("observation", m.Observation, s.seen, n),
-		recur.CheckCovariance("process_noise", m.ProcessNoise, n), recur.CheckCovariance("observation_noise", m.ObservationNoise, s.seen),
-		length("initial_mean", len(m.InitialMean), n), length("state_offset", len(m.StateOffset), n),
-		length("observation_offset", len(m.ObservationOffset), s.seen), length("diffuse", len(m.Diffuse), n), length("states", len(m.States), n),
-		recur.CheckValues("a mean or an offset", slices.Concat(m.InitialMean, m.StateOffset, m.ObservationOffset)), m.CheckSizes(s.seen, s.inputs))
+	// These checks are independent, and the first to fail is reported.
+	errs := []error{
+		recur.CheckMatrix("transition", m.Transition, n, n),
+		recur.CheckMatrix("observation", m.Observation, s.obsDim, n),
+		recur.CheckCovariance("process_noise", m.ProcessNoise, n),
+		recur.CheckCovariance("observation_noise", m.ObservationNoise, s.obsDim),
+		length("initial_mean", len(m.InitialMean), n),
+		length("state_offset", len(m.StateOffset), n),
+		length("observation_offset", len(m.ObservationOffset), s.obsDim),
+		length("diffuse", len(m.Diffuse), n),
+		length("states", len(m.States), n),
+		recur.CheckValues("a mean or an offset", slices.Concat(m.InitialMean, m.StateOffset, m.ObservationOffset)),
+		m.CheckSizes(s.obsDim, s.inputs),
+	}
 	if m.Control != nil {
-		err = cmp.Or(err, recur.CheckMatrix("control", m.Control, n, s.inputs))
+		errs = append(errs, recur.CheckMatrix("control", m.Control, n, s.inputs))
 	}
-	if allDiffuse := len(m.Diffuse) == n && !slices.Contains(m.Diffuse, false); m.InitialCovariance != nil {
-		err = cmp.Or(err, recur.CheckCovariance("initial_covariance", m.InitialCovariance, n))
-	} else if !allDiffuse {
-		return cmp.Or(err, errors.New(`initial_covariance is missing: give it, or set "diffuse" to true`))
+	if m.InitialCovariance != nil {
+		errs = append(errs, recur.CheckCovariance("initial_covariance", m.InitialCovariance, n))
+	} else if countTrue(m.Diffuse) != n {
+		errs = append(errs, errors.New(`initial_covariance is missing: give it, or set "diffuse" to true`))
 	}
-	for _, c := range []*mat.Dense{m.ProcessNoise, m.ObservationNoise, m.InitialCovariance} {
-		if err == nil && c != nil && mat.Max(c) > mostVariance {
-			return fmt.Errorf("a variance is above %g: rescale the data, or use a diffuse start", mostVariance)
-		}
+	if !m.inRange() {
+		errs = append(errs, errTooVague)
 	}
-	return err
+	return cmp.Or(errs...)
 }
 
-// A diffuse state has the variance infinite. It is so large that the results are the
-// limit's to the last bit, and a power of two so that it adds no rounding.
-const (
-	mostVariance  = 1e50
-	infiniteAbove = recur.InfiniteAbove
-	infinite      = recur.Infinite
-)
+// mostVariance is the largest that a model may give, so that products of a few stay far from overflow.
+const mostVariance = 1e50
+
+var errTooVague = fmt.Errorf("a variance is above %g: rescale the data, or use a diffuse start", mostVariance)
+
+// inRange reports whether the covariances are finite, and none is too large.
+func (m Model) inRange() bool {
+	for _, c := range []*mat.Dense{m.ProcessNoise, m.ObservationNoise, m.InitialCovariance} {
+		for i := 0; c != nil && i < c.RawMatrix().Rows; i++ {
+			if slices.ContainsFunc(c.RawRowView(i), func(v float64) bool { return !(v <= mostVariance) }) {
+				return false
+			}
+		}
+	}
+	return true
+}
 
 func orZeros(values []float64, n int) []float64 {
 	if len(values) == 0 {
@@ -138,27 +141,30 @@ func (m Model) known() *mat.Dense {
 	return c
 }
 
-// exact reports whether the model has an observation without noise, or all but.
-func (m Model) exact() bool {
-	_, noise := recur.LDL(m.ObservationNoise)
-	return slices.Min(noise) <= 1e-17*max(mat.Max(m.known()), mat.Max(m.ProcessNoise))
-}
-
 func (m Model) diffuse() bool { return slices.Contains(m.Diffuse, true) }
 
-// diffuseVariances returns infinite for each diffuse state, and zero for the others.
-func (m Model) diffuseVariances() []float64 {
-	variances := make([]float64, m.sizes().states)
-	for i, diffuse := range m.Diffuse {
-		if diffuse {
-			variances[i] = infinite
+func countTrue(flags []bool) (n int) {
+	for _, flag := range flags {
+		if flag {
+			n++
 		}
 	}
-	return variances
+	return n
 }
 
-func (m Model) diffuseStates() int {
-	return floats.Count(func(v float64) bool { return v > 0 }, m.diffuseVariances())
+func indicator(holds bool) float64 {
+	if holds {
+		return 1
+	}
+	return 0
+}
+
+func submatrix(m *mat.Dense, rows, columns []int) *mat.Dense {
+	values := make([]float64, 0, len(rows)*len(columns))
+	for _, i := range rows {
+		values = append(values, recur.Pick(m.RawRowView(i), columns)...)
+	}
+	return mat.NewDense(len(rows), len(columns), values)
 }
 
 func diagonalOf(m *mat.Dense) []float64 {
@@ -167,35 +173,6 @@ func diagonalOf(m *mat.Dense) []float64 {
 		diagonal[i] = m.At(i, i)
 	}
 	return diagonal
-}
-
-// delicate reports whether an observation's variance can be infinite or zero, or all but.
-func (m Model) delicate() bool {
-	return m.diffuse() || m.exact() && (!m.surprises(m.known()) || !m.surprises(m.ProcessNoise))
-}
-
-// surprises reports whether a state of that covariance leaves every observation some variance of its own.
-func (m Model) surprises(state *mat.Dense) bool {
-	var seen mat.Dense
-	seen.Product(m.Observation, state, m.Observation.T())
-	seen.Add(&seen, m.ObservationNoise)
-	_, variances := recur.LDL(&seen)
-	largest := max(mat.Max(m.known()), mat.Max(m.ProcessNoise)) * math.Pow(mat.Norm(m.Observation, math.Inf(1)), 2)
-	return slices.Min(variances) > 1e-10*max(largest, mat.Max(m.ObservationNoise))
-}
-
-// freshVariance returns what one step's noises add to an observation's variance.
-func (m Model) freshVariance(i int) float64 {
-	return m.ObservationNoise.At(i, i) + mat.Inner(m.Observation.RowView(i), m.ProcessNoise, m.Observation.RowView(i))
-}
-
-// columnNoises returns about how much variance the noises add to each observation in a step, directly or through other states.
-func (m Model) columnNoises() []float64 {
-	noises, r := make([]float64, m.sizes().seen), m.respond(1)
-	for i := range noises {
-		noises[i] = m.noiseOf(r, i)
-	}
-	return noises
 }
 
 func addProduct(dst []float64, m *mat.Dense, x []float64) {

@@ -100,7 +100,11 @@ func (m *moments) add(j *joint, from, n int) {
 			m.covariances = append(m.covariances, rounded(c))
 		}
 	}
-	markLimits(m.covariances)
+	for i, v := range m.covariances {
+		if math.Abs(v) > 1e110 {
+			m.covariances[i] = math.Copysign(math.Inf(1), v)
+		}
+	}
 }
 
 // determined lists every variance, and the means and covariances of the states whose variance
@@ -121,19 +125,32 @@ func (m moments) determined(n int) (values []float64) {
 }
 
 func oracle(m Model, y, inputs []float64) (logLikelihood float64, filtered, smoothed, seen moments) {
-	start := m.known()
-	for i, diffuse := range m.Diffuse {
+	return varyingOracle([]Model{m}, y, inputs)
+}
+
+// varyingOracle takes a model for each step, or one for all.
+func varyingOracle(models []Model, y, inputs []float64) (logLikelihood float64, filtered, smoothed, seen moments) {
+	start := models[0].known()
+	for i, diffuse := range models[0].Diffuse {
 		if diffuse {
 			start.Set(i, i, 0x1p500)
 		}
 	}
-	return oracleWith(m, asGiven(start), asGiven(m.ProcessNoise), asGiven(m.ObservationNoise), y, inputs)
+	return jointOracle(asGiven(start), y, inputs, func(t int) (Model, covariance, covariance) {
+		m := models[t%len(models)]
+		return m, asGiven(m.ProcessNoise), asGiven(m.ObservationNoise)
+	})
 }
 
 func oracleWith(m Model, start, process, noise covariance, y, inputs []float64) (logLikelihood float64, filtered, smoothed, seen moments) {
+	return jointOracle(start, y, inputs, func(int) (Model, covariance, covariance) { return m, process, noise })
+}
+
+func jointOracle(start covariance, y, inputs []float64, at func(t int) (m Model, process, noise covariance)) (logLikelihood float64, filtered, smoothed, seen moments) {
+	m, process, _ := at(0)
 	s, j := m.sizes(), new(joint)
-	n, stride := s.states, s.states+s.seen
-	for t := range len(y) / s.seen {
+	n, stride := s.states, s.states+s.obsDim
+	for t := range len(y) / s.obsDim {
 		if push := append([]float64(nil), orZeros(m.StateOffset, n)...); t == 0 {
 			j.extend(orZeros(m.InitialMean, n), 0, 0, nil, start)
 		} else {
@@ -142,16 +159,18 @@ func oracleWith(m Model, start, process, noise covariance, y, inputs []float64) 
 			}
 			j.extend(push, (t-1)*stride, n, m.Transition.At, process)
 		}
-		j.extend(orZeros(m.ObservationOffset, s.seen), t*stride, n, m.Observation.At, noise)
-		seen.add(j, t*stride+n, s.seen)
-		for i, v := range y[t*s.seen:][:s.seen] {
+		var noise covariance
+		m, process, noise = at(t)
+		j.extend(orZeros(m.ObservationOffset, s.obsDim), t*stride, n, m.Observation.At, noise)
+		seen.add(j, t*stride+n, s.obsDim)
+		for i, v := range y[t*s.obsDim:][:s.obsDim] {
 			if !math.IsNaN(v) {
 				logLikelihood += j.observe(t*stride+n+i, v)
 			}
 		}
 		filtered.add(j, t*stride, n)
 	}
-	for t := range len(y) / s.seen {
+	for t := range len(y) / s.obsDim {
 		smoothed.add(j, t*stride, n)
 	}
 	return logLikelihood, filtered, smoothed, seen

@@ -97,7 +97,7 @@ func (m Model) complete(free partSet) Model {
 		m.StateOffset = orZeros(m.StateOffset, s.states)
 	}
 	if free.has(ObservationOffset) {
-		m.ObservationOffset = orZeros(m.ObservationOffset, s.seen)
+		m.ObservationOffset = orZeros(m.ObservationOffset, s.obsDim)
 	}
 	return m
 }
@@ -136,8 +136,8 @@ func (l links) joinAll(m *mat.Dense, firstRow, firstColumn int) {
 	}
 }
 
-// blocks returns the links among the variables of a covariance.
-func blocks(c *mat.Dense) links {
+// linksIn returns the links among the variables of a covariance.
+func linksIn(c *mat.Dense) links {
 	l := links(recur.Range(c.RawMatrix().Rows))
 	l.joinAll(c, 0, 0)
 	return l

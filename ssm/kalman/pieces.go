@@ -12,80 +12,132 @@ import (
 	"github.com/mote/mote/ssm/internal/recur"
 )
 
+// A few long series are cut into pieces that run side by side: see [recur.RunInPieces].
+// This file says when two states of a pass are the same but for rounding.
+
 // agreement is the share of a deviation by which two pieces of a series may differ where they meet.
 const agreement = 1e-12
 
-// execute runs a job whose passes are the variant's, in pieces if it has a few long series.
-// The sources of reflections are in no order, so two of their states cannot be compared.
-func (e *Engine) execute(ctx context.Context, job lanes.Job, v variant) error {
-	const shortestLarge = 1 << 14 // each piece of a large model would spend much of its time settling
-	if v.form != reflections && v.covariances && recur.WorthCutting(job.Lengths, false) && (e.small() || slices.Max(job.Lengths) >= shortestLarge) {
-		cut, joints := job, e.factorJoints(v)
-		if cut.Passes = e.passes(v, recur.FewLanes); v.form == textbook {
-			joints = e.textbookJoints(v)
+// execute runs the passes of a variant on a job's streams.
+func (r *runner) execute(ctx context.Context, job lanes.Job, v variant, passes []pass) error {
+	const small, shortestLarge = 16, 1 << 14 // Each piece of a large model would spend much of its time settling.
+	for _, p := range passes {
+		job.Passes = append(job.Passes, p.Pass)
+	}
+	if recur.WorthCutting(job.Lengths, false) && (r.states+r.obsDim <= small || slices.Max(job.Lengths) >= shortestLarge) {
+		cut := job
+		cut.Passes = slices.Clone(job.Passes)
+		for i, p := range r.compile(v, lanes.Many) {
+			cut.Passes[i].Program = p.Program
 		}
-		for i, whole := range job.Passes {
-			cut.Passes[i].Initial, cut.Passes[i].Final = whole.Initial, whole.Final
-		}
-		if done, err := recur.RunInPieces(ctx, e.device, cut, joints...); done || err != nil {
+		joints := []recur.Joint{forwardJoint(passes[0].layout), reverseJoint(passes[0].layout, passes[len(passes)-1].layout)}
+		if done, err := recur.RunInPieces(ctx, r.device, cut, joints...); done || err != nil {
 			return err
 		}
 	}
-	return lanes.Run(ctx, e.device, job)
+	return lanes.Run(ctx, r.device, job)
 }
 
-func joinForward(total, part []float64) {
-	recur.JoinTallies(total, part)
-	total[doubtWord] += part[doubtWord]
-}
-
-func (e *Engine) factorJoints(v variant) []recur.Joint {
-	forward := func(ended, began, _ []float64) bool {
-		a, b := e.factored(ended, factors), e.factored(began, factors)
-		return a.agrees(b) && meansAgree(ended, began, a.deviations())
-	}
-	reverse := func(ended, began, forward []float64) bool {
-		if v.spread != MeansOnly {
-			var a, b factored
-			a.root, a.variances = triangle(ended, e.states)
-			if b.root, b.variances = triangle(began, e.states); !a.agrees(b) {
-				return false
-			}
-		}
-		return meansAgree(ended, began, roots(e.factored(forward, factors).variances))
-	}
-	return []recur.Joint{{Sums: doubtWord + 1, Add: joinForward, Agree: forward}, {Add: floats.Add, Agree: reverse}}
-}
-
-// textbookJoints adds up the doubts, which come before the matrices in both passes.
-func (e *Engine) textbookJoints(v variant) []recur.Joint {
-	n := e.states
-	covariance := func(forward []float64) *mat.Dense { return unpadded(forward[doubtWord+1:], n) }
-	forward := recur.Joint{
-		Sums: doubtWord + 1,
-		Add:  joinForward,
+// forwardJoint asks that the state has forgotten δ by the first cut. So the first piece has all that the data says of δ.
+func forwardJoint(l *layout) recur.Joint {
+	joint := recur.Joint{
+		Sums: l.sums,
+		Add: func(total, part []float64) {
+			recur.JoinTallies(total, part)
+			floats.Add(total[recur.TallyWords:], part[recur.TallyWords:])
+		},
 		Agree: func(ended, began, _ []float64) bool {
-			return squaresAgree(covariance(ended), covariance(began)) && meansAgree(ended, began, roots(diagonalOf(covariance(ended))))
+			deviations := l.deviations(ended)
+			return l.covariancesAgree(covarianceField, ended, began) && l.meansAgree(meanField, ended, began, deviations) &&
+				l.hasForgottenStart(ended, deviations) && l.hasForgottenStart(began, deviations)
 		},
 	}
-	reverse := recur.Joint{Add: floats.Add, Agree: func(ended, began, forward []float64) bool {
-		scales := slices.Repeat([]float64{1}, n)
-		floats.Div(scales, roots(diagonalOf(covariance(forward))))
-		return meansAgree(ended, began, scales) && (v.spread == MeansOnly || squaresAgree(unpadded(ended[1+n:], n), unpadded(began[1+n:], n)))
-	}}
-	if v.spread != MeansOnly {
-		reverse.Sums = 1
+	if f := l.find(leastSquaresField); f != nil {
+		joint.Kept = f.rows * rowStride(f.cols)
 	}
-	return []recur.Joint{forward, reverse}
+	return joint
+}
+
+func reverseJoint(forward, l *layout) recur.Joint {
+	return recur.Joint{Sums: l.sums, Add: floats.Add, Agree: func(ended, began, filter []float64) bool {
+		if f := forward.find(udField); l.find(rField) == nil { // The RTS smoother's means are those of z.
+			return l.covariancesAgree(nField, ended, began) && l.meansAgree(meanField, ended, began, roots(f.row(filter, f.cols)))
+		}
+		scales := forward.deviations(filter)
+		for i, deviation := range scales {
+			scales[i] = 1 / deviation
+		}
+		return l.covariancesAgree(nField, ended, began) && l.meansAgree(rField, ended, began, scales)
+	}}
+}
+
+// matrix returns a view of the field, in a lane's state.
+func (f *field) matrix(state []float64) *mat.Dense {
+	stride := rowStride(f.cols)
+	return mat.NewDense(f.rows, stride, state[f.at:][:f.rows*stride]).Slice(0, f.rows, 0, f.cols).(*mat.Dense)
+}
+
+func roots(variances []float64) []float64 {
+	all := make([]float64, len(variances))
+	for i, v := range variances {
+		all[i] = math.Sqrt(v)
+	}
+	return all
+}
+
+// deviations returns those of the variables whose covariance a state holds, in either form.
+func (l *layout) deviations(state []float64) []float64 {
+	f := l.find(udField)
+	if f == nil {
+		return roots(diagonalOf(l.find(covarianceField).matrix(state)))
+	}
+	variances := make([]float64, f.cols)
+	for i := range variances {
+		for j, factor := range f.row(state, i) {
+			variances[i] += factor * factor * f.row(state, f.cols)[j]
+		}
+	}
+	return roots(variances)
 }
 
 func agree(a, b, scale float64) bool { return math.Abs(a-b) <= agreement*scale }
 
-// meansAgree compares the last words of two states. The rounding of a mean that is many deviations
+// covariancesAgree compares the named matrix, or else the UD factors, so that z stands for the same in both. A pass may have neither.
+func (l *layout) covariancesAgree(name string, a, b []float64) bool {
+	if f := l.find(name); f != nil {
+		deviations := roots(diagonalOf(f.matrix(a)))
+		return f.agreeBelowDiagonal(a, b, func(i, j int) float64 { return deviations[i] * deviations[j] })
+	}
+	f := l.find(udField)
+	if f == nil {
+		return true
+	}
+	deviations, variances := l.deviations(a), f.row(a, f.cols)
+	return f.agreeBelowDiagonal(a, b, func(i, j int) float64 {
+		if i == f.cols {
+			return variances[j]
+		}
+		return deviations[i] / math.Sqrt(max(variances[j], leastVariance))
+	})
+}
+
+func (f *field) agreeBelowDiagonal(a, b []float64, scale func(i, j int) float64) bool {
+	for i := range f.rows {
+		for j := range min(i+1, f.cols) {
+			if !agree(f.row(a, i)[j], f.row(b, i)[j], scale(i, j)) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// meansAgree compares the last columns of the named matrix. The rounding of a mean that is many deviations
 // from zero passes to the others. A huge deviation excuses nothing, since later data may shrink it.
-func meansAgree(a, b, deviations []float64) bool {
+func (l *layout) meansAgree(name string, ended, began, deviations []float64) bool {
 	const lastDigits, mostPassed = 1e-15 / agreement, 1e-9 / agreement
-	a, b = a[len(a)-len(deviations):], b[len(b)-len(deviations):]
+	f := l.find(name)
+	a, b := mat.Col(nil, f.cols-1, f.matrix(ended)), mat.Col(nil, f.cols-1, f.matrix(began))
 	largest, passed := floats.Norm(a, math.Inf(1)), 1.0
 	for i, deviation := range deviations {
 		if deviation > 0 {
@@ -100,29 +152,14 @@ func meansAgree(a, b, deviations []float64) bool {
 	return true
 }
 
-func squaresAgree(a, b *mat.Dense) bool {
-	deviations := roots(diagonalOf(a))
-	for i := range deviations {
-		for j := range i + 1 {
-			if !agree(a.At(i, j), b.At(i, j), deviations[i]*deviations[j]) {
+// hasForgottenStart reports whether a deviation of δ no longer moves the filter's mean.
+func (l *layout) hasForgottenStart(state, deviations []float64) bool {
+	precisions, _ := solution{l.find(leastSquaresField), state}.rows()
+	for i, deviation := range deviations {
+		for j, precision := range precisions {
+			if !agree(l.find(meanField).row(state, i)[j], 0, deviation*math.Sqrt(precision)) {
 				return false
 			}
-		}
-	}
-	return true
-}
-
-// agrees compares two triangular roots and their variances, so that z stands for the same in both.
-func (f factored) agrees(other factored) bool {
-	ofZ := roots(f.variances)
-	for i, deviation := range f.deviations() {
-		for j := range i {
-			if !agree(f.root.At(i, j)*ofZ[j], other.root.At(i, j)*ofZ[j], deviation) {
-				return false
-			}
-		}
-		if !agree(f.variances[i], other.variances[i], f.variances[i]) {
-			return false
 		}
 	}
 	return true

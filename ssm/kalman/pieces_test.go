@@ -35,7 +35,7 @@ func TestPiecesEqualWholeSeries(t *testing.T) {
 		forgets bool
 	}{
 		{"inputs", randomModel(r, sizes{3, 2, 1}), true},
-		{"the textbook", vague, true},
+		{"a vague prior", vague, true},
 		{"a trend", must(Parse([]byte(pair + `"transition": [[1, 1], [0, 1]], "process_noise": [[1, 0], [0, 0.1]]}`))), true},
 		{"a trend that needs a second run-up", must(Parse([]byte(pair + `"transition": [[1, 1], [0, 1]], "process_noise": [[1, 0], [0, 0.04]]}`))), true},
 		{"a constant", must(Parse([]byte(pair + `"transition": [[1, 0], [0, 1]], "process_noise": [[1, 0], [0, 0]]}`))), false},
@@ -54,17 +54,18 @@ func TestPiecesEqualWholeSeries(t *testing.T) {
 			alone.Inputs = one(1, many.Inputs.At(0)...).Series
 		}
 		cut, whole := must(New(watched, c.Model)), must(New(device, c.Model))
-		for _, v := range []variant{{task: filter, spread: Variances}, {task: smooth}, {task: expect, spread: Covariances}} {
-			numbers := func(e *Engine, d Data) []float64 {
-				p := must(e.posterior(t.Context(), d, v.task, v.spread))
-				return slices.Concat(p.LogLikelihoods[:1], p.Means.At(0), p.Spreads.Values[:steps*p.Spreads.Dim], p.lags.Values[:(steps-1)*p.lags.Dim])
-			}
-			near(t, c.name, numbers(cut, alone), numbers(whole, many), 1e-10)
+		results := func(e *Engine, d Data) []float64 {
+			f, g := must(e.Filter(t.Context(), d, Variances)), must(e.Gradient(t.Context(), d, ProcessNoise, InitialMean))
+			means, s := must(e.Smooth(t.Context(), d, MeansOnly)), must(e.Smooth(t.Context(), d, Covariances))
+			return slices.Concat(f.LogLikelihoods[:1], f.Means.At(0), f.Spreads.At(0), means.Means.At(0), s.Means.At(0), s.Spreads.At(0),
+				g.Parts[ProcessNoise].At(0), g.Parts[InitialMean].At(0))
 		}
+		near(t, c.name, results(cut, alone), results(whole, many), 1e-10)
 		ahead := func(e *Engine, d Data) []float64 {
-			return must(e.Forecast(t.Context(), d, 2, noInputs(e.programs.Models[0], d, 2), Variances)).States.Means.At(0)
+			return must(e.Forecast(t.Context(), d, 2, noInputs(e.sizes, d, 2), Variances)).States.Means.At(0)
 		}
-		if near(t, c.name+": the forecast", ahead(cut, alone), ahead(whole, many), 1e-10); c.forgets != (watched.steps < steps/2) {
+		near(t, c.name+": the forecast", ahead(cut, alone), ahead(whole, many), 1e-10)
+		if c.forgets != (watched.steps < steps/2) {
 			t.Errorf("%s: a lane ran %d steps", c.name, watched.steps)
 		}
 	}

@@ -52,7 +52,7 @@ func (f *fitter) plan(start Model, series []int) *plan {
 		surveys[i] = surveyColumn(f.data.Series, series, i)
 	}
 	for _, c := range f.components(p, series, surveys) {
-		problem := newProblem(f.data, series, c, c.of(p.Model), recur.Pick(surveys, c.columns), free)
+		problem := f.newProblem(series, c, c.of(p.Model), recur.Pick(surveys, c.columns))
 		if f.tooShort(p, problem) {
 			return p
 		}
@@ -66,12 +66,12 @@ func (f *fitter) plan(start Model, series []int) *plan {
 func (f *fitter) components(p *plan, series []int, surveys []survey) (all []component) {
 	free := partSet(f.Free)
 	var scaled component
-	for _, c := range p.Model.components(free) {
+	for _, c := range f.independent(p.Model) {
 		own, column := c.of(p.Model), c.columns[0]
 		switch {
 		case !slices.ContainsFunc(c.columns, func(i int) bool { return surveys[i].count > 0 }):
 			p.empty = append(p.empty, c.columns...)
-		case len(c.columns) == 1 && free.silences(own) && surveys[column].polynomial(own.trendOrder(free)) &&
+		case len(c.columns) == 1 && free.silences(own) && surveys[column].polynomial(f.trendOrder(own)) &&
 			spareValues(f.data.Series, series, c.columns, len(c.states)) > len(c.states): // as many as a search would need
 			p.exact = append(p.exact, column)
 			for _, part := range free {
@@ -90,6 +90,22 @@ func (f *fitter) components(p *plan, series []int, surveys []survey) (all []comp
 	return all
 }
 
+// independent returns the components of a model. It has only one if a part varies, which could link any of them.
+func (f *fitter) independent(m Model) []component {
+	if s := m.sizes(); len(f.data.Varying) > 0 {
+		return []component{{recur.Range(s.states), recur.Range(s.obsDim)}}
+	}
+	return m.components(f.Free)
+}
+
+// trendOrder is [Model.trendOrder], and 0 if a part varies.
+func (f *fitter) trendOrder(m Model) int {
+	if len(f.data.Varying) > 0 {
+		return 0
+	}
+	return m.trendOrder(f.Free)
+}
+
 // silences reports whether a fit could take away all of a model's noises and control.
 func (s partSet) silences(m Model) bool {
 	return s.has(ProcessNoise, ProcessScale) && s.has(ObservationNoise) && (m.Control == nil || s.has(Control))
@@ -97,7 +113,7 @@ func (s partSet) silences(m Model) bool {
 
 // tooShort fails the plan if a problem has fewer values than unknowns, or one of its columns has none to spare.
 func (f *fitter) tooShort(p *plan, problem *problem) bool {
-	diffuse, count := problem.start.diffuseStates(), 0
+	diffuse, count := countTrue(problem.start.Diffuse), 0
 	for _, s := range problem.surveys {
 		count += s.count
 	}
@@ -110,7 +126,7 @@ func (f *fitter) tooShort(p *plan, problem *problem) bool {
 		return true
 	}
 	for i, column := range problem.columns {
-		if problem.trend != nil && partSet(f.Free).has(ObservationNoise) && spareValues(f.data.Series, problem.series, []int{column}, problem.trend.order) == 0 {
+		if problem.order > 0 && partSet(f.Free).has(ObservationNoise) && spareValues(f.data.Series, problem.series, []int{column}, problem.order) == 0 {
 			p.fail("%s has too few values to fit its noise: %d", p.Model.nameOf(column), problem.surveys[i].count)
 			return true
 		}
@@ -121,7 +137,7 @@ func (f *fitter) tooShort(p *plan, problem *problem) bool {
 // failIfCollapsed fails a plan whose search has left no column any noise. It stopped at arbitrary tiny ones.
 // A column that is constant needs no search, and its noises are exactly 0.
 func (p *plan) failIfCollapsed() {
-	if len(p.problems) > 0 && len(p.exact)+len(p.empty) == p.Model.sizes().seen {
+	if len(p.problems) > 0 && len(p.exact)+len(p.empty) == p.Model.sizes().obsDim {
 		p.fail("the noises collapsed to zero: the model predicts every value exactly, so there is no error to estimate")
 	}
 }
@@ -143,7 +159,7 @@ func (f *fitter) conclude(p *plan) Estimate {
 		p.exact = append(p.exact, problem.collapsed(own)...) // before the start, which may be p.Model, changes
 		problem.put(p.Model, own, f.Free)
 		p.add(problem)
-		if f.searches[problem.shape].method == EM {
+		if problem.method == EM {
 			p.Method = EM
 		}
 	}

@@ -4,263 +4,351 @@ import (
 	"context"
 	"errors"
 	"math"
-	"math/big"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/mote/mote/internal/memory"
 	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/internal/recur"
 )
 
-// The last resort, for a series that float64 cannot follow, is the univariate filter and
-// smoother of Durbin and Koopman (2012, section 6.4) in thousands of bits. The observation noise joins
-// the state, so that it may be correlated. For each observed value y, whose row is z:
+// The last resort, for a series that float64 cannot follow, is the univariate filter (D&K §6.4) with the exact diffuse
+// recursions (§5.2), in a thousand bits or more. The observation noise joins the state, so that it may be correlated.
+// The covariance is P + κ·P∞, as κ goes to infinity. For each observed value y, whose row is z,
 //
-//	v = y - z·a    F = z·P·zᵀ    K = P·zᵀ/F      a ← a + K·v    P ← P - K·F·Kᵀ
-//	L = I - K·z    r ← zᵀ·v/F + Lᵀ·r             N ← zᵀ·z/F + Lᵀ·N·L
+//	v = y - z·a        F = z·P·zᵀ        F∞ = z·P∞·zᵀ
+//	1/(F + κ·F∞) = f₀ + f₁/κ + f₂/κ²,    f = (1/F, 0, 0) if F∞ = 0, and else (0, 1/F∞, -F/F∞²)
+//	K₀ = P·zᵀ·f₀ + P∞·zᵀ·f₁              K₁ = P·zᵀ·f₁ + P∞·zᵀ·f₂
+//	a ← a + K₀·v       P ← P - K₀·z·P - K₁·z·P∞        P∞ ← P∞ - K₀·z·P∞
 //
-// The smoothed mean is a + P·r, and the covariance P - P·N·P. A diffuse state has the variance 2^exponent,
-// which is raised until every F is plainly finite or plainly not.
+// The smoother (§5.3) expands r, N and L = I - K·z in powers of 1/κ likewise:
+//
+//	r ← zᵀ·f·v + Lᵀ·r      N ← zᵀ·f·z + Lᵀ·N·L      α̂ = a + (P + κ·P∞)·r      V = P + κ·P∞ - (P + κ·P∞)·N·(P + κ·P∞)
 
 const (
-	firstExponent = 1024
+	// firstBits is doubled for exact observations, whose infinitesimals need room, and again whenever a sum is unclear.
+	firstBits = 1024
 	// fadePerStep is the most bits of variance that a step is taken to remove from a state that it does not forget outright.
 	fadePerStep = 128
 	// mostWork is the most multiplications for a series, which take a minute or two.
 	mostWork = 1e8
+	// bytesForElement is what the smoother keeps of each element of a step's covariances, with the collector's slack.
+	bytesForElement = 1000
 )
 
 var (
-	errUnclear  = errors.New("the prior is not wide enough")
+	errUnclear  = errors.New("there are too few bits")
 	errTooFaint = errors.New("the data pins the diffuse states down too faintly to compute: give them an initial_covariance")
 	errTooFine  = errors.New("the variances differ too widely to compute: give exact observations a little noise, and a huge prior a smaller variance")
 )
 
-// gaussian is a mean, as a column, and a covariance.
-type gaussian struct{ mean, covariance bigMatrix }
+// gaussian is a, P and P∞.
+type gaussian struct{ mean, finite, diffuse bigMatrix }
 
-// update is what the smoother needs of one observed value: z, K, 1/F and v.
-type update struct{ row, gain, inverse, innovation bigMatrix }
+// preciseUpdate is what the smoother needs of one observed value.
+type preciseUpdate struct {
+	z, v bigMatrix
+	f    [3]bigMatrix
+	gain [2]bigMatrix
+}
 
 // preciseStep is what the smoother needs of one step.
 type preciseStep struct {
-	predicted, filtered gaussian
-	updates             []update
-	bits                uint
+	predicted  gaussian
+	updates    []preciseUpdate
+	transition bigMatrix
 }
 
-// preciseFilter is the filter of one series. Its state is the model's, and then the observation noise.
+// preciseFilter is one run over a lane. Its state is the model's, and then the observation noise.
 type preciseFilter struct {
 	arithmetic
-	sizes
-	model                          Model
-	transition, observation, noise bigMatrix
-	exponent                       int
-	exact                          bool // the model is
+	careful arithmetic // for P∞, whose zeros matter
 	gaussian
+	batch         *batch
+	lane          int
+	system        *system // at this step
 	logLikelihood float64
-	pinned        int // the diffuse states, so far
-	horizon       int // the steps that could pin one: none can after as many whole steps in a row as there are states
+	unpinned      int // the rank of P∞, at most
 }
 
-func newPreciseFilter(m Model, exponent int) *preciseFilter {
-	f := &preciseFilter{sizes: m.sizes(), model: m, exponent: exponent, exact: m.exact()}
-	f.bits = uint(3*exponent) + f.spareBits()
-	n, all := f.states, f.states+f.seen
-	transition, observation := mat.NewDense(all, all, nil), new(mat.Dense)
-	transition.Copy(m.Transition)
-	observation.Augment(m.Observation, identity(f.seen))
-	f.transition, f.observation, f.noise = bigMatrixOf(transition), bigMatrixOf(observation), f.withObservationNoise(m.ProcessNoise)
-	f.gaussian = gaussian{f.column(m.InitialMean), f.withObservationNoise(m.known())}
-	for i := range n {
-		if m.diffuse() && m.Diffuse[i] {
-			f.covariance.values[i*all+i] = new(big.Float).SetMantExp(big.NewFloat(1), exponent)
+// runPrecisely replaces a lane's results, but for its gradient. It doubles the bits until no sum is unclear.
+func (b *batch) runPrecisely(ctx context.Context, lane int) error {
+	var m laneModel
+	b.model(lane, &m)
+	if slices.ContainsFunc(slices.Concat(m.parts[:]...), notFinite) { // A fit may try such a point, which has failed.
+		return nil
+	}
+	bits, work := firstBits, 0.0
+	if b.exact {
+		bits *= 2
+	}
+	for ; ; bits *= 2 {
+		f := preciseFilter{arithmetic: arithmetic{bits, &work, nil}, careful: arithmetic{bits, &work, new(bool)}, batch: b, lane: lane}
+		failure, err := f.run(ctx, m.system)
+		switch {
+		case errors.Is(err, errUnclear) || err == nil && *f.careful.unclear:
+			continue
+		case errors.Is(err, errTooFaint) && countTrue(m.diffuse) == 0:
+			failure = &ssm.Failure{Reason: errTooFine.Error()}
+		case errors.Is(err, errTooFaint):
+			failure = &ssm.Failure{Reason: err.Error()}
+		case err != nil:
+			return err
+		}
+		b.LogLikelihoods[lane], b.Failures[lane] = f.logLikelihood, failure
+		if failure != nil && failure.Reason != forecastFailed {
+			b.fail(lane, failure)
+		}
+		return nil
+	}
+}
+
+// interrupted returns why the run must stop, if it must.
+func (f *preciseFilter) interrupted(ctx context.Context) error {
+	switch {
+	case *f.work > mostWork:
+		return errTooFaint
+	case *f.careful.unclear:
+		return errUnclear
+	}
+	return ctx.Err()
+}
+
+func (f *preciseFilter) run(ctx context.Context, model system) (*ssm.Failure, error) {
+	b, series := f.batch, f.batch.series[f.lane]
+	past, ahead := b.data.Len(series), 0
+	if b.task == forecastTask {
+		ahead = b.future.Len(series)
+	}
+	if all := model.states + model.obsDim; b.task == smoothTask && memory.Check("", int64(past*all*all)*bytesForElement) != nil {
+		return nil, errTooFaint
+	}
+	f.begin(&model)
+	var steps []preciseStep
+	var input []float64
+	horizon, whole := 0, 0 // No step can pin a state after as many whole steps in a row as there are states.
+	for t := range past + ahead {
+		if err := f.interrupted(ctx); err != nil {
+			return nil, err
+		}
+		data, row, reason := b.data, t, forecastFailed
+		if t < past {
+			reason = b.data.explain(series, t)
+		} else {
+			data, row = b.future, t-past
+		}
+		if t > 0 && !f.predict(input) {
+			return &ssm.Failure{Step: t, Reason: reason}, nil
+		}
+		f.system, input = b.data.systemAt(model, series, t), rowOf(data.Inputs, series, row)
+		f.finite = f.withNoise(f.finite, partH, model.states)
+		step := preciseStep{predicted: f.gaussian}
+		possible, err := f.observe(&step, rowOf(data.Series, series, row))
+		if err != nil || !possible {
+			return &ssm.Failure{Step: t, Reason: reason}, err
+		}
+		switch {
+		case b.task == smoothTask:
+			step.transition = f.padded(f.system.matrix(partT), 0)
+			steps = append(steps, step)
+		case b.task == filterTask:
+			f.write(meanSlot, t, f.gaussian)
+		case t >= past:
+			f.write(meanSlot, row, f.gaussian)
+			f.write(forecastMeanSlot, row, f.mapped(f.loadings(), bigColumn(f.system.parts[partD]...), f.gaussian))
+		}
+		if whole < model.states && len(step.updates) > 0 {
+			horizon = t + 1
+		}
+		whole++
+		if whole <= model.states && len(step.updates) < model.obsDim {
+			whole = 0
 		}
 	}
-	return f
+	if f.unpinned > 0 && f.bits/2 < fadePerStep*horizon && (b.varying[partT] || model.forgets()) {
+		return nil, errUnclear // A diffuse state may have faded until it looked like rounding.
+	}
+	return nil, f.smooth(ctx, steps)
 }
 
-func (f *preciseFilter) anyDiffuse() bool { return f.pinned < f.model.diffuseStates() }
-
-// spareBits are those beyond what the prior takes. Exact observations need room for the infinitesimal.
-func (f *preciseFilter) spareBits() uint {
-	if f.exact {
-		return 1536
-	}
-	return 128
+// padded puts a matrix on the diagonal of one for the whole state, from that row on.
+func (f *preciseFilter) padded(m mat.Matrix, from int) bigMatrix {
+	all := f.system.states + f.system.obsDim
+	whole := mat.NewDense(all, all, nil)
+	whole.Slice(from, all, from, all).(*mat.Dense).Copy(m)
+	return bigMatrixOf(whole)
 }
 
 // column pads values for the model's states with zeros.
 func (f *preciseFilter) column(values []float64) bigMatrix {
-	return bigColumn(append(slices.Clone(values), make([]float64, f.states+f.seen-len(values))...)...)
+	return bigColumn(slices.Concat(values, make([]float64, f.system.obsDim))...)
 }
 
-// withObservationNoise is made from roots, so that what is singular but for rounding is exactly so.
-func (f *preciseFilter) withObservationNoise(state *mat.Dense) bigMatrix {
-	n, all := f.states, f.states+f.seen
-	root := mat.NewDense(all, all, nil)
-	root.Copy(recur.Root(state))
-	root.Slice(n, all, n, all).(*mat.Dense).Copy(recur.Root(f.model.ObservationNoise))
-	covariance := f.times(bigMatrixOf(root), bigMatrixOf(root.T()))
-	if !f.exact {
-		return covariance
+// withNoise adds a covariance by way of its root, so that what is singular but for rounding is exactly so.
+func (f *preciseFilter) withNoise(covariance bigMatrix, id partID, from int) bigMatrix {
+	root := f.padded(recur.Root(f.system.matrix(id)), from)
+	covariance = f.plus(covariance, root, root.transposed())
+	if f.batch.exact && id != partP1 {
+		least := f.system.infinitesimals(id)
+		covariance = f.plus(covariance, f.padded(mat.NewDiagDense(len(least), least), from), f.padded(identity(len(least)), from))
 	}
-	least := slices.Concat(f.model.leastProcessNoise(), f.model.leastObservationNoise())
-	return f.plus(covariance, bigMatrixOf(mat.NewDiagDense(all, least)), bigMatrixOf(identity(all)))
+	return covariance
 }
 
-// observe conditions on a step's values. It reports false if one is impossible.
-func (f *preciseFilter) observe(y []float64) (updates []update, possible bool, err error) {
-	offsets := orZeros(f.model.ObservationOffset, f.seen)
-	for i, value := range y {
-		if math.IsNaN(value) {
-			continue
-		}
-		if math.IsInf(value, 0) {
-			return nil, false, nil
-		}
-		z := f.observation.row(i)
-		v, pz := f.minus(bigColumn(value-offsets[i]), z, f.mean), f.times(f.covariance, z.transposed())
-		variance := f.times(z, pz)
-		if variance.values[0] == nil || variance.values[0].Sign() <= 0 {
-			return nil, false, errUnclear
-		}
-		inverse := f.reciprocal(variance)
-		fraction := new(big.Float)
-		power := variance.values[0].MantExp(fraction)
-		mantissa, _ := fraction.Float64()
-		switch {
-		case power > 5*f.exponent/8 && f.anyDiffuse():
-			f.logLikelihood -= (math.Log(mantissa) + float64(power-f.exponent)*math.Ln2) / 2
-			f.pinned++
-		case power > 3*f.exponent/8:
-			return nil, false, errUnclear
-		case f.belowRounding(variance.at(0, 0), i, value):
-			if math.Abs(v.at(0, 0)) > asPredicted*f.termsOf(i, value) {
-				return nil, false, nil
-			}
-			continue // its error is only the data's rounding, which the gain would magnify
-		case variance.at(0, 0) > recur.InfinitesimalBelow:
-			f.logLikelihood -= (math.Log(2*math.Pi*mantissa) + float64(power)*math.Ln2 + f.times(v, inverse, v).at(0, 0)) / 2
-		case math.Abs(v.at(0, 0)) > asPredicted*f.termsOf(i, value):
-			return nil, false, nil
-		}
-		gain := f.times(pz, inverse)
-		f.gaussian = gaussian{f.plus(f.mean, gain, v), f.minus(f.covariance, gain, pz.transposed())}
-		updates = append(updates, update{z, gain, inverse, v})
+func (f *preciseFilter) begin(s *system) {
+	all, ones := s.states+s.obsDim, make([]float64, s.states)
+	for i, diffuse := range s.diffuse {
+		ones[i] = indicator(diffuse)
 	}
-	return updates, !math.IsInf(f.logLikelihood, 0), nil
+	f.system, f.unpinned = s, countTrue(s.diffuse)
+	f.mean = f.column(s.parts[partA1])
+	f.finite = f.withNoise(newBigMatrix(all, all), partP1, 0)
+	f.diffuse = f.padded(mat.NewDiagDense(s.states, ones), 0)
 }
 
-// belowRounding reports whether a variance, though not infinitesimal, is finer than the digits of an exact observation.
-func (f *preciseFilter) belowRounding(variance float64, i int, value float64) bool {
-	const rounding = 1e-14 // of the terms: some dozens of units in their last place
-	return f.exact && variance > recur.InfinitesimalBelow && math.Sqrt(variance) < rounding*f.termsOf(i, value)
+// loadings returns [Z, I].
+func (f *preciseFilter) loadings() bigMatrix {
+	var z mat.Dense
+	z.Augment(f.system.matrix(partZ), identity(f.system.obsDim))
+	return bigMatrixOf(&z)
 }
 
-// termsOf returns the size of those of an observed value's error.
-func (f *preciseFilter) termsOf(i int, value float64) float64 {
-	size := math.Abs(value)
-	for j, loading := range f.model.Observation.RawRowView(i) {
-		size += math.Abs(loading * f.mean.at(j, 0))
-	}
-	return size
+// mapped returns the distribution of m·x + offset.
+func (f *preciseFilter) mapped(m, offset bigMatrix, x gaussian) gaussian {
+	return gaussian{f.plus(offset, m, x.mean), f.times(m, x.finite, m.transposed()), f.careful.times(m, x.diffuse, m.transposed())}
 }
 
 // predict takes the state to the next step. It reports false if an input is not finite.
 func (f *preciseFilter) predict(input []float64) bool {
-	push := slices.Clone(orZeros(f.model.StateOffset, f.states))
-	if f.inputs > 0 {
-		addProduct(push, f.model.Control, input)
+	push := slices.Clone(f.system.parts[partC])
+	for i := range push {
+		push[i] += floats.Dot(f.system.parts[partB][i*len(input):][:len(input)], input)
 	}
-	if recur.CheckValues("", push) != nil {
+	if slices.ContainsFunc(push, notFinite) {
 		return false
 	}
-	if !f.anyDiffuse() { // the prior has cancelled, and needs no more room
-		f.bits = uint(f.exponent/2) + f.spareBits()
-	}
-	f.mean = f.plus(f.column(push), f.transition, f.mean)
-	f.covariance = f.plus(f.noise, f.times(f.transition, f.covariance), f.transition.transposed())
+	f.gaussian = f.mapped(f.padded(f.system.matrix(partT), 0), f.column(push), f.gaussian)
+	f.finite = f.withNoise(f.finite, partQ, 0)
 	return true
 }
 
-// run filters a series and visits its steps. It returns [errUnclear] if the prior must be wider.
-func (f *preciseFilter) run(ctx context.Context, data Data, series int, visit func(t int, s preciseStep)) (*ssm.Failure, error) {
-	whole := 0
-	for t := range data.Len(series) {
-		if f.work > mostWork {
-			return nil, errTooFaint
+// observe conditions on a step's values. It reports false if one is impossible.
+func (f *preciseFilter) observe(step *preciseStep, y []float64) (possible bool, err error) {
+	const rounding = 1e-14 // of the terms: some dozens of units in their last place
+	loadings, none := f.loadings(), newBigMatrix(1, 1)
+	for i, value := range y {
+		if math.IsNaN(value) {
+			continue
 		}
-		if err := ctx.Err(); err != nil {
-			return nil, err
+		if tooLarge(value) {
+			return false, nil
 		}
-		possible := t == 0 || f.predict(data.input(series, t-1))
-		s, y := preciseStep{predicted: f.gaussian, bits: f.bits}, data.At(series)[t*f.seen:][:f.seen]
-		if possible {
-			var err error
-			if s.updates, possible, err = f.observe(y); err != nil {
-				return nil, err
-			}
+		z := loadings.row(i)
+		u := preciseUpdate{z: z, v: f.minus(bigColumn(value-f.system.parts[partD][i]), z, f.mean)}
+		finite, diffuse := f.times(f.finite, z.transposed()), f.careful.times(f.diffuse, z.transposed())
+		variance, diffuseVariance := f.times(z, finite), f.careful.times(z, diffuse)
+		terms := math.Abs(value)
+		for j := range f.system.states {
+			terms += math.Abs(z.at(0, j) * f.mean.at(j, 0))
 		}
-		if !possible {
-			return &ssm.Failure{Step: t, Reason: data.explain(series, t)}, nil
+		switch {
+		case diffuseVariance.sign(0, 0) > 0:
+			inverse := f.reciprocal(diffuseVariance)
+			u.f = [3]bigMatrix{none, inverse, f.minus(none, f.times(inverse, inverse), variance)}
+			f.logLikelihood -= diffuseVariance.log() / 2
+			f.unpinned--
+		case variance.sign(0, 0) <= 0 || diffuseVariance.sign(0, 0) < 0:
+			return false, errUnclear
+		case !f.batch.exact || variance.at(0, 0) > max(infinitesimalBelow, rounding*terms*rounding*terms):
+			u.f = [3]bigMatrix{f.reciprocal(variance), none, none}
+			f.logLikelihood -= (math.Log(2*math.Pi) + variance.log() + f.times(u.v, u.f[0], u.v).at(0, 0)) / 2
+		case math.Abs(u.v.at(0, 0)) > asPredicted*terms:
+			return false, nil
+		case variance.at(0, 0) > infinitesimalBelow:
+			continue // The variance is finer than the value's digits, whose rounding the gain would magnify.
+		default:
+			u.f = [3]bigMatrix{f.reciprocal(variance), none, none}
 		}
-		s.filtered = f.gaussian
-		visit(t, s)
-		if whole < f.states && len(s.updates) > 0 {
-			f.horizon = t + 1
+		for k := range u.gain {
+			u.gain[k] = f.plus(f.times(finite, u.f[k]), diffuse, u.f[k+1])
 		}
-		if whole < f.states && len(s.updates) < f.seen {
-			whole = 0
-		} else {
-			whole++
-		}
+		f.mean = f.plus(f.mean, u.gain[0], u.v)
+		f.finite = f.minus(f.minus(f.finite, u.gain[0], finite.transposed()), u.gain[1], diffuse.transposed())
+		f.diffuse = f.careful.minus(f.diffuse, u.gain[0], diffuse.transposed())
+		step.updates = append(step.updates, u)
 	}
-	return nil, nil
+	return !math.IsInf(f.logLikelihood, 0), nil
 }
 
-// mayHaveFaded reports whether a state that is not pinned down could have faded until it looked finite.
-func (f *preciseFilter) mayHaveFaded() bool {
-	return f.anyDiffuse() && f.model.forgetful() && f.exponent/2 < fadePerStep*f.horizon
-}
-
-// input returns that of a step, if there are any.
-func (d Data) input(series, step int) []float64 {
-	if d.Inputs.Dim == 0 {
-		return nil
+// smooth writes the smoothed moments. r and n hold the terms of r and N by their powers of 1/κ.
+func (f *preciseFilter) smooth(ctx context.Context, steps []preciseStep) error {
+	all := f.finite.rows
+	r, n := slices.Repeat([]bigMatrix{newBigMatrix(all, 1)}, 2), slices.Repeat([]bigMatrix{newBigMatrix(all, all)}, 3)
+	if f.batch.spread == MeansOnly {
+		n = nil
 	}
-	return d.Inputs.At(series)[step*d.Inputs.Dim:][:d.Inputs.Dim]
-}
-
-// smooth visits the steps in reverse. With lags, it gives the covariance of the next state with each.
-func (f *preciseFilter) smooth(ctx context.Context, steps []preciseStep, spread Spread, lags bool, visit func(t int, smoothed gaussian, lag bigMatrix)) error {
-	all, back := f.states+f.seen, f.transition.transposed()
-	r, information := newBigMatrix(all, 1), newBigMatrix(all, all)
 	for t, s := range slices.Backward(steps) {
-		if f.work > mostWork {
-			return errTooFaint
-		}
-		if err := ctx.Err(); err != nil {
+		if err := f.interrupted(ctx); err != nil {
 			return err
 		}
-		f.bits = s.bits
-		lag := newBigMatrix(all, all)
-		if lags && t+1 < len(steps) {
-			moved := f.times(f.transition, s.filtered.covariance)
-			lag = f.minus(moved, steps[t+1].predicted.covariance, f.times(information, moved))
-		}
-		r, information = f.times(back, r), f.times(back, information, f.transition)
+		f.carryBack(r, n, s.transition)
 		for _, u := range slices.Backward(s.updates) {
-			z, gain := u.row.transposed(), u.gain.transposed()
-			r = f.plus(r, z, f.minus(f.times(u.inverse, u.innovation), gain, r))
-			if spread != MeansOnly {
-				information = f.minus(information, f.times(information, u.gain), u.row)
-				information = f.plus(information, z, f.minus(f.times(u.inverse, u.row), gain, information))
+			f.carryBack(r, n, f.minus(bigMatrixOf(identity(all)), u.gain[0], u.z), f.minus(newBigMatrix(all, all), u.gain[1], u.z))
+			for k := range r {
+				r[k] = f.plus(r[k], u.z.transposed(), f.times(u.f[k], u.v))
+			}
+			for k := range n {
+				n[k] = f.plus(n[k], u.z.transposed(), f.times(u.f[k], u.z))
 			}
 		}
-		p := s.predicted.covariance
-		visit(t, gaussian{f.plus(s.predicted.mean, p, r), f.minus(p, f.times(p, information), p)}, lag)
+		p := s.predicted
+		g := gaussian{mean: f.plus(f.plus(p.mean, p.finite, r[0]), p.diffuse, r[1])}
+		if n != nil {
+			onFinite, onDiffuse := f.plus(f.times(p.finite, n[0]), p.diffuse, n[1]), f.plus(f.times(p.finite, n[1]), p.diffuse, n[2])
+			g.finite = f.minus(f.minus(p.finite, onFinite, p.finite), onDiffuse, p.diffuse)
+			g.diffuse = f.careful.minus(p.diffuse, f.times(p.diffuse, n[1]), p.diffuse)
+		}
+		f.write(meanSlot, t, g)
 	}
 	return nil
+}
+
+// carryBack replaces r by Lᵀ·r and N by Lᵀ·N·L, given the terms of L.
+func (f *preciseFilter) carryBack(r, n []bigMatrix, l ...bigMatrix) {
+	multiply := func(terms []bigMatrix) { // by Lᵀ, from the highest power down so that the lower are still as they were
+		for k, term := range slices.Backward(terms) {
+			terms[k] = f.times(l[0].transposed(), term)
+			if k > 0 && len(l) > 1 {
+				terms[k] = f.plus(terms[k], l[1].transposed(), terms[k-1])
+			}
+		}
+	}
+	multiply(r)
+	multiply(n)
+	for k := range n {
+		n[k] = n[k].transposed()
+	}
+	multiply(n)
+}
+
+// write rounds the first of a Gaussian's variables to a row of a slot, and their spread to the next.
+func (f *preciseFilter) write(slot, row int, g gaussian) {
+	means, spreads := rowOf(f.batch.results[slot], f.lane, row), rowOf(f.batch.results[slot+1], f.lane, row)
+	for i := range means {
+		means[i] = g.mean.at(i, 0)
+	}
+	for at := range spreads {
+		i, j := at/len(means), at%len(means)
+		if f.batch.spread == Variances {
+			i, j = at, at
+		}
+		spreads[at] = g.finite.at(i, j)
+		if sign := g.diffuse.sign(i, j); sign != 0 && g.diffuse.sign(i, i) != 0 && g.diffuse.sign(j, j) != 0 {
+			spreads[at] = math.Inf(sign)
+		} else if math.Abs(spreads[at]) < infinitesimalBelow {
+			spreads[at] = 0
+		}
+	}
 }

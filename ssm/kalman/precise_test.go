@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/stat/distmv"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/ssm"
 )
 
 func diffuseAR(weights ...float64) Model {
@@ -59,24 +60,21 @@ func TestThePreciseFilterIsTheJointGaussian(t *testing.T) {
 			m.Diffuse = append(m.Diffuse, r.IntN(3) > 0)
 		}
 		if seed%4 == 3 {
-			m.ObservationNoise = randomCovariance(r, s.seen, s.seen-1)
+			m.ObservationNoise = randomCovariance(r, s.obsDim, s.obsDim-1)
 		}
-		d, e := simulated(r, m, 0.25, 6), must(New(device, m))
-		future := Data{datasets.NewSeries(s.seen, slices.Repeat([]float64{nan}, s.seen)), noInputs(m, d, 1)}
-		l, filtered, smoothed, seen := oracle(m, slices.Concat(d.Values, future.Values), slices.Concat(d.Inputs.Values, future.Inputs.Values))
-		run := func(task task, future Data) outcome {
-			return must(e.precisely(t.Context(), must(e.whole(d)), future, variant{task: task, spread: Covariances}, false))
-		}
-		same := func(what string, o outcome, slot, n int, want moments, from int) {
-			got := moments{o.results[slot].Values, o.results[slot+1].Values}
+		d, e := simulated(r, m, 0.25, 6), precisely(m)
+		inputs := noInputs(s, d, 1)
+		l, filtered, smoothed, seen := oracle(m, slices.Concat(d.Values, slices.Repeat([]float64{nan}, s.obsDim)), slices.Concat(d.Inputs.Values, inputs.Values))
+		same := func(what string, scores ssm.Scores, result Moments, want moments, from int) {
+			got, n := moments{result.Means.Values, result.Spreads.Values}, result.Means.Dim
 			want = moments{want.means[from*n:][:len(got.means)], want.covariances[from*n*n:][:len(got.covariances)]}
-			near(t, fmt.Sprint(seed, what), append(got.determined(n), o.Total()), append(want.determined(n), l), 1e-12)
+			near(t, fmt.Sprint(seed, what), append(got.determined(n), scores.Total()), append(want.determined(n), l), 1e-12)
 		}
-		same(" filtered", run(filter, Data{}), meanSlot, s.states, filtered, 0)
-		same(" smoothed", run(smooth, Data{}), meanSlot, s.states, smoothed, 0)
-		same(" forecast", run(forecast, future), seenMeanSlot, s.seen, seen, 6)
-		near(t, "lags", run(expect, Data{}).results[lagSlot].Values[:5*s.states*s.states],
-			must(e.posterior(t.Context(), d, expect, Covariances)).lags.Values[:5*s.states*s.states], 1e-9)
+		f, sm := must(e.Filter(t.Context(), d, Covariances)), must(e.Smooth(t.Context(), d, Covariances))
+		ahead := must(e.Forecast(t.Context(), d, 1, inputs, Covariances))
+		same(" filtered", f.Scores, f.Moments, filtered, 0)
+		same(" smoothed", sm.Scores, sm.Moments, smoothed, 0)
+		same(" forecast", ahead.Scores, ahead.Observations, seen, 6)
 	}
 }
 

@@ -113,6 +113,28 @@ func preset(name string, data datasets.Series) Model {
 	return m
 }
 
+// trendOrder returns the states of each column, 1 or 2, if the model has the form of a preset and keeps it
+// whatever its free parts become. Otherwise it returns 0.
+func (m Model) trendOrder(free partSet) int {
+	s := m.sizes()
+	d, order := s.obsDim, s.states/s.obsDim
+	if order*d != s.states || order > 2 || countTrue(m.Diffuse) < s.states ||
+		len(m.StateOffset)+len(m.ObservationOffset) > 0 || free.has(StateOffset, ObservationOffset) {
+		return 0
+	}
+	for i := range s.states {
+		for j := range s.states {
+			if m.Transition.At(i, j) != indicator(j == i || j == i+d) || i%d != j%d && m.ProcessNoise.At(i, j) != 0 {
+				return 0
+			}
+			if i < d && (m.Observation.At(i, j) != indicator(j == i) || j < i && m.ObservationNoise.At(i, j) != 0) {
+				return 0
+			}
+		}
+	}
+	return order
+}
+
 // stepVariances returns the mean square change of each column from one value to the next.
 func stepVariances(data datasets.Series) []float64 {
 	sums, counts := make([]float64, data.Dim), make([]float64, data.Dim)

@@ -1,6 +1,7 @@
 package kalman
 
 import (
+	"cmp"
 	"encoding/binary"
 	"math"
 	"slices"
@@ -16,28 +17,45 @@ import (
 // problem is one likelihood to maximise: that of a component of a model, on one series or on several together.
 type problem struct {
 	component
-	chart
+	*chart
+	blocks  []problemBlock
+	method  Method
 	series  []int    // of the fit's data
 	surveys []survey // of the component's columns
+	centred []bool   // of each of those, that it is measured from its first value, so that an offset costs no digits
 	steps   int      // at which one of those is observed
 	spare   int      // values beyond those that the diffuse states take up
 	// rounding is about how wrong a log-likelihood may be.
 	rounding float64
-	trend    *trendModel // nil if the model needs the general filter
-	scalable bool        // no noise is held, so one factor on them all can be estimated at once
-	rungs    int         // the starts of [problem.ladder]
-	shape    string      // problems of one shape can share a job
+	order    int  // see [Model.trendOrder]
+	scalable bool // no noise is held, so one factor on them all can be estimated at once
+	rungs    int  // the starts of [problem.ladder]
+	shape    shape
+	key      string // problems with one key can share a job
 
-	first int // the place of its first series in the data that [gather] returns
+	first int // the place of its first lane's series in the data that [gather] returns
 
 	best    bfgs.Run
 	reached []float64 // the cost at which each start ended
 	spiked  bool      // some start found that the likelihood has no bound
 }
 
-func newProblem(data Data, series []int, c component, start Model, surveys []survey, free partSet) *problem {
+// problemBlock is some columns of a problem that are independent of the others at any point, and so have their own lanes.
+type problemBlock struct {
+	*chart
+	columns []int // among the problem's
+}
+
+// lanes returns how many a point takes.
+func (p *problem) lanes() int { return len(p.series) * len(p.blocks) }
+
+// mostDirect is the most parameters for which the default is BFGS alone. With more, EM comes near the maximum sooner.
+const mostDirect = 40
+
+func (f *fitter) newProblem(series []int, c component, start Model, surveys []survey) *problem {
+	data, free := f.data, partSet(f.Free)
 	p := &problem{component: c, chart: newChart(start, free), series: series, surveys: surveys, best: bfgs.Run{Cost: math.Inf(1)}}
-	p.spare = spareValues(data.Series, series, c.columns, start.diffuseStates())
+	p.spare = spareValues(data.Series, series, c.columns, countTrue(start.Diffuse))
 	longest := 1
 	for _, i := range series {
 		longest = max(longest, data.Len(i))
@@ -51,66 +69,111 @@ func newProblem(data Data, series []int, c component, start Model, surveys []sur
 	for i, s := range surveys {
 		// Each prediction error loses the last digit of its value, and each term of the sum its own.
 		size, count := s.largest, float64(s.count)
-		if start.absorbsShift(i) {
+		p.centred = append(p.centred, len(data.Varying) == 0 && start.absorbsShift(i))
+		if p.centred[i] {
 			size = s.spread
 		}
 		p.rounding += 2e-16*size*math.Sqrt(count/s.variance()) + 1e-15*count
 	}
-	p.scalable = (free.has(ProcessNoise, ProcessScale) || mat.Max(start.ProcessNoise) == 0) && (free.has(ObservationNoise) || mat.Max(start.ObservationNoise) == 0)
-	p.trend, p.rungs = asTrend(&p.chart, free), p.countRungs()
-	p.shape = p.describe()
+	p.scalable = (free.has(ProcessNoise, ProcessScale) || mat.Max(start.ProcessNoise) == 0) &&
+		(free.has(ObservationNoise) || mat.Max(start.ObservationNoise) == 0)
+	p.order, p.rungs = f.trendOrder(start), p.countRungs()
+	p.method = cmp.Or(f.Method, Direct)
+	if f.Method == "" && len(p.coordinates) > mostDirect && p.order == 0 && len(data.Varying) == 0 {
+		p.method = EM
+	}
+	p.blocks = []problemBlock{{p.chart, recur.Range(len(c.columns))}}
+	if p.order > 0 && len(c.columns) > 1 && p.method == Direct {
+		p.splitColumns(free)
+	}
+	p.describe()
 	return p
 }
 
-// describe returns a key for the model's sizes, filter, kind of starts and coordinates.
-func (p *problem) describe() string {
-	s, order := p.start.sizes(), 0
-	if p.trend != nil {
-		order = p.trend.order
+// splitColumns gives each column of a preset a block. They share only a ProcessScale.
+func (p *problem) splitColumns(free partSet) {
+	p.blocks = nil
+	for _, c := range p.start.components(free) {
+		b := problemBlock{newChart(c.of(p.start), free), c.columns}
+		for i, at := range b.coordinates {
+			if at.part != ProcessScale {
+				rows, columns := c.indices(at.part, p.system.inputs)
+				at.row, at.col = rows[at.row], columns[at.col]
+			}
+			b.places[i] = slices.Index(p.coordinates, at)
+			b.axes = append(b.axes, p.axes[b.places[i]])
+		}
+		p.blocks = append(p.blocks, b)
 	}
+}
+
+// describe sets the shape of the problem's lanes, and a key for that, its kind of search and its coordinates.
+func (p *problem) describe() {
+	var systems []*system
+	for _, b := range p.blocks {
+		systems = append(systems, b.system)
+	}
+	p.shape = shapeOf(systems...)
 	key := make([]byte, 0, 64)
 	add := func(numbers ...int) {
 		for _, n := range numbers {
 			key = binary.AppendUvarint(key, uint64(n))
 		}
 	}
-	add(s.states, s.seen, order, p.rungs, int(indicator(p.scalable)))
+	add(p.shape.states, p.shape.obsDim, p.shape.unknowns, len(p.blocks), p.order, p.rungs)
+	add(int(indicator(p.scalable)), int(indicator(p.shape.exact)))
+	for _, id := range patterned {
+		for at, v := range p.shape.pattern[id] {
+			if p.wanted()[id] {
+				p.shape.pattern[id][at], v = math.NaN(), math.NaN()
+			}
+			add(slices.Index([]float64{0, 1}, v) + 1)
+		}
+	}
 	for _, c := range p.coordinates {
 		add(slices.Index(Parts(), c.part), c.row, c.col)
 	}
-	return string(key)
+	p.key = string(key)
 }
 
-// gather copies the series and columns of problems of one shape, and tells each where its own begin.
-// Where that leaves the likelihood as it is, a column is measured from its first value, so that an offset costs no digits.
+// gather returns a series for each lane of problems of one key, and tells each problem where its own begin.
 func gather(data Data, problems []*problem) (own Data, err error) {
-	var lengths []int
+	var series []int
 	for _, p := range problems {
-		p.first = len(lengths)
+		p.first = len(series)
 		for _, i := range p.series {
-			lengths = append(lengths, data.Len(i))
+			series = append(series, slices.Repeat([]int{i}, len(p.blocks))...)
 		}
 	}
-	if own.Series, err = recur.NewSeries(lengths, len(problems[0].columns)); err != nil {
+	if own.Series, err = recur.NewSeries(recur.Pick(recur.Lengths(data.Series), series), problems[0].shape.obsDim); err != nil {
 		return own, err
 	}
-	if data.Inputs.Dim > 0 {
-		if own.Inputs, err = recur.NewSeries(lengths, data.Inputs.Dim); err != nil {
-			return own, err
-		}
-	}
 	for _, p := range problems {
-		for j, column := range p.columns {
-			centred := p.start.absorbsShift(j)
-			for k, i := range p.series {
-				copyColumn(own.Series, p.first+k, j, data.At(i), data.Dim, column, centred)
+		for k := range p.lanes() {
+			for to, j := range p.blocks[k%len(p.blocks)].columns {
+				copyColumn(own.Series, p.first+k, to, data.At(series[p.first+k]), data.Dim, p.columns[j], p.centred[j])
 			}
 		}
-		for k := 0; k < len(p.series) && data.Inputs.Dim > 0; k++ {
-			copy(own.Inputs.At(p.first+k), data.Inputs.At(p.series[k]))
+	}
+	own.Inputs, own.Varying = pickSeries(data.Inputs, series), map[Part]datasets.Series{}
+	for part, steps := range data.Varying {
+		own.Varying[part] = steps
+		if steps.Count() > 1 {
+			own.Varying[part] = pickSeries(steps, series)
 		}
 	}
 	return own, nil
+}
+
+func pickSeries(s datasets.Series, series []int) datasets.Series {
+	if s.Dim == 0 {
+		return s
+	}
+	picked := make([][]float64, len(series))
+	for k, i := range series {
+		picked[k] = s.At(i)
+	}
+	return datasets.NewSeries(s.Dim, picked...)
 }
 
 func copyColumn(dst datasets.Series, series, to int, values []float64, dim, from int, centred bool) {

@@ -9,19 +9,17 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/mote/mote/internal/parallel"
+	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/internal/bfgs"
 	"github.com/mote/mote/ssm/internal/recur"
 )
 
 const (
-	// mostDirect is the most parameters for which the general filter's default is BFGS alone.
-	// Its gradient takes two passes for each, and an iteration of EM takes about as long as ten.
-	mostDirect = 40
-	// Beyond mostRefined parameters BFGS costs too much to finish what EM has not, and only checks the gradient.
-	mostRefined = 100
-	// Beyond mostChecked even that does not fit in memory.
-	mostChecked = 2000
+	// Beyond manyParameters a start costs so much that EM makes only one more.
+	manyParameters = 100
+	// Beyond mostForBFGS its matrices and probes take too much memory, and EM must finish alone.
+	mostForBFGS = 2000
 
 	// A round has this many further starts. There is another while only one start has reached the best maximum.
 	startsInRound, mostRounds = 4, 3
@@ -31,24 +29,23 @@ const (
 type search struct {
 	likelihoods
 	options     FitOptions
-	general     *engineLikelihoods // which EM needs, whatever scores the points
 	minimizer   bfgs.Minimizer
 	method      Method
 	coordinates []coordinate
 	noises      int // coordinates that are deviations
-
-	problems []*problem
-	runs     []bfgs.Run
+	runs        []bfgs.Run
 }
 
-func (f *fitter) newSearch(like *problem) *search {
-	s := &search{options: f.FitOptions, coordinates: like.coordinates, general: &engineLikelihoods{device: f.device, engines: map[int]*Engine{}}}
-	s.likelihoods, s.method = s.general, cmp.Or(f.Method, Direct)
-	if like.trend != nil {
-		s.likelihoods = &trendLikelihoods{device: f.device}
-	} else if f.Method == "" && len(like.coordinates) > mostDirect {
-		s.method = EM
+// newSearch is given the first problems that it will solve.
+func (f *fitter) newSearch(problems []*problem) *search {
+	like := problems[0]
+	s := &search{options: f.FitOptions, method: like.method, coordinates: like.coordinates}
+	s.runner = newRunner(f.device, like.shape)
+	s.usualLanes = len(problems) * like.lanes() * startsInRound
+	if like.order > 0 { // A preset's fit of a series must not depend on the rest of its batch.
+		s.usualLanes = lanes.Many
 	}
+	s.batch.varying, s.batch.exact = f.data.varying(), like.shape.exact || f.data.varyingExact(*like.system)
 	s.minimizer = bfgs.Minimizer{Cost: s.costs}
 	if partSet(f.Free).has(InitialMean, Observation, ObservationOffset) && !like.start.diffuse() {
 		s.minimizer.Unbounded = func(r *bfgs.Run) bool { return s.problems[r.Problem].model(r.X).pinsFirstStep() }
@@ -71,9 +68,7 @@ func (s *search) solve(ctx context.Context, data Data, problems []*problem) erro
 	if err != nil {
 		return err
 	}
-	s.problems = problems
-	s.general.load(problems, own)
-	s.load(problems, own)
+	s.problems, s.batch.data = problems, own
 	dim, pending := len(s.coordinates), recur.Range(len(problems))
 	starts := make([]float64, len(problems)*dim)
 	parallel.Each(len(problems), func(i int) { problems[i].locate(starts[i*dim:][:dim], problems[i].start) })
@@ -97,7 +92,7 @@ func (s *search) rounds() int {
 	switch dim := len(s.coordinates); {
 	case s.options.Starts == 1 || dim == 0:
 		return 0
-	case s.options.Starts > 1 || s.method == EM && dim > mostRefined:
+	case s.options.Starts > 1 || s.method == EM && dim > manyParameters:
 		return 1
 	}
 	return mostRounds
@@ -107,7 +102,7 @@ func (s *search) startsInRound() int {
 	switch {
 	case s.options.Starts > 1:
 		return s.options.Starts - 1
-	case s.method == EM && len(s.coordinates) > mostRefined:
+	case s.method == EM && len(s.coordinates) > manyParameters:
 		return 1
 	case s.noises > 2 && partSet(s.options.Free).has(Control, StateOffset):
 		// The best weights differ from one maximum to another, so candidates that share them are a poorer guide.
@@ -180,15 +175,14 @@ func (s *search) climb(ctx context.Context, problems []int, starts []float64, n 
 // approach moves a start by EM. EM crawls near a maximum, above all where a variance is 0, and its
 // gain says little of what is left. So unless the model is too large, it leaves the end to BFGS.
 func (s *search) approach(ctx context.Context, r *bfgs.Run) error {
-	const checks = 10 // iterations of BFGS, in which to find the gradient small
 	p, dim, limits := s.problems[r.Problem], len(s.coordinates), s.options.Limits
-	if dim <= mostRefined {
+	if dim <= mostForBFGS {
 		limits.Iterations = max(min(limits.Iterations/2, 10+2*dim), 1) // BFGS needs about as many
 	}
 	if s.minimizer.Progress == nil {
 		limits.Progress = func(int, float64) {}
 	}
-	model, trace, stop, err := s.general.em(ctx, p, p.model(r.X), s.options.Free, limits)
+	model, trace, stop, err := s.em(ctx, p, p.model(r.X), s.options.Free, limits)
 	if err != nil || len(trace) == 0 {
 		return err
 	}
@@ -196,13 +190,10 @@ func (s *search) approach(ctx context.Context, r *bfgs.Run) error {
 	for _, logLikelihood := range trace {
 		r.Trace = append(r.Trace, -logLikelihood)
 	}
-	if last := len(trace) - 1; dim > mostChecked || dim > mostRefined && stop == ssm.Capped {
+	if last := len(trace) - 1; dim > mostForBFGS {
 		r.Cost, r.Stop = r.Trace[last], stop
 	} else {
 		r.Trace = r.Trace[:last] // BFGS records its start
-	}
-	if dim > mostRefined {
-		r.Iterations, r.Tolerance = min(r.Iterations, len(trace)+checks), max(r.Tolerance, bfgs.Negligible)
 	}
 	return nil
 }

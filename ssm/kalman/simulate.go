@@ -30,17 +30,17 @@ func (m Model) Simulate(seed uint64, lengths []int, inputs datasets.Series) (sta
 	if inputs, err = s.inputsFor(inputs, lengths, true); err != nil {
 		return states, observations, err
 	}
-	if observations, err = recur.NewSeries(lengths, s.seen); err != nil {
+	if observations, err = recur.NewSeries(lengths, s.obsDim); err != nil {
 		return states, observations, err
 	}
 	start, process, noise := recur.Root(m.known()), recur.Root(m.ProcessNoise), recur.Root(m.ObservationNoise)
 	const cost = 20 // of a value
 	parallel.Spans(len(lengths), cost*len(states.Values)/max(len(lengths), 1), func(from, to int) {
-		normals := make([]float64, max(s.states, s.seen), s.states+s.seen+16) // with a cache line of its own
+		normals := make([]float64, max(s.states, s.obsDim), s.states+s.obsDim+16) // with a cache line of its own
 		for i := from; i < to; i++ {
 			r, xs, ys := philox.Stream{Seed: seed, Purpose: philox.Emissions, Item: uint32(i)}.Rand(), states.At(i), observations.At(i)
 			for t := range lengths[i] {
-				x, y := xs[t*s.states:][:s.states], ys[t*s.seen:][:s.seen]
+				x, y := xs[t*s.states:][:s.states], ys[t*s.obsDim:][:s.obsDim]
 				if t == 0 {
 					scatter(r, x, m.InitialMean, start, normals)
 				} else {

@@ -115,7 +115,7 @@ func (s *search) screen(ctx context.Context, starts []float64, problems []int, n
 			p.setNoises(x, depths[k/len(factors)], size*factors[k%len(factors)])
 		}
 	})
-	if err := s.costs(ctx, owners, points, costs); err != nil {
+	if err := s.costs(ctx, owners, points, costs, nil); err != nil {
 		return err
 	}
 	parallel.Each(len(problems), func(i int) {

@@ -95,11 +95,11 @@ func spareValues(data datasets.Series, series, columns []int, diffuse int) (spar
 // fault returns why no model can run a series, or nil.
 func (d Data) fault(series int) *ssm.Failure {
 	step := d.Len(series)
-	if at := slices.IndexFunc(d.At(series), func(v float64) bool { return math.Abs(v) > 1e150 }); at >= 0 {
+	if at := slices.IndexFunc(d.At(series), tooLarge); at >= 0 {
 		step = at / d.Dim
 	}
 	if d.Inputs.Dim > 0 {
-		if at := slices.IndexFunc(d.Inputs.At(series), func(v float64) bool { return v-v != 0 }); at >= 0 {
+		if at := slices.IndexFunc(d.Inputs.At(series), notFinite); at >= 0 {
 			step = min(step, at/d.Inputs.Dim+1)
 		}
 	}

@@ -1,49 +1,87 @@
 package kalman
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
+	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/kernels/cpu"
 	"github.com/mote/mote/ssm/internal/recur"
 )
 
-// Tracker filters one series as it arrives, on the CPU. It allocates nothing after [NewTracker],
-// but while it follows a diffuse or huge start that fades or is pinned down faintly, which takes more than float64.
+// Tracker filters one series as it arrives, on the CPU, in the UD form.
+// Its steps allocate nothing once the data has pinned down a diffuse or vague start.
 type Tracker struct {
-	stepper             *cpu.Stepper
-	lift                float64
-	delicate, redundant bool
+	variant
+	model   *laneModel
+	layout  *layout
+	stepper *cpu.Stepper
 	// The state and the moments after the last step that succeeded, and room for the next state.
 	state, mean, covariance, next []float64
-	// precise, if set, gives the results until the stepper's agree with them.
-	precise  *preciseFilter
-	observed int // the values that it has seen
+	// history is the steps so far, while the start is not pinned down plainly, and up to mostHistory of them.
+	history *Data
+	parts   [partA1][]float64 // that vary, as they are now
 }
 
-// NewTracker returns a tracker that has seen nothing yet.
-func NewTracker(m Model) (*Tracker, error) {
+const mostHistory = 1024
+
+// NewTracker returns a tracker that has seen nothing yet. varying lists the parts that [Tracker.Set] may change.
+func NewTracker(m Model, varying ...Part) (*Tracker, error) {
 	if err := m.Check(); err != nil {
 		return nil, err
 	}
 	if m.Unfitted != "" {
 		return nil, errors.New(m.Unfitted)
 	}
-	r := m.runnable()
-	v := variant{task: filter, spread: Covariances, covariances: true, means: true, delicate: r.delicate, redundant: r.delicate && m.redundant()}
-	p := build([]Model{r.Model}, m.sizes().suited(v, 1))
-	n := m.sizes().states
-	t := &Tracker{
-		stepper: cpu.NewStepper(p), lift: r.lift, delicate: r.delicate, redundant: v.redundant, state: slices.Clone(p.Initial[0]), next: make([]float64, len(p.State)),
-		mean: make([]float64, n), covariance: make([]float64, n*n),
+	s := m.system()
+	r := newRunner(nil, shapeOf(s))
+	r.share(s)
+	v := variant{task: filterTask, spread: Covariances, form: udKind, exact: r.exact || slices.Contains(varying, ObservationNoise)}
+	for _, part := range varying {
+		id, err := s.varyingID(part)
+		if err != nil {
+			return nil, err
+		}
+		v.varying[id] = true
 	}
-	if r.lift != 0 || m.forgetful() {
-		t.precise = newPreciseFilter(m, 4*firstExponent) // it cannot start again with a wider prior
+	p := r.compile(v, 1)[0]
+	t := &Tracker{
+		variant: v, model: r.shared, layout: p.layout, stepper: cpu.NewStepper(p.Program),
+		state: slices.Clone(p.Program.Initial[0]), next: make([]float64, p.words),
+		mean: make([]float64, s.states), covariance: make([]float64, s.states*s.states),
+	}
+	t.history = &Data{Varying: map[Part]datasets.Series{}}
+	for _, part := range varying {
+		t.history.Varying[part] = datasets.Series{}
+		t.set(part.id(), s.parts[part.id()])
 	}
 	return t, nil
+}
+
+// Set gives a varying part new elements, row by row, from the next call of [Tracker.Step] on.
+// As in [Data], the Transition and ProcessNoise of a step lead from it to the one after.
+func (t *Tracker) Set(part Part, values []float64) error {
+	id, err := t.model.varyingID(part)
+	if err != nil || !t.varying[id] {
+		return fmt.Errorf("the tracker was not told that %q varies", part)
+	}
+	if err := t.model.checkStep(id, values); err != nil {
+		return err
+	}
+	t.set(id, values)
+	return nil
+}
+
+func (t *Tracker) set(id partID, values []float64) {
+	t.parts[id] = append(t.parts[id][:0], values...)
+	if partNames[id].isCovariance() {
+		copy(t.stepper.Rows[factoredSlots+int(id)], t.model.noiseFactors(id, values, t.exact))
+	} else {
+		copy(t.stepper.Rows[varyingSlots+int(id)], values)
+	}
 }
 
 var (
@@ -57,55 +95,48 @@ var (
 // before the call, so time has not passed: give NaN in place of a bad reading.
 func (t *Tracker) Step(observation, input []float64) error {
 	rows := t.stepper.Rows
-	if len(observation) != len(rows[dataSlot]) || len(input) != len(rows[inputSlot]) {
+	if len(observation) != t.model.obsDim || len(input) != t.model.inputs {
 		return errSizes
 	}
-	if recur.CheckValues("", input) != nil {
+	if slices.ContainsFunc(input, notFinite) {
 		return errInput
 	}
-	copy(rows[dataSlot], observation)
+	copy(rows[observationSlot], observation)
 	copy(rows[inputSlot], input)
 	t.stepper.Step()
 	t.stepper.State(t.next)
-	if t.precise != nil {
-		return t.stepPrecisely(observation, input)
-	}
 	// A prediction that has overflowed would fail every later step.
-	if recur.Failed(t.next) || slices.ContainsFunc(t.next, func(v float64) bool { return v-v != 0 }) {
+	if recur.Failed(t.next) || slices.ContainsFunc(t.next, notFinite) {
 		t.stepper.Rewind(t.state)
 		return errFailed
 	}
 	t.state, t.next = t.next, t.state
 	copy(t.mean, rows[meanSlot])
 	copy(t.covariance, rows[spreadSlot])
-	if t.delicate {
-		markLimits(t.covariance)
-	}
+	t.remember(observation, input)
 	return nil
 }
 
-// stepPrecisely follows the stepper's step with the precise filter's, and drops that filter once the two agree.
-func (t *Tracker) stepPrecisely(observation, input []float64) error {
-	f := *t.precise
-	_, possible, err := f.observe(observation)
-	filtered := f.gaussian
-	if err != nil || !possible || !f.predict(input) {
-		t.stepper.Rewind(t.state)
-		if err != nil {
-			return errTooFaint
-		}
-		return errFailed
+func (t *Tracker) solution() solution { return solution{t.layout.find(leastSquaresField), t.state} }
+
+func (t *Tracker) remember(observation, input []float64) {
+	_, squares := t.solution().rows()
+	pinned := t.solution().plain() && !slices.Contains(squares, 0)
+	if t.history == nil || pinned || len(t.history.Values) >= mostHistory*len(observation) {
+		t.history = nil
+		return
 	}
-	*t.precise = f
-	t.state, t.next = t.next, t.state
-	f.moments(filtered, t.mean, t.covariance, Covariances)
-	t.observed += len(observation) - floats.Count(math.IsNaN, observation)
-	settled := t.observed >= headSteps*f.states*f.seen && !t.doubtful()
-	if settled && math.Abs(t.tallied()-f.logLikelihood) < headError*float64(t.observed) && !slices.Contains(t.covariance, math.Inf(1)) {
-		t.precise = nil
+	extended := func(s datasets.Series, row []float64) datasets.Series {
+		values := append(s.Values, row...)
+		return datasets.Series{Dim: len(row), Values: values, Offsets: []int{0, len(values) / max(len(row), 1)}}
 	}
-	return nil
+	t.history.Series, t.history.Inputs = extended(t.history.Series, observation), extended(t.history.Inputs, input)
+	for part, steps := range t.history.Varying {
+		t.history.Varying[part] = extended(steps, t.parts[part.id()])
+	}
 }
+
+func notFinite(v float64) bool { return v-v != 0 }
 
 // Mean returns that of the state, given the steps so far. The next step overwrites it.
 func (t *Tracker) Mean() []float64 { return t.mean }
@@ -113,21 +144,24 @@ func (t *Tracker) Mean() []float64 { return t.mean }
 // Covariance returns that of the state, row by row. The next step overwrites it.
 func (t *Tracker) Covariance() []float64 { return t.covariance }
 
-// LogLikelihood returns that of the steps so far. With more exact observations than noises it is NaN
-// once a variance could not be told from rounding. The states are still good, and [Engine.Score] gives the number.
+// LogLikelihood returns that of the steps so far. It is NaN once a variance could not be told from rounding, as with more exact
+// observations than noises, or if a start is still pinned down only faintly after 1,024 steps. [Engine.Score] then gives the number.
 func (t *Tracker) LogLikelihood() float64 {
-	if t.precise != nil {
-		return t.precise.logLikelihood
-	}
-	if t.doubtful() {
+	twice, _ := recur.ReadTally(t.state)
+	switch s := t.solution(); {
+	case t.state[t.layout.find(doubtField).at] != 0:
+		return math.NaN()
+	case s.plain():
+		return twice / 2
+	case twice == 0 || s.trusted(t.model, t.varying[partT]):
+		return twice/2 + s.logVolume(countTrue(t.model.diffuse))
+	case t.history == nil:
 		return math.NaN()
 	}
-	return t.tallied()
-}
-
-func (t *Tracker) doubtful() bool { return t.redundant && t.state[doubtWord] != 0 }
-
-func (t *Tracker) tallied() float64 {
-	twice, _ := recur.ReadTally(t.state)
-	return t.lift - twice/2
+	b := &batch{variant: t.variant, data: *t.history, series: []int{0}, Scores: recur.NewScores(1)}
+	b.task, b.model = likelihoodTask, func(_ int, m *laneModel) { m.system = t.model.system }
+	if b.runPrecisely(context.Background(), 0) != nil || b.Err() != nil {
+		return math.NaN()
+	}
+	return b.Total()
 }

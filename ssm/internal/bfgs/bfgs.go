@@ -1,9 +1,9 @@
 // Package bfgs minimises many functions at once, in lockstep, so that their values can be lanes of one job.
 //
-// Each round asks for every unfinished run's cost at one point, and at a probe on either side of it
-// along each coordinate. Central differences give the gradient, and the curvature along each
-// coordinate. The curvature is the problem's own scale: it sizes the probes, starts the inverse
-// Hessian, and weighs the gradient in the test of convergence. So the units of a coordinate do not matter.
+// Each round asks for every unfinished run's cost and gradient at one point. Now and then a run asks instead for the
+// gradient a short way along each coordinate, which gives the curvature there. That is the problem's own scale: it starts
+// the inverse Hessian, weighs the gradient in the test of convergence, and tells a saddle from a minimum.
+// So the units of a coordinate do not matter.
 //
 // The constants suit a cost that is minus a log-likelihood, in which 1 is a telling difference.
 package bfgs
@@ -17,9 +17,9 @@ import (
 	"github.com/mote/mote/ssm"
 )
 
-// Cost sets costs[i] to the cost of problems[i] at row i of points. One that is not finite marks a
-// point to avoid. Points come in the order of their runs.
-type Cost func(ctx context.Context, problems []int, points, costs []float64) error
+// Cost sets costs[i], and row i of gradients, to those of problems[i] at row i of points. A cost that is
+// not finite marks a point to avoid. Points come in the order of their runs.
+type Cost func(ctx context.Context, problems []int, points, costs, gradients []float64) error
 
 // Run is one descent.
 type Run struct {
@@ -51,10 +51,9 @@ type Minimizer struct {
 	// Progress, if set, is called after each round.
 	Progress func()
 
-	descents      []descent
-	problems      []int
-	work          []float64
-	points, costs []float64
+	descents                       []descent
+	problems, firsts               []int // by point; and by run, its first point
+	work, points, costs, gradients []float64
 }
 
 // Words returns about how much memory a run takes in that many dimensions.
@@ -66,7 +65,7 @@ func (m *Minimizer) Minimize(ctx context.Context, runs []Run) error {
 	if err := memory.Check("the fit", 8*int64(len(runs))*int64(Words(dim))); err != nil {
 		return err
 	}
-	words, each := dim*(dim+vectors), 2*dim+1
+	words := dim * (dim + vectors)
 	m.work, m.descents = resized(m.work, len(runs)*words), resized(m.descents, len(runs))
 	going := make([]*descent, len(runs))
 	for i := range runs {
@@ -74,19 +73,13 @@ func (m *Minimizer) Minimize(ctx context.Context, runs []Run) error {
 		going[i] = &m.descents[i]
 	}
 	for round := 1; len(going) > 0; round++ {
-		n := len(going) * each
-		m.problems, m.points, m.costs = resized(m.problems, n), resized(m.points, n*dim), resized(m.costs, n)
-		parallel.Spans(len(going), each*(dim+4), func(from, to int) {
-			for i := from; i < to; i++ {
-				going[i].ask(m.problems[i*each:][:each], m.points[i*each*dim:][:each*dim])
-			}
-		})
-		if err := m.Cost(ctx, m.problems, m.points, m.costs); err != nil {
+		if err := m.evaluate(ctx, going, dim); err != nil {
 			return err
 		}
-		parallel.Spans(len(going), each*(2*dim+20), func(from, to int) {
+		parallel.Spans(len(going), 10*(dim+2)*(dim+2), func(from, to int) {
 			for i := from; i < to; i++ {
-				going[i].advance(m.costs[i*each:][:each])
+				first, next := m.firsts[i], m.firsts[i+1]
+				going[i].advance(m.costs[first:next], m.gradients[first*dim:next*dim])
 				m.watch(going[i].Run, round)
 			}
 		})
@@ -96,6 +89,17 @@ func (m *Minimizer) Minimize(ctx context.Context, runs []Run) error {
 		}
 	}
 	return nil
+}
+
+// evaluate finds the costs and gradients at all the points that the runs ask for.
+func (m *Minimizer) evaluate(ctx context.Context, going []*descent, dim int) error {
+	m.problems, m.points, m.firsts = m.problems[:0], m.points[:0], append(m.firsts[:0], 0)
+	for _, d := range going {
+		m.problems, m.points = d.ask(m.problems, m.points)
+		m.firsts = append(m.firsts, len(m.problems))
+	}
+	m.costs, m.gradients = resized(m.costs, len(m.problems)), resized(m.gradients, len(m.problems)*dim)
+	return m.Cost(ctx, m.problems, m.points, m.costs, m.gradients)
 }
 
 // watch ends a run that has no minimum to find.

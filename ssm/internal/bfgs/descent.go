@@ -20,12 +20,11 @@ const (
 	armijo  = 1e-4 // the share of the predicted fall that a step must achieve; the textbook's
 	damping = 0.2  // the least share of its curvature that an update leaves along a step; the textbook's
 
-	// probeRise is the second difference that a probe aims at. It is then 0.003 standard errors long,
-	// and its truncation error is worth a gain of about 1e-12.
-	probeRise  = 1e-5
-	firstProbe = 1e-3
-	// A probe this many times too long or short is taken again, up to mostProbes times at one point.
+	// probeLength is that of a probe, in standard errors. One that was probeSlack times too long is taken again,
+	// up to mostProbes times at one point.
+	probeLength            = 0.003
 	probeSlack, mostProbes = 30, 12
+	firstProbe             = 1e-3
 
 	// Negligible is the predicted gain that still counts as converged where rounding stops the line
 	// search. The point is then about a hundredth of a standard error from the minimum.
@@ -34,11 +33,12 @@ const (
 	rescaling = 1e4
 )
 
-// phase is what a descent's trial point is for.
+// phase is what a descent's next points are for.
 type phase int
 
 const (
-	probing   phase = iota // it is X itself
+	starting  phase = iota // X itself
+	probing                // one along each coordinate from X
 	searching              // along -H·g
 	escaping               // along a coordinate that curves downwards
 )
@@ -60,13 +60,17 @@ type descent struct {
 	step, slope    float64 // t, and the cost's derivative by it
 	gain, lastGain float64 // predicted at X, and at the point before
 	fresh          bool    // H has had no update
+	spoilt         bool    // H must be reset after the next probes
+	age            int     // iterations since the curvature was probed
 	probed         int     // times at X
 }
 
 func newDescent(r *Run, logarithmic []bool, work []float64) descent {
 	d, dim := descent{Run: r, logarithmic: logarithmic, gain: math.Inf(1)}, len(logarithmic)
 	clear(work)
-	for i, v := range [vectors]*[]float64{&d.gradient, &d.curvature, &d.probes, &d.scales, &d.firstScales, &d.direction, &d.trial, &d.y, &d.hy} {
+	for i, v := range [vectors]*[]float64{
+		&d.gradient, &d.curvature, &d.probes, &d.scales, &d.firstScales, &d.direction, &d.trial, &d.y, &d.hy,
+	} {
 		*v = work[i*dim:][:dim]
 	}
 	d.inverse = work[vectors*dim:]
@@ -87,47 +91,59 @@ func (d *descent) reach(i int) float64 {
 // rounding is the largest difference of costs that may mean nothing.
 func (d *descent) rounding() float64 { return d.Rounding + 1e-15*(1+math.Abs(d.Cost)) }
 
-// ask writes the trial point, and then the two probes of each coordinate.
-func (d *descent) ask(problems []int, points []float64) {
-	dim := len(d.X)
-	for k := range problems {
-		problems[k] = d.Problem
-		copy(points[k*dim:], d.trial)
+// ask appends the points that the descent needs next, and its problem for each.
+func (d *descent) ask(problems []int, points []float64) ([]int, []float64) {
+	if d.phase != probing {
+		return append(problems, d.Problem), append(points, d.trial...)
 	}
 	for i, h := range d.probes {
-		points[(2*i+1)*dim+i] += h
-		points[(2*i+2)*dim+i] -= h
+		problems, points = append(problems, d.Problem), append(points, d.X...)
+		points[len(points)-len(d.X)+i] += h
+	}
+	return problems, points
+}
+
+// advance takes the costs and gradients of those points, and chooses the next or stops.
+func (d *descent) advance(costs, gradients []float64) {
+	if d.phase == probing {
+		d.takeProbes(costs, gradients)
+		return
+	}
+	cost := costs[0]
+	if !finite(floats.Sum(gradients)) {
+		cost = math.Inf(1)
+	}
+	switch {
+	case d.phase == starting && !finite(cost):
+		d.Stop = ssm.Stalled
+	case d.phase != starting && !d.accepts(cost):
+		d.backtrack(cost)
+	default:
+		d.move(cost, gradients)
 	}
 }
 
-// advance takes the costs of those points, and chooses the next trial or stops.
-func (d *descent) advance(costs []float64) {
-	switch {
-	case d.phase != probing && !d.accepts(costs[0]):
-		d.backtrack(costs[0])
-		return
-	case !finite(costs[0]):
-		d.Stop = ssm.Stalled
-		return
-	case d.phase != probing || d.probed == 0:
-		d.Trace, d.probed = append(d.Trace, costs[0]), 0
-	}
-	d.Cost, d.lastGain = costs[0], d.gain
+// move ends an iteration at the trial point.
+func (d *descent) move(cost float64, gradient []float64) {
+	d.Trace = append(d.Trace, cost)
+	d.Cost, d.lastGain = cost, d.gain
+	d.age++
+	d.probed = 0
 	copy(d.X, d.trial)
 	copy(d.y, d.gradient)
-	d.probed++
-	if !d.differentiate(costs[1:]) {
-		if d.phase = probing; d.probed == mostProbes {
-			d.Stop = ssm.Stalled
-		}
-		return
-	}
-	if d.phase == searching && !d.rescaled() {
+	copy(d.gradient, gradient)
+	switch {
+	case len(d.X) == 0:
+		d.Stop = ssm.Converged
+	case d.phase != searching:
+		d.phase, d.spoilt = probing, true
+	case d.age > 2*len(d.X)+8: // A long descent may have come to other scales. Probing so seldom adds a third to its cost.
 		d.update()
-	} else {
-		d.reset()
+		d.phase = probing
+	default:
+		d.update()
+		d.plan()
 	}
-	d.plan()
 }
 
 func finite(x float64) bool { return x-x == 0 }
@@ -140,31 +156,43 @@ func (d *descent) accepts(cost float64) bool {
 	return finite(cost) && fall > -armijo*d.step*d.slope
 }
 
-// differentiate resizes the probes, and reports whether they were of about the right size already.
-func (d *descent) differentiate(costs []float64) (suited bool) {
-	rounding := d.rounding()
-	rise := max(probeRise, 1e3*rounding)
-	suited = true
+// takeProbes finds the curvatures, and resizes the probes. It asks for them again if one was far too long.
+func (d *descent) takeProbes(costs, gradients []float64) {
+	suited := true
 	for i, h := range d.probes {
-		up, down := costs[2*i]-d.Cost, costs[2*i+1]-d.Cost
-		if !finite(up + down) {
-			d.probes[i], suited = h/probeSlack, false
+		d.curvature[i] = (gradients[i*len(d.X)+i] - d.gradient[i]) / h
+		if !finite(costs[i] + d.curvature[i]) {
+			d.probes[i], suited = -h/probeSlack, false
 			continue
 		}
-		d.gradient[i], d.curvature[i] = 0, 0
-		if math.Abs(up-down) > rounding {
-			d.gradient[i] = (up - down) / (2 * h)
-		}
-		if math.Abs(up+down) > 10*rounding {
-			d.curvature[i] = (up + down) / (h * h)
-		}
 		// Where the cost is all but flat, the reach takes the place of the curvature.
-		reach, bend := d.reach(i), math.Abs(up+down)/(h*h)
-		d.scales[i] = min(1/bend, 100*reach*reach)
-		d.probes[i] = min(math.Sqrt(rise/bend), reach/100)
-		suited = suited && h < probeSlack*d.probes[i] && d.probes[i] < probeSlack*h
+		reach := d.reach(i)
+		d.scales[i] = min(1/math.Abs(d.curvature[i]), 100*reach*reach)
+		d.probes[i] = min(probeLength*math.Sqrt(d.scales[i]), reach/100)
+		suited = suited && math.Abs(h) < probeSlack*d.probes[i]
 	}
-	return suited
+	d.probed++
+	if !suited {
+		if d.probed >= mostProbes {
+			d.Stop = ssm.Stalled
+		}
+		return
+	}
+	d.age = 0
+	if d.spoilt || d.rescaled() {
+		d.reset()
+	}
+	d.plan()
+}
+
+// restart goes on from a diagonal H, once the curvatures are those at X.
+func (d *descent) restart() {
+	if d.age > 0 {
+		d.phase, d.spoilt = probing, true
+		return
+	}
+	d.reset()
+	d.plan()
 }
 
 func (d *descent) rescaled() bool {
@@ -183,7 +211,7 @@ func (d *descent) reset() {
 		d.inverse[i*len(d.X)+i] = min(scale, d.reach(i)/math.Abs(d.gradient[i]))
 	}
 	copy(d.firstScales, d.scales)
-	d.fresh = true
+	d.fresh, d.spoilt = true, false
 }
 
 // update takes in the last step. y holds the gradient before it.
@@ -222,9 +250,8 @@ func (d *descent) plan() {
 	d.times(d.direction, d.gradient)
 	floats.Scale(-1, d.direction)
 	d.slope = floats.Dot(d.direction, d.gradient)
-	if !(d.slope <= 0) && !d.fresh { // rounding has spoilt H
-		d.reset()
-		d.plan()
+	if !(d.slope <= 0) && !d.fresh { // Rounding has spoilt H.
+		d.restart()
 		return
 	}
 	separate, step := 0.0, 1.0
@@ -232,13 +259,16 @@ func (d *descent) plan() {
 		separate += g * g * d.scales[i]
 		step = min(step, d.reach(i)/math.Abs(d.direction[i]))
 	}
-	d.gain = max(-d.slope, separate) / 2
+	d.gain = -d.slope / 2
+	if d.age == 0 {
+		d.gain = max(d.gain, separate/2)
+	}
 	// On the floor of a long valley the gain looks small at first, and then grows as H learns
 	// the valley. At a minimum it goes on falling.
 	falling := d.lastGain <= d.Tolerance && d.gain <= d.lastGain/4
 	switch spent := len(d.Trace) > d.Iterations; {
 	case d.Known != nil && d.gain < Negligible && d.Cost >= *d.Known && d.Cost < *d.Known+Negligible:
-		d.settle()
+		d.Stop = ssm.Converged
 	case falling || d.gain <= d.Tolerance*1e-4 || spent && d.gain <= d.Tolerance:
 		d.settle()
 	case spent:
@@ -265,8 +295,7 @@ func (d *descent) backtrack(cost float64) {
 	case worthwhile:
 		d.try(d.phase, share*d.step)
 	case d.gain > d.Tolerance && !d.fresh:
-		d.reset()
-		d.plan()
+		d.restart()
 	case d.gain <= max(d.Tolerance, Negligible):
 		d.settle()
 	default:
@@ -277,6 +306,10 @@ func (d *descent) backtrack(cost float64) {
 // settle ends at a point where the gradient is small, unless it is a saddle. A variance that is the
 // square of a coordinate has no gradient at 0, whether or not that is its best value.
 func (d *descent) settle() {
+	if d.age > 0 {
+		d.phase = probing
+		return
+	}
 	worst, most, length := -1, d.Tolerance, 0.0
 	for i, c := range d.curvature {
 		h := min(math.Sqrt(d.scales[i]), d.reach(i))

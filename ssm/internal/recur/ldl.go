@@ -5,6 +5,9 @@ import (
 	"gonum.org/v1/gonum/mat"
 )
 
+// cancelled is the share of a variable's deviation below which what the others leave of it is rounding.
+const cancelled = 1e-11
+
 // LDL factors a covariance as L·diag(d)·Lᵀ with L unit lower triangular. One that is
 // singular but for rounding, as G·Gᵀ is when G is narrow, gets exact zeros in d.
 func LDL(m mat.Matrix) (l *mat.Dense, d []float64) {

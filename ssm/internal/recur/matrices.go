@@ -90,34 +90,6 @@ func Whitener(m mat.Matrix) (w *mat.Dense, d []float64) {
 	return w, d
 }
 
-// Fill returns J and the covariance of η such that a Gaussian vector of covariance c
-// is J times itself, with zeros for its missing elements, plus η.
-func Fill(c *mat.Dense, missing []bool) (j, rest *mat.Dense) {
-	var seen mat.Dense
-	seen.Apply(func(a, b int, v float64) float64 {
-		if missing[a] || missing[b] {
-			return 0
-		}
-		return v
-	}, c)
-	j, rest = new(mat.Dense), new(mat.Dense)
-	j.Mul(c, Inverse(&seen))
-	for a, gone := range missing {
-		if !gone {
-			clear(j.RawRowView(a))
-			j.Set(a, a, 1)
-		}
-	}
-	rest.Mul(j, c)
-	rest.Apply(func(a, b int, v float64) float64 {
-		if missing[a] && missing[b] {
-			return c.At(a, b) - v
-		}
-		return 0
-	}, rest)
-	return j, rest
-}
-
 // Symmetrise replaces a square matrix by the mean of it and its transpose.
 func Symmetrise(m *mat.Dense) {
 	transposed := mat.DenseCopyOf(m.T())

@@ -25,6 +25,8 @@ const (
 type Joint struct {
 	// Sums is how many words at the front of the state add up over time. The others are forgotten.
 	Sums int
+	// Kept is how many words after those keep the values that the first piece gives them.
+	Kept int
 	// Add adds the sums of a state to those of another.
 	Add func(total, part []float64)
 	// Agree reports whether two states at a cut differ by no more than rounding, their sums apart.
@@ -156,7 +158,7 @@ func (c cutting) join(whole lanes.Job) {
 				copy(total, part)
 			} else {
 				joint.Add(total[:joint.Sums], part[:joint.Sums])
-				copy(total[joint.Sums:], part[joint.Sums:])
+				copy(total[joint.Sums+joint.Kept:], part[joint.Sums+joint.Kept:])
 			}
 		}
 	}

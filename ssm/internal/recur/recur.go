@@ -83,9 +83,6 @@ func JoinTallies(state, later []float64) {
 // Failed reports whether a state has failed.
 func Failed(state []float64) bool { return state[alive] == 0 }
 
-// Restart makes a state count its steps from now. One that has failed stays so.
-func Restart(state []float64) { state[goodSteps] = 0 }
-
 // CheckModels checks each of a batch's models, and that all are of one shape.
 func CheckModels[M any, S comparable](models []M, check func(M) error, shape func(M) S) error {
 	if len(models) == 0 {

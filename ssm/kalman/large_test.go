@@ -16,19 +16,14 @@ import (
 // everything lists what each task finds, less what depends on how a prior is taken to infinity.
 func everything(t *testing.T, e *Engine, d Data) (all []float64) {
 	f, s := must(e.Filter(t.Context(), d, Covariances)), must(e.Smooth(t.Context(), d, Covariances))
-	ahead := must(e.Forecast(t.Context(), d, 3, noInputs(e.programs.Models[0], d, 3), Covariances))
+	ahead := must(e.Forecast(t.Context(), d, 3, noInputs(e.sizes, d, 3), Covariances))
 	for _, m := range []Moments{f.Moments, s.Moments, ahead.States, ahead.Observations} {
 		all = append(all, moments{m.Means.Values, m.Spreads.Values}.determined(m.Means.Dim)...)
 	}
 	return slices.Concat(f.LogLikelihoods, s.LogLikelihoods, all, must(e.Smooth(t.Context(), d, MeansOnly)).Means.Values, must(e.Smooth(t.Context(), d, Variances)).Spreads.Values)
 }
 
-func trusts(t *testing.T, e *Engine, d Data, f form) bool {
-	return !slices.Contains(must(e.attempt(t.Context(), must(e.whole(d)), variant{task: smooth, spread: Variances, form: f})).doubtful, true)
-}
-
-// Gaps and noise fill the vacant sources many times over, and the last series share their covariances.
-func TestReflectionsEqualFactors(t *testing.T) {
+func TestTheFormsAgreeOnModelsWithFewNoises(t *testing.T) {
 	t.Parallel()
 	r, stationary, structural := rand.New(rand.NewPCG(6, 6)), airline().withPrior(slices.Repeat([]float64{1}, 13), 1), seasonal(20, 1)
 	structural.Diffuse = slices.Repeat([]bool{true}, 20)
@@ -39,40 +34,31 @@ func TestReflectionsEqualFactors(t *testing.T) {
 		Model
 		Data
 	}{
-		"ARIMA":             {airline(), simulated(r, stationary, 0.2, 300, 120)},
-		"under a prior":     {airline().withPrior(slices.Repeat([]float64{1}, 13), 1e5), simulated(r, stationary, 0.1, 200)},
-		"a structural":      {structural, simulated(r, seasonal(20, 1), 0.05, 150, 400)},
-		"three sensors":     {panel, simulated(r, panel, 0.3, 60)},
-		"with shared gains": {airline(), simulated(r, stationary, 0, slices.Repeat([]int{20}, 16)...)},
+		"ARIMA":         {airline(), simulated(r, stationary, 0.2, 300, 120)},
+		"under a prior": {airline().withPrior(slices.Repeat([]float64{1}, 13), 1e5), simulated(r, stationary, 0.1, 200)},
+		"a structural":  {structural, simulated(r, seasonal(20, 1), 0.05, 150, 400)},
+		"three sensors": {panel, simulated(r, panel, 0.3, 60)},
+		"without gaps":  {airline(), simulated(r, stationary, 0, slices.Repeat([]int{20}, 16)...)},
 	} {
-		e := must(New(device, c.Model))
-		if !slices.Contains(e.suits, reflections) || !trusts(t, e, c.Data, reflections) || !trusts(t, e, c.Data, e.suits[0]) {
-			t.Errorf("%s: the forms %v lack reflections, or are in doubt", name, e.suits)
+		if doubts(t, c.Model, c.Data, smoothTask) {
+			t.Errorf("%s: the covariance form is in doubt", name)
 		}
-		want := everything(t, only(c.Model), c.Data)
-		near(t, name, everything(t, e, c.Data), want, 1e-9)
-		if e.suits[0] != reflections {
-			near(t, name+" with reflections alone", everything(t, only(c.Model, reflections), c.Data), want, 1e-9)
-		}
+		near(t, name, everything(t, must(New(device, c.Model)), c.Data), everything(t, only(c.Model), c.Data), 1e-9)
 	}
 }
 
-// Tiny variances keep their own digits.
-func TestReflectionsAreAccurateOrInDoubt(t *testing.T) {
+func TestTinyVariancesKeepTheirDigits(t *testing.T) {
 	trend := `"transition": [[1, 1], [0, 1]], "observation": [[1, 0]], "process_noise": [[0.5, 0], [0, 0]], "observation_noise": [[1]], `
-	for text, trusted := range map[string]bool{
-		trend + `"initial_covariance": [[1e8, 0], [0, 1e8]]`:   true,
-		trend + `"initial_covariance": [[1e40, 0], [0, 1e40]]`: false,
-		trend + `"diffuse": true`:                              true,
+	for _, text := range []string{
+		trend + `"initial_covariance": [[1e8, 0], [0, 1e8]]`,
+		trend + `"initial_covariance": [[1e40, 0], [0, 1e40]]`,
+		trend + `"diffuse": true`,
 		`"transition": [[30, 1], [0, 0.5]], "observation": [[1, 1]], "process_noise": [[0, 0], [0, 0]], "observation_noise": [[1]],
-			"initial_covariance": [[1, 0], [0, 1]]`: true,
-		`"transition": [[1, 0], [0, 1]], "observation": [[1, 1]], "process_noise": [[1, 0], [0, 1]], "observation_noise": [[1]], "diffuse": true`: false,
+			"initial_covariance": [[1, 0], [0, 1]]`,
+		`"transition": [[1, 0], [0, 1]], "observation": [[1, 1]], "process_noise": [[1, 0], [0, 1]], "observation_noise": [[1]], "diffuse": true`,
 	} {
 		m, d := must(Parse([]byte("{"+text+"}"))), one(1, 1, 3, nan, 2, 5, 4, 8, 7)
-		e := only(m, reflections)
-		if trusts(t, e, d, reflections) != trusted {
-			t.Errorf("%s: the doubt is wrong", text)
-		}
+		e := only(m, covarianceKind)
 		_, _, want, _ := oracle(m, d.Values, nil)
 		for i, v := range must(e.Smooth(t.Context(), d, Variances)).Spreads.Values {
 			near(t, text, []float64{math.Log(v)}, []float64{math.Log(want.covariances[i*2+i%2])}, 1e-10)
@@ -116,7 +102,7 @@ func TestAShortSeriesUnderAHugePrior(t *testing.T) {
 }
 
 // The covariances settle between the gaps. In the second model only the variances do: unseen states pass their links round.
-func TestSteadyStepsEqualFactors(t *testing.T) {
+func TestSteadyStepsEqualTheUDForm(t *testing.T) {
 	t.Parallel()
 	r := rand.New(rand.NewPCG(8, 8))
 	dense := randomModel(r, sizes{14, 4, 0})
@@ -138,7 +124,8 @@ func TestSteadyStepsEqualFactors(t *testing.T) {
 		d := simulated(r, m, 0.002, 300, 0, 200, 250, 100)
 		floats.AddConst(nan, d.Values[4*100:4*170])
 		want := everything(t, only(m), d)
-		if near(t, fmt.Sprint("model ", i), everything(t, only(m, textbook), d), want, 1e-11); !trusts(t, only(m, textbook), d, textbook) {
+		near(t, fmt.Sprint("model ", i), everything(t, only(m, covarianceKind), d), want, 1e-11)
+		if doubts(t, m, d, smoothTask) {
 			t.Errorf("model %d is in doubt", i)
 		}
 	}

@@ -23,17 +23,17 @@ func denseModel(r *rand.Rand, states, seen, processRank, observationRank int) Mo
 	return m
 }
 
-// In these series a trace of rounding passes for a variance, and adds about 25 to the factors' log-likelihood.
+// In these series a trace of rounding passes for a variance, and adds about 25 to the UD form's log-likelihood.
 func TestATraceAmongExactSensorsWithGaps(t *testing.T) {
 	for _, seed := range []uint64{1, 2, 6} {
 		r := rand.New(rand.NewPCG(seed, 25))
 		m := denseModel(r, 4, 4, 2, 1)
 		d, e := simulated(r, m, 0.2, 100), must(New(device, m))
-		want := must(e.precisely(t.Context(), must(e.whole(d)), Data{}, variant{task: filter}, false))
+		want := must(precisely(m).Filter(t.Context(), d, MeansOnly))
 		near(t, "the log-likelihood", must(e.Score(t.Context(), d)).LogLikelihoods, want.LogLikelihoods, 1e-9)
 
 		tracker := follow(t, m, d)
-		near(t, "a tracker's state", tracker.Mean(), want.results[meanSlot].Values[99*4:], 1e-7)
+		near(t, "a tracker's state", tracker.Mean(), want.Means.Values[99*4:], 1e-7)
 		if got := tracker.LogLikelihood(); !math.IsNaN(got) {
 			near(t, "a tracker's log-likelihood", []float64{got}, want.LogLikelihoods, 1e-9)
 		}

@@ -33,19 +33,19 @@ func TestCovariancesThatAreSingularButForRounding(t *testing.T) {
 	var want []float64
 	for _, seed := range seeds {
 		r := rand.New(rand.NewPCG(uint64(seed), 3))
-		m, ranks := randomModel(r, s), []int{r.IntN(3), r.IntN(s.seen), s.states + 1}
+		m, ranks := randomModel(r, s), []int{r.IntN(3), r.IntN(s.obsDim), s.states + 1}
 		if seed%2 == 0 {
 			ranks[2] = r.IntN(s.states + 1)
 		}
 		var process, noise, start covariance
 		m.ProcessNoise, process = roundedSquare(r, s.states, ranks[0])
-		m.ObservationNoise, noise = roundedSquare(r, s.seen, ranks[1])
+		m.ObservationNoise, noise = roundedSquare(r, s.obsDim, ranks[1])
 		m.InitialCovariance, start = roundedSquare(r, s.states, ranks[2])
 		y := simulated(r, m, 0.2, 6).Values
 		l, _, _, _ := oracleWith(m, start, process, noise, y, nil)
 		models, series, want = append(models, m), append(series, y), append(want, l)
 	}
-	e, d := must(New(device, models...)), Data{Series: datasets.NewSeries(s.seen, series...)}
+	e, d := must(New(device, models...)), Data{Series: datasets.NewSeries(s.obsDim, series...)}
 	near(t, "scores", must(e.Score(t.Context(), d)).LogLikelihoods, want, 1e-9)
 	near(t, "a smoother's scores", must(e.Smooth(t.Context(), d, MeansOnly)).LogLikelihoods, want, 1e-9)
 }
@@ -81,6 +81,17 @@ func airline() Model {
 	return m
 }
 
+// withPrior gives the first states, which are diffuse, so many squares of their units as their variances.
+func (m Model) withPrior(units []float64, squares float64) Model {
+	m.InitialCovariance, m.Diffuse = m.known(), nil
+	for j, unit := range units {
+		if unit > 0 {
+			m.InitialCovariance.Set(j, j, squares*unit*unit)
+		}
+	}
+	return m
+}
+
 // agreesWithAWidePrior compares a diffuse start with one under which nothing is taken for zero.
 func agreesWithAWidePrior(t *testing.T, m Model, d Data, prior, tolerance float64) {
 	t.Helper()
@@ -90,8 +101,9 @@ func agreesWithAWidePrior(t *testing.T, m Model, d Data, prior, tolerance float6
 			units[i], lift = 1, lift+math.Log(2*math.Pi*prior)/2
 		}
 	}
-	wide := must(New(device, m.withPrior(units, prior)))
-	wide.delicate = false
+	wide := only(m.withPrior(units, prior))
+	wide.runner.unknowns, wide.runner.exact = 0, false // The prior stays in P₁, and no sum is careful.
+	wide.runner.share(wide.systems[0])
 	got, want := must(must(New(device, m)).Smooth(t.Context(), d, MeansOnly)), must(wide.Smooth(t.Context(), d, MeansOnly))
 	floats.AddConst(lift, want.LogLikelihoods)
 	near(t, "log-likelihoods", got.LogLikelihoods, want.LogLikelihoods, 1e-9)
@@ -141,8 +153,8 @@ func TestDiffuseRegressions(t *testing.T) {
 		name string
 		Model
 		steps     int
-		tolerance float64 // of the means; a wide prior has fewer digits
-	}{{"the harmonics of a year, by the day", yearly, 400, 1e-6}, {"units from 1e-4 to 1e6", scaled, 3, 1e-9}} {
+		tolerance float64 // of the means
+	}{{"the harmonics of a year, by the day", yearly, 400, 1e-9}, {"units from 1e-4 to 1e6", scaled, 3, 1e-9}} {
 		n, seen, _ := c.Dims()
 		d, design, rows := simulated(r, c.Model, 0, c.steps), []float64(nil), mat.DenseCopyOf(c.Observation)
 		for range c.steps {
