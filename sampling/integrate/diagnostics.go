@@ -15,10 +15,11 @@ import (
 // greater while the points give cause for doubt, and it stops only at stages that double its length.
 func (r *run) satisfied(result *Result) bool {
 	const fewest, fewestInDoubt = 12_000, 12_000_000
+	reach := studentQuantile(result.freedom)
 	over := math.Inf(1) // how many times too wide the interval is
 	for _, ratio := range []float64{result.StandardError / r.Tolerance, result.RelativeError / r.RelativeTolerance} {
-		if result.reach*ratio < over {
-			over = result.reach * ratio
+		if reach*ratio < over {
+			over = reach * ratio
 		}
 	}
 	needed := float64(fewest)
@@ -120,7 +121,7 @@ func (r *run) diagnose(result *Result) error {
 	if result.Failure = r.failure(); result.Failure != nil {
 		result.StandardError, result.RelativeError = math.Inf(1), math.Inf(1)
 	}
-	monitors, reach := r.monitors(), result.reach*result.StandardError
+	monitors, reach := r.monitors(), studentQuantile(result.freedom)*result.StandardError
 	result.Low, result.High = result.Estimate-reach, result.Estimate+reach
 	result.EffectiveSampleSize, result.EffectiveTerms = monitors[len(monitors)-1].effectiveSize(), r.terms.effectiveSize()
 	result.ParetoK, result.Warnings = r.paretoK(), r.doubts()

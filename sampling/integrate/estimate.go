@@ -82,7 +82,7 @@ func (r *run) read() *Result {
 	if r.tolerant() {
 		result.Stop = LimitReached
 	}
-	result.reach = studentQuantile(e.freedom)
+	result.freedom = e.freedom
 	result.RelativeError = math.Exp(math.Log(se) + r.logUnit() - result.LogEstimate)
 	result.logSpread = math.Log(max(math.Sqrt(e.variance+r.jumpVariance(a, e)), r.leastError())/math.Abs(divisor)) + r.logUnit()
 	return result

@@ -20,13 +20,13 @@ type builder struct {
 
 // field is a vector in the state. All must be made before a caller's function can add state of its own.
 type field struct {
-	lanes.Array
+	*lanes.Array
 	offset int
 }
 
 func (b *builder) field(n int, initial float64) field {
 	b.words += n
-	return field{b.State(1, n, lanes.Filled(n, initial)), b.words - n}
+	return field{new(b.State(1, n, lanes.Filled(n, initial))), b.words - n}
 }
 
 func (f field) get(i int) lanes.Value    { return f.Get(lanes.I(i)) }

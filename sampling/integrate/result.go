@@ -65,7 +65,7 @@ type Result struct {
 	Elapsed  time.Duration
 
 	doubtful  bool    // the points show that the error may be wrong
-	reach     float64 // of the interval, in standard errors
+	freedom   float64 // of the standard error
 	logSpread float64 // the log of the standard error, without its allowance for skew
 }
 
