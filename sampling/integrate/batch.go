@@ -13,7 +13,7 @@ func (r *run) extend(ctx context.Context, n int) error {
 	// The largest terms of a thousand lanes are the tail's, and as many keep many cores busy.
 	const wanted, shortest, longest = 1024, 4, 1024
 	const fewestAtOnce, mostWords = 256, 1 << 22
-	length := min(max(n/len(r.program.units)/wanted, shortest), longest)
+	length := min(max(n/wanted, shortest)/len(r.program.units), longest)
 	var batch []lane
 	for group := range r.design.groups() {
 		quota := r.design.quota(group, n)
@@ -56,7 +56,7 @@ func (r *run) runBatch(ctx context.Context, batch []lane) error {
 		}
 		r.tally.add(l, p.sums, p.extremes, state)
 		for k, m := range monitors {
-			m.add(p.monitored[k], l.steps, state)
+			m.add(&p.monitored[k], l.steps*len(p.units), state)
 		}
 		floats.Add(r.ends[:], p.ends.of(state))
 	}

@@ -13,9 +13,9 @@ type design interface {
 
 // placed is the points of a step, whose terms are averaged.
 type placed struct {
-	units  []lanes.Array
-	weight lanes.Value                   // of the step; its mean is 1
-	begin  func(state []float64, l lane) // sets up a lane's state
+	units   []lanes.Array
+	weights []lanes.Value                 // of each, whose mean is 1; or nil
+	begin   func(state []float64, l lane) // sets up a lane's state
 }
 
 // lane is some steps of a group, from its step first.
@@ -31,7 +31,7 @@ func (independent) groups() int        { return 1 }
 func (independent) quota(_, n int) int { return n }
 
 func (d independent) points(b *builder) placed {
-	return placed{[]lanes.Array{b.random.Uniforms(d.dim)}, b.Const(1), func([]float64, lane) {}}
+	return placed{[]lanes.Array{b.random.Uniforms(d.dim)}, nil, func([]float64, lane) {}}
 }
 
 func (independent) estimate(t *tally, a combination) estimate { return t.groups[0].estimate(a) }

@@ -9,26 +9,31 @@ import (
 
 // sums adds up a vector and its products in each lane. They are taken about the lane's
 // first vector, so a mean that is huge beside the spread costs no digits.
-type sums struct{ origin, totals, products field }
+type sums struct {
+	origin, totals, products field
+	begun                    bool
+}
 
 func (b *builder) newSums(k int) sums {
-	return sums{b.field(k, 0), b.field(k, 0), b.field(triangle(k, 0), 0)}
+	return sums{b.field(k, 0), b.field(k, 0), b.field(triangle(k, 0), 0), false}
 }
 
 // triangle is the place of row i and column j ≤ i in a packed symmetric matrix.
 func triangle(i, j int) int { return i*(i+1)/2 + j }
 
-func (s sums) add(b *builder, z ...lanes.Value) {
-	first, deviations := b.Equals(b.step, 0), make([]lanes.Value, len(z))
+func (s *sums) add(b *builder, z ...lanes.Value) {
+	deviations := make([]lanes.Value, len(z))
 	for i, v := range z {
-		origin := b.Select(first, v, s.origin.get(i))
-		deviations[i] = b.Sub(v, origin)
-		s.origin.put(i, origin)
+		if !s.begun { // by an earlier vector of this step
+			s.origin.put(i, b.Select(b.Equals(b.step, 0), v, s.origin.get(i)))
+		}
+		deviations[i] = b.Sub(v, s.origin.get(i))
 		s.totals.put(i, b.Add(s.totals.get(i), deviations[i]))
 		for j := range i + 1 {
 			s.products.put(triangle(i, j), b.MulAdd(deviations[i], deviations[j], s.products.get(triangle(i, j))))
 		}
 	}
+	s.begun = true
 }
 
 // extremes keeps the least and the greatest of each element of a vector in each lane.

@@ -21,15 +21,15 @@ type monitor struct {
 	fitted          *pareto   // to the present tops
 }
 
-// monitorFields is what a lane keeps of one of a step's values.
+// monitorFields is what a lane keeps of the values.
 type monitorFields struct {
-	sums          sums
-	extremes      extremes
-	size, logPeak field
+	sums                sums
+	extremes            extremes
+	size, peak, logPeak field
 }
 
 func (b *builder) newMonitorFields() monitorFields {
-	return monitorFields{b.newSums(1), b.newExtremes(1), b.field(1, 0), b.field(1, math.Inf(-1))}
+	return monitorFields{b.newSums(1), b.newExtremes(1), b.field(1, 0), b.field(1, 0), b.field(1, math.Inf(-1))}
 }
 
 func newMonitor() *monitor { return &monitor{logPeak: math.Inf(-1)} }
@@ -43,12 +43,16 @@ func (m *monitor) restart() {
 }
 
 // observe returns value·exp(logWeight - logScale). Neither factor need be in range by itself.
-func (f monitorFields) observe(b *builder, logScale float64, value, logWeight lanes.Value) lanes.Value {
+func (f *monitorFields) observe(b *builder, logScale float64, value, logWeight lanes.Value) lanes.Value {
 	root := b.Exp(b.Min(b.Mul(b.Sub(logWeight, b.Const(logScale)), b.Const(0.5)), b.Const(700)))
 	v := b.Mul(b.Mul(value, root), root)
-	_, exponent := b.Split(b.Abs(value))
-	logSize := b.Select(b.Equals(value, 0), b.Const(math.Inf(-1)), b.MulAdd(exponent, b.Const(math.Ln2), logWeight))
-	f.logPeak.put(0, b.Max(f.logPeak.get(0), logSize))
+	if b.Is(logWeight, 0) { // One logarithm for the lane is then enough.
+		f.peak.put(0, b.Max(f.peak.get(0), b.Abs(value)))
+	} else {
+		_, exponent := b.Split(b.Abs(value))
+		logSize := b.Select(b.Equals(value, 0), b.Const(math.Inf(-1)), b.MulAdd(exponent, b.Const(math.Ln2), logWeight))
+		f.logPeak.put(0, b.Max(f.logPeak.get(0), logSize))
+	}
 	f.size.put(0, b.Add(f.size.get(0), b.Abs(v)))
 	f.extremes.add(b, v)
 	f.sums.add(b, v)
@@ -56,21 +60,19 @@ func (f monitorFields) observe(b *builder, logScale float64, value, logWeight la
 }
 
 // add takes in a lane.
-func (m *monitor) add(fields []monitorFields, steps int, state []float64) {
-	for i := range fields {
-		f, known := &fields[i], m.extent()
-		least, most := f.extremes.least.of(state)[0], f.extremes.most.of(state)[0]
-		m.atLeast, m.atMost = countReaching(m.atLeast, -known.least, -least), countReaching(m.atMost, known.most, most)
-		m.tally.add(lane{steps: steps}, f.sums, f.extremes, state)
-		m.size += f.size.of(state)[0]
-		m.logPeak = max(m.logPeak, f.logPeak.of(state)[0])
-		if top := max(-least, most); len(m.tops) < mostTops || top > m.tops[0] {
-			at, _ := slices.BinarySearch(m.tops, top)
-			m.tops = slices.Insert(m.tops, at, top)
-			m.tops = m.tops[max(len(m.tops)-mostTops, 0):]
-		}
+func (m *monitor) add(f *monitorFields, points int, state []float64) {
+	known, least, most := m.extent(), f.extremes.least.of(state)[0], f.extremes.most.of(state)[0]
+	m.atLeast, m.atMost = countReaching(m.atLeast, -known.least, -least), countReaching(m.atMost, known.most, most)
+	m.tally.add(lane{steps: points}, f.sums, f.extremes, state)
+	m.size += f.size.of(state)[0]
+	m.longest = max(m.longest, points)
+	top := max(-least, most)
+	m.logPeak = max(m.logPeak, f.logPeak.of(state)[0], math.Log(f.peak.of(state)[0]))
+	if len(m.tops) < mostTops || top > m.tops[0] {
+		at, _ := slices.BinarySearch(m.tops, top)
+		m.tops = slices.Insert(m.tops, at, top)
+		m.tops = m.tops[max(len(m.tops)-mostTops, 0):]
 	}
-	m.longest = max(m.longest, steps)
 	m.fitted = nil
 }
 

@@ -41,3 +41,22 @@ func TestStudentQuantile(t *testing.T) {
 		near(t, "the quantile", studentQuantile(freedom), want, 1e-10)
 	}
 }
+
+// A long run takes two points at a step. They are the same nets, so the estimate is that of single steps.
+func TestPairsOfSobolPointsMakeTheSameNets(t *testing.T) {
+	r := newRun(shared, problem("exp(x[1] * x[2] - x[3])", unit.times(3)), Options{N: 1 << 19}, false)
+	check(t, r.prepare(t.Context()))
+	d := r.design.(scrambled)
+	check(t, r.advance(t.Context(), 1<<13))
+	pairs := r.read().Reading
+	if d.together != 2 {
+		t.Fatalf("a step has %d points", d.together)
+	}
+	d.cursor.Together(0)
+	d.together = 1
+	r.design = d
+	r.restart()
+	check(t, r.advance(t.Context(), 1<<13))
+	near(t, "the estimate", pairs.Estimate, r.read().Estimate, 1e-14)
+	near(t, "the evaluations", float64(pairs.Evaluations), float64(r.done), 0)
+}

@@ -53,53 +53,54 @@ type program struct {
 	*spread.Job
 	placed
 	sums      sums
-	extremes  extremes          // of the outputs, which start the vector
-	monitored [][]monitorFields // [monitor][point]
-	faults    field             // the log-weight, the integrand and each given control, where one was not finite
+	extremes  extremes // of the outputs, which start the vector
+	monitored []monitorFields
+	faults    field // the log-weight, the integrand and each given control, where one was not finite
 	faultAt   field
+	checks    []finiteCheck
 	ends      field // holds [endSums]
 	constant  bool  // the integrand is
 }
 
 func (r *run) record(b *builder, p *program) {
-	p.placed = r.design.points(b)
+	*p = program{placed: r.design.points(b)}
 	control, _ := r.design.(controlled)
-	var excess []lanes.Value // of the step's weight over 1
-	if !b.Is(p.weight, 1) {
-		excess = append(excess, b.Sub(p.weight, b.Const(1)))
-	}
-	p.sums, p.extremes = b.newSums(r.outputs()+control.count+len(excess)), b.newExtremes(r.outputs())
+	mean := slices.Repeat([]lanes.Value{b.Const(0)}, r.outputs()+control.count+min(len(p.weights), 1))
+	p.sums, p.extremes = b.newSums(len(mean)), b.newExtremes(r.outputs())
 	p.faults, p.faultAt = b.field(2+len(r.Controls), 0), b.field(r.space.dim, 0)
 	p.ends = b.field(len(endSums{}), 0)
-	p.monitored = make([][]monitorFields, len(r.monitors()))
-	for k := range p.monitored {
-		for range p.units {
-			p.monitored[k] = append(p.monitored[k], b.newMonitorFields())
-		}
+	for range r.monitors() {
+		p.monitored = append(p.monitored, b.newMonitorFields())
 	}
 	_, free := r.design.(independent) // Other designs, and automatic controls, work through quantiles.
-	mean := slices.Repeat([]lanes.Value{b.Const(0)}, r.outputs()+control.count)
-	share := b.Mul(p.weight, b.Const(1/float64(len(p.units))))
 	for i, unit := range p.units {
 		at := r.space.place(b, unit, free || len(r.Controls) > 0)
-		for k, v := range append(r.evaluate(b, p, i, at), control.automatic(b.Builder, unit)...) {
-			mean[k] = b.MulAdd(v, share, mean[k])
+		z := append(r.evaluate(b, p, at), control.automatic(b.Builder, unit)...)
+		if p.weights != nil {
+			for k := range z {
+				z[k] = b.Mul(z[k], p.weights[i])
+			}
+			z = append(z, b.Sub(p.weights[i], b.Const(1)))
+		}
+		for k, v := range z {
+			mean[k] = b.MulAdd(v, b.Const(1/float64(len(p.units))), mean[k])
 		}
 	}
-	p.sums.add(b, append(mean, excess...)...)
+	p.sums.add(b, mean...)
 	p.extremes.add(b, mean[:r.outputs()]...)
+	p.noteFaults(b)
 }
 
-// evaluate returns the vector at a step's i-th point, less any automatic controls.
-func (r *run) evaluate(b *builder, p *program, i int, at point) []lanes.Value {
+// evaluate returns the vector at a point, less any automatic controls.
+func (r *run) evaluate(b *builder, p *program, at point) []lanes.Value {
 	value, logFactor, logWeight := r.weighted(b.Builder, at)
 	_, p.constant = b.Known(b.Add(value, b.Max(logFactor, b.Const(-math.MaxFloat64))))
-	z := []lanes.Value{p.monitored[0][i].observe(b, r.terms.logScale, b.Sub(value, b.Const(r.centre)), b.Add(logWeight, logFactor))}
+	z := []lanes.Value{p.monitored[0].observe(b, r.terms.logScale, b.Sub(value, b.Const(r.centre)), b.Add(logWeight, logFactor))}
 	if r.space.crowded {
 		at.ends.add(b, p.ends, z[0])
 	}
 	if r.weights != nil {
-		weight := p.monitored[1][i].observe(b, r.weights.logScale, b.Const(1), logWeight)
+		weight := p.monitored[1].observe(b, r.weights.logScale, b.Const(1), logWeight)
 		z = append(z, weight)[:r.outputs()]
 	}
 	zero := b.Const(0)
@@ -109,17 +110,30 @@ func (r *run) evaluate(b *builder, p *program, i int, at point) []lanes.Value {
 		checked = append(checked, v)
 		z = append(z, b.MulAdd(v, b.Exp(at.logWeight), b.Const(-r.perVolume(c.Integral))))
 	}
-	suspect := zero
-	for _, v := range checked {
-		suspect = b.Add(suspect, b.Sub(v, v))
-	}
-	b.When(lanes.Missing(suspect), func() {
-		for k, v := range checked {
-			p.faults.put(k, v)
-		}
-		p.faultAt.Fill(at.x.At)
-	})
+	p.checks = append(p.checks, finiteCheck{checked, at.x})
 	return z
+}
+
+// finiteCheck is the values that must be finite at a point.
+type finiteCheck struct {
+	values []lanes.Value
+	x      lanes.Array
+}
+
+// noteFaults comes after all the points of a step, since their work cannot overlap across a branch.
+func (p *program) noteFaults(b *builder) {
+	for _, c := range p.checks {
+		suspect := b.Const(0)
+		for _, v := range c.values {
+			suspect = b.Add(suspect, b.Sub(v, v))
+		}
+		b.When(lanes.Missing(suspect), func() {
+			for k, v := range c.values {
+				p.faults.put(k, v)
+			}
+			p.faultAt.Fill(c.x.At)
+		})
+	}
 }
 
 // weighted returns the integrand at a point, as value·exp(logFactor), and the log of its whole weight.

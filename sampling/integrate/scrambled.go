@@ -24,13 +24,22 @@ const scrambles = 32
 
 // scrambled is independent scrambles of Sobol points, each from index 0. A tally's vectors end with w - 1.
 type scrambled struct {
-	cursor        *sobol.Cursor
-	bends         []float64 // a, for each scramble
-	count, length int
+	cursor          *sobol.Cursor
+	bends           []float64 // a, for each scramble
+	count, together int       // scrambles, and points at each step
 }
 
 func newScrambled(dim, count, length int, seed uint64) (scrambled, error) {
 	cursor, err := sobol.Sequence{Dim: dim, Seed: seed, Nested: true}.Cursor(count, length)
+	if err != nil {
+		return scrambled{}, err
+	}
+	// One point of a few dimensions leaves a core waiting for its own results. Only a long run repays the code of two.
+	together := 1
+	if dim <= 16 && length >= 1<<14 {
+		together = 2
+		cursor.Together(1)
+	}
 	// The weights add at most about a²·dim/length of an integrand's variance, and a smooth one has 1/length³ without
 	// them. This keeps the two alike at worst, and still moves the edges by √(length/dim)/2 cells.
 	most := min(2/math.Sqrt(float64(dim)*float64(length)), 0.25)
@@ -39,29 +48,35 @@ func newScrambled(dim, count, length int, seed uint64) (scrambled, error) {
 	for i := range bends {
 		bends[i] = most * (2*random.Float64() - 1)
 	}
-	return scrambled{cursor, bends, count, length}, err
+	return scrambled{cursor, bends, count, together}, nil
 }
 
 func (d scrambled) groups() int { return d.count }
 
-func (d scrambled) quota(_, n int) int { return n / d.count }
+func (d scrambled) quota(_, n int) int { return n / d.count / d.together }
 
 func (d scrambled) points(b *builder) placed {
 	bend := b.field(1, 0)
 	offset := b.words
 	b.words += d.cursor.StateLen()
-	u, a := d.cursor.Next(b.Builder), bend.get(0)
-	steepest, twice := b.Add(b.Const(1), a), b.Add(a, a)
-	t := b.NewArray(1, u.Cols)
-	weight := b.Reduce(u.Cols, []lanes.Value{b.Const(1)}, func(j lanes.Index, product []lanes.Value) {
-		x := u.Get(j)
-		t.Put(j, b.MulAdd(b.MulSub(a, x, a), x, x))
-		product[0] = b.Mul(product[0], b.MulSub(twice, x, steepest))
-	})[0]
-	return placed{[]lanes.Array{t}, weight, func(state []float64, l lane) {
+	points, a := d.cursor.Next(b.Builder), bend.get(0)
+	steepest := b.Add(b.Const(1), a)
+	var p placed
+	for i := range d.together {
+		t := b.NewArray(1, points.Cols)
+		weight := b.Reduce(points.Cols, []lanes.Value{b.Const(1)}, func(j lanes.Index, product []lanes.Value) {
+			u := points.At(lanes.I(i), j)
+			ratio := b.MulSub(a, u, steepest)
+			t.Put(j, b.Mul(u, ratio))
+			product[0] = b.Mul(product[0], b.MulSub(a, u, ratio))
+		})[0]
+		p.units, p.weights = append(p.units, t), append(p.weights, weight)
+	}
+	p.begin = func(state []float64, l lane) {
 		bend.of(state)[0] = d.bends[l.group]
 		d.cursor.Seek(state[offset:], l.group, l.first)
-	}}
+	}
+	return p
 }
 
 // means returns each scramble's, less the tally's origin.

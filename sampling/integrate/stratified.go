@@ -55,7 +55,7 @@ func (d *stratified) points(b *builder) placed {
 		x := b.Mul(b.Add(cell.get(j), u.Get(lanes.I(j))), b.Const(1/float64(cuts)))
 		u.Put(lanes.I(j), b.Min(x, b.Const(1-0x1p-53)))
 	}
-	return placed{[]lanes.Array{u}, b.Const(1), func(state []float64, l lane) {
+	return placed{[]lanes.Array{u}, nil, func(state []float64, l lane) {
 		for j, cuts := range d.cuts {
 			cell.of(state)[j] = float64(l.group % cuts)
 			l.group /= cuts

@@ -16,13 +16,14 @@ import (
 // Cursor walks each lane of a program along one of several independent scrambles of a sequence.
 //
 // A lane's state is the index of its next point, the first row of its scramble's direction numbers,
-// and that point plus 1. The digits of a coordinate are then the fraction of a float64.
+// that point's digits, and any direction numbers that it keeps.
 type Cursor struct {
 	dim, rows  int
 	directions []float64 // [scramble][row][dim], as words
 	shifts     []uint64  // [scramble][dim]
-	origin     float64   // of the point in the state
+	origin     float64   // of a coordinate, whose digits are the fraction of a float64 from 1 to 2
 	nested     bool
+	kept       int // how many of the first direction numbers lie in the state
 }
 
 // Sequence is a qmc.Sobol that has been checked.
@@ -95,29 +96,36 @@ func xor(x, y float64) float64 {
 	return math.Float64frombits(math.Float64bits(x) ^ math.Float64bits(y))
 }
 
+// Together makes each step give 2^k points, and an index count steps. They differ by the sums of the first
+// k direction numbers, so they need one look-up in the table, and the work on one fills the waits of another.
+func (c *Cursor) Together(k int) { c.kept = k }
+
 // StateLen returns how many words [Cursor.Next] adds to a lane's state.
-func (c *Cursor) StateLen() int { return 2 + c.dim }
+func (c *Cursor) StateLen() int { return 2 + c.dim*(1+c.kept) }
 
 // Seek sets those words, so that the lane's next point has that index in that scramble.
 func (c *Cursor) Seek(state []float64, scramble, index int) {
-	state[0], state[1] = float64(index), float64(scramble*c.rows)
+	state[0], state[1] = float64(index), float64(scramble*c.rows+c.kept)
 	point := state[2:][:c.dim]
 	for j, shift := range c.shifts[scramble*c.dim:][:c.dim] {
-		point[j] = math.Float64frombits(math.Float64bits(1) | shift)
+		point[j] = math.Float64frombits(shift)
+	}
+	for k := range c.kept {
+		copy(state[2+(1+k)*c.dim:], c.row(scramble, k))
 	}
 	for gray := uint(index ^ index>>1); gray != 0; gray &= gray - 1 {
-		for j, v := range c.row(scramble, bits.TrailingZeros(gray)) {
+		for j, v := range c.row(scramble, c.kept+bits.TrailingZeros(gray)) {
 			point[j] = xor(point[j], v)
 		}
 	}
 }
 
-// Next returns the point of this step. Call it once for a program, outside any loop.
+// Next returns the points of this step, as rows. Call it once for a program, outside any loop.
 func (c *Cursor) Next(b *lanes.Builder) lanes.Array {
 	first := make([]float64, c.StateLen())
 	c.Seek(first, 0, 0)
 	place := b.State(1, 2, func(int) []float64 { return first })
-	point := b.State(1, c.dim, func(int) []float64 { return first[2:] })
+	words := b.State(1+c.kept, c.dim, func(int) []float64 { return first[2:] })
 	table := b.Param(len(c.directions)/c.dim, c.dim, func(int) []float64 { return c.directions })
 
 	// The Gray code changes in the highest bit in which the index does.
@@ -126,22 +134,30 @@ func (c *Cursor) Next(b *lanes.Builder) lanes.Array {
 	place.Put(lanes.I(0), next)
 	_, bit := b.Split(b.FromWord(b.Xor(b.ToWord(index), b.ToWord(next))))
 	direction := b.Lookup(table, b.Add(place.Get(lanes.I(1)), bit))
-	return b.Vector(c.dim, func(j lanes.Index) lanes.Value {
-		x := point.Get(j)
-		point.Put(j, b.Xor(x, direction.Get(j)))
-		if c.nested {
-			x = nest(b, x)
+	points := b.NewArray(1<<c.kept, c.dim)
+	b.Across(c.dim, func(j lanes.Index) {
+		digits := []lanes.Value{words.At(lanes.I(0), j)}
+		words.Row(lanes.I(0)).Put(j, b.Xor(digits[0], direction.Get(j)))
+		for k := range c.kept {
+			for _, x := range digits {
+				digits = append(digits, b.Xor(x, words.At(lanes.I(1+k), j)))
+			}
 		}
-		return b.Sub(x, b.Const(c.origin))
+		for i, x := range digits {
+			if c.nested {
+				x = nest(b, x)
+			}
+			points.Row(lanes.I(i)).Put(j, b.Sub(b.Or(x, b.Const(1)), b.Const(c.origin)))
+		}
 	})
+	return points
 }
 
 // nest flips each digit by a polynomial of those before it. That is one of Owen's (1995)
 // permutations, so it keeps the nets, and the joint distribution of any two scrambled points.
 func nest(b *lanes.Builder, x lanes.Value) lanes.Value {
-	x = b.Xor(x, b.Const(1))
 	for _, shifts := range [][2]int{{1, 2}, {3, 7}, {2, 5}, {1, 4}, {3, 6}} { // enough for errors to be near normal
 		x = b.Xor(x, b.And(b.ShiftRight(x, shifts[0]), b.ShiftRight(x, shifts[1])))
 	}
-	return b.Or(x, b.Const(1))
+	return x
 }
