@@ -31,11 +31,13 @@ func (d *Device) targetFor(job lanes.Job, longest int) jit.Target {
 	const fewWords, cached = 12, 1 << 13
 	words := job.TemporaryWords()
 	light := len(job.Passes) == 1 || words <= fewWords && words*longest <= cached
-	if each := len(job.Lengths) / d.threads.size; each >= 2*t.Lanes && each*max(job.Lengths[0], job.Outlook) >= worthPairing && light {
+	each := len(job.Lengths) / d.threads.size
+	if each >= 2*t.Lanes && each*max(job.Lengths[0], job.Outlook) >= worthPairing && light {
 		t = t.Paired(p)
 	}
+	paced := slices.ContainsFunc(job.Passes, func(p lanes.Pass) bool { return p.Program.Paced })
 	for slot, s := range job.Streams {
-		if s.Temporary() && slot < 64 && !slices.ContainsFunc(job.Passes, func(p lanes.Pass) bool { return p.Program.Paced }) {
+		if s.Temporary() && slot < 64 && !paced {
 			t.Packed |= 1 << slot
 		} else if t.Lanes == 1 && len(job.Passes) == 1 && slot < min(len(p.Slots), 64) && passesCache(s, p.Slots[slot]) {
 			t.Streamed |= 1 << slot
@@ -44,6 +46,7 @@ func (d *Device) targetFor(job lanes.Job, longest int) jit.Target {
 	return t
 }
 
+// passesCache reports whether a stream is only written, in whole cache lines, and is too large to be worth caching.
 func passesCache(s lanes.Stream, use lanes.Slot) bool {
 	const cached, line = 1 << 22, 8 // words
 	return len(s.Values) > cached && !use.Read && use.Dim%line == 0 && uintptr(unsafe.Pointer(&s.Values[0]))%(8*line) == 0
@@ -121,7 +124,8 @@ func (w *laneWorker) run(ctx context.Context, group []int) error {
 	return nil
 }
 
-// pass keeps the lanes at the same row, so in reverse the shorter ones join late.
+// pass keeps the lanes at the same row, so in reverse the shorter ones join late. Machine code
+// cannot be interrupted, so it runs only until a lane joins or ends, or for about a millisecond.
 func (w *laneWorker) pass(ctx context.Context, pass lanes.Pass, m *jit.Machine, group []int) error {
 	const instructionsAtOnce = 1 << 20
 	for begun, done := 0, 0; ; {
@@ -137,11 +141,13 @@ func (w *laneWorker) pass(ctx context.Context, pass lanes.Pass, m *jit.Machine, 
 			switch {
 			case !m.Running(at):
 			case m.Left(at) > 0:
-				if going = true; !pass.Program.Paced {
+				going = true
+				if !pass.Program.Paced {
 					steps = min(steps, m.Left(at))
 				}
 			default:
-				if m.Idle(at); pass.Final != nil {
+				m.Idle(at)
+				if pass.Final != nil {
 					m.State(at, pass.Final[lane*len(pass.Program.State):])
 				}
 			}
@@ -161,7 +167,8 @@ func (w *laneWorker) begin(m *jit.Machine, pass lanes.Pass, group []int, at int)
 		if s.Dim == 0 || w.Lengths[lane] == 0 {
 			continue
 		}
-		if starts, team := w.Streams[i].Starts, pass.Program.Team; !s.Read && starts != nil && team > 0 && lane%team > 0 && starts[lane] == starts[lane-1] {
+		starts, team := w.Streams[i].Starts, pass.Program.Team
+		if !s.Read && starts != nil && team > 0 && lane%team > 0 && starts[lane] == starts[lane-1] {
 			m.Discard(at, i) // one of the team-mates that share a row writes it, so that threads do not race
 			continue
 		}

@@ -89,14 +89,16 @@ func (c *chunk) run(ctx context.Context) error {
 			states = append(states, c.First(pass, c.first+lane)...)
 		}
 		operands.Tables, operands.States = c.upload(asWords(slices.Concat(p.Tables...))), c.upload(asWords(states))
-		if operands.Memory = operands.States; source.LaneWords(p) > 0 {
+		operands.Memory = operands.States
+		if source.LaneWords(p) > 0 {
 			operands.Memory = c.reserve(source.LaneWords(p) * c.count)
 		}
 		if pass.Final != nil {
 			c.downloads = append(c.downloads, transfer{asWords(pass.Final[c.first*len(p.State):][:len(states)]), operands.States.Offset})
 		}
 		l := source.Lanes(p, pass.Reverse, c.count, operands)
-		passes, all = append(passes, l), append(all, l.Begin, l.Step, l.End)
+		passes = append(passes, l)
+		all = append(all, l.Begin, l.Step, l.End)
 	}
 	program, err := c.prepare(all, c.words)
 	if err != nil {
@@ -150,7 +152,8 @@ func (c *chunk) layOutStreams() []int64 {
 	facts := append([]int64{int64(c.count), int64(stride)}, make([]int64, c.count*stride)...)
 	order := make([]int, c.count)
 	for lane := range order {
-		order[lane], facts[2+lane*stride], facts[3+lane*stride] = lane, int64(c.Lengths[c.first+lane]), int64(c.Model(c.first+lane))
+		order[lane] = lane
+		facts[2+lane*stride], facts[3+lane*stride] = int64(c.Lengths[c.first+lane]), int64(c.Model(c.first+lane))
 	}
 	for i, slot := range c.Slots() {
 		stream := c.Streams[i]

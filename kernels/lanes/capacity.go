@@ -10,22 +10,17 @@ type Capacity struct {
 
 // RunLength returns how many of some independent items, a step each, one lane should take.
 func RunLength(device Runner, p *Program, items int) int {
-	const rounds = 8          // of lanes, so that threads end together
-	const shortestOnAGPU = 32 // whose threads cost nothing to wake, but each lane's state is sent to it
+	const rounds = 8             // of lanes, so that threads end together
+	const worthAThread = 1 << 17 // instructions
+	const shortestOnAGPU = 32    // whose threads cost nothing to wake, but each lane's state is sent to it
 	capacity := device.Capacity()
 	length := max(items/(rounds*capacity.Lanes), shortestOnAGPU)
 	if capacity.Threads > 0 {
-		length = p.RunLength(items, rounds*capacity.Lanes)
+		vector, least := choose(p.Wide, 1, together), max(int(worthAThread/p.Work()), 1)
+		vectors := max(min(rounds*capacity.Lanes/together, items/vector/least), 1)
+		length = ceilDiv(items, vectors*vector)
 	}
 	return length | 1 // An odd length keeps the lanes' rows apart in a cache.
-}
-
-// RunLength is the same on every device: few enough items for that many lanes, unless a vector of those would not be worth a thread.
-func (p *Program) RunLength(items, lanes int) int {
-	const worthAThread = 1 << 17 // instructions
-	vector, least := choose(p.Wide, 1, together), max(int(worthAThread/p.Work()), 1)
-	vectors := max(min(lanes/together, items/vector/least), 1)
-	return (items-1)/(vectors*vector) + 1
 }
 
 // TeamWork is some problems, such as particle filters, each of whose items a team shares among its lanes.

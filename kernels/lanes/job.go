@@ -4,10 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
-
-	"github.com/mote/mote/internal/memory"
 )
 
 // Runner is a device's part in running lane programs. Callers use [Run].
@@ -58,13 +55,14 @@ func (j Job) Model(lane int) int {
 
 // First returns a lane's first state in a pass.
 func (j Job) First(p Pass, lane int) []float64 {
-	if n := len(p.Program.State); p.Initial != nil {
-		return p.Initial[lane*n:][:n]
+	if p.Initial == nil {
+		return p.Program.Initial[j.Model(lane)]
 	}
-	return p.Program.Initial[j.Model(lane)]
+	n := len(p.Program.State)
+	return p.Initial[lane*n:][:n]
 }
 
-// Slot returns how the passes together use a stream.
+// Slot returns how the passes together use a stream. It counts as read only if that is before a pass has written it.
 func (j *Job) Slot(i int) (all Slot) {
 	for p := range j.Passes {
 		if slots := j.Passes[p].Program.Slots; i < len(slots) {
@@ -96,116 +94,78 @@ func (j Job) TemporaryWords() (words int) {
 // MaxWords bounds a lane's memory, and an eighth of a table, so that addresses fit 32 bits.
 const MaxWords = 1 << 24
 
+// Run runs a job on a device.
+func Run(ctx context.Context, device Runner, j Job) error {
+	if err := j.check(); err != nil || len(j.Lengths) == 0 || len(j.Passes) == 0 {
+		return err
+	}
+	longest := slices.Max(j.Lengths)
+	if stretch := j.stretch(longest); stretch < longest {
+		return j.runWithCheckpoints(ctx, device, longest, stretch)
+	}
+	return device.RunLanes(ctx, j)
+}
+
 // check keeps machine code inside the job's memory.
 func (j Job) check() error {
-	for _, p := range j.Passes {
-		if err := p.Program.Err(); err != nil {
-			return err
-		}
-		if p.Program.Memory > MaxWords || len(p.Program.Tables[0]) > 8*MaxWords {
+	for _, pass := range j.Passes {
+		p := pass.Program
+		fits := func(states []float64) bool { return states == nil || len(states) == len(j.Lengths)*len(p.State) }
+		unknown := func(model int) bool { return model < 0 || model >= len(p.Tables) }
+		switch {
+		case p.Err() != nil:
+			return p.Err()
+		case p.Memory > MaxWords || len(p.Tables[0]) > 8*MaxWords:
 			return fmt.Errorf("the model is too large: it may work on %d numbers, and hold %d", MaxWords, 8*MaxWords)
-		}
-		for _, states := range [][]float64{p.Initial, p.Final} {
-			if states != nil && len(states) != len(j.Lengths)*len(p.Program.State) {
-				return errors.New("a pass needs a state for each lane")
-			}
-		}
-		if !j.fitsTeams(p.Program) {
+		case !fits(pass.Initial) || !fits(pass.Final):
+			return errors.New("a pass needs a state for each lane")
+		case len(p.Slots) > len(j.Streams) || j.Models != nil && len(j.Models) != len(j.Lengths) || slices.ContainsFunc(j.Models, unknown):
+			return errors.New("a program lacks a stream, or a lane a model")
+		case !j.fitsTeams(p):
 			return errors.New("the lanes do not make whole teams, each of one length and model")
 		}
-		if len(p.Program.Slots) > len(j.Streams) || j.Models != nil && len(j.Models) != len(j.Lengths) ||
-			slices.ContainsFunc(j.Models, func(m int) bool { return m < 0 || m >= len(p.Program.Tables) }) {
-			return errors.New("a program lacks a stream, or a lane a model")
-		}
 	}
-	for i, s := range j.Streams {
-		slot := j.Slot(i)
-		fits := s.Temporary() && !slot.Read || slot.Dim == 0 || len(s.Starts) >= len(j.Lengths)
-		for lane, n := range j.Lengths {
-			fits = fits && n >= 0 && (s.Temporary() || slot.Dim == 0 || s.Starts[lane] >= 0 && s.Starts[lane]+n <= len(s.Values)/slot.Dim)
-		}
-		for _, p := range j.Passes {
-			fits = fits && (i >= len(p.Program.Slots) || p.Program.Slots[i].Dim == 0 || p.Program.Slots[i].Dim == slot.Dim)
-		}
-		if !fits {
+	if slices.ContainsFunc(j.Lengths, func(n int) bool { return n < 0 }) {
+		return errors.New("a lane has a negative length")
+	}
+	for i := range j.Streams {
+		if !j.fitsStream(i) {
 			return fmt.Errorf("stream %d does not fit its lanes", i)
 		}
 	}
 	return nil
 }
 
-func (j Job) fitsTeams(p *Program) bool {
-	size := p.Team
-	fits := size == j.Passes[0].Program.Team && (size == 0 || size%TeamUnit == 0 && len(j.Lengths)%size == 0 && !p.Wide && !p.Paced)
-	for lane := 0; fits && size > 0 && lane < len(j.Lengths); lane++ {
-		fits = j.Lengths[lane] == j.Lengths[lane-lane%size] && (len(j.Models) != len(j.Lengths) || j.Model(lane) == j.Model(lane-lane%size))
-	}
-	return fits
-}
-
-// MaxTemporaryWords bounds a lane's temporary streams, and a sixteenth of a team's, in a job of a forward and a reverse pass.
-// They may still hold the square root of the steps.
-var MaxTemporaryWords = 1 << 22
-
-// Run runs a job on a device.
-func Run(ctx context.Context, device Runner, j Job) error {
-	if err := j.check(); err != nil || len(j.Lengths) == 0 || len(j.Passes) == 0 {
-		return err
-	}
-	words := j.TemporaryWords()
-	longest, stretch := slices.Max(j.Lengths), max(MaxTemporaryWords/max(words*max(j.Passes[0].Program.Team/16, 1), 1), 16)
-	stretch = max(stretch, int(math.Sqrt(float64(longest)))) // or the states kept between them would outgrow the rows
-	if words == 0 || longest <= stretch || len(j.Passes) != 2 || j.Passes[0].Reverse || !j.Passes[1].Reverse {
-		return device.RunLanes(ctx, j)
-	}
-	return j.runInStretches(ctx, device, longest, stretch)
-}
-
-// runInStretches keeps the forward state at the start of each stretch of time, and
-// makes a stretch's temporary rows again when the reverse pass comes to it.
-func (j Job) runInStretches(ctx context.Context, device Runner, longest, stretch int) error {
-	forward, reverse := j.Passes[0], j.Passes[1]
-	if err := memory.Check("the work on these series", 8*int64(longest/stretch+3)*int64(len(j.Lengths)*len(forward.Program.State))); err != nil {
-		return err
-	}
-	var states [2][]float64
-	for i, p := range j.Passes {
-		for lane := range j.Lengths {
-			states[i] = append(states[i], j.First(p, lane)...)
+func (j Job) fitsStream(i int) bool {
+	s, slot := j.Streams[i], j.Slot(i)
+	for _, p := range j.Passes {
+		if slots := p.Program.Slots; i < len(slots) && slots[i].Dim != 0 && slots[i].Dim != slot.Dim {
+			return false
 		}
 	}
-	var saved [][]float64
-	short := (stretch - longest%stretch) % stretch // the first is short, since the last alone runs once
-	for first := -short; first < longest; first += stretch {
-		if saved = append(saved, slices.Clone(states[0])); first+stretch < longest {
-			if err := device.RunLanes(ctx, j.during(first, stretch, Pass{forward.Program, false, states[0], states[0]})); err != nil {
-				return err
-			}
-		}
-	}
-	for i, state := range slices.Backward(saved) {
-		err := device.RunLanes(ctx, j.during(i*stretch-short, stretch, Pass{forward.Program, false, state, forward.Final}, Pass{reverse.Program, true, states[1], states[1]}))
-		if forward.Final = nil; err != nil {
-			return err
-		}
-	}
-	copy(reverse.Final, states[1])
-	return nil
-}
-
-func (j Job) during(first, steps int, passes ...Pass) Job {
-	first, steps = max(first, 0), steps+min(first, 0)
-	part := Job{Lengths: slices.Clone(j.Lengths), Models: j.Models, Streams: slices.Clone(j.Streams), Passes: passes}
-	for i := range part.Streams {
-		part.Streams[i].Starts = slices.Clone(j.Streams[i].Starts)
+	if slot.Dim == 0 || s.Temporary() {
+		return slot.Dim == 0 || !slot.Read
 	}
 	for lane, n := range j.Lengths {
-		part.Lengths[lane] = min(max(n-first, 0), steps)
-		for _, s := range part.Streams {
-			if !s.Temporary() {
-				s.Starts[lane] += min(first, n)
-			}
+		if lane >= len(s.Starts) || s.Starts[lane] < 0 || s.Starts[lane]+n > len(s.Values)/slot.Dim {
+			return false
 		}
 	}
-	return part
+	return true
+}
+
+func (j Job) fitsTeams(p *Program) bool {
+	size := p.Team
+	if size != j.Passes[0].Program.Team {
+		return false
+	}
+	if size == 0 {
+		return true
+	}
+	for lane, n := range j.Lengths {
+		if leader := lane - lane%size; n != j.Lengths[leader] || j.Model(lane) != j.Model(leader) {
+			return false
+		}
+	}
+	return size%TeamUnit == 0 && len(j.Lengths)%size == 0 && !p.Wide && !p.Paced
 }

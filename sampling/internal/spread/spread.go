@@ -21,9 +21,6 @@ type Job struct {
 // New returns a job with no lanes, in which an item is a step.
 func New(p *lanes.Program) *Job { return &Job{Program: p, StepsPerItem: 1} }
 
-// Length returns how many of n items a lane should take, if there are to be at most that many lanes. It is the same on every device.
-func (j *Job) Length(n, count int) int { return j.RunLength(n, count) }
-
 // Clear drops the lanes.
 func (j *Job) Clear() {
 	j.lengths, j.starts, j.states, j.rows = j.lengths[:0], j.starts[:0], j.states[:0], 0
