@@ -42,9 +42,14 @@ func explained(zone *time.Location, wall []float64) (count int) {
 	}
 	for t := toTime(wall[0] - day).In(zone); ; {
 		_, before := t.Zone()
-		if _, t = t.ZoneBounds(); t.IsZero() || float64(t.Unix()) > wall[len(wall)-1]+day {
+		_, end := t.ZoneBounds()
+		if end.IsZero() || float64(end.Unix()) > wall[len(wall)-1]+day {
 			return count
 		}
+		if !end.After(t) { // ZoneBounds stands still on the last day of a leap year that a zone gives by rule.
+			end = t.Add(24 * time.Hour)
+		}
+		t = end
 		_, after := t.Zone()
 		from, to := float64(t.Unix())+float64(before), float64(t.Unix())+float64(after)
 		switch {
