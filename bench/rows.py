@@ -135,10 +135,10 @@ ROWS = [
     command(
         "sample",
         "64 guided digits",
-        "{root}/diffusion/digits/model --guidance 2 --sampler ddim --steps 20 --spacing trailing"
+        "{root}/internal/builtin/model --guidance 2 --sampler ddim --steps 20 --spacing trailing"
         " --noise {inputs}/noise-64.npy --out x.npy",
         "diffusers",
-        "sample {root}/diffusion/digits/model {inputs}/noise-64.npy",
+        "sample {root}/internal/builtin/model {inputs}/noise-64.npy",
         answers.images,
     ),
     command(

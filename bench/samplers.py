@@ -35,7 +35,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--mote", default="bin/mote")
-    parser.add_argument("--checkpoint", default="diffusion/digits/model")
+    parser.add_argument("--checkpoint", default="internal/builtin/model")
     parser.add_argument("--guidance", default="2")
     parser.add_argument("--data", default="mnist")
     parser.add_argument("--n", default="500")

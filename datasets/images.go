@@ -1,11 +1,16 @@
 package datasets
 
 import (
+	"bytes"
+	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/mote/mote/datasets/internal/ndarray"
+	"github.com/mote/mote/internal/memory"
 )
 
 // MaxClasses is the most classes that a data set may have. Each costs the model an
@@ -19,7 +24,8 @@ type Images struct {
 	// Pixels is [Count][Height][Width][Channels]. It is nil if Store has them.
 	Pixels []uint8
 	// Store holds the same bytes elsewhere, as on disk for a large set. [Images.Read] reads from either.
-	Store io.ReaderAt
+	Store  io.ReaderAt
+	Places []int // where Store has each image; nil if they are in order
 
 	Labels  []int // nil when there are none; otherwise each in [0, Classes)
 	Classes int
@@ -59,7 +65,8 @@ func (im *Images) Check() error {
 	}
 	for i, label := range im.Labels {
 		if label < 0 || label >= im.Classes {
-			return fmt.Errorf("image %d has label %d, but labels must be at least 0 and below Classes, which is %d", i, label, im.Classes)
+			return fmt.Errorf("image %d has label %d, but labels must be at least 0 and below Classes, which is %d",
+				i, label, im.Classes)
 		}
 	}
 	return nil
@@ -74,4 +81,89 @@ func (s Shape) Check() error {
 		return fmt.Errorf("every size of the images must be at least 1, not %+v", s)
 	}
 	return nil
+}
+
+// ImageSize returns the number of bytes in one image.
+func (im *Images) ImageSize() int { return im.Format().Size() }
+
+// Format returns the size of the images.
+func (im *Images) Format() Format { return Format{im.Height, im.Width, im.Channels} }
+
+// Read copies image i to the start of dst, from memory or from disk. It is safe for concurrent use.
+func (im *Images) Read(dst []uint8, i int) error {
+	size := im.ImageSize()
+	if im.Places != nil {
+		i = im.Places[i]
+	}
+	if im.Store == nil {
+		copy(dst[:size], im.Pixels[i*size:][:size])
+	} else if _, err := im.Store.ReadAt(dst[:size], int64(i)*int64(size)); err != nil {
+		return fmt.Errorf("cannot read image %d back from disk: %w", i, err)
+	}
+	return nil
+}
+
+// Subset returns a copy of some of the images, in memory.
+func (im *Images) Subset(indices []int) (*Images, error) {
+	size := im.ImageSize()
+	if err := memory.Check(fmt.Sprintf("a set of %d images", len(indices)), ndarray.Product(len(indices), size)); err != nil {
+		return nil, err
+	}
+	part := im.View(indices)
+	part.Pixels, part.Store, part.Places = make([]uint8, len(indices)*size), nil, nil
+	for i, index := range indices {
+		if err := im.Read(part.Pixels[i*size:], index); err != nil {
+			return nil, err
+		}
+	}
+	return part, nil
+}
+
+// View returns some of the images without copying them: its Store is the Store or the Pixels of im.
+func (im *Images) View(indices []int) *Images {
+	part := *im
+	part.Count, part.Pixels = len(indices), nil
+	if im.Store == nil {
+		part.Store = bytes.NewReader(im.Pixels)
+	}
+	part.Places = slices.Clone(indices)
+	if im.Places != nil {
+		part.Places = pick(im.Places, indices)
+	}
+	part.Labels = pick(im.Labels, indices)
+	part.Captions = pick(im.Captions, indices)
+	part.Files = pick(im.Files, indices)
+	return &part
+}
+
+func pick[T any](all []T, indices []int) []T {
+	if all == nil {
+		return nil
+	}
+	some := make([]T, len(indices))
+	for i, index := range indices {
+		some[i] = all[index]
+	}
+	return some
+}
+
+// Checksum returns a SHA-256 of all that a model learns from. Where the images
+// are kept, and what their files are called, do not change it.
+func (im *Images) Checksum(ctx context.Context) (string, error) {
+	hash := sha256.New()
+	hash.Write(fmt.Append(nil, im.Count, im.Height, im.Width, im.Channels, im.Classes, im.Labels))
+	image := make([]uint8, im.ImageSize())
+	for i := range im.Count {
+		if err := ctx.Err(); err != nil {
+			return "", err
+		}
+		if err := im.Read(image, i); err != nil {
+			return "", err
+		}
+		hash.Write(image)
+	}
+	for _, text := range slices.Concat(im.ClassNames, im.Captions) {
+		hash.Write(fmt.Appendf(nil, "%d:%s", len(text), text))
+	}
+	return fmt.Sprintf("%x", hash.Sum(nil)), nil
 }

@@ -76,15 +76,14 @@ func (l Layout) check(results []Result) error {
 			entries = count
 		}
 		if len(r.Values) != entries*r.width() || len(r.Columns) > 0 && len(r.Columns) != r.width() {
-			return fmt.Errorf("the result %q has %d values and %d columns, for %d entries of shape %v", r.Name, len(r.Values), len(r.Columns), entries, r.Shape)
+			return fmt.Errorf("the result %q has %d values and %d columns, for %d entries of shape %v",
+				r.Name, len(r.Values), len(r.Columns), entries, r.Shape)
 		}
 	}
 	return nil
 }
 
-type resultFormat func(w io.Writer, l Layout, results []Result) error
-
-func resultFormatOf(path string) (resultFormat, error) {
+func resultFormatOf(path string) (func(io.Writer, Layout, []Result) error, error) {
 	switch ending := strings.ToLower(filepath.Ext(path)); {
 	case path == "", ending == ".csv":
 		return delimited(',').write, nil

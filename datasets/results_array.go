@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
-	"iter"
 	"math"
 	"slices"
 	"unicode/utf8"
@@ -14,73 +13,6 @@ import (
 	"github.com/mote/mote/datasets/internal/ndarray"
 	"github.com/mote/mote/internal/atomicfile"
 )
-
-func writeNPZ(w io.Writer, l Layout, results []Result) error {
-	lengths := Result{Name: "lengths", Integer: true, PerSeries: true}
-	for i := range l.series().Count() {
-		lengths.Values = append(lengths.Values, float64(l.series().Len(i)))
-	}
-	archive := zip.NewWriter(w)
-	for _, r := range append(slices.Clip(results), lengths) {
-		member, err := archive.CreateHeader(&zip.FileHeader{Name: r.Name + ".npy", Method: zip.Store})
-		if err != nil {
-			return err
-		}
-		if err := writeNPY(member, l, r); err != nil {
-			return err
-		}
-	}
-	count, longest := l.series().Count(), l.longest()
-	if l.SeriesNames != nil {
-		if err := addStrings(archive, "series", slices.Values(l.SeriesNames), count); err != nil {
-			return err
-		}
-	}
-	if l.timed() {
-		if err := addStrings(archive, "times", l.paddedTimes(longest), count, longest); err != nil {
-			return err
-		}
-	}
-	return archive.Close()
-}
-
-// paddedTimes yields that many times for each series in turn, with "" past its end.
-func (l Layout) paddedTimes(steps int) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		for i := range l.series().Count() * steps {
-			var time string
-			if series, step := i/steps, i%steps; step < l.series().Len(series) {
-				time = l.Index.At(l.Offsets[series] + step)
-			}
-			if !yield(time) {
-				return
-			}
-		}
-	}
-}
-
-// addStrings adds an array of NumPy's strings, which are UTF-32 padded to one length.
-func addStrings(archive *zip.Writer, name string, texts iter.Seq[string], shape ...int) error {
-	member, err := archive.CreateHeader(&zip.FileHeader{Name: name + ".npy", Method: zip.Store})
-	if err != nil {
-		return err
-	}
-	length := 1
-	for text := range texts {
-		length = max(length, utf8.RuneCountInString(text))
-	}
-	out := bufio.NewWriter(member) // it keeps the first error for Flush
-	_, _ = out.Write(ndarray.NPYHeader(fmt.Sprint("<U", length), shape...))
-	element := make([]byte, 4*length)
-	for text := range texts {
-		clear(element)
-		for i, r := range []rune(text) {
-			binary.LittleEndian.PutUint32(element[4*i:], uint32(r))
-		}
-		_, _ = out.Write(element)
-	}
-	return out.Flush()
-}
 
 // WriteArray writes values to a float64 .npy file, whole or not at all. Each entry of its first axis has the shape.
 func WriteArray(path string, values []float64, shape ...int) error {
@@ -90,30 +22,27 @@ func WriteArray(path string, values []float64, shape ...int) error {
 }
 
 func writeNPY(w io.Writer, l Layout, r Result) error {
-	s := Series{r.Values, l.Offsets, r.width()}
-	var shape []int
-	var padded int
+	s, padded := Series{r.Values, l.Offsets, r.width()}, l.longest()
+	shape := []int{s.Count(), padded}
 	if r.PerSeries {
-		s = NewSeries(s.Dim, r.Values)
+		s, padded = NewSeries(s.Dim, r.Values), 0
 		shape = []int{s.Len(0)}
-	} else {
-		padded = l.longest()
-		shape = []int{s.Count(), padded}
 	}
-	const piece = 1 << 16
-	descr, encode := "<f8", ndarray.BytesOf
+	descr := "<f8"
 	if r.Integer {
-		var encoded []byte
-		descr, encode = "<i4", func(values []float64) []byte {
-			encoded = appendInt32s(encoded[:0], values)
-			return encoded
+		descr = "<i4"
+	}
+	out := bufio.NewWriterSize(w, 256<<10) // It keeps the first error for Flush.
+	put := func(values []float64) {
+		if r.Integer {
+			_, _ = out.Write(appendInt32s(out.AvailableBuffer(), values))
+		} else {
+			_, _ = out.Write(ndarray.BytesOf(values))
 		}
 	}
-
-	out := bufio.NewWriterSize(w, 256<<10) // it keeps the first error for Flush
-	_, _ = out.Write(ndarray.NPYHeader(descr, append(shape, r.Shape...)...))
+	const piece = 1 << 16
 	padding := slices.Repeat([]float64{math.NaN()}, min(piece, padded*s.Dim))
-	put := func(values []float64) { _, _ = out.Write(encode(values)) }
+	_, _ = out.Write(ndarray.NPYHeader(descr, append(shape, r.Shape...)...))
 	for i := range s.Count() {
 		for values := range slices.Chunk(s.At(i), piece) {
 			put(values)
@@ -126,6 +55,7 @@ func writeNPY(w io.Writer, l Layout, r Result) error {
 }
 
 func appendInt32s(b []byte, values []float64) []byte {
+	b = slices.Grow(b, 4*len(values))
 	for _, x := range values {
 		if math.IsNaN(x) {
 			x = -1
@@ -133,4 +63,57 @@ func appendInt32s(b []byte, values []float64) []byte {
 		b = binary.LittleEndian.AppendUint32(b, uint32(int32(x)))
 	}
 	return b
+}
+
+func writeNPZ(w io.Writer, l Layout, results []Result) (err error) {
+	archive := zip.NewWriter(w)
+	add := func(name string, write func(member io.Writer) error) {
+		var member io.Writer
+		if err == nil {
+			member, err = archive.CreateHeader(&zip.FileHeader{Name: name + ".npy", Method: zip.Store})
+		}
+		if err == nil {
+			err = write(member)
+		}
+	}
+	s, longest := l.series(), l.longest()
+	lengths := Result{Name: "lengths", Integer: true, PerSeries: true}
+	for i := range s.Count() {
+		lengths.Values = append(lengths.Values, float64(s.Len(i)))
+	}
+	for _, r := range append(slices.Clip(results), lengths) {
+		add(r.Name, func(w io.Writer) error { return writeNPY(w, l, r) })
+	}
+	if l.SeriesNames != nil {
+		add("series", func(w io.Writer) error { return writeStrings(w, Names(l.SeriesNames).At, s.Count()) })
+	}
+	paddedTime := func(i int) string {
+		if series, step := i/longest, i%longest; step < s.Len(series) {
+			return l.Index.At(l.Offsets[series] + step)
+		}
+		return ""
+	}
+	if l.timed() {
+		add("times", func(w io.Writer) error { return writeStrings(w, paddedTime, s.Count(), longest) })
+	}
+	if err != nil {
+		return err
+	}
+	return archive.Close()
+}
+
+// writeStrings writes an array of NumPy's strings, which are UTF-32 padded to one length.
+func writeStrings(w io.Writer, at func(i int) string, shape ...int) error {
+	count, length := int(ndarray.Product(shape...)), 1
+	for i := range count {
+		length = max(length, utf8.RuneCountInString(at(i)))
+	}
+	out := bufio.NewWriter(w) // It keeps the first error for Flush.
+	_, _ = out.Write(ndarray.NPYHeader(fmt.Sprint("<U", length), shape...))
+	element := make([]rune, length)
+	for i := range count {
+		clear(element[copy(element, []rune(at(i))):])
+		_ = binary.Write(out, binary.LittleEndian, element)
+	}
+	return out.Flush()
 }

@@ -2,19 +2,24 @@ package datasets
 
 import (
 	"cmp"
+	"fmt"
 	"io"
+	"maps"
 	"math"
-	"runtime"
 	"slices"
-	"sort"
 	"strconv"
 	"strings"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/mote/mote/datasets/internal/celltext"
+	"github.com/mote/mote/internal/nulljson"
+	"github.com/mote/mote/internal/parallel"
 )
 
-// blockCells is about how many cells one core formats at a time.
-var blockCells = 1 << 17
+// blockCells is about how many cells one thread formats at a time.
+var blockCells = 1 << 16
 
 // delimited writes text with itself between the cells.
 type delimited byte
@@ -31,39 +36,19 @@ func (d delimited) write(w io.Writer, l Layout, results []Result) error {
 	for _, r := range results {
 		names = append(names, r.Columns...)
 	}
-	var head []byte
-	for _, name := range names {
-		head = append(appendText(head, name), byte(d))
+	for i, name := range names {
+		names[i] = celltext.Quote(name)
 	}
-	head[len(head)-1] = '\n'
-	if _, err := w.Write(head); err != nil {
-		return err
-	}
+	_, err := fmt.Fprintln(w, strings.Join(names, string(rune(d))))
 
-	return writeSteps(w, l, len(names), func(text []byte, step, end int) []byte { return d.appendRows(text, l, results, step, end) })
-}
-
-// writeSteps writes the text of each block of steps in turn, while the cores make that of the next ones.
-func writeSteps(w io.Writer, l Layout, cells int, appendSteps func(text []byte, step, end int) []byte) error {
-	steps, size := l.series().Steps(), max(blockCells/cells, 1)
-	var ahead []chan []byte
-	begin := func(text []byte, first int) {
-		if first < steps {
-			made := make(chan []byte, 1)
-			ahead = append(ahead, made)
-			go func() { made <- appendSteps(text[:0], first, min(first+size, steps)) }()
-		}
-	}
-	reach := 2 * runtime.GOMAXPROCS(0)
-	for i := range reach {
-		begin(nil, i*size)
-	}
-	var err error
-	for i := reach; len(ahead) > 0; i++ {
-		text := <-ahead[0]
-		if ahead = ahead[1:]; err == nil {
-			_, err = w.Write(text)
-			begin(text, i*size)
+	// The threads format a few blocks of steps at a time, so memory is bounded.
+	blocks, size, steps := make([][]byte, 4*parallel.Threads()), max(blockCells/len(names), 1), l.series().Steps()
+	for first := 0; first < steps && err == nil; first += size * len(blocks) {
+		parallel.Each(len(blocks), func(i int) {
+			blocks[i] = d.appendRows(blocks[i][:0], l, results, first+i*size, min(first+(i+1)*size, steps))
+		})
+		for i := 0; i < len(blocks) && err == nil; i++ {
+			_, err = w.Write(blocks[i])
 		}
 	}
 	return err
@@ -72,16 +57,13 @@ func writeSteps(w io.Writer, l Layout, cells int, appendSteps func(text []byte, 
 func (l Layout) namesSeries() bool { return l.SeriesNames != nil || l.series().Count() > 1 }
 
 func (d delimited) appendRows(text []byte, l Layout, results []Result, step, end int) []byte {
-	above := make([][]lastNumber, len(results))
-	for i, r := range results {
-		above[i] = make([]lastNumber, r.width())
-	}
-	for series := sort.SearchInts(l.Offsets, step+1) - 1; step < end; series++ {
-		var prefix []byte
+	next, _ := slices.BinarySearch(l.Offsets, step+1)
+	for series := next - 1; step < end; series++ {
+		var prefix string
 		if l.SeriesNames != nil {
-			prefix = append(appendText(nil, l.SeriesNames[series]), byte(d))
+			prefix = celltext.Quote(l.SeriesNames[series]) + string(rune(d))
 		} else if l.namesSeries() {
-			prefix = append(strconv.AppendInt(nil, int64(series), 10), byte(d))
+			prefix = strconv.Itoa(series) + string(rune(d))
 		}
 		origin := l.Offsets[series]
 		if l.FirstStep != nil {
@@ -90,12 +72,12 @@ func (d delimited) appendRows(text []byte, l Layout, results []Result, step, end
 		for ; step < min(end, l.Offsets[series+1]); step++ {
 			text = append(text, prefix...)
 			if l.Index != nil {
-				text = appendText(text, l.Index.At(step))
+				text = append(text, celltext.Quote(l.Index.At(step))...)
 			} else {
 				text = strconv.AppendInt(text, int64(step-origin), 10)
 			}
 			for i := range results {
-				text = d.appendStep(text, &results[i], step, above[i])
+				text = d.appendStep(text, &results[i], step)
 			}
 			text = append(text, '\n')
 		}
@@ -103,42 +85,72 @@ func (d delimited) appendRows(text []byte, l Layout, results []Result, step, end
 	return text
 }
 
-func (d delimited) appendStep(text []byte, r *Result, step int, above []lastNumber) []byte {
-	for i, value := range r.Values[step*len(r.Columns):][:len(r.Columns)] {
+func (d delimited) appendStep(text []byte, r *Result, step int) []byte {
+	for _, value := range r.Values[step*len(r.Columns):][:len(r.Columns)] {
 		text = append(text, byte(d))
 		if value >= 0 && value < float64(len(r.Labels)) {
-			text = appendText(text, r.Labels[int(value)])
+			text = append(text, celltext.Quote(r.Labels[int(value)])...)
 		} else if !math.IsNaN(value) {
-			text = above[i].append(text, value)
+			text = celltext.AppendNumber(text, value)
 		}
 	}
 	return text
 }
 
-// lastNumber is where a column's latest number is in some text. A settled deviation repeats, and copying is quicker.
-type lastNumber struct {
-	value    float64
-	from, to int
-}
-
-func (last *lastNumber) append(text []byte, x float64) []byte {
-	if x == last.value && last.to > 0 {
-		return append(text, text[last.from:last.to]...)
+// WriteJSON writes one JSON object on a line: the fields, and by Name each result that has an entry
+// for each step, as lists [series][time]…. A number that is not finite is null. A table's
+// index is such lists too, of text, under "times".
+func WriteJSON(w io.Writer, fields map[string]any, layout Layout, results ...Result) error {
+	if err := layout.check(results); err != nil {
+		return err
 	}
-	longer := celltext.AppendNumber(text, x)
-	*last = lastNumber{x, len(text), len(longer)}
-	return longer
-}
-
-// appendText quotes a user's text if need be. An apostrophe keeps a spreadsheet
-// from running it as a formula.
-func appendText(text []byte, cell string) []byte {
-	cell = celltext.Guard(cell)
-	for i := range len(cell) {
-		// A spreadsheet may split at any of these, whatever the file's ending.
-		if c := cell[i]; c < ' ' || c == '"' || c == ',' || c == ';' || c == '#' {
-			return append(append(append(text, '"'), strings.ReplaceAll(cell, `"`, `""`)...), '"')
+	all := map[string]any{}
+	if layout.timed() {
+		all["times"] = stepLists{layout.series(), func(e *jsontext.Encoder, step int) error {
+			return e.WriteToken(jsontext.String(layout.Index.At(step)))
+		}}
+	}
+	maps.Copy(all, fields)
+	for _, r := range results {
+		if width := r.width(); !r.PerSeries {
+			all[r.Name] = stepLists{layout.series(), func(e *jsontext.Encoder, step int) error {
+				return writeEntry(e, r.Values[step*width:][:width], r.Shape)
+			}}
 		}
 	}
-	return append(text, cell...)
+	return json.MarshalEncode(jsontext.NewEncoder(w, nulljson.Options), all)
+}
+
+// stepLists streams a list for each series, with an entry for each of its steps.
+type stepLists struct {
+	series Series
+	entry  func(e *jsontext.Encoder, step int) error
+}
+
+func (l stepLists) MarshalJSONTo(e *jsontext.Encoder) error {
+	return writeList(e, l.series.Count(), func(i int) error {
+		return writeList(e, l.series.Len(i), func(step int) error { return l.entry(e, l.series.Offsets[i]+step) })
+	})
+}
+
+func writeEntry(e *jsontext.Encoder, values []float64, shape []int) error {
+	switch {
+	case len(shape) > 0:
+		size := len(values) / max(shape[0], 1)
+		return writeList(e, shape[0], func(i int) error { return writeEntry(e, values[i*size:][:size], shape[1:]) })
+	case math.IsNaN(values[0]) || math.IsInf(values[0], 0):
+		return e.WriteToken(jsontext.Null)
+	}
+	return e.WriteValue(celltext.AppendNumber(e.AvailableBuffer(), values[0]))
+}
+
+func writeList(e *jsontext.Encoder, length int, element func(i int) error) error {
+	err := e.WriteToken(jsontext.BeginArray)
+	for i := 0; i < length && err == nil; i++ {
+		err = element(i)
+	}
+	if err != nil {
+		return err
+	}
+	return e.WriteToken(jsontext.EndArray)
 }

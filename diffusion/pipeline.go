@@ -97,11 +97,11 @@ func (m *Model) save(dir string, half bool) error {
 	return file.Write(filepath.Join(dir, unetDir, weightsFile))
 }
 
-// Load reads a pipeline folder that mote or diffusers wrote. In a program that imports
-// package digits, "builtin" names that model, unless there is such a folder.
+// Load reads a pipeline folder that mote or diffusers wrote. The name "builtin" is the
+// model of package digits, unless there is such a folder.
 func Load(dir string) (*Model, error) {
 	if builtin.Is(dir) {
-		return LoadFS(builtin.Files)
+		return LoadFS(builtin.Files())
 	}
 	return load(disk.FS, dir)
 }

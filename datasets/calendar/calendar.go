@@ -108,7 +108,7 @@ func Arrange(r Rows, o Options) (*Timeline, error) {
 	case 0:
 		return labelled(r), nil
 	case 1:
-		return plan(r, readings[0], o)
+		return layOut(r, readings[0], o)
 	}
 	return settleOrder(r, readings, o)
 }
@@ -126,15 +126,15 @@ func labelled(r Rows) *Timeline {
 // if one reading fills a calendar and no other comes near, or if all give the same order and no calendar.
 func settleOrder(r Rows, readings []*index, o Options) (*Timeline, error) {
 	if x := fullestReading(r, readings); x != nil {
-		return plan(r, x, o)
+		return layOut(r, x, o)
 	}
-	first, err := plan(r, readings[0], o)
+	first, err := layOut(r, readings[0], o)
 	if _, repeated := errors.AsType[*RepeatError](err); repeated {
 		return nil, err
 	}
 	alike := err == nil && first.grids == nil
 	for _, x := range readings[1:] {
-		t, err := plan(r, x, o)
+		t, err := layOut(r, x, o)
 		alike = alike && err == nil && t.grids == nil && slices.Equal(t.rows, first.rows)
 	}
 	if alike {
@@ -156,7 +156,7 @@ func fullestReading(r Rows, readings []*index) *index {
 	for _, x := range readings {
 		spaced := *x
 		spaced.orderOnly = false
-		t, err := plan(r, &spaced, Options{Need: EvenSteps})
+		t, err := layOut(r, &spaced, Options{Need: EvenSteps})
 		// Beside the names of months that follow each other stands a year: Jan-20 and Feb-20 are of 2020.
 		yearless := x.cycle > 0 && strings.ContainsFunc(x.At(0), unicode.IsLetter)
 		if err == nil && t.absentShare() < sparse && (!yearless || !t.isMonthly()) {

@@ -18,7 +18,8 @@ func chooseIndex(r Rows, order Order) ([]*index, error) {
 		if chosen && readings == nil {
 			return nil, err
 		}
-		if failure = cmp.Or(failure, err); readings != nil {
+		failure = cmp.Or(failure, err)
+		if readings != nil {
 			columns = append(columns, readings)
 		}
 		// An index that gives dates with no repeats needs no help, and a faulty one must not be passed over.
@@ -90,14 +91,12 @@ func coarseness(x *index) int {
 
 // repeats counts the rows whose time another row of their series has too.
 func repeats(r Rows, x *index) (count int) {
-	var times []float64
-	for i, start := range r.Offsets[:len(r.Offsets)-1] {
-		times = times[:0]
-		for row := start; row < r.Offsets[i+1]; row++ {
-			times = append(times, x.instant(row))
-		}
-		slices.Sort(times)
-		count += len(times) - len(slices.Compact(times))
+	instants := make([]float64, r.count())
+	for row := range instants {
+		instants[row] = x.instant(row)
+	}
+	for i, end := range r.Offsets[1:] {
+		count += end - r.Offsets[i] - len(distinct(instants[r.Offsets[i]:end]))
 	}
 	return count
 }
@@ -162,9 +161,9 @@ func joinDate(lead *index, r Rows) (joined Column, ok bool) {
 func within(readings []*index, fine *index) (joined []*index) {
 	least, most := slices.Min(fine.wall), slices.Max(fine.wall)
 	for _, coarse := range readings {
-		x := &index{Column: coarse.Column, wall: make([]float64, len(fine.wall)), orderOnly: true, cycle: coarse.cycle}
-		for row := range x.wall {
-			x.wall[row] = coarse.wall[row] + (fine.wall[row]-least)/(most-least+1)
+		x := &index{Column: coarse.Column, orderOnly: true, cycle: coarse.cycle}
+		for row, wall := range coarse.wall {
+			x.wall = append(x.wall, wall+(fine.wall[row]-least)/(most-least+1))
 		}
 		joined = append(joined, x)
 	}

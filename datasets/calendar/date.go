@@ -42,13 +42,26 @@ const (
 	toFraction
 )
 
-// date is a cell's day, with what its spelling left out.
-type date struct {
-	midnight  float64 // in seconds since 1970
+// spelling is how a cell is written, or any cell of a column.
+type spelling struct {
 	precision precision
+	zoned     bool
 	shortYear bool // the year has two digits
 	noYear    bool
 	ambiguous bool // another order would read it in another way
+}
+
+func (s spelling) or(t spelling) spelling {
+	return spelling{
+		max(s.precision, t.precision), s.zoned || t.zoned, s.shortYear || t.shortYear, s.noYear || t.noYear, s.ambiguous || t.ambiguous,
+	}
+}
+
+// stamp is a date, a time of day, or both.
+type stamp struct {
+	seconds float64 // since 1970, on the local clock
+	offset  int     // east of UTC, in seconds
+	spelling
 }
 
 // shapes gives the meaning of a date's parts under each of the orders. In a key, Y is four digits, n is
@@ -105,11 +118,11 @@ func splitDate(text string) (shape string, parts []int) {
 const leapYear = 2000
 
 // parseDate reads a date with no time of day.
-func parseDate(text string, order Order) (d date, ok bool) {
+func parseDate(text string, order Order) (d stamp, ok bool) {
 	shape, parts := splitDate(text)
 	meaning := shapes[shape][slices.Index(orders, order)]
 	year, month, day := leapYear, 1, 1
-	d = date{precision: toMonth, noYear: !strings.ContainsAny(meaning, "Yy"), ambiguous: shapes[shape] != always(meaning)}
+	d.spelling = spelling{precision: toMonth, noYear: !strings.ContainsAny(meaning, "Yy"), ambiguous: shapes[shape] != always(meaning)}
 	for i, role := range meaning {
 		switch n := parts[i]; role {
 		case 'Y':
@@ -140,7 +153,7 @@ func parseDate(text string, order Order) (d date, ok bool) {
 	default:
 		ok = int(t.Month()) == month && t.Day() == day
 	}
-	d.midnight = float64(t.Unix())
+	d.seconds = float64(t.Unix())
 	return d, ok && meaning != "" && year >= 1000 && year < 3000
 }
 
@@ -165,4 +178,76 @@ func IsDate(cell string) bool {
 		d, ok := parseDate(day, order)
 		return ok && !d.noYear
 	})
+}
+
+const (
+	minute = 60.0
+	hour   = 60 * minute
+	day    = 24 * hour
+)
+
+// cutClock parts a cell's date from its time of day. Either may be empty.
+func cutClock(cell string) (date, clock string) {
+	colon := strings.IndexByte(cell, ':')
+	if colon < 0 {
+		return cell, ""
+	}
+	date = strings.TrimRight(cell[:colon], "0123456789")
+	return date, cell[len(date):]
+}
+
+// parseClock reads hours and minutes, with any seconds, AM or PM, and zone. The hours may pass 23, as they do in
+// 24:00 and on a stopwatch, so time.Parse does not serve.
+func parseClock(text string) (c stamp, ok bool) {
+	if text == "" {
+		return c, true
+	}
+	suffix := strings.TrimLeft(text, "0123456789:.,")
+	hours, rest, _ := strings.Cut(text[:len(text)-len(suffix)], ":")
+	minutes, seconds, hasSeconds := strings.Cut(rest, ":")
+	h, err := strconv.Atoi(hours)
+	m := number(minutes)
+	if err != nil || !(m < 60) {
+		return c, false
+	}
+	c.seconds, c.precision = float64(h)*hour+m*minute, toMinute
+	if hasSeconds {
+		s := number(seconds)
+		if !(s < 61) { // A leap second is number 60.
+			return c, false
+		}
+		c.seconds, c.precision = c.seconds+s, toSecond
+	}
+	if strings.ContainsAny(rest, ".,") {
+		c.precision = toFraction
+	}
+	suffix = strings.ToUpper(strings.TrimSpace(suffix))
+	if strings.HasPrefix(suffix, "AM") || strings.HasPrefix(suffix, "PM") {
+		c.seconds -= float64(h/12*12) * hour
+		if suffix[0] == 'P' {
+			c.seconds += 12 * hour
+		}
+		suffix = strings.TrimSpace(suffix[2:])
+	}
+	return c.inZone(suffix)
+}
+
+// inZone adds an offset from UTC. A zone's abbreviation names no one offset, so it leaves a local time.
+func (c stamp) inZone(zone string) (_ stamp, ok bool) {
+	if zone == "Z" || zone == "UTC" {
+		c.zoned = true
+		return c, true
+	}
+	if len(zone) <= 4 && strings.Trim(zone, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") == "" {
+		return c, true
+	}
+	zone, _, _ = strings.Cut(strings.TrimPrefix(strings.TrimPrefix(zone, "GMT"), "UTC"), " ")
+	for _, layout := range []string{"-07:00", "-0700", "-07"} {
+		if t, err := time.Parse(layout, zone); err == nil {
+			_, c.offset = t.Zone()
+			c.zoned = true
+			return c, true
+		}
+	}
+	return c, false
 }

@@ -57,7 +57,7 @@ func explained(zone *time.Location, wall []float64) (count int) {
 			return 0
 		case to > from && len(between(from-hour, from)) > 0 && len(between(to, to+hour)) > 0:
 			count++
-		case to < from && len(slices.Compact(slices.Clone(between(to, from)))) < len(between(to, from)):
+		case to < from && len(distinct(between(to, from))) < len(between(to, from)):
 			count++
 		case shifts(wall, to, to-from):
 			count++

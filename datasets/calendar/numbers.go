@@ -1,6 +1,7 @@
 package calendar
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -8,8 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/mote/mote/internal/parallel"
 )
 
 var digits = regexp.MustCompile(`\d+`)
@@ -17,30 +16,16 @@ var digits = regexp.MustCompile(`\d+`)
 // cycles gives the length of the columns that come round, by name. Days may do so each week or each month.
 var cycles = map[string][]float64{"quarter": {4}, "month": {12}, "week": {53}, "day": {7, 31}, "hour": {24}, "minute": {60}}
 
-// readEach reads every cell of a column, and returns the first row for which that gives no finite number, or -1.
-func readEach(rows int, c Column, read func(cell string) (float64, error)) (values []float64, bad int) {
-	values = make([]float64, rows)
-	parallel.Spans(rows, 10, func(from, to int) {
-		for row := from; row < to; row++ {
-			var err error
-			if values[row], err = read(c.At(row)); err != nil {
-				values[row] = math.NaN()
-				return
-			}
-		}
-	})
-	return values, slices.IndexFunc(values, func(x float64) bool { return math.IsNaN(x) || math.IsInf(x, 0) })
-}
-
 // readNumeric reads a column of numbers, which may be dates without their separators. A counter of rows is no
 // time unless it holds years or such dates: its order and its gaps come from sorting and filtering a frame.
 func readNumeric(r Rows, c Column, order Order, counter bool) ([]*index, error) {
-	values, bad := readEach(r.count(), c, parseNumber)
-	if bad >= 0 && counter {
+	x := &index{Column: c}
+	if bad := x.read(r, number); bad >= 0 && counter {
 		return nil, nil
 	} else if bad >= 0 {
 		return nil, notTime(r, c, bad)
 	}
+	values := x.wall
 	if x := readShortDates(c, values); x != nil && !counter {
 		return []*index{x}, nil
 	}
@@ -56,7 +41,6 @@ func readNumeric(r Rows, c Column, order Order, counter bool) ([]*index, error) 
 	if counter && (least < 1600 || most > 2200) {
 		return nil, nil
 	}
-	x := &index{Column: c, wall: values}
 	decimals := 0
 	for row := range min(r.count(), 20) {
 		if _, fraction, ok := strings.Cut(strconv.FormatFloat(values[row], 'f', -1, 64), "."); ok {
@@ -123,7 +107,7 @@ func spellCodes(c Column, values []float64) (spelt Column, ok bool) {
 		least, most = min(least, period), max(most, period)
 	}
 	// Within one year, most codes count as plain numbers do.
-	years := strconv.FormatFloat(slices.Min(values), 'f', 0, 64)[:4] != strconv.FormatFloat(math.Floor(slices.Max(values)), 'f', 0, 64)[:4]
+	years := fmt.Sprintf("%.0f", slices.Min(values))[:4] != fmt.Sprintf("%.0f", math.Floor(slices.Max(values)))[:4]
 	marker := ""
 	switch {
 	case width == 1 && most == 2 && least == 1 && years:
@@ -164,27 +148,20 @@ func spellStamp(code string) string {
 // readNumbered reads months by name, or numbers within the same words, as in "Week 3" and "FY2024". Otherwise it returns nil.
 func readNumbered(r Rows, c Column, sample string) *index {
 	if monthNamed(sample) > 0 {
-		values, bad := readEach(r.count(), c, func(cell string) (float64, error) { return float64(monthNamed(cell)), nil })
-		if bad >= 0 || slices.Contains(values, 0) {
-			return nil
-		}
-		return &index{Column: c, wall: values, cycle: 12, orderOnly: true}
+		months := &index{Column: c, cycle: 12, orderOnly: true}
+		return months.orNil(r, func(cell string) float64 { return cmp.Or(float64(monthNamed(cell)), math.NaN()) })
 	}
 	words := digits.Split(sample, 3)
 	if len(words) != 2 {
 		return nil
 	}
-	values, bad := readEach(r.count(), c, func(cell string) (float64, error) {
-		return parseNumber(strings.TrimSuffix(strings.TrimPrefix(cell, words[0]), words[1]))
-	})
-	if bad >= 0 {
-		return nil
-	}
-	x := &index{Column: c, wall: values, spell: func(wall float64, _ int) string { return fmt.Sprintf("%s%.0f%s", words[0], wall, words[1]) }}
+	x := &index{Column: c, spell: func(wall float64, _ int) string { return fmt.Sprintf("%s%.0f%s", words[0], wall, words[1]) }}
 	if strings.EqualFold(words[0], "q") {
 		x.cycle = 4
 	}
-	return x
+	return x.orNil(r, func(cell string) float64 {
+		return number(strings.TrimSuffix(strings.TrimPrefix(cell, words[0]), words[1]))
+	})
 }
 
 var weekOfYear = regexp.MustCompile(`^(\d{4})[-/ _]?[Ww]?(\d\d?)$`)
@@ -192,25 +169,19 @@ var weekOfYear = regexp.MustCompile(`^(\d{4})[-/ _]?[Ww]?(\d\d?)$`)
 // readWeeks reads weeks that ISO 8601 does not have, such as those of strftime's %U, or returns nil. They
 // give only an order, since a year may end with a short week.
 func readWeeks(r Rows, c Column) *index {
-	values, bad := readEach(r.count(), c, func(cell string) (float64, error) {
-		parts := weekOfYear.FindStringSubmatch(cell)
-		if parts == nil {
-			return 0, ErrNotTime
-		}
-		return parseNumber(fmt.Sprintf("%s%02s", parts[1], parts[2]))
-	})
-	if bad >= 0 {
+	x := &index{Column: c, orderOnly: true}
+	if x.read(r, matching(weekOfYear, func(parts []string) float64 { return 100*number(parts[1]) + number(parts[2]) })) >= 0 {
 		return nil
 	}
 	weeks := map[int]bool{}
-	for _, code := range values {
+	for _, code := range x.wall {
 		weeks[int(code)%100] = true
 	}
 	// One mistyped month does not make weeks.
 	if last := slices.Max(slices.Collect(maps.Keys(weeks))); last > 53 || last <= 13 || !weeks[last-1] {
 		return nil
 	}
-	return &index{Column: c, wall: values, orderOnly: true}
+	return x
 }
 
 // duration matches a time that has passed, as pandas and Python write it.
@@ -218,28 +189,16 @@ var duration = regexp.MustCompile(`^(\d+) days?,? ?([\d:.]*)$`)
 
 // readDurations reads times such as "1 days 06:00:00", or returns nil.
 func readDurations(r Rows, c Column) *index {
-	if !duration.MatchString(c.At(0)) {
-		return nil
-	}
-	values, bad := readEach(r.count(), c, func(cell string) (float64, error) {
-		parts := duration.FindStringSubmatch(cell)
-		if parts == nil {
-			return 0, ErrNotTime
-		}
-		clock, ok := parseClock(parts[2])
-		if !ok {
-			return 0, ErrNotTime
-		}
-		days, err := parseNumber(parts[1])
-		return days*day + clock.seconds, err
-	})
-	if bad >= 0 {
-		return nil
-	}
-	return &index{Column: c, wall: values, spell: func(seconds float64, _ int) string {
+	x := &index{Column: c, spell: func(seconds float64, _ int) string {
 		t := toTime(seconds)
 		return fmt.Sprintf("%d days %s", t.Unix()/day, t.Format("15:04:05.999999"))
 	}}
+	return x.orNil(r, matching(duration, func(parts []string) float64 {
+		if clock, ok := parseClock(parts[2]); ok {
+			return number(parts[1])*day + clock.seconds
+		}
+		return math.NaN()
+	}))
 }
 
 var season = regexp.MustCompile(`^(\d{4})([-/–])(\d\d)?(\d\d)$`)
@@ -250,19 +209,32 @@ func readSeasons(r Rows, c Column) *index {
 	if first == nil {
 		return nil
 	}
-	spell := func(year float64, _ int) string {
+	x := &index{Column: c, spell: func(year float64, _ int) string {
 		next := fmt.Sprintf("%04.0f", year+1)
 		return fmt.Sprintf("%.0f%s%s", year, first[2], next[len(next)-2-len(first[3]):])
-	}
-	values, bad := readEach(r.count(), c, func(cell string) (float64, error) {
-		year, err := parseNumber(cell[:min(len(cell), 4)])
-		if err != nil || spell(year, 0) != cell {
-			return 0, ErrNotTime
+	}}
+	return x.orNil(r, matching(season, func(parts []string) float64 {
+		if year := number(parts[1]); x.spell(year, 0) == parts[0] {
+			return year
 		}
-		return year, nil
-	})
-	if bad >= 0 {
-		return nil
+		return math.NaN()
+	}))
+}
+
+// matching returns a reader of the cells that match a pattern. Any other is NaN.
+func matching(pattern *regexp.Regexp, read func(parts []string) float64) func(cell string) float64 {
+	return func(cell string) float64 {
+		if parts := pattern.FindStringSubmatch(cell); parts != nil {
+			return read(parts)
+		}
+		return math.NaN()
 	}
-	return &index{Column: c, wall: values, spell: spell}
+}
+
+// number reads either decimal mark, since a time has no thousands separators. What is no number is NaN.
+func number(text string) float64 {
+	if x, err := strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64); err == nil {
+		return x
+	}
+	return math.NaN()
 }

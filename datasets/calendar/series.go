@@ -9,10 +9,9 @@ import (
 
 // series is the times of one series, in order.
 type series struct {
-	first   int   // of its rows in the table
-	rows    []int // in order of time, from first; nil if they already are
-	wall    []float64
-	offsets []int32
+	times
+	first   int            // of its rows in the table
+	rows    []int          // in order of time, from first; nil if they already are
 	zone    *time.Location // whose daylight saving gave the offsets, if the index has none
 	wrapped bool           // the index came round
 	repeat  int            // the first time that equals the one before it, or 0
@@ -25,17 +24,8 @@ func (s *series) row(i int) int {
 	return s.first + s.rows[i]
 }
 
-func (s *series) offset(i int) int {
-	if s.offsets == nil {
-		return 0
-	}
-	return int(s.offsets[i])
-}
-
-func (s *series) instant(i int) float64 { return s.wall[i] - float64(s.offset(i)) }
-
 func newSeries(x *index, first, end int) *series {
-	s := &series{first: first, wall: x.wall[first:end]}
+	s := &series{first: first, times: times{wall: x.wall[first:end]}}
 	if x.offsets != nil {
 		s.offsets = x.offsets[first:end]
 	}
@@ -98,8 +88,8 @@ func pick[T any](all []T, places []int) []T {
 func (s *series) unwrap(cycle float64) {
 	// A clock that starts again each morning jumps back by less than a day, but then its times repeat.
 	leap := 0.65 * cycle
-	if sorted := slices.Sorted(slices.Values(s.wall)); len(slices.Compact(slices.Clone(sorted))) < len(sorted) {
-		leap = (sorted[len(sorted)-1] - sorted[0]) / 2
+	if len(distinct(s.wall)) < len(s.wall) {
+		leap = (slices.Max(s.wall) - slices.Min(s.wall)) / 2
 	}
 	for _, direction := range []float64{1, -1} {
 		wall, turns, oneWay := slices.Clone(s.wall), 0, true
@@ -138,4 +128,79 @@ func (s *series) findDaylightSaving() {
 	if s.zone = daylightZone(slices.Sorted(slices.Values(s.wall))); s.zone != nil {
 		s.offsets = daylightOffsets(s.zone, s.wall)
 	}
+}
+
+// refuseRepeats returns an error if a time comes twice in a series, unless the model can take that as a tie.
+func refuseRepeats(r Rows, x *index, all []*series, o Options) error {
+	i := slices.IndexFunc(all, func(s *series) bool { return s.repeat > 0 || s.wrapped })
+	if i < 0 || o.Step == EachRow {
+		return nil
+	}
+	s := all[i]
+	if s.wrapped { // months that come round may be those of another series
+		s = newSeries(&index{times: times{wall: x.wall}}, s.first, s.first+len(s.wall))
+	}
+	if s.repeat == 0 {
+		return nil
+	}
+	by := seriesColumn(r, x, s)
+	if by == "" && (all[i].repeat == 0 || o.Need == EventLog || o.Need == Sequence && s.tiesAtRandom()) {
+		return nil
+	}
+	if o.Need != EvenSteps && !s.fillsCalendar(x.dated) {
+		return nil
+	}
+	lines := [2]int{r.Line(s.row(s.repeat - 1)), r.Line(s.row(s.repeat))}
+	return &RepeatError{Time: x.At(s.row(s.repeat)), Lines: [2]int{min(lines[0], lines[1]), max(lines[0], lines[1])}, By: by}
+}
+
+// tiesAtRandom reports whether the number of rows varies from time to time, as each day's sales do. Several
+// series mostly have the same number, and so does a record with a few rows that were entered twice.
+func (s *series) tiesAtRandom() bool {
+	const fewestTimes = 8
+	rowsAt, timesWith := map[float64]int{}, map[int]int{}
+	for i := range s.wall {
+		rowsAt[s.instant(i)]++
+	}
+	commonest := 0
+	for _, rows := range rowsAt {
+		timesWith[rows]++
+		commonest = max(commonest, timesWith[rows])
+	}
+	return len(rowsAt) >= fewestTimes && len(timesWith) > 3 && 2*commonest < len(rowsAt)
+}
+
+// fillsCalendar reports whether a series' distinct times are those of a regular record, and not of a log.
+func (s *series) fillsCalendar(dated bool) bool {
+	once := &series{times: times{wall: distinct(s.wall)}}
+	if len(once.wall) < 2 {
+		return false
+	}
+	p := once.infer(dated)
+	return p.stray == 0 && 3*p.single >= 2*(len(once.wall)-1)
+}
+
+// seriesColumn returns the name of a column with one row for each of its values at most of a series' times, or "".
+func seriesColumn(r Rows, x *index, s *series) string {
+	if r.Others == nil {
+		return ""
+	}
+	type pair struct {
+		cell string
+		time float64
+	}
+	timeCount := len(distinct(s.wall))
+	for _, c := range r.Others() {
+		levels, pairs := map[string]bool{}, map[pair]bool{}
+		splits := true
+		for i := 0; i < len(s.wall) && splits; i++ {
+			row := s.row(i)
+			levels[c.At(row)], pairs[pair{c.At(row), x.instant(row)}] = true, true
+			splits = len(pairs) == i+1 && len(levels)*timeCount <= 2*len(s.wall)
+		}
+		if splits && len(levels) < len(s.wall) {
+			return c.Name
+		}
+	}
+	return ""
 }

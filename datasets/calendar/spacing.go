@@ -22,7 +22,7 @@ type spacing struct {
 	steps  []int // of each row, from 0; nil if the rows are consecutive
 	absent int
 	single int // the gaps of one step
-	off    int // the first row that is not on the calendar, or 0 if all are
+	stray  int // the first row that is not on the calendar, or 0 if all are
 }
 
 // infer finds the calendar that leaves the fewest steps of a series absent.
@@ -48,13 +48,13 @@ func (s *series) infer(dated bool) spacing {
 			g.size = at.shortestStep()
 		}
 		p := at.place(g, dated)
-		if p.off == 0 {
-			p.off = at.unlikely(p, dated)
+		if p.stray == 0 {
+			p.stray = at.unlikely(p, dated)
 		}
-		if i == 0 || p.off == 0 && (best.off > 0 || p.absent < best.absent) {
+		if i == 0 || p.stray == 0 && (best.stray > 0 || p.absent < best.absent) {
 			best = p
 		}
-		if best.off == 0 && best.absent == 0 {
+		if best.stray == 0 && best.absent == 0 {
 			break
 		}
 	}
@@ -161,7 +161,7 @@ func (at positions) place(g grid, dated bool) spacing {
 		ratio := at.gap(row) / g.size
 		n := math.Round(ratio)
 		if !(n >= 1 && n < math.MaxInt32 && math.Abs(ratio-n) <= slack+drift*(n-1)) {
-			p.off = row
+			p.stray = row
 			return p
 		}
 		p.add(row, int(n), len(at))
@@ -180,7 +180,7 @@ func (at positions) snap(g grid) spacing {
 	for row := 1; row < len(at); row++ {
 		step := math.Round((at[row] - at[0]) / g.size)
 		if !(step > before && step < math.MaxInt32) {
-			p.off = row
+			p.stray = row
 			return p
 		}
 		p.add(row, int(step-before), len(at))
@@ -199,7 +199,8 @@ func (p *spacing) add(row, n, rows int) {
 			p.steps[i] = i
 		}
 	}
-	if p.absent += n - 1; p.steps != nil {
+	p.absent += n - 1
+	if p.steps != nil {
 		p.steps[row] = row + p.absent
 	}
 }

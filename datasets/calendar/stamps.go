@@ -14,7 +14,7 @@ import (
 // isStamp reports whether a cell is a date, a time of day or both, under some order.
 func isStamp(cell string) bool {
 	return slices.ContainsFunc(orders, func(order Order) bool {
-		_, _, ok := (&stampReader{order: order}).read(cell)
+		_, ok := (&stampReader{order: order}).read(cell)
 		return ok
 	})
 }
@@ -22,21 +22,23 @@ func isStamp(cell string) bool {
 // stampReader reads dates with times. It remembers the dates, since a long table has few distinct ones.
 type stampReader struct {
 	order Order
-	known map[string]date
+	known map[string]stamp
 }
 
-func (s *stampReader) read(cell string) (d date, c clock, ok bool) {
+func (s *stampReader) read(cell string) (stamp, bool) {
 	dayText, clockText := cutClock(cell)
-	if c, ok = parseClock(clockText); !ok || dayText == "" {
-		return date{noYear: true}, c, ok && clockText != ""
+	clock, ok := parseClock(clockText)
+	if !ok || dayText == "" {
+		clock.noYear = true
+		return clock, ok && clockText != ""
 	}
-	if d, ok = s.known[dayText]; ok {
-		return d, c, true
+	date, ok := s.known[dayText]
+	if !ok {
+		if date, ok = parseDate(dayText, s.order); ok && s.known != nil {
+			s.known[dayText] = date
+		}
 	}
-	if d, ok = parseDate(dayText, s.order); ok && s.known != nil {
-		s.known[dayText] = d
-	}
-	return d, c, ok
+	return stamp{date.seconds + clock.seconds, clock.offset, date.or(clock.spelling)}, ok
 }
 
 // readDates reads a column under each order that fits all of it.
@@ -51,7 +53,8 @@ func readDates(r Rows, c Column, order Order) (readings []*index, err error) {
 		if x != nil && !slices.ContainsFunc(readings, func(y *index) bool { return slices.Equal(x.wall, y.wall) }) {
 			readings = append(readings, x)
 		}
-		if furthest = max(furthest, bad); !mattered {
+		furthest = max(furthest, bad)
+		if !mattered {
 			break
 		}
 	}
@@ -64,42 +67,28 @@ func readDates(r Rows, c Column, order Order) (readings []*index, err error) {
 	return nil, notTime(r, c, furthest)
 }
 
-// spelling is what the cells of a column of dates have shown.
-type spelling struct {
-	precision                precision
-	zoned, shortYear, noYear bool
-	ambiguous                bool // a cell has another meaning under another order
-}
-
-func (s *spelling) add(other spelling) {
-	s.precision = max(s.precision, other.precision)
-	s.zoned = s.zoned || other.zoned
-	s.shortYear = s.shortYear || other.shortYear
-	s.noYear = s.noYear || other.noYear
-	s.ambiguous = s.ambiguous || other.ambiguous
-}
-
 // readStamps reads a column under one order, or returns the first row that it cannot.
 func readStamps(rows int, c Column, order Order) (x *index, bad int, orderMattered bool) {
-	x = &index{Column: c, wall: make([]float64, rows), offsets: make([]int32, rows), dated: true}
+	x = &index{Column: c, times: times{make([]float64, rows), make([]int32, rows)}, dated: true}
 	var all spelling
 	var joining sync.Mutex
 	bad = rows
 	parallel.Spans(rows, 20, func(from, to int) {
-		reader := stampReader{order, map[string]date{}}
+		reader := stampReader{order, map[string]stamp{}}
 		var seen spelling
 		row := from
 		for ; row < to; row++ {
-			d, c, ok := reader.read(c.At(row))
+			s, ok := reader.read(c.At(row))
 			if !ok {
 				break
 			}
-			x.wall[row], x.offsets[row] = d.midnight+c.seconds, int32(c.offset)
-			seen.add(spelling{max(d.precision, c.precision), c.zoned, d.shortYear, d.noYear, d.ambiguous})
+			x.wall[row], x.offsets[row] = s.seconds, int32(s.offset)
+			seen = seen.or(s.spelling)
 		}
 		joining.Lock()
 		defer joining.Unlock()
-		if all.add(seen); row < to {
+		all = all.or(seen)
+		if row < to {
 			bad = min(bad, row)
 		}
 	})

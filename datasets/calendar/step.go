@@ -33,7 +33,8 @@ var (
 // Check refuses a step that cannot be read.
 func (s Step) Check() error {
 	if _, ok := s.grid(); !ok && s != "" && s != EachRow && s != FileOrder {
-		return fmt.Errorf("a step must be rows, none, a number, or a unit such as year, month, week, workday, day, hour or 15min, not %q", string(s))
+		return fmt.Errorf("a step must be rows, none, a number, or a unit such as year, month, week, workday, day, hour or 15min, "+
+			"not %q", string(s))
 	}
 	return nil
 }

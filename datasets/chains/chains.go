@@ -7,7 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/mote/mote/datasets"
@@ -30,27 +30,24 @@ type Layout struct {
 
 func (l Layout) width() int { return len(l.Names) + len(l.Statistics) }
 
-// chainSink is one format of draws. Different chains are added at once, each with a buffer that it may keep using.
-type chainSink interface {
+// sink is one format of draws. Different chains are added at once.
+type sink interface {
+	atomicfile.Output
 	add(chain, first int, rows []float64, buffer *[]byte) error
-	Commit() error
-	Close() error
 }
 
 // A writer gathers draws, so that it seldom opens a chain's file, up to this many values in all and of one chain.
 var gatheredValues, gatheredOfChain = 1 << 23, 1 << 16
 
 // Writer takes the draws of all chains, a stretch of time at a time. It holds about
-// 64 MiB, and one open file for each core. Nothing appears before Commit.
+// 64 MiB, and one open file for each thread. Nothing appears before Commit.
 type Writer struct {
 	layout              Layout
 	path                string
-	sink                chainSink
-	unmake              func()
-	rows                []float64 // [chain][room][width]
-	room, held, written int       // draws of each chain
-	buffers             [][]byte  // by core
-	ended               bool
+	sink                sink        // nil once it is closed
+	rows                [][]float64 // that each chain holds
+	room, held, written int         // draws of each chain
+	buffers             [][]byte    // by thread
 }
 
 // Create starts to write draws to path, whose ending picks the format:
@@ -60,47 +57,45 @@ type Writer struct {
 //
 // Missing folders are made. An earlier run is refused.
 func Create(path string, l Layout) (*Writer, error) {
-	create, folder := newChainArray, filepath.Dir(path)
+	create := newArray
 	if atomicfile.NamesFolder(path) {
-		create, folder = newChainFolder, filepath.Clean(path)
+		create = newFolder
 	} else if !strings.EqualFold(filepath.Ext(path), ".npy") {
-		return nil, fmt.Errorf("%s: %w; end it with / for a folder with a CSV for each chain, or .npy for an array", path, datasets.ErrFormat)
+		return nil, fmt.Errorf("%s: %w; end it with / for a folder with a CSV for each chain, or .npy for an array",
+			path, datasets.ErrFormat)
 	}
 	if min(l.Chains, l.Draws, len(l.Names)) < 1 {
 		return nil, fmt.Errorf("%s: there are no draws to write", path)
 	}
-	unmake, err := atomicfile.MakeFolder(folder)
-	if err != nil {
-		return nil, err
-	}
 	sink, err := create(path, l)
 	if err != nil {
-		unmake()
 		return nil, err
 	}
-	room := max(1, min(l.Draws, min(gatheredValues/l.Chains, gatheredOfChain)/l.width()))
-	return &Writer{layout: l, path: path, sink: sink, unmake: unmake, room: room, buffers: make([][]byte, runtime.GOMAXPROCS(0))}, nil
+	return &Writer{
+		layout: l, path: path, sink: sink, rows: make([][]float64, l.Chains), buffers: make([][]byte, parallel.Threads()),
+		room: max(1, min(l.Draws, min(gatheredValues/l.Chains, gatheredOfChain)/l.width())),
+	}, nil
 }
 
 // Write adds the next draws of every chain, as [chain][draw][row].
 func (w *Writer) Write(values []float64) error {
 	chains, width := w.layout.Chains, w.layout.width()
 	draws := len(values) / (chains * width)
-	if w.ended {
+	if w.sink == nil {
 		return fmt.Errorf("%s: %w", w.path, fs.ErrClosed)
 	}
 	if draws*chains*width != len(values) || w.written+w.held+draws > w.layout.Draws {
 		return fmt.Errorf("%s: %d more values do not fit %d chains with %d rows of %d", w.path, len(values), chains, w.layout.Draws, width)
 	}
-	if w.rows == nil {
-		w.rows = make([]float64, chains*w.room*width)
-	}
 	for done := 0; done < draws; {
 		more := min(draws-done, w.room-w.held)
-		for chain := range chains {
-			copy(w.rows[(chain*w.room+w.held)*width:], values[(chain*draws+done)*width:][:more*width])
+		for chain, rows := range w.rows {
+			rows = slices.Grow(rows[:w.held*width], (w.room-w.held)*width)
+			w.rows[chain] = append(rows, values[(chain*draws+done)*width:][:more*width]...)
 		}
-		if done, w.held = done+more, w.held+more; w.held == w.room || w.written+w.held == w.layout.Draws {
+		done += more
+		w.held += more
+		if w.held == w.room || w.written+w.held == w.layout.Draws {
 			if err := w.flush(); err != nil {
 				_ = w.Close()
 				return err
@@ -111,11 +106,11 @@ func (w *Writer) Write(values []float64) error {
 }
 
 func (w *Writer) flush() error {
-	first, width, held := w.written, w.layout.width(), w.held
-	w.written, w.held = first+held, 0
-	return parallel.Try(len(w.buffers), func(core int) (err error) {
-		for chain := core; chain < w.layout.Chains && err == nil; chain += len(w.buffers) {
-			err = w.sink.add(chain, first, w.rows[chain*w.room*width:][:held*width], &w.buffers[core])
+	first := w.written
+	w.written, w.held = first+w.held, 0
+	return parallel.Try(len(w.buffers), func(thread int) (err error) {
+		for chain := thread; chain < w.layout.Chains && err == nil; chain += len(w.buffers) {
+			err = w.sink.add(chain, first, w.rows[chain], &w.buffers[thread])
 		}
 		return err
 	})
@@ -124,52 +119,49 @@ func (w *Writer) flush() error {
 // Commit puts the output in place, once every draw has been written, or else discards it.
 func (w *Writer) Commit() error {
 	defer func() { _ = w.Close() }()
-	if w.ended {
+	if w.sink == nil {
 		return fmt.Errorf("%s: %w", w.path, fs.ErrClosed)
 	}
 	if w.written < w.layout.Draws {
 		return fmt.Errorf("%s: only %d of each chain's %d draws were written", w.path, w.written+w.held, w.layout.Draws)
 	}
-	err := w.sink.Commit()
-	w.ended = err == nil
-	return err
+	return w.sink.Commit()
 }
 
 // Close removes all traces. It does nothing after Commit, so it can be deferred.
-func (w *Writer) Close() error {
-	if !w.ended {
-		w.ended = true
-		_ = w.sink.Close()
-		w.unmake()
+func (w *Writer) Close() (err error) {
+	if w.sink != nil {
+		err = w.sink.Close()
 	}
-	return nil
+	w.sink = nil
+	return err
 }
 
-// chainArray writes each stretch of a chain to its place in a .npy file.
-type chainArray struct {
+// array writes each stretch of a chain to its place in a .npy file.
+type array struct {
 	*atomicfile.File
 	Layout
 	path   string
 	header []byte
 }
 
-func newChainArray(path string, l Layout) (chainSink, error) {
-	a := &chainArray{Layout: l, path: path, header: ndarray.NPYHeader("<f8", l.Chains, l.Draws, len(l.Names))}
+func newArray(path string, l Layout) (sink, error) {
+	a := &array{Layout: l, path: path, header: ndarray.NPYHeader("<f8", l.Chains, l.Draws, len(l.Names))}
 	err := a.refuseEarlierRun()
 	if err == nil {
-		a.File, err = atomicfile.Create(path)
+		a.File, err = atomicfile.CreateAll(path)
 	}
 	return a, err
 }
 
-func (a *chainArray) refuseEarlierRun() error {
+func (a *array) refuseEarlierRun() error {
 	if info, err := os.Stat(a.path); err == nil && info.Size() > 0 {
 		return fmt.Errorf("%s exists, and may hold an earlier run; remove it, or name another file", a.path)
 	}
 	return nil
 }
 
-func (a *chainArray) add(chain, first int, rows []float64, buffer *[]byte) error {
+func (a *array) add(chain, first int, rows []float64, buffer *[]byte) error {
 	encoded := (*buffer)[:0]
 	for ; len(rows) > 0; rows = rows[a.width():] {
 		encoded = append(encoded, ndarray.BytesOf(rows[:len(a.Names)])...)
@@ -179,7 +171,7 @@ func (a *chainArray) add(chain, first int, rows []float64, buffer *[]byte) error
 	return err
 }
 
-func (a *chainArray) Commit() error {
+func (a *array) Commit() error {
 	_, err := a.WriteAt(a.header, 0)
 	if err := cmp.Or(err, a.refuseEarlierRun()); err != nil {
 		return err

@@ -11,7 +11,7 @@ import (
 // sampler's. They take an array's shape from its last column, and expect the first index to vary fastest.
 
 var (
-	elementName = regexp.MustCompile(`^(.+)\[([1-9]\d{0,8}(?:,[1-9]\d{0,8})*)\]$`)
+	elementName = regexp.MustCompile(`^(.+)\[([1-9]\d*(?:,[1-9]\d*)*)\]$`)
 	notInAName  = regexp.MustCompile(`[^\pL\pN_]+`)
 )
 
@@ -34,8 +34,8 @@ func stanColumns(names []string) (columns []stanColumn) {
 	// ArviZ has axes of these names. A name that is fine as it is keeps it, whatever comes first.
 	taken, kept := map[string]bool{"chain": true, "draw": true}, make([]bool, len(variables))
 	for i, v := range variables {
-		if kept[i] = stanWord(v.name) == v.name && !taken[v.name]; kept[i] {
-			taken[v.name] = true
+		if stanWord(v.name) == v.name && !taken[v.name] {
+			kept[i], taken[v.name] = true, true
 		}
 	}
 	for i, v := range variables {
@@ -77,11 +77,12 @@ func stanVariables(names []string) (variables []stanVariable) {
 		v := arrays[match[1]]
 		if v == nil {
 			v = &stanVariable{name: match[1]}
-			arrays[v.name], gathered = v, append(gathered, v)
+			arrays[v.name] = v
+			gathered = append(gathered, v)
 		}
 		var index []int
 		for digits := range strings.SplitSeq(match[2], ",") {
-			i, _ := strconv.Atoi(digits) // The pattern allows only what fits.
+			i, _ := strconv.Atoi(digits) // An overflow gives the largest int, which no array reaches.
 			index = append(index, i)
 		}
 		v.places, v.indices = append(v.places, place), append(v.indices, index)

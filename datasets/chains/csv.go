@@ -44,33 +44,50 @@ var (
 	notInAWord    = regexp.MustCompile(`\W+`)
 )
 
-// chainFolder appends to a CSV for each chain.
-type chainFolder struct {
+// csvFolder appends to a CSV for each chain.
+type csvFolder struct {
 	atomicfile.Batch
 	Layout
 	header  string
 	columns []int // the place in a row of each
 }
 
-func newChainFolder(folder string, l Layout) (chainSink, error) {
-	// The CSVs come first, and then their configurations.
-	name := func(i int) string {
-		return fmt.Sprintf("chain_%0*d%s", len(strconv.Itoa(l.Chains)), i%l.Chains+1, []string{".csv", "_config.json"}[i/l.Chains])
+func newFolder(folder string, l Layout) (sink, error) {
+	l.Model = notInAWord.ReplaceAllString(l.Model+"_model", "_")
+	l.Sampler = notInAWord.ReplaceAllString(l.Sampler, "_")
+	l.Thin = max(l.Thin, 1)
+	f := &csvFolder{Layout: l}
+	f.Batch = atomicfile.Batch{Folder: filepath.Clean(folder), Count: 2 * l.Chains, Noun: "chains", Earlier: numberedChain}
+	f.Name = func(i int) string { // The CSVs come first, and then their configurations.
+		ending := []string{".csv", "_config.json"}[i/l.Chains]
+		return fmt.Sprintf("chain_%0*d%s", len(strconv.Itoa(l.Chains)), i%l.Chains+1, ending)
 	}
-	l.Model, l.Sampler, l.Thin = notInAWord.ReplaceAllString(l.Model+"_model", "_"), notInAWord.ReplaceAllString(l.Sampler, "_"), max(l.Thin, 1)
-	f := &chainFolder{Batch: atomicfile.Batch{Folder: filepath.Clean(folder), Count: 2 * l.Chains, Name: name, Noun: "chains", Earlier: numberedChain}, Layout: l}
 	header := slices.Clone(l.Statistics)
 	for i := range l.Statistics {
 		f.columns = append(f.columns, len(l.Names)+i)
 	}
 	for _, column := range stanColumns(l.Names) {
-		header, f.columns = append(header, column.name), append(f.columns, column.place)
+		header = append(header, column.name)
+		f.columns = append(f.columns, column.place)
 	}
 	f.header = strings.Join(header, ",")
 	return f, f.Start()
 }
 
-func (f *chainFolder) add(chain, first int, rows []float64, buffer *[]byte) error {
+// appendCells spells what is not finite as Stan does: nan, inf and -inf.
+func appendCells(text []byte, row []float64, columns []int) []byte {
+	for _, i := range columns {
+		if x := row[i]; math.IsNaN(x) || math.IsInf(x, 0) {
+			text = append(text, strings.ToLower(strings.TrimPrefix(fmt.Sprint(x), "+"))...)
+		} else {
+			text = celltext.AppendNumber(text, x)
+		}
+		text = append(text, ',')
+	}
+	return text
+}
+
+func (f *csvFolder) add(chain, first int, rows []float64, buffer *[]byte) error {
 	text, names := (*buffer)[:0], len(f.Names)
 	if first == 0 {
 		if err := f.writeConfiguration(chain); err != nil {
@@ -100,35 +117,18 @@ func (f *chainFolder) add(chain, first int, rows []float64, buffer *[]byte) erro
 }
 
 // writeConfiguration writes what CmdStan does under save_cmdstan_config. CmdStanPy 2 reads that in place of the comments.
-func (f *chainFolder) writeConfiguration(chain int) error {
+func (f *csvFolder) writeConfiguration(chain int) error {
 	type object = map[string]any
 	text, err := json.Marshal(object{
 		"stan_major_version": "2", "stan_minor_version": "39", "stan_patch_version": "0", // whose form this is
 		"model_name": f.Model, "id": chain + 1, "random": object{"seed": f.Seed}, "output": object{"file": f.Name(chain)},
 		"method": object{"value": "sample", "sample": object{
-			"algorithm": f.Sampler, "num_samples": f.Draws * f.Thin, "num_warmup": f.Warmup, "save_warmup": false, "thin": f.Thin, "max_depth": f.MaxDepth,
+			"algorithm": f.Sampler, "num_samples": f.Draws * f.Thin, "num_warmup": f.Warmup,
+			"save_warmup": false, "thin": f.Thin, "max_depth": f.MaxDepth,
 		}},
 	})
 	if err != nil {
 		return err
 	}
 	return os.WriteFile(f.Path(f.Chains+chain), append(text, '\n'), 0o666)
-}
-
-// appendCells spells what is not finite as Stan does.
-func appendCells(text []byte, row []float64, columns []int) []byte {
-	for _, i := range columns {
-		switch x := row[i]; {
-		case math.IsNaN(x):
-			text = append(text, "nan"...)
-		case math.IsInf(x, 1):
-			text = append(text, "inf"...)
-		case math.IsInf(x, -1):
-			text = append(text, "-inf"...)
-		default:
-			text = celltext.AppendNumber(text, x)
-		}
-		text = append(text, ',')
-	}
-	return text
 }

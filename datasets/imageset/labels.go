@@ -46,7 +46,7 @@ func tableLabels(in *input.File, count int) ([]int, error) {
 	if err != nil {
 		return nil, err
 	}
-	f, err := tabular.Open(in.Context(), content, tabular.Options{Verbatim: true})
+	f, err := tabular.Open(in.Context, content, tabular.Options{Verbatim: true})
 	if errors.Is(err, tabular.ErrFormat) {
 		return nil, errNoLabels
 	} else if err != nil {

@@ -76,7 +76,8 @@ func (m *metadata) add(ctx context.Context, file string, in *input.File) (bool, 
 	}
 	ending := strings.ToLower(path.Ext(file))
 	if (ending == ".csv" || ending == ".jsonl") && !utf8.ValidString(content) {
-		return false, fmt.Errorf("line %d: the text is not UTF-8; save the file as UTF-8", firstInvalidLine(content))
+		line := 1 + slices.IndexFunc(strings.Split(content, "\n"), func(line string) bool { return !utf8.ValidString(line) })
+		return false, fmt.Errorf("line %d: the text is not UTF-8; save the file as UTF-8", line)
 	}
 	var records []record
 	if ending == ".jsonl" {
@@ -100,10 +101,6 @@ func (m *metadata) add(ctx context.Context, file string, in *input.File) (bool, 
 		}
 	}
 	return columns.caption != "", nil
-}
-
-func firstInvalidLine(text string) int {
-	return 1 + slices.IndexFunc(strings.Split(text, "\n"), func(line string) bool { return !utf8.ValidString(line) })
 }
 
 func (m *metadata) addRecord(file string, r record, c metadataColumns) error {
@@ -201,20 +198,21 @@ func jsonRecords(text string) (records []record, err error) {
 	if !strings.Contains(text, "\n") {
 		text = strings.ReplaceAll(text, "\r", "\n")
 	}
-	line := 0
-	for row := range strings.Lines(text) {
-		if line++; strings.TrimSpace(row) == "" {
+	for i, row := range strings.Split(text, "\n") {
+		if row = strings.TrimSpace(row); row == "" {
 			continue
 		}
-		var object map[string]any
-		if err := json.Unmarshal([]byte(row), &object); err != nil {
-			return nil, fmt.Errorf(`line %d: %.40q is not a JSON object; write one on each line, as {"file_name": "1.png", "text": "a cat"}`, line, strings.TrimSpace(row))
+		members, err := config.Members([]byte(row))
+		if errors.Is(err, config.ErrRepeatedKey) {
+			return nil, fmt.Errorf("line %d: %w", i+1, err)
+		} else if err != nil {
+			return nil, fmt.Errorf(`line %d: %.40q is not a JSON object; write one on each line, as {"file_name": "1.png", "text": "a cat"}`,
+				i+1, row)
 		}
-		if err := config.RefuseRepeatedKeys([]byte(row)); err != nil {
-			return nil, fmt.Errorf("line %d: %w", line, err)
-		}
-		r := record{line, map[string]string{}}
-		for key, value := range object {
+		r := record{i + 1, map[string]string{}}
+		for key, member := range members {
+			var value any
+			_ = json.Unmarshal(member, &value) // Only a number that is too large fails, and it is no caption.
 			r.cells[key] = strings.TrimSpace(jsonText(value))
 		}
 		records = append(records, r)

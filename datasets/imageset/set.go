@@ -113,7 +113,7 @@ func (s *Set) holdOut() (err error) {
 	for i, index := range kept { // in place, to need no second copy
 		copy(all.Pixels[i*size:], all.Pixels[index*size:][:size])
 	}
-	s.Train.Pixels, s.Train.Store = all.Pixels[:len(kept)*size], nil
+	s.Train.Pixels, s.Train.Store, s.Train.Places = all.Pixels[:len(kept)*size], nil, nil
 	return nil
 }
 

@@ -28,7 +28,7 @@ func write(im *datasets.Images, pixels []uint8, i int) error {
 // count towards the memory of the process.
 func (l *loader) allocate(im datasets.Images, f datasets.Format) (*datasets.Images, error) {
 	im.Height, im.Width, im.Channels = f.Height, f.Width, f.Channels
-	im.Pixels, im.Store = nil, nil
+	im.Pixels, im.Store, im.Places = nil, nil, nil
 	size := ndarray.Product(im.Count, f.Height, f.Width, f.Channels)
 	if size <= l.mostInMemory {
 		if err := memory.Check(fmt.Sprintf("a set of %d images of %v", im.Count, f), size); err != nil {

@@ -4,7 +4,10 @@ import (
 	"bytes"
 	"fmt"
 	"image"
+	"image/png"
+	"io"
 	"math"
+	"sync"
 
 	"gorgonia.org/tensor"
 
@@ -42,7 +45,7 @@ func Grid(images *tensor.Dense, columns int) (image.Image, error) {
 	}
 	c := newCanvas(l)
 	c.paint(0, values...)
-	return decode.AsPicture(c.pix, datasets.Format{Height: l.bounds().Dy(), Width: l.bounds().Dx(), Channels: l.Channels}), nil
+	return c.picture(), nil
 }
 
 // layout says where each image goes in a picture.
@@ -124,7 +127,8 @@ func (c *canvas) paintCell(cell image.Rectangle, values []float32) {
 			for _, value := range values[(channel*c.Height+y)*c.Width:][:c.Width] {
 				level := toByte(value)
 				for range scale {
-					row[at], at = level, at+depth
+					row[at] = level
+					at += depth
 				}
 			}
 		}
@@ -132,4 +136,34 @@ func (c *canvas) paintCell(cell image.Rectangle, values []float32) {
 			copy(rows[repeat*c.stride:], row)
 		}
 	}
+}
+
+func (c *canvas) picture() image.Image {
+	return decode.AsPicture(c.pix, datasets.Format{Height: c.bounds().Dy(), Width: c.bounds().Dx(), Channels: c.Channels})
+}
+
+// encode writes the canvas as a PNG of as many channels.
+func (c *canvas) encode(w io.Writer) error {
+	picture := c.picture()
+	if c.Channels == 4 {
+		picture = translucent{picture}
+	}
+	return (&png.Encoder{CompressionLevel: png.BestSpeed, BufferPool: &pngBuffers}).Encode(w, picture)
+}
+
+// translucent keeps image/png from dropping an alpha channel that happens to be opaque.
+type translucent struct{ image.Image }
+
+func (translucent) Opaque() bool { return false }
+
+// Making a compressor costs far more than encoding a small image.
+var pngBuffers bufferPool
+
+type bufferPool struct{ pool sync.Pool }
+
+func (p *bufferPool) Put(b *png.EncoderBuffer) { p.pool.Put(b) }
+
+func (p *bufferPool) Get() *png.EncoderBuffer {
+	b, _ := p.pool.Get().(*png.EncoderBuffer)
+	return b
 }

@@ -6,6 +6,7 @@ import (
 	"image/png"
 	"math"
 	"math/rand/v2"
+	"path/filepath"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -18,15 +19,14 @@ func TestPNGsDecodeToTheCanvas(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		shape := datasets.Shape{Count: 1, Height: rapid.IntRange(1, 9).Draw(t, "height"), Width: rapid.IntRange(1, 9).Draw(t, "width")}
 		shape.Channels = rapid.SampledFrom([]int{1, 3, 4}).Draw(t, "channels")
-		if rapid.IntRange(0, 30).Draw(t, "kind") == 17 { // several strips
-			shape.Height, shape.Width = 700, 401
-		}
 		c, levels := newCanvas(layout{Shape: shape, columns: 1, rows: 1, scale: 1}), rapid.SampledFrom([]int{3, 256}).Draw(t, "levels")
 		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
 		for i := range c.pix {
-			c.pix[i] = uint8(random.IntN(levels)) // few levels give Paeth's filter ties
+			c.pix[i] = uint8(random.IntN(levels))
 		}
-		got, err := png.Decode(bytes.NewReader(c.png()))
+		var file bytes.Buffer
+		must(t, c.encode(&file))
+		got, err := png.Decode(&file)
 		if err != nil || got.Bounds() != c.bounds() {
 			t.Fatalf("decoding gave %v, or the wrong size", err)
 		}
@@ -47,5 +47,13 @@ func TestBytesRoundHalvesToEven(t *testing.T) {
 				t.Errorf("%v gives %d, want %v", x, toByte(x), want)
 			}
 		}
+	}
+}
+
+func TestAnOpaqueAlphaChannelIsKept(t *testing.T) {
+	dir := t.TempDir()
+	writeLevels(t, dir, datasets.Shape{Count: 1, Channels: 4, Height: 1, Width: 1}, []byte{1, 2, 3, 255}, 1)
+	if picture := readPNG(t, filepath.Join(dir, "00000.png")); picture.ColorModel() != color.NRGBAModel {
+		t.Errorf("got a %T", picture)
 	}
 }

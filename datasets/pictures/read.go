@@ -3,6 +3,7 @@ package pictures
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"image"
 	"slices"
@@ -11,6 +12,9 @@ import (
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/datasets/internal/decode"
+	"github.com/mote/mote/datasets/internal/input"
+	"github.com/mote/mote/datasets/internal/ndarray"
+	"github.com/mote/mote/internal/memory"
 )
 
 // Read reads one picture as float32 [1,C,H,W] in [-1, 1], converted as the
@@ -21,56 +25,95 @@ func Read(ctx context.Context, path string, f datasets.Format) (*tensor.Dense, e
 
 // ReadOfDepth is [Read] on the scale of a set whose [datasets.Images.Bits] is depth.
 func ReadOfDepth(ctx context.Context, path string, f datasets.Format, depth int) (*tensor.Dense, error) {
-	picture, o, fit, err := openPicture(ctx, path, f, depth)
+	picture, info, f, err := open(ctx, path, f, depth)
 	if err != nil {
 		return nil, err
 	}
-	return tensorOf(fit.Format, fit.Fit(picture, o), -1), nil
+	pixels := decode.NewFitter(f).Fit(picture, info.Orientation)
+	return Floats(&datasets.Images{Count: 1, Height: f.Height, Width: f.Width, Channels: f.Channels, Pixels: pixels})
 }
 
 // ReadMask reads a picture as float32 [1,1,H,W], from 0 for black to 1 for white.
 // What is transparent counts as white, unless all that is painted is white too.
 // In a mask that has only the levels 0 and 1, as segmentation gives, 1 is white.
 func ReadMask(ctx context.Context, path string, height, width int) (*tensor.Dense, error) {
-	picture, o, fit, err := openPicture(ctx, path, datasets.Format{Height: height, Width: width, Channels: 1}, 0)
+	picture, info, f, err := open(ctx, path, datasets.Format{Height: height, Width: width, Channels: 1}, 0)
 	if err != nil {
 		return nil, err
 	}
-	pixels := fit.Fit(picture, o)
+	fitter := decode.NewFitter(f)
+	pixels := fitter.Fit(picture, info.Orientation)
 	if slices.Min(pixels) == 0xff {
-		fit.Background = 0
-		pixels = fit.Fit(picture, o)
+		fitter.Background = 0
+		pixels = fitter.Fit(picture, info.Orientation)
 	}
+	white, values := float32(0xff), make([]float32, len(pixels))
 	if slices.Max(pixels) == 1 {
-		for i := range pixels {
-			pixels[i] *= 0xff
-		}
+		white = 1
 	}
-	return tensorOf(fit.Format, pixels, 0), nil
+	for i, level := range pixels {
+		values[i] = float32(level) / white
+	}
+	return tensor.New(tensor.WithShape(1, 1, f.Height, f.Width), tensor.WithBacking(values)), nil
 }
 
-func openPicture(ctx context.Context, path string, f datasets.Format, depth int) (image.Image, decode.Orientation, *decode.Fitter, error) {
+// open decodes a picture, and completes the format with the picture's own.
+func open(ctx context.Context, path string, f datasets.Format, depth int) (image.Image, decode.Info, datasets.Format, error) {
 	info, err := decode.Inspect(ctx, path)
 	if err != nil {
-		return nil, 0, nil, err
+		return nil, info, f, err
 	}
 	f = f.Or(datasets.Format{Height: info.Height, Width: info.Width, Channels: decode.ChannelsOf(info)})
 	if err := cmp.Or(decode.CheckFormat(f), decode.CheckBits(depth)); err != nil {
-		return nil, 0, nil, fmt.Errorf("%s: %w", path, err)
+		return nil, info, f, fmt.Errorf("%s: %w", path, err)
 	}
 	picture, err := info.Decode(ctx, path)
-	if err != nil {
-		return nil, 0, nil, err
+	if err == nil {
+		decode.ScaleLevels(picture, max(decode.BitsOf(picture), depth))
 	}
-	decode.ScaleLevels(picture, max(decode.BitsOf(picture), depth))
-	return picture, info.Orientation, decode.NewFitter(f), nil
+	return picture, info, f, err
 }
 
-// tensorOf puts the channels of one image first, and its levels in [lowest, 1].
-func tensorOf(f datasets.Format, pixels []uint8, lowest float32) *tensor.Dense {
-	values := make([]float32, len(pixels))
-	for i, level := range pixels {
-		values[i%f.Channels*f.Height*f.Width+i/f.Channels] = float32(level)/(255/(1-lowest)) + lowest
-	}
-	return tensor.New(tensor.WithShape(1, f.Channels, f.Height, f.Width), tensor.WithBacking(values))
+// ErrNotFloats is the error of [ReadFloats] for an array of another type.
+var ErrNotFloats = errors.New("not float32")
+
+// ReadFloats reads a .npy file of floats, of any shape, as a float32 tensor.
+// It refuses an empty array and values that are not finite.
+func ReadFloats(path string) (*tensor.Dense, error) {
+	return input.Read(context.Background(), path, decodeFloats)
 }
+
+func decodeFloats(in *input.File) (*tensor.Dense, error) {
+	const mend = "write it with np.save(path, x.astype(np.float32))"
+	if !in.StartsWith(ndarray.NPYMagic) {
+		return nil, errors.New("not a .npy file; " + mend)
+	}
+	a, err := ndarray.Read(in, func(h ndarray.Header) error {
+		if !h.Dtype.IsFloat() {
+			return fmt.Errorf("the array is %s, %w; %s", h.Dtype.Name, ErrNotFloats, mend)
+		}
+		if slices.Contains(h.Shape, 0) {
+			return fmt.Errorf("the array is empty (shape %v); save one with values", h.Shape)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := memory.Check("the array", ndarray.Product(a.Len(), a.Dtype.Size+4)); err != nil {
+		return nil, fmt.Errorf("%w; use less data", err)
+	}
+	values := make([]float32, a.Len())
+	for i := range values {
+		values[i] = float32(a.At(i))
+	}
+	if i := slices.IndexFunc(values, notFinite); i >= 0 {
+		return nil, fmt.Errorf("element %d is %v; every value must be a finite float32", i, a.At(i))
+	}
+	if len(a.Shape) == 0 {
+		return tensor.New(tensor.FromScalar(values[0])), nil
+	}
+	return tensor.New(tensor.WithShape(a.Shape...), tensor.WithBacking(values)), nil
+}
+
+func notFinite(x float32) bool { return x-x != 0 }

@@ -7,15 +7,27 @@
 package pictures
 
 import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/binary"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 
 	"gorgonia.org/tensor"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/datasets/internal/input"
+	"github.com/mote/mote/datasets/internal/ndarray"
 	"github.com/mote/mote/internal/atomicfile"
+	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/internal/parallel"
 )
 
 // Writer takes images in order, a batch at a time. None appears before Commit, and
@@ -39,44 +51,30 @@ type Writer interface {
 // Missing folders are made. A file is replaced on Commit, but a folder that holds
 // numbered images is refused, and so is a .npy that holds anything but such images.
 func Create(path string, shape datasets.Shape, columns int) (Writer, error) {
-	var open func() (sink, error)
-	folder := filepath.Dir(path)
+	w := &writer{path: path, shape: shape}
+	var err error
 	switch ending := strings.ToLower(filepath.Ext(path)); {
 	case atomicfile.NamesFolder(path):
-		folder = filepath.Clean(path)
-		open = func() (sink, error) { return newFolderSink(folder, shape) }
+		err = w.startFolder()
 	case ending == ".png":
-		open = func() (sink, error) { return newGridSink(path, shape, columns) }
+		err = w.startGrid(columns)
 	case ending == ".npy":
-		open = func() (sink, error) { return newNPYSink(path, shape) }
+		err = w.startArray()
 	default:
-		return nil, fmt.Errorf("%s: %w; end it with .png for a grid, .npy for an array, or / for a folder of PNGs", path, datasets.ErrFormat)
+		err = fmt.Errorf("%s: %w; end it with .png for a grid, .npy for an array, or / for a folder of PNGs", path, datasets.ErrFormat)
 	}
-	unmake, err := atomicfile.MakeFolder(folder)
 	if err != nil {
 		return nil, err
 	}
-	s, err := open()
-	if err != nil {
-		unmake()
-		return nil, err
-	}
-	return &writer{path: path, shape: shape, sink: s, unmake: unmake}, nil
+	return w, nil
 }
 
-// sink is one format of output. It is given each image once, in order.
-type sink interface {
-	add(first int, images [][]float32) error
-	Commit() error
-	Close() error
-}
-
-// writer does the counting and the cleaning up for every sink.
+// writer does the counting and the cleaning up for every format.
 type writer struct {
 	path    string
 	shape   datasets.Shape
-	sink    sink
-	unmake  func()
+	output  atomicfile.Output
+	add     func(images [][]float32) error // It is given each image once, in order.
 	written int
 	ended   error // why nothing more can be written
 }
@@ -87,41 +85,107 @@ func (w *writer) Write(batch *tensor.Dense) error {
 	}
 	images, err := imagesOf(w.shape, w.written, batch)
 	if err == nil {
-		err = w.sink.add(w.written, images)
+		err = w.add(images)
 	}
 	if err != nil {
-		return w.fail(err)
+		return w.end(err)
 	}
-	w.written += batch.Shape()[0]
+	w.written += len(images)
 	return nil
 }
 
 func (w *writer) Commit() error {
-	if w.ended != nil {
-		return w.ended
+	if w.ended != nil || w.written < w.shape.Count {
+		return w.end(fmt.Errorf("%s: only %d of %d images were written", w.path, w.written, w.shape.Count))
 	}
-	if w.written < w.shape.Count {
-		return w.fail(fmt.Errorf("%s: only %d of %d images were written", w.path, w.written, w.shape.Count))
+	if err := w.output.Commit(); err != nil {
+		return w.end(err)
 	}
-	if err := w.sink.Commit(); err != nil {
-		return w.fail(err)
-	}
-	w.ended = w.closed()
-	return nil
+	return w.Close()
 }
 
 func (w *writer) Close() error {
-	if w.ended == nil {
-		_ = w.fail(w.closed())
-	}
+	_ = w.end(fmt.Errorf("%s: %w", w.path, fs.ErrClosed))
 	return nil
 }
 
-func (w *writer) closed() error { return fmt.Errorf("%s: %w", w.path, fs.ErrClosed) }
+// end removes what is not committed, and returns the first reason for that.
+func (w *writer) end(reason error) error {
+	if w.ended == nil {
+		w.ended = reason
+		_ = w.output.Close()
+	}
+	return w.ended
+}
 
-func (w *writer) fail(err error) error {
-	w.ended = err
-	_ = w.sink.Close()
-	w.unmake()
+// startGrid paints one picture, and encodes it after the last image.
+func (w *writer) startGrid(columns int) error {
+	l, err := gridLayout(w.shape, columns, gridSide)
+	if err != nil {
+		return fmt.Errorf("%s: %w", w.path, err)
+	}
+	file, err := atomicfile.CreateAll(w.path)
+	c := newCanvas(l)
+	w.output = file
+	w.add = func(images [][]float32) error {
+		c.paint(w.written, images...)
+		if len(images) == 0 || w.written+len(images) < w.shape.Count {
+			return nil
+		}
+		return c.encode(file)
+	}
 	return err
+}
+
+// startArray streams the images to a .npy file.
+func (w *writer) startArray() error {
+	if err := w.shape.Check(); err != nil {
+		return fmt.Errorf("%s: %w", w.path, err)
+	}
+	if info, err := os.Stat(w.path); err == nil && info.Mode().IsRegular() && info.Size() > 0 && !holdsSamples(w.path) {
+		return fmt.Errorf("%s exists and does not hold samples, so it may be a data set; remove it, or name another file", w.path)
+	}
+	file, err := atomicfile.CreateAll(w.path)
+	if err != nil {
+		return err
+	}
+	w.output = file
+	w.add = func(images [][]float32) error {
+		return binary.Write(file, binary.LittleEndian, slices.Concat(images...))
+	}
+	_, _ = file.Write(ndarray.NPYHeader("<f4", w.shape.Count, w.shape.Channels, w.shape.Height, w.shape.Width)) // It is only buffered.
+	return nil
+}
+
+func holdsSamples(path string) bool {
+	h, err := input.Read(context.Background(), path, ndarray.ReadNPYHeader)
+	return err == nil && h.Dtype.Name == "float32" && len(h.Shape) == 4
+}
+
+var numberedImage = regexp.MustCompile(`(?i)^\d{5,}\.png$`)
+
+// startFolder writes a PNG for each image.
+func (w *writer) startFolder() error {
+	fits := memory.Check("each picture", ndarray.Product(w.shape.Height, w.shape.Width, 4))
+	if err := cmp.Or(checkPicture(w.shape), fits); err != nil {
+		return fmt.Errorf("%s: %w", filepath.Clean(w.path), err)
+	}
+	digits := max(5, len(strconv.Itoa(w.shape.Count-1))) // All numbers are padded alike, so that the files sort in order.
+	files := &atomicfile.Batch{
+		Folder: filepath.Clean(w.path), Count: w.shape.Count, Noun: "images", Earlier: numberedImage,
+		Name: func(i int) string { return fmt.Sprintf("%0*d.png", digits, i) },
+	}
+	w.output = files
+	w.add = func(images [][]float32) error {
+		return files.Failure(parallel.Try(len(images), func(i int) error {
+			c := newCanvas(layout{Shape: w.shape, columns: 1, rows: 1, scale: 1})
+			c.paint(0, images[i])
+			var file bytes.Buffer
+			if err := c.encode(&file); err != nil {
+				return err
+			}
+			return os.WriteFile(files.Path(w.written+i), file.Bytes(), 0o666)
+		}))
+	}
+	return files.Start()
 }

@@ -7,9 +7,8 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"sync"
-	"sync/atomic"
 
+	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/datasets/internal/celltext"
 	"github.com/mote/mote/datasets/internal/input"
@@ -39,19 +38,13 @@ func arrayTable(in *input.File, o datasets.TableOptions) (*datasets.Table, error
 	if err != nil {
 		return nil, err
 	}
-	const piece = 1 << 16
-	err = parallel.Try((len(values)+piece-1)/piece, func(p int) error {
-		for i, value := range values[p*piece : min((p+1)*piece, len(values))] {
-			if i += p * piece; math.Abs(value) > math.MaxFloat64 {
-				return fmt.Errorf("series %d, step %d (counting from 0) is infinite; use NaN for a missing value", i/dim/steps, i/dim%steps)
-			} else if o.Text && value == -1 { // the padding of integer results
-				values[i] = math.NaN()
-			}
+	for i, value := range values {
+		if math.IsInf(value, 0) {
+			return nil, fmt.Errorf("series %d, step %d (counting from 0) is infinite; use NaN for a missing value", i/dim/steps, i/dim%steps)
 		}
-		return nil
-	})
-	if err != nil {
-		return nil, err
+		if o.Text && value == -1 { // the padding of integer results
+			values[i] = math.NaN()
+		}
 	}
 	// Only an array with an axis of series is padded. In any other, a NaN at the end is a missing value.
 	padded := len(a.Shape) == 3 || len(a.Shape) == 2 && a.Shape[0] == count
@@ -62,12 +55,12 @@ func arrayTable(in *input.File, o datasets.TableOptions) (*datasets.Table, error
 		for padded && end > 0 && math.IsNaN(series[end-1]) {
 			end--
 		}
-		if offsets[i+1] = offsets[i] + (end+dim-1)/dim; offsets[i] < i*steps {
-			copy(values[offsets[i]*dim:offsets[i+1]*dim], series)
-		}
+		offsets[i+1] = offsets[i] + (end+dim-1)/dim
+		copy(values[offsets[i]*dim:offsets[i+1]*dim], series)
 	}
 	values = values[:offsets[count]*dim]
-	t := &datasets.Table{Series: datasets.Series{Values: values, Offsets: offsets, Dim: dim}, Columns: tabular.Numbered(dim), Padded: steps}
+	t := &datasets.Table{Columns: tabular.Numbered(dim), Padded: steps}
+	t.Series = datasets.Series{Values: values, Offsets: offsets, Dim: dim}
 	if o.Text && dim == 1 {
 		t.Symbols = numberSymbols(values)
 	}
@@ -78,8 +71,8 @@ func arrayTable(in *input.File, o datasets.TableOptions) (*datasets.Table, error
 func axesOf(o datasets.TableOptions, shape []int) (count, steps, dim int, err error) {
 	// Data sets seldom have more measurements at a step than this, or batches fewer steps.
 	const mostDims = 32
-	if !slices.Contains([]string{"", "series", "time"}, o.Rows) {
-		return 0, 0, 0, fmt.Errorf("the rows of an array must be series or time, not %q", o.Rows)
+	if err := advice.OneOf(rowsOption, o.Rows, "series", "time"); err != nil {
+		return 0, 0, 0, err
 	}
 	switch len(shape) {
 	case 1:
@@ -88,16 +81,16 @@ func axesOf(o datasets.TableOptions, shape []int) (count, steps, dim int, err er
 		return shape[0], shape[1], shape[2], nil
 	}
 	rows, columns := shape[0], shape[1]
+	dim = cmp.Or(o.Dim, len(o.Columns))
 	if o.Text {
 		dim = 1
-	} else {
-		dim = cmp.Or(o.Dim, len(o.Columns))
 	}
 	switch {
 	case o.Rows == "time", o.Rows == "" && (columns == dim || columns == 1):
 		return 1, rows, columns, nil
 	case o.Rows == "" && dim == 0 && columns <= mostDims && rows > 2*columns:
-		return 0, 0, 0, fmt.Errorf("an array of shape (%d, %d) could be one series with %[2]d values at each step, or %[1]d series of %[2]d steps; %[3]w", rows, columns, ErrAxes)
+		return 0, 0, 0, fmt.Errorf("an array of shape (%d, %d) could be one series with %[2]d values at each step, "+
+			"or %[1]d series of %[2]d steps; %[3]w", rows, columns, ErrAxes)
 	}
 	return rows, columns, 1, nil
 }
@@ -112,47 +105,22 @@ func acceptSeries(h ndarray.Header) error {
 	return memory.Check("the series", ndarray.Product(append([]int{h.Dtype.Size + 8}, h.Shape...)...))
 }
 
-// smallCodes is how many whole numbers, from 0, are looked up in an array. Most symbols are such, and a map is slow.
-const smallCodes = 1024
-
-func smallCode(value float64) (code int, ok bool) {
-	code = int(value) & (smallCodes - 1)
-	return code, float64(code) == value
-}
-
 // numberSymbols returns the distinct values in order, and replaces each by its rank.
-func numberSymbols(values []float64) []string {
-	var seen [smallCodes]atomic.Bool
-	var adding sync.Mutex
+func numberSymbols(values []float64) (symbols []string) {
 	ranks := map[float64]float64{}
-	parallel.Spans(len(values), 2, func(from, to int) {
-		found := map[float64]float64{}
-		for _, value := range values[from:to] {
-			if code, ok := smallCode(value); ok && !seen[code].Load() {
-				seen[code].Store(true)
-				found[float64(code)] = 0 // -0 is 0
-			} else if !ok && !math.IsNaN(value) {
-				found[value] = 0
-			}
-		}
-		adding.Lock()
-		defer adding.Unlock()
-		maps.Copy(ranks, found)
-	})
-	var smallRanks [smallCodes]float64
-	symbols := make([]string, len(ranks))
-	for rank, value := range slices.Sorted(maps.Keys(ranks)) {
-		ranks[value], symbols[rank] = float64(rank), celltext.Spell(value)
-		if code, ok := smallCode(value); ok {
-			smallRanks[code] = float64(rank)
+	for _, value := range values {
+		if _, seen := ranks[value]; !seen && !math.IsNaN(value) {
+			ranks[value] = 0
 		}
 	}
-	parallel.Spans(len(values), 2, func(from, to int) {
+	for rank, value := range slices.Sorted(maps.Keys(ranks)) {
+		ranks[value] = float64(rank)
+		symbols = append(symbols, celltext.Spell(value))
+	}
+	parallel.Spans(len(values), 10, func(from, to int) {
 		for i := from; i < to; i++ {
-			if code, ok := smallCode(values[i]); ok {
-				values[i] = smallRanks[code]
-			} else if !math.IsNaN(values[i]) {
-				values[i] = ranks[values[i]]
+			if rank, ok := ranks[values[i]]; ok {
+				values[i] = rank
 			}
 		}
 	})

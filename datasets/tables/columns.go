@@ -61,9 +61,10 @@ func assign(o datasets.TableOptions, f *tabular.File) (roles, error) {
 		}
 	}
 	others := r.unused(f)
-	counters, measured := partCounters(o, f, r, others)
+	counters, measured := splitCounters(o, f, r, others)
 	if r.values == nil {
-		if r.values = measured; measured == nil {
+		r.values = measured
+		if measured == nil {
 			r.values = lastResort(f, others, r.indices[named:])
 		}
 		if y := targetOf(f, r); y != nil {
@@ -153,7 +154,8 @@ func checkValues(o datasets.TableOptions, f *tabular.File, r roles) error {
 	if reason == "" {
 		return nil
 	}
-	return fmt.Errorf("the table has %d columns of values (%s), and %s: %w", len(r.values), listed(namesAt(f, r.values)), reason, ErrColumns)
+	return fmt.Errorf("the table has %d columns of values (%s), and %s: %w",
+		len(r.values), listed(namesAt(f, r.values)), reason, ErrColumns)
 }
 
 func namesAt(f *tabular.File, columns []int) (names []string) {

@@ -4,6 +4,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
@@ -69,9 +73,12 @@ func rowTable(ctx context.Context, content string, o datasets.TableOptions) (*da
 		t.Warnings = append(t.Warnings, advice.Warnf(datasets.Ambiguous, "%s", doubt))
 	}
 	t.Lines = grouped(g, c.Lines, 1)
-	rows := rowText{
-		indices: g.columns(f, r.indices, c.Texts),
-		others: func() []calendar.Column {
+	rows := calendar.Rows{
+		Offsets: t.Offsets,
+		Chosen:  o.Index != "",
+		Line:    func(row int) int { return int(t.Lines[row]) },
+		Indices: g.columns(f, r.indices, c.Texts),
+		Others: func() []calendar.Column {
 			unused := r.unused(f)
 			c, err := f.Read(ctx, tabular.Request{Texts: unused, Series: r.series})
 			if err != nil || len(c.Lines) != len(t.Lines) {
@@ -80,10 +87,10 @@ func rowTable(ctx context.Context, content string, o datasets.TableOptions) (*da
 			return g.columns(f, unused, c.Texts)
 		},
 	}
-	if !f.Header && o.Index == "" && len(rows.indices) > 0 {
-		rows.indices[0].Name = "index"
+	if !f.Header && o.Index == "" && len(rows.Indices) > 0 {
+		rows.Indices[0].Name = "index"
 		if f.Kind(r.indices[0]) == tabular.Date {
-			rows.indices[0].Name = "date"
+			rows.Indices[0].Name = "date"
 		}
 	}
 	return t, arrange(t, rows, o)
@@ -92,4 +99,29 @@ func rowTable(ctx context.Context, content string, o datasets.TableOptions) (*da
 // areWords is false if any cell is a number, so that a slip among numbers stays an error.
 func areWords(cells []string) bool {
 	return !slices.ContainsFunc(cells, celltext.IsNumber) && slices.ContainsFunc(cells, func(cell string) bool { return !celltext.IsSlip(cell) })
+}
+
+// doubtNA warns of NA among codes of two capitals, where it may be North America or Namibia.
+func doubtNA(column tabular.Labels, symbols, known []string) []string {
+	unlike := func(symbol string) bool {
+		return len(symbol) != 2 || min(symbol[0], symbol[1]) < 'A' || max(symbol[0], symbol[1]) > 'Z'
+	}
+	if known != nil || len(symbols) == 0 || !slices.Contains(column.Distinct, "NA") || slices.ContainsFunc(symbols, unlike) {
+		return nil
+	}
+	return []string{"NA was taken as a missing value: if it is a symbol, list the symbols or put another name in its place"}
+}
+
+// doubtTwins warns of two labels that are probably one, typed in two ways. Short codes such as a and A are often meant to differ.
+func doubtTwins(labels []string) []string {
+	const shortest = 3
+	seen := make(map[string]string, len(labels))
+	for _, label := range labels {
+		plain := strings.ToLower(strings.TrimSuffix(norm.NFKC.String(label), "."))
+		if twin, ok := seen[plain]; ok && utf8.RuneCountInString(plain) >= shortest {
+			return []string{fmt.Sprintf("%.40q and %.40q were kept apart: if they are the same, spell them alike", twin, label)}
+		}
+		seen[plain] = label
+	}
+	return nil
 }

@@ -2,9 +2,13 @@ package tables
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/datasets/calendar"
 	"github.com/mote/mote/datasets/internal/celltext"
 	"github.com/mote/mote/datasets/internal/tabular"
 )
@@ -38,15 +42,18 @@ func (r *variableReader) columns(ctx context.Context, content string) (datasets.
 		return nil, err
 	}
 	columns := slices.Concat(request.Numbers...)
-	labels, err := readLabels(ctx, f, request, c)
-	if err != nil {
-		return nil, err
-	}
 	r.byTime = orderOfTime(f, request.Texts, c)
+	request.Texts = nil
+	request.Labels = slices.DeleteFunc(slices.Clone(columns), func(column int) bool { return c.Faults[column] == nil && !c.HasIDs[column] })
+	if len(request.Labels) > 0 {
+		if c, err = f.Read(ctx, request); err != nil {
+			return nil, err
+		}
+	}
 	for i, column := range columns {
 		v := datasets.Variable{Shape: []int{len(c.Lines)}, Values: c.Numbers[i]}
-		if l, ok := labels[column]; ok {
-			v = labelled(v, l, c.Mark, c.Faults[column])
+		if l := slices.Index(request.Labels, column); l >= 0 {
+			v = labelled(v, c.Labels[l], c.Mark, c.Faults[column])
 		}
 		if v.Err == nil {
 			v.Notes = f.Warnings
@@ -56,24 +63,6 @@ func (r *variableReader) columns(ctx context.Context, content string) (datasets.
 		}
 	}
 	return variables, nil
-}
-
-// readLabels reads again, as text, the columns that are not plain numbers.
-func readLabels(ctx context.Context, f *tabular.File, first tabular.Request, c *tabular.Columns) (map[int]tabular.Labels, error) {
-	columns := slices.DeleteFunc(slices.Concat(first.Numbers...), func(column int) bool { return c.Faults[column] == nil && !c.HasIDs[column] })
-	if len(columns) == 0 {
-		return nil, nil
-	}
-	first.Labels, first.Texts = columns, nil
-	again, err := f.Read(ctx, first)
-	if err != nil {
-		return nil, err
-	}
-	labels := map[int]tabular.Labels{}
-	for i, column := range columns {
-		labels[column] = again.Labels[i]
-	}
-	return labels, nil
 }
 
 // labelled returns a variable of numbers as the levels of its text, if it has words or if ids have
@@ -103,4 +92,70 @@ func labelled(v datasets.Variable, l tabular.Labels, mark byte, fault error) dat
 func areSlips(levels []string) bool {
 	words := slices.DeleteFunc(slices.Clone(levels), celltext.IsNumber)
 	return 2*len(words) <= len(levels) && !slices.ContainsFunc(words, func(word string) bool { return !celltext.IsSlip(word) })
+}
+
+// dateColumns returns the indices of a table, if they hold dates or years.
+func dateColumns(f *tabular.File) (columns []int) {
+	dated := false
+	for column, name := range f.Names {
+		if isIndex(f, column) {
+			columns = append(columns, column)
+			dated = dated || f.Kind(column) == tabular.Date || calendar.Part(name) == "year" || strings.EqualFold(name, "date")
+		}
+	}
+	if !dated {
+		return nil
+	}
+	return columns
+}
+
+// timeOrder is how the rows of a table would move to be in order of time.
+type timeOrder struct {
+	grouping
+	index string // its name
+	doubt error  // why the order is not known
+}
+
+// orderOfTime sorts rows that each have a time of their own, since a formula may refer to the row
+// before. It returns nil for any others, which are no series, and for rows that are in order.
+func orderOfTime(f *tabular.File, indices []int, c *tabular.Columns) *timeOrder {
+	if indices == nil {
+		return nil
+	}
+	g := grouping{offsets: []int{0, len(c.Lines)}}
+	line := func(row int) int { return int(c.Lines[row]) }
+	rows := calendar.Rows{Offsets: g.offsets, Indices: g.columns(f, indices, c.Texts), Line: line}
+	steps, err := calendar.Arrange(rows, calendar.Options{Step: calendar.EachRow})
+	if errors.Is(err, calendar.ErrDateOrder) {
+		return &timeOrder{doubt: err}
+	} else if err != nil || !steps.Moved {
+		return nil
+	}
+	order := make([]int32, len(c.Lines))
+	for step := range order {
+		if step > 0 && steps.At(step) == steps.At(step-1) {
+			return nil
+		}
+		row, _ := steps.Row(step)
+		order[step] = int32(row)
+	}
+	return &timeOrder{grouping: grouping{g.offsets, order}, index: steps.Name}
+}
+
+// apply moves a column's values if its rows are free to move, and notes the outcome.
+func (order *timeOrder) apply(v datasets.Variable, free bool) datasets.Variable {
+	var note string
+	switch {
+	case order == nil || v.Err != nil:
+		return v
+	case order.doubt != nil:
+		note = fmt.Sprintf("%v, so the rows keep their order", order.doubt)
+	case !free:
+		note = fmt.Sprintf("the rows are not in order of %.40q, and stay so since another file's may belong to them", order.index)
+	default:
+		v.Values = order.series(v.Values, 1).Values
+		note = fmt.Sprintf("the rows were put in order of %.40q", order.index)
+	}
+	v.Notes = append(slices.Clip(v.Notes), note)
+	return v
 }

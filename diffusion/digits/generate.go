@@ -2,7 +2,7 @@
 
 // Generate stores a checkpoint as the embedded model, in float16:
 //
-//	go run diffusion/digits/generate.go CHECKPOINT diffusion/digits/model
+//	go run diffusion/digits/generate.go CHECKPOINT internal/builtin/model
 package main
 
 import (

@@ -41,17 +41,8 @@ func Write(path string, write func(io.Writer) error) error { return writeWhole(p
 // never copied over a file, and a hard link to it, as a backup makes, keeps the old content.
 func Replace(path string, write func(io.Writer) error) error { return writeWhole(path, write, true) }
 
-func writeWhole(path string, write func(io.Writer) error, alwaysRename bool) (err error) {
-	unmake, err := MakeFolder(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	defer func() {
-		if err != nil {
-			unmake()
-		}
-	}()
-	f, err := Create(path)
+func writeWhole(path string, write func(io.Writer) error, alwaysRename bool) error {
+	f, err := CreateAll(path)
 	if err != nil {
 		return err
 	}
@@ -63,6 +54,12 @@ func writeWhole(path string, write func(io.Writer) error, alwaysRename bool) (er
 	return f.Commit()
 }
 
+// Output is a [File] or a [Batch].
+type Output interface {
+	Commit() error
+	Close() error
+}
+
 // File is a buffered file that appears under its name on Commit.
 type File struct {
 	path         string // as the caller gave it
@@ -70,7 +67,8 @@ type File struct {
 	alwaysRename bool
 	temp         *os.File
 	buffer       *bufio.Writer
-	err          error // the first write that failed
+	folders      []string // made for it
+	err          error    // the first write that failed
 }
 
 // Create starts a file that will replace path, whose folder must exist.
@@ -87,6 +85,21 @@ func Create(path string) (*File, error) {
 	return &File{path: path, target: t, temp: temp, buffer: bufio.NewWriterSize(temp, 64<<10)}, nil
 }
 
+// CreateAll is [Create], but makes the missing folders. They stay only if the file does.
+func CreateAll(path string) (*File, error) {
+	folders, err := makeFolder(filepath.Dir(path))
+	if err != nil {
+		return nil, err
+	}
+	f, err := Create(path)
+	if err != nil {
+		Remove(folders...)
+		return nil, err
+	}
+	f.folders = folders
+	return f, nil
+}
+
 // Write implements [io.Writer]. After a failure, Commit fails too.
 func (f *File) Write(p []byte) (int, error) {
 	n, err := f.buffer.Write(p)
@@ -96,7 +109,7 @@ func (f *File) Write(p []byte) (int, error) {
 	return n, f.err
 }
 
-// WriteAt implements [io.WriterAt], with no buffer. It is not to be mixed with Write, and after a failure the caller discards.
+// WriteAt implements [io.WriterAt], with no buffer. It is not to be mixed with Write.
 func (f *File) WriteAt(p []byte, offset int64) (int, error) {
 	n, err := f.temp.WriteAt(p, offset)
 	if err != nil {
@@ -108,13 +121,24 @@ func (f *File) WriteAt(p []byte, offset int64) (int, error) {
 // Commit puts the file in place, or discards it and says why.
 func (f *File) Commit() error {
 	defer f.remove()
-	if err := cmp.Or(f.buffer.Flush(), f.temp.Sync(), f.temp.Close()); err != nil {
+	if err := f.finish(); err != nil {
 		return failure(f.path, err)
 	}
 	if err := f.place(); err != nil {
 		return failure(f.path, err)
 	}
 	return nil
+}
+
+// finish puts the whole content on the disk.
+func (f *File) finish() error {
+	if err := f.buffer.Flush(); err != nil {
+		return err
+	}
+	if err := f.temp.Sync(); err != nil {
+		return err
+	}
+	return f.temp.Close()
 }
 
 func (f *File) place() error {
@@ -144,6 +168,7 @@ func (f *File) Close() error {
 func (f *File) remove() {
 	_ = f.temp.Close()
 	Remove(f.temp.Name())
+	Remove(f.folders...)
 }
 
 // Probe says why path could not be written, once its folders are made, and leaves no trace.
@@ -179,4 +204,24 @@ func failure(path string, err error) error {
 		err = e.Err
 	}
 	return fmt.Errorf("cannot write %s: %w", path, err)
+}
+
+// Claim reserves the first free name among path and its numbered kin: samples.png,
+// samples-2.png and so on. It creates the name as an empty file, which only one of
+// several processes can do. The caller then replaces that file, and defers release,
+// which removes the file if it is still empty.
+func Claim(path string) (claimed string, release func(), err error) {
+	ending := filepath.Ext(path)
+	claimed = path
+	for i := 2; ; i++ {
+		file, err := createNew(claimed, 0o666)
+		if err == nil {
+			_ = file.Close() // nothing was written
+			return claimed, func() { Remove(claimed) }, nil
+		}
+		if !errors.Is(err, fs.ErrExist) {
+			return "", nil, failure(claimed, err)
+		}
+		claimed = fmt.Sprintf("%s-%d%s", strings.TrimSuffix(path, ending), i, ending)
+	}
 }

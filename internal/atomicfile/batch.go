@@ -11,76 +11,80 @@ import (
 
 // Batch holds numbered files in a hidden folder, and moves them out on Commit.
 type Batch struct {
-	hidden string
+	Folder  string
+	Count   int
+	Name    func(i int) string
+	Noun    string         // what the files hold
+	Earlier *regexp.Regexp // the names of such files, from a run of any size
 
-	Folder string
-	Count          int
-	Name           func(i int) string
-	Noun           string         // what the files hold
-	Earlier        *regexp.Regexp // the names of such files, from a run of any size
+	hidden  string
+	folders []string // made for it
 }
 
-// Start makes the hidden folder, unless an earlier run is in the way.
-func (s *Batch) Start() error {
-	if err := s.refuseEarlierRun(); err != nil {
+// Start makes the folders, unless an earlier run is in the way. The caller ends it with Commit or Close.
+func (b *Batch) Start() (err error) {
+	if b.folders, err = makeFolder(b.Folder); err != nil {
 		return err
 	}
-	var err error
-	s.hidden, err = TempFolder(s.Folder)
-	return s.Failure(err)
+	b.hidden = tempName(b.Folder)
+	if err = b.refuseEarlierRun(); err == nil {
+		err = b.Failure(begin(b.hidden, func() error { return os.Mkdir(b.hidden, 0o777) }))
+	}
+	if err != nil {
+		Remove(b.folders...)
+	}
+	return err
 }
 
 // Path returns where to write file i.
-func (s *Batch) Path(i int) string { return filepath.Join(s.hidden, s.Name(i)) }
+func (b *Batch) Path(i int) string { return filepath.Join(b.hidden, b.Name(i)) }
 
-func (s *Batch) refuseEarlierRun() error {
-	entries, err := os.ReadDir(s.Folder)
+func (b *Batch) refuseEarlierRun() error {
+	entries, err := os.ReadDir(b.Folder)
 	for _, entry := range entries {
-		if s.Earlier.MatchString(entry.Name()) {
-			return fmt.Errorf("%s: the folder holds %s from an earlier run, such as %s; remove them or choose another folder", s.Folder, s.Noun, entry.Name())
+		if b.Earlier.MatchString(entry.Name()) {
+			return fmt.Errorf("%s: the folder holds %s from an earlier run, such as %s; remove them or choose another folder",
+				b.Folder, b.Noun, entry.Name())
 		}
 	}
-	return s.Failure(err)
+	return b.Failure(err)
 }
 
 // Commit moves all the files into the folder, or none.
-func (s *Batch) Commit() error {
-	if err := s.refuseEarlierRun(); err != nil { // one may have ended since the start
+func (b *Batch) Commit() error {
+	defer func() { _ = b.Close() }()
+	if err := b.refuseEarlierRun(); err != nil { // One may have ended since the start.
 		return err
 	}
-	defer Remove(s.hidden)
-	return s.Failure(Publish(s.moveOut))
-}
-
-// moveOut moves all the files, or none.
-func (s *Batch) moveOut() error {
-	final := func(i int) string { return filepath.Join(s.Folder, s.Name(i)) }
-	for i := range s.Count {
-		if err := Rename(s.Path(i), final(i)); err != nil {
-			for moved := range i {
-				_ = os.Remove(final(moved))
+	return b.Failure(Publish(func() error {
+		for i := range b.Count {
+			if err := Rename(b.Path(i), filepath.Join(b.Folder, b.Name(i))); err != nil {
+				for moved := range i {
+					_ = os.Remove(filepath.Join(b.Folder, b.Name(moved)))
+				}
+				return err
 			}
-			return err
 		}
-	}
-	return nil
+		return nil
+	}))
 }
 
 // Close removes what has not been committed.
-func (s *Batch) Close() error {
-	Remove(s.hidden)
+func (b *Batch) Close() error {
+	Remove(b.hidden)
+	Remove(b.folders...)
 	return nil
 }
 
 // Failure names the folder in an error, in place of the hidden one.
-func (s *Batch) Failure(err error) error {
+func (b *Batch) Failure(err error) error {
 	if err == nil {
 		return nil
 	}
 	if e, ok := errors.AsType[*fs.PathError](err); ok {
 		err = e.Err
 	}
-	return fmt.Errorf("cannot write to %s: %w", s.Folder, err)
+	return fmt.Errorf("cannot write to %s: %w", b.Folder, err)
 }
 
 // NamesFolder reports whether a path ends with a slash, or leads to a folder.

@@ -77,15 +77,15 @@ func followLinks(path string) (string, error) {
 func (t *target) stage() (*os.File, error) {
 	const private = 0o600
 	if t.old == nil {
-		return createTemp(filepath.Dir(t.path), 0o666) // less the umask
+		return createNew(tempName(filepath.Dir(t.path)), 0o666) // less the umask
 	}
 	if t.stream {
-		return createTemp(os.TempDir(), private)
+		return createNew(tempName(os.TempDir()), private)
 	}
-	temp, err := createTemp(filepath.Dir(t.path), private)
+	temp, err := createNew(tempName(filepath.Dir(t.path)), private)
 	if errors.Is(err, fs.ErrPermission) {
 		t.crowded = true
-		return createTemp(os.TempDir(), private)
+		return createNew(tempName(os.TempDir()), private)
 	} else if err != nil {
 		return nil, err
 	}

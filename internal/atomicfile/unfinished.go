@@ -47,23 +47,14 @@ func Publish(step func() error) error {
 	return step()
 }
 
-// begin calls create, and lists the path that it made.
-func begin(path string, create func() error) error {
-	return Publish(func() error {
-		err := create()
-		if err == nil {
-			unfinished.paths[path] = true
-		}
-		return err
-	})
-}
-
-// Remove removes a path that this package made, unless it has become an output.
-func Remove(path string) {
-	remove(path)
-	unfinished.Lock()
-	defer unfinished.Unlock()
-	delete(unfinished.paths, path)
+// Remove removes paths that this package made, unless they have become outputs.
+func Remove(paths ...string) {
+	for _, path := range paths {
+		remove(path)
+		unfinished.Lock()
+		delete(unfinished.paths, path)
+		unfinished.Unlock()
+	}
 }
 
 func remove(path string) {
@@ -79,6 +70,17 @@ func remove(path string) {
 	}
 }
 
+// begin calls create, and lists the path that it made.
+func begin(path string, create func() error) error {
+	return Publish(func() error {
+		err := create()
+		if err == nil {
+			unfinished.paths[path] = true
+		}
+		return err
+	})
+}
+
 func createNew(path string, mode fs.FileMode) (file *os.File, err error) {
 	err = begin(path, func() (err error) {
 		file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
@@ -87,43 +89,27 @@ func createNew(path string, mode fs.FileMode) (file *os.File, err error) {
 	return file, err
 }
 
-func createTemp(dir string, mode fs.FileMode) (*os.File, error) {
-	return createNew(tempName(dir), mode)
-}
-
 func tempName(dir string) string { return filepath.Join(dir, tempPrefix+rand.Text()) }
 
-// TempFolder makes a hidden folder in dir. The caller ends it with [Remove].
-func TempFolder(dir string) (string, error) {
-	path := tempName(dir)
-	return path, begin(path, func() error { return os.Mkdir(path, 0o777) })
-}
-
-// MakeFolder makes a folder and its parents. unmake removes those that it made, if they are empty.
-func MakeFolder(folder string) (unmake func(), err error) {
-	var missing []string
+// makeFolder makes a folder and its parents. It returns those that were missing, the deepest first.
+func makeFolder(folder string) (made []string, err error) {
 	for dir := folder; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		if _, err := os.Lstat(dir); !errors.Is(err, fs.ErrNotExist) {
 			break
 		}
-		missing = append(missing, dir)
-	}
-	unmake = func() {
-		for _, dir := range missing {
-			Remove(dir)
-		}
+		made = append(made, dir)
 	}
 	err = Publish(func() error {
-		for _, dir := range missing {
+		for _, dir := range made {
 			unfinished.paths[dir] = true
 		}
 		return os.MkdirAll(folder, 0o777)
 	})
 	if err != nil {
-		unmake()
+		Remove(made...)
 		return nil, fmt.Errorf("cannot make the folder %s: %w", folder, cmp.Or(errors.Unwrap(err), err))
 	}
-	return unmake, nil
+	return made, nil
 }
 
 // Sweep removes the unfinished files that a killed process left in dir, which

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strconv"
 	"testing"
 )
 
@@ -18,11 +19,9 @@ func TestAbandonLeavesOnlyWhatWasThere(t *testing.T) {
 	must(t, f.temp.Close()) // Windows cannot remove a file that is open
 	_, _, err = Claim(filepath.Join(dir, "grid.png"))
 	must(t, err)
-	_, err = MakeFolder(deep)
-	must(t, err)
-	hidden, err := TempFolder(deep)
-	must(t, err)
-	must(t, os.WriteFile(filepath.Join(hidden, "chain"), []byte("1"), 0o666))
+	batch := &Batch{Folder: deep, Name: strconv.Itoa}
+	must(t, batch.Start())
+	must(t, os.WriteFile(batch.Path(0), []byte("1"), 0o666))
 
 	Abandon()
 	if err := Write(old, writeNew); !errors.Is(err, context.Canceled) {

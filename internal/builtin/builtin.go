@@ -1,7 +1,8 @@
-// Package builtin lets the built-in model be named where a checkpoint's folder is.
+// Package builtin holds the built-in model of digits, which can be named where a checkpoint's folder is.
 package builtin
 
 import (
+	"embed"
 	"io/fs"
 	"os"
 )
@@ -9,12 +10,18 @@ import (
 // Name stands for the model.
 const Name = "builtin"
 
-// Files is its pipeline. Package digits sets it, so only programs that import that carry the weights.
-var Files fs.FS
+//go:embed model
+var embedded embed.FS
+
+// Files returns its pipeline.
+func Files() fs.FS {
+	files, _ := fs.Sub(embedded, "model") // It fails only for a malformed name.
+	return files
+}
 
 // Is reports whether a checkpoint is the built-in model. A folder of that name comes first.
 func Is(checkpoint string) bool {
-	if checkpoint != Name || Files == nil {
+	if checkpoint != Name {
 		return false
 	}
 	info, err := os.Stat(Name)

@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/mote/mote/internal/utf"
 )
 
@@ -32,12 +34,9 @@ var bareInfinity = regexp.MustCompile(`(:\s*)(-?Infinity)`)
 // fields' values, and keys that start with "_" are notes unless others lists them.
 func Parse(data []byte, dst any, others Keys) error {
 	data = bareInfinity.ReplaceAll(utf.Bytes(data), []byte(`$1"$2"`))
-	var values map[string]json.RawMessage
-	if err := json.Unmarshal(data, &values); err != nil || values == nil {
-		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-			return fmt.Errorf("line %d is not valid JSON: %w", 1+bytes.Count(data[:syntax.Offset], []byte("\n")), err)
-		}
-		return errors.New("a config must be one JSON object")
+	values, err := Members(data, jsontext.AllowDuplicateNames(true))
+	if err != nil {
+		return err
 	}
 	fields := map[string]reflect.Value{}
 	for field, value := range reflect.ValueOf(dst).Elem().Fields() {
@@ -63,7 +62,8 @@ func Parse(data []byte, dst any, others Keys) error {
 }
 
 func set(field reflect.Value, value []byte) error {
-	if parsed := new(any); bytes.Contains(value, []byte("null")) && json.Unmarshal(value, parsed) == nil && holdsNull(*parsed) {
+	var parsed any
+	if bytes.Contains(value, []byte("null")) && json.Unmarshal(value, &parsed) == nil && holdsNull(parsed) {
 		return errors.New("a list holds null, where it needs a value")
 	}
 	target := field.Addr().Interface()

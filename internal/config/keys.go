@@ -2,40 +2,33 @@ package config
 
 import (
 	"bytes"
-	"encoding/json"
+	"errors"
 	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
-// RefuseRepeatedKeys searches valid JSON at every depth, since all but the last of a key's values would be ignored.
-func RefuseRepeatedKeys(data []byte) error {
-	d := json.NewDecoder(bytes.NewReader(data))
-	d.UseNumber()
-	nested := bytes.Count(data, []byte("{")) > 1
-	var search func() error
-	search = func() error {
-		open, err := d.Token()
-		if _, ok := open.(json.Delim); !ok || err != nil {
-			return err
-		}
-		keys := map[json.Token]bool{}
-		for d.More() && err == nil {
-			if open == json.Delim('{') {
-				key, _ := d.Token()
-				if keys[key] {
-					return fmt.Errorf("the key %.40q is given twice; remove one", key)
-				}
-				keys[key] = true
-			}
-			if nested {
-				err = search()
-			} else {
-				err = d.Decode(new(json.RawMessage)) // This passes over an array much faster than its tokens do.
-			}
-		}
-		if err == nil {
-			_, err = d.Token()
-		}
-		return err
+// ErrNotObject is the error of [Members] for valid JSON of another kind.
+var ErrNotObject = errors.New("a config must be one JSON object")
+
+// ErrRepeatedKey is wrapped by the error of [Members] for a key that an object has twice.
+var ErrRepeatedKey = errors.New("is given twice: remove one")
+
+// Members splits a JSON object. It refuses a key that is repeated at any depth, since all but its last value would be ignored.
+func Members(data []byte, options ...json.Options) (members map[string]jsontext.Value, err error) {
+	err = json.Unmarshal(data, &members, append(options, jsontext.AllowInvalidUTF8(true))...)
+	syntax, invalid := errors.AsType[*jsontext.SyntacticError](err)
+	switch {
+	case errors.Is(err, jsontext.ErrDuplicateName):
+		path := slices.Collect(syntax.JSONPointer.Parent().Tokens())
+		return nil, fmt.Errorf("%sthe key %.40q %w", strings.Join(append(path, ""), ": "), syntax.JSONPointer.LastToken(), ErrRepeatedKey)
+	case invalid:
+		return nil, fmt.Errorf("line %d is not valid JSON: %s", 1+bytes.Count(data[:syntax.ByteOffset], []byte("\n")), syntax.Err.Error())
+	case err != nil || members == nil:
+		return nil, ErrNotObject
 	}
-	return search()
+	return members, nil
 }

@@ -50,3 +50,21 @@ func TestOtherNumbersAreNull(t *testing.T) {
 		t.Errorf("got %s, %v", got, err)
 	}
 }
+
+type fit struct {
+	estimate
+	*inner
+	Value  string
+	Absent *mat.Dense
+	Steps  int `json:"steps,omitzero"`
+}
+
+func (f fit) MarshalJSON() ([]byte, error) { return Struct(f) }
+
+func TestEmbeddedResultsAreFlattened(t *testing.T) {
+	const want = `{"Parts":null,"Covariance":[[1]],"Value":"own","Absent":null}`
+	got, err := json.Marshal(fit{estimate: estimate{Covariance: mat.NewDense(1, 1, []float64{1})}, Value: "own"})
+	if err != nil || string(got) != want {
+		t.Errorf("got %s, %v", got, err)
+	}
+}

@@ -57,18 +57,29 @@ func ParseNumber(cell string, mark byte) (float64, bool) {
 func parseFloat(cell string, mark byte) (float64, bool) {
 	// strconv also takes Go's underscores and hexadecimals, and allocates an error for each NA.
 	hexadecimal := len(cell) > 2 && (cell[1]|' ' == 'x' || cell[2]|' ' == 'x')
-	if cell == "" || cell[0] == 'N' || hexadecimal || strings.IndexByte(cell, '_') >= 0 {
+	if cell == "" || cell[0] == 'N' || hexadecimal || strings.Contains(cell, "_") || mark == ',' && strings.Contains(cell, ".") {
 		return 0, false
 	}
 	if mark == ',' {
-		if strings.Contains(cell, ".") {
-			return 0, false
-		}
 		cell = strings.Replace(cell, ",", ".", 1)
 	}
 	value, err := strconv.ParseFloat(cell, 64)
 	return value, err == nil || math.IsInf(value, 0)
 }
+
+// AppendNumber appends the fewest digits that read back as x.
+func AppendNumber(text []byte, x float64) []byte {
+	switch size := math.Abs(x); {
+	case size < 1e15 && x == math.Trunc(x):
+		return strconv.AppendInt(text, int64(x), 10)
+	case size >= 1e-4 && size < 1e15:
+		return strconv.AppendFloat(text, x, 'f', -1, 64)
+	}
+	return strconv.AppendFloat(text, x, 'e', -1, 64)
+}
+
+// Spell is [AppendNumber] as a string.
+func Spell(x float64) string { return string(AppendNumber(nil, x)) }
 
 // exactDigits is how many decimal digits a float64 always keeps.
 const exactDigits = 15
@@ -106,40 +117,24 @@ func looksLikeFormula(cell string) bool {
 	return cell != "" && strings.IndexByte("=+-@\t\r", cell[0]) >= 0
 }
 
-// Guard puts an apostrophe before text that a spreadsheet would run as a formula. Reading takes it off again.
-func Guard(cell string) string {
+// Quote spells a user's text as a cell. An apostrophe keeps a spreadsheet from running it as a formula.
+//
+// encoding/csv quotes only its own separator. A spreadsheet may split at a semicolon whatever the file's
+// ending, and run what follows; and a reader may take # for a comment.
+func Quote(cell string) string {
 	if looksLikeFormula(cell) && !IsNumber(cell) {
-		return "'" + cell
+		cell = "'" + cell
+	}
+	if strings.ContainsFunc(cell, func(r rune) bool { return r < ' ' || r == '"' || r == ',' || r == ';' || r == '#' }) {
+		return `"` + strings.ReplaceAll(cell, `"`, `""`) + `"`
 	}
 	return cell
 }
 
-// Unguard undoes [Guard].
+// Unguard takes off the apostrophe that [Quote] adds.
 func Unguard(cell string) string {
 	if strings.HasPrefix(cell, "'") && looksLikeFormula(cell) {
 		return cell[1:]
 	}
 	return cell
-}
-
-// Spell returns the name of a symbol that is a number.
-func Spell(value float64) string { return string(AppendFloat(nil, value+0)) } // -0 + 0 is 0.
-
-// AppendFloat appends the fewest digits that read back as x.
-func AppendFloat(text []byte, x float64) []byte {
-	if size := math.Abs(x); size != 0 && (size < 1e-4 || size >= 1e15) {
-		return strconv.AppendFloat(text, x, 'e', -1, 64)
-	}
-	return strconv.AppendFloat(text, x, 'f', -1, 64)
-}
-
-// AppendNumber appends the fewest digits that read back as x.
-func AppendNumber(text []byte, x float64) []byte {
-	switch size := math.Abs(x); {
-	case size < 1e15 && x == math.Trunc(x):
-		return strconv.AppendInt(text, int64(x), 10)
-	case size >= 1e-4 && size < 1e15:
-		return strconv.AppendFloat(text, x, 'f', -1, 64)
-	}
-	return strconv.AppendFloat(text, x, 'e', -1, 64)
 }

@@ -16,7 +16,6 @@ import (
 	"github.com/klauspost/compress/gzip"
 
 	"github.com/mote/mote/internal/memory"
-	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/internal/utf"
 )
 
@@ -31,19 +30,12 @@ const FetchAgain = "download or save it again"
 // File is the content of a file, unpacked if it was gzipped.
 type File struct {
 	*bufio.Reader
-	Size   int64 // UnknownSize for gzip and pipes
-	source Cancellable
-}
-
-// seekable is a source that many cores can read at once.
-type seekable interface {
-	io.ReaderAt
-	io.Seeker
+	Size    int64           // UnknownSize for gzip and pipes
+	Context context.Context // that it was opened with
 }
 
 func newInput(ctx context.Context, r io.Reader, size int64) (*File, error) {
-	source := Cancellable{ctx, r}
-	in := &File{bufio.NewReaderSize(source, 64<<10), size, source}
+	in := &File{bufio.NewReaderSize(Cancellable{ctx, r}, 64<<10), size, ctx}
 	if !in.StartsWith(gzipMagic) {
 		return in, ctx.Err()
 	}
@@ -51,11 +43,8 @@ func newInput(ctx context.Context, r io.Reader, size int64) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &File{bufio.NewReader(unpacked), UnknownSize, source}, nil
+	return &File{bufio.NewReader(unpacked), UnknownSize, ctx}, nil
 }
-
-// Context returns the context that the file was opened with.
-func (in *File) Context() context.Context { return in.source.Ctx }
 
 // StartsWith looks ahead, and consumes nothing.
 func (in *File) StartsWith(magic string) bool {
@@ -174,30 +163,6 @@ func (c Cancellable) Read(p []byte) (int, error) {
 		return 0, err
 	}
 	return c.Source.Read(p[:min(len(p), 4<<20)])
-}
-
-// Fill reads the next bytes of a file whose size is known. A large file is read on all cores,
-// which share the cost of first touching the memory.
-func (in *File) Fill(data []byte) error {
-	const piece = 2 << 20
-	size := len(data)
-	file, ok := in.source.Source.(seekable)
-	if !ok || size <= piece {
-		_, err := io.ReadFull(in, data)
-		return err
-	}
-	end, err := file.Seek(int64(size-in.Buffered()), io.SeekCurrent)
-	if err != nil {
-		return err
-	}
-	in.Reset(in.source)
-	return parallel.Try((size+piece-1)/piece, func(i int) error {
-		if err := in.source.Ctx.Err(); err != nil {
-			return err
-		}
-		_, err := file.ReadAt(data[i*piece:min((i+1)*piece, size)], end-int64(size-i*piece))
-		return err
-	})
 }
 
 // IsFolder reports whether a path leads to a folder.

@@ -42,7 +42,8 @@ func (a *Array) At(i int) float64 {
 
 // Floats returns the elements, in the array's own memory if they are float64 already.
 func (a *Array) Floats() ([]float64, error) {
-	if start := unsafe.Pointer(unsafe.SliceData(a.Data)); a.Dtype.Name == "float64" && !a.BigEndian && uintptr(start)%8 == 0 {
+	start := unsafe.Pointer(unsafe.SliceData(a.Data))
+	if a.Dtype.Name == "float64" && !a.BigEndian && uintptr(start)%8 == 0 {
 		return unsafe.Slice((*float64)(start), a.Len()), nil
 	}
 	values, err := memory.Floats("the array", a.Len())
@@ -55,7 +56,7 @@ func (a *Array) Floats() ([]float64, error) {
 }
 
 // Read reads an IDX or .npy file, provided that accept approves of its header.
-// It returns errNotArray, having consumed nothing, if the file is neither.
+// It returns ErrNotArray, having consumed nothing, if the file is neither.
 func Read(in *input.File, accept func(Header) error) (*Array, error) {
 	h, err := ReadHeader(in, accept)
 	if err != nil {
@@ -94,40 +95,28 @@ func ReadHeader(in *input.File, accept func(Header) error) (Header, error) {
 func (h Header) Bytes() int64 { return Product(append([]int{h.Dtype.Size}, h.Shape...)...) }
 
 // Read reads the elements, which must end the file.
-func (h Header) Read(in *input.File) (*Array, error) {
-	data, err := readData(in, h)
-	if err != nil {
-		return nil, err
-	}
-	if h.Fortran {
-		data = fromFortran(data, h.Shape, h.Dtype.Size)
-	}
-	return &Array{h, data}, nil
-}
-
-// readData reads the rest of the file, which must be just what h promises.
-func readData(in *input.File, h Header) (data []byte, err error) {
-	size := h.Bytes()
-	need := size
+func (h Header) Read(in *input.File) (a *Array, err error) {
+	size, need := h.Bytes(), h.Bytes()
 	if in.Size == input.UnknownSize || h.Fortran {
 		need *= 2 // for a moment, while the pieces are joined or reordered
 	}
 	if err := memory.Check(fmt.Sprintf("an array of shape %v", h.Shape), need); err != nil {
 		return nil, fmt.Errorf("%w; use less data or, if that shape is wrong, %s", err, input.FetchAgain)
 	}
-
-	if in.Size == input.UnknownSize {
-		data, err = io.ReadAll(io.LimitReader(in, size))
-	} else {
-		data, err = readAligned(in, int(size))
+	a = &Array{Header: h}
+	if in.Size != input.UnknownSize {
+		a.Data = memory.Bytes(size)
+		_, err = io.ReadFull(in, a.Data)
+	} else if a.Data, err = io.ReadAll(io.LimitReader(in, size)); err == nil && int64(len(a.Data)) < size {
+		err = io.ErrUnexpectedEOF
 	}
 	if err != nil {
 		return nil, err
 	}
-	if int64(len(data)) < size {
-		return nil, io.ErrUnexpectedEOF
+	if h.Fortran {
+		a.Data = fromFortran(a.Data, h.Shape, h.Dtype.Size)
 	}
-	return data, h.CheckEnd(in)
+	return a, h.CheckEnd(in)
 }
 
 // CheckEnd refuses anything after the array. Reaching the end is also what makes gzip compare its checksum.
@@ -175,14 +164,4 @@ func Product(sizes ...int) int64 {
 // BytesOf returns the memory of values, which is little-endian wherever mote runs.
 func BytesOf(values []float64) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), 8*len(values))
-}
-
-// readAligned returns the next bytes of a file, aligned as float64s are.
-func readAligned(in *input.File, size int) ([]byte, error) {
-	room, err := memory.Floats("the array", (size+7)/8)
-	if err != nil {
-		return nil, err
-	}
-	data := BytesOf(room)[:size]
-	return data, in.Fill(data)
 }

@@ -6,56 +6,77 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/mote/mote/datasets/calendar"
 	"github.com/mote/mote/datasets/internal/celltext"
 )
 
 // Text is a column's cells, packed into one string.
 type Text struct {
-	cells string
-	ends  []int // row i is cells[ends[i]:ends[i+1]]
+	cells strings.Builder
+	ends  []int
 }
 
 // At returns the cell of a row.
-func (t Text) At(row int) string { return t.cells[t.ends[row]:t.ends[row+1]] }
+func (t *Text) At(row int) string {
+	if row == 0 {
+		return t.cells.String()[:t.ends[0]]
+	}
+	return t.cells.String()[t.ends[row-1]:t.ends[row]]
+}
+
+func (t *Text) add(cell string) {
+	t.cells.WriteString(cell)
+	t.ends = append(t.ends, t.cells.Len())
+}
+
+func (t *Text) join(more *Text) {
+	for _, end := range more.ends {
+		t.ends = append(t.ends, t.cells.Len()+end)
+	}
+	t.cells.WriteString(more.cells.String())
+}
 
 // Labels is a column whose cells repeat.
 type Labels struct {
 	Distinct []string // in order of first appearance
 	Codes    []int32  // each row's place in Distinct
+	known    map[string]int32
 }
 
-// dictionary numbers texts in order of first appearance.
-type dictionary struct {
-	texts []string
-	codes map[string]int32
-	last  int32 // the likeliest to come next
-}
-
-func (d *dictionary) code(text string) int32 {
-	if d.codes == nil {
-		d.codes = map[string]int32{}
-	} else if d.texts[d.last] == text {
-		return d.last
+// Add adds a row.
+func (l *Labels) Add(cell string) {
+	if last := len(l.Codes) - 1; last >= 0 && l.Distinct[l.Codes[last]] == cell { // Most rows are of the series above them.
+		l.Codes = append(l.Codes, l.Codes[last])
+	} else {
+		l.Codes = append(l.Codes, l.code(cell))
 	}
-	code, ok := d.codes[text]
+}
+
+// code numbers a label. It keeps its first spelling where macOS has written its accents in another way.
+func (l *Labels) code(cell string) int32 {
+	if l.known == nil {
+		l.known = map[string]int32{}
+	}
+	code, ok := l.known[norm.NFC.String(cell)]
 	if !ok {
-		text = strings.Clone(text) // It would keep its whole row in memory.
-		code = int32(len(d.texts))
-		d.codes[text] = code
-		d.texts = append(d.texts, text)
+		cell = strings.Clone(cell) // It would keep its whole row in memory.
+		code = int32(len(l.Distinct))
+		l.known[norm.NFC.String(cell)] = code
+		l.Distinct = append(l.Distinct, cell)
 	}
-	d.last = code
 	return code
 }
 
-// NewLabels numbers cells.
-func NewLabels(cells []string) Labels {
-	var d dictionary
-	codes := make([]int32, len(cells))
-	for row, cell := range cells {
-		codes[row] = d.code(cell)
+func (l *Labels) join(more Labels) {
+	codes := make([]int32, len(more.Distinct))
+	for i, cell := range more.Distinct {
+		codes[i] = l.code(cell)
 	}
-	return Labels{d.texts, codes}
+	for _, code := range more.Codes {
+		l.Codes = append(l.Codes, codes[code])
+	}
 }
 
 // Symbols returns the distinct symbols in order, and each row's place among them, or NaN if its
@@ -97,7 +118,8 @@ func (l Labels) Symbols(mark byte, known []string) (symbols []string, places []f
 	}
 	ranks := make([]float64, len(l.Distinct))
 	for code, cell := range l.Distinct {
-		if ranks[code] = math.NaN(); present(cell) {
+		ranks[code] = math.NaN()
+		if present(cell) {
 			rank, _ := slices.BinarySearchFunc(sorted, symbolOf(cell), compare)
 			ranks[code] = float64(rank)
 		}
@@ -108,3 +130,38 @@ func (l Labels) Symbols(mark byte, known []string) (symbols []string, places []f
 	}
 	return symbols, places
 }
+
+// Kind is what a cell holds.
+type Kind int
+
+// The kinds of cells.
+const (
+	Missing Kind = iota
+	Number
+	Date
+	Word
+)
+
+func kindOf(cell string) Kind {
+	switch {
+	case celltext.IsMissing(cell):
+		return Missing
+	case celltext.IsNumber(cell):
+		return Number
+	case calendar.IsDate(cell):
+		return Date
+	}
+	return Word
+}
+
+// commonestKind prefers numbers to dates, and dates to words, where they tie.
+func commonestKind(cells []string) Kind {
+	var counts [Word + 1]int
+	for _, cell := range cells {
+		counts[kindOf(cell)]++
+	}
+	return Kind(slices.Index(counts[:], slices.Max(counts[:])))
+}
+
+// isText reports whether a cell is a word or a date.
+func isText(cell string) bool { return !celltext.IsNumber(cell) && !celltext.IsMissing(cell) }

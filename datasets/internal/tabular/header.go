@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -137,7 +138,8 @@ func (p sample) nameRowNames() {
 	if len(p.rows) < 2 || len(p.rows[0].cells) != p.width-1 || p.rows[0].hasNumber() {
 		return
 	}
-	if head := &p.rows[0]; head.text[0] == '"' && p.rows[1].text[0] == '"' && p.rows[1].hasNumber() && p.isFull(p.rows[1]) && !p.rows[1].afterGap {
+	head, next := &p.rows[0], p.rows[1]
+	if head.text[0] == '"' && next.text[0] == '"' && next.hasNumber() && p.isFull(next) && !next.afterGap {
 		head.cells = append([]string{""}, head.cells...)
 	}
 }
@@ -192,12 +194,48 @@ func (p sample) splitsNumbers(first int, isHeader bool, o Options) (bool, error)
 	case shown || isHeader:
 		return true, nil
 	case first == 0 || rows[0].afterGap:
-		return false, fmt.Errorf("line %d: %.40q could be one number or several; add a header line that names the columns", rows[0].line, rows[0].text)
+		return false, fmt.Errorf("line %d: %.40q could be one number or several; add a header line that names the columns",
+			rows[0].line, rows[0].text)
 	}
 	// One cell stands directly above. A single word is a header, and a phrase may as well be a title.
 	above := p.rows[first-1]
 	if o.Header == "" && strings.Contains(above.text, " ") && !o.names(above.text) {
-		return false, fmt.Errorf("line %d: %.40q could be a title, or name one column of numbers such as %.40q; %w", above.line, above.text, rows[0].text, ErrHeader)
+		return false, fmt.Errorf("line %d: %.40q could be a title, or name one column of numbers such as %.40q; %w",
+			above.line, above.text, rows[0].text, ErrHeader)
 	}
 	return o.Header != "no", nil
+}
+
+// indexNames are the usual names of a column that says which step a row is.
+var indexNames = []string{
+	"#", "index", "step", "t", "time", "timestep", "timestamp", "datetime", "date", "ds",
+	"year", "quarter", "month", "week", "day", "hour", "minute", "period", "frame",
+}
+
+// IsIndexName reports whether a column of that name usually holds times or steps.
+func IsIndexName(name string) bool { return slices.Contains(indexNames, strings.ToLower(name)) }
+
+// Matches returns where name is in names or, failing that, where it is in another letter case.
+func Matches(names []string, name string) []int {
+	var exact, folded []int
+	for i, other := range names {
+		if other == name {
+			exact = append(exact, i)
+		} else if strings.EqualFold(other, strings.TrimSpace(name)) {
+			folded = append(folded, i)
+		}
+	}
+	if exact != nil {
+		return exact
+	}
+	return folded
+}
+
+// Numbered returns the names of columns that have none: "1", "2", …
+func Numbered(count int) []string {
+	names := make([]string, count)
+	for i := range names {
+		names[i] = strconv.Itoa(i + 1)
+	}
+	return names
 }

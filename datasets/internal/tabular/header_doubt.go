@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/mote/mote/datasets/calendar"
 	"github.com/mote/mote/datasets/internal/celltext"
 )
 
@@ -29,7 +30,7 @@ func (p sample) isNumericHeader(i int, o Options) (bool, error) {
 	row := p.rows[i]
 	cells := filled(row.cells)
 	from := slices.IndexFunc(cells, celltext.IsNumber)
-	if from < 0 || len(cells) < p.width || i+1 == len(p.rows) || slices.ContainsFunc(cells[:from], func(cell string) bool { return kindOf(cell) == Date }) {
+	if from < 0 || len(cells) < p.width || i+1 == len(p.rows) || slices.ContainsFunc(cells[:from], calendar.IsDate) {
 		return false, nil
 	}
 	numbers := cells[from:]
@@ -44,7 +45,7 @@ func (p sample) isNumericHeader(i int, o Options) (bool, error) {
 	like, words := 0, 0
 	for column := from; column < len(cells); column++ {
 		below := p.column(column, i+1)
-		if couldLead(cells[column], below) {
+		if couldLead(float64(start+column-from), below) {
 			like++
 		} else if !slices.ContainsFunc(below, celltext.IsNumber) {
 			words++
@@ -63,17 +64,13 @@ func (p sample) isNumericHeader(i int, o Options) (bool, error) {
 
 // couldLead reports whether a whole number is at home above these cells: some are written as
 // whole numbers too, and it is no further from their range than that range is wide.
-func couldLead(cell string, below []string) bool {
-	x, _ := celltext.ParseNumber(cell, '.')
-	low, high, whole := math.Inf(1), math.Inf(-1), false
-	for _, other := range below {
-		if y, ok := celltext.ParseNumber(other, '.'); ok {
-			low, high = min(low, y), max(high, y)
-		}
-		whole = whole || celltext.IsDigits(strings.TrimPrefix(other, "-"))
+func couldLead(x float64, below []string) bool {
+	if !slices.ContainsFunc(below, func(cell string) bool { return celltext.IsDigits(strings.TrimPrefix(cell, "-")) }) {
+		return below == nil
 	}
+	low, high := slices.Min(numbersIn(below)), slices.Max(numbersIn(below))
 	reach := max(high-low, 1)
-	return below == nil || whole && x >= low-reach && x <= high+reach
+	return x >= low-reach && x <= high+reach
 }
 
 // startsLikeNumber matches 12kg and a mark such as "?", but not y1.
@@ -102,7 +99,8 @@ func (p sample) doubtHeader(i int, o Options) (warnings []string, err error) {
 		case celltext.Mistyped.MatchString(name) && !shortName.MatchString(name), asSymbol && letters:
 			return nil, fmt.Errorf("line %d: %.40q could be data, or the name of a column; %w", row.line, name, ErrHeader)
 		case asSymbol || startsLikeNumber.MatchString(name):
-			warnings = []string{fmt.Sprintf("line %d, with %.40q, was taken as the header: if it is data, add a header above it", row.line, name)}
+			warnings = []string{fmt.Sprintf("line %d, with %.40q, was taken as the header: if it is data, add a header above it",
+				row.line, name)}
 		}
 	}
 	return warnings, nil

@@ -1,6 +1,7 @@
 package tabular
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -35,7 +36,8 @@ type parquetFile struct {
 func openParquet(content string) (f *File, err error) {
 	defer recoverCorrupt(&err)
 	var p parquetFile
-	p.File, err = parquet.OpenFile(strings.NewReader(content), int64(len(content)), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
+	p.File, err = parquet.OpenFile(strings.NewReader(content), int64(len(content)),
+		parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
 	if err != nil {
 		return nil, corrupt(err)
 	}
@@ -108,7 +110,7 @@ func (p *parquetFile) findColumns() error {
 		c := parquetColumn{name: strings.TrimSpace(column.Name()), leaf: column.Index()}
 		if column.Leaf() && !column.Repeated() {
 			var err error
-			if c.spell, err = spellerOf(column, pandas.zone(column.Name())); err != nil {
+			if c.spell, err = p.spellerOf(column, pandas.zone(column.Name())); err != nil {
 				return corrupt(err)
 			}
 		}
@@ -121,7 +123,8 @@ func (p *parquetFile) findColumns() error {
 			others = append(others, c)
 		}
 	}
-	if p.columns = slices.Concat(indices, others); len(p.columns) == 0 {
+	p.columns = slices.Concat(indices, others)
+	if len(p.columns) == 0 {
 		return ErrNoRows
 	}
 	return nil
@@ -136,13 +139,12 @@ func (p *parquetFile) rows(group parquet.RowGroup, first int) func([]int, func(i
 			if c := p.columns[column]; c.spell == nil {
 				cells[column] = nested
 			} else {
-				readers[i] = &valueReader{pages: group.ColumnChunks()[c.leaf].Pages()}
-				defer readers[i].close()
+				readers[i] = newValueReader(group.ColumnChunks()[c.leaf])
+				defer func() { _ = readers[i].Close() }()
 			}
 		}
 		// A dictionary can repeat one long text on every row, so the size is known only now.
 		budget := float64(memory.Limit()) * float64(group.NumRows()) / float64(max(p.NumRows(), group.NumRows()))
-		var text []byte
 		for row := range int(group.NumRows()) {
 			for i, column := range columns {
 				if readers[i] == nil {
@@ -152,11 +154,11 @@ func (p *parquetFile) rows(group parquet.RowGroup, first int) func([]int, func(i
 				if err != nil {
 					return corrupt(err)
 				}
-				if text = text[:0]; !value.IsNull() {
-					text = p.columns[column].spell(text, value)
+				cells[column] = ""
+				if !value.IsNull() {
+					cells[column] = p.columns[column].spell(value)
 				}
-				cells[column] = strings.TrimSpace(string(text))
-				budget -= float64(len(text))
+				budget -= float64(len(cells[column]))
 			}
 			if budget < 0 {
 				return errors.New("the table unpacks to more than this machine's memory; use fewer rows or columns")
@@ -169,41 +171,27 @@ func (p *parquetFile) rows(group parquet.RowGroup, first int) func([]int, func(i
 	}
 }
 
-// valueReader reads a column's values in turn. Each is valid until the next.
+// valueReader reads the values of a column's chunk in turn. Each is valid until the next.
 type valueReader struct {
-	pages  parquet.Pages
-	page   parquet.Page
-	values parquet.ValueReader // of the page; nil when it is used up
-	batch  []parquet.Value
-	room   [256]parquet.Value
+	parquet.ColumnChunkValueReader
+	batch []parquet.Value
+	room  [256]parquet.Value
 }
 
-func (r *valueReader) next() (parquet.Value, error) {
-	for len(r.batch) == 0 {
-		if r.values == nil {
-			parquet.Release(r.page)
-			var err error
-			if r.page, err = r.pages.ReadPage(); err != nil {
-				return parquet.Value{}, err
-			}
-			r.values = r.page.Values()
+func newValueReader(chunk parquet.ColumnChunk) *valueReader {
+	return &valueReader{ColumnChunkValueReader: parquet.NewColumnChunkValueReader(chunk)}
+}
+
+func (r *valueReader) next() (value parquet.Value, err error) {
+	if len(r.batch) == 0 {
+		n, err := r.ReadValues(r.room[:])
+		if n == 0 {
+			return value, cmp.Or(err, io.ErrNoProgress)
 		}
-		n, err := r.values.ReadValues(r.room[:])
-		if err != nil && !errors.Is(err, io.EOF) {
-			return parquet.Value{}, err
-		}
-		if r.batch = r.room[:n]; err != nil || n == 0 {
-			r.values = nil
-		}
+		r.batch = r.room[:n]
 	}
-	value := r.batch[0]
-	r.batch = r.batch[1:]
+	value, r.batch = r.batch[0], r.batch[1:]
 	return value, nil
-}
-
-func (r *valueReader) close() {
-	parquet.Release(r.page)
-	_ = r.pages.Close()
 }
 
 func corrupt(cause any) error {

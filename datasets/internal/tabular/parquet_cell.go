@@ -3,11 +3,10 @@ package tabular
 import (
 	"encoding/binary"
 	"encoding/hex"
-	"errors"
 	"fmt"
-	"io"
 	"math/big"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/parquet-go/parquet-go"
@@ -17,30 +16,30 @@ import (
 	"github.com/mote/mote/datasets/internal/celltext"
 )
 
-// speller appends the text of a value that is not null.
-type speller func(text []byte, v parquet.Value) []byte
+// speller returns the text of a value that is not null.
+type speller func(v parquet.Value) string
 
 const secondsInDay = 24 * 60 * 60
 
 // spellerOf follows https://parquet.apache.org/docs/file-format/types/logicaltypes/.
-func spellerOf(column *parquet.Column, zone *time.Location) (speller, error) {
+func (p *parquetFile) spellerOf(column *parquet.Column, zone *time.Location) (speller, error) {
 	var logical format.LogicalTypeValue
 	if t := column.Type().LogicalType(); t != nil {
 		logical = t.Value
 	}
 	switch t := logical.(type) {
 	case *format.DateType:
-		return func(text []byte, v parquet.Value) []byte {
-			return time.Unix(secondsInDay*int64(v.Int32()), 0).UTC().AppendFormat(text, time.DateOnly)
+		return func(v parquet.Value) string {
+			return time.Unix(secondsInDay*int64(v.Int32()), 0).UTC().Format(time.DateOnly)
 		}, nil
 	case *format.TimestampType:
 		perSecond := int64(time.Second / t.Unit.Value.Duration())
-		return timeSpeller(column, t.IsAdjustedToUTC, func(v parquet.Value) time.Time {
+		return p.timeSpeller(column, t.IsAdjustedToUTC, func(v parquet.Value) time.Time {
 			return time.Unix(v.Int64()/perSecond, v.Int64()%perSecond*(1e9/perSecond)).In(zone)
 		})
 	case *format.TimeType:
-		return func(text []byte, v parquet.Value) []byte {
-			return time.Time{}.Add(time.Duration(v.Int64())*t.Unit.Value.Duration()).AppendFormat(text, clockLayout)
+		return func(v parquet.Value) string {
+			return time.Time{}.Add(time.Duration(v.Int64()) * t.Unit.Value.Duration()).Format(clockLayout)
 		}, nil
 	case *format.DecimalType:
 		return decimalSpeller(int(t.Scale))
@@ -49,16 +48,16 @@ func spellerOf(column *parquet.Column, zone *time.Location) (speller, error) {
 			return spellUnsigned, nil
 		}
 	case *format.UUIDType:
-		return func(text []byte, v parquet.Value) []byte { return hex.AppendEncode(text, v.ByteArray()) }, nil
+		return func(v parquet.Value) string { return hex.EncodeToString(v.ByteArray()) }, nil
 	}
 	if t := column.Type(); t.Kind() == parquet.FixedLenByteArray && t.Length() == 2 { // parquet-go does not report FLOAT16.
-		return func(text []byte, v parquet.Value) []byte {
-			return celltext.AppendFloat(text, float64(float16.Frombits(binary.LittleEndian.Uint16(v.ByteArray())).Float32()))
+		return func(v parquet.Value) string {
+			return celltext.Spell(float64(float16.Frombits(binary.LittleEndian.Uint16(v.ByteArray())).Float32()))
 		}, nil
 	}
 	if column.Type().Kind() == parquet.Int96 { // Spark's timestamps are nanoseconds and a Julian day.
 		const julianDayOf1970 = 2440588
-		return timeSpeller(column, false, func(v parquet.Value) time.Time {
+		return p.timeSpeller(column, false, func(v parquet.Value) time.Time {
 			x := v.Int96()
 			return time.Unix((int64(x[2])-julianDayOf1970)*secondsInDay, int64(x[1])<<32|int64(x[0])).In(zone)
 		})
@@ -66,27 +65,21 @@ func spellerOf(column *parquet.Column, zone *time.Location) (speller, error) {
 	return spellPlain, nil
 }
 
-func spellPlain(text []byte, v parquet.Value) []byte {
+func spellPlain(v parquet.Value) string {
 	switch v.Kind() {
-	case parquet.Boolean:
-		return strconv.AppendBool(text, v.Boolean())
-	case parquet.Int32:
-		return strconv.AppendInt(text, int64(v.Int32()), 10)
-	case parquet.Int64:
-		return strconv.AppendInt(text, v.Int64(), 10)
 	case parquet.Float:
-		return celltext.AppendFloat(text, float64(v.Float()))
+		return celltext.Spell(float64(v.Float()))
 	case parquet.Double:
-		return celltext.AppendFloat(text, v.Double())
+		return celltext.Spell(v.Double())
 	}
-	return append(text, v.ByteArray()...)
+	return strings.TrimSpace(v.String())
 }
 
-func spellUnsigned(text []byte, v parquet.Value) []byte {
+func spellUnsigned(v parquet.Value) string {
 	if v.Kind() == parquet.Int32 {
-		return strconv.AppendUint(text, uint64(v.Uint32()), 10)
+		return strconv.FormatUint(uint64(v.Uint32()), 10)
 	}
-	return strconv.AppendUint(text, v.Uint64(), 10)
+	return strconv.FormatUint(v.Uint64(), 10)
 }
 
 func decimalSpeller(scale int) (speller, error) {
@@ -95,7 +88,7 @@ func decimalSpeller(scale int) (speller, error) {
 		return nil, fmt.Errorf("a decimal has %d places", scale)
 	}
 	unit := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(scale)), nil)
-	return func(text []byte, v parquet.Value) []byte {
+	return func(v parquet.Value) string {
 		n := new(big.Int)
 		switch v.Kind() {
 		case parquet.Int32:
@@ -104,33 +97,35 @@ func decimalSpeller(scale int) (speller, error) {
 			n.SetInt64(v.Int64())
 		default: // big-endian two's complement
 			digits := v.ByteArray()
-			if n.SetBytes(digits); len(digits) > 0 && digits[0] >= 0x80 {
+			n.SetBytes(digits)
+			if len(digits) > 0 && digits[0] >= 0x80 {
 				n.Sub(n, new(big.Int).Lsh(big.NewInt(1), uint(8*len(digits))))
 			}
 		}
-		return append(text, new(big.Rat).SetFrac(n, unit).FloatString(scale)...)
+		return new(big.Rat).SetFrac(n, unit).FloatString(scale)
 	}, nil
 }
 
 // timeSpeller writes a column's times as dates if they are all midnights, as pandas stores its dates.
-func timeSpeller(column *parquet.Column, zoned bool, timeOf func(parquet.Value) time.Time) (speller, error) {
-	values := valueReader{pages: column.Pages()}
-	defer values.close()
-	layout := time.DateOnly
-	for layout == time.DateOnly {
-		v, err := values.next()
-		if errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return nil, err
-		}
-		if !v.IsNull() && !isMidnight(timeOf(v)) {
-			if layout = dateTimeLayout; zoned {
-				layout = time.RFC3339Nano
+func (p *parquetFile) timeSpeller(column *parquet.Column, zoned bool, timeOf func(parquet.Value) time.Time) (speller, error) {
+	layout, withClock := time.DateOnly, dateTimeLayout
+	if zoned {
+		withClock = time.RFC3339Nano
+	}
+	for _, group := range p.RowGroups() {
+		values := newValueReader(group.ColumnChunks()[column.Index()])
+		defer func() { _ = values.Close() }()
+		for row := int64(0); row < group.NumRows() && layout == time.DateOnly; row++ {
+			v, err := values.next()
+			if err != nil {
+				return nil, err
+			}
+			if !v.IsNull() && !isMidnight(timeOf(v)) {
+				layout = withClock
 			}
 		}
 	}
-	return func(text []byte, v parquet.Value) []byte { return timeOf(v).AppendFormat(text, layout) }, nil
+	return func(v parquet.Value) string { return timeOf(v).Format(layout) }, nil
 }
 
 // These are ISO 8601, for times with no zone.

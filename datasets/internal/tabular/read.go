@@ -8,6 +8,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/mote/mote/datasets/internal/celltext"
 	"github.com/mote/mote/internal/memory"
@@ -30,13 +31,13 @@ type Columns struct {
 	Lines   []int32 // each row's line in the file, from 1
 	Numbers [][]float64
 	Labels  []Labels
-	Texts   []Text
+	Texts   []*Text
 	Mark    byte // the decimal mark
 	// Faults name, by column, the first cell that is not a finite number. Such cells are NaN.
 	Faults map[int]error
 	HasIDs map[int]bool // the columns of numbers that have a cell for which [celltext.IsID] holds
 
-	suspects map[label][]int32
+	suspects map[label][]int32 // the rows that may be totals
 }
 
 // Read reads columns. It fails on a ragged row or a total, and leaves the caller to judge the Faults.
@@ -58,160 +59,163 @@ func (f *File) Read(ctx context.Context, r Request) (*Columns, error) {
 	return nil, fmt.Errorf("line %d: %s is a summary of other rows; %w", line, totals[line], ErrTotals)
 }
 
-// reading is one pass over a file. Its arrays have room for every part's rows.
-type reading struct {
-	*File
-	Request
-	out     *Columns
-	skipped map[int]label // by line
-	watched []watch
-}
-
-// piece is what one part gave, beside the rows in the arrays.
-type piece struct {
-	first, rows  int
-	dictionaries []dictionary
-	texts        [][]byte
-	faults       map[int]error
-	hasIDs       map[int]bool
-	suspects     map[label][]int32
-}
-
-func (f *File) read(ctx context.Context, request Request, skipped map[int]label) (*Columns, error) {
-	r := reading{File: f, Request: request, out: &Columns{}, skipped: skipped, watched: f.watches()}
-	numeric := slices.Concat(request.Numbers...)
-	var err error
-	// Labels may be numbers too, but their dots and commas must not outvote those of the values.
-	voters := numeric
-	if voters == nil {
-		voters = slices.DeleteFunc(slices.Clone(request.Labels), func(column int) bool { return f.kinds[column] != Number })
-	}
-	if r.out.Mark = '.'; len(voters) > 0 {
-		if r.out.Mark, r.out.Faults, err = f.decimalMark(ctx, voters); err != nil {
-			return nil, err
-		}
-	}
-	pieces, room := make([]piece, len(f.parts)), 0
-	for i, p := range f.parts {
-		pieces[i].first = room
-		room += p.room
-	}
-	if err := r.allocate(room); err != nil {
+// read is one pass over a file, with a thread for each part. It leaves out the lines in skip.
+func (f *File) read(ctx context.Context, r Request, skip map[int]label) (*Columns, error) {
+	all, parts, err := f.allocate(r)
+	if err != nil {
 		return nil, fmt.Errorf("%w; use fewer rows or columns", err)
 	}
-	needed := slices.Concat(numeric, request.Labels, request.Texts)
-	for _, w := range r.watched {
+	if err := f.findDecimalMark(ctx, r, all); err != nil {
+		return nil, err
+	}
+	watched := f.labelColumns()
+	needed := slices.Concat(slices.Concat(r.Numbers...), r.Labels, r.Texts)
+	for _, w := range watched {
 		needed = append(needed, w.column)
 	}
 	needed = slices.Compact(slices.Sorted(slices.Values(needed)))
-	err = parallel.Try(len(pieces), func(i int) error {
-		p := r.newPiece(pieces[i].first)
-		err := f.parts[i].each(needed, func(line int, cells []string) error {
-			if p.rows%4096 == 0 && ctx.Err() != nil {
+	err = parallel.Try(len(parts), func(i int) error {
+		c := parts[i]
+		c.Mark = all.Mark
+		return f.parts[i].each(needed, func(line int, cells []string) error {
+			if len(c.Lines)%4096 == 0 && ctx.Err() != nil {
 				return ctx.Err()
 			}
-			return r.add(p, line, cells)
+			isData, err := f.isData(r, line, cells)
+			if _, skipped := skip[line]; isData && !skipped {
+				c.watch(watched, cells)
+				c.add(r, f.Names, line, cells)
+			}
+			return err
 		})
-		pieces[i] = *p
-		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	if r.join(pieces); len(r.out.Lines) == 0 {
+	for i := range parts {
+		all.join(parts[i])
+		parts[i] = nil
+	}
+	if len(all.Lines) == 0 {
 		return nil, ErrNoRows
 	}
-	return r.out, nil
+	return all, nil
 }
 
-func (r *reading) allocate(rows int) error {
-	perRow := 8*len(slices.Concat(r.Numbers...)) + 4*len(r.Labels) + 8*len(r.Texts) + 4
+// allocate returns empty columns for the file and for each part. The parts' numbers lie in the file's
+// array, so joining them takes no more memory.
+func (f *File) allocate(r Request) (all *Columns, parts []*Columns, err error) {
+	rows := 0
+	for _, p := range f.parts {
+		rows += p.room
+	}
 	if rows > math.MaxInt32 {
-		return fmt.Errorf("the table has over %d rows", math.MaxInt32)
+		return nil, nil, fmt.Errorf("the table has over %d rows", math.MaxInt32)
 	}
+	perRow := 8*len(slices.Concat(r.Numbers...)) + 2*(4+4*len(r.Labels)+8*len(r.Texts))
 	if err := memory.Check("the table", int64(rows)*int64(perRow)); err != nil {
-		return err
+		return nil, nil, err
 	}
-	c := r.out
-	c.Lines = make([]int32, rows)
-	for _, group := range r.Numbers {
+	for _, p := range f.parts {
+		parts = append(parts, newColumns(r, p.room))
+	}
+	all = newColumns(r, rows)
+	for g, group := range r.Numbers {
 		numbers, err := memory.Floats("the table", rows*len(group))
 		if err != nil {
-			return err
+			return nil, nil, err
 		}
-		c.Numbers = append(c.Numbers, numbers)
+		all.Numbers[g] = numbers[:0]
+		for i, p := range f.parts {
+			size := p.room * len(group)
+			parts[i].Numbers[g], numbers = numbers[:0:size], numbers[size:]
+		}
 	}
-	for range r.Labels {
-		c.Labels = append(c.Labels, Labels{Codes: make([]int32, rows)})
-	}
-	for range r.Texts {
-		c.Texts = append(c.Texts, Text{ends: make([]int, rows+1)})
-	}
-	return nil
+	return all, parts, nil
 }
 
-func (r *reading) newPiece(first int) *piece {
-	return &piece{
-		first: first, dictionaries: make([]dictionary, len(r.Labels)), texts: make([][]byte, len(r.Texts)),
-		faults: map[int]error{}, hasIDs: map[int]bool{}, suspects: map[label][]int32{},
+func newColumns(r Request, rows int) *Columns {
+	c := &Columns{Mark: '.', Faults: map[int]error{}, HasIDs: map[int]bool{}, suspects: map[label][]int32{}}
+	c.Lines = make([]int32, 0, rows)
+	c.Numbers = make([][]float64, len(r.Numbers))
+	for range r.Labels {
+		c.Labels = append(c.Labels, Labels{Codes: make([]int32, 0, rows)})
 	}
+	for range r.Texts {
+		c.Texts = append(c.Texts, &Text{ends: make([]int, 0, rows)})
+	}
+	return c
+}
+
+// isData is false for an empty row, and for the header where files that were joined repeat it.
+func (f *File) isData(r Request, line int, cells []string) (bool, error) {
+	width, used := len(f.Names), len(filled(cells))
+	switch {
+	case used == 0 && (!r.KeepEmpty || len(cells) < width):
+		return false, nil
+	case used > width || len(cells) < width:
+		return false, fmt.Errorf("line %d: the row has %d cells, but the table has %d columns; "+
+			"give each row a cell for each column, and quote cells that hold the separator", line, len(cells), width)
+	}
+	return width == 1 || !f.Header || !slices.Equal(cells[:width], f.Names) || !slices.ContainsFunc(f.Names, isText), nil
 }
 
 // add stores one row.
-func (r *reading) add(p *piece, line int, cells []string) error {
-	width, used := len(r.Names), len(filled(cells))
-	switch {
-	case used == 0 && (!r.KeepEmpty || len(cells) < width):
-		return nil
-	case used > width || len(cells) < width:
-		return fmt.Errorf("line %d: the row has %d cells, but the table has %d columns; give each row a cell for each column, and quote cells that hold the separator",
-			line, len(cells), width)
-	case width > 1 && r.Header && slices.Equal(cells[:width], r.Names) && slices.ContainsFunc(r.Names, isText):
-		return nil // Files that were joined repeat their header.
-	}
-	if r.skipped != nil {
-		if _, skip := r.skipped[line]; skip {
-			return nil
-		}
-	}
-	row, c := p.first+p.rows, r.out
-	c.Lines[row] = int32(line)
+func (c *Columns) add(r Request, names []string, line int, cells []string) {
+	c.Lines = append(c.Lines, int32(line))
 	for g, group := range r.Numbers {
-		for i, column := range group {
-			c.Numbers[g][row*len(group)+i] = r.number(p, line, column, cells[column])
+		for _, column := range group {
+			value, ok := parseValue(cells[column], c.Mark)
+			if !ok && c.Faults[column] == nil {
+				c.Faults[column] = &cellError{line, names[column], cells[column], c.Mark}
+			} else if ok && celltext.IsID(cells[column]) {
+				c.HasIDs[column] = true
+			}
+			c.Numbers[g] = append(c.Numbers[g], value)
 		}
 	}
 	for i, column := range r.Labels {
-		c.Labels[i].Codes[row] = p.dictionaries[i].code(cells[column])
+		c.Labels[i].Add(cells[column])
 	}
 	for i, column := range r.Texts {
-		p.texts[i] = append(p.texts[i], cells[column]...)
-		c.Texts[i].ends[row+1] = len(p.texts[i])
+		c.Texts[i].add(cells[column])
 	}
-	for _, w := range r.watched {
-		if l, ok := w.suspect(cells[w.column]); ok && used > 0 {
-			p.suspects[l] = append(p.suspects[l], int32(p.rows))
-		}
-	}
-	p.rows++
-	return nil
 }
 
-func (r *reading) number(p *piece, line, column int, cell string) float64 {
-	value, ok := celltext.ParseNumber(cell, r.out.Mark)
-	if !ok {
-		value, ok = parseLogical(cell)
-	}
-	if ok && !math.IsInf(value, 0) {
-		if celltext.IsID(cell) {
-			p.hasIDs[column] = true
+// join adds the rows of the next part.
+func (c *Columns) join(part *Columns) {
+	for l, rows := range part.suspects {
+		for _, row := range rows {
+			c.suspects[l] = append(c.suspects[l], int32(len(c.Lines))+row)
 		}
-		return value
 	}
-	if p.faults[column] == nil {
-		p.faults[column] = &cellError{line, r.Names[column], cell, r.out.Mark}
+	c.Lines = append(c.Lines, part.Lines...)
+	for g := range c.Numbers {
+		c.Numbers[g] = append(c.Numbers[g], part.Numbers[g]...)
 	}
-	return math.NaN()
+	for i := range c.Labels {
+		c.Labels[i].join(part.Labels[i])
+	}
+	for i := range c.Texts {
+		c.Texts[i].join(part.Texts[i])
+	}
+	for column, fault := range part.Faults {
+		c.Faults[column] = cmp.Or(c.Faults[column], fault)
+	}
+	maps.Copy(c.HasIDs, part.HasIDs)
+}
+
+// parseValue reads a finite number, a missing value, or TRUE or FALSE in any letter case. Anything else is NaN.
+func parseValue(cell string, mark byte) (float64, bool) {
+	switch value, ok := celltext.ParseNumber(cell, mark); {
+	case ok && !math.IsInf(value, 0):
+		return value, true
+	case strings.EqualFold(cell, "true"):
+		return 1, true
+	case strings.EqualFold(cell, "false"):
+		return 0, true
+	}
+	return math.NaN(), false
 }
 
 // cellError is a cell that is not a finite number.
@@ -242,5 +246,42 @@ func (c *Columns) FirstFault() error {
 	if len(c.Faults) == 0 {
 		return nil
 	}
-	return c.Faults[slices.MinFunc(slices.Collect(maps.Keys(c.Faults)), func(a, b int) int { return cmp.Or(line(a)-line(b), a-b) })]
+	return c.Faults[slices.MinFunc(slices.Sorted(maps.Keys(c.Faults)), func(a, b int) int { return line(a) - line(b) })]
+}
+
+// findDecimalMark sets the mark of c from the first number that can be read in only one way.
+// If there is none, each column with a number that can be read in two gets a fault.
+func (f *File) findDecimalMark(ctx context.Context, r Request, c *Columns) error {
+	columns := slices.Concat(r.Numbers...)
+	if columns == nil { // Labels may be numbers too, but their dots and commas must not outvote those of the values.
+		columns = slices.DeleteFunc(slices.Clone(r.Labels), func(column int) bool { return f.kinds[column] != Number })
+	}
+	if !f.marksVary || len(columns) == 0 {
+		return nil
+	}
+	for row, err := range f.rows(columns) {
+		if err := cmp.Or(err, ctx.Err()); err != nil {
+			return err
+		}
+		for _, column := range columns {
+			if column >= len(row.Cells) || !strings.ContainsAny(row.Cells[column], ".,") {
+				continue
+			}
+			cell := row.Cells[column]
+			asPoint, point := celltext.ParseNumber(cell, '.')
+			asComma, comma := celltext.ParseNumber(cell, ',')
+			if comma && !point {
+				c.Mark = ','
+			}
+			if point != comma {
+				clear(c.Faults)
+				return nil
+			}
+			if point && c.Faults[column] == nil && (f.semicolons || strings.Contains(cell, ",")) {
+				c.Faults[column] = fmt.Errorf("line %d: %q could be %v or %v; save the file with decimal points, "+
+					"no thousands separators and commas between columns", row.Line, cell, asPoint, asComma)
+			}
+		}
+	}
+	return nil
 }

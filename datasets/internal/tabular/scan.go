@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"strings"
 	"sync"
-	"unicode/utf8"
 
 	"github.com/mote/mote/datasets/internal/celltext"
 )
@@ -31,8 +30,7 @@ type dialect struct {
 type scanner struct {
 	dialect
 	text     string
-	at, line int  // where the next row starts
-	unquoted bool // the text is known to have no quotes, so each row is one line
+	at, line int // where the next row starts
 
 	start, startLine int // where the last row did
 	cells            []string
@@ -71,11 +69,7 @@ func (s *scanner) next() bool {
 		if comment && s.at != lineEnd(s.text, s.start) {
 			s.seek(lineEnd(s.text, s.start)) // A quote in a comment opens no cell.
 		}
-		if s.unquoted {
-			s.line++
-		} else {
-			s.line += strings.Count(s.text[s.start:s.at], "\n")
-		}
+		s.line += strings.Count(s.text[s.start:s.at], "\n")
 		if !comment {
 			return s.err == nil
 		}
@@ -95,18 +89,12 @@ func (s *scanner) readRow() {
 		s.readLooseRow()
 	}
 	for i, cell := range s.cells {
-		if cell == "" || isPlain(cell[0]) && isPlain(cell[len(cell)-1]) {
-			continue
+		s.cells[i] = strings.TrimSpace(cell)
+		if !s.verbatim {
+			s.cells[i] = celltext.Unguard(s.cells[i])
 		}
-		if cell = strings.TrimSpace(cell); !s.verbatim {
-			cell = celltext.Unguard(cell)
-		}
-		s.cells[i] = cell
 	}
 }
-
-// isPlain is false for any byte of a space or an apostrophe.
-func isPlain(c byte) bool { return c > '\'' && c < utf8.RuneSelf }
 
 // readLooseRow reads a row whose quotes break RFC 4180. Quotes that do not enclose a whole cell,
 // padding aside, are ordinary characters. LazyQuotes would let them swallow the rows below.
@@ -132,7 +120,8 @@ var looseCells = sync.OnceValue(func() map[rune]*regexp.Regexp {
 		if separator == '\t' {
 			before = ` *`
 		}
-		patterns[separator] = regexp.MustCompile(fmt.Sprintf(`^%s(?:"((?:[^"]|"")*)"%s|([^%[3]c\n]*))([%[3]c\n]|$)`, before, after, separator))
+		const cell = `^%s(?:"((?:[^"]|"")*)"%s|([^%[3]c\n]*))([%[3]c\n]|$)`
+		patterns[separator] = regexp.MustCompile(fmt.Sprintf(cell, before, after, separator))
 	}
 	return patterns
 })
@@ -148,4 +137,49 @@ func lineEnd(text string, position int) int {
 // lineStart returns the start of the line that holds the byte before position.
 func lineStart(text string, position int) int {
 	return strings.LastIndexByte(text[:max(position-1, 0)], '\n') + 1
+}
+
+// commentRule tells comments from rows that start with #, such as "#101,10". It holds the kinds
+// of the columns in the other rows. Without them, every such line is a comment.
+type commentRule []Kind
+
+func (kinds commentRule) isComment(line int, text string, cells []string) (bool, error) {
+	first := cells[0]
+	namesIndex := len(text) > 1 && strings.Contains(",;\t", text[1:2]) // A lone # heads a column of row numbers.
+	if namesIndex || celltext.SpreadsheetError.MatchString(first) {
+		return false, nil
+	}
+	rest := strings.TrimLeft(first, "#")
+	spaced := strings.HasPrefix(text[len(first)-len(rest):], " ")
+	if kinds == nil || len(cells) < len(kinds) || len(filled(cells)) > len(kinds) {
+		return true, nil
+	}
+	fits := kinds.fit(cells)
+	if kinds[0] == Word || kinds[0] == Missing {
+		return spaced && !fits, nil
+	}
+	// The other rows start with numbers or dates, so this may be one of them, commented out.
+	switch {
+	case spaced:
+		return true, nil
+	case kinds[0] == Number && celltext.IsDigits(rest):
+		return false, fmt.Errorf("line %d: %.40q could be data or a comment; put the cell in double quotes, or a space after the #",
+			line, first)
+	}
+	return !fits || kindOf(rest) != Word, nil
+}
+
+// fit reports whether the cells after the first have numbers or dates just where the other rows do.
+func (kinds commentRule) fit(cells []string) bool {
+	some := false
+	for column := 1; column < len(kinds); column++ {
+		switch usual, kind := kinds[column], kindOf(cells[column]); {
+		case usual == Word || kind == Missing:
+		case kind == usual || usual == Missing && kind != Word:
+			some = true
+		case usual != Missing:
+			return false
+		}
+	}
+	return some
 }

@@ -5,9 +5,9 @@
 package tabular
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"iter"
 	"slices"
 	"strings"
@@ -16,16 +16,6 @@ import (
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/datasets/internal/celltext"
 )
-
-func checkChoices(c datasets.FileOptions) error {
-	if !slices.Contains([]string{"", "yes", "no"}, c.Header) {
-		return fmt.Errorf("the choice of a header must be yes or no, not %q", c.Header)
-	}
-	if !slices.Contains([]string{"", "skip", "keep"}, c.Totals) {
-		return fmt.Errorf("the choice for totals must be skip or keep, not %q", c.Totals)
-	}
-	return nil
-}
 
 // Options say what the caller expects of a table, which helps to find its header.
 type Options struct {
@@ -79,7 +69,8 @@ type part struct {
 
 // Open reads the top of a table. Its format is told by the content, in which any text is UTF-8.
 func Open(ctx context.Context, content string, o Options) (f *File, err error) {
-	if err := checkChoices(o.FileOptions); err != nil {
+	err = cmp.Or(advice.OneOf(headerOption, o.Header, "yes", "no"), advice.OneOf(totalsOption, o.Totals, "skip", "keep"))
+	if err != nil {
 		return nil, err
 	}
 	switch top := content[:min(len(content), 4096)]; {
@@ -109,7 +100,7 @@ func (f *File) readTop() error {
 		if err != nil {
 			return err
 		}
-		f.top = append(f.top, row.Cells)
+		f.top = append(f.top, slices.Clone(row.Cells))
 		size += len(row.Cells)
 		if isEnough(len(f.top), size) {
 			break
@@ -125,6 +116,22 @@ func (f *File) readTop() error {
 // Top returns a column's cells in the first rows, without the missing ones.
 func (f *File) Top(column int) []string { return cellsOf(f.top, column) }
 
+// Numbers returns those of [File.Top] that are numbers with a decimal point, and whether all are.
+func (f *File) Numbers(column int) (values []float64, all bool) {
+	cells := f.Top(column)
+	values = numbersIn(cells)
+	return values, len(values) == len(cells)
+}
+
+func numbersIn(cells []string) (values []float64) {
+	for _, cell := range cells {
+		if value, ok := celltext.ParseNumber(cell, '.'); ok {
+			values = append(values, value)
+		}
+	}
+	return values
+}
+
 // Kind returns the commonest kind among a column's cells in the first rows.
 func (f *File) Kind(column int) Kind { return f.kinds[column] }
 
@@ -134,28 +141,31 @@ type Row struct {
 	Cells []string
 }
 
+// Rows returns the rows as text, whatever their lengths. Their cells are valid until the next row.
+func (f *File) Rows() iter.Seq2[Row, error] {
+	all := make([]int, len(f.Names))
+	for column := range all {
+		all[column] = column
+	}
+	return f.rows(all)
+}
+
 var errStop = errors.New("no more rows are needed")
 
-// Rows returns the rows as text, whatever their lengths.
-func (f *File) Rows() iter.Seq2[Row, error] {
+// rows is [File.Rows], but need fill only some columns.
+func (f *File) rows(columns []int) iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
-		all := make([]int, len(f.Names))
-		for column := range all {
-			all[column] = column
-		}
-		for _, p := range f.parts {
-			err := p.each(all, func(line int, cells []string) error {
-				if cells = filled(cells); len(cells) > 0 && !yield(Row{line, slices.Clone(cells)}, nil) {
+		var err error
+		for i := 0; i < len(f.parts) && err == nil; i++ {
+			err = f.parts[i].each(columns, func(line int, cells []string) error {
+				if len(filled(cells)) > 0 && !yield(Row{line, filled(cells)}, nil) {
 					return errStop
 				}
 				return nil
 			})
-			if err != nil {
-				if !errors.Is(err, errStop) {
-					yield(Row{}, err)
-				}
-				return
-			}
+		}
+		if err != nil && !errors.Is(err, errStop) {
+			yield(Row{}, err)
 		}
 	}
 }

@@ -59,7 +59,8 @@ func openText(text string, separator rune, o Options) (*File, error) {
 	if isHeader {
 		f.Names, start = filled(p.rows[first].cells), p.rows[first].end
 	}
-	if f.Header = f.Names != nil; !f.Header {
+	f.Header = f.Names != nil
+	if !f.Header {
 		f.Names = Numbered(p.width)
 	}
 	f.parts = p.cut(p.text[:p.bodyEnd(start)], start, len(f.Names))
@@ -97,7 +98,8 @@ func (p sample) bodyEnd(start int) int {
 	for at := end; at > start; {
 		from := max(lineStart(text, at), start)
 		line := text[from:at]
-		if at = from; strings.Trim(line, " \t\r\n"+string(p.separator)) == "" {
+		at = from
+		if strings.Trim(line, " \t\r\n"+string(p.separator)) == "" {
 			end = at
 			continue
 		}
@@ -137,8 +139,6 @@ func (d dialect) cut(text string, start, width int) (parts []part) {
 func (d dialect) rows(text string, start, line int) func([]int, func(int, []string) error) error {
 	return func(_ []int, visit func(int, []string) error) error {
 		s := d.scan(text, start, line)
-		s.unquoted = !strings.Contains(text[start:], `"`)
-		s.csv.LazyQuotes = s.unquoted // This only saves a search of each cell for a quote.
 		for s.next() {
 			if err := visit(s.startLine, s.cells); err != nil {
 				return err
@@ -146,4 +146,15 @@ func (d dialect) rows(text string, start, line int) func([]int, func(int, []stri
 		}
 		return s.err
 	}
+}
+
+// marksVary reports whether a text could hold a number that has no decimal point for its mark.
+func marksVary(text string, separator rune) bool {
+	switch separator {
+	case ',':
+		return strings.Contains(text, `"`)
+	case ';':
+		return strings.ContainsAny(text, ".,")
+	}
+	return strings.Contains(text, ",")
 }

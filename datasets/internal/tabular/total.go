@@ -1,7 +1,9 @@
 package tabular
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -31,8 +33,8 @@ func (f *File) findTotals(ctx context.Context, r Request, c *Columns) (map[int]l
 			return nil, err
 		}
 	}
-	if last := int(c.Lines[len(c.Lines)-1]); len(totals) == 0 && f.endsWithSums(r, c) {
-		totals[last] = label{}
+	if len(totals) == 0 && f.endsWithSums(r, c) {
+		totals[int(c.Lines[len(c.Lines)-1])] = label{}
 	}
 	return totals, nil
 }
@@ -82,7 +84,7 @@ func summaries(numbers []float64, width int, suspects map[int32][]label) map[int
 			}
 			values := numbers[row*width:][:width]
 			if slices.ContainsFunc(suspects[int32(row)], func(l label) bool {
-				return block.give(values, l) || data.give(values, l) || all.give(values, l)
+				return block.explain(values, l) || data.explain(values, l) || all.explain(values, l)
 			}) {
 				found[int32(row)] = true
 				clear(block)
@@ -151,15 +153,15 @@ func (ts tallies) add(values []float64) {
 	}
 }
 
-// give reports whether the tallies give half of a row's values, or one that has many digits.
-func (ts tallies) give(values []float64, l label) bool {
+// explain reports whether the sums or means explain half of a row's values, or one that has many digits.
+func (ts tallies) explain(values []float64, l label) bool {
 	present, given := 0, 0
 	for i, x := range values {
 		if math.IsNaN(x) || x == 0 {
 			continue
 		}
 		present++
-		if ts[i].gives(x, l) {
+		if ts[i].explains(x, l) {
 			given++
 			if isPrecise(x) && l.text != "" {
 				return true
@@ -169,9 +171,9 @@ func (ts tallies) give(values []float64, l label) bool {
 	return given > 0 && 2*given >= present
 }
 
-// gives reports whether x is the sum or the mean, as far as rounding lets one see. The limits keep
+// explains reports whether x is the sum or the mean, as far as rounding lets one see. The limits keep
 // small whole numbers from matching by chance, and are tighter where no word vouches for the row.
-func (t tally) gives(x float64, l label) bool {
+func (t tally) explains(x float64, l label) bool {
 	if t.count < 2 {
 		return false
 	}
@@ -200,3 +202,85 @@ func lastPlace(x float64) float64 {
 
 // isPrecise reports whether a number has three digits or more, and so seldom matches another by chance.
 func isPrecise(x float64) bool { return math.Abs(x) >= 100*lastPlace(x) }
+
+// statistic is a set of the things that a summary row may hold.
+type statistic int
+
+const (
+	sum statistic = 1 << iota
+	mean
+)
+
+// summaryWords are what spreadsheets and pandas call such rows.
+var summaryWords = func() map[string]statistic {
+	all := map[string]statistic{}
+	for says, words := range map[statistic]string{
+		sum: "total totals subtotal sub-total sum totale totaal totalt totaux summe gesamt gesamtergebnis insgesamt " +
+			"somme somma suma soma razem итого всего 合计 合計 总计 总和 합계 σ ∑",
+		mean:       "mean average avg mittelwert durchschnitt moyenne media média promedio gemiddelde среднее 平均",
+		sum | mean: "all overall",
+	} {
+		for word := range strings.FieldsSeq(words) {
+			all[word] = says
+		}
+	}
+	return all
+}()
+
+// summarySays returns what a label announces by its first or last word, as "Total:" and "2024 mean" do.
+func summarySays(cell string) statistic {
+	// Most labels are dates or numbers, which start and end with digits.
+	if cell == "" || cell[0] <= '9' && cell[len(cell)-1] <= '9' {
+		return 0
+	}
+	says := func(text string) statistic {
+		if end := strings.IndexAny(text, " :.(*"); end >= 0 {
+			text = text[:end]
+		}
+		return summaryWords[strings.ToLower(text)]
+	}
+	if space := strings.LastIndexByte(cell, ' '); space >= 0 {
+		return cmp.Or(says(cell), says(cell[space+1:]))
+	}
+	return says(cell)
+}
+
+// label is a cell that may mark its row as a summary: a word for one, or a blank.
+type label struct {
+	column int
+	text   string
+}
+
+func (l label) String() string {
+	if l.text == "" {
+		return "the row"
+	}
+	return fmt.Sprintf("the row %.40q", l.text)
+}
+
+// labelColumn is a column that labels the rows.
+type labelColumn struct {
+	column int
+	blanks bool // most rows fill it, so a blank stands out
+}
+
+// labelColumns do not depend on what is read, so that every command treats a row alike.
+func (f *File) labelColumns() (columns []labelColumn) {
+	const most = 4 // Labels stand at the left.
+	for column, name := range f.Names {
+		labels := f.kinds[column] != Number || headsIndex(name) || column == 0 && slices.IsSorted(numbersIn(f.Top(column)))
+		if (labels || column == 0) && len(f.Names) > 1 && len(columns) < most {
+			columns = append(columns, labelColumn{column, labels && 2*len(f.Top(column)) > len(f.top)})
+		}
+	}
+	return columns
+}
+
+// watch notes the next row as a suspect if one of its labels may mark a summary.
+func (c *Columns) watch(columns []labelColumn, cells []string) {
+	for _, w := range columns {
+		if cell := cells[w.column]; cell == "" && w.blanks && len(filled(cells)) > 0 || summarySays(cell) != 0 {
+			c.suspects[label{w.column, cell}] = append(c.suspects[label{w.column, cell}], int32(len(c.Lines)))
+		}
+	}
+}

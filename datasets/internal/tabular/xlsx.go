@@ -20,7 +20,8 @@ func openWorkbook(ctx context.Context, content string, o Options) (f *File, err 
 	// A sheet takes up to about this many times its XML in memory. With equal limits, none goes to a temporary file.
 	const growth = 16
 	most := memory.Limit() / growth
-	book, err := excelize.OpenReader(strings.NewReader(content), excelize.Options{RawCellValue: true, UnzipSizeLimit: most, UnzipXMLSizeLimit: most})
+	options := excelize.Options{RawCellValue: true, UnzipSizeLimit: most, UnzipXMLSizeLimit: most}
+	book, err := excelize.OpenReader(strings.NewReader(content), options)
 	if err != nil {
 		return nil, fmt.Errorf("the file is a zip archive, but no .xlsx that can be read (%.200s); unpack it, or save it again", err.Error())
 	}

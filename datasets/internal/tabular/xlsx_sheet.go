@@ -35,7 +35,7 @@ func (s *sheet) csv(ctx context.Context) (string, error) {
 		return "", ErrNoRows
 	}
 	for column := range s.width {
-		if err := errors.Join(ctx.Err(), s.spellColumn(column)); err != nil {
+		if err := s.spellColumn(ctx, column); err != nil {
 			return "", err
 		}
 	}
@@ -72,7 +72,8 @@ func (s *sheet) read(ctx context.Context) error {
 		if err != nil {
 			return corrupt(err)
 		}
-		if s.rows = append(s.rows, cells); len(cells) > 0 {
+		s.rows = append(s.rows, cells)
+		if len(cells) > 0 {
 			height, s.width = len(s.rows), max(s.width, len(cells))
 		}
 		for _, cell := range cells {
@@ -93,7 +94,7 @@ var lineBreaks = strings.NewReplacer("\r\n", " ", "\n", " ", "\r", " ")
 
 // spellColumn rewrites the cells whose stored values are not what they mean: dates, and formulas
 // that were never computed, which must not pass for missing values.
-func (s *sheet) spellColumn(column int) error {
+func (s *sheet) spellColumn(ctx context.Context, column int) error {
 	dates, layout := map[int]time.Time{}, time.DateOnly
 	for i, row := range s.rows {
 		place, err := excelize.CoordinatesToCellName(column+1, i+1)
@@ -108,10 +109,12 @@ func (s *sheet) spellColumn(column int) error {
 			row[column] = lineBreaks.Replace(row[column])
 		default:
 			var format timeFormat
-			if format, err = s.formatAt(place); format == clockFormat && days >= 0 && days < 1 {
+			format, err = s.formatAt(place)
+			if format == clockFormat && days >= 0 && days < 1 {
 				row[column] = s.timeOf(days).Format(clockLayout)
 			} else if format == dateFormat && days >= 0 && days < daysTo10000 {
-				if dates[i] = s.timeOf(days); !isMidnight(dates[i]) {
+				dates[i] = s.timeOf(days)
+				if !isMidnight(dates[i]) {
 					layout = dateTimeLayout
 				}
 			}
@@ -123,7 +126,7 @@ func (s *sheet) spellColumn(column int) error {
 	for i, date := range dates {
 		s.rows[i][column] = date.Format(layout)
 	}
-	return nil
+	return ctx.Err()
 }
 
 // uncomputed returns an error value, in a spreadsheet's manner, for an empty cell whose formula has no result.
@@ -132,8 +135,8 @@ func (s *sheet) uncomputed(place string) (string, error) {
 	if formula == "" || err != nil {
 		return "", err
 	}
-	if kind, err := s.book.GetCellType(s.name, place); kind == excelize.CellTypeFormula || err != nil { // Its result is the empty text.
-		return "", err
+	if kind, err := s.book.GetCellType(s.name, place); kind == excelize.CellTypeFormula || err != nil {
+		return "", err // Its result is the empty text.
 	}
 	return "#UNCOMPUTED!", nil
 }
@@ -173,6 +176,7 @@ func (s *sheet) formatAt(place string) (timeFormat, error) {
 	if err != nil {
 		return plainFormat, err
 	}
+	s.formats[id] = plainFormat
 	// The numbers are those of the built-in formats: ECMA-376 part 1, 18.8.30.
 	switch n := style.NumFmt; {
 	case style.CustomNumFmt != nil:
@@ -186,9 +190,6 @@ func (s *sheet) formatAt(place string) (timeFormat, error) {
 		s.formats[id] = clockFormat
 	case n >= 14 && n <= 22, n >= 27 && n <= 36, n >= 50 && n <= 58:
 		s.formats[id] = dateFormat
-	}
-	if _, known := s.formats[id]; !known {
-		s.formats[id] = plainFormat
 	}
 	return s.formats[id], nil
 }

@@ -87,3 +87,23 @@ func Rows(m *mat.Dense) (rows [][]float64) {
 	}
 	return rows
 }
+
+// Format returns indented JSON with a row of a matrix on each line.
+func Format(file any) (text []byte, err error) {
+	indented, err := json.MarshalIndent(file, "", "  ")
+	if err != nil {
+		return nil, err
+	}
+	// No string holds a line break, so each of these pieces but the first starts inside a list.
+	for i, piece := range bytes.Split(indented, []byte("[\n")) {
+		switch end := bytes.IndexAny(piece, `]{"`); {
+		case i == 0:
+			text = append(text, piece...)
+		case end >= 0 && piece[end] == ']' && !bytes.Contains(piece[:end], []byte("[")):
+			text = fmt.Appendf(text, "[%s%s", bytes.Join(bytes.Fields(piece[:end]), []byte(" ")), piece[end:])
+		default:
+			text = fmt.Appendf(text, "[\n%s", piece)
+		}
+	}
+	return append(text, '\n'), nil
+}

@@ -1,9 +1,11 @@
 package modelfile
 
 import (
-	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -24,18 +26,21 @@ var (
 	Linear = Kind{"a Kalman model", "mote kalman", []string{"observation", "process_noise", "observation_noise"}}
 )
 
+var noteKey = regexp.MustCompile(`"_[^"]*"\s*:`)
+
 // Parse sets the struct that dst points to from a model of that kind. A hidden Markov model is a chain too.
 func Parse(data []byte, kind Kind, dst any) error {
 	data = utf.Bytes(data)
-	var keys []string
-	if json.Valid(data) { // config words the other errors
-		var err error
-		if keys, err = keysOf(json.NewDecoder(bytes.NewReader(data))); err != nil {
-			return err
-		}
+	notes := 0
+	members, err := config.Members(noteKey.ReplaceAllFunc(data, func([]byte) []byte {
+		notes++ // Notes may share a key, so each gets its own.
+		return fmt.Appendf(nil, `"_%d":`, notes)
+	}))
+	if errors.Is(err, config.ErrRepeatedKey) { // config.Parse reports any other error.
+		return err
 	}
 	var others config.Keys
-	switch found := kindOf(keys, kind); {
+	switch found := kindOf(slices.Collect(maps.Keys(members)), kind); {
 	case found.name == Hidden.name && kind.name == Chain.name:
 		others = config.Keys{"emission": config.Ignored, "columns": config.Ignored}
 	case found.name == Chain.name && kind.name != Chain.name:
@@ -73,29 +78,4 @@ func kindOf(keys []string, expected Kind) Kind {
 		return Chain
 	}
 	return expected
-}
-
-// keysOf returns those of the next value, if it is an object. It refuses a key that is
-// given twice, there or in its emission, since all but the last would be ignored.
-func keysOf(d *json.Decoder) (keys []string, err error) {
-	if token, _ := d.Token(); token != json.Delim('{') {
-		return nil, nil
-	}
-	for seen := map[string]bool{}; d.More(); {
-		token, _ := d.Token()
-		key, _ := token.(string)
-		if seen[key] && !strings.HasPrefix(key, "_") {
-			return nil, fmt.Errorf("the key %q is given twice: remove one", key)
-		}
-		var value json.RawMessage
-		if err := d.Decode(&value); err != nil {
-			return nil, err
-		}
-		if keys, seen[key] = append(keys, key), true; key == "emission" {
-			if _, err := keysOf(json.NewDecoder(bytes.NewReader(value))); err != nil {
-				return nil, fmt.Errorf("%s: %w", key, err)
-			}
-		}
-	}
-	return keys, nil
 }

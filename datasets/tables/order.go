@@ -11,21 +11,16 @@ import (
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/datasets/calendar"
 	"github.com/mote/mote/datasets/internal/ndarray"
+	"github.com/mote/mote/datasets/internal/tabular"
 	"github.com/mote/mote/internal/memory"
 )
-
-// rowText is what a file says of each row beside its values. Rows count through the series, in the file's order.
-type rowText struct {
-	indices []calendar.Column        // that of TableOptions.Index comes first
-	others  func() []calendar.Column // the columns with no use; may be nil
-}
 
 // gapNames are those of an input that gives the time between rows, whose model therefore takes any spacing.
 var gapNames = []string{"dt", "delta_t", "deltat", "gap", "elapsed"}
 
 // arrange puts the steps of a table in order of time, and adds those that its file lacks.
-func arrange(t *datasets.Table, rows rowText, o datasets.TableOptions) (err error) {
-	if len(rows.indices) == 0 {
+func arrange(t *datasets.Table, rows calendar.Rows, o datasets.TableOptions) (err error) {
+	if len(rows.Indices) == 0 {
 		return nil
 	}
 	options := calendar.Options{Step: o.Calendar, Order: o.Dates, NoGaps: t.Inputs.Dim > 0}
@@ -37,8 +32,7 @@ func arrange(t *datasets.Table, rows rowText, o datasets.TableOptions) (err erro
 	if slices.ContainsFunc(t.InputNames, func(name string) bool { return slices.Contains(gapNames, strings.ToLower(name)) }) {
 		options.Step = cmp.Or(options.Step, calendar.EachRow)
 	}
-	line := func(row int) int { return int(t.Lines[row]) }
-	steps, err := calendar.Arrange(calendar.Rows{Offsets: t.Offsets, Indices: rows.indices, Chosen: o.Index != "", Others: rows.others, Line: line}, options)
+	steps, err := calendar.Arrange(rows, options)
 	if err != nil {
 		return withMend(err)
 	}
@@ -90,4 +84,61 @@ func withMend(err error) error {
 		return advice.Errorf("%w: mend it, or keep the file's order with %v", err, calendarOption.To(calendar.FileOrder))
 	}
 	return err
+}
+
+// grouping puts each series' rows together, in the file's order.
+type grouping struct {
+	offsets []int
+	rows    []int32 // of the file, for each grouped row; nil if they are the same
+}
+
+func groupBy(series tabular.Labels) grouping {
+	g := grouping{offsets: make([]int, len(series.Distinct)+1)}
+	for _, code := range series.Codes {
+		g.offsets[code+1]++
+	}
+	for i := range series.Distinct {
+		g.offsets[i+1] += g.offsets[i]
+	}
+	if slices.IsSorted(series.Codes) {
+		return g
+	}
+	g.rows = make([]int32, len(series.Codes))
+	next := slices.Clone(g.offsets)
+	for row, code := range series.Codes {
+		g.rows[next[code]] = int32(row)
+		next[code]++
+	}
+	return g
+}
+
+func (g grouping) fileRow(row int) int {
+	if g.rows == nil {
+		return row
+	}
+	return int(g.rows[row])
+}
+
+func (g grouping) columns(f *tabular.File, places []int, texts []*tabular.Text) (columns []calendar.Column) {
+	for i, text := range texts {
+		at := func(row int) string { return text.At(g.fileRow(row)) }
+		columns = append(columns, calendar.Column{Name: f.Names[places[i]], At: at})
+	}
+	return columns
+}
+
+func (g grouping) series(values []float64, dim int) datasets.Series {
+	return datasets.Series{Values: grouped(g, values, dim), Offsets: g.offsets, Dim: dim}
+}
+
+// grouped returns the file's rows, each of that many elements, in the order of their series.
+func grouped[T any](g grouping, rows []T, width int) []T {
+	if g.rows == nil {
+		return rows
+	}
+	ordered := make([]T, 0, len(rows))
+	for _, row := range g.rows {
+		ordered = append(ordered, rows[int(row)*width:][:width]...)
+	}
+	return ordered
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/mote/mote/internal/parallel"
 )
 
-// plan returns the timeline under one reading of the index.
-func plan(r Rows, x *index, o Options) (*Timeline, error) {
+// layOut returns the timeline under one reading of the index.
+func layOut(r Rows, x *index, o Options) (*Timeline, error) {
 	all := make([]*series, len(r.Offsets)-1)
 	parallel.Spans(len(all), 10*r.count()/len(all), func(from, to int) {
 		for i := from; i < to; i++ {
@@ -26,15 +26,15 @@ func plan(r Rows, x *index, o Options) (*Timeline, error) {
 	if o.Step == EachRow || x.orderOnly || slices.ContainsFunc(all, inOrderOnly) {
 		return t, t.fill(all, nil)
 	}
-	spacings, err := space(r, x, all, o)
+	spacings, err := spacingsOf(r, x, all, o)
 	if err != nil {
 		return nil, err
 	}
 	return t, t.fill(all, spacings)
 }
 
-// space returns how each series lies on its calendar, or nil if the rows are only in order.
-func space(r Rows, x *index, all []*series, o Options) ([]spacing, error) {
+// spacingsOf returns how each series lies on its calendar, or nil if the rows are only in order.
+func spacingsOf(r Rows, x *index, all []*series, o Options) ([]spacing, error) {
 	spacings := make([]spacing, len(all))
 	named, isNamed := o.Step.grid()
 	if isNamed && !x.dated && named.unit != linear {
@@ -49,29 +49,31 @@ func space(r Rows, x *index, all []*series, o Options) ([]spacing, error) {
 				spacings[i] = all[i].positions(g).snap(g)
 			} else if len(all[i].wall) > 1 {
 				spacings[i] = all[i].infer(x.dated)
-				if spacings[i].off > 0 {
+				if spacings[i].stray > 0 {
 					spacings[i] = all[i].rounded(x.lastPlace, spacings[i])
 				}
 			}
 		}
 	})
 	if !isNamed {
-		share(all, spacings, x.dated)
+		shareCalendar(all, spacings, x.dated)
 	}
 	single, gaps := 0, 0
 	for i, p := range spacings {
 		s := all[i]
 		switch {
-		case p.off > 0 && (o.Need == EvenSteps || isNamed):
-			return nil, fmt.Errorf("line %d: %w: %.40q follows %.40q%s", r.Line(s.row(p.off)), ErrUneven, x.At(s.row(p.off)), x.At(s.row(p.off-1)), p.usual(x.dated))
-		case p.off > 0:
+		case p.stray > 0 && (o.Need == EvenSteps || isNamed):
+			return nil, fmt.Errorf("line %d: %w: %.40q follows %.40q%s",
+				r.Line(s.row(p.stray)), ErrUneven, x.At(s.row(p.stray)), x.At(s.row(p.stray-1)), p.usual(x.dated))
+		case p.stray > 0:
 			return nil, nil
 		case o.NoGaps && p.absent > 0:
 			if err := spacings[i].closeHolidays(r, x, s); err != nil {
 				return nil, err
 			}
 		}
-		single, gaps = single+p.single, gaps+len(s.wall)-1
+		single += p.single
+		gaps += len(s.wall) - 1
 	}
 	// Events on scattered days are consecutive, but a daily record that lacks a few days has gaps.
 	if o.Need == EventLog && !isNamed && 3*single < 2*gaps {
@@ -100,8 +102,8 @@ func (p *spacing) closeHolidays(r Rows, x *index, s *series) error {
 	return nil
 }
 
-// share gives the table's usual calendar to each series that lies on it, and is too short or too sparse to show one of its own.
-func share(all []*series, spacings []spacing, dated bool) {
+// shareCalendar gives the table's usual calendar to each series that lies on it, and is too short or too sparse to show one of its own.
+func shareCalendar(all []*series, spacings []spacing, dated bool) {
 	const convincing = 7 // gaps of one step
 	type kind struct {
 		unit unit
@@ -112,13 +114,14 @@ func share(all []*series, spacings []spacing, dated bool) {
 	var usual spacing
 	longest := 0
 	for i, p := range spacings {
-		if p.off > 0 || p.size == 0 {
+		if p.stray > 0 || p.size == 0 {
 			continue
 		}
 		longest = max(longest, len(all[i].wall)+p.absent)
 		votes[kindOf(p)] += p.single
 		// A tie goes by the calendars, so that the order of the series does not matter.
-		if usual.size == 0 || cmp.Or(cmp.Compare(votes[kindOf(p)], votes[kindOf(usual)]), cmp.Compare(usual.unit, p.unit), cmp.Compare(usual.size, p.size)) > 0 {
+		lead := votes[kindOf(p)] - votes[kindOf(usual)]
+		if usual.size == 0 || cmp.Or(lead, cmp.Compare(usual.unit, p.unit), cmp.Compare(usual.size, p.size)) > 0 {
 			usual = p
 		}
 	}
@@ -126,12 +129,12 @@ func share(all []*series, spacings []spacing, dated bool) {
 		s := all[i]
 		isUsual := own.size > 0 && kindOf(own) == kindOf(usual)
 		hasOwn := own.single >= convincing && 4*own.absent <= len(s.wall)
-		if usual.size == 0 || own.off == 0 && (isUsual || hasOwn) {
+		if usual.size == 0 || own.stray == 0 && (isUsual || hasOwn) {
 			continue
 		}
 		onUsual := usual.unit != months || s.oneAMonth()
 		at := s.positions(usual.grid)
-		if p := at.place(usual.grid, dated); onUsual && p.off == 0 && p.absent <= absentPerRow*longest && !math.IsNaN(at[0]) {
+		if p := at.place(usual.grid, dated); onUsual && p.stray == 0 && p.absent <= absentPerRow*longest && !math.IsNaN(at[0]) {
 			spacings[i] = p
 		}
 	}
@@ -146,7 +149,7 @@ func (t *Timeline) fill(all []*series, spacings []spacing) error {
 		if spacings != nil {
 			t.Offsets[i+1] += spacings[i].absent
 			t.Absent += spacings[i].absent
-			t.grids = append(t.grids, s.finish(spacings[i].grid))
+			t.grids = append(t.grids, s.completeGrid(spacings[i].grid))
 		}
 	}
 	if !t.Moved && t.Absent == 0 {
@@ -169,8 +172,8 @@ func (t *Timeline) fill(all []*series, spacings []spacing) error {
 	return nil
 }
 
-// finish adds to a grid what it needs to give the dates that a series lacks.
-func (s *series) finish(g grid) grid {
+// completeGrid adds to a grid what it needs to give the dates that a series lacks.
+func (s *series) completeGrid(g grid) grid {
 	switch g.unit {
 	case months:
 		g.monthDay = usualMonthDay(s.wall)
