@@ -96,7 +96,3 @@ func numbered(noun string, n int) []string {
 	}
 	return names
 }
-
-type textIndex []string
-
-func (names textIndex) At(step int) string { return names[step] }

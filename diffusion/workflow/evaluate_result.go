@@ -113,7 +113,7 @@ func (e *evaluator) write() error {
 	if s.Labels != nil {
 		results = append(results, label("class", e.training.ClassNames, func(i int) int { return s.Labels[i] }))
 	}
-	names := textIndex(s.Files)
+	names := datasets.Names(s.Files)
 	for _, place := range s.places[len(names):] {
 		names = append(names, strconv.Itoa(place))
 	}
@@ -164,8 +164,3 @@ func counting(n int) []int {
 	}
 	return numbers
 }
-
-// textIndex names the rows of a table.
-type textIndex []string
-
-func (names textIndex) At(row int) string { return names[row] }
