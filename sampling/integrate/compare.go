@@ -64,7 +64,8 @@ func Compare(ctx context.Context, device lanes.Runner, p Problem, o Options) ([]
 		}
 		all = append(all, Comparison{r, 1, 1})
 		finished += r.Evaluations
-		if plain := all[0]; i > 0 {
+		if i > 0 {
+			plain := all[0]
 			share := float64(plain.Evaluations) / float64(r.Evaluations)
 			all[i].VarianceReduction = math.Exp(2*(plain.logSpread-r.logSpread)) * share
 			all[i].Cost = r.Elapsed.Seconds() / plain.Elapsed.Seconds() * share

@@ -90,7 +90,8 @@ func (r *run) leastError() float64 {
 		return 0
 	}
 	rounding := 0x1p-53*w.size/w.count() + 0x1p-50*w.width()
-	if _, logVolume := r.space.volume(); r.needsLogs() {
+	if r.needsLogs() {
+		_, logVolume := r.space.volume()
 		rounding *= 1 + 2*(math.Abs(w.logScale)+math.Abs(logVolume))
 	}
 	if r.Method == Sobol && !r.SelfNormalise {

@@ -36,10 +36,11 @@ func (r *run) needsLogs() bool {
 
 // unscaled returns a scaled mean in the caller's units.
 func (r *run) unscaled(x float64) float64 {
-	if volume, _ := r.space.volume(); !r.needsLogs() {
-		return x * volume
+	if r.needsLogs() {
+		return timesExp(x, r.logUnit())
 	}
-	return timesExp(x, r.logUnit())
+	volume, _ := r.space.volume()
+	return x * volume
 }
 
 func (r *run) perVolume(x float64) float64 {

@@ -91,12 +91,17 @@ func (o Options) name() string {
 	return strings.TrimSpace(string(o.Method) + " " + string(o.Allocation))
 }
 
+// alone makes a test parallel, and gives it one thread, since its runs are too small to share.
+func alone(t *testing.T) lanes.Runner {
+	t.Parallel()
+	return open(t, cpu.Options{Threads: 1})
+}
+
 // eachMethod runs a test for each, in parallel, on a device of its own.
 func eachMethod(t *testing.T, test func(t *testing.T, device lanes.Runner, o Options)) {
 	for _, o := range compared {
 		t.Run(o.name(), func(t *testing.T) {
-			t.Parallel()
-			test(t, open(t, cpu.Options{Threads: 1}), o)
+			test(t, alone(t), o)
 		})
 	}
 }

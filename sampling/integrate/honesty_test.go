@@ -80,8 +80,9 @@ func TestStoppingEarlyKeepsIntervalsHonest(t *testing.T) {
 
 // The spread of 32 scrambles alone covers about 87% here.
 func TestSobolAllowsForASkewedTail(t *testing.T) {
+	device := alone(t)
 	const seeds = 300
-	covers(t, "log-normal", coverage(t, shared, problem("exp(x)", normal), math.Exp(0.5), Options{N: 1 << 14}, seeds), seeds)
+	covers(t, "log-normal", coverage(t, device, problem("exp(x)", normal), math.Exp(0.5), Options{N: 1 << 14}, seeds), seeds)
 }
 
 // coversAtLeast is for errors that allow for what a sample may have missed, and so may cover more often than they must.
@@ -114,9 +115,10 @@ func allowsForSkew(t *testing.T, device lanes.Runner, p Problem, truth float64, 
 // The last stratum has nearly all the variance. Its points cannot tell the first tail from the second, so
 // errors that cover the first 95% of the time cover the second more often.
 func TestStrataAllowForASkewedTail(t *testing.T) {
+	device := alone(t)
 	const seeds = 2000 // enough to tell 93% from 95%
-	allowsForSkew(t, shared, problem("exp(1.6 * x)", normal), math.Exp(1.28), Options{Method: Stratified, N: 4096}, seeds, 2.3)
-	allowsForSkew(t, shared, problem("exp(x)", normal), math.Exp(0.5), Options{Method: Stratified, N: 2048}, seeds/5, 2.3)
+	allowsForSkew(t, device, problem("exp(1.6 * x)", normal), math.Exp(1.28), Options{Method: Stratified, N: 4096}, seeds, 2.3)
+	allowsForSkew(t, device, problem("exp(x)", normal), math.Exp(0.5), Options{Method: Stratified, N: 2048}, seeds/5, 2.3)
 }
 
 // The sample variance alone covers about 85% here.
@@ -129,6 +131,7 @@ func TestEveryMethodAllowsForSkew(t *testing.T) {
 
 // Each jump is beside an edge of the nets' cells, of the strata or of the mirror.
 func TestJumpsBesideBinaryFractionsAreCovered(t *testing.T) {
+	device := alone(t)
 	const seeds = 120
 	cases := map[string]struct {
 		Problem
@@ -143,7 +146,7 @@ func TestJumpsBesideBinaryFractionsAreCovered(t *testing.T) {
 	for _, method := range []Method{Sobol, Stratified, Antithetic} {
 		all := 0
 		for name, c := range cases {
-			covered := coverage(t, shared, c.Problem, c.truth, Options{Method: method, N: 4096}, seeds)
+			covered := coverage(t, device, c.Problem, c.truth, Options{Method: method, N: 4096}, seeds)
 			if all += covered; 100*covered < 88*seeds {
 				t.Errorf("%s, %s: %d of %d intervals hold the truth", method, name, covered, seeds)
 			}
