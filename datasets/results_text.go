@@ -112,7 +112,8 @@ func WriteJSON(w io.Writer, fields map[string]any, layout Layout, results ...Res
 	}
 	maps.Copy(all, fields)
 	for _, r := range results {
-		if width := r.width(); !r.PerSeries {
+		width := r.width()
+		if !r.PerSeries {
 			all[r.Name] = stepLists{layout.series(), func(e *jsontext.Encoder, step int) error {
 				return writeEntry(e, r.Values[step*width:][:width], r.Shape)
 			}}

@@ -85,7 +85,8 @@ func daylightOffsets(zone *time.Location, wall []float64) []int32 {
 	for i, local := range wall {
 		earlier, later := offsetsAt(zone, local)
 		offsets[i] = int32(earlier)
-		if key := math.Floor(local / hour); earlier != later {
+		if earlier != later {
+			key := math.Floor(local / hour)
 			if passed, ok := latest[key]; ok && local <= passed {
 				offsets[i] = int32(later)
 			} else {

@@ -42,7 +42,8 @@ func spacingsOf(r Rows, x *index, all []*series, o Options) ([]spacing, error) {
 	}
 	parallel.Spans(len(all), 20*r.count()/len(all), func(from, to int) {
 		for i := from; i < to; i++ {
-			if g := named; isNamed {
+			if isNamed {
+				g := named
 				if g.unit == linear && all[i].offsets != nil {
 					g.unit = elapsed
 				}

@@ -2,7 +2,6 @@
 package chains
 
 import (
-	"cmp"
 	"fmt"
 	"io/fs"
 	"os"
@@ -172,8 +171,10 @@ func (a *array) add(chain, first int, rows []float64, buffer *[]byte) error {
 }
 
 func (a *array) Commit() error {
-	_, err := a.WriteAt(a.header, 0)
-	if err := cmp.Or(err, a.refuseEarlierRun()); err != nil {
+	if _, err := a.WriteAt(a.header, 0); err != nil {
+		return err
+	}
+	if err := a.refuseEarlierRun(); err != nil {
 		return err
 	}
 	return a.File.Commit()

@@ -32,7 +32,8 @@ const (
 var (
 	cifarClasses = []string{"airplane", "automobile", "bird", "cat", "deer", "dog", "frog", "horse", "ship", "truck"}
 	cifarName    = regexp.MustCompile(`(?i)^(data_batch_\d+|test_batch)(\.bin)?(\.gz)?$`)
-	errPickled   = errors.New("this is CIFAR-10's Python version, which is pickled; use the binary version, " + cifarArchive + ", or the name cifar10")
+	errPickled   = errors.New("this is CIFAR-10's Python version, which is pickled; use the binary version, " +
+		cifarArchive + ", or the name cifar10")
 )
 
 // cifarBatches is the records of each batch, by its usual name.
@@ -72,7 +73,8 @@ func findCIFAR(files *listing) (map[string]string, error) {
 		case found == nil:
 			found, folder = map[string]string{name: files.path(file)}, path.Dir(file)
 		case path.Dir(file) != folder:
-			return nil, fmt.Errorf("%s: the folder holds several sets; name one of %s, %s", files.root, files.path(folder), files.path(path.Dir(file)))
+			return nil, fmt.Errorf("%s: the folder holds several sets; name one of %s, %s",
+				files.root, files.path(folder), files.path(path.Dir(file)))
 		case found[name] == "":
 			found[name] = files.path(file)
 		}
@@ -158,11 +160,13 @@ func readBatch(r io.Reader, size int64) (records []byte, err error) {
 		return nil, err
 	}
 	if len(records) == 0 || len(records)%cifarRecord != 0 {
-		return nil, fmt.Errorf("the file is truncated or no CIFAR-10 batch: its %d bytes are not whole records of %d; %s", len(records), cifarRecord, input.FetchAgain)
+		return nil, fmt.Errorf("the file is truncated or no CIFAR-10 batch: its %d bytes are not whole records of %d; %s",
+			len(records), cifarRecord, input.FetchAgain)
 	}
 	for i := range len(records) / cifarRecord {
 		if label := records[i*cifarRecord]; int(label) >= len(cifarClasses) {
-			return nil, fmt.Errorf("the file is corrupt or no CIFAR-10 batch: record %d has label %d, and the highest is 9; %s", i, label, input.FetchAgain)
+			return nil, fmt.Errorf("the file is corrupt or no CIFAR-10 batch: record %d has label %d, and the highest is 9; %s",
+				i, label, input.FetchAgain)
 		}
 	}
 	return records, nil
@@ -172,7 +176,8 @@ func readBatch(r io.Reader, size int64) (records []byte, err error) {
 func (l *loader) takeCIFAR(batches cifarBatches) (err error) {
 	if test, ok := batches[cifarTest]; ok && len(batches) > 1 {
 		delete(batches, cifarTest)
-		if l.hasTest = l.wantTest; l.hasTest {
+		l.hasTest = l.wantTest
+		if l.hasTest {
 			if l.Held, err = l.joinBatches(test); err != nil {
 				return err
 			}
@@ -198,7 +203,8 @@ func (l *loader) joinBatches(batches ...[]byte) (*datasets.Images, error) {
 	var records [][]byte
 	for _, batch := range batches {
 		for record := range slices.Chunk(batch, cifarRecord) {
-			records, im.Labels = append(records, record), append(im.Labels, int(record[0]))
+			records = append(records, record)
+			im.Labels = append(im.Labels, int(record[0]))
 		}
 	}
 	return im, parallel.Try(len(records), func(image int) error {

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"sync/atomic"
 	"testing"
+
+	"github.com/mote/mote/datasets/internal/download"
 )
 
 // batchOfLabels has images whose second pixel is (1, 2, 3) times the label.
@@ -109,7 +111,7 @@ func TestCIFARByName(t *testing.T) {
 
 	sets := publishedSets
 	defer func() { publishedSets = sets }()
-	file := publishedFile{cifarArchive, int64(len(archive)), fmt.Sprintf("%x", sha256.Sum256(archive))}
+	file := download.File{Name: cifarArchive, Size: int64(len(archive)), SHA256: fmt.Sprintf("%x", sha256.Sum256(archive))}
 	publishedSets = map[string]publishedSet{"cifar10": {name: "cifar10", archive: file}}
 	requests.Store(0)
 	for _, name := range []string{"cifar10", "CIFAR-10"} {

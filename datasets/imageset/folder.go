@@ -14,6 +14,7 @@ import (
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/datasets/internal/decode"
+	"github.com/mote/mote/internal/phrase"
 )
 
 const (
@@ -37,10 +38,11 @@ func (l *loader) loadFolder(ctx context.Context, files *listing) (err error) {
 	}
 	trainGroup, tests, unused := group{pictures: files.pictures}.splits()
 	if len(files.others) > 0 {
-		l.note("Skipped %s not named as PNG, JPEG, WebP, BMP or TIFF, such as %s", counted(len(files.others), "file"), f.path(files.others[0]))
+		l.note("Skipped %s not named as PNG, JPEG, WebP, BMP or TIFF, such as %s",
+			phrase.Count(len(files.others), "file"), f.path(files.others[0]))
 	}
 	if len(unused) > 0 {
-		l.note("Skipped %s outside %s, such as %s", counted(len(unused), "picture"), f.path(trainGroup.folder), f.path(unused[0]))
+		l.note("Skipped %s outside %s, such as %s", phrase.Count(len(unused), "picture"), f.path(trainGroup.folder), f.path(unused[0]))
 	}
 	train, err := f.trainingSplit(trainGroup.unwrapped(), tests, l.Labels == "")
 	if err != nil {
@@ -68,8 +70,8 @@ func (f *folder) trainingSplit(g group, tests []group, needClasses bool) (datase
 	}
 	if names[""] && len(names) > 1 && needClasses && f.entries == nil {
 		folders, loose := g.parts()
-		return datasets.Images{}, fmt.Errorf("%s is in no class folder, though others are, such as %s; move it into one, or name one folder as the data",
-			f.path(loose[0]), f.path(folders[0].folder))
+		return datasets.Images{}, fmt.Errorf("%s is in no class folder, though others are, such as %s; "+
+			"move it into one, or name one folder as the data", f.path(loose[0]), f.path(folders[0].folder))
 	}
 	if !names[""] && len(names) > 1 && needClasses {
 		f.classes = slices.SortedFunc(maps.Keys(names), naturalOrder)
@@ -81,7 +83,8 @@ func (f *folder) trainingSplit(g group, tests []group, needClasses bool) (datase
 		}
 	}
 	if len(f.classes) > datasets.MaxClasses {
-		return datasets.Images{}, fmt.Errorf("%s: there are %d classes, and the limit is %d; put the pictures in fewer folders", f.root, len(f.classes), datasets.MaxClasses)
+		return datasets.Images{}, fmt.Errorf("%s: there are %d classes, and the limit is %d; put the pictures in fewer folders",
+			f.root, len(f.classes), datasets.MaxClasses)
 	}
 	return f.describe(g, false)
 }
@@ -97,7 +100,8 @@ func (f *folder) describe(g group, isTest bool) (datasets.Images, error) {
 	for _, picture := range g.pictures {
 		e, listed := f.entries[picture]
 		if f.entries != nil && !listed {
-			return datasets.Images{}, fmt.Errorf("%s has no entry in %s; add one, or move the picture away", f.path(picture), f.metadataFor(picture))
+			return datasets.Images{}, fmt.Errorf("%s has no entry in %s; add one, or move the picture away",
+				f.path(picture), f.metadataFor(picture))
 		}
 		if f.captioned {
 			im.Captions = append(im.Captions, e.caption)
@@ -139,7 +143,8 @@ func defaultFormat(infos []decode.Info) datasets.Format {
 	sizes, sides, channels := map[datasets.Format]int{}, make([]int, len(infos)), decode.ChannelsOf(infos...)
 	for i, p := range infos {
 		size := datasets.Format{Height: p.Height, Width: p.Width, Channels: channels}
-		if sizes[size]++; 2*sizes[size] > len(infos) && max(p.Height, p.Width) <= largestKept {
+		sizes[size]++
+		if 2*sizes[size] > len(infos) && max(p.Height, p.Width) <= largestKept {
 			return size
 		}
 		sides[i] = min(p.Height, p.Width)
@@ -157,7 +162,7 @@ func describeConversion(infos []decode.Info, f datasets.Format) string {
 		if p.Width != f.Width || p.Height != f.Height {
 			counts[resized]++
 		}
-		if p.Orientation != 1 {
+		if p.Orientation != decode.Upright {
 			counts[turned]++
 		}
 	}
@@ -167,5 +172,5 @@ func describeConversion(infos []decode.Info, f datasets.Format) string {
 			parts = append(parts, humanize.Comma(int64(counts[what]))+" "+what)
 		}
 	}
-	return fmt.Sprintf("Read %s as %v: %s", counted(len(infos), "picture"), f, strings.Join(parts, ", "))
+	return fmt.Sprintf("Read %s as %v: %s", phrase.Count(len(infos), "picture"), f, strings.Join(parts, ", "))
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/mote/mote/datasets/internal/input"
 	"github.com/mote/mote/internal/parallel"
+	"github.com/mote/mote/internal/phrase"
 	"github.com/mote/mote/internal/utf"
 )
 
@@ -54,7 +55,7 @@ func (l *loader) readCaptionFiles(ctx context.Context, f *folder) error {
 	files := captionFiles(f.listing)
 	if found := countFilled(files); 2*found <= len(files) {
 		if found > 0 {
-			l.note("The text files are not taken for captions, since only %d of the %s have one", found, counted(len(files), "picture"))
+			l.note("The text files are not taken for captions, since only %d of the %s have one", found, phrase.Count(len(files), "picture"))
 		}
 		return nil
 	}
@@ -75,9 +76,10 @@ func (l *loader) readCaptionFiles(ctx context.Context, f *folder) error {
 		return nil
 	}
 	f.takeCaptions(files, captions)
-	l.note("Read %s from the text files beside the pictures", counted(countFilled(captions), "caption"))
+	l.note("Read %s from the text files beside the pictures", phrase.Count(countFilled(captions), "caption"))
 	if i := slices.Index(captions, ""); i >= 0 {
-		l.note("No caption was found for %s, such as %s: the empty caption stands in", counted(len(captions)-countFilled(captions), "picture"), f.path(f.pictures[i]))
+		l.note("No caption was found for %s, such as %s: the empty caption stands in",
+			phrase.Count(len(captions)-countFilled(captions), "picture"), f.path(f.pictures[i]))
 	}
 	return nil
 }

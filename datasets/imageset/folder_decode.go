@@ -3,15 +3,21 @@ package imageset
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"image"
 	"slices"
+	"strings"
 	"sync/atomic"
+	"syscall"
 
 	"golang.org/x/sync/semaphore"
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/datasets/internal/decode"
+	"github.com/mote/mote/datasets/internal/input"
 	"github.com/mote/mote/internal/parallel"
+	"github.com/mote/mote/internal/phrase"
 )
 
 const pixelsAtOnce = 1 << 26 // that are being decoded, whatever the number of threads
@@ -56,12 +62,11 @@ func (l *loader) decodeSplits(ctx context.Context, files *listing, train, test d
 	}
 	read := func(split datasets.Images, first int) (*datasets.Images, error) {
 		split.Bits = depth
-		return l.fill(ctx, split, format, func(fit *decode.Fitter, i int) ([]uint8, error) {
-			err := d.visit(ctx, first+i, func(picture image.Image) {
+		return l.fill(ctx, split, format, func(fit *decode.Fitter, i int) error {
+			return d.visit(ctx, first+i, func(picture image.Image) {
 				decode.ScaleLevels(picture, depth)
 				fit.Fit(picture, d.infos[first+i].Orientation)
 			})
-			return fit.Pixels, err
 		})
 	}
 	if l.Train, err = read(train, 0); err == nil && l.hasTest {
@@ -73,7 +78,7 @@ func (l *loader) decodeSplits(ctx context.Context, files *listing, train, test d
 // newFolderDecoder reads the header of every picture.
 func newFolderDecoder(ctx context.Context, files *listing, pictures []string) (*folderDecoder, error) {
 	n := len(pictures)
-	d := &folderDecoder{paths: make([]string, n), infos: make([]decode.Info, n), faults: make([]error, n), room: semaphore.NewWeighted(pixelsAtOnce)}
+	d := &folderDecoder{make([]string, n), make([]decode.Info, n), make([]error, n), semaphore.NewWeighted(pixelsAtOnce)}
 	return d, parallel.Try(n, func(i int) error {
 		d.paths[i] = files.path(pictures[i])
 		d.infos[i], d.faults[i] = decode.Inspect(ctx, d.paths[i])
@@ -93,7 +98,8 @@ func (d *folderDecoder) visit(ctx context.Context, i int, use func(image.Image))
 	}
 	defer d.room.Release(weight)
 	picture, err := info.Decode(ctx, d.paths[i])
-	if d.faults[i] = err; err == nil {
+	d.faults[i] = err
+	if err == nil {
 		use(picture)
 	}
 	return ctx.Err()
@@ -124,4 +130,73 @@ func (d *folderDecoder) commonBits(ctx context.Context, least int) (int, error) 
 		})
 	})
 	return slices.Max(needed), err
+}
+
+// mostNamed is the most files to name for one cause. More than that is no accident of
+// single files, and their names would bury the cause.
+const mostNamed = 1000
+
+// FileError says why one file cannot be read.
+type FileError = input.FileError
+
+// UnreadableError names the files of a folder that cannot be read.
+type UnreadableError struct {
+	// Files has an error for each, in the order of the pictures.
+	Files []*FileError
+}
+
+// unreadable gathers the faults that are not nil, each a *FileError. It is nil if there are none.
+func unreadable(faults []error) error {
+	e := new(UnreadableError)
+	for _, fault := range faults {
+		if file, ok := errors.AsType[*FileError](fault); ok {
+			e.Files = append(e.Files, file)
+		}
+	}
+	if e.Files == nil {
+		return nil
+	}
+	return e
+}
+
+// Error is one line, in which the files are grouped by cause.
+func (e *UnreadableError) Error() string {
+	var causes []string
+	paths := map[string][]string{}
+	for _, file := range e.Files {
+		cause := withMend(file.Err)
+		if paths[cause] == nil {
+			causes = append(causes, cause)
+		}
+		paths[cause] = append(paths[cause], file.Path)
+	}
+	groups := make([]string, len(causes))
+	for i, cause := range causes {
+		named := paths[cause]
+		if more := len(named) - mostNamed; more > 0 {
+			named = append(slices.Clip(named[:mostNamed]), fmt.Sprintf("and %d more", more))
+		}
+		groups[i] = strings.Join(named, ", ") + ": " + cause
+	}
+	if len(e.Files) == 1 {
+		return groups[0]
+	}
+	return fmt.Sprintf("%s cannot be read. %s", phrase.Count(len(e.Files), "file"), strings.Join(groups, ". "))
+}
+
+// Unwrap returns the error of each file.
+func (e *UnreadableError) Unwrap() []error {
+	errs := make([]error, len(e.Files))
+	for i, file := range e.Files {
+		errs[i] = file
+	}
+	return errs
+}
+
+// withMend adds a second mend, or a first to an error of the system's.
+func withMend(err error) string {
+	if _, ok := errors.AsType[syscall.Errno](err); ok {
+		return err.Error() + "; make the file readable, or move it away"
+	}
+	return err.Error() + ", or move it away"
 }

@@ -32,7 +32,8 @@ func listFolder(ctx context.Context, root string) (*listing, error) {
 // walk follows links, except those to a folder that it is already in.
 func (l *listing) walk(ctx context.Context, folder string, above []fs.FileInfo) error {
 	info, err := os.Stat(l.path(folder))
-	if err == nil && slices.ContainsFunc(above, func(other fs.FileInfo) bool { return os.SameFile(info, other) }) || isModelFolder(l.path(folder)) {
+	looped := err == nil && slices.ContainsFunc(above, func(other fs.FileInfo) bool { return os.SameFile(info, other) })
+	if looped || isModelFolder(l.path(folder)) {
 		return nil
 	}
 	entries, err := os.ReadDir(l.path(folder))

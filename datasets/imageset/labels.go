@@ -74,7 +74,8 @@ func tableLabels(in *input.File, count int) ([]int, error) {
 		case len(cells) > 1:
 			return nil, fmt.Errorf("line %d: %.40q is more than one value; save one label a line, with no index or other column", line, text)
 		case len(labels) == count:
-			return nil, fmt.Errorf("line %d: there are more labels than the %d images; give one for each image, and no heading that is a number", line, count)
+			return nil, fmt.Errorf("line %d: there are more labels than the %d images; give one for each image, and no heading that is a number",
+				line, count)
 		}
 		label, err := classOf(value)
 		if err != nil {

@@ -100,7 +100,7 @@ type loader struct {
 	Set
 	mostInMemory      int64
 	wantTest, hasTest bool
-	decoded           *tally
+	decoded           func(images int) // reports progress
 }
 
 func (l *loader) load(ctx context.Context, source string) (err error) {
@@ -117,7 +117,8 @@ func (l *loader) load(ctx context.Context, source string) (err error) {
 	if err := cmp.Or(err, ctx.Err()); err != nil {
 		return err
 	}
-	if l.labels = l.Labels; l.Labels != "" {
+	l.labels = l.Labels
+	if l.Labels != "" {
 		if _, err := input.Read(ctx, l.Labels, labelling(l.Train)); err != nil {
 			return err
 		}
@@ -209,5 +210,6 @@ func locateInFolder(ctx context.Context, folder string) (func(*loader) error, er
 	if isModelFolder(folder) {
 		return nil, fmt.Errorf("%s: the folder holds a model or a run, so keep the data in another; %w", folder, errUnsupported)
 	}
-	return nil, fmt.Errorf("%s: the folder has no pictures, and no file like train-images-idx3-ubyte or data_batch_1.bin; name the file itself; %w", folder, errUnsupported)
+	return nil, fmt.Errorf("%s: the folder has no pictures, and no file like train-images-idx3-ubyte or data_batch_1.bin; "+
+		"name the file itself; %w", folder, errUnsupported)
 }

@@ -118,7 +118,8 @@ func (m *metadata) addRecord(file string, r record, c metadataColumns) error {
 	case name == "":
 		return fmt.Errorf("there is no %s; add one", fileColumn)
 	case !ok:
-		return fmt.Errorf("there is no picture %.200q below %s; mend the name, with its letter case and ending, or remove the entry", name, filepath.Dir(m.path(file)))
+		return fmt.Errorf("there is no picture %.200q below %s; mend the name, with its letter case and ending, or remove the entry",
+			name, filepath.Dir(m.path(file)))
 	case doubled && first.file == file:
 		return fmt.Errorf("%q already has an entry, on line %d; remove one", name, first.line)
 	case doubled:
@@ -145,7 +146,9 @@ func chooseColumns(r record, caption string) (c metadataColumns, err error) {
 		return ""
 	}
 	c = metadataColumns{find(fileColumn), find("text", "caption", "prompt", "captions"), find("label")}
-	others := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == c.file || name == c.label || celltext.IsNumber(r.cells[name]) })
+	others := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		return name == c.file || name == c.label || celltext.IsNumber(r.cells[name])
+	})
 	switch {
 	case c.file == "":
 		return c, fmt.Errorf("line %d: there is no %s among %.40q; name each picture under that key", r.line, fileColumn, names)
@@ -183,7 +186,8 @@ func tableRecords(ctx context.Context, content string) (records []record, err er
 			return nil, err
 		}
 		if len(row.Cells) > len(f.Names) {
-			return nil, fmt.Errorf("line %d: there are %d cells for %d columns; put a caption that holds the separator in double quotes", row.Line, len(row.Cells), len(f.Names))
+			return nil, fmt.Errorf("line %d: there are %d cells for %d columns; put a caption that holds the separator in double quotes",
+				row.Line, len(row.Cells), len(f.Names))
 		}
 		r := record{row.Line, map[string]string{}}
 		for i, cell := range append(row.Cells, make([]string, len(f.Names)-len(row.Cells))...) {

@@ -3,18 +3,14 @@ package imageset
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
-	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/datasets/internal/download"
 	"github.com/mote/mote/datasets/internal/input"
-	"github.com/mote/mote/internal/atomicfile"
 	"github.com/mote/mote/internal/cache"
 )
 
@@ -22,17 +18,9 @@ import (
 type publishedSet struct {
 	name                   string
 	mirrors                []string
-	images, labels         publishedFile
-	testImages, testLabels publishedFile
-	archive                publishedFile
-}
-
-// publishedFile is known by its unpacked content, because some mirrors pack it anew.
-// An archive is known as it was published.
-type publishedFile struct {
-	name   string
-	size   int64
-	sha256 string
+	images, labels         download.File
+	testImages, testLabels download.File
+	archive                download.File
 }
 
 const (
@@ -42,6 +30,10 @@ const (
 	testLabels  = "t10k-labels-idx1-ubyte.gz"
 )
 
+func idx(name string, size int64, sha256 string) download.File {
+	return download.File{Name: name, Size: size, SHA256: sha256, Unpacked: true}
+}
+
 var publishedSets = map[string]publishedSet{
 	"mnist": {
 		name: "mnist",
@@ -50,11 +42,11 @@ var publishedSets = map[string]publishedSet{
 			"https://storage.googleapis.com/cvdf-datasets/mnist",
 			"http://yann.lecun.com/exdb/mnist",
 		},
-		images: publishedFile{trainImages, 47_040_016, "ba891046e6505d7aadcbbe25680a0738ad16aec93bde7f9b65e87a2fc25776db"},
-		labels: publishedFile{trainLabels, 60_008, "65a50cbbf4e906d70832878ad85ccda5333a97f0f4c3dd2ef09a8a9eef7101c5"},
+		images: idx(trainImages, 47_040_016, "ba891046e6505d7aadcbbe25680a0738ad16aec93bde7f9b65e87a2fc25776db"),
+		labels: idx(trainLabels, 60_008, "65a50cbbf4e906d70832878ad85ccda5333a97f0f4c3dd2ef09a8a9eef7101c5"),
 
-		testImages: publishedFile{testImages, 7_840_016, "0fa7898d509279e482958e8ce81c8e77db3f2f8254e26661ceb7762c4d494ce7"},
-		testLabels: publishedFile{testLabels, 10_008, "ff7bcfd416de33731a308c3f266cc351222c34898ecbeaf847f06e48f7ec33f2"},
+		testImages: idx(testImages, 7_840_016, "0fa7898d509279e482958e8ce81c8e77db3f2f8254e26661ceb7762c4d494ce7"),
+		testLabels: idx(testLabels, 10_008, "ff7bcfd416de33731a308c3f266cc351222c34898ecbeaf847f06e48f7ec33f2"),
 	},
 	"fashion-mnist": {
 		name: "fashion-mnist",
@@ -62,21 +54,23 @@ var publishedSets = map[string]publishedSet{
 			"https://raw.githubusercontent.com/zalandoresearch/fashion-mnist/master/data/fashion",
 			"http://fashion-mnist.s3-website.eu-central-1.amazonaws.com",
 		},
-		images: publishedFile{trainImages, 47_040_016, "c59f468a2f672dc815687fe0f83887768d799fd8a3f3276145d20f83aa44d888"},
-		labels: publishedFile{trainLabels, 60_008, "bad3541b69d912435c50bb6ba87bec294ff4f6a2e1246121d8633921760443d9"},
+		images: idx(trainImages, 47_040_016, "c59f468a2f672dc815687fe0f83887768d799fd8a3f3276145d20f83aa44d888"),
+		labels: idx(trainLabels, 60_008, "bad3541b69d912435c50bb6ba87bec294ff4f6a2e1246121d8633921760443d9"),
 
-		testImages: publishedFile{testImages, 7_840_016, "5b4141f0afbad91edebe8549f8fcffe087ea10ca49f1dbef5c9a5cd8815ce37b"},
-		testLabels: publishedFile{testLabels, 10_008, "0402a96d92fd2663957122ceb108a494c5af83dab82d92729df917d7dec38c34"},
+		testImages: idx(testImages, 7_840_016, "5b4141f0afbad91edebe8549f8fcffe087ea10ca49f1dbef5c9a5cd8815ce37b"),
+		testLabels: idx(testLabels, 10_008, "0402a96d92fd2663957122ceb108a494c5af83dab82d92729df917d7dec38c34"),
 	},
 	"cifar10": {
 		name:    "cifar10",
 		mirrors: []string{"https://www.cs.toronto.edu/~kriz"},
-		archive: publishedFile{cifarArchive, 170_052_171, "c4a38c50a1bc5f3a1c5537f2155ab9d68f9f25eb1ed8d9ddda3db29a59bca1dd"},
+		archive: download.File{
+			Name: cifarArchive, Size: 170_052_171, SHA256: "c4a38c50a1bc5f3a1c5537f2155ab9d68f9f25eb1ed8d9ddda3db29a59bca1dd",
+		},
 	},
 }
 
 func (l *loader) loadPublished(ctx context.Context, s publishedSet) (err error) {
-	if s.archive.name != "" {
+	if s.archive.Name != "" {
 		archive, err := s.fetch(ctx, s.archive, l.Options)
 		if err != nil {
 			return err
@@ -93,7 +87,7 @@ func (l *loader) loadPublished(ctx context.Context, s publishedSet) (err error) 
 	return err
 }
 
-func (s publishedSet) fetchSplit(ctx context.Context, imagesFile, labelsFile publishedFile, opts Options) (*datasets.Images, error) {
+func (s publishedSet) fetchSplit(ctx context.Context, imagesFile, labelsFile download.File, opts Options) (*datasets.Images, error) {
 	// The small file goes first, so that a cache that cannot be written fails early.
 	quiet := opts
 	quiet.Downloading = nil
@@ -112,8 +106,8 @@ func (s publishedSet) fetchSplit(ctx context.Context, imagesFile, labelsFile pub
 	return input.Decode(ctx, labels, labelling(im))
 }
 
-func (s publishedSet) fetch(ctx context.Context, file publishedFile, opts Options) ([]byte, error) {
-	cache, err := cacheDir(opts)
+func (s publishedSet) fetch(ctx context.Context, file download.File, opts Options) ([]byte, error) {
+	folder, err := cacheDir(opts)
 	if err != nil {
 		return nil, err
 	}
@@ -121,7 +115,7 @@ func (s publishedSet) fetch(ctx context.Context, file publishedFile, opts Option
 	if mirror := strings.TrimRight(cmp.Or(opts.Mirror, os.Getenv("MOTE_MIRROR")), "/"); mirror != "" {
 		mirrors = []string{mirror + "/" + s.name, mirror}
 	}
-	content, err := file.fetch(ctx, filepath.Join(cache, s.name), mirrors, opts.Downloading)
+	content, err := file.Fetch(ctx, filepath.Join(folder, s.name), mirrors, opts.Downloading)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", s.name, err)
 	}
@@ -133,82 +127,4 @@ func cacheDir(opts Options) (string, error) {
 		return opts.CacheDir, nil
 	}
 	return cache.Dir()
-}
-
-// fetch returns the verified content, from folder or else from the first mirror that has it.
-func (f publishedFile) fetch(ctx context.Context, folder string, mirrors []string, progress func(done, total int64)) ([]byte, error) {
-	path := filepath.Join(folder, f.name)
-	if packed, err := os.ReadFile(path); err == nil {
-		if content, err := f.verified(ctx, packed); err == nil {
-			return content, nil
-		}
-	}
-	var failures []string
-	for _, mirror := range mirrors {
-		d := newDownload(mirror+"/"+f.name, path, f.size+packingSlack, progress)
-		content, err := f.receive(ctx, d)
-		if err == nil {
-			return content, store(path, d.body)
-		}
-		if ctx.Err() != nil {
-			return nil, ctx.Err()
-		}
-		failures = append(failures, fmt.Sprintf("%s: %v", mirror, err))
-	}
-	_ = os.Remove(folder) // unless it holds a part, or another file
-	return nil, fmt.Errorf("cannot download %s (%s); check the network, set MOTE_MIRROR, or put the file in %s",
-		f.name, strings.Join(failures, "; "), folder)
-}
-
-// receive finishes a download, and returns its verified content. If that is wrong and came
-// in pieces, the file may have changed between them, so it is fetched once more from the start.
-func (f publishedFile) receive(ctx context.Context, d *download) ([]byte, error) {
-	for again := false; ; again = true {
-		if err := d.finish(ctx); err != nil {
-			return nil, err
-		}
-		content, err := f.verified(ctx, d.body)
-		if err == nil || ctx.Err() != nil {
-			return content, err
-		}
-		pieced := d.pieced
-		d.discard()
-		if again || !pieced {
-			return nil, err
-		}
-	}
-}
-
-// packingSlack allows for gzip's own header and trailer.
-const packingSlack = 1 << 10
-
-func (f publishedFile) verified(ctx context.Context, content []byte) (_ []byte, err error) {
-	if f.name != cifarArchive {
-		if content, err = input.Decode(ctx, content, f.unpack); err != nil {
-			return nil, err
-		}
-	}
-	if sum := sha256.Sum256(content); hex.EncodeToString(sum[:]) != f.sha256 {
-		return nil, errors.New("wrong SHA-256 checksum")
-	}
-	return content, nil
-}
-
-// unpack reads one byte too many, if there is one, to spoil the checksum.
-func (f publishedFile) unpack(in *input.File) ([]byte, error) {
-	content := make([]byte, f.size+1)
-	n, err := io.ReadFull(in, content)
-	if err != nil && !errors.Is(err, io.ErrUnexpectedEOF) {
-		return nil, err
-	}
-	return content[:n], nil
-}
-
-// store puts a whole file in the cache, in place of the parts from any mirror.
-func store(path string, content []byte) error {
-	if err := atomicfile.Save(path, func() ([]byte, error) { return content, nil }); err != nil {
-		return fmt.Errorf("%w; set MOTE_CACHE to a folder that can hold the download", err)
-	}
-	removeParts(path)
-	return nil
 }

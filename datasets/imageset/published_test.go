@@ -14,6 +14,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/mote/mote/datasets/internal/download"
 )
 
 // publishTiny makes "tiny" the only published set, on loopback mirrors that each
@@ -41,19 +43,19 @@ func publishTiny(t *testing.T, mirrors ...string) (string, *atomic.Int32) {
 			http.NotFound(w, r)
 		}
 	}))
-	known := func(name string) publishedFile {
-		return publishedFile{name, int64(len(files[name])), fmt.Sprintf("%x", sha256.Sum256(files[name]))}
+	known := func(name string) download.File {
+		return idx(name, int64(len(files[name])), fmt.Sprintf("%x", sha256.Sum256(files[name])))
 	}
 	set := publishedSet{name: "tiny", images: known(trainImages), labels: known(trainLabels)}
 	set.testImages, set.testLabels = known(testImages), known(testLabels)
 	for _, mirror := range mirrors {
 		set.mirrors = append(set.mirrors, server.URL+"/"+mirror)
 	}
-	sets, timeout, pause := publishedSets, stallTimeout, retryPause
-	retryPause = 0
+	sets, timeout, pause := publishedSets, download.StallTimeout, download.RetryPause
+	download.RetryPause = 0
 	t.Cleanup(func() {
 		server.Close()
-		publishedSets, stallTimeout, retryPause = sets, timeout, pause
+		publishedSets, download.StallTimeout, download.RetryPause = sets, timeout, pause
 	})
 	publishedSets = map[string]publishedSet{"tiny": set}
 	t.Setenv("MOTE_MIRROR", "")
@@ -99,7 +101,7 @@ func TestFailedDownloadsNameTheCause(t *testing.T) {
 		t.Run(mirror, func(t *testing.T) {
 			publishTiny(t, mirror)
 			if want == "no answer" {
-				stallTimeout = 20 * time.Millisecond
+				download.StallTimeout = 20 * time.Millisecond
 			}
 			_, err := Load(t.Context(), "tiny", Options{})
 			wantError(t, err, mirror, want, "MOTE_MIRROR")

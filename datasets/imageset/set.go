@@ -12,6 +12,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/phrase"
 )
 
 // mostInMemory is the size in bytes above which [Open] keeps images on disk.
@@ -53,8 +54,9 @@ func Open(ctx context.Context, source string, opts Options) (*Set, error) {
 	if err != nil {
 		return nil, cmp.Or(err, l.Close())
 	}
-	if l.Test = l.hasTest && l.Held != nil; l.Test {
-		l.note("Holding out the test split, of %s", counted(l.Held.Count, "image"))
+	l.Test = l.hasTest && l.Held != nil
+	if l.Test {
+		l.note("Holding out the test split, of %s", phrase.Count(l.Held.Count, "image"))
 	}
 	return &l.Set, nil
 }
@@ -69,8 +71,9 @@ func (s *Set) Reads(path string) bool {
 		info, err := os.Stat(path)
 		return err == nil && os.SameFile(info, target)
 	}
-	return isTarget(s.labels) || s.files != nil &&
-		slices.ContainsFunc(slices.Concat(s.files.metadata, s.files.captions, s.files.pictures), func(name string) bool { return isTarget(s.files.path(name)) })
+	files := cmp.Or(s.files, &listing{})
+	names := slices.Concat(files.metadata, files.captions, files.pictures)
+	return isTarget(s.labels) || slices.ContainsFunc(names, func(name string) bool { return isTarget(files.path(name)) })
 }
 
 // Close frees the disk space of a large set.
@@ -87,13 +90,6 @@ func (s *Set) note(format string, args ...any) {
 	s.Notes = append(s.Notes, fmt.Sprintf(format, args...))
 }
 
-func counted(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return humanize.Comma(int64(n)) + " " + noun
-}
-
 // holdOut moves images from Train to Held.
 func (s *Set) holdOut() (err error) {
 	all := s.Train
@@ -101,8 +97,9 @@ func (s *Set) holdOut() (err error) {
 	if len(held) == 0 {
 		return nil
 	}
-	s.note("Holding out %s of the %s", humanize.Comma(int64(len(held))), counted(all.Count, "image"))
-	if s.Train = all.View(kept); all.Store != nil {
+	s.note("Holding out %s of the %s", humanize.Comma(int64(len(held))), phrase.Count(all.Count, "image"))
+	s.Train = all.View(kept)
+	if all.Store != nil {
 		s.Held = all.View(held)
 		return nil
 	}
@@ -160,7 +157,9 @@ func (l *loader) offerTest(test *datasets.Images, err error) {
 	case test.Format() != l.Train.Format(), l.Train.Labels != nil && (test.Labels == nil || test.Classes > l.Train.Classes):
 		l.note("No images are held out, as the test split lacks the size or the classes of the training split")
 	default:
-		if l.Held, test.Classes = test, l.Train.Classes; l.Train.Labels == nil {
+		l.Held = test
+		test.Classes = l.Train.Classes
+		if l.Train.Labels == nil {
 			test.Labels = nil
 		}
 	}

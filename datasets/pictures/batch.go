@@ -69,7 +69,8 @@ func AppendFloats(im *datasets.Images, batch *tensor.Dense) error {
 	if im.Count == 0 {
 		im.Channels, im.Height, im.Width = s.Channels, s.Height, s.Width
 	}
-	images, err := imagesOf(datasets.Shape{Count: im.Count + s.Count, Channels: im.Channels, Height: im.Height, Width: im.Width}, im.Count, batch)
+	all := datasets.Shape{Count: im.Count + s.Count, Channels: im.Channels, Height: im.Height, Width: im.Width}
+	images, err := imagesOf(all, im.Count, batch)
 	area := im.Height * im.Width
 	for _, values := range images {
 		for pixel := range area {

@@ -96,9 +96,9 @@ func rowTable(ctx context.Context, content string, o datasets.TableOptions) (*da
 	return t, arrange(t, rows, o)
 }
 
-// areWords is false if any cell is a number, so that a slip among numbers stays an error.
+// areWords is false if any cell is a number, so that a typo among numbers stays an error.
 func areWords(cells []string) bool {
-	return !slices.ContainsFunc(cells, celltext.IsNumber) && slices.ContainsFunc(cells, func(cell string) bool { return !celltext.IsSlip(cell) })
+	return !slices.ContainsFunc(cells, celltext.IsNumber) && slices.ContainsFunc(cells, isWord)
 }
 
 // doubtNA warns of NA among codes of two capitals, where it may be North America or Namibia.
@@ -125,3 +125,5 @@ func doubtTwins(labels []string) []string {
 	}
 	return nil
 }
+
+func isWord(cell string) bool { return !celltext.IsTypo(cell) }

@@ -36,7 +36,8 @@ func ReadVariableFiles(ctx context.Context, paths, wanted []string, o datasets.F
 		for _, name := range slices.Sorted(maps.Keys(variables)) {
 			v := variables[name]
 			if holder, twice := holders[name]; twice && r.wants(name) {
-				v = datasets.Variable{Err: fmt.Errorf("%.40q is in both %s and %s; rename or remove one", name, holder, datasets.SourceName(path))}
+				v = datasets.Variable{Err: fmt.Errorf("%.40q is in both %s and %s; rename or remove one",
+					name, holder, datasets.SourceName(path))}
 				if wanted != nil {
 					return nil, v.Err
 				}

@@ -66,10 +66,10 @@ func (r *variableReader) columns(ctx context.Context, content string) (datasets.
 }
 
 // labelled returns a variable of numbers as the levels of its text, if it has words or if ids have
-// merged. The fault is why the text is not all numbers, and stands if the words look like slips.
+// merged. The fault is why the text is not all numbers, and stands if the words look like typos.
 func labelled(v datasets.Variable, l tabular.Labels, mark byte, fault error) datasets.Variable {
 	levels, places := l.Symbols(mark, nil)
-	if fault != nil && areSlips(levels) {
+	if fault != nil && areTypos(levels) {
 		return datasets.Variable{Err: fault}
 	}
 	if fault == nil {
@@ -88,10 +88,10 @@ func labelled(v datasets.Variable, l tabular.Labels, mark byte, fault error) dat
 	return datasets.Variable{Shape: v.Shape, Values: places, Levels: levels}
 }
 
-// areSlips reports whether levels are numbers, with a few that failed to be.
-func areSlips(levels []string) bool {
+// areTypos reports whether levels are numbers, with a few that failed to be.
+func areTypos(levels []string) bool {
 	words := slices.DeleteFunc(slices.Clone(levels), celltext.IsNumber)
-	return 2*len(words) <= len(levels) && !slices.ContainsFunc(words, func(word string) bool { return !celltext.IsSlip(word) })
+	return 2*len(words) <= len(levels) && !slices.ContainsFunc(words, isWord)
 }
 
 // dateColumns returns the indices of a table, if they hold dates or years.

@@ -105,9 +105,9 @@ var Mistyped = regexp.MustCompile(`^[-+]?[\d.,OolI]*\d[\d.,OolI]*$`)
 // SpreadsheetError matches the likes of #DIV/0!.
 var SpreadsheetError = regexp.MustCompile(`^#(N/A|NV\b|[A-Z/0]+[!?])`)
 
-// IsSlip reports whether a cell among numbers is likelier a failed number than a label: a
+// IsTypo reports whether a cell among numbers is likelier a failed number than a label: a
 // mistyped one, a spreadsheet's error, or a mark such as "?".
-func IsSlip(cell string) bool {
+func IsTypo(cell string) bool {
 	return IsNumber(cell) || Mistyped.MatchString(cell) || SpreadsheetError.MatchString(cell) || strings.Trim(cell, "?.-–—*") == ""
 }
 

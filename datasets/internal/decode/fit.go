@@ -14,6 +14,9 @@ const white = 0xffff
 // Orientation is EXIF's: 1 is upright, 2 to 4 mirror the axes, and 5 to 8 swap them too.
 type Orientation uint8
 
+// Upright needs no turn.
+const Upright Orientation = 1
+
 func (o Orientation) swaps() bool { return o >= 5 }
 
 // stored returns where a picture of w×h, as it is stored, has the upright pixel (x, y).
@@ -46,7 +49,7 @@ func NewFitter(f datasets.Format) *Fitter {
 // Fit returns the middle of a picture, resized and upright, until the next call. It works
 // in 16 bits and rounds once, and turns the picture last, when it is small.
 func (f *Fitter) Fit(picture image.Image, o Orientation) []uint8 {
-	if o == 1 && f.copies(picture) {
+	if o == Upright && f.copies(picture) {
 		return f.Pixels
 	}
 	w, h := f.Width, f.Height

@@ -13,8 +13,9 @@ import (
 
 // firstRow returns the first row below any titles, and whether it is a header.
 func (p sample) firstRow(o Options) (first int, isHeader bool) {
+	isWanted := func(cell string) bool { return isText(cell) && o.wants(cell) }
 	for i, row := range p.rows {
-		if o.Header != "no" && p.isFull(row) && slices.ContainsFunc(row.cells, func(cell string) bool { return isText(cell) && o.names(cell) }) {
+		if o.Header != "no" && p.isFull(row) && slices.ContainsFunc(row.cells, isWanted) {
 			return i, true
 		}
 	}
@@ -152,11 +153,11 @@ func (p sample) commentedHeader(i int, o Options) []string {
 		return nil
 	}
 	names := p.cellsIn(comment)
-	if !o.names(names[0]) {
+	if !o.wants(names[0]) {
 		names = p.cellsIn(strings.TrimLeft(comment, "# "))
 	}
 	names = filled(names)
-	if len(names) != p.width || slices.ContainsFunc(names, celltext.IsNumber) || p.width == 1 && !o.names(names[0]) {
+	if len(names) != p.width || slices.ContainsFunc(names, celltext.IsNumber) || p.width == 1 && !o.wants(names[0]) {
 		return nil
 	}
 	return names
@@ -189,7 +190,7 @@ func (p sample) splitsNumbers(first int, isHeader bool, o Options) (bool, error)
 		shown = shown || len(row.cells) == 1 || paddedDigits.MatchString(row.text)
 	}
 	switch {
-	case len(rows) == 0 || o.names("2"):
+	case len(rows) == 0 || o.wants("2"):
 		return false, nil
 	case shown || isHeader:
 		return true, nil
@@ -199,7 +200,7 @@ func (p sample) splitsNumbers(first int, isHeader bool, o Options) (bool, error)
 	}
 	// One cell stands directly above. A single word is a header, and a phrase may as well be a title.
 	above := p.rows[first-1]
-	if o.Header == "" && strings.Contains(above.text, " ") && !o.names(above.text) {
+	if o.Header == "" && strings.Contains(above.text, " ") && !o.wants(above.text) {
 		return false, fmt.Errorf("line %d: %.40q could be a title, or name one column of numbers such as %.40q; %w",
 			above.line, above.text, rows[0].text, ErrHeader)
 	}

@@ -39,7 +39,7 @@ func (p sample) isNumericHeader(i int, o Options) (bool, error) {
 	if start != 0 && !years || !countsFrom(start, numbers) {
 		return false, nil
 	}
-	if o.names(numbers[0]) || from > 0 && cells[0] == "" {
+	if o.wants(numbers[0]) || from > 0 && cells[0] == "" {
 		return true, nil
 	}
 	like, words := 0, 0
@@ -85,7 +85,7 @@ func isLong(cell string) bool { return utf8.RuneCountInString(cell) > 1 }
 func (p sample) doubtHeader(i int, o Options) (warnings []string, err error) {
 	row := p.rows[i]
 	names := filled(row.cells)
-	if o.Header != "" || slices.ContainsFunc(names, o.names) || len(names) > 1 && slices.ContainsFunc(names, headsIndex) {
+	if o.Header != "" || slices.ContainsFunc(names, o.wants) || len(names) > 1 && slices.ContainsFunc(names, headsIndex) {
 		return nil, nil
 	}
 	for column, name := range names {
@@ -129,8 +129,8 @@ func resembles(name string, symbols []string, known bool) bool {
 	if !known && len(symbols) >= fewest && !slices.Contains(slices.Collect(maps.Values(counts)), 1) {
 		return false
 	}
-	if n := utf8.RuneCountInString(name); known || longest == 1 {
-		return alike && shortest == n && longest == n
+	if known || longest == 1 {
+		return alike && shortest == longest && longest == utf8.RuneCountInString(name)
 	}
 	return alike && Matches(symbolNames, name) == nil
 }

@@ -75,7 +75,7 @@ func (f *File) read(ctx context.Context, r Request, skip map[int]label) (*Column
 	}
 	needed = slices.Compact(slices.Sorted(slices.Values(needed)))
 	err = parallel.Try(len(parts), func(i int) error {
-		c := parts[i]
+		c, watched := parts[i], slices.Clone(watched)
 		c.Mark = all.Mark
 		return f.parts[i].each(needed, func(line int, cells []string) error {
 			if len(c.Lines)%4096 == 0 && ctx.Err() != nil {

@@ -28,8 +28,8 @@ type Options struct {
 	Verbatim bool
 }
 
-// names reports whether the caller will look for a column of that name.
-func (o Options) names(name string) bool { return name != "" && Matches(o.Names, name) != nil }
+// wants reports whether the caller will look for a column of that name.
+func (o Options) wants(name string) bool { return name != "" && Matches(o.Names, name) != nil }
 
 const headerOption, totalsOption advice.Option = "Header", "Totals"
 

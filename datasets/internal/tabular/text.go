@@ -81,7 +81,7 @@ func openVerbatim(text string, separator rune, o Options) (*File, error) {
 		for _, d.separator = range separators {
 			s := d.scan(text, at, line)
 			s.next()
-			if names := filled(s.cells); len(names) > 1 && slices.ContainsFunc(names, o.names) {
+			if names := filled(s.cells); len(names) > 1 && slices.ContainsFunc(names, o.wants) {
 				return &File{Names: names, Header: true, parts: d.cut(text, s.at, 1)}, nil
 			}
 		}

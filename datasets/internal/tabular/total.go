@@ -262,6 +262,9 @@ func (l label) String() string {
 type labelColumn struct {
 	column int
 	blanks bool // most rows fill it, so a blank stands out
+
+	last string // the latest cell, which the next often repeats
+	says statistic
 }
 
 // labelColumns do not depend on what is read, so that every command treats a row alike.
@@ -270,7 +273,7 @@ func (f *File) labelColumns() (columns []labelColumn) {
 	for column, name := range f.Names {
 		labels := f.kinds[column] != Number || headsIndex(name) || column == 0 && slices.IsSorted(numbersIn(f.Top(column)))
 		if (labels || column == 0) && len(f.Names) > 1 && len(columns) < most {
-			columns = append(columns, labelColumn{column, labels && 2*len(f.Top(column)) > len(f.top)})
+			columns = append(columns, labelColumn{column: column, blanks: labels && 2*len(f.Top(column)) > len(f.top)})
 		}
 	}
 	return columns
@@ -278,9 +281,14 @@ func (f *File) labelColumns() (columns []labelColumn) {
 
 // watch notes the next row as a suspect if one of its labels may mark a summary.
 func (c *Columns) watch(columns []labelColumn, cells []string) {
-	for _, w := range columns {
-		if cell := cells[w.column]; cell == "" && w.blanks && len(filled(cells)) > 0 || summarySays(cell) != 0 {
-			c.suspects[label{w.column, cell}] = append(c.suspects[label{w.column, cell}], int32(len(c.Lines)))
+	for i := range columns {
+		w := &columns[i]
+		l := label{w.column, cells[w.column]}
+		if l.text != w.last {
+			w.last, w.says = l.text, summarySays(l.text)
+		}
+		if w.says != 0 || l.text == "" && w.blanks && len(filled(cells)) > 0 {
+			c.suspects[l] = append(c.suspects[l], int32(len(c.Lines)))
 		}
 	}
 }

@@ -83,7 +83,7 @@ func chooseSheet(ctx context.Context, book *excelize.File, sheets []string, o Op
 
 func (f *File) suits(o Options) bool {
 	if slices.ContainsFunc(o.Names, func(name string) bool { return name != "" }) {
-		return slices.ContainsFunc(f.Names, o.names)
+		return slices.ContainsFunc(f.Names, o.wants)
 	}
 	const fewestRows = 3 // A cover may have a year or a version.
 	return o.Verbatim || slices.Contains(f.kinds, Number) && len(f.top) >= fewestRows

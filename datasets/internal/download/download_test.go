@@ -1,4 +1,4 @@
-package imageset
+package download
 
 import (
 	"bytes"
@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -19,7 +20,7 @@ import (
 
 // flakyMirror serves an archive, through a function that may spoil each answer.
 type flakyMirror struct {
-	publishedFile
+	File
 	content         []byte
 	address, folder string
 	requests, sent  atomic.Int64
@@ -52,25 +53,25 @@ type answer func(number int64, w http.ResponseWriter, r *http.Request, serve fun
 func newFlakyMirror(t *testing.T, respond answer) *flakyMirror {
 	m := &flakyMirror{content: make([]byte, archiveSize), folder: t.TempDir()}
 	_, _ = rand.NewChaCha8([32]byte{}).Read(m.content)
-	m.publishedFile = publishedFile{cifarArchive, archiveSize, fmt.Sprintf("%x", sha256.Sum256(m.content))}
+	m.File = File{Name: "archive", Size: archiveSize, SHA256: fmt.Sprintf("%x", sha256.Sum256(m.content))}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		respond(m.requests.Add(1), w, r, func(most int) {
 			http.ServeContent(&cutWriter{w, most, &m.sent}, r, "", time.Time{}, bytes.NewReader(m.content))
 		})
 	}))
-	pause, timeout := retryPause, stallTimeout
+	pause, timeout := RetryPause, StallTimeout
 	t.Cleanup(func() {
 		server.Close()
-		retryPause, stallTimeout = pause, timeout
+		RetryPause, StallTimeout = pause, timeout
 	})
-	m.address, retryPause = server.URL, 0
+	m.address, RetryPause = server.URL, 0
 	return m
 }
 
 // wantWhole fetches the archive, and wants it right and alone in the cache.
 func (m *flakyMirror) wantWhole(t *testing.T) {
 	t.Helper()
-	got, err := m.fetch(t.Context(), m.folder, []string{m.address}, nil)
+	got, err := m.Fetch(t.Context(), m.folder, []string{m.address}, nil)
 	must(t, err)
 	if entries, _ := os.ReadDir(m.folder); !slices.Equal(got, m.content) || len(entries) != 1 {
 		t.Errorf("got %d bytes, and the cache holds %v", len(got), entries)
@@ -118,7 +119,7 @@ func TestAStalledDownloadResumes(t *testing.T) {
 			<-r.Context().Done()
 		}
 	})
-	stallTimeout = 200 * time.Millisecond
+	StallTimeout = 200 * time.Millisecond
 	m.wantWhole(t)
 }
 
@@ -131,7 +132,7 @@ func TestALaterCallResumesUnlessThePartIsSpoilt(t *testing.T) {
 			serve(map[bool]int{true: 3000, false: archiveSize}[n == 1])
 		})
 		ctx, cancel := context.WithCancel(t.Context())
-		_, err := m.fetch(ctx, m.folder, []string{m.address}, func(done, _ int64) {
+		_, err := m.Fetch(ctx, m.folder, []string{m.address}, func(done, _ int64) {
 			if done == 3000 {
 				cancel()
 			}
@@ -156,9 +157,18 @@ func TestADownloadThatGetsNowhereEnds(t *testing.T) {
 		r.Header.Del("Range")
 		serve(100)
 	})
-	_, err := m.fetch(t.Context(), m.folder, []string{m.address}, nil)
-	wantError(t, err, "unexpected EOF", "MOTE_MIRROR")
+	_, err := m.Fetch(t.Context(), m.folder, []string{m.address}, nil)
+	if text := fmt.Sprint(err); !strings.Contains(text, "unexpected EOF") || !strings.Contains(text, "MOTE_MIRROR") {
+		t.Errorf("got %v", err)
+	}
 	if m.requests.Load() != fruitlessTries {
 		t.Errorf("it made %d requests", m.requests.Load())
+	}
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
 	}
 }
