@@ -32,6 +32,7 @@ func (t *Text) add(cell string) {
 }
 
 func (t *Text) join(more *Text) {
+	t.cells.Grow(more.cells.Len()) // This doubles the room, where writing would add a quarter.
 	for _, end := range more.ends {
 		t.ends = append(t.ends, t.cells.Len()+end)
 	}

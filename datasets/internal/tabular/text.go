@@ -139,6 +139,7 @@ func (d dialect) cut(text string, start, width int) (parts []part) {
 func (d dialect) rows(text string, start, line int) func([]int, func(int, []string) error) error {
 	return func(_ []int, visit func(int, []string) error) error {
 		s := d.scan(text, start, line)
+		s.csv.LazyQuotes = !strings.Contains(text[start:], `"`) // This only saves a search of each cell for a quote.
 		for s.next() {
 			if err := visit(s.startLine, s.cells); err != nil {
 				return err
