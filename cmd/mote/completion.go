@@ -2,14 +2,18 @@ package main
 
 import (
 	"embed"
+	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
 	"github.com/alecthomas/kong"
+	"github.com/willabides/kongplete"
 )
 
 // Each script asks `mote complete` for the words that may come next, and offers files if there are none.
+// The scripts of kongplete itself offer no files, and it has none for PowerShell.
 //
 //go:embed completion
 var completionScripts embed.FS
@@ -38,49 +42,16 @@ type completeCommand struct {
 }
 
 func (c *completeCommand) Run(parser *kong.Kong, g *globals) error {
-	words := strings.Fields(strings.ReplaceAll(c.Line, "=", " ") + "|") // the bar keeps an empty last word
-	if len(words) < 2 {
-		return nil
-	}
-	before, last := words[1:len(words)-1], strings.TrimSuffix(words[len(words)-1], "|")
-	line, err := kong.Trace(parser, before)
-	if err != nil {
+	if err := errors.Join(os.Setenv("COMP_LINE", c.Line), os.Unsetenv("COMP_POINT")); err != nil { // kongplete reads these.
 		return err
 	}
-	for _, word := range nextWords(line, words[len(words)-2], strings.HasPrefix(last, "-")) {
-		if word != "" && strings.HasPrefix(word, last) {
-			if _, err := fmt.Fprintln(g.stdout, word); err != nil {
-				return err
-			}
-		}
+	var found strings.Builder
+	parser.Stdout = &found
+	kongplete.Complete(parser, kongplete.WithExitFunc(func(int) {}))
+	words := slices.Sorted(strings.FieldsSeq(found.String()))
+	if words == nil {
+		return nil
 	}
-	return nil
-}
-
-// nextWords lists the values of the flag that came last, or else the flags, verbs or fixed arguments.
-func nextWords(line *kong.Context, previous string, wantFlags bool) (words []string) {
-	flags := slices.DeleteFunc(line.Flags(), func(f *kong.Flag) bool { return f.Hidden })
-	for _, flag := range flags {
-		if previous == "--"+flag.Name && !flag.IsBool() {
-			return flag.EnumSlice()
-		}
-		words = append(words, "--"+flag.Name)
-	}
-	if wantFlags {
-		return words
-	}
-	command := line.Model.Node
-	if selected := line.Selected(); selected != nil {
-		command = selected
-	}
-	words = nil
-	for _, verb := range command.Children {
-		if !verb.Hidden {
-			words = append(words, verb.Name)
-		}
-	}
-	for _, argument := range command.Positional {
-		words = append(words, argument.EnumSlice()...)
-	}
-	return words
+	_, err := fmt.Fprintln(g.stdout, strings.Join(words, "\n"))
+	return err
 }

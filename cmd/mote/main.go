@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"runtime/debug"
 	"sync/atomic"
 	"time"
 
@@ -77,7 +78,17 @@ func positive[T ~int | ~int64 | ~float64](flag string, given *T) error {
 	return nil
 }
 
+// delayCollector spares a short command the collections of a small heap, which would be a fifth of its time.
+// The first collection comes at about 64 MB, 16 times later than usual, and the usual pace follows it.
+func delayCollector() {
+	if os.Getenv("GOGC") == "" {
+		usual := debug.SetGCPercent(1600)
+		runtime.AddCleanup(new(*int), func(percent int) { debug.SetGCPercent(percent) }, usual)
+	}
+}
+
 func main() {
+	delayCollector()
 	ctx, _ := signal.NotifyContext(context.Background(), stopSignals()...)
 	line := commandLine{globals: globals{stdout: standardOutput(), stderr: os.Stderr, placement: placement{job: launch.Detect()}}}
 	g := &line.globals

@@ -153,7 +153,7 @@ func (e *evaluator) plot() error {
 	if err != nil {
 		return err
 	}
-	return chart.Rows(e.Plot, grid, "samples", "nearest in training", "held out", "nearest in training")
+	return chart.Picture(e.Plot, grid, "samples", "nearest in training", "held out", "nearest in training")
 }
 
 // counting returns 0 to n-1.

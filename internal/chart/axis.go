@@ -3,7 +3,6 @@ package chart
 import (
 	"math"
 	"strconv"
-	"time"
 
 	"gonum.org/v1/plot"
 )
@@ -13,15 +12,18 @@ type axis func(step int) float64
 
 func bySteps(step int) float64 { return float64(step) }
 
+// edge returns where a step begins.
+func edge(x axis, step int) float64 { return (x(step-1) + x(step)) / 2 }
+
 // plot returns an empty plot of the panel, and its x axis.
 func (p Panel) plot() (*plot.Plot, axis) {
 	if x, ok := p.axisOf(p.seconds); ok {
-		dated := newPlot(plain(p.Title), plain(p.IndexName), plain(p.YLabel))
+		dated := newPlot(p.Title, p.IndexName, p.YLabel)
 		dated.X.Tick.Marker = dateTicks{}
 		return dated, x
 	}
 	x, label := p.axis()
-	return newPlot(plain(p.Title), plain(label), plain(p.YLabel)), x
+	return newPlot(p.Title, label, p.YLabel), x
 }
 
 func (p Panel) axis() (axis, string) {
@@ -78,51 +80,4 @@ func (p Panel) axisOf(read func(step int) float64) (_ axis, ok bool) {
 		}
 		return start + pace*float64(step)
 	}, drawable(pace) && pace > 0
-}
-
-// dateTicks marks round dates and times on an axis of seconds since 1970.
-type dateTicks struct{}
-
-func (dateTicks) Ticks(least, most float64) (ticks []plot.Tick) {
-	const mostTicks, hour, day, month = 8, 3600, 86400, 2629746
-	mark := func(t time.Time, layout string) {
-		if x := float64(t.Unix()); x >= least && x <= most {
-			ticks = append(ticks, plot.Tick{Value: x, Label: t.Format(layout)})
-		}
-	}
-	shortest, start := (most-least)/mostTicks, time.Unix(int64(least), 0).UTC()
-	for _, gap := range []float64{1, 5, 15, 30, 60, 300, 900, 1800, hour, 3 * hour, 6 * hour, 12 * hour, day, 2 * day, 7 * day, 14 * day} {
-		if gap < shortest {
-			continue
-		}
-		layout := "2006-01-02"
-		switch {
-		case gap < 60:
-			layout = "15:04:05"
-		case gap < 6*hour:
-			layout = "15:04"
-		case gap < day:
-			layout = "Jan 2 15:04"
-		}
-		length := time.Duration(gap) * time.Second
-		for t := start.Truncate(length); float64(t.Unix()) <= most; t = t.Add(length) {
-			mark(t, layout)
-		}
-		return ticks
-	}
-	for _, months := range []int{1, 3, 6, 12, 24, 60, 120, 240, 600, 1200, 6000} {
-		if float64(months)*month < shortest {
-			continue
-		}
-		layout := "2006-01"
-		if months >= 12 {
-			layout = "2006"
-		}
-		first := 12 * start.Year() / months * months
-		for t := time.Date(0, time.Month(first+1), 1, 0, 0, 0, 0, time.UTC); float64(t.Unix()) <= most; t = t.AddDate(0, months, 0) {
-			mark(t, layout)
-		}
-		break
-	}
-	return ticks
 }

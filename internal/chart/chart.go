@@ -2,12 +2,12 @@
 package chart
 
 import (
+	"errors"
 	"fmt"
 	"image"
 	"image/color"
 	"io"
 	"maps"
-	"math"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -30,6 +30,8 @@ var (
 
 const width, height = 8 * vg.Inch, 4.5 * vg.Inch
 
+var errEmpty = errors.New("there is nothing to plot")
+
 // CheckPath says why no chart can be written to path, if its ending names no format.
 func CheckPath(path string) error {
 	if f := format(path); f != "png" && f != "svg" {
@@ -39,10 +41,6 @@ func CheckPath(path string) error {
 }
 
 func format(path string) string { return strings.ToLower(strings.TrimPrefix(filepath.Ext(path), ".")) }
-
-func save(path string, p *plot.Plot, width, height vg.Length) error {
-	return render(path, width, height, p.Draw)
-}
 
 func render(path string, width, height vg.Length, paint func(draw.Canvas)) error {
 	if err := CheckPath(path); err != nil {
@@ -66,9 +64,10 @@ func (c printableText) FillString(face font.Face, at vg.Point, text string) {
 	c.Canvas.FillString(face, at, printable.Line(text))
 }
 
+// newPlot returns an empty plot with a grid. Its texts may be a user's.
 func newPlot(title, x, y string) *plot.Plot {
 	p, grid := plot.New(), plotter.NewGrid()
-	p.Title.Text, p.X.Label.Text, p.Y.Label.Text = title, x, y
+	p.Title.Text, p.X.Label.Text, p.Y.Label.Text = plain(title), plain(x), plain(y)
 	grid.Horizontal.Color, grid.Vertical.Color = faint, faint
 	p.Add(grid)
 	return p
@@ -78,61 +77,38 @@ func newPlot(title, x, y string) *plot.Plot {
 // with any losses on held-out images at their steps.
 func Loss(path string, losses []float64, heldOut map[int]float64) error {
 	p := newPlot("Training loss", "step", "mean squared error")
-	p.Y.Scale, p.Y.Tick.Marker = plot.LogScale{}, logTicks{}
-	for i, points := range []plotter.XYs{means(losses, 1000), means(losses, 60)} {
-		line, err := plotter.NewLine(points)
-		if err != nil {
-			return err
-		}
-		line.Color, line.Width = []color.Color{pale, strong}[i], vg.Length(1+i)
-		p.Add(line)
-		if i == 1 && len(heldOut) > 0 {
-			p.Legend.Add("training", line)
-		}
+	p.Y.Scale, p.Y.Tick.Marker = plot.LogScale{}, lossTicks
+	training := curve{runs: runs{means(losses, 60)}, colour: strong, width: 2}
+	held := curve{colour: hue(4), width: 1, radius: 2.5}
+	for _, step := range slices.Sorted(maps.Keys(heldOut)) {
+		held.add(plotter.XY{X: float64(step), Y: max(heldOut[step], leastLoss)})
 	}
+	p.Add(curve{runs: runs{means(losses, 1000)}, colour: pale, width: 1}, training, held)
 	if len(heldOut) > 0 {
-		var points plotter.XYs
-		for _, step := range slices.Sorted(maps.Keys(heldOut)) {
-			points = append(points, plotter.XY{X: float64(step), Y: max(heldOut[step], 1e-12)})
-		}
-		line, dots, err := plotter.NewLinePoints(points)
-		if err != nil {
-			return err
-		}
-		orange := color.RGBA{R: 0xd9, G: 0x5f, B: 0x02, A: 0xff}
-		line.Color, dots.Color, dots.Shape, p.Legend.Top = orange, orange, draw.CircleGlyph{}, true
-		p.Add(line, dots)
-		p.Legend.Add("held out", line, dots)
+		p.Legend.Top = true
+		p.Legend.Add("training", training)
+		p.Legend.Add("held out", held)
+	}
+	if !drawable(p.Y.Min) || !drawable(p.Y.Max) {
+		return errEmpty
 	}
 	p.X.Min, p.Y.Min, p.Y.Max = 0, p.Y.Min/1.2, p.Y.Max*1.2
-	return save(path, p, width, height)
+	return render(path, width, height, p.Draw)
 }
+
+const leastLoss = 1e-12 // A log scale has no zero.
 
 // means returns at most n points, each the mean of a stretch of steps.
 func means(losses []float64, n int) plotter.XYs {
 	points := make(plotter.XYs, min(n, len(losses)))
 	for i := range points {
 		first, end := i*len(losses)/len(points), (i+1)*len(losses)/len(points)
-		points[i] = plotter.XY{X: float64(first+end+1) / 2, Y: 1e-12} // a log scale has no zero
+		points[i] = plotter.XY{X: float64(first+end+1) / 2, Y: leastLoss}
 		for _, loss := range losses[first:end] {
 			points[i].Y += loss / float64(end-first)
 		}
 	}
 	return points
-}
-
-// logTicks labels 1, 2 and 5 of each decade, since a loss seldom spans more than two.
-type logTicks struct{}
-
-func (logTicks) Ticks(least, most float64) (ticks []plot.Tick) {
-	for power := math.Floor(math.Log10(least)); power <= math.Log10(most); power++ {
-		for _, digit := range []float64{1, 2, 5} {
-			if value := digit * math.Pow(10, power); value >= least && value <= most {
-				ticks = append(ticks, plot.Tick{Value: value, Label: fmt.Sprintf("%.3g", value)})
-			}
-		}
-	}
-	return ticks
 }
 
 // Bars draws a horizontal bar for each name, the first on top.
@@ -149,15 +125,22 @@ func Bars(path, title, unit string, names []string, values []float64) error {
 	bars.Horizontal, bars.Color, bars.LineStyle.Width = true, strong, 0
 	p.Add(bars)
 	p.NominalY(labels...)
-	return save(path, p, width, vg.Inch+vg.Length(len(names))*vg.Points(20))
+	return render(path, width, vg.Inch+vg.Length(len(names))*vg.Points(20), p.Draw)
 }
 
-// Picture draws an image at its own size.
-func Picture(path string, picture image.Image) error {
+// Picture draws an image at its own size, with any names beside its equal rows, from the top.
+func Picture(path string, picture image.Image, names ...string) error {
 	size, p := picture.Bounds().Size(), plot.New()
-	p.Add(plotter.NewImage(picture, 0, 0, 1, 1))
+	p.Add(plotter.NewImage(picture, 0, 0, 1, float64(max(len(names), 1))))
 	p.HideAxes()
-	p.X.Padding, p.Y.Padding = 0, 0
+	var ticks plot.ConstantTicks
+	var margin vg.Length
+	for i, name := range names {
+		name = " " + name // for a margin
+		ticks = append(ticks, plot.Tick{Value: float64(len(names)-i) - 0.5, Label: name})
+		margin = max(margin, p.Y.Tick.Label.Width(name+" "))
+	}
+	p.Y.Tick.Marker, p.X.Padding, p.Y.Padding = ticks, 0, 0
 	const pixel = vg.Inch / 96
-	return save(path, p, vg.Length(size.X)*pixel, vg.Length(size.Y)*pixel)
+	return render(path, vg.Length(size.X)*pixel+margin, vg.Length(size.Y)*pixel, p.Draw)
 }

@@ -17,8 +17,8 @@ type Errors struct {
 // Convergence draws errors against counts on log scales, over the slopes
 // of n^-1/2 and n^-1 from the first point. An error of zero is a gap.
 func Convergence(path, title string, methods []Errors) error {
-	p := newPlot(plain(title), "evaluations", "standard error")
-	p.X.Tick.Marker, p.Y.Tick.Marker = powerTicks{}, powerTicks{}
+	p := newPlot(title, "evaluations", "standard error")
+	p.X.Tick.Marker, p.Y.Tick.Marker = powerTicks, powerTicks
 	var keys []key
 	var lines []plot.Plotter
 	var all runs

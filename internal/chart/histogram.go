@@ -1,7 +1,6 @@
 package chart
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -25,15 +24,15 @@ type Sample struct {
 func Histogram(path string, s Sample) error {
 	sorted := ordered(s.Values)
 	if len(sorted) == 0 {
-		return errors.New("there is nothing to plot")
+		return errEmpty
 	}
-	p := newPlot(plain(s.Title), plain(s.Label), "density")
+	p := newPlot(s.Title, s.Label, "density")
 	logs := !s.Discrete && quantile(sorted, 0.01) > 0 && quantile(sorted, 0.95) > 20*quantile(sorted, 0.5)
 	if logs {
 		for i, x := range sorted {
 			sorted[i] = math.Log10(max(x, 0))
 		}
-		p.X.Tick.Marker, p.Y.Label.Text = powerTicks{}, "share in a decade"
+		p.X.Tick.Marker, p.Y.Label.Text = powerTicks, "share in a decade"
 	}
 	bars := binsFor(sorted, s.Discrete)
 	shown := bars.count(sorted, len(s.Values))
@@ -49,7 +48,7 @@ func Histogram(path string, s Sample) error {
 		keys = []key{{"draws", swatch{pale}}, {"exact", truth}}
 	}
 	if s.Discrete {
-		p.X.Tick.Marker, p.Y.Label.Text = wholeTicks{}, "probability"
+		p.X.Tick.Marker, p.Y.Label.Text = wholeTicks, "probability"
 	}
 	return stack(path, []*plot.Plot{p}, keys)
 }
@@ -158,27 +157,4 @@ func (b bars) Plot(c draw.Canvas, p *plot.Plot) {
 		bar.Min.Y, bar.Max.Y = y(0), y(tall)
 		swatch{pale}.fill(bar, left+(right-left)/20, right-(right-left)/20)
 	}
-}
-
-// wholeTicks are round ticks at whole numbers.
-type wholeTicks struct{}
-
-func (wholeTicks) Ticks(least, most float64) (ticks []plot.Tick) {
-	for _, tick := range (roundTicks{}).Ticks(least, most) {
-		if whole := math.Round(tick.Value); math.Abs(tick.Value-whole) < 1e-6 {
-			ticks = append(ticks, plot.Tick{Value: whole, Label: fmt.Sprintf("%.12g", whole)})
-		}
-	}
-	return ticks
-}
-
-// powerTicks label an axis of logarithms with the numbers themselves.
-type powerTicks struct{}
-
-func (powerTicks) Ticks(least, most float64) []plot.Tick {
-	ticks := wholeTicks{}.Ticks(least, most)
-	for i := range ticks {
-		ticks[i].Label = fmt.Sprintf("%.3g", math.Pow(10, ticks[i].Value))
-	}
-	return ticks
 }

@@ -136,14 +136,6 @@ type curve struct {
 	width, radius vg.Length
 }
 
-// observations are dots while those can be told apart, and then a thin line.
-func observations(values []float64, x axis, colour color.Color) curve {
-	if len(values) > 2*pixels {
-		return curve{thin(values, x), colour, 0.5, 0}
-	}
-	return curve{thin(values, x), colour, 0, 1.7}
-}
-
 func (v curve) Plot(c draw.Canvas, p *plot.Plot) {
 	for points := range v.on(c, p) {
 		v.draw(c, points, points)

@@ -1,7 +1,6 @@
 package chart
 
 import (
-	"errors"
 	"image/color"
 	"math"
 
@@ -18,7 +17,7 @@ func Scatter(path, title, xLabel, yLabel string, x, y []float64) error {
 	count := min(len(x), len(y), MaxPoints)
 	xs, ys := ordered(x[:count]), ordered(y[:count])
 	if len(xs) == 0 || len(ys) == 0 {
-		return errors.New("there is nothing to plot")
+		return errEmpty
 	}
 	left, right := bulk(xs)
 	bottom, top := bulk(ys)
@@ -33,7 +32,8 @@ func Scatter(path, title, xLabel, yLabel string, x, y []float64) error {
 			hidden--
 		}
 	}
-	p := newPlot(plain(title), plain(xLabel)+outside(hidden, count), plain(yLabel))
+	p := newPlot(title, xLabel, yLabel)
+	p.X.Label.Text += outside(hidden, count)
 	p.Add(dots)
 	pad(&p.X, 0.03)
 	pad(&p.Y, 0.03)

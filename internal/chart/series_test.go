@@ -68,11 +68,13 @@ func TestAnyDataAndTextMakeAValidFile(t *testing.T) {
 					t.Errorf("%s of %v is not valid: %v", name, data, err)
 				}
 			}
-			check(States(path, []StatePanel{{panel, data, names, names}, {Panel: panel}}))
-			check(Intervals(path, []IntervalPanel{{Panel: panel, Mean: data, Lower: data, Upper: data}}))
+			states, interval, hidden := panel, panel, panel
+			states.States, states.StateNames, states.Symbols = data, names, names
+			interval.Mean, interval.Lower, interval.Upper = data, data, data
+			hidden.Hidden, hidden.Mean, hidden.Particles = true, data, slices.Repeat(data, 3)
+			check(Series(path, []Panel{states, panel}))
+			check(Series(path, []Panel{interval, hidden}))
 			check(Track(path, text, text, text, Positions{data, data}, Positions{data, data}))
-			check(Clouds(path, []CloudPanel{{panel, data, slices.Repeat(data, 3)}, {Panel: panel, Mean: data}, {Panel: panel}}))
-			check(Lines(path, text, names, [][]float64{data, data}))
 		}
 	}
 }

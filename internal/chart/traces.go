@@ -1,7 +1,6 @@
 package chart
 
 import (
-	"errors"
 	"fmt"
 	"image/color"
 	"math"
@@ -33,11 +32,11 @@ func (r *Recorder) Traces(path, title string, rows []Row) error {
 	var plots [][]*plot.Plot
 	for _, row := range rows[:min(len(rows), MaxRows)] {
 		if i := slices.IndexFunc(r.traces, func(t trace) bool { return t.column == row.Column }); i >= 0 {
-			plots = append(plots, []*plot.Plot{r.traces[i].densities(plain(row.Name)), r.trace(r.traces[i], plain(row.Note))})
+			plots = append(plots, []*plot.Plot{r.traces[i].densities(plain(row.Name)), r.trace(r.traces[i], row.Note)})
 		}
 	}
 	if len(plots) == 0 {
-		return errors.New("there is nothing to plot")
+		return errEmpty
 	}
 	plots[len(plots)-1][1].X.Label.Text = "draw"
 	const top, left, right = 0.7 * vg.Inch, 3.8 * vg.Inch, 6.2 * vg.Inch
@@ -98,12 +97,12 @@ func (r *Recorder) trace(t trace, note string) *plot.Plot {
 		}
 	}
 	p.Add(marks)
-	p.X.Min, p.X.Max, p.X.Tick.Marker = 0, float64(r.draws), wholeTicks{}
+	p.X.Min, p.X.Max, p.X.Tick.Marker = 0, float64(r.draws), wholeTicks
 	pad(&p.Y, 0.05)
 	if marks != nil {
 		p.Y.Min -= (p.Y.Max - p.Y.Min) / 8
 	}
-	p.Y.Tick.Marker = sparseTicks{}
+	p.Y.Tick.Marker = sparseTicks
 	return p
 }
 
@@ -136,7 +135,7 @@ func (t trace) densities(name string) *plot.Plot {
 		slices.Sort(heights)
 		p.Y.Max = 1.05 * min(slices.Max(heights), 3*heights[(len(heights)-1)/2])
 	}
-	p.Y.Min, p.X.Tick.Marker = -0.1*p.Y.Max, sparseTicks{}
+	p.Y.Min, p.X.Tick.Marker = -0.1*p.Y.Max, sparseTicks
 	return p
 }
 
@@ -209,13 +208,4 @@ func (r rug) Thumbnail(c *draw.Canvas) { r.mark(*c, c.Center().X) }
 
 func (rug) mark(c draw.Canvas, x vg.Length) {
 	c.StrokeLine2(draw.LineStyle{Color: color.Black, Width: 0.8}, x, c.Min.Y, x, c.Min.Y+5)
-}
-
-// sparseTicks are round ticks for a short axis.
-type sparseTicks struct{}
-
-func (sparseTicks) Ticks(least, most float64) []plot.Tick {
-	middle, half := (least+most)/2, (most-least)*0.75
-	ticks := roundTicks{}.Ticks(middle-half, middle+half)
-	return slices.DeleteFunc(ticks, func(t plot.Tick) bool { return t.Value < least || t.Value > most })
 }

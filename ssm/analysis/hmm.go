@@ -90,9 +90,9 @@ func hmmStates(models []hmm.Model) []string {
 
 // plotStates draws the states behind the data.
 func plotStates(path, title string, table *datasets.Table, models []hmm.Model, states datasets.Series) error {
-	return chart.States(path, panels(table, title, func(data chart.Panel, i, _ int) chart.StatePanel {
-		first := chart.Column(states.At(i), states.Dim, 0)
-		return chart.StatePanel{Panel: data, States: first, Names: hmmStates(models), Symbols: hmmSymbols(modelOf(models, i))}
+	return chart.Series(path, panels(table, title, func(p *chart.Panel, i, _ int) {
+		p.States, p.StateNames = chart.Column(states.At(i), states.Dim, 0), hmmStates(models)
+		p.Symbols = hmmSymbols(modelOf(models, i))
 	}))
 }
 

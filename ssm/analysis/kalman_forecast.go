@@ -75,11 +75,11 @@ func (k Kalman) Forecast(ctx context.Context, o Horizon) (*Result, error) {
 	r := job.result(f.Scores, arrays...)
 	r.Layout, r.Fields["level"] = table.Ahead(o.Steps), o.Level
 	r.plot = func(_ context.Context, path string) error {
-		return chart.Intervals(path, panels(table, "Forecast", func(data chart.Panel, i, d int) chart.IntervalPanel {
+		return chart.Series(path, panels(table, "Forecast", func(p *chart.Panel, i, d int) {
 			size := o.Steps * table.Dim
 			column := func(values []float64) []float64 { return chart.Column(values[i*size:][:size], table.Dim, d) }
-			return chart.IntervalPanel{Panel: data, First: table.Len(i), Mean: column(means), Lower: column(lower), Upper: column(upper),
-				MeanName: "forecast", BandName: fmt.Sprintf("%.6g%% interval", 100*o.Level)}
+			p.First, p.Mean, p.Lower, p.Upper = table.Len(i), column(means), column(lower), column(upper)
+			p.MeanName, p.BandName = "forecast", fmt.Sprintf("%.6g%% interval", 100*o.Level)
 		}))
 	}
 	return r, nil

@@ -28,17 +28,16 @@ func (job *kalmanJob) plot(ctx context.Context, path, title string, pass kalmanP
 	if err != nil {
 		return err
 	}
-	all := panels(table, title, func(data chart.Panel, i, d int) chart.IntervalPanel {
+	all := panels(table, title, func(panel *chart.Panel, i, d int) {
 		s := signalOf(modelOf(job.models, i), d)
-		mean := s.means(p.Means, i)
-		lower, upper := interval(mean, s.deviations(p.Moments, i), 0.95)
-		return chart.IntervalPanel{Panel: data, Mean: mean, Lower: lower, Upper: upper, BandName: "95% interval"}
+		panel.Mean, panel.BandName = s.means(p.Means, i), "95% interval"
+		panel.Lower, panel.Upper = interval(panel.Mean, s.deviations(p.Moments, i), 0.95)
 	})
 	if job.Track {
 		x, y := all[0], all[1]
 		return chart.Track(path, x.Title, x.YLabel, y.YLabel, chart.Positions{X: x.Data, Y: y.Data}, chart.Positions{X: x.Mean, Y: y.Mean})
 	}
-	return chart.Intervals(path, all)
+	return chart.Series(path, all)
 }
 
 // signal is an observed value without its noise: an offset plus a weighted sum of states.

@@ -45,8 +45,8 @@ func (k Kalman) Simulate(ctx context.Context, o Simulation) (*Result, error) {
 		return models[i].Simulate(seed, lengths, inputs)
 	}
 	sim.plot = func(path string, table *datasets.Table, states datasets.Series) error {
-		return chart.Intervals(path, panels(table, "Simulation", func(data chart.Panel, i, d int) chart.IntervalPanel {
-			return chart.IntervalPanel{Panel: data, Mean: signalOf(modelOf(models, i), d).means(states, i), MeanName: "without noise"}
+		return chart.Series(path, panels(table, "Simulation", func(p *chart.Panel, i, d int) {
+			p.Mean, p.MeanName = signalOf(modelOf(models, i), d).means(states, i), "without noise"
 		}))
 	}
 	return sim.run(k.Seed, o)

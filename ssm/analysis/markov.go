@@ -172,12 +172,11 @@ func (m Markov) Simulate(_ context.Context, o Simulation) (*Result, error) {
 	columns := columnsOf(chain.Names, "state", 1)
 	r.Arrays = []datasets.Result{{Name: "states", Columns: columns, Values: paths.Values, Integer: true, Labels: chain.States}}
 	r.plot = func(_ context.Context, path string) error {
-		all := make([]chart.StatePanel, min(paths.Count(), chart.MaxPanels))
+		all := make([]chart.Panel, min(paths.Count(), chart.MaxPanels))
 		for i := range all {
-			data := chart.Panel{Title: fmt.Sprint("Series ", i), Data: paths.At(i)}
-			all[i] = chart.StatePanel{Panel: data, States: paths.At(i), Names: names, Symbols: names}
+			all[i] = chart.Panel{Title: fmt.Sprint("Series ", i), Data: paths.At(i), States: paths.At(i), StateNames: names, Symbols: names}
 		}
-		return chart.States(path, all)
+		return chart.Series(path, all)
 	}
 	return r, nil
 }

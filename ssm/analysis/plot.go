@@ -13,8 +13,8 @@ import (
 )
 
 // panels makes a panel for each dimension of each series, as far as a chart has room.
-func panels[P any](table *datasets.Table, title string, panel func(data chart.Panel, series, d int) P) []P {
-	all := make([]P, min(table.Count()*table.Dim, chart.MaxPanels))
+func panels(table *datasets.Table, title string, complete func(p *chart.Panel, series, d int)) []chart.Panel {
+	all := make([]chart.Panel, min(table.Count()*table.Dim, chart.MaxPanels))
 	for p := range all {
 		i, d := p/table.Dim, p%table.Dim
 		data := chart.Panel{Title: title, YLabel: table.Columns[d], IndexName: table.IndexName}
@@ -26,7 +26,8 @@ func panels[P any](table *datasets.Table, title string, panel func(data chart.Pa
 			data.Index = func(step int) string { return table.Time(i, step) }
 			data.Date = func(step int) (time.Time, bool) { return table.Date(i, step) }
 		}
-		all[p] = panel(data, i, d)
+		complete(&data, i, d)
+		all[p] = data
 	}
 	return all
 }
@@ -38,17 +39,22 @@ func seriesShown(table *datasets.Table) int {
 
 // plotClouds draws the first series: its states, above as much of its data as there is room for.
 func plotClouds(path, title string, table *datasets.Table, states []string, cloud, means datasets.Series) error {
-	data := panels(table, title, func(data chart.Panel, _, _ int) chart.CloudPanel { return chart.CloudPanel{Panel: data} })
-	var hidden []chart.CloudPanel
+	data := panels(table, title, func(p *chart.Panel, _, _ int) {})
+	var all []chart.Panel
 	for d, name := range states[:min(len(states), chart.MaxPanels-1)] {
-		panel := chart.CloudPanel{Panel: data[0].Panel, Mean: chart.Column(means.At(0), len(states), d)}
-		panel.YLabel = name
+		panel := data[0]
+		panel.Hidden, panel.YLabel = true, name
+		panel.Mean, panel.MeanName = chart.Column(means.At(0), len(states), d), "state"
 		if cloud.Dim > 0 {
-			panel.Particles = chart.Column(cloud.At(0), len(states), d)
+			panel.Particles, panel.MeanName = chart.Column(cloud.At(0), len(states), d), "mean"
 		}
-		hidden = append(hidden, panel)
+		all = append(all, panel)
 	}
-	return chart.Clouds(path, append(hidden, data[:min(len(data), table.Dim)]...))
+	all = append(all, data[:min(len(data), table.Dim)]...)
+	for i := 1; i < len(all); i++ {
+		all[i].Title = ""
+	}
+	return chart.Series(path, all)
 }
 
 // stateBars returns the plot of a distribution over states.

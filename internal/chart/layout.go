@@ -1,21 +1,15 @@
 package chart
 
 import (
-	"errors"
 	"image/color"
 	"math"
-	"strconv"
 	"strings"
-	"time"
 	"unicode"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 )
-
-// MaxPanels is how many panels a chart draws. It leaves out the rest.
-const MaxPanels = 4
 
 const (
 	panelHeight = 2.2 * vg.Inch
@@ -39,30 +33,6 @@ func hue(i int) color.RGBA { return palette[i%len(palette)] }
 func tint(i int) color.RGBA {
 	c, lighten := hue(i), func(level uint8) uint8 { return 255 - (255-level)/3 }
 	return color.RGBA{lighten(c.R), lighten(c.G), lighten(c.B), 0xff}
-}
-
-// Panel is one dimension of one series.
-type Panel struct {
-	Title, YLabel string
-	Data          []float64 // NaN is a gap
-	// Date and Index, if not nil, give each step's date or name. Date may go on past the end of Data.
-	// Rising dates, or else names that are rising numbers, are the x axis, with the label IndexName.
-	// Otherwise the steps are.
-	Date      func(step int) (date time.Time, ok bool)
-	Index     func(step int) string
-	IndexName string
-}
-
-// Column returns element d of each step of values, which is [step][dim].
-func Column(values []float64, dim, d int) []float64 {
-	if dim == 1 {
-		return values
-	}
-	column := make([]float64, len(values)/dim)
-	for step := range column {
-		column[step] = values[step*dim+d]
-	}
-	return column
 }
 
 // plain makes a user's text one short line of characters that SVG allows.
@@ -89,7 +59,7 @@ type key struct {
 // stack draws plots one above another, with a legend beside them so that it hides no data.
 func stack(path string, plots []*plot.Plot, keys []key) error {
 	if len(plots) == 0 {
-		return errors.New("there is nothing to plot")
+		return errEmpty
 	}
 	rows := make([][]*plot.Plot, len(plots))
 	for i, p := range plots {
@@ -123,29 +93,7 @@ func pad(a *plot.Axis, share float64) {
 		room = max(1, least)
 	}
 	a.Min, a.Max = a.Min-room, a.Max+room
-	if _, ok := a.Tick.Marker.(plot.DefaultTicks); ok {
-		a.Tick.Marker = roundTicks{}
+	if _, unset := a.Tick.Marker.(plot.DefaultTicks); unset {
+		a.Tick.Marker = roundTicks
 	}
-}
-
-// roundTicks marks multiples of 1, 2 or 5 times a power of ten.
-type roundTicks struct{}
-
-func (roundTicks) Ticks(least, most float64) (ticks []plot.Tick) {
-	power := math.Floor(math.Log10((most - least) / 4))
-	gap := math.Pow(10, power)
-	if count := (most - least) / gap; count > 18 {
-		gap *= 5
-	} else if count > 9 {
-		gap *= 2
-	}
-	for i := math.Ceil(least / gap); i*gap <= most; i++ {
-		value := i*gap + 0 // not -0
-		label := strconv.FormatFloat(value, 'f', max(-int(power), 0), 64)
-		if len(label) > 12 {
-			label = strconv.FormatFloat(value, 'g', 12, 64)
-		}
-		ticks = append(ticks, plot.Tick{Value: value, Label: label})
-	}
-	return ticks
 }
