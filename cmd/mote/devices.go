@@ -83,12 +83,14 @@ func (g *globals) suitedGPU(work float64) (gpu kernels.Device, err error) {
 	if !gains {
 		lack = "the job is too small to gain from a GPU"
 	} else if gpu, err = g.openGPU(); err != nil {
-		if lack = err.Error(); !g.leads() {
+		lack = err.Error()
+		if !g.leads() {
 			lack = fmt.Sprintf("rank %d on %s has no GPU: %v", g.ranks.Rank(), g.machine.Seats[0].Host, err)
 		}
 	}
 	lacks, err := ranks.Collect(g.ranks, lack)
-	if lack = cmp.Or(lacks...); lack != "" {
+	lack = cmp.Or(lacks...)
+	if lack != "" {
 		g.note("Using the CPU: %s", lack)
 	}
 	if gpu != nil && (lack != "" || err != nil) {
@@ -151,7 +153,8 @@ func (c *devicesCommand) Run(ctx context.Context, g *globals) error {
 	var lines []string
 	var failed error
 	for _, s := range statuses {
-		if lines = append(lines, s.String()); len(s.Failures) > 0 {
+		lines = append(lines, s.String())
+		if len(s.Failures) > 0 {
 			failed = fmt.Errorf("%s computes wrong results: please report this", s.Name)
 		}
 	}

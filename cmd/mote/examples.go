@@ -6,8 +6,15 @@ import (
 	"github.com/alecthomas/kong"
 )
 
-// examples has the command lines that end the help of each series command.
+// examples has the command lines that end the help of mote itself, and of each series command.
 var examples = map[string][]string{
+	"": {
+		"train --time 3m",
+		"sample --guidance 2",
+		"kalman smooth nile.csv --plot nile.png",
+		"mcmc model.mote --data data.json",
+		"integrate 'exp(-x^2)' --over x=0:1",
+	},
 	"hmm": {
 		"hmm fit --states 3 data.csv --out model.json",
 		"hmm decode --model model.json data.csv --plot states.png",

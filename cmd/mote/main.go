@@ -22,6 +22,9 @@ import (
 	"github.com/mote/mote/kernels"
 )
 
+const description = "Train diffusion models and sample from them. " +
+	"Run Markov chains, hidden Markov models, Kalman and particle filters, MCMC and Monte Carlo integrals."
+
 type commandLine struct {
 	globals
 	Version kong.VersionFlag `help:"Print the version."`
@@ -123,11 +126,9 @@ func (g *globals) run(command *kong.Context) error {
 }
 
 func (line *commandLine) parse(ctx context.Context, args []string) (*kong.Context, error) {
-	parser, err := kong.New(line, kong.Name("mote"), kong.Vars{"version": version()}, kong.WithHyphenPrefixedParameters(true), kong.PostBuild(addExamples),
-		kong.Writers(line.stdout, line.stderr), kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 100}),
-		kong.Description("Train diffusion models and sample from them. Run Markov chains, hidden Markov models, Kalman and particle filters, MCMC and Monte Carlo integrals.\n\n"+
-			"Example:\n\n\tmote train --time 3m\n\tmote sample --guidance 2\n\tmote kalman smooth nile.csv --plot nile.png\n"+
-			"\tmote mcmc model.mote --data data.json\n\tmote integrate 'exp(-x^2)' --over x=0:1"))
+	parser, err := kong.New(line, kong.Name("mote"), kong.Description(description), kong.Vars{"version": version()},
+		kong.WithHyphenPrefixedParameters(true), kong.Writers(line.stdout, line.stderr),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 100}), kong.PostBuild(addExamples))
 	if err != nil {
 		return nil, err
 	}

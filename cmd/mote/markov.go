@@ -84,7 +84,8 @@ func (c *markovStep) Run(ctx context.Context, g *globals) error {
 		return err
 	}
 	text := stateTable(r.States, []string{"probability"}, r.Array("distribution"))
-	if n := len(r.States); c.Matrix {
+	if c.Matrix {
+		n := len(r.States)
 		text += "\n\n" + transitionTable(r.States, mat.NewDense(n, n, r.Array("transition")))
 	}
 	return g.report(r.Fields, text)

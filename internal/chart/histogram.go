@@ -63,7 +63,8 @@ func (s Sample) truth(b bars, logs bool, tallest float64) (curve, error) {
 			places[i] = math.Round(places[i])
 		}
 	}
-	if places = slices.Compact(places); s.Discrete && b.width == 1 {
+	places = slices.Compact(places)
+	if s.Discrete && b.width == 1 {
 		v.width, v.radius = 0, 2.8
 	}
 	points := slices.Clone(places)

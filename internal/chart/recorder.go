@@ -96,19 +96,21 @@ func (r *Recorder) addToAll(row []float64, pixel int, pooled bool) {
 
 // addDivergence keeps an even sample, by dropping every other one when it is full.
 func (r *Recorder) addDivergence(row []float64) {
-	if r.divergences++; r.divergences%r.every != 0 {
+	r.divergences++
+	if r.divergences%r.every != 0 {
 		return
 	}
 	full := r.divergences == maxDivergences*r.every
 	for name := range r.traces {
-		kept := r.traces[name].divergent
-		if kept = append(kept, row[r.traces[name].column]); full {
+		t := &r.traces[name]
+		t.divergent = append(t.divergent, row[t.column])
+		if full {
+			kept := t.divergent
 			for i := range len(kept) / 2 {
 				kept[i] = kept[2*i+1]
 			}
-			kept = kept[:len(kept)/2]
+			t.divergent = kept[:len(kept)/2]
 		}
-		r.traces[name].divergent = kept
 	}
 	if full {
 		r.every *= 2

@@ -95,6 +95,9 @@ func (panel Panel) addCurves(p *plot.Plot, x axis) (keys []key) {
 		keys = append(keys, key{"particles", swatch{strong}})
 		mean.colour, mean.width = hue(1), 1
 	}
+	if panel.Symbols != nil {
+		nameSymbols(&p.Y, panel.Symbols)
+	}
 	data := panel.observations(x)
 	if data.radius == 0 { // Dense data would hide the band.
 		p.Add(data, band, mean)
@@ -109,9 +112,6 @@ func (panel Panel) addCurves(p *plot.Plot, x axis) (keys []key) {
 	}
 	if len(band.runs) > 0 {
 		keys = append(keys, key{cmp.Or(panel.BandName, "interval"), swatch{pale}})
-	}
-	if panel.Symbols != nil {
-		nameSymbols(&p.Y, panel.Symbols)
 	}
 	p.X.Min, p.X.Max = edge(x, 0), edge(x, max(len(panel.Data), panel.First+len(panel.Mean)))
 	return keys

@@ -131,7 +131,8 @@ func (t trace) densities(name string) *plot.Plot {
 	p.Add(rug(t.divergent))
 	pad(&p.X, 0.03)
 	p.HideY()
-	if p.Y.Max = 1; len(heights) > 0 { // a chain that hardly moves must not flatten the rest
+	p.Y.Max = 1
+	if len(heights) > 0 { // a chain that hardly moves must not flatten the rest
 		slices.Sort(heights)
 		p.Y.Max = 1.05 * min(slices.Max(heights), 3*heights[(len(heights)-1)/2])
 	}

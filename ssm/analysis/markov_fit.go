@@ -87,7 +87,8 @@ func (m Markov) readStates(ctx context.Context, d Data, states []string) (*datas
 
 func (r *Result) warnOfCounts(fit markov.Estimate, pseudoCount float64) {
 	const neverLeft = "the data has no transition from %s: such a row is no estimate, and is set to be "
-	if states := phrase.List(pick(r.States, fit.NeverLeft)); len(fit.NeverLeft) > 0 && pseudoCount > 0 {
+	states := phrase.List(pick(r.States, fit.NeverLeft))
+	if len(fit.NeverLeft) > 0 && pseudoCount > 0 {
 		r.warn(ssm.Unobserved, neverLeft+"uniform", states)
 	} else if len(fit.NeverLeft) > 0 {
 		r.warn(ssm.Unobserved, neverLeft+"absorbing (%v would make it uniform)", states, pseudoCountOption)

@@ -62,7 +62,7 @@ func (p Particle) load(ctx context.Context, fits bool) (*formula.Formula, *parti
 		warnings = prior.Warnings()
 	}
 	for _, warning := range warnings {
-		p.notify(Suspect, "%v", warning)
+		p.notify(warning.Kind, "%w", warning)
 	}
 	switch {
 	case fits && model.Prior == nil:

@@ -33,7 +33,6 @@ type Result struct {
 // The kinds of warning that a call gives, beside those of tables and fits.
 const (
 	Diffuse advice.Kind = "diffuse" // the data has not pinned down a state, so its deviation is infinite
-	Suspect advice.Kind = "suspect" // a formula has what is likely a mistake
 	Rough   advice.Kind = "rough"   // the particles are too few for a sound estimate
 	Dropped advice.Kind = "dropped" // some particles, steps or models were left out
 )
