@@ -63,13 +63,13 @@ var examples = map[string][]string{
 	"particle smooth":   {"particle smooth --model volatility.mote volatility.csv --paths 10 --out states.csv"},
 }
 
-// addExamples ends the help of each command with its examples.
-func addExamples(parser *kong.Kong) error {
-	return kong.Visit(parser.Model, func(visited kong.Visitable, next kong.Next) error {
-		if node, ok := visited.(*kong.Node); ok && examples[node.Path()] != nil {
-			const start = "\n\tmote "
-			node.Detail = strings.TrimSpace(node.Detail + "\n\nExample:\n" + start + strings.Join(examples[node.Path()], start))
-		}
-		return next(nil)
-	})
+// addExamples ends the help of a command, and of each below it, with its examples.
+func addExamples(command *kong.Node) {
+	const start = "\n\tmote "
+	if lines := examples[command.Path()]; lines != nil {
+		command.Detail = strings.TrimSpace(command.Detail + "\n\nExample:\n" + start + strings.Join(lines, start))
+	}
+	for _, verb := range command.Children {
+		addExamples(verb)
+	}
 }

@@ -2,8 +2,6 @@ package main
 
 import (
 	"fmt"
-	"math"
-	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -54,45 +52,4 @@ func matrixColumns(m *mat.Dense) [][]float64 {
 		columns[j] = mat.Col(nil, j, m)
 	}
 	return columns
-}
-
-func pick[T any](all []T, places []int) (picked []T) {
-	for _, i := range places {
-		picked = append(picked, all[i])
-	}
-	return picked
-}
-
-// finite returns nil in place of a number that JSON cannot hold.
-func finite(x float64) any {
-	if math.IsInf(x, 0) || math.IsNaN(x) {
-		return nil
-	}
-	return x
-}
-
-// numbers prepares values for JSON, as nested lists if each entry has a shape.
-func numbers(values []float64, shape ...int) []any {
-	size := 1
-	for _, n := range shape {
-		size *= n
-	}
-	list := make([]any, len(values)/size)
-	for i := range list {
-		if len(shape) == 0 {
-			list[i] = finite(values[i])
-		} else {
-			list[i] = numbers(values[i*size:][:size], shape[1:]...)
-		}
-	}
-	return list
-}
-
-// numbered names n columns: the noun alone, or with numbers from 1.
-func numbered(noun string, n int) []string {
-	names := slices.Repeat([]string{noun}, n)
-	for i := 0; i < n && n > 1; i++ {
-		names[i] = fmt.Sprint(noun, "_", i+1)
-	}
-	return names
 }

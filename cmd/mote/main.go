@@ -128,10 +128,11 @@ func (g *globals) run(command *kong.Context) error {
 func (line *commandLine) parse(ctx context.Context, args []string) (*kong.Context, error) {
 	parser, err := kong.New(line, kong.Name("mote"), kong.Description(description), kong.Vars{"version": version()},
 		kong.WithHyphenPrefixedParameters(true), kong.Writers(line.stdout, line.stderr),
-		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 100}), kong.PostBuild(addExamples))
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 100}))
 	if err != nil {
 		return nil, err
 	}
+	addExamples(parser.Model.Node)
 	command, err := parser.Parse(shieldMinus(args))
 	if err != nil {
 		return nil, usagef("%w (see mote --help)", err)
