@@ -16,9 +16,13 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
-func TestScripts(t *testing.T) { testscript.Run(t, scriptsIn("testdata")) }
+func TestScripts(t *testing.T) {
+	t.Parallel()
+	testscript.Run(t, scriptsIn("testdata"))
+}
 
 func TestKilledRunsResumeToTheSameBytes(t *testing.T) {
+	t.Parallel()
 	whole, broken := t.TempDir(), t.TempDir()
 	check(t, training(t, whole, "--steps", "400").Run())
 
@@ -42,6 +46,7 @@ func TestKilledRunsResumeToTheSameBytes(t *testing.T) {
 }
 
 func TestCtrlCSaves(t *testing.T) {
+	t.Parallel()
 	if runtime.GOOS == "windows" {
 		t.Skip("Go cannot send Ctrl-C on Windows")
 	}

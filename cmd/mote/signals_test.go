@@ -42,6 +42,7 @@ func awaitPartial(t *testing.T, pattern string) {
 }
 
 func TestASignalDuringAWriteKeepsTheOldFile(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct {
 		signal os.Signal
 		out    string
@@ -58,6 +59,7 @@ func TestASignalDuringAWriteKeepsTheOldFile(t *testing.T) {
 }
 
 func TestACommandThatIsStuckHearsASignal(t *testing.T) {
+	t.Parallel()
 	for _, args := range [][]string{{"markov", "stationary", "--model", "stuck.json"}, {"train", "--model", "stuck.json"}} {
 		t.Run(args[0], func(t *testing.T) {
 			t.Parallel()
