@@ -13,7 +13,7 @@ const largeShape = 500
 var exponential = &Family{
 	Name: "exponential", Parameters: []string{"rate"}, domains: []domain{scale}, support: nonNegative,
 	kernel: func(c calc, x value, p []value, base value) value { return c.MulSub(x, p[0], c.Add(base, c.Log(p[0]))) },
-	draw: func(c calc, r *lanes.Random, p []value) value { return c.Mul(r.Exponential(), c.inverse(p[0])) },
+	draw:   func(c calc, r *lanes.Random, p []value) value { return c.Mul(r.Exponential(), c.inverse(p[0])) },
 	quantile: func(c calc, u value, p []value) value {
 		return c.Mul(c.Abs(c.log1p(c.Neg(u))), c.inverse(p[0]))
 	},
