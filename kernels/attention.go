@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// Attention is softmax(q·kᵀ/√HeadSize)·v for each head of each image.
+// Attention is softmax(q·kᵀ/√HeadSize)·v for each head of each image (Vaswani et al. 2017).
 // Every operand is [Batch][tokens][Heads][HeadSize]: q and y have Tokens tokens, and
 // k and v have KeyCount().
 //
@@ -28,7 +28,10 @@ func (Attention) Name() string { return "attention" }
 
 // Check implements [Kernel].
 func (k Attention) Check() error {
-	return cmp.Or(CheckShape(k.Batch, k.Tokens, k.Heads, k.HeadSize), CheckShape(k.Batch, k.KeyCount(), k.Heads, k.HeadSize))
+	if err := CheckShape(k.Batch, k.Tokens, k.Heads, k.HeadSize); err != nil {
+		return err
+	}
+	return CheckShape(k.Batch, k.KeyCount(), k.Heads, k.HeadSize)
 }
 
 // Operands implements [Kernel].

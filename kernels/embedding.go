@@ -1,7 +1,6 @@
 package kernels
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 
@@ -19,7 +18,10 @@ func (Embedding) Name() string { return "embedding" }
 
 // Check implements [Kernel].
 func (k Embedding) Check() error {
-	return cmp.Or(CheckShape(k.Rows, k.Size), CheckShape(k.Entries, k.Size))
+	if err := CheckShape(k.Rows, k.Size); err != nil {
+		return err
+	}
+	return CheckShape(k.Entries, k.Size)
 }
 
 // Operands implements [Kernel].

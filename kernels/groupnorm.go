@@ -17,8 +17,8 @@ const (
 	ScaleShiftAfter
 )
 
-// GroupNorm normalises each image over groups of channels, which may straddle the
-// join of its two inputs, then scales, shifts, modulates and perhaps applies SiLU.
+// GroupNorm normalises each image over groups of channels (Wu and He 2018), which may
+// straddle the join of its two inputs, then scales, shifts, modulates and perhaps applies SiLU.
 //
 //	in:  x0, x1, gain [C], bias [C], modulation [Batch][ModulationLen()]
 //	out: y

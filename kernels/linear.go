@@ -1,9 +1,6 @@
 package kernels
 
-import (
-	"cmp"
-	"errors"
-)
+import "errors"
 
 // Joined is the channel counts of two tensors that a kernel reads as one, side by
 // side. The second may be 0.
@@ -38,7 +35,13 @@ func (Linear) Name() string { return "linear" }
 
 // Check implements [Kernel].
 func (k Linear) Check() error {
-	return cmp.Or(k.In.check(k.Rows), k.In.check(k.Out), CheckShape(k.Rows, k.Out))
+	if err := k.In.check(k.Rows); err != nil {
+		return err
+	}
+	if err := k.In.check(k.Out); err != nil {
+		return err
+	}
+	return CheckShape(k.Rows, k.Out)
 }
 
 // Operands implements [Kernel].

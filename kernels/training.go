@@ -1,9 +1,6 @@
 package kernels
 
-import (
-	"cmp"
-	"math"
-)
+import "math"
 
 // MeanSquaredError is the mean of (a - b)², with a weight on each row if Weighted.
 //
@@ -74,7 +71,10 @@ func (Pixels) Name() string { return "pixels" }
 
 // Check implements [Kernel].
 func (k Pixels) Check() error {
-	return cmp.Or(CheckShape(k.Rows, k.Cols), CheckShape(k.Images, k.Cols))
+	if err := CheckShape(k.Rows, k.Cols); err != nil {
+		return err
+	}
+	return CheckShape(k.Images, k.Cols)
 }
 
 // Operands implements [Kernel].

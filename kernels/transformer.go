@@ -1,10 +1,8 @@
 package kernels
 
-import (
-	"math"
-)
+import "math"
 
-// LayerNorm normalises each row, then scales and shifts each column.
+// LayerNorm normalises each row, then scales and shifts each column (Ba, Kiros and Hinton 2016).
 //
 //	in:  x, gain [Cols], bias [Cols]
 //	out: y

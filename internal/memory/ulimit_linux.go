@@ -11,7 +11,8 @@ import (
 // unmapped returns how many more bytes `ulimit -v` and `ulimit -d` let this process map, or math.MaxInt64.
 func unmapped() int64 {
 	var space, data unix.Rlimit
-	if unix.Getrlimit(unix.RLIMIT_AS, &space) != nil || unix.Getrlimit(unix.RLIMIT_DATA, &data) != nil || min(space.Cur, data.Cur) >= math.MaxInt64 {
+	if unix.Getrlimit(unix.RLIMIT_AS, &space) != nil || unix.Getrlimit(unix.RLIMIT_DATA, &data) != nil ||
+		min(space.Cur, data.Cur) >= math.MaxInt64 {
 		return math.MaxInt64
 	}
 	var spacePages, dataPages, other int64

@@ -7,7 +7,8 @@ import (
 	"sync"
 )
 
-// Threads returns how many calls can run at once. It is never more than the cores, since threads that spin would keep out those with work.
+// Threads returns how many calls can run at once. It is never more than the cores,
+// since threads that spin would keep out those with work.
 func Threads() int { return min(runtime.GOMAXPROCS(0), runtime.NumCPU(), MaxThreads) }
 
 // Each calls do for every i below n, in any order, and returns when all are done.

@@ -40,7 +40,8 @@ func (c *compiler) convBackward(k kernels.Conv) {
 		dx:       c.optionalPartials(c.out[0], k.Batch*w.input.imageWords(), g.depth.parts),
 		dWeights: c.partials(c.out[1], 9*w.in*w.out, g.rows.parts), dBias: c.partials(c.out[2], w.out, g.rows.parts),
 		dSums: w.reserveStack(b.tiles, g.depth.largest()), inputs: w.reserveStack(b.tiles, b.width),
-		filters: w.reservePieces(b, b.depth, b.width), dFilters: w.reservePieces(b, b.width, b.depth), flipped: w.reserveStack(b.depth, b.width),
+		filters: w.reservePieces(b, b.depth, b.width), dFilters: w.reservePieces(b, b.width, b.depth),
+		flipped: w.reserveStack(b.depth, b.width),
 	}
 	c.across(g, d.run)
 	c.sum(d.dx)
@@ -72,7 +73,8 @@ func (d *deconvolver) weightGradient(w worker, cell cell, tiles block, panel int
 	for i, out := range cell.depth.pieces(d.depth) {
 		piece := panel*d.depths + i
 		from, to := d.dFilters.at(w, piece), dWeights.from(in.first, out.first)
-		p := product{rows: in.len, cols: out.len, depth: tiles.len, transposeA: true, addend: addendUnless(tiles.isFirst() || !d.keep, from.Addr)}
+		p := product{rows: in.len, cols: out.len, depth: tiles.len, transposeA: true}
+		p.addend = addendUnless(tiles.isFirst() || !d.keep, from.Addr)
 		d.products(p, inputs, dSums.from(0, out.first-cell.depth.first), from, from, dx.piece(piece, d.pieces), nextDy.piece(piece, d.pieces))
 		if tiles.isLast() || !d.keep {
 			d.FilterGrad(simd.Transform{

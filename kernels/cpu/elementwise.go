@@ -43,7 +43,8 @@ func (c *compiler) dropout(k kernels.Dropout) {
 			}
 			c.Dropout(simd.Dropout{
 				Len: cell.cols.len, X: x.from(row, col).Addr, Y: y.from(row, col).Addr, Counters: w.at(counters), Scale: k.Scale(),
-				Mask: word(mask), First: word(kernels.DropoutFirstFactor), Second: word(kernels.DropoutSecondFactor), Kept: word(uint32(1<<24 - k.Threshold())),
+				Mask: word(mask), First: word(kernels.DropoutFirstFactor), Second: word(kernels.DropoutSecondFactor),
+				Kept: word(uint32(1<<24 - k.Threshold())),
 			})
 		}
 	})

@@ -210,7 +210,8 @@ func (n *normaliser) inTwoPhases(g grid, y matrix) {
 	n.across(g, func(cell cell, w worker) {
 		for image := cell.rows.first; image < cell.rows.end(); image++ {
 			for i, column := range [...]int{sums, squares} {
-				n.sumColumns(n.column(w, column, cell.cols.first), true, matrix{row(image, 0).Plus(i*width + cell.cols.first), 2 * width}, patches, cell.cols.len)
+				parts := matrix{row(image, 0).Plus(i*width + cell.cols.first), 2 * width}
+				n.sumColumns(n.column(w, column, cell.cols.first), true, parts, patches, cell.cols.len)
 			}
 			n.solve(w, image, cell.cols)
 			n.apply(w, y, image, cell.depth, cell.cols)

@@ -87,7 +87,8 @@ func (t tiled) scatter(transform func(simd.Transform), y, addend, bias simd.Addr
 // image's channels start in the batch.
 func (t tiled) run(tiles, channels span) (args simd.Transform, at int) {
 	image, tile := tiles.first/t.tilesPerImage(), tiles.first%t.tilesPerImage()
-	args = simd.Transform{Tiles: min(tiles.len, t.tilesPerImage()-tile), Channels: channels.len, Pixels: t.pixels.Plus(tile * t.side * t.side)}
+	args = simd.Transform{Tiles: min(tiles.len, t.tilesPerImage()-tile), Channels: channels.len}
+	args.Pixels = t.pixels.Plus(tile * t.side * t.side)
 	return args, image*t.imageWords() + channels.first
 }
 

@@ -1,5 +1,11 @@
 package cpu
 
+// Convolution by Winograd's minimal filtering (Lavin and Gray 2016). For a tile d of the input and a filter g,
+//
+//	y = Aᵀ·[(G·g·Gᵀ) ⊙ (Bᵀ·d·B)]·A
+//
+// The sum over channels makes each point of ⊙ a matrix product. internal/simd/gen/scheme.go has A, B and G.
+
 import (
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/kernels/cpu/internal/simd"
@@ -50,8 +56,11 @@ func (w winograd) block(tiles, depth, width int) blocking {
 		mostTiles     = 64
 	)
 	// Processors with wider vectors have larger L2 caches too.
-	b := blocking{tiles: evenly(tiles, mostTiles), width: min(width, padded(evenly(width, panelWidth))), depth: min(depth, max(4*w.Lanes, 32))}
-	if b.keep = tiles > mostTiles && 4*w.Points*depth*padded(width) <= mostKeptBytes; b.keep {
+	b := blocking{
+		tiles: evenly(tiles, mostTiles), width: min(width, padded(evenly(width, panelWidth))), depth: min(depth, max(4*w.Lanes, 32)),
+		keep: tiles > mostTiles && 4*w.Points*depth*padded(width) <= mostKeptBytes,
+	}
+	if b.keep {
 		b.tiles, b.depth = max(3*w.Lanes, 24), min(depth, padded(evenly(depth, panelDepth)))
 	}
 	b.depths = ceilDiv(depth, b.depth)

@@ -50,7 +50,8 @@ func New(options Options) (kernels.Device, error) {
 		return nil, err
 	}
 	if version < oldestDriver {
-		return nil, fmt.Errorf("the NVIDIA driver is too old: it has CUDA %d.%d, and mote needs 12.0 (driver 525)", version/1000, version%1000/10)
+		return nil, fmt.Errorf("the NVIDIA driver is too old: it has CUDA %d.%d, and mote needs 12.0 (driver 525)",
+			version/1000, version%1000/10)
 	}
 	d := &device{functions: map[string]cu.Function{}}
 	architecture, err := d.identify(options)
@@ -86,7 +87,8 @@ func (d *device) identify(options Options) (architecture int, err error) {
 		return 0, err
 	}
 	var values [4]int
-	for i, attribute := range []cu.DeviceAttribute{cu.ComputeCapabilityMajor, cu.ComputeCapabilityMinor, cu.MultiprocessorCount, mostSharedOptIn} {
+	attributes := []cu.DeviceAttribute{cu.ComputeCapabilityMajor, cu.ComputeCapabilityMinor, cu.MultiprocessorCount, mostSharedOptIn}
+	for i, attribute := range attributes {
 		if values[i], err = d.card.Attribute(attribute); err != nil {
 			return 0, err
 		}

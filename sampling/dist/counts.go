@@ -35,7 +35,8 @@ const margin = 0.01
 
 func (c calc) poissonHat(rate value) hat {
 	b := c.linear(c.Sqrt(rate), 2.53, 0.931)
-	return hat{c.linear(b, 0.02483, -0.059), b, c.plus(rate, 0.43), c.plus(c.Log(c.linear(c.inverse(c.plus(b, -3.4)), 1.1328, 1.1239)), margin)}
+	logHeight := c.Log(c.linear(c.inverse(c.plus(b, -3.4)), 1.1328, 1.1239))
+	return hat{c.linear(b, 0.02483, -0.059), b, c.plus(rate, 0.43), c.plus(logHeight, margin)}
 }
 
 // binomialHat needs a chance of at most ½.

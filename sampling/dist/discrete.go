@@ -9,9 +9,10 @@ var bernoulli = bernoulliOf("bernoulli", "chance", probability, calc.chanceOf, f
 	return c.Add(base, c.chanceOf(p[0]).logOf(c, x, c.complement(x)))
 })
 
-var bernoulliLogit = bernoulliOf("bernoulli_logit", "logit", anyNumber, calc.chanceOfLogit, func(c calc, x value, p []value, base value) value {
-	return c.Sub(base, special.Log1pExp(c.Builder, c.Mul(c.linear(x, -2, 1), p[0])))
-})
+var bernoulliLogit = bernoulliOf("bernoulli_logit", "logit", anyNumber, calc.chanceOfLogit,
+	func(c calc, x value, p []value, base value) value {
+		return c.Sub(base, special.Log1pExp(c.Builder, c.Mul(c.linear(x, -2, 1), p[0])))
+	})
 
 func bernoulliOf(name, parameter string, d domain, of func(calc, value) chance, kernel func(calc, value, []value, value) value) *Family {
 	return &Family{
@@ -67,7 +68,8 @@ var poissonLog = poissonOf("poisson_log", "log_rate", anyNumber, func(c calc, lo
 	func(c calc, x, log value) value { return c.Mul(x, c.unless(c.Equals(x, 0), 0, log)) })
 
 // poissonOf needs the rate and its logarithm from the parameter, and x times that logarithm.
-func poissonOf(name, parameter string, d domain, of func(calc, value) (rate, log value), weighted func(c calc, x, p value) value) *Family {
+func poissonOf(name, parameter string, d domain, of func(calc, value) (rate, log value),
+	weighted func(c calc, x, p value) value) *Family {
 	return &Family{
 		Name: name, Parameters: []string{parameter}, Discrete: true, domains: []domain{d}, support: count,
 		kernel: func(c calc, x value, p []value, base value) value {
@@ -84,7 +86,8 @@ func poissonOf(name, parameter string, d domain, of func(calc, value) (rate, log
 		},
 		quantile: func(c calc, u value, p []value) value {
 			rate, _ := of(c, p[0])
-			return c.countQuantile(u, moments{rate, rate, c.Const(1)}, c.Const(infinity), func(value) (b, ratio value) { return c.Const(infinity), rate })
+			top := c.Const(infinity)
+			return c.countQuantile(u, moments{rate, rate, c.Const(1)}, top, func(value) (b, ratio value) { return top, rate })
 		},
 	}
 }

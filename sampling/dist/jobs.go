@@ -49,11 +49,12 @@ func sawNaN(job *spread.Job) []float64 {
 }
 
 // sample returns n random rows, and whether any has a NaN.
-func sample(ctx context.Context, device lanes.Runner, seed uint64, n, width int, draw rowDraw) (values []float64, spoilt bool, err error) {
+func sample(ctx context.Context, device lanes.Runner, seed uint64, n, width int, draw rowDraw) ([]float64, bool, error) {
 	if err := checkCount(n); err != nil {
 		return nil, false, err
 	}
-	if values, err = memory.Reuse("the sample", nil, n*width); err != nil {
+	values, err := memory.Reuse("the sample", nil, n*width)
+	if err != nil {
 		return nil, false, err
 	}
 	job := newJob(func(c calc) {

@@ -40,7 +40,8 @@ func NewMultiNormal(mean []float64, covariance mat.Matrix) (*MultiNormal, error)
 				return nil, fmt.Errorf("row %d of multi_normal's mean and covariance must be finite", i+1)
 			}
 			if math.Abs(lower-upper) > 1e-8*math.Sqrt(covariance.At(i, i))*math.Sqrt(covariance.At(j, j)) {
-				return nil, fmt.Errorf("the covariance of multi_normal must be symmetric, and has %v at [%d,%d] but %v at [%[3]d,%[2]d]", lower, i+1, j+1, upper)
+				return nil, fmt.Errorf("the covariance of multi_normal must be symmetric, and has %v at [%d,%d] but %v at [%[3]d,%[2]d]",
+					lower, i+1, j+1, upper)
 			}
 			symmetric.SetSym(i, j, (lower+upper)/2)
 		}

@@ -44,7 +44,8 @@ func (r ratio) point(t value) point {
 	total := r.MulAdd(r.p, weightA, r.Mul(r.q, weightB))
 	each, logTotal, change := r.inverse(total), r.Log(total), special.Expm1(r.Builder, falling)
 	slope := r.Mul(r.Mul(r.curvature, each), r.Select(left, r.Neg(change), change))
-	drop := r.Add(r.deviance(r.a, r.Neg(slope), r.Sub(r.Min(zero, t), logTotal)), r.deviance(r.b, slope, r.Sub(r.Min(zero, r.Neg(t)), logTotal)))
+	logA, logB := r.Sub(r.Min(zero, t), logTotal), r.Sub(r.Min(zero, r.Neg(t)), logTotal)
+	drop := r.Add(r.deviance(r.a, r.Neg(slope), logA), r.deviance(r.b, slope, logB))
 	return point{r.Mul(r.Mul(r.p, each), weightA), r.Mul(r.Mul(r.q, each), weightB), drop, r.Sub(r.logPeak, drop), slope}
 }
 
@@ -65,7 +66,7 @@ func (r ratio) logBelow(t value, at point) value {
 	return r.Select(byFraction, r.Select(upper, log, r.Sub(at.logDensity, log)), log)
 }
 
-// nearlyNormal is the first term of Temme's uniform expansion of the probability below t.
+// nearlyNormal is the first term of Temme's (1979) uniform expansion of the probability below t.
 func (r ratio) nearlyNormal(t value, at point, density value) value {
 	z := r.Sqrt(r.times(at.drop, 2))
 	z = r.Select(r.Below(t, 0), r.Neg(z), z)

@@ -2,8 +2,11 @@ package dist
 
 import "github.com/mote/mote/sampling/special"
 
-// These are Loader's (2000) forms of the Poisson and binomial probabilities. The plain ones are
-// differences of terms as large as x·log x, of which nothing is left at x = 1e15.
+// These are Loader's (2000) forms of the Poisson and binomial probabilities, by a saddle point:
+//
+//	log p(x; mean) = -log √(2π·x) - StirlingError(x) - (x·log(x/mean) + mean - x)
+//
+// The plain ones are differences of terms as large as x·log x, of which nothing is left at x = 1e15.
 
 // atanhTail is the series of 2·(atanh(s) - s)/s³ in s².
 var atanhTail = []float64{2.0 / 3, 2.0 / 5, 2.0 / 7, 2.0 / 9, 2.0 / 11, 2.0 / 13, 2.0 / 15, 2.0 / 17, 2.0 / 19, 2.0 / 21}
@@ -45,7 +48,8 @@ func (c calc) chanceOf(p value) chance {
 
 func (c calc) chanceOfLogit(logit value) chance {
 	b, against := c.Builder, c.Neg(logit)
-	return chance{special.InvLogit(b, logit), special.InvLogit(b, against), c.Neg(special.Log1pExp(b, against)), c.Neg(special.Log1pExp(b, logit))}
+	logYes, logNo := c.Neg(special.Log1pExp(b, against)), c.Neg(special.Log1pExp(b, logit))
+	return chance{special.InvLogit(b, logit), special.InvLogit(b, against), logYes, logNo}
 }
 
 // logOf returns the log-probability of one order of so many successes and failures.

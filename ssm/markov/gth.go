@@ -6,8 +6,9 @@ package markov
 //	exit[k] = Σ P[k][j], over j < k
 //	P[i][j] += P[i][k]·P[k][j]/exit[k], for i, j < k
 //
-// Then π[0] = 1 and π[k] = Σ π[i]·P[i][k]/exit[k], over i < k, up to a factor. This is Gaussian elimination in which exit[k] is a sum,
-// and not 1 - P[k][k]. With no subtraction, every result has a small relative error. A tile of states goes at a time, as matrix products.
+// Then π[0] = 1 and π[k] = Σ π[i]·P[i][k]/exit[k], over i < k, up to a factor. This is Gaussian elimination
+// in which exit[k] is a sum, and not 1 - P[k][k]. With no subtraction, every result has a small relative error.
+// A tile of states goes at a time, as matrix products.
 
 import (
 	"context"

@@ -101,5 +101,6 @@ func countStates(data datasets.Series, n int) (int, error) {
 		return count, nil
 	}
 	i := sort.SearchInts(data.Offsets, wrong+1) - 1
-	return 0, fmt.Errorf("series %d has %v at step %d: a state must be a whole number from 0 to %d", i, data.Values[wrong], wrong-data.Offsets[i], n-1)
+	return 0, fmt.Errorf("series %d has %v at step %d: a state must be a whole number from 0 to %d",
+		i, data.Values[wrong], wrong-data.Offsets[i], n-1)
 }
