@@ -108,12 +108,17 @@ func (a algebra) multiply(dst, x, y lanes.Array) {
 // product returns x·y.
 func (a algebra) product(x, y lanes.Array) lanes.Array {
 	dst := a.newMatrix(x.Rows, y.Cols)
+	a.setProduct(dst, x, y)
+	return dst
+}
+
+// setProduct is [algebra.multiply] with careful sums, if the algebra has those.
+func (a algebra) setProduct(dst, x, y lanes.Array) {
 	a.multiply(dst, x, y)
 	if a.careful {
 		sizes := algebra{Builder: a.Builder}.product(a.magnitudes(x), a.magnitudes(y))
 		dst.Fill(func(i, j lanes.Index) lanes.Value { return a.clean(dst.At(i, j), sizes.At(i, j), cancelled) })
 	}
-	return dst
 }
 
 // dot returns the product of two rows.
@@ -138,8 +143,10 @@ func (a algebra) takenFrom(m lanes.Array) finish {
 func (a algebra) setSymmetric(dst, x, y lanes.Array, f finish) {
 	const height = 4 // of a panel, whose rows share their loads of y
 	n := x.Rows
+	room := a.newMatrix(height, n)
 	for top := 0; top < n; top += height {
-		panel := a.product(rowsOf(x, top, min(height, n-top)), rowsOf(y, top, n-top).T())
+		panel := block(room, 0, 0, min(height, n-top), n-top)
+		a.setProduct(panel, rowsOf(x, top, panel.Rows), rowsOf(y, top, n-top).T())
 		for r := range panel.Rows {
 			at := lanes.I(top + r)
 			dst.View(at, at, 1, n-top-r).Fill(func(_, j lanes.Index) lanes.Value {

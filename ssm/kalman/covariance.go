@@ -61,15 +61,16 @@ func (p covarianceForm) eliminate(rows lanes.Array, missing func(lanes.Index) la
 	variances, precisions = p.NewArray(1, m), p.NewArray(1, m)
 	for i := range m {
 		at, cols := lanes.I(i), rows.Cols-i
-		pivot := block(rows, i, i, 1, cols)
+		pivot, out := block(rows, i, i, 1, cols), block(scaled, i, i, 1, cols)
 		if i > 0 {
-			p.subtractFrom(pivot, p.product(block(scaled, 0, i, i, 1).T(), block(rows, 0, i, i, cols)))
+			p.multiply(out, block(scaled, 0, i, i, 1).T(), block(rows, 0, i, i, cols))
+			p.subtractFrom(pivot, out)
 		}
 		variance := pivot.Get(first)
 		precision := p.unless(missing(at), p.Div(p.Const(1), variance))
 		variances.Put(at, p.unless(missing(at), variance))
 		precisions.Put(at, precision)
-		block(scaled, i, i, 1, cols).Fill(func(_, j lanes.Index) lanes.Value { return p.Mul(pivot.Get(j), precision) })
+		out.Fill(func(_, j lanes.Index) lanes.Value { return p.Mul(pivot.Get(j), precision) })
 	}
 	return scaled.T(), variances, precisions
 }

@@ -39,6 +39,7 @@ type leastSquares struct {
 	*program
 	all                         lanes.Array
 	factor, precisions, squares lanes.Array
+	deviations                  lanes.Array // Λ^(-1/2), and 0 for an element that is diffuse; only in a reverse pass
 }
 
 // columns returns the width of a mean.
@@ -50,7 +51,7 @@ func (p *program) leastSquaresFrom(initial source) leastSquares {
 		return leastSquares{program: p}
 	}
 	all := p.state(leastSquaresField, d+2, d+1, initial)
-	return leastSquares{p, all, rowsOf(all, 0, d), block(all, d, 0, 1, d), block(all, d+1, 0, 1, d)}
+	return leastSquares{program: p, all: all, factor: rowsOf(all, 0, d), precisions: block(all, d, 0, 1, d), squares: block(all, d+1, 0, 1, d)}
 }
 
 func (p *program) newLeastSquares() leastSquares {
@@ -72,7 +73,12 @@ func (p *program) finalLeastSquares(begun lanes.Array) leastSquares {
 	l := p.leastSquaresFrom(nil)
 	if p.shape.unknowns > 0 {
 		saved := p.Read(leastSquaresSlot, l.all.Rows, l.all.Cols)
-		p.When(p.Equals(begun.Get(first), 0), func() { l.all.Fill(saved.At) })
+		l.deviations = p.state("deviations", 1, p.shape.unknowns, nil)
+		p.When(p.Equals(begun.Get(first), 0), func() {
+			l.all.Fill(saved.At)
+			variances := l.variances(0)
+			l.deviations.Fill(func(_, j lanes.Index) lanes.Value { return p.Sqrt(variances.Get(j)) })
+		})
 		begun.Put(first, p.Const(1))
 	}
 	return l
@@ -217,8 +223,6 @@ func (l leastSquares) standardise(variables lanes.Array) lanes.Array {
 		return variables
 	}
 	result := l.copyOf(l.inTermsOfZ(variables).T())
-	variances := l.variances(0)
-	deviations := l.Vector(d, func(j lanes.Index) lanes.Value { return l.Sqrt(variances.Get(j)) })
-	columnsOf(result, 0, d).Fill(func(i, j lanes.Index) lanes.Value { return l.Mul(result.At(i, j), deviations.Get(j)) })
+	columnsOf(result, 0, d).Fill(func(i, j lanes.Index) lanes.Value { return l.Mul(result.At(i, j), l.deviations.Get(j)) })
 	return result
 }

@@ -57,7 +57,10 @@ type update struct {
 	filtered, observed lanes.Array
 }
 
-const meanField = "mean"
+const (
+	meanField    = "mean"
+	squaresField = "squares" // Σ vᵀ·F⁻¹·v
+)
 
 // record records the variant's pass.
 func (p *program) record() {
@@ -79,6 +82,7 @@ func (p *program) record() {
 func (p *program) filter(f form) {
 	tally := p.newTally()
 	s := step{y: p.Read(observationSlot, 1, p.obsDim), doubt: p.newDoubt()}
+	squares := p.state(squaresField, 1, 1, nil)
 	p.endSums()
 	unknown := p.newLeastSquares()
 	mean := p.state(meanField, p.states, unknown.columns(), func(m *laneModel) []float64 { return m.mean })
@@ -97,7 +101,7 @@ func (p *program) filter(f form) {
 	if p.form == udKind && p.exact {
 		u.precisions = p.checkExactValues(tally, s, lastColumn(mean), lastColumn(innovations), u.precisions)
 	}
-	p.tallyLikelihood(tally, unknown, innovations, u.precisions)
+	p.addTo(squares, p.Scalar(p.tallyLikelihood(tally, unknown, innovations, u.precisions)))
 
 	// The update.
 	filtered := p.corrected(mean, p.product(u.gain, innovations))
@@ -128,7 +132,8 @@ func (p *program) filter(f form) {
 func lastColumn(m lanes.Array) lanes.Array { return columnsOf(m, m.Cols-1, 1) }
 
 // tallyLikelihood adds log(1/2πD) - v²/D for each sequential innovation, after what δ explains of it is taken out.
-func (p *program) tallyLikelihood(tally *recur.Tally, unknown leastSquares, innovations, precisions lanes.Array) {
+// It returns the sum of v²/D.
+func (p *program) tallyLikelihood(tally *recur.Tally, unknown leastSquares, innovations, precisions lanes.Array) lanes.Value {
 	squares, factors := p.NewArray(1, p.obsDim), p.NewArray(1, p.obsDim)
 	p.For(p.obsDim, func(i lanes.Index) {
 		precision := precisions.Get(i)
@@ -136,10 +141,12 @@ func (p *program) tallyLikelihood(tally *recur.Tally, unknown leastSquares, inno
 		squares.Put(i, square)
 		factors.Put(i, p.Select(p.Equals(precision, 0), p.Const(1), p.Mul(p.Mul(precision, p.Const(0.5/math.Pi)), factor)))
 	})
-	tally.Add(p.Neg(p.Over(p.obsDim, lanes.Sum, squares.Get)))
+	sum := p.Over(p.obsDim, lanes.Sum, squares.Get)
+	tally.Add(p.Neg(sum))
 	for i := range p.obsDim {
 		tally.Multiply(factors.Get(lanes.I(i)))
 	}
+	return sum
 }
 
 // failUnlessFinite fails the step if one of a row of n values is infinite or NaN.

@@ -2,7 +2,6 @@ package kalman
 
 import (
 	"context"
-	"math"
 
 	"github.com/mote/mote/internal/parallel"
 )
@@ -16,41 +15,51 @@ type likelihoods struct {
 	starts   []int // the first lane of each point, and one past the last
 }
 
-// costs is a [bfgs.Cost] that gives minus the log-likelihood.
+// scores is what a fit finds at some points. Only the costs, which are minus the log-likelihoods, must have room.
+type scores struct {
+	costs, gradients []float64
+	squares          []float64 // see squaresField
+}
+
+// costs is a [bfgs.Cost].
 func (l *likelihoods) costs(ctx context.Context, problems []int, points, costs, gradients []float64) error {
-	// A lane's gradient takes about the square of its model's size in words.
-	const mostWords = 1 << 22
+	return l.score(ctx, problems, points, scores{costs: costs, gradients: gradients})
+}
+
+// score takes as many points at once as memory allows.
+func (l *likelihoods) score(ctx context.Context, problems []int, points []float64, dst scores) error {
+	const mostWords = 1 << 22 // A lane's gradient takes about the square of its model's size.
 	p, size := l.problems[0], l.states+l.obsDim
 	dim, atOnce := len(p.coordinates), max(mostWords/(size*size*p.lanes()), 1)
+	clear(dst.costs)
+	clear(dst.gradients)
 	for from := 0; from < len(problems); from += atOnce {
-		to, some := min(from+atOnce, len(problems)), gradients
-		if gradients != nil {
-			some = gradients[from*dim : to*dim]
-		}
-		if err := l.score(ctx, problems[from:to], points[from*dim:to*dim], costs[from:to], some); err != nil {
+		if err := l.scoreSome(ctx, problems, from, min(from+atOnce, len(problems)), points, dim, dst); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (l *likelihoods) score(ctx context.Context, problems []int, points, costs, gradients []float64) error {
-	b, dim := &l.batch, len(points)/len(problems)
+// scoreSome adds each lane's part to the scores of a span of the points.
+func (l *likelihoods) scoreSome(ctx context.Context, problems []int, from, to int, points []float64, dim int, dst scores) error {
+	b := &l.batch
 	b.task, b.wanted = likelihoodTask, l.problems[0].wanted()
-	if gradients != nil && dim > 0 {
+	if len(dst.gradients) > 0 {
 		b.task = gradientTask
 	}
 	b.series, l.points, l.starts = b.series[:0], l.points[:0], append(l.starts[:0], 0)
-	for i, problem := range problems {
-		for k := range l.problems[problem].lanes() {
-			b.series, l.points = append(b.series, l.problems[problem].first+k), append(l.points, i)
+	for i := from; i < to; i++ {
+		p := l.problems[problems[i]]
+		for k := range p.lanes() {
+			b.series, l.points = append(b.series, p.first+k), append(l.points, i)
 		}
 		l.starts = append(l.starts, len(b.series))
 	}
 	blockOf := func(lane int) (*chart, []float64) {
 		i := l.points[lane]
 		blocks := l.problems[problems[i]].blocks
-		return blocks[(lane-l.starts[i])%len(blocks)].chart, points[i*dim:][:dim]
+		return blocks[(lane-l.starts[i-from])%len(blocks)].chart, points[i*dim:][:dim]
 	}
 	b.model = func(lane int, m *laneModel) {
 		c, x := blockOf(lane)
@@ -59,16 +68,17 @@ func (l *likelihoods) score(ctx context.Context, problems []int, points, costs, 
 	if err := l.run(ctx, b); err != nil {
 		return err
 	}
-	clear(costs)
-	clear(gradients)
-	parallel.Spans(len(problems), 100*(dim+1)*l.problems[0].lanes(), func(from, to int) {
+	parallel.Spans(to-from, 100*(dim+1)*l.problems[0].lanes(), func(from, to int) {
 		var scratch laneModel
 		for lane := l.starts[from]; lane < l.starts[to]; lane++ {
 			i := l.points[lane]
-			costs[i] -= b.LogLikelihoods[lane]
-			if b.task == gradientTask && !math.IsInf(costs[i], 0) {
+			dst.costs[i] -= b.LogLikelihoods[lane]
+			if dst.squares != nil {
+				dst.squares[i] += b.squares[lane]
+			}
+			if b.task == gradientTask {
 				c, x := blockOf(lane)
-				c.subtractGradient(gradients[i*dim:][:dim], &scratch, x, func(id partID) []float64 { return b.gradients[id].At(lane) })
+				c.subtractGradient(dst.gradients[i*dim:][:dim], &scratch, x, func(id partID) []float64 { return b.gradients[id].At(lane) })
 			}
 		}
 	})

@@ -49,8 +49,8 @@ func (a algebra) apply(o operator, x lanes.Array) lanes.Array {
 // setApplied makes dst from o·x.
 func (a algebra) setApplied(dst lanes.Array, o operator, x lanes.Array, f finish) {
 	if !o.sparse {
-		product := a.product(o.dense, x)
-		dst.Fill(func(i, j lanes.Index) lanes.Value { return f(i, j, product.At(i, j)) })
+		a.setProduct(dst, o.dense, x)
+		dst.Fill(func(i, j lanes.Index) lanes.Value { return f(i, j, dst.At(i, j)) })
 		return
 	}
 	byRow := make([][]entry, o.rows)

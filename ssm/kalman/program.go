@@ -138,11 +138,16 @@ func (f *field) row(state []float64, i int) []float64 {
 
 // fill gives the field its first value for a model.
 func (f *field) fill(state []float64, m *laneModel) {
-	if f.initial != nil {
-		values := f.initial(m)
-		for i := range f.rows {
-			copy(f.row(state, i), values[i*f.cols:])
-		}
+	if f.initial == nil || f.cols == 0 {
+		return
+	}
+	values := f.initial(m)
+	if rowStride(f.cols) == f.cols {
+		copy(state[f.at:], values)
+		return
+	}
+	for i := range f.rows {
+		copy(f.row(state, i), values[i*f.cols:])
 	}
 }
 

@@ -49,6 +49,7 @@ type batch struct {
 	ssm.Scores
 	results   [forecastSpreadSlot + 1]datasets.Series // by slot
 	gradients [partIDs]datasets.Series
+	squares   []float64 // see squaresField
 }
 
 // load gives m a lane's model.
@@ -87,7 +88,7 @@ func (r *runner) allocate(b *batch) error {
 	if b.spread < MeansOnly || b.spread > Covariances {
 		return errors.New("unknown spread")
 	}
-	b.Scores = recur.NewScores(len(b.series))
+	b.Scores, b.squares = recur.NewScores(len(b.series)), resized(b.squares, len(b.series))
 	steps := make([]int, len(b.series))
 	for lane, series := range b.series {
 		steps[lane] = b.data.Len(series)
@@ -296,6 +297,7 @@ func (r *runner) conclude(b *batch, lane int, passes []pass, i int) bool {
 		return trusted
 	}
 	b.LogLikelihoods[lane], b.Failures[lane] = twice/2, nil
+	b.squares[lane] = forward.stateOf(i)[forward.find(squaresField).at]
 	if s := (solution{forward.find(leastSquaresField), forward.stateOf(i)}); !s.plain() {
 		var m laneModel
 		r.load(b, lane, &m)

@@ -91,14 +91,9 @@ func (p *problem) loudness() float64 {
 func (s *search) screen(ctx context.Context, starts []float64, problems []int, n, round int) error {
 	dim, scalable := len(s.coordinates), s.problems[0].scalable
 	depths := candidates(s.noises, round, 4*n, scalable)
-	// If all the variances are c times as large, the cost is A + (spare·log c + squares/c)/2.
-	// Two values of c give squares, and so the best c and its cost.
-	factors := []float64{1, 2}
-	if !scalable {
-		factors = factors[:1]
-	}
-	each := len(depths) * len(factors)
-	owners, points, costs := make([]int, len(problems)*each), make([]float64, len(problems)*each*dim), make([]float64, len(problems)*each)
+	each := len(depths)
+	owners, points := make([]int, len(problems)*each), make([]float64, len(problems)*each*dim)
+	found := scores{costs: make([]float64, len(owners)), squares: make([]float64, len(owners))}
 	size := func(p *problem) float64 {
 		if scalable {
 			return p.loudness()
@@ -112,24 +107,24 @@ func (s *search) screen(ctx context.Context, starts []float64, problems []int, n
 			x := points[(i*each+k)*dim:][:dim]
 			owners[i*each+k] = problems[i]
 			copy(x, p.best.X)
-			p.setNoises(x, depths[k/len(factors)], size*factors[k%len(factors)])
+			p.setNoises(x, depths[k], size)
 		}
 	})
-	if err := s.costs(ctx, owners, points, costs, nil); err != nil {
+	if err := s.score(ctx, owners, points, found); err != nil {
 		return err
 	}
 	parallel.Each(len(problems), func(i int) {
-		p, costs := s.problems[problems[i]], costs[i*each:][:each]
-		best := slices.Repeat([]float64{size(p)}, len(depths))
-		for k := 0; k < len(depths) && scalable; k++ {
-			spare, cost := float64(p.spare), costs[2*k]
-			if squares := (spare*math.Ln2 - (costs[2*k+1] - cost)) * 8 / 3; squares > 0 && !math.IsInf(squares, 1) {
+		p, costs := s.problems[problems[i]], found.costs[i*each:][:each]
+		best, spare := slices.Repeat([]float64{size(p)}, each), float64(p.spare)
+		for k, squares := range found.squares[i*each:][:each] {
+			// This concentrates the likelihood (D&K §2.10.2). If all the variances are c times as large,
+			// the cost is a constant + (spare·log c + squares/c)/2, which is least at c = squares/spare.
+			if scalable && squares > 0 && !math.IsInf(costs[k], 1) {
 				best[k] *= math.Sqrt(squares / spare)
-				cost += (spare*(math.Log(squares/spare)+1) - squares) / 2
+				costs[k] += (spare*(math.Log(squares/spare)+1) - squares) / 2
 			}
-			costs[k] = cost
 		}
-		for j, k := range chooseApart(depths, costs[:len(depths)], n) {
+		for j, k := range chooseApart(depths, costs, n) {
 			x := starts[(i*n+j)*dim:][:dim]
 			copy(x, p.best.X)
 			p.setNoises(x, depths[k], best[k])
