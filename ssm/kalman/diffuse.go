@@ -189,6 +189,7 @@ func (l leastSquares) dropTraces(multiples lanes.Array) {
 	const (
 		vague = 1e-16 // of its column's sum of squares; with more precision than that, a trace adds nothing to a variance
 		trace = 1e-9  // of its terms; the covariance form may have lost five digits of those
+		least = 1e-40 // Any larger multiple of a diffuse element gives a variance above markedAbove.
 	)
 	d := l.shape.unknowns
 	isVague := l.Vector(d, func(j lanes.Index) lanes.Value {
@@ -197,7 +198,8 @@ func (l leastSquares) dropTraces(multiples lanes.Array) {
 	l.When(l.Above(l.Over(d, lanes.Largest, isVague.Get), 0), func() {
 		sizes := l.product(l.magnitudes(columnsOf(l.factor, 0, d)).T(), l.magnitudes(multiples))
 		multiples.Fill(func(k, j lanes.Index) lanes.Value {
-			return l.clean(multiples.At(k, j), l.Mul(sizes.At(k, j), isVague.Get(k)), trace)
+			size := l.Max(sizes.At(k, j), l.Const(least/trace))
+			return l.clean(multiples.At(k, j), l.Mul(size, isVague.Get(k)), trace)
 		})
 	})
 }

@@ -186,3 +186,27 @@ func TestDiffuseRegressions(t *testing.T) {
 		near(t, c.name+": the first state", p.Means.Values[:n], first.RawVector().Data, c.tolerance)
 	}
 }
+
+// Whole numbers in the matrices make for states that are never seen, or that exact sensors fix at once.
+func TestDiffuseStartsWithSingularNoises(t *testing.T) {
+	t.Parallel()
+	for _, seed := range append(recur.Range(15), 241) {
+		r := rand.New(rand.NewPCG(uint64(seed), 77))
+		s := sizes{1 + r.IntN(5), 1 + r.IntN(3), 0}
+		m := randomModel(r, s)
+		if seed%3 > 0 {
+			m.ObservationNoise = randomCovariance(r, s.obsDim, r.IntN(s.obsDim+1))
+		}
+		if seed%2 > 0 {
+			m.ProcessNoise = randomCovariance(r, s.states, r.IntN(s.states+1))
+		}
+		if seed%5 < 2 {
+			m.Transition.Apply(func(_, _ int, _ float64) float64 { return []float64{0, 0, 0, 1, 1, -1}[r.IntN(6)] }, m.Transition)
+			m.Observation.Apply(func(_, _ int, _ float64) float64 { return float64(r.IntN(2)) }, m.Observation)
+		}
+		for range s.states {
+			m.Diffuse = append(m.Diffuse, r.IntN(4) > 0)
+		}
+		agreesWithOracle(t, m, simulated(r, m, 0.3, 1+r.IntN(7)))
+	}
+}

@@ -107,7 +107,8 @@ func (x *expectations) mStep(m Model, free partSet) Model {
 	m = m.clone()
 	n := m.sizes().states
 	var moments *mat.Dense
-	if size, _ := m.sizes().dims(partMoments); x.sums[partMoments] != nil {
+	if x.sums[partMoments] != nil {
+		size, _ := m.sizes().dims(partMoments)
 		moments = mat.NewDense(size, size, x.sums[partMoments])
 	}
 	x.maximise(m, free, regression{[]weights{{partT, 0}, {partC, n}, {partB, n + 1}}, partQ, x.steps, moments})

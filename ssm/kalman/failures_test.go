@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 	"math/rand/v2"
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -86,5 +87,13 @@ func TestAFailedResultIsJSON(t *testing.T) {
 	p := must(engine(explosive+`"diffuse": true}`).Filter(t.Context(), one(1, 2, math.Inf(1)), MeansOnly))
 	if text := string(must(json.Marshal(p))); !strings.Contains(text, `"LogLikelihoods":[null]`) || !strings.Contains(text, "[2,null]") {
 		t.Errorf("got %s", text)
+	}
+}
+
+func TestThePackageIsLight(t *testing.T) {
+	for name := range strings.Lines(string(must(exec.CommandContext(t.Context(), "go", "list", "-deps", ".").Output()))) {
+		if name == "net/http\n" || strings.Contains(name, "image/") && !strings.HasPrefix(name, "image/color") {
+			t.Errorf("the package imports %s", name)
+		}
 	}
 }

@@ -60,14 +60,22 @@ func Parse(data []byte) (Model, error) {
 	}
 	var r modelfile.Reader
 	m := Model{
-		Names: ssm.Names{Series: f.Series, Columns: f.Columns, Inputs: f.Inputs}, Unfitted: f.Unfitted,
-		States: f.States, Transition: r.Matrix("transition", f.Transition), Observation: r.Matrix("observation", f.Observation),
-		ProcessNoise: r.Matrix("process_noise", f.ProcessNoise), ObservationNoise: r.Matrix("observation_noise", f.ObservationNoise),
-		InitialMean: r.Vector("initial_mean", f.InitialMean), InitialCovariance: r.Matrix("initial_covariance", f.InitialCovariance), Diffuse: f.Diffuse.each,
-		Control: r.Matrix("control", f.Control), StateOffset: r.Vector("state_offset", f.StateOffset),
+		Names:    ssm.Names{Series: f.Series, Columns: f.Columns, Inputs: f.Inputs},
+		Unfitted: f.Unfitted, States: f.States, Diffuse: f.Diffuse.each,
+		Transition:        r.Matrix("transition", f.Transition),
+		Observation:       r.Matrix("observation", f.Observation),
+		ProcessNoise:      r.Matrix("process_noise", f.ProcessNoise),
+		ObservationNoise:  r.Matrix("observation_noise", f.ObservationNoise),
+		InitialMean:       r.Vector("initial_mean", f.InitialMean),
+		InitialCovariance: r.Matrix("initial_covariance", f.InitialCovariance),
+		Control:           r.Matrix("control", f.Control),
+		StateOffset:       r.Vector("state_offset", f.StateOffset),
 		ObservationOffset: r.Vector("observation_offset", f.ObservationOffset),
 	}
-	return m, cmp.Or(r.Err, m.Check())
+	if r.Err != nil {
+		return m, r.Err
+	}
+	return m, m.Check()
 }
 
 // JSON returns the model file that [Parse] reads back exactly.

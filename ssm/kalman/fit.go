@@ -16,6 +16,9 @@ import (
 	"github.com/mote/mote/ssm/internal/recur"
 )
 
+// A fit maximises the likelihood (D&K §7.3). plan.go divides it into independent problems, coordinates.go and axes.go map each
+// problem's free parts to a point, and search.go climbs from the starts of starts.go, on the scores of likelihood.go.
+
 // Method is a way to find the maximum of the likelihood.
 type Method string
 
@@ -116,7 +119,8 @@ func FitEach(ctx context.Context, device lanes.Runner, data Data, starts []Model
 			return nil, err
 		}
 		parallel.Each(len(wave), func(i int) { estimates[wave[i]] = f.conclude(plans[i]) })
-		if done += len(wave); options.Done != nil {
+		done += len(wave)
+		if options.Done != nil {
 			options.Done(done)
 		}
 	}

@@ -28,7 +28,10 @@ const (
 
 // Parts lists them all.
 func Parts() []Part {
-	return []Part{Transition, Observation, ProcessNoise, ProcessScale, ObservationNoise, InitialMean, InitialCovariance, Control, StateOffset, ObservationOffset}
+	return []Part{
+		Transition, Observation, ProcessNoise, ProcessScale, ObservationNoise,
+		InitialMean, InitialCovariance, Control, StateOffset, ObservationOffset,
+	}
 }
 
 // Part returns a part as a matrix in the model's own memory, or nil if the model lacks it. A vector has one row.
@@ -109,7 +112,9 @@ func (m Model) clone() Model {
 			*matrix = mat.DenseCopyOf(*matrix)
 		}
 	}
-	m.InitialMean, m.StateOffset, m.ObservationOffset = slices.Clone(m.InitialMean), slices.Clone(m.StateOffset), slices.Clone(m.ObservationOffset)
+	for _, vector := range []*[]float64{&m.InitialMean, &m.StateOffset, &m.ObservationOffset} {
+		*vector = slices.Clone(*vector)
+	}
 	return m
 }
 

@@ -60,7 +60,8 @@ func forwardJoint(l *layout) recur.Joint {
 
 func reverseJoint(forward, l *layout) recur.Joint {
 	return recur.Joint{Sums: l.sums, Add: floats.Add, Agree: func(ended, began, filter []float64) bool {
-		if f := forward.find(udField); l.find(rField) == nil { // The RTS smoother's means are those of z.
+		if l.find(rField) == nil { // The RTS smoother's means are those of z.
+			f := forward.find(udField)
 			return l.covariancesAgree(nField, ended, began) && l.meansAgree(meanField, ended, began, roots(f.row(filter, f.cols)))
 		}
 		scales := forward.deviations(filter)

@@ -92,7 +92,8 @@ func (f *fitter) components(p *plan, series []int, surveys []survey) (all []comp
 
 // independent returns the components of a model. It has only one if a part varies, which could link any of them.
 func (f *fitter) independent(m Model) []component {
-	if s := m.sizes(); len(f.data.Varying) > 0 {
+	if len(f.data.Varying) > 0 {
+		s := m.sizes()
 		return []component{{recur.Range(s.states), recur.Range(s.obsDim)}}
 	}
 	return m.components(f.Free)
@@ -175,17 +176,27 @@ func (f *fitter) conclude(p *plan) Estimate {
 		p.Model.Unfitted = p.Failure.Reason
 		return p.Estimate
 	}
+	p.warn()
+	return p.Estimate
+}
+
+func (p *plan) warn() {
+	const (
+		spiked = "the likelihood grows without bound toward a model that predicts the first observation exactly, " +
+			"so the fit kept the best start that did not go there, if any: " +
+			"hold the observation matrix and the initial covariance to rule that out"
+		exact = "the noises of %s collapsed to zero: the model predicts it exactly, so its intervals have no width"
+		empty = "%s has no values, so its part of the model is still the start"
+	)
 	if slices.ContainsFunc(p.problems, func(p *problem) bool { return p.spiked }) {
-		p.Warnings = append(p.Warnings, advice.Warnf(ssm.Degenerate, "the likelihood grows without bound toward a model that predicts the first observation exactly, "+
-			"so the fit kept the best start that did not go there, if any: hold the observation matrix and the initial covariance to rule that out"))
+		p.Warnings = append(p.Warnings, advice.Warnf(ssm.Degenerate, spiked))
 	}
 	for _, column := range p.exact {
-		p.Warnings = append(p.Warnings, advice.Warnf(ssm.Degenerate, "the noises of %s collapsed to zero: the model predicts it exactly, so its intervals have no width", p.Model.nameOf(column)))
+		p.Warnings = append(p.Warnings, advice.Warnf(ssm.Degenerate, exact, p.Model.nameOf(column)))
 	}
 	for _, column := range p.empty {
-		p.Warnings = append(p.Warnings, advice.Warnf(ssm.Unobserved, "%s has no values, so its part of the model is still the start", p.Model.nameOf(column)))
+		p.Warnings = append(p.Warnings, advice.Warnf(ssm.Unobserved, empty, p.Model.nameOf(column)))
 	}
-	return p.Estimate
 }
 
 // add takes a solved problem into the report. The starts are those of the problem on which the fewest agreed.

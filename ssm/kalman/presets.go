@@ -94,7 +94,8 @@ func preset(name string, data datasets.Series) Model {
 		ProcessNoise: mat.NewDense(n, n, nil), ObservationNoise: mat.NewDense(d, d, nil), Diffuse: slices.Repeat([]bool{true}, n),
 	}
 	for i := range n {
-		if m.States = append(m.States, labels[i/d]); d > 1 {
+		m.States = append(m.States, labels[i/d])
+		if d > 1 {
 			m.States[i] = fmt.Sprint(labels[i/d], "_", i%d+1)
 		}
 		m.Transition.Set(i, i, 1)
@@ -109,7 +110,8 @@ func preset(name string, data datasets.Series) Model {
 	if name != ConstantVelocity {
 		return m
 	}
-	m.ProcessNoise.Kronecker(mat.NewDense(2, 2, []float64{1. / 3, 1. / 2, 1. / 2, 1}), mat.NewDiagDense(d, slices.Repeat([]float64{slices.Max(sizes) / 100}, d)))
+	acceleration := mat.NewDense(2, 2, []float64{1. / 3, 1. / 2, 1. / 2, 1}) // white noise, integrated over a step
+	m.ProcessNoise.Kronecker(acceleration, mat.NewDiagDense(d, slices.Repeat([]float64{slices.Max(sizes) / 100}, d)))
 	return m
 }
 
@@ -141,7 +143,8 @@ func stepVariances(data datasets.Series) []float64 {
 	for _, series := range recur.Canonical(data) {
 		last := slices.Repeat([]float64{math.NaN()}, data.Dim)
 		for i, v := range data.At(series) {
-			if d := i % data.Dim; v-v == 0 {
+			if !notFinite(v) {
+				d := i % data.Dim
 				if change := v - last[d]; !math.IsNaN(change) {
 					sums[d], counts[d] = sums[d]+change*change, counts[d]+1
 				}

@@ -128,7 +128,8 @@ func (s *search) furtherStarts(ctx context.Context, problems []int, n, round int
 	}
 	for i, problem := range problems {
 		for j := range n {
-			if x := starts[(i*n+j)*dim:][:dim]; j >= n-scattered {
+			x := starts[(i*n+j)*dim:][:dim]
+			if j >= n-scattered {
 				s.problems[problem].scattered(x, j, round)
 			} else if shared {
 				s.problems[problem].ladder(x, j, n-scattered, round)
@@ -190,7 +191,8 @@ func (s *search) approach(ctx context.Context, r *bfgs.Run) error {
 	for _, logLikelihood := range trace {
 		r.Trace = append(r.Trace, -logLikelihood)
 	}
-	if last := len(trace) - 1; dim > mostForBFGS {
+	last := len(trace) - 1
+	if dim > mostForBFGS {
 		r.Cost, r.Stop = r.Trace[last], stop
 	} else {
 		r.Trace = r.Trace[:last] // BFGS records its start

@@ -42,14 +42,15 @@ func (m Model) Simulate(seed uint64, lengths []int, inputs datasets.Series) (sta
 			for t := range lengths[i] {
 				x, y := xs[t*s.states:][:s.states], ys[t*s.obsDim:][:s.obsDim]
 				if t == 0 {
-					scatter(r, x, m.InitialMean, start, normals)
+					addNoise(r, x, m.InitialMean, start, normals)
 				} else {
-					scatter(r, x, m.StateOffset, process, normals)
-					if addProduct(x, m.Transition, xs[(t-1)*s.states:]); s.inputs > 0 {
+					addNoise(r, x, m.StateOffset, process, normals)
+					addProduct(x, m.Transition, xs[(t-1)*s.states:])
+					if s.inputs > 0 {
 						addProduct(x, m.Control, inputs.At(i)[(t-1)*s.inputs:])
 					}
 				}
-				scatter(r, y, m.ObservationOffset, noise, normals)
+				addNoise(r, y, m.ObservationOffset, noise, normals)
 				addProduct(y, m.Observation, x)
 			}
 		}
@@ -57,8 +58,8 @@ func (m Model) Simulate(seed uint64, lengths []int, inputs datasets.Series) (sta
 	return states, observations, ssm.Scores{Failures: ssm.Overflows(states, observations)}.Err()
 }
 
-// scatter sets a vector of zeros to a mean, which may be nil, plus noise.
-func scatter(r *rand.Rand, dst, mean []float64, root *mat.Dense, normals []float64) {
+// addNoise sets a vector of zeros to a mean, which may be nil, plus noise.
+func addNoise(r *rand.Rand, dst, mean []float64, root *mat.Dense, normals []float64) {
 	copy(dst, mean)
 	for i := range dst {
 		normals[i] = r.NormFloat64()

@@ -57,7 +57,8 @@ func Sources(m mat.Matrix) (rows *mat.Dense, variances []float64) {
 		pivot := rest.RawRowView(p)
 		variances[p] = pivot[p]
 		for i, c := range pivot {
-			if rows.Set(i, p, c/variances[p]); i != p {
+			rows.Set(i, p, c/variances[p])
+			if i != p {
 				floats.AddScaled(rest.RawRowView(i), -rows.At(i, p), pivot)
 				rest.Set(i, p, 0)
 			}
