@@ -22,9 +22,13 @@ func (k *kernel) propose(position lanes.Array, logHastingsRatio lanes.Value) lan
 	return probability
 }
 
+// randomWalk draws its noise a step ahead, so that a processor can work on that while it waits for the density.
 func (k *kernel) randomWalk() {
-	proposal := k.addScaled(k.position, k.get(stepSizeWord), k.random.Normals(k.dim))
-	k.finish(k.Const(1), k.plainInfo(k.propose(proposal, k.Const(0))))
+	noise := k.memory(k.dim)
+	k.When(k.Equals(k.get(iterationWord), 0), func() { noise.Fill(k.random.Normals(k.dim).At) })
+	acceptance := k.propose(k.addScaled(k.position, k.get(stepSizeWord), noise), k.Const(0))
+	noise.Fill(k.random.Normals(k.dim).At)
+	k.finish(k.Const(1), k.plainInfo(acceptance))
 }
 
 // metropolisHastings uses the caller's proposal.
