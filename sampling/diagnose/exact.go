@@ -101,7 +101,8 @@ func (w *workspace) moments(f *finding, unit float64) {
 	floats.Scale(1/unit, w.x)
 	mean, sd := stat.MeanStdDev(w.x, nil)
 	f.Mean, f.SD = mean*unit, sd*unit
-	if x, n := w.x[:w.split()], w.half(); w.draws >= fewestDraws {
+	if w.draws >= fewestDraws {
+		x, n := w.x[:w.split()], w.half()
 		f.MCSE = f.SD / math.Sqrt(centre(x, n).effective(autocovariance(x, n)))
 	}
 }

@@ -128,25 +128,15 @@ func bridge(own, proposed []float64) float64 {
 	return logMass
 }
 
-// importanceSample returns the component round an optimum, by systematic resampling of its Laplace approximation. Z is the mean of w.
+// importanceSample returns the component of an optimum's Laplace approximation. Z is the mean of w.
 func (s *Search) importanceSample(o *optimum) *component {
 	q := gaussian{o.X, o.scale}
-	proposed := s.sample(q, s.PilotDraws)
-	logs := q.logWeights(proposed)
-	total, n := floats.LogSumExp(logs), float64(len(logs))
-	var draws []Point
-	sum := 0.0
-	for i, log := range logs {
-		sum += n * math.Exp(log-total)
-		for float64(len(draws))+0.5 < sum {
-			draws = append(draws, proposed[i])
-		}
-	}
-	if draws == nil {
+	draws := slices.DeleteFunc(s.sample(q, s.PilotDraws), func(p Point) bool { return !p.Possible() })
+	if len(draws) == 0 {
 		return nil
 	}
 	c := newComponent(draws, o.scale)
-	c.logMass = total - math.Log(n)
+	c.logMass = floats.LogSumExp(q.logWeights(draws)) - math.Log(float64(s.PilotDraws))
 	return c
 }
 
