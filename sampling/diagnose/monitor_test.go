@@ -4,6 +4,7 @@ import (
 	"math"
 	"reflect"
 	"runtime"
+	"slices"
 	"testing"
 )
 
@@ -30,8 +31,9 @@ func TestMonitorIsExactWhileTheDrawsFit(t *testing.T) {
 func TestSketchesAreCloseToExact(t *testing.T) {
 	for _, size := range []shape{{1, 200_001}, {4, 50_000}, {200, 1001}, {3000, 300}} {
 		for _, memory := range []float64{-0.3, 0.7} {
+			normal := autoregressive(1, size.chains, size.draws, 1, memory)
 			for name, f := range shapesOfDraws {
-				r := autoregressive(1, size.chains, size.draws, 1, memory).with(func(_, _ int, x float64) float64 { return f(x) })
+				r := run{size, slices.Clone(normal.values)}.with(func(_, _ int, x float64) float64 { return f(x) })
 				got, want := r.sketched(t).Parameters[0], r.check(t).Parameters[0]
 				near := func(what string, got, want, tolerance float64) {
 					if !(math.Abs(got-want) <= tolerance) {

@@ -130,8 +130,9 @@ func TestAModeTooLightForAChainIsStillReported(t *testing.T) {
 
 func TestASpikeOnTheShoulderOfAWideModeIsReported(t *testing.T) {
 	spike, slab := normalMode{0.4, 1.5, 0.005}, normalMode{0.6, -1, 2}
-	for _, sampler := range []Sampler{NUTS, Metropolis} {
-		checkModes(t, sample(t, mixture(1, spike, slab), Options{Sampler: sampler, Draws: 200}), spike, slab)
+	// A random walk's pilot often falls into the spike, or leaves it, so that has several seeds.
+	for seed, sampler := range append([]Sampler{NUTS}, slices.Repeat([]Sampler{Metropolis}, 6)...) {
+		checkModes(t, sample(t, mixture(1, spike, slab), Options{Sampler: sampler, Seed: uint64(seed), Draws: 20}), spike, slab)
 	}
 }
 

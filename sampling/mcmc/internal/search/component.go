@@ -98,7 +98,7 @@ func (s *Search) pilot(p Plan, candidates []*optimum) *component {
 	for _, o := range candidates {
 		c = c.withoutSpike(o)
 	}
-	if floats.Min(c.spread().Scales) == 0 { // The pilot was stuck.
+	if floats.Min(c.spread().Scales) == 0 || len(c.draws) < len(draws)/3 { // The pilot was stuck, or mostly in a spike.
 		return nil
 	}
 	if !learnt.Dense() {
@@ -131,7 +131,9 @@ func bridge(own, proposed []float64) float64 {
 // importanceSample returns the component of an optimum's Laplace approximation. Z is the mean of w.
 func (s *Search) importanceSample(o *optimum) *component {
 	q := gaussian{o.X, o.scale}
-	draws := slices.DeleteFunc(s.sample(q, s.PilotDraws), func(p Point) bool { return !p.Possible() })
+	// A draw that is well above the optimum has landed in another mode, and one such would outweigh all the rest.
+	elsewhere := func(p Point) bool { return !p.Possible() || p.LogDensity > o.LogDensity+1 && !s.Noisy }
+	draws := slices.DeleteFunc(s.sample(q, s.PilotDraws), elsewhere)
 	if len(draws) == 0 {
 		return nil
 	}
