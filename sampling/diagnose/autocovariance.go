@@ -17,7 +17,8 @@ func autocovariance(x []float64, n int) func(lag int) float64 {
 	var sums []float64
 	return func(lag int) float64 {
 		for next := len(sums); lag >= next; next = len(sums) {
-			if next == directLags {
+			// A correlation that takes eight lags to fall by a quarter lasts beyond the direct ones.
+			if next == directLags || next == 9 && n > directLags && sums[8] > 0.75*sums[0] {
 				sums = allLags(x, n)
 				break
 			}

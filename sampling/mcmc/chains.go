@@ -107,8 +107,7 @@ func (c *chains) advance(ctx context.Context, slot, iterations, thin, most int, 
 	const cachedWords, maxWords, evenDraws, maxDraws = 1 << 20, 1 << 25, 64, 250
 	wait := thin + iterations%thin
 	for left := iterations / thin; left > 0; wait = thin {
-		dense := c.metric.Dense()
-		p := c.programs.Compile(lanes.Step{Key: dense, Record: func(b *lanes.Builder) { c.recordKernel(b, dense) }}, c.Chains)
+		p := c.kernelProgram()
 		if err := p.Err(); err != nil {
 			return err
 		}

@@ -17,7 +17,14 @@ type kernel struct {
 	random                    *lanes.Random
 }
 
-// recordKernel records the run's sampler. One program serves warm-up and the draws, since compiling is much of a small run.
+// kernelProgram returns the sampler for the present metric. Compiling is much of a small run, so one program
+// serves warm-up and the draws, and both kinds of metric share a layout.
+func (r *run) kernelProgram() *lanes.Program {
+	dense := r.metric.Dense()
+	record := func(b *lanes.Builder) { r.recordKernel(b, dense) }
+	return r.programs.Compile(lanes.Step{Key: dense, Like: "kernel", Record: record}, r.Chains)
+}
+
 func (r *run) recordKernel(b *lanes.Builder, dense bool) {
 	k := &kernel{Builder: b, run: r, dense: dense}
 	k.words = k.memory(stateWords)

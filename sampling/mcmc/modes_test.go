@@ -211,7 +211,7 @@ func TestChainsDoNotStartOnAShelfBesideAPeak(t *testing.T) {
 
 func TestASearchThatCannotFinishSaysSo(t *testing.T) {
 	times, readings := wave()
-	periodogram := func(x []float64) (log float64) { // with far more peaks than scouts
+	periodogram := func(x []float64) (log float64) { // with far more peaks than starts
 		for i, t := range times.Values {
 			log += 10 * readings.Values[i] * math.Sin(1e4*x[0]*t)
 		}
@@ -243,7 +243,7 @@ func TestAGivenStartIsKept(t *testing.T) {
 	}
 }
 
-// A pit that is too small for the scouts catches a few of many chains.
+// A pit that is too small for the search catches a few of many chains.
 func TestStrandedChainsAreWeighedAndWarmUpStartsAgain(t *testing.T) {
 	const dim = 5
 	pit := func(x []float64) bool { return !slices.ContainsFunc(x, func(v float64) bool { return v < 0.8 }) }
@@ -259,7 +259,13 @@ func TestStrandedChainsAreWeighedAndWarmUpStartsAgain(t *testing.T) {
 		}
 		return log
 	}
-	r := sample(t, Func(names(dim), density, nil), Options{Chains: 1000, Warmup: 600, Draws: 10, Step: 0.05})
+	gradient := func(dst, x []float64) {
+		floats.ScaleTo(dst, -400, x)
+		if pit(x) {
+			floats.AddConst(400*1.4, dst)
+		}
+	}
+	r := sample(t, Func(names(dim), density, gradient), Options{Sampler: MALA, Thin: 25, Chains: 1000, Warmup: 600, Draws: 10, Step: 0.05})
 	if checkMeans(t, r.Parameters, 0); r.Stranded == 0 || r.Modes != nil || !(math.Abs(r.Parameters[0].SD/0.05-1) < 0.05) {
 		t.Errorf("%d chains were stranded, and gave %+v", r.Stranded, r.Parameters[0])
 	}

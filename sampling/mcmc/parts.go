@@ -34,7 +34,8 @@ func (r *run) split(ctx context.Context) *parts {
 	most := min(maxParts, whole.Cost()/max(least, leastByCoordinate*r.dim), maxCode/len(whole.Code))
 	// Parts may repeat work, such as a long vector that several sums use, and each has memory of its own. Fewer then take less.
 	for count := 1 << bits.Len(uint(most)) / 2; count >= 2; count /= 2 {
-		program := lanes.Compile(lanes.Step{Record: func(b *lanes.Builder) { r.recordParts(b, count) }}, 1)
+		record := func(b *lanes.Builder) { r.recordParts(b, count) }
+		program := r.programs.Compile(lanes.Step{Key: count, Like: "density", Record: record}, r.Chains)
 		if program.Err() != nil || program.Cost() > whole.Cost()/4*5 || program.Memory > lanes.MaxWords {
 			continue
 		}

@@ -37,7 +37,7 @@ func (w Window) Estimate(cost float64) Metric {
 	// Beyond this, a dense estimate needs more draws and time than warm-up has.
 	const maxAutomatic = 200
 	d, distinct := len(w.Scales), w.centre()
-	m, forced := w.diagonal(), math.IsInf(cost, 1)
+	m, forced := w.diagonal(distinct), math.IsInf(cost, 1)
 	if !forced && (cost == 0 || d == 1 || d > maxAutomatic || distinct < 3*d) {
 		return m
 	}
@@ -82,7 +82,13 @@ func (w Window) centre() (distinct int) {
 }
 
 // diagonal estimates the scales from centred rows. A coordinate that never moved, or overflowed, keeps its old one.
-func (w Window) diagonal() Metric {
+func (w Window) diagonal(distinct int) Metric {
+	// Without gradients, a few moves may by chance be tiny in one coordinate, which would then hardly move again.
+	// So the old scales count as much as ten moves.
+	weight := 1.0
+	if w.Width == len(w.Scales) {
+		weight = float64(distinct) / float64(distinct+10)
+	}
 	squares := make([]float64, w.Width)
 	for row := range slices.Chunk(w.Rows, w.Width) {
 		for j, v := range row {
@@ -96,7 +102,7 @@ func (w Window) diagonal() Metric {
 			variance = math.Sqrt(squares[j] / squares[d+j])
 		}
 		if variance > 1e-200 && variance < 1e200 {
-			m.Scales[j] = math.Sqrt(variance)
+			m.Scales[j] *= math.Pow(math.Sqrt(variance)/m.Scales[j], weight)
 		}
 	}
 	return m
