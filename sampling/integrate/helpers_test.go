@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"runtime/debug"
 	"strings"
 	"testing"
 
@@ -95,6 +96,12 @@ func (o Options) name() string {
 func alone(t *testing.T) lanes.Runner {
 	t.Parallel()
 	return open(t, cpu.Options{Threads: 1})
+}
+
+// The tests make thousands of small runs, whose garbage would else be collected every few of them.
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(400)
+	m.Run()
 }
 
 // eachMethod runs a test for each, in parallel, on a device of its own.
