@@ -17,10 +17,7 @@ import (
 	"github.com/mote/mote/kernels/lanes"
 )
 
-type (
-	value   = lanes.Value
-	builder = lanes.Builder
-)
+type value = lanes.Value
 
 func must[T any](value T, err error) T {
 	if err != nil {
