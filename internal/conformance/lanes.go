@@ -24,8 +24,8 @@ func LaneTable() (cases []LaneCase) {
 
 func (c LaneCase) String() string { return fmt.Sprint("lanes ", c.Seed) }
 
-// Seeds give recursions, then samplers, then teams, and then begin again.
-const firstSampler, firstTeam, laneKinds = 14, 20, 23
+// Seeds give recursions, then samplers, then teams, then gradients, and then begin again.
+const firstSampler, firstTeam, firstGradient, laneKinds = 14, 20, 23, 29
 
 const (
 	laneInput = iota
@@ -38,7 +38,9 @@ func (c LaneCase) Job() lanes.Job {
 	r := philox.Stream{Seed: uint64(c.Seed), Purpose: philox.Testing}.Rand()
 	count, models, dim := []int{1, 3, 37, 8}[c.Seed%4], 1+c.Seed%3, []int{1, 5, 12, 2, 47}[c.Seed%5]
 	job, steps, kind, team := lanes.Job{Streams: make([]lanes.Stream, 3)}, 0, c.Seed%laneKinds, 1
-	if kind >= firstTeam {
+	if kind >= firstGradient {
+		dim = DensityDim
+	} else if kind >= firstTeam {
 		team = []int{8, 40, 600}[c.Seed%3]
 		count = team * (1 + (c.Seed+1)%3)
 	}
@@ -52,8 +54,13 @@ func (c LaneCase) Job() lanes.Job {
 	for _, slot := range []int{laneInput, laneOutput} {
 		job.Streams[slot] = lanes.Stream{Values: randomNumbers(r, steps*dim), Starts: starts}
 	}
-	if kind >= firstSampler && kind < firstTeam {
-		p := randomSampler(r, dim, c.Seed%2 == 0)
+	var p *lanes.Program
+	if kind >= firstGradient {
+		p = randomGradient(c.Seed)
+	} else if kind >= firstSampler && kind < firstTeam {
+		p = randomSampler(r, dim, c.Seed%2 == 0)
+	}
+	if p != nil {
 		job.Models, job.Passes = nil, []lanes.Pass{{Program: p, Final: make([]float64, count*len(p.State))}}
 		return job
 	}

@@ -111,7 +111,7 @@ func randomTeam(r *rand.Rand, models, dim, size, from int) *lanes.Program {
 	before, all := b.Scan(false, whole(row.Get(first), 9), b.Member())
 	b.For(dim, func(j lanes.Index) {
 		opposite := b.Sub(b.Const(float64(size-1)), b.Member())
-		sent.Poke(lanes.IsLess(row.Get(j), kept), opposite, b.Number(j), state.Peek(whole(row.Get(j), size), whole(table.Get(j), dim)))
+		sent.Scatter(lanes.IsLess(row.Get(j), kept), opposite, b.Number(j), state.Gather(whole(row.Get(j), size), whole(table.Get(j), dim)))
 	})
 	b.Scan(false)
 	state.Fill(func(_, j lanes.Index) lanes.Value { return b.MulAdd(sent.Get(j), b.Const(0.5), row.Get(j)) })

@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
 
+	"github.com/mote/mote/internal/ir"
 	"github.com/mote/mote/kernels/cpu/internal/jit"
 	"github.com/mote/mote/kernels/cpu/internal/simd"
 	"github.com/mote/mote/kernels/lanes"
@@ -43,7 +44,7 @@ func NewProduct(rows, depth, cols, stride int) *Product {
 
 // record returns a step that finds a strip of the result, in blocks of some vectors. The right factor is its table.
 func (p *Product) record(vectors int) *lanes.Program {
-	const vector = lanes.TileRows
+	const vector = ir.Together
 	b := lanes.NewBuilder(1, false)
 	b.Wide = true
 	standIn := slices.Repeat([]float64{0.5}, p.depth*p.stride) // in which no number folds
@@ -83,7 +84,7 @@ func (p *Product) record(vectors int) *lanes.Program {
 func (p *Product) MulAdd(dst, left, right, addend []float64) {
 	left, addend, dst = left[:p.rows*p.depth], addend[:p.rows*p.cols], dst[:p.rows*p.cols]
 	// The program reads a whole vector at the end of each row.
-	if p.program == nil || len(right) < (p.depth-1)*p.stride+roundUp(p.cols, lanes.TileRows) {
+	if p.program == nil || len(right) < (p.depth-1)*p.stride+roundUp(p.cols, ir.Together) {
 		left = slices.Clone(left)
 		copy(dst, addend)
 		blas64.Implementation().Dgemm(blas.NoTrans, blas.NoTrans, p.rows, p.cols, p.depth, 1, left, p.depth, right, p.stride, 1, dst, p.cols)

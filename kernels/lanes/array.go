@@ -1,9 +1,9 @@
 package lanes
 
 import (
-	"maps"
-	"math"
 	"slices"
+
+	"github.com/mote/mote/internal/ir"
 )
 
 // Array is a matrix in each lane's memory, or in its model's table. A vector has one row.
@@ -12,33 +12,38 @@ type Array struct {
 
 	b                    *Builder
 	param                bool
-	whole                extent // that it is a view of
+	whole                ir.Extent // that it is a view of
 	start                Index
-	born                 int // the depth at which it was made
+	born                 *ir.Scope
 	rowStride, colStride int
 }
 
-// NewArray returns memory whose contents are undefined at the start of each step.
+// NewArray returns memory whose contents are undefined at the start of each step, or of each turn of the loop that it is made in.
 func (b *Builder) NewArray(rows, cols int) Array {
-	first := b.aligned(b.program.Memory, rows*cols)
-	b.program.Memory = first + rows*cols
-	return Array{Rows: rows, Cols: cols, b: b, whole: extent{first, rows * cols}, start: I(first), born: b.top().depth, rowStride: cols, colStride: 1}
+	rows, cols = b.shape(rows, cols)
+	return b.array(rows, cols, b.code.Allocate(rows*cols))
 }
 
-// aligned returns where n words may start, so that a wide program's vectors do not straddle cache lines.
-func (b *Builder) aligned(free, n int) int {
-	if !b.Wide || n < together {
-		return free
+func (b *Builder) shape(rows, cols int) (int, int) {
+	if rows < 0 || cols < 0 || float64(rows)*float64(cols) > 1<<40 {
+		b.misuse("an array has a negative or a vast size")
+		return 1, 1
 	}
-	return (free + together - 1) / together * together
+	return rows, cols
 }
 
-// load appends n words to each model's row, and returns what copies them again.
-func load(rows [][]float64, first, n int, of func(model int) []float64) func(model int) {
-	load := func(model int) { copy(rows[model][first:], of(model)[:n]) }
+func (b *Builder) array(rows, cols int, whole ir.Extent) Array {
+	return Array{Rows: rows, Cols: cols, b: b, whole: whole, start: I(whole.First), born: b.code.Top(), rowStride: cols, colStride: 1}
+}
+
+// load gives each model's row some more words, and returns what copies them again.
+func (b *Builder) load(rows [][]float64, words ir.Extent, of func(model int) []float64) func(model int) bool {
+	load := func(model int) bool { return copy(rows[model][words.First:][:words.Len], of(model)) == words.Len }
 	for model := range rows {
-		rows[model] = append(rows[model], make([]float64, first+n-len(rows[model]))...)
-		load(model)
+		rows[model] = append(rows[model], make([]float64, words.First+words.Len-len(rows[model]))...)
+		if !load(model) {
+			b.misuse("a Param, a Table or a State is given too few numbers")
+		}
 	}
 	return load
 }
@@ -46,7 +51,7 @@ func load(rows [][]float64, first, n int, of func(model int) []float64) func(mod
 // Param returns a matrix that each model has its own of, given row by row.
 func (b *Builder) Param(rows, cols int, of func(model int) []float64) Array {
 	a, reload := b.param(rows, cols, of)
-	b.program.loaders = append(b.program.loaders, reload)
+	b.loaders = append(b.loaders, reload)
 	return a
 }
 
@@ -56,82 +61,93 @@ func (b *Builder) Table(rows, cols int, values []float64) Array {
 	return a
 }
 
-func (b *Builder) param(rows, cols int, of func(model int) []float64) (a Array, reload func(model int)) {
-	first := b.aligned(len(b.program.Tables[0]), rows*cols)
-	return Array{Rows: rows, Cols: cols, b: b, param: true, start: I(first), rowStride: cols, colStride: 1}, load(b.program.Tables, first, rows*cols, of)
+func (b *Builder) param(rows, cols int, of func(model int) []float64) (a Array, reload func(model int) bool) {
+	rows, cols = b.shape(rows, cols)
+	tables := b.code.Program.Tables
+	a = b.array(rows, cols, ir.Extent{First: b.code.Aligned(len(tables[0]), rows*cols), Len: rows * cols})
+	a.param = true
+	return a, b.load(tables, a.whole, of)
 }
 
 // State returns memory that lasts from step to step. A lane's state is all such arrays in order.
 func (b *Builder) State(rows, cols int, initial func(model int) []float64) Array {
-	a, p := b.NewArray(rows, cols), b.program
-	p.loaders = append(p.loaders, load(p.Initial, len(p.State), rows*cols, initial))
-	for word := range rows * cols {
-		p.State = append(p.State, a.whole.first+word)
+	a, p := b.NewArray(rows, cols), b.code.Program
+	if b.totals > 0 && b.code.Depth() > 0 {
+		b.misuse("a State is made inside a loop of a total")
+	}
+	b.loaders = append(b.loaders, b.load(p.Initial, ir.Extent{First: len(p.State), Len: a.whole.Len}, initial))
+	for word := range a.whole.Len {
+		p.State = append(p.State, a.whole.First+word)
 	}
 	return a
 }
 
 // Filled is the start, for [Builder.State], of n words that all have one value.
 func Filled(n int, value float64) func(int) []float64 {
-	values := slices.Repeat([]float64{value}, n)
+	values := slices.Repeat([]float64{value}, max(n, 0))
 	return func(int) []float64 { return values }
 }
 
 // Read returns this step's row of a stream.
 func (b *Builder) Read(slot, rows, cols int) Array {
 	a := b.NewArray(rows, cols)
-	b.move(Instruction{Op: OpRead, Slot: slot}, a)
+	b.stream(ir.OpRead, slot, a)
 	return a
 }
 
 // Write sets this step's row of a stream, after any Read of it. Inside [Builder.When], the
 // row is undefined in lanes where the test fails, so those must not [Builder.Advance].
 func (b *Builder) Write(slot int, a Array) {
-	if whole := a.Rows*a.Cols == a.whole.len && a.start.Fixed() && a.colStride == 1 && a.rowStride == a.Cols; a.param || !whole {
+	whole := a.Rows*a.Cols == a.whole.Len && a.start.Fixed() && a.colStride == 1 && a.rowStride == a.Cols
+	if a.param || !whole {
 		a = b.Map(a.Rows, a.Cols, a.At)
 	}
-	b.move(Instruction{Op: OpWrite, Slot: slot}, a)
+	b.stream(ir.OpWrite, slot, a)
 }
 
-func (b *Builder) move(in Instruction, a Array) {
-	if in.At, in.N = a.start, a.Rows*a.Cols; b.turns() > 1 && in.Op != OpCall {
-		b.misuse("Read, Write and Lookup cannot be used inside a loop")
-	}
-	b.emit(b.top(), in, a.whole)
-	if in.Op == OpLookup || in.Op == OpCall {
+func (b *Builder) stream(op ir.Op, slot int, a Array) {
+	const mostSlots = 1 << 16
+	if b.code.Top().Turns > 1 || slot < 0 || slot >= mostSlots {
+		b.misuse("Read and Write need a stream's number, and cannot be used inside a loop")
 		return
 	}
-	slots := &b.program.Slots
-	for len(*slots) <= in.Slot {
-		*slots = append(*slots, Slot{})
+	b.move(ir.Instruction{Op: op, Slot: slot}, a)
+	p := b.code.Program
+	for len(p.Slots) <= slot {
+		p.Slots = append(p.Slots, Slot{})
 	}
-	s := &(*slots)[in.Slot]
-	s.Dim, s.Read, s.Written = in.N, s.Read || in.Op == OpRead, s.Written || in.Op == OpWrite
+	s := &p.Slots[slot]
+	if (s.Read || s.Written) && s.Dim != a.Rows*a.Cols {
+		b.misuse("a stream's rows have two lengths")
+	}
+	*s = Slot{Dim: a.Rows * a.Cols, Read: s.Read || op == ir.OpRead, Written: s.Written || op == ir.OpWrite}
+}
+
+// move emits an instruction that takes a whole array.
+func (b *Builder) move(in ir.Instruction, a Array) {
+	in.N, in.Of = a.Rows*a.Cols, a.whole
+	b.code.Emit(in, a.start)
 }
 
 // Lookup returns a row, which may differ between lanes, of a whole [Builder.Param].
 // A row that is NaN or too large is the last, and a negative one the first.
 func (b *Builder) Lookup(table Array, row Value) Array {
-	if !table.param {
+	if !table.param || table.Rows < 1 || !table.start.Fixed() {
 		b.misuse("Lookup needs a Param or a Table")
 	}
 	row = b.Max(b.Min(row, b.Const(float64(table.Rows-1))), b.Const(0))
 	a := b.NewArray(1, table.Cols)
-	b.move(Instruction{Op: OpLookup, Slot: table.start.Offset, Bits: uint64(table.Rows), Args: [4]int32{int32(row)}}, a)
+	b.move(ir.Instruction{Op: ir.OpLookup, Slot: table.start.Offset, Bits: uint64(table.Rows), Args: [4]Value{row}}, a)
 	return a
 }
 
 // Indirect returns an element of a [Builder.Param] vector as an index. The program must have
 // one model or else teams, and the caller must see that the elements are whole numbers in range.
 func (b *Builder) Indirect(table Array, i Index) Index {
-	if !table.param || len(b.program.Tables) > 1 && b.Team == 0 {
+	if !table.param || len(b.code.Program.Tables) > 1 && b.Team == 0 {
 		b.misuse("an index must come from the table of a lone model")
 	}
-	via := table.Get(i)
-	if c, ok := b.Known(via); ok {
-		return I(int(c))
-	}
-	return Index{Indirect: 1, via: via}
+	return b.code.Index(table.Get(i))
 }
 
 // Call returns what a Go function makes of a vector. Only a CPU can run such a program. It
@@ -140,92 +156,57 @@ func (b *Builder) Call(in Array, outputs int, f func(in, out []float64)) Array {
 	both := b.NewArray(1, in.Cols+outputs)
 	copied := both.View(I(0), I(0), 1, in.Cols)
 	copied.Fill(in.At)
-	b.move(Instruction{Op: OpCall, Slot: len(b.program.Calls), Bits: uint64(outputs)}, copied)
-	b.program.Calls = append(b.program.Calls, f)
+	p := b.code.Program
+	b.move(ir.Instruction{Op: ir.OpCall, Slot: len(p.Calls), Bits: uint64(outputs)}, copied)
+	p.Calls = append(p.Calls, f)
 	return both.View(I(0), I(in.Cols), 1, outputs)
 }
 
 func (a *Array) index(i, j *Index) Index {
 	at := a.start
-	at.add(i, a.rowStride)
-	at.add(j, a.colStride)
-	return a.b.usable(at)
+	at.Add(i, a.rowStride)
+	at.Add(j, a.colStride)
+	return at
 }
 
-// usable returns an index, or else records why it cannot be used.
-func (b *Builder) usable(i Index) Index {
-	if i.via == twoIndirect {
-		b.misuse("an index has two indirect terms")
-		return I(0)
+// access emits a load or a store of an element.
+func (a *Array) access(op ir.Op, i, j *Index, v Value) Value {
+	b, at := a.b, a.index(i, j)
+	in := ir.Instruction{Op: op, Of: a.whole, Args: [4]Value{v}}
+	switch {
+	case !b.code.MayLieIn(at, a.whole):
+		b.misuse("an index lies outside its array")
+		return b.Const(0)
+	case a.param:
+		return b.code.Emit(ir.Instruction{Op: ir.OpParam}, at)
+	case b.totals > 0 && a.born.Closed():
+		b.misuse("an array is used outside the loop or the When that made it")
 	}
-	return i
+	if d := b.derivation; d != nil {
+		if d.defined == a.whole {
+			in.N = ir.WrittenOnce
+		}
+		if serial := d.frozen[a.whole]; serial != 0 && op == ir.OpLoad {
+			in.Slot, in.Bits = serial, uint64(d.scope.Depth)
+		} else if serial != 0 {
+			b.misuse("a gradient writes to the point, or to the result of Define, Cholesky or a solve; write to a copy")
+		}
+	}
+	return b.code.Emit(in, at)
 }
 
 // At returns an element.
-func (a Array) At(i, j Index) Value {
-	b, at := a.b, a.index(&i, &j)
-	switch {
-	case a.param:
-		if c, ok := b.structural(at); ok {
-			return b.Const(c)
-		}
-		return b.fetch(OpParam, &at, 0, 0, extent{})
-	case b.derivation != nil && b.derivation.sources[a.whole] != nil:
-		return b.derivation.load(a, at)
-	}
-	if at.Fixed() {
-		if v, ok := b.stored[at.Offset]; ok {
-			return v
-		}
-	} else if i := slices.IndexFunc(b.indexed, func(e element) bool { return e.at == at && e.of == a.whole }); i >= 0 {
-		return b.indexed[i].value
-	}
-	v := b.emit(b.top(), Instruction{Op: OpLoad, At: at}, a.touched(at))
-	b.noteLoad(a.whole, v)
-	a.remember(at, v)
-	return v
-}
-
-func (a *Array) touched(at Index) extent { return choose(at.Fixed(), extent{at.Offset, 1}, a.whole) }
-
-func (a *Array) remember(at Index, v Value) {
-	if at.Fixed() {
-		a.b.stored[at.Offset] = v
-	} else {
-		a.b.indexed = append(a.b.indexed, element{a.whole, at, v})
-	}
-}
-
-// structural returns a parameter that folds, if every model has it. Other values stay
-// out of the code, so that models of one structure share a compiled kernel.
-func (b *Builder) structural(at Index) (float64, bool) {
-	if !at.Fixed() {
-		return 0, false
-	}
-	c := b.program.Tables[0][at.Offset]
-	if c != 0 && c != 1 && !math.IsInf(c, -1) || slices.ContainsFunc(b.program.Tables, func(t []float64) bool { return t[at.Offset] != c }) {
-		return 0, false
-	}
-	b.program.folded[at.Offset] = c
-	return c, true
-}
+func (a Array) At(i, j Index) Value { return a.access(ir.OpLoad, &i, &j, 0) }
 
 // Set replaces an element of an array in memory.
 func (a Array) Set(i, j Index, v Value) {
-	b, at := a.b, a.index(&i, &j)
-	if s := b.top(); s.guarded > a.born {
-		v = b.Select(b.idle(), a.At(i, j), v)
-	}
 	if a.param {
-		b.misuse("a Param or a Table cannot be written to")
+		a.b.misuse("a Param or a Table cannot be written to")
 	}
-	b.noteStore(a.whole, v)
-	b.indexed = slices.DeleteFunc(b.indexed, func(e element) bool { return e.of == a.whole })
-	if !at.Fixed() {
-		maps.DeleteFunc(b.stored, func(word int, _ Value) bool { return word >= a.whole.first && word < a.whole.first+a.whole.len })
+	if a.b.guard.depth > a.born.Depth {
+		v = a.b.unlessIdle(v, a.At(i, j))
 	}
-	a.remember(at, v)
-	b.emit(b.top(), Instruction{Op: OpStore, At: at, Args: [4]int32{int32(v)}}, a.touched(at))
+	a.access(ir.OpStore, &i, &j, v)
 }
 
 // Get returns an element of a vector.
@@ -240,7 +221,7 @@ func (a Array) Fill(f func(i, j Index) Value) {
 		a.T().Fill(func(j, i Index) Value { return f(i, j) })
 		return
 	}
-	a.b.each(a.Rows, func(i Index) { a.b.Across(a.Cols, func(j Index) { a.Set(i, j, f(i, j)) }) })
+	a.b.For(a.Rows, func(i Index) { a.b.Across(a.Cols, func(j Index) { a.Set(i, j, f(i, j)) }) })
 }
 
 // runsDown reports whether a vector is better laid along a column than along a row.
@@ -274,7 +255,8 @@ func (b *Builder) Scalar(v Value) Array { return b.List(v) }
 
 // View returns a block of a, in the same memory.
 func (a Array) View(i, j Index, rows, cols int) Array {
-	a.start, a.Rows, a.Cols = a.index(&i, &j), rows, cols
+	a.start = a.index(&i, &j)
+	a.Rows, a.Cols = a.b.shape(rows, cols)
 	return a
 }
 
@@ -283,6 +265,7 @@ func (a Array) Row(i Index) Array { return a.View(i, I(0), 1, a.Cols) }
 
 // T returns a transposed view.
 func (a Array) T() Array {
-	a.Rows, a.Cols, a.rowStride, a.colStride = a.Cols, a.Rows, a.colStride, a.rowStride
+	a.Rows, a.Cols = a.Cols, a.Rows
+	a.rowStride, a.colStride = a.colStride, a.rowStride
 	return a
 }

@@ -22,12 +22,13 @@ const independent = 8
 // the k-th to a running result. term must not read dst.
 func (b *Builder) Contract(dst Array, depth int, fold Fold, term func(i, j, k Index, running Value) Value) {
 	switch c := (contraction{b, dst, depth, fold, term}); {
+	case dst.Rows*dst.Cols == 0:
 	case b.vacant() && dst.runsDown():
 		b.Contract(dst.T(), depth, fold, func(j, i, k Index, running Value) Value { return term(i, j, k, running) })
-	case b.vacant() && dst.Cols >= together/2 && dst.Cols > b.Unroll:
+	case b.vacant() && dst.Cols >= together/2 && !b.writesOut(dst.Cols):
 		c.alongRows()
-	case b.vacant() && depth >= 2*together && depth > b.Unroll:
-		b.each(dst.Rows, func(i Index) { b.each(dst.Cols, func(j Index) { c.alongDepth(i, j) }) })
+	case b.vacant() && depth >= 2*together && !b.writesOut(depth):
+		b.For(dst.Rows, func(i Index) { b.For(dst.Cols, func(j Index) { c.alongDepth(i, j) }) })
 	default:
 		height := min(dst.Rows, max(independent/dst.Cols, 2))
 		b.blocks(dst.Rows, height, func(i Index, rows int) {
@@ -50,9 +51,9 @@ func (c contraction) alongRows() {
 	height := min(c.dst.Rows, max(independent/max(vectors, 1), 2))
 	c.blocks(c.dst.Rows, height, func(i Index, rows int) {
 		c.blocks(vectors, independent/height, func(j Index, cols int) {
-			c.vector(together, func(p Index) { c.tile(i, j.Times(together).Plus(p), rows, cols, together) })
+			c.code.Vector(together, func(p Index) { c.tile(i, j.Times(together).Plus(p), rows, cols, together) })
 		})
-		c.vector(c.dst.Cols%together, func(p Index) { c.tile(i, I(vectors*together).Plus(p), rows, 1, 1) })
+		c.code.Vector(c.dst.Cols%together, func(p Index) { c.tile(i, I(vectors*together).Plus(p), rows, 1, 1) })
 	})
 }
 
@@ -62,7 +63,7 @@ func (c contraction) alongDepth(i, j Index) {
 	contraction{c.Builder, parts, rounds, c.fold, func(_, p, k Index, running Value) Value {
 		return c.term(i, j, k.Times(together).Plus(p), running)
 	}}.alongRows()
-	c.vector(c.depth%together, func(p Index) { parts.Put(p, c.term(i, j, I(rounds*together).Plus(p), parts.Get(p))) })
+	c.code.Vector(c.depth%together, func(p Index) { parts.Put(p, c.term(i, j, I(rounds*together).Plus(p), parts.Get(p))) })
 	c.dst.Set(i, j, c.joinParts(parts, c.fold))
 }
 
@@ -89,7 +90,7 @@ func (c contraction) tile(i, j Index, rows, cols, step int) {
 	if c.depth >= 24*chains {
 		turn *= 4
 	}
-	results = c.reduce(c.depth/turn, results, func(k Index, running []Value) {
+	results = c.Reduce(c.depth/turn, results, func(k Index, running []Value) {
 		for i := range turn {
 			add(k.Times(turn).Plus(I(i)), running[i%chains*n:])
 		}
@@ -108,7 +109,7 @@ func (c contraction) tile(i, j Index, rows, cols, step int) {
 }
 
 func (b *Builder) blocks(n, size int, body func(first Index, size int)) {
-	b.each(n/size, func(block Index) { body(block.Times(size), size) })
+	b.For(n/size, func(block Index) { body(block.Times(size), size) })
 	if n%size > 0 {
 		body(I(n/size*size), n%size)
 	}
@@ -137,6 +138,9 @@ func (b *Builder) Over(n int, fold Fold, term func(k Index) Value) Value {
 
 // Product returns the matrix product x·y.
 func (b *Builder) Product(x, y Array) Array {
+	if x.Cols != y.Rows {
+		b.misuse("the matrices of a product do not fit")
+	}
 	dst := b.NewArray(x.Rows, y.Cols)
 	b.Contract(dst, x.Cols, Sum, func(i, j, k Index, sum Value) Value { return b.MulAdd(x.At(i, k), y.At(k, j), sum) })
 	return dst

@@ -1,5 +1,7 @@
 package lanes
 
+import "unsafe"
+
 // These put a model's data in its program, once however often they are called with the same slice, which must not change.
 
 // dataKey names some data as it lies in a table.
@@ -20,12 +22,12 @@ func (b *Builder) dataTable(key dataKey, table func() Array) Array {
 
 // Data returns some values as a vector.
 func (b *Builder) Data(values []float64) Array {
-	return b.dataTable(dataKey{first: &values[0], len: len(values)}, func() Array { return b.Table(1, len(values), values) })
+	return b.dataTable(dataKey{first: unsafe.SliceData(values), len: len(values)}, func() Array { return b.Table(1, len(values), values) })
 }
 
 // DataIndex returns indices[i], as [Builder.Indirect] does.
 func (b *Builder) DataIndex(indices []int, i Index) Index {
-	return b.Indirect(b.dataTable(dataKey{first: &indices[0], len: len(indices)}, func() Array {
+	return b.Indirect(b.dataTable(dataKey{first: unsafe.SliceData(indices), len: len(indices)}, func() Array {
 		values := make([]float64, len(indices))
 		for k, index := range indices {
 			values[k] = float64(index)
@@ -37,15 +39,12 @@ func (b *Builder) DataIndex(indices []int, i Index) Index {
 // DataRow returns a row of a matrix that is given row by row. A wide program's vectors run down the
 // columns, so there the matrix lies as [tile][column][row in the tile], and memory is read in order.
 func (b *Builder) DataRow(values []float64, cols int, i Index) Array {
-	if !b.Wide {
+	if !b.Wide || cols < 1 {
 		return b.Data(values).View(I(0), i.Times(cols), 1, cols)
 	}
-	rows, height := len(values)/cols, TileRows
-	tile, place, ok := b.Tile(i)
-	if !ok {
-		height, tile, place = rows, I(0), i
-	}
-	return b.dataTable(dataKey{&values[0], len(values), cols, height}, func() Array {
+	rows, height, tile := len(values)/cols, together, b.code.Tile(i)
+	place := i.Plus(tile.Times(-height))
+	return b.dataTable(dataKey{unsafe.SliceData(values), len(values), cols, height}, func() Array {
 		tiles := (rows + height - 1) / height
 		tiled := make([]float64, tiles*cols*height)
 		for r := range rows {

@@ -93,18 +93,19 @@ func (b *Builder) Exp(x Value) Value {
 	whole := b.Sub(rounded, rounder)
 	rest := b.MulSub(whole, b.Const(ln2Low), b.MulSub(whole, b.Const(ln2High), limited))
 	tail := b.polynomial(rest, expSeries)
-	y := b.Mul(b.MulAdd(tail, rest, b.Const(1)), b.op(OpShiftLeft, fractionBits, rounded))
+	y := b.Mul(b.MulAdd(tail, rest, b.Const(1)), b.ShiftLeft(rounded, fractionBits))
 	y = b.Select(Test{x, Less, b.Const(-708)}, b.Const(0), y)
+	result := b.Primitive(y, []Value{x}, func(int) Value { return y })
 	if _, constant := b.Known(y); !constant {
-		b.logs[y] = x
+		b.logs[result] = x
 	}
-	return b.Primitive(y, []Value{x}, func(int) Value { return y })
+	return result
 }
 
 // Split returns a positive, normal x as fraction·2^exponent, with the fraction in [1, 2).
 func (b *Builder) Split(x Value) (fraction, exponent Value) {
-	exponent = b.op(OpOr, 0, b.op(OpShiftRight, fractionBits, x), b.Const(twoTo52))
-	return b.op(OpOr, 0, b.op(OpAnd, 0, x, b.Word(twoTo52-1)), b.Const(1)), b.Sub(exponent, b.Const(twoTo52+bias))
+	exponent = b.Or(b.ShiftRight(x, fractionBits), b.Const(twoTo52))
+	return b.Or(b.And(x, b.Word(twoTo52-1)), b.Const(1)), b.Sub(exponent, b.Const(twoTo52+bias))
 }
 
 // Log returns the natural logarithm. That of what [Builder.Exp] returned is its argument.
@@ -146,6 +147,6 @@ func (b *Builder) SinCosTurns(u Value) (sin, cos Value) {
 	odd, secondHalf := b.ShiftLeft(quarters, 63), b.And(b.ShiftLeft(quarters, 62), b.Word(1<<63)) // as signs
 	swap := Test{b.Or(odd, b.Const(1)), Less, b.Const(0)}
 	sin, cos = b.Xor(b.Select(swap, c, s), secondHalf), b.Xor(b.Select(swap, s, c), b.Xor(odd, secondHalf))
-	b.Primitive(sin, []Value{u}, func(int) Value { return b.Mul(cos, b.Const(2*math.Pi)) })
-	return sin, b.Primitive(cos, []Value{u}, func(int) Value { return b.Mul(sin, b.Const(-2*math.Pi)) })
+	return b.Primitive(sin, []Value{u}, func(int) Value { return b.Mul(cos, b.Const(2*math.Pi)) }),
+		b.Primitive(cos, []Value{u}, func(int) Value { return b.Mul(sin, b.Const(-2*math.Pi)) })
 }

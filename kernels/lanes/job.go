@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/mote/mote/internal/ir"
 )
 
 // Runner is a device's part in running lane programs. Callers use [Run].
@@ -66,7 +68,9 @@ func (j Job) First(p Pass, lane int) []float64 {
 func (j *Job) Slot(i int) (all Slot) {
 	for p := range j.Passes {
 		if slots := j.Passes[p].Program.Slots; i < len(slots) {
-			all = Slot{max(slots[i].Dim, all.Dim), all.Read || slots[i].Read && !all.Written, all.Written || slots[i].Written}
+			all.Dim = max(slots[i].Dim, all.Dim)
+			all.Read = all.Read || slots[i].Read && !all.Written
+			all.Written = all.Written || slots[i].Written
 		}
 	}
 	return all
@@ -92,7 +96,7 @@ func (j Job) TemporaryWords() (words int) {
 }
 
 // MaxWords bounds a lane's memory, and an eighth of a table, so that addresses fit 32 bits.
-const MaxWords = 1 << 24
+const MaxWords = ir.MaxWords
 
 // Run runs a job on a device.
 func Run(ctx context.Context, device Runner, j Job) error {
@@ -115,8 +119,6 @@ func (j Job) check() error {
 		switch {
 		case p.Err() != nil:
 			return p.Err()
-		case p.Memory > MaxWords || len(p.Tables[0]) > 8*MaxWords:
-			return fmt.Errorf("the model is too large: it may work on %d numbers, and hold %d", MaxWords, 8*MaxWords)
 		case !fits(pass.Initial) || !fits(pass.Final):
 			return errors.New("a pass needs a state for each lane")
 		case len(p.Slots) > len(j.Streams) || j.Models != nil && len(j.Models) != len(j.Lengths) || slices.ContainsFunc(j.Models, unknown):

@@ -3,6 +3,8 @@ package lanes
 import (
 	"math"
 	"slices"
+
+	"github.com/mote/mote/internal/ir"
 )
 
 // layout is how a step becomes code. It decides the order of sums, so it follows from the step and the count of
@@ -73,49 +75,26 @@ func unrolling(rolled []*Program) int {
 // unrolledLines returns the length of the code if loops of up to that many turns were written out, and whether that is all of them.
 func (p *Program) unrolledLines(turns int) (lines float64, whole bool) {
 	whole = true
-	lines = p.weigh(func(loop *Instruction) float64 {
-		if loop.Op != OpWhile && loop.N <= turns {
+	lines = p.Weigh(func(loop *ir.Instruction) float64 {
+		if loop.Op != ir.OpWhile && loop.N <= turns {
 			return float64(loop.N)
 		}
-		whole = whole && loop.Op == OpWhile
+		whole = whole && loop.Op == ir.OpWhile
 		return 1
 	}, 0)
 	return lines, whole
 }
-
-// weigh adds up the lines of a program, each times the turns of the loops round it, and the words of its rows.
-func (p *Program) weigh(turns func(loop *Instruction) float64, rowWord float64) (total float64) {
-	repeats := []float64{1}
-	for i := range p.Code {
-		switch in, times := &p.Code[i], repeats[len(repeats)-1]; {
-		case in.Op.Opens():
-			repeats = append(repeats, times*turns(in))
-		case in.Op == OpEnd:
-			repeats = repeats[:len(repeats)-1]
-		case in.Op == OpRead || in.Op == OpWrite || in.Op == OpLookup:
-			total += times * rowWord * float64(in.N)
-		case in.Op == OpCall:
-			total += times * callCost
-		default:
-			total += times
-		}
-	}
-	return total
-}
-
-// callCost is about the instructions that a call to Go takes.
-const callCost = 1 << 10
 
 // Work returns about how many instructions a step usually runs, for a vector of lanes or for one wide lane.
 func (p *Program) Work() float64 {
 	const usualTurns = 4 // of a loop that ends early, whose bound is far more
 	// Across lanes, each word of a row is transposed. Along one, a load and a store move a whole vector.
 	rowWord := choose(p.Wide, 2.0/together, together)
-	return 1 + p.weigh(func(loop *Instruction) float64 {
+	return 1 + p.Weigh(func(loop *ir.Instruction) float64 {
 		switch loop.Op {
-		case OpWhile:
+		case ir.OpWhile:
 			return float64(min(loop.N, usualTurns))
-		case OpAcross:
+		case ir.OpAcross:
 			return math.Ceil(float64(loop.N) / together)
 		}
 		return float64(loop.N)

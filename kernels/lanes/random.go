@@ -10,7 +10,11 @@ package lanes
 //
 // That takes no branch and no table, so it suits vectors better than a ziggurat does.
 
-import "math"
+import (
+	"math"
+
+	"github.com/mote/mote/internal/ir"
+)
 
 // Random draws numbers from a seed, a purpose, an item and a step. Each
 // call that records a draw, and each turn of the loops round it, gets numbers of its own.
@@ -30,11 +34,11 @@ type halfBlock struct{ low, high Value }
 
 type spare[T any] struct {
 	value T
-	scope *scope
+	scope *ir.Scope
 }
 
 // next returns the spare one if it is of this scope, or else makes two and keeps the second.
-func (s *spare[T]) next(current *scope, two func() (T, T)) T {
+func (s *spare[T]) next(current *ir.Scope, two func() (T, T)) T {
 	if s.scope == current {
 		s.scope = nil
 		return s.value
@@ -84,21 +88,16 @@ func (r *Random) block(call uint32, number Value) (first, second halfBlock) {
 
 // begin numbers a call that takes n blocks, and returns the first of those for this turn of the loops.
 func (r *Random) begin(n int) (call uint32, first Index) {
-	if r.b.turns() > 1<<32/max(n, 1) {
+	if r.b.code.Top().Turns > 1<<32/max(n, 1) {
 		r.b.misuse("a step draws too many random numbers")
 	}
-	for _, s := range r.b.scopes[1:] {
-		if first = first.Times(s.loop.N); s.loop.N > 1 {
-			first.Strides[s.depth-1] = 1
-		}
-	}
 	r.calls++
-	return r.calls - 1, first.Times(n)
+	return r.calls - 1, r.b.code.Turn().Times(n)
 }
 
 // half returns the next half of a block.
 func (r *Random) half() halfBlock {
-	return r.spareHalf.next(r.b.top(), func() (first, second halfBlock) {
+	return r.spareHalf.next(r.b.code.Top(), func() (first, second halfBlock) {
 		call, number := r.begin(1)
 		return r.block(call, r.b.Number(number))
 	})
@@ -147,7 +146,7 @@ func (r *Random) Uniform() Value { return r.uniform(r.half()) }
 
 // Normal returns a standard normal number. Four in a row cost little more than one.
 func (r *Random) Normal() Value {
-	return r.spareNormal.next(r.b.top(), func() (x, y Value) {
+	return r.spareNormal.next(r.b.code.Top(), func() (x, y Value) {
 		pair := r.normals(r.half())
 		return pair[0], pair[1]
 	})

@@ -3,6 +3,8 @@ package lanes
 import (
 	"math"
 	"slices"
+
+	"github.com/mote/mote/internal/ir"
 )
 
 // This file is partial evaluation (Jones, Gomard and Sestoft, 1993). A function f(x, d) of parameters x and of a
@@ -49,9 +51,8 @@ func Specialise(f Elementwise, data [][]float64, evaluate func(f Elementwise, co
 		var args []Value
 		var slopes []*expression
 		for _, k := range needed {
-			// An argument that was made after the result has folded out of it.
-			if v := x[slices.Index(inputs, k)]; s.columns[k] == nil && v <= result {
-				args = append(args, v)
+			if s.columns[k] == nil {
+				args = append(args, x[slices.Index(inputs, k)])
 				slopes = append(slopes, partials[k])
 			}
 		}
@@ -62,18 +63,18 @@ func Specialise(f Elementwise, data [][]float64, evaluate func(f Elementwise, co
 
 // expression is an instruction with its arguments, or else an input.
 type expression struct {
-	in     Instruction
+	in     ir.Instruction
 	args   []*expression
 	input  int  // its column, if the instruction is a load
 	static bool // it depends only on data
 }
 
 func inputExpression(column int, static bool) *expression {
-	return &expression{in: Instruction{Op: OpLoad}, input: column, static: static}
+	return &expression{in: ir.Instruction{Op: ir.OpLoad}, input: column, static: static}
 }
 
 func constantExpression(x float64) *expression {
-	return &expression{in: Instruction{Op: OpConst, Bits: math.Float64bits(x)}, static: true}
+	return &expression{in: ir.Instruction{Op: ir.OpConst, Bits: math.Float64bits(x)}, static: true}
 }
 
 // trace returns a function's value and then its derivative by each argument, or nil if it has a loop or an effect.
@@ -108,19 +109,19 @@ func trace(f Elementwise, data [][]float64) (results []*expression) {
 		}
 		values[i] = e
 		switch {
-		case in.Op == OpRead:
+		case in.Op == ir.OpRead:
 			for k, column := range data {
 				memory[in.At.Offset+k] = inputExpression(k, column != nil)
 			}
-		case in.Op == OpLoad:
+		case in.Op == ir.OpLoad:
 			values[i] = memory[in.At.Offset]
-		case in.Op == OpStore:
+		case in.Op == ir.OpStore:
 			memory[in.At.Offset] = e.args[0]
-		case in.Op == OpWrite:
+		case in.Op == ir.OpWrite:
 			for k := range in.N {
 				results = append(results, memory[in.At.Offset+k])
 			}
-		case in.Op == OpParam || in.Op > OpSelect:
+		case in.Op == ir.OpParam || in.Op > ir.OpSelect:
 			return nil
 		}
 	}
@@ -146,7 +147,7 @@ func reachable(roots ...*expression) (all []*expression) {
 
 func inputsOf(roots ...*expression) (columns []int) {
 	for _, e := range reachable(roots...) {
-		if e.in.Op == OpLoad && !slices.Contains(columns, e.input) {
+		if e.in.Op == ir.OpLoad && !slices.Contains(columns, e.input) {
 			columns = append(columns, e.input)
 		}
 	}
@@ -173,7 +174,7 @@ func (s *specialiser) reduce(e *expression) *expression {
 		return e
 	case e.static:
 		return s.column(s.values(e))
-	case e.in.Op == OpSelect && e.args[0].static && e.args[1].static:
+	case e.in.Op == ir.OpSelect && e.args[0].static && e.args[1].static:
 		holds := s.values(&expression{in: e.in, args: []*expression{e.args[0], e.args[1], constantExpression(1), constantExpression(0)}})
 		if !slices.Contains(holds, 0) {
 			return s.residual(e.args[2])
@@ -221,36 +222,15 @@ type replayer struct {
 }
 
 func (r replayer) value(e *expression) Value {
-	if e.in.Op == OpLoad {
+	if e.in.Op == ir.OpLoad {
 		return r.x[slices.Index(r.inputs, e.input)]
 	}
 	if _, ok := r.done[e]; !ok {
-		x := make([]Value, len(e.args))
+		in := ir.Instruction{Op: e.in.Op, N: e.in.N, Bits: e.in.Bits}
 		for k, arg := range e.args {
-			x[k] = r.value(arg)
+			in.Args[k] = r.value(arg)
 		}
-		r.done[e] = r.b.replay(e.in, x)
+		r.done[e] = r.b.code.Emit(in, I(0))
 	}
 	return r.done[e]
-}
-
-// replay records an instruction on other arguments, by the method that folds it.
-func (b *Builder) replay(in Instruction, x []Value) Value {
-	switch in.Op {
-	case OpConst:
-		return b.Word(in.Bits)
-	case OpAdd:
-		return b.Add(x[0], x[1])
-	case OpSub:
-		return b.Sub(x[0], x[1])
-	case OpMul:
-		return b.Mul(x[0], x[1])
-	case OpMulAdd:
-		return b.MulAdd(x[0], x[1], x[2])
-	case OpMulSub:
-		return b.MulSub(x[0], x[1], x[2])
-	case OpSelect:
-		return b.Select(Test{x[0], Compare(in.N), x[1]}, x[2], x[3])
-	}
-	return b.op(in.Op, in.N, x...)
 }

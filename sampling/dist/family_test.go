@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 	"pgregory.net/rapid"
 
+	"github.com/mote/mote/internal/ir"
 	_ "github.com/mote/mote/internal/seeded"
 	"github.com/mote/mote/kernels/cpu"
 	"github.com/mote/mote/kernels/lanes"
@@ -258,11 +259,11 @@ func TestRowsAreCheap(t *testing.T) {
 		p, rows := elements(b.Read(0, 1, len(f.Parameters))), b.Read(1, 1, 100)
 		b.Write(2, b.Scalar(b.Sum(100, func(i lanes.Index) value { return f.LogKernel(b, rows.Get(i), p...) })))
 		code := b.Finish().Code
-		is := func(op lanes.Op) func(lanes.Instruction) bool {
-			return func(in lanes.Instruction) bool { return in.Op == op }
+		is := func(op ir.Op) func(ir.Instruction) bool {
+			return func(in ir.Instruction) bool { return in.Op == op }
 		}
-		body := code[slices.IndexFunc(code, is(lanes.OpLoop))+1 : slices.IndexFunc(code, is(lanes.OpNext))]
-		if len(body) > most || slices.ContainsFunc(body, is(lanes.OpDiv)) {
+		body := code[slices.IndexFunc(code, is(ir.OpLoop))+1 : slices.IndexFunc(code, is(ir.OpNext))]
+		if len(body) > most || slices.ContainsFunc(body, is(ir.OpDiv)) {
 			t.Errorf("a row of %s takes %d instructions, want at most %d and no division", name, len(body), most)
 		}
 	}

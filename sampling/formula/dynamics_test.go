@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/ir"
 	"github.com/mote/mote/kernels/cpu"
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/sampling/dist"
@@ -130,19 +131,19 @@ func TestVolatility(t *testing.T) {
 		least := inLoop(at.record(100, func(s dynamics.Step, previous, _ []value) []value {
 			return []value{s.Exp(s.Add(previous[0], s.Random.Normal()))}
 		}))
-		if got[lanes.OpDiv] != least[lanes.OpDiv] || got[lanes.OpSelect] != least[lanes.OpSelect] || got[anyOp] > least[anyOp]+6 {
+		if got[ir.OpDiv] != least[ir.OpDiv] || got[ir.OpSelect] != least[ir.OpSelect] || got[anyOp] > least[anyOp]+6 {
 			t.Errorf("%s: a particle takes %v, and a draw and an exp take %v", name, got, least)
 		}
 	}
 }
 
-const anyOp = lanes.OpEnd
+const anyOp = ir.OpEnd
 
 // inLoop counts the instructions of a program's first loop.
-func inLoop(p *lanes.Program) map[lanes.Op]int {
-	counts := map[lanes.Op]int{}
-	for _, in := range p.Code[slices.IndexFunc(p.Code, func(in lanes.Instruction) bool { return in.Op.Opens() }):] {
-		if in.Op == lanes.OpEnd {
+func inLoop(p *lanes.Program) map[ir.Op]int {
+	counts := map[ir.Op]int{}
+	for _, in := range p.Code[slices.IndexFunc(p.Code, func(in ir.Instruction) bool { return in.Op.Opens() }):] {
+		if in.Op == ir.OpEnd {
 			break
 		}
 		counts[in.Op]++

@@ -14,6 +14,7 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/ir"
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/sampling/internal/graph"
 )
@@ -206,11 +207,11 @@ func work(p *lanes.Program) (count int) {
 	turns := []int{1}
 	for _, in := range p.Code {
 		switch last := turns[len(turns)-1]; in.Op {
-		case lanes.OpLoop, lanes.OpAcross:
+		case ir.OpLoop, ir.OpAcross:
 			turns = append(turns, last*in.N)
-		case lanes.OpEnd:
+		case ir.OpEnd:
 			turns = turns[:len(turns)-1]
-		case lanes.OpNext, lanes.OpCarry, lanes.OpConst:
+		case ir.OpNext, ir.OpCarry, ir.OpConst:
 		default:
 			count += last
 		}

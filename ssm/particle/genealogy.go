@@ -134,7 +134,7 @@ func (p *program) batchSquares(imbalance lanes.Array) []lanes.Value {
 			wraps := p.Flag(p.Above(end, float64(p.team-1)))
 			end = p.MulSub(wraps, p.Const(float64(p.team)), end)
 			for j, before := range values(imbalance) {
-				sum := p.Sub(imbalance.Peek(end, p.Const(float64(j))), before)
+				sum := p.Sub(imbalance.Gather(end, p.Const(float64(j))), before)
 				if j == 0 { // The weights add up to 1, and the deviations to 0.
 					sum = p.Add(sum, wraps)
 				}

@@ -201,7 +201,7 @@ func (p *program) gather(states lanes.Array, number lanes.Value) []lanes.Value {
 	member, k := p.locate(number)
 	state := make([]lanes.Value, states.Rows)
 	for d := range state {
-		state[d] = states.Row(lanes.I(d)).Peek(member, k)
+		state[d] = states.Row(lanes.I(d)).Gather(member, k)
 	}
 	return state
 }

@@ -41,7 +41,7 @@ func before(k lanes.Index) boundary {
 func (p *program) afterFirst(n lanes.Value) boundary {
 	member, k := p.locate(p.Max(p.Sub(n, p.Const(1)), p.Const(0)))
 	k = p.Add(k, p.Min(n, p.Const(1)))
-	return func(running lanes.Array) lanes.Value { return running.Peek(member, k) }
+	return func(running lanes.Array) lanes.Value { return running.Gather(member, k) }
 }
 
 // offspringBefore returns how many offspring the particles before a boundary have.
@@ -139,7 +139,7 @@ func (p *program) handDown(
 		p.fold([]lanes.Value{offspring(before(first))}, func(k lanes.Index, from []lanes.Value) {
 			to := offspring(before(k.Plus(lanes.I(1))))
 			member, place := p.locate(from[0])
-			marks.Poke(lanes.IsLess(from[0], to), member, place, give(k))
+			marks.Scatter(lanes.IsLess(from[0], to), member, place, give(k))
 			from[0] = to
 		})
 	})
@@ -151,7 +151,7 @@ func (p *program) handDown(
 	p.When(p.is(due), func() { fill(lastMark, p.fold([]lanes.Value{none}, follow)) })
 	markedBefore, _ := p.Scan(true, p.Select(lanes.Missing(lastMark.Get(first)), p.Const(0), p.Member()))
 	p.When(p.is(due), func() {
-		p.fold([]lanes.Value{lastMark.Peek(markedBefore[0], p.Const(0))}, func(k lanes.Index, last []lanes.Value) {
+		p.fold([]lanes.Value{lastMark.Gather(markedBefore[0], p.Const(0))}, func(k lanes.Index, last []lanes.Value) {
 			follow(k, last)
 			marks.Put(k, none)
 			receive(k, last[0])

@@ -3,21 +3,21 @@ package jit
 import (
 	"slices"
 
-	"github.com/mote/mote/kernels/lanes"
+	"github.com/mote/mote/internal/ir"
 )
 
 // arithmetic translates a line that computes a value from its arguments.
 func (t *translator) arithmetic(line int32, in *node) {
 	switch {
-	case in.Op == lanes.OpFloor, in.Op == lanes.OpSqrt:
+	case in.Op == ir.OpFloor, in.Op == ir.OpSqrt:
 		x := t.anywhere(in.Args[0])
 		t.compute(in.Op, t.result(line, in.Inputs()), 0, x)
-	case in.Op == lanes.OpShiftLeft, in.Op == lanes.OpShiftRight:
+	case in.Op == ir.OpShiftLeft, in.Op == ir.OpShiftRight:
 		x := t.inRegister(in.Args[0])
 		t.shift(in.Op, t.result(line, in.Inputs()), x, in.N)
 	case fuses(in.Op):
 		t.fusedProduct(line, in)
-	case in.Op == lanes.OpSelect:
+	case in.Op == ir.OpSelect:
 		t.selectOne(line, in)
 	case in.inner != 0:
 		t.threeWayLogic(line, in)
@@ -29,11 +29,11 @@ func (t *translator) arithmetic(line int32, in *node) {
 	}
 }
 
-func fuses(op lanes.Op) bool { return op == lanes.OpMulAdd || op == lanes.OpMulSub }
+func fuses(op ir.Op) bool { return op == ir.OpMulAdd || op == ir.OpMulSub }
 
 // scales reports whether a line multiplies what varies by what does not.
 func (t *translator) scales(in *node) bool {
-	return (fuses(in.Op) || in.Op == lanes.OpMul || in.Op == lanes.OpMulWords) && t.code[in.Args[0]].varies != t.code[in.Args[1]].varies
+	return (fuses(in.Op) || in.Op == ir.OpMul || in.Op == ir.OpMulWords) && t.code[in.Args[0]].varies != t.code[in.Args[1]].varies
 }
 
 // onlyScales reports whether a value is never more than a factor in such a line.
@@ -48,7 +48,7 @@ func (t *translator) onlyScales(v int32) bool {
 func (t *translator) operands(in *node) (x int, y operand) {
 	a, b := in.Args[0], in.Args[1]
 	byElement := t.byElement && t.scales(in)
-	commutes := in.Op != lanes.OpSub && in.Op != lanes.OpDiv && in.Op != lanes.OpMin && in.Op != lanes.OpMax
+	commutes := in.Op != ir.OpSub && in.Op != ir.OpDiv && in.Op != ir.OpMin && in.Op != ir.OpMax
 	// Where both are in memory, the one to load is the one that is needed again.
 	loadsB := t.values[a].register == nowhere && (t.values[b].register != nowhere || t.nextUse(b) <= t.nextUse(a))
 	if byElement && t.code[b].varies || !byElement && commutes && loadsB {
@@ -86,7 +86,7 @@ func (t *translator) fusedProduct(line int32, in *node) {
 }
 
 func (t *translator) selectOne(line int32, in *node) {
-	test := comparison{in.Args[0], in.Args[1], lanes.Compare(in.N), true}
+	test := comparison{in.Args[0], in.Args[1], ir.Compare(in.N), true}
 	mask := slices.Index(t.compared, test)
 	if mask < 0 {
 		mask = int(in.part) % t.masks

@@ -4,13 +4,13 @@ import (
 	"math"
 	"slices"
 
-	"github.com/mote/mote/kernels/lanes"
+	"github.com/mote/mote/internal/ir"
 )
 
 // These are short cuts that only AVX-512 has the instructions or the registers for.
 
 // permutes reports whether a table is so short that its columns each fit one or two registers.
-func (l *layout) permutes(models int, lookup *lanes.Instruction) bool {
+func (l *layout) permutes(models int, lookup *ir.Instruction) bool {
 	return models == 1 && l.Vector == line && l.Lanes > 1 && lookup.Bits <= 2*line
 }
 
@@ -25,7 +25,7 @@ func (t *translator) permuteRows(in *node) {
 }
 
 // permute looks up a column of such a table, by a register of integers.
-func (t *translator) permute(r, index int, lookup *lanes.Instruction, j int) {
+func (t *translator) permute(r, index int, lookup *ir.Instruction, j int) {
 	rows, cols := int(lookup.Bits), lookup.N
 	columns, ok := t.columns[lookup]
 	if !ok {
@@ -49,7 +49,7 @@ func (t *translator) permute(r, index int, lookup *lanes.Instruction, j int) {
 // feedsMaximum reports whether a line is a sum that only a maximum uses.
 func (t *translator) feedsMaximum(line int32) bool {
 	uses := t.uses.of(int(line))
-	return t.code[line].Op == lanes.OpAdd && len(uses) == 1 && t.code[uses[0]].Op == lanes.OpMax
+	return t.code[line].Op == ir.OpAdd && len(uses) == 1 && t.code[uses[0]].Op == ir.OpMax
 }
 
 // addOnMultipliers finds a + b as a + 1·b. Sums and maxima share two of Zen's four vector
@@ -61,10 +61,10 @@ func (t *translator) addOnMultipliers(line int32, in *node) {
 		t.hasOnes = true
 	}
 	x, y := t.operands(in)
-	t.multiplyAdd(lanes.OpMulAdd, t.result(line, in.Inputs()), ones, register(x), y)
+	t.multiplyAdd(ir.OpMulAdd, t.result(line, in.Inputs()), ones, register(x), y)
 }
 
-func logical(op lanes.Op) bool { return op == lanes.OpAnd || op == lanes.OpOr || op == lanes.OpXor }
+func logical(op ir.Op) bool { return op == ir.OpAnd || op == ir.OpOr || op == ir.OpXor }
 
 // fuseLogic makes one line of two logical ones in a block, where only the second uses the first.
 func fuseLogic(code []node, uses *uses) {
@@ -101,7 +101,7 @@ func (t *translator) threeWayLogic(line int32, in *node) {
 	for place, i := range order {
 		columns[i] = math.Float64frombits([]uint64{0xf0, 0xcc, 0xaa}[place])
 	}
-	inner, outer := lanes.Instruction{Op: in.inner}, lanes.Instruction{Op: in.Op}
+	inner, outer := ir.Instruction{Op: in.inner}, ir.Instruction{Op: in.Op}
 	table := outer.Evaluate(columns[0], inner.Evaluate(columns[1], columns[2], 0, 0), 0, 0)
 	first, x, y := in.Args[order[0]], t.inRegister(in.Args[order[1]]), t.anywhere(in.Args[order[2]])
 	from := t.place(first)

@@ -3,13 +3,13 @@ package jit
 import (
 	"slices"
 
-	"github.com/mote/mote/kernels/lanes"
+	"github.com/mote/mote/internal/ir"
 )
 
 // base is the part of an address that depends on the counters.
 type base struct {
 	from    int
-	strides [lanes.MaxDepth]int // in bytes
+	strides [ir.Strided]int // in bytes
 }
 
 type heldBase struct {
@@ -22,7 +22,7 @@ const passing = 2
 
 // baseOf reports false for a line whose address does not depend on the counters.
 func (t *translator) baseOf(in *node) (b base, moves bool) {
-	if b.from = frameRegister; in.Op == lanes.OpParam && t.shared {
+	if b.from = frameRegister; in.Op == ir.OpParam && t.shared {
 		b.from = tableRegister
 	}
 	for depth, stride := range &in.At.Strides {
@@ -46,7 +46,7 @@ func (t *translator) keepBases(body []node, depth int) {
 		}
 	}
 	for i := range body {
-		if in := &body[i]; in.Op == lanes.OpParam || in.Op == lanes.OpLoad || in.Op == lanes.OpStore {
+		if in := &body[i]; in.Op == ir.OpParam || in.Op == ir.OpLoad || in.Op == ir.OpStore {
 			keep(in)
 		}
 	}
@@ -76,9 +76,9 @@ func (t *translator) baseRegister(b base) int {
 	switch full := len(t.held) == len(t.bases) || len(t.held) == passing && len(t.kept) > 0; {
 	case i >= 0:
 	case full:
-		i, t.held[0] = 0, t.setBase(t.held[0].register, b, lanes.MaxDepth)
+		i, t.held[0] = 0, t.setBase(t.held[0].register, b, ir.Strided)
 	default:
-		i, t.held = len(t.held), append(t.held, t.setBase(t.bases[len(t.held)], b, lanes.MaxDepth))
+		i, t.held = len(t.held), append(t.held, t.setBase(t.bases[len(t.held)], b, ir.Strided))
 	}
 	found := t.held[i]
 	t.held = append(slices.Delete(t.held, i, i+1), found)

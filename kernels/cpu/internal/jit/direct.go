@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/mote/mote/internal/ir"
 	"github.com/mote/mote/kernels/lanes"
 )
 
@@ -13,9 +14,9 @@ import (
 
 // route belongs to a line that passes the memory by.
 type route struct {
-	row  *lanes.Instruction // the read, write or lookup, which has a route as well
-	line int32              // of that
-	kept bool               // the memory needs the store too
+	row  *ir.Instruction // the read, write or lookup, which has a route as well
+	line int32           // of that
+	kept bool            // the memory needs the store too
 }
 
 // routes returns each line's route, or nil.
@@ -42,7 +43,7 @@ func (l *layout) routes(p *lanes.Program) []*route {
 
 // touchesOf lists the lines that name each word of memory, if all addresses are fixed, and marks the lines in loops.
 func touchesOf(p *lanes.Program) (touches [][]int, nested []bool) {
-	accesses := func(op lanes.Op) bool { return op == lanes.OpLoad || op == lanes.OpStore || movesRow(op) }
+	accesses := func(op ir.Op) bool { return op == ir.OpLoad || op == ir.OpStore || movesRow(op) }
 	for line := range p.Code {
 		if in := &p.Code[line]; accesses(in.Op) && !in.At.Fixed() {
 			return nil, nil
@@ -53,7 +54,7 @@ func touchesOf(p *lanes.Program) (touches [][]int, nested []bool) {
 		switch in := &p.Code[line]; {
 		case in.Op.Opens():
 			depth++
-		case in.Op == lanes.OpEnd:
+		case in.Op == ir.OpEnd:
 			depth--
 		case accesses(in.Op):
 			for word := range max(in.N, 1) {
@@ -72,13 +73,13 @@ func routesOf(p *lanes.Program, line int, touches [][]int, nested []bool) map[in
 	for word := row.At.Offset; word < row.At.Offset+row.N; word++ {
 		lines := touches[word]
 		r := &route{row, int32(line), len(lines) > 2 || slices.Contains(p.State, word)}
-		others := slices.DeleteFunc(slices.Clone(lines), func(other int) bool { return other == line || p.Code[other].Op == lanes.OpLoad })
-		switch writes := row.Op == lanes.OpWrite; {
+		others := slices.DeleteFunc(slices.Clone(lines), func(other int) bool { return other == line || p.Code[other].Op == ir.OpLoad })
+		switch writes := row.Op == ir.OpWrite; {
 		case !writes && len(others) == 0:
 			for _, load := range lines {
 				routes[load] = r
 			}
-		case writes && len(others) == 1 && others[0] < line && !nested[others[0]] && p.Code[others[0]].Op == lanes.OpStore:
+		case writes && len(others) == 1 && others[0] < line && !nested[others[0]] && p.Code[others[0]].Op == ir.OpStore:
 			routes[others[0]] = r
 		default:
 			return nil
@@ -91,24 +92,24 @@ func routesOf(p *lanes.Program, line int, touches [][]int, nested []bool) map[in
 // to the same place, or a read of it. Only packed streams are known not to overlap.
 func (l *layout) reorders(p *lanes.Program, line, other int) bool {
 	row := &p.Code[line]
-	return row.Op != lanes.OpLookup && slices.ContainsFunc(p.Code[min(line, other+1):max(line, other)], func(in lanes.Instruction) bool {
+	return row.Op != ir.OpLookup && slices.ContainsFunc(p.Code[min(line, other+1):max(line, other)], func(in ir.Instruction) bool {
 		switch {
 		case l.Packs(row.Slot):
-			return in.Op == lanes.OpWrite && in.Slot == row.Slot
-		case row.Op == lanes.OpRead:
-			return in.Op == lanes.OpWrite || in.Op == lanes.OpStore
+			return in.Op == ir.OpWrite && in.Slot == row.Slot
+		case row.Op == ir.OpRead:
+			return in.Op == ir.OpWrite || in.Op == ir.OpStore
 		}
-		return in.Op == lanes.OpWrite || in.Op == lanes.OpRead
+		return in.Op == ir.OpWrite || in.Op == ir.OpRead
 	})
 }
 
-func movesRow(op lanes.Op) bool {
-	return op == lanes.OpRead || op == lanes.OpWrite || op == lanes.OpLookup
+func movesRow(op ir.Op) bool {
+	return op == ir.OpRead || op == ir.OpWrite || op == ir.OpLookup
 }
 
 // movesWordByWord reports whether a row's words are as quick to move apart, and at any time in the step.
-func (l *layout) movesWordByWord(p *lanes.Program, row *lanes.Instruction) bool {
-	if row.Op == lanes.OpLookup {
+func (l *layout) movesWordByWord(p *lanes.Program, row *ir.Instruction) bool {
+	if row.Op == ir.OpLookup {
 		return l.permutes(len(p.Tables), row)
 	}
 	use := p.Slots[row.Slot]
@@ -128,13 +129,13 @@ func (t *translator) direct(line int32, in *node) {
 	case in.Instruction == row:
 		x := t.anywhere(in.Args[0])
 		t.avx512.vector(vToWords, t.width, t.result(line, in.Inputs()), 0, x)
-	case row.Op == lanes.OpLookup:
+	case row.Op == ir.OpLookup:
 		index := t.inRegister(in.Args[0])
 		t.permute(t.take(line), index, row, word)
-	case row.Op == lanes.OpRead && t.Packs(row.Slot):
+	case row.Op == ir.OpRead && t.Packs(row.Slot):
 		r := t.take(line)
 		t.load(r, t.width, cursor(0).plus(packed))
-	case row.Op == lanes.OpRead:
+	case row.Op == ir.OpRead:
 		t.gather(t.take(line), t.width, each)
 		t.compared[0] = comparison{}
 	default:

@@ -1,6 +1,6 @@
 package jit
 
-import "github.com/mote/mote/kernels/lanes"
+import "github.com/mote/mote/internal/ir"
 
 // General registers have the same numbers on every processor.
 const (
@@ -9,8 +9,8 @@ const (
 	frameRegister = 7
 )
 
-// counters holds those of the loops, by depth.
-var counters = [lanes.MaxDepth]int{8, 9, 10, 11, 14, 15}
+// counters holds those of the outermost loops, by depth. A deeper loop keeps its counter in the frame.
+var counters = [ir.Strided]int{8, 9, 10, 11, 14, 15}
 
 // operand is a register, or memory at a general register plus a displacement.
 type operand struct {
@@ -33,7 +33,7 @@ func (o operand) plus(words int) operand {
 }
 
 // These interleave the even numbers of two vectors, and the odd ones.
-const opEvens, opOdds = lanes.OpEnd + 1, lanes.OpEnd + 2
+const opEvens, opOdds = ir.Ops, ir.Ops + 1
 
 // traits is what the translator must know of an instruction set.
 type traits struct {
@@ -71,14 +71,14 @@ type encoder interface {
 	scatter(r, n int, word func(i int) operand)
 
 	// compute sets r to op(x, y), or to op(y) if it has one argument. OpMin and OpMax may spoil temporary 0.
-	compute(op lanes.Op, r, x int, y operand)
+	compute(op ir.Op, r, x int, y operand)
 	// multiplyAdd is OpMulAdd or OpMulSub. Only with overwritesFactors may r be x or y and not the addend.
-	multiplyAdd(op lanes.Op, r, x int, y, addend operand)
-	shift(op lanes.Op, r, x, bits int)
+	multiplyAdd(op ir.Op, r, x int, y, addend operand)
+	shift(op ir.Op, r, x, bits int)
 	zero(r int)
 	// count sets every lane to the integer in a general register, and may spoil temporary 0.
 	count(r, counter int)
-	compare(mask, x int, how lanes.Compare, y operand)
+	compare(mask, x int, how ir.Compare, y operand)
 	blend(mask, r, no int, yes operand)
 	// skip jumps forward if the first mask holds somewhere, or else nowhere, to the place of the call of land.
 	skip(somewhere bool) (land func())

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/mote/mote/internal/ir"
 	"github.com/mote/mote/kernels/lanes"
 )
 
@@ -14,7 +15,7 @@ func interpreter(p *lanes.Program, l layout) *code {
 	for i, in := range p.Code {
 		if in.Op.Opens() {
 			open = append(open, i)
-		} else if in.Op == lanes.OpEnd {
+		} else if in.Op == ir.OpEnd {
 			partners[i], partners[open[len(open)-1]], open = open[len(open)-1], i, open[:len(open)-1]
 		}
 	}
@@ -40,10 +41,16 @@ func interpreter(p *lanes.Program, l layout) *code {
 
 // interpret runs a step, or up to a scan. partners pairs the two ends of each loop.
 func (m *Machine) interpret(values []float64, partners []int) {
-	var counters [lanes.MaxDepth]int
-	code, w, depth := m.program.Code, m.Lanes, -1
-	going := func(loop *lanes.Instruction) bool {
-		return loop.Op != lanes.OpWhile || slices.ContainsFunc(values[int(loop.Args[0])*w:][:w], func(guard float64) bool { return guard != 0 })
+	counters := make([]int, 0, ir.Strided)
+	code, w := m.program.Code, m.Lanes
+	takes := func(loop *ir.Instruction, turn int) bool {
+		switch bound := values[int(loop.Args[0])*w:][:w]; loop.Op {
+		case ir.OpWhile:
+			return turn < loop.N && slices.ContainsFunc(bound, func(guard float64) bool { return guard != 0 })
+		case ir.OpUpTo:
+			return float64(turn) < bound[0]
+		}
+		return turn < loop.N
 	}
 	from := m.resume
 	m.scan, m.resume = nil, 0
@@ -52,62 +59,63 @@ func (m *Machine) interpret(values []float64, partners []int) {
 		y, a, b := values[i*w:][:w], values[int(in.Args[0])*w:][:w], values[int(in.Args[1])*w:][:w]
 		c, d := values[int(in.Args[2])*w:][:w], values[int(in.Args[3])*w:][:w]
 		at := in.At.Offset
-		for d := 0; d <= depth; d++ {
-			at += in.At.Strides[d] * counters[d]
+		for depth, turn := range counters[:min(len(counters), ir.Strided)] {
+			at += in.At.Strides[depth] * turn
 		}
 		if in.At.Indirect != 0 {
 			at += in.At.Indirect * int(values[int(in.Via())*w])
 		}
 		switch in.Op {
-		case lanes.OpParam:
+		case ir.OpParam:
 			for lane := range y {
 				y[lane] = m.table(lane)[at]
 			}
-		case lanes.OpCount:
+		case ir.OpCount:
 			for lane := range y {
 				y[lane] = float64(counters[in.N])
 			}
-		case lanes.OpLoad:
+		case ir.OpLoad:
 			copy(y, m.frame[m.memory+at*w:])
-		case lanes.OpStore:
+		case ir.OpStore:
 			copy(m.frame[m.memory+at*w:], a)
-		case lanes.OpCarry:
+		case ir.OpCarry:
 			copy(y, a)
-		case lanes.OpNext:
+		case ir.OpNext:
 			copy(a, b)
-		case lanes.OpAdvance:
+		case ir.OpAdvance:
 			copy(m.frame[movingVector:], a)
-		case lanes.OpRead, lanes.OpWrite, lanes.OpLookup:
+		case ir.OpRead, ir.OpWrite, ir.OpLookup:
 			m.moveRows(in, a)
-		case lanes.OpMember:
+		case ir.OpMember:
 			copy(y, m.frame[memberVector:])
-		case lanes.OpPeek, lanes.OpPoke:
+		case ir.OpGather, ir.OpScatter:
 			for lane := range y {
-				if word := m.team.word(at+int(math.Float64bits(b[lane])), int(math.Float64bits(a[lane]))); in.Op == lanes.OpPeek {
+				if word := m.team.word(at+int(math.Float64bits(b[lane])), int(math.Float64bits(a[lane]))); in.Op == ir.OpGather {
 					y[lane] = *word
 				} else {
 					*word = c[lane]
 				}
 			}
-		case lanes.OpScan:
+		case ir.OpScan:
 			m.scan, m.resume = in, i+1
 			return
-		case lanes.OpCall:
+		case ir.OpCall:
 			m.callGo(in)
-		case lanes.OpLoop, lanes.OpAcross, lanes.OpWhile:
-			if going(in) {
-				depth++
-				counters[depth] = 0
+		case ir.OpLoop, ir.OpAcross, ir.OpWhile, ir.OpUpTo:
+			if takes(in, 0) {
+				counters = append(counters, 0)
 			} else {
 				i = partners[i]
 			}
-		case lanes.OpEnd:
-			if counters[depth]++; counters[depth] < code[partners[i]].N && going(&code[partners[i]]) {
+		case ir.OpEnd:
+			depth := len(counters) - 1
+			counters[depth]++
+			if takes(&code[partners[i]], counters[depth]) {
 				i = partners[i]
 			} else {
-				depth--
+				counters = counters[:depth]
 			}
-		case lanes.OpMulAdd: // the commonest skips Evaluate's switch
+		case ir.OpMulAdd: // the commonest skips Evaluate's switch
 			for lane := range y {
 				y[lane] = math.FMA(a[lane], b[lane], c[lane])
 			}
@@ -119,14 +127,14 @@ func (m *Machine) interpret(values []float64, partners []int) {
 	}
 }
 
-func (m *Machine) moveRows(in *lanes.Instruction, tableRows []float64) {
+func (m *Machine) moveRows(in *ir.Instruction, tableRows []float64) {
 	cursor := func(lane, words int) []float64 {
 		return unsafe.Slice(*(**float64)(unsafe.Pointer(&m.words[m.cursors+in.Slot*mostLanes+lane])), words)
 	}
 	for lane := range m.Lanes {
 		row, step := []float64(nil), 1
 		switch {
-		case in.Op == lanes.OpLookup:
+		case in.Op == ir.OpLookup:
 			row = m.table(lane)[in.Slot+int(tableRows[lane])*in.N:]
 		case m.Packs(in.Slot):
 			row, step = cursor(0, in.N*m.Lanes)[lane:], m.Lanes
@@ -134,7 +142,7 @@ func (m *Machine) moveRows(in *lanes.Instruction, tableRows []float64) {
 			row = cursor(lane, in.N)
 		}
 		for i := range in.N {
-			if word := m.word(in.At.Offset+i, lane); in.Op == lanes.OpWrite {
+			if word := m.word(in.At.Offset+i, lane); in.Op == ir.OpWrite {
 				row[i*step] = *word
 			} else {
 				*word = row[i*step]

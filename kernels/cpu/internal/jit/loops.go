@@ -3,13 +3,14 @@ package jit
 import (
 	"slices"
 
-	"github.com/mote/mote/kernels/lanes"
+	"github.com/mote/mote/internal/ir"
 )
 
 type loop struct {
 	line       int32
 	top, depth int
 	turns      int    // that run together
+	home       int    // the word of the frame that has its counter, or 0 if a register has it
 	land       func() // the jump that ends it early
 }
 
@@ -26,7 +27,7 @@ func (t *translator) vectorLoop() *loop {
 
 // firstCarry returns the first line of the values that the loop at a line carries.
 func (t *translator) firstCarry(line int32) int32 {
-	for line > 0 && t.code[line-1].Op == lanes.OpCarry {
+	for line > 0 && t.code[line-1].Op == ir.OpCarry {
 		line--
 	}
 	return line
@@ -34,28 +35,56 @@ func (t *translator) firstCarry(line int32) int32 {
 
 func (t *translator) openLoop(line int32) {
 	in, body := &t.code[line], t.code[line+1:]
-	body = body[:1+slices.IndexFunc(body, func(in node) bool { return in.Op.Opens() || in.Op == lanes.OpEnd || in.Op == lanes.OpCall })]
-	innermost := body[len(body)-1].Op == lanes.OpEnd
+	body = body[:1+slices.IndexFunc(body, func(in node) bool { return in.Op.Opens() || in.Op == ir.OpEnd || in.Op == ir.OpCall })]
+	innermost := body[len(body)-1].Op == ir.OpEnd
 	if innermost {
 		t.pinCarries(line, line+int32(len(body)))
 	}
 	t.flush()
 	t.forget()
 	l := loop{line: line, depth: len(t.loops), turns: t.turnsTogether(in.Instruction)}
-	if t.set(counters[l.depth], 0); innermost && in.N > l.turns {
+	if l.depth < len(counters) {
+		t.set(counters[l.depth], 0)
+	} else {
+		l.home = t.reserve(1)
+		t.set(indexRegister, 0)
+		t.storeWord(frame(l.home), indexRegister)
+	}
+	if innermost && in.N > l.turns && l.home == 0 {
 		t.keepBases(body, l.depth)
 	}
-	if l.top = t.here(); in.Op == lanes.OpWhile {
-		t.zero(0)
-		t.move(2, t.place(in.Args[0]))
-		for _, part := range in.Inputs()[1:] {
-			t.move(1, t.place(part))
-			t.compute(lanes.OpOr, 2, 2, register(1))
-		}
-		t.compare(0, 0, lanes.Unequal, register(2))
+	l.top = t.here()
+	if in.arity > 0 {
+		t.testBound(l, in)
 		l.land = t.skip(false)
 	}
 	t.loops = append(t.loops, l)
+}
+
+// counter returns a register that holds a loop's counter.
+func (t *translator) counter(l loop) int {
+	if l.home == 0 {
+		return counters[l.depth]
+	}
+	t.loadWord(indexRegister, frame(l.home))
+	return indexRegister
+}
+
+// testBound sets the first mask where an OpWhile or an OpUpTo takes another turn.
+func (t *translator) testBound(l loop, in *node) {
+	if in.Op == ir.OpUpTo {
+		t.count(2, t.counter(l))
+		t.move(0, t.place(in.Args[0]))
+		t.compare(0, 2, ir.Less, register(0))
+		return
+	}
+	t.zero(0)
+	t.move(2, t.place(in.Args[0]))
+	for _, part := range in.Inputs()[1:] {
+		t.move(1, t.place(part))
+		t.compute(ir.OpOr, 2, 2, register(1))
+	}
+	t.compare(0, 0, ir.Unequal, register(2))
 }
 
 // pinCarries gives the carried values of a loop registers of their own.
@@ -65,7 +94,7 @@ func (t *translator) pinCarries(top, end int32) {
 		r := t.inRegister(carry)
 		t.values[carry].pinned, t.pinned = int8(r), t.pinned|1<<r
 	}
-	for line := end - 1; t.code[line].Op == lanes.OpNext; line-- {
+	for line := end - 1; t.code[line].Op == ir.OpNext; line-- {
 		if carry := t.code[line].Args[0]; t.values[carry].pinned != 0 {
 			t.computeInPlace(carry, t.code[line].Args[1], top, line)
 		}
@@ -84,7 +113,7 @@ func (t *translator) computeInPlace(carry, next, top, given int32) {
 	fits := func(v int32) bool {
 		in := &t.code[v]
 		spoils := fuses(in.Op) && !t.overwritesFactors && v == needed && in.Args[2] != carry
-		return v >= needed && v > top && in.Op >= lanes.OpAdd && in.Op <= lanes.OpSelect && t.values[v].pinned == 0 && !spoils
+		return v >= needed && v > top && in.Op >= ir.OpAdd && in.Op <= ir.OpSelect && t.values[v].pinned == 0 && !spoils
 	}
 	for v := next; v != nowhere && fits(v); {
 		t.values[v].pinned = t.values[carry].pinned
@@ -106,7 +135,11 @@ func (t *translator) closeLoop() {
 	t.loops = t.loops[:l.depth]
 	t.flush()
 	t.forget()
-	if n := t.code[l.line].N; n > l.turns {
+	if n := t.code[l.line].N; l.home != 0 {
+		t.addNumber(indexRegister, t.counter(l), 1)
+		t.storeWord(frame(l.home), indexRegister)
+		t.repeat(indexRegister, 0, n, l.top)
+	} else if n > l.turns {
 		for _, b := range t.kept {
 			if stride := b.strides[l.depth]; stride != 0 {
 				t.addNumber(b.register, b.register, stride*l.turns)

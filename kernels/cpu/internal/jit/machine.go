@@ -13,6 +13,7 @@ import (
 	"sync"
 	"unsafe"
 
+	"github.com/mote/mote/internal/ir"
 	"github.com/mote/mote/kernels/lanes"
 )
 
@@ -96,8 +97,8 @@ type Machine struct {
 	passed  []float64   // to and from a call
 
 	team   *Team
-	scan   *lanes.Instruction // that it has stopped at
-	resume int                // where it goes on from
+	scan   *ir.Instruction // that it has stopped at
+	resume int             // where it goes on from
 }
 
 // New returns a machine whose lanes are all idle.
@@ -229,7 +230,7 @@ func (m *Machine) Run(steps int) {
 }
 
 // callGo makes a call for each lane that is running.
-func (m *Machine) callGo(in *lanes.Instruction) {
+func (m *Machine) callGo(in *ir.Instruction) {
 	all := in.N + int(in.Bits)
 	if len(m.passed) < all {
 		m.passed = make([]float64, all)

@@ -3,12 +3,12 @@ package jit
 import (
 	"math/bits"
 
-	"github.com/mote/mote/kernels/lanes"
+	"github.com/mote/mote/internal/ir"
 )
 
 // wordBytes returns how far apart the words that a line may name are.
 func (t *translator) wordBytes(in *node) int {
-	if in.Op == lanes.OpParam && t.shared {
+	if in.Op == ir.OpParam && t.shared {
 		return 8
 	}
 	return 8 * t.Lanes
@@ -17,7 +17,7 @@ func (t *translator) wordBytes(in *node) int {
 // address returns the word that a line names, in the lanes' memory or their tables, less any indirect term.
 func (t *translator) address(in *node) operand {
 	at, apart := t.laneWord(in.At.Offset), 1 // the words between two lanes or turns
-	if in.Op == lanes.OpParam {
+	if in.Op == ir.OpParam {
 		if at = frame(t.params + in.At.Offset*t.Lanes); t.shared {
 			at = memory(tableRegister, 8*in.At.Offset)
 		}
@@ -56,7 +56,7 @@ func (t *translator) access(in *node) access {
 			t.truncateAll(frame(scratchVector+t.firstLane(in)), t.place(in.Via()))
 			t.truncated[in.part] = in.Via()
 		}
-	case stride == 0, stride == 1 && (turns == t.width || in.Op != lanes.OpStore): // there is room to read too much
+	case stride == 0, stride == 1 && (turns == t.width || in.Op != ir.OpStore): // there is room to read too much
 		return access{at: at}
 	}
 	t.compared[0] = comparison{} // moving single words takes the temporaries
@@ -86,13 +86,13 @@ func (t *translator) indirect(in *node, to operand) operand {
 // teamWords returns the word that each lane names of a team-mate.
 func (t *translator) teamWords(in *node) func(lane int) operand {
 	member, j, log := t.inRegister(in.Args[0]), t.inRegister(in.Args[1]), bits.TrailingZeros(uint(t.Lanes))
-	t.shift(lanes.OpShiftLeft, 2, j, log)
-	t.compute(lanes.OpAddWords, 2, 2, register(member))
-	t.shift(lanes.OpShiftLeft, 2, 2, 3)
-	t.compute(lanes.OpAddWords, 2, 2, frame(teamVector))
-	t.shift(lanes.OpShiftRight, 0, member, log)
-	t.compute(lanes.OpMulWords, 0, 0, frame(skipVector))
-	t.compute(lanes.OpAddWords, 0, 0, register(2))
+	t.shift(ir.OpShiftLeft, 2, j, log)
+	t.compute(ir.OpAddWords, 2, 2, register(member))
+	t.shift(ir.OpShiftLeft, 2, 2, 3)
+	t.compute(ir.OpAddWords, 2, 2, frame(teamVector))
+	t.shift(ir.OpShiftRight, 0, member, log)
+	t.compute(ir.OpMulWords, 0, 0, frame(skipVector))
+	t.compute(ir.OpAddWords, 0, 0, register(2))
 	t.store(frame(scratchVector), t.width, 0)
 	t.compared[0], t.hasOnes = comparison{}, false
 	return func(lane int) operand {

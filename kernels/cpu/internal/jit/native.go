@@ -5,6 +5,7 @@ package jit
 import (
 	"runtime"
 
+	"github.com/mote/mote/internal/ir"
 	"github.com/mote/mote/kernels/lanes"
 )
 
@@ -45,7 +46,7 @@ func compile(p *lanes.Program, l layout) (*code, bool) {
 				break
 			}
 			stop := stops[m.words[callWord]-1]
-			if m.words[callWord], m.resume = 0, stop.resume; stop.call.Op == lanes.OpScan {
+			if m.words[callWord], m.resume = 0, stop.resume; stop.call.Op == ir.OpScan {
 				m.scan = stop.call
 			} else {
 				m.callGo(stop.call)

@@ -1,6 +1,6 @@
 package jit
 
-import "github.com/mote/mote/kernels/lanes"
+import "github.com/mote/mote/internal/ir"
 
 // neon is the encoder for arm64, whose vectors are two numbers.
 type neon struct {
@@ -39,19 +39,19 @@ const (
 
 var (
 	neonOps = [...]uint32{
-		lanes.OpAdd: 0x4e60d400, lanes.OpSub: 0x4ee0d400, lanes.OpMul: 0x6e60dc00, lanes.OpDiv: 0x6e60fc00,
-		lanes.OpMulAdd: 0x4e60cc00, lanes.OpMulSub: 0x4ee0cc00, lanes.OpSqrt: 0x6ee1f800, lanes.OpFloor: 0x4e619800,
-		lanes.OpAnd: 0x4e201c00, lanes.OpOr: 0x4ea01c00, lanes.OpXor: 0x6e201c00,
-		lanes.OpAddWords: 0x4ee08400, lanes.OpMulWords: 0x2ea0c000, opEvens: 0x4ec03800, opOdds: 0x4ec07800,
+		ir.OpAdd: 0x4e60d400, ir.OpSub: 0x4ee0d400, ir.OpMul: 0x6e60dc00, ir.OpDiv: 0x6e60fc00,
+		ir.OpMulAdd: 0x4e60cc00, ir.OpMulSub: 0x4ee0cc00, ir.OpSqrt: 0x6ee1f800, ir.OpFloor: 0x4e619800,
+		ir.OpAnd: 0x4e201c00, ir.OpOr: 0x4ea01c00, ir.OpXor: 0x6e201c00,
+		ir.OpAddWords: 0x4ee08400, ir.OpMulWords: 0x2ea0c000, opEvens: 0x4ec03800, opOdds: 0x4ec07800,
 	}
 	// neonByElement multiplies by the first number of a register.
-	neonByElement = [len(neonOps)]uint32{lanes.OpMul: 0x4fc09000, lanes.OpMulAdd: 0x4fc01000, lanes.OpMulSub: 0x4fc05000, lanes.OpMulWords: 0x2f80a000}
+	neonByElement = [len(neonOps)]uint32{ir.OpMul: 0x4fc09000, ir.OpMulAdd: 0x4fc01000, ir.OpMulSub: 0x4fc05000, ir.OpMulWords: 0x2f80a000}
 )
 
 func (a *neon) load(r, n int, from operand) {
 	switch {
 	case !from.memory:
-		a.emit(neonOps[lanes.OpOr], r, from.register, from.register)
+		a.emit(neonOps[ir.OpOr], r, from.register, from.register)
 	case n == 1:
 		a.transfer(nLoadFirst, 8, r, from)
 	case from.broadcast:
@@ -97,19 +97,19 @@ func (a *neon) fetch(n int, from operand) int {
 	return fetched
 }
 
-func (a *neon) compute(op lanes.Op, r, x int, y operand) {
+func (a *neon) compute(op ir.Op, r, x int, y operand) {
 	code, n := neonOps[op], 2
 	if y.broadcast && neonByElement[op] != 0 {
 		code, n = neonByElement[op], 1
 	}
 	switch second := a.fetch(n, y); op {
-	case lanes.OpSqrt, lanes.OpFloor:
+	case ir.OpSqrt, ir.OpFloor:
 		a.emit(code, r, second, 0)
-	case lanes.OpMin:
+	case ir.OpMin:
 		a.pickByGreater(r, second, x, x, second)
-	case lanes.OpMax:
+	case ir.OpMax:
 		a.pickByGreater(r, x, second, x, second)
-	case lanes.OpMulWords: // it multiplies halves that lie side by side
+	case ir.OpMulWords: // it multiplies halves that lie side by side
 		if n == 2 {
 			a.emit(nNarrow, fetched, second, 0)
 			second = fetched
@@ -125,7 +125,7 @@ func (a *neon) compute(op lanes.Op, r, x int, y operand) {
 	}
 }
 
-func (a *neon) multiplyAdd(op lanes.Op, r, x int, y, addend operand) {
+func (a *neon) multiplyAdd(op ir.Op, r, x int, y, addend operand) {
 	if addend != register(r) {
 		a.load(r, 2, addend)
 	}
@@ -157,11 +157,11 @@ func (a *neon) pick(r, mask, yes, no int) {
 	}
 }
 
-func (a *neon) shift(op lanes.Op, r, x, bits int) {
+func (a *neon) shift(op ir.Op, r, x, bits int) {
 	switch {
 	case bits >= 64:
 		a.zero(r)
-	case op == lanes.OpShiftLeft || bits == 0:
+	case op == ir.OpShiftLeft || bits == 0:
 		a.emit(nShiftLeft, r, x, bits)
 	default:
 		a.emit(nShiftRight, r, x, 64-bits)
@@ -175,13 +175,13 @@ func (a *neon) count(r, counter int) {
 	a.emit(nFromIntegers, r, r, 0)
 }
 
-func (a *neon) compare(mask, x int, how lanes.Compare, y operand) {
+func (a *neon) compare(mask, x int, how ir.Compare, y operand) {
 	code := uint32(nEqual)
-	if how == lanes.Less {
+	if how == ir.Less {
 		code = nGreater
 	}
 	a.emit(code, neonMasks[mask], a.fetch(2, y), x)
-	a.inverted[mask] = how == lanes.Unequal
+	a.inverted[mask] = how == ir.Unequal
 }
 
 func (a *neon) blend(mask, r, no int, from operand) {

@@ -4,7 +4,7 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/mote/mote/kernels/lanes"
+	"github.com/mote/mote/internal/ir"
 )
 
 // The first vector registers are for use within one instruction's translation.
@@ -50,7 +50,7 @@ func (a *allocator) findUses() {
 		switch {
 		case in.Op.Opens():
 			tops = append(tops, int32(line))
-		case in.Op == lanes.OpEnd:
+		case in.Op == ir.OpEnd:
 			top := tops[len(tops)-1]
 			tops = tops[:len(tops)-1]
 			for inner := int(top); inner < line; inner++ {

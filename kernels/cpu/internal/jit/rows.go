@@ -1,6 +1,6 @@
 package jit
 
-import "github.com/mote/mote/kernels/lanes"
+import "github.com/mote/mote/internal/ir"
 
 // rows is a stretch of columns, in the lanes' memory and in a row for each lane.
 type rows struct {
@@ -12,7 +12,7 @@ type rows struct {
 // moveRows moves words between the lanes' memory and a row for each lane.
 func (t *translator) moveRows(in *node) {
 	cursors, offset := t.cursors+in.Slot*mostLanes, 0
-	if in.Op == lanes.OpLookup {
+	if in.Op == ir.OpLookup {
 		if t.permutes(t.models, in.Instruction) {
 			t.permuteRows(in)
 			return
@@ -21,7 +21,7 @@ func (t *translator) moveRows(in *node) {
 		t.findRows(in)
 	}
 	move, step := t.transposeRows, 1 // the words of a row for each column
-	if t.Lanes == 1 || in.Op != lanes.OpLookup && t.Packs(in.Slot) {
+	if t.Lanes == 1 || in.Op != ir.OpLookup && t.Packs(in.Slot) {
 		move, step = t.copyRow, t.Lanes
 	}
 	// A long row has a loop, which costs less to write and to fetch than its turns would.
@@ -64,7 +64,7 @@ func (t *translator) findRows(in *node) {
 // copyRow moves a row that is laid out as the memory is.
 func (t *translator) copyRow(in *node, r rows) {
 	from, to, store := r.row(0), r.words, t.store
-	if in.Op == lanes.OpWrite {
+	if in.Op == ir.OpWrite {
 		if from, to = to, from; t.Streamed>>in.Slot&1 == 1 {
 			store = t.stream
 		}
@@ -85,10 +85,10 @@ func (t *translator) transposeRows(in *node, r rows) {
 			row := func(lane int) operand { return r.row(part + lane).plus(column) }
 			first := r.words.plus(column*t.Lanes + part)
 			switch single := column+1 == r.columns; {
-			case in.Op == lanes.OpWrite && single:
+			case in.Op == ir.OpWrite && single:
 				t.move(0, first)
 				t.scatter(0, t.width, row)
-			case in.Op == lanes.OpWrite:
+			case in.Op == ir.OpWrite:
 				t.scatterTwo(first, first.plus(t.Lanes), row)
 			case single:
 				t.gather(0, t.width, row)

@@ -3,7 +3,7 @@ package jit
 import (
 	"slices"
 
-	"github.com/mote/mote/kernels/lanes"
+	"github.com/mote/mote/internal/ir"
 )
 
 // A logarithm or a random number is a chain of a hundred dependent instructions, and a
@@ -11,10 +11,10 @@ import (
 // where the next line would wait for its arguments, a later one that need not goes first.
 
 // Times are in thirds of a cycle, in each of which an instruction starts.
-var latencies = [lanes.OpEnd + 1]int32{
-	lanes.OpLoad: 6, lanes.OpAdd: 9, lanes.OpSub: 9, lanes.OpMul: 12, lanes.OpMulAdd: 12, lanes.OpMulSub: 12, lanes.OpDiv: 42, lanes.OpSqrt: 60,
-	lanes.OpMin: 6, lanes.OpMax: 6, lanes.OpFloor: 12, lanes.OpAnd: 6, lanes.OpOr: 6, lanes.OpXor: 6, lanes.OpAddWords: 6, lanes.OpMulWords: 12,
-	lanes.OpShiftLeft: 6, lanes.OpShiftRight: 6, lanes.OpSelect: 15, lanes.OpCount: 24, lanes.OpPeek: 90,
+var latencies = [ir.OpEnd + 1]int32{
+	ir.OpLoad: 6, ir.OpAdd: 9, ir.OpSub: 9, ir.OpMul: 12, ir.OpMulAdd: 12, ir.OpMulSub: 12, ir.OpDiv: 42, ir.OpSqrt: 60,
+	ir.OpMin: 6, ir.OpMax: 6, ir.OpFloor: 12, ir.OpAnd: 6, ir.OpOr: 6, ir.OpXor: 6, ir.OpAddWords: 6, ir.OpMulWords: 12,
+	ir.OpShiftLeft: 6, ir.OpShiftRight: 6, ir.OpSelect: 15, ir.OpCount: 24, ir.OpGather: 90,
 }
 
 type scheduler struct {
@@ -53,7 +53,7 @@ func schedule(code []node, uses *uses, registers int) []node {
 
 // free reports whether a line is only an operand in memory that never changes.
 func (n *node) free() bool {
-	return n.Op == lanes.OpConst || n.Op == lanes.OpMember || n.Op == lanes.OpParam && n.lazy
+	return n.Op == ir.OpConst || n.Op == ir.OpMember || n.Op == ir.OpParam && n.lazy
 }
 
 func (s *scheduler) block() {
@@ -68,7 +68,7 @@ func (s *scheduler) block() {
 		}
 	}
 	for effect := s.first; len(s.ready) > 0; {
-		for effect < s.end && (s.lines[effect].place != 0 || s.code[effect].Op < lanes.OpStore) {
+		for effect < s.end && (s.lines[effect].place != 0 || s.code[effect].Op < ir.OpStore) {
 			effect++
 		}
 		i := s.pick(effect)
@@ -93,7 +93,7 @@ func (s *scheduler) pick(effect int32) (best int) {
 			break
 		}
 		if time := s.lines[line].time; time < soonest {
-			if op := s.code[line].Op; op < lanes.OpStore && (op != lanes.OpLoad && op != lanes.OpPeek || line < effect) && (s.live < s.registers || s.growth(line) <= 0) {
+			if op := s.code[line].Op; op < ir.OpStore && (op != ir.OpLoad && op != ir.OpGather || line < effect) && (s.live < s.registers || s.growth(line) <= 0) {
 				best, soonest = i, time
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"runtime"
 
+	"github.com/mote/mote/internal/ir"
 	"github.com/mote/mote/kernels/lanes"
 )
 
@@ -50,13 +51,13 @@ func (t Target) Paired(p *lanes.Program) Target {
 }
 
 // guarded returns how many lines may be skipped.
-func guarded(code []lanes.Instruction) (lines int) {
+func guarded(code []ir.Instruction) (lines int) {
 	depth := 0 // from the outermost guard
 	for i := range code {
 		switch op := code[i].Op; {
-		case op == lanes.OpWhile, op.Opens() && depth > 0:
+		case op == ir.OpWhile, op.Opens() && depth > 0:
 			depth++
-		case op == lanes.OpEnd && depth > 0:
+		case op == ir.OpEnd && depth > 0:
 			depth--
 		case depth > 0:
 			lines++

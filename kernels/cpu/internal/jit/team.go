@@ -6,6 +6,7 @@ import (
 	"sync"
 	"weak"
 
+	"github.com/mote/mote/internal/ir"
 	heap "github.com/mote/mote/internal/memory"
 	"github.com/mote/mote/kernels/lanes"
 )
@@ -70,7 +71,7 @@ func NewTeam(p *lanes.Program, target Target, each func(task func(machine int)))
 }
 
 // rows returns, for each machine, the words of a scan as [word][lane].
-func (t *Team) rows(scan *lanes.Instruction) [][]float64 {
+func (t *Team) rows(scan *ir.Instruction) [][]float64 {
 	t.scanned = t.scanned[:0]
 	for _, m := range t.Machines {
 		t.scanned = append(t.scanned, m.frame[m.memory+scan.At.Offset*m.Lanes:][:2*scan.N*m.Lanes])

@@ -3,6 +3,7 @@ package jit
 import (
 	"math"
 
+	"github.com/mote/mote/internal/ir"
 	"github.com/mote/mote/kernels/lanes"
 )
 
@@ -14,7 +15,7 @@ type translator struct {
 	firstConstant int // in the frame
 	constants     func(frame []float64)
 	fills         []func(frame, table []float64)
-	columns       map[*lanes.Instruction]int // where in the frame a lookup has its table
+	columns       map[*ir.Instruction]int // where in the frame a lookup has its table
 	loops         []loop
 	kept          []heldBase   // throughout the innermost loop
 	held          []heldBase   // in the other base registers, the least recently used first
@@ -26,18 +27,18 @@ type translator struct {
 
 type comparison struct {
 	x, y int32
-	how  lanes.Compare
+	how  ir.Compare
 	made bool
 }
 
 // stop is where the code returns to Go, for a call or a scan.
 type stop struct {
-	call   *lanes.Instruction
+	call   *ir.Instruction
 	resume int
 }
 
 func translate(p *lanes.Program, l layout) *translator {
-	t := &translator{models: len(p.Tables), columns: map[*lanes.Instruction]int{}}
+	t := &translator{models: len(p.Tables), columns: map[*ir.Instruction]int{}}
 	t.layout = l
 	nodes := l.split(p.Code, l.routes(p))
 	const usual = 12 // bytes for a node
@@ -92,7 +93,7 @@ func translate(p *lanes.Program, l layout) *translator {
 func (t *translator) resume() {
 	t.enter(t.firstConstant)
 	t.loadWord(tableRegister, frame(tableWord))
-	for depth := range t.loops {
+	for depth := range min(len(t.loops), len(counters)) {
 		t.loadWord(counters[depth], frame(savedVector+depth))
 	}
 	t.forget()
@@ -101,7 +102,7 @@ func (t *translator) resume() {
 func (t *translator) placeConstants() {
 	first, width, constants := t.end, t.width, []float64(nil)
 	for line := range t.code {
-		if in := &t.code[line]; in.Op == lanes.OpConst {
+		if in := &t.code[line]; in.Op == ir.OpConst {
 			t.values[line].home, constants = int32(t.reserve(width)), append(constants, math.Float64frombits(in.Bits))
 		}
 	}
@@ -125,9 +126,9 @@ func (t *translator) lastMoves(p *lanes.Program) []int {
 		switch {
 		case in.Op.Opens():
 			depth++
-		case in.Op == lanes.OpEnd:
+		case in.Op == ir.OpEnd:
 			depth--
-		case row.Op != lanes.OpRead && row.Op != lanes.OpWrite:
+		case row.Op != ir.OpRead && row.Op != ir.OpWrite:
 		case depth > 0 || p.Paced:
 			last[row.Slot] = len(t.code) - 1
 		default:
@@ -140,10 +141,10 @@ func (t *translator) lastMoves(p *lanes.Program) []int {
 func (t *translator) advance(p *lanes.Program, slot int) {
 	for first := 0; p.Slots[slot].Dim > 0 && first < t.Lanes; first += t.width {
 		if t.move(0, frame(t.advances+slot*mostLanes+first)); p.Paced {
-			t.compute(lanes.OpAnd, 0, 0, frame(movingVector+first))
+			t.compute(ir.OpAnd, 0, 0, frame(movingVector+first))
 		}
 		cursors := frame(t.cursors + slot*mostLanes + first)
-		t.compute(lanes.OpAddWords, 0, 0, cursors)
+		t.compute(ir.OpAddWords, 0, 0, cursors)
 		t.store(cursors, t.width, 0)
 	}
 }
@@ -153,15 +154,15 @@ func (t *translator) countRow() (land func()) {
 	const fewest = temporaries // no value is live here
 	for first, left := 0, fewest; first < t.Lanes; first, left = first+t.width, 2 {
 		t.move(0, frame(movingVector+first))
-		t.compute(lanes.OpAnd, 0, 0, frame(oneVector))
+		t.compute(ir.OpAnd, 0, 0, frame(oneVector))
 		t.move(left, frame(leftVector+first))
-		t.compute(lanes.OpSub, left, left, register(0))
+		t.compute(ir.OpSub, left, left, register(0))
 		if t.store(frame(leftVector+first), t.width, left); left != fewest {
-			t.compute(lanes.OpMin, fewest, fewest, register(left))
+			t.compute(ir.OpMin, fewest, fewest, register(left))
 		}
 	}
 	t.zero(2)
-	t.compare(0, fewest, lanes.Equal, register(2))
+	t.compare(0, fewest, ir.Equal, register(2))
 	return t.skip(true)
 }
 
@@ -178,43 +179,44 @@ func (t *translator) line(line int32, in *node) {
 	}
 	a, b := in.Args[0], in.Args[1]
 	switch in.Op {
-	case lanes.OpConst:
-	case lanes.OpParam, lanes.OpLoad:
+	case ir.OpConst:
+	case ir.OpParam, ir.OpLoad:
 		t.read(line, in)
-	case lanes.OpStore:
+	case ir.OpStore:
 		t.write(t.inRegister(a), in)
-	case lanes.OpCount:
+	case ir.OpCount:
 		r := t.take(line)
-		if t.count(r, counters[in.N]); in.varies {
-			t.compute(lanes.OpAdd, r, r, frame(countingVector+t.firstLane(in)))
+		t.count(r, t.counter(t.loops[in.N]))
+		if in.varies {
+			t.compute(ir.OpAdd, r, r, frame(countingVector+t.firstLane(in)))
 		}
-	case lanes.OpAdvance:
+	case ir.OpAdvance:
 		t.store(frame(movingVector+t.firstLane(in)), t.width, t.inRegister(a))
-	case lanes.OpMember:
+	case ir.OpMember:
 		t.values[line].home = int32(memberVector + t.firstLane(in))
-	case lanes.OpPeek:
+	case ir.OpGather:
 		word := t.teamWords(in)
 		t.gather(t.take(line), t.width, word)
-	case lanes.OpPoke:
+	case ir.OpScatter:
 		word := t.teamWords(in)
 		t.scatter(t.inRegister(in.Args[2]), t.width, word)
-	case lanes.OpCall, lanes.OpScan:
+	case ir.OpCall, ir.OpScan:
 		t.stopFor(in.Instruction)
-	case lanes.OpRead, lanes.OpWrite, lanes.OpLookup:
+	case ir.OpRead, ir.OpWrite, ir.OpLookup:
 		t.moveRows(in)
 		t.forget()
-	case lanes.OpCarry:
+	case ir.OpCarry:
 		from := t.place(a)
 		t.move(t.take(line), from)
-	case lanes.OpNext:
+	case ir.OpNext:
 		if v := &t.values[a]; v.pinned != 0 {
 			t.move(int(v.pinned), t.place(b))
 		} else {
 			t.store(frame(int(v.home)), t.width, t.inRegister(b))
 		}
-	case lanes.OpLoop, lanes.OpAcross, lanes.OpWhile:
+	case ir.OpLoop, ir.OpAcross, ir.OpWhile, ir.OpUpTo:
 		t.openLoop(line)
-	case lanes.OpEnd:
+	case ir.OpEnd:
 		t.closeLoop()
 	default:
 		t.arithmetic(line, in)
@@ -222,9 +224,9 @@ func (t *translator) line(line int32, in *node) {
 }
 
 // stopFor returns to Go, which makes the call and comes back.
-func (t *translator) stopFor(call *lanes.Instruction) {
+func (t *translator) stopFor(call *ir.Instruction) {
 	t.flush()
-	for depth := range t.loops {
+	for depth := range min(len(t.loops), len(counters)) {
 		t.storeWord(frame(savedVector+depth), counters[depth])
 	}
 	t.set(indexRegister, len(t.stops)+1)

@@ -1,6 +1,6 @@
 package jit
 
-import "github.com/mote/mote/kernels/lanes"
+import "github.com/mote/mote/internal/ir"
 
 // uses lists the lines that use each line's value, in order.
 type uses struct{ starts, lines []int32 }
@@ -28,7 +28,7 @@ func usesOf(code []node) uses {
 func (u *uses) of(line int) []int32 { return u.lines[u.starts[line]:u.starts[line+1]] }
 
 // fences reports whether no line may be moved past an instruction.
-func fences(op lanes.Op) bool { return op == lanes.OpCarry || op >= lanes.OpCall }
+func fences(op ir.Op) bool { return op == ir.OpCarry || op >= ir.OpCall }
 
 // leaveInMemory marks the reads that can wait for their uses, since the words will not have
 // changed. Those need no register until then, and no spill.
@@ -42,14 +42,14 @@ func leaveInMemory(code []node, uses *uses) {
 		switch at := int32(line); {
 		case fences(in.Op):
 			fence, anyWord, someWord = at, at, at
-		case in.Op == lanes.OpStore && in.At.Fixed():
+		case in.Op == ir.OpStore && in.At.Fixed():
 			byWord[uint8(in.At.Offset)], someWord = at, at
-		case in.Op >= lanes.OpStore && in.Op != lanes.OpWrite:
+		case in.Op >= ir.OpStore && in.Op != ir.OpWrite:
 			anyWord, someWord = at, at
 		case in.lazy && len(uses.of(line)) > 0:
 			all := uses.of(line)
 			switch last, changed := all[len(all)-1], byWord[uint8(in.At.Offset)]; {
-			case in.Op == lanes.OpParam:
+			case in.Op == ir.OpParam:
 				in.lazy = in.At.Fixed() || last < fence || last-all[0] > far
 			case in.At.Fixed():
 				in.lazy = last < fence && last <= anyWord && (changed == 0 || last <= changed)

@@ -1,6 +1,6 @@
 package jit
 
-import "github.com/mote/mote/kernels/lanes"
+import "github.com/mote/mote/internal/ir"
 
 // x86 is the encoder for AVX2 or, with EVEX prefixes, AVX-512.
 type x86 struct {
@@ -91,21 +91,21 @@ func (a *x86) scatter(r, n int, word func(i int) operand) {
 }
 
 var x86Ops = [...]vectorOp{
-	lanes.OpAdd: {1, 0x58, 0, 1}, lanes.OpSub: {1, 0x5c, 0, 1}, lanes.OpMul: {1, 0x59, 0, 1}, lanes.OpDiv: {1, 0x5e, 0, 1},
-	lanes.OpMulAdd: {2, 0xb8, 1, 1}, lanes.OpMulSub: {2, 0xbc, 1, 1}, lanes.OpSqrt: {1, 0x51, 0, 1}, lanes.OpFloor: {3, 0x09, 0, 1},
-	lanes.OpMin: {1, 0x5d, 0, 1}, lanes.OpMax: {1, 0x5f, 0, 1},
-	lanes.OpAnd: {1, 0x54, 0, 1}, lanes.OpOr: {1, 0x56, 0, 1}, lanes.OpXor: {1, 0x57, 0, 1},
-	lanes.OpAddWords: {1, 0xd4, 0, 1}, lanes.OpMulWords: {1, 0xf4, 0, 1}, opEvens: {1, 0x14, 0, 1}, opOdds: {1, 0x15, 0, 1},
+	ir.OpAdd: {1, 0x58, 0, 1}, ir.OpSub: {1, 0x5c, 0, 1}, ir.OpMul: {1, 0x59, 0, 1}, ir.OpDiv: {1, 0x5e, 0, 1},
+	ir.OpMulAdd: {2, 0xb8, 1, 1}, ir.OpMulSub: {2, 0xbc, 1, 1}, ir.OpSqrt: {1, 0x51, 0, 1}, ir.OpFloor: {3, 0x09, 0, 1},
+	ir.OpMin: {1, 0x5d, 0, 1}, ir.OpMax: {1, 0x5f, 0, 1},
+	ir.OpAnd: {1, 0x54, 0, 1}, ir.OpOr: {1, 0x56, 0, 1}, ir.OpXor: {1, 0x57, 0, 1},
+	ir.OpAddWords: {1, 0xd4, 0, 1}, ir.OpMulWords: {1, 0xf4, 0, 1}, opEvens: {1, 0x14, 0, 1}, opOdds: {1, 0x15, 0, 1},
 }
 
-func (a *x86) compute(op lanes.Op, r, x int, y operand) {
+func (a *x86) compute(op ir.Op, r, x int, y operand) {
 	const downwards = 9
-	if a.vector(x86Ops[op], a.width, r, x, y); op == lanes.OpFloor {
+	if a.vector(x86Ops[op], a.width, r, x, y); op == ir.OpFloor {
 		a.bytes = append(a.bytes, downwards)
 	}
 }
 
-func (a *x86) multiplyAdd(op lanes.Op, r, x int, y, addend operand) {
+func (a *x86) multiplyAdd(op ir.Op, r, x int, y, addend operand) {
 	const form213, form132 = 0x10, 0x20 // less than the opcode of the form that overwrites the addend
 	code := x86Ops[op]
 	if y == register(r) {
@@ -126,24 +126,24 @@ func (a *x86) multiplyAdd(op lanes.Op, r, x int, y, addend operand) {
 	}
 }
 
-func (a *x86) shift(op lanes.Op, r, x, bits int) {
+func (a *x86) shift(op ir.Op, r, x, bits int) {
 	direction := 2 // which takes the place of a register
-	if op == lanes.OpShiftLeft {
+	if op == ir.OpShiftLeft {
 		direction = 6
 	}
 	a.vector(vShift, a.width, direction, r, register(x), byte(min(bits, 64)))
 }
 
-func (a *x86) zero(r int) { a.compute(lanes.OpXor, r, r, register(r)) }
+func (a *x86) zero(r int) { a.compute(ir.OpXor, r, r, register(r)) }
 
 func (a *x86) count(r, counter int) {
-	a.vector(x86Ops[lanes.OpXor], 2, 0, 0, register(0))
+	a.vector(x86Ops[ir.OpXor], 2, 0, 0, register(0))
 	a.vector(vFromInteger, 2, 0, 0, register(counter))
 	a.vector(vBroadcast, a.width, r, 0, register(0))
 }
 
-func (a *x86) compare(mask, x int, how lanes.Compare, y operand) {
-	a.vector(vCompare, a.width, x86Mask+mask, x, y, [...]byte{lanes.Less: 0x11, lanes.Equal: 0x00, lanes.Unequal: 0x04}[how])
+func (a *x86) compare(mask, x int, how ir.Compare, y operand) {
+	a.vector(vCompare, a.width, x86Mask+mask, x, y, [...]byte{ir.Less: 0x11, ir.Equal: 0x00, ir.Unequal: 0x04}[how])
 }
 
 func (a *x86) blend(mask, r, no int, yes operand) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mote/mote/internal/ir"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/kernels/lanes"
 )
@@ -59,7 +60,7 @@ func Lanes(p *lanes.Program, reverse bool, count int, o LaneOperands) LaneLaunch
 	launch("", "Begins")
 	from := 0
 	for line, in := range p.Code {
-		if in.Op != lanes.OpScan {
+		if in.Op != ir.OpScan {
 			continue
 		}
 		launch(phase(p, from, line), "Steps")
@@ -79,14 +80,14 @@ func Lanes(p *lanes.Program, reverse bool, count int, o LaneOperands) LaneLaunch
 }
 
 // crossing returns the values that are made before a scan and used after it.
-func crossing(code []lanes.Instruction) (values []int32) {
-	scan := int32(0)
+func crossing(code []ir.Instruction) (values []ir.Value) {
+	scan := ir.Value(0)
 	for line, in := range code {
-		if in.Op == lanes.OpScan {
-			scan = int32(line)
+		if in.Op == ir.OpScan {
+			scan = ir.Value(line)
 		}
 		for _, arg := range in.Inputs() {
-			if arg < scan && code[arg].Op != lanes.OpConst {
+			if arg < scan && code[arg].Op != ir.OpConst {
 				values = append(values, arg)
 			}
 		}
@@ -125,60 +126,57 @@ func stateVisitor(state []int) string {
 }
 
 // The intrinsics are never fused, so each operation rounds as it does on the CPU.
-var expressions = map[lanes.Op]string{
-	lanes.OpAdd: "__dadd_rn(A, B)", lanes.OpSub: "__dsub_rn(A, B)", lanes.OpMul: "__dmul_rn(A, B)", lanes.OpDiv: "__ddiv_rn(A, B)",
-	lanes.OpMulAdd: "__fma_rn(A, B, C)", lanes.OpMulSub: "__fma_rn(-A, B, C)", lanes.OpSqrt: "__dsqrt_rn(A)",
-	lanes.OpMin: "A < B ? A : B", lanes.OpMax: "A > B ? A : B", lanes.OpSelect: "A TEST B ? C : D",
-	lanes.OpAnd: "number(bits(A) & bits(B))", lanes.OpOr: "number(bits(A) | bits(B))",
-	lanes.OpXor: "number(bits(A) ^ bits(B))", lanes.OpAddWords: "number(bits(A) + bits(B))", lanes.OpMulWords: "number(low(A) * low(B))",
-	lanes.OpFloor: "floor(A)", lanes.OpCount: "double(iN)", lanes.OpAdvance: "lane.moves = bits(A) != 0;",
-	lanes.OpShiftLeft: "number(bits(A) << N)", lanes.OpShiftRight: "number(bits(A) >> N)",
-	lanes.OpParam: "lane.table[WHERE]", lanes.OpLoad: "lane[WHERE]", lanes.OpCarry: "A",
-	lanes.OpStore: "lane[WHERE] = A;", lanes.OpNext: "A = B;", lanes.OpEnd: "}",
-	lanes.OpMember: "lane.member", lanes.OpPeek: "lane.mate(bits(A), WHERE + bits(B))", lanes.OpPoke: "lane.mate(bits(A), WHERE + bits(B)) = C;",
-	lanes.OpRead:   "lane.template read<WHERE, N>(lane.row(SLOT, N));",
-	lanes.OpLookup: "lane.template read<WHERE, N>(lane.table + SLOT + int(A) * N);",
-	lanes.OpWrite:  "lane.template write<WHERE, N>(lane.row(SLOT, N));",
+var expressions = map[ir.Op]string{
+	ir.OpAdd: "__dadd_rn(A, B)", ir.OpSub: "__dsub_rn(A, B)", ir.OpMul: "__dmul_rn(A, B)", ir.OpDiv: "__ddiv_rn(A, B)",
+	ir.OpMulAdd: "__fma_rn(A, B, C)", ir.OpMulSub: "__fma_rn(-A, B, C)", ir.OpSqrt: "__dsqrt_rn(A)",
+	ir.OpMin: "A < B ? A : B", ir.OpMax: "A > B ? A : B", ir.OpSelect: "A TEST B ? C : D",
+	ir.OpAnd: "number(bits(A) & bits(B))", ir.OpOr: "number(bits(A) | bits(B))",
+	ir.OpXor: "number(bits(A) ^ bits(B))", ir.OpAddWords: "number(bits(A) + bits(B))", ir.OpMulWords: "number(low(A) * low(B))",
+	ir.OpFloor: "floor(A)", ir.OpCount: "double(iN)", ir.OpAdvance: "lane.moves = bits(A) != 0;",
+	ir.OpShiftLeft: "number(bits(A) << N)", ir.OpShiftRight: "number(bits(A) >> N)",
+	ir.OpParam: "lane.table[WHERE]", ir.OpLoad: "lane[WHERE]", ir.OpCarry: "A",
+	ir.OpStore: "lane[WHERE] = A;", ir.OpNext: "A = B;", ir.OpEnd: "}",
+	ir.OpMember: "lane.member", ir.OpGather: "lane.mate(bits(A), WHERE + bits(B))", ir.OpScatter: "lane.mate(bits(A), WHERE + bits(B)) = C;",
+	ir.OpRead:   "lane.template read<WHERE, N>(lane.row(SLOT, N));",
+	ir.OpLookup: "lane.template read<WHERE, N>(lane.table + SLOT + int(A) * N);",
+	ir.OpWrite:  "lane.template write<WHERE, N>(lane.row(SLOT, N));",
 }
 
-func statement(code []lanes.Instruction, line int, depth *int) string {
+func statement(code []ir.Instruction, line int, depth *int) string {
 	in := code[line]
 	switch in.Op {
-	case lanes.OpConst:
+	case ir.OpConst:
 		return ""
-	case lanes.OpShiftLeft, lanes.OpShiftRight:
+	case ir.OpShiftLeft, ir.OpShiftRight:
 		if in.N >= 64 { // which C++ leaves undefined
 			return fmt.Sprintf("double v%d = 0;", line)
 		}
-	case lanes.OpWhile:
+	case ir.OpWhile:
 		*depth++
-		return fmt.Sprintf("for (int i%d = 0; i%[1]d < %d && v%d != 0; i%[1]d++) {", *depth-1, in.N, in.Args[0])
-	case lanes.OpLoop, lanes.OpAcross:
+		return fmt.Sprintf("for (int i%d = 0; i%[1]d < %d && %s != 0; i%[1]d++) {", *depth-1, in.N, operand(code, in.Args[0]))
+	case ir.OpUpTo:
+		*depth++
+		return fmt.Sprintf("for (int i%d = 0; i%[1]d < %s; i%[1]d++) {", *depth-1, operand(code, in.Args[0]))
+	case ir.OpLoop, ir.OpAcross:
 		*depth++
 		return fmt.Sprintf("for (int i%d = 0; i%[1]d < %d; i%[1]d++) {", *depth-1, in.N)
-	case lanes.OpEnd:
+	case ir.OpEnd:
 		*depth--
 	}
-	where := fmt.Sprint(in.At.Offset)
-	for d, stride := range in.At.Strides {
-		if stride != 0 {
-			where += fmt.Sprintf(" + %d * i%d", stride, d)
-		}
-	}
-	if in.At.Indirect != 0 {
-		where += fmt.Sprintf(" + %d * int(v%d)", in.At.Indirect, in.Via())
-	}
-	names := []string{"WHERE", where, "SLOT", fmt.Sprint(in.Slot), "TEST", []string{"<", "==", "!="}[in.N%3], "N", fmt.Sprint(in.N)}
+	names := []string{"WHERE", in.Where(), "SLOT", fmt.Sprint(in.Slot), "TEST", []string{"<", "==", "!="}[in.N%3], "N", fmt.Sprint(in.N)}
 	for i, arg := range in.Inputs() {
-		name := fmt.Sprint("v", arg)
-		if code[arg].Op == lanes.OpConst {
-			name = fmt.Sprintf("number(%#xull)", code[arg].Bits)
-		}
-		names = append(names, "ABCD"[i:i+1], name)
+		names = append(names, "ABCD"[i:i+1], operand(code, arg))
 	}
 	text := strings.NewReplacer(names...).Replace(expressions[in.Op])
-	if in.Op < lanes.OpStore {
+	if in.Op < ir.OpStore {
 		return fmt.Sprintf("double v%d = %s;", line, text)
 	}
 	return text
+}
+
+func operand(code []ir.Instruction, v ir.Value) string {
+	if code[v].Op == ir.OpConst {
+		return fmt.Sprintf("number(%#xull)", code[v].Bits)
+	}
+	return fmt.Sprint("v", v)
 }
