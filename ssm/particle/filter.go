@@ -31,21 +31,21 @@ func (p *program) filter() {
 	p.now.Observed = values(p.Read(dataSlot, 1, len(p.model.Observed)))
 	s := &population{states: p.zeros(p.dim, p.perLane), resamples: p.Const(1)}
 	s.weights = p.NewArray(1, p.perLane)
-	logWeights, resampled := s.weights, p.Const(1) // No weight outlasts its step, if each step resamples.
-	lastIncrement, lastResampled := p.zeros(1, 1), p.State(1, 1, lanes.Filled(1, 1))
-	if p.Threshold < 1 {
-		logWeights, resampled = p.zeros(1, p.perLane), lastResampled.Get(first)
-	}
 	missing := p.Const(0)
 	for _, y := range p.now.Observed {
 		missing = p.Add(missing, p.Flag(lanes.Missing(y)))
 	}
 
+	// The last step's log w and log ℓ count only if it did not resample.
+	logWeights, lastIncrement, resampled := s.weights, p.zeros(1, 1), p.Scalar(p.Const(1))
+	if p.Threshold < 1 {
+		logWeights, resampled = p.zeros(1, p.perLane), p.State(1, 1, lanes.Filled(1, 1))
+	}
+	wasResampled, logSum := p.is(resampled.Get(first)), lastIncrement.Get(first)
 	logRatio := p.propagate(s.states, missing)
-	logEven, logSum := p.Const(-math.Log(float64(p.Particles))), lastIncrement.Get(first)
-	greatest, invalid := p.reweight(s.states, logWeights, missing, func(k lanes.Index) lanes.Value {
-		even := p.Select(p.exists(k), logEven, p.Const(impossible))
-		return p.Add(p.Select(p.is(resampled), even, p.Sub(logWeights.Get(k), logSum)), logRatio(k))
+	greatest, invalid := p.reweight(s, missing, func(k lanes.Index) lanes.Value {
+		even := p.Select(p.exists(k), p.Const(-math.Log(float64(p.Particles))), p.Const(impossible))
+		return p.Add(p.Select(wasResampled, even, p.Sub(logWeights.Get(k), logSum)), logRatio(k))
 	})
 
 	_, peak := p.Scan(true, greatest)
@@ -70,7 +70,7 @@ func (p *program) filter() {
 	if p.Threshold < 1 {
 		s.resamples = p.Flag(p.Below(effective, p.Threshold*float64(p.Particles)))
 		lastIncrement.Put(first, increment)
-		lastResampled.Put(first, s.resamples)
+		resampled.Put(first, s.resamples)
 	}
 	offspring := p.drawOffspring(s)
 	p.resample(s, offspring)
@@ -115,35 +115,44 @@ func (p *program) propagate(states lanes.Array, missing lanes.Value) (logRatio f
 	return func(k lanes.Index) lanes.Value { return p.Select(p.is(guided), logRatios.Get(k), p.Const(0)) }
 }
 
-// reweight adds the observation's log-density to each earlier log-weight. A particle whose state or weight
+// reweight sets s.weights to each earlier log-weight plus the observation's log-density. A particle whose state or weight
 // is NaN or infinite gets none. It returns the lane's greatest log-weight, and how many it has just made invalid.
-func (p *program) reweight(
-	states, logWeights lanes.Array, missing lanes.Value, earlier func(k lanes.Index) lanes.Value,
-) (greatest, invalid lanes.Value) {
+func (p *program) reweight(s *population, missing lanes.Value, earlier func(lanes.Index) lanes.Value) (_, _ lanes.Value) {
+	const greatest, sum, invalid = 0, 1, 1
 	observed, zero := p.Below(missing, float64(len(p.now.Observed))), p.Const(0)
-	results := p.fold([]lanes.Value{p.Const(impossible), zero}, func(k lanes.Index, results []lanes.Value) {
-		state, old := values(particle(states, k)), earlier(k)
-		log := p.Add(old, p.Select(observed, p.model.Weigh(p.now, state), zero))
+	start := []lanes.Value{p.Const(impossible), zero}
+	found := p.fold(start, func(k lanes.Index, v []lanes.Value) {
+		state := values(particle(s.states, k))
+		log := p.Add(earlier(k), p.Select(observed, p.model.Weigh(p.now, state), zero))
 		for _, x := range state {
 			log = p.Add(log, p.Sub(x, x)) // which is NaN unless x is finite
 		}
-		valid := p.Below(log, math.Inf(1))
-		log = p.Select(valid, log, p.Const(impossible))
-		logWeights.Put(k, log)
-		results[0] = p.Max(results[0], log)
-		results[1] = p.Add(results[1], p.Select(valid, zero, p.Select(p.Equals(old, impossible), zero, p.Const(1))))
+		s.weights.Put(k, log)
+		v[greatest], v[sum] = p.Max(v[greatest], log), p.Add(v[sum], log)
 	})
-	return results[0], results[1]
+	results := p.List(found[greatest], zero)
+	p.When(p.isNot(p.Flag(p.Below(found[sum], math.Inf(1)))), func() { // Most steps have no invalid particle.
+		fill(results, p.fold(start, func(k lanes.Index, v []lanes.Value) {
+			valid := p.Below(s.weights.Get(k), math.Inf(1))
+			s.weights.Put(k, p.Select(valid, s.weights.Get(k), p.Const(impossible)))
+			v[greatest] = p.Max(v[greatest], s.weights.Get(k))
+			v[invalid] = p.Add(v[invalid], p.Select(valid, zero, p.Select(p.Equals(earlier(k), impossible), zero, p.Const(1))))
+		}))
+	})
+	return results.Get(lanes.I(greatest)), results.Get(lanes.I(invalid))
 }
 
-// exponentiate sets the weights, and returns the lane's sums of them and of their squares.
+// exponentiate moves the logs from s.weights to logWeights, and sets the weights. It returns the lane's Σ w and Σ w².
 func (p *program) exponentiate(s *population, logWeights lanes.Array, peak lanes.Value) []lanes.Value {
 	shift := p.Max(peak, p.Const(-math.MaxFloat64))
 	return p.fold([]lanes.Value{p.Const(0), p.Const(0)}, func(k lanes.Index, sums []lanes.Value) {
-		w := p.Exp(p.Sub(logWeights.Get(k), shift))
-		sums[0] = p.Add(sums[0], w)
-		sums[1] = p.MulAdd(w, w, sums[1])
+		log := s.weights.Get(k)
+		w := p.Exp(p.Sub(log, shift))
+		if p.Threshold < 1 {
+			logWeights.Put(k, log)
+		}
 		s.weights.Put(k, w)
+		sums[0], sums[1] = p.Add(sums[0], w), p.MulAdd(w, w, sums[1])
 	})
 }
 
