@@ -157,17 +157,18 @@ func (p *program) random(purpose philox.Purpose, item lanes.Value) *lanes.Random
 	return p.NewRandomByModel(func(i int) uint64 { return e.loaded[i].seed }, uint32(purpose), item, p.now.Time)
 }
 
-// together is how many particles a turn of a loop takes, so that their work overlaps.
+// together is how many particles' normal draws come from one block of random bits. It divides a lane's particles.
 const together = 4
 
-// fold runs a body on each of a lane's particles in turn, with carried values.
+// fold runs a body on each of a lane's particles in turn, with carried values. A turn takes several, so that their work overlaps.
 func (p *program) fold(start []lanes.Value, body func(k lanes.Index, carried []lanes.Value)) []lanes.Value {
+	size := 2*together - p.perLane%(2*together)
 	inner := p.Unroll // which is for the model's own loops
 	p.Unroll = 1
-	return p.Reduce(p.perLane/together, start, func(turn lanes.Index, carried []lanes.Value) {
+	return p.Reduce(p.perLane/size, start, func(turn lanes.Index, carried []lanes.Value) {
 		p.Unroll = inner
-		for k := range together {
-			body(turn.Times(together).Plus(lanes.I(k)), carried)
+		for k := range size {
+			body(turn.Times(size).Plus(lanes.I(k)), carried)
 		}
 	})
 }
