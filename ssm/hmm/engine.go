@@ -35,13 +35,9 @@ func New(device lanes.Runner, models ...Model) (*Engine, error) {
 }
 
 // Score returns the log-likelihood of each series, by the forward algorithm.
-func (e *Engine) Score(ctx context.Context, data datasets.Series) (ssm.Scores, error) {
-	b, err := e.newBatch(data, len(e.models))
-	if err != nil {
-		return ssm.Scores{}, err
-	}
-	scores, _, err := e.run(ctx, b, scoring, scaled)
-	return scores, err
+func (e *Engine) Score(ctx context.Context, data datasets.Series) (s ssm.Scores, err error) {
+	err = e.infer(ctx, &s, new(datasets.Series), data, scoring, scaled)
+	return s, err
 }
 
 // Posterior is the probability of each state at each step, to within 1e-12 or so of the

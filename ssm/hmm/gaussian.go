@@ -153,8 +153,8 @@ func (g Gaussian) logs(p *program, y lanes.Array) (byComponent, byState lanes.Ar
 		own := p.Vector(y.Cols, func(d lanes.Index) lanes.Value { return residuals(d, c) })
 		return p.Add(weights(c).Get(first), logDensity(c, own))
 	})
-	g.atGaps(p, y, residuals, false, func(c lanes.Index, given conditional) {
-		byComponent.Put(c, p.Add(weights(c).Get(first), given.density()))
+	g.atGaps(p, y, residuals, func(c lanes.Index, given conditional) {
+		byComponent.Put(c, p.Add(weights(c).Get(first), given.logDensity(p)))
 	})
 	return byComponent, p.logSums(p.states, g.perState(), false, func(state, k lanes.Index) lanes.Value {
 		return byComponent.Get(state.Times(g.perState()).Plus(k))

@@ -1,8 +1,10 @@
 package hmm
 
 import (
+	"errors"
 	"math"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -241,6 +243,29 @@ func TestABadSeriesSpoilsNoOther(t *testing.T) {
 	if rows := filtered.Probabilities.At(1); floats.HasNaN(rows[:4]) || !math.IsNaN(rows[4]) {
 		t.Errorf("the failed series is %v", rows)
 	}
+}
+
+func TestADestinationKeepsItsMemoryAndNothingElse(t *testing.T) {
+	e, ctx := engine(umbrellas), t.Context()
+	spoilt, data := datasets.NewSeries(1, []float64{0, 2, 1, 1}, []float64{1, 1, 0}), datasets.NewSeries(1, nil, []float64{1, 0, nan, 0, 0})
+	posterior, paths := must(e.Smooth(ctx, spoilt)), must(e.Decode(ctx, spoilt))
+	memory := [2]*float64{&posterior.Probabilities.Values[0], &paths.States.Values[0]}
+	if err := errors.Join(e.SmoothInto(ctx, &posterior, data), e.DecodeInto(ctx, &paths, data)); err != nil {
+		t.Fatal(err)
+	}
+	if !reflect.DeepEqual(posterior, must(e.Smooth(ctx, data))) || !reflect.DeepEqual(paths, must(e.Decode(ctx, data))) {
+		t.Errorf("got %v and %v", posterior, paths)
+	}
+	if memory != [2]*float64{&posterior.Probabilities.Values[0], &paths.States.Values[0]} {
+		t.Error("the results have moved")
+	}
+}
+
+// The second state can never be reached, and explains the data far better than the first.
+func TestAnUnreachableStateDoesNotOverflow(t *testing.T) {
+	e := engine(`{"start": [1, 0], "transition": [[1, 0], [0, 1]], "emission": {"kind": "gaussian", "means": [[0], [9]], "variances": [[1], [1]]}}`)
+	p := must(e.Smooth(t.Context(), one(slices.Repeat([]float64{9}, 100)...)))
+	near(t, "states", p.Probabilities.Values, slices.Repeat([]float64{1, 0}, 100), 1e-12)
 }
 
 func TestLengthsInOneBatch(t *testing.T) {

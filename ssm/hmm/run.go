@@ -55,14 +55,12 @@ func (b batch) attach(slot int, s *datasets.Series, dim int) error {
 	return err
 }
 
-// runInto does a task that has a result, which is NaN where a failure leaves it undefined.
+// runInto does a task. Its result, if it has one, is NaN where a failure leaves it undefined.
 func (e *Engine) runInto(ctx context.Context, dst *datasets.Series, b batch, t task, s semiring) (ssm.Scores, error) {
-	dim := e.states
-	if t == backtracking {
-		dim = 1
-	}
-	if err := b.attach(resultSlot, dst, dim); err != nil {
-		return ssm.Scores{}, err
+	if dim := map[task]int{filtering: e.states, smoothing: e.states, backtracking: 1}[t]; dim > 0 {
+		if err := b.attach(resultSlot, dst, dim); err != nil {
+			return ssm.Scores{}, err
+		}
 	}
 	scores, _, err := e.run(ctx, b, t, s)
 	for lane, f := range scores.Failures {

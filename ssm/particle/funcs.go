@@ -66,8 +66,9 @@ func call(s Step, args []lanes.Value, outputs int, f func(dst []float64, r *rand
 	if draws {
 		head[1], head[2] = s.Random.Uniform(), s.Random.Uniform()
 	}
+	words := s.List(slices.Concat(head, s.Observed, s.Inputs, s.Parameters, args)...)
 	sizes := [...]int{len(s.Observed), len(s.Inputs), len(s.Parameters), len(args)}
-	return values(s.Call(s.List(slices.Concat(head, s.Observed, s.Inputs, s.Parameters, args)...), outputs, func(in, out []float64) {
+	return values(s.Call(words, outputs, func(in, out []float64) {
 		var r *rand.Rand
 		if draws {
 			r = rand.New(rand.NewPCG(math.Float64bits(in[1]), math.Float64bits(in[2])))

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -232,6 +233,21 @@ func TestResultsDependOnlyOnTheSeedAndTheFilter(t *testing.T) {
 		if !slices.Equal(got.Means.Values, want.Means.At(2)) || !slices.Equal(got.Quantiles.Values, want.Quantiles.At(2)) || got.Total() != want.LogLikelihoods[2] {
 			t.Errorf("%s gives other results", set)
 		}
+	}
+}
+
+func TestADestinationKeepsItsMemoryAndNothingElse(t *testing.T) {
+	long, _, _ := driftingData(t, 9, 12)
+	short, _, _ := driftingData(t, 7)
+	long.Values[4] = math.Inf(1)
+	e, w := engine(t, drifting(), Options{Particles: 500}), Wanted{Quantiles: []float64{0.3}}
+	got := must(e.Smooth(t.Context(), long, Wanted{Quantiles: []float64{0.1, 0.9}, Cloud: 2, Paths: 3}))
+	memory := &got.Means.Values[0]
+	if err := e.FilterInto(t.Context(), &got, short, w); err != nil || memory != &got.Means.Values[0] {
+		t.Errorf("got %v, or else the means have moved", err)
+	}
+	if want := must(e.Filter(t.Context(), short, w)); !reflect.DeepEqual(got, want) {
+		t.Errorf("got %v, want %v", got, want)
 	}
 }
 

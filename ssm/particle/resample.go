@@ -79,7 +79,7 @@ func (p *program) multinomial(s *population) offspringBefore {
 			if p.Scheme == Residual {
 				whole = p.Floor(expected)
 			}
-			for i, term := range []lanes.Value{certain: whole, residue: p.Sub(expected, whole), spacing: p.Neg(p.Log(random.Uniform()))} {
+			for i, term := range []lanes.Value{certain: whole, residue: p.Sub(expected, whole), spacing: random.Exponential()} {
 				terms.Set(lanes.I(i), k, term)
 				sums[i] = p.Add(sums[i], term)
 			}
@@ -94,7 +94,7 @@ func (p *program) multinomial(s *population) offspringBefore {
 
 	draws := p.Sub(p.n(), all[certain])
 	shared := p.random(philox.Resampling, p.Const(float64(p.team))) // an item that is no lane's
-	scale := p.Div(p.Sub(p.afterFirst(draws)(running[spacing]), p.Log(shared.Uniform())), all[residue])
+	scale := p.Div(p.Add(p.afterFirst(draws)(running[spacing]), shared.Exponential()), all[residue])
 	return func(at boundary) lanes.Value {
 		target, below := p.Mul(at(running[residue]), scale), p.Const(0)
 		for n := p.Particles + 1; n > 1; n -= n / 2 { // a binary search
