@@ -163,10 +163,7 @@ const together = 4
 // fold runs a body on each of a lane's particles in turn, with carried values. A turn takes several, so that their work overlaps.
 func (p *program) fold(start []lanes.Value, body func(k lanes.Index, carried []lanes.Value)) []lanes.Value {
 	size := 2*together - p.perLane%(2*together)
-	inner := p.Unroll // which is for the model's own loops
-	p.Unroll = 1
-	return p.Reduce(p.perLane/size, start, func(turn lanes.Index, carried []lanes.Value) {
-		p.Unroll = inner
+	return p.Rolled(p.perLane/size, start, func(turn lanes.Index, carried []lanes.Value) {
 		for k := range size {
 			body(turn.Times(size).Plus(lanes.I(k)), carried)
 		}
