@@ -56,6 +56,30 @@ func ExampleProgram() {
 	// 0 warnings
 }
 
+// In GARCH(1,1) each variance follows from the one before. The loop stays a loop, however long the series.
+func ExampleProgram_recurrence() {
+	random, returns, variance := rand.New(rand.NewPCG(1, 2)), make([]float64, 5000), 1.0
+	for i := range returns {
+		returns[i] = math.Sqrt(variance) * random.NormFloat64()
+		variance = 0.2 + 0.3*returns[i]*returns[i] + 0.5*variance
+	}
+	model := mcmc.Program{Parameters: []string{"omega", "alpha", "beta"}, Density: func(t *lanes.Total, x lanes.Array) {
+		omega, alpha, beta := x.Get(lanes.I(0)), x.Get(lanes.I(1)), x.Get(lanes.I(2))
+		series := t.Table(1, len(returns), returns)
+		t.Reduce(len(returns), []lanes.Value{t.Const(1)}, func(i lanes.Index, variance []lanes.Value) {
+			square := t.Mul(series.Get(i), series.Get(i))
+			t.Term(t.Mul(t.Add(t.Log(variance[0]), t.Div(square, variance[0])), t.Const(-0.5)))
+			variance[0] = t.MulAdd(beta, variance[0], t.MulAdd(alpha, square, omega))
+		})
+	}}
+	printSummary(model, mcmc.Options{Warmup: 200, Draws: 400, Start: [][]float64{{0.5, 0.1, 0.1}}})
+	// Output:
+	// omega = 0.2 ± 0.0
+	// alpha = 0.3 ± 0.0
+	// beta = 0.5 ± 0.0
+	// 0 warnings
+}
+
 // A proposal that multiplies is not symmetric, so it returns its Hastings ratio.
 func ExampleFunc() {
 	gamma := mcmc.Func([]string{"x"}, func(x []float64) float64 { return 3*math.Log(x[0]) - 2*x[0] }, nil)

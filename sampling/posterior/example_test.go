@@ -4,12 +4,12 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"os"
+	"path/filepath"
 
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/kernels/cpu"
 	"github.com/mote/mote/sampling/posterior"
-	"os"
-	"path/filepath"
 )
 
 // The mean of four readings with unit variance.

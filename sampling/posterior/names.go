@@ -31,7 +31,8 @@ func selectNames(names, wanted []string) (chosen []int, err error) {
 	}
 	for _, name := range wanted {
 		if name != "all" && counts[name] == 0 && !slices.Contains(names, name) {
-			return nil, advice.Usagef("%v names nothing that the model reports; it has %s", advice.Option("Show").To(name), phrase.List(variables))
+			return nil, advice.Usagef("%v names nothing that the model reports; it has %s",
+				advice.Option("Show").To(name), phrase.List(variables))
 		}
 	}
 	slices.SortStableFunc(chosen, func(a, b int) int { return element[a] - element[b] })

@@ -196,7 +196,8 @@ func (s *Search) cluster(ends []*optimum) {
 	for s.optima = nil; len(ends) > 0 && len(s.optima) < firstStarts; {
 		top, joins := ends[0], make([]bool, len(ends))
 		s.lockstep(len(ends), func(i int, evaluate evaluator) {
-			joins[i] = i == 0 || !(top.known && ends[i].known) && !s.valleyBetween(evaluate, top.Point, ends[i].Point)
+			distinct := top.known && ends[i].known
+			joins[i] = i == 0 || !distinct && !s.valleyBetween(evaluate, top.Point, ends[i].Point)
 		})
 		var group, rest []*optimum
 		for i, o := range ends {
