@@ -14,7 +14,6 @@ import (
 const mostShown = phrase.MostShown
 
 func plural(n int, noun string) string { return phrase.Count(n, noun) }
-func shortList(names []string) string  { return phrase.List(names) }
 
 // labelledTable has a row for each name.
 func labelledTable(corner, format string, names, headings []string, columns ...[]float64) string {

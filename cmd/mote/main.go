@@ -81,7 +81,7 @@ func positive[T ~int | ~int64 | ~float64](flag string, given *T) error {
 	return nil
 }
 
-// delayCollector spares a short command the collections of a small heap, which would be a fifth of its time.
+// delayCollector spares a short command the collections of a small heap, which take a tenth of its time.
 // The first collection comes at about 64 MB, 16 times later than usual, and the usual pace follows it.
 func delayCollector() {
 	if os.Getenv("GOGC") == "" {

@@ -56,12 +56,13 @@ var powerTicks plot.TickerFunc = func(least, most float64) []plot.Tick {
 	return ticks
 }
 
-// lossTicks also labels 2 and 5 of each decade, since a loss seldom spans more than two.
-var lossTicks plot.TickerFunc = func(least, most float64) []plot.Tick {
-	ticks := plot.LogTicks{}.Ticks(least, most)
-	for i, tick := range ticks {
-		if digit := fmt.Sprintf("%.0e", tick.Value)[0]; digit == '1' || digit == '2' || digit == '5' {
-			ticks[i].Label = fmt.Sprintf("%.3g", tick.Value)
+// lossTicks labels 1, 2 and 5 of each decade, since a loss seldom spans more than two. gonum's label only the 1.
+var lossTicks plot.TickerFunc = func(least, most float64) (ticks []plot.Tick) {
+	for power := math.Floor(math.Log10(least)); power <= math.Log10(most); power++ {
+		for _, digit := range []float64{1, 2, 5} {
+			if value := digit * math.Pow(10, power); value >= least && value <= most {
+				ticks = append(ticks, plot.Tick{Value: value, Label: fmt.Sprintf("%.3g", value)})
+			}
 		}
 	}
 	return ticks

@@ -13,7 +13,7 @@ import (
 	"github.com/mote/mote/ssm/kalman"
 )
 
-// AllParts, among the free parts, stands for all that the model has and allows.
+// AllParts stands, among the free parts, for all that the model has and allows.
 const AllParts kalman.Part = "all"
 
 // KalmanFitOptions says what [Kalman.Fit] estimates, and how. By default, the free parts are the two noises

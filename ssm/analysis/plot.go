@@ -39,7 +39,7 @@ func seriesShown(table *datasets.Table) int {
 
 // plotClouds draws the first series: its states, above as much of its data as there is room for.
 func plotClouds(path, title string, table *datasets.Table, states []string, cloud, means datasets.Series) error {
-	data := panels(table, title, func(p *chart.Panel, _, _ int) {})
+	data := panels(table, title, func(*chart.Panel, int, int) {})
 	var all []chart.Panel
 	for d, name := range states[:min(len(states), chart.MaxPanels-1)] {
 		panel := data[0]
