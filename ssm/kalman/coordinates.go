@@ -154,8 +154,9 @@ func (c *chart) apply(m *laneModel, x []float64) {
 	m.system = *c.system
 	for _, f := range c.free {
 		_, cols := m.dims(f.id)
-		values := append(m.own[f.id][:0], c.system.parts[f.id]...)
-		m.own[f.id], m.parts[f.id] = values, values
+		m.own[f.id] = append(m.own[f.id][:0], c.system.parts[f.id]...)
+		values := m.own[f.id]
+		m.parts[f.id] = values
 		switch {
 		case f.part == ProcessScale:
 			v := c.value(f.from, x[c.places[f.from]])

@@ -59,7 +59,20 @@ func (e *Engine) ForecastInto(ctx context.Context, dst *Forecast, data Data, ste
 	return nil
 }
 
-const forecastFailed = "an input is missing, or the forecast has overflowed"
+// failureAt says why a series failed at a step of its data or of its forecast.
+func (b *batch) failureAt(series, step int) *ssm.Failure {
+	if step < b.data.Len(series) {
+		return &ssm.Failure{Step: step, Reason: b.data.explain(series, step)}
+	}
+	inputs, before := b.data.Inputs, step-1
+	if before >= b.data.Len(series) {
+		inputs, before = b.future.Inputs, before-b.data.Len(series)
+	}
+	if before >= 0 && slices.ContainsFunc(rowOf(inputs, series, before), notFinite) {
+		return &ssm.Failure{Step: step, Reason: "an input is missing, or the forecast has overflowed"}
+	}
+	return &ssm.Failure{Step: step, Reason: "the forecast has overflowed"}
+}
 
 // goOn runs the future of some lanes from the states in which their past ended, and adds to their doubts.
 func (r *runner) goOn(ctx context.Context, b *batch, some []int, past pass, doubts []bool) error {
@@ -72,7 +85,7 @@ func (r *runner) goOn(ctx context.Context, b *batch, some []int, past pass, doub
 	for i, lane := range some {
 		doubts[i] = doubts[i] || future.doubts(i)
 		if _, failed := recur.ReadTally(future.stateOf(i)); failed >= 0 && b.Failures[lane] == nil {
-			b.Failures[lane] = &ssm.Failure{Step: failed, Reason: forecastFailed}
+			b.Failures[lane] = b.failureAt(b.series[lane], failed)
 		}
 	}
 	return nil

@@ -90,16 +90,13 @@ func simulated(r *rand.Rand, m Model, missing float64, lengths ...int) (d Data) 
 	return d
 }
 
-// agreesWithOracle tries those forms or else all, whatever the size.
-func agreesWithOracle(t *testing.T, m Model, d Data, forms ...formKind) {
+// agreesWithOracle tries each form, whatever the size.
+func agreesWithOracle(t *testing.T, m Model, d Data) {
 	t.Helper()
-	if forms == nil {
-		forms = []formKind{udKind, covarianceKind}
-	}
 	ctx, s := t.Context(), m.sizes()
 	const ahead, tolerance = 2, 1e-9
 	l, filtered, smoothed, seen := oracle(m, slices.Concat(d.Values, slices.Repeat([]float64{nan}, ahead*s.obsDim)), slices.Concat(d.Inputs.Values, make([]float64, ahead*s.inputs)))
-	for _, form := range forms {
+	for _, form := range []formKind{udKind, covarianceKind} {
 		e := only(m, form)
 		f, sm, forecast := must(e.Filter(ctx, d, Covariances)), must(e.Smooth(ctx, d, Covariances)), must(e.Forecast(ctx, d, ahead, noInputs(s, d, ahead), Covariances))
 		near(t, "log-likelihood", []float64{f.Total(), sm.Total(), forecast.Total()}, []float64{l, l, l}, tolerance)

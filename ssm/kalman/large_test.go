@@ -102,7 +102,7 @@ func TestAShortSeriesUnderAHugePrior(t *testing.T) {
 }
 
 // The covariances settle between the gaps. In the second model only the variances do: unseen states pass their links round.
-func TestSteadyStepsEqualTheUDForm(t *testing.T) {
+func TestTheFormsAgreeOnceCovariancesSettle(t *testing.T) {
 	t.Parallel()
 	r := rand.New(rand.NewPCG(8, 8))
 	dense := randomModel(r, sizes{14, 4, 0})

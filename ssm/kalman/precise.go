@@ -98,7 +98,7 @@ func (b *batch) runPrecisely(ctx context.Context, lane int) error {
 			return err
 		}
 		b.LogLikelihoods[lane], b.Failures[lane] = f.logLikelihood, failure
-		if failure != nil && failure.Reason != forecastFailed {
+		if failure != nil && failure.Step < b.data.Len(b.series[lane]) {
 			b.fail(lane, failure)
 		}
 		return nil
@@ -133,21 +133,19 @@ func (f *preciseFilter) run(ctx context.Context, model system) (*ssm.Failure, er
 		if err := f.interrupted(ctx); err != nil {
 			return nil, err
 		}
-		data, row, reason := b.data, t, forecastFailed
-		if t < past {
-			reason = b.data.explain(series, t)
-		} else {
+		data, row := b.data, t
+		if t >= past {
 			data, row = b.future, t-past
 		}
 		if t > 0 && !f.predict(input) {
-			return &ssm.Failure{Step: t, Reason: reason}, nil
+			return b.failureAt(series, t), nil
 		}
 		f.system, input = b.data.systemAt(model, series, t), rowOf(data.Inputs, series, row)
 		f.finite = f.withNoise(f.finite, partH, model.states)
 		step := preciseStep{predicted: f.gaussian}
 		possible, err := f.observe(&step, rowOf(data.Series, series, row))
 		if err != nil || !possible {
-			return &ssm.Failure{Step: t, Reason: reason}, err
+			return b.failureAt(series, t), err
 		}
 		switch {
 		case b.task == smoothTask:

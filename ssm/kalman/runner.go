@@ -293,7 +293,7 @@ func (r *runner) conclude(b *batch, lane int, passes []pass, i int) bool {
 	trusted := !forward.doubts(i) && !last.doubts(i)
 	twice, failed := recur.ReadTally(forward.stateOf(i))
 	if failed >= 0 {
-		b.fail(lane, &ssm.Failure{Step: failed, Reason: b.data.explain(b.series[lane], failed)})
+		b.fail(lane, b.failureAt(b.series[lane], failed))
 		return trusted
 	}
 	b.LogLikelihoods[lane], b.Failures[lane] = twice/2, nil

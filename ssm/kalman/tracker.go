@@ -127,8 +127,9 @@ func (t *Tracker) remember(observation, input []float64) {
 		return
 	}
 	extended := func(s datasets.Series, row []float64) datasets.Series {
-		values := append(s.Values, row...)
-		return datasets.Series{Dim: len(row), Values: values, Offsets: []int{0, len(values) / max(len(row), 1)}}
+		s.Values = append(s.Values, row...)
+		s.Dim, s.Offsets = len(row), []int{0, len(s.Values) / max(len(row), 1)}
+		return s
 	}
 	t.history.Series, t.history.Inputs = extended(t.history.Series, observation), extended(t.history.Inputs, input)
 	for part, steps := range t.history.Varying {
