@@ -92,7 +92,7 @@ func parseFunction(option advice.Option, text, variable string) (dist.Function, 
 	return func(b *lanes.Builder, x lanes.Value) lanes.Value {
 		plain := e.Eval(b, b.Scalar(x))
 		y := b.Scalar(plain)
-		b.When(lanes.Missing(b.Sub(plain, plain)), func() {
+		b.When(b.NotFinite(plain), func() {
 			logSize, sign := e.EvalLog(b, b.Scalar(x))
 			y.Put(lanes.I(0), b.Mul(sign, b.Exp(logSize)))
 		})

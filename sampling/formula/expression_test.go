@@ -80,6 +80,13 @@ func TestFunctions(t *testing.T) {
 	}
 }
 
+// A product of constants keeps how it was written, for the sake of its tail, but has no factors left to fuse with a sum.
+func TestAVariablePlusAProductOfConstants(t *testing.T) {
+	if got := valueAt(must(ParseExpression("x + 2 * exp(-2)", []Variable{{Name: "x"}}, nil)), 1); !near(got, 1+2*math.Exp(-2), 1e-15) {
+		t.Errorf("got %v", got)
+	}
+}
+
 func TestExpressionsTakeVariablesAndData(t *testing.T) {
 	variables := []Variable{{Name: "e"}, {Name: "v", Len: 3}, {Name: "in"}}
 	data := datasets.Variables{"body mass": vector(1, 10, 100), "Sepal.Length": scalar(1000), "nil": scalar(0.5), "count": scalar(2)}

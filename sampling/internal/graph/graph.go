@@ -85,7 +85,7 @@ func (g *Graph) Call(name string, args ...*Term) *Term {
 	if !AllData(args...) && len(args) == 2 {
 		s, _ := Broadcast(args...)
 		x, y := args[0], args[1]
-		isProduct := func(t *Term) bool { return t.Written().Name == "*" && t.Size() == s.Size() }
+		isProduct := func(t *Term) bool { return t.Name == "*" && t.Written().Name == "*" && t.Size() == s.Size() }
 		switch {
 		case name == "/" && (s.Size() > 1 && (y.Size() == 1 || y.IsData()) || hasExactReciprocal(y.Constant())):
 			return g.Call("*", x, g.Call("/", Number(1), y))

@@ -68,11 +68,11 @@ type Step struct{ e *emitter }
 
 // InStep calls f with a step.
 func InStep(b *lanes.Builder, f func(s Step)) {
-	defer func(usual int) { b.Unroll = usual }(b.Unroll)
-	b.Unroll = math.MaxInt
-	e := newEmitter(b, lanes.Array{}, nil)
-	e.short, e.given = math.MaxInt, map[*Term][]value{}
-	f(Step{e})
+	b.Unrolled(func() {
+		e := newEmitter(b, lanes.Array{}, nil)
+		e.short, e.given = math.MaxInt, map[*Term][]value{}
+		f(Step{e})
+	})
 }
 
 // Give shares some values, if there are any, among terms.

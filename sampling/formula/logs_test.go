@@ -1,6 +1,7 @@
 package formula
 
 import (
+	"fmt"
 	"math"
 	"testing"
 
@@ -16,7 +17,7 @@ func inLogs(e *Expression) func(*lanes.Builder, lanes.Array) value {
 	}
 }
 
-func scaledAt(text string, x float64) float64 {
+func inLogsAt(text string, x float64) float64 {
 	return evaluateAt(inLogs(must(ParseExpression(text, []Variable{{Name: "x"}}, nil))), x)
 }
 
@@ -28,24 +29,45 @@ func TestPartsMayBePastTheRangeOfAFloat(t *testing.T) {
 		"sum(exp([x, x, 0])) / exp(x)": 2, "prod(exp([x, 1, -x]))": math.E, "(x > 0 ? exp(x) : 1) / exp(x)": 1, "atan(exp(x) / exp(x))": math.Pi / 4,
 		"(x - x + exp(-x)) * exp(x)": 1, "(x - x)^0": 1, "exp(x)": math.Inf(1), "1 / (x - x)": math.Inf(1),
 	} {
-		if got := scaledAt(text, 1000); !near(got, want, 1e-12) {
+		if got := inLogsAt(text, 1000); !near(got, want, 1e-12) {
 			t.Errorf("%s: got %v, want %v", text, got, want)
 		}
 	}
 	for _, text := range []string{"sqrt(-exp(x))", "log(-x) * exp(-x)", "(x - x) / (x - x)", "exp(exp(x)) - exp(exp(x) / 2)", "(-exp(x))^0.3"} {
-		if got := scaledAt(text, 1000); !math.IsNaN(got) {
+		if got := inLogsAt(text, 1000); !math.IsNaN(got) {
 			t.Errorf("%s: got %v, want NaN", text, got)
 		}
 	}
 }
 
-func TestScaledNumbersAgreeWithinTheRange(t *testing.T) {
+func TestLogsAgreeWithinTheRange(t *testing.T) {
 	const text = "log(cosh(x) + x^4) * exp(x / 2) / sqrt(2 + expm1(x)) + log1p(abs(sinh(x))) + sum([x, 2]^2) + sin(x)"
 	e := must(ParseExpression(text, []Variable{{Name: "x"}}, nil))
 	rapid.Check(t, func(t *rapid.T) {
 		x := rapid.Float64Range(-600, 600).Draw(t, "x")
 		if got, want := evaluateAt(inLogs(e), x), valueAt(e, x); !near(got, want, 1e-12) {
 			t.Errorf("got %v, want %v", got, want)
+		}
+	})
+}
+
+func TestAnyExpressionAgreesWithItsLogs(t *testing.T) {
+	forms := []string{
+		"(%s + %s)", "(%s - %s / 3)", "(%s * %s)", "(%s / (1 + %s^2))", "exp(%s / (9 + abs(%s)))", "log1p(square(%s * %s))", "log(2 + cosh(sin(%s - %s)))",
+		"(%s > 0 ? %s : 2)", "sum([%s, %s, 1][2:])", "prod([%s, 2, %s])", "max(%s, %s)", "(Phi(%s) * sqrt(abs(%s)))", "dot([[1, 2]], [%s, %s])[1]",
+	}
+	var draw func(t *rapid.T, depth int) string
+	draw = func(t *rapid.T, depth int) string {
+		if depth == 0 {
+			return rapid.SampledFrom([]string{"x", "(-x)", "0", "(-1.5)", "exp(x)", "exp(-2)"}).Draw(t, "atom")
+		}
+		return fmt.Sprintf(rapid.SampledFrom(forms).Draw(t, "form"), draw(t, depth-1), draw(t, rapid.IntRange(0, depth-1).Draw(t, "depth")))
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		text := draw(t, 3)
+		e := must(ParseExpression(text, []Variable{{Name: "x"}}, nil))
+		if got, want := evaluateAt(inLogs(e), 0.7), valueAt(e, 0.7); !near(got, want, 1e-7) { // A root magnifies a sum that rounds near 0.
+			t.Errorf("%s: got %v, want %v", text, got, want)
 		}
 	})
 }
