@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/mote/mote/internal/philox"
 	"github.com/mote/mote/kernels"
@@ -76,21 +77,31 @@ func (c LaneCase) Job() lanes.Job {
 
 // Check runs the case on a device.
 func (c LaneCase) Check(device kernels.Device) error {
-	got, want := c.Job(), c.Job()
+	got := c.Job()
 	if err := lanes.Run(context.Background(), device, got); err != nil {
 		return err
 	}
-	for lane, size := 0, max(want.Passes[0].Program.Team, 1); lane < len(want.Lengths); lane += size {
-		runLanes(want, lane, size)
-	}
-	results := func(j lanes.Job) []float64 {
-		return slices.Concat(j.Streams[laneInput].Values, j.Streams[laneOutput].Values, j.Passes[0].Final, j.Passes[len(j.Passes)-1].Final)
-	}
-	wanted := results(want)
-	for i, v := range results(got) {
+	once, _ := laneAnswers.LoadOrStore(c, sync.OnceValue(c.answer))
+	wanted := once.(func() []float64)()
+	for i, v := range laneResults(got) {
 		if v != wanted[i] {
 			return fmt.Errorf("result %d is %v, and should be %v", i, v, wanted[i])
 		}
 	}
 	return nil
+}
+
+// laneAnswers keeps each case's answer, since the reference is far slower than the devices that are checked against it.
+var laneAnswers sync.Map
+
+func (c LaneCase) answer() []float64 {
+	job := c.Job()
+	for lane, size := 0, max(job.Passes[0].Program.Team, 1); lane < len(job.Lengths); lane += size {
+		runLanes(job, lane, size)
+	}
+	return laneResults(job)
+}
+
+func laneResults(j lanes.Job) []float64 {
+	return slices.Concat(j.Streams[laneInput].Values, j.Streams[laneOutput].Values, j.Passes[0].Final, j.Passes[len(j.Passes)-1].Final)
 }

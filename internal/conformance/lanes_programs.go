@@ -27,10 +27,11 @@ func randomProgram(r *rand.Rand, models, dim int, unroll, wide bool, from int) *
 		for range n {
 			pick := func() lanes.Value { return values[r.IntN(len(values))] }
 			x, y, z := pick(), pick(), pick()
-			values = append(values, bounded([]lanes.Value{
+			mixed := []lanes.Value{
 				b.Add(x, y), b.Sub(x, y), b.Mul(x, y), b.Div(x, y), b.MulAdd(x, y, z), b.MulSub(x, y, z), b.Sqrt(b.Abs(x)), b.Exp(x), b.Log(x),
 				b.Select(lanes.Test{X: x, Compare: lanes.Compare(r.IntN(3)), Y: y}, z, pick()),
-			}[r.IntN(10)]))
+			}
+			values = append(values, bounded(mixed[r.IntN(len(mixed))]))
 		}
 		return values
 	}
@@ -89,7 +90,8 @@ func randomSampler(r *rand.Rand, dim int, wide bool) *lanes.Program {
 	below := func(x lanes.Value, c float64) lanes.Test { return lanes.IsLess(x, b.Const(c)) }
 	done := below(draws.Uniform(), 0.4)
 	b.When(done, func() {
-		tries := b.While(6, []lanes.Value{b.Const(0), total}, func(c []lanes.Value) lanes.Test { return below(c[0], 0.6) }, func(i lanes.Index, c []lanes.Value) {
+		going := func(c []lanes.Value) lanes.Test { return below(c[0], 0.6) }
+		tries := b.While(6, []lanes.Value{b.Const(0), total}, going, func(i lanes.Index, c []lanes.Value) {
 			c[0], c[1] = draws.Uniform(), b.Add(c[1], b.Number(i))
 			b.When(below(c[0], 0.3), func() { counts.Put(lanes.I(1), b.Add(counts.Get(lanes.I(1)), c[0])) })
 		})
@@ -116,7 +118,8 @@ func randomTeam(r *rand.Rand, models, dim, size, from int) *lanes.Program {
 	b.Scan(false)
 	state.Fill(func(_, j lanes.Index) lanes.Value { return b.MulAdd(sent.Get(j), b.Const(0.5), row.Get(j)) })
 	earlier, largest := b.Scan(true, kept)
-	total := b.MulAdd(b.Add(b.Add(before[0], before[1]), b.Add(all[0], all[1])), b.Const(1e-6), b.MulAdd(b.Max(earlier[0], kept), b.Const(0.1), largest[0]))
+	sums := b.Add(b.Add(before[0], before[1]), b.Add(all[0], all[1]))
+	total := b.MulAdd(sums, b.Const(1e-6), b.MulAdd(b.Max(earlier[0], kept), b.Const(0.1), largest[0]))
 	b.Write(from+1, b.Vector(dim, func(j lanes.Index) lanes.Value { return b.MulAdd(total, b.Const(0.1), state.Get(j)) }))
 	return b.Finish()
 }

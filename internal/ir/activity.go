@@ -51,11 +51,12 @@ func analyse(e *Emitter, lines []Value) *region {
 		r.active[node] = varied[node] && useful[node]
 	}
 	r.each(func(_ int, v Value, in *Instruction) {
-		for s := e.notes[v].scope; s != nil && r.active[r.target(v)] && !r.activeLoops[s]; s = s.outer {
-			r.activeLoops[s] = true
+		s, active := e.notes[v].scope, r.active[r.target(v)]
+		if in.Op.Opens() {
+			s, active = e.notes[v].body, r.carriesActive(e.notes[v].body)
 		}
-		if in.Op.Opens() && r.carriesActive(e.notes[v].body) {
-			r.activeLoops[e.notes[v].body] = true
+		for ; active && s != nil; s = s.outer {
+			r.activeLoops[s] = true
 		}
 	})
 	return r

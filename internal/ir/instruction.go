@@ -87,6 +87,9 @@ var ops = [Ops]struct {
 
 func (op Op) String() string { return ops[op].name }
 
+// Arity returns how many arguments the instruction has, besides any of its address.
+func (op Op) Arity() int { return ops[op].arity }
+
 // Opens reports whether the instruction begins a loop.
 func (op Op) Opens() bool { return OpLoop <= op && op <= OpUpTo }
 

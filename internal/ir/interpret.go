@@ -35,7 +35,7 @@ func Step(team []*Lane, row int) {
 		from := line
 		for member, l := range team {
 			l.team, l.member, l.time = team, member, row
-			line = l.block(from, nil)
+			line = l.block(from, make([]int, 0, Strided))
 		}
 		if line == len(code) {
 			return
@@ -57,19 +57,21 @@ func (l *Lane) block(line int, counters []int) int {
 			l.execute(in, &l.values[line], counters)
 			continue
 		}
+		inner := append(counters, 0)
 		for i := 0; i < in.N && (in.Op != OpUpTo || float64(i) < l.values[in.Args[0]]); i++ {
-			l.block(line+1, append(counters, i)) // An OpWhile takes every turn, since those that a device skips change nothing.
+			inner[len(counters)] = i
+			l.block(line+1, inner) // An OpWhile takes every turn, since those that a device skips change nothing.
 		}
-		line = End(code, line)
+		line = end(code, line)
 	}
 	return line
 }
 
-// End returns the line that ends the loop at a line.
-func End(code []Instruction, line int) int {
+// end returns the line that ends the loop at a line.
+func end(code []Instruction, line int) int {
 	for line++; code[line].Op != OpEnd; line++ {
 		if code[line].Op.Opens() {
-			line = End(code, line)
+			line = end(code, line)
 		}
 	}
 	return line

@@ -153,11 +153,11 @@ func (e *Emitter) Across(n int, body func(i Index)) {
 // walk visits the lines of a scope in order, with those of each loop after its head.
 func (e *Emitter) walk(s *Scope, visit func(v Value, in *Instruction)) {
 	for _, v := range s.lines {
-		if in := &e.code[v]; !e.notes[v].dead {
-			visit(v, in)
-			if in.Op.Opens() {
-				e.walk(e.notes[v].body, visit)
-			}
+		if !e.notes[v].dead {
+			visit(v, &e.code[v])
+		}
+		if e.code[v].Op.Opens() {
+			e.walk(e.notes[v].body, visit)
 		}
 	}
 }

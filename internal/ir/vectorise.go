@@ -141,14 +141,23 @@ func (z *vectoriser) stripMine(outer []*frame, loop *Scope) {
 		}
 		z.body(all)
 	}
-	count, sums := z.turnsAtOnce(loop, len(outer) > 1)
-	if width > 1 && !sums {
+	body := z.survey(loop)
+	if width > 1 && !body.sums && !body.rows {
 		z.Across(n, func(i Index) { turns(i, 1, 0) })
 		return
 	}
+	strips := [][2]int{{width, 1}, {1, 1}}
+	// Four turns hide an instruction's latency, and fit the registers unless they are long. A tiny body needs more to hide its loop.
+	const few, manyTurns, long, tiny, whole = 4, 256, 600, 8, 128
+	switch {
+	case len(outer) > 1 && body.lines <= tiny:
+		strips = [][2]int{{1, choose(n <= whole, n, Together)}, {1, max(n%Together, 1)}}
+	case !z.jammed && n >= few*Together && body.lines <= long && (body.products || body.sums && n >= manyTurns && !body.indirect):
+		strips = slices.Insert(strips, 0, [2]int{width, few})
+	}
 	defer func(before bool) { z.jammed = before }(z.jammed)
-	z.jammed = z.jammed || sums
-	for _, strip := range [][2]int{{width, count}, {width, 1}, {1, choose(len(outer) > 1, max(n%count, 1), 1)}} {
+	z.jammed = z.jammed || body.sums || body.products
+	for _, strip := range strips {
 		width, count := strip[0], strip[1]
 		rounds := (n - done) / (width * count)
 		if rounds == 0 {
@@ -161,24 +170,24 @@ func (z *vectoriser) stripMine(outer []*frame, loop *Scope) {
 	}
 }
 
-// turnsAtOnce returns how many turns, or vectors of them, a strip takes, and whether the loop adds to anything outside it.
-func (z *vectoriser) turnsAtOnce(loop *Scope, inJam bool) (count int, sums bool) {
-	// Four turns hide an instruction's latency, and fit the registers unless they are long. A tiny body needs eight to hide its loop.
-	const few, tiny, manyTurns, long = 4, 8, 256, 600
-	lines, products, indirect := 0, false, false
+// survey is what the body of a loop does.
+type survey struct {
+	lines    int
+	sums     bool // it adds to something outside it
+	rows     bool // it reads a tiled table
+	products bool // it has an inner loop over a table
+	indirect bool // it loads at an indirect index, so the adjoints of several turns would only get in each other's way
+}
+
+func (z *vectoriser) survey(loop *Scope) (s survey) {
 	z.from.walk(loop, func(v Value, in *Instruction) {
-		lines++
-		sums = sums || in.Op == OpAddTo || in.Op == OpAccumulate && z.from.notes[in.Args[0]].scope.Depth < loop.Depth
-		products = products || in.Op == OpParam && z.from.notes[v].scope != loop
-		indirect = indirect || in.Op == OpLoad && in.At.Indirect != 0 // Their adjoints only get in each other's way.
+		s.lines++
+		s.sums = s.sums || in.Op == OpAddTo || in.Op == OpAccumulate && z.from.notes[in.Args[0]].scope.Depth < loop.Depth
+		s.rows = s.rows || in.Op == OpTile
+		s.products = s.products || in.Op == OpParam && z.from.notes[v].scope != loop
+		s.indirect = s.indirect || in.Op == OpLoad && in.At.Indirect != 0
 	})
-	switch n := loop.loop.N; {
-	case inJam && lines <= tiny:
-		return Together, sums
-	case sums && !z.jammed && n >= few*Together && lines <= long && (products || n >= manyTurns && !indirect):
-		return few, sums
-	}
-	return 1, sums
+	return s
 }
 
 func (z *vectoriser) repeat(op Op, n int, short bool, body func(i Index)) {
@@ -267,7 +276,8 @@ func (z *vectoriser) settle(array Extent) {
 		return
 	}
 	for set, copies := range z.copies[array] {
-		if byTurn, byWord := copyStrides(set, array); copies.Len > 0 {
+		byTurn, byWord := copyStrides(set, array)
+		if copies.Len > 0 {
 			z.eachWord(array, func(j Index) { z.addTo(array, j, z.pairwise(copies, j.Times(byWord), byTurn, Together), z.Const(1)) })
 		}
 	}

@@ -228,6 +228,13 @@ func TestTheseHaveGradientsInEveryLayout(t *testing.T) {
 			going := func(s []value) lanes.Test { return t.Below(s[0], 3) }
 			t.Term(t.While(1000, []value{x.Get(first)}, going, func(i index, s []value) { s[0] = t.MulAdd(x.Get(i), x.Get(i), s[0]) })[0])
 		},
+		"a store in an inner loop, whose result is not used": func(t *lanes.Total, x lanes.Array) {
+			memory := t.Vector(3, x.Get)
+			t.For(long, func(index) {
+				t.Reduce(2, []value{x.Get(first)}, func(i index, s []value) { memory.Put(i, s[0]) })
+			})
+			t.Terms(3, memory.Get)
+		},
 		"a When": func(t *lanes.Total, x lanes.Array) {
 			result := t.Scalar(t.Const(0))
 			t.When(t.Above(x.Get(first), 0), func() { result.Put(first, x.Get(first)) })

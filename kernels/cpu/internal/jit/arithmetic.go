@@ -9,12 +9,12 @@ import (
 // arithmetic translates a line that computes a value from its arguments.
 func (t *translator) arithmetic(line int32, in *node) {
 	switch {
-	case in.Op == ir.OpFloor, in.Op == ir.OpSqrt:
-		x := t.anywhere(in.Args[0])
-		t.compute(in.Op, t.result(line, in.Inputs()), 0, x)
 	case in.Op == ir.OpShiftLeft, in.Op == ir.OpShiftRight:
 		x := t.inRegister(in.Args[0])
 		t.shift(in.Op, t.result(line, in.Inputs()), x, in.N)
+	case in.arity == 1:
+		x := t.anywhere(in.Args[0])
+		t.compute(in.Op, t.result(line, in.Inputs()), 0, x)
 	case fuses(in.Op):
 		t.fusedProduct(line, in)
 	case in.Op == ir.OpSelect:
@@ -30,6 +30,11 @@ func (t *translator) arithmetic(line int32, in *node) {
 }
 
 func fuses(op ir.Op) bool { return op == ir.OpMulAdd || op == ir.OpMulSub }
+
+// commutes reports whether the first two arguments may be swapped.
+func commutes(op ir.Op) bool {
+	return op == ir.OpAdd || op == ir.OpMul || op == ir.OpAddWords || op == ir.OpMulWords || fuses(op) || logical(op)
+}
 
 // scales reports whether a line multiplies what varies by what does not.
 func (t *translator) scales(in *node) bool {
@@ -48,10 +53,9 @@ func (t *translator) onlyScales(v int32) bool {
 func (t *translator) operands(in *node) (x int, y operand) {
 	a, b := in.Args[0], in.Args[1]
 	byElement := t.byElement && t.scales(in)
-	commutes := in.Op != ir.OpSub && in.Op != ir.OpDiv && in.Op != ir.OpMin && in.Op != ir.OpMax
 	// Where both are in memory, the one to load is the one that is needed again.
 	loadsB := t.values[a].register == nowhere && (t.values[b].register != nowhere || t.nextUse(b) <= t.nextUse(a))
-	if byElement && t.code[b].varies || !byElement && commutes && loadsB {
+	if byElement && t.code[b].varies || !byElement && commutes(in.Op) && loadsB {
 		a, b = b, a
 	}
 	x, y = t.inRegister(a), t.anywhere(b)

@@ -38,7 +38,8 @@ func (t *translator) permute(r, index int, lookup *ir.Instruction, j int) {
 			}
 		})
 	}
-	if column := frame(columns + j*2*line); rows <= line {
+	column := frame(columns + j*2*line)
+	if rows <= line {
 		t.avx512.vector(vPermute, line, r, index, column)
 	} else {
 		t.load(r, line, column)

@@ -22,7 +22,8 @@ const passing = 2
 
 // baseOf reports false for a line whose address does not depend on the counters.
 func (t *translator) baseOf(in *node) (b base, moves bool) {
-	if b.from = frameRegister; in.Op == ir.OpParam && t.shared {
+	b.from = frameRegister
+	if in.Op == ir.OpParam && t.shared {
 		b.from = tableRegister
 	}
 	for depth, stride := range &in.At.Strides {

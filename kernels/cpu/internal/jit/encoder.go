@@ -35,6 +35,8 @@ func (o operand) plus(words int) operand {
 // These interleave the even numbers of two vectors, and the odd ones.
 const opEvens, opOdds = ir.Ops, ir.Ops + 1
 
+func unary(op ir.Op) bool { return op < ir.Ops && op.Arity() == 1 }
+
 // traits is what the translator must know of an instruction set.
 type traits struct {
 	registers int   // vector registers that it may use

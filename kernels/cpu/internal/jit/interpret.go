@@ -21,7 +21,8 @@ func interpreter(p *lanes.Program, l layout) *code {
 	}
 	return &code{layout: l, constants: func([]float64) {}, run: func(m *Machine) {
 		for ; m.words[stepsWord] > 0; m.words[stepsWord]-- {
-			if m.interpret(m.frame[first:], partners); m.scan != nil {
+			m.interpret(m.frame[first:], partners)
+			if m.scan != nil {
 				return
 			}
 			for lane, moving := range m.words[movingVector:][:m.Lanes] {
@@ -90,7 +91,8 @@ func (m *Machine) interpret(values []float64, partners []int) {
 			copy(y, m.frame[memberVector:])
 		case ir.OpGather, ir.OpScatter:
 			for lane := range y {
-				if word := m.team.word(at+int(math.Float64bits(b[lane])), int(math.Float64bits(a[lane]))); in.Op == ir.OpGather {
+				word := m.team.word(at+int(math.Float64bits(b[lane])), int(math.Float64bits(a[lane])))
+				if in.Op == ir.OpGather {
 					y[lane] = *word
 				} else {
 					*word = c[lane]
@@ -142,7 +144,8 @@ func (m *Machine) moveRows(in *ir.Instruction, tableRows []float64) {
 			row = cursor(lane, in.N)
 		}
 		for i := range in.N {
-			if word := m.word(in.At.Offset+i, lane); in.Op == ir.OpWrite {
+			word := m.word(in.At.Offset+i, lane)
+			if in.Op == ir.OpWrite {
 				row[i*step] = *word
 			} else {
 				*word = row[i*step]

@@ -113,7 +113,7 @@ func (t *translator) computeInPlace(carry, next, top, given int32) {
 	fits := func(v int32) bool {
 		in := &t.code[v]
 		spoils := fuses(in.Op) && !t.overwritesFactors && v == needed && in.Args[2] != carry
-		return v >= needed && v > top && in.Op >= ir.OpAdd && in.Op <= ir.OpSelect && t.values[v].pinned == 0 && !spoils
+		return v >= needed && v > top && in.Op.IsArithmetic() && t.values[v].pinned == 0 && !spoils
 	}
 	for v := next; v != nowhere && fits(v); {
 		t.values[v].pinned = t.values[carry].pinned
@@ -135,7 +135,8 @@ func (t *translator) closeLoop() {
 	t.loops = t.loops[:l.depth]
 	t.flush()
 	t.forget()
-	if n := t.code[l.line].N; l.home != 0 {
+	n := t.code[l.line].N
+	if l.home != 0 {
 		t.addNumber(indexRegister, t.counter(l), 1)
 		t.storeWord(frame(l.home), indexRegister)
 		t.repeat(indexRegister, 0, n, l.top)

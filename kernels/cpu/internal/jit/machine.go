@@ -1,8 +1,16 @@
 // Package jit runs a lane program on a few lanes at once: as x86-64 or arm64 vector code
 // that it writes at run time, or else through a plain Go interpreter.
 //
-// A program is split into nodes of one register each, scheduled, and given registers as it
-// is translated. Only the last step, the [encoder], differs between processors.
+// The lines of the IR go through these stages, of which only the last differs between processors:
+//
+//	split.go      cuts each line into nodes of one register each
+//	direct.go     finds the words that can go straight between a stream and a register
+//	schedule.go   list scheduling: interleaves independent chains of instructions
+//	translate.go  walks the nodes, with arithmetic.go, memory.go, rows.go and loops.go for each kind
+//	registers.go  gives registers as it goes, and spills the value whose next use is furthest (Belady 1966)
+//	encoder.go    is what x86.go and neon.go implement
+//
+// internal/ir/doc.go says how to add an instruction.
 //
 // An interpreter over blocks of lanes would do for large batches, but one long series
 // needs its state in registers.
@@ -136,11 +144,17 @@ func compiled(p *lanes.Program, t Target) *code {
 
 func newMachine(p *lanes.Program, c *code, frame []float64) *Machine {
 	t := c.Target
-	m := &Machine{code: c, program: p, frame: frame, models: make([]int, t.Lanes), idle: make([][]float64, len(p.Slots)), rows: make([][]float64, len(p.Slots)*t.Lanes)}
+	m := &Machine{
+		code: c, program: p, frame: frame, models: make([]int, t.Lanes),
+		idle: make([][]float64, len(p.Slots)), rows: make([][]float64, len(p.Slots)*t.Lanes),
+	}
 	m.words = unsafe.Slice((*uintptr)(unsafe.Pointer(&m.frame[0])), len(m.frame))
 	m.constants(m.frame)
 	for i := range mostLanes {
-		m.frame[countingVector+i], m.frame[oneVector+i], m.frame[leftVector+i], m.words[movingVector+i] = float64(i), 1, math.Inf(1), ^uintptr(0)
+		m.frame[countingVector+i] = float64(i)
+		m.frame[oneVector+i] = 1
+		m.frame[leftVector+i] = math.Inf(1)
+		m.words[movingVector+i] = ^uintptr(0)
 	}
 	m.reload()
 	return m
@@ -165,7 +179,8 @@ func (m *Machine) word(word, lane int) *float64 { return &m.frame[m.memory+word*
 
 // Begin gives a lane a model, a state and a number of rows. The caller then aims it at its streams.
 func (m *Machine) Begin(lane, model int, state []float64, rows int) {
-	if table := m.program.Tables[model]; m.models[lane] != model {
+	table := m.program.Tables[model]
+	if m.models[lane] != model {
 		m.models[lane], m.words[tablesVector+lane], m.words[tableWord] = model, address(table), address(table)
 		for i := 0; i < len(table) && !m.shared; i++ {
 			m.frame[m.params+i*m.Lanes+lane] = table[i]

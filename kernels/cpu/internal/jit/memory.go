@@ -18,7 +18,8 @@ func (t *translator) wordBytes(in *node) int {
 func (t *translator) address(in *node) operand {
 	at, apart := t.laneWord(in.At.Offset), 1 // the words between two lanes or turns
 	if in.Op == ir.OpParam {
-		if at = frame(t.params + in.At.Offset*t.Lanes); t.shared {
+		at = frame(t.params + in.At.Offset*t.Lanes)
+		if t.shared {
 			at = memory(tableRegister, 8*in.At.Offset)
 		}
 	}
@@ -102,7 +103,8 @@ func (t *translator) teamWords(in *node) func(lane int) operand {
 }
 
 func (t *translator) read(line int32, in *node) {
-	if t.values[line].firstOnly = t.byElement && !in.varies && t.onlyScales(line); in.lazy {
+	t.values[line].firstOnly = t.byElement && !in.varies && t.onlyScales(line)
+	if in.lazy {
 		return
 	}
 	if a := t.access(in); a.n > 0 {

@@ -42,11 +42,13 @@ func compile(p *lanes.Program, l layout) (*code, bool) {
 	made.run = func(m *Machine) {
 		for m.scan = nil; m.scan == nil; {
 			call(&mapping[m.resume], &m.frame[0])
-			if m.resume = 0; m.words[callWord] == 0 {
+			m.resume = 0
+			if m.words[callWord] == 0 {
 				break
 			}
 			stop := stops[m.words[callWord]-1]
-			if m.words[callWord], m.resume = 0, stop.resume; stop.call.Op == ir.OpScan {
+			m.words[callWord], m.resume = 0, stop.resume
+			if stop.call.Op == ir.OpScan {
 				m.scan = stop.call
 			} else {
 				m.callGo(stop.call)

@@ -16,7 +16,8 @@ const fetched = 30
 var neonMasks = [2]int{1, 31}
 
 func (a *neon) describe() traits {
-	return traits{registers: fetched, masks: len(neonMasks), bases: []int{1, 2, 3, 4, 12, 13, 19, 20, 21, 22, 23, 24, 25}, broadcastOperands: true, byElement: true}
+	bases := []int{1, 2, 3, 4, 12, 13, 19, 20, 21, 22, 23, 24, 25}
+	return traits{registers: fetched, masks: len(neonMasks), bases: bases, broadcastOperands: true, byElement: true}
 }
 
 // Instructions on two 64-bit numbers, with zeros for their registers.
@@ -77,13 +78,15 @@ func (a *neon) insert(r, _ int, from operand) { a.load(r, 2, from) }
 func (a *neon) extract(to operand, r, _ int)  { a.store(to, 2, r) }
 
 func (a *neon) gather(r, n int, word func(i int) operand) {
-	if a.load(r, 1, word(0)); n > 1 {
+	a.load(r, 1, word(0))
+	if n > 1 {
 		a.emit(nLoadSecond, r, a.pointAt(word(1)), 0)
 	}
 }
 
 func (a *neon) scatter(r, n int, word func(i int) operand) {
-	if a.store(word(0), 1, r); n > 1 {
+	a.store(word(0), 1, r)
+	if n > 1 {
 		a.emit(nStoreSecond, r, a.pointAt(word(1)), 0)
 	}
 }
@@ -103,8 +106,6 @@ func (a *neon) compute(op ir.Op, r, x int, y operand) {
 		code, n = neonByElement[op], 1
 	}
 	switch second := a.fetch(n, y); op {
-	case ir.OpSqrt, ir.OpFloor:
-		a.emit(code, r, second, 0)
 	case ir.OpMin:
 		a.pickByGreater(r, second, x, x, second)
 	case ir.OpMax:
@@ -121,6 +122,9 @@ func (a *neon) compute(op ir.Op, r, x int, y operand) {
 		a.emit(nNarrow, narrow, x, 0)
 		a.emit(code, r, narrow, second)
 	default:
+		if unary(op) {
+			x, second = second, 0
+		}
 		a.emit(code, r, x, second)
 	}
 }

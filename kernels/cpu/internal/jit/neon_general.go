@@ -38,7 +38,8 @@ func (a *neon) emit(code uint32, r, x, y int) {
 
 // general is emit for an instruction that changes a general register.
 func (a *neon) general(code uint32, g, x, y int) {
-	if a.emit(code, g, x, y); g == a.near.register || g == addressRegister {
+	a.emit(code, g, x, y)
+	if g == a.near.register || g == addressRegister {
 		a.near = operand{}
 	}
 }
@@ -64,7 +65,8 @@ func (a *neon) finish() []byte {
 
 // reach returns a register and an offset that fits, which add up to an address.
 func (a *neon) reach(at operand, fits func(offset int) bool) (base, offset int) {
-	if base, offset = at.register, at.displacement; base == frameRegister && offset >= a.far {
+	base, offset = at.register, at.displacement
+	if base == frameRegister && offset >= a.far {
 		base, offset = farRegister, offset-a.far
 	}
 	if at.indexed {
@@ -81,7 +83,8 @@ func (a *neon) reach(at operand, fits func(offset int) bool) (base, offset int) 
 	if !fits(rest) {
 		rest = 0
 	}
-	if a.addNumber(addressRegister, base, offset-rest); base != addressRegister && base != indexRegister {
+	a.addNumber(addressRegister, base, offset-rest)
+	if base != addressRegister && base != indexRegister {
 		a.near = memory(base, offset-rest)
 	}
 	return addressRegister, rest
@@ -139,7 +142,8 @@ func (a *neon) addNumber(g, from, n int) {
 }
 
 func (a *neon) loadWord(g int, from operand) {
-	if a.transfer(nLoadGeneral, 8, g, from); g == a.near.register {
+	a.transfer(nLoadGeneral, 8, g, from)
+	if g == a.near.register {
 		a.near = operand{}
 	}
 }
@@ -168,7 +172,8 @@ func (a *neon) scaleIndex(factor int) {
 }
 
 func (a *neon) repeat(counter, step, end, top int) {
-	if a.addNumber(counter, counter, step); end < smallNumber {
+	a.addNumber(counter, counter, step)
+	if end < smallNumber {
 		a.emit(nSubNumberAndTest|uint32(end)<<10, zeroRegister, counter, 0)
 	} else {
 		a.set(numberRegister, end)

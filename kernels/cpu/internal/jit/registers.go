@@ -114,7 +114,8 @@ func (a *allocator) vacate(r int) {
 
 func (a *allocator) spill(r int) {
 	if v := &a.values[a.holders[r]]; v.home == 0 && !a.code[a.holders[r]].lazy && v.last > a.cursor {
-		if v.spilled = true; len(a.freeSlots) == 0 {
+		v.spilled = true
+		if len(a.freeSlots) == 0 {
 			v.home = int32(a.reserve(a.width))
 		} else {
 			v.home, a.freeSlots = a.freeSlots[len(a.freeSlots)-1], a.freeSlots[:len(a.freeSlots)-1]

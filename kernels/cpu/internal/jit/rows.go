@@ -65,7 +65,8 @@ func (t *translator) findRows(in *node) {
 func (t *translator) copyRow(in *node, r rows) {
 	from, to, store := r.row(0), r.words, t.store
 	if in.Op == ir.OpWrite {
-		if from, to = to, from; t.Streamed>>in.Slot&1 == 1 {
+		from, to = to, from
+		if t.Streamed>>in.Slot&1 == 1 {
 			store = t.stream
 		}
 	}

@@ -37,7 +37,10 @@ type scheduled struct {
 
 // schedule returns the same program in a better order.
 func schedule(code []node, uses *uses, registers int) []node {
-	s := &scheduler{code: code, result: make([]node, 0, len(code)), uses: uses, registers: registers, lines: make([]scheduled, len(code)), ready: make([]int32, 0, len(code))}
+	s := &scheduler{
+		code: code, uses: uses, registers: registers,
+		result: make([]node, 0, len(code)), lines: make([]scheduled, len(code)), ready: make([]int32, 0, len(code)),
+	}
 	for i := range code {
 		in, pending := &code[i], int32(len(uses.of(i)))
 		s.lines[i] = scheduled{waits: in.arity, pending: pending, held: pending > 0 && !in.lazy && !in.free()}
@@ -93,7 +96,9 @@ func (s *scheduler) pick(effect int32) (best int) {
 			break
 		}
 		if time := s.lines[line].time; time < soonest {
-			if op := s.code[line].Op; op < ir.OpStore && (op != ir.OpLoad && op != ir.OpGather || line < effect) && (s.live < s.registers || s.growth(line) <= 0) {
+			op := s.code[line].Op
+			movable := op < ir.OpStore && (op != ir.OpLoad && op != ir.OpGather || line < effect)
+			if movable && (s.live < s.registers || s.growth(line) <= 0) {
 				best, soonest = i, time
 			}
 		}
@@ -109,7 +114,8 @@ func (s *scheduler) growth(line int32) (growth int) {
 	args := s.code[line].Inputs()
 	for _, arg := range args {
 		l := &s.lines[arg]
-		if l.pending--; l.pending == 0 && l.held && arg >= s.first {
+		l.pending--
+		if l.pending == 0 && l.held && arg >= s.first {
 			growth--
 		}
 	}
@@ -133,7 +139,8 @@ func (s *scheduler) place(line, end int32) {
 	}
 	for _, user := range s.uses.of(int(line)) {
 		u := &s.lines[user]
-		if u.waits, u.time = u.waits-1, max(u.time, done); u.waits == 0 && user < end {
+		u.waits, u.time = u.waits-1, max(u.time, done)
+		if u.waits == 0 && user < end {
 			at, _ := slices.BinarySearch(s.ready, user)
 			s.ready = slices.Insert(s.ready, at, user)
 		}

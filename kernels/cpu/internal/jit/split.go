@@ -56,7 +56,8 @@ func (l *layout) split(code []ir.Instruction, routes []*route) []node {
 		if in.Op == ir.OpParam || in.Op == ir.OpLoad { // so far, if it is one operand
 			n.lazy = in.At.Indirect == 0 && (along == nowhere || in.At.Strides[along] == 0 || in.At.Strides[along] == 1)
 		}
-		if n.route = routes[i]; n.route != nil {
+		n.route = routes[i]
+		if n.route != nil {
 			switch n.lazy = false; {
 			case in.Op == ir.OpRead || in.Op == ir.OpWrite:
 				continue
@@ -89,7 +90,8 @@ func (l *layout) split(code []ir.Instruction, routes []*route) []node {
 			}
 			depth++
 		} else if in.Op == ir.OpEnd {
-			if depth--; depth == along {
+			depth--
+			if depth == along {
 				together, along = l.Lanes, nowhere
 			}
 		}

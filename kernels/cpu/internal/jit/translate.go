@@ -42,11 +42,13 @@ func translate(p *lanes.Program, l layout) *translator {
 	t.layout = l
 	nodes := l.split(p.Code, l.routes(p))
 	const usual = 12 // bytes for a node
-	if room := make([]byte, 0, usual*len(nodes)+512); l.Vector == neonVector {
+	room := make([]byte, 0, usual*len(nodes)+512)
+	if l.Vector == neonVector {
 		t.encoder = &neon{bytes: room}
 	} else {
 		a := &x86{bytes: room, width: l.width, evex: l.Vector == 8}
-		if t.encoder = a; a.evex {
+		t.encoder = a
+		if a.evex {
 			t.avx512 = a
 		}
 	}
@@ -82,7 +84,8 @@ func translate(p *lanes.Program, l layout) *translator {
 		ended = t.countRow()
 	}
 	t.countDown(frame(stepsWord), top)
-	if ended(); t.Streamed != 0 {
+	ended()
+	if t.Streamed != 0 {
 		t.fence()
 	}
 	t.leave()
@@ -140,7 +143,8 @@ func (t *translator) lastMoves(p *lanes.Program) []int {
 
 func (t *translator) advance(p *lanes.Program, slot int) {
 	for first := 0; p.Slots[slot].Dim > 0 && first < t.Lanes; first += t.width {
-		if t.move(0, frame(t.advances+slot*mostLanes+first)); p.Paced {
+		t.move(0, frame(t.advances+slot*mostLanes+first))
+		if p.Paced {
 			t.compute(ir.OpAnd, 0, 0, frame(movingVector+first))
 		}
 		cursors := frame(t.cursors + slot*mostLanes + first)
@@ -157,7 +161,8 @@ func (t *translator) countRow() (land func()) {
 		t.compute(ir.OpAnd, 0, 0, frame(oneVector))
 		t.move(left, frame(leftVector+first))
 		t.compute(ir.OpSub, left, left, register(0))
-		if t.store(frame(leftVector+first), t.width, left); left != fewest {
+		t.store(frame(leftVector+first), t.width, left)
+		if left != fewest {
 			t.compute(ir.OpMin, fewest, fewest, register(left))
 		}
 	}

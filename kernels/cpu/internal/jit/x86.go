@@ -38,7 +38,8 @@ func (a *x86) store(to operand, n, r int) { a.storeBy(vStore, to, n, r) }
 func (a *x86) stream(to operand, n, r int) { a.storeBy(vStorePastCache, to, n, r) }
 
 func (a *x86) storeBy(op vectorOp, to operand, n, r int) {
-	if to.broadcast = false; n == 1 {
+	to.broadcast = false
+	if n == 1 {
 		op = vStoreLow
 	}
 	a.vector(op, max(n, 2), r, 0, to)
@@ -68,7 +69,8 @@ func (a *x86) gather(r, n int, word func(i int) operand) {
 		if i > 0 {
 			pair = 1
 		}
-		if a.load(pair, 1, word(i)); i+1 < n {
+		a.load(pair, 1, word(i))
+		if i+1 < n {
 			a.vector(vLoadHigh, 2, pair, pair, word(i+1))
 		}
 		if i > 0 {
@@ -84,7 +86,8 @@ func (a *x86) scatter(r, n int, word func(i int) operand) {
 			pair = 1
 			a.extract(register(pair), r, i/2)
 		}
-		if a.store(word(i), 1, pair); i+1 < n {
+		a.store(word(i), 1, pair)
+		if i+1 < n {
 			a.vector(vStoreHigh, 2, pair, 0, word(i+1))
 		}
 	}
@@ -100,7 +103,8 @@ var x86Ops = [...]vectorOp{
 
 func (a *x86) compute(op ir.Op, r, x int, y operand) {
 	const downwards = 9
-	if a.vector(x86Ops[op], a.width, r, x, y); op == ir.OpFloor {
+	a.vector(x86Ops[op], a.width, r, x, y)
+	if op == ir.OpFloor {
 		a.bytes = append(a.bytes, downwards)
 	}
 }

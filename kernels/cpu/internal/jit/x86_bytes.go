@@ -33,7 +33,8 @@ func (a *x86) vector(op vectorOp, width, reg, first int, rm operand, immediate .
 	}
 	not := func(r, bit int) byte { return byte(^r >> bit & 1) }
 	length, extensions := byte(width/4), not(reg, 3)<<7|not(rm.register, 4)<<6|not(rm.register, 3)<<5
-	if source := byte(^first&15)<<3 | prefix; a.evex {
+	source := byte(^first&15)<<3 | prefix
+	if a.evex {
 		last := length<<5 | not(first, 4)<<3
 		if rm.broadcast {
 			last |= 1 << 4
@@ -54,8 +55,10 @@ func (a *x86) operands(reg int, rm operand) {
 	}
 	if rm.indexed {
 		a.bytes = append(a.bytes, 0x80|fields&^7|4, 0xc0|fields&7)
-	} else if a.bytes = append(a.bytes, 0x80|fields); rm.register&7 == 4 {
-		a.bytes = append(a.bytes, 0x24) // r12 can be a base only through an index byte
+	} else if rm.register&7 == 4 {
+		a.bytes = append(a.bytes, 0x80|fields, 0x24) // r12 can be a base only through an index byte
+	} else {
+		a.bytes = append(a.bytes, 0x80|fields)
 	}
 	a.word(rm.displacement)
 }

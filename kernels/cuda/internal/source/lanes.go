@@ -64,7 +64,8 @@ func Lanes(p *lanes.Program, reverse bool, count int, o LaneOperands) LaneLaunch
 			continue
 		}
 		launch(phase(p, from, line), "Steps")
-		if from = line + 1; in.N > 0 {
+		from = line + 1
+		if in.N > 0 {
 			threads := min(1<<bits.Len(uint(p.Team-1)), 512)
 			l.SharedBytes = 8 * threads
 			l.launch(kernel{
