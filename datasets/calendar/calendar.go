@@ -3,6 +3,13 @@
 // [Arrange] puts each series in order of time, finds its calendar (years to fractions of a second, working
 // days, or a spacing of plain numbers), and leaves a place for each step that the table skips. It refuses
 // repeated and uneven times, unless the model needs only their order. docs/time.md has the rules.
+//
+// It works in four stages:
+//
+//  1. Each column of text becomes an index, a number for each row (index.go, date.go, stamps.go, numbers.go).
+//  2. One index is chosen, or several are joined into one (choose.go).
+//  3. Each series is sorted, with allowance for daylight saving (series.go, daylight.go).
+//  4. A step is inferred for each series (spacing.go, step.go), and its rows are laid out with their gaps (layout.go).
 package calendar
 
 import (
@@ -106,15 +113,15 @@ func Arrange(r Rows, o Options) (*Timeline, error) {
 	}
 	switch len(readings) {
 	case 0:
-		return labelled(r), nil
+		return inFileOrder(r), nil
 	case 1:
 		return layOut(r, readings[0], o)
 	}
 	return settleOrder(r, readings, o)
 }
 
-// labelled returns the rows as they stand, under the most telling of their labels.
-func labelled(r Rows) *Timeline {
+// inFileOrder returns the rows as they stand, under the most telling of their labels.
+func inFileOrder(r Rows) *Timeline {
 	labels := r.Indices[0]
 	if i := slices.IndexFunc(r.Indices, func(c Column) bool { return !IsCounterName(c.Name) }); i >= 0 && !r.Chosen {
 		labels = r.Indices[i]
@@ -125,7 +132,7 @@ func labelled(r Rows) *Timeline {
 // settleOrder chooses among the readings of dates such as 01/02/2024. The whole column settles it
 // if one reading fills a calendar and no other comes near, or if all give the same order and no calendar.
 func settleOrder(r Rows, readings []*index, o Options) (*Timeline, error) {
-	if x := fullestReading(r, readings); x != nil {
+	if x := densestReading(r, readings); x != nil {
 		return layOut(r, x, o)
 	}
 	first, err := layOut(r, readings[0], o)
@@ -148,8 +155,8 @@ func settleOrder(r Rows, readings []*index, o Options) (*Timeline, error) {
 	return nil, fmt.Errorf("line %d: %.40q, like the rest of its column, %w", r.Line(row), readings[0].At(row), ErrDateOrder)
 }
 
-// fullestReading returns the reading that fills a calendar, if no other comes near; or nil.
-func fullestReading(r Rows, readings []*index) *index {
+// densestReading returns the reading that fills a calendar, if no other comes near; or nil.
+func densestReading(r Rows, readings []*index) *index {
 	const filled, sparse = 0.25, 0.5 // shares of the steps that are absent
 	var plausible []*Timeline
 	var chosen *index

@@ -23,7 +23,7 @@ func chooseIndex(r Rows, order Order) ([]*index, error) {
 			columns = append(columns, readings)
 		}
 		// An index that gives dates with no repeats needs no help, and a faulty one must not be passed over.
-		if err != nil && !slices.ContainsFunc(columns, func(c []*index) bool { return isAnchored(c[0]) }) && IsDate(typicalCell(c, r.count())) {
+		if err != nil && !slices.ContainsFunc(columns, func(c []*index) bool { return hasYear(c[0]) }) && IsDate(typicalCell(c, r.count())) {
 			return nil, err
 		}
 	}
@@ -63,14 +63,14 @@ func chooseIndex(r Rows, order Order) ([]*index, error) {
 	}
 	for _, other := range columns[1:] {
 		if fewest > 0 && (!best[0].dated || !other[0].dated) {
-			consider(within(best, other[0]))
+			consider(refineBy(best, other[0]))
 		}
 	}
 	return best, nil
 }
 
-// isAnchored reports whether an index says which year it is.
-func isAnchored(x *index) bool {
+// hasYear reports whether an index says which year it is.
+func hasYear(x *index) bool {
 	return x.dated && x.cycle == 0 || Part(x.Name) == "year"
 }
 
@@ -104,7 +104,7 @@ func repeats(r Rows, x *index) (count int) {
 // joinDate spells one date from a column of years and its finer parts, or from a column of dates and a time of day.
 func joinDate(lead *index, r Rows) (joined Column, ok bool) {
 	columns := r.Indices
-	if !isAnchored(lead) {
+	if !hasYear(lead) {
 		return joined, false
 	}
 	named := func(name string) *Column {
@@ -138,7 +138,7 @@ func joinDate(lead *index, r Rows) (joined Column, ok bool) {
 		}
 	}
 	clock := slices.IndexFunc(columns, func(c Column) bool {
-		dayText, clockText := cutClock(c.At(0))
+		dayText, clockText := splitDateTime(c.At(0))
 		return dayText == "" && clockText != ""
 	})
 	switch hours, minutes := named("hour"), named("minute"); {
@@ -150,15 +150,15 @@ func joinDate(lead *index, r Rows) (joined Column, ok bool) {
 	case hours != nil:
 		add(" ", hours, ":00")
 	default:
-		if clock := withColons(named("time"), r.count()); clock != nil {
+		if clock := asClockTimes(named("time"), r.count()); clock != nil {
 			add(" ", clock, "")
 		}
 	}
 	return Column{"date", at}, ok
 }
 
-// within orders the rows by each reading of one index and then by a finer one, such as days and hours.
-func within(readings []*index, fine *index) (joined []*index) {
+// refineBy orders the rows by each reading of one index and then by a finer one, such as days and hours.
+func refineBy(readings []*index, fine *index) (joined []*index) {
 	least, most := slices.Min(fine.wall), slices.Max(fine.wall)
 	for _, coarse := range readings {
 		x := &index{Column: coarse.Column, orderOnly: true, cycle: coarse.cycle}
@@ -173,8 +173,8 @@ func within(readings []*index, fine *index) (joined []*index) {
 // bareClock matches a time of day without colons: 18.30.00, 1830, or 30 for half past midnight.
 var bareClock = regexp.MustCompile(`^(\d\d?)\.(\d\d)\.(\d\d)$|^(\d{0,2}?)(\d\d?)$`)
 
-// withColons returns a column of such times with the colons of a clock, or nil if it holds anything else.
-func withColons(c *Column, rows int) *Column {
+// asClockTimes returns a column of such times with the colons of a clock, or nil if it holds anything else.
+func asClockTimes(c *Column, rows int) *Column {
 	if c == nil {
 		return nil
 	}

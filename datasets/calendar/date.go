@@ -42,8 +42,8 @@ const (
 	toFraction
 )
 
-// spelling is how a cell is written, or any cell of a column.
-type spelling struct {
+// format is how a cell is written, or any cell of a column.
+type format struct {
 	precision precision
 	zoned     bool
 	shortYear bool // the year has two digits
@@ -51,8 +51,8 @@ type spelling struct {
 	ambiguous bool // another order would read it in another way
 }
 
-func (s spelling) or(t spelling) spelling {
-	return spelling{
+func (s format) or(t format) format {
+	return format{
 		max(s.precision, t.precision), s.zoned || t.zoned, s.shortYear || t.shortYear, s.noYear || t.noYear, s.ambiguous || t.ambiguous,
 	}
 }
@@ -61,7 +61,7 @@ func (s spelling) or(t spelling) spelling {
 type stamp struct {
 	seconds float64 // since 1970, on the local clock
 	offset  int     // east of UTC, in seconds
-	spelling
+	format
 }
 
 // shapes gives the meaning of a date's parts under each of the orders. In a key, Y is four digits, n is
@@ -122,7 +122,7 @@ func parseDate(text string, order Order) (d stamp, ok bool) {
 	shape, parts := splitDate(text)
 	meaning := shapes[shape][slices.Index(orders, order)]
 	year, month, day := leapYear, 1, 1
-	d.spelling = spelling{precision: toMonth, noYear: !strings.ContainsAny(meaning, "Yy"), ambiguous: shapes[shape] != always(meaning)}
+	d.format = format{precision: toMonth, noYear: !strings.ContainsAny(meaning, "Yy"), ambiguous: shapes[shape] != always(meaning)}
 	for i, role := range meaning {
 		switch n := parts[i]; role {
 		case 'Y':
@@ -170,7 +170,7 @@ var numberLike = regexp.MustCompile(`^[-+]|^[\d,' ]*\.?\d*$|^[\d.' ]*,\d*$|^\d{1
 
 // IsDate reports whether a cell is plainly a date, with or without a time of day. A number is not.
 func IsDate(cell string) bool {
-	day, clock := cutClock(cell)
+	day, clock := splitDateTime(cell)
 	if _, ok := parseClock(clock); !ok || clock == "" && numberLike.MatchString(day) {
 		return false
 	}
@@ -186,8 +186,8 @@ const (
 	day    = 24 * hour
 )
 
-// cutClock parts a cell's date from its time of day. Either may be empty.
-func cutClock(cell string) (date, clock string) {
+// splitDateTime parts a cell's date from its time of day. Either may be empty.
+func splitDateTime(cell string) (date, clock string) {
 	colon := strings.IndexByte(cell, ':')
 	if colon < 0 {
 		return cell, ""

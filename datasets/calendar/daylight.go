@@ -26,15 +26,15 @@ var daylightZones = sync.OnceValue(func() (zones []*time.Location) {
 func daylightZone(wall []float64) (best *time.Location) {
 	most := 0
 	for _, zone := range daylightZones() {
-		if n := explained(zone, wall); n > most {
+		if n := changesShown(zone, wall); n > most {
 			best, most = zone, n
 		}
 	}
 	return best
 }
 
-// explained counts a zone's changes that the times show. It is 0 if a time is one that the zone's clocks skipped.
-func explained(zone *time.Location, wall []float64) (count int) {
+// changesShown counts a zone's changes that the times show. It is 0 if a time is one that the zone's clocks skipped.
+func changesShown(zone *time.Location, wall []float64) (count int) {
 	between := func(from, to float64) []float64 {
 		start, _ := slices.BinarySearch(wall, from)
 		end, _ := slices.BinarySearch(wall, to)
@@ -59,14 +59,14 @@ func explained(zone *time.Location, wall []float64) (count int) {
 			count++
 		case to < from && len(distinct(between(to, from))) < len(between(to, from)):
 			count++
-		case shifts(wall, to, to-from):
+		case shiftsByChange(wall, to, to-from):
 			count++
 		}
 	}
 }
 
-// shifts reports whether even times that are hours apart move by a change of clock, at about a local time.
-func shifts(wall []float64, at, change float64) bool {
+// shiftsByChange reports whether even times that are hours apart move by a change of clock, at about a local time.
+func shiftsByChange(wall []float64, at, change float64) bool {
 	next, _ := slices.BinarySearch(wall, at)
 	for i := max(next, 2); i <= next+1 && i+1 < len(wall); i++ {
 		step := wall[i+1] - wall[i]

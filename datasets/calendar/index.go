@@ -64,8 +64,8 @@ func (x *index) orNil(r Rows, read func(cell string) float64) *index {
 	return x
 }
 
-// readAsSpelt is [readColumn] for the usual spellings.
-func readAsSpelt(r Rows, c Column, order Order, chosen bool) ([]*index, error) {
+// readUsual is [readColumn] for the usual spellings.
+func readUsual(r Rows, c Column, order Order, chosen bool) ([]*index, error) {
 	sample := typicalCell(c, r.count())
 	counter := IsCounterName(c.Name) && !chosen
 	if x := readSeasons(r, c); x != nil {
@@ -122,7 +122,7 @@ var respellings = []struct {
 
 // readColumn returns each different way to read a column as times, or none if it holds only labels.
 func readColumn(r Rows, c Column, order Order, chosen bool) ([]*index, error) {
-	readings, failure := readAsSpelt(r, c, order, chosen)
+	readings, failure := readUsual(r, c, order, chosen)
 	if failure == nil {
 		return readings, nil
 	}
@@ -132,7 +132,7 @@ func readColumn(r Rows, c Column, order Order, chosen bool) ([]*index, error) {
 			continue
 		}
 		respelt := Column{c.Name, func(row int) string { return rare.ReplaceAllString(c.At(row), respelling.usual) }}
-		if readings, err := readAsSpelt(r, respelt, order, chosen); err == nil && readings != nil {
+		if readings, err := readUsual(r, respelt, order, chosen); err == nil && readings != nil {
 			for _, x := range readings {
 				x.Column = c
 			}

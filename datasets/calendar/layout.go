@@ -47,11 +47,11 @@ func spacingsOf(r Rows, x *index, all []*series, o Options) ([]spacing, error) {
 				if g.unit == linear && all[i].offsets != nil {
 					g.unit = elapsed
 				}
-				spacings[i] = all[i].positions(g).snap(g)
+				spacings[i] = all[i].positions(g).snapToSteps(g)
 			} else if len(all[i].wall) > 1 {
-				spacings[i] = all[i].infer(x.dated)
+				spacings[i] = all[i].inferSpacing(x.dated)
 				if spacings[i].stray > 0 {
-					spacings[i] = all[i].rounded(x.lastPlace, spacings[i])
+					spacings[i] = all[i].allowRounding(x.lastPlace, spacings[i])
 				}
 			}
 		}
@@ -65,11 +65,11 @@ func spacingsOf(r Rows, x *index, all []*series, o Options) ([]spacing, error) {
 		switch {
 		case p.stray > 0 && (o.Need == EvenSteps || isNamed):
 			return nil, fmt.Errorf("line %d: %w: %.40q follows %.40q%s",
-				r.Line(s.row(p.stray)), ErrUneven, x.At(s.row(p.stray)), x.At(s.row(p.stray-1)), p.usual(x.dated))
+				r.Line(s.row(p.stray)), ErrUneven, x.At(s.row(p.stray)), x.At(s.row(p.stray-1)), p.usualStep(x.dated))
 		case p.stray > 0:
 			return nil, nil
 		case o.NoGaps && p.absent > 0:
-			if err := spacings[i].closeHolidays(r, x, s); err != nil {
+			if err := spacings[i].skipHolidays(r, x, s); err != nil {
 				return nil, err
 			}
 		}
@@ -83,15 +83,15 @@ func spacingsOf(r Rows, x *index, all []*series, o Options) ([]spacing, error) {
 	return spacings, nil
 }
 
-func (p spacing) usual(dated bool) string {
+func (p spacing) usualStep(dated bool) string {
 	if !(p.size > 0) {
 		return ""
 	}
 	return ", and the usual step is " + p.describe(dated)
 }
 
-// closeHolidays makes the rows consecutive if only holidays part them, and is otherwise an error.
-func (p *spacing) closeHolidays(r Rows, x *index, s *series) error {
+// skipHolidays makes the rows consecutive if only holidays part them, and is otherwise an error.
+func (p *spacing) skipHolidays(r Rows, x *index, s *series) error {
 	const longestHoliday = 7 // working days
 	for row := 1; row < len(p.steps); row++ {
 		if absent := p.steps[row] - p.steps[row-1] - 1; absent > 0 && p.unit != workdays || absent > longestHoliday {
@@ -135,7 +135,7 @@ func shareCalendar(all []*series, spacings []spacing, dated bool) {
 		}
 		onUsual := usual.unit != months || s.oneAMonth()
 		at := s.positions(usual.grid)
-		if p := at.place(usual.grid, dated); onUsual && p.stray == 0 && p.absent <= absentPerRow*longest && !math.IsNaN(at[0]) {
+		if p := at.countSteps(usual.grid, dated); onUsual && p.stray == 0 && p.absent <= absentPerRow*longest && !math.IsNaN(at[0]) {
 			spacings[i] = p
 		}
 	}

@@ -144,7 +144,7 @@ func refuseRepeats(r Rows, x *index, all []*series, o Options) error {
 		return nil
 	}
 	by := seriesColumn(r, x, s)
-	if by == "" && (all[i].repeat == 0 || o.Need == EventLog || o.Need == Sequence && s.tiesAtRandom()) {
+	if by == "" && (all[i].repeat == 0 || o.Need == EventLog || o.Need == Sequence && s.hasIrregularTies()) {
 		return nil
 	}
 	if o.Need != EvenSteps && !s.fillsCalendar(x.dated) {
@@ -154,9 +154,9 @@ func refuseRepeats(r Rows, x *index, all []*series, o Options) error {
 	return &RepeatError{Time: x.At(s.row(s.repeat)), Lines: [2]int{min(lines[0], lines[1]), max(lines[0], lines[1])}, By: by}
 }
 
-// tiesAtRandom reports whether the number of rows varies from time to time, as each day's sales do. Several
+// hasIrregularTies reports whether the number of rows varies from time to time, as each day's sales do. Several
 // series mostly have the same number, and so does a record with a few rows that were entered twice.
-func (s *series) tiesAtRandom() bool {
+func (s *series) hasIrregularTies() bool {
 	const fewestTimes = 8
 	rowsAt, timesWith := map[float64]int{}, map[int]int{}
 	for i := range s.wall {
@@ -176,7 +176,7 @@ func (s *series) fillsCalendar(dated bool) bool {
 	if len(once.wall) < 2 {
 		return false
 	}
-	p := once.infer(dated)
+	p := once.inferSpacing(dated)
 	return p.stray == 0 && 3*p.single >= 2*(len(once.wall)-1)
 }
 

@@ -25,8 +25,8 @@ type spacing struct {
 	stray  int // the first row that is not on the calendar, or 0 if all are
 }
 
-// infer finds the calendar that leaves the fewest steps of a series absent.
-func (s *series) infer(dated bool) spacing {
+// inferSpacing finds the calendar that leaves the fewest steps of a series absent.
+func (s *series) inferSpacing(dated bool) spacing {
 	candidates := []unit{linear}
 	if dated && s.offsets != nil {
 		candidates = append(candidates, elapsed)
@@ -47,9 +47,9 @@ func (s *series) infer(dated bool) spacing {
 		if u != workdays && u != halfMonths {
 			g.size = at.shortestStep()
 		}
-		p := at.place(g, dated)
+		p := at.countSteps(g, dated)
 		if p.stray == 0 {
-			p.stray = at.unlikely(p, dated)
+			p.stray = at.implausibleRow(p, dated)
 		}
 		if i == 0 || p.stray == 0 && (best.stray > 0 || p.absent < best.absent) {
 			best = p
@@ -61,9 +61,9 @@ func (s *series) infer(dated bool) spacing {
 	return best
 }
 
-// rounded returns the spacing of even times that only rounding has made uneven, as in 0.03, 0.07, 0.1. If the
+// allowRounding returns the spacing of even times that only rounding has made uneven, as in 0.03, 0.07, 0.1. If the
 // times are not such, it returns uneven.
-func (s *series) rounded(lastPlace float64, uneven spacing) spacing {
+func (s *series) allowRounding(lastPlace float64, uneven spacing) spacing {
 	const fewestPlaces = 2.5 // in a step; with fewer, an absent step would pass for rounding
 	gaps := len(s.wall) - 1
 	size := (s.wall[gaps] - s.wall[0]) / float64(gaps)
@@ -150,8 +150,8 @@ func (at positions) shortestStep() float64 {
 	return short[len(short)/2]
 }
 
-// place counts the steps between the rows of a series on a calendar.
-func (at positions) place(g grid, dated bool) spacing {
+// countSteps counts the steps between the rows of a series on a calendar.
+func (at positions) countSteps(g grid, dated bool) spacing {
 	p := spacing{grid: g}
 	slack := jitter
 	if dated && g.unit == linear && g.size >= 7*day {
@@ -173,8 +173,8 @@ func (at positions) place(g grid, dated bool) spacing {
 	return p
 }
 
-// snap puts each row at the nearest step of a calendar that the caller has named.
-func (at positions) snap(g grid) spacing {
+// snapToSteps puts each row at the nearest step of a calendar that the caller has named.
+func (at positions) snapToSteps(g grid) spacing {
 	p := spacing{grid: g}
 	before := 0.0
 	for row := 1; row < len(at); row++ {
@@ -205,9 +205,9 @@ func (p *spacing) add(row, n, rows int) {
 	}
 }
 
-// unlikely returns a row that makes an inferred calendar hard to believe, or 0. One stray time must not
+// implausibleRow returns a row that makes an inferred calendar hard to believe, or 0. One stray time must not
 // halve the step of all the others, nor one mistyped year add a century of gaps.
-func (at positions) unlikely(p spacing, dated bool) int {
+func (at positions) implausibleRow(p spacing, dated bool) int {
 	inexact, firstInexact := 0, 0
 	for row := len(at) - 1; row > 0 && dated && p.unit == linear && p.size >= 6*day; row-- {
 		if !isNearlyWhole(at.gap(row) / p.size) {

@@ -26,7 +26,7 @@ type stampReader struct {
 }
 
 func (s *stampReader) read(cell string) (stamp, bool) {
-	dayText, clockText := cutClock(cell)
+	dayText, clockText := splitDateTime(cell)
 	clock, ok := parseClock(clockText)
 	if !ok || dayText == "" {
 		clock.noYear = true
@@ -38,7 +38,7 @@ func (s *stampReader) read(cell string) (stamp, bool) {
 			s.known[dayText] = date
 		}
 	}
-	return stamp{date.seconds + clock.seconds, clock.offset, date.or(clock.spelling)}, ok
+	return stamp{date.seconds + clock.seconds, clock.offset, date.or(clock.format)}, ok
 }
 
 // readDates reads a column under each order that fits all of it.
@@ -70,12 +70,12 @@ func readDates(r Rows, c Column, order Order) (readings []*index, err error) {
 // readStamps reads a column under one order, or returns the first row that it cannot.
 func readStamps(rows int, c Column, order Order) (x *index, bad int, orderMattered bool) {
 	x = &index{Column: c, times: times{make([]float64, rows), make([]int32, rows)}, dated: true}
-	var all spelling
+	var all format
 	var joining sync.Mutex
 	bad = rows
 	parallel.Spans(rows, 20, func(from, to int) {
 		reader := stampReader{order, map[string]stamp{}}
-		var seen spelling
+		var seen format
 		row := from
 		for ; row < to; row++ {
 			s, ok := reader.read(c.At(row))
@@ -83,7 +83,7 @@ func readStamps(rows int, c Column, order Order) (x *index, bad int, orderMatter
 				break
 			}
 			x.wall[row], x.offsets[row] = s.seconds, int32(s.offset)
-			seen = seen.or(s.spelling)
+			seen = seen.or(s.format)
 		}
 		joining.Lock()
 		defer joining.Unlock()
@@ -99,10 +99,10 @@ func readStamps(rows int, c Column, order Order) (x *index, bad int, orderMatter
 		x.offsets = nil
 	}
 	if all.shortYear {
-		placeCentury(x.wall)
+		resolveCenturies(x.wall)
 	}
-	x.spell = all.speller(c.At(0))
-	if dayText, _ := cutClock(c.At(0)); dayText == "" {
+	x.spell = all.formatter(c.At(0))
+	if dayText, _ := splitDateTime(c.At(0)); dayText == "" {
 		x.cycle = day
 	} else if all.noYear {
 		x.cycle, x.orderOnly = 366*day, true
@@ -110,8 +110,8 @@ func readStamps(rows int, c Column, order Order) (x *index, bad int, orderMatter
 	return x, 0, all.ambiguous
 }
 
-// placeCentury moves years of two digits, read as 2000 to 2099, into the shortest span that ends before 2050.
-func placeCentury(wall []float64) {
+// resolveCenturies moves years of two digits, read as 2000 to 2099, into the shortest span that ends before 2050.
+func resolveCenturies(wall []float64) {
 	var seen []int
 	for _, seconds := range wall {
 		if year := toTime(seconds).Year(); !slices.Contains(seen, year) {
@@ -137,9 +137,9 @@ func placeCentury(wall []float64) {
 	}
 }
 
-// speller returns what writes times in ISO 8601, as finely as the column does.
-func (s spelling) speller(first string) func(wall float64, offset int) string {
-	dayText, _ := cutClock(first)
+// formatter returns what writes times in ISO 8601, as finely as the column does.
+func (s format) formatter(first string) func(wall float64, offset int) string {
+	dayText, _ := splitDateTime(first)
 	layout, rounding := "2006-01-02 ", 1.0
 	if strings.HasSuffix(dayText, "T") {
 		layout = "2006-01-02T"

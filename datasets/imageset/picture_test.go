@@ -144,3 +144,12 @@ func TestLegacyLeavesFaxPicturesInverted(t *testing.T) {
 		t.Errorf("got %v and %v", now.Pixels, before.Pixels)
 	}
 }
+
+// A run resumes only on the same pixels. This is the checksum that an earlier build stored for these pictures.
+func TestStoredRunsStillMatchTheirPictures(t *testing.T) {
+	im, err := Load(t.Context(), fixtures, Options{Format: datasets.Format{Height: 16, Width: 8}})
+	must(t, err)
+	if got := checksumOf(t, im); got != "24adebbeb0e70b6399423b1f11bad8254b2d5b4a58ba940f7844833dd442c4a9" {
+		t.Errorf("a decoder or the resizer has changed: the checksum is %s", got)
+	}
+}

@@ -35,12 +35,12 @@ func (r roles) unused(f *tabular.File) (columns []int) {
 // seriesNames split the rows unasked. They are those of mote's own results, Nixtla, AutoGluon and GluonTS.
 var seriesNames = []string{"series", "unique_id", "item_id", "series_id"}
 
-// assign gives roles to the columns, by their names and their first rows.
-func assign(o datasets.TableOptions, f *tabular.File) (roles, error) {
+// assignRoles gives roles to the columns, by their names and their first rows.
+func assignRoles(o datasets.TableOptions, f *tabular.File) (roles, error) {
 	if o.Loose && len(o.Columns) > 0 && tabular.Matches(f.Names, o.Columns[0]) == nil && (len(o.Columns) == 1 || !f.Header) {
 		unnamed := o
 		unnamed.Columns, unnamed.Dim = nil, len(o.Columns)
-		if r, err := assign(unnamed, f); err == nil && len(r.values) == len(o.Columns) {
+		if r, err := assignRoles(unnamed, f); err == nil && len(r.values) == len(o.Columns) {
 			return r, nil
 		}
 	}
@@ -56,7 +56,7 @@ func assign(o datasets.TableOptions, f *tabular.File) (roles, error) {
 	}
 	// A column of series is a value only if nothing else is.
 	if others := r.unused(f); r.series == nil && len(others)+len(r.values) > 1 {
-		if i := slices.IndexFunc(others, func(column int) bool { return splitsRows(f, column) }); i >= 0 {
+		if i := slices.IndexFunc(others, func(column int) bool { return isSeriesColumn(f, column) }); i >= 0 {
 			r.series = others[i : i+1]
 		}
 	}
@@ -65,7 +65,7 @@ func assign(o datasets.TableOptions, f *tabular.File) (roles, error) {
 	if r.values == nil {
 		r.values = measured
 		if measured == nil {
-			r.values = lastResort(f, others, r.indices[named:])
+			r.values = fallbackValues(f, others, r.indices[named:])
 		}
 		if y := targetOf(f, r); y != nil {
 			r.values = y
@@ -79,10 +79,10 @@ func assign(o datasets.TableOptions, f *tabular.File) (roles, error) {
 	return r, checkValues(o, f, r)
 }
 
-// lastResort returns the values of a table whose every column looks like a counter or an index.
+// fallbackValues returns the values of a table whose every column looks like a counter or an index.
 // They are at the right, as in "id,time" and "time,n".
-func lastResort(f *tabular.File, counters, indices []int) []int {
-	named := slices.DeleteFunc(slices.Clone(counters), func(column int) bool { return namesRows(f, column) || f.Names[column] == "" })
+func fallbackValues(f *tabular.File, counters, indices []int) []int {
+	named := slices.DeleteFunc(slices.Clone(counters), func(column int) bool { return isRowNames(f, column) || f.Names[column] == "" })
 	if len(indices) > 0 {
 		last := indices[len(indices)-1]
 		if len(named) == 0 || last > named[len(named)-1] && f.Kind(last) != tabular.Date {
@@ -114,8 +114,8 @@ func namedRoles(o datasets.TableOptions, f *tabular.File) (r roles, err error) {
 	return r, err
 }
 
-// splitsRows reports whether a column names series. An id that never repeats names rows.
-func splitsRows(f *tabular.File, column int) bool {
+// isSeriesColumn reports whether a column names series. An id that never repeats names rows.
+func isSeriesColumn(f *tabular.File, column int) bool {
 	name := strings.ToLower(f.Names[column])
 	if !slices.Contains(seriesNames, name) {
 		return false

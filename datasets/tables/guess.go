@@ -13,6 +13,8 @@ import (
 	"github.com/mote/mote/datasets/internal/tabular"
 )
 
+// These rules guess what a column is for, from its name and its first rows, where the options do not say.
+
 var (
 	timeOfDay = regexp.MustCompile(`^\d\d?:\d\d`)
 	// dateCode matches a date without its separators, such as 20240131.
@@ -40,7 +42,7 @@ func isIndex(f *tabular.File, column int) bool {
 		}
 	}
 	// Beside a count of trials, a time that goes up and down is how long each took.
-	if name == "time" && !runsOneWay(f, column) && countsTrials(f) {
+	if name == "time" && !isMonotone(f, column) && countsTrials(f) {
 		return false
 	}
 	return tabular.IsIndexName(name) || numbersAreTimes(f, column)
@@ -49,7 +51,7 @@ func isIndex(f *tabular.File, column int) bool {
 // countsTrials reports whether a column numbers the rows in order, and is not one that software would have added.
 func countsTrials(f *tabular.File) bool {
 	for column, name := range f.Names {
-		if !calendar.IsCounterName(name) && !namesRows(f, column) && !holdsIDs(f, column) && counts(f, column, fewUnnamed) {
+		if !calendar.IsCounterName(name) && !isRowNames(f, column) && !holdsIDs(f, column) && isCounter(f, column, fewUnnamed) {
 			return true
 		}
 	}
@@ -74,7 +76,7 @@ func numbersAreTimes(f *tabular.File, column int) bool {
 		most := map[string]float64{"quarter": 4, "month": 12, "week": 53, "day": 366}[name]
 		return hasYears(f) && areWhole(f, column, 1, most)
 	default:
-		return timeWithUnit.MatchString(name) && runsOneWay(f, column)
+		return timeWithUnit.MatchString(name) && isMonotone(f, column)
 	}
 }
 
@@ -87,8 +89,8 @@ func areWhole(f *tabular.File, column int, least, most float64) bool {
 	return all && values != nil && !slices.ContainsFunc(values, func(x float64) bool { return !isWhole(x) || x < least || x > most })
 }
 
-// runsOneWay reports whether numbers mostly rise, or mostly fall. They may start again for each of several series.
-func runsOneWay(f *tabular.File, column int) bool {
+// isMonotone reports whether numbers mostly rise, or mostly fall. They may start again for each of several series.
+func isMonotone(f *tabular.File, column int) bool {
 	const fewest = 5 // Fewer may do so by chance.
 	values, _ := f.Numbers(column)
 	moves := map[int]int{}
@@ -116,12 +118,12 @@ func splitCounters(o datasets.TableOptions, f *tabular.File, r roles, columns []
 		name := f.Names[column]
 		switch {
 		case name == "" && f.Kind(column) == tabular.Missing: // It only makes a gap in a spreadsheet.
-		case namesRows(f, column), holdsIDs(f, column) && (r.series != nil || !repeats(f.Top(column))),
-			len(columns) != o.Dim && counterName.MatchString(name) && counts(f, column, fewNamed):
+		case isRowNames(f, column), holdsIDs(f, column) && (r.series != nil || !repeats(f.Top(column))),
+			len(columns) != o.Dim && counterName.MatchString(name) && isCounter(f, column, fewNamed):
 			if calendar.IsCounterName(name) {
 				counters = append(counters, column)
 			}
-		case len(columns) != o.Dim && r.indices == nil && r.values == nil && counts(f, column, fewUnnamed):
+		case len(columns) != o.Dim && r.indices == nil && r.values == nil && isCounter(f, column, fewUnnamed):
 			counters = append(counters, column)
 		default:
 			measured = append(measured, column)
@@ -130,8 +132,8 @@ func splitCounters(o datasets.TableOptions, f *tabular.File, r roles, columns []
 	return counters, measured
 }
 
-// namesRows reports whether a column is the row names of R or pandas, which leave it first and unnamed.
-func namesRows(f *tabular.File, column int) bool {
+// isRowNames reports whether a column is the row names of R or pandas, which leave it first and unnamed.
+func isRowNames(f *tabular.File, column int) bool {
 	unnamed := !slices.ContainsFunc(f.Names[:column+1], func(name string) bool { return name != "" })
 	return unnamed || rowNames.MatchString(f.Names[column])
 }
@@ -153,9 +155,9 @@ func hasFractions(f *tabular.File, column int) bool {
 
 func isWhole(x float64) bool { return x == math.Trunc(x) }
 
-// counts reports whether a column starts with at least that many whole numbers, each one more than
+// isCounter reports whether a column starts with at least that many whole numbers, each one more than
 // the last or each one less. The count may start again, as it does for each of several series.
-func counts(f *tabular.File, column, least int) bool {
+func isCounter(f *tabular.File, column, least int) bool {
 	at, all := f.Numbers(column)
 	if !all || len(at) < least || !isWhole(at[0]) || math.Abs(at[1]-at[0]) != 1 {
 		return false

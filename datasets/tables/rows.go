@@ -27,7 +27,7 @@ func rowTable(ctx context.Context, content string, o datasets.TableOptions) (*da
 	if err != nil {
 		return nil, err
 	}
-	r, err := assign(o, f)
+	r, err := assignRoles(o, f)
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +54,7 @@ func rowTable(ctx context.Context, content string, o datasets.TableOptions) (*da
 	if o.Text {
 		symbols := c.Labels[len(r.series)]
 		t.Symbols, values = symbols.Symbols(c.Mark, o.Known)
-		doubts = append(doubts, doubtNA(symbols, t.Symbols, o.Known)...)
+		doubts = append(doubts, warnOfNA(symbols, t.Symbols, o.Known)...)
 	}
 	g := grouping{offsets: []int{0, len(c.Lines)}}
 	if r.series != nil {
@@ -69,7 +69,7 @@ func rowTable(ctx context.Context, content string, o datasets.TableOptions) (*da
 	if r.inputs != nil {
 		t.Inputs = g.series(c.Numbers[0], len(r.inputs))
 	}
-	for _, doubt := range slices.Concat(doubts, doubtTwins(t.SeriesNames), doubtTwins(t.Symbols)) {
+	for _, doubt := range slices.Concat(doubts, warnOfNearDuplicates(t.SeriesNames), warnOfNearDuplicates(t.Symbols)) {
 		t.Warnings = append(t.Warnings, advice.Warnf(datasets.Ambiguous, "%s", doubt))
 	}
 	t.Lines = grouped(g, c.Lines, 1)
@@ -101,8 +101,8 @@ func areWords(cells []string) bool {
 	return !slices.ContainsFunc(cells, celltext.IsNumber) && slices.ContainsFunc(cells, isWord)
 }
 
-// doubtNA warns of NA among codes of two capitals, where it may be North America or Namibia.
-func doubtNA(column tabular.Labels, symbols, known []string) []string {
+// warnOfNA warns of NA among codes of two capitals, where it may be North America or Namibia.
+func warnOfNA(column tabular.Labels, symbols, known []string) []string {
 	unlike := func(symbol string) bool {
 		return len(symbol) != 2 || min(symbol[0], symbol[1]) < 'A' || max(symbol[0], symbol[1]) > 'Z'
 	}
@@ -112,8 +112,8 @@ func doubtNA(column tabular.Labels, symbols, known []string) []string {
 	return []string{"NA was taken as a missing value: if it is a symbol, list the symbols or put another name in its place"}
 }
 
-// doubtTwins warns of two labels that are probably one, typed in two ways. Short codes such as a and A are often meant to differ.
-func doubtTwins(labels []string) []string {
+// warnOfNearDuplicates warns of two labels that are probably one, typed in two ways. Short codes such as a and A are often meant to differ.
+func warnOfNearDuplicates(labels []string) []string {
 	const shortest = 3
 	seen := make(map[string]string, len(labels))
 	for _, label := range labels {

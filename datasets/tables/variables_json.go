@@ -75,7 +75,7 @@ func jsonVariable(name string, value jsontext.Value) datasets.Variable {
 	for i, x := range a.values {
 		labels.Add(cmp.Or(a.ids[i], celltext.Spell(x)))
 	}
-	return labelled(v, labels, '.', nil)
+	return withLevels(v, labels, '.', nil)
 }
 
 // add takes a list or an element.

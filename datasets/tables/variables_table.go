@@ -53,7 +53,7 @@ func (r *variableReader) columns(ctx context.Context, content string) (datasets.
 	for i, column := range columns {
 		v := datasets.Variable{Shape: []int{len(c.Lines)}, Values: c.Numbers[i]}
 		if l := slices.Index(request.Labels, column); l >= 0 {
-			v = labelled(v, c.Labels[l], c.Mark, c.Faults[column])
+			v = withLevels(v, c.Labels[l], c.Mark, c.Faults[column])
 		}
 		if v.Err == nil {
 			v.Notes = f.Warnings
@@ -65,9 +65,9 @@ func (r *variableReader) columns(ctx context.Context, content string) (datasets.
 	return variables, nil
 }
 
-// labelled returns a variable of numbers as the levels of its text, if it has words or if ids have
+// withLevels returns a variable of numbers as the levels of its text, if it has words or if ids have
 // merged. The fault is why the text is not all numbers, and stands if the words look like typos.
-func labelled(v datasets.Variable, l tabular.Labels, mark byte, fault error) datasets.Variable {
+func withLevels(v datasets.Variable, l tabular.Labels, mark byte, fault error) datasets.Variable {
 	levels, places := l.Symbols(mark, nil)
 	if fault != nil && areTypos(levels) {
 		return datasets.Variable{Err: fault}

@@ -38,9 +38,9 @@ func integer[T int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64](
 func (d Dtype) IsFloat() bool { return d.Name[0] == 'f' }
 
 // decode returns the value of the element whose bytes are b.
-func (d Dtype) decode(b []byte, BigEndian bool) float64 {
+func (d Dtype) decode(b []byte, bigEndian bool) float64 {
 	var word [8]byte
-	if BigEndian {
+	if bigEndian {
 		copy(word[8-d.Size:], b)
 		return d.value(binary.BigEndian.Uint64(word[:]))
 	}

@@ -22,7 +22,7 @@ func (p sample) firstRow(o Options) (first int, isHeader bool) {
 	// Notes may hold anything, if an empty row parts them from a header.
 	const longestNotes = 20
 	for i := 0; i+1 < len(p.rows) && isText(p.rows[i].cells[0]) && i < longestNotes; i++ {
-		if p.rows[i+1].afterGap && (p.headsNumbers(i+1) && (!o.Symbols || !p.hasWordsBelow(i+1)) || p.endsNotes(i, o)) {
+		if p.rows[i+1].afterGap && (p.isHeaderOfNumbers(i+1) && (!o.Symbols || !p.hasWordsBelow(i+1)) || p.endsNotes(i, o)) {
 			first = i + 1
 		}
 	}
@@ -45,15 +45,15 @@ func (p sample) isData(i int, known []string) bool {
 			}
 		}
 	}
-	others := slices.DeleteFunc(slices.Clone(filled(cells)), func(cell string) bool { return isText(cell) && slices.Contains(known, cell) })
-	return len(cells) >= p.width && len(others) < len(filled(cells)) && !slices.ContainsFunc(others, headsIndex)
+	others := slices.DeleteFunc(slices.Clone(trimTrailing(cells)), func(cell string) bool { return isText(cell) && slices.Contains(known, cell) })
+	return len(cells) >= p.width && len(others) < len(trimTrailing(cells)) && !slices.ContainsFunc(others, isIndexHeading)
 }
 
-// headsIndex allows for pandas and R, which leave the index unnamed.
-func headsIndex(name string) bool { return name == "" || IsIndexName(name) }
+// isIndexHeading allows for pandas and R, which leave the index unnamed.
+func isIndexHeading(name string) bool { return name == "" || IsIndexName(name) }
 
-func (p sample) headsNumbers(i int) bool {
-	return i+1 < len(p.rows) && len(filled(p.rows[i].cells)) == p.width && !p.rows[i].hasNumber() &&
+func (p sample) isHeaderOfNumbers(i int) bool {
+	return i+1 < len(p.rows) && len(trimTrailing(p.rows[i].cells)) == p.width && !p.rows[i].hasNumber() &&
 		slices.ContainsFunc(p.rows[i].cells, isText) && p.rows[i+1].hasNumber()
 }
 
@@ -63,12 +63,12 @@ func (p sample) hasWordsBelow(i int) bool {
 
 func (p sample) isTitle(i int, o Options) bool {
 	row := p.rows[i]
-	cells := filled(row.cells)
+	cells := trimTrailing(row.cells)
 	switch {
 	case !isText(row.cells[0]):
 		return false
 	case len(cells) == p.width:
-		return strings.Contains(row.text, " ") && (p.headsNumbers(i+1) || p.titlesWords(i, o))
+		return strings.Contains(row.text, " ") && (p.isHeaderOfNumbers(i+1) || p.isTitleOfWords(i, o))
 	case len(cells) == 1 && !unicode.IsDigit(rune(cells[0][0])):
 		return true
 	}
@@ -77,7 +77,7 @@ func (p sample) isTitle(i int, o Options) bool {
 
 // isUnique reports whether a row of a lone column is a word that is no symbol, as far as the file shows.
 func (p sample) isUnique(i int, o Options) bool {
-	return p.width == 1 && kindOf(p.rows[i].cells[0]) == Word && !p.isData(i, o.Known) && !p.comesAgain(i)
+	return p.width == 1 && kindOf(p.rows[i].cells[0]) == Word && !p.isData(i, o.Known) && !p.recursBelow(i)
 }
 
 // endsNotes reports whether a row is the last of the phrases above the header of a lone column of words.
@@ -90,8 +90,8 @@ func (p sample) endsNotes(i int, o Options) bool {
 	return i+2 < len(p.rows) && strings.Contains(p.rows[0].text, " ")
 }
 
-// titlesWords reports whether a phrase stands directly above the header of a lone column of single words.
-func (p sample) titlesWords(i int, o Options) bool {
+// isTitleOfWords reports whether a phrase stands directly above the header of a lone column of single words.
+func (p sample) isTitleOfWords(i int, o Options) bool {
 	if i+2 >= len(p.rows) || !p.isUnique(i, o) || !p.isUnique(i+1, o) {
 		return false
 	}
@@ -101,7 +101,7 @@ func (p sample) titlesWords(i int, o Options) bool {
 }
 
 func (p sample) isHeader(i int, symbols bool) bool {
-	cells := filled(p.rows[i].cells)
+	cells := trimTrailing(p.rows[i].cells)
 	if cells[0] == "" && len(cells) > 1 && countsFrom(0, cells[1:]) {
 		return true // pandas numbers the columns that have no names.
 	}
@@ -109,20 +109,20 @@ func (p sample) isHeader(i int, symbols bool) bool {
 		if i+1 < len(p.rows) && column < len(p.rows[i+1].cells) && kindOf(cell) == Word {
 			if below := kindOf(p.rows[i+1].cells[column]); below == Number || below == Date {
 				// A label among numbers, such as 3+, may come first too.
-				return !symbols || !p.comesAgain(i) || p.repeatsHeader(i)
+				return !symbols || !p.recursBelow(i) || p.repeatsHeader(i)
 			}
 		}
 	}
 	if p.rows[i].hasNumber() || !isText(cells[len(cells)-1]) {
 		return false
 	}
-	return !symbols || !p.comesAgain(i) || p.repeatsHeader(i)
+	return !symbols || !p.recursBelow(i) || p.repeatsHeader(i)
 }
 
-// comesAgain reports whether the last cell of a row is found lower in its column, as a symbol would be.
-func (p sample) comesAgain(i int) bool {
+// recursBelow reports whether the last cell of a row is found lower in its column, as a symbol would be.
+func (p sample) recursBelow(i int) bool {
 	row := p.rows[i]
-	last := len(filled(row.cells)) - 1
+	last := len(trimTrailing(row.cells)) - 1
 	if p.separator == oneColumn && strings.Contains(p.text[row.end:], "\n"+p.text[row.start:row.end]) {
 		return true
 	}
@@ -134,8 +134,8 @@ func (p sample) repeatsHeader(i int) bool {
 	return p.width > 1 && slices.ContainsFunc(p.rows[i].cells, IsIndexName)
 }
 
-// nameRowNames gives an empty name to the first column if R's write.table left it out of the header.
-func (p sample) nameRowNames() {
+// addRowNamesHeading gives an empty name to the first column if R's write.table left it out of the header.
+func (p sample) addRowNamesHeading() {
 	if len(p.rows) < 2 || len(p.rows[0].cells) != p.width-1 || p.rows[0].hasNumber() {
 		return
 	}
@@ -156,7 +156,7 @@ func (p sample) commentedHeader(i int, o Options) []string {
 	if !o.wants(names[0]) {
 		names = p.cellsIn(strings.TrimLeft(comment, "# "))
 	}
-	names = filled(names)
+	names = trimTrailing(names)
 	if len(names) != p.width || slices.ContainsFunc(names, celltext.IsNumber) || p.width == 1 && !o.wants(names[0]) {
 		return nil
 	}
@@ -176,7 +176,7 @@ var paddedDigits = regexp.MustCompile(`[, ]0\d|^-0,`)
 // splitsNumbers reports whether the separator falls inside the numbers of a lone
 // column, as in 1,5 or 1 234.
 func (p sample) splitsNumbers(first int, isHeader bool, o Options) (bool, error) {
-	if p.separator != ',' && p.separator != spaces || isHeader && len(filled(p.rows[first].cells)) > 1 {
+	if p.separator != ',' && p.separator != spaces || isHeader && len(trimTrailing(p.rows[first].cells)) > 1 {
 		return false, nil
 	}
 	if isHeader {

@@ -28,7 +28,7 @@ func countsFrom(first int, cells []string) bool {
 // a run of years. It fails if the rows below leave that open.
 func (p sample) isNumericHeader(i int, o Options) (bool, error) {
 	row := p.rows[i]
-	cells := filled(row.cells)
+	cells := trimTrailing(row.cells)
 	from := slices.IndexFunc(cells, celltext.IsNumber)
 	if from < 0 || len(cells) < p.width || i+1 == len(p.rows) || slices.ContainsFunc(cells[:from], calendar.IsDate) {
 		return false, nil
@@ -45,7 +45,7 @@ func (p sample) isNumericHeader(i int, o Options) (bool, error) {
 	like, words := 0, 0
 	for column := from; column < len(cells); column++ {
 		below := p.column(column, i+1)
-		if couldLead(float64(start+column-from), below) {
+		if fitsAbove(float64(start+column-from), below) {
 			like++
 		} else if !slices.ContainsFunc(below, celltext.IsNumber) {
 			words++
@@ -62,9 +62,9 @@ func (p sample) isNumericHeader(i int, o Options) (bool, error) {
 	return false, fmt.Errorf("line %d: %.40q could be data, or the names of the columns; %w", row.line, row.text, ErrHeader)
 }
 
-// couldLead reports whether a whole number is at home above these cells: some are written as
+// fitsAbove reports whether a whole number is at home above these cells: some are written as
 // whole numbers too, and it is no further from their range than that range is wide.
-func couldLead(x float64, below []string) bool {
+func fitsAbove(x float64, below []string) bool {
 	if !slices.ContainsFunc(below, func(cell string) bool { return celltext.IsDigits(strings.TrimPrefix(cell, "-")) }) {
 		return below == nil
 	}
@@ -81,11 +81,11 @@ var shortName = regexp.MustCompile(`^[OolI]\d\d?$|^\d+l$`)
 
 func isLong(cell string) bool { return utf8.RuneCountInString(cell) > 1 }
 
-// doubtHeader refuses a header that is as likely data, and warns of one that merely could be.
-func (p sample) doubtHeader(i int, o Options) (warnings []string, err error) {
+// checkHeader refuses a header that is as likely data, and warns of one that merely could be.
+func (p sample) checkHeader(i int, o Options) (warnings []string, err error) {
 	row := p.rows[i]
-	names := filled(row.cells)
-	if o.Header != "" || slices.ContainsFunc(names, o.wants) || len(names) > 1 && slices.ContainsFunc(names, headsIndex) {
+	names := trimTrailing(row.cells)
+	if o.Header != "" || slices.ContainsFunc(names, o.wants) || len(names) > 1 && slices.ContainsFunc(names, isIndexHeading) {
 		return nil, nil
 	}
 	for column, name := range names {

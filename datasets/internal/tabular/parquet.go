@@ -19,9 +19,9 @@ const parquetMagic = "PAR1"
 
 // parquetColumn is a column at the top of a file's schema.
 type parquetColumn struct {
-	name  string
-	leaf  int // its place among a row group's chunks
-	spell speller
+	name   string
+	leaf   int // its place among a row group's chunks
+	format formatter
 }
 
 // nested is the cell of a column of lists, maps or structs, which no command can use.
@@ -110,7 +110,7 @@ func (p *parquetFile) findColumns() error {
 		c := parquetColumn{name: strings.TrimSpace(column.Name()), leaf: column.Index()}
 		if column.Leaf() && !column.Repeated() {
 			var err error
-			if c.spell, err = p.spellerOf(column, pandas.zone(column.Name())); err != nil {
+			if c.format, err = p.formatterOf(column, pandas.zone(column.Name())); err != nil {
 				return corrupt(err)
 			}
 		}
@@ -136,7 +136,7 @@ func (p *parquetFile) rows(group parquet.RowGroup, first int) func([]int, func(i
 		defer recoverCorrupt(&err)
 		cells, readers := make([]string, len(p.columns)), make([]*valueReader, len(columns))
 		for i, column := range columns {
-			if c := p.columns[column]; c.spell == nil {
+			if c := p.columns[column]; c.format == nil {
 				cells[column] = nested
 			} else {
 				readers[i] = newValueReader(group.ColumnChunks()[c.leaf])
@@ -156,7 +156,7 @@ func (p *parquetFile) rows(group parquet.RowGroup, first int) func([]int, func(i
 				}
 				cells[column] = ""
 				if !value.IsNull() {
-					cells[column] = p.columns[column].spell(value)
+					cells[column] = p.columns[column].format(value)
 				}
 				budget -= float64(len(cells[column]))
 			}

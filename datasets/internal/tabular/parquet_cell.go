@@ -16,13 +16,13 @@ import (
 	"github.com/mote/mote/datasets/internal/celltext"
 )
 
-// speller returns the text of a value that is not null.
-type speller func(v parquet.Value) string
+// formatter returns the text of a value that is not null.
+type formatter func(v parquet.Value) string
 
 const secondsInDay = 24 * 60 * 60
 
-// spellerOf follows https://parquet.apache.org/docs/file-format/types/logicaltypes/.
-func (p *parquetFile) spellerOf(column *parquet.Column, zone *time.Location) (speller, error) {
+// formatterOf follows https://parquet.apache.org/docs/file-format/types/logicaltypes/.
+func (p *parquetFile) formatterOf(column *parquet.Column, zone *time.Location) (formatter, error) {
 	var logical format.LogicalTypeValue
 	if t := column.Type().LogicalType(); t != nil {
 		logical = t.Value
@@ -34,7 +34,7 @@ func (p *parquetFile) spellerOf(column *parquet.Column, zone *time.Location) (sp
 		}, nil
 	case *format.TimestampType:
 		perSecond := int64(time.Second / t.Unit.Value.Duration())
-		return p.timeSpeller(column, t.IsAdjustedToUTC, func(v parquet.Value) time.Time {
+		return p.timeFormatter(column, t.IsAdjustedToUTC, func(v parquet.Value) time.Time {
 			return time.Unix(v.Int64()/perSecond, v.Int64()%perSecond*(1e9/perSecond)).In(zone)
 		})
 	case *format.TimeType:
@@ -42,10 +42,10 @@ func (p *parquetFile) spellerOf(column *parquet.Column, zone *time.Location) (sp
 			return time.Time{}.Add(time.Duration(v.Int64()) * t.Unit.Value.Duration()).Format(clockLayout)
 		}, nil
 	case *format.DecimalType:
-		return decimalSpeller(int(t.Scale))
+		return decimalFormatter(int(t.Scale))
 	case *format.IntType:
 		if !t.IsSigned {
-			return spellUnsigned, nil
+			return formatUnsigned, nil
 		}
 	case *format.UUIDType:
 		return func(v parquet.Value) string { return hex.EncodeToString(v.ByteArray()) }, nil
@@ -57,15 +57,15 @@ func (p *parquetFile) spellerOf(column *parquet.Column, zone *time.Location) (sp
 	}
 	if column.Type().Kind() == parquet.Int96 { // Spark's timestamps are nanoseconds and a Julian day.
 		const julianDayOf1970 = 2440588
-		return p.timeSpeller(column, false, func(v parquet.Value) time.Time {
+		return p.timeFormatter(column, false, func(v parquet.Value) time.Time {
 			x := v.Int96()
 			return time.Unix((int64(x[2])-julianDayOf1970)*secondsInDay, int64(x[1])<<32|int64(x[0])).In(zone)
 		})
 	}
-	return spellPlain, nil
+	return formatPlain, nil
 }
 
-func spellPlain(v parquet.Value) string {
+func formatPlain(v parquet.Value) string {
 	switch v.Kind() {
 	case parquet.Float:
 		return celltext.Spell(float64(v.Float()))
@@ -75,14 +75,14 @@ func spellPlain(v parquet.Value) string {
 	return strings.TrimSpace(v.String())
 }
 
-func spellUnsigned(v parquet.Value) string {
+func formatUnsigned(v parquet.Value) string {
 	if v.Kind() == parquet.Int32 {
 		return strconv.FormatUint(uint64(v.Uint32()), 10)
 	}
 	return strconv.FormatUint(v.Uint64(), 10)
 }
 
-func decimalSpeller(scale int) (speller, error) {
+func decimalFormatter(scale int) (formatter, error) {
 	const mostDigits = 76 // those of Arrow's widest decimal
 	if scale < 0 || scale > mostDigits {
 		return nil, fmt.Errorf("a decimal has %d places", scale)
@@ -106,8 +106,8 @@ func decimalSpeller(scale int) (speller, error) {
 	}, nil
 }
 
-// timeSpeller writes a column's times as dates if they are all midnights, as pandas stores its dates.
-func (p *parquetFile) timeSpeller(column *parquet.Column, zoned bool, timeOf func(parquet.Value) time.Time) (speller, error) {
+// timeFormatter writes a column's times as dates if they are all midnights, as pandas stores its dates.
+func (p *parquetFile) timeFormatter(column *parquet.Column, zoned bool, timeOf func(parquet.Value) time.Time) (formatter, error) {
 	layout, withClock := time.DateOnly, dateTimeLayout
 	if zoned {
 		withClock = time.RFC3339Nano

@@ -107,7 +107,7 @@ func (f *File) read(ctx context.Context, r Request, skip map[int]label) (*Column
 func (f *File) allocate(r Request) (all *Columns, parts []*Columns, err error) {
 	rows := 0
 	for _, p := range f.parts {
-		rows += p.room
+		rows += p.maxRows
 	}
 	if rows > math.MaxInt32 {
 		return nil, nil, fmt.Errorf("the table has over %d rows", math.MaxInt32)
@@ -117,7 +117,7 @@ func (f *File) allocate(r Request) (all *Columns, parts []*Columns, err error) {
 		return nil, nil, err
 	}
 	for _, p := range f.parts {
-		parts = append(parts, newColumns(r, p.room))
+		parts = append(parts, newColumns(r, p.maxRows))
 	}
 	all = newColumns(r, rows)
 	for g, group := range r.Numbers {
@@ -127,7 +127,7 @@ func (f *File) allocate(r Request) (all *Columns, parts []*Columns, err error) {
 		}
 		all.Numbers[g] = numbers[:0]
 		for i, p := range f.parts {
-			size := p.room * len(group)
+			size := p.maxRows * len(group)
 			parts[i].Numbers[g], numbers = numbers[:0:size], numbers[size:]
 		}
 	}
@@ -149,7 +149,7 @@ func newColumns(r Request, rows int) *Columns {
 
 // isData is false for an empty row, and for the header where files that were joined repeat it.
 func (f *File) isData(r Request, line int, cells []string) (bool, error) {
-	width, used := len(f.Names), len(filled(cells))
+	width, used := len(f.Names), len(trimTrailing(cells))
 	switch {
 	case used == 0 && (!r.KeepEmpty || len(cells) < width):
 		return false, nil

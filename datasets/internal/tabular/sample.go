@@ -10,8 +10,8 @@ import (
 // separators are in the order of how seldom they are found inside a cell.
 const separators = "\t;,|"
 
-// isEnough reports whether that many rows and cells show what a table is like. Few rows of a very wide one do.
-func isEnough(rows, cells int) bool { return rows >= 200 || rows >= 20 && cells >= 100_000 }
+// isFullSample reports whether that many rows and cells show what a table is like. Few rows of a very wide one do.
+func isFullSample(rows, cells int) bool { return rows >= 200 || rows >= 20 && cells >= 100_000 }
 
 // sampledRow is a row that is not empty.
 type sampledRow struct {
@@ -37,14 +37,14 @@ type sample struct {
 func newSample(text string, d dialect) sample {
 	p := sample{dialect: d, text: text}
 	counts, usual, size, gap := map[int]int{}, 0, 0, false
-	for s := d.scan(text, 0, 1); !isEnough(len(p.rows), size) && s.next(); {
+	for s := d.scan(text, 0, 1); !isFullSample(len(p.rows), size) && s.next(); {
 		cells := slices.Clone(s.cells)
-		if len(filled(cells)) == 0 {
+		if len(trimTrailing(cells)) == 0 {
 			gap = true
 			continue
 		}
 		if d.separator == spaces {
-			cells = filled(cells)
+			cells = trimTrailing(cells)
 		}
 		p.rows = append(p.rows, sampledRow{cells, strings.TrimSpace(text[s.start:s.at]), s.startLine, s.start, s.at, gap})
 		gap = false
@@ -58,7 +58,7 @@ func newSample(text string, d dialect) sample {
 	p.irregular = len(p.rows) - counts[usual]
 	for _, row := range p.rows {
 		if len(row.cells) == usual {
-			p.width = max(p.width, len(filled(row.cells)))
+			p.width = max(p.width, len(trimTrailing(row.cells)))
 		}
 	}
 	return p
@@ -137,7 +137,7 @@ func sampleOf(text string, separator rune) sample {
 // kinds returns the commonest kind in each column, below the first full row if that has only words.
 func (p sample) kinds() []Kind {
 	first := max(slices.IndexFunc(p.rows, p.isFull), 0)
-	if first < len(p.rows) && commonestKind(filled(p.rows[first].cells)) == Word && !p.rows[first].hasNumber() {
+	if first < len(p.rows) && commonestKind(trimTrailing(p.rows[first].cells)) == Word && !p.rows[first].hasNumber() {
 		first++
 	}
 	kinds := make([]Kind, p.width)
@@ -147,7 +147,7 @@ func (p sample) kinds() []Kind {
 	return kinds
 }
 
-func (p sample) isFull(row sampledRow) bool { return len(filled(row.cells)) >= p.width }
+func (p sample) isFull(row sampledRow) bool { return len(trimTrailing(row.cells)) >= p.width }
 
 // dropLeadingComments removes the lines with # above a header, however full they are.
 func (p *sample) dropLeadingComments() {
@@ -155,7 +155,7 @@ func (p *sample) dropLeadingComments() {
 	if first < 0 || p.rows[first].hasNumber() {
 		return
 	}
-	if p.headsNumbers(first) || !slices.ContainsFunc(p.rows[first:], sampledRow.startsWithHash) {
+	if p.isHeaderOfNumbers(first) || !slices.ContainsFunc(p.rows[first:], sampledRow.startsWithHash) {
 		above := slices.DeleteFunc(slices.Clone(p.rows[:first]), sampledRow.startsWithHash)
 		p.rows = append(above, p.rows[first:]...)
 	}

@@ -145,13 +145,13 @@ type commentRule []Kind
 
 func (kinds commentRule) isComment(line int, text string, cells []string) (bool, error) {
 	first := cells[0]
-	namesIndex := len(text) > 1 && strings.Contains(",;\t", text[1:2]) // A lone # heads a column of row numbers.
+	namesIndex := len(text) > 1 && strings.ContainsAny(text[1:2], ",;\t") // A lone # heads a column of row numbers.
 	if namesIndex || celltext.SpreadsheetError.MatchString(first) {
 		return false, nil
 	}
 	rest := strings.TrimLeft(first, "#")
 	spaced := strings.HasPrefix(text[len(first)-len(rest):], " ")
-	if kinds == nil || len(cells) < len(kinds) || len(filled(cells)) > len(kinds) {
+	if kinds == nil || len(cells) < len(kinds) || len(trimTrailing(cells)) > len(kinds) {
 		return true, nil
 	}
 	fits := kinds.fit(cells)

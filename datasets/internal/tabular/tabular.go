@@ -1,7 +1,12 @@
 // Package tabular reads the rows of a table: delimited text, Parquet or an Excel workbook.
 //
-// [Open] finds the header and samples the first rows. The caller then chooses columns by their
-// names and kinds, and [File.Read] reads them on all cores. docs/tables.md has the rules.
+// Every format is first brought to rows of text, so that one set of rules serves all. Then:
+//
+//  1. [Open] samples the first rows to find the separator (sample.go), and the header below any titles (header.go).
+//  2. The caller chooses columns by their names and kinds.
+//  3. [File.Read] reads those columns, with a thread for each part of the file (read.go), and looks for totals (total.go).
+//
+// docs/tables.md has the rules as users see them.
 package tabular
 
 import (
@@ -62,7 +67,7 @@ type File struct {
 
 // part is a run of rows that one core reads.
 type part struct {
-	room int // at least the number of its full rows
+	maxRows int // it has no more full rows than this
 	// each passes on the rows until visit fails. It reuses cells, and need fill only the given columns.
 	each func(columns []int, visit func(line int, cells []string) error) error
 }
@@ -102,7 +107,7 @@ func (f *File) readTop() error {
 		}
 		f.top = append(f.top, slices.Clone(row.Cells))
 		size += len(row.Cells)
-		if isEnough(len(f.top), size) {
+		if isFullSample(len(f.top), size) {
 			break
 		}
 	}
@@ -158,7 +163,7 @@ func (f *File) rows(columns []int) iter.Seq2[Row, error] {
 		var err error
 		for i := 0; i < len(f.parts) && err == nil; i++ {
 			err = f.parts[i].each(columns, func(line int, cells []string) error {
-				if len(filled(cells)) > 0 && !yield(Row{line, filled(cells)}, nil) {
+				if len(trimTrailing(cells)) > 0 && !yield(Row{line, trimTrailing(cells)}, nil) {
 					return errStop
 				}
 				return nil
@@ -170,8 +175,8 @@ func (f *File) rows(columns []int) iter.Seq2[Row, error] {
 	}
 }
 
-// filled returns cells without the empty ones at the end.
-func filled(cells []string) []string {
+// trimTrailing returns cells without the empty ones at the end.
+func trimTrailing(cells []string) []string {
 	for len(cells) > 0 && cells[len(cells)-1] == "" {
 		cells = cells[:len(cells)-1]
 	}

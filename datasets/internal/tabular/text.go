@@ -30,7 +30,7 @@ func openText(text string, separator rune, o Options) (*File, error) {
 	if len(p.rows) == 0 {
 		return nil, ErrNoRows
 	}
-	p.nameRowNames()
+	p.addRowNamesHeading()
 	first, isHeader := p.firstRow(o)
 	f := &File{marksVary: marksVary(text, p.separator), semicolons: p.separator == ';'}
 	if o.Header != "no" && (!isHeader || p.rows[first].hasNumber() && o.Header == "yes") {
@@ -48,7 +48,7 @@ func openText(text string, separator rune, o Options) (*File, error) {
 	case f.Names != nil:
 		isHeader = false
 	case isHeader:
-		f.Warnings, err = p.doubtHeader(first, o)
+		f.Warnings, err = p.checkHeader(first, o)
 	case o.Header == "":
 		isHeader, err = p.isNumericHeader(first, o)
 	}
@@ -57,13 +57,13 @@ func openText(text string, separator rune, o Options) (*File, error) {
 	}
 	start := p.rows[first].start
 	if isHeader {
-		f.Names, start = filled(p.rows[first].cells), p.rows[first].end
+		f.Names, start = trimTrailing(p.rows[first].cells), p.rows[first].end
 	}
 	f.Header = f.Names != nil
 	if !f.Header {
 		f.Names = Numbered(p.width)
 	}
-	f.parts = p.cut(p.text[:p.bodyEnd(start)], start, len(f.Names))
+	f.parts = p.splitIntoParts(p.text[:p.bodyEnd(start)], start, len(f.Names))
 	return f, nil
 }
 
@@ -75,14 +75,14 @@ func openVerbatim(text string, separator rune, o Options) (*File, error) {
 			p := findSeparator(text, d)
 			d, text = p.dialect, p.text
 		}
-		return &File{parts: d.cut(text, 0, 1)}, nil
+		return &File{parts: d.splitIntoParts(text, 0, 1)}, nil
 	}
-	for at, line := 0, 1; at < len(text) && !isEnough(line, 0); at, line = lineEnd(text, at), line+1 {
+	for at, line := 0, 1; at < len(text) && !isFullSample(line, 0); at, line = lineEnd(text, at), line+1 {
 		for _, d.separator = range separators {
 			s := d.scan(text, at, line)
 			s.next()
-			if names := filled(s.cells); len(names) > 1 && slices.ContainsFunc(names, o.wants) {
-				return &File{Names: names, Header: true, parts: d.cut(text, s.at, 1)}, nil
+			if names := trimTrailing(s.cells); len(names) > 1 && slices.ContainsFunc(names, o.wants) {
+				return &File{Names: names, Header: true, parts: d.splitIntoParts(text, s.at, 1)}, nil
 			}
 		}
 	}
@@ -103,7 +103,7 @@ func (p sample) bodyEnd(start int) int {
 			end = at
 			continue
 		}
-		cells := filled(p.cellsIn(line))
+		cells := trimTrailing(p.cellsIn(line))
 		if p.width == 1 || len(cells) != 1 || !isPhrase(cells[0]) || strings.Count(line, `"`)%2 == 1 {
 			break
 		}
@@ -118,8 +118,8 @@ func isPhrase(cell string) bool {
 	return kindOf(cell) == Word && strings.ContainsAny(cell, " :") && !celltext.IsDigits(cell[:1])
 }
 
-// cut divides the text from start into parts, at the ends of lines that are outside quotes.
-func (d dialect) cut(text string, start, width int) (parts []part) {
+// splitIntoParts divides the text from start into parts, at the ends of lines that are outside quotes.
+func (d dialect) splitIntoParts(text string, start, width int) (parts []part) {
 	line := 1 + strings.Count(text[:start], "\n")
 	for start < len(text) {
 		end := lineEnd(text, min(start+partBytes, len(text)))

@@ -10,6 +10,9 @@ import (
 	"strings"
 )
 
+// A total is found in two steps. While the file is read, a row becomes a suspect if its label is a word such as "Total",
+// or is blank where others have one. A suspect is then a total if its numbers are the sums or means of the rows beside it.
+
 // findTotals returns the rows that sum or average others, by line. A label alone shows one only
 // where it stands for a time. Elsewhere "Total" may be a company, so the numbers must add up too.
 func (f *File) findTotals(ctx context.Context, r Request, c *Columns) (map[int]label, error) {
@@ -29,7 +32,7 @@ func (f *File) findTotals(ctx context.Context, r Request, c *Columns) (map[int]l
 		}
 	}
 	if len(open) > 0 {
-		if err := f.addUp(ctx, r, c, open, totals); err != nil {
+		if err := f.confirmTotals(ctx, r, c, open, totals); err != nil {
 			return nil, err
 		}
 	}
@@ -39,11 +42,11 @@ func (f *File) findTotals(ctx context.Context, r Request, c *Columns) (map[int]l
 	return totals, nil
 }
 
-// addUp adds to totals the rows of each label that mostly marks sums or means.
-func (f *File) addUp(ctx context.Context, r Request, c *Columns, open map[int32][]label, totals map[int]label) error {
+// confirmTotals adds to totals the rows of each label that mostly marks sums or means.
+func (f *File) confirmTotals(ctx context.Context, r Request, c *Columns, open map[int32][]label, totals map[int]label) error {
 	var numeric []int
 	for column, name := range f.Names {
-		if f.kinds[column] == Number && !headsIndex(name) {
+		if f.kinds[column] == Number && !isIndexHeading(name) {
 			numeric = append(numeric, column)
 		}
 	}
@@ -177,7 +180,7 @@ func (t tally) explains(x float64, l label) bool {
 	if t.count < 2 {
 		return false
 	}
-	says, share := summarySays(l.text), 0.05
+	says, share := statisticNamed(l.text), 0.05
 	if l.text == "" {
 		says, share = 0, 0.01
 		if isPrecise(x) || t.count >= 3 && math.Abs(x) > t.largest() {
@@ -227,8 +230,8 @@ var summaryWords = func() map[string]statistic {
 	return all
 }()
 
-// summarySays returns what a label announces by its first or last word, as "Total:" and "2024 mean" do.
-func summarySays(cell string) statistic {
+// statisticNamed returns what a label announces by its first or last word, as "Total:" and "2024 mean" do.
+func statisticNamed(cell string) statistic {
 	// Most labels are dates or numbers, which start and end with digits.
 	if cell == "" || cell[0] <= '9' && cell[len(cell)-1] <= '9' {
 		return 0
@@ -271,7 +274,7 @@ type labelColumn struct {
 func (f *File) labelColumns() (columns []labelColumn) {
 	const most = 4 // Labels stand at the left.
 	for column, name := range f.Names {
-		labels := f.kinds[column] != Number || headsIndex(name) || column == 0 && slices.IsSorted(numbersIn(f.Top(column)))
+		labels := f.kinds[column] != Number || isIndexHeading(name) || column == 0 && slices.IsSorted(numbersIn(f.Top(column)))
 		if (labels || column == 0) && len(f.Names) > 1 && len(columns) < most {
 			columns = append(columns, labelColumn{column: column, blanks: labels && 2*len(f.Top(column)) > len(f.top)})
 		}
@@ -285,9 +288,9 @@ func (c *Columns) watch(columns []labelColumn, cells []string) {
 		w := &columns[i]
 		l := label{w.column, cells[w.column]}
 		if l.text != w.last {
-			w.last, w.says = l.text, summarySays(l.text)
+			w.last, w.says = l.text, statisticNamed(l.text)
 		}
-		if w.says != 0 || l.text == "" && w.blanks && len(filled(cells)) > 0 {
+		if w.says != 0 || l.text == "" && w.blanks && len(trimTrailing(cells)) > 0 {
 			c.suspects[l] = append(c.suspects[l], int32(len(c.Lines)))
 		}
 	}

@@ -68,7 +68,7 @@ func chooseSheet(ctx context.Context, book *excelize.File, sheets []string, o Op
 			others := slices.Delete(slices.Clone(sheets), i, i+1)
 			f.Warnings = append(f.Warnings, fmt.Sprintf("the sheet %.40q was read, and not %.40q", sheet, others))
 		}
-		if f.suits(o) {
+		if f.hasWantedData(o) {
 			return f, nil
 		}
 		if fallback == nil || len(f.top) > len(fallback.top) {
@@ -81,7 +81,7 @@ func chooseSheet(ctx context.Context, book *excelize.File, sheets []string, o Op
 	return fallback, nil
 }
 
-func (f *File) suits(o Options) bool {
+func (f *File) hasWantedData(o Options) bool {
 	if slices.ContainsFunc(o.Names, func(name string) bool { return name != "" }) {
 		return slices.ContainsFunc(f.Names, o.wants)
 	}

@@ -35,7 +35,7 @@ func (s *sheet) csv(ctx context.Context) (string, error) {
 		return "", ErrNoRows
 	}
 	for column := range s.width {
-		if err := s.spellColumn(ctx, column); err != nil {
+		if err := s.formatColumn(ctx, column); err != nil {
 			return "", err
 		}
 	}
@@ -92,9 +92,9 @@ func (s *sheet) read(ctx context.Context) error {
 
 var lineBreaks = strings.NewReplacer("\r\n", " ", "\n", " ", "\r", " ")
 
-// spellColumn rewrites the cells whose stored values are not what they mean: dates, and formulas
+// formatColumn rewrites the cells whose stored values are not what they mean: dates, and formulas
 // that were never computed, which must not pass for missing values.
-func (s *sheet) spellColumn(ctx context.Context, column int) error {
+func (s *sheet) formatColumn(ctx context.Context, column int) error {
 	dates, layout := map[int]time.Time{}, time.DateOnly
 	for i, row := range s.rows {
 		place, err := excelize.CoordinatesToCellName(column+1, i+1)
