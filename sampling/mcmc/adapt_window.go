@@ -97,7 +97,7 @@ func (c *chains) runWindow(ctx context.Context, n int, keep bool) (w metric.Wind
 		most = cheesPeriod / thin
 		c.centreChees()
 	}
-	w = metric.Window{Metric: c.metric, Width: c.dim + c.gradientDim, Sweeps: c.Sampler == Gibbs}
+	w = metric.Window{Metric: c.metric, Width: c.dim + c.gradientDim}
 	if keep {
 		w.Chains = min(c.count, max(wanted/(n/thin), fewestChains))
 		c.window, err = memory.Reuse("the draws that warm-up learns from", c.window, w.Chains*(n/thin)*w.Width)

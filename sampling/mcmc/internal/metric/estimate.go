@@ -21,8 +21,6 @@ type Window struct {
 	Metric
 	Chains, Width int
 	Rows          []float64 // [chain][draw][Width]: a position, and then its gradient if there is one
-	// Sweeps says that each coordinate moves by itself, so that a row is new even if its first value is not.
-	Sweeps bool
 }
 
 // Chain returns one chain's rows.
@@ -64,13 +62,13 @@ func (w Window) centre() (distinct int) {
 	parallel.Spans(w.Chains, len(w.Chain(0)), func(from, to int) {
 		for i := from; i < to; i++ {
 			chain := w.Chain(i)
-			mean, last := make([]float64, w.Width), chain[0]
+			mean, last := make([]float64, w.Width), chain[:w.Width]
 			for row := range slices.Chunk(chain, w.Width) {
 				floats.AddScaled(mean, float64(w.Width)/float64(len(chain)), row)
-				if row[0] != last || w.Sweeps {
+				if !slices.Equal(row, last) {
 					counts[i]++
 				}
-				last = row[0]
+				last = row
 			}
 			for row := range slices.Chunk(chain, w.Width) {
 				floats.Sub(row, mean)
