@@ -12,6 +12,9 @@ import (
 	"github.com/mote/mote/sampling/mcmc/internal/search"
 )
 
+// densityKey names the batch program of the run's own model in its cache.
+const densityKey = "density"
+
 // batchProgram returns the one that writes a row for each position that it reads.
 func (r *run) batchProgram(key string, row func(b *lanes.Builder, x lanes.Array) lanes.Array) *lanes.Program {
 	return r.programs.Compile(lanes.Step{Key: key, Record: func(b *lanes.Builder) { b.Write(1, row(b, b.Read(0, 1, r.dim))) }}, r.Chains)

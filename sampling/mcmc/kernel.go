@@ -18,11 +18,11 @@ type kernel struct {
 }
 
 // kernelProgram returns the sampler for the present metric. Compiling is much of a small run, so one program
-// serves warm-up and the draws, and both kinds of metric share a layout.
+// serves warm-up and the draws, and it takes the layout that suited the density.
 func (r *run) kernelProgram() *lanes.Program {
 	dense := r.metric.Dense()
 	record := func(b *lanes.Builder) { r.recordKernel(b, dense) }
-	return r.programs.Compile(lanes.Step{Key: dense, Like: "kernel", Record: record}, r.Chains)
+	return r.programs.Compile(lanes.Step{Key: dense, Like: densityKey, Record: record}, r.Chains)
 }
 
 func (r *run) recordKernel(b *lanes.Builder, dense bool) {

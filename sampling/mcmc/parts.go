@@ -35,7 +35,7 @@ func (r *run) split(ctx context.Context) *parts {
 	// Parts may repeat work, such as a long vector that several sums use, and each has memory of its own. Fewer then take less.
 	for count := 1 << bits.Len(uint(most)) / 2; count >= 2; count /= 2 {
 		record := func(b *lanes.Builder) { r.recordParts(b, count) }
-		program := r.programs.Compile(lanes.Step{Key: count, Like: "density", Record: record}, r.Chains)
+		program := r.programs.Compile(lanes.Step{Key: count, Like: densityKey, Record: record}, r.Chains)
 		if program.Err() != nil || program.Cost() > whole.Cost()/4*5 || program.Memory > lanes.MaxWords {
 			continue
 		}

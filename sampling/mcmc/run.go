@@ -67,7 +67,7 @@ func newRun(ctx context.Context, device lanes.Runner, m Model, o Options) (*run,
 	if o.Sampler.usesGradient() {
 		r.gradientDim = r.dim
 	}
-	r.density = r.densityProgram("density", m, o.Sampler.usesGradient())
+	r.density = r.densityProgram(densityKey, m, o.Sampler.usesGradient())
 	if err := r.density.Err(); err != nil {
 		return nil, err
 	}
