@@ -65,7 +65,7 @@ ARM_TEST = $(if $(shell command -v qemu-aarch64),GOOS=linux GOARCH=arm64 CGO_ENA
 test-arm:
 	$(ARM_TEST) ./kernels/cpu ./diffusion -skip 'Conformance/plain_Go|Conformance/NEON/^[17]$$' \
 		-run 'Conformance|RandomShapes|EveryTail|(Gradients|Samples)MatchDiffusers'
-	$(ARM_TEST) ./kernels/cpu -run 'TestLanes$$/NEON/^(1?[0-9]|2[0-2])$$'
+	$(ARM_TEST) ./kernels/cpu -run 'TestLanes$$/NEON/^(1?[0-9]|2[0-8])$$'
 	$(ARM_TEST) ./kernels/cpu/internal/jit
 	$(ARM_TEST) ./kernels/cpu ./ssm/hmm ./ssm/kalman ./ssm/particle ./sampling/mcmc \
 		-run 'NestedGuards|ArePhilox|AgainstHmmlearn|AgainstStatsmodels|ATrackerIsTheFilter|DependOnlyOnTheSeedAndTheChain'

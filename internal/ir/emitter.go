@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/bits"
 	"slices"
+	"sync"
 )
 
 // Emitter holds a program as a tree of scopes, in static single assignment form. It improves each instruction as it
@@ -18,13 +19,26 @@ type Emitter struct {
 	// Trace is a hash of all that has been asked for. It is the same for two loops that do the same.
 	Trace uint64
 
-	code   []Instruction // by value, as are the notes
-	notes  []note
-	table  []Value  // a hash table of the values that have no effect, each plus 1; it is at most half full
+	storage
 	scopes []*Scope // that are open, outermost first
 	used   [Ops]bool
 	short  bool // some loop is to be unrolled
 	contents
+}
+
+type storage struct {
+	code  []Instruction // by value, as are the notes
+	notes []note
+	table []Value // a hash table of the values that have no effect, each plus 1; it is at most half full
+}
+
+// spare holds the storage of finished passes, since fresh memory would be most of the time that compiling takes.
+var spare = sync.Pool{New: func() any { return new(storage) }}
+
+func (e *Emitter) release() {
+	clear(e.notes)
+	spare.Put(&storage{e.code[:0], e.notes[:0], e.table[:0]})
+	e.storage, e.contents = storage{}, newContents()
 }
 
 // note is what the emitter knows of an instruction.
@@ -40,14 +54,11 @@ type note struct {
 // NewEmitter starts a program for some models.
 func NewEmitter(models int) *Emitter {
 	p := &Program{Tables: make([][]float64, models), Initial: make([][]float64, models), folded: map[int]float64{}}
-	return newEmitter(p, 256)
+	return newEmitter(p)
 }
 
-func newEmitter(p *Program, room int) *Emitter {
-	return &Emitter{
-		Program: p, code: make([]Instruction, 0, room), notes: make([]note, 0, room),
-		scopes: []*Scope{{Turns: 1, Across: -1}}, contents: newContents(),
-	}
+func newEmitter(p *Program) *Emitter {
+	return &Emitter{Program: p, storage: *spare.Get().(*storage), scopes: []*Scope{{Turns: 1, Across: -1}}, contents: newContents()}
 }
 
 // Len returns how many instructions have been made.
@@ -134,9 +145,9 @@ func mix(hash, x uint64) uint64 { return (bits.RotateLeft64(hash, 23) + x + 1) *
 
 // keep gives an instruction a value in a scope, though not yet a place among its lines.
 func (e *Emitter) keep(s *Scope, in *Instruction) Value {
-	if n := len(e.code); n == cap(e.code) { // append would grow a long program too slowly
-		e.code = slices.Grow(e.code, 2*n)
-		e.notes = slices.Grow(e.notes, 2*n)
+	if n := len(e.code); n == cap(e.code) || n == cap(e.notes) { // append would grow a long program too slowly
+		e.code = slices.Grow(e.code, 2*n+256)
+		e.notes = slices.Grow(e.notes, 2*n+256)
 	}
 	e.code = append(e.code, *in)
 	e.notes = append(e.notes, note{scope: s, hash: e.Trace, slot: s.size, finite: e.Finite, lazy: e.Lazy})
@@ -178,8 +189,9 @@ func (e *Emitter) pure(in *Instruction, depth int) Value {
 // find returns where the table has an equal instruction, or else room for this one.
 func (e *Emitter) find(in *Instruction) *Value {
 	if 2*len(e.code) >= len(e.table) {
-		old := e.table
-		e.table = make([]Value, 4<<bits.Len(uint(cap(e.code))))
+		old, size := slices.Clone(e.table), 4<<bits.Len(uint(len(e.code)+255))
+		e.table = slices.Grow(e.table[:0], size)[:size]
+		clear(e.table)
 		for _, v := range old {
 			if v != 0 {
 				*e.find(&e.code[v-1]) = v

@@ -26,14 +26,16 @@ func (e *Emitter) Finish(show func(pass string, p *Program)) *Program {
 	p := e.Program
 	done := func(pass string) {
 		if show != nil && p.err == nil {
-			p.Code = e.flatten()
+			p.Code = e.flatten(nil)
 			show(pass, p)
 		}
 	}
 	done("record")
 	for _, pass := range Passes {
 		if p.err == nil && pass.needed(e) {
-			e = pass.run(e)
+			next := pass.run(e)
+			e.release()
+			e = next
 			done(pass.Name)
 		}
 	}
@@ -43,7 +45,11 @@ func (e *Emitter) Finish(show func(pass string, p *Program)) *Program {
 	if p.err != nil {
 		e = onlyNaN(p)
 	}
-	p.Code = prune(e.flatten(), p)
+	lines := newEmitter(p) // Only its storage is used.
+	lines.code = e.flatten(lines.code)
+	p.Code = prune(lines.code, p)
+	lines.release()
+	e.release()
 	if p.Wide {
 		serialiseClashes(p.Code)
 		for model, table := range p.Tables {
@@ -59,7 +65,7 @@ func (e *Emitter) Finish(show func(pass string, p *Program)) *Program {
 
 // onlyNaN is the code of a program that has an error, so that nothing that steps it can take its results for numbers.
 func onlyNaN(p *Program) *Emitter {
-	e := newEmitter(p, 256)
+	e := newEmitter(p)
 	p.Memory = slices.Max(append([]int{0}, p.State...)) + 1
 	for i, slot := range p.Slots {
 		if slot.Written {
@@ -72,8 +78,8 @@ func onlyNaN(p *Program) *Emitter {
 }
 
 // flatten returns the tree as lines, in which a loop is its carries, its head, its body, an OpNext for each carry, and OpEnd.
-func (e *Emitter) flatten() []Instruction {
-	code, lines := make([]Instruction, 0, len(e.code)), make([]Value, len(e.code))
+func (e *Emitter) flatten(room []Instruction) []Instruction {
+	code, lines := slices.Grow(room, len(e.code)), make([]Value, len(e.code))
 	add := func(in *Instruction) Value {
 		code = append(code, *in)
 		args := code[len(code)-1].Inputs()

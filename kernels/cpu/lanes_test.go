@@ -28,7 +28,7 @@ func TestLanesInPairsOfRegisters(t *testing.T) {
 	defer func(old int) { worthPairing = old }(worthPairing)
 	for _, set := range InstructionSets()[:len(InstructionSets())-1] { // plain Go has none
 		d := open(t, Options{Instructions: set, Threads: 1})
-		for _, seed := range []int{2, 10, 15, 19, 22, 43} { // recursions, samplers and teams of many lanes
+		for _, seed := range []int{2, 10, 15, 19, 22, 26, 49} { // recursions, samplers, teams and gradients of many lanes
 			got, want := conformance.LaneCase{Seed: seed}.Job(), conformance.LaneCase{Seed: seed}.Job()
 			for i, job := range []lanes.Job{got, want} {
 				worthPairing, job.Passes = i*math.MaxInt, job.Passes[:1]

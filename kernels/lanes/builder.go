@@ -44,7 +44,7 @@ func (b *Builder) Finish() *Program {
 		b.misuse("it is finished inside a loop or a total")
 	}
 	p := &Program{b.code.Finish(b.show), b.loaders}
-	b.code.Program = ir.NewEmitter(len(p.Tables)).Program
+	b.code.Program = &ir.Program{Tables: make([][]float64, 1)}
 	b.misuse("its builder has been finished already")
 	return p
 }
