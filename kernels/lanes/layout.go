@@ -33,10 +33,10 @@ func chooseLayout(lanes int, team bool, record func(layout) []*Program) layout {
 	if lanes < together && slices.ContainsFunc(rolled, func(p *Program) bool { return len(p.Calls) > 0 }) {
 		return layout{true, shortLoop} // Go takes one lane at a time, so each lane may as well have a core.
 	}
-	narrowTime := totalTime(record(narrow), lanes)
-	if lanes == Many && !slices.ContainsFunc(rolled, (*Program).isBulky) {
+	if lanes == Many && !slices.ContainsFunc(rolled, (*Program).isBulky) || !slices.ContainsFunc(rolled, (*Program).hasCountedLoop) {
 		return narrow
 	}
+	narrowTime := totalTime(record(narrow), lanes)
 	best, least := narrow, narrowTime
 	for _, wide := range []layout{{true, 1}, {true, min(narrow.unroll, shortLoop)}} {
 		time := totalTime(record(wide), lanes)
@@ -57,6 +57,9 @@ func unrolling(rolled []*Program) int {
 	if slices.ContainsFunc(rolled, func(p *Program) bool { return p.Err() != nil }) {
 		return shortLoop // Some steps are valid only once their short loops are written out.
 	}
+	if !slices.ContainsFunc(rolled, (*Program).hasCountedLoop) {
+		return 1
+	}
 	for _, turns := range []int{longestLoop, shortLoop, together, together / 2} {
 		tooLong := func(p *Program) bool {
 			lines, whole := p.unrolledLines(turns)
@@ -70,6 +73,11 @@ func unrolling(rolled []*Program) int {
 		}
 	}
 	return 1
+}
+
+func (p *Program) hasCountedLoop() bool {
+	_, none := p.unrolledLines(0)
+	return !none
 }
 
 // unrolledLines returns the length of the code if loops of up to that many turns were written out, and whether that is all of them.
