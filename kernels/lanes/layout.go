@@ -122,6 +122,7 @@ func (p *Program) isBulky() bool {
 func totalTime(programs []*Program, lanes int) (time float64) {
 	// A lone lane has little to do while it waits for its own results.
 	const wideLatency, wideSlowdown = 150, 1.5
+	const cachedLines = 1 << 12 // that a core keeps decoded. Longer code takes as long to fetch as to run.
 	for _, p := range programs {
 		switch {
 		case p.Err() != nil:
@@ -130,6 +131,8 @@ func totalTime(programs []*Program, lanes int) (time float64) {
 			time += (p.Work() + wideLatency) * wideSlowdown * math.Ceil(float64(lanes)/nominalCores)
 		case p.Memory > crowdedWords:
 			time += 2 * p.Work()
+		case len(p.Code) > cachedLines:
+			time += p.Work() + float64(len(p.Code))
 		default:
 			time += p.Work()
 		}
