@@ -18,7 +18,7 @@ const (
 	plainIterations = 20
 	// The limit on an extrapolation's length starts at stepFactor, and changes by it, as in SQUAREM.
 	stepFactor = 4
-	// noise is the share of a log-likelihood's size that rounding may add to it, and fall the share that it cannot take.
+	// Rounding may add a share noise of its size to a log-likelihood. It cannot explain the loss of a share fall.
 	noise, fall = 1e-14, 1e-12
 	// floorNoise is the rounding for each step of a model that is singular but for its floor.
 	floorNoise = 1e-5
@@ -64,7 +64,7 @@ func (a *attempt) advance(sums *statistics, limits ssm.Limits) {
 	}
 }
 
-// size returns that to which the log-likelihood's rounding is in proportion.
+// size returns the magnitude of the log-likelihood's terms, to which its rounding is in proportion.
 func (a *attempt) size() float64 {
 	const sumsRounding = 50 // noise, in units of one product's rounding
 	size := math.Abs(a.LogLikelihood) + float64(a.Steps)
@@ -133,7 +133,7 @@ func (a *attempt) propose(tolerance float64) {
 	}
 }
 
-// ratio returns that of the last two gains, and at most 1.
+// ratio returns the last gain over the one before, and at most 1.
 func (a *attempt) ratio() float64 {
 	n := len(a.gains)
 	return min(a.gains[n-1]/a.gains[n-2], 1)
@@ -146,7 +146,7 @@ func (a *attempt) settled(tolerance float64) bool {
 	}
 	gain, n := a.gains[len(a.gains)-1], len(a.Trace)
 	if gain <= noise*a.size() {
-		return a.collapsed == 0 || gain >= -floorNoise*float64(a.Steps) // a larger fall is a floor that has moved
+		return a.collapsed == 0 || gain >= -floorNoise*float64(a.Steps) // A larger fall is a floor that has moved.
 	}
 	// Just after an extrapolation the ratio is too hopeful, so that must have gained little too.
 	return len(a.gains) >= 2 && gain <= tolerance*(1-a.ratio()) && a.LogLikelihood-a.Trace[max(n-4, 0)] <= tolerance

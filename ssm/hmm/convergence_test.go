@@ -55,6 +55,18 @@ func TestNarrowRegimesBesideABroadOne(t *testing.T) {
 	}
 }
 
+func TestStartsPassOverMissingSteps(t *testing.T) {
+	truth := regimes([]float64{5, 5.02, 3e4}, []float64{1e-3, 1e-3, 900})
+	_, data, _ := truth.Simulate(3, []int{1500})
+	for i := range data.Values {
+		if i%5 > 0 {
+			data.Values[i] = nan
+		}
+	}
+	starts := must(Starts(data, Family{States: 3, Restarts: 2}))
+	near(t, "means", starts[1].Emission.(Gaussian).Means.RawMatrix().Data[:2], []float64{5, 5.02}, 1e-4)
+}
+
 func TestRegimesThatDifferOnlyInSpread(t *testing.T) {
 	truth := regimes([]float64{0, 0, 0}, []float64{1e-4, 1, 1e4})
 	_, data, _ := truth.Simulate(1, []int{900})

@@ -56,11 +56,10 @@ func (g Gaussian) eStep(p *program, sums, posterior lanes.Array) {
 	gamma, residuals := g.responsibilities(p, y, posterior), g.residuals(p, y)
 	e := p.Map(dim, n, residuals)
 	g.atGaps(p, y, residuals, func(c lanes.Index, given conditional) {
-		means, covariance := given.moments(p)
-		p.For(dim, func(d lanes.Index) { e.Set(d, c, p.Select(lanes.Missing(y.Get(d)), means.Get(d), e.At(d, c))) })
+		covariance := given.fillIn(p, e.T().Row(c))
 		for i := range dim {
 			p.addProducts(sums.View(lanes.I(g.productRow(i, 0)), c, i+1, 1), func(j, _ lanes.Index) (_, _ lanes.Value) {
-				return gamma.Get(c), covariance(lanes.I(i), j)
+				return gamma.Get(c), covariance.At(lanes.I(i), j)
 			})
 		}
 	})

@@ -43,7 +43,7 @@ type conditional struct {
 }
 
 // atGaps runs use for each component, at the steps that are partly missing.
-func (g Gaussian) atGaps(p *program, y lanes.Array, residuals func(d, c lanes.Index) lanes.Value, use func(lanes.Index, conditional)) {
+func (g Gaussian) atGaps(p *program, y lanes.Array, e func(d, c lanes.Index) lanes.Value, use func(lanes.Index, conditional)) {
 	if !p.gaps {
 		return
 	}
@@ -55,7 +55,7 @@ func (g Gaussian) atGaps(p *program, y lanes.Array, residuals func(d, c lanes.In
 			l := p.Cholesky(p.Map(dim, dim, func(i, j lanes.Index) lanes.Value {
 				return p.Select(lanes.Missing(y.Get(j)), p.Flag(lanes.IsEqual(p.Number(i), p.Number(j))), seenRows.At(i, j))
 			}))
-			z := p.SolveLower(l, p.Map(dim, 1, func(d, _ lanes.Index) lanes.Value { return residuals(d, c) }))
+			z := p.SolveLower(l, p.Map(dim, 1, func(d, _ lanes.Index) lanes.Value { return e(d, c) }))
 			use(c, conditional{y, sigma(c), seenRows, l, z.T()})
 		})
 	})
@@ -68,12 +68,20 @@ func (c conditional) logDensity(p *program) lanes.Value {
 	}))
 }
 
-// moments returns those of the missing residuals. Their covariance with one that is seen is exactly zero.
-func (c conditional) moments(p *program) (means lanes.Array, covariance func(i, j lanes.Index) lanes.Value) {
-	b := p.SolveLower(c.l, c.seenRows)
-	explained := p.Product(b.T(), b)
-	return p.Product(c.z, b), func(i, j lanes.Index) lanes.Value {
-		rest := p.Sub(c.sigma.At(i, j), explained.At(i, j))
-		return p.Select(lanes.Missing(c.y.Get(i)), p.Select(lanes.Missing(c.y.Get(j)), rest, p.Const(0)), p.Const(0))
-	}
+// fillIn sets the missing elements of a row of residuals to their means, and returns the lower triangle of their covariance.
+func (c conditional) fillIn(p *program, residuals lanes.Array) (covariance lanes.Array) {
+	dim, zero := c.y.Cols, func(_, _ lanes.Index) lanes.Value { return p.Const(0) }
+	covariance, bT := p.Map(dim, dim, zero), p.Map(dim, dim, zero)
+	p.For(dim, func(i lanes.Index) {
+		p.When(lanes.Missing(c.y.Get(i)), func() {
+			column := p.SolveLower(c.l, c.seenRows.T().Row(i).T())
+			bT.Row(i).Fill(column.T().At)
+			residuals.Put(i, p.Product(c.z, column).Get(first))
+			explained := p.Product(bT, column).T()
+			covariance.Row(i).Fill(func(_, j lanes.Index) lanes.Value {
+				return p.Select(lanes.Missing(c.y.Get(j)), p.Sub(c.sigma.At(i, j), explained.Get(j)), p.Const(0))
+			})
+		})
+	})
+	return covariance
 }

@@ -6,6 +6,19 @@ import (
 	"gonum.org/v1/gonum/mat"
 )
 
+func TestMovesKeepTheFormOfTheStarts(t *testing.T) {
+	truth := regimes([]float64{0, 40, 44}, []float64{1, 1, 1})
+	_, data, _ := truth.Simulate(5, []int{500})
+	starts := []Model{regimes([]float64{-1, 1, 42}, []float64{1, 1, 2}), regimes([]float64{0, 0, 0}, []float64{9, 9, 9})}
+	for i, m := range starts {
+		g := m.Emission.(Gaussian)
+		starts[i].Emission = Gaussian{Means: g.Means, Covariances: []*mat.Dense{covarianceOf(g, 0), covarianceOf(g, 1), covarianceOf(g, 2)}}
+	}
+	if fit := must(Fit(t.Context(), device, data, starts, FitOptions{})); fit.Starts == 2 || fit.Model.shape() != starts[0].shape() {
+		t.Errorf("got %+v", fit)
+	}
+}
+
 // Each trap spends two states on the regime at 0, and one on the two far from it.
 func TestAFitLeavesAMaximumThatSharesAState(t *testing.T) {
 	counts := func(rates ...float64) Model { return Model{stickyChain(len(rates), 0.95), Poisson{rates}} }

@@ -40,6 +40,7 @@ func Starts(data datasets.Series, f Family) ([]Model, error) {
 	f.Emission = cmp.Or(f.Emission, gaussianKind)
 	f.Components = cmp.Or(f.Components, 1)
 	f.Restarts = cmp.Or(f.Restarts, 8)
+	f.Diagonal = f.Diagonal || data.Dim == 1
 	if err := cmp.Or(data.Check(),
 		advice.OneOf("Emission", f.Emission, gaussianKind, poissonKind, categoricalKind),
 		advice.Within("States", f.States, 1, MaxStates),
@@ -50,7 +51,8 @@ func Starts(data datasets.Series, f Family) ([]Model, error) {
 	if f.Emission != gaussianKind && (data.Dim != 1 || f.Components > 1) {
 		return nil, fmt.Errorf("a %s emission is of one column, and is no mixture", f.Emission)
 	}
-	if recur.Observed(data) == 0 {
+	observed := recur.Observed(data)
+	if observed == 0 {
 		return nil, errNoData
 	}
 	counts, err := f.countSymbols(data)
@@ -58,7 +60,7 @@ func Starts(data datasets.Series, f Family) ([]Model, error) {
 		return nil, err
 	}
 	n := f.States * f.Components
-	s := shape{kind: f.Emission, dim: data.Dim, size: cmp.Or(len(counts), n), correlated: f.correlated(data.Dim)}
+	s := shape{kind: f.Emission, dim: data.Dim, size: cmp.Or(len(counts), n), correlated: !f.Diagonal}
 	if err := s.checkFitMemory(f.States, f.Restarts, data.Count()); err != nil {
 		return nil, err
 	}
@@ -76,13 +78,12 @@ func Starts(data datasets.Series, f Family) ([]Model, error) {
 			models[i] = Model{stickyChain(f.States, stay), f.randomSymbols(r, counts)}
 			models[i].Names = f.Names
 		} else {
-			models[i] = f.startAt(all.startingClusters(r, sample(r, data, order, n), n, i), stay)
+			points := sample(r, data, order, 1+observed/max(4000, 10*n)) // some thousands are enough to cluster
+			models[i] = f.startAt(all.startingClusters(r, points, n, i), stay)
 		}
 	})
 	return models, nil
 }
-
-func (f Family) correlated(dim int) bool { return f.Emission == gaussianKind && !f.Diagonal && dim > 1 }
 
 // startingClusters returns n clusters of some of c's points. So that the starts differ, every third is hierarchical,
 // with 8, 16 or 24 spare clusters, and every other k-means stops short of convergence.
@@ -147,11 +148,11 @@ func (f Family) startAt(clusters []cluster, stay float64) Model {
 		g.Means.SetRow(i, c.means)
 		g.Variances.SetRow(i, c.variances)
 		rates[i] = max(c.means[0], 0.01*float64(i+1)) // A rate of zero could never move.
-		if f.correlated(dim) {
+		if !f.Diagonal {
 			g.Covariances = append(g.Covariances, mat.DenseCopyOf(mat.NewDiagDense(dim, c.variances)))
 		}
 	}
-	if f.correlated(dim) {
+	if !f.Diagonal {
 		g.Variances = nil
 	}
 	if f.Components > 1 {
@@ -165,15 +166,20 @@ func (f Family) startAt(clusters []cluster, stay float64) Model {
 	return m
 }
 
-// sample returns some thousands of steps, evenly spread.
-func sample(r *rand.Rand, data datasets.Series, order []int, clusters int) (points [][]float64) {
-	every := 1 + data.Steps()/max(4000, 10*clusters)
+// sample returns about one in every so many of the steps at which something is observed.
+func sample(r *rand.Rand, data datasets.Series, order []int, every int) (points [][]float64) {
 	skip := r.IntN(every)
 	for _, series := range order {
-		for ; skip < data.Len(series); skip += 1 + r.IntN(2*every-1) {
-			points = append(points, data.At(series)[skip*data.Dim:][:data.Dim])
+		for point := range slices.Chunk(data.At(series), data.Dim) {
+			if floats.Count(math.IsNaN, point) == data.Dim {
+				continue
+			}
+			if skip == 0 {
+				points = append(points, point)
+				skip = 1 + r.IntN(2*every-1)
+			}
+			skip--
 		}
-		skip -= data.Len(series)
 	}
 	return points
 }
