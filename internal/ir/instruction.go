@@ -190,11 +190,15 @@ func (in *Instruction) Scan(groups [][]float64) {
 	if in.N == 0 {
 		return
 	}
-	half, join := len(groups[0])/2, choose(in.Slot == 1, largestBefore, sumBefore)
+	half := len(groups[0]) / 2
 	for at, width := 0, half/in.N; at < half; at += width {
 		all := choose(in.Slot == 1, minusInfinity, 0)
 		for _, group := range groups {
-			all = join(group[at:at+width], all)
+			if in.Slot == 1 {
+				all = largestBefore(group[at:at+width], all)
+			} else {
+				all = sumBefore(group[at:at+width], all)
+			}
 		}
 		for _, group := range groups {
 			totals := group[half+at:][:width]
@@ -215,8 +219,8 @@ func sumBefore(values []float64, all float64) float64 {
 func largestBefore(values []float64, all float64) float64 {
 	for lane, v := range values {
 		values[lane] = all
-		if !math.IsNaN(v) {
-			all = max(all, v)
+		if v > all {
+			all = v
 		}
 	}
 	return all

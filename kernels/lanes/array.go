@@ -135,6 +135,16 @@ func (b *Builder) Lookup(table Array, row Value) Array {
 	if !table.param || table.Rows < 1 || !table.start.Fixed() {
 		b.misuse("Lookup needs a Param or a Table")
 	}
+	const few = 4 // rows, which are quicker to choose among than to fetch lane by lane
+	if table.Rows <= few {
+		return b.Vector(table.Cols, func(j Index) Value {
+			v := table.At(I(table.Rows-1), j)
+			for i := table.Rows - 2; i >= 0; i-- {
+				v = b.Select(b.Below(row, float64(i+1)), table.At(I(i), j), v)
+			}
+			return v
+		})
+	}
 	row = b.Max(b.Min(row, b.Const(float64(table.Rows-1))), b.Const(0))
 	a := b.NewArray(1, table.Cols)
 	b.move(ir.Instruction{Op: ir.OpLookup, Slot: table.start.Offset, Bits: uint64(table.Rows), Args: [4]Value{row}}, a)

@@ -59,6 +59,9 @@ func (b *Builder) Err() error { return b.code.Program.Err() }
 
 func (b *Builder) misuse(what string) { b.code.Misuse(what) }
 
+// Reject makes the program invalid, for a mistake that its caller has found in the code being recorded.
+func (b *Builder) Reject(why string) { b.misuse(why) }
+
 // Len returns how many instructions have been recorded.
 func (b *Builder) Len() int { return b.code.Len() }
 

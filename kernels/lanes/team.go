@@ -26,9 +26,12 @@ func (a Array) Gather(member, j Value) Value {
 func (a Array) Scatter(t Test, member, j, v Value) {
 	b := a.b
 	// The other lanes write to a word of their own that nothing reads.
-	skip, spare := b.Equals(b.where(t), 0), b.Word(uint64(b.NewArray(1, 1).start.Offset-a.start.Offset))
-	member = b.Select(skip, b.ToWord(b.Member()), b.within(member, b.Team))
-	a.ofTeam(ir.OpScatter, [4]Value{member, b.Select(skip, spare, b.within(j, a.Cols)), v})
+	spare := b.Word(uint64(b.NewArray(1, 1).start.Offset - a.start.Offset))
+	if b.guard.depth > 0 {
+		t = b.Above(b.where(t), 0)
+	}
+	member = b.Select(t, b.within(member, b.Team), b.ToWord(b.Member()))
+	a.ofTeam(ir.OpScatter, [4]Value{member, b.Select(t, b.within(j, a.Cols), spare), v})
 }
 
 func (a Array) ofTeam(op ir.Op, args [4]Value) Value {

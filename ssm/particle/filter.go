@@ -100,12 +100,12 @@ func (p *program) propagate(states lanes.Array, missing lanes.Value) (logRatio f
 	}
 	drawFrom := func(previous func(k lanes.Index) []lanes.Value) {
 		p.When(p.isNot(guided), func() {
-			p.eachParticle(func(k lanes.Index) { fill(particle(states, k), p.model.Move(now, previous(k))) })
+			p.eachParticle(func(k lanes.Index) { p.fill(particle(states, k), p.model.Move(now, previous(k))) })
 		})
 		p.When(p.is(guided), func() {
 			p.eachParticle(func(k lanes.Index) {
 				state, logRatio := p.model.Guide(now, previous(k))
-				fill(particle(states, k), state)
+				p.fill(particle(states, k), state)
 				logRatios.Put(k, logRatio)
 			})
 		})
@@ -132,7 +132,7 @@ func (p *program) reweight(s *population, missing lanes.Value, earlier func(lane
 	})
 	results := p.List(found[greatest], zero)
 	p.When(p.isNot(p.Flag(p.Below(found[sum], math.Inf(1)))), func() { // Most steps have no invalid particle.
-		fill(results, p.fold(start, func(k lanes.Index, v []lanes.Value) {
+		p.fill(results, p.fold(start, func(k lanes.Index, v []lanes.Value) {
 			valid := p.Below(s.weights.Get(k), math.Inf(1))
 			s.weights.Put(k, p.Select(valid, s.weights.Get(k), p.Const(impossible)))
 			v[greatest] = p.Max(v[greatest], s.weights.Get(k))
@@ -181,7 +181,7 @@ func (p *program) ifMomentsDue(n int, f func(zeros []lanes.Value) []lanes.Value)
 		return nil
 	}
 	results, checks := p.List(zeros...), p.Mul(p.now.Time, p.Const(1.0/checkEvery))
-	p.When(lanes.IsEqual(checks, p.Floor(checks)), func() { fill(results, f(zeros)) })
+	p.When(lanes.IsEqual(checks, p.Floor(checks)), func() { p.fill(results, f(zeros)) })
 	return values(results)
 }
 

@@ -71,7 +71,7 @@ var (
 // found makes the lane's particles a new family.
 func (p *program) found(f family, share lanes.Value) {
 	from, to := p.span()
-	fill(f.Array, []lanes.Value{from, to, share, p.Const(0)})
+	p.fill(f.Array, []lanes.Value{from, to, share, p.Const(0)})
 }
 
 // span returns the number of the lane's first particle, and that past its last.
@@ -92,7 +92,7 @@ func (p *program) follow(f family, s *population, offspring offspringBefore) (wh
 	f.Put(shareWord, share)
 	p.When(p.is(s.resamples), func() {
 		start, end := p.Min(offspring(from), p.n()), p.Min(offspring(to), p.n())
-		fill(f.Array, []lanes.Value{start, end, p.evenShare(start, end), whole})
+		p.fill(f.Array, []lanes.Value{start, end, p.evenShare(start, end), whole})
 	})
 	return p.Mul(whole, whole), p.Mul(latest, latest)
 }
@@ -107,7 +107,7 @@ func (p *program) likelihoodVariance(s *population, older, younger family, ofOld
 	variance := p.Add(settled.Get(first), ofOlder)
 	p.When(p.Above(ofYounger, aged), func() {
 		settled.Put(first, p.Max(p.Sub(variance, ofYounger), p.Const(0)))
-		fill(older.Array, values(younger.Array))
+		p.fill(older.Array, values(younger.Array))
 		share := p.Div(p.Sub(s.running.Get(lanes.I(p.perLane)), s.running.Get(first)), s.total)
 		p.found(younger, p.Select(p.is(s.resamples), p.evenShare(p.span()), share))
 	})

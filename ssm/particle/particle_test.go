@@ -301,17 +301,20 @@ func TestBadCallsAreRefused(t *testing.T) {
 			t.Errorf("%+v was taken", o)
 		}
 	}
+	short := numbered()
+	short.States = []string{"x", "y"}
 	for want, c := range map[string]struct {
 		*Model
 		Batch
 		Wanted
 	}{
-		"observes 2":     {drifting(), good, Wanted{}},
-		"inputs [push]":  {drifting(), Batch{Series: datasets.NewSeries(2, []float64{1, 2})}, Wanted{}},
-		"of series 3":    {numbered(), Batch{Series: good.Series, Filters: []Filter{{Series: 3}}}, Wanted{}},
-		"1 values were":  {numbered(), Batch{Series: good.Series, Parameters: []float64{1}}, Wanted{}},
-		"Quantiles must": {numbered(), good, Wanted{Quantiles: []float64{5}}},
-		"Paths must":     {numbered(), good, Wanted{Paths: 5}},
+		"returns 1 values": {short, good, Wanted{}},
+		"observes 2":       {drifting(), good, Wanted{}},
+		"inputs [push]":    {drifting(), Batch{Series: datasets.NewSeries(2, []float64{1, 2})}, Wanted{}},
+		"of series 3":      {numbered(), Batch{Series: good.Series, Filters: []Filter{{Series: 3}}}, Wanted{}},
+		"1 values were":    {numbered(), Batch{Series: good.Series, Parameters: []float64{1}}, Wanted{}},
+		"Quantiles must":   {numbered(), good, Wanted{Quantiles: []float64{5}}},
+		"Paths must":       {numbered(), good, Wanted{Paths: 5}},
 	} {
 		if _, err := engine(t, c.Model, Options{Particles: 4}).Smooth(t.Context(), c.Batch, c.Wanted); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

@@ -1,6 +1,7 @@
 package particle
 
 import (
+	"fmt"
 	"math"
 
 	"github.com/mote/mote/internal/philox"
@@ -125,9 +126,10 @@ func values(a lanes.Array) []lanes.Value {
 	return v
 }
 
-func fill(a lanes.Array, values []lanes.Value) {
+func (p *program) fill(a lanes.Array, values []lanes.Value) {
 	if len(values) != a.Cols {
-		panic("particle: a function of the model returns the wrong number of values")
+		p.Reject(fmt.Sprintf("a function of the model returns %d values, and not %d", len(values), a.Cols))
+		return
 	}
 	for j, v := range values {
 		a.Put(lanes.I(j), v)

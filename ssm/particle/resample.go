@@ -74,7 +74,7 @@ func (p *program) multinomial(s *population) offspringBefore {
 	random := p.random(philox.Resampling, p.Member())
 	terms, own := p.NewArray(3, p.perLane), p.List(p.Const(0), p.Const(0), p.Const(0))
 	p.When(p.is(s.resamples), func() {
-		fill(own, p.fold(values(own), func(k lanes.Index, sums []lanes.Value) {
+		p.fill(own, p.fold(values(own), func(k lanes.Index, sums []lanes.Value) {
 			expected, whole := p.Mul(s.weights.Get(k), p.Div(p.n(), s.total)), p.Const(0)
 			if p.Scheme == Residual {
 				whole = p.Floor(expected)
@@ -113,14 +113,14 @@ func (p *program) resample(s *population, offspring offspringBefore) {
 	}
 	old, ancestors := p.NewArray(p.dim, p.perLane), p.NewArray(1, p.perLane+1)
 	p.When(p.is(s.resamples), func() {
-		p.eachParticle(func(k lanes.Index) { fill(particle(old, k), values(particle(s.states, k))) })
+		p.eachParticle(func(k lanes.Index) { p.fill(particle(old, k), values(particle(s.states, k))) })
 	})
 	if p.task == smoothing {
 		p.eachParticle(func(k lanes.Index) { ancestors.Put(k, p.number(k)) })
 	}
 	p.handDown(s.resamples, offspring, p.number, func(k lanes.Index, ancestor lanes.Value) {
 		ancestors.Put(k, ancestor)
-		fill(particle(s.states, k), p.gather(old, ancestor))
+		p.fill(particle(s.states, k), p.gather(old, ancestor))
 	})
 	if p.task == smoothing {
 		ancestors.Put(lanes.I(p.perLane), p.now.Time)
@@ -148,7 +148,7 @@ func (p *program) handDown(
 		last[0] = p.Select(lanes.Missing(marks.Get(k)), last[0], marks.Get(k))
 	}
 	lastMark := p.Scalar(none)
-	p.When(p.is(due), func() { fill(lastMark, p.fold([]lanes.Value{none}, follow)) })
+	p.When(p.is(due), func() { p.fill(lastMark, p.fold([]lanes.Value{none}, follow)) })
 	markedBefore, _ := p.Scan(true, p.Select(lanes.Missing(lastMark.Get(first)), p.Const(0), p.Member()))
 	p.When(p.is(due), func() {
 		p.fold([]lanes.Value{lastMark.Gather(markedBefore[0], p.Const(0))}, func(k lanes.Index, last []lanes.Value) {

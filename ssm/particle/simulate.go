@@ -53,10 +53,10 @@ func (p *program) simulate() {
 	p.tick()
 	p.now.Observed = slices.Repeat([]lanes.Value{p.Const(math.NaN())}, len(p.model.Observed))
 	p.now.Random = p.random(philox.Emissions, series.Get(first))
-	p.When(p.Equals(p.now.Time, 1), func() { fill(state, p.model.Move(p.now, nil)) })
-	p.When(p.Above(p.now.Time, 1), func() { fill(state, p.model.Move(p.now, values(state))) })
+	p.When(p.Equals(p.now.Time, 1), func() { p.fill(state, p.model.Move(p.now, nil)) })
+	p.When(p.Above(p.now.Time, 1), func() { p.fill(state, p.model.Move(p.now, values(state))) })
 	observed := p.NewArray(1, len(p.model.Observed))
-	fill(observed, p.model.Emit(p.now, values(state)))
+	p.fill(observed, p.model.Emit(p.now, values(state)))
 	p.Write(stateSlot, state)
 	p.Write(dataSlot, observed)
 }

@@ -29,7 +29,7 @@ func (p *program) sampleBackward() {
 	kept := p.zeros(1, 1+len(p.now.Inputs)+len(p.now.Observed))
 	later, words := p.now, values(kept)
 	later.Time, later.Inputs, later.Observed = words[0], words[1:][:len(later.Inputs)], words[1+len(later.Inputs):]
-	fill(kept, slices.Concat([]lanes.Value{p.now.Time}, p.now.Inputs, p.now.Observed))
+	p.fill(kept, slices.Concat([]lanes.Value{p.now.Time}, p.now.Inputs, p.now.Observed))
 
 	paths := &population{states: p.zeros(p.dim, p.perLane), weights: p.NewArray(1, p.perLane)}
 	chosen := p.zeros(1, p.perLane) // the number of each path's particle
@@ -57,7 +57,7 @@ func (p *program) sampleBackward() {
 		}
 	})
 	p.eachParticle(func(k lanes.Index) {
-		fill(particle(paths.states, k), p.gather(states, chosen.Get(k)))
+		p.fill(particle(paths.states, k), p.gather(states, chosen.Get(k)))
 		paths.weights.Put(k, p.Flag(p.exists(k)))
 	})
 

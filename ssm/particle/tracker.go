@@ -47,7 +47,8 @@ func (t *Tracker) Step(ctx context.Context, observed, inputs []float64) (Belief,
 		return Belief{}, fmt.Errorf("a step needs the observations %v and the inputs %v", m.Observed, m.Inputs)
 	}
 	var p Posterior
-	b := Batch{Series: datasets.NewSeries(len(observed), observed), Inputs: datasets.NewSeries(len(inputs), inputs), Parameters: t.parameters}
+	b := Batch{Series: datasets.NewSeries(len(observed), observed), Parameters: t.parameters}
+	b.Inputs = datasets.NewSeries(len(inputs), inputs)
 	r, err := t.engine.newRun(&p, b, t.wanted, filtering)
 	if err != nil {
 		return Belief{}, err
