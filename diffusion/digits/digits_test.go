@@ -8,6 +8,7 @@ import (
 	"github.com/mote/mote/datasets/pictures"
 	"github.com/mote/mote/diffusion"
 	"github.com/mote/mote/diffusion/evaluate"
+	"github.com/mote/mote/internal/builtin"
 	"github.com/mote/mote/kernels/cpu"
 )
 
@@ -20,7 +21,7 @@ func must[T any](value T, err error) T {
 
 func TestItTakesAtMost3MB(t *testing.T) {
 	var total int64
-	err := fs.WalkDir(files, ".", func(_ string, entry fs.DirEntry, err error) error {
+	err := fs.WalkDir(builtin.Files(), ".", func(_ string, entry fs.DirEntry, err error) error {
 		total += must(entry.Info()).Size()
 		return err
 	})
