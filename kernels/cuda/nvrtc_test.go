@@ -63,7 +63,8 @@ func realNVRTC(t *testing.T) *driver.NVRTC {
 // A state of one word and then 600 is the smallest known to make NVRTC put lane[0] at the state's last word.
 func TestNVRTCDoesNotMisplaceTheFirstWord(t *testing.T) {
 	const firstWord, lastWord = 8, 607
-	nvrtc, p := realNVRTC(t), &lanes.Program{Memory: source.MostLocalWords + 1, State: []int{0}, Tables: [][]float64{nil}}
+	nvrtc, p := realNVRTC(t), lanes.NewBuilder(1, false).Finish()
+	p.Memory, p.State = source.MostLocalWords+1, []int{0}
 	for word := firstWord; word <= lastWord; word++ {
 		p.State = append(p.State, word)
 	}
