@@ -22,7 +22,7 @@ func (m Model) components(free partSet) (all []component) {
 	l := links(recur.Range(s.states + s.obsDim))
 	l.joinAll(m.Transition, 0, 0)
 	l.joinAll(m.ProcessNoise, 0, 0)
-	l.joinAll(m.InitialCovariance, 0, 0)
+	l.joinAll(m.known(), 0, 0)
 	l.joinAll(m.Observation, s.states, 0)
 	l.joinAll(m.ObservationNoise, s.states, s.states)
 	groups := make([]component, len(l))
@@ -90,7 +90,8 @@ func (c component) of(m Model) Model {
 	return Model{
 		Transition: matrix(Transition), Observation: matrix(Observation), Control: matrix(Control),
 		ProcessNoise: matrix(ProcessNoise), ObservationNoise: matrix(ObservationNoise),
-		InitialMean: pickSome(m.InitialMean, c.states), InitialCovariance: matrix(InitialCovariance), Diffuse: pickSome(m.Diffuse, c.states),
+		InitialMean: pickSome(m.InitialMean, c.states), InitialCovariance: matrix(InitialCovariance),
+		Diffuse:     pickSome(m.Diffuse, c.states),
 		StateOffset: pickSome(m.StateOffset, c.states), ObservationOffset: pickSome(m.ObservationOffset, c.columns),
 	}
 }

@@ -9,15 +9,23 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/kernels/lanes"
 )
 
 // only returns an engine that tries those forms, and then the UD form.
 func only(m Model, forms ...formKind) *Engine {
 	e := must(New(device, m))
+	if e.states <= 6 { // Trying other layouts would take most of a test's time.
+		e.runner.usualLanes = lanes.Many
+	}
+	e.try(forms...)
+	return e
+}
+
+func (e *Engine) try(forms ...formKind) {
 	for spread := range e.runner.forms {
 		e.runner.forms[spread] = slices.Compact(append(slices.Clone(forms), udKind))
 	}
-	return e
 }
 
 // attempt runs one form alone, and returns its results with the series that it leaves in doubt.

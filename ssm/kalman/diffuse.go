@@ -51,7 +51,10 @@ func (p *program) leastSquaresFrom(initial source) leastSquares {
 		return leastSquares{program: p}
 	}
 	all := p.state(leastSquaresField, d+2, d+1, initial)
-	return leastSquares{program: p, all: all, factor: rowsOf(all, 0, d), precisions: block(all, d, 0, 1, d), squares: block(all, d+1, 0, 1, d)}
+	return leastSquares{
+		program: p, all: all,
+		factor: rowsOf(all, 0, d), precisions: block(all, d, 0, 1, d), squares: block(all, d+1, 0, 1, d),
+	}
 }
 
 func (p *program) newLeastSquares() leastSquares {
@@ -209,7 +212,9 @@ func (l leastSquares) markInfinite(spread lanes.Array) lanes.Array {
 	if l.shape.unknowns == 0 {
 		return spread
 	}
-	diffuse := l.Over(l.shape.unknowns, lanes.Largest, func(j lanes.Index) lanes.Value { return l.Flag(l.Equals(l.precisions.Get(j), 0)) })
+	diffuse := l.Over(l.shape.unknowns, lanes.Largest, func(j lanes.Index) lanes.Value {
+		return l.Flag(l.Equals(l.precisions.Get(j), 0))
+	})
 	limit := l.Select(l.Above(diffuse, 0), l.Const(markedAbove), l.Const(math.Inf(1)))
 	return l.Map(spread.Rows, spread.Cols, func(i, j lanes.Index) lanes.Value {
 		v := spread.At(i, j)

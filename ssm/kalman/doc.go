@@ -19,6 +19,7 @@
 //	covariance.go  the covariance form, which gives the Kalman gain cheaply
 //	ud.go          the UD form, which gives it without cancellation, and its RTS smoother
 //	diffuse.go     the exact diffuse start, by the augmented Kalman filter
+//	start.go       which part of the first state that filter treats as unknown
 //	smoother.go    the disturbance and state smoothers
 //	gradient.go    the score, from the disturbance smoother
 //	singular.go    observations that have no variance

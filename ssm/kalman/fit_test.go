@@ -53,6 +53,9 @@ func TestAFitAgreesWithTheEngine(t *testing.T) {
 		r, dim := rand.New(rand.NewPCG(uint64(seed), 2)), 1+seed/12
 		m := preset(presetNames[seed%3], datasets.NewSeries(dim, recur.Flat(randomMatrix(r, 9, dim))))
 		m.Control = randomMatrix(r, len(m.States), 2)
+		if seed >= 20 { // It links the columns, but is of diffuse states only.
+			m.InitialCovariance = randomCovariance(rand.New(rand.NewPCG(1, 1)), len(m.States), 1)
+		}
 		data := simulated(r, m, 0.4, 40, 25, 3, 2, 1, 0)
 		fit := must(Fit(t.Context(), device, data, m, FitOptions{Free: frees[seed%4]}))
 		near(t, fmt.Sprint(seed, fit.Stop), []float64{fit.LogLikelihood}, []float64{must(must(New(device, fit.Model)).Score(t.Context(), data)).Total()}, 1e-9)

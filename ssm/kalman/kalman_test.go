@@ -93,11 +93,11 @@ func simulated(r *rand.Rand, m Model, missing float64, lengths ...int) (d Data) 
 // agreesWithOracle tries each form, whatever the size.
 func agreesWithOracle(t *testing.T, m Model, d Data) {
 	t.Helper()
-	ctx, s := t.Context(), m.sizes()
+	ctx, e, s := t.Context(), only(m), m.sizes()
 	const ahead, tolerance = 2, 1e-9
 	l, filtered, smoothed, seen := oracle(m, slices.Concat(d.Values, slices.Repeat([]float64{nan}, ahead*s.obsDim)), slices.Concat(d.Inputs.Values, make([]float64, ahead*s.inputs)))
 	for _, form := range []formKind{udKind, covarianceKind} {
-		e := only(m, form)
+		e.try(form)
 		f, sm, forecast := must(e.Filter(ctx, d, Covariances)), must(e.Smooth(ctx, d, Covariances)), must(e.Forecast(ctx, d, ahead, noInputs(s, d, ahead), Covariances))
 		near(t, "log-likelihood", []float64{f.Total(), sm.Total(), forecast.Total()}, []float64{l, l, l}, tolerance)
 		same := func(what string, n int, got, want moments) {

@@ -107,7 +107,9 @@ func (m Model) complete(free partSet) Model {
 
 // clone returns a model that shares no number with m.
 func (m Model) clone() Model {
-	for _, matrix := range []**mat.Dense{&m.Transition, &m.Observation, &m.ProcessNoise, &m.ObservationNoise, &m.InitialCovariance, &m.Control} {
+	for _, matrix := range []**mat.Dense{
+		&m.Transition, &m.Observation, &m.ProcessNoise, &m.ObservationNoise, &m.InitialCovariance, &m.Control,
+	} {
 		if *matrix != nil {
 			*matrix = mat.DenseCopyOf(*matrix)
 		}

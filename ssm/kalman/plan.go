@@ -127,7 +127,8 @@ func (f *fitter) tooShort(p *plan, problem *problem) bool {
 		return true
 	}
 	for i, column := range problem.columns {
-		if problem.order > 0 && partSet(f.Free).has(ObservationNoise) && spareValues(f.data.Series, problem.series, []int{column}, problem.order) == 0 {
+		ownNoise := problem.order > 0 && partSet(f.Free).has(ObservationNoise)
+		if ownNoise && spareValues(f.data.Series, problem.series, []int{column}, problem.order) == 0 {
 			p.fail("%s has too few values to fit its noise: %d", p.Model.nameOf(column), problem.surveys[i].count)
 			return true
 		}

@@ -41,7 +41,8 @@ const (
 var (
 	errUnclear  = errors.New("there are too few bits")
 	errTooFaint = errors.New("the data pins the diffuse states down too faintly to compute: give them an initial_covariance")
-	errTooFine  = errors.New("the variances differ too widely to compute: give exact observations a little noise, and a huge prior a smaller variance")
+	errTooFine  = errors.New("the variances differ too widely to compute: " +
+		"give exact observations a little noise, and a huge prior a smaller variance")
 )
 
 // gaussian is a, P and P∞.

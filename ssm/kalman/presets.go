@@ -22,7 +22,9 @@ const (
 	ConstantVelocity = "velocity" // position and velocity, under one size of white-noise acceleration
 )
 
-var presetStates = map[string][]string{LocalLevel: {"level"}, LocalTrend: {"level", "slope"}, ConstantVelocity: {"position", "velocity"}}
+var presetStates = map[string][]string{
+	LocalLevel: {"level"}, LocalTrend: {"level", "slope"}, ConstantVelocity: {"position", "velocity"},
+}
 
 // Preset returns a model with noises of about the data's size, and the parts of it that
 // [Fit] should estimate. The first states are the levels or positions.

@@ -163,6 +163,9 @@ func (r *runner) compile(v variant, count int) []pass {
 		v.wanted = partFlags{}
 	}
 	variants := []variant{v}
+	if v.task == smoothTask && v.spread == Variances { // The filter saves the same for both spreads.
+		variants[0].spread = Covariances
+	}
 	if v.task == smoothTask || v.task == gradientTask {
 		v.reverse = true
 		variants = append(variants, v)

@@ -13,7 +13,7 @@ import "github.com/mote/mote/kernels/lanes"
 // It is the RTS smoother of ud.go in other terms, and inverts no P. The last line is that of D&K with their L = T - T·K·Z
 // multiplied out, since L is dense even where T and Z are sparse.
 
-// backStep is the quantities of a step of the smoother. Those of the right column are set only if the task needs them.
+// backStep is the quantities of a step of the smoother. Only those that the task needs are set.
 type backStep struct {
 	transition operator
 	r, u       lanes.Array // r is as the step began
@@ -37,7 +37,10 @@ func (p *program) smoothsStates() bool {
 
 // smoothsVariances reports whether it needs N.
 func (p *program) smoothsVariances() bool {
-	return p.spread != MeansOnly || p.task == gradientTask && (p.smoothsStates() || p.wanted[partQ] || p.wanted[partH] || p.wanted[partP1])
+	if p.task != gradientTask {
+		return p.spread != MeansOnly
+	}
+	return p.smoothsStates() || p.wanted[partQ] || p.wanted[partH] || p.wanted[partP1]
 }
 
 func (p *program) saveForDisturbanceSmoother(u update, innovations, filtered lanes.Array) {

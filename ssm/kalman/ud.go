@@ -195,6 +195,9 @@ func (a algebra) orthogonalise(r *rounding, rows, variances lanes.Array, n, full
 
 // spreadOfFactors returns the spread of variables that are rows of factors on sources with those variances.
 func (a algebra) spreadOfFactors(spread Spread, rows, variances lanes.Array) lanes.Array {
+	if spread == MeansOnly {
+		return lanes.Array{}
+	}
 	weighted := a.scaleColumns(rows, variances)
 	if spread == Covariances {
 		rows = a.copyOf(rows.T()).T()
