@@ -111,8 +111,7 @@ func (d density) combine(r *rand.Rand, p, q func(density) lanes.Value) lanes.Val
 
 // randomGradient writes the gradient of a random density, and keeps the density's sum.
 func randomGradient(seed int) *lanes.Program {
-	b := lanes.NewBuilder(1, false)
-	b.Unroll = []int{1, 3}[seed%2]
+	b := lanes.NewBuilderIn(1, lanes.Layout{Unroll: []int{1, 3}[seed%2]})
 	sum, x := b.State(1, 1, lanes.Filled(1, 0)), b.Read(laneInput, 1, DensityDim)
 	total, gradient := b.Gradient(x, func(t *lanes.Total) { RandomDensity(seed)(t, x) })
 	sum.Put(lanes.I(0), b.Add(sum.Get(lanes.I(0)), total))

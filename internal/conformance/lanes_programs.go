@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -17,8 +18,11 @@ func randomNumbers(r *rand.Rand, n int) []float64 {
 
 // randomProgram keeps more values alive than there are registers.
 func randomProgram(r *rand.Rand, models, dim int, unroll, wide bool, from int) *lanes.Program {
-	b := lanes.NewBuilder(models, unroll)
-	b.Wide = wide
+	longest := 1
+	if unroll {
+		longest = math.MaxInt
+	}
+	b := lanes.NewBuilderIn(models, lanes.Layout{Wide: wide, Unroll: longest})
 	random := func(n int) func(int) []float64 { return func(int) []float64 { return randomNumbers(r, n) } }
 	state, table, row := b.State(dim, dim, random(dim*dim)), b.Param(dim, dim, random(dim*dim)), b.Read(from, 1, dim)
 	looked := b.Lookup(table, b.Mul(row.Get(lanes.I(0)), b.Const(3)))
@@ -62,8 +66,7 @@ func randomProgram(r *rand.Rand, models, dim int, unroll, wide bool, from int) *
 // randomSampler has what samplers need: random numbers, a gradient with indices from a
 // table, steps that repeat, and work that only some lanes do.
 func randomSampler(r *rand.Rand, dim int, wide bool) *lanes.Program {
-	b := lanes.NewBuilder(1, false)
-	b.Wide, b.Unroll = wide, r.IntN(4)
+	b := lanes.NewBuilderIn(1, lanes.Layout{Wide: wide, Unroll: r.IntN(4)})
 	random := func(n int) func(int) []float64 { return func(int) []float64 { return randomNumbers(r, n) } }
 	rows, first := 20+r.IntN(60)+250*r.IntN(2), lanes.I(0)
 	x, counts, row := b.State(1, dim, random(dim)), b.State(1, 2, lanes.Filled(2, 0)), b.Read(laneInput, 1, dim)
@@ -104,8 +107,7 @@ func randomSampler(r *rand.Rand, dim int, wide bool) *lanes.Program {
 
 // randomTeam passes numbers round a team. It sums whole numbers, so that their order cannot matter.
 func randomTeam(r *rand.Rand, models, dim, size, from int) *lanes.Program {
-	b := lanes.NewBuilder(models, false)
-	b.Team = size
+	b := lanes.NewBuilderIn(models, lanes.Layout{Team: size})
 	random := func(int) []float64 { return randomNumbers(r, dim) }
 	state, table, row, first := b.State(1, dim, random), b.Param(1, dim, random), b.Read(from, 1, dim), lanes.I(0)
 	whole := func(x lanes.Value, scale int) lanes.Value { return b.Floor(b.Mul(x, b.Const(float64(scale)))) }

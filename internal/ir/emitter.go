@@ -51,13 +51,8 @@ type note struct {
 	dead         bool // it is a store that the next one replaces
 }
 
-// NewEmitter starts a program for some models.
-func NewEmitter(models int) *Emitter {
-	p := &Program{Tables: make([][]float64, models), Initial: make([][]float64, models), folded: map[int]float64{}}
-	return newEmitter(p)
-}
-
-func newEmitter(p *Program) *Emitter {
+// NewEmitter starts the code of a program.
+func NewEmitter(p *Program) *Emitter {
 	return &Emitter{Program: p, storage: *spare.Get().(*storage), scopes: []*Scope{{Turns: 1, Across: -1}}, contents: newContents()}
 }
 

@@ -20,7 +20,7 @@ type Lane struct {
 
 // NewLane returns a lane whose memory is NaN, but for its state.
 func (p *Program) NewLane(model int, state []float64, streams [][]float64) *Lane {
-	l := &Lane{Table: p.Tables[model], Streams: streams, Advance: 1, program: p, values: make([]float64, len(p.Code))}
+	l := &Lane{Table: p.Tables[model], Streams: streams, Advance: 1, program: p, values: make([]float64, len(p.code))}
 	l.Memory = slices.Repeat([]float64{math.NaN()}, p.Memory)
 	for i, word := range p.State {
 		l.Memory[word] = state[i]
@@ -30,7 +30,7 @@ func (p *Program) NewLane(model int, state []float64, streams [][]float64) *Lane
 
 // Step takes a team, or one lane, through the step at a row.
 func Step(team []*Lane, row int) {
-	code := team[0].program.Code
+	code := team[0].program.code
 	for line := 0; ; line++ {
 		from := line
 		for member, l := range team {
@@ -50,7 +50,7 @@ func Step(team []*Lane, row int) {
 
 // block runs from a line to the end of its loop or a scan, and returns that line.
 func (l *Lane) block(line int, counters []int) int {
-	code := l.program.Code
+	code := l.program.code
 	for ; line < len(code) && code[line].Op != OpEnd && code[line].Op != OpScan; line++ {
 		in := &code[line]
 		if !in.Op.Opens() {

@@ -26,7 +26,7 @@ func (e *Emitter) Finish(show func(pass string, p *Program)) *Program {
 	p := e.Program
 	done := func(pass string) {
 		if show != nil && p.err == nil {
-			p.Code = e.flatten(nil)
+			p.code = e.flatten(nil)
 			show(pass, p)
 		}
 	}
@@ -45,13 +45,13 @@ func (e *Emitter) Finish(show func(pass string, p *Program)) *Program {
 	if p.err != nil {
 		e = onlyNaN(p)
 	}
-	lines := newEmitter(p) // Only its storage is used.
+	lines := NewEmitter(p) // Only its storage is used.
 	lines.code = e.flatten(lines.code)
-	p.Code = prune(lines.code, p)
+	p.code = prune(lines.code, p)
 	lines.release()
 	e.release()
 	if p.Wide {
-		serialiseClashes(p.Code)
+		serialiseClashes(p.code)
 		for model, table := range p.Tables {
 			p.Tables[model] = append(table, make([]float64, Together)...) // Part of a vector reads a whole one.
 		}
@@ -65,7 +65,7 @@ func (e *Emitter) Finish(show func(pass string, p *Program)) *Program {
 
 // onlyNaN is the code of a program that has an error, so that nothing that steps it can take its results for numbers.
 func onlyNaN(p *Program) *Emitter {
-	e := newEmitter(p)
+	e := NewEmitter(p)
 	p.Memory = slices.Max(append([]int{0}, p.State...)) + 1
 	for i, slot := range p.Slots {
 		if slot.Written {
@@ -116,8 +116,8 @@ func (e *Emitter) flatten(room []Instruction) []Instruction {
 func (p *Program) String() string {
 	var text strings.Builder
 	depth := 0
-	for line := range p.Code {
-		in := &p.Code[line]
+	for line := range p.code {
+		in := &p.code[line]
 		if in.Op == OpEnd {
 			depth--
 		}

@@ -28,7 +28,6 @@ type Layout struct {
 // Program is a step with its models, as a device gets it.
 type Program struct {
 	Layout
-	Code   []Instruction // whose arguments are earlier lines
 	Slots  []Slot
 	Memory int   // words for each lane
 	State  []int // the words of memory that last from step to step
@@ -36,13 +35,32 @@ type Program struct {
 	Tables, Initial [][]float64
 	Calls           []func(in, out []float64)
 	Paced           bool // there is an OpAdvance
-	// Compiled is where a device keeps what it makes of the program.
-	Compiled sync.Map
 
-	err    error
-	cost   int
-	folded map[int]float64 // the words of the tables that became constants
+	code     []Instruction
+	compiled sync.Map
+	err      error
+	cost     int
+	folded   map[int]float64 // the words of the tables that became constants
 }
+
+// NewProgram returns an empty program for some models.
+func NewProgram(models int, layout Layout) *Program {
+	return &Program{Layout: layout, Tables: make([][]float64, models), Initial: make([][]float64, models), folded: map[int]float64{}}
+}
+
+// Holder is a Program, or a lanes.Program, which embeds one. Only through the functions below does it show its insides.
+type Holder interface{ held() *Program }
+
+func (p *Program) held() *Program { return p }
+
+// Code returns a program's lines, whose arguments are earlier lines.
+func Code(h Holder) []Instruction { return h.held().code }
+
+// Compiled returns where a device keeps what it makes of a program.
+func Compiled(h Holder) *sync.Map { return &h.held().compiled }
+
+// Len returns how many lines the code has.
+func (p *Program) Len() int { return len(p.code) }
 
 // Err returns the first mistake in the program.
 func (p *Program) Err() error { return p.err }
@@ -70,8 +88,8 @@ func (p *Program) findCost() {
 func (p *Program) Weigh(turns func(loop *Instruction) float64, rowWord float64) (total float64) {
 	const call = 1 << 10 // about the instructions that a call to Go takes
 	repeats := []float64{1}
-	for i := range p.Code {
-		switch in, times := &p.Code[i], repeats[len(repeats)-1]; {
+	for i := range p.code {
+		switch in, times := &p.code[i], repeats[len(repeats)-1]; {
 		case in.Op.Opens():
 			repeats = append(repeats, times*turns(in))
 		case in.Op == OpEnd:

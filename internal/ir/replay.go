@@ -19,7 +19,7 @@ const none Value = -1
 
 // replay returns the frame of the whole step.
 func (e *Emitter) replay() *frame {
-	root := frame{from: e, to: newEmitter(e.Program)}
+	root := frame{from: e, to: NewEmitter(e.Program)}
 	f := root.enter(e.scopes[0], Index{})
 	f.outer = nil
 	return f

@@ -15,8 +15,7 @@ import (
 func layouts(f func(b *lanes.Builder)) {
 	for _, unroll := range []int{1, 16, 1000} {
 		for _, wide := range []bool{false, true} {
-			b := lanes.NewBuilder(1, false)
-			b.Unroll, b.Wide = unroll, wide
+			b := lanes.NewBuilderIn(1, lanes.Layout{Unroll: unroll, Wide: wide})
 			f(b)
 		}
 	}
@@ -62,15 +61,16 @@ func TestGradientsMatchFiniteDifferences(t *testing.T) {
 		})
 		b.Write(1, b.Scalar(total))
 		b.Write(2, gradient)
-		s := NewStepper(b.Finish())
+		p := b.Finish()
+		s := NewStepper(p)
 		copy(s.Rows[0], point)
 		s.Step()
 		s.Step() // nothing may be left over from the first
 		if got := s.Rows[1][0]; !(math.Abs(got-plain(point)) < 1e-11) {
-			t.Errorf("unroll %d, wide %v: the total is %v, want %v", b.Unroll, b.Wide, got, plain(point))
+			t.Errorf("%+v: the total is %v, want %v", p.Layout, got, plain(point))
 		}
 		if !slices.EqualFunc(s.Rows[2], want, func(a, b float64) bool { return math.Abs(a-b) < 1e-6 }) {
-			t.Errorf("unroll %d, wide %v: the gradient is\n%v, want\n%v", b.Unroll, b.Wide, s.Rows[2], want)
+			t.Errorf("%+v: the gradient is\n%v, want\n%v", p.Layout, s.Rows[2], want)
 		}
 	})
 }

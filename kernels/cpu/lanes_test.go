@@ -73,8 +73,7 @@ func TestJobsThatDoNotFitAreRefused(t *testing.T) {
 
 func TestAHugeStreamIsWrittenPastTheCache(t *testing.T) {
 	const dim, steps = 16, 1<<18 + 1
-	b := lanes.NewBuilder(1, false)
-	b.Wide = true
+	b := lanes.NewBuilderIn(1, lanes.Layout{Wide: true})
 	row := b.State(1, dim, lanes.Filled(dim, 0))
 	row.Fill(func(_, j lanes.Index) lanes.Value { return b.Add(row.Get(j), b.Number(j)) })
 	b.Write(0, row)
@@ -119,8 +118,7 @@ func TestExpAndLog(t *testing.T) {
 
 // collatz counts the steps from each of n numbers down to 1, and adds what a call makes of each odd one on the way.
 func collatz(n, carries int, wide bool, offset *float64) *lanes.Program {
-	b := lanes.NewBuilder(1, false)
-	b.Wide = wide
+	b := lanes.NewBuilderIn(1, lanes.Layout{Wide: wide})
 	row, shift := b.Read(0, 1, n), b.Param(1, 1, func(int) []float64 { return []float64{*offset} }).Get(lanes.I(0))
 	counts, sums := b.NewArray(1, n), b.Vector(n, func(lanes.Index) lanes.Value { return shift })
 	for _, calls := range []bool{false, true} { // a call keeps the turns apart

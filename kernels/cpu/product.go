@@ -45,8 +45,7 @@ func NewProduct(rows, depth, cols, stride int) *Product {
 // record returns a step that finds a strip of the result, in blocks of some vectors. The right factor is its table.
 func (p *Product) record(vectors int) *lanes.Program {
 	const vector = ir.Together
-	b := lanes.NewBuilder(1, false)
-	b.Wide = true
+	b := lanes.NewBuilderIn(1, lanes.Layout{Wide: true})
 	standIn := slices.Repeat([]float64{0.5}, p.depth*p.stride) // in which no number folds
 	left, right, sums := b.Read(0, p.strip, p.depth), b.Table(p.depth, p.stride, standIn), b.Read(1, p.strip, p.cols)
 	terms := min(p.depth&-p.depth, 8/p.strip) // in a turn of the loop

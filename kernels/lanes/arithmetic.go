@@ -67,8 +67,8 @@ func IsLess(x, y Value) Test { return Test{x, Less, y} }
 // IsEqual tests for x = y.
 func IsEqual(x, y Value) Test { return Test{x, Equal, y} }
 
-// Missing tests for NaN.
-func Missing(x Value) Test { return Test{x, Unequal, x} }
+// IsNaN tests for NaN.
+func IsNaN(x Value) Test { return Test{x, Unequal, x} }
 
 // IsFinite tests that x is neither NaN nor infinite.
 func (b *Builder) IsFinite(x Value) Test { return b.Below(b.Abs(x), math.Inf(1)) }
@@ -78,7 +78,7 @@ func (b *Builder) NotFinite(x Value) Test {
 	if b.Is(x, minusInfinity) { // -∞ - x would fold to -∞.
 		x = b.Neg(x)
 	}
-	return Missing(b.Sub(x, x))
+	return IsNaN(b.Sub(x, x))
 }
 
 // Below tests for x < c.

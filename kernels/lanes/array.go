@@ -154,7 +154,7 @@ func (b *Builder) Lookup(table Array, row Value) Array {
 // Indirect returns an element of a [Builder.Param] vector as an index. The program must have
 // one model or else teams, and the caller must see that the elements are whole numbers in range.
 func (b *Builder) Indirect(table Array, i Index) Index {
-	if !table.param || len(b.code.Program.Tables) > 1 && b.Team == 0 {
+	if !table.param || len(b.code.Program.Tables) > 1 && b.layout.Team == 0 {
 		b.misuse("an index must come from the table of a lone model")
 	}
 	return b.code.Index(table.Get(i))
@@ -227,7 +227,7 @@ func (a Array) Put(j Index, v Value) { a.Set(I(0), j, v) }
 
 // Fill sets every element. In a wide program, f may read only the element that it replaces.
 func (a Array) Fill(f func(i, j Index) Value) {
-	if a.b.Wide && a.runsDown() {
+	if a.b.layout.Wide && a.runsDown() {
 		a.T().Fill(func(j, i Index) Value { return f(i, j) })
 		return
 	}

@@ -13,8 +13,7 @@ type Value = ir.Value
 
 // Builder records a program. It keeps its first error, which [Run] returns: see [Builder.Err].
 type Builder struct {
-	*ir.Layout
-
+	layout  Layout
 	code    *ir.Emitter
 	show    func(pass string, p *ir.Program)
 	loaders []func(model int) bool
@@ -28,14 +27,27 @@ type Builder struct {
 	checking   bool        // a loop is being recorded for the second time
 }
 
-// NewBuilder starts a program for some models. With unroll, all loops are written out. [Compile] chooses that itself.
+// Layout is how a step becomes code: its Unroll is the most turns of a loop that is written out, Wide runs
+// the vectors along a lane's loops and not across lanes, and Team is that of [Step]. [Compile] chooses one.
+type Layout = ir.Layout
+
+// NewBuilder starts a program for some models. With unroll, all loops are written out.
 func NewBuilder(models int, unroll bool) *Builder {
-	code := ir.NewEmitter(max(models, 1))
-	if models < 1 {
-		code.Misuse("it has no model")
+	return NewBuilderIn(models, Layout{Unroll: choose(unroll, math.MaxInt, 1)})
+}
+
+// NewBuilderIn starts a program in a given layout, which is for devices and for tests. Algorithms use [Compile].
+func NewBuilderIn(models int, layout Layout) *Builder {
+	code := ir.NewEmitter(ir.NewProgram(max(models, 1), layout))
+	if models < 1 || layout.Team < 0 {
+		code.Misuse("it has no model, or a team of negative size")
 	}
-	code.Program.Unroll = choose(unroll, math.MaxInt, 1)
-	return &Builder{Layout: &code.Program.Layout, code: code, logs: map[Value]Value{}}
+	return &Builder{layout: layout, code: code, logs: map[Value]Value{}}
+}
+
+// LongestUnrolled returns the most turns of a loop that is written out here.
+func (b *Builder) LongestUnrolled() int {
+	return choose(b.unrolled, math.MaxInt, max(b.layout.Unroll, 1))
 }
 
 // Finish compiles the program, less whatever does not reach a stream or the state. The builder is then of no more use.
@@ -44,7 +56,7 @@ func (b *Builder) Finish() *Program {
 		b.misuse("it is finished inside a loop or a total")
 	}
 	p := &Program{b.code.Finish(b.show), b.loaders}
-	b.code.Program = &ir.Program{Tables: make([][]float64, 1)}
+	b.code.Program = ir.NewProgram(1, b.layout)
 	b.misuse("its builder has been finished already")
 	return p
 }

@@ -99,8 +99,7 @@ func (c *Cache) dropTrials() {
 }
 
 func (s Step) record(l layout) *Program {
-	b := NewBuilder(max(s.Models, 1), false)
-	b.Wide, b.Unroll, b.Team = l.wide, l.unroll, s.Team
+	b := NewBuilderIn(max(s.Models, 1), Layout{Wide: l.wide, Unroll: l.unroll, Team: s.Team})
 	s.Record(b)
 	return b.Finish()
 }

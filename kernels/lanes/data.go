@@ -39,7 +39,7 @@ func (b *Builder) DataIndex(indices []int, i Index) Index {
 // DataRow returns a row of a matrix that is given row by row. A wide program's vectors run down the
 // columns, so there the matrix lies as [tile][column][row in the tile], and memory is read in order.
 func (b *Builder) DataRow(values []float64, cols int, i Index) Array {
-	if !b.Wide || cols < 1 {
+	if !b.layout.Wide || cols < 1 {
 		return b.Data(values).View(I(0), i.Times(cols), 1, cols)
 	}
 	rows, height, tile := len(values)/cols, together, b.code.Tile(i)

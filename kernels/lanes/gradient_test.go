@@ -37,8 +37,7 @@ var layouts = []layout{{1, false}, {16, false}, {1000, false}, {1, true}, {16, t
 
 // compile returns a program that reads a point of n elements, and writes the total and perhaps its gradient.
 func compile(f density, n int, l layout, derive bool) *lanes.Program {
-	b := lanes.NewBuilder(1, false)
-	b.Unroll, b.Wide = l.unroll, l.wide
+	b := lanes.NewBuilderIn(1, lanes.Layout{Unroll: l.unroll, Wide: l.wide})
 	x := b.Read(0, 1, n)
 	terms := func(t *lanes.Total) { f(t, x) }
 	if !derive {
@@ -169,16 +168,6 @@ func TestWhatHasNoRuleIsAnError(t *testing.T) {
 		"a Call": func(t *lanes.Total, x lanes.Array, _ value) {
 			t.Term(t.Call(x, 1, func(in, out []float64) { out[0] = in[0] }).Get(first))
 		},
-		"team-mate": func(t *lanes.Total, x lanes.Array, _ value) {
-			t.Team = 8
-			t.Term(x.Gather(t.Const(0), t.Const(0)))
-		},
-		"a team": func(t *lanes.Total, _ lanes.Array, a value) {
-			t.Team = 8
-			box := t.NewArray(1, 1)
-			box.Scatter(t.Above(a, 0), t.Const(0), t.Const(0), a)
-			t.Term(box.Get(first))
-		},
 		"bits": func(t *lanes.Total, _ lanes.Array, a value) { t.Term(t.Xor(a, t.Word(1<<63))) },
 		"must not change Go variables": func(t *lanes.Total, _ lanes.Array, a value) {
 			s := t.Const(0)
@@ -210,6 +199,28 @@ func TestWhatHasNoRuleIsAnError(t *testing.T) {
 			if err == nil || !strings.Contains(err.Error(), want) {
 				t.Errorf("wide %v: got the error %v, want one with %q", wide, err, want)
 			}
+		}
+	}
+}
+
+func TestATeamHasNoGradient(t *testing.T) {
+	for _, f := range []density{
+		func(t *lanes.Total, x lanes.Array) { t.Term(x.Gather(t.Const(0), t.Const(0))) },
+		func(t *lanes.Total, x lanes.Array) {
+			box := t.NewArray(1, 1)
+			box.Scatter(t.Above(x.Get(first), 0), t.Const(0), t.Const(0), x.Get(first))
+			t.Term(box.Get(first))
+		},
+		func(t *lanes.Total, x lanes.Array) {
+			_, all := t.Scan(false, x.Get(first))
+			t.Term(all[0])
+		},
+	} {
+		b := lanes.NewBuilderIn(1, lanes.Layout{Team: lanes.TeamUnit})
+		x := b.Read(0, 1, 2)
+		b.Gradient(x, func(t *lanes.Total) { f(t, x) })
+		if err := b.Finish().Err(); !errors.Is(err, lanes.ErrNoGradient) {
+			t.Errorf("got the error %v", err)
 		}
 	}
 }
@@ -275,7 +286,7 @@ func TestTheseHaveGradientsInEveryLayout(t *testing.T) {
 		"NaN in a branch that is not taken": func(t *lanes.Total, x lanes.Array) {
 			roots := t.Define(long, func(i index) value { return t.Sqrt(x.Get(i)) })
 			all := t.Sum(long, func(i index) value { return t.Exp(roots.Get(i)) })
-			t.Term(t.Select(lanes.Missing(all), t.Const(0), all))
+			t.Term(t.Select(lanes.IsNaN(all), t.Const(0), all))
 			t.Terms(long, func(i index) value {
 				return t.Select(t.Above(x.Get(i), 0), t.Div(x.Get(first), roots.Get(i)), x.Get(i))
 			})
@@ -317,8 +328,7 @@ var seeds = flag.Int("seeds", 60, "how many random programs to differentiate")
 
 func TestEachPassKeepsTheResults(t *testing.T) {
 	for seed := range 20 {
-		b, x := lanes.NewBuilder(1, false), randomPoint(seed, conformance.DensityDim)
-		b.Unroll, b.Wide = 3, seed%2 == 0
+		b, x := lanes.NewBuilderIn(1, lanes.Layout{Unroll: 3, Wide: seed%2 == 0}), randomPoint(seed, conformance.DensityDim)
 		point := b.Read(0, 1, len(x))
 		total, gradient := b.Gradient(point, func(t *lanes.Total) { conformance.RandomDensity(seed)(t, point) })
 		b.Write(1, b.Scalar(total))
@@ -377,8 +387,8 @@ func TestARecursionsCodeDoesNotGrowWithItsSteps(t *testing.T) {
 	short, long := garch(randomPoint(1, 100)), garch(randomPoint(1, 100_000))
 	for _, l := range []layout{{16, false}, {16, true}} {
 		checkGradient(t, long, []float64{0.1, 0.2, 0.6}, l)
-		if p, q := compile(short, 3, l, true), compile(long, 3, l, true); len(p.Code) != len(q.Code) || q.Memory > 100_100 {
-			t.Errorf("%+v: %d lines became %d, with %d words of memory", l, len(p.Code), len(q.Code), q.Memory)
+		if p, q := compile(short, 3, l, true), compile(long, 3, l, true); p.Len() != q.Len() || q.Memory > 100_100 {
+			t.Errorf("%+v: %d lines became %d, with %d words of memory", l, p.Len(), q.Len(), q.Memory)
 		}
 	}
 }

@@ -66,7 +66,7 @@ func unrolling(rolled []*Program) int {
 			if whole {
 				return lines > wholeLines
 			}
-			return turns > shortLoop || lines > max(partLines, growth*float64(len(p.Code)))
+			return turns > shortLoop || lines > max(partLines, growth*float64(p.Len()))
 		}
 		if !slices.ContainsFunc(rolled, tooLong) {
 			return turns
@@ -131,8 +131,8 @@ func totalTime(programs []*Program, lanes int) (time float64) {
 			time += (p.Work() + wideLatency) * wideSlowdown * math.Ceil(float64(lanes)/nominalCores)
 		case p.Memory > crowdedWords:
 			time += 2 * p.Work()
-		case len(p.Code) > cachedLines:
-			time += p.Work() + float64(len(p.Code))
+		case len(ir.Code(p)) > cachedLines:
+			time += p.Work() + float64(len(ir.Code(p)))
 		default:
 			time += p.Work()
 		}

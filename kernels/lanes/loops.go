@@ -38,7 +38,7 @@ func (b *Builder) Reduce(n int, start []Value, body func(i Index, carried []Valu
 
 // writesOut reports whether a loop is unrolled as it is recorded. In a gradient that waits for the compiler's last pass.
 func (b *Builder) writesOut(n int) bool {
-	return n <= 1 || b.unrolled || n <= b.Unroll && b.derivation == nil
+	return n <= 1 || b.unrolled || n <= b.layout.Unroll && b.derivation == nil
 }
 
 // Unrolled writes out each loop that f records, so that its body is called for each turn, with a fixed index.
@@ -79,7 +79,7 @@ func (b *Builder) loop(op ir.Op, n int, start []Value, body func(i Index, carrie
 	e, p := b.code, b.code.Program
 	record := func() []Value {
 		s := e.Open(op, n)
-		s.Short, s.Parallel = b.derivation != nil && n <= b.Unroll, b.totals > 0
+		s.Short, s.Parallel = b.derivation != nil && n <= b.layout.Unroll, b.totals > 0
 		carried := make([]Value, len(start))
 		for i, v := range start {
 			carried[i] = e.Carry(s, v)

@@ -3,7 +3,10 @@ package lanes
 import "github.com/mote/mote/internal/ir"
 
 // Program is a finished step, with its models. It is safe for concurrent use.
-// Err returns the first mistake in it, Cost about the most instructions that a step runs, and String its code.
+//
+// Err returns the first mistake in it, Cost about the most instructions that a step runs, Len the length of its code,
+// and String that code. Its fields must not be changed. A job may need these: Slots says how it uses each stream, State has
+// an element for each word of a lane's state, Initial has each model's first state, and Memory is the words of a lane.
 type Program struct {
 	*compiled
 	loaders []func(model int) bool // of the tables and first states

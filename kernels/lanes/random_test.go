@@ -16,8 +16,7 @@ import (
 func inEachLayout(f func(b *lanes.Builder)) {
 	for _, unroll := range []int{1, 16, 1000} {
 		for _, wide := range []bool{false, true} {
-			b := lanes.NewBuilder(1, false)
-			b.Unroll, b.Wide = unroll, wide
+			b := lanes.NewBuilderIn(1, lanes.Layout{Unroll: unroll, Wide: wide})
 			f(b)
 		}
 	}

@@ -99,7 +99,7 @@ func trace(f Elementwise, data [][]float64) (results []*expression) {
 	b.Write(2, b.Scalar(y))
 	b.Write(3, gradient)
 
-	code, memory := b.Finish().Code, map[int]*expression{}
+	code, memory := ir.Code(b.Finish()), map[int]*expression{}
 	values := make([]*expression, len(code))
 	for i, in := range code {
 		e := &expression{in: in, static: true}

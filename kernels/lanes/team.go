@@ -19,7 +19,7 @@ func (b *Builder) within(x Value, n int) Value {
 
 // Gather returns an element of a team-mate's vector. Both numbers are whole, and may differ between lanes.
 func (a Array) Gather(member, j Value) Value {
-	return a.ofTeam(ir.OpGather, [4]Value{a.b.within(member, a.b.Team), a.b.within(j, a.Cols)})
+	return a.ofTeam(ir.OpGather, [4]Value{a.b.within(member, a.b.layout.Team), a.b.within(j, a.Cols)})
 }
 
 // Scatter replaces an element of a team-mate's vector, where the test holds.
@@ -30,12 +30,12 @@ func (a Array) Scatter(t Test, member, j, v Value) {
 	if b.guard.depth > 0 {
 		t = b.Above(b.where(t), 0)
 	}
-	member = b.Select(t, b.within(member, b.Team), b.ToWord(b.Member()))
+	member = b.Select(t, b.within(member, b.layout.Team), b.ToWord(b.Member()))
 	a.ofTeam(ir.OpScatter, [4]Value{member, b.Select(t, b.within(j, a.Cols), spare), v})
 }
 
 func (a Array) ofTeam(op ir.Op, args [4]Value) Value {
-	if a.b.Team == 0 || a.param || !a.start.Fixed() {
+	if a.b.layout.Team == 0 || a.param || !a.start.Fixed() {
 		a.b.misuse("Gather and Scatter need a team, and a vector that has a fixed place in memory")
 	}
 	return a.b.code.Emit(ir.Instruction{Op: op, Of: a.whole, Args: args}, a.start)
@@ -44,7 +44,7 @@ func (a Array) ofTeam(op ir.Op, args [4]Value) Value {
 // Scan waits for the whole team, outside any loop. For each value it returns the sum over the
 // lanes before this one, and over all; or with largest, the greatest. The order of a sum is the device's own.
 func (b *Builder) Scan(largest bool, values ...Value) (before, all []Value) {
-	if b.code.Depth() > 0 || b.Team == 0 {
+	if b.code.Depth() > 0 || b.layout.Team == 0 {
 		b.misuse("only a team can meet, and outside any loop")
 	}
 	n := len(values)

@@ -29,7 +29,7 @@ func bernoulliOf(name, parameter string, d domain, of func(calc, value) chance, 
 }
 
 // keepNaN returns y, or NaN if x is.
-func (c calc) keepNaN(x, y value) value { return c.Select(lanes.Missing(x), x, y) }
+func (c calc) keepNaN(x, y value) value { return c.Select(lanes.IsNaN(x), x, y) }
 
 var binomial = binomialOf("binomial", "chance", probability, calc.chanceOf, func(c calc, yes, no, p value) value {
 	return c.chanceOf(p).logOf(c, yes, no)

@@ -85,8 +85,7 @@ func TestGradientsOverRows(t *testing.T) {
 				floats.Add(want, slices.Delete(one(append([]float64{x}, d.Values...)...), 1, 2))
 			}
 			for _, wide := range []bool{false, true} {
-				b := lanes.NewBuilder(1, false)
-				b.Wide = wide
+				b := lanes.NewBuilderIn(1, lanes.Layout{Wide: wide})
 				p, data := b.Read(0, 1, len(d.Values)), calc{b}.Table(1, rows, xs)
 				y, gradient := b.Gradient(p, func(t *lanes.Total) {
 					t.Terms(rows, func(i lanes.Index) value { return form(b, data.Get(i), elements(p)...) })
@@ -258,7 +257,7 @@ func TestRowsAreCheap(t *testing.T) {
 		b := lanes.NewBuilder(1, false)
 		p, rows := elements(b.Read(0, 1, len(f.Parameters))), b.Read(1, 1, 100)
 		b.Write(2, b.Scalar(b.Sum(100, func(i lanes.Index) value { return f.LogKernel(b, rows.Get(i), p...) })))
-		code := b.Finish().Code
+		code := ir.Code(b.Finish())
 		is := func(op ir.Op) func(ir.Instruction) bool {
 			return func(in ir.Instruction) bool { return in.Op == op }
 		}

@@ -96,7 +96,7 @@ func (f Function) Transform(ctx context.Context, device lanes.Runner, us []float
 		u := c.Read(0, 1, 1).Get(lanes.I(0))
 		x := f(c.Builder, u)
 		c.Write(0, c.Scalar(x))
-		culprit.Put(lanes.I(0), c.Select(lanes.Missing(x), u, culprit.Get(lanes.I(0))))
+		culprit.Put(lanes.I(0), c.Select(lanes.IsNaN(x), u, culprit.Get(lanes.I(0))))
 		c.watchForNaN(c.Scalar(x))
 	})
 	if err := job.Each(ctx, device, len(us), nil, us); err != nil {

@@ -48,7 +48,7 @@ var uniform = &Family{
 	kernel: func(c calc, x value, p []value, base value) value {
 		width := c.Sub(p[1], p[0])
 		y := positive.keep(c, width, c.Sub(base, c.Log(positive.safe(c, width))))
-		return c.Select(lanes.IsEqual(c.Max(c.Min(x, p[1]), p[0]), x), y, c.Min(c.Const(-infinity), c.Select(lanes.Missing(y), y, x)))
+		return c.Select(lanes.IsEqual(c.Max(c.Min(x, p[1]), p[0]), x), y, c.Min(c.Const(-infinity), c.Select(lanes.IsNaN(y), y, x)))
 	},
 	quantile: func(c calc, u value, p []value) value {
 		return c.Select(lanes.IsLess(p[0], p[1]), c.MulAdd(u, p[1], c.MulSub(u, p[0], p[0])), c.Const(math.NaN()))

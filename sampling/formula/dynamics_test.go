@@ -142,7 +142,7 @@ const anyOp = ir.OpEnd
 // inLoop counts the instructions of a program's first loop.
 func inLoop(p *lanes.Program) map[ir.Op]int {
 	counts := map[ir.Op]int{}
-	for _, in := range p.Code[slices.IndexFunc(p.Code, func(in ir.Instruction) bool { return in.Op.Opens() }):] {
+	for _, in := range ir.Code(p)[slices.IndexFunc(ir.Code(p), func(in ir.Instruction) bool { return in.Op.Opens() }):] {
 		if in.Op == ir.OpEnd {
 			break
 		}

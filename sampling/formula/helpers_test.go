@@ -81,8 +81,7 @@ var layouts = []layout{{1, false}, {16, false}, {math.MaxInt, false}, {1, true},
 // compile returns a program that reads a point, and writes the log-density (with and without
 // its gradient being taken), the gradient and the report.
 func compile(m *Model, l layout) *lanes.Program {
-	b := lanes.NewBuilder(1, false)
-	b.Unroll, b.Wide = l.unroll, l.wide
+	b := lanes.NewBuilderIn(1, lanes.Layout{Unroll: l.unroll, Wide: l.wide})
 	x := b.Read(0, 1, m.Dim())
 	terms := func(t *lanes.Total) { m.LogDensity(t, x) }
 	density, gradient := b.Gradient(x, terms)

@@ -68,8 +68,8 @@ func TestLayersAddNoCodeAndBoundedMemoryAsRowsGrow(t *testing.T) {
 	for _, n := range []int{graph.FewestLayered, 100_003, 1_600_000} {
 		g := vector(tabulate(n, func(i int) float64 { return float64(i%groups + 1) })...)
 		m := must(bindText("param a[100]; target += sin(a)[g] * g", datasets.Variables{"g": g}))
-		if p := gradientProgram(m, layout{16, true}); len(m.summands) != graph.TallestPile || len(p.Code) > most || p.Memory > n/8+50*groups {
-			t.Errorf("%d rows: %d summands, %d instructions and %d words of memory", n, len(m.summands), len(p.Code), p.Memory)
+		if p := gradientProgram(m, layout{16, true}); len(m.summands) != graph.TallestPile || p.Len() > most || p.Memory > n/8+50*groups {
+			t.Errorf("%d rows: %d summands, %d instructions and %d words of memory", n, len(m.summands), p.Len(), p.Memory)
 		}
 	}
 }

@@ -193,8 +193,7 @@ func TestOutsideTheSupportIsImpossible(t *testing.T) {
 
 // gradientProgram finds the log-density and its gradient.
 func gradientProgram(m *Model, l layout) *lanes.Program {
-	b := lanes.NewBuilder(1, false)
-	b.Unroll, b.Wide = l.unroll, l.wide
+	b := lanes.NewBuilderIn(1, lanes.Layout{Unroll: l.unroll, Wide: l.wide})
 	x := b.Read(0, 1, m.Dim())
 	density, gradient := b.Gradient(x, func(t *lanes.Total) { m.LogDensity(t, x) })
 	b.Write(1, b.Scalar(density))
@@ -205,7 +204,7 @@ func gradientProgram(m *Model, l layout) *lanes.Program {
 // work counts the instructions that a step runs.
 func work(p *lanes.Program) (count int) {
 	turns := []int{1}
-	for _, in := range p.Code {
+	for _, in := range ir.Code(p) {
 		switch last := turns[len(turns)-1]; in.Op {
 		case ir.OpLoop, ir.OpAcross:
 			turns = append(turns, last*in.N)
@@ -240,8 +239,8 @@ func TestLargeModelsAreSmallPrograms(t *testing.T) {
 			if strings.Contains(text, "[g]") { // it has a loop for each layer
 				code += 100 * graph.TallestPile
 			}
-			if len(p.Code) > code || p.Memory > 50_000 || work(p) > perRow*n+n/2 {
-				t.Errorf("%s, %+v: %d instructions, %d words of memory and %d steps a row, want at most %d", text, l, len(p.Code), p.Memory, work(p)/n, perRow)
+			if p.Len() > code || p.Memory > 50_000 || work(p) > perRow*n+n/2 {
+				t.Errorf("%s, %+v: %d instructions, %d words of memory and %d steps a row, want at most %d", text, l, p.Len(), p.Memory, work(p)/n, perRow)
 			}
 		}
 	}
@@ -255,7 +254,7 @@ func TestChainsOfDefinitionsGrowInProportion(t *testing.T) {
 			text += fmt.Sprintf("v%d = %s\n", i+1, strings.NewReplacer("v", fmt.Sprint("v", i)).Replace(link))
 		}
 		m := must(bindText(text+fmt.Sprint("target += v", depth), nil))
-		if size := len(gradientProgram(m, layout{16, false}).Code); size > 150*depth {
+		if size := gradientProgram(m, layout{16, false}).Len(); size > 150*depth {
 			t.Errorf("%d definitions as %s take %d instructions", depth, link, size)
 		}
 	}

@@ -16,8 +16,7 @@ import (
 
 // inParts returns the sum of a model's parts, and of their gradients.
 func inParts(m *Model, l layout, parts int, x []float64) []float64 {
-	b := lanes.NewBuilder(1, false)
-	b.Unroll, b.Wide = l.unroll, l.wide
+	b := lanes.NewBuilderIn(1, lanes.Layout{Unroll: l.unroll, Wide: l.wide})
 	point, sums := b.Vector(len(x), b.Table(1, len(x), x).Get), make([]float64, 1+len(x))
 	for part := range parts {
 		density, gradient := b.Gradient(point, func(t *lanes.Total) {
@@ -73,8 +72,7 @@ func TestProductsThatStartAlikeStayApart(t *testing.T) {
 		}
 	}
 	for _, l := range layouts {
-		b := lanes.NewBuilder(1, false)
-		b.Unroll, b.Wide = l.unroll, l.wide
+		b := lanes.NewBuilderIn(1, lanes.Layout{Unroll: l.unroll, Wide: l.wide})
 		table, point := b.Table(rows, cols, x), b.Vector(cols, b.Table(1, cols, u).Get)
 		sum, gradient := b.Gradient(point, func(t *lanes.Total) {
 			t.Terms(rows, func(i lanes.Index) value {

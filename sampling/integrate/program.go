@@ -127,7 +127,7 @@ func (p *program) noteFaults(b *builder) {
 		for _, v := range c.values {
 			suspect = b.Add(suspect, b.Sub(v, v))
 		}
-		b.When(lanes.Missing(suspect), func() {
+		b.When(lanes.IsNaN(suspect), func() {
 			for k, v := range c.values {
 				p.faults.put(k, v)
 			}

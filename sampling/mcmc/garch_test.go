@@ -57,7 +57,7 @@ func TestALongRecurrenceIsSampledByCodeThatDoesNotGrow(t *testing.T) {
 	lines := func(m Model) int {
 		r := must(newRun(t.Context(), device(t, cpu.Options{}), m, Options{}.WithDefaults(m)))
 		r.metric.Scales = []float64{2, 2, 2, 2}
-		return len(r.kernelProgram().Code)
+		return r.kernelProgram().Len()
 	}
 	if got, want := lines(long), lines(simulatedGARCH(1000)); got != want {
 		t.Errorf("the kernel has %d lines, and %d for a hundredth of the steps", got, want)

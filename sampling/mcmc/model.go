@@ -84,4 +84,4 @@ func possible(b *lanes.Builder, density lanes.Value) lanes.Value {
 	return b.Select(notFinite(b, density), b.Const(impossible), density)
 }
 
-func notFinite(b *lanes.Builder, x lanes.Value) lanes.Test { return lanes.Missing(b.Sub(x, x)) }
+func notFinite(b *lanes.Builder, x lanes.Value) lanes.Test { return lanes.IsNaN(b.Sub(x, x)) }

@@ -31,7 +31,7 @@ func (r *run) split(ctx context.Context) *parts {
 	if threads == 0 || r.Chains >= fewChains || !whole.Wide || whole.Cost() < costly || r.Likelihood != nil {
 		return nil
 	}
-	most := min(maxParts, whole.Cost()/max(least, leastByCoordinate*r.dim), maxCode/len(whole.Code))
+	most := min(maxParts, whole.Cost()/max(least, leastByCoordinate*r.dim), maxCode/whole.Len())
 	// Parts may repeat work, such as a long vector that several sums use, and each has memory of its own. Fewer then take less.
 	for count := 1 << bits.Len(uint(most)) / 2; count >= 2; count /= 2 {
 		record := func(b *lanes.Builder) { r.recordParts(b, count) }

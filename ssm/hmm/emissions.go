@@ -58,7 +58,7 @@ func (c Categorical) likelihoods(p *program, y lanes.Array) (lanes.Array, lanes.
 	})
 	symbol := y.Get(first)
 	row, known := p.Lookup(table, symbol), p.isCount(symbol, float64(n-1))
-	otherwise := p.Select(lanes.Missing(symbol), p.one(), p.zero())
+	otherwise := p.Select(lanes.IsNaN(symbol), p.one(), p.zero())
 	return p.Vector(k, func(j lanes.Index) lanes.Value { return p.Select(known, row.Get(j), otherwise) }), p.Const(0)
 }
 

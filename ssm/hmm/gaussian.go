@@ -97,7 +97,7 @@ func logScale(variance float64) float64 { return -math.Log(2*math.Pi*variance) /
 
 // ifSeen returns v, or zero if y is missing.
 func (p *program) ifSeen(y, v lanes.Value) lanes.Value {
-	return p.Select(lanes.Missing(y), p.Const(0), v)
+	return p.Select(lanes.IsNaN(y), p.Const(0), v)
 }
 
 // residuals returns a function that gives an element of y less a component's mean, or zero if it is missing.

@@ -69,7 +69,7 @@ func (g Gaussian) eStep(p *program, sums, posterior lanes.Array) {
 	if g.Covariances == nil {
 		variances := g.param(p, 1, dim, Gaussian.diagonal)
 		p.addProducts(rows(g.productRow(0, 0), dim), func(d, c lanes.Index) (_, _ lanes.Value) {
-			return gamma.Get(c), p.Select(lanes.Missing(y.Get(d)), variances(c).Get(d), p.Mul(e.At(d, c), e.At(d, c)))
+			return gamma.Get(c), p.Select(lanes.IsNaN(y.Get(d)), variances(c).Get(d), p.Mul(e.At(d, c), e.At(d, c)))
 		})
 		return
 	}

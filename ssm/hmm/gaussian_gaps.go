@@ -53,7 +53,7 @@ func (g Gaussian) atGaps(p *program, y lanes.Array, e func(d, c lanes.Index) lan
 		p.For(g.shape(0).size, func(c lanes.Index) {
 			seenRows := p.Map(dim, dim, func(i, j lanes.Index) lanes.Value { return p.ifSeen(y.Get(i), sigma(c).At(i, j)) })
 			l := p.Cholesky(p.Map(dim, dim, func(i, j lanes.Index) lanes.Value {
-				return p.Select(lanes.Missing(y.Get(j)), p.Flag(lanes.IsEqual(p.Number(i), p.Number(j))), seenRows.At(i, j))
+				return p.Select(lanes.IsNaN(y.Get(j)), p.Flag(lanes.IsEqual(p.Number(i), p.Number(j))), seenRows.At(i, j))
 			}))
 			z := p.SolveLower(l, p.Map(dim, 1, func(d, _ lanes.Index) lanes.Value { return e(d, c) }))
 			use(c, conditional{y, sigma(c), seenRows, l, z.T()})
@@ -73,13 +73,13 @@ func (c conditional) fillIn(p *program, residuals lanes.Array) (covariance lanes
 	dim, zero := c.y.Cols, func(_, _ lanes.Index) lanes.Value { return p.Const(0) }
 	covariance, bT := p.Map(dim, dim, zero), p.Map(dim, dim, zero)
 	p.For(dim, func(i lanes.Index) {
-		p.When(lanes.Missing(c.y.Get(i)), func() {
+		p.When(lanes.IsNaN(c.y.Get(i)), func() {
 			column := p.SolveLower(c.l, c.seenRows.T().Row(i).T())
 			bT.Row(i).Fill(column.T().At)
 			residuals.Put(i, p.Product(c.z, column).Get(first))
 			explained := p.Product(bT, column).T()
 			covariance.Row(i).Fill(func(_, j lanes.Index) lanes.Value {
-				return p.Select(lanes.Missing(c.y.Get(j)), p.Sub(c.sigma.At(i, j), explained.Get(j)), p.Const(0))
+				return p.Select(lanes.IsNaN(c.y.Get(j)), p.Sub(c.sigma.At(i, j), explained.Get(j)), p.Const(0))
 			})
 		})
 	})

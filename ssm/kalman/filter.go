@@ -46,7 +46,7 @@ type step struct {
 	doubt                   doubt
 }
 
-func (s step) missing(i lanes.Index) lanes.Test { return lanes.Missing(s.y.Get(i)) }
+func (s step) missing(i lanes.Index) lanes.Test { return lanes.IsNaN(s.y.Get(i)) }
 
 // update is what a form has found at a step.
 type update struct {
@@ -152,7 +152,7 @@ func (p *program) tallyLikelihood(tally *recur.Tally, unknown leastSquares, inno
 // failUnlessFinite fails the step if one of a row of n values is infinite or NaN.
 func (p *program) failUnlessFinite(tally *recur.Tally, row element, n int) {
 	sum := p.Over(n, lanes.Sum, func(j lanes.Index) lanes.Value { return row(first, j) })
-	tally.FailIf(lanes.Missing(p.Sub(sum, sum)))
+	tally.FailIf(lanes.IsNaN(p.Sub(sum, sum)))
 }
 
 // report writes a mean to a slot and its spread to the next, given both as they are conditional on δ.

@@ -77,7 +77,7 @@ func (p *program) addGradients(sums [partIDs]lanes.Array, s backStep) {
 		// The last input acts on nothing, and may be missing.
 		given := p.Read(inputSlot, 1, p.inputs)
 		input = p.Vector(p.inputs, func(j lanes.Index) lanes.Value {
-			return p.unless(lanes.Missing(p.Sub(given.Get(j), given.Get(j))), given.Get(j))
+			return p.unless(lanes.IsNaN(p.Sub(given.Get(j), given.Get(j))), given.Get(j))
 		})
 	}
 	for id := range partIDs {

@@ -33,7 +33,7 @@ func (p *program) filter() {
 	s.weights = p.NewArray(1, p.perLane)
 	missing := p.Const(0)
 	for _, y := range p.now.Observed {
-		missing = p.Add(missing, p.Flag(lanes.Missing(y)))
+		missing = p.Add(missing, p.Flag(lanes.IsNaN(y)))
 	}
 
 	// The last step's log w and log ℓ count only if it did not resample.

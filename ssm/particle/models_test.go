@@ -61,7 +61,7 @@ func drifting() *Model {
 		Weigh: func(s Step, state []lanes.Value) lanes.Value {
 			sum := s.Const(0)
 			for i, y := range s.Observed {
-				sum = s.Add(sum, s.Select(lanes.Missing(y), s.Const(0), logNormal(s, y, state[i], sensors[i])))
+				sum = s.Add(sum, s.Select(lanes.IsNaN(y), s.Const(0), logNormal(s, y, state[i], sensors[i])))
 			}
 			return sum
 		},

@@ -145,11 +145,11 @@ func (p *program) handDown(
 	})
 	p.Scan(false)
 	follow := func(k lanes.Index, last []lanes.Value) {
-		last[0] = p.Select(lanes.Missing(marks.Get(k)), last[0], marks.Get(k))
+		last[0] = p.Select(lanes.IsNaN(marks.Get(k)), last[0], marks.Get(k))
 	}
 	lastMark := p.Scalar(none)
 	p.When(p.is(due), func() { p.fill(lastMark, p.fold([]lanes.Value{none}, follow)) })
-	markedBefore, _ := p.Scan(true, p.Select(lanes.Missing(lastMark.Get(first)), p.Const(0), p.Member()))
+	markedBefore, _ := p.Scan(true, p.Select(lanes.IsNaN(lastMark.Get(first)), p.Const(0), p.Member()))
 	p.When(p.is(due), func() {
 		p.fold([]lanes.Value{lastMark.Gather(markedBefore[0], p.Const(0))}, func(k lanes.Index, last []lanes.Value) {
 			follow(k, last)

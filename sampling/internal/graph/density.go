@@ -94,7 +94,7 @@ func (g *Graph) countsInTails(f *dist.Family, normalised bool, args []*Term) *Te
 	}
 	logYes, logNo := g.Expand(g.logOf(p), p.Shape), g.logOf(g.Call("-", Number(1), p))
 	weighted := func(count, log *Term) *Term { return g.Choice(count, g.times(count, log), Number(0)) }
-	invalid := g.apply(func(b *builder, x ...value) value { return b.Flag(lanes.Missing(b.Add(x[0], x[1]))) }, logYes, logNo)
+	invalid := g.apply(func(b *builder, x ...value) value { return b.Flag(lanes.IsNaN(b.Add(x[0], x[1]))) }, logYes, logNo)
 	return g.Choice(invalid, Number(math.Inf(-1)), g.plus(base, g.plus(weighted(yes, logYes), weighted(g.minus(trials, yes), logNo))))
 }
 
@@ -118,7 +118,7 @@ func (g *Graph) stepDensity(f *dist.Family, args []*Term) *Term {
 	lacking := g.apply(func(b *builder, x ...value) value {
 		whole := withOutcome(f.LogDensity)(b, x...)
 		gap := b.Sub(whole, withOutcome(f.LogKernel)(b, x...))
-		return b.Select(lanes.Missing(gap), whole, gap)
+		return b.Select(lanes.IsNaN(gap), whole, gap)
 	}, counts...)
 	return g.Call("+", g.apply(withOutcome(f.LogKernel), args...), lacking)
 }

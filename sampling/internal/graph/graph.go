@@ -180,7 +180,7 @@ func (g *Graph) Switch(index *Term, options int, option func(k int) *Term, other
 
 // IfMissing returns yes where x is NaN, and no elsewhere.
 func (g *Graph) IfMissing(x, yes, no *Term) *Term {
-	return g.apply(func(b *builder, x ...value) value { return b.Select(lanes.Missing(x[0]), x[1], x[2]) }, x, yes, no)
+	return g.apply(func(b *builder, x ...value) value { return b.Select(lanes.IsNaN(x[0]), x[1], x[2]) }, x, yes, no)
 }
 
 func (g *Graph) whole(s Shape, f wholeFunction, args ...*Term) *Term {

@@ -145,7 +145,7 @@ type emitter struct {
 
 // newEmitter records all that the roots need outside their own loops.
 func newEmitter(b *builder, point lanes.Array, roots []*Term) *emitter {
-	e := &emitter{Builder: b, point: point, short: max(b.Unroll, 1)}
+	e := &emitter{Builder: b, point: point, short: b.LongestUnrolled()}
 	e.stored, e.wholes = map[*Term]lanes.Array{}, map[*Term]func(lanes.Index) value{}
 	e.outside = e.newScope()
 	e.prepare(roots)

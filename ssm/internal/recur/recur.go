@@ -57,7 +57,7 @@ func (t *Tally) FailIf(test lanes.Test) {
 
 // Close ends the step, which fails if the log-likelihood is no longer finite.
 func (t *Tally) Close() {
-	t.FailIf(lanes.Missing(t.b.Sub(t.values[logs], t.values[logs])))
+	t.FailIf(lanes.IsNaN(t.b.Sub(t.values[logs], t.values[logs])))
 	t.values[goodSteps] = t.b.Add(t.values[goodSteps], t.values[alive])
 	for i, v := range t.values {
 		if v != t.state.Get(lanes.I(i)) {

@@ -21,13 +21,13 @@ type route struct {
 
 // routes returns each line's route, or nil.
 func (l *layout) routes(p *lanes.Program) []*route {
-	routes := make([]*route, len(p.Code))
+	routes := make([]*route, p.Len())
 	if l.Lanes == 1 || p.Team > 0 || len(p.Calls) > 0 {
 		return routes
 	}
 	touches, nested := touchesOf(p)
-	for line := 0; line < len(p.Code) && touches != nil; line++ {
-		if row := &p.Code[line]; movesRow(row.Op) && !nested[line] && l.movesWordByWord(p, row) {
+	for line := 0; line < p.Len() && touches != nil; line++ {
+		if row := &ir.Code(p)[line]; movesRow(row.Op) && !nested[line] && l.movesWordByWord(p, row) {
 			found := routesOf(p, line, touches, nested)
 			lines := slices.Collect(maps.Keys(found))
 			if found == nil || l.reorders(p, line, slices.Min(lines)) || l.reorders(p, line, slices.Max(lines)) {
@@ -44,14 +44,14 @@ func (l *layout) routes(p *lanes.Program) []*route {
 // touchesOf lists the lines that name each word of memory, if all addresses are fixed, and marks the lines in loops.
 func touchesOf(p *lanes.Program) (touches [][]int, nested []bool) {
 	accesses := func(op ir.Op) bool { return op == ir.OpLoad || op == ir.OpStore || movesRow(op) }
-	for line := range p.Code {
-		if in := &p.Code[line]; accesses(in.Op) && !in.At.Fixed() {
+	for line := range ir.Code(p) {
+		if in := &ir.Code(p)[line]; accesses(in.Op) && !in.At.Fixed() {
 			return nil, nil
 		}
 	}
-	touches, nested = make([][]int, p.Memory), make([]bool, len(p.Code))
-	for line, depth := 0, 0; line < len(p.Code); line++ {
-		switch in := &p.Code[line]; {
+	touches, nested = make([][]int, p.Memory), make([]bool, p.Len())
+	for line, depth := 0, 0; line < p.Len(); line++ {
+		switch in := &ir.Code(p)[line]; {
 		case in.Op.Opens():
 			depth++
 		case in.Op == ir.OpEnd:
@@ -68,18 +68,18 @@ func touchesOf(p *lanes.Program) (touches [][]int, nested []bool) {
 
 // routesOf returns a row's routes by line. It has none unless each word is set just once, and otherwise only loaded.
 func routesOf(p *lanes.Program, line int, touches [][]int, nested []bool) map[int]*route {
-	row := &p.Code[line]
+	row := &ir.Code(p)[line]
 	routes := map[int]*route{line: {row: row}}
 	for word := row.At.Offset; word < row.At.Offset+row.N; word++ {
 		lines := touches[word]
 		r := &route{row, int32(line), len(lines) > 2 || slices.Contains(p.State, word)}
-		others := slices.DeleteFunc(slices.Clone(lines), func(other int) bool { return other == line || p.Code[other].Op == ir.OpLoad })
+		others := slices.DeleteFunc(slices.Clone(lines), func(other int) bool { return other == line || ir.Code(p)[other].Op == ir.OpLoad })
 		switch writes := row.Op == ir.OpWrite; {
 		case !writes && len(others) == 0:
 			for _, load := range lines {
 				routes[load] = r
 			}
-		case writes && len(others) == 1 && others[0] < line && !nested[others[0]] && p.Code[others[0]].Op == ir.OpStore:
+		case writes && len(others) == 1 && others[0] < line && !nested[others[0]] && ir.Code(p)[others[0]].Op == ir.OpStore:
 			routes[others[0]] = r
 		default:
 			return nil
@@ -91,8 +91,8 @@ func routesOf(p *lanes.Program, line int, touches [][]int, nested []bool) map[in
 // reorders reports whether a word that moved at another line than its row's could pass a write
 // to the same place, or a read of it. Only packed streams are known not to overlap.
 func (l *layout) reorders(p *lanes.Program, line, other int) bool {
-	row := &p.Code[line]
-	return row.Op != ir.OpLookup && slices.ContainsFunc(p.Code[min(line, other+1):max(line, other)], func(in ir.Instruction) bool {
+	row := &ir.Code(p)[line]
+	return row.Op != ir.OpLookup && slices.ContainsFunc(ir.Code(p)[min(line, other+1):max(line, other)], func(in ir.Instruction) bool {
 		switch {
 		case l.Packs(row.Slot):
 			return in.Op == ir.OpWrite && in.Slot == row.Slot

@@ -11,8 +11,8 @@ import (
 
 // interpreter keeps each instruction's value in the frame.
 func interpreter(p *lanes.Program, l layout) *code {
-	first, partners, open := l.reserve(len(p.Code)*l.Lanes), make([]int, len(p.Code)), []int(nil)
-	for i, in := range p.Code {
+	first, partners, open := l.reserve(p.Len()*l.Lanes), make([]int, p.Len()), []int(nil)
+	for i, in := range ir.Code(p) {
 		if in.Op.Opens() {
 			open = append(open, i)
 		} else if in.Op == ir.OpEnd {
@@ -43,7 +43,7 @@ func interpreter(p *lanes.Program, l layout) *code {
 // interpret runs a step, or up to a scan. partners pairs the two ends of each loop.
 func (m *Machine) interpret(values []float64, partners []int) {
 	counters := make([]int, 0, ir.Strided)
-	code, w := m.program.Code, m.Lanes
+	code, w := ir.Code(m.program), m.Lanes
 	takes := func(loop *ir.Instruction, turn int) bool {
 		switch bound := values[int(loop.Args[0])*w:][:w]; loop.Op {
 		case ir.OpWhile:

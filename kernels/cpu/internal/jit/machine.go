@@ -128,9 +128,9 @@ func aligned(raw []float64) []float64 { return raw[-address(raw)/8%line:] }
 
 // compiled makes the code once, however many threads ask for it at the same time.
 func compiled(p *lanes.Program, t Target) *code {
-	once, ok := p.Compiled.Load(t)
+	once, ok := ir.Compiled(p).Load(t)
 	if !ok {
-		once, _ = p.Compiled.LoadOrStore(t, sync.OnceValue(func() *code {
+		once, _ = ir.Compiled(p).LoadOrStore(t, sync.OnceValue(func() *code {
 			made, native := compile(p, newLayout(p, t))
 			if !native {
 				made = interpreter(p, newLayout(p, t))

@@ -101,8 +101,7 @@ func TestEveryOperationOnAwkwardNumbers(t *testing.T) {
 
 // tangle is a loop whose carried numbers and words feed each other and memory, with few lines between them.
 func tangle(r *rand.Rand) *lanes.Program {
-	b, n, turns := lanes.NewBuilder(1, false), 2+r.IntN(22), 2+r.IntN(3)
-	b.Wide = r.IntN(2) == 0
+	b, n, turns := lanes.NewBuilderIn(1, lanes.Layout{Wide: r.IntN(2) == 0}), 2+r.IntN(22), 2+r.IntN(3)
 	row, table, state := b.Read(0, turns, n), b.Param(n, turns, numbers(n*turns)), b.State(turns, n, numbers(turns*n))
 	carries := 1 + r.IntN(1+r.IntN(14))
 	out := b.NewArray(2*carries, n)
@@ -149,8 +148,7 @@ func TestTangledLoops(t *testing.T) {
 func TestRowsOfAnyLength(t *testing.T) {
 	for _, n := range []int{1, 2, 31, 32, 33, 63, 64, 65, 129, 255, 256, 257, 4099} {
 		for _, wide := range []bool{false, true} {
-			b := lanes.NewBuilder(1, false)
-			b.Wide = wide
+			b := lanes.NewBuilderIn(1, lanes.Layout{Wide: wide})
 			row := b.Read(0, 1, n)
 			looked := b.Lookup(b.Param(20, n, numbers(20*n)), b.Mul(row.Get(lanes.I(0)), b.Const(0.02)))
 			b.Write(1, b.Vector(n, func(j lanes.Index) lanes.Value { return b.Sub(row.Get(j), looked.Get(j)) }))
@@ -162,8 +160,7 @@ func TestRowsOfAnyLength(t *testing.T) {
 // An arm64 instruction holds an offset of 12 bits, and two reach 16 MB.
 func TestWordsFarApart(t *testing.T) {
 	for _, wide := range []bool{false, true} {
-		b, n, total := lanes.NewBuilder(1, false), 1<<21+77, lanes.I(0)
-		b.Wide = wide
+		b, n, total := lanes.NewBuilderIn(1, lanes.Layout{Wide: wide}), 1<<21+77, lanes.I(0)
 		table, state, row := b.Param(1, n, numbers(n)), b.NewArray(1, n/3), b.Read(0, 1, 1)
 		for _, first := range []int{0, 33, 511, 4097, 8191, 70001, n/3 - 9} {
 			b.Across(9, func(j lanes.Index) {

@@ -44,7 +44,7 @@ func NewTarget(vector int, p *lanes.Program, n int) Target {
 // cache, and where lanes at their own pace skip much work, more of them together would skip less.
 func (t Target) Paired(p *lanes.Program) Target {
 	const lines, words = 4096, 1024
-	if t.Lanes == t.Vector && len(p.Code) < lines && p.Memory < words && p.Team%(2*t.Lanes) == 0 && (!p.Paced || 3*guarded(p.Code) < len(p.Code)) {
+	if t.Lanes == t.Vector && p.Len() < lines && p.Memory < words && p.Team%(2*t.Lanes) == 0 && (!p.Paced || 3*guarded(ir.Code(p)) < p.Len()) {
 		t.Lanes *= 2
 	}
 	return t

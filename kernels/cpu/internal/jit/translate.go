@@ -40,7 +40,7 @@ type stop struct {
 func translate(p *lanes.Program, l layout) *translator {
 	t := &translator{models: len(p.Tables), columns: map[*ir.Instruction]int{}}
 	t.layout = l
-	nodes := l.split(p.Code, l.routes(p))
+	nodes := l.split(ir.Code(p), l.routes(p))
 	const usual = 12 // bytes for a node
 	room := make([]byte, 0, usual*len(nodes)+512)
 	if l.Vector == neonVector {

@@ -26,7 +26,7 @@ type LaneLaunches struct{ Begin, Step, End []Launch }
 // LaneWords returns how many words of LaneOperands.Memory each lane needs.
 func LaneWords(p *lanes.Program) int {
 	if p.Team > 0 {
-		return p.Memory + len(crossing(p.Code)) + 1 // the last counts the steps
+		return p.Memory + len(crossing(ir.Code(p))) + 1 // the last counts the steps
 	} else if p.Memory > MostLocalWords {
 		return p.Memory
 	}
@@ -54,12 +54,12 @@ func Lanes(p *lanes.Program, reverse bool, count int, o LaneOperands) LaneLaunch
 		}, spans(o.Facts, o.Tables), o.States, o.Memory, o.Rows)
 	}
 	if p.Team == 0 {
-		launch(phase(p, 0, len(p.Code)), "Begins", "Ends")
+		launch(phase(p, 0, p.Len()), "Begins", "Ends")
 		return LaneLaunches{Begin: l.launches}
 	}
 	launch("", "Begins")
 	from := 0
-	for line, in := range p.Code {
+	for line, in := range ir.Code(p) {
 		if in.Op != ir.OpScan {
 			continue
 		}
@@ -74,7 +74,7 @@ func Lanes(p *lanes.Program, reverse bool, count int, o LaneOperands) LaneLaunch
 			}, spans(o.Facts), o.Memory)
 		}
 	}
-	launch(phase(p, from, len(p.Code)), "Steps", "Counts")
+	launch(phase(p, from, p.Len()), "Steps", "Counts")
 	launch("", "Ends")
 	last := len(l.launches) - 1
 	return LaneLaunches{l.launches[:1], l.launches[1:last], l.launches[last:]}
@@ -100,7 +100,7 @@ func crossing(code []ir.Instruction) (values []ir.Value) {
 // phase returns the source of some lines, which keep in memory the values that cross a scan.
 func phase(p *lanes.Program, from, to int) string {
 	var head, tail strings.Builder
-	for i, v := range crossing(p.Code) {
+	for i, v := range crossing(ir.Code(p)) {
 		if int(v) < from {
 			fmt.Fprintf(&head, "  double v%d = lane[%d];\n", v, p.Memory+i)
 		} else if int(v) < to {
@@ -108,7 +108,7 @@ func phase(p *lanes.Program, from, to int) string {
 		}
 	}
 	for line, depth := from, 0; line < to; line++ {
-		fmt.Fprintf(&head, "  %s\n", statement(p.Code, line, &depth))
+		fmt.Fprintf(&head, "  %s\n", statement(ir.Code(p), line, &depth))
 	}
 	return head.String() + tail.String()
 }
