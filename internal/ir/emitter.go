@@ -18,6 +18,8 @@ type Emitter struct {
 	Lazy bool
 	// Trace is a hash of all that has been asked for. It is the same for two loops that do the same.
 	Trace uint64
+	// OwnTables is the word at which the tables that were made in those loops begin. Each makes its own, so they are traced by content.
+	OwnTables int
 
 	storage
 	scopes []*Scope // that are open, outermost first
@@ -112,7 +114,11 @@ func (e *Emitter) Apply(op Op, n int, args ...Value) Value {
 
 // check replaces any argument that cannot be used here. It traces the instruction, and returns a hash of what it computes.
 func (e *Emitter) check(in *Instruction) (hash uint64) {
-	hash = uint64(in.Op) + uint64(in.N)<<8 + uint64(in.At.Offset)<<24 + uint64(in.At.Indirect)<<48 + in.Bits
+	where := uint64(in.At.Offset)
+	if table := e.Program.Tables[0]; in.Op == OpParam && e.OwnTables <= in.At.Offset && in.At.Offset < len(table) {
+		where = math.Float64bits(table[in.At.Offset])
+	}
+	hash = uint64(in.Op) + uint64(in.N)<<8 + bits.RotateLeft64(where, 24) + uint64(in.At.Indirect)<<48 + in.Bits
 	for _, stride := range &in.At.Strides {
 		hash = 31*hash + uint64(stride)
 	}

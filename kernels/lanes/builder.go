@@ -23,6 +23,7 @@ type Builder struct {
 	guard      guard
 	derivation *derivation // that is being recorded
 	totals     int         // that are being recorded
+	loops      int         // that are open in those
 	unrolled   bool        // see Unrolled
 	checking   bool        // a loop is being recorded for the second time
 }

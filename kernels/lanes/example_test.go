@@ -29,3 +29,24 @@ func Example() {
 	fmt.Println(sums, err, device.Close())
 	// Output: [1 3 6 10 30] <nil> <nil>
 }
+
+// The gradient of a recursion: three of Newton's steps towards √a, whose slope at 4 is 1/4.
+func ExampleBuilder_Gradient() {
+	program := lanes.Compile(lanes.Step{Record: func(b *lanes.Builder) {
+		x := b.Read(0, 1, 1)
+		root, slope := b.Gradient(x, func(t *lanes.Total) {
+			a := x.Get(lanes.I(0))
+			last := t.Reduce(3, []lanes.Value{a}, func(_ lanes.Index, r []lanes.Value) {
+				r[0] = t.Mul(t.Add(r[0], t.Div(a, r[0])), t.Const(0.5))
+			})
+			t.Term(last[0])
+		})
+		b.Write(1, b.List(root, slope.Get(lanes.I(0))))
+	}}, 1)
+
+	s := cpu.NewStepper(program)
+	s.Rows[0][0] = 4
+	s.Step()
+	fmt.Printf("%.2f %v\n", s.Rows[1], program.Err())
+	// Output: [2.00 0.25] <nil>
+}

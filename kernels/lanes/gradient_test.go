@@ -142,6 +142,13 @@ func TestAGoVariableThatALoopChangesIsAnError(t *testing.T) {
 			})
 			t.Terms(long, func(i index) value { return t.Mul(a, weights.Get(i)) })
 		},
+		"beside a table of its own": func(t *lanes.Total, a value) {
+			w := 1.0
+			t.Terms(long, func(i index) value {
+				w *= 0.9
+				return t.Mul(t.Mul(a, t.Const(w)), t.Table(1, long, randomPoint(0, long)).Get(i))
+			})
+		},
 		"beside a carried value": func(t *lanes.Total, a value) {
 			w := 1.0
 			t.Term(t.Mul(a, t.Reduce(long, []value{t.Const(0)}, func(_ index, s []value) {
@@ -263,6 +270,11 @@ func TestTheseHaveGradientsInEveryLayout(t *testing.T) {
 		},
 		"a vector and a term in each turn": func(t *lanes.Total, x lanes.Array) {
 			t.For(long, func(i index) { t.Term(t.Define(long, func(j index) value { return t.Mul(x.Get(i), x.Get(j)) }).Get(i)) })
+		},
+		"a table in each turn": func(t *lanes.Total, x lanes.Array) {
+			t.Terms(long, func(i index) value {
+				return t.Sum(long, func(j index) value { return t.Mul(x.Get(i), t.Table(1, long, randomPoint(0, long)).Get(j)) })
+			})
 		},
 		"two indirect terms": func(t *lanes.Total, x lanes.Array) {
 			table := t.Table(1, 3, []float64{2, 3, 7})

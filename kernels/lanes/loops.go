@@ -90,6 +90,13 @@ func (b *Builder) loop(op ir.Op, n int, start []Value, body func(i Index, carrie
 		}
 		return carried
 	}
+	if b.loops == 0 {
+		e.OwnTables = len(p.Tables[0])
+	}
+	if b.totals > 0 {
+		b.loops++
+		defer func() { b.loops-- }()
+	}
 	startTrace, startMemory := e.Trace, p.Memory
 	next := record()
 	bodyTrace := e.Trace
@@ -97,10 +104,10 @@ func (b *Builder) loop(op ir.Op, n int, start []Value, body func(i Index, carrie
 	if b.totals == 0 || b.checking {
 		return results
 	}
-	endTrace, endMemory, tables := e.Trace, p.Memory, len(p.Tables[0])
+	endTrace, endMemory := e.Trace, p.Memory
 	e.Trace, p.Memory, b.checking = startTrace, startMemory, true
 	record()
-	if e.Trace != bodyTrace && tables == len(p.Tables[0]) { // A body that makes a table reads another one each time.
+	if e.Trace != bodyTrace {
 		b.misuse("the function of a sum or a loop computes something else each time it is called; it is not called for each " +
 			"turn, so it must not change Go variables or draw random numbers; to carry a value, pass it on with Reduce")
 	}
