@@ -132,7 +132,8 @@ func (d *differentiator) reverseLines(t *turn, lines []Value) {
 	for _, v := range slices.Backward(lines) {
 		switch n := &r.notes[v]; {
 		case r.code[v].Op.Opens():
-			if r.activeLoops[n.body] && !(t.atHand && t.inner[n.body].atHand) {
+			reversed := t.atHand && t.inner[n.body].atHand // turn by turn, as it ran
+			if r.activeLoops[n.body] && !reversed {
 				d.reverseLoop(t, n.body)
 			}
 		case !n.dead && r.active[r.target(v)]:

@@ -57,10 +57,8 @@ func (l *Lane) block(line int, counters []int) int {
 			l.execute(in, &l.values[line], counters)
 			continue
 		}
-		inner := append(counters, 0)
 		for i := 0; i < in.N && (in.Op != OpUpTo || float64(i) < l.values[in.Args[0]]); i++ {
-			inner[len(counters)] = i
-			l.block(line+1, inner) // An OpWhile takes every turn, since those that a device skips change nothing.
+			l.block(line+1, append(counters, i)) // An OpWhile takes every turn, since those that a device skips change nothing.
 		}
 		line = end(code, line)
 	}

@@ -24,6 +24,9 @@ func (t *translator) address(in *node) operand {
 		}
 	}
 	at.broadcast = t.wordBytes(in) == 8
+	if at.broadcast {
+		apart = 0
+	}
 	if l := t.vectorLoop(); l != nil {
 		apart = in.At.Strides[l.depth]
 		at.broadcast = apart != 1 || in.At.Indirect != 0

@@ -53,11 +53,12 @@ func (a *x86) operands(reg int, rm operand) {
 		a.bytes = append(a.bytes, 0xc0|fields)
 		return
 	}
-	if rm.indexed {
+	switch {
+	case rm.indexed:
 		a.bytes = append(a.bytes, 0x80|fields&^7|4, 0xc0|fields&7)
-	} else if rm.register&7 == 4 {
-		a.bytes = append(a.bytes, 0x80|fields, 0x24) // r12 can be a base only through an index byte
-	} else {
+	case rm.register&7 == 4: // r12 can be a base only through an index byte
+		a.bytes = append(a.bytes, 0x80|fields, 0x24)
+	default:
 		a.bytes = append(a.bytes, 0x80|fields)
 	}
 	a.word(rm.displacement)
