@@ -65,11 +65,7 @@ func (t *tiled) bypass(k int, entries, leaving []float64) {
 			outs = append(outs, t.plus(spare, j, leaving, t.at(out)))
 		}
 	}
-	parallel.Spans(len(outs), cost, func(from, to int) {
-		for _, x := range outs[from:to] {
-			t.multiply(x)
-		}
-	})
+	parallel.Each(len(outs), func(j int) { t.multiply(outs[j]) })
 	parallel.Spans(k, (1+len(outs))*cost, func(from, to int) {
 		for i := from; i < to; i++ {
 			if t.places[i][k] == zeros {
