@@ -57,7 +57,7 @@ var badConfigs = map[string]string{
 	`{"layers_per_block": 1000000000}`:                               "layers_per_block",
 	`{"freq_shift": 112}`:                                            "frequency shift",
 	`{"block_out_channels": [32]}`:                                   "of one length",
-	"{\n\"in_channels\": 1,\n}":                                      "line 3",
+	"{\n\"in_channels\": 1,\n}":                                      "line 2",
 	`[]`:                                                             "one JSON object",
 	`null`:                                                           "one JSON object",
 	`{"block_out_channels": [32], "down_block_types": ["SkipDownBlock2D"], "up_block_types": ["UpBlock2D"]}`: "SkipDownBlock2D",
