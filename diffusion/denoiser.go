@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
-	"github.com/mote/mote/internal/config"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/nn"
 )
@@ -113,7 +113,7 @@ func (d *Denoiser) Denoise(images []float32, queries []Query) error {
 
 func (d *Denoiser) ask(i int, q Query) error {
 	m := d.model
-	if err := config.Within("the timestep", q.Timestep, 0, len(d.alphaBars)-1); err != nil {
+	if err := advice.CheckRange("the timestep", q.Timestep, 0, len(d.alphaBars)-1); err != nil {
 		return err
 	}
 	switch {

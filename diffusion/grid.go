@@ -5,7 +5,7 @@ import (
 	"math"
 	"sort"
 
-	"github.com/mote/mote/internal/config"
+	"github.com/mote/mote/advice"
 )
 
 // Spacing is how a sampler picks its timesteps.
@@ -52,8 +52,8 @@ func (s Schedule) Grid(spacing Spacing, steps int) ([]int, error) {
 func (s Schedule) checkGrid(spacing Spacing, steps int) error {
 	return cmp.Or(
 		s.Check(),
-		config.OneOf("the spacing", spacing, Spanning, Quadratic, LogSNR, Karras, Trailing, Leading, Linspace, ""),
-		config.Within("the number of sampling steps", steps, 1, s.Timesteps))
+		advice.CheckChoice("the spacing", spacing, Spanning, Quadratic, LogSNR, Karras, Trailing, Leading, Linspace, ""),
+		advice.CheckRange("the number of sampling steps", steps, 1, s.Timesteps))
 }
 
 // gridBelow returns a grid over the first total timesteps, which are no fewer than its steps.

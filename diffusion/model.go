@@ -7,9 +7,9 @@ import (
 	"math"
 	"slices"
 
+	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/diffusion/text"
-	"github.com/mote/mote/internal/config"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/nn"
 )
@@ -82,7 +82,7 @@ func (m *Model) check() error {
 	case m.Text != nil && m.Text.Width != int(c.ContextWidth):
 		return fmt.Errorf("the text's features are %d wide, and the model's cross_attention_dim is %d: make them equal", m.Text.Width, c.ContextWidth)
 	}
-	return cmp.Or(m.Schedule.Check(), config.Within("the model's guidance", m.Guidance, 0, mostGuidance))
+	return cmp.Or(m.Schedule.Check(), advice.CheckRange("the model's guidance", m.Guidance, 0, mostGuidance))
 }
 
 func (m *Model) checkWeights() error {

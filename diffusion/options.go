@@ -9,7 +9,7 @@ import (
 
 	"gorgonia.org/tensor"
 
-	"github.com/mote/mote/internal/config"
+	"github.com/mote/mote/advice"
 	"github.com/mote/mote/nn"
 	"github.com/mote/mote/ranks"
 )
@@ -96,12 +96,12 @@ func (o SampleOptions) Check(m *Model) error {
 		err = m.Text.Check(o.Prompts[i])
 	}
 	if o.Edit != nil {
-		err = cmp.Or(err, config.Within("the strength", o.Edit.Strength, 0, 1))
+		err = cmp.Or(err, advice.CheckRange("the strength", o.Edit.Strength, 0, 1))
 	}
 	return cmp.Or(err, o.Walk.check(),
-		config.Within("the number of images", o.Count, 1, math.MaxInt32),
-		config.Within("the batch", o.Batch, 0, math.MaxInt32),
-		config.Within("the guidance", guidance, 0, mostGuidance))
+		advice.CheckRange("the number of images", o.Count, 1, math.MaxInt32),
+		advice.CheckRange("the batch", o.Batch, 0, math.MaxInt32),
+		advice.CheckRange("the guidance", guidance, 0, mostGuidance))
 }
 
 func (o SampleOptions) checkNoise(m *Model) error {

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mote/mote/advice"
 	"github.com/mote/mote/diffusion/text"
-	"github.com/mote/mote/internal/config"
 	"github.com/mote/mote/nn"
 )
 
@@ -27,7 +27,7 @@ func (b Budget) check() error {
 	if b.Time != 0 {
 		return errors.New("the budget is a number of steps or a positive time, not both")
 	}
-	return config.Within("the number of training steps", b.Steps, 1, math.MaxInt32)
+	return advice.CheckRange("the number of training steps", b.Steps, 1, math.MaxInt32)
 }
 
 // Recipe is all that decides the result of training, apart from the images.
@@ -108,14 +108,14 @@ func (r Recipe) Check() error {
 	r.Schedule.Prediction = cmp.Or(r.Schedule.Prediction, PredictNoise) // any stands in for one that is yet to be chosen
 	return cmp.Or(
 		r.Budget.check(), r.Schedule.Check(), r.Optimiser.Check(),
-		config.Within("min-SNR's limit", r.MinSNR, 0, 1e12),
-		config.Within("the batch", r.Batch, 1, math.MaxInt32),
-		config.Within("the micro-batch", r.MicroBatch, 0, math.MaxInt32),
-		config.Within("the learning rate", r.LearningRate, 0, 1e12),
-		config.Within("the warm-up", r.WarmUp, 0, math.MaxInt32),
-		config.Within("the share of the budget for decay", r.Decay, 0, 1),
-		config.Within("the average's decay", r.AverageDecay, 0, 1),
-		config.Within("the label dropout", r.LabelDropout, 0, 1))
+		advice.CheckRange("min-SNR's limit", r.MinSNR, 0, 1e12),
+		advice.CheckRange("the batch", r.Batch, 1, math.MaxInt32),
+		advice.CheckRange("the micro-batch", r.MicroBatch, 0, math.MaxInt32),
+		advice.CheckRange("the learning rate", r.LearningRate, 0, 1e12),
+		advice.CheckRange("the warm-up", r.WarmUp, 0, math.MaxInt32),
+		advice.CheckRange("the share of the budget for decay", r.Decay, 0, 1),
+		advice.CheckRange("the average's decay", r.AverageDecay, 0, 1),
+		advice.CheckRange("the label dropout", r.LabelDropout, 0, 1))
 }
 
 // Same reports whether a run that began with one recipe can go on with the other.

@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/mote/mote/advice"
 	"github.com/mote/mote/internal/config"
 	"github.com/mote/mote/nn"
 )
@@ -111,12 +112,12 @@ func (s Schedule) JSON() ([]byte, error) {
 // Check says why the schedule cannot work, if it cannot.
 func (s Schedule) Check() error {
 	if err := cmp.Or(
-		config.Within("num_train_timesteps", s.Timesteps, 2, maxTimesteps),
-		config.Within("steps_offset", s.StepsOffset, 0, s.Timesteps-1),
-		config.Within("clip_sample_range", s.ClipRange, 1e-6, 1e6),
-		config.OneOf("beta_schedule", s.Betas, LinearBetas, ScaledLinearBetas, CosineBetas),
-		config.OneOf("prediction_type", s.Prediction, PredictNoise, PredictVelocity, PredictImage),
-		config.OneOf("variance_type", s.Variance, SmallVariance, "fixed_small_log", LargeVariance, ""),
+		advice.CheckRange("num_train_timesteps", s.Timesteps, 2, maxTimesteps),
+		advice.CheckRange("steps_offset", s.StepsOffset, 0, s.Timesteps-1),
+		advice.CheckRange("clip_sample_range", s.ClipRange, 1e-6, 1e6),
+		advice.CheckChoice("beta_schedule", s.Betas, LinearBetas, ScaledLinearBetas, CosineBetas),
+		advice.CheckChoice("prediction_type", s.Prediction, PredictNoise, PredictVelocity, PredictImage),
+		advice.CheckChoice("variance_type", s.Variance, SmallVariance, "fixed_small_log", LargeVariance, ""),
 	); err != nil {
 		return err
 	}

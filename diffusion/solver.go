@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/mote/mote/internal/config"
+	"github.com/mote/mote/advice"
 )
 
 // Method is a way to reverse the forward process.
@@ -68,7 +68,7 @@ func (s Solver) Resolve(schedule Schedule) (Solver, error) {
 }
 
 func (s Solver) check() error {
-	err := config.OneOf("the sampler", s.Method, DDIM, DDPM, DPM, UniPC)
+	err := advice.CheckChoice("the sampler", s.Method, DDIM, DDPM, DPM, UniPC)
 	switch {
 	case err != nil:
 		return err
@@ -80,10 +80,10 @@ func (s Solver) check() error {
 		return errors.New("the SNR is that of Langevin correctors: ask for some, or leave it out")
 	}
 	return cmp.Or(
-		config.Within("the order", cmp.Or(s.Order, 1), 1, maxOrder),
-		config.Within("eta", s.Eta, 0, 1),
-		config.Within("the number of correctors", s.Correctors, 0, 100),
-		config.Within("the SNR", s.SNR, 0, 1))
+		advice.CheckRange("the order", cmp.Or(s.Order, 1), 1, maxOrder),
+		advice.CheckRange("eta", s.Eta, 0, 1),
+		advice.CheckRange("the number of correctors", s.Correctors, 0, 100),
+		advice.CheckRange("the SNR", s.SNR, 0, 1))
 }
 
 // StepCount returns how often the solver runs the network on its way from pure noise,

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"math"
 
-	"github.com/mote/mote/internal/config"
+	"github.com/mote/mote/advice"
 	"github.com/mote/mote/internal/philox"
 )
 
@@ -22,7 +22,7 @@ func (w *Walk) check() error {
 	if len(w.Seeds) < 2 {
 		return errors.New("interpolation needs two seeds or more")
 	}
-	return config.Within("the number of frames", w.Frames, 2, math.MaxInt32)
+	return advice.CheckRange("the number of frames", w.Frames, 2, math.MaxInt32)
 }
 
 // noiseSource is one term of an image's noise.

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/mote/mote/internal/config"
+	"github.com/mote/mote/advice"
 )
 
 // Values of the fields of [UNetConfig], as diffusers spells them.
@@ -120,26 +120,26 @@ func (c UNetConfig) Check() error {
 		down[1], mid, up[1] = CrossAttnDownBlock, CrossAttnMidBlock, CrossAttnUpBlock
 	}
 	errs := []error{
-		config.Within("the length of block_out_channels", len(c.Widths), 1, maxLevels),
-		config.Within("layers_per_block", c.LayersPerBlock, 1, maxLayers),
-		config.Within("in_channels", c.InChannels, 1, maxWidth),
-		config.Within("out_channels", c.OutChannels, 1, maxWidth),
-		config.Within("norm_num_groups", c.Groups, 1, maxWidth),
-		config.Within("norm_eps", c.Epsilon, 1e-30, 1),
-		config.Within("downsample_padding", c.DownsamplePadding, 0, 1),
-		config.Within("mid_block_scale_factor", c.MidBlockScale, 1e-6, 1e6),
-		config.Within("dropout", c.Dropout, 0, 1),
-		config.OneOf("resnet_time_scale_shift", c.TimeScaleShift, Shift, ScaleShift),
-		config.OneOf("mid_block_type", c.MidBlock, mid, ""),
-		config.OneOf("time_embedding_type", c.TimeFeatures, FourierTime, ""),
-		config.OneOf("downsample_type", c.Downsampler, ResnetSampler, ""),
-		config.OneOf("upsample_type", c.Upsampler, ResnetSampler, ""),
+		advice.CheckRange("the length of block_out_channels", len(c.Widths), 1, maxLevels),
+		advice.CheckRange("layers_per_block", c.LayersPerBlock, 1, maxLayers),
+		advice.CheckRange("in_channels", c.InChannels, 1, maxWidth),
+		advice.CheckRange("out_channels", c.OutChannels, 1, maxWidth),
+		advice.CheckRange("norm_num_groups", c.Groups, 1, maxWidth),
+		advice.CheckRange("norm_eps", c.Epsilon, 1e-30, 1),
+		advice.CheckRange("downsample_padding", c.DownsamplePadding, 0, 1),
+		advice.CheckRange("mid_block_scale_factor", c.MidBlockScale, 1e-6, 1e6),
+		advice.CheckRange("dropout", c.Dropout, 0, 1),
+		advice.CheckChoice("resnet_time_scale_shift", c.TimeScaleShift, Shift, ScaleShift),
+		advice.CheckChoice("mid_block_type", c.MidBlock, mid, ""),
+		advice.CheckChoice("time_embedding_type", c.TimeFeatures, FourierTime, ""),
+		advice.CheckChoice("downsample_type", c.Downsampler, ResnetSampler, ""),
+		advice.CheckChoice("upsample_type", c.Upsampler, ResnetSampler, ""),
 	}
 	for i, width := range c.Widths {
 		errs = append(errs,
-			config.Within("each of block_out_channels", width, 2, maxWidth),
-			config.OneOf("down_block_types", c.DownBlocks[i], down...),
-			config.OneOf("up_block_types", c.UpBlocks[i], up...))
+			advice.CheckRange("each of block_out_channels", width, 2, maxWidth),
+			advice.CheckChoice("down_block_types", c.DownBlocks[i], down...),
+			advice.CheckChoice("up_block_types", c.UpBlocks[i], up...))
 		if c.Groups > 0 && width%c.Groups != 0 {
 			errs = append(errs, fmt.Errorf("block_out_channels has %d, which norm_num_groups, %d, does not divide", width, c.Groups))
 		}

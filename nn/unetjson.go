@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/mote/mote/advice"
 	"github.com/mote/mote/internal/config"
 	"github.com/mote/mote/internal/utf"
 )
@@ -142,7 +143,7 @@ func (p PerBlock) check(key string, levels, most int) error {
 		return fmt.Errorf("%s has %d values, and block_out_channels has %d: give one, or one for each", key, len(p), levels)
 	}
 	for _, n := range p {
-		if err := config.Within(key, n, 1, most); err != nil {
+		if err := advice.CheckRange(key, n, 1, most); err != nil {
 			return err
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/mote/mote/internal/config"
+	"github.com/mote/mote/advice"
 )
 
 // The blocks of diffusers' UNet2DConditionModel that attend to a context, such as text.
@@ -47,7 +47,7 @@ func (c UNetConfig) checkCrossAttention() error {
 		return errors.New("cross_attention_dim is set, and no block attends to the context: set mid_block_type to " + CrossAttnMidBlock)
 	}
 	return cmp.Or(
-		config.Within("cross_attention_dim", int(c.ContextWidth), 1, maxWidth),
+		advice.CheckRange("cross_attention_dim", int(c.ContextWidth), 1, maxWidth),
 		c.Heads.check("attention_head_dim", len(c.Widths), maxWidth),
 		c.TransformerLayers.check("transformer_layers_per_block", len(c.Widths), maxLayers))
 }

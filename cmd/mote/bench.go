@@ -7,9 +7,10 @@ import (
 	"math"
 	"slices"
 
+	"github.com/mote/mote/advice"
 	"github.com/mote/mote/bench"
 	"github.com/mote/mote/internal/chart"
-	"github.com/mote/mote/internal/config"
+	"github.com/mote/mote/internal/outputs"
 )
 
 type benchCommand struct {
@@ -30,8 +31,10 @@ func (benchCommand) Help() string {
 		"\tmote bench nuts_eight_schools --batch 256"
 }
 
-func (c *benchCommand) Run(ctx context.Context, g *globals) (err error) {
-	if err := cmp.Or(positive("--batch", c.Batch), positive("--length", c.Length), positive("--size", c.Size), checkPlot(c.Plot)); err != nil {
+func (c *benchCommand) Run(ctx context.Context, g *globals) error {
+	err := cmp.Or(advice.Positive("Batch", c.Batch), advice.Positive("Length", c.Length), advice.Positive("Size", c.Size),
+		outputs.Check("", c.Plot))
+	if err != nil {
 		return err
 	}
 	if c.Workloads == nil {
@@ -41,15 +44,14 @@ func (c *benchCommand) Run(ctx context.Context, g *globals) (err error) {
 		}
 	}
 	for _, workload := range c.Workloads {
-		if err := config.OneOf("the workload", workload, bench.Workloads()...); err != nil {
-			return asUsage(err)
+		if err := advice.CheckChoice("the workload", workload, bench.Workloads()...); err != nil {
+			return advice.Usage(err)
 		}
 	}
-	device, err := g.open(math.Inf(1))
+	device, err := g.device(math.Inf(1))
 	if err != nil {
 		return err
 	}
-	defer func() { err = cmp.Or(err, device.Close()) }()
 	options := bench.Options{
 		Model: c.Model, Data: c.Data, Seed: g.seed(), Profile: c.Profile,
 		Batch: valueOr(c.Batch, 0), Length: valueOr(c.Length, 0), Size: valueOr(c.Size, 0),

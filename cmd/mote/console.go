@@ -25,14 +25,15 @@ func standardOutput() io.Writer {
 
 // note writes a line for the person watching.
 func (g *globals) note(format string, args ...any) {
-	if bar := g.bar.Load(); bar != nil {
-		_ = bar.Clear() // its next update draws it again
+	if p := g.progress.Load(); p != nil && p.bar != nil {
+		_ = p.bar.Clear() // its next update draws it again
 	}
 	_, _ = fmt.Fprintln(g.stderr, printable.Text(fmt.Sprintf(format, args...)))
 }
 
 // report writes the result, as JSON or as text for people.
 func (g *globals) report(result any, text string) error {
+	g.endProgress()
 	if g.JSON {
 		data, err := nulljson.Marshal(result)
 		if err != nil {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mote/mote/advice"
 	"github.com/mote/mote/internal/conformance"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/kernels/cpu"
@@ -25,7 +26,7 @@ const gpuGainsFrom = 2e12
 func (g *globals) open(work float64) (kernels.Device, error) {
 	host, err := cpu.New(cpu.Options{Threads: g.Threads})
 	if err != nil {
-		return nil, asUsage(err)
+		return nil, advice.Usage(err)
 	}
 	var gpu kernels.Device
 	switch g.Device {
@@ -143,7 +144,7 @@ func (c *devicesCommand) Run(ctx context.Context, g *globals) error {
 		}
 		device, err := cpu.New(cpu.Options{Threads: g.Threads, Instructions: set})
 		if err != nil {
-			return asUsage(err)
+			return advice.Usage(err)
 		}
 		statuses = append(statuses, c.examine(ctx, device))
 	}

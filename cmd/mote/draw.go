@@ -9,6 +9,7 @@ import (
 
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/internal/outputs"
 	"github.com/mote/mote/internal/phrase"
 	"github.com/mote/mote/sampling/dist"
 	"github.com/mote/mote/sampling/draw"
@@ -50,29 +51,28 @@ func (drawCommand) Help() string {
 func (c *drawCommand) check() error {
 	switch n := valueOr(c.N, 1); {
 	case n != math.Trunc(n) || n < 1 || n > qmc.MaxPoints:
-		return usagef("--n must be a whole number from 1 to 2^32, or 2^51 for Sobol points, not %v", n)
-	case c.Out != "" && !hasEnding(c.Out, ".csv") && !hasEnding(c.Out, ".tsv") && !hasEnding(c.Out, ".npy"):
-		return usagef("--out %s must end in .csv, .tsv or .npy", c.Out)
+		return advice.Usagef("--n must be a whole number from 1 to 2^32, or 2^51 for Sobol points, not %v", n)
+	case c.Out != "" && !outputs.HasEnding(c.Out, ".csv", ".tsv", ".npy"):
+		return advice.Usagef("--out %s must end in .csv, .tsv or .npy", c.Out)
 	}
 	if err := advice.Within("Sobol", valueOr(c.Sobol, 1), 1, qmc.MaxDim); err != nil {
 		return err
 	}
-	return (&resultFlags{c.Out, c.Plot}).check()
+	return outputs.CheckTable(c.Out, c.Plot)
 }
 
 func (c *drawCommand) Run(ctx context.Context, g *globals) error {
 	if err := c.check(); err != nil {
 		return err
 	}
-	bar := g.progress(0)
-	r, err := draw.Run(ctx, draw.Job{
+	r, err := draw.Job{
+		Session:      g.session(),
 		Distribution: c.Distribution, Quantile: c.Quantile,
 		Density: c.Density, LogDensity: c.LogDensity, Proposal: c.Proposal, Bound: c.Bound, Range: c.Range,
 		Sobol: valueOr(c.Sobol, 0), First: c.Start, Unscrambled: c.Unscrambled,
-		N: int(valueOr(c.N, 0)), Seed: g.seed(), Device: g.device,
-		Progress: func(done, total int) { bar.show(float64(done)/float64(total), "", float64(done), "draws") },
-	})
-	bar.finish()
+		N: int(valueOr(c.N, 0)), Seed: g.seed(),
+	}.Run(ctx)
+	g.endProgress()
 	if err == nil && c.Plot != "" {
 		err = r.Plot(ctx, c.Plot)
 	}

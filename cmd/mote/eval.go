@@ -9,6 +9,7 @@ import (
 
 	"github.com/mote/mote/diffusion/evaluate"
 	"github.com/mote/mote/diffusion/workflow"
+	"github.com/mote/mote/internal/phrase"
 )
 
 type evalCommand struct {
@@ -44,20 +45,17 @@ func (c *evalCommand) Run(ctx context.Context, g *globals) error {
 	if c.Images == "" {
 		c.Checkpoint = g.orDefaultRun(c.Checkpoint)
 	}
-	host, finish := g.host()
-	e, err := workflow.Evaluate(ctx, host, workflow.EvaluateOptions{
+	e, err := workflow.EvaluateJob{
+		Session:       g.session(),
 		Checkpoint:    c.Checkpoint,
 		Seed:          g.seed(),
 		ScoreOptions:  workflow.ScoreOptions(c.scoreFlags),
 		SolverOptions: workflow.SolverOptions(c.solverFlags),
-	})
-	finish()
+	}.Run(ctx)
 	if e == nil {
 		return err
 	}
-	for _, warning := range e.Warnings {
-		g.notify(warning)
-	}
+	g.session().Warn(e.Warnings...)
 	result := struct {
 		*workflow.Evaluation
 		Loose    *bool    `json:"bound_is_loose,omitempty"`
@@ -97,13 +95,13 @@ func describeBound(e *workflow.Evaluation) string {
 		row("steps", e.Bound.Steps),
 		row("reconstruction", e.Bound.Reconstruction),
 		row("total", e.Bound.Total),
-	}) + fmt.Sprintf("\nThe bound is over %s.", plural(e.Images, "held-out image"))
+	}) + fmt.Sprintf("\nThe bound is over %s.", phrase.Count(e.Images, "held-out image"))
 }
 
 func describeScores(e *workflow.Evaluation) string {
 	s, h := e.Samples, e.HeldOut
 	text := aligned(slices.Concat(
-		[]string{plural(e.Images, "image") + " each\tsamples\theld out"},
+		[]string{phrase.Count(e.Images, "image") + " each\tsamples\theld out"},
 		scoreRow("Read as their class", "%.4f", s.Accuracy, h.Accuracy),
 		scoreRow("Fréchet distance", "%.3f", s.Frechet, h.Frechet),
 		scoreRow("Kernel distance", "%.4f", s.Kernel, h.Kernel),
@@ -116,7 +114,7 @@ func describeScores(e *workflow.Evaluation) string {
 		return text
 	}
 	text += fmt.Sprintf("\nThe Fréchet and kernel distances are to %s, in the features of mote's own classifier.",
-		plural(e.ReferenceImages, "training image"))
+		phrase.Count(e.ReferenceImages, "training image"))
 	if *e.Tied {
 		text += "\nThe two kernel distances differ by no more than chance, so they rank neither set above the other."
 	}

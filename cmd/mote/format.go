@@ -11,26 +11,29 @@ import (
 	"github.com/mote/mote/internal/printable"
 )
 
-const mostShown = phrase.MostShown
-
-func plural(n int, noun string) string { return phrase.Count(n, noun) }
+// aligned lays out cells that end in tabs.
+func aligned(lines []string) string {
+	var text strings.Builder
+	w := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	_, _ = fmt.Fprint(w, strings.Join(lines, "\n"))
+	_ = w.Flush() // a Builder cannot fail
+	return text.String()
+}
 
 // labelledTable has a row for each name.
 func labelledTable(corner, format string, names, headings []string, columns ...[]float64) string {
-	var text strings.Builder
-	w := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	_, _ = fmt.Fprint(w, corner)
+	lines := []string{corner}
 	for _, heading := range headings {
-		_, _ = fmt.Fprint(w, "\t", printable.Line(heading))
+		lines[0] += "\t" + printable.Line(heading)
 	}
 	for i, name := range names {
-		_, _ = fmt.Fprint(w, "\n", printable.Line(name))
+		line := printable.Line(name)
 		for _, column := range columns {
-			_, _ = fmt.Fprintf(w, "\t"+format, column[i])
+			line += fmt.Sprintf("\t"+format, column[i])
 		}
+		lines = append(lines, line)
 	}
-	_ = w.Flush() // a Builder cannot fail
-	return text.String()
+	return aligned(lines)
 }
 
 // stateTable has a row for each state.
@@ -39,8 +42,8 @@ func stateTable(names, headings []string, columns ...[]float64) string {
 }
 
 func transitionTable(names []string, p *mat.Dense) string {
-	if len(names) > mostShown {
-		return fmt.Sprintf("The matrix of %s is too wide to print: --out and --json hold it.", plural(len(names), "state"))
+	if len(names) > phrase.MostShown {
+		return fmt.Sprintf("The matrix of %s is too wide to print: --out and --json hold it.", phrase.Count(len(names), "state"))
 	}
 	return stateTable(names, phrase.Affixed("to ", names, ""), matrixColumns(p)...)
 }

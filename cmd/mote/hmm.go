@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/mote/mote/advice"
+	"github.com/mote/mote/internal/outputs"
 	"github.com/mote/mote/internal/phrase"
 	"github.com/mote/mote/ssm/analysis"
 	"github.com/mote/mote/ssm/hmm"
@@ -35,7 +36,7 @@ func (f *hmmFlags) files() []string { return []string{f.Data, f.Model} }
 func (f *hmmFlags) hmm(g *globals) analysis.HMM { return newHMM(g, f.Model, f.data(nil)) }
 
 func newHMM(g *globals, model string, data analysis.Data) analysis.HMM {
-	return analysis.HMM{Session: g.session(), Data: data, Model: analysis.Models[hmm.Model]{Path: model}}
+	return analysis.HMM{Session: g.session(), Seed: g.seed(), Data: data, Model: analysis.Models[hmm.Model]{Path: model}}
 }
 
 type hmmScore struct {
@@ -70,11 +71,11 @@ type hmmDecode struct {
 }
 
 func (c *hmmDecode) Run(ctx context.Context, g *globals) error {
-	if err := positive("--draws", c.Draws); err != nil {
+	if err := advice.Positive("Draws", c.Draws); err != nil {
 		return err
 	}
 	o := analysis.Decoding{Method: c.Method, Draws: valueOr(c.Draws, 0)}
-	o.Unscored = !g.JSON && !hasEnding(c.Out, ".npz") // No other output shows the likelihood.
+	o.Unscored = !g.JSON && !outputs.HasEnding(c.Out, ".npz") // No other output shows the likelihood.
 	return c.deliver(ctx, g, c.files(), func(ctx context.Context) (*analysis.Result, error) { return c.hmm(g).Decode(ctx, o) })
 }
 
@@ -147,7 +148,7 @@ func describeHMM(m hmm.Model, states, columns []string) string {
 			headings, values = nil, nil
 		}
 	}
-	if len(headings) >= mostShown {
+	if len(headings) >= phrase.MostShown {
 		headings, values = nil, nil
 		mixture = "\n\nThe emissions are too wide to print: --out and --json hold them."
 	}

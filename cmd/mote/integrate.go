@@ -8,7 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/outputs"
 	"github.com/mote/mote/sampling/formula"
 	"github.com/mote/mote/sampling/integral"
 	"github.com/mote/mote/sampling/integrate"
@@ -68,20 +70,21 @@ func (c *integrateCommand) options(g *globals) (integrate.Options, error) {
 	if c.Tolerance != nil || c.RelativeTolerance != nil {
 		flag, text = "--max-n", c.MaxN
 		if c.N != "" {
-			return o, usagef("give --n or a tolerance, not both; --max-n limits a run to a tolerance")
+			return o, advice.Usagef("give --n or a tolerance, not both; --max-n limits a run to a tolerance")
 		}
 	} else if c.MaxN != "" {
-		return o, usagef("--max-n limits a run to a --tolerance: give one, or use --n")
+		return o, advice.Usagef("--max-n limits a run to a --tolerance: give one, or use --n")
 	}
 	if text != "" {
 		n, err := formula.Constant(text)
 		if err != nil || n != math.Trunc(n) || n < integrate.MinN || n > integrate.MaxN {
-			return o, usagef("%s must be a whole number from %d to 2^40, not %.40q", flag, integrate.MinN, text)
+			return o, advice.Usagef("%s must be a whole number from %d to 2^40, not %.40q", flag, integrate.MinN, text)
 		}
 		o.N = int(n)
 	}
 	return o, cmp.Or(
-		positive("--tolerance", c.Tolerance), positive("--relative-tolerance", c.RelativeTolerance), positive("--strata", c.Strata))
+		advice.Positive("Tolerance", c.Tolerance), advice.Positive("RelativeTolerance", c.RelativeTolerance),
+		advice.Positive("Strata", c.Strata))
 }
 
 func (c *integrateCommand) Run(ctx context.Context, g *globals) error {
@@ -89,22 +92,20 @@ func (c *integrateCommand) Run(ctx context.Context, g *globals) error {
 	if err != nil {
 		return err
 	}
-	if err := (&resultFlags{c.Out, c.Plot}).check(c.Data...); err != nil {
+	if err := outputs.CheckTable(c.Out, c.Plot, c.Data...); err != nil {
 		return err
 	}
-	bar := g.progress(0)
-	o.Progress = func(done, total int) { bar.show(float64(done)/float64(total), "", float64(done)/1e6, "million points") }
-	r, err := integral.Run(ctx, integral.Job{
+	r, err := integral.Job{
+		Session:   g.session(),
 		Integrand: strings.TrimSpace(c.Integrand), Over: c.Over, Proposal: c.Proposal, Control: c.Control,
-		LogWeight: c.LogWeight, SelfNormalise: c.SelfNormalise, Options: o, Device: g.device,
-		Data: posterior.Data{Files: c.Data, FileOptions: datasets.FileOptions(c.fileFlags), Notify: g.notify},
-	})
-	bar.finish()
+		LogWeight: c.LogWeight, SelfNormalise: c.SelfNormalise, Options: o,
+		Data: posterior.Data{Files: c.Data, FileOptions: datasets.FileOptions(c.fileFlags)},
+	}.Run(ctx)
 	if err == nil && c.Out != "" {
-		err = r.WriteStages(c.Out, g.stdout)
+		err = r.Write(ctx, c.Out, g.stdout)
 	}
 	if err == nil && c.Plot != "" {
-		err = r.Plot(c.Plot)
+		err = r.Plot(ctx, c.Plot)
 	}
 	if err != nil {
 		return err

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/dustin/go-humanize"
 
@@ -13,7 +12,7 @@ import (
 )
 
 // report prints a result, or a comparison under the result of the default method, which is the last. It then fails if that did.
-func (c *integrateCommand) report(g *globals, r *integral.Results) error {
+func (c *integrateCommand) report(g *globals, r *integral.Result) error {
 	last := r.Methods[len(r.Methods)-1].Result
 	object, text := c.describe(last), c.summary(last)
 	if len(r.Methods) > 1 {
@@ -23,13 +22,11 @@ func (c *integrateCommand) report(g *globals, r *integral.Results) error {
 			row["variance_reduction"], row["cost"], row["seconds"] = m.VarianceReduction, m.Cost, m.Elapsed.Seconds()
 			methods = append(methods, row)
 		}
-		object["methods"], object["warnings"] = methods, wordedAll(r.Warnings())
+		object["methods"], object["warnings"] = methods, wordedAll(r.Warnings)
 		text = comparisonTable(r.Methods)
 	}
 	err := g.report(object, text)
-	for _, warning := range r.Warnings() {
-		g.notify(warning)
-	}
+	g.session().Warn(r.Warnings...)
 	if err == nil && last.Failure != nil {
 		return last.Failure
 	}
@@ -76,15 +73,6 @@ func toError(x, standardError float64) string {
 		return fmt.Sprintf("%.15g", x)
 	}
 	return strings.TrimSuffix(fmt.Sprintf("%#.*g", int(min(max(digits, 2), 17)), x), ".")
-}
-
-// aligned lays out cells that end in tabs.
-func aligned(lines []string) string {
-	var text strings.Builder
-	w := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	_, _ = fmt.Fprint(w, strings.Join(lines, "\n"))
-	_ = w.Flush() // a Builder cannot fail
-	return text.String()
 }
 
 func (c *integrateCommand) summary(r *integrate.Result) string {

@@ -9,6 +9,8 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/mote/mote/advice"
+	"github.com/mote/mote/internal/outputs"
+	"github.com/mote/mote/internal/phrase"
 	"github.com/mote/mote/ssm/analysis"
 	"github.com/mote/mote/ssm/kalman"
 )
@@ -41,9 +43,9 @@ func (f *kalmanFlags) kalman(g *globals) analysis.Kalman {
 // kalmanSpread asks for no more than the output holds.
 func kalmanSpread(out string) kalman.Spread {
 	switch {
-	case hasEnding(out, ".npy"):
+	case outputs.HasEnding(out, ".npy"):
 		return kalman.MeansOnly
-	case hasEnding(out, ".npz"):
+	case outputs.HasEnding(out, ".npz"):
 		return kalman.Covariances
 	}
 	return kalman.Variances
@@ -70,7 +72,7 @@ type kalmanPass func(analysis.Kalman, context.Context, kalman.Spread) (*analysis
 
 func (c *kalmanPosterior) infer(ctx context.Context, g *globals, pass kalmanPass) error {
 	if c.Track && c.Plot == "" {
-		return usagef("--track needs --plot")
+		return advice.Usagef("--track needs --plot")
 	}
 	k := c.kalman(g)
 	k.Track = c.Track
@@ -121,7 +123,7 @@ type kalmanSimulate struct {
 func (c *kalmanSimulate) Run(ctx context.Context, g *globals) error {
 	inputs := tableIn(c.Inputs, c.fileFlags, c.timeFlags)
 	inputs.Inputs = c.Input
-	k := analysis.Kalman{Session: g.session(), Model: analysis.Models[kalman.Model]{Path: c.Model}}
+	k := analysis.Kalman{Session: g.session(), Seed: g.seed(), Model: analysis.Models[kalman.Model]{Path: c.Model}}
 	return c.simulate(ctx, g, []string{c.Model}, inputs, k.Simulate)
 }
 
@@ -167,14 +169,14 @@ func (c *kalmanFit) Run(ctx context.Context, g *globals) error {
 // describeEach has a line for each of the first series.
 func describeEach(fit *analysis.KalmanFit) string {
 	var lines []string
-	for i, name := range fit.SeriesNames()[:min(len(fit.Estimates), mostShown)] {
+	for i, name := range fit.SeriesNames()[:min(len(fit.Estimates), phrase.MostShown)] {
 		if e := fit.Estimates[i]; e.Failure != nil {
 			lines = append(lines, name+": failed")
 		} else {
 			lines = append(lines, fmt.Sprintf("%s: log-likelihood %.10g; %s", name, e.LogLikelihood, analysis.Noises(e.Model)))
 		}
 	}
-	if more := len(fit.Estimates) - mostShown; more > 0 {
+	if more := len(fit.Estimates) - phrase.MostShown; more > 0 {
 		lines = append(lines, fmt.Sprintf("and %d more, which --out and --json hold", more))
 	}
 	return strings.Join(lines, "\n")
@@ -188,7 +190,7 @@ func describeParts(m kalman.Model, parts []kalman.Part) string {
 			part = kalman.ProcessNoise
 		}
 		if values := m.Part(part); values != nil {
-			shown = append(shown, fmt.Sprintf("%s\n  %.6g", part, mat.Formatted(values, mat.Prefix("  "), mat.Squeeze(), mat.Excerpt(mostShown/4))))
+			shown = append(shown, fmt.Sprintf("%s\n  %.6g", part, mat.Formatted(values, mat.Prefix("  "), mat.Squeeze(), mat.Excerpt(phrase.MostShown/4))))
 		}
 	}
 	return strings.Join(shown, "\n\n")

@@ -2,7 +2,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -14,12 +13,12 @@ import (
 	"time"
 
 	"github.com/alecthomas/kong"
-	"github.com/schollz/progressbar/v3"
 
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/internal/launch"
 	"github.com/mote/mote/internal/memory"
 	"github.com/mote/mote/kernels"
+	"github.com/mote/mote/session"
 )
 
 const description = "Train diffusion models and sample from them. " +
@@ -56,29 +55,23 @@ type globals struct {
 
 	stdout, stderr io.Writer
 	placement      `kong:"-"`
-	bar            atomic.Pointer[progressbar.ProgressBar] // the one that is on the terminal, if any
-	opened         kernels.Device                          // what device returned, if anything
-	hasWorkToSave  atomic.Bool                             // so a signal must let the command end by itself
+	progress       atomic.Pointer[progress] // of the stage that is running, if any
+	opened         kernels.Device           // what device returned, if anything
+	hasWorkToSave  atomic.Bool              // so a signal must let the command end by itself
 }
 
 func (g *globals) seed() uint64 { return valueOr(g.Seed, 0) }
 
-func usagef(format string, args ...any) error { return advice.Usagef(format, args...) }
-func asUsage(err error) error                 { return advice.Usage(err) }
+// session is what the global flags say to a library's job.
+func (g *globals) session() session.Session {
+	return session.Session{Device: g.device, Notify: g.notify, Progress: g.showProgress}
+}
 
 func valueOr[T any](given *T, fallback T) T {
 	if given == nil {
 		return fallback
 	}
 	return *given
-}
-
-// positive refuses a flag that was given and is not above zero.
-func positive[T ~int | ~int64 | ~float64](flag string, given *T) error {
-	if given != nil && cmp.Compare(*given, 0) <= 0 { // NaN too
-		return usagef("%s must be positive, not %v", flag, *given)
-	}
-	return nil
 }
 
 // delayCollector spares a short command the collections of a small heap, which take a tenth of its time.
@@ -135,7 +128,7 @@ func (line *commandLine) parse(ctx context.Context, args []string) (*kong.Contex
 	addExamples(parser.Model.Node)
 	command, err := parser.Parse(shieldMinus(args))
 	if err != nil {
-		return nil, usagef("%w (see mote --help)", err)
+		return nil, advice.Usagef("%w (see mote --help)", err)
 	}
 	if line.Threads > 0 { // every pool of goroutines follows this, and the garbage collector too
 		runtime.GOMAXPROCS(min(line.Threads, runtime.NumCPU()))

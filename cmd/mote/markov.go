@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/phrase"
 	"github.com/mote/mote/ssm/analysis"
 	"github.com/mote/mote/ssm/markov"
 )
@@ -28,13 +29,13 @@ type markovFlags struct {
 	Plot  string  `placeholder:"FILE" help:"Draw the result to this .png or .svg."`
 }
 
-// markovSession applies the global flags to a command that runs on no device.
-func (g *globals) markovSession() (analysis.Session, error) {
+// markov applies the global flags to a command that runs on no device.
+func (g *globals) markov() (analysis.Markov, error) {
 	_, err := g.device(0)
 	if err == nil && g.Device == "cuda" {
 		g.note("Using the CPU: Markov chains do not run on a GPU")
 	}
-	return g.session(), err
+	return analysis.Markov{Session: g.session(), Seed: g.seed()}, err
 }
 
 // markovCall is the one call of a verb.
@@ -44,11 +45,12 @@ type markovCall func(analysis.Markov, context.Context) (*analysis.Result, error)
 func (f *markovFlags) run(ctx context.Context, g *globals, call markovCall) (*analysis.Result, error) {
 	to := resultFlags{Out: f.Out, Plot: f.Plot}
 	r, err := to.run(ctx, g, []string{f.Model}, func(ctx context.Context) (*analysis.Result, error) {
-		session, err := g.markovSession()
+		m, err := g.markov()
 		if err != nil {
 			return nil, err
 		}
-		return call(analysis.Markov{Session: session, Model: analysis.Models[markov.Chain]{Path: f.Model}, From: f.From}, ctx)
+		m.Model.Path, m.From = f.Model, f.From
+		return call(m, ctx)
 	})
 	if err != nil || f.Out == "" {
 		return r, err
@@ -107,7 +109,7 @@ func (c *markovSimulate) Run(ctx context.Context, g *globals) error {
 		return err
 	case c.Out != "":
 		r.Fields["out"] = c.Out
-		return g.report(r.Fields, fmt.Sprintf("Wrote %d series of %s to %s.", r.Table.Count(), plural(r.Table.Len(0), "step"), c.Out))
+		return g.report(r.Fields, fmt.Sprintf("Wrote %d series of %s to %s.", r.Table.Count(), phrase.Count(r.Table.Len(0), "step"), c.Out))
 	case g.JSON: // Its "states" are their names.
 		return datasets.WriteJSON(g.stdout, r.Fields, r.Layout, datasets.Result{Name: "paths", Values: r.Array("states")})
 	}
@@ -132,7 +134,7 @@ func (c *markovFit) Run(ctx context.Context, g *globals) error {
 	if err := to.check("a plain Markov chain", holdsChain, c.Data); err != nil {
 		return err
 	}
-	session, err := g.markovSession()
+	m, err := g.markov()
 	if err != nil {
 		return err
 	}
@@ -141,7 +143,7 @@ func (c *markovFit) Run(ctx context.Context, g *globals) error {
 	if c.Column != "" {
 		data.Columns = []string{c.Column}
 	}
-	fit, err := analysis.Markov{Session: session}.Fit(ctx, data, markov.FitOptions{States: c.States, PseudoCount: c.PseudoCount})
+	fit, err := m.Fit(ctx, data, markov.FitOptions{States: c.States, PseudoCount: c.PseudoCount})
 	if err != nil {
 		return err
 	}

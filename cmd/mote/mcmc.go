@@ -31,20 +31,12 @@ func (f *chainFlags) checkChains() error {
 	)
 }
 
-// options returns those of the flags, with a progress bar that finish clears.
-func (f *chainFlags) options(g *globals) (o mcmc.Options, finish func()) {
-	bar := g.progress(0)
-	o = mcmc.Options{Metric: mcmc.Metric(f.Metric), Chains: f.Chains, Draws: f.Draws, Thin: valueOr(f.Thin, 0), Seed: g.seed()}
+func (f *chainFlags) options(g *globals) mcmc.Options {
+	o := mcmc.Options{Metric: mcmc.Metric(f.Metric), Chains: f.Chains, Draws: f.Draws, Thin: valueOr(f.Thin, 0), Seed: g.seed()}
 	if f.Warmup != nil {
 		o.Warmup = cmp.Or(*f.Warmup, mcmc.NoWarmup)
 	}
-	status := "warm-up"
-	o.Progress = func(done, total int) { bar.show(float64(done)/float64(total), status, float64(done), "iterations") }
-	o.Watch = func(mcmc.Block) error {
-		status = "sampling"
-		return nil
-	}
-	return o, bar.finish
+	return o
 }
 
 type mcmcCommand struct {
@@ -66,22 +58,19 @@ func (mcmcCommand) Help() string {
 
 func (c *mcmcCommand) Run(ctx context.Context, g *globals) error {
 	err := cmp.Or(c.checkChains(), advice.Within("MaxDepth", c.MaxDepth, 1, mcmc.MaxDepth),
-		positive("--acceptance", c.Acceptance), positive("--step", c.Step))
+		advice.Positive("Acceptance", c.Acceptance), advice.Positive("Step", c.Step))
 	if err != nil {
 		return err
 	}
-	if err := checkOutputs(c.Out, c.Plot, append([]string{c.Model, c.Init}, c.Data...)...); err != nil {
-		return err
-	}
-	o, finish := c.options(g)
+	o := c.options(g)
 	o.Sampler, o.MaxDepth = mcmc.Sampler(c.Sampler), c.MaxDepth
 	o.Acceptance, o.Step = valueOr(c.Acceptance, 0), valueOr(c.Step, 0)
 	fit, err := posterior.Job{
-		Output: posterior.Output{Model: c.Model, Out: c.Out, Plot: c.Plot, Show: c.Show},
-		Data:   posterior.Data{Files: c.Data, FileOptions: datasets.FileOptions(c.fileFlags), Notify: g.notify},
-		Init:   c.Init, Options: o, Device: g.device,
-	}.Sample(ctx)
-	finish()
+		Session: g.session(),
+		Output:  posterior.Output{Model: c.Model, Out: c.Out, Plot: c.Plot, Show: c.Show},
+		Data:    posterior.Data{Files: c.Data, FileOptions: datasets.FileOptions(c.fileFlags)},
+		Init:    c.Init, Options: o,
+	}.Run(ctx)
 	if fit == nil {
 		return err
 	}

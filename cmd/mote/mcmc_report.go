@@ -8,6 +8,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/mote/mote/internal/phrase"
 	"github.com/mote/mote/sampling/diagnose"
 	"github.com/mote/mote/sampling/posterior"
 )
@@ -15,14 +16,12 @@ import (
 // reportChains prints a fit. Its sampler may add fields to the JSON, and a remark to the end of the table.
 func reportChains(g *globals, f *posterior.Fit, fields map[string]any, remark string) error {
 	if f.Stranded > 0 {
-		g.note("Warm-up found %s far below the others, weighed the mass where each was, and started again.", plural(f.Stranded, "chain"))
+		g.note("Warm-up found %s far below the others, weighed the mass where each was, and started again.", phrase.Count(f.Stranded, "chain"))
 	}
 	object := chainsJSON(f)
 	maps.Copy(object, fields)
 	err := g.report(object, summaryTable(f)+modesTable(f)+runLine(f)+remark)
-	for _, warning := range f.Warnings {
-		g.notify(warning)
-	}
+	g.session().Warn(f.Warnings...)
 	return err
 }
 
@@ -98,7 +97,7 @@ func summaryTable(f *posterior.Fit) string {
 	_ = w.Flush() // A Builder cannot fail.
 	if len(rows) < all {
 		fmt.Fprintf(&text, "These are %d of %s: the first, and those of the highest R-hat. --show all or --json gives the rest.\n",
-			len(rows), plural(all, "value"))
+			len(rows), phrase.Count(all, "value"))
 	}
 	return text.String()
 }
@@ -110,32 +109,30 @@ func modesTable(f *posterior.Fit) string {
 	}
 	const room = 4
 	columns := f.ModeColumns(room)
-	var text strings.Builder
-	w := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	_, _ = fmt.Fprint(w, "mode\tmass\tchains")
+	lines := []string{"mode\tmass\tchains"}
 	for _, i := range columns {
-		_, _ = fmt.Fprint(w, "\t", f.Label(f.Names[i]))
+		lines[0] += "\t" + f.Label(f.Names[i])
 	}
 	for k, m := range f.Modes {
-		_, _ = fmt.Fprintf(w, "\n%d\t%s%%\t%d", k+1, twoDigits(100*m.Mass), m.Chains)
+		line := fmt.Sprintf("%d\t%s%%\t%d", k+1, twoDigits(100*m.Mass), m.Chains)
 		for _, i := range columns {
 			// A mode's figures are good to about a tenth of its spread, and rounding goes to a hundredth of what it is given.
 			round := rounding(diagnose.Summary{SD: 10 * m.SD[i], Q95: 10 * m.SD[i]})
-			_, _ = fmt.Fprintf(w, "\t%s ± %s", round(m.Mean[i]), round(m.SD[i]))
+			line += fmt.Sprintf("\t%s ± %s", round(m.Mean[i]), round(m.SD[i]))
 		}
+		lines = append(lines, line)
 	}
-	_ = w.Flush()
-	return "\nThe table above mixes these modes by their chains:\n" + text.String() + "\n"
+	return "\nThe table above mixes these modes by their chains:\n" + aligned(lines) + "\n"
 }
 
 func runLine(f *posterior.Fit) string {
 	o := f.Options
-	draws := plural(o.Draws, "draw")
+	draws := phrase.Count(o.Draws, "draw")
 	if o.Thin > 1 {
-		draws += ", one in " + plural(o.Thin, "iteration") + ","
+		draws += ", one in " + phrase.Count(o.Thin, "iteration") + ","
 	}
 	line := fmt.Sprintf("\n%s, %s of %s after %d of warm-up. Acceptance %.2f, %s, step size %.3g, %s metric.",
-		f.Output.Sampler, plural(o.Chains, "chain"), draws, o.Warmup, f.Acceptance, plural(int(f.Divergent), "divergence"), f.Step, f.Metric)
+		f.Output.Sampler, phrase.Count(o.Chains, "chain"), draws, o.Warmup, f.Acceptance, phrase.Count(int(f.Divergent), "divergence"), f.Step, f.Metric)
 	if f.Batched {
 		line += "\nThe draws were too many to hold, so the quantiles and diagnostics are close estimates from running sums."
 	}

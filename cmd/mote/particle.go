@@ -12,6 +12,7 @@ import (
 
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/outputs"
 	"github.com/mote/mote/sampling/formula"
 	"github.com/mote/mote/sampling/posterior"
 	"github.com/mote/mote/ssm/analysis"
@@ -40,11 +41,11 @@ func (f *formulaFlags) sources(others ...string) []string {
 
 func (f *formulaFlags) formula(g *globals) (analysis.Particle, error) {
 	model := analysis.Models[*formula.Formula]{Path: f.Model}
-	p := analysis.Particle{Session: g.session(), Model: model, Constants: f.Constants, Set: map[string]string{}}
+	p := analysis.Particle{Session: g.session(), Seed: g.seed(), Model: model, Constants: f.Constants, Set: map[string]string{}}
 	for _, setting := range f.Set {
 		name, value, _ := strings.Cut(setting, "=")
 		if strings.TrimSpace(value) == "" {
-			return p, usagef("--set %s gives no value: write --set NAME=VALUE", setting)
+			return p, advice.Usagef("--set %s gives no value: write --set NAME=VALUE", setting)
 		}
 		p.Set[strings.TrimSpace(name)] = value
 	}
@@ -68,7 +69,7 @@ func (f *particleFlags) particle(g *globals, unchecked bool) (analysis.Particle,
 	p.Options = particle.Options{Particles: valueOr(f.Particles, 0), Scheme: particle.Scheme(f.Resample), Threshold: f.Threshold,
 		Bootstrap: f.Bootstrap, Unchecked: unchecked}
 	if !(f.Threshold > 0 && f.Threshold <= 1) {
-		return p, usagef("--threshold must be above 0 and at most 1, not %v", f.Threshold)
+		return p, advice.Usagef("--threshold must be above 0 and at most 1, not %v", f.Threshold)
 	}
 	return p, cmp.Or(advice.Within("Particles", valueOr(f.Particles, 1), 1, particle.MaxParticles), err)
 }
@@ -109,15 +110,15 @@ func (c *particlePosterior) wanted(paths int) (w analysis.Wanted, err error) {
 		}
 		q, err := strconv.ParseFloat(text, 64)
 		if err != nil || !(q >= 0 && q <= 1) {
-			return w, usagef("--quantiles takes probabilities from 0 to 1, or none, and not %q", text)
+			return w, advice.Usagef("--quantiles takes probabilities from 0 to 1, or none, and not %q", text)
 		}
-		if !hasEnding(c.Out, ".npy") && !slices.Contains(w.Quantiles, q) {
+		if !outputs.HasEnding(c.Out, ".npy") && !slices.Contains(w.Quantiles, q) {
 			w.Quantiles = append(w.Quantiles, q)
 		}
 	}
 	w.Paths, w.Cloud = paths, c.Plot != ""
-	if paths > 0 && hasEnding(c.Out, ".npy") {
-		return w, usagef("a .npy holds only the means: write --paths to a .csv or .npz")
+	if paths > 0 && outputs.HasEnding(c.Out, ".npy") {
+		return w, advice.Usagef("a .npy holds only the means: write --paths to a .csv or .npz")
 	}
 	return w, nil
 }
@@ -174,22 +175,22 @@ type particleFit struct {
 	Out        []string `sep:"none" placeholder:"MODEL.mote|DIR/|FILE" help:"Write the model at its posterior means, or the draws as mote mcmc does; repeat it for both."`
 }
 
-// outputs returns where the model and the draws go.
-func (c *particleFit) outputs() (model, draws string, err error) {
+// destinations returns where the model and the draws go.
+func (c *particleFit) destinations() (model, draws string, err error) {
 	for _, path := range c.Out {
 		kind := &draws
-		if hasEnding(path, ".mote") {
+		if outputs.HasEnding(path, ".mote") {
 			kind = &model
 		}
 		if *kind != "" {
-			return "", "", usagef("--out takes one model and one place for the draws, not both %s and %s", *kind, path)
+			return "", "", advice.Usagef("--out takes one model and one place for the draws, not both %s and %s", *kind, path)
 		}
 		*kind = path
-		if err := checkOutputs(path, "", c.sources(c.Data)...); err != nil {
+		if err := outputs.Check(path, "", c.sources(c.Data)...); err != nil {
 			return "", "", err
 		}
 	}
-	if err := checkOutputs("", c.Plot, c.sources(c.Data)...); err != nil || model == "" {
+	if err := outputs.Check("", c.Plot, c.sources(c.Data)...); err != nil || model == "" {
 		return model, draws, err
 	}
 	return model, draws, checkReplaceable(model, "a model that a fit wrote", func(path string) bool {
@@ -203,15 +204,13 @@ func (c *particleFit) Run(ctx context.Context, g *globals) error {
 	if err := cmp.Or(c.checkChains(), err); err != nil {
 		return err
 	}
-	modelOut, drawsOut, err := c.outputs()
+	modelOut, drawsOut, err := c.destinations()
 	if err != nil {
 		return err
 	}
-	chains, finish := c.options(g)
-	fit, err := p.Fit(ctx, chains, posterior.Output{Out: drawsOut, Plot: c.Plot, Show: c.Show})
-	finish()
+	fit, err := p.Fit(ctx, c.options(g), posterior.Output{Out: drawsOut, Plot: c.Plot, Show: c.Show})
 	if errors.Is(err, datasets.ErrFormat) {
-		return usagef("%w, or .mote for the model", err)
+		return advice.Usagef("%w, or .mote for the model", err)
 	} else if fit == nil {
 		return err
 	}

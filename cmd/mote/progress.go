@@ -11,11 +11,11 @@ import (
 	"golang.org/x/term"
 
 	"github.com/mote/mote/internal/printable"
+	"github.com/mote/mote/session"
 )
 
 // progress is a bar on a terminal, and a rare plain line elsewhere.
 type progress struct {
-	*globals
 	bar         *progressbar.ProgressBar
 	room        int // for text beside the bar
 	began, last time.Time
@@ -24,8 +24,9 @@ type progress struct {
 
 const barSteps, statusWidth = 1000, 52
 
-func (g *globals) progress(from float64) *progress {
-	p := &progress{globals: g, began: time.Now(), last: time.Now(), from: from}
+func (g *globals) beginProgress(from float64) {
+	g.endProgress()
+	p := &progress{began: time.Now(), last: time.Now(), from: from}
 	if file, ok := g.stderr.(*os.File); ok {
 		if columns, _, err := term.GetSize(int(file.Fd())); err == nil {
 			// A line that wraps would scroll at each update.
@@ -35,14 +36,18 @@ func (g *globals) progress(from float64) *progress {
 			p.bar = progressbar.NewOptions(barSteps, progressbar.OptionSetWriter(file), progressbar.OptionSetWidth(width),
 				progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(false),
 				progressbar.OptionShowDescriptionAtLineEnd(), progressbar.OptionClearOnFinish())
-			g.bar.Store(p.bar)
 		}
 	}
-	return p
+	g.progress.Store(p)
 }
 
-// show says that a fraction of the work is done, and that count units were done since the start.
-func (p *progress) show(done float64, status string, count float64, units string) {
+// showProgress begins a stage, or shows how far it has come.
+func (g *globals) showProgress(now session.Progress) {
+	p, done := g.progress.Load(), now.Fraction
+	if p == nil || now.Count == 0 {
+		g.beginProgress(done)
+		return
+	}
 	interval := 30 * time.Second
 	if p.bar != nil {
 		interval = time.Second / 8
@@ -53,24 +58,18 @@ func (p *progress) show(done float64, status string, count float64, units string
 	p.last = time.Now()
 	elapsed := p.last.Sub(p.began)
 	left := time.Duration(float64(elapsed) * (1 - done) / (done - p.from)).Round(time.Second)
-	text := strings.TrimSpace(fmt.Sprintf("%s  %.1f %s/s  %v left", printable.Line(status), count/elapsed.Seconds(), units, left))
+	text := strings.TrimSpace(fmt.Sprintf("%s  %.1f %s/s  %v left", printable.Line(now.Status), now.Count/elapsed.Seconds(), now.Units, left))
 	if p.bar == nil {
-		p.note("%3.0f%%  %s", 100*done, text)
+		g.note("%3.0f%%  %s", 100*done, text)
 		return
 	}
 	p.bar.Describe(text[max(len(text)-p.room, 0):])
 	_ = p.bar.Set(min(int(done*barSteps), barSteps-1)) // a terminal that has gone away must not stop the work
 }
 
-func (p *progress) finish() {
-	if p != nil {
-		p.endProgress()
-	}
-}
-
 // endProgress takes the bar, if there is one, off the terminal.
 func (g *globals) endProgress() {
-	if bar := g.bar.Swap(nil); bar != nil {
-		_ = bar.Finish()
+	if p := g.progress.Swap(nil); p != nil && p.bar != nil {
+		_ = p.bar.Finish()
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/mote/mote/advice"
 	"github.com/mote/mote/internal/launch"
 	"github.com/mote/mote/internal/memory"
 	"github.com/mote/mote/ranks"
@@ -94,7 +95,7 @@ func (g *globals) connect(command *kong.Context, invalid error) (mpi.World, erro
 		if g.job.Size == 0 {
 			copies = "several copies"
 		}
-		return cmp.Or(invalid, usagef("%s started %s, but %s; or set MOTE_ALONE=1 for independent copies, each with files of its own",
+		return cmp.Or(invalid, advice.Usagef("%s started %s, but %s; or set MOTE_ALONE=1 for independent copies, each with files of its own",
 			g.job.Launcher, copies, fmt.Sprintf(format, args...)))
 	}
 	name := commandName(command)

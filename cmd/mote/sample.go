@@ -8,6 +8,7 @@ import (
 
 	"github.com/mote/mote/diffusion"
 	"github.com/mote/mote/diffusion/workflow"
+	"github.com/mote/mote/internal/phrase"
 )
 
 type sampleCommand struct {
@@ -55,19 +56,19 @@ func (sampleCommand) Help() string {
 }
 
 func (c *sampleCommand) Run(ctx context.Context, g *globals) error {
-	host, finish := g.host()
-	s, err := workflow.Sample(ctx, host, workflow.SampleOptions{
+	s, err := workflow.SampleJob{
+		Session:       g.session(),
+		Ranks:         g.ranks,
 		Checkpoint:    g.orDefaultRun(c.Checkpoint),
 		Seed:          g.Seed,
 		DrawOptions:   workflow.DrawOptions(c.imageFlags),
 		SolverOptions: workflow.SolverOptions(c.solverFlags),
 		EditOptions:   workflow.EditOptions(c.editFlags),
-	})
-	finish()
+	}.Run(ctx)
 	if err != nil || s == nil {
 		return err
 	}
-	return g.report(s, fmt.Sprintf("Wrote %s to %s in %v.", plural(s.Images, "image"), s.Out, duration(s.Seconds).Round(time.Second/100)))
+	return g.report(s, fmt.Sprintf("Wrote %s to %s in %v.", phrase.Count(s.Images, "image"), s.Out, duration(s.Seconds).Round(time.Second/100)))
 }
 
 // orDefaultRun returns the checkpoint that was named, or else the default run if it is there.

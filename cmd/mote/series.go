@@ -11,6 +11,7 @@ import (
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/datasets/calendar"
+	"github.com/mote/mote/internal/outputs"
 	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/analysis"
 )
@@ -53,24 +54,12 @@ func tableIn(path string, file fileFlags, times timeFlags) analysis.Data {
 	}}
 }
 
-// session returns what the global flags say to a call of package analysis.
-func (g *globals) session() analysis.Session {
-	var bar *progress
-	show := func(done, total int, units, status string) {
-		if bar == nil { // Reading the data does not count towards the pace.
-			bar = g.progress(0)
-		}
-		bar.show(float64(done)/float64(total), status, float64(done), units)
-	}
-	return analysis.Session{Device: g.device, Seed: g.seed(), Notify: g.notify, Progress: show}
-}
-
 // analysisCall is the one call of a verb.
 type analysisCall func(context.Context) (*analysis.Result, error)
 
 // run checks the outputs, makes the call and draws its result.
 func (f *resultFlags) run(ctx context.Context, g *globals, inputs []string, call analysisCall) (*analysis.Result, error) {
-	if err := f.check(inputs...); err != nil {
+	if err := outputs.CheckTable(f.Out, f.Plot, inputs...); err != nil {
 		return nil, err
 	}
 	r, err := call(ctx)
@@ -178,9 +167,9 @@ type limitFlags struct {
 func (f *limitFlags) limits() (ssm.Limits, error) {
 	limits := ssm.Limits{Iterations: valueOr(f.Iterations, 0), Tolerance: valueOr(f.Tolerance, 0)}
 	if math.IsInf(limits.Tolerance, 1) {
-		return limits, usagef("--tolerance must be finite")
+		return limits, advice.Usagef("--tolerance must be finite")
 	}
-	return limits, cmp.Or(positive("--iterations", f.Iterations), positive("--tolerance", f.Tolerance))
+	return limits, cmp.Or(advice.Positive("Iterations", f.Iterations), advice.Positive("Tolerance", f.Tolerance))
 }
 
 // fitFlags says where a fitted model goes.
@@ -191,11 +180,11 @@ type fitFlags struct {
 
 // check refuses at once to write over an input, or over a file that holds no model of that kind.
 func (f fitFlags) check(kind string, holds func(path string) bool, inputs ...string) error {
-	if err := checkOutputs(f.Out, f.Plot, inputs...); err != nil || f.Out == "" {
+	if err := outputs.Check(f.Out, f.Plot, inputs...); err != nil || f.Out == "" {
 		return err
 	}
-	if !hasEnding(f.Out, ".json") {
-		return usagef("the model %s must end in .json", f.Out)
+	if !outputs.HasEnding(f.Out, ".json") {
+		return advice.Usagef("the model %s must end in .json", f.Out)
 	}
 	return checkReplaceable(f.Out, kind, holds)
 }
@@ -229,7 +218,8 @@ type extentFlags struct {
 }
 
 func (f *extentFlags) simulation() (analysis.Simulation, error) {
-	return analysis.Simulation{Length: valueOr(f.Length, 0), N: valueOr(f.N, 0)}, cmp.Or(positive("--length", f.Length), positive("--n", f.N))
+	o := analysis.Simulation{Length: valueOr(f.Length, 0), N: valueOr(f.N, 0)}
+	return o, cmp.Or(advice.Positive("Length", f.Length), advice.Positive("N", f.N))
 }
 
 // simulateFlags is the flags of the verbs that draw series from a model with hidden states.

@@ -63,15 +63,16 @@ func (trainCommand) Help() string {
 }
 
 func (c *trainCommand) Run(ctx context.Context, g *globals) error {
-	host, finish := g.host()
-	t, err := workflow.Train(ctx, host, workflow.TrainOptions{
+	t, err := workflow.TrainJob{
+		Session:      g.session(),
+		Ranks:        g.ranks,
+		LocalRank:    g.machine.Own,
 		Seed:         g.Seed,
 		DataOptions:  workflow.DataOptions(c.trainData),
 		ModelOptions: workflow.ModelOptions(c.trainModel),
 		RunOptions:   workflow.RunOptions(c.trainRun),
 		Started:      func() { g.hasWorkToSave.Store(true) },
-	})
-	finish()
+	}.Run(ctx)
 	if err != nil || t == nil {
 		return c.adviseResuming(err)
 	}
@@ -108,17 +109,3 @@ func describeTraining(t *workflow.Training) string {
 }
 
 func duration(seconds float64) time.Duration { return time.Duration(seconds * float64(time.Second)) }
-
-// host serves a diffusion call. The function ends its last progress bar.
-func (g *globals) host() (workflow.Host, func()) {
-	var bar *progress
-	show := func(p workflow.Progress) {
-		if p.Count == 0 {
-			bar.finish()
-			bar = g.progress(p.Fraction)
-		}
-		bar.show(p.Fraction, p.Status, p.Count, p.Units)
-	}
-	host := workflow.Host{Device: g.device, Notify: g.notify, Progress: show, Ranks: g.ranks, LocalRank: g.machine.Own}
-	return host, func() { bar.finish() }
-}

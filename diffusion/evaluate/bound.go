@@ -9,9 +9,9 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/diffusion"
-	"github.com/mote/mote/internal/config"
 	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/internal/philox"
 )
@@ -66,7 +66,7 @@ type BoundOptions struct {
 // VariationalBound estimates, without bias, the bound of Ho et al. (2020), equation 5.
 // A conditional model is told each image's class or caption, so the bound is then conditional too.
 func VariationalBound(ctx context.Context, d Denoiser, schedule diffusion.Schedule, images *datasets.Images, o BoundOptions) (Bound, error) {
-	if err := cmp.Or(schedule.Check(), images.Check(), config.Within("the number of timesteps", o.Timesteps, 0, math.MaxInt32)); err != nil {
+	if err := cmp.Or(schedule.Check(), images.Check(), advice.CheckRange("the number of timesteps", o.Timesteps, 0, math.MaxInt32)); err != nil {
 		return Bound{}, err
 	}
 	dimensions := images.ImageSize()

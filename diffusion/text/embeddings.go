@@ -8,7 +8,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/mote/mote/internal/config"
+	"github.com/mote/mote/advice"
 	"github.com/mote/mote/internal/tensorfile"
 )
 
@@ -45,9 +45,9 @@ func fromTensors(file tensorfile.File) (*Encoder, error) {
 	}
 	e.ChooseExamples(texts)
 	return e, cmp.Or(
-		config.Within("the number of embeddings", len(texts), 1, 1<<30),
-		config.Within("the tokens of an embedding", e.Tokens, 1, maxEmbeddingTokens),
-		config.Within("the width of an embedding", e.Width, 1, maxWidth))
+		advice.CheckRange("the number of embeddings", len(texts), 1, 1<<30),
+		advice.CheckRange("the tokens of an embedding", e.Tokens, 1, maxEmbeddingTokens),
+		advice.CheckRange("the width of an embedding", e.Width, 1, maxWidth))
 }
 
 // Lists reports whether a table of embeddings has one for exactly this text.

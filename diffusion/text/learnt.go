@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mote/mote/internal/config"
+	"github.com/mote/mote/advice"
 	"github.com/mote/mote/nn"
 )
 
@@ -48,11 +48,11 @@ func New(c Config) (*Encoder, error) {
 		return nil, errors.New("the captions have no words: give some, or train without captions")
 	}
 	if err := cmp.Or(
-		config.Within("the size of the vocabulary", len(c.Vocabulary), 1, MaxVocabulary),
-		config.Within("the text encoder's tokens", c.Tokens, 1, MaxTokens),
-		config.Within("the text encoder's width", c.Width, 2, maxWidth),
-		config.Within("the text encoder's layers", c.Layers, 0, 32),
-		config.Within("the text encoder's heads", c.Heads, 1, c.Width),
+		advice.CheckRange("the size of the vocabulary", len(c.Vocabulary), 1, MaxVocabulary),
+		advice.CheckRange("the text encoder's tokens", c.Tokens, 1, MaxTokens),
+		advice.CheckRange("the text encoder's width", c.Width, 2, maxWidth),
+		advice.CheckRange("the text encoder's layers", c.Layers, 0, 32),
+		advice.CheckRange("the text encoder's heads", c.Heads, 1, c.Width),
 	); err != nil {
 		return nil, err
 	}

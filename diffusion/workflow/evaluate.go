@@ -12,7 +12,9 @@ import (
 	"github.com/mote/mote/datasets/imageset"
 	"github.com/mote/mote/diffusion"
 	"github.com/mote/mote/diffusion/evaluate"
+	"github.com/mote/mote/internal/outputs"
 	"github.com/mote/mote/kernels"
+	"github.com/mote/mote/session"
 )
 
 // Part is a part of an evaluation.
@@ -37,8 +39,9 @@ const (
 
 const defaultScored = 1000
 
-// EvaluateOptions are the flags of `mote eval`: see docs/evaluation.md.
-type EvaluateOptions struct {
+// EvaluateJob is `mote eval`: see docs/evaluation.md.
+type EvaluateJob struct {
+	session.Session
 	Checkpoint string // If it is empty, the built-in model, or none if there are Images.
 	Seed       uint64
 	ScoreOptions
@@ -66,10 +69,9 @@ func (o ScoreOptions) wants(part Part) bool { return len(o.Only) == 0 || slices.
 
 func (o ScoreOptions) draws() bool { return o.Images == "" && (o.wants(Quality) || o.wants(Nearest)) }
 
-// evaluator is the state of one call of [Evaluate].
+// evaluator is the state of a job that is running.
 type evaluator struct {
-	EvaluateOptions
-	Host
+	EvaluateJob
 	result Evaluation
 	device kernels.Device
 	sets   []*imageset.Set // that are open
@@ -93,14 +95,14 @@ type scored struct {
 	neighbours []evaluate.Neighbour
 }
 
-// Evaluate scores a model's samples, or images from a file, beside as many real images that training never saw.
+// Run scores a model's samples, or images from a file, beside as many real images that training never saw.
 // If only Out or Plot cannot be written, it returns the scores with the error.
-func Evaluate(ctx context.Context, h Host, o EvaluateOptions) (_ *Evaluation, err error) {
+func (o EvaluateJob) Run(ctx context.Context) (_ *Evaluation, err error) {
 	if err := o.check(); err != nil {
 		return nil, err
 	}
 	began := time.Now()
-	e := &evaluator{EvaluateOptions: o, Host: h}
+	e := &evaluator{EvaluateJob: o}
 	defer func() {
 		for _, set := range e.sets {
 			err = cmp.Or(err, set.Close())
@@ -118,7 +120,7 @@ func Evaluate(ctx context.Context, h Host, o EvaluateOptions) (_ *Evaluation, er
 	return &e.result, cmp.Or(e.write(), e.plot())
 }
 
-func (o EvaluateOptions) check() error {
+func (o EvaluateJob) check() error {
 	const only, images = option("Only"), option("Images")
 	switch {
 	case o.N != nil && *o.N < 2:
@@ -139,12 +141,8 @@ func (o EvaluateOptions) check() error {
 			return err
 		}
 	}
-	for _, input := range []string{o.Data, o.Labels, o.Test, o.Images, o.Embeddings} {
-		if sameFile(input, o.Out) || sameFile(input, o.Plot) {
-			return advice.Usagef("%s is an input, and would be replaced: name another file to write", filepath.Clean(input))
-		}
-	}
-	return cmp.Or(o.SolverOptions.check(), positive("Timesteps", o.Timesteps), positive("Batch", o.Batch), checkPlot(o.Plot), checkResult(o.Out))
+	return cmp.Or(o.SolverOptions.check(), advice.Positive("Timesteps", o.Timesteps), advice.Positive("Batch", o.Batch),
+		outputs.CheckTable(o.Out, o.Plot, o.Data, o.Labels, o.Test, o.Images, o.Embeddings))
 }
 
 // readModel also settles how to sample from the model, so that a mistake costs no wait.
@@ -155,7 +153,7 @@ func (e *evaluator) readModel(context.Context) (err error) {
 	if !isBuiltin(e.Checkpoint) {
 		e.run = e.Checkpoint
 	}
-	if e.model, err = e.loadModel(e.Checkpoint, e.Embeddings); err != nil {
+	if e.model, err = loadModel(e.Session, e.Checkpoint, e.Embeddings); err != nil {
 		return err
 	}
 	e.sampling = diffusion.SampleOptions{Count: 1, Solver: e.solver(), Guidance: e.Guidance, Seed: e.Seed, Batch: valueOr(e.Batch, 0)}
@@ -179,10 +177,10 @@ func (e *evaluator) openDevice(context.Context) (err error) {
 	if e.model != nil {
 		work += networkWork(e.model, e.heldOut.Count*max(e.result.Steps, evaluate.DefaultTimesteps))
 	}
-	if e.device, err = e.open(work); err != nil {
+	if e.device, err = e.Open(work); err != nil {
 		return err
 	}
-	e.note("Evaluating on %v", e.device)
+	e.Note("Evaluating on %v", e.device)
 	return nil
 }
 

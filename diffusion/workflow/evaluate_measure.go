@@ -28,9 +28,9 @@ func (e *evaluator) measureBound(ctx context.Context) error {
 		return err
 	}
 	defer denoiser.Close()
-	e.note("Bounding the likelihood of %s", phrase.Count(e.heldOut.Count, "held-out image"))
+	e.Note("Bounding the likelihood of %s", phrase.Count(e.heldOut.Count, "held-out image"))
 	bound, err := evaluate.VariationalBound(ctx, denoiser, e.model.Schedule, e.heldOut.Images,
-		evaluate.BoundOptions{Timesteps: valueOr(e.Timesteps, 0), Seed: e.Seed, Progress: e.stage("passes", 1)})
+		evaluate.BoundOptions{Timesteps: valueOr(e.Timesteps, 0), Seed: e.Seed, Progress: e.Stage("passes", 1)})
 	e.result.Bound = &bound
 	return err
 }
@@ -40,8 +40,8 @@ func (e *evaluator) sample(ctx context.Context) error {
 		return nil
 	}
 	e.sampling.Count = e.heldOut.Count
-	e.note("%s", describeDrawing(e.sampling, "sample", e.result.Steps))
-	e.sampling.Progress = e.stage("passes", 1)
+	e.Note("%s", describeDrawing(e.sampling, "sample", e.result.Steps))
+	e.sampling.Progress = e.Stage("passes", 1)
 	sampler, err := diffusion.NewSampler(e.device, e.model, e.sampling)
 	if err != nil {
 		return err
@@ -117,8 +117,8 @@ func (e *evaluator) classifier(ctx context.Context) (*evaluate.Classifier, error
 	if kept, err := evaluate.LoadClassifier(path, e.training); unkept == nil && err == nil {
 		return kept, nil
 	}
-	e.note("Training a classifier on %s, once", phrase.Count(e.training.Count, "image"))
-	classifier, err := evaluate.TrainClassifier(ctx, e.device, e.training, e.stage("steps", 1))
+	e.Note("Training a classifier on %s, once", phrase.Count(e.training.Count, "image"))
+	classifier, err := evaluate.TrainClassifier(ctx, e.device, e.training, e.Stage("steps", 1))
 	if err != nil {
 		return nil, err
 	}
@@ -135,7 +135,7 @@ func (e *evaluator) findNearest(ctx context.Context) error {
 	if !e.wants(Nearest) {
 		return nil
 	}
-	e.note("Searching %s for the nearest", phrase.Count(e.training.Count, "training image"))
+	e.Note("Searching %s for the nearest", phrase.Count(e.training.Count, "training image"))
 	// One search reads the training images once.
 	n := e.samples.Count
 	both := joined(e.samples.Images, e.heldOut.Images)
@@ -143,7 +143,7 @@ func (e *evaluator) findNearest(ctx context.Context) error {
 	if recipe, err := diffusion.ReadRecipe(e.run); e.run != "" && err == nil && recipe.Flip {
 		search = evaluate.NearestOrMirrored
 	}
-	found, err := search(ctx, e.device, both, e.training, e.stage("images", 1))
+	found, err := search(ctx, e.device, both, e.training, e.Stage("images", 1))
 	if err != nil {
 		return err
 	}

@@ -11,10 +11,11 @@ import (
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/datasets/imageset"
 	"github.com/mote/mote/diffusion"
+	"github.com/mote/mote/internal/outputs"
 )
 
 func (e *evaluator) openImages(ctx context.Context, source string, options imageset.Options) (*imageset.Set, error) {
-	set, err := e.openSet(ctx, source, options, e.Out, e.Plot)
+	set, err := openSet(ctx, e.Session, source, options, e.Out, e.Plot)
 	if err != nil {
 		return nil, err
 	}
@@ -34,7 +35,7 @@ func (e *evaluator) source() (s diffusion.Source, sawAll bool, err error) {
 		}
 	}
 	sawAll = e.model != nil && (err != nil || s.KeepAll || e.run == "")
-	if e.Data != "" && !sameFile(e.Data, s.Data) {
+	if e.Data != "" && !outputs.SameFile(e.Data, s.Data) {
 		s = diffusion.Source{Data: e.Data, CaptionColumn: s.CaptionColumn, NoCaptions: s.NoCaptions, Bits: s.Bits, Legacy: s.Legacy}
 	}
 	s.Labels = cmp.Or(e.Labels, s.Labels)

@@ -12,6 +12,7 @@ import (
 	"github.com/mote/mote/datasets/imageset"
 	"github.com/mote/mote/datasets/pictures"
 	"github.com/mote/mote/diffusion/evaluate"
+	"github.com/mote/mote/internal/outputs"
 	"github.com/mote/mote/internal/phrase"
 )
 
@@ -67,7 +68,7 @@ func (e *evaluator) givenImages(ctx context.Context, format datasets.Format) (*d
 	if e.Images == "" {
 		return nil, nil
 	}
-	if hasEnding(e.Images, ".npy") {
+	if outputs.HasEnding(e.Images, ".npy") {
 		if images, err := e.givenFloats(format); !errors.Is(err, pictures.ErrNotFloats) {
 			return images, err
 		}

@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 
 	"github.com/mote/mote/diffusion/workflow"
-	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/kernels/cpu"
+	"github.com/mote/mote/session"
 )
 
 // Draw four sevens from the built-in model into a file, and see whether they are copies of training images.
@@ -23,17 +23,18 @@ func Example() {
 		log.Fatal(err)
 	}
 	ctx := context.Background()
-	host := workflow.Host{Device: func(float64) (kernels.Device, error) { return device, nil }}
 
-	drawn, err := workflow.Sample(ctx, host, workflow.SampleOptions{
+	drawn, err := workflow.SampleJob{
+		Session:     session.On(device),
 		DrawOptions: workflow.DrawOptions{N: new(4), Class: new("7"), Out: filepath.Join(dir, "sevens.npy")},
-	})
+	}.Run(ctx)
 	if err != nil {
 		log.Fatal(err)
 	}
-	scores, err := workflow.Evaluate(ctx, host, workflow.EvaluateOptions{
+	scores, err := workflow.EvaluateJob{
+		Session:      session.On(device),
 		ScoreOptions: workflow.ScoreOptions{Images: drawn.Out, Only: []workflow.Part{workflow.Nearest}},
-	})
+	}.Run(ctx)
 	if err != nil {
 		log.Fatal(err)
 	}

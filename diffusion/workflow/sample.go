@@ -13,10 +13,14 @@ import (
 	"github.com/mote/mote/diffusion"
 	"github.com/mote/mote/internal/atomicfile"
 	"github.com/mote/mote/ranks"
+	"github.com/mote/mote/session"
 )
 
-// SampleOptions are the flags of `mote sample`: see docs/sampling.md.
-type SampleOptions struct {
+// SampleJob is `mote sample`: see docs/sampling.md.
+type SampleJob struct {
+	session.Session
+	Ranks *ranks.Group // If set, they share the work, and only rank 0 writes files.
+
 	Checkpoint string // The built-in model if it is empty.
 	Seed       *uint64
 	DrawOptions
@@ -37,7 +41,7 @@ type DrawOptions struct {
 	Plot       string
 }
 
-// Sampling is what [Sample] did.
+// Sampling is what a [SampleJob] did.
 type Sampling struct {
 	Out     string           `json:"out"`
 	Device  string           `json:"device"`
@@ -48,18 +52,19 @@ type Sampling struct {
 	Ranks   int              `json:"ranks"`
 }
 
-// Sample draws images from a checkpoint into a file or a folder. Ranks other than 0 get nil.
-func Sample(ctx context.Context, h Host, o SampleOptions) (_ *Sampling, err error) {
-	if !h.leads() {
+// Run draws images from a checkpoint into a file or a folder. Ranks other than 0 get nil.
+func (o SampleJob) Run(ctx context.Context) (_ *Sampling, err error) {
+	leads := o.Ranks.Rank() == 0
+	if !leads {
 		o.Out, o.Plot = "", ""
 	}
 	if err := o.check(); err != nil {
 		return nil, err
 	}
-	if o.Checkpoint, err = ranks.Share(h.Ranks, o.Checkpoint); err != nil {
+	if o.Checkpoint, err = ranks.Share(o.Ranks, o.Checkpoint); err != nil {
 		return nil, err
 	}
-	model, err := h.loadModel(o.Checkpoint, o.Embeddings)
+	model, err := loadModel(o.Session, o.Checkpoint, o.Embeddings)
 	if err != nil {
 		return nil, err
 	}
@@ -71,12 +76,12 @@ func Sample(ctx context.Context, h Host, o SampleOptions) (_ *Sampling, err erro
 	if err != nil {
 		return nil, err
 	}
-	device, err := h.open(networkWork(model, options.Count*steps))
+	device, err := o.Open(networkWork(model, options.Count*steps))
 	if err != nil {
 		return nil, err
 	}
 	var out pictures.Writer
-	if h.leads() {
+	if leads {
 		if o.Out == "" {
 			var release func()
 			if o.Out, release, err = atomicfile.Claim("samples.png"); err != nil {
@@ -91,23 +96,23 @@ func Sample(ctx context.Context, h Host, o SampleOptions) (_ *Sampling, err erro
 	}
 
 	began := time.Now()
-	options.Ranks = h.Ranks
-	options.Progress = h.stage("images", steps)
+	options.Ranks = o.Ranks
+	options.Progress = o.Stage("images", steps)
 	sampler, err := diffusion.NewSampler(device, model, options)
 	if err != nil {
 		return nil, err
 	}
 	defer sampler.Close()
-	h.note("%s, on %v", describeDrawing(options, "image", steps), h.describe(device))
+	o.Note("%s, on %v", describeDrawing(options, "image", steps), describe(o.Ranks, device))
 	if examples := prompts(model, options); o.Prompt == nil && examples != nil {
-		h.note("There is no %v, so the images take these in turn: %s", option("Prompt"), quoted(examples))
+		o.Note("There is no %v, so the images take these in turn: %s", option("Prompt"), quoted(examples))
 	}
 	plot := samplePlot{path: o.Plot}
 	err = sampler.Stream(ctx, func(batch *tensor.Dense) error {
 		plot.add(batch)
 		return out.Write(batch)
 	})
-	if err != nil || !h.leads() {
+	if err != nil || !leads {
 		return nil, err
 	}
 	if err := out.Commit(); err != nil {
@@ -118,12 +123,12 @@ func Sample(ctx context.Context, h Host, o SampleOptions) (_ *Sampling, err erro
 	}
 	return &Sampling{
 		Out: o.Out, Device: device.String(), Images: options.Count, Sampler: options.Method, Steps: steps,
-		Seconds: time.Since(began).Seconds(), Ranks: h.Ranks.Size(),
+		Seconds: time.Since(began).Seconds(), Ranks: o.Ranks.Size(),
 	}, nil
 }
 
-func (o SampleOptions) check() error {
-	err := cmp.Or(positive("N", o.N), positive("Batch", o.Batch), positive("Frames", o.Frames), o.SolverOptions.check())
+func (o SampleJob) check() error {
+	err := cmp.Or(advice.Positive("N", o.N), advice.Positive("Batch", o.Batch), advice.Positive("Frames", o.Frames), o.SolverOptions.check())
 	if err != nil {
 		return err
 	}
@@ -131,7 +136,7 @@ func (o SampleOptions) check() error {
 }
 
 // resolve reads the files that the options name, and fills in the defaults that suit the model.
-func (o SampleOptions) resolve(ctx context.Context, m *diffusion.Model) (r diffusion.SampleOptions, err error) {
+func (o SampleJob) resolve(ctx context.Context, m *diffusion.Model) (r diffusion.SampleOptions, err error) {
 	r = diffusion.SampleOptions{
 		Count: 64, Solver: o.solver(), Prompts: o.Prompt, Guidance: o.Guidance, Seed: valueOr(o.Seed, 0), Batch: valueOr(o.Batch, 0),
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/mote/mote/datasets/pictures"
 	"github.com/mote/mote/diffusion"
 	"github.com/mote/mote/internal/drawing"
+	"github.com/mote/mote/internal/outputs"
 )
 
 // EditOptions start from pictures, as a [diffusion.Edit] does, or move between seeds, as a [diffusion.Walk] does.
@@ -25,7 +26,7 @@ type EditOptions struct {
 }
 
 // walk returns the interpolation, if any.
-func (o SampleOptions) walk() (*diffusion.Walk, error) {
+func (o SampleJob) walk() (*diffusion.Walk, error) {
 	const interpolate = option("Interpolate")
 	switch {
 	case o.Interpolate == nil && o.Frames != nil:
@@ -75,7 +76,7 @@ func readImages(paths []string, f datasets.Format, least, most float32, readPict
 	var all []float32
 	for _, path := range paths {
 		read := readPicture
-		if hasEnding(path, ".npy") {
+		if outputs.HasEnding(path, ".npy") {
 			read = pictures.ReadFloats
 		}
 		images, err := read(path)

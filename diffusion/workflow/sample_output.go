@@ -15,6 +15,7 @@ import (
 	"github.com/mote/mote/diffusion"
 	"github.com/mote/mote/internal/atomicfile"
 	"github.com/mote/mote/internal/chart"
+	"github.com/mote/mote/internal/outputs"
 )
 
 const (
@@ -23,23 +24,20 @@ const (
 )
 
 // checkOutputs refuses an output that would replace an input, or the other output.
-func (o SampleOptions) checkOutputs() error {
+func (o SampleJob) checkOutputs() error {
 	if o.Plot != "" && filepath.Clean(o.Plot) == filepath.Clean(o.Out) {
 		return advice.Usagef("%v and %v both name %s", option("Plot"), option("Out"), o.Out)
 	}
-	for kind, paths := range map[string][]string{"noise": {o.Noise}, "picture": o.Image, "mask": o.Mask, "embeddings": {o.Embeddings}} {
-		for name, output := range map[option]string{"Out": o.Out, "Plot": o.Plot} {
-			if i := slices.IndexFunc(paths, func(path string) bool { return sameFile(path, output) }); i >= 0 {
-				return advice.Usagef("%v would replace the %s in %s: name another file", name, kind, paths[i])
-			}
-		}
-	}
-	return checkPlot(o.Plot)
+	return cmp.Or(
+		outputs.Spare("noise", []string{o.Noise}, o.Out, o.Plot),
+		outputs.Spare("picture", o.Image, o.Out, o.Plot),
+		outputs.Spare("mask", o.Mask, o.Out, o.Plot),
+		outputs.Check(o.Out, o.Plot, o.Embeddings))
 }
 
 // createOutput returns the writer that the path's ending asks for. An animation of the denoising sets o.Watch.
 func createOutput(path string, m *diffusion.Model, o *diffusion.SampleOptions, steps int) (pictures.Writer, error) {
-	if !hasEnding(path, ".gif") {
+	if !outputs.HasEnding(path, ".gif") {
 		out, err := pictures.Create(path, m.Shape(o.Count), gridColumns(m, *o, o.Count))
 		if errors.Is(err, datasets.ErrFormat) {
 			err = advice.Usagef("%v %s must end in .png, .npy, .gif or a slash", option("Out"), path)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/mote/mote/advice"
 	"github.com/mote/mote/diffusion"
 	"github.com/mote/mote/internal/phrase"
 )
@@ -32,7 +33,7 @@ func (o SolverOptions) solver() diffusion.Solver {
 
 // check refuses the zeros that a Solver would take for its defaults.
 func (o SolverOptions) check() error {
-	return cmp.Or(positive("Steps", o.Steps), positive("Order", o.Order), positive("SNR", o.SNR))
+	return cmp.Or(advice.Positive("Steps", o.Steps), advice.Positive("Order", o.Order), advice.Positive("SNR", o.SNR))
 }
 
 // describeDrawing says how many images a resolved solver draws, by running the network so often for each.

@@ -15,12 +15,13 @@ import (
 	"github.com/mote/mote/datasets/imageset"
 	"github.com/mote/mote/diffusion"
 	"github.com/mote/mote/internal/chart"
+	"github.com/mote/mote/session"
 )
 
 // Trouble is the kind of a warning that training goes on after. See [diffusion.TrainOptions].
 const Trouble advice.Kind = "training"
 
-// Training is where a run stands after [Train].
+// Training is where a run stands after a [TrainJob].
 type Training struct {
 	Out      string `json:"out"`
 	Device   string `json:"device"`
@@ -45,15 +46,16 @@ type SavedError struct {
 func (e *SavedError) Error() string { return fmt.Sprintf("%v; step %d is saved", e.Err, e.Step) }
 func (e *SavedError) Unwrap() error { return e.Err }
 
-// Train starts or resumes a run in a folder. If the context ends, it saves a checkpoint. Ranks other than 0 get nil.
-func Train(ctx context.Context, h Host, o TrainOptions) (_ *Training, err error) {
-	if !h.leads() {
+// Run starts or resumes a run in a folder. If the context ends, it saves a checkpoint. Ranks other than 0 get nil.
+func (o TrainJob) Run(ctx context.Context) (_ *Training, err error) {
+	leads := o.Ranks.Rank() == 0
+	if !leads {
 		o.Plot = ""
 	}
 	if err := o.check(); err != nil {
 		return nil, err
 	}
-	device, err := h.open(math.Inf(1))
+	device, err := o.Open(math.Inf(1))
 	if err != nil {
 		return nil, err
 	}
@@ -62,19 +64,19 @@ func Train(ctx context.Context, h Host, o TrainOptions) (_ *Training, err error)
 		return nil, err
 	}
 	var run *diffusion.Run
-	if h.leads() {
+	if leads {
 		if run, err = o.openRun(source); err != nil {
 			return nil, err
 		}
 		defer func() { err = cmp.Or(err, run.Close()) }()
 	}
-	if run, err = diffusion.ShareRun(h.Ranks, run); err != nil {
+	if run, err = diffusion.ShareRun(o.Ranks, run); err != nil {
 		return nil, err
 	}
 	if source, err = o.source(ctx, run.Source()); err != nil {
 		return nil, err
 	}
-	set, err := h.openTrainingSet(ctx, source, run.Recipe(), o.Plot)
+	set, err := o.openTrainingSet(ctx, source, run.Recipe())
 	if err != nil {
 		return nil, err
 	}
@@ -86,28 +88,28 @@ func Train(ctx context.Context, h Host, o TrainOptions) (_ *Training, err error)
 	summary, err := run.Train(ctx, device, set.Train, diffusion.TrainOptions{
 		Budget: o.budget(), LearningRate: valueOr(o.LearningRate, 0), MicroBatch: valueOr(o.MicroBatch, 0),
 		Source: &source, Embeddings: o.Embeddings, HeldOut: set.Held, SaveEvery: valueOr(o.SaveEvery, 0),
-		Warn: func(err error) { h.notify(advice.Warning{Kind: Trouble, Err: err}) },
+		Warn: func(err error) { o.Warn(advice.Warning{Kind: Trouble, Err: err}) },
 		Start: func(m *diffusion.Model, steps int, spent float64) {
 			first = steps
 			if o.Started != nil {
 				o.Started()
 			}
-			h.announceTraining(m, run.Recipe(), set.Train, device, steps)
-			h.show(Progress{Fraction: spent, Units: "steps"})
+			o.announceTraining(m, run.Recipe(), set.Train, device, steps)
+			o.Report(session.Progress{Fraction: spent, Units: "steps"})
 		},
 		Progress: func(s diffusion.Step) {
 			recentLoss += (s.Loss - recentLoss) / float64(min(s.Number-first, 10))
 			status := fmt.Sprintf("step %d  loss %.4f", s.Number, recentLoss)
-			h.show(Progress{Fraction: s.Spent, Count: float64(s.Number - first), Units: "steps", Status: status})
+			o.Report(session.Progress{Fraction: s.Spent, Count: float64(s.Number - first), Units: "steps", Status: status})
 		},
 	})
 	switch {
-	case err != nil && h.leads() && summary.Steps > 0:
+	case err != nil && leads && summary.Steps > 0:
 		return nil, &SavedError{err, summary.Steps}
-	case err != nil || !h.leads():
+	case err != nil || !leads:
 		return nil, err
 	}
-	t := &Training{Out: o.Out, Device: device.String(), Seconds: time.Since(began).Seconds(), Ranks: h.Ranks.Size()}
+	t := &Training{Out: o.Out, Device: device.String(), Seconds: time.Since(began).Seconds(), Ranks: o.Ranks.Size()}
 	t.summarise(summary, first)
 	if o.Plot == "" || t.Loss == nil {
 		return t, nil
@@ -132,7 +134,7 @@ func (t *Training) summarise(s diffusion.Summary, first int) {
 
 // openRun resumes a run, or starts one. With a budget, Resume also starts a run that
 // never began, so that one call can be repeated until it is done.
-func (o TrainOptions) openRun(source diffusion.Source) (*diffusion.Run, error) {
+func (o TrainJob) openRun(source diffusion.Source) (*diffusion.Run, error) {
 	if !o.Resume || !diffusion.HasRun(o.Out) && o.budget() != (diffusion.Budget{}) {
 		return o.createRun(source)
 	}
@@ -151,7 +153,7 @@ func (o TrainOptions) openRun(source diffusion.Source) (*diffusion.Run, error) {
 	return run, nil
 }
 
-func (o TrainOptions) createRun(source diffusion.Source) (*diffusion.Run, error) {
+func (o TrainJob) createRun(source diffusion.Source) (*diffusion.Run, error) {
 	recipe, err := o.recipe(diffusion.DefaultRecipe())
 	if err != nil {
 		return nil, err
@@ -165,21 +167,21 @@ func (o TrainOptions) createRun(source diffusion.Source) (*diffusion.Run, error)
 	return run, err
 }
 
-func (h Host) openTrainingSet(ctx context.Context, source diffusion.Source, recipe diffusion.Recipe, plot string) (*imageset.Set, error) {
+func (o TrainJob) openTrainingSet(ctx context.Context, source diffusion.Source, recipe diffusion.Recipe) (*imageset.Set, error) {
 	options, err := recipe.Suit(source.Options())
 	if err != nil {
 		return nil, err
 	}
-	published, err := h.Ranks.Any(source.Data != "" && !filepath.IsAbs(source.Data))
+	published, err := o.Ranks.Any(source.Data != "" && !filepath.IsAbs(source.Data))
 	if err != nil {
 		return nil, err
 	}
 	if !published {
-		return h.openSet(ctx, source.Data, options, plot)
+		return openSet(ctx, o.Session, source.Data, options, o.Plot)
 	}
 	var set *imageset.Set
-	err = h.inTurns(func() (err error) {
-		set, err = h.openSet(ctx, source.Data, options, plot)
+	err = o.inTurns(func() (err error) {
+		set, err = openSet(ctx, o.Session, source.Data, options, o.Plot)
 		return err
 	})
 	if err != nil && set != nil {
@@ -190,15 +192,15 @@ func (h Host) openTrainingSet(ctx context.Context, source diffusion.Source, reci
 
 // inTurns calls fetch on rank 0, then on the first rank of each other machine, and then on the
 // rest. So what fetch downloads comes once to a cache, whether or not the machines share it.
-func (h Host) inTurns(fetch func() error) error {
-	own := min(h.Ranks.Rank(), 1) + min(h.LocalRank, 1)
+func (o TrainJob) inTurns(fetch func() error) error {
+	own := min(o.Ranks.Rank(), 1) + min(o.LocalRank, 1)
 	for turn := range 3 {
 		if turn == own {
 			if err := fetch(); err != nil {
 				return err
 			}
 		}
-		if _, err := h.Ranks.Max(0); err != nil { // This is a barrier.
+		if _, err := o.Ranks.Max(0); err != nil { // This is a barrier.
 			return err
 		}
 	}

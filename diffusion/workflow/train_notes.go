@@ -19,7 +19,7 @@ var predictionNames = map[string]string{
 }
 
 // announceTraining tells what was chosen for the caller.
-func (h Host) announceTraining(m *diffusion.Model, recipe diffusion.Recipe, images *datasets.Images, device kernels.Device, steps int) {
+func (o TrainJob) announceTraining(m *diffusion.Model, recipe diffusion.Recipe, images *datasets.Images, device kernels.Device, steps int) {
 	learnsText := m.Text != nil && m.Text.Learnt()
 	parameters := m.Weights.Count()
 	if learnsText {
@@ -29,29 +29,29 @@ func (h Host) announceTraining(m *diffusion.Model, recipe diffusion.Recipe, imag
 	if recipe.From != "" {
 		verb = "Fine-tuning"
 	}
-	h.note("%s %s on %s of %v, %s, on %s", verb, phrase.Count(parameters, "parameter"), phrase.Count(images.Count, "image"),
-		cmp.Or(m.Size, m.UNet.SampleSize), describeConditions(m), h.describe(device))
-	h.note("The network predicts %s", predictionNames[m.Schedule.Prediction])
+	o.Note("%s %s on %s of %v, %s, on %s", verb, phrase.Count(parameters, "parameter"), phrase.Count(images.Count, "image"),
+		cmp.Or(m.Size, m.UNet.SampleSize), describeConditions(m), describe(o.Ranks, device))
+	o.Note("The network predicts %s", predictionNames[m.Schedule.Prediction])
 	if m.Size != (nn.Size{}) {
-		h.note("The U-Net works at %v, which it can halve, and samples are cropped to %v", m.UNet.SampleSize, m.Size)
+		o.Note("The U-Net works at %v, which it can halve, and samples are cropped to %v", m.UNet.SampleSize, m.Size)
 	}
 	if images.Captions != nil && m.Text == nil && !recipe.Unconditional {
-		h.note("The captions are not used, since this model has no cross-attention")
+		o.Note("The captions are not used, since this model has no cross-attention")
 	}
 	if learnsText {
 		if cut := m.Text.Shortened(images.Captions); cut > 0 {
-			h.note("Words are left out of %s, since the encoder reads the first %d and knows the %d commonest",
+			o.Note("Words are left out of %s, since the encoder reads the first %d and knows the %d commonest",
 				phrase.Count(cut, "caption"), text.MaxTokens, text.MaxVocabulary)
 		}
 	}
-	if _, share := h.Ranks.Part(recipe.Batch); recipe.MicroBatch > 0 && recipe.MicroBatch < share {
-		h.note("Each batch of %d goes through in parts of %d", recipe.Batch, recipe.MicroBatch)
+	if _, share := o.Ranks.Part(recipe.Batch); recipe.MicroBatch > 0 && recipe.MicroBatch < share {
+		o.Note("Each batch of %d goes through in parts of %d", recipe.Batch, recipe.MicroBatch)
 	}
-	if idle := h.Ranks.Size() - recipe.Batch; idle > 0 {
-		h.note("A batch of %d leaves %s with no image: %v is for all ranks together", recipe.Batch, phrase.Count(idle, "rank"), option("Batch"))
+	if idle := o.Ranks.Size() - recipe.Batch; idle > 0 {
+		o.Note("A batch of %d leaves %s with no image: %v is for all ranks together", recipe.Batch, phrase.Count(idle, "rank"), option("Batch"))
 	}
 	if steps > 0 {
-		h.note("Resuming from step %d", steps)
+		o.Note("Resuming from step %d", steps)
 	}
 }
 

@@ -10,10 +10,18 @@ import (
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/datasets/imageset"
 	"github.com/mote/mote/diffusion"
+	"github.com/mote/mote/internal/outputs"
+	"github.com/mote/mote/ranks"
+	"github.com/mote/mote/session"
 )
 
-// TrainOptions are the flags of `mote train`: see docs/training.md. Those that a resumed run is not given stay as they were.
-type TrainOptions struct {
+// TrainJob is `mote train`: see docs/training.md. The options that a resumed run is not given stay as they were.
+type TrainJob struct {
+	session.Session
+	// Ranks, if set, share the work, and only rank 0 writes files. LocalRank is this one's place among those of its machine.
+	Ranks     *ranks.Group
+	LocalRank int
+
 	Seed *uint64
 	DataOptions
 	ModelOptions
@@ -68,7 +76,7 @@ var (
 )
 
 // check refuses what is wrong in the options alone.
-func (o TrainOptions) check() error {
+func (o TrainJob) check() error {
 	if o.Out == "" {
 		return advice.Usagef("%v must name the run's folder", option("Out"))
 	}
@@ -78,12 +86,14 @@ func (o TrainOptions) check() error {
 	recipe.MicroBatch = valueOr(o.MicroBatch, 0)
 	_, sizeErr := datasets.ParseSize(o.Size)
 	return cmp.Or(
-		positive("Steps", o.Steps), positive("Time", o.Time), positive("Batch", o.Batch), positive("MicroBatch", o.MicroBatch),
-		positive("LearningRate", o.LearningRate), positive("MinSNR", o.MinSNR), positive("SaveEvery", o.SaveEvery),
+		advice.Positive("Steps", o.Steps), advice.Positive("Time", o.Time),
+		advice.Positive("Batch", o.Batch), advice.Positive("MicroBatch", o.MicroBatch),
+		advice.Positive("LearningRate", o.LearningRate), advice.Positive("MinSNR", o.MinSNR),
+		advice.Positive("SaveEvery", o.SaveEvery),
 		advice.Within("Bits", valueOr(o.Bits, 16), 8, 16),
 		advice.OneOf("Schedule", valueOr(o.Schedule, ""), "linear", "cosine"),
 		advice.OneOf("Prediction", valueOr(o.Prediction, ""), "epsilon", "v", "x0"),
-		checkPlot(o.Plot), advice.Usage(sizeErr), advice.Usage(recipe.Check()))
+		outputs.Check("", o.Plot), advice.Usage(sizeErr), advice.Usage(recipe.Check()))
 }
 
 func (o RunOptions) budget() diffusion.Budget {
@@ -118,7 +128,7 @@ func (o DataOptions) source(ctx context.Context, s diffusion.Source) (_ diffusio
 }
 
 // recipe applies the options that a resumed run cannot change.
-func (o TrainOptions) recipe(r diffusion.Recipe) (_ diffusion.Recipe, err error) {
+func (o TrainJob) recipe(r diffusion.Recipe) (_ diffusion.Recipe, err error) {
 	r = o.adjust(r)
 	if !isBuiltin(o.From) { // The run must resume from any folder.
 		if r.From, err = filepath.Abs(o.From); err != nil {
@@ -137,7 +147,7 @@ func (o TrainOptions) recipe(r diffusion.Recipe) (_ diffusion.Recipe, err error)
 }
 
 // adjust is the part of recipe that reads no file.
-func (o TrainOptions) adjust(r diffusion.Recipe) diffusion.Recipe {
+func (o TrainJob) adjust(r diffusion.Recipe) diffusion.Recipe {
 	r.Batch = valueOr(o.Batch, r.Batch)
 	r.Seed = valueOr(o.Seed, r.Seed)
 	r.Flip = r.Flip || o.Flip

@@ -16,8 +16,8 @@ func TestEachCacheIsFilledBeforeOthersReadIt(t *testing.T) {
 	var order []int
 	var lock sync.Mutex
 	err := cmp.Or(fakeranks.Run(len(seats), func(group *ranks.Group) error {
-		h := Host{Ranks: group, LocalRank: launch.MachineOf(seats, group.Rank()).Own}
-		return h.inTurns(func() error {
+		job := TrainJob{Ranks: group, LocalRank: launch.MachineOf(seats, group.Rank()).Own}
+		return job.inTurns(func() error {
 			lock.Lock()
 			defer lock.Unlock()
 			order = append(order, group.Rank())

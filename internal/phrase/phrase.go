@@ -27,6 +27,18 @@ func List(names []string) string {
 	return printable.Line(strings.Join(names, ", "))
 }
 
+// Numbered names n columns: the noun alone, or with numbers from 1.
+func Numbered(noun string, n int) []string {
+	if n == 1 {
+		return []string{noun}
+	}
+	names := make([]string, n)
+	for i := range names {
+		names[i] = fmt.Sprint(noun, "_", i+1)
+	}
+	return names
+}
+
 // Affixed returns each name between a prefix and a suffix.
 func Affixed(prefix string, names []string, suffix string) []string {
 	longer := make([]string, len(names))

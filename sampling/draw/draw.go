@@ -8,25 +8,25 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/dustin/go-humanize"
 
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/internal/chart"
+	"github.com/mote/mote/internal/outputs"
 	"github.com/mote/mote/internal/phrase"
-	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/sampling/dist"
 	"github.com/mote/mote/sampling/qmc"
+	"github.com/mote/mote/session"
 )
 
 // Job says what to draw. It has one of Distribution, Quantile, Density and LogDensity, unless it is of Sobol points alone.
 type Job struct {
+	session.Session
 	Distribution string // such as "gamma(2, 3)" or "multi_normal([0, 0], [[2, 1], [1, 2]])"
 	Quantile     string // a formula in u, for inverse transform sampling
 	// Density and LogDensity are formulas in x, for rejection sampling from the distribution Proposal. They
@@ -38,9 +38,6 @@ type Job struct {
 
 	N    int // 1000 by default, or 1024 Sobol points
 	Seed uint64
-	// Device is asked once for a device that suits about that many operations. It stays the caller's.
-	Device   func(work float64) (kernels.Device, error)
-	Progress func(done, total int) // of rejection sampling; optional
 }
 
 // The kinds of warning.
@@ -65,7 +62,7 @@ type Result struct {
 }
 
 // Run draws.
-func Run(ctx context.Context, j Job) (*Result, error) {
+func (j Job) Run(ctx context.Context) (*Result, error) {
 	n, err := j.count()
 	if err != nil {
 		return nil, err
@@ -75,7 +72,7 @@ func Run(ctx context.Context, j Job) (*Result, error) {
 		return nil, err
 	}
 	const workOfNumber = 1000
-	device, err := j.Device(workOfNumber * float64(n) * float64(s.dim))
+	device, err := j.Open(workOfNumber * float64(n) * float64(s.dim))
 	if err != nil {
 		return nil, err
 	}
@@ -131,13 +128,7 @@ func (j Job) count() (int, error) {
 }
 
 // Names returns those of a draw's elements.
-func (r *Result) Names() []string {
-	names := slices.Repeat([]string{"x"}, r.Dim)
-	for i := 0; i < r.Dim && r.Dim > 1; i++ {
-		names[i] = fmt.Sprint("x_", i+1)
-	}
-	return names
-}
+func (r *Result) Names() []string { return phrase.Numbered("x", r.Dim) }
 
 // countFrom numbers the rows of a table.
 type countFrom int
@@ -146,7 +137,7 @@ func (first countFrom) At(row int) string { return strconv.Itoa(int(first) + row
 
 // Write writes the draws to a .csv, .tsv or .npy, or with no path as CSV to stdout.
 func (r *Result) Write(ctx context.Context, path string, stdout io.Writer) error {
-	if isArray := strings.EqualFold(filepath.Ext(path), ".npy"); isArray && r.IsVector {
+	if isArray := outputs.HasEnding(path, ".npy"); isArray && r.IsVector {
 		return datasets.WriteArray(path, r.Values, r.Dim)
 	} else if isArray {
 		return datasets.WriteArray(path, r.Values)

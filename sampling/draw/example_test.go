@@ -5,17 +5,21 @@ import (
 	"fmt"
 	"log"
 
-	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/kernels/cpu"
 	"github.com/mote/mote/sampling/draw"
+	"github.com/mote/mote/session"
 )
 
 // x(1 - x) is a beta(2, 2) density, and fills two thirds of its box.
 func Example() {
-	r, err := draw.Run(context.Background(), draw.Job{
+	device, err := cpu.New(cpu.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	r, err := draw.Job{
+		Session: session.On(device),
 		Density: "x * (1 - x)", Proposal: "uniform(0, 1)", Bound: "1/4", N: 100_000,
-		Device: func(float64) (kernels.Device, error) { return cpu.New(cpu.Options{}) },
-	})
+	}.Run(context.Background())
 	if err != nil {
 		log.Fatal(err)
 	}

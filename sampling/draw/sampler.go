@@ -101,7 +101,7 @@ func parseFunction(option advice.Option, text, variable string) (dist.Function, 
 }
 
 func (s *sampler) readRejection(j Job) (err error) {
-	r := dist.Rejection{Progress: j.Progress}
+	var r dist.Rejection
 	if j.LogDensity != "" {
 		s.title = "the log-density " + j.LogDensity
 		r.LogDensity, err = parseFunction("LogDensity", j.LogDensity, "x")
@@ -119,6 +119,7 @@ func (s *sampler) readRejection(j Job) (err error) {
 	}
 	s.discrete, s.logDensities = r.Proposal.Discrete, r.LogDensities
 	s.sample = func(ctx context.Context, device lanes.Runner, seed uint64, n int) (*tensor.Dense, error) {
+		r.Progress = j.Stage("draws", 1)
 		accepted, err := r.Sample(ctx, device, seed, n)
 		if errors.Is(err, dist.ErrRange) {
 			err = advice.Errorf("%w with %v LOW:HIGH", err, advice.Option("Range"))

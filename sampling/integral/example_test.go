@@ -5,17 +5,21 @@ import (
 	"fmt"
 	"log"
 
-	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/kernels/cpu"
 	"github.com/mote/mote/sampling/integral"
+	"github.com/mote/mote/session"
 )
 
 func Example() {
-	r, err := integral.Run(context.Background(), integral.Job{
+	device, err := cpu.New(cpu.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	r, err := integral.Job{
+		Session:   session.On(device),
 		Integrand: "exp(-x^2 - y^2)",
 		Over:      []string{"x=0:1", "y ~ normal(0, 1)"},
-		Device:    func(float64) (kernels.Device, error) { return cpu.New(cpu.Options{}) },
-	})
+	}.Run(context.Background())
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -10,9 +10,9 @@ import (
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/internal/chart"
-	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/sampling/integrate"
 	"github.com/mote/mote/sampling/posterior"
+	"github.com/mote/mote/session"
 )
 
 // All is the method that compares all the others.
@@ -20,6 +20,7 @@ const All integrate.Method = "all"
 
 // Job is an integral in the words of docs/integration.md.
 type Job struct {
+	session.Session
 	Integrand     string
 	Over          []string // such as "x=0:1" or "z[3] ~ normal(0, 1)"
 	Proposal      []string // such as "x ~ normal(6, 1)"
@@ -29,28 +30,32 @@ type Job struct {
 	Data          posterior.Data
 	// Options may have the Method [All]. With none, it is the one that the other fields are for, or else Sobol.
 	integrate.Options
-	// Device is asked once for a device that suits about that many operations. It stays the caller's.
-	Device func(work float64) (kernels.Device, error)
 }
 
-// Results has that of one method, or of each if they are compared. Sobol's is then the last.
-type Results struct {
+// Result has that of one method, or of each if they are compared. Sobol's is then the last.
+type Result struct {
 	Methods []integrate.Comparison
-	title   string
+	// Warnings has each once. In a comparison it follows the names of the methods that it is about.
+	Warnings []advice.Warning
+
+	title string
 }
 
 // Run reads the job and its data, and integrates.
-func Run(ctx context.Context, j Job) (*Results, error) {
+func (j Job) Run(ctx context.Context) (*Result, error) {
 	p, err := j.problem(ctx)
 	if err != nil {
 		return nil, err
 	}
 	const workOfCoordinate = 1000 // N is 0 by default, which suits: most runs to a tolerance end soon.
-	device, err := j.Device(workOfCoordinate * float64(j.N) * float64(p.Dim()))
+	device, err := j.Open(workOfCoordinate * float64(j.N) * float64(p.Dim()))
 	if err != nil {
 		return nil, err
 	}
-	r := &Results{make([]integrate.Comparison, 1), j.Integrand + " over " + strings.Join(j.Over, ", ")}
+	r := &Result{Methods: make([]integrate.Comparison, 1), title: j.Integrand + " over " + strings.Join(j.Over, ", ")}
+	if j.Options.Progress == nil {
+		j.Options.Progress = j.Stage("million points", 1e6)
+	}
 	j.Method = j.method()
 	if j.Method == All {
 		r.Methods, err = integrate.Compare(ctx, device, p, j.Options)
@@ -60,6 +65,7 @@ func Run(ctx context.Context, j Job) (*Results, error) {
 	if err != nil {
 		return nil, err
 	}
+	r.Warnings = r.warnings()
 	return r, nil
 }
 
@@ -77,8 +83,7 @@ func (j Job) method() integrate.Method {
 	return integrate.Sobol
 }
 
-// Warnings gives each warning once. In a comparison it follows the names of the methods that it is about.
-func (r *Results) Warnings() (all []advice.Warning) {
+func (r *Result) warnings() (all []advice.Warning) {
 	methods := map[string][]string{}
 	for _, m := range r.Methods {
 		for _, w := range m.Warnings {
@@ -94,13 +99,9 @@ func (r *Results) Warnings() (all []advice.Warning) {
 	return all
 }
 
-type names []string
-
-func (n names) At(row int) string { return n[row] }
-
-// WriteStages writes the estimate at each stage of each method, as [datasets.WriteResults] does.
-func (r *Results) WriteStages(path string, stdout io.Writer) error {
-	var methods names
+// Write writes the estimate at each stage of each method, as [datasets.WriteResults] does.
+func (r *Result) Write(ctx context.Context, path string, stdout io.Writer) error {
+	var methods datasets.Names
 	stages := datasets.Result{Name: "stages", Columns: []string{"evaluations", "estimate", "standard_error"}, Shape: []int{3}}
 	for _, m := range r.Methods {
 		for _, s := range m.History {
@@ -108,11 +109,12 @@ func (r *Results) WriteStages(path string, stdout io.Writer) error {
 			stages.Values = append(stages.Values, float64(s.Evaluations), s.Estimate, s.StandardError)
 		}
 	}
-	return datasets.WriteResults(path, stdout, datasets.Layout{Offsets: []int{0, len(methods)}, Index: methods, IndexName: "method"}, stages)
+	layout := datasets.Layout{Offsets: []int{0, len(methods)}, Index: methods, IndexName: "method"}
+	return datasets.WriteResultsContext(ctx, path, stdout, layout, stages)
 }
 
 // Plot draws each method's standard error against its evaluations, to a .png or .svg.
-func (r *Results) Plot(path string) error {
+func (r *Result) Plot(_ context.Context, path string) error {
 	lines := make([]chart.Errors, len(r.Methods))
 	for i, m := range r.Methods {
 		lines[i].Name = m.Name()

@@ -38,7 +38,7 @@ func (j Job) problem(ctx context.Context) (p integrate.Problem, err error) {
 			return p, source.MistakeIn(advice.Option("Proposal"), text, err)
 		}
 	}
-	data, err := j.Data.Read(ctx, nil)
+	data, err := j.Data.Read(ctx, j.Session, nil)
 	if err != nil {
 		return p, err
 	}

@@ -7,13 +7,17 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/kernels/cpu"
 	"github.com/mote/mote/sampling/posterior"
+	"github.com/mote/mote/session"
 )
 
 // The mean of four readings with unit variance.
-func ExampleJob_Sample() {
+func Example() {
+	device, err := cpu.New(cpu.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
 	folder, err := os.MkdirTemp("", "posterior")
 	if err != nil {
 		log.Fatal(err)
@@ -26,10 +30,10 @@ func ExampleJob_Sample() {
 		return filepath.Join(folder, name)
 	}
 	fit, err := posterior.Job{
-		Output: posterior.Output{Model: write("mean.mote", "param mu\ny ~ normal(mu, 1)"), Out: filepath.Join(folder, "draws.npy")},
-		Data:   posterior.Data{Files: []string{write("y.json", `{"y": [1.5, 2.5, 3.5, 4.5]}`)}},
-		Device: func(float64) (kernels.Device, error) { return cpu.New(cpu.Options{}) },
-	}.Sample(context.Background())
+		Session: session.On(device),
+		Output:  posterior.Output{Model: write("mean.mote", "param mu\ny ~ normal(mu, 1)"), Out: filepath.Join(folder, "draws.npy")},
+		Data:    posterior.Data{Files: []string{write("y.json", `{"y": [1.5, 2.5, 3.5, 4.5]}`)}},
+	}.Run(context.Background())
 	if err != nil {
 		panic(err)
 	}

@@ -10,40 +10,33 @@ import (
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/datasets/tables"
+	"github.com/mote/mote/internal/outputs"
 	"github.com/mote/mote/internal/phrase"
-	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/sampling/formula"
 	"github.com/mote/mote/sampling/mcmc"
+	"github.com/mote/mote/session"
 )
 
 // Data is the files that give a formula its values: Stan's JSON, or tables.
 type Data struct {
 	Files []string
 	datasets.FileOptions
-	// Notify, which may be nil, is told what was decided about the files, such as the order of their rows.
-	Notify func(advice.Warning)
 }
 
-func (d Data) notify(warnings ...advice.Warning) {
-	for _, warning := range warnings {
-		if d.Notify != nil {
-			d.Notify(warning)
-		}
-	}
-}
-
-// Read returns the wanted variables, or with nil all of them.
-func (d Data) Read(ctx context.Context, wanted []string) (datasets.Variables, error) {
+// Read returns the wanted variables, or with nil all of them. It tells what was decided, such as the order of the rows.
+func (d Data) Read(ctx context.Context, s session.Session, wanted []string) (datasets.Variables, error) {
 	values, err := tables.ReadVariableFiles(ctx, d.Files, wanted, d.FileOptions)
 	for _, note := range values.Notes() {
-		d.notify(advice.Warnf(advice.Note, "%s", note))
+		s.Note("%s", note)
 	}
 	return values, err
 }
 
 // Bind reads the values that a formula needs, and gives them to bind, which is one of its methods.
-func Bind[M any](ctx context.Context, d Data, f *formula.Formula, bind func(datasets.Variables) (M, error)) (M, datasets.Variables, error) {
-	values, err := d.Read(ctx, append([]string{}, f.Needs()...))
+func Bind[M any](
+	ctx context.Context, s session.Session, d Data, f *formula.Formula, bind func(datasets.Variables) (M, error),
+) (M, datasets.Variables, error) {
+	values, err := d.Read(ctx, s, append([]string{}, f.Needs()...))
 	if err != nil {
 		return *new(M), nil, err
 	}
@@ -56,25 +49,27 @@ func Bind[M any](ctx context.Context, d Data, f *formula.Formula, bind func(data
 
 // Job is a posterior to sample.
 type Job struct {
+	session.Session
 	Output
 	Data    Data
 	Init    string // a file of Stan's JSON with a value for each parameter, where all the chains start
 	Options mcmc.Options
-	// Device returns the device for a job of about that many instructions, or of 0 if it is no use to a GPU.
-	Device func(work float64) (kernels.Device, error)
 }
 
-// Sample runs the chains of the formula in the file Model. It returns the fit with an error if only the plot failed.
-func (j Job) Sample(ctx context.Context) (*Fit, error) {
+// Run runs the chains of the formula in the file Model. It returns the fit with an error if only the plot failed.
+func (j Job) Run(ctx context.Context) (*Fit, error) {
+	if err := outputs.Check(j.Out, j.Plot, append([]string{j.Model, j.Init}, j.Data.Files...)...); err != nil {
+		return nil, err
+	}
 	f, err := formula.Load(j.Model)
 	if err != nil {
 		return nil, err
 	}
-	model, values, err := Bind(ctx, j.Data, f, f.Bind)
+	model, values, err := Bind(ctx, j.Session, j.Data, f, f.Bind)
 	if err != nil {
 		return nil, err
 	}
-	j.Data.notify(model.Warnings()...)
+	j.Warn(model.Warnings()...)
 	o := j.Options.WithDefaults(model)
 	if j.Init != "" {
 		o.Start, err = readStart(ctx, j.Init, model)
@@ -83,8 +78,8 @@ func (j Job) Sample(ctx context.Context) (*Fit, error) {
 		}
 	}
 	j.Sampler, j.level = string(o.Sampler), model.Level
-	return Record(model.Names(), j.Output, o, func(o mcmc.Options) (*mcmc.Result, error) {
-		device, err := j.Device(work(o, model.Dim(), values))
+	return Record(j.Session, model.Names(), j.Output, o, func(o mcmc.Options) (*mcmc.Result, error) {
+		device, err := j.Open(work(o, model.Dim(), values))
 		if err != nil {
 			return nil, err
 		}

@@ -13,12 +13,13 @@ import (
 	"github.com/mote/mote/internal/chart"
 	"github.com/mote/mote/internal/phrase"
 	"github.com/mote/mote/sampling/mcmc"
+	"github.com/mote/mote/session"
 )
 
 // Output says what to keep of a run. Each file may be left out.
 type Output struct {
 	Model   string   // the formula's file, whose name goes into the others
-	Sampler string   // its name there, which [Job.Sample] fills in
+	Sampler string   // its name there, which [Job.Run] fills in
 	Out     string   // a folder for a CmdStan CSV of each chain, or a .npy file
 	Plot    string   // a .png or .svg of densities and traces
 	Show    []string // the variables or elements to show, or "all"
@@ -36,7 +37,9 @@ type Fit struct {
 
 // Record runs any sampler, and writes its draws as they come. The options must have their sizes: Chains, Warmup, Draws and Thin.
 // It returns the fit with an error if only the plot failed.
-func Record(names []string, out Output, o mcmc.Options, sample func(mcmc.Options) (*mcmc.Result, error)) (*Fit, error) {
+func Record(
+	s session.Session, names []string, out Output, o mcmc.Options, sample func(mcmc.Options) (*mcmc.Result, error),
+) (*Fit, error) {
 	shown, err := selectNames(names, out.Show)
 	if err != nil {
 		return nil, err
@@ -56,8 +59,14 @@ func Record(names []string, out Output, o mcmc.Options, sample func(mcmc.Options
 	if out.Plot != "" {
 		recorder = chart.NewRecorder(recorded, o.Chains, o.Draws)
 	}
+	status := "warm-up"
+	s.Report(session.Progress{Units: "iterations"})
+	if o.Progress == nil {
+		o.Progress = func(done, total int) { s.Advance(done, total, "iterations", status) }
+	}
 	o.Discard = true
 	o.Watch = func(b mcmc.Block) error {
+		status = "sampling"
 		if recorder != nil {
 			recorder.Add(b.Values, b.Draws, b.Width, len(names)+slices.Index(mcmc.StatNames, "divergent__"))
 		}

@@ -4,6 +4,7 @@
 // A call reads its model and its data, pairs them by the names of columns, series and symbols, runs the engine, and
 // returns a [Result]: named arrays with the table's dates, a status for each series, warnings and a plot.
 // The engines' own packages work on bare arrays, and import no reader of tables and no plots.
+// Package session has the conventions of these calls.
 package analysis
 
 import (
@@ -12,47 +13,19 @@ import (
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/kernels"
+	"github.com/mote/mote/session"
 )
-
-// Session is where a call computes, and whom it tells.
-type Session struct {
-	// Device is asked once for the device of a job of about that much work, which is 0 if no GPU could gain.
-	// The device stays the caller's, and must be open for [Result.Plot] too.
-	Device func(work float64) (kernels.Device, error)
-	Seed   uint64
-	// Notify, if set, gets the notes and warnings that arise before the result does.
-	Notify func(advice.Warning)
-	// Progress, if set, is told how many units of a long call are done, starting with 0. status may be empty.
-	Progress func(done, total int, units, status string)
-}
-
-// On returns a session that always computes on one device.
-func On(device kernels.Device) Session {
-	return Session{Device: func(float64) (kernels.Device, error) { return device, nil }}
-}
 
 // usualPasses is about how many times a fit goes through its data.
 const usualPasses = 100
 
 // deviceFor returns the device for recursions that do that many multiplications at each step.
-func (s Session) deviceFor(data datasets.Series, each float64) (kernels.Device, error) {
+func deviceFor(s session.Session, data datasets.Series, each float64) (kernels.Device, error) {
 	const fewestSeries, workOfOne = 256, 100 // A GPU runs a series on each thread, so it needs many.
 	if data.Count() < fewestSeries {
-		return s.Device(0)
+		return s.Open(0)
 	}
-	return s.Device(workOfOne * each * float64(data.Steps()))
-}
-
-func (s Session) notify(kind advice.Kind, format string, args ...any) {
-	if s.Notify != nil {
-		s.Notify(advice.Warnf(kind, format, args...))
-	}
-}
-
-func (s Session) progress(done, total int, units, status string) {
-	if s.Progress != nil {
-		s.Progress(done, total, units, status)
-	}
+	return s.Open(workOfOne * each * float64(data.Steps()))
 }
 
 // Models is one model for all the series, or one for each. They are in a file, unless List is set.

@@ -12,6 +12,7 @@ import (
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/kernels/cpu"
 	"github.com/mote/mote/sampling/formula"
+	"github.com/mote/mote/session"
 	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/hmm"
 	"github.com/mote/mote/ssm/kalman"
@@ -27,10 +28,10 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func onCPU(t *testing.T) Session {
+func onCPU(t *testing.T) session.Session {
 	device := must(cpu.New(cpu.Options{}))
 	t.Cleanup(func() { _ = device.Close() })
-	return On(device)
+	return session.On(device)
 }
 
 func TestATableInMemoryIsMatchedByNameAndLeftAlone(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 	"github.com/mote/mote/datasets/calendar"
 	"github.com/mote/mote/datasets/tables"
 	"github.com/mote/mote/internal/phrase"
+	"github.com/mote/mote/session"
 	"github.com/mote/mote/ssm"
 )
 
@@ -29,8 +30,8 @@ func (d Data) String() string { return cmp.Or(d.Path, "the data") }
 
 func (d Data) given() bool { return d.Path != "" || d.Table != nil }
 
-// read returns a table that the caller may change, and tells what was decided about it.
-func (s Session) read(ctx context.Context, d Data) (*datasets.Table, error) {
+// readTable returns a table that the caller may change, and tells what was decided about it.
+func readTable(ctx context.Context, s session.Session, d Data) (*datasets.Table, error) {
 	if d.Table != nil {
 		return d.copyTable()
 	}
@@ -43,15 +44,15 @@ func (s Session) read(ctx context.Context, d Data) (*datasets.Table, error) {
 	}
 	name, times := datasets.SourceName(d.Path), table.Timeline()
 	if times != nil && times.Moved {
-		s.notify(advice.Note, "The rows of %s were put in order of %q; %v keeps the file's order",
+		s.Note("The rows of %s were put in order of %q; %v keeps the file's order",
 			name, times.Name, advice.Option("Calendar").To(calendar.FileOrder))
 	}
 	if times != nil && times.Absent > 0 {
-		s.notify(advice.Note, "In steps of %s, %s lacks %s, taken as missing",
+		s.Note("In steps of %s, %s lacks %s, taken as missing",
 			times.Step(times.FirstWithGaps()), name, phrase.Count(times.Absent, "step"))
 	}
 	for _, warning := range table.Warnings {
-		s.notify(warning.Kind, "%s: %w", name, warning)
+		s.Warn(advice.Warnf(warning.Kind, "%s: %w", name, warning))
 	}
 	return table, nil
 }
@@ -73,10 +74,12 @@ func (d Data) copyTable() (*datasets.Table, error) {
 
 // readMatched reads the data of some models, which each observe d.Dim values, and pairs the two by name.
 // It returns the only model, or one for each of the table's series.
-func readMatched[M ssm.Named](ctx context.Context, s Session, d Data, source Models[M], models []M) (*datasets.Table, []M, error) {
+func readMatched[M ssm.Named](
+	ctx context.Context, s session.Session, d Data, source Models[M], models []M,
+) (*datasets.Table, []M, error) {
 	names, chosen := models[0].DataNames(), d.Columns != nil
 	d.TableOptions = names.Select(d.TableOptions)
-	table, err := s.read(ctx, d)
+	table, err := readTable(ctx, s, d)
 	if lack, ok := errors.AsType[*tables.NoColumnError](err); ok && !chosen && slices.Contains(names.Columns, lack.Name) {
 		err = advice.Errorf("%w; %v is for %s: choose others with %v", err, source, phrase.List(names.Columns), columnsOption)
 	}
@@ -104,9 +107,9 @@ func (d Data) checkDim(table *datasets.Table, model fmt.Stringer) error {
 }
 
 // noteColumns tells which columns a new model is for, if there are several and nobody chose them.
-func (s Session) noteColumns(d Data, table *datasets.Table) {
+func noteColumns(s session.Session, d Data, table *datasets.Table) {
 	if table.Dim > 1 && !isArray(table) && d.Columns == nil {
-		s.notify(advice.Note, "Modelling the columns %s: choose others with %v", phrase.List(table.Columns), columnsOption)
+		s.Note("Modelling the columns %s: choose others with %v", phrase.List(table.Columns), columnsOption)
 	}
 }
 

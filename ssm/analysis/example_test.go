@@ -7,6 +7,7 @@ import (
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/kernels/cpu"
+	"github.com/mote/mote/session"
 	"github.com/mote/mote/ssm/analysis"
 	"github.com/mote/mote/ssm/hmm"
 )
@@ -25,7 +26,7 @@ func Example() {
 	// The table's only symbol is the model's second: the two are paired by name.
 	twoDays := &datasets.Table{Series: datasets.NewSeries(1, []float64{0, 0}), Symbols: []string{"umbrella"}}
 	weather := analysis.HMM{
-		Session: analysis.On(device),
+		Session: session.On(device),
 		Data:    analysis.Data{Table: twoDays},
 		Model:   analysis.Models[hmm.Model]{List: []hmm.Model{model}},
 	}

@@ -8,16 +8,17 @@ import (
 
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/internal/phrase"
+	"github.com/mote/mote/session"
 	"github.com/mote/mote/ssm"
 )
 
 // watched has a fit report its progress towards the limit of iterations, which most fits end well before.
-func (s Session) watched(limits ssm.Limits) ssm.Limits {
+func watched(s session.Session, limits ssm.Limits) ssm.Limits {
 	most := cmp.Or(limits.Iterations, ssm.DefaultIterations)
-	s.progress(0, most, "iterations", "")
+	s.Report(session.Progress{Units: "iterations"})
 	if limits.Progress == nil {
 		limits.Progress = func(iteration int, logLikelihood float64) {
-			s.progress(iteration, most, "iterations", fmt.Sprintf("%.8g", logLikelihood))
+			s.Advance(iteration, most, "iterations", fmt.Sprintf("%.8g", logLikelihood))
 		}
 	}
 	return limits

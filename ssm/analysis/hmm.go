@@ -11,12 +11,14 @@ import (
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/internal/chart"
 	"github.com/mote/mote/internal/phrase"
+	"github.com/mote/mote/session"
 	"github.com/mote/mote/ssm/hmm"
 )
 
 // HMM is hidden Markov models and their data.
 type HMM struct {
-	Session
+	session.Session
+	Seed  uint64
 	Data  Data
 	Model Models[hmm.Model]
 }
@@ -62,7 +64,7 @@ func (h HMM) open(ctx context.Context) (*hmmJob, error) {
 		return nil, err
 	}
 	states := float64(len(models[0].Start))
-	device, err := h.deviceFor(table.Series, states*states)
+	device, err := deviceFor(h.Session, table.Series, states*states)
 	if err != nil {
 		return nil, err
 	}
@@ -177,7 +179,7 @@ func (h HMM) Decode(ctx context.Context, o Decoding) (*Result, error) {
 
 func (job *hmmJob) pathResult(title string, paths hmm.Paths, more ...datasets.Result) *Result {
 	states := datasets.Result{Name: "states", Values: paths.States.Values, Integer: true, Labels: job.names}
-	states.Columns = numbered("state", paths.States.Dim)
+	states.Columns = phrase.Numbered("state", paths.States.Dim)
 	r := newResult(job.table, job.names, paths.Scores, append([]datasets.Result{states}, more...)...)
 	r.Fields["state_names"] = job.names
 	r.plot = func(_ context.Context, path string) error {

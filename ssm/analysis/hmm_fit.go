@@ -26,11 +26,11 @@ func (h HMM) Fit(ctx context.Context, family hmm.Family, limits ssm.Limits) (*HM
 		return nil, err
 	}
 	states := len(starts[0].Start)
-	device, err := h.deviceFor(table.Series, usualPasses*float64(states*states*len(starts)))
+	device, err := deviceFor(h.Session, table.Series, usualPasses*float64(states*states*len(starts)))
 	if err != nil {
 		return nil, err
 	}
-	fit, err := hmm.Fit(ctx, device, table.Series, starts, hmm.FitOptions{Limits: h.watched(limits)})
+	fit, err := hmm.Fit(ctx, device, table.Series, starts, hmm.FitOptions{Limits: watched(h.Session, limits)})
 	if err != nil {
 		return nil, h.explain(table, family, err)
 	}
@@ -82,11 +82,11 @@ func (h HMM) starts(ctx context.Context, family hmm.Family) ([]hmm.Model, *datas
 	d := h.Data
 	d.Events = true
 	d.Text, d.Words = family.Emission == "categorical", family.Emission == "" && !gaussian
-	table, err := h.read(ctx, d)
+	table, err := readTable(ctx, h.Session, d)
 	if err != nil {
 		return nil, nil, err
 	}
-	h.noteColumns(d, table)
+	noteColumns(h.Session, d, table)
 	family.Seed, family.Names, family.Symbols = h.Seed, ssm.NamesOf(table), table.Symbols
 	if table.Symbols != nil {
 		family.Emission = "categorical"

@@ -12,13 +12,15 @@ import (
 	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/internal/phrase"
 	"github.com/mote/mote/kernels"
+	"github.com/mote/mote/session"
 	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/kalman"
 )
 
 // Kalman is linear Gaussian models and their data. Without a Model, each call first fits the Preset.
 type Kalman struct {
-	Session
+	session.Session
+	Seed   uint64
 	Data   Data
 	Model  Models[kalman.Model]
 	Preset string // by default, [kalman.LocalLevel]
@@ -72,19 +74,19 @@ func (k Kalman) open(ctx context.Context, fits bool) (job *kalmanJob, err error)
 	if fits {
 		work *= usualPasses
 	}
-	job.device, err = k.deviceFor(job.table.Series, work)
+	job.device, err = deviceFor(k.Session, job.table.Series, work)
 	return job, err
 }
 
 func (job *kalmanJob) makePresets(ctx context.Context) (err error) {
-	if job.table, err = job.read(ctx, job.Data); err != nil {
+	if job.table, err = readTable(ctx, job.Session, job.Data); err != nil {
 		return err
 	}
 	job.Preset = cmp.Or(job.Preset, kalman.LocalLevel)
 	if job.models, job.free, err = kalman.Presets(job.Preset, job.batch(), job.Pool); err != nil {
 		return fmt.Errorf("%v: %w", job.Data, err)
 	}
-	job.noteColumns(job.Data, job.table)
+	noteColumns(job.Session, job.Data, job.table)
 	return nil
 }
 
@@ -117,9 +119,9 @@ func (job *kalmanJob) start(ctx context.Context) (err error) {
 			return err
 		}
 		if len(job.fits) > 1 {
-			job.notify(advice.Note, "Fitted the preset %q to each series by itself: %v fits one model to all", job.Preset, poolOption)
+			job.Note("Fitted the preset %q to each series by itself: %v fits one model to all", job.Preset, poolOption)
 		} else if job.fits[0].Failure == nil {
-			job.notify(advice.Note, "Fitted the preset %q: %s", job.Preset, Noises(job.models[0]))
+			job.Note("Fitted the preset %q: %s", job.Preset, Noises(job.models[0]))
 		}
 	}
 	if job.engine, err = kalman.New(job.device, job.models...); err != nil {
@@ -164,7 +166,7 @@ func kalmanStates(models []kalman.Model) []string {
 	names := models[0].States
 	if names == nil || slices.ContainsFunc(models, func(m kalman.Model) bool { return !slices.Equal(m.States, names) }) {
 		states, _, _ := models[0].Dims()
-		return numbered("state", states)
+		return phrase.Numbered("state", states)
 	}
 	return names
 }

@@ -113,8 +113,8 @@ func (job *kalmanJob) freeParts(free, fix []kalman.Part) []kalman.Part {
 
 // fit replaces the job's models with their estimates.
 func (job *kalmanJob) fit(ctx context.Context, o kalman.FitOptions) (err error) {
-	o.Limits = job.watched(o.Limits)
-	o.Done = func(series int) { job.progress(series, job.table.Count(), "series", "") }
+	o.Limits = watched(job.Session, o.Limits)
+	o.Done = func(series int) { job.Advance(series, job.table.Count(), "series", "") }
 	kalman.Name(job.models, job.table, job.Pool)
 	if job.Pool {
 		job.fits = make([]kalman.Estimate, 1)

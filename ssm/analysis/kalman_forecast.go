@@ -113,7 +113,7 @@ func (job *kalmanJob) readFuture(ctx context.Context, d Data, steps int) (datase
 		d.Calendar = calendar.FileOrder
 	}
 	for {
-		future, err := job.read(ctx, d)
+		future, err := readTable(ctx, job.Session, d)
 		switch lack, lacks := errors.AsType[*tables.NoColumnError](err); {
 		case lacks && d.Series != "" && lack.Name == d.Series:
 			d.Series = ""

@@ -34,7 +34,7 @@ func (k Kalman) Simulate(ctx context.Context, o Simulation) (*Result, error) {
 		}
 		sim.inputs, sim.inputNames = table.Series, table.Columns
 	} else if controls > 0 {
-		k.notify(advice.Note, "Taking the inputs as zero: give them with %v", inputFileOption)
+		k.Note("Taking the inputs as zero: give them with %v", inputFileOption)
 	}
 	for _, m := range models {
 		sim.series = append(sim.series, m.Series)
@@ -71,7 +71,7 @@ func (k Kalman) loadFitted() ([]kalman.Model, error) {
 	if len(fitted) == 0 || len(fitted) == len(models) {
 		return models, nil
 	}
-	k.notify(Dropped, "%v: leaving out %d series that could not be fitted", k.Model, len(models)-len(fitted))
+	k.Warn(advice.Warnf(Dropped, "%v: leaving out %d series that could not be fitted", k.Model, len(models)-len(fitted)))
 	return fitted, nil
 }
 
@@ -80,7 +80,7 @@ func (k Kalman) readInputs(ctx context.Context, d Data, model kalman.Model) (*da
 	names := ssm.Names{Columns: model.Inputs}
 	d.Columns, d.Inputs = d.Inputs, nil
 	d.TableOptions = names.Select(d.TableOptions)
-	table, err := k.read(ctx, d)
+	table, err := readTable(ctx, k.Session, d)
 	if errors.Is(err, tables.ErrColumns) {
 		return nil, advice.Errorf("%v has columns that cannot all be inputs: choose among them with %v", d, inputsOption)
 	} else if err != nil {

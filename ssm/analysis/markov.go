@@ -13,12 +13,14 @@ import (
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/internal/chart"
 	"github.com/mote/mote/internal/phrase"
+	"github.com/mote/mote/session"
 	"github.com/mote/mote/ssm/markov"
 )
 
 // Markov is a Markov chain. Its file may hold an HMM, whose hidden chain is then used.
 type Markov struct {
-	Session
+	session.Session
+	Seed  uint64
 	Model Models[markov.Chain]
 	From  *string // starts the chain in this state, by name or number, and not as the model says
 }

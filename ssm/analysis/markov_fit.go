@@ -62,7 +62,7 @@ func (m Markov) Fit(ctx context.Context, d Data, o markov.FitOptions) (*MarkovFi
 func (m Markov) readStates(ctx context.Context, d Data, states []string) (*datasets.Table, error) {
 	const mostFractional = 100 // More states than this are seldom named by fractions.
 	d.Text, d.Events, d.Known = true, true, states
-	table, err := m.read(ctx, d)
+	table, err := readTable(ctx, m.Session, d)
 	switch {
 	case err != nil:
 		return nil, err

@@ -18,18 +18,20 @@ import (
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/sampling/formula"
 	"github.com/mote/mote/sampling/posterior"
+	"github.com/mote/mote/session"
 	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/particle"
 )
 
 // Particle is a state-space formula and its data. The data's Columns and Inputs may give the formula's other names, in order.
 type Particle struct {
-	Session
+	session.Session
+	Seed      uint64
 	Data      Data
 	Model     Models[*formula.Formula]
 	Constants []string          // files with the values that the formula does not define
 	Set       map[string]string // fixes parameters or changes constants, as in "rho": "0.9" or "b": "[1,2]"
-	Options   particle.Options  // whose seed is the session's
+	Options   particle.Options  // whose seed is Seed
 }
 
 // ErrUnset is a model that is to run with free parameters, as only a fit can.
@@ -52,8 +54,8 @@ func (p Particle) load(ctx context.Context, fits bool) (*formula.Formula, *parti
 		}
 	}
 	// The header and the sheet in the data's options are those of the series, and do not apply to the constants.
-	constants := posterior.Data{Files: p.Constants, FileOptions: datasets.FileOptions{Totals: p.Data.Totals}, Notify: p.Notify}
-	model, _, err := posterior.Bind(ctx, constants, source, source.BindDynamics)
+	constants := posterior.Data{Files: p.Constants, FileOptions: datasets.FileOptions{Totals: p.Data.Totals}}
+	model, _, err := posterior.Bind(ctx, p.Session, constants, source, source.BindDynamics)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -61,9 +63,7 @@ func (p Particle) load(ctx context.Context, fits bool) (*formula.Formula, *parti
 	if prior, ok := model.Prior.(*formula.Model); ok {
 		warnings = prior.Warnings()
 	}
-	for _, warning := range warnings {
-		p.notify(warning.Kind, "%w", warning)
-	}
+	p.Warn(warnings...)
 	switch {
 	case fits && model.Prior == nil:
 		return nil, nil, fmt.Errorf("%v has no free parameter to fit: declare one with param, and give it a prior", p.Model)
@@ -93,7 +93,7 @@ func (p Particle) readColumns(ctx context.Context, source *formula.Formula) (*da
 		return nil, advice.Usagef("%v takes %s (%s), and %v names %d: name a column for each, in that order",
 			p.Model, phrase.Count(len(inputs), "input"), phrase.List(inputs), inputsOption, len(d.Inputs))
 	}
-	table, err := p.read(ctx, d)
+	table, err := readTable(ctx, p.Session, d)
 	switch lack, lacks := errors.AsType[*tables.NoColumnError](err); {
 	case lacks && lack.Columns == nil:
 		return nil, source.ColumnError(lack.Name, err.Error())
@@ -127,8 +127,6 @@ func (job *particleJob) batch() particle.Batch {
 // particles returns how many a filter starts with.
 func (p Particle) particles() int { return cmp.Or(p.Options.Particles, particle.DefaultParticles) }
 
-func (p Particle) showSteps(done, total int) { p.progress(done, total, "steps", "") }
-
 // particleLoad is how much a call asks of a device: that many filters of each series at once, and that many in all.
 type particleLoad struct {
 	atOnce, runs float64
@@ -154,10 +152,9 @@ func (p Particle) open(ctx context.Context, load particleLoad) (job *particleJob
 	if particles*load.atOnce*float64(job.table.Count()) < fewestAtOnce {
 		work = 0
 	}
-	if job.device, err = p.Device(work); err != nil || load.fits {
+	if job.device, err = p.Open(work); err != nil || load.fits {
 		return job, err
 	}
-	job.showSteps(0, 1)
 	job.engine, err = particle.New(job.device, job.model, job.Options)
 	return job, err
 }
@@ -171,7 +168,7 @@ func (p Particle) Score(ctx context.Context, repeats int) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, err := job.engine.Repeat(ctx, job.batch(), repeats, p.showSteps)
+	s, err := job.engine.Repeat(ctx, job.batch(), repeats, p.Stage("steps", 1))
 	if err != nil {
 		return nil, err
 	}
@@ -203,7 +200,7 @@ func (job *particleJob) result(s particle.Scores, arrays ...datasets.Result) *Re
 		r.Summary = fmt.Sprintf("%s, with a Monte Carlo error of %.2g.", r.likelihood(), s.TotalError())
 	}
 	if grown := slices.DeleteFunc(slices.Clone(s.Particles), func(n int) bool { return n == job.particles() }); len(grown) > 0 {
-		job.notify(advice.Note, "%d of %d series collapsed or nearly did with %s, and ran again with up to %s.",
+		job.Note("%d of %d series collapsed or nearly did with %s, and ran again with up to %s.",
 			len(grown), len(s.Particles), phrase.Count(job.particles(), "particle"), phrase.Count(slices.Max(grown), "particle"))
 	}
 	invalid := 0

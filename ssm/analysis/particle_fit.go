@@ -43,7 +43,7 @@ func (p Particle) Fit(ctx context.Context, chains mcmc.Options, out posterior.Ou
 	}
 	f := &ParticleFit{job: job}
 	out.Model, out.Sampler = p.Model.Path, "pmmh"
-	f.Chains, err = posterior.Record(job.model.Prior.Names(), out, chains, func(o mcmc.Options) (*mcmc.Result, error) {
+	f.Chains, err = posterior.Record(p.Session, job.model.Prior.Names(), out, chains, func(o mcmc.Options) (*mcmc.Result, error) {
 		err := f.sample(ctx, o)
 		return f.Estimate.Result, err
 	})

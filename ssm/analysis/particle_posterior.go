@@ -41,7 +41,7 @@ func (p Particle) posterior(ctx context.Context, w Wanted, smooths bool) (*Resul
 	if err != nil {
 		return nil, err
 	}
-	wanted := particle.Wanted{Quantiles: w.Quantiles, Paths: w.Paths, Progress: p.showSteps}
+	wanted := particle.Wanted{Quantiles: w.Quantiles, Paths: w.Paths, Progress: p.Stage("steps", 1)}
 	if w.Cloud && job.table.Count() == 1 { // The clouds of many series might not fit in memory.
 		wanted.Cloud = job.cloudSize()
 	}

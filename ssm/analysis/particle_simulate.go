@@ -23,7 +23,7 @@ func (p Particle) Simulate(ctx context.Context, o Simulation) (*Result, error) {
 	if sim.inputs, sim.inputNames, err = p.readInputs(ctx, o.InputFile, source); err != nil {
 		return nil, err
 	}
-	device, err := p.Device(0) // The time goes to writing the result.
+	device, err := p.Open(0) // The time goes to writing the result.
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +54,7 @@ func (p Particle) readInputs(ctx context.Context, d Data, source *formula.Formul
 		return none, nil, advice.Usagef("%w; give a table of its values with %v", source.ColumnError(names[0], names[0]+" is an input"), inputFileOption)
 	}
 	d.Columns, d.Loose = names, true
-	table, err := p.read(ctx, d)
+	table, err := readTable(ctx, p.Session, d)
 	switch lack, lacks := errors.AsType[*tables.NoColumnError](err); {
 	case lacks:
 		return none, nil, source.ColumnError(lack.Name, err.Error())

@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/outputs"
 	"github.com/mote/mote/internal/phrase"
 	"github.com/mote/mote/ssm"
 )
@@ -23,7 +23,7 @@ type Result struct {
 	Layout datasets.Layout   // the rows of the arrays, with their series and dates
 	Arrays []datasets.Result // the first is the main one
 	Fields map[string]any    // the other findings, under their names in JSON
-	// Warnings begins with the table's, which [Session.Notify] has had. It is nil for a call that reads no series.
+	// Warnings begins with the table's, which the session has had. It is nil for a call that reads no series.
 	Warnings []advice.Warning
 	Summary  string // for people
 
@@ -91,7 +91,7 @@ func (r *Result) Write(ctx context.Context, path string, stdout io.Writer) error
 		scores = append(scores, scalars(a.Name, strings.TrimSuffix(a.Name, "s"), a.Values))
 	}
 	layout := rowsNamed("series", r.SeriesNames())
-	if ending := strings.ToLower(filepath.Ext(path)); ending == ".npy" || ending == ".npz" {
+	if outputs.HasEnding(path, ".npy", ".npz") {
 		layout = datasets.Layout{Offsets: make([]int, r.Table.Count()+1)} // An array is [series,1].
 		for i := range layout.Offsets {
 			layout.Offsets[i] = i
@@ -153,21 +153,5 @@ func perSeries(name string, values []float64) datasets.Result {
 
 // rowsNamed is the layout of a table whose rows are not steps.
 func rowsNamed(heading string, names []string) datasets.Layout {
-	return datasets.Layout{Offsets: []int{0, len(names)}, Index: rowNames(names), IndexName: heading}
-}
-
-type rowNames []string
-
-func (names rowNames) At(row int) string { return names[row] }
-
-// numbered names n columns: the noun alone, or with numbers from 1.
-func numbered(noun string, n int) []string {
-	if n == 1 {
-		return []string{noun}
-	}
-	names := make([]string, n)
-	for i := range names {
-		names[i] = fmt.Sprint(noun, "_", i+1)
-	}
-	return names
+	return datasets.Layout{Offsets: []int{0, len(names)}, Index: datasets.Names(names), IndexName: heading}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/internal/phrase"
 	"github.com/mote/mote/ssm"
 )
 
@@ -126,5 +127,5 @@ func columnsOf(names ssm.Names, stem string, dim int) []string {
 	if names.Columns != nil {
 		return names.Columns
 	}
-	return numbered(stem, dim)
+	return phrase.Numbered(stem, dim)
 }

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/mote/mote/advice"
 	"github.com/mote/mote/internal/atomicfile"
-	"github.com/mote/mote/internal/config"
 	"github.com/mote/mote/ssm/internal/modelfile"
 	"github.com/mote/mote/ssm/markov"
 )
@@ -99,7 +99,7 @@ func parseEmission(part modelfile.Part) (e Emission, err error) {
 		}
 		e = readGaussian(&r, slices.Concat(f.Means...), slices.Concat(f.Variances...), slices.Concat(f.Covariances...), f.Weights)
 	default:
-		err = config.OneOf("kind", part.Kind(), categoricalKind, poissonKind, gaussianKind, mixtureKind)
+		err = advice.CheckChoice("kind", part.Kind(), categoricalKind, poissonKind, gaussianKind, mixtureKind)
 	}
 	return e, cmp.Or(err, r.Err)
 }

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/mote/mote/internal/config"
+	"github.com/mote/mote/advice"
 	"github.com/mote/mote/internal/nulljson"
 	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/kernels/lanes"
@@ -154,14 +154,14 @@ func newFitter(device lanes.Runner, data Data, starts []Model, options FitOption
 }
 
 func (o FitOptions) check(starts []Model, varying partFlags) error {
-	if err := config.OneOf("the method", o.Method, Direct, EM, ""); err != nil {
+	if err := advice.CheckChoice("the method", o.Method, Direct, EM, ""); err != nil {
 		return err
 	}
-	if err := config.Within("the number of starts", o.Starts, 0, MaxStarts); err != nil {
+	if err := advice.CheckRange("the number of starts", o.Starts, 0, MaxStarts); err != nil {
 		return err
 	}
 	for _, p := range o.Free {
-		if err := config.OneOf("a part to fit", p, Parts()...); err != nil {
+		if err := advice.CheckChoice("a part to fit", p, Parts()...); err != nil {
 			return err
 		}
 		if varying[p.id()] {

@@ -8,8 +8,8 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
-	"github.com/mote/mote/internal/config"
 	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/internal/recur"
@@ -29,8 +29,8 @@ var presetStates = map[string][]string{
 // Preset returns a model with noises of about the data's size, and the parts of it that
 // [Fit] should estimate. The first states are the levels or positions.
 func Preset(name string, data datasets.Series) (Model, []Part, error) {
-	if err := cmp.Or(config.OneOf("the preset", name, LocalLevel, LocalTrend, ConstantVelocity), data.Check(),
-		config.Within("the number of columns", data.Dim, 1, MaxSize/2)); err != nil {
+	if err := cmp.Or(advice.CheckChoice("the preset", name, LocalLevel, LocalTrend, ConstantVelocity), data.Check(),
+		advice.CheckRange("the number of columns", data.Dim, 1, MaxSize/2)); err != nil {
 		return Model{}, nil, err
 	}
 	if name == ConstantVelocity {

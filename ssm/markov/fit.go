@@ -10,8 +10,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
-	"github.com/mote/mote/internal/config"
 	"github.com/mote/mote/internal/memory"
 	"github.com/mote/mote/ssm"
 )
@@ -40,7 +40,7 @@ type Estimate struct {
 // first known state of each sequence. With no pseudo-count and no missing values, that is
 // the maximum-likelihood estimate.
 func Fit(data datasets.Series, options FitOptions) (Estimate, error) {
-	if err := config.Within("the pseudo-count", options.PseudoCount, 0, 1e100); err != nil {
+	if err := advice.CheckRange("the pseudo-count", options.PseudoCount, 0, 1e100); err != nil {
 		return Estimate{}, err
 	}
 	n, err := countStates(data, cmp.Or(len(options.States), MaxStates))

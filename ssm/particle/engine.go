@@ -14,7 +14,6 @@ import (
 
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
-	"github.com/mote/mote/internal/config"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/sampling/dynamics"
@@ -84,7 +83,7 @@ func New(device kernels.Device, m *Model, o Options) (*Engine, error) {
 	o.Scheme = cmp.Or(o.Scheme, Systematic)
 	o.Threshold = cmp.Or(o.Threshold, 0.5)
 	err := cmp.Or(
-		config.Within("the number of states", len(m.States), 1, MaxStates),
+		advice.CheckRange("the number of states", len(m.States), 1, MaxStates),
 		advice.Within("Particles", o.Particles, 1, MaxParticles),
 		advice.Within("Threshold", o.Threshold, 0, 1),
 		advice.OneOf("Scheme", o.Scheme, Systematic, Stratified, Residual, Multinomial),
