@@ -17,48 +17,49 @@ func (p covarianceForm) filter(s step) (u update) {
 	covariance := p.state(covarianceField, n, n, func(m *laneModel) []float64 { return m.covariance })
 	peaks := p.state("peaks", 1, n, nil) // the largest terms of each state's variance so far
 	noise, process, floors := p.matrix(partH), p.matrix(partQ), p.varianceFloors()
-	p.raisePeaks(peaks, p.diagonal(covariance))
+	factors, filtered := p.kept(m, m+n), p.kept(n, n)
+	u.unmix, u.gain, u.precisions = columnsOf(factors, 0, m).T(), columnsOf(factors, m, n).T(), p.kept(1, m)
+	p.untilSteady(s, covariance, func() {
+		p.raisePeaks(peaks, p.diagonal(covariance))
 
-	// Each observed value has a row of F, and beside it a row of Z·P.
-	rows := p.newMatrix(m, m+n)
-	variance, cross := columnsOf(rows, 0, m), columnsOf(rows, m, n)
-	p.setApplied(cross, s.observation, covariance, plain)
-	p.setCongruent(variance, s.observation, cross, p.plus(noise))
-	terms := p.termSizes(s.observation, peaks, p.diagonal(noise))
-	if p.task == forecastTask {
-		p.mirror(variance)
-		u.observed = p.partOf(p.spread, variance)
-		p.watch(s.doubt, p.diagonal(variance).At, terms)
-	}
+		// Each observed value has a row of F, and beside it a row of Z·P.
+		rows := p.newMatrix(m, m+n)
+		variance, cross := columnsOf(rows, 0, m), columnsOf(rows, m, n)
+		p.setApplied(cross, s.observation, covariance, plain)
+		p.setCongruent(variance, s.observation, cross, p.plus(noise))
+		terms := p.termSizes(s.observation, peaks, p.diagonal(noise))
+		if p.task == forecastTask {
+			p.mirror(variance)
+			u.observed = p.partOf(p.spread, variance)
+			p.watch(s.doubt, p.diagonal(variance).At, terms)
+		}
 
-	// The Kalman gain, and the update.
-	factors, variances, precisions := p.eliminate(rows, s.missing)
-	u.unmix, u.gain, u.precisions = rowsOf(factors, 0, m), rowsOf(factors, m, n), precisions
-	p.watch(s.doubt, variances.At, p.Vector(m, func(i lanes.Index) lanes.Value {
-		return p.unless(s.missing(i), p.Add(terms.Get(i), p.Const(leastVariance*mostCancelled)))
-	}))
-	filtered := p.newMatrix(n, n)
-	p.setSymmetric(filtered, u.gain, cross.T(), p.takenFrom(covariance))
+		// The Kalman gain, and the update.
+		variances := p.eliminate(factors, u.precisions, rows, s.missing)
+		p.watch(s.doubt, variances.At, p.Vector(m, func(i lanes.Index) lanes.Value {
+			return p.unless(s.missing(i), p.Add(terms.Get(i), p.Const(leastVariance*mostCancelled)))
+		}))
+		p.setSymmetric(filtered, u.gain, cross.T(), p.takenFrom(covariance))
+		if p.spread != MeansOnly {
+			p.vetSpread(s.doubt, filtered, peaks, floors)
+		}
+
+		// The prediction.
+		p.setCongruent(covariance, s.transition, p.apply(s.transition, filtered), p.plus(process))
+		p.raisePeaks(peaks, p.termSizes(s.transition, p.diagonal(filtered), p.diagonal(process)))
+	})
 	u.filtered = filtered
-	if p.task == filterTask || p.task == forecastTask {
-		u.filtered = p.partOf(p.spread, filtered)
+	if p.filteredSpread() == Variances {
+		u.filtered = p.diagonal(filtered)
 	}
-	if p.spread != MeansOnly {
-		p.vetSpread(s.doubt, u.filtered, peaks, floors)
-	}
-
-	// The prediction.
-	p.setCongruent(covariance, s.transition, p.apply(s.transition, filtered), p.plus(process))
-	p.raisePeaks(peaks, p.termSizes(s.transition, p.diagonal(filtered), p.diagonal(process)))
 	return u
 }
 
 // eliminate factors F = L·D·Lᵀ by Gaussian elimination on the rows [F, Z·P], which it leaves as L⁻¹ times themselves.
-// It returns L with the gains under it, D and 1/D. Only the upper half of F is read.
-func (p covarianceForm) eliminate(rows lanes.Array, missing func(lanes.Index) lanes.Test) (factors, variances, precisions lanes.Array) {
+// It sets scaled to [Lᵀ, the gains as rows] and precisions to 1/D, and returns D. Only the upper half of F is read.
+func (p covarianceForm) eliminate(scaled, precisions, rows lanes.Array, missing func(lanes.Index) lanes.Test) lanes.Array {
 	m := rows.Rows
-	scaled := p.newMatrix(m, rows.Cols)
-	variances, precisions = p.NewArray(1, m), p.NewArray(1, m)
+	variances := p.NewArray(1, m)
 	for i := range m {
 		at, cols := lanes.I(i), rows.Cols-i
 		pivot, out := block(rows, i, i, 1, cols), block(scaled, i, i, 1, cols)
@@ -72,7 +73,7 @@ func (p covarianceForm) eliminate(rows lanes.Array, missing func(lanes.Index) la
 		precisions.Put(at, precision)
 		out.Fill(func(_, j lanes.Index) lanes.Value { return p.Mul(pivot.Get(j), precision) })
 	}
-	return scaled.T(), variances, precisions
+	return variances
 }
 
 func (p covarianceForm) save(u update, _, innovations, filtered lanes.Array) {

@@ -17,6 +17,7 @@
 //
 //	filter.go      the Kalman filter: innovations, the update and the prediction of the mean, and the likelihood
 //	covariance.go  the covariance form, which gives the Kalman gain cheaply
+//	steady.go      the steps that it leaves out, once the covariance has converged
 //	ud.go          the UD form, which gives it without cancellation, and its RTS smoother
 //	diffuse.go     the exact diffuse start, by the augmented Kalman filter
 //	start.go       which part of the first state that filter treats as unknown

@@ -121,6 +121,7 @@ func (e *Engine) newBatch(data Data, v variant, ahead int) (*batch, error) {
 		return nil, err
 	}
 	v.varying, v.exact = data.varying(), e.runner.exact || data.varyingExact(*e.systems[0])
+	v.settles = data.maySettle(e.sizes)
 	return &batch{
 		variant: v, data: data, series: recur.Range(data.Count()),
 		model: func(lane int, m *laneModel) { m.system = *e.systems[lane%len(e.systems)] },

@@ -20,11 +20,11 @@ const agreement = 1e-12
 
 // execute runs the passes of a variant on a job's streams.
 func (r *runner) execute(ctx context.Context, job lanes.Job, v variant, passes []pass) error {
-	const small, shortestLarge = 16, 1 << 14 // Each piece of a large model would spend much of its time settling.
+	const shortestLarge = 1 << 14 // Each piece of a large model would spend much of its time settling.
 	for _, p := range passes {
 		job.Passes = append(job.Passes, p.Pass)
 	}
-	if recur.WorthCutting(job.Lengths, false) && (r.states+r.obsDim <= small || slices.Max(job.Lengths) >= shortestLarge) {
+	if recur.WorthCutting(job.Lengths, false) && (r.states+r.obsDim <= smallModel || slices.Max(job.Lengths) >= shortestLarge) {
 		cut := job
 		cut.Passes = slices.Clone(job.Passes)
 		for i, p := range r.compile(v, lanes.Many) {

@@ -53,6 +53,7 @@ type variant struct {
 	varying partFlags
 	form    formKind
 	exact   bool // some observation may have no noise
+	settles bool // see steady.go
 	reverse bool // it is the smoother's pass
 }
 
