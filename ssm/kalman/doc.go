@@ -25,6 +25,7 @@
 //	gradient.go    the score, from the disturbance smoother
 //	singular.go    observations that have no variance
 //	precise.go     the filter and smoother in big.Float, for what float64 cannot follow
+//	handover.go    its return to float64, once the start is pinned down
 //	runner.go      the order in which those are tried
 //
 // Fitting starts in fit.go.

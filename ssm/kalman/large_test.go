@@ -121,8 +121,11 @@ func TestTheFormsAgreeOnceCovariancesSettle(t *testing.T) {
 	turning.InitialCovariance = identity(14)
 	turning.InitialCovariance.Slice(0, 2, 0, 2).(*mat.Dense).Copy(mat.NewDense(2, 2, []float64{1, 0.5, 0.5, 1}))
 	for i, m := range []Model{dense, turning} {
-		d := simulated(r, m, 0.002, 300, 0, 200, 250, 100)
+		d := simulated(r, m, 0.0005, 500, 0, 300, 350, 200)
 		floats.AddConst(nan, d.Values[4*100:4*170])
+		if !d.maySettle(m.sizes()) {
+			t.Fatal("there are too many gaps for a steady state")
+		}
 		want := everything(t, only(m), d)
 		near(t, fmt.Sprint("model ", i), everything(t, only(m, covarianceKind), d), want, 1e-11)
 		if doubts(t, m, d, smoothTask) {

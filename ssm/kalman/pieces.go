@@ -155,7 +155,7 @@ func (l *layout) meansAgree(name string, ended, began, deviations []float64) boo
 
 // hasForgottenStart reports whether a deviation of δ no longer moves the filter's mean.
 func (l *layout) hasForgottenStart(state, deviations []float64) bool {
-	precisions, _ := solution{l.find(leastSquaresField), state}.rows()
+	precisions, _ := l.solution(state).rows()
 	for i, deviation := range deviations {
 		for j, precision := range precisions {
 			if !agree(l.find(meanField).row(state, i)[j], 0, deviation*math.Sqrt(precision)) {

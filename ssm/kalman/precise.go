@@ -68,16 +68,19 @@ type preciseFilter struct {
 	careful arithmetic // for P∞, whose zeros matter
 	gaussian
 	batch         *batch
+	runner        *runner // for the tail, if there is a device
 	lane          int
 	system        *system // at this step
 	logLikelihood float64
-	unpinned      int // the rank of P∞, at most
+	unpinned      int         // the rank of P∞, at most
+	r, n          []bigMatrix // the terms of r and N, by their powers of 1/κ
 }
 
 // runPrecisely replaces a lane's results, but for its gradient. It doubles the bits until no sum is unclear.
-func (b *batch) runPrecisely(ctx context.Context, lane int) error {
+func (b *batch) runPrecisely(ctx context.Context, lane int, r *runner) error {
 	var m laneModel
 	b.model(lane, &m)
+	m.setScales()
 	if slices.ContainsFunc(slices.Concat(m.parts[:]...), notFinite) { // A fit may try such a point, which has failed.
 		return nil
 	}
@@ -86,8 +89,9 @@ func (b *batch) runPrecisely(ctx context.Context, lane int) error {
 		bits *= 2
 	}
 	for ; ; bits *= 2 {
-		f := preciseFilter{arithmetic: arithmetic{bits, &work, nil}, careful: arithmetic{bits, &work, new(bool)}, batch: b, lane: lane}
-		failure, err := f.run(ctx, m.system)
+		f := preciseFilter{batch: b, runner: r, lane: lane}
+		f.arithmetic, f.careful = arithmetic{bits, &work, nil}, arithmetic{bits, &work, new(bool)}
+		failure, err := f.run(ctx, &m)
 		switch {
 		case errors.Is(err, errUnclear) || err == nil && *f.careful.unclear:
 			continue
@@ -117,20 +121,18 @@ func (f *preciseFilter) interrupted(ctx context.Context) error {
 	return ctx.Err()
 }
 
-func (f *preciseFilter) run(ctx context.Context, model system) (*ssm.Failure, error) {
+func (f *preciseFilter) run(ctx context.Context, model *laneModel) (*ssm.Failure, error) {
 	b, series := f.batch, f.batch.series[f.lane]
 	past, ahead := b.data.Len(series), 0
 	if b.task == forecastTask {
 		ahead = b.future.Len(series)
 	}
-	if all := model.states + model.obsDim; b.task == smoothTask && memory.Check("", int64(past*all*all)*bytesForElement) != nil {
-		return nil, errTooFaint
-	}
-	f.begin(&model)
+	f.begin(&model.system)
 	var steps []preciseStep
 	var input []float64
 	horizon, whole := 0, 0 // No step can pin a state after as many whole steps in a row as there are states.
-	for t := range past + ahead {
+	t := 0
+	for ; t < past+ahead; t++ {
 		if err := f.interrupted(ctx); err != nil {
 			return nil, err
 		}
@@ -141,7 +143,10 @@ func (f *preciseFilter) run(ctx context.Context, model system) (*ssm.Failure, er
 		if t > 0 && !f.predict(input) {
 			return b.failureAt(series, t), nil
 		}
-		f.system, input = b.data.systemAt(model, series, t), rowOf(data.Inputs, series, row)
+		if f.mayHandOver(model, t) {
+			break
+		}
+		f.system, input = b.data.systemAt(model.system, series, t), rowOf(data.Inputs, series, row)
 		f.finite = f.withNoise(f.finite, partH, model.states)
 		step := preciseStep{predicted: f.gaussian}
 		possible, err := f.observe(&step, rowOf(data.Series, series, row))
@@ -150,6 +155,9 @@ func (f *preciseFilter) run(ctx context.Context, model system) (*ssm.Failure, er
 		}
 		switch {
 		case b.task == smoothTask:
+			if memory.Check("", int64(t*len(f.finite.values))*bytesForElement) != nil {
+				return nil, errTooFaint
+			}
 			step.transition = f.padded(f.system.matrix(partT), 0)
 			steps = append(steps, step)
 		case b.task == filterTask:
@@ -168,6 +176,11 @@ func (f *preciseFilter) run(ctx context.Context, model system) (*ssm.Failure, er
 	}
 	if f.unpinned > 0 && f.bits/2 < fadePerStep*horizon && (b.varying[partT] || model.forgets()) {
 		return nil, errUnclear // A diffuse state may have faded until it looked like rounding.
+	}
+	if t < past {
+		if failure, err := f.runTail(ctx, t); failure != nil || err != nil {
+			return failure, err
+		}
 	}
 	return nil, f.smooth(ctx, steps)
 }
@@ -205,6 +218,7 @@ func (f *preciseFilter) begin(s *system) {
 	f.mean = f.column(s.parts[partA1])
 	f.finite = f.withNoise(newBigMatrix(all, all), partP1, 0)
 	f.diffuse = f.padded(mat.NewDiagDense(s.states, ones), 0)
+	f.r, f.n = slices.Repeat([]bigMatrix{newBigMatrix(all, 1)}, 2), slices.Repeat([]bigMatrix{newBigMatrix(all, all)}, 3)
 }
 
 // loadings returns [Z, I].
@@ -281,10 +295,9 @@ func (f *preciseFilter) observe(step *preciseStep, y []float64) (possible bool, 
 	return !math.IsInf(f.logLikelihood, 0), nil
 }
 
-// smooth writes the smoothed moments. r and n hold the terms of r and N by their powers of 1/κ.
+// smooth writes the smoothed moments.
 func (f *preciseFilter) smooth(ctx context.Context, steps []preciseStep) error {
-	all := f.finite.rows
-	r, n := slices.Repeat([]bigMatrix{newBigMatrix(all, 1)}, 2), slices.Repeat([]bigMatrix{newBigMatrix(all, all)}, 3)
+	all, r, n := f.finite.rows, f.r, f.n
 	if f.batch.spread == MeansOnly {
 		n = nil
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat/distmv"
 
@@ -181,4 +182,52 @@ func TestAHugePriorInSmallUnits(t *testing.T) {
 			near(t, "a state", []float64{v / want, (p.Means.Values[i] - smoothed.means[i]) / math.Sqrt(want)}, []float64{1, 0}, 1e-8)
 		}
 	}
+}
+
+// damped has a slope that fades, and a season.
+func damped(n int) Model {
+	m := seasonal(n, 1)
+	m.Transition.Set(1, 1, 0.5)
+	m.Diffuse = slices.Repeat([]bool{true}, n)
+	return m
+}
+
+// wholly returns an engine that never leaves the precise filter, as it does not for exact observations.
+func wholly(m Model) *Engine {
+	e := precisely(m)
+	e.runner.exact = true
+	return e
+}
+
+// The slope of a series that begins late has all but faded by then.
+func TestThePreciseFilterHandsOverItsTail(t *testing.T) {
+	t.Parallel()
+	const gap, steps, ahead = 30, 110, 3
+	r, m := rand.New(rand.NewPCG(4, 22)), damped(4)
+	m.Control = randomMatrix(r, 4, 1)
+	d := simulated(r, m, 0.1, 5, steps)
+	floats.AddConst(nan, d.At(1)[:gap])
+	_, d.Varying = varyingModels(r, m, steps+ahead, []Part{ObservationNoise})
+	e := must(New(device, m))
+	near(t, "all the results", everything(t, e, d), everything(t, wholly(m), d), 1e-10)
+	if e.runner.tails.runner == nil {
+		t.Error("no tail was run")
+	}
+	d.At(1)[100] = 1e300
+	if failure := must(e.Score(t.Context(), d)).Failures[1]; failure == nil || failure.Step != 100 {
+		t.Errorf("the failure is %v", failure)
+	}
+}
+
+// The season of a day that is always missing is never pinned down. That is no sign of a start that has faded.
+func TestASeasonThatIsNeverSeenNeedsNoPreciseFilter(t *testing.T) {
+	m := damped(5)
+	d := simulated(rand.New(rand.NewPCG(5, 22)), m, 0, 14)
+	for i := 1; i < len(d.Values); i += 4 {
+		d.Values[i] = nan
+	}
+	if doubts(t, m, d, likelihoodTask) {
+		t.Error("the covariance form is in doubt")
+	}
+	agreesWithOracle(t, m, d)
 }

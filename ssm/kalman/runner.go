@@ -25,6 +25,7 @@ type runner struct {
 	usualLanes int
 	memory     [2][]float64                // for the states of each pass
 	forms      [Covariances + 1][]formKind // to try, by the spread that is wanted
+	tails      tails
 }
 
 func newRunner(device lanes.Runner, s shape) *runner {
@@ -76,7 +77,7 @@ func (r *runner) run(ctx context.Context, b *batch) error {
 			return err
 		}
 	}
-	err := parallel.Try(len(pending), func(i int) error { return b.runPrecisely(ctx, pending[i]) })
+	err := parallel.Try(len(pending), func(i int) error { return b.runPrecisely(ctx, pending[i], r) })
 	for lane := range b.Failures {
 		b.spoil(lane)
 	}
@@ -301,7 +302,7 @@ func (r *runner) conclude(b *batch, lane int, passes []pass, i int) bool {
 	}
 	b.LogLikelihoods[lane], b.Failures[lane] = twice/2, nil
 	b.squares[lane] = forward.stateOf(i)[forward.find(squaresField).at]
-	if s := (solution{forward.find(leastSquaresField), forward.stateOf(i)}); !s.plain() {
+	if s := forward.solution(forward.stateOf(i)); !s.plain() {
 		var m laneModel
 		r.load(b, lane, &m)
 		b.LogLikelihoods[lane] += s.logVolume(countTrue(m.diffuse))

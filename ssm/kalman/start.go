@@ -112,8 +112,12 @@ const faintBelow = 1e-10
 
 // solution is a least-squares problem for δ, as a filter left it in a lane's state.
 type solution struct {
-	field *field // nil if there is no δ
-	state []float64
+	field, mean *field // The first is nil if there is no δ.
+	state       []float64
+}
+
+func (l *layout) solution(state []float64) solution {
+	return solution{l.find(leastSquaresField), l.find(meanField), state}
 }
 
 func (s solution) rows() (precisions, squares []float64) {
@@ -139,18 +143,42 @@ func (s solution) plain() bool {
 // or if an element that seems never to have been observed may only have faded first.
 func (s solution) trusted(m *laneModel, transitionVaries bool) bool {
 	precisions, squares := s.rows()
-	d := len(precisions)
-	for j, precision := range precisions {
-		prior := m.leastSquares[d*(d+1)+j]
-		if precision > prior*(1+faintBelow) {
-			if !(precision > faintBelow*squares[j]) {
-				return false
-			}
-		} else if prior <= rankTolerance*squares[j] && m.observes(j) && (transitionVaries || m.forgets()) {
+	var unseen []int
+	suspect := false
+	for j, precision := range precisions[:m.used] {
+		prior := m.leastSquares[len(precisions)*s.field.cols+j]
+		if precision <= prior*(1+faintBelow) {
+			unseen = append(unseen, j)
+			suspect = suspect || prior <= rankTolerance*squares[j] && m.observes(j)
+		} else if !(precision > faintBelow*squares[j]) {
 			return false
 		}
 	}
-	return true
+	return !suspect || !transitionVaries && (!m.forgets() || s.persists(m, unseen))
+}
+
+// persists reports whether every direction among some unseen elements of z still moves the last state, as the season of
+// a day that is always missing does. None of them has then faded.
+func (s solution) persists(m *laneModel, unseen []int) bool {
+	const leastShare = 1e-4 // of its effect on the first state; far above what rounding leaves of one that has faded
+	d := s.field.cols - 1
+	factor := mat.NewTriDense(d, mat.Upper, recur.Flat(s.field.matrix(s.state).Slice(0, d, 0, d)))
+	for j := range d {
+		factor.SetTri(j, j, 1)
+	}
+	var inverse mat.Dense
+	_ = inverse.Solve(factor, submatrix(identity(d), recur.Range(d), unseen)) // R is never singular, whatever its condition.
+	effects := func(mean *mat.Dense) []float64 {                              // the singular values of A·R⁻¹, in the states' own units
+		var c mat.Dense
+		var svd mat.SVD
+		c.Mul(mean.Slice(0, m.states, 0, d), &inverse)
+		c.Apply(func(i, _ int, v float64) float64 { return v / math.Sqrt(cmp.Or(m.scales[i], 1)) }, &c)
+		if slices.ContainsFunc(c.RawMatrix().Data, notFinite) || !svd.Factorize(&c, mat.SVDNone) {
+			return []float64{math.NaN()}
+		}
+		return svd.Values(nil)
+	}
+	return slices.Min(effects(s.mean.matrix(s.state))) > leastShare*slices.Max(effects(mat.NewDense(m.states, d+1, m.mean)))
 }
 
 // observes reports whether an element of δ could ever move an observation.

@@ -117,7 +117,7 @@ func (t *Tracker) Step(observation, input []float64) error {
 	return nil
 }
 
-func (t *Tracker) solution() solution { return solution{t.layout.find(leastSquaresField), t.state} }
+func (t *Tracker) solution() solution { return t.layout.solution(t.state) }
 
 func (t *Tracker) remember(observation, input []float64) {
 	_, squares := t.solution().rows()
@@ -161,7 +161,7 @@ func (t *Tracker) LogLikelihood() float64 {
 	}
 	b := &batch{variant: t.variant, data: *t.history, series: []int{0}, Scores: recur.NewScores(1)}
 	b.task, b.model = likelihoodTask, func(_ int, m *laneModel) { m.system = t.model.system }
-	if b.runPrecisely(context.Background(), 0) != nil || b.Err() != nil {
+	if b.runPrecisely(context.Background(), 0, nil) != nil || b.Err() != nil {
 		return math.NaN()
 	}
 	return b.Total()
