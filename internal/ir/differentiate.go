@@ -236,10 +236,10 @@ func (d *differentiator) taped(t *turn, v Value) (value Value) {
 		return d.Const(0)
 	}
 	tape := d.Allocate(forward.turns)
-	at := forward.number.Plus(I(tape.First))
-	store := Instruction{Op: OpStore, At: at.Address, Of: tape, Args: [4]Value{v}}
-	if at.Indirect != 0 {
-		store.Args[1] = at.via
+	word := forward.number.Plus(I(tape.First))
+	store := Instruction{Op: OpStore, At: word.at, Of: tape, Args: [4]Value{v}}
+	if word.at.Indirect != 0 {
+		store.Args[1] = word.via
 	}
 	d.line(forward.scope, &store)
 	d.within(t.scope, func() { value = d.load(tape, t.number) })

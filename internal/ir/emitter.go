@@ -72,18 +72,18 @@ func (e *Emitter) Fail(err error) {
 func (e *Emitter) Misuse(what string) { e.Fail(errors.New("the lane program is invalid: " + what)) }
 
 // Emit adds an instruction that is not part of a loop's frame. at is its address, if it has one.
-func (e *Emitter) Emit(in Instruction, at Index) Value {
+func (e *Emitter) Emit(in Instruction, where Index) Value {
 	depth := 0 // of the innermost loop that the address depends on
-	for d, stride := range &at.Strides {
+	for d, stride := range &where.at.Strides {
 		depth = choose(stride == 0, depth, d+1)
 	}
 	if depth > e.Depth() {
 		e.Misuse("an index is used outside its loop")
-		at = I(0)
+		where = I(0)
 	}
-	in.At = at.Address
-	if at.Indirect != 0 {
-		in.Args[ops[in.Op].arity] = at.via
+	in.At = where.at
+	if in.At.Indirect != 0 {
+		in.Args[ops[in.Op].arity] = where.via
 	}
 	switch {
 	case in.Op.IsArithmetic():
@@ -99,7 +99,7 @@ func (e *Emitter) Emit(in Instruction, at Index) Value {
 		e.lastRead[in.Of.First] = e.now()
 		return e.pure(&in, max(depth, int(in.Bits)))
 	}
-	return e.access(&in, at)
+	return e.access(&in, where)
 }
 
 // Apply emits an instruction that has no address.

@@ -16,15 +16,23 @@ type Address struct {
 // Fixed reports whether the address is a constant.
 func (a Address) Fixed() bool { return a == Address{Offset: a.Offset} }
 
-// Index is an address with the value of its indirect term.
+// Index is an address with the value of its indirect term. Its parts are hidden, since a counter's offset would pass for its value.
 type Index struct {
-	Address
+	at  Address
 	via Value
 	e   *Emitter // that has that value
 }
 
 // I returns a constant index.
-func I(i int) Index { return Index{Address: Address{Offset: i}} }
+func I(i int) Index { return Index{at: Address{Offset: i}} }
+
+// Known returns the value of a constant index, and whether i is one.
+func (i Index) Known() (int, bool) {
+	if !i.at.Fixed() {
+		return -1, false
+	}
+	return i.at.Offset, true
+}
 
 // Plus returns i + j.
 func (i Index) Plus(j Index) Index {
@@ -40,18 +48,18 @@ func (i Index) Times(n int) (product Index) {
 
 // Add adds j·n to i.
 func (i *Index) Add(j *Index, n int) {
-	i.Offset += j.Offset * n
-	for d, stride := range &j.Strides {
-		i.Strides[d] += stride * n
+	i.at.Offset += j.at.Offset * n
+	for d, stride := range &j.at.Strides {
+		i.at.Strides[d] += stride * n
 	}
-	switch factor, e := j.Indirect*n, j.e; {
+	switch factor, e := j.at.Indirect*n, j.e; {
 	case factor == 0:
-	case i.Indirect == 0 || i.via == j.via:
-		i.Indirect += factor
+	case i.at.Indirect == 0 || i.via == j.via:
+		i.at.Indirect += factor
 		i.via, i.e = j.via, e
 	default:
-		i.via = e.MulAdd(j.via, e.Const(float64(factor)), e.Mul(i.via, e.Const(float64(i.Indirect))))
-		i.Indirect = 1
+		i.via = e.MulAdd(j.via, e.Const(float64(factor)), e.Mul(i.via, e.Const(float64(i.at.Indirect))))
+		i.at.Indirect = 1
 	}
 }
 
@@ -65,16 +73,16 @@ func (e *Emitter) Index(v Value) Index {
 
 // Number returns an index as a value.
 func (e *Emitter) Number(i Index) Value {
-	v := e.Const(float64(i.Offset))
-	for d, stride := range i.Strides {
+	v := e.Const(float64(i.at.Offset))
+	for d, stride := range i.at.Strides {
 		if stride != 0 && d >= e.Depth() {
 			e.Misuse("an index is used outside its loop")
 		} else if stride != 0 {
 			v = e.MulAdd(e.pure(&Instruction{Op: OpCount, N: d}, d+1), e.Const(float64(stride)), v)
 		}
 	}
-	if i.Indirect != 0 {
-		v = e.MulAdd(i.via, e.Const(float64(i.Indirect)), v)
+	if i.at.Indirect != 0 {
+		v = e.MulAdd(i.via, e.Const(float64(i.at.Indirect)), v)
 	}
 	return v
 }
@@ -89,25 +97,25 @@ func (e *Emitter) Tile(i Index) Index {
 
 // linearTile reports false unless the terms of i that are not whole tiles add up to less than one.
 func (e *Emitter) linearTile(i Index) (tile Index, ok bool) {
-	tile = I(i.Offset / Together)
-	rest := i.Offset % Together
-	for d, stride := range i.Strides[:min(e.Depth(), Strided)] {
+	tile = I(i.at.Offset / Together)
+	rest := i.at.Offset % Together
+	for d, stride := range i.at.Strides[:min(e.Depth(), Strided)] {
 		switch {
 		case stride%Together == 0:
-			tile.Strides[d] = stride / Together
+			tile.at.Strides[d] = stride / Together
 		case stride < 0:
 			return tile, false
 		default:
 			rest += stride * (e.scopes[d+1].loop.N - 1)
 		}
 	}
-	return tile, i.Indirect == 0 && i.Offset >= 0 && rest < Together
+	return tile, i.at.Indirect == 0 && i.at.Offset >= 0 && rest < Together
 }
 
 // MayLieIn reports false if an index is sure to leave an array.
 func (e *Emitter) MayLieIn(i Index, array Extent) bool {
-	low, high := i.Offset, i.Offset
-	for d, stride := range i.Strides[:min(e.Depth(), Strided)] {
+	low, high := i.at.Offset, i.at.Offset
+	for d, stride := range i.at.Strides[:min(e.Depth(), Strided)] {
 		switch loop := &e.scopes[d+1].loop; {
 		case stride == 0:
 		case len(loop.Inputs()) > 0:
@@ -117,5 +125,5 @@ func (e *Emitter) MayLieIn(i Index, array Extent) bool {
 			high += max(stride*(loop.N-1), 0)
 		}
 	}
-	return i.Indirect != 0 || array.contains(low) && array.contains(high)
+	return i.at.Indirect != 0 || array.contains(low) && array.contains(high)
 }

@@ -16,7 +16,7 @@ type contents struct {
 // element is a word of an array, and the load or the store that shows its value.
 type element struct {
 	array       int
-	at          Index
+	index       Index
 	value, line Value
 }
 
@@ -31,13 +31,13 @@ func (e *Emitter) forget() {
 	e.indexed = e.indexed[:0]
 }
 
-func (e *Emitter) recall(array int, at *Index) (element, bool) {
-	if at.Fixed() {
-		known, ok := e.fixed[at.Offset]
+func (e *Emitter) recall(array int, i *Index) (element, bool) {
+	if i.at.Fixed() {
+		known, ok := e.fixed[i.at.Offset]
 		return known, ok && known.line >= max(e.lastEdge, e.lastWrite[array])
 	}
 	for _, known := range e.indexed {
-		if known.at == *at && known.array == array {
+		if known.index == *i && known.array == array {
 			return known, true
 		}
 	}
@@ -45,8 +45,8 @@ func (e *Emitter) recall(array int, at *Index) (element, bool) {
 }
 
 func (e *Emitter) remember(known element) {
-	if known.at.Fixed() {
-		e.fixed[known.at.Offset] = known
+	if known.index.at.Fixed() {
+		e.fixed[known.index.at.Offset] = known
 	} else {
 		e.indexed = append(e.indexed, known)
 	}
@@ -71,7 +71,7 @@ func (e *Emitter) access(in *Instruction, at Index) Value {
 	}
 	if in.Op.writes() {
 		e.indexed = slices.DeleteFunc(e.indexed, func(known element) bool { return known.array == array })
-		if in.Op != OpStore || !at.Fixed() {
+		if in.Op != OpStore || !in.At.Fixed() {
 			e.lastWrite[array] = e.now()
 		}
 	}

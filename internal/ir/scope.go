@@ -62,7 +62,7 @@ func (e *Emitter) Open(op Op, n int) *Scope {
 	}
 	e.scopes = append(e.scopes, s)
 	if outer.Depth < Strided {
-		s.Counter.Strides[outer.Depth] = 1
+		s.Counter.at.Strides[outer.Depth] = 1
 	} else {
 		s.Counter = e.Index(e.pure(&Instruction{Op: OpCount, N: outer.Depth}, s.Depth))
 	}

@@ -30,7 +30,7 @@ func unrollLoop(f *frame, source *Scope) {
 	}
 	if done < source.loop.N {
 		turn := f.open(source, source.loop.N-done, carried)
-		turn.counter.Offset += done
+		turn.counter.at.Offset += done
 		unrollLines(turn)
 		carried = f.to.Close(turn.all(source.next))
 	}

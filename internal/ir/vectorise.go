@@ -254,14 +254,14 @@ func copyStrides(set int, array Extent) (turn, word int) {
 
 func (z *vectoriser) addToCopy(in *Instruction, word Index, x, y Value) {
 	across := z.Top().Across
-	if across < in.N || word.Indirect == 0 && word.Strides[across] != 0 {
+	if across < in.N || word.at.Indirect == 0 && word.at.Strides[across] != 0 {
 		z.addTo(in.Of, word, x, y)
 		return
 	}
 	if z.copies[in.Of] == nil {
 		z.copies[in.Of] = new([2]Extent)
 	}
-	set := choose(word.Indirect != 0, 0, 1)
+	set := choose(word.at.Indirect != 0, 0, 1)
 	copies := &z.copies[in.Of][set]
 	if copies.Len == 0 {
 		*copies = z.Allocate(Together * in.Of.Len)

@@ -72,8 +72,8 @@ func (b *Builder) param(rows, cols int, of func(model int) []float64) (a Array, 
 // State returns memory that lasts from step to step. A lane's state is all such arrays in order.
 func (b *Builder) State(rows, cols int, initial func(model int) []float64) Array {
 	a, p := b.NewArray(rows, cols), b.code.Program
-	if b.totals > 0 && b.code.Depth() > 0 {
-		b.misuse("a State is made inside a loop of a total")
+	if b.code.Top().Turns > 1 || b.totals > 0 && b.code.Depth() > 0 {
+		b.misuse("a State is made inside a loop")
 	}
 	b.loaders = append(b.loaders, b.load(p.Initial, ir.Extent{First: len(p.State), Len: a.whole.Len}, initial))
 	for word := range a.whole.Len {
@@ -98,7 +98,8 @@ func (b *Builder) Read(slot, rows, cols int) Array {
 // Write sets this step's row of a stream, after any Read of it. Inside [Builder.When], the
 // row is undefined in lanes where the test fails, so those must not [Builder.Advance].
 func (b *Builder) Write(slot int, a Array) {
-	whole := a.Rows*a.Cols == a.whole.Len && a.start.Fixed() && a.colStride == 1 && a.rowStride == a.Cols
+	_, fixed := a.start.Known()
+	whole := a.Rows*a.Cols == a.whole.Len && fixed && a.colStride == 1 && a.rowStride == a.Cols
 	if a.param || !whole {
 		a = b.Map(a.Rows, a.Cols, a.At)
 	}
@@ -132,7 +133,8 @@ func (b *Builder) move(in ir.Instruction, a Array) {
 // Lookup returns a row, which may differ between lanes, of a whole [Builder.Param].
 // A row that is NaN or too large is the last, and a negative one the first.
 func (b *Builder) Lookup(table Array, row Value) Array {
-	if !table.param || table.Rows < 1 || !table.start.Fixed() {
+	start, fixed := table.start.Known()
+	if !table.param || table.Rows < 1 || !fixed {
 		b.misuse("Lookup needs a Param or a Table")
 	}
 	const few = 4 // rows, which are quicker to choose among than to fetch lane by lane
@@ -147,7 +149,7 @@ func (b *Builder) Lookup(table Array, row Value) Array {
 	}
 	row = b.Max(b.Min(row, b.Const(float64(table.Rows-1))), b.Const(0))
 	a := b.NewArray(1, table.Cols)
-	b.move(ir.Instruction{Op: ir.OpLookup, Slot: table.start.Offset, Bits: uint64(table.Rows), Args: [4]Value{row}}, a)
+	b.move(ir.Instruction{Op: ir.OpLookup, Slot: start, Bits: uint64(table.Rows), Args: [4]Value{row}}, a)
 	return a
 }
 

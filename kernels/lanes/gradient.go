@@ -32,7 +32,7 @@ func (b *Builder) Gradient(x Array, f func(t *Total)) (Value, Array) {
 	sum := total.gather(f)
 	b.code.Emit(ir.Instruction{Op: ir.OpDerive, Of: gradient.whole}, I(0))
 	b.derivation = nil
-	x.start.Offset += gradient.whole.First - x.whole.First
+	x.start = x.start.Plus(I(gradient.whole.First - x.whole.First))
 	x.whole, x.born = gradient.whole, gradient.born
 	return sum, x
 }

@@ -9,7 +9,8 @@ import (
 const together = ir.Together
 
 // Index is a whole number that is the same in all lanes: a constant, a loop's counter or an [Builder.Indirect] one.
-// i.Plus(j) and i.Times(n) make others. If i.Fixed(), it is the constant i.Offset.
+// i.Plus(j) and i.Times(n) make others. i.Known() returns its value, and whether it is a constant: a counter is one
+// only in a loop that is written out. To index a Go slice, put the slice in the program with [Builder.Data].
 type Index = ir.Index
 
 // I returns a constant index.
@@ -63,8 +64,8 @@ func (b *Builder) Rolled(n int, start []Value, body func(i Index, carried []Valu
 // UpTo is [Builder.Reduce] for a number of turns that is known only as the program runs, and is at most that many.
 // It suits triangular matrices, and groups of rows.
 func (b *Builder) UpTo(n Index, most int, start []Value, body func(i Index, carried []Value)) []Value {
-	if n.Fixed() || most < 1 {
-		return b.Reduce(min(n.Offset, most), start, body)
+	if turns, known := n.Known(); known || most < 1 {
+		return b.Reduce(min(turns, most), start, body)
 	}
 	turns := b.Min(b.Number(n), b.Const(float64(most)))
 	return b.loop(ir.OpUpTo, most, start, func(i Index, carried []Value) {

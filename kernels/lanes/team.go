@@ -26,7 +26,8 @@ func (a Array) Gather(member, j Value) Value {
 func (a Array) Scatter(t Test, member, j, v Value) {
 	b := a.b
 	// The other lanes write to a word of their own that nothing reads.
-	spare := b.Word(uint64(b.NewArray(1, 1).start.Offset - a.start.Offset))
+	start, _ := a.start.Known() // ofTeam checks that it is.
+	spare := b.Word(uint64(b.NewArray(1, 1).whole.First - start))
 	if b.guard.depth > 0 {
 		t = b.Above(b.where(t), 0)
 	}
@@ -35,7 +36,7 @@ func (a Array) Scatter(t Test, member, j, v Value) {
 }
 
 func (a Array) ofTeam(op ir.Op, args [4]Value) Value {
-	if a.b.layout.Team == 0 || a.param || !a.start.Fixed() {
+	if _, fixed := a.start.Known(); !fixed || a.param || a.b.layout.Team == 0 {
 		a.b.misuse("Gather and Scatter need a team, and a vector that has a fixed place in memory")
 	}
 	return a.b.code.Emit(ir.Instruction{Op: op, Of: a.whole, Args: args}, a.start)

@@ -256,7 +256,7 @@ func firstOf(_ *lanes.Builder, _ *lanes.Random, n int, p [][]lanes.Value) []lane
 }
 
 func drawCategories(b *lanes.Builder, r *lanes.Random, n int, p [][]lanes.Value) []lanes.Value {
-	chances := dist.Vector{Len: len(p[0]), At: func(i lanes.Index) lanes.Value { return p[0][i.Offset] }}
+	chances := dist.VectorOf(b.List(p[0]...))
 	return broadcast(n, nil, func(...lanes.Value) lanes.Value { return dist.CategoricalQuantile(b, r.Uniform(), chances) })
 }
 

@@ -240,10 +240,12 @@ func (a algebra) identity(n int) lanes.Array {
 // unitLower lets the ones and zeros of a unit lower triangular matrix fold, where its loops are written out.
 func (a algebra) unitLower(m lanes.Array) lanes.Array {
 	return a.matrixOf(m.Rows, m.Cols, func(i, j lanes.Index) lanes.Value {
+		row, rowKnown := i.Known()
+		col, colKnown := j.Known()
 		switch {
-		case !i.Fixed() || !j.Fixed() || i.Offset > j.Offset:
+		case !rowKnown || !colKnown || row > col:
 			return m.At(i, j)
-		case i.Offset == j.Offset:
+		case row == col:
 			return a.Const(1)
 		}
 		return a.Const(0)

@@ -194,13 +194,13 @@ func (s *scope) at(t *Term, i lanes.Index) value {
 	if t.Size() == 1 {
 		i = lanes.I(0)
 	}
-	switch {
-	case t.IsData() && i.Fixed(): // Whatever depends only on a constant folds.
-		return s.Const(t.Values[i.Offset])
+	switch k, known := i.Known(); {
+	case t.IsData() && known: // Whatever depends only on a constant folds.
+		return s.Const(t.Values[k])
 	case t.IsData():
 		return s.Data(t.Values).Get(i)
 	case s.given[t] != nil:
-		return s.given[t][i.Offset]
+		return s.given[t][k] // A step's loops are all written out.
 	}
 	key := element{t, i}
 	if v, ok := s.outside.known[key]; ok {
@@ -239,9 +239,9 @@ func (s *scope) compute(t *Term, i lanes.Index) value {
 }
 
 func (s *scope) gathered(t *Term, i lanes.Index) lanes.Index {
-	switch {
-	case i.Fixed():
-		return lanes.I(t.indices[i.Offset])
+	switch k, known := i.Known(); {
+	case known:
+		return lanes.I(t.indices[k])
 	case t.consecutive || t.Args[0].Size() == 1:
 		return i.Plus(lanes.I(t.indices[0]))
 	}
@@ -251,7 +251,8 @@ func (s *scope) gathered(t *Term, i lanes.Index) lanes.Index {
 func (s *scope) rowProduct(matrix, vector *Term, i lanes.Index) value {
 	cols := matrix.Shape[1]
 	row := func(i lanes.Index) lanes.Array { return s.DataRow(matrix.Values, cols, i) }
-	inTable := matrix.IsData() && !i.Fixed()
+	_, known := i.Known()
+	inTable := matrix.IsData() && !known
 	array, inMemory := s.stored[vector]
 	if vector.Kind == VariableTerm && s.given == nil {
 		array, inMemory = s.point.View(lanes.I(0), lanes.I(vector.offset), 1, cols), true
