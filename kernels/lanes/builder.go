@@ -19,11 +19,12 @@ type Builder struct {
 	loaders []func(model int) bool
 	logs    map[Value]Value // by what Exp returned
 	data    map[dataKey]Array
+	randoms []*Random
 
 	guard      guard
 	derivation *derivation // that is being recorded
 	totals     int         // that are being recorded
-	loops      int         // that are open in those
+	loops      int         // that are open
 	unrolled   bool        // see Unrolled
 	checking   bool        // a loop is being recorded for the second time
 }

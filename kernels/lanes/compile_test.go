@@ -2,6 +2,7 @@ package lanes_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/mote/mote/kernels/cpu"
@@ -49,6 +50,24 @@ func TestACacheRecordsAgainOnlyWhenAFoldedNumberChanges(t *testing.T) {
 		stepper.State(got)
 		if !slices.Equal(got, c.want) || recordings > 0 != c.records {
 			t.Errorf("%v gave %v after %d recordings", c.matrix, got, recordings)
+		}
+	}
+}
+
+func TestAStepThatChangesAGoVariableIsRightOrAnError(t *testing.T) {
+	for _, n := range []int{3, 16, 200} {
+		for _, count := range []int{1, lanes.Many} {
+			p := lanes.Compile(lanes.Step{Record: func(b *lanes.Builder) {
+				x, weight := b.Read(0, 1, n), 0.0
+				b.Write(1, b.Vector(n, func(j lanes.Index) lanes.Value {
+					weight++
+					return b.Add(x.Get(j), b.Const(weight))
+				}))
+			}}, count)
+			last := step(cpu.NewStepper(p), nil)[1][n-1]
+			if refused := p.Err() != nil && strings.Contains(p.Err().Error(), "Go variables"); last != float64(n) && (n <= 16 || !refused) {
+				t.Errorf("%d turns on %d lanes gave %v, with the error %v", n, count, last, p.Err())
+			}
 		}
 	}
 }

@@ -170,6 +170,22 @@ func TestAGoVariableThatALoopChangesIsAnError(t *testing.T) {
 	}
 }
 
+func TestOnlyAWrittenOutLoopHasKnownIndices(t *testing.T) {
+	for _, derive := range []bool{false, true} {
+		compile(func(total *lanes.Total, _ lanes.Array) {
+			var turns []int
+			total.For(3, func(i index) {
+				if turn, known := i.Plus(lanes.I(1)).Known(); known {
+					turns = append(turns, turn)
+				}
+			})
+			if derive && turns != nil || !derive && !slices.Equal(turns, []int{1, 2, 3}) {
+				t.Errorf("gradient %v: the known indices are %v", derive, turns)
+			}
+		}, 1, layout{16, false}, derive)
+	}
+}
+
 func TestWhatHasNoRuleIsAnError(t *testing.T) {
 	for want, f := range map[string]func(t *lanes.Total, x lanes.Array, a value){
 		"a Call": func(t *lanes.Total, x lanes.Array, _ value) {
@@ -454,6 +470,7 @@ func TestMisuseIsAnError(t *testing.T) {
 		"a second Finish":    func(b *lanes.Builder) { b.Finish() },
 		"too much memory":    func(b *lanes.Builder) { b.NewArray(1<<15, 1<<15) },
 		"a product's shapes": func(b *lanes.Builder) { b.Product(b.NewArray(2, 3), b.NewArray(2, 0)) },
+		"a State in a loop":  func(b *lanes.Builder) { b.For(4, func(index) { b.State(1, 1, lanes.Filled(1, 0)) }) },
 		"no data":            func(b *lanes.Builder) { b.Data(nil).Get(first) },
 		"an index that left": func(b *lanes.Builder) {
 			var left index

@@ -26,6 +26,9 @@ const shortLoop = 16
 // chooseLayout tries a few layouts of a job's programs, and returns the one that should be fastest.
 func chooseLayout(lanes int, team bool, record func(layout) []*Program) layout {
 	rolled := record(layout{unroll: 1})
+	if slices.ContainsFunc(rolled, func(p *Program) bool { return p.Err() != nil }) {
+		return layout{unroll: shortLoop} // Some steps are valid only once their short loops are written out.
+	}
 	narrow := layout{unroll: unrolling(rolled)}
 	if team {
 		return narrow
@@ -54,9 +57,6 @@ func chooseLayout(lanes int, team bool, record func(layout) []*Program) layout {
 // code, since a model's zeros then fold away. Writing out only some spares little but their counters.
 func unrolling(rolled []*Program) int {
 	const longestLoop, wholeLines, partLines, growth = 24, 3 << 14, 1 << 13, 3
-	if slices.ContainsFunc(rolled, func(p *Program) bool { return p.Err() != nil }) {
-		return shortLoop // Some steps are valid only once their short loops are written out.
-	}
 	if !slices.ContainsFunc(rolled, (*Program).hasCountedLoop) {
 		return 1
 	}

@@ -20,7 +20,7 @@ func I(i int) Index { return ir.I(i) }
 func (b *Builder) Number(i Index) Value { return b.code.Number(i) }
 
 // For runs the body for each i below n. Values that it makes may be used only inside it.
-// The body is not called for each turn, so it must not change Go variables. In a total, that is checked.
+// The body is not called for each turn, so one that changes Go variables is an error.
 func (b *Builder) For(n int, body func(i Index)) {
 	b.Reduce(n, nil, func(i Index, _ []Value) { body(i) })
 }
@@ -74,8 +74,8 @@ func (b *Builder) UpTo(n Index, most int, start []Value, body func(i Index, carr
 	})
 }
 
-// loop records a loop that is not written out. A total is a user's code, so there it records the loop
-// again: a body that keeps a state in Go would be a recursion if it were written out, and is none here.
+// loop records a loop that is not written out, and then again to compare the two: a body that keeps a state in Go would be
+// a recursion if it were written out, and is none here. [Compile] records a wide program only after a narrow one has passed.
 func (b *Builder) loop(op ir.Op, n int, start []Value, body func(i Index, carried []Value)) []Value {
 	e, p := b.code, b.code.Program
 	record := func() []Value {
@@ -94,23 +94,24 @@ func (b *Builder) loop(op ir.Op, n int, start []Value, body func(i Index, carrie
 	if b.loops == 0 {
 		e.OwnTables = len(p.Tables[0])
 	}
-	if b.totals > 0 {
-		b.loops++
-		defer func() { b.loops-- }()
-	}
-	startTrace, startMemory := e.Trace, p.Memory
+	b.loops++
+	defer func() { b.loops-- }()
+	startTrace, startMemory, rewind := e.Trace, p.Memory, b.markRandoms()
 	next := record()
 	bodyTrace := e.Trace
 	results := e.Close(next)
-	if b.totals == 0 || b.checking {
+	if b.checking || b.layout.Wide && b.totals == 0 {
 		return results
+	}
+	if b.totals == 0 {
+		rewind()
 	}
 	endTrace, endMemory := e.Trace, p.Memory
 	e.Trace, p.Memory, b.checking = startTrace, startMemory, true
 	record()
 	if e.Trace != bodyTrace {
 		b.misuse("the function of a sum or a loop computes something else each time it is called; it is not called for each " +
-			"turn, so it must not change Go variables or draw random numbers; to carry a value, pass it on with Reduce")
+			"turn, so it must not change Go variables, nor draw random numbers in a total; to carry a value, pass it on with Reduce")
 	}
 	e.Discard()
 	e.Trace, p.Memory, b.checking = endTrace, max(endMemory, p.Memory), false

@@ -58,7 +58,22 @@ func (b *Builder) NewRandom(seed uint64, purpose uint32, item, step Value) *Rand
 // NewRandomByModel is [Builder.NewRandom] with a seed for each model.
 func (b *Builder) NewRandomByModel(seed func(model int) uint64, purpose uint32, item, step Value) *Random {
 	keys := b.Param(philoxRounds, 2, func(model int) []float64 { return roundKeys(seed(model)) })
-	return &Random{b: b, keys: keys, item: b.low(item), step: b.low(step), purpose: purpose}
+	r := &Random{b: b, keys: keys, item: b.low(item), step: b.low(step), purpose: purpose}
+	b.randoms = append(b.randoms, r)
+	return r
+}
+
+// markRandoms returns what takes each generator back to here, so that it records the same draws again.
+func (b *Builder) markRandoms() (rewind func()) {
+	marks := make([]Random, len(b.randoms))
+	for i, r := range b.randoms {
+		marks[i] = *r
+	}
+	return func() {
+		for i, mark := range marks {
+			*b.randoms[i] = mark
+		}
+	}
 }
 
 // low returns a word whose low half is a whole number's.
