@@ -22,8 +22,12 @@
 //     Folding and both interpreters now have it.
 //  2. adjoint.go: give its derivative in rule.apply. If that is zero, list it beside OpFloor in activity.go instead.
 //  3. kernels/lanes/arithmetic.go: add the builder's method.
-//  4. kernels/cpu/internal/jit: add its opcodes to x86Ops and neonOps, and its time to latencies. If its two arguments
-//     may be swapped, say so in commutes.
+//  4. kernels/cpu/internal/jit: add its opcodes to x86Ops and neonOps, and its time to latencies. An immediate byte goes
+//     in x86.compute, as OpFloor's does. If its two arguments may be swapped, say so in commutes.
 //  5. kernels/cuda/internal/source/lanes.go: add its C++ to expressions.
 //  6. internal/conformance/lanes_programs.go: add it to the mix in randomProgram, which every device must then pass.
+//     Add it to the JIT's TestEveryOperationOnAwkwardNumbers too.
+//
+// go test ./kernels/cpu ./kernels/cpu/internal/jit then checks the interpreter and this machine's code. make test-arm and
+// make test-gpu check the rest.
 package ir

@@ -70,10 +70,7 @@ func IsEqual(x, y Value) Test { return Test{x, Equal, y} }
 // IsNaN tests for NaN.
 func IsNaN(x Value) Test { return Test{x, Unequal, x} }
 
-// IsFinite tests that x is neither NaN nor infinite.
-func (b *Builder) IsFinite(x Value) Test { return b.Below(b.Abs(x), math.Inf(1)) }
-
-// NotFinite is the opposite of [Builder.IsFinite].
+// NotFinite tests that x is NaN or infinite.
 func (b *Builder) NotFinite(x Value) Test {
 	if b.Is(x, minusInfinity) { // -∞ - x would fold to -∞.
 		x = b.Neg(x)

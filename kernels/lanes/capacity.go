@@ -16,7 +16,7 @@ func RunLength(device Runner, p *Program, items int) int {
 	capacity := device.Capacity()
 	length := max(items/(rounds*capacity.Lanes), shortestOnAGPU)
 	if capacity.Threads > 0 {
-		vector, least := choose(p.Wide, 1, together), max(int(worthAThread/p.Work()), 1)
+		vector, least := choose(p.Wide, 1, together), max(int(worthAThread/p.work()), 1)
 		vectors := max(min(rounds*capacity.Lanes/together, items/vector/least), 1)
 		length = ceilDiv(items, vectors*vector)
 	}

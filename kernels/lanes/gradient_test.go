@@ -301,7 +301,7 @@ func TestTheseHaveGradientsInEveryLayout(t *testing.T) {
 		},
 		"a product of two active vectors": func(t *lanes.Total, x lanes.Array) {
 			row := func(i index) lanes.Array { return x.View(first, i, 1, 3) }
-			t.Terms(long, func(i index) value { return t.Dot(row, i, row(first)) })
+			t.Terms(long, func(i index) value { return t.Dot(row(i), row(first)) })
 		},
 		"a recursion on data, through memory": func(t *lanes.Total, x lanes.Array) {
 			next := delayed(t.Builder, t.Const(0.1))
@@ -443,7 +443,7 @@ func TestCholeskyAndSolves(t *testing.T) {
 			}
 			l, rhs := t.Cholesky(matrix(0, n)), matrix(n*n, 2)
 			solved := t.SolveUpper(l.T(), t.SolveLower(l, rhs))
-			t.Terms(n, func(i index) value { return t.Add(t.Log(l.At(i, i)), t.Dot(rhs.Row, i, solved.Row(i))) })
+			t.Terms(n, func(i index) value { return t.Add(t.Log(l.At(i, i)), t.Dot(rhs.Row(i), solved.Row(i))) })
 		}
 		twice := func(t *lanes.Total, x lanes.Array) { t.For(2, func(index) { f(t, x) }) } // which needs tapes
 		for _, l := range layouts {

@@ -93,8 +93,8 @@ func (p *Program) unrolledLines(turns int) (lines float64, whole bool) {
 	return lines, whole
 }
 
-// Work returns about how many instructions a step usually runs, for a vector of lanes or for one wide lane.
-func (p *Program) Work() float64 {
+// work returns about how many instructions a step usually runs, for a vector of lanes or for one wide lane.
+func (p *Program) work() float64 {
 	const usualTurns = 4 // of a loop that ends early, whose bound is far more
 	// Across lanes, each word of a row is transposed. Along one, a load and a store move a whole vector.
 	rowWord := choose(p.Wide, 2.0/together, together)
@@ -128,13 +128,13 @@ func totalTime(programs []*Program, lanes int) (time float64) {
 		case p.Err() != nil:
 			return math.Inf(1)
 		case p.Wide:
-			time += (p.Work() + wideLatency) * wideSlowdown * math.Ceil(float64(lanes)/nominalCores)
+			time += (p.work() + wideLatency) * wideSlowdown * math.Ceil(float64(lanes)/nominalCores)
 		case p.Memory > crowdedWords:
-			time += 2 * p.Work()
+			time += 2 * p.work()
 		case len(ir.Code(p)) > cachedLines:
-			time += p.Work() + float64(len(ir.Code(p)))
+			time += p.work() + float64(len(ir.Code(p)))
 		default:
-			time += p.Work()
+			time += p.work()
 		}
 	}
 	return time

@@ -82,10 +82,9 @@ func (b *Builder) Sum(n int, term func(i Index) Value) Value {
 	return b.dots(n, 1, func(i Index) [][2]Value { return [][2]Value{{term(i), b.Const(1)}} })[0]
 }
 
-// Dot returns the product of the i-th row with a vector. Where i follows a long sum, several rows share one pass over the vector.
-func (b *Builder) Dot(row func(i Index) Array, i Index, vector Array) Value {
-	own := row(i)
-	return b.dots(vector.Cols, 1, func(k Index) [][2]Value { return [][2]Value{{own.Get(k), vector.Get(k)}} })[0]
+// Dot returns the product of two vectors. In a long sum, several turns share one pass over a vector that is the same in all.
+func (b *Builder) Dot(x, y Array) Value {
+	return b.dots(y.Cols, 1, func(k Index) [][2]Value { return [][2]Value{{x.Get(k), y.Get(k)}} })[0]
 }
 
 // Dots returns the sums of the products of some pairs, in one pass.

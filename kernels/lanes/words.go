@@ -37,8 +37,3 @@ func (b *Builder) ToWord(x Value) Value { return b.Xor(b.Add(x, b.Const(twoTo52)
 
 // FromWord is the inverse of [Builder.ToWord].
 func (b *Builder) FromWord(w Value) Value { return b.Sub(b.Or(w, b.Const(twoTo52)), b.Const(twoTo52)) }
-
-// Unit returns the middle of the cell of (0, 1) that the top 52 bits name.
-func (b *Builder) Unit(w Value) Value {
-	return b.Sub(b.Or(b.ShiftRight(w, 64-fractionBits), b.Const(1)), b.Const(1-0x1p-53))
-}

@@ -21,5 +21,6 @@
 //		quantile: func(c calc, u value, p []value) value { return c.placed(c.Neg(c.Log(c.Neg(c.Log(u)))), p) },
 //	}
 //
-// Then give it SciPy's equivalent in testdata/generate.py and run that, and a row in docs/distributions.md.
+// Then give it SciPy's equivalent in testdata/generate.py and run that; a member in usual, in family_test.go, which has
+// its gradients, draws and edges tested; and a row in docs/distributions.md.
 package dist

@@ -107,7 +107,8 @@ type laneFactor struct {
 	pivots, over []value   // the diagonal's squares, which are not all positive if there is no factor; and its inverses
 }
 
-// factorise reads the lower triangle, and writes out n³/6 instructions.
+// factorise reads the lower triangle, and writes out n³/6 instructions. Unlike [lanes.Builder.Cholesky] it uses no memory,
+// so a loop over rows hoists it and still runs in vectors, which is several times as fast.
 func (c calc) factorise(n int, covariance func(i, j int) value) laneFactor {
 	f := laneFactor{make([][]value, n), make([]value, n), make([]value, n)}
 	for i := range n {

@@ -44,7 +44,9 @@ func TestAgreesWithSciPy(t *testing.T) {
 			}
 		}
 	}
-	if len(seen) != len(families) {
-		t.Errorf("%d of %d families have cases", len(seen), len(families))
+	for _, f := range families {
+		if !seen[f.Name] || !slices.ContainsFunc(usual, func(d Distribution) bool { return d.Family == f }) {
+			t.Errorf("%s needs cases in testdata/generate.py, and a member in usual", f.Name)
+		}
 	}
 }

@@ -76,8 +76,8 @@ func TestProductsThatStartAlikeStayApart(t *testing.T) {
 		table, point := b.Table(rows, cols, x), b.Vector(cols, b.Table(1, cols, u).Get)
 		sum, gradient := b.Gradient(point, func(t *lanes.Total) {
 			t.Terms(rows, func(i lanes.Index) value {
-				shorter := t.Dot(func(i lanes.Index) lanes.Array { return table.View(i, zero, 1, fewer) }, i, point.View(zero, zero, 1, fewer))
-				return t.Add(t.Add(t.Dot(table.Row, i, point), shorter), t.Dot(func(lanes.Index) lanes.Array { return table.Row(zero) }, i, point))
+				shorter := t.Dot(table.View(i, zero, 1, fewer), point.View(zero, zero, 1, fewer))
+				return t.Add(t.Add(t.Dot(table.Row(i), point), shorter), t.Dot(table.Row(zero), point))
 			})
 		})
 		b.Write(0, b.Scalar(sum))

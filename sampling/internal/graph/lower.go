@@ -258,7 +258,7 @@ func (s *scope) rowProduct(matrix, vector *Term, i lanes.Index) value {
 		array, inMemory = s.point.View(lanes.I(0), lanes.I(vector.offset), 1, cols), true
 	}
 	if inTable && inMemory && cols > s.short {
-		return s.Dot(row, i, array)
+		return s.Dot(row(i), array)
 	}
 	factors := func(s *scope, k lanes.Index) (x, y value) {
 		if inTable {
