@@ -26,7 +26,7 @@ type Builder struct {
 	totals     int         // that are being recorded
 	loops      int         // that are open
 	unrolled   bool        // see Unrolled
-	checking   bool        // a loop is being recorded for the second time
+	checked    bool        // loops have been recorded before, and need no second recording
 }
 
 // Layout is how a step becomes code: its Unroll is the most turns of a loop that is written out, Wide runs

@@ -100,6 +100,7 @@ func (c *Cache) dropTrials() {
 
 func (s Step) record(l layout) *Program {
 	b := NewBuilderIn(max(s.Models, 1), Layout{Wide: l.wide, Unroll: l.unroll, Team: s.Team})
+	b.checked = l != allRolled && !l.doubted
 	s.Record(b)
 	return b.Finish()
 }

@@ -12,7 +12,12 @@ import (
 type layout struct {
 	wide   bool // the vectors run along a lane's loops, and not across lanes
 	unroll int  // the most turns of a loop that is written out
+	// doubted says that the step is invalid with every loop rolled, so that its loops must be checked again.
+	doubted bool
 }
+
+// allRolled is the first layout that a step is tried in. Each loop that passes the builder's check there passes in any.
+var allRolled = layout{unroll: 1}
 
 // Many is a count of lanes beyond which the layout does not change. Give it where results must not depend on the count.
 const Many = nominalCores * together
@@ -25,23 +30,23 @@ const shortLoop = 16
 
 // chooseLayout tries a few layouts of a job's programs, and returns the one that should be fastest.
 func chooseLayout(lanes int, team bool, record func(layout) []*Program) layout {
-	rolled := record(layout{unroll: 1})
+	rolled := record(allRolled)
 	if slices.ContainsFunc(rolled, func(p *Program) bool { return p.Err() != nil }) {
-		return layout{unroll: shortLoop} // Some steps are valid only once their short loops are written out.
+		return layout{unroll: shortLoop, doubted: true} // Some steps are valid only once their short loops are written out.
 	}
 	narrow := layout{unroll: unrolling(rolled)}
 	if team {
 		return narrow
 	}
 	if lanes < together && slices.ContainsFunc(rolled, func(p *Program) bool { return len(p.Calls) > 0 }) {
-		return layout{true, shortLoop} // Go takes one lane at a time, so each lane may as well have a core.
+		return layout{wide: true, unroll: shortLoop} // Go takes one lane at a time, so each lane may as well have a core.
 	}
 	if lanes == Many && !slices.ContainsFunc(rolled, (*Program).isBulky) || !slices.ContainsFunc(rolled, (*Program).hasCountedLoop) {
 		return narrow
 	}
 	narrowTime := totalTime(record(narrow), lanes)
 	best, least := narrow, narrowTime
-	for _, wide := range []layout{{true, 1}, {true, min(narrow.unroll, shortLoop)}} {
+	for _, wide := range []layout{{wide: true, unroll: 1}, {wide: true, unroll: min(narrow.unroll, shortLoop)}} {
 		time := totalTime(record(wide), lanes)
 		if time <= least && !math.IsInf(time, 1) {
 			best, least = wide, time

@@ -75,7 +75,7 @@ func (b *Builder) UpTo(n Index, most int, start []Value, body func(i Index, carr
 }
 
 // loop records a loop that is not written out, and then again to compare the two: a body that keeps a state in Go would be
-// a recursion if it were written out, and is none here. [Compile] records a wide program only after a narrow one has passed.
+// a recursion if it were written out, and is none here.
 func (b *Builder) loop(op ir.Op, n int, start []Value, body func(i Index, carried []Value)) []Value {
 	e, p := b.code, b.code.Program
 	record := func() []Value {
@@ -100,21 +100,21 @@ func (b *Builder) loop(op ir.Op, n int, start []Value, body func(i Index, carrie
 	next := record()
 	bodyTrace := e.Trace
 	results := e.Close(next)
-	if b.checking || b.layout.Wide && b.totals == 0 {
+	if b.checked {
 		return results
 	}
 	if b.totals == 0 {
 		rewind()
 	}
 	endTrace, endMemory := e.Trace, p.Memory
-	e.Trace, p.Memory, b.checking = startTrace, startMemory, true
+	e.Trace, p.Memory, b.checked = startTrace, startMemory, true
 	record()
 	if e.Trace != bodyTrace {
 		b.misuse("the function of a sum or a loop computes something else each time it is called; it is not called for each " +
 			"turn, so it must not change Go variables, nor draw random numbers in a total; to carry a value, pass it on with Reduce")
 	}
 	e.Discard()
-	e.Trace, p.Memory, b.checking = endTrace, max(endMemory, p.Memory), false
+	e.Trace, p.Memory, b.checked = endTrace, max(endMemory, p.Memory), false
 	return results
 }
 

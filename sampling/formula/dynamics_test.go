@@ -39,21 +39,23 @@ type call func(s dynamics.Step, previous, state []value) []value
 // record calls a function in a loop over n particles, which all have the moment's states.
 func (at moment) record(n int, f call) *lanes.Program {
 	b := lanes.NewBuilder(1, false)
-	row := func(values []float64, i lanes.Index) (row []value) {
-		a := b.State(n, len(values), func(int) []float64 { return slices.Repeat(values, n) })
-		for j := range values {
+	each := func(values []float64) lanes.Array {
+		return b.State(n, len(values), func(int) []float64 { return slices.Repeat(values, n) })
+	}
+	row := func(a lanes.Array, i lanes.Index) (row []value) {
+		for j := range a.Cols {
 			row = append(row, a.At(i, lanes.I(j)))
 		}
 		return row
 	}
-	first := lanes.I(0)
+	first, previous, state := lanes.I(0), each(at.previous), each(at.state)
 	s := dynamics.Step{
-		Builder: b, Random: b.NewRandom(1, 0, b.Const(0), b.Const(0)), Time: row([]float64{7}, first)[0],
-		Observed: row(at.observed, first), Inputs: row(at.inputs, first), Parameters: row(at.parameters, first),
+		Builder: b, Random: b.NewRandom(1, 0, b.Const(0), b.Const(0)), Time: row(each([]float64{7}), first)[0],
+		Observed: row(each(at.observed), first), Inputs: row(each(at.inputs), first), Parameters: row(each(at.parameters), first),
 	}
-	out := b.NewArray(len(f(s, row(at.previous, first), row(at.state, first))), n)
+	out := b.NewArray(len(f(s, row(previous, first), row(state, first))), n)
 	b.For(n, func(i lanes.Index) {
-		for j, v := range f(s, row(at.previous, i), row(at.state, i)) {
+		for j, v := range f(s, row(previous, i), row(state, i)) {
 			out.View(lanes.I(j), first, 1, n).Put(i, v)
 		}
 	})
