@@ -27,7 +27,7 @@ func randomProgram(r *rand.Rand, models, dim int, unroll, wide bool, from int) *
 	state, table, row := b.State(dim, dim, random(dim*dim)), b.Param(dim, dim, random(dim*dim)), b.Read(from, 1, dim)
 	looked := b.Lookup(table, b.Mul(row.Get(lanes.I(0)), b.Const(3)))
 	bounded := func(x lanes.Value) lanes.Value { return b.Max(b.Min(x, b.Const(4)), b.Const(-4)) }
-	mix := func(values []lanes.Value, n int) []lanes.Value {
+	mix := func(r *rand.Rand, values []lanes.Value, n int) []lanes.Value {
 		for range n {
 			pick := func() lanes.Value { return values[r.IntN(len(values))] }
 			x, y, z := pick(), pick(), pick()
@@ -39,10 +39,13 @@ func randomProgram(r *rand.Rand, models, dim int, unroll, wide bool, from int) *
 		}
 		return values
 	}
-	outer := mix([]lanes.Value{row.Get(lanes.I(dim - 1)), looked.Get(lanes.I(0)), state.Get(lanes.I(0)), table.Get(lanes.I(0))}, 60)
+	outer := mix(r, []lanes.Value{row.Get(lanes.I(dim - 1)), looked.Get(lanes.I(0)), state.Get(lanes.I(0)), table.Get(lanes.I(0))}, 60)
 	product := b.Product(state, table.T())
+	seed := r.Uint64()
 	carried := b.Reduce(dim, outer[:1+r.IntN(12)], func(i lanes.Index, carried []lanes.Value) {
-		inner := mix(slices.Concat(carried, outer, []lanes.Value{row.Get(i), looked.Get(i), table.At(i, i)}), 20)
+		turn, _ := i.Known()
+		r := rand.New(rand.NewPCG(seed, uint64(turn))) // A rolled loop must record the same each time.
+		inner := mix(r, slices.Concat(carried, outer, []lanes.Value{row.Get(i), looked.Get(i), table.At(i, i)}), 20)
 		if dim%2 == 1 { // a loop within the loop
 			inner[len(inner)-1] = b.Over(dim, lanes.Largest, func(k lanes.Index) lanes.Value { return b.Add(product.At(i, k), inner[len(inner)-2]) })
 		}

@@ -48,6 +48,9 @@ func run(p *lanes.Program, target Target, steps int, rows []float64) []float64 {
 // agree holds machine code to the interpreter's bits, other than those of a NaN.
 func agree(t *testing.T, p *lanes.Program, steps int, word func(i int) float64) {
 	t.Helper()
+	if p.Err() != nil {
+		t.Fatal(p.Err())
+	}
 	rows := make([]float64, mostLanes*steps*p.Slots[0].Dim)
 	for i := range rows {
 		rows[i] = word(i)
@@ -104,9 +107,10 @@ func tangle(r *rand.Rand) *lanes.Program {
 	b, n, turns := lanes.NewBuilderIn(1, lanes.Layout{Wide: r.IntN(2) == 0}), 2+r.IntN(22), 2+r.IntN(3)
 	row, table, state := b.Read(0, turns, n), b.Param(n, turns, numbers(n*turns)), b.State(turns, n, numbers(turns*n))
 	carries := 1 + r.IntN(1+r.IntN(14))
-	out := b.NewArray(2*carries, n)
+	out, seed := b.NewArray(2*carries, n), r.Uint64()
 	b.Across(n, func(j lanes.Index) {
 		last := b.Reduce(turns, slices.Repeat([]lanes.Value{row.At(lanes.I(0), j)}, 2*carries), func(i lanes.Index, carried []lanes.Value) {
+			r := rand.New(rand.NewPCG(seed, 0)) // A body must record the same each time.
 			pools := [2][]lanes.Value{slices.Clone(carried[:carries]), slices.Clone(carried[carries:])}
 			for kind := range pools {
 				pools[kind] = append(pools[kind], row.At(i, j), table.At(j, i), table.At(lanes.I(1), i), b.Const(0.7))
