@@ -21,13 +21,20 @@ const tinyModel = `{"in_channels": 1, "out_channels": 1, "block_out_channels": [
 	"down_block_types": ["DownBlock2D", "DownBlock2D"], "up_block_types": ["UpBlock2D", "UpBlock2D"],
 	"add_attention": false, "num_class_embeds": 11, "sample_size": 28}`
 
+// tinyReader reads captions. A run ends with a preview, which takes seconds with a default model.
+const tinyReader = `{"_class_name": "UNet2DConditionModel", "in_channels": 1, "out_channels": 1, "block_out_channels": [8, 8],
+	"down_block_types": ["DownBlock2D", "DownBlock2D"], "up_block_types": ["UpBlock2D", "UpBlock2D"],
+	"layers_per_block": 1, "norm_num_groups": 2, "cross_attention_dim": 8, "attention_head_dim": 1}`
+
 // scriptsIn sets up the scripts of a folder, in which [mpi] is true of a build with MPI.
 func scriptsIn(dir string) testscript.Params {
 	return testscript.Params{
 		Dir: dir,
 		Setup: func(env *testscript.Env) error {
 			env.Vars = append(env.Vars, mpiSettings...)
-			return os.WriteFile(filepath.Join(env.WorkDir, "tiny.json"), []byte(tinyModel), 0o666)
+			return errors.Join(
+				os.WriteFile(filepath.Join(env.WorkDir, "tiny.json"), []byte(tinyModel), 0o666),
+				os.WriteFile(filepath.Join(env.WorkDir, "reader.json"), []byte(tinyReader), 0o666))
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"fails": fails, "alike": alike},
 		Condition: func(name string) (bool, error) {
