@@ -39,6 +39,11 @@ type Names []string
 // At returns the name of a step.
 func (n Names) At(step int) string { return n[step] }
 
+// Layout is that of a table with a row for each name, under a heading.
+func (n Names) Layout(heading string) Layout {
+	return Layout{Offsets: []int{0, len(n)}, Index: n, IndexName: heading}
+}
+
 // Ambiguous is the kind of a warning that part of a table was read in the likelier of two ways.
 const Ambiguous advice.Kind = "ambiguous"
 

@@ -2,7 +2,7 @@
 //
 // Those calls are in diffusion/workflow, ssm/analysis, sampling/posterior, sampling/integral and sampling/draw, and all work alike:
 //
-//   - A job is a struct with a [Session], a Seed and the command's options. Its verbs are methods that take a context.
+//   - A job is a struct with a [Session] and the command's options, the seed among them. Its verbs are methods that take a context.
 //   - The job asks the session for a device once it knows its size.
 //   - Notes, and troubles with the inputs, go to the session as they arise. Doubts about the answer are the result's Warnings.
 //   - A mistake in the options is an [advice.UsageError].

@@ -83,14 +83,11 @@ func (c *drawCommand) Run(ctx context.Context, g *globals) error {
 }
 
 func (c *drawCommand) report(ctx context.Context, g *globals, r *draw.Result) error {
-	warnings := wordedAll(r.Warnings)
 	if r.N == 1 && g.JSON {
-		warnings = append(warnings, "one draw has no sd")
+		r.Warnings = append(r.Warnings, advice.Warnf("undefined", "one draw has no sd"))
 	}
-	for _, warning := range warnings {
-		g.note("Warning: %s", warning)
-	}
-	fields := map[string]any{"n": r.N, "warnings": warnings}
+	g.session().Warn(r.Warnings...)
+	fields := map[string]any{"n": r.N, "warnings": wordedAll(r.Warnings)}
 	headings, columns := []string{"mean", "sd", "min", "max"}, [][]float64{r.Mean, r.SD, r.Min, r.Max}
 	for i, column := range columns {
 		fields[headings[i]] = column

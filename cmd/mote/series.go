@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
 	"slices"
 
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/datasets/calendar"
+	"github.com/mote/mote/internal/atomicfile"
 	"github.com/mote/mote/internal/outputs"
 	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/analysis"
@@ -52,6 +54,12 @@ func tableIn(path string, file fileFlags, times timeFlags) analysis.Data {
 		FileOptions: datasets.FileOptions(file),
 		TimeOptions: datasets.TimeOptions{Calendar: times.Calendar, Dates: times.Dates},
 	}}
+}
+
+// resultFlags says where a result goes.
+type resultFlags struct {
+	Out  string `placeholder:"FILE" help:"Write the result to this .csv, .tsv, .npy or .npz (default: CSV on standard output)."`
+	Plot string `placeholder:"FILE" help:"Draw the result to this .png or .svg."`
 }
 
 // analysisCall is the one call of a verb.
@@ -187,6 +195,17 @@ func (f fitFlags) check(kind string, holds func(path string) bool, inputs ...str
 		return advice.Usagef("the model %s must end in .json", f.Out)
 	}
 	return checkReplaceable(f.Out, kind, holds)
+}
+
+// checkReplaceable lets a model replace one of its kind, and nothing else.
+func checkReplaceable(path, kind string, holds func(path string) bool) error {
+	if err := atomicfile.Probe(path); err != nil {
+		return err
+	}
+	if old, err := os.Stat(path); err == nil && old.Size() > 0 && !holds(path) {
+		return fmt.Errorf("%s exists and does not hold %s: remove it, or choose another --out", path, kind)
+	}
+	return nil
 }
 
 // loads returns a test of whether a file holds what load reads.

@@ -16,7 +16,7 @@ import (
 	"github.com/mote/mote/internal/chart"
 )
 
-// Evaluation is what [Evaluate] measured. Whatever was not asked for is nil or zero.
+// Evaluation is what an [EvaluateJob] measured. Whatever was not asked for is nil or zero.
 type Evaluation struct {
 	Bound   *evaluate.Bound `json:"bound,omitempty"`
 	Samples *Scores         `json:"samples,omitempty"`
@@ -117,7 +117,7 @@ func (e *evaluator) write() error {
 	for _, place := range s.places[len(names):] {
 		names = append(names, strconv.Itoa(place))
 	}
-	return datasets.WriteResults(e.Out, nil, datasets.Layout{Offsets: []int{0, s.Count}, Index: names, IndexName: "sample"}, results...)
+	return datasets.WriteResults(e.Out, nil, names.Layout("sample"), results...)
 }
 
 // plot draws four rows: the samples that are most like copies, their training images,

@@ -109,8 +109,7 @@ func (r *Result) Write(ctx context.Context, path string, stdout io.Writer) error
 			stages.Values = append(stages.Values, float64(s.Evaluations), s.Estimate, s.StandardError)
 		}
 	}
-	layout := datasets.Layout{Offsets: []int{0, len(methods)}, Index: methods, IndexName: "method"}
-	return datasets.WriteResultsContext(ctx, path, stdout, layout, stages)
+	return datasets.WriteResultsContext(ctx, path, stdout, methods.Layout("method"), stages)
 }
 
 // Plot draws each method's standard error against its evaluations, to a .png or .svg.

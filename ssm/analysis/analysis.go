@@ -9,6 +9,7 @@ package analysis
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
@@ -41,21 +42,28 @@ func (m Models[M]) given() bool { return m.Path != "" || len(m.List) > 0 }
 
 // load returns a list that the caller may change.
 func (m Models[M]) load(read func(path string) ([]M, error)) ([]M, error) {
-	if len(m.List) > 0 {
-		return append([]M{}, m.List...), nil
+	switch {
+	case !m.given():
+		return nil, advice.Usagef("%v names no model", modelOption)
+	case len(m.List) > 0:
+		return slices.Clone(m.List), nil
 	}
 	return read(m.Path)
 }
 
 // loadOne is load for a family whose files hold one model.
-func (m Models[M]) loadOne(read func(path string) (M, error)) (M, error) {
-	if len(m.List) > 1 {
-		return m.List[0], advice.Usagef("this call takes one model, not %d", len(m.List))
+func (m Models[M]) loadOne(read func(path string) (M, error)) (none M, err error) {
+	models, err := m.load(func(path string) ([]M, error) {
+		model, err := read(path)
+		return []M{model}, err
+	})
+	if err != nil {
+		return none, err
 	}
-	if len(m.List) == 1 {
-		return m.List[0], nil
+	if len(models) > 1 {
+		return none, advice.Usagef("this call takes one model, not %d", len(models))
 	}
-	return read(m.Path)
+	return models[0], nil
 }
 
 // modelOf returns the model of series i, given one for all or one for each.

@@ -12,6 +12,8 @@ import (
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/kernels/cpu"
 	"github.com/mote/mote/sampling/formula"
+	"github.com/mote/mote/sampling/mcmc"
+	"github.com/mote/mote/sampling/posterior"
 	"github.com/mote/mote/session"
 	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/hmm"
@@ -69,6 +71,25 @@ func TestWarningsHaveKindsAndNameOptions(t *testing.T) {
 	}
 	_, err := Kalman{Session: onCPU(t), Data: Data{Table: table}}.Forecast(t.Context(), Horizon{Steps: 1, Level: 95})
 	if _, usage := errors.AsType[advice.UsageError](err); !usage || !strings.HasPrefix(err.Error(), "Level must") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAFitWithDefaultSizesWritesItsDraws(t *testing.T) {
+	model := must(formula.Parse("level", "param m; m ~ normal(0, 1); state x; x[1] ~ normal(m, 1); x[t] ~ normal(m, 1); y[t] ~ normal(x[t], 1)"))
+	p := Particle{Session: onCPU(t), Model: Models[*formula.Formula]{List: []*formula.Formula{model}}}
+	p.Data.Table = &datasets.Table{Series: datasets.NewSeries(1, []float64{3}), Columns: []string{"y"}}
+	p.Options.Particles = 16
+	fit := must(p.Fit(t.Context(), mcmc.Options{}, posterior.Output{Out: filepath.Join(t.TempDir(), "draws.npy")}))
+	// Given m, y is N(m, 2), so the posterior mean is a third of y.
+	if mean := fit.Chains.Parameters[0].Mean; !(math.Abs(mean-1) < 0.1) {
+		t.Errorf("the posterior mean is %v, want 1", mean)
+	}
+}
+
+func TestAMissingModelIsAMistakeInTheOptions(t *testing.T) {
+	_, err := Markov{}.Stationary(t.Context())
+	if _, usage := errors.AsType[advice.UsageError](err); !usage {
 		t.Errorf("got %v", err)
 	}
 }

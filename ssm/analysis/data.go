@@ -116,15 +116,6 @@ func noteColumns(s session.Session, d Data, table *datasets.Table) {
 // isArray reports whether a table has neither lines nor names, as a .npy file has not.
 func isArray(table *datasets.Table) bool { return table.Padded > 0 }
 
-// seriesNames returns the name of each series, or else its number.
-func seriesNames(table *datasets.Table) []string {
-	names := make([]string, table.Count())
-	for i := range names {
-		names[i] = seriesName(table, i)
-	}
-	return names
-}
-
 func seriesName(table *datasets.Table, i int) string {
 	if table.SeriesNames != nil {
 		return table.SeriesNames[i]

@@ -54,7 +54,7 @@ func chainStates(chain markov.Chain) []string {
 
 // byState returns a result whose arrays have a row for each state.
 func byState(names []string, arrays ...datasets.Result) *Result {
-	return &Result{States: names, Layout: rowsNamed("state", names), Arrays: arrays, Fields: map[string]any{"states": names}}
+	return &Result{States: names, Layout: datasets.Names(names).Layout("state"), Arrays: arrays, Fields: map[string]any{"states": names}}
 }
 
 // Stationary finds the "long_run" distribution, each state's "class", and the "stationary" distributions.

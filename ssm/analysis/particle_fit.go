@@ -31,10 +31,13 @@ type ParticleFit struct {
 	job *particleJob
 }
 
-// Fit infers the parameters by particle marginal Metropolis-Hastings, with the chains and draws that the options count.
+// Fit infers the parameters by particle marginal Metropolis-Hastings.
 // It writes the draws and the plot that out asks for, and returns the fit with an error if only the plot failed.
 func (p Particle) Fit(ctx context.Context, chains mcmc.Options, out posterior.Output) (*ParticleFit, error) {
-	chains.Warmup, chains.Thin = cmp.Or(chains.Warmup, mcmc.DefaultWarmup), cmp.Or(chains.Thin, 1)
+	chains.Chains = cmp.Or(chains.Chains, 4) // The files and the plot need the sizes beforehand.
+	chains.Warmup = cmp.Or(chains.Warmup, mcmc.DefaultWarmup)
+	chains.Draws = cmp.Or(chains.Draws, particle.DefaultDraws)
+	chains.Thin = cmp.Or(chains.Thin, 1)
 	chains.Seed = p.Seed
 	iterations := float64(max(chains.Warmup, 0)) + float64(chains.Draws)*float64(chains.Thin)
 	job, err := p.open(ctx, particleLoad{atOnce: float64(chains.Chains), runs: float64(chains.Chains) * iterations, fits: true})

@@ -51,7 +51,8 @@ func (p Particle) readInputs(ctx context.Context, d Data, source *formula.Formul
 	case len(names) == 0:
 		return none, nil, nil
 	case !d.given():
-		return none, nil, advice.Usagef("%w; give a table of its values with %v", source.ColumnError(names[0], names[0]+" is an input"), inputFileOption)
+		err := source.ColumnError(names[0], names[0]+" is an input")
+		return none, nil, advice.Usagef("%w; give a table of its values with %v", err, inputFileOption)
 	}
 	d.Columns, d.Loose = names, true
 	table, err := readTable(ctx, p.Session, d)

@@ -78,7 +78,13 @@ func (r *Result) Array(name string) []float64 {
 }
 
 // SeriesNames returns the name of each of the table's series, or else its number.
-func (r *Result) SeriesNames() []string { return seriesNames(r.Table) }
+func (r *Result) SeriesNames() []string {
+	names := make([]string, r.Table.Count())
+	for i := range names {
+		names[i] = seriesName(r.Table, i)
+	}
+	return names
+}
 
 // Write writes the arrays as [datasets.WriteResults] does: to a file, or else as CSV to stdout.
 // A result that has only scores gets a row for each series.
@@ -90,7 +96,7 @@ func (r *Result) Write(ctx context.Context, path string, stdout io.Writer) error
 	for _, a := range r.Arrays {
 		scores = append(scores, scalars(a.Name, strings.TrimSuffix(a.Name, "s"), a.Values))
 	}
-	layout := rowsNamed("series", r.SeriesNames())
+	layout := datasets.Names(r.SeriesNames()).Layout("series")
 	if outputs.HasEnding(path, ".npy", ".npz") {
 		layout = datasets.Layout{Offsets: make([]int, r.Table.Count()+1)} // An array is [series,1].
 		for i := range layout.Offsets {
@@ -149,9 +155,4 @@ func vectors(name string, names []string, suffix string, values []float64) datas
 
 func perSeries(name string, values []float64) datasets.Result {
 	return datasets.Result{Name: name, Values: values, PerSeries: true}
-}
-
-// rowsNamed is the layout of a table whose rows are not steps.
-func rowsNamed(heading string, names []string) datasets.Layout {
-	return datasets.Layout{Offsets: []int{0, len(names)}, Index: datasets.Names(names), IndexName: heading}
 }
