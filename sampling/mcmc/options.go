@@ -38,7 +38,8 @@ const (
 // DefaultWarmup is the iterations of warm-up, for each that goes to a draw by default.
 const DefaultWarmup = 1000
 
-const defaultChains = 4
+// DefaultChains is how many chains run unless the options say otherwise.
+const DefaultChains = 4
 
 // NoWarmup as Options.Warmup starts drawing at once.
 const NoWarmup = -1
@@ -145,7 +146,7 @@ func (o Options) WithDefaults(m Model) Options {
 	o.Acceptance = cmp.Or(o.Acceptance, usual.acceptance)
 	o.Step = cmp.Or(o.Step, usual.step)
 	o.Metric = cmp.Or(o.Metric, Auto)
-	o.Chains = cmp.Or(o.Chains, defaultChains)
+	o.Chains = cmp.Or(o.Chains, DefaultChains)
 	o.Draws = cmp.Or(o.Draws, 1000)
 	o.MaxDepth = cmp.Or(o.MaxDepth, 10)
 	thin := o.usualThin(m.Dim())

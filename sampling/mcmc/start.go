@@ -101,7 +101,7 @@ func (r *run) target(ctx context.Context) search.Target {
 	const cheap, overhead = 2e9, 4000
 	t := search.Target{
 		Dim: r.dim, HasGradient: r.gradientDim > 0, Noisy: r.Likelihood != nil,
-		WarmupCost: defaultChains * max(r.Warmup, 1) * r.EvaluationsEach(r.dim),
+		WarmupCost: DefaultChains * max(r.Warmup, 1) * r.EvaluationsEach(r.dim),
 		PilotDraws: max(min(r.Warmup/4, 250, search.MaxBatch(r.dim)), 20), // 250 give a mode's mass within about 5%.
 	}
 	t.Evaluate = func(xs [][]float64) ([]search.Point, error) { return r.evaluate(ctx, xs) }

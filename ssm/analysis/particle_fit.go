@@ -34,7 +34,7 @@ type ParticleFit struct {
 // Fit infers the parameters by particle marginal Metropolis-Hastings.
 // It writes the draws and the plot that out asks for, and returns the fit with an error if only the plot failed.
 func (p Particle) Fit(ctx context.Context, chains mcmc.Options, out posterior.Output) (*ParticleFit, error) {
-	chains.Chains = cmp.Or(chains.Chains, 4) // The files and the plot need the sizes beforehand.
+	chains.Chains = cmp.Or(chains.Chains, mcmc.DefaultChains) // The files and the plot need the sizes beforehand.
 	chains.Warmup = cmp.Or(chains.Warmup, mcmc.DefaultWarmup)
 	chains.Draws = cmp.Or(chains.Draws, particle.DefaultDraws)
 	chains.Thin = cmp.Or(chains.Thin, 1)
