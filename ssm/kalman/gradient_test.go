@@ -215,3 +215,31 @@ func TestADestinationKeepsItsMemory(t *testing.T) {
 		t.Errorf("got %+v", p)
 	}
 }
+
+// The model's own matrix is wrong, and the data gives the right one at every step.
+func TestAFitHonoursEachPartThatVaries(t *testing.T) {
+	t.Parallel()
+	const steps = 60
+	r := rand.New(rand.NewPCG(1, 34))
+	for i, part := range slices.Concat(partNames[:partA1], []Part{ObservationNoise, ObservationNoise}) {
+		truth := randomModel(r, sizes{1, 1, 1})
+		truth.Transition, truth.Observation, truth.Diffuse = identity(1), identity(1), []bool{true}
+		start := truth.clone()
+		start.Part(part).Set(0, 0, truth.Part(part).At(0, 0)+0.5)
+		switch partID(i) { // Only one of the two has exact observations.
+		case partA1:
+			truth.ObservationNoise.Zero()
+		case partA1 + 1:
+			start.ObservationNoise.Zero()
+		}
+		d := simulated(r, truth, 0.1, steps)
+		options := FitOptions{Free: slices.DeleteFunc([]Part{ProcessNoise, ObservationNoise, Control}, func(p Part) bool { return p == part })}
+		want := must(Fit(t.Context(), device, d, truth, options))
+		d.Varying = map[Part]datasets.Series{part: datasets.NewSeries(1, slices.Repeat(recur.Flat(truth.Part(part)), steps))}
+		got := must(Fit(t.Context(), device, d, start, options))
+		near(t, fmt.Sprint(i, part, got.Stop), []float64{got.LogLikelihood}, []float64{want.LogLikelihood}, 1e-7)
+		if len(got.Warnings) > 0 {
+			t.Errorf("%d, %s: %v", i, part, got.Warnings)
+		}
+	}
+}

@@ -22,11 +22,12 @@ type tails struct {
 	*runner
 }
 
-// mayHandOver reports whether float64 can take over before that step: P∞ is zero, and no variance is vague.
+// mayHandOver reports whether float64 can take over before that step: only the start was in doubt,
+// P∞ is zero, and no variance is vague.
 func (f *preciseFilter) mayHandOver(m *laneModel, step int) bool {
 	const shortestTail = 64 // Fewer steps cost less than the tail's programs.
 	remaining := f.batch.data.Len(f.batch.series[f.lane]) - step
-	if f.runner == nil || f.batch.exact || countTrue(m.diffuse) == 0 || remaining < shortestTail {
+	if f.runner == nil || !f.batch.faint[f.lane] || remaining < shortestTail {
 		return false
 	}
 	for i, scale := range m.scales {
@@ -38,8 +39,8 @@ func (f *preciseFilter) mayHandOver(m *laneModel, step int) bool {
 }
 
 // runTail writes the results from that step on, and adds their log-likelihood. For a smoother it sets r and N.
-func (f *preciseFilter) runTail(ctx context.Context, from int) (*ssm.Failure, error) {
-	b, tail := f.batch, f.newTail(from)
+func (f *preciseFilter) runTail(ctx context.Context, model system, from int) (*ssm.Failure, error) {
+	b, tail := f.batch, f.newTail(model, from)
 	if err := f.runner.runTail(ctx, tail); err != nil {
 		return nil, err
 	}
@@ -69,13 +70,12 @@ func (f *preciseFilter) runTail(ctx context.Context, from int) (*ssm.Failure, er
 }
 
 // newTail returns the batch's task on the lane's steps from that one on.
-func (f *preciseFilter) newTail(from int) *batch {
+func (f *preciseFilter) newTail(start system, from int) *batch {
 	b, series := f.batch, f.batch.series[f.lane]
 	tail := &batch{variant: b.variant, series: []int{0}, data: b.data.from(series, from), future: b.future.from(series, 0)}
 	if b.task == gradientTask { // The precise filter gives only its likelihood.
 		tail.task = likelihoodTask
 	}
-	start := *f.system
 	n := start.states
 	start.diffuse, start.parts[partA1], start.parts[partP1] = nil, make([]float64, n), make([]float64, n*n)
 	for i := range n {

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -20,6 +21,12 @@ import (
 )
 
 var device, nan = must(cpu.New(cpu.Options{})), math.NaN()
+
+// The oracle and the compiler make much garbage on a small heap, which the collector would otherwise chase all the time.
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(300)
+	m.Run()
+}
 
 func must[T any](value T, err error) T {
 	if err != nil {
@@ -93,7 +100,12 @@ func simulated(r *rand.Rand, m Model, missing float64, lengths ...int) (d Data) 
 // agreesWithOracle tries each form, whatever the size.
 func agreesWithOracle(t *testing.T, m Model, d Data) {
 	t.Helper()
-	ctx, e, s := t.Context(), only(m), m.sizes()
+	engineAgreesWithOracle(t, only(m), m, d)
+}
+
+func engineAgreesWithOracle(t *testing.T, e *Engine, m Model, d Data) {
+	t.Helper()
+	ctx, s := t.Context(), m.sizes()
 	const ahead, tolerance = 2, 1e-9
 	l, filtered, smoothed, seen := oracle(m, slices.Concat(d.Values, slices.Repeat([]float64{nan}, ahead*s.obsDim)), slices.Concat(d.Inputs.Values, make([]float64, ahead*s.inputs)))
 	for _, form := range []formKind{udKind, covarianceKind} {
@@ -193,7 +205,10 @@ func TestSmoothingALongExactSeries(t *testing.T) {
 	}
 }
 
+// The models of one shape share their programs, as in a list of models, since compiling would take most of the time.
 func TestRandomDiffuseStarts(t *testing.T) {
+	t.Parallel()
+	engines := map[[3]int]*Engine{}
 	for seed := range 200 {
 		r := rand.New(rand.NewPCG(uint64(seed), 7))
 		m := randomModel(r, sizes{1 + r.IntN(5), 1 + r.IntN(3), 0})
@@ -201,10 +216,16 @@ func TestRandomDiffuseStarts(t *testing.T) {
 			m.Diffuse = append(m.Diffuse, r.IntN(4) > 0)
 		}
 		d := simulated(r, m, 0.3, 1+r.IntN(7))
-		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			t.Parallel()
-			agreesWithOracle(t, m, d)
-		})
+		key := [3]int{len(m.Diffuse), d.Dim, countTrue(m.Diffuse)}
+		if engines[key] == nil {
+			engines[key] = only(m)
+			engines[key].runner.shared = nil
+			for _, id := range patterned {
+				floats.AddConst(nan, engines[key].runner.pattern[id])
+			}
+		}
+		engines[key].systems[0] = m.system()
+		t.Run(fmt.Sprint(seed), func(t *testing.T) { engineAgreesWithOracle(t, engines[key], m, d) })
 	}
 }
 

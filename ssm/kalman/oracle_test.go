@@ -55,10 +55,12 @@ func (j *joint) extend(offset []float64, from, count int, weight func(i, k int) 
 				c = noise(i, other-first)
 			}
 			for k := range count {
-				if other == len(j.cov)-1 {
-					c = plus(c, times(exact(weight(i, k)), row[from+k]))
-				} else {
-					c = plus(c, times(exact(weight(i, k)), j.cov[from+k][other]))
+				switch w := weight(i, k); {
+				case w == 0:
+				case other == len(j.cov)-1:
+					c = plus(c, times(big.NewFloat(w), row[from+k]))
+				default:
+					c = plus(c, times(big.NewFloat(w), j.cov[from+k][other]))
 				}
 			}
 			row = append(row, c)
@@ -77,12 +79,17 @@ func (j *joint) observe(v int, y float64) float64 {
 		return 0
 	}
 	e := plus(exact(y), times(exact(-1), j.mean[v]))
+	precision := new(big.Float).Quo(exact(1), variance)
 	for a := range j.mean {
-		gain := new(big.Float).Quo(column[a], variance)
+		if column[a].Sign() == 0 {
+			continue
+		}
+		gain := times(column[a], precision)
 		j.mean[a] = plus(j.mean[a], times(gain, e))
 		gain.Neg(gain)
-		for b := range j.mean {
+		for b := range a + 1 {
 			j.cov[a][b] = plus(j.cov[a][b], times(gain, column[b]))
+			j.cov[b][a] = j.cov[a][b]
 		}
 	}
 	if f := rounded(variance); f < 1e100 {

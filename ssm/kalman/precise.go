@@ -178,7 +178,7 @@ func (f *preciseFilter) run(ctx context.Context, model *laneModel) (*ssm.Failure
 		return nil, errUnclear // A diffuse state may have faded until it looked like rounding.
 	}
 	if t < past {
-		if failure, err := f.runTail(ctx, t); failure != nil || err != nil {
+		if failure, err := f.runTail(ctx, model.system, t); failure != nil || err != nil {
 			return failure, err
 		}
 	}

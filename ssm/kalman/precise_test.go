@@ -192,30 +192,27 @@ func damped(n int) Model {
 	return m
 }
 
-// wholly returns an engine that never leaves the precise filter, as it does not for exact observations.
-func wholly(m Model) *Engine {
-	e := precisely(m)
-	e.runner.exact = true
-	return e
-}
-
-// The slope of a series that begins late has all but faded by then.
+// The start of a series that begins late has all but faded by then.
 func TestThePreciseFilterHandsOverItsTail(t *testing.T) {
 	t.Parallel()
 	const gap, steps, ahead = 30, 110, 3
-	r, m := rand.New(rand.NewPCG(4, 22)), damped(4)
-	m.Control = randomMatrix(r, 4, 1)
-	d := simulated(r, m, 0.1, 5, steps)
-	floats.AddConst(nan, d.At(1)[:gap])
-	_, d.Varying = varyingModels(r, m, steps+ahead, []Part{ObservationNoise})
-	e := must(New(device, m))
-	near(t, "all the results", everything(t, e, d), everything(t, wholly(m), d), 1e-10)
-	if e.runner.tails.runner == nil {
-		t.Error("no tail was run")
-	}
-	d.At(1)[100] = 1e300
-	if failure := must(e.Score(t.Context(), d)).Failures[1]; failure == nil || failure.Step != 100 {
-		t.Errorf("the failure is %v", failure)
+	r, driven, exact := rand.New(rand.NewPCG(4, 22)), damped(4), diffuseAR(0.7, -0.1)
+	exact.StateOffset = make([]float64, 2)
+	driven.StateOffset = make([]float64, 4)
+	driven.Control = randomMatrix(r, 4, 1)
+	exact.ObservationNoise.Zero()
+	for _, m := range []Model{driven, exact} {
+		e, d := must(New(device, m)), simulated(r, m, 0.1, 5, steps)
+		floats.AddConst(nan, d.At(1)[:gap])
+		_, d.Varying = varyingModels(r, m, steps+ahead, []Part{StateOffset})
+		near(t, "all the results", everything(t, e, d), everything(t, precisely(m), d), 1e-10)
+		if e.runner.tails.runner == nil {
+			t.Error("no tail was run")
+		}
+		d.At(1)[100] = 1e300
+		if failure := must(e.Score(t.Context(), d)).Failures[1]; failure == nil || failure.Step != 100 {
+			t.Errorf("the failure is %v", failure)
+		}
 	}
 }
 

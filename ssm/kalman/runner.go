@@ -51,6 +51,7 @@ type batch struct {
 	results   [forecastSpreadSlot + 1]datasets.Series // by slot
 	gradients [partIDs]datasets.Series
 	squares   []float64 // see squaresField
+	faint     []bool    // that the start is all that float64 could not follow
 }
 
 // load gives m a lane's model.
@@ -90,6 +91,7 @@ func (r *runner) allocate(b *batch) error {
 		return errors.New("unknown spread")
 	}
 	b.Scores, b.squares = recur.NewScores(len(b.series)), resized(b.squares, len(b.series))
+	b.faint = make([]bool, len(b.series))
 	steps := make([]int, len(b.series))
 	for lane, series := range b.series {
 		steps[lane] = b.data.Len(series)
@@ -295,6 +297,7 @@ func (r *runner) newJob(b *batch, some []int, future bool) lanes.Job {
 func (r *runner) conclude(b *batch, lane int, passes []pass, i int) bool {
 	forward, last := passes[0], passes[len(passes)-1]
 	trusted := !forward.doubts(i) && !last.doubts(i)
+	b.faint[lane] = false
 	twice, failed := recur.ReadTally(forward.stateOf(i))
 	if failed >= 0 {
 		b.fail(lane, b.failureAt(b.series[lane], failed))
@@ -306,7 +309,7 @@ func (r *runner) conclude(b *batch, lane int, passes []pass, i int) bool {
 		var m laneModel
 		r.load(b, lane, &m)
 		b.LogLikelihoods[lane] += s.logVolume(countTrue(m.diffuse))
-		trusted = trusted && s.trusted(&m, b.varying[partT])
+		b.faint[lane] = trusted && !s.trusted(&m, b.varying[partT])
 	}
 	for id := range partIDs {
 		if b.task == gradientTask && b.wanted[id] && !b.varying[id] {
@@ -316,7 +319,7 @@ func (r *runner) conclude(b *batch, lane int, passes []pass, i int) bool {
 			}
 		}
 	}
-	return trusted
+	return trusted && !b.faint[lane]
 }
 
 func (b *batch) fail(lane int, failure *ssm.Failure) {
