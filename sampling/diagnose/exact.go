@@ -27,7 +27,7 @@ func examine(ctx context.Context, size shape, values []float64, names int) ([]fi
 	}
 	findings, scores := make([]finding, names), normalScores(size.split())
 	parallel.Each(workers, func(worker int) {
-		w := workspace{size, make([]float64, size.total()), make([]entry, size.total()), make([]entry, size.split()), scores}
+		w := workspace{size, make([]float64, size.total()), make([]entry, size.total()), make([]entry, size.total()), scores}
 		for name := worker * names / workers; name < (worker+1)*names/workers && ctx.Err() == nil; name++ {
 			findings[name] = w.examine(column{values[name:], names})
 		}
@@ -50,7 +50,7 @@ func (w *workspace) examine(draws column) finding {
 		f.notFinite = true
 		return f
 	}
-	sortInto(w.sorted, w.x)
+	sortInto(w.sorted, w.folded, w.x)
 	f.Q5, f.Median, f.Q95 = quantile(w.sorted, 0.05), quantile(w.sorted, 0.5), quantile(w.sorted, 0.95)
 	least, most := w.sorted[0].value, w.sorted[len(w.sorted)-1].value
 	f.setRange(least, most)
@@ -68,13 +68,17 @@ func (w *workspace) examine(draws column) finding {
 
 	// Each series that is made from the draws takes their place in x.
 	x, n := w.x[:w.split()], w.half()
-	sorted := slices.DeleteFunc(w.sorted, func(e entry) bool { return e.place >= len(x) })
+	sorted := w.sorted
+	if len(sorted) > len(x) {
+		sorted = slices.DeleteFunc(sorted, func(e entry) bool { return e.place >= len(x) })
+	}
 	rankNormalise(x, sorted, w.scores)
 	bulk := centre(x, n)
 	f.bulk, f.ESSBulk = bulk.agreement(), bulk.effective(autocovariance(x, n))
 	if median := sorted[len(x)/2-1].value/2 + sorted[len(x)/2].value/2; finite(median) {
-		fold(w.folded, sorted, median)
-		rankNormalise(x, w.folded, w.scores)
+		folded := w.folded[:len(x)]
+		fold(folded, sorted, median)
+		rankNormalise(x, folded, w.scores)
 		f.folded = centre(x, n).agreement()
 	}
 	f.setRhat()

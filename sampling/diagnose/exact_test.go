@@ -109,9 +109,10 @@ func TestAnyShapeAgainstTheDefinitions(t *testing.T) {
 func TestAnyNumbersAreSorted(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		values := rapid.SliceOfN(rapid.Float64(), 1, 500).Draw(t, "values")
+		values = slices.Repeat(values, rapid.IntRange(1, 30).Draw(t, "ties"))
 		same := func(e entry, x float64) bool { return e.value == x }
 		got := make([]entry, len(values))
-		if sortInto(got, values); !slices.EqualFunc(got, slices.Sorted(slices.Values(values)), same) {
+		if sortInto(got, slices.Clone(got), values); !slices.EqualFunc(got, slices.Sorted(slices.Values(values)), same) {
 			t.Fatalf("got %v", got)
 		}
 	})

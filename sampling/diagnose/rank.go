@@ -12,7 +12,6 @@ import (
 	"slices"
 	"sort"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mathext"
 
 	"github.com/mote/mote/internal/parallel"
@@ -24,33 +23,65 @@ type entry struct {
 	place int
 }
 
-// sortInto fills sorted with the values of x, which has no NaN, in order. It first deals them
-// into buckets of equal width, which for the usual shapes of draws leaves only a few to compare in each.
-func sortInto(sorted []entry, x []float64) {
-	least, width := floats.Min(x), floats.Max(x)-floats.Min(x)
-	bucket := func(float64) int { return 0 }
-	if scale := float64(len(x)-1) / width; scale > 0 && finite(scale) {
-		bucket = func(value float64) int { return int((value - least) * scale) }
+// sortInto fills sorted with the values of x, which has no NaN, in order. It spoils spare, which is as long.
+func sortInto(sorted, spare []entry, x []float64) {
+	for place, value := range x {
+		spare[place] = entry{value, place}
 	}
-	starts := make([]int, len(x)+1)
-	for _, value := range x {
-		starts[bucket(value)]++
+	bucketSort(sorted, spare, 0)
+}
+
+// bucketSort deals entries into buckets of equal width, and then sorts each. It spoils src.
+func bucketSort(dst, src []entry, depth int) {
+	// So many buckets stay in cache. Only values of wildly different sizes still crowd together at that depth.
+	const mostBuckets, few, deepest = 4096, 24, 4
+	least, most := math.Inf(1), math.Inf(-1)
+	for _, e := range src {
+		if e.value < least {
+			least = e.value
+		}
+		if e.value > most {
+			most = e.value
+		}
 	}
-	for b := range x {
+	buckets := min(len(src), mostBuckets)
+	scale := float64(buckets-1) / (most - least)
+	if !(scale > 0 && finite(scale)) || depth == deepest {
+		copy(dst, src)
+		slices.SortFunc(dst, func(a, b entry) int { return cmp.Compare(a.value, b.value) })
+		return
+	}
+	starts := make([]int, buckets+1)
+	for _, e := range src {
+		starts[int((e.value-least)*scale)]++
+	}
+	for b := range buckets {
 		starts[b+1] += starts[b] // Each is now its bucket's end, and dealing takes it back to the start.
 	}
-	for place, value := range x {
-		b := bucket(value)
+	for _, e := range src {
+		b := int((e.value - least) * scale)
 		starts[b]--
-		sorted[starts[b]] = entry{value, place}
+		dst[starts[b]] = e
 	}
-	parallel.Spans(len(x), 20, func(from, to int) {
-		for b := from; b < to; b++ {
-			if entries := sorted[starts[b]:starts[b+1]]; len(entries) > 1 {
-				slices.SortFunc(entries, func(a, b entry) int { return cmp.Compare(a.value, b.value) })
+	parallel.Spans(buckets, 10*len(src)/buckets, func(first, end int) {
+		for b := first; b < end; b++ {
+			if from, to := starts[b], starts[b+1]; to-from > few {
+				copy(src[from:to], dst[from:to])
+				bucketSort(dst[from:to], src[from:to], depth+1)
 			}
 		}
+		insertionSort(dst[starts[first]:starts[end]])
 	})
+}
+
+// insertionSort is quick when each entry is near its place.
+func insertionSort(entries []entry) {
+	for i, e := range entries {
+		for ; i > 0 && entries[i-1].value > e.value; i-- {
+			entries[i] = entries[i-1]
+		}
+		entries[i] = e
+	}
 }
 
 // atMost counts the sorted entries that do not exceed x.
@@ -66,9 +97,10 @@ func normalScore(first, end, count int) float64 {
 // normalScores returns those of count values with no ties.
 func normalScores(count int) []float64 {
 	scores := make([]float64, count)
-	parallel.Spans(count, 20, func(from, to int) {
+	parallel.Spans(count/2, 20, func(from, to int) {
 		for i := from; i < to; i++ {
 			scores[i] = normalScore(i, i+1, count)
+			scores[count-1-i] = -scores[i]
 		}
 	})
 	return scores
@@ -95,13 +127,13 @@ func rankNormalise(x []float64, sorted []entry, scores []float64) {
 func fold(folded, sorted []entry, median float64) {
 	left, right := 0, len(sorted)-1
 	for i := len(folded) - 1; i >= 0; i-- {
-		next := right
+		fromLeft := 0 // A number and not a branch, which would be mispredicted half the time.
 		if median-sorted[left].value > sorted[right].value-median {
-			next = left
-			left++
-		} else {
-			right--
+			fromLeft = 1
 		}
-		folded[i] = entry{math.Abs(sorted[next].value - median), sorted[next].place}
+		next := sorted[right+fromLeft*(left-right)]
+		folded[i] = entry{math.Abs(next.value - median), next.place}
+		left += fromLeft
+		right -= 1 - fromLeft
 	}
 }

@@ -5,6 +5,7 @@ package diagnose
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/stat/distuv"
 )
@@ -66,7 +67,7 @@ func newSketch(size shape, perHalf int, draws []float64) *sketch {
 		draws = []float64{0}
 	}
 	count, early := len(draws), make([]entry, len(draws))
-	sortInto(early, draws)
+	sortInto(early, slices.Clone(early), draws)
 	s := &sketch{shape: size, perHalf: perHalf, batches: make([]batch, size.halves()*perHalf)}
 	s.centre, s.unit = early[count/2].value, unit(early[0].value, early[count-1].value)
 	var edges [bins]float64
