@@ -38,7 +38,7 @@ func (r *run) runBatch(ctx context.Context, batch []lane) error {
 		return nil
 	}
 	p, began := r.program, time.Now()
-	p.Clear()
+	p.Reset(len(batch))
 	for _, l := range batch {
 		state := p.Add(l.steps)
 		state[0] = float64(r.item)

@@ -3,6 +3,7 @@ package spread
 
 import (
 	"context"
+	"slices"
 
 	"github.com/mote/mote/kernels/lanes"
 )
@@ -21,9 +22,12 @@ type Job struct {
 // New returns a job with no lanes, in which an item is a step.
 func New(p *lanes.Program) *Job { return &Job{Program: p, StepsPerItem: 1} }
 
-// Clear drops the lanes.
-func (j *Job) Clear() {
-	j.lengths, j.starts, j.states, j.rows = j.lengths[:0], j.starts[:0], j.states[:0], 0
+// Reset drops the lanes, and makes room for n new ones.
+func (j *Job) Reset(n int) {
+	j.lengths = slices.Grow(j.lengths[:0], n)
+	j.starts = slices.Grow(j.starts[:0], n)
+	j.states = slices.Grow(j.states[:0], n*len(j.State))
+	j.rows = 0
 }
 
 // Add adds a lane of that many rows. It returns the lane's first state, which the caller may change at once.
@@ -56,7 +60,7 @@ func (j *Job) Run(ctx context.Context, device lanes.Runner, streams ...[]float64
 // Each runs n items, a row each, on as many lanes as suit the device. begin, unless it is nil, sets up a lane for its first item.
 func (j *Job) Each(ctx context.Context, device lanes.Runner, n int, begin func(state []float64, first int), streams ...[]float64) error {
 	length := max(lanes.RunLength(device, j.Program, n*j.StepsPerItem)/j.StepsPerItem, 1)
-	j.Clear()
+	j.Reset(n/length + 1)
 	for first := 0; first < n; first += length {
 		state := j.Add(min(length, n-first))
 		if begin != nil {
