@@ -144,6 +144,35 @@ func TestTwoModesAreFoundAtAnyScale(t *testing.T) {
 	}
 }
 
+func planOf(target search.Target, seed int) search.Plan {
+	s := search.New(target, uint64(seed))
+	return must(s.Plan(must(s.RandomStarts(defaultChains))))
+}
+
+// From nearly every random start, the wider mode is the higher.
+func TestModesJustInsideTheSmallestStartsAreFound(t *testing.T) {
+	m := mixture(4, normalMode{0.3, -0.02, 0.001}, normalMode{0.7, 0.03, 0.0015})
+	r := must(newRun(t.Context(), device(t, cpu.Options{}), m, Options{}.WithDefaults(m)))
+	for seed := range 12 {
+		target := r.target(t.Context())
+		target.CheapCost = 0
+		if modes := planOf(target, seed).Modes; len(modes) != 2 {
+			t.Errorf("seed %d gave %d modes", seed, len(modes))
+		}
+	}
+}
+
+func TestNoChainStartsWhereAClimbStallsInANeck(t *testing.T) {
+	m := written(centred, twelveReadings())
+	r := must(newRun(t.Context(), device(t, cpu.Options{}), m, Options{Sampler: MALA}.WithDefaults(m)))
+	for seed := range 30 {
+		p := planOf(r.target(t.Context()), seed)
+		if i := slices.IndexFunc(p.Starts, func(start search.Point) bool { return start.X[0] < -6 }); i >= 0 {
+			t.Errorf("seed %d gave a start at log(tau) = %v", seed, p.Starts[i].X[0])
+		}
+	}
+}
+
 func TestSwitchedLabelsAndSignsAreModes(t *testing.T) {
 	random := rand.New(rand.NewPCG(5, 6))
 	data := datasets.Variables{"y": vector(30, func(i int) float64 { return 12 + 7*float64(i%2) + random.NormFloat64() })}
@@ -158,20 +187,26 @@ func TestSwitchedLabelsAndSignsAreModes(t *testing.T) {
 	}
 }
 
-func TestOneModeOfAnyShapeRaisesNoAlarmAndNoChainStartsInANeck(t *testing.T) {
+// centred is a hierarchy with a funnel, whose neck is at tau = 0.
+const centred = "param tau > 0; param mu; param theta[12]; tau ~ normal(0, 5); mu ~ normal(0, 9); theta ~ normal(mu, tau); y ~ normal(theta, 2)"
+
+func twelveReadings() datasets.Variables {
 	random := rand.New(rand.NewPCG(7, 8))
-	data := datasets.Variables{"y": vector(12, func(int) float64 { return 4 + 3*random.NormFloat64() })}
+	return datasets.Variables{"y": vector(12, func(int) float64 { return 4 + 3*random.NormFloat64() })}
+}
+
+func TestOneModeOfAnyShapeRaisesNoAlarmAndNoChainStartsInANeck(t *testing.T) {
 	for _, c := range []struct {
 		text  string
 		least float64 // of the first name's median
 	}{
 		{"param v; param x[6]; v ~ normal(0, 3); x ~ normal(0, exp(v/2))", -4},
-		{"param tau > 0; param mu; param theta[12]; tau ~ normal(0, 5); mu ~ normal(0, 9); theta ~ normal(mu, tau); y ~ normal(theta, 2)", 0.5},
+		{centred, 0.5},
 		{"param x; param z; x ~ normal(0, 1); z ~ normal(x^2, 0.5)", -1},
 		{"param x; param z; target += -(sqrt(x^2 + z^2) - 4)^2 * 4", -3},
 	} {
 		for seed, sampler := range []Sampler{NUTS, NUTS, MALA, Metropolis} {
-			r := sample(t, written(c.text, data), Options{Sampler: sampler, Seed: uint64(seed), Draws: 300})
+			r := sample(t, written(c.text, twelveReadings()), Options{Sampler: sampler, Seed: uint64(seed), Draws: 300})
 			if r.Modes != nil || warnsOf(r, "peaks") || !(r.Parameters[0].Median > c.least) {
 				t.Errorf("%s, %s: got %+v, %d modes and %q", c.text, sampler, r.Parameters[0], len(r.Modes), r.Warnings)
 			}
@@ -196,9 +231,16 @@ func TestAPlateauOfAnImproperPosteriorGetsNoChains(t *testing.T) {
 		}
 		return -x[0] * x[0] / 2
 	}
-	r := sample(t, Func(names(1), shelf, nil), Options{})
-	if checkMeans(t, r.Parameters, 0); !warnsOf(r, "levels off") {
-		t.Errorf("a high plateau gave %q", r.Warnings)
+	warned := 0 // The search comes upon the shelf with about 19 seeds in 20.
+	for seed := range uint64(8) {
+		r := sample(t, Func(names(1), shelf, nil), Options{Seed: seed})
+		checkMeans(t, r.Parameters, 0)
+		if warnsOf(r, "levels off") {
+			warned++
+		}
+	}
+	if warned < 6 {
+		t.Errorf("only %d of 8 runs warned of a high plateau", warned)
 	}
 }
 
@@ -265,9 +307,20 @@ func TestStrandedChainsAreWeighedAndWarmUpStartsAgain(t *testing.T) {
 			floats.AddConst(400*1.4, dst)
 		}
 	}
-	r := sample(t, Func(names(dim), density, gradient), Options{Sampler: MALA, Thin: 25, Chains: 1000, Warmup: 600, Draws: 10, Step: 0.05})
-	if checkMeans(t, r.Parameters, 0); r.Stranded == 0 || r.Modes != nil || !(math.Abs(r.Parameters[0].SD/0.05-1) < 0.05) {
-		t.Errorf("%d chains were stranded, and gave %+v", r.Stranded, r.Parameters[0])
+	// About half the seeds strand none, since the search finds the pit or no chain does. The answer must be right either way.
+	for _, sampler := range []Sampler{Metropolis, MALA} {
+		for seed, stranded := uint64(0), 0; stranded == 0; seed++ {
+			if seed == 20 {
+				t.Fatalf("%s: no seed stranded a chain", sampler)
+			}
+			o := Options{Sampler: sampler, Seed: seed, Thin: 25, Chains: 1000, Warmup: 600, Draws: 10, Step: 0.05}
+			r := sample(t, Func(names(dim), density, gradient), o)
+			stranded = r.Stranded
+			checkMeans(t, r.Parameters, 0)
+			if r.Modes != nil || !(math.Abs(r.Parameters[0].SD/0.05-1) < 0.05) {
+				t.Errorf("%s: %d chains were stranded, and gave %+v", sampler, stranded, r.Parameters[0])
+			}
+		}
 	}
 }
 
@@ -291,7 +344,10 @@ func TestModesAreWeighedWithTheCallersMovesAndEstimates(t *testing.T) {
 		to[0] = from[0] + 3*r.NormFloat64()
 		return 0
 	}}), left, right)
-	checkModes(t, sample(t, flat(1), Options{Warmup: 4000, Draws: 100, Likelihood: newNoisy(0.5, math.Inf(-1), density)}), left, right)
+	for _, seed := range []uint64{0, 600, 1200} { // In the last two, an optimum's estimate is very lucky.
+		o := Options{Seed: seed, Warmup: 4000, Draws: 100, Likelihood: newNoisy(0.5, math.Inf(-1), density)}
+		checkModes(t, sample(t, flat(1), o), left, right)
+	}
 }
 
 func TestModesDoNotDependOnTheThreads(t *testing.T) {

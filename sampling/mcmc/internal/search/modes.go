@@ -41,6 +41,12 @@ func (s *Search) laplace(o *optimum) {
 		floats.Scale(stride*floats.Norm(v, 2)/2, o.scale.Scales[from:to])
 	})
 	o.logMass = o.LogDensity + o.scale.LogDet()
+
+	// In a funnel's neck a climb can stall on a slope. At a true top, even a cusp, the gradient is at most about 1 in these scales.
+	const steep = 4
+	for j, slope := range o.Gradient {
+		o.converged = o.converged && math.Abs(slope)*o.scale.Scales[j] < steep
+	}
 }
 
 // degenerate reports whether an optimum is no wider than rounding. It is then the very
@@ -102,6 +108,11 @@ func (s *Search) components(candidates []*optimum, start Point) (found []*compon
 		}
 	}
 	for _, o := range candidates {
+		if s.Noisy { // The optimiser's estimate was the luckiest of many, and no pilot would seem to have reached it.
+			if fresh := s.evaluate(o.X)[0]; fresh.Possible() {
+				o.Point = fresh
+			}
+		}
 		if pilots[o.converged] > 0 && !anyCovers(found, o) {
 			pilots[o.converged]--
 			add(s.pilot(Plan{Starts: []Point{o.Point}, Metric: &o.scale, Gentle: o.converged}, candidates))

@@ -65,7 +65,7 @@ func (s *Search) firstRound() {
 	s.round(starts)
 
 	// From outside, every climb comes to the same one of several tiny modes, so some start at the best optimum's own size.
-	const tiny = 0.01 // a tenth of the least radius
+	const tiny = initRadius / 4.0 // Few starts are smaller.
 	if len(s.optima) == 0 {
 		return
 	}

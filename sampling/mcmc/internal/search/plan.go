@@ -82,8 +82,10 @@ func (s *Search) plan(starts []Point, multimodal bool) Plan {
 	}
 
 	var modes []mode
-	// One candidate needs no pilot if it is the highest optimum, and so no funnel's neck is above it. An estimate is too costly for one.
-	if o := candidates[0]; len(candidates) == 1 && (s.Noisy || s.HasGradient && o.converged && o == s.optima[0]) {
+	// One candidate needs no pilot if it is surely no funnel's neck, and none is above it. An estimate is too costly for one.
+	o := candidates[0]
+	sure := s.HasGradient && o.converged && o.fromInit && o == s.optima[0]
+	if len(candidates) == 1 && (sure || s.Noisy) {
 		p = s.approach(starts, o, multimodal)
 	} else {
 		modes = s.modes(s.components(candidates, starts[0]), candidates)
