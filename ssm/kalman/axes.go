@@ -103,8 +103,3 @@ func (c *chart) scale(columns []survey, inputs []float64, steps int) {
 		}
 	}
 }
-
-// noiseOf returns about how much variance the noises add to a column in a step.
-func (m Model) noiseOf(r response, column int) float64 {
-	return m.ObservationNoise.At(column, column) + floats.Dot(r.soon[column], diagonalOf(m.ProcessNoise))
-}

@@ -90,18 +90,10 @@ func (c component) of(m Model) Model {
 	return Model{
 		Transition: matrix(Transition), Observation: matrix(Observation), Control: matrix(Control),
 		ProcessNoise: matrix(ProcessNoise), ObservationNoise: matrix(ObservationNoise),
-		InitialMean: pickSome(m.InitialMean, c.states), InitialCovariance: matrix(InitialCovariance),
-		Diffuse:     pickSome(m.Diffuse, c.states),
-		StateOffset: pickSome(m.StateOffset, c.states), ObservationOffset: pickSome(m.ObservationOffset, c.columns),
+		InitialMean: recur.Pick(m.InitialMean, c.states), InitialCovariance: matrix(InitialCovariance),
+		Diffuse:     recur.Pick(m.Diffuse, c.states),
+		StateOffset: recur.Pick(m.StateOffset, c.states), ObservationOffset: recur.Pick(m.ObservationOffset, c.columns),
 	}
-}
-
-// pickSome is [recur.Pick] for a vector that may be empty.
-func pickSome[T any](values []T, places []int) []T {
-	if len(values) == 0 {
-		return nil
-	}
-	return recur.Pick(values, places)
 }
 
 // put copies the free parts of the component's model into the whole one.

@@ -113,7 +113,6 @@ func (p *program) varianceFloors() lanes.Array {
 
 // vetSpread watches the variances of the states, and zeroes those that exact observations have left as mere rounding.
 func (p *program) vetSpread(d doubt, spread, terms, floors lanes.Array) {
-	const rounding = 1e-14 // of the terms: some dozens of units in their last place
 	variances := variancesIn(spread)
 	p.watch(d, func(i, j lanes.Index) lanes.Value { return p.Add(variances(i, j), floors.Get(j)) }, terms)
 	if !p.exact {
@@ -121,6 +120,6 @@ func (p *program) vetSpread(d doubt, spread, terms, floors lanes.Array) {
 	}
 	p.For(spread.Cols, func(j lanes.Index) {
 		i, variance := j.Times(min(spread.Rows-1, 1)), variances(first, j)
-		spread.Set(i, j, p.unless(lanes.IsLess(variance, p.Mul(terms.Get(j), p.Const(rounding))), variance))
+		spread.Set(i, j, p.unless(lanes.IsLess(variance, p.Mul(terms.Get(j), p.Const(lastPlaces))), variance))
 	})
 }

@@ -98,6 +98,31 @@ func (d Data) systemAt(s system, series, step int) *system {
 	return &s
 }
 
+// pickSeries returns a copy of some series, from a step on.
+func pickSeries(s datasets.Series, series []int, from int) datasets.Series {
+	if s.Dim == 0 {
+		return s
+	}
+	picked := make([][]float64, len(series))
+	for k, i := range series {
+		picked[k] = s.At(i)[from*s.Dim:]
+	}
+	return datasets.NewSeries(s.Dim, picked...)
+}
+
+// pickVarying is [pickSeries] for the parts that vary. One series that serves all still does.
+func (d Data) pickVarying(series []int, from int) map[Part]datasets.Series {
+	picked := map[Part]datasets.Series{}
+	for part, steps := range d.Varying {
+		own := series
+		if steps.Count() == 1 {
+			own = []int{0}
+		}
+		picked[part] = pickSeries(steps, own, from)
+	}
+	return picked
+}
+
 // rowOf returns one step of a series, or nil if its steps are empty.
 func rowOf(s datasets.Series, series, step int) []float64 {
 	if s.Dim == 0 {

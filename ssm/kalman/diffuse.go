@@ -126,10 +126,10 @@ func (l leastSquares) include(innovation lanes.Array, precision lanes.Value) (sq
 // corrected returns mean + correction. It takes a weight on δ to be zero where an exact observation has cancelled it,
 // and where it has faded so far that it would soon be subnormal, and slow.
 func (p *program) corrected(mean, correction lanes.Array) lanes.Array {
-	const rounding, faded = 1e-14, 1e-100
+	const faded = 1e-100
 	sum := p.matrixOf(mean.Rows, mean.Cols, func(i, j lanes.Index) lanes.Value { return p.Add(mean.At(i, j), correction.At(i, j)) })
 	columnsOf(sum, 0, p.shape.unknowns).Fill(func(i, j lanes.Index) lanes.Value {
-		least := p.MulAdd(p.Abs(mean.At(i, j)), p.Const(rounding), p.Const(faded))
+		least := p.MulAdd(p.Abs(mean.At(i, j)), p.Const(lastPlaces), p.Const(faded))
 		return p.unless(lanes.IsLess(p.Abs(sum.At(i, j)), least), sum.At(i, j))
 	})
 	return sum

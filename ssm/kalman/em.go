@@ -55,17 +55,16 @@ func (x *expectations) maximise(m Model, free partSet, r regression) {
 	explained := mat.NewDense(n, n, nil)
 	if len(r.weights) > 0 {
 		var regressors []int
-		gradient := new(mat.Dense) // transposed
+		var gradient []float64 // transposed
 		for _, w := range r.weights {
 			_, cols := m.sizes().dims(w.id)
 			for j := range cols {
 				regressors = append(regressors, w.first+j)
 			}
-			gradient = gradient.Grow(cols, n-gradient.RawMatrix().Cols).(*mat.Dense)
-			gradient.Slice(len(regressors)-cols, len(regressors), 0, n).(*mat.Dense).Copy(mat.NewDense(n, cols, x.sums[w.id]).T())
+			gradient = append(gradient, recur.Flat(mat.NewDense(n, cols, x.sums[w.id]).T())...)
 		}
 		var cross, change mat.Dense
-		cross.Mul(noise, gradient.T())
+		cross.Mul(noise, mat.NewDense(len(regressors), n, gradient).T())
 		change.Mul(&cross, recur.Inverse(submatrix(r.moments, regressors, regressors)))
 		explained.Mul(&change, cross.T())
 		left := 0

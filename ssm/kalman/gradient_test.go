@@ -69,7 +69,7 @@ func TestGradientsMatchFiniteDifferences(t *testing.T) {
 				moved = append(moved, at, at, at)
 			}
 			four := slices.Repeat(recur.Range(3), 4)
-			l := must(must(New(device, moved...)).Score(t.Context(), Data{Series: pickSeries(d.Series, four), Inputs: pickSeries(d.Inputs, four)})).LogLikelihoods
+			l := must(must(New(device, moved...)).Score(t.Context(), Data{Series: pickSeries(d.Series, four, 0), Inputs: pickSeries(d.Inputs, four, 0)})).LogLikelihoods
 			for i := range 3 {
 				want := (8*(l[i]-l[3+i]) - l[6+i] + l[9+i]) / 12e-4
 				for _, g := range results {

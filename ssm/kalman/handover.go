@@ -8,7 +8,6 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/ssm"
 )
 
@@ -71,8 +70,10 @@ func (f *preciseFilter) runTail(ctx context.Context, model system, from int) (*s
 
 // newTail returns the batch's task on the lane's steps from that one on.
 func (f *preciseFilter) newTail(start system, from int) *batch {
-	b, series := f.batch, f.batch.series[f.lane]
-	tail := &batch{variant: b.variant, series: []int{0}, data: b.data.from(series, from), future: b.future.from(series, 0)}
+	b, series := f.batch, f.batch.series[f.lane:][:1]
+	tail := &batch{variant: b.variant, series: []int{0}}
+	tail.data = Data{pickSeries(b.data.Series, series, from), pickSeries(b.data.Inputs, series, from), b.data.pickVarying(series, from)}
+	tail.future = Data{Series: pickSeries(b.future.Series, series, 0), Inputs: pickSeries(b.future.Inputs, series, 0)}
 	if b.task == gradientTask { // The precise filter gives only its likelihood.
 		tail.task = likelihoodTask
 	}
@@ -95,19 +96,4 @@ func (r *runner) runTail(ctx context.Context, tail *batch) error {
 		r.tails.runner = newRunner(r.device, shape{sizes: r.sizes, pattern: r.pattern})
 	}
 	return r.tails.run(ctx, tail)
-}
-
-// from returns one series, from a step on.
-func (d Data) from(series, step int) Data {
-	cut := func(s datasets.Series) datasets.Series {
-		if s.Dim == 0 {
-			return s
-		}
-		return datasets.NewSeries(s.Dim, s.At(series % s.Count())[step*s.Dim:])
-	}
-	tail := Data{Series: cut(d.Series), Inputs: cut(d.Inputs), Varying: map[Part]datasets.Series{}}
-	for part, steps := range d.Varying {
-		tail.Varying[part] = cut(steps)
-	}
-	return tail
 }

@@ -220,13 +220,13 @@ func (p *plan) add(problem *problem) {
 
 // collapsed returns the columns whose noises the search has driven toward 0, along which the likelihood has no maximum.
 func (p *problem) collapsed(fitted Model) (columns []int) {
-	r := fitted.respond(1)
+	system := fitted.system()
 	for i, s := range p.surveys {
 		least := s.rounding()
 		if p.best.Stop != ssm.Converged {
 			least = max(least, 1e-16*s.variance()) // half the digits of the data's changes
 		}
-		if noise := fitted.noiseOf(r, i); s.count > 0 && noise <= least && noise < p.start.noiseOf(r, i) {
+		if noise := system.freshVariance(i); s.count > 0 && noise <= least && noise < p.system.freshVariance(i) {
 			columns = append(columns, p.columns[i])
 		}
 	}

@@ -249,7 +249,6 @@ func (f *preciseFilter) predict(input []float64) bool {
 
 // observe conditions on a step's values. It reports false if one is impossible.
 func (f *preciseFilter) observe(step *preciseStep, y []float64) (possible bool, err error) {
-	const rounding = 1e-14 // of the terms: some dozens of units in their last place
 	loadings, none := f.loadings(), newBigMatrix(1, 1)
 	for i, value := range y {
 		if math.IsNaN(value) {
@@ -274,7 +273,7 @@ func (f *preciseFilter) observe(step *preciseStep, y []float64) (possible bool, 
 			f.unpinned--
 		case variance.sign(0, 0) <= 0 || diffuseVariance.sign(0, 0) < 0:
 			return false, errUnclear
-		case !f.batch.exact || variance.at(0, 0) > max(infinitesimalBelow, rounding*terms*rounding*terms):
+		case !f.batch.exact || variance.at(0, 0) > max(infinitesimalBelow, lastPlaces*terms*lastPlaces*terms):
 			u.f = [3]bigMatrix{f.reciprocal(variance), none, none}
 			f.logLikelihood -= (math.Log(2*math.Pi) + variance.log() + f.times(u.v, u.f[0], u.v).at(0, 0)) / 2
 		case math.Abs(u.v.at(0, 0)) > asPredicted*terms:

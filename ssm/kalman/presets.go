@@ -139,23 +139,14 @@ func (m Model) trendOrder(free partSet) int {
 	return order
 }
 
-// stepVariances returns the mean square change of each column from one value to the next.
+// stepVariances returns the mean square change of each column in a step.
 func stepVariances(data datasets.Series) []float64 {
-	sums, counts := make([]float64, data.Dim), make([]float64, data.Dim)
-	for _, series := range recur.Canonical(data) {
-		last := slices.Repeat([]float64{math.NaN()}, data.Dim)
-		for i, v := range data.At(series) {
-			if !notFinite(v) {
-				d := i % data.Dim
-				if change := v - last[d]; !math.IsNaN(change) {
-					sums[d], counts[d] = sums[d]+change*change, counts[d]+1
-				}
-				last[d] = v
-			}
+	variances, series := make([]float64, data.Dim), recur.Canonical(data)
+	for i := range variances {
+		variances[i] = cmp.Or(surveyColumn(data, series, i).change, 1)
+		if !(variances[i] < mostVariance) { // A start must be valid, even for data that cannot be fitted.
+			variances[i] = mostVariance
 		}
 	}
-	for d := range sums {
-		sums[d] = min(cmp.Or(sums[d]/max(counts[d], 1), 1), mostVariance) // a start must be valid, even for data that cannot be fitted
-	}
-	return sums
+	return variances
 }

@@ -155,25 +155,8 @@ func gather(data Data, problems []*problem) (own Data, err error) {
 			}
 		}
 	}
-	own.Inputs, own.Varying = pickSeries(data.Inputs, series), map[Part]datasets.Series{}
-	for part, steps := range data.Varying {
-		own.Varying[part] = steps
-		if steps.Count() > 1 {
-			own.Varying[part] = pickSeries(steps, series)
-		}
-	}
+	own.Inputs, own.Varying = pickSeries(data.Inputs, series, 0), data.pickVarying(series, 0)
 	return own, nil
-}
-
-func pickSeries(s datasets.Series, series []int) datasets.Series {
-	if s.Dim == 0 {
-		return s
-	}
-	picked := make([][]float64, len(series))
-	for k, i := range series {
-		picked[k] = s.At(i)
-	}
-	return datasets.NewSeries(s.Dim, picked...)
 }
 
 func copyColumn(dst datasets.Series, series, to int, values []float64, dim, from int, centred bool) {

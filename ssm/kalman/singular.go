@@ -17,6 +17,8 @@ import (
 // an infinitesimal variance. A value whose F is only that still adds nothing to the likelihood, but it corrects the state.
 
 const (
+	// lastPlaces is the share of its terms that rounding may leave of a sum: some dozens of units in their last place.
+	lastPlaces = 1e-14
 	// cancelled is the share of its terms below which a careful sum is zero. It leaves room for five digits of growth in rounding.
 	cancelled = 1e-11
 	// infinitesimal is that variance, for a noise of size 1. Sizes are taken to lie within a factor of widestScale of 1.
@@ -59,14 +61,13 @@ func (p *program) withoutInfinitesimals(spread lanes.Array) lanes.Array {
 // checkExactValues fails a step in which a value without variance is not as predicted. It returns the precisions with
 // zeros for such values. An infinitesimal variance shows how far rounding may have grown while it went unchecked.
 func (p *program) checkExactValues(tally *recur.Tally, s step, mean, innovations, precisions lanes.Array) lanes.Array {
-	const rounding = 1e-14 // of the terms: some dozens of units in their last place
 	least := p.constant(1, p.obsDim, func(m *laneModel) []float64 { return m.infinitesimals(partH) })
 	terms := p.apply(p.mapped(s.observation, p.Abs), p.magnitudes(mean))
 	counted := p.Vector(p.obsDim, func(i lanes.Index) lanes.Value {
 		return p.unless(p.Above(precisions.Get(i), 1/infinitesimalBelow), precisions.Get(i))
 	})
 	excess := p.Over(p.obsDim, lanes.Largest, func(i lanes.Index) lanes.Value {
-		growth := p.Div(p.Const(rounding/asPredicted), p.Sqrt(p.Mul(precisions.Get(i), least.Get(i))))
+		growth := p.Div(p.Const(lastPlaces/asPredicted), p.Sqrt(p.Mul(precisions.Get(i), least.Get(i))))
 		growth = p.Max(p.unless(p.Equals(precisions.Get(i), 0), growth), p.Const(1))
 		size := p.Mul(p.Add(p.Abs(s.y.Get(i)), terms.At(i, first)), growth)
 		return p.unless(p.Above(counted.Get(i), 0), p.Abs(p.clean(innovations.At(i, first), size, asPredicted)))

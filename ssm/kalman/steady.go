@@ -48,8 +48,8 @@ func (p *program) untilSteady(s step, covariance lanes.Array, advance func()) {
 		advance()
 		return
 	}
-	// Calm is 1 after a step that left the variances as they were, and 2 after a second that left all of P so.
-	n, gaps, calm := p.states, p.kept(1, p.obsDim), p.kept(1, 1)
+	n := p.states
+	gaps, steady, earlier := p.kept(1, p.obsDim), p.kept(1, 1), p.kept(n, n)
 	if p.task == forecastTask { // It goes on from the state of a filter, so it has the same fields.
 		advance()
 		return
@@ -57,22 +57,22 @@ func (p *program) untilSteady(s step, covariance lanes.Array, advance func()) {
 	gap := func(_, j lanes.Index) lanes.Value { return p.Flag(s.missing(j)) }
 	changed := p.Over(p.obsDim, lanes.Largest, func(j lanes.Index) lanes.Value { return p.Abs(p.Sub(gap(first, j), gaps.Get(j))) })
 	gaps.Fill(gap)
-	p.When(p.Below(p.Sub(calm.Get(first), changed), 2), func() {
-		wasCalm, variances, before := calm.Get(first), p.diagonal(covariance), p.newMatrix(n, n)
-		p.When(p.Above(wasCalm, 0), func() { before.Fill(covariance.At) })
+	p.When(p.Below(p.Sub(steady.Get(first), changed), 1), func() {
+		variances := p.diagonal(covariance)
 		advance()
 		margins := p.Vector(n, func(j lanes.Index) lanes.Value { return p.Sqrt(p.Mul(p.Abs(variances.Get(j)), p.Const(steadyWithin))) })
 		moved := func(i, j lanes.Index, from lanes.Value) lanes.Value {
 			return p.Flag(lanes.IsLess(p.Mul(margins.Get(i), margins.Get(j)), p.Abs(p.Sub(covariance.At(i, j), from))))
 		}
-		isCalm := p.Sub(p.Const(1), p.Over(n, lanes.Largest, func(j lanes.Index) lanes.Value { return moved(j, j, variances.Get(j)) }))
-		calm.Put(first, isCalm)
-		p.When(p.Above(p.Mul(wasCalm, isCalm), 0), func() {
-			calm.Put(first, p.Const(2))
+		// The variances are cheap to compare. Only once they rest is all of P compared, with that of the last such step.
+		moving := p.Over(n, lanes.Largest, func(j lanes.Index) lanes.Value { return moved(j, j, variances.Get(j)) })
+		steady.Put(first, p.Sub(p.Const(1), moving))
+		p.When(p.Equals(moving, 0), func() {
 			p.For(n, func(i lanes.Index) {
-				some := p.Over(n, lanes.Largest, func(j lanes.Index) lanes.Value { return moved(i, j, before.At(i, j)) })
-				calm.Put(first, p.Min(calm.Get(first), p.Sub(p.Const(2), some)))
+				inRow := p.Over(n, lanes.Largest, func(j lanes.Index) lanes.Value { return moved(i, j, earlier.At(i, j)) })
+				steady.Put(first, p.unless(p.Above(inRow, 0), steady.Get(first)))
 			})
+			earlier.Fill(covariance.At)
 		})
 	})
 }

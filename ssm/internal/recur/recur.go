@@ -121,7 +121,7 @@ func Range(n int) []int {
 
 // Pick returns some of the values; nil if there are none to pick from.
 func Pick[T any](values []T, indices []int) (picked []T) {
-	for i := 0; i < len(indices) && values != nil; i++ {
+	for i := 0; i < len(indices) && len(values) > 0; i++ {
 		picked = append(picked, values[indices[i]])
 	}
 	return picked
