@@ -25,13 +25,13 @@ func (d Data) maySettle(s sizes) bool {
 		return false
 	}
 	sameGap := func(a, b float64) bool { return math.IsNaN(a) == math.IsNaN(b) }
-	runs := d.Count()
-	for at := d.Dim; at < len(d.Values); at += d.Dim {
+	runs, most := d.Count(), len(d.Values)/d.Dim/shortestRun
+	for at := d.Dim; at < len(d.Values) && runs <= most; at += d.Dim {
 		if !slices.EqualFunc(d.Values[at-d.Dim:at], d.Values[at:at+d.Dim], sameGap) {
 			runs++
 		}
 	}
-	return runs*shortestRun <= len(d.Values)/d.Dim
+	return runs <= most
 }
 
 // kept returns a matrix that holds its values through the steps that are left out.
