@@ -1,6 +1,9 @@
 package advice
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // UsageError is a mistake in the options of a call, and not in its data.
 type UsageError struct{ error }
@@ -30,7 +33,7 @@ func OneOf[T ~string](option Option, value T, supported ...T) error {
 
 // Positive refuses an option that was given and is NaN or not above zero.
 func Positive[T ~int | ~int64 | ~float64](option Option, given *T) error {
-	if given != nil && !(*given > 0) {
+	if given != nil && cmp.Compare(*given, 0) <= 0 { // NaN is less than all.
 		return Usagef("%v must be positive, not %v", option, *given)
 	}
 	return nil

@@ -29,6 +29,7 @@ type Job struct {
 	SelfNormalise bool
 	Data          posterior.Data
 	// Options may have the Method [All]. With none, it is the one that the other fields are for, or else Sobol.
+	// Progress goes to the session, in place of theirs.
 	integrate.Options
 }
 
@@ -53,9 +54,7 @@ func (j Job) Run(ctx context.Context) (*Result, error) {
 		return nil, err
 	}
 	r := &Result{Methods: make([]integrate.Comparison, 1), title: j.Integrand + " over " + strings.Join(j.Over, ", ")}
-	if j.Options.Progress == nil {
-		j.Options.Progress = j.Stage("million points", 1e6)
-	}
+	j.Options.Progress = j.Stage("million points", 1e6)
 	j.Method = j.method()
 	if j.Method == All {
 		r.Methods, err = integrate.Compare(ctx, device, p, j.Options)

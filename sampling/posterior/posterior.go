@@ -52,8 +52,8 @@ type Job struct {
 	session.Session
 	Output
 	Data    Data
-	Init    string // a file of Stan's JSON with a value for each parameter, where all the chains start
-	Options mcmc.Options
+	Init    string       // a file of Stan's JSON with a value for each parameter, where all the chains start
+	Options mcmc.Options // Progress goes to the session, in place of theirs.
 }
 
 // Run runs the chains of the formula in the file Model. It returns the fit with an error if only the plot failed.

@@ -36,7 +36,7 @@ type Fit struct {
 }
 
 // Record runs any sampler, and writes its draws as they come. The options must have their sizes: Chains, Warmup, Draws and Thin.
-// It returns the fit with an error if only the plot failed.
+// Progress goes to the session, in place of the options' own. It returns the fit with an error if only the plot failed.
 func Record(
 	s session.Session, names []string, out Output, o mcmc.Options, sample func(mcmc.Options) (*mcmc.Result, error),
 ) (*Fit, error) {
@@ -61,9 +61,7 @@ func Record(
 	}
 	status := "warm-up"
 	s.Report(session.Progress{Units: "iterations"})
-	if o.Progress == nil {
-		o.Progress = func(done, total int) { s.Advance(done, total, "iterations", status) }
-	}
+	o.Progress = func(done, total int) { s.Advance(done, total, "iterations", status) }
 	o.Discard = true
 	o.Watch = func(b mcmc.Block) error {
 		status = "sampling"
