@@ -21,7 +21,7 @@ func TestTheSessionSeesTheChainsToTheirEnd(t *testing.T) {
 	var last session.Progress
 	job := Job{Session: session.On(device), Output: Output{Model: model}}
 	job.Progress = func(p session.Progress) { last = p }
-	if _, err := job.Run(t.Context()); err != nil || last.Fraction != 1 || last.Units != "iterations" {
+	if _, err := job.Run(t.Context()); err != nil || last.Fraction != 1 || last.Status != "sampling" {
 		t.Errorf("got %v, and lastly %+v", err, last)
 	}
 }

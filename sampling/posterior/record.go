@@ -59,12 +59,16 @@ func Record(
 	if out.Plot != "" {
 		recorder = chart.NewRecorder(recorded, o.Chains, o.Draws)
 	}
-	status := "warm-up"
 	s.Report(session.Progress{Units: "iterations"})
-	o.Progress = func(done, total int) { s.Advance(done, total, "iterations", status) }
+	o.Progress = func(done, total int) {
+		status := "sampling"
+		if done <= f.Options.Warmup {
+			status = "warm-up"
+		}
+		s.Advance(done, total, "iterations", status)
+	}
 	o.Discard = true
 	o.Watch = func(b mcmc.Block) error {
-		status = "sampling"
 		if recorder != nil {
 			recorder.Add(b.Values, b.Draws, b.Width, len(names)+slices.Index(mcmc.StatNames, "divergent__"))
 		}
