@@ -146,7 +146,7 @@ func TestTwoModesAreFoundAtAnyScale(t *testing.T) {
 
 func planOf(target search.Target, seed int) search.Plan {
 	s := search.New(target, uint64(seed))
-	return must(s.Plan(must(s.RandomStarts(defaultChains))))
+	return must(s.Plan(must(s.RandomStarts(DefaultChains))))
 }
 
 // From nearly every random start, the wider mode is the higher.
