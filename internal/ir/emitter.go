@@ -99,7 +99,7 @@ func (e *Emitter) Emit(in Instruction, where Index) Value {
 		e.lastRead[in.Of.First] = e.now()
 		return e.pure(&in, max(depth, int(in.Bits)))
 	}
-	return e.access(&in, where)
+	return e.access(&in, &where)
 }
 
 // Apply emits an instruction that has no address.

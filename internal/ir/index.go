@@ -14,7 +14,13 @@ type Address struct {
 }
 
 // Fixed reports whether the address is a constant.
-func (a Address) Fixed() bool { return a == Address{Offset: a.Offset} }
+func (a *Address) Fixed() bool {
+	terms := a.Indirect
+	for _, stride := range &a.Strides {
+		terms |= stride
+	}
+	return terms == 0
+}
 
 // Index is an address with the value of its indirect term. Its parts are hidden, since a counter's offset would pass for its value.
 type Index struct {

@@ -6,22 +6,25 @@ import "slices"
 // value from an earlier load or store, and a store that nothing has read gives way to the next.
 // Times are counts of instructions, and an array is named by its first word.
 type contents struct {
-	fixed   map[int]element
+	fixed   map[int]content
 	indexed []element
 
 	lastEdge            Value
 	lastRead, lastWrite map[int]Value // by array; a store to a fixed word does not count
 }
 
-// element is a word of an array, and the load or the store that shows its value.
+// content is the value of a word, and the load or the store that shows it.
+type content struct{ value, line Value }
+
+// element is a word of an array whose place is not fixed.
 type element struct {
-	array       int
-	index       Index
-	value, line Value
+	array int
+	index Index
+	content
 }
 
 func newContents() contents {
-	return contents{fixed: map[int]element{}, lastRead: map[int]Value{}, lastWrite: map[int]Value{}}
+	return contents{fixed: map[int]content{}, lastRead: map[int]Value{}, lastWrite: map[int]Value{}}
 }
 
 func (e *Emitter) now() Value { return Value(len(e.code)) }
@@ -31,33 +34,33 @@ func (e *Emitter) forget() {
 	e.indexed = e.indexed[:0]
 }
 
-func (e *Emitter) recall(array int, i *Index) (element, bool) {
+func (e *Emitter) recall(array int, i *Index) (content, bool) {
 	if i.at.Fixed() {
 		known, ok := e.fixed[i.at.Offset]
 		return known, ok && known.line >= max(e.lastEdge, e.lastWrite[array])
 	}
-	for _, known := range e.indexed {
-		if known.index == *i && known.array == array {
-			return known, true
+	for k := range e.indexed {
+		if known := &e.indexed[k]; known.array == array && known.index.at.Offset == i.at.Offset && known.index == *i {
+			return known.content, true
 		}
 	}
-	return element{}, false
+	return content{}, false
 }
 
-func (e *Emitter) remember(known element) {
-	if known.index.at.Fixed() {
-		e.fixed[known.index.at.Offset] = known
+func (e *Emitter) remember(array int, i *Index, known content) {
+	if i.at.Fixed() {
+		e.fixed[i.at.Offset] = known
 	} else {
-		e.indexed = append(e.indexed, known)
+		e.indexed = append(e.indexed, element{array, *i, known})
 	}
 }
 
 // access emits an instruction that may read or write memory.
-func (e *Emitter) access(in *Instruction, at Index) Value {
+func (e *Emitter) access(in *Instruction, at *Index) Value {
 	e.check(in)
 	array := in.Of.First
 	if in.Op == OpLoad || in.Op == OpStore {
-		switch known, ok := e.recall(array, &at); {
+		switch known, ok := e.recall(array, at); {
 		case !ok:
 		case in.Op == OpLoad:
 			return known.value
@@ -77,9 +80,9 @@ func (e *Emitter) access(in *Instruction, at Index) Value {
 	}
 	switch in.Op {
 	case OpLoad:
-		e.remember(element{array, at, v, v})
+		e.remember(array, at, content{v, v})
 	case OpStore:
-		e.remember(element{array, at, in.Args[0], v})
+		e.remember(array, at, content{in.Args[0], v})
 	case OpScan: // Team-mates may have written anywhere.
 		e.forget()
 	}
