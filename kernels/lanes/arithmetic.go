@@ -93,7 +93,7 @@ func (b *Builder) Flag(t Test) Value { return b.Select(t, b.Const(1), b.Const(0)
 // Select returns yes where the test holds, and no elsewhere.
 func (b *Builder) Select(t Test, yes, no Value) Value {
 	if t.Compare < Less || t.Compare > Unequal {
-		b.misuse("a test has no such comparison")
+		b.Reject("a test has no such comparison")
 		return no
 	}
 	return b.op(ir.OpSelect, int(t.Compare), t.X, t.Y, yes, no)

@@ -26,7 +26,7 @@ func (b *Builder) NewArray(rows, cols int) Array {
 
 func (b *Builder) shape(rows, cols int) (int, int) {
 	if rows < 0 || cols < 0 || float64(rows)*float64(cols) > 1<<40 {
-		b.misuse("an array has a negative or a vast size")
+		b.Reject("an array has a negative or a vast size")
 		return 1, 1
 	}
 	return rows, cols
@@ -42,7 +42,7 @@ func (b *Builder) load(rows [][]float64, words ir.Extent, of func(model int) []f
 	for model := range rows {
 		rows[model] = append(rows[model], make([]float64, words.First+words.Len-len(rows[model]))...)
 		if !load(model) {
-			b.misuse("a Param, a Table or a State is given too few numbers")
+			b.Reject("a Param, a Table or a State is given too few numbers")
 		}
 	}
 	return load
@@ -73,7 +73,7 @@ func (b *Builder) param(rows, cols int, of func(model int) []float64) (a Array, 
 func (b *Builder) State(rows, cols int, initial func(model int) []float64) Array {
 	a, p := b.NewArray(rows, cols), b.code.Program
 	if b.code.Top().Turns > 1 || b.totals > 0 && b.code.Depth() > 0 {
-		b.misuse("a State is made inside a loop")
+		b.Reject("a State is made inside a loop")
 	}
 	b.loaders = append(b.loaders, b.load(p.Initial, ir.Extent{First: len(p.State), Len: a.whole.Len}, initial))
 	for word := range a.whole.Len {
@@ -109,7 +109,7 @@ func (b *Builder) Write(slot int, a Array) {
 func (b *Builder) stream(op ir.Op, slot int, a Array) {
 	const mostSlots = 1 << 16
 	if b.code.Top().Turns > 1 || slot < 0 || slot >= mostSlots {
-		b.misuse("Read and Write need a stream's number, and cannot be used inside a loop")
+		b.Reject("Read and Write need a stream's number, and cannot be used inside a loop")
 		return
 	}
 	b.move(ir.Instruction{Op: op, Slot: slot}, a)
@@ -119,7 +119,7 @@ func (b *Builder) stream(op ir.Op, slot int, a Array) {
 	}
 	s := &p.Slots[slot]
 	if (s.Read || s.Written) && s.Dim != a.Rows*a.Cols {
-		b.misuse("a stream's rows have two lengths")
+		b.Reject("a stream's rows have two lengths")
 	}
 	*s = Slot{Dim: a.Rows * a.Cols, Read: s.Read || op == ir.OpRead, Written: s.Written || op == ir.OpWrite}
 }
@@ -135,7 +135,7 @@ func (b *Builder) move(in ir.Instruction, a Array) {
 func (b *Builder) Lookup(table Array, row Value) Array {
 	start, fixed := table.start.Known()
 	if !table.param || table.Rows < 1 || !fixed {
-		b.misuse("Lookup needs a Param or a Table")
+		b.Reject("Lookup needs a Param or a Table")
 	}
 	const few = 4 // rows, which are quicker to choose among than to fetch lane by lane
 	if table.Rows <= few {
@@ -157,7 +157,7 @@ func (b *Builder) Lookup(table Array, row Value) Array {
 // one model or else teams, and the caller must see that the elements are whole numbers in range.
 func (b *Builder) Indirect(table Array, i Index) Index {
 	if !table.param || len(b.code.Program.Tables) > 1 && b.layout.Team == 0 {
-		b.misuse("an index must come from the table of a lone model")
+		b.Reject("an index must come from the table of a lone model")
 	}
 	return b.code.Index(table.Get(i))
 }
@@ -187,12 +187,12 @@ func (a *Array) access(op ir.Op, i, j *Index, v Value) Value {
 	in := ir.Instruction{Op: op, Of: a.whole, Args: [4]Value{v}}
 	switch {
 	case !b.code.MayLieIn(at, a.whole):
-		b.misuse("an index lies outside its array")
+		b.Reject("an index lies outside its array")
 		return b.Const(0)
 	case a.param:
 		return b.code.Emit(ir.Instruction{Op: ir.OpParam}, at)
 	case b.totals > 0 && a.born.Closed():
-		b.misuse("an array is used outside the loop or the When that made it")
+		b.Reject("an array is used outside the loop or the When that made it")
 	}
 	if d := b.derivation; d != nil {
 		if d.defined == a.whole {
@@ -201,7 +201,7 @@ func (a *Array) access(op ir.Op, i, j *Index, v Value) Value {
 		if serial := d.frozen[a.whole]; serial != 0 && op == ir.OpLoad {
 			in.Slot, in.Bits = serial, uint64(d.scope.Depth)
 		} else if serial != 0 {
-			b.misuse("a gradient writes to the point, or to the result of Define, Cholesky or a solve; write to a copy")
+			b.Reject("a gradient writes to the point, or to the result of Define, Cholesky or a solve; write to a copy")
 		}
 	}
 	return b.code.Emit(in, at)
@@ -213,7 +213,7 @@ func (a Array) At(i, j Index) Value { return a.access(ir.OpLoad, &i, &j, 0) }
 // Set replaces an element of an array in memory.
 func (a Array) Set(i, j Index, v Value) {
 	if a.param {
-		a.b.misuse("a Param or a Table cannot be written to")
+		a.b.Reject("a Param or a Table cannot be written to")
 	}
 	if a.b.guard.depth > a.born.Depth {
 		v = a.b.unlessIdle(v, a.At(i, j))

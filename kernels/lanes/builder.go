@@ -55,11 +55,11 @@ func (b *Builder) LongestUnrolled() int {
 // Finish compiles the program, less whatever does not reach a stream or the state. The builder is then of no more use.
 func (b *Builder) Finish() *Program {
 	if b.code.Depth() > 0 || b.totals > 0 {
-		b.misuse("it is finished inside a loop or a total")
+		b.Reject("it is finished inside a loop or a total")
 	}
 	p := &Program{b.code.Finish(b.show), b.loaders}
 	b.code.Program = ir.NewProgram(1, b.layout)
-	b.misuse("its builder has been finished already")
+	b.Reject("its builder has been finished already")
 	return p
 }
 
@@ -71,10 +71,8 @@ func (b *Builder) Dump(w io.Writer) {
 // Err returns the builder's first error. [Run] returns it too, so a caller need not ask.
 func (b *Builder) Err() error { return b.code.Program.Err() }
 
-func (b *Builder) misuse(what string) { b.code.Misuse(what) }
-
-// Reject makes the program invalid, for a mistake that its caller has found in the code being recorded.
-func (b *Builder) Reject(why string) { b.misuse(why) }
+// Reject makes the program invalid, for a mistake in the code that is being recorded.
+func (b *Builder) Reject(why string) { b.code.Misuse(why) }
 
 // Len returns how many instructions have been recorded.
 func (b *Builder) Len() int { return b.code.Len() }

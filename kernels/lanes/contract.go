@@ -139,7 +139,7 @@ func (b *Builder) Over(n int, fold Fold, term func(k Index) Value) Value {
 // Product returns the matrix product x·y.
 func (b *Builder) Product(x, y Array) Array {
 	if x.Cols != y.Rows {
-		b.misuse("the matrices of a product do not fit")
+		b.Reject("the matrices of a product do not fit")
 	}
 	dst := b.NewArray(x.Rows, y.Cols)
 	b.Contract(dst, x.Cols, Sum, func(i, j, k Index, sum Value) Value { return b.MulAdd(x.At(i, k), y.At(k, j), sum) })

@@ -20,7 +20,7 @@ func I(i int) Index { return ir.I(i) }
 func (b *Builder) Number(i Index) Value { return b.code.Number(i) }
 
 // For runs the body for each i below n. Values that it makes may be used only inside it.
-// The body is not called for each turn, so one that changes Go variables is an error.
+// The body is not called for each turn, so it must not change Go variables. If that changes what it records, it is an error.
 func (b *Builder) For(n int, body func(i Index)) {
 	b.Reduce(n, nil, func(i Index, _ []Value) { body(i) })
 }
@@ -110,7 +110,7 @@ func (b *Builder) loop(op ir.Op, n int, start []Value, body func(i Index, carrie
 	e.Trace, p.Memory, b.checked = startTrace, startMemory, true
 	record()
 	if e.Trace != bodyTrace {
-		b.misuse("the function of a sum or a loop computes something else each time it is called; it is not called for each " +
+		b.Reject("the function of a sum or a loop computes something else each time it is called; it is not called for each " +
 			"turn, so it must not change Go variables, nor draw random numbers in a total; to carry a value, pass it on with Reduce")
 	}
 	e.Discard()
@@ -191,7 +191,7 @@ func (b *Builder) While(most int, start []Value, going func(carried []Value) Tes
 // runs again. So lanes that need more steps for a row do not hold up the others.
 func (b *Builder) Advance(t Test) {
 	if b.code.Depth() > 0 || b.code.Program.Paced {
-		b.misuse("a step advances once, outside any loop")
+		b.Reject("a step advances once, outside any loop")
 	}
 	b.op(ir.OpAdvance, 0, b.Select(t, b.Word(1<<64-1), b.Word(0)))
 	b.code.Program.Paced = true

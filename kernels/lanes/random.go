@@ -104,7 +104,7 @@ func (r *Random) block(call uint32, number Value) (first, second halfBlock) {
 // begin numbers a call that takes n blocks, and returns the first of those for this turn of the loops.
 func (r *Random) begin(n int) (call uint32, first Index) {
 	if r.b.code.Top().Turns > 1<<32/max(n, 1) {
-		r.b.misuse("a step draws too many random numbers")
+		r.b.Reject("a step draws too many random numbers")
 	}
 	r.calls++
 	return r.calls - 1, r.b.code.Turn().Times(n)

@@ -29,7 +29,7 @@ func (t *Total) gather(f func(t *Total)) Value {
 // it takes only its own stretch of each [Total.Terms], and the first part takes each [Total.Term].
 func (t *Total) Restrict(part, parts int) {
 	if part < 0 || part >= parts {
-		t.misuse("a total has no such part")
+		t.Reject("a total has no such part")
 		return
 	}
 	t.part, t.parts = part, parts
@@ -41,7 +41,7 @@ func (t *Total) Term(v Value) {
 		v = t.unlessIdle(v, t.Const(0))
 	}
 	if t.parts == 0 {
-		t.misuse("a term is added to a total that has ended")
+		t.Reject("a term is added to a total that has ended")
 	} else if t.part == 0 {
 		t.op(ir.OpAccumulate, 0, t.sum, v, t.Const(1))
 	}
@@ -107,7 +107,7 @@ func (b *Builder) dots(n, count int, pairs func(i Index) [][2]Value) []Value {
 		for k, pair := range pairs(i) {
 			switch {
 			case k >= count:
-				b.misuse("Dots is given more pairs at one turn than at another")
+				b.Reject("Dots is given more pairs at one turn than at another")
 			case rolled:
 				b.op(ir.OpAccumulate, 0, sums[k], pair[0], pair[1])
 			default:

@@ -37,7 +37,7 @@ func (a Array) Scatter(t Test, member, j, v Value) {
 
 func (a Array) ofTeam(op ir.Op, args [4]Value) Value {
 	if _, fixed := a.start.Known(); !fixed || a.param || a.b.layout.Team == 0 {
-		a.b.misuse("Gather and Scatter need a team, and a vector that has a fixed place in memory")
+		a.b.Reject("Gather and Scatter need a team, and a vector that has a fixed place in memory")
 	}
 	return a.b.code.Emit(ir.Instruction{Op: op, Of: a.whole, Args: args}, a.start)
 }
@@ -46,7 +46,7 @@ func (a Array) ofTeam(op ir.Op, args [4]Value) Value {
 // lanes before this one, and over all; or with largest, the greatest. The order of a sum is the device's own.
 func (b *Builder) Scan(largest bool, values ...Value) (before, all []Value) {
 	if b.code.Depth() > 0 || b.layout.Team == 0 {
-		b.misuse("only a team can meet, and outside any loop")
+		b.Reject("only a team can meet, and outside any loop")
 	}
 	n := len(values)
 	a := b.NewArray(1, 2*n)

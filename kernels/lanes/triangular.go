@@ -12,7 +12,7 @@ package lanes
 func (b *Builder) Cholesky(a Array) Array {
 	n := a.Rows
 	if a.Cols != n {
-		b.misuse("Cholesky needs a square matrix")
+		b.Reject("Cholesky needs a square matrix")
 	}
 	l := b.Map(n, n, func(_, _ Index) Value { return b.Const(0) })
 	l.define(func() {
@@ -37,7 +37,7 @@ func (b *Builder) lessProducts(start Value, x, y Array, n Index) Value {
 // SolveLower returns the X with l·X = rhs. It reads only the lower triangle of l.
 func (b *Builder) SolveLower(l, rhs Array) Array {
 	if l.Rows != l.Cols || rhs.Rows != l.Rows {
-		b.misuse("a triangular solve needs a square matrix, and a row on the right for each of its rows")
+		b.Reject("a triangular solve needs a square matrix, and a row on the right for each of its rows")
 	}
 	x := b.NewArray(rhs.Rows, rhs.Cols)
 	x.define(func() {

@@ -27,7 +27,7 @@ func (b *Builder) ShiftRight(x Value, n int) Value { return b.shift(ir.OpShiftRi
 
 func (b *Builder) shift(op ir.Op, x Value, n int) Value {
 	if n < 0 {
-		b.misuse("a shift is negative")
+		b.Reject("a shift is negative")
 	}
 	return b.op(op, max(n, 0), x)
 }
