@@ -103,16 +103,14 @@ func (p *program) stepGradient(id partID, s backStep, input lanes.Array) (g lane
 	case partQ:
 		g = p.noiseGradient(s.r, s.n)
 	case partH:
-		g = p.noiseGradient(s.u, s.d)
+		g = p.noiseGradient(s.u, p.mixed(s, p.mixed(s, s.d).T()))
 	case partT:
 		g = p.product(s.r, p.copyOf(s.smoothed.T()))
 		p.subtractFrom(g, p.product(s.n, p.apply(s.transition, s.filtered)))
 	case partZ:
-		gain := p.copyOf(s.gain)
-		p.solveLowerTransposed(s.unmix, gain)
 		g = p.product(s.u, p.copyOf(s.smoothed.T()))
-		p.subtractFrom(g, gain)
-		p.addTo(g, p.product(s.gainM, s.filtered))
+		p.subtractFrom(g, p.mixed(s, s.gain))
+		p.addTo(g, p.mixed(s, p.product(s.gainM, s.filtered)))
 	case partMoments: // E[w·wᵀ] for the regressors w = [α, 1, the input]
 		n := p.states
 		w := p.under(s.smoothed.Cols, s.smoothed, p.newMatrix(1+p.inputs, 0))

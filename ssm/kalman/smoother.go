@@ -18,11 +18,11 @@ type backStep struct {
 	transition operator
 	r, u       lanes.Array // r is as the step began
 	smoothed   lanes.Array // α̂
-	n, m, d    lanes.Array // N is as the step began
-	gainM      lanes.Array // Kᵀ·M
-	gain       lanes.Array // Kᵀ, for the sequential innovations
-	unmix      lanes.Array
+	n, m       lanes.Array // N is as the step began
 	filtered   lanes.Array // P
+	unmix      lanes.Array // L
+	// D, Kᵀ and Kᵀ·M are those of the sequential innovations, since D itself would cost the cube of the observed values.
+	d, gain, gainM lanes.Array
 }
 
 const (
@@ -98,9 +98,11 @@ func (p *program) disturbanceSmoother() {
 	p.setApplied(s.r, loadings, s.u, p.plus(moved))
 	if p.smoothsVariances() {
 		// With Y = D·Z/2 - Kᵀ·M, the new N is M + Zᵀ·Y + Yᵀ·Z.
-		dz := p.apply(loadings, s.d).T()
+		z := p.copyOf(p.matrix(partZ))
+		p.solveLower(s.unmix, z)
+		dz := p.product(s.d, z)
 		y := p.matrixOf(m, n, func(i, j lanes.Index) lanes.Value { return p.Sub(p.Mul(dz.At(i, j), p.Const(0.5)), s.gainM.At(i, j)) })
-		half := p.apply(loadings, y)
+		half := p.apply(loadings, p.mixed(s, y))
 		s.n.Fill(func(i, j lanes.Index) lanes.Value { return p.Add(s.m.At(i, j), p.Add(half.At(i, j), half.At(j, i))) })
 	}
 	p.setStartGradients(s)
@@ -112,14 +114,16 @@ func (p *program) smoothVariances(s *backStep, back operator) {
 	s.n, s.m = p.state(nField, n, n, nil), p.newMatrix(n, n)
 	p.setCongruent(s.m, back, p.apply(back, s.n), plain)
 	s.gainM = p.product(s.gain, s.m)
-	d, precisions := p.spreadOf(Covariances, s.gainM, s.gain, plain), p.Read(precisionSlot, 1, m)
-	p.For(m, func(i lanes.Index) { d.Set(i, i, p.Add(d.At(i, i), precisions.Get(i))) })
+	s.d = p.spreadOf(Covariances, s.gainM, s.gain, plain)
+	precisions := p.Read(precisionSlot, 1, m)
+	p.For(m, func(i lanes.Index) { s.d.Set(i, i, p.Add(s.d.At(i, i), precisions.Get(i))) })
+}
 
-	// So far these are of the sequential innovations.
-	p.solveLowerTransposed(s.unmix, s.gainM)
-	p.solveLowerTransposed(s.unmix, d)
-	s.d = p.copyOf(d.T())
-	p.solveLowerTransposed(s.unmix, s.d)
+// mixed returns L⁻ᵀ·x, which turns a row for each sequential innovation into one for each observed value.
+func (p *program) mixed(s backStep, x lanes.Array) lanes.Array {
+	x = p.copyOf(x)
+	p.solveLowerTransposed(s.unmix, x)
+	return x
 }
 
 // smoothedCovariance returns as much as is wanted of V.
