@@ -7,8 +7,10 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"reflect"
 	"runtime"
 	"runtime/debug"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -118,9 +120,30 @@ func (g *globals) run(command *kong.Context) error {
 	return errors.Join(err, g.opened.Close())
 }
 
+// otherCommands returns patterns for the fields of the commands that a line cannot need.
+// kong takes longer to reflect on them all than a small job takes to run.
+func otherCommands(args []string) (patterns []string) {
+	if len(args) == 0 || args[0] == "complete" {
+		return nil
+	}
+	named := false
+	for field := range reflect.TypeFor[commandLine]().Fields() {
+		_, isCommand := field.Tag.Lookup("cmd")
+		if isCommand && strings.ToLower(field.Name) == args[0] {
+			named = true
+		} else if isCommand {
+			patterns = append(patterns, `^commandLine\.`+field.Name+"$")
+		}
+	}
+	if !named {
+		return nil
+	}
+	return patterns
+}
+
 func (line *commandLine) parse(ctx context.Context, args []string) (*kong.Context, error) {
 	parser, err := kong.New(line, kong.Name("mote"), kong.Description(description), kong.Vars{"version": version()},
-		kong.WithHyphenPrefixedParameters(true), kong.Writers(line.stdout, line.stderr),
+		kong.WithHyphenPrefixedParameters(true), kong.Writers(line.stdout, line.stderr), kong.IgnoreFields(otherCommands(args)...),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 100}))
 	if err != nil {
 		return nil, err
