@@ -2,38 +2,12 @@ package datasets
 
 import (
 	"fmt"
-	"os"
 	"strings"
-	"testing"
 
 	"pgregory.net/rapid"
 
 	_ "github.com/mote/mote/internal/seeded"
 )
-
-func must(t rapid.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-// wantError checks that err is one line that holds every part.
-func wantError(t *testing.T, err error, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if err == nil || !strings.Contains(err.Error(), part) || strings.Contains(err.Error(), "\n") {
-			t.Errorf("got error %v, want one line with %q", err, part)
-		}
-	}
-}
-
-func wantEmpty(t *testing.T, dir string) {
-	t.Helper()
-	if entries, err := os.ReadDir(dir); err != nil || len(entries) > 0 {
-		t.Errorf("left behind: %v, %v", entries, err)
-	}
-}
 
 func wantPrinted(t rapid.TB, want string, got ...any) {
 	t.Helper()

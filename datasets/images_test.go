@@ -3,6 +3,8 @@ package datasets
 import (
 	"math"
 	"testing"
+
+	"github.com/mote/mote/datasets/internal/datatest"
 )
 
 func TestParseSize(t *testing.T) {
@@ -13,12 +15,12 @@ func TestParseSize(t *testing.T) {
 	}
 	for _, text := range []string{"0", "-3", "4097", "64x", "1.5", "99999999999999999999"} {
 		_, err := ParseSize(text)
-		wantError(t, err, text, "96x64")
+		datatest.WantError(t, err, text, "96x64")
 	}
 }
 
 func TestCheck(t *testing.T) {
-	must(t, tiny.Check())
+	datatest.Must(t, tiny.Check())
 	for want, spoil := range map[string]func(*Images){
 		"at least 1":            func(im *Images) { im.Width = 0 },
 		"Pixels":                func(im *Images) { im.Channels = math.MaxInt },
@@ -29,6 +31,6 @@ func TestCheck(t *testing.T) {
 	} {
 		im := tiny
 		spoil(&im)
-		wantError(t, im.Check(), want)
+		datatest.WantError(t, im.Check(), want)
 	}
 }

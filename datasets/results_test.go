@@ -10,11 +10,13 @@ import (
 	"testing"
 
 	"codeberg.org/sbinet/npyio/npz"
+
+	"github.com/mote/mote/datasets/internal/datatest"
 )
 
 func TestResultsAsCSV(t *testing.T) {
 	var out strings.Builder
-	must(t, WriteResults("", &out, Layout{Offsets: []int{0, 2, 2, 3}, SeriesNames: []string{"=a,b", "none", "-1.5"}, FirstStep: []int{5, 0, 9}},
+	datatest.Must(t, WriteResults("", &out, Layout{Offsets: []int{0, 2, 2, 3}, SeriesNames: []string{"=a,b", "none", "-1.5"}, FirstStep: []int{5, 0, 9}},
 		Result{Columns: []string{"state"}, Values: []float64{1, 0, math.NaN()}, Labels: []string{"@x", `"y"`}},
 		Result{Name: "left out", Values: make([]float64, 3)},
 		Result{Columns: []string{"a", "b"}, Shape: []int{2}, Values: []float64{-1, 0.1, 1e-7, 1e6, math.NaN(), 1e20}}))
@@ -28,7 +30,7 @@ func TestResultsAsJSON(t *testing.T) {
 	defer func(block int) { blockCells = block }(blockCells)
 	for _, blockCells = range []int{1, 4, 100} {
 		var out strings.Builder
-		must(t, WriteJSON(&out, map[string]any{"a": 1, "x": "replaced"}, Layout{Offsets: []int{0, 0, 2, 2, 3, 3}},
+		datatest.Must(t, WriteJSON(&out, map[string]any{"a": 1, "x": "replaced"}, Layout{Offsets: []int{0, 0, 2, 2, 3, 3}},
 			Result{Name: "x", Values: []float64{0.5, 0.5, math.Inf(1)}}, Result{Name: "left out", Values: make([]float64, 5), PerSeries: true},
 			Result{Name: "y", Shape: []int{2, 1}, Values: []float64{1, 1e-7, math.NaN(), 1e-7, 1, 2}}))
 		wantPrinted(t, `{"a":1,"x":[[],[0.5,0.5],[],[null],[]],"y":[[],[[[1],[1e-07]],[[null],[1e-07]]],[],[[[1],[2]]],[]]}`, out.String())
@@ -37,15 +39,15 @@ func TestResultsAsJSON(t *testing.T) {
 
 func TestResultsAsNPZ(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "new", "a.npz")
-	must(t, WriteResults(path, nil, Layout{Offsets: []int{0, 1, 3}, Padded: 3},
+	datatest.Must(t, WriteResults(path, nil, Layout{Offsets: []int{0, 1, 3}, Padded: 3},
 		Result{Name: "states", Values: []float64{4, 5, 6}, Integer: true},
 		Result{Name: "scores", Values: []float64{-1, -2}, PerSeries: true}))
 	file, err := npz.Open(path)
-	must(t, err)
+	datatest.Must(t, err)
 	defer func() { _ = file.Close() }()
 	var states, lengths []int32
 	var scores []float64
-	must(t, errors.Join(file.Read("states.npy", &states), file.Read("lengths.npy", &lengths), file.Read("scores.npy", &scores)))
+	datatest.Must(t, errors.Join(file.Read("states.npy", &states), file.Read("lengths.npy", &lengths), file.Read("scores.npy", &scores)))
 	wantPrinted(t, "[2 3] [4 -1 -1 5 6 -1] [1 2] [-1 -2]", file.Header("states.npy").Descr.Shape, states, lengths, scores)
 }
 
@@ -54,9 +56,9 @@ func TestResultsRefused(t *testing.T) {
 	if err := CheckResultPath(filepath.Join(dir, "a.xlsx")); !errors.Is(err, ErrFormat) {
 		t.Errorf("got %v, want ErrFormat", err)
 	}
-	must(t, CheckResultPath(filepath.Join(dir, "new", "a.CSV")))
-	wantError(t, WriteResults(filepath.Join(dir, "new", "a.csv"), nil, Layout{Offsets: []int{0, 2}}, Result{Values: []float64{1}}), "1 values")
-	wantEmpty(t, dir)
+	datatest.Must(t, CheckResultPath(filepath.Join(dir, "new", "a.CSV")))
+	datatest.WantError(t, WriteResults(filepath.Join(dir, "new", "a.csv"), nil, Layout{Offsets: []int{0, 2}}, Result{Values: []float64{1}}), "1 values")
+	datatest.WantEmpty(t, dir)
 }
 
 func BenchmarkResults(b *testing.B) {
@@ -65,7 +67,7 @@ func BenchmarkResults(b *testing.B) {
 		values[i] = math.Sin(float64(i))
 	}
 	for b.Loop() {
-		must(b, WriteResults("", io.Discard, Layout{Offsets: []int{0, len(values)}}, Result{Columns: []string{"y"}, Values: values}))
+		datatest.Must(b, WriteResults("", io.Discard, Layout{Offsets: []int{0, len(values)}}, Result{Columns: []string{"y"}, Values: values}))
 	}
 }
 
@@ -74,7 +76,7 @@ func TestTheSizeOfBlocksChangesNoCSV(t *testing.T) {
 	layout := Layout{Offsets: []int{0, 0, 3, 3, 4, 7}, FirstStep: []int{0, 5, 0, 0, 1}}
 	for blockCells = 1; blockCells < 25; blockCells++ {
 		var out strings.Builder
-		must(t, WriteResults("", &out, layout, Result{Columns: []string{"y"}, Values: []float64{1, 1, math.NaN(), 1, 2, 2, 0.5}}))
+		datatest.Must(t, WriteResults("", &out, layout, Result{Columns: []string{"y"}, Values: []float64{1, 1, math.NaN(), 1, 2, 2, 0.5}}))
 		wantPrinted(t, "series,step,y\n1,5,1\n1,6,1\n1,7,\n3,0,1\n4,1,2\n4,2,2\n4,3,0.5", out.String())
 	}
 }
@@ -89,5 +91,5 @@ func TestWritingResultsCanBeCancelled(t *testing.T) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}
-	wantEmpty(t, dir)
+	datatest.WantEmpty(t, dir)
 }

@@ -13,6 +13,8 @@ import (
 	"testing"
 
 	"github.com/mote/mote/datasets/internal/download"
+
+	"github.com/mote/mote/datasets/internal/datatest"
 )
 
 // batchOfLabels has images whose second pixel is (1, 2, 3) times the label.
@@ -46,15 +48,15 @@ func archiveOf(members ...member) []byte {
 		_, _ = w.Write(m.content)
 	}
 	_ = w.Close()
-	return gzipped(file.Bytes())
+	return datatest.Gzipped(file.Bytes())
 }
 
 func wantCIFAR(t *testing.T, source string, opts Options, train, test []int) {
 	t.Helper()
 	set, err := Open(t.Context(), source, opts)
-	must(t, err)
+	datatest.Must(t, err)
 	im := set.Train
-	must(t, im.Check())
+	datatest.Must(t, im.Check())
 	if !slices.Equal(im.Labels, train) || im.ClassNames[3] != "cat" || set.Test != (test != nil) || set.Test && !slices.Equal(set.Held.Labels, test) {
 		t.Fatalf("%s: got labels %v and notes %q", source, im.Labels, set.Notes)
 	}
@@ -68,15 +70,15 @@ func wantCIFAR(t *testing.T, source string, opts Options, train, test []int) {
 func TestCIFARInEveryForm(t *testing.T) {
 	dir, packed := t.TempDir(), t.TempDir()
 	for _, m := range cifarMembers {
-		save(t, dir, m.name, m.content)
+		datatest.Save(t, dir, m.name, m.content)
 	}
-	for _, source := range []string{dir, filepath.Join(dir, "cifar-10-batches-bin"), packed, save(t, packed, cifarArchive, archiveOf(cifarMembers...))} {
+	for _, source := range []string{dir, filepath.Join(dir, "cifar-10-batches-bin"), packed, datatest.Save(t, packed, cifarArchive, archiveOf(cifarMembers...))} {
 		wantCIFAR(t, source, Options{}, []int{0, 3, 9}, []int{4})
 	}
 	wantCIFAR(t, filepath.Join(dir, cifarMembers[3].name), Options{}, []int{0, 3}, []int{4})
 	wantCIFAR(t, filepath.Join(dir, cifarMembers[2].name), Options{}, []int{4}, nil)
-	wantCIFAR(t, save(t, packed, "mine", batchOfLabels(0, 1)), Options{}, []int{0, 1}, nil) // it starts as IDX does
-	wantCIFAR(t, save(t, packed, "data_batch_1.bin.gz", gzipped(batchOfLabels(7))), Options{}, []int{7}, nil)
+	wantCIFAR(t, datatest.Save(t, packed, "mine", batchOfLabels(0, 1)), Options{}, []int{0, 1}, nil) // it starts as IDX does
+	wantCIFAR(t, datatest.Save(t, packed, "data_batch_1.bin.gz", datatest.Gzipped(batchOfLabels(7))), Options{}, []int{7}, nil)
 }
 
 func TestCIFARFaults(t *testing.T) {
@@ -90,9 +92,9 @@ func TestCIFARFaults(t *testing.T) {
 		"truncated":             {cifarArchive, whole[:len(whole)-4]},
 		"unpacked first":        {"photos.zip", []byte("PK\x03\x04")},
 	} {
-		path := save(t, t.TempDir(), m.name, m.content)
+		path := datatest.Save(t, t.TempDir(), m.name, m.content)
 		_, err := Load(t.Context(), path, Options{})
-		wantError(t, err, path, want)
+		datatest.WantError(t, err, path, want)
 	}
 }
 
@@ -106,8 +108,8 @@ func TestCIFARByName(t *testing.T) {
 	defer server.Close()
 	opts := Options{Mirror: server.URL, CacheDir: t.TempDir()}
 	_, err := Open(t.Context(), "cifar10", opts)
-	wantError(t, err, cifarArchive, "checksum")
-	wantEmpty(t, opts.CacheDir)
+	datatest.WantError(t, err, cifarArchive, "checksum")
+	datatest.WantEmpty(t, opts.CacheDir)
 
 	sets := publishedSets
 	defer func() { publishedSets = sets }()

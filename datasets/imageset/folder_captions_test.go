@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/mote/mote/datasets/internal/datatest"
 )
 
 func TestCaptionsBesidePictures(t *testing.T) {
@@ -28,10 +30,10 @@ func TestCaptionsBesidePictures(t *testing.T) {
 	} {
 		dir := folderOf(t, "a/1.png a/2.png b/é.png")
 		for file, text := range c.files {
-			save(t, dir, file, []byte(text))
+			datatest.Save(t, dir, file, []byte(text))
 		}
 		set, err := Open(t.Context(), dir, c.options)
-		must(t, err)
+		datatest.Must(t, err)
 		if !slices.Equal(set.Train.Captions, c.want) || !slices.Equal(set.Train.Labels, []int{0, 0, 1}) || !strings.Contains(strings.Join(set.Notes, "\n"), c.note) {
 			t.Errorf("%s: got %q and %v, with the notes %q", name, set.Train.Captions, set.Train.Labels, set.Notes)
 		}
@@ -43,7 +45,7 @@ func TestCaptionsBesidePictures(t *testing.T) {
 
 func TestUnreadableCaptionsAreAllNamed(t *testing.T) {
 	dir := folderOf(t, "1.png 2.png")
-	first, second := save(t, dir, "1.txt", []byte("caf\xe9")), save(t, dir, "2.txt", []byte("n\xe9e"))
+	first, second := datatest.Save(t, dir, "1.txt", []byte("caf\xe9")), datatest.Save(t, dir, "2.txt", []byte("n\xe9e"))
 	_, err := Load(t.Context(), dir, Options{})
-	wantError(t, err, first, second, "not UTF-8")
+	datatest.WantError(t, err, first, second, "not UTF-8")
 }

@@ -12,6 +12,8 @@ import (
 	"testing"
 
 	"github.com/mote/mote/datasets"
+
+	"github.com/mote/mote/datasets/internal/datatest"
 )
 
 // folderOf saves files. Each is a 1×1 picture whose level is its place in the list.
@@ -19,7 +21,7 @@ func folderOf(t *testing.T, names string) string {
 	t.Helper()
 	dir := t.TempDir()
 	for i, name := range strings.Fields(names) {
-		save(t, dir, name, greyPNG(1, 1, uint8(i)))
+		datatest.Save(t, dir, name, greyPNG(1, 1, uint8(i)))
 	}
 	return dir
 }
@@ -47,8 +49,8 @@ func TestFolderLayouts(t *testing.T) {
 		{"test/a/1.png test/b/1.png", "[0 1] [0 1] [a b]", "", ""},
 	} {
 		set, err := Open(t.Context(), folderOf(t, test.files), Options{})
-		must(t, err)
-		must(t, set.Train.Check())
+		datatest.Must(t, err)
+		datatest.Must(t, set.Train.Check())
 		if summary(set.Train) != test.train || summary(set.Held) != test.held || set.Test != (test.held != "") ||
 			!strings.Contains(strings.Join(set.Notes, "\n"), test.note) {
 			t.Errorf("%s: got %q, %q, %q", test.files, summary(set.Train), summary(set.Held), set.Notes)
@@ -71,20 +73,20 @@ func TestFolderFaults(t *testing.T) {
 		"a/1.png b/1.png stray.png": "stray.png is in no class folder", "notes.txt": "no pictures", "model_index.json samples.png": "holds a model",
 	} {
 		_, err := Load(t.Context(), folderOf(t, files), Options{})
-		wantError(t, err, want)
+		datatest.WantError(t, err, want)
 	}
 	_, err := Load(t.Context(), filepath.Join(folderOf(t, "1.png"), "1.png"), Options{})
-	wantError(t, err, "name the folder")
+	datatest.WantError(t, err, "name the folder")
 }
 
 func TestFolderOptions(t *testing.T) {
 	dir := folderOf(t, "a/1.png b/1.png c.png")
 	var calls [][2]int
 	im, err := Load(t.Context(), dir, Options{
-		Labels: save(t, t.TempDir(), "labels", []byte("2\n0\n2")), Format: datasets.Format{Channels: 3}, Preferred: datasets.Format{Height: 1, Width: 2, Channels: 1},
+		Labels: datatest.Save(t, t.TempDir(), "labels", []byte("2\n0\n2")), Format: datasets.Format{Channels: 3}, Preferred: datasets.Format{Height: 1, Width: 2, Channels: 1},
 		Progress: func(done, total int) { calls = append(calls, [2]int{done, total}) },
 	})
-	must(t, err)
+	datatest.Must(t, err)
 	if im.Format() != (datasets.Format{Height: 1, Width: 2, Channels: 3}) || !slices.Equal(im.Labels, []int{2, 0, 2}) || !slices.Equal(calls, [][2]int{{0, 3}, {1, 3}, {2, 3}, {3, 3}}) {
 		t.Errorf("got %+v after %v", im, calls)
 	}
@@ -104,7 +106,7 @@ func TestCaptionsAsPeopleSaveThem(t *testing.T) {
 		{"metadata.jsonl", "\ufeff" + `{"file_name": "#1.png", "text": ["a \"red\", one", "b"], "box": {}}` + "\r\n\r\n" + `{"text": "née\nhere", "file_name": "x/\u00e9.png"}`},
 	} {
 		dir := folderOf(t, "#1.png x/é.png")
-		save(t, dir, file[0], []byte(file[1]))
+		datatest.Save(t, dir, file[0], []byte(file[1]))
 		if im, err := Load(t.Context(), dir, Options{}); err != nil || !slices.Equal(im.Captions, want) || im.Labels != nil {
 			t.Errorf("%q: got %+v, %v", file[1], im, err)
 		}
@@ -113,21 +115,21 @@ func TestCaptionsAsPeopleSaveThem(t *testing.T) {
 
 func TestMetadataForEachSplit(t *testing.T) {
 	dir := folderOf(t, "train/1.png train/2.png test/1.png")
-	save(t, dir, "train/metadata.csv", []byte("file_name,text,long,label\n2.png,b,bb,cat\n1.png,a,aa,dog"))
-	save(t, dir, "test/metadata.jsonl", []byte(`{"file_name": "1.png", "long": "cc", "label": "dog"}`))
+	datatest.Save(t, dir, "train/metadata.csv", []byte("file_name,text,long,label\n2.png,b,bb,cat\n1.png,a,aa,dog"))
+	datatest.Save(t, dir, "test/metadata.jsonl", []byte(`{"file_name": "1.png", "long": "cc", "label": "dog"}`))
 	set, err := Open(t.Context(), dir, Options{CaptionColumn: "long"})
-	must(t, err)
+	datatest.Must(t, err)
 	got := []any{summary(set.Train), set.Train.Captions, summary(set.Held), set.Held.Captions}
 	if !reflect.DeepEqual(got, []any{"[0 1] [1 0] [cat dog]", []string{"aa", "bb"}, "[2] [1] [cat dog]", []string{"cc"}}) {
 		t.Errorf("got %q", got)
 	}
 	_, err = Open(t.Context(), dir, Options{CaptionColumn: "short"})
-	wantError(t, err, "no column \"short\"", "long")
+	datatest.WantError(t, err, "no column \"short\"", "long")
 }
 
 func TestShardsBesideCaptionsAreNotClasses(t *testing.T) {
 	dir := folderOf(t, "train/00/1.png train/01/1.png test/02/1.png")
-	save(t, dir, "metadata.csv", []byte("file_name,text\ntrain/00/1.png,a\ntrain/01/1.png,b\ntest/02/1.png,c"))
+	datatest.Save(t, dir, "metadata.csv", []byte("file_name,text\ntrain/00/1.png,a\ntrain/01/1.png,b\ntest/02/1.png,c"))
 	if set, err := Open(t.Context(), dir, Options{}); err != nil || summary(set.Train) != "[0 1] [] []" || summary(set.Held) != "[2] [] []" {
 		t.Errorf("got %+v, %v", set, err)
 	}
@@ -152,8 +154,8 @@ func TestMetadataFaultsAreNamed(t *testing.T) {
 		{"jsonl", `{"file_name": "1.png", "text": null}`, "no caption"},
 	} {
 		dir := folderOf(t, "1.png 2.png")
-		path := save(t, dir, "metadata."+test[0], []byte(test[1]))
+		path := datatest.Save(t, dir, "metadata."+test[0], []byte(test[1]))
 		_, err := Load(t.Context(), dir, Options{})
-		wantError(t, err, path, test[2])
+		datatest.WantError(t, err, path, test[2])
 	}
 }

@@ -5,6 +5,8 @@ import (
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/datasets/internal/input"
+
+	"github.com/mote/mote/datasets/internal/datatest"
 )
 
 // fuzzDecoders checks that no file makes a decoder panic or return an invalid set.
@@ -16,19 +18,19 @@ func fuzzDecoders(f *testing.F, seeds ...[]byte) {
 		unlabelled := tiny
 		for _, read := range []func(*input.File) (*datasets.Images, error){decodeImages, labelling(&unlabelled)} {
 			if im, err := input.Decode(t.Context(), file, read); err == nil {
-				must(t, im.Check())
+				datatest.Must(t, im.Check())
 			}
 		}
 	})
 }
 
-func FuzzIDX(f *testing.F) { fuzzDecoders(f, tinyImages, tinyLabels, gzipped(tinyImages)) }
+func FuzzIDX(f *testing.F) { fuzzDecoders(f, tinyImages, tinyLabels, datatest.Gzipped(tinyImages)) }
 
 func FuzzNPY(f *testing.F) {
 	fuzzDecoders(f,
-		npyBytes("|u1", "True", "(3, 1, 2)", tiny.Pixels),
-		npyBytes(">f4", "False", "(3, 1)", []float32{3, 0, 1}),
-		npyBytes("<f8", "True", "()", []float64{1}))
+		datatest.NPY("|u1", "True", "(3, 1, 2)", tiny.Pixels),
+		datatest.NPY(">f4", "False", "(3, 1)", []float32{3, 0, 1}),
+		datatest.NPY("<f8", "True", "()", []float64{1}))
 }
 
 func FuzzTextLabels(f *testing.F) { fuzzDecoders(f, []byte("\ufefflabel\r\n3.0\r\n0\r\n1e0")) }

@@ -5,21 +5,23 @@ import (
 	"testing"
 
 	"github.com/mote/mote/datasets"
+
+	"github.com/mote/mote/datasets/internal/datatest"
 )
 
 func loadTiny(t *testing.T, labels []byte) (*datasets.Images, error) {
 	t.Helper()
 	dir := t.TempDir()
-	return Load(t.Context(), save(t, dir, "x", tinyImages), Options{Labels: save(t, dir, "labels", labels)})
+	return Load(t.Context(), datatest.Save(t, dir, "x", tinyImages), Options{Labels: datatest.Save(t, dir, "labels", labels)})
 }
 
 func TestLabelsAsPeopleSaveThem(t *testing.T) {
 	for _, file := range [][]byte{
-		gzipped(tinyLabels),
+		datatest.Gzipped(tinyLabels),
 		[]byte("\x00\x00\x0b\x01\x00\x00\x00\x03\x00\x03\x00\x00\x00\x01"), // IDX of int16
-		npyBytes("<i8", "False", "(3,)", []int64{3, 0, 1}),
-		npyBytes(">u2", "False", "(3L, 1L)", []uint16{3, 0, 1}),
-		npyBytes("<f4", "True", "(3, 1)", []float32{3, 0, 1}),
+		datatest.NPY("<i8", "False", "(3,)", []int64{3, 0, 1}),
+		datatest.NPY(">u2", "False", "(3L, 1L)", []uint16{3, 0, 1}),
+		datatest.NPY("<f4", "True", "(3, 1)", []float32{3, 0, 1}),
 		[]byte("3\n0\n1"),
 		[]byte("3\r0\r1\r"),
 		[]byte("\ufeff3\r\n\r\n0\r\n1\r\n,\r\n"),
@@ -35,8 +37,8 @@ func TestLabelsAsPeopleSaveThem(t *testing.T) {
 
 func TestBadLabels(t *testing.T) {
 	for want, file := range map[string][]byte{
-		"index 1: label -1 is negative":         npyBytes("|i1", "False", "(3,)", []int8{0, -1, 0}),
-		"argmax":                                npyBytes("|u1", "False", "(3, 10)", []byte{}),
+		"index 1: label -1 is negative":         datatest.NPY("|i1", "False", "(3,)", []int8{0, -1, 0}),
+		"argmax":                                datatest.NPY("|u1", "False", "(3, 10)", []byte{}),
 		"file of images":                        tinyImages,
 		"4 labels for 3 images":                 idxBytes(make([]byte, 4), 4),
 		"2 labels for 3 images":                 []byte("1\n2\n"),
@@ -50,6 +52,6 @@ func TestBadLabels(t *testing.T) {
 		"no labels found":                       []byte("cat\ndog\ncat\n"),
 	} {
 		_, err := loadTiny(t, file)
-		wantError(t, err, "labels: ", want)
+		datatest.WantError(t, err, "labels: ", want)
 	}
 }

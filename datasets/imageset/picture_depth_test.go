@@ -12,6 +12,8 @@ import (
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/datasets/pictures"
+
+	"github.com/mote/mote/datasets/internal/datatest"
 )
 
 // deepPNG is a row of 16-bit greys.
@@ -31,10 +33,10 @@ func TestASetHasOneDepth(t *testing.T) {
 		// Only the last picture, which is in the test split, must be bright.
 		levels := append(rapid.SliceOfN(rapid.Uint16Max(top), 2, 2).Draw(r, "levels"), rapid.Uint16Range(top/4+1, top).Draw(r, "bright"))
 		for i, level := range levels {
-			save(r, dir, fmt.Sprintf("%s/%d.png", []string{"train", "test"}[i/2], i), deepPNG(level))
+			datatest.Save(r, dir, fmt.Sprintf("%s/%d.png", []string{"train", "test"}[i/2], i), deepPNG(level))
 		}
 		set, err := Open(t.Context(), dir, Options{})
-		must(r, err)
+		datatest.Must(r, err)
 		for i, got := range slices.Concat(set.Train.Pixels, set.Held.Pixels) {
 			if want := 255 * float64(levels[i]) / float64(top); !(math.Abs(float64(got)-want) < 0.51) || set.Train.Bits != depth {
 				r.Errorf("level %d became %d at %d bits, want %.2f", levels[i], got, set.Train.Bits, want)
@@ -45,29 +47,29 @@ func TestASetHasOneDepth(t *testing.T) {
 
 func TestTheDepthCanBeRaised(t *testing.T) {
 	dir := t.TempDir()
-	path := save(t, dir, "1.png", deepPNG(0, 1023))
-	save(t, dir, "2.png", greyPNG(2, 1, 7))
+	path := datatest.Save(t, dir, "1.png", deepPNG(0, 1023))
+	datatest.Save(t, dir, "2.png", greyPNG(2, 1, 7))
 	for _, c := range []struct {
 		options Options
 		want    uint8
 	}{{Options{}, 255}, {Options{Bits: 8}, 255}, {Options{Bits: 12}, 64}, {Options{Bits: 16}, 4}, {Options{Legacy: true}, 4}} {
 		im, err := Load(t.Context(), dir, c.options)
-		must(t, err)
+		datatest.Must(t, err)
 		one, err := pictures.ReadOfDepth(t.Context(), path, datasets.Format{}, im.Bits)
-		must(t, err)
+		datatest.Must(t, err)
 		if !slices.Equal(im.Pixels, []uint8{0, c.want, 7, 7}) || uint8(math.Round(float64(one.Float32s()[1]+1)*127.5)) != c.want {
 			t.Errorf("%+v: got %v, and alone %v", c.options, im.Pixels, one.Float32s())
 		}
 	}
 	_, err := Load(t.Context(), dir, Options{Bits: 17})
-	wantError(t, err, "8 to 16 bits")
+	datatest.WantError(t, err, "8 to 16 bits")
 }
 
 func TestColoursOfTwelveBits(t *testing.T) {
 	for alpha, want := range map[uint16][]uint8{0xffff: {255, 51, 0}, 4095: {255, 51, 0}, 0x8000: {255, 153, 127}} {
 		dir, picture := t.TempDir(), image.NewNRGBA64(image.Rect(0, 0, 1, 1))
 		picture.SetNRGBA64(0, 0, color.NRGBA64{R: 4095, G: 819, A: alpha})
-		save(t, dir, "1.png", pngOf(picture))
+		datatest.Save(t, dir, "1.png", pngOf(picture))
 		if im, err := Load(t.Context(), dir, Options{}); err != nil || !slices.Equal(im.Pixels, want) {
 			t.Errorf("alpha %d: got %+v, %v", alpha, im, err)
 		}

@@ -17,6 +17,8 @@ import (
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/datasets/internal/decode"
 	"github.com/mote/mote/datasets/pictures"
+
+	"github.com/mote/mote/datasets/internal/datatest"
 )
 
 const fixtures = "testdata/pictures"
@@ -24,7 +26,7 @@ const fixtures = "testdata/pictures"
 func fixture(t testing.TB, name string) []byte {
 	t.Helper()
 	content, err := os.ReadFile(filepath.Join(fixtures, name))
-	must(t, err)
+	datatest.Must(t, err)
 	return content
 }
 
@@ -41,7 +43,7 @@ func greyPNG(width, height int, level uint8) []byte {
 
 func TestEveryFormAgreesWithPillow(t *testing.T) {
 	set, err := Open(t.Context(), fixtures, Options{Format: datasets.Format{Height: 8, Width: 12}})
-	must(t, err)
+	datatest.Must(t, err)
 	im := set.Train
 	for i, name := range im.Files {
 		tolerance := 1 // Pillow rounds between its passes
@@ -97,10 +99,10 @@ func TestBadPicturesAreNamed(t *testing.T) {
 		"50000×40000": enormous, "PNG is corrupt": spoilt, "move it away": photo[:len(photo)-200], "truncated": spoilt[:20],
 	} {
 		dir := t.TempDir()
-		save(t, dir, "a.png", greyPNG(2, 2, 0))
-		path := save(t, dir, "b.png", file)
+		datatest.Save(t, dir, "a.png", greyPNG(2, 2, 0))
+		path := datatest.Save(t, dir, "b.png", file)
 		_, err := Open(t.Context(), dir, Options{})
-		wantError(t, err, path, want)
+		datatest.WantError(t, err, path, want)
 	}
 }
 
@@ -111,10 +113,10 @@ func TestAllUnreadablePicturesAreNamedAtOnce(t *testing.T) {
 		dir := folderOf(t, "train/good.png test/good.png")
 		want := []string{"12 files cannot be read"}
 		for i := range 12 {
-			want = append(want, save(t, dir, fmt.Sprintf("%s/%d.jpg", []string{"train", "test"}[i%2], i), contents[i%len(contents)]))
+			want = append(want, datatest.Save(t, dir, fmt.Sprintf("%s/%d.jpg", []string{"train", "test"}[i%2], i), contents[i%len(contents)]))
 		}
 		_, err := Open(t.Context(), dir, Options{})
-		wantError(t, err, want...)
+		datatest.WantError(t, err, want...)
 		if all, ok := errors.AsType[*UnreadableError](err); !ok || len(all.Files) != 12 || strings.Contains(err.Error(), "good") {
 			t.Errorf("got %v", err)
 		}
@@ -126,7 +128,7 @@ func FuzzPicture(f *testing.F) {
 		f.Add(fixture(f, name))
 	}
 	f.Fuzz(func(t *testing.T, file []byte) {
-		path := save(t, t.TempDir(), "picture", file)
+		path := datatest.Save(t, t.TempDir(), "picture", file)
 		if info, err := decode.Inspect(t.Context(), path); err == nil && info.Width*info.Height < 1e6 {
 			_, _ = pictures.Read(t.Context(), path, datasets.Format{Height: 3, Width: 2, Channels: 3})
 		}
@@ -135,11 +137,11 @@ func FuzzPicture(f *testing.F) {
 
 func TestLegacyLeavesFaxPicturesInverted(t *testing.T) {
 	dir := t.TempDir()
-	save(t, dir, "1.tif", fixture(t, "grey-group4.tif"))
+	datatest.Save(t, dir, "1.tif", fixture(t, "grey-group4.tif"))
 	now, err := Load(t.Context(), dir, Options{})
-	must(t, err)
+	datatest.Must(t, err)
 	before, err := Load(t.Context(), dir, Options{Legacy: true})
-	must(t, err)
+	datatest.Must(t, err)
 	if !slices.EqualFunc(now.Pixels, before.Pixels, func(a, b uint8) bool { return a == 255-b }) {
 		t.Errorf("got %v and %v", now.Pixels, before.Pixels)
 	}
@@ -148,7 +150,7 @@ func TestLegacyLeavesFaxPicturesInverted(t *testing.T) {
 // A run resumes only on the same pixels. This is the checksum that an earlier build stored for these pictures.
 func TestStoredRunsStillMatchTheirPictures(t *testing.T) {
 	im, err := Load(t.Context(), fixtures, Options{Format: datasets.Format{Height: 16, Width: 8}})
-	must(t, err)
+	datatest.Must(t, err)
 	if got := checksumOf(t, im); got != "24adebbeb0e70b6399423b1f11bad8254b2d5b4a58ba940f7844833dd442c4a9" {
 		t.Errorf("a decoder or the resizer has changed: the checksum is %s", got)
 	}

@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"github.com/mote/mote/datasets/internal/download"
+
+	"github.com/mote/mote/datasets/internal/datatest"
 )
 
 // publishTiny makes "tiny" the only published set, on loopback mirrors that each
@@ -29,9 +31,9 @@ func publishTiny(t *testing.T, mirrors ...string) (string, *atomic.Int32) {
 		file := files[path.Base(r.URL.Path)]
 		switch path.Dir(r.URL.Path) {
 		case "/good", "/both/tiny":
-			_, _ = w.Write(gzipped(file))
+			_, _ = w.Write(datatest.Gzipped(file))
 		case "/altered":
-			_, _ = w.Write(gzipped(append([]byte{1}, file[1:]...)))
+			_, _ = w.Write(datatest.Gzipped(append([]byte{1}, file[1:]...)))
 		case "/huge":
 			_, _ = w.Write(make([]byte, 1<<16))
 		case "/halting":
@@ -79,7 +81,7 @@ func TestDownloadsOnceAndMendsTheCache(t *testing.T) {
 	if requests.Load() != 6 || done == 0 || done != total {
 		t.Errorf("%d requests, progress %d of %d", requests.Load(), done, total)
 	}
-	save(t, opts.CacheDir, "tiny/"+trainImages, gzipped(tinyImages)[:20])
+	datatest.Save(t, opts.CacheDir, "tiny/"+trainImages, datatest.Gzipped(tinyImages)[:20])
 	wantTiny(t, opts)
 	wantTiny(t, opts)
 	if requests.Load() != 9 {
@@ -104,8 +106,8 @@ func TestFailedDownloadsNameTheCause(t *testing.T) {
 				download.StallTimeout = 20 * time.Millisecond
 			}
 			_, err := Load(t.Context(), "tiny", Options{})
-			wantError(t, err, mirror, want, "MOTE_MIRROR")
-			wantEmpty(t, os.Getenv("MOTE_CACHE"))
+			datatest.WantError(t, err, mirror, want, "MOTE_MIRROR")
+			datatest.WantEmpty(t, os.Getenv("MOTE_CACHE"))
 		})
 	}
 }
@@ -121,16 +123,16 @@ func TestDownloadStopsWhenCancelled(t *testing.T) {
 
 func TestUnwritableCache(t *testing.T) {
 	publishTiny(t, "good")
-	_, err := Load(t.Context(), "tiny", Options{CacheDir: save(t, t.TempDir(), "file", nil)})
-	wantError(t, err, "MOTE_CACHE")
+	_, err := Load(t.Context(), "tiny", Options{CacheDir: datatest.Save(t, t.TempDir(), "file", nil)})
+	datatest.WantError(t, err, "MOTE_CACHE")
 }
 
 func TestALocalSetOfTheSameNameWins(t *testing.T) {
 	publishTiny(t, "good")
 	t.Chdir(t.TempDir())
-	save(t, "TINY", "metrics.csv", nil)
+	datatest.Save(t, "TINY", "metrics.csv", nil)
 	wantTiny(t, Options{})
-	save(t, "TINY", trainImages, idxBytes([]byte{9}, 1, 1, 1))
+	datatest.Save(t, "TINY", trainImages, idxBytes([]byte{9}, 1, 1, 1))
 	if im, err := Load(t.Context(), "TINY", Options{}); err != nil || im.Count != 1 {
 		t.Errorf("got %+v, %v", im, err)
 	}

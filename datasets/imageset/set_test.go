@@ -15,12 +15,14 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/mote/mote/datasets"
+
+	"github.com/mote/mote/datasets/internal/datatest"
 )
 
 func checksumOf(t *testing.T, im *datasets.Images) string {
 	t.Helper()
 	sum, err := im.Checksum(t.Context())
-	must(t, err)
+	datatest.Must(t, err)
 	return sum
 }
 
@@ -66,22 +68,22 @@ func TestOpenIsTheSameInMemoryAndOnDisk(t *testing.T) {
 	dir, metadata, levels := t.TempDir(), "file_name,text\n", make([]byte, 60)
 	for i := range levels {
 		levels[i] = byte(i)
-		save(t, dir, fmt.Sprintf("%d/%d.png", i/30, i), greyPNG(1, 1, levels[i]))
+		datatest.Save(t, dir, fmt.Sprintf("%d/%d.png", i/30, i), greyPNG(1, 1, levels[i]))
 		metadata += fmt.Sprintf("%d/%d.png,level %[2]d\n", i/30, i)
 	}
-	save(t, dir, "metadata.csv", []byte(metadata))
-	for _, source := range []string{dir, save(t, t.TempDir(), "x", gzipped(idxBytes(levels, 60, 1, 1)))} {
+	datatest.Save(t, dir, "metadata.csv", []byte(metadata))
+	for _, source := range []string{dir, datatest.Save(t, t.TempDir(), "x", datatest.Gzipped(idxBytes(levels, 60, 1, 1)))} {
 		t.Run("", func(t *testing.T) {
 			opts := Options{Format: datasets.Format{Height: 2, Width: 2, Channels: 3}}
 			small, err := Open(t.Context(), source, opts)
-			must(t, err)
+			datatest.Must(t, err)
 			spoolAll(t)
 			large, err := Open(t.Context(), source, opts)
-			must(t, err)
+			datatest.Must(t, err)
 			for i, pair := range [][2]*datasets.Images{{small.Train, large.Train}, {small.Held, large.Held}} {
-				must(t, pair[1].Check())
+				datatest.Must(t, pair[1].Check())
 				copied, err := pair[1].Subset(upTo(pair[1].Count))
-				must(t, err)
+				datatest.Must(t, err)
 				if pair[1].Pixels != nil || copied.Count != []int{57, 3}[i] || !reflect.DeepEqual(copied, pair[0]) || checksumOf(t, pair[0]) != checksumOf(t, pair[1]) {
 					t.Errorf("got %+v, want %+v", copied, pair[0])
 				}
@@ -91,8 +93,8 @@ func TestOpenIsTheSameInMemoryAndOnDisk(t *testing.T) {
 					}
 				}
 			}
-			must(t, large.Close())
-			wantEmpty(t, os.Getenv("MOTE_CACHE"))
+			datatest.Must(t, large.Close())
+			datatest.WantEmpty(t, os.Getenv("MOTE_CACHE"))
 			if all, err := Open(t.Context(), source, Options{KeepAll: true}); err != nil || all.Train.Count != 60 || all.Held != nil || all.Close() != nil {
 				t.Errorf("got %+v, %v", all, err)
 			}
@@ -102,22 +104,22 @@ func TestOpenIsTheSameInMemoryAndOnDisk(t *testing.T) {
 
 func TestALargeSetTakesLittleMemory(t *testing.T) {
 	spoolAll(t)
-	path := save(t, t.TempDir(), "x", idxBytes(make([]byte, 2000*64*64), 2000, 64, 64))
+	path := datatest.Save(t, t.TempDir(), "x", idxBytes(make([]byte, 2000*64*64), 2000, 64, 64))
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	set, err := Open(t.Context(), path, Options{})
-	must(t, err)
+	datatest.Must(t, err)
 	checksumOf(t, set.Train)
 	runtime.ReadMemStats(&after)
-	must(t, set.Close())
+	datatest.Must(t, set.Close())
 	if used := after.TotalAlloc - before.TotalAlloc; used > 1e6 {
 		t.Errorf("allocated %d bytes for 8 MB of images", used)
 	}
-	_, err = Open(t.Context(), save(t, t.TempDir(), "x", gzipped(idxBytes(nil, 200, 28, 28))), Options{})
-	wantError(t, err, "truncated")
+	_, err = Open(t.Context(), datatest.Save(t, t.TempDir(), "x", datatest.Gzipped(idxBytes(nil, 200, 28, 28))), Options{})
+	datatest.WantError(t, err, "truncated")
 	if freeSpace(t.TempDir()) < math.MaxInt64 {
-		_, err = Open(t.Context(), save(t, t.TempDir(), "x", gzipped(idxBytes(nil, 2e9, 4000, 4000))), Options{})
-		wantError(t, err, "need 32 PB", "MOTE_CACHE")
+		_, err = Open(t.Context(), datatest.Save(t, t.TempDir(), "x", datatest.Gzipped(idxBytes(nil, 2e9, 4000, 4000))), Options{})
+		datatest.WantError(t, err, "need 32 PB", "MOTE_CACHE")
 	}
 }
 
@@ -136,15 +138,15 @@ func TestChecksum(t *testing.T) {
 
 func TestIDXTestSplit(t *testing.T) {
 	dir := t.TempDir()
-	save(t, dir, trainImages, tinyImages)
-	save(t, dir, trainLabels, tinyLabels)
-	save(t, dir, testLabels, idxBytes([]byte{1}, 1))
+	datatest.Save(t, dir, trainImages, tinyImages)
+	datatest.Save(t, dir, trainLabels, tinyLabels)
+	datatest.Save(t, dir, testLabels, idxBytes([]byte{1}, 1))
 	for want, file := range map[string][]byte{
 		"[8 9] [1] []": idxBytes([]byte{8, 9}, 1, 1, 2), "cannot be read": tinyImages[:9], "lacks the size": idxBytes([]byte{8}, 1, 1, 1),
 	} {
-		save(t, dir, testImages, file)
+		datatest.Save(t, dir, testImages, file)
 		set, err := Open(t.Context(), dir, Options{})
-		must(t, err)
+		datatest.Must(t, err)
 		if got := summary(set.Held) + set.Notes[0]; !strings.Contains(got, want) || !reflect.DeepEqual(*set.Train, tiny) || set.Test && set.Held.Classes != 4 {
 			t.Errorf("got %s, want %s", got, want)
 		}
@@ -152,7 +154,7 @@ func TestIDXTestSplit(t *testing.T) {
 }
 
 func TestArraysAreConverted(t *testing.T) {
-	path := save(t, t.TempDir(), "x", idxBytes(bytes.Repeat([]byte{0, 255, 0}, 8), 1, 2, 4, 3))
+	path := datatest.Save(t, t.TempDir(), "x", idxBytes(bytes.Repeat([]byte{0, 255, 0}, 8), 1, 2, 4, 3))
 	if im, err := Load(t.Context(), path, Options{Format: datasets.Format{Height: 1, Width: 1, Channels: 1}}); err != nil || !slices.Equal(im.Pixels, []byte{150}) {
 		t.Errorf("got %+v, %v", im, err)
 	}

@@ -8,14 +8,16 @@ import (
 	"testing"
 
 	"github.com/mote/mote/datasets"
+
+	"github.com/mote/mote/datasets/internal/datatest"
 )
 
 func saveAndDecode(t *testing.T, a *Animation) *gif.GIF {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "new", "steps.gif")
-	must(t, a.Save(path))
+	datatest.Must(t, a.Save(path))
 	decoded, err := gif.DecodeAll(readBytes(t, path))
-	must(t, err)
+	datatest.Must(t, err)
 	return decoded
 }
 
@@ -23,10 +25,10 @@ func TestGreyAnimationIsExact(t *testing.T) {
 	shape, one := datasets.Shape{Count: 2, Channels: 1, Height: 1, Width: 2}, datasets.Shape{Count: 1, Channels: 1, Height: 1, Width: 2}
 	frames := [][]byte{{0, 1, 2, 3}, {100, 101, 102, 103}, {252, 253, 254, 255}}
 	a, err := NewAnimation(shape, 2, len(frames))
-	must(t, err)
+	datatest.Must(t, err)
 	for i := range shape.Count {
 		for frame, levels := range frames {
-			must(t, a.Set(frame, i, batchOfLevels(one, levels[2*i:][:2])))
+			datatest.Must(t, a.Set(frame, i, batchOfLevels(one, levels[2*i:][:2])))
 		}
 	}
 	decoded := saveAndDecode(t, a)
@@ -42,8 +44,8 @@ func TestGreyAnimationIsExact(t *testing.T) {
 func TestDitheringKeepsTheMeanColour(t *testing.T) {
 	shape, want := datasets.Shape{Count: 1, Channels: 3, Height: 1, Width: 1}, []byte{25, 150, 255}
 	a, err := NewAnimation(shape, 0, 1)
-	must(t, err)
-	must(t, a.Set(0, 0, batchOfLevels(shape, want)))
+	datatest.Must(t, err)
+	datatest.Must(t, a.Set(0, 0, batchOfLevels(shape, want)))
 	frame := saveAndDecode(t, a).Image[0]
 	var mean [3]float64
 	for p := range 16 {
@@ -62,11 +64,11 @@ func TestDitheringKeepsTheMeanColour(t *testing.T) {
 func TestAnimationRefuses(t *testing.T) {
 	for frames, want := range map[int]string{0: "at least 1", 10_000: "fewer", math.MaxInt: "fewer"} {
 		_, err := NewAnimation(datasets.Shape{Count: 64, Channels: 1, Height: 28, Width: 28}, 0, frames)
-		wantError(t, err, want)
+		datatest.WantError(t, err, want)
 	}
 	one := datasets.Shape{Count: 1, Channels: 1, Height: 1, Width: 1}
 	a, err := NewAnimation(one, 0, 1)
-	must(t, err)
-	wantError(t, a.Set(1, 0, batchOf(one, []float32{0})), "no frame 1")
-	wantError(t, a.Set(0, 1, batchOf(one, []float32{0})), "does not fit")
+	datatest.Must(t, err)
+	datatest.WantError(t, a.Set(1, 0, batchOf(one, []float32{0})), "no frame 1")
+	datatest.WantError(t, a.Set(0, 1, batchOf(one, []float32{0})), "does not fit")
 }

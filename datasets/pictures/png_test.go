@@ -13,6 +13,8 @@ import (
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/datasets/internal/decode"
+
+	"github.com/mote/mote/datasets/internal/datatest"
 )
 
 func TestPNGsDecodeToTheCanvas(t *testing.T) {
@@ -25,7 +27,7 @@ func TestPNGsDecodeToTheCanvas(t *testing.T) {
 			c.pix[i] = uint8(random.IntN(levels))
 		}
 		var file bytes.Buffer
-		must(t, c.encode(&file))
+		datatest.Must(t, c.encode(&file))
 		got, err := png.Decode(&file)
 		if err != nil || got.Bounds() != c.bounds() {
 			t.Fatalf("decoding gave %v, or the wrong size", err)

@@ -17,19 +17,21 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/mote/mote/datasets"
+
+	"github.com/mote/mote/datasets/internal/datatest"
 )
 
 func readBytes(t rapid.TB, path string) *bytes.Reader {
 	t.Helper()
 	content, err := os.ReadFile(path)
-	must(t, err)
+	datatest.Must(t, err)
 	return bytes.NewReader(content)
 }
 
 func readPNG(t rapid.TB, path string) image.Image {
 	t.Helper()
 	picture, err := png.Decode(readBytes(t, path))
-	must(t, err)
+	datatest.Must(t, err)
 	return picture
 }
 
@@ -37,15 +39,15 @@ func readPNG(t rapid.TB, path string) image.Image {
 func writeLevels(t rapid.TB, path string, s datasets.Shape, levels []byte, batch int) {
 	t.Helper()
 	w, err := Create(path, s, 0)
-	must(t, err)
+	datatest.Must(t, err)
 	defer func() { _ = w.Close() }()
 	size := len(levels) / s.Count
 	for part := range slices.Chunk(levels, batch*size) {
 		images := batchOfLevels(datasets.Shape{Count: len(part) / size, Channels: s.Channels, Height: s.Height, Width: s.Width}, part)
-		must(t, w.Write(images))
+		datatest.Must(t, w.Write(images))
 		images.Zero()
 	}
-	must(t, w.Commit())
+	datatest.Must(t, w.Commit())
 }
 
 // wantImage checks that image i fills an area of the picture.
@@ -73,7 +75,7 @@ func TestFoldersAndArraysKeepEveryValue(t *testing.T) {
 		s, levels := drawImages(t)
 		batch := rapid.IntRange(1, 5).Draw(t, "batch")
 		dir := filepath.Join(root, "new")
-		must(t, os.RemoveAll(dir))
+		datatest.Must(t, os.RemoveAll(dir))
 
 		writeLevels(t, dir+"/singles/", s, levels, batch)
 		for i := range s.Count {
@@ -86,9 +88,9 @@ func TestFoldersAndArraysKeepEveryValue(t *testing.T) {
 
 		writeLevels(t, dir+"/x.NPY", s, levels, batch)
 		r, err := npy.NewReader(readBytes(t, dir+"/x.NPY"))
-		must(t, err)
+		datatest.Must(t, err)
 		var values []float32
-		must(t, r.Read(&values))
+		datatest.Must(t, r.Read(&values))
 		if want := batchOfLevels(s, levels); !slices.Equal(r.Header.Descr.Shape, want.Shape()) || !slices.Equal(values, want.Float32s()) {
 			t.Fatalf("got %v %v", r.Header, values)
 		}
@@ -100,7 +102,7 @@ func TestGridPlacesEveryImage(t *testing.T) {
 		s, levels := drawImages(t)
 		columns := rapid.IntRange(1, s.Count).Draw(t, "columns")
 		picture, err := Grid(batchOfLevels(s, levels), columns)
-		must(t, err)
+		datatest.Must(t, err)
 		rows := int(math.Ceil(float64(s.Count) / float64(columns)))
 		step := image.Pt((picture.Bounds().Dx()-2)/columns, (picture.Bounds().Dy()-2)/rows)
 		for i := range s.Count {
@@ -112,7 +114,7 @@ func TestGridPlacesEveryImage(t *testing.T) {
 
 func TestGridFileReplacesTheOldOne(t *testing.T) {
 	s, levels := datasets.Shape{Count: 64, Channels: 1, Height: 28, Width: 28}, datasets.Digits().Pixels[:64*28*28]
-	path := save(t, t.TempDir(), "grid.PNG", []byte("old"))
+	path := datatest.Save(t, t.TempDir(), "grid.PNG", []byte("old"))
 	writeLevels(t, path, s, levels, 7)
 	picture := readPNG(t, path)
 	if size := picture.Bounds().Size(); size != image.Pt(914, 914) {
@@ -123,9 +125,9 @@ func TestGridFileReplacesTheOldOne(t *testing.T) {
 
 func TestGridReadsATransposedView(t *testing.T) {
 	batch := batchOfLevels(datasets.Shape{Count: 1, Channels: 1, Height: 2, Width: 2}, []byte{1, 2, 3, 4})
-	must(t, batch.T(0, 1, 3, 2))
+	datatest.Must(t, batch.T(0, 1, 3, 2))
 	picture, err := Grid(batch, 0)
-	must(t, err)
+	datatest.Must(t, err)
 	wantImage(t, picture, picture.Bounds().Inset(2), datasets.Shape{Count: 1, Channels: 1, Height: 2, Width: 2}, []byte{1, 3, 2, 4}, 0)
 }
 
@@ -154,11 +156,11 @@ func TestFailureLeavesNothing(t *testing.T) {
 		} {
 			dir := t.TempDir()
 			w, err := Create(dir+"/"+name, datasets.Shape{Count: 2, Channels: 1, Height: 1, Width: 1}, 0)
-			must(t, err)
-			must(t, w.Write(batchOf(one, []float32{0})))
-			wantError(t, fail(w), want)
-			wantError(t, w.Commit(), want)
-			wantEmpty(t, dir)
+			datatest.Must(t, err)
+			datatest.Must(t, w.Write(batchOf(one, []float32{0})))
+			datatest.WantError(t, fail(w), want)
+			datatest.WantError(t, w.Commit(), want)
+			datatest.WantEmpty(t, dir)
 		}
 	}
 }
@@ -178,22 +180,22 @@ func TestCreateRefuses(t *testing.T) {
 		{"new/x.jpg", datasets.Shape{Count: 1, Channels: 1, Height: 28, Width: 28}, ".png"},
 	} {
 		_, err := Create(dir+"/"+test.name, test.shape, 0)
-		wantError(t, err, dir, test.want)
+		datatest.WantError(t, err, dir, test.want)
 		if errors.Is(err, datasets.ErrFormat) != (test.name == "new/x.jpg") {
 			t.Errorf("%s: got %v", test.name, err)
 		}
-		wantEmpty(t, dir)
+		datatest.WantEmpty(t, dir)
 	}
 }
 
 func TestFolderIsNotShared(t *testing.T) {
 	dir, one := t.TempDir(), datasets.Shape{Count: 1, Channels: 1, Height: 1, Width: 1}
 	slower, err := Create(dir, one, 0)
-	must(t, err)
-	must(t, slower.Write(batchOfLevels(one, []byte{1})))
+	datatest.Must(t, err)
+	datatest.Must(t, slower.Write(batchOfLevels(one, []byte{1})))
 	writeLevels(t, dir, one, []byte{2}, 1)
-	wantError(t, slower.Commit(), "earlier run")
+	datatest.WantError(t, slower.Commit(), "earlier run")
 	_, err = Create(dir, one, 0)
-	wantError(t, err, "earlier run", "00000.png")
+	datatest.WantError(t, err, "earlier run", "00000.png")
 	wantImage(t, readPNG(t, filepath.Join(dir, "00000.png")), image.Rect(0, 0, 1, 1), one, []byte{2}, 0)
 }

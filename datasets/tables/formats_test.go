@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/mote/mote/datasets"
+
+	"github.com/mote/mote/datasets/internal/datatest"
 )
 
 // tableFile returns a file that testdata/tables.py wrote.
@@ -43,19 +45,19 @@ func TestParquetAndWorkbooks(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			table, err := Read(t.Context(), tableFile(c.name), c.o)
-			must(t, err)
+			datatest.Must(t, err)
 			wantPrinted(t, c.want, table.Columns, table.SeriesNames, table.Values, timesOf(table))
 		})
 	}
 	_, err := Read(t.Context(), tableFile("uncomputed.xlsx"), datasets.TableOptions{})
-	wantError(t, err, `line 3, column "b": "#UNCOMPUTED!"`)
+	datatest.WantError(t, err, `line 3, column "b": "#UNCOMPUTED!"`)
 	_, err = Read(t.Context(), tableFile("report.xlsx"), datasets.TableOptions{FileOptions: datasets.FileOptions{Sheet: "x"}})
-	wantError(t, err, `no sheet "x"`, `"Sales"`)
+	datatest.WantError(t, err, `no sheet "x"`, `"Sales"`)
 }
 
 func TestParquetTypes(t *testing.T) {
-	variables, err := ReadVariableFiles(t.Context(), []string{tableFile("types.parquet"), save(t, t.TempDir(), "none", []byte("{}"))}, nil, datasets.FileOptions{})
-	must(t, err)
+	variables, err := ReadVariableFiles(t.Context(), []string{tableFile("types.parquet"), datatest.Save(t, t.TempDir(), "none", []byte("{}"))}, nil, datasets.FileOptions{})
+	datatest.Must(t, err)
 	for name, want := range map[string]string{
 		"day":    "[1 NaN 2] [1969-12-31 2024-02-29]",
 		"stamp":  "[1 2 3] [2024-01-01T00:00:00 2024-01-01T01:00:00 2024-01-01T02:00:00]",
@@ -75,13 +77,13 @@ func TestParquetTypes(t *testing.T) {
 func TestDamagedFilesAreErrors(t *testing.T) {
 	for _, name := range []string{"panel.parquet", "mac.xlsx"} {
 		file, err := os.ReadFile(tableFile(name))
-		must(t, err)
+		datatest.Must(t, err)
 		_, err = parseTable(string(file[:len(file)/2]), datasets.TableOptions{})
-		wantError(t, err, "save it again")
+		datatest.WantError(t, err, "save it again")
 		for i := 4; i < len(file); i += 61 {
 			file[i] ^= 0x55
 			if table, err := parseTable(string(file), datasets.TableOptions{}); err == nil {
-				must(t, table.Check())
+				datatest.Must(t, table.Check())
 			}
 			file[i] ^= 0x55
 		}
@@ -91,7 +93,7 @@ func TestDamagedFilesAreErrors(t *testing.T) {
 // feed makes standard input a pipe, and returns its other end.
 func feed(t *testing.T) *os.File {
 	r, w, err := os.Pipe()
-	must(t, err)
+	datatest.Must(t, err)
 	before := os.Stdin
 	os.Stdin = r
 	t.Cleanup(func() { os.Stdin, _, _ = before, r.Close(), w.Close() })
@@ -100,18 +102,18 @@ func feed(t *testing.T) *os.File {
 
 func TestStandardInputIsReadAsAFile(t *testing.T) {
 	parquet, err := os.ReadFile(tableFile("indexed.parquet"))
-	must(t, err)
+	datatest.Must(t, err)
 	for content, want := range map[string]string{
-		"sky\nwet\ndry\nwet\n":                                "[1 0 1] [dry wet]",
-		string(gzipped([]byte("v\n1\n2\n"))):                  "[1 2] []",
-		string(parquet):                                       "[1.5 NaN -2.25] []",
-		string(npyBytes("<i2", "False", "(1,)", []int16{12})): "[12] []",
+		"sky\nwet\ndry\nwet\n":                                    "[1 0 1] [dry wet]",
+		string(datatest.Gzipped([]byte("v\n1\n2\n"))):             "[1 2] []",
+		string(parquet):                                           "[1.5 NaN -2.25] []",
+		string(datatest.NPY("<i2", "False", "(1,)", []int16{12})): "[12] []",
 	} {
 		w := feed(t)
 		_, err := fmt.Fprint(w, content)
-		must(t, errors.Join(err, w.Close()))
+		datatest.Must(t, errors.Join(err, w.Close()))
 		table, err := Read(t.Context(), "-", datasets.TableOptions{Words: true})
-		must(t, err)
+		datatest.Must(t, err)
 		wantPrinted(t, want, table.Values, table.Symbols)
 	}
 }

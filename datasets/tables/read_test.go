@@ -11,6 +11,8 @@ import (
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/datasets/internal/input"
+
+	"github.com/mote/mote/datasets/internal/datatest"
 )
 
 func parseTable(text string, o datasets.TableOptions) (*datasets.Table, error) {
@@ -30,7 +32,7 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 		"year,v\n1,1.5\n2,-2\n":                     "[v] [1.5 -2]",
 		"\ufeffYear;v\r\n1;1,5\r\n2;−2\r\n":         "[v] [1.5 -2]",
 		"\xff\xfev\x00\n\x007\x00":                  "[v] [7]",
-		string(gzipped([]byte("v\r1\r2"))):          "[v] [1 2]",
+		string(datatest.Gzipped([]byte("v\r1\r2"))): "[v] [1 2]",
 		" a \t b \n 1 \t \"2\" \n":                  "[a b] [1 2]",
 		"My flow data\n a   b \n 1  2\n3\t4\n":      "[a b] [1 2 3 4]",
 		"Flow,,\n,,\n# note\nt,v,\n1,2,\n\n,,\n2,3": "[v] [2 3]",
@@ -56,7 +58,7 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 	} {
 		t.Run(text, func(t *testing.T) {
 			table, err := parseTable(text, datasets.TableOptions{})
-			must(t, err)
+			datatest.Must(t, err)
 			wantPrinted(t, want, table.Columns, table.Values)
 		})
 	}
@@ -83,15 +85,15 @@ func TestBadTables(t *testing.T) {
 		"\x89PNG\x00\x00 picture": "not text, Parquet",
 	} {
 		_, err := parseTable(text, datasets.TableOptions{})
-		wantError(t, err, want)
+		datatest.WantError(t, err, want)
 	}
 	_, err := parseTable("a,b\n1,2\n", datasets.TableOptions{Columns: []string{"c"}})
-	wantError(t, err, `no column "c"`, `"a", "b"`)
+	datatest.WantError(t, err, `no column "c"`, `"a", "b"`)
 }
 
 func TestInterleavedSeries(t *testing.T) {
 	table, err := parseTable("id,day,u,y\nb,mo,1,10\na,mo,2,20\n\nb,tu,3,30\n", datasets.TableOptions{Series: "ID", Inputs: []string{"U"}})
-	must(t, err)
+	datatest.Must(t, err)
 	wantPrinted(t, "[b a] {[10 30 20] [0 2 3] 1} [1 3 2] day tu 5",
 		table.SeriesNames, table.Series, table.Inputs.Values, table.IndexName, table.Index.At(1), table.Line(0, 1))
 }
@@ -107,7 +109,7 @@ func TestSymbols(t *testing.T) {
 		"seen\nvery wet\ndry\n1\n2\n": "[1 2 dry very wet] [3 2 0 1]",
 	} {
 		table, err := parseTable(text, datasets.TableOptions{Text: true})
-		must(t, err)
+		datatest.Must(t, err)
 		wantPrinted(t, want, table.Symbols, table.Values)
 	}
 }
@@ -133,29 +135,29 @@ func TestDoubtfulHeaders(t *testing.T) {
 		{"y1\n1160\n", datasets.TableOptions{}, 1, 0},
 	} {
 		table, err := parseTable(c.text, c.o)
-		must(t, err)
+		datatest.Must(t, err)
 		wantPrinted(t, fmt.Sprint(c.text, " ", c.steps, c.warnings), c.text, table.Steps(), len(table.Warnings))
 	}
 }
 
 func TestArraySymbolsArePaddedWithMinusOne(t *testing.T) {
-	table, err := parseTable(string(npyBytes("<i4", "False", "(2, 3)", []int32{0, -1, 1, 1, -1, -1})), datasets.TableOptions{Text: true})
-	must(t, err)
+	table, err := parseTable(string(datatest.NPY("<i4", "False", "(2, 3)", []int32{0, -1, 1, 1, -1, -1})), datasets.TableOptions{Text: true})
+	datatest.Must(t, err)
 	wantPrinted(t, "[0 1] {[0 NaN 1 1] [0 3 4] 1}", table.Symbols, table.Series)
 }
 
 func TestArrayTables(t *testing.T) {
 	nan := math.NaN()
 	for want, file := range map[string][]byte{
-		"{[1 0] [0 2] 1} 2":           npyBytes("|b1", "False", "(2,)", []bool{true, false}),
-		"{[1 3 2 4] [0 2 4] 1} 2":     npyBytes(">i2", "True", "(2, 2)", []int16{1, 2, 3, 4}),
-		"{[NaN 1] [0 2 2] 1} 3":       npyBytes("<f8", "False", "(2, 3)", []float64{nan, 1, nan, nan, nan, nan}),
-		"{[1 2 3 NaN] [0 2] 2} 3":     npyBytes("<f8", "False", "(1, 3, 2)", []float64{1, 2, 3, nan, nan, nan}),
-		"{[1 -2] [0 2] 1} 2":          npyBytes("<f2", "False", "(2, 1)", []uint16{0x3c00, 0xc000}),
-		"series 0, step 1 (counting ": npyBytes("<f8", "False", "(2,)", []float64{1, math.Inf(1)}),
+		"{[1 0] [0 2] 1} 2":           datatest.NPY("|b1", "False", "(2,)", []bool{true, false}),
+		"{[1 3 2 4] [0 2 4] 1} 2":     datatest.NPY(">i2", "True", "(2, 2)", []int16{1, 2, 3, 4}),
+		"{[NaN 1] [0 2 2] 1} 3":       datatest.NPY("<f8", "False", "(2, 3)", []float64{nan, 1, nan, nan, nan, nan}),
+		"{[1 2 3 NaN] [0 2] 2} 3":     datatest.NPY("<f8", "False", "(1, 3, 2)", []float64{1, 2, 3, nan, nan, nan}),
+		"{[1 -2] [0 2] 1} 2":          datatest.NPY("<f2", "False", "(2, 1)", []uint16{0x3c00, 0xc000}),
+		"series 0, step 1 (counting ": datatest.NPY("<f8", "False", "(2,)", []float64{1, math.Inf(1)}),
 	} {
 		if table, err := parseTable(string(file), datasets.TableOptions{}); err != nil {
-			wantError(t, err, want)
+			datatest.WantError(t, err, want)
 		} else {
 			wantPrinted(t, want, table.Series, table.Padded)
 		}
@@ -172,8 +174,8 @@ func FuzzTable(f *testing.F) {
 		if err != nil {
 			return
 		}
-		must(t, table.Check())
-		must(t, datasets.WriteResults("", new(strings.Builder), table.Layout(), datasets.Result{Columns: table.Columns, Shape: []int{table.Dim}, Values: table.Values}))
+		datatest.Must(t, table.Check())
+		datatest.Must(t, datasets.WriteResults("", new(strings.Builder), table.Layout(), datasets.Result{Columns: table.Columns, Shape: []int{table.Dim}, Values: table.Values}))
 	})
 }
 
@@ -182,11 +184,11 @@ func BenchmarkTable(b *testing.B) {
 	for i := range 1_000_000 {
 		text = fmt.Appendf(text, "s%d,%d,%.6f\n", i/1000, i%1000, math.Sin(float64(i)))
 	}
-	path := save(b, b.TempDir(), "a.csv", text)
+	path := datatest.Save(b, b.TempDir(), "a.csv", text)
 	b.SetBytes(int64(len(text)))
 	b.ReportAllocs()
 	for b.Loop() {
 		_, err := Read(b.Context(), path, datasets.TableOptions{Series: "id"})
-		must(b, err)
+		datatest.Must(b, err)
 	}
 }

@@ -15,6 +15,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/mote/mote/datasets"
+
+	"github.com/mote/mote/datasets/internal/datatest"
 )
 
 // These are large enough to be read on all cores.
@@ -25,9 +27,9 @@ func TestLargeResultsReadBack(t *testing.T) {
 	}
 	for _, name := range []string{"a.csv", "a.npy"} {
 		path, offsets := filepath.Join(t.TempDir(), name), []int{0, 100_000, len(values)}
-		must(t, datasets.WriteResults(path, nil, datasets.Layout{Offsets: offsets}, datasets.Result{Columns: []string{"y"}, Values: values}))
+		datatest.Must(t, datasets.WriteResults(path, nil, datasets.Layout{Offsets: offsets}, datasets.Result{Columns: []string{"y"}, Values: values}))
 		table, err := Read(t.Context(), path, datasets.TableOptions{})
-		if must(t, err); !slices.Equal(table.Values, values) || !slices.Equal(table.Offsets, offsets) {
+		if datatest.Must(t, err); !slices.Equal(table.Values, values) || !slices.Equal(table.Offsets, offsets) {
 			t.Errorf("%s does not read back", name)
 		}
 	}
@@ -36,24 +38,24 @@ func TestLargeResultsReadBack(t *testing.T) {
 func TestForecastsAreDatedInJSONAndNPZ(t *testing.T) {
 	dir := t.TempDir()
 	sales := "shop,date,y\nZoë,2023-12-29,1\nZoë,2023-12-30,2\nZoë,2023-12-31,3\nb,2024-02-26,4\nb,2024-02-27,5\nb,2024-02-28,6\n"
-	table, err := Read(t.Context(), save(t, dir, "sales.csv", []byte(sales)), datasets.TableOptions{Series: "shop"})
-	must(t, err)
+	table, err := Read(t.Context(), datatest.Save(t, dir, "sales.csv", []byte(sales)), datasets.TableOptions{Series: "shop"})
+	datatest.Must(t, err)
 	means := datasets.Result{Name: "means", Values: []float64{4, 5, 7, 8}}
 	var out strings.Builder
-	must(t, datasets.WriteJSON(&out, nil, table.Ahead(2), means))
+	datatest.Must(t, datasets.WriteJSON(&out, nil, table.Ahead(2), means))
 	wantPrinted(t, `{"means":[[4,5],[7,8]],"times":[["2024-01-01","2024-01-02"],["2024-02-29","2024-03-01"]]}`, out.String())
 
 	path := filepath.Join(dir, "ahead.npz")
-	must(t, datasets.WriteResults(path, nil, table.Ahead(2), means))
+	datatest.Must(t, datasets.WriteResults(path, nil, table.Ahead(2), means))
 	archive, err := zip.OpenReader(path)
-	must(t, err)
+	datatest.Must(t, err)
 	defer func() { _ = archive.Close() }()
 	for name, want := range map[string][2]string{
 		"times.npy":  {"'<U10', 'fortran_order': False, 'shape': (2, 2)", "2024-01-012024-01-022024-02-292024-03-01"},
 		"series.npy": {"'<U3', 'fortran_order': False, 'shape': (2,)", "Zoëb\x00\x00"},
 	} {
 		member, err := fs.ReadFile(archive, name)
-		must(t, err)
+		datatest.Must(t, err)
 		header, elements, _ := bytes.Cut(member, []byte("\n"))
 		text, err := utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM).NewDecoder().Bytes(elements)
 		if err != nil || !bytes.Contains(header, []byte(want[0])) || string(text) != want[1] {
@@ -76,9 +78,9 @@ func TestResultsReadBack(t *testing.T) {
 		s := datasets.NewSeries(2, all...)
 		for name, o := range map[string]datasets.TableOptions{"a.csv": {Series: "series"}, "a.tsv": {Series: "series"}, "a.npy": {}} {
 			path := filepath.Join(dir, name)
-			must(t, datasets.WriteResults(path, nil, datasets.Layout{Offsets: s.Offsets, SeriesNames: names}, datasets.Result{Columns: []string{"x", "y"}, Shape: []int{2}, Values: s.Values}))
+			datatest.Must(t, datasets.WriteResults(path, nil, datasets.Layout{Offsets: s.Offsets, SeriesNames: names}, datasets.Result{Columns: []string{"x", "y"}, Shape: []int{2}, Values: s.Values}))
 			table, err := Read(t.Context(), path, o)
-			must(t, err)
+			datatest.Must(t, err)
 			wantPrinted(t, fmt.Sprint(s), table.Series)
 			if o.Series != "" {
 				wantPrinted(t, fmt.Sprint(names), table.SeriesNames)

@@ -13,13 +13,15 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/mote/mote/datasets"
+
+	"github.com/mote/mote/datasets/internal/datatest"
 )
 
 // yBothWays returns the column y as a series and as a variable, which must agree.
 func yBothWays(t *testing.T, text string, o datasets.FileOptions) ([]float64, error) {
 	t.Helper()
 	table, err := parseTable(text, datasets.TableOptions{Columns: []string{"y"}, FileOptions: o, TimeOptions: datasets.TimeOptions{Calendar: "none"}})
-	variables, other := ReadVariableFiles(t.Context(), []string{save(t, t.TempDir(), "d", []byte(text))}, []string{"y"}, o)
+	variables, other := ReadVariableFiles(t.Context(), []string{datatest.Save(t, t.TempDir(), "d", []byte(text))}, []string{"y"}, o)
 	if err != nil || other != nil {
 		if err == nil || other == nil || !strings.HasSuffix(other.Error(), err.Error()) {
 			t.Errorf("%q gives %v as a series, and %v as variables", text, err, other)
@@ -47,9 +49,9 @@ func TestRowsThatStartWithHash(t *testing.T) {
 		wantPrinted(t, text+" "+want+" <nil>", text, y, err)
 	}
 	_, err := yBothWays(t, "order,y\n1,4\n#2,5\n3,6\n", datasets.FileOptions{})
-	wantError(t, err, `line 3: "#2" could be data or a comment`)
+	datatest.WantError(t, err, `line 3: "#2" could be data or a comment`)
 	_, err = yBothWays(t, "order,y\nA,4\n#2,5O\n", datasets.FileOptions{})
-	wantError(t, err, `line 3, column "y"`)
+	datatest.WantError(t, err, `line 3, column "y"`)
 }
 
 func TestSummaryRows(t *testing.T) {
@@ -85,10 +87,10 @@ func TestSummaryRows(t *testing.T) {
 	wantPrinted(t, "[2 3 5] <nil>", y, err)
 
 	table, err := parseTable("series,t,y\na,1,2\nb,1,3\nTotal,1,5\na,2,4\nb,2,4\nTotal,2,8\n", datasets.TableOptions{})
-	must(t, err)
+	datatest.Must(t, err)
 	wantPrinted(t, "[a b Total]", table.SeriesNames)
 	_, err = parseTable("sky,hours\nsun,7\nrain,5\nsun,9\nTotal,21\n", datasets.TableOptions{Columns: []string{"sky"}, Text: true})
-	wantError(t, err, `line 5: the row "Total"`)
+	datatest.WantError(t, err, `line 5: the row "Total"`)
 }
 
 func TestLabelsLikeTotalsRaiseNoAlarm(t *testing.T) {
@@ -98,7 +100,7 @@ func TestLabelsLikeTotalsRaiseNoAlarm(t *testing.T) {
 			text += fmt.Sprintf("%s,%d\n", []string{"good", "good", "poor", "average", "Total", ""}[random.IntN(6)], random.IntN(7)-1)
 		}
 		_, err := parseTable(text, datasets.TableOptions{Columns: []string{"y"}})
-		must(t, err)
+		datatest.Must(t, err)
 	})
 }
 
@@ -120,7 +122,7 @@ func TestNumericHeaders(t *testing.T) {
 		if table, err := parseTable(text, datasets.TableOptions{}); errors.Is(err, ErrHeader) {
 			wantPrinted(t, text+" "+want, text, "ambiguous")
 		} else {
-			must(t, err)
+			datatest.Must(t, err)
 			wantPrinted(t, text+" "+want, text, table.Columns, table.Steps())
 		}
 	}
@@ -130,7 +132,7 @@ func TestNumericHeaders(t *testing.T) {
 		"[0] [20.5 21.5] ":  {Columns: []string{"0"}},
 	} {
 		table, err := parseTable("0\n20.5\n21.5\n", o)
-		must(t, err)
+		datatest.Must(t, err)
 		wantPrinted(t, strings.TrimSpace(want), table.Columns, table.Values)
 	}
 }
@@ -163,13 +165,13 @@ func TestCountersAreNotModelled(t *testing.T) {
 		"unique_id,ds,y,price\na,1,5,2\nb,1,6,2\n": "[y] 2",
 	} {
 		table, err := parseTable(text, datasets.TableOptions{})
-		must(t, err)
+		datatest.Must(t, err)
 		wantPrinted(t, text+" "+want, text, table.Columns, table.Steps())
 	}
 	_, err := parseTable("id,v\n1,5.5\n1,7.5\n2,6.5\n", datasets.TableOptions{})
-	wantError(t, err, `column "id" holds ids`)
+	datatest.WantError(t, err, `column "id" holds ids`)
 	table, err := parseTable("lap,v"+long, datasets.TableOptions{Dim: 2})
-	must(t, err)
+	datatest.Must(t, err)
 	wantPrinted(t, "[lap v]", table.Columns)
 }
 
@@ -195,11 +197,11 @@ func TestSymbolsStayDistinct(t *testing.T) {
 		{"hail\n" + strings.Repeat("sun\n", 300) + "hail\n", nil, "[hail sun] [0 " + strings.Repeat("1 ", 300) + "0]"},
 	} {
 		table, err := parseTable(c.text, datasets.TableOptions{Text: true, Known: c.known})
-		must(t, err)
+		datatest.Must(t, err)
 		wantPrinted(t, c.want, table.Symbols, table.Values)
 	}
 	table, err := parseTable("series,y\n007,1\n7,2\nNA,3\n", datasets.TableOptions{})
-	must(t, err)
+	datatest.Must(t, err)
 	wantPrinted(t, "[007 7 NA]", table.SeriesNames)
 }
 
@@ -210,15 +212,15 @@ func TestWrittenLabelsReadBack(t *testing.T) {
 		symbols := slices.Sorted(slices.Values(rapid.SliceOfNDistinct(label, 2, 2, rapid.ID).Draw(t, "symbols")))
 		names := rapid.SliceOfNDistinct(label, 2, 2, rapid.ID).Draw(t, "names")
 		values := []float64{0, 1, math.NaN(), 1}
-		must(t, datasets.WriteResults(path, nil, datasets.Layout{Offsets: []int{0, 3, 4}, SeriesNames: names}, datasets.Result{Columns: []string{"y"}, Values: values, Labels: symbols}))
+		datatest.Must(t, datasets.WriteResults(path, nil, datasets.Layout{Offsets: []int{0, 3, 4}, SeriesNames: names}, datasets.Result{Columns: []string{"y"}, Values: values, Labels: symbols}))
 		table, err := Read(t.Context(), path, datasets.TableOptions{Text: true})
-		must(t, err)
+		datatest.Must(t, err)
 		wantPrinted(t, fmt.Sprint(names, symbols, values), table.SeriesNames, table.Symbols, table.Values)
 	})
 }
 
 func TestArraysOfTwoAxes(t *testing.T) {
-	file := string(npyBytes("<f8", "False", "(6, 2)", make([]float64, 12)))
+	file := string(datatest.NPY("<f8", "False", "(6, 2)", make([]float64, 12)))
 	if _, err := parseTable(file, datasets.TableOptions{}); !errors.Is(err, ErrAxes) {
 		t.Errorf("got %v, want ErrAxes", err)
 	}
@@ -228,20 +230,20 @@ func TestArraysOfTwoAxes(t *testing.T) {
 	} {
 		for _, o := range options {
 			table, err := parseTable(file, o)
-			must(t, err)
+			datatest.Must(t, err)
 			wantPrinted(t, want, table.Count(), table.Steps(), table.Dim)
 		}
 	}
-	table, err := parseTable(string(npyBytes("<f8", "False", "(2,)", []float64{1, math.NaN()})), datasets.TableOptions{})
-	must(t, err)
+	table, err := parseTable(string(datatest.NPY("<f8", "False", "(2,)", []float64{1, math.NaN()})), datasets.TableOptions{})
+	datatest.Must(t, err)
 	wantPrinted(t, "[1 NaN]", table.Values)
 }
 
 func TestLooseColumns(t *testing.T) {
 	table, err := parseTable("1.5,2.5\n", datasets.TableOptions{Columns: []string{"a", "b"}, Loose: true})
-	must(t, err)
+	datatest.Must(t, err)
 	wantPrinted(t, "[1.5 2.5]", table.Values)
 	table, err = parseTable("u,v\n1.5,2.5\n", datasets.TableOptions{Columns: []string{"y"}, Inputs: []string{"u"}, Loose: true})
-	must(t, err)
+	datatest.Must(t, err)
 	wantPrinted(t, "[2.5] [1.5]", table.Values, table.Inputs.Values)
 }

@@ -13,6 +13,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/mote/mote/datasets"
+
+	"github.com/mote/mote/datasets/internal/datatest"
 )
 
 func TestIndicesUnderOtherNames(t *testing.T) {
@@ -92,7 +94,7 @@ func TestClockTimesMayCrossTheEndOfALeapYear(t *testing.T) {
 	for _, year := range []int{2024, 2028, 2040} {
 		text := fmt.Sprintf("time,y\n%d-12-30 18:00,1\n%[1]d-12-31 06:00,2\n%d-01-01 06:00,3\n", year, year+1)
 		table, err := parseTable(text, datasets.TableOptions{})
-		must(t, err)
+		datatest.Must(t, err)
 		wantPrinted(t, "[1 2 NaN 3]", table.Values)
 	}
 }

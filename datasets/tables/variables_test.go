@@ -9,10 +9,12 @@ import (
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/datasets/internal/input"
 	"github.com/mote/mote/datasets/internal/ndarray"
+
+	"github.com/mote/mote/datasets/internal/datatest"
 )
 
 func readVariables(t *testing.T, content string, wanted ...string) (datasets.Variables, error) {
-	return ReadVariables(t.Context(), save(t, t.TempDir(), "data", []byte(content)), wanted)
+	return ReadVariables(t.Context(), datatest.Save(t, t.TempDir(), "data", []byte(content)), wanted)
 }
 
 func TestVariablesAreReadAsUsersSaveThem(t *testing.T) {
@@ -25,7 +27,7 @@ func TestVariablesAreReadAsUsersSaveThem(t *testing.T) {
 		{`{"y": [NaN, -Infinity, Infinity]}`, "y", "[3] [NaN -Inf +Inf] []"},
 		{`{"a]": {"}": ["\"]", 1]}, "\u0079" : [ [1e2,null ], [true, "2"]]}`, "y", "[2 2] [100 NaN 1 2] []"},
 		{`{"y": []}`, "y", "[0] [] []"},
-		{string(gzipped([]byte(`{"y": [3]}`))), "y", "[1] [3] []"},
+		{string(datatest.Gzipped([]byte(`{"y": [3]}`))), "y", "[1] [3] []"},
 		{table, "y", "[3] [1.5 NaN -2] []"},
 		{table, "g", "[3] [2 1 2] [east north]"},
 		{table, "ok", "[3] [1 0 1] []"},
@@ -45,7 +47,7 @@ func TestVariablesAreReadAsUsersSaveThem(t *testing.T) {
 	} {
 		for _, wanted := range [][]string{{c.name, "absent"}, nil} {
 			variables, err := readVariables(t, c.content, wanted...)
-			must(t, err)
+			datatest.Must(t, err)
 			if v := variables[c.name]; v.Err != nil || fmt.Sprint(v.Shape, v.Values, v.Levels) != c.want {
 				t.Errorf("%s of %q, wanting %q: got %v, want %s", c.name, c.content, wanted, v, c.want)
 			}
@@ -56,13 +58,13 @@ func TestVariablesAreReadAsUsersSaveThem(t *testing.T) {
 func TestVariablesThatAreNotReadAreNamed(t *testing.T) {
 	for _, content := range []string{`{"x": [[1], 2], "y": 1}`, "x,y\n1,2\n1O,3\n"} {
 		some, err := readVariables(t, content, "y", "X")
-		must(t, err)
+		datatest.Must(t, err)
 		if len(some) != 2 || !errors.Is(some["x"].Err, datasets.ErrNotWanted) {
 			t.Errorf("got %v, want y, and x as not wanted", some)
 		}
 		all, err := readVariables(t, content)
-		must(t, err)
-		wantError(t, all["x"].Err, "x")
+		datatest.Must(t, err)
+		datatest.WantError(t, all["x"].Err, "x")
 	}
 }
 
@@ -85,29 +87,29 @@ func TestFaultsInVariablesAreNamed(t *testing.T) {
 		ndarray.NPYMagic + "\x01\x00\x00\x00":      "JSON or CSV",
 	} {
 		_, err := readVariables(t, content, "y")
-		wantError(t, err, "data: ", want)
+		datatest.WantError(t, err, "data: ", want)
 	}
 }
 
 func TestVariablesOfSeveralFiles(t *testing.T) {
 	dir := t.TempDir()
-	paths := []string{save(t, dir, "a.csv", []byte("id,y\n1,5\n")), save(t, dir, "b.json", []byte(`{"id": 3, "k": 2}`))}
+	paths := []string{datatest.Save(t, dir, "a.csv", []byte("id,y\n1,5\n")), datatest.Save(t, dir, "b.json", []byte(`{"id": 3, "k": 2}`))}
 	variables, err := ReadVariableFiles(t.Context(), paths, []string{"y", "k"}, datasets.FileOptions{})
-	must(t, err)
+	datatest.Must(t, err)
 	wantPrinted(t, "[5] [2]", variables["y"].Values, variables["k"].Values)
 	_, err = ReadVariableFiles(t.Context(), paths, []string{"id"}, datasets.FileOptions{})
-	wantError(t, err, `"id" is in both`, "a.csv", "b.json")
+	datatest.WantError(t, err, `"id" is in both`, "a.csv", "b.json")
 }
 
 func TestDatedRowsGoInOrderUnlessAnotherFileHasArrays(t *testing.T) {
 	dir := t.TempDir()
-	table := save(t, dir, "a.csv", []byte("date,y\n2024-01-03,3\n2024-01-01,1\n2024-01-02,2\n"))
+	table := datatest.Save(t, dir, "a.csv", []byte("date,y\n2024-01-03,3\n2024-01-01,1\n2024-01-02,2\n"))
 	for other, want := range map[string][2]string{
 		`{"k": 2}`:         {"[1 2 3]", `a.csv: the rows were put in order of "date"`},
 		`{"k": [7, 8, 9]}`: {"[3 1 2]", `a.csv: the rows are not in order of "date"`},
 	} {
-		variables, err := ReadVariableFiles(t.Context(), []string{table, save(t, dir, "b.json", []byte(other))}, []string{"y", "k"}, datasets.FileOptions{})
-		must(t, err)
+		variables, err := ReadVariableFiles(t.Context(), []string{table, datatest.Save(t, dir, "b.json", []byte(other))}, []string{"y", "k"}, datasets.FileOptions{})
+		datatest.Must(t, err)
 		wantPrinted(t, want[0], variables["y"].Values)
 		if notes := variables.Notes(); len(notes) != 1 || !strings.Contains(notes[0], want[1]) {
 			t.Errorf("beside %s the notes are %q, want %s", other, notes, want[1])
