@@ -25,9 +25,21 @@ type Traits struct {
 	Queue int
 	// Width is about how many words a tensor needs to keep the device busy.
 	Width int
-	// TF32 says that matrix products round their factors to 10 bits of fraction.
-	TF32 bool
+	// Precision is that of the factors of matrix products.
+	Precision Precision
 }
+
+// Precision is how a matrix product rounds its factors. Its sums, and all else, are in float32.
+type Precision int
+
+// The precisions, which keep 23, 10 and 7 bits of fraction.
+const (
+	Float32 Precision = iota
+	TF32
+	BF16
+)
+
+func (p Precision) String() string { return [...]string{"float32", "TF32", "bf16"}[p] }
 
 // Allocator hands out device memory.
 type Allocator interface {

@@ -68,7 +68,7 @@ func (g *globals) noteSlowdown(command string) {
 }
 
 func (g *globals) openGPU() (kernels.Device, error) {
-	return cuda.New(cuda.Options{Float32: g.Float32, Card: g.machine.Own})
+	return cuda.New(cuda.Options{Float32: g.Float32, BF16: g.BF16, Card: g.machine.Own})
 }
 
 // suitedGPU returns a GPU if the job gains and every rank has one. Otherwise it says why not, and returns nil.

@@ -127,7 +127,7 @@ func (g *globals) join(group *ranks.Group, command string) error {
 	if g.Threads == 0 {
 		runtime.GOMAXPROCS(g.machine.Threads())
 	}
-	return group.Same("commands, or --device or --float32 flags,", command, g.Device, g.Float32)
+	return group.Same("commands, or --device, --float32 or --bf16 flags,", command, g.Device, g.Float32, g.BF16)
 }
 
 // noteBinding tells of ranks that compute on one core each, while others are idle.

@@ -96,7 +96,7 @@ func (m *image) pad() {
 
 // Check runs the case on a device, and says how the result differs from the reference.
 func (c Case) Check(device kernels.Device) error {
-	tolerance, tf32 := Tolerance, device.Traits().TF32 && MultipliesMatrices(c.Kernel)
+	tolerance, tf32 := Tolerance, device.Traits().Precision == kernels.TF32 && MultipliesMatrices(c.Kernel)
 	if tf32 {
 		tolerance = TF32Tolerance
 	}

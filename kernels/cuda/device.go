@@ -21,7 +21,7 @@ const Built = true
 const (
 	oldestDriver       = 12000
 	oldestArchitecture = 75
-	tf32Architecture   = 80
+	ampere             = 80                     // the first with TF32 and bf16
 	mostSharedOptIn    = cu.DeviceAttribute(97) // newer than gorgonia.org/cu's list
 )
 
@@ -97,8 +97,23 @@ func (d *device) identify(options Options) (architecture int, err error) {
 	if architecture < oldestArchitecture {
 		return 0, fmt.Errorf("the %s has compute capability %d.%d, and mote needs 7.5", d.name, values[0], values[1])
 	}
-	d.target = source.Target{Processors: values[2], SharedBytes: values[3], TF32: !options.Float32 && architecture >= tf32Architecture}
-	return architecture, nil
+	d.target = source.Target{Architecture: architecture, Processors: values[2], SharedBytes: values[3]}
+	d.target.Precision, err = options.precision(d.name, architecture)
+	return architecture, err
+}
+
+func (o Options) precision(card string, architecture int) (kernels.Precision, error) {
+	switch {
+	case o.BF16 && o.Float32:
+		return 0, errors.New("products cannot be in both bf16 and strict float32")
+	case o.BF16 && architecture < ampere:
+		return 0, fmt.Errorf("the %s has no bf16, which needs compute capability 8.0", card)
+	case o.BF16:
+		return kernels.BF16, nil
+	case o.Float32 || architecture < ampere:
+		return kernels.Float32, nil
+	}
+	return kernels.TF32, nil
 }
 
 var errClosed = errors.New("the GPU device was closed")
@@ -140,14 +155,11 @@ func (d *device) wait() error {
 }
 
 func (d *device) String() string {
-	if d.target.TF32 {
-		return fmt.Sprintf("cuda (%s, TF32)", d.name)
-	}
-	return fmt.Sprintf("cuda (%s, float32)", d.name)
+	return fmt.Sprintf("cuda (%s, %v)", d.name, d.target.Precision)
 }
 
 func (d *device) Traits() kernels.Traits {
-	return kernels.Traits{Queue: 64, Width: d.target.Processors << 16, TF32: d.target.TF32}
+	return kernels.Traits{Queue: 64, Width: d.target.Processors << 16, Precision: d.target.Precision}
 }
 
 func (d *device) Close() error {

@@ -19,6 +19,8 @@ type Options struct {
 	// Float32 keeps matrix products in strict float32. Otherwise they use TF32 on cards
 	// that have it, as PyTorch's convolutions do.
 	Float32 bool
+	// BF16 rounds the factors of matrix products to bfloat16, which is faster than TF32. Weights and sums stay in float32.
+	BF16 bool
 	// Card picks one of the visible GPUs, counting from 0 and going round as often as it takes.
 	Card int
 }

@@ -93,9 +93,9 @@ func TestKernelsCompileWithoutSpills(t *testing.T) {
 		t.Fatalf("two training steps made only %d calls", len(hot))
 	}
 	for architecture, target := range map[int]source.Target{
-		75: {Processors: 40, SharedBytes: 64 << 10},
-		80: {Processors: 108, SharedBytes: 163 << 10, TF32: true},
-		90: {Processors: 132, SharedBytes: 227 << 10, TF32: true},
+		75: {Architecture: 75, Processors: 40, SharedBytes: 64 << 10},
+		80: {Architecture: 80, Processors: 108, SharedBytes: 163 << 10, Precision: kernels.TF32},
+		90: {Architecture: 90, Processors: 132, SharedBytes: 227 << 10, Precision: kernels.TF32},
 	} {
 		distinct := map[string]source.Launch{}
 		for _, l := range launchesOf(target, hot) {

@@ -17,11 +17,11 @@ func (l *lowering) lower(k kernels.Kernel) {
 	case kernels.Linear:
 		l.conv(linearWindow(k), l.in...)
 	case kernels.GroupNorm:
-		l.launch(normKernel("groupNorm", k), l.in, l.out[0])
+		l.groupNorm(k)
 	case kernels.Attention:
 		l.attention(k)
 	case kernels.LayerNorm:
-		l.launch(layerNormKernel("layerNorm", k, k.Rows), l.in, l.out...)
+		l.layerNorm(k)
 	case kernels.GEGLU:
 		l.each("geglu", k.Rows*k.Cols, sizes{"Cols": k.Cols}, l.in, l.out...)
 	case kernels.Dropout:
@@ -75,17 +75,11 @@ func (l *lowering) backward(k kernels.Differentiable) {
 	case kernels.Linear:
 		l.convBackward(linearWindow(k), l.in, l.out)
 	case kernels.GroupNorm:
-		channels := k.Channels.Total()
-		parts := l.reserve(k.Batch * 2 * channels)
-		l.launch(normKernel("groupNormGrad", k), l.in, l.out[0], l.out[1], l.addend[0], l.addend[1], parts, l.out[4])
-		l.sumParts(parts, k.Batch, channels, channels, l.out[2], l.out[3])
+		l.groupNormBackward(k)
 	case kernels.Attention:
 		l.attentionBackward(k)
 	case kernels.LayerNorm:
-		count := min(ceilDiv(k.Rows, 4), 32*l.Processors)
-		parts := l.reserve(count * 2 * k.Cols)
-		l.launch(layerNormKernel("layerNormGrad", k, count), l.in[:3], l.out[0], l.addend[0], parts)
-		l.sumParts(parts, count, k.Cols, k.Cols, l.out[1:]...)
+		l.layerNormBackward(k)
 	case kernels.GEGLU:
 		l.each("gegluGrad", k.Rows*k.Cols, sizes{"Cols": k.Cols}, l.in, l.out...)
 	case kernels.Affine:
@@ -129,14 +123,6 @@ func (l *lowering) sinusoid(k kernels.Sinusoid) {
 	l.launch(launched, l.in, l.out...)
 }
 
-// layerNormKernel has a warp for each part of the rows.
-func layerNormKernel(function string, k kernels.LayerNorm, parts int) kernel {
-	return kernel{
-		function: function, headers: []string{"layernorm"}, sizes: sizes{"Rows": k.Rows, "Cols": k.Cols, "Epsilon": k.Epsilon, "Parts": parts},
-		blocks: ceilDiv(parts, lineThreads/warpSize), threads: lineThreads,
-	}
-}
-
 func wanted(results ...kernels.Span) (some bool) {
 	for _, s := range results {
 		some = some || s.Len > 0
@@ -161,23 +147,4 @@ func (l *lowering) sumSquares(rows, cols int, finish sizes, operands ...kernels.
 func (l *lowering) sumParts(rows kernels.Span, parts, len0, len1 int, results ...kernels.Span) {
 	s := sizes{"Parts": parts, "PartWords": rows.Len / parts, "Len0": len0, "Len1": len1}
 	l.launch(reduction("sumParts", ceilDiv(len0+len1, warpSize), s), spans(rows), results...)
-}
-
-func normKernel(function string, k kernels.GroupNorm) kernel {
-	// A slab is the fewest groups that fill whole 32-byte sectors, or else all of them.
-	channels := k.Channels.Total()
-	size := channels / k.Groups
-	slab := size
-	for slab < channels && (slab%8 != 0 || channels%slab != 0) {
-		slab += size
-	}
-	width := widest(4, slab, k.Channels[0], k.Channels[1])
-	threads := min(roundUp(ceilDiv(k.Pixels, 4)*slab/width, warpSize), 256)
-	rows := max(threads/(slab/width), 1)
-	words := (7 + 2*rows) * slab
-	s := sizes{
-		"Pixels": k.Pixels, "In0": k.Channels[0], "In1": k.Channels[1], "GroupSize": size, "Slab": slab, "Width": width, "Rows": rows,
-		"Epsilon": k.Epsilon, "Modulation": int(k.Modulation), "SiLU": k.SiLU, "SharedWords": words,
-	}
-	return kernel{function: function, headers: []string{"groupnorm"}, sizes: s, blocks: k.Batch * channels / slab, threads: threads, sharedWords: words}
 }

@@ -1,5 +1,7 @@
 package source
 
+import "github.com/mote/mote/kernels"
+
 // layout is how an operand of a product lies in memory.
 type layout struct {
 	alongK bool
@@ -85,7 +87,7 @@ func (t Target) productKernel(function, header string, tiled tiling, parts int, 
 	resident = min(resident, max(t.SharedBytes/(4*stages*tiled.stageWords()), 1))
 	s = s.with(sizes{
 		"M": tiled.m, "N": tiled.n, "K": tiled.k, "TileM": tiled.tileM, "TileN": tiled.tileN, "Depth": depth,
-		"WarpsM": warpsM, "Stages": stages, "StageWords": tiled.stageWords(), "TF32": t.TF32, "SumColumns": tiled.sumColumns,
+		"WarpsM": warpsM, "Stages": stages, "StageWords": tiled.stageWords(), "TF32": t.Precision != kernels.Float32, "SumColumns": tiled.sumColumns,
 		"AAlongK": tiled.a.alongK, "AWidth": tiled.a.width, "BAlongK": tiled.b.alongK, "BWidth": tiled.b.width, "CWidth": tiled.cWidth,
 	})
 	return kernel{

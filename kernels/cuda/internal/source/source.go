@@ -19,9 +19,10 @@ var headers embed.FS
 
 // Target is what kernels are shaped to.
 type Target struct {
-	Processors  int
-	SharedBytes int // the most that a block may have
-	TF32        bool
+	Architecture int // 10·major + minor of the compute capability
+	Processors   int
+	SharedBytes  int // the most that a block may have
+	Precision    kernels.Precision
 }
 
 // Launch is one kernel, on a line of blocks.
