@@ -123,26 +123,15 @@ func (c *chunk) run(ctx context.Context) error {
 	return nil
 }
 
-// launch runs a pass. Only teams have launches for each step, since their lanes wait for each other.
+// launch runs a pass.
 func (c *chunk) launch(ctx context.Context, p *program, pass source.LaneLaunches) error {
-	steps := 0
 	if pass.Step != nil {
-		steps = slices.Max(c.Lengths[c.first:][:c.count])
+		return launchTeams(ctx, p, pass, slices.Max(c.Lengths[c.first:][:c.count]))
 	}
-	for _, part := range []struct {
-		launches []source.Launch
-		times    int
-	}{{pass.Begin, 1}, {pass.Step, steps}, {pass.End, 1}} {
-		for range part.times {
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			if err := p.do(func() error { return p.launch(part.launches) }); err != nil {
-				return err
-			}
-		}
+	if err := ctx.Err(); err != nil {
+		return err
 	}
-	return nil
+	return p.do(func() error { return p.launch(pass.Begin) })
 }
 
 // layOutStreams returns the facts of lanes.cuh. Lanes whose rows adjoin or overlap on
