@@ -134,7 +134,7 @@ func (c *chunk) launch(ctx context.Context, p *program, pass source.LaneLaunches
 	return p.do(func() error { return p.launch(pass.Begin) })
 }
 
-// layOutStreams returns the facts of lanes.cuh. Lanes whose rows adjoin or overlap on
+// layOutStreams returns the facts of rows.cuh. Lanes whose rows adjoin or overlap on
 // the host are moved as one piece.
 func (c *chunk) layOutStreams() []int64 {
 	stride := 2 + len(c.Streams)

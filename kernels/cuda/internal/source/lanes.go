@@ -2,12 +2,9 @@ package source
 
 import (
 	"fmt"
-	"math/bits"
-	"slices"
 	"strings"
 
 	"github.com/mote/mote/internal/ir"
-	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/kernels/lanes"
 )
 
@@ -15,102 +12,18 @@ import (
 // own stack. More than that is in a buffer, with the lanes interleaved.
 const MostLocalWords = 2048
 
-// LaneOperands is the memory of one pass; see lanes.cuh.
-type LaneOperands struct {
-	Facts, Tables, States, Memory, Rows kernels.Span
+// laneCode returns the functions that lanes.cuh declares, given the body of the step.
+func laneCode(p *lanes.Program, step string) string {
+	return "template <class L> __forceinline__ void step(L& lane) {\n" + step + "}\n" + stateVisitor(p.State)
 }
 
-// LaneLaunches runs a pass. A team's Step is launched once for each step, between the other two.
-type LaneLaunches struct{ Begin, Step, End []Launch }
-
-// LaneWords returns how many words of LaneOperands.Memory each lane needs.
-func LaneWords(p *lanes.Program) int {
-	if p.Team > 0 {
-		return p.Memory + len(crossing(ir.Code(p))) + 1 // the last counts the steps
-	} else if p.Memory > MostLocalWords {
-		return p.Memory
-	}
-	return 0
-}
-
-// Lanes returns the launches that run a program with a thread for each lane. A team meets
-// only between kernels, so its step is cut at each scan.
-func Lanes(p *lanes.Program, reverse bool, count int, o LaneOperands) LaneLaunches {
-	l, threads := lowering{}, 32 // small blocks spread a few thousand lanes over the whole card
-	if p.Team > 0 {
-		threads = 128
-	}
-	launch := func(step string, does ...string) {
-		s := sizes{
-			"Words": max(p.Memory, LaneWords(p), 1), "Local": LaneWords(p) == 0, "Team": p.Team,
-			"StateWords": len(p.State), "TableWords": len(p.Tables[0]), "Reverse": reverse,
-		}
-		for _, part := range []string{"Begins", "Steps", "Counts", "Ends"} {
-			s[part] = slices.Contains(does, part)
-		}
-		l.launch(kernel{
-			function: "lanes", headers: []string{"lanes"}, blocks: ceilDiv(count, threads), threads: threads, sizes: s,
-			extra: "template <class L> __forceinline__ void step(L& lane) {\n" + step + "}\n" + stateVisitor(p.State),
-		}, spans(o.Facts, o.Tables), o.States, o.Memory, o.Rows)
-	}
-	if p.Team == 0 {
-		launch(phase(p, 0, p.Len()), "Begins", "Ends")
-		return LaneLaunches{Begin: l.launches}
-	}
-	launch("", "Begins")
-	from := 0
-	for line, in := range ir.Code(p) {
-		if in.Op != ir.OpScan {
-			continue
-		}
-		launch(phase(p, from, line), "Steps")
-		from = line + 1
-		if in.N > 0 {
-			threads := min(1<<bits.Len(uint(p.Team-1)), 512)
-			l.SharedBytes = 8 * threads
-			l.launch(kernel{
-				function: "scan", headers: []string{"scan"}, blocks: count / p.Team * in.N, threads: threads, sharedWords: 2 * threads,
-				sizes: sizes{"At": in.At.Offset, "Values": in.N, "Team": p.Team, "Largest": in.Slot == 1},
-			}, spans(o.Facts), o.Memory)
-		}
-	}
-	launch(phase(p, from, p.Len()), "Steps", "Counts")
-	launch("", "Ends")
-	last := len(l.launches) - 1
-	return LaneLaunches{l.launches[:1], l.launches[1:last], l.launches[last:]}
-}
-
-// crossing returns the values that are made before a scan and used after it.
-func crossing(code []ir.Instruction) (values []ir.Value) {
-	scan := ir.Value(0)
-	for line, in := range code {
-		if in.Op == ir.OpScan {
-			scan = ir.Value(line)
-		}
-		for _, arg := range in.Inputs() {
-			if arg < scan && code[arg].Op != ir.OpConst {
-				values = append(values, arg)
-			}
-		}
-	}
-	slices.Sort(values)
-	return slices.Compact(values)
-}
-
-// phase returns the source of some lines, which keep in memory the values that cross a scan.
-func phase(p *lanes.Program, from, to int) string {
-	var head, tail strings.Builder
-	for i, v := range crossing(ir.Code(p)) {
-		if int(v) < from {
-			fmt.Fprintf(&head, "  double v%d = lane[%d];\n", v, p.Memory+i)
-		} else if int(v) < to {
-			fmt.Fprintf(&tail, "  lane[%d] = v%d;\n", p.Memory+i, v)
-		}
-	}
+// statements returns the source of some lines of a program.
+func statements(p *lanes.Program, from, to int) string {
+	var text strings.Builder
 	for line, depth := from, 0; line < to; line++ {
-		fmt.Fprintf(&head, "  %s\n", statement(ir.Code(p), line, &depth))
+		fmt.Fprintf(&text, "  %s\n", statement(ir.Code(p), line, &depth))
 	}
-	return head.String() + tail.String()
+	return text.String()
 }
 
 func stateVisitor(state []int) string {
