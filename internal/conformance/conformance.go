@@ -12,13 +12,6 @@ import (
 	"github.com/mote/mote/kernels"
 )
 
-// Bounds on the error of each output, as measured by [Error]. The second is for matrix
-// products in TF32, which rounds each factor by up to 5e-4.
-const (
-	Tolerance     = 2e-5
-	TF32Tolerance = 1e-3
-)
-
 // Addend is how a case uses the addends of a call.
 type Addend int
 
@@ -39,6 +32,8 @@ type Case struct {
 	Prepare func(in, out [][]float32)
 	// Note says what Prepare makes special.
 	Note string
+	// Unrounded gives a matrix product factors that it must round itself.
+	Unrounded bool
 }
 
 func (c Case) String() string {
@@ -96,35 +91,36 @@ func (m *image) pad() {
 
 // Check runs the case on a device, and says how the result differs from the reference.
 func (c Case) Check(device kernels.Device) error {
-	tolerance, tf32 := Tolerance, device.Traits().Precision == kernels.TF32 && MultipliesMatrices(c.Kernel)
-	if tf32 {
-		tolerance = TF32Tolerance
-	}
-	call, memory, want := c.setUp(tf32)
-	buffer, err := device.Alloc(len(memory.words))
+	precision := device.Traits().Precision
+	o := c.operands(precision)
+	want := o.reference()
+	got, err := o.run(device, 2) // Twice, since a kernel must depend neither on its scratch memory nor on timing.
 	if err != nil {
 		return err
 	}
-	defer buffer.Close()
-	for _, span := range memory.spans {
-		span.Buffer = buffer
-	}
-	if c.Addend == AddendInPlace {
-		copy(call.Addend[:kernels.Addends(c.Kernel)], call.Out)
-	}
-	got, err := run(device, *call, kernels.Whole(buffer), memory.words)
+	return compare(got, want, c.tolerance(precision))
+}
+
+// CheckBeside is [Case.Check] for a case too large for the reference. A device that has passed the table takes its place.
+func (c Case) CheckBeside(device, trusted kernels.Device) error {
+	precision := device.Traits().Precision
+	o := c.operands(precision)
+	got, err := o.run(device, 2)
 	if err != nil {
 		return err
 	}
-	for i, span := range call.Out {
-		result := got[span.Offset:][:span.Len]
-		if e := Error(result, want[i]); !(e <= tolerance) {
-			return fmt.Errorf("output %d is off by %.2g", i, e)
+	want, err := o.run(trusted, 1)
+	if err != nil {
+		return fmt.Errorf("on %v: %w", trusted, err)
+	}
+	return compare(got, want, max(c.tolerance(precision), longSumTolerance))
+}
+
+func compare(got, want [][]float32, tolerance float64) error {
+	for i := range got {
+		if e := Error(got[i], want[i]); !(e <= tolerance) {
+			return fmt.Errorf("output %d is off by %.2g, and may be by %.2g", i, e, tolerance)
 		}
-		copy(result, memory.words[span.Offset:])
-	}
-	if !sameBits(got, memory.words) {
-		return errors.New("it wrote outside its outputs")
 	}
 	return nil
 }
@@ -133,19 +129,13 @@ func sameBits(a, b []float32) bool {
 	return slices.EqualFunc(a, b, func(a, b float32) bool { return math.Float32bits(a) == math.Float32bits(b) })
 }
 
-// MultipliesMatrices reports whether TF32 would change the result of a kernel.
-func MultipliesMatrices(k kernels.Kernel) bool {
-	switch k := k.(type) {
-	case kernels.Backward:
-		return MultipliesMatrices(k.Of)
-	case kernels.Conv, kernels.Linear, kernels.Attention:
-		return true
-	}
-	return false
+// operands is a case's numbers before the call.
+type operands struct {
+	Case
+	in, out, addends [][]float32
 }
 
-// setUp returns the call, the memory before it, and the outputs that it should give.
-func (c Case) setUp(tf32 bool) (*kernels.Call, *image, [][]float32) {
+func (c Case) operands(precision kernels.Precision) operands {
 	stream := philox.Stream{Purpose: philox.Testing}
 	random := func(lengths []int) (tensors [][]float32) {
 		for _, n := range lengths {
@@ -159,58 +149,89 @@ func (c Case) setUp(tf32 bool) (*kernels.Call, *image, [][]float32) {
 	for _, i := range c.Omit {
 		outLengths[i] = 0
 	}
-	in, out := random(inLengths), random(outLengths)
+	o := operands{Case: c, in: random(inLengths), out: random(outLengths)}
 	if c.Prepare != nil {
-		c.Prepare(in, out)
+		c.Prepare(o.in, o.out)
 	}
-	for _, values := range in {
-		// Inputs that TF32 holds exactly keep a sharp softmax from magnifying its rounding.
-		for i := 0; tf32 && i < len(values); i++ {
-			values[i] = math.Float32frombits(math.Float32bits(values[i]) &^ (1<<13 - 1))
+	if MultipliesMatrices(c.Kernel) && !c.Unrounded {
+		for _, values := range o.in {
+			shorten(values, precision)
 		}
 	}
-	call := &kernels.Call{Kernel: c.Kernel, In: make([]kernels.Span, len(in)), Out: make([]kernels.Span, len(out))}
+	switch n := kernels.Addends(c.Kernel); c.Addend {
+	case SeparateAddend:
+		o.addends = random(outLengths[:n])
+	case AddendInPlace:
+		o.addends = o.out[:n]
+	}
+	return o
+}
+
+func (o operands) reference() (want [][]float32) {
+	for _, values := range o.out {
+		want = append(want, slices.Clone(values))
+	}
+	o.Kernel.Reference(o.in, want)
+	for i, addend := range o.addends {
+		kernels.Add{Len: len(addend)}.Reference([][]float32{want[i], addend}, want[i:])
+	}
+	return want
+}
+
+// layOut returns the call, whose spans have no buffer yet, and the memory before it.
+func (o operands) layOut() (*kernels.Call, *image) {
+	call := &kernels.Call{Kernel: o.Kernel, In: make([]kernels.Span, len(o.in)), Out: make([]kernels.Span, len(o.out))}
 	memory := new(image)
-	for i := range in {
-		memory.place(&call.In[i], in[i])
+	for i, values := range o.in {
+		memory.place(&call.In[i], values)
 	}
-	for i := range out {
-		memory.place(&call.Out[i], out[i])
+	for i, values := range o.out {
+		memory.place(&call.Out[i], values)
 	}
-	var addends [][]float32
-	for i := range kernels.Addends(c.Kernel) {
-		switch c.Addend {
-		case SeparateAddend:
-			addends = append(addends, random(outLengths[i:i+1])...)
-			memory.place(&call.Addend[i], addends[i])
-		case AddendInPlace:
-			addends = append(addends, slices.Clone(out[i]))
+	for i, values := range o.addends {
+		if o.Addend == SeparateAddend {
+			memory.place(&call.Addend[i], values)
+		} else {
+			call.Addend[i], memory.spans = call.Out[i], append(memory.spans, &call.Addend[i])
 		}
 	}
 	memory.pad()
-	c.Kernel.Reference(in, out)
-	for i, addend := range addends {
-		kernels.Add{Len: len(addend)}.Reference([][]float32{out[i], addend}, out[i:])
-	}
-	return call, memory, out
+	return call, memory
 }
 
-func run(device kernels.Device, call kernels.Call, memory kernels.Span, before []float32) ([]float32, error) {
-	program, err := device.Compile([]kernels.Call{call})
+// run returns the outputs of a device, which must be the same each time, and all that it changes.
+func (o operands) run(device kernels.Device, times int) (outputs [][]float32, err error) {
+	call, memory := o.layOut()
+	buffer, err := device.Alloc(len(memory.words))
+	if err != nil {
+		return nil, err
+	}
+	defer buffer.Close()
+	for _, span := range memory.spans {
+		span.Buffer = buffer
+	}
+	program, err := device.Compile([]kernels.Call{*call})
 	if err != nil {
 		return nil, err
 	}
 	defer program.Close()
-	// Twice, since a kernel must depend neither on its scratch memory nor on timing.
-	var after [2][]float32
-	for i := range after {
-		after[i] = make([]float32, len(before))
-		if err := cmp.Or(memory.Write(before), program.Run(), memory.Read(after[i])); err != nil {
+	after := make([]float32, len(memory.words))
+	for time := range times {
+		if err := cmp.Or(buffer.Write(0, memory.words), program.Run(), buffer.Read(0, after)); err != nil {
 			return nil, err
 		}
+		for i, span := range call.Out {
+			result := after[span.Offset:][:span.Len]
+			if time == 0 {
+				outputs = append(outputs, slices.Clone(result))
+			} else if !sameBits(result, outputs[i]) {
+				return nil, errors.New("two runs gave different results")
+			}
+			copy(result, memory.words[span.Offset:])
+		}
+		if !sameBits(after, memory.words) {
+			return nil, errors.New("it wrote outside its outputs")
+		}
 	}
-	if !sameBits(after[0], after[1]) {
-		return nil, errors.New("two runs gave different results")
-	}
-	return after[1], nil
+	return outputs, nil
 }

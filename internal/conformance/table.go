@@ -37,7 +37,53 @@ func Table() []Case {
 		Case{Kernel: kernels.Backward{Of: kernels.Attention{Batch: 2, Tokens: 5, Heads: 2, HeadSize: 4}}, Omit: []int{0, 2}},
 		Case{Kernel: kernels.Backward{Of: kernels.LayerNorm{Rows: 9, Cols: 20, Epsilon: 1e-5}}, Omit: []int{0, 2}},
 		Case{Kernel: kernels.Backward{Of: kernels.MeanSquaredError{Rows: 7, Cols: 11}}, Omit: []int{1}},
+		rounding(kernels.Linear{Rows: 64, In: kernels.Joined{64}, Out: 64}),
+		rounding(kernels.Backward{Of: kernels.Conv{Batch: 2, Height: 8, Width: 8, In: 32, Out: 32}}),
 	)
+}
+
+// rounding returns a case whose terms are all positive, so that factors which are cut short, and not rounded, show as a bias.
+func rounding(k kernels.Kernel) Case {
+	return Case{Kernel: k, Unrounded: true, Note: "unrounded", Prepare: func(in, _ [][]float32) {
+		for _, values := range in {
+			for i, v := range values {
+				values[i] = max(v, -v)
+			}
+		}
+	}}
+}
+
+// Large returns layers of the sizes that real networks have, for [Case.CheckBeside]. A card with a hundred processors
+// takes its largest tiles, and cuts its longest sums into parts, only for these.
+func Large() (table []Case) {
+	for i, k := range []kernels.Kernel{
+		kernels.Conv{Batch: 64, Height: 16, Width: 16, In: 256, Out: 256},
+		kernels.Conv{Batch: 35, Height: 32, Width: 32, In: 128, Out: 128},
+		kernels.Conv{Batch: 64, Height: 8, Width: 8, In: 512, Out: 256},
+		kernels.Conv{Batch: 64, Height: 4, Width: 4, In: 256, Out: 256},
+		kernels.Conv{Batch: 64, Height: 8, Width: 8, In: 256, Out: 256, Resample: kernels.Up},
+		kernels.Conv{Batch: 35, Height: 32, Width: 32, In: 128, Out: 128, Resample: kernels.DownUnpadded},
+		kernels.Conv{Batch: 35, Height: 32, Width: 32, In: 3, Out: 128},
+		kernels.Conv{Batch: 35, Height: 32, Width: 32, In: 128, Out: 3},
+		kernels.Conv{Batch: 64, Height: 28, Width: 28, In: 32, Out: 32},
+		kernels.Conv{Batch: 64, Height: 14, Width: 14, In: 96, Out: 64},
+		kernels.Conv{Batch: 64, Height: 14, Width: 14, In: 64, Out: 64, Resample: kernels.Down},
+		kernels.Conv{Batch: 41, Height: 19, Width: 23, In: 136, Out: 248},
+		kernels.Linear{Rows: 64 * 256, In: kernels.Joined{256}, Out: 256},
+		kernels.Linear{Rows: 64 * 256, In: kernels.Joined{256, 128}, Out: 256},
+		kernels.Linear{Rows: 64 * 784, In: kernels.Joined{32, 32}, Out: 32},
+		kernels.Attention{Batch: 32, Tokens: 256, Heads: 1, HeadSize: 256},
+		kernels.Attention{Batch: 64, Tokens: 49, Heads: 2, HeadSize: 32},
+		kernels.Attention{Batch: 2, Tokens: 1024, Heads: 8, HeadSize: 40},
+		kernels.Attention{Batch: 4, Tokens: 1024, Keys: 77, Heads: 5, HeadSize: 64},
+		groupNorm(35, 1024, 128, 0, 32, kernels.ShiftBefore, true),
+		groupNorm(35, 256, 256, 128, 32, kernels.Unmodulated, true),
+		groupNorm(64, 784, 32, 0, 8, kernels.ScaleShiftAfter, true),
+		kernels.LayerNorm{Rows: 8192, Cols: 320, Epsilon: 1e-5},
+	} {
+		table = append(table, withBackward(Case{Kernel: k}, Addend(i%3))...)
+	}
+	return table
 }
 
 // withBackward returns the case, with the addend if it takes one, and its backward pass.
