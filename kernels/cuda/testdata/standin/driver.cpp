@@ -1,4 +1,4 @@
-// The driver's calls that mote makes, for one device with one stream.
+// The driver's calls that mote makes, for one device.
 
 #include <cuda.h>
 #include <dlfcn.h>
@@ -6,19 +6,28 @@
 #include <unistd.h>
 
 #include <cstring>
-#include <functional>
 #include <mutex>
-#include <vector>
+#include <set>
 
 #include "machine.h"
+#include "schedule.h"
 
 struct CUctx_st {};
-struct CUstream_st {};
-struct CUevent_st {};
 struct CUgraph_st {
-  std::vector<Launch> launches;
+  Tasks nodes;
 };
 struct CUgraphExec_st : CUgraph_st {};
+struct CUstream_st {
+  bool blocking;  // whether it and the default stream wait for each other
+  Tasks last;     // what its next work waits for
+  CUgraph capture;
+  Tasks lastCaptured;
+};
+struct CUevent_st {
+  bool timed;
+  Tasks last;
+  CUgraph capture;
+};
 struct CUfunc_st {
   void* code;
   unsigned args, mostThreads, mostSharedBytes = 48 << 10;
@@ -34,11 +43,13 @@ std::mutex mutex;
 CUctx_st context;
 thread_local CUcontext current;
 bool started;
-int retained, runs;
+int retained, runs, waits;
 size_t used;
 std::map<uintptr_t, size_t> pinned;
-std::vector<std::function<void()>> queue;
-CUgraph capture;
+CUstream_st defaultStream{true};
+std::set<CUstream> streams{&defaultStream};
+Tasks unfinished;
+thread_local CUstream origin;  // where this thread began a capture
 CUresult broken;  // as on a GPU, a fault lasts as long as the context
 std::string detail;
 
@@ -46,26 +57,94 @@ constexpr size_t Gap = 1 << 20;  // after each allocation
 
 int architecture() { return setting("STAND_IN_ARCH", 90); }
 size_t capacity() { return setting("STAND_IN_MEGABYTES", 4000) * 1000000; }
-int sharedLimit() { return architecture() < 80 ? 64 << 10 : architecture() < 90 ? 163 << 10 : MostSharedBytes; }
+bool isDataCentre() { return architecture() == 80 || architecture() == 90; }
+int sharedLimit() { return architecture() < 80 ? 64 << 10 : !isDataCentre() ? 99 << 10 : architecture() < 90 ? 163 << 10 : MostSharedBytes; }
 
 void run(const Launch& launch, unsigned order) {
   if (!broken && !(detail = execute(launch, order)).empty()) broken = CUDA_ERROR_ILLEGAL_ADDRESS;
 }
 
-CUresult drain() {
-  for (auto& work : queue) work();
-  queue.clear();
+// finish runs the goals and what they wait for, and nothing else.
+CUresult finish(const Tasks& goals) {
+  for (const auto& task : plan(goals, waits += !allDone(goals))) {
+    task->action(task->number);
+    *task = {nullptr, {}, task->number, true};
+  }
+  unfinished.erase(std::remove_if(unfinished.begin(), unfinished.end(), [](auto& task) { return task->done; }), unfinished.end());
   return broken;
 }
+
+CUresult drain() { return finish(unfinished); }
+
+// poll finds work unfinished, and then lets it run, so that a loop of polls ends.
+CUresult poll(const Tasks& goals) { return allDone(goals) ? CUDA_SUCCESS : (finish(goals), CUDA_ERROR_NOT_READY); }
 
 bool isPinned(const void* host, size_t bytes) {
   auto after = pinned.upper_bound(uintptr_t(host));
   return after != pinned.begin() && (--after, uintptr_t(host) + bytes <= after->first + after->second);
 }
 
-CUresult enqueue(bool valid, std::function<void()> work) {
-  if (valid) queue.push_back(work);
-  return valid ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+CUstream orDefault(CUstream stream) { return stream ? stream : &defaultStream; }
+
+void append(Tasks& tasks, const Tasks& more) { tasks.insert(tasks.end(), more.begin(), more.end()); }
+
+CUresult enqueue(CUstream stream, std::function<void(unsigned)> action) {
+  if (!action) return CUDA_ERROR_INVALID_VALUE;
+  if (!streams.count(stream = orDefault(stream))) return CUDA_ERROR_INVALID_HANDLE;
+  if (stream->capture) {
+    stream->lastCaptured = {newTask(action, stream->lastCaptured)};
+    append(stream->capture->nodes, stream->lastCaptured);
+    return CUDA_SUCCESS;
+  }
+  for (CUstream other : streams) {
+    const bool oneIsDefault = (stream == &defaultStream) != (other == &defaultStream);
+    if (oneIsDefault && stream->blocking && other->blocking) append(stream->last, other->last);
+  }
+  stream->last = {newTask(action, stream->last)};
+  append(unfinished, stream->last);
+  return CUDA_SUCCESS;
+}
+
+std::shared_ptr<Task> taskOf(CUgraph graph, CUgraphNode node) { return graph->nodes.at(uintptr_t(node) - 1); }
+
+CUresult addNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* after, size_t count, std::function<void(unsigned)> action) {
+  if (!action || std::set(after, after + count).size() < count) return CUDA_ERROR_INVALID_VALUE;
+  Tasks earlier;
+  for (size_t i = 0; i < count; i++) earlier.push_back(taskOf(graph, after[i]));
+  graph->nodes.push_back(newTask(action, earlier));
+  *node = CUgraphNode(graph->nodes.size());
+  return CUDA_SUCCESS;
+}
+
+// launching returns the action of a launch, or none if a card would refuse it.
+std::function<void(unsigned)> launching(const CUDA_KERNEL_NODE_PARAMS& p) {
+  if (p.gridDimY * p.gridDimZ * p.blockDimY * p.blockDimZ != 1 || p.gridDimX < 1 || p.gridDimX > INT32_MAX) return nullptr;
+  if (p.blockDimX < 1 || p.blockDimX > std::min(1024u, p.func->mostThreads) || p.sharedMemBytes > p.func->mostSharedBytes) return nullptr;
+  Launch launch{p.func->code, p.gridDimX, p.blockDimX, p.sharedMemBytes, {}};
+  for (unsigned i = 0; i < p.func->args; i++) launch.args[i] = *static_cast<void**>(p.kernelParams[i]);
+  return [=](unsigned order) { run(launch, order); };
+}
+
+// Side is one end of a copy of rows. Host memory must be pinned, or else the copy would not be asynchronous.
+struct Side {
+  bool onHost;
+  uintptr_t start;
+  size_t pitch;
+
+  bool holds(size_t width, size_t rows) const {
+    const size_t bytes = (rows - 1) * pitch + width;
+    return width <= pitch && (onHost ? isPinned(reinterpret_cast<void*>(start), bytes) : isAllocated(start, bytes));
+  }
+  void* row(size_t i) const { return reinterpret_cast<void*>(start + i * pitch); }
+};
+
+CUresult copy(Side to, Side from, size_t width, size_t rows, CUstream stream) {
+  if (width == 0 || rows == 0) return CUDA_SUCCESS;
+  if (!to.holds(width, rows) || !from.holds(width, rows)) return CUDA_ERROR_INVALID_VALUE;
+  return enqueue(stream, [=](unsigned) {
+    if (!to.holds(width, rows) || !from.holds(width, rows)) broken = CUDA_ERROR_ILLEGAL_ADDRESS, detail = "a copy outlived its memory";
+    for (size_t i = 0; i < rows && !broken; i++) memcpy(to.row(i), from.row(i), width);
+  });
 }
 
 }  // namespace
@@ -79,7 +158,7 @@ CUresult enqueue(bool valid, std::function<void()> work) {
   if (broken) return broken
 #define NOT_CAPTURING \
   IN_CONTEXT;         \
-  if (capture) return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED
+  if (origin) return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED
 #define ANSWER(pointer, value) return *(pointer) = (value), CUDA_SUCCESS
 
 CUresult cuInit(unsigned) {
@@ -105,6 +184,15 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: ANSWER(value, architecture() % 10);
     case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: ANSWER(value, setting("STAND_IN_PROCESSORS", 132));
     case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: ANSWER(value, sharedLimit());
+    case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR: ANSWER(value, sharedLimit() + (architecture() < 80 ? 0 : 1024));
+    case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR: ANSWER(value, architecture() < 80 ? 1024 : isDataCentre() ? 2048 : 1536);
+    case CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO: ANSWER(value, architecture() < 80 ? 32 : isDataCentre() ? 2 : 64);
+    case CU_DEVICE_ATTRIBUTE_CLOCK_RATE: ANSWER(value, 1980000);
+    case CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE: ANSWER(value, 2619000);
+    case CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH: ANSWER(value, 5120);
+    case CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE: ANSWER(value, 50 << 20);
+    case CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT: ANSWER(value, !isDataCentre());
+    case CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED: ANSWER(value, 1);
     default: return CUDA_ERROR_INVALID_VALUE;
   }
 }
@@ -119,7 +207,8 @@ CUresult cuDevicePrimaryCtxRelease(CUdevice) {
   STARTED;
   if (--retained > 0) return CUDA_SUCCESS;
   const bool leaked = !broken && (!allocations.empty() || !pinned.empty());
-  queue.clear(), allocations.clear(), pinned.clear(), used = 0, broken = CUDA_SUCCESS;
+  broken = CUDA_ERROR_DEINITIALIZED, drain();
+  allocations.clear(), pinned.clear(), used = 0, broken = CUDA_SUCCESS;
   return leaked ? CUDA_ERROR_ILLEGAL_STATE : CUDA_SUCCESS;
 }
 CUresult cuCtxSetCurrent(CUcontext c) { STARTED; ANSWER(&current, c); }
@@ -150,29 +239,77 @@ CUresult cuMemFreeHost(void* pointer) {
   NOT_CAPTURING;
   return pinned.erase(uintptr_t(pointer)) ? (free(pointer), CUDA_SUCCESS) : CUDA_ERROR_INVALID_VALUE;
 }
-CUresult cuMemsetD32Async(CUdeviceptr to, unsigned value, size_t words, CUstream) {
+CUresult cuMemHostAlloc(void** pointer, size_t bytes, unsigned) { return cuMemAllocHost(pointer, bytes); }
+CUresult cuMemHostRegister(void* start, size_t bytes, unsigned) {
   NOT_CAPTURING;
-  return enqueue(isAllocated(to, 4 * words), [=] { std::fill_n(reinterpret_cast<unsigned*>(to), words, value); });
+  if (bytes == 0) return CUDA_ERROR_INVALID_VALUE;
+  const auto next = pinned.lower_bound(uintptr_t(start));
+  if (isPinned(start, 1) || (next != pinned.end() && next->first < uintptr_t(start) + bytes)) return CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
+  ANSWER(&pinned[uintptr_t(start)], bytes);
 }
-CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void* from, size_t bytes, CUstream) {
+CUresult cuMemHostUnregister(void* start) {
   NOT_CAPTURING;
-  return enqueue(isAllocated(to, bytes) && isPinned(from, bytes), [=] { memcpy(reinterpret_cast<void*>(to), from, bytes); });
-}
-CUresult cuMemcpyDtoHAsync(void* to, CUdeviceptr from, size_t bytes, CUstream) {
-  NOT_CAPTURING;
-  return enqueue(isAllocated(from, bytes) && isPinned(to, bytes), [=] { memcpy(to, reinterpret_cast<void*>(from), bytes); });
+  return pinned.erase(uintptr_t(start)) ? CUDA_SUCCESS : CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED;
 }
 
-CUresult cuStreamCreate(CUstream* stream, unsigned) { IN_CONTEXT; ANSWER(stream, new CUstream_st); }
-CUresult cuStreamDestroy(CUstream stream) { IN_CONTEXT; return delete stream, CUDA_SUCCESS; }
-CUresult cuStreamSynchronize(CUstream) { NOT_CAPTURING; return drain(); }
-
-CUresult cuEventCreate(CUevent* event, unsigned) { IN_CONTEXT; ANSWER(event, new CUevent_st); }
-CUresult cuEventDestroy(CUevent event) { IN_CONTEXT; return delete event, CUDA_SUCCESS; }
-CUresult cuEventRecord(CUevent, CUstream) { NOT_CAPTURING; return CUDA_SUCCESS; }
-CUresult cuEventElapsedTime(float* milliseconds, CUevent, CUevent) {
+CUresult cuMemsetD32Async(CUdeviceptr to, unsigned value, size_t words, CUstream stream) {
   IN_CONTEXT;
-  if (!queue.empty()) return CUDA_ERROR_NOT_READY;
+  if (!isAllocated(to, 4 * words)) return CUDA_ERROR_INVALID_VALUE;
+  return enqueue(stream, [=](unsigned) { std::fill_n(reinterpret_cast<unsigned*>(to), broken ? 0 : words, value); });
+}
+CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void* from, size_t bytes, CUstream stream) {
+  IN_CONTEXT;
+  return copy({false, to, bytes}, {true, uintptr_t(from), bytes}, bytes, 1, stream);
+}
+CUresult cuMemcpyDtoHAsync(void* to, CUdeviceptr from, size_t bytes, CUstream stream) {
+  IN_CONTEXT;
+  return copy({true, uintptr_t(to), bytes}, {false, from, bytes}, bytes, 1, stream);
+}
+CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) {
+  IN_CONTEXT;
+  return copy({false, to, bytes}, {false, from, bytes}, bytes, 1, stream);
+}
+CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D* p, CUstream stream) {
+  IN_CONTEXT;
+  const auto side = [](CUmemorytype type, const void* host, CUdeviceptr device, size_t x, size_t y, size_t pitch) {
+    return Side{type == CU_MEMORYTYPE_HOST, (type == CU_MEMORYTYPE_HOST ? uintptr_t(host) : uintptr_t(device)) + y * pitch + x, pitch};
+  };
+  if (std::max(p->dstPitch, p->srcPitch) > INT32_MAX) return CUDA_ERROR_INVALID_VALUE;
+  return copy(side(p->dstMemoryType, p->dstHost, p->dstDevice, p->dstXInBytes, p->dstY, p->dstPitch),
+              side(p->srcMemoryType, p->srcHost, p->srcDevice, p->srcXInBytes, p->srcY, p->srcPitch), p->WidthInBytes, p->Height, stream);
+}
+
+CUresult cuCtxSynchronize() { NOT_CAPTURING; return drain(); }
+CUresult cuCtxGetStreamPriorityRange(int* least, int* greatest) { IN_CONTEXT; *least = 0; ANSWER(greatest, -5); }
+CUresult cuStreamCreate(CUstream* stream, unsigned flags) { IN_CONTEXT; ANSWER(stream, *streams.insert(new CUstream_st{!flags}).first); }
+CUresult cuStreamCreateWithPriority(CUstream* stream, unsigned flags, int) { return cuStreamCreate(stream, flags); }
+CUresult cuStreamDestroy(CUstream stream) { IN_CONTEXT; return streams.erase(stream), delete stream, CUDA_SUCCESS; }
+CUresult cuStreamSynchronize(CUstream stream) { NOT_CAPTURING; return finish(orDefault(stream)->last); }
+CUresult cuStreamQuery(CUstream stream) { NOT_CAPTURING; return poll(orDefault(stream)->last); }
+CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned) {
+  IN_CONTEXT;
+  stream = orDefault(stream);
+  if (stream->capture && stream->capture != event->capture) return CUDA_ERROR_STREAM_CAPTURE_ISOLATION;
+  if (event->capture && (!origin || origin->capture != event->capture)) return CUDA_ERROR_CAPTURED_EVENT;
+  stream->capture = event->capture;
+  append(stream->capture ? stream->lastCaptured : stream->last, event->last);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuEventCreate(CUevent* event, unsigned flags) { IN_CONTEXT; ANSWER(event, new CUevent_st{!(flags & CU_EVENT_DISABLE_TIMING)}); }
+CUresult cuEventDestroy(CUevent event) { IN_CONTEXT; return delete event, CUDA_SUCCESS; }
+CUresult cuEventRecord(CUevent event, CUstream stream) {
+  IN_CONTEXT;
+  stream = orDefault(stream);
+  event->capture = stream->capture;
+  ANSWER(&event->last, stream->capture ? stream->lastCaptured : stream->last);
+}
+CUresult cuEventSynchronize(CUevent event) { NOT_CAPTURING; return event->capture ? CUDA_ERROR_CAPTURED_EVENT : finish(event->last); }
+CUresult cuEventQuery(CUevent event) { NOT_CAPTURING; return event->capture ? CUDA_ERROR_CAPTURED_EVENT : poll(event->last); }
+CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
+  IN_CONTEXT;
+  if (!start->timed || !end->timed) return CUDA_ERROR_INVALID_HANDLE;
+  if (!allDone(start->last) || !allDone(end->last)) return CUDA_ERROR_NOT_READY;
   ANSWER(milliseconds, 0);
 }
 
@@ -207,32 +344,52 @@ CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute,
 }
 
 CUresult cuLaunchKernel(CUfunction f, unsigned blocks, unsigned gridY, unsigned gridZ, unsigned threads, unsigned blockY, unsigned blockZ,
-                        unsigned sharedBytes, CUstream, void** args, void**) {
+                        unsigned sharedBytes, CUstream stream, void** args, void**) {
   IN_CONTEXT;
-  if (gridY * gridZ * blockY * blockZ != 1) return CUDA_ERROR_NOT_SUPPORTED;
-  if (blocks < 1 || blocks > INT32_MAX || threads < 1 || threads > 1024 || threads > f->mostThreads || sharedBytes > f->mostSharedBytes) {
-    return CUDA_ERROR_INVALID_VALUE;
-  }
-  Launch launch{f->code, blocks, threads, sharedBytes, {}};
-  for (unsigned i = 0; i < f->args; i++) launch.args[i] = *static_cast<void**>(args[i]);
-  if (capture) return capture->launches.push_back(launch), CUDA_SUCCESS;
-  return enqueue(true, [=] { run(launch, 0); });
+  return enqueue(stream, launching({f, blocks, gridY, gridZ, threads, blockY, blockZ, sharedBytes, args}));
+}
+CUresult cuLaunchKernelEx(const CUlaunchConfig* c, CUfunction f, void** args, void** extra) {
+  return cuLaunchKernel(f, c->gridDimX, c->gridDimY, c->gridDimZ, c->blockDimX, c->blockDimY, c->blockDimZ, c->sharedMemBytes, c->hStream, args, extra);
 }
 
-CUresult cuStreamBeginCapture(CUstream, CUstreamCaptureMode) { NOT_CAPTURING; ANSWER(&capture, new CUgraph_st); }
-CUresult cuStreamEndCapture(CUstream, CUgraph* graph) {
+CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode) {
+  NOT_CAPTURING;
+  origin = stream;
+  ANSWER(&stream->capture, new CUgraph_st);
+}
+CUresult cuStreamEndCapture(CUstream stream, CUgraph* graph) {
   IN_CONTEXT;
-  *graph = capture, capture = nullptr;
-  return *graph ? CUDA_SUCCESS : CUDA_ERROR_ILLEGAL_STATE;
+  if (stream != origin) return CUDA_ERROR_STREAM_CAPTURE_UNMATCHED;
+  const CUgraph captured = stream->capture;
+  const bool joined = plan(stream->lastCaptured, 0).size() == captured->nodes.size();
+  origin = nullptr;
+  for (CUstream s : streams) {
+    if (s->capture == captured) s->capture = nullptr, s->lastCaptured.clear();
+  }
+  *graph = joined ? captured : nullptr;
+  return joined ? CUDA_SUCCESS : CUDA_ERROR_STREAM_CAPTURE_UNJOINED;
+}
+
+CUresult cuGraphCreate(CUgraph* graph, unsigned) { IN_CONTEXT; ANSWER(graph, new CUgraph_st); }
+CUresult cuGraphAddEmptyNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* after, size_t count) {
+  IN_CONTEXT;
+  return addNode(node, graph, after, count, [](unsigned) {});
+}
+CUresult cuGraphAddKernelNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* after, size_t count, const CUDA_KERNEL_NODE_PARAMS* p) {
+  IN_CONTEXT;
+  return addNode(node, graph, after, count, launching(*p));
+}
+CUresult cuGraphKernelNodeSetAttribute(CUgraphNode, CUkernelNodeAttrID attribute, const CUkernelNodeAttrValue*) {
+  IN_CONTEXT;
+  return attribute == CU_LAUNCH_ATTRIBUTE_PRIORITY ? CUDA_SUCCESS : CUDA_ERROR_NOT_SUPPORTED;
 }
 CUresult cuGraphInstantiateWithFlags(CUgraphExec* exec, CUgraph graph, unsigned long long) { IN_CONTEXT; ANSWER(exec, new CUgraphExec_st{*graph}); }
 CUresult cuGraphDestroy(CUgraph graph) { IN_CONTEXT; return delete graph, CUDA_SUCCESS; }
 CUresult cuGraphExecDestroy(CUgraphExec exec) { IN_CONTEXT; return delete exec, CUDA_SUCCESS; }
-CUresult cuGraphLaunch(CUgraphExec exec, CUstream) {
+CUresult cuGraphLaunch(CUgraphExec exec, CUstream stream) {
   NOT_CAPTURING;
-  const int number = ++runs;
-  return enqueue(true, [number, launches = exec->launches] {
+  return enqueue(stream, [number = ++runs, nodes = exec->nodes](unsigned) {
     if (number == setting("STAND_IN_FAIL_AT", 0)) broken = CUDA_ERROR_ECC_UNCORRECTABLE;
-    for (const Launch& launch : launches) run(launch, number);
+    for (const auto& node : plan(nodes, number)) node->action(number);
   });
 }
