@@ -32,25 +32,39 @@ func (d *device) Alloc(words int) (kernels.Buffer, error) {
 }
 
 func (d *device) alloc(words int) (*buffer, error) {
+	b, err := d.allocUncleared(words)
+	if err != nil {
+		return nil, err
+	}
+	return b, d.do(func() error { return cu.MemsetD32Async(b.start, 0, int64(max(words, 1)), d.stream) })
+}
+
+// allocUncleared gives up the idle arena of lane programs before it reports that the card is full.
+func (d *device) allocUncleared(words int) (*buffer, error) {
 	if words < 0 {
 		return nil, fmt.Errorf("cannot allocate %d words", words)
 	}
 	b, bytes := &buffer{device: d, words: words}, 4*int64(min(words, 1<<60))
-	return b, d.do(func() (err error) {
+	err := d.do(func() (err error) {
 		b.start, err = cu.MemAlloc(max(bytes, 4))
-		if errors.Is(driver.Explain(err), driver.ErrOutOfMemory) {
-			free, _, err := cu.MemInfo()
-			if err != nil {
-				return err
-			}
-			return &kernels.OutOfMemoryError{Need: d.allocated + bytes, Have: d.allocated + free}
+		if !errors.Is(driver.Explain(err), driver.ErrOutOfMemory) {
+			return err
 		}
+		free, _, err := cu.MemInfo()
 		if err != nil {
 			return err
 		}
-		d.allocated += bytes
-		return cu.MemsetD32Async(b.start, 0, int64(max(words, 1)), d.stream)
+		return &kernels.OutOfMemoryError{Need: d.allocated + bytes, Have: d.allocated + free}
 	})
+	if _, full := errors.AsType[*kernels.OutOfMemoryError](err); full && d.arena != nil {
+		d.dropArena()
+		return d.allocUncleared(words)
+	}
+	if err != nil {
+		return nil, err
+	}
+	d.allocated += bytes
+	return b, nil
 }
 
 func (b *buffer) Len() int { return b.words }

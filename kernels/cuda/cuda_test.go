@@ -115,13 +115,10 @@ func TestOtherCards(t *testing.T) {
 }
 
 func TestLanes(t *testing.T) {
-	defer func(old int) { mostLaneWords = old }(mostLaneWords)
 	d := open(t, Options{})
-	for _, mostLaneWords = range []int{mostLaneWords, 500} {
-		for _, c := range conformance.LaneTable() {
-			if err := c.Check(d); err != nil {
-				t.Fatalf("%v: %v", c, err)
-			}
+	for _, c := range conformance.LaneTable() {
+		if err := c.Check(d); err != nil {
+			t.Fatalf("%v: %v", c, err)
 		}
 	}
 }

@@ -41,6 +41,11 @@ type device struct {
 	allocated int64     // bytes
 	failure   error     // of a call that has no error to return
 	closed    bool
+
+	// Lane programs have these from their first job on.
+	arena *buffer
+	link  *link
+	held  []*held
 }
 
 // New opens a GPU, or says in one line why it cannot.
@@ -166,6 +171,7 @@ func (d *device) Close() error {
 	if d.closed {
 		return nil
 	}
+	d.closeLanes()
 	d.release(func() error {
 		errs := []error{freePinned(&d.staging), freePinned(&d.edited), d.stream.Destroy()}
 		for _, module := range d.modules {

@@ -6,181 +6,298 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"math"
+	"fmt"
 	"slices"
+	"time"
 	"unsafe"
 
+	"golang.org/x/sync/errgroup"
+	"gorgonia.org/cu"
+
+	"github.com/mote/mote/internal/ir"
+	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/kernels/cuda/internal/source"
 	"github.com/mote/mote/kernels/lanes"
 )
 
-// mostLaneWords is about the most float64s that the card holds of a job at once.
-var mostLaneWords = 1 << 27
+// A job is cut into a few chunks of lanes, each with its own stream. They go to the card one after another, run side by
+// side, and come back as they end, so that copies in both directions overlap the computing.
+
+// mostChunks is how many queues of work the driver gives a process by default.
+var mostChunks = tune("CHUNKS", 8)
+
+var (
+	// leastChunkWords is the copying that repays another chunk.
+	leastChunkWords = tune("LEAST", 1<<19)
+	// firstLaunchCost is the most instructions that a lane runs in a launch before any has been timed.
+	firstLaunchCost = 1 << 22
+)
+
+// launchTime is about how long a launch should take, so that Ctrl-C answers and no display's watchdog fires.
+const launchTime = 50 * time.Millisecond
 
 func (d *device) Capacity() lanes.Capacity { return lanes.Capacity{Lanes: d.target.Processors << 9} }
 
-// RunLanes sends the lanes to the card a chunk at a time.
 func (d *device) RunLanes(ctx context.Context, job lanes.Job) error {
-	perStep, perLane, team := 0, 0, max(job.Passes[0].Program.Team, 1)
-	for _, s := range job.Slots() {
-		perStep += s.Dim
-	}
-	for _, p := range job.Passes {
-		if len(p.Program.Calls) > 0 {
-			return errors.New("a Go function cannot run on a GPU: use the CPU, or give a formula")
-		}
-		perLane += 2 * p.Program.Memory
-	}
-	for first, end := 0, 0; first < len(job.Lengths); first = end {
-		for words := 0; end < len(job.Lengths) && (words < mostLaneWords || end%team != 0); end++ {
-			words += perLane + perStep*job.Lengths[end]
-		}
-		c := &chunk{device: d, Job: job, first: first, count: end - first}
-		if err := c.run(ctx); err != nil {
+	const warp = 32
+	team := job.Passes[0].Program.Team
+	r := &laneRun{device: d, Job: job, slots: job.Slots(), team: max(team, 1), unit: cmp.Or(team, warp)}
+	for _, s := range job.Streams {
+		kept, err := d.keeping(s.Values)
+		if err != nil {
 			return err
 		}
+		r.kept = append(r.kept, kept)
 	}
-	return nil
+	var all []source.Launch
+	for _, pass := range job.Passes {
+		if len(pass.Program.Calls) > 0 {
+			return errors.New("a Go function cannot run on a GPU: use the CPU, or give a formula")
+		}
+		l := r.lower(pass)
+		r.launches = append(r.launches, l)
+		all = slices.Concat(all, l.Begin, l.Step, l.End)
+	}
+	if err := d.load(all); err != nil {
+		return err
+	}
+	if err := d.openLink(); err != nil {
+		return err
+	}
+	return r.run(ctx, 0, len(job.Lengths))
 }
 
-// chunk is some lanes of a job, laid out in one buffer.
-type chunk struct {
+// laneRun is a job on the card.
+type laneRun struct {
 	*device
 	lanes.Job
-	first, count int
-	words        int // of float32, laid out so far
-	uploads      []transfer
-	downloads    []transfer
+	slots    []lanes.Slot
+	kept     []*held               // by slot; nil for a stream that is copied
+	team     int                   // its lanes, or 1
+	unit     int                   // the lanes that must stay in one chunk
+	launches []source.LaneLaunches // of a unit, by pass
 }
 
-// transfer pairs host memory with a place in the buffer.
-type transfer struct {
-	host   []float32
-	offset int
-}
+// The operands of a pass, which each chunk has at places of its own.
+const (
+	factsOperand = iota
+	tablesOperand
+	statesOperand
+	memoryOperand
+	rowsOperand
+	progressOperand
+	laneOperands
+)
 
-func asWords[T float64 | int64](values []T) []float32 {
-	return unsafe.Slice((*float32)(unsafe.Pointer(unsafe.SliceData(values))), 2*len(values))
-}
-
-// reserve returns room for n float64s, in the program's scratch memory.
-func (c *chunk) reserve(n int) kernels.Span {
-	s := kernels.Span{Offset: c.words, Len: 2 * max(n, 1)}
-	c.words += (s.Len + 3) &^ 3
-	return s
-}
-
-func (c *chunk) upload(host []float32) kernels.Span {
-	s := c.reserve(len(host) / 2)
-	c.uploads = append(c.uploads, transfer{host, s.Offset})
-	return s
-}
-
-func (c *chunk) run(ctx context.Context) error {
-	operands := source.LaneOperands{Facts: c.upload(asWords(c.layOutStreams()))}
-	operands.Rows = kernels.Span{Len: c.words}
-	var passes []source.LaneLaunches
-	var all [][]source.Launch
-	for _, pass := range c.Passes {
-		p := pass.Program
-		var states []float64
-		for lane := range c.count {
-			states = append(states, c.First(pass, c.first+lane)...)
-		}
-		operands.Tables, operands.States = c.upload(asWords(slices.Concat(p.Tables...))), c.upload(asWords(states))
-		operands.Memory = operands.States
-		if source.LaneWords(p) > 0 {
-			operands.Memory = c.reserve(source.LaneWords(p) * c.count)
-		}
-		if pass.Final != nil {
-			c.downloads = append(c.downloads, transfer{asWords(pass.Final[c.first*len(p.State):][:len(states)]), operands.States.Offset})
-		}
-		l := source.Lanes(p, pass.Reverse, c.count, operands)
-		passes = append(passes, l)
-		all = append(all, l.Begin, l.Step, l.End)
+// lower returns the launches of a pass over one unit of lanes. The offset of each argument is the number of an operand.
+func (r *laneRun) lower(pass lanes.Pass) source.LaneLaunches {
+	type key struct {
+		source.Target
+		reverse   bool
+		temporary string
 	}
-	program, err := c.prepare(all, c.words)
+	var temporary []int
+	for i, slot := range pass.Program.Slots {
+		if slot.Dim > 0 && r.Streams[i].Temporary() {
+			temporary = append(temporary, i)
+		}
+	}
+	k, compiled := key{r.target, pass.Reverse, fmt.Sprint(temporary)}, ir.Compiled(pass.Program)
+	l, ok := compiled.Load(k)
+	if !ok {
+		operand := func(number int) kernels.Span { return kernels.Span{Offset: number, Len: 1} }
+		l, _ = compiled.LoadOrStore(k, source.Lanes(pass.Program, pass.Reverse, r.unit, source.LaneOperands{
+			Facts: operand(factsOperand), Tables: operand(tablesOperand), States: operand(statesOperand),
+			Memory: operand(memoryOperand), Rows: operand(rowsOperand), Progress: operand(progressOperand), Temporary: temporary,
+		}))
+	}
+	return l.(source.LaneLaunches)
+}
+
+// run runs some of the lanes: all at once if the card has room, and else by halves.
+func (r *laneRun) run(ctx context.Context, first, end int) error {
+	cuts := r.cuts(first, end)
+	chunks := make([]*chunk, len(cuts)-1)
+	parallel.Each(len(chunks), func(i int) { chunks[i] = r.layOut(cuts[i], cuts[i+1]) })
+	words := 0
+	for _, c := range chunks {
+		words += c.reserve(0)
+	}
+	units := ceilDiv(end-first, r.unit)
+	err := r.reserveArena(words, units == 1)
+	if _, full := errors.AsType[*kernels.OutOfMemoryError](err); full && units > 1 {
+		middle := first + units/2*r.unit
+		if err := r.run(ctx, first, middle); err != nil {
+			return err
+		}
+		return r.run(ctx, middle, end)
+	}
 	if err != nil {
 		return err
 	}
-	defer program.scratch.Close()
-	for _, t := range c.uploads {
-		if err := program.scratch.Write(t.offset, t.host); err != nil {
-			return err
+	start, waves := r.arena.start, ceilDiv(end-first, r.Capacity().Lanes)
+	for i, c := range chunks {
+		c.start, c.stream = start, r.link.streams[i]
+		for p, pass := range r.Passes {
+			c.allow(p, int64(firstLaunchCost/waves/pass.Program.Cost()))
 		}
+		start += cu.DevicePtr(8 * c.words)
 	}
-	for _, pass := range passes {
-		if err := c.launch(ctx, program, pass); err != nil {
-			return err
-		}
-	}
-	for _, t := range c.downloads {
-		if err := program.scratch.Read(t.offset, t.host); err != nil {
-			return err
-		}
-	}
-	return nil
+	return r.overlap(ctx, chunks)
 }
 
-// launch runs a pass.
-func (c *chunk) launch(ctx context.Context, p *program, pass source.LaneLaunches) error {
-	if pass.Step != nil {
-		return launchTeams(ctx, p, pass, slices.Max(c.Lengths[c.first:][:c.count]))
+// cuts returns where the chunks of some lanes begin, and their end. Each chunk has about as many steps.
+func (r *laneRun) cuts(first, end int) []int {
+	steps, copied := 0, 0 // words of a step
+	for _, n := range r.Lengths[first:end] {
+		steps += n
 	}
-	if err := ctx.Err(); err != nil {
+	for i, s := range r.Streams {
+		if !s.Temporary() && r.kept[i] == nil {
+			copied += r.slots[i].Dim
+		}
+	}
+	chunks := min(steps*copied/leastChunkWords, mostChunks)
+	if r.Passes[0].Program.Team > 0 {
+		chunks = 1 // Each would repeat the launches of every step.
+	}
+	cuts, done := []int{first}, 0
+	for lane := first; lane < end && len(cuts) < chunks; lane++ {
+		if lane > first && lane%r.unit == 0 && done*chunks >= len(cuts)*steps {
+			cuts = append(cuts, lane)
+		}
+		done += r.Lengths[lane]
+	}
+	return append(cuts, end)
+}
+
+// overlap sends each chunk while those before it run and come back.
+func (r *laneRun) overlap(ctx context.Context, chunks []*chunk) error {
+	group, ctx := errgroup.WithContext(ctx)
+	var err error
+	for i, c := range chunks {
+		c.fillFacts()
+		if err = r.copyPieces(ctx, toCard, c.start, c.uploads); err != nil {
+			break
+		}
+		if i == len(chunks)-1 {
+			err = c.finish(ctx)
+		} else {
+			group.Go(func() error { return c.finish(ctx) })
+		}
+	}
+	if failure := group.Wait(); failure != nil {
+		return failure
+	}
+	return err
+}
+
+// finish runs the passes of a chunk that is on the card, and brings back its results.
+func (c *chunk) finish(ctx context.Context) error {
+	for i := range c.Passes {
+		if err := c.runPass(ctx, i); err != nil {
+			return err
+		}
+	}
+	return c.copyPieces(ctx, toHost, c.start, c.downloads)
+}
+
+// runPass launches a pass until every lane has ended, each time for as many turns as should take [launchTime].
+func (c *chunk) runPass(ctx context.Context, pass int) error {
+	const fastestGrowth = 8 // since later turns may cost more
+	launches, own := c.launches[pass], &c.passes[pass]
+	launch := func(launches []source.Launch) error { return c.launch(launches, &own.operands) }
+	if launches.Step != nil {
+		err := launchTeams(ctx, launch, launches, c.longest)
+		return cmp.Or(c.do(c.stream.Synchronize), err)
+	}
+	p := &own.progress
+	onCard := []piece{{p.words(), own.operands[progressOperand]}}
+	for {
+		began := time.Now()
+		if err := launch(launches.Begin); err != nil {
+			return err
+		}
+		if err := c.do(c.stream.Synchronize); err != nil {
+			return err
+		}
+		growth := min(float64(launchTime)/float64(time.Since(began)), fastestGrowth)
+		if c.Passes[pass].Program.Paced {
+			if err := c.copyPieces(ctx, toHost, c.start, onCard); err != nil || p.unfinished == 0 {
+				return err
+			}
+		} else if p.until == int64(c.longest) {
+			return nil
+		}
+		turns := growth * float64(p.until-p.from)
+		*p = progress{from: p.until, given: 1}
+		c.allow(pass, int64(turns))
+		if err := c.copyPieces(ctx, toCard, c.start, onCard); err != nil {
+			return err
+		}
+	}
+}
+
+// allow gives the next launch of a pass about that many turns.
+func (c *chunk) allow(pass int, turns int64) {
+	p := &c.passes[pass].progress
+	p.until = p.from + max(turns, 1)
+	if !c.Passes[pass].Program.Paced {
+		p.until = min(p.until, int64(c.longest))
+	}
+}
+
+// launch puts on the chunk's stream the launches of a unit, with blocks for all of its units.
+func (c *chunk) launch(launches []source.Launch, operands *[laneOperands]int) error {
+	return c.do(func() error {
+		for _, l := range launches {
+			args := make([]unsafe.Pointer, len(l.Args))
+			for i, arg := range l.Args {
+				args[i] = unsafe.Pointer(new(c.start + cu.DevicePtr(8*operands[arg.Offset])))
+			}
+			blocks := l.Blocks * ceilDiv(c.end-c.first, c.unit)
+			if err := c.functions[l.Source].Launch(blocks, 1, 1, l.Threads, 1, 1, l.SharedBytes, c.stream, args); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// reserveArena finds room for that many float64s. Unless they are the fewest that would do, it leaves the driver
+// a share of the free memory for the threads' stacks. The arena stays for later jobs, since allocating is slow.
+func (d *device) reserveArena(words int, fewest bool) error {
+	if d.arena != nil && d.arena.words >= 2*words {
+		return nil
+	}
+	var free int64
+	if err := d.do(func() (err error) {
+		free, _, err = cu.MemInfo()
+		return err
+	}); err != nil {
 		return err
 	}
-	return p.do(func() error { return p.launch(pass.Begin) })
+	if d.arena != nil {
+		free += 4 * int64(d.arena.words)
+	}
+	room := int(free / 8 * 3 / 4)
+	if words > room && !fewest {
+		return &kernels.OutOfMemoryError{Need: 8 * int64(words), Have: 8 * int64(room)}
+	}
+	d.dropArena()
+	arena, err := d.allocUncleared(2 * max(min(words+words/8, room), words)) // The next job may be a little larger.
+	if err == nil {
+		d.arena = arena
+	}
+	return err
 }
 
-// layOutStreams returns the facts of rows.cuh. Lanes whose rows adjoin or overlap on
-// the host are moved as one piece.
-func (c *chunk) layOutStreams() []int64 {
-	stride := 2 + len(c.Streams)
-	facts := append([]int64{int64(c.count), int64(stride)}, make([]int64, c.count*stride)...)
-	order := make([]int, c.count)
-	for lane := range order {
-		order[lane] = lane
-		facts[2+lane*stride], facts[3+lane*stride] = int64(c.Lengths[c.first+lane]), int64(c.Model(c.first+lane))
+func (d *device) dropArena() {
+	if d.arena != nil {
+		d.arena.Close()
+		d.arena = nil
 	}
-	for i, slot := range c.Slots() {
-		stream := c.Streams[i]
-		if !stream.Temporary() {
-			slices.SortFunc(order, func(a, b int) int { return cmp.Compare(stream.Starts[c.first+a], stream.Starts[c.first+b]) })
-		}
-		from, to := 0, math.MinInt // the present piece, in the host's words
-		flush := func() {
-			if to > from {
-				t := transfer{offset: c.reserve(to - from).Offset}
-				if !stream.Temporary() {
-					t.host = asWords(stream.Values[from:to])
-				}
-				c.move(t, slot)
-			}
-		}
-		for _, lane := range order {
-			start := max(to, 0)
-			if !stream.Temporary() {
-				start = stream.Starts[c.first+lane] * slot.Dim
-			}
-			if start > to {
-				flush()
-				from = start
-			}
-			to = max(to, start+c.Lengths[c.first+lane]*slot.Dim)
-			facts[2+lane*stride+2+i] = int64(c.words/2 + start - from)
-		}
-		flush()
-	}
-	return facts
 }
 
-func (c *chunk) move(t transfer, slot lanes.Slot) {
-	if slot.Read {
-		c.uploads = append(c.uploads, t)
-	}
-	if slot.Written {
-		c.downloads = append(c.downloads, t)
-	}
-}
+func ceilDiv(n, d int) int { return (n + d - 1) / d }

@@ -9,7 +9,7 @@ import (
 )
 
 // launchTeams runs a pass of teams. They have launches for each step, since their lanes wait for each other.
-func launchTeams(ctx context.Context, p *program, pass source.LaneLaunches, steps int) error {
+func launchTeams(ctx context.Context, launch func([]source.Launch) error, pass source.LaneLaunches, steps int) error {
 	for _, part := range []struct {
 		launches []source.Launch
 		times    int
@@ -18,7 +18,7 @@ func launchTeams(ctx context.Context, p *program, pass source.LaneLaunches, step
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			if err := p.do(func() error { return p.launch(part.launches) }); err != nil {
+			if err := launch(part.launches); err != nil {
 				return err
 			}
 		}

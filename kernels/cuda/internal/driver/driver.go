@@ -89,6 +89,16 @@ func Pinned(words int) ([]float32, error) {
 	return unsafe.Slice((*float32)(start), words), nil
 }
 
+// Register pins memory where it lies, until [Unregister]. The caller must keep it alive.
+func Register(values []float64) error {
+	return result(C.cuMemHostRegister(unsafe.Pointer(&values[0]), C.size_t(8*len(values)), 0))
+}
+
+// Unregister undoes [Register].
+func Unregister(values []float64) error {
+	return result(C.cuMemHostUnregister(unsafe.Pointer(&values[0])))
+}
+
 // AllowShared lets a function's blocks have that much shared memory; without it the limit is 48 KB.
 func AllowShared(f cu.Function, bytes int) error {
 	return result(C.cuFuncSetAttribute(functionOf(f), C.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, C.int(bytes)))

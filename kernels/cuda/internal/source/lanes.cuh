@@ -16,10 +16,10 @@ template <class S> struct LaneMemory {
 #pragma unroll(N <= 600 ? N : 4)
     for (int i = 0; i < N; i++) f(i);
   }
-  template <int At, int N> __forceinline__ void read(const double* from) {
+  template <int At, int N, class From> __forceinline__ void read(From from) {
     each<N>([&](int i) { (*this)[At + i] = from[i]; });
   }
-  template <int At, int N> __forceinline__ void write(double* to) {
+  template <int At, int N, class To> __forceinline__ void write(To to) {
     each<N>([&](int i) { to[i] = (*this)[At + i]; });
   }
   template <int First, int At, int N, class F> __forceinline__ void visit(F f) {

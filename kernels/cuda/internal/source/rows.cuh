@@ -1,27 +1,76 @@
 // A lane among its rows, and the kernel that takes it through time.
 //
-// facts holds the number of lanes and of facts about each, and then for each lane its length, its model and
-// where each of its streams starts in rows.
+// facts holds the number of lanes, the longest length, and then columns with an entry for each team, of which a lane
+// alone counts as one: its length, its model, and where in rows each stream of the program starts. A stream of real teams
+// has a second column, of the distance between team-mates. Where that is -1, the first says where facts lists the starts.
+//
+// A model's table is followed by its first state.
+
+// The host says which turns a launch takes. A turn is a step, or in a paced program a try at one.
+struct Progress {
+  long long from, until;
+  long long given;       // the lanes' states are in memory, and are not their models' first
+  long long unfinished;  // a paced lane has rows left
+  long long done[1];     // the rows of each paced lane
+};
+
+// These follow, made from the job.
+constexpr int columnOf(int slot);
+constexpr bool isTemporary(int slot);
+template <class L> __forceinline__ void prefetchRows(L& lane);
+
+struct Row {
+  double* first;
+  int apart;
+
+  __forceinline__ double& operator[](int i) const { return first[i * apart]; }
+};
 
 template <class S> struct Lane : LaneMemory<S> {
   const double* table;
   double *rows, *state;
-  const long long* starts;
-  long long length, time;
+  const long long *facts, *mine;
+  long long teams, member, length, time;
   bool moves = true;  // on to its next row, after this step
 
-  __forceinline__ Lane(long long me, const long long* facts, const float* tables, float* states, float* memory, float* allRows) {
-    const long long* mine = facts + 2 + me * facts[1];
-    length = mine[0], starts = mine + 2;
-    table = reinterpret_cast<const double*>(tables) + mine[1] * S::TableWords;
+  __forceinline__ Lane(long long me, const long long* allFacts, const float* tables, float* states, float* memory, float* allRows) {
+    constexpr Index Size = S::Team > 0 ? S::Team : 1;
+    facts = allFacts, mine = facts + 2 + me / Size, teams = facts[0] / Size, member = me % Size;
+    length = mine[0];
+    table = reinterpret_cast<const double*>(tables) + mine[teams] * (S::TableWords + S::StateWords);
     rows = reinterpret_cast<double*>(allRows);
     state = reinterpret_cast<double*>(states) + me * S::StateWords;
     this->far = reinterpret_cast<double*>(memory) + me, this->count = facts[0];
   }
-  __forceinline__ double* row(int slot, int words) const { return rows + starts[slot] + time * words; }
+  __forceinline__ long long betweenMates(int slot) const { return S::Team > 0 ? mine[(columnOf(slot) + 1) * teams] : 0; }
+  // owns is true for just one of the team-mates that share all their rows of a stream.
+  __forceinline__ bool owns(int slot) const { return member == 0 || betweenMates(slot) != 0; }
+
+  __forceinline__ Row rowAt(int slot, int words, long long when) const {
+    const long long entry = mine[columnOf(slot) * teams], between = betweenMates(slot);
+    const long long start = between < 0 ? facts[entry + member] : entry + member * between;
+    const int apart = isTemporary(slot) ? S::Interleaved : 1;
+    return {rows + start + when * words * apart, apart};
+  }
+  __forceinline__ Row row(int slot, int words) const { return rowAt(slot, words, time); }
+
+  // prefetch asks for a later row, since a few warps on a processor cannot hide the wait for memory.
+  __forceinline__ void prefetch(int slot, int words) const {
+    const long long later = S::Reverse ? time - S::Ahead : time + S::Ahead;
+    if (later < 0 || later >= length) return;
+    const Row r = rowAt(slot, words, later);
+#ifdef __CUDACC__
+    for (int i = 0; i < words; i += r.apart > 1 ? 1 : 4) {
+      if (S::Level == 1) asm volatile("prefetch.global.L1 [%0];" ::"l"(&r[i]));
+      if (S::Level == 2) asm volatile("prefetch.global.L2 [%0];" ::"l"(&r[i]));
+    }
+#endif
+  }
+
   __forceinline__ void seek(long long done) { time = S::Reverse ? length - 1 - done : done; }
-  __forceinline__ void begin() {
-    eachStateWord(*this, [&](int i, double& word) { word = state[i]; });
+  __forceinline__ void begin(bool given) {
+    const double* first = given ? state : table + S::TableWords;
+    eachStateWord(*this, [&](int i, double& word) { word = first[i]; });
     // NVRTC 12.0 to 13.2 can take the last address of the loop above for that of lane[0]. This hides that they are related.
     asm volatile("" : "+l"(this->far));
   }
@@ -30,14 +79,29 @@ template <class S> struct Lane : LaneMemory<S> {
   }
 };
 
-template <class S> void lanes(const float* factWords, const float* tables, float* states, float* memory, float* rows) {
+template <class S> void lanes(const float* factWords, const float* tables, float* states, float* memory, float* rows, float* progressWords) {
   const long long *facts = reinterpret_cast<const long long*>(factWords), me = globalThread();
   if (me >= facts[0]) return;
+  Progress& progress = *reinterpret_cast<Progress*>(progressWords);
+  const long long from = progress.from, until = progress.until;
   Lane<S> lane(me, facts, tables, states, memory, rows);
-  lane.begin();
-  for (long long done = 0; done < lane.length; done += lane.moves) {
-    lane.seek(done);
-    step(lane);
+  lane.begin(progress.given);
+  if constexpr (S::Paced) {
+    long long *all = progress.done, done = from > 0 ? all[me] : 0;
+    for (long long turn = from; turn < until && done < lane.length; turn++, done += lane.moves) {
+      lane.seek(done);
+      step(lane);
+    }
+    all[me] = done;
+    if (done < lane.length) progress.unfinished = 1;
+  } else {
+    // In reverse the shorter lanes join late, so that a warp stays on one row.
+    for (long long turn = from, longest = facts[1]; turn < until; turn++) {
+      lane.time = S::Reverse ? longest - 1 - turn : turn;
+      if (lane.time >= lane.length) continue;
+      prefetchRows(lane);
+      step(lane);
+    }
   }
   lane.end();
 }

@@ -1,13 +1,21 @@
 package source
 
 import (
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/kernels/lanes"
 )
 
 // LaneOperands is the memory of one pass; see rows.cuh.
 type LaneOperands struct {
-	Facts, Tables, States, Memory, Rows kernels.Span
+	Facts, Tables, States, Memory, Rows, Progress kernels.Span
+	// Temporary lists the slots of the streams that never leave the card.
+	Temporary []int
 }
 
 // LaneLaunches runs a pass. A team's Step is launched once for each step, between the other two.
@@ -23,6 +31,17 @@ func LaneWords(p *lanes.Program) int {
 	return 0
 }
 
+// Interleaved returns how many lanes lie word by word in a temporary stream, so that a warp's accesses coalesce.
+func Interleaved(p *lanes.Program) int {
+	switch {
+	case p.Team > 0:
+		return p.Team
+	case p.Wide:
+		return 1
+	}
+	return warpSize
+}
+
 // Lanes returns the launches that run a program with a thread for each lane.
 func Lanes(p *lanes.Program, reverse bool, count int, o LaneOperands) LaneLaunches {
 	if p.Team > 0 {
@@ -31,14 +50,44 @@ func Lanes(p *lanes.Program, reverse bool, count int, o LaneOperands) LaneLaunch
 	l, threads := lowering{}, 32 // small blocks spread a few thousand lanes over the whole card
 	l.launch(kernel{
 		function: "lanes", headers: []string{"lanes", "rows"}, blocks: ceilDiv(count, threads), threads: threads,
-		sizes: laneSizes(p, reverse), extra: laneCode(p, statements(p, 0, p.Len())),
-	}, spans(o.Facts, o.Tables), o.States, o.Memory, o.Rows)
+		sizes: laneSizes(p, reverse), extra: rowCode(p, o.Temporary) + laneCode(p, statements(p, 0, p.Len())),
+	}, spans(o.Facts, o.Tables), o.States, o.Memory, o.Rows, o.Progress)
 	return LaneLaunches{Begin: l.launches}
+}
+
+func tune(name string, usual int) int {
+	if n, err := strconv.Atoi(os.Getenv("TUNE_" + name)); err == nil {
+		return n
+	}
+	return usual
 }
 
 func laneSizes(p *lanes.Program, reverse bool) sizes {
 	return sizes{
 		"Words": max(p.Memory, LaneWords(p), 1), "Local": LaneWords(p) == 0,
 		"StateWords": len(p.State), "TableWords": len(p.Tables[0]), "Reverse": reverse,
+		"Team": p.Team, "Paced": p.Paced, "Interleaved": Interleaved(p), "Ahead": tune("AHEAD", 4), "Level": tune("LEVEL", 0),
 	}
+}
+
+// rowCode returns the functions that rows.cuh declares.
+func rowCode(p *lanes.Program, temporary []int) string {
+	const longestPrefetched = 64 // A longer row has enough loads in flight.
+	var columns, temporaries, prefetches strings.Builder
+	column := 2
+	for i, slot := range p.Slots {
+		if slot.Dim == 0 {
+			continue
+		}
+		fmt.Fprintf(&columns, "slot == %d ? %d : ", i, column)
+		column += 1 + min(p.Team, 1)
+		if slices.Contains(temporary, i) {
+			fmt.Fprintf(&temporaries, "slot == %d || ", i)
+		}
+		if slot.Read && slot.Dim <= longestPrefetched {
+			fmt.Fprintf(&prefetches, "  lane.prefetch(%d, %d);\n", i, slot.Dim)
+		}
+	}
+	return fmt.Sprintf("constexpr int columnOf(int slot) { return %s0; }\nconstexpr bool isTemporary(int slot) { return %sfalse; }\n"+
+		"template <class L> __forceinline__ void prefetchRows(L& lane) {\n%s}\n", &columns, &temporaries, &prefetches)
 }

@@ -2,17 +2,15 @@
 
 template <class S> struct Member : Lane<S> {
   using Lane<S>::Lane;
-  long long member;
 
-  __forceinline__ double& mate(long long other, long long word) { return this->far[word * this->count + other - member]; }
+  __forceinline__ double& mate(long long other, long long word) { return this->far[word * this->count + other - this->member]; }
 };
 
-template <class S> void team(const float* factWords, const float* tables, float* states, float* memory, float* rows) {
+template <class S> void team(const float* factWords, const float* tables, float* states, float* memory, float* rows, float* progress) {
   const long long *facts = reinterpret_cast<const long long*>(factWords), me = globalThread();
   if (me >= facts[0]) return;
   Member<S> lane(me, facts, tables, states, memory, rows);
-  lane.member = me % S::Team;
-  if (S::Begins) lane.begin();
+  if (S::Begins) lane.begin(reinterpret_cast<Progress*>(progress)->given), lane[S::Words - 1] = 0;
   if (S::Steps && lane[S::Words - 1] < lane.length) {
     lane.seek((long long)lane[S::Words - 1]);
     step(lane);

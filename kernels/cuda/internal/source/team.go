@@ -18,14 +18,14 @@ func memberWords(p *lanes.Program) int { return p.Memory + len(crossing(ir.Code(
 func teams(p *lanes.Program, reverse bool, count int, o LaneOperands) LaneLaunches {
 	l, threads := lowering{}, 128
 	launch := func(step string, does ...string) {
-		s := laneSizes(p, reverse).with(sizes{"Team": p.Team})
+		s := laneSizes(p, reverse)
 		for _, part := range []string{"Begins", "Steps", "Counts", "Ends"} {
 			s[part] = slices.Contains(does, part)
 		}
 		l.launch(kernel{
 			function: "team", headers: []string{"lanes", "rows", "team"}, blocks: ceilDiv(count, threads), threads: threads,
-			sizes: s, extra: laneCode(p, step),
-		}, spans(o.Facts, o.Tables), o.States, o.Memory, o.Rows)
+			sizes: s, extra: rowCode(p, o.Temporary) + laneCode(p, step),
+		}, spans(o.Facts, o.Tables), o.States, o.Memory, o.Rows, o.Progress)
 	}
 	launch("", "Begins")
 	from := 0
