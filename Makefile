@@ -18,6 +18,7 @@ cgo = CGO_ENABLED=1 CGO_CFLAGS="-O2 -Wno-deprecated-declarations -I$(LAZY) -I$(C
 CGO := $(call cgo)
 STAND_IN := $(TOOLS)/stand-in
 ON_STAND_IN := LD_LIBRARY_PATH=$(STAND_IN) MOTE_NVRTC=$(STAND_IN)/libnvrtc.so.12 MOTE_CACHE=$(STAND_IN)/cache
+REAL_NVRTC = $(firstword $(wildcard $(CUDA_HOME)/lib*/libnvrtc.so.1[23]))
 STAND_IN_SOURCE := $(CURDIR)/kernels/cuda/testdata/standin
 
 # Open MPI is that of the mpicc on the path, as a cluster's modules set it, or else that of pkg-config.
@@ -112,15 +113,22 @@ test-mpi: open-mpi
 
 test-gpu: $(STAND_IN)/libnvrtc.so.12
 	$(CGO_MPI) $(ON_STAND_IN) \
-		MOTE_REAL_NVRTC=$(firstword $(wildcard $(CUDA_HOME)/lib*/libnvrtc.so.1[23])) \
+		MOTE_REAL_NVRTC=$(REAL_NVRTC) \
 		go test -tags "gpu $(if $(MPI_LIBS),mpi)" -skip 'TestRanks|TestRareClasses' -timeout 20m $(GPU_TEST_FLAGS) ./kernels/cuda ./cmd/mote
 
-$(STAND_IN)/libnvrtc.so.12: $(wildcard $(STAND_IN_SOURCE)/*.cpp $(STAND_IN_SOURCE)/*.h) | $(CUDA_HEADER)
-	rm -rf $(STAND_IN) && mkdir -p $(STAND_IN)
-	g++ -std=c++17 -O3 -Wall -shared -fPIC -fno-semantic-interposition -I$(CUDA_HOME)/include -Wl,-soname,libcuda.so.1 \
-		$(STAND_IN_SOURCE)/driver.cpp $(STAND_IN_SOURCE)/machine.cpp -o $(STAND_IN)/libcuda.so.1
-	g++ -std=c++17 -O1 -Wall -shared -fPIC -I$(CUDA_HOME)/include -DPRELUDE='"$(STAND_IN_SOURCE)/prelude.h"' \
-		-DDRIVER='"$(STAND_IN)/libcuda.so.1"' $(STAND_IN_SOURCE)/nvrtc.cpp -o $@
+# The stand-in rounds each operation as the PTX says, so g++ may fuse none.
+STAND_IN_CXX = g++ -std=c++17 -O2 -march=native -fvect-cost-model=dynamic -ffp-contract=off -fno-math-errno -fno-trapping-math \
+	-fno-strict-aliasing -fno-semantic-interposition -fPIC -Wall -I$(CUDA_HOME)/include
+
+$(STAND_IN)/%.o: $(STAND_IN_SOURCE)/%.cpp $(wildcard $(STAND_IN_SOURCE)/*.h) | $(CUDA_HEADER)
+	@mkdir -p $(STAND_IN)
+	$(STAND_IN_CXX) -c $< -o $@
+
+$(STAND_IN)/libcuda.so.1: $(patsubst %,$(STAND_IN)/%.o,driver machine ptx arithmetic memory synchronisation tensor)
+	g++ -shared -Wl,-soname,libcuda.so.1,-Bsymbolic $^ -o $@
+
+$(STAND_IN)/libnvrtc.so.12: $(STAND_IN_SOURCE)/nvrtc.cpp | $(STAND_IN)/libcuda.so.1
+	$(STAND_IN_CXX) -shared -DREAL_NVRTC='"$(REAL_NVRTC)"' $< -ldl -o $@
 
 gpu-bundle: $(CUDA_HEADER) $(PYTHON)
 	rm -rf bin/gpu-bundle

@@ -1,9 +1,7 @@
 // The driver's calls that mote makes, for one device.
 
 #include <cuda.h>
-#include <dlfcn.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include <cstring>
 #include <mutex>
@@ -29,11 +27,10 @@ struct CUevent_st {
   CUgraph capture;
 };
 struct CUfunc_st {
-  void* code;
-  unsigned args, mostThreads, mostSharedBytes = 48 << 10;
+  std::shared_ptr<const Program> program;
+  unsigned mostSharedBytes;
 };
 struct CUmod_st {
-  void* library;
   CUfunc_st function;
 };
 
@@ -59,6 +56,8 @@ int architecture() { return setting("STAND_IN_ARCH", 90); }
 size_t capacity() { return setting("STAND_IN_MEGABYTES", 4000) * 1000000; }
 bool isDataCentre() { return architecture() == 80 || architecture() == 90; }
 int sharedLimit() { return architecture() < 80 ? 64 << 10 : !isDataCentre() ? 99 << 10 : architecture() < 90 ? 163 << 10 : MostSharedBytes; }
+
+unsigned staticShared(const Program& program) { return kernelOf(program).dynamicShared - FirstShared; }
 
 void run(const Launch& launch, unsigned order) {
   if (!broken && !(detail = execute(launch, order)).empty()) broken = CUDA_ERROR_ILLEGAL_ADDRESS;
@@ -117,11 +116,13 @@ CUresult addNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* after, siz
 }
 
 // launching returns the action of a launch, or none if a card would refuse it.
-std::function<void(unsigned)> launching(const CUDA_KERNEL_NODE_PARAMS& p) {
-  if (p.gridDimY * p.gridDimZ * p.blockDimY * p.blockDimZ != 1 || p.gridDimX < 1 || p.gridDimX > INT32_MAX) return nullptr;
-  if (p.blockDimX < 1 || p.blockDimX > std::min(1024u, p.func->mostThreads) || p.sharedMemBytes > p.func->mostSharedBytes) return nullptr;
-  Launch launch{p.func->code, p.gridDimX, p.blockDimX, p.sharedMemBytes, {}};
-  for (unsigned i = 0; i < p.func->args; i++) launch.args[i] = *static_cast<void**>(p.kernelParams[i]);
+std::function<void(unsigned)> launching(const CUDA_KERNEL_NODE_PARAMS& p, bool cooperative = false) {
+  const Kernel& kernel = kernelOf(*p.func->program);
+  Launch launch{p.func->program, {p.gridDimX, p.gridDimY, p.gridDimZ}, {p.blockDimX, p.blockDimY, p.blockDimZ}, p.sharedMemBytes, cooperative};
+  if (launch.blocks.count() < 1 || p.gridDimX > INT32_MAX || std::max(p.gridDimY, p.gridDimZ) > UINT16_MAX) return nullptr;
+  if (launch.threads.count() < 1 || launch.threads.count() > kernel.mostThreads || p.sharedMemBytes > p.func->mostSharedBytes) return nullptr;
+  launch.local.assign(kernel.localBytes, 0xff);
+  for (size_t i = 0; i < kernel.parameters.size(); i++) memcpy(&launch.local[kernel.parameters[i].at], p.kernelParams[i], kernel.parameters[i].bytes);
   return [=](unsigned order) { run(launch, order); };
 }
 
@@ -169,7 +170,7 @@ CUresult cuInit(unsigned) {
 // The real NVRTC asks any driver in the process for this.
 CUresult cuGetExportTable(const void**, const CUuuid*) { return CUDA_ERROR_NOT_SUPPORTED; }
 CUresult cuDriverGetVersion(int* version) { ANSWER(version, setting("STAND_IN_DRIVER", 13000)); }
-CUresult cuGetErrorString(CUresult code, const char** text) { ANSWER(text, code == CUDA_ERROR_ILLEGAL_ADDRESS ? detail.c_str() : "refused"); }
+CUresult cuGetErrorString(CUresult code, const char** text) { ANSWER(text, code == CUDA_ERROR_ILLEGAL_ADDRESS || code == CUDA_ERROR_INVALID_PTX ? detail.c_str() : "refused"); }
 
 CUresult cuDeviceGetCount(int* count) { STARTED; ANSWER(count, setting("STAND_IN_DEVICES", 1)); }
 CUresult cuDeviceGet(CUdevice* device, int ordinal) {
@@ -313,33 +314,33 @@ CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
   ANSWER(milliseconds, 0);
 }
 
-// An image is its size, and then a shared library.
+// An image is PTX.
 CUresult cuModuleLoadData(CUmodule* module, const void* image) {
   NOT_CAPTURING;
-  char path[] = "/tmp/stand-in-XXXXXX";
-  const auto* size = static_cast<const int64_t*>(image);
-  const int file = mkstemp(path);
-  void* library = write(file, size + 1, *size) == *size ? dlopen(path, RTLD_NOW | RTLD_LOCAL) : nullptr;
-  close(file), unlink(path);
-  if (!library) return fprintf(stderr, "%s\n", dlerror()), CUDA_ERROR_INVALID_IMAGE;
-  ANSWER(module, new CUmod_st{library});
+  try {
+    const auto program = load(static_cast<const char*>(image));
+    if (kernelOf(*program).architecture != architecture()) return CUDA_ERROR_NO_BINARY_FOR_GPU;
+    ANSWER(module, (new CUmod_st{{program, (48 << 10) - staticShared(*program)}}));
+  } catch (const std::exception& failure) {
+    detail = failure.what();
+    return CUDA_ERROR_INVALID_PTX;
+  }
 }
 CUresult cuModuleUnload(CUmodule module) {
   NOT_CAPTURING;
-  drain(), dlclose(module->library), delete module;
+  drain(), delete module;
   return broken;
 }
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
   IN_CONTEXT;
-  const auto* facts = static_cast<const unsigned*>(dlsym(module->library, "standInFacts"));
-  module->function = {dlsym(module->library, name), facts[0], facts[1]};
-  if (!module->function.code || facts[0] > MostArgs) return CUDA_ERROR_NOT_FOUND;
-  if (int(facts[2]) != architecture()) return CUDA_ERROR_NO_BINARY_FOR_GPU;
+  if (kernelOf(*module->function.program).name != name) return CUDA_ERROR_NOT_FOUND;
   ANSWER(function, &module->function);
 }
 CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value) {
   IN_CONTEXT;
-  if (attribute != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES || value > sharedLimit()) return CUDA_ERROR_INVALID_VALUE;
+  if (attribute == CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT) return CUDA_SUCCESS;
+  if (attribute != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES) return CUDA_ERROR_INVALID_VALUE;
+  if (value + int(staticShared(*function->program)) > sharedLimit()) return CUDA_ERROR_INVALID_VALUE;
   ANSWER(&function->mostSharedBytes, value);
 }
 
@@ -347,6 +348,11 @@ CUresult cuLaunchKernel(CUfunction f, unsigned blocks, unsigned gridY, unsigned 
                         unsigned sharedBytes, CUstream stream, void** args, void**) {
   IN_CONTEXT;
   return enqueue(stream, launching({f, blocks, gridY, gridZ, threads, blockY, blockZ, sharedBytes, args}));
+}
+CUresult cuLaunchCooperativeKernel(CUfunction f, unsigned blocks, unsigned gridY, unsigned gridZ, unsigned threads, unsigned blockY, unsigned blockZ,
+                                   unsigned sharedBytes, CUstream stream, void** args) {
+  IN_CONTEXT;
+  return enqueue(stream, launching({f, blocks, gridY, gridZ, threads, blockY, blockZ, sharedBytes, args}, true));
 }
 CUresult cuLaunchKernelEx(const CUlaunchConfig* c, CUfunction f, void** args, void** extra) {
   return cuLaunchKernel(f, c->gridDimX, c->gridDimY, c->gridDimZ, c->blockDimX, c->blockDimY, c->blockDimZ, c->sharedMemBytes, c->hStream, args, extra);

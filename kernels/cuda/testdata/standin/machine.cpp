@@ -1,255 +1,243 @@
-// Runs one block at a time, with a fibre for each thread.
+// Runs a kernel a warp at a time. Lanes that branch apart go on separately, the hindmost first, and join where they meet.
 
-#include "machine.h"
-
-#include <algorithm>
-#include <cmath>
-#include <cstring>
 #include <numeric>
 #include <random>
-#include <vector>
 
-#include "prelude.h"
+#include "warp.h"
 
-std::map<uintptr_t, size_t> allocations;
-
-// A kernel's shared memory, with room for an overrun to be seen as one.
-alignas(16) float shared[2 * MostSharedBytes / 4];
-
-// switchStack saves the callee-saved registers on this stack, and resumes another.
-extern "C" void switchStack(void** from, void* to);
-asm(R"(
-  .text
-  .hidden switchStack
-  .globl switchStack
-switchStack:
-  push %rbp; push %rbx; push %r12; push %r13; push %r14; push %r15
-  mov %rsp, (%rdi)
-  mov %rsi, %rsp
-  pop %r15; pop %r14; pop %r13; pop %r12; pop %rbx; pop %rbp
-  ret
-)");
+u64 idlePolls;
 
 namespace {
 
-constexpr unsigned WarpSize = 32, MostThreads = 1024, StackBytes = (256 << 10) + 64;
+constexpr u64 MostIdlePolls = 10'000'000;
+constexpr u32 Nowhere = ~0u;
 
-struct Meeting {
-  unsigned arrived, round;
-};
-
-struct Copy {
-  float* to;
-  float values[4];
-  unsigned words, group;
-};
-
-struct Thread {
-  unsigned id;
-  void* stack;
-  bool done;
-  Meeting* waitingAt;
-  unsigned waitingRound, groups;
-  std::vector<Copy> copies;
-  float* c;  // operands of a warp's instruction
-  const unsigned *a, *b;
-};
-
-// Use is who touched a word of shared memory, and between which barriers.
-struct Use {
-  uint64_t writtenAt, readAt;
-  unsigned writer, reader;
-};
-constexpr unsigned Several = ~0u;
-
-alignas(64) char stacks[MostThreads][StackBytes];
-Thread threads[MostThreads], *me;
-Meeting barrier, warps[MostThreads / WarpSize];
-Use uses[MostSharedBytes / 4];
-uint64_t interval;  // between barriers, counted over all blocks
-const Launch* running;
-unsigned block;
-void* scheduler;
-std::string fault;
-
-[[noreturn]] void fail(const char* what) {
-  fault = std::string(what) + " in thread " + std::to_string(me->id) + " of block " + std::to_string(block);
-  switchStack(&me->stack, scheduler);
-  abort();
-}
-
-// meet waits for count threads. The last to come does the work.
-template <class Work> void meet(Meeting& m, unsigned count, Work work) {
-  me->waitingAt = &m, me->waitingRound = m.round;
-  if (++m.arrived == count) {
-    work();
-    m.arrived = 0, m.round++;
+Instruction decode(Statement& s) {
+  if (s.name == "bra") return s.take("uni"), Instruction{nullptr, Instruction::Branch};
+  if (s.name == "ret" && !s.operands.empty()) return {nullptr, Instruction::Return, s[0]};
+  if (s.name == "ret" || s.name == "exit") return {nullptr, Instruction::Exit};
+  if (s.name == "trap") return {[](Warp&) { throw Fault("a trap"); }};
+  for (auto decoder : {decodeMemory, decodeSynchronisation, decodeTensor, decodeArithmetic}) {
+    if (Instruction in = decoder(s); in.action) return in;
   }
-  switchStack(&me->stack, scheduler);
+  throw Fault("unknown instruction " + s.opcode);
 }
 
-void useShared(size_t offset, size_t bytes, bool write) {
-  if (offset + bytes > running->sharedBytes) fail("access outside shared memory");
-  for (Use* use = uses + offset / 4; use < uses + (offset + bytes + 3) / 4; use++) {
-    if ((use->writtenAt == interval && use->writer != me->id) || (write && use->readAt == interval && use->reader != me->id)) {
-      fail("race on shared memory, with no barrier between two threads,");
-    }
-    if (write) {
-      use->writtenAt = interval, use->writer = me->id;
-    } else {
-      use->reader = use->readAt == interval && use->reader != me->id ? Several : me->id, use->readAt = interval;
-    }
-  }
+u64 special(const std::string& name, const Launch& launch, u32 block, u32 thread) {
+  const std::string stem = name.substr(0, name.find('.'));
+  const auto along = [&](Extent e) { return name.back() == 'x' ? e.x : name.back() == 'y' ? e.y : e.z; };
+  const auto place = [&](Extent e, u32 i) { return along({i % e.x, i / e.x % e.y, i / e.x / e.y}); };
+  if (stem == "%tid") return place(launch.threads, thread);
+  if (stem == "%ctaid") return place(launch.blocks, block);
+  if (stem == "%ntid") return along(launch.threads);
+  if (stem == "%nctaid") return along(launch.blocks);
+  if (stem == "%laneid") return thread % WarpSize;
+  if (stem == "%lanemask_lt") return (1u << thread % WarpSize) - 1;
+  throw Fault("unknown register " + name);
 }
 
-inline void access(const void* pointer, size_t bytes, bool write) {
-  const uintptr_t address = uintptr_t(pointer);
-  if (address - uintptr_t(stacks[me->id]) < StackBytes) return;
-  if (address - uintptr_t(shared) < sizeof shared) return useShared(address - uintptr_t(shared), bytes, write);
-  if (!isAllocated(address, bytes)) fail(write ? "out-of-bounds write" : "out-of-bounds read");
-}
-
-void start() {
-  void* const* a = running->args;
-  using P = void*;
-  // The calling convention lets a function ignore extra arguments.
-  reinterpret_cast<void (*)(P, P, P, P, P, P, P, P, P, P, P, P, P, P, P, P)>(running->code)(
-      a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11], a[12], a[13], a[14], a[15]);
-  if (!me->copies.empty()) fail("exit with copies in flight");
-  me->done = true;
-  switchStack(&me->stack, scheduler);
-}
-
-void runBlock(const std::vector<unsigned>& order) {
-  std::fill_n(shared, running->sharedBytes / 4, NAN);
-  interval++, barrier = {};
-  std::fill_n(warps, MostThreads / WarpSize, Meeting{});
-  for (unsigned id : order) {
-    // Under the six registers that switchStack pops is where it returns to.
-    void** top = reinterpret_cast<void**>(stacks[id] + StackBytes) - 2;
-    *top = reinterpret_cast<void*>(start);
-    Thread& t = threads[id];
-    t.id = id, t.stack = top - 6, t.done = false, t.waitingAt = nullptr, t.groups = 0, t.copies.clear();
-  }
-  for (size_t left = order.size(); left > 0;) {
-    bool progress = false;
-    for (unsigned id : order) {
-      me = &threads[id];
-      if (me->done || (me->waitingAt && me->waitingAt->round == me->waitingRound)) continue;
-      switchStack(&scheduler, me->stack);
-      if (!fault.empty()) return;
-      progress = true, left -= me->done;
-    }
-    if (!progress) {
-      fault = "a barrier or warp instruction that only some threads reach, in block " + std::to_string(block);
-      return;
-    }
-  }
-}
-
-std::vector<unsigned> ordered(unsigned n, unsigned order) {
-  std::vector<unsigned> ids(n);
+std::vector<u32> ordered(u32 n, unsigned order) {
+  std::vector<u32> ids(n);
   std::iota(ids.begin(), ids.end(), 0);
   if (order % 3 == 1) std::reverse(ids.begin(), ids.end());
   if (order % 3 == 2) std::shuffle(ids.begin(), ids.end(), std::minstd_rand(order));
   return ids;
 }
 
-Thread* myWarp() { return threads + me->id / WarpSize * WarpSize; }
+// prepare sets what is the same in every block.
+void prepare(Block& block, const Launch& launch) {
+  const Kernel& kernel = launch.program->kernel;
+  const u32 threads = launch.threads.count();
+  block.launch = &launch;
+  block.warps.resize((threads + WarpSize - 1) / WarpSize);
+  for (u32 id = 0; id < block.warps.size(); id++) {
+    Warp& w = block.warps[id];
+    w.block = &block, w.id = id, w.active = AllLanes;
+    w.present = AllLanes >> (WarpSize - std::min(threads - id * WarpSize, WarpSize));
+    w.registers.resize(kernel.registers);
+    memset(w.registers.data(), 0xff, kernel.registers * sizeof(Register));
+    for (const auto& [value, r] : kernel.constants) std::fill_n(w[r].lanes, WarpSize, value);
+    for (const auto& [name, r] : kernel.specials) {
+      for (u32 lane = 0; lane < WarpSize; lane++) w[r][lane] = special(name, launch, 0, id * WarpSize + lane);
+    }
+  }
+}
 
-float fromTF32(unsigned bits) { return __builtin_bit_cast(float, bits & ~0x1fffu); }
+void begin(Block& block, u32 id) {
+  const Launch& launch = *block.launch;
+  const Kernel& kernel = launch.program->kernel;
+  block.id = id;
+  block.shared.assign(kernel.dynamicShared + launch.sharedBytes, 0xff);
+  block.history.clear(block.shared.size(), launch.program->cellBytes, block.warps.size());
+  block.memoryBarriers.clear();
+  for (Warp& w : block.warps) {
+    for (const auto& [name, r] : kernel.specials) {
+      if (name.rfind("%ctaid", 0) == 0) std::fill_n(w[r].lanes, WarpSize, special(name, launch, id, 0));
+    }
+    w.local.clear();
+    for (u32 lane = 0; lane < WarpSize; lane++) w.local.insert(w.local.end(), launch.local.begin(), launch.local.end());
+    std::fill_n(w.next, WarpSize, kernel.entry);
+    std::fill_n(w.copyGroups, WarpSize, 0);
+    w.live = w.present, w.atBarrier = false;
+    w.clock = {}, w.time = 1, w.productGroups = 0, w.productsFenced = false;
+  }
+}
+
+// Turn runs a warp until all its lanes have ended or must wait.
+class Turn {
+ public:
+  // The lanes in ahead run as far as they can before the others, as a card may let them.
+  Turn(Warp& warp, Mask ahead) : w(warp), code(warp.block->launch->program->code.data()), ahead(ahead) {}
+
+  // run reports whether any lane got further.
+  bool run() try {
+    for (Mask ready; (ready = w.live & ~resting) && !w.atBarrier;) runHindmost(ready & ahead ? ready & ahead : ready);
+    return moved;
+  } catch (const Fault& fault) {
+    throw Fault(fault.what() + (", at " + w.block->launch->program->kernel.statements[at].opcode) + " in warp " + std::to_string(w.id) +
+                " of block " + std::to_string(w.block->id));
+  }
+
+ private:
+  Warp& w;
+  const Instruction* const code;
+  const Mask ahead;
+  Mask resting = 0;
+  u32 at = 0;
+  bool moved = false;
+
+  u32 first(Mask lanes) const {
+    u32 least = Nowhere;
+    for (u32 lane = 0; lane < WarpSize; lane++) least = std::min(least, w.next[lane] | ((lanes >> lane & 1) - 1));
+    return least;
+  }
+  Mask here() const {
+    Mask lanes = 0;
+    for (u32 lane = 0; lane < WarpSize; lane++) lanes |= Mask(w.next[lane] == at) << lane;
+    return lanes & w.live;
+  }
+  void send(Mask lanes, u32 to) {
+    for (u32 lane = 0; lane < WarpSize; lane++) w.next[lane] ^= (w.next[lane] ^ to) & -(lanes >> lane & 1);
+  }
+  Mask passing(const Instruction& in) const {
+    if (in.guard < 0) return AllLanes;
+    u64 lanes = 0;
+    for (u64 lane = 0; lane < WarpSize; lane++) lanes |= (w[in.guard].lanes[lane] & 1) << lane;
+    return in.negated ? ~lanes : lanes;
+  }
+
+  void runHindmost(Mask lanes) {
+    at = first(lanes);
+    const Mask group = lanes & here();
+    for (const u32 others = first(lanes & ~group); at < others; moved = true) {
+      const Instruction& in = code[at];
+      w.active = group & passing(in);
+      if (!w.active) {
+        at++;
+      } else if (in.kind == Instruction::Plain) {
+        in.action(w);
+        at++;
+      } else if (in.kind == Instruction::Branch && w.active == group) {
+        at = in.target;
+      } else {
+        send(group, at);
+        return control(in, group);
+      }
+    }
+    send(group, at);
+  }
+
+  // control runs an instruction after which the lanes of a group may part.
+  void control(const Instruction& in, Mask group) {
+    Mask done = group;
+    if (in.kind == Instruction::Collective) {
+      w.active = gathered(in);
+      done = w.active | (group & ~passing(in));
+    }
+    w.stalled = 0;
+    if (in.action && w.active) in.action(w);
+    done &= ~w.stalled;
+    send(done, at + 1);
+    resting = (resting | group) & ~done;
+    moved |= done != 0;
+    if (in.kind == Instruction::Branch) send(w.active, in.target);
+    if (in.kind == Instruction::Return) eachLane(w.active, [&](u32 lane) { w.next[lane] = w[in.members][lane]; });
+    if (in.kind == Instruction::Exit) leave();
+    if (in.kind == Instruction::Polling) {
+      resting |= w.active;
+      if (++idlePolls > MostIdlePolls) throw Fault("a loop that waits for memory which nobody will write");
+    }
+  }
+
+  // gathered returns the lanes at a collective instruction that have nobody left to wait for.
+  Mask gathered(const Instruction& in) const {
+    const Mask arrived = here() & passing(in);
+    if (in.members < 0) return arrived == w.present ? arrived : 0;
+    Mask complete = 0;
+    eachLane(arrived, [&](u32 lane) {
+      const Mask members = w[in.members][lane];
+      if (!(members >> lane & 1)) throw Fault("a thread that is not in its own mask");
+      complete |= Mask(!(members & w.live & ~arrived)) << lane;
+    });
+    return complete;
+  }
+
+  void leave() {
+    eachLane(w.active, [&](u32 lane) {
+      if (!w.copies[lane].empty() || !w.products.empty()) throw Fault("exit with copies or products in flight");
+    });
+    w.live &= ~w.active;
+  }
+};
+
+bool hasEnded(const Block& block) {
+  return std::none_of(block.warps.begin(), block.warps.end(), [](const Warp& w) { return w.live; });
+}
+
+void runToEnd(std::vector<Block>& resident, const std::vector<u32>& warpOrder, Mask ahead) {
+  idlePolls = 0;
+  for (bool moved = true; moved;) {
+    moved = false;
+    for (Block& block : resident) {
+      for (u32 id : warpOrder) moved |= Turn(block.warps[id], ahead).run();
+    }
+  }
+  for (Block& block : resident) {
+    if (!hasEnded(block)) throw Fault("a barrier or warp instruction that only some threads reach, in block " + std::to_string(block.id));
+    for (Barrier& barrier : block.barriers) {
+      if (barrier.arrived) barrier = {};
+    }
+  }
+}
 
 }  // namespace
 
-bool isAllocated(uintptr_t address, size_t bytes) {
-  auto after = allocations.upper_bound(address);
-  if (after == allocations.begin()) return false;
-  auto [start, size] = *--after;
-  return address - start < size && bytes <= size - (address - start);
-}
-
-std::string execute(const Launch& launch, unsigned order) {
-  running = &launch, fault.clear();
-  const auto threadOrder = ordered(launch.threads, order);
-  for (unsigned id : ordered(launch.blocks, order)) {
-    block = id;
-    runBlock(threadOrder);
-    if (!fault.empty()) break;
+std::shared_ptr<const Program> load(const char* ptx) {
+  const auto program = std::make_shared<Program>(Program{parse(ptx)});
+  for (const auto& [name, _] : program->kernel.specials) special(name, {nullptr, {1, 1, 1}, {1, 1, 1}}, 0, 0);
+  for (Statement& s : program->kernel.statements) {
+    Instruction& in = program->code.emplace_back(decode(s));
+    if (!s.modifiers.empty()) throw Fault("unknown instruction " + s.opcode);
+    in.guard = s.guard, in.negated = s.negated, in.target = s.target;
+    program->cellBytes = std::min(program->cellBytes, in.sharedWrite);
+    s = {s.opcode};  // Only messages need it now.
   }
-  return fault;
+  return program;
 }
 
-extern "C" {
+const Kernel& kernelOf(const Program& program) { return program.kernel; }
 
-StandInIndex standInThread() { return {me->id}; }
-StandInIndex standInBlock() { return {block}; }
-StandInIndex standInThreads() { return {running->threads}; }
-
-void __syncthreads() {
-  meet(barrier, running->threads, [] { interval++; });
-}
-
-float __shfl_xor_sync(unsigned mask, float x, unsigned distance) {
-  if (mask != ~0u) fail("a shuffle of part of a warp");
-  me->c = &x;
-  meet(warps[me->id / WarpSize], WarpSize, [=] {
-    for (unsigned lane = 0; lane < WarpSize; lane++) {
-      if (lane < (lane ^ distance)) std::swap(*myWarp()[lane].c, *myWarp()[lane ^ distance].c);
-    }
-  });
-  return x;
-}
-
-// The fragments of mma.m16n8k8 with .tf32, as the PTX ISA lays them out.
-void standInMma(float* c, const unsigned* a, const unsigned* b) {
-  me->c = c, me->a = a, me->b = b;
-  meet(warps[me->id / WarpSize], WarpSize, [] {
-    float left[16][8], right[8][8], product[16][8] = {};
-    for (unsigned lane = 0; lane < WarpSize; lane++) {
-      const unsigned group = lane >> 2, member = lane % 4, *a = myWarp()[lane].a, *b = myWarp()[lane].b;
-      left[group][member] = fromTF32(a[0]), left[group + 8][member] = fromTF32(a[1]);
-      left[group][member + 4] = fromTF32(a[2]), left[group + 8][member + 4] = fromTF32(a[3]);
-      right[member][group] = fromTF32(b[0]), right[member + 4][group] = fromTF32(b[1]);
-    }
-    for (unsigned m = 0; m < 16; m++) {
-      for (unsigned k = 0; k < 8; k++) {
-        for (unsigned n = 0; n < 8; n++) product[m][n] += left[m][k] * right[k][n];
-      }
-    }
-    for (unsigned lane = 0; lane < WarpSize; lane++) {
-      for (unsigned i = 0; i < 4; i++) myWarp()[lane].c[i] += product[(lane >> 2) + (i < 2 ? 0 : 8)][lane % 4 * 2 + (i & 1)];
-    }
-  });
-}
-
-// A copy spoils its destination at once, and lands only when the thread waits for it.
-void standInCopyAsync(float* to, const float* from, unsigned words, bool present) {
-  if ((uintptr_t(to) | uintptr_t(from)) % (4 * words)) fail("misaligned copy");
-  if (!isAllocated(uintptr_t(from), present ? 4 * words : 1)) fail("out-of-bounds copy");
-  useShared(4 * (to - shared), 4 * words, true);
-  Copy& copy = me->copies.emplace_back(Copy{to, {}, words, me->groups});
-  if (present) std::copy_n(from, words, copy.values);
-  std::fill_n(to, words, NAN);
-}
-
-void standInCommit() { me->groups++; }
-
-void standInAwait(int pending) {
-  auto copy = me->copies.begin();
-  for (; copy != me->copies.end() && copy->group + pending < me->groups; ++copy) {
-    useShared(4 * (copy->to - shared), 4 * copy->words, true);
-    std::copy_n(copy->values, copy->words, copy->to);
+std::string execute(const Launch& launch, unsigned order) try {
+  const std::vector<u32> blockOrder = ordered(launch.blocks.count(), order);
+  std::vector<Block> resident(launch.cooperative ? blockOrder.size() : 1);
+  for (Block& block : resident) prepare(block, launch);
+  const std::vector<u32> warpOrder = ordered(resident[0].warps.size(), order);
+  const Mask ahead = order % 3 == 2 ? std::mt19937(order)() : AllLanes;
+  for (auto id = blockOrder.begin(); id != blockOrder.end();) {
+    for (Block& block : resident) begin(block, *id++);
+    runToEnd(resident, warpOrder, ahead);
   }
-  me->copies.erase(me->copies.begin(), copy);
-}
-
-// The hooks that g++'s -fsanitize=thread,alignment calls.
-#define HOOKS(bytes)                                            \
-  void __tsan_read##bytes(void* p) { access(p, bytes, false); } \
-  void __tsan_write##bytes(void* p) { access(p, bytes, true); }
-HOOKS(1) HOOKS(2) HOOKS(4) HOOKS(8) HOOKS(16)
-void __tsan_read_range(void* p, size_t bytes) { access(p, bytes, false); }
-void __tsan_write_range(void* p, size_t bytes) { access(p, bytes, true); }
-void __tsan_init() {}
-void __ubsan_handle_type_mismatch_v1(void*, void*) { fail("misaligned access"); }
+  return "";
+} catch (const Fault& fault) {
+  return launch.program->kernel.name + ": " + fault.what();
 }

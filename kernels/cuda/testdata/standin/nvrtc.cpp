@@ -1,65 +1,64 @@
-// NVRTC's calls that mote makes. PRELUDE and DRIVER are the paths of prelude.h and of the stand-in driver.
+// Passes NVRTC's calls to the real one, but stops at PTX, which it hands over in place of machine code.
+// The real one is MOTE_REAL_NVRTC, or else REAL_NVRTC.
 
+#include <dlfcn.h>
 #include <nvrtc.h>
 
-#include <algorithm>
-#include <cstring>
+#include <cstdio>
 #include <filesystem>
-#include <fstream>
-#include <regex>
-#include <sstream>
 
 #include "machine.h"
 
-struct _nvrtcProgram {
-  std::string source, log, image;
-};
-
 namespace {
 
-constexpr int architectures[] = {75, 80, 86, 90};
+void* openReal() {
+  const char* named = getenv("MOTE_REAL_NVRTC");
+  const std::filesystem::path path = named && *named ? named : REAL_NVRTC;
+  void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
+  if (!library) fprintf(stderr, "%s\n", dlerror()), exit(1);
+  // NVRTC opens its built-ins by name, which fails where pip put them.
+  int major, minor;
+  reinterpret_cast<decltype(&nvrtcVersion)>(dlsym(library, "nvrtcVersion"))(&major, &minor);
+  dlopen((path.parent_path() / ("libnvrtc-builtins.so." + std::to_string(major) + "." + std::to_string(minor))).c_str(), RTLD_LAZY);
+  return library;
+}
 
-std::string contents(const std::string& path) {
-  std::ostringstream text;
-  text << std::ifstream(path).rdbuf();
-  return text.str();
+void* real(const char* name) {
+  static void* library = openReal();
+  return dlsym(library, name);
 }
 
 }  // namespace
 
-#define ANSWER(pointer, value) return *(pointer) = (value), NVRTC_SUCCESS
+#define REAL(function) reinterpret_cast<decltype(&function)>(real(#function))
 
-// No real NVRTC has this minor version, so the two never share cached kernels.
-nvrtcResult nvrtcVersion(int* major, int* minor) { *minor = 99; ANSWER(major, setting("STAND_IN_NVRTC", 12)); }
-nvrtcResult nvrtcGetNumSupportedArchs(int* count) { ANSWER(count, std::size(architectures)); }
-nvrtcResult nvrtcGetSupportedArchs(int* list) { return memcpy(list, architectures, sizeof architectures), NVRTC_SUCCESS; }
-
-nvrtcResult nvrtcCreateProgram(nvrtcProgram* p, const char* source, const char*, int, const char* const*, const char* const*) {
-  ANSWER(p, new _nvrtcProgram{source});
+// No real NVRTC has such a minor version, so the two never share cached kernels.
+nvrtcResult nvrtcVersion(int* major, int* minor) {
+  const nvrtcResult result = REAL(nvrtcVersion)(major, minor);
+  *minor += 100 * *major;
+  *major = setting("STAND_IN_NVRTC", 12);
+  return result;
 }
-nvrtcResult nvrtcDestroyProgram(nvrtcProgram* p) { delete *p; ANSWER(p, nullptr); }
 
 nvrtcResult nvrtcCompileProgram(nvrtcProgram p, int count, const char* const* options) {
-  int architecture = 0;
-  for (int i = 0; i < count; i++) sscanf(options[i], "-arch=sm_%d", &architecture);
-  std::smatch entry;
-  char folder[] = "/tmp/stand-in-XXXXXX";
-  if (!std::regex_search(p->source, entry, std::regex(R"(__launch_bounds__\((\d+), \d+\) (\w+)\()")) || !mkdtemp(folder)) return NVRTC_ERROR_INVALID_INPUT;
-  const std::string at = std::string(folder) + "/";
-  std::ofstream(at + "kernel.cpp") << p->source << "extern \"C\" const unsigned standInFacts[] = {standInCount(" << entry[2] << "), " << entry[1] << ", "
-                                   << architecture << "};\n";
-  const int status = system(("cd " + at + " && g++ -std=c++17 -O1 -pipe -shared -fPIC -nostdlib -fno-exceptions -fno-strict-aliasing -fno-gnu-unique" +
-                             " -fvisibility-inlines-hidden -fsanitize=thread,alignment --param tsan-instrument-func-entry-exit=0 -D__CUDA_ARCH__=" +
-                             std::to_string(10 * architecture) + " -include '" PRELUDE "' kernel.cpp '" DRIVER "' -o kernel.so 2>log")
-                                .c_str());
-  const std::string library = contents(at + "kernel.so");
-  const int64_t size = library.size();
-  p->log = contents(at + "log"), p->image = std::string(reinterpret_cast<const char*>(&size), sizeof size) + library;
-  std::filesystem::remove_all(folder);
-  return status == 0 ? NVRTC_SUCCESS : NVRTC_ERROR_COMPILATION;
+  const std::string machineCode = "-arch=sm_";
+  std::vector<std::string> changed(options, options + count);
+  std::vector<const char*> list;
+  for (std::string& option : changed) {
+    if (option.rfind(machineCode, 0) == 0) option.replace(0, machineCode.size(), "-arch=compute_");
+    list.push_back(option.c_str());
+  }
+  return REAL(nvrtcCompileProgram)(p, count, list.data());
 }
 
-nvrtcResult nvrtcGetProgramLogSize(nvrtcProgram p, size_t* size) { ANSWER(size, p->log.size() + 1); }
-nvrtcResult nvrtcGetProgramLog(nvrtcProgram p, char* log) { return strcpy(log, p->log.c_str()), NVRTC_SUCCESS; }
-nvrtcResult nvrtcGetCUBINSize(nvrtcProgram p, size_t* size) { ANSWER(size, p->image.size()); }
-nvrtcResult nvrtcGetCUBIN(nvrtcProgram p, char* image) { return p->image.copy(image, p->image.size()), NVRTC_SUCCESS; }
+nvrtcResult nvrtcGetCUBINSize(nvrtcProgram p, size_t* size) { return REAL(nvrtcGetPTXSize)(p, size); }
+nvrtcResult nvrtcGetCUBIN(nvrtcProgram p, char* image) { return REAL(nvrtcGetPTX)(p, image); }
+
+nvrtcResult nvrtcGetNumSupportedArchs(int* count) { return REAL(nvrtcGetNumSupportedArchs)(count); }
+nvrtcResult nvrtcGetSupportedArchs(int* list) { return REAL(nvrtcGetSupportedArchs)(list); }
+nvrtcResult nvrtcCreateProgram(nvrtcProgram* p, const char* source, const char* name, int count, const char* const* headers, const char* const* names) {
+  return REAL(nvrtcCreateProgram)(p, source, name, count, headers, names);
+}
+nvrtcResult nvrtcDestroyProgram(nvrtcProgram* p) { return REAL(nvrtcDestroyProgram)(p); }
+nvrtcResult nvrtcGetProgramLogSize(nvrtcProgram p, size_t* size) { return REAL(nvrtcGetProgramLogSize)(p, size); }
+nvrtcResult nvrtcGetProgramLog(nvrtcProgram p, char* log) { return REAL(nvrtcGetProgramLog)(p, log); }

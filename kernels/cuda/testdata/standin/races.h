@@ -1,0 +1,85 @@
+// Finds races in shared memory by vector clocks (Flanagan and Freund, "FastTrack", 2009), with one clock for each warp.
+#pragma once
+
+#include <algorithm>
+
+#include "ptx.h"
+
+constexpr u32 WarpSize = 32, MostWarps = 32;
+
+// Clock is, for each warp, the time up to which its accesses come before ours.
+struct Clock {
+  u32 seen[MostWarps] = {};
+  u32 fenced[MostWarps] = {};  // the same, for the async proxy's view of plain stores
+
+  void join(const Clock& other) {
+    for (u32 w = 0; w < MostWarps; w++) seen[w] = std::max(seen[w], other.seen[w]), fenced[w] = std::max(fenced[w], other.fenced[w]);
+  }
+};
+
+// Accessor is a thread, or a warp as a whole, at a time.
+struct Accessor {
+  static constexpr u32 WholeWarp = WarpSize;
+  u32 warp, lane, time;
+  const Clock& clock;
+};
+
+// History is who last touched each cell of shared memory. Every write of a kernel covers whole cells.
+class History {
+ public:
+  enum Writing : u8 { Stored, InFlight, Copied };
+
+  void clear(u32 bytes, u32 cellBytes, u32 warpCount) {
+    shift = __builtin_ctz(cellBytes), warps = warpCount;
+    writes.assign((bytes >> shift) + 1, {});
+    reads.assign(writes.size() * warps, {});
+  }
+
+  void read(u32 address, u32 bytes, const Accessor& by, bool async = false) {
+    for (u32 cell = address >> shift; cell << shift < address + bytes; cell++) {
+      const Write& last = follow(cell, by);
+      if (async && last.how == Stored && last.time > by.clock.fenced[last.warp]) throw Fault("a store to shared memory with no fence.proxy.async before its use");
+      Read& mine = reads[cell * warps + by.warp];
+      const bool alone = mine.lane == by.lane || mine.time <= by.clock.seen[by.warp];
+      mine = {by.time, alone ? by.lane : Accessor::WholeWarp};
+    }
+  }
+
+  void write(u32 address, u32 bytes, const Accessor& by, Writing how) {
+    for (u32 cell = address >> shift; cell << shift < address + bytes; cell++) {
+      follow(cell, by);
+      for (u32 w = 0; w < warps; w++) order(w, reads[cell * warps + w].lane, reads[cell * warps + w].time, by);
+      writes[cell] = {by.time, u8(by.warp), u8(by.lane), how};
+    }
+  }
+
+  // land ends a copy that was in flight.
+  void land(u32 address, u32 bytes, u32 time) {
+    for (u32 cell = address >> shift; cell << shift < address + bytes; cell++) writes[cell].time = time, writes[cell].how = Copied;
+  }
+
+ private:
+  struct Write {
+    u32 time;
+    u8 warp, lane;
+    Writing how;
+  };
+  struct Read {
+    u32 time : 26, lane : 6;
+  };
+  u32 shift, warps;
+  std::vector<Write> writes;
+  std::vector<Read> reads;  // by cell and warp
+
+  static void order(u32 warp, u32 lane, u32 time, const Accessor& by) {
+    if (time <= by.clock.seen[warp] || (warp == by.warp && lane == by.lane && lane != Accessor::WholeWarp)) return;
+    throw Fault("race on shared memory, with no barrier after an access by warp " + std::to_string(warp));
+  }
+
+  const Write& follow(u32 cell, const Accessor& by) const {
+    const Write& last = writes[cell];
+    if (last.how == InFlight) throw Fault("race on shared memory, with a copy that nobody has waited for");
+    order(last.warp, last.lane, last.time, by);
+    return last;
+  }
+};

@@ -1,0 +1,163 @@
+// The state on which instructions act.
+#pragma once
+
+#include <cstring>
+#include <functional>
+
+#include "machine.h"
+#include "races.h"
+
+using Mask = u32;  // of lanes
+constexpr Mask AllLanes = ~0u;
+
+// Generic addresses of shared and local memory lie where the host has none.
+constexpr u64 SharedWindow = u64(1) << 56, LocalWindow = u64(2) << 56;
+
+template <class F> void eachLane(Mask lanes, F f) {
+  for (; lanes; lanes &= lanes - 1) f(u32(__builtin_ctz(lanes)));
+}
+
+template <class T> T as(u64 bits) {
+  if constexpr (sizeof(T) == 4) return __builtin_bit_cast(T, u32(bits));
+  else return __builtin_bit_cast(T, bits);
+}
+
+// A card has one NaN in float32.
+inline u64 bitsOf(float x) { return x != x ? 0x7fffffff : __builtin_bit_cast(u32, x); }
+inline u64 bitsOf(double x) { return __builtin_bit_cast(u64, x); }
+
+struct alignas(64) Register {
+  u64 lanes[WarpSize];
+
+  u64& operator[](u32 lane) { return lanes[lane]; }
+  u64 operator[](u32 lane) const { return lanes[lane]; }
+};
+
+struct Warp;
+
+// Barrier is one of a block's sixteen.
+struct Barrier {
+  u32 arrived = 0, votes = 0;
+  Clock clock;
+  std::vector<std::function<void(const Barrier&)>> waiters;
+};
+
+// MemoryBarrier is an mbarrier.
+struct MemoryBarrier {
+  s64 expected, pending, bytes = 0;
+  u64 phase = 0;
+  Clock gathering, completed;
+
+  void update(const Clock& released, s64 arrivals, s64 moreBytes);
+};
+
+struct Block {
+  const Launch* launch;
+  u32 id;
+  std::vector<Warp> warps;
+  std::vector<u8> shared;
+  History history;
+  Barrier barriers[16];
+  std::map<u32, MemoryBarrier> memoryBarriers;  // by address
+};
+
+// Pending is shared memory that an asynchronous instruction is still using.
+struct Pending {
+  u32 address, bytes, group;
+};
+
+// Product is a wgmma that nobody has waited for.
+struct Product {
+  std::vector<u32> chunks;  // the addresses of the 16 bytes that it reads at a time
+  Clock issued;
+  u32 group;
+};
+
+struct Warp {
+  Block* block;
+  u32 id;
+  std::vector<Register> registers;
+  Register carry;
+  std::vector<u8> local;  // by lane
+  u32 next[WarpSize];     // each lane's statement
+  Mask present, live;
+  Mask active;   // in the instruction that is running
+  Mask stalled;  // by that instruction, which they will try again
+  bool atBarrier;
+
+  Clock clock;
+  u32 time;
+  std::vector<Pending> copies[WarpSize];
+  u32 copyGroups[WarpSize];
+  std::vector<Product> products;
+  u32 productGroups;
+  bool productsFenced;
+
+  Register& operator[](int r) { return registers[r]; }
+  u32 leader() const { return __builtin_ctz(active); }
+  // uniform returns an operand that all active lanes must agree on.
+  u64 uniform(int r, u64 mask = ~u32(0)) {
+    const u64 value = registers[r][leader()] & mask;
+    eachLane(active, [&](u32 lane) {
+      if ((registers[r][lane] & mask) != value) throw Fault("an operand that differs between the threads of a warp");
+    });
+    return value;
+  }
+
+  // set gives a register f(lane) in the active lanes. f is called for the others too, which lets g++ use vectors.
+  template <class F> void set(int r, F f) {
+    Register result, &to = registers[r];
+    const u64 lanes = active;
+    for (u64 lane = 0; lane < WarpSize; lane++) result.lanes[lane] = f(lane);
+    for (u64 lane = 0; lane < WarpSize; lane++) to.lanes[lane] ^= (to.lanes[lane] ^ result.lanes[lane]) & -(lanes >> lane & 1);
+  }
+
+  Accessor accessor(u32 lane) const { return {id, lane, time, clock}; }
+  // release returns what a warp that waits for this one may rely on.
+  Clock release() {
+    Clock released = clock;
+    released.seen[id] = time++;
+    return released;
+  }
+
+  // shared checks the bounds and alignment of an access, but not its order.
+  u8* shared(u32 address, u32 bytes) {
+    if (address & (bytes - 1)) throw Fault("misaligned access");
+    if (address < FirstShared || u64(address) + bytes > block->shared.size()) throw Fault("access outside shared memory");
+    return &block->shared[address];
+  }
+  void landCopies(u32 lane, u32 beforeGroup);
+};
+
+using Action = std::function<void(Warp&)>;
+
+struct Instruction {
+  enum Kind : u8 {
+    Plain,
+    Polling,     // it may be part of a loop that waits for another thread, so it lets the others run
+    Stalling,    // it may set Warp::stalled
+    Collective,  // it waits for the lanes in members, or for the whole warp
+    Branch,
+    Return,
+    Exit
+  };
+  Action action;
+  Kind kind = Plain;
+  int members = -1;  // a register; for Return, that of the statement to go to
+  int guard = -1;
+  bool negated = false;
+  u32 target = 0;
+  u32 sharedWrite = 16;  // the bytes that a thread may write to shared memory at once
+};
+
+// Each returns no action for a statement that is not of its kind.
+Instruction decodeArithmetic(Statement&), decodeMemory(Statement&), decodeSynchronisation(Statement&), decodeTensor(Statement&);
+
+struct Program {
+  Kernel kernel;
+  std::vector<Instruction> code;
+  u32 cellBytes = 16;
+};
+
+// idlePolls counts the polls since any thread last changed memory.
+extern u64 idlePolls;
