@@ -60,16 +60,16 @@ func (l *Lane) block(line int, counters []int) int {
 		for i := 0; i < in.N && (in.Op != OpUpTo || float64(i) < l.values[in.Args[0]]); i++ {
 			l.block(line+1, append(counters, i)) // An OpWhile takes every turn, since those that a device skips change nothing.
 		}
-		line = end(code, line)
+		line = End(code, line)
 	}
 	return line
 }
 
-// end returns the line that ends the loop at a line.
-func end(code []Instruction, line int) int {
+// End returns the line that ends the loop at a line.
+func End(code []Instruction, line int) int {
 	for line++; code[line].Op != OpEnd; line++ {
 		if code[line].Op.Opens() {
-			line = end(code, line)
+			line = End(code, line)
 		}
 	}
 	return line

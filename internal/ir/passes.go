@@ -147,8 +147,10 @@ func (in *Instruction) String() string {
 }
 
 // Where returns the address as an expression in C, in which i0 is the outermost counter and v0 the first line.
-func (in *Instruction) Where() string {
-	where := fmt.Sprint(in.At.Offset)
+func (in *Instruction) Where() string { return fmt.Sprint(in.At.Offset) + in.Terms() }
+
+// Terms returns what follows the offset in [Instruction.Where].
+func (in *Instruction) Terms() (where string) {
 	for d, stride := range in.At.Strides {
 		if stride != 0 {
 			where += fmt.Sprintf(" + %d * i%d", stride, d)

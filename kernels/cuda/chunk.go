@@ -204,7 +204,7 @@ func (c *chunk) placeRows(slot int) {
 }
 
 func (c *chunk) placeScratch(pass int) {
-	c.passes[pass].operands[memoryOperand] = c.reserve(source.LaneWords(c.Passes[pass].Program) * (c.end - c.first))
+	c.passes[pass].operands[memoryOperand] = c.reserve(c.lowered[pass].Words(c.end - c.first))
 }
 
 // placeTemporary gives each group of interleaved lanes room for the longest of them.

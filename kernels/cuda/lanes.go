@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 	"unsafe"
 
@@ -17,6 +16,7 @@ import (
 	"github.com/mote/mote/internal/ir"
 	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/kernels"
+	"github.com/mote/mote/kernels/cuda/internal/driver"
 	"github.com/mote/mote/kernels/cuda/internal/source"
 	"github.com/mote/mote/kernels/lanes"
 )
@@ -37,11 +37,16 @@ var (
 // launchTime is about how long a launch should take, so that Ctrl-C answers and no display's watchdog fires.
 const launchTime = 50 * time.Millisecond
 
-func (d *device) Capacity() lanes.Capacity { return lanes.Capacity{Lanes: d.target.Processors << 9} }
+func (d *device) Capacity() lanes.Capacity {
+	return lanes.Capacity{Lanes: d.target.Processors * source.TeamThreads}
+}
 
 func (d *device) RunLanes(ctx context.Context, job lanes.Job) error {
 	const warp = 32
 	team := job.Passes[0].Program.Team
+	if most := d.Capacity().Lanes; team > most {
+		return fmt.Errorf("a team has %d lanes, and the %s has room for %d: size it with lanes.TeamLayout", team, d.name, most)
+	}
 	r := &laneRun{device: d, Job: job, slots: job.Slots(), team: max(team, 1), unit: cmp.Or(team, warp)}
 	for _, s := range job.Streams {
 		kept, err := d.keeping(s.Values)
@@ -56,8 +61,8 @@ func (d *device) RunLanes(ctx context.Context, job lanes.Job) error {
 			return errors.New("a Go function cannot run on a GPU: use the CPU, or give a formula")
 		}
 		l := r.lower(pass)
-		r.launches = append(r.launches, l)
-		all = slices.Concat(all, l.Begin, l.Step, l.End)
+		r.lowered = append(r.lowered, l)
+		all = append(all, l.launches...)
 	}
 	if err := d.load(all); err != nil {
 		return err
@@ -65,18 +70,33 @@ func (d *device) RunLanes(ctx context.Context, job lanes.Job) error {
 	if err := d.openLink(); err != nil {
 		return err
 	}
-	return r.run(ctx, 0, len(job.Lengths))
+	most := len(job.Lengths)
+	for _, l := range r.lowered {
+		most = min(most, cmp.Or(l.MostLanes, most))
+	}
+	for first := 0; first < len(job.Lengths); first += most {
+		if err := r.run(ctx, first, min(first+most, len(job.Lengths))); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // laneRun is a job on the card.
 type laneRun struct {
 	*device
 	lanes.Job
-	slots    []lanes.Slot
-	kept     []*held               // by slot; nil for a stream that is copied
-	team     int                   // its lanes, or 1
-	unit     int                   // the lanes that must stay in one chunk
-	launches []source.LaneLaunches // of a unit, by pass
+	slots   []lanes.Slot
+	kept    []*held // by slot; nil for a stream that is copied
+	team    int     // its lanes, or 1
+	unit    int     // the lanes that must stay in one chunk
+	lowered []loweredPass
+}
+
+// loweredPass has the launches of a pass over one unit of lanes. The offset of each argument is the number of an operand.
+type loweredPass struct {
+	source.LaneShape
+	launches []source.Launch
 }
 
 // The operands of a pass, which each chunk has at places of its own.
@@ -90,10 +110,10 @@ const (
 	laneOperands
 )
 
-// lower returns the launches of a pass over one unit of lanes. The offset of each argument is the number of an operand.
-func (r *laneRun) lower(pass lanes.Pass) source.LaneLaunches {
+func (r *laneRun) lower(pass lanes.Pass) loweredPass {
 	type key struct {
 		source.Target
+		width     int
 		reverse   bool
 		temporary string
 	}
@@ -103,16 +123,18 @@ func (r *laneRun) lower(pass lanes.Pass) source.LaneLaunches {
 			temporary = append(temporary, i)
 		}
 	}
-	k, compiled := key{r.target, pass.Reverse, fmt.Sprint(temporary)}, ir.Compiled(pass.Program)
+	width := source.LaneWidth(r.target, pass.Program, len(r.Lengths))
+	k, compiled := key{r.target, width, pass.Reverse, fmt.Sprint(temporary)}, ir.Compiled(pass.Program)
 	l, ok := compiled.Load(k)
 	if !ok {
 		operand := func(number int) kernels.Span { return kernels.Span{Offset: number, Len: 1} }
-		l, _ = compiled.LoadOrStore(k, source.Lanes(pass.Program, pass.Reverse, r.unit, source.LaneOperands{
+		shape := source.ShapeOf(r.target, pass.Program, width)
+		l, _ = compiled.LoadOrStore(k, loweredPass{shape, source.Lanes(pass.Program, shape, pass.Reverse, r.unit, source.LaneOperands{
 			Facts: operand(factsOperand), Tables: operand(tablesOperand), States: operand(statesOperand),
 			Memory: operand(memoryOperand), Rows: operand(rowsOperand), Progress: operand(progressOperand), Temporary: temporary,
-		}))
+		})})
 	}
-	return l.(source.LaneLaunches)
+	return l.(loweredPass)
 }
 
 // run runs some of the lanes: all at once if the card has room, and else by halves.
@@ -160,7 +182,7 @@ func (r *laneRun) cuts(first, end int) []int {
 	}
 	chunks := min(steps*copied/leastChunkWords, mostChunks)
 	if r.Passes[0].Program.Team > 0 {
-		chunks = 1 // Each would repeat the launches of every step.
+		chunks = 1 // Blocks that wait for each other need the card to themselves.
 	}
 	cuts, done := []int{first}, 0
 	for lane := first; lane < end && len(cuts) < chunks; lane++ {
@@ -206,17 +228,12 @@ func (c *chunk) finish(ctx context.Context) error {
 // runPass launches a pass until every lane has ended, each time for as many turns as should take [launchTime].
 func (c *chunk) runPass(ctx context.Context, pass int) error {
 	const fastestGrowth = 8 // since later turns may cost more
-	launches, own := c.launches[pass], &c.passes[pass]
-	launch := func(launches []source.Launch) error { return c.launch(launches, &own.operands) }
-	if launches.Step != nil {
-		err := launchTeams(ctx, launch, launches, c.longest)
-		return cmp.Or(c.do(c.stream.Synchronize), err)
-	}
+	own := &c.passes[pass]
 	p := &own.progress
 	onCard := []piece{{p.words(), own.operands[progressOperand]}}
 	for {
 		began := time.Now()
-		if err := launch(launches.Begin); err != nil {
+		if err := c.launch(c.lowered[pass].launches, &own.operands); err != nil {
 			return err
 		}
 		if err := c.do(c.stream.Synchronize); err != nil {
@@ -257,7 +274,11 @@ func (c *chunk) launch(launches []source.Launch, operands *[laneOperands]int) er
 				args[i] = unsafe.Pointer(new(c.start + cu.DevicePtr(8*operands[arg.Offset])))
 			}
 			blocks := l.Blocks * ceilDiv(c.end-c.first, c.unit)
-			if err := c.functions[l.Source].Launch(blocks, 1, 1, l.Threads, 1, 1, l.SharedBytes, c.stream, args); err != nil {
+			launch := c.functions[l.Source].Launch
+			if l.Cooperative {
+				launch = driver.Cooperative(c.functions[l.Source]).Launch
+			}
+			if err := launch(blocks, 1, 1, l.Threads, 1, 1, l.SharedBytes, c.stream, args); err != nil {
 				return err
 			}
 		}

@@ -165,8 +165,8 @@ type sourceRecorder struct {
 
 func (r sourceRecorder) RunLanes(ctx context.Context, job lanes.Job) error {
 	for _, pass := range job.Passes {
-		l := source.Lanes(pass.Program, pass.Reverse, len(job.Lengths), source.LaneOperands{})
-		for _, launch := range slices.Concat(l.Begin, l.Step, l.End) {
+		shape := source.ShapeOf(source.Target{Processors: 132, SharedBytes: 227 << 10}, pass.Program, 1)
+		for _, launch := range source.Lanes(pass.Program, shape, pass.Reverse, len(job.Lengths), source.LaneOperands{}) {
 			r.sources[launch.Source] = true
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -21,7 +20,6 @@ import (
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/kernels/cuda/internal/driver"
 	"github.com/mote/mote/kernels/cuda/internal/source"
-	"github.com/mote/mote/kernels/lanes"
 )
 
 // recorder is a device that only notes the kernels of a program.
@@ -58,33 +56,6 @@ func realNVRTC(t *testing.T) *driver.NVRTC {
 		t.Skip("MOTE_REAL_NVRTC names no library")
 	}
 	return must(driver.OpenNVRTC(path))
-}
-
-// A state of one word and then 600 is the smallest known to make NVRTC put lane[0] at the state's last word.
-func TestNVRTCDoesNotMisplaceTheFirstWord(t *testing.T) {
-	const firstWord, lastWord = 8, 607
-	nvrtc, p := realNVRTC(t), lanes.NewBuilder(1, false).Finish()
-	p.Memory, p.State = source.MostLocalWords+1, []int{0}
-	for word := firstWord; word <= lastWord; word++ {
-		p.State = append(p.State, word)
-	}
-	const opening = "void step(L& lane) {\n"
-	text := source.Lanes(p, true, 1, source.LaneOperands{}).Begin[0].Source
-	text = strings.Replace(text, opening, opening+"lane[0] = 3 * lane[0] + *lane.row(0, 1);\n", 1)
-	cubin, _, err := nvrtc.Compile(text, 90, "-lineinfo") // which puts the PTX in the cubin
-	check(t, err)
-	first := func(pattern string) string {
-		if match := regexp.MustCompile(pattern).FindSubmatch(cubin); match != nil {
-			return string(match[1])
-		}
-		return "nothing"
-	}
-	result := first(`fma\.rn\.f64\s+(%fd\d+),`)
-	stored := first(`st\.[a-z.]*f64\s+\[(%rd\d+)\], ` + result + `;`)
-	offset := first(fmt.Sprintf(`mul\.lo\.s64\s+(%%rd\d+), %%rd\d+, %d;`, 8*lastWord))
-	if stored == "nothing" || stored == first(`add\.s64\s+(%rd\d+), %rd\d+, `+offset+`;`) {
-		t.Errorf("the step stores %s at %s, which should be word 0 and not word %d", result, stored, lastWord)
-	}
 }
 
 func TestKernelsCompileWithoutSpills(t *testing.T) {

@@ -1,5 +1,10 @@
 package lanes
 
+import (
+	"os"
+	"strconv"
+)
+
 // Capacity is how much a device runs at once.
 type Capacity struct {
 	// Lanes is about how many lanes keep it busy.
@@ -32,17 +37,38 @@ type TeamWork struct {
 }
 
 // TeamLayout returns the lanes of a team, and the items of each lane. The last lanes may have room to spare.
-// On a CPU a lane's items fill its part of the cache, whatever the threads and the other teams. A GPU gets as many lanes as it wants.
+// On a CPU a lane's items fill its part of the cache, whatever the threads and the other teams.
+// On a GPU a team has at most the lanes of its [Capacity].
 func TeamLayout(device Runner, w TeamWork) (lanes, each int) {
 	const fewestWords, mostWords, usualLanes = 128, 512, 1 << 12
+	unit := max(w.Unit, 1)
 	each = min(max(w.Items/usualLanes, fewestWords), mostWords) / w.Words
 	if capacity := device.Capacity(); capacity.Threads == 0 {
-		each = min(each, w.Items*w.Teams/capacity.Lanes)
+		each = roundUp(ceilDiv(w.Items, w.lanesOnAGPU(capacity.Lanes)), unit)
 	}
-	unit := max(w.Unit, 1)
 	each = max(min(each, w.Items/max(w.MinLanes, 1)), unit)
 	lanes = roundUp(ceilDiv(w.Items, each), TeamUnit)
 	return lanes, roundUp(ceilDiv(w.Items, lanes), unit)
+}
+
+// lanesOnAGPU shares a GPU's lanes among as many teams as it can keep on the chip. The other teams wait their turn.
+func (w TeamWork) lanesOnAGPU(all int) int {
+	const chipWords, workingWords = 48, 2 // of a lane; and of an item, beside its own
+	const warp, block = 32, 512
+	each := max(tune("CHIP", chipWords)/(w.Words+workingWords), w.Unit, 1)
+	rounds := ceilDiv(w.Teams, max(all*each/w.Items, 1))
+	lanes := min(all/ceilDiv(w.Teams, rounds), tune("MOSTLANES", all))
+	if lanes > block {
+		return lanes / block * block
+	}
+	return max(lanes/warp*warp, warp)
+}
+
+func tune(name string, usual int) int {
+	if n, err := strconv.Atoi(os.Getenv("TUNE_" + name)); err == nil {
+		return n
+	}
+	return usual
 }
 
 func ceilDiv(n, d int) int { return (n + d - 1) / d }

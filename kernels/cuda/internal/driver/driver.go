@@ -104,6 +104,21 @@ func AllowShared(f cu.Function, bytes int) error {
 	return result(C.cuFuncSetAttribute(functionOf(f), C.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, C.int(bytes)))
 }
 
+// Cooperative is a function whose blocks wait for each other. Its launch fails unless all fit on the card at once.
+type Cooperative cu.Function
+
+// Launch is that of a [cu.Function], for arguments of 8 bytes.
+func (f Cooperative) Launch(gridX, gridY, gridZ, blockX, blockY, blockZ, sharedBytes int, s cu.Stream, args []unsafe.Pointer) error {
+	m := new(cMemory)
+	defer m.free()
+	values, list := cSlice[uint64](m, len(args)), cSlice[unsafe.Pointer](m, len(args))
+	for i, arg := range args {
+		values[i], list[i] = *(*uint64)(arg), unsafe.Pointer(&values[i])
+	}
+	return result(C.cuLaunchCooperativeKernel(functionOf(cu.Function(f)), C.uint(gridX), C.uint(gridY), C.uint(gridZ),
+		C.uint(blockX), C.uint(blockY), C.uint(blockZ), C.uint(sharedBytes), streamOf(s), unsafe.SliceData(list)))
+}
+
 // Graph is launches that the driver replays as one.
 type Graph struct{ exec C.CUgraphExec }
 

@@ -2,95 +2,214 @@ package source
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/mote/mote/internal/ir"
 	"github.com/mote/mote/kernels/lanes"
 )
 
-// MostLocalWords is the most memory of a lane that lies in registers and the thread's
-// own stack. More than that is in a buffer, with the lanes interleaved.
-const MostLocalWords = 2048
-
-// laneCode returns the functions that lanes.cuh declares, given the body of the step.
-func laneCode(p *lanes.Program, step string) string {
-	return "template <class L> __forceinline__ void step(L& lane) {\n" + step + "}\n" + stateVisitor(p.State)
+// printer writes the functions that lanes.cuh declares.
+type printer struct {
+	placement
+	code      []ir.Instruction
+	width     int
+	text      strings.Builder
+	loops     []openLoop
+	sharing   sharing
+	constants map[uint64]int
 }
 
-// statements returns the source of some lines of a program.
-func statements(p *lanes.Program, from, to int) string {
-	var text strings.Builder
-	for line, depth := from, 0; line < to; line++ {
-		fmt.Fprintf(&text, "  %s\n", statement(ir.Code(p), line, &depth))
+// laneCode returns a program's source.
+func laneCode(p *lanes.Program, shape LaneShape) string {
+	w := &printer{placement: shape.placement, code: ir.Code(p), width: shape.Width, sharing: sharingOf(p), constants: map[uint64]int{}}
+	w.print("template <class L> __forceinline__ void step(L& lane) {")
+	for _, u := range usages(p) {
+		if !u.indexed && !u.state {
+			w.print("double m%d = 0;", u.First)
+		}
 	}
-	return text.String()
+	for line := range w.code {
+		w.statement(line)
+	}
+	w.print("}")
+	w.stateVisitor(p.State)
+	table := make([]string, len(w.constants)+1)
+	table[len(w.constants)] = "0"
+	for bits, i := range w.constants {
+		table[i] = fmt.Sprintf("%#xull", bits)
+	}
+	if len(table) == 1 {
+		return w.text.String()
+	}
+	return "__constant__ unsigned long long constants[] = {" + strings.Join(table, ", ") + "};\n" + w.text.String()
 }
 
-func stateVisitor(state []int) string {
-	var text strings.Builder
-	for i := 0; i < len(state); {
-		run := 1
-		for i+run < len(state) && state[i+run] == state[i]+run {
+func (w *printer) print(format string, args ...any) {
+	fmt.Fprintf(&w.text, format+"\n", args...)
+}
+
+func (w *printer) stateVisitor(state []int) {
+	w.print("template <class L, class F> __forceinline__ void eachStateWord(L& lane, F f) {")
+	for i, run := 0, 1; i < len(state); i, run = i+run, 1 {
+		for i+run < len(state) && w.follows(state[i+run], state[i+run-1]) {
 			run++
 		}
-		fmt.Fprintf(&text, "  lane.template visit<%d, %d, %d>(f);\n", i, state[i], run)
-		i += run
+		if w.homes[state[i]].inRegister() {
+			w.print("f(%d, %s);", i, w.spellings(state[i], "")[0])
+			continue
+		}
+		var visits string
+		for _, word := range w.spellings(state[i], " + i") {
+			visits += fmt.Sprintf("f(%d + i, %s); ", i, word)
+		}
+		w.print("each<%d, %d>([&](int i) { %s});", w.width, run, visits)
 	}
-	return "template <class L, class F> __forceinline__ void eachStateWord(L& lane, F f) {\n" + text.String() + "}\n"
+	w.rejoin()
+	w.print("}")
 }
 
 // The intrinsics are never fused, so each operation rounds as it does on the CPU.
 var expressions = map[ir.Op]string{
 	ir.OpAdd: "__dadd_rn(A, B)", ir.OpSub: "__dsub_rn(A, B)", ir.OpMul: "__dmul_rn(A, B)", ir.OpDiv: "__ddiv_rn(A, B)",
 	ir.OpMulAdd: "__fma_rn(A, B, C)", ir.OpMulSub: "__fma_rn(-A, B, C)", ir.OpSqrt: "__dsqrt_rn(A)",
-	ir.OpMin: "A < B ? A : B", ir.OpMax: "A > B ? A : B", ir.OpSelect: "A TEST B ? C : D",
+	ir.OpMin: "ifLess(A, B, A, B)", ir.OpMax: "ifLess(B, A, A, B)",
 	ir.OpAnd: "number(bits(A) & bits(B))", ir.OpOr: "number(bits(A) | bits(B))",
 	ir.OpXor: "number(bits(A) ^ bits(B))", ir.OpAddWords: "number(bits(A) + bits(B))", ir.OpMulWords: "number(low(A) * low(B))",
 	ir.OpFloor: "floor(A)", ir.OpCount: "double(iN)", ir.OpAdvance: "lane.moves = bits(A) != 0;",
 	ir.OpShiftLeft: "number(bits(A) << N)", ir.OpShiftRight: "number(bits(A) >> N)",
-	ir.OpParam: "lane.table[WHERE]", ir.OpLoad: "lane[WHERE]", ir.OpCarry: "A",
-	ir.OpStore: "lane[WHERE] = A;", ir.OpNext: "A = B;", ir.OpEnd: "}",
-	ir.OpMember: "lane.member", ir.OpGather: "lane.mate(bits(A), WHERE + bits(B))", ir.OpScatter: "lane.mate(bits(A), WHERE + bits(B)) = C;",
-	ir.OpRead:   "lane.template read<WHERE, N>(lane.row(SLOT, N));",
-	ir.OpLookup: "lane.template read<WHERE, N>(lane.table + SLOT + int(A) * N);",
-	ir.OpWrite:  "lane.template write<WHERE, N>(lane.row(SLOT, N));",
+	ir.OpCarry: "A", ir.OpNext: "A = B;", ir.OpMember: "lane.member",
 }
 
-func statement(code []ir.Instruction, line int, depth *int) string {
-	in := code[line]
+func (w *printer) statement(line int) {
+	switch in := &w.code[line]; {
+	case in.Op == ir.OpConst:
+	case in.Op < ir.OpStore:
+		w.print("double v%d = %s;", line, w.value(in))
+	case in.Op.Opens():
+		w.open(line)
+	case in.Op == ir.OpEnd:
+		w.close()
+	case in.Op == ir.OpStore:
+		w.store(in)
+	case in.Op == ir.OpRead || in.Op == ir.OpLookup || in.Op == ir.OpWrite:
+		w.moveRow(in)
+	case in.Op == ir.OpScatter:
+		w.scatter(in)
+	case in.Op == ir.OpScan:
+		w.scan(in)
+	default:
+		w.print("%s", w.expand(expressions[in.Op], in))
+	}
+}
+
+func (w *printer) value(in *ir.Instruction) string {
 	switch in.Op {
-	case ir.OpConst:
-		return ""
+	case ir.OpParam:
+		return "lane.table[" + in.Where() + "]"
+	case ir.OpLoad:
+		return w.word(in, 0, "")[0]
+	case ir.OpGather:
+		return w.mate(in)
+	case ir.OpSelect:
+		return w.expand(w.selection(in), in)
 	case ir.OpShiftLeft, ir.OpShiftRight:
 		if in.N >= 64 { // which C++ leaves undefined
-			return fmt.Sprintf("double v%d = 0;", line)
+			return "0"
 		}
-	case ir.OpWhile:
-		*depth++
-		return fmt.Sprintf("for (int i%d = 0; i%[1]d < %d && %s != 0; i%[1]d++) {", *depth-1, in.N, operand(code, in.Args[0]))
-	case ir.OpUpTo:
-		*depth++
-		return fmt.Sprintf("for (int i%d = 0; i%[1]d < %s; i%[1]d++) {", *depth-1, operand(code, in.Args[0]))
-	case ir.OpLoop, ir.OpAcross:
-		*depth++
-		return fmt.Sprintf("for (int i%d = 0; i%[1]d < %d; i%[1]d++) {", *depth-1, in.N)
-	case ir.OpEnd:
-		*depth--
 	}
-	names := []string{"WHERE", in.Where(), "SLOT", fmt.Sprint(in.Slot), "TEST", []string{"<", "==", "!="}[in.N%3], "N", fmt.Sprint(in.N)}
-	for i, arg := range in.Inputs() {
-		names = append(names, "ABCD"[i:i+1], operand(code, arg))
-	}
-	text := strings.NewReplacer(names...).Replace(expressions[in.Op])
-	if in.Op < ir.OpStore {
-		return fmt.Sprintf("double v%d = %s;", line, text)
-	}
-	return text
+	return w.expand(expressions[in.Op], in)
 }
 
-func operand(code []ir.Instruction, v ir.Value) string {
-	if code[v].Op == ir.OpConst {
-		return fmt.Sprintf("number(%#xull)", code[v].Bits)
+// expand puts an instruction's arguments in the place of A to D, and its N.
+func (w *printer) expand(expression string, in *ir.Instruction) string {
+	var text strings.Builder
+	for _, c := range expression {
+		switch c {
+		case 'A', 'B', 'C', 'D':
+			text.WriteString(w.operand(in.Args[c-'A'], in.Op))
+		case 'N':
+			fmt.Fprint(&text, in.N)
+		default:
+			text.WriteRune(c)
+		}
 	}
-	return fmt.Sprint("v", v)
+	return text.String()
+}
+
+// operand spells a value. Arithmetic can hold only the high half of a constant, and takes a longer one from constant memory.
+func (w *printer) operand(v ir.Value, user ir.Op) string {
+	in := &w.code[v]
+	switch {
+	case in.Op != ir.OpConst:
+		return fmt.Sprint("v", v)
+	case uint32(in.Bits) == 0 || user < ir.OpAdd || user > ir.OpMulSub || user == ir.OpDiv || tune("POOL", 1) == 0 || len(w.constants) > 4000:
+		return fmt.Sprintf("number(%#xull)", in.Bits)
+	}
+	if _, ok := w.constants[in.Bits]; !ok {
+		w.constants[in.Bits] = len(w.constants)
+	}
+	return fmt.Sprintf("number(constants[%d])", w.constants[in.Bits])
+}
+
+func (w *printer) selection(in *ir.Instruction) string {
+	isConstant := func(v ir.Value) bool { return w.code[v].Op == ir.OpConst }
+	isFlag := func(in *ir.Instruction) bool {
+		return in.Op == ir.OpSelect && isConstant(in.Args[2]) && isConstant(in.Args[3])
+	}
+	a, b := in.Args[0], in.Args[1]
+	guards := func(l openLoop) bool { return l.Op == ir.OpWhile && l.Args[0] == a }
+	switch compare := ir.Compare(in.N); {
+	case compare == ir.Equal && isConstant(b) && w.code[b].Bits == 0 && slices.ContainsFunc(w.loops, guards):
+		return "D" // A thread that is idle in a loop does not enter it.
+	case compare == ir.Equal:
+		return "A == B ? C : D"
+	case compare == ir.Unequal:
+		return "A != B ? C : D"
+	case isFlag(in) || isFlag(&w.code[a]) || isFlag(&w.code[b]): // The compiler can then keep the test and drop the flag.
+		return "A < B ? C : D"
+	}
+	return "ifLess(A, B, C, D)"
+}
+
+// word spells the word that lies some way after an instruction's address, in each of its homes.
+func (w *printer) word(in *ir.Instruction, after int, terms string) []string {
+	if !isIndexed(in) {
+		return w.spellings(in.At.Offset+after, terms)
+	}
+	return w.shifted(in.Of.First, in.At.Offset+after-in.Of.First, in.Terms()+terms)
+}
+
+func (w *printer) store(in *ir.Instruction) {
+	if isIndexed(in) || !w.homes[in.At.Offset].inRegister() {
+		w.rejoin()
+	}
+	w.print("%s = %s;", strings.Join(w.word(in, 0, ""), " = "), w.operand(in.Args[0], in.Op))
+}
+
+// moveRow copies a row of a stream or of a table.
+func (w *printer) moveRow(in *ir.Instruction) {
+	copyWord := func(word []string, i any) string {
+		if in.Op == ir.OpWrite {
+			return fmt.Sprintf("row[%v] = %s;", i, word[0])
+		}
+		return fmt.Sprintf("%s = row[%v];", strings.Join(word, " = "), i)
+	}
+	w.rejoin()
+	switch in.Op {
+	case ir.OpLookup:
+		w.print("{ auto row = lane.table + %d + int(%s) * %d;", in.Slot, w.operand(in.Args[0], in.Op), in.N)
+	case ir.OpRead:
+		w.print("{ auto row = lane.row(%d, %d);", in.Slot, in.N)
+	default:
+		w.print("if (lane.owns(%d)) { auto row = lane.row(%[1]d, %d);", in.Slot, in.N)
+	}
+	if isIndexed(in) {
+		w.print("each<%d, %d>([&](int i) { %s });", w.together(), in.N, copyWord(w.word(in, 0, " + i"), "i"))
+	} else {
+		for i := range in.N {
+			w.print("%s", copyWord(w.word(in, i, ""), i))
+		}
+	}
+	w.print("}")
 }

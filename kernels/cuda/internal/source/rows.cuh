@@ -30,17 +30,18 @@ template <class S> struct Lane : LaneMemory<S> {
   const double* table;
   double *rows, *state;
   const long long *facts, *mine;
-  long long teams, member, length, time;
+  long long teams, length, time;
+  const Index member;
   bool moves = true;  // on to its next row, after this step
 
-  __forceinline__ Lane(long long me, const long long* allFacts, const float* tables, float* states, float* memory, float* allRows) {
+  __forceinline__ Lane(long long team, Index member, const long long* allFacts, const float* tables, float* states, float* memory, float* allRows)
+      : LaneMemory<S>(memory), member(member) {
     constexpr Index Size = S::Team > 0 ? S::Team : 1;
-    facts = allFacts, mine = facts + 2 + me / Size, teams = facts[0] / Size, member = me % Size;
+    facts = allFacts, mine = facts + 2 + team, teams = facts[0] / Size;
     length = mine[0];
     table = reinterpret_cast<const double*>(tables) + mine[teams] * (S::TableWords + S::StateWords);
     rows = reinterpret_cast<double*>(allRows);
-    state = reinterpret_cast<double*>(states) + me * S::StateWords;
-    this->far = reinterpret_cast<double*>(memory) + me, this->count = facts[0];
+    state = reinterpret_cast<double*>(states) + (team * Size + member) * S::StateWords;
   }
   __forceinline__ long long betweenMates(int slot) const { return S::Team > 0 ? mine[(columnOf(slot) + 1) * teams] : 0; }
   // owns is true for just one of the team-mates that share all their rows of a stream.
@@ -71,23 +72,32 @@ template <class S> struct Lane : LaneMemory<S> {
   __forceinline__ void begin(bool given) {
     const double* first = given ? state : table + S::TableWords;
     eachStateWord(*this, [&](int i, double& word) { word = first[i]; });
-    // NVRTC 12.0 to 13.2 can take the last address of the loop above for that of lane[0]. This hides that they are related.
-    asm volatile("" : "+l"(this->far));
   }
   __forceinline__ void end() {
     eachStateWord(*this, [&](int i, double& word) { state[i] = word; });
   }
 };
 
+// In reverse the shorter lanes join late, so that a warp stays on one row.
+template <class S, class L> __forceinline__ void takeSteps(L& lane, long long from, long long until) {
+#pragma unroll 1
+  for (long long turn = from, longest = lane.facts[1]; turn < until; turn++) {
+    lane.time = S::Reverse ? longest - 1 - turn : turn;
+    if (lane.time >= lane.length) continue;
+    prefetchRows(lane);
+    step(lane);
+  }
+}
+
 template <class S> void lanes(const float* factWords, const float* tables, float* states, float* memory, float* rows, float* progressWords) {
-  const long long *facts = reinterpret_cast<const long long*>(factWords), me = globalThread();
+  const long long *facts = reinterpret_cast<const long long*>(factWords), me = globalThread() / S::Width;
   if (me >= facts[0]) return;
   Progress& progress = *reinterpret_cast<Progress*>(progressWords);
   const long long from = progress.from, until = progress.until;
-  Lane<S> lane(me, facts, tables, states, memory, rows);
+  Lane<S> lane(me, 0, facts, tables, states, memory, rows);
+  long long *all = progress.done, done = S::Paced && from > 0 ? all[me] : 0;
   lane.begin(progress.given);
   if constexpr (S::Paced) {
-    long long *all = progress.done, done = from > 0 ? all[me] : 0;
     for (long long turn = from; turn < until && done < lane.length; turn++, done += lane.moves) {
       lane.seek(done);
       step(lane);
@@ -95,13 +105,7 @@ template <class S> void lanes(const float* factWords, const float* tables, float
     all[me] = done;
     if (done < lane.length) progress.unfinished = 1;
   } else {
-    // In reverse the shorter lanes join late, so that a warp stays on one row.
-    for (long long turn = from, longest = facts[1]; turn < until; turn++) {
-      lane.time = S::Reverse ? longest - 1 - turn : turn;
-      if (lane.time >= lane.length) continue;
-      prefetchRows(lane);
-      step(lane);
-    }
+    takeSteps<S>(lane, from, until);
   }
   lane.end();
 }

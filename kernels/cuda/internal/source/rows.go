@@ -18,19 +18,6 @@ type LaneOperands struct {
 	Temporary []int
 }
 
-// LaneLaunches runs a pass. A team's Step is launched once for each step, between the other two.
-type LaneLaunches struct{ Begin, Step, End []Launch }
-
-// LaneWords returns how many words of LaneOperands.Memory each lane needs.
-func LaneWords(p *lanes.Program) int {
-	if p.Team > 0 {
-		return memberWords(p)
-	} else if p.Memory > MostLocalWords {
-		return p.Memory
-	}
-	return 0
-}
-
 // Interleaved returns how many lanes lie word by word in a temporary stream, so that a warp's accesses coalesce.
 func Interleaved(p *lanes.Program) int {
 	switch {
@@ -42,17 +29,19 @@ func Interleaved(p *lanes.Program) int {
 	return warpSize
 }
 
-// Lanes returns the launches that run a program with a thread for each lane.
-func Lanes(p *lanes.Program, reverse bool, count int, o LaneOperands) LaneLaunches {
-	if p.Team > 0 {
-		return teams(p, reverse, count, o)
+// Lanes returns the launches that run a program in a shape.
+func Lanes(p *lanes.Program, s LaneShape, reverse bool, count int, o LaneOperands) []Launch {
+	l := lowering{Target: Target{SharedBytes: s.SharedBytes}}
+	k := kernel{
+		function: "lanes", headers: []string{"lanes", "rows"}, blocks: s.Blocks(count), threads: s.Threads,
+		sizes: laneSizes(p, reverse).with(s.sizes()), extra: rowCode(p, o.Temporary) + laneCode(p, s),
 	}
-	l, threads := lowering{}, 32 // small blocks spread a few thousand lanes over the whole card
-	l.launch(kernel{
-		function: "lanes", headers: []string{"lanes", "rows"}, blocks: ceilDiv(count, threads), threads: threads,
-		sizes: laneSizes(p, reverse), extra: rowCode(p, o.Temporary) + laneCode(p, statements(p, 0, p.Len())),
-	}, spans(o.Facts, o.Tables), o.States, o.Memory, o.Rows, o.Progress)
-	return LaneLaunches{Begin: l.launches}
+	if p.Team > 0 {
+		k = l.forTeams(k, s, o.Memory)
+	}
+	l.launch(k, spans(o.Facts, o.Tables), o.States, o.Memory, o.Rows, o.Progress)
+	l.launches[len(l.launches)-1].Cooperative = s.MostLanes > 0
+	return l.launches
 }
 
 func tune(name string, usual int) int {
@@ -64,7 +53,6 @@ func tune(name string, usual int) int {
 
 func laneSizes(p *lanes.Program, reverse bool) sizes {
 	return sizes{
-		"Words": max(p.Memory, LaneWords(p), 1), "Local": LaneWords(p) == 0,
 		"StateWords": len(p.State), "TableWords": len(p.Tables[0]), "Reverse": reverse,
 		"Team": p.Team, "Paced": p.Paced, "Interleaved": Interleaved(p), "Ahead": tune("AHEAD", 4), "Level": tune("LEVEL", 0),
 	}

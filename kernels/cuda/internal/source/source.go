@@ -32,6 +32,8 @@ type Launch struct {
 	// Args are the kernel's pointers. A span that has a length but no buffer is in the
 	// call's scratch memory.
 	Args []kernels.Span
+	// Cooperative says that the blocks wait for each other, so that all must be on the card at once.
+	Cooperative bool
 }
 
 // Lower returns the launches of a call, and the words of scratch memory that they need.
@@ -130,7 +132,7 @@ func (l *lowering) launch(k kernel, reads []kernels.Span, writes ...kernels.Span
 	}
 	fmt.Fprintf(&text, "%v\nextern \"C\" __global__ void __launch_bounds__(%d, %d) %s(%s) {\n  %s%s);\n}\n",
 		k.sizes.with(sizes{"Threads": k.threads}), k.threads, cmp.Or(k.resident, 2), name, strings.Join(parameters, ", "), call, strings.Join(args, ", "))
-	l.launches = append(l.launches, Launch{name, text.String(), k.blocks, k.threads, 4 * k.sharedWords, slices.Concat(reads, writes)})
+	l.launches = append(l.launches, Launch{Name: name, Source: text.String(), Blocks: k.blocks, Threads: k.threads, SharedBytes: 4 * k.sharedWords, Args: slices.Concat(reads, writes)})
 }
 
 func spans(s ...kernels.Span) []kernels.Span { return s }

@@ -1,20 +1,133 @@
-// A part of the step of a team, whose members reach into each other's memory.
+// A team is a block, or some blocks that are all on the card at once. It keeps its memory where it is from step
+// to step, and its members meet at barriers. Threads that pad its last block do all but affect the others.
 
-template <class S> struct Member : Lane<S> {
-  using Lane<S>::Lane;
+// arrive adds one to a count, after all that this block has written. Whoever then reads it with arrived sees that too.
+inline void arrive(Index* count) { asm volatile("red.release.gpu.global.add.u32 [%0], 1;" ::"l"(count) : "memory"); }
+inline Index arrived(const Index* count) {
+  Index n;
+  asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(n) : "l"(count) : "memory");
+  return n;
+}
 
-  __forceinline__ double& mate(long long other, long long word) { return this->far[word * this->count + other - this->member]; }
+// Join is a sum, or a maximum.
+template <bool Largest> struct Join {
+  static double of(double a, double b) { return Largest ? ifLess(a, b, b, a) : __dadd_rn(a, b); }
+  static double none() { return Largest ? number(0xfff0000000000000ull) : 0; }
+
+  // through returns the join of a warp's values up to this thread's, if that is among the first Count.
+  template <Index Count> static double through(double x) {
+#pragma unroll
+    for (Index distance = 1; distance < Count; distance *= 2) {
+      const double earlier = __shfl_up_sync(~0u, x, distance);
+      if (threadIdx.x % WarpSize >= distance) x = of(earlier, x);
+    }
+    return x;
+  }
+  static double before(double through) {
+    const double earlier = __shfl_up_sync(~0u, through, 1);
+    return threadIdx.x % WarpSize > 0 ? earlier : none();
+  }
+  static double all(double x) {
+#pragma unroll
+    for (Index distance = WarpSize / 2; distance > 0; distance /= 2) x = of(x, __shfl_xor_sync(~0u, x, distance));
+    return x;
+  }
 };
 
-template <class S> void team(const float* factWords, const float* tables, float* states, float* memory, float* rows, float* progress) {
-  const long long *facts = reinterpret_cast<const long long*>(factWords), me = globalThread();
-  if (me >= facts[0]) return;
-  Member<S> lane(me, facts, tables, states, memory, rows);
-  if (S::Begins) lane.begin(reinterpret_cast<Progress*>(progress)->given), lane[S::Words - 1] = 0;
-  if (S::Steps && lane[S::Words - 1] < lane.length) {
-    lane.seek((long long)lane[S::Words - 1]);
-    step(lane);
-    if (S::Counts) lane[S::Words - 1] += 1;
+// The board of a team of several blocks follows the far words of its first. It has a count of the blocks that have come
+// to a meeting, and then each block's totals for this scan and for the last, which a slow block may still be reading.
+template <class S> double* boardOf(double* firstBlock) { return firstBlock + (long long)S::BoardAt * S::Threads; }
+
+template <class S> void clearBoard(float* memory) {
+  const long long team = blockIdx.x;
+  if (threadIdx.x == 0) *boardOf<S>(reinterpret_cast<double*>(memory) + team * S::Blocks * S::FarWords * S::Threads) = 0;
+}
+
+template <class S> struct Member : Lane<S> {
+  static constexpr Index Warps = S::Threads / WarpSize;
+  static constexpr long long BlockWords = (long long)S::FarWords * S::Threads;
+
+  const bool present;
+  const Index block = blockIdx.x % S::Blocks;
+  const Index warp = __shfl_sync(~0u, threadIdx.x / WarpSize, 0);  // which the compiler then knows to be the same in a warp
+  Index meetings = 0;
+
+  __forceinline__ bool owns(int slot) const { return present && Lane<S>::owns(slot); }
+
+  __forceinline__ double* firstBlock() const { return this->offChip - threadIdx.x - block * BlockWords; }
+  __forceinline__ double& fastOf(Index other, Index word) const { return (this->onChip - threadIdx.x)[word * S::Threads + other]; }
+  __forceinline__ double& farOf(Index other, Index word) const {
+    return firstBlock()[(unsigned long long)(other / S::Threads * (S::FarWords - 1) + word) * S::Threads + other];
   }
-  if (S::Ends) lane.end();
+
+  // meet waits for the whole team, and shows each member what the others wrote.
+  __forceinline__ void meet() {
+    __syncthreads();
+    if constexpr (S::Blocks > 1) {
+      meetings++;
+      if (threadIdx.x == 0) {
+        Index* arrivals = reinterpret_cast<Index*>(boardOf<S>(firstBlock()));
+        arrive(arrivals);
+        while (int(arrived(arrivals) - meetings * S::Blocks) < 0) {
+        }
+      }
+      __syncthreads();
+    }
+  }
+
+  // scan gives each of N values the join over the earlier members, and all that over the team. It joins within each warp,
+  // then over a block's warps, and then over the blocks, so the order depends only on the team's size.
+  template <bool Largest, Index N> __forceinline__ void scan(double (&values)[N], double (&all)[N]) {
+    using J = Join<Largest>;
+    const Index seat = threadIdx.x % WarpSize;
+    double* ofWarps = reinterpret_cast<double*>(shared) + S::FastWords * S::Threads;
+    double *beforeWarps = ofWarps + S::MostValues * Warps, *ofTeam = beforeWarps + S::MostValues * Warps;
+    double* ofBlocks = boardOf<S>(firstBlock()) + S::BoardHead + meetings % 2 * S::MostValues * S::Blocks;
+#pragma unroll
+    for (Index i = 0; i < N; i++) {
+      const double own = present && (!Largest || values[i] == values[i]) ? values[i] : J::none();
+      const double through = J::template through<WarpSize>(own);
+      if (seat == WarpSize - 1) ofWarps[i * Warps + warp] = through;
+      values[i] = J::before(through);
+    }
+    __syncthreads();
+#pragma unroll 1
+    for (Index i = warp; i < N; i += Warps) {
+      const double through = J::template through<Warps>(seat < Warps ? ofWarps[i * Warps + seat] : J::none());
+      const double before = J::before(through);
+      if (seat < Warps) beforeWarps[i * Warps + seat] = before;
+      if (seat == Warps - 1) (S::Blocks > 1 ? ofBlocks[i * S::Blocks + block] : ofTeam[i]) = through;
+    }
+    meet();
+    if constexpr (S::Blocks > 1) {
+#pragma unroll 1
+      for (Index i = warp; i < N; i += Warps) {
+        double earlier = J::none(), whole = J::none();
+#pragma unroll
+        for (Index first = 0; first < S::Blocks; first += WarpSize) {
+          const double total = first + seat < S::Blocks ? ofBlocks[i * S::Blocks + first + seat] : J::none();
+          whole = J::of(whole, total);
+          earlier = first + seat < block ? whole : earlier;
+        }
+        earlier = J::all(earlier), whole = J::all(whole);
+        if (seat < Warps) beforeWarps[i * Warps + seat] = J::of(earlier, beforeWarps[i * Warps + seat]);
+        if (seat == 0) ofTeam[i] = whole;
+      }
+      __syncthreads();
+    }
+#pragma unroll
+    for (Index i = 0; i < N; i++) values[i] = J::of(beforeWarps[i * Warps + warp], values[i]), all[i] = ofTeam[i];
+  }
+};
+
+template <class S> void team(const float* facts, const float* tables, float* states, float* memory, float* rows, float* progressWords) {
+  const Index member = blockIdx.x % S::Blocks * S::Threads + threadIdx.x;
+  const Progress& progress = *reinterpret_cast<const Progress*>(progressWords);
+  const bool present = S::Team % S::Threads == 0 || member < S::Team;
+  Member<S> lane{{blockIdx.x / S::Blocks, present ? member : 0, reinterpret_cast<const long long*>(facts), tables, states, memory, rows}, present};
+  lane.begin(progress.given);
+  lane.meet();
+  takeSteps<S>(lane, progress.from, progress.until);
+  lane.meet();
+  if (present) lane.end();
 }

@@ -2,80 +2,88 @@ package source
 
 import (
 	"fmt"
-	"math/bits"
-	"slices"
 	"strings"
 
 	"github.com/mote/mote/internal/ir"
+	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/kernels/lanes"
 )
 
-// memberWords is the memory of a member of a team. The last word counts the steps.
-func memberWords(p *lanes.Program) int { return p.Memory + len(crossing(ir.Code(p))) + 1 }
+const (
+	// TeamThreads is how many members of teams a processor holds, with 128 registers each.
+	TeamThreads = 512
+	// mostScanned is how many values one meeting takes.
+	mostScanned = 16
+	// boardHead keeps the count that blocks wait on in a cache line of its own.
+	boardHead = 16
+)
 
-// teams returns the launches of a program whose lanes work in teams. A team meets only
-// between kernels, so its step is cut at each scan.
-func teams(p *lanes.Program, reverse bool, count int, o LaneOperands) LaneLaunches {
-	l, threads := lowering{}, 128
-	launch := func(step string, does ...string) {
-		s := laneSizes(p, reverse)
-		for _, part := range []string{"Begins", "Steps", "Counts", "Ends"} {
-			s[part] = slices.Contains(does, part)
-		}
-		l.launch(kernel{
-			function: "team", headers: []string{"lanes", "rows", "team"}, blocks: ceilDiv(count, threads), threads: threads,
-			sizes: s, extra: rowCode(p, o.Temporary) + laneCode(p, step),
-		}, spans(o.Facts, o.Tables), o.States, o.Memory, o.Rows, o.Progress)
+// teamShape makes a team one block if it can, since its members then meet in shared memory.
+func teamShape(t Target, p *lanes.Program) LaneShape {
+	const nearWords, reservedBytes = 24, 1 << 10 // The driver takes the second from each block's shared memory.
+	s := LaneShape{Width: 1, Threads: roundUp(p.Team, warpSize), team: p.Team, values: 1}
+	if p.Team > TeamThreads {
+		s.Threads = tune("THREADS", TeamThreads)
+		s.MostLanes = t.Processors * s.resident() / s.teamBlocks() * p.Team
 	}
-	launch("", "Begins")
-	from := 0
-	for line, in := range ir.Code(p) {
-		if in.Op != ir.OpScan {
-			continue
-		}
-		launch(phase(p, from, line), "Steps")
-		from = line + 1
-		if in.N > 0 {
-			threads := min(1<<bits.Len(uint(p.Team-1)), 512)
-			l.SharedBytes = 8 * threads
-			l.launch(kernel{
-				function: "scan", headers: []string{"scan"}, blocks: count / p.Team * in.N, threads: threads, sharedWords: 2 * threads,
-				sizes: sizes{"At": in.At.Offset, "Values": in.N, "Team": p.Team, "Largest": in.Slot == 1},
-			}, spans(o.Facts), o.Memory)
-		}
-	}
-	launch(phase(p, from, p.Len()), "Steps", "Counts")
-	launch("", "Ends")
-	last := len(l.launches) - 1
-	return LaneLaunches{l.launches[:1], l.launches[1:last], l.launches[last:]}
-}
-
-// crossing returns the values that are made before a scan and used after it.
-func crossing(code []ir.Instruction) (values []ir.Value) {
-	scan := ir.Value(0)
-	for line, in := range code {
+	for _, in := range ir.Code(p) {
 		if in.Op == ir.OpScan {
-			scan = ir.Value(line)
-		}
-		for _, arg := range in.Inputs() {
-			if arg < scan && code[arg].Op != ir.OpConst {
-				values = append(values, arg)
-			}
+			s.values = max(s.values, min(in.N, mostScanned))
 		}
 	}
-	slices.Sort(values)
-	return slices.Compact(values)
+	scanWords := s.values * (2*s.Threads/warpSize + 1)
+	room := (t.SharedBytes/s.resident()-reservedBytes)/8 - scanWords
+	s.placement = place(p, nearWords, min(room/s.Threads, tune("FAST", 99)), s.teamBlocks() > 1)
+	s.SharedBytes = 8 * (s.used.fast*s.Threads + scanWords)
+	s.farWords = s.used.far
+	if s.teamBlocks() > 1 {
+		s.farWords += ceilDiv(boardHead+2*s.values*s.teamBlocks(), s.Threads)
+	}
+	return s
 }
 
-// phase returns the source of some lines, which keep in memory the values that cross a scan.
-func phase(p *lanes.Program, from, to int) string {
-	var head, tail strings.Builder
-	for i, v := range crossing(ir.Code(p)) {
-		if int(v) < from {
-			fmt.Fprintf(&head, "  double v%d = lane[%d];\n", v, p.Memory+i)
-		} else if int(v) < to {
-			fmt.Fprintf(&tail, "  lane[%d] = v%d;\n", p.Memory+i, v)
-		}
+func (s LaneShape) teamBlocks() int { return ceilDiv(s.team, s.Threads) }
+func (s LaneShape) resident() int   { return TeamThreads / s.Threads }
+
+// forTeams turns the kernel of plain lanes into that of teams. Those of several blocks first have their boards cleared.
+func (l *lowering) forTeams(k kernel, s LaneShape, memory kernels.Span) kernel {
+	k.function, k.headers = "team", append(k.headers, "team")
+	k.resident, k.sharedWords = s.resident(), s.SharedBytes/4
+	board := sizes{"Blocks": s.teamBlocks(), "FarWords": s.farWords, "BoardAt": s.used.far}
+	if s.teamBlocks() > 1 {
+		l.launch(kernel{function: "clearBoard", headers: k.headers, blocks: k.blocks / s.teamBlocks(), threads: s.Threads, sizes: board}, nil, memory)
 	}
-	return head.String() + statements(p, from, to) + tail.String()
+	k.sizes = k.sizes.with(board).with(sizes{"FastWords": s.used.fast, "MostValues": s.values, "BoardHead": boardHead})
+	return k
+}
+
+// mate spells the word of a team-mate that a gather or a scatter names. A word with two homes is far for all but its owner.
+func (w *printer) mate(in *ir.Instruction) string {
+	memory, first := "far", w.homes[in.Of.First].far
+	if first == absent {
+		memory, first = "fast", w.homes[in.Of.First].fast
+	}
+	return fmt.Sprintf(w.expand("lane.%sOf(bits(A), %d + bits(B))", in), memory, first+in.At.Offset-in.Of.First)
+}
+
+// scatter leaves out what goes beyond the array, which nothing reads.
+func (w *printer) scatter(in *ir.Instruction) {
+	w.print(w.expand("if (lane.present && low(B) < %d) %s = C;", in), in.Of.First+in.Of.Len-in.At.Offset, w.mate(in))
+}
+
+func (w *printer) scan(in *ir.Instruction) {
+	if in.N == 0 {
+		w.print("lane.meet();")
+	}
+	for first := 0; first < in.N; first += mostScanned {
+		var values, results []string
+		for i := range min(in.N-first, mostScanned) {
+			own, all := w.word(in, first+i, "")[0], w.word(in, in.N+first+i, "")[0]
+			values = append(values, own)
+			results = append(results, fmt.Sprintf("%s = values[%d], %s = all[%[2]d];", own, i, all))
+		}
+		w.print("{ double values[] = {%s}, all[%d];", strings.Join(values, ", "), len(values))
+		w.print("lane.template scan<%v>(values, all);", in.Slot == 1)
+		w.print("%s }", strings.Join(results, " "))
+	}
 }
