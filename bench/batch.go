@@ -9,8 +9,10 @@ import (
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"github.com/mote/mote/advice"
 	"github.com/mote/mote/internal/memory"
 	"github.com/mote/mote/kernels"
+	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/sampling/integrate"
 	"github.com/mote/mote/sampling/qmc"
 	"github.com/mote/mote/ssm/hmm"
@@ -50,6 +52,8 @@ type batchJob struct {
 	drawn     uint64    // the count of uniform draws so far
 	effective []float64 // draws, of each call of NUTS
 
+	rows []*[]float64 // the data and results that Memory applies to
+
 	// answer sums up the latest result. It runs after the timing, and may set errors.
 	answer func() []float64
 	errors []float64
@@ -78,6 +82,34 @@ func digest(arrays ...[]float64) (numbers []float64) {
 	return numbers
 }
 
+// hold pins or keeps the rows, once a first call has given the results their memory.
+func (j *batchJob) hold(call func() error) (release func(), err error) {
+	var releases []func()
+	release = func() {
+		for _, one := range releases {
+			one()
+		}
+	}
+	if err := advice.CheckChoice("the memory", j.Memory, Pageable, Pinned, Kept, ""); err != nil {
+		return release, err
+	}
+	hold := map[Memory]func(lanes.Runner, []float64) (func(), error){Pinned: lanes.Pin, Kept: lanes.Keep}[j.Memory]
+	if hold == nil || j.rows == nil {
+		return release, nil
+	}
+	if err := call(); err != nil {
+		return release, err
+	}
+	for _, values := range j.rows {
+		one, err := hold(j.device, *values)
+		if err != nil {
+			return release, err
+		}
+		releases = append(releases, one)
+	}
+	return release, nil
+}
+
 func runBatch(ctx context.Context, device kernels.Device, name string, o Options) (Result, error) {
 	workload := batchWorkloads[name]
 	o.Batch, o.Length, o.Size = cmp.Or(o.Batch, workload.batch), cmp.Or(o.Length, workload.length), cmp.Or(o.Size, workload.size)
@@ -93,10 +125,20 @@ func runBatch(ctx context.Context, device kernels.Device, name string, o Options
 	if err != nil {
 		return Result{}, err
 	}
+	release, err := j.hold(call)
+	defer release()
+	if err != nil {
+		return Result{}, err
+	}
 	var t timer
 	for t.lap(1) == nil {
 		j.answer = nil // so that the last result can be collected
 		if err := call(); err != nil {
+			return Result{}, err
+		}
+	}
+	for _, values := range j.rows {
+		if err := lanes.Fetch(device, *values); err != nil {
 			return Result{}, err
 		}
 	}

@@ -36,9 +36,21 @@ type Options struct {
 	Length int    // DDIM steps in sample; the steps of each series or chain; or points
 	Size   int    // states or dimensions
 	Seed   uint64
+	// Memory is where the data and results of an HMM or a Kalman filter lie; by default, in ordinary memory.
+	Memory Memory
 	// Profile asks for the time of each kind of kernel in a U-Net.
 	Profile bool
 }
+
+// Memory is a way to hold data and results for a GPU. It makes no difference to a CPU.
+type Memory string
+
+// The ways.
+const (
+	Pageable Memory = "pageable"
+	Pinned   Memory = "pinned" // by lanes.Pin; the copies are timed
+	Kept     Memory = "kept"   // by lanes.Keep; nothing is copied but the scores
+)
 
 // Result is the measure of one workload.
 type Result struct {

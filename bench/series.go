@@ -28,6 +28,7 @@ func (j *batchJob) hmmSmooth(ctx context.Context) (func() error, error) {
 	engine, err := hmm.New(j.device, j.randomHMM())
 	data := j.randomSymbols()
 	var posterior hmm.Posterior
+	j.rows = []*[]float64{&data.Values, &posterior.Probabilities.Values}
 	return func() error {
 		err := engine.SmoothInto(ctx, &posterior, data)
 		j.answer = func() []float64 { return digest(posterior.LogLikelihoods, posterior.Probabilities.Values) }
@@ -39,6 +40,7 @@ func (j *batchJob) hmmViterbi(ctx context.Context) (func() error, error) {
 	engine, err := hmm.New(j.device, j.randomHMM())
 	data := j.randomSymbols()
 	var paths hmm.Paths
+	j.rows = []*[]float64{&data.Values, &paths.States.Values}
 	return func() error {
 		err := engine.DecodeInto(ctx, &paths, data)
 		j.answer = func() []float64 { return digest(paths.LogLikelihoods) } // paths that tie may differ
@@ -101,6 +103,7 @@ func (j *batchJob) filtering(ctx context.Context, transition, observation *mat.D
 	})
 	data := kalman.Data{Series: j.randomWalks(seen)}
 	var posterior kalman.Posterior
+	j.rows = []*[]float64{&data.Values, &posterior.Means.Values}
 	return func() error {
 		err := engine.FilterInto(ctx, &posterior, data, kalman.MeansOnly)
 		j.answer = func() []float64 { return digest(posterior.LogLikelihoods, posterior.Means.Values) }
@@ -128,6 +131,7 @@ func (j *batchJob) kalmanARMA(ctx context.Context) (func() error, error) {
 	engine, err := kalman.New(j.device, model)
 	data := kalman.Data{Series: j.randomWalks(1)}
 	var posterior kalman.Posterior
+	j.rows = []*[]float64{&data.Values, &posterior.Means.Values, &posterior.Spreads.Values}
 	return func() error {
 		err := engine.SmoothInto(ctx, &posterior, data, kalman.Covariances) // as statsmodels gives
 		j.answer = func() []float64 {

@@ -20,6 +20,7 @@ type benchCommand struct {
 	Batch     *int     `placeholder:"N" help:"Images in a step (default: 64), series or Metropolis chains (1024), or NUTS chains (4)."`
 	Length    *int     `placeholder:"N" help:"DDIM steps in each timed run of sample (default: 10), steps in a series or chain, or points."`
 	Size      *int     `placeholder:"N" help:"States of an HMM (default: 16) or a Kalman filter (4), particles (8192), or dimensions."`
+	Memory    string   `enum:"pageable,pinned,kept" default:"pageable" help:"Where the data and results of an HMM or a Kalman filter lie: pageable, pinned, or kept on the GPU."`
 	Profile   bool     `help:"Also give the share of a U-Net's step that each kernel takes."`
 	Plot      string   `placeholder:"FILE" help:"Draw the times to this .png or .svg."`
 }
@@ -53,7 +54,7 @@ func (c *benchCommand) Run(ctx context.Context, g *globals) error {
 		return err
 	}
 	options := bench.Options{
-		Model: c.Model, Data: c.Data, Seed: g.seed(), Profile: c.Profile,
+		Model: c.Model, Data: c.Data, Seed: g.seed(), Profile: c.Profile, Memory: bench.Memory(c.Memory),
 		Batch: valueOr(c.Batch, 0), Length: valueOr(c.Length, 0), Size: valueOr(c.Size, 0),
 	}
 	var names []string

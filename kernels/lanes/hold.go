@@ -23,6 +23,9 @@ func Pin(device Runner, values []float64) (release func(), err error) {
 // Keep copies some values to the device, until release is called or the device is closed. A stream that lies in them is then
 // read and written there, and never copied. So call [Fetch] before looking at results or giving them to an engine as data, and
 // [Send] after changing the values. Releasing them fetches nothing. If the device is full, the error is a kernels.OutOfMemoryError.
+//
+// Any call's data may be kept. So may the results of a [Job], and of the Into methods of packages hmm and kalman.
+// Other calls finish their results on the host.
 func Keep(device Runner, values []float64) (release func(), err error) {
 	if h, ok := device.(Holder); ok && len(values) > 0 {
 		return h.Keep(values)

@@ -61,6 +61,7 @@ func Fit(ctx context.Context, device lanes.Runner, data datasets.Series, starts 
 	case Categorical:
 		f.posteriors.Dim = e.states
 	}
+	defer recur.Keep(device, data)()
 	all, err := f.climb(ctx, starts, nil)
 	if err == nil && !slices.ContainsFunc(starts, Model.hasStructure) {
 		all, err = f.splitAndMerge(ctx, all)

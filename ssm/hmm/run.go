@@ -63,14 +63,20 @@ func (e *Engine) runInto(ctx context.Context, dst *datasets.Series, b batch, t t
 		}
 	}
 	scores, _, err := e.run(ctx, b, t, s)
-	for lane, f := range scores.Failures {
-		if f != nil && t == filtering {
-			recur.Spoil(*dst, lane, f.Step)
-		} else if f != nil {
-			recur.Spoil(*dst, lane, 0)
-		}
+	if err != nil {
+		return scores, err
 	}
-	return scores, err
+	failed := recur.Failures(scores)
+	return scores, recur.Mend(e.device, []datasets.Series{*dst}, failed, func() error {
+		for _, lane := range failed {
+			if t == filtering {
+				recur.Spoil(*dst, lane, scores.Failures[lane].Step)
+			} else {
+				recur.Spoil(*dst, lane, 0)
+			}
+		}
+		return nil
+	})
 }
 
 // run does a task, and does it again in logarithms for the lanes in doubt. It also returns each lane's last state.

@@ -136,8 +136,7 @@ func (e *Engine) run(ctx context.Context, b *batch) error {
 	for lane := range b.series {
 		if reason := e.unfitted[lane%len(e.unfitted)]; reason != "" {
 			b.fail(lane, &ssm.Failure{Reason: reason})
-			b.spoil(lane)
 		}
 	}
-	return nil
+	return e.runner.spoilFailures(b)
 }

@@ -53,6 +53,13 @@ func (e *Engine) GradientInto(ctx context.Context, dst *Gradient, data Data, par
 	dst.Scores, dst.Parts = b.Scores, map[Part]datasets.Series{}
 	for _, part := range parts {
 		dst.Parts[part] = b.gradients[part.id()]
+		if b.varying[part.id()] {
+			continue
+		}
+		// A constant part's gradient comes from the lanes' states, so a kept copy lacks it.
+		if err := lanes.Send(e.runner.device, dst.Parts[part].Values); err != nil {
+			return err
+		}
 	}
 	return nil
 }

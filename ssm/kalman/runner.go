@@ -78,11 +78,29 @@ func (r *runner) run(ctx context.Context, b *batch) error {
 			return err
 		}
 	}
-	err := parallel.Try(len(pending), func(i int) error { return b.runPrecisely(ctx, pending[i], r) })
-	for lane := range b.Failures {
-		b.spoil(lane)
+	err := recur.Mend(r.device, b.results[:], pending, func() error {
+		return parallel.Try(len(pending), func(i int) error { return b.runPrecisely(ctx, pending[i], r) })
+	})
+	if err != nil {
+		return err
 	}
-	return err
+	return r.spoilFailures(b)
+}
+
+func (r *runner) spoilFailures(b *batch) error {
+	failed := recur.Failures(b.Scores)
+	results := b.results[:]
+	for id, gradient := range b.gradients {
+		if b.task == gradientTask && b.wanted[id] && b.varying[id] {
+			results = append(results, gradient)
+		}
+	}
+	return recur.Mend(r.device, results, failed, func() error {
+		for _, lane := range failed {
+			b.spoil(lane)
+		}
+		return nil
+	})
 }
 
 // allocate gives the results their sizes, in the memory that they have as far as it goes.
@@ -128,15 +146,13 @@ func (r *runner) allocate(b *batch) error {
 	return nil
 }
 
-// spoil sets to NaN what a lane's failure, if it has one, leaves undefined.
+// spoil sets to NaN what a lane's failure leaves undefined.
 func (b *batch) spoil(lane int) {
 	failure, from := b.Failures[lane], 0
-	switch {
-	case failure == nil:
-		return
-	case b.task == filterTask:
+	switch b.task {
+	case filterTask:
 		from = failure.Step
-	case b.task == forecastTask:
+	case forecastTask:
 		from = max(failure.Step-b.data.Len(b.series[lane]), 0)
 	}
 	for _, s := range b.results {

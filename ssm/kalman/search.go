@@ -68,6 +68,8 @@ func (s *search) solve(ctx context.Context, data Data, problems []*problem) erro
 	if err != nil {
 		return err
 	}
+	defer recur.Keep(s.device, own.Series)()
+	defer recur.Keep(s.device, own.Inputs)()
 	s.problems, s.batch.data = problems, own
 	dim, pending := len(s.coordinates), recur.Range(len(problems))
 	starts := make([]float64, len(problems)*dim)

@@ -120,9 +120,13 @@ func Range(n int) []int {
 }
 
 // Pick returns some of the values; nil if there are none to pick from.
-func Pick[T any](values []T, indices []int) (picked []T) {
-	for i := 0; i < len(indices) && len(values) > 0; i++ {
-		picked = append(picked, values[indices[i]])
+func Pick[T any](values []T, indices []int) []T {
+	if len(values) == 0 || len(indices) == 0 {
+		return nil
+	}
+	picked := make([]T, len(indices))
+	for i, index := range indices {
+		picked[i] = values[index]
 	}
 	return picked
 }
