@@ -33,14 +33,15 @@ type device struct {
 	target   source.Target
 	compiler compiler
 
-	functions map[string]cu.Function // by source
-	modules   []cu.Module
-	staging   []float32 // pinned
-	staged    int       // words of it that copies may still be reading
-	edited    []float32 // pinned too, and as long as the longest edit
-	allocated int64     // bytes
-	failure   error     // of a call that has no error to return
-	closed    bool
+	functions   map[string]cu.Function // by source
+	modules     []cu.Module
+	staging     []float32 // pinned
+	staged      int       // words of it that copies may still be reading
+	edited      []float32 // pinned too, and as long as the longest edit
+	freeAtFirst int64     // bytes
+	allocated   int64     // bytes
+	failure     error     // of a call that has no error to return
+	closed      bool
 
 	// Lane programs have these from their first job on.
 	arena *buffer
@@ -70,6 +71,9 @@ func New(options Options) (kernels.Device, error) {
 		return nil, fmt.Errorf("cannot start the %s: %w", d.name, driver.Explain(err))
 	}
 	if err := d.do(func() (err error) {
+		if d.freeAtFirst, _, err = cu.MemInfo(); err != nil {
+			return err
+		}
 		if d.stream, err = cu.MakeStream(cu.NonBlocking); err == nil {
 			d.staging, err = driver.Pinned(stagingWords)
 		}

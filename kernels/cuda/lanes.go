@@ -38,7 +38,7 @@ var (
 const launchTime = 50 * time.Millisecond
 
 func (d *device) Capacity() lanes.Capacity {
-	return lanes.Capacity{Lanes: d.target.Processors * source.TeamThreads}
+	return lanes.Capacity{Lanes: d.target.Processors * source.TeamThreads, Words: int(d.freeAtFirst / 8 / 3)}
 }
 
 func (d *device) RunLanes(ctx context.Context, job lanes.Job) error {

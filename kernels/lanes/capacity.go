@@ -11,7 +11,12 @@ type Capacity struct {
 	Lanes int
 	// Threads is how many cores run its lanes, or 0 for a GPU. Only cores can run a [Builder.Call].
 	Threads int
+	// Words is about how many float64s of temporary streams fit in a GPU's own memory, or 0 for a CPU.
+	Words int
 }
+
+// JobScale returns how many times larger than on a CPU a job should be. A GPU takes about as long for one of any size until it is full.
+func JobScale(device Runner) int { return choose(device.Capacity().Threads == 0, 16, 1) }
 
 // RunLength returns how many of some independent items, a step each, one lane should take.
 func RunLength(device Runner, p *Program, items int) int {

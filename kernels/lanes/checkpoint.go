@@ -13,17 +13,18 @@ import (
 )
 
 // MaxTemporaryWords bounds a lane's temporary streams, and a sixteenth of a team's, in a job of a forward and a reverse pass.
-// They may still hold the square root of the steps.
+// They may still hold the square root of the steps, or what a GPU has room for.
 var MaxTemporaryWords = 1 << 22
 
 // stretch returns the most steps to run at once.
-func (j Job) stretch(longest int) int {
-	const shortest = 16
+func (j Job) stretch(device Runner, longest int) int {
+	const shortest, warp = 16, 32
 	words := j.TemporaryWords() * max(j.Passes[0].Program.Team/16, 1)
 	if words == 0 || len(j.Passes) != 2 || j.Passes[0].Reverse || !j.Passes[1].Reverse {
 		return longest
 	}
-	return max(MaxTemporaryWords/words, shortest, int(math.Sqrt(float64(longest))))
+	room := device.Capacity().Words / j.TemporaryWords() / roundUp(len(j.Lengths), warp)
+	return max(MaxTemporaryWords/words, room, shortest, int(math.Sqrt(float64(longest))))
 }
 
 func (j Job) runWithCheckpoints(ctx context.Context, device Runner, longest, stretch int) error {

@@ -104,7 +104,7 @@ func Run(ctx context.Context, device Runner, j Job) error {
 		return err
 	}
 	longest := slices.Max(j.Lengths)
-	if stretch := j.stretch(longest); stretch < longest {
+	if stretch := j.stretch(device, longest); stretch < longest {
 		return j.runWithCheckpoints(ctx, device, longest, stretch)
 	}
 	return device.RunLanes(ctx, j)

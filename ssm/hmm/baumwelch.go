@@ -90,7 +90,7 @@ func (f *fitter) newStatistics(m Model) *statistics {
 	}
 }
 
-// chunkWords is about the most that the lanes of one job may leave to be added up.
+// chunkWords is about the most that a chunk of lanes may leave to be added up. A CPU's job is one chunk, and a GPU's is several.
 const chunkWords = 1 << 23
 
 // eStep returns the statistics of some of the engine's models. Each pair of a model and a series is a lane.
@@ -99,21 +99,27 @@ func (f *fitter) eStep(ctx context.Context, models []int) ([]*statistics, error)
 	for _, i := range models {
 		all[i] = f.newStatistics(f.models[i])
 	}
-	var series, laneModels []int
-	words, last := 0, len(f.order)*len(models)-1
+	var series, laneModels, ends []int // ends is of the job's chunks
+	words, held, last := 0, 0, len(f.order)*len(models)-1
 	for i := range last + 1 {
 		series = append(series, f.order[i/len(models)])
 		laneModels = append(laneModels, models[i%len(models)])
 		words += f.models[0].summedWords() + f.posteriors.Dim*f.batch.Lengths[series[len(series)-1]]
-		// A job takes whole vectors of lanes, unless each is huge.
-		if i == last || words > chunkWords && (len(series)%lanes.TeamUnit == 0 || words > 32*chunkWords) {
-			b := f.batch.only(series)
-			b.Models = laneModels
-			if err := f.addLanes(ctx, all, b); err != nil {
-				return nil, err
-			}
-			series, laneModels, words = nil, nil, 0
+		// A chunk takes whole vectors of lanes, unless each is huge.
+		if i < last && (words <= chunkWords || len(series)%lanes.TeamUnit != 0 && words <= 32*chunkWords) {
+			continue
 		}
+		ends, held, words = append(ends, len(series)), held+words, 0
+		// Only many lanes have the layout, and so the bits, of any larger number.
+		if many := min(ends[0], last-i) >= lanes.Many; many && held < chunkWords*lanes.JobScale(f.device) {
+			continue
+		}
+		b := f.batch.only(series)
+		b.Models = laneModels
+		if err := f.addLanes(ctx, all, b, ends); err != nil {
+			return nil, err
+		}
+		series, laneModels, ends, held = nil, nil, nil, 0
 	}
 	for _, i := range models {
 		all[i].transitions.MulElem(all[i].transitions, f.models[i].Transition)
@@ -121,7 +127,7 @@ func (f *fitter) eStep(ctx context.Context, models []int) ([]*statistics, error)
 	return all, nil
 }
 
-func (f *fitter) addLanes(ctx context.Context, all []*statistics, b batch) error {
+func (f *fitter) addLanes(ctx context.Context, all []*statistics, b batch, ends []int) error {
 	if f.posteriors.Dim > 0 {
 		if err := b.attach(resultSlot, &f.posteriors, f.states); err != nil {
 			return err
@@ -142,22 +148,22 @@ func (f *fitter) addLanes(ctx context.Context, all []*statistics, b batch) error
 		floats.Add(s.emission.RawMatrix().Data[:summed-pairs], state[pairs:summed])
 		floats.Add(s.start.RawRowView(0), state[summed:][:f.states])
 	}
-	if f.posteriors.Dim > 0 {
-		f.countSymbols(all, b)
+	for from := 0; f.posteriors.Dim > 0 && len(ends) > 0; from, ends = ends[0], ends[1:] {
+		f.countSymbols(all, b, f.posteriors.Offsets[from], f.posteriors.Offsets[ends[0]])
 	}
 	return nil
 }
 
-// countSymbols adds each step's posterior to the counts of its symbol. It works in parts that
-// depend only on the data, so that the number of threads changes no bit.
-func (f *fitter) countSymbols(all []*statistics, b batch) {
+// countSymbols adds the posterior of some steps to the counts of their symbols. It works in parts that
+// depend only on the data, so that neither the device nor the number of threads changes a bit.
+func (f *fitter) countSymbols(all []*statistics, b batch, from, to int) {
 	const leastSteps = 1 << 14
 	k, symbols, offsets := f.states, f.models[0].shape().size, f.posteriors.Offsets
-	steps, size := f.posteriors.Steps(), leastSteps+16*symbols*len(all)
-	parts := make([][]float64, (steps+size-1)/size)
+	size := leastSteps + 16*symbols*len(all)
+	parts := make([][]float64, (to-from+size-1)/size)
 	parallel.Each(len(parts), func(part int) {
 		parts[part] = make([]float64, len(all)*symbols*k)
-		for at, end := part*size, min((part+1)*size, steps); at < end; {
+		for at, end := from+part*size, min(from+(part+1)*size, to); at < end; {
 			lane := sort.SearchInts(offsets, at+1) - 1
 			counts, rest := parts[part][b.Models[lane]*symbols*k:], b.data.At(b.series[lane])[at-offsets[lane]:]
 			for _, symbol := range rest[:min(len(rest), end-at)] {

@@ -4,11 +4,13 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"testing"
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/internal/recur"
@@ -69,5 +71,35 @@ func TestPiecesEqualWholeSeries(t *testing.T) {
 		if forgets && watched.steps >= 20000 {
 			t.Errorf("seed %d: a model that forgets was not run in pieces", seed)
 		}
+	}
+}
+
+// likeAGPU asks for large jobs, and counts them.
+type likeAGPU struct {
+	lanes.Runner
+	jobs int
+}
+
+func (*likeAGPU) Capacity() lanes.Capacity { return lanes.Capacity{Lanes: 1 << 16} }
+
+func (g *likeAGPU) RunLanes(ctx context.Context, job lanes.Job) error {
+	g.jobs++
+	return g.Runner.RunLanes(ctx, job)
+}
+
+func TestLargerJobsChangeNoBitOfAFit(t *testing.T) {
+	const states, steps = 16, 1000
+	r, series := rand.New(rand.NewPCG(5, 5)), make([][]float64, 5*chunkWords/4/states/steps)
+	for i := range series {
+		for range steps {
+			series[i] = append(series[i], float64(r.IntN(3)))
+		}
+	}
+	data, gpu := datasets.NewSeries(1, series...), &likeAGPU{Runner: device}
+	start := must(Starts(data, Family{States: states, Emission: "categorical", Restarts: 1}))
+	options := FitOptions{ssm.Limits{Iterations: 1}}
+	got, want := must(Fit(t.Context(), gpu, data, start, options)), must(Fit(t.Context(), device, data, start, options))
+	if !reflect.DeepEqual(got.Model, want.Model) || gpu.jobs != len(got.Trace) {
+		t.Errorf("the fits differ, or %d E steps took %d jobs", len(got.Trace), gpu.jobs)
 	}
 }

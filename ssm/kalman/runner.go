@@ -214,7 +214,13 @@ func (r *runner) attempt(ctx context.Context, b *batch, pending []int) (doubtful
 		v.task, v.spread = likelihoodTask, MeansOnly
 	}
 	passes := r.compile(v, len(pending))
-	for some := range slices.Chunk(pending, max(mostWords/passes[0].words, fewestLanes)) {
+	size := max(mostWords/passes[0].words, fewestLanes) * lanes.JobScale(r.device)
+	for len(pending) > 0 {
+		some := pending
+		if len(some) >= size+recur.FewLanes { // A last few would be cut into pieces, so their bits would depend on the size.
+			some = some[:size]
+		}
+		pending = pending[len(some):]
 		if err := r.begin(b, some, passes); err != nil {
 			return nil, err
 		}

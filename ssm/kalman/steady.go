@@ -3,7 +3,9 @@ package kalman
 import (
 	"math"
 	"slices"
+	"sync/atomic"
 
+	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/kernels/lanes"
 )
 
@@ -25,13 +27,21 @@ func (d Data) maySettle(s sizes) bool {
 		return false
 	}
 	sameGap := func(a, b float64) bool { return math.IsNaN(a) == math.IsNaN(b) }
-	runs, most := d.Count(), len(d.Values)/d.Dim/shortestRun
-	for at := d.Dim; at < len(d.Values) && runs <= most; at += d.Dim {
-		if !slices.EqualFunc(d.Values[at-d.Dim:at], d.Values[at:at+d.Dim], sameGap) {
-			runs++
+	most := int64(d.Steps()/shortestRun - d.Count()) // changes
+	var changes atomic.Int64
+	parallel.Spans(d.Steps()-1, 4*d.Dim, func(from, to int) {
+		if changes.Load() > most {
+			return
 		}
-	}
-	return runs <= most
+		var own int64
+		for t := from; t < to; t++ {
+			if !slices.EqualFunc(d.Values[t*d.Dim:][:d.Dim], d.Values[(t+1)*d.Dim:][:d.Dim], sameGap) {
+				own++
+			}
+		}
+		changes.Add(own)
+	})
+	return changes.Load() <= most
 }
 
 // kept returns a matrix that holds its values through the steps that are left out.
