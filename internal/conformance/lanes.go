@@ -3,6 +3,7 @@ package conformance
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"sync"
 
@@ -82,10 +83,17 @@ func (c LaneCase) Check(device kernels.Device) error {
 		return err
 	}
 	once, _ := laneAnswers.LoadOrStore(c, sync.OnceValue(c.answer))
-	wanted := once.(func() []float64)()
-	for i, v := range laneResults(got) {
-		if v != wanted[i] {
-			return fmt.Errorf("result %d is %v, and should be %v", i, v, wanted[i])
+	return SameBits(laneResults(got), once.(func() []float64)())
+}
+
+// SameBits says where two results first differ. A NaN differs from everything, and -0 from 0.
+func SameBits(got, want []float64) error {
+	if len(got) != len(want) {
+		return fmt.Errorf("there are %d results, and should be %d", len(got), len(want))
+	}
+	for i, v := range got {
+		if math.Float64bits(v) != math.Float64bits(want[i]) || math.IsNaN(v) {
+			return fmt.Errorf("result %d is %v, and should be %v", i, v, want[i])
 		}
 	}
 	return nil

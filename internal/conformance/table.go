@@ -6,20 +6,6 @@ import (
 	"github.com/mote/mote/kernels"
 )
 
-// Checker is a case of any kind.
-type Checker interface{ Check(kernels.Device) error }
-
-// All returns the cases that every device must pass.
-func All() (all []Checker) {
-	for _, c := range Table() {
-		all = append(all, c)
-	}
-	for _, c := range LaneTable() {
-		all = append(all, c)
-	}
-	return all
-}
-
 // Table returns the cases of the network kernels. Sizes are odd, tiny, and large
 // enough to be split into blocks.
 func Table() []Case {
@@ -84,6 +70,21 @@ func Large() (table []Case) {
 		table = append(table, withBackward(Case{Kernel: k}, Addend(i%3))...)
 	}
 	return table
+}
+
+// Products returns one in n of some cases' matrix products, from the first on. A forward pass and its backward one stay together.
+func Products(cases []Case, n, first int) (products []Case) {
+	seen := 0
+	for _, c := range cases {
+		if !MultipliesMatrices(c.Kernel) {
+			continue
+		}
+		if seen/2%n == first {
+			products = append(products, c)
+		}
+		seen++
+	}
+	return products
 }
 
 // withBackward returns the case, with the addend if it takes one, and its backward pass.

@@ -3,8 +3,6 @@
 package cuda
 
 import (
-	"bytes"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
@@ -14,8 +12,6 @@ import (
 
 	"gorgonia.org/cu"
 
-	"github.com/mote/mote/internal/atomicfile"
-	"github.com/mote/mote/internal/cache"
 	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/kernels/cuda/internal/driver"
 	"github.com/mote/mote/kernels/cuda/internal/source"
@@ -70,27 +66,11 @@ func findCompiler(driverMajor, architecture int) (compiler, error) {
 	return compiler{}, reason
 }
 
-// cubin returns a kernel from the disk cache, where a checksum follows it, or compiles it.
 func (c compiler) cubin(text string) ([]byte, error) {
-	root, unusable := cache.Dir()
-	key := sha256.Sum256(fmt.Append(nil, c.Major, c.Minor, c.architecture, text))
-	path := filepath.Join(root, "kernels", fmt.Sprintf("%x", key[:16]))
-	if data, err := os.ReadFile(path); unusable == nil && err == nil && len(data) > sha256.Size {
-		if cubin := data[:len(data)-sha256.Size]; bytes.Equal(data, withChecksum(cubin)) {
-			return cubin, nil
-		}
-	}
-	cubin, _, err := c.Compile(text, c.architecture)
-	if err == nil && unusable == nil {
-		// Without a cache, the next start is only slower.
-		_ = atomicfile.Save(path, func() ([]byte, error) { return withChecksum(cubin), nil })
-	}
-	return cubin, err
-}
-
-func withChecksum(data []byte) []byte {
-	sum := sha256.Sum256(data)
-	return slices.Concat(data, sum[:])
+	return cached(func() ([]byte, error) {
+		cubin, _, err := c.Compile(text, c.architecture)
+		return cubin, err
+	}, c.Major, c.Minor, c.architecture, text)
 }
 
 // load compiles, on all cores, the kernels that the device does not have yet.

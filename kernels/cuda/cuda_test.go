@@ -86,19 +86,6 @@ func conform(t *testing.T, d *device, cases []conformance.Case) {
 
 func TestConformance(t *testing.T) { conform(t, open(t, Options{}), conformance.Table()) }
 
-// products returns one in n of the table's forward and backward pairs of matrix products.
-func products(n, first int) (cases []conformance.Case) {
-	i := 0
-	for _, c := range conformance.Table() {
-		if conformance.MultipliesMatrices(c.Kernel) {
-			if i++; (i-1)/2%n == first {
-				cases = append(cases, c)
-			}
-		}
-	}
-	return cases
-}
-
 // Only matrix products differ between cards. With one processor they take the largest tiles.
 func TestOtherCards(t *testing.T) {
 	large := kernels.Conv{Batch: 2, Height: 8, Width: 16, In: 128, Out: 128}
@@ -109,7 +96,7 @@ func TestOtherCards(t *testing.T) {
 		t.Run(fmt.Sprint(card), func(t *testing.T) {
 			t.Setenv("STAND_IN_ARCH", card.architecture)
 			t.Setenv("STAND_IN_PROCESSORS", card.processors)
-			conform(t, open(t, card.options), append(products(3, i), conformance.Case{Kernel: large}, conformance.Case{Kernel: kernels.Backward{Of: large}}))
+			conform(t, open(t, card.options), append(conformance.Products(conformance.Table(), 3, i), conformance.Case{Kernel: large}, conformance.Case{Kernel: kernels.Backward{Of: large}}))
 		})
 	}
 }

@@ -28,6 +28,7 @@ const (
 type device struct {
 	name     string
 	card     cu.Device
+	driver   int // the CUDA version, as 1000·major + 10·minor
 	context  cu.CUContext
 	stream   cu.Stream
 	target   source.Target
@@ -59,7 +60,7 @@ func New(options Options) (kernels.Device, error) {
 		return nil, fmt.Errorf("the NVIDIA driver is too old: it has CUDA %d.%d, and mote needs 12.0 (driver 525)",
 			version/1000, version%1000/10)
 	}
-	d := &device{functions: map[string]cu.Function{}}
+	d := &device{driver: version, functions: map[string]cu.Function{}}
 	architecture, err := d.identify(options)
 	if err != nil {
 		return nil, driver.Explain(err)
@@ -165,6 +166,16 @@ func (d *device) wait() error {
 
 func (d *device) String() string {
 	return fmt.Sprintf("cuda (%s, %v)", d.name, d.target.Precision)
+}
+
+func (d *device) describe() Card {
+	card := Card{Precisions: []kernels.Precision{kernels.Float32}}
+	if d.target.Architecture >= ampere {
+		card.Precisions = append(card.Precisions, kernels.TF32, kernels.BF16)
+	}
+	card.Details = fmt.Sprintf("%s, sm_%d, %d processors, driver for CUDA %d.%d, NVRTC %d.%d",
+		d.name, d.target.Architecture, d.target.Processors, d.driver/1000, d.driver%1000/10, d.compiler.Major, d.compiler.Minor)
+	return card
 }
 
 func (d *device) Traits() kernels.Traits {

@@ -23,4 +23,6 @@ type Options struct {
 	BF16 bool
 	// Card picks one of the visible GPUs, counting from 0 and going round as often as it takes.
 	Card int
+	// Unchecked skips the comparison with the CPU that networks and each lane program get at their first use on a card.
+	Unchecked bool
 }

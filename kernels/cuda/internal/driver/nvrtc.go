@@ -69,6 +69,12 @@ func OpenNVRTC(path string) (*NVRTC, error) {
 
 // Compile returns machine code for an architecture, and the compiler's log.
 func (n *NVRTC) Compile(source string, architecture int, extra ...string) (cubin []byte, log string, err error) {
+	library, giveBack := borrow(n.library)
+	defer giveBack()
+	return (&NVRTC{Path: n.Path, library: library}).compile(source, architecture, extra)
+}
+
+func (n *NVRTC) compile(source string, architecture int, extra []string) (cubin []byte, log string, err error) {
 	m := new(cMemory)
 	defer m.free()
 	program := cSlice[uintptr](m, 1)

@@ -1,0 +1,108 @@
+package checkup
+
+import (
+	"context"
+
+	"gorgonia.org/tensor"
+
+	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/philox"
+	"github.com/mote/mote/kernels/lanes"
+	"github.com/mote/mote/sampling/dist"
+	"github.com/mote/mote/sampling/formula"
+	"github.com/mote/mote/sampling/integrate"
+	"github.com/mote/mote/sampling/mcmc"
+	"github.com/mote/mote/sampling/qmc"
+)
+
+// regression returns a model with a bound and an index.
+func regression() (mcmc.Model, error) {
+	f, err := formula.Parse("regression", `
+		param intercept[3]
+		param slope
+		param sigma > 0
+		intercept ~ normal(0, 10)
+		slope ~ normal(0, 1)
+		sigma ~ exponential(1)
+		y ~ normal(intercept[group] + slope * x, sigma)`)
+	if err != nil {
+		return nil, err
+	}
+	const rows = 30
+	r := philox.Stream{Purpose: philox.Testing}.Rand()
+	column := func(value func() float64) datasets.Variable {
+		v := datasets.Variable{Shape: []int{rows}}
+		for range rows {
+			v.Values = append(v.Values, value())
+		}
+		return v
+	}
+	group := func() float64 { return float64(1 + r.IntN(3)) }
+	return f.Bind(datasets.Variables{"x": column(r.NormFloat64), "y": column(r.NormFloat64), "group": column(group)})
+}
+
+func mcmcFamily() Family {
+	family := Family{Name: "MCMC samplers"}
+	for _, sampler := range []mcmc.Sampler{mcmc.NUTS, mcmc.HMC, mcmc.MALA, mcmc.Metropolis, mcmc.Gibbs} {
+		options := mcmc.Options{Sampler: sampler, Chains: 35, Warmup: mcmc.NoWarmup, Step: 0.01, Draws: 5, MaxDepth: 5}
+		if sampler == mcmc.NUTS {
+			options.Warmup, options.Metric = 25, mcmc.Dense
+		}
+		family.Cases = append(family.Cases, sameBits(string(sampler), func(ctx context.Context, device lanes.Runner) ([]float64, error) {
+			model, err := regression()
+			if err != nil {
+				return nil, err
+			}
+			result, err := mcmc.Run(ctx, device, model, options)
+			if err != nil {
+				return nil, err
+			}
+			return result.Draws.Float64s(), nil
+		}))
+	}
+	return family
+}
+
+func numbers(t *tensor.Dense, err error) ([]float64, error) {
+	if err != nil {
+		return nil, err
+	}
+	return t.Float64s(), nil
+}
+
+func drawFamily() Family {
+	const n = 3000
+	from := func(name string, parameters ...float64) Case {
+		return sameBits(name, func(ctx context.Context, device lanes.Runner) ([]float64, error) {
+			d, err := dist.New(name, parameters...)
+			if err != nil {
+				return nil, err
+			}
+			return numbers(d.Sample(ctx, device, 1, n))
+		})
+	}
+	sobol := sameBits("Sobol points", func(ctx context.Context, device lanes.Runner) ([]float64, error) {
+		return numbers(qmc.Sobol{Dim: 5}.Points(ctx, device, 3, n))
+	})
+	return Family{"draws", []Case{from("gamma", 0.7, 3), from("normal", 0, 1), sobol}}
+}
+
+func integralFamily() Family {
+	problem := integrate.Problem{
+		Integrand: integrate.LaneFunc(func(b *lanes.Builder, x lanes.Array) lanes.Value {
+			return b.Exp(b.Mul(x.Get(lanes.I(0)), x.Get(lanes.I(1))))
+		}),
+		Over: []integrate.Variable{{Name: "x", Len: 2, High: 1}},
+	}
+	family := Family{Name: "integrals"}
+	for _, method := range []integrate.Method{integrate.Sobol, integrate.Plain, integrate.Stratified} {
+		family.Cases = append(family.Cases, sameBits(string(method), func(ctx context.Context, device lanes.Runner) ([]float64, error) {
+			r, err := integrate.Run(ctx, device, problem, integrate.Options{Method: method, N: 1 << 13})
+			if err != nil {
+				return nil, err
+			}
+			return []float64{r.Estimate, r.StandardError}, nil
+		}))
+	}
+	return family
+}

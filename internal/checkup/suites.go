@@ -1,0 +1,70 @@
+package checkup
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/mote/mote/internal/conformance"
+	"github.com/mote/mote/kernels"
+	"github.com/mote/mote/kernels/cpu"
+)
+
+// CPU returns the suite of one instruction set.
+func CPU(options cpu.Options) Suite {
+	open := func() (kernels.Device, error) { return cpu.New(options) }
+	return Suite{open, []Family{lanePrograms(), networks(kernels.Float32, conformance.Table(), nil)}}
+}
+
+// GPU returns the suites of a card, given its precisions, of which the first is float32.
+// What takes longest to compile comes first, so that the cores end together.
+func GPU(open func(kernels.Precision) (kernels.Device, error), precisions []kernels.Precision) []Suite {
+	in := func(precision kernels.Precision) func() (kernels.Device, error) {
+		return func() (kernels.Device, error) { return open(precision) }
+	}
+	suites := []Suite{{in(kernels.Float32), append(Algorithms(), lanePrograms())}}
+	for i, precision := range precisions {
+		large := conformance.Large()
+		if i > 0 {
+			large = conformance.Products(large, 1, 0)
+		}
+		small := conformance.Products(conformance.Table(), len(precisions), i)
+		suites = append(suites, Suite{in(precision), []Family{networks(precision, small, large)}})
+	}
+	others := slices.DeleteFunc(conformance.Table(), func(c conformance.Case) bool { return conformance.MultipliesMatrices(c.Kernel) })
+	return append(suites, Suite{in(kernels.Float32), []Family{networks(kernels.Float32, others, nil)}})
+}
+
+// networks checks small cases against their references, and large ones beside the CPU.
+func networks(precision kernels.Precision, small, large []conformance.Case) Family {
+	family := Family{Name: fmt.Sprint("networks in ", precision)}
+	for _, c := range large {
+		family.Cases = append(family.Cases, besideCPU(c.String(), func(_ context.Context, device, host kernels.Device) error {
+			return c.CheckBeside(device, host)
+		}))
+	}
+	for _, c := range small {
+		family.Cases = append(family.Cases, Case{c.String(), func(_ context.Context, device kernels.Device) error { return c.Check(device) }})
+	}
+	return family
+}
+
+func lanePrograms() Family {
+	family := Family{Name: "random lane programs"}
+	for _, c := range conformance.LaneTable() {
+		family.Cases = append(family.Cases, Case{c.String(), func(_ context.Context, device kernels.Device) error { return c.Check(device) }})
+	}
+	return family
+}
+
+// besideCPU gives a check one core of the CPU, since the others have cases of their own.
+func besideCPU(name string, check func(ctx context.Context, device, host kernels.Device) error) Case {
+	return Case{name, func(ctx context.Context, device kernels.Device) error {
+		host, err := cpu.New(cpu.Options{Threads: 1})
+		if err != nil {
+			return err
+		}
+		defer host.Close() //nolint:errcheck // It cannot fail.
+		return check(ctx, device, host)
+	}}
+}
