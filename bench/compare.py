@@ -13,12 +13,10 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 from answers import Reader
-from peer import Array
+from measure import Measure
 from rows import MEDIAN_POSTERIOR, POSTERIORDB, ROWS, Row
 
 HERE = Path(__file__).resolve().parent
@@ -28,39 +26,6 @@ TUNED_MALLOC = {"MALLOC_MMAP_THRESHOLD_": "4000000000", "MALLOC_TRIM_THRESHOLD_"
 HEADER = """
 | Work | Input | mote | Fastest peer | Ratio | Floor | Goal | MB, mote / peer |
 |---|---|--:|--:|--:|--:|--:|--:|"""
-
-
-@dataclass
-class Measure:
-    name: str
-    seconds: float
-    megabytes: float  # the peak of the process
-    draws_a_second: float | None = None
-    answer: Array = ()
-    errors: Array = None  # standard errors of the answer
-
-    def speed(self) -> float:
-        return self.draws_a_second or 1 / self.seconds
-
-    def agrees(self, peer: "Measure") -> bool:
-        """To rounding, and to six standard errors. mote may report more than the peer does, but not less."""
-        count = len(peer.answer)
-        if len(self.answer) < count or (count == 0 and len(self.answer) > 0):
-            return False
-        theirs = np.broadcast_to(0 if peer.errors is None else peer.errors, count)
-        ours = theirs if self.errors is None else np.broadcast_to(self.errors, len(self.answer))[:count]
-        allowed = 1e-7 * np.maximum(np.abs(peer.answer), 1) + 6 * np.hypot(ours, theirs)
-        return bool(np.all(np.abs(np.subtract(self.answer[:count], peer.answer)) <= allowed))
-
-    def __str__(self) -> str:
-        if self.draws_a_second:
-            return f"{three_digits(self.draws_a_second)}/s"
-        scale, unit = next(u for u in ((1, "s"), (1e-3, "ms"), (1e-6, "µs")) if self.seconds >= u[0] or u[0] == 1e-6)
-        return f"{three_digits(self.seconds / scale)} {unit}"
-
-
-def three_digits(x: float) -> str:
-    return f"{float(f'{x:.3g}'):,.10g}"
 
 
 def middle(runs: list[Measure]) -> Measure:
@@ -106,18 +71,7 @@ class Bench:
     def calls(self, command: list[str]) -> list[Measure]:
         """The command times calls by itself, and prints a line for each way of making them."""
         whole, output = self.process(command)
-        results = [json.loads(line) for line in output.splitlines() if line.startswith("{")]
-        return [
-            Measure(
-                r["device"],
-                r["seconds"],
-                whole.megabytes,
-                r.get("ess_per_second"),
-                r.get("answer", ()),
-                r.get("errors"),
-            )
-            for r in results
-        ]
+        return [Measure.parse(line, whole.megabytes) for line in output.splitlines() if line.startswith("{")]
 
     def whole(self, command: list[str], read: Reader | None) -> Measure:
         """The median of three runs, or the one run if that is long."""

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from types import ModuleType
 
 import numpy as np
-from peer import Array, Call, Draws, double_jax, over_cores, report, timed
+from peer import Array, Call, Draws, double_jax, over_cores, report, scan, timed
 
 MU, RHO, SIGMA = -1.02, 0.9702, 0.178  # of examples/volatility.mote
 REPLICATES = 64  # of Sobol points, as mote has
@@ -78,10 +78,10 @@ def metropolis(batch: int = 1024, length: int = 2000, size: int = 10) -> Workloa
 
         def walk(key: Array, start: Array) -> Array:
             """The chains lie along the last axis, which is over twice as fast as vmap."""
-            return jax.lax.scan(move, (start, funnel(start)), jax.random.split(key, length))[0][0].T
+            return scan(move, (start, funnel(start)), jax.random.split(key, length))[0][0].T
 
         run, key = jax.jit(walk), jax.random.key(0)
-        return lambda: run(key, jnp.zeros((size, batch))).block_until_ready()
+        return lambda: np.asarray(run(key, jnp.zeros((size, batch))))
 
     def moments(states: Array) -> tuple[Array, Array]:
         """As funnelMoments. v has the deviation 3, and the squares are a chi-squared over its degrees of freedom."""

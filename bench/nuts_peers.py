@@ -22,7 +22,7 @@ from typing import Any
 
 import numpy as np
 from nuts_models import PARAMETERS, NumPyro, PyMC, define
-from peer import CORES, POOL, Array, double_jax, report
+from peer import CORES, POOL, Array, await_turn, double_jax, report
 
 HERE = Path(__file__).resolve().parent
 MOST_DENSE = 200  # parameters, above which 1,000 iterations cannot estimate a dense mass matrix
@@ -168,6 +168,7 @@ def measure(p: Posterior, name: str, run: Run) -> None:
     """The effective draws vary with the seed, so a quick peer gets the median of up to five."""
     times: list[float] = []
     rates: list[float] = []
+    await_turn()
     while len(times) < 5 and sum(times) < 3:
         began = time.perf_counter()
         read = run(len(times) + 1)

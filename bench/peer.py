@@ -16,6 +16,7 @@ Call = Callable[[], Any]
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 POOL = ThreadPoolExecutor(CORES)
+UNROLL = int(os.environ.get("UNROLL", 8))
 
 
 class Draws:
@@ -44,7 +45,7 @@ def normal_quantile(p: Array) -> Array:
 
 def digest(*arrays: Array) -> list[float]:
     """As in batch.go."""
-    flat = [np.ravel(array) for array in arrays]
+    flat = [np.asarray(array).ravel() for array in arrays]
     return [float(x) for a in flat for x in (a.mean(), *a[np.arange(8) * (len(a) - 1) // 7])]
 
 
@@ -62,9 +63,25 @@ def double_jax() -> ModuleType:
     return cast(ModuleType, jax)
 
 
+def await_turn() -> None:
+    """The GPU bundle lets peers compile side by side, and times them one at a time. A turn lasts until the report."""
+    if os.environ.get("MOTE_BENCH_TURNS"):
+        print("ready", flush=True)
+        input()
+
+
+def scan(
+    step: Callable[[Array, Array], tuple[Array, Array]], start: Array, rows: Array, reverse: bool = False
+) -> Array:
+    """JAX's scan. On a GPU each turn of its loop is a launch, so several steps are written out."""
+    jax = double_jax()
+    return jax.lax.scan(step, start, rows, reverse=reverse, unroll=1 if jax.default_backend() == "cpu" else UNROLL)
+
+
 def timed(call: Call) -> tuple[float, Any]:
     """Returns the median time and the last result. The first call, which compiles, is not timed."""
     result = call()
+    await_turn()
     times: list[float] = []
     start = time.perf_counter()
     while time.perf_counter() - start < (10 if len(times) < 3 else 1):

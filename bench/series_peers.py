@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import cast
 
 import numpy as np
-from peer import Array, Call, Draws, digest, double_jax, normal_quantile, report, timed
+from peer import Array, Call, Draws, digest, double_jax, normal_quantile, report, scan, timed
 
 SYMBOLS, EM_ITERATIONS = 16, 10
 PROCESS_VARIANCE, OBSERVATION_VARIANCE = 0.01, 0.5
@@ -100,14 +100,19 @@ def stationary_numpy(p: Problem) -> Call:
 
 
 def jitted(one_series: Callable[[Array], object], data: Array) -> Call:
+    """On a GPU the data and the results lie in the host's pinned memory, since NumPy's is copied many times slower."""
     jax = double_jax()
-    batched, placed = jax.jit(jax.vmap(one_series)), jax.device_put(data)
-    return lambda: jax.block_until_ready(batched(placed))
+    batched, device = jax.jit(jax.vmap(one_series)), jax.devices()[0]
+    if device.platform == "cpu":
+        placed = jax.device_put(data)
+        return lambda: jax.block_until_ready(batched(placed))
+    card, host = (jax.sharding.SingleDeviceSharding(device, memory_kind=kind) for kind in ("device", "pinned_host"))
+    pinned = jax.device_put(data, host)
+    return lambda: jax.block_until_ready(jax.device_put(batched(jax.device_put(pinned, card)), host))
 
 
 def smooth_jax(p: Problem) -> Call:
     import jax.numpy as jnp
-    from jax.lax import scan
 
     def forwards(predicted: Array, likelihood: Array) -> tuple[Array, tuple[Array, Array]]:
         joint = predicted * likelihood
@@ -130,7 +135,6 @@ def smooth_jax(p: Problem) -> Call:
 
 def viterbi_jax(p: Problem) -> Call:
     import jax.numpy as jnp
-    from jax.lax import scan
 
     def forwards(scores: Array, emitted: Array) -> tuple[Array, Array]:
         moves = scores[:, None] + np.log(p.transition)
@@ -155,7 +159,6 @@ def path_scores(p: Problem, paths: Array) -> tuple[Array]:
 
 def kalman_jax(p: Problem) -> Call:
     import jax.numpy as jnp
-    from jax.lax import scan
 
     identity = np.eye(len(p.start))
 

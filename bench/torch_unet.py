@@ -11,6 +11,7 @@ from pathlib import Path
 
 import torch
 from diffusers import DDIMScheduler, DDPMScheduler, UNet2DConditionModel, UNet2DModel
+from peer import await_turn, report
 
 DDIM_STEPS = 10
 WARM_UPS = 3
@@ -44,12 +45,13 @@ def training(network: Network, parameters: list[torch.Tensor], images: torch.Ten
 def sampling(network: Network, images: torch.Tensor) -> Callable[[], None]:
     scheduler = DDIMScheduler()
     scheduler.set_timesteps(DDIM_STEPS)
+    on_device = scheduler.timesteps.to(images.device)  # so that no step waits for a copy
 
     def run() -> None:
         with torch.no_grad():
             x = torch.randn_like(images)
-            for t in scheduler.timesteps:
-                x = scheduler.step(network(x, t.to(x.device)), t, x).prev_sample
+            for t, placed in zip(scheduler.timesteps, on_device, strict=True):
+                x = scheduler.step(network(x, placed), t, x).prev_sample
 
     return run
 
@@ -85,23 +87,23 @@ def exported(unet: torch.nn.Module, runtime: str, images: torch.Tensor, labels: 
     return lambda x, t: torch.from_numpy(request.infer([x.numpy(), t.reshape(1).numpy()], True, True)[0])
 
 
-def median_seconds(work: Callable[[], None], device: str, wait: bool) -> float:
-    """As mote does: at least five runs and two seconds, after warming up."""
+def median_seconds(work: Callable[[], None], device: str) -> float:
+    """As mote does: at least five runs and two seconds, after warming up. A GPU's host may run some calls ahead."""
+    queue = 4 if device == "cuda" else 1
 
     def timed() -> float:
         start = time.perf_counter()
-        work()
+        for _ in range(queue):
+            work()
         if device == "cuda":
             torch.cuda.synchronize()
-        return time.perf_counter() - start
+        return (time.perf_counter() - start) / queue
 
     for _ in range(WARM_UPS):
         timed()
-    if wait:
-        print("ready", flush=True)
-        input()
+    await_turn()
     times: list[float] = []
-    while len(times) < 5 or sum(times) < 2:
+    while len(times) < 5 or queue * sum(times) < 2:
         times.append(timed())
     return statistics.median(times)
 
@@ -114,7 +116,6 @@ def main() -> None:
     parser.add_argument("--variant", choices=NAMES, default="eager")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--bf16", action="store_true", help="in place of float32, or of TF32 on a GPU")
-    parser.add_argument("--wait", action="store_true", help="after warming up, print a line and wait for one")
     args = parser.parse_args()
     torch.backends.cudnn.benchmark = True
     torch.backends.cuda.matmul.allow_tf32 = True
@@ -134,12 +135,15 @@ def main() -> None:
     if args.variant in ("channels_last", "compiled"):
         unet = unet.to(memory_format=torch.channels_last)
         images = images.contiguous(memory_format=torch.channels_last)
+    # Sampling needs no master weights, so it spares autocast's conversions.
+    stored = torch.bfloat16 if args.bf16 and args.workload == "sample" else torch.float32
+    unet = unet.to(stored)
     cuda_graphs = "reduce-overhead" if args.device == "cuda" else None
     forward = torch.compile(unet, mode=cuda_graphs) if args.variant == "compiled" else unet
 
     def in_pytorch(x: torch.Tensor, timesteps: torch.Tensor) -> torch.Tensor:
-        with torch.autocast(args.device, torch.bfloat16, enabled=args.bf16):
-            return forward(x, timesteps, *context, class_labels=labels).sample.float()
+        with torch.autocast(args.device, torch.bfloat16, enabled=args.bf16 and args.workload == "train"):
+            return forward(x.to(stored), timesteps, *context, class_labels=labels).sample.float()
 
     network = exported(unet, args.variant, images, labels) if args.variant in EXPORTED else in_pytorch
     with torch.set_grad_enabled(args.workload == "train"):
@@ -149,10 +153,10 @@ def main() -> None:
         sys.exit(f"{args.variant} differs from eager PyTorch by {difference:.2g}")
 
     if args.workload == "train":
-        seconds = median_seconds(training(network, list(unet.parameters()), images), args.device, args.wait)
+        seconds = median_seconds(training(network, list(unet.parameters()), images), args.device)
     else:
-        seconds = median_seconds(sampling(network, images), args.device, args.wait) / DDIM_STEPS
-    print(json.dumps({"device": NAMES[args.variant], "seconds": seconds}))
+        seconds = median_seconds(sampling(network, images), args.device) / DDIM_STEPS
+    report(NAMES[args.variant], seconds)
 
 
 if __name__ == "__main__":

@@ -1,273 +1,210 @@
-"""Check and time mote on this machine's GPU, beside PyTorch, JAX and the CPU, in under 8 minutes.
+"""Check and time mote on this machine's GPU, beside PyTorch, JAX and the CPU.
 
-RESULTS gets log.txt, report.md, samples.png and loss.png. The exit status is 1 if a check failed.
+The parts run in order of worth, and RESULTS/report.md is rewritten after each result, so a run that is cut short
+still tells most. RESULTS also gets log.txt and pictures of samples. The exit status is 1 if a check failed.
 """
 
 import argparse
-import filecmp
 import json
 import os
-import select
 import shutil
 import subprocess
 import sys
 import tempfile
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-import numpy as np
+from checks import PRECISIONS, SANITIZERS, Mote
+from measure import Measure
+from peer import CORES
+from turns import Turns
 
 HERE = Path(__file__).resolve().parent
-BEGAN = time.monotonic()
-# Seconds from the start. What has not finished by then is reported as such.
-CHECKS_END, PEERS_READY, ALL_END = 240, 330, 465
-
-ROWS = [(workload, model) for model in ("mnist-small", "cifar-ddpm") for workload in ("train", "sample")]
-PEERS = {
+PARTS = ["answers", "times", "peers", "cpu", "sanitizers"]
+TORCH = {
     "eager TF32": ["--variant", "eager"],
+    "compiled bf16": ["--variant", "compiled", "--bf16"],
     "eager bf16": ["--variant", "eager", "--bf16"],
     "compiled TF32": ["--variant", "compiled"],
-    "compiled bf16": ["--variant", "compiled", "--bf16"],
 }
-SCHOOLS, SCHOOLS_DATA = (str(HERE / "models" / f"eight_schools.{ending}") for ending in ("mote", "json"))
-# For each workload, a size that fills the card, and how to time a peer there.
-SERIES_PEER, MONTE_CARLO_PEER = ["series_peers.py", "--peers", "JAX"], ["montecarlo_peers.py", "--peers", "JAX"]
-BATCHES = {
-    "hmm_smooth": ("--batch", 8192, SERIES_PEER),
-    "hmm_viterbi": ("--batch", 8192, SERIES_PEER),
-    "kalman": ("--batch", 32768, SERIES_PEER),
-    "hmm_fit": ("--batch", 1024, None),
-    "particle": ("--size", 1 << 20, MONTE_CARLO_PEER),
-    "metropolis": ("--batch", 65536, MONTE_CARLO_PEER),
-    "nuts": ("--batch", 4096, ["nuts_peers.py", "--peers", "NumPyro"]),
-    "integrate_sobol": ("--length", 1 << 28, None),
-}
-Times = dict[tuple[str, str], dict[str, float | None]]
+PEER_MEGABYTES = 10_000  # of the card, which is about what the largest holds
 Failure = (subprocess.SubprocessError, OSError, ValueError)
 
 
-def seconds_until(deadline: float) -> float:
-    return max(BEGAN + deadline - time.monotonic(), 0.01)
+@dataclass
+class Row:
+    name: str
+    work: list[str]  # the arguments of mote bench, which the peers take too
+    peers: dict[str, list[str]]  # each one's script and further arguments
+    measures: dict[str, Measure] = field(default_factory=dict)
 
 
-class Session:
-    def __init__(self, results: Path, work: Path, rehearse: bool) -> None:
-        self.results, self.work, self.rehearse = results, work, rehearse
-        self.device = "cpu" if rehearse else "cuda"
-        self.log = (results / "log.txt").open("a", encoding="utf-8", buffering=1)
-        self.report: list[str] = []
-        self.failed = False
-        self.deadline = CHECKS_END
-
-    def mote(self, *args: object, device: str = "", under: tuple[str, ...] = ()) -> str:
-        command = [*under, str(self.work / "mote"), *map(str, args), "--device", device or self.device]
-        print("$", *command, file=self.log)
-        done = subprocess.run(
-            command,
-            cwd=self.work,
-            stdout=subprocess.PIPE,
-            stderr=self.log,
-            text=True,
-            timeout=seconds_until(self.deadline),
-        )
-        self.log.write(done.stdout)
-        done.check_returncode()
-        return done.stdout
-
-    def check(self, name: str, test: Callable[[], str]) -> None:
-        try:
-            line = f"- ok: {name}. {test()}"
-        except Failure as error:
-            line, self.failed = f"- FAILED: {name}. {error}", True
-        print(f"{line} [{time.monotonic() - BEGAN:.0f} s]", file=sys.stderr, flush=True)
-        self.report.append(line.strip())
-
-    def conformance(self, *flags: str) -> str:
-        return self.mote("devices", "--check", *flags).splitlines()[0]
-
-    def sanitize(self, tool: str) -> str:
-        """One small step forwards and backwards, then a preview: every kind of kernel."""
-        sanitizer = shutil.which("compute-sanitizer", path=f"{os.environ['PATH']}:/usr/local/cuda/bin")
-        under = (sanitizer or "compute-sanitizer", "--tool", tool, "--error-exitcode", "1")
-        np.save(self.work / "small.npy", np.arange(4 * 8 * 8 * 3).reshape(4, 8, 8, 3).astype(np.uint8))
-        (self.work / "labels.txt").write_text("0\n1\n0\n1\n", encoding="utf-8")
-        run = ["--data", "small.npy", "--labels", "labels.txt", "--steps", 2, "--batch", 10, "--out", tool]
-        self.mote("train", *run, under=() if self.rehearse else under)
-        return "Rehearsed without it." if self.rehearse else ""
-
-    def train(self) -> str:
-        result = json.loads(self.mote("train", "--steps", 30 if self.rehearse else 3000, "--out", "digits", "--json"))
-        self.mote("sample", "digits", "--n", 100, "--guidance", 2, "--out", self.results / "samples.png")
-        shutil.copy(self.work / "digits" / "loss.png", self.results)
-        if not self.rehearse and not result["loss"] < 0.013:
-            raise ValueError(f"the loss is {result['loss']}")
-        return f"{result['steps']} steps took {result['seconds']:.1f} s, to a loss of {result['loss']:.4f}."
-
-    def repeat(self) -> str:
-        for out, every in (("once", "1h"), ("again", "100ms")):
-            self.mote("train", "--steps", 4 if self.rehearse else 200, "--save-every", every, "--out", out)
-        once, again = (self.work / out / "training" / "state.safetensors" for out in ("once", "again"))
-        if not filecmp.cmp(once, again, shallow=False):
-            raise ValueError("the weights differ")
-        return ""
-
-    def agree(self) -> str:
-        for device in ("cpu", self.device):
-            self.mote("sample", "digits", "--n", 10, "--float32", "--out", f"{device}.npy", device=device)
-        want, got = np.load(self.work / "cpu.npy"), np.load(self.work / f"{self.device}.npy")
-        error = np.linalg.norm(got - want) / np.linalg.norm(want)
-        if not error < 1e-3:
-            raise ValueError(f"they differ by {error:.2g}")
-        return f"They differ by {error:.2g}."
-
-    def chains_agree(self) -> str:
-        """Eight chains or more, like an integral, get the same bits on any device."""
-        mcmc = ["mcmc", SCHOOLS, "--data", SCHOOLS_DATA, "--chains=64", "--warmup=150", "--draws=50", "--sampler"]
-        commands = [[*mcmc, sampler] for sampler in ("nuts", "hmc", "mala", "metropolis", "gibbs")]
-        for command in [*commands, ["integrate", "exp(-x * y)", "--over", "x=0:1", "--over", "y ~ gamma(2, 3)"]]:
-            want, got = (json.loads(self.mote(*command, "--json", device=d)) for d in ("cpu", self.device))
-            if any(want.get(key) != got.get(key) for key in ("parameters", "estimate")):
-                raise ValueError(f"{command[0]} {command[-1]} differs")
-        return ""
-
-    def workload(self, row: tuple[str, str]) -> list[str]:
-        return [row[0], "--model", str(HERE / "models" / f"{row[1]}.json"), "--batch", "2" if self.rehearse else "64"]
-
-    def start_peer(self, row: tuple[str, str], flags: list[str]) -> subprocess.Popen[str]:
-        """Peers compile side by side during the checks, then wait to be timed one at a time."""
-        command = [
-            sys.executable,
-            str(HERE / "torch_unet.py"),
-            *self.workload(row),
-            *flags,
-            "--device",
-            self.device,
-            "--wait",
-        ]
-        environment = os.environ | {
-            "PYTHONPATH": str(self.work / "python"),
-            "TORCHINDUCTOR_COMPILE_THREADS": "2",
-            "HF_HUB_OFFLINE": "1",
-        }
-        return subprocess.Popen(
-            command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self.log, text=True
-        )
-
-    def time_peer(self, peer: subprocess.Popen[str]) -> float | None:
-        try:
-            lines = peer.communicate("\n", timeout=seconds_until(ALL_END))[0].splitlines()
-            return min(float(json.loads(line)["seconds"]) for line in lines)
-        except Failure:
-            peer.kill()
-            return None
-
-    def time_mote(self, row: tuple[str, str], device: str) -> float | None:
-        try:
-            result = json.loads(self.mote("bench", *self.workload(row), "--json", "--profile", device=device))
-        except Failure:
-            self.failed = True
-            return None
-        if device == self.device:
-            shares = ", ".join(
-                f"{k['kernel']} {100 * k['share']:.0f}%" for k in result["kernels"] if k["share"] >= 0.01
-            )
-            self.report.append(f"- {' '.join(row)} on {result['device']}: {shares}")
-        return float(result["seconds"])
-
-    def time_batch(self, work: list[str], device: str) -> float | None:
-        try:
-            return float(json.loads(self.mote("bench", *work, "--json", device=device))["seconds"])
-        except Failure:
-            self.failed = True
-            return None
-
-    def time_jax(self, work: list[str], peer: list[str]) -> float | None:
-        command = [sys.executable, str(HERE / peer[0]), *work, *peer[1:], "--device", self.device]
-        return self.time_peer(
-            subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self.log, text=True)
-        )
-
-    def batch_times(self) -> Times:
-        times: Times = {}
-        for workload, (flag, full, peer) in BATCHES.items():
-            size = f"{flag}={full // 512 if self.rehearse else full}"
-            work = [workload, size, *(["--model", SCHOOLS, "--data", SCHOOLS_DATA] if workload == "nuts" else [])]
-            times[workload, size] = {
-                "mote": self.time_batch(work, self.device),
-                "JAX": self.time_jax(work, peer) if peer else None,
-                "mote, CPU": self.time_batch(work, "cpu"),
-            }
-        return times
-
-
-def await_ready(peer: subprocess.Popen[str]) -> None:
-    assert peer.stdout is not None
-    if not select.select([peer.stdout], [], [], seconds_until(PEERS_READY))[0] or peer.stdout.readline() != "ready\n":
-        peer.kill()  # else it would disturb the timings
-
-
-def table(times: Times, unit: str) -> list[str]:
-    columns = list(next(iter(times.values())))
-    lines = [
-        "",
-        f"Milliseconds a {unit}, and times mote's.",
-        "",
-        "| | " + " | ".join(columns) + " |",
-        "|---" * (len(columns) + 1) + "|",
+def network_rows(rehearse: bool) -> list[Row]:
+    peers = {name: ["torch_unet.py", *flags] for name, flags in list(TORCH.items())[: 1 if rehearse else None]}
+    batch = f"--batch={2 if rehearse else 64}"
+    return [
+        Row(f"{workload} {model}", [workload, f"--model={HERE}/models/{model}.json", batch], peers)
+        for model in ("cifar-ddpm", "mnist-small")
+        for workload in ("train", "sample")
     ]
-    for row, cells in times.items():
-        ours = cells["mote"]
-        texts = [
-            f"{1000 * t:.2f}" + (f" ({t / ours:.1f}×)" if ours else "") if t else "no result" for t in cells.values()
-        ]
-        lines.append(f"| {' '.join(row)} | " + " | ".join(texts) + " |")
-    return lines
 
 
-def run(s: Session) -> None:
-    shutil.unpack_archive(HERE / "python.zip", s.work / "python")
-    variants = {"eager": ["--variant", "eager"]} if s.rehearse else PEERS
-    peers = {(row, name): s.start_peer(row, flags) for row in ROWS for name, flags in variants.items()}
-    try:
-        s.check("conformance", s.conformance)
-        s.check("conformance in float32", partial(s.conformance, "--float32"))
-        s.check("training", s.train)
-        s.check("a run repeats its bytes", s.repeat)
-        s.check("the checkpoint samples alike on the CPU", s.agree)
-        s.check("chains and integrals are those of the CPU", s.chains_agree)
-        for tool in ("memcheck", "synccheck", "racecheck"):
-            s.check(f"compute-sanitizer {tool}", partial(s.sanitize, tool))
-        for peer in peers.values():
-            await_ready(peer)
-        s.deadline = ALL_END
-        times = {row: {"mote": s.time_mote(row, s.device)} for row in ROWS}
-        for (row, name), peer in peers.items():
-            times[row][f"PyTorch {name}"] = s.time_peer(peer)
-        for row in ROWS:
-            times[row]["mote, CPU"] = s.time_mote(row, "cpu")
-        s.report += table(times, "step")
-        s.report += table(s.batch_times(), "call")
-    finally:
-        for peer in peers.values():
-            peer.kill()
+def batched_rows(rehearse: bool) -> list[Row]:
+    def row(workload: str, flag: str, full: int, script: str, *more: str, peer: str = "JAX") -> Row:
+        size = f"{flag}={full // 512 if rehearse else full}"
+        return Row(f"{workload} {size}", [workload, size, *more], {peer: [script, "--peers", peer]} if script else {})
+
+    schools = [f"--model={HERE}/models/eight_schools.mote", f"--data={HERE}/models/eight_schools.json", "--length=250"]
+    return [
+        row("hmm_smooth", "--batch", 8192, "series_peers.py"),
+        row("hmm_viterbi", "--batch", 8192, "series_peers.py"),
+        row("kalman", "--batch", 32768, "series_peers.py"),
+        row("hmm_fit", "--batch", 8192, ""),
+        row("particle", "--size", 1 << 20, "montecarlo_peers.py"),
+        row("metropolis", "--batch", 65536, "montecarlo_peers.py"),
+        row("nuts", "--batch", 4096, "nuts_peers.py", *schools, peer="NumPyro"),
+        row("integrate_sobol", "--length", 1 << 28, ""),
+    ]
+
+
+def table(rows: list[Row]) -> list[str]:
+    columns = list(dict.fromkeys(column for row in rows for column in row.measures))
+    lines = ["", "| | " + " | ".join(columns) + " |", "|---" + "|--:" * len(columns) + "|"]
+    for row in rows:
+        lines.append(f"| {row.name} | " + " | ".join(str(row.measures.get(column, "")) for column in columns) + " |")
+    return lines if columns else []
+
+
+class Bundle:
+    def __init__(self, mote: Mote) -> None:
+        self.mote, self.turns = mote, Turns(mote.log)
+        self.networks, self.batched = network_rows(mote.rehearse), batched_rows(mote.rehearse)
+        self.notes: list[str] = []
+        self.failed = False
+        self.writing = threading.Lock()
+
+    def note(self, line: str = "") -> None:
+        with self.writing:
+            if line:
+                self.notes.append(f"- {line}")
+                print(f"[{self.mote.seconds_left():.0f} s left] {line}", file=sys.stderr, flush=True)
+            report = "\n".join([*self.notes, *table(self.networks), *table(self.batched), ""])
+            (self.mote.results / "report.md").write_text(report, encoding="utf-8")
+
+    def attempt(self, name: str, work: Callable[[], str]) -> None:
+        try:
+            self.note(f"ok: {name}. {work()}".strip())
+        except subprocess.TimeoutExpired:
+            self.note(f"out of time: {name}.")
+        except Failure as error:
+            self.failed = True
+            self.note(f"FAILED: {name}. {error}")
+
+    def side_by_side(self, checks: Mapping[str, Callable[[], str]]) -> None:
+        with ThreadPoolExecutor(max(CORES // 4, 1)) as pool:
+            list(pool.map(self.attempt, checks, checks.values()))
+
+    def answers(self) -> None:
+        self.attempt("every family of kernels beside the CPU", self.mote.conformance)
+        trained = {f"training in {p}": partial(self.mote.train, p) for p in PRECISIONS}
+        self.side_by_side(
+            trained | {f"a run in {p} repeats its bytes": partial(self.mote.repeat, p) for p in PRECISIONS}
+        )
+
+    def sanitizers(self) -> None:
+        check = self.mote.sanitize
+        self.side_by_side({f"{tool} in {p}": partial(check, tool, p) for tool in SANITIZERS for p in PRECISIONS})
+
+    def record(self, row: Row, column: str, line: str) -> str:
+        measure = Measure.parse(line)
+        ours = row.measures.get("mote")
+        if column not in row.measures or measure.speed() > row.measures[column].speed():
+            row.measures[column] = measure
+        if ours and not ours.agrees(measure):
+            raise ValueError(f"it answers {measure.answer}, and mote on the GPU {ours.answer}")
+        shares = [f"{k['kernel']} {k['share']:.0%}" for k in json.loads(line).get("kernels", []) if k["share"] >= 0.02]
+        return ", ".join([str(measure), *shares])
+
+    def time_mote(self, row: Row, column: str, *flags: str, device: str = "") -> None:
+        def timed() -> str:
+            return self.record(row, column, self.mote("bench", *row.work, *flags, "--json", device=device))
+
+        with self.turns.alone():
+            self.attempt(f"{row.name}, {column}", timed)
+
+    def times(self) -> None:
+        for row in self.networks:
+            for precision, flags in PRECISIONS.items():
+                self.time_mote(row, f"mote {precision}", "--profile", *flags)
+        for row in self.batched:
+            self.time_mote(row, "mote")
+
+    def cpu(self) -> None:
+        for row in self.batched + self.networks[::-1]:
+            self.time_mote(row, f"mote, {CORES} cores", device="cpu")
+
+    def time_peer(self, row: Row, name: str) -> None:
+        script, *flags = row.peers[name]
+        command = [sys.executable, str(HERE / script), *row.work, *flags, "--device", self.mote.device]
+        environment = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", "TORCHINDUCTOR_COMPILE_THREADS": "4"}
+        if row in self.networks:
+            environment |= {"PYTHONPATH": str(self.mote.work / "python"), "HF_HUB_OFFLINE": "1"}
+        for line in self.turns.reports(command, environment, self.mote.work):
+            self.attempt(f"{row.name}, {name}", partial(self.record, row, name, line))
+        if name not in row.measures:
+            self.note(f"no result: {row.name}, {name}. It is not installed, failed, or ran out of time.")
+
+    def peers_by_worth(self) -> list[tuple[Row, str]]:
+        def networks(names: list[str]) -> list[tuple[Row, str]]:
+            return [(row, name) for name in names for row in self.networks if name in row.peers]
+
+        batched = [(row, name) for row in self.batched for name in row.peers]
+        return networks(list(TORCH)[:2]) + batched + networks(list(TORCH)[2:])
+
+    def run(self, parts: list[str]) -> None:
+        shutil.unpack_archive(HERE / "python.zip", self.mote.work / "python")
+        at_once = max(min(CORES // 2, card_megabytes() // PEER_MEGABYTES), 1)
+        with ThreadPoolExecutor(at_once) as pool:
+            try:
+                waiting = [pool.submit(self.time_peer, *job) for job in self.peers_by_worth() if "peers" in parts]
+                for part in sorted(parts, key=PARTS.index):
+                    if part == "peers":
+                        self.turns.open.set()  # They take their turns as they become ready, among the later parts.
+                    else:
+                        getattr(self, part)()
+                wait(waiting, self.mote.seconds_left())
+            finally:
+                self.turns.end()
+
+
+def card_megabytes() -> int:
+    if not shutil.which("nvidia-smi"):
+        return 0
+    query = ["nvidia-smi", "--query-gpu=memory.free", "--format=csv,noheader,nounits"]
+    return int(subprocess.run(query, capture_output=True, text=True, check=True).stdout.split()[0])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("results", type=Path, metavar="RESULTS")
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--seconds", type=float, default=465, help="the limit on the whole run")
     parser.add_argument("--rehearse", action="store_true", help="run a short version on the CPU")
     args = parser.parse_args()
-    args.results.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory() as work:
+    end, results = time.monotonic() + args.seconds, args.results.resolve()
+    results.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory() as work, (results / "log.txt").open("a", encoding="utf-8", buffering=1) as log:
         subprocess.run(["tar", "-xzf", HERE / "mote.tar.gz", "-C", work], check=True)
-        session = Session(args.results.resolve(), Path(work), args.rehearse)
-        run(session)
-    report = "\n".join(session.report) + "\n"
-    (args.results / "report.md").write_text(report, encoding="utf-8")
-    print(report, end="")
-    sys.exit(session.failed)
+        os.environ["MOTE_CACHE"] = f"{work}/cache"  # so that no verdict on another run is trusted
+        bundle = Bundle(Mote(Path(work), results, log, args.rehearse, lambda: max(end - time.monotonic(), 0.01)))
+        bundle.run(args.parts)
+    print("\n".join(table(bundle.networks) + table(bundle.batched)))
+    sys.exit(bundle.failed)
 
 
 if __name__ == "__main__":
