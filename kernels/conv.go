@@ -62,8 +62,8 @@ func (k Conv) Operands() (in, out []int) {
 	return []int{k.Batch * k.Height * k.Width * k.In, 9 * k.In * k.Out, k.Out}, []int{k.Batch * height * width * k.Out}
 }
 
-// source returns the input row or column under a tap, and false in the border.
-func (k Conv) source(at, tap, size int) (int, bool) {
+// Source returns the input row or column under a tap of an output row or column. It may lie in the border.
+func (k Conv) Source(at, tap int) int {
 	i := at + tap - 1
 	switch k.Resample {
 	case Up:
@@ -73,7 +73,7 @@ func (k Conv) source(at, tap, size int) (int, bool) {
 	case DownUnpadded:
 		i += at + 1
 	}
-	return i, i >= 0 && i < size
+	return i
 }
 
 // eachTap visits every output pixel with each tap and the input pixel under it.
@@ -81,9 +81,8 @@ func (k Conv) eachTap(visit func(outPixel, tap, inPixel int)) {
 	height, width := k.OutSize()
 	for pixel := range k.Batch * height * width {
 		for tap := range 9 {
-			row, rowInside := k.source(pixel/width%height, tap/3, k.Height)
-			col, colInside := k.source(pixel%width, tap%3, k.Width)
-			if rowInside && colInside {
+			row, col := k.Source(pixel/width%height, tap/3), k.Source(pixel%width, tap%3)
+			if row >= 0 && row < k.Height && col >= 0 && col < k.Width {
 				visit(pixel, tap, (pixel/(width*height)*k.Height+row)*k.Width+col)
 			}
 		}

@@ -25,11 +25,14 @@ type Traits struct {
 	Queue int
 	// Width is about how many words a tensor needs to keep the device busy.
 	Width int
+	// Overlap is how many later calls may run beside one, if they do not take its memory.
+	Overlap int
 	// Precision is that of the factors of matrix products.
 	Precision Precision
 }
 
-// Precision is how a matrix product rounds its factors. Its sums, and all else, are in float32.
+// Precision is how a matrix product rounds its factors. All other arithmetic is in float32.
+// In bf16, the transient outputs of layers may be stored so too.
 type Precision int
 
 // The precisions, which keep 23, 10 and 7 bits of fraction.

@@ -80,6 +80,8 @@ type Call struct {
 	In, Out []Span
 	// Addend[i], where present, is added to output i. See [Addends].
 	Addend [MaxAddends]Span
+	// Transient lists the outputs that only later calls of the same program read. A device may store them in its own form.
+	Transient []int
 }
 
 // Check says why a device must not make the call, if it must not.

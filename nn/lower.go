@@ -130,6 +130,11 @@ func (l *lowered) calls(memory kernels.Span) []kernels.Call {
 	for i, s := range l.steps {
 		calls[i] = kernels.Call{Kernel: s.kernel, In: spans(s.in), Out: spans(s.out)}
 		copy(calls[i].Addend[:], spans(s.addend[:]))
+		for output, result := range s.out {
+			if result != nil && !result.fixed && !result.kept {
+				calls[i].Transient = append(calls[i].Transient, output)
+			}
+		}
 	}
 	return calls
 }

@@ -34,12 +34,17 @@ type Case struct {
 	Note string
 	// Unrounded gives a matrix product factors that it must round itself.
 	Unrounded bool
+	// Transient passes the operands through copies that only the program reads, which a device may store in bf16.
+	Transient bool
 }
 
 func (c Case) String() string {
 	name := fmt.Sprintf("%s %v", c.Kernel.Name(), c.Kernel) + []string{"", " +addend", " +addend in place"}[c.Addend]
 	if len(c.Omit) > 0 {
 		name += fmt.Sprint(" without ", c.Omit)
+	}
+	if c.Transient {
+		name += " transient"
 	}
 	if c.Note != "" {
 		name += " " + c.Note
@@ -153,7 +158,7 @@ func (c Case) operands(precision kernels.Precision) operands {
 	if c.Prepare != nil {
 		c.Prepare(o.in, o.out)
 	}
-	if MultipliesMatrices(c.Kernel) && !c.Unrounded {
+	if c.Transient || MultipliesMatrices(c.Kernel) && !c.Unrounded {
 		for _, values := range o.in {
 			shorten(values, precision)
 		}
@@ -210,7 +215,16 @@ func (o operands) run(device kernels.Device, times int) (outputs [][]float32, er
 	for _, span := range memory.spans {
 		span.Buffer = buffer
 	}
-	program, err := device.Compile([]kernels.Call{*call})
+	calls := []kernels.Call{*call}
+	if o.Transient {
+		copies, err := device.Alloc(len(memory.words))
+		if err != nil {
+			return nil, err
+		}
+		defer copies.Close()
+		calls = throughCopies(*call, copies)
+	}
+	program, err := device.Compile(calls)
 	if err != nil {
 		return nil, err
 	}

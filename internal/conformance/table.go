@@ -15,6 +15,9 @@ func Table() []Case {
 			table = append(table, withBackward(c, Addend(i%3))...)
 		}
 	}
+	for i, k := range transients() {
+		table = append(table, withBackward(Case{Kernel: k, Transient: true}, Addend(i%3))...)
+	}
 	return append(table,
 		Case{Kernel: kernels.Backward{Of: kernels.Conv{Batch: 3, Height: 9, Width: 6, In: 3, Out: 32}}, Omit: []int{0}},
 		Case{Kernel: kernels.Backward{Of: kernels.Conv{Batch: 3, Height: 9, Width: 6, In: 8, Out: 8}}, Omit: []int{1, 2}},
@@ -67,7 +70,7 @@ func Large() (table []Case) {
 		groupNorm(64, 784, 32, 0, 8, kernels.ScaleShiftAfter, true),
 		kernels.LayerNorm{Rows: 8192, Cols: 320, Epsilon: 1e-5},
 	} {
-		table = append(table, withBackward(Case{Kernel: k}, Addend(i%3))...)
+		table = append(table, withBackward(Case{Kernel: k, Transient: i%4 != 3}, Addend(i%3))...)
 	}
 	return table
 }
@@ -104,6 +107,28 @@ func withBackward(c Case, addend Addend) []Case {
 		}
 	}
 	return cases
+}
+
+// transients returns each kind of kernel that passes its result to another layer, at sizes that fill whole vectors and at odd ones.
+func transients() []kernels.Kernel {
+	return []kernels.Kernel{
+		kernels.Conv{Batch: 3, Height: 5, Width: 6, In: 21, Out: 37},
+		kernels.Conv{Batch: 3, Height: 7, Width: 6, In: 24, Out: 40, Resample: kernels.Up},
+		kernels.Conv{Batch: 3, Height: 7, Width: 9, In: 40, Out: 24, Resample: kernels.Down},
+		kernels.Linear{Rows: 7, In: kernels.Joined{19, 5}, Out: 33},
+		kernels.Linear{Rows: 300, In: kernels.Joined{64, 32}, Out: 48},
+		groupNorm(2, 196, 64, 32, 8, kernels.ShiftBefore, true),
+		groupNorm(4, 35, 13, 8, 7, kernels.ScaleShiftAfter, false),
+		groupNorm(1, 9000, 16, 0, 2, kernels.Unmodulated, true),
+		kernels.Attention{Batch: 2, Tokens: 70, Keys: 77, Heads: 2, HeadSize: 40},
+		kernels.Attention{Batch: 2, Tokens: 16, Heads: 3, HeadSize: 7},
+		kernels.LayerNorm{Rows: 37, Cols: 333, Epsilon: 1e-5},
+		kernels.GEGLU{Rows: 3, Cols: 5},
+		kernels.Dropout{Rows: 5, Cols: 91, Rate: 0.3},
+		kernels.Resize{Rows: 5, Width: 3, Channels: 8, Halve: true, Scale: 0.25},
+		kernels.SiLU{Len: 77},
+		kernels.Add{Len: 77},
+	}
 }
 
 func convs() (cases []Case) {
@@ -171,6 +196,7 @@ func attentions() []Case {
 		{Kernel: kernels.Attention{Batch: 3, Tokens: 49, Heads: 2, HeadSize: 32}},
 		{Kernel: kernels.Attention{Batch: 2, Tokens: 70, Heads: 5, HeadSize: 8}},
 		{Kernel: kernels.Attention{Batch: 1, Tokens: 130, Heads: 1, HeadSize: 150}},
+		{Kernel: kernels.Attention{Batch: 1, Tokens: 20, Heads: 1, HeadSize: 512}},
 		{Kernel: kernels.Attention{Batch: 2, Tokens: 16, Heads: 3, HeadSize: 7}},
 		{Kernel: kernels.Attention{Batch: 2, Tokens: 33, Heads: 2, HeadSize: 16}, Note: "sharp", Prepare: affine(0, 30, 0)},
 		{Kernel: kernels.Attention{Batch: 3, Tokens: 70, Keys: 7, Heads: 2, HeadSize: 16}},

@@ -22,6 +22,8 @@ var fractionBits = [...]int{kernels.Float32: 23, kernels.TF32: 10, kernels.BF16:
 func (c Case) tolerance(precision kernels.Precision) float64 {
 	roundoff := math.Ldexp(1, -1-fractionBits[precision])
 	switch {
+	case c.Transient && precision == kernels.BF16 && !roundsAgain(c.Kernel):
+		return roundoff // An addend is rounded, and so is the result.
 	case precision == kernels.Float32 || !MultipliesMatrices(c.Kernel):
 		return Tolerance
 	case c.Unrounded:

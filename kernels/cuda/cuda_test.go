@@ -69,8 +69,8 @@ func launchesOf(target source.Target, cases []conformance.Case) (all []source.La
 			return s
 		}
 		in, out := c.Kernel.Operands()
-		launches, _, err := source.Lower(target, kernels.Call{Kernel: c.Kernel, In: spans(in), Out: spans(out)})
-		all = append(all, must(launches, err)...)
+		launches, _, err := source.Lower(target, []kernels.Call{{Kernel: c.Kernel, In: spans(in), Out: spans(out)}})
+		all = append(all, must(launches, err)[0]...)
 	}
 	return all
 }
@@ -110,13 +110,6 @@ func TestLanes(t *testing.T) {
 	}
 }
 
-func TestAttentionInChunks(t *testing.T) {
-	defer func(old int) { source.MostScores = old }(source.MostScores)
-	source.MostScores = 500
-	k := kernels.Attention{Batch: 5, Tokens: 9, Keys: 10, Heads: 2, HeadSize: 3}
-	conform(t, open(t, Options{}), []conformance.Case{{Kernel: k}, {Kernel: kernels.Backward{Of: k}}})
-}
-
 func TestCopiesOutliveTheStagingMemory(t *testing.T) {
 	defer func(old int) { stagingWords = old }(stagingWords)
 	stagingWords = 50
@@ -145,16 +138,17 @@ func TestTheStandInCatchesPlantedFaults(t *testing.T) {
 		old, with, want string
 	}{
 		{kernels.SiLU{Len: 10}, "y[i] = x[i] * sigmoid", "y[i + 1] = x[i] * sigmoid", "out-of-bounds write"},
-		{conv, "if (m < S::M && n < S::N)", "if (n < S::N)", "out-of-bounds write"},
-		{conv, "__syncthreads();  // the oldest", "//", "race on shared memory"},
+		{conv, "(S::M % S::TileM == 0 || m < S::M)", "true", "out-of-bounds write"},
+		{conv, "__syncthreads();  // It also frees", "//", "race on shared memory"},
 		{kernels.Norm{Len: 900}, "  __syncthreads();\n  if (threadIdx.x == 0)", "if (threadIdx.x == 0)", "race on shared memory"},
 		{kernels.Norm{Len: 900}, "  __syncthreads();\n  if (threadIdx.x == 0)", "if (threadIdx.x) __syncthreads(); if (false)", "only some threads"},
-		{conv, "matrix(weights, Strided<1>", "matrix(weights + 1, Strided<1>", "misaligned"},
-		{conv, "pixel * S::Out + out, sums", "pixel * S::Out + out / 2, sums", "misaligned"},
-		{conv, "shared + step % S::Stages", "shared + step", "outside shared memory"},
+		{conv, "matrix(weights + p.part", "matrix(weights + 1 + p.part", "misaligned"},
+		{conv, "pixel * S::Out0 + n :", "pixel * S::Out0 + n / 2 :", "misaligned"},
+		{conv, "step % S::Stages * S::StageBytes", "step * S::StageBytes", "outside shared memory"},
 	} {
 		d := must(New(Options{})).(*device)
-		launch := launchesOf(d.target, []conformance.Case{{Kernel: c.kernel}})[0]
+		launches := launchesOf(d.target, []conformance.Case{{Kernel: c.kernel}})
+		launch := launches[len(launches)-1]
 		if !strings.Contains(launch.Source, c.old) {
 			t.Fatalf("the source no longer has %q", c.old)
 		}
@@ -249,7 +243,7 @@ func TestTrainingAndSamplingAgreeWithTheCPU(t *testing.T) {
 	host := must(cpu.New(cpu.Options{}))
 	defer func() { check(t, host.Close()) }()
 	measures, weights, samples := results(host)
-	for gpu, tolerance := range map[Options]float64{{Float32: true}: 1e-4, {}: 1e-2} {
+	for gpu, tolerance := range map[Options]float64{{Float32: true}: 1e-4, {}: 1e-2, {BF16: true}: 8e-2} {
 		gotMeasures, gotWeights, gotSamples := results(open(t, gpu))
 		errs := []float64{conformance.Error(gotMeasures, measures), conformance.Error(gotWeights, weights), conformance.Error(gotSamples, samples)}
 		if t.Logf("%+v: the losses, weights and samples are off by %.2g", gpu, errs); !(slices.Max(errs) < tolerance) {

@@ -179,7 +179,7 @@ func (d *device) describe() Card {
 }
 
 func (d *device) Traits() kernels.Traits {
-	return kernels.Traits{Queue: 64, Width: d.target.Processors << 16, Precision: d.target.Precision}
+	return kernels.Traits{Queue: 64, Width: d.target.Processors << 16, Overlap: source.Overlap, Precision: d.target.Precision}
 }
 
 func (d *device) Close() error {

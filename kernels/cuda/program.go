@@ -25,14 +25,9 @@ type program struct {
 }
 
 func (d *device) Compile(calls []kernels.Call) (kernels.Program, error) {
-	var launches [][]source.Launch
-	scratch := 0
-	for _, call := range calls {
-		lowered, words, err := source.Lower(d.target, call)
-		if err != nil {
-			return nil, err
-		}
-		launches, scratch = append(launches, lowered), max(scratch, words)
+	launches, scratch, err := source.Lower(d.target, calls)
+	if err != nil {
+		return nil, err
 	}
 	p, err := d.capture(launches, scratch)
 	if err != nil {
@@ -47,13 +42,34 @@ func (d *device) capture(calls [][]source.Launch, scratch int) (*program, error)
 		return nil, err
 	}
 	if err := d.do(func() (err error) {
-		p.graph, err = driver.Capture(d.stream, func() error { return p.launch(slices.Concat(calls...)) })
+		p.graph, err = driver.NewGraph(p.nodes(slices.Concat(calls...)))
 		return err
 	}); err != nil {
 		p.scratch.Close()
 		return nil, err
 	}
 	return p, nil
+}
+
+func (p *program) nodes(launches []source.Launch) (nodes []driver.Node) {
+	for i, after := range source.Dependencies(launches) {
+		l := launches[i]
+		nodes = append(nodes, driver.Node{
+			Function: p.device.functions[l.Source], Blocks: l.Blocks, Threads: l.Threads, SharedBytes: l.SharedBytes, Args: p.pointers(l), After: after,
+		})
+	}
+	return nodes
+}
+
+func (p *program) pointers(l source.Launch) []cu.DevicePtr {
+	pointers := make([]cu.DevicePtr, len(l.Args))
+	for i, arg := range l.Args {
+		if arg.Len > 0 {
+			b, _ := arg.Buffer.(*buffer)
+			pointers[i] = cmp.Or(b, p.scratch).at(arg.Offset)
+		}
+	}
+	return pointers
 }
 
 // prepare returns a program that can launch its calls, but has no graph.
@@ -97,13 +113,9 @@ func (p *program) findBuffers(launches []source.Launch) error {
 
 func (p *program) launch(launches []source.Launch) error {
 	for _, l := range launches {
-		pointers, args := make([]cu.DevicePtr, len(l.Args)), make([]unsafe.Pointer, len(l.Args))
-		for i, arg := range l.Args {
+		pointers, args := p.pointers(l), make([]unsafe.Pointer, len(l.Args))
+		for i := range args {
 			args[i] = unsafe.Pointer(&pointers[i])
-			if arg.Len > 0 {
-				b, _ := arg.Buffer.(*buffer)
-				pointers[i] = cmp.Or(b, p.scratch).at(arg.Offset)
-			}
 		}
 		function := p.device.functions[l.Source]
 		if err := function.Launch(l.Blocks, 1, 1, l.Threads, 1, 1, l.SharedBytes, p.device.stream, args); err != nil {

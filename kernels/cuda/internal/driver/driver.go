@@ -118,27 +118,3 @@ func (f Cooperative) Launch(gridX, gridY, gridZ, blockX, blockY, blockZ, sharedB
 	return result(C.cuLaunchCooperativeKernel(functionOf(cu.Function(f)), C.uint(gridX), C.uint(gridY), C.uint(gridZ),
 		C.uint(blockX), C.uint(blockY), C.uint(blockZ), C.uint(sharedBytes), streamOf(s), unsafe.SliceData(list)))
 }
-
-// Graph is launches that the driver replays as one.
-type Graph struct{ exec C.CUgraphExec }
-
-// Capture returns the graph of what launch puts on the stream.
-func Capture(s cu.Stream, launch func() error) (g Graph, err error) {
-	if err := result(C.cuStreamBeginCapture(streamOf(s), C.CU_STREAM_CAPTURE_MODE_THREAD_LOCAL)); err != nil {
-		return g, err
-	}
-	var graph C.CUgraph
-	if err = errors.Join(Explain(launch()), result(C.cuStreamEndCapture(streamOf(s), &graph))); err == nil {
-		err = result(C.cuGraphInstantiateWithFlags(&g.exec, graph, 0))
-	}
-	if graph != nil {
-		err = errors.Join(err, result(C.cuGraphDestroy(graph)))
-	}
-	return g, err
-}
-
-// Launch puts the graph on a stream.
-func (g Graph) Launch(s cu.Stream) error { return result(C.cuGraphLaunch(g.exec, streamOf(s))) }
-
-// Destroy frees the graph, once its launches are done.
-func (g Graph) Destroy() error { return result(C.cuGraphExecDestroy(g.exec)) }

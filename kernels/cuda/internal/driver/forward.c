@@ -44,7 +44,7 @@ CUresult moteInitDriver(void) {
 
 // What driver.go adds.
 FORWARD(cuFuncSetAttribute) FORWARD(cuGetErrorString) FORWARD(cuGraphInstantiateWithFlags) FORWARD(cuGraphLaunch)
-FORWARD(cuMemAllocHost) FORWARD(cuStreamBeginCapture) FORWARD(cuStreamEndCapture)
+FORWARD(cuMemAllocHost)
 FORWARD(cuMemHostRegister) FORWARD(cuMemHostUnregister) FORWARD(cuLaunchKernelEx) FORWARD(cuLaunchCooperativeKernel)
 
 // All that gorgonia.org/cu refers to.

@@ -1,93 +1,86 @@
 package source
 
 import (
-	"iter"
+	"math"
 
 	"github.com/mote/mote/kernels"
 )
 
-// MostScores bounds the words of scratch memory: larger batches go some images at a time.
-var MostScores = 1 << 26
+// attentionResult is what a launch computes; see attention.cuh.
+type attentionResult int
 
-// heads is the attention of some of a batch's images.
-type heads struct {
-	*lowering
-	kernels.Attention
-	first             int // image
-	scores, gradients kernels.Span
-}
+const (
+	output attentionResult = iota
+	statistics
+	queryGrad
+	keyGrad
+	valueGrad
+)
 
-func (l *lowering) eachChunk(k kernels.Attention, backward bool) iter.Seq[heads] {
-	return func(yield func(heads) bool) {
-		if l.err = kernels.CheckShape(k.Heads, k.Tokens, roundUp(k.KeyCount(), 4)); l.err != nil {
-			return
-		}
-		perImage := k.Heads * k.Tokens * roundUp(k.KeyCount(), 4)
-		images := min(max(MostScores/perImage, 1), k.Batch)
-		h := heads{lowering: l, Attention: k, scores: l.reserve(images * perImage)}
-		if backward {
-			h.gradients = l.reserve(images * perImage)
-		}
-		for ; h.first < k.Batch; h.first += images {
-			if h.Batch = min(images, k.Batch-h.first); !yield(h) {
-				return
-			}
-		}
+// heads returns tensors with each head as a product can read it.
+func (l *lowering) heads(k kernels.Attention, tensors []kernels.Span) (readable []kernels.Span) {
+	for _, tensor := range tensors {
+		packed, _ := l.readable(tensor.Len/k.HeadSize, kernels.Joined{k.HeadSize}, tensor)
+		readable = append(readable, packed[0])
 	}
-}
-
-func (h heads) of(tensor kernels.Span, tokens int) kernels.Span {
-	words := tokens * h.Heads * h.HeadSize
-	return tensor.Slice(h.first*words, h.Batch*words)
-}
-
-func (h heads) multiply(p product, fromScores bool, a, b, c kernels.Span) {
-	p.count = h.Batch * h.Heads
-	s := sizes{"Tokens": h.Tokens, "Padded": roundUp(h.KeyCount(), 4), "Heads": h.Heads, "HeadSize": h.HeadSize, "FromScores": fromScores}
-	h.launch(h.productKernel("headProduct", "attention", h.tile(p), p.count, s), spans(a, b), c)
-}
-
-// against sets scores to a·bᵀ.
-func (h heads) against(scores, a, b kernels.Span) {
-	rows := layout{true, widest(4, h.HeadSize)}
-	h.multiply(product{m: h.Tokens, n: h.KeyCount(), k: h.HeadSize, a: rows, b: rows, cWidth: 2}, false, h.of(a, h.Tokens), h.of(b, h.KeyCount()), scores)
-}
-
-// weigh sets a result to scores·b, or to scoresᵀ·b.
-func (h heads) weigh(result, scores kernels.Span, transposed bool, b kernels.Span) {
-	if wanted(result) {
-		p := product{m: h.Tokens, n: h.HeadSize, k: h.KeyCount(), a: layout{!transposed, 4}, b: layout{false, widest(4, h.HeadSize)}, cWidth: widest(2, h.HeadSize)}
-		if transposed {
-			p.m, p.k = p.k, p.m
-		}
-		h.multiply(p, true, scores, h.of(b, p.k), h.of(result, p.m))
-	}
-}
-
-func (h heads) softmax() {
-	rows := h.Batch * h.Heads * h.Tokens
-	h.launch(kernel{
-		function: "softmax", headers: []string{"hardware", "gemm", "attention"}, blocks: ceilDiv(rows, lineThreads/warpSize), threads: lineThreads,
-		sizes: sizes{"Rows": rows, "Keys": h.KeyCount(), "Padded": roundUp(h.KeyCount(), 4), "Scale": h.Scale()},
-	}, nil, h.scores, h.gradients)
+	return readable
 }
 
 func (l *lowering) attention(k kernels.Attention) {
-	for h := range l.eachChunk(k, false) {
-		h.against(h.scores, l.in[0], l.in[1])
-		h.softmax()
-		h.weigh(l.out[0], h.scores, false, l.in[2])
-	}
+	in := l.heads(k, l.in)
+	queries, keys, values := in[0], in[1], in[2]
+	l.attend(k, output, l.out[0], queries, keys, queries, keys, values, kernels.Span{})
 }
 
 func (l *lowering) attentionBackward(k kernels.Attention) {
-	dy, queries, keys, values := l.in[0], l.in[1], l.in[2], l.in[3]
-	for h := range l.eachChunk(k, true) {
-		h.against(h.scores, queries, keys)
-		h.against(h.gradients, dy, values)
-		h.softmax()
-		h.weigh(l.out[0], h.gradients, false, keys)
-		h.weigh(l.out[1], h.gradients, true, queries)
-		h.weigh(l.out[2], h.scores, true, dy)
+	in := l.heads(k, l.in)
+	dy, queries, keys, values := in[0], in[1], in[2], in[3]
+	found := l.reserve(2 * k.Batch * k.Heads * k.Tokens)
+	l.attend(k, statistics, found, queries, keys, dy, values, keys, kernels.Span{})
+	l.attend(k, queryGrad, l.out[0], queries, keys, dy, values, keys, found)
+	l.attend(k, keyGrad, l.out[1], keys, queries, values, dy, queries, found)
+	l.attend(k, valueGrad, l.out[2], keys, queries, values, dy, dy, found)
+}
+
+func (l *lowering) attend(k kernels.Attention, what attentionResult, result kernels.Span, operands ...kernels.Span) {
+	if !wanted(result) {
+		return
 	}
+	const tileN = 64
+	rows, columns := k.Tokens, k.KeyCount()
+	if what >= keyGrad {
+		rows, columns = columns, rows
+	}
+	tileM := 64
+	// A thread holds its share of a slice in registers, and a stage holds a tile of it.
+	widestSlice := 256
+	if l.SharedBytes < 96<<10 {
+		widestSlice = 128
+	}
+	count := ceilDiv(k.HeadSize, widestSlice)
+	slice := roundUp(ceilDiv(k.HeadSize, count), 16)
+	if what == statistics {
+		count, slice = 1, 16
+	}
+	stageBytes, weightBytes := max((tileM+tileN)*rowBytes, l.tileBytes(slice, false)), tileM*tileN*l.factorBytes()
+	resident := 2
+	stages := min(l.stages(stageBytes, weightBytes, resident), 4)
+	warpgroups := l.Architecture == hopper && l.Precision == kernels.BF16
+	launched := kernel{
+		function: "attention", headers: []string{"hardware", "tile", "gemm", "attention"}, resident: resident,
+		blocks: k.Batch * k.Heads * ceilDiv(rows, tileM) * count, threads: 2 * tileM, sharedWords: (stages*stageBytes + weightBytes) / 4,
+		sizes: sizes{
+			"Result": int(what), "Rows": rows, "Columns": columns, "Heads": k.Heads, "HeadSize": k.HeadSize, "Padded": l.padded(k.HeadSize),
+			"Scale": k.Scale(), "Log2Scale": k.Scale() * math.Log2E, "TileM": tileM, "TileN": tileN, "Slice": slice, "Slices": count,
+			"Width": widest(2, k.HeadSize), "Stages": stages, "StageBytes": stageBytes, "InFlight": 0,
+			"TensorCores": l.Precision != kernels.Float32, "Warpgroups": warpgroups, "RoundsB": true,
+		},
+	}
+	if warpgroups {
+		launched.extra = l.warpgroup(tileN)
+		if slice != tileN {
+			launched.extra += l.warpgroup(slice)
+		}
+	}
+	l.launch(launched, operands, result)
 }

@@ -1,92 +1,101 @@
-// Convolution as an implicit matrix product. A linear layer is one with a single tap,
-// and its input may be two tensors, of In0 and In1 channels.
+// Convolution as an implicit matrix product. A window of Side by Side taps visits a grid of positions, Step
+// pixels apart, and each position gives one pixel of the result. A linear layer has a single tap.
+//
+// A result that is twice the size of its source is made in four phases (Shi et al. 2016), each with its own
+// weights and border, which fill every second row and column.
 
-// Offsets wrap round below zero, and come right when two places are added.
 template <class S> struct Window {
   static constexpr Index In = S::In0 + S::In1;
   static constexpr Index ColumnBit = 8;  // where the bits of a tap's column start; those of its row start at 0
+  const Index phaseY = 0, phaseX = 0;
 
-  // An output pixel, and a row of the weights, as places in the input.
-  static Place outputPixel(Index pixel) {
-    if constexpr (S::Taps == 1) return {pixel};
-    const Index y = pixel / S::OutWidth % S::OutHeight * S::Step, x = pixel % S::OutWidth * S::Step;
-    Place p = {((pixel / (S::OutWidth * S::OutHeight) * S::Height + y / S::Zoom) * S::Width + x / S::Zoom) * In};
-    for (Index tap = 0; tap < 3; tap++) {
-      p.bits |= (y + tap - S::Border >= S::Height * S::Zoom) << tap | (x + tap - S::Border >= S::Width * S::Zoom) << (ColumnBit + tap);
-    }
-    // In a doubled image, the outer taps reach one pixel further on from an odd position.
-    p.down = y % S::Zoom * S::Width * In, p.right = x % S::Zoom * In;
+  static Index border(Index phase) { return phase == 0 ? S::Border0 : S::Border1; }
+
+  // Offsets wrap round below zero, and come right when two places are added.
+  Place position(Index i) const {
+    if constexpr (S::Side == 1) return {i};
+    const Index image = i / (S::GridWidth * S::GridHeight);
+    const Index y = i / S::GridWidth % S::GridHeight * S::Step - border(phaseY), x = i % S::GridWidth * S::Step - border(phaseX);
+    Place p = {((image * S::Height + y) * S::Width + x) * In};
+    for (Index tap = 0; tap < S::Side; tap++) p.bits |= (y + tap >= S::Height) << tap | (x + tap >= S::Width) << (ColumnBit + tap);
     return p;
   }
 
-  static Place weightRow(Index row) {
-    if constexpr (S::Taps == 1) return {row};
-    const Index y = row / In / 3 % 3, x = row / In % 3;
-    auto reach = [](Index tap) { return S::Zoom == 1 ? tap - S::Border : tap == 0 ? ~0u : 0; };
-    return {(reach(y) * S::Width + reach(x)) * In + row % In, 1u << y | 1u << (ColumnBit + x), y != 1, x != 1};
+  static Place tapChannel(Index k) {
+    if constexpr (S::Side == 1) return {k};
+    const Index y = k / In / S::Side % S::Side, x = k / In % S::Side;
+    return {(y * S::Width + x) * In + k % In, 1u << y | 1u << (ColumnBit + x)};
   }
 
-  static const float* input(const float* x0, const float* x1, Place pixel, Place row) {
-    if constexpr (S::Taps > 1) return x0 + offsetOf(pixel, row);
-    return S::In1 == 0 || row.offset < S::In0 ? x0 + (pixel.offset * S::In0 + row.offset) : x1 + (pixel.offset * S::In1 + row.offset - S::In0);
+  // Only a linear layer has two sources, side by side.
+  template <class T> static const T* source(const T* x0, const T* x1, Place position, Place k) {
+    if constexpr (S::Side > 1) return x0 + (position.offset + k.offset);
+    if (S::In1 == 0 || k.offset < S::In0) return x0 + (position.offset * S::In0 + k.offset);
+    return x1 + (position.offset * S::In1 + k.offset - S::In0);
   }
 
-  // An input pixel, and a k that runs over its Zoom² copies, the taps and the output
-  // channels, as places in the output.
-  static Place inputPixel(Index pixel) {
-    if constexpr (S::Taps == 1) return {pixel * S::Out};
-    const Index y = pixel / S::Width % S::Height * S::Zoom + S::Border, x = pixel % S::Width * S::Zoom + S::Border;
-    Place p = {((pixel / (S::Width * S::Height) * S::OutHeight + y / S::Step) * S::OutWidth + x / S::Step) * S::Out};
-    auto misses = [](Index at, Index size) { return at % S::Step != 0 || at / S::Step >= size; };
-    for (Index i = 0; i < 3 * S::Zoom; i++) {
-      p.bits |= misses(y + i / 3 - i % 3, S::OutHeight) << i | misses(x + i / 3 - i % 3, S::OutWidth) << (ColumnBit + i);
-    }
-    return p;
-  }
-
-  static Place copyTapChannel(Index k) {
-    if constexpr (S::Taps == 1) return {k};
-    const Index y = k / S::Out / 3 % 3, x = k / S::Out % 3, copyY = k / S::Out / 9 / S::Zoom % S::Zoom, copyX = k / S::Out / 9 % S::Zoom;
-    return {((copyY - y / S::Step) * S::OutWidth + copyX - x / S::Step) * S::Out + k % S::Out, 1u << (3 * copyY + y) | 1u << (ColumnBit + 3 * copyX + x)};
+  // pixel returns a position's pixel of the result, or none at the edge of an odd size.
+  static constexpr Index None = ~0u;
+  Index pixel(Index i) const {
+    if constexpr (S::Spread == 1) return i;
+    const Index image = i / (S::GridWidth * S::GridHeight);
+    const Index y = i / S::GridWidth % S::GridHeight * 2 + phaseY, x = i % S::GridWidth * 2 + phaseX;
+    return y < S::OutHeight && x < S::OutWidth ? (image * S::OutHeight + y) * S::OutWidth + x : None;
   }
 };
 
-template <class S> void conv(const float* x0, const float* x1, const float* weights, const float* bias, float* y, float* addend) {
-  using W = Window<S>;
-  Product<S> p;
-  p.multiply(matrix(
-                 x0, [](Index i) { return W::outputPixel(i); }, [](Index k) { return W::weightRow(k); },
-                 [=](Place pixel, Place row) { return W::input(x0, x1, pixel, row); }),
-             matrix(weights, Strided<1>{}, Strided<S::Out>{}));
-  p.finish([=](Index pixel, Index out, Vec<S::CWidth> sums) {
-    for (Index j = 0; bias && j < S::CWidth; j++) sums.v[j] += bias[out + j];
-    store(y, addend, pixel * S::Out + out, sums);
-  });
+// conv is the forward pass, and with other weights the gradient of the input, which may be two tensors side by side.
+// The weights are [phase][out][tap][in].
+template <class S, class T, class Y>
+void conv(const T* x0, const T* x1, const T* weights, const float* bias, const Y* addend0, const Y* addend1, Y* y0, Y* y1) {
+  using W = Window<typename S::Window>;
+  using Values = Vec<S::Width>;
+  Product<S, T> p;
+  const W w{p.part / 2, p.part % 2};
+  auto eachResult = [&](auto* first, auto* second, auto f) {
+    p.visit([&](Index position, Index n, Values& values) {
+      const Index pixel = w.pixel(position);
+      const bool isFirst = S::Out0 == S::N || n < S::Out0;
+      const auto tensor = isFirst ? first : second;
+      if (tensor && (S::Window::Spread == 1 || pixel != W::None)) {
+        f(tensor + (isFirst ? pixel * S::Out0 + n : pixel * (S::N - S::Out0) + n - S::Out0), values);
+      }
+    });
+  };
+  // The sums start from the bias and the addends, whose loads then hide behind those of the first tiles.
+  auto begin = [&] {
+    if (addend0 || addend1) eachResult(addend0, addend1, [](const Y* from, Values& values) { values = load<S::Width>(from); });
+    if (bias) p.visit([=](Index, Index n, Values& values) { values += load<S::Width>(bias + n); });
+  };
+  const Matrix a{[=](Index i) { return w.position(i); }, [](Index k) { return W::tapChannel(k); },
+                 [=](Place position, Place k) { return W::source(x0, x1, position, k); }};
+  p.multiply(a, matrix(weights + p.part * S::N * S::K, Strided<S::K>{}, Strided<1>{}), 0, S::K, begin, [](auto) {});
+  eachResult(y0, y1, [](Y* to, Values& values) { store(to, values); });
 }
 
-template <class S> void convInputGrad(const float* dy, const float* weights, float* dx0, float* dx1, float* addend0, float* addend1) {
-  using W = Window<S>;
-  Product<S> p;
-  p.multiply(matrix(dy, [](Index i) { return W::inputPixel(i); }, [](Index k) { return W::copyTapChannel(k); }),
-             matrix(weights, Strided<S::Out>{}, [](Index k) { return Place{k / S::Out % S::Taps * W::In * S::Out + k % S::Out}; }));
-  p.finish([=](Index pixel, Index in, Vec<S::CWidth> sums) {
-    if (S::In1 == 0 || in < S::In0) {
-      store(dx0, addend0, pixel * S::In0 + in, sums);
-    } else {
-      store(dx1, addend1, pixel * S::In1 + in - S::In0, sums);
-    }
-  });
-}
-
-// Each part sums over a Stretch of the pixels, into results that lie PartWords apart.
-template <class S> void convWeightGrad(const float* dy, const float* x0, const float* x1, float* dWeights, float* dBias) {
-  using W = Window<S>;
-  Product<S> p;
+// Each part sums over a Stretch of the positions, into results that lie PartWords apart. Of the window's channels,
+// only the first S::In are not padding.
+template <class S, class T> void convWeightGrad(const T* x0, const T* x1, const T* dy, float* dWeights, float* dBias) {
+  using W = Window<typename S::Window>;
+  Product<S, T> p;
   const Index first = p.part * S::Stretch, at = p.part * S::PartWords;
-  p.multiply(matrix(
-                 x0, [](Index i) { return W::weightRow(i); }, [](Index k) { return W::outputPixel(k); },
-                 [=](Place row, Place pixel) { return W::input(x0, x1, pixel, row); }),
-             matrix(dy, Strided<1>{}, Strided<S::Out>{}), first, first + S::Stretch < S::K ? first + S::Stretch : S::K);
-  p.finish([=](Index row, Index out, Vec<S::CWidth> sums) { store(dWeights, nullptr, at + row * S::Out + out, sums); });
-  if (dBias && p.firstM == 0 && threadIdx.x < S::TileN && p.firstN + threadIdx.x < S::Out) dBias[at + p.firstN + threadIdx.x] = p.columnSum;
+  const bool sumsColumn = dBias && p.firstM == 0 && threadIdx.x < S::TileN;
+  const Index column = p.firstN + interleave<S::Width>(threadIdx.x);
+  float columnSum = 0;
+  auto sumColumn = [&](auto tile) {
+    if (!sumsColumn) return;
+    Vec<Chunk<T>> sums = {};
+#pragma unroll 2
+    for (Index k = 0; k < Depth<T>; k += Chunk<T>) sums += tile.run(threadIdx.x, k);
+    for (float sum : sums.v) columnSum += sum;
+  };
+  const Matrix a{[](Index i) { return W::tapChannel(i); }, [](Index k) { return W{}.position(k); },
+                 [=](Place line, Place position) { return W::source(x0, x1, position, line); }};
+  const auto b = matrix(dy, Strided<S::BAlongK ? S::DyStride : 1>{}, Strided<S::BAlongK ? 1 : S::DyStride>{});
+  p.multiply(a, b, first, min(first + S::Stretch, S::K), [] {}, sumColumn);
+  p.visit([=](Index m, Index out, Vec<S::Width>& sums) {
+    const Index tap = m / W::In, in = m % W::In;
+    if (dWeights && in < S::In) store(dWeights + (at + (tap * S::In + in) * S::N + out), sums);
+  });
+  if (sumsColumn && column < S::N) dBias[at + column] = columnSum;
 }

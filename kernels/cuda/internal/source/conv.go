@@ -1,76 +1,109 @@
 package source
 
-import "github.com/mote/mote/kernels"
+import (
+	"slices"
 
-// window is a convolution or a linear layer; see conv.cuh.
-type window struct {
-	pixels, outPixels int
+	"github.com/mote/mote/kernels"
+)
+
+// layer is a convolution or a linear layer, with its operands.
+type layer struct {
+	forward, backward window
 	in                kernels.Joined
-	out, taps, zoom   int
-	geometry          sizes
+	out               int
+	x                 []kernels.Span
+	weights, bias     kernels.Span
 }
 
-func convWindow(k kernels.Conv) window {
-	height, width := k.OutSize()
-	step, border, zoom := 1, 1, 1
-	switch k.Resample {
-	case kernels.Up:
-		zoom = 2
-	case kernels.Down:
-		step = 2
-	case kernels.DownUnpadded:
-		step, border = 2, 0
+func convLayer(k kernels.Conv, in []kernels.Span) layer {
+	forward, backward := windows(k)
+	return layer{forward, backward, kernels.Joined{k.In}, k.Out, spans(in[0]), in[1], in[2]}
+}
+
+func linearLayer(k kernels.Linear, in []kernels.Span) layer {
+	return layer{pointwise(k.Rows), pointwise(k.Rows), k.In, k.Out, in[:2], in[2], in[3]}
+}
+
+func (l *lowering) conv(c layer) {
+	x, channels := l.readable(c.forward.sourcePixels(), c.in, c.x...)
+	weights := l.windowWeights(c.forward, c.weights, c.out, c.in.Total(), true)
+	l.gather(c.forward, x, channels, weights, c.bias, spans(l.out[0], kernels.Span{}), kernels.Joined{c.out})
+}
+
+func (l *lowering) convBackward(c layer, dy kernels.Span, dx, dParameters []kernels.Span) {
+	// The weight gradient has dy for its B, which wgmma reads across k only in bf16.
+	transposes := l.Precision != kernels.BF16
+	dys, channels := spans(dy), kernels.Joined{c.out}
+	if wanted(dx...) || !transposes {
+		dys, channels = l.readable(c.backward.sourcePixels(), channels, dy)
 	}
-	return window{
-		pixels: k.Batch * k.Height * k.Width, outPixels: k.Batch * height * width, in: kernels.Joined{k.In}, out: k.Out, taps: 9, zoom: zoom,
-		geometry: sizes{"Height": k.Height, "Width": k.Width, "OutHeight": height, "OutWidth": width, "Step": step, "Border": border},
+	if wanted(dx...) {
+		weights := l.windowWeights(c.backward, c.weights, c.in.Total(), c.out, false)
+		l.gather(c.backward, dys, channels, weights, kernels.Span{}, dx, c.in)
+	}
+	switch pixels := c.backward.sourcePixels(); {
+	case !wanted(dParameters...):
+	case transposes:
+		l.weightGrad(c, l.transposed(dy, pixels, c.out), l.padded(pixels), true, dParameters)
+	default:
+		l.weightGrad(c, dys[0], channels[0], false, dParameters)
 	}
 }
 
-func linearWindow(k kernels.Linear) window {
-	w := convWindow(kernels.Conv{Batch: k.Rows, Height: 1, Width: 1, Out: k.Out})
-	w.in, w.taps = k.In, 1
-	return w
+// windowWeights packs a layer's weights as [phase][result channel][tap][source channel].
+func (l *lowering) windowWeights(w window, weights kernels.Span, results, sources int, transposed bool) kernels.Span {
+	taps, padded := w.side*w.side, l.padded(sources)
+	var jobs []job
+	for phase := range w.phases() {
+		for tap := range taps {
+			jobs = append(jobs, job{
+				at: (phase*results*taps + tap) * padded, rows: results, columns: sources, padded: padded, toStride: taps * padded,
+				transposed: transposed, taps: w.tapsAt(phase, tap),
+			})
+		}
+	}
+	return l.packWeights(weights, w.phases()*results*taps*padded, jobs)
 }
 
-func (w window) sizes() sizes {
-	return w.geometry.with(sizes{"In0": w.in[0], "In1": w.in[1], "Out": w.out, "Taps": w.taps, "Zoom": w.zoom})
-}
-
-// conv takes x0, x1, the weights and the bias.
-func (l *lowering) conv(w window, operands ...kernels.Span) {
+// gather multiplies a window of the sources by packed weights, and adds the bias and the call's addends.
+func (l *lowering) gather(w window, sources []kernels.Span, in kernels.Joined, weights, bias kernels.Span, results []kernels.Span, out kernels.Joined) {
+	y := alike(slices.Concat(l.addend, results)...)
 	tiled := l.tile(product{
-		m: w.outPixels, n: w.out, k: w.taps * w.in.Total(), count: 1,
-		a: layout{true, widest(4, w.in[:]...)}, b: layout{false, widest(4, w.out)}, cWidth: widest(2, w.out),
+		m: w.positions(), n: out.Total(), k: w.side * w.side * in.Total(), count: w.phases(),
+		aAlongK: true, bAlongK: true, width: widest(chunkBytes/elementBytes(y[0]), out[:]...),
 	})
-	l.launch(l.productKernel("conv", "conv", tiled, 1, w.sizes()), operands, l.out[0], l.addend[0])
+	k := l.productKernel("conv", tiled, w.phases(), sizes{"Window": w.sizes(in), "Out0": out[0]})
+	l.launch(k, slices.Concat(sources, spans(weights, bias), y[:2]), y[2:]...)
 }
 
-// convBackward takes a linear layer's operands.
-func (l *lowering) convBackward(w window, in, out []kernels.Span) {
-	dy, weights, alongOut := in[0], in[3], widest(4, w.out)
-	if wanted(out[:2]...) {
-		tiled := l.tile(product{
-			m: w.pixels, n: w.in.Total(), k: w.zoom * w.zoom * w.taps * w.out, count: 1,
-			a: layout{true, alongOut}, b: layout{true, alongOut}, cWidth: widest(2, w.in[:]...),
-		})
-		l.launch(l.productKernel("convInputGrad", "conv", tiled, 1, w.sizes()), spans(dy, weights), out[0], out[1], l.addend[0], l.addend[1])
+func (l *lowering) weightGrad(c layer, dy kernels.Span, dyStride int, dyAlongK bool, results []kernels.Span) {
+	w := c.forward
+	if w.spread > 1 {
+		w, c.x = l.doubled(w, c.in[0], c.x[0])
 	}
-	if !wanted(out[2:]...) {
-		return
+	x, channels := l.readable(w.sourcePixels(), c.in, c.x...)
+	p := product{m: w.side * w.side * channels.Total(), n: c.out, k: w.positions(), bAlongK: dyAlongK, width: widest(2, c.out)}
+	if dyAlongK {
+		p.width = widest(4, c.out)
 	}
-	tiled := l.tile(product{
-		m: w.taps * w.in.Total(), n: w.out, k: w.outPixels, sumColumns: true,
-		a: layout{false, widest(4, w.in[:]...)}, b: layout{false, alongOut}, cWidth: widest(2, w.out),
-	})
-	stretch, partWords := l.stretch(tiled), weights.Len+w.out
-	parts := ceilDiv(w.outPixels, stretch)
-	k := l.productKernel("convWeightGrad", "conv", tiled, parts, w.sizes().with(sizes{"Stretch": stretch, "PartWords": partWords}))
+	tiled := l.tile(p)
+	stretch, partWords := l.stretch(tiled), c.weights.Len+c.out
+	parts := ceilDiv(p.k, stretch)
+	k := l.productKernel("convWeightGrad", tiled, parts,
+		sizes{"Window": w.sizes(channels), "In": c.in.Total(), "DyStride": dyStride, "Stretch": stretch, "PartWords": partWords})
 	if parts == 1 {
-		l.launch(k, in[:3], out[2:]...)
+		l.launch(k, append(x, dy), results...)
 		return
 	}
 	rows := l.reserve(parts * partWords)
-	l.launch(k, in[:3], rows, rows.Slice(weights.Len, rows.Len-weights.Len))
-	l.sumParts(rows, parts, weights.Len, w.out, out[2:]...)
+	l.launch(k, append(x, dy), rows, rows.Slice(c.weights.Len, rows.Len-c.weights.Len))
+	l.sumParts(rows, parts, c.weights.Len, c.out, results...)
+}
+
+// doubled returns an upsampling convolution as a plain one of a doubled image, whose taps are the layer's own.
+func (l *lowering) doubled(w window, channels int, x kernels.Span) (window, []kernels.Span) {
+	large := l.factors(4*x.Len, l.reserve)
+	l.resize(kernels.Resize{Rows: w.batch * w.source[0], Width: w.source[1], Channels: channels, Scale: 1}, x, large)
+	plain, _ := windows(kernels.Conv{Batch: w.batch, Height: w.result[0], Width: w.result[1]})
+	return plain, spans(large)
 }

@@ -2,26 +2,26 @@
 
 inline bool within(float index, Index n) { return index >= 0 && index < float(n); }
 
-template <class S> void add(Index i, const float* a, const float* b, float* y) { y[i] = a[i] + b[i]; }
+template <class S, class A, class B, class Y> void add(Index i, const A* a, const B* b, Y* y) { y[i] = a[i] + b[i]; }
 
 template <class S> void accumulate(Index i, const float* x, float* sum) { sum[i] += x[i]; }
 
-template <class S> void affine(Index i, const float* x, float* y) { y[i] = S::Scale * x[i] + S::Shift; }
+template <class S, class X, class Y> void affine(Index i, const X* x, Y* y) { y[i] = S::Scale * x[i] + S::Shift; }
 
 template <class S> void zero(Index i, float* y) { y[i] = 0; }
 
-template <class S> void silu(Index i, const float* x, float* y) { y[i] = x[i] * sigmoid(x[i]); }
+template <class S, class X, class Y> void silu(Index i, const X* x, Y* y) { y[i] = x[i] * sigmoid(x[i]); }
 
-template <class S> void siluGrad(Index i, const float* dy, const float* x, float* dx) { dx[i] = dy[i] * siluSlope(x[i]); }
+template <class S, class DY, class X, class DX> void siluGrad(Index i, const DY* dy, const X* x, DX* dx) { dx[i] = dy[i] * siluSlope(x[i]); }
 
 inline float normalBelow(float x) { return erfcf(x * -0.70710678f) / 2; }
 
-template <class S> void geglu(Index i, const float* x, float* y) {
+template <class S, class X, class Y> void geglu(Index i, const X* x, Y* y) {
   const Index at = i + i / S::Cols * S::Cols;
   y[i] = x[at] * x[at + S::Cols] * normalBelow(x[at + S::Cols]);
 }
 
-template <class S> void gegluGrad(Index i, const float* dy, const float* x, float* dx) {
+template <class S, class DY, class X, class DX> void gegluGrad(Index i, const DY* dy, const X* x, DX* dx) {
   const Index at = i + i / S::Cols * S::Cols;
   const float gate = x[at + S::Cols], below = normalBelow(gate), density = 0.39894228f * __expf(-gate * gate / 2);
   dx[at] = dy[i] * gate * below, dx[at + S::Cols] = dy[i] * x[at] * (below + gate * density);
@@ -36,15 +36,16 @@ template <class S, class... Pointers> void mix(Index i, const float* weights, Po
   const_cast<float*>(operands[S::Terms])[i] = y;
 }
 
-// Here i counts the elements of the smaller tensor.
-template <class S> void resize(Index i, const float* x, float* y) {
+// Here i counts the vectors of the smaller tensor, each of Together channels.
+template <class S, class X, class Y> void resize(Index i, const X* x, Y* y) {
   constexpr Index Right = S::Channels, Down = 2 * S::Width * S::Channels;
-  const Index pixel = i / S::Channels, at = (4 * pixel - 2 * (pixel % S::Width)) * S::Channels + i % S::Channels;
-  if constexpr (S::Halve) {
-    y[i] = S::Scale * (x[at] + x[at + Right] + x[at + Down] + x[at + Down + Right]);
-  } else {
-    y[at] = y[at + Right] = y[at + Down] = y[at + Down + Right] = S::Scale * x[i];
-  }
+  const Index small = i * S::Together, pixel = small / S::Channels;
+  const Index large = (4 * pixel - 2 * (pixel % S::Width)) * S::Channels + small % S::Channels;
+  auto corner = [=](Index j) { return large + j % 2 * Right + j / 2 * Down; };
+  Vec<S::Together> values = load<S::Together>(x + (S::Halve ? large : small));
+  for (Index j = 1; S::Halve && j < 4; j++) values += load<S::Together>(x + corner(j));
+  for (float& value : values.v) value *= S::Scale;
+  for (Index j = 0; j < (S::Halve ? 1 : 4); j++) store(y + (S::Halve ? small : corner(j)), values);
 }
 
 template <class S> void embedding(Index i, const float* indices, const float* table, float* y) {
@@ -98,7 +99,7 @@ template <class S> void normal(Index i, const float* streams, float* y) {
 }
 
 // Here i counts the threads of the rows, each of which takes one element in every RowThreads.
-template <class S> void dropout(Index i, const float* x, const float* streams, float* y) {
+template <class S, class X, class Y> void dropout(Index i, const X* x, const float* streams, Y* y) {
   const Index row = i / S::RowThreads;
   unsigned key[4];
   philox(key, streams, row, S::Site);

@@ -1,204 +1,149 @@
-// One matrix product serves every convolution, linear layer and attention head.
-//
-// A block computes a TileM by TileN tile of an M by N result. It streams both operands
-// through a ring of Stages tiles in shared memory, Depth deep. An element is summed in
-// one order whatever the tiling, so it does not depend on the batch size.
+// A block's share of a matrix product, C += A·Bᵀ, for every convolution, linear layer and attention head.
+// An element is summed in one order whatever the tiling, so it does not depend on the batch size.
 
-// Place is what a line (a row of A or a column of B), or a k, adds to an element's address.
-// The element is a zero if its two places share a bit: a pixel sets the bits of the taps
-// that fall outside its image, and a tap sets its own. A thread works out its lines once
-// and its k once a step, which leaves a few instructions for each copy.
-struct Place {
-  Index offset, bits = 0;
-  Index down = 0, right = 0;  // more offset, by the products of these from each place
-};
+// Sums is S::TileM rows of C, in registers. The warps take 16 rows each, in turn. Of each 8 columns of its rows,
+// a thread holds the two from 2·quad, in the rows group and group + 8, as the tensor cores lay them out.
+template <class S, Index Columns> struct Sums {
+  static constexpr Index SlabRows = S::Threads / WarpSize * 16, Slabs = S::TileM / SlabRows;
+  float v[Slabs][Columns / 8][4] = {};
 
-inline Index offsetOf(Place a, Place b) { return a.offset + b.offset + a.down * b.down + a.right * b.right; }
+  static Index warpRow(Index slab) { return slab * SlabRows + threadIdx.x / WarpSize * 16; }
+  static Index row(Index slab, Index half) { return warpRow(slab) + threadIdx.x % WarpSize / 4 + 8 * half; }
+  static Index quad() { return threadIdx.x % 4; }
 
-// Matrix finds the elements of an operand from the places of its lines and of k.
-template <class Line, class K, class At> struct Matrix {
-  const float* start;
-  Line line;
-  K k;
-  At at;
-};
-
-template <class Line, class K, class At> Matrix<Line, K, At> matrix(const float* start, Line line, K k, At at) { return {start, line, k, at}; }
-
-template <class Line, class K> auto matrix(const float* start, Line line, K k) {
-  return matrix(start, line, k, [=](Place a, Place b) { return start + offsetOf(a, b); });
-}
-
-template <Index Stride> struct Strided {
-  Place operator()(Index i) const { return {i * Stride}; }
-};
-
-// Operand stages Lines lines in shared memory. Global memory is contiguous AlongK or
-// along the lines, and is copied Width words at a time.
-template <class S, Index Lines, bool AlongK, Index Width> struct Operand {
-  static_assert(S::Depth == 32, "a thread of each quad takes eight k");
-  // The padding puts the words that a warp moves at once in different banks.
-  static constexpr Index Stride = AlongK ? S::Depth + 4 : Lines + 16;
-  static constexpr Index Words = AlongK ? Lines * Stride : S::Depth * Stride + 32;
-
-  static Index at(Index line, Index k) { return AlongK ? line * Stride + k : k * Stride + k / 8 * 8 + line; }
-
-  // four returns a line's elements from k on.
-  static Vec<4> four(const float* tile, Index line, Index k) {
-    if constexpr (AlongK) return load<4>(tile + at(line, k));
-    const float* first = tile + at(line, k);
-    return {first[0], first[Stride], first[2 * Stride], first[3 * Stride]};
-  }
-
-  // A thread copies one k, of one line in each round.
-  static constexpr Index LinesAtOnce = S::Threads * Width / S::Depth, Rounds = (Lines + LinesAtOnce - 1) / LinesAtOnce;
-  static constexpr Index Together = AlongK ? S::Depth / Width : S::Threads / S::Depth;  // threads that copy adjacent words
-  static constexpr bool Remembers = Rounds <= 8;                                        // its lines' places, in registers
-  const Index inner = threadIdx.x % Together * Width, outer = threadIdx.x / Together;
-  const Index myLine = AlongK ? outer : inner, myK = AlongK ? inner : outer;
-  Place places[Remembers ? Rounds : 1];
-
-  template <class M> Place linePlace(M m, Index line, Index lines) const {
-    Place place = m.line(line + myLine);
-    place.bits = line + myLine < lines ? place.bits | 1u << 30 : ~0u;
-    return place;
-  }
-
-  template <class M> __forceinline__ void prepare(M m, Index firstLine, Index lines) {
+  // add multiplies the first Bytes of the tiles' depth. With warpgroups it only starts to: see settle.
+  template <Index Bytes = RowBytes, class A, class B> __forceinline__ void add(A a, B b) {
+    using T = typename A::Element;
+    constexpr Index Deep = 2 * Chunk<T>, Steps = ceilDiv(Bytes, 32);
+    if constexpr (S::Warpgroups) {
+      onWarpgroups<Steps, Deep>(a, b);
+    } else if constexpr (S::TensorCores) {
 #pragma unroll
-    for (Index round = 0; Remembers && round < Rounds; round++) {
-      places[round] = linePlace(m, firstLine + round * LinesAtOnce, lines);
-      if (m.line(0).bits != 0) keepInRegisters(places[round].offset, places[round].bits);  // such places take divisions
+      for (Index step = 0; step < Steps; step++) onWarps(a, b, step * Deep);
+    } else {
+#pragma unroll 1
+      for (Index k = 0; k < Steps * Deep; k += 4) inFloat32(a, b, k);
     }
   }
 
-  template <class M> __forceinline__ void fill(float* tile, M m, Index firstLine, Index lines, Index firstK, Index endK) const {
-    Place depth = m.k(firstK + myK);
-    depth.bits = firstK + myK < endK ? depth.bits | 1u << 31 : ~0u;
-#pragma unroll(Remembers ? Rounds : 2)
-    for (Index round = 0; round < Rounds; round++) {
-      const Place across = Remembers ? places[round] : linePlace(m, firstLine + round * LinesAtOnce, lines);
-      const bool present = (across.bits & depth.bits) == 0;
-      if (Lines % LinesAtOnce == 0 || round * LinesAtOnce + myLine < Lines) {
-        copyAsync<Width>(tile + at(myLine, myK) + at(round * LinesAtOnce, 0), present ? m.at(across, depth) : m.start, present);
+  // settle ends any products that are in flight, so that the sums can be read.
+  __forceinline__ void settle() {
+    if constexpr (S::Warpgroups) {
+      awaitProducts<0>();
+      pinAll();
+    }
+  }
+
+  __forceinline__ void pinAll() {
+#pragma unroll
+    for (Index i = 0; i < Slabs * Columns / 2; i++) pin(v[i / (Columns / 2)][i / 4 % (Columns / 8)][i % 4]);
+  }
+
+  // In bf16, wgmma reads both tiles itself. In TF32 it can neither round nor transpose, so A passes through registers.
+  template <Index Steps, Index Deep, class A, class B> __forceinline__ void onWarpgroups(A a, B b) {
+    constexpr bool InRegisters = sizeof(typename A::Element) == 4;
+    const Index groupRow = __shfl_sync(~0u, threadIdx.x / 128 * 64, 0);  // The compiler then knows that a warp agrees on it.
+    if constexpr (!InRegisters) {
+      pinAll();
+      beginProducts();
+    }
+#pragma unroll
+    for (Index k = 0; k < Steps * Deep; k += Deep) {
+#pragma unroll
+      for (Index slab = 0; slab < Slabs; slab++) {
+        if constexpr (InRegisters) {
+          Fragment rows = a.template fragment<true>(warpRow(slab), k);
+          for (unsigned& r : rows.r) pin(r);
+          beginProducts();
+          Warpgroup<Columns>::multiply(v[slab], rows, b.descriptor(0, k));
+        } else {
+          Warpgroup<Columns>::template multiply<A::Transposed, B::Transposed>(v[slab], a.descriptor(slab * SlabRows + groupRow, k), b.descriptor(0, k));
+        }
+      }
+    }
+    commitProducts();
+  }
+
+  template <class A, class B> __forceinline__ void onWarps(A a, B b, Index k) {
+    Fragment rows[Slabs];
+#pragma unroll
+    for (Index slab = 0; slab < Slabs; slab++) rows[slab] = a.template fragment<true>(warpRow(slab), k);
+#pragma unroll
+    for (Index n = 0; n < Columns / 8; n += 2) {
+      const Fragment columns = b.template fragment<S::RoundsB>(8 * n, k);
+#pragma unroll
+      for (Index i = 0; i < 2 * Slabs; i++) mma<typename A::Element>(v[i / 2][n + i % 2], rows[i / 2], columns.r[i % 2], columns.r[i % 2 + 2]);
+    }
+  }
+
+  template <class A, class B> __forceinline__ void inFloat32(A a, B b, Index k) {
+    Vec<4> rows[2 * Slabs];
+#pragma unroll
+    for (Index i = 0; i < 2 * Slabs; i++) rows[i] = a.run(row(i / 2, i % 2), k);
+#pragma unroll
+    for (Index n = 0; n < Columns / 4; n++) {
+      const Vec<4> column = b.run(n / 2 * 8 + 2 * quad() + n % 2, k);
+#pragma unroll
+      for (Index i = 0; i < 2 * Slabs; i++) {
+        for (Index j = 0; j < 4; j++) v[i / 2][n / 2][i % 2 * 2 + n % 2] += rows[i].v[j] * column.v[j];
+      }
+    }
+  }
+
+  // visit calls f(row, column, values) on the thread's sums, Width at a time, and keeps what it leaves in them.
+  // A Width past 2 needs the lines of B interleaved.
+  template <Index Width, class F> __forceinline__ void visit(F f) {
+    constexpr Index Together = Width < 2 ? 2 : Width;
+#pragma unroll
+    for (Index half = 0; half < 2 * Slabs; half++) {
+#pragma unroll
+      for (Index first = 0; first < Columns / 4; first += Width) {
+        auto sum = [&](Index i) -> float& { return v[half / 2][(first + i) / 2][half % 2 * 2 + (first + i) % 2]; };
+        Vec<Width> values;
+        for (Index i = 0; i < Width; i++) values.v[i] = sum(i);
+        f(row(half / 2, half % 2), first / Together * 4 * Together + quad() * Together + first % Together, values);
+        for (Index i = 0; i < Width; i++) sum(i) = values.v[i];
       }
     }
   }
 };
 
-// toTF32 rounds to nearest, given that the tensor cores drop the low 13 bits. Truncation
-// alone would bias a long sum. The max keeps a NaN from overflowing into zero.
-inline unsigned toTF32(float x) {
-  const int bits = __float_as_uint(x), rounded = __float_as_uint(x) + 0x1000;
-  return rounded > bits ? rounded : bits;
-}
+// Product is a block's tile of an S::M by S::N result. A launch holds several parts, each of which is such a result.
+template <class S, class T> struct Product {
+  using A = Tile<T, S::TileM, S::AAlongK>;
+  using B = Tile<T, S::TileN, S::BAlongK>;
+  static_assert(A::Bytes + B::Bytes == S::StageBytes, "the launch sizes shared memory by the same rule");
+  static constexpr Index TilesM = ceilDiv(S::M, S::TileM), TilesN = ceilDiv(S::N, S::TileN);
 
-template <class S> struct Product {
-  using A = Operand<S, S::TileM, S::AAlongK, S::AWidth>;
-  using B = Operand<S, S::TileN, S::BAlongK, S::BWidth>;
-  static_assert(A::Words + B::Words == S::StageWords, "the launch sizes shared memory by the same rule");
-
-  static constexpr Index TilesM = (S::M + S::TileM - 1) / S::TileM, TilesN = (S::N + S::TileN - 1) / S::TileN;
-  static constexpr Index WarpsN = S::Threads / WarpSize / S::WarpsM;
-  static constexpr Index FragmentsM = S::TileM / S::WarpsM / 16, FragmentsN = S::TileN / WarpsN / 8;
-
-  // A launch holds several products, or several stretches of one product's depth.
   const Index part = blockIdx.x / (TilesM * TilesN);
   const Index firstM = blockIdx.x / TilesN % TilesM * S::TileM, firstN = blockIdx.x % TilesN * S::TileN;
+  Sums<S, S::TileN> sums;
 
-  // Of each 16×8 fragment, a thread holds the rows group and group + 8 of the columns
-  // 2·quad and 2·quad + 1, as mma lays them out.
-  const Index warp = threadIdx.x / WarpSize, group = threadIdx.x % WarpSize / 4, quad = threadIdx.x % 4;
-  const Index warpM = warp / WarpsN * FragmentsM * 16, warpN = warp % WarpsN * FragmentsN * 8;
-  float sums[FragmentsM][FragmentsN][4] = {};
-  float columnSum = 0;  // of B's column firstN + threadIdx.x, if S::SumColumns
-
-  template <class MatrixA, class MatrixB> __forceinline__ void multiply(MatrixA a, MatrixB b, Index firstK = 0, Index endK = S::K) {
-    const Index steps = (endK - firstK + S::Depth - 1) / S::Depth;
-    auto stage = [](Index step) { return shared + step % S::Stages * S::StageWords; };
-    A left;
-    B right;
-    left.prepare(a, firstM, S::M), right.prepare(b, firstN, S::N);
-    // The first rounds only fetch.
+  // multiply calls begin while the first tiles are on their way, and shows each tile of B to watch.
+  template <class MatrixA, class MatrixB, class Begin, class Watch>
+  __forceinline__ void multiply(MatrixA a, MatrixB b, Index firstK, Index endK, Begin begin, Watch watch) {
+    const Loader<S, A, MatrixA> left(a, firstM, S::M);
+    const Loader<S, B, MatrixB, S::Width> right(b, firstN, S::N);
+    Ring ring(S{}, ceilDiv(endK - firstK, Depth<T>), [&](Index step, Index stage) {
+      left.fill(stage, firstK + step * Depth<T>, endK);
+      right.fill(stage + A::Bytes, firstK + step * Depth<T>, endK);
+    });
+    begin();
 #pragma unroll 1
-    for (Index fetched = 0; fetched < steps + S::Stages - 1; fetched++) {
-      const bool full = fetched >= S::Stages - 1;
-      if (full) {
-        awaitCopies<S::Stages - 2>();
-        __syncthreads();  // the oldest stage has arrived, and the one before it is free
-      }
-      if (fetched < steps) {
-        left.fill(stage(fetched), a, firstM, S::M, firstK + fetched * S::Depth, endK);
-        right.fill(stage(fetched) + A::Words, b, firstN, S::N, firstK + fetched * S::Depth, endK);
-      }
-      commitCopies();
-      if (full) accumulate(stage(fetched + 1), stage(fetched + 1) + A::Words);
+    for (Index step = 0; step < ring.steps; step++) {
+      ring.next([&](Index stage) {
+        sums.add(A{stage}, B{stage + A::Bytes});
+        watch(B{stage + A::Bytes});
+      });
     }
+    sums.settle();
   }
 
-  __forceinline__ void accumulate(const float* a, const float* b) {
-    if constexpr (S::TF32) {
-#pragma unroll
-      for (Index half = 0; half < 2; half++) onTensorCores(a, b, 8 * quad + 4 * half);
-    } else {
-#pragma unroll 4
-      for (Index k = 0; k < S::Depth; k++) inFloat32(a, b, k);
-    }
-    if (S::SumColumns && firstM == 0 && threadIdx.x < S::TileN) {
-      float sum = 0;
-      for (Index k = 0; k < S::Depth; k++) sum += b[B::at(threadIdx.x, k)];
-      columnSum += sum;
-    }
-  }
-
-  // mma wants two k from each thread of a quad. Any two will do if A and B agree, so
-  // each thread takes four adjacent ones for two instructions.
-  __forceinline__ void onTensorCores(const float* a, const float* b, Index k) {
-    unsigned columns[FragmentsN][2][2];
-#pragma unroll
-    for (Index n = 0; n < FragmentsN; n++) {
-      const Vec<4> column = B::four(b, warpN + 8 * n + group, k);
-      for (Index i = 0; i < 4; i++) columns[n][i / 2][i % 2] = toTF32(column.v[i]);
-    }
-#pragma unroll
-    for (Index m = 0; m < FragmentsM; m++) {
-      const Vec<4> upper = A::four(a, warpM + 16 * m + group, k), lower = A::four(a, warpM + 16 * m + group + 8, k);
-#pragma unroll
-      for (Index i = 0; i < 4; i += 2) {
-        const unsigned rows[4] = {toTF32(upper.v[i]), toTF32(lower.v[i]), toTF32(upper.v[i + 1]), toTF32(lower.v[i + 1])};
-#pragma unroll
-        for (Index n = 0; n < FragmentsN; n++) mma(sums[m][n], rows, columns[n][i / 2]);
-      }
-    }
-  }
-
-  __forceinline__ void inFloat32(const float* a, const float* b, Index k) {
-    float columns[FragmentsN][2];
-#pragma unroll
-    for (Index n = 0; n < FragmentsN; n++) {
-      for (Index i = 0; i < 2; i++) columns[n][i] = b[B::at(warpN + 8 * n + 2 * quad + i, k)];
-    }
-#pragma unroll
-    for (Index m = 0; m < FragmentsM; m++) {
-      const float rows[2] = {a[A::at(warpM + 16 * m + group, k)], a[A::at(warpM + 16 * m + group + 8, k)]};
-#pragma unroll
-      for (Index n = 0; n < FragmentsN; n++) {
-        for (Index i = 0; i < 4; i++) sums[m][n][i] += rows[i / 2] * columns[n][i % 2];
-      }
-    }
-  }
-
-  // finish hands put(m, n, values) the thread's results, S::CWidth columns at a time.
-  template <class Put> __forceinline__ void finish(Put put) {
-#pragma unroll
-    for (Index f = 0; f < FragmentsM * FragmentsN; f++) {
-#pragma unroll
-      for (Index i = 0; i < 4; i += S::CWidth) {
-        Index m = firstM + warpM + f / FragmentsN * 16 + group + i / 2 * 8, n = firstN + warpN + f % FragmentsN * 8 + 2 * quad + i % 2;
-        Vec<S::CWidth> values;
-        for (Index j = 0; j < S::CWidth; j++) values.v[j] = sums[f / FragmentsN][f % FragmentsN][i + j];
-        if (m < S::M && n < S::N) put(m, n, values);
-      }
-    }
+  // visit calls f(m, n, values) on the thread's sums that lie within the result.
+  template <class F> __forceinline__ void visit(F f) {
+    sums.template visit<S::Width>([&](Index row, Index column, Vec<S::Width>& values) {
+      const Index m = firstM + row, n = firstN + column;
+      if ((S::M % S::TileM == 0 || m < S::M) && (S::N % S::TileN == 0 || n < S::N)) f(m, n, values);
+    });
   }
 };

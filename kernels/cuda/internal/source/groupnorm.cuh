@@ -2,40 +2,82 @@
 // and goes down every Rows-th pixel. Sums are by channel, in a fixed order; groups
 // appear only in the coefficients between the passes.
 
-template <class S> struct Normaliser {
+// Held is a tensor's slab. If there is room, it is copied to shared memory, so that the passes read global memory once.
+template <class S, class T, class Find> struct Held {
+  const Find find;
+  const Index start;
+  static constexpr Index Bytes = S::Holds ? S::Pixels * S::Slab * sizeof(T) : 0;
+
+  Index offset(Index pixel, Index c) const { return start + (pixel * S::Slab + c) * sizeof(T); }
+  const T* at(Index pixel, Index c) const { return S::Holds ? inShared<T>(offset(pixel, c)) : find(pixel, c); }
+  Vec<S::Width> operator()(Index pixel, Index c) const { return load<S::Width>(at(pixel, c)); }
+
+  __forceinline__ Held(Find find, Index start) : find(find), start(start) {
+    if constexpr (S::Holds) {
+#pragma unroll 4
+      for (Index i = threadIdx.x * (16 / sizeof(T)); i < S::Pixels * S::Slab; i += S::Threads * (16 / sizeof(T))) {
+        copyAsync(offset(0, i), find(i / S::Slab, i % S::Slab), true);
+      }
+      commitCopies();
+    }
+  }
+};
+
+template <class S, class M> struct Normaliser {
   static constexpr Index Channels = S::In0 + S::In1, Width = S::Width;
   using Values = Vec<Width>;
 
-  const float *x0, *x1, *gain, *bias, *modulation;
+  const float *gain, *bias;
+  const M* modulation;
   const Index image = blockIdx.x / (Channels / S::Slab), first = blockIdx.x % (Channels / S::Slab) * S::Slab;
 
   // Shared memory, by the slab's channel. The result before SiLU is factor·(x - center) + offset.
   enum Column { Center, Distance, Inverse, Factor, Offset, First, Second, Partials };
-  static_assert((Partials + 2 * S::Rows) * S::Slab == S::SharedWords, "the launch sizes shared memory by the same rule");
+  static_assert((Partials + 2 * S::Rows) * S::Slab * 4 == S::ColumnBytes, "the launch sizes shared memory by the same rule");
   static float& column(Index which, Index c) { return shared[which * S::Slab + c]; }
+  static Values columns(Index which, Index c) { return load<Width>(&column(which, c)); }
 
-  bool isLeft(Index c) const { return S::In1 == 0 || first + c < S::In0; }
-  Index inSide(Index pixel, Index c) const {
+  // side finds an element in one of two tensors that lie side by side, or gives null if that one is absent.
+  template <class T> T* side(T* left, T* right, Index pixel, Index c) const {
+    const bool isLeft = S::In1 == 0 || first + c < S::In0;
+    T* tensor = isLeft ? left : right;
     pixel += image * S::Pixels;
-    return isLeft(c) ? pixel * S::In0 + first + c : pixel * S::In1 + first + c - S::In0;
+    return tensor ? tensor + (isLeft ? pixel * S::In0 + first + c : pixel * S::In1 + first + c - S::In0) : nullptr;
   }
   Index inJoined(Index pixel, Index c) const { return (image * S::Pixels + pixel) * Channels + first + c; }
   Index inVector(Index c) const { return image * S::Modulation * Channels + first + c; }
-  const float* x(Index pixel, Index c) const { return (isLeft(c) ? x0 : x1) + inSide(pixel, c); }
 
-  float before(Index c) const { return S::Modulation == 1 ? modulation[inVector(c)] : 0; }
+  template <class T> __forceinline__ auto hold(const T* x0, const T* x1) const {
+    auto find = [=](Index pixel, Index c) { return side(x0, x1, pixel, c); };
+    return Held<S, T, decltype(find)>(find, S::ColumnBytes);
+  }
+
+  float before(Index c) const { return S::Modulation == 1 ? float(modulation[inVector(c)]) : 0; }
   float gainAfter(Index c) const { return S::Modulation == 2 ? 1 + modulation[inVector(c)] : 1; }
-  float after(Index c) const { return S::Modulation == 2 ? modulation[inVector(c) + Channels] : 0; }
+  float after(Index c) const { return S::Modulation == 2 ? float(modulation[inVector(c) + Channels]) : 0; }
 
-  template <class F> __forceinline__ void eachOfMyChannels(F f) const {
-    constexpr Index Lanes = S::Threads / S::Rows;
+  template <class F> __forceinline__ static void eachOfMyChannels(F f) {
+    constexpr Index Lanes = S::Rows > 1 ? S::Slab / Width : S::Threads;
     if (threadIdx.x / Lanes >= S::Rows) return;
     for (Index c = threadIdx.x % Lanes * Width; c < S::Slab; c += Lanes * Width) f(c, threadIdx.x / Lanes);
   }
 
-  template <class F> __forceinline__ static void eachPixel(Index row, F f) {
-#pragma unroll 4
-    for (Index pixel = row; pixel < S::Pixels; pixel += S::Rows) f(pixel);
+  // eachPixel hands what get returns for a pixel to put. It gets a few before it puts any, so that their loads overlap.
+  template <class Get, class Put> __forceinline__ static void eachPixel(Index row, Get get, Put put) {
+    constexpr Index Mine = ceilDiv(S::Pixels, S::Rows), Few = Mine < S::Few ? Mine : S::Few;
+    auto exists = [](Index pixel) { return S::Pixels % (Few * S::Rows) == 0 || pixel < S::Pixels; };
+#pragma unroll 1
+    for (Index pixel = row; pixel < S::Pixels; pixel += Few * S::Rows) {
+      decltype(get(0)) got[Few];
+#pragma unroll
+      for (Index i = 0; i < Few; i++) {
+        if (exists(pixel + i * S::Rows)) got[i] = get(pixel + i * S::Rows);
+      }
+#pragma unroll
+      for (Index i = 0; i < Few; i++) {
+        if (exists(pixel + i * S::Rows)) put(pixel + i * S::Rows, got[i]);
+      }
+    }
   }
 
   // eachChannel gives each channel to one thread, and then waits for all.
@@ -50,41 +92,52 @@ template <class S> struct Normaliser {
     return sum / S::GroupSize;
   }
 
-  // sum leaves in First and Second the sums of what add(pixel, c, a, b) adds to a and b.
-  template <class Add> __forceinline__ void sum(Add add) const {
+  // sum leaves in First and Second the sums over all pixels of what add(c, row, a, b) adds to a and b.
+  // It first waits for all but the newest Pending tensors to be held.
+  template <int Pending, class Add> __forceinline__ static void sum(Add add) {
+    if constexpr (S::Holds) {
+      awaitCopies<Pending>();
+      __syncthreads();
+    }
     eachOfMyChannels([&](Index c, Index row) {
       Values a = {}, b = {};
-      eachPixel(row, [&](Index pixel) { add(pixel, c, a, b); });
-      store(&column(Partials + 2 * row, c), nullptr, 0, a);
-      store(&column(Partials + 2 * row + 1, c), nullptr, 0, b);
+      add(c, row, a, b);
+      store(&column(Partials + 2 * row, c), a);
+      store(&column(Partials + 2 * row + 1, c), b);
     });
     __syncthreads();
-    for (Index i = threadIdx.x; i < 2 * S::Slab; i += S::Threads) {
+    // A Team of adjacent threads shares the rows of each total.
+    for (Index round = 0; round < ceilDiv(2 * S::Slab * S::Team, S::Threads); round++) {
+      const Index i = (round * S::Threads + threadIdx.x) / S::Team, member = threadIdx.x % S::Team;
       float total = 0;
-      for (Index row = 0; row < S::Rows; row++) total += column(Partials + 2 * row, i);
-      column(First, i) = total;
+      for (Index row = member; i < 2 * S::Slab && row < S::Rows; row += S::Team) total += column(Partials + 2 * row, i);
+      total = sumAcross<S::Team>(total);
+      if (i < 2 * S::Slab && member == 0) column(First, i) = total;
     }
     __syncthreads();
   }
 
   // measure fills the columns up to Offset. Distance is a channel's mean less its center.
-  __forceinline__ void measure() const {
+  template <int Pending, class X> __forceinline__ void measure(const X& x) const {
     // Moments about the first pixel do not cancel when the mean dwarfs the spread.
-    sum([&](Index pixel, Index c, Values& sums, Values& squares) {
-      Values values = load<Width>(x(pixel, c)), pivots = load<Width>(x(0, c));
-      for (Index j = 0; j < Width; j++) {
-        float d = values.v[j] - pivots.v[j];
-        sums.v[j] += d, squares.v[j] += d * d;
-      }
+    sum<Pending>([&](Index c, Index row, Values& sums, Values& squares) {
+      const Values pivots = x(0, c);
+      auto get = [&](Index pixel) { return x(pixel, c); };
+      eachPixel(row, get, [&](Index, Values values) {
+        for (Index j = 0; j < Width; j++) {
+          const float d = values.v[j] - pivots.v[j];
+          sums.v[j] += d, squares.v[j] += d * d;
+        }
+      });
     });
     eachChannel([&](Index c) {
-      float distance = column(First, c) / S::Pixels;
-      column(First, c) = *x(0, c) + before(c) + distance;
+      const float distance = column(First, c) / S::Pixels;
+      column(First, c) = *x.at(0, c) + before(c) + distance;
       column(Second, c) = column(Second, c) / S::Pixels - distance * distance;
     });
     eachChannel([&](Index c) {
-      float mean = groupMean(c, [](Index i) { return column(First, i); });
-      float variance = groupMean(c, [=](Index i) { return column(Second, i) + (column(First, i) - mean) * (column(First, i) - mean); });
+      const float mean = groupMean(c, [](Index i) { return column(First, i); });
+      const float variance = groupMean(c, [=](Index i) { return column(Second, i) + (column(First, i) - mean) * (column(First, i) - mean); });
       column(Center, c) = mean - before(c);
       column(Distance, c) = column(First, c) - mean;
       column(Inverse, c) = 1 / sqrtf(fabsf(variance) + S::Epsilon);
@@ -93,49 +146,57 @@ template <class S> struct Normaliser {
     });
   }
 
-  Values centered(Index pixel, Index c) const {
-    Values values = load<Width>(x(pixel, c));
-    for (Index j = 0; j < Width; j++) values.v[j] -= column(Center, c + j);
-    return values;
-  }
+  // Coefficients is a thread's copy of the columns that every pixel needs.
+  struct Coefficients {
+    const Values center, factor, offset;
 
-  static float beforeSiLU(float centered, Index c) { return column(Factor, c) * centered + column(Offset, c); }
-
-  // dz returns the gradient of the result before SiLU.
-  Values dz(const float* dy, Index pixel, Index c, Values centered) const {
-    Values d = load<Width>(dy + inJoined(pixel, c));
-    for (Index j = 0; j < Width && S::SiLU; j++) d.v[j] *= siluSlope(beforeSiLU(centered.v[j], c + j));
-    return d;
-  }
+    explicit Coefficients(Index c) : center(columns(Center, c)), factor(columns(Factor, c)), offset(columns(Offset, c)) {}
+    float centered(Values x, Index j) const { return x.v[j] - center.v[j]; }
+    float beforeSiLU(Values x, Index j) const { return factor.v[j] * centered(x, j) + offset.v[j]; }
+    // dz returns the gradient of the result before SiLU.
+    float dz(Values dy, Values x, Index j) const { return S::SiLU ? dy.v[j] * siluSlope(beforeSiLU(x, j)) : dy.v[j]; }
+  };
 };
 
-template <class S> void groupNorm(const float* x0, const float* x1, const float* gain, const float* bias, const float* modulation, float* y) {
-  using N = Normaliser<S>;
-  const N n{x0, x1, gain, bias, modulation};
-  n.measure();
-  n.eachOfMyChannels([&](Index c, Index row) {
-    N::eachPixel(row, [&](Index pixel) {
-      auto values = n.centered(pixel, c);
+template <class S, class X, class M, class Y> void groupNorm(const X* x0, const X* x1, const float* gain, const float* bias, const M* modulation, Y* y) {
+  using N = Normaliser<S, M>;
+  const N n{gain, bias, modulation};
+  const auto x = n.hold(x0, x1);
+  n.template measure<0>(x);
+  N::eachOfMyChannels([&](Index c, Index row) {
+    const typename N::Coefficients mine(c);
+    auto get = [&](Index pixel) { return x(pixel, c); };
+    N::eachPixel(row, get, [&](Index pixel, typename N::Values values) {
       for (Index j = 0; j < S::Width; j++) {
-        float z = N::beforeSiLU(values.v[j], c + j);
+        const float z = mine.beforeSiLU(values, j);
         values.v[j] = S::SiLU ? z * sigmoid(z) : z;
       }
-      store(y, nullptr, n.inJoined(pixel, c), values);
+      store(y + n.inJoined(pixel, c), values);
     });
   });
 }
 
 // parts gets each image's gradient of the gain and then of the bias.
-template <class S>
-void groupNormGrad(const float* dy, const float* x0, const float* x1, const float* gain, const float* bias, const float* modulation,
-                   float* dx0, float* dx1, float* addend0, float* addend1, float* parts, float* dModulation) {
-  using N = Normaliser<S>;
+template <class S, class DY, class X, class M, class DX, class DM>
+void groupNormGrad(const DY* dys, const X* x0, const X* x1, const float* gain, const float* bias, const M* modulation, const DX* addend0,
+                   const DX* addend1, DX* dx0, DX* dx1, float* parts, DM* dModulation) {
+  using N = Normaliser<S, M>;
   using Values = typename N::Values;
-  const N n{x0, x1, gain, bias, modulation};
-  n.measure();
-  n.sum([&](Index pixel, Index c, Values& sums, Values& products) {
-    Values centered = n.centered(pixel, c), d = n.dz(dy, pixel, c, centered);
-    for (Index j = 0; j < S::Width; j++) sums.v[j] += d.v[j], products.v[j] += d.v[j] * centered.v[j];
+  const N n{gain, bias, modulation};
+  const auto x = n.hold(x0, x1);
+  auto findDy = [=](Index pixel, Index c) { return dys + n.inJoined(pixel, c); };
+  const Held<S, DY, decltype(findDy)> dy(findDy, x.start + x.Bytes);
+  n.template measure<1>(x);
+  N::template sum<0>([&](Index c, Index row, Values& sums, Values& products) {
+    const typename N::Coefficients mine(c);
+    auto get = [&](Index pixel) { return x(pixel, c); };
+    N::eachPixel(row, get, [&](Index pixel, Values xs) {
+      const Values gradients = dy(pixel, c);
+      for (Index j = 0; j < S::Width; j++) {
+        const float dz = mine.dz(gradients, xs, j);
+        sums.v[j] += dz, products.v[j] += dz * mine.centered(xs, j);
+      }
+    });
   });
   // dx = factor·dz - mean - slope·(x - center)
   constexpr Index Mean = N::Partials, Slope = N::Partials + 1;
@@ -153,13 +214,18 @@ void groupNormGrad(const float* dy, const float* x0, const float* x1, const floa
       dModulation[n.inVector(c) + N::Channels] = sum;
     }
   });
-  n.eachOfMyChannels([&](Index c, Index row) {
-    N::eachPixel(row, [&](Index pixel) {
-      Values centered = n.centered(pixel, c), d = n.dz(dy, pixel, c, centered);
-      for (Index j = 0; j < S::Width; j++) {
-        d.v[j] = N::column(N::Factor, c + j) * d.v[j] - N::column(Mean, c + j) - N::column(Slope, c + j) * centered.v[j];
-      }
-      store(n.isLeft(c) ? dx0 : dx1, n.isLeft(c) ? addend0 : addend1, n.inSide(pixel, c), d);
+  N::eachOfMyChannels([&](Index c, Index row) {
+    const typename N::Coefficients mine(c);
+    const Values mean = N::columns(Mean, c), slope = N::columns(Slope, c);
+    const Index stride = S::In1 == 0 || n.first + c < S::In0 ? S::In0 : S::In1;
+    const DX* addend = n.side(addend0, addend1, 0, c);
+    DX* dx = n.side(dx0, dx1, 0, c);
+    if (!dx) return;
+    auto get = [&](Index pixel) { return addend ? load<S::Width>(addend + pixel * stride) : Values{}; };
+    N::eachPixel(row, get, [&](Index pixel, Values sums) {
+      const Values xs = x(pixel, c), gradients = dy(pixel, c);
+      for (Index j = 0; j < S::Width; j++) sums.v[j] += mine.factor.v[j] * mine.dz(gradients, xs, j) - mean.v[j] - slope.v[j] * mine.centered(xs, j);
+      store(dx + pixel * stride, sums);
     });
   });
 }

@@ -1,27 +1,23 @@
-// The instructions that C++ has no spelling for. The tests' stand-in supplies its own.
+// The instructions that C++ has no spelling for. The PTX manual describes each.
 
 // keepInRegisters stops the compiler from working the values out again at each use.
 inline void keepInRegisters(Index& a, Index& b) { asm volatile("" : "+r"(a), "+r"(b)); }
 
+inline unsigned sharedAddress(Index offset) { return unsigned(__cvta_generic_to_shared(shared)) + offset; }
+
 #if __CUDA_ARCH__ < 800
 
-template <Index N> void copyAsync(float* to, const float* from, bool present) {
-  store<N>(to, nullptr, 0, present ? load<N>(from) : Vec<N>{});
+inline void copyAsync(Index to, const void* from, bool present) {
+  store(inShared<float>(to), present ? load<4>(static_cast<const float*>(from)) : Vec<4>{});
 }
 inline void commitCopies() {}
 template <int Pending> void awaitCopies() {}
-void mma(float (&c)[4], const unsigned (&a)[4], const unsigned (&b)[2]);  // never instantiated
 
-#elif defined(__CUDACC__)
+#else
 
-// copyAsync starts to copy N words to shared memory, or zeros if they are not present.
-template <Index N> void copyAsync(float* to, const float* from, bool present) {
-  unsigned address = __cvta_generic_to_shared(to), bytes = present ? 4 * N : 0;
-  if constexpr (N == 4) {
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(address), "l"(from), "r"(bytes) : "memory");
-  } else {
-    asm volatile("cp.async.ca.shared.global [%0], [%1], 4, %2;" ::"r"(address), "l"(from), "r"(bytes) : "memory");
-  }
+// copyAsync starts to copy 16 bytes to shared memory. If they are not present, it reads nothing and writes zeros.
+inline void copyAsync(Index to, const void* from, bool present) {
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(sharedAddress(to)), "l"(from), "r"(present ? 16 : 0) : "memory");
 }
 
 inline void commitCopies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
@@ -29,12 +25,65 @@ inline void commitCopies() { asm volatile("cp.async.commit_group;" ::: "memory")
 // awaitCopies waits for all but this thread's newest groups of copies.
 template <int Pending> void awaitCopies() { asm volatile("cp.async.wait_group %0;" ::"n"(Pending) : "memory"); }
 
-// mma adds the product of a 16×8 and an 8×8 matrix, spread over a warp, to c.
-inline void mma(float (&c)[4], const unsigned (&a)[4], const unsigned (&b)[2]) {
-  asm volatile(
-      "mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
-      : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])
-      : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
+#endif
+
+// toTF32 rounds to nearest. Tensor cores only drop the low 13 bits, which would bias a long sum.
+inline unsigned toTF32(float x) {
+  unsigned rounded;
+  asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(rounded) : "f"(x));
+  return rounded;
 }
 
-#endif
+// Fragment is a thread's share of 16 lines of a matrix, 32 bytes deep, as mma takes its A.
+struct Fragment {
+  unsigned r[4];
+};
+
+// loadMatrices loads four matrices of eight 16-byte rows. Each thread of the warp names one row.
+template <bool Transposed> Fragment loadMatrices(Index row) {
+  Fragment f;
+#define LDMATRIX(form)                                                                   \
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4" form ".shared.b16 {%0,%1,%2,%3}, [%4];" \
+               : "=r"(f.r[0]), "=r"(f.r[1]), "=r"(f.r[2]), "=r"(f.r[3])                 \
+               : "r"(sharedAddress(row))                                                \
+               : "memory")
+  if constexpr (Transposed) {
+    LDMATRIX(".trans");
+  } else {
+    LDMATRIX("");
+  }
+  return f;
+}
+
+// mma adds to c the product of 16 lines of A and 8 of B, all spread over a warp.
+template <class T> void mma(float (&c)[4], Fragment a, unsigned b0, unsigned b1) {
+#define MMA(form)                                                                             \
+  asm("mma.sync.aligned." form ".f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};" \
+      : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])                                       \
+      : "r"(a.r[0]), "r"(a.r[1]), "r"(a.r[2]), "r"(a.r[3]), "r"(b0), "r"(b1))
+  if constexpr (sizeof(T) == 2) {
+    MMA("m16n8k16.row.col.f32.bf16.bf16");
+  } else {
+    MMA("m16n8k8.row.col.f32.tf32.tf32");
+  }
+}
+
+// Warpgroup's multiply is Hopper's wgmma, by which four warps start to multiply 64 lines of A by N of B.
+// The instruction names each register, so warpgroup.go writes it out for the N that a kernel needs.
+template <Index N> struct Warpgroup;
+
+// showToWarpgroups lets wgmma see what this thread put in shared memory, after the next barrier.
+inline void showToWarpgroups() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
+
+inline void beginProducts() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
+inline void commitProducts() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
+template <int Pending> void awaitProducts() { asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(Pending) : "memory"); }
+
+// pin stops the compiler from moving a use of x across the instructions above.
+inline void pin(float& x) { asm volatile("" : "+f"(x)::"memory"); }
+inline void pin(unsigned& x) { asm volatile("" : "+r"(x)::"memory"); }
+
+inline float fastExp2(float x) {
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}

@@ -1,18 +1,18 @@
 // A warp normalises a row.
 
-template <class S> struct Row {
+template <class S, class X> struct Row {
   const Index lane = threadIdx.x % WarpSize;
-  const float* x;
+  const X* x;
   float mean, inverseDeviation;
 
   template <class Term> float average(Term term) const {
     float sum = 0;
     for (Index i = lane; i < S::Cols; i += WarpSize) sum += term(i);
-    return warpSum(sum) / S::Cols;
+    return sumAcross(sum) / S::Cols;
   }
 
-  explicit Row(const float* start) : x(start) {
-    mean = average([&](Index i) { return x[i]; });
+  explicit Row(const X* start) : x(start) {
+    mean = average([&](Index i) { return float(x[i]); });
     inverseDeviation = 1 / sqrtf(average([&](Index i) { return (x[i] - mean) * (x[i] - mean); }) + S::Epsilon);
   }
 
@@ -21,26 +21,27 @@ template <class S> struct Row {
 
 template <class S> Index globalWarp() { return blockIdx.x * (S::Threads / WarpSize) + threadIdx.x / WarpSize; }
 
-template <class S> void layerNorm(const float* x, const float* gain, const float* bias, float* y) {
+template <class S, class X, class Y> void layerNorm(const X* x, const float* gain, const float* bias, Y* y) {
   if (globalWarp<S>() >= S::Rows) return;
   const Index first = globalWarp<S>() * S::Cols;
-  const Row<S> row(x + first);
+  const Row<S, X> row(x + first);
   for (Index i = row.lane; i < S::Cols; i += WarpSize) y[first + i] = row.unit(i) * gain[i] + bias[i];
 }
 
 // A warp takes one row in every Parts, and sums their gradients of the gain and the
 // bias into its own row of parts.
-template <class S> void layerNormGrad(const float* dy, const float* x, const float* gain, float* dx, float* addend, float* parts) {
+template <class S, class DY, class X, class DX>
+void layerNormGrad(const DY* dy, const X* x, const float* gain, const DX* addend, DX* dx, float* parts) {
   const Index part = globalWarp<S>();
   if (part >= S::Parts) return;
   float* sums = parts + part * 2 * S::Cols;
   for (Index r = part; r < S::Rows; r += S::Parts) {
     const Index first = r * S::Cols;
-    const Row<S> row(x + first);
+    const Row<S, X> row(x + first);
     auto dUnit = [&](Index i) { return dy[first + i] * gain[i]; };
     const float level = row.average(dUnit), slope = row.average([&](Index i) { return dUnit(i) * row.unit(i); });
     for (Index i = row.lane; i < S::Cols; i += WarpSize) {
-      store<1>(dx, addend, first + i, {(dUnit(i) - level - slope * row.unit(i)) * row.inverseDeviation});
+      if (dx) dx[first + i] = (dUnit(i) - level - slope * row.unit(i)) * row.inverseDeviation + (addend ? float(addend[first + i]) : 0);
       sums[i] = (r == part ? 0 : sums[i]) + dy[first + i] * row.unit(i);
       sums[S::Cols + i] = (r == part ? 0 : sums[S::Cols + i]) + dy[first + i];
     }

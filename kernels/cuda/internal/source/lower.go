@@ -13,9 +13,9 @@ var errNoKernel = errors.New("CUDA has no such kernel: use the CPU")
 func (l *lowering) lower(k kernels.Kernel) {
 	switch k := k.(type) {
 	case kernels.Conv:
-		l.conv(convWindow(k), l.in[0], kernels.Span{}, l.in[1], l.in[2])
+		l.conv(convLayer(k, l.in))
 	case kernels.Linear:
-		l.conv(linearWindow(k), l.in...)
+		l.conv(linearLayer(k, l.in))
 	case kernels.GroupNorm:
 		l.groupNorm(k)
 	case kernels.Attention:
@@ -31,7 +31,7 @@ func (l *lowering) lower(k kernels.Kernel) {
 			"First": kernels.DropoutFirstFactor, "Second": kernels.DropoutSecondFactor,
 		}, l.in, l.out...)
 	case kernels.Resize:
-		l.each("resize", k.Rows*k.Width*k.Channels, sizes{"Width": k.Width, "Channels": k.Channels, "Halve": k.Halve, "Scale": k.Scale}, l.in, l.out...)
+		l.resize(k, l.in[0], l.out[0])
 	case kernels.Accumulate:
 		l.each("accumulate", k.Len, nil, l.in, l.out...)
 	case kernels.Add:
@@ -71,9 +71,9 @@ func (l *lowering) lower(k kernels.Kernel) {
 func (l *lowering) backward(k kernels.Differentiable) {
 	switch k := k.(type) {
 	case kernels.Conv:
-		l.convBackward(convWindow(k), spans(l.in[0], l.in[1], kernels.Span{}, l.in[2]), spans(l.out[0], kernels.Span{}, l.out[1], l.out[2]))
+		l.convBackward(convLayer(k, l.in[1:]), l.in[0], spans(l.out[0], kernels.Span{}), l.out[1:])
 	case kernels.Linear:
-		l.convBackward(linearWindow(k), l.in, l.out)
+		l.convBackward(linearLayer(k, l.in[1:]), l.in[0], l.out[:2], l.out[2:])
 	case kernels.GroupNorm:
 		l.groupNormBackward(k)
 	case kernels.Attention:
@@ -113,6 +113,12 @@ func elementKernel(function string, n int, s sizes) kernel {
 	}
 }
 
+func (l *lowering) resize(k kernels.Resize, x, y kernels.Span) {
+	together := widest(4, k.Channels)
+	s := sizes{"Width": k.Width, "Channels": k.Channels, "Together": together, "Halve": k.Halve, "Scale": k.Scale}
+	l.each("resize", k.Rows*k.Width*k.Channels/together, s, spans(x), y)
+}
+
 func (l *lowering) sinusoid(k kernels.Sinusoid) {
 	var table strings.Builder
 	for i := range k.Size/2 + 1 { // an odd size reads one more, and drops it
@@ -145,6 +151,13 @@ func (l *lowering) sumSquares(rows, cols int, finish sizes, operands ...kernels.
 
 // sumParts adds up rows that each hold a part of two results.
 func (l *lowering) sumParts(rows kernels.Span, parts, len0, len1 int, results ...kernels.Span) {
-	s := sizes{"Parts": parts, "PartWords": rows.Len / parts, "Len0": len0, "Len1": len1}
-	l.launch(reduction("sumParts", ceilDiv(len0+len1, warpSize), s), spans(rows), results...)
+	const fewParts = 8 // for a thread, whose loads of them overlap
+	width, teams := widest(4, len0, len1), 1
+	for teams < warpSize && teams*fewParts < parts {
+		teams *= 2
+	}
+	s := sizes{"Parts": parts, "PartWords": rows.Len / parts, "Len0": len0, "Len1": len1, "Width": width, "Teams": teams}
+	k := reduction("sumParts", ceilDiv((len0+len1)/width, lineThreads/teams), s)
+	k.sharedWords *= width
+	l.launch(k, spans(rows), results...)
 }

@@ -1,15 +1,21 @@
 package source
 
-import "github.com/mote/mote/kernels"
+import (
+	"slices"
+
+	"github.com/mote/mote/kernels"
+)
 
 func (l *lowering) groupNorm(k kernels.GroupNorm) {
-	l.launch(normKernel("groupNorm", k), l.in, l.out[0])
+	x := alike(l.in[:2]...)
+	l.launch(l.normKernel("groupNorm", k, x[0]), slices.Concat(x, l.in[2:]), l.out[0])
 }
 
 func (l *lowering) groupNormBackward(k kernels.GroupNorm) {
 	channels := k.Channels.Total()
 	parts := l.reserve(k.Batch * 2 * channels)
-	l.launch(normKernel("groupNormGrad", k), l.in, l.out[0], l.out[1], l.addend[0], l.addend[1], parts, l.out[4])
+	dy, x, dx := l.in[0], alike(l.in[1:3]...), alike(l.addend[0], l.addend[1], l.out[0], l.out[1])
+	l.launch(l.normKernel("groupNormGrad", k, x[0], dy), slices.Concat(spans(dy), x, l.in[3:], dx[:2]), dx[2], dx[3], parts, l.out[4])
 	l.sumParts(parts, k.Batch, channels, channels, l.out[2], l.out[3])
 }
 
@@ -20,7 +26,8 @@ func (l *lowering) layerNorm(k kernels.LayerNorm) {
 func (l *lowering) layerNormBackward(k kernels.LayerNorm) {
 	count := min(ceilDiv(k.Rows, 4), 32*l.Processors)
 	parts := l.reserve(count * 2 * k.Cols)
-	l.launch(layerNormKernel("layerNormGrad", k, count), l.in[:3], l.out[0], l.addend[0], parts)
+	dx := alike(l.out[0], l.addend[0])
+	l.launch(layerNormKernel("layerNormGrad", k, count), append(l.in[:3:3], dx[1]), dx[0], parts)
 	l.sumParts(parts, count, k.Cols, k.Cols, l.out[1:]...)
 }
 
@@ -32,21 +39,39 @@ func layerNormKernel(function string, k kernels.LayerNorm, parts int) kernel {
 	}
 }
 
-func normKernel(function string, k kernels.GroupNorm) kernel {
-	// A slab is the fewest groups that fill whole 32-byte sectors, or else all of them.
-	channels := k.Channels.Total()
-	size := channels / k.Groups
+// normKernel is for a GroupNorm that passes over some tensors. Nothing in it depends on the batch size, so no image does.
+func (t Target) normKernel(function string, k kernels.GroupNorm, tensors ...kernels.Span) kernel {
+	channels, narrowest, bytes := k.Channels.Total(), 4, 0
+	for _, tensor := range tensors {
+		narrowest, bytes = min(narrowest, elementBytes(tensor)), bytes+elementBytes(tensor)
+	}
+	width := widest(chunkBytes/narrowest, k.Channels[:]...)
+	// A slab is the fewest groups that fill a sector of memory, or more of a small image.
+	size, leastBytes := channels/k.Groups, min(max(8<<10/k.Pixels, 32), rowBytes)
 	slab := size
-	for slab < channels && (slab%8 != 0 || channels%slab != 0) {
+	for slab < channels && (slab%width != 0 || channels%slab != 0 || slab*narrowest < leastBytes) {
 		slab += size
 	}
-	width := widest(4, slab, k.Channels[0], k.Channels[1])
-	threads := min(roundUp(ceilDiv(k.Pixels, 4)*slab/width, warpSize), 256)
-	rows := max(threads/(slab/width), 1)
-	words := (7 + 2*rows) * slab
-	s := sizes{
-		"Pixels": k.Pixels, "In0": k.Channels[0], "In1": k.Channels[1], "GroupSize": size, "Slab": slab, "Width": width, "Rows": rows,
-		"Epsilon": k.Epsilon, "Modulation": int(k.Modulation), "SiLU": k.SiLU, "SharedWords": words,
+	lanes, held := slab/width, k.Pixels*slab*bytes
+	threads := min(roundUp(ceilDiv(k.Pixels, 4)*lanes, warpSize), 256)
+	if held > t.SharedBytes/3 {
+		threads *= 2 // A processor has room for few such blocks.
 	}
-	return kernel{function: function, headers: []string{"groupnorm"}, sizes: s, blocks: k.Batch * channels / slab, threads: threads, sharedWords: words}
+	rows, team := max(threads/lanes, 1), 1
+	for team < warpSize && 2*team <= rows && 2*team*2*slab <= threads {
+		team *= 2
+	}
+	columns := 4 * (7 + 2*rows) * slab
+	holds := width > 1 && columns+held <= t.SharedBytes
+	if !holds {
+		held = 0
+	}
+	s := sizes{
+		"Pixels": k.Pixels, "In0": k.Channels[0], "In1": k.Channels[1], "GroupSize": size, "Slab": slab, "Width": width, "Rows": rows, "Team": team,
+		"Epsilon": k.Epsilon, "Modulation": int(k.Modulation), "SiLU": k.SiLU, "ColumnBytes": columns, "Holds": holds, "Few": 4,
+	}
+	return kernel{
+		function: function, headers: []string{"hardware", "groupnorm"}, sizes: s,
+		blocks: k.Batch * channels / slab, threads: threads, sharedWords: (columns + held) / 4, resident: max(512/threads, 1),
+	}
 }

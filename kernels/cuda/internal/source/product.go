@@ -2,25 +2,16 @@ package source
 
 import "github.com/mote/mote/kernels"
 
-// layout is how an operand of a product lies in memory.
-type layout struct {
-	alongK bool
-	width  int // words that can be moved at once
-}
+// The sizes of a tile's rows, and of the copies that fill them; see tile.cuh.
+const rowBytes, chunkBytes = 128, 16
 
 // product is some matrix products of one size; see gemm.cuh.
 type product struct {
-	m, n, k    int
-	count      int // of products; 0 for one whose depth may be cut into parts
-	a, b       layout
-	cWidth     int
-	sumColumns bool
+	m, n, k          int
+	count            int // of products; 0 for one whose depth may be cut into parts
+	aAlongK, bAlongK bool
+	width            int // of the results that a thread stores at once
 }
-
-const (
-	depth         = 32
-	leastPartWork = 4 * depth
-)
 
 // tiling is the size of a block's tile.
 type tiling struct {
@@ -30,17 +21,24 @@ type tiling struct {
 
 func (t tiling) tiles() int { return ceilDiv(t.m, t.tileM) * ceilDiv(t.n, t.tileN) }
 
-func (t tiling) stageWords() int {
-	words := func(l layout, lines int) int {
-		if l.alongK {
-			return lines * (depth + 4)
-		}
-		return depth*(lines+16) + 32
+func (t Target) depth() int { return rowBytes / t.factorBytes() }
+
+// leastStretch is the depth below which a part would spend most of its time on its results.
+func (t Target) leastStretch() int { return 4 * t.depth() }
+
+// tileBytes is the shared memory of some lines of a tile.
+func (t Target) tileBytes(lines int, alongK bool) int {
+	if !alongK {
+		lines = roundUp(lines, t.depth())
 	}
-	return words(t.a, t.tileM) + words(t.b, t.tileN)
+	return lines * rowBytes
 }
 
-// tile returns the largest tiles that waste little and leave no processor idle.
+func (t Target) stageBytes(tiled tiling) int {
+	return t.tileBytes(tiled.tileM, tiled.aAlongK) + t.tileBytes(tiled.tileN, tiled.bAlongK)
+}
+
+// tile returns the largest tiles that waste little and leave few processors idle.
 func (t Target) tile(p product) tiling {
 	fit := func(n, least int) int {
 		size := 128
@@ -51,12 +49,12 @@ func (t Target) tile(p product) tiling {
 	}
 	count := p.count
 	if count == 0 {
-		count = ceilDiv(p.k, leastPartWork)
+		count = ceilDiv(p.k, t.leastStretch())
 	}
-	best := tiling{p, fit(p.m, 32), fit(p.n, 16)}
-	for best.tiles()*count < t.Processors || 2*4*best.stageWords() > t.SharedBytes {
+	best := tiling{p, fit(p.m, 64), fit(p.n, 32)}
+	for 8*best.tiles()*count < 7*t.Processors {
 		switch {
-		case best.tileM > 32 && best.tileM >= best.tileN:
+		case best.tileM > 64 && best.tileM >= best.tileN:
 			best.tileM /= 2
 		case best.tileN > 32:
 			best.tileN /= 2
@@ -67,31 +65,47 @@ func (t Target) tile(p product) tiling {
 	return best
 }
 
-// stretch returns the depth of each part, so that there are up to two blocks for each processor.
-func (t Target) stretch(tiled tiling) int {
-	return max(roundUp(ceilDiv(tiled.k, max(2*t.Processors/tiled.tiles(), 1)), depth), leastPartWork)
+// resident is how many blocks of a tiling a processor runs at once.
+func (t Target) resident(tiled tiling) int {
+	if tiled.tileM*tiled.tileN > 128*128 {
+		return 1
+	}
+	return 2
 }
 
-func (t Target) productKernel(function, header string, tiled tiling, parts int, s sizes) kernel {
-	const threads = 128
-	warpsM, resident := 2, 3
-	switch {
-	case tiled.tileM*tiled.tileN > 128*64:
-		resident = 2
-	case tiled.tileM >= 4*tiled.tileN:
-		warpsM = 4
+// stretch returns the depth of each part, so that the parts fill the card once.
+func (t Target) stretch(tiled tiling) int {
+	parts := max(t.resident(tiled)*t.Processors/tiled.tiles(), 1)
+	return max(roundUp(ceilDiv(tiled.k, parts), t.depth()), t.leastStretch())
+}
+
+// stages returns how many stages of a ring fit beside other bytes, with room for the processor's other blocks.
+func (t Target) stages(stageBytes, otherBytes, resident int) int {
+	const reserved = 1024 // by the driver, for each block
+	return min(max(((t.SharedBytes+reserved)/resident-reserved-otherBytes)/stageBytes, 2), 6)
+}
+
+func (t Target) productKernel(function string, tiled tiling, parts int, s sizes) kernel {
+	warpgroups := t.Architecture == hopper && t.Precision != kernels.Float32
+	threads, resident, stageBytes := 128, t.resident(tiled), t.stageBytes(tiled)
+	if warpgroups && tiled.tileM >= 128 || resident == 1 {
+		threads = 256
 	}
-	// Enough stages to hide the latency of memory, with room for the processor's other blocks.
-	stages := min(max(t.SharedBytes/resident/(4*tiled.stageWords()), 2), 4)
-	// Asking for more blocks than shared memory holds would only cost registers.
-	resident = min(resident, max(t.SharedBytes/(4*stages*tiled.stageWords()), 1))
-	s = s.with(sizes{
-		"M": tiled.m, "N": tiled.n, "K": tiled.k, "TileM": tiled.tileM, "TileN": tiled.tileN, "Depth": depth,
-		"WarpsM": warpsM, "Stages": stages, "StageWords": tiled.stageWords(), "TF32": t.Precision != kernels.Float32, "SumColumns": tiled.sumColumns,
-		"AAlongK": tiled.a.alongK, "AWidth": tiled.a.width, "BAlongK": tiled.b.alongK, "BWidth": tiled.b.width, "CWidth": tiled.cWidth,
-	})
-	return kernel{
-		function: function, headers: []string{"hardware", "gemm", header}, sizes: s,
-		blocks: tiled.tiles() * parts, threads: threads, sharedWords: stages * tiled.stageWords(), resident: resident,
+	stages, inFlight := t.stages(stageBytes, 0, resident), 0
+	if warpgroups && t.Precision == kernels.BF16 && stages > 2 {
+		inFlight = min(stages-3, 1)
 	}
+	k := kernel{
+		function: function, headers: []string{"hardware", "tile", "gemm", "conv"},
+		blocks: tiled.tiles() * parts, threads: threads, sharedWords: stages * stageBytes / 4, resident: resident,
+		sizes: s.with(sizes{
+			"M": tiled.m, "N": tiled.n, "K": tiled.k, "TileM": tiled.tileM, "TileN": tiled.tileN, "AAlongK": tiled.aAlongK, "BAlongK": tiled.bAlongK,
+			"Width": tiled.width, "Stages": stages, "StageBytes": stageBytes, "InFlight": inFlight,
+			"TensorCores": t.Precision != kernels.Float32, "Warpgroups": warpgroups, "RoundsB": false,
+		}),
+	}
+	if warpgroups {
+		k.extra = t.warpgroup(tiled.tileN)
+	}
+	return k
 }

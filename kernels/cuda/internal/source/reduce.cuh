@@ -5,7 +5,7 @@ template <class S, class Term, class Finish> void blockSum(float* sums, Term ter
   float sum = 0;
 #pragma unroll 4
   for (Index i = globalThread(); i < S::Len; i += S::Blocks * S::Threads) sum += term(i);
-  sum = warpSum(sum);
+  sum = sumAcross(sum);
   if (threadIdx.x % WarpSize == 0) shared[threadIdx.x / WarpSize] = sum;
   __syncthreads();
   if (threadIdx.x == 0) {
@@ -29,17 +29,21 @@ template <class S> void total(const float* sums, float* result) {
 }
 
 // sumParts adds up Parts rows, each of which holds Len0 words of one result and then Len1 of another.
+// The block's threads form Teams, which take the rows in turn.
 template <class S> void sumParts(const float* parts, float* result0, float* result1) {
-  constexpr Index Warps = S::Threads / WarpSize;
-  const Index i = blockIdx.x * WarpSize + threadIdx.x % WarpSize;
+  constexpr Index Members = S::Threads / S::Teams;
+  const Index i = (blockIdx.x * Members + threadIdx.x % Members) * S::Width;
   const bool wanted = i < S::Len0 + S::Len1;
-  float sum = 0;
-#pragma unroll 4
-  for (Index part = threadIdx.x / WarpSize; wanted && part < S::Parts; part += Warps) sum += parts[part * S::PartWords + i];
-  shared[threadIdx.x] = sum;
-  __syncthreads();
-  if (wanted && threadIdx.x < WarpSize) {
-    for (Index warp = 1; warp < Warps; warp++) sum += shared[warp * WarpSize + threadIdx.x];
-    store<1>(i < S::Len0 ? result0 : result1, nullptr, i < S::Len0 ? i : i - S::Len0, {sum});
+  Vec<S::Width> sum = {};
+#pragma unroll 8
+  for (Index part = threadIdx.x / Members; wanted && part < S::Parts; part += S::Teams) sum += load<S::Width>(parts + (part * S::PartWords + i));
+  if constexpr (S::Teams > 1) {
+    store(shared + threadIdx.x * S::Width, sum);
+    __syncthreads();
+  }
+  float* result = i < S::Len0 ? result0 : result1;
+  if (wanted && result && threadIdx.x < Members) {
+    for (Index team = 1; team < S::Teams; team++) sum += load<S::Width>(shared + (team * Members + threadIdx.x) * S::Width);
+    store(result + (i < S::Len0 ? i : i - S::Len0), sum);
   }
 }

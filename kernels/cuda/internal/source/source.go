@@ -1,4 +1,4 @@
-// Package source turns a call into launches of CUDA kernels, each with its own source,
+// Package source turns calls into launches of CUDA kernels, each with its own source,
 // specialised to the call's sizes. It needs neither cgo nor a GPU.
 package source
 
@@ -30,41 +30,12 @@ type Launch struct {
 	Name, Source                 string
 	Blocks, Threads, SharedBytes int
 	// Args are the kernel's pointers. A span that has a length but no buffer is in the
-	// call's scratch memory.
+	// program's scratch memory.
 	Args []kernels.Span
+	// Reads is how many leading arguments the kernel only reads.
+	Reads int
 	// Cooperative says that the blocks wait for each other, so that all must be on the card at once.
 	Cooperative bool
-}
-
-// Lower returns the launches of a call, and the words of scratch memory that they need.
-func Lower(t Target, call kernels.Call) (launches []Launch, scratch int, err error) {
-	if err := call.Check(); err != nil {
-		return nil, 0, err
-	}
-	for _, s := range slices.Concat(call.In, call.Out, call.Addend[:]) {
-		if s.Len > 0 && s.Offset%4 != 0 {
-			return nil, 0, fmt.Errorf("%s: an operand is not aligned to 16 bytes", call.Kernel.Name())
-		}
-	}
-	l := &lowering{Target: t, in: call.In, out: call.Out, addend: call.Addend[:]}
-	if l.lower(call.Kernel); l.err != nil {
-		return nil, 0, fmt.Errorf("%s: %w", call.Kernel.Name(), l.err)
-	}
-	return l.launches, l.scratch, nil
-}
-
-type lowering struct {
-	Target
-	in, out, addend []kernels.Span
-	launches        []Launch
-	scratch         int
-	err             error
-}
-
-func (l *lowering) reserve(words int) kernels.Span {
-	s := kernels.Span{Offset: l.scratch, Len: words}
-	l.scratch += roundUp(words, 4)
-	return s
 }
 
 // sizes is the constants of a kernel's struct S.
@@ -87,11 +58,13 @@ func (s sizes) String() string {
 			fmt.Fprintf(&text, "  static constexpr bool %s = %v;\n", name, v)
 		case int:
 			fmt.Fprintf(&text, "  static constexpr Index %s = %d;\n", name, v)
+		case sizes:
+			fmt.Fprintf(&text, "  struct %s {\n%v  };\n", name, v)
 		default:
 			fmt.Fprintf(&text, "  static constexpr float %s = %.9ef;\n", name, v)
 		}
 	}
-	return "struct S {\n" + text.String() + "};\n"
+	return text.String()
 }
 
 // kernel is a function of the headers, and how to launch it.
@@ -119,20 +92,29 @@ func (l *lowering) launch(k kernel, reads []kernels.Span, writes ...kernels.Span
 	}
 	text.WriteString(k.extra)
 	var parameters, args []string
-	for i := range len(reads) + len(writes) {
-		kind := "float*"
+	operands := slices.Concat(reads, writes)
+	for i, operand := range operands {
+		kind := elementType(operand) + "*"
 		if i < len(reads) {
-			kind = "const float* __restrict__"
+			kind = "const " + kind
+			if !slices.ContainsFunc(writes, func(written kernels.Span) bool { return overlap(operand, written) }) {
+				kind += " __restrict__"
+			}
 		}
 		parameters, args = append(parameters, fmt.Sprintf("%s p%d", kind, i)), append(args, fmt.Sprint("p", i))
+	}
+	for i, operand := range operands {
+		operands[i] = inWords(operand)
 	}
 	name, call := "mote_"+k.function, k.function+"<S>("
 	if k.perElement {
 		call = "if (globalThread() < S::Len) " + call + "globalThread(), "
 	}
-	fmt.Fprintf(&text, "%v\nextern \"C\" __global__ void __launch_bounds__(%d, %d) %s(%s) {\n  %s%s);\n}\n",
+	fmt.Fprintf(&text, "struct S {\n%v};\n\nextern \"C\" __global__ void __launch_bounds__(%d, %d) %s(%s) {\n  %s%s);\n}\n",
 		k.sizes.with(sizes{"Threads": k.threads}), k.threads, cmp.Or(k.resident, 2), name, strings.Join(parameters, ", "), call, strings.Join(args, ", "))
-	l.launches = append(l.launches, Launch{Name: name, Source: text.String(), Blocks: k.blocks, Threads: k.threads, SharedBytes: 4 * k.sharedWords, Args: slices.Concat(reads, writes)})
+	l.launches = append(l.launches, Launch{
+		Name: name, Source: text.String(), Blocks: k.blocks, Threads: k.threads, SharedBytes: 4 * k.sharedWords, Args: operands, Reads: len(reads),
+	})
 }
 
 func spans(s ...kernels.Span) []kernels.Span { return s }

@@ -1,0 +1,95 @@
+package source
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/mote/mote/kernels"
+)
+
+// Overlap is how many calls may pass while an earlier one, such as a weight gradient, still runs beside them.
+// Memory that is used again sooner would make them wait for it.
+const Overlap = 8
+
+// Lower returns the launches of each call of a program, and the words of scratch memory that they need.
+func Lower(t Target, calls []kernels.Call) (launches [][]Launch, scratch int, err error) {
+	for _, call := range calls {
+		if err := check(call); err != nil {
+			return nil, 0, err
+		}
+	}
+	l := &lowering{Target: t}
+	for _, call := range t.chooseStorage(calls) {
+		l.in, l.out, l.addend, l.launches = call.In, call.Out, call.Addend[:], nil
+		if l.lower(call.Kernel); l.err != nil {
+			return nil, 0, fmt.Errorf("%s: %w", call.Kernel.Name(), l.err)
+		}
+		launches = append(launches, l.launches)
+		l.written = append(l.written, call.Out...)
+		l.call++
+	}
+	if len(l.weights.jobs) > 0 {
+		l.launches = nil
+		l.pack(l.weights)
+		launches[0] = slices.Concat(l.launches, launches[0])
+	}
+	return launches, l.scratch, nil
+}
+
+func check(call kernels.Call) error {
+	if err := call.Check(); err != nil {
+		return err
+	}
+	for _, s := range slices.Concat(call.In, call.Out, call.Addend[:]) {
+		if s.Len > 0 && s.Offset%4 != 0 {
+			return fmt.Errorf("%s: an operand is not aligned to 16 bytes", call.Kernel.Name())
+		}
+	}
+	return nil
+}
+
+type lowering struct {
+	Target
+	call            int // the number of the present one, whose operands and launches follow
+	in, out, addend []kernels.Span
+	launches        []Launch
+	err             error
+
+	written []kernels.Span // by earlier calls
+	weights packing        // of all the calls, which is done before the first
+	scratch int
+	lent    []loan
+}
+
+// loan is some scratch memory, and the last call that had it.
+type loan struct {
+	kernels.Span
+	call int
+}
+
+// reserve returns scratch memory for the present call.
+func (l *lowering) reserve(words int) kernels.Span {
+	best := -1
+	for i, old := range l.lent {
+		if old.call+Overlap < l.call && old.Len >= words && (best < 0 || old.Len < l.lent[best].Len) {
+			best = i
+		}
+	}
+	if best < 0 {
+		best, l.lent = len(l.lent), append(l.lent, loan{Span: l.keep(words)})
+	}
+	l.lent[best].call = l.call
+	return l.lent[best].Slice(0, words)
+}
+
+// keep returns scratch memory that nothing else will have.
+func (l *lowering) keep(words int) kernels.Span {
+	s := kernels.Span{Offset: l.scratch, Len: words}
+	l.scratch += roundUp(words, rowBytes/4)
+	return s
+}
+
+func overlap(a, b kernels.Span) bool {
+	a, b = inWords(a), inWords(b)
+	return a.Buffer == b.Buffer && max(a.Offset, b.Offset) < min(a.Offset+a.Len, b.Offset+b.Len)
+}

@@ -1,0 +1,158 @@
+// How the operands of a matrix product reach shared memory. A line is a row of A or a column of B,
+// and k runs along it.
+
+// Place is what a line, or a k, adds to an element's address. The element is a zero if its two places
+// share a bit: a pixel sets the bits of the taps that fall outside its image, and a tap sets its own.
+// A thread works out its lines once and its k once a step, which leaves a few instructions for each copy.
+struct Place {
+  Index offset, bits = 0;
+};
+
+// Matrix finds the elements of an operand from the places of its lines and of k.
+template <class Line, class K, class At> struct Matrix {
+  Line line;
+  K k;
+  At at;
+};
+
+template <class Line, class K, class At> Matrix(Line, K, At) -> Matrix<Line, K, At>;
+
+template <class T, class Line, class K> auto matrix(const T* start, Line line, K k) {
+  return Matrix{line, k, [=](Place a, Place b) { return start + (a.offset + b.offset); }};
+}
+
+template <Index Stride> struct Strided {
+  Place operator()(Index i) const { return {i * Stride}; }
+};
+
+constexpr Index RowBytes = 128;
+template <class T> constexpr Index Depth = RowBytes / sizeof(T);  // of a tile, in elements
+template <class T> constexpr Index Chunk = 16 / sizeof(T);        // the elements in one copy
+
+// Tile is some lines in shared memory, Depth deep. Its rows run AlongK or along the lines, as those of global
+// memory do. The chunks of a row are swizzled as wgmma expects, which spreads any warp's accesses over the banks.
+template <class T, Index Count, bool AlongK> struct Tile {
+  using Element = T;
+  static constexpr Index Lines = Count, Panels = ceilDiv(Lines, Depth<T>), Bytes = (AlongK ? Lines : Panels * Depth<T>) * RowBytes;
+  static constexpr bool Transposed = !AlongK;
+  Index start;
+
+  Index inRow(Index row, Index column) const {
+    const Index swizzle = (Transposed && sizeof(T) == 4 ? 2 * row : row) % 8;  // wgmma reads no transposed floats
+    return start + row * RowBytes + (column / Chunk<T> ^ swizzle) * 16 + column % Chunk<T> * sizeof(T);
+  }
+
+  Index offset(Index line, Index k) const { return AlongK ? inRow(line, k) : inRow(line / Depth<T> * Depth<T> + k, line % Depth<T>); }
+  T* at(Index line, Index k) const { return inShared<T>(offset(line, k)); }
+
+  // run returns a chunk's worth of a line's elements, from k on.
+  Vec<Chunk<T>> run(Index line, Index k) const {
+    Vec<Chunk<T>> values;
+    if constexpr (AlongK) {
+      values = load<Chunk<T>>(at(line, k));
+    } else {
+      for (Index i = 0; i < Chunk<T>; i++) values.v[i] = *at(line, k + i);
+    }
+    return values;
+  }
+
+  template <bool Round> Fragment fragment(Index line, Index k) const {
+    const Index lane = threadIdx.x % WarpSize;
+    Fragment f;
+    if constexpr (AlongK) {
+      f = loadMatrices<false>(offset(line + lane % 16, k + lane / 16 * Chunk<T>));
+    } else if constexpr (sizeof(T) == 2) {
+      f = loadMatrices<true>(offset(line + lane / 8 % 2 * 8, k + lane / 16 * 8 + lane % 8));
+    } else {
+      for (Index i = 0; i < 4; i++) f.r[i] = __float_as_uint(*at(line + lane / 4 + i % 2 * 8, k + lane % 4 + i / 2 * 4));
+    }
+    for (Index i = 0; Round && sizeof(T) == 4 && i < 4; i++) f.r[i] = toTF32(__uint_as_float(f.r[i]));
+    return f;
+  }
+
+  // descriptor is how wgmma finds the lines from one on: an address, the strides of panels and of eight rows, and the swizzle.
+  unsigned long long descriptor(Index line, Index k) const {
+    constexpr unsigned long long Layout = (Depth<T> * RowBytes / 16) << 16 | (8ull * RowBytes / 16) << 32 | 1ull << 62;
+    return Layout + sharedAddress(start) % (1 << 18) / 16 + (line * RowBytes + k * (AlongK ? sizeof(T) : RowBytes)) / 16;
+  }
+};
+
+// interleave returns the line of a matrix that goes in a line of B's tile, so that a thread's sums lie Width side by side.
+template <Index Width> Index interleave(Index line) {
+  constexpr Index Pairs = ceilDiv(Width, 2);
+  return line / (8 * Pairs) * (8 * Pairs) + line % 8 / 2 * (2 * Pairs) + line / 8 % Pairs * 2 + line % 2;
+}
+
+// Loader copies a matrix into tiles. A thread keeps to one chunk of a row, in each of some rows.
+template <class S, class Tile, class Matrix, Index Width = 1> struct Loader {
+  using T = typename Tile::Element;
+  static constexpr Index RowsAtOnce = S::Threads / 8;
+  static constexpr Index MyLines = Tile::Transposed ? Tile::Panels : Tile::Lines / RowsAtOnce;
+  static constexpr Index MyKs = Tile::Transposed ? Depth<T> / RowsAtOnce : 1;
+
+  const Matrix m;
+  const Index row = threadIdx.x / 8, column = threadIdx.x % 8 * Chunk<T>;
+  Place lines[MyLines];
+
+  // bounded marks a place so that it shares a bit with any other if it lies past the end.
+  static Place bounded(Place place, bool inside, Index mark) { return {place.offset, inside ? place.bits | mark : ~0u}; }
+
+  __forceinline__ Loader(Matrix m, Index firstLine, Index endLine) : m(m) {
+#pragma unroll
+    for (Index i = 0; i < MyLines; i++) {
+      const Index line = firstLine + (Tile::Transposed ? column + i * Depth<T> : interleave<Width>(row + i * RowsAtOnce));
+      lines[i] = bounded(m.line(line), line < endLine, 1u << 30);
+      if (m.line(0).bits != 0) keepInRegisters(lines[i].offset, lines[i].bits);  // Such places take divisions.
+    }
+  }
+
+  __forceinline__ void fill(Index start, Index firstK, Index endK) const {
+    const Index mine = Tile{start}.inRow(row, column);
+#pragma unroll
+    for (Index j = 0; j < MyKs; j++) {
+      const Index k = firstK + (Tile::Transposed ? row + j * RowsAtOnce : column);
+      const Place depth = bounded(m.k(k), k < endK, 1u << 31);
+#pragma unroll
+      for (Index i = 0; i < MyLines; i++) {
+        copyAsync(mine + (i * MyKs + j) * RowsAtOnce * RowBytes, m.at(lines[i], depth), (lines[i].bits & depth.bits) == 0);
+      }
+    }
+  }
+};
+
+// Ring streams the steps of a product through S::Stages stages of shared memory. fetch(step, stage) starts a step's copies.
+template <class S, class Fetch> struct Ring {
+  static constexpr Index Ahead = S::Stages - 1 - S::InFlight;  // A product that is in flight still reads its stage.
+  const Fetch fetch;
+  const Index steps;
+  Index fetched = 0;
+
+  static Index stage(Index step) { return step % S::Stages * S::StageBytes; }
+
+  __forceinline__ Ring(S, Index steps, Fetch fetch) : fetch(fetch), steps(steps) {
+#pragma unroll 1
+    while (fetched < Ahead) refill();
+  }
+
+  __forceinline__ void refill() {
+    if (fetched < steps) fetch(fetched, stage(fetched));
+    fetched++;
+    commitCopies();
+  }
+
+  // next calls use on the oldest stage, once it has arrived.
+  template <class Use> __forceinline__ void next(Use use) {
+    const Index oldest = stage(fetched - Ahead);
+    awaitCopies<Ahead - 1>();
+    if constexpr (S::Warpgroups) showToWarpgroups();
+    __syncthreads();  // It also frees the stage that refill takes.
+    if constexpr (S::Warpgroups) {
+      use(oldest);
+      refill();
+      awaitProducts<S::InFlight>();
+    } else {
+      refill();
+      use(oldest);
+    }
+  }
+};
