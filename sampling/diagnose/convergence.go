@@ -31,7 +31,7 @@ func centre(x []float64, n int) spread {
 		floats.AddConst(-mean, half)
 		return mean
 	})
-	return spread{n, means, floats.Dot(x, x)}
+	return spread{n, means, sumOfSquares(x)}
 }
 
 // mapSeries returns f of each series of length n in x.

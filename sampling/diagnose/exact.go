@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/stat"
 
 	"github.com/mote/mote/internal/memory"
 	"github.com/mote/mote/internal/parallel"
@@ -46,7 +45,7 @@ type workspace struct {
 func (w *workspace) examine(draws column) finding {
 	f := unknown()
 	w.gather(draws)
-	if floats.HasNaN(w.x) {
+	if sumParts(w.x, countNaN) > 0 {
 		f.notFinite = true
 		return f
 	}
@@ -86,15 +85,26 @@ func (w *workspace) examine(draws column) finding {
 	return f
 }
 
+func countNaN(x []float64) (count float64) {
+	for _, value := range x {
+		if math.IsNaN(value) {
+			count++
+		}
+	}
+	return count
+}
+
 // gather copies the draws into x.
 func (w *workspace) gather(draws column) {
 	n := w.half()
-	for half := range w.halves() {
-		first := half/2*w.draws + half%2*(w.draws-n)
-		for i := range n {
-			w.x[half*n+i] = draws.at(first + i)
+	parallel.Spans(w.halves(), 2*n+1, func(from, to int) {
+		for half := from; half < to; half++ {
+			first := half/2*w.draws + half%2*(w.draws-n)
+			for i := range n {
+				w.x[half*n+i] = draws.at(first + i)
+			}
 		}
-	}
+	})
 	for chain := range w.total() - w.split() {
 		w.x[w.split()+chain] = draws.at(chain*w.draws + n)
 	}
@@ -102,9 +112,17 @@ func (w *workspace) gather(draws column) {
 
 // moments sets the mean, its error and the standard deviation. It spoils x.
 func (w *workspace) moments(f *finding, unit float64) {
-	floats.Scale(1/unit, w.x)
-	mean, sd := stat.MeanStdDev(w.x, nil)
-	f.Mean, f.SD = mean*unit, sd*unit
+	count := float64(len(w.x))
+	mean := sumParts(w.x, func(part []float64) float64 {
+		floats.Scale(1/unit, part)
+		return floats.Sum(part)
+	}) / count
+	// What the deviations add up to corrects for the rounding of the mean.
+	residue := sumParts(w.x, func(part []float64) float64 {
+		floats.AddConst(-mean, part)
+		return floats.Sum(part)
+	})
+	f.Mean, f.SD = mean*unit, unit*math.Sqrt((sumOfSquares(w.x)-residue*residue/count)/(count-1))
 	if w.draws >= fewestDraws {
 		x, n := w.x[:w.split()], w.half()
 		f.MCSE = f.SD / math.Sqrt(centre(x, n).effective(autocovariance(x, n)))
@@ -121,7 +139,7 @@ func (w *workspace) quantileESS(sorted []entry, quantile float64) float64 {
 	if cut > len(sorted)/2 {
 		rare = sorted[cut:]
 	}
-	clear(x)
+	inParts(len(x), func(_, from, to int) { clear(x[from:to]) })
 	for _, e := range rare {
 		x[e.place] = 1
 	}

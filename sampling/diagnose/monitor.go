@@ -62,7 +62,7 @@ func newMonitor(names []string, size shape, budget int) *Monitor {
 	m.err = memory.Check("keeping the draws", int64(sums))
 	if m.err == nil {
 		m.motion = newMotion(size.chains)
-		m.held, m.err = memory.Floats("keeping the draws", width*m.hold)
+		m.held, m.err = memory.Reuse("keeping the draws", nil, width*m.hold)
 	}
 	return m
 }
@@ -70,7 +70,7 @@ func newMonitor(names []string, size shape, budget int) *Monitor {
 // Err returns the first error so far, which [Monitor.Report] also would.
 func (m *Monitor) Err() error { return m.err }
 
-// Draws returns those of an exact monitor, as float64 [chain,draw,name].
+// Draws returns those of an exact monitor that has been given them all, as float64 [chain,draw,name].
 func (m *Monitor) Draws() *tensor.Dense {
 	return tensor.New(tensor.WithShape(m.chains, m.draws, len(m.names)), tensor.WithBacking(m.held))
 }

@@ -25,25 +25,66 @@ type entry struct {
 
 // sortInto fills sorted with the values of x, which has no NaN, in order. It spoils spare, which is as long.
 func sortInto(sorted, spare []entry, x []float64) {
-	for place, value := range x {
-		spare[place] = entry{value, place}
-	}
+	inParts(len(x), func(_, from, to int) {
+		for place := from; place < to; place++ {
+			spare[place] = entry{x[place], place}
+		}
+	})
 	bucketSort(sorted, spare, 0)
+}
+
+// extremes returns the least value and the greatest.
+func extremes(entries []entry) (least, most float64) {
+	parts := countParts(len(entries))
+	ends := make([]float64, 2*parts)
+	inParts(len(entries), func(part, from, to int) {
+		least, most := math.Inf(1), math.Inf(-1)
+		for _, e := range entries[from:to] {
+			if e.value < least {
+				least = e.value
+			}
+			if e.value > most {
+				most = e.value
+			}
+		}
+		ends[part], ends[parts+part] = least, most
+	})
+	return slices.Min(ends[:parts]), slices.Max(ends[parts:])
+}
+
+// deal moves each entry to the bucket (value - least)·scale. It returns where each bucket starts, and the last one's end.
+func deal(dst, src []entry, buckets int, least, scale float64) (starts []int) {
+	parts := countParts(len(src))
+	places := make([]int, parts*buckets+1) // [part][bucket]
+	inParts(len(src), func(part, from, to int) {
+		counts := places[part*buckets:][:buckets]
+		for _, e := range src[from:to] {
+			counts[int((e.value-least)*scale)]++
+		}
+	})
+	end := 0
+	for b := range buckets {
+		for i := b; i < parts*buckets; i += buckets {
+			end += places[i]
+			places[i] = end // Dealing takes it back to the start.
+		}
+	}
+	inParts(len(src), func(part, from, to int) {
+		ends := places[part*buckets:][:buckets]
+		for _, e := range src[from:to] {
+			b := int((e.value - least) * scale)
+			ends[b]--
+			dst[ends[b]] = e
+		}
+	})
+	return append(places[:buckets], end)
 }
 
 // bucketSort deals entries into buckets of equal width, and then sorts each. It spoils src.
 func bucketSort(dst, src []entry, depth int) {
 	// So many buckets stay in cache. Only values of wildly different sizes still crowd together at that depth.
 	const mostBuckets, few, deepest = 4096, 24, 4
-	least, most := math.Inf(1), math.Inf(-1)
-	for _, e := range src {
-		if e.value < least {
-			least = e.value
-		}
-		if e.value > most {
-			most = e.value
-		}
-	}
+	least, most := extremes(src)
 	buckets := min(len(src), mostBuckets)
 	scale := float64(buckets-1) / (most - least)
 	if !(scale > 0 && finite(scale)) || depth == deepest {
@@ -51,18 +92,7 @@ func bucketSort(dst, src []entry, depth int) {
 		slices.SortFunc(dst, func(a, b entry) int { return cmp.Compare(a.value, b.value) })
 		return
 	}
-	starts := make([]int, buckets+1)
-	for _, e := range src {
-		starts[int((e.value-least)*scale)]++
-	}
-	for b := range buckets {
-		starts[b+1] += starts[b] // Each is now its bucket's end, and dealing takes it back to the start.
-	}
-	for _, e := range src {
-		b := int((e.value - least) * scale)
-		starts[b]--
-		dst[starts[b]] = e
-	}
+	starts := deal(dst, src, buckets, least, scale)
 	parallel.Spans(buckets, 10*len(src)/buckets, func(first, end int) {
 		for b := first; b < end; b++ {
 			if from, to := starts[b], starts[b+1]; to-from > few {
@@ -108,32 +138,43 @@ func normalScores(count int) []float64 {
 
 // rankNormalise writes the score of each of the sorted entries to its place in x. scores are the [normalScores].
 func rankNormalise(x []float64, sorted []entry, scores []float64) {
-	for first := 0; first < len(sorted); {
-		score, end := scores[first], first+1
-		for end < len(sorted) && sorted[end].value == sorted[first].value {
-			end++
+	inParts(len(sorted), func(_, first, to int) {
+		// Tied values belong to the part that has the first of them.
+		for first > 0 && first < to && sorted[first].value == sorted[first-1].value {
+			first++
 		}
-		if end > first+1 {
-			score = normalScore(first, end, len(sorted))
+		for first < to {
+			score, end := scores[first], first+1
+			for end < len(sorted) && sorted[end].value == sorted[first].value {
+				end++
+			}
+			if end > first+1 {
+				score = normalScore(first, end, len(sorted))
+			}
+			for ; first < end; first++ {
+				x[sorted[first].place] = score
+			}
 		}
-		for ; first < end; first++ {
-			x[sorted[first].place] = score
-		}
-	}
+	})
 }
 
 // fold fills folded with the sorted entries' distances from their median, in order. The
 // distances fall and then rise, so the greatest that is left is always at one end.
 func fold(folded, sorted []entry, median float64) {
-	left, right := 0, len(sorted)-1
-	for i := len(folded) - 1; i >= 0; i-- {
-		fromLeft := 0 // A number and not a branch, which would be mispredicted half the time.
-		if median-sorted[left].value > sorted[right].value-median {
-			fromLeft = 1
+	n := len(sorted)
+	inParts(n, func(_, from, to int) {
+		// The entries that this part and those before it take are a run, whose start bisection finds.
+		left := sort.Search(n-to, func(i int) bool { return median-sorted[i].value <= sorted[i+to].value-median })
+		right := left + to - 1
+		for i := to - 1; i >= from; i-- {
+			fromLeft := 0 // A number and not a branch, which would be mispredicted half the time.
+			if median-sorted[left].value > sorted[right].value-median {
+				fromLeft = 1
+			}
+			next := sorted[right+fromLeft*(left-right)]
+			folded[i] = entry{math.Abs(next.value - median), next.place}
+			left += fromLeft
+			right -= 1 - fromLeft
 		}
-		next := sorted[right+fromLeft*(left-right)]
-		folded[i] = entry{math.Abs(next.value - median), next.place}
-		left += fromLeft
-		right -= 1 - fromLeft
-	}
+	})
 }
