@@ -48,7 +48,7 @@ func (c *chains) warmUp(ctx context.Context, watch bool) error {
 		if i >= len(windows)-2 {
 			depth = MaxDepth
 		}
-		c.limitDepth(depth)
+		c.setAll(maxStepsWord, c.maxSteps(depth))
 		if last && i > 0 || c.plan.Gentle {
 			c.startAveraging(gentleAveraging)
 		} else {
@@ -141,10 +141,10 @@ func (c *chains) adaptMetric(ctx context.Context, w metric.Window, final bool) e
 
 // setMetric moves the chains to the coordinates of a new metric.
 func (c *chains) setMetric(m metric.Metric) {
-	for chain := range c.count {
+	c.each(func(chain int, _ []float64) {
 		c.metric.Unwhiten(c.whitened(chain))
 		m.Whiten(c.whitened(chain))
-	}
+	})
 	c.metric = m
 	c.programs.Refresh()
 }

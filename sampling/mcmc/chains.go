@@ -20,34 +20,37 @@ type chains struct {
 	pilot         bool
 	count, warmup int
 	iterations    int
+	words         int       // of a state
 	states        []float64 // [chain][word]
 }
 
 // newChains starts chains as planned, and numbers them from the one given.
 func (r *run) newChains(plan search.Plan, number, warmup int) (*chains, error) {
 	c := &chains{run: r, plan: plan, count: len(plan.Starts), warmup: warmup}
-	r.metric = metric.Identity(r.dim)
+	// Where no metric will be learnt, Options.Step is in the model's own units.
+	learns := len(c.windows()) > 1
+	switch {
+	case learns && plan.Metric != nil:
+		r.metric = *plan.Metric
+	case learns && r.gradientDim > 0:
+		r.metric = guessMetric(plan.Starts)
+	default:
+		r.metric = metric.Identity(r.dim)
+	}
 	r.chees = chees{centre: make([]float64, r.dim), whitened: make([]float64, r.dim)}
 	r.programs.Refresh()
-	if err := c.resize(stateWords + r.dim + r.gradientDim); err != nil {
+	if _, err := c.program(); err != nil {
 		return nil, err
 	}
-	for chain, start := range plan.Starts {
-		c.state(chain)[chainWord] = float64(number + chain)
-		c.put(chain, start)
-	}
-	c.setAll(stepSizeWord, r.Step)
-	c.setAll(trajectoryLengthWord, 1)
-	c.limitDepth(MaxDepth)
-	switch {
-	case len(c.windows()) == 1: // No metric will be learnt, so Options.Step is in the model's own units.
-	case plan.Metric != nil:
-		c.setMetric(*plan.Metric)
+	c.each(func(chain int, state []float64) {
+		state[chainWord], state[stepSizeWord], state[trajectoryLengthWord] = float64(number+chain), r.Step, 1
+		state[maxStepsWord] = c.maxSteps(MaxDepth)
+		c.put(chain, plan.Starts[chain])
+	})
+	if learns && plan.Metric != nil {
 		for chain, mode := range plan.ModeOf { // A chain's first step suits the narrowest coordinate of its own mode.
 			c.state(chain)[stepSizeWord] *= floats.Min(floats.DivTo(make([]float64, r.dim), plan.Modes[mode].Scales(), r.metric.Scales))
 		}
-	case r.gradientDim > 0:
-		c.setMetric(guessMetric(plan.Starts))
 	}
 	return c, nil
 }
@@ -74,44 +77,42 @@ func (c *chains) put(chain int, to search.Point) {
 	c.state(chain)[logDensityWord] = to.LogDensity
 }
 
-func (c *chains) limitDepth(depth int) {
+// maxSteps returns the most leapfrog steps of an iteration, given a depth that is not to be passed.
+func (c *chains) maxSteps(depth int) float64 {
 	const pilotDepth = 6 // A pilot in a funnel's neck would else cost more than the whole run.
 	if c.pilot {
 		depth = min(depth, pilotDepth)
 	}
-	c.setAll(maxStepsWord, math.Exp2(float64(min(depth, c.MaxDepth)))-1)
+	return float64(int(1)<<min(depth, c.MaxDepth) - 1)
 }
 
-// resize makes room for the states of a program, and keeps what the chains have in front.
-func (c *chains) resize(words int) error {
-	if len(c.states) == c.count*words {
-		return nil
+// program returns the kernel. It makes room for its states, and keeps what the chains have in front.
+func (c *chains) program() (*lanes.Program, error) {
+	p := c.kernelProgram()
+	if p.Err() != nil || c.words == len(p.State) {
+		return p, p.Err()
 	}
-	states, err := memory.Floats("the state of the chains", c.count*words)
+	old := *c
+	states, err := memory.Reuse("the state of the chains", nil, c.count*len(p.State))
 	if err != nil {
-		return err
+		return nil, err
 	}
-	for chain := range c.count {
-		copy(states[chain*words:][:words], c.state(chain))
-	}
-	c.states = states
-	return nil
+	c.states, c.words = states, len(p.State)
+	c.each(func(chain int, state []float64) { clear(state[copy(state, old.state(chain)):]) })
+	return p, nil
 }
 
 // retire counts the evaluations of chains that have ended.
 func (c *chains) retire() { c.evaluations += int64(floats.Sum(c.column(evaluationsWord))) }
 
 // advance runs some iterations. It gives take the rows of a slot from every thin-th, at most that many at once.
-func (c *chains) advance(ctx context.Context, slot, iterations, thin, most int, take func(Block) error) (err error) {
+func (c *chains) advance(ctx context.Context, slot, iterations, thin, most int, take func(Block) error) error {
 	// A block stays in cache if it can, but is long enough for the chains' costs to even out, and short enough to show progress.
 	const cachedWords, maxWords, evenDraws, maxDraws = 1 << 20, 1 << 25, 64, 250
 	wait := thin + iterations%thin
 	for left := iterations / thin; left > 0; wait = thin {
-		p := c.kernelProgram()
-		if err := p.Err(); err != nil {
-			return err
-		}
-		if err := c.resize(len(p.State)); err != nil {
+		p, err := c.program()
+		if err != nil {
 			return err
 		}
 		b := Block{Chains: c.count, Width: p.Slots[slot].Dim}
@@ -135,10 +136,9 @@ func (c *chains) advance(ctx context.Context, slot, iterations, thin, most int, 
 
 // fill runs the chains for the length of a block, whose first row comes after wait iterations.
 func (c *chains) fill(ctx context.Context, p *lanes.Program, b Block, slot, wait, thin int) error {
-	c.setAll(thinWord, float64(thin))
-	c.setAll(waitWord, float64(wait))
-	c.setAll(beatWord, 0)
-	c.setAll(warmingWord, float64(slot))
+	c.each(func(_ int, state []float64) {
+		state[thinWord], state[waitWord], state[beatWord], state[warmingWord] = float64(thin), float64(wait), 0, float64(slot)
+	})
 	job := lanes.Job{
 		Lengths: slices.Repeat([]int{b.Draws}, b.Chains), Streams: make([]lanes.Stream, warmupSlot+1),
 		Passes: []lanes.Pass{{Program: p, Initial: c.states, Final: c.states}}, Outlook: c.Warmup + c.Draws*c.Thin,

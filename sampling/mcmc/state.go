@@ -1,5 +1,7 @@
 package mcmc
 
+import "github.com/mote/mote/internal/parallel"
+
 // word is the place of a number in a chain's state. After these words come its whitened position and
 // gradient, and then its kernel's own memory, which the host never reads.
 type word int
@@ -41,9 +43,15 @@ const (
 	stateWords = iota
 )
 
-func (c *chains) state(chain int) []float64 {
-	words := len(c.states) / c.count
-	return c.states[chain*words:][:words]
+func (c *chains) state(chain int) []float64 { return c.states[chain*c.words:][:c.words] }
+
+// each visits the chains on all cores, since a GPU moves very many of them faster than one core can look them over.
+func (c *chains) each(visit func(chain int, state []float64)) {
+	parallel.Spans(c.count, c.words+stateWords, func(from, to int) {
+		for chain := from; chain < to; chain++ {
+			visit(chain, c.state(chain))
+		}
+	})
 }
 
 // whitened returns a chain's position and gradient, in its state.
@@ -57,14 +65,10 @@ func (c *chains) position(chain int) []float64 { return c.unwhitened(c.whitened(
 // column returns a word of every chain.
 func (c *chains) column(w word) []float64 {
 	values := make([]float64, c.count)
-	for chain := range values {
-		values[chain] = c.state(chain)[w]
-	}
+	c.each(func(chain int, state []float64) { values[chain] = state[w] })
 	return values
 }
 
 func (c *chains) setAll(w word, value float64) {
-	for chain := range c.count {
-		c.state(chain)[w] = value
-	}
+	c.each(func(_ int, state []float64) { state[w] = value })
 }
