@@ -5,15 +5,20 @@ import (
 	"time"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/mote/mote/internal/parallel"
 )
 
 // extend brings each group up to its quota for n evaluations, a batch of lanes at a time.
 // Lanes are joined one by one, so the size of a batch does not change a result.
 func (r *run) extend(ctx context.Context, n int) error {
 	// The largest terms of a thousand lanes are the tail's, and as many keep many cores busy.
-	const wanted, shortest, longest = 1024, 4, 1024
+	// Enough lanes to fill a GPU grow longer, since one core joins them all.
+	const wanted, plenty = 1024, 1 << 15
+	const shortest, usual, longest = 4, 1 << 10, 1 << 14
 	const fewestAtOnce, mostWords = 256, 1 << 22
-	length := min(max(n/wanted, shortest)/len(r.program.units), longest)
+	units := len(r.program.units)
+	length := min(max(n/wanted, shortest)/units, max(n/plenty/units, usual), longest)
 	var batch []lane
 	for group := range r.design.groups() {
 		quota := r.design.quota(group, n)
@@ -40,11 +45,14 @@ func (r *run) runBatch(ctx context.Context, batch []lane) error {
 	p, began := r.program, time.Now()
 	p.Reset(len(batch))
 	for _, l := range batch {
-		state := p.Add(l.steps)
-		state[0] = float64(r.item)
+		p.Add(l.steps)[0] = float64(r.item)
 		r.item++
-		p.begin(state, l)
 	}
+	parallel.Spans(len(batch), 10*len(p.State), func(from, to int) {
+		for i := from; i < to; i++ {
+			p.begin(p.Lane(i), batch[i])
+		}
+	})
 	if err := p.Run(ctx, r.device); err != nil {
 		return err
 	}
