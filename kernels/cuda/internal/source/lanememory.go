@@ -169,10 +169,10 @@ func (m placement) shifted(word, distance int, terms string) (all []string) {
 		return []string{fmt.Sprint("m", word)}
 	}
 	if h.fast != absent {
-		all = append(all, fmt.Sprintf("lane.fast(%d%s)", h.fast+distance, terms))
+		all = append(all, fmt.Sprintf("FAST(%d%s)", h.fast+distance, terms))
 	}
 	if h.far != absent {
-		all = append(all, fmt.Sprintf("lane.far(%d%s)", h.far+distance, terms))
+		all = append(all, fmt.Sprintf("FAR(%d%s)", h.far+distance, terms))
 	}
 	return all
 }

@@ -4,12 +4,25 @@ inline unsigned long long bits(double x) { return __double_as_longlong(x); }
 inline double number(unsigned long long x) { return __longlong_as_double(x); }
 inline unsigned long long low(double x) { return unsigned(bits(x)); }
 
+// The commonest operations are spelt as instructions. These are never fused, so each rounds as it does on the CPU. Functions
+// would do too, but the time that NVRTC takes to inline them grows as the square of their number.
+#define TWO(name, v, a, b) \
+  double v;                \
+  asm(#name ".rn.f64 %0, %1, %2;" : "=d"(v) : "d"(a), "d"(b))
+#define FMA(v, a, b, c) \
+  double v;             \
+  asm("fma.rn.f64 %0, %1, %2, %3;" : "=d"(v) : "d"(a), "d"(b), "d"(c))
+
 // ifLess is a < b ? c : d. Written so, it could become a min or a max, which treat NaN and the sign of zero in their own way.
 inline double ifLess(double a, double b, double c, double d) {
   double chosen;
   asm("{ .reg .pred p; setp.lt.f64 p, %1, %2; selp.f64 %0, %3, %4, p; }" : "=d"(chosen) : "d"(a), "d"(b), "d"(c), "d"(d));
   return chosen;
 }
+
+// These move the values of spills.go. The compiler must not see that they come back unchanged.
+#define SPILL(v, to, word) asm volatile("st.global.f64 [%0+%1], %2;" ::"l"(to), "n"(8 * (word)), "d"(v))
+#define RELOAD(v, from, word) asm volatile("ld.global.f64 %0, [%1+%2];" : "=d"(v) : "l"(from), "n"(8 * (word)))
 
 // LaneMemory is a lane's memory, as lanememory.go shares it out. A block's lanes are interleaved, word by word,
 // so their accesses coalesce, and the compiler knows the distance between any two words.
@@ -23,13 +36,22 @@ template <class S> struct LaneMemory {
     onChip = reinterpret_cast<double*>(shared) + threadIdx.x / S::Width;
     offChip = reinterpret_cast<double*>(memory) + (long long)blockIdx.x * S::FarWords * Tile + threadIdx.x / S::Width;
   }
-  __forceinline__ double& fast(int word) const { return onChip[word * Tile]; }
-  __forceinline__ double& far(long long word) const { return offChip[word * Tile]; }
+
+  // Each thread has its own slots for spills.
+  __forceinline__ double* slots() const { return offChip - threadIdx.x / S::Width + S::SlotsAt * Tile + threadIdx.x; }
 };
 
-// rejoin waits for the others of a run of threads in a warp, and shows each what the others wrote.
+#define FAST(word) lane.onChip[(word) * L::Tile]
+#define FAR(word) lane.offChip[(long long)(word) * L::Tile]
+
+// maskOfRun names the run of that many threads in a warp that this one is in.
+template <Index Threads> __forceinline__ Index maskOfRun() {
+  return ~0u >> (WarpSize - Threads) << (threadIdx.x % WarpSize / Threads * Threads);
+}
+
+// rejoin waits for the others of such a run, and shows each what the others wrote.
 template <Index Threads> __forceinline__ void rejoin() {
-  if constexpr (Threads > 1) __syncwarp(~0u >> (WarpSize - Threads) << (threadIdx.x % WarpSize / Threads * Threads));
+  if constexpr (Threads > 1) __syncwarp(maskOfRun<Threads>());
 }
 
 // each shares the turns of a short body among such threads.

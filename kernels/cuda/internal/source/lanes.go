@@ -2,6 +2,7 @@ package source
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -12,18 +13,25 @@ import (
 // printer writes the functions that lanes.cuh declares.
 type printer struct {
 	placement
-	code      []ir.Instruction
-	width     int
-	text      strings.Builder
-	loops     []openLoop
-	sharing   sharing
-	constants map[uint64]int
+	spills
+	code           []ir.Instruction
+	width, threads int // of a lane, and of a block
+	text           strings.Builder
+	loops          []openLoop
+	sharing        sharing
+	unsettled      []*ir.Instruction // the accesses since the threads last waited
+	constants      map[uint64]int
 }
 
 // laneCode returns a program's source.
 func laneCode(p *lanes.Program, shape LaneShape) string {
-	w := &printer{placement: shape.placement, code: ir.Code(p), width: shape.Width, sharing: sharingOf(p), constants: map[uint64]int{}}
+	w := &printer{placement: shape.placement, spills: shape.spills, code: ir.Code(p), width: shape.Width, threads: shape.Threads, sharing: sharingOf(p),
+		unsettled: anything, constants: map[uint64]int{}}
 	w.print("template <class L> __forceinline__ void step(L& lane) {")
+	w.print("double* const slots = lane.slots();")
+	for threads := 2; threads <= w.width; threads *= 2 {
+		w.print("const Index mates%d = maskOfRun<%[1]d>();", threads)
+	}
 	for _, u := range usages(p) {
 		if !u.indexed && !u.state {
 			w.print("double m%d = 0;", u.First)
@@ -65,14 +73,17 @@ func (w *printer) stateVisitor(state []int) {
 		}
 		w.print("each<%d, %d>([&](int i) { %s});", w.width, run, visits)
 	}
-	w.rejoin()
-	w.print("}")
+	w.print("rejoin<%d>();\n}", w.width)
 }
 
-// The intrinsics are never fused, so each operation rounds as it does on the CPU.
+// declarations are the operations that have a macro: its name, and the arguments after the result.
+var declarations = map[ir.Op][2]string{
+	ir.OpAdd: {"TWO(add, ", "A, B"}, ir.OpSub: {"TWO(sub, ", "A, B"}, ir.OpMul: {"TWO(mul, ", "A, B"},
+	ir.OpMulAdd: {"FMA(", "A, B, C"}, ir.OpMulSub: {"FMA(", "-A, B, C"},
+}
+
 var expressions = map[ir.Op]string{
-	ir.OpAdd: "__dadd_rn(A, B)", ir.OpSub: "__dsub_rn(A, B)", ir.OpMul: "__dmul_rn(A, B)", ir.OpDiv: "__ddiv_rn(A, B)",
-	ir.OpMulAdd: "__fma_rn(A, B, C)", ir.OpMulSub: "__fma_rn(-A, B, C)", ir.OpSqrt: "__dsqrt_rn(A)",
+	ir.OpDiv: "__ddiv_rn(A, B)", ir.OpSqrt: "__dsqrt_rn(A)",
 	ir.OpMin: "ifLess(A, B, A, B)", ir.OpMax: "ifLess(B, A, A, B)",
 	ir.OpAnd: "number(bits(A) & bits(B))", ir.OpOr: "number(bits(A) | bits(B))",
 	ir.OpXor: "number(bits(A) ^ bits(B))", ir.OpAddWords: "number(bits(A) + bits(B))", ir.OpMulWords: "number(low(A) * low(B))",
@@ -82,10 +93,13 @@ var expressions = map[ir.Op]string{
 }
 
 func (w *printer) statement(line int) {
+	for _, v := range w.reloads[line] {
+		w.reload(v)
+	}
 	switch in := &w.code[line]; {
 	case in.Op == ir.OpConst:
 	case in.Op < ir.OpStore:
-		w.print("double v%d = %s;", line, w.value(in))
+		w.define(line)
 	case in.Op.Opens():
 		w.open(line)
 	case in.Op == ir.OpEnd:
@@ -103,11 +117,32 @@ func (w *printer) statement(line int) {
 	}
 }
 
+func (w *printer) define(line int) {
+	in := &w.code[line]
+	if macro, ok := declarations[in.Op]; ok {
+		w.print("%sv%d, %s);", macro[0], line, w.expand(macro[1], in))
+	} else {
+		w.print("double v%d = %s;", line, w.value(in))
+	}
+	if slot, spilled := w.slotOf[ir.Value(line)]; spilled {
+		w.print("SPILL(v%d, slots, %d);", line, slot*w.threads)
+	}
+}
+
+func (w *printer) reload(v ir.Value) {
+	if slot, spilled := w.slotOf[v]; spilled {
+		w.print("RELOAD(v%d, slots, %d);", v, slot*w.threads)
+	} else {
+		w.print("RELOAD(v%d, lane.table, %d);", v, w.code[v].At.Offset)
+	}
+}
+
 func (w *printer) value(in *ir.Instruction) string {
 	switch in.Op {
 	case ir.OpParam:
 		return "lane.table[" + in.Where() + "]"
 	case ir.OpLoad:
+		w.access(in)
 		return w.word(in, 0, "")[0]
 	case ir.OpGather:
 		return w.mate(in)
@@ -140,9 +175,11 @@ func (w *printer) expand(expression string, in *ir.Instruction) string {
 // operand spells a value. Arithmetic can hold only the high half of a constant, and takes a longer one from constant memory.
 func (w *printer) operand(v ir.Value, user ir.Op) string {
 	in := &w.code[v]
-	switch {
+	switch value := math.Float64frombits(in.Bits); {
 	case in.Op != ir.OpConst:
 		return fmt.Sprint("v", v)
+	case uint32(in.Bits) == 0 && value-value == 0:
+		return fmt.Sprintf("(%x)", value)
 	case uint32(in.Bits) == 0 || user < ir.OpAdd || user > ir.OpMulSub || user == ir.OpDiv || tune("POOL", 1) == 0 || len(w.constants) > 4000:
 		return fmt.Sprintf("number(%#xull)", in.Bits)
 	}
@@ -181,9 +218,7 @@ func (w *printer) word(in *ir.Instruction, after int, terms string) []string {
 }
 
 func (w *printer) store(in *ir.Instruction) {
-	if isIndexed(in) || !w.homes[in.At.Offset].inRegister() {
-		w.rejoin()
-	}
+	w.access(in)
 	w.print("%s = %s;", strings.Join(w.word(in, 0, ""), " = "), w.operand(in.Args[0], in.Op))
 }
 
@@ -195,6 +230,7 @@ func (w *printer) moveRow(in *ir.Instruction) {
 		}
 		return fmt.Sprintf("%s = row[%v];", strings.Join(word, " = "), i)
 	}
+	w.unsettled = anything
 	w.rejoin()
 	switch in.Op {
 	case ir.OpLookup:
@@ -212,4 +248,5 @@ func (w *printer) moveRow(in *ir.Instruction) {
 		}
 	}
 	w.print("}")
+	w.unsettled = anything
 }

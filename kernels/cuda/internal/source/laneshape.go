@@ -1,6 +1,9 @@
 package source
 
-import "github.com/mote/mote/kernels/lanes"
+import (
+	"github.com/mote/mote/internal/ir"
+	"github.com/mote/mote/kernels/lanes"
+)
 
 // LaneShape is how a program's lanes lie on a card.
 type LaneShape struct {
@@ -10,6 +13,7 @@ type LaneShape struct {
 	MostLanes int
 
 	placement
+	spills
 	farWords     int // of a lane
 	team, values int // its lanes, and the most values of one of its scans
 }
@@ -20,8 +24,13 @@ func ShapeOf(t Target, p *lanes.Program, width int) LaneShape {
 		return teamShape(t, p)
 	}
 	// The state may have half of a thread's registers. Small blocks spread a few thousand lanes over the whole card.
-	s := LaneShape{Width: width, Threads: warpSize, placement: place(p, tune("NEAR", 64), 0, false)}
-	s.farWords = s.used.far
+	s := LaneShape{Width: width, Threads: warpSize, spills: planSpills(ir.Code(p), tune("REGS", 88))}
+	nearWords := tune("NEAR", 64)
+	if s.slots > 0 {
+		nearWords = tune("CROWDED", 16)
+	}
+	s.placement = place(p, nearWords, 0, false)
+	s.farWords = s.used.far + s.slots*width
 	return s
 }
 
@@ -37,5 +46,5 @@ func (s LaneShape) Blocks(lanes int) int {
 func (s LaneShape) Words(lanes int) int { return s.Blocks(lanes) * s.Threads / s.Width * s.farWords }
 
 func (s LaneShape) sizes() sizes {
-	return sizes{"Width": s.Width, "NearWords": s.used.near, "FarWords": s.farWords}
+	return sizes{"Width": s.Width, "NearWords": s.used.near, "FarWords": s.farWords, "SlotsAt": s.used.far}
 }
