@@ -5,6 +5,9 @@ import (
 	"strings"
 	"testing"
 
+	"pgregory.net/rapid"
+
+	_ "github.com/mote/mote/internal/seeded"
 	"github.com/mote/mote/kernels/cpu"
 	"github.com/mote/mote/kernels/lanes"
 )
@@ -84,4 +87,26 @@ func TestATeamHasRoomForItsItems(t *testing.T) {
 			t.Errorf("%d items have %d lanes of %d", items, size, each)
 		}
 	}
+}
+
+// gpuOf is a device that only says how many lanes it holds.
+type gpuOf struct {
+	lanes.Runner
+	lanes int
+}
+
+func (g gpuOf) Capacity() lanes.Capacity { return lanes.Capacity{Lanes: g.lanes} }
+
+func TestATeamFitsOnAGPU(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		device := gpuOf{lanes: 512 * rapid.IntRange(1, 150).Draw(t, "processors")}
+		w := lanes.TeamWork{
+			Teams: rapid.IntRange(1, 1024).Draw(t, "teams"), Items: rapid.IntRange(1, 1<<30).Draw(t, "items"),
+			Words: rapid.IntRange(1, 256).Draw(t, "words"), MinLanes: 32, Unit: 4,
+		}
+		size, each := lanes.TeamLayout(device, w)
+		if size%lanes.TeamUnit != 0 || each%4 != 0 || size*each < w.Items || size > device.lanes || size < min(32, w.Items/4) {
+			t.Errorf("they have %d lanes of %d", size, each)
+		}
+	})
 }
