@@ -148,8 +148,9 @@ func (j Job) fitsStream(i int) bool {
 	if slot.Dim == 0 || s.Temporary() {
 		return slot.Dim == 0 || !slot.Read
 	}
+	rows := len(s.Values) / slot.Dim
 	for lane, n := range j.Lengths {
-		if lane >= len(s.Starts) || s.Starts[lane] < 0 || s.Starts[lane]+n > len(s.Values)/slot.Dim {
+		if lane >= len(s.Starts) || s.Starts[lane] < 0 || s.Starts[lane]+n > rows {
 			return false
 		}
 	}
@@ -164,9 +165,11 @@ func (j Job) fitsTeams(p *Program) bool {
 	if size == 0 {
 		return true
 	}
-	for lane, n := range j.Lengths {
-		if leader := lane - lane%size; n != j.Lengths[leader] || j.Model(lane) != j.Model(leader) {
-			return false
+	for _, list := range [][]int{j.Lengths, j.Models} {
+		for team := range slices.Chunk(list, size) {
+			if !slices.Equal(team[1:], team[:len(team)-1]) {
+				return false
+			}
 		}
 	}
 	return size%TeamUnit == 0 && len(j.Lengths)%size == 0 && !p.Wide && !p.Paced

@@ -71,6 +71,7 @@ type Engine struct {
 
 	programs lanes.Cache
 	loaded   []seededFilter // whose parameters and seeds the programs read
+	laneList laneList
 }
 
 // New returns an engine.

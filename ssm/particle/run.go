@@ -9,6 +9,7 @@ import (
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/internal/philox"
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/ssm/internal/recur"
@@ -185,40 +186,61 @@ func (r *run) advance(ctx context.Context, g *group, time, steps int) (err error
 		}
 		g.states, g.spare = forward.Final, forward.Initial
 	}
-	var dataRows, resultRows, cloudRows []int // each lane's first
-	rows := 0
-	for model, i := range g.filters {
-		from := min(time, r.status.Len(i))
-		n := min(r.status.Len(i)-from, steps)
-		for range g.team {
-			job.Lengths = append(job.Lengths, n)
-			job.Models = append(job.Models, model)
-			dataRows = append(dataRows, r.data.Offsets[r.filters[i].Series]+from)
-			resultRows = append(resultRows, r.status.Offsets[i]+from)
-			cloudRows = append(cloudRows, rows)
-			rows += n
-		}
-	}
-	if err := r.reserveClouds(rows * g.perLane); err != nil {
+	l := r.listLanes(g, time, steps)
+	job.Lengths, job.Models = l.lengths, l.models
+	if err := r.reserveClouds(l.rows * g.perLane); err != nil {
 		return err
 	}
 	job.Streams = []lanes.Stream{
-		dataSlot:     {Values: r.data.Values, Starts: dataRows},
-		inputSlot:    {Values: r.data.Inputs.Values, Starts: dataRows},
-		statusSlot:   {Values: r.status.Values, Starts: resultRows},
-		meanSlot:     {Values: r.result.Means.Values, Starts: resultRows},
-		varianceSlot: {Values: r.result.Variances.Values, Starts: resultRows},
-		errorSlot:    {Values: r.result.MeanErrors.Values, Starts: resultRows},
-		varietySlot:  {Values: r.result.Variety.Values, Starts: resultRows},
-		cloudSlot:    {Values: r.clouds, Starts: cloudRows},
-		weightSlot:   {Values: r.weights, Starts: cloudRows},
+		dataSlot:     {Values: r.data.Values, Starts: l.dataRows},
+		inputSlot:    {Values: r.data.Inputs.Values, Starts: l.dataRows},
+		statusSlot:   {Values: r.status.Values, Starts: l.resultRows},
+		meanSlot:     {Values: r.result.Means.Values, Starts: l.resultRows},
+		varianceSlot: {Values: r.result.Variances.Values, Starts: l.resultRows},
+		errorSlot:    {Values: r.result.MeanErrors.Values, Starts: l.resultRows},
+		varietySlot:  {Values: r.result.Variety.Values, Starts: l.resultRows},
+		cloudSlot:    {Values: r.clouds, Starts: l.cloudRows},
+		weightSlot:   {Values: r.weights, Starts: l.cloudRows},
 		historySlot:  {}, runningSlot: {}, ancestorSlot: {},
 	}
 	if err := lanes.Run(ctx, r.device, job); err != nil {
 		return err
 	}
-	r.report(rows / g.team)
+	r.report(l.rows / g.team)
 	return r.describe(g, job)
+}
+
+// laneList describes the lanes of a job. An engine keeps its memory, since a GPU's job may have a million.
+type laneList struct {
+	lengths, models                 []int
+	dataRows, resultRows, cloudRows []int // each lane's first
+	rows                            int   // of all the clouds
+}
+
+func (r *run) listLanes(g *group, time, steps int) *laneList {
+	l, count := &r.laneList, len(g.filters)*g.team
+	for _, list := range []*[]int{&l.lengths, &l.models, &l.dataRows, &l.resultRows, &l.cloudRows} {
+		*list = slices.Grow((*list)[:0], count)[:count]
+	}
+	lengths, firstRows := make([]int, len(g.filters)), make([]int, len(g.filters))
+	l.rows = 0
+	for model, i := range g.filters {
+		lengths[model], firstRows[model] = min(max(r.status.Len(i)-time, 0), steps), l.rows
+		l.rows += g.team * lengths[model]
+	}
+	parallel.Spans(len(g.filters), 2*g.team, func(firstModel, end int) {
+		for model := firstModel; model < end; model++ {
+			i, n := g.filters[model], lengths[model]
+			from := min(time, r.status.Len(i))
+			dataRow, resultRow := r.data.Offsets[r.filters[i].Series]+from, r.status.Offsets[i]+from
+			for member := range g.team {
+				lane := model*g.team + member
+				l.lengths[lane], l.models[lane] = n, model
+				l.dataRows[lane], l.resultRows[lane], l.cloudRows[lane] = dataRow, resultRow, firstRows[model]+member*n
+			}
+		}
+	})
+	return l
 }
 
 // reserveClouds makes room for that many particles, if they are needed.
