@@ -184,17 +184,18 @@ func (in *Instruction) Evaluate(a, b, c, d float64) float64 {
 	return math.Float64frombits(in.Bits)
 }
 
-// Scan defines OpScan, an exclusive prefix sum over a team, or if Slot is 1 a prefix maximum. The first N words get that of
-// the earlier lanes, and the next N that of all. groups has those 2·N words as [word][lane] for each group of the team's lanes.
+// Scan defines OpScan: exclusive prefix maxima over a team of the first Slot of N words, and prefix sums of the rest. They get
+// that of the earlier lanes, and the next N that of all. groups has those 2·N words as [word][lane] for each group of the team's lanes.
 func (in *Instruction) Scan(groups [][]float64) {
 	if in.N == 0 {
 		return
 	}
 	half := len(groups[0]) / 2
 	for at, width := 0, half/in.N; at < half; at += width {
-		all := choose(in.Slot == 1, minusInfinity, 0)
+		largest := at < in.Slot*width
+		all := choose(largest, minusInfinity, 0)
 		for _, group := range groups {
-			if in.Slot == 1 {
+			if largest {
 				all = largestBefore(group[at:at+width], all)
 			} else {
 				all = sumBefore(group[at:at+width], all)

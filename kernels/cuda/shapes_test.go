@@ -9,9 +9,15 @@ import (
 	"slices"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/kernels/cpu"
 	"github.com/mote/mote/kernels/cuda/internal/source"
 	"github.com/mote/mote/kernels/lanes"
+	"github.com/mote/mote/sampling/formula"
+	"github.com/mote/mote/ssm/particle"
 )
 
 // likeTheCPU runs a program that reads stream 0 and writes stream 1, and compares the bits that the two devices write.
@@ -137,7 +143,7 @@ func TestMoreValuesThanRegistersOutliveALoop(t *testing.T) {
 	likeTheCPU(t, open(t, Options{}), b.Finish(), 33, 2, smallWholes)
 }
 
-// teamOfScans sums more values than one meeting takes, and reads a mate's array that is too long for shared memory.
+// teamOfScans joins more values than one meeting takes, and reads a mate's array that is too long for shared memory.
 func teamOfScans(size int) *lanes.Program {
 	const values, long = 19, 70
 	b := lanes.NewBuilderIn(1, lanes.Layout{Team: size, Unroll: 1})
@@ -146,9 +152,9 @@ func teamOfScans(size int) *lanes.Program {
 	for i := range values {
 		own = append(own, b.MulAdd(x, b.Const(float64(i)), kept.Get(lanes.I(i))))
 	}
-	before, all := b.Scan(false, own...)
+	before, all := b.MixedScan(3, own...)
 	theirs := kept.Gather(b.Sub(b.Const(float64(size-1)), b.Member()), b.Abs(x))
-	earlier, largest := b.Scan(true, b.Add(theirs, before[1]))
+	earlier, largest := b.Scan(true, b.Add(theirs, before[5]))
 	kept.Fill(func(_, j lanes.Index) lanes.Value { return b.Add(b.Add(kept.Get(j), x), b.Number(j)) })
 	b.Write(1, b.List(slices.Concat(before, all, earlier, largest)...))
 	return b.Finish()
@@ -166,4 +172,33 @@ func TestTeamsTakeTurnsOnASmallCard(t *testing.T) {
 	wantError(t, lanes.Run(t.Context(), d, lanes.Job{
 		Lengths: starts, Passes: []lanes.Pass{{Program: teamOfScans(vast)}}, Streams: []lanes.Stream{{Starts: starts}, {Starts: starts}},
 	}), "TeamLayout")
+}
+
+// cpuAs runs on the CPU what was laid out for another device.
+type cpuAs struct {
+	kernels.Device
+	capacity lanes.Capacity
+}
+
+func (d cpuAs) Capacity() lanes.Capacity { return d.capacity }
+
+// In one layout the two devices draw the same particles, and differ only by the order of a team's sums.
+func TestAFilterFollowsTheCPUStepByStep(t *testing.T) {
+	f := must(formula.Parse("trend", `state level
+state slope
+level[1] ~ normal(0, 1)
+slope[1] ~ normal(0, 1)
+level[t] ~ normal(level[t-1] + slope[t-1], 0.5)
+slope[t] ~ normal(slope[t-1], 0.2)
+y[t] ~ normal(level[t], 1)`))
+	run := func(device kernels.Device) []float64 {
+		e := must(particle.New(device, must(f.BindDynamics(nil)), particle.Options{Particles: 2501}))
+		batch := particle.Batch{Series: datasets.NewSeries(1, []float64{1, 3, math.NaN(), 2, 7, 6, 9, 8}, []float64{-2, 0})}
+		p := must(e.Filter(t.Context(), batch, particle.Wanted{}))
+		return slices.Concat(p.LogLikelihoods, p.LogLikelihoodErrors, p.Means.Values, p.Variances.Values, p.MeanErrors.Values)
+	}
+	d := open(t, Options{})
+	if got, want := run(d), run(cpuAs{must(cpu.New(cpu.Options{})), d.Capacity()}); !floats.EqualApprox(got, want, 1e-10) {
+		t.Errorf("got %v, want %v", got, want)
+	}
 }

@@ -45,6 +45,11 @@ func (a Array) ofTeam(op ir.Op, args [4]Value) Value {
 // Scan waits for the whole team, outside any loop. For each value it returns the sum over the
 // lanes before this one, and over all; or with largest, the greatest. The order of a sum is the device's own.
 func (b *Builder) Scan(largest bool, values ...Value) (before, all []Value) {
+	return b.MixedScan(choose(largest, len(values), 0), values...)
+}
+
+// MixedScan is a [Builder.Scan] for the greatest of the first few values and the sums of the rest, which spares a team a meeting.
+func (b *Builder) MixedScan(maxima int, values ...Value) (before, all []Value) {
 	if b.code.Depth() > 0 || b.layout.Team == 0 {
 		b.Reject("only a team can meet, and outside any loop")
 	}
@@ -53,7 +58,7 @@ func (b *Builder) Scan(largest bool, values ...Value) (before, all []Value) {
 	for j, v := range values {
 		a.Put(I(j), v)
 	}
-	b.code.Emit(ir.Instruction{Op: ir.OpScan, N: n, Slot: choose(largest, 1, 0), Of: a.whole}, a.start)
+	b.code.Emit(ir.Instruction{Op: ir.OpScan, N: n, Slot: maxima, Of: a.whole}, a.start)
 	for j := range n {
 		before = append(before, a.Get(I(j)))
 		all = append(all, a.Get(I(n+j)))

@@ -73,16 +73,16 @@ func (p *program) filter() {
 		resampled.Put(first, s.resamples)
 	}
 	offspring := p.drawOffspring(s)
-	p.resample(s, offspring)
+	finish := p.resample(s, offspring)
 
 	status := slices.Repeat([]lanes.Value{p.Const(math.NaN())}, statusWords)
 	status[incrementWord] = increment
 	status[effectiveWord] = effective
 	status[invalidWord] = all[2]
-	if !p.Unchecked {
-		deviations = p.estimateErrors(status, s, offspring, imbalance, means, deviations)
-	} else if p.task == filtering {
-		_, deviations = p.Scan(false, deviations...)
+	if p.Unchecked {
+		deviations = finish(deviations...)
+	} else {
+		deviations = p.estimateErrors(status, s, offspring, finish, imbalance, means, deviations)
 	}
 	p.Write(statusSlot, p.List(status...))
 	if p.task == filtering {

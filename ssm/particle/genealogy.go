@@ -21,9 +21,10 @@ import (
 const fewestFamilies = 32
 
 // estimateErrors fills in a step's status, and writes the errors of a filter's means. The team must meet for that,
-// so it also sums the lanes' squared deviations, and returns them.
+// so it also finishes the resampling, and returns the sums of the lanes' squared deviations.
 func (p *program) estimateErrors(
-	status []lanes.Value, s *population, offspring offspringBefore, imbalance lanes.Array, means, deviations []lanes.Value,
+	status []lanes.Value, s *population, offspring offspringBefore, finish handover,
+	imbalance lanes.Array, means, deviations []lanes.Value,
 ) []lanes.Value {
 	older, younger := family{p.zeros(1, 4)}, family{p.zeros(1, 4)}
 	p.When(p.Equals(p.now.Time, 1), func() {
@@ -33,7 +34,7 @@ func (p *program) estimateErrors(
 	ofOlder, ofStep := p.follow(older, s, offspring)
 	ofYounger, _ := p.follow(younger, s, offspring)
 	gains := []lanes.Value{ofOlder, ofYounger, ofStep}
-	_, sums := p.Scan(false, slices.Concat(gains, deviations, p.batchSquares(imbalance))...)
+	sums := finish(slices.Concat(gains, deviations, p.batchSquares(imbalance))...)
 	gains, deviations, batches := sums[:len(gains)], sums[len(gains):][:p.dim], sums[len(gains)+p.dim:]
 
 	// The gains add up to 0, which costs the families one degree of freedom.

@@ -105,11 +105,10 @@ func (p *program) multinomial(s *population) offspringBefore {
 	}
 }
 
-// resample replaces the particles by their offspring, at a step that is to do so.
-func (p *program) resample(s *population, offspring offspringBefore) {
+// resample begins to replace the particles by their offspring, at a step that is to do so.
+func (p *program) resample(s *population, offspring offspringBefore) handover {
 	if p.dim == 1 && p.task != smoothing { // A lone number can travel itself, which spares gathering it.
-		p.handDown(s.resamples, offspring, s.states.Get, s.states.Put)
-		return
+		return p.handDown(s.resamples, offspring, s.states.Get, s.states.Put)
 	}
 	old, ancestors := p.NewArray(p.dim, p.perLane), p.NewArray(1, p.perLane+1)
 	p.When(p.is(s.resamples), func() {
@@ -118,21 +117,28 @@ func (p *program) resample(s *population, offspring offspringBefore) {
 	if p.task == smoothing {
 		p.eachParticle(func(k lanes.Index) { ancestors.Put(k, p.number(k)) })
 	}
-	p.handDown(s.resamples, offspring, p.number, func(k lanes.Index, ancestor lanes.Value) {
+	finish := p.handDown(s.resamples, offspring, p.number, func(k lanes.Index, ancestor lanes.Value) {
 		ancestors.Put(k, ancestor)
 		p.fill(particle(s.states, k), p.gather(old, ancestor))
 	})
-	if p.task == smoothing {
-		ancestors.Put(lanes.I(p.perLane), p.now.Time)
-		p.Write(ancestorSlot, ancestors)
+	return func(terms ...lanes.Value) []lanes.Value {
+		sums := finish(terms...)
+		if p.task == smoothing {
+			ancestors.Put(lanes.I(p.perLane), p.now.Time)
+			p.Write(ancestorSlot, ancestors)
+		}
+		return sums
 	}
 }
+
+// handover ends what [program.handDown] began. The team meets for that, so it also returns the team's sums of any terms.
+type handover func(terms ...lanes.Value) (sums []lanes.Value)
 
 // handDown has each offspring receive what its ancestor gives, which must not be NaN. No lane searches: each
 // ancestor marks the place of its first offspring, and each place takes the last mark so far.
 func (p *program) handDown(
 	due lanes.Value, offspring offspringBefore, give func(lanes.Index) lanes.Value, receive func(lanes.Index, lanes.Value),
-) {
+) handover {
 	none := p.Const(math.NaN())
 	marks := p.State(1, p.perLane, lanes.Filled(p.perLane, math.NaN())) // Each use wipes them.
 	p.When(p.is(due), func() {
@@ -147,14 +153,18 @@ func (p *program) handDown(
 	follow := func(k lanes.Index, last []lanes.Value) {
 		last[0] = p.Select(lanes.IsNaN(marks.Get(k)), last[0], marks.Get(k))
 	}
-	lastMark := p.Scalar(none)
-	p.When(p.is(due), func() { p.fill(lastMark, p.fold([]lanes.Value{none}, follow)) })
-	markedBefore, _ := p.Scan(true, p.Select(lanes.IsNaN(lastMark.Get(first)), p.Const(0), p.Member()))
-	p.When(p.is(due), func() {
-		p.fold([]lanes.Value{lastMark.Gather(markedBefore[0], p.Const(0))}, func(k lanes.Index, last []lanes.Value) {
-			follow(k, last)
-			marks.Put(k, none)
-			receive(k, last[0])
+	return func(terms ...lanes.Value) []lanes.Value {
+		lastMark := p.Scalar(none)
+		p.When(p.is(due), func() { p.fill(lastMark, p.fold([]lanes.Value{none}, follow)) })
+		marked := p.Select(lanes.IsNaN(lastMark.Get(first)), p.Const(0), p.Member())
+		earlier, all := p.MixedScan(1, append([]lanes.Value{marked}, terms...)...)
+		p.When(p.is(due), func() {
+			p.fold([]lanes.Value{lastMark.Gather(earlier[0], p.Const(0))}, func(k lanes.Index, last []lanes.Value) {
+				follow(k, last)
+				marks.Put(k, none)
+				receive(k, last[0])
+			})
 		})
-	})
+		return all[1:]
+	}
 }

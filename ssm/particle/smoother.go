@@ -78,7 +78,7 @@ func (p *program) sampleBackward() {
 func (p *program) pool(running lanes.Array) lanes.Array {
 	_, total := p.Scan(true, running.Get(lanes.I(p.perLane)))
 	pool := p.NewArray(1, p.perLane)
-	p.handDown(p.Const(1), p.evenPoints(running, total[0], philox.Picks, Systematic), p.number, pool.Put)
+	p.handDown(p.Const(1), p.evenPoints(running, total[0], philox.Picks, Systematic), p.number, pool.Put)()
 	p.Scan(false)
 	return pool
 }

@@ -20,6 +20,7 @@ type printer struct {
 	loops          []openLoop
 	sharing        sharing
 	unsettled      []*ir.Instruction // the accesses since the threads last waited
+	scatters       []*ir.Instruction // that are yet to be printed
 	constants      map[uint64]int
 }
 
@@ -40,6 +41,7 @@ func laneCode(p *lanes.Program, shape LaneShape) string {
 	for line := range w.code {
 		w.statement(line)
 	}
+	w.scatterBefore(&ir.Instruction{Op: ir.OpEnd})
 	w.print("}")
 	w.stateVisitor(p.State)
 	table := make([]string, len(w.constants)+1)
@@ -93,6 +95,7 @@ var expressions = map[ir.Op]string{
 }
 
 func (w *printer) statement(line int) {
+	w.scatterBefore(&w.code[line])
 	for _, v := range w.reloads[line] {
 		w.reload(v)
 	}
@@ -109,7 +112,7 @@ func (w *printer) statement(line int) {
 	case in.Op == ir.OpRead || in.Op == ir.OpLookup || in.Op == ir.OpWrite:
 		w.moveRow(in)
 	case in.Op == ir.OpScatter:
-		w.scatter(in)
+		w.scatters = append(w.scatters, in)
 	case in.Op == ir.OpScan:
 		w.scan(in)
 	default:

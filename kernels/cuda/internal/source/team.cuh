@@ -10,26 +10,28 @@ inline Index arrived(const Index* count) {
 }
 
 // Join is a sum, or a maximum.
-template <bool Largest> struct Join {
-  static double of(double a, double b) { return Largest ? ifLess(a, b, b, a) : __dadd_rn(a, b); }
-  static double none() { return Largest ? number(0xfff0000000000000ull) : 0; }
+struct Join {
+  const bool largest;
+
+  __forceinline__ double operator()(double a, double b) const { return largest ? ifLess(a, b, b, a) : __dadd_rn(a, b); }
+  __forceinline__ double none() const { return largest ? number(0xfff0000000000000ull) : 0; }
 
   // through returns the join of a warp's values up to this thread's, if that is among the first Count.
-  template <Index Count> static double through(double x) {
+  template <Index Count> __forceinline__ double through(double x) const {
 #pragma unroll
     for (Index distance = 1; distance < Count; distance *= 2) {
       const double earlier = __shfl_up_sync(~0u, x, distance);
-      if (threadIdx.x % WarpSize >= distance) x = of(earlier, x);
+      if (threadIdx.x % WarpSize >= distance) x = (*this)(earlier, x);
     }
     return x;
   }
-  static double before(double through) {
+  __forceinline__ double before(double through) const {
     const double earlier = __shfl_up_sync(~0u, through, 1);
     return threadIdx.x % WarpSize > 0 ? earlier : none();
   }
-  static double all(double x) {
+  __forceinline__ double all(double x) const {
 #pragma unroll
-    for (Index distance = WarpSize / 2; distance > 0; distance /= 2) x = of(x, __shfl_xor_sync(~0u, x, distance));
+    for (Index distance = WarpSize / 2; distance > 0; distance /= 2) x = (*this)(x, __shfl_xor_sync(~0u, x, distance));
     return x;
   }
 };
@@ -75,26 +77,28 @@ template <class S> struct Member : Lane<S> {
     }
   }
 
-  // scan gives each of N values the join over the earlier members, and all that over the team. It joins within each warp,
-  // then over a block's warps, and then over the blocks, so the order depends only on the team's size.
-  template <bool Largest, Index N> __forceinline__ void scan(double (&values)[N], double (&all)[N]) {
-    using J = Join<Largest>;
+  // scan gives each of N values the join over the earlier members, and all that over the team. The first few are maxima.
+  // It joins within each warp, then over a block's warps, and then over the blocks, so the order depends only on the team's size.
+  template <int Maxima, Index N> __forceinline__ void scan(double (&values)[N], double (&all)[N]) {
+    auto joinOf = [](int i) { return Join{Maxima == N || Maxima > 0 && i < Maxima}; };
     const Index seat = threadIdx.x % WarpSize;
     double* ofWarps = reinterpret_cast<double*>(shared) + S::FastWords * S::Threads;
     double *beforeWarps = ofWarps + S::MostValues * Warps, *ofTeam = beforeWarps + S::MostValues * Warps;
     double* ofBlocks = boardOf<S>(firstBlock()) + S::BoardHead + meetings % 2 * S::MostValues * S::Blocks;
 #pragma unroll
     for (Index i = 0; i < N; i++) {
-      const double own = present && (!Largest || values[i] == values[i]) ? values[i] : J::none();
-      const double through = J::template through<WarpSize>(own);
+      const Join join = joinOf(i);
+      const double own = present && (!join.largest || values[i] == values[i]) ? values[i] : join.none();
+      const double through = join.through<WarpSize>(own);
       if (seat == WarpSize - 1) ofWarps[i * Warps + warp] = through;
-      values[i] = J::before(through);
+      values[i] = join.before(through);
     }
     __syncthreads();
 #pragma unroll 1
     for (Index i = warp; i < N; i += Warps) {
-      const double through = J::template through<Warps>(seat < Warps ? ofWarps[i * Warps + seat] : J::none());
-      const double before = J::before(through);
+      const Join join = joinOf(i);
+      const double through = join.through<Warps>(seat < Warps ? ofWarps[i * Warps + seat] : join.none());
+      const double before = join.before(through);
       if (seat < Warps) beforeWarps[i * Warps + seat] = before;
       if (seat == Warps - 1) (S::Blocks > 1 ? ofBlocks[i * S::Blocks + block] : ofTeam[i]) = through;
     }
@@ -102,21 +106,22 @@ template <class S> struct Member : Lane<S> {
     if constexpr (S::Blocks > 1) {
 #pragma unroll 1
       for (Index i = warp; i < N; i += Warps) {
-        double earlier = J::none(), whole = J::none();
+        const Join join = joinOf(i);
+        double earlier = join.none(), whole = join.none();
 #pragma unroll
         for (Index first = 0; first < S::Blocks; first += WarpSize) {
-          const double total = first + seat < S::Blocks ? ofBlocks[i * S::Blocks + first + seat] : J::none();
-          whole = J::of(whole, total);
+          const double total = first + seat < S::Blocks ? ofBlocks[i * S::Blocks + first + seat] : join.none();
+          whole = join(whole, total);
           earlier = first + seat < block ? whole : earlier;
         }
-        earlier = J::all(earlier), whole = J::all(whole);
-        if (seat < Warps) beforeWarps[i * Warps + seat] = J::of(earlier, beforeWarps[i * Warps + seat]);
+        earlier = join.all(earlier), whole = join.all(whole);
+        if (seat < Warps) beforeWarps[i * Warps + seat] = join(earlier, beforeWarps[i * Warps + seat]);
         if (seat == 0) ofTeam[i] = whole;
       }
       __syncthreads();
     }
 #pragma unroll
-    for (Index i = 0; i < N; i++) values[i] = J::of(beforeWarps[i * Warps + warp], values[i]), all[i] = ofTeam[i];
+    for (Index i = 0; i < N; i++) values[i] = joinOf(i)(beforeWarps[i * Warps + warp], values[i]), all[i] = ofTeam[i];
   }
 };
 

@@ -2,6 +2,7 @@ package source
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/mote/mote/internal/ir"
@@ -66,9 +67,17 @@ func (w *printer) mate(in *ir.Instruction) string {
 	return fmt.Sprintf(w.expand("lane.%sOf(bits(A), %d + bits(B))", in), memory, first+in.At.Offset-in.Of.First)
 }
 
-// scatter leaves out what goes beyond the array, which nothing reads.
-func (w *printer) scatter(in *ir.Instruction) {
-	w.print(w.expand("if (lane.present && low(B) < %d) %s = C;", in), in.Of.First+in.Of.Len-in.At.Offset, w.mate(in))
+// scatterBefore prints the scatters so far, unless they can wait beyond an instruction. The compiler would move no load above one.
+// What goes past the end of its array is left out, since nothing reads it.
+func (w *printer) scatterBefore(next *ir.Instruction) {
+	touches := func(in *ir.Instruction) bool { return in.Of == next.Of && next.Op != ir.OpScatter }
+	if next.Op <= ir.OpScatter && !slices.ContainsFunc(w.scatters, touches) {
+		return
+	}
+	for _, in := range w.scatters {
+		w.print(w.expand("if (lane.present && low(B) < %d) %s = C;", in), in.Of.First+in.Of.Len-in.At.Offset, w.mate(in))
+	}
+	w.scatters = nil
 }
 
 func (w *printer) scan(in *ir.Instruction) {
@@ -83,7 +92,7 @@ func (w *printer) scan(in *ir.Instruction) {
 			results = append(results, fmt.Sprintf("%s = values[%d], %s = all[%[2]d];", own, i, all))
 		}
 		w.print("{ double values[] = {%s}, all[%d];", strings.Join(values, ", "), len(values))
-		w.print("lane.template scan<%v>(values, all);", in.Slot == 1)
+		w.print("lane.template scan<%d>(values, all);", min(max(in.Slot-first, 0), len(values)))
 		w.print("%s }", strings.Join(results, " "))
 	}
 }
