@@ -17,9 +17,9 @@ import (
 
 // Session is where a job computes, and whom it tells. Only Device is needed.
 type Session struct {
-	// Device returns the device for about that many operations, which is 0 if no GPU could gain.
+	// Device returns the device for a job of about that size.
 	// The device stays the caller's, and must be open for a result's Plot too.
-	Device   func(work float64) (kernels.Device, error)
+	Device   func(work kernels.Work) (kernels.Device, error)
 	Notify   func(advice.Warning)
 	Progress func(Progress)
 }
@@ -34,11 +34,11 @@ type Progress struct {
 
 // On returns a silent session that always computes on one device.
 func On(device kernels.Device) Session {
-	return Session{Device: func(float64) (kernels.Device, error) { return device, nil }}
+	return Session{Device: func(kernels.Work) (kernels.Device, error) { return device, nil }}
 }
 
 // Open returns the device for that much work.
-func (s Session) Open(work float64) (kernels.Device, error) {
+func (s Session) Open(work kernels.Work) (kernels.Device, error) {
 	if s.Device == nil {
 		return nil, errors.New("the job has no device: set its Session to session.On(device)")
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/session"
 )
 
@@ -24,7 +25,7 @@ func TestTheZeroSessionIsSilentAndHasNoDevice(t *testing.T) {
 	var s session.Session
 	s.Note("unheard")
 	s.Stage("steps", 1)(1, 2)
-	if _, err := s.Open(0); err == nil {
+	if _, err := s.Open(kernels.Work{}); err == nil {
 		t.Error("there is no error")
 	}
 }

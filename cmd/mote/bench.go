@@ -11,6 +11,7 @@ import (
 	"github.com/mote/mote/bench"
 	"github.com/mote/mote/internal/chart"
 	"github.com/mote/mote/internal/outputs"
+	"github.com/mote/mote/kernels"
 )
 
 type benchCommand struct {
@@ -49,7 +50,7 @@ func (c *benchCommand) Run(ctx context.Context, g *globals) error {
 			return advice.Usage(err)
 		}
 	}
-	device, err := g.device(math.Inf(1))
+	device, err := g.device(kernels.Work{Seconds: math.Inf(1)})
 	if err != nil {
 		return err
 	}

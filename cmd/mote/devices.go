@@ -107,7 +107,7 @@ func (c *devicesCommand) examineCPU(ctx context.Context, options cpu.Options) (d
 }
 
 func (c *devicesCommand) examineGPU(ctx context.Context, g *globals) (deviceStatus, error) {
-	device, err := g.openGPU()
+	device, err := cuda.New(g.gpuOptions())
 	if err != nil {
 		return deviceStatus{}, err
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/internal/phrase"
+	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/ssm/analysis"
 	"github.com/mote/mote/ssm/markov"
 )
@@ -31,7 +32,7 @@ type markovFlags struct {
 
 // markov applies the global flags to a command that runs on no device.
 func (g *globals) markov() (analysis.Markov, error) {
-	_, err := g.device(0)
+	_, err := g.device(kernels.Work{})
 	if err == nil && g.Device == "cuda" {
 		g.note("Using the CPU: Markov chains do not run on a GPU")
 	}

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"runtime"
 	"slices"
 
 	"github.com/mote/mote/advice"
@@ -13,13 +12,9 @@ import (
 	"github.com/mote/mote/ranks"
 )
 
-// A job below this much work for each thread takes the CPU about two seconds, which a
-// GPU would spend starting. Work counts parameters × pixels for each pass of an image.
-const gpuGainsFrom = 2e12
-
 // open returns the device that the flags ask for, for a job of about that much work.
 // All ranks get devices of one kind.
-func (g *globals) open(work float64) (kernels.Device, error) {
+func (g *globals) open(work kernels.Work) (kernels.Device, error) {
 	host, err := cpu.New(cpu.Options{Threads: g.Threads})
 	if err != nil {
 		return nil, advice.Usage(err)
@@ -27,21 +22,21 @@ func (g *globals) open(work float64) (kernels.Device, error) {
 	var gpu kernels.Device
 	switch g.Device {
 	case "cuda":
-		if gpu, err = g.openGPU(); err != nil {
+		if gpu, err = cuda.New(g.gpuOptions()); err != nil {
 			err = fmt.Errorf("cannot use --device cuda: %w", err)
 		}
 	case "auto":
-		gpu, err = g.suitedGPU(work)
+		gpu, err = g.suitedGPU(work, host)
 	}
 	if gpu == nil && err == nil {
 		g.noteBinding()
 		return host, nil
 	}
-	return gpu, cmp.Or(err, host.Close())
+	return gpu, err // The CPU holds nothing to close, and a GPU may still fall back on it.
 }
 
 // device is open for a library's call. It opens one device, which is closed when the command ends.
-func (g *globals) device(work float64) (kernels.Device, error) {
+func (g *globals) device(work kernels.Work) (kernels.Device, error) {
 	if g.opened == nil {
 		device, err := g.open(work)
 		if err != nil {
@@ -63,23 +58,19 @@ func (g *globals) noteSlowdown(command string) {
 	}
 }
 
-func (g *globals) openGPU() (kernels.Device, error) {
-	return cuda.New(cuda.Options{Float32: g.Float32, BF16: g.BF16, Card: g.machine.Own})
+func (g *globals) gpuOptions() cuda.Options {
+	return cuda.Options{Float32: g.Float32, BF16: g.BF16, Card: g.machine.Own}
 }
 
 // suitedGPU returns a GPU if the job gains and every rank has one. Otherwise it says why not, and returns nil.
-func (g *globals) suitedGPU(work float64) (gpu kernels.Device, err error) {
+func (g *globals) suitedGPU(work kernels.Work, host kernels.Device) (gpu kernels.Device, err error) {
 	if !cuda.Built {
 		return gpu, nil
 	}
-	gains, err := g.ranks.Any(work >= gpuGainsFrom*float64(g.ranks.Size()*cmp.Or(g.Threads, runtime.GOMAXPROCS(0))))
-	if err != nil {
-		return nil, err
-	}
+	work.Seconds /= float64(g.ranks.Size())
+	choice := cuda.Choice{Work: work, CPU: host, Notify: func(reason error) { g.note("Using the CPU: %v", reason) }}
 	var lack string
-	if !gains {
-		lack = "the job is too small to gain from a GPU"
-	} else if gpu, err = g.openGPU(); err != nil {
+	if gpu, err = choice.Open(g.gpuOptions()); err != nil {
 		lack = err.Error()
 		if !g.leads() {
 			lack = fmt.Sprintf("rank %d on %s has no GPU: %v", g.ranks.Rank(), g.machine.Seats[0].Host, err)

@@ -173,11 +173,12 @@ func (e *evaluator) readModel(context.Context) (err error) {
 
 func (e *evaluator) openDevice(context.Context) (err error) {
 	// Each training image is compared with each sample, which is a product for each value.
-	work := 2 * float64(e.training.Count) * float64(e.heldOut.Count) * float64(e.training.ImageSize())
+	const secondsOfProduct = 2e-11
+	seconds := secondsOfProduct * float64(e.training.Count) * float64(e.heldOut.Count) * float64(e.training.ImageSize())
 	if e.model != nil {
-		work += networkWork(e.model, e.heldOut.Count*max(e.result.Steps, evaluate.DefaultTimesteps))
+		seconds += networkSeconds(e.model, e.heldOut.Count*max(e.result.Steps, evaluate.DefaultTimesteps))
 	}
-	if e.device, err = e.Open(work); err != nil {
+	if e.device, err = e.Open(kernels.Work{Seconds: seconds}); err != nil {
 		return err
 	}
 	e.Note("Evaluating on %v", e.device)

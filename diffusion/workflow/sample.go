@@ -12,6 +12,7 @@ import (
 	"github.com/mote/mote/datasets/pictures"
 	"github.com/mote/mote/diffusion"
 	"github.com/mote/mote/internal/atomicfile"
+	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/ranks"
 	"github.com/mote/mote/session"
 )
@@ -76,7 +77,7 @@ func (o SampleJob) Run(ctx context.Context) (_ *Sampling, err error) {
 	if err != nil {
 		return nil, err
 	}
-	device, err := o.Open(networkWork(model, options.Count*steps))
+	device, err := o.Open(kernels.Work{Seconds: networkSeconds(model, options.Count*steps)})
 	if err != nil {
 		return nil, err
 	}

@@ -46,8 +46,9 @@ func describeDrawing(o diffusion.SampleOptions, noun string, runs int) string {
 	return fmt.Sprintf("%s in %s of %s and %s", images, phrase.Count(steps, "step"), o.Method, phrase.Count(runs-steps, "Langevin step"))
 }
 
-// networkWork is about the multiplications in so many runs of a model on one image.
-func networkWork(m *diffusion.Model, runs int) float64 {
+// networkSeconds is about how long one core takes for so many runs of a model on one image.
+func networkSeconds(m *diffusion.Model, runs int) float64 {
+	const secondsOfOne = 1e-12 // for each parameter and pixel
 	size := m.UNet.SampleSize
-	return float64(m.Weights.Count()) * float64(size.Height*size.Width) * float64(runs)
+	return secondsOfOne * float64(m.Weights.Count()) * float64(size.Height*size.Width) * float64(runs)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/mote/mote/datasets/imageset"
 	"github.com/mote/mote/diffusion"
 	"github.com/mote/mote/internal/chart"
+	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/session"
 )
 
@@ -55,7 +56,7 @@ func (o TrainJob) Run(ctx context.Context) (_ *Training, err error) {
 	if err := o.check(); err != nil {
 		return nil, err
 	}
-	device, err := o.Open(math.Inf(1))
+	device, err := o.Open(kernels.Work{Seconds: math.Inf(1)})
 	if err != nil {
 		return nil, err
 	}

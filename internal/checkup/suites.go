@@ -24,15 +24,17 @@ func GPU(open func(kernels.Precision) (kernels.Device, error), precisions []kern
 	}
 	suites := []Suite{{in(kernels.Float32), append(Algorithms(), lanePrograms())}}
 	for i, precision := range precisions {
-		large := conformance.Large()
-		if i > 0 {
-			large = conformance.Products(large, 1, 0)
+		// Precision changes only the products, which share the table among them, and the results that bf16 stores.
+		others := func(cases []conformance.Case) []conformance.Case {
+			return slices.DeleteFunc(cases, func(c conformance.Case) bool {
+				return conformance.MultipliesMatrices(c.Kernel) || i > 0 && !(c.Transient && precision == kernels.BF16)
+			})
 		}
-		small := conformance.Products(conformance.Table(), len(precisions), i)
+		large := append(conformance.Products(conformance.Large(), 1, 0), others(conformance.Large())...)
+		small := append(conformance.Products(conformance.Table(), len(precisions), i), others(conformance.Table())...)
 		suites = append(suites, Suite{in(precision), []Family{networks(precision, small, large)}})
 	}
-	others := slices.DeleteFunc(conformance.Table(), func(c conformance.Case) bool { return conformance.MultipliesMatrices(c.Kernel) })
-	return append(suites, Suite{in(kernels.Float32), []Family{networks(kernels.Float32, others, nil)}})
+	return suites
 }
 
 // networks checks small cases against their references, and large ones beside the CPU.

@@ -3,7 +3,6 @@ package conformance
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -124,7 +123,7 @@ func (c Case) CheckBeside(device, trusted kernels.Device) error {
 func compare(got, want [][]float32, tolerance float64) error {
 	for i := range got {
 		if e := Error(got[i], want[i]); !(e <= tolerance) {
-			return fmt.Errorf("output %d is off by %.2g, and may be by %.2g", i, e, tolerance)
+			return Mismatchf("output %d is off by %.2g, and may be by %.2g", i, e, tolerance)
 		}
 	}
 	return nil
@@ -239,12 +238,12 @@ func (o operands) run(device kernels.Device, times int) (outputs [][]float32, er
 			if time == 0 {
 				outputs = append(outputs, slices.Clone(result))
 			} else if !sameBits(result, outputs[i]) {
-				return nil, errors.New("two runs gave different results")
+				return nil, Mismatch("two runs gave different results")
 			}
 			copy(result, memory.words[span.Offset:])
 		}
 		if !sameBits(after, memory.words) {
-			return nil, errors.New("it wrote outside its outputs")
+			return nil, Mismatch("it wrote outside its outputs")
 		}
 	}
 	return outputs, nil

@@ -89,11 +89,11 @@ func (c LaneCase) Check(device kernels.Device) error {
 // SameBits says where two results first differ. A NaN differs from everything, and -0 from 0.
 func SameBits(got, want []float64) error {
 	if len(got) != len(want) {
-		return fmt.Errorf("there are %d results, and should be %d", len(got), len(want))
+		return Mismatchf("there are %d results, and should be %d", len(got), len(want))
 	}
 	for i, v := range got {
 		if math.Float64bits(v) != math.Float64bits(want[i]) || math.IsNaN(v) {
-			return fmt.Errorf("result %d is %v, and should be %v", i, v, want[i])
+			return Mismatchf("result %d is %v, and should be %v", i, v, want[i])
 		}
 	}
 	return nil

@@ -75,6 +75,18 @@ func Large() (table []Case) {
 	return table
 }
 
+// Sample returns the kernels that do most of a network's work, at sizes that [Case.CheckBeside] takes in milliseconds.
+func Sample() (cases []Case) {
+	for _, k := range []kernels.Kernel{
+		kernels.Conv{Batch: 2, Height: 8, Width: 9, In: 128, Out: 128},
+		kernels.Attention{Batch: 2, Tokens: 70, Heads: 2, HeadSize: 32},
+		groupNorm(2, 49, 32, 32, 8, kernels.ScaleShiftAfter, true),
+	} {
+		cases = append(cases, withBackward(Case{Kernel: k}, SeparateAddend)...)
+	}
+	return append(cases, adamW(1001, 1, 4, "clipped"))
+}
+
 // Products returns one in n of some cases' matrix products, from the first on. A forward pass and its backward one stay together.
 func Products(cases []Case, n, first int) (products []Case) {
 	seen := 0
@@ -247,20 +259,21 @@ func small() []Case {
 	}
 }
 
-func optimiser() []Case {
-	adamW := func(n int, clip, norm float32, note string) Case {
-		return Case{
-			Kernel: kernels.AdamW{Len: n, Beta1: 0.9, Beta2: 0.99, Epsilon: 1e-8, Clip: clip},
-			Note:   note,
-			Prepare: func(in, out [][]float32) {
-				in[1][0] = norm
-				copy(in[2], []float32{0.3, 1.7, 0.9, 0.25})
-				for i, v := range out[2] {
-					out[2][i] = v * v
-				}
-			},
-		}
+func adamW(n int, clip, norm float32, note string) Case {
+	return Case{
+		Kernel: kernels.AdamW{Len: n, Beta1: 0.9, Beta2: 0.99, Epsilon: 1e-8, Clip: clip},
+		Note:   note,
+		Prepare: func(in, out [][]float32) {
+			in[1][0] = norm
+			copy(in[2], []float32{0.3, 1.7, 0.9, 0.25})
+			for i, v := range out[2] {
+				out[2][i] = v * v
+			}
+		},
 	}
+}
+
+func optimiser() []Case {
 	return []Case{
 		{Kernel: kernels.Accumulate{Len: 70_001}},
 		{Kernel: kernels.Norm{Len: 5}},

@@ -26,6 +26,7 @@ const (
 )
 
 type device struct {
+	verifier
 	name     string
 	card     cu.Device
 	driver   int // the CUDA version, as 1000·major + 10·minor
@@ -61,6 +62,7 @@ func New(options Options) (kernels.Device, error) {
 			version/1000, version%1000/10)
 	}
 	d := &device{driver: version, functions: map[string]cu.Function{}}
+	d.verifier = verifier{options: options, verdicts: map[string]error{}}
 	architecture, err := d.identify(options)
 	if err != nil {
 		return nil, driver.Explain(err)
@@ -176,6 +178,17 @@ func (d *device) describe() Card {
 	card.Details = fmt.Sprintf("%s, sm_%d, %d processors, driver for CUDA %d.%d, NVRTC %d.%d",
 		d.name, d.target.Architecture, d.target.Processors, d.driver/1000, d.driver%1000/10, d.compiler.Major, d.compiler.Minor)
 	return card
+}
+
+// float64Rate is the card's most multiply-adds a second. It is zero if the driver will not say, which leaves a job on the CPU.
+func (d *device) float64Rate() float64 {
+	kilohertz, _ := d.card.Attribute(cu.ClockRate)
+	ratio, _ := d.card.Attribute(cu.SingleToDoublePrecisionPerfRatio)
+	perCycle := 128 // in float32, on each processor
+	if d.target.Architecture <= ampere {
+		perCycle = 64
+	}
+	return 1e3 * float64(kilohertz*d.target.Processors*perCycle) / float64(max(ratio, 1))
 }
 
 func (d *device) Traits() kernels.Traits {

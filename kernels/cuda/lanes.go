@@ -70,12 +70,17 @@ func (d *device) RunLanes(ctx context.Context, job lanes.Job) error {
 	if err := d.openLink(); err != nil {
 		return err
 	}
-	most := len(job.Lengths)
+	return r.runVerified(ctx, all)
+}
+
+// runAll runs the lanes, as many at a time as may be on the card together.
+func (r *laneRun) runAll(ctx context.Context) error {
+	most := len(r.Lengths)
 	for _, l := range r.lowered {
 		most = min(most, cmp.Or(l.MostLanes, most))
 	}
-	for first := 0; first < len(job.Lengths); first += most {
-		if err := r.run(ctx, first, min(first+most, len(job.Lengths))); err != nil {
+	for first := 0; first < len(r.Lengths); first += most {
+		if err := r.run(ctx, first, min(first+most, len(r.Lengths))); err != nil {
 			return err
 		}
 	}

@@ -32,7 +32,7 @@ func TestAGoFunctionIsRefused(t *testing.T) {
 }
 
 func TestFiltersAndSamplers(t *testing.T) {
-	d := open(t, Options{})
+	d := openChecked(t, Options{}) // The check at first use must raise no false alarm.
 	for _, family := range checkup.Algorithms() {
 		for _, c := range family.Cases {
 			t.Run(family.Name+"/"+c.Name, func(t *testing.T) { check(t, c.Check(t.Context(), d)) })

@@ -25,6 +25,9 @@ type program struct {
 }
 
 func (d *device) Compile(calls []kernels.Call) (kernels.Program, error) {
+	if err := d.verifyNetworks(); err != nil {
+		return nil, err
+	}
 	launches, scratch, err := source.Lower(d.target, calls)
 	if err != nil {
 		return nil, err

@@ -18,6 +18,7 @@ import (
 	"github.com/mote/mote/internal/chart"
 	"github.com/mote/mote/internal/outputs"
 	"github.com/mote/mote/internal/phrase"
+	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/sampling/dist"
 	"github.com/mote/mote/sampling/qmc"
@@ -71,8 +72,9 @@ func (j Job) Run(ctx context.Context) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	const workOfNumber = 1000
-	device, err := j.Open(workOfNumber * float64(n) * float64(s.dim))
+	const secondsOfOne = 1e-9
+	numbers := float64(n) * float64(s.dim)
+	device, err := j.Open(kernels.Work{Seconds: secondsOfOne * numbers, Lanes: float64(n), Numbers: numbers})
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/internal/chart"
+	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/sampling/integrate"
 	"github.com/mote/mote/sampling/posterior"
 	"github.com/mote/mote/session"
@@ -48,8 +49,8 @@ func (j Job) Run(ctx context.Context) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	const workOfCoordinate = 1000 // N is 0 by default, which suits: most runs to a tolerance end soon.
-	device, err := j.Open(workOfCoordinate * float64(j.N) * float64(p.Dim()))
+	const secondsOfCoordinate = 1e-9 // N is 0 by default, which suits: most runs to a tolerance end soon.
+	device, err := j.Open(kernels.Work{Seconds: secondsOfCoordinate * float64(j.N) * float64(p.Dim()), Lanes: float64(j.N)})
 	if err != nil {
 		return nil, err
 	}

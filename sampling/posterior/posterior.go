@@ -12,6 +12,7 @@ import (
 	"github.com/mote/mote/datasets/tables"
 	"github.com/mote/mote/internal/outputs"
 	"github.com/mote/mote/internal/phrase"
+	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/sampling/formula"
 	"github.com/mote/mote/sampling/mcmc"
 	"github.com/mote/mote/session"
@@ -104,15 +105,16 @@ func readStart(ctx context.Context, path string, model *formula.Model) ([][]floa
 }
 
 // work returns the size of a run, for the choice of a device.
-func work(o mcmc.Options, dim int, values datasets.Variables) float64 {
-	const fewestChains, workOfOne = 1024, 2000 // A GPU runs a chain on each thread, so it needs many.
-	if o.Chains < fewestChains {
-		return 0
-	}
+func work(o mcmc.Options, dim int, values datasets.Variables) kernels.Work {
+	const secondsOfOne = 2e-9
 	size := dim
 	for _, v := range values {
 		size += len(v.Values)
 	}
 	iterations := float64(o.Chains) * (float64(o.Warmup) + float64(o.Draws)*float64(o.Thin))
-	return workOfOne * iterations * float64(o.EvaluationsEach(dim)) * float64(size)
+	return kernels.Work{
+		Seconds: secondsOfOne * iterations * float64(o.EvaluationsEach(dim)) * float64(size),
+		Lanes:   float64(o.Chains),
+		Numbers: float64(o.Chains) * float64(o.Draws) * float64(dim),
+	}
 }

@@ -20,13 +20,11 @@ import (
 // usualPasses is about how many times a fit goes through its data.
 const usualPasses = 100
 
-// deviceFor returns the device for recursions that do that many multiplications at each step.
-func deviceFor(s session.Session, data datasets.Series, each float64) (kernels.Device, error) {
-	const fewestSeries, workOfOne = 256, 100 // A GPU runs a series on each thread, so it needs many.
-	if data.Count() < fewestSeries {
-		return s.Open(0)
-	}
-	return s.Open(workOfOne * each * float64(data.Steps()))
+// deviceFor returns the device for some passes over the data. A step takes that many multiplications, and gives that many results.
+func deviceFor(s session.Session, data datasets.Series, passes, each, results float64) (kernels.Device, error) {
+	const secondsOfOne = 1e-10
+	steps := float64(data.Steps())
+	return s.Open(kernels.Work{Seconds: secondsOfOne * passes * each * steps, Lanes: float64(data.Count()), Numbers: (float64(data.Dim) + results) * steps})
 }
 
 // Models is one model for all the series, or one for each. They are in a file, unless List is set.

@@ -64,7 +64,7 @@ func (h HMM) open(ctx context.Context) (*hmmJob, error) {
 		return nil, err
 	}
 	states := float64(len(models[0].Start))
-	device, err := deviceFor(h.Session, table.Series, states*states)
+	device, err := deviceFor(h.Session, table.Series, 1, states*states, states)
 	if err != nil {
 		return nil, err
 	}

@@ -26,7 +26,7 @@ func (h HMM) Fit(ctx context.Context, family hmm.Family, limits ssm.Limits) (*HM
 		return nil, err
 	}
 	states := len(starts[0].Start)
-	device, err := deviceFor(h.Session, table.Series, usualPasses*float64(states*states*len(starts)))
+	device, err := deviceFor(h.Session, table.Series, usualPasses, float64(states*states*len(starts)), 0)
 	if err != nil {
 		return nil, err
 	}

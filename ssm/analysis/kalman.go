@@ -70,11 +70,11 @@ func (k Kalman) open(ctx context.Context, fits bool) (job *kalmanJob, err error)
 		return nil, advice.Usagef("%v needs two columns of values, and the data has one", advice.Option("Track"))
 	}
 	states, observed, _ := job.models[0].Dims()
-	work := math.Pow(float64(states+observed), 3)
+	passes := 1.0
 	if fits {
-		work *= usualPasses
+		passes = usualPasses
 	}
-	job.device, err = deviceFor(k.Session, job.table.Series, work)
+	job.device, err = deviceFor(k.Session, job.table.Series, passes, math.Pow(float64(states+observed), 3), float64(2*states))
 	return job, err
 }
 

@@ -134,8 +134,8 @@ type particleLoad struct {
 }
 
 func (p Particle) open(ctx context.Context, load particleLoad) (job *particleJob, err error) {
-	const usualInFit = 256                        // Warm-up chooses about that many particles.
-	const fewestAtOnce, workOfOne = 1 << 16, 5000 // Fewer particles leave a GPU waiting at each step.
+	const usualInFit = 256 // Warm-up chooses about that many particles.
+	const secondsOfOne = 5e-9
 	job = &particleJob{Particle: p}
 	job.Options.Seed = p.Seed
 	if job.source, job.model, err = p.load(ctx, load.fits); err != nil {
@@ -148,9 +148,9 @@ func (p Particle) open(ctx context.Context, load particleLoad) (job *particleJob
 	if load.fits {
 		particles = float64(cmp.Or(p.Options.Particles, usualInFit))
 	}
-	work := workOfOne * particles * load.runs * float64(job.table.Steps()*len(job.model.States))
-	if particles*load.atOnce*float64(job.table.Count()) < fewestAtOnce {
-		work = 0
+	work := kernels.Work{
+		Seconds: secondsOfOne * particles * load.runs * float64(job.table.Steps()*len(job.model.States)),
+		Lanes:   particles * load.atOnce * float64(job.table.Count()),
 	}
 	if job.device, err = p.Open(work); err != nil || load.fits {
 		return job, err

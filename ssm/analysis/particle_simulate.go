@@ -8,6 +8,7 @@ import (
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/datasets/tables"
 	"github.com/mote/mote/internal/phrase"
+	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/sampling/formula"
 	"github.com/mote/mote/ssm/particle"
 )
@@ -23,7 +24,7 @@ func (p Particle) Simulate(ctx context.Context, o Simulation) (*Result, error) {
 	if sim.inputs, sim.inputNames, err = p.readInputs(ctx, o.InputFile, source); err != nil {
 		return nil, err
 	}
-	device, err := p.Open(0) // The time goes to writing the result.
+	device, err := p.Open(kernels.Work{}) // The time goes to writing the result.
 	if err != nil {
 		return nil, err
 	}

@@ -23,6 +23,14 @@ Instruction decode(Statement& s) {
   throw Fault("unknown instruction " + s.opcode);
 }
 
+// breakInstruction plants a fault in the card: a bit of an instruction's result is flipped.
+void breakInstruction(Instruction& in, int result) {
+  in.action = [right = in.action, result](Warp& w) {
+    right(w);
+    w.set(result, [&](u32 lane) { return w[result][lane] ^ 1 << 21; });
+  };
+}
+
 u64 special(const std::string& name, const Launch& launch, u32 block, u32 thread) {
   const std::string stem = name.substr(0, name.find('.'));
   const auto along = [&](Extent e) { return name.back() == 'x' ? e.x : name.back() == 'y' ? e.y : e.z; };
@@ -215,9 +223,11 @@ void runToEnd(std::vector<Block>& resident, const std::vector<u32>& warpOrder, M
 std::shared_ptr<const Program> load(const char* ptx) {
   const auto program = std::make_shared<Program>(Program{parse(ptx)});
   for (const auto& [name, _] : program->kernel.specials) special(name, {nullptr, {1, 1, 1}, {1, 1, 1}}, 0, 0);
+  const char* wrong = getenv("STAND_IN_WRONG");
   for (Statement& s : program->kernel.statements) {
     Instruction& in = program->code.emplace_back(decode(s));
     if (!s.modifiers.empty()) throw Fault("unknown instruction " + s.opcode);
+    if (wrong && s.opcode == wrong) breakInstruction(in, s[0]);
     in.guard = s.guard, in.negated = s.negated, in.target = s.target;
     program->cellBytes = std::min(program->cellBytes, in.sharedWrite);
     s = {s.opcode};  // Only messages need it now.
