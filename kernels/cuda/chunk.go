@@ -24,8 +24,9 @@ type chunk struct {
 	passes             []passing // by pass
 	uploads, downloads []piece
 
-	start  cu.DevicePtr
-	stream cu.Stream
+	queue
+	start cu.DevicePtr
+	alone bool // it is the only chunk on the card
 }
 
 // run says where the rows of a team begin, or of one lane.
@@ -140,10 +141,8 @@ func (c *chunk) placeInputs(pass int) {
 
 	own.operands[tablesOperand] = c.reserve(0)
 	for model := c.firstModel; model < c.firstModel+c.models; model++ {
-		for _, values := range [][]float64{p.Tables[model], p.Initial[model]} {
-			c.uploads = append(c.uploads, piece{values, c.words})
-			c.words += len(values)
-		}
+		c.uploads = append(c.uploads, piece{p.Tables[model], c.words}, piece{p.Initial[model], c.words + len(p.Tables[model])})
+		c.words += len(p.Tables[model]) + len(p.State)
 	}
 
 	own.operands[progressOperand] = c.send(own.progress.words())

@@ -6,11 +6,13 @@ import (
 	"context"
 	"errors"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"testing"
 
 	"github.com/mote/mote/internal/conformance"
 	"github.com/mote/mote/kernels"
+	"github.com/mote/mote/kernels/cpu"
 	"github.com/mote/mote/kernels/lanes"
 )
 
@@ -51,6 +53,33 @@ func sumsJob(count, longest int) (job lanes.Job, want []float64) {
 	job.Streams = []lanes.Stream{in: {Values: values, Starts: starts}, out: {Values: make([]float64, len(values)), Starts: starts}}
 	job.Passes = []lanes.Pass{{Program: adding(in, between)}, {Program: adding(between, out), Reverse: true}}
 	return job, want
+}
+
+func TestLanesMayShareRowsInAnyOrder(t *testing.T) {
+	shrink(t)
+	d, reference := open(t, Options{}), must(cpu.New(cpu.Options{}))
+	programs, _ := sumsJob(1, 2)
+	for seed := range uint64(20) {
+		r, job := rand.New(rand.NewPCG(seed, 0)), lanes.Job{Passes: programs.Passes, Streams: make([]lanes.Stream, 3)}
+		count, longest := 1+r.IntN(300), r.IntN(12)
+		in, out := &job.Streams[0], &job.Streams[2]
+		for range longest + r.IntN(3000) {
+			in.Values = append(in.Values, r.NormFloat64())
+		}
+		for _, place := range r.Perm(count) {
+			n := r.IntN(longest + 1)
+			job.Lengths = append(job.Lengths, n)
+			in.Starts, out.Starts = append(in.Starts, r.IntN(len(in.Values)-n+1)), append(out.Starts, place*longest)
+		}
+		run := func(device lanes.Runner) []float64 {
+			out.Values = slices.Repeat([]float64{7}, count*longest) // The gaps must stay as they are.
+			check(t, lanes.Run(t.Context(), device, job))
+			return out.Values
+		}
+		if !slices.Equal(run(d), run(reference)) {
+			t.Errorf("seed %d gives other sums than on the CPU", seed)
+		}
+	}
 }
 
 func TestAJobLargerThanTheCardRunsInParts(t *testing.T) {

@@ -5,7 +5,6 @@ package cuda
 import (
 	"context"
 	"errors"
-	"runtime"
 	"slices"
 	"unsafe"
 
@@ -18,8 +17,7 @@ import (
 type held struct {
 	device *device
 	values []float64
-	copy   *buffer // nil if it is pinned
-	pinner runtime.Pinner
+	twin   *buffer // nil if it is pinned
 }
 
 func address(values []float64) uintptr    { return uintptr(unsafe.Pointer(unsafe.SliceData(values))) }
@@ -35,18 +33,18 @@ func (h *held) contains(values []float64) bool {
 
 // onCard returns where a part of the values lies.
 func (h *held) onCard(part []float64) cu.DevicePtr {
-	return h.copy.start + cu.DevicePtr(address(part)-address(h.values))
+	return h.twin.start + cu.DevicePtr(address(part)-address(h.values))
 }
 
 func (d *device) isPinned(values []float64) bool {
-	return slices.ContainsFunc(d.held, func(h *held) bool { return h.copy == nil && h.contains(values) })
+	return slices.ContainsFunc(d.held, func(h *held) bool { return h.twin == nil && h.contains(values) })
 }
 
 // keeping returns the kept slice that some values are part of, or nil.
 func (d *device) keeping(values []float64) (*held, error) {
 	for _, h := range d.held {
 		switch {
-		case h.copy == nil:
+		case h.twin == nil:
 		case h.contains(values):
 			return h, nil
 		case h.overlaps(values):
@@ -58,13 +56,14 @@ func (d *device) keeping(values []float64) (*held, error) {
 
 // Pin implements lanes.Holder.
 func (d *device) Pin(values []float64) (release func(), err error) {
-	if slices.ContainsFunc(d.held, func(h *held) bool { return h.copy == nil && h.overlaps(values) }) {
+	if len(values) < leastDirect() {
+		return func() {}, nil // They cross with other pieces, and may share their pages with a slice that is pinned.
+	}
+	if slices.ContainsFunc(d.held, func(h *held) bool { return h.twin == nil && h.overlaps(values) }) {
 		return nil, errors.New("some of these values are already pinned")
 	}
 	h := &held{device: d, values: values}
-	h.pinner.Pin(&values[0])
 	if err := d.do(func() error { return driver.Register(values) }); err != nil {
-		h.pinner.Unpin()
 		return nil, err
 	}
 	d.held = append(d.held, h)
@@ -73,14 +72,14 @@ func (d *device) Pin(values []float64) (release func(), err error) {
 
 // Keep implements lanes.Holder.
 func (d *device) Keep(values []float64) (release func(), err error) {
-	if slices.ContainsFunc(d.held, func(h *held) bool { return h.copy != nil && h.overlaps(values) }) {
+	if slices.ContainsFunc(d.held, func(h *held) bool { return h.twin != nil && h.overlaps(values) }) {
 		return nil, errors.New("the GPU already keeps some of these values")
 	}
 	if err := d.openLink(); err != nil {
 		return nil, err
 	}
 	h := &held{device: d, values: values}
-	if h.copy, err = d.allocUncleared(2 * len(values)); err != nil {
+	if h.twin, err = d.allocUncleared(2 * len(values)); err != nil {
 		return nil, err
 	}
 	d.held = append(d.held, h)
@@ -112,10 +111,9 @@ func (h *held) close() {
 		return
 	}
 	d.held = slices.Delete(d.held, i, i+1)
-	if h.copy != nil {
-		h.copy.Close()
+	if h.twin != nil {
+		h.twin.Close()
 		return
 	}
 	d.release(func() error { return driver.Unregister(h.values) })
-	h.pinner.Unpin()
 }

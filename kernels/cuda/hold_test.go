@@ -74,3 +74,19 @@ func TestPinnedAndKeptStreams(t *testing.T) {
 		t.Error("the new input was not sent")
 	}
 }
+
+// Rows of an even length are moved two words at once, but not where that would be misaligned.
+func TestAKeptStreamMayBeginAtAnyWord(t *testing.T) {
+	b := lanes.NewBuilder(1, false)
+	row := b.Read(0, 1, 2)
+	b.Write(0, b.List(row.Get(lanes.I(1)), row.Get(lanes.I(0))))
+	d, swap, values := open(t, Options{}), b.Finish(), []float64{1, 2, 3}
+	must(lanes.Keep(d, values))
+	for from := range 2 {
+		streams := []lanes.Stream{{Values: values[from:], Starts: []int{0}}}
+		check(t, lanes.Run(t.Context(), d, lanes.Job{Lengths: []int{1}, Streams: streams, Passes: []lanes.Pass{{Program: swap}}}))
+	}
+	if check(t, lanes.Fetch(d, values)); !slices.Equal(values, []float64{2, 3, 1}) {
+		t.Errorf("got %v", values)
+	}
+}

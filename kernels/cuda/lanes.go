@@ -25,11 +25,11 @@ import (
 // side, and come back as they end, so that copies in both directions overlap the computing.
 
 // mostChunks is how many queues of work the driver gives a process by default.
-var mostChunks = tune("CHUNKS", 8)
+const mostChunks = 8
 
 var (
 	// leastChunkWords is the copying that repays another chunk.
-	leastChunkWords = tune("LEAST", 1<<19)
+	leastChunkWords = 1 << 19
 	// firstLaunchCost is the most instructions that a lane runs in a launch before any has been timed.
 	firstLaunchCost = 1 << 22
 )
@@ -54,6 +54,7 @@ func (d *device) RunLanes(ctx context.Context, job lanes.Job) error {
 			return err
 		}
 		r.kept = append(r.kept, kept)
+		r.unaligned = r.unaligned || kept != nil && kept.onCard(s.Values)%16 != 0
 	}
 	var all []source.Launch
 	for _, pass := range job.Passes {
@@ -91,11 +92,12 @@ func (r *laneRun) runAll(ctx context.Context) error {
 type laneRun struct {
 	*device
 	lanes.Job
-	slots   []lanes.Slot
-	kept    []*held // by slot; nil for a stream that is copied
-	team    int     // its lanes, or 1
-	unit    int     // the lanes that must stay in one chunk
-	lowered []loweredPass
+	slots     []lanes.Slot
+	kept      []*held // by slot; nil for a stream that is copied
+	unaligned bool    // some kept stream begins at an odd word
+	team      int     // its lanes, or 1
+	unit      int     // the lanes that must stay in one chunk
+	lowered   []loweredPass
 }
 
 // loweredPass has the launches of a pass over one unit of lanes. The offset of each argument is the number of an operand.
@@ -118,9 +120,9 @@ const (
 func (r *laneRun) lower(pass lanes.Pass) loweredPass {
 	type key struct {
 		source.Target
-		width     int
-		reverse   bool
-		temporary string
+		width              int
+		reverse, unaligned bool
+		temporary          string
 	}
 	var temporary []int
 	for i, slot := range pass.Program.Slots {
@@ -129,14 +131,15 @@ func (r *laneRun) lower(pass lanes.Pass) loweredPass {
 		}
 	}
 	width := source.LaneWidth(r.target, pass.Program, len(r.Lengths))
-	k, compiled := key{r.target, width, pass.Reverse, fmt.Sprint(temporary)}, ir.Compiled(pass.Program)
+	k, compiled := key{r.target, width, pass.Reverse, r.unaligned, fmt.Sprint(temporary)}, ir.Compiled(pass.Program)
 	l, ok := compiled.Load(k)
 	if !ok {
 		operand := func(number int) kernels.Span { return kernels.Span{Offset: number, Len: 1} }
 		shape := source.ShapeOf(r.target, pass.Program, width)
 		l, _ = compiled.LoadOrStore(k, loweredPass{shape, source.Lanes(pass.Program, shape, pass.Reverse, r.unit, source.LaneOperands{
 			Facts: operand(factsOperand), Tables: operand(tablesOperand), States: operand(statesOperand),
-			Memory: operand(memoryOperand), Rows: operand(rowsOperand), Progress: operand(progressOperand), Temporary: temporary,
+			Memory: operand(memoryOperand), Rows: operand(rowsOperand), Progress: operand(progressOperand),
+			Temporary: temporary, Unaligned: r.unaligned,
 		})})
 	}
 	return l.(loweredPass)
@@ -165,7 +168,7 @@ func (r *laneRun) run(ctx context.Context, first, end int) error {
 	}
 	start, waves := r.arena.start, ceilDiv(end-first, r.Capacity().Lanes)
 	for i, c := range chunks {
-		c.start, c.stream = start, r.link.streams[i]
+		c.start, c.queue, c.alone = start, r.link.queues[i], len(chunks) == 1
 		for p, pass := range r.Passes {
 			c.allow(p, int64(firstLaunchCost/waves/pass.Program.Cost()))
 		}
@@ -241,7 +244,7 @@ func (c *chunk) runPass(ctx context.Context, pass int) error {
 		if err := c.launch(c.lowered[pass].launches, &own.operands); err != nil {
 			return err
 		}
-		if err := c.do(c.stream.Synchronize); err != nil {
+		if err := c.wait(); err != nil {
 			return err
 		}
 		growth := min(float64(launchTime)/float64(time.Since(began)), fastestGrowth)
@@ -259,6 +262,19 @@ func (c *chunk) runPass(ctx context.Context, pass int) error {
 			return err
 		}
 	}
+}
+
+// wait returns when the chunk's launches have ended. It spins only if no other chunk needs the cores for copying.
+func (c *chunk) wait() error {
+	return c.do(func() error {
+		if c.alone {
+			return c.stream.Synchronize()
+		}
+		if err := c.ended.Record(c.stream); err != nil {
+			return err
+		}
+		return c.ended.Synchronize()
+	})
 }
 
 // allow gives the next launch of a pass about that many turns.

@@ -5,6 +5,7 @@ package cuda
 import (
 	"context"
 	"errors"
+	"slices"
 	"unsafe"
 
 	"golang.org/x/sync/errgroup"
@@ -17,10 +18,10 @@ import (
 // The card can copy only pinned memory at full speed, and one core cannot fill that as fast as the card empties it.
 // So the rows of lanes cross in blocks, each through a stage of pinned memory and on a core of its own.
 
-var (
-	stageWords = tune("STAGE", 1<<18)
-	mostStages = tune("STAGES", 12)
-)
+// mostStages leaves some of a large machine's cores to the chunks.
+const mostStages = 12
+
+var stageWords = 1 << 18
 
 type direction int
 
@@ -39,10 +40,16 @@ func (p piece) end() int { return p.at + len(p.host) }
 
 // link is what lane programs need to copy and compute at once.
 type link struct {
-	streams []cu.Stream  // of the chunks
-	copies  [2]cu.Stream // by direction
-	pinned  []float32    // of all the stages
-	stages  chan stage   // those that are free
+	queues []queue      // by chunk
+	copies [2]cu.Stream // by direction
+	stages chan stage   // those that are free
+	frees  []func() error
+}
+
+// queue is a chunk's stream.
+type queue struct {
+	stream cu.Stream
+	ended  cu.Event // for which a thread waits asleep
 }
 
 type stage struct {
@@ -54,46 +61,53 @@ func (d *device) openLink() error {
 	if d.link != nil {
 		return nil
 	}
-	count := min(max(parallel.Threads(), 2), mostStages)
-	l := &link{streams: make([]cu.Stream, mostChunks), stages: make(chan stage, count)}
-	return d.do(func() (err error) {
-		if l.pinned, err = driver.Pinned(2 * count * stageWords); err != nil {
-			return err
-		}
-		for _, s := range l.allStreams() {
-			if *s, err = cu.MakeStream(cu.NonBlocking); err != nil {
-				return errors.Join(err, freePinned(&l.pinned))
-			}
-		}
-		for i := range count {
-			s := stage{words: unsafe.Slice((*float64)(unsafe.Pointer(&l.pinned[2*i*stageWords])), stageWords)}
-			if s.copied, err = cu.MakeEvent(cu.DisableTiming); err != nil {
-				return errors.Join(err, freePinned(&l.pinned))
-			}
-			l.stages <- s
+	return d.do(func() error {
+		l := &link{stages: make(chan stage, min(max(parallel.Threads(), 2), mostStages))}
+		if err := l.open(); err != nil {
+			return errors.Join(driver.Explain(err), l.close())
 		}
 		d.link = l
 		return nil
 	})
 }
 
-func (l *link) allStreams() []*cu.Stream {
-	all := []*cu.Stream{&l.copies[toCard], &l.copies[toHost]}
-	for i := range l.streams {
-		all = append(all, &l.streams[i])
+func (l *link) open() (err error) {
+	newStream := func() (s cu.Stream) {
+		if err == nil {
+			if s, err = cu.MakeStream(cu.NonBlocking); err == nil {
+				l.frees = append(l.frees, s.Destroy)
+			}
+		}
+		return s
 	}
-	return all
+	newEvent := func(flags cu.EventFlags) (e cu.Event) {
+		if err == nil {
+			if e, err = cu.MakeEvent(flags | cu.DisableTiming); err == nil {
+				l.frees = append(l.frees, func() error { return cu.DestroyEvent(&e) })
+			}
+		}
+		return e
+	}
+	pinned, err := driver.Pinned(2 * cap(l.stages) * stageWords)
+	if err != nil {
+		return err
+	}
+	l.frees = append(l.frees, func() error { return freePinned(&pinned) })
+	for words := range slices.Chunk(unsafe.Slice((*float64)(unsafe.Pointer(&pinned[0])), len(pinned)/2), stageWords) {
+		l.stages <- stage{words, newEvent(cu.DefaultEvent)}
+	}
+	for range mostChunks {
+		l.queues = append(l.queues, queue{newStream(), newEvent(cu.BlockingSyncEvent)})
+	}
+	l.copies = [...]cu.Stream{newStream(), newStream()}
+	return err
 }
 
-func (l *link) close() error {
-	errs := []error{freePinned(&l.pinned)}
-	for _, s := range l.allStreams() {
-		errs = append(errs, s.Destroy())
+func (l *link) close() (err error) {
+	for _, free := range l.frees {
+		err = errors.Join(err, driver.Explain(free()))
 	}
-	for len(l.stages) > 0 {
-		errs = append(errs, cu.DestroyEvent(new((<-l.stages).copied)))
-	}
-	return errors.Join(errs...)
+	return err
 }
 
 // closeLanes frees all that lane programs have used.
@@ -113,11 +127,14 @@ type block struct {
 	direct bool // it is one piece of pinned memory, which needs no stage
 }
 
+// leastDirect returns the words of pinned memory that repay a copy of their own.
+func leastDirect() int { return stageWords / 16 }
+
 // blocks groups pieces that are in the order of their places.
 func (d *device) blocks(pieces []piece) (blocks []block) {
-	gap, leastDirect := stageWords/64, stageWords/16 // A gap is too small to hide a direct piece.
+	gap := leastDirect() / 4 // which is too small to hide a direct piece
 	for _, p := range pieces {
-		direct := len(p.host) >= leastDirect && d.isPinned(p.host)
+		direct := len(p.host) >= leastDirect() && d.isPinned(p.host)
 		for len(p.host) > 0 {
 			room := 0
 			if n := len(blocks); n > 0 && !direct && !blocks[n-1].direct {
@@ -129,7 +146,7 @@ func (d *device) blocks(pieces []piece) (blocks []block) {
 				blocks, room = append(blocks, block{direct: direct}), stageWords
 			}
 			if direct {
-				room *= 16
+				room *= 16 // A longer copy would hold up those of the other chunks.
 			}
 			last, n := &blocks[len(blocks)-1], min(room, len(p.host))
 			last.pieces = append(last.pieces, piece{p.host[:n], p.at})

@@ -40,7 +40,7 @@ template <class S> struct Lane : LaneMemory<S> {
     facts = allFacts, mine = facts + 2 + team, teams = facts[0] / Size;
     length = mine[0];
     table = reinterpret_cast<const double*>(tables) + mine[teams] * (S::TableWords + S::StateWords);
-    rows = reinterpret_cast<double*>(allRows);
+    rows = static_cast<double*>(__builtin_assume_aligned(allRows, 16));
     state = reinterpret_cast<double*>(states) + (team * Size + member) * S::StateWords;
   }
   __forceinline__ long long betweenMates(int slot) const { return S::Team > 0 ? mine[(columnOf(slot) + 1) * teams] : 0; }
@@ -51,21 +51,19 @@ template <class S> struct Lane : LaneMemory<S> {
     const long long entry = mine[columnOf(slot) * teams], between = betweenMates(slot);
     const long long start = between < 0 ? facts[entry + member] : entry + member * between;
     const int apart = isTemporary(slot) ? S::Interleaved : 1;
-    return {rows + start + when * words * apart, apart};
+    // The shifts change nothing, but show the compiler that it may move two words at once.
+    const bool even = S::Aligned && apart == 1 && words % 2 == 0;
+    return {rows + (even ? start >> 1 << 1 : start) + when * words * apart, apart};
   }
   __forceinline__ Row row(int slot, int words) const { return rowAt(slot, words, time); }
 
   // prefetch asks for a later row, since a few warps on a processor cannot hide the wait for memory.
   __forceinline__ void prefetch(int slot, int words) const {
-    const long long later = S::Reverse ? time - S::Ahead : time + S::Ahead;
+    constexpr int Ahead = 4, SectorWords = 4;
+    const long long later = S::Reverse ? time - Ahead : time + Ahead;
     if (later < 0 || later >= length) return;
     const Row r = rowAt(slot, words, later);
-#ifdef __CUDACC__
-    for (int i = 0; i < words; i += r.apart > 1 ? 1 : 4) {
-      if (S::Level == 1) asm volatile("prefetch.global.L1 [%0];" ::"l"(&r[i]));
-      if (S::Level == 2) asm volatile("prefetch.global.L2 [%0];" ::"l"(&r[i]));
-    }
-#endif
+    for (int i = 0; i < words; i += r.apart > 1 ? 1 : SectorWords) asm volatile("prefetch.global.L2 [%0];" ::"l"(&r[i]));
   }
 
   __forceinline__ void seek(long long done) { time = S::Reverse ? length - 1 - done : done; }

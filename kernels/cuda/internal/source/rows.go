@@ -16,6 +16,8 @@ type LaneOperands struct {
 	Facts, Tables, States, Memory, Rows, Progress kernels.Span
 	// Temporary lists the slots of the streams that never leave the card.
 	Temporary []int
+	// Unaligned says that some stream begins at an odd word.
+	Unaligned bool
 }
 
 // Interleaved returns how many lanes lie word by word in a temporary stream, so that a warp's accesses coalesce.
@@ -34,7 +36,7 @@ func Lanes(p *lanes.Program, s LaneShape, reverse bool, count int, o LaneOperand
 	l := lowering{Target: Target{SharedBytes: s.SharedBytes}}
 	k := kernel{
 		function: "lanes", headers: []string{"lanes", "rows"}, blocks: s.Blocks(count), threads: s.Threads,
-		sizes: laneSizes(p, reverse).with(s.sizes()), extra: rowCode(p, o.Temporary) + laneCode(p, s),
+		sizes: laneSizes(p, reverse, o).with(s.sizes()), extra: rowCode(p, o.Temporary) + laneCode(p, s),
 	}
 	if p.Team > 0 {
 		k = l.forTeams(k, s, o.Memory)
@@ -51,10 +53,10 @@ func tune(name string, usual int) int {
 	return usual
 }
 
-func laneSizes(p *lanes.Program, reverse bool) sizes {
+func laneSizes(p *lanes.Program, reverse bool, o LaneOperands) sizes {
 	return sizes{
 		"StateWords": len(p.State), "TableWords": len(p.Tables[0]), "Reverse": reverse,
-		"Team": p.Team, "Paced": p.Paced, "Interleaved": Interleaved(p), "Ahead": tune("AHEAD", 4), "Level": tune("LEVEL", 0),
+		"Team": p.Team, "Paced": p.Paced, "Interleaved": Interleaved(p), "Aligned": !o.Unaligned,
 	}
 }
 
