@@ -140,3 +140,23 @@ func (k Mix) Reference(in, out [][]float32) {
 		}
 	}
 }
+
+// AddGradients implements [Differentiable]. None passes where the sum is beyond the limit.
+func (k Mix) AddGradients(dy []float32, in [][]float32, grads [][]float64) {
+	for r := range k.Rows {
+		weights := row(in[0], r, k.Terms)
+		for i := r * k.Cols; i < (r+1)*k.Cols; i++ {
+			var y float32
+			for term, weight := range weights {
+				y += weight * in[1+term][i]
+			}
+			if k.Limit > 0 && max(y, -y) > k.Limit {
+				continue
+			}
+			for term, weight := range weights {
+				grads[0][r*k.Terms+term] += float64(dy[i]) * float64(in[1+term][i])
+				grads[1+term][i] += float64(dy[i]) * float64(weight)
+			}
+		}
+	}
+}

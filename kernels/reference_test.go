@@ -48,7 +48,7 @@ func TestGradientsMatchFiniteDifferences(t *testing.T) {
 		norm(kernels.ShiftBefore), norm(kernels.ScaleShiftAfter),
 		kernels.Attention{Batch: 2, Tokens: 3, Heads: 2, HeadSize: 2}, kernels.Attention{Batch: 2, Tokens: 3, Keys: 2, Heads: 2, HeadSize: 2},
 		kernels.Linear{Rows: 3, In: kernels.Joined{2}, Out: 4, NoBias: true}, kernels.LayerNorm{Rows: 3, Cols: 5, Epsilon: 0.1}, kernels.GEGLU{Rows: 2, Cols: 5},
-		kernels.Affine{Len: 3, Scale: 2, Shift: 1}, kernels.SiLU{Len: 9}, kernels.MeanSquaredError{Rows: 2, Cols: 2},
+		kernels.Affine{Len: 3, Scale: 2, Shift: 1}, kernels.SiLU{Len: 9}, kernels.Mix{Rows: 2, Cols: 5, Terms: 2, Limit: 1}, kernels.MeanSquaredError{Rows: 2, Cols: 2},
 	} {
 		lengths, _ := kernels.Backward{Of: k}.Operands()
 		operands := make([][]float32, len(lengths))

@@ -22,6 +22,8 @@ type Graph struct {
 
 	// For the backward pass.
 	learns    map[*gorgonia.Node]bool           // depends on a parameter
+	frozen    map[string]bool                   // parameters
+	varies    map[*gorgonia.Node]bool           // depends on what the gradient is taken for
 	terms     map[*gorgonia.Node]gorgonia.Nodes // the parts of each node's gradient
 	one       *gorgonia.Node                    // the loss's own gradient
 	loss      *gorgonia.Node
@@ -66,6 +68,7 @@ func NewGraph() *Graph {
 	return &Graph{
 		expr:   gorgonia.NewGraph(),
 		byName: map[string]Value{},
+		frozen: map[string]bool{},
 		learns: map[*gorgonia.Node]bool{},
 		terms:  map[*gorgonia.Node]gorgonia.Nodes{},
 	}

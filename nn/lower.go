@@ -1,10 +1,7 @@
 package nn
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
-	"slices"
 
 	"gorgonia.org/gorgonia"
 
@@ -24,6 +21,7 @@ type step struct {
 	kernel  kernels.Kernel
 	in, out []*slot
 	addend  [kernels.MaxAddends]*slot
+	node    int64 // the number of the node that it computes
 }
 
 // lowered is a graph as a list of steps.
@@ -31,21 +29,23 @@ type lowered struct {
 	steps  []*step
 	slots  map[*gorgonia.Node]*slot
 	inputs gorgonia.Nodes
+	node   int64 // the number of the latest
 }
 
-// lower lists the steps that compute the roots. Nodes are numbered as they are made,
-// so that order runs each after its operands.
+// lower lists the steps that compute the roots.
 func (g *Graph) lower(roots gorgonia.Nodes) (*lowered, error) {
 	l := &lowered{slots: map[*gorgonia.Node]*slot{}}
 	packed := map[*gorgonia.Node]*step{}
-	byAge := func(a, b *gorgonia.Node) int { return cmp.Compare(a.ID(), b.ID()) }
-	for _, node := range slices.SortedFunc(maps.Keys(g.reachable(roots...)), byAge) {
+	for _, node := range oldestFirst(walk(roots, g.children)) {
+		l.node = node.ID()
 		children := g.children(node)
 		result := &slot{length: node.Shape().TotalSize()}
 		l.slots[node] = result
 		switch op := node.Op().(type) {
 		case nil:
 			l.inputs = append(l.inputs, node)
+		case *stopOp:
+			l.slots[node] = l.slots[children[0]]
 		case *partOp:
 			packed[children[0]].out[op.output] = result
 		case *kernelOp:
@@ -74,7 +74,7 @@ func (g *Graph) lower(roots gorgonia.Nodes) (*lowered, error) {
 }
 
 func (l *lowered) add(k kernels.Kernel, in []*slot, out ...*slot) *step {
-	s := &step{kernel: k, in: in, out: out}
+	s := &step{kernel: k, in: in, out: out, node: l.node}
 	l.steps = append(l.steps, s)
 	return s
 }

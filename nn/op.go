@@ -41,19 +41,16 @@ func (o baseOp) InferShape(...gorgonia.DimSizer) (tensor.Shape, error) {
 // An op has one value, so several outputs are packed end to end for partOp to select.
 type kernelOp struct {
 	baseOp
-	graph  *Graph
-	kernel kernels.Kernel
-	learns []bool // by child
+	graph    *Graph
+	kernel   kernels.Kernel
+	children gorgonia.Nodes
 }
 
 func (g *Graph) call(k kernels.Kernel, children gorgonia.Nodes) (*gorgonia.Node, error) {
 	_, out := k.Operands()
-	op := &kernelOp{baseOp: baseOp{g.nextSerial(), len(children), sum(out)}, graph: g, kernel: k}
-	for _, child := range children {
-		op.learns = append(op.learns, g.learns[child])
-	}
+	op := &kernelOp{baseOp: baseOp{g.nextSerial(), len(children), sum(out)}, graph: g, kernel: k, children: children}
 	node, err := gorgonia.ApplyOp(op, children...)
-	g.learns[node] = slices.Contains(op.learns, true)
+	g.learns[node] = slices.ContainsFunc(children, func(child *gorgonia.Node) bool { return g.learns[child] })
 	return node, err
 }
 
@@ -86,7 +83,12 @@ func (o *kernelOp) Do(values ...gorgonia.Value) (gorgonia.Value, error) {
 	return vector(packed), nil
 }
 
-func (o *kernelOp) DiffWRT(int) []bool { return o.learns }
+func (o *kernelOp) DiffWRT(int) (varies []bool) {
+	for _, child := range o.children {
+		varies = append(varies, o.graph.varies[child])
+	}
+	return varies
+}
 
 func (o *kernelOp) SymDiff(inputs gorgonia.Nodes, output, grad *gorgonia.Node) (gorgonia.Nodes, error) {
 	g := o.graph
@@ -123,7 +125,7 @@ func (o *kernelOp) gradientTerms(inputs gorgonia.Nodes, grad *gorgonia.Node) (go
 	lengths, _ := k.Operands()
 	terms := make(gorgonia.Nodes, len(inputs))
 	for child, i := range o.present() {
-		if !o.learns[child] {
+		if !o.graph.varies[inputs[child]] {
 			continue
 		}
 		part := &partOp{baseOp{o.graph.nextSerial(), 1, lengths[i]}, i, sum(lengths[:i])}
@@ -146,10 +148,25 @@ func (o *partOp) Do(values ...gorgonia.Value) (gorgonia.Value, error) {
 	return vector(slices.Clone(values[0].(*tensor.Dense).Float32s()[o.offset:][:o.length])), nil
 }
 
-// costOp presents a loss of one element as the scalar that gorgonia.Grad asks for.
+// stopOp is its operand, as a constant. It takes no memory and no time.
+type stopOp struct{ baseOp }
+
+func (*stopOp) String() string     { return "stop gradient" }
+func (*stopOp) DiffWRT(int) []bool { return []bool{false} }
+
+func (*stopOp) Do(values ...gorgonia.Value) (gorgonia.Value, error) {
+	return vector(slices.Clone(values[0].(*tensor.Dense).Float32s())), nil
+}
+
+func (*stopOp) SymDiff(gorgonia.Nodes, *gorgonia.Node, *gorgonia.Node) (gorgonia.Nodes, error) {
+	return gorgonia.Nodes{nil}, nil
+}
+
+// costOp presents a value as the scalar that gorgonia.Grad asks for, and starts the backward pass from a seed.
 type costOp struct {
 	baseOp
 	graph *Graph
+	seed  *gorgonia.Node
 }
 
 func (*costOp) String() string { return "cost" }
@@ -164,8 +181,8 @@ func (*costOp) Do(values ...gorgonia.Value) (gorgonia.Value, error) {
 }
 
 func (o *costOp) SymDiff(inputs gorgonia.Nodes, _, _ *gorgonia.Node) (gorgonia.Nodes, error) {
-	o.graph.terms[inputs[0]] = gorgonia.Nodes{o.graph.one}
-	return gorgonia.Nodes{o.graph.one}, nil
+	o.graph.terms[inputs[0]] = gorgonia.Nodes{o.seed}
+	return gorgonia.Nodes{o.seed}, nil
 }
 
 func vector(values []float32) *tensor.Dense {

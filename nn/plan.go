@@ -18,7 +18,7 @@ type Plan struct {
 	slots  map[*gorgonia.Node]*slot
 	memory kernels.Span
 	layout *layout
-	// The first computes the outputs. A trainer has two more, for its norm and its update.
+	// The first computes the outputs. A trainer has two more, for its norm and its update, and a pullback has one.
 	programs []kernels.Program
 	names    []string // of each call's kernel
 }

@@ -136,8 +136,14 @@ func (t *Trainer) addUpdate(d *draft) {
 	row := &slot{length: 1, offset: settings.offset + settings.length, fixed: true}
 	d.add(kernels.Norm{Len: n}, []*slot{gradient}, norm)
 	d.add(kernels.Record{Rows: MaxResults}, []*slot{row, t.loss, norm}, t.log)
-	d.add(kernels.AdamW{Len: n, Beta1: float32(o.Beta1), Beta2: float32(o.Beta2), Epsilon: float32(o.Epsilon), Clip: float32(o.Clip)},
-		[]*slot{gradient, norm, settings}, t.parts[:Gradient]...)
+	for _, learnt := range d.weights.stretchesWithout(d.graph.frozen) {
+		var parts []*slot
+		for _, part := range t.parts {
+			parts = append(parts, &slot{length: learnt.length, offset: part.offset + learnt.offset, fixed: true})
+		}
+		k := kernels.AdamW{Len: learnt.length, Beta1: float32(o.Beta1), Beta2: float32(o.Beta2), Epsilon: float32(o.Epsilon), Clip: float32(o.Clip)}
+		d.add(k, []*slot{parts[Gradient], norm, settings}, parts[:Gradient]...)
+	}
 }
 
 // Step trains on the present inputs, and allocates nothing. It may return before the

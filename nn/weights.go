@@ -59,6 +59,20 @@ func NewWeights(params []Param) (*Weights, error) {
 	return l.zeros(), nil
 }
 
+// stretchesWithout returns the fewest stretches that hold all the parameters but some.
+func (l *layout) stretchesWithout(names map[string]bool) (stretches []slot) {
+	for i, p := range l.params {
+		if names[p.Name] {
+			continue
+		}
+		if i == 0 || names[l.params[i-1].Name] {
+			stretches = append(stretches, slot{offset: l.offsets[i]})
+		}
+		stretches[len(stretches)-1].length += aligned(product(p.Shape))
+	}
+	return stretches
+}
+
 func (l *layout) zeros() *Weights { return &Weights{l, make([]float32, l.length)} }
 
 // Params lists the parameters.

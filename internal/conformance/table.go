@@ -22,6 +22,8 @@ func Table() []Case {
 		Case{Kernel: kernels.Backward{Of: kernels.Conv{Batch: 3, Height: 9, Width: 6, In: 3, Out: 32}}, Omit: []int{0}},
 		Case{Kernel: kernels.Backward{Of: kernels.Conv{Batch: 3, Height: 9, Width: 6, In: 8, Out: 8}}, Omit: []int{1, 2}},
 		Case{Kernel: kernels.Backward{Of: kernels.Linear{Rows: 50, In: kernels.Joined{32, 8}, Out: 20}}, Omit: []int{0}},
+		Case{Kernel: kernels.Backward{Of: kernels.Linear{Rows: 500, In: kernels.Joined{32, 8}, Out: 20}}, Omit: []int{2, 3}},
+		Case{Kernel: kernels.Backward{Of: kernels.Mix{Rows: 9, Cols: 1001, Terms: 2}}, Omit: []int{0, 1}},
 		Case{Kernel: kernels.Backward{Of: groupNorm(2, 9, 8, 8, 4, kernels.ScaleShiftAfter, true)}, Omit: []int{1, 4}},
 		Case{Kernel: kernels.Backward{Of: kernels.Attention{Batch: 2, Tokens: 5, Heads: 2, HeadSize: 4}}, Omit: []int{0, 2}},
 		Case{Kernel: kernels.Backward{Of: kernels.LayerNorm{Rows: 9, Cols: 20, Epsilon: 1e-5}}, Omit: []int{0, 2}},

@@ -89,6 +89,13 @@ func (c *compiler) backward(k kernels.Backward, call kernels.Call) {
 		c.gegluBackward(of)
 	case kernels.SiLU:
 		c.binary(c.SiLUGrad, of.Len, c.in[1], c.in[0])
+	case kernels.Affine:
+		of.Shift = 0
+		if dx := c.out[0].Floats(of.Len); dx != nil {
+			c.byRows(floats(c.in, call.In[:1]), dx, of.Len, 1, func(n int) kernels.Kernel { of.Len = n; return of })
+		}
+	case kernels.Mix:
+		c.mixBackward(of, call)
 	case kernels.MeanSquaredError:
 		c.lossBackward(of)
 	default:

@@ -38,7 +38,7 @@ func (c *compiler) convBackward(k kernels.Conv) {
 	d := &deconvolver{
 		winograd: w, blocking: b, dy: c.in[0], x: c.in[1], weights: w.taps(c.in[2]), addend: c.addend[0],
 		dx:       c.optionalPartials(c.out[0], k.Batch*w.input.imageWords(), g.depth.parts),
-		dWeights: c.partials(c.out[1], 9*w.in*w.out, g.rows.parts), dBias: c.partials(c.out[2], w.out, g.rows.parts),
+		dWeights: c.optionalPartials(c.out[1], 9*w.in*w.out, g.rows.parts), dBias: c.optionalPartials(c.out[2], w.out, g.rows.parts),
 		dSums: w.reserveStack(b.tiles, g.depth.largest()), inputs: w.reserveStack(b.tiles, b.width),
 		filters: w.reservePieces(b, b.depth, b.width), dFilters: w.reservePieces(b, b.width, b.depth),
 		flipped: w.reserveStack(b.depth, b.width),
@@ -53,11 +53,13 @@ func (d *deconvolver) run(cell cell, w worker) {
 	dSums := d.dSums.at(w, 0)
 	for i, tiles := range all.pieces(d.tiles) {
 		d.output.gather(d.OutputGrad, dSums, d.dy, tiles, cell.depth)
-		if cell.cols.first == 0 {
+		if cell.cols.first == 0 && d.dBias.result != 0 {
 			d.sumColumns(d.dBias.part(cell.rowPart).Plus(cell.depth.first), i == 0, dSums.point(d.SumPoint), tiles.len, cell.depth.len)
 		}
 		for panel, in := range cell.cols.pieces(d.width) {
-			d.weightGradient(w, cell, block{tiles, all}, panel, in)
+			if d.dWeights.result != 0 {
+				d.weightGradient(w, cell, block{tiles, all}, panel, in)
+			}
 			if d.dx.result != 0 {
 				d.inputGradient(w, cell, block{tiles, all}, panel, in)
 			}

@@ -56,7 +56,7 @@ func (c *compiler) linearBackward(k kernels.Linear) {
 	g := c.split(k.Rows, in, simd.Slack, func(rows, cols int) int {
 		return k.Out * (2*(rows+16)*cols + 16*rows) / productsByCycle
 	})
-	dWeights, dBias := c.partials(c.out[2], in*k.Out, g.rows.parts), c.partials(c.out[3], k.Out, g.rows.parts)
+	dWeights, dBias := c.optionalPartials(c.out[2], in*k.Out, g.rows.parts), c.optionalPartials(c.out[3], k.Out, g.rows.parts)
 	stride := oddLines(g.cols.largest())
 	flipped := c.reserve(k.Out * stride)
 	c.across(g, func(cell cell, w worker) {
@@ -65,7 +65,7 @@ func (c *compiler) linearBackward(k kernels.Linear) {
 		for i, rows := range cell.rows.pieces(rowsAtOnce) {
 			next := span{rows.end(), rowsAtOnce}.within(cell.rows)
 			dy, nextDy := dy.from(rows.first, 0), dy.region(next)
-			if cell.cols.first == 0 && !k.NoBias {
+			if cell.cols.first == 0 && dBias.result != 0 {
 				c.sumColumns(dBias.part(cell.rowPart), i == 0, dy, rows.len, k.Out)
 			}
 			for side, all := range sides(k.In) {
@@ -74,11 +74,13 @@ func (c *compiler) linearBackward(k kernels.Linear) {
 					continue
 				}
 				first, dw := channels.first-all.first, dw.from(channels.first, 0)
-				c.multiply(product{
-					rows: channels.len, cols: k.Out, depth: rows.len,
-					a: xs[side].from(rows.first, first), transposeA: true, b: dy, y: dw, addend: addendUnless(i == 0, dw.Addr),
-					ahead: [2]region{dxs[side].region(rows), nextDy.piece(side, k.In.Count())},
-				})
+				if dw.Addr != 0 {
+					c.multiply(product{
+						rows: channels.len, cols: k.Out, depth: rows.len,
+						a: xs[side].from(rows.first, first), transposeA: true, b: dy, y: dw, addend: addendUnless(i == 0, dw.Addr),
+						ahead: [2]region{dxs[side].region(rows), nextDy.piece(side, k.In.Count())},
+					})
+				}
 				if dxs[side].Addr != 0 {
 					c.multiply(product{
 						rows: rows.len, cols: channels.len, depth: k.Out,

@@ -48,11 +48,32 @@ func (c *compiler) byRows(in [][]float32, out []float32, rows, cycles int, withR
 // referenceBackward is kernels.Backward's reference, with its memory allocated once.
 func (c *compiler) referenceBackward(k kernels.Differentiable, call kernels.Call) {
 	in, out := floats(c.in, call.In), floats(c.out, call.Out)
+	c.serial(backwardPass(k, in, out))
+}
+
+// mixBackward shares out the rows, by which every operand is laid out.
+func (c *compiler) mixBackward(k kernels.Mix, call kernels.Call) {
+	parts := make([]func(), c.rowParts(k.Rows, 4*k.Terms*k.Cols))
+	for i := range parts {
+		s, fewer := share(k.Rows, 1, len(parts), i), k
+		fewer.Rows = s.len
+		in, out := floats(c.in, call.In), floats(c.out, call.Out)
+		for _, operands := range [][][]float32{in, out} {
+			for j, all := range operands {
+				operands[j] = all[len(all)/k.Rows*s.first : len(all)/k.Rows*s.end()]
+			}
+		}
+		parts[i] = backwardPass(fewer, in, out)
+	}
+	c.parallel(len(parts), func(item int, _ worker) { parts[item]() })
+}
+
+func backwardPass(k kernels.Differentiable, in, out [][]float32) func() {
 	grads := make([][]float64, len(out))
 	for i := range grads {
 		grads[i] = make([]float64, len(in[i+1]))
 	}
-	c.serial(func() {
+	return func() {
 		k.AddGradients(in[0], in[1:], grads)
 		for i, grad := range grads {
 			for j := range out[i] {
@@ -60,7 +81,7 @@ func (c *compiler) referenceBackward(k kernels.Differentiable, call kernels.Call
 			}
 			clear(grad)
 		}
-	})
+	}
 }
 
 // serial adds a phase of one item that follows all the others, since a user's kernels may share state.

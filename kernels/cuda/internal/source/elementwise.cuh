@@ -27,11 +27,37 @@ template <class S, class DY, class X, class DX> void gegluGrad(Index i, const DY
   dx[at] = dy[i] * gate * below, dx[at + S::Cols] = dy[i] * x[at] * (below + gate * density);
 }
 
-template <class S, class... Pointers> void mix(Index i, const float* weights, Pointers... termsThenResult) {
-  const float* operands[] = {termsThenResult...};
+template <class S> float mixed(Index i, const float* weights, const float* const* terms) {
   float y = 0;
 #pragma unroll
-  for (Index term = 0; term < S::Terms; term++) y += weights[i / S::Cols * S::Terms + term] * operands[term][i];
+  for (Index term = 0; term < S::Terms; term++) y += weights[i / S::Cols * S::Terms + term] * terms[term][i];
+  return y;
+}
+
+template <class S> bool clamped(Index i, const float* weights, const float* const* terms) {
+  return S::Limit > 0 && fabsf(mixed<S>(i, weights, terms)) > S::Limit;
+}
+
+template <class S, class... Pointers> void mixGrad(Index i, const float* dy, const float* weights, Pointers... termsThenResult) {
+  const float* operands[] = {termsThenResult...};
+  const_cast<float*>(operands[S::Terms])[i] = clamped<S>(i, weights, operands) ? 0 : dy[i] * weights[i / S::Cols * S::Terms + S::Term];
+}
+
+template <class S, class... Pointers> void mixWeightGrad(Index i, const float* dy, const float* weights, Pointers... termsThenResult) {
+  const float* operands[] = {termsThenResult...};
+  float sum = 0;
+#pragma unroll
+  for (Index term = 0; term < S::Terms; term++) {
+    for (Index at = i / S::Terms * S::Cols, left = term == i % S::Terms ? S::Cols : 0; left > 0; at++, left--) {
+      if (!clamped<S>(at, weights, operands)) sum += dy[at] * operands[term][at];
+    }
+  }
+  const_cast<float*>(operands[S::Terms])[i] = sum;
+}
+
+template <class S, class... Pointers> void mix(Index i, const float* weights, Pointers... termsThenResult) {
+  const float* operands[] = {termsThenResult...};
+  float y = mixed<S>(i, weights, operands);
   if (S::Limit > 0) y = y > S::Limit ? S::Limit : y < -S::Limit ? -S::Limit : y;  // fminf would hide a NaN
   const_cast<float*>(operands[S::Terms])[i] = y;
 }

@@ -86,6 +86,12 @@ func (l *lowering) backward(k kernels.Differentiable) {
 		l.each("affine", k.Len, sizes{"Scale": k.Scale, "Shift": 0.0}, l.in[:1], l.out...)
 	case kernels.SiLU:
 		l.each("siluGrad", k.Len, nil, l.in, l.out...)
+	case kernels.Mix:
+		s := sizes{"Cols": k.Cols, "Terms": k.Terms, "Limit": k.Limit}
+		l.each("mixWeightGrad", k.Rows*k.Terms, s, l.in, l.out[0])
+		for term, dx := range l.out[1:] {
+			l.each("mixGrad", k.Rows*k.Cols, s.with(sizes{"Term": term}), l.in, dx)
+		}
 	case kernels.Embedding:
 		l.each("zero", k.Rows, nil, nil, l.out[0])
 		l.each("embeddingGrad", k.Entries*k.Size, sizes{"Rows": k.Rows, "Entries": k.Entries, "Size": k.Size}, l.in[:2], l.out[1])
