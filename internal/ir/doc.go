@@ -8,7 +8,7 @@
 //
 // The emitter folds constants, merges equal values, hoists them out of loops and forwards stores to loads, so every pass
 // gets that too. [Emitter.Finish] flattens the tree and prunes it. A device takes the lines: the JIT schedules them and
-// gives them registers, and CUDA prints them. lanes.Builder.Dump lists the program after each pass, and [Lane] is the
+// gives them registers, and CUDA places their memory and prints them. lanes.Builder.Dump lists the program after each pass, and [Lane] is the
 // reference interpreter that tests compare each pass and each device with.
 //
 // # Adding an operation

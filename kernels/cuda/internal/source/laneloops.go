@@ -15,7 +15,7 @@ type openLoop struct {
 
 // together returns how many of the lane's threads are at the same turn of every loop.
 func (w *printer) together() int {
-	threads := w.width
+	threads := w.Width
 	for _, l := range w.loops {
 		threads /= l.ways
 	}

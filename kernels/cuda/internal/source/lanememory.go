@@ -24,8 +24,9 @@ func (h home) inRegister() bool { return h.fast == absent && h.far == absent }
 
 // placement is the homes of a program's words, and how many each kind of memory has.
 type placement struct {
-	homes []home
-	used  home
+	homes     []home
+	used      home
+	variables []int
 }
 
 // usage is what a program does with some words, which stay together.
@@ -35,14 +36,21 @@ type usage struct {
 	state, indexed, loaded, gathered, scattered bool
 }
 
+func (u *usage) note(in *ir.Instruction, accesses float64) {
+	u.accesses += accesses
+	u.loaded = u.loaded || in.Op == ir.OpLoad
+	u.gathered = u.gathered || in.Op == ir.OpGather
+	u.scattered = u.scattered || in.Op == ir.OpScatter
+}
+
 // longestRowInRegisters bounds the code that moves a row word by word.
 const longestRowInRegisters = 32
 
 // isIndexed reports whether an instruction needs its array to have addresses.
 func isIndexed(in *ir.Instruction) bool {
 	switch in.Op {
-	case ir.OpLoad, ir.OpStore:
-		return !in.At.Fixed()
+	case ir.OpLoad, ir.OpStore: // A branch that is never taken may name a word outside its array.
+		return !in.At.Fixed() || in.At.Offset < in.Of.First || in.At.Offset >= in.Of.First+in.Of.Len
 	case ir.OpRead, ir.OpWrite, ir.OpLookup:
 		return !in.At.Fixed() || in.N > longestRowInRegisters
 	}
@@ -63,10 +71,7 @@ func usages(p *lanes.Program) (all []*usage) {
 	}
 	for i := range code {
 		if in := &code[i]; isIndexed(in) && in.Of.Len > 0 {
-			u := of(in.Of)
-			u.indexed = true
-			u.gathered = u.gathered || in.Op == ir.OpGather
-			u.scattered = u.scattered || in.Op == ir.OpScatter
+			of(in.Of).indexed = true
 		}
 	}
 	for _, word := range p.State {
@@ -74,19 +79,16 @@ func usages(p *lanes.Program) (all []*usage) {
 	}
 	repeats := []float64{1}
 	for i := range code {
-		if in := &code[i]; in.Op == ir.OpLoad && byWord[in.Of.First] != nil {
-			byWord[in.Of.First].loaded = true
-		}
 		switch in, times := &code[i], repeats[len(repeats)-1]; {
 		case in.Op.Opens():
 			repeats = append(repeats, times*usualTurns(in))
 		case in.Op == ir.OpEnd:
 			repeats = repeats[:len(repeats)-1]
 		case isIndexed(in) && in.Of.Len > 0:
-			of(in.Of).accesses += times * float64(wordsMoved(in))
+			of(in.Of).note(in, times*float64(wordsMoved(in)))
 		default:
 			for k := range wordsMoved(in) {
-				of(ir.Extent{First: in.At.Offset + k, Len: 1}).accesses += times
+				of(ir.Extent{First: in.At.Offset + k, Len: 1}).note(in, times)
 			}
 		}
 	}
@@ -118,12 +120,14 @@ func wordsMoved(in *ir.Instruction) int {
 // in other blocks, what they reach must be far.
 func place(p *lanes.Program, nearWords, fastWords int, matesAreFar bool) placement {
 	all := usages(p)
+	m := placement{homes: slices.Repeat([]home{{absent, absent, absent}}, p.Memory)}
 	slices.SortStableFunc(all, func(a, b *usage) int { return cmp.Compare(b.accesses/float64(b.Len), a.accesses/float64(a.Len)) })
 	kinds := map[*usage]struct{ near, fast, far bool }{}
 	for _, u := range all {
 		kind := kinds[u]
 		switch {
 		case !u.indexed && !u.state:
+			m.variables = append(m.variables, u.First)
 		case !u.indexed && nearWords > 0:
 			kind.near = true
 			nearWords--
@@ -138,7 +142,6 @@ func place(p *lanes.Program, nearWords, fastWords int, matesAreFar bool) placeme
 
 	// Words keep their order, so that the state lies in a few runs.
 	slices.SortFunc(all, func(a, b *usage) int { return a.First - b.First })
-	m := placement{homes: slices.Repeat([]home{{absent, absent, absent}}, p.Memory)}
 	next := func(holds bool, used *int) int {
 		if !holds {
 			return absent
@@ -154,13 +157,8 @@ func place(p *lanes.Program, nearWords, fastWords int, matesAreFar bool) placeme
 	return m
 }
 
-// spellings returns a word in C++ for each of its homes, the quickest first. Terms, such as " + i", are added to its index.
-func (m placement) spellings(word int, terms string) (all []string) {
-	return m.shifted(word, 0, terms)
-}
-
-// shifted is spellings for the word that lies some distance from a word of the same array.
-func (m placement) shifted(word, distance int, terms string) (all []string) {
+// spellings returns in C++ each home of a word, the quickest first. In an array, a distance and terms such as " + i" lead on from it.
+func (m placement) spellings(word, distance int, terms string) (all []string) {
 	h := m.homes[word]
 	switch {
 	case h.near != absent:

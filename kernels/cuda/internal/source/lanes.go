@@ -12,31 +12,26 @@ import (
 
 // printer writes the functions that lanes.cuh declares.
 type printer struct {
-	placement
-	spills
-	code           []ir.Instruction
-	width, threads int // of a lane, and of a block
-	text           strings.Builder
-	loops          []openLoop
-	sharing        sharing
-	unsettled      []*ir.Instruction // the accesses since the threads last waited
-	scatters       []*ir.Instruction // that are yet to be printed
-	constants      map[uint64]int
+	LaneShape
+	code      []ir.Instruction
+	text      strings.Builder
+	loops     []openLoop
+	sharing   sharing
+	unsettled []*ir.Instruction // the accesses since the threads last waited
+	scatters  []*ir.Instruction // that are yet to be printed
+	constants []string
 }
 
 // laneCode returns a program's source.
 func laneCode(p *lanes.Program, shape LaneShape) string {
-	w := &printer{placement: shape.placement, spills: shape.spills, code: ir.Code(p), width: shape.Width, threads: shape.Threads, sharing: sharingOf(p),
-		unsettled: anything, constants: map[uint64]int{}}
+	w := &printer{LaneShape: shape, code: ir.Code(p), sharing: sharingOf(p), unsettled: anything}
 	w.print("template <class L> __forceinline__ void step(L& lane) {")
 	w.print("double* const slots = lane.slots();")
-	for threads := 2; threads <= w.width; threads *= 2 {
+	for threads := 2; threads <= w.Width; threads *= 2 {
 		w.print("const Index mates%d = maskOfRun<%[1]d>();", threads)
 	}
-	for _, u := range usages(p) {
-		if !u.indexed && !u.state {
-			w.print("double m%d = 0;", u.First)
-		}
+	for _, word := range w.variables {
+		w.print("double m%d = 0;", word)
 	}
 	for line := range w.code {
 		w.statement(line)
@@ -44,15 +39,10 @@ func laneCode(p *lanes.Program, shape LaneShape) string {
 	w.scatterBefore(&ir.Instruction{Op: ir.OpEnd})
 	w.print("}")
 	w.stateVisitor(p.State)
-	table := make([]string, len(w.constants)+1)
-	table[len(w.constants)] = "0"
-	for bits, i := range w.constants {
-		table[i] = fmt.Sprintf("%#xull", bits)
-	}
-	if len(table) == 1 {
+	if len(w.constants) == 0 {
 		return w.text.String()
 	}
-	return "__constant__ unsigned long long constants[] = {" + strings.Join(table, ", ") + "};\n" + w.text.String()
+	return "__constant__ unsigned long long constants[] = {" + strings.Join(w.constants, ", ") + "};\n" + w.text.String()
 }
 
 func (w *printer) print(format string, args ...any) {
@@ -66,16 +56,16 @@ func (w *printer) stateVisitor(state []int) {
 			run++
 		}
 		if w.homes[state[i]].inRegister() {
-			w.print("f(%d, %s);", i, w.spellings(state[i], "")[0])
+			w.print("f(%d, %s);", i, w.spellings(state[i], 0, "")[0])
 			continue
 		}
 		var visits string
-		for _, word := range w.spellings(state[i], " + i") {
+		for _, word := range w.spellings(state[i], 0, " + i") {
 			visits += fmt.Sprintf("f(%d + i, %s); ", i, word)
 		}
-		w.print("each<%d, %d>([&](int i) { %s});", w.width, run, visits)
+		w.print("each<%d, %d>([&](int i) { %s});", w.Width, run, visits)
 	}
-	w.print("rejoin<%d>();\n}", w.width)
+	w.print("rejoin<%d>();\n}", w.Width)
 }
 
 // declarations are the operations that have a macro: its name, and the arguments after the result.
@@ -128,13 +118,13 @@ func (w *printer) define(line int) {
 		w.print("double v%d = %s;", line, w.value(in))
 	}
 	if slot, spilled := w.slotOf[ir.Value(line)]; spilled {
-		w.print("SPILL(v%d, slots, %d);", line, slot*w.threads)
+		w.print("SPILL(v%d, slots, %d);", line, slot*w.Threads)
 	}
 }
 
 func (w *printer) reload(v ir.Value) {
 	if slot, spilled := w.slotOf[v]; spilled {
-		w.print("RELOAD(v%d, slots, %d);", v, slot*w.threads)
+		w.print("RELOAD(v%d, slots, %d);", v, slot*w.Threads)
 	} else {
 		w.print("RELOAD(v%d, lane.table, %d);", v, w.code[v].At.Offset)
 	}
@@ -177,19 +167,22 @@ func (w *printer) expand(expression string, in *ir.Instruction) string {
 
 // operand spells a value. Arithmetic can hold only the high half of a constant, and takes a longer one from constant memory.
 func (w *printer) operand(v ir.Value, user ir.Op) string {
+	const mostConstants = 1 << 10
 	in := &w.code[v]
-	switch value := math.Float64frombits(in.Bits); {
-	case in.Op != ir.OpConst:
+	if in.Op != ir.OpConst {
 		return fmt.Sprint("v", v)
-	case uint32(in.Bits) == 0 && value-value == 0:
+	}
+	value, short, bits := math.Float64frombits(in.Bits), uint32(in.Bits) == 0, fmt.Sprintf("%#xull", in.Bits)
+	if short && !math.IsNaN(value) && !math.IsInf(value, 0) {
 		return fmt.Sprintf("(%x)", value)
-	case uint32(in.Bits) == 0 || user < ir.OpAdd || user > ir.OpMulSub || user == ir.OpDiv || tune("POOL", 1) == 0 || len(w.constants) > 4000:
-		return fmt.Sprintf("number(%#xull)", in.Bits)
 	}
-	if _, ok := w.constants[in.Bits]; !ok {
-		w.constants[in.Bits] = len(w.constants)
+	if _, arithmetic := declarations[user]; short || !arithmetic || len(w.constants) == mostConstants {
+		return "number(" + bits + ")"
 	}
-	return fmt.Sprintf("number(constants[%d])", w.constants[in.Bits])
+	if !slices.Contains(w.constants, bits) {
+		w.constants = append(w.constants, bits)
+	}
+	return fmt.Sprintf("number(constants[%d])", slices.Index(w.constants, bits))
 }
 
 func (w *printer) selection(in *ir.Instruction) string {
@@ -215,9 +208,9 @@ func (w *printer) selection(in *ir.Instruction) string {
 // word spells the word that lies some way after an instruction's address, in each of its homes.
 func (w *printer) word(in *ir.Instruction, after int, terms string) []string {
 	if !isIndexed(in) {
-		return w.spellings(in.At.Offset+after, terms)
+		return w.spellings(in.At.Offset+after, 0, terms)
 	}
-	return w.shifted(in.Of.First, in.At.Offset+after-in.Of.First, in.Terms()+terms)
+	return w.spellings(in.Of.First, in.At.Offset+after-in.Of.First, in.Terms()+terms)
 }
 
 func (w *printer) store(in *ir.Instruction) {
