@@ -1,10 +1,5 @@
 package lanes
 
-import (
-	"os"
-	"strconv"
-)
-
 // Capacity is how much a device runs at once.
 type Capacity struct {
 	// Lanes is about how many lanes keep it busy.
@@ -60,20 +55,13 @@ func TeamLayout(device Runner, w TeamWork) (lanes, each int) {
 func (w TeamWork) lanesOnAGPU(all int) int {
 	const chipWords, workingWords = 48, 2 // of a lane; and of an item, beside its own
 	const warp, block = 32, 512
-	each := max(tune("CHIP", chipWords)/(w.Words+workingWords), w.Unit, 1)
+	each := max(chipWords/(w.Words+workingWords), w.Unit, 1)
 	rounds := ceilDiv(w.Teams, max(all*each/w.Items, 1))
-	lanes := min(all/ceilDiv(w.Teams, rounds), tune("MOSTLANES", all))
+	lanes := all / ceilDiv(w.Teams, rounds)
 	if lanes > block {
 		return lanes / block * block
 	}
 	return max(lanes/warp*warp, warp)
-}
-
-func tune(name string, usual int) int {
-	if n, err := strconv.Atoi(os.Getenv("TUNE_" + name)); err == nil {
-		return n
-	}
-	return usual
 }
 
 func ceilDiv(n, d int) int { return (n + d - 1) / d }

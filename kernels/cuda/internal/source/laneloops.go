@@ -51,7 +51,7 @@ func (w *printer) access(in *ir.Instruction) {
 // copies returns how many turns of the loop at a line the compiler may write out. The program has done that where it is
 // worth much, so this is only to overlap the loads of short, innermost loops. They share some lines by the time that they take.
 func (w *printer) copies(line int) int {
-	const mostCopies, allLines = 8, 2000
+	const mostCopies, mostLines, allLines = 8, 200, 2000
 	loop := w.sharing[line]
 	if w.code[line].Op == ir.OpWhile || len(loop.inner) > 0 {
 		return 1
@@ -61,7 +61,7 @@ func (w *printer) copies(line int) int {
 		share *= usualTurns(outer.Instruction)
 	}
 	copies := 1
-	for copies < mostCopies && float64(2*copies)*(loop.lines+loop.stores) <= min(share*allLines, float64(tune("UNROLL", 200))) {
+	for copies < mostCopies && float64(2*copies)*(loop.lines+loop.stores) <= min(share*allLines, mostLines) {
 		copies *= 2
 	}
 	return copies

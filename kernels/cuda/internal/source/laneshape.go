@@ -23,11 +23,13 @@ func ShapeOf(t Target, p *lanes.Program, width int) LaneShape {
 	if p.Team > 0 {
 		return teamShape(t, p)
 	}
-	// The state may have half of a thread's registers. Small blocks spread a few thousand lanes over the whole card.
-	s := LaneShape{Width: width, Threads: warpSize, spills: planSpills(ir.Code(p), tune("REGS", 88))}
-	nearWords := tune("NEAR", 64)
+	// A thread's registers hold 127 numbers. The state may have half of them, unless a long stretch of the step needs more.
+	const stateWords, crowdedStateWords, stretchWords = 64, 16, 88
+	// Small blocks spread a few thousand lanes over the whole card.
+	s := LaneShape{Width: width, Threads: warpSize, spills: planSpills(ir.Code(p), stretchWords)}
+	nearWords := stateWords
 	if s.slots > 0 {
-		nearWords = tune("CROWDED", 16)
+		nearWords = crowdedStateWords
 	}
 	s.placement = place(p, nearWords, 0, false)
 	s.farWords = s.used.far + s.slots*width

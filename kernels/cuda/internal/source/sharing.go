@@ -99,7 +99,7 @@ func LaneWidth(t Target, p *lanes.Program, count int) int {
 			width, least = 1<<log, time
 		}
 	}
-	return tune("WIDTH", width)
+	return width
 }
 
 // isIndependent reports whether no turn of the loop at a line and a depth touches what another writes.

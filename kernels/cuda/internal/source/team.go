@@ -24,7 +24,7 @@ func teamShape(t Target, p *lanes.Program) LaneShape {
 	const nearWords, reservedBytes = 24, 1 << 10 // The driver takes the second from each block's shared memory.
 	s := LaneShape{Width: 1, Threads: roundUp(p.Team, warpSize), team: p.Team, values: 1}
 	if p.Team > TeamThreads {
-		s.Threads = tune("THREADS", TeamThreads)
+		s.Threads = TeamThreads
 		s.MostLanes = t.Processors * s.resident() / s.teamBlocks() * p.Team
 	}
 	for _, in := range ir.Code(p) {
@@ -34,7 +34,7 @@ func teamShape(t Target, p *lanes.Program) LaneShape {
 	}
 	scanWords := s.values * (2*s.Threads/warpSize + 1)
 	room := (t.SharedBytes/s.resident()-reservedBytes)/8 - scanWords
-	s.placement = place(p, nearWords, min(room/s.Threads, tune("FAST", 99)), s.teamBlocks() > 1)
+	s.placement = place(p, nearWords, room/s.Threads, s.teamBlocks() > 1)
 	s.SharedBytes = 8 * (s.used.fast*s.Threads + scanWords)
 	s.farWords = s.used.far
 	if s.teamBlocks() > 1 {
