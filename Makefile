@@ -57,7 +57,7 @@ RACE_TEST = $(CGO_MPI) GORACE=atexit_sleep_ms=0 go test -race -short -vet=off -s
 
 test-race: $(STAND_IN)/libnvrtc.so.12
 	$(RACE_TEST) -tags "$(if $(MPI_LIBS),mpi)" $(CONCURRENT)
-	$(ON_STAND_IN) $(RACE_TEST) -tags gpu ./kernels/cuda -run 'Copies|CorruptCache|AShift'
+	$(ON_STAND_IN) $(RACE_TEST) -tags gpu ./kernels/cuda -run 'Copies|CorruptCache|AShift|ShareRows|PinnedAnd'
 
 # The arm64 code, on an emulated Armv8.0 core. That is slow, so the kernels' table runs once, on NEON.
 ARM_TEST = $(if $(shell command -v qemu-aarch64),GOOS=linux GOARCH=arm64 CGO_ENABLED=0 go test -vet=off -exec 'qemu-aarch64 -cpu cortex-a53',\
