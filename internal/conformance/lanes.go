@@ -26,8 +26,8 @@ func LaneTable() (cases []LaneCase) {
 
 func (c LaneCase) String() string { return fmt.Sprint("lanes ", c.Seed) }
 
-// Seeds give recursions, then samplers, then teams, then gradients, and then begin again.
-const firstSampler, firstTeam, firstGradient, laneKinds = 14, 20, 23, 29
+// Seeds give recursions, then samplers, then teams, then gradients, then large memories, and then begin again.
+const firstSampler, firstTeam, firstGradient, firstMemory, laneKinds = 14, 20, 23, 29, 35
 
 const (
 	laneInput = iota
@@ -40,9 +40,12 @@ func (c LaneCase) Job() lanes.Job {
 	r := philox.Stream{Seed: uint64(c.Seed), Purpose: philox.Testing}.Rand()
 	count, models, dim := []int{1, 3, 37, 8}[c.Seed%4], 1+c.Seed%3, []int{1, 5, 12, 2, 47}[c.Seed%5]
 	job, steps, kind, team := lanes.Job{Streams: make([]lanes.Stream, 3)}, 0, c.Seed%laneKinds, 1
-	if kind >= firstGradient {
+	isTeam, isGradient := firstTeam <= kind && kind < firstGradient, firstGradient <= kind && kind < firstMemory
+	if isGradient {
 		dim = DensityDim
-	} else if kind >= firstTeam {
+	} else if kind >= firstMemory {
+		models = 1
+	} else if isTeam {
 		team = []int{8, 40, 600}[c.Seed%3]
 		count = team * (1 + (c.Seed+1)%3)
 	}
@@ -57,7 +60,7 @@ func (c LaneCase) Job() lanes.Job {
 		job.Streams[slot] = lanes.Stream{Values: randomNumbers(r, steps*dim), Starts: starts}
 	}
 	var p *lanes.Program
-	if kind >= firstGradient {
+	if isGradient {
 		p = randomGradient(c.Seed)
 	} else if kind >= firstSampler && kind < firstTeam {
 		p = randomSampler(r, dim, c.Seed%2 == 0)
@@ -68,8 +71,10 @@ func (c LaneCase) Job() lanes.Job {
 	}
 	for pass := range 2 {
 		p := randomProgram(r, models, dim, dim <= 12 && c.Seed%2 == 0, c.Seed%7 >= 5, pass)
-		if kind >= firstTeam {
+		if isTeam {
 			p = randomTeam(r, models, dim, team, pass)
+		} else if kind >= firstMemory {
+			p = randomMemory(r, dim, c.Seed%3 == 0, pass)
 		}
 		job.Passes = append(job.Passes, lanes.Pass{Program: p, Reverse: pass == 1, Final: make([]float64, count*len(p.State))})
 	}

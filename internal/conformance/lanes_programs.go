@@ -128,3 +128,32 @@ func randomTeam(r *rand.Rand, models, dim, size, from int) *lanes.Program {
 	b.Write(from+1, b.Vector(dim, func(j lanes.Index) lanes.Value { return b.MulAdd(total, b.Const(0.1), state.Get(j)) }))
 	return b.Finish()
 }
+
+// randomMemory has states and scratch arrays of very unequal lengths, in turn. It indexes them all by numbers from a table,
+// so that none can lie in registers.
+func randomMemory(r *rand.Rand, dim int, wide bool, from int) *lanes.Program {
+	b := lanes.NewBuilderIn(1, lanes.Layout{Wide: wide, Unroll: r.IntN(2)})
+	row, first := b.Read(from, 1, dim), lanes.I(0)
+	const visits = 3
+	places := func(a lanes.Array) lanes.Array {
+		return b.Table(1, visits, []float64{float64(r.IntN(a.Cols)), 0, float64(a.Cols - 1)})
+	}
+	var arrays []lanes.Array
+	for i := range 2 + r.IntN(3) {
+		n := []int{1, 1, 2, 40, 600, 2500}[r.IntN(2+4*min(i, 1))]
+		arrays = append(arrays, b.State(1, n, func(int) []float64 { return randomNumbers(r, n) }), b.NewArray(1, 1+r.IntN(9)))
+	}
+	carried := row.Get(first)
+	for pair := range slices.Chunk(arrays, 2) {
+		state, scratch := pair[0], pair[1]
+		scratch.Fill(func(_, j lanes.Index) lanes.Value { return b.Add(carried, b.Number(j)) })
+		there, here := places(state), places(scratch)
+		b.For(visits, func(i lanes.Index) {
+			state.Put(b.Indirect(there, i), b.MulAdd(state.Get(first), b.Const(0.5), scratch.Get(b.Indirect(here, i))))
+		})
+		state.Put(first, b.MulAdd(state.Get(first), b.Const(-0.5), row.Get(lanes.I(r.IntN(dim)))))
+		carried = b.Mul(b.Over(state.Cols, lanes.Largest, state.Get), b.Const(0.25))
+	}
+	b.Write(from+1, b.Vector(dim, func(j lanes.Index) lanes.Value { return b.Add(carried, row.Get(j)) }))
+	return b.Finish()
+}
