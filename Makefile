@@ -33,7 +33,7 @@ WITH_MPI := $(filter mpi,$(MAKECMDGOALS))
 DIST_TARGETS ?= $(foreach os,linux darwin windows,$(os)-amd64 $(os)-arm64) \
 	$(if $(filter Linux-x86_64,$(shell uname -s)-$(shell uname -m)),linux-amd64-cuda)
 
-.PHONY: build demo test test-race test-arm test-peers lint generate bench gpu mpi tagged open-mpi test-gpu test-mpi gpu-bundle dist test-release
+.PHONY: build demo test test-race test-arm test-peers lint generate bench gpu mpi tagged open-mpi test-gpu test-gpu-all test-mpi gpu-bundle dist test-release
 
 build:
 	CGO_ENABLED=0 go build -o bin/mote ./cmd/mote
@@ -111,10 +111,15 @@ open-mpi:
 test-mpi: open-mpi
 	$(CGO_MPI) go test -tags mpi -run 'TestRanks|TestScripts/launchers' ./cmd/mote
 
+GPU_TEST = $(CGO_MPI) $(ON_STAND_IN) MOTE_REAL_NVRTC=$(REAL_NVRTC) go test -tags "gpu $(if $(MPI_LIBS),mpi)" $(GPU_TEST_FLAGS)
+
 test-gpu: $(STAND_IN)/libnvrtc.so.12
-	$(CGO_MPI) $(ON_STAND_IN) \
-		MOTE_REAL_NVRTC=$(REAL_NVRTC) \
-		go test -tags "gpu $(if $(MPI_LIBS),mpi)" -skip 'TestRanks|TestRareClasses' -timeout 20m $(GPU_TEST_FLAGS) ./kernels/cuda ./cmd/mote
+	$(GPU_TEST) -skip 'TestRanks|TestRareClasses' -timeout 20m ./kernels/cuda ./cmd/mote
+
+# Every case on every card in every precision, with layers of real sizes.
+test-gpu-all: $(STAND_IN)/libnvrtc.so.12
+	$(GPU_TEST) -timeout 4h ./kernels/cuda -all
+	$(GPU_TEST) -run TestGPU ./cmd/mote
 
 # The stand-in rounds each operation as the PTX says, so g++ may fuse none.
 STAND_IN_CXX = g++ -std=c++17 -O2 -march=native -fvect-cost-model=dynamic -ffp-contract=off -fno-math-errno -fno-trapping-math \

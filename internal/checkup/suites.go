@@ -13,7 +13,7 @@ import (
 // CPU returns the suite of one instruction set.
 func CPU(options cpu.Options) Suite {
 	open := func() (kernels.Device, error) { return cpu.New(options) }
-	return Suite{open, []Family{lanePrograms(), networks(kernels.Float32, conformance.Table(), nil)}}
+	return Suite{open, []Family{LanePrograms(conformance.LaneTable()), Networks(kernels.Float32, conformance.Table(), nil)}}
 }
 
 // GPU returns the suites of a card, given its precisions, of which the first is float32.
@@ -22,7 +22,7 @@ func GPU(open func(kernels.Precision) (kernels.Device, error), precisions []kern
 	in := func(precision kernels.Precision) func() (kernels.Device, error) {
 		return func() (kernels.Device, error) { return open(precision) }
 	}
-	suites := []Suite{{in(kernels.Float32), append(Algorithms(), lanePrograms())}}
+	suites := []Suite{{in(kernels.Float32), append(Algorithms(), LanePrograms(conformance.LaneTable()))}}
 	for i, precision := range precisions {
 		// Precision changes only the products, which share the table among them, and the results that bf16 stores.
 		others := func(cases []conformance.Case) []conformance.Case {
@@ -32,13 +32,13 @@ func GPU(open func(kernels.Precision) (kernels.Device, error), precisions []kern
 		}
 		large := append(conformance.Products(conformance.Large(), 1, 0), others(conformance.Large())...)
 		small := append(conformance.Products(conformance.Table(), len(precisions), i), others(conformance.Table())...)
-		suites = append(suites, Suite{in(precision), []Family{networks(precision, small, large)}})
+		suites = append(suites, Suite{in(precision), []Family{Networks(precision, small, large)}})
 	}
 	return suites
 }
 
-// networks checks small cases against their references, and large ones beside the CPU.
-func networks(precision kernels.Precision, small, large []conformance.Case) Family {
+// Networks checks small cases against their references, and large ones beside the CPU.
+func Networks(precision kernels.Precision, small, large []conformance.Case) Family {
 	family := Family{Name: fmt.Sprint("networks in ", precision)}
 	for _, c := range large {
 		family.Cases = append(family.Cases, besideCPU(c.String(), func(_ context.Context, device, host kernels.Device) error {
@@ -51,9 +51,10 @@ func networks(precision kernels.Precision, small, large []conformance.Case) Fami
 	return family
 }
 
-func lanePrograms() Family {
+// LanePrograms checks random programs against the reference interpreter.
+func LanePrograms(cases []conformance.LaneCase) Family {
 	family := Family{Name: "random lane programs"}
-	for _, c := range conformance.LaneTable() {
+	for _, c := range cases {
 		family.Cases = append(family.Cases, Case{c.String(), func(_ context.Context, device kernels.Device) error { return c.Check(device) }})
 	}
 	return family

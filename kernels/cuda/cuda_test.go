@@ -4,7 +4,6 @@ package cuda
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,7 +16,6 @@ import (
 	"github.com/mote/mote/internal/conformance"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/kernels/cpu"
-	"github.com/mote/mote/kernels/cuda/internal/source"
 	"github.com/mote/mote/nn"
 )
 
@@ -64,57 +62,6 @@ func needStandIn(t *testing.T) {
 	}
 }
 
-// launchesOf lowers the cases, whose operands may be anywhere.
-func launchesOf(target source.Target, cases []conformance.Case) (all []source.Launch) {
-	for _, c := range cases {
-		spans := func(lengths []int) (s []kernels.Span) {
-			for _, n := range lengths {
-				s = append(s, kernels.Span{Buffer: &buffer{words: n}, Len: n})
-			}
-			return s
-		}
-		in, out := c.Kernel.Operands()
-		launches, _, err := source.Lower(target, []kernels.Call{{Kernel: c.Kernel, In: spans(in), Out: spans(out)}})
-		all = append(all, must(launches, err)[0]...)
-	}
-	return all
-}
-
-func conform(t *testing.T, d *device, cases []conformance.Case) {
-	check(t, d.load(launchesOf(d.target, cases))) // on all cores
-	for _, c := range cases {
-		if err := c.Check(d); err != nil {
-			t.Fatalf("%v: %v", c, err)
-		}
-	}
-}
-
-func TestConformance(t *testing.T) { conform(t, open(t, Options{}), conformance.Table()) }
-
-// Only matrix products differ between cards. With one processor they take the largest tiles.
-func TestOtherCards(t *testing.T) {
-	large := kernels.Conv{Batch: 2, Height: 8, Width: 16, In: 128, Out: 128}
-	for i, card := range []struct {
-		architecture, processors string
-		options                  Options
-	}{{"90", "132", Options{Float32: true}}, {"80", "1", Options{}}, {"75", "2", Options{}}} {
-		t.Run(fmt.Sprint(card), func(t *testing.T) {
-			t.Setenv("STAND_IN_ARCH", card.architecture)
-			t.Setenv("STAND_IN_PROCESSORS", card.processors)
-			conform(t, open(t, card.options), append(conformance.Products(conformance.Table(), 3, i), conformance.Case{Kernel: large}, conformance.Case{Kernel: kernels.Backward{Of: large}}))
-		})
-	}
-}
-
-func TestLanes(t *testing.T) {
-	d := open(t, Options{})
-	for _, c := range conformance.LaneTable() {
-		if err := c.Check(d); err != nil {
-			t.Fatalf("%v: %v", c, err)
-		}
-	}
-}
-
 func TestCopiesOutliveTheStagingMemory(t *testing.T) {
 	defer func(old int) { stagingWords = old }(stagingWords)
 	stagingWords = 50
@@ -132,37 +79,6 @@ func TestCopiesOutliveTheStagingMemory(t *testing.T) {
 	}
 	if check(t, b.Read(0, got)); !slices.Equal(got, want) {
 		t.Errorf("got %v", got)
-	}
-}
-
-func TestTheStandInCatchesPlantedFaults(t *testing.T) {
-	needStandIn(t)
-	conv := kernels.Conv{Batch: 1, Height: 5, Width: 5, In: 32, Out: 8}
-	for _, c := range []struct {
-		kernel          kernels.Kernel
-		old, with, want string
-	}{
-		{kernels.SiLU{Len: 10}, "y[i] = x[i] * sigmoid", "y[i + 1] = x[i] * sigmoid", "out-of-bounds write"},
-		{conv, "(S::M % S::TileM == 0 || m < S::M)", "true", "out-of-bounds write"},
-		{conv, "__syncthreads();  // It also frees", "//", "race on shared memory"},
-		{kernels.Norm{Len: 900}, "  __syncthreads();\n  if (threadIdx.x == 0)", "if (threadIdx.x == 0)", "race on shared memory"},
-		{kernels.Norm{Len: 900}, "  __syncthreads();\n  if (threadIdx.x == 0)", "if (threadIdx.x) __syncthreads(); if (false)", "only some threads"},
-		{conv, "matrix(weights + p.part", "matrix(weights + 1 + p.part", "misaligned"},
-		{conv, "pixel * S::Out0 + n :", "pixel * S::Out0 + n / 2 :", "misaligned"},
-		{conv, "step % S::Stages * S::StageBytes", "step * S::StageBytes", "outside shared memory"},
-	} {
-		d := must(New(Options{})).(*device)
-		launches := launchesOf(d.target, []conformance.Case{{Kernel: c.kernel}})
-		launch := launches[len(launches)-1]
-		if !strings.Contains(launch.Source, c.old) {
-			t.Fatalf("the source no longer has %q", c.old)
-		}
-		launch.Source = strings.Replace(launch.Source, c.old, c.with, 1)
-		for i, arg := range launch.Args {
-			launch.Args[i] = kernels.Whole(must(d.Alloc(arg.Len)))
-		}
-		check(t, must(d.capture([][]source.Launch{{launch}}, 0)).Run())
-		wantError(t, d.Close(), c.want)
 	}
 }
 

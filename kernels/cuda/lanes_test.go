@@ -7,7 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mote/mote/internal/checkup"
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/sampling/mcmc"
 )
@@ -28,14 +27,5 @@ func TestAGoFunctionIsRefused(t *testing.T) {
 	model := mcmc.Func([]string{"x"}, func(x []float64) float64 { return -x[0] * x[0] }, nil)
 	if _, err := mcmc.Run(t.Context(), open(t, Options{}), model, mcmc.Options{}); err == nil || !strings.Contains(err.Error(), "Go function") {
 		t.Errorf("got %v", err)
-	}
-}
-
-func TestFiltersAndSamplers(t *testing.T) {
-	d := openChecked(t, Options{}) // The check at first use must raise no false alarm.
-	for _, family := range checkup.Algorithms() {
-		for _, c := range family.Cases {
-			t.Run(family.Name+"/"+c.Name, func(t *testing.T) { check(t, c.Check(t.Context(), d)) })
-		}
 	}
 }

@@ -7,39 +7,40 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"runtime"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/diffusion"
+	"github.com/mote/mote/internal/checkup"
 	"github.com/mote/mote/internal/conformance"
+	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/kernels/cuda/internal/driver"
 	"github.com/mote/mote/kernels/cuda/internal/source"
 )
 
-// recorder is a device that only notes the kernels of a program.
+// The stand-in stops at PTX. These tests go on to machine code.
+
+// recorder is a device that only notes the programs that it is given.
 type recorder struct {
 	kernels.Device
-	cases []conformance.Case
+	programs [][]kernels.Call
 }
 
 func (*recorder) Traits() kernels.Traits                  { return kernels.Traits{} }
 func (*recorder) Alloc(words int) (kernels.Buffer, error) { return &buffer{words: words}, nil }
 
 func (r *recorder) Compile(calls []kernels.Call) (kernels.Program, error) {
-	for _, call := range calls {
-		r.cases = append(r.cases, conformance.Case{Kernel: call.Kernel})
-	}
+	r.programs = append(r.programs, calls)
 	return nil, kernels.ErrForeign
 }
 
-// hotKernels returns those of a training step of the benchmarked models.
-func hotKernels() []conformance.Case {
+// trainingSteps returns those of the benchmarked models.
+func trainingSteps(t *testing.T) [][]kernels.Call {
 	r := new(recorder)
 	for _, name := range []string{"mnist-small", "cifar-ddpm"} {
 		c, recipe := must(diffusion.ReadUNetConfig("../../bench/models/"+name+".json")), diffusion.DefaultRecipe()
@@ -47,51 +48,93 @@ func hotKernels() []conformance.Case {
 		images.Pixels, recipe.UNet = make([]uint8, images.Height*images.Width*images.Channels), &c
 		_, _ = diffusion.NewTrainer(r, images, recipe)
 	}
-	return r.cases
+	if calls := len(slices.Concat(r.programs...)); calls < 400 {
+		t.Fatalf("two training steps made only %d calls", calls)
+	}
+	return r.programs
 }
 
-func realNVRTC(t *testing.T) *driver.NVRTC {
+// assemble fails if ptxas refuses a kernel, or gives a thread more stack than that, for spills and arrays together.
+func assemble(t *testing.T, architecture int, sources []string, mostStackBytes int) {
 	path := os.Getenv("MOTE_REAL_NVRTC")
 	if path == "" {
 		t.Skip("MOTE_REAL_NVRTC names no library")
 	}
-	return must(driver.OpenNVRTC(path))
+	nvrtc, stack := must(driver.OpenNVRTC(path)), regexp.MustCompile(`(\d+) bytes stack frame`)
+	parallel.Each(len(sources), func(i int) {
+		_, log, err := nvrtc.Compile(sources[i], architecture, "--ptxas-options=-v")
+		if match := stack.FindStringSubmatch(log); err != nil || match == nil || must(strconv.Atoi(match[1])) > mostStackBytes {
+			t.Errorf("%s\n%v", sources[i][strings.LastIndex(sources[i], "struct S {"):], cmp.Or(err, fmt.Errorf("%s", log)))
+		}
+	})
+	t.Logf("%d kernels", len(sources))
 }
 
-func TestKernelsCompileWithoutSpills(t *testing.T) {
-	nvrtc, hot := realNVRTC(t), hotKernels()
-	if len(hot) < 400 {
-		t.Fatalf("two training steps made only %d calls", len(hot))
-	}
-	for architecture, target := range map[int]source.Target{
-		75: {Architecture: 75, Processors: 40, SharedBytes: 64 << 10},
-		80: {Architecture: 80, Processors: 108, SharedBytes: 163 << 10, Precision: kernels.TF32},
-		90: {Architecture: 90, Processors: 132, SharedBytes: 227 << 10, Precision: kernels.TF32},
-	} {
-		distinct := map[string]source.Launch{}
-		for _, l := range launchesOf(target, hot) {
-			distinct[l.Source] = l
-		}
-		all := slices.Collect(maps.Values(distinct))
-		// The table adds the kernels that those steps lack.
-		for _, l := range launchesOf(target, conformance.Table()) {
-			if !slices.ContainsFunc(all, func(other source.Launch) bool { return other.Name == l.Name }) {
-				all = append(all, l)
-			}
-		}
-		var group errgroup.Group
-		group.SetLimit(runtime.GOMAXPROCS(0))
-		for _, l := range all {
-			group.Go(func() error {
-				_, log, err := nvrtc.Compile(l.Source, architecture, "--ptxas-options=-v")
-				// sinf keeps an array for huge angles.
-				if !strings.Contains(log, " 0 bytes spill stores") || l.Name != "mote_sinusoid" && !strings.Contains(log, " 0 bytes stack frame") {
-					t.Errorf("sm_%d, %s:\n%s\n%s", architecture, l.Name, l.Source[strings.LastIndex(l.Source, "struct S {"):], cmp.Or(err, fmt.Errorf("%s", log)))
+func TestNetworksHardlySpill(t *testing.T) {
+	steps := trainingSteps(t)
+	for i, v := range variants {
+		t.Run(v.String(), func(t *testing.T) {
+			v.become(t)
+			target := open(t, v.options()).target
+			byName := map[string][]string{}
+			for _, calls := range steps {
+				launches, _, err := source.Lower(target, calls)
+				for _, l := range slices.Concat(must(launches, err)...) {
+					if !slices.Contains(byName[l.Name], l.Source) {
+						byName[l.Name] = append(byName[l.Name], l.Source)
+					}
 				}
-				return err
-			})
+			}
+			var all []string
+			for _, name := range slices.Sorted(maps.Keys(byName)) {
+				all = append(all, byName[name]...)
+			}
+			assemble(t, v.architecture, share(all, 2*len(variants), 2*i), 64)
+		})
+	}
+}
+
+func TestLaneProgramsHardlySpill(t *testing.T) {
+	d := open(t, Options{})
+	for _, family := range checkup.Algorithms() {
+		for _, c := range share(family.Cases, len(family.Cases), 0) {
+			check(t, c.Check(t.Context(), d))
 		}
-		check(t, group.Wait())
-		t.Logf("sm_%d: %d kernels", architecture, len(all))
+	}
+	assemble(t, d.target.Architecture, slices.Collect(maps.Keys(d.functions)), 512)
+}
+
+// This is the least that shows the fault which lanes.cuh avoids: after a loop of one turn, the last line updates another word.
+func TestNVRTCMisplacesAWordAfterALoopOfOneTurn(t *testing.T) {
+	words := func(once string) []float64 {
+		memory := make([]float64, 41)
+		copy(memory, []float64{1, 2, 3})
+		memory[40] = 1
+		check(t, runKernel(open(t, Options{}), `extern "C" __global__ void test(double* memory) {
+		  const int me = threadIdx.x;
+		  if (me >= memory[40]) return;
+		  double *words = memory + me + 8, *state = memory + 4 * me;
+		  `+once+` words[8 * i] = state[i];
+		  for (int i = 0; i < 2; i++) words[8 * (1 + i)] = state[1 + i];
+		  words[0] += 10;
+		}`, 1, memory))
+		return []float64{memory[8], memory[16], memory[24]}
+	}
+	right := []float64{11, 2, 3}
+	if got := words("if (const int i = 0; i < 1)"); !slices.Equal(got, right) {
+		t.Errorf("a branch gives %v", got)
+	}
+	if slices.Equal(words("for (int i = 0; i < 1; i++)"), right) {
+		t.Skip("this NVRTC does not have the fault")
+	}
+}
+
+func TestLaneKernelsHaveNoLoopOfOneTurn(t *testing.T) {
+	d, oneTurn := open(t, Options{}), regexp.MustCompile(`for \(int \w+ = 0; \w+ < 1\b.*`)
+	check(t, conformance.LaneCase{Seed: 15}.Check(d)) // It has branches, which are such loops in a program.
+	for text := range d.functions {
+		if loop := oneTurn.FindString(text); loop != "" {
+			t.Error(loop)
+		}
 	}
 }

@@ -82,8 +82,12 @@ func (w *printer) open(line int) {
 	case ir.OpUpTo:
 		going = counter + w.expand(" < int(A)", in)
 	}
-	w.print("#pragma unroll %d", w.copies(line))
-	w.print("for (int %s = %s; %s; %[1]s += %[4]d) {", counter, first, going, loop.ways)
+	if in.N <= loop.ways { // See each in lanes.cuh.
+		w.print("if (const int %s = %s; %s) {", counter, first, going)
+	} else {
+		w.print("#pragma unroll %d", w.copies(line))
+		w.print("for (int %s = %s; %s; %[1]s += %[4]d) {", counter, first, going, loop.ways)
+	}
 	w.loops, w.unsettled = append(w.loops, loop), anything
 }
 
