@@ -2,9 +2,7 @@ package source
 
 import (
 	"fmt"
-	"os"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/mote/mote/kernels"
@@ -44,13 +42,6 @@ func Lanes(p *lanes.Program, s LaneShape, reverse bool, count int, o LaneOperand
 	l.launch(k, spans(o.Facts, o.Tables), o.States, o.Memory, o.Rows, o.Progress)
 	l.launches[len(l.launches)-1].Cooperative = s.MostLanes > 0
 	return l.launches
-}
-
-func tune(name string, usual int) int {
-	if n, err := strconv.Atoi(os.Getenv("TUNE_" + name)); err == nil {
-		return n
-	}
-	return usual
 }
 
 func laneSizes(p *lanes.Program, reverse bool, o LaneOperands) sizes {
