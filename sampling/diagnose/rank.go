@@ -35,21 +35,21 @@ func sortInto(sorted, spare []entry, x []float64) {
 
 // extremes returns the least value and the greatest.
 func extremes(entries []entry) (least, most float64) {
-	parts := countParts(len(entries))
-	ends := make([]float64, 2*parts)
-	inParts(len(entries), func(part, from, to int) {
-		least, most := math.Inf(1), math.Inf(-1)
-		for _, e := range entries[from:to] {
-			if e.value < least {
-				least = e.value
-			}
-			if e.value > most {
-				most = e.value
-			}
+	if parts := countParts(len(entries)); parts > 1 {
+		lows, highs := make([]float64, parts), make([]float64, parts)
+		inParts(len(entries), func(part, from, to int) { lows[part], highs[part] = extremes(entries[from:to]) })
+		return slices.Min(lows), slices.Max(highs)
+	}
+	least, most = math.Inf(1), math.Inf(-1)
+	for _, e := range entries {
+		if e.value < least {
+			least = e.value
 		}
-		ends[part], ends[parts+part] = least, most
-	})
-	return slices.Min(ends[:parts]), slices.Max(ends[parts:])
+		if e.value > most {
+			most = e.value
+		}
+	}
+	return least, most
 }
 
 // deal moves each entry to the bucket (value - least)·scale. It returns where each bucket starts, and the last one's end.
