@@ -19,5 +19,7 @@
 // are. The one exception is the gradient of a wide program whose sum reads neighbouring elements, where the
 // vector's width orders the additions.
 //
+// A job copies its streams to a GPU and back. [Pin] speeds that, and [Keep] leaves them on the card between jobs.
+//
 // The compiler is in internal/ir, whose doc.go says how to add an operation.
 package lanes
