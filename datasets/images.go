@@ -49,24 +49,29 @@ func (im *Images) Check() error {
 	if want := ndarray.Product(im.Count, im.Height, im.Width, im.Channels); im.Store == nil && int64(len(im.Pixels)) != want {
 		return fmt.Errorf("the Pixels slice holds %d values, but Count×Height×Width×Channels is %d", len(im.Pixels), want)
 	}
-	switch {
-	case im.Labels == nil && im.Classes != 0:
-		return fmt.Errorf("there are %d Classes but no Labels; set both or neither", im.Classes)
-	case im.Labels != nil && len(im.Labels) != im.Count:
-		return fmt.Errorf("there are %d labels for %d images; give one for each image", len(im.Labels), im.Count)
-	case im.Captions != nil && len(im.Captions) != im.Count:
-		return fmt.Errorf("there are %d Captions for %d images; give one for each image", len(im.Captions), im.Count)
-	case im.Files != nil && len(im.Files) != im.Count:
+	if im.Files != nil && len(im.Files) != im.Count {
 		return fmt.Errorf("there are %d Files for %d images; give one for each image", len(im.Files), im.Count)
-	case im.ClassNames != nil && len(im.ClassNames) != im.Classes:
-		return fmt.Errorf("there are %d ClassNames for %d Classes; give one for each class", len(im.ClassNames), im.Classes)
-	case im.Classes > MaxClasses:
-		return fmt.Errorf("there are %d Classes, and the limit is %d", im.Classes, MaxClasses)
 	}
-	for i, label := range im.Labels {
-		if label < 0 || label >= im.Classes {
-			return fmt.Errorf("image %d has label %d, but labels must be at least 0 and below Classes, which is %d",
-				i, label, im.Classes)
+	return checkLabels("image", im.Count, im.Labels, im.Classes, im.ClassNames, im.Captions)
+}
+
+// checkLabels is for so many images or other examples, as noun calls them.
+func checkLabels(noun string, count int, labels []int, classes int, classNames, captions []string) error {
+	switch {
+	case labels == nil && classes != 0:
+		return fmt.Errorf("there are %d Classes but no Labels; set both or neither", classes)
+	case labels != nil && len(labels) != count:
+		return fmt.Errorf("there are %d labels for %d %ss; give one for each %[3]s", len(labels), count, noun)
+	case captions != nil && len(captions) != count:
+		return fmt.Errorf("there are %d Captions for %d %ss; give one for each %[3]s", len(captions), count, noun)
+	case classNames != nil && len(classNames) != classes:
+		return fmt.Errorf("there are %d ClassNames for %d Classes; give one for each class", len(classNames), classes)
+	case classes > MaxClasses:
+		return fmt.Errorf("there are %d Classes, and the limit is %d", classes, MaxClasses)
+	}
+	for i, label := range labels {
+		if label < 0 || label >= classes {
+			return fmt.Errorf("%s %d has label %d, but labels must be at least 0 and below Classes, which is %d", noun, i, label, classes)
 		}
 	}
 	return nil

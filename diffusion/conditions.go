@@ -46,7 +46,7 @@ func (c *conditions) denoise(g *nn.Graph, batch int, x, timesteps nn.Value) []nn
 		c.text = c.feeds.input(g, "text", batch, m.Text.Tokens, m.Text.Width)
 		in.Context = c.text.Value
 	}
-	outputs := []nn.Value{m.UNet.Build(g, x, in)}
+	outputs := []nn.Value{m.predict(g, x, in)}
 	if !c.guided {
 		return outputs
 	}
@@ -57,7 +57,7 @@ func (c *conditions) denoise(g *nn.Graph, batch int, x, timesteps nn.Value) []nn
 		c.emptyText = c.feeds.input(g, "empty text", batch, m.Text.Tokens, m.Text.Width)
 		in.Context = c.emptyText.Value
 	}
-	return append(outputs, m.UNet.Build(g, x, in))
+	return append(outputs, m.predict(g, x, in))
 }
 
 // set gives a row of the batch the conditions of an item.

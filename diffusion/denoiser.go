@@ -26,6 +26,7 @@ type Query struct {
 type Denoiser struct {
 	device    kernels.Device
 	model     *Model
+	schedule  Schedule
 	alphaBars []float64
 	batch     int
 
@@ -37,27 +38,27 @@ type Denoiser struct {
 
 // NewDenoiser compiles the model for at most batch images at once; 0 to suit the model.
 func NewDenoiser(device kernels.Device, m *Model, batch int) (*Denoiser, error) {
-	if err := cmp.Or(m.check(), m.checkWeights()); err != nil {
+	if err := m.checkWhole(); err != nil {
 		return nil, err
 	}
-	g, batch := nn.NewGraph(), cmp.Or(batch, defaultBatch(device, m.UNet))
-	d := &Denoiser{device: device, model: m, alphaBars: m.Schedule.AlphaBars(), batch: batch}
+	schedule, discrete := m.Process().(Schedule)
+	if !discrete {
+		return nil, errors.New("a Denoiser takes whole timesteps, and this model's are continuous")
+	}
+	g, batch := nn.NewGraph(), cmp.Or(batch, defaultBatch(device, m))
+	d := &Denoiser{device: device, model: m, schedule: schedule, alphaBars: schedule.AlphaBars(), batch: batch}
 	d.x, d.timesteps = d.feeds.input(g, "x", m.batchShape(batch)...), d.feeds.input(g, "timesteps", batch)
 	d.weights = d.feeds.input(g, "weights", batch, 2)
 	in := nn.Conditions{Timesteps: d.timesteps.Value}
 	d.labels, in.Labels = d.feeds.labels(g, m, batch)
-	if m.UNet.ContextWidth > 0 {
+	if m.contextWidth() > 0 {
 		if m.Text == nil {
 			return nil, errors.New("this model reads text, and has no encoder: give embeddings of the captions")
 		}
 		d.context = d.feeds.input(g, "context", batch, m.Text.Tokens, m.Text.Width)
 		in.Context = d.context.Value
 	}
-	limit := 0.0
-	if m.Schedule.Clip {
-		limit = m.Schedule.ClipRange
-	}
-	d.image = mix(g, limit, d.weights, d.x.Value, m.UNet.Build(g, d.x.Value, in))
+	d.image = mix(g, m.clip(), d.weights, d.x.Value, m.predict(g, d.x.Value, in))
 	var err error
 	if d.plan, err = nn.Compile(device, g, m.Weights, d.image); err != nil {
 		return nil, explainSize(err, "denoise", batch, 4*m.Weights.Count())
@@ -125,7 +126,7 @@ func (d *Denoiser) ask(i int, q Query) error {
 	case q.Class < 0 || q.Class >= m.Classes:
 		return fmt.Errorf("this model has no class %d: its classes are 0 to %d", q.Class, m.Classes-1)
 	}
-	fromX, fromOutput := imageWeights(m.Schedule.Prediction, d.alphaBars[q.Timestep])
+	fromX, fromOutput := d.schedule.level(q.Timestep, d.alphaBars[q.Timestep]).imageWeights()
 	d.timesteps.values[i], d.labels.values[i] = float32(q.Timestep), float32(q.Class)
 	copy(d.weights.row(i, d.batch), []float32{float32(fromX), float32(fromOutput)})
 	return nil

@@ -12,46 +12,87 @@ import (
 	"github.com/mote/mote/nn"
 )
 
-// model returns the model, without weights, that the recipe trains on the images.
-func (r Recipe) model(images *datasets.Images) (m *Model, err error) {
-	size, m := nn.Size{Height: images.Height, Width: images.Width}, &Model{Schedule: r.Schedule, Bits: images.Bits}
-	if m.Text, err = r.encoder(images); err != nil {
-		return nil, err
+// suited returns the recipe with the codec and the settings of the objective that it left to the data.
+func (r Recipe) suited(data *datasets.Examples) (_ Recipe, err error) {
+	if r.Flip && len(data.Shape) == 1 {
+		return r, errors.New("points have no left and right to mirror: leave the flips out")
 	}
-	switch {
-	case r.UNet != nil:
-		m.UNet = *r.UNet
-	case m.Text != nil:
-		m.UNet = sizedUNet(size, images.Channels).WithCrossAttention(m.Text.Width)
-	default:
-		m.UNet = sizedUNet(size, images.Channels)
-		if images.Labels != nil && !r.Unconditional {
-			m.UNet.ClassEmbeddings = nn.Optional(images.Classes + 1)
+	if r.Codec == nil && !data.Pictures {
+		if r.Codec, err = Standardise(data); err != nil {
+			return r, err
 		}
 	}
-	m.UNet = r.adjusted(m.UNet)
-	c := &m.UNet
-	canvas := c.Canvas(size)
-	if canvas != size {
-		m.Size = size
+	r.Schedule.Prediction = cmp.Or(r.Schedule.Prediction, r.suitedPrediction(data))
+	if r.Codec == nil {
+		return r, nil
 	}
-	c.SampleSize, m.Guidable = cmp.Or(c.SampleSize, canvas), m.Text != nil && r.LabelDropout > 0
-	if rows := int(c.ClassEmbeddings); rows > 0 {
-		m.Classes, m.ClassNames, m.Guidable = images.Classes, images.ClassNames, rows > images.Classes && r.LabelDropout > 0
+	r.Schedule.Clip = false
+	if e, ok := r.Objective.(EDM); ok {
+		e.SigmaData = cmp.Or(e.SigmaData, 1)
+		r.Objective = e.filled()
 	}
-	if m.Guidable {
+	return r, nil
+}
+
+// model returns the model, without weights, that the recipe trains on the data.
+func (r Recipe) model(data *datasets.Examples) (m *Model, err error) {
+	m = &Model{
+		Network: r.Network, Objective: r.Objective, Schedule: r.Schedule, Codec: r.Codec,
+		Example: data.Shape, Floats: !data.Pictures, Names: data.Names, Bits: data.Bits,
+	}
+	if _, err := m.codec().Shape(data.Shape); err != nil {
+		return nil, err
+	}
+	if m.Text, err = r.encoder(data); err != nil {
+		return nil, err
+	}
+	rows := 0 // of the class embedding
+	if data.Labels != nil && !r.Unconditional && m.Text == nil {
+		rows = data.Classes + 1
+	}
+	if m.Network == nil {
+		if m.UNet, err = r.unet(m, rows); err != nil {
+			return nil, err
+		}
+		rows = int(m.UNet.ClassEmbeddings)
+	}
+	if f := m.frame(); f.hasMargin() {
+		m.Size = f.image
+	}
+	m.Guidable = m.Text != nil && r.LabelDropout > 0
+	if rows > 0 {
+		if data.Labels == nil {
+			return nil, errors.New("the model has num_class_embeds, and the images have no labels: give labels, or remove that key")
+		}
+		m.Classes, m.ClassNames, m.Guidable = data.Classes, data.ClassNames, rows > data.Classes && r.LabelDropout > 0
+	}
+	if m.Guidable && !m.Floats { // Guidance distorts a law, which is what floats are drawn for.
 		m.Guidance = DefaultGuidance
 	}
-	switch {
-	case c.InChannels != images.Channels:
-		return nil, fmt.Errorf("the model's in_channels is %d, and the images have %d", c.InChannels, images.Channels)
-	case c.SampleSize != canvas:
-		return nil, fmt.Errorf("the model's sample_size is %v, and the images are %v: resize them, or change sample_size to [%d, %d]",
-			c.SampleSize, size, canvas.Height, canvas.Width)
-	case c.ClassEmbeddings > 0 && images.Labels == nil:
-		return nil, errors.New("the model has num_class_embeds, and the images have no labels: give labels, or remove that key")
+	if m.Network == nil && m.Codec == nil && len(m.Example) == 3 && m.UNet.InChannels == data.Shape[0] {
+		m.Example = nil
 	}
 	return m, m.check()
+}
+
+// unet returns the recipe's U-Net, or one that is sized to a model's examples and has so many rows for classes.
+func (r Recipe) unet(m *Model, rows int) (c nn.UNetConfig, err error) {
+	channels, size := asImage(m.codeShape())
+	switch {
+	case r.UNet != nil:
+		c = *r.UNet
+	case m.Text != nil:
+		c = sizedUNet(size, channels).WithCrossAttention(m.Text.Width)
+	default:
+		c = sizedUNet(size, channels)
+		c.ClassEmbeddings = nn.Optional(rows)
+	}
+	canvas := c.Canvas(size)
+	if c.SampleSize = cmp.Or(c.SampleSize, canvas); c.SampleSize != canvas && c.InChannels == channels {
+		return c, fmt.Errorf("the model's sample_size is %v, and the images are %v: resize them, or change sample_size to [%d, %d]",
+			c.SampleSize, size, canvas.Height, canvas.Width)
+	}
+	return r.adjusted(c), nil
 }
 
 func (r Recipe) adjusted(c nn.UNetConfig) nn.UNetConfig {
@@ -65,12 +106,12 @@ func (r Recipe) adjusted(c nn.UNetConfig) nn.UNetConfig {
 }
 
 // encoder returns the model's text encoder, or nil if it is to read no captions.
-func (r Recipe) encoder(images *datasets.Images) (e *text.Encoder, err error) {
+func (r Recipe) encoder(images *datasets.Examples) (e *text.Encoder, err error) {
 	width := 0
 	if r.UNet != nil {
 		width = int(r.UNet.ContextWidth)
 	}
-	switch wanted := width > 0 || r.Embeddings != ""; {
+	switch wanted := width > 0 || r.Embeddings != "" || r.Network != nil && r.Text != nil; {
 	case wanted && r.UNet != nil && width == 0:
 		return nil, errors.New("the model has no cross-attention, so it cannot read embeddings: use a UNet2DConditionModel, or leave them out")
 	case wanted && r.Unconditional:
@@ -78,7 +119,7 @@ func (r Recipe) encoder(images *datasets.Images) (e *text.Encoder, err error) {
 	case wanted && images.Captions == nil:
 		return nil, errors.New("the model reads captions, and the images have none: " +
 			"put a metadata.csv or metadata.jsonl beside them, or 1.txt beside 1.png")
-	case !wanted && (r.UNet != nil || r.Unconditional || images.Captions == nil):
+	case !wanted && (r.UNet != nil || r.Network != nil || r.Unconditional || images.Captions == nil):
 		return nil, nil //nolint:nilnil // a model need not have an encoder
 	case r.Embeddings != "":
 		e, err = text.ReadEmbeddings(r.Embeddings)
@@ -95,7 +136,7 @@ func (r Recipe) encoder(images *datasets.Images) (e *text.Encoder, err error) {
 }
 
 // checkCaptions finds a caption that a file of embeddings lacks.
-func (r Recipe) checkCaptions(e *text.Encoder, images *datasets.Images) error {
+func (r Recipe) checkCaptions(e *text.Encoder, images *datasets.Examples) error {
 	if e == nil || e.Learnt() {
 		return nil
 	}
@@ -141,24 +182,26 @@ func smallEnough(size nn.Size) bool {
 // Suit returns options that open images in the form that the recipe's model takes, as far
 // as they do not say otherwise.
 func (r Recipe) Suit(options imageset.Options) (imageset.Options, error) {
-	c, size := r.UNet, r.Size
-	if c == nil && r.From != "" {
-		base, err := Load(r.From)
+	var want datasets.Format
+	switch r = r.folded(); {
+	case r.UNet != nil:
+		size := cmp.Or(r.Size, r.UNet.SampleSize)
+		want = datasets.Format{Height: size.Height, Width: size.Width, Channels: r.UNet.InChannels}
+	case r.From != "":
+		base, err := r.own().Load(r.From)
 		if err != nil {
 			return options, err
 		}
-		c, size = &base.UNet, base.Size
-	}
-	if c == nil {
+		s := base.Shape(1)
+		want = datasets.Format{Height: s.Height, Width: s.Width, Channels: s.Channels}
+	default:
 		return options, nil
 	}
-	size = cmp.Or(size, c.SampleSize)
-	options.Preferred = datasets.Format{Height: size.Height, Width: size.Width}
-	if drawing.Possible(c.InChannels) {
-		options.Preferred.Channels = c.InChannels
-		if r.From != "" {
-			options.Format.Channels = cmp.Or(options.Format.Channels, c.InChannels)
-		}
+	if !drawing.Possible(want.Channels) {
+		want.Channels = 0
+	}
+	if options.Preferred = want; r.From != "" {
+		options.Format.Channels = cmp.Or(options.Format.Channels, want.Channels)
 	}
 	return options, nil
 }

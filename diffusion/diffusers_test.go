@@ -136,10 +136,10 @@ func TestSchedulersMatchDiffusers(t *testing.T) {
 	for i, c := range expected.Steps {
 		c.Spacing = Leading
 		schedule := must(ParseSchedule(c.Config))
-		updates := must(c.updates(schedule, schedule.Timesteps))
+		updates := must(c.updates(schedule, 1))
 		for step, row := range c.Rows {
 			u, x, output, noise, want := updates[step], row[0], row[1], row[2], row[3]
-			image := u.imageFromX*x + u.imageFromOutput*output
+			image := implied(u.level, x, output)
 			if schedule.Clip {
 				image = max(-1, min(1, image))
 			}

@@ -3,7 +3,7 @@ package diffusion
 import (
 	"cmp"
 	"errors"
-	"math"
+	"slices"
 
 	"gorgonia.org/tensor"
 
@@ -13,9 +13,9 @@ import (
 // Edit starts from pictures, and not from pure noise. Image i takes picture i and mask i,
 // each modulo their number.
 type Edit struct {
-	// Pictures is float32 [N,C,H,W] in [-1, 1], or within [Model.Limit] if that is wider.
+	// Pictures is float32, of the shape [Model.Dims] and within [Model.Limit].
 	Pictures *tensor.Dense
-	// Strength is the share of the schedule's timesteps that the pictures are noised through
+	// Strength is the share of the objective's path that the pictures are noised through
 	// (Meng et al., 2022). At 0 they stay as they are, and at 1 nothing is left of them.
 	Strength float64
 	// Masks, if set, is float32 [N,1,H,W]: 1 where to paint, 0 where to keep the picture, or between.
@@ -32,8 +32,14 @@ func (e *Edit) check(m *Model) error {
 	case e.Pictures == nil:
 		return errors.New("an edit needs pictures")
 	}
-	s := m.Shape(1)
-	err := drawing.Check("the pictures", e.Pictures, s.Channels, s.Height, s.Width, -m.Limit(), m.Limit())
+	s, pictures := m.Shape(1), e.Pictures
+	if pictures.Dims() > 0 && slices.Equal(pictures.Shape()[1:], m.Dims(1)[1:]) && pictures.Dtype() == tensor.Float32 {
+		pictures = imageTensor(m.Shape(pictures.Shape()[0]), floatsOf(pictures))
+	}
+	err := drawing.Check("the pictures", pictures, s.Channels, s.Height, s.Width, -m.Limit(), m.Limit())
+	if e.Masks != nil && !slices.Equal(m.codeShape()[1:], m.Dims(1)[2:]) {
+		return errors.New("a mask needs a codec that keeps each pixel in its place: leave the mask out")
+	}
 	if e.Masks != nil {
 		err = cmp.Or(err, drawing.Check("the masks", e.Masks, 1, s.Height, s.Width, 0, 1))
 	}
@@ -51,40 +57,36 @@ func floatsOf(t *tensor.Dense) []float32 {
 // nth returns run i of n values, going round as often as it takes.
 func nth(values []float32, i, n int) []float32 { return values[i%(len(values)/n)*n:][:n] }
 
-// timesteps returns how many of a schedule's timesteps the sampler must cross.
-func (e *Edit) timesteps(s Schedule) int {
+// share returns how much of the path the sampler must cross.
+func (e *Edit) share() float64 {
 	if e == nil || !(e.Strength < 1) {
-		return s.Timesteps
+		return 1
 	}
-	return int(math.Round(max(e.Strength, 0) * float64(s.Timesteps)))
+	return max(e.Strength, 0)
 }
 
 // editor prepares the start of each image of an edit.
 type editor struct {
 	pictures, masks []float32
 	channels        int
-	alphaBar        float64 // at the start
 }
 
-func newEditor(e *Edit, m *Model, updates []update) *editor {
-	if e == nil {
-		return nil
+func newEditor(e *Edit, m *Model) (*editor, error) {
+	f, size := m.frame(), sizeOf(m.codeShape())
+	codes := make([]float32, e.Pictures.Shape()[0]*size)
+	for i, picture := range slices.Collect(slices.Chunk(floatsOf(e.Pictures), sizeOf(m.Dims(1)[1:]))) {
+		if err := m.codec().Encode(nth(codes, i, size), picture); err != nil {
+			return nil, err
+		}
 	}
-	f := m.frame()
-	ed := &editor{pictures: extended(f, floatsOf(e.Pictures), 1), masks: extended(f, floatsOf(e.Masks), 1), channels: m.UNet.InChannels}
-	if len(updates) == 0 {
-		ed.alphaBar = 1
-	} else if e.Strength < 1 {
-		ed.alphaBar = m.Schedule.AlphaBars()[updates[0].timestep]
-	}
-	return ed
+	return &editor{pictures: extended(f, codes, 1), masks: extended(f, floatsOf(e.Masks), 1), channels: m.channels()}, nil
 }
 
-// start turns an item's noise into its noised picture, and gives its mask to a row of the stepper.
-func (e *editor) start(noise []float32, item int, s *stepper, row int) {
-	picture, signal, sigma := nth(e.pictures, item, len(noise)), float32(math.Sqrt(e.alphaBar)), float32(math.Sqrt(1-e.alphaBar))
+// start adds an item's picture to its noise, and gives its mask to a row of the stepper.
+func (e *editor) start(noise []float32, signal float32, item int, s *stepper, row int) {
+	picture := nth(e.pictures, item, len(noise))
 	for i, v := range picture {
-		noise[i] = signal*v + sigma*noise[i]
+		noise[i] += signal * v
 	}
 	if e.masks == nil {
 		return

@@ -12,7 +12,7 @@ import (
 // checkpoint can then be guided if the file has the empty prompt.
 func (m *Model) UseEmbeddings(path string) error {
 	switch {
-	case m.UNet.ContextWidth == 0:
+	case m.contextWidth() == 0:
 		return errors.New("this model has no cross-attention, so it reads no embeddings: leave them out")
 	case m.Text != nil && m.Text.Learnt():
 		return errors.New("this model learnt its own text encoder, so it reads no embeddings: leave them out")
@@ -21,9 +21,9 @@ func (m *Model) UseEmbeddings(path string) error {
 	switch {
 	case err != nil:
 		return err
-	case table.Width != int(m.UNet.ContextWidth):
+	case table.Width != m.contextWidth():
 		return fmt.Errorf("the embeddings in %s are %d wide, and the model's cross_attention_dim is %d: "+
-			"make them with the text model that it was trained on", path, table.Width, m.UNet.ContextWidth)
+			"make them with the text model that it was trained on", path, table.Width, m.contextWidth())
 	case m.Text == nil:
 		m.Text, m.Guidable = table, table.Lists("") && m.Classes == 0
 	default:

@@ -14,23 +14,37 @@ const classTable, timeBias = "class_embedding.weight", "time_embedding.linear_2.
 
 // adopt loads the checkpoint to fine-tune, if there is one, and gives the recipe its
 // model, changed to suit the images.
-func (r *Recipe) adopt(images *datasets.Images) (base *Model, err error) {
+func (r *Recipe) adopt(images *datasets.Examples) (base *Model, err error) {
 	if r.From == "" {
 		return base, nil
 	}
-	if base, err = Load(r.From); err != nil {
+	if base, err = r.own().Load(r.From); err != nil {
 		return nil, err
 	}
-	c := base.UNet
-	c.SampleSize, c.ClassEmbeddings = c.Canvas(nn.Size{Height: images.Height, Width: images.Width}), 0
-	// Captions come before classes, as in a new model.
-	if images.Labels != nil && !r.Unconditional && (c.ContextWidth == 0 || base.Classes > 0) {
-		c.ClassEmbeddings = nn.Optional(images.Classes + 1)
+	r.Network, r.UNet, r.Objective, r.Codec, r.Text = base.Network, nil, base.Objective, base.Codec, nil
+	if base.Objective == nil {
+		r.Schedule = base.Schedule
 	}
-	r.UNet, r.Schedule, r.Text = &c, base.Schedule, nil
-	switch {
-	case c.InChannels != images.Channels:
-		err = fmt.Errorf("its images have %d channels, and these have %d: convert them", c.InChannels, images.Channels)
+	c, isUNet := base.unet()
+	if isUNet {
+		c.SampleSize, c.ClassEmbeddings = nn.Size{}, 0
+		// Captions come before classes, as in a new model.
+		if images.Labels != nil && !r.Unconditional && (c.ContextWidth == 0 || base.Classes > 0) {
+			c.ClassEmbeddings = nn.Optional(images.Classes + 1)
+		}
+		r.UNet = &c
+	} else {
+		r.Unconditional = base.Classes == 0 && base.Text == nil
+	}
+	switch example := base.Dims(1)[1:]; {
+	case base.Floats == images.Pictures:
+		err = errors.New("one of it and the data is of pictures, and the other of floats")
+	case example[0] != images.Shape[0]:
+		err = fmt.Errorf("its images have %d channels, and these have %d: convert them", example[0], images.Shape[0])
+	case !isUNet && !slices.Equal(example, images.Shape):
+		err = fmt.Errorf("its examples are %v, and these are %v: only a U-Net takes another size", example, images.Shape)
+	case !isUNet && base.Classes > 0 && base.Classes != images.Classes:
+		err = fmt.Errorf("it has %d classes, and these examples have %d: only a U-Net takes other classes", base.Classes, images.Classes)
 	case r.Fourier && c.TimeFeatures != nn.FourierTime:
 		err = errors.New("it was trained without Fourier features of time: leave them out")
 	case base.Text != nil && !base.Text.Learnt() && r.Embeddings == "":
@@ -46,13 +60,14 @@ func (r *Recipe) adopt(images *datasets.Images) (base *Model, err error) {
 
 // inherit copies base's weights over the random ones of a model that adopt made from it.
 func inherit(weights *nn.Weights, m, base *Model) error {
+	_, isUNet := base.unet()
 	sources := []*nn.Weights{base.Weights}
 	if m.Text != nil && m.Text.Learnt() && base.Text != nil {
 		sources = append(sources, base.Text.Weights)
 	}
 	for _, source := range sources {
 		for _, p := range source.Params() {
-			if p.Name == classTable {
+			if isUNet && p.Name == classTable {
 				continue
 			}
 			// Only the tables of words and positions can be longer, and their new rows stay random.
@@ -60,6 +75,9 @@ func inherit(weights *nn.Weights, m, base *Model) error {
 				return err
 			}
 		}
+	}
+	if !isUNet {
+		return nil
 	}
 	return inheritClasses(weights, m, base)
 }

@@ -10,23 +10,23 @@ import (
 )
 
 // fit compiles the trainer for equal parts of its share of a batch, as few as the device has room for.
-func (t *Trainer) fit(images *datasets.Images, weights *nn.Weights) (err error) {
+func (t *Trainer) fit(data *datasets.Examples, weights *nn.Weights) (err error) {
 	// Larger parts would be no faster, and would take memory from other programs.
-	enough := max(512, 16*defaultBatch(t.device, t.model.UNet))
+	enough := max(512, 16*defaultBatch(t.device, t.model))
 	share := t.share()
 	most := min(cmp.Or(t.recipe.MicroBatch, enough), share)
 	if t.recipe.MicroBatch > 0 { // a resumed run needs the same parts to give the same bytes
 		if t.ranks.Size() > 1 { // they may have been chosen for a longer share
 			most = 1 + (share-1)/(1+(share-1)/most)
 		}
-		if err := t.compile(t.device, images, weights, most); !tooLarge(err) {
+		if err := t.compile(t.device, data, weights, most); !tooLarge(err) {
 			return err
 		}
 	}
 	for _, device := range []kernels.Device{sparing{t.device}, t.device} {
 		for parts, rows := 1+(share-1)/most, 0; rows != 1; parts *= 2 {
 			rows = 1 + (share-1)/parts
-			if err = t.compile(device, images, weights, rows); !tooLarge(err) {
+			if err = t.compile(device, data, weights, rows); !tooLarge(err) {
 				return err
 			}
 		}
@@ -58,9 +58,9 @@ func (s sparing) Alloc(words int) (kernels.Buffer, error) {
 	return s.Device.Alloc(words)
 }
 
-func (t *Trainer) compile(device kernels.Device, images *datasets.Images, weights *nn.Weights, rows int) (err error) {
+func (t *Trainer) compile(device kernels.Device, data *datasets.Examples, weights *nn.Weights, rows int) (err error) {
 	g := nn.NewGraph()
-	t.batches = &batches{recipe: &t.recipe, images: images, model: t.model, objective: newObjective(t.recipe), ranks: t.ranks, rows: rows}
+	t.batches = &batches{recipe: &t.recipe, data: data, model: t.model, draw: t.recipe.levelDraw(), ranks: t.ranks, rows: rows}
 	loss := t.batches.loss(g)
 	if g.Err() != nil {
 		return g.Err()

@@ -1,10 +1,6 @@
 package diffusion
 
-import (
-	"cmp"
-
-	"github.com/mote/mote/nn"
-)
+import "github.com/mote/mote/nn"
 
 // frame places an image at the top left of the U-Net's canvas. The canvas is larger where
 // the image's sides cannot be halved often enough. Training repeats the last row and column
@@ -12,7 +8,24 @@ import (
 // diffusers runs at the canvas's size.
 type frame struct{ image, canvas nn.Size }
 
-func (m *Model) frame() frame { return frame{cmp.Or(m.Size, m.UNet.SampleSize), m.UNet.SampleSize} }
+func (m *Model) frame() frame {
+	_, size := asImage(m.codeShape())
+	return frame{size, canvasOf(m.network(), size)}
+}
+
+// asImage returns the form that an array of any shape has in a graph. Its last axis is the width, and any others but the first the height.
+func asImage(shape []int) (channels int, size nn.Size) {
+	size = nn.Size{Height: 1, Width: 1}
+	for _, side := range shape[1:] {
+		size = nn.Size{Height: size.Height * size.Width, Width: side}
+	}
+	return shape[0], size
+}
+
+func sizeOf(shape []int) int {
+	channels, size := asImage(shape)
+	return channels * size.Height * size.Width
+}
 
 func (f frame) hasMargin() bool { return f.image != f.canvas }
 

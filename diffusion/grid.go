@@ -2,6 +2,7 @@ package diffusion
 
 import (
 	"cmp"
+	"errors"
 	"math"
 	"sort"
 
@@ -28,14 +29,16 @@ const (
 
 func (s Spacing) ofDiffusers() bool { return s == Trailing || s == Leading || s == Linspace }
 
-// logSigma is the log of the noise's size over the signal's: minus the half log-SNR.
+// logSigma is [Level.logSigma] for a schedule's ᾱ.
 func logSigma(alphaBar float64) float64 { return math.Log((1-alphaBar)/alphaBar) / 2 }
 
-// highestUsable returns the last timestep whose half log-SNR is above -5.1. Beyond
-// it, an error in the predicted noise swamps the predicted image.
+// mostLogSigma is where an error in the predicted noise begins to swamp the predicted image.
+const mostLogSigma = 5.1
+
+// highestUsable returns the last timestep within mostLogSigma.
 func highestUsable(alphaBars []float64) int {
 	t := len(alphaBars) - 1
-	for t > 0 && logSigma(alphaBars[t]) > 5.1 {
+	for t > 0 && logSigma(alphaBars[t]) > mostLogSigma {
 		t--
 	}
 	return t
@@ -43,22 +46,54 @@ func highestUsable(alphaBars []float64) int {
 
 // Grid returns distinct timesteps for a sampler to visit, noisiest first. The zero Spacing is [Spanning].
 func (s Schedule) Grid(spacing Spacing, steps int) ([]int, error) {
-	if err := s.checkGrid(spacing, steps); err != nil {
+	if err := checkGrid(s, spacing, steps); err != nil {
 		return nil, err
 	}
 	return s.gridBelow(s.Timesteps, spacing, steps), nil
 }
 
-func (s Schedule) checkGrid(spacing Spacing, steps int) error {
+func checkGrid(o Objective, spacing Spacing, steps int) error {
+	schedule, discrete := o.(Schedule)
+	if !discrete && spacing == Leading {
+		return errors.New("the leading grid needs a schedule of whole timesteps, and this model's are continuous: choose another")
+	}
 	return cmp.Or(
-		s.Check(),
+		checkObjective(o),
 		advice.CheckChoice("the spacing", spacing, Spanning, Quadratic, LogSNR, Karras, Trailing, Leading, Linspace, ""),
-		advice.CheckRange("the number of sampling steps", steps, 1, s.Timesteps))
+		advice.CheckRange("the number of sampling steps", steps, 1, cmp.Or(schedule.Timesteps, maxTimesteps)))
+}
+
+// continuousGrid returns the levels of a grid that starts at t = top.
+func continuousGrid(o Objective, top float64, spacing Spacing, steps int) (levels []Level) {
+	if top == 0 {
+		return nil
+	}
+	from, to := o.Level(top).logSigma(), o.Level(0).logSigma()
+	if math.IsInf(from, 1) {
+		from = mostLogSigma
+	}
+	for i := range steps {
+		t, fraction := 1-float64(i)/float64(steps), float64(i)/float64(max(steps-1, 1))
+		switch {
+		case i == 0:
+		case spacing == Quadratic:
+			t *= t
+		case spacing == Linspace:
+			t = 1 - fraction
+		case spacing == LogSNR || spacing == Karras:
+			const fine = 1 << 30
+			want := logSigmaAlong(from, to, spacing, fraction)
+			t = float64(sort.Search(fine, func(k int) bool { return o.Level(top*float64(k)/fine).logSigma() >= want })) / fine
+		}
+		levels = append(levels, o.Level(top*t))
+	}
+	return levels
 }
 
 // gridBelow returns a grid over the first total timesteps, which are no fewer than its steps.
 func (s Schedule) gridBelow(total int, spacing Spacing, steps int) []int {
 	alphaBars, grid := s.AlphaBars()[:total], make([]int, steps)
+	last := total - 1
 	if !spacing.ofDiffusers() {
 		total = max(highestUsable(alphaBars)+1, steps)
 	}
@@ -80,20 +115,27 @@ func (s Schedule) gridBelow(total int, spacing Spacing, steps int) []int {
 			grid[i] = int(math.RoundToEven(top-float64(float64(i)*stride))) - 1
 		}
 	}
+	if alphaBars[last] == 0 && !spacing.ofDiffusers() { // The point of a zero terminal SNR is to start there.
+		grid[0] = last
+	}
 	spread(grid)
 	return grid
 }
 
 // timestepAlong returns the timestep that lies a fraction of the way from the last to the first.
 func timestepAlong(alphaBars []float64, spacing Spacing, fraction float64) int {
-	const rho = 7
 	top := len(alphaBars) - 1
-	from, to := logSigma(max(alphaBars[top], 1e-300)), logSigma(alphaBars[0])
-	want := from + fraction*(to-from)
-	if spacing == Karras {
-		want = rho * math.Log((1-fraction)*math.Exp(from/rho)+fraction*math.Exp(to/rho))
-	}
+	want := logSigmaAlong(logSigma(max(alphaBars[top], 1e-300)), logSigma(alphaBars[0]), spacing, fraction)
 	return sort.Search(top, func(t int) bool { return (logSigma(alphaBars[t])+logSigma(alphaBars[t+1]))/2 > want })
+}
+
+// logSigmaAlong returns the log σ that lies a fraction of the way along the LogSNR or the Karras grid.
+func logSigmaAlong(from, to float64, spacing Spacing, fraction float64) float64 {
+	const rho = 7
+	if spacing == Karras {
+		return rho * math.Log((1-fraction)*math.Exp(from/rho)+fraction*math.Exp(to/rho))
+	}
+	return from + fraction*(to-from)
 }
 
 // spread moves apart the timesteps that rounded to the same one: a repeat would be a step of no length.

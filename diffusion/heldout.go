@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/nn"
@@ -23,13 +24,14 @@ type heldOut struct {
 
 // HoldOut has Train measure the loss on images that it does not learn from. It keeps
 // them, and they change no weight.
-func (t *Trainer) HoldOut(images *datasets.Images) error {
+func (t *Trainer) HoldOut(data datasets.Data) error {
+	images := examplesOf(data)
 	if err := images.Check(); err != nil {
 		return err
 	}
-	m, own := t.model, t.batches.images
+	m, own := t.model, t.batches.data
 	switch {
-	case images.Height != own.Height || images.Width != own.Width || images.Channels != own.Channels:
+	case !slices.Equal(images.Shape, own.Shape):
 		return errors.New("the held-out images are of another size, or have other channels, than the training images")
 	case m.Classes > 0 && (images.Labels == nil || images.Classes > m.Classes):
 		return fmt.Errorf("the held-out images need labels below %d, as the training images have", m.Classes)
@@ -40,7 +42,7 @@ func (t *Trainer) HoldOut(images *datasets.Images) error {
 	recipe := t.recipe
 	recipe.Batch, recipe.Seed = min(4*recipe.Batch, 1024), 0
 	b := &batches{
-		recipe: &recipe, images: images, model: m, objective: t.batches.objective,
+		recipe: &recipe, data: images, model: m, draw: t.batches.draw,
 		ranks: t.ranks, rows: min(t.MicroBatch(), 64), heldOut: true,
 	}
 	weights, err := t.net.Read(nn.Average)

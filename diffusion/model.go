@@ -16,9 +16,21 @@ import (
 
 // Model is a trained network and the forward process that it reverses.
 type Model struct {
-	UNet     nn.UNetConfig
-	Weights  *nn.Weights
-	Schedule Schedule
+	// Network is the network. If it is nil, UNet is.
+	Network Network
+	UNet    nn.UNetConfig
+	Weights *nn.Weights
+	// Objective is what the network was trained on. If it is nil, Schedule is.
+	Objective Objective
+	Schedule  Schedule
+	// Codec, if set, stands between the examples and the network.
+	Codec Codec
+	// Example is the shape of an example, channels first. It may be nil for pictures that a U-Net's config describes.
+	Example []int
+	// Floats says that the examples are in units of their own, and are not pictures in [-1, 1].
+	Floats bool
+	// Names is nil, or has a name for each channel or column.
+	Names []string
 	// Classes is the number of classes that it can draw; 0 if it is unconditional.
 	Classes int
 	// ClassNames is nil, or has a name for each class.
@@ -46,56 +58,140 @@ const DefaultGuidance = 2.0
 // mostGuidance only catches a mistake: useful weights are below 20.
 const mostGuidance = 1000
 
-// Shape returns the size of n of the model's images.
-func (m *Model) Shape(n int) datasets.Shape {
-	size := m.frame().image
-	return datasets.Shape{Count: n, Channels: m.UNet.InChannels, Height: size.Height, Width: size.Width}
+// Process returns the model's Objective, or else its Schedule.
+func (m *Model) Process() Objective {
+	if m.Objective == nil {
+		return m.Schedule
+	}
+	return m.Objective
 }
 
-// Limit returns the largest magnitude in the model's images: 1, unless its schedule
-// clips more widely or not at all.
+func (m *Model) codec() Codec {
+	if m.Codec == nil {
+		return identity{}
+	}
+	return m.Codec
+}
+
+// Dims returns the shape of a tensor of n of the model's examples.
+func (m *Model) Dims(n int) []int {
+	if m.Example != nil {
+		return append([]int{n}, m.Example...)
+	}
+	c, _ := m.unet()
+	size := cmp.Or(m.Size, c.SampleSize)
+	return []int{n, c.InChannels, size.Height, size.Width}
+}
+
+// Shape returns the size of n of the model's examples, as images: a series has a height of 1, and a point is one pixel.
+func (m *Model) Shape(n int) datasets.Shape {
+	channels, size := asImage(m.Dims(n)[1:])
+	return datasets.Shape{Count: n, Channels: channels, Height: size.Height, Width: size.Width}
+}
+
+// codeShape is for a model that has passed its check.
+func (m *Model) codeShape() []int {
+	shape, _ := m.codec().Shape(m.Dims(1)[1:])
+	return shape
+}
+
+// channels returns those of an example's code.
+func (m *Model) channels() int { return m.codeShape()[0] }
+
+// contextWidth returns that of the text features which the network reads, or 0.
+func (m *Model) contextWidth() int {
+	c, isUNet := m.unet()
+	if !isUNet && m.Text != nil {
+		return m.Text.Width
+	}
+	return int(c.ContextWidth)
+}
+
+// Limit returns the largest magnitude in the model's examples. That of pictures is 1, unless
+// their schedule clips more widely or not at all.
 func (m *Model) Limit() float32 {
-	if !m.Schedule.Clip {
+	s, discrete := m.Process().(Schedule)
+	if m.Floats || discrete && !s.Clip && m.Codec == nil {
 		return math.MaxFloat32
 	}
-	return float32(max(m.Schedule.ClipRange, 1))
+	return float32(max(m.clip(), 1))
+}
+
+// clip returns the limit on the predicted image, or 0 for none.
+func (m *Model) clip() float64 {
+	if s, _ := m.Process().(Schedule); s.Clip {
+		return s.ClipRange
+	}
+	return 0
 }
 
 // check covers all but the weights.
 func (m *Model) check() error {
-	c, rows := m.UNet, m.Classes
+	c, isUNet := m.unet()
+	example := m.Dims(1)[1:]
+	switch {
+	case isUNet && c.SampleSize == nn.Size{}:
+		return errors.New("the U-Net's config has no sample_size: add the size of its images")
+	case len(example) == 0 || slices.Min(example) < 1:
+		return fmt.Errorf("the model needs the shape of an example, and has %v", m.Example)
+	case m.Names != nil && len(m.Names) != example[0]:
+		return fmt.Errorf("the model has %d channels and %d names for them", example[0], len(m.Names))
+	case m.Classes < 0 || m.ClassNames != nil && len(m.ClassNames) != m.Classes:
+		return fmt.Errorf("the model has %d classes and %d names for them", m.Classes, len(m.ClassNames))
+	}
+	code, err := m.codec().Shape(example)
+	if err == nil && (len(code) == 0 || kernels.CheckShape(code...) != nil) {
+		err = fmt.Errorf("the model's examples have codes of the shape %v, which no device can hold", code)
+	}
+	if err == nil && isUNet {
+		err = m.checkUNet(c)
+	}
+	return cmp.Or(err, checkObjective(m.Process()), advice.CheckRange("the model's guidance", m.Guidance, 0, mostGuidance))
+}
+
+func (m *Model) checkUNet(c nn.UNetConfig) error {
+	f, rows := m.frame(), m.Classes
 	if m.Guidable && (m.Classes > 0 || m.Text == nil) {
 		rows++
 	}
 	switch {
+	case c.InChannels != m.channels():
+		return fmt.Errorf("the model's in_channels is %d, and the images have %d", c.InChannels, m.channels())
 	case c.OutChannels != c.InChannels:
 		return fmt.Errorf("out_channels is %d and in_channels is %d: mote needs them equal, and does not implement learnt variances",
 			c.OutChannels, c.InChannels)
-	case c.SampleSize == nn.Size{}:
-		return errors.New("the U-Net's config has no sample_size: add the size of its images")
-	case m.Size != nn.Size{} && c.Canvas(m.Size) != c.SampleSize:
-		return fmt.Errorf("images of %v need a sample_size of %v, and the U-Net's is %v", m.Size, c.Canvas(m.Size), c.SampleSize)
-	case rows > int(c.ClassEmbeddings) || m.Classes < 0 || (m.Classes == 0) != (c.ClassEmbeddings == 0):
+	case f.canvas != c.SampleSize:
+		return fmt.Errorf("images of %v need a sample_size of %v, and the U-Net's is %v", f.image, f.canvas, c.SampleSize)
+	case rows > int(c.ClassEmbeddings) || (m.Classes == 0) != (c.ClassEmbeddings == 0):
 		return fmt.Errorf("the model's classes need %d embedding rows, and num_class_embeds is %d", rows, c.ClassEmbeddings)
-	case m.ClassNames != nil && len(m.ClassNames) != m.Classes:
-		return fmt.Errorf("the model has %d classes and %d names for them", m.Classes, len(m.ClassNames))
 	case m.Text != nil && m.Text.Width != int(c.ContextWidth):
 		return fmt.Errorf("the text's features are %d wide, and the model's cross_attention_dim is %d: make them equal", m.Text.Width, c.ContextWidth)
 	}
-	return cmp.Or(m.Schedule.Check(), advice.CheckRange("the model's guidance", m.Guidance, 0, mostGuidance))
+	return nil
 }
 
-func (m *Model) checkWeights() error {
-	params, err := m.UNet.Params()
+// checkWhole covers the weights too.
+func (m *Model) checkWhole() error {
+	if err := m.check(); err != nil {
+		return err
+	}
+	params, err := m.networkParams()
 	if err == nil && (m.Weights == nil || !m.Weights.Fits(params)) {
-		return errors.New("the model's weights are not those of its U-Net's config")
+		return errors.New("the model's weights are not those of its network's config")
 	}
 	return err
 }
 
 // batchShape returns the shape of a batch in a graph.
 func (m *Model) batchShape(batch int) []int {
-	return []int{batch, m.UNet.SampleSize.Height, m.UNet.SampleSize.Width, m.UNet.InChannels}
+	canvas := m.frame().canvas
+	return []int{batch, canvas.Height, canvas.Width, m.channels()}
+}
+
+// Work returns about how many multiplications a run of the network on one example takes.
+func (m *Model) Work() float64 {
+	canvas := m.frame().canvas
+	return float64(m.Weights.Count()) * float64(canvas.Height*canvas.Width)
 }
 
 // feed is an input of a graph, with its values on the host.

@@ -6,8 +6,8 @@ import (
 	"gonum.org/v1/gonum/integrate/quad"
 )
 
-// DPM-Solver++ (Lu et al., 2022) and UniPC (Zhao et al., 2023) are exponential integrators. With signal
-// α = √ᾱ, noise σ = √(1 - ᾱ) and half log-SNR λ = log(α/σ), a step of h = λ′ - λ is exactly
+// DPM-Solver++ (Lu et al., 2022) and UniPC (Zhao et al., 2023) are exponential integrators. With signal α,
+// noise σ and half log-SNR λ = log(α/σ), a step of h = λ′ - λ is exactly
 //
 //	x′ = σ′/σ · x + α′·(1 - e⁻ʰ) · (the mean of x₀ over the step, under a density ∝ e^λ)
 //
@@ -17,16 +17,21 @@ import (
 //   - The UniPC corrector, UniC, waits for the network's x₀ at the end of the step, and then takes the step
 //     again with that value among the nodes. It gains an order, and costs no run of the network.
 
-// multistep is such a solver on its way through levels of ᾱ.
+// multistep is such a solver on its way through some levels.
 type multistep struct {
 	Solver
-	levels []float64
+	levels []Level
 }
 
 // step returns the update that leaves level i.
 func (m multistep) step(i int) update {
-	if m.levels[i+1] == 1 { // λ is infinite here, so nothing can be extrapolated to it.
-		return firstOrder(m.levels[i], 1, 0, 0)
+	switch now, next := m.levels[i], m.levels[i+1]; {
+	case next.Noise == 0: // λ is infinite here, so nothing can be extrapolated to it.
+		return firstOrder(now, next, 0, 0)
+	case now.Signal == 0: // Nor can anything be from here, and any decay leaves none of the noise.
+		return ddimStep(now, next, math.Ceil(m.Eta), false)
+	case m.levels[0].Signal == 0:
+		return multistep{m.Solver, m.levels[1:]}.step(i - 1)
 	}
 	u := m.predictor(i)
 	if m.Method == UniPC && i > 0 {
@@ -61,11 +66,11 @@ func (m multistep) order(i int) int {
 
 // integrate steps from one level to the next, with the polynomial through the images of count levels up to newest.
 func (m multistep) integrate(from, newest, count int) update {
-	start := logSigma(m.levels[from]) // -λ
-	h := start - logSigma(m.levels[from+1])
+	start := m.levels[from].logSigma() // -λ
+	h := start - m.levels[from+1].logSigma()
 	nodes := make([]float64, count) // The step runs from 0 to 1.
 	for age := range nodes {
-		nodes[age] = (start - logSigma(m.levels[newest-age])) / h
+		nodes[age] = (start - m.levels[newest-age].logSigma()) / h
 	}
 	u := renewNoise(m.levels[from], m.levels[from+1], m.Eta*h)
 	total := u.keepImages[0]

@@ -10,7 +10,6 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/mote/mote/advice"
-	"github.com/mote/mote/nn"
 	"github.com/mote/mote/ranks"
 )
 
@@ -78,7 +77,7 @@ func (o SampleOptions) Check(m *Model) error {
 		return errors.New("this model has no classes: leave the class out")
 	case unknown >= 0:
 		return fmt.Errorf("this model has no class %d: its classes are 0 to %d", classes[unknown], m.Classes-1)
-	case m.Text == nil && m.UNet.ContextWidth > 0:
+	case m.Text == nil && m.contextWidth() > 0:
 		return errors.New("this model has cross-attention and no text encoder that mote runs: give a file of embeddings")
 	case m.Text == nil && len(o.Prompts) > 0:
 		return errors.New("this model was not trained on captions: leave the prompt out")
@@ -91,7 +90,7 @@ func (o SampleOptions) Check(m *Model) error {
 	case o.Walk != nil && o.Noise != nil:
 		return errors.New("interpolation makes its noise from seeds: leave the noise out")
 	}
-	_, err := o.Resolve(m.Schedule)
+	_, err := o.Resolve(m)
 	for i := 0; err == nil && i < len(o.Prompts); i++ {
 		err = m.Text.Check(o.Prompts[i])
 	}
@@ -108,9 +107,8 @@ func (o SampleOptions) checkNoise(m *Model) error {
 	if o.Noise == nil {
 		return nil
 	}
-	shape := func(s nn.Size) tensor.Shape { return tensor.Shape{o.Count, m.UNet.InChannels, s.Height, s.Width} }
-	want := shape(m.frame().image)
-	fits := slices.Equal(o.Noise.Shape(), want) || slices.Equal(o.Noise.Shape(), shape(m.frame().canvas))
+	want, canvas := append(tensor.Shape{o.Count}, m.codeShape()...), m.frame().canvas
+	fits := slices.Equal(o.Noise.Shape(), want) || slices.Equal(o.Noise.Shape(), tensor.Shape{o.Count, m.channels(), canvas.Height, canvas.Width})
 	if o.Noise.Dtype() != tensor.Float32 || !fits {
 		return fmt.Errorf("the noise must be float32 %v, not %v %v", want, o.Noise.Dtype(), o.Noise.Shape())
 	}
@@ -118,15 +116,19 @@ func (o SampleOptions) checkNoise(m *Model) error {
 }
 
 // StepCount returns how often the network runs for each image, or says why the solver cannot work.
-func (o SampleOptions) StepCount(schedule Schedule) (int, error) {
-	updates, err := o.updates(schedule)
+func (o SampleOptions) StepCount(m *Model) (int, error) {
+	updates, err := o.updates(m)
 	return len(updates), err
 }
 
-// Resolve is [Solver.Resolve], but for the defaults of inpainting. There the painted part
-// comes to fit the kept part only if its noise is renewed, again and again.
-func (o SampleOptions) Resolve(schedule Schedule) (Solver, error) {
+// Resolve is [Solver.Resolve], but for the defaults of inpainting and of floats. A painted part comes to fit
+// the kept part only if its noise is renewed, again and again. Floats may have detail far finer than a pixel's
+// 256 levels, so their grid goes all the way down.
+func (o SampleOptions) Resolve(m *Model) (Solver, error) {
 	s := o.Solver
+	if m.Floats && (s.Method.multistep() || s.Method == "" && !s.meansDDIM()) {
+		s.Spacing, s.Steps = cmp.Or(s.Spacing, LogSNR), cmp.Or(s.Steps, min(30, usualTimesteps(m.Process())))
+	}
 	if o.Edit.masked() {
 		if s.Method == "" && !s.meansDDIM() {
 			s.Method, s.Eta, s.Correctors = DPM, cmp.Or(s.Eta, 1), cmp.Or(s.Correctors, 2)
@@ -135,16 +137,18 @@ func (o SampleOptions) Resolve(schedule Schedule) (Solver, error) {
 			s.SNR = cmp.Or(s.SNR, 1)
 		}
 	}
-	return s.Resolve(schedule)
+	return s.Resolve(m.Process())
 }
 
-func (o SampleOptions) updates(schedule Schedule) ([]update, error) {
-	s, err := o.Resolve(schedule)
+func (o SampleOptions) updates(m *Model) ([]update, error) {
+	s, err := o.Resolve(m)
 	if err != nil {
 		return nil, err
 	}
-	if o.Edit.masked() {
+	process := m.Process()
+	if schedule, discrete := process.(Schedule); discrete && o.Edit.masked() {
 		schedule.SetAlphaToOne = true // or the kept pixels would keep some noise
+		process = schedule
 	}
-	return s.updates(schedule, o.Edit.timesteps(schedule))
+	return s.updates(process, o.Edit.share())
 }

@@ -50,7 +50,16 @@ type record struct {
 	Guidance float64 `json:"guidance,omitempty"`
 	Size     nn.Size `json:"size,omitzero"`
 	Bits     int     `json:"bits,omitempty"`
+
+	// These need recordFormat.
+	Example []int           `json:"example,omitempty"`
+	Floats  bool            `json:"floats,omitempty"`
+	Names   []string        `json:"names,omitempty"`
+	Codec   json.RawMessage `json:"codec,omitempty"`
 }
+
+// recordFormat is that of a model which a mote that knows only format 1 would misread.
+const recordFormat = 2
 
 // Save writes the model as a pipeline that diffusers loads. Each file is replaced
 // atomically, and other files in dir are left alone.
@@ -59,16 +68,28 @@ func (m *Model) Save(dir string) error { return m.save(dir, false) }
 // SaveHalf is [Model.Save], with the U-Net's weights rounded to float16.
 func (m *Model) SaveHalf(dir string) error { return m.save(dir, true) }
 
-func (m *Model) save(dir string, half bool) error {
-	if err := cmp.Or(m.check(), m.checkWeights()); err != nil {
+func (m *Model) save(dir string, half bool) (err error) {
+	if err := m.checkWhole(); err != nil {
 		return err
 	}
 	r := record{Format: formatVersion, Classes: m.Classes, ClassNames: m.ClassNames, Size: m.Size, Bits: m.Bits}
+	r.Example, r.Floats, r.Names = m.Example, m.Floats, m.Names
+	if r.Codec, err = formatPart(m.Codec); err != nil {
+		return err
+	}
+	if r.Example != nil || r.Floats || r.Codec != nil {
+		r.Format = recordFormat
+	}
 	if m.Guidable {
 		r.Guidance = cmp.Or(m.Guidance, 1)
 	}
 	if m.Guidable && m.Classes > 0 {
 		r.NoClass = &m.Classes
+	}
+	network, networkErr := formatPart(m.network())
+	objective, objectiveErr := formatPart(m.Process())
+	if err := cmp.Or(networkErr, objectiveErr); err != nil {
+		return err
 	}
 	if m.Text != nil {
 		if err := m.Text.Save(filepath.Join(dir, textDir)); err != nil {
@@ -78,12 +99,12 @@ func (m *Model) save(dir string, half bool) error {
 	}
 	index := func() ([]byte, error) {
 		return config.Format("DDPMPipeline", map[string][]string{
-			unetDir: {"diffusers", m.UNet.Class()}, schedulerDir: {"diffusers", "DDPMScheduler"},
+			unetDir: {"diffusers", classOf(network)}, schedulerDir: {"diffusers", classOf(objective)},
 		})
 	}
 	for name, content := range map[string]func() ([]byte, error){
-		filepath.Join(unetDir, unetFile):           m.UNet.JSON,
-		filepath.Join(schedulerDir, schedulerFile): m.Schedule.JSON,
+		filepath.Join(unetDir, unetFile):           func() ([]byte, error) { return network, nil },
+		filepath.Join(schedulerDir, schedulerFile): func() ([]byte, error) { return objective, nil },
 		recordFile: func() ([]byte, error) { return indented(r) },
 		indexFile:  index,
 	} {
@@ -99,17 +120,20 @@ func (m *Model) save(dir string, half bool) error {
 
 // Load reads a pipeline folder that mote or diffusers wrote. The name "builtin" is the
 // model of package digits, unless there is such a folder.
-func Load(dir string) (*Model, error) {
+func Load(dir string) (*Model, error) { return Own{}.Load(dir) }
+
+// Load is the function [Load], for a model with these parts.
+func (o Own) Load(dir string) (*Model, error) {
 	if builtin.Is(dir) {
 		return LoadFS(builtin.Files())
 	}
-	return load(disk.FS, dir)
+	return o.load(disk.FS, dir)
 }
 
 // LoadFS is [Load], for the pipeline at the root of a file system.
-func LoadFS(files fs.FS) (*Model, error) { return load(disk.Like(files), ".") }
+func LoadFS(files fs.FS) (*Model, error) { return Own{}.load(disk.Like(files), ".") }
 
-func load(files fs.FS, dir string) (*Model, error) {
+func (o Own) load(files fs.FS, dir string) (*Model, error) {
 	unet := component(files, dir, unetDir)
 	weights, err := findWeights(files, dir, unet)
 	if err != nil {
@@ -119,16 +143,22 @@ func load(files fs.FS, dir string) (*Model, error) {
 		return nil, err
 	}
 	m := new(Model)
-	if m.UNet, err = readTextIn(files, filepath.Join(unet, unetFile), nn.ParseUNetConfig); err != nil {
+	if m.Network, err = readTextIn(files, filepath.Join(unet, unetFile), o.parseNetwork); err != nil {
 		return nil, err
 	}
-	m.Schedule, err = readTextIn(files, filepath.Join(component(files, dir, schedulerDir), schedulerFile), ParseSchedule)
+	m.Objective, err = readTextIn(files, filepath.Join(component(files, dir, schedulerDir), schedulerFile), o.parseObjective)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s has no %s: name the whole pipeline's folder, and not only its U-Net's", dir, schedulerFile)
 	} else if err != nil {
 		return nil, err
 	}
-	r, err := readTextIn(files, filepath.Join(dir, recordFile), parseVersioned[record])
+	if c, ok := m.unet(); ok {
+		m.Network, m.UNet = nil, c
+	}
+	if s, ok := m.Objective.(Schedule); ok {
+		m.Objective, m.Schedule = nil, s
+	}
+	r, err := readTextIn(files, filepath.Join(dir, recordFile), func(data []byte) (record, error) { return parseUpTo[record](recordFormat, data) })
 	if errors.Is(err, fs.ErrNotExist) {
 		r.Classes = int(m.UNet.ClassEmbeddings)
 	} else if err != nil {
@@ -147,11 +177,14 @@ func load(files fs.FS, dir string) (*Model, error) {
 	if m.Guidable { // a record from before the key has previews at the default
 		m.Guidance = cmp.Or(r.Guidance, DefaultGuidance)
 	}
-	m.Size, m.Bits = r.Size, r.Bits
+	m.Size, m.Bits, m.Example, m.Floats, m.Names = r.Size, r.Bits, r.Example, r.Floats, r.Names
+	if m.Codec, err = parseIfAny(r.Codec, o.parseCodec); err != nil {
+		return nil, fmt.Errorf("%s: %w", filepath.Join(dir, recordFile), err)
+	}
 	if err := m.check(); err != nil {
 		return nil, fmt.Errorf("%s: %w", dir, err)
 	}
-	if m.Weights, err = readWeights(files, weights, m.UNet); err != nil {
+	if m.Weights, err = readWeights(files, weights, m); err != nil {
 		return nil, err
 	}
 	return m, nil

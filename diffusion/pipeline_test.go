@@ -124,7 +124,7 @@ func TestDamagedCheckpoints(t *testing.T) {
 		{weights, editTensors(func(m map[string]*tensor.Dense) { m["conv_out.bias"] = m["conv_in.bias"] }), "conv_out.bias has the shape"},
 		{schedulerDir + "/" + schedulerFile, os.Remove, schedulerFile},
 		{unetDir + "/" + unetFile, editBytes(func(b []byte) []byte { return b[:40] }), "not valid JSON"},
-		{recordFile, replace(`"format": 1`, `"format": 2`), "newer mote"},
+		{recordFile, replace(`"format": 1`, `"format": 3`), "newer mote"},
 		{recordFile, replace(`"format": 1,`, ""), "corrupt"},
 		{weights, func(path string) error { return os.Rename(path, path+".index.json") }, "shards"},
 		{indexFile, replace(`"unet"`, `"vqvae": ["diffusers", "VQModel"], "unet"`), `"vqvae" (VQModel)`},

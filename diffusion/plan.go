@@ -2,6 +2,7 @@ package diffusion
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"path/filepath"
 
@@ -33,7 +34,7 @@ func (s Source) Options() imageset.Options {
 
 // planFormat is the format of run.json. A mote that knows only an earlier one would ignore
 // the newer settings, and train something else.
-const planFormat = 3
+const planFormat = 4
 
 // runPlan is what a run is to do. It is written before any work, so that a run that
 // is killed at once can still be resumed.
@@ -49,20 +50,45 @@ type runPlan struct {
 	EmbeddingsChecksum string `json:"embeddings_sha256,omitempty"`
 }
 
-func parsePlan(data []byte) (runPlan, error) {
-	plan, err := parseUpTo[runPlan](planFormat, data)
+// planHead is the part of a plan that can be read without the parts of its model.
+type planHead struct {
+	Format   int             `json:"format"`
+	Source   Source          `json:"source"`
+	Checksum string          `json:"images_sha256"`
+	Recipe   json.RawMessage `json:"recipe"`
+}
+
+func (o Own) parsePlan(data []byte) (plan runPlan, err error) {
+	head, err := parseUpTo[planHead](planFormat, data)
+	if err != nil {
+		return plan, err
+	}
+	// The recipe keeps only those of the parts that it names.
+	var named struct{ Network, Objective, Codec json.RawMessage }
+	_ = json.Unmarshal(head.Recipe, &named) // The whole is parsed below.
+	if named.Network != nil {
+		plan.Recipe.Network = o.Network
+	}
+	if named.Objective != nil {
+		plan.Recipe.Objective = o.Objective
+	}
+	if named.Codec != nil {
+		plan.Recipe.Codec = o.Codec
+	}
+	err = json.Unmarshal(data, &plan)
 	if plan.Format == 1 { // it held no images out, and split no batch
 		plan.Source.KeepAll, plan.Recipe.MicroBatch = true, plan.Recipe.Batch
 	}
-	if plan.Format < planFormat {
-		plan.Format, plan.Source.Legacy = planFormat, plan.Checksum != ""
+	if plan.Format < 3 {
+		plan.Source.Legacy = plan.Checksum != ""
 	}
+	plan.Format = planFormat
 	return plan, cmp.Or(err, plan.Recipe.Check())
 }
 
 // ReadRecipe returns the recipe of the run in dir, even while it trains.
 func ReadRecipe(dir string) (Recipe, error) {
-	plan, err := readText(filepath.Join(dir, planFile), parsePlan)
+	plan, err := readText(filepath.Join(dir, planFile), Own{}.parsePlan)
 	return plan.Recipe, err
 }
 
@@ -70,8 +96,11 @@ func ReadRecipe(dir string) (Recipe, error) {
 // still resumes under a later mote that would choose otherwise.
 func (p runPlan) chosen(t *Trainer) (runPlan, error) {
 	m, r := t.model, &p.Recipe
-	r.UNet, r.Schedule, r.MicroBatch, r.Embeddings = &m.UNet, m.Schedule, t.MicroBatch(), t.recipe.Embeddings
-	r.Size = m.Size
+	r.Network, r.UNet, r.Objective, r.Schedule, r.Codec = m.Network, nil, m.Objective, m.Schedule, m.Codec
+	if m.Network == nil {
+		r.UNet = &m.UNet
+	}
+	r.Size, r.Unconditional, r.MicroBatch, r.Embeddings = m.Size, t.recipe.Unconditional, t.MicroBatch(), t.recipe.Embeddings
 	if t.ranks.Size() > 1 && t.MicroBatch() == t.share() { // it is no limit, and would slow fewer ranks
 		r.MicroBatch = t.recipe.MicroBatch
 	}
@@ -80,7 +109,7 @@ func (p runPlan) chosen(t *Trainer) (runPlan, error) {
 	case m.Text.Learnt():
 		r.Text = &m.Text.Config
 	default:
-		sum := m.Text.Checksum(t.batches.images.Captions)
+		sum := m.Text.Checksum(t.batches.data.Captions)
 		if p.EmbeddingsChecksum = cmp.Or(p.EmbeddingsChecksum, sum); p.EmbeddingsChecksum != sum {
 			return p, fmt.Errorf("began on other embeddings than those in %s: resume it with the same, or train in another folder", r.Embeddings)
 		}

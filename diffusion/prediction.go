@@ -14,8 +14,12 @@ const (
 )
 
 // suitedPrediction is for a recipe that names none: the noise where it is learnt well, and otherwise the image.
-func (r Recipe) suitedPrediction(images *datasets.Images) string {
-	if images.Channels == 1 && images.Height*images.Width <= mostPixelsForNoise && !r.tooShortForNoise() {
+// Where nothing clips the predicted image, or the last timestep has no signal, it is v.
+func (r Recipe) suitedPrediction(data *datasets.Examples) string {
+	if !data.Pictures || r.Codec != nil || r.Schedule.ZeroTerminalSNR {
+		return PredictVelocity
+	}
+	if data.Shape[0] == 1 && data.Size() <= mostPixelsForNoise && !r.tooShortForNoise() {
 		return PredictNoise
 	}
 	return PredictImage

@@ -28,7 +28,7 @@ func TestThePredictionFollowsTheDataAndTheBudget(t *testing.T) {
 	} {
 		for _, files := range [][]string{nil, {"1.png"}} {
 			images := &datasets.Images{Count: 1, Height: c.height, Width: c.width, Channels: c.channels, Files: files}
-			if got := (Recipe{Budget: c.budget, Batch: c.batch}).suitedPrediction(images); got != c.want {
+			if got := (Recipe{Budget: c.budget, Batch: c.batch}).suitedPrediction(images.Examples()); got != c.want {
 				t.Errorf("%s, from the files %v: got %s, want %s", c.name, files, got, c.want)
 			}
 		}

@@ -111,7 +111,7 @@ func TestRanksSaveAndStopWithoutChangingAByte(t *testing.T) {
 	if check(t, errs...); !maps.Equal(contents(t, broken), contents(t, whole)) || !exists(filepath.Join(broken, previewDir, "step-0000005.png")) {
 		t.Error("the folders differ, or rank 0's time between saves was not kept")
 	}
-	if plan := must(readText(filepath.Join(whole, planFile), parsePlan)); plan.Recipe.MicroBatch != 0 {
+	if plan := must(readText(filepath.Join(whole, planFile), Own{}.parsePlan)); plan.Recipe.MicroBatch != 0 {
 		t.Errorf("fewer ranks would resume in parts of %d", plan.Recipe.MicroBatch)
 	}
 }

@@ -33,6 +33,9 @@ func (b Budget) check() error {
 // Recipe is all that decides the result of training, apart from the images.
 // Start from [DefaultRecipe].
 type Recipe struct {
+	// Network, if set, is trained in place of a U-Net. It takes the classes, unless Unconditional is set,
+	// and the captions if Text or Embeddings is.
+	Network Network `json:"-"`
 	// UNet is used as given, but for Dropout and Fourier. If it is nil, one is sized to the
 	// images. Unless Unconditional is set, it takes their captions, or else their classes.
 	UNet          *nn.UNetConfig `json:"unet"`
@@ -49,9 +52,15 @@ type Recipe struct {
 	// From names a checkpoint to fine-tune, which then decides UNet, Text and Schedule.
 	From string `json:"from,omitempty"`
 
+	// Codec, if it is nil, is none for pictures, and the [Standard] of other examples.
+	Codec Codec `json:"-"`
+
+	// Objective, if set, replaces Schedule.
+	Objective Objective `json:"-"`
 	// Schedule may have an empty Prediction, as that of [DefaultRecipe] has. That stands for the noise if
 	// the images are grey and have at most 32×32 pixels. It stands for the image if they are not, or if
-	// the budget is under 900 steps, or as many more as a batch below 32 needs.
+	// the budget is under 900 steps, or as many more as a batch below 32 needs. It stands for v if the
+	// examples are not pictures, or the terminal SNR is zero.
 	Schedule Schedule `json:"schedule"`
 	// PlainLoss draws timesteps uniformly and weighs them equally, as Ho et al. do.
 	// MinSNR, if positive, draws them uniformly and weighs the image's error by
@@ -95,7 +104,9 @@ func DefaultRecipe() Recipe {
 
 // Check says why the recipe cannot work on any images, if it cannot.
 func (r Recipe) Check() error {
-	switch {
+	switch r = r.folded(); {
+	case r.Network != nil && r.UNet != nil:
+		return errors.New("the recipe has both a Network and a UNet: leave one out")
 	case r.UNet != nil && r.UNet.ClassEmbeddings > 0 && r.Unconditional:
 		return errors.New("the model has num_class_embeds, so it cannot be trained unconditionally: remove that key")
 	case r.Embeddings != "" && r.Unconditional:
@@ -105,9 +116,13 @@ func (r Recipe) Check() error {
 	case r.Dropout != nil && !(*r.Dropout >= 0 && *r.Dropout < 1):
 		return fmt.Errorf("the dropout must be at least 0 and below 1, not %g", *r.Dropout)
 	}
-	r.Schedule.Prediction = cmp.Or(r.Schedule.Prediction, PredictNoise) // any stands in for one that is yet to be chosen
+	r.Schedule.Prediction = cmp.Or(r.Schedule.Prediction, PredictVelocity) // It stands in for one that is yet to be chosen.
+	process := r.Objective
+	if process == nil {
+		process = r.Schedule
+	}
 	return cmp.Or(
-		r.Budget.check(), r.Schedule.Check(), r.Optimiser.Check(),
+		r.Budget.check(), checkObjective(process), r.Optimiser.Check(),
 		advice.CheckRange("min-SNR's limit", r.MinSNR, 0, 1e12),
 		advice.CheckRange("the batch", r.Batch, 1, math.MaxInt32),
 		advice.CheckRange("the micro-batch", r.MicroBatch, 0, math.MaxInt32),
@@ -118,10 +133,21 @@ func (r Recipe) Check() error {
 		advice.CheckRange("the label dropout", r.LabelDropout, 0, 1))
 }
 
+// folded returns the recipe with a U-Net in UNet and a schedule in Schedule, wherever the caller put them.
+func (r Recipe) folded() Recipe {
+	if c, ok := r.Network.(nn.UNetConfig); ok {
+		r.Network, r.UNet = nil, &c
+	}
+	if s, ok := r.Objective.(Schedule); ok {
+		r.Objective, r.Schedule = nil, s
+	}
+	return r
+}
+
 // Same reports whether a run that began with one recipe can go on with the other.
 func (r Recipe) Same(other Recipe) bool {
 	fixed := func(r Recipe) Recipe {
-		if r.UNet != nil {
+		if r = r.folded(); r.UNet != nil {
 			r.UNet, r.Dropout, r.Fourier = new(r.adjusted(*r.UNet)), nil, false
 		}
 		r.MicroBatch = 0
@@ -134,8 +160,12 @@ func (r Recipe) Same(other Recipe) bool {
 }
 
 // suitedRate is the tuned rate, lowered for wider networks, noisier gradients and fine-tuning.
-func (r Recipe) suitedRate(c nn.UNetConfig) float64 {
-	rate := 1e-3 * min(1, 64/float64(slices.Max(c.Widths))) * min(1, math.Sqrt(float64(r.Batch)/64))
+func (r Recipe) suitedRate(m *Model) float64 {
+	width := 64
+	if c, ok := m.unet(); ok {
+		width = slices.Max(c.Widths)
+	}
+	rate := 1e-3 * min(1, 64/float64(width)) * min(1, math.Sqrt(float64(r.Batch)/64))
 	if r.From != "" {
 		rate /= 4
 	}

@@ -53,7 +53,7 @@ func TestMinSNRHasThePapersWeights(t *testing.T) {
 	} {
 		r := Recipe{Schedule: DefaultSchedule(), MinSNR: 5}
 		r.Schedule.Prediction = prediction
-		o, mean := newObjective(r), 0.0
+		o, mean := newWeighting(r), 0.0
 		var want []float64
 		for step, alphaBar := range o.alphaBars {
 			snr := alphaBar / (1 - alphaBar)
@@ -85,7 +85,7 @@ func TestFlipsMirrorHalfTheImages(t *testing.T) {
 	defer trainer.Close()
 	check(t, trainer.Train(t.Context(), nil))
 	counts := map[[8]uint8]int{}
-	for image := range slices.Chunk(bytesOf(trainer.batches.pixels.values), 8) {
+	for image := range slices.Chunk(bytesOf(trainer.batches.source.(*pixelSource).pixels.values), 8) {
 		counts[[8]uint8(image)]++
 	}
 	if plain, mirrored := counts[[8]uint8(images.Pixels)], counts[[8]uint8{3, 4, 1, 2, 7, 8, 5, 6}]; plain+mirrored != 200 || min(plain, mirrored) < 75 {

@@ -116,12 +116,12 @@ func (s *session) plotLoss() {
 
 // preview draws some images, unless the context has ended.
 func (s *session) preview(ctx context.Context, m *Model) error {
-	if stop, err := s.ranks.Any(ctx.Err() != nil); err != nil || stop || !drawing.Possible(m.UNet.InChannels) {
+	if stop, err := s.ranks.Any(ctx.Err() != nil); err != nil || stop || m.Floats || !drawing.Possible(m.Shape(1).Channels) {
 		return err
 	}
 	// A preview costs about the same, whatever the size of the model.
 	const work = 50e9
-	count := int(min(max(work/float64(m.Weights.Count()*m.UNet.SampleSize.Height*m.UNet.SampleSize.Width), 4), 40))
+	count := int(min(max(work/m.Work(), 4), 40))
 	columns := min(count, 10)
 	options := SampleOptions{Count: count / columns * columns, Batch: min(s.trainer.MicroBatch(), 10), Seed: s.plan.Recipe.Seed, Ranks: s.ranks}
 	images, err := m.Sample(ctx, s.device, options)

@@ -1,6 +1,8 @@
 package diffusion
 
 import (
+	"slices"
+
 	"gorgonia.org/tensor"
 
 	"github.com/mote/mote/nn"
@@ -35,7 +37,7 @@ func (s *Sampler) agree(batch int) (_ int, err error) {
 
 // contents lists all of a model that decides its images of some prompts.
 func (m *Model) contents(prompts []string) []any {
-	all, weights := []any{m.UNet, m.Schedule, m.Classes, m.Size}, []*nn.Weights{m.Weights}
+	all, weights := []any{m.parts(), m.Dims(1), m.Classes}, []*nn.Weights{m.Weights}
 	if m.Text != nil {
 		all = append(all, m.Text.Config, m.Text.Examples, m.Text.Checksum(prompts), m.Text.Checksum(m.Text.Examples))
 		if m.Text.Learnt() {
@@ -48,6 +50,11 @@ func (m *Model) contents(prompts []string) []any {
 		}
 	}
 	return all
+}
+
+// parts returns what ranks compare of a model's settings. A recipe knows how to write them.
+func (m *Model) parts() Recipe {
+	return Recipe{Network: m.network(), Objective: m.Process(), Codec: m.Codec}
 }
 
 // deliver gives each batch of a round, as it now stands, to rank 0's visit.
@@ -67,14 +74,32 @@ func (s *Sampler) deliver(round int, visit func(first int, batch *tensor.Dense) 
 	}
 	for rank := range group.Size() {
 		first := s.firstOf(round, rank)
-		shape := s.model.Shape(s.size(first))
-		if shape.Count == 0 {
+		count := s.size(first)
+		if count == 0 {
 			break
 		}
-		values := s.model.frame().crop(all[rank*len(s.images):][:shape.Count*len(s.images)/s.batch])
-		if err := visit(first, imageTensor(shape, values)); err != nil {
+		values, err := s.decode(s.model.frame().crop(all[rank*len(s.images):][:count*len(s.images)/s.batch]), count)
+		if err != nil {
+			return err
+		}
+		if err := visit(first, s.model.tensor(count, values)); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// decode returns the examples of so many codes.
+func (s *Sampler) decode(codes []float32, count int) ([]float32, error) {
+	if s.model.Codec == nil {
+		return codes, nil
+	}
+	size := sizeOf(s.model.Dims(1)[1:])
+	s.decoded = slices.Grow(s.decoded[:0], count*size)[:count*size]
+	for i := range count {
+		if err := s.model.Codec.Decode(nth(s.decoded, i, size), nth(codes, i, len(codes)/count)); err != nil {
+			return nil, err
+		}
+	}
+	return s.decoded, nil
 }

@@ -88,7 +88,10 @@ func (r *Run) checkVacant() error {
 }
 
 // OpenRun opens the run in dir, to resume it.
-func OpenRun(dir string) (*Run, error) {
+func OpenRun(dir string) (*Run, error) { return Own{}.OpenRun(dir) }
+
+// OpenRun is the function [OpenRun], for a run with these parts.
+func (o Own) OpenRun(dir string) (*Run, error) {
 	if !HasRun(dir) {
 		return nil, fmt.Errorf("%s holds no run to resume: it has no %s", dir, planFile)
 	}
@@ -96,15 +99,15 @@ func OpenRun(dir string) (*Run, error) {
 	if err := r.acquire(); err != nil {
 		return nil, err
 	}
-	if err := r.reopen(); err != nil {
+	if err := r.reopen(o); err != nil {
 		return nil, cmp.Or(err, r.Close())
 	}
 	return r, nil
 }
 
 // reopen reads the plan, and removes what a killed run left half written.
-func (r *Run) reopen() (err error) {
-	if r.plan, err = readText(r.path(planFile), parsePlan); err != nil {
+func (r *Run) reopen(own Own) (err error) {
+	if r.plan, err = readText(r.path(planFile), own.parsePlan); err != nil {
 		return err
 	}
 	for _, sub := range []string{".", trainingDir, unetDir, schedulerDir, textDir, previewDir} {
@@ -121,17 +124,17 @@ func (r *Run) Source() Source { return r.plan.Source }
 
 // ReadSource returns where the images of the run in dir came from, even while it trains.
 func ReadSource(dir string) (Source, error) {
-	plan, err := readText(filepath.Join(dir, planFile), parsePlan)
+	plan, err := readText(filepath.Join(dir, planFile), Own{}.parsePlan)
 	return plan.Source, err
 }
 
-// TrainedOn reports whether images are just those that the run in dir learns from.
-func TrainedOn(ctx context.Context, dir string, images *datasets.Images) (bool, error) {
-	plan, err := readText(filepath.Join(dir, planFile), parsePlan)
+// TrainedOn reports whether the examples are just those that the run in dir learns from.
+func TrainedOn(ctx context.Context, dir string, data datasets.Data) (bool, error) {
+	plan, err := readText(filepath.Join(dir, planFile), func(data []byte) (planHead, error) { return parseUpTo[planHead](planFormat, data) })
 	if err != nil {
 		return false, err
 	}
-	sum, err := images.Checksum(ctx)
+	sum, err := data.Examples().Checksum(ctx)
 	return sum == plan.Checksum, err
 }
 

@@ -184,7 +184,7 @@ func TestFormat1Opens(t *testing.T) {
 	if summary := must(train(t, must(OpenRun(dir)), 0, TrainOptions{})); summary.Steps != 6 || len(summary.Losses) != 6 {
 		t.Errorf("it resumed to %+v", summary)
 	}
-	if plan := must(readText(filepath.Join(dir, planFile), parsePlan)); !plan.Source.KeepAll || plan.Recipe.MicroBatch != plan.Recipe.Batch {
+	if plan := must(readText(filepath.Join(dir, planFile), Own{}.parsePlan)); !plan.Source.KeepAll || plan.Recipe.MicroBatch != plan.Recipe.Batch {
 		t.Errorf("it became %+v", plan)
 	}
 }

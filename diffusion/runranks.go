@@ -2,6 +2,7 @@ package diffusion
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 
 	"github.com/mote/mote/datasets"
@@ -15,30 +16,42 @@ import (
 // result is that of one process up to rounding, and any number of ranks can resume it. When the
 // context of one rank ends, all stop. Rank 0's budget, rate and clock for saving hold for all,
 // and only its summary has losses.
-func ShareRun(group *ranks.Group, run *Run) (*Run, error) {
+func ShareRun(group *ranks.Group, run *Run) (*Run, error) { return Own{}.ShareRun(group, run) }
+
+// ShareRun is the function [ShareRun], for a run with these parts.
+func (o Own) ShareRun(group *ranks.Group, run *Run) (*Run, error) {
 	if (run != nil) != (group.Rank() == 0) {
 		return run, errors.New("rank 0 must give the run to share, and no other rank may")
 	}
 	if run == nil {
 		run = new(Run)
 	}
-	shared, err := ranks.Share(group, sharedRun{run.dir, run.plan})
-	if err == nil {
-		run.ranks, run.dir, run.plan = group, shared.Dir, shared.Plan
+	dir, err := ranks.Share(group, run.dir)
+	if err != nil {
+		return run, err
 	}
-	return run, err
+	run.ranks, run.dir = group, dir
+	return run, run.sharePlan(o)
 }
 
-type sharedRun struct {
-	Dir  string
-	Plan runPlan
+// sharePlan gives every rank the plan of rank 0.
+func (r *Run) sharePlan(own Own) error {
+	data, err := json.Marshal(r.plan)
+	if err != nil {
+		return err
+	}
+	if data, err = ranks.Share(r.ranks, data); err != nil || r.writes() {
+		return err
+	}
+	r.plan, err = own.parsePlan(data)
+	return err
 }
 
 // writes reports whether this rank has the folder.
 func (r *Run) writes() bool { return r.ranks.Rank() == 0 }
 
 // checkRanks refuses ranks that have read different files.
-func (r *Run) checkRanks(ctx context.Context, t *Trainer, checksum string, heldOut *datasets.Images) (err error) {
+func (r *Run) checkRanks(ctx context.Context, t *Trainer, checksum string, heldOut *datasets.Examples) (err error) {
 	if r.ranks.Size() == 1 {
 		return nil
 	}
@@ -55,20 +68,19 @@ func (r *Run) checkRanks(ctx context.Context, t *Trainer, checksum string, heldO
 	if err != nil {
 		return err
 	}
-	return r.ranks.Same("model settings or embeddings", p.Recipe.UNet, p.Recipe.Schedule, p.Recipe.Text, p.EmbeddingsChecksum)
+	return r.ranks.Same("model settings or embeddings", t.model.parts(), p.Recipe.Text, p.EmbeddingsChecksum)
 }
 
 // follow puts every rank's trainer where rank 0 has put its own.
 func (r *Run) follow(t *Trainer) error {
-	type standing struct {
-		Plan runPlan
-		At   position
+	if err := r.sharePlan(t.recipe.own()); err != nil {
+		return err
 	}
-	s, err := ranks.Share(r.ranks, standing{r.plan, position{Loss: t.trend, Elapsed: t.elapsed}})
+	at, err := ranks.Share(r.ranks, position{Loss: t.trend, Elapsed: t.elapsed})
 	if err != nil {
 		return err
 	}
-	r.plan, t.recipe, t.firstStep, t.trend, t.elapsed = s.Plan, s.Plan.Recipe, s.Plan.FirstStep, s.At.Loss, s.At.Elapsed
+	t.recipe, t.firstStep, t.trend, t.elapsed = r.plan.Recipe, r.plan.FirstStep, at.Loss, at.Elapsed
 	return t.net.Share(r.ranks)
 }
 

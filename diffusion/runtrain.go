@@ -22,8 +22,8 @@ type TrainOptions struct {
 	// Source and Embeddings, if set, record that the images or the embeddings have moved.
 	Source     *Source
 	Embeddings string
-	// HeldOut, if set, are images to measure the loss on.
-	HeldOut *datasets.Images
+	// HeldOut, if set, are examples to measure the loss on.
+	HeldOut datasets.Data
 	// SaveEvery is the time between checkpoints; 0 for a minute.
 	SaveEvery time.Duration
 	// Start, if set, is called once before the first step, with the model so far.
@@ -49,14 +49,14 @@ type Summary struct {
 //
 // Under a budget of steps the result has the same bytes however often the run is
 // stopped, given the same device and number of threads.
-func (r *Run) Train(ctx context.Context, device kernels.Device, images *datasets.Images, options TrainOptions) (Summary, error) {
+func (r *Run) Train(ctx context.Context, device kernels.Device, data datasets.Data, options TrainOptions) (Summary, error) {
 	if options.Warn == nil {
 		options.Warn = func(error) {}
 	}
 	if r.unlocked != nil {
 		options.Warn(r.unlocked)
 	}
-	t, err := r.restore(ctx, device, images, options)
+	t, err := r.restore(ctx, device, examplesOf(data), options)
 	if err != nil {
 		return Summary{}, err
 	}
@@ -66,7 +66,7 @@ func (r *Run) Train(ctx context.Context, device kernels.Device, images *datasets
 		err = s.train(ctx, options)
 		return Summary{Steps: s.saved, Timing: t.timing}, err
 	}
-	if s.metrics, err = openMetrics(r.path(metricsFile), t.Steps(), options.HeldOut != nil); err != nil {
+	if s.metrics, err = openMetrics(r.path(metricsFile), t.Steps(), examplesOf(options.HeldOut) != nil); err != nil {
 		return Summary{}, err
 	}
 	err = s.train(ctx, options)
@@ -75,7 +75,7 @@ func (r *Run) Train(ctx context.Context, device kernels.Device, images *datasets
 }
 
 // restore returns a trainer at the last checkpoint, and records the plan that it follows.
-func (r *Run) restore(ctx context.Context, device kernels.Device, images *datasets.Images, options TrainOptions) (*Trainer, error) {
+func (r *Run) restore(ctx context.Context, device kernels.Device, images *datasets.Examples, options TrainOptions) (*Trainer, error) {
 	if r.writes() && r.lock == nil {
 		return nil, fmt.Errorf("the run in %s was closed", r.dir)
 	}
@@ -103,11 +103,11 @@ func (r *Run) restore(ctx context.Context, device kernels.Device, images *datase
 	if err != nil {
 		return nil, err
 	}
-	if options.HeldOut != nil {
+	if examplesOf(options.HeldOut) != nil {
 		err = t.HoldOut(options.HeldOut)
 	}
 	if err == nil {
-		err = r.checkRanks(ctx, t, sum, options.HeldOut)
+		err = r.checkRanks(ctx, t, sum, examplesOf(options.HeldOut))
 	}
 	if err == nil && r.writes() {
 		err = r.resume(t, sum, options)

@@ -29,23 +29,32 @@ type Sampler struct {
 	noise      []float32 // that of the options, if any
 	images     []float32 // a batch of canvases, channels first
 	gathered   []float32 // on the first of several ranks, a batch of each
+	decoded    []float32 // a batch of examples, if the model has a codec
 	watched    bool      // on rank 0
 }
 
 // NewSampler compiles the model for a device.
 func NewSampler(device kernels.Device, m *Model, options SampleOptions) (*Sampler, error) {
-	if err := cmp.Or(m.check(), m.checkWeights(), options.Check(m), options.checkNoise(m), options.Edit.check(m)); err != nil {
+	if err := m.checkWhole(); err != nil {
 		return nil, err
 	}
-	updates, err := options.updates(m.Schedule)
+	if err := cmp.Or(options.Check(m), options.checkNoise(m), options.Edit.check(m)); err != nil {
+		return nil, err
+	}
+	updates, err := options.updates(m)
 	if err != nil {
 		return nil, err
 	}
-	s := &Sampler{model: m, options: options, updates: updates, noise: floatsOf(options.Noise), editor: newEditor(options.Edit, m, updates)}
+	s := &Sampler{model: m, options: options, updates: updates, noise: floatsOf(options.Noise)}
+	if options.Edit != nil {
+		if s.editor, err = newEditor(options.Edit, m); err != nil {
+			return nil, err
+		}
+	}
 	if s.conditions, err = newConditions(device, m, options); err != nil {
 		return nil, err
 	}
-	most, err := s.agree(cmp.Or(options.Batch, defaultBatch(device, m.UNet)))
+	most, err := s.agree(cmp.Or(options.Batch, defaultBatch(device, m)))
 	if err != nil {
 		return nil, err
 	}
@@ -59,16 +68,17 @@ func NewSampler(device kernels.Device, m *Model, options SampleOptions) (*Sample
 }
 
 // defaultBatch is the least that keeps the device busy.
-func defaultBatch(device kernels.Device, c nn.UNetConfig) int {
-	return max(min(device.Traits().Width/c.SampleSize.Height/c.SampleSize.Width/c.Widths[0], 1024), 1)
+func defaultBatch(device kernels.Device, m *Model) int {
+	canvas, width := m.frame().canvas, 32
+	if c, ok := m.unet(); ok {
+		width = c.Widths[0]
+	}
+	return max(min(device.Traits().Width/canvas.Height/canvas.Width/width, 1024), 1)
 }
 
 func (s *Sampler) compile(device kernels.Device) (err error) {
 	g, m, o := nn.NewGraph(), s.model, s.options
-	c := stepperConfig{shape: m.batchShape(s.batch), updates: s.updates, sources: 1, masked: o.Edit.masked()}
-	if m.Schedule.Clip {
-		c.limit = m.Schedule.ClipRange
-	}
+	c := stepperConfig{shape: m.batchShape(s.batch), updates: s.updates, limit: m.clip(), sources: 1, masked: o.Edit.masked()}
 	if o.Walk != nil {
 		c.sources = 2
 	}
@@ -142,16 +152,19 @@ func (s *Sampler) size(first int) int { return max(min(s.batch, s.options.Count-
 
 func (s *Sampler) start(first int) error {
 	const noiseCost = 20 // nanoseconds for each value
-	size := len(s.images) / s.batch
+	size, channels, at := len(s.images)/s.batch, s.model.channels(), s.startLevel()
 	parallel.Spans(s.size(first), noiseCost*size, func(from, to int) {
 		for row := from; row < to; row++ {
 			x, channelsLast := s.images[row*size:][:size], s.stepper.x.row(row, s.batch)
 			s.startNoise(x, channelsLast, first+row)
+			for i := range x {
+				x[i] *= float32(at.Noise)
+			}
 			item := s.options.item(first + row)
 			if s.editor != nil {
-				s.editor.start(x, item, s.stepper, row)
+				s.editor.start(x, float32(at.Signal), item, s.stepper, row)
 			}
-			transpose(channelsLast, x, s.model.UNet.InChannels)
+			transpose(channelsLast, x, channels)
 			s.conditions.set(item, row, s.batch)
 		}
 	})
@@ -159,6 +172,17 @@ func (s *Sampler) start(first int) error {
 		return err
 	}
 	return s.conditions.feeds.send(s.plan)
+}
+
+// startLevel returns the level of x before the first step.
+func (s *Sampler) startLevel() Level {
+	switch {
+	case len(s.updates) == 0:
+		return cleanLevel
+	case s.options.Edit.share() < 1:
+		return s.updates[0].level
+	}
+	return s.updates[0].level.pureNoise()
 }
 
 // startNoise fills a canvas with an image's noise, and may overwrite scratch, which is as long.
@@ -183,7 +207,7 @@ func (s *Sampler) show(step, round int) error {
 
 // fetch reads the present x of the batch's images.
 func (s *Sampler) fetch(first int) error {
-	size, n := s.model.UNet.SampleSize, len(s.images)/s.batch
+	size, n := s.model.frame().canvas, len(s.images)/s.batch
 	err := s.plan.Get(s.stepper.x.Value, s.stepper.x.values)
 	for i := range s.size(first) {
 		transpose(s.images[i*n:][:n], s.stepper.x.row(i, s.batch), size.Height*size.Width)
@@ -212,8 +236,7 @@ func (m *Model) Sample(ctx context.Context, device kernels.Device, options Sampl
 	if options.Ranks.Rank() > 0 {
 		return nil, s.Stream(ctx, nil)
 	}
-	shape := m.Shape(options.Count)
-	n := shape.Count * shape.Channels * shape.Height * shape.Width
+	n := sizeOf(m.Dims(options.Count))
 	if err := memory.Check("holding all the images", 4*int64(n)); err != nil {
 		return nil, err
 	}
@@ -224,7 +247,12 @@ func (m *Model) Sample(ctx context.Context, device kernels.Device, options Sampl
 	}); err != nil {
 		return nil, err
 	}
-	return imageTensor(shape, all), nil
+	return m.tensor(options.Count, all), nil
+}
+
+// tensor views values as n of the model's examples.
+func (m *Model) tensor(n int, values []float32) *tensor.Dense {
+	return tensor.New(tensor.WithShape(m.Dims(n)...), tensor.WithBacking(values))
 }
 
 // imageTensor views values as images [N,C,H,W].

@@ -72,7 +72,7 @@ func TestTheDeviceFollowsTheUpdates(t *testing.T) {
 	}
 	for _, s := range everySolver {
 		s.Steps = 7
-		updates, want := must(s.updates(m.Schedule, 1000)), normals(philox.StartNoise, 0)
+		updates, want := must(s.updates(m.Schedule, 1)), normals(philox.StartNoise, 0)
 		noises := make([][]float32, len(updates))
 		for step := range noises {
 			noises[step] = make([]float32, 300)
@@ -143,7 +143,7 @@ func TestBadSampleOptions(t *testing.T) {
 		"strength must be":                   {Count: 1, Edit: &Edit{Pictures: filled(1, 0), Strength: math.NaN()}},
 		"number 1 has 255":                   {Count: 1, Edit: &Edit{Pictures: filled(1, 0, 255)}},
 		"masks must be float32 (N, 1, 8, 4)": {Count: 1, Edit: &Edit{Pictures: filled(1, 0), Masks: filled(3, 0)}},
-		`"euler"`:                            {Count: 1, Solver: Solver{Method: "euler"}},
+		`"plms"`:                             {Count: 1, Solver: Solver{Method: "plms"}},
 		"(1, 1, 8, 4)":                       {Count: 1, Noise: tensor.New(tensor.Of(tensor.Float32), tensor.WithShape(1, 1, 4, 8))},
 		"smaller batch":                      {Count: 1 << 30, Batch: 1 << 30},
 	} {

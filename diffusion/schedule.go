@@ -17,6 +17,7 @@ const (
 	LinearBetas       = "linear"
 	ScaledLinearBetas = "scaled_linear"
 	CosineBetas       = "squaredcos_cap_v2"
+	SigmoidBetas      = "sigmoid"
 
 	PredictNoise    = "epsilon"
 	PredictVelocity = "v_prediction"
@@ -28,19 +29,21 @@ const (
 
 const maxTimesteps = 1 << 20
 
-// Schedule is the forward process and what the network predicts of it. It reads and
+// Schedule is the [Objective] of DDPM: a table of noise levels, and what the network predicts. It reads and
 // writes diffusers' scheduler config. Start from [DefaultSchedule].
 type Schedule struct {
-	Timesteps     int       `json:"num_train_timesteps"`
-	Betas         string    `json:"beta_schedule"`
-	BetaStart     float64   `json:"beta_start"`
-	BetaEnd       float64   `json:"beta_end"`
-	TrainedBetas  []float64 `json:"trained_betas"` // if set, replaces the three above
-	Prediction    string    `json:"prediction_type"`
-	Clip          bool      `json:"clip_sample"` // the predicted image, to ±ClipRange
-	ClipRange     float64   `json:"clip_sample_range"`
-	SetAlphaToOne bool      `json:"set_alpha_to_one"` // otherwise DDIM ends at t = 0
-	StepsOffset   int       `json:"steps_offset"`     // of the leading grid
+	Timesteps    int       `json:"num_train_timesteps"`
+	Betas        string    `json:"beta_schedule"`
+	BetaStart    float64   `json:"beta_start"`
+	BetaEnd      float64   `json:"beta_end"`
+	TrainedBetas []float64 `json:"trained_betas"` // if set, replaces the three above
+	// ZeroTerminalSNR rescales the betas so that the last timestep has no signal (Lin et al., 2024).
+	ZeroTerminalSNR bool    `json:"rescale_betas_zero_snr,omitzero"`
+	Prediction      string  `json:"prediction_type"`
+	Clip            bool    `json:"clip_sample"` // the predicted image, to ±ClipRange
+	ClipRange       float64 `json:"clip_sample_range"`
+	SetAlphaToOne   bool    `json:"set_alpha_to_one"` // otherwise DDIM ends at t = 0
+	StepsOffset     int     `json:"steps_offset"`     // of the leading grid
 	// Variance is that of ancestral steps over all timesteps. Fewer steps always take
 	// the small one, since the large one then ruins the images.
 	Variance nn.OptionalName `json:"variance_type"`
@@ -55,24 +58,24 @@ func DefaultSchedule() Schedule {
 }
 
 // schedulerKeys holds the keys of diffusers' schedulers that Schedule has no field for.
-var schedulerKeys = func() config.Keys {
-	keys := config.Keys{
-		"_class_name": { // all of these reverse the same process
-			"DDPMScheduler", "DDIMScheduler", "PNDMScheduler", "DPMSolverMultistepScheduler", "DPMSolverSinglestepScheduler", "UniPCMultistepScheduler",
-			"DEISMultistepScheduler", "EulerDiscreteScheduler", "EulerAncestralDiscreteScheduler", "HeunDiscreteScheduler", "LMSDiscreteScheduler",
-			"KDPM2DiscreteScheduler", "KDPM2AncestralDiscreteScheduler", "DPMSolverSDEScheduler", "SASolverScheduler", "RePaintScheduler",
-			"DDPMParallelScheduler", "DDIMParallelScheduler",
-		},
-		"predict_epsilon":        {true},
-		"timestep_type":          {"discrete"},
-		"thresholding":           {false},
-		"rescale_betas_zero_snr": {false},
-		"use_flow_sigmas":        {false},
-		"invert_sigmas":          {false},
-		"snr_shift_scale":        {1.0},
-	}
-	// These choose a solver or its grid, which is the caller's choice here. Some belong to
-	// other classes, since diffusers keeps the old keys when it swaps one scheduler for another.
+var schedulerKeys = solverKeys(config.Keys{
+	"_class_name": { // all of these reverse the same process
+		"DDPMScheduler", "DDIMScheduler", "PNDMScheduler", "DPMSolverMultistepScheduler", "DPMSolverSinglestepScheduler", "UniPCMultistepScheduler",
+		"DEISMultistepScheduler", "EulerDiscreteScheduler", "EulerAncestralDiscreteScheduler", "HeunDiscreteScheduler", "LMSDiscreteScheduler",
+		"KDPM2DiscreteScheduler", "KDPM2AncestralDiscreteScheduler", "DPMSolverSDEScheduler", "SASolverScheduler", "RePaintScheduler",
+		"DDPMParallelScheduler", "DDIMParallelScheduler",
+	},
+	"predict_epsilon": {true},
+	"timestep_type":   {"discrete"},
+	"thresholding":    {false},
+	"use_flow_sigmas": {false},
+	"invert_sigmas":   {false},
+	"snr_shift_scale": {1.0},
+})
+
+// solverKeys adds the keys that choose a solver or its grid, which is the caller's choice here.
+// Any class may have any of them, since diffusers keeps the old keys when it swaps one scheduler for another.
+func solverKeys(keys config.Keys) config.Keys {
 	for _, key := range []string{
 		"timestep_spacing", "dynamic_thresholding_ratio", "sample_max_value", "skip_prk_steps", "tensor_format",
 		"solver_order", "solver_type", "solver_p", "algorithm_type", "predict_x0", "disable_corrector",
@@ -85,7 +88,7 @@ var schedulerKeys = func() config.Keys {
 		keys[key] = config.Ignored
 	}
 	return keys
-}()
+}
 
 // ParseSchedule reads scheduler_config.json, and refuses by name what mote does not implement.
 func ParseSchedule(data []byte) (Schedule, error) {
@@ -100,7 +103,7 @@ func ParseSchedule(data []byte) (Schedule, error) {
 func (s Schedule) JSON() ([]byte, error) {
 	// The trailing grid is mote's own, unless the schedule ends too noisy to start from.
 	spacing := Trailing
-	if highestUsable(s.AlphaBars()) < s.Timesteps-1 {
+	if !s.ZeroTerminalSNR && highestUsable(s.AlphaBars()) < s.Timesteps-1 {
 		spacing = Leading
 	}
 	return config.Format("DDPMScheduler", struct {
@@ -115,11 +118,14 @@ func (s Schedule) Check() error {
 		advice.CheckRange("num_train_timesteps", s.Timesteps, 2, maxTimesteps),
 		advice.CheckRange("steps_offset", s.StepsOffset, 0, s.Timesteps-1),
 		advice.CheckRange("clip_sample_range", s.ClipRange, 1e-6, 1e6),
-		advice.CheckChoice("beta_schedule", s.Betas, LinearBetas, ScaledLinearBetas, CosineBetas),
+		advice.CheckChoice("beta_schedule", s.Betas, LinearBetas, ScaledLinearBetas, CosineBetas, SigmoidBetas),
 		advice.CheckChoice("prediction_type", s.Prediction, PredictNoise, PredictVelocity, PredictImage),
 		advice.CheckChoice("variance_type", s.Variance, SmallVariance, "fixed_small_log", LargeVariance, ""),
 	); err != nil {
 		return err
+	}
+	if s.ZeroTerminalSNR && s.Prediction == PredictNoise {
+		return errors.New("with a zero terminal SNR the noise says nothing of the example: predict v or x0, or turn rescale_betas_zero_snr off")
 	}
 	betas := s.betas()
 	if len(betas) != s.Timesteps {
@@ -145,6 +151,8 @@ func (s Schedule) betas() []float64 {
 			betas[t] = between(s.BetaStart, s.BetaEnd)
 		case ScaledLinearBetas:
 			betas[t] = math.Pow(between(math.Sqrt(s.BetaStart), math.Sqrt(s.BetaEnd)), 2)
+		case SigmoidBetas: // Xu et al., 2022
+			betas[t] = s.BetaStart + (s.BetaEnd-s.BetaStart)/(1+math.Exp(-between(-6, 6)))
 		case CosineBetas:
 			betas[t] = min(1-cosine(t+1)/cosine(t), 0.999)
 		}
@@ -159,5 +167,45 @@ func (s Schedule) AlphaBars() []float64 {
 		product *= 1 - beta
 		alphaBars[t] = product
 	}
+	if s.ZeroTerminalSNR {
+		first, last := math.Sqrt(alphaBars[0]), math.Sqrt(product)
+		for t, alphaBar := range alphaBars {
+			alphaBars[t] = math.Pow((math.Sqrt(alphaBar)-last)*first/(first-last), 2)
+		}
+	}
 	return alphaBars
+}
+
+// Level implements [Objective], at the nearest timestep.
+func (s Schedule) Level(t float64) Level {
+	return s.levels(int(math.Round(t * float64(s.Timesteps-1))))[0]
+}
+
+// Draw implements [Objective]. It goes through all the timesteps, so training makes a table once.
+func (s Schedule) Draw(quantile float64) (t, weight float64) {
+	w := newWeighting(Recipe{Schedule: s})
+	timestep := w.timestep(quantile)
+	return float64(timestep) / float64(s.Timesteps-1), w.weights[timestep]
+}
+
+func (s Schedule) levels(timesteps ...int) (levels []Level) {
+	alphaBars := s.AlphaBars()
+	for _, t := range timesteps {
+		levels = append(levels, s.level(t, alphaBars[t]))
+	}
+	return levels
+}
+
+// level has as its target the noise ε, the image x₀, or the velocity v = √ᾱ·ε - √(1 - ᾱ)·x₀ (Salimans and Ho, 2022).
+func (s Schedule) level(timestep int, alphaBar float64) Level {
+	l := Level{Signal: math.Sqrt(alphaBar), Noise: math.Sqrt(1 - alphaBar), Timestep: float64(timestep)}
+	switch s.Prediction {
+	case PredictVelocity:
+		l.TargetSignal, l.TargetNoise = -l.Noise, l.Signal
+	case PredictImage:
+		l.TargetSignal = 1
+	default:
+		l.TargetNoise = 1
+	}
+	return l
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 
 	"github.com/mote/mote/advice"
 )
@@ -17,6 +18,8 @@ const (
 	DDPM  Method = "ddpm"  // ancestral sampling, over all timesteps or fewer
 	DPM   Method = "dpm++" // multistep DPM-Solver++ (Lu et al., 2022)
 	UniPC Method = "unipc" // Zhao et al., 2023, with B(h) = e^h - 1
+	Euler Method = "euler" // on the probability flow; it takes DDIM's steps
+	Heun  Method = "heun"  // Karras et al., 2022; a step runs the network twice
 )
 
 // maxOrder is also the most predicted images that a method remembers.
@@ -48,27 +51,41 @@ func (s Solver) meansDDIM() bool {
 }
 
 // Resolve returns the solver with its defaults filled in, or says why it cannot work.
-// The zero Solver is UniPC of order 2, in 15 steps on the quadratic grid.
-func (s Solver) Resolve(schedule Schedule) (Solver, error) {
+// The zero Solver is UniPC of order 2, in 15 steps on the quadratic grid of a [Schedule], or else on the spanning one.
+func (s Solver) Resolve(o Objective) (Solver, error) {
 	if s.meansDDIM() {
 		s.Method = DDIM
 	}
-	steps, spacing := 20, Spanning
+	_, discrete := o.(Schedule)
+	steps, spacing, most := 20, Spanning, usualTimesteps(o)
 	switch s.Method = cmp.Or(s.Method, UniPC); {
 	case s.Method == DDPM:
-		steps = schedule.Timesteps
+		steps = most
 	case s.Method.multistep():
-		steps, spacing, s.Order = 15, Quadratic, cmp.Or(s.Order, 2)
+		steps, s.Order = 15, cmp.Or(s.Order, 2)
+		if discrete {
+			spacing = Quadratic
+		}
+	case s.Method != DDIM && !discrete: // as in diffusers' schedulers for flows and EDM
+		spacing = Linspace
 	}
-	s.Steps, s.Spacing = cmp.Or(s.Steps, min(steps, schedule.Timesteps)), cmp.Or(s.Spacing, spacing)
+	s.Steps, s.Spacing = cmp.Or(s.Steps, min(steps, most)), cmp.Or(s.Spacing, spacing)
 	if s.Correctors != 0 {
 		s.SNR = cmp.Or(s.SNR, 0.3)
 	}
-	return s, cmp.Or(s.check(), schedule.checkGrid(s.Spacing, s.Steps))
+	return s, cmp.Or(s.check(), checkGrid(o, s.Spacing, s.Steps))
+}
+
+// usualTimesteps returns those of a schedule, or the number that stands for "all" on a continuous path.
+func usualTimesteps(o Objective) int {
+	if s, discrete := o.(Schedule); discrete {
+		return s.Timesteps
+	}
+	return DefaultSchedule().Timesteps
 }
 
 func (s Solver) check() error {
-	err := advice.CheckChoice("the sampler", s.Method, DDIM, DDPM, DPM, UniPC)
+	err := advice.CheckChoice("the sampler", s.Method, DDIM, DDPM, DPM, UniPC, Euler, Heun)
 	switch {
 	case err != nil:
 		return err
@@ -88,22 +105,30 @@ func (s Solver) check() error {
 
 // StepCount returns how often the solver runs the network on its way from pure noise,
 // or says why it cannot work.
-func (s Solver) StepCount(schedule Schedule) (int, error) {
-	updates, err := s.updates(schedule, schedule.Timesteps)
+func (s Solver) StepCount(o Objective) (int, error) {
+	updates, err := s.updates(o, 1)
 	return len(updates), err
 }
 
-// updates returns the steps that cross the first total timesteps, or at most one for each.
-func (s Solver) updates(schedule Schedule, total int) ([]update, error) {
-	s, err := s.Resolve(schedule)
-	if err != nil || total == 0 {
+// updates returns the steps that cross a share of the path, on the side of the clean examples.
+func (s Solver) updates(o Objective, share float64) ([]update, error) {
+	s, err := s.Resolve(o)
+	if err != nil {
 		return nil, err
 	}
-	steps, end := min(s.Steps, total), 1.0
-	if s.Method == DDIM && !schedule.SetAlphaToOne {
-		end = schedule.AlphaBars()[0]
+	schedule, discrete := o.(Schedule)
+	if !discrete {
+		return s.along(o, append(continuousGrid(o, share, s.Spacing, s.Steps), cleanLevel)), nil
 	}
-	return s.along(schedule, s.grid(schedule, total, steps), end), nil
+	total := int(math.Round(share * float64(schedule.Timesteps)))
+	if total == 0 {
+		return nil, nil
+	}
+	grid, end := s.grid(schedule, total, min(s.Steps, total)), cleanLevel
+	if s.Method == DDIM && !schedule.SetAlphaToOne {
+		end = schedule.Level(0)
+	}
+	return s.along(o, append(schedule.levels(grid...), end)), nil
 }
 
 func (s Solver) grid(schedule Schedule, total, steps int) []int {

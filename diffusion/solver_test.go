@@ -59,12 +59,12 @@ func TestTheDefaultGridSpansTheSchedule(t *testing.T) {
 // finalVariance follows the variance of x through a solver, for data N(0, variance),
 // whose exact noise prediction is linear in x.
 func finalVariance(schedule Schedule, s Solver, variance float64) float64 {
-	alphaBars, updates := schedule.AlphaBars(), must(s.updates(schedule, schedule.Timesteps))
+	alphaBars, updates := schedule.AlphaBars(), must(s.updates(schedule, 1))
 	marginal := func(t int) float64 { return alphaBars[t]*variance + 1 - alphaBars[t] }
-	v := marginal(updates[0].timestep)
+	v := marginal(int(updates[0].level.Timestep))
 	for _, u := range updates {
-		noise := math.Sqrt(1-alphaBars[u.timestep]) / marginal(u.timestep)
-		factor := u.keepX + u.keepImages[0]*(u.imageFromX+u.imageFromOutput*noise)
+		noise := math.Sqrt(1-alphaBars[int(u.level.Timestep)]) / marginal(int(u.level.Timestep))
+		factor := u.keepX + u.keepImages[0]*implied(u.level, 1, noise)
 		v = factor*factor*v + u.addNoise*u.addNoise
 	}
 	return v
@@ -88,7 +88,7 @@ func TestAncestralSolversConvergeAtFirstOrder(t *testing.T) {
 func TestFewStepsNeverTakeTheLargeVariance(t *testing.T) {
 	large, s := DefaultSchedule(), Solver{Method: DDPM, Steps: 10}
 	large.Variance = LargeVariance
-	if !slices.Equal(must(s.updates(large, 1000)), must(s.updates(DefaultSchedule(), 1000))) {
+	if !slices.Equal(must(s.updates(large, 1)), must(s.updates(DefaultSchedule(), 1))) {
 		t.Error("fixed_large changed a run of 10 steps")
 	}
 }
@@ -116,7 +116,7 @@ func TestSchedulerConfigs(t *testing.T) {
 	for text, want := range map[string]string{
 		`{"predict_epsilon": false}`:              "predict_epsilon",
 		`{"timestep_type": "continuous"}`:         "timestep_type",
-		`{"beta_schedule": "sigmoid"}`:            "sigmoid",
+		`{"beta_schedule": "laplace"}`:            "laplace",
 		`{"variance_type": "learned_range"}`:      "learned_range",
 		`{"prediction_type": "flow_prediction"}`:  "flow_prediction",
 		`{"thresholding": true}`:                  "thresholding",

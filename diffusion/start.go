@@ -11,15 +11,15 @@ import (
 	"github.com/mote/mote/nn"
 )
 
-// A trainer holds one set of weights: the U-Net's, and then any text encoder's.
+// A trainer holds one set of weights: the network's, and then any text encoder's.
 
 // startingWeights returns random weights for a model, or those of base if it is not nil.
 func startingWeights(m, base *Model, seed uint64) (*nn.Weights, error) {
-	unet, encoder, err := m.params()
+	network, encoder, err := m.params()
 	if err != nil {
 		return nil, err
 	}
-	weights, err := nn.NewWeights(slices.Concat(unet, encoder))
+	weights, err := nn.NewWeights(slices.Concat(network, encoder))
 	if err != nil {
 		return nil, err
 	}
@@ -29,7 +29,7 @@ func startingWeights(m, base *Model, seed uint64) (*nn.Weights, error) {
 	}
 	weights.Randomize(seed)
 	for _, p := range weights.Params() {
-		if !startsAtZero(p.Name) {
+		if strings.HasPrefix(p.Name, "text.") || !startsAtZero(m.network(), p.Name) {
 			continue
 		}
 		if err := edit(weights, p.Name, func(values []float32) { clear(values) }); err != nil {
@@ -42,10 +42,14 @@ func startingWeights(m, base *Model, seed uint64) (*nn.Weights, error) {
 	return weights, inherit(weights, m, base)
 }
 
-// startsAtZero picks the end of each of the U-Net's residual branches, and its output, as
+// startsAtZero asks the network. Of a U-Net it picks the end of each residual branch, and the output, as
 // Ho et al. do. A transformer is one such branch.
-func startsAtZero(name string) bool {
-	if strings.HasPrefix(name, "text.") || strings.Contains(name, ".transformer_blocks.") {
+func startsAtZero(network Network, name string) bool {
+	if _, isUNet := network.(nn.UNetConfig); !isUNet {
+		n, ok := network.(interface{ StartsAtZero(string) bool })
+		return ok && n.StartsAtZero(name)
+	}
+	if strings.Contains(name, ".transformer_blocks.") {
 		return false
 	}
 	endsBranch := strings.Contains(name, ".conv2.") || strings.Contains(name, ".to_out.") || strings.Contains(name, ".proj_out.")
@@ -59,11 +63,11 @@ func edit(weights *nn.Weights, name string, change func(values []float32)) error
 	return weights.Set(name, values)
 }
 
-func (m *Model) params() (unet, encoder []nn.Param, err error) {
-	if unet, err = m.UNet.Params(); err == nil && m.Text != nil {
+func (m *Model) params() (network, encoder []nn.Param, err error) {
+	if network, err = m.networkParams(); err == nil && m.Text != nil {
 		encoder, err = m.Text.Params()
 	}
-	return unet, encoder, err
+	return network, encoder, err
 }
 
 // withWeights returns a copy of the model that has a trainer's weights.
@@ -75,7 +79,7 @@ func (m *Model) withWeights(all *nn.Weights) (*Model, error) {
 	}
 	tensors := map[string]*tensor.Dense{}
 	export(tensors, "", all)
-	unet, encoder, err := m.params()
+	network, encoder, err := m.params()
 	if err != nil {
 		return nil, err
 	}
@@ -86,7 +90,7 @@ func (m *Model) withWeights(all *nn.Weights) (*Model, error) {
 		}
 		return weights, take(weights, "", tensors)
 	}
-	if whole.Weights, err = part(unet); err != nil {
+	if whole.Weights, err = part(network); err != nil {
 		return nil, err
 	}
 	whole.Text = new(*m.Text)

@@ -90,11 +90,12 @@ func (s *stepper) start(plan *nn.Plan) error {
 // step runs an update. sources gives the noise of each image in the batch.
 func (s *stepper) step(plan *nn.Plan, u update, step int, guidance float64, sources func(image int) [2]noiseSource) error {
 	// Classifier-free guidance (Ho and Salimans, 2022) mixes the network's two outputs.
-	conditional, unconditional := u.imageFromOutput*guidance, u.imageFromOutput*(1-guidance)
+	fromX, fromOutput := u.level.imageWeights()
+	conditional, unconditional := fromOutput*guidance, fromOutput*(1-guidance)
 	for i := range s.batch {
-		s.timesteps.values[i] = float32(u.timestep)
+		s.timesteps.values[i] = float32(u.level.Timestep)
 		// The graph may have no term for the last of these.
-		copy(s.imageWeights.row(i, s.batch), []float32{float32(u.imageFromX), float32(conditional), float32(unconditional)})
+		copy(s.imageWeights.row(i, s.batch), []float32{float32(fromX), float32(conditional), float32(unconditional)})
 		past := s.pastWeights.row(i, s.batch)
 		if u.stays {
 			past[0], past[1] = 0, 1

@@ -13,7 +13,7 @@ import (
 	"github.com/mote/mote/ranks"
 )
 
-// Trainer fits a model to images.
+// Trainer fits a model to images or other examples.
 type Trainer struct {
 	device     kernels.Device
 	ranks      *ranks.Group
@@ -70,29 +70,36 @@ type trend struct {
 }
 
 // add reports whether training is still sound after a step.
-func (t *trend) add(r nn.Result, batch int) bool {
+// Among unbounded examples one outlier can give any loss, so there only a lasting rise counts.
+func (t *trend) add(r nn.Result, batch int, unbounded bool) bool {
+	if unbounded {
+		r.Loss, batch = min(r.Loss, 8*t.Best+1), 1
+	}
 	t.Recent += (r.Loss - t.Recent) * min(max(float64(batch)/128, 1.0/32), 1.0/4)
 	t.Best = min(t.Best, t.Recent)
 	return t.Recent < max(4*t.Best, t.Best+0.25) && r.GradientNorm <= math.MaxFloat32
 }
 
 // NewTrainer compiles a model with random weights, or those of the recipe's checkpoint.
-// It keeps the images.
-func NewTrainer(device kernels.Device, images *datasets.Images, recipe Recipe) (*Trainer, error) {
-	return newTrainer(nil, device, images, recipe)
+// It keeps the data.
+func NewTrainer(device kernels.Device, data datasets.Data, recipe Recipe) (*Trainer, error) {
+	return newTrainer(nil, device, examplesOf(data), recipe)
 }
 
 // newTrainer compiles for one rank's part of each batch.
-func newTrainer(group *ranks.Group, device kernels.Device, images *datasets.Images, recipe Recipe) (*Trainer, error) {
-	if err := cmp.Or(recipe.Check(), images.Check()); err != nil {
+func newTrainer(group *ranks.Group, device kernels.Device, data *datasets.Examples, recipe Recipe) (*Trainer, error) {
+	if err := cmp.Or(recipe.Check(), data.Check()); err != nil {
 		return nil, err
 	}
-	base, err := recipe.adopt(images)
+	recipe = recipe.folded()
+	base, err := recipe.adopt(data)
 	if err != nil {
 		return nil, err
 	}
-	recipe.Schedule.Prediction = cmp.Or(recipe.Schedule.Prediction, recipe.suitedPrediction(images))
-	model, err := recipe.model(images)
+	if recipe, err = recipe.suited(data); err != nil {
+		return nil, err
+	}
+	model, err := recipe.model(data)
 	if err != nil {
 		return nil, err
 	}
@@ -108,10 +115,10 @@ func newTrainer(group *ranks.Group, device kernels.Device, images *datasets.Imag
 		device: device, ranks: group, recipe: recipe, model: model, parameters: weights.Count(),
 		trend: trend{1, 1}, steps: make([]Step, queue), results: make([]nn.Result, queue),
 	}
-	if err := t.fit(images, weights); err != nil {
+	if err := t.fit(data, weights); err != nil {
 		return nil, err
 	}
-	t.recipe.LearningRate = cmp.Or(recipe.LearningRate, recipe.suitedRate(model.UNet))
+	t.recipe.LearningRate = cmp.Or(recipe.LearningRate, recipe.suitedRate(model))
 	return t, nil
 }
 
@@ -212,7 +219,7 @@ func (t *Trainer) take(ctx context.Context, n int) ([]Step, error) {
 	}
 	for i, r := range t.results[:len(steps)] {
 		steps[i].Result = r
-		if !t.trend.add(r, t.recipe.Batch) {
+		if !t.trend.add(r, t.recipe.Batch, t.model.Floats) {
 			return nil, &DivergedError{steps[i], t.recipe.LearningRate}
 		}
 	}

@@ -13,7 +13,7 @@ func TestObjectives(t *testing.T) {
 	for _, schedule := range []Schedule{DefaultSchedule(), cosineSchedule()} {
 		for _, plain := range []bool{true, false} {
 			const n = 100_000
-			o, counts, mean := newObjective(Recipe{Schedule: schedule, PlainLoss: plain}), make([]int, schedule.Timesteps), 0.0
+			o, counts, mean := newWeighting(Recipe{Schedule: schedule, PlainLoss: plain}), make([]int, schedule.Timesteps), 0.0
 			for i := range n {
 				t := o.timestep((float64(i) + 0.5) / n)
 				counts[t]++
@@ -28,7 +28,7 @@ func TestObjectives(t *testing.T) {
 }
 
 func TestEachEpochShowsEveryImageOnce(t *testing.T) {
-	b := batches{recipe: &Recipe{}, images: halves()}
+	b := batches{recipe: &Recipe{}, data: halves().Examples()}
 	var epochs [2][]int
 	for position := range 20 {
 		epochs[position/10] = append(epochs[position/10], b.imageAt(position))

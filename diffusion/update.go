@@ -1,71 +1,53 @@
 package diffusion
 
-import "math"
-
 // update is one run of the network in any sampler, as two weighted sums:
 //
-//	image = clip(imageFromX·x + imageFromOutput·network(x, timestep))
+//	image = clip(the prediction of x₀, from x and the network's output at level)
 //	x     = keepImages·(image, earlier images…) + keepX·x + addNoise·noise
 //
 // The second has no term for the predicted noise, which is stale after clipping.
 type update struct {
-	timestep                    int
-	imageFromX, imageFromOutput float64
-	keepImages                  [1 + maxOrder]float64
-	keepX, addNoise             float64
+	level           Level
+	keepImages      [1 + maxOrder]float64
+	keepX, addNoise float64
 	// stays marks a step within one noise level, whose image is not remembered.
 	stays bool
 }
 
-// imageWeights returns the weights that give the predicted image from x and the network's output.
-func imageWeights(prediction string, alphaBar float64) (x, output float64) {
-	signal, noise := math.Sqrt(alphaBar), math.Sqrt(1-alphaBar)
-	switch prediction {
-	case PredictVelocity:
-		return signal, -noise
-	case PredictImage:
-		return 0, 1
-	}
-	return 1 / signal, -noise / signal
-}
-
-// along returns a resolved solver's updates down a grid, and on to the ᾱ of end.
-func (s Solver) along(schedule Schedule, grid []int, end float64) []update {
-	alphaBars := schedule.AlphaBars()
-	var levels []float64
-	for _, t := range grid {
-		levels = append(levels, alphaBars[t])
-	}
-	levels = append(levels, end)
-	large := s.Method == DDPM && schedule.Variance == LargeVariance && len(grid) == schedule.Timesteps
+// along returns a resolved solver's updates down some levels. The network runs at all but the last.
+func (s Solver) along(o Objective, levels []Level) []update {
+	schedule, _ := o.(Schedule)
+	large := s.Method == DDPM && schedule.Variance == LargeVariance && len(levels) == schedule.Timesteps+1
+	endsWithoutSignal := s.Method == Heun && o.Level(1).Signal == 0
 
 	var updates []update
-	for i, t := range grid {
-		now, next := levels[i], levels[i+1]
-		add := func(u update) {
-			u.timestep = t
-			u.imageFromX, u.imageFromOutput = imageWeights(schedule.Prediction, now)
-			updates = append(updates, u)
-		}
+	add := func(at Level, u update) {
+		u.level = at
+		updates = append(updates, u)
+	}
+	for i, now := range levels[:len(levels)-1] {
+		next := levels[i+1]
 		for range min(i, 1) * s.Correctors { // the start needs no correcting
-			add(langevinStep(now, s.SNR))
+			add(now, langevinStep(now, s.SNR))
 		}
 		switch s.Method {
-		case DDIM:
-			add(ddimStep(now, next, s.Eta, false))
+		case DDIM, Euler, Heun:
+			add(now, ddimStep(now, next, s.Eta, false))
 		case DDPM:
-			add(ddimStep(now, next, 1, large))
+			add(now, ddimStep(now, next, 1, large))
 		default:
-			add(multistep{s, levels}.step(i))
+			add(now, multistep{s, levels}.step(i))
+		}
+		if s.Method == Heun && next.Noise > 0 {
+			add(next, heunCorrection(now, next, endsWithoutSignal))
 		}
 	}
 	return updates
 }
 
-// firstOrder is a step from ᾱ = now to ᾱ = next that holds the predicted image fixed. It keeps a share
-// of x, and the image makes up the rest of the signal √next.
-func firstOrder(now, next, keepX, addNoise float64) update {
+// firstOrder is a step that holds the predicted image fixed. It keeps a share of x, and the image makes up the rest of the signal.
+func firstOrder(now, next Level, keepX, addNoise float64) update {
 	u := update{keepX: keepX, addNoise: addNoise}
-	u.keepImages[0] = math.Sqrt(next) - keepX*math.Sqrt(now)
+	u.keepImages[0] = next.Signal - keepX*now.Signal
 	return u
 }

@@ -17,11 +17,22 @@ var everySolver = []Solver{
 	{Method: UniPC, Order: 1}, {Method: UniPC, Order: 2}, {Method: UniPC, Order: 3}, {Method: UniPC, Order: 3, Correctors: 1},
 }
 
+// alongTimesteps goes down a grid, and on to the ᾱ of end.
+func (s Solver) alongTimesteps(schedule Schedule, grid []int, end float64) []update {
+	return s.along(schedule, append(schedule.levels(grid...), schedule.level(0, end)))
+}
+
+// implied is the x₀ that a network's output stands for.
+func implied(l Level, x, output float64) float64 {
+	fromX, fromOutput := l.imageWeights()
+	return fromX*x + fromOutput*output
+}
+
 // follow takes one pixel through updates in float64. noise may be nil if none is added.
 func follow(updates []update, schedule Schedule, x float64, network func(x float64, t int) float64, noise func(step int) float64) float64 {
 	var images [1 + maxOrder]float64
 	for step, u := range updates {
-		if images[0] = u.imageFromX*x + u.imageFromOutput*network(x, u.timestep); schedule.Clip {
+		if images[0] = implied(u.level, x, network(x, int(u.level.Timestep))); schedule.Clip {
 			images[0] = max(-schedule.ClipRange, min(schedule.ClipRange, images[0]))
 		}
 		x *= u.keepX
@@ -94,7 +105,7 @@ func TestSolversConvergeAtTheirOrder(t *testing.T) {
 				errorAt := func(steps int) (sum float64) {
 					// The end of a grid is where rounding shows, and where orders drop.
 					grid := schedule.gridBelow(schedule.Timesteps, spacing, steps+1)
-					updates := c.along(schedule, grid, 1)[:steps*7/10]
+					updates := c.alongTimesteps(schedule, grid, 1)[:steps*7/10]
 					for x := -2.0; x <= 2; x += 0.5 {
 						end := follow(updates, schedule, x, network, nil)
 						sum += math.Abs(mixtureCDF(end, alphaBars[grid[len(updates)]]) - mixtureCDF(x, alphaBars[grid[0]]))
@@ -120,7 +131,7 @@ func TestStochasticSolversConvergeAtTheirOrder(t *testing.T) {
 	for order := 1; order <= 3; order++ {
 		errorAt := func(steps int) float64 {
 			grid := schedule.gridBelow(schedule.Timesteps, LogSNR, steps+1)
-			updates := Solver{Method: DPM, Order: order, Eta: 1}.along(schedule, grid, 1)[:steps*7/10]
+			updates := Solver{Method: DPM, Order: order, Eta: 1}.alongTimesteps(schedule, grid, 1)[:steps*7/10]
 			got := math.Pow(follow(updates, schedule, 1, network, func(int) float64 { return 0 }), 2) * marginal(grid[0])
 			for kicked := range updates {
 				kick := func(step int) float64 { return float64(max(0, 1-(step-kicked)*(step-kicked))) }
@@ -154,7 +165,7 @@ func TestEverySolverDrawsTheMixture(t *testing.T) {
 	for i, s := range everySolver {
 		schedule := unclipped([]Schedule{DefaultSchedule(), cosineSchedule()}[i%2], []string{PredictNoise, PredictVelocity, PredictImage}[i%3])
 		s.Steps = 100
-		updates, network := must(s.updates(schedule, 1000)), exactNetwork(schedule)
+		updates, network := must(s.updates(schedule, 1)), exactNetwork(schedule)
 		distance := ksDistance(2000, 1, func(r *rand.Rand) float64 {
 			return follow(updates, schedule, r.NormFloat64(), network, func(int) float64 { return r.NormFloat64() })
 		})
@@ -167,7 +178,7 @@ func TestEverySolverDrawsTheMixture(t *testing.T) {
 func TestLangevinStepsFindTheNoisedMixture(t *testing.T) {
 	const timestep = 150
 	schedule := unclipped(DefaultSchedule(), PredictNoise)
-	updates := Solver{Method: DDIM, Correctors: 200, SNR: 0.15}.along(schedule, []int{timestep + 1, timestep}, 1)[1:201]
+	updates := Solver{Method: DDIM, Correctors: 200, SNR: 0.15}.alongTimesteps(schedule, []int{timestep + 1, timestep}, 1)[1:201]
 	network := exactNetwork(schedule)
 	distance := ksDistance(2000, schedule.AlphaBars()[timestep], func(r *rand.Rand) float64 {
 		return follow(updates, schedule, 3, network, func(int) float64 { return r.NormFloat64() })
@@ -183,7 +194,7 @@ func TestEverySolverIsFiniteAtEveryStepCount(t *testing.T) {
 		for _, s := range everySolver {
 			for _, s.Spacing = range spacings {
 				for s.Steps = 1; s.Steps <= 50; s.Steps++ {
-					updates := must(s.updates(schedule, 1000))
+					updates := must(s.updates(schedule, 1))
 					x := follow(updates, schedule, 1.5, network, func(step int) float64 { return math.Cos(float64(step)) })
 					if !(math.Abs(x) <= 1) || len(updates) != s.Steps+(s.Steps-1)*s.Correctors {
 						t.Fatalf("%s, %+v: %d updates end at %g", schedule.Betas, s, len(updates), x)
@@ -202,7 +213,7 @@ func TestTheFiguresOfDiffusersTests(t *testing.T) {
 		want       float64
 	}{{DPM, PredictNoise, 0.3301}, {DPM, PredictVelocity, 0.2251}, {UniPC, PredictNoise, 0.2464}, {UniPC, PredictVelocity, 0.1014}} {
 		schedule, s := unclipped(DefaultSchedule(), c.prediction), Solver{Method: c.method, Order: 2, Spacing: Linspace}
-		updates, mean := s.along(schedule, s.grid(schedule, 1000, 10), schedule.AlphaBars()[0]), 0.0
+		updates, mean := s.alongTimesteps(schedule, s.grid(schedule, 1000, 10), schedule.AlphaBars()[0]), 0.0
 		for i := range 768 {
 			mean += math.Abs(follow(updates, schedule, float64(i)/768, func(x float64, t int) float64 { return x * float64(t) / float64(t+1) }, nil)) / 768
 		}
@@ -232,7 +243,7 @@ func TestMultistepSolversMatchDiffusers(t *testing.T) {
 	for _, c := range expected.Runs {
 		schedule := unclipped(DefaultSchedule(), c.Prediction)
 		for i, x := range c.Start {
-			got := follow(must(c.updates(schedule, 1000)), schedule, x, network, func(step int) float64 { return math.Cos(float64(step)) })
+			got := follow(must(c.updates(schedule, 1)), schedule, x, network, func(step int) float64 { return math.Cos(float64(step)) })
 			if !(math.Abs(got/c.End[i]-1) < agreement) {
 				t.Errorf("%+v: got %g", c, got)
 			}

@@ -92,8 +92,8 @@ func readTensors(files fs.FS, path string) (tensors map[string]*tensor.Dense, er
 	return tensors, nil
 }
 
-func readWeights(files fs.FS, path string, c nn.UNetConfig) (*nn.Weights, error) {
-	params, err := c.Params()
+func readWeights(files fs.FS, path string, m *Model) (*nn.Weights, error) {
+	params, err := m.networkParams()
 	if err != nil {
 		return nil, err
 	}

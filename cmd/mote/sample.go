@@ -32,8 +32,8 @@ type imageFlags struct {
 }
 
 type solverFlags struct {
-	Sampler    *diffusion.Method  `placeholder:"NAME" enum:"unipc,dpm++,ddim,ddpm" help:"unipc (the default), dpm++, ddim, or ancestral ddpm."`
-	Steps      *int               `placeholder:"N" help:"Denoising steps (default: 15; 20 for ddim; all for ddpm)."`
+	Sampler    *diffusion.Method  `placeholder:"NAME" enum:"unipc,dpm++,ddim,ddpm,euler,heun" help:"unipc (the default), dpm++, ddim, euler, heun, or ancestral ddpm."`
+	Steps      *int               `placeholder:"N" help:"Denoising steps (default: 15; 20 for ddim, euler and heun; all for ddpm)."`
 	Order      *int               `placeholder:"2" help:"Order of dpm++ or unipc, from 1 to 3."`
 	Eta        *float64           `placeholder:"0" help:"Share of fresh noise in ddim or dpm++, from 0 to 1. Without --sampler it means ddim."`
 	Spacing    *diffusion.Spacing `placeholder:"NAME" enum:"quadratic,spanning,logsnr,karras,trailing,leading,linspace" help:"Grid of timesteps: quadratic, spanning, logsnr or karras; or diffusers' trailing, leading or linspace, which without --sampler mean ddim."`

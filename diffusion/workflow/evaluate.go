@@ -163,11 +163,11 @@ func (e *evaluator) readModel(context.Context) (err error) {
 	if err := e.sampling.Check(e.model); err != nil || !e.draws() {
 		return advice.Usage(err)
 	}
-	if e.sampling.Solver, err = e.sampling.Resolve(e.model.Schedule); err != nil {
+	if e.sampling.Solver, err = e.sampling.Resolve(e.model); err != nil {
 		return advice.Usage(err)
 	}
 	e.result.Sampler = e.sampling.Method
-	e.result.Steps, err = e.sampling.StepCount(e.model.Schedule)
+	e.result.Steps, err = e.sampling.StepCount(e.model)
 	return err
 }
 

@@ -23,6 +23,10 @@ func (e *evaluator) measureBound(ctx context.Context) error {
 	if e.model == nil || !e.wants(Bound) {
 		return nil
 	}
+	if e.model.Objective != nil {
+		e.Note("The likelihood bound is left out, since it is that of the diffusion objective")
+		return nil
+	}
 	denoiser, err := diffusion.NewDenoiser(e.device, e.model, min(valueOr(e.Batch, 0), e.heldOut.Count))
 	if err != nil {
 		return err

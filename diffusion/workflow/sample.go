@@ -73,7 +73,7 @@ func (o SampleJob) Run(ctx context.Context) (_ *Sampling, err error) {
 	if err != nil {
 		return nil, err
 	}
-	steps, err := options.StepCount(model.Schedule)
+	steps, err := options.StepCount(model)
 	if err != nil {
 		return nil, err
 	}
@@ -165,7 +165,7 @@ func (o SampleJob) resolve(ctx context.Context, m *diffusion.Model) (r diffusion
 		r.Count = r.Edit.Pictures.Shape()[0]
 	}
 	r.Count = valueOr(o.N, r.Count)
-	if r.Solver, err = r.Resolve(m.Schedule); err != nil {
+	if r.Solver, err = r.Resolve(m); err != nil {
 		return r, advice.Usage(err)
 	}
 	// A zero that was given overrules inpainting's defaults.
@@ -173,7 +173,7 @@ func (o SampleJob) resolve(ctx context.Context, m *diffusion.Model) (r diffusion
 	if valueOr(o.Correctors, 1) == 0 {
 		r.Correctors, r.SNR = 0, valueOr(o.SNR, 0)
 	}
-	return r, cmp.Or(advice.Usage(r.Check(m)), checkDrawable(o.Plot, m.UNet.InChannels))
+	return r, cmp.Or(advice.Usage(r.Check(m)), checkDrawable(o.Plot, m.Shape(1).Channels))
 }
 
 // prompts returns those that the images take in turn.

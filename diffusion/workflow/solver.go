@@ -39,6 +39,9 @@ func (o SolverOptions) check() error {
 // describeDrawing says how many images a resolved solver draws, by running the network so often for each.
 func describeDrawing(o diffusion.SampleOptions, noun string, runs int) string {
 	images := "Drawing " + phrase.Count(o.Count, noun)
+	if o.Method == diffusion.Heun {
+		return fmt.Sprintf("%s by %s, in %s of the network", images, o.Method, phrase.Count(runs, "run"))
+	}
 	if o.Correctors == 0 || runs == 0 {
 		return fmt.Sprintf("%s in %s of %s", images, phrase.Count(runs, "step"), o.Method)
 	}
@@ -49,6 +52,5 @@ func describeDrawing(o diffusion.SampleOptions, noun string, runs int) string {
 // networkSeconds is about how long one core takes for so many runs of a model on one image.
 func networkSeconds(m *diffusion.Model, runs int) float64 {
 	const secondsOfOne = 1e-12 // for each parameter and pixel
-	size := m.UNet.SampleSize
-	return secondsOfOne * float64(m.Weights.Count()) * float64(size.Height*size.Width) * float64(runs)
+	return secondsOfOne * m.Work() * float64(runs)
 }

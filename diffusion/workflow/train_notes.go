@@ -1,7 +1,6 @@
 package workflow
 
 import (
-	"cmp"
 	"fmt"
 
 	"github.com/mote/mote/datasets"
@@ -29,10 +28,11 @@ func (o TrainJob) announceTraining(m *diffusion.Model, recipe diffusion.Recipe, 
 	if recipe.From != "" {
 		verb = "Fine-tuning"
 	}
+	shape := m.Shape(1)
 	o.Note("%s %s on %s of %v, %s, on %s", verb, phrase.Count(parameters, "parameter"), phrase.Count(images.Count, "image"),
-		cmp.Or(m.Size, m.UNet.SampleSize), describeConditions(m), describe(o.Ranks, device))
-	o.Note("The network predicts %s", predictionNames[m.Schedule.Prediction])
-	if m.Size != (nn.Size{}) {
+		nn.Size{Height: shape.Height, Width: shape.Width}, describeConditions(m), describe(o.Ranks, device))
+	o.Note("The network predicts %s", describePrediction(m))
+	if m.Size != (nn.Size{}) && m.Network == nil {
 		o.Note("The U-Net works at %v, which it can halve, and samples are cropped to %v", m.UNet.SampleSize, m.Size)
 	}
 	if images.Captions != nil && m.Text == nil && !recipe.Unconditional {
@@ -53,6 +53,16 @@ func (o TrainJob) announceTraining(m *diffusion.Model, recipe diffusion.Recipe, 
 	if steps > 0 {
 		o.Note("Resuming from step %d", steps)
 	}
+}
+
+func describePrediction(m *diffusion.Model) string {
+	switch m.Objective.(type) {
+	case diffusion.Flow:
+		return "the velocity of a flow"
+	case diffusion.EDM:
+		return "the example, under EDM's preconditioning"
+	}
+	return predictionNames[m.Schedule.Prediction]
 }
 
 func describeConditions(m *diffusion.Model) string {

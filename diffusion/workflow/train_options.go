@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"path/filepath"
+	"reflect"
 	"time"
 
 	"github.com/mote/mote/advice"
@@ -45,13 +46,15 @@ type DataOptions struct {
 
 // ModelOptions choose the network and its loss. See [diffusion.Recipe].
 type ModelOptions struct {
-	Model         string // A diffusers U-Net config.
-	From          string // A checkpoint to fine-tune.
+	Objective     *string // "diffusion", "flow" or "edm"
+	Model         string  // A diffusers U-Net config.
+	From          string  // A checkpoint to fine-tune.
 	Unconditional bool
 	Embeddings    string
 	Dropout       *float64
 	Fourier       bool
-	Schedule      *string // "linear" or "cosine"
+	Schedule      *string // "linear", "cosine" or "sigmoid"
+	ZeroSNR       bool
 	Prediction    *string // "epsilon", "v" or "x0"
 	PlainLoss     bool
 	MinSNR        *float64
@@ -71,7 +74,8 @@ type RunOptions struct {
 }
 
 var (
-	schedules   = map[string]string{"linear": diffusion.LinearBetas, "cosine": diffusion.CosineBetas}
+	schedules   = map[string]string{"linear": diffusion.LinearBetas, "cosine": diffusion.CosineBetas, "sigmoid": diffusion.SigmoidBetas}
+	objectives  = map[string]diffusion.Objective{"diffusion": nil, "flow": diffusion.Flow{}, "edm": diffusion.EDM{}}
 	predictions = map[string]string{"epsilon": diffusion.PredictNoise, "v": diffusion.PredictVelocity, "x0": diffusion.PredictImage}
 )
 
@@ -84,6 +88,9 @@ func (o TrainJob) check() error {
 	recipe.Budget = cmp.Or(o.budget(), recipe.Budget)
 	recipe.LearningRate = valueOr(o.LearningRate, 0)
 	recipe.MicroBatch = valueOr(o.MicroBatch, 0)
+	if recipe.Objective != nil && (o.Schedule != nil || o.Prediction != nil || o.ZeroSNR) {
+		return advice.Usagef("%v, %v and %v belong to the diffusion objective: leave them out", option("Schedule"), option("Prediction"), option("ZeroSNR"))
+	}
 	_, sizeErr := datasets.ParseSize(o.Size)
 	return cmp.Or(
 		advice.Positive("Steps", o.Steps), advice.Positive("Time", o.Time),
@@ -91,7 +98,8 @@ func (o TrainJob) check() error {
 		advice.Positive("LearningRate", o.LearningRate), advice.Positive("MinSNR", o.MinSNR),
 		advice.Positive("SaveEvery", o.SaveEvery),
 		advice.Within("Bits", valueOr(o.Bits, 16), 8, 16),
-		advice.OneOf("Schedule", valueOr(o.Schedule, ""), "linear", "cosine"),
+		advice.OneOf("Schedule", valueOr(o.Schedule, ""), "linear", "cosine", "sigmoid"),
+		advice.OneOf("Objective", valueOr(o.Objective, ""), "diffusion", "flow", "edm"),
 		advice.OneOf("Prediction", valueOr(o.Prediction, ""), "epsilon", "v", "x0"),
 		outputs.Check("", o.Plot), advice.Usage(sizeErr), advice.Usage(recipe.Check()))
 }
@@ -158,6 +166,11 @@ func (o TrainJob) adjust(r diffusion.Recipe) diffusion.Recipe {
 	r.Embeddings = cmp.Or(o.Embeddings, r.Embeddings)
 	r.Dropout = cmp.Or(o.Dropout, r.Dropout)
 	r.MinSNR = valueOr(o.MinSNR, r.MinSNR)
+	// A run that has this objective already keeps its settings.
+	if o.Objective != nil && reflect.TypeOf(objectives[*o.Objective]) != reflect.TypeOf(r.Objective) {
+		r.Objective = objectives[*o.Objective]
+	}
+	r.Schedule.ZeroTerminalSNR = r.Schedule.ZeroTerminalSNR || o.ZeroSNR
 	r.Schedule.Betas = cmp.Or(schedules[valueOr(o.Schedule, "")], r.Schedule.Betas)
 	r.Schedule.Prediction = cmp.Or(predictions[valueOr(o.Prediction, "")], r.Schedule.Prediction)
 	return r

@@ -30,11 +30,15 @@ const diffusersVersion = "0.35.2"
 // Python writes infinities bare, which JSON forbids.
 var bareInfinity = regexp.MustCompile(`(:\s*)(-?Infinity)`)
 
+func asJSON(data []byte) []byte { return bareInfinity.ReplaceAll(utf.Bytes(data), []byte(`$1"$2"`)) }
+
+// Peek reads the keys that dst has fields for, and ignores the others.
+func Peek(data []byte, dst any) error { return json.Unmarshal(asJSON(data), dst) }
+
 // Parse sets the fields of the struct that dst points to. Absent keys keep their
 // fields' values, and keys that start with "_" are notes unless others lists them.
 func Parse(data []byte, dst any, others Keys) error {
-	data = bareInfinity.ReplaceAll(utf.Bytes(data), []byte(`$1"$2"`))
-	values, err := Members(data, jsontext.AllowDuplicateNames(true))
+	values, err := Members(asJSON(data), jsontext.AllowDuplicateNames(true))
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,70 @@
+package diffusion
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/mote/mote/nn"
+)
+
+// Network is what a model learns. [nn.UNetConfig] is one.
+//
+// It may also have a method Canvas(nn.Size) nn.Size, which returns the least size that it takes and that holds an
+// example, and a method StartsAtZero(parameter string) bool.
+type Network interface {
+	// Build adds the network to a graph, and returns its prediction, which has the shape of an example.
+	// x is [batch, height, width, channels]: a series has a height of 1, and a point is one pixel.
+	// In a model with classes, the label after the last class means "no class".
+	Build(g *nn.Graph, x nn.Value, in nn.Conditions) nn.Value
+}
+
+func (m *Model) network() Network {
+	if m.Network == nil {
+		return m.UNet
+	}
+	return m.Network
+}
+
+// unet returns the network, if it is a U-Net, and otherwise the zero config.
+func (m *Model) unet() (nn.UNetConfig, bool) {
+	c, ok := m.network().(nn.UNetConfig)
+	return c, ok
+}
+
+// canvasOf returns the size at which a network works on examples of a size.
+func canvasOf(network Network, size nn.Size) nn.Size {
+	if n, ok := network.(interface{ Canvas(nn.Size) nn.Size }); ok {
+		return n.Canvas(size)
+	}
+	return size
+}
+
+// predict adds the network to a graph.
+func (m *Model) predict(g *nn.Graph, x nn.Value, in nn.Conditions) nn.Value {
+	return m.network().Build(g, x, in)
+}
+
+// networkParams lists the network's parameters, or says why it cannot take the model's examples.
+func (m *Model) networkParams() ([]nn.Param, error) {
+	if c, ok := m.unet(); ok {
+		return c.Params()
+	}
+	g := nn.NewGraph()
+	x, in := g.Input("x", m.batchShape(1)...), nn.Conditions{Timesteps: g.Input("timesteps", 1)}
+	if m.Classes > 0 {
+		in.Labels = g.Input("labels", 1)
+	}
+	if m.Text != nil {
+		in.Context = g.Input("context", 1, m.Text.Tokens, m.Text.Width)
+	}
+	switch output := m.network().Build(g, x, in); {
+	case g.Err() != nil:
+		return nil, g.Err()
+	case !slices.Equal(output.Shape(), x.Shape()):
+		return nil, fmt.Errorf("the network must return the shape %v, and returns %v", x.Shape(), output.Shape())
+	case len(g.Params()) == 0:
+		return nil, errors.New("the network has no parameters")
+	}
+	return g.Params(), nil
+}
