@@ -2,6 +2,7 @@ package kernels
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 )
@@ -10,11 +11,20 @@ import (
 // Every operand is [Batch][tokens][Heads][HeadSize]: q and y have Tokens tokens, and
 // k and v have KeyCount().
 //
-//	in:  q, k, v
+// A mask is added to q·kᵀ, before the scale, so -∞ hides a key. It is a constant, of gradient zero.
+//
+//	in:  q, k, v, and if MaskItems is set, mask [MaskItems][MaskTokens][KeyCount()]
 //	out: y
 type Attention struct {
 	Batch, Tokens, Heads, HeadSize int
 	Keys                           int // 0 for as many as Tokens
+	// These are 0 for no mask, 1 where all share one, or else Batch and Tokens.
+	MaskItems, MaskTokens int
+}
+
+// MaskRow returns where the mask of a query starts.
+func (k Attention) MaskRow(image, token int) int {
+	return (image%k.MaskItems*k.MaskTokens + token%k.MaskTokens) * k.KeyCount()
 }
 
 // KeyCount is the number of keys, and of values, for each image.
@@ -31,13 +41,25 @@ func (k Attention) Check() error {
 	if err := CheckShape(k.Batch, k.Tokens, k.Heads, k.HeadSize); err != nil {
 		return err
 	}
+	if k.MaskItems != 0 || k.MaskTokens != 0 {
+		if k.MaskItems != 1 && k.MaskItems != k.Batch || k.MaskTokens != 1 && k.MaskTokens != k.Tokens {
+			return fmt.Errorf("a mask for %d items of %d queries does not fit %d of %d", k.MaskItems, k.MaskTokens, k.Batch, k.Tokens)
+		}
+		if err := CheckShape(k.MaskItems, k.MaskTokens, k.KeyCount()); err != nil {
+			return err
+		}
+	}
 	return CheckShape(k.Batch, k.KeyCount(), k.Heads, k.HeadSize)
 }
 
 // Operands implements [Kernel].
 func (k Attention) Operands() (in, out []int) {
 	n := k.Batch * k.Heads * k.HeadSize
-	return []int{n * k.Tokens, n * k.KeyCount(), n * k.KeyCount()}, []int{n * k.Tokens}
+	in = []int{n * k.Tokens, n * k.KeyCount(), n * k.KeyCount()}
+	if k.MaskItems > 0 {
+		in = append(in, k.MaskItems*k.MaskTokens*k.KeyCount())
+	}
+	return in, []int{n * k.Tokens}
 }
 
 // eachQuery visits each query with its keys, all as rows of HeadSize, and their weights.
@@ -48,6 +70,9 @@ func (k Attention) eachQuery(in [][]float32, visit func(query int, keys []int, w
 		for j := range keys {
 			keys[j] = (image*len(keys)+j)*k.Heads + head
 			weights[j] = k.Scale() * dot(row(in[0], query, k.HeadSize), row(in[1], keys[j], k.HeadSize))
+			if k.MaskItems > 0 {
+				weights[j] += k.Scale() * float64(in[3][k.MaskRow(image, query/k.Heads%k.Tokens)+j])
+			}
 		}
 		largest, sum := slices.Max(weights), 0.0
 		for j, score := range weights {

@@ -25,6 +25,12 @@ type Differentiable interface {
 	AddGradients(dy []float32, in [][]float32, grads [][]float64)
 }
 
+// Transposable is a kernel that is linear in its one input. Its backward pass is its transpose, which needs no input kept.
+type Transposable interface {
+	Kernel
+	Transpose() Kernel
+}
+
 // Backward is the backward pass of a kernel. Its inputs are the gradient of that
 // kernel's output and then that kernel's inputs. Its outputs are their gradients.
 // A call leaves out those that it does not want.
@@ -61,11 +67,11 @@ const MaxAddends = 2
 // they are stored. That is how residual connections and sums of gradients are fused.
 func Addends(k Kernel) int {
 	switch k := k.(type) {
-	case Conv, Linear:
+	case Conv, Linear, Multiply, View:
 		return 1
 	case Backward:
 		switch k.Of.(type) {
-		case Conv, LayerNorm:
+		case Conv, LayerNorm, Multiply:
 			return 1
 		case Linear, GroupNorm:
 			return 2

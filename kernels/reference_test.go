@@ -48,7 +48,9 @@ func TestGradientsMatchFiniteDifferences(t *testing.T) {
 		norm(kernels.ShiftBefore), norm(kernels.ScaleShiftAfter),
 		kernels.Attention{Batch: 2, Tokens: 3, Heads: 2, HeadSize: 2}, kernels.Attention{Batch: 2, Tokens: 3, Keys: 2, Heads: 2, HeadSize: 2},
 		kernels.Linear{Rows: 3, In: kernels.Joined{2}, Out: 4, NoBias: true}, kernels.LayerNorm{Rows: 3, Cols: 5, Epsilon: 0.1}, kernels.GEGLU{Rows: 2, Cols: 5},
-		kernels.Affine{Len: 3, Scale: 2, Shift: 1}, kernels.SiLU{Len: 9}, kernels.Mix{Rows: 2, Cols: 5, Terms: 2, Limit: 1}, kernels.MeanSquaredError{Rows: 2, Cols: 2},
+		kernels.Affine{Len: 3, Scale: 2, Shift: 1}, kernels.SiLU{Len: 9},
+		kernels.LayerNorm{Rows: 4, Cols: 5, Epsilon: 0.1, Items: 2}, kernels.Multiply{Items: 2, Rows: 3, Cols: 2},
+		kernels.Mix{Rows: 2, Cols: 5, Terms: 2, Limit: 1}, kernels.MeanSquaredError{Rows: 2, Cols: 2},
 	} {
 		lengths, _ := kernels.Backward{Of: k}.Operands()
 		operands := make([][]float32, len(lengths))
@@ -114,5 +116,21 @@ func TestGaussianFrequencies(t *testing.T) {
 	}
 	if !(math.Abs(math.Sqrt(variance)-16) < 0.6) {
 		t.Errorf("their deviation is %.3g turns", math.Sqrt(variance))
+	}
+}
+
+func TestFunctionsAndTheirSlopes(t *testing.T) {
+	const x, h = 0.7, 1e-6
+	for f, want := range map[kernels.Function]float64{
+		kernels.GELU: x * (1 + math.Erf(x/math.Sqrt2)) / 2, kernels.TanhGELU: x * (1 + math.Tanh(math.Sqrt(2/math.Pi)*(x+0.044715*x*x*x))) / 2,
+		kernels.ReLU: x, kernels.Sigmoid: (1 + math.Tanh(x/2)) / 2, kernels.Tanh: math.Tanh(x),
+		kernels.Exp: math.Exp(x), kernels.Log: math.Log(x), kernels.Sqrt: math.Sqrt(x), kernels.Reciprocal: 1 / x,
+	} {
+		y, slope := f.At(x)
+		above, _ := f.At(x + h)
+		below, _ := f.At(x - h)
+		if !(math.Abs(y-want) < 1e-14 && math.Abs(slope-(above-below)/(2*h)) < 1e-8) {
+			t.Errorf("%v: got %g with the slope %g, want %g with %g", f, y, slope, want, (above-below)/(2*h))
+		}
 	}
 }

@@ -49,3 +49,9 @@ func (k Resize) Reference(in, out [][]float32) {
 		}
 	}
 }
+
+// Transpose implements [Transposable].
+func (k Resize) Transpose() Kernel {
+	k.Halve = !k.Halve
+	return k
+}

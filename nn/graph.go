@@ -12,13 +12,14 @@ import (
 
 // Graph is a network under construction.
 type Graph struct {
-	expr     *gorgonia.ExprGraph
-	err      error
-	serial   uint32
-	params   []Param
-	byName   map[string]Value // parameters
-	carries  []carry
-	dropouts int // layers so far
+	expr      *gorgonia.ExprGraph
+	err       error
+	serial    uint32
+	params    []Param
+	byName    map[string]Value // parameters
+	carries   []carry
+	constants map[*gorgonia.Node][]float32
+	dropouts  int // layers so far
 
 	// For the backward pass.
 	learns    map[*gorgonia.Node]bool           // depends on a parameter
@@ -66,11 +67,12 @@ func (v Value) withChannels(n int) []int {
 // NewGraph returns an empty graph.
 func NewGraph() *Graph {
 	return &Graph{
-		expr:   gorgonia.NewGraph(),
-		byName: map[string]Value{},
-		frozen: map[string]bool{},
-		learns: map[*gorgonia.Node]bool{},
-		terms:  map[*gorgonia.Node]gorgonia.Nodes{},
+		expr:      gorgonia.NewGraph(),
+		byName:    map[string]Value{},
+		constants: map[*gorgonia.Node][]float32{},
+		frozen:    map[string]bool{},
+		learns:    map[*gorgonia.Node]bool{},
+		terms:     map[*gorgonia.Node]gorgonia.Nodes{},
 	}
 }
 
@@ -92,6 +94,21 @@ func (g *Graph) Input(name string, shape ...int) Value {
 	unique := fmt.Sprintf("%s#%d", name, g.nextSerial())
 	node := gorgonia.NewVector(g.expr, gorgonia.Float32, gorgonia.WithName(unique), gorgonia.WithShape(product(shape)))
 	return Value{g, node, slices.Clone(shape)}
+}
+
+// Constant declares a tensor that always holds a copy of these values.
+func (g *Graph) Constant(values []float32, shape ...int) Value {
+	v := g.Input("constant", shape...)
+	if g.err == nil && len(values) != v.Len() {
+		return g.fail("constant", fmt.Errorf("%d values do not fill the shape %v", len(values), shape))
+	}
+	g.constants[v.node] = slices.Clone(values)
+	return v
+}
+
+// Parameter declares a learnt tensor, which starts as normal numbers. Using a name again shares it.
+func (g *Graph) Parameter(name string, mean, deviation float64, shape ...int) Value {
+	return g.param(Param{Name: name, Shape: slices.Clone(shape), start: normal(mean, deviation)})
 }
 
 // Carry makes an input take the value of next at the end of each run.

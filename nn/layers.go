@@ -13,18 +13,21 @@ import (
 // A layer with a name declares the parameters name.weight and name.bias.
 // Using a name again shares them.
 
-// Conv is a 3×3 convolution that keeps the size of the image.
+// Conv is a 3×3 convolution that keeps the size of the image. On a series, [batch, length, channels], it has 3 taps.
 func (g *Graph) Conv(name string, out int, x Value) Value {
 	return g.ResampleConv(name, out, kernels.Same, x)
 }
 
-// ResampleConv is a 3×3 convolution that doubles or halves the size of the image.
+// ResampleConv is a [Graph.Conv] that doubles or halves the size.
 func (g *Graph) ResampleConv(name string, out int, resample kernels.Resample, x Value) Value {
 	if !g.usable(name, x) {
 		return Value{}
 	}
+	if len(x.shape) == 3 {
+		return g.seriesConv(name, out, resample, x)
+	}
 	if len(x.shape) != 4 {
-		return g.fail(name, fmt.Errorf("it takes [batch, height, width, channels], not %v", x.shape))
+		return g.fail(name, fmt.Errorf("it takes [batch, height, width, channels] or [batch, length, channels], not %v", x.shape))
 	}
 	k := kernels.Conv{Batch: x.shape[0], Height: x.shape[1], Width: x.shape[2], In: x.shape[3], Out: out, Resample: resample}
 	weight, bias := g.matrix(name, true, out, k.In, 3, 3)
@@ -32,10 +35,29 @@ func (g *Graph) ResampleConv(name string, out int, resample kernels.Resample, x 
 	return g.Apply(name, k, []int{k.Batch, height, width, out}, x, weight, bias)
 }
 
-// resize repeats or averages the pixels of an image, to the size that a convolution would give.
+func (g *Graph) seriesConv(name string, out int, resample kernels.Resample, x Value) Value {
+	unfold := kernels.Unfold{Batch: x.shape[0], Length: x.shape[1], Channels: x.shape[2], Resample: resample}
+	taps := g.Apply(name, unfold, []int{unfold.Batch, unfold.OutLength(), 3 * unfold.Channels}, x)
+	return g.windowed(name, taps, out, unfold.Channels, 3)
+}
+
+// windowed is a convolution on a value whose last dimension is [window…, in].
+func (g *Graph) windowed(name string, taps Value, out, in int, window ...int) Value {
+	if !g.usable(name, taps) {
+		return Value{}
+	}
+	k := kernels.Linear{Rows: taps.Len() / taps.channels(), In: kernels.Joined{taps.channels()}, Out: out}
+	weight, bias := g.matrix(name, true, append([]int{out, in}, window...)...)
+	return g.Apply(name, k, taps.withChannels(out), taps, Value{}, weight, bias)
+}
+
+// resize repeats or averages the pixels of an image or a series, to the size that a convolution would give.
 func (g *Graph) resize(resample kernels.Resample, x Value) Value {
 	if resample == kernels.Same || !g.usable("resize", x) {
 		return x
+	}
+	if len(x.shape) == 3 {
+		return g.resizeSeries(resample, x)
 	}
 	batch, height, width, channels := x.shape[0], x.shape[1], x.shape[2], x.shape[3]
 	if resample == kernels.Up {
@@ -44,6 +66,14 @@ func (g *Graph) resize(resample kernels.Resample, x Value) Value {
 	}
 	k := kernels.Resize{Rows: batch * height / 2, Width: width / 2, Channels: channels, Halve: true, Scale: 0.25}
 	return g.Apply("resize", k, []int{batch, height / 2, width / 2, channels}, x)
+}
+
+func (g *Graph) resizeSeries(resample kernels.Resample, x Value) Value {
+	batch, length, channels := x.shape[0], x.shape[1], x.shape[2]
+	if resample == kernels.Up {
+		return g.Reshape(g.Broadcast(g.Reshape(x, batch*length, 1, channels), batch*length, 2, channels), batch, 2*length, channels)
+	}
+	return g.Reshape(g.Mean(g.Reshape(x, batch*length/2, 2, channels), 1), batch, length/2, channels)
 }
 
 // Linear maps the last dimension of one value, or of two joined along it, to out.
@@ -150,27 +180,10 @@ func (g *Graph) Embedding(name string, entries, size int, indices Value) Value {
 	if !g.usable(name, indices) {
 		return Value{}
 	}
-	table := g.param(Param{Name: name + ".weight", Shape: []int{entries, size}, start: standardNormal})
+	table := g.param(Param{Name: name + ".weight", Shape: []int{entries, size}, start: normal(0, 1)})
 	k := kernels.Embedding{Rows: indices.Len(), Entries: entries, Size: size}
 	return g.Apply(name, k, append(indices.Shape(), size), indices, table)
 }
-
-// Add is the sum of two values of one shape.
-func (g *Graph) Add(a, b Value) Value {
-	g.alike("add", a, b)
-	return g.Apply("add", kernels.Add{Len: a.Len()}, a.shape, a, b)
-}
-
-// Affine is scale·x + shift.
-func (g *Graph) Affine(scale, shift float64, x Value) Value {
-	if scale == 1 && shift == 0 {
-		return x
-	}
-	return g.Apply("affine", kernels.Affine{Len: x.Len(), Scale: float32(scale), Shift: float32(shift)}, x.shape, x)
-}
-
-// SiLU is x·sigmoid(x).
-func (g *Graph) SiLU(x Value) Value { return g.Apply("silu", kernels.SiLU{Len: x.Len()}, x.shape, x) }
 
 // MeanSquaredError is the mean of (a - b)², as a loss.
 func (g *Graph) MeanSquaredError(a, b Value) Value { return g.WeightedSquaredError(Value{}, a, b) }
@@ -185,15 +198,4 @@ func (g *Graph) WeightedSquaredError(weights, a, b Value) Value {
 	}
 	k := kernels.MeanSquaredError{Rows: a.shape[0], Cols: a.Len() / a.shape[0], Weighted: weights.node != nil}
 	return g.Apply("loss", k, []int{1}, a, b, weights)
-}
-
-// alike is usable, for values that must be of one shape.
-func (g *Graph) alike(name string, values ...Value) bool {
-	g.usable(name, values...)
-	for _, v := range values[1:] {
-		if !slices.Equal(v.shape, values[0].shape) {
-			g.fail(name, fmt.Errorf("the shapes %v and %v differ", values[0].shape, v.shape))
-		}
-	}
-	return g.err == nil
 }

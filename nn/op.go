@@ -109,9 +109,8 @@ func (o *kernelOp) gradientTerms(inputs gorgonia.Nodes, grad *gorgonia.Node) (go
 	case kernels.Dropout: // its own backward pass, which need not keep x
 		term, err := o.graph.call(k, gorgonia.Nodes{grad, inputs[1]})
 		return gorgonia.Nodes{term, nil}, err
-	case kernels.Resize:
-		k.Halve = !k.Halve
-		term, err := o.graph.call(k, gorgonia.Nodes{grad})
+	case kernels.Transposable:
+		term, err := o.graph.call(k.Transpose(), gorgonia.Nodes{grad})
 		return gorgonia.Nodes{term}, err
 	}
 	k, ok := o.kernel.(kernels.Differentiable)

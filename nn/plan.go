@@ -100,7 +100,13 @@ func (d *draft) finish(device kernels.Device, cuts ...int) (*Plan, error) {
 		}
 		p.programs, first = append(p.programs, program), end
 	}
-	if err := p.SetWeights(d.weights); err != nil {
+	err = p.SetWeights(d.weights)
+	for node, values := range d.graph.constants {
+		if s := p.slots[node]; s != nil && err == nil {
+			err = p.span(s).Write(values)
+		}
+	}
+	if err != nil {
 		p.Close()
 		return nil, err
 	}

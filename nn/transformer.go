@@ -1,7 +1,9 @@
 package nn
 
 import (
+	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/mote/mote/kernels"
 )
@@ -19,9 +21,33 @@ func (g *Graph) LayerNorm(name string, x Value) Value {
 	return g.Apply(name, k, x.shape, x, gain, bias)
 }
 
+// AdaLayerNorm is norm(x)·(1 + scale) + shift, where scale and shift are [batch, channels]. It has no parameters.
+func (g *Graph) AdaLayerNorm(epsilon float64, x, scale, shift Value) Value {
+	return g.itemNorm(epsilon, x, g.Affine(1, 1, scale), shift)
+}
+
+// itemNorm is a LayerNorm with a gain and a bias for each item of the batch.
+func (g *Graph) itemNorm(epsilon float64, x, gain, bias Value) Value {
+	const name = "adaptive layer norm"
+	if !g.usable(name, x) || !g.alike(name, gain, bias) {
+		return Value{}
+	}
+	if want := []int{x.shape[0], x.channels()}; !slices.Equal(gain.shape, want) {
+		return g.fail(name, fmt.Errorf("%v takes a scale and a shift of %v, not %v", x.shape, want, gain.shape))
+	}
+	return g.Apply(name, kernels.LayerNorm{Rows: x.Len() / x.channels(), Cols: x.channels(), Epsilon: epsilon, Items: x.shape[0]}, x.shape, x, gain, bias)
+}
+
 // Attention is scaled dot-product attention within each item of the batch. The heads
 // share out the channels. The keys and values may have other tokens than the queries.
 func (g *Graph) Attention(heads int, query, key, value Value) Value {
+	return g.MaskedAttention(heads, query, key, value, Value{})
+}
+
+// MaskedAttention adds a mask to the scores of [Graph.Attention]: 0 keeps a key, and -∞ hides it.
+// The mask is [batch, queries, keys], of which the first two may be 1 or left out. It is the same for
+// each head, and no gradient reaches it. A query whose keys are all hidden gives NaN.
+func (g *Graph) MaskedAttention(heads int, query, key, value, mask Value) Value {
 	if !g.usable("attention", query) || !g.alike("attention", key, value) {
 		return Value{}
 	}
@@ -36,7 +62,18 @@ func (g *Graph) Attention(heads int, query, key, value Value) Value {
 		Batch: batch, Heads: heads, HeadSize: channels / heads,
 		Tokens: query.Len() / batch / channels, Keys: key.Len() / batch / channels,
 	}
-	return g.Apply("attention", k, query.shape, query, key, value)
+	if mask.node == nil {
+		return g.Apply("attention", k, query.shape, query, key, value)
+	}
+	if g.learns[mask.node] {
+		return g.fail("attention", errors.New("its mask cannot be learnt"))
+	}
+	shape := withRank(mask.shape, 3)
+	if len(shape) != 3 || shape[2] != k.Keys {
+		return g.fail("attention", fmt.Errorf("the mask is %v, and must repeat to fill %v", mask.shape, []int{batch, k.Tokens, k.Keys}))
+	}
+	k.MaskItems, k.MaskTokens = shape[0], shape[1]
+	return g.Apply("attention", k, query.shape, query, key, value, g.StopGradient(g.Affine(1/k.Scale(), 0, mask)))
 }
 
 // MultiHeadAttention takes its queries from x, and its keys and values from context,

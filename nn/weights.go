@@ -27,7 +27,9 @@ func uniform(bound float64) func(*rand.Rand) float64 {
 	return func(r *rand.Rand) float64 { return bound * (2*r.Float64() - 1) }
 }
 
-func standardNormal(r *rand.Rand) float64 { return r.NormFloat64() }
+func normal(mean, deviation float64) func(*rand.Rand) float64 {
+	return func(r *rand.Rand) float64 { return mean + deviation*r.NormFloat64() }
+}
 
 // Weights holds a value for each of a list of parameters, on the host.
 type Weights struct {

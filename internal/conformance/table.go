@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"math"
+	"slices"
 
 	"github.com/mote/mote/kernels"
 )
@@ -10,7 +11,7 @@ import (
 // enough to be split into blocks.
 func Table() []Case {
 	var table []Case
-	for _, group := range [][]Case{convs(), linears(), groupNorms(), attentions(), transformers(), small(), optimiser()} {
+	for _, group := range [][]Case{convs(), linears(), groupNorms(), attentions(), transformers(), small(), optimiser(), views(), functions()} {
 		for i, c := range group {
 			table = append(table, withBackward(c, Addend(i%3))...)
 		}
@@ -24,6 +25,8 @@ func Table() []Case {
 		Case{Kernel: kernels.Backward{Of: kernels.Linear{Rows: 50, In: kernels.Joined{32, 8}, Out: 20}}, Omit: []int{0}},
 		Case{Kernel: kernels.Backward{Of: kernels.Linear{Rows: 500, In: kernels.Joined{32, 8}, Out: 20}}, Omit: []int{2, 3}},
 		Case{Kernel: kernels.Backward{Of: kernels.Mix{Rows: 9, Cols: 1001, Terms: 2}}, Omit: []int{0, 1}},
+		Case{Kernel: kernels.Backward{Of: kernels.Multiply{Items: 2, Rows: 20, Cols: 12}}, Omit: []int{0}},
+		Case{Kernel: kernels.Backward{Of: kernels.Multiply{Items: 2, Rows: 20, Cols: 12}}, Omit: []int{1}},
 		Case{Kernel: kernels.Backward{Of: groupNorm(2, 9, 8, 8, 4, kernels.ScaleShiftAfter, true)}, Omit: []int{1, 4}},
 		Case{Kernel: kernels.Backward{Of: kernels.Attention{Batch: 2, Tokens: 5, Heads: 2, HeadSize: 4}}, Omit: []int{0, 2}},
 		Case{Kernel: kernels.Backward{Of: kernels.LayerNorm{Rows: 9, Cols: 20, Epsilon: 1e-5}}, Omit: []int{0, 2}},
@@ -71,6 +74,8 @@ func Large() (table []Case) {
 		groupNorm(35, 256, 256, 128, 32, kernels.Unmodulated, true),
 		groupNorm(64, 784, 32, 0, 8, kernels.ScaleShiftAfter, true),
 		kernels.LayerNorm{Rows: 8192, Cols: 320, Epsilon: 1e-5},
+		kernels.LayerNorm{Rows: 16 * 256, Cols: 1152, Epsilon: 1e-6, Items: 16},
+		kernels.Multiply{Items: 64, Rows: 256, Cols: 384},
 	} {
 		table = append(table, withBackward(Case{Kernel: k, Transient: i%4 != 3}, Addend(i%3))...)
 	}
@@ -142,6 +147,12 @@ func transients() []kernels.Kernel {
 		kernels.Resize{Rows: 5, Width: 3, Channels: 8, Halve: true, Scale: 0.25},
 		kernels.SiLU{Len: 77},
 		kernels.Add{Len: 77},
+		kernels.LayerNorm{Rows: 66, Cols: 136, Epsilon: 1e-6, Items: 3},
+		kernels.Map{Len: 808, Function: kernels.TanhGELU},
+		kernels.Multiply{Items: 2, Rows: 19, Cols: 24},
+		kernels.Multiply{Items: 1, Rows: 1, Cols: 77},
+		kernels.View{Len: 96, Offset: 8, Axes: []kernels.Axis{{Size: 4, Stride: 24}, {Size: 3}, {Size: 12, Stride: 1}}},
+		kernels.Unfold{Batch: 2, Length: 5, Channels: 8, Fold: true},
 	}
 }
 
@@ -215,7 +226,64 @@ func attentions() []Case {
 		{Kernel: kernels.Attention{Batch: 2, Tokens: 33, Heads: 2, HeadSize: 16}, Note: "sharp", Prepare: affine(0, 30, 0)},
 		{Kernel: kernels.Attention{Batch: 3, Tokens: 70, Keys: 7, Heads: 2, HeadSize: 16}},
 		{Kernel: kernels.Attention{Batch: 2, Tokens: 9, Keys: 77, Heads: 3, HeadSize: 5}},
+		masked(kernels.Attention{Batch: 2, Tokens: 67, Keys: 70, Heads: 2, HeadSize: 8, MaskItems: 1, MaskTokens: 67}),
+		masked(kernels.Attention{Batch: 2, Tokens: 9, Keys: 70, Heads: 2, HeadSize: 8, MaskItems: 2, MaskTokens: 1}),
 	}
+}
+
+// masked hides most keys, and from the first row of the mask all but the last few.
+func masked(k kernels.Attention) Case {
+	return Case{Kernel: k, Prepare: func(in, _ [][]float32) {
+		for i, v := range in[3] {
+			if i%k.Keys < k.Keys-3 && (v < 0.3 || i < k.Keys) {
+				in[3][i] = float32(math.Inf(-1))
+			}
+		}
+	}}
+}
+
+func views() (cases []Case) {
+	view := func(length, offset int, sizesAndStrides ...int) kernels.View {
+		k := kernels.View{Len: length, Offset: offset}
+		for pair := range slices.Chunk(sizesAndStrides, 2) {
+			k.Axes = append(k.Axes, kernels.Axis{Size: pair[0], Stride: pair[1]})
+		}
+		return k
+	}
+	for _, k := range []kernels.Transposable{
+		view(3*37*301, 0, 3, 37*301, 37, 1, 301, 37),
+		view(2*6*4*3, 0, 2, 72, 3, 24, 2, 6, 2, 12, 6, 1),
+		view(700*96, 32, 700, 96, 48, 1),
+		view(50, 3, 4, 11, 3, 2),
+		view(5*36, 0, 5, 36, 200, 0, 36, 1),
+		view(7, 0, 3, 0, 7, 1, 45, 0),
+		view(1, 0, 9001, 0),
+		kernels.Unfold{Batch: 3, Length: 150, Channels: 36},
+		kernels.Unfold{Batch: 2, Length: 7, Channels: 3, Resample: kernels.Up},
+		kernels.Unfold{Batch: 2, Length: 7, Channels: 20, Resample: kernels.Down},
+		kernels.Unfold{Batch: 2, Length: 6, Channels: 1, Resample: kernels.DownUnpadded},
+	} {
+		cases = append(cases, Case{Kernel: k}, Case{Kernel: k.Transpose()})
+	}
+	return cases
+}
+
+func functions() []Case {
+	cases := []Case{
+		{Kernel: kernels.Multiply{Items: 1, Rows: 1, Cols: 40_003}},
+		{Kernel: kernels.Multiply{Items: 5, Rows: 70, Cols: 100}},
+		{Kernel: kernels.Multiply{Items: 1, Rows: 900, Cols: 37}},
+		{Kernel: kernels.Map{Len: 40_004, Function: kernels.GELU}},
+		{Kernel: kernels.Map{Len: 99, Function: kernels.TanhGELU}, Note: "saturated", Prepare: affine(0, 30, 0)},
+	}
+	for f := kernels.TanhGELU; f <= kernels.Reciprocal; f++ {
+		c := Case{Kernel: kernels.Map{Len: 203, Function: f}}
+		if f >= kernels.Log {
+			c.Prepare = affine(0, 1, 5)
+		}
+		cases = append(cases, c)
+	}
+	return cases
 }
 
 func transformers() []Case {
@@ -224,6 +292,8 @@ func transformers() []Case {
 		{Kernel: kernels.LayerNorm{Rows: 700, Cols: 64, Epsilon: 1e-5}},
 		{Kernel: kernels.LayerNorm{Rows: 37, Cols: 333, Epsilon: 0.1}},
 		{Kernel: kernels.LayerNorm{Rows: 9, Cols: 21, Epsilon: 1e-5}, Note: "far from zero", Prepare: affine(0, 1, 100)},
+		{Kernel: kernels.LayerNorm{Rows: 3 * 230, Cols: 100, Epsilon: 1e-6, Items: 3}},
+		{Kernel: kernels.LayerNorm{Rows: 5, Cols: 1400, Epsilon: 1e-6, Items: 5}},
 		{Kernel: kernels.GEGLU{Rows: 3, Cols: 5}},
 		{Kernel: kernels.GEGLU{Rows: 147, Cols: 264}},
 		{Kernel: kernels.GEGLU{Rows: 4, Cols: 37}, Note: "saturated", Prepare: affine(0, 50, 0)},

@@ -10,7 +10,7 @@ import (
 type attender struct {
 	*compiler
 	kernels.Attention
-	operands         []simd.Addr // q, k, v
+	operands         []simd.Addr // q, k, v and any mask
 	queries, weights scratch
 }
 
@@ -35,17 +35,22 @@ func (a *attender) keyRows(start simd.Addr, head int) matrix {
 
 func panelAt(w worker, s scratch) matrix { return matrix{w.at(s), panelWidth} }
 
-// against sets dst to keys·rowsᵀ, for some rows of a head.
-func (a *attender) against(w worker, dst, keys, rows matrix, n int) {
+// against sets dst to keys·rowsᵀ plus any addend, for some rows of a head.
+func (a *attender) against(w worker, dst, keys, rows matrix, n int, addend simd.Addr) {
 	flipped := panelAt(w, a.queries)
 	a.transpose(flipped, rows, n, a.HeadSize)
-	a.multiply(product{rows: a.KeyCount(), cols: n, depth: a.HeadSize, a: keys, b: flipped, y: dst})
+	a.multiply(product{rows: a.KeyCount(), cols: n, depth: a.HeadSize, a: keys, b: flipped, y: dst, addend: addend})
 }
 
 // weigh returns the weight of each key, for some queries.
 func (a *attender) weigh(w worker, head int, queries span) matrix {
 	weights := panelAt(w, a.weights)
-	a.against(w, weights, a.keyRows(a.operands[1], head), a.queryRows(a.operands[0], head, queries), queries.len)
+	if a.MaskItems > 0 {
+		mask := matrix{a.operands[3].Plus(a.MaskRow(head/a.Heads, queries.first)), a.MaskRow(0, 1)}
+		a.transpose(weights, mask, queries.len, a.KeyCount())
+	}
+	keys := a.keyRows(a.operands[1], head)
+	a.against(w, weights, keys, a.queryRows(a.operands[0], head, queries), queries.len, addendUnless(a.MaskItems == 0, weights.Addr))
 	a.Softmax(simd.Softmax{Rows: a.KeyCount(), Cols: queries.len, X: weights.Addr, XRow: weights.stride, Scale: float32(a.Scale())})
 	return weights
 }
@@ -91,7 +96,7 @@ func (c *compiler) attentionBackward(k kernels.Attention) {
 			keys, values := a.keyRows(a.operands[1], head), a.keyRows(a.operands[2], head)
 			for i, queries := range cell.cols.pieces(panelWidth) {
 				weights, dScores, dy := a.weigh(w, head, queries), panelAt(w, scores), a.queryRows(dy, head, queries)
-				a.against(w, dScores, values, dy, queries.len)
+				a.against(w, dScores, values, dy, queries.len, 0)
 				c.SoftmaxGrad(simd.SoftmaxGrad{
 					Rows: k.KeyCount(), Cols: queries.len, X: weights.Addr, D: dScores.Addr, XRow: panelWidth, Scale: float32(k.Scale()),
 				})
@@ -110,4 +115,7 @@ func (c *compiler) attentionBackward(k kernels.Attention) {
 		}
 	})
 	c.sum(sums[0], sums[1])
+	if k.MaskItems > 0 && out[3] != 0 {
+		c.over(k.MaskItems*k.MaskTokens*k.KeyCount(), func(s span) { clear(out[3].Plus(s.first).Floats(s.len)) })
+	}
 }

@@ -46,6 +46,14 @@ func (c *compiler) compile(call kernels.Call) {
 		c.layerNorm(k)
 	case kernels.GEGLU:
 		c.geglu(k)
+	case kernels.Map:
+		c.function(k)
+	case kernels.Multiply:
+		c.gate(k)
+	case kernels.View:
+		c.view(k)
+	case kernels.Unfold:
+		c.unfold(k)
 	case kernels.Resize:
 		c.resize(k)
 	case kernels.Dropout:
@@ -55,7 +63,7 @@ func (c *compiler) compile(call kernels.Call) {
 	case kernels.Add:
 		c.binary(c.Add, k.Len, c.in[0], c.in[1])
 	case kernels.SiLU:
-		c.silu(k)
+		c.unary(c.SiLU, k.Len)
 	case kernels.Normal:
 		c.normal(k)
 	case kernels.Norm:
@@ -89,6 +97,10 @@ func (c *compiler) backward(k kernels.Backward, call kernels.Call) {
 		c.gegluBackward(of)
 	case kernels.SiLU:
 		c.binary(c.SiLUGrad, of.Len, c.in[1], c.in[0])
+	case kernels.Map:
+		c.functionBackward(of)
+	case kernels.Multiply:
+		c.gateBackward(of)
 	case kernels.Affine:
 		of.Shift = 0
 		if dx := c.out[0].Floats(of.Len); dx != nil {

@@ -20,9 +20,46 @@ func (c *compiler) binary(f func(simd.Binary), n int, x, z simd.Addr) {
 	}
 }
 
-func (c *compiler) silu(k kernels.SiLU) {
+func (c *compiler) unary(f func(simd.Unary), n int) {
 	x, y := c.in[0], c.out[0]
-	c.over(k.Len, func(s span) { c.SiLU(simd.Unary{Len: s.len, X: x.Plus(s.first), Y: y.Plus(s.first)}) })
+	c.over(n, func(s span) { f(simd.Unary{Len: s.len, X: x.Plus(s.first), Y: y.Plus(s.first)}) })
+}
+
+// mapping returns the primitives of a function and of its backward pass. Only activations have vector forms:
+// the rest serve losses, and must be right over the whole range of float32.
+func (c *compiler) mapping(f kernels.Function) (func(simd.Unary), func(simd.Binary)) {
+	switch f {
+	case kernels.GELU:
+		return c.GELU, c.GELUGrad
+	case kernels.TanhGELU:
+		return c.TanhGELU, c.TanhGELUGrad
+	case kernels.ReLU:
+		return c.ReLU, c.ReLUGrad
+	}
+	forward := func(p simd.Unary) {
+		ys := p.Y.Floats(p.Len)
+		for i, x := range p.X.Floats(p.Len) {
+			y, _ := f.At(float64(x))
+			ys[i] = float32(y)
+		}
+	}
+	return forward, func(p simd.Binary) {
+		dy, dx := p.Z.Floats(p.Len), p.Y.Floats(p.Len)
+		for i, x := range p.X.Floats(p.Len) {
+			_, slope := f.At(float64(x))
+			dx[i] = float32(float64(dy[i]) * slope)
+		}
+	}
+}
+
+func (c *compiler) function(k kernels.Map) {
+	forward, _ := c.mapping(k.Function)
+	c.unary(forward, k.Len)
+}
+
+func (c *compiler) functionBackward(k kernels.Map) {
+	_, backward := c.mapping(k.Function)
+	c.binary(backward, k.Len, c.in[1], c.in[0])
 }
 
 func (c *compiler) normal(k kernels.Normal) {

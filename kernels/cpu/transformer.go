@@ -13,30 +13,41 @@ func (c *compiler) overRows(rows, cols int, work func(rows span, part int)) {
 
 func (c *compiler) rowParts(rows, cols int) int { return min(c.itemsFor(rows*cols), rows) }
 
+// layerNormGrid shares out the items, and then the rows of each as its columns.
+func (c *compiler) layerNormGrid(k kernels.LayerNorm) grid {
+	parts, items := c.rowParts(k.Rows, k.Cols), k.ItemCount()
+	return grid{rows: axis{items, 1, min(parts, items)}, cols: axis{k.Rows / items, 1, max(parts/items, 1)}, depth: axis{1, 1, 1}}
+}
+
 func (c *compiler) layerNorm(k kernels.LayerNorm) {
-	in, y := c.in, c.out[0]
-	c.overRows(k.Rows, k.Cols, func(rows span, _ int) {
-		first := rows.first * k.Cols
-		c.LayerNorm(simd.LayerNorm{
-			Rows: rows.len, Cols: k.Cols, Row: k.Cols, X: in[0].Plus(first), Y: y.Plus(first), Gain: in[1], Bias: in[2],
-			PerColumn: 1 / float32(k.Cols), Epsilon: float32(k.Epsilon),
-		})
+	in, y, g := c.in, c.out[0], c.layerNormGrid(k)
+	c.across(g, func(cell cell, _ worker) {
+		for item := cell.rows.first; item < cell.rows.end(); item++ {
+			first, own := (item*g.cols.n+cell.cols.first)*k.Cols, item*k.Cols
+			c.LayerNorm(simd.LayerNorm{
+				Rows: cell.cols.len, Cols: k.Cols, Row: k.Cols, X: in[0].Plus(first), Y: y.Plus(first), Gain: in[1].Plus(own), Bias: in[2].Plus(own),
+				PerColumn: 1 / float32(k.Cols), Epsilon: float32(k.Epsilon),
+			})
+		}
 	})
 }
 
 func (c *compiler) layerNormBackward(k kernels.LayerNorm) {
-	in, dx, addend, parts := c.in, c.out[0], c.addend[0], c.rowParts(k.Rows, k.Cols)
-	dGain, dBias := c.partials(c.out[1], k.Cols, parts), c.partials(c.out[2], k.Cols, parts)
-	c.overRows(k.Rows, k.Cols, func(rows span, part int) {
-		first := rows.first * k.Cols
-		clear(dGain.part(part).Floats(k.Cols))
-		clear(dBias.part(part).Floats(k.Cols))
-		c.LayerNormGrad(simd.LayerNormGrad{
-			Rows: rows.len, Cols: k.Cols, Row: k.Cols, X: in[1].Plus(first), Dy: in[0].Plus(first), Dx: dx.Plus(first), Addend: addend.Plus(first),
-			Gain: in[2], DGain: dGain.part(part), DBias: dBias.part(part), PerColumn: 1 / float32(k.Cols), Epsilon: float32(k.Epsilon),
-		})
+	in, dx, addend, g := c.in, c.out[0], c.addend[0], c.layerNormGrid(k)
+	dGains, dBiases := c.partials(c.out[1], g.rows.n*k.Cols, g.cols.parts), c.partials(c.out[2], g.rows.n*k.Cols, g.cols.parts)
+	c.across(g, func(cell cell, _ worker) {
+		for item := cell.rows.first; item < cell.rows.end(); item++ {
+			first, own := (item*g.cols.n+cell.cols.first)*k.Cols, item*k.Cols
+			dGain, dBias := dGains.part(cell.colPart).Plus(own), dBiases.part(cell.colPart).Plus(own)
+			clear(dGain.Floats(k.Cols))
+			clear(dBias.Floats(k.Cols))
+			c.LayerNormGrad(simd.LayerNormGrad{
+				Rows: cell.cols.len, Cols: k.Cols, Row: k.Cols, X: in[1].Plus(first), Dy: in[0].Plus(first), Dx: dx.Plus(first), Addend: addend.Plus(first),
+				Gain: in[2].Plus(own), DGain: dGain, DBias: dBias, PerColumn: 1 / float32(k.Cols), Epsilon: float32(k.Epsilon),
+			})
+		}
 	})
-	c.sum(dGain, dBias)
+	c.sum(dGains, dBiases)
 }
 
 func (c *compiler) geglu(k kernels.GEGLU) {

@@ -134,6 +134,21 @@ type GEGLUGrad struct {
 	Half       Stride
 }
 
+// Gate is y = x·Factors + any Addend, with a factor for each column.
+type Gate struct {
+	Rows, Cols            int
+	X, Y, Addend, Factors Addr
+	Row                   Stride
+}
+
+// GateGrad stores any Addend plus the gradient of X in Dx, and adds that of Factors to DFactors. Either may be absent.
+type GateGrad struct {
+	Rows, Cols        int
+	X, Dy, Dx, Addend Addr
+	Factors, DFactors Addr
+	Row               Stride
+}
+
 // Dropout is one row of kernels.Dropout. Counters holds what the first vector hashes.
 // The last four fields are the bits of integers: the key's mask, the hash's factors,
 // and how many of its 2²⁴ values keep an element.
@@ -150,7 +165,7 @@ type Unary struct {
 	X, Y Addr
 }
 
-// Binary is y = f(x, z), element by element: x + z, or z·SiLU'(x).
+// Binary is y = f(x, z), element by element: x + z, or z times an activation's slope at x.
 type Binary struct {
 	Len     int
 	X, Z, Y Addr

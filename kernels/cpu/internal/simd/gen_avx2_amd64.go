@@ -26,6 +26,14 @@ func avx2() *Set {
 	s.Add = avx2Add
 	s.SiLU = avx2SiLU
 	s.SiLUGrad = avx2SiLUGrad
+	s.GELU = avx2GELU
+	s.GELUGrad = avx2GELUGrad
+	s.TanhGELU = avx2TanhGELU
+	s.TanhGELUGrad = avx2TanhGELUGrad
+	s.ReLU = avx2ReLU
+	s.ReLUGrad = avx2ReLUGrad
+	s.Gate = avx2Gate
+	s.GateGrad = avx2GateGrad
 	s.AdamW = avx2AdamW
 	s.Same.Input = avx2SameInput
 	s.Same.Filter = avx2SameFilter
@@ -67,6 +75,14 @@ func avx2Dropout(p Dropout)
 func avx2Add(p Binary)
 func avx2SiLU(p Unary)
 func avx2SiLUGrad(p Binary)
+func avx2GELU(p Unary)
+func avx2GELUGrad(p Binary)
+func avx2TanhGELU(p Unary)
+func avx2TanhGELUGrad(p Binary)
+func avx2ReLU(p Unary)
+func avx2ReLUGrad(p Binary)
+func avx2Gate(p Gate)
+func avx2GateGrad(p GateGrad)
 func avx2AdamW(p AdamW)
 func avx2SameInput(p Transform)
 func avx2SameFilter(p Transform)

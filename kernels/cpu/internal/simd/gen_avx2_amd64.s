@@ -3404,6 +3404,637 @@ l273:
 constants:
 	JMP start
 
+// func avx2GELU(p struct{Len int; X uintptr; Y uintptr})
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2GELU(SB), $16-24
+	JMP constants
+
+start:
+	MOVQ p_Len+0(FP), AX
+	MOVQ AX, (SP)
+	MOVQ $+0, AX
+	CMPQ (SP), $+0
+	JLE  l277
+
+l278:
+	MOVQ        (SP), CX
+	MOVQ        CX, 8(SP)
+	MOVQ        p_X+8(FP), CX
+	VMOVUPS     (CX)(AX*1), Y0
+	VMOVUPS     f00000000<>+0(SB), Y1
+	VSUBPS      Y0, Y1, Y1
+	VMAXPS      Y0, Y1, Y1
+	VMOVUPS     f3e6d3389<>+0(SB), Y2
+	VFMADD213PS f3f800000<>+0(SB), Y1, Y2
+	VMOVUPS     f3f800000<>+0(SB), Y3
+	VDIVPS      Y2, Y3, Y2
+	VMULPS      Y0, Y0, Y3
+	VMULPS      fbf38aa3b<>+0(SB), Y3, Y3
+	VMOVUPS     fc2200000<>+0(SB), Y4
+	VMAXPS      Y3, Y4, Y3
+	VMOVUPS     fc2c80000<>+0(SB), Y4
+	VMAXPS      Y3, Y4, Y3
+	VMOVUPS     f42c80000<>+0(SB), Y4
+	VMINPS      Y3, Y4, Y3
+	VROUNDPS    $0x08, Y3, Y4
+	VSUBPS      Y4, Y3, Y3
+	VMOVUPS     f39218489<>+0(SB), Y5
+	VFMADD213PS f3aaec3ff<>+0(SB), Y3, Y5
+	VFMADD213PS f3c1d955b<>+0(SB), Y3, Y5
+	VFMADD213PS f3d635847<>+0(SB), Y3, Y5
+	VFMADD213PS f3e75fdf0<>+0(SB), Y3, Y5
+	VFMADD213PS f3f317218<>+0(SB), Y3, Y5
+	VFMADD213PS f3f800000<>+0(SB), Y3, Y5
+	VCVTPS2DQ   Y4, Y3
+	VPSLLD      $0x17, Y3, Y3
+	VPADDD      Y3, Y5, Y5
+	VMULPS      f3ecc422a<>+0(SB), Y5, Y3
+	VMOVUPS     f3faa466f<>+0(SB), Y4
+	VFMADD213PS fbfe91eea<>+0(SB), Y2, Y4
+	VFMADD213PS f3fe40778<>+0(SB), Y2, Y4
+	VFMADD213PS fbeb68f87<>+0(SB), Y2, Y4
+	VFMADD213PS f3ea385fa<>+0(SB), Y2, Y4
+	VMULPS      Y2, Y4, Y4
+	VMOVUPS     f00000000<>+0(SB), Y2
+	VMAXPS      Y0, Y2, Y0
+	VMULPS      Y4, Y1, Y1
+	VMULPS      Y3, Y1, Y1
+	VSUBPS      Y1, Y0, Y0
+	MOVQ        p_Y+16(FP), CX
+	CMPQ        8(SP), $+7
+	JLE         l280
+	VMOVUPS     Y0, (CX)(AX*1)
+	JMP         l279
+
+l280:
+	MOVQ       8(SP), BX
+	LEAQ       masks<>+0(SB), DX
+	NEGQ       BX
+	VMOVUPS    32(DX)(BX*4), Y1
+	VMASKMOVPS Y0, Y1, (CX)(AX*1)
+
+l279:
+	ADDQ $+32, AX
+	ADDQ $-8, (SP)
+	CMPQ (SP), $+0
+	JG   l278
+
+l277:
+	VZEROUPPER
+	RET
+
+constants:
+	JMP start
+
+// func avx2GELUGrad(p struct{Len int; X uintptr; Z uintptr; Y uintptr})
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2GELUGrad(SB), $16-32
+	JMP constants
+
+start:
+	MOVQ p_Len+0(FP), AX
+	MOVQ AX, (SP)
+	MOVQ $+0, AX
+	CMPQ (SP), $+0
+	JLE  l281
+
+l282:
+	MOVQ        (SP), CX
+	MOVQ        CX, 8(SP)
+	MOVQ        p_X+8(FP), CX
+	VMOVUPS     (CX)(AX*1), Y0
+	MOVQ        p_Z+16(FP), CX
+	VMOVUPS     (CX)(AX*1), Y1
+	VMOVUPS     f00000000<>+0(SB), Y2
+	VSUBPS      Y0, Y2, Y2
+	VMAXPS      Y0, Y2, Y2
+	VMOVUPS     f3e6d3389<>+0(SB), Y3
+	VFMADD213PS f3f800000<>+0(SB), Y2, Y3
+	VMOVUPS     f3f800000<>+0(SB), Y4
+	VDIVPS      Y3, Y4, Y3
+	VMULPS      Y0, Y0, Y4
+	VMULPS      fbf38aa3b<>+0(SB), Y4, Y4
+	VMOVUPS     fc2200000<>+0(SB), Y5
+	VMAXPS      Y4, Y5, Y4
+	VMOVUPS     fc2c80000<>+0(SB), Y5
+	VMAXPS      Y4, Y5, Y4
+	VMOVUPS     f42c80000<>+0(SB), Y5
+	VMINPS      Y4, Y5, Y4
+	VROUNDPS    $0x08, Y4, Y5
+	VSUBPS      Y5, Y4, Y4
+	VMOVUPS     f39218489<>+0(SB), Y6
+	VFMADD213PS f3aaec3ff<>+0(SB), Y4, Y6
+	VFMADD213PS f3c1d955b<>+0(SB), Y4, Y6
+	VFMADD213PS f3d635847<>+0(SB), Y4, Y6
+	VFMADD213PS f3e75fdf0<>+0(SB), Y4, Y6
+	VFMADD213PS f3f317218<>+0(SB), Y4, Y6
+	VFMADD213PS f3f800000<>+0(SB), Y4, Y6
+	VCVTPS2DQ   Y5, Y4
+	VPSLLD      $0x17, Y4, Y4
+	VPADDD      Y4, Y6, Y6
+	VMULPS      f3ecc422a<>+0(SB), Y6, Y4
+	VMOVUPS     f3faa466f<>+0(SB), Y5
+	VFMADD213PS fbfe91eea<>+0(SB), Y3, Y5
+	VFMADD213PS f3fe40778<>+0(SB), Y3, Y5
+	VFMADD213PS fbeb68f87<>+0(SB), Y3, Y5
+	VFMADD213PS f3ea385fa<>+0(SB), Y3, Y5
+	VMULPS      Y3, Y5, Y5
+	VSUBPS      Y5, Y2, Y3
+	VFMADD213PS f3f000000<>+0(SB), Y4, Y3
+	VXORPS      Y2, Y0, Y0
+	VXORPS      Y0, Y3, Y0
+	VADDPS      f3f000000<>+0(SB), Y0, Y0
+	VMULPS      Y1, Y0, Y0
+	MOVQ        p_Y+24(FP), CX
+	CMPQ        8(SP), $+7
+	JLE         l284
+	VMOVUPS     Y0, (CX)(AX*1)
+	JMP         l283
+
+l284:
+	MOVQ       8(SP), BX
+	LEAQ       masks<>+0(SB), DX
+	NEGQ       BX
+	VMOVUPS    32(DX)(BX*4), Y1
+	VMASKMOVPS Y0, Y1, (CX)(AX*1)
+
+l283:
+	ADDQ $+32, AX
+	ADDQ $-8, (SP)
+	CMPQ (SP), $+0
+	JG   l282
+
+l281:
+	VZEROUPPER
+	RET
+
+constants:
+	JMP start
+
+// func avx2TanhGELU(p struct{Len int; X uintptr; Y uintptr})
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2TanhGELU(SB), $16-24
+	JMP constants
+
+start:
+	MOVQ p_Len+0(FP), AX
+	MOVQ AX, (SP)
+	MOVQ $+0, AX
+	CMPQ (SP), $+0
+	JLE  l285
+
+l286:
+	MOVQ        (SP), CX
+	MOVQ        CX, 8(SP)
+	MOVQ        p_X+8(FP), CX
+	VMOVUPS     (CX)(AX*1), Y0
+	VMULPS      Y0, Y0, Y1
+	VMOVUPS     Y1, Y1
+	VMOVUPS     fbdd2d3e8<>+0(SB), Y2
+	VFMADD213PS fc0135761<>+0(SB), Y2, Y1
+	VMULPS      Y0, Y1, Y1
+	VMOVUPS     f42200000<>+0(SB), Y2
+	VMINPS      Y1, Y2, Y1
+	VMOVUPS     fc2c80000<>+0(SB), Y2
+	VMAXPS      Y1, Y2, Y1
+	VMOVUPS     f42c80000<>+0(SB), Y2
+	VMINPS      Y1, Y2, Y1
+	VROUNDPS    $0x08, Y1, Y2
+	VSUBPS      Y2, Y1, Y1
+	VMOVUPS     f39218489<>+0(SB), Y3
+	VFMADD213PS f3aaec3ff<>+0(SB), Y1, Y3
+	VFMADD213PS f3c1d955b<>+0(SB), Y1, Y3
+	VFMADD213PS f3d635847<>+0(SB), Y1, Y3
+	VFMADD213PS f3e75fdf0<>+0(SB), Y1, Y3
+	VFMADD213PS f3f317218<>+0(SB), Y1, Y3
+	VFMADD213PS f3f800000<>+0(SB), Y1, Y3
+	VCVTPS2DQ   Y2, Y1
+	VPSLLD      $0x17, Y1, Y1
+	VPADDD      Y1, Y3, Y3
+	VADDPS      f3f800000<>+0(SB), Y3, Y1
+	VDIVPS      Y1, Y0, Y0
+	MOVQ        p_Y+16(FP), CX
+	CMPQ        8(SP), $+7
+	JLE         l288
+	VMOVUPS     Y0, (CX)(AX*1)
+	JMP         l287
+
+l288:
+	MOVQ       8(SP), BX
+	LEAQ       masks<>+0(SB), DX
+	NEGQ       BX
+	VMOVUPS    32(DX)(BX*4), Y1
+	VMASKMOVPS Y0, Y1, (CX)(AX*1)
+
+l287:
+	ADDQ $+32, AX
+	ADDQ $-8, (SP)
+	CMPQ (SP), $+0
+	JG   l286
+
+l285:
+	VZEROUPPER
+	RET
+
+constants:
+	JMP start
+
+DATA fbdd2d3e8<>+0(SB)/8, $0xbdd2d3e8bdd2d3e8
+DATA fbdd2d3e8<>+8(SB)/8, $0xbdd2d3e8bdd2d3e8
+DATA fbdd2d3e8<>+16(SB)/8, $0xbdd2d3e8bdd2d3e8
+DATA fbdd2d3e8<>+24(SB)/8, $0xbdd2d3e8bdd2d3e8
+GLOBL fbdd2d3e8<>(SB), RODATA|NOPTR, $32
+
+DATA fc0135761<>+0(SB)/8, $0xc0135761c0135761
+DATA fc0135761<>+8(SB)/8, $0xc0135761c0135761
+DATA fc0135761<>+16(SB)/8, $0xc0135761c0135761
+DATA fc0135761<>+24(SB)/8, $0xc0135761c0135761
+GLOBL fc0135761<>(SB), RODATA|NOPTR, $32
+
+DATA f42200000<>+0(SB)/8, $0x4220000042200000
+DATA f42200000<>+8(SB)/8, $0x4220000042200000
+DATA f42200000<>+16(SB)/8, $0x4220000042200000
+DATA f42200000<>+24(SB)/8, $0x4220000042200000
+GLOBL f42200000<>(SB), RODATA|NOPTR, $32
+
+// func avx2TanhGELUGrad(p struct{Len int; X uintptr; Z uintptr; Y uintptr})
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2TanhGELUGrad(SB), $16-32
+	JMP constants
+
+start:
+	MOVQ p_Len+0(FP), AX
+	MOVQ AX, (SP)
+	MOVQ $+0, AX
+	CMPQ (SP), $+0
+	JLE  l289
+
+l290:
+	MOVQ        (SP), CX
+	MOVQ        CX, 8(SP)
+	MOVQ        p_X+8(FP), CX
+	VMOVUPS     (CX)(AX*1), Y0
+	MOVQ        p_Z+16(FP), CX
+	VMOVUPS     (CX)(AX*1), Y1
+	VMULPS      Y0, Y0, Y2
+	VMOVUPS     Y2, Y3
+	VMOVUPS     fbdd2d3e8<>+0(SB), Y4
+	VFMADD213PS fc0135761<>+0(SB), Y4, Y3
+	VMULPS      Y0, Y3, Y3
+	VMOVUPS     f42200000<>+0(SB), Y4
+	VMINPS      Y3, Y4, Y3
+	VMOVUPS     fc2c80000<>+0(SB), Y4
+	VMAXPS      Y3, Y4, Y3
+	VMOVUPS     f42c80000<>+0(SB), Y4
+	VMINPS      Y3, Y4, Y3
+	VROUNDPS    $0x08, Y3, Y4
+	VSUBPS      Y4, Y3, Y3
+	VMOVUPS     f39218489<>+0(SB), Y5
+	VFMADD213PS f3aaec3ff<>+0(SB), Y3, Y5
+	VFMADD213PS f3c1d955b<>+0(SB), Y3, Y5
+	VFMADD213PS f3d635847<>+0(SB), Y3, Y5
+	VFMADD213PS f3e75fdf0<>+0(SB), Y3, Y5
+	VFMADD213PS f3f317218<>+0(SB), Y3, Y5
+	VFMADD213PS f3f800000<>+0(SB), Y3, Y5
+	VCVTPS2DQ   Y4, Y3
+	VPSLLD      $0x17, Y3, Y3
+	VPADDD      Y3, Y5, Y5
+	VADDPS      f3f800000<>+0(SB), Y5, Y3
+	VMOVUPS     f3f800000<>+0(SB), Y4
+	VDIVPS      Y3, Y4, Y3
+	VMOVUPS     f3e5b33b6<>+0(SB), Y4
+	VFMADD213PS f3fcc422a<>+0(SB), Y4, Y2
+	VMULPS      Y0, Y2, Y0
+	VMOVUPS     f3f800000<>+0(SB), Y2
+	VSUBPS      Y3, Y2, Y2
+	VFMADD213PS f3f800000<>+0(SB), Y2, Y0
+	VMULPS      Y3, Y0, Y0
+	VMULPS      Y1, Y0, Y0
+	MOVQ        p_Y+24(FP), CX
+	CMPQ        8(SP), $+7
+	JLE         l292
+	VMOVUPS     Y0, (CX)(AX*1)
+	JMP         l291
+
+l292:
+	MOVQ       8(SP), BX
+	LEAQ       masks<>+0(SB), DX
+	NEGQ       BX
+	VMOVUPS    32(DX)(BX*4), Y1
+	VMASKMOVPS Y0, Y1, (CX)(AX*1)
+
+l291:
+	ADDQ $+32, AX
+	ADDQ $-8, (SP)
+	CMPQ (SP), $+0
+	JG   l290
+
+l289:
+	VZEROUPPER
+	RET
+
+constants:
+	JMP start
+
+DATA f3e5b33b6<>+0(SB)/8, $0x3e5b33b63e5b33b6
+DATA f3e5b33b6<>+8(SB)/8, $0x3e5b33b63e5b33b6
+DATA f3e5b33b6<>+16(SB)/8, $0x3e5b33b63e5b33b6
+DATA f3e5b33b6<>+24(SB)/8, $0x3e5b33b63e5b33b6
+GLOBL f3e5b33b6<>(SB), RODATA|NOPTR, $32
+
+DATA f3fcc422a<>+0(SB)/8, $0x3fcc422a3fcc422a
+DATA f3fcc422a<>+8(SB)/8, $0x3fcc422a3fcc422a
+DATA f3fcc422a<>+16(SB)/8, $0x3fcc422a3fcc422a
+DATA f3fcc422a<>+24(SB)/8, $0x3fcc422a3fcc422a
+GLOBL f3fcc422a<>(SB), RODATA|NOPTR, $32
+
+// func avx2ReLU(p struct{Len int; X uintptr; Y uintptr})
+// Requires: AVX
+TEXT ·avx2ReLU(SB), $16-24
+	JMP constants
+
+start:
+	MOVQ p_Len+0(FP), AX
+	MOVQ AX, (SP)
+	MOVQ $+0, AX
+	CMPQ (SP), $+0
+	JLE  l293
+
+l294:
+	MOVQ    (SP), CX
+	MOVQ    CX, 8(SP)
+	MOVQ    p_X+8(FP), CX
+	VMOVUPS (CX)(AX*1), Y0
+	VMOVUPS f00000000<>+0(SB), Y1
+	VMAXPS  Y0, Y1, Y0
+	MOVQ    p_Y+16(FP), CX
+	CMPQ    8(SP), $+7
+	JLE     l296
+	VMOVUPS Y0, (CX)(AX*1)
+	JMP     l295
+
+l296:
+	MOVQ       8(SP), BX
+	LEAQ       masks<>+0(SB), DX
+	NEGQ       BX
+	VMOVUPS    32(DX)(BX*4), Y1
+	VMASKMOVPS Y0, Y1, (CX)(AX*1)
+
+l295:
+	ADDQ $+32, AX
+	ADDQ $-8, (SP)
+	CMPQ (SP), $+0
+	JG   l294
+
+l293:
+	VZEROUPPER
+	RET
+
+constants:
+	JMP start
+
+// func avx2ReLUGrad(p struct{Len int; X uintptr; Z uintptr; Y uintptr})
+// Requires: AVX
+TEXT ·avx2ReLUGrad(SB), $16-32
+	JMP constants
+
+start:
+	MOVQ p_Len+0(FP), AX
+	MOVQ AX, (SP)
+	MOVQ $+0, AX
+	CMPQ (SP), $+0
+	JLE  l297
+
+l298:
+	MOVQ    (SP), CX
+	MOVQ    CX, 8(SP)
+	MOVQ    p_X+8(FP), CX
+	VMOVUPS (CX)(AX*1), Y0
+	MOVQ    p_Z+16(FP), CX
+	VMOVUPS (CX)(AX*1), Y1
+	VMOVUPS f00000000<>+0(SB), Y2
+	VMAXPS  Y0, Y2, Y0
+	VMULPS  f7e800000<>+0(SB), Y0, Y0
+	VMOVUPS f3f800000<>+0(SB), Y2
+	VMINPS  Y0, Y2, Y0
+	VMULPS  Y1, Y0, Y0
+	MOVQ    p_Y+24(FP), CX
+	CMPQ    8(SP), $+7
+	JLE     l300
+	VMOVUPS Y0, (CX)(AX*1)
+	JMP     l299
+
+l300:
+	MOVQ       8(SP), BX
+	LEAQ       masks<>+0(SB), DX
+	NEGQ       BX
+	VMOVUPS    32(DX)(BX*4), Y1
+	VMASKMOVPS Y0, Y1, (CX)(AX*1)
+
+l299:
+	ADDQ $+32, AX
+	ADDQ $-8, (SP)
+	CMPQ (SP), $+0
+	JG   l298
+
+l297:
+	VZEROUPPER
+	RET
+
+constants:
+	JMP start
+
+DATA f7e800000<>+0(SB)/8, $0x7e8000007e800000
+DATA f7e800000<>+8(SB)/8, $0x7e8000007e800000
+DATA f7e800000<>+16(SB)/8, $0x7e8000007e800000
+DATA f7e800000<>+24(SB)/8, $0x7e8000007e800000
+GLOBL f7e800000<>(SB), RODATA|NOPTR, $32
+
+// func avx2Gate(p struct{Rows int; Cols int; X uintptr; Y uintptr; Addend uintptr; Factors uintptr; Row int})
+// Requires: AVX
+TEXT ·avx2Gate(SB), $16-56
+	JMP constants
+
+start:
+	SHLQ $0x02, p_Row+48(FP)
+	MOVQ p_Rows+0(FP), AX
+
+l301:
+	MOVQ p_Cols+8(FP), CX
+	MOVQ CX, (SP)
+	MOVQ $+0, CX
+	CMPQ (SP), $+0
+	JLE  l302
+
+l303:
+	MOVQ    (SP), DX
+	MOVQ    DX, 8(SP)
+	MOVQ    p_X+16(FP), DX
+	VMOVUPS (DX)(CX*1), Y0
+	MOVQ    p_Factors+40(FP), DX
+	VMOVUPS (DX)(CX*1), Y1
+	VMULPS  Y1, Y0, Y0
+	CMPQ    p_Addend+32(FP), $+0
+	JLE     l304
+	MOVQ    p_Addend+32(FP), DX
+	VMOVUPS (DX)(CX*1), Y1
+	VADDPS  Y1, Y0, Y0
+
+l304:
+	MOVQ    p_Y+24(FP), DX
+	CMPQ    8(SP), $+7
+	JLE     l306
+	VMOVUPS Y0, (DX)(CX*1)
+	JMP     l305
+
+l306:
+	MOVQ       8(SP), SI
+	LEAQ       masks<>+0(SB), BX
+	NEGQ       SI
+	VMOVUPS    32(BX)(SI*4), Y1
+	VMASKMOVPS Y0, Y1, (DX)(CX*1)
+
+l305:
+	ADDQ $+32, CX
+	ADDQ $-8, (SP)
+	CMPQ (SP), $+0
+	JG   l303
+
+l302:
+	CMPQ p_X+16(FP), $+0
+	JLE  l307
+	MOVQ p_Row+48(FP), CX
+	ADDQ CX, p_X+16(FP)
+
+l307:
+	CMPQ p_Y+24(FP), $+0
+	JLE  l308
+	MOVQ p_Row+48(FP), CX
+	ADDQ CX, p_Y+24(FP)
+
+l308:
+	CMPQ p_Addend+32(FP), $+0
+	JLE  l309
+	MOVQ p_Row+48(FP), CX
+	ADDQ CX, p_Addend+32(FP)
+
+l309:
+	DECQ AX
+	JNZ  l301
+	VZEROUPPER
+	RET
+
+constants:
+	JMP start
+
+// func avx2GateGrad(p struct{Rows int; Cols int; X uintptr; Dy uintptr; Dx uintptr; Addend uintptr; Factors uintptr; DFactors uintptr; Row int})
+// Requires: AVX
+TEXT ·avx2GateGrad(SB), $16-72
+	JMP constants
+
+start:
+	SHLQ $0x02, p_Row+64(FP)
+	MOVQ p_Rows+0(FP), AX
+
+l310:
+	MOVQ p_Cols+8(FP), CX
+	MOVQ CX, (SP)
+	MOVQ $+0, CX
+	CMPQ (SP), $+0
+	JLE  l311
+
+l312:
+	MOVQ    (SP), DX
+	MOVQ    DX, 8(SP)
+	MOVQ    p_Dy+24(FP), DX
+	VMOVUPS (DX)(CX*1), Y0
+	CMPQ    p_DFactors+56(FP), $+0
+	JLE     l313
+	MOVQ    p_X+16(FP), DX
+	VMOVUPS (DX)(CX*1), Y1
+	VMULPS  Y1, Y0, Y1
+	MOVQ    p_DFactors+56(FP), DX
+	VMOVUPS (DX)(CX*1), Y2
+	VADDPS  Y2, Y1, Y1
+	CMPQ    8(SP), $+7
+	JLE     l315
+	VMOVUPS Y1, (DX)(CX*1)
+	JMP     l314
+
+l315:
+	MOVQ       8(SP), SI
+	LEAQ       masks<>+0(SB), BX
+	NEGQ       SI
+	VMOVUPS    32(BX)(SI*4), Y2
+	VMASKMOVPS Y1, Y2, (DX)(CX*1)
+
+l314:
+l313:
+	CMPQ    p_Dx+32(FP), $+0
+	JLE     l316
+	MOVQ    p_Factors+48(FP), DX
+	VMOVUPS (DX)(CX*1), Y1
+	VMULPS  Y1, Y0, Y0
+	CMPQ    p_Addend+40(FP), $+0
+	JLE     l317
+	MOVQ    p_Addend+40(FP), DX
+	VMOVUPS (DX)(CX*1), Y1
+	VADDPS  Y1, Y0, Y0
+
+l317:
+	MOVQ    p_Dx+32(FP), DX
+	CMPQ    8(SP), $+7
+	JLE     l319
+	VMOVUPS Y0, (DX)(CX*1)
+	JMP     l318
+
+l319:
+	MOVQ       8(SP), SI
+	LEAQ       masks<>+0(SB), BX
+	NEGQ       SI
+	VMOVUPS    32(BX)(SI*4), Y1
+	VMASKMOVPS Y0, Y1, (DX)(CX*1)
+
+l318:
+l316:
+	ADDQ $+32, CX
+	ADDQ $-8, (SP)
+	CMPQ (SP), $+0
+	JG   l312
+
+l311:
+	CMPQ p_X+16(FP), $+0
+	JLE  l320
+	MOVQ p_Row+64(FP), CX
+	ADDQ CX, p_X+16(FP)
+
+l320:
+	CMPQ p_Dy+24(FP), $+0
+	JLE  l321
+	MOVQ p_Row+64(FP), CX
+	ADDQ CX, p_Dy+24(FP)
+
+l321:
+	CMPQ p_Dx+32(FP), $+0
+	JLE  l322
+	MOVQ p_Row+64(FP), CX
+	ADDQ CX, p_Dx+32(FP)
+
+l322:
+	CMPQ p_Addend+40(FP), $+0
+	JLE  l323
+	MOVQ p_Row+64(FP), CX
+	ADDQ CX, p_Addend+40(FP)
+
+l323:
+	DECQ AX
+	JNZ  l310
+	VZEROUPPER
+	RET
+
+constants:
+	JMP start
+
 // func avx2AdamW(p struct{Len int; Gradient uintptr; Weights uintptr; First uintptr; Second uintptr; Average uintptr; ClipFactor float32; Rate1 float32; Rate2 float32; Epsilon float32; StepSize float32; Correction float32; Shrink float32; AverageRate float32})
 // Requires: AVX, FMA3
 TEXT ·avx2AdamW(SB), $16-80
@@ -3422,9 +4053,9 @@ start:
 	MOVQ         AX, (SP)
 	MOVQ         $+0, AX
 	CMPQ         (SP), $+0
-	JLE          l277
+	JLE          l324
 
-l278:
+l325:
 	MOVQ        (SP), CX
 	MOVQ        CX, 8(SP)
 	MOVQ        p_Gradient+8(FP), CX
@@ -3435,36 +4066,36 @@ l278:
 	VSUBPS      Y9, Y8, Y10
 	VFMADD231PS Y10, Y1, Y9
 	CMPQ        8(SP), $+7
-	JLE         l280
+	JLE         l327
 	VMOVUPS     Y9, (CX)(AX*1)
-	JMP         l279
+	JMP         l326
 
-l280:
+l327:
 	MOVQ       8(SP), BX
 	LEAQ       masks<>+0(SB), DX
 	NEGQ       BX
 	VMOVUPS    32(DX)(BX*4), Y10
 	VMASKMOVPS Y9, Y10, (CX)(AX*1)
 
-l279:
+l326:
 	VFMADD213PS f0a4fb11f<>+0(SB), Y8, Y8
 	MOVQ        p_Second+32(FP), CX
 	VMOVUPS     (CX)(AX*1), Y10
 	VSUBPS      Y10, Y8, Y8
 	VFMADD231PS Y8, Y2, Y10
 	CMPQ        8(SP), $+7
-	JLE         l282
+	JLE         l329
 	VMOVUPS     Y10, (CX)(AX*1)
-	JMP         l281
+	JMP         l328
 
-l282:
+l329:
 	MOVQ       8(SP), BX
 	LEAQ       masks<>+0(SB), DX
 	NEGQ       BX
 	VMOVUPS    32(DX)(BX*4), Y8
 	VMASKMOVPS Y10, Y8, (CX)(AX*1)
 
-l281:
+l328:
 	VSQRTPS     Y10, Y8
 	VFMADD213PS Y3, Y5, Y8
 	MOVQ        p_Weights+16(FP), CX
@@ -3474,41 +4105,41 @@ l281:
 	VDIVPS      Y8, Y9, Y8
 	VSUBPS      Y8, Y10, Y8
 	CMPQ        8(SP), $+7
-	JLE         l284
+	JLE         l331
 	VMOVUPS     Y8, (CX)(AX*1)
-	JMP         l283
+	JMP         l330
 
-l284:
+l331:
 	MOVQ       8(SP), BX
 	LEAQ       masks<>+0(SB), DX
 	NEGQ       BX
 	VMOVUPS    32(DX)(BX*4), Y9
 	VMASKMOVPS Y8, Y9, (CX)(AX*1)
 
-l283:
+l330:
 	MOVQ        p_Average+40(FP), CX
 	VMOVUPS     (CX)(AX*1), Y9
 	VSUBPS      Y9, Y8, Y8
 	VFMADD231PS Y8, Y7, Y9
 	CMPQ        8(SP), $+7
-	JLE         l286
+	JLE         l333
 	VMOVUPS     Y9, (CX)(AX*1)
-	JMP         l285
+	JMP         l332
 
-l286:
+l333:
 	MOVQ       8(SP), BX
 	LEAQ       masks<>+0(SB), DX
 	NEGQ       BX
 	VMOVUPS    32(DX)(BX*4), Y8
 	VMASKMOVPS Y9, Y8, (CX)(AX*1)
 
-l285:
+l332:
 	ADDQ $+32, AX
 	ADDQ $-8, (SP)
 	CMPQ (SP), $+0
-	JG   l278
+	JG   l325
 
-l277:
+l324:
 	VZEROUPPER
 	RET
 
@@ -3535,16 +4166,16 @@ start:
 	ANDQ $-32, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l287
+	JLE  l334
 
-l288:
+l335:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 1024(SP)
 	MOVQ $+0, DX
 	CMPQ 1024(SP), $+0
-	JLE  l289
+	JLE  l336
 
-l290:
+l337:
 	MOVQ    1024(SP), BX
 	MOVQ    BX, 1032(SP)
 	MOVQ    p_X+16(FP), BX
@@ -3552,45 +4183,45 @@ l290:
 	VXORPS  Y0, Y0, Y0
 	MOVLQSX (CX), SI
 	CMPQ    SI, $-1
-	JLE     l291
+	JLE     l338
 	VMOVUPS (BX)(SI*1), Y0
 
-l291:
+l338:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 4(CX), SI
 	CMPQ    SI, $-1
-	JLE     l292
+	JLE     l339
 	VMOVUPS (BX)(SI*1), Y1
 
-l292:
+l339:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 8(CX), SI
 	CMPQ    SI, $-1
-	JLE     l293
+	JLE     l340
 	VMOVUPS (BX)(SI*1), Y2
 
-l293:
+l340:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 12(CX), SI
 	CMPQ    SI, $-1
-	JLE     l294
+	JLE     l341
 	VMOVUPS (BX)(SI*1), Y3
 
-l294:
+l341:
 	VXORPS  Y4, Y4, Y4
 	MOVLQSX 16(CX), SI
 	CMPQ    SI, $-1
-	JLE     l295
+	JLE     l342
 	VMOVUPS (BX)(SI*1), Y4
 
-l295:
+l342:
 	VXORPS  Y5, Y5, Y5
 	MOVLQSX 20(CX), SI
 	CMPQ    SI, $-1
-	JLE     l296
+	JLE     l343
 	VMOVUPS (BX)(SI*1), Y5
 
-l296:
+l343:
 	VMOVUPS     Y3, Y6
 	VFMADD231PS fc0800000<>+0(SB), Y1, Y6
 	VMOVUPS     Y4, Y7
@@ -3616,45 +4247,45 @@ l296:
 	VXORPS      Y0, Y0, Y0
 	MOVLQSX     24(CX), SI
 	CMPQ        SI, $-1
-	JLE         l297
+	JLE         l344
 	VMOVUPS     (BX)(SI*1), Y0
 
-l297:
+l344:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 28(CX), SI
 	CMPQ    SI, $-1
-	JLE     l298
+	JLE     l345
 	VMOVUPS (BX)(SI*1), Y1
 
-l298:
+l345:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 32(CX), SI
 	CMPQ    SI, $-1
-	JLE     l299
+	JLE     l346
 	VMOVUPS (BX)(SI*1), Y2
 
-l299:
+l346:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 36(CX), SI
 	CMPQ    SI, $-1
-	JLE     l300
+	JLE     l347
 	VMOVUPS (BX)(SI*1), Y3
 
-l300:
+l347:
 	VXORPS  Y4, Y4, Y4
 	MOVLQSX 40(CX), SI
 	CMPQ    SI, $-1
-	JLE     l301
+	JLE     l348
 	VMOVUPS (BX)(SI*1), Y4
 
-l301:
+l348:
 	VXORPS  Y5, Y5, Y5
 	MOVLQSX 44(CX), SI
 	CMPQ    SI, $-1
-	JLE     l302
+	JLE     l349
 	VMOVUPS (BX)(SI*1), Y5
 
-l302:
+l349:
 	VMOVUPS     Y3, Y6
 	VFMADD231PS fc0800000<>+0(SB), Y1, Y6
 	VMOVUPS     Y4, Y7
@@ -3680,45 +4311,45 @@ l302:
 	VXORPS      Y0, Y0, Y0
 	MOVLQSX     48(CX), SI
 	CMPQ        SI, $-1
-	JLE         l303
+	JLE         l350
 	VMOVUPS     (BX)(SI*1), Y0
 
-l303:
+l350:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 52(CX), SI
 	CMPQ    SI, $-1
-	JLE     l304
+	JLE     l351
 	VMOVUPS (BX)(SI*1), Y1
 
-l304:
+l351:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 56(CX), SI
 	CMPQ    SI, $-1
-	JLE     l305
+	JLE     l352
 	VMOVUPS (BX)(SI*1), Y2
 
-l305:
+l352:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 60(CX), SI
 	CMPQ    SI, $-1
-	JLE     l306
+	JLE     l353
 	VMOVUPS (BX)(SI*1), Y3
 
-l306:
+l353:
 	VXORPS  Y4, Y4, Y4
 	MOVLQSX 64(CX), SI
 	CMPQ    SI, $-1
-	JLE     l307
+	JLE     l354
 	VMOVUPS (BX)(SI*1), Y4
 
-l307:
+l354:
 	VXORPS  Y5, Y5, Y5
 	MOVLQSX 68(CX), SI
 	CMPQ    SI, $-1
-	JLE     l308
+	JLE     l355
 	VMOVUPS (BX)(SI*1), Y5
 
-l308:
+l355:
 	VMOVUPS     Y3, Y6
 	VFMADD231PS fc0800000<>+0(SB), Y1, Y6
 	VMOVUPS     Y4, Y7
@@ -3744,45 +4375,45 @@ l308:
 	VXORPS      Y0, Y0, Y0
 	MOVLQSX     72(CX), SI
 	CMPQ        SI, $-1
-	JLE         l309
+	JLE         l356
 	VMOVUPS     (BX)(SI*1), Y0
 
-l309:
+l356:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 76(CX), SI
 	CMPQ    SI, $-1
-	JLE     l310
+	JLE     l357
 	VMOVUPS (BX)(SI*1), Y1
 
-l310:
+l357:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 80(CX), SI
 	CMPQ    SI, $-1
-	JLE     l311
+	JLE     l358
 	VMOVUPS (BX)(SI*1), Y2
 
-l311:
+l358:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 84(CX), SI
 	CMPQ    SI, $-1
-	JLE     l312
+	JLE     l359
 	VMOVUPS (BX)(SI*1), Y3
 
-l312:
+l359:
 	VXORPS  Y4, Y4, Y4
 	MOVLQSX 88(CX), SI
 	CMPQ    SI, $-1
-	JLE     l313
+	JLE     l360
 	VMOVUPS (BX)(SI*1), Y4
 
-l313:
+l360:
 	VXORPS  Y5, Y5, Y5
 	MOVLQSX 92(CX), SI
 	CMPQ    SI, $-1
-	JLE     l314
+	JLE     l361
 	VMOVUPS (BX)(SI*1), Y5
 
-l314:
+l361:
 	VMOVUPS     Y3, Y6
 	VFMADD231PS fc0800000<>+0(SB), Y1, Y6
 	VMOVUPS     Y4, Y7
@@ -3808,45 +4439,45 @@ l314:
 	VXORPS      Y0, Y0, Y0
 	MOVLQSX     96(CX), SI
 	CMPQ        SI, $-1
-	JLE         l315
+	JLE         l362
 	VMOVUPS     (BX)(SI*1), Y0
 
-l315:
+l362:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 100(CX), SI
 	CMPQ    SI, $-1
-	JLE     l316
+	JLE     l363
 	VMOVUPS (BX)(SI*1), Y1
 
-l316:
+l363:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 104(CX), SI
 	CMPQ    SI, $-1
-	JLE     l317
+	JLE     l364
 	VMOVUPS (BX)(SI*1), Y2
 
-l317:
+l364:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 108(CX), SI
 	CMPQ    SI, $-1
-	JLE     l318
+	JLE     l365
 	VMOVUPS (BX)(SI*1), Y3
 
-l318:
+l365:
 	VXORPS  Y4, Y4, Y4
 	MOVLQSX 112(CX), SI
 	CMPQ    SI, $-1
-	JLE     l319
+	JLE     l366
 	VMOVUPS (BX)(SI*1), Y4
 
-l319:
+l366:
 	VXORPS  Y5, Y5, Y5
 	MOVLQSX 116(CX), SI
 	CMPQ    SI, $-1
-	JLE     l320
+	JLE     l367
 	VMOVUPS (BX)(SI*1), Y5
 
-l320:
+l367:
 	VMOVUPS     Y3, Y6
 	VFMADD231PS fc0800000<>+0(SB), Y1, Y6
 	VMOVUPS     Y4, Y7
@@ -3872,45 +4503,45 @@ l320:
 	VXORPS      Y0, Y0, Y0
 	MOVLQSX     120(CX), SI
 	CMPQ        SI, $-1
-	JLE         l321
+	JLE         l368
 	VMOVUPS     (BX)(SI*1), Y0
 
-l321:
+l368:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 124(CX), SI
 	CMPQ    SI, $-1
-	JLE     l322
+	JLE     l369
 	VMOVUPS (BX)(SI*1), Y1
 
-l322:
+l369:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 128(CX), SI
 	CMPQ    SI, $-1
-	JLE     l323
+	JLE     l370
 	VMOVUPS (BX)(SI*1), Y2
 
-l323:
+l370:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 132(CX), SI
 	CMPQ    SI, $-1
-	JLE     l324
+	JLE     l371
 	VMOVUPS (BX)(SI*1), Y3
 
-l324:
+l371:
 	VXORPS  Y4, Y4, Y4
 	MOVLQSX 136(CX), SI
 	CMPQ    SI, $-1
-	JLE     l325
+	JLE     l372
 	VMOVUPS (BX)(SI*1), Y4
 
-l325:
+l372:
 	VXORPS  Y5, Y5, Y5
 	MOVLQSX 140(CX), SI
 	CMPQ    SI, $-1
-	JLE     l326
+	JLE     l373
 	VMOVUPS (BX)(SI*1), Y5
 
-l326:
+l373:
 	VMOVUPS     Y3, Y6
 	VFMADD231PS fc0800000<>+0(SB), Y1, Y6
 	VMOVUPS     Y4, Y7
@@ -4134,17 +4765,17 @@ l326:
 	ADDQ        $+32, DX
 	ADDQ        $-8, 1024(SP)
 	CMPQ        1024(SP), $+0
-	JG          l290
+	JG          l337
 
-l289:
+l336:
 	ADDQ $+144, CX
 	MOVQ p_YTile+72(FP), DX
 	ADDQ DX, p_Y+24(FP)
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l288
+	JG   l335
 
-l287:
+l334:
 	VZEROUPPER
 	RET
 
@@ -4194,16 +4825,16 @@ start:
 	LEAQ 31(SP), AX
 	ANDQ $-32, AX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l327
+	JLE  l374
 
-l328:
+l375:
 	MOVQ p_Channels+8(FP), CX
 	MOVQ CX, 448(SP)
 	MOVQ $+0, CX
 	CMPQ 448(SP), $+0
-	JLE  l329
+	JLE  l376
 
-l330:
+l377:
 	MOVQ        448(SP), DX
 	MOVQ        DX, 456(SP)
 	MOVQ        p_X+16(FP), DX
@@ -4441,18 +5072,18 @@ l330:
 	ADDQ        $+32, CX
 	ADDQ        $-8, 448(SP)
 	CMPQ        448(SP), $+0
-	JG          l330
+	JG          l377
 
-l329:
+l376:
 	MOVQ p_XTile+56(FP), CX
 	ADDQ CX, p_X+16(FP)
 	MOVQ p_YTile+72(FP), CX
 	ADDQ CX, p_Y+24(FP)
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l328
+	JG   l375
 
-l327:
+l374:
 	VZEROUPPER
 	RET
 
@@ -4509,16 +5140,16 @@ start:
 	ANDQ $-32, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l331
+	JLE  l378
 
-l332:
+l379:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 640(SP)
 	MOVQ $+0, DX
 	CMPQ 640(SP), $+0
-	JLE  l333
+	JLE  l380
 
-l334:
+l381:
 	MOVQ        640(SP), BX
 	MOVQ        BX, 648(SP)
 	MOVQ        p_X+16(FP), BX
@@ -4702,105 +5333,105 @@ l334:
 	VADDPS      Y8, Y4, Y4
 	MOVLQSX     (CX), R8
 	CMPQ        R8, $-1
-	JLE         l335
+	JLE         l382
 	VADDPS      Y3, Y4, Y4
 	CMPQ        SI, $+0
-	JLE         l336
+	JLE         l383
 	VMOVUPS     (DI)(R8*1), Y10
 	VADDPS      Y10, Y4, Y4
 
-l336:
+l383:
 	CMPQ    648(SP), $+7
-	JLE     l338
+	JLE     l385
 	VMOVUPS Y4, (BX)(R8*1)
-	JMP     l337
+	JMP     l384
 
-l338:
+l385:
 	MOVQ       648(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y10
 	VMASKMOVPS Y4, Y10, (BX)(R8*1)
 
-l337:
-l335:
+l384:
+l382:
 	VMOVUPS     Y6, Y4
 	VFMADD231PS f40000000<>+0(SB), Y9, Y4
 	MOVLQSX     4(CX), R8
 	CMPQ        R8, $-1
-	JLE         l339
+	JLE         l386
 	VADDPS      Y3, Y4, Y4
 	CMPQ        SI, $+0
-	JLE         l340
+	JLE         l387
 	VMOVUPS     (DI)(R8*1), Y10
 	VADDPS      Y10, Y4, Y4
 
-l340:
+l387:
 	CMPQ    648(SP), $+7
-	JLE     l342
+	JLE     l389
 	VMOVUPS Y4, (BX)(R8*1)
-	JMP     l341
+	JMP     l388
 
-l342:
+l389:
 	MOVQ       648(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y10
 	VMASKMOVPS Y4, Y10, (BX)(R8*1)
 
-l341:
-l339:
+l388:
+l386:
 	VFMADD231PS f40800000<>+0(SB), Y8, Y11
 	MOVLQSX     8(CX), R8
 	CMPQ        R8, $-1
-	JLE         l343
+	JLE         l390
 	VADDPS      Y3, Y11, Y11
 	CMPQ        SI, $+0
-	JLE         l344
+	JLE         l391
 	VMOVUPS     (DI)(R8*1), Y4
 	VADDPS      Y4, Y11, Y11
 
-l344:
+l391:
 	CMPQ    648(SP), $+7
-	JLE     l346
+	JLE     l393
 	VMOVUPS Y11, (BX)(R8*1)
-	JMP     l345
+	JMP     l392
 
-l346:
+l393:
 	MOVQ       648(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y4
 	VMASKMOVPS Y11, Y4, (BX)(R8*1)
 
-l345:
-l343:
+l392:
+l390:
 	VADDPS      Y6, Y1, Y1
 	VFMADD231PS f41000000<>+0(SB), Y9, Y1
 	MOVLQSX     12(CX), R8
 	CMPQ        R8, $-1
-	JLE         l347
+	JLE         l394
 	VADDPS      Y3, Y1, Y1
 	CMPQ        SI, $+0
-	JLE         l348
+	JLE         l395
 	VMOVUPS     (DI)(R8*1), Y4
 	VADDPS      Y4, Y1, Y1
 
-l348:
+l395:
 	CMPQ    648(SP), $+7
-	JLE     l350
+	JLE     l397
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l349
+	JMP     l396
 
-l350:
+l397:
 	MOVQ       648(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y4
 	VMASKMOVPS Y1, Y4, (BX)(R8*1)
 
-l349:
-l347:
+l396:
+l394:
 	VMOVUPS 32(AX), Y1
 	VMOVUPS 160(AX), Y4
 	VMOVUPS 288(AX), Y6
@@ -4814,105 +5445,105 @@ l347:
 	VADDPS  Y6, Y1, Y1
 	MOVLQSX 16(CX), R8
 	CMPQ    R8, $-1
-	JLE     l351
+	JLE     l398
 	VADDPS  Y3, Y1, Y1
 	CMPQ    SI, $+0
-	JLE     l352
+	JLE     l399
 	VMOVUPS (DI)(R8*1), Y9
 	VADDPS  Y9, Y1, Y1
 
-l352:
+l399:
 	CMPQ    648(SP), $+7
-	JLE     l354
+	JLE     l401
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l353
+	JMP     l400
 
-l354:
+l401:
 	MOVQ       648(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y9
 	VMASKMOVPS Y1, Y9, (BX)(R8*1)
 
-l353:
-l351:
+l400:
+l398:
 	VMOVUPS     Y4, Y1
 	VFMADD231PS f40000000<>+0(SB), Y8, Y1
 	MOVLQSX     20(CX), R8
 	CMPQ        R8, $-1
-	JLE         l355
+	JLE         l402
 	VADDPS      Y3, Y1, Y1
 	CMPQ        SI, $+0
-	JLE         l356
+	JLE         l403
 	VMOVUPS     (DI)(R8*1), Y9
 	VADDPS      Y9, Y1, Y1
 
-l356:
+l403:
 	CMPQ    648(SP), $+7
-	JLE     l358
+	JLE     l405
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l357
+	JMP     l404
 
-l358:
+l405:
 	MOVQ       648(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y9
 	VMASKMOVPS Y1, Y9, (BX)(R8*1)
 
-l357:
-l355:
+l404:
+l402:
 	VFMADD231PS f40800000<>+0(SB), Y6, Y10
 	MOVLQSX     24(CX), R8
 	CMPQ        R8, $-1
-	JLE         l359
+	JLE         l406
 	VADDPS      Y3, Y10, Y10
 	CMPQ        SI, $+0
-	JLE         l360
+	JLE         l407
 	VMOVUPS     (DI)(R8*1), Y1
 	VADDPS      Y1, Y10, Y10
 
-l360:
+l407:
 	CMPQ    648(SP), $+7
-	JLE     l362
+	JLE     l409
 	VMOVUPS Y10, (BX)(R8*1)
-	JMP     l361
+	JMP     l408
 
-l362:
+l409:
 	MOVQ       648(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y1
 	VMASKMOVPS Y10, Y1, (BX)(R8*1)
 
-l361:
-l359:
+l408:
+l406:
 	VADDPS      Y4, Y5, Y1
 	VFMADD231PS f41000000<>+0(SB), Y8, Y1
 	MOVLQSX     28(CX), R8
 	CMPQ        R8, $-1
-	JLE         l363
+	JLE         l410
 	VADDPS      Y3, Y1, Y1
 	CMPQ        SI, $+0
-	JLE         l364
+	JLE         l411
 	VMOVUPS     (DI)(R8*1), Y4
 	VADDPS      Y4, Y1, Y1
 
-l364:
+l411:
 	CMPQ    648(SP), $+7
-	JLE     l366
+	JLE     l413
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l365
+	JMP     l412
 
-l366:
+l413:
 	MOVQ       648(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y4
 	VMASKMOVPS Y1, Y4, (BX)(R8*1)
 
-l365:
-l363:
+l412:
+l410:
 	VMOVUPS 64(AX), Y1
 	VMOVUPS 192(AX), Y4
 	VMOVUPS 320(AX), Y5
@@ -4926,105 +5557,105 @@ l363:
 	VADDPS  Y5, Y1, Y1
 	MOVLQSX 32(CX), R8
 	CMPQ    R8, $-1
-	JLE     l367
+	JLE     l414
 	VADDPS  Y3, Y1, Y1
 	CMPQ    SI, $+0
-	JLE     l368
+	JLE     l415
 	VMOVUPS (DI)(R8*1), Y8
 	VADDPS  Y8, Y1, Y1
 
-l368:
+l415:
 	CMPQ    648(SP), $+7
-	JLE     l370
+	JLE     l417
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l369
+	JMP     l416
 
-l370:
+l417:
 	MOVQ       648(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y8
 	VMASKMOVPS Y1, Y8, (BX)(R8*1)
 
-l369:
-l367:
+l416:
+l414:
 	VMOVUPS     Y4, Y1
 	VFMADD231PS f40000000<>+0(SB), Y6, Y1
 	MOVLQSX     36(CX), R8
 	CMPQ        R8, $-1
-	JLE         l371
+	JLE         l418
 	VADDPS      Y3, Y1, Y1
 	CMPQ        SI, $+0
-	JLE         l372
+	JLE         l419
 	VMOVUPS     (DI)(R8*1), Y8
 	VADDPS      Y8, Y1, Y1
 
-l372:
+l419:
 	CMPQ    648(SP), $+7
-	JLE     l374
+	JLE     l421
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l373
+	JMP     l420
 
-l374:
+l421:
 	MOVQ       648(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y8
 	VMASKMOVPS Y1, Y8, (BX)(R8*1)
 
-l373:
-l371:
+l420:
+l418:
 	VFMADD231PS f40800000<>+0(SB), Y5, Y9
 	MOVLQSX     40(CX), R8
 	CMPQ        R8, $-1
-	JLE         l375
+	JLE         l422
 	VADDPS      Y3, Y9, Y9
 	CMPQ        SI, $+0
-	JLE         l376
+	JLE         l423
 	VMOVUPS     (DI)(R8*1), Y1
 	VADDPS      Y1, Y9, Y9
 
-l376:
+l423:
 	CMPQ    648(SP), $+7
-	JLE     l378
+	JLE     l425
 	VMOVUPS Y9, (BX)(R8*1)
-	JMP     l377
+	JMP     l424
 
-l378:
+l425:
 	MOVQ       648(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y1
 	VMASKMOVPS Y9, Y1, (BX)(R8*1)
 
-l377:
-l375:
+l424:
+l422:
 	VADDPS      Y4, Y7, Y1
 	VFMADD231PS f41000000<>+0(SB), Y6, Y1
 	MOVLQSX     44(CX), R8
 	CMPQ        R8, $-1
-	JLE         l379
+	JLE         l426
 	VADDPS      Y3, Y1, Y1
 	CMPQ        SI, $+0
-	JLE         l380
+	JLE         l427
 	VMOVUPS     (DI)(R8*1), Y4
 	VADDPS      Y4, Y1, Y1
 
-l380:
+l427:
 	CMPQ    648(SP), $+7
-	JLE     l382
+	JLE     l429
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l381
+	JMP     l428
 
-l382:
+l429:
 	MOVQ       648(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y4
 	VMASKMOVPS Y1, Y4, (BX)(R8*1)
 
-l381:
-l379:
+l428:
+l426:
 	VMOVUPS 96(AX), Y1
 	VMOVUPS 224(AX), Y4
 	VMOVUPS 352(AX), Y5
@@ -5037,119 +5668,119 @@ l379:
 	VADDPS  Y5, Y1, Y1
 	MOVLQSX 48(CX), R8
 	CMPQ    R8, $-1
-	JLE     l383
+	JLE     l430
 	VADDPS  Y3, Y1, Y1
 	CMPQ    SI, $+0
-	JLE     l384
+	JLE     l431
 	VMOVUPS (DI)(R8*1), Y6
 	VADDPS  Y6, Y1, Y1
 
-l384:
+l431:
 	CMPQ    648(SP), $+7
-	JLE     l386
+	JLE     l433
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l385
+	JMP     l432
 
-l386:
+l433:
 	MOVQ       648(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y6
 	VMASKMOVPS Y1, Y6, (BX)(R8*1)
 
-l385:
-l383:
+l432:
+l430:
 	VMOVUPS     Y4, Y1
 	VFMADD231PS f40000000<>+0(SB), Y0, Y1
 	MOVLQSX     52(CX), R8
 	CMPQ        R8, $-1
-	JLE         l387
+	JLE         l434
 	VADDPS      Y3, Y1, Y1
 	CMPQ        SI, $+0
-	JLE         l388
+	JLE         l435
 	VMOVUPS     (DI)(R8*1), Y6
 	VADDPS      Y6, Y1, Y1
 
-l388:
+l435:
 	CMPQ    648(SP), $+7
-	JLE     l390
+	JLE     l437
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l389
+	JMP     l436
 
-l390:
+l437:
 	MOVQ       648(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y6
 	VMASKMOVPS Y1, Y6, (BX)(R8*1)
 
-l389:
-l387:
+l436:
+l434:
 	VFMADD231PS f40800000<>+0(SB), Y5, Y7
 	MOVLQSX     56(CX), R8
 	CMPQ        R8, $-1
-	JLE         l391
+	JLE         l438
 	VADDPS      Y3, Y7, Y7
 	CMPQ        SI, $+0
-	JLE         l392
+	JLE         l439
 	VMOVUPS     (DI)(R8*1), Y1
 	VADDPS      Y1, Y7, Y7
 
-l392:
+l439:
 	CMPQ    648(SP), $+7
-	JLE     l394
+	JLE     l441
 	VMOVUPS Y7, (BX)(R8*1)
-	JMP     l393
+	JMP     l440
 
-l394:
+l441:
 	MOVQ       648(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y1
 	VMASKMOVPS Y7, Y1, (BX)(R8*1)
 
-l393:
-l391:
+l440:
+l438:
 	VADDPS      Y4, Y2, Y1
 	VFMADD231PS f41000000<>+0(SB), Y0, Y1
 	MOVLQSX     60(CX), R8
 	CMPQ        R8, $-1
-	JLE         l395
+	JLE         l442
 	VADDPS      Y3, Y1, Y1
 	CMPQ        SI, $+0
-	JLE         l396
+	JLE         l443
 	VMOVUPS     (DI)(R8*1), Y0
 	VADDPS      Y0, Y1, Y1
 
-l396:
+l443:
 	CMPQ    648(SP), $+7
-	JLE     l398
+	JLE     l445
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l397
+	JMP     l444
 
-l398:
+l445:
 	MOVQ       648(SP), DI
 	LEAQ       masks<>+0(SB), SI
 	NEGQ       DI
 	VMOVUPS    32(SI)(DI*4), Y0
 	VMASKMOVPS Y1, Y0, (BX)(R8*1)
 
-l397:
-l395:
+l444:
+l442:
 	ADDQ $+32, DX
 	ADDQ $-8, 640(SP)
 	CMPQ 640(SP), $+0
-	JG   l334
+	JG   l381
 
-l333:
+l380:
 	MOVQ p_XTile+56(FP), DX
 	ADDQ DX, p_X+16(FP)
 	ADDQ $+64, CX
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l332
+	JG   l379
 
-l331:
+l378:
 	VZEROUPPER
 	RET
 
@@ -5176,16 +5807,16 @@ start:
 	ANDQ $-32, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l399
+	JLE  l446
 
-l400:
+l447:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 1024(SP)
 	MOVQ $+0, DX
 	CMPQ 1024(SP), $+0
-	JLE  l401
+	JLE  l448
 
-l402:
+l449:
 	MOVQ        1024(SP), BX
 	MOVQ        BX, 1032(SP)
 	MOVQ        p_X+16(FP), BX
@@ -5403,152 +6034,152 @@ l402:
 	VMULPS      f40800000<>+0(SB), Y1, Y8
 	MOVLQSX     (CX), R8
 	CMPQ        R8, $-1
-	JLE         l403
+	JLE         l450
 	CMPQ        SI, $+0
-	JLE         l404
+	JLE         l451
 	VMOVUPS     (DI)(R8*1), Y9
 	VADDPS      Y9, Y8, Y8
 
-l404:
+l451:
 	CMPQ    1032(SP), $+7
-	JLE     l406
+	JLE     l453
 	VMOVUPS Y8, (BX)(R8*1)
-	JMP     l405
+	JMP     l452
 
-l406:
+l453:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y9
 	VMASKMOVPS Y8, Y9, (BX)(R8*1)
 
-l405:
-l403:
+l452:
+l450:
 	VMULPS      f40800000<>+0(SB), Y10, Y8
 	VFMADD231PS fc0800000<>+0(SB), Y12, Y8
 	VFMADD231PS fc0000000<>+0(SB), Y6, Y8
 	MOVLQSX     4(CX), R8
 	CMPQ        R8, $-1
-	JLE         l407
+	JLE         l454
 	CMPQ        SI, $+0
-	JLE         l408
+	JLE         l455
 	VMOVUPS     (DI)(R8*1), Y9
 	VADDPS      Y9, Y8, Y8
 
-l408:
+l455:
 	CMPQ    1032(SP), $+7
-	JLE     l410
+	JLE     l457
 	VMOVUPS Y8, (BX)(R8*1)
-	JMP     l409
+	JMP     l456
 
-l410:
+l457:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y9
 	VMASKMOVPS Y8, Y9, (BX)(R8*1)
 
-l409:
-l407:
+l456:
+l454:
 	VMULPS      fc0a00000<>+0(SB), Y1, Y8
 	VFMADD231PS fc0800000<>+0(SB), Y2, Y8
 	VSUBPS      Y11, Y8, Y8
 	MOVLQSX     8(CX), R8
 	CMPQ        R8, $-1
-	JLE         l411
+	JLE         l458
 	CMPQ        SI, $+0
-	JLE         l412
+	JLE         l459
 	VMOVUPS     (DI)(R8*1), Y9
 	VADDPS      Y9, Y8, Y8
 
-l412:
+l459:
 	CMPQ    1032(SP), $+7
-	JLE     l414
+	JLE     l461
 	VMOVUPS Y8, (BX)(R8*1)
-	JMP     l413
+	JMP     l460
 
-l414:
+l461:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y9
 	VMASKMOVPS Y8, Y9, (BX)(R8*1)
 
-l413:
-l411:
+l460:
+l458:
 	VFMADD231PS fc0a00000<>+0(SB), Y10, Y12
 	VFMADD231PS f40000000<>+0(SB), Y6, Y12
 	MOVLQSX     12(CX), R8
 	CMPQ        R8, $-1
-	JLE         l415
+	JLE         l462
 	CMPQ        SI, $+0
-	JLE         l416
+	JLE         l463
 	VMOVUPS     (DI)(R8*1), Y6
 	VADDPS      Y6, Y12, Y12
 
-l416:
+l463:
 	CMPQ    1032(SP), $+7
-	JLE     l418
+	JLE     l465
 	VMOVUPS Y12, (BX)(R8*1)
-	JMP     l417
+	JMP     l464
 
-l418:
+l465:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y6
 	VMASKMOVPS Y12, Y6, (BX)(R8*1)
 
-l417:
-l415:
+l464:
+l462:
 	VADDPS  Y11, Y1, Y1
 	VADDPS  Y2, Y1, Y1
 	MOVLQSX 16(CX), R8
 	CMPQ    R8, $-1
-	JLE     l419
+	JLE     l466
 	CMPQ    SI, $+0
-	JLE     l420
+	JLE     l467
 	VMOVUPS (DI)(R8*1), Y2
 	VADDPS  Y2, Y1, Y1
 
-l420:
+l467:
 	CMPQ    1032(SP), $+7
-	JLE     l422
+	JLE     l469
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l421
+	JMP     l468
 
-l422:
+l469:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y2
 	VMASKMOVPS Y1, Y2, (BX)(R8*1)
 
-l421:
-l419:
+l468:
+l466:
 	MOVLQSX 20(CX), R8
 	CMPQ    R8, $-1
-	JLE     l423
+	JLE     l470
 	CMPQ    SI, $+0
-	JLE     l424
+	JLE     l471
 	VMOVUPS (DI)(R8*1), Y1
 	VADDPS  Y1, Y10, Y10
 
-l424:
+l471:
 	CMPQ    1032(SP), $+7
-	JLE     l426
+	JLE     l473
 	VMOVUPS Y10, (BX)(R8*1)
-	JMP     l425
+	JMP     l472
 
-l426:
+l473:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y1
 	VMASKMOVPS Y10, Y1, (BX)(R8*1)
 
-l425:
-l423:
+l472:
+l470:
 	VMOVUPS 32(AX), Y1
 	VMOVUPS 224(AX), Y2
 	VMOVUPS 416(AX), Y6
@@ -5561,152 +6192,152 @@ l423:
 	VMULPS  f40800000<>+0(SB), Y1, Y8
 	MOVLQSX 24(CX), R8
 	CMPQ    R8, $-1
-	JLE     l427
+	JLE     l474
 	CMPQ    SI, $+0
-	JLE     l428
+	JLE     l475
 	VMOVUPS (DI)(R8*1), Y9
 	VADDPS  Y9, Y8, Y8
 
-l428:
+l475:
 	CMPQ    1032(SP), $+7
-	JLE     l430
+	JLE     l477
 	VMOVUPS Y8, (BX)(R8*1)
-	JMP     l429
+	JMP     l476
 
-l430:
+l477:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y9
 	VMASKMOVPS Y8, Y9, (BX)(R8*1)
 
-l429:
-l427:
+l476:
+l474:
 	VMULPS      f40800000<>+0(SB), Y3, Y8
 	VFMADD231PS fc0800000<>+0(SB), Y11, Y8
 	VFMADD231PS fc0000000<>+0(SB), Y6, Y8
 	MOVLQSX     28(CX), R8
 	CMPQ        R8, $-1
-	JLE         l431
+	JLE         l478
 	CMPQ        SI, $+0
-	JLE         l432
+	JLE         l479
 	VMOVUPS     (DI)(R8*1), Y9
 	VADDPS      Y9, Y8, Y8
 
-l432:
+l479:
 	CMPQ    1032(SP), $+7
-	JLE     l434
+	JLE     l481
 	VMOVUPS Y8, (BX)(R8*1)
-	JMP     l433
+	JMP     l480
 
-l434:
+l481:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y9
 	VMASKMOVPS Y8, Y9, (BX)(R8*1)
 
-l433:
-l431:
+l480:
+l478:
 	VMULPS      fc0a00000<>+0(SB), Y1, Y8
 	VFMADD231PS fc0800000<>+0(SB), Y2, Y8
 	VSUBPS      Y10, Y8, Y8
 	MOVLQSX     32(CX), R8
 	CMPQ        R8, $-1
-	JLE         l435
+	JLE         l482
 	CMPQ        SI, $+0
-	JLE         l436
+	JLE         l483
 	VMOVUPS     (DI)(R8*1), Y9
 	VADDPS      Y9, Y8, Y8
 
-l436:
+l483:
 	CMPQ    1032(SP), $+7
-	JLE     l438
+	JLE     l485
 	VMOVUPS Y8, (BX)(R8*1)
-	JMP     l437
+	JMP     l484
 
-l438:
+l485:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y9
 	VMASKMOVPS Y8, Y9, (BX)(R8*1)
 
-l437:
-l435:
+l484:
+l482:
 	VFMADD231PS fc0a00000<>+0(SB), Y3, Y11
 	VFMADD231PS f40000000<>+0(SB), Y6, Y11
 	MOVLQSX     36(CX), R8
 	CMPQ        R8, $-1
-	JLE         l439
+	JLE         l486
 	CMPQ        SI, $+0
-	JLE         l440
+	JLE         l487
 	VMOVUPS     (DI)(R8*1), Y6
 	VADDPS      Y6, Y11, Y11
 
-l440:
+l487:
 	CMPQ    1032(SP), $+7
-	JLE     l442
+	JLE     l489
 	VMOVUPS Y11, (BX)(R8*1)
-	JMP     l441
+	JMP     l488
 
-l442:
+l489:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y6
 	VMASKMOVPS Y11, Y6, (BX)(R8*1)
 
-l441:
-l439:
+l488:
+l486:
 	VADDPS  Y10, Y1, Y1
 	VADDPS  Y2, Y1, Y1
 	MOVLQSX 40(CX), R8
 	CMPQ    R8, $-1
-	JLE     l443
+	JLE     l490
 	CMPQ    SI, $+0
-	JLE     l444
+	JLE     l491
 	VMOVUPS (DI)(R8*1), Y2
 	VADDPS  Y2, Y1, Y1
 
-l444:
+l491:
 	CMPQ    1032(SP), $+7
-	JLE     l446
+	JLE     l493
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l445
+	JMP     l492
 
-l446:
+l493:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y2
 	VMASKMOVPS Y1, Y2, (BX)(R8*1)
 
-l445:
-l443:
+l492:
+l490:
 	MOVLQSX 44(CX), R8
 	CMPQ    R8, $-1
-	JLE     l447
+	JLE     l494
 	CMPQ    SI, $+0
-	JLE     l448
+	JLE     l495
 	VMOVUPS (DI)(R8*1), Y1
 	VADDPS  Y1, Y3, Y3
 
-l448:
+l495:
 	CMPQ    1032(SP), $+7
-	JLE     l450
+	JLE     l497
 	VMOVUPS Y3, (BX)(R8*1)
-	JMP     l449
+	JMP     l496
 
-l450:
+l497:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y1
 	VMASKMOVPS Y3, Y1, (BX)(R8*1)
 
-l449:
-l447:
+l496:
+l494:
 	VMOVUPS 64(AX), Y1
 	VMOVUPS 256(AX), Y2
 	VMOVUPS 448(AX), Y3
@@ -5719,152 +6350,152 @@ l447:
 	VMULPS  f40800000<>+0(SB), Y1, Y6
 	MOVLQSX 48(CX), R8
 	CMPQ    R8, $-1
-	JLE     l451
+	JLE     l498
 	CMPQ    SI, $+0
-	JLE     l452
+	JLE     l499
 	VMOVUPS (DI)(R8*1), Y8
 	VADDPS  Y8, Y6, Y6
 
-l452:
+l499:
 	CMPQ    1032(SP), $+7
-	JLE     l454
+	JLE     l501
 	VMOVUPS Y6, (BX)(R8*1)
-	JMP     l453
+	JMP     l500
 
-l454:
+l501:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y8
 	VMASKMOVPS Y6, Y8, (BX)(R8*1)
 
-l453:
-l451:
+l500:
+l498:
 	VMULPS      f40800000<>+0(SB), Y4, Y6
 	VFMADD231PS fc0800000<>+0(SB), Y10, Y6
 	VFMADD231PS fc0000000<>+0(SB), Y3, Y6
 	MOVLQSX     52(CX), R8
 	CMPQ        R8, $-1
-	JLE         l455
+	JLE         l502
 	CMPQ        SI, $+0
-	JLE         l456
+	JLE         l503
 	VMOVUPS     (DI)(R8*1), Y8
 	VADDPS      Y8, Y6, Y6
 
-l456:
+l503:
 	CMPQ    1032(SP), $+7
-	JLE     l458
+	JLE     l505
 	VMOVUPS Y6, (BX)(R8*1)
-	JMP     l457
+	JMP     l504
 
-l458:
+l505:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y8
 	VMASKMOVPS Y6, Y8, (BX)(R8*1)
 
-l457:
-l455:
+l504:
+l502:
 	VMULPS      fc0a00000<>+0(SB), Y1, Y6
 	VFMADD231PS fc0800000<>+0(SB), Y2, Y6
 	VSUBPS      Y9, Y6, Y6
 	MOVLQSX     56(CX), R8
 	CMPQ        R8, $-1
-	JLE         l459
+	JLE         l506
 	CMPQ        SI, $+0
-	JLE         l460
+	JLE         l507
 	VMOVUPS     (DI)(R8*1), Y8
 	VADDPS      Y8, Y6, Y6
 
-l460:
+l507:
 	CMPQ    1032(SP), $+7
-	JLE     l462
+	JLE     l509
 	VMOVUPS Y6, (BX)(R8*1)
-	JMP     l461
+	JMP     l508
 
-l462:
+l509:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y8
 	VMASKMOVPS Y6, Y8, (BX)(R8*1)
 
-l461:
-l459:
+l508:
+l506:
 	VFMADD231PS fc0a00000<>+0(SB), Y4, Y10
 	VFMADD231PS f40000000<>+0(SB), Y3, Y10
 	MOVLQSX     60(CX), R8
 	CMPQ        R8, $-1
-	JLE         l463
+	JLE         l510
 	CMPQ        SI, $+0
-	JLE         l464
+	JLE         l511
 	VMOVUPS     (DI)(R8*1), Y3
 	VADDPS      Y3, Y10, Y10
 
-l464:
+l511:
 	CMPQ    1032(SP), $+7
-	JLE     l466
+	JLE     l513
 	VMOVUPS Y10, (BX)(R8*1)
-	JMP     l465
+	JMP     l512
 
-l466:
+l513:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y3
 	VMASKMOVPS Y10, Y3, (BX)(R8*1)
 
-l465:
-l463:
+l512:
+l510:
 	VADDPS  Y9, Y1, Y1
 	VADDPS  Y2, Y1, Y1
 	MOVLQSX 64(CX), R8
 	CMPQ    R8, $-1
-	JLE     l467
+	JLE     l514
 	CMPQ    SI, $+0
-	JLE     l468
+	JLE     l515
 	VMOVUPS (DI)(R8*1), Y2
 	VADDPS  Y2, Y1, Y1
 
-l468:
+l515:
 	CMPQ    1032(SP), $+7
-	JLE     l470
+	JLE     l517
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l469
+	JMP     l516
 
-l470:
+l517:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y2
 	VMASKMOVPS Y1, Y2, (BX)(R8*1)
 
-l469:
-l467:
+l516:
+l514:
 	MOVLQSX 68(CX), R8
 	CMPQ    R8, $-1
-	JLE     l471
+	JLE     l518
 	CMPQ    SI, $+0
-	JLE     l472
+	JLE     l519
 	VMOVUPS (DI)(R8*1), Y1
 	VADDPS  Y1, Y4, Y4
 
-l472:
+l519:
 	CMPQ    1032(SP), $+7
-	JLE     l474
+	JLE     l521
 	VMOVUPS Y4, (BX)(R8*1)
-	JMP     l473
+	JMP     l520
 
-l474:
+l521:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y1
 	VMASKMOVPS Y4, Y1, (BX)(R8*1)
 
-l473:
-l471:
+l520:
+l518:
 	VMOVUPS 96(AX), Y1
 	VMOVUPS 288(AX), Y2
 	VMOVUPS 480(AX), Y3
@@ -5877,152 +6508,152 @@ l471:
 	VMULPS  f40800000<>+0(SB), Y1, Y4
 	MOVLQSX 72(CX), R8
 	CMPQ    R8, $-1
-	JLE     l475
+	JLE     l522
 	CMPQ    SI, $+0
-	JLE     l476
+	JLE     l523
 	VMOVUPS (DI)(R8*1), Y6
 	VADDPS  Y6, Y4, Y4
 
-l476:
+l523:
 	CMPQ    1032(SP), $+7
-	JLE     l478
+	JLE     l525
 	VMOVUPS Y4, (BX)(R8*1)
-	JMP     l477
+	JMP     l524
 
-l478:
+l525:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y6
 	VMASKMOVPS Y4, Y6, (BX)(R8*1)
 
-l477:
-l475:
+l524:
+l522:
 	VMULPS      f40800000<>+0(SB), Y7, Y4
 	VFMADD231PS fc0800000<>+0(SB), Y9, Y4
 	VFMADD231PS fc0000000<>+0(SB), Y3, Y4
 	MOVLQSX     76(CX), R8
 	CMPQ        R8, $-1
-	JLE         l479
+	JLE         l526
 	CMPQ        SI, $+0
-	JLE         l480
+	JLE         l527
 	VMOVUPS     (DI)(R8*1), Y6
 	VADDPS      Y6, Y4, Y4
 
-l480:
+l527:
 	CMPQ    1032(SP), $+7
-	JLE     l482
+	JLE     l529
 	VMOVUPS Y4, (BX)(R8*1)
-	JMP     l481
+	JMP     l528
 
-l482:
+l529:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y6
 	VMASKMOVPS Y4, Y6, (BX)(R8*1)
 
-l481:
-l479:
+l528:
+l526:
 	VMULPS      fc0a00000<>+0(SB), Y1, Y4
 	VFMADD231PS fc0800000<>+0(SB), Y2, Y4
 	VSUBPS      Y8, Y4, Y4
 	MOVLQSX     80(CX), R8
 	CMPQ        R8, $-1
-	JLE         l483
+	JLE         l530
 	CMPQ        SI, $+0
-	JLE         l484
+	JLE         l531
 	VMOVUPS     (DI)(R8*1), Y6
 	VADDPS      Y6, Y4, Y4
 
-l484:
+l531:
 	CMPQ    1032(SP), $+7
-	JLE     l486
+	JLE     l533
 	VMOVUPS Y4, (BX)(R8*1)
-	JMP     l485
+	JMP     l532
 
-l486:
+l533:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y6
 	VMASKMOVPS Y4, Y6, (BX)(R8*1)
 
-l485:
-l483:
+l532:
+l530:
 	VFMADD231PS fc0a00000<>+0(SB), Y7, Y9
 	VFMADD231PS f40000000<>+0(SB), Y3, Y9
 	MOVLQSX     84(CX), R8
 	CMPQ        R8, $-1
-	JLE         l487
+	JLE         l534
 	CMPQ        SI, $+0
-	JLE         l488
+	JLE         l535
 	VMOVUPS     (DI)(R8*1), Y3
 	VADDPS      Y3, Y9, Y9
 
-l488:
+l535:
 	CMPQ    1032(SP), $+7
-	JLE     l490
+	JLE     l537
 	VMOVUPS Y9, (BX)(R8*1)
-	JMP     l489
+	JMP     l536
 
-l490:
+l537:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y3
 	VMASKMOVPS Y9, Y3, (BX)(R8*1)
 
-l489:
-l487:
+l536:
+l534:
 	VADDPS  Y8, Y1, Y1
 	VADDPS  Y2, Y1, Y1
 	MOVLQSX 88(CX), R8
 	CMPQ    R8, $-1
-	JLE     l491
+	JLE     l538
 	CMPQ    SI, $+0
-	JLE     l492
+	JLE     l539
 	VMOVUPS (DI)(R8*1), Y2
 	VADDPS  Y2, Y1, Y1
 
-l492:
+l539:
 	CMPQ    1032(SP), $+7
-	JLE     l494
+	JLE     l541
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l493
+	JMP     l540
 
-l494:
+l541:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y2
 	VMASKMOVPS Y1, Y2, (BX)(R8*1)
 
-l493:
-l491:
+l540:
+l538:
 	MOVLQSX 92(CX), R8
 	CMPQ    R8, $-1
-	JLE     l495
+	JLE     l542
 	CMPQ    SI, $+0
-	JLE     l496
+	JLE     l543
 	VMOVUPS (DI)(R8*1), Y1
 	VADDPS  Y1, Y7, Y7
 
-l496:
+l543:
 	CMPQ    1032(SP), $+7
-	JLE     l498
+	JLE     l545
 	VMOVUPS Y7, (BX)(R8*1)
-	JMP     l497
+	JMP     l544
 
-l498:
+l545:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y1
 	VMASKMOVPS Y7, Y1, (BX)(R8*1)
 
-l497:
-l495:
+l544:
+l542:
 	VMOVUPS 128(AX), Y1
 	VMOVUPS 320(AX), Y2
 	VMOVUPS 512(AX), Y3
@@ -6035,152 +6666,152 @@ l495:
 	VMULPS  f40800000<>+0(SB), Y1, Y4
 	MOVLQSX 96(CX), R8
 	CMPQ    R8, $-1
-	JLE     l499
+	JLE     l546
 	CMPQ    SI, $+0
-	JLE     l500
+	JLE     l547
 	VMOVUPS (DI)(R8*1), Y6
 	VADDPS  Y6, Y4, Y4
 
-l500:
+l547:
 	CMPQ    1032(SP), $+7
-	JLE     l502
+	JLE     l549
 	VMOVUPS Y4, (BX)(R8*1)
-	JMP     l501
+	JMP     l548
 
-l502:
+l549:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y6
 	VMASKMOVPS Y4, Y6, (BX)(R8*1)
 
-l501:
-l499:
+l548:
+l546:
 	VMULPS      f40800000<>+0(SB), Y0, Y4
 	VFMADD231PS fc0800000<>+0(SB), Y8, Y4
 	VFMADD231PS fc0000000<>+0(SB), Y3, Y4
 	MOVLQSX     100(CX), R8
 	CMPQ        R8, $-1
-	JLE         l503
+	JLE         l550
 	CMPQ        SI, $+0
-	JLE         l504
+	JLE         l551
 	VMOVUPS     (DI)(R8*1), Y6
 	VADDPS      Y6, Y4, Y4
 
-l504:
+l551:
 	CMPQ    1032(SP), $+7
-	JLE     l506
+	JLE     l553
 	VMOVUPS Y4, (BX)(R8*1)
-	JMP     l505
+	JMP     l552
 
-l506:
+l553:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y6
 	VMASKMOVPS Y4, Y6, (BX)(R8*1)
 
-l505:
-l503:
+l552:
+l550:
 	VMULPS      fc0a00000<>+0(SB), Y1, Y4
 	VFMADD231PS fc0800000<>+0(SB), Y2, Y4
 	VSUBPS      Y7, Y4, Y4
 	MOVLQSX     104(CX), R8
 	CMPQ        R8, $-1
-	JLE         l507
+	JLE         l554
 	CMPQ        SI, $+0
-	JLE         l508
+	JLE         l555
 	VMOVUPS     (DI)(R8*1), Y6
 	VADDPS      Y6, Y4, Y4
 
-l508:
+l555:
 	CMPQ    1032(SP), $+7
-	JLE     l510
+	JLE     l557
 	VMOVUPS Y4, (BX)(R8*1)
-	JMP     l509
+	JMP     l556
 
-l510:
+l557:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y6
 	VMASKMOVPS Y4, Y6, (BX)(R8*1)
 
-l509:
-l507:
+l556:
+l554:
 	VFMADD231PS fc0a00000<>+0(SB), Y0, Y8
 	VFMADD231PS f40000000<>+0(SB), Y3, Y8
 	MOVLQSX     108(CX), R8
 	CMPQ        R8, $-1
-	JLE         l511
+	JLE         l558
 	CMPQ        SI, $+0
-	JLE         l512
+	JLE         l559
 	VMOVUPS     (DI)(R8*1), Y3
 	VADDPS      Y3, Y8, Y8
 
-l512:
+l559:
 	CMPQ    1032(SP), $+7
-	JLE     l514
+	JLE     l561
 	VMOVUPS Y8, (BX)(R8*1)
-	JMP     l513
+	JMP     l560
 
-l514:
+l561:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y3
 	VMASKMOVPS Y8, Y3, (BX)(R8*1)
 
-l513:
-l511:
+l560:
+l558:
 	VADDPS  Y7, Y1, Y1
 	VADDPS  Y2, Y1, Y1
 	MOVLQSX 112(CX), R8
 	CMPQ    R8, $-1
-	JLE     l515
+	JLE     l562
 	CMPQ    SI, $+0
-	JLE     l516
+	JLE     l563
 	VMOVUPS (DI)(R8*1), Y2
 	VADDPS  Y2, Y1, Y1
 
-l516:
+l563:
 	CMPQ    1032(SP), $+7
-	JLE     l518
+	JLE     l565
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l517
+	JMP     l564
 
-l518:
+l565:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y2
 	VMASKMOVPS Y1, Y2, (BX)(R8*1)
 
-l517:
-l515:
+l564:
+l562:
 	MOVLQSX 116(CX), R8
 	CMPQ    R8, $-1
-	JLE     l519
+	JLE     l566
 	CMPQ    SI, $+0
-	JLE     l520
+	JLE     l567
 	VMOVUPS (DI)(R8*1), Y1
 	VADDPS  Y1, Y0, Y0
 
-l520:
+l567:
 	CMPQ    1032(SP), $+7
-	JLE     l522
+	JLE     l569
 	VMOVUPS Y0, (BX)(R8*1)
-	JMP     l521
+	JMP     l568
 
-l522:
+l569:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y1
 	VMASKMOVPS Y0, Y1, (BX)(R8*1)
 
-l521:
-l519:
+l568:
+l566:
 	VMOVUPS 160(AX), Y0
 	VMOVUPS 352(AX), Y1
 	VMOVUPS 544(AX), Y2
@@ -6193,166 +6824,166 @@ l519:
 	VMULPS  f40800000<>+0(SB), Y0, Y3
 	MOVLQSX 120(CX), R8
 	CMPQ    R8, $-1
-	JLE     l523
+	JLE     l570
 	CMPQ    SI, $+0
-	JLE     l524
+	JLE     l571
 	VMOVUPS (DI)(R8*1), Y4
 	VADDPS  Y4, Y3, Y3
 
-l524:
+l571:
 	CMPQ    1032(SP), $+7
-	JLE     l526
+	JLE     l573
 	VMOVUPS Y3, (BX)(R8*1)
-	JMP     l525
+	JMP     l572
 
-l526:
+l573:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y4
 	VMASKMOVPS Y3, Y4, (BX)(R8*1)
 
-l525:
-l523:
+l572:
+l570:
 	VMULPS      f40800000<>+0(SB), Y5, Y3
 	VFMADD231PS fc0800000<>+0(SB), Y7, Y3
 	VFMADD231PS fc0000000<>+0(SB), Y2, Y3
 	MOVLQSX     124(CX), R8
 	CMPQ        R8, $-1
-	JLE         l527
+	JLE         l574
 	CMPQ        SI, $+0
-	JLE         l528
+	JLE         l575
 	VMOVUPS     (DI)(R8*1), Y4
 	VADDPS      Y4, Y3, Y3
 
-l528:
+l575:
 	CMPQ    1032(SP), $+7
-	JLE     l530
+	JLE     l577
 	VMOVUPS Y3, (BX)(R8*1)
-	JMP     l529
+	JMP     l576
 
-l530:
+l577:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y4
 	VMASKMOVPS Y3, Y4, (BX)(R8*1)
 
-l529:
-l527:
+l576:
+l574:
 	VMULPS      fc0a00000<>+0(SB), Y0, Y3
 	VFMADD231PS fc0800000<>+0(SB), Y1, Y3
 	VSUBPS      Y6, Y3, Y3
 	MOVLQSX     128(CX), R8
 	CMPQ        R8, $-1
-	JLE         l531
+	JLE         l578
 	CMPQ        SI, $+0
-	JLE         l532
+	JLE         l579
 	VMOVUPS     (DI)(R8*1), Y4
 	VADDPS      Y4, Y3, Y3
 
-l532:
+l579:
 	CMPQ    1032(SP), $+7
-	JLE     l534
+	JLE     l581
 	VMOVUPS Y3, (BX)(R8*1)
-	JMP     l533
+	JMP     l580
 
-l534:
+l581:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y4
 	VMASKMOVPS Y3, Y4, (BX)(R8*1)
 
-l533:
-l531:
+l580:
+l578:
 	VFMADD231PS fc0a00000<>+0(SB), Y5, Y7
 	VFMADD231PS f40000000<>+0(SB), Y2, Y7
 	MOVLQSX     132(CX), R8
 	CMPQ        R8, $-1
-	JLE         l535
+	JLE         l582
 	CMPQ        SI, $+0
-	JLE         l536
+	JLE         l583
 	VMOVUPS     (DI)(R8*1), Y2
 	VADDPS      Y2, Y7, Y7
 
-l536:
+l583:
 	CMPQ    1032(SP), $+7
-	JLE     l538
+	JLE     l585
 	VMOVUPS Y7, (BX)(R8*1)
-	JMP     l537
+	JMP     l584
 
-l538:
+l585:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y2
 	VMASKMOVPS Y7, Y2, (BX)(R8*1)
 
-l537:
-l535:
+l584:
+l582:
 	VADDPS  Y6, Y0, Y0
 	VADDPS  Y1, Y0, Y0
 	MOVLQSX 136(CX), R8
 	CMPQ    R8, $-1
-	JLE     l539
+	JLE     l586
 	CMPQ    SI, $+0
-	JLE     l540
+	JLE     l587
 	VMOVUPS (DI)(R8*1), Y1
 	VADDPS  Y1, Y0, Y0
 
-l540:
+l587:
 	CMPQ    1032(SP), $+7
-	JLE     l542
+	JLE     l589
 	VMOVUPS Y0, (BX)(R8*1)
-	JMP     l541
+	JMP     l588
 
-l542:
+l589:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y1
 	VMASKMOVPS Y0, Y1, (BX)(R8*1)
 
-l541:
-l539:
+l588:
+l586:
 	MOVLQSX 140(CX), R8
 	CMPQ    R8, $-1
-	JLE     l543
+	JLE     l590
 	CMPQ    SI, $+0
-	JLE     l544
+	JLE     l591
 	VMOVUPS (DI)(R8*1), Y0
 	VADDPS  Y0, Y5, Y5
 
-l544:
+l591:
 	CMPQ    1032(SP), $+7
-	JLE     l546
+	JLE     l593
 	VMOVUPS Y5, (BX)(R8*1)
-	JMP     l545
+	JMP     l592
 
-l546:
+l593:
 	MOVQ       1032(SP), DI
 	LEAQ       masks<>+0(SB), SI
 	NEGQ       DI
 	VMOVUPS    32(SI)(DI*4), Y0
 	VMASKMOVPS Y5, Y0, (BX)(R8*1)
 
-l545:
-l543:
+l592:
+l590:
 	ADDQ $+32, DX
 	ADDQ $-8, 1024(SP)
 	CMPQ 1024(SP), $+0
-	JG   l402
+	JG   l449
 
-l401:
+l448:
 	MOVQ p_XTile+56(FP), DX
 	ADDQ DX, p_X+16(FP)
 	ADDQ $+144, CX
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l400
+	JG   l447
 
-l399:
+l446:
 	VZEROUPPER
 	RET
 
@@ -6372,16 +7003,16 @@ start:
 	LEAQ 31(SP), AX
 	ANDQ $-32, AX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l547
+	JLE  l594
 
-l548:
+l595:
 	MOVQ p_Channels+8(FP), CX
 	MOVQ CX, 448(SP)
 	MOVQ $+0, CX
 	CMPQ 448(SP), $+0
-	JLE  l549
+	JLE  l596
 
-l550:
+l597:
 	MOVQ        448(SP), DX
 	MOVQ        DX, 456(SP)
 	MOVQ        p_X+16(FP), DX
@@ -6557,70 +7188,70 @@ l550:
 	VFMADD231PS fbe2aaaab<>+0(SB), Y10, Y3
 	VFMADD231PS f3d2aaaab<>+0(SB), Y11, Y3
 	CMPQ        DI, $+0
-	JLE         l551
+	JLE         l598
 	VMOVUPS     (R8)(BX*1), Y12
 	VADDPS      Y12, Y3, Y3
 
-l551:
+l598:
 	CMPQ    456(SP), $+7
-	JLE     l553
+	JLE     l600
 	VMOVUPS Y3, (DX)(BX*1)
-	JMP     l552
+	JMP     l599
 
-l553:
+l600:
 	MOVQ       456(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y12
 	VMASKMOVPS Y3, Y12, (DX)(BX*1)
 
-l552:
+l599:
 	ADDQ        SI, BX
 	VMULPS      fbe2aaaab<>+0(SB), Y4, Y3
 	VFMADD231PS f3e2aaaab<>+0(SB), Y6, Y3
 	VFMADD231PS f3daaaaab<>+0(SB), Y8, Y3
 	VFMADD231PS fbdaaaaab<>+0(SB), Y9, Y3
 	CMPQ        DI, $+0
-	JLE         l554
+	JLE         l601
 	VMOVUPS     (R8)(BX*1), Y4
 	VADDPS      Y4, Y3, Y3
 
-l554:
+l601:
 	CMPQ    456(SP), $+7
-	JLE     l556
+	JLE     l603
 	VMOVUPS Y3, (DX)(BX*1)
-	JMP     l555
+	JMP     l602
 
-l556:
+l603:
 	MOVQ       456(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y4
 	VMASKMOVPS Y3, Y4, (DX)(BX*1)
 
-l555:
+l602:
 	ADDQ        SI, BX
 	VFMADD231PS fbe2aaaab<>+0(SB), Y10, Y1
 	VFMADD231PS f3e2aaaab<>+0(SB), Y11, Y1
 	CMPQ        DI, $+0
-	JLE         l557
+	JLE         l604
 	VMOVUPS     (R8)(BX*1), Y3
 	VADDPS      Y3, Y1, Y1
 
-l557:
+l604:
 	CMPQ    456(SP), $+7
-	JLE     l559
+	JLE     l606
 	VMOVUPS Y1, (DX)(BX*1)
-	JMP     l558
+	JMP     l605
 
-l559:
+l606:
 	MOVQ       456(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y3
 	VMASKMOVPS Y1, Y3, (DX)(BX*1)
 
-l558:
+l605:
 	ADDQ        SI, BX
 	VMOVUPS     32(AX), Y1
 	VMOVUPS     128(AX), Y3
@@ -6632,70 +7263,70 @@ l558:
 	VFMADD231PS fbe2aaaab<>+0(SB), Y8, Y1
 	VFMADD231PS f3d2aaaab<>+0(SB), Y9, Y1
 	CMPQ        DI, $+0
-	JLE         l560
+	JLE         l607
 	VMOVUPS     (R8)(BX*1), Y10
 	VADDPS      Y10, Y1, Y1
 
-l560:
+l607:
 	CMPQ    456(SP), $+7
-	JLE     l562
+	JLE     l609
 	VMOVUPS Y1, (DX)(BX*1)
-	JMP     l561
+	JMP     l608
 
-l562:
+l609:
 	MOVQ       456(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y10
 	VMASKMOVPS Y1, Y10, (DX)(BX*1)
 
-l561:
+l608:
 	ADDQ        SI, BX
 	VMULPS      fbe2aaaab<>+0(SB), Y3, Y1
 	VFMADD231PS f3e2aaaab<>+0(SB), Y4, Y1
 	VFMADD231PS f3daaaaab<>+0(SB), Y6, Y1
 	VFMADD231PS fbdaaaaab<>+0(SB), Y0, Y1
 	CMPQ        DI, $+0
-	JLE         l563
+	JLE         l610
 	VMOVUPS     (R8)(BX*1), Y0
 	VADDPS      Y0, Y1, Y1
 
-l563:
+l610:
 	CMPQ    456(SP), $+7
-	JLE     l565
+	JLE     l612
 	VMOVUPS Y1, (DX)(BX*1)
-	JMP     l564
+	JMP     l611
 
-l565:
+l612:
 	MOVQ       456(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y0
 	VMASKMOVPS Y1, Y0, (DX)(BX*1)
 
-l564:
+l611:
 	ADDQ        SI, BX
 	VFMADD231PS fbe2aaaab<>+0(SB), Y8, Y2
 	VFMADD231PS f3e2aaaab<>+0(SB), Y9, Y2
 	CMPQ        DI, $+0
-	JLE         l566
+	JLE         l613
 	VMOVUPS     (R8)(BX*1), Y0
 	VADDPS      Y0, Y2, Y2
 
-l566:
+l613:
 	CMPQ    456(SP), $+7
-	JLE     l568
+	JLE     l615
 	VMOVUPS Y2, (DX)(BX*1)
-	JMP     l567
+	JMP     l614
 
-l568:
+l615:
 	MOVQ       456(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y0
 	VMASKMOVPS Y2, Y0, (DX)(BX*1)
 
-l567:
+l614:
 	ADDQ        SI, BX
 	VMOVUPS     64(AX), Y0
 	VMOVUPS     160(AX), Y1
@@ -6707,92 +7338,92 @@ l567:
 	VFMADD231PS fbe2aaaab<>+0(SB), Y4, Y0
 	VFMADD231PS f3d2aaaab<>+0(SB), Y6, Y0
 	CMPQ        DI, $+0
-	JLE         l569
+	JLE         l616
 	VMOVUPS     (R8)(BX*1), Y8
 	VADDPS      Y8, Y0, Y0
 
-l569:
+l616:
 	CMPQ    456(SP), $+7
-	JLE     l571
+	JLE     l618
 	VMOVUPS Y0, (DX)(BX*1)
-	JMP     l570
+	JMP     l617
 
-l571:
+l618:
 	MOVQ       456(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y8
 	VMASKMOVPS Y0, Y8, (DX)(BX*1)
 
-l570:
+l617:
 	ADDQ        SI, BX
 	VMULPS      fbe2aaaab<>+0(SB), Y1, Y0
 	VFMADD231PS f3e2aaaab<>+0(SB), Y2, Y0
 	VFMADD231PS f3daaaaab<>+0(SB), Y3, Y0
 	VFMADD231PS fbdaaaaab<>+0(SB), Y5, Y0
 	CMPQ        DI, $+0
-	JLE         l572
+	JLE         l619
 	VMOVUPS     (R8)(BX*1), Y1
 	VADDPS      Y1, Y0, Y0
 
-l572:
+l619:
 	CMPQ    456(SP), $+7
-	JLE     l574
+	JLE     l621
 	VMOVUPS Y0, (DX)(BX*1)
-	JMP     l573
+	JMP     l620
 
-l574:
+l621:
 	MOVQ       456(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y1
 	VMASKMOVPS Y0, Y1, (DX)(BX*1)
 
-l573:
+l620:
 	ADDQ        SI, BX
 	VFMADD231PS fbe2aaaab<>+0(SB), Y4, Y7
 	VFMADD231PS f3e2aaaab<>+0(SB), Y6, Y7
 	CMPQ        DI, $+0
-	JLE         l575
+	JLE         l622
 	VMOVUPS     (R8)(BX*1), Y0
 	VADDPS      Y0, Y7, Y7
 
-l575:
+l622:
 	CMPQ    456(SP), $+7
-	JLE     l577
+	JLE     l624
 	VMOVUPS Y7, (DX)(BX*1)
-	JMP     l576
+	JMP     l623
 
-l577:
+l624:
 	MOVQ       456(SP), R8
 	LEAQ       masks<>+0(SB), DI
 	NEGQ       R8
 	VMOVUPS    32(DI)(R8*4), Y0
 	VMASKMOVPS Y7, Y0, (DX)(BX*1)
 
-l576:
+l623:
 	ADDQ SI, BX
 	ADDQ $+32, CX
 	ADDQ $-8, 448(SP)
 	CMPQ 448(SP), $+0
-	JG   l550
+	JG   l597
 
-l549:
+l596:
 	MOVQ p_XTile+56(FP), CX
 	ADDQ CX, p_X+16(FP)
 	MOVQ p_YTile+72(FP), CX
 	ADDQ CX, p_Y+24(FP)
 	CMPQ p_Addend+32(FP), $+0
-	JLE  l578
+	JLE  l625
 	MOVQ p_YTile+72(FP), CX
 	ADDQ CX, p_Addend+32(FP)
 
-l578:
+l625:
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l548
+	JG   l595
 
-l547:
+l594:
 	VZEROUPPER
 	RET
 
@@ -6813,16 +7444,16 @@ start:
 	ANDQ $-32, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l579
+	JLE  l626
 
-l580:
+l627:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 640(SP)
 	MOVQ $+0, DX
 	CMPQ 640(SP), $+0
-	JLE  l581
+	JLE  l628
 
-l582:
+l629:
 	MOVQ    640(SP), BX
 	MOVQ    BX, 648(SP)
 	MOVQ    p_X+16(FP), BX
@@ -6830,31 +7461,31 @@ l582:
 	VXORPS  Y0, Y0, Y0
 	MOVLQSX (CX), SI
 	CMPQ    SI, $-1
-	JLE     l583
+	JLE     l630
 	VMOVUPS (BX)(SI*1), Y0
 
-l583:
+l630:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 4(CX), SI
 	CMPQ    SI, $-1
-	JLE     l584
+	JLE     l631
 	VMOVUPS (BX)(SI*1), Y1
 
-l584:
+l631:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 8(CX), SI
 	CMPQ    SI, $-1
-	JLE     l585
+	JLE     l632
 	VMOVUPS (BX)(SI*1), Y2
 
-l585:
+l632:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 12(CX), SI
 	CMPQ    SI, $-1
-	JLE     l586
+	JLE     l633
 	VMOVUPS (BX)(SI*1), Y3
 
-l586:
+l633:
 	VADDPS      Y2, Y0, Y4
 	VADDPS      Y3, Y1, Y5
 	VMOVUPS     Y0, Y6
@@ -6874,31 +7505,31 @@ l586:
 	VXORPS      Y0, Y0, Y0
 	MOVLQSX     16(CX), SI
 	CMPQ        SI, $-1
-	JLE         l587
+	JLE         l634
 	VMOVUPS     (BX)(SI*1), Y0
 
-l587:
+l634:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 20(CX), SI
 	CMPQ    SI, $-1
-	JLE     l588
+	JLE     l635
 	VMOVUPS (BX)(SI*1), Y1
 
-l588:
+l635:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 24(CX), SI
 	CMPQ    SI, $-1
-	JLE     l589
+	JLE     l636
 	VMOVUPS (BX)(SI*1), Y2
 
-l589:
+l636:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 28(CX), SI
 	CMPQ    SI, $-1
-	JLE     l590
+	JLE     l637
 	VMOVUPS (BX)(SI*1), Y3
 
-l590:
+l637:
 	VADDPS      Y2, Y0, Y4
 	VADDPS      Y3, Y1, Y5
 	VMOVUPS     Y0, Y6
@@ -6918,31 +7549,31 @@ l590:
 	VXORPS      Y0, Y0, Y0
 	MOVLQSX     32(CX), SI
 	CMPQ        SI, $-1
-	JLE         l591
+	JLE         l638
 	VMOVUPS     (BX)(SI*1), Y0
 
-l591:
+l638:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 36(CX), SI
 	CMPQ    SI, $-1
-	JLE     l592
+	JLE     l639
 	VMOVUPS (BX)(SI*1), Y1
 
-l592:
+l639:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 40(CX), SI
 	CMPQ    SI, $-1
-	JLE     l593
+	JLE     l640
 	VMOVUPS (BX)(SI*1), Y2
 
-l593:
+l640:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 44(CX), SI
 	CMPQ    SI, $-1
-	JLE     l594
+	JLE     l641
 	VMOVUPS (BX)(SI*1), Y3
 
-l594:
+l641:
 	VADDPS      Y2, Y0, Y4
 	VADDPS      Y3, Y1, Y5
 	VMOVUPS     Y0, Y6
@@ -6962,31 +7593,31 @@ l594:
 	VXORPS      Y0, Y0, Y0
 	MOVLQSX     48(CX), SI
 	CMPQ        SI, $-1
-	JLE         l595
+	JLE         l642
 	VMOVUPS     (BX)(SI*1), Y0
 
-l595:
+l642:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 52(CX), SI
 	CMPQ    SI, $-1
-	JLE     l596
+	JLE     l643
 	VMOVUPS (BX)(SI*1), Y1
 
-l596:
+l643:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 56(CX), SI
 	CMPQ    SI, $-1
-	JLE     l597
+	JLE     l644
 	VMOVUPS (BX)(SI*1), Y2
 
-l597:
+l644:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 60(CX), SI
 	CMPQ    SI, $-1
-	JLE     l598
+	JLE     l645
 	VMOVUPS (BX)(SI*1), Y3
 
-l598:
+l645:
 	VADDPS      Y2, Y0, Y4
 	VADDPS      Y3, Y1, Y5
 	VMOVUPS     Y0, Y6
@@ -7156,17 +7787,17 @@ l598:
 	ADDQ        $+32, DX
 	ADDQ        $-8, 640(SP)
 	CMPQ        640(SP), $+0
-	JG          l582
+	JG          l629
 
-l581:
+l628:
 	ADDQ $+64, CX
 	MOVQ p_YTile+72(FP), DX
 	ADDQ DX, p_Y+24(FP)
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l580
+	JG   l627
 
-l579:
+l626:
 	VZEROUPPER
 	RET
 
@@ -7187,16 +7818,16 @@ start:
 	ANDQ $-32, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l599
+	JLE  l646
 
-l600:
+l647:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 512(SP)
 	MOVQ $+0, DX
 	CMPQ 512(SP), $+0
-	JLE  l601
+	JLE  l648
 
-l602:
+l649:
 	MOVQ    512(SP), BX
 	MOVQ    BX, 520(SP)
 	MOVQ    p_X+16(FP), BX
@@ -7204,31 +7835,31 @@ l602:
 	VXORPS  Y0, Y0, Y0
 	MOVLQSX (CX), SI
 	CMPQ    SI, $-1
-	JLE     l603
+	JLE     l650
 	VMOVUPS (BX)(SI*1), Y0
 
-l603:
+l650:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 4(CX), SI
 	CMPQ    SI, $-1
-	JLE     l604
+	JLE     l651
 	VMOVUPS (BX)(SI*1), Y1
 
-l604:
+l651:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 8(CX), SI
 	CMPQ    SI, $-1
-	JLE     l605
+	JLE     l652
 	VMOVUPS (BX)(SI*1), Y2
 
-l605:
+l652:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 12(CX), SI
 	CMPQ    SI, $-1
-	JLE     l606
+	JLE     l653
 	VMOVUPS (BX)(SI*1), Y3
 
-l606:
+l653:
 	VSUBPS      Y2, Y1, Y4
 	VMOVUPS     Y2, Y5
 	VFMADD231PS f40800000<>+0(SB), Y0, Y5
@@ -7246,31 +7877,31 @@ l606:
 	VXORPS      Y0, Y0, Y0
 	MOVLQSX     16(CX), SI
 	CMPQ        SI, $-1
-	JLE         l607
+	JLE         l654
 	VMOVUPS     (BX)(SI*1), Y0
 
-l607:
+l654:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 20(CX), SI
 	CMPQ    SI, $-1
-	JLE     l608
+	JLE     l655
 	VMOVUPS (BX)(SI*1), Y1
 
-l608:
+l655:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 24(CX), SI
 	CMPQ    SI, $-1
-	JLE     l609
+	JLE     l656
 	VMOVUPS (BX)(SI*1), Y2
 
-l609:
+l656:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 28(CX), SI
 	CMPQ    SI, $-1
-	JLE     l610
+	JLE     l657
 	VMOVUPS (BX)(SI*1), Y3
 
-l610:
+l657:
 	VSUBPS      Y2, Y1, Y4
 	VMOVUPS     Y2, Y5
 	VFMADD231PS f40800000<>+0(SB), Y0, Y5
@@ -7288,31 +7919,31 @@ l610:
 	VXORPS      Y0, Y0, Y0
 	MOVLQSX     32(CX), SI
 	CMPQ        SI, $-1
-	JLE         l611
+	JLE         l658
 	VMOVUPS     (BX)(SI*1), Y0
 
-l611:
+l658:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 36(CX), SI
 	CMPQ    SI, $-1
-	JLE     l612
+	JLE     l659
 	VMOVUPS (BX)(SI*1), Y1
 
-l612:
+l659:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 40(CX), SI
 	CMPQ    SI, $-1
-	JLE     l613
+	JLE     l660
 	VMOVUPS (BX)(SI*1), Y2
 
-l613:
+l660:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 44(CX), SI
 	CMPQ    SI, $-1
-	JLE     l614
+	JLE     l661
 	VMOVUPS (BX)(SI*1), Y3
 
-l614:
+l661:
 	VSUBPS      Y2, Y1, Y4
 	VMOVUPS     Y2, Y5
 	VFMADD231PS f40800000<>+0(SB), Y0, Y5
@@ -7330,31 +7961,31 @@ l614:
 	VXORPS      Y0, Y0, Y0
 	MOVLQSX     48(CX), SI
 	CMPQ        SI, $-1
-	JLE         l615
+	JLE         l662
 	VMOVUPS     (BX)(SI*1), Y0
 
-l615:
+l662:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 52(CX), SI
 	CMPQ    SI, $-1
-	JLE     l616
+	JLE     l663
 	VMOVUPS (BX)(SI*1), Y1
 
-l616:
+l663:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 56(CX), SI
 	CMPQ    SI, $-1
-	JLE     l617
+	JLE     l664
 	VMOVUPS (BX)(SI*1), Y2
 
-l617:
+l664:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 60(CX), SI
 	CMPQ    SI, $-1
-	JLE     l618
+	JLE     l665
 	VMOVUPS (BX)(SI*1), Y3
 
-l618:
+l665:
 	VSUBPS      Y2, Y1, Y4
 	VMOVUPS     Y2, Y5
 	VFMADD231PS f40800000<>+0(SB), Y0, Y5
@@ -7481,17 +8112,17 @@ l618:
 	ADDQ        $+32, DX
 	ADDQ        $-8, 512(SP)
 	CMPQ        512(SP), $+0
-	JG          l602
+	JG          l649
 
-l601:
+l648:
 	ADDQ $+64, CX
 	MOVQ p_YTile+72(FP), DX
 	ADDQ DX, p_Y+24(FP)
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l600
+	JG   l647
 
-l599:
+l646:
 	VZEROUPPER
 	RET
 
@@ -7523,16 +8154,16 @@ start:
 	LEAQ 31(SP), AX
 	ANDQ $-32, AX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l619
+	JLE  l666
 
-l620:
+l667:
 	MOVQ p_Channels+8(FP), CX
 	MOVQ CX, 352(SP)
 	MOVQ $+0, CX
 	CMPQ 352(SP), $+0
-	JLE  l621
+	JLE  l668
 
-l622:
+l669:
 	MOVQ        352(SP), DX
 	MOVQ        DX, 360(SP)
 	MOVQ        p_X+16(FP), DX
@@ -7714,18 +8345,18 @@ l622:
 	ADDQ        $+32, CX
 	ADDQ        $-8, 352(SP)
 	CMPQ        352(SP), $+0
-	JG          l622
+	JG          l669
 
-l621:
+l668:
 	MOVQ p_XTile+56(FP), CX
 	ADDQ CX, p_X+16(FP)
 	MOVQ p_YTile+72(FP), CX
 	ADDQ CX, p_Y+24(FP)
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l620
+	JG   l667
 
-l619:
+l666:
 	VZEROUPPER
 	RET
 
@@ -7746,16 +8377,16 @@ start:
 	ANDQ $-32, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l623
+	JLE  l670
 
-l624:
+l671:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 512(SP)
 	MOVQ $+0, DX
 	CMPQ 512(SP), $+0
-	JLE  l625
+	JLE  l672
 
-l626:
+l673:
 	MOVQ        512(SP), BX
 	MOVQ        BX, 520(SP)
 	MOVQ        p_X+16(FP), BX
@@ -7894,106 +8525,106 @@ l626:
 	VADDPS      Y10, Y5, Y5
 	MOVLQSX     (CX), R8
 	CMPQ        R8, $-1
-	JLE         l627
+	JLE         l674
 	VADDPS      Y3, Y5, Y5
 	CMPQ        SI, $+0
-	JLE         l628
+	JLE         l675
 	VMOVUPS     (DI)(R8*1), Y9
 	VADDPS      Y9, Y5, Y5
 
-l628:
+l675:
 	CMPQ    520(SP), $+7
-	JLE     l630
+	JLE     l677
 	VMOVUPS Y5, (BX)(R8*1)
-	JMP     l629
+	JMP     l676
 
-l630:
+l677:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y9
 	VMASKMOVPS Y5, Y9, (BX)(R8*1)
 
-l629:
-l627:
+l676:
+l674:
 	VMOVUPS     Y6, Y5
 	VFMADD231PS f40000000<>+0(SB), Y8, Y5
 	MOVLQSX     4(CX), R8
 	CMPQ        R8, $-1
-	JLE         l631
+	JLE         l678
 	VADDPS      Y3, Y5, Y5
 	CMPQ        SI, $+0
-	JLE         l632
+	JLE         l679
 	VMOVUPS     (DI)(R8*1), Y9
 	VADDPS      Y9, Y5, Y5
 
-l632:
+l679:
 	CMPQ    520(SP), $+7
-	JLE     l634
+	JLE     l681
 	VMOVUPS Y5, (BX)(R8*1)
-	JMP     l633
+	JMP     l680
 
-l634:
+l681:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y9
 	VMASKMOVPS Y5, Y9, (BX)(R8*1)
 
-l633:
-l631:
+l680:
+l678:
 	VMOVUPS     Y6, Y5
 	VFMADD231PS f40800000<>+0(SB), Y10, Y5
 	MOVLQSX     8(CX), R8
 	CMPQ        R8, $-1
-	JLE         l635
+	JLE         l682
 	VADDPS      Y3, Y5, Y5
 	CMPQ        SI, $+0
-	JLE         l636
+	JLE         l683
 	VMOVUPS     (DI)(R8*1), Y9
 	VADDPS      Y9, Y5, Y5
 
-l636:
+l683:
 	CMPQ    520(SP), $+7
-	JLE     l638
+	JLE     l685
 	VMOVUPS Y5, (BX)(R8*1)
-	JMP     l637
+	JMP     l684
 
-l638:
+l685:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y9
 	VMASKMOVPS Y5, Y9, (BX)(R8*1)
 
-l637:
-l635:
+l684:
+l682:
 	VADDPS      Y1, Y6, Y1
 	VFMADD231PS f41000000<>+0(SB), Y8, Y1
 	MOVLQSX     12(CX), R8
 	CMPQ        R8, $-1
-	JLE         l639
+	JLE         l686
 	VADDPS      Y3, Y1, Y1
 	CMPQ        SI, $+0
-	JLE         l640
+	JLE         l687
 	VMOVUPS     (DI)(R8*1), Y5
 	VADDPS      Y5, Y1, Y1
 
-l640:
+l687:
 	CMPQ    520(SP), $+7
-	JLE     l642
+	JLE     l689
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l641
+	JMP     l688
 
-l642:
+l689:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y5
 	VMASKMOVPS Y1, Y5, (BX)(R8*1)
 
-l641:
-l639:
+l688:
+l686:
 	VMOVUPS 32(AX), Y1
 	VMOVUPS 160(AX), Y5
 	VMOVUPS 288(AX), Y6
@@ -8004,106 +8635,106 @@ l639:
 	VADDPS  Y9, Y1, Y1
 	MOVLQSX 16(CX), R8
 	CMPQ    R8, $-1
-	JLE     l643
+	JLE     l690
 	VADDPS  Y3, Y1, Y1
 	CMPQ    SI, $+0
-	JLE     l644
+	JLE     l691
 	VMOVUPS (DI)(R8*1), Y8
 	VADDPS  Y8, Y1, Y1
 
-l644:
+l691:
 	CMPQ    520(SP), $+7
-	JLE     l646
+	JLE     l693
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l645
+	JMP     l692
 
-l646:
+l693:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y8
 	VMASKMOVPS Y1, Y8, (BX)(R8*1)
 
-l645:
-l643:
+l692:
+l690:
 	VMOVUPS     Y5, Y1
 	VFMADD231PS f40000000<>+0(SB), Y6, Y1
 	MOVLQSX     20(CX), R8
 	CMPQ        R8, $-1
-	JLE         l647
+	JLE         l694
 	VADDPS      Y3, Y1, Y1
 	CMPQ        SI, $+0
-	JLE         l648
+	JLE         l695
 	VMOVUPS     (DI)(R8*1), Y8
 	VADDPS      Y8, Y1, Y1
 
-l648:
+l695:
 	CMPQ    520(SP), $+7
-	JLE     l650
+	JLE     l697
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l649
+	JMP     l696
 
-l650:
+l697:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y8
 	VMASKMOVPS Y1, Y8, (BX)(R8*1)
 
-l649:
-l647:
+l696:
+l694:
 	VMOVUPS     Y5, Y1
 	VFMADD231PS f40800000<>+0(SB), Y9, Y1
 	MOVLQSX     24(CX), R8
 	CMPQ        R8, $-1
-	JLE         l651
+	JLE         l698
 	VADDPS      Y3, Y1, Y1
 	CMPQ        SI, $+0
-	JLE         l652
+	JLE         l699
 	VMOVUPS     (DI)(R8*1), Y8
 	VADDPS      Y8, Y1, Y1
 
-l652:
+l699:
 	CMPQ    520(SP), $+7
-	JLE     l654
+	JLE     l701
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l653
+	JMP     l700
 
-l654:
+l701:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y8
 	VMASKMOVPS Y1, Y8, (BX)(R8*1)
 
-l653:
-l651:
+l700:
+l698:
 	VADDPS      Y4, Y5, Y1
 	VFMADD231PS f41000000<>+0(SB), Y6, Y1
 	MOVLQSX     28(CX), R8
 	CMPQ        R8, $-1
-	JLE         l655
+	JLE         l702
 	VADDPS      Y3, Y1, Y1
 	CMPQ        SI, $+0
-	JLE         l656
+	JLE         l703
 	VMOVUPS     (DI)(R8*1), Y4
 	VADDPS      Y4, Y1, Y1
 
-l656:
+l703:
 	CMPQ    520(SP), $+7
-	JLE     l658
+	JLE     l705
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l657
+	JMP     l704
 
-l658:
+l705:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y4
 	VMASKMOVPS Y1, Y4, (BX)(R8*1)
 
-l657:
-l655:
+l704:
+l702:
 	VMOVUPS 64(AX), Y1
 	VMOVUPS 192(AX), Y4
 	VMOVUPS 320(AX), Y5
@@ -8114,106 +8745,106 @@ l655:
 	VADDPS  Y8, Y1, Y1
 	MOVLQSX 32(CX), R8
 	CMPQ    R8, $-1
-	JLE     l659
+	JLE     l706
 	VADDPS  Y3, Y1, Y1
 	CMPQ    SI, $+0
-	JLE     l660
+	JLE     l707
 	VMOVUPS (DI)(R8*1), Y6
 	VADDPS  Y6, Y1, Y1
 
-l660:
+l707:
 	CMPQ    520(SP), $+7
-	JLE     l662
+	JLE     l709
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l661
+	JMP     l708
 
-l662:
+l709:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y6
 	VMASKMOVPS Y1, Y6, (BX)(R8*1)
 
-l661:
-l659:
+l708:
+l706:
 	VMOVUPS     Y4, Y1
 	VFMADD231PS f40000000<>+0(SB), Y5, Y1
 	MOVLQSX     36(CX), R8
 	CMPQ        R8, $-1
-	JLE         l663
+	JLE         l710
 	VADDPS      Y3, Y1, Y1
 	CMPQ        SI, $+0
-	JLE         l664
+	JLE         l711
 	VMOVUPS     (DI)(R8*1), Y6
 	VADDPS      Y6, Y1, Y1
 
-l664:
+l711:
 	CMPQ    520(SP), $+7
-	JLE     l666
+	JLE     l713
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l665
+	JMP     l712
 
-l666:
+l713:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y6
 	VMASKMOVPS Y1, Y6, (BX)(R8*1)
 
-l665:
-l663:
+l712:
+l710:
 	VMOVUPS     Y4, Y1
 	VFMADD231PS f40800000<>+0(SB), Y8, Y1
 	MOVLQSX     40(CX), R8
 	CMPQ        R8, $-1
-	JLE         l667
+	JLE         l714
 	VADDPS      Y3, Y1, Y1
 	CMPQ        SI, $+0
-	JLE         l668
+	JLE         l715
 	VMOVUPS     (DI)(R8*1), Y6
 	VADDPS      Y6, Y1, Y1
 
-l668:
+l715:
 	CMPQ    520(SP), $+7
-	JLE     l670
+	JLE     l717
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l669
+	JMP     l716
 
-l670:
+l717:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y6
 	VMASKMOVPS Y1, Y6, (BX)(R8*1)
 
-l669:
-l667:
+l716:
+l714:
 	VADDPS      Y7, Y4, Y1
 	VFMADD231PS f41000000<>+0(SB), Y5, Y1
 	MOVLQSX     44(CX), R8
 	CMPQ        R8, $-1
-	JLE         l671
+	JLE         l718
 	VADDPS      Y3, Y1, Y1
 	CMPQ        SI, $+0
-	JLE         l672
+	JLE         l719
 	VMOVUPS     (DI)(R8*1), Y4
 	VADDPS      Y4, Y1, Y1
 
-l672:
+l719:
 	CMPQ    520(SP), $+7
-	JLE     l674
+	JLE     l721
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l673
+	JMP     l720
 
-l674:
+l721:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y4
 	VMASKMOVPS Y1, Y4, (BX)(R8*1)
 
-l673:
-l671:
+l720:
+l718:
 	VMOVUPS 96(AX), Y1
 	VMOVUPS 224(AX), Y4
 	VMOVUPS 352(AX), Y5
@@ -8223,120 +8854,120 @@ l671:
 	VADDPS  Y6, Y1, Y1
 	MOVLQSX 48(CX), R8
 	CMPQ    R8, $-1
-	JLE     l675
+	JLE     l722
 	VADDPS  Y3, Y1, Y1
 	CMPQ    SI, $+0
-	JLE     l676
+	JLE     l723
 	VMOVUPS (DI)(R8*1), Y5
 	VADDPS  Y5, Y1, Y1
 
-l676:
+l723:
 	CMPQ    520(SP), $+7
-	JLE     l678
+	JLE     l725
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l677
+	JMP     l724
 
-l678:
+l725:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y5
 	VMASKMOVPS Y1, Y5, (BX)(R8*1)
 
-l677:
-l675:
+l724:
+l722:
 	VMOVUPS     Y4, Y1
 	VFMADD231PS f40000000<>+0(SB), Y0, Y1
 	MOVLQSX     52(CX), R8
 	CMPQ        R8, $-1
-	JLE         l679
+	JLE         l726
 	VADDPS      Y3, Y1, Y1
 	CMPQ        SI, $+0
-	JLE         l680
+	JLE         l727
 	VMOVUPS     (DI)(R8*1), Y5
 	VADDPS      Y5, Y1, Y1
 
-l680:
+l727:
 	CMPQ    520(SP), $+7
-	JLE     l682
+	JLE     l729
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l681
+	JMP     l728
 
-l682:
+l729:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y5
 	VMASKMOVPS Y1, Y5, (BX)(R8*1)
 
-l681:
-l679:
+l728:
+l726:
 	VMOVUPS     Y4, Y1
 	VFMADD231PS f40800000<>+0(SB), Y6, Y1
 	MOVLQSX     56(CX), R8
 	CMPQ        R8, $-1
-	JLE         l683
+	JLE         l730
 	VADDPS      Y3, Y1, Y1
 	CMPQ        SI, $+0
-	JLE         l684
+	JLE         l731
 	VMOVUPS     (DI)(R8*1), Y5
 	VADDPS      Y5, Y1, Y1
 
-l684:
+l731:
 	CMPQ    520(SP), $+7
-	JLE     l686
+	JLE     l733
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l685
+	JMP     l732
 
-l686:
+l733:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y5
 	VMASKMOVPS Y1, Y5, (BX)(R8*1)
 
-l685:
-l683:
+l732:
+l730:
 	VADDPS      Y2, Y4, Y1
 	VFMADD231PS f41000000<>+0(SB), Y0, Y1
 	MOVLQSX     60(CX), R8
 	CMPQ        R8, $-1
-	JLE         l687
+	JLE         l734
 	VADDPS      Y3, Y1, Y1
 	CMPQ        SI, $+0
-	JLE         l688
+	JLE         l735
 	VMOVUPS     (DI)(R8*1), Y0
 	VADDPS      Y0, Y1, Y1
 
-l688:
+l735:
 	CMPQ    520(SP), $+7
-	JLE     l690
+	JLE     l737
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l689
+	JMP     l736
 
-l690:
+l737:
 	MOVQ       520(SP), DI
 	LEAQ       masks<>+0(SB), SI
 	NEGQ       DI
 	VMOVUPS    32(SI)(DI*4), Y0
 	VMASKMOVPS Y1, Y0, (BX)(R8*1)
 
-l689:
-l687:
+l736:
+l734:
 	ADDQ $+32, DX
 	ADDQ $-8, 512(SP)
 	CMPQ 512(SP), $+0
-	JG   l626
+	JG   l673
 
-l625:
+l672:
 	MOVQ p_XTile+56(FP), DX
 	ADDQ DX, p_X+16(FP)
 	ADDQ $+64, CX
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l624
+	JG   l671
 
-l623:
+l670:
 	VZEROUPPER
 	RET
 
@@ -8357,16 +8988,16 @@ start:
 	ANDQ $-32, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l691
+	JLE  l738
 
-l692:
+l739:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 512(SP)
 	MOVQ $+0, DX
 	CMPQ 512(SP), $+0
-	JLE  l693
+	JLE  l740
 
-l694:
+l741:
 	MOVQ        512(SP), BX
 	MOVQ        BX, 520(SP)
 	MOVQ        p_X+16(FP), BX
@@ -8496,103 +9127,103 @@ l694:
 	VMULPS      f40800000<>+0(SB), Y1, Y7
 	MOVLQSX     (CX), R8
 	CMPQ        R8, $-1
-	JLE         l695
+	JLE         l742
 	CMPQ        SI, $+0
-	JLE         l696
+	JLE         l743
 	VMOVUPS     (DI)(R8*1), Y9
 	VADDPS      Y9, Y7, Y7
 
-l696:
+l743:
 	CMPQ    520(SP), $+7
-	JLE     l698
+	JLE     l745
 	VMOVUPS Y7, (BX)(R8*1)
-	JMP     l697
+	JMP     l744
 
-l698:
+l745:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y9
 	VMASKMOVPS Y7, Y9, (BX)(R8*1)
 
-l697:
-l695:
+l744:
+l742:
 	VMOVUPS     Y8, Y7
 	VFMADD231PS fc0a00000<>+0(SB), Y1, Y7
 	VFMADD231PS fc1000000<>+0(SB), Y3, Y7
 	VFMADD231PS f40800000<>+0(SB), Y2, Y7
 	MOVLQSX     4(CX), R8
 	CMPQ        R8, $-1
-	JLE         l699
+	JLE         l746
 	CMPQ        SI, $+0
-	JLE         l700
+	JLE         l747
 	VMOVUPS     (DI)(R8*1), Y9
 	VADDPS      Y9, Y7, Y7
 
-l700:
+l747:
 	CMPQ    520(SP), $+7
-	JLE     l702
+	JLE     l749
 	VMOVUPS Y7, (BX)(R8*1)
-	JMP     l701
+	JMP     l748
 
-l702:
+l749:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y9
 	VMASKMOVPS Y7, Y9, (BX)(R8*1)
 
-l701:
-l699:
+l748:
+l746:
 	VFMADD231PS f40000000<>+0(SB), Y3, Y1
 	VFMADD231PS fc0a00000<>+0(SB), Y2, Y1
 	VSUBPS      Y8, Y1, Y1
 	MOVLQSX     8(CX), R8
 	CMPQ        R8, $-1
-	JLE         l703
+	JLE         l750
 	CMPQ        SI, $+0
-	JLE         l704
+	JLE         l751
 	VMOVUPS     (DI)(R8*1), Y3
 	VADDPS      Y3, Y1, Y1
 
-l704:
+l751:
 	CMPQ    520(SP), $+7
-	JLE     l706
+	JLE     l753
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l705
+	JMP     l752
 
-l706:
+l753:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y3
 	VMASKMOVPS Y1, Y3, (BX)(R8*1)
 
-l705:
-l703:
+l752:
+l750:
 	MOVLQSX 12(CX), R8
 	CMPQ    R8, $-1
-	JLE     l707
+	JLE     l754
 	CMPQ    SI, $+0
-	JLE     l708
+	JLE     l755
 	VMOVUPS (DI)(R8*1), Y1
 	VADDPS  Y1, Y2, Y2
 
-l708:
+l755:
 	CMPQ    520(SP), $+7
-	JLE     l710
+	JLE     l757
 	VMOVUPS Y2, (BX)(R8*1)
-	JMP     l709
+	JMP     l756
 
-l710:
+l757:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y1
 	VMASKMOVPS Y2, Y1, (BX)(R8*1)
 
-l709:
-l707:
+l756:
+l754:
 	VMOVUPS     32(AX), Y1
 	VMOVUPS     160(AX), Y2
 	VMOVUPS     288(AX), Y3
@@ -8601,103 +9232,103 @@ l707:
 	VMULPS      f40800000<>+0(SB), Y1, Y3
 	MOVLQSX     16(CX), R8
 	CMPQ        R8, $-1
-	JLE         l711
+	JLE         l758
 	CMPQ        SI, $+0
-	JLE         l712
+	JLE         l759
 	VMOVUPS     (DI)(R8*1), Y8
 	VADDPS      Y8, Y3, Y3
 
-l712:
+l759:
 	CMPQ    520(SP), $+7
-	JLE     l714
+	JLE     l761
 	VMOVUPS Y3, (BX)(R8*1)
-	JMP     l713
+	JMP     l760
 
-l714:
+l761:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y8
 	VMASKMOVPS Y3, Y8, (BX)(R8*1)
 
-l713:
-l711:
+l760:
+l758:
 	VMOVUPS     Y7, Y3
 	VFMADD231PS fc0a00000<>+0(SB), Y1, Y3
 	VFMADD231PS fc1000000<>+0(SB), Y2, Y3
 	VFMADD231PS f40800000<>+0(SB), Y6, Y3
 	MOVLQSX     20(CX), R8
 	CMPQ        R8, $-1
-	JLE         l715
+	JLE         l762
 	CMPQ        SI, $+0
-	JLE         l716
+	JLE         l763
 	VMOVUPS     (DI)(R8*1), Y8
 	VADDPS      Y8, Y3, Y3
 
-l716:
+l763:
 	CMPQ    520(SP), $+7
-	JLE     l718
+	JLE     l765
 	VMOVUPS Y3, (BX)(R8*1)
-	JMP     l717
+	JMP     l764
 
-l718:
+l765:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y8
 	VMASKMOVPS Y3, Y8, (BX)(R8*1)
 
-l717:
-l715:
+l764:
+l762:
 	VFMADD231PS f40000000<>+0(SB), Y2, Y1
 	VFMADD231PS fc0a00000<>+0(SB), Y6, Y1
 	VSUBPS      Y7, Y1, Y1
 	MOVLQSX     24(CX), R8
 	CMPQ        R8, $-1
-	JLE         l719
+	JLE         l766
 	CMPQ        SI, $+0
-	JLE         l720
+	JLE         l767
 	VMOVUPS     (DI)(R8*1), Y2
 	VADDPS      Y2, Y1, Y1
 
-l720:
+l767:
 	CMPQ    520(SP), $+7
-	JLE     l722
+	JLE     l769
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l721
+	JMP     l768
 
-l722:
+l769:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y2
 	VMASKMOVPS Y1, Y2, (BX)(R8*1)
 
-l721:
-l719:
+l768:
+l766:
 	MOVLQSX 28(CX), R8
 	CMPQ    R8, $-1
-	JLE     l723
+	JLE     l770
 	CMPQ    SI, $+0
-	JLE     l724
+	JLE     l771
 	VMOVUPS (DI)(R8*1), Y1
 	VADDPS  Y1, Y6, Y6
 
-l724:
+l771:
 	CMPQ    520(SP), $+7
-	JLE     l726
+	JLE     l773
 	VMOVUPS Y6, (BX)(R8*1)
-	JMP     l725
+	JMP     l772
 
-l726:
+l773:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y1
 	VMASKMOVPS Y6, Y1, (BX)(R8*1)
 
-l725:
-l723:
+l772:
+l770:
 	VMOVUPS     64(AX), Y1
 	VMOVUPS     192(AX), Y2
 	VMOVUPS     320(AX), Y3
@@ -8706,103 +9337,103 @@ l723:
 	VMULPS      f40800000<>+0(SB), Y1, Y3
 	MOVLQSX     32(CX), R8
 	CMPQ        R8, $-1
-	JLE         l727
+	JLE         l774
 	CMPQ        SI, $+0
-	JLE         l728
+	JLE         l775
 	VMOVUPS     (DI)(R8*1), Y7
 	VADDPS      Y7, Y3, Y3
 
-l728:
+l775:
 	CMPQ    520(SP), $+7
-	JLE     l730
+	JLE     l777
 	VMOVUPS Y3, (BX)(R8*1)
-	JMP     l729
+	JMP     l776
 
-l730:
+l777:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y7
 	VMASKMOVPS Y3, Y7, (BX)(R8*1)
 
-l729:
-l727:
+l776:
+l774:
 	VMOVUPS     Y6, Y3
 	VFMADD231PS fc0a00000<>+0(SB), Y1, Y3
 	VFMADD231PS fc1000000<>+0(SB), Y2, Y3
 	VFMADD231PS f40800000<>+0(SB), Y0, Y3
 	MOVLQSX     36(CX), R8
 	CMPQ        R8, $-1
-	JLE         l731
+	JLE         l778
 	CMPQ        SI, $+0
-	JLE         l732
+	JLE         l779
 	VMOVUPS     (DI)(R8*1), Y7
 	VADDPS      Y7, Y3, Y3
 
-l732:
+l779:
 	CMPQ    520(SP), $+7
-	JLE     l734
+	JLE     l781
 	VMOVUPS Y3, (BX)(R8*1)
-	JMP     l733
+	JMP     l780
 
-l734:
+l781:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y7
 	VMASKMOVPS Y3, Y7, (BX)(R8*1)
 
-l733:
-l731:
+l780:
+l778:
 	VFMADD231PS f40000000<>+0(SB), Y2, Y1
 	VFMADD231PS fc0a00000<>+0(SB), Y0, Y1
 	VSUBPS      Y6, Y1, Y1
 	MOVLQSX     40(CX), R8
 	CMPQ        R8, $-1
-	JLE         l735
+	JLE         l782
 	CMPQ        SI, $+0
-	JLE         l736
+	JLE         l783
 	VMOVUPS     (DI)(R8*1), Y2
 	VADDPS      Y2, Y1, Y1
 
-l736:
+l783:
 	CMPQ    520(SP), $+7
-	JLE     l738
+	JLE     l785
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l737
+	JMP     l784
 
-l738:
+l785:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y2
 	VMASKMOVPS Y1, Y2, (BX)(R8*1)
 
-l737:
-l735:
+l784:
+l782:
 	MOVLQSX 44(CX), R8
 	CMPQ    R8, $-1
-	JLE     l739
+	JLE     l786
 	CMPQ    SI, $+0
-	JLE     l740
+	JLE     l787
 	VMOVUPS (DI)(R8*1), Y1
 	VADDPS  Y1, Y0, Y0
 
-l740:
+l787:
 	CMPQ    520(SP), $+7
-	JLE     l742
+	JLE     l789
 	VMOVUPS Y0, (BX)(R8*1)
-	JMP     l741
+	JMP     l788
 
-l742:
+l789:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y1
 	VMASKMOVPS Y0, Y1, (BX)(R8*1)
 
-l741:
-l739:
+l788:
+l786:
 	VMOVUPS     96(AX), Y0
 	VMOVUPS     224(AX), Y1
 	VMOVUPS     352(AX), Y2
@@ -8810,117 +9441,117 @@ l739:
 	VMULPS      f40800000<>+0(SB), Y0, Y2
 	MOVLQSX     48(CX), R8
 	CMPQ        R8, $-1
-	JLE         l743
+	JLE         l790
 	CMPQ        SI, $+0
-	JLE         l744
+	JLE         l791
 	VMOVUPS     (DI)(R8*1), Y3
 	VADDPS      Y3, Y2, Y2
 
-l744:
+l791:
 	CMPQ    520(SP), $+7
-	JLE     l746
+	JLE     l793
 	VMOVUPS Y2, (BX)(R8*1)
-	JMP     l745
+	JMP     l792
 
-l746:
+l793:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y3
 	VMASKMOVPS Y2, Y3, (BX)(R8*1)
 
-l745:
-l743:
+l792:
+l790:
 	VMOVUPS     Y4, Y2
 	VFMADD231PS fc0a00000<>+0(SB), Y0, Y2
 	VFMADD231PS fc1000000<>+0(SB), Y1, Y2
 	VFMADD231PS f40800000<>+0(SB), Y5, Y2
 	MOVLQSX     52(CX), R8
 	CMPQ        R8, $-1
-	JLE         l747
+	JLE         l794
 	CMPQ        SI, $+0
-	JLE         l748
+	JLE         l795
 	VMOVUPS     (DI)(R8*1), Y3
 	VADDPS      Y3, Y2, Y2
 
-l748:
+l795:
 	CMPQ    520(SP), $+7
-	JLE     l750
+	JLE     l797
 	VMOVUPS Y2, (BX)(R8*1)
-	JMP     l749
+	JMP     l796
 
-l750:
+l797:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y3
 	VMASKMOVPS Y2, Y3, (BX)(R8*1)
 
-l749:
-l747:
+l796:
+l794:
 	VFMADD231PS f40000000<>+0(SB), Y1, Y0
 	VFMADD231PS fc0a00000<>+0(SB), Y5, Y0
 	VSUBPS      Y4, Y0, Y0
 	MOVLQSX     56(CX), R8
 	CMPQ        R8, $-1
-	JLE         l751
+	JLE         l798
 	CMPQ        SI, $+0
-	JLE         l752
+	JLE         l799
 	VMOVUPS     (DI)(R8*1), Y1
 	VADDPS      Y1, Y0, Y0
 
-l752:
+l799:
 	CMPQ    520(SP), $+7
-	JLE     l754
+	JLE     l801
 	VMOVUPS Y0, (BX)(R8*1)
-	JMP     l753
+	JMP     l800
 
-l754:
+l801:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y1
 	VMASKMOVPS Y0, Y1, (BX)(R8*1)
 
-l753:
-l751:
+l800:
+l798:
 	MOVLQSX 60(CX), R8
 	CMPQ    R8, $-1
-	JLE     l755
+	JLE     l802
 	CMPQ    SI, $+0
-	JLE     l756
+	JLE     l803
 	VMOVUPS (DI)(R8*1), Y0
 	VADDPS  Y0, Y5, Y5
 
-l756:
+l803:
 	CMPQ    520(SP), $+7
-	JLE     l758
+	JLE     l805
 	VMOVUPS Y5, (BX)(R8*1)
-	JMP     l757
+	JMP     l804
 
-l758:
+l805:
 	MOVQ       520(SP), DI
 	LEAQ       masks<>+0(SB), SI
 	NEGQ       DI
 	VMOVUPS    32(SI)(DI*4), Y0
 	VMASKMOVPS Y5, Y0, (BX)(R8*1)
 
-l757:
-l755:
+l804:
+l802:
 	ADDQ $+32, DX
 	ADDQ $-8, 512(SP)
 	CMPQ 512(SP), $+0
-	JG   l694
+	JG   l741
 
-l693:
+l740:
 	MOVQ p_XTile+56(FP), DX
 	ADDQ DX, p_X+16(FP)
 	ADDQ $+64, CX
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l692
+	JG   l739
 
-l691:
+l738:
 	VZEROUPPER
 	RET
 
@@ -8940,16 +9571,16 @@ start:
 	LEAQ 31(SP), AX
 	ANDQ $-32, AX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l759
+	JLE  l806
 
-l760:
+l807:
 	MOVQ p_Channels+8(FP), CX
 	MOVQ CX, 352(SP)
 	MOVQ $+0, CX
 	CMPQ 352(SP), $+0
-	JLE  l761
+	JLE  l808
 
-l762:
+l809:
 	MOVQ        352(SP), DX
 	MOVQ        DX, 360(SP)
 	MOVQ        p_X+16(FP), DX
@@ -9077,69 +9708,69 @@ l762:
 	VFMADD231PS fbe2aaaab<>+0(SB), Y3, Y2
 	VFMADD231PS f3d2aaaab<>+0(SB), Y9, Y2
 	CMPQ        DI, $+0
-	JLE         l763
+	JLE         l810
 	VMOVUPS     (R8)(BX*1), Y10
 	VADDPS      Y10, Y2, Y2
 
-l763:
+l810:
 	CMPQ    360(SP), $+7
-	JLE     l765
+	JLE     l812
 	VMOVUPS Y2, (DX)(BX*1)
-	JMP     l764
+	JMP     l811
 
-l765:
+l812:
 	MOVQ       360(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y10
 	VMASKMOVPS Y2, Y10, (DX)(BX*1)
 
-l764:
+l811:
 	ADDQ        SI, BX
 	VMULPS      fbe2aaaab<>+0(SB), Y3, Y2
 	VFMADD231PS f3daaaaab<>+0(SB), Y5, Y2
 	VFMADD231PS fbdaaaaab<>+0(SB), Y7, Y2
 	CMPQ        DI, $+0
-	JLE         l766
+	JLE         l813
 	VMOVUPS     (R8)(BX*1), Y5
 	VADDPS      Y5, Y2, Y2
 
-l766:
+l813:
 	CMPQ    360(SP), $+7
-	JLE     l768
+	JLE     l815
 	VMOVUPS Y2, (DX)(BX*1)
-	JMP     l767
+	JMP     l814
 
-l768:
+l815:
 	MOVQ       360(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y5
 	VMASKMOVPS Y2, Y5, (DX)(BX*1)
 
-l767:
+l814:
 	ADDQ        SI, BX
 	VFMADD231PS fbe2aaaab<>+0(SB), Y3, Y1
 	VFMADD231PS f3e2aaaab<>+0(SB), Y9, Y1
 	CMPQ        DI, $+0
-	JLE         l769
+	JLE         l816
 	VMOVUPS     (R8)(BX*1), Y2
 	VADDPS      Y2, Y1, Y1
 
-l769:
+l816:
 	CMPQ    360(SP), $+7
-	JLE     l771
+	JLE     l818
 	VMOVUPS Y1, (DX)(BX*1)
-	JMP     l770
+	JMP     l817
 
-l771:
+l818:
 	MOVQ       360(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y2
 	VMASKMOVPS Y1, Y2, (DX)(BX*1)
 
-l770:
+l817:
 	ADDQ        SI, BX
 	VMOVUPS     32(AX), Y1
 	VMOVUPS     128(AX), Y2
@@ -9149,69 +9780,69 @@ l770:
 	VFMADD231PS fbe2aaaab<>+0(SB), Y2, Y1
 	VFMADD231PS f3d2aaaab<>+0(SB), Y5, Y1
 	CMPQ        DI, $+0
-	JLE         l772
+	JLE         l819
 	VMOVUPS     (R8)(BX*1), Y7
 	VADDPS      Y7, Y1, Y1
 
-l772:
+l819:
 	CMPQ    360(SP), $+7
-	JLE     l774
+	JLE     l821
 	VMOVUPS Y1, (DX)(BX*1)
-	JMP     l773
+	JMP     l820
 
-l774:
+l821:
 	MOVQ       360(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y7
 	VMASKMOVPS Y1, Y7, (DX)(BX*1)
 
-l773:
+l820:
 	ADDQ        SI, BX
 	VMULPS      fbe2aaaab<>+0(SB), Y2, Y1
 	VFMADD231PS f3daaaaab<>+0(SB), Y3, Y1
 	VFMADD231PS fbdaaaaab<>+0(SB), Y0, Y1
 	CMPQ        DI, $+0
-	JLE         l775
+	JLE         l822
 	VMOVUPS     (R8)(BX*1), Y0
 	VADDPS      Y0, Y1, Y1
 
-l775:
+l822:
 	CMPQ    360(SP), $+7
-	JLE     l777
+	JLE     l824
 	VMOVUPS Y1, (DX)(BX*1)
-	JMP     l776
+	JMP     l823
 
-l777:
+l824:
 	MOVQ       360(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y0
 	VMASKMOVPS Y1, Y0, (DX)(BX*1)
 
-l776:
+l823:
 	ADDQ        SI, BX
 	VFMADD231PS fbe2aaaab<>+0(SB), Y2, Y8
 	VFMADD231PS f3e2aaaab<>+0(SB), Y5, Y8
 	CMPQ        DI, $+0
-	JLE         l778
+	JLE         l825
 	VMOVUPS     (R8)(BX*1), Y0
 	VADDPS      Y0, Y8, Y8
 
-l778:
+l825:
 	CMPQ    360(SP), $+7
-	JLE     l780
+	JLE     l827
 	VMOVUPS Y8, (DX)(BX*1)
-	JMP     l779
+	JMP     l826
 
-l780:
+l827:
 	MOVQ       360(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y0
 	VMASKMOVPS Y8, Y0, (DX)(BX*1)
 
-l779:
+l826:
 	ADDQ        SI, BX
 	VMOVUPS     64(AX), Y0
 	VMOVUPS     160(AX), Y1
@@ -9221,91 +9852,91 @@ l779:
 	VFMADD231PS fbe2aaaab<>+0(SB), Y1, Y0
 	VFMADD231PS f3d2aaaab<>+0(SB), Y3, Y0
 	CMPQ        DI, $+0
-	JLE         l781
+	JLE         l828
 	VMOVUPS     (R8)(BX*1), Y5
 	VADDPS      Y5, Y0, Y0
 
-l781:
+l828:
 	CMPQ    360(SP), $+7
-	JLE     l783
+	JLE     l830
 	VMOVUPS Y0, (DX)(BX*1)
-	JMP     l782
+	JMP     l829
 
-l783:
+l830:
 	MOVQ       360(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y5
 	VMASKMOVPS Y0, Y5, (DX)(BX*1)
 
-l782:
+l829:
 	ADDQ        SI, BX
 	VMULPS      fbe2aaaab<>+0(SB), Y1, Y0
 	VFMADD231PS f3daaaaab<>+0(SB), Y2, Y0
 	VFMADD231PS fbdaaaaab<>+0(SB), Y4, Y0
 	CMPQ        DI, $+0
-	JLE         l784
+	JLE         l831
 	VMOVUPS     (R8)(BX*1), Y2
 	VADDPS      Y2, Y0, Y0
 
-l784:
+l831:
 	CMPQ    360(SP), $+7
-	JLE     l786
+	JLE     l833
 	VMOVUPS Y0, (DX)(BX*1)
-	JMP     l785
+	JMP     l832
 
-l786:
+l833:
 	MOVQ       360(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y2
 	VMASKMOVPS Y0, Y2, (DX)(BX*1)
 
-l785:
+l832:
 	ADDQ        SI, BX
 	VFMADD231PS fbe2aaaab<>+0(SB), Y1, Y6
 	VFMADD231PS f3e2aaaab<>+0(SB), Y3, Y6
 	CMPQ        DI, $+0
-	JLE         l787
+	JLE         l834
 	VMOVUPS     (R8)(BX*1), Y0
 	VADDPS      Y0, Y6, Y6
 
-l787:
+l834:
 	CMPQ    360(SP), $+7
-	JLE     l789
+	JLE     l836
 	VMOVUPS Y6, (DX)(BX*1)
-	JMP     l788
+	JMP     l835
 
-l789:
+l836:
 	MOVQ       360(SP), R8
 	LEAQ       masks<>+0(SB), DI
 	NEGQ       R8
 	VMOVUPS    32(DI)(R8*4), Y0
 	VMASKMOVPS Y6, Y0, (DX)(BX*1)
 
-l788:
+l835:
 	ADDQ SI, BX
 	ADDQ $+32, CX
 	ADDQ $-8, 352(SP)
 	CMPQ 352(SP), $+0
-	JG   l762
+	JG   l809
 
-l761:
+l808:
 	MOVQ p_XTile+56(FP), CX
 	ADDQ CX, p_X+16(FP)
 	MOVQ p_YTile+72(FP), CX
 	ADDQ CX, p_Y+24(FP)
 	CMPQ p_Addend+32(FP), $+0
-	JLE  l790
+	JLE  l837
 	MOVQ p_YTile+72(FP), CX
 	ADDQ CX, p_Addend+32(FP)
 
-l790:
+l837:
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l760
+	JG   l807
 
-l759:
+l806:
 	VZEROUPPER
 	RET
 
@@ -9326,16 +9957,16 @@ start:
 	ANDQ $-32, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l791
+	JLE  l838
 
-l792:
+l839:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 512(SP)
 	MOVQ $+0, DX
 	CMPQ 512(SP), $+0
-	JLE  l793
+	JLE  l840
 
-l794:
+l841:
 	MOVQ    512(SP), BX
 	MOVQ    BX, 520(SP)
 	MOVQ    p_X+16(FP), BX
@@ -9343,31 +9974,31 @@ l794:
 	VXORPS  Y0, Y0, Y0
 	MOVLQSX (CX), SI
 	CMPQ    SI, $-1
-	JLE     l795
+	JLE     l842
 	VMOVUPS (BX)(SI*1), Y0
 
-l795:
+l842:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 4(CX), SI
 	CMPQ    SI, $-1
-	JLE     l796
+	JLE     l843
 	VMOVUPS (BX)(SI*1), Y1
 
-l796:
+l843:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 8(CX), SI
 	CMPQ    SI, $-1
-	JLE     l797
+	JLE     l844
 	VMOVUPS (BX)(SI*1), Y2
 
-l797:
+l844:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 12(CX), SI
 	CMPQ    SI, $-1
-	JLE     l798
+	JLE     l845
 	VMOVUPS (BX)(SI*1), Y3
 
-l798:
+l845:
 	VMOVUPS     Y0, Y4
 	VFMADD231PS f40800000<>+0(SB), Y2, Y4
 	VMOVUPS     Y1, Y5
@@ -9387,31 +10018,31 @@ l798:
 	VXORPS      Y0, Y0, Y0
 	MOVLQSX     16(CX), SI
 	CMPQ        SI, $-1
-	JLE         l799
+	JLE         l846
 	VMOVUPS     (BX)(SI*1), Y0
 
-l799:
+l846:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 20(CX), SI
 	CMPQ    SI, $-1
-	JLE     l800
+	JLE     l847
 	VMOVUPS (BX)(SI*1), Y1
 
-l800:
+l847:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 24(CX), SI
 	CMPQ    SI, $-1
-	JLE     l801
+	JLE     l848
 	VMOVUPS (BX)(SI*1), Y2
 
-l801:
+l848:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 28(CX), SI
 	CMPQ    SI, $-1
-	JLE     l802
+	JLE     l849
 	VMOVUPS (BX)(SI*1), Y3
 
-l802:
+l849:
 	VMOVUPS     Y0, Y4
 	VFMADD231PS f40800000<>+0(SB), Y2, Y4
 	VMOVUPS     Y1, Y5
@@ -9431,31 +10062,31 @@ l802:
 	VXORPS      Y0, Y0, Y0
 	MOVLQSX     32(CX), SI
 	CMPQ        SI, $-1
-	JLE         l803
+	JLE         l850
 	VMOVUPS     (BX)(SI*1), Y0
 
-l803:
+l850:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 36(CX), SI
 	CMPQ    SI, $-1
-	JLE     l804
+	JLE     l851
 	VMOVUPS (BX)(SI*1), Y1
 
-l804:
+l851:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 40(CX), SI
 	CMPQ    SI, $-1
-	JLE     l805
+	JLE     l852
 	VMOVUPS (BX)(SI*1), Y2
 
-l805:
+l852:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 44(CX), SI
 	CMPQ    SI, $-1
-	JLE     l806
+	JLE     l853
 	VMOVUPS (BX)(SI*1), Y3
 
-l806:
+l853:
 	VMOVUPS     Y0, Y4
 	VFMADD231PS f40800000<>+0(SB), Y2, Y4
 	VMOVUPS     Y1, Y5
@@ -9475,31 +10106,31 @@ l806:
 	VXORPS      Y0, Y0, Y0
 	MOVLQSX     48(CX), SI
 	CMPQ        SI, $-1
-	JLE         l807
+	JLE         l854
 	VMOVUPS     (BX)(SI*1), Y0
 
-l807:
+l854:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 52(CX), SI
 	CMPQ    SI, $-1
-	JLE     l808
+	JLE     l855
 	VMOVUPS (BX)(SI*1), Y1
 
-l808:
+l855:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 56(CX), SI
 	CMPQ    SI, $-1
-	JLE     l809
+	JLE     l856
 	VMOVUPS (BX)(SI*1), Y2
 
-l809:
+l856:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 60(CX), SI
 	CMPQ    SI, $-1
-	JLE     l810
+	JLE     l857
 	VMOVUPS (BX)(SI*1), Y3
 
-l810:
+l857:
 	VMOVUPS     Y0, Y4
 	VFMADD231PS f40800000<>+0(SB), Y2, Y4
 	VMOVUPS     Y1, Y5
@@ -9638,17 +10269,17 @@ l810:
 	ADDQ        $+32, DX
 	ADDQ        $-8, 512(SP)
 	CMPQ        512(SP), $+0
-	JG          l794
+	JG          l841
 
-l793:
+l840:
 	ADDQ $+64, CX
 	MOVQ p_YTile+72(FP), DX
 	ADDQ DX, p_Y+24(FP)
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l792
+	JG   l839
 
-l791:
+l838:
 	VZEROUPPER
 	RET
 
@@ -9669,16 +10300,16 @@ start:
 	ANDQ $-32, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l811
+	JLE  l858
 
-l812:
+l859:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 672(SP)
 	MOVQ $+0, DX
 	CMPQ 672(SP), $+0
-	JLE  l813
+	JLE  l860
 
-l814:
+l861:
 	MOVQ    672(SP), BX
 	MOVQ    BX, 680(SP)
 	MOVQ    p_X+16(FP), BX
@@ -9686,38 +10317,38 @@ l814:
 	VXORPS  Y0, Y0, Y0
 	MOVLQSX (CX), SI
 	CMPQ    SI, $-1
-	JLE     l815
+	JLE     l862
 	VMOVUPS (BX)(SI*1), Y0
 
-l815:
+l862:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 4(CX), SI
 	CMPQ    SI, $-1
-	JLE     l816
+	JLE     l863
 	VMOVUPS (BX)(SI*1), Y1
 
-l816:
+l863:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 8(CX), SI
 	CMPQ    SI, $-1
-	JLE     l817
+	JLE     l864
 	VMOVUPS (BX)(SI*1), Y2
 
-l817:
+l864:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 12(CX), SI
 	CMPQ    SI, $-1
-	JLE     l818
+	JLE     l865
 	VMOVUPS (BX)(SI*1), Y3
 
-l818:
+l865:
 	VXORPS  Y4, Y4, Y4
 	MOVLQSX 16(CX), SI
 	CMPQ    SI, $-1
-	JLE     l819
+	JLE     l866
 	VMOVUPS (BX)(SI*1), Y4
 
-l819:
+l866:
 	VSUBPS  Y2, Y0, Y0
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -9729,38 +10360,38 @@ l819:
 	VXORPS  Y0, Y0, Y0
 	MOVLQSX 20(CX), SI
 	CMPQ    SI, $-1
-	JLE     l820
+	JLE     l867
 	VMOVUPS (BX)(SI*1), Y0
 
-l820:
+l867:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 24(CX), SI
 	CMPQ    SI, $-1
-	JLE     l821
+	JLE     l868
 	VMOVUPS (BX)(SI*1), Y1
 
-l821:
+l868:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 28(CX), SI
 	CMPQ    SI, $-1
-	JLE     l822
+	JLE     l869
 	VMOVUPS (BX)(SI*1), Y2
 
-l822:
+l869:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 32(CX), SI
 	CMPQ    SI, $-1
-	JLE     l823
+	JLE     l870
 	VMOVUPS (BX)(SI*1), Y3
 
-l823:
+l870:
 	VXORPS  Y4, Y4, Y4
 	MOVLQSX 36(CX), SI
 	CMPQ    SI, $-1
-	JLE     l824
+	JLE     l871
 	VMOVUPS (BX)(SI*1), Y4
 
-l824:
+l871:
 	VSUBPS  Y2, Y0, Y0
 	VMOVUPS Y0, 160(AX)
 	VMOVUPS Y1, 192(AX)
@@ -9772,38 +10403,38 @@ l824:
 	VXORPS  Y0, Y0, Y0
 	MOVLQSX 40(CX), SI
 	CMPQ    SI, $-1
-	JLE     l825
+	JLE     l872
 	VMOVUPS (BX)(SI*1), Y0
 
-l825:
+l872:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 44(CX), SI
 	CMPQ    SI, $-1
-	JLE     l826
+	JLE     l873
 	VMOVUPS (BX)(SI*1), Y1
 
-l826:
+l873:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 48(CX), SI
 	CMPQ    SI, $-1
-	JLE     l827
+	JLE     l874
 	VMOVUPS (BX)(SI*1), Y2
 
-l827:
+l874:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 52(CX), SI
 	CMPQ    SI, $-1
-	JLE     l828
+	JLE     l875
 	VMOVUPS (BX)(SI*1), Y3
 
-l828:
+l875:
 	VXORPS  Y4, Y4, Y4
 	MOVLQSX 56(CX), SI
 	CMPQ    SI, $-1
-	JLE     l829
+	JLE     l876
 	VMOVUPS (BX)(SI*1), Y4
 
-l829:
+l876:
 	VSUBPS  Y2, Y0, Y0
 	VMOVUPS Y0, 320(AX)
 	VMOVUPS Y1, 352(AX)
@@ -9815,38 +10446,38 @@ l829:
 	VXORPS  Y0, Y0, Y0
 	MOVLQSX 60(CX), SI
 	CMPQ    SI, $-1
-	JLE     l830
+	JLE     l877
 	VMOVUPS (BX)(SI*1), Y0
 
-l830:
+l877:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 64(CX), SI
 	CMPQ    SI, $-1
-	JLE     l831
+	JLE     l878
 	VMOVUPS (BX)(SI*1), Y1
 
-l831:
+l878:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 68(CX), SI
 	CMPQ    SI, $-1
-	JLE     l832
+	JLE     l879
 	VMOVUPS (BX)(SI*1), Y2
 
-l832:
+l879:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 72(CX), SI
 	CMPQ    SI, $-1
-	JLE     l833
+	JLE     l880
 	VMOVUPS (BX)(SI*1), Y3
 
-l833:
+l880:
 	VXORPS  Y4, Y4, Y4
 	MOVLQSX 76(CX), SI
 	CMPQ    SI, $-1
-	JLE     l834
+	JLE     l881
 	VMOVUPS (BX)(SI*1), Y4
 
-l834:
+l881:
 	VSUBPS  Y2, Y0, Y0
 	VMOVUPS Y0, 480(AX)
 	VMOVUPS Y1, 512(AX)
@@ -9858,38 +10489,38 @@ l834:
 	VXORPS  Y0, Y0, Y0
 	MOVLQSX 80(CX), SI
 	CMPQ    SI, $-1
-	JLE     l835
+	JLE     l882
 	VMOVUPS (BX)(SI*1), Y0
 
-l835:
+l882:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 84(CX), SI
 	CMPQ    SI, $-1
-	JLE     l836
+	JLE     l883
 	VMOVUPS (BX)(SI*1), Y1
 
-l836:
+l883:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 88(CX), SI
 	CMPQ    SI, $-1
-	JLE     l837
+	JLE     l884
 	VMOVUPS (BX)(SI*1), Y2
 
-l837:
+l884:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 92(CX), SI
 	CMPQ    SI, $-1
-	JLE     l838
+	JLE     l885
 	VMOVUPS (BX)(SI*1), Y3
 
-l838:
+l885:
 	VXORPS  Y4, Y4, Y4
 	MOVLQSX 96(CX), SI
 	CMPQ    SI, $-1
-	JLE     l839
+	JLE     l886
 	VMOVUPS (BX)(SI*1), Y4
 
-l839:
+l886:
 	VSUBPS  Y2, Y0, Y0
 	VMOVUPS Y2, Y5
 	VSUBPS  Y2, Y4, Y2
@@ -9985,17 +10616,17 @@ l839:
 	ADDQ    $+32, DX
 	ADDQ    $-8, 672(SP)
 	CMPQ    672(SP), $+0
-	JG      l814
+	JG      l861
 
-l813:
+l860:
 	ADDQ $+100, CX
 	MOVQ p_YTile+72(FP), DX
 	ADDQ DX, p_Y+24(FP)
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l812
+	JG   l859
 
-l811:
+l858:
 	VZEROUPPER
 	RET
 
@@ -10015,16 +10646,16 @@ start:
 	LEAQ 31(SP), AX
 	ANDQ $-32, AX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l840
+	JLE  l887
 
-l841:
+l888:
 	MOVQ p_Channels+8(FP), CX
 	MOVQ CX, 352(SP)
 	MOVQ $+0, CX
 	CMPQ 352(SP), $+0
-	JLE  l842
+	JLE  l889
 
-l843:
+l890:
 	MOVQ    352(SP), DX
 	MOVQ    DX, 360(SP)
 	MOVQ    p_X+16(FP), DX
@@ -10150,18 +10781,18 @@ l843:
 	ADDQ    $+32, CX
 	ADDQ    $-8, 352(SP)
 	CMPQ    352(SP), $+0
-	JG      l843
+	JG      l890
 
-l842:
+l889:
 	MOVQ p_XTile+56(FP), CX
 	ADDQ CX, p_X+16(FP)
 	MOVQ p_YTile+72(FP), CX
 	ADDQ CX, p_Y+24(FP)
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l841
+	JG   l888
 
-l840:
+l887:
 	VZEROUPPER
 	RET
 
@@ -10182,16 +10813,16 @@ start:
 	ANDQ $-32, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l844
+	JLE  l891
 
-l845:
+l892:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 192(SP)
 	MOVQ $+0, DX
 	CMPQ 192(SP), $+0
-	JLE  l846
+	JLE  l893
 
-l847:
+l894:
 	MOVQ    192(SP), BX
 	MOVQ    BX, 200(SP)
 	MOVQ    p_X+16(FP), BX
@@ -10287,122 +10918,122 @@ l847:
 	VADDPS  Y8, Y6, Y6
 	MOVLQSX (CX), R8
 	CMPQ    R8, $-1
-	JLE     l848
+	JLE     l895
 	VADDPS  Y5, Y6, Y6
 	CMPQ    SI, $+0
-	JLE     l849
+	JLE     l896
 	VMOVUPS (DI)(R8*1), Y7
 	VADDPS  Y7, Y6, Y6
 
-l849:
+l896:
 	CMPQ    200(SP), $+7
-	JLE     l851
+	JLE     l898
 	VMOVUPS Y6, (BX)(R8*1)
-	JMP     l850
+	JMP     l897
 
-l851:
+l898:
 	MOVQ       200(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y7
 	VMASKMOVPS Y6, Y7, (BX)(R8*1)
 
-l850:
-l848:
+l897:
+l895:
 	VADDPS  Y1, Y8, Y1
 	VADDPS  Y3, Y1, Y1
 	MOVLQSX 4(CX), R8
 	CMPQ    R8, $-1
-	JLE     l852
+	JLE     l899
 	VADDPS  Y5, Y1, Y1
 	CMPQ    SI, $+0
-	JLE     l853
+	JLE     l900
 	VMOVUPS (DI)(R8*1), Y3
 	VADDPS  Y3, Y1, Y1
 
-l853:
+l900:
 	CMPQ    200(SP), $+7
-	JLE     l855
+	JLE     l902
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l854
+	JMP     l901
 
-l855:
+l902:
 	MOVQ       200(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y3
 	VMASKMOVPS Y1, Y3, (BX)(R8*1)
 
-l854:
-l852:
+l901:
+l899:
 	VMOVUPS 32(AX), Y1
 	VMOVUPS 96(AX), Y3
 	VADDPS  Y3, Y1, Y1
 	VADDPS  Y0, Y1, Y1
 	MOVLQSX 8(CX), R8
 	CMPQ    R8, $-1
-	JLE     l856
+	JLE     l903
 	VADDPS  Y5, Y1, Y1
 	CMPQ    SI, $+0
-	JLE     l857
+	JLE     l904
 	VMOVUPS (DI)(R8*1), Y3
 	VADDPS  Y3, Y1, Y1
 
-l857:
+l904:
 	CMPQ    200(SP), $+7
-	JLE     l859
+	JLE     l906
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l858
+	JMP     l905
 
-l859:
+l906:
 	MOVQ       200(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y3
 	VMASKMOVPS Y1, Y3, (BX)(R8*1)
 
-l858:
-l856:
+l905:
+l903:
 	VADDPS  Y2, Y0, Y0
 	VADDPS  Y4, Y0, Y0
 	MOVLQSX 12(CX), R8
 	CMPQ    R8, $-1
-	JLE     l860
+	JLE     l907
 	VADDPS  Y5, Y0, Y0
 	CMPQ    SI, $+0
-	JLE     l861
+	JLE     l908
 	VMOVUPS (DI)(R8*1), Y1
 	VADDPS  Y1, Y0, Y0
 
-l861:
+l908:
 	CMPQ    200(SP), $+7
-	JLE     l863
+	JLE     l910
 	VMOVUPS Y0, (BX)(R8*1)
-	JMP     l862
+	JMP     l909
 
-l863:
+l910:
 	MOVQ       200(SP), DI
 	LEAQ       masks<>+0(SB), SI
 	NEGQ       DI
 	VMOVUPS    32(SI)(DI*4), Y1
 	VMASKMOVPS Y0, Y1, (BX)(R8*1)
 
-l862:
-l860:
+l909:
+l907:
 	ADDQ $+32, DX
 	ADDQ $-8, 192(SP)
 	CMPQ 192(SP), $+0
-	JG   l847
+	JG   l894
 
-l846:
+l893:
 	MOVQ p_XTile+56(FP), DX
 	ADDQ DX, p_X+16(FP)
 	ADDQ $+16, CX
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l845
+	JG   l892
 
-l844:
+l891:
 	VZEROUPPER
 	RET
 
@@ -10423,16 +11054,16 @@ start:
 	ANDQ $-32, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l864
+	JLE  l911
 
-l865:
+l912:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 672(SP)
 	MOVQ $+0, DX
 	CMPQ 672(SP), $+0
-	JLE  l866
+	JLE  l913
 
-l867:
+l914:
 	MOVQ    672(SP), BX
 	MOVQ    BX, 680(SP)
 	MOVQ    p_X+16(FP), BX
@@ -10536,121 +11167,121 @@ l867:
 	VMOVUPS Y2, Y9
 	MOVLQSX (CX), R8
 	CMPQ    R8, $-1
-	JLE     l868
+	JLE     l915
 	CMPQ    SI, $+0
-	JLE     l869
+	JLE     l916
 	VMOVUPS (DI)(R8*1), Y10
 	VADDPS  Y10, Y9, Y9
 
-l869:
+l916:
 	CMPQ    680(SP), $+7
-	JLE     l871
+	JLE     l918
 	VMOVUPS Y9, (BX)(R8*1)
-	JMP     l870
+	JMP     l917
 
-l871:
+l918:
 	MOVQ       680(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y10
 	VMASKMOVPS Y9, Y10, (BX)(R8*1)
 
-l870:
-l868:
+l917:
+l915:
 	MOVLQSX 4(CX), R8
 	CMPQ    R8, $-1
-	JLE     l872
+	JLE     l919
 	CMPQ    SI, $+0
-	JLE     l873
+	JLE     l920
 	VMOVUPS (DI)(R8*1), Y9
 	VADDPS  Y9, Y6, Y6
 
-l873:
+l920:
 	CMPQ    680(SP), $+7
-	JLE     l875
+	JLE     l922
 	VMOVUPS Y6, (BX)(R8*1)
-	JMP     l874
+	JMP     l921
 
-l875:
+l922:
 	MOVQ       680(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y9
 	VMASKMOVPS Y6, Y9, (BX)(R8*1)
 
-l874:
-l872:
+l921:
+l919:
 	VSUBPS  Y2, Y7, Y2
 	VSUBPS  Y5, Y2, Y2
 	MOVLQSX 8(CX), R8
 	CMPQ    R8, $-1
-	JLE     l876
+	JLE     l923
 	CMPQ    SI, $+0
-	JLE     l877
+	JLE     l924
 	VMOVUPS (DI)(R8*1), Y6
 	VADDPS  Y6, Y2, Y2
 
-l877:
+l924:
 	CMPQ    680(SP), $+7
-	JLE     l879
+	JLE     l926
 	VMOVUPS Y2, (BX)(R8*1)
-	JMP     l878
+	JMP     l925
 
-l879:
+l926:
 	MOVQ       680(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y6
 	VMASKMOVPS Y2, Y6, (BX)(R8*1)
 
-l878:
-l876:
+l925:
+l923:
 	MOVLQSX 12(CX), R8
 	CMPQ    R8, $-1
-	JLE     l880
+	JLE     l927
 	CMPQ    SI, $+0
-	JLE     l881
+	JLE     l928
 	VMOVUPS (DI)(R8*1), Y2
 	VADDPS  Y2, Y8, Y8
 
-l881:
+l928:
 	CMPQ    680(SP), $+7
-	JLE     l883
+	JLE     l930
 	VMOVUPS Y8, (BX)(R8*1)
-	JMP     l882
+	JMP     l929
 
-l883:
+l930:
 	MOVQ       680(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y2
 	VMASKMOVPS Y8, Y2, (BX)(R8*1)
 
-l882:
-l880:
+l929:
+l927:
 	MOVLQSX 16(CX), R8
 	CMPQ    R8, $-1
-	JLE     l884
+	JLE     l931
 	CMPQ    SI, $+0
-	JLE     l885
+	JLE     l932
 	VMOVUPS (DI)(R8*1), Y2
 	VADDPS  Y2, Y5, Y5
 
-l885:
+l932:
 	CMPQ    680(SP), $+7
-	JLE     l887
+	JLE     l934
 	VMOVUPS Y5, (BX)(R8*1)
-	JMP     l886
+	JMP     l933
 
-l887:
+l934:
 	MOVQ       680(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y2
 	VMASKMOVPS Y5, Y2, (BX)(R8*1)
 
-l886:
-l884:
+l933:
+l931:
 	VMOVUPS 32(AX), Y2
 	VMOVUPS 192(AX), Y5
 	VMOVUPS 352(AX), Y6
@@ -10658,121 +11289,121 @@ l884:
 	VMOVUPS Y2, Y8
 	MOVLQSX 20(CX), R8
 	CMPQ    R8, $-1
-	JLE     l888
+	JLE     l935
 	CMPQ    SI, $+0
-	JLE     l889
+	JLE     l936
 	VMOVUPS (DI)(R8*1), Y9
 	VADDPS  Y9, Y8, Y8
 
-l889:
+l936:
 	CMPQ    680(SP), $+7
-	JLE     l891
+	JLE     l938
 	VMOVUPS Y8, (BX)(R8*1)
-	JMP     l890
+	JMP     l937
 
-l891:
+l938:
 	MOVQ       680(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y9
 	VMASKMOVPS Y8, Y9, (BX)(R8*1)
 
-l890:
-l888:
+l937:
+l935:
 	MOVLQSX 24(CX), R8
 	CMPQ    R8, $-1
-	JLE     l892
+	JLE     l939
 	CMPQ    SI, $+0
-	JLE     l893
+	JLE     l940
 	VMOVUPS (DI)(R8*1), Y8
 	VADDPS  Y8, Y5, Y5
 
-l893:
+l940:
 	CMPQ    680(SP), $+7
-	JLE     l895
+	JLE     l942
 	VMOVUPS Y5, (BX)(R8*1)
-	JMP     l894
+	JMP     l941
 
-l895:
+l942:
 	MOVQ       680(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y8
 	VMASKMOVPS Y5, Y8, (BX)(R8*1)
 
-l894:
-l892:
+l941:
+l939:
 	VSUBPS  Y2, Y6, Y2
 	VSUBPS  Y1, Y2, Y2
 	MOVLQSX 28(CX), R8
 	CMPQ    R8, $-1
-	JLE     l896
+	JLE     l943
 	CMPQ    SI, $+0
-	JLE     l897
+	JLE     l944
 	VMOVUPS (DI)(R8*1), Y5
 	VADDPS  Y5, Y2, Y2
 
-l897:
+l944:
 	CMPQ    680(SP), $+7
-	JLE     l899
+	JLE     l946
 	VMOVUPS Y2, (BX)(R8*1)
-	JMP     l898
+	JMP     l945
 
-l899:
+l946:
 	MOVQ       680(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y5
 	VMASKMOVPS Y2, Y5, (BX)(R8*1)
 
-l898:
-l896:
+l945:
+l943:
 	MOVLQSX 32(CX), R8
 	CMPQ    R8, $-1
-	JLE     l900
+	JLE     l947
 	CMPQ    SI, $+0
-	JLE     l901
+	JLE     l948
 	VMOVUPS (DI)(R8*1), Y2
 	VADDPS  Y2, Y7, Y7
 
-l901:
+l948:
 	CMPQ    680(SP), $+7
-	JLE     l903
+	JLE     l950
 	VMOVUPS Y7, (BX)(R8*1)
-	JMP     l902
+	JMP     l949
 
-l903:
+l950:
 	MOVQ       680(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y2
 	VMASKMOVPS Y7, Y2, (BX)(R8*1)
 
-l902:
-l900:
+l949:
+l947:
 	MOVLQSX 36(CX), R8
 	CMPQ    R8, $-1
-	JLE     l904
+	JLE     l951
 	CMPQ    SI, $+0
-	JLE     l905
+	JLE     l952
 	VMOVUPS (DI)(R8*1), Y2
 	VADDPS  Y2, Y1, Y1
 
-l905:
+l952:
 	CMPQ    680(SP), $+7
-	JLE     l907
+	JLE     l954
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l906
+	JMP     l953
 
-l907:
+l954:
 	MOVQ       680(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y2
 	VMASKMOVPS Y1, Y2, (BX)(R8*1)
 
-l906:
-l904:
+l953:
+l951:
 	VMOVUPS 64(AX), Y1
 	VMOVUPS 224(AX), Y2
 	VMOVUPS 384(AX), Y5
@@ -10780,121 +11411,121 @@ l904:
 	VMOVUPS Y1, Y7
 	MOVLQSX 40(CX), R8
 	CMPQ    R8, $-1
-	JLE     l908
+	JLE     l955
 	CMPQ    SI, $+0
-	JLE     l909
+	JLE     l956
 	VMOVUPS (DI)(R8*1), Y8
 	VADDPS  Y8, Y7, Y7
 
-l909:
+l956:
 	CMPQ    680(SP), $+7
-	JLE     l911
+	JLE     l958
 	VMOVUPS Y7, (BX)(R8*1)
-	JMP     l910
+	JMP     l957
 
-l911:
+l958:
 	MOVQ       680(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y8
 	VMASKMOVPS Y7, Y8, (BX)(R8*1)
 
-l910:
-l908:
+l957:
+l955:
 	MOVLQSX 44(CX), R8
 	CMPQ    R8, $-1
-	JLE     l912
+	JLE     l959
 	CMPQ    SI, $+0
-	JLE     l913
+	JLE     l960
 	VMOVUPS (DI)(R8*1), Y7
 	VADDPS  Y7, Y2, Y2
 
-l913:
+l960:
 	CMPQ    680(SP), $+7
-	JLE     l915
+	JLE     l962
 	VMOVUPS Y2, (BX)(R8*1)
-	JMP     l914
+	JMP     l961
 
-l915:
+l962:
 	MOVQ       680(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y7
 	VMASKMOVPS Y2, Y7, (BX)(R8*1)
 
-l914:
-l912:
+l961:
+l959:
 	VSUBPS  Y1, Y5, Y1
 	VSUBPS  Y0, Y1, Y1
 	MOVLQSX 48(CX), R8
 	CMPQ    R8, $-1
-	JLE     l916
+	JLE     l963
 	CMPQ    SI, $+0
-	JLE     l917
+	JLE     l964
 	VMOVUPS (DI)(R8*1), Y2
 	VADDPS  Y2, Y1, Y1
 
-l917:
+l964:
 	CMPQ    680(SP), $+7
-	JLE     l919
+	JLE     l966
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l918
+	JMP     l965
 
-l919:
+l966:
 	MOVQ       680(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y2
 	VMASKMOVPS Y1, Y2, (BX)(R8*1)
 
-l918:
-l916:
+l965:
+l963:
 	MOVLQSX 52(CX), R8
 	CMPQ    R8, $-1
-	JLE     l920
+	JLE     l967
 	CMPQ    SI, $+0
-	JLE     l921
+	JLE     l968
 	VMOVUPS (DI)(R8*1), Y1
 	VADDPS  Y1, Y6, Y6
 
-l921:
+l968:
 	CMPQ    680(SP), $+7
-	JLE     l923
+	JLE     l970
 	VMOVUPS Y6, (BX)(R8*1)
-	JMP     l922
+	JMP     l969
 
-l923:
+l970:
 	MOVQ       680(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y1
 	VMASKMOVPS Y6, Y1, (BX)(R8*1)
 
-l922:
-l920:
+l969:
+l967:
 	MOVLQSX 56(CX), R8
 	CMPQ    R8, $-1
-	JLE     l924
+	JLE     l971
 	CMPQ    SI, $+0
-	JLE     l925
+	JLE     l972
 	VMOVUPS (DI)(R8*1), Y1
 	VADDPS  Y1, Y0, Y0
 
-l925:
+l972:
 	CMPQ    680(SP), $+7
-	JLE     l927
+	JLE     l974
 	VMOVUPS Y0, (BX)(R8*1)
-	JMP     l926
+	JMP     l973
 
-l927:
+l974:
 	MOVQ       680(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y1
 	VMASKMOVPS Y0, Y1, (BX)(R8*1)
 
-l926:
-l924:
+l973:
+l971:
 	VMOVUPS 96(AX), Y0
 	VMOVUPS 256(AX), Y1
 	VMOVUPS 416(AX), Y2
@@ -10902,121 +11533,121 @@ l924:
 	VMOVUPS Y0, Y6
 	MOVLQSX 60(CX), R8
 	CMPQ    R8, $-1
-	JLE     l928
+	JLE     l975
 	CMPQ    SI, $+0
-	JLE     l929
+	JLE     l976
 	VMOVUPS (DI)(R8*1), Y7
 	VADDPS  Y7, Y6, Y6
 
-l929:
+l976:
 	CMPQ    680(SP), $+7
-	JLE     l931
+	JLE     l978
 	VMOVUPS Y6, (BX)(R8*1)
-	JMP     l930
+	JMP     l977
 
-l931:
+l978:
 	MOVQ       680(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y7
 	VMASKMOVPS Y6, Y7, (BX)(R8*1)
 
-l930:
-l928:
+l977:
+l975:
 	MOVLQSX 64(CX), R8
 	CMPQ    R8, $-1
-	JLE     l932
+	JLE     l979
 	CMPQ    SI, $+0
-	JLE     l933
+	JLE     l980
 	VMOVUPS (DI)(R8*1), Y6
 	VADDPS  Y6, Y1, Y1
 
-l933:
+l980:
 	CMPQ    680(SP), $+7
-	JLE     l935
+	JLE     l982
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l934
+	JMP     l981
 
-l935:
+l982:
 	MOVQ       680(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y6
 	VMASKMOVPS Y1, Y6, (BX)(R8*1)
 
-l934:
-l932:
+l981:
+l979:
 	VSUBPS  Y0, Y2, Y0
 	VSUBPS  Y3, Y0, Y0
 	MOVLQSX 68(CX), R8
 	CMPQ    R8, $-1
-	JLE     l936
+	JLE     l983
 	CMPQ    SI, $+0
-	JLE     l937
+	JLE     l984
 	VMOVUPS (DI)(R8*1), Y1
 	VADDPS  Y1, Y0, Y0
 
-l937:
+l984:
 	CMPQ    680(SP), $+7
-	JLE     l939
+	JLE     l986
 	VMOVUPS Y0, (BX)(R8*1)
-	JMP     l938
+	JMP     l985
 
-l939:
+l986:
 	MOVQ       680(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y1
 	VMASKMOVPS Y0, Y1, (BX)(R8*1)
 
-l938:
-l936:
+l985:
+l983:
 	MOVLQSX 72(CX), R8
 	CMPQ    R8, $-1
-	JLE     l940
+	JLE     l987
 	CMPQ    SI, $+0
-	JLE     l941
+	JLE     l988
 	VMOVUPS (DI)(R8*1), Y0
 	VADDPS  Y0, Y5, Y5
 
-l941:
+l988:
 	CMPQ    680(SP), $+7
-	JLE     l943
+	JLE     l990
 	VMOVUPS Y5, (BX)(R8*1)
-	JMP     l942
+	JMP     l989
 
-l943:
+l990:
 	MOVQ       680(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y0
 	VMASKMOVPS Y5, Y0, (BX)(R8*1)
 
-l942:
-l940:
+l989:
+l987:
 	MOVLQSX 76(CX), R8
 	CMPQ    R8, $-1
-	JLE     l944
+	JLE     l991
 	CMPQ    SI, $+0
-	JLE     l945
+	JLE     l992
 	VMOVUPS (DI)(R8*1), Y0
 	VADDPS  Y0, Y3, Y3
 
-l945:
+l992:
 	CMPQ    680(SP), $+7
-	JLE     l947
+	JLE     l994
 	VMOVUPS Y3, (BX)(R8*1)
-	JMP     l946
+	JMP     l993
 
-l947:
+l994:
 	MOVQ       680(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y0
 	VMASKMOVPS Y3, Y0, (BX)(R8*1)
 
-l946:
-l944:
+l993:
+l991:
 	VMOVUPS 128(AX), Y0
 	VMOVUPS 288(AX), Y1
 	VMOVUPS 448(AX), Y2
@@ -11024,135 +11655,135 @@ l944:
 	VMOVUPS Y0, Y5
 	MOVLQSX 80(CX), R8
 	CMPQ    R8, $-1
-	JLE     l948
+	JLE     l995
 	CMPQ    SI, $+0
-	JLE     l949
+	JLE     l996
 	VMOVUPS (DI)(R8*1), Y6
 	VADDPS  Y6, Y5, Y5
 
-l949:
+l996:
 	CMPQ    680(SP), $+7
-	JLE     l951
+	JLE     l998
 	VMOVUPS Y5, (BX)(R8*1)
-	JMP     l950
+	JMP     l997
 
-l951:
+l998:
 	MOVQ       680(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y6
 	VMASKMOVPS Y5, Y6, (BX)(R8*1)
 
-l950:
-l948:
+l997:
+l995:
 	MOVLQSX 84(CX), R8
 	CMPQ    R8, $-1
-	JLE     l952
+	JLE     l999
 	CMPQ    SI, $+0
-	JLE     l953
+	JLE     l1000
 	VMOVUPS (DI)(R8*1), Y5
 	VADDPS  Y5, Y1, Y1
 
-l953:
+l1000:
 	CMPQ    680(SP), $+7
-	JLE     l955
+	JLE     l1002
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l954
+	JMP     l1001
 
-l955:
+l1002:
 	MOVQ       680(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y5
 	VMASKMOVPS Y1, Y5, (BX)(R8*1)
 
-l954:
-l952:
+l1001:
+l999:
 	VSUBPS  Y0, Y2, Y0
 	VSUBPS  Y4, Y0, Y0
 	MOVLQSX 88(CX), R8
 	CMPQ    R8, $-1
-	JLE     l956
+	JLE     l1003
 	CMPQ    SI, $+0
-	JLE     l957
+	JLE     l1004
 	VMOVUPS (DI)(R8*1), Y1
 	VADDPS  Y1, Y0, Y0
 
-l957:
+l1004:
 	CMPQ    680(SP), $+7
-	JLE     l959
+	JLE     l1006
 	VMOVUPS Y0, (BX)(R8*1)
-	JMP     l958
+	JMP     l1005
 
-l959:
+l1006:
 	MOVQ       680(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y1
 	VMASKMOVPS Y0, Y1, (BX)(R8*1)
 
-l958:
-l956:
+l1005:
+l1003:
 	MOVLQSX 92(CX), R8
 	CMPQ    R8, $-1
-	JLE     l960
+	JLE     l1007
 	CMPQ    SI, $+0
-	JLE     l961
+	JLE     l1008
 	VMOVUPS (DI)(R8*1), Y0
 	VADDPS  Y0, Y3, Y3
 
-l961:
+l1008:
 	CMPQ    680(SP), $+7
-	JLE     l963
+	JLE     l1010
 	VMOVUPS Y3, (BX)(R8*1)
-	JMP     l962
+	JMP     l1009
 
-l963:
+l1010:
 	MOVQ       680(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y0
 	VMASKMOVPS Y3, Y0, (BX)(R8*1)
 
-l962:
-l960:
+l1009:
+l1007:
 	MOVLQSX 96(CX), R8
 	CMPQ    R8, $-1
-	JLE     l964
+	JLE     l1011
 	CMPQ    SI, $+0
-	JLE     l965
+	JLE     l1012
 	VMOVUPS (DI)(R8*1), Y0
 	VADDPS  Y0, Y4, Y4
 
-l965:
+l1012:
 	CMPQ    680(SP), $+7
-	JLE     l967
+	JLE     l1014
 	VMOVUPS Y4, (BX)(R8*1)
-	JMP     l966
+	JMP     l1013
 
-l967:
+l1014:
 	MOVQ       680(SP), DI
 	LEAQ       masks<>+0(SB), SI
 	NEGQ       DI
 	VMOVUPS    32(SI)(DI*4), Y0
 	VMASKMOVPS Y4, Y0, (BX)(R8*1)
 
-l966:
-l964:
+l1013:
+l1011:
 	ADDQ $+32, DX
 	ADDQ $-8, 672(SP)
 	CMPQ 672(SP), $+0
-	JG   l867
+	JG   l914
 
-l866:
+l913:
 	MOVQ p_XTile+56(FP), DX
 	ADDQ DX, p_X+16(FP)
 	ADDQ $+100, CX
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l865
+	JG   l912
 
-l864:
+l911:
 	VZEROUPPER
 	RET
 
@@ -11172,16 +11803,16 @@ start:
 	LEAQ 31(SP), AX
 	ANDQ $-32, AX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l968
+	JLE  l1015
 
-l969:
+l1016:
 	MOVQ p_Channels+8(FP), CX
 	MOVQ CX, 352(SP)
 	MOVQ $+0, CX
 	CMPQ 352(SP), $+0
-	JLE  l970
+	JLE  l1017
 
-l971:
+l1018:
 	MOVQ    352(SP), DX
 	MOVQ    DX, 360(SP)
 	MOVQ    p_X+16(FP), DX
@@ -11276,220 +11907,220 @@ l971:
 	VMOVUPS 288(AX), Y8
 	VADDPS  Y7, Y5, Y5
 	CMPQ    DI, $+0
-	JLE     l972
+	JLE     l1019
 	VMOVUPS (R8)(BX*1), Y9
 	VADDPS  Y9, Y5, Y5
 
-l972:
+l1019:
 	CMPQ    360(SP), $+7
-	JLE     l974
+	JLE     l1021
 	VMOVUPS Y5, (DX)(BX*1)
-	JMP     l973
+	JMP     l1020
 
-l974:
+l1021:
 	MOVQ       360(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y9
 	VMASKMOVPS Y5, Y9, (DX)(BX*1)
 
-l973:
+l1020:
 	ADDQ    SI, BX
 	VADDPS  Y8, Y6, Y5
 	CMPQ    DI, $+0
-	JLE     l975
+	JLE     l1022
 	VMOVUPS (R8)(BX*1), Y6
 	VADDPS  Y6, Y5, Y5
 
-l975:
+l1022:
 	CMPQ    360(SP), $+7
-	JLE     l977
+	JLE     l1024
 	VMOVUPS Y5, (DX)(BX*1)
-	JMP     l976
+	JMP     l1023
 
-l977:
+l1024:
 	MOVQ       360(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y6
 	VMASKMOVPS Y5, Y6, (DX)(BX*1)
 
-l976:
+l1023:
 	ADDQ    SI, BX
 	VADDPS  Y2, Y7, Y2
 	CMPQ    DI, $+0
-	JLE     l978
+	JLE     l1025
 	VMOVUPS (R8)(BX*1), Y5
 	VADDPS  Y5, Y2, Y2
 
-l978:
+l1025:
 	CMPQ    360(SP), $+7
-	JLE     l980
+	JLE     l1027
 	VMOVUPS Y2, (DX)(BX*1)
-	JMP     l979
+	JMP     l1026
 
-l980:
+l1027:
 	MOVQ       360(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y5
 	VMASKMOVPS Y2, Y5, (DX)(BX*1)
 
-l979:
+l1026:
 	ADDQ    SI, BX
 	VMOVUPS 32(AX), Y2
 	VMOVUPS 128(AX), Y5
 	VMOVUPS 224(AX), Y6
 	VADDPS  Y6, Y2, Y2
 	CMPQ    DI, $+0
-	JLE     l981
+	JLE     l1028
 	VMOVUPS (R8)(BX*1), Y7
 	VADDPS  Y7, Y2, Y2
 
-l981:
+l1028:
 	CMPQ    360(SP), $+7
-	JLE     l983
+	JLE     l1030
 	VMOVUPS Y2, (DX)(BX*1)
-	JMP     l982
+	JMP     l1029
 
-l983:
+l1030:
 	MOVQ       360(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y7
 	VMASKMOVPS Y2, Y7, (DX)(BX*1)
 
-l982:
+l1029:
 	ADDQ    SI, BX
 	VADDPS  Y0, Y5, Y0
 	CMPQ    DI, $+0
-	JLE     l984
+	JLE     l1031
 	VMOVUPS (R8)(BX*1), Y2
 	VADDPS  Y2, Y0, Y0
 
-l984:
+l1031:
 	CMPQ    360(SP), $+7
-	JLE     l986
+	JLE     l1033
 	VMOVUPS Y0, (DX)(BX*1)
-	JMP     l985
+	JMP     l1032
 
-l986:
+l1033:
 	MOVQ       360(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y2
 	VMASKMOVPS Y0, Y2, (DX)(BX*1)
 
-l985:
+l1032:
 	ADDQ    SI, BX
 	VADDPS  Y3, Y6, Y0
 	CMPQ    DI, $+0
-	JLE     l987
+	JLE     l1034
 	VMOVUPS (R8)(BX*1), Y2
 	VADDPS  Y2, Y0, Y0
 
-l987:
+l1034:
 	CMPQ    360(SP), $+7
-	JLE     l989
+	JLE     l1036
 	VMOVUPS Y0, (DX)(BX*1)
-	JMP     l988
+	JMP     l1035
 
-l989:
+l1036:
 	MOVQ       360(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y2
 	VMASKMOVPS Y0, Y2, (DX)(BX*1)
 
-l988:
+l1035:
 	ADDQ    SI, BX
 	VMOVUPS 64(AX), Y0
 	VMOVUPS 160(AX), Y2
 	VMOVUPS 256(AX), Y3
 	VADDPS  Y3, Y0, Y0
 	CMPQ    DI, $+0
-	JLE     l990
+	JLE     l1037
 	VMOVUPS (R8)(BX*1), Y5
 	VADDPS  Y5, Y0, Y0
 
-l990:
+l1037:
 	CMPQ    360(SP), $+7
-	JLE     l992
+	JLE     l1039
 	VMOVUPS Y0, (DX)(BX*1)
-	JMP     l991
+	JMP     l1038
 
-l992:
+l1039:
 	MOVQ       360(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y5
 	VMASKMOVPS Y0, Y5, (DX)(BX*1)
 
-l991:
+l1038:
 	ADDQ    SI, BX
 	VADDPS  Y1, Y2, Y0
 	CMPQ    DI, $+0
-	JLE     l993
+	JLE     l1040
 	VMOVUPS (R8)(BX*1), Y1
 	VADDPS  Y1, Y0, Y0
 
-l993:
+l1040:
 	CMPQ    360(SP), $+7
-	JLE     l995
+	JLE     l1042
 	VMOVUPS Y0, (DX)(BX*1)
-	JMP     l994
+	JMP     l1041
 
-l995:
+l1042:
 	MOVQ       360(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y1
 	VMASKMOVPS Y0, Y1, (DX)(BX*1)
 
-l994:
+l1041:
 	ADDQ    SI, BX
 	VADDPS  Y4, Y3, Y0
 	CMPQ    DI, $+0
-	JLE     l996
+	JLE     l1043
 	VMOVUPS (R8)(BX*1), Y1
 	VADDPS  Y1, Y0, Y0
 
-l996:
+l1043:
 	CMPQ    360(SP), $+7
-	JLE     l998
+	JLE     l1045
 	VMOVUPS Y0, (DX)(BX*1)
-	JMP     l997
+	JMP     l1044
 
-l998:
+l1045:
 	MOVQ       360(SP), R8
 	LEAQ       masks<>+0(SB), DI
 	NEGQ       R8
 	VMOVUPS    32(DI)(R8*4), Y1
 	VMASKMOVPS Y0, Y1, (DX)(BX*1)
 
-l997:
+l1044:
 	ADDQ SI, BX
 	ADDQ $+32, CX
 	ADDQ $-8, 352(SP)
 	CMPQ 352(SP), $+0
-	JG   l971
+	JG   l1018
 
-l970:
+l1017:
 	MOVQ p_XTile+56(FP), CX
 	ADDQ CX, p_X+16(FP)
 	MOVQ p_YTile+72(FP), CX
 	ADDQ CX, p_Y+24(FP)
 	CMPQ p_Addend+32(FP), $+0
-	JLE  l999
+	JLE  l1046
 	MOVQ p_YTile+72(FP), CX
 	ADDQ CX, p_Addend+32(FP)
 
-l999:
+l1046:
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l969
+	JG   l1016
 
-l968:
+l1015:
 	VZEROUPPER
 	RET
 
@@ -11510,16 +12141,16 @@ start:
 	ANDQ $-32, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l1000
+	JLE  l1047
 
-l1001:
+l1048:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 192(SP)
 	MOVQ $+0, DX
 	CMPQ 192(SP), $+0
-	JLE  l1002
+	JLE  l1049
 
-l1003:
+l1050:
 	MOVQ    192(SP), BX
 	MOVQ    BX, 200(SP)
 	MOVQ    p_X+16(FP), BX
@@ -11527,17 +12158,17 @@ l1003:
 	VXORPS  Y0, Y0, Y0
 	MOVLQSX (CX), SI
 	CMPQ    SI, $-1
-	JLE     l1004
+	JLE     l1051
 	VMOVUPS (BX)(SI*1), Y0
 
-l1004:
+l1051:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 4(CX), SI
 	CMPQ    SI, $-1
-	JLE     l1005
+	JLE     l1052
 	VMOVUPS (BX)(SI*1), Y1
 
-l1005:
+l1052:
 	VMOVUPS Y0, Y2
 	VMOVUPS Y2, (AX)
 	VMOVUPS Y0, Y2
@@ -11550,17 +12181,17 @@ l1005:
 	VXORPS  Y0, Y0, Y0
 	MOVLQSX 8(CX), SI
 	CMPQ    SI, $-1
-	JLE     l1006
+	JLE     l1053
 	VMOVUPS (BX)(SI*1), Y0
 
-l1006:
+l1053:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 12(CX), SI
 	CMPQ    SI, $-1
-	JLE     l1007
+	JLE     l1054
 	VMOVUPS (BX)(SI*1), Y1
 
-l1007:
+l1054:
 	VMOVUPS Y0, Y2
 	VMOVUPS Y0, Y3
 	VADDPS  Y1, Y0, Y0
@@ -11647,17 +12278,17 @@ l1007:
 	ADDQ    $+32, DX
 	ADDQ    $-8, 192(SP)
 	CMPQ    192(SP), $+0
-	JG      l1003
+	JG      l1050
 
-l1002:
+l1049:
 	ADDQ $+16, CX
 	MOVQ p_YTile+72(FP), DX
 	ADDQ DX, p_Y+24(FP)
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l1001
+	JG   l1048
 
-l1000:
+l1047:
 	VZEROUPPER
 	RET
 

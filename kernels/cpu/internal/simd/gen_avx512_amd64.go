@@ -26,6 +26,14 @@ func avx512() *Set {
 	s.Add = avx512Add
 	s.SiLU = avx512SiLU
 	s.SiLUGrad = avx512SiLUGrad
+	s.GELU = avx512GELU
+	s.GELUGrad = avx512GELUGrad
+	s.TanhGELU = avx512TanhGELU
+	s.TanhGELUGrad = avx512TanhGELUGrad
+	s.ReLU = avx512ReLU
+	s.ReLUGrad = avx512ReLUGrad
+	s.Gate = avx512Gate
+	s.GateGrad = avx512GateGrad
 	s.AdamW = avx512AdamW
 	s.Same.Input = avx512SameInput
 	s.Same.Filter = avx512SameFilter
@@ -67,6 +75,14 @@ func avx512Dropout(p Dropout)
 func avx512Add(p Binary)
 func avx512SiLU(p Unary)
 func avx512SiLUGrad(p Binary)
+func avx512GELU(p Unary)
+func avx512GELUGrad(p Binary)
+func avx512TanhGELU(p Unary)
+func avx512TanhGELUGrad(p Binary)
+func avx512ReLU(p Unary)
+func avx512ReLUGrad(p Binary)
+func avx512Gate(p Gate)
+func avx512GateGrad(p GateGrad)
 func avx512AdamW(p AdamW)
 func avx512SameInput(p Transform)
 func avx512SameFilter(p Transform)

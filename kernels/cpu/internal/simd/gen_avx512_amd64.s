@@ -4237,6 +4237,631 @@ constants:
 	VMOVUPS f3f317218<>+0(SB), Z12
 	JMP     start
 
+// func avx512GELU(p struct{Len int; X uintptr; Y uintptr})
+// Requires: AVX, AVX512F, BMI2, CMOV
+TEXT ·avx512GELU(SB), $8-24
+	JMP constants
+
+start:
+	MOVQ p_Len+0(FP), AX
+	MOVQ AX, (SP)
+	MOVQ $+0, AX
+	CMPQ (SP), $+0
+	JLE  l203
+
+l204:
+	MOVQ        (SP), CX
+	MOVQ        $+16, DX
+	MOVQ        $-1, BX
+	CMPQ        CX, DX
+	CMOVQGT     DX, CX
+	BZHIQ       CX, BX, BX
+	KMOVW       BX, K1
+	MOVQ        p_X+8(FP), CX
+	VMOVUPS     (CX)(AX*1), Z0
+	VSUBPS      Z0, Z1, Z2
+	VMAXPS      Z0, Z2, Z2
+	VMOVUPS     Z3, Z21
+	VFMADD213PS Z4, Z2, Z21
+	VDIVPS      Z21, Z4, Z21
+	VMULPS      Z0, Z0, Z22
+	VMULPS      Z5, Z22, Z22
+	VMAXPS      Z22, Z6, Z22
+	VMAXPS      Z22, Z8, Z22
+	VMINPS      Z22, Z7, Z22
+	VRNDSCALEPS $0x08, Z22, Z23
+	VSUBPS      Z23, Z22, Z22
+	VMOVUPS     Z9, Z24
+	VFMADD213PS Z10, Z22, Z24
+	VFMADD213PS Z11, Z22, Z24
+	VFMADD213PS Z12, Z22, Z24
+	VFMADD213PS Z13, Z22, Z24
+	VFMADD213PS Z14, Z22, Z24
+	VFMADD213PS Z4, Z22, Z24
+	VSCALEFPS   Z23, Z24, Z24
+	VMULPS      Z15, Z24, Z22
+	VMOVUPS     Z16, Z23
+	VFMADD213PS Z17, Z21, Z23
+	VFMADD213PS Z18, Z21, Z23
+	VFMADD213PS Z19, Z21, Z23
+	VFMADD213PS Z20, Z21, Z23
+	VMULPS      Z21, Z23, Z23
+	VMAXPS      Z0, Z1, Z0
+	VMULPS      Z23, Z2, Z2
+	VMULPS      Z22, Z2, Z2
+	VSUBPS      Z2, Z0, Z0
+	MOVQ        p_Y+16(FP), CX
+	VMOVUPS     Z0, K1, (CX)(AX*1)
+	ADDQ        $+64, AX
+	ADDQ        $-16, (SP)
+	CMPQ        (SP), $+0
+	JG          l204
+
+l203:
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS f00000000<>+0(SB), Z1
+	VMOVUPS f3e6d3389<>+0(SB), Z3
+	VMOVUPS f3f800000<>+0(SB), Z4
+	VMOVUPS fbf38aa3b<>+0(SB), Z5
+	VMOVUPS fc2200000<>+0(SB), Z6
+	VMOVUPS f42c80000<>+0(SB), Z7
+	VMOVUPS fc2c80000<>+0(SB), Z8
+	VMOVUPS f39218489<>+0(SB), Z9
+	VMOVUPS f3aaec3ff<>+0(SB), Z10
+	VMOVUPS f3c1d955b<>+0(SB), Z11
+	VMOVUPS f3d635847<>+0(SB), Z12
+	VMOVUPS f3e75fdf0<>+0(SB), Z13
+	VMOVUPS f3f317218<>+0(SB), Z14
+	VMOVUPS f3ecc422a<>+0(SB), Z15
+	VMOVUPS f3faa466f<>+0(SB), Z16
+	VMOVUPS fbfe91eea<>+0(SB), Z17
+	VMOVUPS f3fe40778<>+0(SB), Z18
+	VMOVUPS fbeb68f87<>+0(SB), Z19
+	VMOVUPS f3ea385fa<>+0(SB), Z20
+	JMP     start
+
+// func avx512GELUGrad(p struct{Len int; X uintptr; Z uintptr; Y uintptr})
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, CMOV
+TEXT ·avx512GELUGrad(SB), $8-32
+	JMP constants
+
+start:
+	MOVQ p_Len+0(FP), AX
+	MOVQ AX, (SP)
+	MOVQ $+0, AX
+	CMPQ (SP), $+0
+	JLE  l205
+
+l206:
+	MOVQ        (SP), CX
+	MOVQ        $+16, DX
+	MOVQ        $-1, BX
+	CMPQ        CX, DX
+	CMOVQGT     DX, CX
+	BZHIQ       CX, BX, BX
+	KMOVW       BX, K1
+	MOVQ        p_X+8(FP), CX
+	VMOVUPS     (CX)(AX*1), Z0
+	MOVQ        p_Z+16(FP), CX
+	VMOVUPS     (CX)(AX*1), Z1
+	VSUBPS      Z0, Z2, Z3
+	VMAXPS      Z0, Z3, Z3
+	VMOVUPS     Z4, Z23
+	VFMADD213PS Z5, Z3, Z23
+	VDIVPS      Z23, Z5, Z23
+	VMULPS      Z0, Z0, Z24
+	VMULPS      Z6, Z24, Z24
+	VMAXPS      Z24, Z7, Z24
+	VMAXPS      Z24, Z9, Z24
+	VMINPS      Z24, Z8, Z24
+	VRNDSCALEPS $0x08, Z24, Z25
+	VSUBPS      Z25, Z24, Z24
+	VMOVUPS     Z10, Z26
+	VFMADD213PS Z11, Z24, Z26
+	VFMADD213PS Z12, Z24, Z26
+	VFMADD213PS Z13, Z24, Z26
+	VFMADD213PS Z14, Z24, Z26
+	VFMADD213PS Z15, Z24, Z26
+	VFMADD213PS Z5, Z24, Z26
+	VSCALEFPS   Z25, Z26, Z26
+	VMULPS      Z16, Z26, Z24
+	VMOVUPS     Z17, Z25
+	VFMADD213PS Z18, Z23, Z25
+	VFMADD213PS Z19, Z23, Z25
+	VFMADD213PS Z20, Z23, Z25
+	VFMADD213PS Z21, Z23, Z25
+	VMULPS      Z23, Z25, Z25
+	VSUBPS      Z25, Z3, Z23
+	VFMADD213PS Z22, Z24, Z23
+	VXORPS      Z3, Z0, Z0
+	VXORPS      Z0, Z23, Z0
+	VADDPS      Z22, Z0, Z0
+	VMULPS      Z1, Z0, Z0
+	MOVQ        p_Y+24(FP), CX
+	VMOVUPS     Z0, K1, (CX)(AX*1)
+	ADDQ        $+64, AX
+	ADDQ        $-16, (SP)
+	CMPQ        (SP), $+0
+	JG          l206
+
+l205:
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS f00000000<>+0(SB), Z2
+	VMOVUPS f3e6d3389<>+0(SB), Z4
+	VMOVUPS f3f800000<>+0(SB), Z5
+	VMOVUPS fbf38aa3b<>+0(SB), Z6
+	VMOVUPS fc2200000<>+0(SB), Z7
+	VMOVUPS f42c80000<>+0(SB), Z8
+	VMOVUPS fc2c80000<>+0(SB), Z9
+	VMOVUPS f39218489<>+0(SB), Z10
+	VMOVUPS f3aaec3ff<>+0(SB), Z11
+	VMOVUPS f3c1d955b<>+0(SB), Z12
+	VMOVUPS f3d635847<>+0(SB), Z13
+	VMOVUPS f3e75fdf0<>+0(SB), Z14
+	VMOVUPS f3f317218<>+0(SB), Z15
+	VMOVUPS f3ecc422a<>+0(SB), Z16
+	VMOVUPS f3faa466f<>+0(SB), Z17
+	VMOVUPS fbfe91eea<>+0(SB), Z18
+	VMOVUPS f3fe40778<>+0(SB), Z19
+	VMOVUPS fbeb68f87<>+0(SB), Z20
+	VMOVUPS f3ea385fa<>+0(SB), Z21
+	VMOVUPS f3f000000<>+0(SB), Z22
+	JMP     start
+
+// func avx512TanhGELU(p struct{Len int; X uintptr; Y uintptr})
+// Requires: AVX, AVX512F, BMI2, CMOV
+TEXT ·avx512TanhGELU(SB), $8-24
+	JMP constants
+
+start:
+	MOVQ p_Len+0(FP), AX
+	MOVQ AX, (SP)
+	MOVQ $+0, AX
+	CMPQ (SP), $+0
+	JLE  l207
+
+l208:
+	MOVQ        (SP), CX
+	MOVQ        $+16, DX
+	MOVQ        $-1, BX
+	CMPQ        CX, DX
+	CMOVQGT     DX, CX
+	BZHIQ       CX, BX, BX
+	KMOVW       BX, K1
+	MOVQ        p_X+8(FP), CX
+	VMOVUPS     (CX)(AX*1), Z0
+	VMULPS      Z0, Z0, Z1
+	VMOVUPS     Z1, Z1
+	VFMADD213PS Z3, Z2, Z1
+	VMULPS      Z0, Z1, Z1
+	VMINPS      Z1, Z4, Z1
+	VMAXPS      Z1, Z6, Z1
+	VMINPS      Z1, Z5, Z1
+	VRNDSCALEPS $0x08, Z1, Z14
+	VSUBPS      Z14, Z1, Z1
+	VMOVUPS     Z7, Z15
+	VFMADD213PS Z8, Z1, Z15
+	VFMADD213PS Z9, Z1, Z15
+	VFMADD213PS Z10, Z1, Z15
+	VFMADD213PS Z11, Z1, Z15
+	VFMADD213PS Z12, Z1, Z15
+	VFMADD213PS Z13, Z1, Z15
+	VSCALEFPS   Z14, Z15, Z15
+	VADDPS      Z13, Z15, Z1
+	VDIVPS      Z1, Z0, Z0
+	MOVQ        p_Y+16(FP), CX
+	VMOVUPS     Z0, K1, (CX)(AX*1)
+	ADDQ        $+64, AX
+	ADDQ        $-16, (SP)
+	CMPQ        (SP), $+0
+	JG          l208
+
+l207:
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS fbdd2d3e8<>+0(SB), Z2
+	VMOVUPS fc0135761<>+0(SB), Z3
+	VMOVUPS f42200000<>+0(SB), Z4
+	VMOVUPS f42c80000<>+0(SB), Z5
+	VMOVUPS fc2c80000<>+0(SB), Z6
+	VMOVUPS f39218489<>+0(SB), Z7
+	VMOVUPS f3aaec3ff<>+0(SB), Z8
+	VMOVUPS f3c1d955b<>+0(SB), Z9
+	VMOVUPS f3d635847<>+0(SB), Z10
+	VMOVUPS f3e75fdf0<>+0(SB), Z11
+	VMOVUPS f3f317218<>+0(SB), Z12
+	VMOVUPS f3f800000<>+0(SB), Z13
+	JMP     start
+
+DATA fbdd2d3e8<>+0(SB)/8, $0xbdd2d3e8bdd2d3e8
+DATA fbdd2d3e8<>+8(SB)/8, $0xbdd2d3e8bdd2d3e8
+DATA fbdd2d3e8<>+16(SB)/8, $0xbdd2d3e8bdd2d3e8
+DATA fbdd2d3e8<>+24(SB)/8, $0xbdd2d3e8bdd2d3e8
+DATA fbdd2d3e8<>+32(SB)/8, $0xbdd2d3e8bdd2d3e8
+DATA fbdd2d3e8<>+40(SB)/8, $0xbdd2d3e8bdd2d3e8
+DATA fbdd2d3e8<>+48(SB)/8, $0xbdd2d3e8bdd2d3e8
+DATA fbdd2d3e8<>+56(SB)/8, $0xbdd2d3e8bdd2d3e8
+GLOBL fbdd2d3e8<>(SB), RODATA|NOPTR, $64
+
+DATA fc0135761<>+0(SB)/8, $0xc0135761c0135761
+DATA fc0135761<>+8(SB)/8, $0xc0135761c0135761
+DATA fc0135761<>+16(SB)/8, $0xc0135761c0135761
+DATA fc0135761<>+24(SB)/8, $0xc0135761c0135761
+DATA fc0135761<>+32(SB)/8, $0xc0135761c0135761
+DATA fc0135761<>+40(SB)/8, $0xc0135761c0135761
+DATA fc0135761<>+48(SB)/8, $0xc0135761c0135761
+DATA fc0135761<>+56(SB)/8, $0xc0135761c0135761
+GLOBL fc0135761<>(SB), RODATA|NOPTR, $64
+
+DATA f42200000<>+0(SB)/8, $0x4220000042200000
+DATA f42200000<>+8(SB)/8, $0x4220000042200000
+DATA f42200000<>+16(SB)/8, $0x4220000042200000
+DATA f42200000<>+24(SB)/8, $0x4220000042200000
+DATA f42200000<>+32(SB)/8, $0x4220000042200000
+DATA f42200000<>+40(SB)/8, $0x4220000042200000
+DATA f42200000<>+48(SB)/8, $0x4220000042200000
+DATA f42200000<>+56(SB)/8, $0x4220000042200000
+GLOBL f42200000<>(SB), RODATA|NOPTR, $64
+
+// func avx512TanhGELUGrad(p struct{Len int; X uintptr; Z uintptr; Y uintptr})
+// Requires: AVX, AVX512F, BMI2, CMOV
+TEXT ·avx512TanhGELUGrad(SB), $8-32
+	JMP constants
+
+start:
+	MOVQ p_Len+0(FP), AX
+	MOVQ AX, (SP)
+	MOVQ $+0, AX
+	CMPQ (SP), $+0
+	JLE  l209
+
+l210:
+	MOVQ        (SP), CX
+	MOVQ        $+16, DX
+	MOVQ        $-1, BX
+	CMPQ        CX, DX
+	CMOVQGT     DX, CX
+	BZHIQ       CX, BX, BX
+	KMOVW       BX, K1
+	MOVQ        p_X+8(FP), CX
+	VMOVUPS     (CX)(AX*1), Z0
+	MOVQ        p_Z+16(FP), CX
+	VMOVUPS     (CX)(AX*1), Z1
+	VMULPS      Z0, Z0, Z2
+	VMOVUPS     Z2, Z3
+	VFMADD213PS Z5, Z4, Z3
+	VMULPS      Z0, Z3, Z3
+	VMINPS      Z3, Z6, Z3
+	VMAXPS      Z3, Z8, Z3
+	VMINPS      Z3, Z7, Z3
+	VRNDSCALEPS $0x08, Z3, Z18
+	VSUBPS      Z18, Z3, Z3
+	VMOVUPS     Z9, Z19
+	VFMADD213PS Z10, Z3, Z19
+	VFMADD213PS Z11, Z3, Z19
+	VFMADD213PS Z12, Z3, Z19
+	VFMADD213PS Z13, Z3, Z19
+	VFMADD213PS Z14, Z3, Z19
+	VFMADD213PS Z15, Z3, Z19
+	VSCALEFPS   Z18, Z19, Z19
+	VADDPS      Z15, Z19, Z3
+	VDIVPS      Z3, Z15, Z3
+	VFMADD213PS Z17, Z16, Z2
+	VMULPS      Z0, Z2, Z0
+	VSUBPS      Z3, Z15, Z2
+	VFMADD213PS Z15, Z2, Z0
+	VMULPS      Z3, Z0, Z0
+	VMULPS      Z1, Z0, Z0
+	MOVQ        p_Y+24(FP), CX
+	VMOVUPS     Z0, K1, (CX)(AX*1)
+	ADDQ        $+64, AX
+	ADDQ        $-16, (SP)
+	CMPQ        (SP), $+0
+	JG          l210
+
+l209:
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS fbdd2d3e8<>+0(SB), Z4
+	VMOVUPS fc0135761<>+0(SB), Z5
+	VMOVUPS f42200000<>+0(SB), Z6
+	VMOVUPS f42c80000<>+0(SB), Z7
+	VMOVUPS fc2c80000<>+0(SB), Z8
+	VMOVUPS f39218489<>+0(SB), Z9
+	VMOVUPS f3aaec3ff<>+0(SB), Z10
+	VMOVUPS f3c1d955b<>+0(SB), Z11
+	VMOVUPS f3d635847<>+0(SB), Z12
+	VMOVUPS f3e75fdf0<>+0(SB), Z13
+	VMOVUPS f3f317218<>+0(SB), Z14
+	VMOVUPS f3f800000<>+0(SB), Z15
+	VMOVUPS f3e5b33b6<>+0(SB), Z16
+	VMOVUPS f3fcc422a<>+0(SB), Z17
+	JMP     start
+
+DATA f3e5b33b6<>+0(SB)/8, $0x3e5b33b63e5b33b6
+DATA f3e5b33b6<>+8(SB)/8, $0x3e5b33b63e5b33b6
+DATA f3e5b33b6<>+16(SB)/8, $0x3e5b33b63e5b33b6
+DATA f3e5b33b6<>+24(SB)/8, $0x3e5b33b63e5b33b6
+DATA f3e5b33b6<>+32(SB)/8, $0x3e5b33b63e5b33b6
+DATA f3e5b33b6<>+40(SB)/8, $0x3e5b33b63e5b33b6
+DATA f3e5b33b6<>+48(SB)/8, $0x3e5b33b63e5b33b6
+DATA f3e5b33b6<>+56(SB)/8, $0x3e5b33b63e5b33b6
+GLOBL f3e5b33b6<>(SB), RODATA|NOPTR, $64
+
+DATA f3fcc422a<>+0(SB)/8, $0x3fcc422a3fcc422a
+DATA f3fcc422a<>+8(SB)/8, $0x3fcc422a3fcc422a
+DATA f3fcc422a<>+16(SB)/8, $0x3fcc422a3fcc422a
+DATA f3fcc422a<>+24(SB)/8, $0x3fcc422a3fcc422a
+DATA f3fcc422a<>+32(SB)/8, $0x3fcc422a3fcc422a
+DATA f3fcc422a<>+40(SB)/8, $0x3fcc422a3fcc422a
+DATA f3fcc422a<>+48(SB)/8, $0x3fcc422a3fcc422a
+DATA f3fcc422a<>+56(SB)/8, $0x3fcc422a3fcc422a
+GLOBL f3fcc422a<>(SB), RODATA|NOPTR, $64
+
+// func avx512ReLU(p struct{Len int; X uintptr; Y uintptr})
+// Requires: AVX, AVX512F, BMI2, CMOV
+TEXT ·avx512ReLU(SB), $8-24
+	JMP constants
+
+start:
+	MOVQ p_Len+0(FP), AX
+	MOVQ AX, (SP)
+	MOVQ $+0, AX
+	CMPQ (SP), $+0
+	JLE  l211
+
+l212:
+	MOVQ    (SP), CX
+	MOVQ    $+16, DX
+	MOVQ    $-1, BX
+	CMPQ    CX, DX
+	CMOVQGT DX, CX
+	BZHIQ   CX, BX, BX
+	KMOVW   BX, K1
+	MOVQ    p_X+8(FP), CX
+	VMOVUPS (CX)(AX*1), Z0
+	VMAXPS  Z0, Z1, Z0
+	MOVQ    p_Y+16(FP), CX
+	VMOVUPS Z0, K1, (CX)(AX*1)
+	ADDQ    $+64, AX
+	ADDQ    $-16, (SP)
+	CMPQ    (SP), $+0
+	JG      l212
+
+l211:
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS f00000000<>+0(SB), Z1
+	JMP     start
+
+// func avx512ReLUGrad(p struct{Len int; X uintptr; Z uintptr; Y uintptr})
+// Requires: AVX, AVX512F, BMI2, CMOV
+TEXT ·avx512ReLUGrad(SB), $8-32
+	JMP constants
+
+start:
+	MOVQ p_Len+0(FP), AX
+	MOVQ AX, (SP)
+	MOVQ $+0, AX
+	CMPQ (SP), $+0
+	JLE  l213
+
+l214:
+	MOVQ    (SP), CX
+	MOVQ    $+16, DX
+	MOVQ    $-1, BX
+	CMPQ    CX, DX
+	CMOVQGT DX, CX
+	BZHIQ   CX, BX, BX
+	KMOVW   BX, K1
+	MOVQ    p_X+8(FP), CX
+	VMOVUPS (CX)(AX*1), Z0
+	MOVQ    p_Z+16(FP), CX
+	VMOVUPS (CX)(AX*1), Z1
+	VMAXPS  Z0, Z2, Z0
+	VMULPS  Z4, Z0, Z0
+	VMINPS  Z0, Z3, Z0
+	VMULPS  Z1, Z0, Z0
+	MOVQ    p_Y+24(FP), CX
+	VMOVUPS Z0, K1, (CX)(AX*1)
+	ADDQ    $+64, AX
+	ADDQ    $-16, (SP)
+	CMPQ    (SP), $+0
+	JG      l214
+
+l213:
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS f00000000<>+0(SB), Z2
+	VMOVUPS f3f800000<>+0(SB), Z3
+	VMOVUPS f7e800000<>+0(SB), Z4
+	JMP     start
+
+DATA f7e800000<>+0(SB)/8, $0x7e8000007e800000
+DATA f7e800000<>+8(SB)/8, $0x7e8000007e800000
+DATA f7e800000<>+16(SB)/8, $0x7e8000007e800000
+DATA f7e800000<>+24(SB)/8, $0x7e8000007e800000
+DATA f7e800000<>+32(SB)/8, $0x7e8000007e800000
+DATA f7e800000<>+40(SB)/8, $0x7e8000007e800000
+DATA f7e800000<>+48(SB)/8, $0x7e8000007e800000
+DATA f7e800000<>+56(SB)/8, $0x7e8000007e800000
+GLOBL f7e800000<>(SB), RODATA|NOPTR, $64
+
+// func avx512Gate(p struct{Rows int; Cols int; X uintptr; Y uintptr; Addend uintptr; Factors uintptr; Row int})
+// Requires: AVX, AVX512F, BMI2, CMOV
+TEXT ·avx512Gate(SB), $8-56
+	JMP constants
+
+start:
+	SHLQ $0x02, p_Row+48(FP)
+	MOVQ p_Rows+0(FP), AX
+
+l215:
+	MOVQ p_Cols+8(FP), CX
+	MOVQ CX, (SP)
+	MOVQ $+0, CX
+	CMPQ (SP), $+0
+	JLE  l216
+
+l217:
+	MOVQ    (SP), DX
+	MOVQ    $+16, BX
+	MOVQ    $-1, SI
+	CMPQ    DX, BX
+	CMOVQGT BX, DX
+	BZHIQ   DX, SI, SI
+	KMOVW   SI, K1
+	MOVQ    p_X+16(FP), DX
+	VMOVUPS (DX)(CX*1), Z0
+	MOVQ    p_Factors+40(FP), DX
+	VMOVUPS (DX)(CX*1), Z1
+	VMULPS  Z1, Z0, Z0
+	CMPQ    p_Addend+32(FP), $+0
+	JLE     l218
+	MOVQ    p_Addend+32(FP), DX
+	VMOVUPS (DX)(CX*1), Z1
+	VADDPS  Z1, Z0, Z0
+
+l218:
+	MOVQ    p_Y+24(FP), DX
+	VMOVUPS Z0, K1, (DX)(CX*1)
+	ADDQ    $+64, CX
+	ADDQ    $-16, (SP)
+	CMPQ    (SP), $+0
+	JG      l217
+
+l216:
+	CMPQ p_X+16(FP), $+0
+	JLE  l219
+	MOVQ p_Row+48(FP), CX
+	ADDQ CX, p_X+16(FP)
+
+l219:
+	CMPQ p_Y+24(FP), $+0
+	JLE  l220
+	MOVQ p_Row+48(FP), CX
+	ADDQ CX, p_Y+24(FP)
+
+l220:
+	CMPQ p_Addend+32(FP), $+0
+	JLE  l221
+	MOVQ p_Row+48(FP), CX
+	ADDQ CX, p_Addend+32(FP)
+
+l221:
+	DECQ AX
+	JNZ  l215
+	VZEROUPPER
+	RET
+
+constants:
+	JMP start
+
+// func avx512GateGrad(p struct{Rows int; Cols int; X uintptr; Dy uintptr; Dx uintptr; Addend uintptr; Factors uintptr; DFactors uintptr; Row int})
+// Requires: AVX, AVX512F, BMI2, CMOV
+TEXT ·avx512GateGrad(SB), $8-72
+	JMP constants
+
+start:
+	SHLQ $0x02, p_Row+64(FP)
+	MOVQ p_Rows+0(FP), AX
+
+l222:
+	MOVQ p_Cols+8(FP), CX
+	MOVQ CX, (SP)
+	MOVQ $+0, CX
+	CMPQ (SP), $+0
+	JLE  l223
+
+l224:
+	MOVQ    (SP), DX
+	MOVQ    $+16, BX
+	MOVQ    $-1, SI
+	CMPQ    DX, BX
+	CMOVQGT BX, DX
+	BZHIQ   DX, SI, SI
+	KMOVW   SI, K1
+	MOVQ    p_Dy+24(FP), DX
+	VMOVUPS (DX)(CX*1), Z0
+	CMPQ    p_DFactors+56(FP), $+0
+	JLE     l225
+	MOVQ    p_X+16(FP), DX
+	VMOVUPS (DX)(CX*1), Z1
+	VMULPS  Z1, Z0, Z1
+	MOVQ    p_DFactors+56(FP), DX
+	VMOVUPS (DX)(CX*1), Z2
+	VADDPS  Z2, Z1, Z1
+	VMOVUPS Z1, K1, (DX)(CX*1)
+
+l225:
+	CMPQ    p_Dx+32(FP), $+0
+	JLE     l226
+	MOVQ    p_Factors+48(FP), DX
+	VMOVUPS (DX)(CX*1), Z1
+	VMULPS  Z1, Z0, Z0
+	CMPQ    p_Addend+40(FP), $+0
+	JLE     l227
+	MOVQ    p_Addend+40(FP), DX
+	VMOVUPS (DX)(CX*1), Z1
+	VADDPS  Z1, Z0, Z0
+
+l227:
+	MOVQ    p_Dx+32(FP), DX
+	VMOVUPS Z0, K1, (DX)(CX*1)
+
+l226:
+	ADDQ $+64, CX
+	ADDQ $-16, (SP)
+	CMPQ (SP), $+0
+	JG   l224
+
+l223:
+	CMPQ p_X+16(FP), $+0
+	JLE  l228
+	MOVQ p_Row+64(FP), CX
+	ADDQ CX, p_X+16(FP)
+
+l228:
+	CMPQ p_Dy+24(FP), $+0
+	JLE  l229
+	MOVQ p_Row+64(FP), CX
+	ADDQ CX, p_Dy+24(FP)
+
+l229:
+	CMPQ p_Dx+32(FP), $+0
+	JLE  l230
+	MOVQ p_Row+64(FP), CX
+	ADDQ CX, p_Dx+32(FP)
+
+l230:
+	CMPQ p_Addend+40(FP), $+0
+	JLE  l231
+	MOVQ p_Row+64(FP), CX
+	ADDQ CX, p_Addend+40(FP)
+
+l231:
+	DECQ AX
+	JNZ  l222
+	VZEROUPPER
+	RET
+
+constants:
+	JMP start
+
 // func avx512AdamW(p struct{Len int; Gradient uintptr; Weights uintptr; First uintptr; Second uintptr; Average uintptr; ClipFactor float32; Rate1 float32; Rate2 float32; Epsilon float32; StepSize float32; Correction float32; Shrink float32; AverageRate float32})
 // Requires: AVX, AVX512F, BMI2, CMOV
 TEXT ·avx512AdamW(SB), $8-80
@@ -4255,9 +4880,9 @@ start:
 	MOVQ         AX, (SP)
 	MOVQ         $+0, AX
 	CMPQ         (SP), $+0
-	JLE          l203
+	JLE          l232
 
-l204:
+l233:
 	MOVQ        (SP), CX
 	MOVQ        $+16, DX
 	MOVQ        $-1, BX
@@ -4296,9 +4921,9 @@ l204:
 	ADDQ        $+64, AX
 	ADDQ        $-16, (SP)
 	CMPQ        (SP), $+0
-	JG          l204
+	JG          l233
 
-l203:
+l232:
 	VZEROUPPER
 	RET
 
@@ -4330,16 +4955,16 @@ start:
 	ANDQ $-64, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l205
+	JLE  l234
 
-l206:
+l235:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 1472(SP)
 	MOVQ $+0, DX
 	CMPQ 1472(SP), $+0
-	JLE  l207
+	JLE  l236
 
-l208:
+l237:
 	MOVQ    1472(SP), BX
 	MOVQ    $+16, SI
 	MOVQ    $-1, DI
@@ -4352,45 +4977,45 @@ l208:
 	VXORPS  Z0, Z0, Z0
 	MOVLQSX (CX), SI
 	CMPQ    SI, $-1
-	JLE     l209
+	JLE     l238
 	VMOVUPS (BX)(SI*1), Z0
 
-l209:
+l238:
 	VXORPS  Z1, Z1, Z1
 	MOVLQSX 4(CX), SI
 	CMPQ    SI, $-1
-	JLE     l210
+	JLE     l239
 	VMOVUPS (BX)(SI*1), Z1
 
-l210:
+l239:
 	VXORPS  Z2, Z2, Z2
 	MOVLQSX 8(CX), SI
 	CMPQ    SI, $-1
-	JLE     l211
+	JLE     l240
 	VMOVUPS (BX)(SI*1), Z2
 
-l211:
+l240:
 	VXORPS  Z3, Z3, Z3
 	MOVLQSX 12(CX), SI
 	CMPQ    SI, $-1
-	JLE     l212
+	JLE     l241
 	VMOVUPS (BX)(SI*1), Z3
 
-l212:
+l241:
 	VXORPS  Z4, Z4, Z4
 	MOVLQSX 16(CX), SI
 	CMPQ    SI, $-1
-	JLE     l213
+	JLE     l242
 	VMOVUPS (BX)(SI*1), Z4
 
-l213:
+l242:
 	VXORPS  Z5, Z5, Z5
 	MOVLQSX 20(CX), SI
 	CMPQ    SI, $-1
-	JLE     l214
+	JLE     l243
 	VMOVUPS (BX)(SI*1), Z5
 
-l214:
+l243:
 	VMOVUPS     Z3, Z6
 	VFMADD231PS Z7, Z1, Z6
 	VMOVUPS     Z4, Z8
@@ -4416,45 +5041,45 @@ l214:
 	VXORPS      Z0, Z0, Z0
 	MOVLQSX     24(CX), SI
 	CMPQ        SI, $-1
-	JLE         l215
+	JLE         l244
 	VMOVUPS     (BX)(SI*1), Z0
 
-l215:
+l244:
 	VXORPS  Z1, Z1, Z1
 	MOVLQSX 28(CX), SI
 	CMPQ    SI, $-1
-	JLE     l216
+	JLE     l245
 	VMOVUPS (BX)(SI*1), Z1
 
-l216:
+l245:
 	VXORPS  Z2, Z2, Z2
 	MOVLQSX 32(CX), SI
 	CMPQ    SI, $-1
-	JLE     l217
+	JLE     l246
 	VMOVUPS (BX)(SI*1), Z2
 
-l217:
+l246:
 	VXORPS  Z3, Z3, Z3
 	MOVLQSX 36(CX), SI
 	CMPQ    SI, $-1
-	JLE     l218
+	JLE     l247
 	VMOVUPS (BX)(SI*1), Z3
 
-l218:
+l247:
 	VXORPS  Z4, Z4, Z4
 	MOVLQSX 40(CX), SI
 	CMPQ    SI, $-1
-	JLE     l219
+	JLE     l248
 	VMOVUPS (BX)(SI*1), Z4
 
-l219:
+l248:
 	VXORPS  Z5, Z5, Z5
 	MOVLQSX 44(CX), SI
 	CMPQ    SI, $-1
-	JLE     l220
+	JLE     l249
 	VMOVUPS (BX)(SI*1), Z5
 
-l220:
+l249:
 	VMOVUPS     Z3, Z6
 	VFMADD231PS Z7, Z1, Z6
 	VMOVUPS     Z4, Z8
@@ -4480,45 +5105,45 @@ l220:
 	VXORPS      Z0, Z0, Z0
 	MOVLQSX     48(CX), SI
 	CMPQ        SI, $-1
-	JLE         l221
+	JLE         l250
 	VMOVUPS     (BX)(SI*1), Z0
 
-l221:
+l250:
 	VXORPS  Z1, Z1, Z1
 	MOVLQSX 52(CX), SI
 	CMPQ    SI, $-1
-	JLE     l222
+	JLE     l251
 	VMOVUPS (BX)(SI*1), Z1
 
-l222:
+l251:
 	VXORPS  Z2, Z2, Z2
 	MOVLQSX 56(CX), SI
 	CMPQ    SI, $-1
-	JLE     l223
+	JLE     l252
 	VMOVUPS (BX)(SI*1), Z2
 
-l223:
+l252:
 	VXORPS  Z3, Z3, Z3
 	MOVLQSX 60(CX), SI
 	CMPQ    SI, $-1
-	JLE     l224
+	JLE     l253
 	VMOVUPS (BX)(SI*1), Z3
 
-l224:
+l253:
 	VXORPS  Z4, Z4, Z4
 	MOVLQSX 64(CX), SI
 	CMPQ    SI, $-1
-	JLE     l225
+	JLE     l254
 	VMOVUPS (BX)(SI*1), Z4
 
-l225:
+l254:
 	VXORPS  Z5, Z5, Z5
 	MOVLQSX 68(CX), SI
 	CMPQ    SI, $-1
-	JLE     l226
+	JLE     l255
 	VMOVUPS (BX)(SI*1), Z5
 
-l226:
+l255:
 	VMOVUPS     Z3, Z6
 	VFMADD231PS Z7, Z1, Z6
 	VMOVUPS     Z4, Z8
@@ -4544,45 +5169,45 @@ l226:
 	VXORPS      Z0, Z0, Z0
 	MOVLQSX     72(CX), SI
 	CMPQ        SI, $-1
-	JLE         l227
+	JLE         l256
 	VMOVUPS     (BX)(SI*1), Z0
 
-l227:
+l256:
 	VXORPS  Z1, Z1, Z1
 	MOVLQSX 76(CX), SI
 	CMPQ    SI, $-1
-	JLE     l228
+	JLE     l257
 	VMOVUPS (BX)(SI*1), Z1
 
-l228:
+l257:
 	VXORPS  Z2, Z2, Z2
 	MOVLQSX 80(CX), SI
 	CMPQ    SI, $-1
-	JLE     l229
+	JLE     l258
 	VMOVUPS (BX)(SI*1), Z2
 
-l229:
+l258:
 	VXORPS  Z3, Z3, Z3
 	MOVLQSX 84(CX), SI
 	CMPQ    SI, $-1
-	JLE     l230
+	JLE     l259
 	VMOVUPS (BX)(SI*1), Z3
 
-l230:
+l259:
 	VXORPS  Z4, Z4, Z4
 	MOVLQSX 88(CX), SI
 	CMPQ    SI, $-1
-	JLE     l231
+	JLE     l260
 	VMOVUPS (BX)(SI*1), Z4
 
-l231:
+l260:
 	VXORPS  Z5, Z5, Z5
 	MOVLQSX 92(CX), SI
 	CMPQ    SI, $-1
-	JLE     l232
+	JLE     l261
 	VMOVUPS (BX)(SI*1), Z5
 
-l232:
+l261:
 	VMOVUPS     Z3, Z6
 	VFMADD231PS Z7, Z1, Z6
 	VMOVUPS     Z4, Z8
@@ -4606,45 +5231,45 @@ l232:
 	VXORPS      Z1, Z1, Z1
 	MOVLQSX     96(CX), SI
 	CMPQ        SI, $-1
-	JLE         l233
+	JLE         l262
 	VMOVUPS     (BX)(SI*1), Z1
 
-l233:
+l262:
 	VXORPS  Z2, Z2, Z2
 	MOVLQSX 100(CX), SI
 	CMPQ    SI, $-1
-	JLE     l234
+	JLE     l263
 	VMOVUPS (BX)(SI*1), Z2
 
-l234:
+l263:
 	VXORPS  Z3, Z3, Z3
 	MOVLQSX 104(CX), SI
 	CMPQ    SI, $-1
-	JLE     l235
+	JLE     l264
 	VMOVUPS (BX)(SI*1), Z3
 
-l235:
+l264:
 	VXORPS  Z4, Z4, Z4
 	MOVLQSX 108(CX), SI
 	CMPQ    SI, $-1
-	JLE     l236
+	JLE     l265
 	VMOVUPS (BX)(SI*1), Z4
 
-l236:
+l265:
 	VXORPS  Z6, Z6, Z6
 	MOVLQSX 112(CX), SI
 	CMPQ    SI, $-1
-	JLE     l237
+	JLE     l266
 	VMOVUPS (BX)(SI*1), Z6
 
-l237:
+l266:
 	VXORPS  Z8, Z8, Z8
 	MOVLQSX 116(CX), SI
 	CMPQ    SI, $-1
-	JLE     l238
+	JLE     l267
 	VMOVUPS (BX)(SI*1), Z8
 
-l238:
+l267:
 	VMOVUPS     Z4, Z9
 	VFMADD231PS Z7, Z2, Z9
 	VMOVUPS     Z6, Z10
@@ -4664,45 +5289,45 @@ l238:
 	VXORPS      Z2, Z2, Z2
 	MOVLQSX     120(CX), SI
 	CMPQ        SI, $-1
-	JLE         l239
+	JLE         l268
 	VMOVUPS     (BX)(SI*1), Z2
 
-l239:
+l268:
 	VXORPS  Z4, Z4, Z4
 	MOVLQSX 124(CX), SI
 	CMPQ    SI, $-1
-	JLE     l240
+	JLE     l269
 	VMOVUPS (BX)(SI*1), Z4
 
-l240:
+l269:
 	VXORPS  Z15, Z15, Z15
 	MOVLQSX 128(CX), SI
 	CMPQ    SI, $-1
-	JLE     l241
+	JLE     l270
 	VMOVUPS (BX)(SI*1), Z15
 
-l241:
+l270:
 	VXORPS  Z16, Z16, Z16
 	MOVLQSX 132(CX), SI
 	CMPQ    SI, $-1
-	JLE     l242
+	JLE     l271
 	VMOVUPS (BX)(SI*1), Z16
 
-l242:
+l271:
 	VXORPS  Z17, Z17, Z17
 	MOVLQSX 136(CX), SI
 	CMPQ    SI, $-1
-	JLE     l243
+	JLE     l272
 	VMOVUPS (BX)(SI*1), Z17
 
-l243:
+l272:
 	VXORPS  Z18, Z18, Z18
 	MOVLQSX 140(CX), SI
 	CMPQ    SI, $-1
-	JLE     l244
+	JLE     l273
 	VMOVUPS (BX)(SI*1), Z18
 
-l244:
+l273:
 	VMOVUPS     Z16, Z19
 	VFMADD231PS Z7, Z4, Z19
 	VMOVUPS     Z17, Z20
@@ -4916,17 +5541,17 @@ l244:
 	ADDQ        $+64, DX
 	ADDQ        $-16, 1472(SP)
 	CMPQ        1472(SP), $+0
-	JG          l208
+	JG          l237
 
-l207:
+l236:
 	ADDQ $+144, CX
 	MOVQ p_YTile+72(FP), DX
 	ADDQ DX, p_Y+24(FP)
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l206
+	JG   l235
 
-l205:
+l234:
 	VZEROUPPER
 	RET
 
@@ -5001,16 +5626,16 @@ start:
 	LEAQ 63(SP), AX
 	ANDQ $-64, AX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l245
+	JLE  l274
 
-l246:
+l275:
 	MOVQ p_Channels+8(FP), CX
 	MOVQ CX, 320(SP)
 	MOVQ $+0, CX
 	CMPQ 320(SP), $+0
-	JLE  l247
+	JLE  l276
 
-l248:
+l277:
 	MOVQ        320(SP), DX
 	MOVQ        $+16, BX
 	MOVQ        $-1, SI
@@ -5235,18 +5860,18 @@ l248:
 	ADDQ        $+64, CX
 	ADDQ        $-16, 320(SP)
 	CMPQ        320(SP), $+0
-	JG          l248
+	JG          l277
 
-l247:
+l276:
 	MOVQ p_XTile+56(FP), CX
 	ADDQ CX, p_X+16(FP)
 	MOVQ p_YTile+72(FP), CX
 	ADDQ CX, p_Y+24(FP)
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l246
+	JG   l275
 
-l245:
+l274:
 	VZEROUPPER
 	RET
 
@@ -5334,16 +5959,16 @@ start:
 	ANDQ $-64, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l249
+	JLE  l278
 
-l250:
+l279:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 704(SP)
 	MOVQ $+0, DX
 	CMPQ 704(SP), $+0
-	JLE  l251
+	JLE  l280
 
-l252:
+l281:
 	MOVQ        704(SP), BX
 	MOVQ        $+16, SI
 	MOVQ        $-1, DI
@@ -5521,61 +6146,61 @@ l252:
 	VADDPS      Z20, Z3, Z3
 	MOVLQSX     (CX), R8
 	CMPQ        R8, $-1
-	JLE         l253
+	JLE         l282
 	VADDPS      Z14, Z3, Z3
 	CMPQ        SI, $+0
-	JLE         l254
+	JLE         l283
 	VMOVUPS     (DI)(R8*1), Z16
 	VADDPS      Z16, Z3, Z3
 
-l254:
+l283:
 	VMOVUPS Z3, K1, (BX)(R8*1)
 
-l253:
+l282:
 	VMOVUPS     Z18, Z3
 	VFMADD231PS Z7, Z1, Z3
 	MOVLQSX     4(CX), R8
 	CMPQ        R8, $-1
-	JLE         l255
+	JLE         l284
 	VADDPS      Z14, Z3, Z3
 	CMPQ        SI, $+0
-	JLE         l256
+	JLE         l285
 	VMOVUPS     (DI)(R8*1), Z16
 	VADDPS      Z16, Z3, Z3
 
-l256:
+l285:
 	VMOVUPS Z3, K1, (BX)(R8*1)
 
-l255:
+l284:
 	VFMADD231PS Z8, Z20, Z21
 	MOVLQSX     8(CX), R8
 	CMPQ        R8, $-1
-	JLE         l257
+	JLE         l286
 	VADDPS      Z14, Z21, Z21
 	CMPQ        SI, $+0
-	JLE         l258
+	JLE         l287
 	VMOVUPS     (DI)(R8*1), Z3
 	VADDPS      Z3, Z21, Z21
 
-l258:
+l287:
 	VMOVUPS Z21, K1, (BX)(R8*1)
 
-l257:
+l286:
 	VADDPS      Z18, Z10, Z3
 	VFMADD231PS Z9, Z1, Z3
 	MOVLQSX     12(CX), R8
 	CMPQ        R8, $-1
-	JLE         l259
+	JLE         l288
 	VADDPS      Z14, Z3, Z3
 	CMPQ        SI, $+0
-	JLE         l260
+	JLE         l289
 	VMOVUPS     (DI)(R8*1), Z1
 	VADDPS      Z1, Z3, Z3
 
-l260:
+l289:
 	VMOVUPS Z3, K1, (BX)(R8*1)
 
-l259:
+l288:
 	VMOVUPS 64(AX), Z1
 	VMOVUPS 320(AX), Z3
 	VMOVUPS 576(AX), Z10
@@ -5587,61 +6212,61 @@ l259:
 	VADDPS  Z10, Z1, Z1
 	MOVLQSX 16(CX), R8
 	CMPQ    R8, $-1
-	JLE     l261
+	JLE     l290
 	VADDPS  Z14, Z1, Z1
 	CMPQ    SI, $+0
-	JLE     l262
+	JLE     l291
 	VMOVUPS (DI)(R8*1), Z13
 	VADDPS  Z13, Z1, Z1
 
-l262:
+l291:
 	VMOVUPS Z1, K1, (BX)(R8*1)
 
-l261:
+l290:
 	VMOVUPS     Z3, Z1
 	VFMADD231PS Z7, Z5, Z1
 	MOVLQSX     20(CX), R8
 	CMPQ        R8, $-1
-	JLE         l263
+	JLE         l292
 	VADDPS      Z14, Z1, Z1
 	CMPQ        SI, $+0
-	JLE         l264
+	JLE         l293
 	VMOVUPS     (DI)(R8*1), Z13
 	VADDPS      Z13, Z1, Z1
 
-l264:
+l293:
 	VMOVUPS Z1, K1, (BX)(R8*1)
 
-l263:
+l292:
 	VFMADD231PS Z8, Z10, Z16
 	MOVLQSX     24(CX), R8
 	CMPQ        R8, $-1
-	JLE         l265
+	JLE         l294
 	VADDPS      Z14, Z16, Z16
 	CMPQ        SI, $+0
-	JLE         l266
+	JLE         l295
 	VMOVUPS     (DI)(R8*1), Z1
 	VADDPS      Z1, Z16, Z16
 
-l266:
+l295:
 	VMOVUPS Z16, K1, (BX)(R8*1)
 
-l265:
+l294:
 	VADDPS      Z3, Z17, Z1
 	VFMADD231PS Z9, Z5, Z1
 	MOVLQSX     28(CX), R8
 	CMPQ        R8, $-1
-	JLE         l267
+	JLE         l296
 	VADDPS      Z14, Z1, Z1
 	CMPQ        SI, $+0
-	JLE         l268
+	JLE         l297
 	VMOVUPS     (DI)(R8*1), Z3
 	VADDPS      Z3, Z1, Z1
 
-l268:
+l297:
 	VMOVUPS Z1, K1, (BX)(R8*1)
 
-l267:
+l296:
 	VMOVUPS 128(AX), Z1
 	VMOVUPS 384(AX), Z3
 	VADDPS  Z6, Z3, Z5
@@ -5652,61 +6277,61 @@ l267:
 	VADDPS  Z6, Z1, Z1
 	MOVLQSX 32(CX), R8
 	CMPQ    R8, $-1
-	JLE     l269
+	JLE     l298
 	VADDPS  Z14, Z1, Z1
 	CMPQ    SI, $+0
-	JLE     l270
+	JLE     l299
 	VMOVUPS (DI)(R8*1), Z11
 	VADDPS  Z11, Z1, Z1
 
-l270:
+l299:
 	VMOVUPS Z1, K1, (BX)(R8*1)
 
-l269:
+l298:
 	VMOVUPS     Z3, Z1
 	VFMADD231PS Z7, Z10, Z1
 	MOVLQSX     36(CX), R8
 	CMPQ        R8, $-1
-	JLE         l271
+	JLE         l300
 	VADDPS      Z14, Z1, Z1
 	CMPQ        SI, $+0
-	JLE         l272
+	JLE         l301
 	VMOVUPS     (DI)(R8*1), Z11
 	VADDPS      Z11, Z1, Z1
 
-l272:
+l301:
 	VMOVUPS Z1, K1, (BX)(R8*1)
 
-l271:
+l300:
 	VFMADD231PS Z8, Z6, Z5
 	MOVLQSX     40(CX), R8
 	CMPQ        R8, $-1
-	JLE         l273
+	JLE         l302
 	VADDPS      Z14, Z5, Z5
 	CMPQ        SI, $+0
-	JLE         l274
+	JLE         l303
 	VMOVUPS     (DI)(R8*1), Z1
 	VADDPS      Z1, Z5, Z5
 
-l274:
+l303:
 	VMOVUPS Z5, K1, (BX)(R8*1)
 
-l273:
+l302:
 	VADDPS      Z3, Z19, Z1
 	VFMADD231PS Z9, Z10, Z1
 	MOVLQSX     44(CX), R8
 	CMPQ        R8, $-1
-	JLE         l275
+	JLE         l304
 	VADDPS      Z14, Z1, Z1
 	CMPQ        SI, $+0
-	JLE         l276
+	JLE         l305
 	VMOVUPS     (DI)(R8*1), Z3
 	VADDPS      Z3, Z1, Z1
 
-l276:
+l305:
 	VMOVUPS Z1, K1, (BX)(R8*1)
 
-l275:
+l304:
 	VMOVUPS 192(AX), Z1
 	VMOVUPS 448(AX), Z3
 	VADDPS  Z0, Z3, Z5
@@ -5717,75 +6342,75 @@ l275:
 	VADDPS  Z3, Z1, Z1
 	MOVLQSX 48(CX), R8
 	CMPQ    R8, $-1
-	JLE     l277
+	JLE     l306
 	VADDPS  Z14, Z1, Z1
 	CMPQ    SI, $+0
-	JLE     l278
+	JLE     l307
 	VMOVUPS (DI)(R8*1), Z4
 	VADDPS  Z4, Z1, Z1
 
-l278:
+l307:
 	VMOVUPS Z1, K1, (BX)(R8*1)
 
-l277:
+l306:
 	VMOVUPS     Z0, Z1
 	VFMADD231PS Z7, Z2, Z1
 	MOVLQSX     52(CX), R8
 	CMPQ        R8, $-1
-	JLE         l279
+	JLE         l308
 	VADDPS      Z14, Z1, Z1
 	CMPQ        SI, $+0
-	JLE         l280
+	JLE         l309
 	VMOVUPS     (DI)(R8*1), Z4
 	VADDPS      Z4, Z1, Z1
 
-l280:
+l309:
 	VMOVUPS Z1, K1, (BX)(R8*1)
 
-l279:
+l308:
 	VFMADD231PS Z8, Z3, Z5
 	MOVLQSX     56(CX), R8
 	CMPQ        R8, $-1
-	JLE         l281
+	JLE         l310
 	VADDPS      Z14, Z5, Z5
 	CMPQ        SI, $+0
-	JLE         l282
+	JLE         l311
 	VMOVUPS     (DI)(R8*1), Z1
 	VADDPS      Z1, Z5, Z5
 
-l282:
+l311:
 	VMOVUPS Z5, K1, (BX)(R8*1)
 
-l281:
+l310:
 	VADDPS      Z0, Z12, Z0
 	VFMADD231PS Z9, Z2, Z0
 	MOVLQSX     60(CX), R8
 	CMPQ        R8, $-1
-	JLE         l283
+	JLE         l312
 	VADDPS      Z14, Z0, Z0
 	CMPQ        SI, $+0
-	JLE         l284
+	JLE         l313
 	VMOVUPS     (DI)(R8*1), Z1
 	VADDPS      Z1, Z0, Z0
 
-l284:
+l313:
 	VMOVUPS Z0, K1, (BX)(R8*1)
 
-l283:
+l312:
 	ADDQ $+64, DX
 	ADDQ $-16, 704(SP)
 	CMPQ 704(SP), $+0
-	JG   l252
+	JG   l281
 
-l251:
+l280:
 	MOVQ p_XTile+56(FP), DX
 	ADDQ DX, p_X+16(FP)
 	ADDQ $+64, CX
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l250
+	JG   l279
 
-l249:
+l278:
 	VZEROUPPER
 	RET
 
@@ -5819,16 +6444,16 @@ start:
 	ANDQ $-64, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l285
+	JLE  l314
 
-l286:
+l315:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 1472(SP)
 	MOVQ $+0, DX
 	CMPQ 1472(SP), $+0
-	JLE  l287
+	JLE  l316
 
-l288:
+l317:
 	MOVQ        1472(SP), BX
 	MOVQ        $+16, SI
 	MOVQ        $-1, DI
@@ -6040,86 +6665,86 @@ l288:
 	VMULPS      Z8, Z3, Z19
 	MOVLQSX     (CX), R8
 	CMPQ        R8, $-1
-	JLE         l289
+	JLE         l318
 	CMPQ        SI, $+0
-	JLE         l290
+	JLE         l319
 	VMOVUPS     (DI)(R8*1), Z22
 	VADDPS      Z22, Z19, Z19
 
-l290:
+l319:
 	VMOVUPS Z19, K1, (BX)(R8*1)
 
-l289:
+l318:
 	VMULPS      Z8, Z16, Z19
 	VFMADD231PS Z9, Z24, Z19
 	VFMADD231PS Z10, Z4, Z19
 	MOVLQSX     4(CX), R8
 	CMPQ        R8, $-1
-	JLE         l291
+	JLE         l320
 	CMPQ        SI, $+0
-	JLE         l292
+	JLE         l321
 	VMOVUPS     (DI)(R8*1), Z22
 	VADDPS      Z22, Z19, Z19
 
-l292:
+l321:
 	VMOVUPS Z19, K1, (BX)(R8*1)
 
-l291:
+l320:
 	VMULPS      Z11, Z3, Z19
 	VFMADD231PS Z9, Z13, Z19
 	VSUBPS      Z23, Z19, Z19
 	MOVLQSX     8(CX), R8
 	CMPQ        R8, $-1
-	JLE         l293
+	JLE         l322
 	CMPQ        SI, $+0
-	JLE         l294
+	JLE         l323
 	VMOVUPS     (DI)(R8*1), Z22
 	VADDPS      Z22, Z19, Z19
 
-l294:
+l323:
 	VMOVUPS Z19, K1, (BX)(R8*1)
 
-l293:
+l322:
 	VFMADD231PS Z11, Z16, Z24
 	VFMADD231PS Z12, Z4, Z24
 	MOVLQSX     12(CX), R8
 	CMPQ        R8, $-1
-	JLE         l295
+	JLE         l324
 	CMPQ        SI, $+0
-	JLE         l296
+	JLE         l325
 	VMOVUPS     (DI)(R8*1), Z4
 	VADDPS      Z4, Z24, Z24
 
-l296:
+l325:
 	VMOVUPS Z24, K1, (BX)(R8*1)
 
-l295:
+l324:
 	VADDPS  Z23, Z3, Z3
 	VADDPS  Z13, Z3, Z3
 	MOVLQSX 16(CX), R8
 	CMPQ    R8, $-1
-	JLE     l297
+	JLE     l326
 	CMPQ    SI, $+0
-	JLE     l298
+	JLE     l327
 	VMOVUPS (DI)(R8*1), Z4
 	VADDPS  Z4, Z3, Z3
 
-l298:
+l327:
 	VMOVUPS Z3, K1, (BX)(R8*1)
 
-l297:
+l326:
 	MOVLQSX 20(CX), R8
 	CMPQ    R8, $-1
-	JLE     l299
+	JLE     l328
 	CMPQ    SI, $+0
-	JLE     l300
+	JLE     l329
 	VMOVUPS (DI)(R8*1), Z3
 	VADDPS  Z3, Z16, Z16
 
-l300:
+l329:
 	VMOVUPS Z16, K1, (BX)(R8*1)
 
-l299:
+l328:
 	VMOVUPS 64(AX), Z3
 	VMOVUPS 448(AX), Z4
 	VMOVUPS 832(AX), Z13
@@ -6131,86 +6756,86 @@ l299:
 	VMULPS  Z8, Z3, Z13
 	MOVLQSX 24(CX), R8
 	CMPQ    R8, $-1
-	JLE     l301
+	JLE     l330
 	CMPQ    SI, $+0
-	JLE     l302
+	JLE     l331
 	VMOVUPS (DI)(R8*1), Z16
 	VADDPS  Z16, Z13, Z13
 
-l302:
+l331:
 	VMOVUPS Z13, K1, (BX)(R8*1)
 
-l301:
+l330:
 	VMULPS      Z8, Z17, Z13
 	VFMADD231PS Z9, Z22, Z13
 	VFMADD231PS Z10, Z6, Z13
 	MOVLQSX     28(CX), R8
 	CMPQ        R8, $-1
-	JLE         l303
+	JLE         l332
 	CMPQ        SI, $+0
-	JLE         l304
+	JLE         l333
 	VMOVUPS     (DI)(R8*1), Z16
 	VADDPS      Z16, Z13, Z13
 
-l304:
+l333:
 	VMOVUPS Z13, K1, (BX)(R8*1)
 
-l303:
+l332:
 	VMULPS      Z11, Z3, Z13
 	VFMADD231PS Z9, Z4, Z13
 	VSUBPS      Z19, Z13, Z13
 	MOVLQSX     32(CX), R8
 	CMPQ        R8, $-1
-	JLE         l305
+	JLE         l334
 	CMPQ        SI, $+0
-	JLE         l306
+	JLE         l335
 	VMOVUPS     (DI)(R8*1), Z16
 	VADDPS      Z16, Z13, Z13
 
-l306:
+l335:
 	VMOVUPS Z13, K1, (BX)(R8*1)
 
-l305:
+l334:
 	VFMADD231PS Z11, Z17, Z22
 	VFMADD231PS Z12, Z6, Z22
 	MOVLQSX     36(CX), R8
 	CMPQ        R8, $-1
-	JLE         l307
+	JLE         l336
 	CMPQ        SI, $+0
-	JLE         l308
+	JLE         l337
 	VMOVUPS     (DI)(R8*1), Z6
 	VADDPS      Z6, Z22, Z22
 
-l308:
+l337:
 	VMOVUPS Z22, K1, (BX)(R8*1)
 
-l307:
+l336:
 	VADDPS  Z19, Z3, Z3
 	VADDPS  Z4, Z3, Z3
 	MOVLQSX 40(CX), R8
 	CMPQ    R8, $-1
-	JLE     l309
+	JLE     l338
 	CMPQ    SI, $+0
-	JLE     l310
+	JLE     l339
 	VMOVUPS (DI)(R8*1), Z4
 	VADDPS  Z4, Z3, Z3
 
-l310:
+l339:
 	VMOVUPS Z3, K1, (BX)(R8*1)
 
-l309:
+l338:
 	MOVLQSX 44(CX), R8
 	CMPQ    R8, $-1
-	JLE     l311
+	JLE     l340
 	CMPQ    SI, $+0
-	JLE     l312
+	JLE     l341
 	VMOVUPS (DI)(R8*1), Z3
 	VADDPS  Z3, Z17, Z17
 
-l312:
+l341:
 	VMOVUPS Z17, K1, (BX)(R8*1)
 
-l311:
+l340:
 	VMOVUPS 128(AX), Z3
 	VMOVUPS 512(AX), Z4
 	VMOVUPS 896(AX), Z6
@@ -6222,86 +6847,86 @@ l311:
 	VMULPS  Z8, Z3, Z13
 	MOVLQSX 48(CX), R8
 	CMPQ    R8, $-1
-	JLE     l313
+	JLE     l342
 	CMPQ    SI, $+0
-	JLE     l314
+	JLE     l343
 	VMOVUPS (DI)(R8*1), Z15
 	VADDPS  Z15, Z13, Z13
 
-l314:
+l343:
 	VMOVUPS Z13, K1, (BX)(R8*1)
 
-l313:
+l342:
 	VMULPS      Z8, Z21, Z13
 	VFMADD231PS Z9, Z17, Z13
 	VFMADD231PS Z10, Z6, Z13
 	MOVLQSX     52(CX), R8
 	CMPQ        R8, $-1
-	JLE         l315
+	JLE         l344
 	CMPQ        SI, $+0
-	JLE         l316
+	JLE         l345
 	VMOVUPS     (DI)(R8*1), Z15
 	VADDPS      Z15, Z13, Z13
 
-l316:
+l345:
 	VMOVUPS Z13, K1, (BX)(R8*1)
 
-l315:
+l344:
 	VMULPS      Z11, Z3, Z13
 	VFMADD231PS Z9, Z4, Z13
 	VSUBPS      Z16, Z13, Z13
 	MOVLQSX     56(CX), R8
 	CMPQ        R8, $-1
-	JLE         l317
+	JLE         l346
 	CMPQ        SI, $+0
-	JLE         l318
+	JLE         l347
 	VMOVUPS     (DI)(R8*1), Z15
 	VADDPS      Z15, Z13, Z13
 
-l318:
+l347:
 	VMOVUPS Z13, K1, (BX)(R8*1)
 
-l317:
+l346:
 	VFMADD231PS Z11, Z21, Z17
 	VFMADD231PS Z12, Z6, Z17
 	MOVLQSX     60(CX), R8
 	CMPQ        R8, $-1
-	JLE         l319
+	JLE         l348
 	CMPQ        SI, $+0
-	JLE         l320
+	JLE         l349
 	VMOVUPS     (DI)(R8*1), Z6
 	VADDPS      Z6, Z17, Z17
 
-l320:
+l349:
 	VMOVUPS Z17, K1, (BX)(R8*1)
 
-l319:
+l348:
 	VADDPS  Z16, Z3, Z3
 	VADDPS  Z4, Z3, Z3
 	MOVLQSX 64(CX), R8
 	CMPQ    R8, $-1
-	JLE     l321
+	JLE     l350
 	CMPQ    SI, $+0
-	JLE     l322
+	JLE     l351
 	VMOVUPS (DI)(R8*1), Z4
 	VADDPS  Z4, Z3, Z3
 
-l322:
+l351:
 	VMOVUPS Z3, K1, (BX)(R8*1)
 
-l321:
+l350:
 	MOVLQSX 68(CX), R8
 	CMPQ    R8, $-1
-	JLE     l323
+	JLE     l352
 	CMPQ    SI, $+0
-	JLE     l324
+	JLE     l353
 	VMOVUPS (DI)(R8*1), Z3
 	VADDPS  Z3, Z21, Z21
 
-l324:
+l353:
 	VMOVUPS Z21, K1, (BX)(R8*1)
 
-l323:
+l352:
 	VMOVUPS 192(AX), Z3
 	VMOVUPS 576(AX), Z4
 	VMOVUPS 960(AX), Z6
@@ -6313,86 +6938,86 @@ l323:
 	VMULPS  Z8, Z3, Z13
 	MOVLQSX 72(CX), R8
 	CMPQ    R8, $-1
-	JLE     l325
+	JLE     l354
 	CMPQ    SI, $+0
-	JLE     l326
+	JLE     l355
 	VMOVUPS (DI)(R8*1), Z14
 	VADDPS  Z14, Z13, Z13
 
-l326:
+l355:
 	VMOVUPS Z13, K1, (BX)(R8*1)
 
-l325:
+l354:
 	VMULPS      Z8, Z20, Z13
 	VFMADD231PS Z9, Z16, Z13
 	VFMADD231PS Z10, Z6, Z13
 	MOVLQSX     76(CX), R8
 	CMPQ        R8, $-1
-	JLE         l327
+	JLE         l356
 	CMPQ        SI, $+0
-	JLE         l328
+	JLE         l357
 	VMOVUPS     (DI)(R8*1), Z14
 	VADDPS      Z14, Z13, Z13
 
-l328:
+l357:
 	VMOVUPS Z13, K1, (BX)(R8*1)
 
-l327:
+l356:
 	VMULPS      Z11, Z3, Z13
 	VFMADD231PS Z9, Z4, Z13
 	VSUBPS      Z15, Z13, Z13
 	MOVLQSX     80(CX), R8
 	CMPQ        R8, $-1
-	JLE         l329
+	JLE         l358
 	CMPQ        SI, $+0
-	JLE         l330
+	JLE         l359
 	VMOVUPS     (DI)(R8*1), Z14
 	VADDPS      Z14, Z13, Z13
 
-l330:
+l359:
 	VMOVUPS Z13, K1, (BX)(R8*1)
 
-l329:
+l358:
 	VFMADD231PS Z11, Z20, Z16
 	VFMADD231PS Z12, Z6, Z16
 	MOVLQSX     84(CX), R8
 	CMPQ        R8, $-1
-	JLE         l331
+	JLE         l360
 	CMPQ        SI, $+0
-	JLE         l332
+	JLE         l361
 	VMOVUPS     (DI)(R8*1), Z6
 	VADDPS      Z6, Z16, Z16
 
-l332:
+l361:
 	VMOVUPS Z16, K1, (BX)(R8*1)
 
-l331:
+l360:
 	VADDPS  Z15, Z3, Z3
 	VADDPS  Z4, Z3, Z3
 	MOVLQSX 88(CX), R8
 	CMPQ    R8, $-1
-	JLE     l333
+	JLE     l362
 	CMPQ    SI, $+0
-	JLE     l334
+	JLE     l363
 	VMOVUPS (DI)(R8*1), Z4
 	VADDPS  Z4, Z3, Z3
 
-l334:
+l363:
 	VMOVUPS Z3, K1, (BX)(R8*1)
 
-l333:
+l362:
 	MOVLQSX 92(CX), R8
 	CMPQ    R8, $-1
-	JLE     l335
+	JLE     l364
 	CMPQ    SI, $+0
-	JLE     l336
+	JLE     l365
 	VMOVUPS (DI)(R8*1), Z3
 	VADDPS  Z3, Z20, Z20
 
-l336:
+l365:
 	VMOVUPS Z20, K1, (BX)(R8*1)
 
-l335:
+l364:
 	VMOVUPS 256(AX), Z3
 	VMOVUPS 640(AX), Z4
 	VMOVUPS 1024(AX), Z6
@@ -6403,86 +7028,86 @@ l335:
 	VMULPS  Z8, Z3, Z1
 	MOVLQSX 96(CX), R8
 	CMPQ    R8, $-1
-	JLE     l337
+	JLE     l366
 	CMPQ    SI, $+0
-	JLE     l338
+	JLE     l367
 	VMOVUPS (DI)(R8*1), Z6
 	VADDPS  Z6, Z1, Z1
 
-l338:
+l367:
 	VMOVUPS Z1, K1, (BX)(R8*1)
 
-l337:
+l366:
 	VMULPS      Z8, Z2, Z1
 	VFMADD231PS Z9, Z14, Z1
 	VFMADD231PS Z10, Z0, Z1
 	MOVLQSX     100(CX), R8
 	CMPQ        R8, $-1
-	JLE         l339
+	JLE         l368
 	CMPQ        SI, $+0
-	JLE         l340
+	JLE         l369
 	VMOVUPS     (DI)(R8*1), Z6
 	VADDPS      Z6, Z1, Z1
 
-l340:
+l369:
 	VMOVUPS Z1, K1, (BX)(R8*1)
 
-l339:
+l368:
 	VMULPS      Z11, Z3, Z1
 	VFMADD231PS Z9, Z4, Z1
 	VSUBPS      Z13, Z1, Z1
 	MOVLQSX     104(CX), R8
 	CMPQ        R8, $-1
-	JLE         l341
+	JLE         l370
 	CMPQ        SI, $+0
-	JLE         l342
+	JLE         l371
 	VMOVUPS     (DI)(R8*1), Z6
 	VADDPS      Z6, Z1, Z1
 
-l342:
+l371:
 	VMOVUPS Z1, K1, (BX)(R8*1)
 
-l341:
+l370:
 	VFMADD231PS Z11, Z2, Z14
 	VFMADD231PS Z12, Z0, Z14
 	MOVLQSX     108(CX), R8
 	CMPQ        R8, $-1
-	JLE         l343
+	JLE         l372
 	CMPQ        SI, $+0
-	JLE         l344
+	JLE         l373
 	VMOVUPS     (DI)(R8*1), Z0
 	VADDPS      Z0, Z14, Z14
 
-l344:
+l373:
 	VMOVUPS Z14, K1, (BX)(R8*1)
 
-l343:
+l372:
 	VADDPS  Z13, Z3, Z0
 	VADDPS  Z4, Z0, Z0
 	MOVLQSX 112(CX), R8
 	CMPQ    R8, $-1
-	JLE     l345
+	JLE     l374
 	CMPQ    SI, $+0
-	JLE     l346
+	JLE     l375
 	VMOVUPS (DI)(R8*1), Z1
 	VADDPS  Z1, Z0, Z0
 
-l346:
+l375:
 	VMOVUPS Z0, K1, (BX)(R8*1)
 
-l345:
+l374:
 	MOVLQSX 116(CX), R8
 	CMPQ    R8, $-1
-	JLE     l347
+	JLE     l376
 	CMPQ    SI, $+0
-	JLE     l348
+	JLE     l377
 	VMOVUPS (DI)(R8*1), Z0
 	VADDPS  Z0, Z2, Z2
 
-l348:
+l377:
 	VMOVUPS Z2, K1, (BX)(R8*1)
 
-l347:
+l376:
 	VMOVUPS 320(AX), Z0
 	VMOVUPS 704(AX), Z1
 	VMOVUPS 1088(AX), Z2
@@ -6493,100 +7118,100 @@ l347:
 	VMULPS  Z8, Z0, Z5
 	MOVLQSX 120(CX), R8
 	CMPQ    R8, $-1
-	JLE     l349
+	JLE     l378
 	CMPQ    SI, $+0
-	JLE     l350
+	JLE     l379
 	VMOVUPS (DI)(R8*1), Z6
 	VADDPS  Z6, Z5, Z5
 
-l350:
+l379:
 	VMOVUPS Z5, K1, (BX)(R8*1)
 
-l349:
+l378:
 	VMULPS      Z8, Z18, Z5
 	VFMADD231PS Z9, Z4, Z5
 	VFMADD231PS Z10, Z2, Z5
 	MOVLQSX     124(CX), R8
 	CMPQ        R8, $-1
-	JLE         l351
+	JLE         l380
 	CMPQ        SI, $+0
-	JLE         l352
+	JLE         l381
 	VMOVUPS     (DI)(R8*1), Z6
 	VADDPS      Z6, Z5, Z5
 
-l352:
+l381:
 	VMOVUPS Z5, K1, (BX)(R8*1)
 
-l351:
+l380:
 	VMULPS      Z11, Z0, Z5
 	VFMADD231PS Z9, Z1, Z5
 	VSUBPS      Z3, Z5, Z5
 	MOVLQSX     128(CX), R8
 	CMPQ        R8, $-1
-	JLE         l353
+	JLE         l382
 	CMPQ        SI, $+0
-	JLE         l354
+	JLE         l383
 	VMOVUPS     (DI)(R8*1), Z6
 	VADDPS      Z6, Z5, Z5
 
-l354:
+l383:
 	VMOVUPS Z5, K1, (BX)(R8*1)
 
-l353:
+l382:
 	VFMADD231PS Z11, Z18, Z4
 	VFMADD231PS Z12, Z2, Z4
 	MOVLQSX     132(CX), R8
 	CMPQ        R8, $-1
-	JLE         l355
+	JLE         l384
 	CMPQ        SI, $+0
-	JLE         l356
+	JLE         l385
 	VMOVUPS     (DI)(R8*1), Z2
 	VADDPS      Z2, Z4, Z4
 
-l356:
+l385:
 	VMOVUPS Z4, K1, (BX)(R8*1)
 
-l355:
+l384:
 	VADDPS  Z3, Z0, Z0
 	VADDPS  Z1, Z0, Z0
 	MOVLQSX 136(CX), R8
 	CMPQ    R8, $-1
-	JLE     l357
+	JLE     l386
 	CMPQ    SI, $+0
-	JLE     l358
+	JLE     l387
 	VMOVUPS (DI)(R8*1), Z1
 	VADDPS  Z1, Z0, Z0
 
-l358:
+l387:
 	VMOVUPS Z0, K1, (BX)(R8*1)
 
-l357:
+l386:
 	MOVLQSX 140(CX), R8
 	CMPQ    R8, $-1
-	JLE     l359
+	JLE     l388
 	CMPQ    SI, $+0
-	JLE     l360
+	JLE     l389
 	VMOVUPS (DI)(R8*1), Z0
 	VADDPS  Z0, Z18, Z18
 
-l360:
+l389:
 	VMOVUPS Z18, K1, (BX)(R8*1)
 
-l359:
+l388:
 	ADDQ $+64, DX
 	ADDQ $-16, 1472(SP)
 	CMPQ 1472(SP), $+0
-	JG   l288
+	JG   l317
 
-l287:
+l316:
 	MOVQ p_XTile+56(FP), DX
 	ADDQ DX, p_X+16(FP)
 	ADDQ $+144, CX
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l286
+	JG   l315
 
-l285:
+l314:
 	VZEROUPPER
 	RET
 
@@ -6611,16 +7236,16 @@ start:
 	LEAQ 63(SP), AX
 	ANDQ $-64, AX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l361
+	JLE  l390
 
-l362:
+l391:
 	MOVQ p_Channels+8(FP), CX
 	MOVQ CX, 320(SP)
 	MOVQ $+0, CX
 	CMPQ 320(SP), $+0
-	JLE  l363
+	JLE  l392
 
-l364:
+l393:
 	MOVQ        320(SP), DX
 	MOVQ        $+16, BX
 	MOVQ        $-1, SI
@@ -6789,11 +7414,11 @@ l364:
 	VFMADD231PS Z9, Z21, Z18
 	VFMADD231PS Z10, Z23, Z18
 	CMPQ        DI, $+0
-	JLE         l365
+	JLE         l394
 	VMOVUPS     (R8)(BX*1), Z24
 	VADDPS      Z24, Z18, Z18
 
-l365:
+l394:
 	VMOVUPS     Z18, K1, (DX)(BX*1)
 	ADDQ        SI, BX
 	VMULPS      Z9, Z20, Z18
@@ -6801,21 +7426,21 @@ l365:
 	VFMADD231PS Z12, Z3, Z18
 	VFMADD231PS Z13, Z6, Z18
 	CMPQ        DI, $+0
-	JLE         l366
+	JLE         l395
 	VMOVUPS     (R8)(BX*1), Z1
 	VADDPS      Z1, Z18, Z18
 
-l366:
+l395:
 	VMOVUPS     Z18, K1, (DX)(BX*1)
 	ADDQ        SI, BX
 	VFMADD231PS Z9, Z21, Z15
 	VFMADD231PS Z11, Z23, Z15
 	CMPQ        DI, $+0
-	JLE         l367
+	JLE         l396
 	VMOVUPS     (R8)(BX*1), Z1
 	VADDPS      Z1, Z15, Z15
 
-l367:
+l396:
 	VMOVUPS     Z15, K1, (DX)(BX*1)
 	ADDQ        SI, BX
 	VMOVUPS     64(AX), Z1
@@ -6825,11 +7450,11 @@ l367:
 	VFMADD231PS Z9, Z3, Z1
 	VFMADD231PS Z10, Z6, Z1
 	CMPQ        DI, $+0
-	JLE         l368
+	JLE         l397
 	VMOVUPS     (R8)(BX*1), Z15
 	VADDPS      Z15, Z1, Z1
 
-l368:
+l397:
 	VMOVUPS     Z1, K1, (DX)(BX*1)
 	ADDQ        SI, BX
 	VMULPS      Z9, Z0, Z0
@@ -6837,21 +7462,21 @@ l368:
 	VFMADD231PS Z12, Z4, Z0
 	VFMADD231PS Z13, Z14, Z0
 	CMPQ        DI, $+0
-	JLE         l369
+	JLE         l398
 	VMOVUPS     (R8)(BX*1), Z1
 	VADDPS      Z1, Z0, Z0
 
-l369:
+l398:
 	VMOVUPS     Z0, K1, (DX)(BX*1)
 	ADDQ        SI, BX
 	VFMADD231PS Z9, Z3, Z17
 	VFMADD231PS Z11, Z6, Z17
 	CMPQ        DI, $+0
-	JLE         l370
+	JLE         l399
 	VMOVUPS     (R8)(BX*1), Z0
 	VADDPS      Z0, Z17, Z17
 
-l370:
+l399:
 	VMOVUPS     Z17, K1, (DX)(BX*1)
 	ADDQ        SI, BX
 	VMOVUPS     128(AX), Z0
@@ -6861,11 +7486,11 @@ l370:
 	VFMADD231PS Z9, Z1, Z0
 	VFMADD231PS Z10, Z2, Z0
 	CMPQ        DI, $+0
-	JLE         l371
+	JLE         l400
 	VMOVUPS     (R8)(BX*1), Z3
 	VADDPS      Z3, Z0, Z0
 
-l371:
+l400:
 	VMOVUPS     Z0, K1, (DX)(BX*1)
 	ADDQ        SI, BX
 	VMULPS      Z9, Z5, Z0
@@ -6873,44 +7498,44 @@ l371:
 	VFMADD231PS Z12, Z16, Z0
 	VFMADD231PS Z13, Z19, Z0
 	CMPQ        DI, $+0
-	JLE         l372
+	JLE         l401
 	VMOVUPS     (R8)(BX*1), Z3
 	VADDPS      Z3, Z0, Z0
 
-l372:
+l401:
 	VMOVUPS     Z0, K1, (DX)(BX*1)
 	ADDQ        SI, BX
 	VFMADD231PS Z9, Z1, Z22
 	VFMADD231PS Z11, Z2, Z22
 	CMPQ        DI, $+0
-	JLE         l373
+	JLE         l402
 	VMOVUPS     (R8)(BX*1), Z0
 	VADDPS      Z0, Z22, Z22
 
-l373:
+l402:
 	VMOVUPS Z22, K1, (DX)(BX*1)
 	ADDQ    SI, BX
 	ADDQ    $+64, CX
 	ADDQ    $-16, 320(SP)
 	CMPQ    320(SP), $+0
-	JG      l364
+	JG      l393
 
-l363:
+l392:
 	MOVQ p_XTile+56(FP), CX
 	ADDQ CX, p_X+16(FP)
 	MOVQ p_YTile+72(FP), CX
 	ADDQ CX, p_Y+24(FP)
 	CMPQ p_Addend+32(FP), $+0
-	JLE  l374
+	JLE  l403
 	MOVQ p_YTile+72(FP), CX
 	ADDQ CX, p_Addend+32(FP)
 
-l374:
+l403:
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l362
+	JG   l391
 
-l361:
+l390:
 	VZEROUPPER
 	RET
 
@@ -6937,16 +7562,16 @@ start:
 	ANDQ $-64, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l375
+	JLE  l404
 
-l376:
+l405:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 704(SP)
 	MOVQ $+0, DX
 	CMPQ 704(SP), $+0
-	JLE  l377
+	JLE  l406
 
-l378:
+l407:
 	MOVQ    704(SP), BX
 	MOVQ    $+16, SI
 	MOVQ    $-1, DI
@@ -6959,31 +7584,31 @@ l378:
 	VXORPS  Z0, Z0, Z0
 	MOVLQSX (CX), SI
 	CMPQ    SI, $-1
-	JLE     l379
+	JLE     l408
 	VMOVUPS (BX)(SI*1), Z0
 
-l379:
+l408:
 	VXORPS  Z1, Z1, Z1
 	MOVLQSX 4(CX), SI
 	CMPQ    SI, $-1
-	JLE     l380
+	JLE     l409
 	VMOVUPS (BX)(SI*1), Z1
 
-l380:
+l409:
 	VXORPS  Z2, Z2, Z2
 	MOVLQSX 8(CX), SI
 	CMPQ    SI, $-1
-	JLE     l381
+	JLE     l410
 	VMOVUPS (BX)(SI*1), Z2
 
-l381:
+l410:
 	VXORPS  Z3, Z3, Z3
 	MOVLQSX 12(CX), SI
 	CMPQ    SI, $-1
-	JLE     l382
+	JLE     l411
 	VMOVUPS (BX)(SI*1), Z3
 
-l382:
+l411:
 	VADDPS      Z2, Z0, Z4
 	VADDPS      Z3, Z1, Z5
 	VMOVUPS     Z0, Z6
@@ -7003,31 +7628,31 @@ l382:
 	VXORPS      Z0, Z0, Z0
 	MOVLQSX     16(CX), SI
 	CMPQ        SI, $-1
-	JLE         l383
+	JLE         l412
 	VMOVUPS     (BX)(SI*1), Z0
 
-l383:
+l412:
 	VXORPS  Z1, Z1, Z1
 	MOVLQSX 20(CX), SI
 	CMPQ    SI, $-1
-	JLE     l384
+	JLE     l413
 	VMOVUPS (BX)(SI*1), Z1
 
-l384:
+l413:
 	VXORPS  Z2, Z2, Z2
 	MOVLQSX 24(CX), SI
 	CMPQ    SI, $-1
-	JLE     l385
+	JLE     l414
 	VMOVUPS (BX)(SI*1), Z2
 
-l385:
+l414:
 	VXORPS  Z3, Z3, Z3
 	MOVLQSX 28(CX), SI
 	CMPQ    SI, $-1
-	JLE     l386
+	JLE     l415
 	VMOVUPS (BX)(SI*1), Z3
 
-l386:
+l415:
 	VADDPS      Z2, Z0, Z4
 	VADDPS      Z3, Z1, Z5
 	VMOVUPS     Z0, Z6
@@ -7045,31 +7670,31 @@ l386:
 	VXORPS      Z0, Z0, Z0
 	MOVLQSX     32(CX), SI
 	CMPQ        SI, $-1
-	JLE         l387
+	JLE         l416
 	VMOVUPS     (BX)(SI*1), Z0
 
-l387:
+l416:
 	VXORPS  Z1, Z1, Z1
 	MOVLQSX 36(CX), SI
 	CMPQ    SI, $-1
-	JLE     l388
+	JLE     l417
 	VMOVUPS (BX)(SI*1), Z1
 
-l388:
+l417:
 	VXORPS  Z2, Z2, Z2
 	MOVLQSX 40(CX), SI
 	CMPQ    SI, $-1
-	JLE     l389
+	JLE     l418
 	VMOVUPS (BX)(SI*1), Z2
 
-l389:
+l418:
 	VXORPS  Z4, Z4, Z4
 	MOVLQSX 44(CX), SI
 	CMPQ    SI, $-1
-	JLE     l390
+	JLE     l419
 	VMOVUPS (BX)(SI*1), Z4
 
-l390:
+l419:
 	VADDPS      Z2, Z0, Z5
 	VADDPS      Z4, Z1, Z10
 	VMOVUPS     Z0, Z11
@@ -7083,31 +7708,31 @@ l390:
 	VXORPS      Z1, Z1, Z1
 	MOVLQSX     48(CX), SI
 	CMPQ        SI, $-1
-	JLE         l391
+	JLE         l420
 	VMOVUPS     (BX)(SI*1), Z1
 
-l391:
+l420:
 	VXORPS  Z12, Z12, Z12
 	MOVLQSX 52(CX), SI
 	CMPQ    SI, $-1
-	JLE     l392
+	JLE     l421
 	VMOVUPS (BX)(SI*1), Z12
 
-l392:
+l421:
 	VXORPS  Z13, Z13, Z13
 	MOVLQSX 56(CX), SI
 	CMPQ    SI, $-1
-	JLE     l393
+	JLE     l422
 	VMOVUPS (BX)(SI*1), Z13
 
-l393:
+l422:
 	VXORPS  Z14, Z14, Z14
 	MOVLQSX 60(CX), SI
 	CMPQ    SI, $-1
-	JLE     l394
+	JLE     l423
 	VMOVUPS (BX)(SI*1), Z14
 
-l394:
+l423:
 	VADDPS      Z13, Z1, Z15
 	VADDPS      Z14, Z12, Z16
 	VMOVUPS     Z1, Z17
@@ -7267,17 +7892,17 @@ l394:
 	ADDQ        $+64, DX
 	ADDQ        $-16, 704(SP)
 	CMPQ        704(SP), $+0
-	JG          l378
+	JG          l407
 
-l377:
+l406:
 	ADDQ $+64, CX
 	MOVQ p_YTile+72(FP), DX
 	ADDQ DX, p_Y+24(FP)
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l376
+	JG   l405
 
-l375:
+l404:
 	VZEROUPPER
 	RET
 
@@ -7301,16 +7926,16 @@ start:
 	ANDQ $-64, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l395
+	JLE  l424
 
-l396:
+l425:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 448(SP)
 	MOVQ $+0, DX
 	CMPQ 448(SP), $+0
-	JLE  l397
+	JLE  l426
 
-l398:
+l427:
 	MOVQ    448(SP), BX
 	MOVQ    $+16, SI
 	MOVQ    $-1, DI
@@ -7323,31 +7948,31 @@ l398:
 	VXORPS  Z0, Z0, Z0
 	MOVLQSX (CX), SI
 	CMPQ    SI, $-1
-	JLE     l399
+	JLE     l428
 	VMOVUPS (BX)(SI*1), Z0
 
-l399:
+l428:
 	VXORPS  Z1, Z1, Z1
 	MOVLQSX 4(CX), SI
 	CMPQ    SI, $-1
-	JLE     l400
+	JLE     l429
 	VMOVUPS (BX)(SI*1), Z1
 
-l400:
+l429:
 	VXORPS  Z2, Z2, Z2
 	MOVLQSX 8(CX), SI
 	CMPQ    SI, $-1
-	JLE     l401
+	JLE     l430
 	VMOVUPS (BX)(SI*1), Z2
 
-l401:
+l430:
 	VXORPS  Z3, Z3, Z3
 	MOVLQSX 12(CX), SI
 	CMPQ    SI, $-1
-	JLE     l402
+	JLE     l431
 	VMOVUPS (BX)(SI*1), Z3
 
-l402:
+l431:
 	VSUBPS      Z2, Z1, Z4
 	VMOVUPS     Z2, Z5
 	VFMADD231PS Z6, Z0, Z5
@@ -7365,31 +7990,31 @@ l402:
 	VXORPS      Z0, Z0, Z0
 	MOVLQSX     16(CX), SI
 	CMPQ        SI, $-1
-	JLE         l403
+	JLE         l432
 	VMOVUPS     (BX)(SI*1), Z0
 
-l403:
+l432:
 	VXORPS  Z1, Z1, Z1
 	MOVLQSX 20(CX), SI
 	CMPQ    SI, $-1
-	JLE     l404
+	JLE     l433
 	VMOVUPS (BX)(SI*1), Z1
 
-l404:
+l433:
 	VXORPS  Z2, Z2, Z2
 	MOVLQSX 24(CX), SI
 	CMPQ    SI, $-1
-	JLE     l405
+	JLE     l434
 	VMOVUPS (BX)(SI*1), Z2
 
-l405:
+l434:
 	VXORPS  Z3, Z3, Z3
 	MOVLQSX 28(CX), SI
 	CMPQ    SI, $-1
-	JLE     l406
+	JLE     l435
 	VMOVUPS (BX)(SI*1), Z3
 
-l406:
+l435:
 	VSUBPS      Z2, Z1, Z4
 	VMOVUPS     Z2, Z5
 	VFMADD231PS Z6, Z0, Z5
@@ -7403,31 +8028,31 @@ l406:
 	VXORPS      Z1, Z1, Z1
 	MOVLQSX     32(CX), SI
 	CMPQ        SI, $-1
-	JLE         l407
+	JLE         l436
 	VMOVUPS     (BX)(SI*1), Z1
 
-l407:
+l436:
 	VXORPS  Z2, Z2, Z2
 	MOVLQSX 36(CX), SI
 	CMPQ    SI, $-1
-	JLE     l408
+	JLE     l437
 	VMOVUPS (BX)(SI*1), Z2
 
-l408:
+l437:
 	VXORPS  Z11, Z11, Z11
 	MOVLQSX 40(CX), SI
 	CMPQ    SI, $-1
-	JLE     l409
+	JLE     l438
 	VMOVUPS (BX)(SI*1), Z11
 
-l409:
+l438:
 	VXORPS  Z12, Z12, Z12
 	MOVLQSX 44(CX), SI
 	CMPQ    SI, $-1
-	JLE     l410
+	JLE     l439
 	VMOVUPS (BX)(SI*1), Z12
 
-l410:
+l439:
 	VSUBPS      Z11, Z2, Z13
 	VMOVUPS     Z11, Z14
 	VFMADD231PS Z6, Z1, Z14
@@ -7440,31 +8065,31 @@ l410:
 	VXORPS      Z2, Z2, Z2
 	MOVLQSX     48(CX), SI
 	CMPQ        SI, $-1
-	JLE         l411
+	JLE         l440
 	VMOVUPS     (BX)(SI*1), Z2
 
-l411:
+l440:
 	VXORPS  Z11, Z11, Z11
 	MOVLQSX 52(CX), SI
 	CMPQ    SI, $-1
-	JLE     l412
+	JLE     l441
 	VMOVUPS (BX)(SI*1), Z11
 
-l412:
+l441:
 	VXORPS  Z16, Z16, Z16
 	MOVLQSX 56(CX), SI
 	CMPQ    SI, $-1
-	JLE     l413
+	JLE     l442
 	VMOVUPS (BX)(SI*1), Z16
 
-l413:
+l442:
 	VXORPS  Z17, Z17, Z17
 	MOVLQSX 60(CX), SI
 	CMPQ    SI, $-1
-	JLE     l414
+	JLE     l443
 	VMOVUPS (BX)(SI*1), Z17
 
-l414:
+l443:
 	VSUBPS      Z16, Z11, Z18
 	VMOVUPS     Z16, Z19
 	VFMADD231PS Z6, Z2, Z19
@@ -7582,17 +8207,17 @@ l414:
 	ADDQ        $+64, DX
 	ADDQ        $-16, 448(SP)
 	CMPQ        448(SP), $+0
-	JG          l398
+	JG          l427
 
-l397:
+l426:
 	ADDQ $+64, CX
 	MOVQ p_YTile+72(FP), DX
 	ADDQ DX, p_Y+24(FP)
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l396
+	JG   l425
 
-l395:
+l424:
 	VZEROUPPER
 	RET
 
@@ -7637,16 +8262,16 @@ start:
 	LEAQ 63(SP), AX
 	ANDQ $-64, AX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l415
+	JLE  l444
 
-l416:
+l445:
 	MOVQ p_Channels+8(FP), CX
 	MOVQ CX, 128(SP)
 	MOVQ $+0, CX
 	CMPQ 128(SP), $+0
-	JLE  l417
+	JLE  l446
 
-l418:
+l447:
 	MOVQ        128(SP), DX
 	MOVQ        $+16, BX
 	MOVQ        $-1, SI
@@ -7815,18 +8440,18 @@ l418:
 	ADDQ        $+64, CX
 	ADDQ        $-16, 128(SP)
 	CMPQ        128(SP), $+0
-	JG          l418
+	JG          l447
 
-l417:
+l446:
 	MOVQ p_XTile+56(FP), CX
 	ADDQ CX, p_X+16(FP)
 	MOVQ p_YTile+72(FP), CX
 	ADDQ CX, p_Y+24(FP)
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l416
+	JG   l445
 
-l415:
+l444:
 	VZEROUPPER
 	RET
 
@@ -7853,16 +8478,16 @@ start:
 	ANDQ $-64, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l419
+	JLE  l448
 
-l420:
+l449:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 448(SP)
 	MOVQ $+0, DX
 	CMPQ 448(SP), $+0
-	JLE  l421
+	JLE  l450
 
-l422:
+l451:
 	MOVQ        448(SP), BX
 	MOVQ        $+16, SI
 	MOVQ        $-1, DI
@@ -7995,62 +8620,62 @@ l422:
 	VADDPS      Z20, Z4, Z4
 	MOVLQSX     (CX), R8
 	CMPQ        R8, $-1
-	JLE         l423
+	JLE         l452
 	VADDPS      Z14, Z4, Z4
 	CMPQ        SI, $+0
-	JLE         l424
+	JLE         l453
 	VMOVUPS     (DI)(R8*1), Z17
 	VADDPS      Z17, Z4, Z4
 
-l424:
+l453:
 	VMOVUPS Z4, K1, (BX)(R8*1)
 
-l423:
+l452:
 	VMOVUPS     Z18, Z4
 	VFMADD231PS Z6, Z2, Z4
 	MOVLQSX     4(CX), R8
 	CMPQ        R8, $-1
-	JLE         l425
+	JLE         l454
 	VADDPS      Z14, Z4, Z4
 	CMPQ        SI, $+0
-	JLE         l426
+	JLE         l455
 	VMOVUPS     (DI)(R8*1), Z17
 	VADDPS      Z17, Z4, Z4
 
-l426:
+l455:
 	VMOVUPS Z4, K1, (BX)(R8*1)
 
-l425:
+l454:
 	VMOVUPS     Z18, Z4
 	VFMADD231PS Z7, Z20, Z4
 	MOVLQSX     8(CX), R8
 	CMPQ        R8, $-1
-	JLE         l427
+	JLE         l456
 	VADDPS      Z14, Z4, Z4
 	CMPQ        SI, $+0
-	JLE         l428
+	JLE         l457
 	VMOVUPS     (DI)(R8*1), Z17
 	VADDPS      Z17, Z4, Z4
 
-l428:
+l457:
 	VMOVUPS Z4, K1, (BX)(R8*1)
 
-l427:
+l456:
 	VADDPS      Z10, Z18, Z4
 	VFMADD231PS Z8, Z2, Z4
 	MOVLQSX     12(CX), R8
 	CMPQ        R8, $-1
-	JLE         l429
+	JLE         l458
 	VADDPS      Z14, Z4, Z4
 	CMPQ        SI, $+0
-	JLE         l430
+	JLE         l459
 	VMOVUPS     (DI)(R8*1), Z2
 	VADDPS      Z2, Z4, Z4
 
-l430:
+l459:
 	VMOVUPS Z4, K1, (BX)(R8*1)
 
-l429:
+l458:
 	VMOVUPS 64(AX), Z2
 	VMOVUPS 320(AX), Z4
 	VADDPS  Z12, Z5, Z10
@@ -8059,62 +8684,62 @@ l429:
 	VADDPS  Z10, Z2, Z2
 	MOVLQSX 16(CX), R8
 	CMPQ    R8, $-1
-	JLE     l431
+	JLE     l460
 	VADDPS  Z14, Z2, Z2
 	CMPQ    SI, $+0
-	JLE     l432
+	JLE     l461
 	VMOVUPS (DI)(R8*1), Z12
 	VADDPS  Z12, Z2, Z2
 
-l432:
+l461:
 	VMOVUPS Z2, K1, (BX)(R8*1)
 
-l431:
+l460:
 	VMOVUPS     Z4, Z2
 	VFMADD231PS Z6, Z5, Z2
 	MOVLQSX     20(CX), R8
 	CMPQ        R8, $-1
-	JLE         l433
+	JLE         l462
 	VADDPS      Z14, Z2, Z2
 	CMPQ        SI, $+0
-	JLE         l434
+	JLE         l463
 	VMOVUPS     (DI)(R8*1), Z12
 	VADDPS      Z12, Z2, Z2
 
-l434:
+l463:
 	VMOVUPS Z2, K1, (BX)(R8*1)
 
-l433:
+l462:
 	VMOVUPS     Z4, Z2
 	VFMADD231PS Z7, Z10, Z2
 	MOVLQSX     24(CX), R8
 	CMPQ        R8, $-1
-	JLE         l435
+	JLE         l464
 	VADDPS      Z14, Z2, Z2
 	CMPQ        SI, $+0
-	JLE         l436
+	JLE         l465
 	VMOVUPS     (DI)(R8*1), Z10
 	VADDPS      Z10, Z2, Z2
 
-l436:
+l465:
 	VMOVUPS Z2, K1, (BX)(R8*1)
 
-l435:
+l464:
 	VADDPS      Z16, Z4, Z2
 	VFMADD231PS Z8, Z5, Z2
 	MOVLQSX     28(CX), R8
 	CMPQ        R8, $-1
-	JLE         l437
+	JLE         l466
 	VADDPS      Z14, Z2, Z2
 	CMPQ        SI, $+0
-	JLE         l438
+	JLE         l467
 	VMOVUPS     (DI)(R8*1), Z4
 	VADDPS      Z4, Z2, Z2
 
-l438:
+l467:
 	VMOVUPS Z2, K1, (BX)(R8*1)
 
-l437:
+l466:
 	VMOVUPS 128(AX), Z2
 	VADDPS  Z15, Z11, Z4
 	VSUBPS  Z15, Z11, Z5
@@ -8122,62 +8747,62 @@ l437:
 	VADDPS  Z4, Z2, Z2
 	MOVLQSX 32(CX), R8
 	CMPQ    R8, $-1
-	JLE     l439
+	JLE     l468
 	VADDPS  Z14, Z2, Z2
 	CMPQ    SI, $+0
-	JLE     l440
+	JLE     l469
 	VMOVUPS (DI)(R8*1), Z10
 	VADDPS  Z10, Z2, Z2
 
-l440:
+l469:
 	VMOVUPS Z2, K1, (BX)(R8*1)
 
-l439:
+l468:
 	VMOVUPS     Z0, Z2
 	VFMADD231PS Z6, Z5, Z2
 	MOVLQSX     36(CX), R8
 	CMPQ        R8, $-1
-	JLE         l441
+	JLE         l470
 	VADDPS      Z14, Z2, Z2
 	CMPQ        SI, $+0
-	JLE         l442
+	JLE         l471
 	VMOVUPS     (DI)(R8*1), Z10
 	VADDPS      Z10, Z2, Z2
 
-l442:
+l471:
 	VMOVUPS Z2, K1, (BX)(R8*1)
 
-l441:
+l470:
 	VMOVUPS     Z0, Z2
 	VFMADD231PS Z7, Z4, Z2
 	MOVLQSX     40(CX), R8
 	CMPQ        R8, $-1
-	JLE         l443
+	JLE         l472
 	VADDPS      Z14, Z2, Z2
 	CMPQ        SI, $+0
-	JLE         l444
+	JLE         l473
 	VMOVUPS     (DI)(R8*1), Z4
 	VADDPS      Z4, Z2, Z2
 
-l444:
+l473:
 	VMOVUPS Z2, K1, (BX)(R8*1)
 
-l443:
+l472:
 	VADDPS      Z19, Z0, Z0
 	VFMADD231PS Z8, Z5, Z0
 	MOVLQSX     44(CX), R8
 	CMPQ        R8, $-1
-	JLE         l445
+	JLE         l474
 	VADDPS      Z14, Z0, Z0
 	CMPQ        SI, $+0
-	JLE         l446
+	JLE         l475
 	VMOVUPS     (DI)(R8*1), Z2
 	VADDPS      Z2, Z0, Z0
 
-l446:
+l475:
 	VMOVUPS Z0, K1, (BX)(R8*1)
 
-l445:
+l474:
 	VMOVUPS 192(AX), Z0
 	VADDPS  Z9, Z3, Z2
 	VSUBPS  Z9, Z3, Z3
@@ -8185,76 +8810,76 @@ l445:
 	VADDPS  Z2, Z0, Z0
 	MOVLQSX 48(CX), R8
 	CMPQ    R8, $-1
-	JLE     l447
+	JLE     l476
 	VADDPS  Z14, Z0, Z0
 	CMPQ    SI, $+0
-	JLE     l448
+	JLE     l477
 	VMOVUPS (DI)(R8*1), Z4
 	VADDPS  Z4, Z0, Z0
 
-l448:
+l477:
 	VMOVUPS Z0, K1, (BX)(R8*1)
 
-l447:
+l476:
 	VMOVUPS     Z1, Z0
 	VFMADD231PS Z6, Z3, Z0
 	MOVLQSX     52(CX), R8
 	CMPQ        R8, $-1
-	JLE         l449
+	JLE         l478
 	VADDPS      Z14, Z0, Z0
 	CMPQ        SI, $+0
-	JLE         l450
+	JLE         l479
 	VMOVUPS     (DI)(R8*1), Z4
 	VADDPS      Z4, Z0, Z0
 
-l450:
+l479:
 	VMOVUPS Z0, K1, (BX)(R8*1)
 
-l449:
+l478:
 	VMOVUPS     Z1, Z0
 	VFMADD231PS Z7, Z2, Z0
 	MOVLQSX     56(CX), R8
 	CMPQ        R8, $-1
-	JLE         l451
+	JLE         l480
 	VADDPS      Z14, Z0, Z0
 	CMPQ        SI, $+0
-	JLE         l452
+	JLE         l481
 	VMOVUPS     (DI)(R8*1), Z2
 	VADDPS      Z2, Z0, Z0
 
-l452:
+l481:
 	VMOVUPS Z0, K1, (BX)(R8*1)
 
-l451:
+l480:
 	VADDPS      Z13, Z1, Z0
 	VFMADD231PS Z8, Z3, Z0
 	MOVLQSX     60(CX), R8
 	CMPQ        R8, $-1
-	JLE         l453
+	JLE         l482
 	VADDPS      Z14, Z0, Z0
 	CMPQ        SI, $+0
-	JLE         l454
+	JLE         l483
 	VMOVUPS     (DI)(R8*1), Z1
 	VADDPS      Z1, Z0, Z0
 
-l454:
+l483:
 	VMOVUPS Z0, K1, (BX)(R8*1)
 
-l453:
+l482:
 	ADDQ $+64, DX
 	ADDQ $-16, 448(SP)
 	CMPQ 448(SP), $+0
-	JG   l422
+	JG   l451
 
-l421:
+l450:
 	MOVQ p_XTile+56(FP), DX
 	ADDQ DX, p_X+16(FP)
 	ADDQ $+64, CX
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l420
+	JG   l449
 
-l419:
+l448:
 	VZEROUPPER
 	RET
 
@@ -8278,16 +8903,16 @@ start:
 	ANDQ $-64, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l455
+	JLE  l484
 
-l456:
+l485:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 448(SP)
 	MOVQ $+0, DX
 	CMPQ 448(SP), $+0
-	JLE  l457
+	JLE  l486
 
-l458:
+l487:
 	MOVQ        448(SP), BX
 	MOVQ        $+16, SI
 	MOVQ        $-1, DI
@@ -8411,248 +9036,248 @@ l458:
 	VMULPS      Z6, Z14, Z3
 	MOVLQSX     (CX), R8
 	CMPQ        R8, $-1
-	JLE         l459
+	JLE         l488
 	CMPQ        SI, $+0
-	JLE         l460
+	JLE         l489
 	VMOVUPS     (DI)(R8*1), Z21
 	VADDPS      Z21, Z3, Z3
 
-l460:
+l489:
 	VMOVUPS Z3, K1, (BX)(R8*1)
 
-l459:
+l488:
 	VMOVUPS     Z13, Z3
 	VFMADD231PS Z7, Z14, Z3
 	VFMADD231PS Z8, Z18, Z3
 	VFMADD231PS Z6, Z17, Z3
 	MOVLQSX     4(CX), R8
 	CMPQ        R8, $-1
-	JLE         l461
+	JLE         l490
 	CMPQ        SI, $+0
-	JLE         l462
+	JLE         l491
 	VMOVUPS     (DI)(R8*1), Z21
 	VADDPS      Z21, Z3, Z3
 
-l462:
+l491:
 	VMOVUPS Z3, K1, (BX)(R8*1)
 
-l461:
+l490:
 	VFMADD231PS Z9, Z18, Z14
 	VFMADD231PS Z7, Z17, Z14
 	VSUBPS      Z13, Z14, Z3
 	MOVLQSX     8(CX), R8
 	CMPQ        R8, $-1
-	JLE         l463
+	JLE         l492
 	CMPQ        SI, $+0
-	JLE         l464
+	JLE         l493
 	VMOVUPS     (DI)(R8*1), Z13
 	VADDPS      Z13, Z3, Z3
 
-l464:
+l493:
 	VMOVUPS Z3, K1, (BX)(R8*1)
 
-l463:
+l492:
 	MOVLQSX 12(CX), R8
 	CMPQ    R8, $-1
-	JLE     l465
+	JLE     l494
 	CMPQ    SI, $+0
-	JLE     l466
+	JLE     l495
 	VMOVUPS (DI)(R8*1), Z3
 	VADDPS  Z3, Z17, Z17
 
-l466:
+l495:
 	VMOVUPS Z17, K1, (BX)(R8*1)
 
-l465:
+l494:
 	VMOVUPS     64(AX), Z3
 	VMOVUPS     320(AX), Z13
 	VFMADD231PS Z5, Z12, Z16
 	VMULPS      Z6, Z3, Z12
 	MOVLQSX     16(CX), R8
 	CMPQ        R8, $-1
-	JLE         l467
+	JLE         l496
 	CMPQ        SI, $+0
-	JLE         l468
+	JLE         l497
 	VMOVUPS     (DI)(R8*1), Z14
 	VADDPS      Z14, Z12, Z12
 
-l468:
+l497:
 	VMOVUPS Z12, K1, (BX)(R8*1)
 
-l467:
+l496:
 	VMOVUPS     Z16, Z12
 	VFMADD231PS Z7, Z3, Z12
 	VFMADD231PS Z8, Z13, Z12
 	VFMADD231PS Z6, Z20, Z12
 	MOVLQSX     20(CX), R8
 	CMPQ        R8, $-1
-	JLE         l469
+	JLE         l498
 	CMPQ        SI, $+0
-	JLE         l470
+	JLE         l499
 	VMOVUPS     (DI)(R8*1), Z14
 	VADDPS      Z14, Z12, Z12
 
-l470:
+l499:
 	VMOVUPS Z12, K1, (BX)(R8*1)
 
-l469:
+l498:
 	VFMADD231PS Z9, Z13, Z3
 	VFMADD231PS Z7, Z20, Z3
 	VSUBPS      Z16, Z3, Z3
 	MOVLQSX     24(CX), R8
 	CMPQ        R8, $-1
-	JLE         l471
+	JLE         l500
 	CMPQ        SI, $+0
-	JLE         l472
+	JLE         l501
 	VMOVUPS     (DI)(R8*1), Z12
 	VADDPS      Z12, Z3, Z3
 
-l472:
+l501:
 	VMOVUPS Z3, K1, (BX)(R8*1)
 
-l471:
+l500:
 	MOVLQSX 28(CX), R8
 	CMPQ    R8, $-1
-	JLE     l473
+	JLE     l502
 	CMPQ    SI, $+0
-	JLE     l474
+	JLE     l503
 	VMOVUPS (DI)(R8*1), Z3
 	VADDPS  Z3, Z20, Z20
 
-l474:
+l503:
 	VMOVUPS Z20, K1, (BX)(R8*1)
 
-l473:
+l502:
 	VMOVUPS     128(AX), Z3
 	VFMADD231PS Z5, Z1, Z2
 	VMULPS      Z6, Z3, Z1
 	MOVLQSX     32(CX), R8
 	CMPQ        R8, $-1
-	JLE         l475
+	JLE         l504
 	CMPQ        SI, $+0
-	JLE         l476
+	JLE         l505
 	VMOVUPS     (DI)(R8*1), Z12
 	VADDPS      Z12, Z1, Z1
 
-l476:
+l505:
 	VMOVUPS Z1, K1, (BX)(R8*1)
 
-l475:
+l504:
 	VMOVUPS     Z2, Z1
 	VFMADD231PS Z7, Z3, Z1
 	VFMADD231PS Z8, Z0, Z1
 	VFMADD231PS Z6, Z10, Z1
 	MOVLQSX     36(CX), R8
 	CMPQ        R8, $-1
-	JLE         l477
+	JLE         l506
 	CMPQ        SI, $+0
-	JLE         l478
+	JLE         l507
 	VMOVUPS     (DI)(R8*1), Z12
 	VADDPS      Z12, Z1, Z1
 
-l478:
+l507:
 	VMOVUPS Z1, K1, (BX)(R8*1)
 
-l477:
+l506:
 	VFMADD231PS Z9, Z0, Z3
 	VFMADD231PS Z7, Z10, Z3
 	VSUBPS      Z2, Z3, Z0
 	MOVLQSX     40(CX), R8
 	CMPQ        R8, $-1
-	JLE         l479
+	JLE         l508
 	CMPQ        SI, $+0
-	JLE         l480
+	JLE         l509
 	VMOVUPS     (DI)(R8*1), Z1
 	VADDPS      Z1, Z0, Z0
 
-l480:
+l509:
 	VMOVUPS Z0, K1, (BX)(R8*1)
 
-l479:
+l508:
 	MOVLQSX 44(CX), R8
 	CMPQ    R8, $-1
-	JLE     l481
+	JLE     l510
 	CMPQ    SI, $+0
-	JLE     l482
+	JLE     l511
 	VMOVUPS (DI)(R8*1), Z0
 	VADDPS  Z0, Z10, Z10
 
-l482:
+l511:
 	VMOVUPS Z10, K1, (BX)(R8*1)
 
-l481:
+l510:
 	VMOVUPS     192(AX), Z0
 	VFMADD231PS Z5, Z11, Z15
 	VMULPS      Z6, Z0, Z1
 	MOVLQSX     48(CX), R8
 	CMPQ        R8, $-1
-	JLE         l483
+	JLE         l512
 	CMPQ        SI, $+0
-	JLE         l484
+	JLE         l513
 	VMOVUPS     (DI)(R8*1), Z2
 	VADDPS      Z2, Z1, Z1
 
-l484:
+l513:
 	VMOVUPS Z1, K1, (BX)(R8*1)
 
-l483:
+l512:
 	VMOVUPS     Z15, Z1
 	VFMADD231PS Z7, Z0, Z1
 	VFMADD231PS Z8, Z4, Z1
 	VFMADD231PS Z6, Z19, Z1
 	MOVLQSX     52(CX), R8
 	CMPQ        R8, $-1
-	JLE         l485
+	JLE         l514
 	CMPQ        SI, $+0
-	JLE         l486
+	JLE         l515
 	VMOVUPS     (DI)(R8*1), Z2
 	VADDPS      Z2, Z1, Z1
 
-l486:
+l515:
 	VMOVUPS Z1, K1, (BX)(R8*1)
 
-l485:
+l514:
 	VFMADD231PS Z9, Z4, Z0
 	VFMADD231PS Z7, Z19, Z0
 	VSUBPS      Z15, Z0, Z0
 	MOVLQSX     56(CX), R8
 	CMPQ        R8, $-1
-	JLE         l487
+	JLE         l516
 	CMPQ        SI, $+0
-	JLE         l488
+	JLE         l517
 	VMOVUPS     (DI)(R8*1), Z1
 	VADDPS      Z1, Z0, Z0
 
-l488:
+l517:
 	VMOVUPS Z0, K1, (BX)(R8*1)
 
-l487:
+l516:
 	MOVLQSX 60(CX), R8
 	CMPQ    R8, $-1
-	JLE     l489
+	JLE     l518
 	CMPQ    SI, $+0
-	JLE     l490
+	JLE     l519
 	VMOVUPS (DI)(R8*1), Z0
 	VADDPS  Z0, Z19, Z19
 
-l490:
+l519:
 	VMOVUPS Z19, K1, (BX)(R8*1)
 
-l489:
+l518:
 	ADDQ $+64, DX
 	ADDQ $-16, 448(SP)
 	CMPQ 448(SP), $+0
-	JG   l458
+	JG   l487
 
-l457:
+l486:
 	MOVQ p_XTile+56(FP), DX
 	ADDQ DX, p_X+16(FP)
 	ADDQ $+64, CX
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l456
+	JG   l485
 
-l455:
+l484:
 	VZEROUPPER
 	RET
 
@@ -8677,16 +9302,16 @@ start:
 	LEAQ 63(SP), AX
 	ANDQ $-64, AX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l491
+	JLE  l520
 
-l492:
+l521:
 	MOVQ p_Channels+8(FP), CX
 	MOVQ CX, 128(SP)
 	MOVQ $+0, CX
 	CMPQ 128(SP), $+0
-	JLE  l493
+	JLE  l522
 
-l494:
+l523:
 	MOVQ        128(SP), DX
 	MOVQ        $+16, BX
 	MOVQ        $-1, SI
@@ -8807,32 +9432,32 @@ l494:
 	VFMADD231PS Z7, Z1, Z13
 	VFMADD231PS Z8, Z16, Z13
 	CMPQ        DI, $+0
-	JLE         l495
+	JLE         l524
 	VMOVUPS     (R8)(BX*1), Z19
 	VADDPS      Z19, Z13, Z13
 
-l495:
+l524:
 	VMOVUPS     Z13, K1, (DX)(BX*1)
 	ADDQ        SI, BX
 	VMULPS      Z7, Z1, Z13
 	VFMADD231PS Z9, Z2, Z13
 	VFMADD231PS Z10, Z3, Z13
 	CMPQ        DI, $+0
-	JLE         l496
+	JLE         l525
 	VMOVUPS     (R8)(BX*1), Z2
 	VADDPS      Z2, Z13, Z13
 
-l496:
+l525:
 	VMOVUPS     Z13, K1, (DX)(BX*1)
 	ADDQ        SI, BX
 	VFMADD231PS Z7, Z1, Z5
 	VFMADD231PS Z11, Z16, Z5
 	CMPQ        DI, $+0
-	JLE         l497
+	JLE         l526
 	VMOVUPS     (R8)(BX*1), Z1
 	VADDPS      Z1, Z5, Z5
 
-l497:
+l526:
 	VMOVUPS     Z5, K1, (DX)(BX*1)
 	ADDQ        SI, BX
 	VADDPS      Z20, Z17, Z1
@@ -8840,32 +9465,32 @@ l497:
 	VFMADD231PS Z7, Z14, Z0
 	VFMADD231PS Z8, Z1, Z0
 	CMPQ        DI, $+0
-	JLE         l498
+	JLE         l527
 	VMOVUPS     (R8)(BX*1), Z2
 	VADDPS      Z2, Z0, Z0
 
-l498:
+l527:
 	VMOVUPS     Z0, K1, (DX)(BX*1)
 	ADDQ        SI, BX
 	VMULPS      Z7, Z14, Z0
 	VFMADD231PS Z9, Z17, Z0
 	VFMADD231PS Z10, Z20, Z0
 	CMPQ        DI, $+0
-	JLE         l499
+	JLE         l528
 	VMOVUPS     (R8)(BX*1), Z2
 	VADDPS      Z2, Z0, Z0
 
-l499:
+l528:
 	VMOVUPS     Z0, K1, (DX)(BX*1)
 	ADDQ        SI, BX
 	VFMADD231PS Z7, Z14, Z23
 	VFMADD231PS Z11, Z1, Z23
 	CMPQ        DI, $+0
-	JLE         l500
+	JLE         l529
 	VMOVUPS     (R8)(BX*1), Z0
 	VADDPS      Z0, Z23, Z23
 
-l500:
+l529:
 	VMOVUPS     Z23, K1, (DX)(BX*1)
 	ADDQ        SI, BX
 	VADDPS      Z18, Z15, Z0
@@ -8873,55 +9498,55 @@ l500:
 	VFMADD231PS Z7, Z12, Z1
 	VFMADD231PS Z8, Z0, Z1
 	CMPQ        DI, $+0
-	JLE         l501
+	JLE         l530
 	VMOVUPS     (R8)(BX*1), Z2
 	VADDPS      Z2, Z1, Z1
 
-l501:
+l530:
 	VMOVUPS     Z1, K1, (DX)(BX*1)
 	ADDQ        SI, BX
 	VMULPS      Z7, Z12, Z1
 	VFMADD231PS Z9, Z15, Z1
 	VFMADD231PS Z10, Z18, Z1
 	CMPQ        DI, $+0
-	JLE         l502
+	JLE         l531
 	VMOVUPS     (R8)(BX*1), Z2
 	VADDPS      Z2, Z1, Z1
 
-l502:
+l531:
 	VMOVUPS     Z1, K1, (DX)(BX*1)
 	ADDQ        SI, BX
 	VFMADD231PS Z7, Z12, Z21
 	VFMADD231PS Z11, Z0, Z21
 	CMPQ        DI, $+0
-	JLE         l503
+	JLE         l532
 	VMOVUPS     (R8)(BX*1), Z0
 	VADDPS      Z0, Z21, Z21
 
-l503:
+l532:
 	VMOVUPS Z21, K1, (DX)(BX*1)
 	ADDQ    SI, BX
 	ADDQ    $+64, CX
 	ADDQ    $-16, 128(SP)
 	CMPQ    128(SP), $+0
-	JG      l494
+	JG      l523
 
-l493:
+l522:
 	MOVQ p_XTile+56(FP), CX
 	ADDQ CX, p_X+16(FP)
 	MOVQ p_YTile+72(FP), CX
 	ADDQ CX, p_Y+24(FP)
 	CMPQ p_Addend+32(FP), $+0
-	JLE  l504
+	JLE  l533
 	MOVQ p_YTile+72(FP), CX
 	ADDQ CX, p_Addend+32(FP)
 
-l504:
+l533:
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l492
+	JG   l521
 
-l491:
+l520:
 	VZEROUPPER
 	RET
 
@@ -8948,16 +9573,16 @@ start:
 	ANDQ $-64, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l505
+	JLE  l534
 
-l506:
+l535:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 448(SP)
 	MOVQ $+0, DX
 	CMPQ 448(SP), $+0
-	JLE  l507
+	JLE  l536
 
-l508:
+l537:
 	MOVQ    448(SP), BX
 	MOVQ    $+16, SI
 	MOVQ    $-1, DI
@@ -8970,31 +9595,31 @@ l508:
 	VXORPS  Z0, Z0, Z0
 	MOVLQSX (CX), SI
 	CMPQ    SI, $-1
-	JLE     l509
+	JLE     l538
 	VMOVUPS (BX)(SI*1), Z0
 
-l509:
+l538:
 	VXORPS  Z1, Z1, Z1
 	MOVLQSX 4(CX), SI
 	CMPQ    SI, $-1
-	JLE     l510
+	JLE     l539
 	VMOVUPS (BX)(SI*1), Z1
 
-l510:
+l539:
 	VXORPS  Z2, Z2, Z2
 	MOVLQSX 8(CX), SI
 	CMPQ    SI, $-1
-	JLE     l511
+	JLE     l540
 	VMOVUPS (BX)(SI*1), Z2
 
-l511:
+l540:
 	VXORPS  Z3, Z3, Z3
 	MOVLQSX 12(CX), SI
 	CMPQ    SI, $-1
-	JLE     l512
+	JLE     l541
 	VMOVUPS (BX)(SI*1), Z3
 
-l512:
+l541:
 	VMOVUPS     Z0, Z4
 	VFMADD231PS Z5, Z2, Z4
 	VMOVUPS     Z1, Z6
@@ -9014,31 +9639,31 @@ l512:
 	VXORPS      Z0, Z0, Z0
 	MOVLQSX     16(CX), SI
 	CMPQ        SI, $-1
-	JLE         l513
+	JLE         l542
 	VMOVUPS     (BX)(SI*1), Z0
 
-l513:
+l542:
 	VXORPS  Z1, Z1, Z1
 	MOVLQSX 20(CX), SI
 	CMPQ    SI, $-1
-	JLE     l514
+	JLE     l543
 	VMOVUPS (BX)(SI*1), Z1
 
-l514:
+l543:
 	VXORPS  Z2, Z2, Z2
 	MOVLQSX 24(CX), SI
 	CMPQ    SI, $-1
-	JLE     l515
+	JLE     l544
 	VMOVUPS (BX)(SI*1), Z2
 
-l515:
+l544:
 	VXORPS  Z3, Z3, Z3
 	MOVLQSX 28(CX), SI
 	CMPQ    SI, $-1
-	JLE     l516
+	JLE     l545
 	VMOVUPS (BX)(SI*1), Z3
 
-l516:
+l545:
 	VMOVUPS     Z0, Z4
 	VFMADD231PS Z5, Z2, Z4
 	VMOVUPS     Z1, Z6
@@ -9054,31 +9679,31 @@ l516:
 	VXORPS      Z2, Z2, Z2
 	MOVLQSX     32(CX), SI
 	CMPQ        SI, $-1
-	JLE         l517
+	JLE         l546
 	VMOVUPS     (BX)(SI*1), Z2
 
-l517:
+l546:
 	VXORPS  Z6, Z6, Z6
 	MOVLQSX 36(CX), SI
 	CMPQ    SI, $-1
-	JLE     l518
+	JLE     l547
 	VMOVUPS (BX)(SI*1), Z6
 
-l518:
+l547:
 	VXORPS  Z7, Z7, Z7
 	MOVLQSX 40(CX), SI
 	CMPQ    SI, $-1
-	JLE     l519
+	JLE     l548
 	VMOVUPS (BX)(SI*1), Z7
 
-l519:
+l548:
 	VXORPS  Z10, Z10, Z10
 	MOVLQSX 44(CX), SI
 	CMPQ    SI, $-1
-	JLE     l520
+	JLE     l549
 	VMOVUPS (BX)(SI*1), Z10
 
-l520:
+l549:
 	VMOVUPS     Z2, Z11
 	VFMADD231PS Z5, Z7, Z11
 	VMOVUPS     Z6, Z12
@@ -9093,31 +9718,31 @@ l520:
 	VXORPS      Z7, Z7, Z7
 	MOVLQSX     48(CX), SI
 	CMPQ        SI, $-1
-	JLE         l521
+	JLE         l550
 	VMOVUPS     (BX)(SI*1), Z7
 
-l521:
+l550:
 	VXORPS  Z12, Z12, Z12
 	MOVLQSX 52(CX), SI
 	CMPQ    SI, $-1
-	JLE     l522
+	JLE     l551
 	VMOVUPS (BX)(SI*1), Z12
 
-l522:
+l551:
 	VXORPS  Z14, Z14, Z14
 	MOVLQSX 56(CX), SI
 	CMPQ    SI, $-1
-	JLE     l523
+	JLE     l552
 	VMOVUPS (BX)(SI*1), Z14
 
-l523:
+l552:
 	VXORPS  Z15, Z15, Z15
 	MOVLQSX 60(CX), SI
 	CMPQ    SI, $-1
-	JLE     l524
+	JLE     l553
 	VMOVUPS (BX)(SI*1), Z15
 
-l524:
+l553:
 	VMOVUPS     Z7, Z16
 	VFMADD231PS Z5, Z14, Z16
 	VMOVUPS     Z12, Z17
@@ -9247,17 +9872,17 @@ l524:
 	ADDQ        $+64, DX
 	ADDQ        $-16, 448(SP)
 	CMPQ        448(SP), $+0
-	JG          l508
+	JG          l537
 
-l507:
+l536:
 	ADDQ $+64, CX
 	MOVQ p_YTile+72(FP), DX
 	ADDQ DX, p_Y+24(FP)
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l506
+	JG   l535
 
-l505:
+l534:
 	VZEROUPPER
 	RET
 
@@ -9281,16 +9906,16 @@ start:
 	ANDQ $-64, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l525
+	JLE  l554
 
-l526:
+l555:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 768(SP)
 	MOVQ $+0, DX
 	CMPQ 768(SP), $+0
-	JLE  l527
+	JLE  l556
 
-l528:
+l557:
 	MOVQ    768(SP), BX
 	MOVQ    $+16, SI
 	MOVQ    $-1, DI
@@ -9303,38 +9928,38 @@ l528:
 	VXORPS  Z0, Z0, Z0
 	MOVLQSX (CX), SI
 	CMPQ    SI, $-1
-	JLE     l529
+	JLE     l558
 	VMOVUPS (BX)(SI*1), Z0
 
-l529:
+l558:
 	VXORPS  Z1, Z1, Z1
 	MOVLQSX 4(CX), SI
 	CMPQ    SI, $-1
-	JLE     l530
+	JLE     l559
 	VMOVUPS (BX)(SI*1), Z1
 
-l530:
+l559:
 	VXORPS  Z2, Z2, Z2
 	MOVLQSX 8(CX), SI
 	CMPQ    SI, $-1
-	JLE     l531
+	JLE     l560
 	VMOVUPS (BX)(SI*1), Z2
 
-l531:
+l560:
 	VXORPS  Z3, Z3, Z3
 	MOVLQSX 12(CX), SI
 	CMPQ    SI, $-1
-	JLE     l532
+	JLE     l561
 	VMOVUPS (BX)(SI*1), Z3
 
-l532:
+l561:
 	VXORPS  Z4, Z4, Z4
 	MOVLQSX 16(CX), SI
 	CMPQ    SI, $-1
-	JLE     l533
+	JLE     l562
 	VMOVUPS (BX)(SI*1), Z4
 
-l533:
+l562:
 	VSUBPS  Z2, Z0, Z0
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
@@ -9346,38 +9971,38 @@ l533:
 	VXORPS  Z0, Z0, Z0
 	MOVLQSX 20(CX), SI
 	CMPQ    SI, $-1
-	JLE     l534
+	JLE     l563
 	VMOVUPS (BX)(SI*1), Z0
 
-l534:
+l563:
 	VXORPS  Z1, Z1, Z1
 	MOVLQSX 24(CX), SI
 	CMPQ    SI, $-1
-	JLE     l535
+	JLE     l564
 	VMOVUPS (BX)(SI*1), Z1
 
-l535:
+l564:
 	VXORPS  Z2, Z2, Z2
 	MOVLQSX 28(CX), SI
 	CMPQ    SI, $-1
-	JLE     l536
+	JLE     l565
 	VMOVUPS (BX)(SI*1), Z2
 
-l536:
+l565:
 	VXORPS  Z3, Z3, Z3
 	MOVLQSX 32(CX), SI
 	CMPQ    SI, $-1
-	JLE     l537
+	JLE     l566
 	VMOVUPS (BX)(SI*1), Z3
 
-l537:
+l566:
 	VXORPS  Z4, Z4, Z4
 	MOVLQSX 36(CX), SI
 	CMPQ    SI, $-1
-	JLE     l538
+	JLE     l567
 	VMOVUPS (BX)(SI*1), Z4
 
-l538:
+l567:
 	VSUBPS  Z2, Z0, Z0
 	VMOVUPS Z0, 320(AX)
 	VMOVUPS Z1, 384(AX)
@@ -9389,38 +10014,38 @@ l538:
 	VXORPS  Z0, Z0, Z0
 	MOVLQSX 40(CX), SI
 	CMPQ    SI, $-1
-	JLE     l539
+	JLE     l568
 	VMOVUPS (BX)(SI*1), Z0
 
-l539:
+l568:
 	VXORPS  Z1, Z1, Z1
 	MOVLQSX 44(CX), SI
 	CMPQ    SI, $-1
-	JLE     l540
+	JLE     l569
 	VMOVUPS (BX)(SI*1), Z1
 
-l540:
+l569:
 	VXORPS  Z2, Z2, Z2
 	MOVLQSX 48(CX), SI
 	CMPQ    SI, $-1
-	JLE     l541
+	JLE     l570
 	VMOVUPS (BX)(SI*1), Z2
 
-l541:
+l570:
 	VXORPS  Z3, Z3, Z3
 	MOVLQSX 52(CX), SI
 	CMPQ    SI, $-1
-	JLE     l542
+	JLE     l571
 	VMOVUPS (BX)(SI*1), Z3
 
-l542:
+l571:
 	VXORPS  Z4, Z4, Z4
 	MOVLQSX 56(CX), SI
 	CMPQ    SI, $-1
-	JLE     l543
+	JLE     l572
 	VMOVUPS (BX)(SI*1), Z4
 
-l543:
+l572:
 	VSUBPS  Z2, Z0, Z0
 	VMOVUPS Z0, 640(AX)
 	VMOVUPS Z2, Z0
@@ -9428,76 +10053,76 @@ l543:
 	VXORPS  Z4, Z4, Z4
 	MOVLQSX 60(CX), SI
 	CMPQ    SI, $-1
-	JLE     l544
+	JLE     l573
 	VMOVUPS (BX)(SI*1), Z4
 
-l544:
+l573:
 	VXORPS  Z5, Z5, Z5
 	MOVLQSX 64(CX), SI
 	CMPQ    SI, $-1
-	JLE     l545
+	JLE     l574
 	VMOVUPS (BX)(SI*1), Z5
 
-l545:
+l574:
 	VXORPS  Z6, Z6, Z6
 	MOVLQSX 68(CX), SI
 	CMPQ    SI, $-1
-	JLE     l546
+	JLE     l575
 	VMOVUPS (BX)(SI*1), Z6
 
-l546:
+l575:
 	VXORPS  Z7, Z7, Z7
 	MOVLQSX 72(CX), SI
 	CMPQ    SI, $-1
-	JLE     l547
+	JLE     l576
 	VMOVUPS (BX)(SI*1), Z7
 
-l547:
+l576:
 	VXORPS  Z8, Z8, Z8
 	MOVLQSX 76(CX), SI
 	CMPQ    SI, $-1
-	JLE     l548
+	JLE     l577
 	VMOVUPS (BX)(SI*1), Z8
 
-l548:
+l577:
 	VSUBPS  Z6, Z4, Z4
 	VMOVUPS Z6, Z9
 	VSUBPS  Z6, Z8, Z6
 	VXORPS  Z8, Z8, Z8
 	MOVLQSX 80(CX), SI
 	CMPQ    SI, $-1
-	JLE     l549
+	JLE     l578
 	VMOVUPS (BX)(SI*1), Z8
 
-l549:
+l578:
 	VXORPS  Z10, Z10, Z10
 	MOVLQSX 84(CX), SI
 	CMPQ    SI, $-1
-	JLE     l550
+	JLE     l579
 	VMOVUPS (BX)(SI*1), Z10
 
-l550:
+l579:
 	VXORPS  Z11, Z11, Z11
 	MOVLQSX 88(CX), SI
 	CMPQ    SI, $-1
-	JLE     l551
+	JLE     l580
 	VMOVUPS (BX)(SI*1), Z11
 
-l551:
+l580:
 	VXORPS  Z12, Z12, Z12
 	MOVLQSX 92(CX), SI
 	CMPQ    SI, $-1
-	JLE     l552
+	JLE     l581
 	VMOVUPS (BX)(SI*1), Z12
 
-l552:
+l581:
 	VXORPS  Z13, Z13, Z13
 	MOVLQSX 96(CX), SI
 	CMPQ    SI, $-1
-	JLE     l553
+	JLE     l582
 	VMOVUPS (BX)(SI*1), Z13
 
-l553:
+l582:
 	VSUBPS  Z11, Z8, Z8
 	VMOVUPS Z11, Z14
 	VSUBPS  Z11, Z13, Z11
@@ -9584,17 +10209,17 @@ l553:
 	ADDQ    $+64, DX
 	ADDQ    $-16, 768(SP)
 	CMPQ    768(SP), $+0
-	JG      l528
+	JG      l557
 
-l527:
+l556:
 	ADDQ $+100, CX
 	MOVQ p_YTile+72(FP), DX
 	ADDQ DX, p_Y+24(FP)
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l526
+	JG   l555
 
-l525:
+l554:
 	VZEROUPPER
 	RET
 
@@ -9614,16 +10239,16 @@ start:
 	LEAQ 63(SP), AX
 	ANDQ $-64, AX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l554
+	JLE  l583
 
-l555:
+l584:
 	MOVQ p_Channels+8(FP), CX
 	MOVQ CX, 128(SP)
 	MOVQ $+0, CX
 	CMPQ 128(SP), $+0
-	JLE  l556
+	JLE  l585
 
-l557:
+l586:
 	MOVQ    128(SP), DX
 	MOVQ    $+16, BX
 	MOVQ    $-1, SI
@@ -9736,18 +10361,18 @@ l557:
 	ADDQ    $+64, CX
 	ADDQ    $-16, 128(SP)
 	CMPQ    128(SP), $+0
-	JG      l557
+	JG      l586
 
-l556:
+l585:
 	MOVQ p_XTile+56(FP), CX
 	ADDQ CX, p_X+16(FP)
 	MOVQ p_YTile+72(FP), CX
 	ADDQ CX, p_Y+24(FP)
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l555
+	JG   l584
 
-l554:
+l583:
 	VZEROUPPER
 	RET
 
@@ -9766,16 +10391,16 @@ start:
 	SHLQ $0x02, p_YPoint+80(FP)
 	MOVQ p_Pixels+48(FP), AX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l558
+	JLE  l587
 
-l559:
+l588:
 	MOVQ p_Channels+8(FP), CX
 	MOVQ CX, (SP)
 	MOVQ $+0, CX
 	CMPQ (SP), $+0
-	JLE  l560
+	JLE  l589
 
-l561:
+l590:
 	MOVQ    (SP), DX
 	MOVQ    $+16, BX
 	MOVQ    $-1, SI
@@ -9868,76 +10493,76 @@ l561:
 	VADDPS  Z4, Z0, Z0
 	MOVLQSX (AX), DI
 	CMPQ    DI, $-1
-	JLE     l562
+	JLE     l591
 	VADDPS  Z10, Z0, Z0
 	CMPQ    BX, $+0
-	JLE     l563
+	JLE     l592
 	VMOVUPS (SI)(DI*1), Z2
 	VADDPS  Z2, Z0, Z0
 
-l563:
+l592:
 	VMOVUPS Z0, K1, (DX)(DI*1)
 
-l562:
+l591:
 	VADDPS  Z6, Z4, Z0
 	VADDPS  Z8, Z0, Z0
 	MOVLQSX 4(AX), DI
 	CMPQ    DI, $-1
-	JLE     l564
+	JLE     l593
 	VADDPS  Z10, Z0, Z0
 	CMPQ    BX, $+0
-	JLE     l565
+	JLE     l594
 	VMOVUPS (SI)(DI*1), Z2
 	VADDPS  Z2, Z0, Z0
 
-l565:
+l594:
 	VMOVUPS Z0, K1, (DX)(DI*1)
 
-l564:
+l593:
 	VADDPS  Z3, Z1, Z0
 	VADDPS  Z5, Z0, Z0
 	MOVLQSX 8(AX), DI
 	CMPQ    DI, $-1
-	JLE     l566
+	JLE     l595
 	VADDPS  Z10, Z0, Z0
 	CMPQ    BX, $+0
-	JLE     l567
+	JLE     l596
 	VMOVUPS (SI)(DI*1), Z1
 	VADDPS  Z1, Z0, Z0
 
-l567:
+l596:
 	VMOVUPS Z0, K1, (DX)(DI*1)
 
-l566:
+l595:
 	VADDPS  Z7, Z5, Z0
 	VADDPS  Z9, Z0, Z0
 	MOVLQSX 12(AX), DI
 	CMPQ    DI, $-1
-	JLE     l568
+	JLE     l597
 	VADDPS  Z10, Z0, Z0
 	CMPQ    BX, $+0
-	JLE     l569
+	JLE     l598
 	VMOVUPS (SI)(DI*1), Z1
 	VADDPS  Z1, Z0, Z0
 
-l569:
+l598:
 	VMOVUPS Z0, K1, (DX)(DI*1)
 
-l568:
+l597:
 	ADDQ $+64, CX
 	ADDQ $-16, (SP)
 	CMPQ (SP), $+0
-	JG   l561
+	JG   l590
 
-l560:
+l589:
 	MOVQ p_XTile+56(FP), CX
 	ADDQ CX, p_X+16(FP)
 	ADDQ $+16, AX
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l559
+	JG   l588
 
-l558:
+l587:
 	VZEROUPPER
 	RET
 
@@ -9958,16 +10583,16 @@ start:
 	ANDQ $-64, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l570
+	JLE  l599
 
-l571:
+l600:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 768(SP)
 	MOVQ $+0, DX
 	CMPQ 768(SP), $+0
-	JLE  l572
+	JLE  l601
 
-l573:
+l602:
 	MOVQ    768(SP), BX
 	MOVQ    $+16, SI
 	MOVQ    $-1, DI
@@ -10066,340 +10691,340 @@ l573:
 	VMOVUPS Z11, Z17
 	MOVLQSX (CX), R8
 	CMPQ    R8, $-1
-	JLE     l574
+	JLE     l603
 	CMPQ    SI, $+0
-	JLE     l575
+	JLE     l604
 	VMOVUPS (DI)(R8*1), Z18
 	VADDPS  Z18, Z17, Z17
 
-l575:
+l604:
 	VMOVUPS Z17, K1, (BX)(R8*1)
 
-l574:
+l603:
 	MOVLQSX 4(CX), R8
 	CMPQ    R8, $-1
-	JLE     l576
+	JLE     l605
 	CMPQ    SI, $+0
-	JLE     l577
+	JLE     l606
 	VMOVUPS (DI)(R8*1), Z17
 	VADDPS  Z17, Z15, Z15
 
-l577:
+l606:
 	VMOVUPS Z15, K1, (BX)(R8*1)
 
-l576:
+l605:
 	VSUBPS  Z11, Z16, Z11
 	VSUBPS  Z14, Z11, Z11
 	MOVLQSX 8(CX), R8
 	CMPQ    R8, $-1
-	JLE     l578
+	JLE     l607
 	CMPQ    SI, $+0
-	JLE     l579
+	JLE     l608
 	VMOVUPS (DI)(R8*1), Z15
 	VADDPS  Z15, Z11, Z11
 
-l579:
+l608:
 	VMOVUPS Z11, K1, (BX)(R8*1)
 
-l578:
+l607:
 	MOVLQSX 12(CX), R8
 	CMPQ    R8, $-1
-	JLE     l580
+	JLE     l609
 	CMPQ    SI, $+0
-	JLE     l581
+	JLE     l610
 	VMOVUPS (DI)(R8*1), Z11
 	VADDPS  Z11, Z9, Z9
 
-l581:
+l610:
 	VMOVUPS Z9, K1, (BX)(R8*1)
 
-l580:
+l609:
 	MOVLQSX 16(CX), R8
 	CMPQ    R8, $-1
-	JLE     l582
+	JLE     l611
 	CMPQ    SI, $+0
-	JLE     l583
+	JLE     l612
 	VMOVUPS (DI)(R8*1), Z9
 	VADDPS  Z9, Z14, Z14
 
-l583:
+l612:
 	VMOVUPS Z14, K1, (BX)(R8*1)
 
-l582:
+l611:
 	VMOVUPS 64(AX), Z9
 	VMOVUPS 384(AX), Z11
 	VMOVUPS Z9, Z14
 	MOVLQSX 20(CX), R8
 	CMPQ    R8, $-1
-	JLE     l584
+	JLE     l613
 	CMPQ    SI, $+0
-	JLE     l585
+	JLE     l614
 	VMOVUPS (DI)(R8*1), Z15
 	VADDPS  Z15, Z14, Z14
 
-l585:
+l614:
 	VMOVUPS Z14, K1, (BX)(R8*1)
 
-l584:
+l613:
 	MOVLQSX 24(CX), R8
 	CMPQ    R8, $-1
-	JLE     l586
+	JLE     l615
 	CMPQ    SI, $+0
-	JLE     l587
+	JLE     l616
 	VMOVUPS (DI)(R8*1), Z14
 	VADDPS  Z14, Z11, Z11
 
-l587:
+l616:
 	VMOVUPS Z11, K1, (BX)(R8*1)
 
-l586:
+l615:
 	VSUBPS  Z9, Z1, Z1
 	VSUBPS  Z10, Z1, Z1
 	MOVLQSX 28(CX), R8
 	CMPQ    R8, $-1
-	JLE     l588
+	JLE     l617
 	CMPQ    SI, $+0
-	JLE     l589
+	JLE     l618
 	VMOVUPS (DI)(R8*1), Z9
 	VADDPS  Z9, Z1, Z1
 
-l589:
+l618:
 	VMOVUPS Z1, K1, (BX)(R8*1)
 
-l588:
+l617:
 	MOVLQSX 32(CX), R8
 	CMPQ    R8, $-1
-	JLE     l590
+	JLE     l619
 	CMPQ    SI, $+0
-	JLE     l591
+	JLE     l620
 	VMOVUPS (DI)(R8*1), Z1
 	VADDPS  Z1, Z5, Z5
 
-l591:
+l620:
 	VMOVUPS Z5, K1, (BX)(R8*1)
 
-l590:
+l619:
 	MOVLQSX 36(CX), R8
 	CMPQ    R8, $-1
-	JLE     l592
+	JLE     l621
 	CMPQ    SI, $+0
-	JLE     l593
+	JLE     l622
 	VMOVUPS (DI)(R8*1), Z1
 	VADDPS  Z1, Z10, Z10
 
-l593:
+l622:
 	VMOVUPS Z10, K1, (BX)(R8*1)
 
-l592:
+l621:
 	VMOVUPS 128(AX), Z1
 	VMOVUPS 448(AX), Z5
 	VMOVUPS Z1, Z9
 	MOVLQSX 40(CX), R8
 	CMPQ    R8, $-1
-	JLE     l594
+	JLE     l623
 	CMPQ    SI, $+0
-	JLE     l595
+	JLE     l624
 	VMOVUPS (DI)(R8*1), Z10
 	VADDPS  Z10, Z9, Z9
 
-l595:
+l624:
 	VMOVUPS Z9, K1, (BX)(R8*1)
 
-l594:
+l623:
 	MOVLQSX 44(CX), R8
 	CMPQ    R8, $-1
-	JLE     l596
+	JLE     l625
 	CMPQ    SI, $+0
-	JLE     l597
+	JLE     l626
 	VMOVUPS (DI)(R8*1), Z9
 	VADDPS  Z9, Z5, Z5
 
-l597:
+l626:
 	VMOVUPS Z5, K1, (BX)(R8*1)
 
-l596:
+l625:
 	VSUBPS  Z1, Z0, Z0
 	VSUBPS  Z6, Z0, Z0
 	MOVLQSX 48(CX), R8
 	CMPQ    R8, $-1
-	JLE     l598
+	JLE     l627
 	CMPQ    SI, $+0
-	JLE     l599
+	JLE     l628
 	VMOVUPS (DI)(R8*1), Z1
 	VADDPS  Z1, Z0, Z0
 
-l599:
+l628:
 	VMOVUPS Z0, K1, (BX)(R8*1)
 
-l598:
+l627:
 	MOVLQSX 52(CX), R8
 	CMPQ    R8, $-1
-	JLE     l600
+	JLE     l629
 	CMPQ    SI, $+0
-	JLE     l601
+	JLE     l630
 	VMOVUPS (DI)(R8*1), Z0
 	VADDPS  Z0, Z2, Z2
 
-l601:
+l630:
 	VMOVUPS Z2, K1, (BX)(R8*1)
 
-l600:
+l629:
 	MOVLQSX 56(CX), R8
 	CMPQ    R8, $-1
-	JLE     l602
+	JLE     l631
 	CMPQ    SI, $+0
-	JLE     l603
+	JLE     l632
 	VMOVUPS (DI)(R8*1), Z0
 	VADDPS  Z0, Z6, Z6
 
-l603:
+l632:
 	VMOVUPS Z6, K1, (BX)(R8*1)
 
-l602:
+l631:
 	VMOVUPS 192(AX), Z0
 	VMOVUPS 512(AX), Z1
 	VMOVUPS Z0, Z2
 	MOVLQSX 60(CX), R8
 	CMPQ    R8, $-1
-	JLE     l604
+	JLE     l633
 	CMPQ    SI, $+0
-	JLE     l605
+	JLE     l634
 	VMOVUPS (DI)(R8*1), Z5
 	VADDPS  Z5, Z2, Z2
 
-l605:
+l634:
 	VMOVUPS Z2, K1, (BX)(R8*1)
 
-l604:
+l633:
 	MOVLQSX 64(CX), R8
 	CMPQ    R8, $-1
-	JLE     l606
+	JLE     l635
 	CMPQ    SI, $+0
-	JLE     l607
+	JLE     l636
 	VMOVUPS (DI)(R8*1), Z2
 	VADDPS  Z2, Z1, Z1
 
-l607:
+l636:
 	VMOVUPS Z1, K1, (BX)(R8*1)
 
-l606:
+l635:
 	VSUBPS  Z0, Z3, Z0
 	VSUBPS  Z12, Z0, Z0
 	MOVLQSX 68(CX), R8
 	CMPQ    R8, $-1
-	JLE     l608
+	JLE     l637
 	CMPQ    SI, $+0
-	JLE     l609
+	JLE     l638
 	VMOVUPS (DI)(R8*1), Z1
 	VADDPS  Z1, Z0, Z0
 
-l609:
+l638:
 	VMOVUPS Z0, K1, (BX)(R8*1)
 
-l608:
+l637:
 	MOVLQSX 72(CX), R8
 	CMPQ    R8, $-1
-	JLE     l610
+	JLE     l639
 	CMPQ    SI, $+0
-	JLE     l611
+	JLE     l640
 	VMOVUPS (DI)(R8*1), Z0
 	VADDPS  Z0, Z7, Z7
 
-l611:
+l640:
 	VMOVUPS Z7, K1, (BX)(R8*1)
 
-l610:
+l639:
 	MOVLQSX 76(CX), R8
 	CMPQ    R8, $-1
-	JLE     l612
+	JLE     l641
 	CMPQ    SI, $+0
-	JLE     l613
+	JLE     l642
 	VMOVUPS (DI)(R8*1), Z0
 	VADDPS  Z0, Z12, Z12
 
-l613:
+l642:
 	VMOVUPS Z12, K1, (BX)(R8*1)
 
-l612:
+l641:
 	VMOVUPS 256(AX), Z0
 	VMOVUPS 576(AX), Z1
 	VMOVUPS Z0, Z2
 	MOVLQSX 80(CX), R8
 	CMPQ    R8, $-1
-	JLE     l614
+	JLE     l643
 	CMPQ    SI, $+0
-	JLE     l615
+	JLE     l644
 	VMOVUPS (DI)(R8*1), Z3
 	VADDPS  Z3, Z2, Z2
 
-l615:
+l644:
 	VMOVUPS Z2, K1, (BX)(R8*1)
 
-l614:
+l643:
 	MOVLQSX 84(CX), R8
 	CMPQ    R8, $-1
-	JLE     l616
+	JLE     l645
 	CMPQ    SI, $+0
-	JLE     l617
+	JLE     l646
 	VMOVUPS (DI)(R8*1), Z2
 	VADDPS  Z2, Z1, Z1
 
-l617:
+l646:
 	VMOVUPS Z1, K1, (BX)(R8*1)
 
-l616:
+l645:
 	VSUBPS  Z0, Z4, Z0
 	VSUBPS  Z13, Z0, Z0
 	MOVLQSX 88(CX), R8
 	CMPQ    R8, $-1
-	JLE     l618
+	JLE     l647
 	CMPQ    SI, $+0
-	JLE     l619
+	JLE     l648
 	VMOVUPS (DI)(R8*1), Z1
 	VADDPS  Z1, Z0, Z0
 
-l619:
+l648:
 	VMOVUPS Z0, K1, (BX)(R8*1)
 
-l618:
+l647:
 	MOVLQSX 92(CX), R8
 	CMPQ    R8, $-1
-	JLE     l620
+	JLE     l649
 	CMPQ    SI, $+0
-	JLE     l621
+	JLE     l650
 	VMOVUPS (DI)(R8*1), Z0
 	VADDPS  Z0, Z8, Z8
 
-l621:
+l650:
 	VMOVUPS Z8, K1, (BX)(R8*1)
 
-l620:
+l649:
 	MOVLQSX 96(CX), R8
 	CMPQ    R8, $-1
-	JLE     l622
+	JLE     l651
 	CMPQ    SI, $+0
-	JLE     l623
+	JLE     l652
 	VMOVUPS (DI)(R8*1), Z0
 	VADDPS  Z0, Z13, Z13
 
-l623:
+l652:
 	VMOVUPS Z13, K1, (BX)(R8*1)
 
-l622:
+l651:
 	ADDQ $+64, DX
 	ADDQ $-16, 768(SP)
 	CMPQ 768(SP), $+0
-	JG   l573
+	JG   l602
 
-l572:
+l601:
 	MOVQ p_XTile+56(FP), DX
 	ADDQ DX, p_X+16(FP)
 	ADDQ $+100, CX
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l571
+	JG   l600
 
-l570:
+l599:
 	VZEROUPPER
 	RET
 
@@ -10419,16 +11044,16 @@ start:
 	LEAQ 63(SP), AX
 	ANDQ $-64, AX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l624
+	JLE  l653
 
-l625:
+l654:
 	MOVQ p_Channels+8(FP), CX
 	MOVQ CX, 128(SP)
 	MOVQ $+0, CX
 	CMPQ 128(SP), $+0
-	JLE  l626
+	JLE  l655
 
-l627:
+l656:
 	MOVQ    128(SP), DX
 	MOVQ    $+16, BX
 	MOVQ    $-1, SI
@@ -10516,106 +11141,106 @@ l627:
 	VMOVUPS (AX), Z14
 	VADDPS  Z5, Z14, Z14
 	CMPQ    DI, $+0
-	JLE     l628
+	JLE     l657
 	VMOVUPS (R8)(BX*1), Z15
 	VADDPS  Z15, Z14, Z14
 
-l628:
+l657:
 	VMOVUPS Z14, K1, (DX)(BX*1)
 	ADDQ    SI, BX
 	VADDPS  Z8, Z2, Z2
 	CMPQ    DI, $+0
-	JLE     l629
+	JLE     l658
 	VMOVUPS (R8)(BX*1), Z8
 	VADDPS  Z8, Z2, Z2
 
-l629:
+l658:
 	VMOVUPS Z2, K1, (DX)(BX*1)
 	ADDQ    SI, BX
 	VADDPS  Z11, Z5, Z2
 	CMPQ    DI, $+0
-	JLE     l630
+	JLE     l659
 	VMOVUPS (R8)(BX*1), Z5
 	VADDPS  Z5, Z2, Z2
 
-l630:
+l659:
 	VMOVUPS Z2, K1, (DX)(BX*1)
 	ADDQ    SI, BX
 	VADDPS  Z6, Z0, Z0
 	CMPQ    DI, $+0
-	JLE     l631
+	JLE     l660
 	VMOVUPS (R8)(BX*1), Z2
 	VADDPS  Z2, Z0, Z0
 
-l631:
+l660:
 	VMOVUPS Z0, K1, (DX)(BX*1)
 	ADDQ    SI, BX
 	VADDPS  Z9, Z3, Z0
 	CMPQ    DI, $+0
-	JLE     l632
+	JLE     l661
 	VMOVUPS (R8)(BX*1), Z2
 	VADDPS  Z2, Z0, Z0
 
-l632:
+l661:
 	VMOVUPS Z0, K1, (DX)(BX*1)
 	ADDQ    SI, BX
 	VADDPS  Z12, Z6, Z0
 	CMPQ    DI, $+0
-	JLE     l633
+	JLE     l662
 	VMOVUPS (R8)(BX*1), Z2
 	VADDPS  Z2, Z0, Z0
 
-l633:
+l662:
 	VMOVUPS Z0, K1, (DX)(BX*1)
 	ADDQ    SI, BX
 	VADDPS  Z7, Z1, Z0
 	CMPQ    DI, $+0
-	JLE     l634
+	JLE     l663
 	VMOVUPS (R8)(BX*1), Z1
 	VADDPS  Z1, Z0, Z0
 
-l634:
+l663:
 	VMOVUPS Z0, K1, (DX)(BX*1)
 	ADDQ    SI, BX
 	VADDPS  Z10, Z4, Z0
 	CMPQ    DI, $+0
-	JLE     l635
+	JLE     l664
 	VMOVUPS (R8)(BX*1), Z1
 	VADDPS  Z1, Z0, Z0
 
-l635:
+l664:
 	VMOVUPS Z0, K1, (DX)(BX*1)
 	ADDQ    SI, BX
 	VADDPS  Z13, Z7, Z0
 	CMPQ    DI, $+0
-	JLE     l636
+	JLE     l665
 	VMOVUPS (R8)(BX*1), Z1
 	VADDPS  Z1, Z0, Z0
 
-l636:
+l665:
 	VMOVUPS Z0, K1, (DX)(BX*1)
 	ADDQ    SI, BX
 	ADDQ    $+64, CX
 	ADDQ    $-16, 128(SP)
 	CMPQ    128(SP), $+0
-	JG      l627
+	JG      l656
 
-l626:
+l655:
 	MOVQ p_XTile+56(FP), CX
 	ADDQ CX, p_X+16(FP)
 	MOVQ p_YTile+72(FP), CX
 	ADDQ CX, p_Y+24(FP)
 	CMPQ p_Addend+32(FP), $+0
-	JLE  l637
+	JLE  l666
 	MOVQ p_YTile+72(FP), CX
 	ADDQ CX, p_Addend+32(FP)
 
-l637:
+l666:
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l625
+	JG   l654
 
-l624:
+l653:
 	VZEROUPPER
 	RET
 
@@ -10634,16 +11259,16 @@ start:
 	SHLQ $0x02, p_YPoint+80(FP)
 	MOVQ p_Pixels+48(FP), AX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l638
+	JLE  l667
 
-l639:
+l668:
 	MOVQ p_Channels+8(FP), CX
 	MOVQ CX, (SP)
 	MOVQ $+0, CX
 	CMPQ (SP), $+0
-	JLE  l640
+	JLE  l669
 
-l641:
+l670:
 	MOVQ    (SP), DX
 	MOVQ    $+16, BX
 	MOVQ    $-1, SI
@@ -10656,17 +11281,17 @@ l641:
 	VXORPS  Z0, Z0, Z0
 	MOVLQSX (AX), BX
 	CMPQ    BX, $-1
-	JLE     l642
+	JLE     l671
 	VMOVUPS (DX)(BX*1), Z0
 
-l642:
+l671:
 	VXORPS  Z1, Z1, Z1
 	MOVLQSX 4(AX), BX
 	CMPQ    BX, $-1
-	JLE     l643
+	JLE     l672
 	VMOVUPS (DX)(BX*1), Z1
 
-l643:
+l672:
 	VMOVUPS Z0, Z2
 	VMOVUPS Z0, Z3
 	VADDPS  Z1, Z0, Z0
@@ -10674,17 +11299,17 @@ l643:
 	VXORPS  Z5, Z5, Z5
 	MOVLQSX 8(AX), BX
 	CMPQ    BX, $-1
-	JLE     l644
+	JLE     l673
 	VMOVUPS (DX)(BX*1), Z5
 
-l644:
+l673:
 	VXORPS  Z6, Z6, Z6
 	MOVLQSX 12(AX), BX
 	CMPQ    BX, $-1
-	JLE     l645
+	JLE     l674
 	VMOVUPS (DX)(BX*1), Z6
 
-l645:
+l674:
 	VMOVUPS Z5, Z7
 	VMOVUPS Z5, Z8
 	VADDPS  Z6, Z5, Z5
@@ -10766,17 +11391,17 @@ l645:
 	ADDQ    $+64, CX
 	ADDQ    $-16, (SP)
 	CMPQ    (SP), $+0
-	JG      l641
+	JG      l670
 
-l640:
+l669:
 	ADDQ $+16, AX
 	MOVQ p_YTile+72(FP), CX
 	ADDQ CX, p_Y+24(FP)
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l639
+	JG   l668
 
-l638:
+l667:
 	VZEROUPPER
 	RET
 

@@ -26,6 +26,14 @@ func neon() *Set {
 	s.Add = neonAdd
 	s.SiLU = neonSiLU
 	s.SiLUGrad = neonSiLUGrad
+	s.GELU = neonGELU
+	s.GELUGrad = neonGELUGrad
+	s.TanhGELU = neonTanhGELU
+	s.TanhGELUGrad = neonTanhGELUGrad
+	s.ReLU = neonReLU
+	s.ReLUGrad = neonReLUGrad
+	s.Gate = neonGate
+	s.GateGrad = neonGateGrad
 	s.AdamW = neonAdamW
 	s.Same.Input = neonSameInput
 	s.Same.Filter = neonSameFilter
@@ -67,6 +75,14 @@ func neonDropout(p Dropout)
 func neonAdd(p Binary)
 func neonSiLU(p Unary)
 func neonSiLUGrad(p Binary)
+func neonGELU(p Unary)
+func neonGELUGrad(p Binary)
+func neonTanhGELU(p Unary)
+func neonTanhGELUGrad(p Binary)
+func neonReLU(p Unary)
+func neonReLUGrad(p Binary)
+func neonGate(p Gate)
+func neonGateGrad(p GateGrad)
 func neonAdamW(p AdamW)
 func neonSameInput(p Transform)
 func neonSameFilter(p Transform)

@@ -7660,6 +7660,1211 @@ l7:
 	VST1.P V7.S[2], 4(R7)
 	B l4
 
+// Vectors have 8 lanes.
+TEXT ·neonGELU(SB), $0-24
+	MOVD p_Len+0(FP), R0
+	MOVD p_X+8(FP), R1
+	MOVD $constants<>(SB), R2
+	FMOVQ 192(R2), F0
+	FMOVQ 208(R2), F1
+	FMOVQ 144(R2), F2
+	FMOVQ 224(R2), F3
+	FMOVQ 240(R2), F4
+	FMOVQ 16(R2), F5
+	FMOVQ 32(R2), F6
+	FMOVQ 48(R2), F7
+	FMOVQ 256(R2), F8
+	FMOVQ 272(R2), F9
+	MOVD p_Y+16(FP), R3
+	MOVD $0, R4
+	CMP $0, R0
+	BLE l1
+l2:
+	CMP $8, R0
+	CSEL LT, R0, ZR, R5
+	ADD R4, R1, R6
+	FLDPQ 0(R6), (F10, F11)
+	WORD $0x4eaad40c // fsub v12.4s, v0.4s, v10.4s
+	WORD $0x4eabd40d // fsub v13.4s, v0.4s, v11.4s
+	WORD $0x4e2af58c // fmax v12.4s, v12.4s, v10.4s
+	WORD $0x4e2bf5ad // fmax v13.4s, v13.4s, v11.4s
+	FMOVQ 144(R2), F14
+	VFMLA V12.S4, V1.S4, V14.S4
+	FMOVQ 144(R2), F15
+	VFMLA V13.S4, V1.S4, V15.S4
+	WORD $0x6e2efc4e // fdiv v14.4s, v2.4s, v14.4s
+	WORD $0x6e2ffc4f // fdiv v15.4s, v2.4s, v15.4s
+	WORD $0x6e2add50 // fmul v16.4s, v10.4s, v10.4s
+	WORD $0x6e2bdd71 // fmul v17.4s, v11.4s, v11.4s
+	WORD $0x6e23de10 // fmul v16.4s, v16.4s, v3.4s
+	WORD $0x6e23de31 // fmul v17.4s, v17.4s, v3.4s
+	WORD $0x4e30f490 // fmax v16.4s, v4.4s, v16.4s
+	WORD $0x4e31f491 // fmax v17.4s, v4.4s, v17.4s
+	WORD $0x4e30f4b0 // fmax v16.4s, v5.4s, v16.4s
+	WORD $0x4e31f4b1 // fmax v17.4s, v5.4s, v17.4s
+	WORD $0x4eb0f4d0 // fmin v16.4s, v6.4s, v16.4s
+	WORD $0x4eb1f4d1 // fmin v17.4s, v6.4s, v17.4s
+	WORD $0x4e218a12 // frintn v18.4s, v16.4s
+	WORD $0x4e218a33 // frintn v19.4s, v17.4s
+	WORD $0x4eb2d610 // fsub v16.4s, v16.4s, v18.4s
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	FMOVQ 64(R2), F20
+	VFMLA V16.S4, V7.S4, V20.S4
+	FMOVQ 64(R2), F21
+	VFMLA V17.S4, V7.S4, V21.S4
+	FMOVQ 80(R2), F22
+	VFMLA V16.S4, V20.S4, V22.S4
+	FMOVQ 80(R2), F20
+	VFMLA V17.S4, V21.S4, V20.S4
+	FMOVQ 96(R2), F21
+	VFMLA V16.S4, V22.S4, V21.S4
+	FMOVQ 96(R2), F22
+	VFMLA V17.S4, V20.S4, V22.S4
+	FMOVQ 112(R2), F20
+	VFMLA V16.S4, V21.S4, V20.S4
+	FMOVQ 112(R2), F21
+	VFMLA V17.S4, V22.S4, V21.S4
+	FMOVQ 128(R2), F22
+	VFMLA V16.S4, V20.S4, V22.S4
+	FMOVQ 128(R2), F20
+	VFMLA V17.S4, V21.S4, V20.S4
+	FMOVQ 144(R2), F21
+	VFMLA V16.S4, V22.S4, V21.S4
+	FMOVQ 144(R2), F16
+	VFMLA V17.S4, V20.S4, V16.S4
+	WORD $0x4f29fe51 // fcvtzs v17.4s, v18.4s, #23
+	WORD $0x4f29fe72 // fcvtzs v18.4s, v19.4s, #23
+	WORD $0x4eb186b5 // add v21.4s, v21.4s, v17.4s
+	WORD $0x4eb28610 // add v16.4s, v16.4s, v18.4s
+	WORD $0x6e28deb1 // fmul v17.4s, v21.4s, v8.4s
+	WORD $0x6e28de10 // fmul v16.4s, v16.4s, v8.4s
+	FMOVQ 288(R2), F18
+	VFMLA V14.S4, V9.S4, V18.S4
+	FMOVQ 288(R2), F19
+	VFMLA V15.S4, V9.S4, V19.S4
+	FMOVQ 304(R2), F20
+	VFMLA V14.S4, V18.S4, V20.S4
+	FMOVQ 304(R2), F18
+	VFMLA V15.S4, V19.S4, V18.S4
+	FMOVQ 320(R2), F19
+	VFMLA V14.S4, V20.S4, V19.S4
+	FMOVQ 320(R2), F20
+	VFMLA V15.S4, V18.S4, V20.S4
+	FMOVQ 336(R2), F18
+	VFMLA V14.S4, V19.S4, V18.S4
+	FMOVQ 336(R2), F19
+	VFMLA V15.S4, V20.S4, V19.S4
+	WORD $0x6e2ede52 // fmul v18.4s, v18.4s, v14.4s
+	WORD $0x6e2fde73 // fmul v19.4s, v19.4s, v15.4s
+	WORD $0x4e2af40a // fmax v10.4s, v0.4s, v10.4s
+	WORD $0x4e2bf40b // fmax v11.4s, v0.4s, v11.4s
+	WORD $0x6e32dd8c // fmul v12.4s, v12.4s, v18.4s
+	WORD $0x6e33ddad // fmul v13.4s, v13.4s, v19.4s
+	WORD $0x6e31dd8c // fmul v12.4s, v12.4s, v17.4s
+	WORD $0x6e30ddad // fmul v13.4s, v13.4s, v16.4s
+	WORD $0x4eacd54a // fsub v10.4s, v10.4s, v12.4s
+	WORD $0x4eadd56b // fsub v11.4s, v11.4s, v13.4s
+	CBNZ R5, l3
+	ADD R4, R3, R5
+	FSTPQ (F10, F11), 0(R5)
+l4:
+	ADD $32, R4, R4
+	SUB $8, R0, R0
+	CMP $0, R0
+	BGT l2
+l1:
+	RET
+l3:
+	ADD R4, R3, R6
+	ADD $0, R6, R6
+	CMP $4, R5
+	BGE l5
+	VST1.P V10.S[0], 4(R6)
+	CMP $1, R5
+	BEQ l4
+	VST1.P V10.S[1], 4(R6)
+	CMP $2, R5
+	BEQ l4
+	VST1.P V10.S[2], 4(R6)
+	B l4
+l5:
+	FMOVQ.P F10, 16(R6)
+	CMP $4, R5
+	BEQ l4
+	VST1.P V11.S[0], 4(R6)
+	CMP $5, R5
+	BEQ l4
+	VST1.P V11.S[1], 4(R6)
+	CMP $6, R5
+	BEQ l4
+	VST1.P V11.S[2], 4(R6)
+	B l4
+
+// Vectors have 8 lanes.
+TEXT ·neonGELUGrad(SB), $0-32
+	MOVD p_Len+0(FP), R0
+	MOVD p_X+8(FP), R1
+	MOVD p_Z+16(FP), R2
+	MOVD $constants<>(SB), R3
+	FMOVQ 192(R3), F0
+	FMOVQ 208(R3), F1
+	FMOVQ 144(R3), F2
+	FMOVQ 224(R3), F3
+	FMOVQ 240(R3), F4
+	FMOVQ 16(R3), F5
+	FMOVQ 32(R3), F6
+	FMOVQ 48(R3), F7
+	FMOVQ 256(R3), F8
+	FMOVQ 272(R3), F9
+	FMOVQ 352(R3), F10
+	MOVD p_Y+24(FP), R4
+	MOVD $0, R5
+	CMP $0, R0
+	BLE l1
+l2:
+	CMP $8, R0
+	CSEL LT, R0, ZR, R6
+	ADD R5, R1, R7
+	FLDPQ 0(R7), (F11, F12)
+	ADD R5, R2, R7
+	FLDPQ 0(R7), (F13, F14)
+	WORD $0x4eabd40f // fsub v15.4s, v0.4s, v11.4s
+	WORD $0x4eacd410 // fsub v16.4s, v0.4s, v12.4s
+	WORD $0x4e2bf5ef // fmax v15.4s, v15.4s, v11.4s
+	WORD $0x4e2cf610 // fmax v16.4s, v16.4s, v12.4s
+	FMOVQ 144(R3), F17
+	VFMLA V15.S4, V1.S4, V17.S4
+	FMOVQ 144(R3), F18
+	VFMLA V16.S4, V1.S4, V18.S4
+	WORD $0x6e31fc51 // fdiv v17.4s, v2.4s, v17.4s
+	WORD $0x6e32fc52 // fdiv v18.4s, v2.4s, v18.4s
+	WORD $0x6e2bdd73 // fmul v19.4s, v11.4s, v11.4s
+	WORD $0x6e2cdd94 // fmul v20.4s, v12.4s, v12.4s
+	WORD $0x6e23de73 // fmul v19.4s, v19.4s, v3.4s
+	WORD $0x6e23de94 // fmul v20.4s, v20.4s, v3.4s
+	WORD $0x4e33f493 // fmax v19.4s, v4.4s, v19.4s
+	WORD $0x4e34f494 // fmax v20.4s, v4.4s, v20.4s
+	WORD $0x4e33f4b3 // fmax v19.4s, v5.4s, v19.4s
+	WORD $0x4e34f4b4 // fmax v20.4s, v5.4s, v20.4s
+	WORD $0x4eb3f4d3 // fmin v19.4s, v6.4s, v19.4s
+	WORD $0x4eb4f4d4 // fmin v20.4s, v6.4s, v20.4s
+	WORD $0x4e218a75 // frintn v21.4s, v19.4s
+	WORD $0x4e218a96 // frintn v22.4s, v20.4s
+	WORD $0x4eb5d673 // fsub v19.4s, v19.4s, v21.4s
+	WORD $0x4eb6d694 // fsub v20.4s, v20.4s, v22.4s
+	FMOVQ 64(R3), F23
+	VFMLA V19.S4, V7.S4, V23.S4
+	FMOVQ 64(R3), F24
+	VFMLA V20.S4, V7.S4, V24.S4
+	FMOVQ 80(R3), F25
+	VFMLA V19.S4, V23.S4, V25.S4
+	FMOVQ 80(R3), F23
+	VFMLA V20.S4, V24.S4, V23.S4
+	FMOVQ 96(R3), F24
+	VFMLA V19.S4, V25.S4, V24.S4
+	FMOVQ 96(R3), F25
+	VFMLA V20.S4, V23.S4, V25.S4
+	FMOVQ 112(R3), F23
+	VFMLA V19.S4, V24.S4, V23.S4
+	FMOVQ 112(R3), F24
+	VFMLA V20.S4, V25.S4, V24.S4
+	FMOVQ 128(R3), F25
+	VFMLA V19.S4, V23.S4, V25.S4
+	FMOVQ 128(R3), F23
+	VFMLA V20.S4, V24.S4, V23.S4
+	FMOVQ 144(R3), F24
+	VFMLA V19.S4, V25.S4, V24.S4
+	FMOVQ 144(R3), F19
+	VFMLA V20.S4, V23.S4, V19.S4
+	WORD $0x4f29feb4 // fcvtzs v20.4s, v21.4s, #23
+	WORD $0x4f29fed5 // fcvtzs v21.4s, v22.4s, #23
+	WORD $0x4eb48718 // add v24.4s, v24.4s, v20.4s
+	WORD $0x4eb58673 // add v19.4s, v19.4s, v21.4s
+	WORD $0x6e28df14 // fmul v20.4s, v24.4s, v8.4s
+	WORD $0x6e28de73 // fmul v19.4s, v19.4s, v8.4s
+	FMOVQ 288(R3), F21
+	VFMLA V17.S4, V9.S4, V21.S4
+	FMOVQ 288(R3), F22
+	VFMLA V18.S4, V9.S4, V22.S4
+	FMOVQ 304(R3), F23
+	VFMLA V17.S4, V21.S4, V23.S4
+	FMOVQ 304(R3), F21
+	VFMLA V18.S4, V22.S4, V21.S4
+	FMOVQ 320(R3), F22
+	VFMLA V17.S4, V23.S4, V22.S4
+	FMOVQ 320(R3), F23
+	VFMLA V18.S4, V21.S4, V23.S4
+	FMOVQ 336(R3), F21
+	VFMLA V17.S4, V22.S4, V21.S4
+	FMOVQ 336(R3), F22
+	VFMLA V18.S4, V23.S4, V22.S4
+	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
+	WORD $0x6e32ded6 // fmul v22.4s, v22.4s, v18.4s
+	WORD $0x4eb5d5f1 // fsub v17.4s, v15.4s, v21.4s
+	WORD $0x4eb6d612 // fsub v18.4s, v16.4s, v22.4s
+	FMOVQ 352(R3), F21
+	VFMLA V20.S4, V17.S4, V21.S4
+	FMOVQ 352(R3), F17
+	VFMLA V19.S4, V18.S4, V17.S4
+	VEOR V15.B16, V11.B16, V11.B16
+	VEOR V16.B16, V12.B16, V12.B16
+	VEOR V11.B16, V21.B16, V11.B16
+	VEOR V12.B16, V17.B16, V12.B16
+	WORD $0x4e2ad56b // fadd v11.4s, v11.4s, v10.4s
+	WORD $0x4e2ad58c // fadd v12.4s, v12.4s, v10.4s
+	WORD $0x6e2ddd6b // fmul v11.4s, v11.4s, v13.4s
+	WORD $0x6e2edd8c // fmul v12.4s, v12.4s, v14.4s
+	CBNZ R6, l3
+	ADD R5, R4, R6
+	FSTPQ (F11, F12), 0(R6)
+l4:
+	ADD $32, R5, R5
+	SUB $8, R0, R0
+	CMP $0, R0
+	BGT l2
+l1:
+	RET
+l3:
+	ADD R5, R4, R7
+	ADD $0, R7, R7
+	CMP $4, R6
+	BGE l5
+	VST1.P V11.S[0], 4(R7)
+	CMP $1, R6
+	BEQ l4
+	VST1.P V11.S[1], 4(R7)
+	CMP $2, R6
+	BEQ l4
+	VST1.P V11.S[2], 4(R7)
+	B l4
+l5:
+	FMOVQ.P F11, 16(R7)
+	CMP $4, R6
+	BEQ l4
+	VST1.P V12.S[0], 4(R7)
+	CMP $5, R6
+	BEQ l4
+	VST1.P V12.S[1], 4(R7)
+	CMP $6, R6
+	BEQ l4
+	VST1.P V12.S[2], 4(R7)
+	B l4
+
+// Vectors have 16 lanes.
+TEXT ·neonTanhGELU(SB), $0-24
+	MOVD p_Len+0(FP), R0
+	MOVD p_X+8(FP), R1
+	MOVD $constants<>(SB), R2
+	FMOVQ 400(R2), F0
+	FMOVQ 416(R2), F1
+	FMOVQ 16(R2), F2
+	FMOVQ 32(R2), F3
+	FMOVQ 48(R2), F4
+	FMOVQ 144(R2), F5
+	MOVD p_Y+16(FP), R3
+	MOVD $0, R4
+	CMP $0, R0
+	BLE l1
+l2:
+	CMP $16, R0
+	CSEL LT, R0, ZR, R5
+	ADD R4, R1, R6
+	FLDPQ 0(R6), (F6, F7)
+	FLDPQ 32(R6), (F8, F9)
+	WORD $0x6e26dcca // fmul v10.4s, v6.4s, v6.4s
+	WORD $0x6e27dceb // fmul v11.4s, v7.4s, v7.4s
+	WORD $0x6e28dd0c // fmul v12.4s, v8.4s, v8.4s
+	WORD $0x6e29dd2d // fmul v13.4s, v9.4s, v9.4s
+	FMOVQ 384(R2), F14
+	VFMLA V0.S4, V10.S4, V14.S4
+	FMOVQ 384(R2), F10
+	VFMLA V0.S4, V11.S4, V10.S4
+	FMOVQ 384(R2), F11
+	VFMLA V0.S4, V12.S4, V11.S4
+	FMOVQ 384(R2), F12
+	VFMLA V0.S4, V13.S4, V12.S4
+	WORD $0x6e26ddcd // fmul v13.4s, v14.4s, v6.4s
+	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
+	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
+	WORD $0x6e29dd8c // fmul v12.4s, v12.4s, v9.4s
+	WORD $0x4eadf42d // fmin v13.4s, v1.4s, v13.4s
+	WORD $0x4eaaf42a // fmin v10.4s, v1.4s, v10.4s
+	WORD $0x4eabf42b // fmin v11.4s, v1.4s, v11.4s
+	WORD $0x4eacf42c // fmin v12.4s, v1.4s, v12.4s
+	WORD $0x4e2df44d // fmax v13.4s, v2.4s, v13.4s
+	WORD $0x4e2af44a // fmax v10.4s, v2.4s, v10.4s
+	WORD $0x4e2bf44b // fmax v11.4s, v2.4s, v11.4s
+	WORD $0x4e2cf44c // fmax v12.4s, v2.4s, v12.4s
+	WORD $0x4eadf46d // fmin v13.4s, v3.4s, v13.4s
+	WORD $0x4eaaf46a // fmin v10.4s, v3.4s, v10.4s
+	WORD $0x4eabf46b // fmin v11.4s, v3.4s, v11.4s
+	WORD $0x4eacf46c // fmin v12.4s, v3.4s, v12.4s
+	WORD $0x4e2189ae // frintn v14.4s, v13.4s
+	WORD $0x4e21894f // frintn v15.4s, v10.4s
+	WORD $0x4e218970 // frintn v16.4s, v11.4s
+	WORD $0x4e218991 // frintn v17.4s, v12.4s
+	WORD $0x4eaed5ad // fsub v13.4s, v13.4s, v14.4s
+	WORD $0x4eafd54a // fsub v10.4s, v10.4s, v15.4s
+	WORD $0x4eb0d56b // fsub v11.4s, v11.4s, v16.4s
+	WORD $0x4eb1d58c // fsub v12.4s, v12.4s, v17.4s
+	FMOVQ 64(R2), F18
+	VFMLA V13.S4, V4.S4, V18.S4
+	FMOVQ 64(R2), F19
+	VFMLA V10.S4, V4.S4, V19.S4
+	FMOVQ 64(R2), F20
+	VFMLA V11.S4, V4.S4, V20.S4
+	FMOVQ 64(R2), F21
+	VFMLA V12.S4, V4.S4, V21.S4
+	FMOVQ 80(R2), F22
+	VFMLA V13.S4, V18.S4, V22.S4
+	FMOVQ 80(R2), F18
+	VFMLA V10.S4, V19.S4, V18.S4
+	FMOVQ 80(R2), F19
+	VFMLA V11.S4, V20.S4, V19.S4
+	FMOVQ 80(R2), F20
+	VFMLA V12.S4, V21.S4, V20.S4
+	FMOVQ 96(R2), F21
+	VFMLA V13.S4, V22.S4, V21.S4
+	FMOVQ 96(R2), F22
+	VFMLA V10.S4, V18.S4, V22.S4
+	FMOVQ 96(R2), F18
+	VFMLA V11.S4, V19.S4, V18.S4
+	FMOVQ 96(R2), F19
+	VFMLA V12.S4, V20.S4, V19.S4
+	FMOVQ 112(R2), F20
+	VFMLA V13.S4, V21.S4, V20.S4
+	FMOVQ 112(R2), F21
+	VFMLA V10.S4, V22.S4, V21.S4
+	FMOVQ 112(R2), F22
+	VFMLA V11.S4, V18.S4, V22.S4
+	FMOVQ 112(R2), F18
+	VFMLA V12.S4, V19.S4, V18.S4
+	FMOVQ 128(R2), F19
+	VFMLA V13.S4, V20.S4, V19.S4
+	FMOVQ 128(R2), F20
+	VFMLA V10.S4, V21.S4, V20.S4
+	FMOVQ 128(R2), F21
+	VFMLA V11.S4, V22.S4, V21.S4
+	FMOVQ 128(R2), F22
+	VFMLA V12.S4, V18.S4, V22.S4
+	FMOVQ 144(R2), F18
+	VFMLA V13.S4, V19.S4, V18.S4
+	FMOVQ 144(R2), F13
+	VFMLA V10.S4, V20.S4, V13.S4
+	FMOVQ 144(R2), F10
+	VFMLA V11.S4, V21.S4, V10.S4
+	FMOVQ 144(R2), F11
+	VFMLA V12.S4, V22.S4, V11.S4
+	WORD $0x4f29fdcc // fcvtzs v12.4s, v14.4s, #23
+	WORD $0x4f29fdee // fcvtzs v14.4s, v15.4s, #23
+	WORD $0x4f29fe0f // fcvtzs v15.4s, v16.4s, #23
+	WORD $0x4f29fe30 // fcvtzs v16.4s, v17.4s, #23
+	WORD $0x4eac8652 // add v18.4s, v18.4s, v12.4s
+	WORD $0x4eae85ad // add v13.4s, v13.4s, v14.4s
+	WORD $0x4eaf854a // add v10.4s, v10.4s, v15.4s
+	WORD $0x4eb0856b // add v11.4s, v11.4s, v16.4s
+	WORD $0x4e25d64c // fadd v12.4s, v18.4s, v5.4s
+	WORD $0x4e25d5ad // fadd v13.4s, v13.4s, v5.4s
+	WORD $0x4e25d54a // fadd v10.4s, v10.4s, v5.4s
+	WORD $0x4e25d56b // fadd v11.4s, v11.4s, v5.4s
+	WORD $0x6e2cfcc6 // fdiv v6.4s, v6.4s, v12.4s
+	WORD $0x6e2dfce7 // fdiv v7.4s, v7.4s, v13.4s
+	WORD $0x6e2afd08 // fdiv v8.4s, v8.4s, v10.4s
+	WORD $0x6e2bfd29 // fdiv v9.4s, v9.4s, v11.4s
+	CBNZ R5, l3
+	ADD R4, R3, R5
+	FSTPQ (F6, F7), 0(R5)
+	FSTPQ (F8, F9), 32(R5)
+l4:
+	ADD $64, R4, R4
+	SUB $16, R0, R0
+	CMP $0, R0
+	BGT l2
+l1:
+	RET
+l3:
+	ADD R4, R3, R6
+	ADD $0, R6, R6
+	CMP $4, R5
+	BGE l5
+	VST1.P V6.S[0], 4(R6)
+	CMP $1, R5
+	BEQ l4
+	VST1.P V6.S[1], 4(R6)
+	CMP $2, R5
+	BEQ l4
+	VST1.P V6.S[2], 4(R6)
+	B l4
+l5:
+	FMOVQ.P F6, 16(R6)
+	CMP $4, R5
+	BEQ l4
+	CMP $8, R5
+	BGE l6
+	VST1.P V7.S[0], 4(R6)
+	CMP $5, R5
+	BEQ l4
+	VST1.P V7.S[1], 4(R6)
+	CMP $6, R5
+	BEQ l4
+	VST1.P V7.S[2], 4(R6)
+	B l4
+l6:
+	FMOVQ.P F7, 16(R6)
+	CMP $8, R5
+	BEQ l4
+	CMP $12, R5
+	BGE l7
+	VST1.P V8.S[0], 4(R6)
+	CMP $9, R5
+	BEQ l4
+	VST1.P V8.S[1], 4(R6)
+	CMP $10, R5
+	BEQ l4
+	VST1.P V8.S[2], 4(R6)
+	B l4
+l7:
+	FMOVQ.P F8, 16(R6)
+	CMP $12, R5
+	BEQ l4
+	VST1.P V9.S[0], 4(R6)
+	CMP $13, R5
+	BEQ l4
+	VST1.P V9.S[1], 4(R6)
+	CMP $14, R5
+	BEQ l4
+	VST1.P V9.S[2], 4(R6)
+	B l4
+
+// Vectors have 16 lanes.
+TEXT ·neonTanhGELUGrad(SB), $0-32
+	MOVD p_Len+0(FP), R0
+	MOVD p_X+8(FP), R1
+	MOVD p_Z+16(FP), R2
+	MOVD $constants<>(SB), R3
+	FMOVQ 400(R3), F0
+	FMOVQ 416(R3), F1
+	FMOVQ 16(R3), F2
+	FMOVQ 32(R3), F3
+	FMOVQ 48(R3), F4
+	FMOVQ 144(R3), F5
+	FMOVQ 448(R3), F6
+	MOVD p_Y+24(FP), R4
+	MOVD $0, R5
+	CMP $0, R0
+	BLE l1
+l2:
+	CMP $16, R0
+	CSEL LT, R0, ZR, R6
+	ADD R5, R1, R7
+	FLDPQ 0(R7), (F7, F8)
+	FLDPQ 32(R7), (F9, F10)
+	ADD R5, R2, R7
+	FLDPQ 0(R7), (F11, F12)
+	FLDPQ 32(R7), (F13, F14)
+	WORD $0x6e27dcef // fmul v15.4s, v7.4s, v7.4s
+	WORD $0x6e28dd10 // fmul v16.4s, v8.4s, v8.4s
+	WORD $0x6e29dd31 // fmul v17.4s, v9.4s, v9.4s
+	WORD $0x6e2add52 // fmul v18.4s, v10.4s, v10.4s
+	FMOVQ 384(R3), F19
+	VFMLA V0.S4, V15.S4, V19.S4
+	FMOVQ 384(R3), F20
+	VFMLA V0.S4, V16.S4, V20.S4
+	FMOVQ 384(R3), F21
+	VFMLA V0.S4, V17.S4, V21.S4
+	FMOVQ 384(R3), F22
+	VFMLA V0.S4, V18.S4, V22.S4
+	WORD $0x6e27de73 // fmul v19.4s, v19.4s, v7.4s
+	WORD $0x6e28de94 // fmul v20.4s, v20.4s, v8.4s
+	WORD $0x6e29deb5 // fmul v21.4s, v21.4s, v9.4s
+	WORD $0x6e2aded6 // fmul v22.4s, v22.4s, v10.4s
+	WORD $0x4eb3f433 // fmin v19.4s, v1.4s, v19.4s
+	WORD $0x4eb4f434 // fmin v20.4s, v1.4s, v20.4s
+	WORD $0x4eb5f435 // fmin v21.4s, v1.4s, v21.4s
+	WORD $0x4eb6f436 // fmin v22.4s, v1.4s, v22.4s
+	WORD $0x4e33f453 // fmax v19.4s, v2.4s, v19.4s
+	WORD $0x4e34f454 // fmax v20.4s, v2.4s, v20.4s
+	WORD $0x4e35f455 // fmax v21.4s, v2.4s, v21.4s
+	WORD $0x4e36f456 // fmax v22.4s, v2.4s, v22.4s
+	WORD $0x4eb3f473 // fmin v19.4s, v3.4s, v19.4s
+	WORD $0x4eb4f474 // fmin v20.4s, v3.4s, v20.4s
+	WORD $0x4eb5f475 // fmin v21.4s, v3.4s, v21.4s
+	WORD $0x4eb6f476 // fmin v22.4s, v3.4s, v22.4s
+	WORD $0x4e218a77 // frintn v23.4s, v19.4s
+	WORD $0x4e218a98 // frintn v24.4s, v20.4s
+	WORD $0x4e218ab9 // frintn v25.4s, v21.4s
+	WORD $0x4e218ada // frintn v26.4s, v22.4s
+	WORD $0x4eb7d673 // fsub v19.4s, v19.4s, v23.4s
+	WORD $0x4eb8d694 // fsub v20.4s, v20.4s, v24.4s
+	WORD $0x4eb9d6b5 // fsub v21.4s, v21.4s, v25.4s
+	WORD $0x4ebad6d6 // fsub v22.4s, v22.4s, v26.4s
+	FMOVQ 64(R3), F27
+	VFMLA V19.S4, V4.S4, V27.S4
+	FMOVQ 64(R3), F28
+	VFMLA V20.S4, V4.S4, V28.S4
+	FMOVQ 64(R3), F29
+	VFMLA V21.S4, V4.S4, V29.S4
+	FMOVQ 64(R3), F30
+	VFMLA V22.S4, V4.S4, V30.S4
+	FMOVQ 80(R3), F31
+	VFMLA V19.S4, V27.S4, V31.S4
+	FMOVQ 80(R3), F27
+	VFMLA V20.S4, V28.S4, V27.S4
+	FMOVQ 80(R3), F28
+	VFMLA V21.S4, V29.S4, V28.S4
+	FMOVQ 80(R3), F29
+	VFMLA V22.S4, V30.S4, V29.S4
+	FMOVQ 96(R3), F30
+	VFMLA V19.S4, V31.S4, V30.S4
+	FMOVQ 96(R3), F31
+	VFMLA V20.S4, V27.S4, V31.S4
+	FMOVQ 96(R3), F27
+	VFMLA V21.S4, V28.S4, V27.S4
+	FMOVQ 96(R3), F28
+	VFMLA V22.S4, V29.S4, V28.S4
+	FMOVQ 112(R3), F29
+	VFMLA V19.S4, V30.S4, V29.S4
+	FMOVQ 112(R3), F30
+	VFMLA V20.S4, V31.S4, V30.S4
+	FMOVQ 112(R3), F31
+	VFMLA V21.S4, V27.S4, V31.S4
+	FMOVQ 112(R3), F27
+	VFMLA V22.S4, V28.S4, V27.S4
+	FMOVQ 128(R3), F28
+	VFMLA V19.S4, V29.S4, V28.S4
+	FMOVQ 128(R3), F29
+	VFMLA V20.S4, V30.S4, V29.S4
+	FMOVQ 128(R3), F30
+	VFMLA V21.S4, V31.S4, V30.S4
+	FMOVQ 128(R3), F31
+	VFMLA V22.S4, V27.S4, V31.S4
+	FMOVQ 144(R3), F27
+	VFMLA V19.S4, V28.S4, V27.S4
+	FMOVQ 144(R3), F19
+	VFMLA V20.S4, V29.S4, V19.S4
+	FMOVQ 144(R3), F20
+	VFMLA V21.S4, V30.S4, V20.S4
+	FMOVQ 144(R3), F21
+	VFMLA V22.S4, V31.S4, V21.S4
+	WORD $0x4f29fef6 // fcvtzs v22.4s, v23.4s, #23
+	WORD $0x4f29ff17 // fcvtzs v23.4s, v24.4s, #23
+	WORD $0x4f29ff38 // fcvtzs v24.4s, v25.4s, #23
+	WORD $0x4f29ff59 // fcvtzs v25.4s, v26.4s, #23
+	WORD $0x4eb6877b // add v27.4s, v27.4s, v22.4s
+	WORD $0x4eb78673 // add v19.4s, v19.4s, v23.4s
+	WORD $0x4eb88694 // add v20.4s, v20.4s, v24.4s
+	WORD $0x4eb986b5 // add v21.4s, v21.4s, v25.4s
+	WORD $0x4e25d776 // fadd v22.4s, v27.4s, v5.4s
+	WORD $0x4e25d673 // fadd v19.4s, v19.4s, v5.4s
+	WORD $0x4e25d694 // fadd v20.4s, v20.4s, v5.4s
+	WORD $0x4e25d6b5 // fadd v21.4s, v21.4s, v5.4s
+	WORD $0x6e36fcb6 // fdiv v22.4s, v5.4s, v22.4s
+	WORD $0x6e33fcb3 // fdiv v19.4s, v5.4s, v19.4s
+	WORD $0x6e34fcb4 // fdiv v20.4s, v5.4s, v20.4s
+	WORD $0x6e35fcb5 // fdiv v21.4s, v5.4s, v21.4s
+	FMOVQ 432(R3), F23
+	VFMLA V6.S4, V15.S4, V23.S4
+	FMOVQ 432(R3), F15
+	VFMLA V6.S4, V16.S4, V15.S4
+	FMOVQ 432(R3), F16
+	VFMLA V6.S4, V17.S4, V16.S4
+	FMOVQ 432(R3), F17
+	VFMLA V6.S4, V18.S4, V17.S4
+	WORD $0x6e27dee7 // fmul v7.4s, v23.4s, v7.4s
+	WORD $0x6e28dde8 // fmul v8.4s, v15.4s, v8.4s
+	WORD $0x6e29de09 // fmul v9.4s, v16.4s, v9.4s
+	WORD $0x6e2ade2a // fmul v10.4s, v17.4s, v10.4s
+	WORD $0x4eb6d4af // fsub v15.4s, v5.4s, v22.4s
+	WORD $0x4eb3d4b0 // fsub v16.4s, v5.4s, v19.4s
+	WORD $0x4eb4d4b1 // fsub v17.4s, v5.4s, v20.4s
+	WORD $0x4eb5d4b2 // fsub v18.4s, v5.4s, v21.4s
+	FMOVQ 144(R3), F23
+	VFMLA V15.S4, V7.S4, V23.S4
+	FMOVQ 144(R3), F7
+	VFMLA V16.S4, V8.S4, V7.S4
+	FMOVQ 144(R3), F8
+	VFMLA V17.S4, V9.S4, V8.S4
+	FMOVQ 144(R3), F9
+	VFMLA V18.S4, V10.S4, V9.S4
+	WORD $0x6e36deea // fmul v10.4s, v23.4s, v22.4s
+	WORD $0x6e33dce7 // fmul v7.4s, v7.4s, v19.4s
+	WORD $0x6e34dd08 // fmul v8.4s, v8.4s, v20.4s
+	WORD $0x6e35dd29 // fmul v9.4s, v9.4s, v21.4s
+	WORD $0x6e2bdd4a // fmul v10.4s, v10.4s, v11.4s
+	WORD $0x6e2cdce7 // fmul v7.4s, v7.4s, v12.4s
+	WORD $0x6e2ddd08 // fmul v8.4s, v8.4s, v13.4s
+	WORD $0x6e2edd29 // fmul v9.4s, v9.4s, v14.4s
+	CBNZ R6, l3
+	ADD R5, R4, R6
+	FSTPQ (F10, F7), 0(R6)
+	FSTPQ (F8, F9), 32(R6)
+l4:
+	ADD $64, R5, R5
+	SUB $16, R0, R0
+	CMP $0, R0
+	BGT l2
+l1:
+	RET
+l3:
+	ADD R5, R4, R7
+	ADD $0, R7, R7
+	CMP $4, R6
+	BGE l5
+	VST1.P V10.S[0], 4(R7)
+	CMP $1, R6
+	BEQ l4
+	VST1.P V10.S[1], 4(R7)
+	CMP $2, R6
+	BEQ l4
+	VST1.P V10.S[2], 4(R7)
+	B l4
+l5:
+	FMOVQ.P F10, 16(R7)
+	CMP $4, R6
+	BEQ l4
+	CMP $8, R6
+	BGE l6
+	VST1.P V7.S[0], 4(R7)
+	CMP $5, R6
+	BEQ l4
+	VST1.P V7.S[1], 4(R7)
+	CMP $6, R6
+	BEQ l4
+	VST1.P V7.S[2], 4(R7)
+	B l4
+l6:
+	FMOVQ.P F7, 16(R7)
+	CMP $8, R6
+	BEQ l4
+	CMP $12, R6
+	BGE l7
+	VST1.P V8.S[0], 4(R7)
+	CMP $9, R6
+	BEQ l4
+	VST1.P V8.S[1], 4(R7)
+	CMP $10, R6
+	BEQ l4
+	VST1.P V8.S[2], 4(R7)
+	B l4
+l7:
+	FMOVQ.P F8, 16(R7)
+	CMP $12, R6
+	BEQ l4
+	VST1.P V9.S[0], 4(R7)
+	CMP $13, R6
+	BEQ l4
+	VST1.P V9.S[1], 4(R7)
+	CMP $14, R6
+	BEQ l4
+	VST1.P V9.S[2], 4(R7)
+	B l4
+
+// Vectors have 16 lanes.
+TEXT ·neonReLU(SB), $0-24
+	MOVD p_Len+0(FP), R0
+	MOVD p_X+8(FP), R1
+	MOVD $constants<>(SB), R2
+	FMOVQ 192(R2), F0
+	MOVD p_Y+16(FP), R2
+	MOVD $0, R3
+	CMP $0, R0
+	BLE l1
+l2:
+	CMP $16, R0
+	CSEL LT, R0, ZR, R4
+	ADD R3, R1, R5
+	FLDPQ 0(R5), (F1, F2)
+	FLDPQ 32(R5), (F3, F4)
+	WORD $0x4e21f401 // fmax v1.4s, v0.4s, v1.4s
+	WORD $0x4e22f402 // fmax v2.4s, v0.4s, v2.4s
+	WORD $0x4e23f403 // fmax v3.4s, v0.4s, v3.4s
+	WORD $0x4e24f404 // fmax v4.4s, v0.4s, v4.4s
+	CBNZ R4, l3
+	ADD R3, R2, R4
+	FSTPQ (F1, F2), 0(R4)
+	FSTPQ (F3, F4), 32(R4)
+l4:
+	ADD $64, R3, R3
+	SUB $16, R0, R0
+	CMP $0, R0
+	BGT l2
+l1:
+	RET
+l3:
+	ADD R3, R2, R5
+	ADD $0, R5, R5
+	CMP $4, R4
+	BGE l5
+	VST1.P V1.S[0], 4(R5)
+	CMP $1, R4
+	BEQ l4
+	VST1.P V1.S[1], 4(R5)
+	CMP $2, R4
+	BEQ l4
+	VST1.P V1.S[2], 4(R5)
+	B l4
+l5:
+	FMOVQ.P F1, 16(R5)
+	CMP $4, R4
+	BEQ l4
+	CMP $8, R4
+	BGE l6
+	VST1.P V2.S[0], 4(R5)
+	CMP $5, R4
+	BEQ l4
+	VST1.P V2.S[1], 4(R5)
+	CMP $6, R4
+	BEQ l4
+	VST1.P V2.S[2], 4(R5)
+	B l4
+l6:
+	FMOVQ.P F2, 16(R5)
+	CMP $8, R4
+	BEQ l4
+	CMP $12, R4
+	BGE l7
+	VST1.P V3.S[0], 4(R5)
+	CMP $9, R4
+	BEQ l4
+	VST1.P V3.S[1], 4(R5)
+	CMP $10, R4
+	BEQ l4
+	VST1.P V3.S[2], 4(R5)
+	B l4
+l7:
+	FMOVQ.P F3, 16(R5)
+	CMP $12, R4
+	BEQ l4
+	VST1.P V4.S[0], 4(R5)
+	CMP $13, R4
+	BEQ l4
+	VST1.P V4.S[1], 4(R5)
+	CMP $14, R4
+	BEQ l4
+	VST1.P V4.S[2], 4(R5)
+	B l4
+
+// Vectors have 16 lanes.
+TEXT ·neonReLUGrad(SB), $0-32
+	MOVD p_Len+0(FP), R0
+	MOVD p_X+8(FP), R1
+	MOVD p_Z+16(FP), R2
+	MOVD $constants<>(SB), R3
+	FMOVQ 192(R3), F0
+	FMOVQ 464(R3), F1
+	FMOVQ 144(R3), F2
+	MOVD p_Y+24(FP), R3
+	MOVD $0, R4
+	CMP $0, R0
+	BLE l1
+l2:
+	CMP $16, R0
+	CSEL LT, R0, ZR, R5
+	ADD R4, R1, R6
+	FLDPQ 0(R6), (F3, F4)
+	FLDPQ 32(R6), (F5, F6)
+	ADD R4, R2, R6
+	FLDPQ 0(R6), (F7, F8)
+	FLDPQ 32(R6), (F9, F10)
+	WORD $0x4e23f403 // fmax v3.4s, v0.4s, v3.4s
+	WORD $0x4e24f404 // fmax v4.4s, v0.4s, v4.4s
+	WORD $0x4e25f405 // fmax v5.4s, v0.4s, v5.4s
+	WORD $0x4e26f406 // fmax v6.4s, v0.4s, v6.4s
+	WORD $0x6e21dc63 // fmul v3.4s, v3.4s, v1.4s
+	WORD $0x6e21dc84 // fmul v4.4s, v4.4s, v1.4s
+	WORD $0x6e21dca5 // fmul v5.4s, v5.4s, v1.4s
+	WORD $0x6e21dcc6 // fmul v6.4s, v6.4s, v1.4s
+	WORD $0x4ea3f443 // fmin v3.4s, v2.4s, v3.4s
+	WORD $0x4ea4f444 // fmin v4.4s, v2.4s, v4.4s
+	WORD $0x4ea5f445 // fmin v5.4s, v2.4s, v5.4s
+	WORD $0x4ea6f446 // fmin v6.4s, v2.4s, v6.4s
+	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
+	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
+	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
+	WORD $0x6e2adcc6 // fmul v6.4s, v6.4s, v10.4s
+	CBNZ R5, l3
+	ADD R4, R3, R5
+	FSTPQ (F3, F4), 0(R5)
+	FSTPQ (F5, F6), 32(R5)
+l4:
+	ADD $64, R4, R4
+	SUB $16, R0, R0
+	CMP $0, R0
+	BGT l2
+l1:
+	RET
+l3:
+	ADD R4, R3, R6
+	ADD $0, R6, R6
+	CMP $4, R5
+	BGE l5
+	VST1.P V3.S[0], 4(R6)
+	CMP $1, R5
+	BEQ l4
+	VST1.P V3.S[1], 4(R6)
+	CMP $2, R5
+	BEQ l4
+	VST1.P V3.S[2], 4(R6)
+	B l4
+l5:
+	FMOVQ.P F3, 16(R6)
+	CMP $4, R5
+	BEQ l4
+	CMP $8, R5
+	BGE l6
+	VST1.P V4.S[0], 4(R6)
+	CMP $5, R5
+	BEQ l4
+	VST1.P V4.S[1], 4(R6)
+	CMP $6, R5
+	BEQ l4
+	VST1.P V4.S[2], 4(R6)
+	B l4
+l6:
+	FMOVQ.P F4, 16(R6)
+	CMP $8, R5
+	BEQ l4
+	CMP $12, R5
+	BGE l7
+	VST1.P V5.S[0], 4(R6)
+	CMP $9, R5
+	BEQ l4
+	VST1.P V5.S[1], 4(R6)
+	CMP $10, R5
+	BEQ l4
+	VST1.P V5.S[2], 4(R6)
+	B l4
+l7:
+	FMOVQ.P F5, 16(R6)
+	CMP $12, R5
+	BEQ l4
+	VST1.P V6.S[0], 4(R6)
+	CMP $13, R5
+	BEQ l4
+	VST1.P V6.S[1], 4(R6)
+	CMP $14, R5
+	BEQ l4
+	VST1.P V6.S[2], 4(R6)
+	B l4
+
+// Vectors have 16 lanes.
+TEXT ·neonGate(SB), $0-56
+	MOVD p_Rows+0(FP), R0
+	MOVD p_Cols+8(FP), R1
+	MOVD p_X+16(FP), R2
+	MOVD p_Factors+40(FP), R3
+	MOVD p_Addend+32(FP), R4
+	MOVD p_Y+24(FP), R5
+	MOVD p_Row+48(FP), R6
+	LSL $2, R6, R6
+l1:
+	MOVD R1, R7
+	MOVD $0, R8
+	CMP $0, R7
+	BLE l2
+l3:
+	CMP $16, R7
+	CSEL LT, R7, ZR, R9
+	ADD R8, R2, R10
+	FLDPQ 0(R10), (F0, F1)
+	FLDPQ 32(R10), (F2, F3)
+	ADD R8, R3, R10
+	FLDPQ 0(R10), (F4, F5)
+	FLDPQ 32(R10), (F6, F7)
+	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
+	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
+	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
+	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
+	CMP $0, R4
+	BLE l4
+	ADD R8, R4, R10
+	FLDPQ 0(R10), (F4, F5)
+	FLDPQ 32(R10), (F6, F7)
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+l4:
+	CBNZ R9, l5
+	ADD R8, R5, R9
+	FSTPQ (F0, F1), 0(R9)
+	FSTPQ (F2, F3), 32(R9)
+l6:
+	ADD $64, R8, R8
+	SUB $16, R7, R7
+	CMP $0, R7
+	BGT l3
+l2:
+	CMP $0, R2
+	BLE l11
+	ADD R6, R2, R2
+l11:
+	CMP $0, R5
+	BLE l12
+	ADD R6, R5, R5
+l12:
+	CMP $0, R4
+	BLE l13
+	ADD R6, R4, R4
+l13:
+	SUBS $1, R0, R0
+	BNE l1
+	RET
+l5:
+	ADD R8, R5, R10
+	ADD $0, R10, R10
+	CMP $4, R9
+	BGE l7
+	VST1.P V0.S[0], 4(R10)
+	CMP $1, R9
+	BEQ l6
+	VST1.P V0.S[1], 4(R10)
+	CMP $2, R9
+	BEQ l6
+	VST1.P V0.S[2], 4(R10)
+	B l6
+l7:
+	FMOVQ.P F0, 16(R10)
+	CMP $4, R9
+	BEQ l6
+	CMP $8, R9
+	BGE l8
+	VST1.P V1.S[0], 4(R10)
+	CMP $5, R9
+	BEQ l6
+	VST1.P V1.S[1], 4(R10)
+	CMP $6, R9
+	BEQ l6
+	VST1.P V1.S[2], 4(R10)
+	B l6
+l8:
+	FMOVQ.P F1, 16(R10)
+	CMP $8, R9
+	BEQ l6
+	CMP $12, R9
+	BGE l9
+	VST1.P V2.S[0], 4(R10)
+	CMP $9, R9
+	BEQ l6
+	VST1.P V2.S[1], 4(R10)
+	CMP $10, R9
+	BEQ l6
+	VST1.P V2.S[2], 4(R10)
+	B l6
+l9:
+	FMOVQ.P F2, 16(R10)
+	CMP $12, R9
+	BEQ l6
+	VST1.P V3.S[0], 4(R10)
+	CMP $13, R9
+	BEQ l6
+	VST1.P V3.S[1], 4(R10)
+	CMP $14, R9
+	BEQ l6
+	VST1.P V3.S[2], 4(R10)
+	B l6
+
+// Vectors have 16 lanes.
+TEXT ·neonGateGrad(SB), $0-72
+	MOVD p_Rows+0(FP), R0
+	MOVD p_Cols+8(FP), R1
+	MOVD p_Dy+24(FP), R2
+	MOVD p_DFactors+56(FP), R3
+	MOVD p_X+16(FP), R4
+	MOVD p_Dx+32(FP), R5
+	MOVD p_Factors+48(FP), R6
+	MOVD p_Addend+40(FP), R7
+	MOVD p_Row+64(FP), R8
+	LSL $2, R8, R8
+l1:
+	MOVD R1, R9
+	MOVD $0, R10
+	CMP $0, R9
+	BLE l2
+l3:
+	CMP $16, R9
+	CSEL LT, R9, ZR, R11
+	ADD R10, R2, R12
+	FLDPQ 0(R12), (F0, F1)
+	FLDPQ 32(R12), (F2, F3)
+	CMP $0, R3
+	BLE l4
+	ADD R10, R4, R12
+	FLDPQ 0(R12), (F4, F5)
+	FLDPQ 32(R12), (F6, F7)
+	WORD $0x6e24dc04 // fmul v4.4s, v0.4s, v4.4s
+	WORD $0x6e25dc25 // fmul v5.4s, v1.4s, v5.4s
+	WORD $0x6e26dc46 // fmul v6.4s, v2.4s, v6.4s
+	WORD $0x6e27dc67 // fmul v7.4s, v3.4s, v7.4s
+	ADD R10, R3, R12
+	FLDPQ 0(R12), (F8, F9)
+	FLDPQ 32(R12), (F10, F11)
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
+	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
+	CBNZ R11, l5
+	ADD R10, R3, R12
+	FSTPQ (F4, F5), 0(R12)
+	FSTPQ (F6, F7), 32(R12)
+l6:
+l4:
+	CMP $0, R5
+	BLE l11
+	ADD R10, R6, R12
+	FLDPQ 0(R12), (F4, F5)
+	FLDPQ 32(R12), (F6, F7)
+	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
+	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
+	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
+	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
+	CMP $0, R7
+	BLE l12
+	ADD R10, R7, R12
+	FLDPQ 0(R12), (F4, F5)
+	FLDPQ 32(R12), (F6, F7)
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+l12:
+	CBNZ R11, l13
+	ADD R10, R5, R11
+	FSTPQ (F0, F1), 0(R11)
+	FSTPQ (F2, F3), 32(R11)
+l14:
+l11:
+	ADD $64, R10, R10
+	SUB $16, R9, R9
+	CMP $0, R9
+	BGT l3
+l2:
+	CMP $0, R4
+	BLE l19
+	ADD R8, R4, R4
+l19:
+	CMP $0, R2
+	BLE l20
+	ADD R8, R2, R2
+l20:
+	CMP $0, R5
+	BLE l21
+	ADD R8, R5, R5
+l21:
+	CMP $0, R7
+	BLE l22
+	ADD R8, R7, R7
+l22:
+	SUBS $1, R0, R0
+	BNE l1
+	RET
+l5:
+	ADD R10, R3, R12
+	ADD $0, R12, R12
+	CMP $4, R11
+	BGE l7
+	VST1.P V4.S[0], 4(R12)
+	CMP $1, R11
+	BEQ l6
+	VST1.P V4.S[1], 4(R12)
+	CMP $2, R11
+	BEQ l6
+	VST1.P V4.S[2], 4(R12)
+	B l6
+l7:
+	FMOVQ.P F4, 16(R12)
+	CMP $4, R11
+	BEQ l6
+	CMP $8, R11
+	BGE l8
+	VST1.P V5.S[0], 4(R12)
+	CMP $5, R11
+	BEQ l6
+	VST1.P V5.S[1], 4(R12)
+	CMP $6, R11
+	BEQ l6
+	VST1.P V5.S[2], 4(R12)
+	B l6
+l8:
+	FMOVQ.P F5, 16(R12)
+	CMP $8, R11
+	BEQ l6
+	CMP $12, R11
+	BGE l9
+	VST1.P V6.S[0], 4(R12)
+	CMP $9, R11
+	BEQ l6
+	VST1.P V6.S[1], 4(R12)
+	CMP $10, R11
+	BEQ l6
+	VST1.P V6.S[2], 4(R12)
+	B l6
+l9:
+	FMOVQ.P F6, 16(R12)
+	CMP $12, R11
+	BEQ l6
+	VST1.P V7.S[0], 4(R12)
+	CMP $13, R11
+	BEQ l6
+	VST1.P V7.S[1], 4(R12)
+	CMP $14, R11
+	BEQ l6
+	VST1.P V7.S[2], 4(R12)
+	B l6
+l13:
+	ADD R10, R5, R12
+	ADD $0, R12, R12
+	CMP $4, R11
+	BGE l15
+	VST1.P V0.S[0], 4(R12)
+	CMP $1, R11
+	BEQ l14
+	VST1.P V0.S[1], 4(R12)
+	CMP $2, R11
+	BEQ l14
+	VST1.P V0.S[2], 4(R12)
+	B l14
+l15:
+	FMOVQ.P F0, 16(R12)
+	CMP $4, R11
+	BEQ l14
+	CMP $8, R11
+	BGE l16
+	VST1.P V1.S[0], 4(R12)
+	CMP $5, R11
+	BEQ l14
+	VST1.P V1.S[1], 4(R12)
+	CMP $6, R11
+	BEQ l14
+	VST1.P V1.S[2], 4(R12)
+	B l14
+l16:
+	FMOVQ.P F1, 16(R12)
+	CMP $8, R11
+	BEQ l14
+	CMP $12, R11
+	BGE l17
+	VST1.P V2.S[0], 4(R12)
+	CMP $9, R11
+	BEQ l14
+	VST1.P V2.S[1], 4(R12)
+	CMP $10, R11
+	BEQ l14
+	VST1.P V2.S[2], 4(R12)
+	B l14
+l17:
+	FMOVQ.P F2, 16(R12)
+	CMP $12, R11
+	BEQ l14
+	VST1.P V3.S[0], 4(R12)
+	CMP $13, R11
+	BEQ l14
+	VST1.P V3.S[1], 4(R12)
+	CMP $14, R11
+	BEQ l14
+	VST1.P V3.S[2], 4(R12)
+	B l14
+
 // Vectors have 16 lanes.
 TEXT ·neonAdamW(SB), $0-80
 	FMOVS p_ClipFactor+48(FP), F0
@@ -7714,13 +8919,13 @@ l2:
 	FSTPQ (F12, F13), 0(R9)
 	FSTPQ (F14, F15), 32(R9)
 l4:
-	FMOVQ 384(R3), F16
+	FMOVQ 480(R3), F16
 	VFMLA V8.S4, V8.S4, V16.S4
-	FMOVQ 384(R3), F8
+	FMOVQ 480(R3), F8
 	VFMLA V9.S4, V9.S4, V8.S4
-	FMOVQ 384(R3), F9
+	FMOVQ 480(R3), F9
 	VFMLA V10.S4, V10.S4, V9.S4
-	FMOVQ 384(R3), F10
+	FMOVQ 480(R3), F10
 	VFMLA V11.S4, V11.S4, V10.S4
 	ADD R7, R4, R9
 	FLDPQ 0(R9), (F11, F17)
@@ -8016,11 +9221,11 @@ TEXT ·neonSameInput(SB), $1064-88
 	MOVD p_Channels+8(FP), R2
 	MOVD p_X+16(FP), R3
 	MOVD $constants<>(SB), R4
-	FMOVQ 400(R4), F0
-	FMOVQ 416(R4), F1
-	FMOVQ 432(R4), F2
-	FMOVQ 448(R4), F3
-	FMOVQ 464(R4), F4
+	FMOVQ 496(R4), F0
+	FMOVQ 512(R4), F1
+	FMOVQ 528(R4), F2
+	FMOVQ 544(R4), F3
+	FMOVQ 560(R4), F4
 	MOVD p_Y+24(FP), R4
 	MOVD p_YPoint+80(FP), R5
 	LSL $2, R5, R5
@@ -8871,13 +10076,13 @@ TEXT ·neonSameFilter(SB), $1160-88
 	MOVD p_XPoint+64(FP), R3
 	LSL $2, R3, R3
 	MOVD $constants<>(SB), R4
-	FMOVQ 416(R4), F0
-	FMOVQ 480(R4), F1
-	FMOVQ 496(R4), F2
-	FMOVQ 512(R4), F3
-	FMOVQ 528(R4), F4
-	FMOVQ 544(R4), F5
-	FMOVQ 560(R4), F6
+	FMOVQ 512(R4), F0
+	FMOVQ 576(R4), F1
+	FMOVQ 592(R4), F2
+	FMOVQ 608(R4), F3
+	FMOVQ 624(R4), F4
+	FMOVQ 640(R4), F5
+	FMOVQ 656(R4), F6
 	MOVD p_Y+24(FP), R4
 	MOVD p_YPoint+80(FP), R5
 	LSL $2, R5, R5
@@ -9606,9 +10811,9 @@ TEXT ·neonSameOutput(SB), $680-88
 	MOVD p_XPoint+64(FP), R4
 	LSL $2, R4, R4
 	MOVD $constants<>(SB), R5
-	FMOVQ 464(R5), F0
-	FMOVQ 416(R5), F1
-	FMOVQ 576(R5), F2
+	FMOVQ 560(R5), F0
+	FMOVQ 512(R5), F1
+	FMOVQ 672(R5), F2
 	MOVD p_Y+24(FP), R5
 	MOVD p_Addend+32(FP), R6
 	MOVD p_Bias+40(FP), R7
@@ -10679,11 +11884,11 @@ TEXT ·neonSameInputGrad(SB), $1064-88
 	MOVD p_XPoint+64(FP), R4
 	LSL $2, R4, R4
 	MOVD $constants<>(SB), R5
-	FMOVQ 416(R5), F0
-	FMOVQ 400(R5), F1
-	FMOVQ 448(R5), F2
-	FMOVQ 432(R5), F3
-	FMOVQ 464(R5), F4
+	FMOVQ 512(R5), F0
+	FMOVQ 496(R5), F1
+	FMOVQ 544(R5), F2
+	FMOVQ 528(R5), F3
+	FMOVQ 560(R5), F4
 	MOVD p_Y+24(FP), R5
 	MOVD p_Addend+32(FP), R6
 	MOVD p_XTile+56(FP), R7
@@ -12662,12 +13867,12 @@ TEXT ·neonSameFilterGrad(SB), $488-88
 	MOVD p_XPoint+64(FP), R3
 	LSL $2, R3, R3
 	MOVD $constants<>(SB), R4
-	FMOVQ 480(R4), F0
-	FMOVQ 496(R4), F1
-	FMOVQ 544(R4), F2
-	FMOVQ 512(R4), F3
-	FMOVQ 528(R4), F4
-	FMOVQ 560(R4), F5
+	FMOVQ 576(R4), F0
+	FMOVQ 592(R4), F1
+	FMOVQ 640(R4), F2
+	FMOVQ 608(R4), F3
+	FMOVQ 624(R4), F4
+	FMOVQ 656(R4), F5
 	MOVD p_Y+24(FP), R4
 	MOVD p_YPoint+80(FP), R5
 	LSL $2, R5, R5
@@ -13385,9 +14590,9 @@ TEXT ·neonSameOutputGrad(SB), $1544-88
 	MOVD p_Channels+8(FP), R2
 	MOVD p_X+16(FP), R3
 	MOVD $constants<>(SB), R4
-	FMOVQ 416(R4), F0
-	FMOVQ 464(R4), F1
-	FMOVQ 448(R4), F2
+	FMOVQ 512(R4), F0
+	FMOVQ 560(R4), F1
+	FMOVQ 544(R4), F2
 	MOVD p_Y+24(FP), R4
 	MOVD p_YPoint+80(FP), R5
 	LSL $2, R5, R5
@@ -14227,11 +15432,11 @@ TEXT ·neonUpInput(SB), $1288-88
 	MOVD p_Channels+8(FP), R2
 	MOVD p_X+16(FP), R3
 	MOVD $constants<>(SB), R4
-	FMOVQ 416(R4), F0
-	FMOVQ 432(R4), F1
-	FMOVQ 592(R4), F2
-	FMOVQ 464(R4), F3
-	FMOVQ 608(R4), F4
+	FMOVQ 512(R4), F0
+	FMOVQ 528(R4), F1
+	FMOVQ 688(R4), F2
+	FMOVQ 560(R4), F3
+	FMOVQ 704(R4), F4
 	MOVD p_Y+24(FP), R4
 	MOVD p_YPoint+80(FP), R5
 	LSL $2, R5, R5
@@ -14936,12 +16141,12 @@ TEXT ·neonUpFilter(SB), $968-88
 	MOVD p_XPoint+64(FP), R3
 	LSL $2, R3, R3
 	MOVD $constants<>(SB), R4
-	FMOVQ 416(R4), F0
-	FMOVQ 480(R4), F1
-	FMOVQ 496(R4), F2
-	FMOVQ 528(R4), F3
-	FMOVQ 544(R4), F4
-	FMOVQ 560(R4), F5
+	FMOVQ 512(R4), F0
+	FMOVQ 576(R4), F1
+	FMOVQ 592(R4), F2
+	FMOVQ 624(R4), F3
+	FMOVQ 640(R4), F4
+	FMOVQ 656(R4), F5
 	MOVD p_Y+24(FP), R4
 	MOVD p_YPoint+80(FP), R5
 	LSL $2, R5, R5
@@ -15502,9 +16707,9 @@ TEXT ·neonUpOutput(SB), $1288-88
 	MOVD p_XPoint+64(FP), R4
 	LSL $2, R4, R4
 	MOVD $constants<>(SB), R5
-	FMOVQ 464(R5), F0
-	FMOVQ 416(R5), F1
-	FMOVQ 576(R5), F2
+	FMOVQ 560(R5), F0
+	FMOVQ 512(R5), F1
+	FMOVQ 672(R5), F2
 	MOVD p_Y+24(FP), R5
 	MOVD p_Addend+32(FP), R6
 	MOVD p_Bias+40(FP), R7
@@ -17290,11 +18495,11 @@ TEXT ·neonUpInputGrad(SB), $1288-88
 	MOVD p_XPoint+64(FP), R4
 	LSL $2, R4, R4
 	MOVD $constants<>(SB), R5
-	FMOVQ 608(R5), F0
-	FMOVQ 416(R5), F1
-	FMOVQ 432(R5), F2
-	FMOVQ 592(R5), F3
-	FMOVQ 464(R5), F4
+	FMOVQ 704(R5), F0
+	FMOVQ 512(R5), F1
+	FMOVQ 528(R5), F2
+	FMOVQ 688(R5), F3
+	FMOVQ 560(R5), F4
 	MOVD p_Y+24(FP), R5
 	MOVD p_Addend+32(FP), R6
 	MOVD p_XTile+56(FP), R7
@@ -18975,12 +20180,12 @@ TEXT ·neonUpFilterGrad(SB), $392-88
 	MOVD p_XPoint+64(FP), R3
 	LSL $2, R3, R3
 	MOVD $constants<>(SB), R4
-	FMOVQ 480(R4), F0
-	FMOVQ 496(R4), F1
-	FMOVQ 544(R4), F2
-	FMOVQ 528(R4), F3
-	FMOVQ 560(R4), F4
-	FMOVQ 512(R4), F5
+	FMOVQ 576(R4), F0
+	FMOVQ 592(R4), F1
+	FMOVQ 640(R4), F2
+	FMOVQ 624(R4), F3
+	FMOVQ 656(R4), F4
+	FMOVQ 608(R4), F5
 	MOVD p_Y+24(FP), R4
 	MOVD p_YPoint+80(FP), R5
 	LSL $2, R5, R5
@@ -19605,9 +20810,9 @@ TEXT ·neonUpOutputGrad(SB), $1288-88
 	MOVD p_Channels+8(FP), R2
 	MOVD p_X+16(FP), R3
 	MOVD $constants<>(SB), R4
-	FMOVQ 416(R4), F0
-	FMOVQ 464(R4), F1
-	FMOVQ 448(R4), F2
+	FMOVQ 512(R4), F0
+	FMOVQ 560(R4), F1
+	FMOVQ 544(R4), F2
 	MOVD p_Y+24(FP), R4
 	MOVD p_YPoint+80(FP), R5
 	LSL $2, R5, R5
@@ -25108,34 +26313,46 @@ DATA constants<>+352(SB)/8, $0x3f0000003f000000
 DATA constants<>+360(SB)/8, $0x3f0000003f000000
 DATA constants<>+368(SB)/8, $0x0000001000000010
 DATA constants<>+376(SB)/8, $0x0000001000000010
-DATA constants<>+384(SB)/8, $0x0a4fb11f0a4fb11f
-DATA constants<>+392(SB)/8, $0x0a4fb11f0a4fb11f
-DATA constants<>+400(SB)/8, $0xc0800000c0800000
-DATA constants<>+408(SB)/8, $0xc0800000c0800000
-DATA constants<>+416(SB)/8, $0x4080000040800000
-DATA constants<>+424(SB)/8, $0x4080000040800000
-DATA constants<>+432(SB)/8, $0xc0a00000c0a00000
-DATA constants<>+440(SB)/8, $0xc0a00000c0a00000
-DATA constants<>+448(SB)/8, $0xc0000000c0000000
-DATA constants<>+456(SB)/8, $0xc0000000c0000000
-DATA constants<>+464(SB)/8, $0x4000000040000000
-DATA constants<>+472(SB)/8, $0x4000000040000000
-DATA constants<>+480(SB)/8, $0x3e8000003e800000
-DATA constants<>+488(SB)/8, $0x3e8000003e800000
-DATA constants<>+496(SB)/8, $0xbe2aaaabbe2aaaab
-DATA constants<>+504(SB)/8, $0xbe2aaaabbe2aaaab
-DATA constants<>+512(SB)/8, $0x3e2aaaab3e2aaaab
-DATA constants<>+520(SB)/8, $0x3e2aaaab3e2aaaab
-DATA constants<>+528(SB)/8, $0x3daaaaab3daaaaab
-DATA constants<>+536(SB)/8, $0x3daaaaab3daaaaab
-DATA constants<>+544(SB)/8, $0x3d2aaaab3d2aaaab
-DATA constants<>+552(SB)/8, $0x3d2aaaab3d2aaaab
-DATA constants<>+560(SB)/8, $0xbdaaaaabbdaaaaab
-DATA constants<>+568(SB)/8, $0xbdaaaaabbdaaaaab
-DATA constants<>+576(SB)/8, $0x4100000041000000
-DATA constants<>+584(SB)/8, $0x4100000041000000
-DATA constants<>+592(SB)/8, $0xc1000000c1000000
-DATA constants<>+600(SB)/8, $0xc1000000c1000000
-DATA constants<>+608(SB)/8, $0xc0400000c0400000
-DATA constants<>+616(SB)/8, $0xc0400000c0400000
-GLOBL constants<>(SB), RODATA|NOPTR, $624
+DATA constants<>+384(SB)/8, $0xc0135761c0135761
+DATA constants<>+392(SB)/8, $0xc0135761c0135761
+DATA constants<>+400(SB)/8, $0xbdd2d3e8bdd2d3e8
+DATA constants<>+408(SB)/8, $0xbdd2d3e8bdd2d3e8
+DATA constants<>+416(SB)/8, $0x4220000042200000
+DATA constants<>+424(SB)/8, $0x4220000042200000
+DATA constants<>+432(SB)/8, $0x3fcc422a3fcc422a
+DATA constants<>+440(SB)/8, $0x3fcc422a3fcc422a
+DATA constants<>+448(SB)/8, $0x3e5b33b63e5b33b6
+DATA constants<>+456(SB)/8, $0x3e5b33b63e5b33b6
+DATA constants<>+464(SB)/8, $0x7e8000007e800000
+DATA constants<>+472(SB)/8, $0x7e8000007e800000
+DATA constants<>+480(SB)/8, $0x0a4fb11f0a4fb11f
+DATA constants<>+488(SB)/8, $0x0a4fb11f0a4fb11f
+DATA constants<>+496(SB)/8, $0xc0800000c0800000
+DATA constants<>+504(SB)/8, $0xc0800000c0800000
+DATA constants<>+512(SB)/8, $0x4080000040800000
+DATA constants<>+520(SB)/8, $0x4080000040800000
+DATA constants<>+528(SB)/8, $0xc0a00000c0a00000
+DATA constants<>+536(SB)/8, $0xc0a00000c0a00000
+DATA constants<>+544(SB)/8, $0xc0000000c0000000
+DATA constants<>+552(SB)/8, $0xc0000000c0000000
+DATA constants<>+560(SB)/8, $0x4000000040000000
+DATA constants<>+568(SB)/8, $0x4000000040000000
+DATA constants<>+576(SB)/8, $0x3e8000003e800000
+DATA constants<>+584(SB)/8, $0x3e8000003e800000
+DATA constants<>+592(SB)/8, $0xbe2aaaabbe2aaaab
+DATA constants<>+600(SB)/8, $0xbe2aaaabbe2aaaab
+DATA constants<>+608(SB)/8, $0x3e2aaaab3e2aaaab
+DATA constants<>+616(SB)/8, $0x3e2aaaab3e2aaaab
+DATA constants<>+624(SB)/8, $0x3daaaaab3daaaaab
+DATA constants<>+632(SB)/8, $0x3daaaaab3daaaaab
+DATA constants<>+640(SB)/8, $0x3d2aaaab3d2aaaab
+DATA constants<>+648(SB)/8, $0x3d2aaaab3d2aaaab
+DATA constants<>+656(SB)/8, $0xbdaaaaabbdaaaaab
+DATA constants<>+664(SB)/8, $0xbdaaaaabbdaaaaab
+DATA constants<>+672(SB)/8, $0x4100000041000000
+DATA constants<>+680(SB)/8, $0x4100000041000000
+DATA constants<>+688(SB)/8, $0xc1000000c1000000
+DATA constants<>+696(SB)/8, $0xc1000000c1000000
+DATA constants<>+704(SB)/8, $0xc0400000c0400000
+DATA constants<>+712(SB)/8, $0xc0400000c0400000
+GLOBL constants<>(SB), RODATA|NOPTR, $720

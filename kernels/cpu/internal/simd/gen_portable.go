@@ -28,6 +28,14 @@ func portable() *Set {
 	s.Add = portableAdd
 	s.SiLU = portableSiLU
 	s.SiLUGrad = portableSiLUGrad
+	s.GELU = portableGELU
+	s.GELUGrad = portableGELUGrad
+	s.TanhGELU = portableTanhGELU
+	s.TanhGELUGrad = portableTanhGELUGrad
+	s.ReLU = portableReLU
+	s.ReLUGrad = portableReLUGrad
+	s.Gate = portableGate
+	s.GateGrad = portableGateGrad
 	s.AdamW = portableAdamW
 	s.Same.Input = portableSameInput
 	s.Same.Filter = portableSameFilter
@@ -1745,6 +1753,363 @@ func portableSiLUGrad(p Binary) {
 		*at[float32](Addr(i17 + i2*1)) = v16
 		i2 += 4
 		i1 += -1
+	}
+}
+
+func portableGELU(p Unary) {
+	pLen := int(p.Len)
+	_ = pLen
+	pX := int(p.X)
+	_ = pX
+	pY := int(p.Y)
+	_ = pY
+	i1 := pLen
+	i2 := 0
+	for i1 > 0 {
+		_ = i1
+		i3 := pX
+		v4 := *at[float32](Addr(i3 + i2*1))
+		v5 := float32(0) - v4
+		v6 := max(v5, v4)
+		v7 := float32(0.2316419)
+		v7 = v7*v6 + float32(1)
+		v8 := float32(1) / v7
+		v9 := v4 * v4
+		v10 := v9 * float32(-0.7213475)
+		v11 := max(float32(-40), v10)
+		v12 := max(float32(-100), v11)
+		v13 := min(float32(100), v12)
+		v14 := float32(math.RoundToEven(float64(v13)))
+		v13 = v13 - v14
+		v15 := float32(0.0001540353)
+		v15 = v15*v13 + float32(0.0013333558)
+		v15 = v15*v13 + float32(0.009618129)
+		v15 = v15*v13 + float32(0.05550411)
+		v15 = v15*v13 + float32(0.2402265)
+		v15 = v15*v13 + float32(0.6931472)
+		v15 = v15*v13 + float32(1)
+		v15 = math.Float32frombits(math.Float32bits(v15) + uint32(int32(v14))<<23)
+		v16 := v15 * float32(0.3989423)
+		v17 := float32(1.3302745)
+		v17 = v17*v8 + float32(-1.8212559)
+		v17 = v17*v8 + float32(1.7814779)
+		v17 = v17*v8 + float32(-0.35656378)
+		v17 = v17*v8 + float32(0.31938154)
+		v17 = v17 * v8
+		v18 := max(float32(0), v4)
+		v19 := v6 * v17
+		v20 := v19 * v16
+		v21 := v18 - v20
+		i22 := pY
+		*at[float32](Addr(i22 + i2*1)) = v21
+		i2 += 4
+		i1 += -1
+	}
+}
+
+func portableGELUGrad(p Binary) {
+	pLen := int(p.Len)
+	_ = pLen
+	pX := int(p.X)
+	_ = pX
+	pZ := int(p.Z)
+	_ = pZ
+	pY := int(p.Y)
+	_ = pY
+	i1 := pLen
+	i2 := 0
+	for i1 > 0 {
+		_ = i1
+		i3 := pX
+		v4 := *at[float32](Addr(i3 + i2*1))
+		i5 := pZ
+		v6 := *at[float32](Addr(i5 + i2*1))
+		v7 := float32(0) - v4
+		v8 := max(v7, v4)
+		v9 := float32(0.2316419)
+		v9 = v9*v8 + float32(1)
+		v10 := float32(1) / v9
+		v11 := v4 * v4
+		v12 := v11 * float32(-0.7213475)
+		v13 := max(float32(-40), v12)
+		v14 := max(float32(-100), v13)
+		v15 := min(float32(100), v14)
+		v16 := float32(math.RoundToEven(float64(v15)))
+		v15 = v15 - v16
+		v17 := float32(0.0001540353)
+		v17 = v17*v15 + float32(0.0013333558)
+		v17 = v17*v15 + float32(0.009618129)
+		v17 = v17*v15 + float32(0.05550411)
+		v17 = v17*v15 + float32(0.2402265)
+		v17 = v17*v15 + float32(0.6931472)
+		v17 = v17*v15 + float32(1)
+		v17 = math.Float32frombits(math.Float32bits(v17) + uint32(int32(v16))<<23)
+		v18 := v17 * float32(0.3989423)
+		v19 := float32(1.3302745)
+		v19 = v19*v10 + float32(-1.8212559)
+		v19 = v19*v10 + float32(1.7814779)
+		v19 = v19*v10 + float32(-0.35656378)
+		v19 = v19*v10 + float32(0.31938154)
+		v19 = v19 * v10
+		v20 := v8 - v19
+		v20 = v20*v18 + float32(0.5)
+		v21 := math.Float32frombits(math.Float32bits(v4) ^ math.Float32bits(v8))
+		v22 := math.Float32frombits(math.Float32bits(v20) ^ math.Float32bits(v21))
+		v23 := v22 + float32(0.5)
+		v24 := v23 * v6
+		i25 := pY
+		*at[float32](Addr(i25 + i2*1)) = v24
+		i2 += 4
+		i1 += -1
+	}
+}
+
+func portableTanhGELU(p Unary) {
+	pLen := int(p.Len)
+	_ = pLen
+	pX := int(p.X)
+	_ = pX
+	pY := int(p.Y)
+	_ = pY
+	i1 := pLen
+	i2 := 0
+	for i1 > 0 {
+		_ = i1
+		i3 := pX
+		v4 := *at[float32](Addr(i3 + i2*1))
+		v5 := v4 * v4
+		v6 := v5
+		v6 = v6*float32(-0.10294324) + float32(-2.3022082)
+		v7 := v6 * v4
+		v8 := min(float32(40), v7)
+		v9 := max(float32(-100), v8)
+		v10 := min(float32(100), v9)
+		v11 := float32(math.RoundToEven(float64(v10)))
+		v10 = v10 - v11
+		v12 := float32(0.0001540353)
+		v12 = v12*v10 + float32(0.0013333558)
+		v12 = v12*v10 + float32(0.009618129)
+		v12 = v12*v10 + float32(0.05550411)
+		v12 = v12*v10 + float32(0.2402265)
+		v12 = v12*v10 + float32(0.6931472)
+		v12 = v12*v10 + float32(1)
+		v12 = math.Float32frombits(math.Float32bits(v12) + uint32(int32(v11))<<23)
+		v13 := v12 + float32(1)
+		v14 := v4 / v13
+		i15 := pY
+		*at[float32](Addr(i15 + i2*1)) = v14
+		i2 += 4
+		i1 += -1
+	}
+}
+
+func portableTanhGELUGrad(p Binary) {
+	pLen := int(p.Len)
+	_ = pLen
+	pX := int(p.X)
+	_ = pX
+	pZ := int(p.Z)
+	_ = pZ
+	pY := int(p.Y)
+	_ = pY
+	i1 := pLen
+	i2 := 0
+	for i1 > 0 {
+		_ = i1
+		i3 := pX
+		v4 := *at[float32](Addr(i3 + i2*1))
+		i5 := pZ
+		v6 := *at[float32](Addr(i5 + i2*1))
+		v7 := v4 * v4
+		v8 := v7
+		v8 = v8*float32(-0.10294324) + float32(-2.3022082)
+		v9 := v8 * v4
+		v10 := min(float32(40), v9)
+		v11 := max(float32(-100), v10)
+		v12 := min(float32(100), v11)
+		v13 := float32(math.RoundToEven(float64(v12)))
+		v12 = v12 - v13
+		v14 := float32(0.0001540353)
+		v14 = v14*v12 + float32(0.0013333558)
+		v14 = v14*v12 + float32(0.009618129)
+		v14 = v14*v12 + float32(0.05550411)
+		v14 = v14*v12 + float32(0.2402265)
+		v14 = v14*v12 + float32(0.6931472)
+		v14 = v14*v12 + float32(1)
+		v14 = math.Float32frombits(math.Float32bits(v14) + uint32(int32(v13))<<23)
+		v15 := v14 + float32(1)
+		v16 := float32(1) / v15
+		v7 = v7*float32(0.21406445) + float32(1.5957692)
+		v17 := v7 * v4
+		v18 := float32(1) - v16
+		v17 = v17*v18 + float32(1)
+		v19 := v17 * v16
+		v20 := v19 * v6
+		i21 := pY
+		*at[float32](Addr(i21 + i2*1)) = v20
+		i2 += 4
+		i1 += -1
+	}
+}
+
+func portableReLU(p Unary) {
+	pLen := int(p.Len)
+	_ = pLen
+	pX := int(p.X)
+	_ = pX
+	pY := int(p.Y)
+	_ = pY
+	i1 := pLen
+	i2 := 0
+	for i1 > 0 {
+		_ = i1
+		i3 := pX
+		v4 := *at[float32](Addr(i3 + i2*1))
+		v5 := max(float32(0), v4)
+		i6 := pY
+		*at[float32](Addr(i6 + i2*1)) = v5
+		i2 += 4
+		i1 += -1
+	}
+}
+
+func portableReLUGrad(p Binary) {
+	pLen := int(p.Len)
+	_ = pLen
+	pX := int(p.X)
+	_ = pX
+	pZ := int(p.Z)
+	_ = pZ
+	pY := int(p.Y)
+	_ = pY
+	i1 := pLen
+	i2 := 0
+	for i1 > 0 {
+		_ = i1
+		i3 := pX
+		v4 := *at[float32](Addr(i3 + i2*1))
+		i5 := pZ
+		v6 := *at[float32](Addr(i5 + i2*1))
+		v7 := max(float32(0), v4)
+		v8 := v7 * float32(8.507059e+37)
+		v9 := min(float32(1), v8)
+		v10 := v9 * v6
+		i11 := pY
+		*at[float32](Addr(i11 + i2*1)) = v10
+		i2 += 4
+		i1 += -1
+	}
+}
+
+func portableGate(p Gate) {
+	pRows := int(p.Rows)
+	_ = pRows
+	pCols := int(p.Cols)
+	_ = pCols
+	pX := int(p.X)
+	_ = pX
+	pY := int(p.Y)
+	_ = pY
+	pAddend := int(p.Addend)
+	_ = pAddend
+	pFactors := int(p.Factors)
+	_ = pFactors
+	pRow := 4 * p.Row
+	_ = pRow
+	for range pRows {
+		i1 := pCols
+		i2 := 0
+		for i1 > 0 {
+			_ = i1
+			i3 := pX
+			v4 := *at[float32](Addr(i3 + i2*1))
+			i5 := pFactors
+			v6 := *at[float32](Addr(i5 + i2*1))
+			v7 := v4 * v6
+			if pAddend > 0 {
+				i8 := pAddend
+				v9 := *at[float32](Addr(i8 + i2*1))
+				v7 = v7 + v9
+			}
+			i10 := pY
+			*at[float32](Addr(i10 + i2*1)) = v7
+			i2 += 4
+			i1 += -1
+		}
+		if pX > 0 {
+			pX += pRow
+		}
+		if pY > 0 {
+			pY += pRow
+		}
+		if pAddend > 0 {
+			pAddend += pRow
+		}
+	}
+}
+
+func portableGateGrad(p GateGrad) {
+	pRows := int(p.Rows)
+	_ = pRows
+	pCols := int(p.Cols)
+	_ = pCols
+	pX := int(p.X)
+	_ = pX
+	pDy := int(p.Dy)
+	_ = pDy
+	pDx := int(p.Dx)
+	_ = pDx
+	pAddend := int(p.Addend)
+	_ = pAddend
+	pFactors := int(p.Factors)
+	_ = pFactors
+	pDFactors := int(p.DFactors)
+	_ = pDFactors
+	pRow := 4 * p.Row
+	_ = pRow
+	for range pRows {
+		i1 := pCols
+		i2 := 0
+		for i1 > 0 {
+			_ = i1
+			i3 := pDy
+			v4 := *at[float32](Addr(i3 + i2*1))
+			if pDFactors > 0 {
+				i5 := pX
+				v6 := *at[float32](Addr(i5 + i2*1))
+				v7 := v4 * v6
+				i8 := pDFactors
+				v9 := *at[float32](Addr(i8 + i2*1))
+				v10 := v7 + v9
+				*at[float32](Addr(i8 + i2*1)) = v10
+			}
+			if pDx > 0 {
+				i11 := pFactors
+				v12 := *at[float32](Addr(i11 + i2*1))
+				v13 := v4 * v12
+				if pAddend > 0 {
+					i14 := pAddend
+					v15 := *at[float32](Addr(i14 + i2*1))
+					v13 = v13 + v15
+				}
+				i16 := pDx
+				*at[float32](Addr(i16 + i2*1)) = v13
+			}
+			i2 += 4
+			i1 += -1
+		}
+		if pX > 0 {
+			pX += pRow
+		}
+		if pDy > 0 {
+			pDy += pRow
+		}
+		if pDx > 0 {
+			pDx += pRow
+		}
+		if pAddend > 0 {
+			pAddend += pRow
+		}
 	}
 }
 

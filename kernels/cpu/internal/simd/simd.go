@@ -67,11 +67,15 @@ type Set struct {
 	LayerNormGrad func(LayerNormGrad)
 	GEGLU         func(GEGLU)
 	GEGLUGrad     func(GEGLUGrad)
+	Gate          func(Gate)
+	GateGrad      func(GateGrad)
 
-	Dropout       func(Dropout)
-	Add, SiLUGrad func(Binary)
-	SiLU          func(Unary)
-	AdamW         func(AdamW)
+	SiLU, GELU, TanhGELU, ReLU                 func(Unary)
+	SiLUGrad, GELUGrad, TanhGELUGrad, ReLUGrad func(Binary)
+
+	Dropout func(Dropout)
+	Add     func(Binary)
+	AdamW   func(AdamW)
 }
 
 // Scheme is a Winograd algorithm for a 3×3 convolution, a square tile at a time:

@@ -33,7 +33,7 @@ template <class S, Index Tokens, class T> struct Head {
 
 // The scores are rows0·columns0ᵀ, and their gradient is from rows1·columns1ᵀ. statistics holds each query's L, to base 2, and D.
 template <class S, class T, class Y>
-void attention(const T* rows0, const T* columns0, const T* rows1, const T* columns1, const T* third, const float* statistics, Y* result) {
+void attention(const T* rows0, const T* columns0, const T* rows1, const T* columns1, const T* third, const float* statistics, const float* mask, Y* result) {
   constexpr bool Online = S::Result <= Statistics, RowsAreKeys = S::Result >= KeyGrad;
   constexpr bool NeedsGradient = S::Result != Output && S::Result != ValueGrad;
   constexpr Index Chunks = ceilDiv(S::Padded, Depth<T>), Bytes = Chunks == 1 ? S::Padded * sizeof(T) : RowBytes;
@@ -89,6 +89,13 @@ void attention(const T* rows0, const T* columns0, const T* rows1, const T* colum
           }
         }
       };
+      if constexpr (S::MaskItems > 0) {
+        constexpr Index Keys = RowsAreKeys ? S::Rows : S::Columns;
+        const Index row = min(firstRow + Scores::row(0, half), S::Rows - 1), item = head / S::Heads % S::MaskItems;
+        eachColumn([&](Index column, float& score, float) {
+          score += mask[(item * S::MaskTokens + (RowsAreKeys ? column : row) % S::MaskTokens) * Keys + (RowsAreKeys ? row : column)];
+        });
+      }
       if constexpr (Online) {
         float top = -3e38f;
         eachColumn([&](Index, float score, float) { top = fmaxf(top, score); });

@@ -27,19 +27,22 @@ func (l *lowering) heads(k kernels.Attention, tensors []kernels.Span) (readable 
 }
 
 func (l *lowering) attention(k kernels.Attention) {
-	in := l.heads(k, l.in)
+	in := l.heads(k, l.in[:3])
 	queries, keys, values := in[0], in[1], in[2]
 	l.attend(k, output, l.out[0], queries, keys, queries, keys, values, kernels.Span{})
 }
 
 func (l *lowering) attentionBackward(k kernels.Attention) {
-	in := l.heads(k, l.in)
+	in := l.heads(k, l.in[:4])
 	dy, queries, keys, values := in[0], in[1], in[2], in[3]
 	found := l.reserve(2 * k.Batch * k.Heads * k.Tokens)
 	l.attend(k, statistics, found, queries, keys, dy, values, keys, kernels.Span{})
 	l.attend(k, queryGrad, l.out[0], queries, keys, dy, values, keys, found)
 	l.attend(k, keyGrad, l.out[1], keys, queries, values, dy, queries, found)
 	l.attend(k, valueGrad, l.out[2], keys, queries, values, dy, dy, found)
+	if k.MaskItems > 0 {
+		l.each("zero", l.out[3].Len, nil, nil, l.out[3])
+	}
 }
 
 func (l *lowering) attend(k kernels.Attention, what attentionResult, result kernels.Span, operands ...kernels.Span) {
@@ -74,6 +77,7 @@ func (l *lowering) attend(k kernels.Attention, what attentionResult, result kern
 			"Scale": k.Scale(), "Log2Scale": k.Scale() * math.Log2E, "TileM": tileM, "TileN": tileN, "Slice": slice, "Slices": count,
 			"Width": widest(2, k.HeadSize), "Stages": stages, "StageBytes": stageBytes, "InFlight": 0,
 			"TensorCores": l.Precision != kernels.Float32, "Warpgroups": warpgroups, "RoundsB": true,
+			"MaskItems": k.MaskItems, "MaskTokens": k.MaskTokens,
 		},
 	}
 	if warpgroups {
@@ -82,5 +86,9 @@ func (l *lowering) attend(k kernels.Attention, what attentionResult, result kern
 			launched.extra += l.warpgroup(slice)
 		}
 	}
-	l.launch(launched, operands, result)
+	var mask kernels.Span
+	if k.MaskItems > 0 {
+		mask = l.in[len(l.in)-1]
+	}
+	l.launch(launched, append(operands, mask), result)
 }

@@ -16,6 +16,78 @@ template <class S, class DY, class X, class DX> void siluGrad(Index i, const DY*
 
 inline float normalBelow(float x) { return erfcf(x * -0.70710678f) / 2; }
 
+// function returns the value and the slope of one of kernels.Function.
+template <class S> Vec<2> function(float x) {
+  enum { GELU, TanhGELU, ReLU, Sigmoid, Tanh, Exp, Log, Sqrt, Reciprocal };
+  if constexpr (S::Function == GELU) {
+    const float below = normalBelow(x);
+    return {x * below, below + x * 0.39894228f * __expf(-x * x / 2)};
+  } else if constexpr (S::Function == TanhGELU) {
+    const float s = sigmoid(x * (S::Linear + S::Cubic * x * x));
+    return {x * s, s + x * s * (1 - s) * (S::Linear + 3 * S::Cubic * x * x)};
+  } else if constexpr (S::Function == ReLU) {
+    return {x < 0 ? 0 : x, x > 0 ? 1.0f : 0};
+  } else if constexpr (S::Function == Sigmoid) {
+    const float y = sigmoid(x);
+    return {y, y * (1 - y)};
+  } else if constexpr (S::Function == Tanh) {
+    const float y = tanhf(x);
+    return {y, 1 - y * y};
+  } else if constexpr (S::Function == Exp) {
+    return {expf(x), expf(x)};
+  } else if constexpr (S::Function == Log) {
+    return {logf(x), 1 / x};
+  } else if constexpr (S::Function == Sqrt) {
+    return {sqrtf(x), 0.5f / sqrtf(x)};
+  } else {
+    return {1 / x, -1 / (x * x)};
+  }
+}
+
+// In the next four, i counts vectors.
+template <class S, class X, class Y> void map(Index i, const X* x, Y* y) {
+  Vec<S::Width> values = load<S::Width>(x + i * S::Width);
+#pragma unroll
+  for (Index j = 0; j < S::Width; j++) values.v[j] = function<S>(values.v[j]).v[0];
+  store(y + i * S::Width, values);
+}
+
+template <class S, class DY, class X, class DX> void mapGrad(Index i, const DY* dy, const X* x, DX* dx) {
+  const Vec<S::Width> xs = load<S::Width>(x + i * S::Width);
+  Vec<S::Width> values = load<S::Width>(dy + i * S::Width);
+#pragma unroll
+  for (Index j = 0; j < S::Width; j++) values.v[j] *= function<S>(xs.v[j]).v[1];
+  store(dx + i * S::Width, values);
+}
+
+template <Index N> Vec<N> plusProduct(Vec<N> sum, Vec<N> a, Vec<N> b) {
+  for (Index j = 0; j < N; j++) sum.v[j] += a.v[j] * b.v[j];
+  return sum;
+}
+
+template <Index N, class T> Vec<N> loadAny(const T* tensor, Index at) { return tensor ? load<N>(tensor + at) : Vec<N>{}; }
+
+template <class S, class X, class F, class Y> void multiply(Index i, const X* x, const F* factors, const Y* addend, Y* y) {
+  const Index at = i * S::Width, factor = at / (S::Rows * S::Cols) * S::Cols + at % S::Cols;
+  store(y + at, plusProduct(loadAny<S::Width>(addend, at), load<S::Width>(x + at), load<S::Width>(factors + factor)));
+}
+
+// A thread takes a vector of factors down one row in every Parts, and stores its part of their gradient.
+template <class S, class DY, class X, class F, class DX, class DF>
+void multiplyGrad(Index i, const DY* dy, const X* x, const F* factors, const DX* addend, DX* dx, DF* parts) {
+  const Index factor = i * S::Width % S::Factors;
+  const Vec<S::Width> own = load<S::Width>(factors + factor);
+  Vec<S::Width> sum = {};
+#pragma unroll 4
+  for (Index row = i * S::Width / S::Factors; row < S::Rows; row += S::Parts) {
+    const Index at = (factor / S::Cols * S::Rows + row) * S::Cols + factor % S::Cols;
+    const Vec<S::Width> d = load<S::Width>(dy + at);
+    if (parts) sum = plusProduct(sum, d, load<S::Width>(x + at));
+    if (dx) store(dx + at, plusProduct(loadAny<S::Width>(addend, at), d, own));
+  }
+  if (parts) store(parts + i * S::Width, sum);
+}
+
 template <class S, class X, class Y> void geglu(Index i, const X* x, Y* y) {
   const Index at = i + i / S::Cols * S::Cols;
   y[i] = x[at] * x[at + S::Cols] * normalBelow(x[at + S::Cols]);

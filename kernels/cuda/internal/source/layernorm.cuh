@@ -1,49 +1,97 @@
-// A warp normalises a row.
+// A warp normalises a row. Each thread takes a vector of it in each of some turns.
 
-template <class S, class X> struct Row {
-  const Index lane = threadIdx.x % WarpSize;
-  const X* x;
-  float mean, inverseDeviation;
+template <class S> using Values = Vec<S::Width>;
 
-  template <class Term> float average(Term term) const {
-    float sum = 0;
-    for (Index i = lane; i < S::Cols; i += WarpSize) sum += term(i);
-    return sumAcross(sum) / S::Cols;
+template <class S, class F> __forceinline__ void eachVector(F f) {
+  constexpr Index Unrolled = S::Holds ? S::Turns : 2;
+#pragma unroll Unrolled
+  for (Index turn = 0; turn < S::Turns; turn++) {
+    const Index col = (turn * WarpSize + threadIdx.x % WarpSize) * S::Width;
+    if (S::Cols % (WarpSize * S::Width) == 0 || col < S::Cols) f(turn, col);
   }
-
-  explicit Row(const X* start) : x(start) {
-    mean = average([&](Index i) { return float(x[i]); });
-    inverseDeviation = 1 / sqrtf(average([&](Index i) { return (x[i] - mean) * (x[i] - mean); }) + S::Epsilon);
-  }
-
-  float unit(Index i) const { return (x[i] - mean) * inverseDeviation; }
-};
-
-template <class S> Index globalWarp() { return blockIdx.x * (S::Threads / WarpSize) + threadIdx.x / WarpSize; }
-
-template <class S, class X, class Y> void layerNorm(const X* x, const float* gain, const float* bias, Y* y) {
-  if (globalWarp<S>() >= S::Rows) return;
-  const Index first = globalWarp<S>() * S::Cols;
-  const Row<S, X> row(x + first);
-  for (Index i = row.lane; i < S::Cols; i += WarpSize) y[first + i] = row.unit(i) * gain[i] + bias[i];
 }
 
-// A warp takes one row in every Parts, and sums their gradients of the gain and the
-// bias into its own row of parts.
+// Row is read from memory once, if the registers can hold it.
+template <class S, class T> struct Row {
+  const T* start;
+  Values<S> held[S::Holds ? S::Turns : 1];
+
+  __forceinline__ explicit Row(const T* row) : start(row) {
+    if constexpr (S::Holds) eachVector<S>([&](Index turn, Index col) { held[turn] = load<S::Width>(start + col); });
+  }
+
+  __forceinline__ Values<S> at(Index turn, Index col) const { return S::Holds ? held[S::Holds ? turn : 0] : load<S::Width>(start + col); }
+};
+
+struct Moments {
+  float mean, inverseDeviation;
+  float unit(float x) const { return (x - mean) * inverseDeviation; }
+};
+
+template <class S, class T> __forceinline__ Moments moments(const Row<S, T>& row) {
+  float sum = 0, squares = 0;
+  eachVector<S>([&](Index turn, Index col) {
+    for (float x : row.at(turn, col).v) sum += x;
+  });
+  const float mean = sumAcross(sum) / S::Cols;
+  eachVector<S>([&](Index turn, Index col) {
+    for (float x : row.at(turn, col).v) squares += (x - mean) * (x - mean);
+  });
+  return {mean, 1 / sqrtf(sumAcross(squares) / S::Cols + S::Epsilon)};
+}
+
+template <class S, class X, class Y> void layerNorm(const X* x, const float* gain, const float* bias, Y* y) {
+  const Index r = blockIdx.x * (S::Threads / WarpSize) + threadIdx.x / WarpSize, own = r / (S::Rows / S::Items) * S::Cols;
+  if (r >= S::Rows) return;
+  const Row<S, X> row(x + r * S::Cols);
+  const Moments m = moments(row);
+  eachVector<S>([&](Index turn, Index col) {
+    const Values<S> gains = load<S::Width>(gain + (own + col)), biases = load<S::Width>(bias + (own + col));
+    Values<S> values = row.at(turn, col);
+    for (Index i = 0; i < S::Width; i++) values.v[i] = m.unit(values.v[i]) * gains.v[i] + biases.v[i];
+    store(y + (r * S::Cols + col), values);
+  });
+}
+
+// An item's rows are dealt among the warps of Parts blocks. Each warp sums the gradients of the gain and the bias
+// in shared memory, and the block adds those into parts, which is [part][gain, bias][item][column].
 template <class S, class DY, class X, class DX>
 void layerNormGrad(const DY* dy, const X* x, const float* gain, const DX* addend, DX* dx, float* parts) {
-  const Index part = globalWarp<S>();
-  if (part >= S::Parts) return;
-  float* sums = parts + part * 2 * S::Cols;
-  for (Index r = part; r < S::Rows; r += S::Parts) {
-    const Index first = r * S::Cols;
+  constexpr Index Warps = S::Threads / WarpSize, ItemRows = S::Rows / S::Items;
+  const Index item = blockIdx.x / S::Parts, part = blockIdx.x % S::Parts, warp = threadIdx.x / WarpSize;
+  float* sums = shared + warp * 2 * S::Cols;
+  gain += item * S::Cols;
+  eachVector<S>([&](Index, Index col) { store(sums + col, Values<S>{}), store(sums + S::Cols + col, Values<S>{}); });
+#pragma unroll 1
+  for (Index r = part * Warps + warp; r < ItemRows; r += S::Parts * Warps) {
+    const Index first = (item * ItemRows + r) * S::Cols;
     const Row<S, X> row(x + first);
-    auto dUnit = [&](Index i) { return dy[first + i] * gain[i]; };
-    const float level = row.average(dUnit), slope = row.average([&](Index i) { return dUnit(i) * row.unit(i); });
-    for (Index i = row.lane; i < S::Cols; i += WarpSize) {
-      if (dx) dx[first + i] = (dUnit(i) - level - slope * row.unit(i)) * row.inverseDeviation + (addend ? float(addend[first + i]) : 0);
-      sums[i] = (r == part ? 0 : sums[i]) + dy[first + i] * row.unit(i);
-      sums[S::Cols + i] = (r == part ? 0 : sums[S::Cols + i]) + dy[first + i];
-    }
+    const Row<S, DY> dRow(dy + first);
+    const Moments m = moments(row);
+    float level = 0, slope = 0;
+    eachVector<S>([&](Index turn, Index col) {
+      const Values<S> xs = row.at(turn, col), ds = dRow.at(turn, col), gains = load<S::Width>(gain + col);
+      Values<S> dGain = load<S::Width>(sums + col), dBias = load<S::Width>(sums + S::Cols + col);
+      for (Index i = 0; i < S::Width; i++) {
+        const float product = ds.v[i] * m.unit(xs.v[i]);
+        level += ds.v[i] * gains.v[i], slope += product * gains.v[i];
+        dGain.v[i] += product, dBias.v[i] += ds.v[i];
+      }
+      store(sums + col, dGain), store(sums + S::Cols + col, dBias);
+    });
+    level = sumAcross(level) / S::Cols, slope = sumAcross(slope) / S::Cols;
+    if (!dx) continue;
+    eachVector<S>([&](Index turn, Index col) {
+      const Values<S> xs = row.at(turn, col), ds = dRow.at(turn, col), gains = load<S::Width>(gain + col);
+      Values<S> values = addend ? load<S::Width>(addend + (first + col)) : Values<S>{};
+      for (Index i = 0; i < S::Width; i++) values.v[i] += (ds.v[i] * gains.v[i] - level - slope * m.unit(xs.v[i])) * m.inverseDeviation;
+      store(dx + (first + col), values);
+    });
+  }
+  __syncthreads();
+  for (Index i = threadIdx.x * S::Width; i < 2 * S::Cols; i += S::Threads * S::Width) {
+    Values<S> sum = {};
+    for (Index w = 0; w < Warps; w++) sum += load<S::Width>(shared + (w * 2 * S::Cols + i));
+    store(parts + (((2 * part + i / S::Cols) * S::Items + item) * S::Cols + i % S::Cols), sum);
   }
 }

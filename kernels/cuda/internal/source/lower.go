@@ -30,6 +30,14 @@ func (l *lowering) lower(k kernels.Kernel) {
 			"Cols": k.Cols, "RowThreads": threads, "Site": k.Site, "Threshold": k.Threshold(), "Scale": k.Scale(),
 			"First": kernels.DropoutFirstFactor, "Second": kernels.DropoutSecondFactor,
 		}, l.in, l.out...)
+	case kernels.Map:
+		l.function("map", k)
+	case kernels.Multiply:
+		l.multiply(k)
+	case kernels.View:
+		l.view(k)
+	case kernels.Unfold:
+		l.unfold(k)
 	case kernels.Resize:
 		l.resize(k, l.in[0], l.out[0])
 	case kernels.Accumulate:
@@ -86,6 +94,10 @@ func (l *lowering) backward(k kernels.Differentiable) {
 		l.each("affine", k.Len, sizes{"Scale": k.Scale, "Shift": 0.0}, l.in[:1], l.out...)
 	case kernels.SiLU:
 		l.each("siluGrad", k.Len, nil, l.in, l.out...)
+	case kernels.Map:
+		l.function("mapGrad", k)
+	case kernels.Multiply:
+		l.multiplyBackward(k)
 	case kernels.Mix:
 		s := sizes{"Cols": k.Cols, "Terms": k.Terms, "Limit": k.Limit}
 		l.each("mixWeightGrad", k.Rows*k.Terms, s, l.in, l.out[0])
@@ -116,6 +128,39 @@ func elementKernel(function string, n int, s sizes) kernel {
 	return kernel{
 		function: function, headers: []string{"elementwise"}, sizes: s.with(sizes{"Len": n}),
 		blocks: ceilDiv(n, lineThreads), threads: lineThreads, perElement: true,
+	}
+}
+
+// vectorWidth returns the most elements of a row that a thread can take at once, in chunks of each tensor.
+func vectorWidth(cols int, tensor kernels.Span) int {
+	return widest(chunkBytes/elementBytes(tensor), cols)
+}
+
+func (l *lowering) function(name string, k kernels.Map) {
+	width := vectorWidth(k.Len, l.in[0])
+	s := sizes{"Width": width, "Function": int(k.Function), "Linear": kernels.TanhGELULinear, "Cubic": kernels.TanhGELUCubic}
+	l.each(name, k.Len/width, s, l.in, l.out...)
+}
+
+func (l *lowering) multiply(k kernels.Multiply) {
+	width, y := vectorWidth(k.Cols, l.in[0]), alike(l.addend[0], l.out[0])
+	l.each("multiply", l.out[0].Len/width, sizes{"Width": width, "Rows": k.Rows, "Cols": k.Cols}, append(l.in[:2:2], y[0]), y[1])
+}
+
+// multiplyBackward deals each item's rows among enough parts to fill the card.
+func (l *lowering) multiplyBackward(k kernels.Multiply) {
+	const leastRows = 8
+	width, dx := vectorWidth(k.Cols, l.in[0]), alike(l.addend[0], l.out[0])
+	factors, sums := k.Items*k.Cols, l.out[1]
+	parts := min(ceilDiv(k.Rows, leastRows), ceilDiv(1024*l.Processors, factors/width))
+	inParts := parts > 1 && wanted(sums)
+	if inParts {
+		sums = l.reserve(parts * factors)
+	}
+	s := sizes{"Width": width, "Factors": factors, "Rows": k.Rows, "Cols": k.Cols, "Parts": parts}
+	l.each("multiplyGrad", parts*factors/width, s, append(l.in[:3:3], dx[0]), dx[1], sums)
+	if inParts {
+		l.sumParts(sums, parts, factors, 0, l.out[1], kernels.Span{})
 	}
 }
 

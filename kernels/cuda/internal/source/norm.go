@@ -19,26 +19,6 @@ func (l *lowering) groupNormBackward(k kernels.GroupNorm) {
 	l.sumParts(parts, k.Batch, channels, channels, l.out[2], l.out[3])
 }
 
-func (l *lowering) layerNorm(k kernels.LayerNorm) {
-	l.launch(layerNormKernel("layerNorm", k, k.Rows), l.in, l.out...)
-}
-
-func (l *lowering) layerNormBackward(k kernels.LayerNorm) {
-	count := min(ceilDiv(k.Rows, 4), 32*l.Processors)
-	parts := l.reserve(count * 2 * k.Cols)
-	dx := alike(l.out[0], l.addend[0])
-	l.launch(layerNormKernel("layerNormGrad", k, count), append(l.in[:3:3], dx[1]), dx[0], parts)
-	l.sumParts(parts, count, k.Cols, k.Cols, l.out[1:]...)
-}
-
-// layerNormKernel has a warp for each part of the rows.
-func layerNormKernel(function string, k kernels.LayerNorm, parts int) kernel {
-	return kernel{
-		function: function, headers: []string{"layernorm"}, sizes: sizes{"Rows": k.Rows, "Cols": k.Cols, "Epsilon": k.Epsilon, "Parts": parts},
-		blocks: ceilDiv(parts, lineThreads/warpSize), threads: lineThreads,
-	}
-}
-
 // normKernel is for a GroupNorm that passes over some tensors. Nothing in it depends on the batch size, so no image does.
 func (t Target) normKernel(function string, k kernels.GroupNorm, tensors ...kernels.Span) kernel {
 	channels, narrowest, bytes := k.Channels.Total(), 4, 0

@@ -56,7 +56,16 @@ func alike(operands ...kernels.Span) []kernels.Span {
 // losses and the states of samplers may not. If joins, the first two inputs are one tensor in two parts.
 func activations(k kernels.Kernel) (in, out []int, joins bool) {
 	switch k := k.(type) {
-	case kernels.Conv, kernels.LayerNorm, kernels.GEGLU, kernels.Dropout, kernels.Resize, kernels.Affine, kernels.SiLU:
+	case kernels.Conv, kernels.LayerNorm, kernels.GEGLU, kernels.Dropout, kernels.Resize, kernels.Affine, kernels.SiLU, kernels.Unfold, kernels.View:
+		return []int{0}, []int{0}, false
+	case kernels.Map:
+		if k.Function <= kernels.ReLU { // The other functions serve losses.
+			return []int{0}, []int{0}, false
+		}
+	case kernels.Multiply:
+		if k.Rows == 1 {
+			return []int{0, 1}, []int{0}, false
+		}
 		return []int{0}, []int{0}, false
 	case kernels.Add:
 		return []int{0, 1}, []int{0}, false
@@ -157,6 +166,13 @@ func (all *tensors) follow(call *kernels.Call) {
 	}
 	for i := range kernels.Addends(call.Kernel) {
 		tie(out[i], addends[i])
+	}
+	switch call.Kernel.(type) {
+	case kernels.View, kernels.Multiply:
+		// These serve losses and samplers as well as layers, so they only keep to bf16 what is in it already.
+		if in[0].wide {
+			out[0].widen()
+		}
 	}
 	if _, backward := call.Kernel.(kernels.Backward); joins && backward {
 		tie(in[1], in[2])

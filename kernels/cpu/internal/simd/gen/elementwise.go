@@ -20,6 +20,23 @@ var (
 	siluGrad = elementwise(func(g gen, in []Vec) Vec { return g.Do(Mul, g.siluSlope(in[0]), in[1]) }, "X", "Z")
 )
 
+// function returns ways to emit its value and its slope, which share their first steps.
+type function func(g gen, x Vec) (value, slope func() Vec)
+
+func activation(f function) func(gen) {
+	return elementwise(func(g gen, in []Vec) Vec {
+		value, _ := f(g, in[0])
+		return value()
+	}, "X")
+}
+
+func activationGrad(f function) func(gen) {
+	return elementwise(func(g gen, in []Vec) Vec {
+		_, slope := f(g, in[0])
+		return g.Do(Mul, slope(), in[1])
+	}, "X", "Z")
+}
+
 func dropout(g gen) {
 	scale, mask, first, second, kept := g.FloatArg("Scale"), g.FloatArg("Mask"), g.FloatArg("First"), g.FloatArg("Second"), g.FloatArg("Kept")
 	counter := g.Load(Mem{Base: g.Var(g.Arg("Counters"))})

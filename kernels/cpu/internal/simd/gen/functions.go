@@ -33,9 +33,9 @@ func (g gen) siluSlope(x Vec) Vec {
 	return g.Do(Mul, slope, s)
 }
 
-// gelu returns x·Φ(x), and a function that emits its slope. The tail of the normal
+// gelu is x·Φ(x). The tail of the normal
 // distribution is formula 26.2.17 of Abramowitz and Stegun, which is right to 7.5e-8.
-func (g gen) gelu(x Vec) (value Vec, slope func() Vec) {
+func (g gen) gelu(x Vec) (value, slope func() Vec) {
 	size := g.Do(Max, g.Do(Sub, g.Const(0), x), x)
 	t := g.Copy(g.Const(0.2316419))
 	t = g.MulAdd(t, size, g.Const(1))
@@ -48,11 +48,31 @@ func (g gen) gelu(x Vec) (value Vec, slope func() Vec) {
 		ratio = g.MulAdd(ratio, t, g.Const(c))
 	}
 	g.Update(Mul, ratio, t)
-	value = g.Do(Sub, g.Do(Max, g.Const(0), x), g.Do(Mul, g.Do(Mul, size, ratio), density))
+	value = func() Vec { return g.Do(Sub, g.Do(Max, g.Const(0), x), g.Do(Mul, g.Do(Mul, size, ratio), density)) }
 	return value, func() Vec {
 		// The slope less ½ is odd, and x and its size differ only in the sign bit.
 		above := g.Do(Sub, size, ratio)
 		above = g.MulAdd(above, density, g.Const(0.5))
 		return g.Do(Add, g.Do(WordXor, above, g.Do(WordXor, x, size)), g.Const(0.5))
 	}
+}
+
+// tanhGELU is x·sigmoid(x·(a + b·x²)). The ceiling on the exponent keeps later products clear of subnormals.
+func (g gen) tanhGELU(x Vec) (value, slope func() Vec) {
+	const a = 2 * math.Sqrt2 / math.SqrtPi
+	const b = 0.044715 * a
+	square := g.Do(Mul, x, x)
+	exponent := g.MulAdd(g.Copy(square), g.Const(-b*math.Log2E), g.Const(-a*math.Log2E))
+	inverse := g.Do(Add, g.exp2(g.Do(Min, g.Const(40), g.Do(Mul, exponent, x))), g.Const(1))
+	return func() Vec { return g.Do(Div, x, inverse) }, func() Vec {
+		s := g.Do(Div, g.Const(1), inverse)
+		steepness := g.Do(Mul, g.MulAdd(square, g.Const(3*b), g.Const(a)), x)
+		return g.Do(Mul, g.MulAdd(steepness, g.Do(Sub, g.Const(1), s), g.Const(1)), s)
+	}
+}
+
+// relu's slope is a steep ramp, since the machines have no comparison. It reaches 1 at the least normal number.
+func (g gen) relu(x Vec) (value, slope func() Vec) {
+	y := g.Do(Max, g.Const(0), x)
+	return func() Vec { return y }, func() Vec { return g.Do(Min, g.Const(1), g.Do(Mul, y, g.Const(0x1p126))) }
 }

@@ -41,6 +41,14 @@ func primitives() []primitive {
 		{"Add", "Binary", add},
 		{"SiLU", "Unary", silu},
 		{"SiLUGrad", "Binary", siluGrad},
+		{"GELU", "Unary", activation(gen.gelu)},
+		{"GELUGrad", "Binary", activationGrad(gen.gelu)},
+		{"TanhGELU", "Unary", activation(gen.tanhGELU)},
+		{"TanhGELUGrad", "Binary", activationGrad(gen.tanhGELU)},
+		{"ReLU", "Unary", activation(gen.relu)},
+		{"ReLUGrad", "Binary", activationGrad(gen.relu)},
+		{"Gate", "Gate", gate},
+		{"GateGrad", "GateGrad", gateGrad},
 		{"AdamW", "AdamW", adamW},
 	}
 	for _, s := range schemes {

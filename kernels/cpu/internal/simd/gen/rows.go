@@ -67,8 +67,7 @@ func layerNormGrad(g gen) {
 			g.If(g.Arg("Dx"), 0, func() {
 				unit = g.MulAdd(unit, slope, level)
 				dx := g.Do(Mul, g.Do(Sub, g.Do(Mul, dy, g.Load(g.at("Gain", column))), unit), inverse)
-				g.If(g.Arg("Addend"), 0, func() { g.Update(Add, dx, g.Load(g.at("Addend", column))) })
-				g.StoreLimited(g.at("Dx", column), dx)
+				g.storeSum("Dx", column, dx)
 			})
 		})
 	})
@@ -82,7 +81,7 @@ func geglu(g gen) {
 	g.alongRows("Half", []string{"X", "X", "Y"}, func() {
 		g.eachVector(g.Arg("Cols"), func(column Int) {
 			gated, _ := g.gelu(g.Load(g.gateOf("X", column)))
-			y := g.Do(Mul, gated, g.Load(g.at("X", column)))
+			y := g.Do(Mul, gated(), g.Load(g.at("X", column)))
 			g.StoreLimited(g.at("Y", column), y)
 		})
 	})
@@ -91,11 +90,36 @@ func geglu(g gen) {
 func gegluGrad(g gen) {
 	g.alongRows("Half", []string{"X", "X", "Dy", "Dx", "Dx"}, func() {
 		g.eachVector(g.Arg("Cols"), func(column Int) {
-			gated, slope := g.gelu(g.Load(g.gateOf("X", column)))
+			value, slope := g.gelu(g.Load(g.gateOf("X", column)))
+			gated := value()
 			dy := g.Load(g.at("Dy", column))
 			dValue, dGate := g.Do(Mul, dy, gated), g.Do(Mul, g.Do(Mul, dy, slope()), g.Load(g.at("X", column)))
 			g.StoreLimited(g.at("Dx", column), dValue)
 			g.StoreLimited(g.gateOf("Dx", column), dGate)
+		})
+	})
+}
+
+// storeSum stores v, plus any Addend, in a column of an argument.
+func (g gen) storeSum(arg string, column Int, v Vec) {
+	g.If(g.Arg("Addend"), 0, func() { g.Update(Add, v, g.Load(g.at("Addend", column))) })
+	g.StoreLimited(g.at(arg, column), v)
+}
+
+func gate(g gen) {
+	g.alongRows("Row", []string{"X", "Y", "Addend"}, func() {
+		g.eachVector(g.Arg("Cols"), func(column Int) {
+			g.storeSum("Y", column, g.Do(Mul, g.Load(g.at("X", column)), g.Load(g.at("Factors", column))))
+		})
+	})
+}
+
+func gateGrad(g gen) {
+	g.alongRows("Row", []string{"X", "Dy", "Dx", "Addend"}, func() {
+		g.eachVector(g.Arg("Cols"), func(column Int) {
+			dy := g.Load(g.at("Dy", column))
+			g.If(g.Arg("DFactors"), 0, func() { g.addTo("DFactors", column, g.Do(Mul, dy, g.Load(g.at("X", column)))) })
+			g.If(g.Arg("Dx"), 0, func() { g.storeSum("Dx", column, g.Do(Mul, dy, g.Load(g.at("Factors", column)))) })
 		})
 	})
 }
