@@ -88,7 +88,7 @@ func TestReasonsForNoGPU(t *testing.T) {
 		"no GPU is visible":         {"STAND_IN_DEVICES", "0"},
 		"too old: it has CUDA 11.4": {"STAND_IN_DRIVER", "11040"},
 		"compute capability 7.0":    {"STAND_IN_ARCH", "70"},
-		"cannot compile for sm_120": {"STAND_IN_ARCH", "120"},
+		"cannot compile for sm_990": {"STAND_IN_ARCH", "990"},
 		"NVRTC does not load":       {"MOTE_NVRTC", "/nowhere/libnvrtc.so.12"},
 		"or install NVRTC 12":       {"STAND_IN_DRIVER", "12040", "STAND_IN_NVRTC", "13"},
 	} {

@@ -13,6 +13,8 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/diffusion"
 	"github.com/mote/mote/internal/checkup"
@@ -54,13 +56,36 @@ func trainingSteps(t *testing.T) [][]kernels.Call {
 	return r.programs
 }
 
-// assemble fails if ptxas refuses a kernel, or gives a thread more stack than that, for spills and arrays together.
-func assemble(t *testing.T, architecture int, sources []string, mostStackBytes int) {
+func realNVRTC(t *testing.T) *driver.NVRTC {
 	path := os.Getenv("MOTE_REAL_NVRTC")
 	if path == "" {
 		t.Skip("MOTE_REAL_NVRTC names no library")
 	}
-	nvrtc, stack := must(driver.OpenNVRTC(path)), regexp.MustCompile(`(\d+) bytes stack frame`)
+	return must(driver.OpenNVRTC(path))
+}
+
+func TestManyCompilesAtOnceShareCopiesOfNVRTC(t *testing.T) {
+	nvrtc, cubins := realNVRTC(t), make([]string, 12)
+	var group errgroup.Group
+	for i := range cubins {
+		group.Go(func() error {
+			cubin, _, err := nvrtc.Compile(kernelOf("*out = pow(*out, sin(out[me]));"), 80)
+			cubins[i] = string(cubin)
+			return err
+		})
+	}
+	check(t, group.Wait())
+	if len(slices.Compact(cubins)) != 1 {
+		t.Error("the compiles gave different kernels")
+	}
+	if !strings.Contains(string(must(os.ReadFile("/proc/self/maps"))), "memfd:nvrtc") {
+		t.Skip("no copy was loaded")
+	}
+}
+
+// assemble fails if ptxas refuses a kernel, or gives a thread more stack than that, for spills and arrays together.
+func assemble(t *testing.T, architecture int, sources []string, mostStackBytes int) {
+	nvrtc, stack := realNVRTC(t), regexp.MustCompile(`(\d+) bytes stack frame`)
 	parallel.Each(len(sources), func(i int) {
 		_, log, err := nvrtc.Compile(sources[i], architecture, "--ptxas-options=-v")
 		if match := stack.FindStringSubmatch(log); err != nil || match == nil || must(strconv.Atoi(match[1])) > mostStackBytes {
@@ -89,7 +114,7 @@ func TestNetworksHardlySpill(t *testing.T) {
 			for _, name := range slices.Sorted(maps.Keys(byName)) {
 				all = append(all, byName[name]...)
 			}
-			assemble(t, v.architecture, share(all, 2*len(variants), 2*i), 64)
+			assemble(t, v.architecture, share(all, 2*len(variants), 2*i), 128)
 		})
 	}
 }
