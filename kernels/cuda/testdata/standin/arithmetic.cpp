@@ -202,8 +202,8 @@ Action comparison(Statement& s) {
   u64 relations = 1 + s.choose({"lt", "eq", "le", "gt", "ne", "ge", "num", "nan", "ltu", "equ", "leu", "gtu", "neu", "geu"});
   if (relations == 0) relations = std::array<u64, 5>{0, Less, Less | Equal, Greater, Greater | Equal}[1 + s.choose({"lo", "ls", "hi", "hs"})];
   const auto holds = [=](auto a, auto b) -> u64 {
-    const u64 found = (a < b) * Less | (a == b) * Equal | (a > b) * Greater;
-    return ((found | (found == 0) * Unordered) & relations) != 0;
+    const u64 less = a < b, equal = a == b, greater = a > b, unordered = 1 - less - equal - greater;
+    return (less & relations) | (equal & relations / Equal) | (greater & relations / Greater) | (unordered & relations / Unordered);
   };
   const Type t = s.takeType();
   if (t.kind != 'f') return map<2>(s, [=](u64 a, u64 b) { return holds(rank(t, a), rank(t, b)); });

@@ -43,16 +43,16 @@ class Memory {
  public:
   explicit Memory(Warp& warp) : w(warp) {}
 
-  u8* at(Space space, u64 address, u32 bytes, u32 lane, Use use) {
+  [[gnu::always_inline]] u8* at(Space space, u64 address, u32 bytes, u32 lane, Use use) {
     if (space == Generic) {
       space = address >> 56 == SharedWindow >> 56 ? Shared : address >> 56 == LocalWindow >> 56 ? Local : Global;
       if (space == Local) address -= LocalWindow;
     }
-    if (address & (bytes - 1)) throw Fault("misaligned access");
+    if (address & (bytes - 1)) fail("misaligned access");
     if (space == Global) return global(address, bytes, use);
     if (space == Shared) return shared(address, bytes, lane, use);
     const u64 size = w.local.size() / WarpSize;
-    if (!Range{0, size}.holds(address, bytes)) throw Fault("access outside a thread's local memory");
+    if (!Range{0, size}.holds(address, bytes)) fail("access outside a thread's local memory");
     return &w.local[lane * size + address];
   }
 
@@ -72,7 +72,7 @@ class Memory {
     return found;
   }
 
-  void find(u64 address, u32 bytes, Use use) {
+  [[gnu::noinline]] void find(u64 address, u32 bytes, Use use) {
     if ((last = allocationAt(address)).holds(address, bytes)) return;
     for (const auto& variable : w.block->launch->program->kernel.globals) {
       if ((last = {u64(variable.data()), variable.size()}).holds(address, bytes)) return;
@@ -85,7 +85,9 @@ template <class Word> Action transfer(bool stores, Space space, Use use, Type t,
   return [=, base = address.registers.at(0), offset = address.offset](Warp& w) {
     Memory memory(w);
     Word* places[WarpSize];
-    eachLane(w.active, [&](u32 lane) { places[lane] = reinterpret_cast<Word*>(memory.at(space, w[base][lane] + offset, values.size() * sizeof(Word), lane, use)); });
+    const Register& bases = w[base];
+    const u32 bytes = values.size() * sizeof(Word);
+    eachLane(w.active, [&](u32 lane) { places[lane] = reinterpret_cast<Word*>(memory.at(space, bases[lane] + offset, bytes, lane, use)); });
     for (size_t i = 0; i < values.size(); i++) {
       Register& value = w[values[i]];
       if (stores) eachLane(w.active, [&](u32 lane) { places[lane][i] = value[lane]; });

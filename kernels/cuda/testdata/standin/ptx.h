@@ -19,6 +19,9 @@ struct Fault : std::runtime_error {
   using runtime_error::runtime_error;
 };
 
+// fail keeps the making of a message out of a hot loop.
+[[noreturn, gnu::cold]] inline void fail(const char* what) { throw Fault(what); }
+
 // As on Hopper, the first kilobyte of shared memory is the driver's.
 constexpr u32 FirstShared = 1024;
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <utility>
 
 #include "ptx.h"
 
@@ -32,13 +33,14 @@ class History {
   void clear(u32 bytes, u32 cellBytes, u32 warpCount) {
     shift = __builtin_ctz(cellBytes), warps = warpCount;
     writes.assign((bytes >> shift) + 1, {});
-    reads.assign(writes.size() * warps, {});
+    reads.resize(writes.size() * warps);
   }
 
   void read(u32 address, u32 bytes, const Accessor& by, bool async = false) {
     for (u32 cell = address >> shift; cell << shift < address + bytes; cell++) {
       const Write& last = follow(cell, by);
-      if (async && last.how == Stored && last.time > by.clock.fenced[last.warp]) throw Fault("a store to shared memory with no fence.proxy.async before its use");
+      if (async && last.how == Stored && last.time > by.clock.fenced[last.warp]) fail("a store to shared memory with no fence.proxy.async before its use");
+      if (!std::exchange(writes[cell].isRead, true)) std::fill_n(&reads[cell * warps], warps, Read{});
       Read& mine = reads[cell * warps + by.warp];
       const bool alone = mine.lane == by.lane || mine.time <= by.clock.seen[by.warp];
       mine = {by.time, alone ? by.lane : Accessor::WholeWarp};
@@ -48,7 +50,7 @@ class History {
   void write(u32 address, u32 bytes, const Accessor& by, Writing how) {
     for (u32 cell = address >> shift; cell << shift < address + bytes; cell++) {
       follow(cell, by);
-      for (u32 w = 0; w < warps; w++) order(w, reads[cell * warps + w].lane, reads[cell * warps + w].time, by);
+      for (u32 w = 0; writes[cell].isRead && w < warps; w++) order(w, reads[cell * warps + w].lane, reads[cell * warps + w].time, by);
       writes[cell] = {by.time, u8(by.warp), u8(by.lane), how};
     }
   }
@@ -63,6 +65,7 @@ class History {
     u32 time;
     u8 warp, lane;
     Writing how;
+    bool isRead;  // since; the cell's reads mean nothing otherwise
   };
   struct Read {
     u32 time : 26, lane : 6;
@@ -73,12 +76,12 @@ class History {
 
   static void order(u32 warp, u32 lane, u32 time, const Accessor& by) {
     if (time <= by.clock.seen[warp] || (warp == by.warp && lane == by.lane && lane != Accessor::WholeWarp)) return;
-    throw Fault("race on shared memory, with no barrier after an access by warp " + std::to_string(warp));
+    fail("race on shared memory, with no barrier after another thread's access");
   }
 
   const Write& follow(u32 cell, const Accessor& by) const {
     const Write& last = writes[cell];
-    if (last.how == InFlight) throw Fault("race on shared memory, with a copy that nobody has waited for");
+    if (last.how == InFlight) fail("race on shared memory, with a copy that nobody has waited for");
     order(last.warp, last.lane, last.time, by);
     return last;
   }

@@ -122,8 +122,8 @@ struct Warp {
 
   // shared checks the bounds and alignment of an access, but not its order.
   u8* shared(u32 address, u32 bytes) {
-    if (address & (bytes - 1)) throw Fault("misaligned access");
-    if (address < FirstShared || u64(address) + bytes > block->shared.size()) throw Fault("access outside shared memory");
+    if (address & (bytes - 1)) fail("misaligned access");
+    if (address < FirstShared || u64(address) + bytes > block->shared.size()) fail("access outside shared memory");
     return &block->shared[address];
   }
   void landCopies(u32 lane, u32 beforeGroup);
