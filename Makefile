@@ -89,6 +89,7 @@ lint: $(LINTERS)/golangci-lint $(CUDA_HEADER) open-mpi
 	$(LINTERS)/ruff check
 	$(LINTERS)/ruff format --check
 	$(LINTERS)/mypy
+	$(LINTERS)/mypy nn/testdata
 	$(LINTERS)/mypy ssm/hmm/testdata
 	$(LINTERS)/mypy ssm/kalman/testdata
 	$(LINTERS)/mypy sampling/special/testdata sampling/dist/testdata

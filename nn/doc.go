@@ -1,7 +1,7 @@
 // Package nn builds neural networks as Gorgonia graphs, and runs and trains them on a device.
 //
-// A [Graph] collects layers over inputs of fixed shape; [UNetConfig.Build] adds a whole
-// U-Net. [Weights] holds the values of its parameters. [Compile] turns the graph into a
+// A [Graph] collects layers over inputs of fixed shape; a [Config] adds a whole U-Net,
+// diffusion transformer or MLP. [Weights] holds the values of its parameters. [Compile] turns the graph into a
 // [Plan], a flat list of kernel calls over one arena, and [NewTrainer] does the same
 // for its gradients, which gorgonia.Grad derives, and an optimiser. [Trainer.Accumulate]
 // takes a batch in parts, and [Trainer.Share] spreads it over processes. [Graph.Freeze] keeps

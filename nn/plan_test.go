@@ -94,6 +94,9 @@ func (p *problem) agreesWithTape(t rapid.TB, device kernels.Device) {
 	for i, param := range p.params {
 		check(t, gorgonia.Let(p.byName[param.Name].node, vector(p.weights.of(i))))
 	}
+	for node, values := range p.constants {
+		check(t, gorgonia.Let(node, vector(values)))
+	}
 	tape := gorgonia.NewTapeMachine(p.expr, gorgonia.TraceExec())
 	check(t, tape.RunAll(), tape.Close())
 	taped := func(n *gorgonia.Node) []float32 { return n.Value().(*tensor.Dense).Float32s() }
@@ -155,7 +158,9 @@ func TestRandomNetworksAgreeWithTape(t *testing.T) {
 				func() Value { return p.SiLU(pick()) },
 				func() Value { return p.Add(pick(), p.Multiply(p.Map(kernels.Tanh, pick()), p.Mean(pick(), 1, 2))) },
 				func() Value { return p.Subtract(pick(), p.Parameter("shift"+name, 0, 1, width)) },
-				func() Value { return p.Join(-1, p.Slice(pick(), -1, 1, width), p.StopGradient(p.Slice(pick(), -1, 0, 1))) },
+				func() Value {
+					return p.Join(-1, p.Slice(pick(), -1, 1, width), p.StopGradient(p.Slice(pick(), -1, 0, 1)))
+				},
 				func() Value { return p.LayerNorm("layer"+name, pick()) },
 				func() Value { return p.TransformerBlock("block"+name, 2, pick(), p.Reshape(pick(), 2, 30, width/2)) },
 				func() Value { return p.Dropout(0.3, p.input(nil, 2, philox.StreamWords), pick()) },

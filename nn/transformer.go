@@ -86,13 +86,15 @@ func (g *Graph) MultiHeadAttention(name string, heads int, x, context Value) Val
 
 // FeedForward is two linear layers round a GEGLU that is four times as wide as x.
 func (g *Graph) FeedForward(name string, x Value) Value {
-	wide := 4 * x.channels()
-	h := g.Linear(name+".net.0.proj", 2*wide, x)
+	return g.Linear(name+".net.2", x.channels(), g.geglu(name+".net.0.proj", 4*x.channels(), x))
+}
+
+func (g *Graph) geglu(name string, out int, x Value) Value {
+	h := g.Linear(name, 2*out, x)
 	if g.err != nil {
 		return Value{}
 	}
-	h = g.Apply(name, kernels.GEGLU{Rows: x.Len() / x.channels(), Cols: wide}, x.withChannels(wide), h)
-	return g.Linear(name+".net.2", x.channels(), h)
+	return g.Apply(name, kernels.GEGLU{Rows: x.Len() / x.channels(), Cols: out}, x.withChannels(out), h)
 }
 
 // TransformerBlock adds to x its self-attention, its attention to context unless that is

@@ -9,28 +9,8 @@ import (
 
 // Params lists the parameters of the U-Net, or says why it cannot be built.
 func (c UNetConfig) Params() ([]Param, error) {
-	if err := c.Check(); err != nil {
-		return nil, err
-	}
-	g := NewGraph()
-	in := Conditions{Timesteps: g.Input("timesteps", 1)}
-	if c.ClassEmbeddings > 0 {
-		in.Labels = g.Input("labels", 1)
-	}
-	if c.ContextWidth > 0 {
-		in.Context = g.Input("context", 1, 1, int(c.ContextWidth))
-	}
-	c.Build(g, g.Input("x", 1, c.SizeMultiple(), c.SizeMultiple(), c.InChannels), in)
-	return g.Params(), g.Err()
-}
-
-// Conditions is what a U-Net sees beside the images. The zero Value stands for what it does not take.
-type Conditions struct {
-	Timesteps, Labels Value // [batch]
-	// Context is [batch, tokens, ContextWidth]. All its tokens are attended to, padding included.
-	Context Value
-	// Dropout is the streams of [Graph.Dropout], for training.
-	Dropout Value
+	least := c.Canvas(Size{1, 1})
+	return paramsOf(c, c.ClassEmbeddings > 0, int(c.ContextWidth), least.Height, least.Width, c.InChannels)
 }
 
 // Build adds the U-Net to a graph, under diffusers' parameter names, and returns its
@@ -44,6 +24,10 @@ func (c UNetConfig) Build(g *Graph, x Value, in Conditions) Value {
 	}
 	u := unet{UNetConfig: c, g: g, in: in}
 	u.embed()
+	shape := x.withChannels(c.OutChannels)
+	if c.Series { // Each layer follows the rank of its input.
+		x = g.Reshape(x, x.shape[0], x.shape[2], c.InChannels)
+	}
 	if c.CenterInput {
 		x = g.Affine(2, -1, x)
 	}
@@ -57,7 +41,7 @@ func (c UNetConfig) Build(g *Graph, x Value, in Conditions) Value {
 	for block := range c.Widths {
 		h = u.up(block, h)
 	}
-	return g.Conv("conv_out", c.OutChannels, g.GroupNorm("conv_norm_out", u.activation(), h))
+	return g.Reshape(g.Conv("conv_out", c.OutChannels, g.GroupNorm("conv_norm_out", u.activation(), h)), shape...)
 }
 
 func (c UNetConfig) checkInputs(x Value, in Conditions) error {
@@ -91,8 +75,7 @@ func (u *unet) embed() {
 		k = kernels.Sinusoid{Rows: k.Rows, Size: 2 * k.Size, Gaussian: true}
 	}
 	e := g.Apply("time_proj", k, []int{k.Rows, k.Size}, u.in.Timesteps)
-	e = g.SiLU(g.Linear("time_embedding.linear_1", size, e))
-	e = g.Linear("time_embedding.linear_2", size, e)
+	e = g.timeEmbedding("time_embedding", size, e)
 	if u.ClassEmbeddings > 0 {
 		e = g.Add(e, g.Embedding("class_embedding", int(u.ClassEmbeddings), size, u.in.Labels))
 	}

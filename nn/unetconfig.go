@@ -30,6 +30,7 @@ const (
 const (
 	maxLevels = 12
 	maxLayers = 32
+	maxDepth  = 256
 	maxWidth  = 1 << 20
 )
 
@@ -62,6 +63,9 @@ type UNetConfig struct {
 	TimeFeatures       string       `json:"time_embedding_type,omitzero"` // unset: sinusoids
 	Downsampler        string       `json:"downsample_type,omitzero"`     // unset: a convolution
 	Upsampler          string       `json:"upsample_type,omitzero"`
+	// Series puts the U-Net on one dimension: inputs have a height of 1, and convolutions 3 taps.
+	// The key is mote's own, and diffusers cannot load such weights.
+	Series bool `json:"one_dimensional,omitzero"`
 
 	// Only for a UNet2DConditionModel. In diffusers' files, Heads is attention_head_dim.
 	ContextWidth      Optional `json:"cross_attention_dim,omitzero"`
@@ -89,14 +93,23 @@ func (c UNetConfig) SizeMultiple() int { return 1 << max(len(c.Widths)-1, 0) }
 // Canvas returns the least size that holds an image and that the U-Net can take.
 func (c UNetConfig) Canvas(image Size) Size {
 	m := c.SizeMultiple()
-	return Size{(image.Height + m - 1) / m * m, (image.Width + m - 1) / m * m}
+	if c.Series {
+		return image.roundedUp(Size{1, m})
+	}
+	return image.roundedUp(Size{m, m})
 }
 
 // CheckSize says why the U-Net cannot take images of a size, if it cannot.
 func (c UNetConfig) CheckSize(s Size) error {
 	m := c.SizeMultiple()
-	if s.Height%m == 0 && s.Width%m == 0 {
+	switch {
+	case c.Series && s.Height > 1:
+		return fmt.Errorf("a U-Net on one dimension takes series, whose height is 1, not %d", s.Height)
+	case c.Canvas(s) == s:
 		return nil
+	case c.Series:
+		return fmt.Errorf("%d steps cannot be halved %d times, as %d blocks need: use a multiple of %d, or fewer blocks",
+			s.Width, len(c.Widths)-1, len(c.Widths), m)
 	}
 	below := Size{max(s.Height/m, 1) * m, max(s.Width/m, 1) * m}
 	above := c.Canvas(s)

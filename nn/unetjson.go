@@ -176,6 +176,10 @@ type Size struct{ Height, Width int }
 // String puts the width first, as the sizes of pictures are written.
 func (s Size) String() string { return fmt.Sprintf("%d×%d", s.Width, s.Height) }
 
+func (s Size) roundedUp(unit Size) Size {
+	return Size{(s.Height + unit.Height - 1) / unit.Height * unit.Height, (s.Width + unit.Width - 1) / unit.Width * unit.Width}
+}
+
 // MarshalJSON writes null, one side of a square, or both sides.
 func (s Size) MarshalJSON() ([]byte, error) {
 	if s.Height == s.Width {
