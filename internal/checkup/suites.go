@@ -3,7 +3,6 @@ package checkup
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/mote/mote/internal/conformance"
 	"github.com/mote/mote/kernels"
@@ -16,7 +15,7 @@ func CPU(options cpu.Options) Suite {
 	return Suite{open, []Family{LanePrograms(conformance.LaneTable()), Networks(kernels.Float32, conformance.Table(), nil)}}
 }
 
-// GPU returns the suites of a card, given its precisions, of which the first is float32.
+// GPU returns the suites of a card, given its precisions, which share the table's small products.
 // What takes longest to compile comes first, so that the cores end together.
 func GPU(open func(kernels.Precision) (kernels.Device, error), precisions []kernels.Precision) []Suite {
 	in := func(precision kernels.Precision) func() (kernels.Device, error) {
@@ -24,14 +23,8 @@ func GPU(open func(kernels.Precision) (kernels.Device, error), precisions []kern
 	}
 	suites := []Suite{{in(kernels.Float32), append(Algorithms(), LanePrograms(conformance.LaneTable()))}}
 	for i, precision := range precisions {
-		// Precision changes only the products, which share the table among them, and the results that bf16 stores.
-		others := func(cases []conformance.Case) []conformance.Case {
-			return slices.DeleteFunc(cases, func(c conformance.Case) bool {
-				return conformance.MultipliesMatrices(c.Kernel) || i > 0 && !(c.Transient && precision == kernels.BF16)
-			})
-		}
-		large := append(conformance.Products(conformance.Large(), 1, 0), others(conformance.Large())...)
-		small := append(conformance.Products(conformance.Table(), len(precisions), i), others(conformance.Table())...)
+		large := append(conformance.Products(conformance.Large(), 1, 0), conformance.Others(conformance.Large(), precision)...)
+		small := append(conformance.Products(conformance.Table(), len(precisions), i), conformance.Others(conformance.Table(), precision)...)
 		suites = append(suites, Suite{in(precision), []Family{Networks(precision, small, large)}})
 	}
 	return suites

@@ -41,11 +41,12 @@ func (c LaneCase) Job() lanes.Job {
 	count, models, dim := []int{1, 3, 37, 8}[c.Seed%4], 1+c.Seed%3, []int{1, 5, 12, 2, 47}[c.Seed%5]
 	job, steps, kind, team := lanes.Job{Streams: make([]lanes.Stream, 3)}, 0, c.Seed%laneKinds, 1
 	isTeam, isGradient := firstTeam <= kind && kind < firstGradient, firstGradient <= kind && kind < firstMemory
-	if isGradient {
+	switch {
+	case isGradient:
 		dim = DensityDim
-	} else if kind >= firstMemory {
+	case kind >= firstMemory:
 		models = 1
-	} else if isTeam {
+	case isTeam:
 		team = []int{8, 40, 600}[c.Seed%3]
 		count = team * (1 + (c.Seed+1)%3)
 	}

@@ -109,6 +109,17 @@ func Products(cases []Case, n, first int) (products []Case) {
 	return products
 }
 
+// Others returns the cases that are not matrix products, each for the precisions that treat it in their own way.
+// Float32 has them all, bf16 those with transient tensors, and TF32 none.
+func Others(cases []Case, precision kernels.Precision) (others []Case) {
+	for _, c := range cases {
+		if !MultipliesMatrices(c.Kernel) && (precision == kernels.Float32 || precision == kernels.BF16 && c.Transient) {
+			others = append(others, c)
+		}
+	}
+	return others
+}
+
 // withBackward returns the case, with the addend if it takes one, and its backward pass.
 func withBackward(c Case, addend Addend) []Case {
 	cases := []Case{c}

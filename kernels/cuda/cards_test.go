@@ -5,7 +5,6 @@ package cuda
 import (
 	"flag"
 	"fmt"
-	"slices"
 	"testing"
 
 	"github.com/mote/mote/internal/checkup"
@@ -71,17 +70,17 @@ func share[T any](all []T, n, first int) (some []T) {
 	return some
 }
 
-// The variants share the table's products, and the first has the other cases. The sample of a first use gives each its largest tiles.
+// The variants share the table's products, and one card has the other cases. The sample of a first use gives each its largest tiles.
 func TestConformance(t *testing.T) {
 	for i, v := range variants {
 		t.Run(v.String(), func(t *testing.T) {
 			v.become(t)
 			cases := conformance.Table()
 			if !*everything {
-				others := slices.DeleteFunc(conformance.Table(), func(c conformance.Case) bool {
-					return conformance.MultipliesMatrices(c.Kernel) || i > 0 && !(c.Transient && v == variant{h100, kernels.BF16})
-				})
-				cases = append(conformance.Products(cases, len(variants), i), others...)
+				cases = conformance.Products(cases, len(variants), i)
+				if v.model == h100 {
+					cases = append(cases, conformance.Others(conformance.Table(), v.precision)...)
+				}
 			}
 			pass(t, v.options(), checkup.Networks(v.precision, cases, nil))
 			options := v.options()

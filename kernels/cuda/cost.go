@@ -16,14 +16,14 @@ import (
 // Any card runs networks far faster than a CPU.
 // Compiling counts even if the cache would spare it, so that a command picks the same device, and gives the same bits, each time.
 
-// The model's rates.
+// The rates are cautious estimates, and not measurements.
 const (
 	startSeconds          = 0.5
-	laneCompileSeconds    = 1.5
-	networkCompileSeconds = 16 // on one core
-	busNumbers            = 1e9
-	laneCores             = 1.0 / 100 // that a lane is worth
-	coreFloat64           = 1e11      // the card's multiply-adds a second, at its peak, that are worth a core
+	laneCompileSeconds    = 2.0
+	networkCompileSeconds = 16   // on one core
+	busNumbers            = 5e8  // a second, from memory that is not pinned
+	laneCores             = 1e-3 // that a lane is worth
+	coreFloat64           = 1e11 // the card's multiply-adds a second, at its peak, that are worth a core
 	// doubt is the factor by which a card must seem faster, since a job's size is a guess.
 	doubt = 1.5
 )

@@ -106,14 +106,14 @@ func readStart(ctx context.Context, path string, model *formula.Model) ([][]floa
 
 // work returns the size of a run, for the choice of a device.
 func work(o mcmc.Options, dim int, values datasets.Variables) kernels.Work {
-	const secondsOfOne = 2e-9
-	size := dim
+	const secondsOfParameter, secondsOfDatum = 1.3e-9, 2e-10
+	evaluation := secondsOfParameter * float64(dim)
 	for _, v := range values {
-		size += len(v.Values)
+		evaluation += secondsOfDatum * float64(len(v.Values))
 	}
 	iterations := float64(o.Chains) * (float64(o.Warmup) + float64(o.Draws)*float64(o.Thin))
 	return kernels.Work{
-		Seconds: secondsOfOne * iterations * float64(o.EvaluationsEach(dim)) * float64(size),
+		Seconds: iterations * float64(o.EvaluationsEach(dim)) * evaluation,
 		Lanes:   float64(o.Chains),
 		Numbers: float64(o.Chains) * float64(o.Draws) * float64(dim),
 	}

@@ -74,7 +74,7 @@ func (k Kalman) open(ctx context.Context, fits bool) (job *kalmanJob, err error)
 	if fits {
 		passes = usualPasses
 	}
-	job.device, err = deviceFor(k.Session, job.table.Series, passes, math.Pow(float64(states+observed), 3), float64(2*states))
+	job.device, err = deviceFor(k.Session, job.table.Series, passes, math.Pow(float64(states+observed), 3)/3, float64(2*states))
 	return job, err
 }
 

@@ -56,6 +56,9 @@ int architecture() { return setting("STAND_IN_ARCH", 90); }
 size_t capacity() { return setting("STAND_IN_MEGABYTES", 4000) * 1000000; }
 bool isDataCentre() { return architecture() == 80 || architecture() == 90; }
 int sharedLimit() { return architecture() < 80 ? 64 << 10 : !isDataCentre() ? 99 << 10 : architecture() < 90 ? 163 << 10 : MostSharedBytes; }
+int reservedShared() { return architecture() < 80 ? 0 : 1024; }  // for each block
+int threadLimit() { return architecture() < 80 ? 1024 : isDataCentre() ? 2048 : 1536; }
+long processors() { return setting("STAND_IN_PROCESSORS", 132); }
 
 unsigned staticShared(const Program& program) { return kernelOf(program).dynamicShared - FirstShared; }
 
@@ -183,10 +186,10 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice
   switch (attribute) {
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: ANSWER(value, architecture() / 10);
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: ANSWER(value, architecture() % 10);
-    case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: ANSWER(value, setting("STAND_IN_PROCESSORS", 132));
+    case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: ANSWER(value, processors());
     case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: ANSWER(value, sharedLimit());
-    case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR: ANSWER(value, sharedLimit() + (architecture() < 80 ? 0 : 1024));
-    case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR: ANSWER(value, architecture() < 80 ? 1024 : isDataCentre() ? 2048 : 1536);
+    case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR: ANSWER(value, sharedLimit() + reservedShared());
+    case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR: ANSWER(value, threadLimit());
     case CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO: ANSWER(value, architecture() < 80 ? 32 : isDataCentre() ? 2 : 64);
     case CU_DEVICE_ATTRIBUTE_CLOCK_RATE: ANSWER(value, 1980000);
     case CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE: ANSWER(value, 2619000);
@@ -352,6 +355,9 @@ CUresult cuLaunchKernel(CUfunction f, unsigned blocks, unsigned gridY, unsigned 
 CUresult cuLaunchCooperativeKernel(CUfunction f, unsigned blocks, unsigned gridY, unsigned gridZ, unsigned threads, unsigned blockY, unsigned blockZ,
                                    unsigned sharedBytes, CUstream stream, void** args) {
   IN_CONTEXT;
+  const unsigned byThreads = threadLimit() / std::max(threads * blockY * blockZ, 1u);
+  const unsigned byShared = (sharedLimit() + reservedShared()) / std::max(sharedBytes + staticShared(*f->program) + reservedShared(), 1u);
+  if (long(blocks) * gridY * gridZ > processors() * std::min(byThreads, byShared)) return CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE;
   return enqueue(stream, launching({f, blocks, gridY, gridZ, threads, blockY, blockZ, sharedBytes, args}, true));
 }
 CUresult cuLaunchKernelEx(const CUlaunchConfig* c, CUfunction f, void** args, void** extra) {
