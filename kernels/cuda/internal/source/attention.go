@@ -20,7 +20,7 @@ const (
 // heads returns tensors with each head as a product can read it.
 func (l *lowering) heads(k kernels.Attention, tensors []kernels.Span) (readable []kernels.Span) {
 	for _, tensor := range tensors {
-		packed, _ := l.readable(tensor.Len/k.HeadSize, kernels.Joined{k.HeadSize}, tensor)
+		packed, _ := l.readable(tensor.Len/k.HeadSize, kernels.Joined{k.HeadSize}, [2]kernels.Span{tensor})
 		readable = append(readable, packed[0])
 	}
 	return readable

@@ -11,21 +11,21 @@ type layer struct {
 	forward, backward window
 	in                kernels.Joined
 	out               int
-	x                 []kernels.Span
+	x                 [2]kernels.Span
 	weights, bias     kernels.Span
 }
 
 func convLayer(k kernels.Conv, in []kernels.Span) layer {
 	forward, backward := windows(k)
-	return layer{forward, backward, kernels.Joined{k.In}, k.Out, spans(in[0]), in[1], in[2]}
+	return layer{forward, backward, kernels.Joined{k.In}, k.Out, [2]kernels.Span{in[0]}, in[1], in[2]}
 }
 
 func linearLayer(k kernels.Linear, in []kernels.Span) layer {
-	return layer{pointwise(k.Rows), pointwise(k.Rows), k.In, k.Out, in[:2], in[2], in[3]}
+	return layer{pointwise(k.Rows), pointwise(k.Rows), k.In, k.Out, [2]kernels.Span(in), in[2], in[3]}
 }
 
 func (l *lowering) conv(c layer) {
-	x, channels := l.readable(c.forward.sourcePixels(), c.in, c.x...)
+	x, channels := l.readable(c.forward.sourcePixels(), c.in, c.x)
 	weights := l.windowWeights(c.forward, c.weights, c.out, c.in.Total(), true)
 	l.gather(c.forward, x, channels, weights, c.bias, spans(l.out[0], kernels.Span{}), kernels.Joined{c.out})
 }
@@ -35,7 +35,7 @@ func (l *lowering) convBackward(c layer, dy kernels.Span, dx, dParameters []kern
 	transposes := l.Precision != kernels.BF16
 	dys, channels := spans(dy), kernels.Joined{c.out}
 	if wanted(dx...) || !transposes {
-		dys, channels = l.readable(c.backward.sourcePixels(), channels, dy)
+		dys, channels = l.readable(c.backward.sourcePixels(), channels, [2]kernels.Span{dy})
 	}
 	if wanted(dx...) {
 		weights := l.windowWeights(c.backward, c.weights, c.in.Total(), c.out, false)
@@ -79,9 +79,9 @@ func (l *lowering) gather(w window, sources []kernels.Span, in kernels.Joined, w
 func (l *lowering) weightGrad(c layer, dy kernels.Span, dyStride int, dyAlongK bool, results []kernels.Span) {
 	w := c.forward
 	if w.spread > 1 {
-		w, c.x = l.doubled(w, c.in[0], c.x[0])
+		w, c.x[0] = l.doubled(w, c.in[0], c.x[0])
 	}
-	x, channels := l.readable(w.sourcePixels(), c.in, c.x...)
+	x, channels := l.readable(w.sourcePixels(), c.in, c.x)
 	p := product{m: w.side * w.side * channels.Total(), n: c.out, k: w.positions(), bAlongK: dyAlongK, width: widest(2, c.out)}
 	if dyAlongK {
 		p.width = widest(4, c.out)
@@ -101,9 +101,9 @@ func (l *lowering) weightGrad(c layer, dy kernels.Span, dyStride int, dyAlongK b
 }
 
 // doubled returns an upsampling convolution as a plain one of a doubled image, whose taps are the layer's own.
-func (l *lowering) doubled(w window, channels int, x kernels.Span) (window, []kernels.Span) {
+func (l *lowering) doubled(w window, channels int, x kernels.Span) (window, kernels.Span) {
 	large := l.factors(4*x.Len, l.reserve)
 	l.resize(kernels.Resize{Rows: w.batch * w.source[0], Width: w.source[1], Channels: channels, Scale: 1}, x, large)
 	plain, _ := windows(kernels.Conv{Batch: w.batch, Height: w.result[0], Width: w.result[1]})
-	return plain, spans(large)
+	return plain, large
 }

@@ -45,9 +45,9 @@ func (l *lowering) factors(n int, room func(words int) kernels.Span) kernels.Spa
 }
 
 // readable returns rows that lie side by side in one tensor or two as a product can read them, packed into one if need be.
-func (l *lowering) readable(rows int, widths kernels.Joined, parts ...kernels.Span) ([]kernels.Span, kernels.Joined) {
+func (l *lowering) readable(rows int, widths kernels.Joined, parts [2]kernels.Span) ([]kernels.Span, kernels.Joined) {
 	if elementBytes(parts[0]) == l.factorBytes() && widths == (kernels.Joined{l.padded(widths[0]), l.padded(widths[1])}) {
-		return alike(append(slices.Clip(parts), kernels.Span{})[:2]...), widths
+		return alike(parts[:]...), widths
 	}
 	stride := l.padded(widths.Total())
 	packed, at := l.factors(rows*stride, l.reserve), 0

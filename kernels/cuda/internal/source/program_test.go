@@ -1,0 +1,100 @@
+package source
+
+import (
+	"math/rand/v2"
+	"reflect"
+	"slices"
+	"testing"
+
+	"github.com/mote/mote/kernels"
+)
+
+type memory struct{ kernels.Buffer }
+
+func (memory) Len() int { return 1 << 30 }
+
+// at returns one of many tensors of 64 words.
+func at(i int) kernels.Span { return kernels.Span{Buffer: memory{}, Offset: 64 * i, Len: 64} }
+
+var inBF16OnHopper = Target{Architecture: hopper, Processors: 132, SharedBytes: 227 << 10, Precision: kernels.BF16}
+
+func linear(x, weights, y int, transient ...int) kernels.Call {
+	k := kernels.Linear{Rows: 8, In: kernels.Joined{8}, Out: 8, NoBias: true}
+	return kernels.Call{Kernel: k, In: spans(at(x), kernels.Span{}, at(weights), kernels.Span{}), Out: spans(at(y)), Transient: transient}
+}
+
+func adding(addend int, call kernels.Call) kernels.Call {
+	call.Addend[0] = at(addend)
+	return call
+}
+
+func TestOnlyWhatPassesBetweenLayersIsStoredInBF16(t *testing.T) {
+	norm := kernels.Call{Kernel: kernels.Norm{Len: 64}, In: spans(at(2)), Out: spans(at(9).Slice(0, 1))}
+	half := kernels.Call{Kernel: kernels.SiLU{Len: 32}, In: spans(at(2).Slice(32, 32)), Out: spans(at(9).Slice(0, 32))}
+	for name, c := range map[string]struct {
+		calls []kernels.Call
+		want  []bool // by call, of its output
+	}{
+		"between layers":          {[]kernels.Call{linear(0, 1, 2, 0), linear(2, 1, 3)}, []bool{true, false}},
+		"read by the host":        {[]kernels.Call{linear(0, 1, 2), linear(2, 1, 3)}, []bool{false, false}},
+		"read as weights":         {[]kernels.Call{linear(0, 1, 2, 0), linear(0, 2, 3)}, []bool{false, false}},
+		"read by no layer":        {[]kernels.Call{linear(0, 1, 2, 0), norm}, []bool{false, false}},
+		"read in part":            {[]kernels.Call{linear(0, 1, 2, 0), half}, []bool{false, false}},
+		"added to a kept result":  {[]kernels.Call{linear(0, 1, 2, 0), adding(2, linear(0, 1, 2))}, []bool{false, false}},
+		"added to a transient":    {[]kernels.Call{linear(0, 1, 2, 0), adding(2, linear(0, 1, 2, 0))}, []bool{true, true}},
+		"overwritten before that": {[]kernels.Call{linear(0, 1, 2, 0), linear(0, 1, 2, 0), norm}, []bool{true, false, false}},
+	} {
+		var got []bool
+		for _, call := range inBF16OnHopper.chooseStorage(c.calls) {
+			got = append(got, isNarrow(call.Out[0]))
+		}
+		if !slices.Equal(got, c.want) {
+			t.Errorf("%s: got %v", name, got)
+		}
+	}
+}
+
+func TestWeightsArePackedFirstUnlessTheProgramMakesThem(t *testing.T) {
+	program := func() []kernels.Call {
+		return []kernels.Call{linear(0, 1, 2, 0), linear(2, 3, 4, 0), linear(4, 3, 5), linear(4, 5, 6)}
+	}
+	calls := program()
+	launches, _, err := Lower(inBF16OnHopper, calls)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var counts []int
+	for _, of := range launches {
+		counts = append(counts, len(of))
+	}
+	// The first call packs the weights of three, and its own input.
+	if want := []int{3, 1, 1, 2}; !slices.Equal(counts, want) {
+		t.Errorf("the calls have %v launches, not %v", counts, want)
+	}
+	if !reflect.DeepEqual(calls, program()) {
+		t.Error("lowering changed the calls")
+	}
+}
+
+func TestDependenciesOrderEveryConflictAndNothingElse(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	launches := make([]Launch, 200)
+	for i := range launches {
+		launches[i] = Launch{Args: spans(at(random.IntN(40)), at(random.IntN(40)), at(random.IntN(40))), Reads: 2}
+	}
+	follows := make([][200]bool, len(launches))
+	for i, direct := range Dependencies(launches) {
+		for _, j := range direct {
+			follows[i][j] = true
+			for k := range j {
+				follows[i][k] = follows[i][k] || follows[j][k]
+			}
+		}
+		for j, earlier := range launches[:i] {
+			conflict := slices.Contains(earlier.Args, launches[i].Args[2]) || slices.Contains(launches[i].Args, earlier.Args[2])
+			if conflict && !follows[i][j] || !conflict && slices.Contains(direct, j) {
+				t.Fatalf("launch %d waits for %v, and its conflict with %d is %v", i, direct, j, conflict)
+			}
+		}
+	}
+}
