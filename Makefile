@@ -71,11 +71,13 @@ test-arm:
 	$(ARM_TEST) ./kernels/cpu ./ssm/hmm ./ssm/kalman ./ssm/particle ./sampling/mcmc \
 		-run 'NestedGuards|ArePhilox|AgainstHmmlearn|AgainstStatsmodels|ATrackerIsTheFilter|DependOnlyOnTheSeedAndTheChain'
 
-# Agreement with diffusers on the benchmarked U-Nets, and on a checkpoint of mote's.
+# Agreement with diffusers on the benchmarked networks, and on a checkpoint of mote's.
 test-peers: build $(PYTHON)
 	rm -rf $(TOOLS)/fixtures $(TOOLS)/run
-	$(PYTHON) diffusion/testdata/generate.py $(TOOLS)/fixtures bench/models/*.json
+	$(PYTHON) diffusion/testdata/generate.py $(TOOLS)/fixtures $(filter-out bench/models/dit-%,$(wildcard bench/models/*.json))
 	MOTE_FIXTURES=$(TOOLS)/fixtures go test ./diffusion -count=1 -v -run MatchDiffusers
+	$(PYTHON) nn/testdata/generate.py $(TOOLS)/fixtures/dit bench/models/dit-*.json
+	MOTE_DIT_FIXTURES=$(TOOLS)/fixtures/dit go test ./nn -count=1 -v -run MatchesDiffusers
 	bin/mote train --steps 200 --out $(TOOLS)/run
 	$(PYTHON) diffusion/testdata/generate.py --check $(TOOLS)/run bin/mote
 

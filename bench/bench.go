@@ -5,7 +5,6 @@ package bench
 import (
 	"cmp"
 	"context"
-	"embed"
 	"errors"
 	"fmt"
 	"maps"
@@ -23,9 +22,6 @@ import (
 	"github.com/mote/mote/nn"
 )
 
-//go:embed models/*.json
-var models embed.FS
-
 // Options sizes a workload. Zeros take the workload's defaults.
 type Options struct {
 	// Model is the name of a config in models/, or a config file; the default is mnist-small.
@@ -38,7 +34,7 @@ type Options struct {
 	Seed   uint64
 	// Memory is where the data and results of an HMM or a Kalman filter lie; by default, in ordinary memory.
 	Memory Memory
-	// Profile asks for the time of each kind of kernel in a U-Net.
+	// Profile asks for the time of each kind of kernel in a network.
 	Profile bool
 }
 
@@ -56,7 +52,7 @@ const (
 type Result struct {
 	Workload   string  `json:"workload"`
 	Device     string  `json:"device"`
-	Seconds    float64 `json:"seconds"` // the median, for one step of a U-Net or one call
+	Seconds    float64 `json:"seconds"` // the median, for one step of a network or one call
 	Batch      int     `json:"batch"`
 	Length     int     `json:"length,omitempty"`
 	Size       int     `json:"size,omitempty"`
@@ -109,23 +105,11 @@ func Run(ctx context.Context, device kernels.Device, workload string, options Op
 	return b.Result, err
 }
 
-func readModel(name string) (config nn.UNetConfig, err error) {
-	if data, missing := models.ReadFile("models/" + name + ".json"); missing == nil {
-		config, err = nn.ParseUNetConfig(data)
-	} else {
-		config, err = diffusion.ReadUNetConfig(name)
-	}
-	if err == nil && config.SampleSize == (nn.Size{}) {
-		err = fmt.Errorf("%s has no sample_size: add the size of its images", name)
-	}
-	return config, err
-}
-
 type benchmark struct {
 	Options
 	Result Result
 	device kernels.Device
-	config nn.UNetConfig
+	config network
 }
 
 // timer collects the time of a step from the calls of lap, until it has enough.
@@ -160,7 +144,7 @@ func (b *benchmark) train(ctx context.Context) error {
 		return err
 	}
 	recipe := diffusion.DefaultRecipe()
-	recipe.UNet, recipe.Batch, recipe.Seed = &b.config, b.Batch, b.Seed
+	recipe.Network, recipe.Batch, recipe.Seed = b.config.Config, b.Batch, b.Seed
 	recipe.Schedule.Prediction = diffusion.PredictNoise // as torch_unet.py has
 	recipe.Budget.Steps, recipe.LearningRate = math.MaxInt32, 1e-4
 	trainer, err := diffusion.NewTrainer(b.device, images, recipe)
@@ -179,7 +163,7 @@ func (b *benchmark) train(ctx context.Context) error {
 func (b *benchmark) randomImages() (*datasets.Images, error) {
 	const count = 64
 	c := b.config
-	images := &datasets.Images{Count: count, Height: c.SampleSize.Height, Width: c.SampleSize.Width, Channels: c.InChannels}
+	images := &datasets.Images{Count: count, Height: c.size.Height, Width: c.size.Width, Channels: c.channels}
 	if err := kernels.CheckShape(count, images.Height, images.Width, images.Channels); err != nil {
 		return nil, err
 	}
@@ -188,10 +172,10 @@ func (b *benchmark) randomImages() (*datasets.Images, error) {
 	for i := range images.Pixels {
 		images.Pixels[i] = uint8(random.Uint32())
 	}
-	if c.ClassEmbeddings > 0 {
+	if c.classes > 0 {
 		images.Labels, images.Classes = make([]int, count), 1
 	}
-	if c.ContextWidth > 0 {
+	if c.readsText {
 		const tokens = 16 // as torch_unet.py has
 		images.Captions = slices.Repeat([]string{strings.Repeat("word ", tokens-1)}, count)
 	}
@@ -199,14 +183,17 @@ func (b *benchmark) randomImages() (*datasets.Images, error) {
 }
 
 func (b *benchmark) sample(ctx context.Context) error {
-	if b.config.ContextWidth > 0 {
+	if b.config.readsText {
 		return errors.New("sample times no model that reads text: time train, or mote sample on a checkpoint")
 	}
 	params, err := b.config.Params()
 	if err != nil {
 		return err
 	}
-	model := &diffusion.Model{UNet: b.config, Schedule: diffusion.DefaultSchedule(), Classes: int(b.config.ClassEmbeddings)}
+	c := b.config
+	model := &diffusion.Model{
+		Network: c.Config, Example: []int{c.channels, c.size.Height, c.size.Width}, Schedule: diffusion.DefaultSchedule(), Classes: c.classes,
+	}
 	if model.Weights, err = nn.NewWeights(params); err != nil {
 		return err
 	}

@@ -96,10 +96,11 @@ class Bench:
         fixtures = self.folder / f"fixtures-{model}"
         if fixtures.exists():
             return
-        generate = [self.args.torch, "diffusion/testdata/generate.py", fixtures, f"bench/models/{model}.json"]
+        package, variable = ("nn", "MOTE_DIT_FIXTURES") if model.startswith("dit-") else ("diffusion", "MOTE_FIXTURES")
+        generate = [self.args.torch, f"{package}/testdata/generate.py", fixtures, f"bench/models/{model}.json"]
         subprocess.run(generate, cwd=HERE.parent, check=True, capture_output=True)
-        test = ["go", "test", "./diffusion", "-count=1", "-run", "MatchDiffusers"]
-        environment = os.environ | {"MOTE_FIXTURES": str(fixtures)}
+        test = ["go", "test", f"./{package}", "-count=1", "-run", "Match(es)?Diffusers"]
+        environment = os.environ | {variable: str(fixtures)}
         if subprocess.run(test, cwd=HERE.parent, env=environment, stdout=sys.stderr).returncode != 0:
             self.faults.append(f"{model} does not match diffusers")
 

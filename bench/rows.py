@@ -20,7 +20,7 @@ class Row:
     torch: bool = False
     library: str = ""  # of a whole command's peer
     answer: answers.Reader | None = None  # of a whole command, on either side
-    network: str = ""  # the U-Net whose output and gradients are checked against diffusers
+    network: str = ""  # the network whose output and gradients are checked against diffusers
     posteriordb: bool = False  # it counts toward the median of its suite
 
 
@@ -91,6 +91,9 @@ ROWS = [
     unet("sample", "oblong-80", 13),
     unet("sample", "narrow-24", 101),
     unet("train", "text-small", 64),
+    unet("train", "dit-mnist", 64, (1.5, 2.5)),
+    unet("train", "dit-s2", 4),
+    unet("sample", "dit-mnist", 64),
     sized("series", "stationary", 1, 1, 1000),
     sized("series", "hmm_smooth", 1024, 1000, 16, (4, 8)),
     sized("series", "hmm_smooth", 3000, 217, 6),

@@ -1,4 +1,4 @@
-"""Time diffusers' U-Net, in PyTorch or exported from it, on the work that `mote bench` times. Print one JSON line."""
+"""Time diffusers' U-Net or DiT, in PyTorch or exported, on the work that `mote bench` times. Print one JSON line."""
 
 import argparse
 import io
@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import torch
-from diffusers import DDIMScheduler, DDPMScheduler, UNet2DConditionModel, UNet2DModel
+from diffusers import DDIMScheduler, DDPMScheduler, DiTTransformer2DModel, UNet2DConditionModel, UNet2DModel
 from peer import await_turn, report
 
 DDIM_STEPS = 10
@@ -122,16 +122,21 @@ def main() -> None:
 
     config = json.loads(args.model.read_text(encoding="utf-8"))
     context_width = config.get("cross_attention_dim")
-    unet = (UNet2DConditionModel if context_width else UNet2DModel).from_config(config).to(args.device)
+    is_dit = config.get("_class_name") == "DiTTransformer2DModel"
+    kind = DiTTransformer2DModel if is_dit else UNet2DConditionModel if context_width else UNet2DModel
+    unet = kind.from_config(config).to(args.device)
     context = [torch.randn(args.batch, CONTEXT_TOKENS, context_width, device=args.device)] if context_width else []
     unet.train(args.workload == "train")
+    for block in unet.transformer_blocks if is_dit else []:
+        block.norm1.emb.class_embedder.eval()  # or else each block would drop labels by itself
     size = unet.config.sample_size
     height, width = (size, size) if isinstance(size, int) else size
     images = torch.randn(args.batch, unet.config.in_channels, height, width, device=args.device)
-    labels = torch.zeros(args.batch, dtype=torch.long, device=args.device) if unet.config.num_class_embeds else None
+    labelled = is_dit or unet.config.num_class_embeds
+    labels = torch.zeros(args.batch, dtype=torch.long, device=args.device) if labelled else None
     timestep = torch.tensor(500, device=args.device)
     with torch.no_grad():
-        expected = unet(images, timestep, *context, class_labels=labels).sample
+        expected = unet(images, timestep.reshape(1), *context, class_labels=labels).sample
     if args.variant in ("channels_last", "compiled"):
         unet = unet.to(memory_format=torch.channels_last)
         images = images.contiguous(memory_format=torch.channels_last)
@@ -143,6 +148,7 @@ def main() -> None:
 
     def in_pytorch(x: torch.Tensor, timesteps: torch.Tensor) -> torch.Tensor:
         with torch.autocast(args.device, torch.bfloat16, enabled=args.bf16 and args.workload == "train"):
+            timesteps = timesteps.reshape(-1) if is_dit else timesteps
             return forward(x.to(stored), timesteps, *context, class_labels=labels).sample.float()
 
     network = exported(unet, args.variant, images, labels) if args.variant in EXPORTED else in_pytorch

@@ -190,6 +190,9 @@ func (o Own) load(files fs.FS, dir string) (*Model, error) {
 	return m, nil
 }
 
+// ReadConfig reads the config of any of package nn's networks from a file.
+func ReadConfig(path string) (nn.Config, error) { return readText(path, nn.ParseConfig) }
+
 // ReadUNetConfig reads a diffusers U-Net config from a file.
 func ReadUNetConfig(path string) (nn.UNetConfig, error) { return readText(path, nn.ParseUNetConfig) }
 

@@ -16,18 +16,18 @@ import (
 
 type benchCommand struct {
 	Workloads []string `arg:"" optional:"" name:"workload" help:"train, sample, stationary, hmm_smooth, hmm_viterbi, hmm_fit, kalman, kalman_dense, kalman_arma, particle, metropolis, draw, sobol, nuts_eight_schools, nuts_kidiq, nuts, integrate_plain, integrate_sobol or diagnose (default: all that need no file, or with --model or --profile the first two)."`
-	Model     string   `placeholder:"FILE" help:"A U-Net config, mnist-small (the default) or cifar-ddpm; for nuts, a .mote formula."`
+	Model     string   `placeholder:"FILE" help:"A network's config, or mnist-small (the default), cifar-ddpm, dit-mnist or dit-s2; for nuts, a .mote formula."`
 	Data      string   `placeholder:"FILE" help:"The data of nuts_kidiq (posteriordb's kidiq.json) or nuts."`
 	Batch     *int     `placeholder:"N" help:"Images in a step (default: 64), series or Metropolis chains (1024), or NUTS chains (4)."`
 	Length    *int     `placeholder:"N" help:"DDIM steps in each timed run of sample (default: 10), steps in a series or chain, or points."`
 	Size      *int     `placeholder:"N" help:"States of an HMM (default: 16) or a Kalman filter (4), particles (8192), or dimensions."`
 	Memory    string   `enum:"pageable,pinned,kept" default:"pageable" help:"Where the data and results of an HMM or a Kalman filter lie: pageable, pinned, or kept on the GPU."`
-	Profile   bool     `help:"Also give the share of a U-Net's step that each kernel takes."`
+	Profile   bool     `help:"Also give the share of a network's step that each kernel takes."`
 	Plot      string   `placeholder:"FILE" help:"Draw the times to this .png or .svg."`
 }
 
 func (benchCommand) Help() string {
-	return "Each figure is the median time of one step of a U-Net, or of one call of the Go API.\n" +
+	return "Each figure is the median time of one step of a network, or of one call of the Go API.\n" +
 		"hmm_fit runs 10 iterations of EM.\n\nExamples:\n\n" +
 		"\tmote bench train --model cifar-ddpm --batch 8 --profile\n\tmote bench hmm_smooth kalman --batch 1 --length 1000000 --size 8\n" +
 		"\tmote bench nuts_eight_schools --batch 256"

@@ -50,8 +50,11 @@ func trainingSteps(t *testing.T) [][]kernels.Call {
 		images.Pixels, recipe.UNet = make([]uint8, images.Height*images.Width*images.Channels), &c
 		_, _ = diffusion.NewTrainer(r, images, recipe)
 	}
-	if calls := len(slices.Concat(r.programs...)); calls < 400 {
-		t.Fatalf("two training steps made only %d calls", calls)
+	dit := diffusion.DefaultRecipe()
+	dit.Network = must(diffusion.ReadConfig("../../bench/models/dit-mnist.json"))
+	_, _ = diffusion.NewTrainer(r, &datasets.Images{Count: 1, Height: 28, Width: 28, Channels: 1, Pixels: make([]uint8, 28*28)}, dit)
+	if calls := len(slices.Concat(r.programs...)); calls < 700 {
+		t.Fatalf("three training steps made only %d calls", calls)
 	}
 	return r.programs
 }
