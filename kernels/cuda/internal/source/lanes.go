@@ -13,18 +13,24 @@ import (
 // printer writes the functions that lanes.cuh declares.
 type printer struct {
 	LaneShape
-	code      []ir.Instruction
-	text      strings.Builder
-	loops     []openLoop
-	sharing   sharing
-	unsettled []*ir.Instruction // the accesses since the threads last waited
-	scatters  []*ir.Instruction // that are yet to be printed
-	constants []string
+	code        []ir.Instruction
+	fixedParams int
+	text        strings.Builder
+	loops       []openLoop
+	sharing     sharing
+	unsettled   []*ir.Instruction // the accesses since the threads last waited
+	scatters    []*ir.Instruction // that are yet to be printed
+	constants   []string
 }
 
 // laneCode returns a program's source.
 func laneCode(p *lanes.Program, shape LaneShape) string {
 	w := &printer{LaneShape: shape, code: ir.Code(p), sharing: sharingOf(p), unsettled: anything}
+	for line := range w.code {
+		if isFixedParam(&w.code[line]) {
+			w.fixedParams++
+		}
+	}
 	w.print("template <class L> __forceinline__ void step(L& lane) {")
 	w.print("double* const slots = lane.slots();")
 	for threads := 2; threads <= w.Width; threads *= 2 {
@@ -110,11 +116,18 @@ func (w *printer) statement(line int) {
 	}
 }
 
+// mostHoistedParams is about as many as the registers could keep from step to step. More are read where they stand,
+// since the compiler would spend seconds on moving them out of the loop over time.
+const mostHoistedParams = 128
+
 func (w *printer) define(line int) {
 	in := &w.code[line]
-	if macro, ok := declarations[in.Op]; ok {
+	switch macro, ok := declarations[in.Op]; {
+	case ok:
 		w.print("%sv%d, %s);", macro[0], line, w.expand(macro[1], in))
-	} else {
+	case isFixedParam(in) && w.fixedParams > mostHoistedParams:
+		w.print("double v%d; RELOAD(v%[1]d, lane.table, %d);", line, in.At.Offset)
+	default:
 		w.print("double v%d = %s;", line, w.value(in))
 	}
 	if slot, spilled := w.slotOf[ir.Value(line)]; spilled {
