@@ -22,7 +22,9 @@ type batches struct {
 	feeds                                                feeds
 	source                                               source
 	timesteps, labels, streams, blends, targets, weights *feed
-	dropouts                                             *feed // nil if the loss needs none
+	given                                                *floatSource  // nil without pairs
+	variance                                             *varianceLoss // nil unless that is learnt
+	dropouts                                             *feed         // nil if the loss needs none
 	captions                                             *text.Input
 
 	epoch int
@@ -55,8 +57,18 @@ func (b *batches) loss(g *nn.Graph) nn.Value {
 
 	clean := b.source.examples()
 	noise := noiseLike(g, clean, b.streams)
-	predicted := m.predict(g, mix(g, 0, b.blends, clean, noise), in)
-	return g.WeightedSquaredError(b.weights.Value, predicted, mix(g, 0, b.targets, clean, noise))
+	x, target := mix(g, 0, b.blends, clean, noise), mix(g, 0, b.targets, clean, noise)
+	if m.Given != nil {
+		b.given = newGivenSource(g, &b.feeds, m, b.data.Given, rows)
+		x = g.Join(-1, x, b.given.examples())
+	}
+	predicted, variance := m.predict(g, x, in)
+	loss := g.WeightedSquaredError(b.weights.Value, predicted, target)
+	if !m.learnsVariance() {
+		return loss
+	}
+	b.variance = newVarianceLoss(g, &b.feeds, m.Schedule, rows)
+	return g.Add(loss, b.variance.build(g, variance, predicted, target))
 }
 
 // start readies the feeds, once the graph is compiled.
@@ -70,11 +82,12 @@ func (b *batches) send(plan *nn.Plan, step, part int) error {
 	first, count := b.ranks.Part(b.recipe.Batch)
 	for row := range b.rows {
 		item := first + part*b.rows + row
-		if err := b.fill(row, step, min(item, b.recipe.Batch-1)); err != nil {
-			return err
-		}
+		share := float64(b.rows) / float64(b.recipe.Batch)
 		if item >= first+count { // it pads the last part
-			b.weights.values[row] = 0
+			share = 0
+		}
+		if err := b.fill(row, step, min(item, b.recipe.Batch-1), share); err != nil {
+			return err
 		}
 	}
 	if b.captions != nil {
@@ -85,8 +98,8 @@ func (b *batches) send(plan *nn.Plan, step, part int) error {
 	return b.feeds.send(plan)
 }
 
-// fill puts an item of a step's batch in a row of the feeds.
-func (b *batches) fill(row, step, item int) error {
+// fill puts an item of a step's batch in a row of the feeds. share multiplies its loss.
+func (b *batches) fill(row, step, item int, share float64) error {
 	r, m := b.recipe, b.model
 	stream := func(purpose philox.Purpose) philox.Stream {
 		return philox.Stream{Seed: r.Seed, Purpose: purpose, Item: uint32(item), Step: uint32(step)}
@@ -95,9 +108,12 @@ func (b *batches) fill(row, step, item int) error {
 
 	// Each image takes its own stratum of the timesteps, which steadies the gradient.
 	l, weight := b.draw((float64(item) + uniform(philox.Timesteps)) / float64(r.Batch))
-	b.timesteps.values[row], b.weights.values[row] = float32(l.Timestep), float32(weight*(float64(b.rows)/float64(r.Batch)))
+	b.timesteps.values[row], b.weights.values[row] = float32(l.Timestep), float32(weight*share)
 	copy(b.blends.row(row, b.rows), []float32{float32(l.Signal), float32(l.Noise)})
 	copy(b.targets.row(row, b.rows), []float32{float32(l.TargetSignal), float32(l.TargetNoise)})
+	if b.variance != nil {
+		b.variance.set(row, l, share)
+	}
 	stream(philox.TrainingNoise).Encode(b.streams.row(row, b.rows))
 	if b.dropouts != nil {
 		stream(philox.Dropout).Encode(b.dropouts.row(row, b.rows))
@@ -118,7 +134,13 @@ func (b *batches) fill(row, step, item int) error {
 		b.captions.Set(row, caption)
 	}
 
-	return b.source.fill(row, image, r.Flip && !b.heldOut && uniform(philox.Flips) < 0.5)
+	mirrored := r.Flip && !b.heldOut && uniform(philox.Flips) < 0.5
+	if b.given != nil {
+		if err := b.given.fill(row, image, mirrored); err != nil {
+			return err
+		}
+	}
+	return b.source.fill(row, image, mirrored)
 }
 
 // imageAt returns the image at a position in the endless run of shuffled epochs.

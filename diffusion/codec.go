@@ -92,6 +92,25 @@ func (s Standard) Decode(example, code []float32) error {
 	return nil
 }
 
+// Size implements [Operator].
+func (Standard) Size(code int) (int, error) { return code, nil }
+
+// Apply implements [Operator], by decoding.
+func (s Standard) Apply(example, code []float64) {
+	area := len(code) / len(s.Mean)
+	for i, v := range code {
+		example[i] = s.Mean[i/area] + s.Deviation[i/area]*v
+	}
+}
+
+// Adjoint implements [Operator].
+func (s Standard) Adjoint(dx, _, dy []float64) {
+	area := len(dy) / len(s.Mean)
+	for i, v := range dy {
+		dx[i] = s.Deviation[i/area] * v
+	}
+}
+
 // identity is the codec of a model that has none.
 type identity struct{}
 

@@ -1,6 +1,7 @@
 package diffusion
 
 import (
+	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/nn"
 )
@@ -14,12 +15,18 @@ type conditions struct {
 	prompts  [][]float32 // the features of each; nil if the model reads no text
 	noPrompt []float32
 
+	given       *datasets.Examples // nil unless the model is of pairs
+	givenSource *floatSource
+
 	feeds                   feeds // of each batch
 	labels, text, emptyText *feed
 }
 
 func newConditions(device kernels.Device, m *Model, o SampleOptions) (*conditions, error) {
 	c := &conditions{model: m, classes: o.classes(), guided: o.guidance(m) != 1}
+	if m.Given != nil {
+		c.given = &datasets.Examples{Count: o.Given.Shape()[0], Shape: m.Given.Shape, Values: floatsOf(o.Given)}
+	}
 	if m.Text == nil {
 		return c, nil
 	}
@@ -39,16 +46,20 @@ func newConditions(device kernels.Device, m *Model, o SampleOptions) (*condition
 }
 
 // denoise adds the network to a graph. For guidance it adds it again, without the conditions.
-func (c *conditions) denoise(g *nn.Graph, batch int, x, timesteps nn.Value) []nn.Value {
+func (c *conditions) denoise(g *nn.Graph, batch int, x, timesteps nn.Value) (outputs []nn.Value, variance nn.Value) {
 	m, in := c.model, nn.Conditions{Timesteps: timesteps}
 	c.labels, in.Labels = c.feeds.labels(g, m, batch)
 	if m.Text != nil {
 		c.text = c.feeds.input(g, "text", batch, m.Text.Tokens, m.Text.Width)
 		in.Context = c.text.Value
 	}
-	outputs := []nn.Value{m.predict(g, x, in)}
+	if c.given != nil {
+		c.givenSource = newGivenSource(g, &c.feeds, m, c.given, batch)
+		x = g.Join(-1, x, c.givenSource.examples())
+	}
+	conditional, variance := m.predict(g, x, in)
 	if !c.guided {
-		return outputs
+		return []nn.Value{conditional}, variance
 	}
 	if m.Classes > 0 {
 		in.Labels = g.Affine(0, float64(m.Classes), in.Labels)
@@ -57,11 +68,12 @@ func (c *conditions) denoise(g *nn.Graph, batch int, x, timesteps nn.Value) []nn
 		c.emptyText = c.feeds.input(g, "empty text", batch, m.Text.Tokens, m.Text.Width)
 		in.Context = c.emptyText.Value
 	}
-	return append(outputs, m.predict(g, x, in))
+	unconditional, _ := m.predict(g, x, in)
+	return []nn.Value{conditional, unconditional}, variance
 }
 
 // set gives a row of the batch the conditions of an item.
-func (c *conditions) set(item, row, batch int) {
+func (c *conditions) set(item, row, batch int) error {
 	if c.text != nil {
 		copy(c.text.row(row, batch), c.prompts[item%len(c.prompts)])
 	}
@@ -73,4 +85,8 @@ func (c *conditions) set(item, row, batch int) {
 		class = c.classes[item%len(c.classes)]
 	}
 	c.labels.values[row] = float32(class)
+	if c.given == nil {
+		return nil
+	}
+	return c.givenSource.fill(row, item%c.given.Count, false)
 }

@@ -45,6 +45,9 @@ func NewDenoiser(device kernels.Device, m *Model, batch int) (*Denoiser, error) 
 	if !discrete {
 		return nil, errors.New("a Denoiser takes whole timesteps, and this model's are continuous")
 	}
+	if m.Given != nil {
+		return nil, errors.New("a Denoiser takes no given examples, and this model needs them")
+	}
 	g, batch := nn.NewGraph(), cmp.Or(batch, defaultBatch(device, m))
 	d := &Denoiser{device: device, model: m, schedule: schedule, alphaBars: schedule.AlphaBars(), batch: batch}
 	d.x, d.timesteps = d.feeds.input(g, "x", m.batchShape(batch)...), d.feeds.input(g, "timesteps", batch)
@@ -58,7 +61,8 @@ func NewDenoiser(device kernels.Device, m *Model, batch int) (*Denoiser, error) 
 		d.context = d.feeds.input(g, "context", batch, m.Text.Tokens, m.Text.Width)
 		in.Context = d.context.Value
 	}
-	d.image = mix(g, m.clip(), d.weights, d.x.Value, m.predict(g, d.x.Value, in))
+	output, _ := m.predict(g, d.x.Value, in)
+	d.image = mix(g, m.clip(), d.weights, d.x.Value, output)
 	var err error
 	if d.plan, err = nn.Compile(device, g, m.Weights, d.image); err != nil {
 		return nil, explainSize(err, "denoise", batch, 4*m.Weights.Count())

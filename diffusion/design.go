@@ -43,6 +43,9 @@ func (r Recipe) model(data *datasets.Examples) (m *Model, err error) {
 	if _, err := m.codec().Shape(data.Shape); err != nil {
 		return nil, err
 	}
+	if m.Given, err = givenOf(data); err != nil {
+		return nil, err
+	}
 	if m.Text, err = r.encoder(data); err != nil {
 		return nil, err
 	}
@@ -69,7 +72,7 @@ func (r Recipe) model(data *datasets.Examples) (m *Model, err error) {
 	if m.Guidable && !m.Floats { // Guidance distorts a law, which is what floats are drawn for.
 		m.Guidance = DefaultGuidance
 	}
-	if m.Network == nil && m.Codec == nil && len(m.Example) == 3 && m.UNet.InChannels == data.Shape[0] {
+	if m.Network == nil && m.Codec == nil && m.Given == nil && len(m.Example) == 3 && m.UNet.InChannels == data.Shape[0] {
 		m.Example = nil
 	}
 	return m, m.check()
@@ -87,8 +90,11 @@ func (r Recipe) unet(m *Model, rows int) (c nn.UNetConfig, err error) {
 		c = sizedUNet(size, channels)
 		c.ClassEmbeddings = nn.Optional(rows)
 	}
+	if r.UNet == nil {
+		c.InChannels, c.OutChannels = m.inChannels(), m.outChannels()
+	}
 	canvas := c.Canvas(size)
-	if c.SampleSize = cmp.Or(c.SampleSize, canvas); c.SampleSize != canvas && c.InChannels == channels {
+	if c.SampleSize = cmp.Or(c.SampleSize, canvas); c.SampleSize != canvas && c.InChannels == m.inChannels() {
 		return c, fmt.Errorf("the model's sample_size is %v, and the images are %v: resize them, or change sample_size to [%d, %d]",
 			c.SampleSize, size, canvas.Height, canvas.Width)
 	}
@@ -186,7 +192,10 @@ func (r Recipe) Suit(options imageset.Options) (imageset.Options, error) {
 	switch r = r.folded(); {
 	case r.UNet != nil:
 		size := cmp.Or(r.Size, r.UNet.SampleSize)
-		want = datasets.Format{Height: size.Height, Width: size.Width, Channels: r.UNet.InChannels}
+		want = datasets.Format{Height: size.Height, Width: size.Width, Channels: r.UNet.OutChannels}
+		if r.Schedule.Variance == LearntVariance {
+			want.Channels /= 2
+		}
 	case r.From != "":
 		base, err := r.own().Load(r.From)
 		if err != nil {

@@ -39,6 +39,8 @@ func (r *Recipe) adopt(images *datasets.Examples) (base *Model, err error) {
 	switch example := base.Dims(1)[1:]; {
 	case base.Floats == images.Pictures:
 		err = errors.New("one of it and the data is of pictures, and the other of floats")
+	case (base.Given == nil) != (images.Given == nil):
+		err = errors.New("one of it and the data is of pairs, and the other is not")
 	case example[0] != images.Shape[0]:
 		err = fmt.Errorf("its images have %d channels, and these have %d: convert them", example[0], images.Shape[0])
 	case !isUNet && !slices.Equal(example, images.Shape):

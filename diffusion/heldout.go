@@ -33,6 +33,8 @@ func (t *Trainer) HoldOut(data datasets.Data) error {
 	switch {
 	case !slices.Equal(images.Shape, own.Shape):
 		return errors.New("the held-out images are of another size, or have other channels, than the training images")
+	case m.Given != nil && (images.Given == nil || !slices.Equal(images.Given.Shape, m.Given.Shape)):
+		return fmt.Errorf("the held-out images need given ones of %v, as the training images have", m.Given.Shape)
 	case m.Classes > 0 && (images.Labels == nil || images.Classes > m.Classes):
 		return fmt.Errorf("the held-out images need labels below %d, as the training images have", m.Classes)
 	case m.Text != nil && images.Captions == nil:

@@ -31,6 +31,8 @@ type Model struct {
 	Floats bool
 	// Names is nil, or has a name for each channel or column.
 	Names []string
+	// Given is nil unless the model was trained on pairs.
+	Given *Given
 	// Classes is the number of classes that it can draw; 0 if it is unconditional.
 	Classes int
 	// ClassNames is nil, or has a name for each class.
@@ -139,6 +141,9 @@ func (m *Model) check() error {
 	case m.Classes < 0 || m.ClassNames != nil && len(m.ClassNames) != m.Classes:
 		return fmt.Errorf("the model has %d classes and %d names for them", m.Classes, len(m.ClassNames))
 	}
+	if err := m.Given.check(); err != nil {
+		return err
+	}
 	code, err := m.codec().Shape(example)
 	if err == nil && (len(code) == 0 || kernels.CheckShape(code...) != nil) {
 		err = fmt.Errorf("the model's examples have codes of the shape %v, which no device can hold", code)
@@ -155,11 +160,11 @@ func (m *Model) checkUNet(c nn.UNetConfig) error {
 		rows++
 	}
 	switch {
-	case c.InChannels != m.channels():
-		return fmt.Errorf("the model's in_channels is %d, and the images have %d", c.InChannels, m.channels())
-	case c.OutChannels != c.InChannels:
-		return fmt.Errorf("out_channels is %d and in_channels is %d: mote needs them equal, and does not implement learnt variances",
-			c.OutChannels, c.InChannels)
+	case c.InChannels != m.inChannels():
+		return fmt.Errorf("the model's in_channels is %d, and the images have %d, with any given ones", c.InChannels, m.inChannels())
+	case c.OutChannels != m.outChannels():
+		return fmt.Errorf("out_channels is %d, and must be %d: that of the images, or twice it if variance_type is %s",
+			c.OutChannels, m.outChannels(), LearntVariance)
 	case f.canvas != c.SampleSize:
 		return fmt.Errorf("images of %v need a sample_size of %v, and the U-Net's is %v", f.image, f.canvas, c.SampleSize)
 	case rows > int(c.ClassEmbeddings) || (m.Classes == 0) != (c.ClassEmbeddings == 0):

@@ -15,6 +15,7 @@ import (
 type Network interface {
 	// Build adds the network to a graph, and returns its prediction, which has the shape of an example.
 	// x is [batch, height, width, channels]: a series has a height of 1, and a point is one pixel.
+	// Any given example follows in the channels of x, and learnt variances double those of the output.
 	// In a model with classes, the label after the last class means "no class".
 	Build(g *nn.Graph, x nn.Value, in nn.Conditions) nn.Value
 }
@@ -40,9 +41,23 @@ func canvasOf(network Network, size nn.Size) nn.Size {
 	return size
 }
 
-// predict adds the network to a graph.
-func (m *Model) predict(g *nn.Graph, x nn.Value, in nn.Conditions) nn.Value {
-	return m.network().Build(g, x, in)
+// inChannels and outChannels return those of the network's input and output.
+func (m *Model) inChannels() int { return m.channels() + m.Given.channels() }
+
+func (m *Model) outChannels() int {
+	if m.learnsVariance() {
+		return 2 * m.channels()
+	}
+	return m.channels()
+}
+
+// predict adds the network to a graph. variance is the zero Value unless that is learnt.
+func (m *Model) predict(g *nn.Graph, x nn.Value, in nn.Conditions) (prediction, variance nn.Value) {
+	output, channels := m.network().Build(g, x, in), m.channels()
+	if !m.learnsVariance() {
+		return output, variance
+	}
+	return g.Slice(output, -1, 0, channels), g.Slice(output, -1, channels, 2*channels)
 }
 
 // networkParams lists the network's parameters, or says why it cannot take the model's examples.
@@ -51,7 +66,9 @@ func (m *Model) networkParams() ([]nn.Param, error) {
 		return c.Params()
 	}
 	g := nn.NewGraph()
-	x, in := g.Input("x", m.batchShape(1)...), nn.Conditions{Timesteps: g.Input("timesteps", 1)}
+	canvas := m.frame().canvas
+	x, in := g.Input("x", 1, canvas.Height, canvas.Width, m.inChannels()), nn.Conditions{Timesteps: g.Input("timesteps", 1)}
+	want := []int{1, canvas.Height, canvas.Width, m.outChannels()}
 	if m.Classes > 0 {
 		in.Labels = g.Input("labels", 1)
 	}
@@ -61,8 +78,8 @@ func (m *Model) networkParams() ([]nn.Param, error) {
 	switch output := m.network().Build(g, x, in); {
 	case g.Err() != nil:
 		return nil, g.Err()
-	case !slices.Equal(output.Shape(), x.Shape()):
-		return nil, fmt.Errorf("the network must return the shape %v, and returns %v", x.Shape(), output.Shape())
+	case !slices.Equal(output.Shape(), want):
+		return nil, fmt.Errorf("the network must return the shape %v, and returns %v", want, output.Shape())
 	case len(g.Params()) == 0:
 		return nil, errors.New("the network has no parameters")
 	}

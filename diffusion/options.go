@@ -31,6 +31,8 @@ type SampleOptions struct {
 	// Noise, if set, replaces the starting noise: float32 [Count,C,H,W]. If the model has a
 	// Size, the noise is of that size, and the seed fills the margin, or of the U-Net's sample size.
 	Noise *tensor.Dense
+	// Given is what a model of pairs sees: float32 [N, Model.Given.Shape…]. Image i takes the one at i mod N.
+	Given *tensor.Dense
 	// Edit, if set, starts from pictures.
 	Edit *Edit
 	// Walk, if set, interpolates between seeds.
@@ -97,7 +99,7 @@ func (o SampleOptions) Check(m *Model) error {
 	if o.Edit != nil {
 		err = cmp.Or(err, advice.CheckRange("the strength", o.Edit.Strength, 0, 1))
 	}
-	return cmp.Or(err, o.Walk.check(),
+	return cmp.Or(err, o.Walk.check(), m.Given.checkValues(o.Given),
 		advice.CheckRange("the number of images", o.Count, 1, math.MaxInt32),
 		advice.CheckRange("the batch", o.Batch, 0, math.MaxInt32),
 		advice.CheckRange("the guidance", guidance, 0, mostGuidance))

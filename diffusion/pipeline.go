@@ -55,6 +55,7 @@ type record struct {
 	Example []int           `json:"example,omitempty"`
 	Floats  bool            `json:"floats,omitempty"`
 	Names   []string        `json:"names,omitempty"`
+	Given   *Given          `json:"given,omitempty"`
 	Codec   json.RawMessage `json:"codec,omitempty"`
 }
 
@@ -73,7 +74,7 @@ func (m *Model) save(dir string, half bool) (err error) {
 		return err
 	}
 	r := record{Format: formatVersion, Classes: m.Classes, ClassNames: m.ClassNames, Size: m.Size, Bits: m.Bits}
-	r.Example, r.Floats, r.Names = m.Example, m.Floats, m.Names
+	r.Example, r.Floats, r.Names, r.Given = m.Example, m.Floats, m.Names, m.Given
 	if r.Codec, err = formatPart(m.Codec); err != nil {
 		return err
 	}
@@ -177,7 +178,7 @@ func (o Own) load(files fs.FS, dir string) (*Model, error) {
 	if m.Guidable { // a record from before the key has previews at the default
 		m.Guidance = cmp.Or(r.Guidance, DefaultGuidance)
 	}
-	m.Size, m.Bits, m.Example, m.Floats, m.Names = r.Size, r.Bits, r.Example, r.Floats, r.Names
+	m.Size, m.Bits, m.Example, m.Floats, m.Names, m.Given = r.Size, r.Bits, r.Example, r.Floats, r.Names, r.Given
 	if m.Codec, err = parseIfAny(r.Codec, o.parseCodec); err != nil {
 		return nil, fmt.Errorf("%s: %w", filepath.Join(dir, recordFile), err)
 	}

@@ -111,6 +111,8 @@ func (r Recipe) Check() error {
 		return errors.New("the model has num_class_embeds, so it cannot be trained unconditionally: remove that key")
 	case r.Embeddings != "" && r.Unconditional:
 		return errors.New("an unconditional model takes no embeddings: leave one of the two out")
+	case r.Objective != nil && r.Schedule.Variance == LearntVariance:
+		return errors.New("learnt variances belong to the diffusion objective: leave them out")
 	case r.PlainLoss && r.MinSNR != 0:
 		return errors.New("the plain loss and min-SNR are two weightings: choose one")
 	case r.Dropout != nil && !(*r.Dropout >= 0 && *r.Dropout < 1):

@@ -21,7 +21,7 @@ func (s *Sampler) agree(batch int) (_ int, err error) {
 	if s.watched, err = group.Any(group.Rank() == 0 && o.Watch != nil); err != nil || group.Size() == 1 {
 		return batch, err
 	}
-	wanted := []any{o.Count, o.Solver, o.classes(), o.Prompts, o.guidance(s.model), o.Seed, o.Walk, s.noise}
+	wanted := []any{o.Count, o.Solver, o.classes(), o.Prompts, o.guidance(s.model), o.Seed, o.Walk, s.noise, floatsOf(o.Given)}
 	if o.Edit != nil {
 		wanted = append(wanted, o.Edit.Strength, s.editor.pictures, s.editor.masks)
 	}
@@ -37,7 +37,7 @@ func (s *Sampler) agree(batch int) (_ int, err error) {
 
 // contents lists all of a model that decides its images of some prompts.
 func (m *Model) contents(prompts []string) []any {
-	all, weights := []any{m.parts(), m.Dims(1), m.Classes}, []*nn.Weights{m.Weights}
+	all, weights := []any{m.parts(), m.Dims(1), m.Given, m.Classes}, []*nn.Weights{m.Weights}
 	if m.Text != nil {
 		all = append(all, m.Text.Config, m.Text.Examples, m.Text.Checksum(prompts), m.Text.Checksum(m.Text.Examples))
 		if m.Text.Learnt() {

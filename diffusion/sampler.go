@@ -82,7 +82,9 @@ func (s *Sampler) compile(device kernels.Device) (err error) {
 	if o.Walk != nil {
 		c.sources = 2
 	}
-	s.stepper = newStepper(g, c, func(x, timesteps nn.Value) []nn.Value { return s.conditions.denoise(g, s.batch, x, timesteps) })
+	s.stepper = newStepper(g, c, func(x, timesteps nn.Value) ([]nn.Value, nn.Value) {
+		return s.conditions.denoise(g, s.batch, x, timesteps)
+	})
 	if s.plan, err = nn.Compile(device, g, m.Weights); err != nil {
 		return err
 	}
@@ -165,9 +167,13 @@ func (s *Sampler) start(first int) error {
 				s.editor.start(x, float32(at.Signal), item, s.stepper, row)
 			}
 			transpose(channelsLast, x, channels)
-			s.conditions.set(item, row, s.batch)
 		}
 	})
+	for row := range s.size(first) {
+		if err := s.conditions.set(s.options.item(first+row), row, s.batch); err != nil {
+			return err
+		}
+	}
 	if err := s.stepper.start(s.plan); err != nil {
 		return err
 	}

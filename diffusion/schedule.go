@@ -23,8 +23,9 @@ const (
 	PredictVelocity = "v_prediction"
 	PredictImage    = "sample"
 
-	SmallVariance = "fixed_small"
-	LargeVariance = "fixed_large"
+	SmallVariance  = "fixed_small"
+	LargeVariance  = "fixed_large"
+	LearntVariance = "learned_range"
 )
 
 const maxTimesteps = 1 << 20
@@ -45,7 +46,7 @@ type Schedule struct {
 	SetAlphaToOne   bool    `json:"set_alpha_to_one"` // otherwise DDIM ends at t = 0
 	StepsOffset     int     `json:"steps_offset"`     // of the leading grid
 	// Variance is that of ancestral steps over all timesteps. Fewer steps always take
-	// the small one, since the large one then ruins the images.
+	// the small one, since the large one then ruins the images. A learnt one serves any number.
 	Variance nn.OptionalName `json:"variance_type"`
 }
 
@@ -120,7 +121,7 @@ func (s Schedule) Check() error {
 		advice.CheckRange("clip_sample_range", s.ClipRange, 1e-6, 1e6),
 		advice.CheckChoice("beta_schedule", s.Betas, LinearBetas, ScaledLinearBetas, CosineBetas, SigmoidBetas),
 		advice.CheckChoice("prediction_type", s.Prediction, PredictNoise, PredictVelocity, PredictImage),
-		advice.CheckChoice("variance_type", s.Variance, SmallVariance, "fixed_small_log", LargeVariance, ""),
+		advice.CheckChoice("variance_type", s.Variance, SmallVariance, "fixed_small_log", LargeVariance, LearntVariance, ""),
 	); err != nil {
 		return err
 	}

@@ -117,7 +117,7 @@ func TestSchedulerConfigs(t *testing.T) {
 		`{"predict_epsilon": false}`:              "predict_epsilon",
 		`{"timestep_type": "continuous"}`:         "timestep_type",
 		`{"beta_schedule": "laplace"}`:            "laplace",
-		`{"variance_type": "learned_range"}`:      "learned_range",
+		`{"variance_type": "learned"}`:            "learned",
 		`{"prediction_type": "flow_prediction"}`:  "flow_prediction",
 		`{"thresholding": true}`:                  "thresholding",
 		`{"rescale_betas_zero_snr": true}`:        "rescale_betas_zero_snr",

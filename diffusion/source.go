@@ -25,10 +25,7 @@ type source interface {
 func newSource(g *nn.Graph, f *feeds, m *Model, data *datasets.Examples, rows int, mayStay bool) source {
 	images, shape := data.Images(), m.batchShape(rows)
 	if images == nil || m.Codec != nil {
-		return &floatSource{
-			data: data, codec: m.codec(), frame: m.frame(), channels: m.channels(), values: f.input(g, "examples", shape...),
-			example: make([]float32, data.Size()), code: make([]float32, sizeOf(m.codeShape())), pixels: make([]float32, sizeOf(m.codeShape())),
-		}
+		return newFloatSource(data, m.codec().Encode, m.frame(), f.input(g, "examples", shape...))
 	}
 	s := &pixelSource{images: images, frame: m.frame(), indices: f.input(g, "indices", rows), image: make([]uint8, images.ImageSize())}
 	k := kernels.Pixels{Rows: rows, Images: rows, Cols: sizeOf(shape[1:])}
@@ -86,12 +83,22 @@ func bytesOf(words []float32) []byte {
 // floatSource encodes each example on the host.
 type floatSource struct {
 	data     *datasets.Examples
-	codec    Codec
+	encode   func(code, example []float32) error
 	frame    frame
 	channels int
 	values   *feed
 
 	example, code, pixels []float32 // One example on its way. The last has its channels last.
+}
+
+func newFloatSource(data *datasets.Examples, encode func(code, example []float32) error, f frame, values *feed) *floatSource {
+	s := &floatSource{data: data, encode: encode, frame: f, values: values, example: make([]float32, data.Size())}
+	if shape := values.Shape(); shape != nil { // Otherwise the graph has the error.
+		s.channels = shape[3]
+	}
+	size := s.channels * f.image.Height * f.image.Width
+	s.code, s.pixels = make([]float32, size), make([]float32, size)
+	return s
 }
 
 func (s *floatSource) examples() nn.Value { return s.values.Value }
@@ -107,7 +114,7 @@ func (s *floatSource) fill(row, example int, mirrored bool) error {
 			slices.Reverse(line)
 		}
 	}
-	err := s.codec.Encode(s.code, s.example)
+	err := s.encode(s.code, s.example)
 	transpose(s.pixels, s.code, s.channels)
 	extend(s.frame, s.values.values[row*s.frame.canvas.Height*s.frame.canvas.Width*s.channels:], s.pixels, s.channels)
 	return err

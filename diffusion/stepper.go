@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/mote/mote/internal/philox"
+	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/nn"
 )
 
@@ -20,6 +21,7 @@ type stepper struct {
 	feeds                                             feeds // of each step
 	timesteps, imageWeights, nextWeights, pastWeights *feed
 	streams                                           []*feed
+	varianceRanges                                    *feed // nil unless the network sets the noise's variance
 }
 
 // stepperConfig says what a stepper's graph must be able to do.
@@ -31,11 +33,12 @@ type stepperConfig struct {
 	masked  bool
 }
 
-// newStepper adds a stepper to a graph. The denoiser returns one output, or several for guidance to weigh.
-func newStepper(g *nn.Graph, c stepperConfig, denoiser func(x, timesteps nn.Value) []nn.Value) *stepper {
+// newStepper adds a stepper to a graph. The denoiser returns one output, or several for guidance to weigh, and any learnt variance.
+func newStepper(g *nn.Graph, c stepperConfig, denoiser func(x, timesteps nn.Value) ([]nn.Value, nn.Value)) *stepper {
 	s := &stepper{batch: c.shape[0], x: &feed{Value: g.Input("x", c.shape...)}}
 	s.timesteps = s.feeds.input(g, "timesteps", s.batch)
-	terms := append([]nn.Value{s.x.Value}, denoiser(s.x.Value, s.timesteps.Value)...)
+	outputs, variance := denoiser(s.x.Value, s.timesteps.Value)
+	terms := append([]nn.Value{s.x.Value}, outputs...)
 	s.imageWeights = s.feeds.input(g, "image weights", s.batch, len(terms))
 	image := mix(g, c.limit, s.imageWeights, terms...)
 	if c.masked {
@@ -55,6 +58,13 @@ func newStepper(g *nn.Graph, c stepperConfig, denoiser func(x, timesteps nn.Valu
 		for i := range c.sources {
 			s.streams = append(s.streams, s.feeds.input(g, fmt.Sprint("streams ", i), s.batch, philox.StreamWords))
 			terms = append(terms, noiseLike(g, s.x.Value, s.streams[i]))
+		}
+	}
+	if slices.ContainsFunc(c.updates, func(u update) bool { return u.varianceRange != 0 }) {
+		s.varianceRanges = s.feeds.input(g, "variance ranges", s.batch, 1, 1, 1)
+		widening := g.Map(kernels.Exp, g.Affine(0.5, 0, logVariance(g, variance, s.varianceRanges)))
+		for i := len(terms) - len(s.streams); i < len(terms); i++ {
+			terms[i] = g.Multiply(terms[i], widening)
 		}
 	}
 	s.nextWeights = s.feeds.input(g, "next weights", s.batch, len(terms))
@@ -89,13 +99,12 @@ func (s *stepper) start(plan *nn.Plan) error {
 
 // step runs an update. sources gives the noise of each image in the batch.
 func (s *stepper) step(plan *nn.Plan, u update, step int, guidance float64, sources func(image int) [2]noiseSource) error {
-	// Classifier-free guidance (Ho and Salimans, 2022) mixes the network's two outputs.
-	fromX, fromOutput := u.level.imageWeights()
-	conditional, unconditional := fromOutput*guidance, fromOutput*(1-guidance)
 	for i := range s.batch {
 		s.timesteps.values[i] = float32(u.level.Timestep)
-		// The graph may have no term for the last of these.
-		copy(s.imageWeights.row(i, s.batch), []float32{float32(fromX), float32(conditional), float32(unconditional)})
+		guide(s.imageWeights.row(i, s.batch), u.level, guidance)
+		if s.varianceRanges != nil {
+			s.varianceRanges.values[i] = float32(u.varianceRange)
+		}
 		past := s.pastWeights.row(i, s.batch)
 		if u.stays {
 			past[0], past[1] = 0, 1
@@ -117,4 +126,11 @@ func (s *stepper) step(plan *nn.Plan, u update, step int, guidance float64, sour
 		return err
 	}
 	return plan.Run()
+}
+
+// guide fills the weights that give the predicted image from x and the network's outputs.
+// Classifier-free guidance (Ho and Salimans, 2022) has a second output, without the conditions.
+func guide(weights []float32, l Level, guidance float64) {
+	fromX, fromOutput := l.imageWeights()
+	copy(weights, []float32{float32(fromX), float32(fromOutput * guidance), float32(fromOutput * (1 - guidance))})
 }

@@ -10,6 +10,8 @@ type update struct {
 	level           Level
 	keepImages      [1 + maxOrder]float64
 	keepX, addNoise float64
+	// varianceRange, if it is not 0, is that within which the network sets the noise's variance: see variance.go.
+	varianceRange float64
 	// stays marks a step within one noise level, whose image is not remembered.
 	stays bool
 }
@@ -34,7 +36,11 @@ func (s Solver) along(o Objective, levels []Level) []update {
 		case DDIM, Euler, Heun:
 			add(now, ddimStep(now, next, s.Eta, false))
 		case DDPM:
-			add(now, ddimStep(now, next, 1, large))
+			u := ddimStep(now, next, 1, large)
+			if schedule.Variance == LearntVariance {
+				u.varianceRange = varianceRange(now, next)
+			}
+			add(now, u)
 		default:
 			add(now, multistep{s, levels}.step(i))
 		}

@@ -56,6 +56,7 @@ type ModelOptions struct {
 	Schedule      *string // "linear", "cosine" or "sigmoid"
 	ZeroSNR       bool
 	Prediction    *string // "epsilon", "v" or "x0"
+	LearnVariance bool
 	PlainLoss     bool
 	MinSNR        *float64
 }
@@ -171,6 +172,9 @@ func (o TrainJob) adjust(r diffusion.Recipe) diffusion.Recipe {
 		r.Objective = objectives[*o.Objective]
 	}
 	r.Schedule.ZeroTerminalSNR = r.Schedule.ZeroTerminalSNR || o.ZeroSNR
+	if o.LearnVariance {
+		r.Schedule.Variance = diffusion.LearntVariance
+	}
 	r.Schedule.Betas = cmp.Or(schedules[valueOr(o.Schedule, "")], r.Schedule.Betas)
 	r.Schedule.Prediction = cmp.Or(predictions[valueOr(o.Prediction, "")], r.Schedule.Prediction)
 	return r

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/mote/mote/internal/smc"
 	"github.com/mote/mote/ssm"
 )
 
@@ -15,12 +16,6 @@ import (
 // checkEvery is the steps between the moments that only check a filter. Particles that have
 // lost the state stay lost for longer, and a sudden collapse shows in the effective sample size.
 const checkEvery = 4
-
-// fewestEffective returns the effective sample size below which the weights have collapsed.
-// It is less for a small filter, in which a low one is no sign of a heavy tail.
-func (r *run) fewestEffective() float64 {
-	return min(max(math.Sqrt(float64(r.Particles))/5, 2), 20)
-}
 
 // monitor watches a filter's steps for a collapse.
 //
@@ -61,7 +56,7 @@ func (m *monitor) observe(r *run, step int, status []float64) string {
 	switch {
 	case r.Unchecked:
 		return ""
-	case effective < r.fewestEffective():
+	case effective < smc.FewestEffective(r.Particles):
 		return fmt.Sprintf("the weights collapsed onto about %.0f of %d particles, too few to trust: "+
 			"use more particles, a proposal, or an observation with heavier tails", effective, r.Particles)
 	case gain > max(takeover, byWeights/effective):
@@ -131,7 +126,7 @@ func (r *run) firstFailure(filter int) *ssm.Failure {
 func (r *run) coalescence(filter int) *ssm.Failure {
 	variety := r.result.Variety.At(filter)
 	for step := len(variety) - 1; step >= 0; step-- {
-		if variety[step] < max(r.fewestEffective()/2, 2) { // the islands see more than a filter's own particles do
+		if variety[step] < max(smc.FewestEffective(r.Particles)/2, 2) { // the islands see more than a filter's own particles do
 			reason := fmt.Sprintf("the smoother's paths collapsed onto about %.0f of %d particles, too few to trust: "+
 				"use more particles, or give every state's move more noise", variety[step], r.Particles)
 			return &ssm.Failure{Step: step, Reason: reason}

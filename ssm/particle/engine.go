@@ -14,6 +14,7 @@ import (
 
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/smc"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/sampling/dynamics"
@@ -82,7 +83,7 @@ func New(device kernels.Device, m *Model, o Options) (*Engine, error) {
 	grows := o.Particles == 0 && !o.Unchecked
 	o.Particles = cmp.Or(o.Particles, DefaultParticles)
 	o.Scheme = cmp.Or(o.Scheme, Systematic)
-	o.Threshold = cmp.Or(o.Threshold, 0.5)
+	o.Threshold = cmp.Or(o.Threshold, smc.Threshold)
 	err := cmp.Or(
 		advice.CheckRange("the number of states", len(m.States), 1, MaxStates),
 		advice.Within("Particles", o.Particles, 1, MaxParticles),

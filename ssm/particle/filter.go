@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/mote/mote/internal/philox"
+	"github.com/mote/mote/internal/smc"
 	"github.com/mote/mote/kernels/lanes"
 )
 
@@ -54,7 +55,7 @@ func (p *program) filter() {
 	s.running = p.runningSum(s.weights, earlier[0])
 	s.total, s.squares = all[0], all[1]
 	increment := p.Add(peak[0], p.Log(s.total))
-	effective := p.Div(p.Mul(s.total, s.total), s.squares)
+	effective := smc.Effective(p.Builder, s.total, s.squares)
 	means := p.divided(all[len(own):], s.total)
 	deviations := p.weightedSums(s, means)
 	imbalance := p.imbalance(s, earlier[len(own):], means)

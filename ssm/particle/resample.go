@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/mote/mote/internal/philox"
+	"github.com/mote/mote/internal/smc"
 	"github.com/mote/mote/kernels/lanes"
 )
 
@@ -64,7 +65,7 @@ func (p *program) evenPoints(running lanes.Array, total lanes.Value, purpose phi
 		if scheme == Stratified {
 			u = uniforms(p.Floor(p.Mul(at(running), scale)))
 		}
-		return p.Floor(p.MulAdd(at(running), scale, p.Sub(p.Const(1), u)))
+		return smc.OffspringBefore(p.Builder, at(running), scale, u)
 	}
 }
 

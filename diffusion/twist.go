@@ -1,0 +1,89 @@
+package diffusion
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+)
+
+// The twist stands in for the likelihood of the observation y, given a noisy x. As in Song et al. (2023), it takes x₀
+// to be normal about the prediction x̂₀ with variance r², and the operator A to be linear there, with Jacobian J:
+//
+//	log twist = -½ (y - A(x̂₀))ᵀ u,  where (σ_y²·I + r²·J·Jᵀ) u = y - A(x̂₀)
+//
+// Its gradient in x̂₀ is Jᵀu. As the noise vanishes so does r, and the twist becomes the likelihood.
+// Before that it only steers, so an error in it costs particles and causes no bias.
+
+// twist holds the work space for one particle at a time.
+type twist struct {
+	Observation
+	x, moved, gradient                       []float64 // as long as an example
+	measured, u, residual, direction, result []float64 // as long as the observation
+}
+
+func newTwist(o Observation, size int) *twist {
+	t := &twist{Observation: o}
+	for _, v := range []*[]float64{&t.x, &t.moved, &t.gradient} {
+		*v = make([]float64, size)
+	}
+	for _, v := range []*[]float64{&t.measured, &t.u, &t.residual, &t.direction, &t.result} {
+		*v = make([]float64, len(o.Values))
+	}
+	return t
+}
+
+// uncertainty returns r² at a level, for examples of so many values. It errs on the wide side, which keeps the weights
+// even: Var(x₀ | x) is at most (σ/α)² within a mode, and no direction of standardised data has a variance above size.
+func uncertainty(l Level, size int) float64 {
+	return 1 / (1/float64(size) + math.Exp(-2*l.logSigma()))
+}
+
+// at returns the log twist of a prediction, and fills its gradient. It finds u by conjugate gradients.
+func (t *twist) at(gradient, predicted []float32, variance float64) (log float64) {
+	const mostIterations, enough = 20, 1e-8
+	t.Operator.Apply(t.measured, convert(t.x, predicted))
+	t.dropUnobserved(floats.SubTo(t.residual, t.Values, t.measured))
+	copy(t.direction, t.residual)
+	clear(t.u)
+	squares := floats.Dot(t.residual, t.residual)
+	for range min(mostIterations, 2*len(t.u)) {
+		t.multiply(variance)
+		curvature := floats.Dot(t.direction, t.result)
+		if curvature <= 0 {
+			break
+		}
+		step, before := squares/curvature, squares
+		floats.AddScaled(t.u, step, t.direction)
+		floats.AddScaled(t.residual, -step, t.result)
+		if log -= step * squares / 2; step*squares < -enough*log {
+			break
+		}
+		squares = floats.Dot(t.residual, t.residual)
+		floats.AddScaledTo(t.direction, t.residual, squares/before, t.direction)
+	}
+	t.Operator.Adjoint(t.gradient, t.x, t.u)
+	convert(gradient, t.gradient)
+	return log
+}
+
+// multiply sets result to (σ_y²·I + r²·J·Jᵀ)·direction. J comes from a finite difference, which is exact if A is linear.
+func (t *twist) multiply(variance float64) {
+	t.Operator.Adjoint(t.gradient, t.x, t.direction)
+	clear(t.result)
+	if largest := floats.Norm(t.gradient, math.Inf(1)); largest != 0 {
+		h := 1e-4 / largest
+		t.Operator.Apply(t.result, floats.AddScaledTo(t.moved, t.x, h, t.gradient))
+		floats.Sub(t.result, t.measured)
+		floats.Scale(variance/h, t.result)
+	}
+	floats.AddScaled(t.result, t.NoiseSD*t.NoiseSD, t.direction)
+	t.dropUnobserved(t.result)
+}
+
+func (t *twist) dropUnobserved(values []float64) {
+	for i, y := range t.Values {
+		if math.IsNaN(y) {
+			values[i] = 0
+		}
+	}
+}
