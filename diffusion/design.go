@@ -12,7 +12,7 @@ import (
 	"github.com/mote/mote/nn"
 )
 
-// suited returns the recipe with the codec and the settings of the objective that it left to the data.
+// suited returns the recipe with the codec, the architecture and the settings of the objective that it left to the data.
 func (r Recipe) suited(data *datasets.Examples) (_ Recipe, err error) {
 	if r.Flip && len(data.Shape) == 1 {
 		return r, errors.New("points have no left and right to mirror: leave the flips out")
@@ -23,6 +23,13 @@ func (r Recipe) suited(data *datasets.Examples) (_ Recipe, err error) {
 		}
 	}
 	r.Schedule.Prediction = cmp.Or(r.Schedule.Prediction, r.suitedPrediction(data))
+	code, err := (&Model{Codec: r.Codec}).codec().Shape(data.Shape)
+	if err != nil {
+		return r, err
+	}
+	if r.Network == nil && r.UNet == nil {
+		r.Architecture = cmp.Or(r.Architecture, suitedArchitecture(code))
+	}
 	if r.Codec == nil {
 		return r, nil
 	}
@@ -37,11 +44,8 @@ func (r Recipe) suited(data *datasets.Examples) (_ Recipe, err error) {
 // model returns the model, without weights, that the recipe trains on the data.
 func (r Recipe) model(data *datasets.Examples) (m *Model, err error) {
 	m = &Model{
-		Network: r.Network, Objective: r.Objective, Schedule: r.Schedule, Codec: r.Codec,
+		Objective: r.Objective, Schedule: r.Schedule, Codec: r.Codec,
 		Example: data.Shape, Floats: !data.Pictures, Names: data.Names, Bits: data.Bits,
-	}
-	if _, err := m.codec().Shape(data.Shape); err != nil {
-		return nil, err
 	}
 	if m.Given, err = givenOf(data); err != nil {
 		return nil, err
@@ -53,11 +57,14 @@ func (r Recipe) model(data *datasets.Examples) (m *Model, err error) {
 	if data.Labels != nil && !r.Unconditional && m.Text == nil {
 		rows = data.Classes + 1
 	}
-	if m.Network == nil {
-		if m.UNet, err = r.unet(m, rows); err != nil {
-			return nil, err
-		}
-		rows = int(m.UNet.ClassEmbeddings)
+	if m.Network, err = r.network(m, rows); err != nil {
+		return nil, err
+	}
+	if own, builtIn := classRows(m.Network); builtIn {
+		rows = own
+	}
+	if c, ok := m.unet(); ok {
+		m.Network, m.UNet = nil, c
 	}
 	if f := m.frame(); f.hasMargin() {
 		m.Size = f.image
@@ -78,29 +85,6 @@ func (r Recipe) model(data *datasets.Examples) (m *Model, err error) {
 	return m, m.check()
 }
 
-// unet returns the recipe's U-Net, or one that is sized to a model's examples and has so many rows for classes.
-func (r Recipe) unet(m *Model, rows int) (c nn.UNetConfig, err error) {
-	channels, size := asImage(m.codeShape())
-	switch {
-	case r.UNet != nil:
-		c = *r.UNet
-	case m.Text != nil:
-		c = sizedUNet(size, channels).WithCrossAttention(m.Text.Width)
-	default:
-		c = sizedUNet(size, channels)
-		c.ClassEmbeddings = nn.Optional(rows)
-	}
-	if r.UNet == nil {
-		c.InChannels, c.OutChannels = m.inChannels(), m.outChannels()
-	}
-	canvas := c.Canvas(size)
-	if c.SampleSize = cmp.Or(c.SampleSize, canvas); c.SampleSize != canvas && c.InChannels == m.inChannels() {
-		return c, fmt.Errorf("the model's sample_size is %v, and the images are %v: resize them, or change sample_size to [%d, %d]",
-			c.SampleSize, size, canvas.Height, canvas.Width)
-	}
-	return r.adjusted(c), nil
-}
-
 func (r Recipe) adjusted(c nn.UNetConfig) nn.UNetConfig {
 	if r.Dropout != nil {
 		c.Dropout = *r.Dropout
@@ -117,6 +101,7 @@ func (r Recipe) encoder(images *datasets.Examples) (e *text.Encoder, err error) 
 	if r.UNet != nil {
 		width = int(r.UNet.ContextWidth)
 	}
+	other := r.Network != nil || r.UNet == nil && r.Architecture != UNet
 	switch wanted := width > 0 || r.Embeddings != "" || r.Network != nil && r.Text != nil; {
 	case wanted && r.UNet != nil && width == 0:
 		return nil, errors.New("the model has no cross-attention, so it cannot read embeddings: use a UNet2DConditionModel, or leave them out")
@@ -125,7 +110,7 @@ func (r Recipe) encoder(images *datasets.Examples) (e *text.Encoder, err error) 
 	case wanted && images.Captions == nil:
 		return nil, errors.New("the model reads captions, and the images have none: " +
 			"put a metadata.csv or metadata.jsonl beside them, or 1.txt beside 1.png")
-	case !wanted && (r.UNet != nil || r.Network != nil || r.Unconditional || images.Captions == nil):
+	case !wanted && (r.UNet != nil || other || r.Unconditional || images.Captions == nil):
 		return nil, nil //nolint:nilnil // a model need not have an encoder
 	case r.Embeddings != "":
 		e, err = text.ReadEmbeddings(r.Embeddings)
@@ -154,41 +139,11 @@ func (r Recipe) checkCaptions(e *text.Encoder, images *datasets.Examples) error 
 	return nil
 }
 
-// sizedUNet halves the image down to about 8 pixels a side.
-func sizedUNet(size nn.Size, channels int) nn.UNetConfig {
-	c := nn.DefaultUNetConfig()
-	c.InChannels, c.OutChannels = channels, channels
-	image := size
-	c.LayersPerBlock, c.HeadSize, c.Groups, c.MidAttentionGroups, c.TimeScaleShift = 1, 32, 8, 8, nn.ScaleShift
-	c.Widths, c.DownBlocks, c.UpBlocks = nil, nil, nil
-	for _, width := range []int{32, 64, 64, 128, 128, 128} {
-		c.Widths = append(c.Widths, width)
-		c.DownBlocks, c.UpBlocks = append(c.DownBlocks, nn.DownBlock), append(c.UpBlocks, nn.UpBlock)
-		if smallEnough(size) || len(c.Widths) == 6 {
-			break
-		}
-		size = nn.Size{Height: (size.Height + 1) / 2, Width: (size.Width + 1) / 2}
-	}
-	c.SampleSize = c.Canvas(image)
-	// Attention's cost grows as the square of the pixels.
-	c.MidAttention = size.Height*size.Width <= 32*32
-	if size.Height*size.Width <= 16*16 {
-		c.DownBlocks[len(c.Widths)-1], c.UpBlocks[0] = nn.AttnDownBlock, nn.AttnUpBlock
-	}
-	return c
-}
-
-// smallEnough reports whether the U-Net's last level may have a size. Halving an odd side
-// widens the margin, which costs up to half as much again and is not worth it from 9×9.
-func smallEnough(size nn.Size) bool {
-	pixels, odd := size.Height*size.Width, size.Height%2 != 0 || size.Width%2 != 0
-	return pixels <= 8*8 || odd && pixels <= 9*9 || min(size.Height, size.Width) == 1
-}
-
 // Suit returns options that open images in the form that the recipe's model takes, as far
 // as they do not say otherwise.
 func (r Recipe) Suit(options imageset.Options) (imageset.Options, error) {
 	var want datasets.Format
+	dit, isDiT := r.Network.(nn.DiTConfig)
 	switch r = r.folded(); {
 	case r.UNet != nil:
 		size := cmp.Or(r.Size, r.UNet.SampleSize)
@@ -196,6 +151,9 @@ func (r Recipe) Suit(options imageset.Options) (imageset.Options, error) {
 		if r.Schedule.Variance == LearntVariance {
 			want.Channels /= 2
 		}
+	case isDiT:
+		size := cmp.Or(r.Size, dit.SampleSize)
+		want = datasets.Format{Height: size.Height, Width: size.Width}
 	case r.From != "":
 		base, err := r.own().Load(r.From)
 		if err != nil {

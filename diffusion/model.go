@@ -148,6 +148,13 @@ func (m *Model) check() error {
 	if err == nil && (len(code) == 0 || kernels.CheckShape(code...) != nil) {
 		err = fmt.Errorf("the model's examples have codes of the shape %v, which no device can hold", code)
 	}
+	rows := m.Classes
+	if m.Guidable && (m.Classes > 0 || m.Text == nil) {
+		rows++
+	}
+	if own, builtIn := classRows(m.network()); err == nil && builtIn && (rows > own || m.Classes == 0 && own > 0) {
+		err = fmt.Errorf("the model's classes need %d embedding rows, and its config gives %d", rows, own)
+	}
 	if err == nil && isUNet {
 		err = m.checkUNet(c)
 	}
@@ -155,11 +162,7 @@ func (m *Model) check() error {
 }
 
 func (m *Model) checkUNet(c nn.UNetConfig) error {
-	f, rows := m.frame(), m.Classes
-	if m.Guidable && (m.Classes > 0 || m.Text == nil) {
-		rows++
-	}
-	switch {
+	switch f := m.frame(); {
 	case c.InChannels != m.inChannels():
 		return fmt.Errorf("the model's in_channels is %d, and the images have %d, with any given ones", c.InChannels, m.inChannels())
 	case c.OutChannels != m.outChannels():
@@ -167,8 +170,6 @@ func (m *Model) checkUNet(c nn.UNetConfig) error {
 			c.OutChannels, m.outChannels(), LearntVariance)
 	case f.canvas != c.SampleSize:
 		return fmt.Errorf("images of %v need a sample_size of %v, and the U-Net's is %v", f.image, f.canvas, c.SampleSize)
-	case rows > int(c.ClassEmbeddings) || (m.Classes == 0) != (c.ClassEmbeddings == 0):
-		return fmt.Errorf("the model's classes need %d embedding rows, and num_class_embeds is %d", rows, c.ClassEmbeddings)
 	case m.Text != nil && m.Text.Width != int(c.ContextWidth):
 		return fmt.Errorf("the text's features are %d wide, and the model's cross_attention_dim is %d: make them equal", m.Text.Width, c.ContextWidth)
 	}

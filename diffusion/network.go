@@ -8,7 +8,7 @@ import (
 	"github.com/mote/mote/nn"
 )
 
-// Network is what a model learns. [nn.UNetConfig] is one.
+// Network is what a model learns. Each [nn.Config] is one.
 //
 // It may also have a method Canvas(nn.Size) nn.Size, which returns the least size that it takes and that holds an
 // example, and a method StartsAtZero(parameter string) bool.

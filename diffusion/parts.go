@@ -36,8 +36,8 @@ func formatPart(part any) (data []byte, err error) {
 	switch p := part.(type) {
 	case nil:
 		return nil, nil
-	case nn.UNetConfig:
-		return p.JSON()
+	case nn.UNetConfig, nn.DiTConfig, nn.MLPConfig: // but no type that embeds one
+		return p.(nn.Config).JSON()
 	case Schedule:
 		return p.JSON()
 	case Flow:
@@ -93,7 +93,7 @@ func (o Own) parseNetwork(data []byte) (Network, error) {
 	if isOwn(classOf(data)) {
 		return parseOwn(data, o.Network)
 	}
-	return nn.ParseUNetConfig(data)
+	return nn.ParseConfig(data)
 }
 
 func (o Own) parseObjective(data []byte) (Objective, error) {

@@ -161,7 +161,7 @@ func (o Own) load(files fs.FS, dir string) (*Model, error) {
 	}
 	r, err := readTextIn(files, filepath.Join(dir, recordFile), func(data []byte) (record, error) { return parseUpTo[record](recordFormat, data) })
 	if errors.Is(err, fs.ErrNotExist) {
-		r.Classes = int(m.UNet.ClassEmbeddings)
+		r = recordOf(m.network())
 	} else if err != nil {
 		return nil, err
 	}
@@ -189,6 +189,20 @@ func (o Own) load(files fs.FS, dir string) (*Model, error) {
 		return nil, err
 	}
 	return m, nil
+}
+
+// recordOf returns what another's network says of its model.
+func recordOf(network Network) (r record) {
+	c, isDiT := network.(nn.DiTConfig)
+	if !isDiT {
+		r.Classes, _ = classRows(network)
+		return r
+	}
+	r.Classes, r.Example, r.Guidance = c.Classes, []int{c.InChannels, c.SampleSize.Height, c.SampleSize.Width}, 1
+	if c.Classes > 0 {
+		r.NoClass = &c.Classes
+	}
+	return r
 }
 
 // ReadConfig reads the config of any of package nn's networks from a file.

@@ -100,6 +100,7 @@ func (p runPlan) chosen(t *Trainer) (runPlan, error) {
 	if m.Network == nil {
 		r.UNet = &m.UNet
 	}
+	r.Architecture = t.recipe.Architecture
 	r.Size, r.Unconditional, r.MicroBatch, r.Embeddings = m.Size, t.recipe.Unconditional, t.MicroBatch(), t.recipe.Embeddings
 	if t.ranks.Size() > 1 && t.MicroBatch() == t.share() { // it is no limit, and would slow fewer ranks
 		r.MicroBatch = t.recipe.MicroBatch

@@ -33,6 +33,9 @@ func (b Budget) check() error {
 // Recipe is all that decides the result of training, apart from the images.
 // Start from [DefaultRecipe].
 type Recipe struct {
+	// Architecture is that of the network that is sized to the data, if Network and UNet are nil.
+	// If it is empty, that is an MLP for points, and otherwise a U-Net.
+	Architecture Architecture `json:"architecture,omitempty"`
 	// Network, if set, is trained in place of a U-Net. It takes the classes, unless Unconditional is set,
 	// and the captions if Text or Embeddings is.
 	Network Network `json:"-"`
@@ -125,6 +128,7 @@ func (r Recipe) Check() error {
 	}
 	return cmp.Or(
 		r.Budget.check(), checkObjective(process), r.Optimiser.Check(),
+		advice.CheckChoice("the architecture", r.Architecture, UNet, DiT, MLP, ""),
 		advice.CheckRange("min-SNR's limit", r.MinSNR, 0, 1e12),
 		advice.CheckRange("the batch", r.Batch, 1, math.MaxInt32),
 		advice.CheckRange("the micro-batch", r.MicroBatch, 0, math.MaxInt32),
@@ -151,6 +155,9 @@ func (r Recipe) Same(other Recipe) bool {
 	fixed := func(r Recipe) Recipe {
 		if r = r.folded(); r.UNet != nil {
 			r.UNet, r.Dropout, r.Fourier = new(r.adjusted(*r.UNet)), nil, false
+		}
+		if r.UNet != nil {
+			r.Architecture = cmp.Or(r.Architecture, UNet)
 		}
 		r.MicroBatch = 0
 		if r.Embeddings != "" {

@@ -2,6 +2,7 @@ package diffusion
 
 import (
 	"math"
+	"math/bits"
 
 	"gonum.org/v1/gonum/floats"
 )
@@ -9,16 +10,19 @@ import (
 // The twist stands in for the likelihood of the observation y, given a noisy x. As in Song et al. (2023), it takes x₀
 // to be normal about the prediction x̂₀ with variance r², and the operator A to be linear there, with Jacobian J:
 //
-//	log twist = -½ (y - A(x̂₀))ᵀ u,  where (σ_y²·I + r²·J·Jᵀ) u = y - A(x̂₀)
+//	log twist = -½ (y - A(x̂₀))ᵀ u,  where (σ_y²·I + r²·J·Jᵀ + C) u = y - A(x̂₀)
 //
-// Its gradient in x̂₀ is Jᵀu. As the noise vanishes so does r, and the twist becomes the likelihood.
+// The diagonal C is the variance that A's curvature adds, which is 0 if A is linear. Without it the twist would be
+// far too narrow wherever A is flat.
+//
+// The gradient in x̂₀ is about Jᵀu. As the noise vanishes so does r, and the twist becomes the likelihood.
 // Before that it only steers, so an error in it costs particles and causes no bias.
 
 // twist holds the work space for one particle at a time.
 type twist struct {
 	Observation
-	x, moved, gradient                       []float64 // as long as an example
-	measured, u, residual, direction, result []float64 // as long as the observation
+	x, moved, gradient                                 []float64 // as long as an example
+	measured, diagonal, u, residual, direction, result []float64 // as long as the observation
 }
 
 func newTwist(o Observation, size int) *twist {
@@ -26,7 +30,7 @@ func newTwist(o Observation, size int) *twist {
 	for _, v := range []*[]float64{&t.x, &t.moved, &t.gradient} {
 		*v = make([]float64, size)
 	}
-	for _, v := range []*[]float64{&t.measured, &t.u, &t.residual, &t.direction, &t.result} {
+	for _, v := range []*[]float64{&t.measured, &t.diagonal, &t.u, &t.residual, &t.direction, &t.result} {
 		*v = make([]float64, len(o.Values))
 	}
 	return t
@@ -42,6 +46,7 @@ func uncertainty(l Level, size int) float64 {
 func (t *twist) at(gradient, predicted []float32, variance float64) (log float64) {
 	const mostIterations, enough = 20, 1e-8
 	t.Operator.Apply(t.measured, convert(t.x, predicted))
+	t.findDiagonal(variance)
 	t.dropUnobserved(floats.SubTo(t.residual, t.Values, t.measured))
 	copy(t.direction, t.residual)
 	clear(t.u)
@@ -66,7 +71,25 @@ func (t *twist) at(gradient, predicted []float32, variance float64) (log float64
 	return log
 }
 
-// multiply sets result to (σ_y²·I + r²·J·Jᵀ)·direction. J comes from a finite difference, which is exact if A is linear.
+// findDiagonal sets that to σ_y² + C. The curvature is a second difference, along one fixed pattern of signs.
+func (t *twist) findDiagonal(variance float64) {
+	floats.ScaleTo(t.diagonal, -1, t.measured)
+	for _, r := range []float64{math.Sqrt(variance), -math.Sqrt(variance)} {
+		for i, x := range t.x {
+			t.moved[i] = x + r*float64(1-bits.OnesCount(uint(i))%2*2)
+		}
+		t.Operator.Apply(t.result, t.moved)
+		floats.AddScaled(t.diagonal, 0.5, t.result)
+	}
+	for i, bend := range t.diagonal {
+		t.diagonal[i] = t.NoiseSD*t.NoiseSD + 2*bend*bend
+		if math.IsNaN(bend) { // The operator is not defined so far away.
+			t.diagonal[i] = t.NoiseSD * t.NoiseSD
+		}
+	}
+}
+
+// multiply sets result to (σ_y²·I + r²·J·Jᵀ + C)·direction. J comes from a finite difference, which is exact if A is linear.
 func (t *twist) multiply(variance float64) {
 	t.Operator.Adjoint(t.gradient, t.x, t.direction)
 	clear(t.result)
@@ -76,7 +99,9 @@ func (t *twist) multiply(variance float64) {
 		floats.Sub(t.result, t.measured)
 		floats.Scale(variance/h, t.result)
 	}
-	floats.AddScaled(t.result, t.NoiseSD*t.NoiseSD, t.direction)
+	for i, v := range t.direction {
+		t.result[i] += t.diagonal[i] * v
+	}
 	t.dropUnobserved(t.result)
 }
 

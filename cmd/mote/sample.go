@@ -14,9 +14,10 @@ import (
 type sampleCommand struct {
 	Checkpoint string `arg:"" optional:"" help:"A folder that mote or diffusers wrote, or builtin for a model of digits (default: mote-run if it exists, else builtin)."`
 
-	imageFlags  `embed:""`
-	solverFlags `group:"Sampler"`
-	editFlags   `group:"Editing"`
+	imageFlags   `embed:""`
+	solverFlags  `group:"Sampler"`
+	editFlags    `group:"Editing"`
+	observeFlags `group:"Inverse problems"`
 }
 
 type imageFlags struct {
@@ -24,6 +25,7 @@ type imageFlags struct {
 	Class      *string  `placeholder:"K" help:"Class of every image, by name or number (default: image i has class i mod K)."`
 	Prompt     []string `sep:"none" placeholder:"TEXT" help:"What to draw, for a model trained on captions. Repeat it, and the images take the prompts in turn."`
 	Embeddings string   `placeholder:"FILE" help:"A .safetensors file of the prompts' CLIP or T5 embeddings, for a model that reads them."`
+	Given      string   `placeholder:"SOURCE" help:"What a model of pairs sees: a picture, a folder or a .npy. The images take them in turn."`
 	Guidance   *float64 `placeholder:"W" help:"Weight of classifier-free guidance; 1 is none (default: the model's own, which training sets to 2 if it has classes or captions)."`
 	Noise      string   `placeholder:"START.npy" help:"Starting noise, float32 [N,C,H,W]."`
 	Batch      *int     `placeholder:"N" help:"Most images at once, on each rank. It does not change them."`
@@ -44,31 +46,65 @@ type solverFlags struct {
 type editFlags struct {
 	Image       []string `sep:"none" placeholder:"FILE" help:"Start from this picture, or from the images in a .npy. Repeat it for several."`
 	Strength    *float64 `placeholder:"S" help:"How far to stray from --image, from 0 to 1 (default: 0.4; with --mask, 1)."`
-	Mask        []string `sep:"none" placeholder:"FILE" help:"Repaint --image only where this picture or .npy is white. Repeat it for several."`
+	Mask        []string `sep:"none" placeholder:"FILE" help:"Repaint --image, or ignore --observed, where this picture or .npy is white. Repeat it for several."`
 	Interpolate []uint64 `placeholder:"SEED" help:"Move through the images of these seeds, a row for each walk."`
 	Frames      *int     `placeholder:"N" help:"Images in each walk of --interpolate (default: --n, or 8)."`
+}
+
+type observeFlags struct {
+	Observed  string   `placeholder:"FILE" help:"Draw from the posterior given this measurement: a picture, a .npy or a table's row. NaN is not observed."`
+	Operator  string   `placeholder:"NAME" help:"What was measured: mask (the default), downsample:4, blur:2, or MATRIX.npy on the flattened example."`
+	NoiseSD   *float64 `name:"noise-sd" placeholder:"S" help:"Deviation of the measurement's noise, in the data's units. Pixels run from -1 to 1."`
+	Particles *int     `placeholder:"N" help:"Particles in each filter; 1 is plain guidance (default: 16, or 1024 for examples of up to 64 values)."`
 }
 
 func (sampleCommand) Help() string {
 	return "Examples:\n\n\tmote sample\n\tmote sample mote-run --n 100 --out digits.png\n\tmote sample mote-run --class 7 --n 16 --out sevens.gif\n" +
 		"\tmote sample run --prompt 'a red seven' --guidance 3\n\tmote sample run --image photo.jpg --mask hole.png\n" +
-		"\tmote sample --interpolate 1,2 --out walks.gif"
+		"\tmote sample --interpolate 1,2 --out walks.gif\n\tmote sample --observed small.png --operator downsample:4 --noise-sd 0.05 --plot posterior.png"
 }
 
 func (c *sampleCommand) Run(ctx context.Context, g *globals) error {
 	s, err := workflow.SampleJob{
-		Session:       g.session(),
-		Ranks:         g.ranks,
-		Checkpoint:    g.orDefaultRun(c.Checkpoint),
-		Seed:          g.Seed,
-		DrawOptions:   workflow.DrawOptions(c.imageFlags),
-		SolverOptions: workflow.SolverOptions(c.solverFlags),
-		EditOptions:   workflow.EditOptions(c.editFlags),
+		Session:        g.session(),
+		Ranks:          g.ranks,
+		Checkpoint:     g.orDefaultRun(c.Checkpoint),
+		Seed:           g.Seed,
+		DrawOptions:    workflow.DrawOptions(c.imageFlags),
+		SolverOptions:  workflow.SolverOptions(c.solverFlags),
+		EditOptions:    workflow.EditOptions(c.editFlags),
+		ObserveOptions: workflow.ObserveOptions(c.observeFlags),
 	}.Run(ctx)
 	if err != nil || s == nil {
 		return err
 	}
+	if s.Posterior != nil {
+		g.session().Warn(s.Posterior.Warnings...)
+		result := struct {
+			*workflow.Sampling
+			Warnings []string `json:"warnings"`
+		}{s, wordedAll(s.Posterior.Warnings)}
+		return g.report(result, describePosterior(s))
+	}
 	return g.report(s, fmt.Sprintf("Wrote %s to %s in %v.", phrase.Count(s.Images, "image"), s.Out, duration(s.Seconds).Round(time.Second/100)))
+}
+
+func describePosterior(s *workflow.Sampling) string {
+	const mostListed = 20
+	p := s.Posterior
+	text := fmt.Sprintf("Wrote %s to %s in %v.\nThe effective sample size was %.1f of %s at the end, and %.1f at its least.",
+		phrase.Count(s.Images, "draw"), s.Out, duration(s.Seconds).Round(time.Second/100), p.Effective, phrase.Count(p.Particles, "particle"), p.LeastEffective)
+	if len(p.Shape) > 1 || len(p.Mean) > mostListed {
+		return text + "\n--plot draws the posterior's mean and spread, and --json lists them."
+	}
+	names, means, sds := p.Names, []float64{}, []float64{}
+	for i, mean := range p.Mean {
+		if p.Names == nil {
+			names = append(names, fmt.Sprint(i))
+		}
+		means, sds = append(means, float64(mean)), append(sds, float64(p.SD[i]))
+	}
+	return text + "\n" + labelledTable("column", "%.6g", names, []string{"mean", "sd"}, means, sds)
 }
 
 // orDefaultRun returns the checkpoint that was named, or else the default run if it is there.

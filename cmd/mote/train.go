@@ -32,19 +32,20 @@ type trainData struct {
 }
 
 type trainModel struct {
-	Objective     *string  `placeholder:"NAME" enum:"diffusion,flow,edm" xor:"objective" help:"diffusion (DDPM, the default), flow (flow matching) or edm."`
-	Model         string   `placeholder:"CONFIG.json" xor:"model" help:"A diffusers U-Net config (default: sized to the data)."`
-	From          string   `placeholder:"CHECKPOINT" xor:"model,objective,schedule,snr,prediction,variance" help:"Fine-tune this checkpoint, or builtin, under its own schedule and prediction."`
-	Unconditional bool     `help:"Ignore the labels and captions."`
-	Embeddings    string   `placeholder:"FILE" type:"path" help:"A .safetensors file of the captions' CLIP or T5 embeddings (default: train a small text encoder)."`
-	Dropout       *float64 `placeholder:"RATE" help:"Dropout in the residual blocks (default: the model's, or none)."`
-	Fourier       bool     `help:"Give the network Gaussian Fourier features of time. Only mote loads such a model."`
-	Schedule      *string  `placeholder:"NAME" enum:"linear,cosine,sigmoid" xor:"schedule" help:"Noise schedule: linear (the default), cosine or sigmoid."`
-	ZeroSNR       bool     `name:"zero-snr" xor:"snr" help:"Rescale the schedule so that its last timestep is pure noise."`
-	Prediction    *string  `placeholder:"NAME" enum:"epsilon,v,x0" xor:"prediction" help:"What the network predicts: epsilon (the noise), v, or x0 (the image) (default: epsilon for small grey images; x0 for others, and for a short run)."`
-	LearnVariance bool     `xor:"variance" help:"Also learn the variance of each step, which --sampler ddpm then uses."`
-	PlainLoss     bool     `xor:"loss" help:"Weigh all timesteps equally. Slower to good pictures."`
-	MinSNR        *float64 `name:"min-snr" placeholder:"5" xor:"loss" help:"Weigh the timesteps by their signal-to-noise ratio, up to this limit."`
+	Objective     *string                 `placeholder:"NAME" enum:"diffusion,flow,edm" xor:"objective" help:"diffusion (DDPM, the default), flow (flow matching) or edm."`
+	Network       *diffusion.Architecture `placeholder:"NAME" enum:"unet,dit,mlp" xor:"model" help:"unet, dit or mlp, sized to the data (default: mlp for points, else unet)."`
+	Model         string                  `placeholder:"CONFIG.json" xor:"model" help:"A diffusers config of a U-Net or a DiT, or an MLP's (default: sized to the data)."`
+	From          string                  `placeholder:"CHECKPOINT" xor:"model,objective,schedule,snr,prediction,variance" help:"Fine-tune this checkpoint, or builtin, under its own schedule and prediction."`
+	Unconditional bool                    `help:"Ignore the labels and captions."`
+	Embeddings    string                  `placeholder:"FILE" type:"path" help:"A .safetensors file of the captions' CLIP or T5 embeddings (default: train a small text encoder)."`
+	Dropout       *float64                `placeholder:"RATE" help:"Dropout in the residual blocks (default: the model's, or none)."`
+	Fourier       bool                    `help:"Give the network Gaussian Fourier features of time. Only mote loads such a model."`
+	Schedule      *string                 `placeholder:"NAME" enum:"linear,cosine,sigmoid" xor:"schedule" help:"Noise schedule: linear (the default), cosine or sigmoid."`
+	ZeroSNR       bool                    `name:"zero-snr" xor:"snr" help:"Rescale the schedule so that its last timestep is pure noise."`
+	Prediction    *string                 `placeholder:"NAME" enum:"epsilon,v,x0" xor:"prediction" help:"What the network predicts: epsilon (the noise), v, or x0 (the image) (default: epsilon for small grey images; x0 for others, and for a short run)."`
+	LearnVariance bool                    `xor:"variance" help:"Also learn the variance of each step, which --sampler ddpm then uses."`
+	PlainLoss     bool                    `xor:"loss" help:"Weigh all timesteps equally. Slower to good pictures."`
+	MinSNR        *float64                `name:"min-snr" placeholder:"5" xor:"loss" help:"Weigh the timesteps by their signal-to-noise ratio, up to this limit."`
 }
 
 type trainRun struct {

@@ -116,4 +116,27 @@ func decodeFloats(in *input.File) (*tensor.Dense, error) {
 	return tensor.New(tensor.WithShape(a.Shape...), tensor.WithBacking(values)), nil
 }
 
+// ReadArray reads a .npy file of any type and shape, and keeps NaN.
+func ReadArray(path string) (datasets.Variable, error) {
+	return input.Read(context.Background(), path, func(in *input.File) (v datasets.Variable, err error) {
+		if !in.StartsWith(ndarray.NPYMagic) {
+			return v, errors.New("not a .npy file; write it with np.save")
+		}
+		a, err := ndarray.Read(in, func(h ndarray.Header) error {
+			if slices.Contains(h.Shape, 0) {
+				return fmt.Errorf("the array is empty (shape %v); save one with values", h.Shape)
+			}
+			return memory.Check("the array", ndarray.Product(append([]int{8}, h.Shape...)...))
+		})
+		if err != nil {
+			return v, err
+		}
+		v.Shape, v.Values = a.Shape, make([]float64, a.Len())
+		for i := range v.Values {
+			v.Values[i] = a.At(i)
+		}
+		return v, nil
+	})
+}
+
 func notFinite(x float32) bool { return x-x != 0 }

@@ -27,6 +27,7 @@ type SampleJob struct {
 	DrawOptions
 	SolverOptions
 	EditOptions
+	ObserveOptions
 }
 
 // DrawOptions say what to draw, and where.
@@ -35,6 +36,7 @@ type DrawOptions struct {
 	Class      *string // A name or a number.
 	Prompt     []string
 	Embeddings string
+	Given      string // What a model of pairs sees: a picture, or a source as in training.
 	Guidance   *float64
 	Noise      string // A .npy of the starting noise.
 	Batch      *int
@@ -51,6 +53,8 @@ type Sampling struct {
 	Steps   int              `json:"steps"`
 	Seconds float64          `json:"seconds"`
 	Ranks   int              `json:"ranks"`
+	// Posterior is nil unless something was observed.
+	Posterior *PosteriorSummary `json:"posterior,omitempty"`
 }
 
 // Run draws images from a checkpoint into a file or a folder. Ranks other than 0 get nil.
@@ -69,6 +73,9 @@ func (o SampleJob) Run(ctx context.Context) (_ *Sampling, err error) {
 	if err != nil {
 		return nil, err
 	}
+	if o.Observed != "" {
+		return o.restore(ctx, model)
+	}
 	options, err := o.resolve(ctx, model)
 	if err != nil {
 		return nil, err
@@ -83,17 +90,11 @@ func (o SampleJob) Run(ctx context.Context) (_ *Sampling, err error) {
 	}
 	var out pictures.Writer
 	if leads {
-		if o.Out == "" {
-			var release func()
-			if o.Out, release, err = atomicfile.Claim("samples.png"); err != nil {
-				return nil, err
-			}
-			defer release()
-		}
-		if out, err = createOutput(o.Out, model, &options, steps); err != nil {
+		var release func() error
+		if out, release, err = o.output(model, &options, steps); err != nil {
 			return nil, err
 		}
-		defer func() { err = cmp.Or(err, out.Close()) }()
+		defer func() { err = cmp.Or(err, release()) }()
 	}
 
 	began := time.Now()
@@ -128,20 +129,47 @@ func (o SampleJob) Run(ctx context.Context) (_ *Sampling, err error) {
 	}, nil
 }
 
+// output names Out if it is empty, and returns its writer, with a function that removes what was not committed.
+func (o *SampleJob) output(m *diffusion.Model, options *diffusion.SampleOptions, steps int) (out pictures.Writer, release func() error, err error) {
+	unclaim := func() {}
+	if o.Out == "" {
+		if o.Out, unclaim, err = atomicfile.Claim("samples.png"); err != nil {
+			return nil, nil, err
+		}
+	}
+	if out, err = createOutput(o.Out, m, options, steps); err != nil {
+		unclaim()
+		return nil, nil, err
+	}
+	return out, func() error {
+		defer unclaim()
+		return out.Close()
+	}, nil
+}
+
 func (o SampleJob) check() error {
 	err := cmp.Or(advice.Positive("N", o.N), advice.Positive("Batch", o.Batch), advice.Positive("Frames", o.Frames), o.SolverOptions.check())
 	if err != nil {
 		return err
 	}
-	return o.checkOutputs()
+	return cmp.Or(o.checkObserved(), o.checkOutputs())
 }
 
-// resolve reads the files that the options name, and fills in the defaults that suit the model.
-func (o SampleJob) resolve(ctx context.Context, m *diffusion.Model) (r diffusion.SampleOptions, err error) {
+// conditions returns the options that say what to draw, and how, apart from where to start.
+func (o SampleJob) conditions(ctx context.Context, m *diffusion.Model) (r diffusion.SampleOptions, err error) {
 	r = diffusion.SampleOptions{
 		Count: 64, Solver: o.solver(), Prompts: o.Prompt, Guidance: o.Guidance, Seed: valueOr(o.Seed, 0), Batch: valueOr(o.Batch, 0),
 	}
 	if r.Class, err = classNumber(o.Class, m.ClassNames); err != nil {
+		return r, err
+	}
+	r.Given, err = o.given(ctx, m)
+	return r, err
+}
+
+// resolve reads the files that the options name, and fills in the defaults that suit the model.
+func (o SampleJob) resolve(ctx context.Context, m *diffusion.Model) (r diffusion.SampleOptions, err error) {
+	if r, err = o.conditions(ctx, m); err != nil {
 		return r, err
 	}
 	if r.Edit, err = o.edit(ctx, m); err != nil {
@@ -155,7 +183,7 @@ func (o SampleJob) resolve(ctx context.Context, m *diffusion.Model) (r diffusion
 		if r.Noise, err = pictures.ReadFloats(o.Noise); err != nil {
 			return r, err
 		}
-		if r.Noise.Dims() != 4 {
+		if r.Noise.Dims() < 2 || r.Noise.Dims() != 4 && !m.Floats {
 			return r, fmt.Errorf("%s has the shape %v, and noise must be [N,C,H,W]", o.Noise, r.Noise.Shape())
 		}
 		r.Count = r.Noise.Shape()[0]
@@ -163,6 +191,8 @@ func (o SampleJob) resolve(ctx context.Context, m *diffusion.Model) (r diffusion
 		r.Count = 8 * r.Walk.Frames
 	case r.Edit != nil && r.Edit.Pictures.Shape()[0] > 1:
 		r.Count = r.Edit.Pictures.Shape()[0]
+	case r.Given != nil && r.Given.Shape()[0] > 1:
+		r.Count = r.Given.Shape()[0]
 	}
 	r.Count = valueOr(o.N, r.Count)
 	if r.Solver, err = r.Resolve(m); err != nil {

@@ -31,6 +31,8 @@ func (o SampleJob) checkOutputs() error {
 	return cmp.Or(
 		outputs.Spare("noise", []string{o.Noise}, o.Out, o.Plot),
 		outputs.Spare("picture", o.Image, o.Out, o.Plot),
+		outputs.Spare("observation", []string{o.Observed, o.Operator}, o.Out, o.Plot),
+		outputs.Spare("given data", []string{o.Given}, o.Out, o.Plot),
 		outputs.Spare("mask", o.Mask, o.Out, o.Plot),
 		outputs.Check(o.Out, o.Plot, o.Embeddings))
 }

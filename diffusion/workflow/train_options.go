@@ -12,6 +12,7 @@ import (
 	"github.com/mote/mote/datasets/imageset"
 	"github.com/mote/mote/diffusion"
 	"github.com/mote/mote/internal/outputs"
+	"github.com/mote/mote/nn"
 	"github.com/mote/mote/ranks"
 	"github.com/mote/mote/session"
 )
@@ -47,8 +48,9 @@ type DataOptions struct {
 // ModelOptions choose the network and its loss. See [diffusion.Recipe].
 type ModelOptions struct {
 	Objective     *string // "diffusion", "flow" or "edm"
-	Model         string  // A diffusers U-Net config.
-	From          string  // A checkpoint to fine-tune.
+	Network       *diffusion.Architecture
+	Model         string // The config of a U-Net, a DiT or an MLP.
+	From          string // A checkpoint to fine-tune.
 	Unconditional bool
 	Embeddings    string
 	Dropout       *float64
@@ -147,7 +149,14 @@ func (o TrainJob) recipe(r diffusion.Recipe) (_ diffusion.Recipe, err error) {
 	if o.Model == "" {
 		return r, nil
 	}
-	config, err := diffusion.ReadUNetConfig(o.Model)
+	network, err := diffusion.ReadConfig(o.Model)
+	config, isUNet := network.(nn.UNetConfig)
+	if !isUNet {
+		if r.Network == nil || r.Dropout == nil { // A run's own config has the dropout in it.
+			r.Network = network
+		}
+		return r, err
+	}
 	if r.UNet != nil {
 		config.SampleSize = cmp.Or(config.SampleSize, r.UNet.SampleSize)
 	}
@@ -157,6 +166,7 @@ func (o TrainJob) recipe(r diffusion.Recipe) (_ diffusion.Recipe, err error) {
 
 // adjust is the part of recipe that reads no file.
 func (o TrainJob) adjust(r diffusion.Recipe) diffusion.Recipe {
+	r.Architecture = valueOr(o.Network, r.Architecture)
 	r.Batch = valueOr(o.Batch, r.Batch)
 	r.Seed = valueOr(o.Seed, r.Seed)
 	r.Flip = r.Flip || o.Flip

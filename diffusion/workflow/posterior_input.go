@@ -1,0 +1,191 @@
+package workflow
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/mote/mote/advice"
+	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/datasets/pictures"
+	"github.com/mote/mote/datasets/tables"
+	"github.com/mote/mote/diffusion"
+	"github.com/mote/mote/internal/outputs"
+)
+
+// measurement is an observation, with the shape of its values.
+type measurement struct {
+	diffusion.Observation
+	shape []int
+	// factor is how many times shorter its sides are than an example's. It is 0 for a matrix, which keeps no sides.
+	factor int
+}
+
+// measurement reads the operator, the observed values and any mask.
+func (o SampleJob) measurement(ctx context.Context, m *diffusion.Model) (measurement, error) {
+	y, err := readOperator(o.Operator, m.Dims(1)[1:])
+	if err != nil {
+		return y, err
+	}
+	y.NoiseSD = *o.NoiseSD
+	if y.Values, err = y.read(ctx, o.Observed, m); err != nil {
+		return y, err
+	}
+	if o.Mask != nil {
+		if err := y.hide(ctx, o.Mask[0]); err != nil {
+			return y, err
+		}
+	}
+	wild := func(v float64) bool { return math.Abs(v) > float64(m.Limit())+1+8*y.NoiseSD }
+	switch i := slices.IndexFunc(y.Values, wild); {
+	case !slices.ContainsFunc(y.Values, func(v float64) bool { return !math.IsNaN(v) }):
+		return y, fmt.Errorf("every value of %s is missing or masked, so nothing is observed", o.Observed)
+	case i >= 0 && !m.Floats && y.factor > 0:
+		return y, fmt.Errorf("%s has the value %g, and the model's pixels run from -1 to 1: scale it to that range", o.Observed, y.Values[i])
+	case y.Operator == nil && !slices.ContainsFunc(y.Values, math.IsNaN):
+		o.Note("No value is missing, so this only removes noise. To fill values in, make them NaN, or white in a %v", option("Mask"))
+	}
+	return y, nil
+}
+
+// readOperator returns a measurement of examples of a shape, without its values.
+func readOperator(text string, shape []int) (y measurement, err error) {
+	y.shape, y.factor = shape, 1
+	name, argument, _ := strings.Cut(text, ":")
+	factor, wholeErr := strconv.Atoi(argument)
+	sd, numberErr := strconv.ParseFloat(argument, 64)
+	switch {
+	case text == "" || text == "mask":
+	case name == "blur" && numberErr == nil:
+		y.Operator, err = diffusion.Blur(shape, sd)
+	case name == "downsample" && wholeErr == nil:
+		y.Operator, err = diffusion.Downsample(shape, factor)
+		for axis := 1; err == nil && axis < len(shape); axis++ {
+			y.shape[axis], y.factor = shape[axis]/factor, factor
+		}
+	case outputs.HasEnding(text, ".npy"):
+		return readMatrix(text, product(shape))
+	default:
+		err = advice.Errorf("%v must be mask, downsample:FACTOR, blur:PIXELS or a .npy matrix, not %q", option("Operator"), text)
+	}
+	return y, advice.Usage(err)
+}
+
+func readMatrix(path string, columns int) (y measurement, err error) {
+	a, err := pictures.ReadArray(path)
+	switch {
+	case err != nil:
+		return y, err
+	case len(a.Shape) != 2 || a.Shape[1] != columns:
+		return y, fmt.Errorf("%s has the shape %v, and must be [M %d]: a row for each measurement of the flattened example", path, a.Shape, columns)
+	case slices.ContainsFunc(a.Values, func(v float64) bool { return v-v != 0 }):
+		return y, fmt.Errorf("%s has a value that is not finite", path)
+	}
+	y.Operator, y.shape = diffusion.Matrix(mat.NewDense(a.Shape[0], columns, a.Values)), a.Shape[:1]
+	return y, nil
+}
+
+// read returns the values in a .npy, a picture or a table.
+func (y measurement) read(ctx context.Context, path string, m *diffusion.Model) (values []float64, err error) {
+	var a datasets.Variable
+	switch {
+	case outputs.HasEnding(path, ".npy"):
+		a, err = pictures.ReadArray(path)
+	case len(y.shape) == 3 && !m.Floats:
+		picture, err := pictures.ReadOfDepth(ctx, path, datasets.Format{Channels: y.shape[0], Height: y.shape[1], Width: y.shape[2]}, m.Bits)
+		if err != nil {
+			return nil, err
+		}
+		return widened(picture.Float32s()), nil
+	case len(y.shape) == 1 && y.factor > 0:
+		a, err = readRows(ctx, path, m.Names)
+	default:
+		a, err = readRows(ctx, path, nil)
+	}
+	if err == nil && !slices.Equal(squeezed(a.Shape), squeezed(y.shape)) {
+		err = fmt.Errorf("%s has the shape %v, and the operator makes %v of one example", path, a.Shape, y.shape)
+	}
+	return a.Values, err
+}
+
+// readRows returns a table as [rows, columns]. If it has any of the names, they are the columns, and NaN where it lacks one.
+func readRows(ctx context.Context, path string, names []string) (a datasets.Variable, err error) {
+	var columns datasets.Variables
+	if names != nil {
+		columns, _ = tables.ReadVariables(ctx, path, names) // Read, below, says what is wrong.
+	}
+	for c, name := range names {
+		column := columns[name]
+		if column.Levels != nil {
+			return a, fmt.Errorf("%s: the column %s holds text, and must hold numbers", path, name)
+		}
+		if a.Values == nil && column.Values != nil {
+			a.Shape = []int{len(column.Values), len(names)}
+			a.Values = slices.Repeat([]float64{math.NaN()}, product(a.Shape))
+		}
+		for row, v := range column.Values[:min(len(column.Values), len(a.Values)/len(names))] {
+			a.Values[row*len(names)+c] = v
+		}
+	}
+	if a.Values != nil {
+		return a, nil
+	}
+	t, err := tables.Read(ctx, path, datasets.TableOptions{})
+	if err != nil {
+		return a, err
+	}
+	if names != nil && t.Columns[0] != "1" {
+		return a, fmt.Errorf("%s has none of the model's columns, which are %s", path, quoted(names))
+	}
+	return datasets.Variable{Shape: []int{len(t.Values) / t.Dim, t.Dim}, Values: t.Values}, nil
+}
+
+// hide makes values missing where a mask is white. It has a value for each pixel, or for each channel too.
+func (y measurement) hide(ctx context.Context, path string) (err error) {
+	var mask datasets.Variable
+	if outputs.HasEnding(path, ".npy") || len(y.shape) != 3 {
+		mask, err = pictures.ReadArray(path)
+	} else if picture, readErr := pictures.ReadMask(ctx, path, y.shape[1], y.shape[2]); readErr != nil {
+		err = readErr
+	} else {
+		mask = datasets.Variable{Shape: y.shape[1:], Values: widened(picture.Float32s())}
+	}
+	if err != nil {
+		return err
+	}
+	if shape := squeezed(mask.Shape); !slices.Equal(shape, squeezed(y.shape)) && !slices.Equal(shape, squeezed(y.shape[1:])) {
+		return fmt.Errorf("%s has the shape %v, and the observation has %v", path, mask.Shape, y.shape)
+	}
+	for i := range y.Values {
+		if mask.Values[i%len(mask.Values)] >= 0.5 {
+			y.Values[i] = math.NaN()
+		}
+	}
+	return nil
+}
+
+// squeezed returns a shape without its axes of size 1.
+func squeezed(shape []int) []int {
+	return slices.DeleteFunc(slices.Clone(shape), func(side int) bool { return side == 1 })
+}
+
+func product(shape []int) int {
+	n := 1
+	for _, side := range shape {
+		n *= side
+	}
+	return n
+}
+
+func widened(values []float32) []float64 {
+	wide := make([]float64, len(values))
+	for i, v := range values {
+		wide[i] = float64(v)
+	}
+	return wide
+}
