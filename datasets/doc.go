@@ -5,6 +5,7 @@
 //	calendar  turns a table's dates into steps
 //	chains    writes the draws of Markov chains
 //	imageset  reads or downloads [Images] to train on
+//	arrays    reads and writes [Examples] that are points, series or fields
 //	pictures  moves images between tensors and files
 //
 // No type here is safe for concurrent use, except to read [Images].

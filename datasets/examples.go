@@ -6,9 +6,14 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/mote/mote/datasets/internal/ndarray"
+	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/internal/phrase"
 )
 
 // Data is what a model learns from: [*Images] or [*Examples].
@@ -32,6 +37,7 @@ type Examples struct {
 	Places []int // where Values or Store has each example; nil if they are in order
 
 	Names []string // nil, or one for each channel, which is a column of a table
+	Form  Form
 
 	Labels     []int // nil when there are none; otherwise each in [0, Classes)
 	Classes    int
@@ -44,6 +50,16 @@ type Examples struct {
 
 	// Given, if set, pairs each example with one that the model sees beside it.
 	Given *Examples
+}
+
+// Form says how a file held some examples, so that others can be written alike.
+type Form struct {
+	// Layout names the file's axes, as "NLC" does. If it is empty, the channels come first.
+	Layout string `json:"layout,omitempty"`
+	Table  bool   `json:"table,omitempty"`
+	// Steps names the columns of a table whose rows are series, and ClassColumn the one of classes.
+	Steps       []string `json:"steps,omitempty"`
+	ClassColumn string   `json:"class_column,omitempty"`
 }
 
 // Examples implements [Data].
@@ -82,6 +98,40 @@ func (e *Examples) Images() *Images {
 
 // Size returns the number of values in one example.
 func (e *Examples) Size() int { return int(ndarray.Product(e.Shape...)) }
+
+// Noun returns what one example is called: an image, a point, a series or a field.
+func (e *Examples) Noun() string {
+	if e.Pictures {
+		return "image"
+	}
+	return []string{"point", "point", "series", "field"}[min(len(e.Shape), 3)]
+}
+
+// Extent returns the size of one example in words, such as "64 steps in 3 channels".
+func (e *Examples) Extent() string {
+	switch s := e.Shape; {
+	case len(s) == 1:
+		return phrase.Count(s[0], "value")
+	case len(s) == 2:
+		return phrase.Count(s[1], "step") + " in " + phrase.Count(s[0], "channel")
+	case len(s) == 3 && e.Pictures:
+		return fmt.Sprintf("%d×%d", s[2], s[1])
+	case len(s) == 3:
+		return fmt.Sprintf("%d×%d in %s", s[2], s[1], phrase.Count(s[0], "channel"))
+	}
+	return fmt.Sprint("the shape ", e.Shape)
+}
+
+// Describe says what the examples are, as in "points of 2 values".
+func (e *Examples) Describe() string { return strings.TrimSuffix(e.Noun(), "s") + "s of " + e.Extent() }
+
+// ClassName returns the name of a class, or else its number.
+func (e *Examples) ClassName(class int) string {
+	if class < len(e.ClassNames) {
+		return e.ClassNames[class]
+	}
+	return strconv.Itoa(class)
+}
 
 // Check says how the fields disagree, if they do.
 func (e *Examples) Check() error {
@@ -136,6 +186,32 @@ func (e *Examples) Read(dst []float32, i int) error {
 		place = e.Names[channel]
 	}
 	return fmt.Errorf("example %d, counting from 0, has %v in %s: drop the example, or fill in the value", i, dst[at], place)
+}
+
+// Gather returns the values of some of the examples, one after another.
+func (e *Examples) Gather(indices []int) ([]float32, error) {
+	size := e.Size()
+	if err := memory.Check(fmt.Sprintf("a set of %d examples", len(indices)), ndarray.Product(4, len(indices), size)); err != nil {
+		return nil, err
+	}
+	values := make([]float32, len(indices)*size)
+	for i, index := range indices {
+		if err := e.Read(values[i*size:], index); err != nil {
+			return nil, err
+		}
+	}
+	return values, nil
+}
+
+// Spread returns the indices of up to n examples, from all over the set.
+func (e *Examples) Spread(n int) []int {
+	indices := make([]int, min(n, e.Count))
+	random := rand.New(rand.NewPCG(0, 0)) // A fixed step could keep time with a pattern in the order.
+	for i := range indices {
+		first, end := i*e.Count/len(indices), (i+1)*e.Count/len(indices)
+		indices[i] = first + random.IntN(end-first)
+	}
+	return indices
 }
 
 // View returns some of the examples without copying them.

@@ -45,7 +45,7 @@ func (r Recipe) suited(data *datasets.Examples) (_ Recipe, err error) {
 func (r Recipe) model(data *datasets.Examples) (m *Model, err error) {
 	m = &Model{
 		Objective: r.Objective, Schedule: r.Schedule, Codec: r.Codec,
-		Example: data.Shape, Floats: !data.Pictures, Names: data.Names, Bits: data.Bits,
+		Example: data.Shape, Floats: !data.Pictures, Names: data.Names, Form: data.Form, Bits: data.Bits,
 	}
 	if m.Given, err = givenOf(data); err != nil {
 		return nil, err

@@ -33,6 +33,8 @@ type Model struct {
 	Names []string
 	// Given is nil unless the model was trained on pairs.
 	Given *Given
+	// Form says how the file of its examples held them.
+	Form datasets.Form
 	// Classes is the number of classes that it can draw; 0 if it is unconditional.
 	Classes int
 	// ClassNames is nil, or has a name for each class.
@@ -89,6 +91,14 @@ func (m *Model) Dims(n int) []int {
 func (m *Model) Shape(n int) datasets.Shape {
 	channels, size := asImage(m.Dims(n)[1:])
 	return datasets.Shape{Count: n, Channels: channels, Height: size.Height, Width: size.Width}
+}
+
+// Like describes n of the model's examples, and has no values.
+func (m *Model) Like(n int) *datasets.Examples {
+	return &datasets.Examples{
+		Count: n, Shape: m.Dims(1)[1:], Names: m.Names, Form: m.Form,
+		Classes: m.Classes, ClassNames: m.ClassNames, Pictures: !m.Floats, Bits: m.Bits,
+	}
 }
 
 // codeShape is for a model that has passed its check.

@@ -13,6 +13,7 @@ import (
 
 	"gorgonia.org/tensor"
 
+	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/diffusion/text"
 	"github.com/mote/mote/internal/atomicfile"
 	"github.com/mote/mote/internal/builtin"
@@ -56,6 +57,7 @@ type record struct {
 	Floats  bool            `json:"floats,omitempty"`
 	Names   []string        `json:"names,omitempty"`
 	Given   *Given          `json:"given,omitempty"`
+	Form    datasets.Form   `json:"form,omitzero"`
 	Codec   json.RawMessage `json:"codec,omitempty"`
 }
 
@@ -75,6 +77,7 @@ func (m *Model) save(dir string, half bool) (err error) {
 	}
 	r := record{Format: formatVersion, Classes: m.Classes, ClassNames: m.ClassNames, Size: m.Size, Bits: m.Bits}
 	r.Example, r.Floats, r.Names, r.Given = m.Example, m.Floats, m.Names, m.Given
+	r.Form = m.Form
 	if r.Codec, err = formatPart(m.Codec); err != nil {
 		return err
 	}
@@ -179,6 +182,7 @@ func (o Own) load(files fs.FS, dir string) (*Model, error) {
 		m.Guidance = cmp.Or(r.Guidance, DefaultGuidance)
 	}
 	m.Size, m.Bits, m.Example, m.Floats, m.Names, m.Given = r.Size, r.Bits, r.Example, r.Floats, r.Names, r.Given
+	m.Form = r.Form
 	if m.Codec, err = parseIfAny(r.Codec, o.parseCodec); err != nil {
 		return nil, fmt.Errorf("%s: %w", filepath.Join(dir, recordFile), err)
 	}

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/datasets/arrays"
 	"github.com/mote/mote/datasets/imageset"
 )
 
@@ -20,6 +21,9 @@ type Source struct {
 	KeepAll       bool            `json:"keep_all,omitempty"`
 	NoCaptions    bool            `json:"no_captions,omitempty"`
 	Bits          int             `json:"bits,omitempty"`
+	// Floats is unset in a run that read 16-bit pictures as bytes.
+	Floats bool           `json:"floats,omitempty"`
+	Array  arrays.Options `json:"array,omitzero"`
 	// Legacy is set for a run that began under format 1 or 2, so that it finds the images it began on.
 	Legacy bool `json:"legacy,omitempty"`
 }
@@ -28,7 +32,7 @@ type Source struct {
 func (s Source) Options() imageset.Options {
 	return imageset.Options{
 		Labels: s.Labels, Format: s.Format, CaptionColumn: s.CaptionColumn, KeepAll: s.KeepAll,
-		NoCaptions: s.NoCaptions, Bits: s.Bits, Legacy: s.Legacy,
+		NoCaptions: s.NoCaptions, Bits: s.Bits, Floats: s.Floats, Array: s.Array, Legacy: s.Legacy,
 	}
 }
 

@@ -3,6 +3,7 @@ package imageset
 import (
 	"cmp"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"image"
@@ -60,17 +61,29 @@ func (l *loader) decodeSplits(ctx context.Context, files *listing, train, test d
 	if depth > 0 && depth < decode.FullBits {
 		l.note("The 16-bit pictures hold levels of %d bits, so %d is white", depth, 1<<depth-1)
 	}
-	read := func(split datasets.Images, first int) (*datasets.Images, error) {
+	read := func(split datasets.Images, first int) (images, deep *datasets.Images, err error) {
 		split.Bits = depth
-		return l.fill(ctx, split, format, func(fit *decode.Fitter, i int) error {
-			return d.visit(ctx, first+i, func(picture image.Image) {
+		if l.Floats && decode.IsDeep(depth) {
+			if deep, err = l.allocate(split, datasets.Format{Height: format.Height, Width: format.Width, Channels: 2 * format.Channels}); err != nil {
+				return nil, nil, err
+			}
+		}
+		images, err = l.fill(ctx, split, format, func(fit *decode.Fitter, i int) error {
+			fit.Deep = deep != nil
+			err := d.visit(ctx, first+i, func(picture image.Image) {
 				decode.ScaleLevels(picture, depth)
 				fit.Fit(picture, d.infos[first+i].Orientation)
 			})
+			if err != nil || deep == nil {
+				return err
+			}
+			levels, err := binary.Append(nil, binary.LittleEndian, fit.Levels)
+			return cmp.Or(err, write(deep, levels, i))
 		})
+		return images, deep, err
 	}
-	if l.Train, err = read(train, 0); err == nil && l.hasTest {
-		l.Held, err = read(test, train.Count)
+	if l.Train, l.deepTrain, err = read(train, 0); err == nil && l.hasTest {
+		l.Held, l.deepHeld, err = read(test, train.Count)
 	}
 	return cmp.Or(err, unreadable(d.faults))
 }

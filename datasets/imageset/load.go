@@ -1,5 +1,6 @@
 // Package imageset reads the images that a model learns from: a folder of pictures, IDX or .npy files, CIFAR-10's
-// batches, or a published set, which it downloads. docs/data.md has the rules.
+// batches, or a published set, which it downloads. [Open] also takes the sources of package arrays.
+// docs/data.md has the rules.
 //
 // Formats are told by content, and any file but a picture may be gzipped. A header is never trusted with an
 // allocation: memory grows only with what the file really holds.
@@ -16,14 +17,16 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/datasets/arrays"
 	"github.com/mote/mote/datasets/internal/decode"
 	"github.com/mote/mote/datasets/internal/input"
 	"github.com/mote/mote/datasets/internal/ndarray"
 )
 
 var errUnsupported = errors.New("the sources are mnist, fashion-mnist, cifar10, a folder of pictures " +
-	"(PNG, JPEG, WebP, BMP or TIFF), CIFAR-10's binary batches, IDX files and uint8 .npy")
+	"(PNG, JPEG, WebP, BMP or TIFF), CIFAR-10's binary batches, IDX files, .npy and tables")
 
 // Options adjusts [Load] and [Open]. The zero value is ready to use.
 type Options struct {
@@ -54,6 +57,11 @@ type Options struct {
 	// on the same pixels and captions. It reads no captions from text files and all 16 bits
 	// of a picture, and leaves Group 3 and 4 TIFF with BlackIsZero inverted and EMNIST transposed.
 	Legacy bool
+
+	// Floats lets [Open] read what bytes cannot hold, for [Set.Examples]: 16-bit pictures at
+	// their full depth, and any source that [HoldsNumbers]. Array is for the latter.
+	Floats bool
+	Array  arrays.Options
 
 	// KeepAll stops [Open] from holding out part of a source that has no test split.
 	KeepAll bool
@@ -87,6 +95,7 @@ type Options struct {
 //
 // IDX images under a usual name get the labels that lie beside them. docs/data.md has the rules.
 func Load(ctx context.Context, source string, opts Options) (*datasets.Images, error) {
+	opts.Floats = false
 	l := &loader{Options: opts, mostInMemory: math.MaxInt64}
 	if err := l.load(ctx, source); err != nil {
 		return nil, err
@@ -101,11 +110,25 @@ type loader struct {
 	mostInMemory      int64
 	wantTest, hasTest bool
 	decoded           func(images int) // reports progress
+
+	deepTrain, deepHeld *datasets.Images // the levels of 16-bit pictures, for deepLevels
 }
 
 func (l *loader) load(ctx context.Context, source string) (err error) {
 	if err := decode.CheckBits(l.Bits); err != nil {
 		return err
+	}
+	if l.Floats && HoldsNumbers(ctx, source, l.Array.Layout) {
+		return l.loadNumbers(ctx, source)
+	}
+	name := cmp.Or(source, "the built-in set")
+	if _, missing := os.Stat(source); missing == nil || source == "" {
+		if !isOfImages(l.Array.Layout) {
+			return advice.Usagef("%s holds images, which have no layout %s: leave %v out", name, l.Array.Layout, advice.Option("Layout"))
+		}
+		if err := l.Array.CheckNoTable(name); err != nil {
+			return err
+		}
 	}
 	if set, ok := published(ctx, source); ok {
 		err = l.loadPublished(ctx, set)
@@ -123,6 +146,7 @@ func (l *loader) load(ctx context.Context, source string) (err error) {
 			return err
 		}
 	}
+	l.examples, l.heldExamples = atFullDepth(l.Train, l.deepTrain), atFullDepth(l.Held, l.deepHeld)
 	return l.convertAll(ctx)
 }
 

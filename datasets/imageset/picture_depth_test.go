@@ -1,13 +1,18 @@
 package imageset
 
 import (
+	"bytes"
+	"cmp"
 	"fmt"
 	"image"
 	"image/color"
 	"math"
+	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 
+	"gorgonia.org/tensor"
 	"pgregory.net/rapid"
 
 	"github.com/mote/mote/datasets"
@@ -73,5 +78,27 @@ func TestColoursOfTwelveBits(t *testing.T) {
 		if im, err := Load(t.Context(), dir, Options{}); err != nil || !slices.Equal(im.Pixels, want) {
 			t.Errorf("alpha %d: got %+v, %v", alpha, im, err)
 		}
+	}
+}
+
+func TestEveryLevelGoesInAndComesOut(t *testing.T) {
+	dir, out := t.TempDir(), t.TempDir()
+	for i := range uint16(fewestSplit) {
+		datatest.Save(t, dir, fmt.Sprint(i, ".png"), deepPNG(i, 4095))
+	}
+	set, err := Open(t.Context(), dir, Options{Floats: true})
+	datatest.Must(t, err)
+	train, held := set.Examples()
+	values, err := held.Gather([]int{0})
+	datatest.Must(t, err)
+	level := uint16(set.HeldPlaces[0])
+	if got := (float64(values[0]) + 1) / 2 * 4095; train.Count != len(set.Kept) || !(math.Abs(got-float64(level)) < 0.05) {
+		t.Errorf("level %d became %g", level, got)
+	}
+	w, err := pictures.CreateOfDepth(out, datasets.Shape{Count: 1, Channels: 1, Height: 1, Width: 2}, 0, train.Bits)
+	datatest.Must(t, err)
+	datatest.Must(t, cmp.Or(w.Write(tensor.New(tensor.WithShape(1, 1, 1, 2), tensor.WithBacking(values))), w.Commit()))
+	if file, err := os.ReadFile(filepath.Join(out, "00000.png")); err != nil || !bytes.Equal(file, deepPNG(level, 4095)) {
+		t.Errorf("the picture is not the one that was read: %v", err)
 	}
 }

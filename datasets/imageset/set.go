@@ -12,6 +12,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/datasets/arrays"
 	"github.com/mote/mote/internal/phrase"
 )
 
@@ -26,6 +27,7 @@ const (
 
 // Set is images to train on, and others to judge a model by.
 type Set struct {
+	// Train and Held are nil for a source that [HoldsNumbers].
 	Train *datasets.Images
 	// Held is the source's test split or else, unless [Options.KeepAll] is set, one
 	// image in 20 and at most 1,000, which Train then lacks. The choice depends only
@@ -34,12 +36,17 @@ type Set struct {
 	Held *datasets.Images
 	// Test tells whether Held is the source's own test split.
 	Test bool
+	// Kept and HeldPlaces say where the source has each example of the two, if it was split.
+	Kept, HeldPlaces []int
 	// Notes tell the user what was converted, skipped and held out.
 	Notes []string
 
-	spools []*os.File
-	labels string   // the file that replaced the source's own
-	files  *listing // nil unless the source is a folder of pictures
+	examples, heldExamples *datasets.Examples // nil if the images are all that there is
+
+	numbers *arrays.File
+	spools  []*os.File
+	labels  string   // the file that replaced the source's own
+	files   *listing // nil unless the source is a folder of pictures
 }
 
 // Open reads the same sources as [Load], with images held out. Memory is bounded:
@@ -48,7 +55,7 @@ func Open(ctx context.Context, source string, opts Options) (*Set, error) {
 	// The test split's own labels would not be those of a labels file.
 	l := &loader{Options: opts, mostInMemory: mostInMemory, wantTest: opts.Labels == ""}
 	err := l.load(ctx, source)
-	if err == nil && !l.hasTest && !opts.KeepAll && l.Train.Count >= fewestSplit {
+	if err == nil && !l.hasTest && !opts.KeepAll {
 		err = l.holdOut()
 	}
 	if err != nil {
@@ -59,6 +66,14 @@ func Open(ctx context.Context, source string, opts Options) (*Set, error) {
 		l.note("Holding out the test split, of %s", phrase.Count(l.Held.Count, "image"))
 	}
 	return &l.Set, nil
+}
+
+// Examples returns the two splits of a source of any kind, at their full depth. held may be nil.
+func (s *Set) Examples() (train, held *datasets.Examples) {
+	if s.examples != nil {
+		return s.examples, s.heldExamples
+	}
+	return s.Train.Examples(), s.Held.Examples()
 }
 
 // Reads reports whether path is one of the set's pictures, or a file of its captions or labels.
@@ -82,7 +97,10 @@ func (s *Set) Close() (err error) {
 		err = errors.Join(err, file.Close())
 		_ = os.Remove(file.Name()) // already gone, except on Windows
 	}
-	s.spools = nil
+	if s.numbers != nil {
+		err = errors.Join(err, s.numbers.Close())
+	}
+	s.spools, s.numbers = nil, nil
 	return err
 }
 
@@ -92,12 +110,23 @@ func (s *Set) note(format string, args ...any) {
 
 // holdOut moves images from Train to Held.
 func (s *Set) holdOut() (err error) {
-	all := s.Train
-	kept, held := chooseHeld(all)
+	examples, _ := s.Examples()
+	if examples.Count < fewestSplit {
+		return nil
+	}
+	kept, held := chooseHeld(examples)
 	if len(held) == 0 {
 		return nil
 	}
-	s.note("Holding out %s of the %s", humanize.Comma(int64(len(held))), phrase.Count(all.Count, "image"))
+	s.note("Holding out %s of the %s", humanize.Comma(int64(len(held))), phrase.Count(examples.Count, examples.Noun()))
+	s.Kept, s.HeldPlaces = kept, held
+	if s.examples != nil {
+		s.examples, s.heldExamples = examples.View(kept), examples.View(held)
+	}
+	all := s.Train
+	if all == nil {
+		return nil
+	}
 	s.Train = all.View(kept)
 	if all.Store != nil {
 		s.Held = all.View(held)
@@ -117,7 +146,8 @@ func (s *Set) holdOut() (err error) {
 // chooseHeld lines the images up by class and draws one from each stretch, so that classes
 // give their share. A fixed step could keep time with a pattern in the order. Resumed
 // runs rely on this choice, so it must never change.
-func chooseHeld(im *datasets.Images) (kept, held []int) {
+func chooseHeld(data datasets.Data) (kept, held []int) {
+	im := data.Examples()
 	class := func(i int) int {
 		if im.Labels == nil {
 			return 0

@@ -23,13 +23,20 @@ func Read(ctx context.Context, path string, f datasets.Format) (*tensor.Dense, e
 	return ReadOfDepth(ctx, path, f, 0)
 }
 
-// ReadOfDepth is [Read] on the scale of a set whose [datasets.Images.Bits] is depth.
+// ReadOfDepth is [Read] on the scale of a set whose [datasets.Images.Bits] is depth. Over 8 bits, it keeps all levels.
 func ReadOfDepth(ctx context.Context, path string, f datasets.Format, depth int) (*tensor.Dense, error) {
 	picture, info, f, err := open(ctx, path, f, depth)
 	if err != nil {
 		return nil, err
 	}
-	pixels := decode.NewFitter(f).Fit(picture, info.Orientation)
+	fitter := decode.NewFitter(f)
+	fitter.Deep = decode.IsDeep(depth)
+	pixels := fitter.Fit(picture, info.Orientation)
+	if fitter.Deep {
+		values := make([]float32, f.Size())
+		decode.DeepFloats(values, f.Channels, func(at int) uint16 { return fitter.Levels[at] })
+		return tensor.New(tensor.WithShape(1, f.Channels, f.Height, f.Width), tensor.WithBacking(values)), nil
+	}
 	return Floats(&datasets.Images{Count: 1, Height: f.Height, Width: f.Width, Channels: f.Channels, Pixels: pixels})
 }
 

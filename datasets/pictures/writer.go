@@ -12,7 +12,11 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
+	"image"
+	"image/png"
+	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -23,6 +27,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/datasets/internal/decode"
 	"github.com/mote/mote/datasets/internal/input"
 	"github.com/mote/mote/datasets/internal/ndarray"
 	"github.com/mote/mote/internal/atomicfile"
@@ -51,7 +56,16 @@ type Writer interface {
 // Missing folders are made. A file is replaced on Commit, but a folder that holds
 // numbered images is refused, and so is a .npy that holds anything but such images.
 func Create(path string, shape datasets.Shape, columns int) (Writer, error) {
-	w := &writer{path: path, shape: shape}
+	return CreateOfDepth(path, shape, columns, 0)
+}
+
+// CreateOfDepth is [Create] on the scale of a set whose [datasets.Images.Bits] is depth.
+// Over 8 bits, a folder gets 16-bit pictures in which the top level of that depth is white.
+func CreateOfDepth(path string, shape datasets.Shape, columns, depth int) (Writer, error) {
+	if err := decode.CheckBits(depth); err != nil {
+		return nil, err
+	}
+	w := &writer{path: path, shape: shape, depth: depth}
 	var err error
 	switch ending := strings.ToLower(filepath.Ext(path)); {
 	case atomicfile.NamesFolder(path):
@@ -73,6 +87,7 @@ func Create(path string, shape datasets.Shape, columns int) (Writer, error) {
 type writer struct {
 	path    string
 	shape   datasets.Shape
+	depth   int
 	output  atomicfile.Output
 	add     func(images [][]float32) error // It is given each image once, in order.
 	written int
@@ -178,14 +193,41 @@ func (w *writer) startFolder() error {
 	w.output = files
 	w.add = func(images [][]float32) error {
 		return files.Failure(parallel.Try(len(images), func(i int) error {
-			c := newCanvas(layout{Shape: w.shape, columns: 1, rows: 1, scale: 1})
-			c.paint(0, images[i])
 			var file bytes.Buffer
-			if err := c.encode(&file); err != nil {
+			if err := w.encodeOne(&file, images[i]); err != nil {
 				return err
 			}
 			return os.WriteFile(files.Path(w.written+i), file.Bytes(), 0o666)
 		}))
 	}
 	return files.Start()
+}
+
+// encodeOne writes an image as a PNG of its true size.
+func (w *writer) encodeOne(file io.Writer, values []float32) error {
+	s := w.shape
+	if !decode.IsDeep(w.depth) {
+		c := newCanvas(layout{Shape: s, columns: 1, rows: 1, scale: 1})
+		c.paint(0, values)
+		return c.encode(file)
+	}
+	bounds, area := image.Rect(0, 0, s.Width, s.Height), s.Height*s.Width
+	var picture image.Image
+	var pixels []uint8
+	if s.Channels == 1 {
+		pixels = make([]uint8, 2*area)
+		picture = &image.Gray16{Pix: pixels, Stride: 2 * s.Width, Rect: bounds}
+	} else {
+		pixels = bytes.Repeat([]byte{0xff}, 8*area)
+		picture = &image.NRGBA64{Pix: pixels, Stride: 8 * s.Width, Rect: bounds}
+	}
+	for i, value := range values {
+		channel, top := i/area, 1<<w.depth-1
+		if channel == 3 { // Alpha has all 16 bits.
+			top = math.MaxUint16
+		}
+		level := math.Round((float64(clamp(value)) + 1) / 2 * float64(top))
+		binary.BigEndian.PutUint16(pixels[i%area*(len(pixels)/area)+2*channel:], uint16(level))
+	}
+	return png.Encode(file, picture)
 }

@@ -82,3 +82,14 @@ func CheckBits(depth int) error {
 	}
 	return nil
 }
+
+// IsDeep reports whether levels of that many bits need more than a byte.
+func IsDeep(depth int) bool { return depth > leastBits }
+
+// DeepFloats fills dst with 16-bit levels whose channels come last, as [C,H,W] in [-1, 1].
+func DeepFloats(dst []float32, channels int, level func(at int) uint16) {
+	area := len(dst) / channels
+	for at := range dst {
+		dst[at%channels*area+at/channels] = float32(level(at))/(white/2.0) - 1
+	}
+}

@@ -39,17 +39,20 @@ type Fitter struct {
 	Background uint32 // the grey that shows through transparency
 	canvas     []uint8
 	Pixels     []uint8
+	// Deep asks for Levels, which are the Pixels before they are rounded to bytes.
+	Deep   bool
+	Levels []uint16
 }
 
 // NewFitter returns a fitter with a white background.
 func NewFitter(f datasets.Format) *Fitter {
-	return &Fitter{f, white, make([]uint8, 8*f.Height*f.Width), make([]uint8, f.Size())}
+	return &Fitter{Format: f, Background: white, canvas: make([]uint8, 8*f.Height*f.Width), Pixels: make([]uint8, f.Size())}
 }
 
 // Fit returns the middle of a picture, resized and upright, until the next call. It works
 // in 16 bits and rounds once, and turns the picture last, when it is small.
 func (f *Fitter) Fit(picture image.Image, o Orientation) []uint8 {
-	if o == Upright && f.copies(picture) {
+	if o == Upright && !f.Deep && f.copies(picture) {
 		return f.Pixels
 	}
 	w, h := f.Width, f.Height
@@ -58,7 +61,7 @@ func (f *Fitter) Fit(picture image.Image, o Orientation) []uint8 {
 	}
 	canvas := &image.RGBA64{Pix: f.canvas, Stride: 8 * w, Rect: image.Rect(0, 0, w, h)}
 	resize(canvas, picture, middle(picture.Bounds(), w, h))
-	pixels := f.Pixels[:0]
+	f.Pixels, f.Levels = f.Pixels[:0], f.Levels[:0]
 	for y := range f.Height {
 		for x := range f.Width {
 			c := canvas.RGBA64At(o.stored(x, y, w, h))
@@ -67,16 +70,25 @@ func (f *Fitter) Fit(picture image.Image, o Orientation) []uint8 {
 			r, g, b := uint32(c.R), uint32(c.G), uint32(c.B)
 			switch f.Channels {
 			case 1: // ITU-R 601 luma, as in Pillow
-				pixels = append(pixels, narrow((19595*r+38470*g+7471*b+1<<15)>>16+behind))
+				f.add((19595*r+38470*g+7471*b+1<<15)>>16 + behind)
 			case 3:
-				pixels = append(pixels, narrow(r+behind), narrow(g+behind), narrow(b+behind))
+				f.add(r+behind, g+behind, b+behind)
 			default:
 				by := max(a, 1)
-				pixels = append(pixels, narrow(r*white/by), narrow(g*white/by), narrow(b*white/by), narrow(a))
+				f.add(r*white/by, g*white/by, b*white/by, a)
 			}
 		}
 	}
-	return pixels
+	return f.Pixels
+}
+
+func (f *Fitter) add(levels ...uint32) {
+	for _, level := range levels {
+		f.Pixels = append(f.Pixels, narrow(level))
+		if f.Deep {
+			f.Levels = append(f.Levels, uint16(min(level, white)))
+		}
+	}
 }
 
 // copies takes a picture that already has the format, as those of a prepared set do.

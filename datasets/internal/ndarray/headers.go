@@ -53,6 +53,19 @@ func ReadNPYHeader(r *input.File) (Header, error) {
 	return parseNPYDictionary(string(dictionary))
 }
 
+// NPYHeaderSize returns the number of bytes before the elements, if the header is sound. It consumes nothing.
+func NPYHeaderSize(r *input.File) int64 {
+	const version, length = len(NPYMagic), len(NPYMagic) + 2 // where each lies
+	start, err := r.Peek(length + 4)
+	switch {
+	case err != nil:
+		return 0
+	case start[version] == 1:
+		return int64(length+2) + int64(binary.LittleEndian.Uint16(start[length:]))
+	}
+	return int64(length+4) + int64(binary.LittleEndian.Uint32(start[length:]))
+}
+
 func parseNPYDictionary(text string) (Header, error) {
 	descr, order, shape := npyDescr.FindStringSubmatch(text), npyOrder.FindStringSubmatch(text), npyShape.FindStringSubmatch(text)
 	if descr == nil || order == nil || shape == nil {
