@@ -103,10 +103,14 @@ func (k Sinusoid) Reference(in, out [][]float32) {
 	clear(out[0])
 	for i := range k.Size / 2 {
 		frequency := k.Frequency(i)
+		var sin, cos float64
 		for r, t := range in[0] {
-			first, second := math.Sincos(float64(float32(t * frequency)))
+			if r == 0 || t != in[0][r-1] { // In sampling all are equal.
+				sin, cos = math.Sincos(float64(float32(t * frequency)))
+			}
+			first, second := sin, cos
 			if k.CosineFirst {
-				first, second = second, first
+				first, second = cos, sin
 			}
 			y := row(out[0], r, k.Size)
 			y[i], y[k.Size/2+i] = float32(first), float32(second)

@@ -9,8 +9,11 @@ import (
 	"strings"
 	"testing"
 
+	"gorgonia.org/tensor"
+
 	"github.com/mote/mote/internal/conformance"
 	"github.com/mote/mote/internal/tensorfile"
+	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/kernels/cpu"
 )
 
@@ -22,54 +25,69 @@ func TestDiTMatchesDiffusers(t *testing.T) {
 	}
 	for _, path := range paths {
 		folder := filepath.Dir(path)
-		c, tensors := must(ParseConfig(must(os.ReadFile(path)))), must(tensorfile.Read(filepath.Join(folder, "tensors.safetensors"))).Tensors
-		build := func() *problem {
-			p := &problem{Graph: NewGraph()}
-			input := func(name string) Value { return p.input(tensors[name].Float32s(), tensors[name].Shape()...) }
-			p.output = c.Build(p.Graph, input("x"), Conditions{Timesteps: input("timesteps"), Labels: input("labels")})
-			p.loss, p.weights = p.MeanSquaredError(p.output, input("target")), must(NewWeights(must(c.Params())))
-			for _, param := range p.params {
-				check(t, p.weights.Set(param.Name, tensors[param.Name]))
-			}
-			if others := len(tensors) - 2*len(p.params); others != 6 {
-				t.Fatalf("%s: diffusers has other parameters", folder)
-			}
-			return p
-		}
+		c, file := must(ParseConfig(must(os.ReadFile(path)))), must(tensorfile.Read(filepath.Join(folder, "tensors.safetensors")))
 		for _, set := range cpu.InstructionSets() {
-			device, worst := must(cpu.New(cpu.Options{Instructions: set})), 0.0
-			// A gradient that is zero in theory is measured against a floor.
-			compare := func(name string, got []float32, floor ...float32) {
-				e := conformance.Error(slices.Concat(got, floor), slices.Concat(tensors[name].Float32s(), floor))
-				if worst = max(worst, e); !(e <= 1e-4) {
-					t.Errorf("%s, %s: %s is off by %.2g", folder, set, name, e)
-				}
-			}
-			p := build()
-			trainer, got := p.trainer(t, device, DefaultAdamW()), make([]float32, p.output.Len())
-			norm := takeStep(t, trainer, 0, 0).GradientNorm
-			check(t, trainer.Get(p.output, got))
-			compare("output", got)
-			gradients := must(trainer.Read(Gradient))
-			for _, param := range p.params {
-				var floor float32
-				if strings.HasSuffix(param.Name, "to_k.bias") { // Softmax ignores a shift.
-					floor = float32(norm / 100)
-				}
-				compare("gradient."+param.Name, gradients.Get(param.Name).Float32s(), floor)
-			}
-			trainer.Close()
-
-			p = build()
-			pullback, dx := must(NewPullback(device, p.Graph, p.weights, p.inputs[0], p.loss)), make([]float32, p.inputs[0].Len())
-			p.fill(t, pullback.Plan)
-			check(t, pullback.Run(), pullback.Backward([]float32{1}, dx))
-			compare("gradient.x", dx)
-			pullback.Close()
-			check(t, device.Close())
-			t.Logf("%s, %s: at worst %.2g", folder, set, worst)
+			t.Run(filepath.Base(folder)+"/"+set, func(t *testing.T) {
+				device := must(cpu.New(cpu.Options{Instructions: set}))
+				fixture{c, file.Tensors}.compare(t, device)
+				check(t, device.Close())
+			})
 		}
 	}
+}
+
+// fixture is a network, with what diffusers gave it and computed.
+type fixture struct {
+	config  Config
+	tensors map[string]*tensor.Dense
+}
+
+func (f fixture) problem(t *testing.T) *problem {
+	p := &problem{Graph: NewGraph()}
+	input := func(name string) Value { return p.input(f.tensors[name].Float32s(), f.tensors[name].Shape()...) }
+	p.output = f.config.Build(p.Graph, input("x"), Conditions{Timesteps: input("timesteps"), Labels: input("labels")})
+	p.loss, p.weights = p.MeanSquaredError(p.output, input("target")), must(NewWeights(must(f.config.Params())))
+	for _, param := range p.params {
+		check(t, p.weights.Set(param.Name, f.tensors[param.Name]))
+	}
+	const others = 6 // the inputs, the output and x's gradient
+	if len(f.tensors) != 2*len(p.params)+others {
+		t.Fatal("diffusers has other parameters")
+	}
+	return p
+}
+
+func (f fixture) compare(t *testing.T, device kernels.Device) {
+	worst := 0.0
+	// A gradient that is zero in theory is measured against a floor.
+	compare := func(name string, got []float32, floor ...float32) {
+		e := conformance.Error(slices.Concat(got, floor), slices.Concat(f.tensors[name].Float32s(), floor))
+		if worst = max(worst, e); !(e <= 1e-4) {
+			t.Errorf("%s is off by %.2g", name, e)
+		}
+	}
+	p := f.problem(t)
+	trainer, got := p.trainer(t, device, DefaultAdamW()), make([]float32, p.output.Len())
+	defer trainer.Close()
+	norm := takeStep(t, trainer, 0, 0).GradientNorm
+	check(t, trainer.Get(p.output, got))
+	compare("output", got)
+	gradients := must(trainer.Read(Gradient))
+	for _, param := range p.params {
+		var floor float32
+		if strings.HasSuffix(param.Name, "to_k.bias") { // Softmax ignores a shift.
+			floor = float32(norm / 100)
+		}
+		compare("gradient."+param.Name, gradients.Get(param.Name).Float32s(), floor)
+	}
+
+	p = f.problem(t)
+	pullback, dx := must(NewPullback(device, p.Graph, p.weights, p.inputs[0], p.loss)), make([]float32, p.inputs[0].Len())
+	defer pullback.Close()
+	p.fill(t, pullback.Plan)
+	check(t, pullback.Run(), pullback.Backward([]float32{1}, dx))
+	compare("gradient.x", dx)
+	t.Logf("at worst %.2g", worst)
 }
 
 // diffusers takes only squares.
