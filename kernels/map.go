@@ -15,6 +15,7 @@ const (
 	ReLU
 	Sigmoid
 	Tanh
+	Sin
 	Exp
 	Log
 	Sqrt
@@ -27,7 +28,7 @@ const (
 	TanhGELUCubic  = 0.044715 * TanhGELULinear
 )
 
-var functionNames = [...]string{"gelu", "tanh gelu", "relu", "sigmoid", "tanh", "exp", "log", "sqrt", "reciprocal"}
+var functionNames = [...]string{"gelu", "tanh gelu", "relu", "sigmoid", "tanh", "sin", "exp", "log", "sqrt", "reciprocal"}
 
 func (f Function) String() string {
 	if f < 0 || int(f) >= len(functionNames) {
@@ -56,6 +57,8 @@ func (f Function) At(x float64) (y, slope float64) {
 	case Tanh:
 		y = math.Tanh(x)
 		return y, 1 - y*y
+	case Sin:
+		return math.Sincos(x)
 	case Exp:
 		y = math.Exp(x)
 		return y, y

@@ -123,7 +123,7 @@ func TestFunctionsAndTheirSlopes(t *testing.T) {
 	const x, h = 0.7, 1e-6
 	for f, want := range map[kernels.Function]float64{
 		kernels.GELU: x * (1 + math.Erf(x/math.Sqrt2)) / 2, kernels.TanhGELU: x * (1 + math.Tanh(math.Sqrt(2/math.Pi)*(x+0.044715*x*x*x))) / 2,
-		kernels.ReLU: x, kernels.Sigmoid: (1 + math.Tanh(x/2)) / 2, kernels.Tanh: math.Tanh(x),
+		kernels.ReLU: x, kernels.Sigmoid: (1 + math.Tanh(x/2)) / 2, kernels.Tanh: math.Tanh(x), kernels.Sin: math.Sin(x),
 		kernels.Exp: math.Exp(x), kernels.Log: math.Log(x), kernels.Sqrt: math.Sqrt(x), kernels.Reciprocal: 1 / x,
 	} {
 		y, slope := f.At(x)

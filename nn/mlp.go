@@ -1,6 +1,7 @@
 package nn
 
-// A residual multilayer perceptron. With e the embedding of time and class, each block computes
+// A residual multilayer perceptron. Beside x it sees learnt Fourier features, sin(F·x + φ) (Tancik et al. 2020),
+// without which it is slow to tell narrow modes apart. With e the embedding of time and class, each block computes
 //
 //	h ← h + W₂·SiLU(W₁·[LayerNorm(h), SiLU(e)])
 //
@@ -26,6 +27,7 @@ type MLPConfig struct {
 	OutFeatures       int      `json:"out_features"`
 	Width             int      `json:"hidden_size"`
 	Layers            int      `json:"num_layers"` // residual blocks
+	FourierFeatures   int      `json:"num_fourier_features"`
 	TimeEmbeddingSize int      `json:"time_embedding_dim"`
 	ClassEmbeddings   Optional `json:"num_class_embeds"`
 	Dropout           float64  `json:"dropout"` // applied if Conditions.Dropout is given
@@ -33,7 +35,9 @@ type MLPConfig struct {
 
 // DefaultMLPConfig returns a small network that is wide enough to pass all the features through.
 func DefaultMLPConfig(features int) MLPConfig {
-	return MLPConfig{InFeatures: features, OutFeatures: features, Width: max(128, (features+31)/32*64), Layers: 3, TimeEmbeddingSize: 64}
+	return MLPConfig{
+		InFeatures: features, OutFeatures: features, Width: max(128, (features+31)/32*64), Layers: 3, FourierFeatures: 32, TimeEmbeddingSize: 64,
+	}
 }
 
 // ParseMLPConfig reads what [MLPConfig.JSON] writes. It refuses, by name, any other key, and any config that cannot work.
@@ -60,6 +64,7 @@ func (c MLPConfig) Check() error {
 		advice.CheckRange("out_features", c.OutFeatures, 1, maxWidth),
 		advice.CheckRange("hidden_size", c.Width, 2, maxWidth),
 		advice.CheckRange("num_layers", c.Layers, 1, maxDepth),
+		advice.CheckRange("num_fourier_features", c.FourierFeatures, 0, maxWidth),
 		advice.CheckRange("time_embedding_dim", c.TimeEmbeddingSize, 2, maxWidth),
 		advice.CheckRange("num_class_embeds", int(c.ClassEmbeddings), 0, maxWidth),
 		advice.CheckRange("dropout", c.Dropout, 0, 1))
@@ -91,13 +96,22 @@ func (c MLPConfig) Build(g *Graph, x Value, in Conditions) Value {
 		e = g.Add(e, g.Embedding("class_embedding", int(c.ClassEmbeddings), size, g.Reshape(in.Labels, batch)))
 	}
 	e = g.SiLU(e)
-	h := g.Linear("proj_in", c.Width, g.Reshape(x, batch, c.InFeatures))
+	h := g.Linear("proj_in", c.Width, c.features(g, g.Reshape(x, batch, c.InFeatures))...)
 	for i := range c.Layers {
 		name := fmt.Sprint("blocks.", i)
 		hidden := g.SiLU(g.Linear(name+".linear_1", c.Width, g.LayerNorm(name+".norm", h), e))
 		h = g.Add(h, g.Linear(name+".linear_2", c.Width, g.Dropout(c.Dropout, in.Dropout, hidden)))
 	}
 	return g.Reshape(g.Linear("proj_out", c.OutFeatures, h), x.withChannels(c.OutFeatures*x.channels()/c.InFeatures)...)
+}
+
+// features returns x and any Fourier features of it.
+func (c MLPConfig) features(g *Graph, x Value) []Value {
+	if c.FourierFeatures == 0 {
+		return []Value{x}
+	}
+	const gain = 6 // On standardised data of any size, the phases start with a spread of about half a turn.
+	return []Value{x, g.Map(kernels.Sin, g.Affine(gain, 0, g.Linear("fourier", c.FourierFeatures, x)))}
 }
 
 func (c MLPConfig) checkInputs(x Value, in Conditions) error {

@@ -18,7 +18,7 @@ inline float normalBelow(float x) { return erfcf(x * -0.70710678f) / 2; }
 
 // function returns the value and the slope of one of kernels.Function.
 template <class S> Vec<2> function(float x) {
-  enum { GELU, TanhGELU, ReLU, Sigmoid, Tanh, Exp, Log, Sqrt, Reciprocal };
+  enum { GELU, TanhGELU, ReLU, Sigmoid, Tanh, Sin, Exp, Log, Sqrt, Reciprocal };
   if constexpr (S::Function == GELU) {
     const float below = normalBelow(x);
     return {x * below, below + x * 0.39894228f * __expf(-x * x / 2)};
@@ -33,6 +33,8 @@ template <class S> Vec<2> function(float x) {
   } else if constexpr (S::Function == Tanh) {
     const float y = tanhf(x);
     return {y, 1 - y * y};
+  } else if constexpr (S::Function == Sin) {
+    return {sinf(x), cosf(x)};
   } else if constexpr (S::Function == Exp) {
     return {expf(x), expf(x)};
   } else if constexpr (S::Function == Log) {
