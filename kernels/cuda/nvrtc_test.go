@@ -4,6 +4,7 @@ package cuda
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -44,18 +45,17 @@ func (r *recorder) Compile(calls []kernels.Call) (kernels.Program, error) {
 // trainingSteps returns those of the benchmarked models.
 func trainingSteps(t *testing.T) [][]kernels.Call {
 	r := new(recorder)
-	for _, name := range []string{"mnist-small", "cifar-ddpm"} {
-		c, recipe := must(diffusion.ReadUNetConfig("../../bench/models/"+name+".json")), diffusion.DefaultRecipe()
-		images := &datasets.Images{Count: 1, Height: c.SampleSize.Height, Width: c.SampleSize.Width, Channels: c.InChannels}
-		images.Pixels, recipe.UNet = make([]uint8, images.Height*images.Width*images.Channels), &c
-		_, _ = diffusion.NewTrainer(r, images, recipe)
+	for name, shape := range map[string][2]int{"mnist-small": {28, 1}, "cifar-ddpm": {32, 3}, "dit-mnist": {28, 1}} {
+		side, channels, recipe := shape[0], shape[1], diffusion.DefaultRecipe()
+		recipe.Network = must(diffusion.ReadConfig("../../bench/models/" + name + ".json"))
+		images := &datasets.Images{Count: 1, Height: side, Width: side, Channels: channels, Labels: []int{0}, Classes: 10}
+		images.Pixels = make([]uint8, side*side*channels)
+		if _, err := diffusion.NewTrainer(r, images, recipe); !errors.Is(err, kernels.ErrForeign) {
+			t.Fatalf("%s was not compiled: %v", name, err)
+		}
 	}
-	dit := diffusion.DefaultRecipe()
-	dit.Network = must(diffusion.ReadConfig("../../bench/models/dit-mnist.json"))
-	_, _ = diffusion.NewTrainer(r, &datasets.Images{Count: 1, Height: 28, Width: 28, Channels: 1, Pixels: make([]uint8, 28*28)}, dit)
-	if calls := len(slices.Concat(r.programs...)); calls < 700 {
-		t.Fatalf("three training steps made only %d calls", calls)
-	}
+	slices.SortFunc(r.programs, func(a, b []kernels.Call) int { return len(a) - len(b) })
+	t.Logf("the steps have %d, %d and %d calls", len(r.programs[0]), len(r.programs[1]), len(r.programs[2]))
 	return r.programs
 }
 
@@ -87,11 +87,13 @@ func TestManyCompilesAtOnceShareCopiesOfNVRTC(t *testing.T) {
 }
 
 // assemble fails if ptxas refuses a kernel, or gives a thread more stack than that, for spills and arrays together.
+// It also fails on a numbered remark, by which ptxas says that it had to mend the use of wgmma's registers, where the stand-in is blind.
 func assemble(t *testing.T, architecture int, sources []string, mostStackBytes int) {
 	nvrtc, stack := realNVRTC(t), regexp.MustCompile(`(\d+) bytes stack frame`)
 	parallel.Each(len(sources), func(i int) {
 		_, log, err := nvrtc.Compile(sources[i], architecture, "--ptxas-options=-v")
-		if match := stack.FindStringSubmatch(log); err != nil || match == nil || must(strconv.Atoi(match[1])) > mostStackBytes {
+		match := stack.FindStringSubmatch(log)
+		if err != nil || match == nil || strings.Contains(log, "(C75") || must(strconv.Atoi(match[1])) > mostStackBytes {
 			t.Errorf("%s\n%v", sources[i][strings.LastIndex(sources[i], "struct S {"):], cmp.Or(err, fmt.Errorf("%s", log)))
 		}
 	})
