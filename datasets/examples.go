@@ -9,7 +9,6 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/mote/mote/datasets/internal/ndarray"
 	"github.com/mote/mote/internal/memory"
@@ -123,7 +122,7 @@ func (e *Examples) Extent() string {
 }
 
 // Describe says what the examples are, as in "points of 2 values".
-func (e *Examples) Describe() string { return strings.TrimSuffix(e.Noun(), "s") + "s of " + e.Extent() }
+func (e *Examples) Describe() string { return phrase.Plural(e.Noun()) + " of " + e.Extent() }
 
 // ClassName returns the name of a class, or else its number.
 func (e *Examples) ClassName(class int) string {

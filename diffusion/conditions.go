@@ -13,7 +13,7 @@ type conditions struct {
 	guided  bool
 
 	prompts  [][]float32 // the features of each; nil if the model reads no text
-	noPrompt []float32
+	negative []float32
 
 	given       *datasets.Examples // nil unless the model is of pairs
 	givenSource *floatSource
@@ -37,11 +37,11 @@ func newConditions(device kernels.Device, m *Model, o SampleOptions) (*condition
 	if len(prompts) == 0 {
 		prompts = []string{""}
 	}
-	features, err := m.Text.Encode(device, append([]string{""}, prompts...)...)
+	features, err := m.Text.Encode(device, append([]string{o.Negative}, prompts...)...)
 	if err != nil {
 		return nil, err
 	}
-	c.noPrompt, c.prompts = features[0], features[1:]
+	c.negative, c.prompts = features[0], features[1:]
 	return c, nil
 }
 
@@ -78,15 +78,19 @@ func (c *conditions) set(item, row, batch int) error {
 		copy(c.text.row(row, batch), c.prompts[item%len(c.prompts)])
 	}
 	if c.emptyText != nil {
-		copy(c.emptyText.row(row, batch), c.noPrompt)
+		copy(c.emptyText.row(row, batch), c.negative)
 	}
-	class := item % max(c.model.Classes, 1)
-	if len(c.classes) > 0 {
-		class = c.classes[item%len(c.classes)]
-	}
-	c.labels.values[row] = float32(class)
+	c.labels.values[row] = float32(classOfItem(c.model, c.classes, item))
 	if c.given == nil {
 		return nil
 	}
 	return c.givenSource.fill(row, item%c.given.Count, false)
+}
+
+// classOfItem takes some classes in turn, or else all the model's.
+func classOfItem(m *Model, classes []int, item int) int {
+	if len(classes) > 0 {
+		return classes[item%len(classes)]
+	}
+	return item % max(m.Classes, 1)
 }

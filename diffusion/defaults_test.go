@@ -2,6 +2,7 @@ package diffusion
 
 import (
 	"bytes"
+	"image/color"
 	"image/png"
 	"math"
 	"os"
@@ -38,9 +39,17 @@ func TestSamplesAreLikeThePreviews(t *testing.T) {
 	dir, device := finishedRun(t, 20), open(t, cpu.Options{})
 	m := must(Load(dir))
 	isPreview := func(options SampleOptions) bool {
-		var picture bytes.Buffer
-		check(t, png.Encode(&picture, must(pictures.Grid(must(m.Sample(t.Context(), device, options)), 10))))
-		return bytes.Equal(picture.Bytes(), must(os.ReadFile(filepath.Join(dir, samplesFile))))
+		options.Classes = []int{0, 0, 0, 0, 0, 1, 1, 1, 1, 1}
+		grid := must(pictures.Grid(must(m.Sample(t.Context(), device, options)), 10))
+		sheet := must(png.Decode(bytes.NewReader(must(os.ReadFile(filepath.Join(dir, samplesFile))))))
+		size := grid.Bounds().Size()
+		for i := range size.X * size.Y { // The grid lies below the labels.
+			x, y := i%size.X, i/size.X
+			if color.GrayModel.Convert(sheet.At(x, y+sheet.Bounds().Dy()-size.Y)) != grid.At(x, y) {
+				return false
+			}
+		}
+		return true
 	}
 	if !isPreview(SampleOptions{Count: 40}) || isPreview(SampleOptions{Count: 40, Guidance: new(1.0)}) {
 		t.Error("the preview is not the default's samples alone")

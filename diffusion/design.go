@@ -76,6 +76,12 @@ func (r Recipe) model(data *datasets.Examples) (m *Model, err error) {
 		}
 		m.Classes, m.ClassNames, m.Guidable = data.Classes, data.ClassNames, rows > data.Classes && r.LabelDropout > 0
 	}
+	if m.Classes > 0 && m.Floats {
+		m.ClassCounts = make([]int, m.Classes)
+		for _, class := range data.Labels {
+			m.ClassCounts[class]++
+		}
+	}
 	if m.Guidable && !m.Floats { // Guidance distorts a law, which is what floats are drawn for.
 		m.Guidance = DefaultGuidance
 	}

@@ -39,6 +39,8 @@ type Model struct {
 	Classes int
 	// ClassNames is nil, or has a name for each class.
 	ClassNames []string
+	// ClassCounts is nil, or says how many training examples of each class a model of floats had.
+	ClassCounts []int
 	// Text turns prompts into what the cross-attention reads. It is nil without
 	// cross-attention, and for another's checkpoint until [Model.UseEmbeddings].
 	Text *text.Encoder
@@ -148,6 +150,8 @@ func (m *Model) check() error {
 		return fmt.Errorf("the model needs the shape of an example, and has %v", m.Example)
 	case m.Names != nil && len(m.Names) != example[0]:
 		return fmt.Errorf("the model has %d channels and %d names for them", example[0], len(m.Names))
+	case m.ClassCounts != nil && (len(m.ClassCounts) != m.Classes || m.Classes == 0 || slices.Min(m.ClassCounts) < 0 || slices.Max(m.ClassCounts) == 0):
+		return fmt.Errorf("the model has %d classes, and %v cannot be their counts", m.Classes, m.ClassCounts)
 	case m.Classes < 0 || m.ClassNames != nil && len(m.ClassNames) != m.Classes:
 		return fmt.Errorf("the model has %d classes and %d names for them", m.Classes, len(m.ClassNames))
 	}

@@ -25,6 +25,8 @@ type SampleOptions struct {
 	// Prompts gives image i prompt i mod their number. If there are none, a model that
 	// reads text takes its examples.
 	Prompts []string
+	// Negative is the prompt that guidance moves away from, in place of the empty one.
+	Negative string
 	// Guidance is the weight of classifier-free guidance. 1 is none, and nil is [Model.Guidance].
 	Guidance *float64
 	Seed     uint64
@@ -68,6 +70,9 @@ func (o SampleOptions) classes() []int {
 	return o.Classes
 }
 
+// ClassOf returns the class of image i, for a model that has classes.
+func (o SampleOptions) ClassOf(m *Model, i int) int { return classOfItem(m, o.classes(), o.item(i)) }
+
 // Check says why the options, apart from Noise and Edit's tensors, do not suit a model, if they do not.
 func (o SampleOptions) Check(m *Model) error {
 	classes, guidance := o.classes(), o.guidance(m)
@@ -81,8 +86,10 @@ func (o SampleOptions) Check(m *Model) error {
 		return fmt.Errorf("this model has no class %d: its classes are 0 to %d", classes[unknown], m.Classes-1)
 	case m.Text == nil && m.contextWidth() > 0:
 		return errors.New("this model has cross-attention and no text encoder that mote runs: give a file of embeddings")
-	case m.Text == nil && len(o.Prompts) > 0:
+	case m.Text == nil && (len(o.Prompts) > 0 || o.Negative != ""):
 		return errors.New("this model was not trained on captions: leave the prompt out")
+	case guidance == 1 && o.Negative != "":
+		return errors.New("a negative prompt acts only through guidance: give a guidance above 1")
 	case guidance != 1 && m.Text != nil && !m.Guidable:
 		return errors.New("guidance needs the empty prompt, and this model records none: leave the guidance out")
 	case guidance != 1 && m.Classes == 0 && m.Text == nil:
@@ -95,6 +102,9 @@ func (o SampleOptions) Check(m *Model) error {
 	_, err := o.Resolve(m)
 	for i := 0; err == nil && i < len(o.Prompts); i++ {
 		err = m.Text.Check(o.Prompts[i])
+	}
+	if err == nil && o.Negative != "" {
+		err = m.Text.Check(o.Negative)
 	}
 	if o.Edit != nil {
 		err = cmp.Or(err, advice.CheckRange("the strength", o.Edit.Strength, 0, 1))

@@ -44,9 +44,10 @@ type record struct {
 	Classes int  `json:"classes"`
 	NoClass *int `json:"no_class_row"`
 
-	ClassNames []string `json:"class_names,omitempty"`
-	Text       bool     `json:"text,omitempty"`       // textDir holds an encoder
-	NoCaption  bool     `json:"no_caption,omitempty"` // the empty prompt was trained
+	ClassNames  []string `json:"class_names,omitempty"`
+	ClassCounts []int    `json:"class_counts,omitempty"`
+	Text        bool     `json:"text,omitempty"`       // textDir holds an encoder
+	NoCaption   bool     `json:"no_caption,omitempty"` // the empty prompt was trained
 
 	Guidance float64 `json:"guidance,omitempty"`
 	Size     nn.Size `json:"size,omitzero"`
@@ -77,7 +78,7 @@ func (m *Model) save(dir string, half bool) (err error) {
 	}
 	r := record{Format: formatVersion, Classes: m.Classes, ClassNames: m.ClassNames, Size: m.Size, Bits: m.Bits}
 	r.Example, r.Floats, r.Names, r.Given = m.Example, m.Floats, m.Names, m.Given
-	r.Form = m.Form
+	r.Form, r.ClassCounts = m.Form, m.ClassCounts
 	if r.Codec, err = formatPart(m.Codec); err != nil {
 		return err
 	}
@@ -182,7 +183,7 @@ func (o Own) load(files fs.FS, dir string) (*Model, error) {
 		m.Guidance = cmp.Or(r.Guidance, DefaultGuidance)
 	}
 	m.Size, m.Bits, m.Example, m.Floats, m.Names, m.Given = r.Size, r.Bits, r.Example, r.Floats, r.Names, r.Given
-	m.Form = r.Form
+	m.Form, m.ClassCounts = r.Form, r.ClassCounts
 	if m.Codec, err = parseIfAny(r.Codec, o.parseCodec); err != nil {
 		return nil, fmt.Errorf("%s: %w", filepath.Join(dir, recordFile), err)
 	}

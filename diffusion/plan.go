@@ -24,6 +24,8 @@ type Source struct {
 	// Floats is unset in a run that read 16-bit pictures as bytes.
 	Floats bool           `json:"floats,omitempty"`
 	Array  arrays.Options `json:"array,omitzero"`
+	// RecipeChecksum is that of the file which set the recipe, if one did.
+	RecipeChecksum string `json:"recipe_sha256,omitempty"`
 	// Legacy is set for a run that began under format 1 or 2, so that it finds the images it began on.
 	Legacy bool `json:"legacy,omitempty"`
 }
@@ -46,6 +48,7 @@ type runPlan struct {
 	Format int    `json:"format"`
 	Source Source `json:"source"`
 	Recipe Recipe `json:"recipe"`
+	Keep   Keep   `json:"keep,omitzero"`
 	// FirstStep is where the present budget began.
 	FirstStep int `json:"first_step"`
 	// Checksum is that of the images, once they have been seen.

@@ -2,21 +2,15 @@ package diffusion
 
 import (
 	"bufio"
-	"bytes"
-	"context"
 	"errors"
 	"fmt"
-	"image/png"
 	"io"
 	"math"
 	"os"
 	"strconv"
 	"strings"
 
-	"github.com/mote/mote/datasets/pictures"
-	"github.com/mote/mote/internal/atomicfile"
 	"github.com/mote/mote/internal/chart"
-	"github.com/mote/mote/internal/drawing"
 )
 
 const metricsHeader, heldOutColumn = "step,loss,learning_rate,gradient_norm", ",held_out_loss"
@@ -112,32 +106,4 @@ func (s *session) plotLoss() {
 	if len(s.metrics.losses) > 0 {
 		s.excuse(chart.Loss(s.path(lossFile), s.metrics.losses, s.metrics.heldOut))
 	}
-}
-
-// preview draws some images, unless the context has ended.
-func (s *session) preview(ctx context.Context, m *Model) error {
-	if stop, err := s.ranks.Any(ctx.Err() != nil); err != nil || stop || m.Floats || !drawing.Possible(m.Shape(1).Channels) {
-		return err
-	}
-	// A preview costs about the same, whatever the size of the model.
-	const work = 50e9
-	count := int(min(max(work/m.Work(), 4), 40))
-	columns := min(count, 10)
-	options := SampleOptions{Count: count / columns * columns, Batch: min(s.trainer.MicroBatch(), 10), Seed: s.plan.Recipe.Seed, Ranks: s.ranks}
-	images, err := m.Sample(ctx, s.device, options)
-	if err != nil || !s.writes() {
-		return err
-	}
-	grid, err := pictures.Grid(images, columns)
-	if err != nil {
-		return err
-	}
-	var picture bytes.Buffer
-	if err := png.Encode(&picture, grid); err != nil {
-		return err
-	}
-	for _, name := range []string{fmt.Sprintf("%s/step-%07d.png", previewDir, s.saved), samplesFile} {
-		s.excuse(atomicfile.Save(s.path(name), func() ([]byte, error) { return picture.Bytes(), nil }))
-	}
-	return nil
 }

@@ -29,6 +29,10 @@ const (
 	lossFile    = "loss.png"
 	samplesFile = "samples.png"
 	previewDir  = "previews"
+	eventsDir   = "tensorboard"
+	bestDir     = "best"
+	bestFile    = "best.json"
+	keptDir     = "checkpoints"
 )
 
 // Run is a training run in a folder, which it holds locked until Close.
@@ -39,6 +43,7 @@ type Run struct {
 	ranks    *ranks.Group
 	plan     runPlan
 	created  []string // what CreateRun made, to remove if no checkpoint follows
+	filled   []string // folders that a new run made, to remove likewise with all in them
 }
 
 // ErrRunExists is [CreateRun]'s error for a folder that holds a run.
@@ -73,6 +78,9 @@ func CreateRun(dir string, source Source, recipe Recipe) (*Run, error) {
 		return nil, cmp.Or(err, fmt.Errorf("%s: %w", dir, ErrRunExists), r.Close())
 	}
 	r.created = append([]string{r.path(metricsFile), r.path(planFile), r.path(lockFile)}, created...)
+	if !exists(r.path(eventsDir)) {
+		r.filled = []string{r.path(eventsDir)}
+	}
 	if err := r.savePlan(); err != nil {
 		return nil, cmp.Or(err, r.Close())
 	}
@@ -147,14 +155,17 @@ func (r *Run) Close() error {
 	if r.lock == nil {
 		return nil
 	}
-	created := r.created
+	created, filled := r.created, r.filled
 	if _, err := os.Stat(r.path(stateFile)); !errors.Is(err, fs.ErrNotExist) {
-		created = nil
+		created, filled = nil, nil
 	}
 	lock := r.lock
-	r.lock, r.created = nil, nil
+	r.lock, r.created, r.filled = nil, nil, nil
 	if runtime.GOOS == "windows" { // it cannot remove a file that is open
 		_ = lock.Close()
+	}
+	for _, path := range filled {
+		_ = os.RemoveAll(path)
 	}
 	for _, path := range created {
 		_ = os.Remove(path) // a folder that others have put files in stays

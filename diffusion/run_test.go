@@ -40,11 +40,11 @@ func finishedRun(t *testing.T, steps int) string {
 	return dir
 }
 
-// contents leaves out the previews, whose steps depend on the clock.
+// contents leaves out the previews and the events, which depend on the clock.
 func contents(t *testing.T, dir string) map[string]string {
 	files := map[string]string{}
 	check(t, fs.WalkDir(os.DirFS(dir), ".", func(path string, d fs.DirEntry, err error) error {
-		if err == nil && !d.IsDir() && !strings.HasPrefix(path, previewDir) {
+		if err == nil && !d.IsDir() && !strings.HasPrefix(path, previewDir) && !strings.HasPrefix(path, eventsDir) {
 			files[path] = string(must(os.ReadFile(filepath.Join(dir, path))))
 		}
 		return err

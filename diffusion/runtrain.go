@@ -26,11 +26,14 @@ type TrainOptions struct {
 	HeldOut datasets.Data
 	// SaveEvery is the time between checkpoints; 0 for a minute.
 	SaveEvery time.Duration
+	// Keep adds to the models that the run keeps, from now on.
+	Keep Keep
 	// Start, if set, is called once before the first step, with the model so far.
 	Start func(m *Model, steps int, spent float64)
 	// Progress, if set, is called after each step.
 	Progress func(Step)
-	// Warn, if set, is told of each trouble that training goes on after: an [*UnlockedError] or a [*PictureError].
+	// Warn, if set, is told of each trouble that training goes on after: an [*UnlockedError], a [*PictureError],
+	// or a failure to write TensorBoard's events.
 	Warn func(error)
 }
 
@@ -61,7 +64,7 @@ func (r *Run) Train(ctx context.Context, device kernels.Device, data datasets.Da
 		return Summary{}, err
 	}
 	defer t.Close()
-	s := &session{Run: r, device: device, trainer: t, saved: t.Steps(), warn: options.Warn}
+	s := &session{Run: r, device: device, trainer: t, saved: t.Steps(), warn: options.Warn, events: events{warn: options.Warn}}
 	if !r.writes() {
 		err = s.train(ctx, options)
 		return Summary{Steps: s.saved, Timing: t.timing}, err
@@ -69,6 +72,11 @@ func (r *Run) Train(ctx context.Context, device kernels.Device, data datasets.Da
 	if s.metrics, err = openMetrics(r.path(metricsFile), t.Steps(), examplesOf(options.HeldOut) != nil); err != nil {
 		return Summary{}, err
 	}
+	if t.Spent() < 1 {
+		s.events.open(r.path(eventsDir), t.Steps())
+		defer s.events.close()
+	}
+	t.reportEvery = r.plan.Keep.Every
 	err = s.train(ctx, options)
 	err = cmp.Or(err, s.metrics.file.Close())
 	return Summary{s.saved, s.metrics.losses, s.metrics.heldOut, t.timing}, err
@@ -146,6 +154,9 @@ func (r *Run) resume(t *Trainer, checksum string, options TrainOptions) error {
 	}
 	if t.recipe, t.firstStep = plan.Recipe, plan.FirstStep; t.Steps() == t.firstStep {
 		t.elapsed = 0
+	}
+	if plan.Keep, err = r.alsoKeep(options.Keep, t.heldOut != nil); err != nil {
+		return err
 	}
 	if options.Source != nil {
 		plan.Source = *options.Source

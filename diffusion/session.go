@@ -16,7 +16,8 @@ type session struct {
 	device  kernels.Device
 	trainer *Trainer
 	metrics *metrics // nil unless this rank writes
-	saved   int      // the step of the last checkpoint
+	events  events
+	saved   int // the step of the last checkpoint
 	warn    func(error)
 }
 
@@ -43,6 +44,12 @@ func (s *session) train(ctx context.Context, options TrainOptions) error {
 			}
 			if options.Progress != nil {
 				options.Progress(step)
+			}
+		}
+		if s.writes() {
+			s.events.add(steps)
+			if err := s.keep(steps[len(steps)-1]); err != nil {
+				return err
 			}
 		}
 		if t.Spent() == 1 || t.elapsed-lastSave < every {

@@ -29,6 +29,8 @@ type Trainer struct {
 	elapsed   time.Duration // of the budget
 	began     time.Time     // the budget, had it run without a break
 	timing    Timing
+	// reportEvery, if positive, ends a report of progress at each multiple of so many steps.
+	reportEvery int
 
 	// For the steps that the device takes between two waits.
 	steps   []Step
@@ -154,6 +156,9 @@ func (t *Trainer) Train(ctx context.Context, progress func([]Step) error) error 
 		}
 		if t.recipe.Budget.Time == 0 {
 			n = min(n, t.recipe.Budget.Steps-t.Steps())
+		}
+		if t.reportEvery > 0 {
+			n = min(n, t.reportEvery-t.Steps()%t.reportEvery)
 		}
 		started := time.Now()
 		steps, err := t.takeTimed(ctx, min(n, HeldOutEvery-t.Steps()%HeldOutEvery))

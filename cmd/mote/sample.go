@@ -21,16 +21,17 @@ type sampleCommand struct {
 }
 
 type imageFlags struct {
-	N          *int     `name:"n" short:"n" placeholder:"N" help:"Number of images (default: 64, or as many as --noise has)."`
-	Class      *string  `placeholder:"K" help:"Class of every image, by name or number (default: image i has class i mod K)."`
+	N          *int     `name:"n" short:"n" placeholder:"N" help:"Number of samples (default: 64, 1000 for points, or as many as --noise has)."`
+	Class      *string  `placeholder:"K" help:"Class of every image, by name or number (default: image i has class i mod K; floats follow the data's mix)."`
 	Prompt     []string `sep:"none" placeholder:"TEXT" help:"What to draw, for a model trained on captions. Repeat it, and the images take the prompts in turn."`
+	Negative   string   `placeholder:"TEXT" help:"What not to draw: guidance moves away from this prompt."`
 	Embeddings string   `placeholder:"FILE" help:"A .safetensors file of the prompts' CLIP or T5 embeddings, for a model that reads them."`
 	Given      string   `placeholder:"SOURCE" help:"What a model of pairs sees: a picture, a folder or a .npy. The images take them in turn."`
 	Guidance   *float64 `placeholder:"W" help:"Weight of classifier-free guidance; 1 is none (default: the model's own, which training sets to 2 if it has classes or captions)."`
 	Noise      string   `placeholder:"START.npy" help:"Starting noise, float32 [N,C,H,W]."`
 	Batch      *int     `placeholder:"N" help:"Most images at once, on each rank. It does not change them."`
-	Out        string   `placeholder:"PATH" help:"grid.png, images.npy, denoising.gif or DIR/ (default: a new samples*.png)."`
-	Plot       string   `placeholder:"FILE" help:"Also draw the first 100 images to this .png or .svg."`
+	Out        string   `placeholder:"PATH" help:"grid.png, images.npy, denoising.gif or DIR/; for floats a .npy, .csv, .tsv or plot (default: a new samples*.png, .npy or .csv, as the data was)."`
+	Plot       string   `placeholder:"FILE" help:"Also draw the first samples to this .png or .svg."`
 }
 
 type solverFlags struct {
@@ -86,7 +87,7 @@ func (c *sampleCommand) Run(ctx context.Context, g *globals) error {
 		}{s, wordedAll(s.Posterior.Warnings)}
 		return g.report(result, describePosterior(s))
 	}
-	return g.report(s, fmt.Sprintf("Wrote %s to %s in %v.", phrase.Count(s.Images, "image"), s.Out, duration(s.Seconds).Round(time.Second/100)))
+	return g.report(s, fmt.Sprintf("Wrote %s to %s in %v.", phrase.Count(s.Images, s.Example), s.Out, duration(s.Seconds).Round(time.Second/100)))
 }
 
 func describePosterior(s *workflow.Sampling) string {

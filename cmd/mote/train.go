@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"time"
 
+	"github.com/mote/mote/datasets/arrays"
 	"github.com/mote/mote/diffusion"
 	"github.com/mote/mote/diffusion/workflow"
+	"github.com/mote/mote/internal/phrase"
 )
 
 // defaultRun is where mote train writes, unless told otherwise.
@@ -15,12 +18,13 @@ const defaultRun = "mote-run"
 
 type trainCommand struct {
 	trainData  `embed:"" group:"Data"`
+	arrayFlags `embed:"" group:"Points, series and fields"`
 	trainModel `embed:"" group:"Model and loss"`
 	trainRun   `embed:""`
 }
 
 type trainData struct {
-	Data          string `placeholder:"SOURCE" help:"A folder of pictures, mnist, fashion-mnist, cifar10, CIFAR or IDX files, or a uint8 .npy (default: 10,000 built-in digits)."`
+	Data          string `placeholder:"SOURCE" help:"A folder of pictures, mnist, fashion-mnist, cifar10, CIFAR or IDX files, a .npy, or a table of numbers (default: 10,000 built-in digits)."`
 	Labels        string `placeholder:"FILE" help:"A class for each image: .npy, IDX, a table, or - for standard input."`
 	Size          string `placeholder:"N|WxH" help:"Resize and crop the images to this (default: the model's; else their own if small and alike; else at most 64)."`
 	Channels      *int   `placeholder:"1|3" enum:"1,3" help:"Make the images grey or colour (default: grey only if all are)."`
@@ -32,6 +36,7 @@ type trainData struct {
 }
 
 type trainModel struct {
+	Recipe        string                  `placeholder:"FILE.json" help:"Take all settings of the model, loss and optimiser from this file. Other flags override it."`
 	Objective     *string                 `placeholder:"NAME" enum:"diffusion,flow,edm" xor:"objective" help:"diffusion (DDPM, the default), flow (flow matching) or edm."`
 	Network       *diffusion.Architecture `placeholder:"NAME" enum:"unet,dit,mlp" xor:"model" help:"unet, dit or mlp, sized to the data (default: mlp for points, else unet)."`
 	Model         string                  `placeholder:"CONFIG.json" xor:"model" help:"A diffusers config of a U-Net or a DiT, or an MLP's (default: sized to the data)."`
@@ -57,12 +62,15 @@ type trainRun struct {
 	Resume       bool           `help:"Go on with the run in --out. A larger --steps trains on; another --time trains that much longer."`
 	LearningRate *float64       `placeholder:"RATE" aliases:"lr" help:"Peak learning rate (default: to suit the model and batch)."`
 	SaveEvery    *time.Duration `placeholder:"1m" help:"Time between checkpoints."`
+	KeepBest     bool           `help:"Also keep the model with the lowest held-out loss, in best/."`
+	KeepEvery    *int           `placeholder:"N" help:"Also keep the model after every N steps, in checkpoints/."`
 	Plot         string         `placeholder:"FILE" help:"Also draw the loss to this .png or .svg."`
 }
 
 func (trainCommand) Help() string {
 	return "Ctrl-C saves a checkpoint.\n\nExamples:\n\n\tmote train --time 3m\n" +
 		"\tmote train --data fashion-mnist --steps 5000 --out clothes\n\tmote train --resume --out clothes\n" +
+		"\tmote train --data measurements.csv --time 30s\n\tmote train --data series.npy --layout NCL --keep-best\n" +
 		"\tmote train --data photos/ --size 32 --flip --from cifar-ddpm/ --out tuned\n\tmpirun -n 4 --bind-to none mote train --data cifar10 --batch 256"
 }
 
@@ -73,6 +81,7 @@ func (c *trainCommand) Run(ctx context.Context, g *globals) error {
 		LocalRank:    g.machine.Own,
 		Seed:         g.Seed,
 		DataOptions:  workflow.DataOptions(c.trainData),
+		Array:        arrays.Options(c.arrayFlags),
 		ModelOptions: workflow.ModelOptions(c.trainModel),
 		RunOptions:   workflow.RunOptions(c.trainRun),
 		Started:      func() { g.hasWorkToSave.Store(true) },
@@ -103,7 +112,10 @@ func describeTraining(t *workflow.Training) string {
 		text += fmt.Sprintf(" The loss is %.4f.", *t.Loss)
 	}
 	if t.HeldOutLoss != nil {
-		text += fmt.Sprintf(" On held-out images it is %.4f.", *t.HeldOutLoss)
+		text += fmt.Sprintf(" On held-out %s it is %.4f.", phrase.Plural(t.Example), *t.HeldOutLoss)
+	}
+	if t.BestStep > 0 {
+		text += fmt.Sprintf("\nThe best model, of step %d, is in %s.", t.BestStep, filepath.Join(t.Out, "best"))
 	}
 	if t.Communicating != nil {
 		text += fmt.Sprintf("\nOf a step's time, %.1f%% went to communicating, and %.1f%% to waiting for slower ranks.",

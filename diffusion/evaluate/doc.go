@@ -4,6 +4,7 @@
 //   - A [Classifier] is trained on the real images, and a [Reference] measures how far other
 //     images are from those in its features. That is not Inception FID.
 //   - [Nearest] finds the training image that each sample is most like.
+//   - A [Cloud] does the last two for points, series and fields, by the energy distance.
 //
 // No score means much alone. Compare it with that of as many real images that were held
 // out of training, which [Matching] picks.

@@ -114,6 +114,23 @@ func (e *Encoder) Readable(caption string) string {
 	return strings.Join(e.read(caption), " ")
 }
 
+// UnknownWord is one that a learnt encoder has not learnt, and the most like it that it has.
+type UnknownWord struct{ Word, Nearest string }
+
+// Known returns a prompt without its unknown words, and those. A table of embeddings has none.
+func (e *Encoder) Known(prompt string) (rest string, unknown []UnknownWord) {
+	words := Words(prompt)
+	for _, word := range words {
+		if e.Learnt() && e.unknown(word) {
+			unknown = append(unknown, UnknownWord{word, nearest(word, e.Vocabulary)})
+		}
+	}
+	if unknown == nil {
+		return prompt, nil
+	}
+	return strings.Join(slices.DeleteFunc(words, e.unknown), " "), unknown
+}
+
 func (e *Encoder) unknown(word string) bool { return e.ids[word] == 0 }
 
 func (e *Encoder) checkWords(prompt string) error {

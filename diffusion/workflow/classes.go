@@ -39,6 +39,24 @@ func classNumber(class *string, names []string) (*int, error) {
 	return nil, advice.Usagef("no class is named %q: give a number, or one of %s", *class, quoted(names))
 }
 
+// classMix returns the classes of n samples, or of enough to repeat. However many are taken from the start,
+// their shares are close to those of the counts. This is Sainte-Laguë's apportionment.
+func classMix(counts []int, n int) []int {
+	const mostWork = 1 << 26
+	classes, given := make([]int, min(n, 1<<20, mostWork/len(counts))), make([]int, len(counts))
+	for i := range classes {
+		next := 0
+		for class, count := range counts {
+			if count*(2*given[next]+1) > counts[next]*(2*given[class]+1) {
+				next = class
+			}
+		}
+		classes[i] = next
+		given[next]++
+	}
+	return classes
+}
+
 func quoted(texts []string) string {
 	list := make([]string, len(texts))
 	for i, text := range texts {

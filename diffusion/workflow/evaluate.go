@@ -9,6 +9,7 @@ import (
 
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/datasets/arrays"
 	"github.com/mote/mote/datasets/imageset"
 	"github.com/mote/mote/diffusion"
 	"github.com/mote/mote/diffusion/evaluate"
@@ -45,6 +46,7 @@ type EvaluateJob struct {
 	Checkpoint string // If it is empty, the built-in model, or none if there are Images.
 	Seed       uint64
 	ScoreOptions
+	Array arrays.Options // for points, series and fields; by default the run's
 	SolverOptions
 }
 
@@ -62,7 +64,7 @@ type ScoreOptions struct {
 	Guidance   *float64
 	Batch      *int
 	Out        string // A table of each sample's class and nearest training image.
-	Plot       string // The likeliest copies, above their training images.
+	Plot       string // The likeliest copies, above their training images; or floats beside held-out ones.
 }
 
 func (o ScoreOptions) wants(part Part) bool { return len(o.Only) == 0 || slices.Contains(o.Only, part) }
@@ -108,16 +110,24 @@ func (o EvaluateJob) Run(ctx context.Context) (_ *Evaluation, err error) {
 			err = cmp.Or(err, set.Close())
 		}
 	}()
-	for _, stage := range []func(context.Context) error{
-		e.readModel, e.readImages, e.readCaptions, e.openDevice, e.measureBound, e.sample, e.measureQuality, e.findNearest,
-	} {
+	if err := e.readModel(); err != nil {
+		return nil, err
+	}
+	stages := []func(context.Context) error{
+		e.readImages, e.readCaptions, e.openDevice, e.measureBound, e.sample, e.measureQuality, e.findNearest, e.summarise,
+	}
+	write := func() error { return cmp.Or(e.write(), e.plot()) }
+	if e.isOfFloats(ctx) {
+		f := &floatEvaluator{evaluator: e}
+		stages, write = []func(context.Context) error{f.read, f.choose, f.draw, f.measure}, f.write
+	}
+	for _, stage := range stages {
 		if err := stage(ctx); err != nil {
 			return nil, err
 		}
 	}
-	e.summarise()
 	e.result.Seconds = time.Since(began).Seconds()
-	return &e.result, cmp.Or(e.write(), e.plot())
+	return &e.result, write()
 }
 
 func (o EvaluateJob) check() error {
@@ -125,8 +135,6 @@ func (o EvaluateJob) check() error {
 	switch {
 	case o.N != nil && *o.N < 2:
 		return advice.Usagef("%v must be at least 2, not %d", option("N"), *o.N)
-	case o.Plot != "" && !o.wants(Nearest):
-		return advice.Usagef("%v draws the nearest training images: add nearest to %v", option("Plot"), only)
 	case o.Out != "" && !o.wants(Nearest):
 		return advice.Usagef("%v lists the nearest training images: add nearest to %v", option("Out"), only)
 	case o.Images != "" && o.Checkpoint == "" && slices.Contains(o.Only, Bound):
@@ -142,16 +150,16 @@ func (o EvaluateJob) check() error {
 		}
 	}
 	return cmp.Or(o.SolverOptions.check(), advice.Positive("Timesteps", o.Timesteps), advice.Positive("Batch", o.Batch),
-		outputs.CheckTable(o.Out, o.Plot, o.Data, o.Labels, o.Test, o.Images, o.Embeddings))
+		advice.OneOf("Layout", o.Array.Layout, arrays.Layouts...), outputs.CheckTable(o.Out, o.Plot, o.Data, o.Labels, o.Test, o.Images, o.Embeddings))
 }
 
 // readModel also settles how to sample from the model, so that a mistake costs no wait.
-func (e *evaluator) readModel(context.Context) (err error) {
+func (e *evaluator) readModel() (err error) {
 	if e.Images != "" && e.Checkpoint == "" {
 		return nil
 	}
 	if !isBuiltin(e.Checkpoint) {
-		e.run = e.Checkpoint
+		e.run = diffusion.RunOf(e.Checkpoint)
 	}
 	if e.model, err = loadModel(e.Session, e.Checkpoint, e.Embeddings); err != nil {
 		return err

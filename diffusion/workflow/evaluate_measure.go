@@ -152,15 +152,15 @@ func (e *evaluator) findNearest(ctx context.Context) error {
 		return err
 	}
 	e.samples.neighbours, e.heldOut.neighbours = found[:n], found[n:]
-	if copies, usual := e.samples.copies(), e.heldOut.copies(); copies > 2*usual {
+	if copies, usual := countCopies(e.samples.neighbours), countCopies(e.heldOut.neighbours); copies > 2*usual {
 		e.warn(Copies, "%d of the %d samples are copies of training images, beside %d of the held-out images: see them with %v",
 			copies, n, usual, option("Plot"))
 	}
 	return nil
 }
 
-func (s scored) copies() (n int) {
-	for _, neighbour := range s.neighbours {
+func countCopies(neighbours []evaluate.Neighbour) (n int) {
+	for _, neighbour := range neighbours {
 		if neighbour.IsCopy() {
 			n++
 		}

@@ -36,9 +36,12 @@ func (e *evaluator) source() (s diffusion.Source, sawAll bool, err error) {
 	}
 	sawAll = e.model != nil && (err != nil || s.KeepAll || e.run == "")
 	if e.Data != "" && !outputs.SameFile(e.Data, s.Data) {
-		s = diffusion.Source{Data: e.Data, CaptionColumn: s.CaptionColumn, NoCaptions: s.NoCaptions, Bits: s.Bits, Legacy: s.Legacy}
+		s = diffusion.Source{Data: e.Data, CaptionColumn: s.CaptionColumn, NoCaptions: s.NoCaptions, Bits: s.Bits, Floats: s.Floats, Array: s.Array, Legacy: s.Legacy}
 	}
-	s.Labels = cmp.Or(e.Labels, s.Labels)
+	s.Labels, s.Array = cmp.Or(e.Labels, s.Labels), e.Array.Or(s.Array)
+	if err := outputs.Spare("training data", []string{s.Data}, e.Out, e.Plot); err != nil {
+		return s, false, err
+	}
 	s.KeepAll = e.Test != "" && (sawAll || e.model == nil)
 	return s, sawAll, nil
 }
@@ -57,9 +60,12 @@ func (e *evaluator) realImages(ctx context.Context, format datasets.Format) (*da
 	if err != nil {
 		return nil, err
 	}
-	e.training = set.Train
+	if e.training = set.Train; e.training == nil {
+		return nil, advice.Errorf("%s holds no images, and the model draws them: name its own with %v", source.Data, option("Data"))
+	}
 	if !sawAll && !set.Test && e.Test == "" {
-		if sawAll, err = e.differsFromRun(ctx, source); err != nil {
+		train, _ := set.Examples()
+		if sawAll, err = e.differsFromRun(ctx, source, train); err != nil {
 			return nil, err
 		}
 	}
@@ -75,7 +81,7 @@ func (e *evaluator) realImages(ctx context.Context, format datasets.Format) (*da
 	}
 	switch {
 	case e.Test != "":
-		source.Labels, source.KeepAll, source.Bits = "", true, e.training.Bits
+		source.Labels, source.KeepAll, source.Bits, source.Floats = "", true, e.training.Bits, false
 		if set, err = e.openImages(ctx, e.Test, source.Options()); err != nil {
 			return nil, err
 		}
@@ -92,11 +98,11 @@ func (e *evaluator) realImages(ctx context.Context, format datasets.Format) (*da
 
 // differsFromRun reports whether the training images are not those of the checkpoint's run.
 // Then the held-out ones are not either, and the model may have learnt them.
-func (e *evaluator) differsFromRun(ctx context.Context, source diffusion.Source) (bool, error) {
+func (e *evaluator) differsFromRun(ctx context.Context, source diffusion.Source, train *datasets.Examples) (bool, error) {
 	if e.model == nil {
 		return false, nil
 	}
-	same, err := diffusion.TrainedOn(ctx, e.run, e.training)
+	same, err := diffusion.TrainedOn(ctx, e.run, train)
 	if err == nil && !same && e.Data == "" && e.Labels == "" {
 		err = advice.Errorf("%s has changed since %s was trained, so its held-out images are unknown: "+
 			"restore it, or name some that training never saw with %v", source.Data, e.run, option("Test"))

@@ -2,6 +2,7 @@ package workflow
 
 import (
 	"cmp"
+	"context"
 	"math"
 	"slices"
 	"strconv"
@@ -21,12 +22,13 @@ type Evaluation struct {
 	Bound   *evaluate.Bound `json:"bound,omitempty"`
 	Samples *Scores         `json:"samples,omitempty"`
 	HeldOut *Scores         `json:"held_out,omitempty"`
-	// Tied says that the two kernel distances differ by no more than chance.
+	// Tied says that the two kernel or energy distances differ by no more than chance.
 	Tied *bool `json:"tied,omitempty"`
 
-	Images          int `json:"images"` // in each of the two sets
-	TrainingImages  int `json:"training_images"`
-	ReferenceImages int `json:"reference_images,omitempty"` // that the distances are to
+	Example         string `json:"example"` // what one is: "image", "point", "series" or "field"
+	Images          int    `json:"images"`  // in each of the two sets
+	TrainingImages  int    `json:"training_images"`
+	ReferenceImages int    `json:"reference_images,omitempty"` // that the distances are to
 
 	Sampler  diffusion.Method `json:"sampler,omitempty"`
 	Steps    int              `json:"steps,omitempty"`
@@ -35,20 +37,24 @@ type Evaluation struct {
 	Warnings []advice.Warning `json:"-"`
 }
 
-// Scores are those of a set of images: see [evaluate.Distances] and [evaluate.Neighbour].
+// Scores are those of a set of images: see [evaluate.Distances], [evaluate.TwoSample] and [evaluate.Neighbour].
 type Scores struct {
 	Accuracy      *float64 `json:"accuracy,omitempty"` // the share that is read as its class
 	Frechet       *float64 `json:"frechet,omitempty"`
 	Kernel        *float64 `json:"kernel,omitempty"`
 	KernelError   *float64 `json:"kernel_error,omitempty"`
+	Energy        *float64 `json:"energy,omitempty"`
+	EnergyError   *float64 `json:"energy_error,omitempty"`
+	Marginal      *float64 `json:"marginal,omitempty"`
+	MarginalOf    *string  `json:"marginal_of,omitempty"` // the name or number of a channel
 	NearestMedian *float64 `json:"nearest_median,omitempty"`
 	NearestLeast  *float64 `json:"nearest_least,omitempty"`
 	Copies        *int     `json:"copies,omitempty"`
 }
 
-func (e *evaluator) summarise() {
+func (e *evaluator) summarise(context.Context) error {
 	r := &e.result
-	r.Device = e.device.String()
+	r.Device, r.Example = e.device.String(), "image"
 	r.Images, r.TrainingImages = e.heldOut.Count, e.training.Count
 	if e.wants(Quality) || e.wants(Nearest) {
 		r.Samples, r.HeldOut = e.samples.scores(), e.heldOut.scores()
@@ -56,6 +62,7 @@ func (e *evaluator) summarise() {
 	if e.wants(Quality) {
 		r.Tied = new(e.samples.distances.Tied(*e.heldOut.distances))
 	}
+	return nil
 }
 
 func (s scored) scores() *Scores {
@@ -70,22 +77,47 @@ func (s scored) scores() *Scores {
 		}
 	}
 	if s.neighbours != nil {
-		distances := s.column(func(i int) float64 { return s.neighbours[i].Distance })
-		slices.Sort(distances)
-		scores.NearestMedian = new(stat.Quantile(0.5, stat.Empirical, distances, nil))
-		scores.NearestLeast = &distances[0]
-		scores.Copies = new(s.copies())
+		scores.addNeighbours(s.neighbours)
 	}
 	return &scores
 }
 
-// column returns a number for each image.
-func (s scored) column(value func(i int) float64) []float64 {
-	values := make([]float64, s.Count)
-	for i := range values {
-		values[i] = value(i)
+func (s *Scores) addNeighbours(neighbours []evaluate.Neighbour) {
+	distances := column(neighbours, func(n evaluate.Neighbour) float64 { return n.Distance })
+	slices.Sort(distances)
+	s.NearestMedian = new(stat.Quantile(0.5, stat.Empirical, distances, nil))
+	s.NearestLeast = &distances[0]
+	s.Copies = new(countCopies(neighbours))
+}
+
+// column returns a number for each item.
+func column[T any](items []T, value func(T) float64) []float64 {
+	values := make([]float64, len(items))
+	for i, item := range items {
+		values[i] = value(item)
 	}
 	return values
+}
+
+// neighbourResults returns the columns that describe each sample's neighbour. files may name the training examples.
+func neighbourResults(neighbours []evaluate.Neighbour, files []string) []datasets.Result {
+	number := func(name string, value func(evaluate.Neighbour) float64) datasets.Result {
+		return datasets.Result{Name: name, Columns: []string{name}, Values: column(neighbours, value)}
+	}
+	nearest := number("nearest", func(n evaluate.Neighbour) float64 { return float64(n.Index) })
+	nearest.Integer, nearest.Labels = true, files
+	return []datasets.Result{
+		nearest, number("distance", func(n evaluate.Neighbour) float64 { return n.Distance }), number("ratio", evaluate.Neighbour.Ratio),
+	}
+}
+
+// numbered names the rows of samples by their files, or else by their places.
+func numbered(files []string, places []int) datasets.Layout {
+	names := datasets.Names(files)
+	for _, place := range places[len(names):] {
+		names = append(names, strconv.Itoa(place))
+	}
+	return names.Layout("sample")
 }
 
 // write lists each sample.
@@ -94,30 +126,16 @@ func (e *evaluator) write() error {
 		return nil
 	}
 	s := e.samples
-	number := func(name string, value func(i int) float64) datasets.Result {
-		return datasets.Result{Name: name, Columns: []string{name}, Values: s.column(value)}
+	results := neighbourResults(s.neighbours, e.training.Files)
+	add := func(name string, classes []int) {
+		if classes != nil {
+			values := column(classes, func(class int) float64 { return float64(class) })
+			results = append(results, datasets.Result{Name: name, Columns: []string{name}, Values: values, Integer: true, Labels: e.training.ClassNames})
+		}
 	}
-	label := func(name string, labels []string, index func(i int) int) datasets.Result {
-		r := number(name, func(i int) float64 { return float64(index(i)) })
-		r.Integer, r.Labels = true, labels
-		return r
-	}
-	results := []datasets.Result{
-		label("nearest", e.training.Files, func(i int) int { return s.neighbours[i].Index }),
-		number("distance", func(i int) float64 { return s.neighbours[i].Distance }),
-		number("ratio", func(i int) float64 { return s.neighbours[i].Ratio() }),
-	}
-	if s.reading.Classes != nil {
-		results = append(results, label("read_as", e.training.ClassNames, func(i int) int { return s.reading.Classes[i] }))
-	}
-	if s.Labels != nil {
-		results = append(results, label("class", e.training.ClassNames, func(i int) int { return s.Labels[i] }))
-	}
-	names := datasets.Names(s.Files)
-	for _, place := range s.places[len(names):] {
-		names = append(names, strconv.Itoa(place))
-	}
-	return datasets.WriteResults(e.Out, nil, names.Layout("sample"), results...)
+	add("read_as", s.reading.Classes)
+	add("class", s.Labels)
+	return datasets.WriteResults(e.Out, nil, numbered(s.Files, s.places), results...)
 }
 
 // plot draws four rows: the samples that are most like copies, their training images,

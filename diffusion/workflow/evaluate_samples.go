@@ -18,6 +18,9 @@ import (
 
 // readImages finds the training images, and as many held-out ones as there will be samples.
 func (e *evaluator) readImages(ctx context.Context) error {
+	if e.Plot != "" && !e.wants(Nearest) {
+		return advice.Usagef("%v draws the nearest training images: add nearest to %v", option("Plot"), option("Only"))
+	}
 	var format datasets.Format
 	if e.model != nil {
 		format = formatOf(e.model)

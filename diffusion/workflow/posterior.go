@@ -112,7 +112,7 @@ func (o SampleJob) restore(ctx context.Context, m *diffusion.Model) (_ *Sampling
 		return nil, fmt.Errorf("%s is written, but not the plot: %w", o.Out, err)
 	}
 	return &Sampling{
-		Out: o.Out, Device: device.String(), Images: options.Count, Sampler: options.Method, Steps: steps,
+		Out: o.Out, Device: device.String(), Images: options.Count, Example: m.Like(0).Noun(), Sampler: options.Method, Steps: steps,
 		Seconds: time.Since(began).Seconds(), Ranks: 1, Posterior: summarisePosterior(m, p),
 	}, nil
 }

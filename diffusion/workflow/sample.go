@@ -12,6 +12,7 @@ import (
 	"github.com/mote/mote/datasets/pictures"
 	"github.com/mote/mote/diffusion"
 	"github.com/mote/mote/internal/atomicfile"
+	"github.com/mote/mote/internal/phrase"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/ranks"
 	"github.com/mote/mote/session"
@@ -32,15 +33,16 @@ type SampleJob struct {
 
 // DrawOptions say what to draw, and where.
 type DrawOptions struct {
-	N          *int    // 64 by default, or as many as Noise has.
+	N          *int    // 64 by default, 1,000 for points, or as many as Noise has.
 	Class      *string // A name or a number.
 	Prompt     []string
+	Negative   string
 	Embeddings string
 	Given      string // What a model of pairs sees: a picture, or a source as in training.
 	Guidance   *float64
 	Noise      string // A .npy of the starting noise.
 	Batch      *int
-	Out        string // A .png, .npy, .gif or folder; a new samples*.png by default.
+	Out        string // A .png, .npy, .gif or folder, or for floats a table; by default a new file of the data's kind.
 	Plot       string
 }
 
@@ -49,6 +51,7 @@ type Sampling struct {
 	Out     string           `json:"out"`
 	Device  string           `json:"device"`
 	Images  int              `json:"images"`
+	Example string           `json:"example"` // what one is: "image", "point", "series" or "field"
 	Sampler diffusion.Method `json:"sampler"`
 	Steps   int              `json:"steps"`
 	Seconds float64          `json:"seconds"`
@@ -97,19 +100,19 @@ func (o SampleJob) Run(ctx context.Context) (_ *Sampling, err error) {
 		defer func() { err = cmp.Or(err, release()) }()
 	}
 
-	began := time.Now()
+	began, noun := time.Now(), model.Like(0).Noun()
 	options.Ranks = o.Ranks
-	options.Progress = o.Stage("images", steps)
+	options.Progress = o.Stage(phrase.Plural(noun), steps)
 	sampler, err := diffusion.NewSampler(device, model, options)
 	if err != nil {
 		return nil, err
 	}
 	defer sampler.Close()
-	o.Note("%s, on %v", describeDrawing(options, "image", steps), describe(o.Ranks, device))
-	if examples := prompts(model, options); o.Prompt == nil && examples != nil {
+	o.Note("%s, on %v", describeDrawing(options, noun, steps), describe(o.Ranks, device))
+	if examples := prompts(model, options); o.Prompt == nil && len(examples) > 0 {
 		o.Note("There is no %v, so the images take these in turn: %s", option("Prompt"), quoted(examples))
 	}
-	plot := samplePlot{path: o.Plot}
+	plot := samplePlot{path: o.Plot, model: model}
 	err = sampler.Stream(ctx, func(batch *tensor.Dense) error {
 		plot.add(batch)
 		return out.Write(batch)
@@ -120,11 +123,11 @@ func (o SampleJob) Run(ctx context.Context) (_ *Sampling, err error) {
 	if err := out.Commit(); err != nil {
 		return nil, err
 	}
-	if err := plot.save(model, options); err != nil {
+	if err := plot.save(options); err != nil {
 		return nil, fmt.Errorf("%s is written, but not the plot: %w", o.Out, err)
 	}
 	return &Sampling{
-		Out: o.Out, Device: device.String(), Images: options.Count, Sampler: options.Method, Steps: steps,
+		Out: o.Out, Device: device.String(), Images: options.Count, Example: noun, Sampler: options.Method, Steps: steps,
 		Seconds: time.Since(began).Seconds(), Ranks: o.Ranks.Size(),
 	}, nil
 }
@@ -133,11 +136,16 @@ func (o SampleJob) Run(ctx context.Context) (_ *Sampling, err error) {
 func (o *SampleJob) output(m *diffusion.Model, options *diffusion.SampleOptions, steps int) (out pictures.Writer, release func() error, err error) {
 	unclaim := func() {}
 	if o.Out == "" {
-		if o.Out, unclaim, err = atomicfile.Claim("samples.png"); err != nil {
+		if o.Out, unclaim, err = atomicfile.Claim(defaultOutput(m)); err != nil {
 			return nil, nil, err
 		}
 	}
-	if out, err = createOutput(o.Out, m, options, steps); err != nil {
+	if m.Floats {
+		out, err = o.createFloats(m, *options)
+	} else {
+		out, err = createOutput(o.Out, m, options, steps)
+	}
+	if err != nil {
 		unclaim()
 		return nil, nil, err
 	}
@@ -158,8 +166,10 @@ func (o SampleJob) check() error {
 // conditions returns the options that say what to draw, and how, apart from where to start.
 func (o SampleJob) conditions(ctx context.Context, m *diffusion.Model) (r diffusion.SampleOptions, err error) {
 	r = diffusion.SampleOptions{
-		Count: 64, Solver: o.solver(), Prompts: o.Prompt, Guidance: o.Guidance, Seed: valueOr(o.Seed, 0), Batch: valueOr(o.Batch, 0),
+		Count: defaultCount(m), Solver: o.solver(), Guidance: o.Guidance, Seed: valueOr(o.Seed, 0), Batch: valueOr(o.Batch, 0),
 	}
+	texts := o.known(m, append([]string{o.Negative}, o.Prompt...))
+	r.Negative, r.Prompts = texts[0], texts[1:]
 	if r.Class, err = classNumber(o.Class, m.ClassNames); err != nil {
 		return r, err
 	}
@@ -195,6 +205,9 @@ func (o SampleJob) resolve(ctx context.Context, m *diffusion.Model) (r diffusion
 		r.Count = r.Given.Shape()[0]
 	}
 	r.Count = valueOr(o.N, r.Count)
+	if r.Class == nil && m.ClassCounts != nil {
+		r.Classes = classMix(m.ClassCounts, r.Count)
+	}
 	if r.Solver, err = r.Resolve(m); err != nil {
 		return r, advice.Usage(err)
 	}
@@ -203,7 +216,10 @@ func (o SampleJob) resolve(ctx context.Context, m *diffusion.Model) (r diffusion
 	if valueOr(o.Correctors, 1) == 0 {
 		r.Correctors, r.SNR = 0, valueOr(o.SNR, 0)
 	}
-	return r, cmp.Or(advice.Usage(r.Check(m)), checkDrawable(o.Plot, m.Shape(1).Channels))
+	if err := r.Check(m); err != nil || m.Floats {
+		return r, advice.Usage(err)
+	}
+	return r, checkDrawable(o.Plot, m.Shape(1).Channels)
 }
 
 // prompts returns those that the images take in turn.

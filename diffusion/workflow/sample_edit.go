@@ -49,9 +49,13 @@ func (o EditOptions) edit(ctx context.Context, m *diffusion.Model) (edit *diffus
 	}
 	f := formatOf(m)
 	edit = &diffusion.Edit{Strength: valueOr(o.Strength, 0.4)}
-	edit.Pictures, err = readImages(o.Image, f, -m.Limit(), m.Limit(), func(path string) (*tensor.Dense, error) {
-		return pictures.ReadOfDepth(ctx, path, f, m.Bits)
-	})
+	if m.Floats {
+		edit.Pictures, err = readFloats(ctx, o.Image, m)
+	} else {
+		edit.Pictures, err = readImages(o.Image, f, -m.Limit(), m.Limit(), func(path string) (*tensor.Dense, error) {
+			return pictures.ReadOfDepth(ctx, path, f, m.Bits)
+		})
+	}
 	if err != nil || o.Mask == nil {
 		return edit, err
 	}

@@ -40,7 +40,7 @@ func (o SampleJob) checkOutputs() error {
 // createOutput returns the writer that the path's ending asks for. An animation of the denoising sets o.Watch.
 func createOutput(path string, m *diffusion.Model, o *diffusion.SampleOptions, steps int) (pictures.Writer, error) {
 	if !outputs.HasEnding(path, ".gif") {
-		out, err := pictures.Create(path, m.Shape(o.Count), gridColumns(m, *o, o.Count))
+		out, err := pictures.CreateOfDepth(path, m.Shape(o.Count), gridColumns(m, *o, o.Count), m.Bits)
 		if errors.Is(err, datasets.ErrFormat) {
 			err = advice.Usagef("%v %s must end in .png, .npy, .gif or a slash", option("Out"), path)
 		}
@@ -89,20 +89,28 @@ func gridColumns(m *diffusion.Model, o diffusion.SampleOptions, count int) int {
 // samplePlot keeps the first images for a plot, if it has a path.
 type samplePlot struct {
 	path   string
+	model  *diffusion.Model
 	values []float32
 }
 
 func (p *samplePlot) add(batch *tensor.Dense) {
 	if p.path != "" {
-		values := batch.Float32s()
-		room := mostPlotted*len(values)/batch.Shape()[0] - len(p.values)
+		values, most := batch.Float32s(), mostPlotted
+		if p.model.Floats {
+			most = chart.MostExamples(p.model.Dims(1)[1:])
+		}
+		room := most*len(values)/batch.Shape()[0] - len(p.values)
 		p.values = append(p.values, values[:min(len(values), room)]...)
 	}
 }
 
-func (p *samplePlot) save(m *diffusion.Model, o diffusion.SampleOptions) error {
-	if p.path == "" {
+func (p *samplePlot) save(o diffusion.SampleOptions) error {
+	m := p.model
+	switch {
+	case p.path == "":
 		return nil
+	case m.Floats:
+		return p.saveFloats()
 	}
 	grid, err := pictures.Grid(imageTensor(formatOf(m), p.values), gridColumns(m, o, min(o.Count, mostPlotted)))
 	if err != nil {

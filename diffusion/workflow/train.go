@@ -31,8 +31,11 @@ type Training struct {
 	// Loss is the mean over the last tenth of the new steps.
 	Loss        *float64 `json:"loss"`
 	HeldOutLoss *float64 `json:"held_out_loss,omitempty"`
-	Seconds     float64  `json:"seconds"`
-	Ranks       int      `json:"ranks"`
+	// BestStep is that of the model in best/, if the run keeps one.
+	BestStep int     `json:"best_step,omitempty"`
+	Example  string  `json:"example"` // what one is: "image", "point", "series" or "field"
+	Seconds  float64 `json:"seconds"`
+	Ranks    int     `json:"ranks"`
 	// Communicating and Waiting are shares of a step's time, with several ranks.
 	Communicating *float64 `json:"communicating,omitempty"`
 	Waiting       *float64 `json:"waiting,omitempty"`
@@ -60,7 +63,7 @@ func (o TrainJob) Run(ctx context.Context) (_ *Training, err error) {
 	if err != nil {
 		return nil, err
 	}
-	source, err := o.source(ctx, diffusion.Source{})
+	source, err := o.source(ctx, diffusion.Source{Floats: true})
 	if err != nil {
 		return nil, err
 	}
@@ -83,19 +86,21 @@ func (o TrainJob) Run(ctx context.Context) (_ *Training, err error) {
 	}
 	defer func() { err = cmp.Or(err, set.Close()) }()
 
+	train, held := set.Examples()
 	var first int
 	var recentLoss float64
 	began := time.Now()
-	summary, err := run.Train(ctx, device, set.Train, diffusion.TrainOptions{
+	summary, err := run.Train(ctx, device, train, diffusion.TrainOptions{
 		Budget: o.budget(), LearningRate: valueOr(o.LearningRate, 0), MicroBatch: valueOr(o.MicroBatch, 0),
-		Source: &source, Embeddings: o.Embeddings, HeldOut: set.Held, SaveEvery: valueOr(o.SaveEvery, 0),
+		Source: &source, Embeddings: o.Embeddings, HeldOut: held, SaveEvery: valueOr(o.SaveEvery, 0),
+		Keep: diffusion.Keep{Best: o.KeepBest, Every: valueOr(o.KeepEvery, 0)},
 		Warn: func(err error) { o.Warn(advice.Warning{Kind: Trouble, Err: err}) },
 		Start: func(m *diffusion.Model, steps int, spent float64) {
 			first = steps
 			if o.Started != nil {
 				o.Started()
 			}
-			o.announceTraining(m, run.Recipe(), set.Train, device, steps)
+			o.announceTraining(m, run.Recipe(), train, device, steps)
 			o.Report(session.Progress{Fraction: spent, Units: "steps"})
 		},
 		Progress: func(s diffusion.Step) {
@@ -112,6 +117,10 @@ func (o TrainJob) Run(ctx context.Context) (_ *Training, err error) {
 	}
 	t := &Training{Out: o.Out, Device: device.String(), Seconds: time.Since(began).Seconds(), Ranks: o.Ranks.Size()}
 	t.summarise(summary, first)
+	t.Example = train.Noun()
+	if best, err := diffusion.ReadBest(o.Out); err == nil {
+		t.BestStep = best.Step
+	}
 	if o.Plot == "" || t.Loss == nil {
 		return t, nil
 	}
@@ -133,17 +142,25 @@ func (t *Training) summarise(s diffusion.Summary, first int) {
 	}
 }
 
-// openRun resumes a run, or starts one. With a budget, Resume also starts a run that
+// openRun resumes a run, or starts one. With a budget or a recipe, Resume also starts a run that
 // never began, so that one call can be repeated until it is done.
 func (o TrainJob) openRun(source diffusion.Source) (*diffusion.Run, error) {
-	if !o.Resume || !diffusion.HasRun(o.Out) && o.budget() != (diffusion.Budget{}) {
-		return o.createRun(source)
+	base, checksum, err := o.baseRecipe()
+	if err != nil {
+		return nil, err
+	}
+	if !o.Resume || !diffusion.HasRun(o.Out) && (o.budget() != diffusion.Budget{} || o.Recipe != "") {
+		source.RecipeChecksum = checksum
+		return o.createRun(source, base)
 	}
 	run, err := diffusion.OpenRun(o.Out)
 	if err != nil {
 		return nil, err
 	}
 	recipe, err := o.recipe(run.Recipe())
+	if checksum != "" && checksum != run.Source().RecipeChecksum {
+		err = advice.Usagef("the run in %s did not begin with the recipe that %s now holds: leave %v out to resume it", o.Out, o.Recipe, option("Recipe"))
+	}
 	if err == nil && !recipe.Same(run.Recipe()) {
 		err = advice.Usagef("the run in %s began with another %v, %v or %v, or other settings for the model and loss: "+
 			"leave those out to resume it", o.Out, option("Batch"), option("Seed"), option("Flip"))
@@ -154,13 +171,13 @@ func (o TrainJob) openRun(source diffusion.Source) (*diffusion.Run, error) {
 	return run, nil
 }
 
-func (o TrainJob) createRun(source diffusion.Source) (*diffusion.Run, error) {
-	recipe, err := o.recipe(diffusion.DefaultRecipe())
+func (o TrainJob) createRun(source diffusion.Source, base diffusion.Recipe) (*diffusion.Run, error) {
+	recipe, err := o.recipe(base)
 	if err != nil {
 		return nil, err
 	}
 	recipe.Budget = cmp.Or(o.budget(), recipe.Budget)
-	recipe.LearningRate = valueOr(o.LearningRate, 0)
+	recipe.LearningRate = valueOr(o.LearningRate, recipe.LearningRate)
 	run, err := diffusion.CreateRun(o.Out, source, recipe)
 	if errors.Is(err, diffusion.ErrRunExists) {
 		err = advice.Errorf("%s already holds a run: add %v to go on with it, or choose another %v", o.Out, option("Resume"), option("Out"))

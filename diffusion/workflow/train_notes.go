@@ -2,7 +2,9 @@ package workflow
 
 import (
 	"fmt"
+	"math"
 
+	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/diffusion"
 	"github.com/mote/mote/diffusion/text"
@@ -18,7 +20,7 @@ var predictionNames = map[string]string{
 }
 
 // announceTraining tells what was chosen for the caller.
-func (o TrainJob) announceTraining(m *diffusion.Model, recipe diffusion.Recipe, images *datasets.Images, device kernels.Device, steps int) {
+func (o TrainJob) announceTraining(m *diffusion.Model, recipe diffusion.Recipe, images *datasets.Examples, device kernels.Device, steps int) {
 	learnsText := m.Text != nil && m.Text.Learnt()
 	parameters := m.Weights.Count()
 	if learnsText {
@@ -28,9 +30,9 @@ func (o TrainJob) announceTraining(m *diffusion.Model, recipe diffusion.Recipe, 
 	if recipe.From != "" {
 		verb = "Fine-tuning"
 	}
-	shape := m.Shape(1)
-	o.Note("%s %s on %s of %v, %s, on %s", verb, phrase.Count(parameters, "parameter"), phrase.Count(images.Count, "image"),
-		nn.Size{Height: shape.Height, Width: shape.Width}, describeConditions(m), describe(o.Ranks, device))
+	o.Note("%s %s on %s of %v, %s, on %s", verb, phrase.Count(parameters, "parameter"), phrase.Count(images.Count, images.Noun()),
+		images.Extent(), describeConditions(m), describe(o.Ranks, device))
+	o.announceScales(m)
 	o.Note("The network predicts %s", describePrediction(m))
 	if m.Size != (nn.Size{}) && m.Network == nil {
 		o.Note("The U-Net works at %v, which it can halve, and samples are cropped to %v", m.UNet.SampleSize, m.Size)
@@ -52,6 +54,31 @@ func (o TrainJob) announceTraining(m *diffusion.Model, recipe diffusion.Recipe, 
 	}
 	if steps > 0 {
 		o.Note("Resuming from step %d", steps)
+	}
+}
+
+// announceScales names the channels that hold nothing to learn, or less than their file did.
+func (o TrainJob) announceScales(m *diffusion.Model) {
+	const coarse = 1e-5 // float32 has about a hundred values within such a share of a number
+	standard, _ := m.Codec.(diffusion.Standard)
+	var constant, rounded []string
+	for c, deviation := range standard.Deviation {
+		name := fmt.Sprint("number ", c)
+		if m.Names != nil {
+			name = fmt.Sprintf("%.40q", m.Names[c])
+		}
+		switch {
+		case deviation == 0:
+			constant = append(constant, name)
+		case deviation < coarse*math.Abs(standard.Mean[c]):
+			rounded = append(rounded, name)
+		}
+	}
+	if constant != nil {
+		o.Note("Samples will repeat the one value of each constant column or channel: %s", phrase.List(constant))
+	}
+	if rounded != nil {
+		o.Warn(advice.Warnf(Trouble, "float32 has too few digits for how little these vary, so subtract their means: %s", phrase.List(rounded)))
 	}
 }
 

@@ -3,12 +3,16 @@ package workflow
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
 	"path/filepath"
 	"reflect"
 	"time"
 
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/datasets/arrays"
 	"github.com/mote/mote/datasets/imageset"
 	"github.com/mote/mote/diffusion"
 	"github.com/mote/mote/internal/outputs"
@@ -26,6 +30,7 @@ type TrainJob struct {
 
 	Seed *uint64
 	DataOptions
+	Array arrays.Options // for points, series and fields
 	ModelOptions
 	RunOptions
 	// Started, if set, is called before the first step. From then on, an end of the context saves a checkpoint.
@@ -47,6 +52,7 @@ type DataOptions struct {
 
 // ModelOptions choose the network and its loss. See [diffusion.Recipe].
 type ModelOptions struct {
+	Recipe        string  // A file for [diffusion.LoadRecipe], which the other options override.
 	Objective     *string // "diffusion", "flow" or "edm"
 	Network       *diffusion.Architecture
 	Model         string // The config of a U-Net, a DiT or an MLP.
@@ -73,6 +79,8 @@ type RunOptions struct {
 	Resume       bool
 	LearningRate *float64
 	SaveEvery    *time.Duration
+	KeepBest     bool
+	KeepEvery    *int
 	Plot         string
 }
 
@@ -91,20 +99,19 @@ func (o TrainJob) check() error {
 	recipe.Budget = cmp.Or(o.budget(), recipe.Budget)
 	recipe.LearningRate = valueOr(o.LearningRate, 0)
 	recipe.MicroBatch = valueOr(o.MicroBatch, 0)
-	if recipe.Objective != nil && (o.Schedule != nil || o.Prediction != nil || o.ZeroSNR) {
-		return advice.Usagef("%v, %v and %v belong to the diffusion objective: leave them out", option("Schedule"), option("Prediction"), option("ZeroSNR"))
-	}
 	_, sizeErr := datasets.ParseSize(o.Size)
 	return cmp.Or(
+		o.checkObjective(recipe),
 		advice.Positive("Steps", o.Steps), advice.Positive("Time", o.Time),
 		advice.Positive("Batch", o.Batch), advice.Positive("MicroBatch", o.MicroBatch),
 		advice.Positive("LearningRate", o.LearningRate), advice.Positive("MinSNR", o.MinSNR),
-		advice.Positive("SaveEvery", o.SaveEvery),
+		advice.Positive("SaveEvery", o.SaveEvery), advice.Positive("KeepEvery", o.KeepEvery),
+		advice.OneOf("Layout", o.Array.Layout, arrays.Layouts...),
 		advice.Within("Bits", valueOr(o.Bits, 16), 8, 16),
 		advice.OneOf("Schedule", valueOr(o.Schedule, ""), "linear", "cosine", "sigmoid"),
 		advice.OneOf("Objective", valueOr(o.Objective, ""), "diffusion", "flow", "edm"),
 		advice.OneOf("Prediction", valueOr(o.Prediction, ""), "epsilon", "v", "x0"),
-		outputs.Check("", o.Plot), advice.Usage(sizeErr), advice.Usage(recipe.Check()))
+		outputs.Check("", o.Plot, o.Data), advice.Usage(sizeErr), advice.Usage(recipe.Check()))
 }
 
 func (o RunOptions) budget() diffusion.Budget {
@@ -112,7 +119,7 @@ func (o RunOptions) budget() diffusion.Budget {
 }
 
 // source applies the options to a run's source, with paths that work from any folder.
-func (o DataOptions) source(ctx context.Context, s diffusion.Source) (_ diffusion.Source, err error) {
+func (o TrainJob) source(ctx context.Context, s diffusion.Source) (_ diffusion.Source, err error) {
 	size, err := datasets.ParseSize(o.Size)
 	if err != nil {
 		return s, err
@@ -123,6 +130,7 @@ func (o DataOptions) source(ctx context.Context, s diffusion.Source) (_ diffusio
 	s.KeepAll = s.KeepAll || o.KeepAll
 	s.NoCaptions = s.NoCaptions || o.NoCaptions
 	s.Bits = valueOr(o.Bits, s.Bits)
+	s.Array = o.Array.Or(s.Array)
 	if o.Data != "" {
 		if s.Data, err = imageset.Absolute(ctx, o.Data); err != nil {
 			return s, err
@@ -136,6 +144,31 @@ func (o DataOptions) source(ctx context.Context, s diffusion.Source) (_ diffusio
 		s.Labels, err = filepath.Abs(o.Labels)
 	}
 	return s, err
+}
+
+// baseRecipe returns the one that the options adjust, and the checksum of its file if it has one.
+func (o TrainJob) baseRecipe() (r diffusion.Recipe, checksum string, err error) {
+	if o.Recipe == "" {
+		return diffusion.DefaultRecipe(), "", nil
+	}
+	if r, err = diffusion.LoadRecipe(o.Recipe); err != nil {
+		return r, "", err
+	}
+	content, err := json.Marshal(r)
+	if o.Model != "" || o.Network != nil || o.From != "" {
+		r.Network, r.UNet, r.Architecture = nil, nil, ""
+	}
+	if o.PlainLoss || o.MinSNR != nil {
+		r.PlainLoss, r.MinSNR = false, 0
+	}
+	return r, fmt.Sprintf("%x", sha256.Sum256(content)), cmp.Or(err, o.checkObjective(o.adjust(r)))
+}
+
+func (o TrainJob) checkObjective(r diffusion.Recipe) error {
+	if r.Objective != nil && (o.Schedule != nil || o.Prediction != nil || o.ZeroSNR) {
+		return advice.Usagef("%v, %v and %v belong to the diffusion objective: leave them out", option("Schedule"), option("Prediction"), option("ZeroSNR"))
+	}
+	return nil
 }
 
 // recipe applies the options that a resumed run cannot change.

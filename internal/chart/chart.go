@@ -2,11 +2,11 @@
 package chart
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"image"
 	"image/color"
-	"io"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -42,19 +42,36 @@ func CheckPath(path string) error {
 
 func format(path string) string { return strings.ToLower(strings.TrimPrefix(filepath.Ext(path), ".")) }
 
-func render(path string, width, height vg.Length, paint func(draw.Canvas)) error {
+// Figure is a chart that is yet to be given a format.
+type Figure struct {
+	width, height vg.Length
+	paint         func(draw.Canvas)
+}
+
+// Save writes the figure in the format that the path's ending names.
+func (f Figure) Save(path string) error {
 	if err := CheckPath(path); err != nil {
 		return err
 	}
-	canvas, err := draw.NewFormattedCanvas(width, height, format(path))
+	return atomicfile.Save(path, func() ([]byte, error) { return f.encode(format(path)) })
+}
+
+// PNG returns the figure as such a file.
+func (f Figure) PNG() ([]byte, error) { return f.encode("png") }
+
+func (f Figure) encode(format string) ([]byte, error) {
+	canvas, err := draw.NewFormattedCanvas(f.width, f.height, format)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	paint(draw.NewCanvas(printableText{canvas}, width, height))
-	return atomicfile.Write(path, func(w io.Writer) error {
-		_, err := canvas.WriteTo(w)
-		return err
-	})
+	f.paint(draw.NewCanvas(printableText{canvas}, f.width, f.height))
+	var file bytes.Buffer
+	_, err = canvas.WriteTo(&file)
+	return file.Bytes(), err
+}
+
+func render(path string, width, height vg.Length, paint func(draw.Canvas)) error {
+	return Figure{width, height, paint}.Save(path)
 }
 
 // printableText is a canvas that draws no control characters, most of which XML cannot hold even when escaped.
@@ -141,6 +158,5 @@ func Picture(path string, picture image.Image, names ...string) error {
 		margin = max(margin, p.Y.Tick.Label.Width(name+" "))
 	}
 	p.Y.Tick.Marker, p.X.Padding, p.Y.Padding = ticks, 0, 0
-	const pixel = vg.Inch / 96
 	return render(path, vg.Length(size.X)*pixel+margin, vg.Length(size.Y)*pixel, p.Draw)
 }

@@ -147,7 +147,7 @@ func (b bars) count(values []float64, all int) (shown int) {
 }
 
 func (b bars) DataRange() (xmin, xmax, ymin, ymax float64) {
-	return b.left, b.left + b.width*float64(len(b.heights)), 0, slices.Max(b.heights)
+	return b.left, b.right(), 0, slices.Max(b.heights)
 }
 
 func (b bars) Plot(c draw.Canvas, p *plot.Plot) {

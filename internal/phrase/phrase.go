@@ -16,7 +16,15 @@ const MostShown = 20
 
 // Count returns "1 step" or "1,000 steps".
 func Count(n int, noun string) string {
-	return humanize.Comma(int64(n)) + " " + english.PluralWord(n, noun, "")
+	return humanize.Comma(int64(n)) + " " + english.PluralWord(n, noun, Plural(noun))
+}
+
+// Plural returns the word for several.
+func Plural(noun string) string {
+	if strings.HasSuffix(noun, "series") {
+		return noun
+	}
+	return english.PluralWord(2, noun, "")
 }
 
 // List joins the first names with commas, on one line, and counts the rest.
