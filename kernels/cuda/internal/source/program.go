@@ -18,12 +18,13 @@ func Lower(t Target, calls []kernels.Call) (launches [][]Launch, scratch int, er
 			return nil, 0, err
 		}
 	}
-	l := &lowering{Target: t}
+	l, texts := &lowering{Target: t}, map[string]string{}
 	for _, call := range t.chooseStorage(calls) {
 		l.in, l.out, l.addend, l.launches = call.In, call.Out, call.Addend[:], nil
 		if l.lower(call.Kernel); l.err != nil {
 			return nil, 0, fmt.Errorf("%s: %w", call.Kernel.Name(), l.err)
 		}
+		shareSources(l.launches, texts)
 		launches = append(launches, l.launches)
 		l.written = append(l.written, call.Out...)
 		l.call++
@@ -34,6 +35,16 @@ func Lower(t Target, calls []kernels.Call) (launches [][]Launch, scratch int, er
 		launches[0] = slices.Concat(l.launches, launches[0])
 	}
 	return launches, l.scratch, nil
+}
+
+// shareSources keeps one copy of each text. It has tens of kilobytes, and a deep network repeats its layers.
+func shareSources(launches []Launch, texts map[string]string) {
+	for i, l := range launches {
+		if texts[l.Source] == "" {
+			texts[l.Source] = l.Source
+		}
+		launches[i].Source = texts[l.Source]
+	}
 }
 
 func check(call kernels.Call) error {
@@ -91,5 +102,5 @@ func (l *lowering) keep(words int) kernels.Span {
 
 func overlap(a, b kernels.Span) bool {
 	a, b = inWords(a), inWords(b)
-	return a.Buffer == b.Buffer && max(a.Offset, b.Offset) < min(a.Offset+a.Len, b.Offset+b.Len)
+	return max(a.Offset, b.Offset) < min(a.Offset+a.Len, b.Offset+b.Len) && a.Buffer == b.Buffer
 }

@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 	"testing"
+	"unsafe"
 
 	"github.com/mote/mote/kernels"
 )
@@ -73,6 +74,27 @@ func TestWeightsArePackedFirstUnlessTheProgramMakesThem(t *testing.T) {
 	}
 	if !reflect.DeepEqual(calls, program()) {
 		t.Error("lowering changed the calls")
+	}
+}
+
+func TestEqualLaunchesShareOneSource(t *testing.T) {
+	launches, _, err := Lower(inBF16OnHopper, []kernels.Call{linear(0, 1, 2), linear(2, 3, 4), linear(4, 5, 6)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if unsafe.StringData(launches[1][0].Source) != unsafe.StringData(launches[2][0].Source) {
+		t.Error("each launch has its own copy")
+	}
+}
+
+func TestASumIntoAHugeTensorCountsItsThreadsIn32Bits(t *testing.T) {
+	k := kernels.View{Len: 1 << 28, Axes: []kernels.Axis{{Size: 2, Stride: 1 << 27}, {Size: 32}}, Scatter: true}
+	launches, _, err := Lower(inBF16OnHopper, []kernels.Call{{Kernel: k, In: spans(at(0)), Out: spans(at(1).Slice(0, k.Len))}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if l := launches[0][0]; l.Blocks*l.Threads >= 1<<32 {
+		t.Errorf("it has %d blocks of %d threads", l.Blocks, l.Threads)
 	}
 }
 

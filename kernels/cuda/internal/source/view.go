@@ -25,7 +25,7 @@ func (l *lowering) view(k kernels.View) {
 		}
 	}
 	vectors, team := l.out[0].Len/width, 1
-	if repeats >= warpSize && (last.Stride == 0 || vectors < 128*l.Processors) {
+	if repeats >= warpSize && vectors <= kernels.MaxLen/warpSize && (last.Stride == 0 || vectors < 128*l.Processors) {
 		team = warpSize
 	}
 	launched := elementKernel("view", vectors*team, sizes{"Width": width, "Team": team, "Repeats": repeats})
