@@ -170,11 +170,16 @@ func (r Recipe) Same(other Recipe) bool {
 
 // suitedRate is the tuned rate, lowered for wider networks, noisier gradients and fine-tuning.
 func (r Recipe) suitedRate(m *Model) float64 {
-	width := 64
-	if c, ok := m.unet(); ok {
-		width = slices.Max(c.Widths)
+	rate := 1e-3
+	switch c := m.network().(type) {
+	case nn.UNetConfig:
+		rate *= min(1, 64/float64(slices.Max(c.Widths)))
+	case nn.DiTConfig:
+		rate *= min(1, 128/float64(c.Width()))
+	case nn.MLPConfig:
+		rate *= 3 * min(1, 128/float64(c.Width))
 	}
-	rate := 1e-3 * min(1, 64/float64(width)) * min(1, math.Sqrt(float64(r.Batch)/64))
+	rate *= min(1, math.Sqrt(float64(r.Batch)/64))
 	if r.From != "" {
 		rate /= 4
 	}

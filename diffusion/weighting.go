@@ -65,6 +65,9 @@ func newWeighting(r Recipe) weighting {
 	// but ignores that range, where the noise is easy to predict but the image is not.
 	const mostWeight = 10
 	shapesForm := distuv.LogNormal{Mu: 0.75, Sigma: 1}
+	if r.Codec != nil { // Other data has its detail at far less noise. This is the law of [EDM].
+		shapesForm = distuv.LogNormal{Mu: -0.5, Sigma: 1.2}
+	}
 
 	o := weighting{alphaBars: r.Schedule.AlphaBars()}
 	noiseBelow := func(t int) float64 { return shapesForm.CDF(math.Sqrt(1/o.alphaBars[t] - 1)) }
