@@ -19,9 +19,26 @@ import (
 type Given struct {
 	Shape []int `json:"shape"` // channels first
 	// Standard is that of floats, and nil for pictures. Bits is that of pictures, as in [datasets.Images].
-	Standard *Standard `json:"standard,omitempty"`
-	Bits     int       `json:"bits,omitempty"`
-	Names    []string  `json:"names,omitempty"`
+	Standard *Standard     `json:"standard,omitempty"`
+	Bits     int           `json:"bits,omitempty"`
+	Names    []string      `json:"names,omitempty"`
+	Form     datasets.Form `json:"form,omitzero"`
+}
+
+// Tensor returns the first n of some examples, or all if they are fewer, as [SampleOptions] takes them. That of nil is nil.
+func Tensor(e *datasets.Examples, n int) (*tensor.Dense, error) {
+	if e == nil {
+		return nil, nil
+	}
+	indices := make([]int, min(n, e.Count))
+	for i := range indices {
+		indices[i] = i
+	}
+	values, err := e.Gather(indices)
+	if err != nil {
+		return nil, err
+	}
+	return tensor.New(tensor.WithShape(append([]int{len(indices)}, e.Shape...)...), tensor.WithBacking(values)), nil
 }
 
 // givenOf describes the given half of some pairs. It is nil if there is none.
@@ -29,7 +46,7 @@ func givenOf(data *datasets.Examples) (*Given, error) {
 	if data.Given == nil {
 		return nil, nil //nolint:nilnil // examples need not be paired
 	}
-	g := &Given{Shape: data.Given.Shape, Bits: data.Given.Bits, Names: data.Given.Names}
+	g := &Given{Shape: data.Given.Shape, Bits: data.Given.Bits, Names: data.Given.Names, Form: data.Given.Form}
 	if len(data.Shape) < len(g.Shape) {
 		return nil, fmt.Errorf("given examples of %v have more axes than the examples, which are %v: give some with no more", g.Shape, data.Shape)
 	}

@@ -16,6 +16,7 @@ import (
 type Source struct {
 	Data          string          `json:"data"`
 	Labels        string          `json:"labels"`
+	Given         string          `json:"given,omitempty"`
 	Format        datasets.Format `json:"image_format,omitzero"`
 	CaptionColumn string          `json:"caption_column,omitempty"`
 	KeepAll       bool            `json:"keep_all,omitempty"`
@@ -33,7 +34,7 @@ type Source struct {
 // Options returns the options that open the images.
 func (s Source) Options() imageset.Options {
 	return imageset.Options{
-		Labels: s.Labels, Format: s.Format, CaptionColumn: s.CaptionColumn, KeepAll: s.KeepAll,
+		Labels: s.Labels, Given: s.Given, Format: s.Format, CaptionColumn: s.CaptionColumn, KeepAll: s.KeepAll,
 		NoCaptions: s.NoCaptions, Bits: s.Bits, Floats: s.Floats, Array: s.Array, Legacy: s.Legacy,
 	}
 }

@@ -63,6 +63,10 @@ type Options struct {
 	Floats bool
 	Array  arrays.Options
 
+	// Given is a second source, which [Open] pairs with the first: by name if both are folders, and otherwise in order.
+	// The examples of [Set.Examples] then have it as their Given.
+	Given string
+
 	// KeepAll stops [Open] from holding out part of a source that has no test split.
 	KeepAll bool
 

@@ -43,6 +43,7 @@ type Set struct {
 
 	examples, heldExamples *datasets.Examples // nil if the images are all that there is
 
+	given   *Set // nil without pairs
 	numbers *arrays.File
 	spools  []*os.File
 	labels  string   // the file that replaced the source's own
@@ -57,6 +58,9 @@ func Open(ctx context.Context, source string, opts Options) (*Set, error) {
 	err := l.load(ctx, source)
 	if err == nil && !l.hasTest && !opts.KeepAll {
 		err = l.holdOut()
+	}
+	if err == nil && opts.Given != "" {
+		err = l.pair(ctx)
 	}
 	if err != nil {
 		return nil, cmp.Or(err, l.Close())
@@ -86,6 +90,9 @@ func (s *Set) Reads(path string) bool {
 		info, err := os.Stat(path)
 		return err == nil && os.SameFile(info, target)
 	}
+	if s.given != nil && s.given.Reads(path) {
+		return true
+	}
 	files := cmp.Or(s.files, &listing{})
 	names := slices.Concat(files.metadata, files.captions, files.pictures)
 	return isTarget(s.labels) || slices.ContainsFunc(names, func(name string) bool { return isTarget(files.path(name)) })
@@ -100,7 +107,10 @@ func (s *Set) Close() (err error) {
 	if s.numbers != nil {
 		err = errors.Join(err, s.numbers.Close())
 	}
-	s.spools, s.numbers = nil, nil
+	if s.given != nil {
+		err = errors.Join(err, s.given.Close())
+	}
+	s.spools, s.numbers, s.given = nil, nil, nil
 	return err
 }
 

@@ -1,12 +1,14 @@
 package workflow
 
 import (
+	"cmp"
 	"context"
 
 	"gorgonia.org/tensor"
 
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/datasets/arrays"
 	"github.com/mote/mote/datasets/imageset"
 	"github.com/mote/mote/datasets/pictures"
 	"github.com/mote/mote/diffusion"
@@ -14,7 +16,7 @@ import (
 )
 
 // given reads what a model of pairs is to see. It is nil for any other model.
-func (o SampleJob) given(ctx context.Context, m *diffusion.Model) (*tensor.Dense, error) {
+func (o SampleJob) given(ctx context.Context, m *diffusion.Model) (_ *tensor.Dense, err error) {
 	switch {
 	case m.Given == nil && o.Given == "":
 		return nil, nil
@@ -22,13 +24,26 @@ func (o SampleJob) given(ctx context.Context, m *diffusion.Model) (*tensor.Dense
 		return nil, advice.Usagef("this model was not trained on pairs: leave %v out, or use %v", option("Given"), option("Observed"))
 	case o.Given == "":
 		return nil, advice.Usagef("this model was trained on pairs: name what it is to see with %v", option("Given"))
-	case outputs.HasEnding(o.Given, ".npy") || len(m.Given.Shape) != 3:
-		return pictures.ReadFloats(o.Given)
 	}
-	f := datasets.Format{Channels: m.Given.Shape[0], Height: m.Given.Shape[1], Width: m.Given.Shape[2]}
-	images, err := imageset.Load(ctx, o.Given, imageset.Options{Format: f, Bits: m.Given.Bits})
+	g := m.Given
+	if g.Standard != nil || len(g.Shape) != 3 || imageset.HoldsNumbers(ctx, o.Given, "") {
+		examples, err := arrays.ReadLike(ctx, o.Given, &datasets.Examples{Shape: g.Shape, Names: g.Names, Form: g.Form})
+		if err != nil {
+			return nil, err
+		}
+		return diffusion.Tensor(examples, examples.Count)
+	}
+	f := datasets.Format{Channels: g.Shape[0], Height: g.Shape[1], Width: g.Shape[2]}
+	for _, ending := range []string{".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tif", ".tiff"} {
+		if outputs.HasEnding(o.Given, ending) {
+			return pictures.ReadOfDepth(ctx, o.Given, f, g.Bits)
+		}
+	}
+	set, err := openSet(ctx, o.Session, o.Given, imageset.Options{Format: f, Bits: g.Bits, KeepAll: true, NoCaptions: true, Floats: true}, o.Out, o.Plot)
 	if err != nil {
 		return nil, err
 	}
-	return pictures.Floats(images)
+	defer func() { err = cmp.Or(err, set.Close()) }()
+	examples, _ := set.Examples()
+	return diffusion.Tensor(examples, examples.Count)
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/datasets/arrays"
 	"github.com/mote/mote/datasets/pictures"
 	"github.com/mote/mote/datasets/tables"
 	"github.com/mote/mote/diffusion"
@@ -28,7 +29,7 @@ type measurement struct {
 
 // measurement reads the operator, the observed values and any mask.
 func (o SampleJob) measurement(ctx context.Context, m *diffusion.Model) (measurement, error) {
-	y, err := readOperator(o.Operator, m.Dims(1)[1:])
+	y, err := readOperator(o.Operator, m.Dims(1)[1:], channelsLast(m))
 	if err != nil {
 		return y, err
 	}
@@ -37,7 +38,7 @@ func (o SampleJob) measurement(ctx context.Context, m *diffusion.Model) (measure
 		return y, err
 	}
 	if o.Mask != nil {
-		if err := y.hide(ctx, o.Mask[0]); err != nil {
+		if err := y.hide(ctx, o.Mask[0], channelsLast(m)); err != nil {
 			return y, err
 		}
 	}
@@ -54,7 +55,7 @@ func (o SampleJob) measurement(ctx context.Context, m *diffusion.Model) (measure
 }
 
 // readOperator returns a measurement of examples of a shape, without its values.
-func readOperator(text string, shape []int) (y measurement, err error) {
+func readOperator(text string, shape []int, channelsLast bool) (y measurement, err error) {
 	y.shape, y.factor = shape, 1
 	name, argument, _ := strings.Cut(text, ":")
 	factor, wholeErr := strconv.Atoi(argument)
@@ -69,14 +70,27 @@ func readOperator(text string, shape []int) (y measurement, err error) {
 			y.shape[axis], y.factor = shape[axis]/factor, factor
 		}
 	case outputs.HasEnding(text, ".npy"):
-		return readMatrix(text, product(shape))
+		return readMatrix(text, shape, channelsLast)
 	default:
 		err = advice.Errorf("%v must be mask, downsample:FACTOR, blur:PIXELS or a .npy matrix, not %q", option("Operator"), text)
 	}
 	return y, advice.Usage(err)
 }
 
-func readMatrix(path string, columns int) (y measurement, err error) {
+// channelsLast reports whether the file of a model's training data had them so. A matrix and a mask then do too.
+func channelsLast(m *diffusion.Model) bool { return strings.HasSuffix(m.Form.Layout, "C") }
+
+// moveChannelsFirst reorders each example of a shape in values.
+func moveChannelsFirst(values []float64, shape []int) {
+	for example := range slices.Chunk(values, product(shape)) {
+		for i, v := range slices.Clone(example) {
+			example[i%shape[0]*product(shape[1:])+i/shape[0]] = v
+		}
+	}
+}
+
+func readMatrix(path string, shape []int, channelsLast bool) (y measurement, err error) {
+	columns := product(shape)
 	a, err := pictures.ReadArray(path)
 	switch {
 	case err != nil:
@@ -86,6 +100,9 @@ func readMatrix(path string, columns int) (y measurement, err error) {
 	case slices.ContainsFunc(a.Values, func(v float64) bool { return v-v != 0 }):
 		return y, fmt.Errorf("%s has a value that is not finite", path)
 	}
+	if channelsLast {
+		moveChannelsFirst(a.Values, shape)
+	}
 	y.Operator, y.shape = diffusion.Matrix(mat.NewDense(a.Shape[0], columns, a.Values)), a.Shape[:1]
 	return y, nil
 }
@@ -94,6 +111,14 @@ func readMatrix(path string, columns int) (y measurement, err error) {
 func (y measurement) read(ctx context.Context, path string, m *diffusion.Model) (values []float64, err error) {
 	var a datasets.Variable
 	switch {
+	case m.Floats && len(y.shape) > 1: // The file has the layout of the training data.
+		like := m.Like(1)
+		like.Shape, like.Classes = y.shape, 0
+		e, err := arrays.ReadLike(ctx, path, like)
+		if err != nil {
+			return nil, err
+		}
+		a = datasets.Variable{Shape: append([]int{e.Count}, e.Shape...), Values: widened(e.Values)}
 	case outputs.HasEnding(path, ".npy"):
 		a, err = pictures.ReadArray(path)
 	case len(y.shape) == 3 && !m.Floats:
@@ -146,7 +171,7 @@ func readRows(ctx context.Context, path string, names []string) (a datasets.Vari
 }
 
 // hide makes values missing where a mask is white. It has a value for each pixel, or for each channel too.
-func (y measurement) hide(ctx context.Context, path string) (err error) {
+func (y measurement) hide(ctx context.Context, path string, channelsLast bool) (err error) {
 	var mask datasets.Variable
 	if outputs.HasEnding(path, ".npy") || len(y.shape) != 3 {
 		mask, err = pictures.ReadArray(path)
@@ -158,8 +183,16 @@ func (y measurement) hide(ctx context.Context, path string) (err error) {
 	if err != nil {
 		return err
 	}
-	if shape := squeezed(mask.Shape); !slices.Equal(shape, squeezed(y.shape)) && !slices.Equal(shape, squeezed(y.shape[1:])) {
-		return fmt.Errorf("%s has the shape %v, and the observation has %v", path, mask.Shape, y.shape)
+	whole := y.shape
+	if channelsLast {
+		whole = slices.Concat(y.shape[1:], y.shape[:1])
+	}
+	switch shape := squeezed(mask.Shape); {
+	case slices.Equal(shape, squeezed(y.shape[1:])):
+	case !slices.Equal(shape, squeezed(whole)):
+		return fmt.Errorf("%s has the shape %v, and the observation has %v", path, mask.Shape, whole)
+	case channelsLast:
+		moveChannelsFirst(mask.Values, y.shape)
 	}
 	for i := range y.Values {
 		if mask.Values[i%len(mask.Values)] >= 0.5 {
