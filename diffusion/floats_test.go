@@ -15,8 +15,11 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/conformance"
+	"github.com/mote/mote/internal/fakeranks"
 	"github.com/mote/mote/kernels/cpu"
 	"github.com/mote/mote/nn"
+	"github.com/mote/mote/ranks"
 )
 
 // points are rows of N(5000, 300²), a constant, and that first column's sign with a little noise, in thousandths.
@@ -185,4 +188,25 @@ func TestOwnPartsResumeExactly(t *testing.T) {
 	recipe.Codec = nil
 	_, err = NewTrainer(device, halves(), recipe)
 	wantError(t, err, "must return the shape [1 8 4 1]")
+}
+
+func TestOwnPartsTrainOverRanks(t *testing.T) {
+	recipe, own := DefaultRecipe(), Own{Network: &ownNetwork{}, Objective: ownObjective{}}
+	recipe.Network, recipe.Objective, recipe.Budget.Steps = &ownNetwork{Width: 7}, ownObjective{Flow{Shift: 2}}, 5
+	weightsOver := func(n int) []float32 {
+		dir := t.TempDir()
+		run := must(CreateRun(dir, Source{}, recipe))
+		check(t, fakeranks.Run(n, func(g *ranks.Group) error {
+			shared, err := own.ShareRun(g, map[int]*Run{0: run}[g.Rank()])
+			if err == nil {
+				_, err = shared.Train(t.Context(), open(t, cpu.Options{Threads: 1}), points(), TrainOptions{})
+			}
+			return err
+		})...)
+		check(t, run.Close())
+		return flat(must(own.Load(dir)).Weights)
+	}
+	if off := conformance.Error(weightsOver(2), weightsOver(1)); !(off < 1e-5) {
+		t.Errorf("the weights are off by %.2g", off)
+	}
 }
