@@ -3,7 +3,6 @@ package diffusion_test
 import (
 	"context"
 	"fmt"
-	"log"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -53,9 +52,7 @@ func ExampleOwn() {
 	recipe.Budget.Steps, recipe.LearningRate = 500, 0.005
 	run := must(diffusion.CreateRun(dir, diffusion.Source{}, recipe))
 	must(run.Train(ctx, device, circle, diffusion.TrainOptions{}))
-	if err := run.Close(); err != nil {
-		log.Fatal(err)
-	}
+	must(run, run.Close())
 
 	// Later, in any program that has the two types.
 	own := diffusion.Own{Network: gated{}, Objective: arc{}}
@@ -81,7 +78,7 @@ func ExampleOwn() {
 
 func must[T any](value T, err error) T {
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	return value
 }

@@ -93,9 +93,6 @@ func (m *Model) save(dir string, half bool) (err error) {
 	}
 	network, networkErr := formatPart(m.network())
 	objective, objectiveErr := formatPart(m.Process())
-	if err := cmp.Or(networkErr, objectiveErr); err != nil {
-		return err
-	}
 	if m.Text != nil {
 		if err := m.Text.Save(filepath.Join(dir, textDir)); err != nil {
 			return err
@@ -108,8 +105,8 @@ func (m *Model) save(dir string, half bool) (err error) {
 		})
 	}
 	for name, content := range map[string]func() ([]byte, error){
-		filepath.Join(unetDir, unetFile):           func() ([]byte, error) { return network, nil },
-		filepath.Join(schedulerDir, schedulerFile): func() ([]byte, error) { return objective, nil },
+		filepath.Join(unetDir, unetFile):           func() ([]byte, error) { return network, networkErr },
+		filepath.Join(schedulerDir, schedulerFile): func() ([]byte, error) { return objective, objectiveErr },
 		recordFile: func() ([]byte, error) { return indented(r) },
 		indexFile:  index,
 	} {

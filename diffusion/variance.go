@@ -62,6 +62,7 @@ func (l *varianceLoss) set(row int, now Level, share float64) {
 		step := ddimStep(now, next, 1, false)
 		_, fromOutput := now.imageWeights()
 		l.ranges.values[row] = float32(varianceRange(now, next))
-		l.gains.values[row] = float32(math.Pow(step.keepImages[0]*fromOutput/step.addNoise, 2))
+		gain := step.keepImages[0] * fromOutput / step.addNoise
+		l.gains.values[row] = float32(gain * gain)
 	}
 }

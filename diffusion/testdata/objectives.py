@@ -1,4 +1,4 @@
-"""Write objectives.json beside this file: the results of diffusers' schedulers for flows, EDM and the rarer schedules."""
+"""Write objectives.json beside this file: the results of diffusers' flow, EDM and other schedulers."""
 
 import json
 from pathlib import Path
@@ -10,6 +10,8 @@ import torch
 
 START = [0.7, -1.3, 2.1]
 ZERO_SNR = {"rescale_betas_zero_snr": True, "prediction_type": "v_prediction"}
+OTHER_EDM = {"sigma_data": 1.0, "sigma_min": 0.01, "sigma_max": 20.0, "rho": 5.0}
+ANCESTRAL = {"method": "ddpm", "steps": 10, "spacing": "trailing"}
 TRAILING = {"timestep_spacing": "trailing"}
 
 # The class, its config, and the solver that is to agree with it.
@@ -19,18 +21,18 @@ CASES: list[tuple[str, dict[str, Any], dict[str, Any]]] = [
     ("FlowMatchHeunDiscreteScheduler", {}, {"method": "heun", "steps": 6}),
     ("FlowMatchHeunDiscreteScheduler", {"shift": 2.0}, {"method": "heun", "steps": 9}),
     ("EDMEulerScheduler", {}, {"method": "euler", "steps": 10}),
-    ("EDMEulerScheduler", {"sigma_data": 1.0, "sigma_min": 0.01, "sigma_max": 20.0, "rho": 5.0}, {"method": "euler", "steps": 7}),
+    ("EDMEulerScheduler", OTHER_EDM, {"method": "euler", "steps": 7}),
     ("EDMDPMSolverMultistepScheduler", {}, {"method": "dpm++", "steps": 20, "spacing": "karras"}),
     ("EulerDiscreteScheduler", TRAILING, {"method": "euler", "steps": 10}),
     ("HeunDiscreteScheduler", TRAILING | {"prediction_type": "v_prediction"}, {"method": "heun", "steps": 10}),
     ("DDIMScheduler", TRAILING | ZERO_SNR, {"method": "ddim", "steps": 10, "spacing": "trailing"}),
-    ("DDPMScheduler", TRAILING | {"beta_schedule": "sigmoid"}, {"method": "ddpm", "steps": 10, "spacing": "trailing"}),
-    ("DDPMScheduler", TRAILING | {"variance_type": "learned_range"}, {"method": "ddpm", "steps": 10, "spacing": "trailing"}),
+    ("DDPMScheduler", TRAILING | {"beta_schedule": "sigmoid"}, ANCESTRAL),
+    ("DDPMScheduler", TRAILING | {"variance_type": "learned_range"}, ANCESTRAL),
 ]
 
 
 def run(name: str, config: dict[str, Any], solver: dict[str, Any]) -> dict[str, Any]:
-    """Three pixels through a scheduler. The network returns sin(x)·cos(t/700), or cos(t) for EDM, and a variance of 0.4."""
+    """Three pixels, with a network that returns sin(x)·cos(t/700), or cos(t) for EDM, and a variance of 0.4."""
     unclipped = {"clip_sample": False} if name.startswith("DD") else {}
     scheduler = getattr(diffusers, name)(**config, **unclipped)
     scheduler.set_timesteps(solver["steps"])
