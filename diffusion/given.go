@@ -25,20 +25,16 @@ type Given struct {
 	Form     datasets.Form `json:"form,omitzero"`
 }
 
-// Tensor returns the first n of some examples, or all if they are fewer, as [SampleOptions] takes them. That of nil is nil.
-func Tensor(e *datasets.Examples, n int) (*tensor.Dense, error) {
+// Tensor returns some examples as [SampleOptions] takes them. That of nil is nil.
+func Tensor(e *datasets.Examples) (*tensor.Dense, error) {
 	if e == nil {
 		return nil, nil
 	}
-	indices := make([]int, min(n, e.Count))
-	for i := range indices {
-		indices[i] = i
-	}
-	values, err := e.Gather(indices)
+	values, err := e.Gather(e.Spread(e.Count))
 	if err != nil {
 		return nil, err
 	}
-	return tensor.New(tensor.WithShape(append([]int{len(indices)}, e.Shape...)...), tensor.WithBacking(values)), nil
+	return tensor.New(tensor.WithShape(append([]int{e.Count}, e.Shape...)...), tensor.WithBacking(values)), nil
 }
 
 // givenOf describes the given half of some pairs. It is nil if there is none.

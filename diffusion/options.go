@@ -73,7 +73,7 @@ func (o SampleOptions) classes() []int {
 // ClassOf returns the class of image i, for a model that has classes.
 func (o SampleOptions) ClassOf(m *Model, i int) int { return classOfItem(m, o.classes(), o.item(i)) }
 
-// Check says why the options, apart from Noise and Edit's tensors, do not suit a model, if they do not.
+// Check says why the options, apart from their tensors, do not suit a model, if they do not.
 func (o SampleOptions) Check(m *Model) error {
 	classes, guidance := o.classes(), o.guidance(m)
 	unknown := slices.IndexFunc(classes, func(class int) bool { return class < 0 || class >= m.Classes })
@@ -109,7 +109,7 @@ func (o SampleOptions) Check(m *Model) error {
 	if o.Edit != nil {
 		err = cmp.Or(err, advice.CheckRange("the strength", o.Edit.Strength, 0, 1))
 	}
-	return cmp.Or(err, o.Walk.check(), m.Given.checkValues(o.Given),
+	return cmp.Or(err, o.Walk.check(),
 		advice.CheckRange("the number of images", o.Count, 1, math.MaxInt32),
 		advice.CheckRange("the batch", o.Batch, 0, math.MaxInt32),
 		advice.CheckRange("the guidance", guidance, 0, mostGuidance))

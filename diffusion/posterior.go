@@ -107,7 +107,7 @@ func (o PosteriorOptions) Resolve(m *Model) (_ PosteriorOptions, err error) {
 		o.Particles = cmp.Or(o.Particles, 1024)
 	}
 	o.Particles = cmp.Or(o.Particles, particlesPerDraw)
-	if err := cmp.Or(advice.CheckRange("the number of particles", o.Particles, 1, 1<<24), o.Check(m)); err != nil {
+	if err := cmp.Or(advice.CheckRange("the number of particles", o.Particles, 1, 1<<24), o.Check(m), m.Given.checkValues(o.Given)); err != nil {
 		return o, err
 	}
 	o.Solver, err = o.SampleOptions.Resolve(m)

@@ -6,6 +6,7 @@ import (
 
 	"gorgonia.org/tensor"
 
+	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/datasets/pictures"
 	"github.com/mote/mote/internal/atomicfile"
 	"github.com/mote/mote/internal/chart"
@@ -15,7 +16,7 @@ import (
 
 // preview draws some samples, unless the context has ended.
 func (s *session) preview(ctx context.Context, m *Model) error {
-	if stop, err := s.ranks.Any(ctx.Err() != nil); err != nil || stop || m.Given != nil {
+	if stop, err := s.ranks.Any(ctx.Err() != nil); err != nil || stop {
 		return err
 	}
 	// A preview costs about the same, whatever the size of the model.
@@ -59,6 +60,13 @@ func (s *session) previewPictures(ctx context.Context, m *Model, o SampleOptions
 			headings = append(headings, m.Like(0).ClassName(o.Classes[i]))
 		}
 	}
+	if m.Given != nil { // Each column has one training pair, with its class and caption.
+		data := s.trainer.batches.data
+		if err := o.ask(m, data.View(data.Spread(columns))); err != nil {
+			return chart.Figure{}, err
+		}
+		headings = nil
+	}
 	images, err := m.Sample(ctx, s.device, o)
 	if err != nil || !s.writes() {
 		return chart.Figure{}, err
@@ -75,11 +83,8 @@ func (s *session) previewFloats(ctx context.Context, m *Model, o SampleOptions) 
 	all := s.trainer.batches.data
 	data := all.View(all.Spread(min(o.Count, chart.MostExamples(all.Shape))))
 	o.Count, o.Batch = min(o.Count, chart.MostExamples(all.Shape)), s.trainer.MicroBatch()
-	if m.Classes > 0 {
-		o.Classes = data.Labels
-	}
-	for i := 0; m.Text != nil && i < len(data.Captions); i++ {
-		o.Prompts = append(o.Prompts, m.Text.Readable(data.Captions[i]))
+	if err := o.ask(m, data); err != nil {
+		return chart.Figure{}, err
 	}
 	var samples *tensor.Dense
 	if samples, err = m.Sample(ctx, s.device, o); err != nil || !s.writes() {
@@ -88,4 +93,17 @@ func (s *session) previewFloats(ctx context.Context, m *Model, o SampleOptions) 
 	e := chart.Examples{Title: s.previewTitle(), Shape: data.Shape, Names: data.Names, Samples: samples.Float32s()}
 	e.Data, err = data.Gather(data.Spread(data.Count))
 	return e.Figure(), err
+}
+
+// ask gives the samples, in turn, the classes, captions and given examples of some data.
+func (o *SampleOptions) ask(m *Model, data *datasets.Examples) (err error) {
+	if m.Classes > 0 {
+		o.Classes = data.Labels
+	}
+	o.Prompts = nil
+	for i := 0; m.Text != nil && i < len(data.Captions); i++ {
+		o.Prompts = append(o.Prompts, m.Text.Readable(data.Captions[i]))
+	}
+	o.Given, err = Tensor(data.Given)
+	return err
 }

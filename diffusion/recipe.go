@@ -177,7 +177,7 @@ func (r Recipe) suitedRate(m *Model) float64 {
 	case nn.DiTConfig:
 		rate *= min(1, 128/float64(c.Width()))
 	case nn.MLPConfig:
-		rate *= 3 * min(1, 128/float64(c.Width))
+		rate *= 2 * min(1, 128/float64(c.Width))
 	}
 	rate *= min(1, math.Sqrt(float64(r.Batch)/64))
 	if r.From != "" {

@@ -38,7 +38,7 @@ func NewSampler(device kernels.Device, m *Model, options SampleOptions) (*Sample
 	if err := m.checkWhole(); err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(options.Check(m), options.checkNoise(m), options.Edit.check(m)); err != nil {
+	if err := cmp.Or(options.Check(m), options.checkNoise(m), options.Edit.check(m), m.Given.checkValues(options.Given)); err != nil {
 		return nil, err
 	}
 	updates, err := options.updates(m)

@@ -25,6 +25,7 @@ type trainCommand struct {
 
 type trainData struct {
 	Data          string `placeholder:"SOURCE" help:"A folder of pictures, mnist, fashion-mnist, cifar10, CIFAR or IDX files, a .npy, or a table of numbers (default: 10,000 built-in digits)."`
+	Given         string `placeholder:"SOURCE" help:"An image or array for each example, which the network sees beside it. Folders pair by name, and others in order."`
 	Labels        string `placeholder:"FILE" help:"A class for each image: .npy, IDX, a table, or - for standard input."`
 	Size          string `placeholder:"N|WxH" help:"Resize and crop the images to this (default: the model's; else their own if small and alike; else at most 64)."`
 	Channels      *int   `placeholder:"1|3" enum:"1,3" help:"Make the images grey or colour (default: grey only if all are)."`

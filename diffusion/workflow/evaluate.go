@@ -83,6 +83,7 @@ type evaluator struct {
 	sampling diffusion.SampleOptions
 
 	training         *datasets.Images
+	heldGiven        *datasets.Examples // The partners of the held-out images, or nil.
 	samples, heldOut scored
 	ownMix           bool // The samples follow the data's mix of classes, and not one that was asked for.
 	noNegatives      bool // Images holds floats, and none is negative.
@@ -168,7 +169,7 @@ func (e *evaluator) readModel() (err error) {
 	if e.sampling.Class, err = classNumber(e.Class, e.model.ClassNames); err != nil {
 		return err
 	}
-	if err := e.sampling.Check(e.model); err != nil || !e.draws() {
+	if err := cmp.Or(e.sampling.Check(e.model), e.checkPairs()); err != nil || !e.draws() {
 		return advice.Usage(err)
 	}
 	if e.sampling.Solver, err = e.sampling.Resolve(e.model); err != nil {

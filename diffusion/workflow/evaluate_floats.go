@@ -149,6 +149,9 @@ func (e *floatEvaluator) draw(ctx context.Context) (err error) {
 			o.Classes = e.train.View(e.train.Spread(n)).Labels
 		}
 	}
+	if o.Given, err = diffusion.Tensor(e.held.Given); err != nil {
+		return err
+	}
 	e.Note("%s, on %v", describeDrawing(o, "sample", e.result.Steps), e.device)
 	o.Progress = e.Stage("passes", 1)
 	samples, err := e.model.Sample(ctx, e.device, o)

@@ -23,8 +23,8 @@ func (e *evaluator) measureBound(ctx context.Context) error {
 	if e.model == nil || !e.wants(Bound) {
 		return nil
 	}
-	if e.model.Objective != nil {
-		e.Note("The likelihood bound is left out, since it is that of the diffusion objective")
+	if e.model.Objective != nil || e.model.Given != nil {
+		e.Note("The likelihood bound is left out, since it is that of the diffusion objective, without pairs")
 		return nil
 	}
 	denoiser, err := diffusion.NewDenoiser(e.device, e.model, min(valueOr(e.Batch, 0), e.heldOut.Count))
@@ -39,11 +39,14 @@ func (e *evaluator) measureBound(ctx context.Context) error {
 	return err
 }
 
-func (e *evaluator) sample(ctx context.Context) error {
+func (e *evaluator) sample(ctx context.Context) (err error) {
 	if e.result.Steps == 0 {
 		return nil
 	}
 	e.sampling.Count = e.heldOut.Count
+	if e.sampling.Given, err = diffusion.Tensor(e.heldGiven); err != nil {
+		return err
+	}
 	e.Note("%s", describeDrawing(e.sampling, "sample", e.result.Steps))
 	e.sampling.Progress = e.Stage("passes", 1)
 	sampler, err := diffusion.NewSampler(e.device, e.model, e.sampling)

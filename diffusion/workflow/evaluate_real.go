@@ -60,6 +60,9 @@ func (e *evaluator) realImages(ctx context.Context, format datasets.Format) (*da
 	if err != nil {
 		return nil, err
 	}
+	if _, held := set.Examples(); held != nil {
+		e.heldGiven = held.Given
+	}
 	if e.training = set.Train; e.training == nil {
 		return nil, advice.Errorf("%s holds no images, and the model draws them: name its own with %v", source.Data, option("Data"))
 	}
@@ -81,7 +84,7 @@ func (e *evaluator) realImages(ctx context.Context, format datasets.Format) (*da
 	}
 	switch {
 	case e.Test != "":
-		source.Labels, source.KeepAll, source.Bits, source.Floats = "", true, e.training.Bits, false
+		source.Labels, source.Given, source.KeepAll, source.Bits, source.Floats = "", "", true, e.training.Bits, false
 		if set, err = e.openImages(ctx, e.Test, source.Options()); err != nil {
 			return nil, err
 		}

@@ -47,7 +47,7 @@ func (e *evaluator) readImages(ctx context.Context) error {
 		}
 	} else {
 		e.samples = scored{Images: new(datasets.Images), places: counting(min(n, held.Count))}
-		if e.sampling.Class != nil || held.Labels == nil || evaluate.Even(e.training) {
+		if e.sampling.Class != nil || held.Labels == nil || evaluate.Even(e.training) && e.heldGiven == nil {
 			e.samples.Labels = e.classesAsked(e.samples.places)
 		}
 	}
@@ -171,7 +171,7 @@ func (e *evaluator) chooseGiven(given, held *datasets.Images, n int) (err error)
 		classes = e.classesAsked(counting(given.Count))
 	}
 	// A sample of a class too rare to be held out would let one or two training images decide the distances.
-	if e.wants(Quality) && !evaluate.Even(e.training) {
+	if e.wants(Quality) && !evaluate.Even(e.training) && e.heldGiven == nil {
 		if paired := evaluate.Paired(classes, held.Labels, n, e.Seed); len(paired) >= 2 {
 			e.samples.places = paired
 		}
@@ -196,6 +196,9 @@ func (e *evaluator) chooseHeldOut(held *datasets.Images) (err error) {
 	}
 	if e.heldOut.Images, err = held.Subset(picks); err != nil {
 		return err
+	}
+	if e.heldGiven != nil {
+		e.heldGiven = e.heldGiven.View(picks)
 	}
 	s.places = s.places[:len(picks)]
 	if s.Labels != nil {

@@ -31,7 +31,7 @@ func (o SampleJob) given(ctx context.Context, m *diffusion.Model) (_ *tensor.Den
 		if err != nil {
 			return nil, err
 		}
-		return diffusion.Tensor(examples, examples.Count)
+		return diffusion.Tensor(examples)
 	}
 	f := datasets.Format{Channels: g.Shape[0], Height: g.Shape[1], Width: g.Shape[2]}
 	for _, ending := range []string{".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tif", ".tiff"} {
@@ -45,5 +45,14 @@ func (o SampleJob) given(ctx context.Context, m *diffusion.Model) (_ *tensor.Den
 	}
 	defer func() { err = cmp.Or(err, set.Close()) }()
 	examples, _ := set.Examples()
-	return diffusion.Tensor(examples, examples.Count)
+	return diffusion.Tensor(examples)
+}
+
+// checkPairs refuses to score a model of pairs on examples whose partners are unknown.
+func (e *evaluator) checkPairs() error {
+	if e.model.Given != nil && e.draws() && (e.Data != "" || e.Test != "") {
+		return advice.Usagef("a model of pairs is scored on its run's held-out pairs: leave %v and %v out, or score its samples with %v",
+			option("Data"), option("Test"), option("Images"))
+	}
+	return nil
 }

@@ -73,7 +73,7 @@ func (o SampleJob) restore(ctx context.Context, m *diffusion.Model) (_ *Sampling
 	if options.Count = valueOr(o.N, 8); o.N == nil && len(m.Dims(1)) == 2 {
 		options.Count = 256
 	}
-	if o.Sampler != nil && o.Eta == nil && options.Method != diffusion.DDPM {
+	if o.Eta == nil && (options.Method == diffusion.DPM || options.Method == diffusion.DDIM) {
 		options.Eta = 1
 	}
 	if options, err = options.Resolve(m); err != nil {

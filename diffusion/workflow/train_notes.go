@@ -33,6 +33,9 @@ func (o TrainJob) announceTraining(m *diffusion.Model, recipe diffusion.Recipe, 
 	o.Note("%s %s on %s of %v, %s, on %s", verb, phrase.Count(parameters, "parameter"), phrase.Count(images.Count, images.Noun()),
 		images.Extent(), describeConditions(m), describe(o.Ranks, device))
 	o.announceScales(m)
+	if given := images.Given; given != nil {
+		o.Note("Beside each, the network sees one of the given %s", given.Describe())
+	}
 	o.Note("The network predicts %s", describePrediction(m))
 	if m.Size != (nn.Size{}) && m.Network == nil {
 		o.Note("The U-Net works at %v, which it can halve, and samples are cropped to %v", m.UNet.SampleSize, m.Size)

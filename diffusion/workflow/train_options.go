@@ -40,6 +40,7 @@ type TrainJob struct {
 // DataOptions choose the images: see docs/data.md.
 type DataOptions struct {
 	Data          string // The built-in digits if it is empty.
+	Given         string // A source that is paired with Data.
 	Labels        string
 	Size          string // "32" or "48x32"
 	Channels      *int
@@ -111,7 +112,7 @@ func (o TrainJob) check() error {
 		advice.OneOf("Schedule", valueOr(o.Schedule, ""), "linear", "cosine", "sigmoid"),
 		advice.OneOf("Objective", valueOr(o.Objective, ""), "diffusion", "flow", "edm"),
 		advice.OneOf("Prediction", valueOr(o.Prediction, ""), "epsilon", "v", "x0"),
-		outputs.Check("", o.Plot, o.Data), advice.Usage(sizeErr), advice.Usage(recipe.Check()))
+		outputs.Check("", o.Plot, o.Data, o.Given), advice.Usage(sizeErr), advice.Usage(recipe.Check()))
 }
 
 func (o RunOptions) budget() diffusion.Budget {
@@ -133,6 +134,11 @@ func (o TrainJob) source(ctx context.Context, s diffusion.Source) (_ diffusion.S
 	s.Array = o.Array.Or(s.Array)
 	if o.Data != "" {
 		if s.Data, err = imageset.Absolute(ctx, o.Data); err != nil {
+			return s, err
+		}
+	}
+	if o.Given != "" {
+		if s.Given, err = imageset.Absolute(ctx, o.Given); err != nil {
 			return s, err
 		}
 	}
