@@ -23,7 +23,7 @@ func (t *Trainer) fit(data *datasets.Examples, weights *nn.Weights) (err error) 
 			return err
 		}
 	}
-	for _, device := range []kernels.Device{sparing{t.device}, t.device} {
+	for _, device := range []kernels.Device{&sparing{Device: t.device}, t.device} {
 		for parts, rows := 1+(share-1)/most, 0; rows != 1; parts *= 2 {
 			rows = 1 + (share-1)/parts
 			if err = t.compile(device, data, weights, rows); !tooLarge(err) {
@@ -47,15 +47,38 @@ func tooLarge(err error) bool {
 
 // sparing is a device that keeps a quarter of its memory for the sum of gradients,
 // the held-out loss, previews and other programs.
-type sparing struct{ kernels.Device }
+type sparing struct {
+	kernels.Device
+	spare int // words, beside the latest buffer
+}
 
-func (s sparing) Alloc(words int) (kernels.Buffer, error) {
-	trial, err := s.Device.Alloc(words + words/3)
+func (s *sparing) Alloc(words int) (kernels.Buffer, error) {
+	s.spare = words / 3
+	if err := s.findRoom(words + s.spare); err != nil {
+		return nil, err
+	}
+	return s.Device.Alloc(words)
+}
+
+// Compile looks again, since a program's scratch memory can be larger than all that was spare.
+func (s *sparing) Compile(calls []kernels.Call) (kernels.Program, error) {
+	program, err := s.Device.Compile(calls)
 	if err != nil {
 		return nil, err
 	}
-	trial.Close()
-	return s.Device.Alloc(words)
+	if err := s.findRoom(s.spare); err != nil {
+		program.Close()
+		return nil, err
+	}
+	return program, nil
+}
+
+func (s *sparing) findRoom(words int) error {
+	trial, err := s.Device.Alloc(words)
+	if err == nil {
+		trial.Close()
+	}
+	return err
 }
 
 func (t *Trainer) compile(device kernels.Device, data *datasets.Examples, weights *nn.Weights, rows int) (err error) {

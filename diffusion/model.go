@@ -279,12 +279,12 @@ func noiseLike(g *nn.Graph, x nn.Value, streams *feed) nn.Value {
 }
 
 // explainSize adds the mend to an error that says that a batch is too large.
-// fixed is the bytes that any batch needs.
-func explainSize(err error, task string, batch, fixed int) error {
+// Any batch needs the bytes of the weights, and as many again for the copy that a program packs.
+func explainSize(err error, task string, batch, weights int) error {
 	mend := "use a smaller batch or model"
 	if e, ok := errors.AsType[*kernels.OutOfMemoryError](err); ok {
 		const margin = 0.8 // for the kernels' scratch memory
-		if fits := int(margin * float64(batch) * float64(e.Have-int64(fixed)) / float64(e.Need-int64(fixed))); fits >= 1 && fits < batch {
+		if fits := int(margin * float64(batch) * float64(e.Have-2*int64(weights)) / float64(e.Need-int64(weights))); fits >= 1 && fits < batch {
 			mend = fmt.Sprintf("a batch of %d would fit", fits)
 		}
 	} else if !errors.Is(err, kernels.ErrTooLarge) {
