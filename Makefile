@@ -98,6 +98,7 @@ lint: $(LINTERS)/golangci-lint $(CUDA_HEADER) open-mpi
 	$(LINTERS)/mypy sampling/diagnose/testdata
 	$(LINTERS)/mypy sampling/qmc/testdata
 	$(LINTERS)/mypy diffusion/evaluate/testdata
+	$(LINTERS)/mypy internal/tensorboard/testdata
 	$(LINTERS)/mypy datasets/imageset/testdata datasets/tables/testdata
 
 # `make gpu mpi` is one build with both.

@@ -43,6 +43,9 @@ func (t *Trainer) HoldOut(data datasets.Data) error {
 	// Four batches cost under 1% of the steps between two measurements.
 	recipe := t.recipe
 	recipe.Batch, recipe.Seed = min(4*recipe.Batch, 1024), 0
+	if len(images.Shape) == 1 { // The loss of so few values would be mostly noise.
+		recipe.Batch = 4096
+	}
 	b := &batches{
 		recipe: &recipe, data: images, model: m, draw: t.batches.draw,
 		ranks: t.ranks, rows: min(t.MicroBatch(), 64), heldOut: true,

@@ -11,6 +11,7 @@ import (
 	"runtime/debug"
 	"slices"
 
+	"github.com/dustin/go-humanize"
 	"github.com/edsrzf/mmap-go"
 
 	"github.com/mote/mote/datasets"
@@ -47,6 +48,7 @@ func (r request) array(path string, in *input.File) (*File, error) {
 			return nil, err
 		}
 		s.Data = f.mapped[start:]
+		f.Notes = []string{fmt.Sprintf("The array, of %s, stays on disk", humanize.Bytes(uint64(h.Bytes())))}
 	} else if s.Array, err = h.Read(in); err != nil {
 		return nil, err
 	}

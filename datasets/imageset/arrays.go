@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/datasets/internal/input"
 	"github.com/mote/mote/datasets/internal/ndarray"
@@ -105,6 +106,9 @@ func acceptImages(h ndarray.Header) error {
 	switch s := h.Shape; {
 	case len(s) == 1, len(s) == 2 && s[1] == 1:
 		return fmt.Errorf("shape %v looks like labels, not images; give the file of images as the data", s)
+	case len(s) == 2:
+		return advice.Errorf("images must have shape [N,H,W] or [N,H,W,C], not %v; reshape the array, or learn its rows as points with %v",
+			s, advice.Option("Layout").To("ND"))
 	case len(s) != 3 && len(s) != 4:
 		return fmt.Errorf("images must have shape [N,H,W] or [N,H,W,C], not %v; reshape the array", s)
 	case slices.Contains(s, 0):

@@ -63,7 +63,7 @@ func wrapped(all string, style text.Style, width vg.Length) (lines []string) {
 			end++
 		}
 		if end < len(rest) && len(lines) == mostLines-1 {
-			return append(lines, string(rest[:end-1])+"…")
+			return append(lines, string(rest[:max(end-3, 1)])+"…")
 		}
 		if end < len(rest) {
 			if space := strings.LastIndex(string(rest[:end+1]), " "); space > 0 {

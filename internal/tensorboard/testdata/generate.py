@@ -1,4 +1,7 @@
-"""Writes events.tfevents with TensorBoard's own classes. Run it in this folder, after `pip install tensorboard pillow`."""
+"""Writes events.tfevents with TensorBoard's own classes.
+
+Run it in this folder, after `pip install tensorboard pillow`.
+"""
 
 from pathlib import Path
 
