@@ -87,13 +87,12 @@ func TestManyCompilesAtOnceShareCopiesOfNVRTC(t *testing.T) {
 }
 
 // assemble fails if ptxas refuses a kernel, or gives a thread more stack than that, for spills and arrays together.
-// It also fails on a numbered remark, by which ptxas says that it had to mend the use of wgmma's registers, where the stand-in is blind.
 func assemble(t *testing.T, architecture int, sources []string, mostStackBytes int) {
 	nvrtc, stack := realNVRTC(t), regexp.MustCompile(`(\d+) bytes stack frame`)
 	parallel.Each(len(sources), func(i int) {
 		_, log, err := nvrtc.Compile(sources[i], architecture, "--ptxas-options=-v")
 		match := stack.FindStringSubmatch(log)
-		if err != nil || match == nil || strings.Contains(log, "(C75") || must(strconv.Atoi(match[1])) > mostStackBytes {
+		if err != nil || match == nil || must(strconv.Atoi(match[1])) > mostStackBytes {
 			t.Errorf("%s\n%v", sources[i][strings.LastIndex(sources[i], "struct S {"):], cmp.Or(err, fmt.Errorf("%s", log)))
 		}
 	})

@@ -82,7 +82,7 @@ func (n *NVRTC) compile(source string, architecture int, extra []string) (cubin 
 		return nil, "", err
 	}
 	defer func() { err = cmp.Or(err, n.call("nvrtcDestroyProgram", address(program))) }()
-	options := append([]string{"-std=c++17", "-default-device", "-arch=" + machine(architecture)}, extra...)
+	options := append([]string{"-std=c++17", "-default-device", fmt.Sprint("-arch=sm_", architecture)}, extra...)
 	list := cSlice[uintptr](m, len(options))
 	for i, option := range options {
 		list[i] = m.text(option)
@@ -94,14 +94,6 @@ func (n *NVRTC) compile(source string, architecture int, extra []string) (cubin 
 	}
 	cubin, err = n.fetch(m, "nvrtcGetCUBIN", program[0])
 	return cubin, log, err
-}
-
-// machine names an architecture. Hopper's warpgroup products exist only in the dialect that no later card runs.
-func machine(architecture int) string {
-	if architecture == 90 {
-		return "sm_90a"
-	}
-	return fmt.Sprint("sm_", architecture)
 }
 
 // fetch calls a function that fills a buffer, after its twin that gives the size.

@@ -58,8 +58,10 @@ void attention(const T* rows0, const T* columns0, const T* rows1, const T* colum
   });
   auto multiply = [&](Scores& scores) {
 #pragma unroll 1
-    for (Index chunk = 0; chunk < Chunks; chunk++) ring.next([&](Index stage) { scores.template add<Bytes>(A{stage}, B{stage + A::Bytes}); });
-    scores.settle();
+    for (Index chunk = 0; chunk < Chunks; chunk++) {
+      const Index stage = ring.next();
+      scores.template add<Bytes>(A{stage}, B{stage + A::Bytes});
+    }
   };
   auto weights = [](Index step) { return A{S::Stages * S::StageBytes + step * A::Bytes}; };
   auto statisticsOf = [=](Index query) {
@@ -120,8 +122,7 @@ void attention(const T* rows0, const T* columns0, const T* rows1, const T* colum
     if constexpr (WeightSteps > 0) {
       scores.template visit<2>([&](Index row, Index column, Vec<2> values) { store(weights(column / Depth<T>).at(row, column % Depth<T>), values); });
 #pragma unroll 1
-      for (Index step = 0; step < WeightSteps; step++) ring.next([&](Index stage) { sums.add(weights(step), Third{stage}); });
-      sums.settle();
+      for (Index step = 0; step < WeightSteps; step++) sums.add(weights(step), Third{ring.next()});
     }
   }
 

@@ -49,12 +49,11 @@ func (l *lowering) attend(k kernels.Attention, what attentionResult, result kern
 	if !wanted(result) {
 		return
 	}
-	const tileN = 64
+	const tileM, tileN, resident = 64, 64, 2
 	rows, columns := k.Tokens, k.KeyCount()
 	if what >= keyGrad {
 		rows, columns = columns, rows
 	}
-	tileM := 64
 	// A thread holds its share of a slice in registers, and a stage holds a tile of it.
 	widestSlice := 256
 	if l.SharedBytes < 96<<10 {
@@ -66,29 +65,20 @@ func (l *lowering) attend(k kernels.Attention, what attentionResult, result kern
 		count, slice = 1, 16
 	}
 	stageBytes, weightBytes := max((tileM+tileN)*rowBytes, l.tileBytes(slice, false)), tileM*tileN*l.factorBytes()
-	resident := 2
 	stages := min(l.stages(stageBytes, weightBytes, resident), 4)
-	warpgroups := l.Architecture == hopper && l.Precision == kernels.BF16
-	launched := kernel{
+	var mask kernels.Span
+	if k.MaskItems > 0 {
+		mask = l.in[len(l.in)-1]
+	}
+	l.launch(kernel{
 		function: "attention", headers: []string{"hardware", "tile", "gemm", "attention"}, resident: resident,
 		blocks: k.Batch * k.Heads * ceilDiv(rows, tileM) * count, threads: 2 * tileM, sharedWords: (stages*stageBytes + weightBytes) / 4,
 		sizes: sizes{
 			"Result": int(what), "Rows": rows, "Columns": columns, "Heads": k.Heads, "HeadSize": k.HeadSize, "Padded": l.padded(k.HeadSize),
 			"Scale": k.Scale(), "Log2Scale": k.Scale() * math.Log2E, "TileM": tileM, "TileN": tileN, "Slice": slice, "Slices": count,
-			"Width": widest(2, k.HeadSize), "Stages": stages, "StageBytes": stageBytes, "InFlight": 0,
-			"TensorCores": l.Precision != kernels.Float32, "Warpgroups": warpgroups, "RoundsB": true,
+			"Width": widest(2, k.HeadSize), "Stages": stages, "StageBytes": stageBytes,
+			"TensorCores": l.Precision != kernels.Float32, "RoundsB": true,
 			"MaskItems": k.MaskItems, "MaskTokens": k.MaskTokens,
 		},
-	}
-	if warpgroups {
-		launched.extra = l.warpgroup(tileN)
-		if slice != tileN {
-			launched.extra += l.warpgroup(slice)
-		}
-	}
-	var mask kernels.Span
-	if k.MaskItems > 0 {
-		mask = l.in[len(l.in)-1]
-	}
-	l.launch(launched, append(operands, mask), result)
+	}, append(operands, mask), result)
 }

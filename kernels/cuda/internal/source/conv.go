@@ -31,7 +31,7 @@ func (l *lowering) conv(c layer) {
 }
 
 func (l *lowering) convBackward(c layer, dy kernels.Span, dx, dParameters []kernels.Span) {
-	// The weight gradient has dy for its B, which wgmma reads across k only in bf16.
+	// The weight gradient has dy for its B, which ldmatrix can transpose only in bf16.
 	transposes := l.Precision != kernels.BF16
 	dys, channels := spans(dy), kernels.Joined{c.out}
 	if wanted(dx...) || !transposes {

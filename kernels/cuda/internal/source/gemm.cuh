@@ -11,60 +11,20 @@ template <class S, Index Columns> struct Sums {
   static Index row(Index slab, Index half) { return warpRow(slab) + threadIdx.x % WarpSize / 4 + 8 * half; }
   static Index quad() { return threadIdx.x % 4; }
 
-  // add multiplies the first Bytes of the tiles' depth. With warpgroups it only starts to: see settle.
+  // add multiplies the first Bytes of the tiles' depth.
   template <Index Bytes = RowBytes, class A, class B> __forceinline__ void add(A a, B b) {
     using T = typename A::Element;
     constexpr Index Deep = 2 * Chunk<T>, Steps = ceilDiv(Bytes, 32);
-    if constexpr (S::Warpgroups) {
-      onWarpgroups<Steps, Deep>(a, b);
-    } else if constexpr (S::TensorCores) {
+    if constexpr (S::TensorCores) {
 #pragma unroll
-      for (Index step = 0; step < Steps; step++) onWarps(a, b, step * Deep);
+      for (Index step = 0; step < Steps; step++) onTensorCores(a, b, step * Deep);
     } else {
 #pragma unroll 1
       for (Index k = 0; k < Steps * Deep; k += 4) inFloat32(a, b, k);
     }
   }
 
-  // settle ends any products that are in flight, so that the sums can be read.
-  __forceinline__ void settle() {
-    if constexpr (S::Warpgroups) {
-      awaitProducts<0>();
-      pinAll();
-    }
-  }
-
-  __forceinline__ void pinAll() {
-#pragma unroll
-    for (Index i = 0; i < Slabs * Columns / 2; i++) pin(v[i / (Columns / 2)][i / 4 % (Columns / 8)][i % 4]);
-  }
-
-  // In bf16, wgmma reads both tiles itself. In TF32 it can neither round nor transpose, so A passes through registers.
-  template <Index Steps, Index Deep, class A, class B> __forceinline__ void onWarpgroups(A a, B b) {
-    constexpr bool InRegisters = sizeof(typename A::Element) == 4;
-    const Index groupRow = __shfl_sync(~0u, threadIdx.x / 128 * 64, 0);  // The compiler then knows that a warp agrees on it.
-    if constexpr (!InRegisters) {
-      pinAll();
-      beginProducts();
-    }
-#pragma unroll
-    for (Index k = 0; k < Steps * Deep; k += Deep) {
-#pragma unroll
-      for (Index slab = 0; slab < Slabs; slab++) {
-        if constexpr (InRegisters) {
-          Fragment rows = a.template fragment<true>(warpRow(slab), k);
-          for (unsigned& r : rows.r) pin(r);
-          beginProducts();
-          Warpgroup<Columns>::multiply(v[slab], rows, b.descriptor(0, k));
-        } else {
-          Warpgroup<Columns>::template multiply<A::Transposed, B::Transposed>(v[slab], a.descriptor(slab * SlabRows + groupRow, k), b.descriptor(0, k));
-        }
-      }
-    }
-    commitProducts();
-  }
-
-  template <class A, class B> __forceinline__ void onWarps(A a, B b, Index k) {
+  template <class A, class B> __forceinline__ void onTensorCores(A a, B b, Index k) {
     Fragment rows[Slabs];
 #pragma unroll
     for (Index slab = 0; slab < Slabs; slab++) rows[slab] = a.template fragment<true>(warpRow(slab), k);
@@ -131,12 +91,10 @@ template <class S, class T> struct Product {
     begin();
 #pragma unroll 1
     for (Index step = 0; step < ring.steps; step++) {
-      ring.next([&](Index stage) {
-        sums.add(A{stage}, B{stage + A::Bytes});
-        watch(B{stage + A::Bytes});
-      });
+      const Index stage = ring.next();
+      sums.add(A{stage}, B{stage + A::Bytes});
+      watch(B{stage + A::Bytes});
     }
-    sums.settle();
   }
 
   // visit calls f(m, n, values) on the thread's sums that lie within the result.

@@ -68,21 +68,6 @@ template <class T> void mma(float (&c)[4], Fragment a, unsigned b0, unsigned b1)
   }
 }
 
-// Warpgroup's multiply is Hopper's wgmma, by which four warps start to multiply 64 lines of A by N of B.
-// The instruction names each register, so warpgroup.go writes it out for the N that a kernel needs.
-template <Index N> struct Warpgroup;
-
-// showToWarpgroups lets wgmma see what this thread put in shared memory, after the next barrier.
-inline void showToWarpgroups() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
-
-inline void beginProducts() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
-inline void commitProducts() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
-template <int Pending> void awaitProducts() { asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(Pending) : "memory"); }
-
-// pin stops the compiler from moving a use of x across the instructions above.
-inline void pin(float& x) { asm volatile("" : "+f"(x)::"memory"); }
-inline void pin(unsigned& x) { asm volatile("" : "+r"(x)::"memory"); }
-
 inline float fastExp2(float x) {
   asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
   return x;

@@ -65,12 +65,12 @@ func (t Target) tile(p product) tiling {
 	return best
 }
 
-// resident is how many blocks of a tiling a processor runs at once.
+// resident is how many blocks of a tiling a processor runs at once. Each needs two stages.
 func (t Target) resident(tiled tiling) int {
-	if tiled.tileM*tiled.tileN > 128*128 {
-		return 1
+	if 2*2*t.stageBytes(tiled) < t.SharedBytes {
+		return 2
 	}
-	return 2
+	return 1
 }
 
 // stretch returns the depth of each part, so that the parts fill the card once.
@@ -86,26 +86,17 @@ func (t Target) stages(stageBytes, otherBytes, resident int) int {
 }
 
 func (t Target) productKernel(function string, tiled tiling, parts int, s sizes) kernel {
-	warpgroups := t.Architecture == hopper && t.Precision != kernels.Float32
 	threads, resident, stageBytes := 128, t.resident(tiled), t.stageBytes(tiled)
-	if warpgroups && tiled.tileM >= 128 || resident == 1 {
-		threads = 256
+	if resident == 1 {
+		threads = 2 * tiled.tileM // More warps hide the waits that another block would.
 	}
-	stages, inFlight := t.stages(stageBytes, 0, resident), 0
-	if warpgroups && t.Precision == kernels.BF16 && stages > 2 {
-		inFlight = min(stages-3, 1)
-	}
-	k := kernel{
+	stages := t.stages(stageBytes, 0, resident)
+	return kernel{
 		function: function, headers: []string{"hardware", "tile", "gemm", "conv"},
 		blocks: tiled.tiles() * parts, threads: threads, sharedWords: stages * stageBytes / 4, resident: resident,
 		sizes: s.with(sizes{
 			"M": tiled.m, "N": tiled.n, "K": tiled.k, "TileM": tiled.tileM, "TileN": tiled.tileN, "AAlongK": tiled.aAlongK, "BAlongK": tiled.bAlongK,
-			"Width": tiled.width, "Stages": stages, "StageBytes": stageBytes, "InFlight": inFlight,
-			"TensorCores": t.Precision != kernels.Float32, "Warpgroups": warpgroups, "RoundsB": false,
+			"Width": tiled.width, "Stages": stages, "StageBytes": stageBytes, "TensorCores": t.Precision != kernels.Float32, "RoundsB": false,
 		}),
 	}
-	if warpgroups {
-		k.extra = t.warpgroup(tiled.tileN)
-	}
-	return k
 }

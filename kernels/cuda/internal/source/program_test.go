@@ -17,7 +17,7 @@ func (memory) Len() int { return 1 << 30 }
 // at returns one of many tensors of 64 words.
 func at(i int) kernels.Span { return kernels.Span{Buffer: memory{}, Offset: 64 * i, Len: 64} }
 
-var inBF16OnHopper = Target{Architecture: hopper, Processors: 132, SharedBytes: 227 << 10, Precision: kernels.BF16}
+var inBF16OnHopper = Target{Architecture: 90, Processors: 132, SharedBytes: 227 << 10, Precision: kernels.BF16}
 
 func linear(x, weights, y int, transient ...int) kernels.Call {
 	k := kernels.Linear{Rows: 8, In: kernels.Joined{8}, Out: 8, NoBias: true}

@@ -30,7 +30,7 @@ template <class T> constexpr Index Depth = RowBytes / sizeof(T);  // of a tile, 
 template <class T> constexpr Index Chunk = 16 / sizeof(T);        // the elements in one copy
 
 // Tile is some lines in shared memory, Depth deep. Its rows run AlongK or along the lines, as those of global
-// memory do. The chunks of a row are swizzled as wgmma expects, which spreads any warp's accesses over the banks.
+// memory do. The chunks of a row are swizzled, which spreads any warp's accesses over the banks.
 template <class T, Index Count, bool AlongK> struct Tile {
   using Element = T;
   static constexpr Index Lines = Count, Panels = ceilDiv(Lines, Depth<T>), Bytes = (AlongK ? Lines : Panels * Depth<T>) * RowBytes;
@@ -38,7 +38,7 @@ template <class T, Index Count, bool AlongK> struct Tile {
   Index start;
 
   Index inRow(Index row, Index column) const {
-    const Index swizzle = (Transposed && sizeof(T) == 4 ? 2 * row : row) % 8;  // wgmma reads no transposed floats
+    const Index swizzle = (Transposed && sizeof(T) == 4 ? 2 * row : row) % 8;  // A warp reads such floats from four rows at once.
     return start + row * RowBytes + (column / Chunk<T> ^ swizzle) * 16 + column % Chunk<T> * sizeof(T);
   }
 
@@ -68,12 +68,6 @@ template <class T, Index Count, bool AlongK> struct Tile {
     }
     for (Index i = 0; Round && sizeof(T) == 4 && i < 4; i++) f.r[i] = toTF32(__uint_as_float(f.r[i]));
     return f;
-  }
-
-  // descriptor is how wgmma finds the lines from one on: an address, the strides of panels and of eight rows, and the swizzle.
-  unsigned long long descriptor(Index line, Index k) const {
-    constexpr unsigned long long Layout = (Depth<T> * RowBytes / 16) << 16 | (8ull * RowBytes / 16) << 32 | 1ull << 62;
-    return Layout + sharedAddress(start) % (1 << 18) / 16 + (line * RowBytes + k * (AlongK ? sizeof(T) : RowBytes)) / 16;
   }
 };
 
@@ -122,7 +116,7 @@ template <class S, class Tile, class Matrix, Index Width = 1> struct Loader {
 
 // Ring streams the steps of a product through S::Stages stages of shared memory. fetch(step, stage) starts a step's copies.
 template <class S, class Fetch> struct Ring {
-  static constexpr Index Ahead = S::Stages - 1 - S::InFlight;  // A product that is in flight still reads its stage.
+  static constexpr Index Ahead = S::Stages - 1;
   const Fetch fetch;
   const Index steps;
   Index fetched = 0;
@@ -140,19 +134,12 @@ template <class S, class Fetch> struct Ring {
     commitCopies();
   }
 
-  // next calls use on the oldest stage, once it has arrived.
-  template <class Use> __forceinline__ void next(Use use) {
+  // next returns the oldest stage, once it has arrived.
+  __forceinline__ Index next() {
     const Index oldest = stage(fetched - Ahead);
     awaitCopies<Ahead - 1>();
-    if constexpr (S::Warpgroups) showToWarpgroups();
     __syncthreads();  // It also frees the stage that refill takes.
-    if constexpr (S::Warpgroups) {
-      use(oldest);
-      refill();
-      awaitProducts<S::InFlight>();
-    } else {
-      refill();
-      use(oldest);
-    }
+    refill();
+    return oldest;
   }
 };
