@@ -16,7 +16,7 @@ Call = Callable[[], Any]
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 POOL = ThreadPoolExecutor(CORES)
-UNROLL = int(os.environ.get("UNROLL", 8))
+UNROLL = 8
 
 
 class Draws:

@@ -142,7 +142,7 @@ class Bundle:
             for precision, flags in PRECISIONS.items():
                 self.time_mote(row, f"mote {precision}", "--profile", *flags)
         for row in self.batched:
-            self.time_mote(row, "mote")
+            self.time_mote(row, "mote", "--memory=pinned")  # as JAX's is
 
     def cpu(self) -> None:
         for row in self.batched + self.networks[::-1]:

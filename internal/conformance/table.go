@@ -83,13 +83,13 @@ func Large() (table []Case) {
 }
 
 // Sample returns the kernels that do most of a network's work, at sizes that [Case.CheckBeside] takes in milliseconds.
-func Sample() (cases []Case) {
+func Sample(precision kernels.Precision) (cases []Case) {
 	for _, k := range []kernels.Kernel{
 		kernels.Conv{Batch: 2, Height: 8, Width: 9, In: 128, Out: 128},
 		kernels.Attention{Batch: 2, Tokens: 70, Heads: 2, HeadSize: 32},
 		groupNorm(2, 49, 32, 32, 8, kernels.ScaleShiftAfter, true),
 	} {
-		cases = append(cases, withBackward(Case{Kernel: k}, SeparateAddend)...)
+		cases = append(cases, withBackward(Case{Kernel: k, Transient: precision == kernels.BF16}, SeparateAddend)...)
 	}
 	return append(cases, adamW(1001, 1, 4, "clipped"))
 }

@@ -3,23 +3,26 @@
 // or 13; without them [New] says which is missing.
 //
 // Kernels are CUDA C++, specialised to their sizes, compiled at first use and cached on
-// disk. A program is one CUDA graph. Writes and runs return at once, and reads wait.
-// A training run sends a few numbers for each image, and waits about ten times a second to read the losses.
+// disk. A program is one CUDA graph, in which kernels that touch no common memory run side by side. Writes and runs
+// return at once, and reads wait. A training run sends a few numbers for each image, and waits about ten times a second
+// to read the losses.
 //
-// Convolutions, linear layers and attention share one implicit matrix product, on mma.sync with a ring of cp.async
-// stages. Upsampling, strides and joins are in its addressing; bias and residuals are in its stores. GroupNorm,
-// AdaGN and SiLU are one kernel, and so are clipping, AdamW and the moving average. There are no atomics.
+// Convolutions, linear layers and attention share one matrix product, on mma.sync with a ring of cp.async stages.
+// One launch first packs all the weights into the precision and order that products read. Strides and joins are in a
+// product's addressing, and its sums start from the bias and the residual. Attention never stores its scores. GroupNorm,
+// AdaGN and SiLU are one kernel, and so are clipping, AdamW and the moving average. No sum uses atomics.
 //
-// A lane program is a kernel with a thread for each lane, and lanes go to the card about 1 GB at a time.
-// A step of a team is a few kernels, with prefix sums between.
+// A lane program is one kernel with the time loop inside. Its words lie in registers, or interleaved in a buffer.
+// A team is a block, or several that meet at a counter. A job goes to the card in chunks, whose copies overlap the computing.
 package cuda
 
-// Options configures a device. The zero value is the fastest.
+// Options configures a device. The zero value suits most work.
 type Options struct {
 	// Float32 keeps matrix products in strict float32. Otherwise they use TF32 on cards
 	// that have it, as PyTorch's convolutions do.
 	Float32 bool
-	// BF16 rounds the factors of matrix products to bfloat16, which is faster than TF32. Weights and sums stay in float32.
+	// BF16 rounds the factors of matrix products, and the tensors between layers, to bfloat16. Weights, their gradients
+	// and sums stay in float32.
 	BF16 bool
 	// Card picks one of the visible GPUs, counting from 0 and going round as often as it takes.
 	Card int

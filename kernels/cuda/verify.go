@@ -53,7 +53,7 @@ func (d *device) verifyNetworks() error {
 	if err, known := d.verdicts[networksKey]; known || d.options.Unchecked {
 		return err
 	}
-	sample := conformance.Sample()
+	sample := conformance.Sample(d.target.Precision)
 	err := d.verdict("a sample of network kernels", func() error {
 		return parallel.Try(len(sample), func(i int) error { return checkOnTwin(d.options, sample[i]) })
 	}, d.target.Precision, source.Headers())

@@ -1,7 +1,7 @@
 //go:build gpu
 
 // Package driver adds to gorgonia.org/cu what it lacks: binding the driver and NVRTC at
-// run time, pinned memory, large shared memory, graphs by capture, and cubins.
+// run time, pinned memory, large shared memory, graphs, and cubins.
 package driver
 
 /*

@@ -45,7 +45,7 @@ CUresult moteInitDriver(void) {
 // What driver.go adds.
 FORWARD(cuFuncSetAttribute) FORWARD(cuGetErrorString) FORWARD(cuGraphInstantiateWithFlags) FORWARD(cuGraphLaunch)
 FORWARD(cuMemAllocHost)
-FORWARD(cuMemHostRegister) FORWARD(cuMemHostUnregister) FORWARD(cuLaunchKernelEx) FORWARD(cuLaunchCooperativeKernel)
+FORWARD(cuMemHostRegister) FORWARD(cuMemHostUnregister) FORWARD(cuLaunchCooperativeKernel)
 
 // All that gorgonia.org/cu refers to.
 FORWARD(cuArray3DCreate) FORWARD(cuArray3DGetDescriptor) FORWARD(cuArrayCreate) FORWARD(cuArrayDestroy)

@@ -360,9 +360,6 @@ CUresult cuLaunchCooperativeKernel(CUfunction f, unsigned blocks, unsigned gridY
   if (long(blocks) * gridY * gridZ > processors() * std::min(byThreads, byShared)) return CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE;
   return enqueue(stream, launching({f, blocks, gridY, gridZ, threads, blockY, blockZ, sharedBytes, args}, true));
 }
-CUresult cuLaunchKernelEx(const CUlaunchConfig* c, CUfunction f, void** args, void** extra) {
-  return cuLaunchKernel(f, c->gridDimX, c->gridDimY, c->gridDimZ, c->blockDimX, c->blockDimY, c->blockDimZ, c->sharedMemBytes, c->hStream, args, extra);
-}
 
 CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode) {
   NOT_CAPTURING;
