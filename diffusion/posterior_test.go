@@ -146,6 +146,26 @@ func TestAnOperatorNeedNotBeLinear(t *testing.T) {
 	}
 }
 
+// Under a mask the system is diagonal, so the twist has a closed form.
+func TestTheTwistFitsColumnsInAnyUnits(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		const variance = 0.5
+		noise := rapid.SampledFrom([]float64{0, 0.01}).Draw(t, "noise")
+		columns, y := Standard{Mean: []float64{0}, Deviation: []float64{0}}, []float64{noise + 1e-9} // a constant one
+		want := []float64{0}
+		for _, power := range rapid.SliceOfN(rapid.Float64Range(-4, 6), 30, 60).Draw(t, "units") {
+			sd, miss := math.Pow(10, power), math.Cos(float64(len(y)))
+			columns.Mean, columns.Deviation, y = append(columns.Mean, 3*sd), append(columns.Deviation, sd), append(y, (3+miss)*sd)
+			want = append(want, miss*sd*sd/(noise*noise+variance*sd*sd))
+		}
+		gradient := make([]float32, len(y))
+		log := newTwist(Observation{columns, y, noise}, len(y)).at(gradient, make([]float32, len(y)), variance)
+		if got := convert(make([]float64, len(y)), gradient); !floats.EqualApprox(got, want, 1e-5) || !(log > -float64(len(y))-1) {
+			t.Errorf("got %g and the gradient %g, want %g", log, got, want)
+		}
+	})
+}
+
 func TestAdjointsAreTransposes(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		shape := rapid.SliceOfN(rapid.SampledFrom([]int{2, 4, 6}), 2, 4).Draw(t, "shape")

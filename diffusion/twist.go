@@ -18,11 +18,16 @@ import (
 // The gradient in x̂₀ is about Jᵀu. As the noise vanishes so does r, and the twist becomes the likelihood.
 // Before that it only steers, so an error in it costs particles and causes no bias.
 
+// nudge is the step of a finite difference.
+const nudge = 1e-4
+
 // twist holds the work space for one particle at a time.
 type twist struct {
 	Observation
-	x, moved, gradient                                 []float64 // as long as an example
-	measured, diagonal, u, residual, direction, result []float64 // as long as the observation
+	x, moved, gradient                                         []float64 // as long as an example
+	measured, diagonal, scales, u, residual, direction, result []float64 // as long as the observation
+
+	probes [2][]float64 // directions in which an example is moved, to see how far each measurement follows
 }
 
 func newTwist(o Observation, size int) *twist {
@@ -30,8 +35,11 @@ func newTwist(o Observation, size int) *twist {
 	for _, v := range []*[]float64{&t.x, &t.moved, &t.gradient} {
 		*v = make([]float64, size)
 	}
-	for _, v := range []*[]float64{&t.measured, &t.diagonal, &t.u, &t.residual, &t.direction, &t.result} {
+	for _, v := range []*[]float64{&t.measured, &t.diagonal, &t.scales, &t.u, &t.residual, &t.direction, &t.result} {
 		*v = make([]float64, len(o.Values))
+	}
+	for i := range size {
+		t.probes[0], t.probes[1] = append(t.probes[0], 1), append(t.probes[1], math.Sin(float64(i*i+1)))
 	}
 	return t
 }
@@ -42,15 +50,15 @@ func uncertainty(l Level, size int) float64 {
 	return 1 / (1/float64(size) + math.Exp(-2*l.logSigma()))
 }
 
-// at returns the log twist of a prediction, and fills its gradient. It finds u by conjugate gradients.
+// at returns the log twist of a prediction, and fills its gradient. It finds u by preconditioned conjugate gradients.
 func (t *twist) at(gradient, predicted []float32, variance float64) (log float64) {
 	const mostIterations, enough = 20, 1e-8
 	t.Operator.Apply(t.measured, convert(t.x, predicted))
 	t.findDiagonal(variance)
+	t.findScales(variance)
 	t.dropUnobserved(floats.SubTo(t.residual, t.Values, t.measured))
-	copy(t.direction, t.residual)
 	clear(t.u)
-	squares := floats.Dot(t.residual, t.residual)
+	squares := floats.Dot(t.residual, floats.MulTo(t.direction, t.scales, t.residual))
 	for range min(mostIterations, 2*len(t.u)) {
 		t.multiply(variance)
 		curvature := floats.Dot(t.direction, t.result)
@@ -63,8 +71,8 @@ func (t *twist) at(gradient, predicted []float32, variance float64) (log float64
 		if log -= step * squares / 2; step*squares < -enough*log {
 			break
 		}
-		squares = floats.Dot(t.residual, t.residual)
-		floats.AddScaledTo(t.direction, t.residual, squares/before, t.direction)
+		squares = floats.Dot(t.residual, floats.MulTo(t.result, t.scales, t.residual))
+		floats.AddScaledTo(t.direction, t.result, squares/before, t.direction)
 	}
 	t.Operator.Adjoint(t.gradient, t.x, t.u)
 	convert(gradient, t.gradient)
@@ -89,12 +97,33 @@ func (t *twist) findDiagonal(variance float64) {
 	}
 }
 
+// findScales sets those to about the reciprocals of the system's diagonal. Without them, a few iterations would fit
+// only the values in the largest units. The probe of ones is exact for a mask, and gives all of a channel one scale
+// under a blur. The other serves rows that add up to 0.
+func (t *twist) findScales(variance float64) {
+	clear(t.scales)
+	for _, probe := range t.probes {
+		t.Operator.Apply(t.result, floats.AddScaledTo(t.moved, t.x, nudge, probe))
+		for i, v := range t.result {
+			if slope := math.Abs(v-t.measured[i]) / nudge; slope > t.scales[i] {
+				t.scales[i] = slope
+			}
+		}
+	}
+	for i, slope := range t.scales {
+		t.scales[i] = 0 // An exact value of a constant column says nothing, and would make the system singular.
+		if spread := t.diagonal[i] + variance*slope*slope; spread > 0 {
+			t.scales[i] = 1 / spread
+		}
+	}
+}
+
 // multiply sets result to (σ_y²·I + r²·J·Jᵀ + C)·direction. J comes from a finite difference, which is exact if A is linear.
 func (t *twist) multiply(variance float64) {
 	t.Operator.Adjoint(t.gradient, t.x, t.direction)
 	clear(t.result)
 	if largest := floats.Norm(t.gradient, math.Inf(1)); largest != 0 {
-		h := 1e-4 / largest
+		h := nudge / largest
 		t.Operator.Apply(t.result, floats.AddScaledTo(t.moved, t.x, h, t.gradient))
 		floats.Sub(t.result, t.measured)
 		floats.Scale(variance/h, t.result)
