@@ -58,6 +58,19 @@ func Standardise(data datasets.Data) (Standard, error) {
 	return s, nil
 }
 
+// refitted returns the Standard of other examples. It keeps each channel that leaves them near unit size,
+// so that what a network has learnt of that channel stays true.
+func (s Standard) refitted(data *datasets.Examples) (Standard, error) {
+	const least, most = 0.1, 3
+	fresh, err := Standardise(data)
+	for c, deviation := range fresh.Deviation {
+		if deviation >= least*s.Deviation[c] && math.Hypot(fresh.Mean[c]-s.Mean[c], deviation) <= most*s.Deviation[c] {
+			fresh.Mean[c], fresh.Deviation[c] = s.Mean[c], s.Deviation[c]
+		}
+	}
+	return fresh, err
+}
+
 // Shape implements [Codec].
 func (s Standard) Shape(example []int) ([]int, error) {
 	if len(s.Mean) != example[0] || len(s.Deviation) != example[0] || !(slices.Min(s.Deviation) >= 0) {

@@ -41,6 +41,8 @@ func (r *Recipe) adopt(images *datasets.Examples) (base *Model, err error) {
 		err = errors.New("one of it and the data is of pictures, and the other of floats")
 	case (base.Given == nil) != (images.Given == nil):
 		err = errors.New("one of it and the data is of pairs, and the other is not")
+	case example[0] != images.Shape[0] && base.Floats:
+		err = fmt.Errorf("it draws %s, and these are %s", base.Like(1).Describe(), images.Describe())
 	case example[0] != images.Shape[0]:
 		err = fmt.Errorf("its images have %d channels, and these have %d: convert them", example[0], images.Shape[0])
 	case !isUNet && !slices.Equal(example, images.Shape):
@@ -53,6 +55,9 @@ func (r *Recipe) adopt(images *datasets.Examples) (base *Model, err error) {
 		err = errors.New("it was trained on a file of embeddings: give one for these captions")
 	case base.Text != nil && base.Text.Learnt() && r.Embeddings == "":
 		r.Text = new(base.Text.Extended(images.Captions))
+	}
+	if standard, ok := base.Codec.(Standard); ok && err == nil {
+		r.Codec, err = standard.refitted(images)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot fine-tune %s: %w", r.From, err)

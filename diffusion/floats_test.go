@@ -77,6 +77,17 @@ func TestEachObjectiveLearnsPointsInTheirUnits(t *testing.T) {
 	}
 }
 
+func TestFineTuningStandardisesOnlyTheColumnsThatMoved(t *testing.T) {
+	base, recipe := fitted(t, points(), pointRecipe(3, 1)), DefaultRecipe()
+	recipe.From, recipe.Budget.Steps = t.TempDir(), 1
+	check(t, base.Save(recipe.From))
+	data := &datasets.Examples{Count: 2, Shape: []int{3}, Values: []float32{4900, 1, 10, 5300, 3, 30}}
+	old, got := base.Codec.(Standard), fitted(t, data, recipe).Codec.(Standard)
+	if !slices.Equal(got.Mean, []float64{old.Mean[0], 2, 20}) || !slices.Equal(got.Deviation, []float64{old.Deviation[0], 1, 10}) {
+		t.Errorf("got %v from %v", got, old)
+	}
+}
+
 // For normal data of variance 1 the true reverse step has the large variance, so few steps with the small one are too narrow.
 func TestLearntVariancesKeepTheSpreadInFewSteps(t *testing.T) {
 	data, recipe := points(), pointRecipe(1, 1500)
