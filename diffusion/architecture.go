@@ -19,6 +19,9 @@ const (
 	MLP  Architecture = "mlp"  // a residual multilayer perceptron
 )
 
+// mostMLPFeatures bounds an MLP that is sized to the data, whose parameters are 28 times the square of its features.
+const mostMLPFeatures = 2048
+
 // suitedArchitecture is for examples whose codes have a shape.
 func suitedArchitecture(code []int) Architecture {
 	if len(code) == 1 {
@@ -38,6 +41,10 @@ func (r Recipe) network(m *Model, rows int) (Network, error) {
 		network = sizedDiT(size, m.inChannels(), m.outChannels(), rows)
 	case r.Architecture == MLP:
 		c := nn.DefaultMLPConfig(m.inChannels() * size.Height * size.Width)
+		if c.InFeatures > mostMLPFeatures {
+			return nil, fmt.Errorf("an MLP for examples of %d values would have over 100 million parameters: "+
+				"use a U-Net or a DiT, on points read as series if need be, or give an MLP's config", c.InFeatures)
+		}
 		c.OutFeatures, c.ClassEmbeddings = m.outChannels()*size.Height*size.Width, nn.Optional(rows)
 		network = c
 	default:

@@ -39,6 +39,9 @@ func parseRecipe(data []byte) (Recipe, error) {
 		members["network"] = members["unet"]
 		delete(members, "unet")
 	}
+	if class := map[string]string{`"flow"`: flowClass, `"edm"`: edmClass}[string(members["objective"])]; class != "" {
+		members["objective"] = fmt.Appendf(nil, `{"_class_name": %q}`, class)
+	}
 	for _, key := range slices.Sorted(maps.Keys(members)) { // One at a time, so that an error has its key.
 		if strings.HasPrefix(key, "_") {
 			continue

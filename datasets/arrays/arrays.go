@@ -77,7 +77,7 @@ func (f *File) Close() error {
 }
 
 // ReadLike reads examples of the shape of others into memory, in the layout and under the column names of those.
-// An array may be one example, without the first axis. A missing value is NaN in Values.
+// An array may be one example, without the first axis or that of a lone channel. A missing value is NaN in Values.
 func ReadLike(ctx context.Context, path string, like *datasets.Examples) (_ *datasets.Examples, err error) {
 	r := request{Options: Options{Layout: layoutOf(like), Columns: like.Names}, like: like}
 	if r.Layout == rowSeries {

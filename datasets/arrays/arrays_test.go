@@ -164,6 +164,16 @@ func TestWhatIsWrittenReadsBack(t *testing.T) {
 	})
 }
 
+func TestALoneChannelNeedsNoAxis(t *testing.T) {
+	path := datatest.Save(t, t.TempDir(), "x.npy", datatest.NPY("<f4", "False", "(3,)", []float32{1, 2, 3}))
+	for _, layout := range []string{"NL", "NCL", "NLC"} {
+		got, err := ReadLike(t.Context(), path, &datasets.Examples{Shape: []int{1, 3}, Form: datasets.Form{Layout: layout}})
+		if datatest.Must(t, err); fmt.Sprint(got.Values) != "[1 2 3]" {
+			t.Errorf("%s: got %v", layout, got.Values)
+		}
+	}
+}
+
 func TestOneExampleWithAGapIsReadLikeOthers(t *testing.T) {
 	path := datatest.Save(t, t.TempDir(), "x.npy", datatest.NPY("<f8", "False", "(2, 2)", []float64{1, math.NaN(), 3, 4}))
 	like := &datasets.Examples{Shape: []int{2, 2}, Form: datasets.Form{Layout: "NLC"}}

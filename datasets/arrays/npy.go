@@ -10,6 +10,7 @@ import (
 	"os"
 	"runtime/debug"
 	"slices"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/edsrzf/mmap-go"
@@ -31,6 +32,11 @@ func (r request) array(path string, in *input.File) (*File, error) {
 	h, err := ndarray.ReadHeader(in, func(ndarray.Header) error { return nil })
 	if err != nil {
 		return nil, err
+	}
+	if r.like != nil && r.like.Shape[0] == 1 && slices.Equal(h.Shape, r.like.Shape[1:]) { // A lone channel needs no axis.
+		if channel := strings.IndexByte(r.Layout, 'C'); channel > 0 {
+			h.Shape = slices.Insert(h.Shape, channel-1, 1)
+		}
 	}
 	if r.like != nil && len(h.Shape) == len(r.Layout)-1 {
 		h.Shape = append([]int{1}, h.Shape...)

@@ -39,7 +39,7 @@ func (e *evaluator) source() (s diffusion.Source, sawAll bool, err error) {
 		s = diffusion.Source{Data: e.Data, CaptionColumn: s.CaptionColumn, NoCaptions: s.NoCaptions, Bits: s.Bits, Floats: s.Floats, Array: s.Array, Legacy: s.Legacy}
 	}
 	s.Labels, s.Array = cmp.Or(e.Labels, s.Labels), e.Array.Or(s.Array)
-	if err := outputs.Spare("training data", []string{s.Data}, e.Out, e.Plot); err != nil {
+	if err := outputs.Spare("training data", []string{s.Data, s.Labels, s.Given}, e.Out, e.Plot); err != nil {
 		return s, false, err
 	}
 	s.KeepAll = e.Test != "" && (sawAll || e.model == nil)

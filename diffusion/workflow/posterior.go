@@ -13,8 +13,11 @@ import (
 	"github.com/mote/mote/kernels"
 )
 
-// Collapsed is the kind of a warning that the particles were too few for a posterior.
-const Collapsed advice.Kind = "collapsed"
+// The kinds of a posterior's warnings.
+const (
+	Collapsed     advice.Kind = "collapsed"      // The particles were too few.
+	UnreadColumns advice.Kind = "unread columns" // The observation has columns that the model lacks.
+)
 
 // ObserveOptions draw from the posterior given a measurement, as [diffusion.Model.Posterior] does: see docs/inverse.md.
 type ObserveOptions struct {

@@ -1,8 +1,10 @@
 package workflow
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -34,7 +36,7 @@ func (o SampleJob) measurement(ctx context.Context, m *diffusion.Model) (measure
 		return y, err
 	}
 	y.NoiseSD = *o.NoiseSD
-	if y.Values, err = y.read(ctx, o.Observed, m); err != nil {
+	if y.Values, err = o.readObserved(ctx, y, m); err != nil {
 		return y, err
 	}
 	if o.Mask != nil {
@@ -107,9 +109,10 @@ func readMatrix(path string, shape []int, channelsLast bool) (y measurement, err
 	return y, nil
 }
 
-// read returns the values in a .npy, a picture or a table.
-func (y measurement) read(ctx context.Context, path string, m *diffusion.Model) (values []float64, err error) {
+// readObserved returns the values in a .npy, a picture or a table.
+func (o SampleJob) readObserved(ctx context.Context, y measurement, m *diffusion.Model) (values []float64, err error) {
 	var a datasets.Variable
+	path := o.Observed
 	switch {
 	case m.Floats && len(y.shape) > 1: // The file has the layout of the training data.
 		like := m.Like(1)
@@ -128,9 +131,9 @@ func (y measurement) read(ctx context.Context, path string, m *diffusion.Model) 
 		}
 		return widened(picture.Float32s()), nil
 	case len(y.shape) == 1 && y.factor > 0:
-		a, err = readRows(ctx, path, m.Names)
+		a, err = o.readRows(ctx, path, m.Names)
 	default:
-		a, err = readRows(ctx, path, nil)
+		a, err = o.readRows(ctx, path, nil)
 	}
 	if err == nil && !slices.Equal(squeezed(a.Shape), squeezed(y.shape)) {
 		err = fmt.Errorf("%s has the shape %v, and the operator makes %v of one example", path, a.Shape, y.shape)
@@ -139,10 +142,11 @@ func (y measurement) read(ctx context.Context, path string, m *diffusion.Model) 
 }
 
 // readRows returns a table as [rows, columns]. If it has any of the names, they are the columns, and NaN where it lacks one.
-func readRows(ctx context.Context, path string, names []string) (a datasets.Variable, err error) {
+func (o SampleJob) readRows(ctx context.Context, path string, names []string) (a datasets.Variable, err error) {
 	var columns datasets.Variables
+	var namesErr error // It does not matter to a file without a header.
 	if names != nil {
-		columns, _ = tables.ReadVariables(ctx, path, names) // Read, below, says what is wrong.
+		columns, namesErr = tables.ReadVariables(ctx, path, names)
 	}
 	for c, name := range names {
 		column := columns[name]
@@ -158,6 +162,11 @@ func readRows(ctx context.Context, path string, names []string) (a datasets.Vari
 		}
 	}
 	if a.Values != nil {
+		maps.DeleteFunc(columns, func(name string, _ datasets.Variable) bool { return name == "" || slices.Contains(names, name) })
+		if len(columns) > 0 {
+			o.Warn(advice.Warnf(UnreadColumns, "%s has columns that are not among the model's values, and so are not observed: %s",
+				path, quoted(slices.Sorted(maps.Keys(columns)))))
+		}
 		return a, nil
 	}
 	t, err := tables.Read(ctx, path, datasets.TableOptions{})
@@ -165,7 +174,7 @@ func readRows(ctx context.Context, path string, names []string) (a datasets.Vari
 		return a, err
 	}
 	if names != nil && t.Columns[0] != "1" {
-		return a, fmt.Errorf("%s has none of the model's columns, which are %s", path, quoted(names))
+		return a, cmp.Or(namesErr, fmt.Errorf("%s has none of the model's columns, which are %s", path, quoted(names)))
 	}
 	return datasets.Variable{Shape: []int{len(t.Values) / t.Dim, t.Dim}, Values: t.Values}, nil
 }

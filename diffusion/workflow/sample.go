@@ -134,6 +134,9 @@ func (o SampleJob) Run(ctx context.Context) (_ *Sampling, err error) {
 
 // output names Out if it is empty, and returns its writer, with a function that removes what was not committed.
 func (o *SampleJob) output(m *diffusion.Model, options *diffusion.SampleOptions, steps int) (out pictures.Writer, release func() error, err error) {
+	if err := o.spareTraining(); err != nil {
+		return nil, nil, err
+	}
 	unclaim := func() {}
 	if o.Out == "" {
 		if o.Out, unclaim, err = atomicfile.Claim(defaultOutput(m)); err != nil {

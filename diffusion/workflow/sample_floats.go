@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 
 	"gorgonia.org/tensor"
@@ -40,11 +39,6 @@ func defaultCount(m *diffusion.Model) int {
 
 // createFloats returns the writer of points, series or fields that the ending of Out asks for.
 func (o SampleJob) createFloats(m *diffusion.Model, options diffusion.SampleOptions) (pictures.Writer, error) {
-	run := diffusion.RunOf(o.Checkpoint)
-	source, _ := diffusion.ReadSource(run) // A model need not have a run.
-	if err := outputs.Spare("training data or its record", []string{source.Data, source.Labels, filepath.Join(run, "metrics.csv")}, o.Out); err != nil {
-		return nil, err
-	}
 	if outputs.HasEnding(o.Out, ".png", ".svg") {
 		return &plotWriter{samplePlot{path: o.Out, model: m}}, atomicfile.Probe(o.Out)
 	}

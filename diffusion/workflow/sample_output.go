@@ -37,6 +37,13 @@ func (o SampleJob) checkOutputs() error {
 		outputs.Check(o.Out, o.Plot, o.Embeddings))
 }
 
+// spareTraining refuses an output that would replace what the model was trained on.
+func (o SampleJob) spareTraining() error {
+	run := diffusion.RunOf(o.Checkpoint)
+	source, _ := diffusion.ReadSource(run) // A model need not have a run.
+	return outputs.Spare("training data or its record", []string{source.Data, source.Labels, source.Given, filepath.Join(run, "metrics.csv")}, o.Out)
+}
+
 // createOutput returns the writer that the path's ending asks for. An animation of the denoising sets o.Watch.
 func createOutput(path string, m *diffusion.Model, o *diffusion.SampleOptions, steps int) (pictures.Writer, error) {
 	if !outputs.HasEnding(path, ".gif") {
