@@ -118,12 +118,13 @@ test-mpi: open-mpi
 GPU_TEST = $(CGO_MPI) $(ON_STAND_IN) MOTE_REAL_NVRTC=$(REAL_NVRTC) go test -tags "gpu $(if $(MPI_LIBS),mpi)" $(GPU_TEST_FLAGS)
 
 test-gpu: $(STAND_IN)/libnvrtc.so.12
-	$(GPU_TEST) -skip 'TestRanks|TestRareClasses' -timeout 20m ./kernels/cuda ./cmd/mote
+	$(GPU_TEST) -short -run '^TestGPU' ./cmd/mote
+	$(GPU_TEST) -timeout 20m ./kernels/cuda
 
 # Every case on every card in every precision, with layers of real sizes.
 test-gpu-all: $(STAND_IN)/libnvrtc.so.12
 	$(GPU_TEST) -timeout 4h ./kernels/cuda -all
-	$(GPU_TEST) -run TestGPU ./cmd/mote
+	$(GPU_TEST) -timeout 1h -skip 'TestRanks|TestRareClasses' ./cmd/mote
 
 # The stand-in rounds each operation as the PTX says, so g++ may fuse none.
 STAND_IN_CXX = g++ -std=c++17 -O2 -march=native -fvect-cost-model=dynamic -ffp-contract=off -fno-math-errno -fno-trapping-math \

@@ -39,8 +39,16 @@ type variant struct {
 }
 
 var variants = []variant{
-	{h100, kernels.TF32}, {h100, kernels.BF16}, {a100, kernels.TF32}, {a100, kernels.BF16}, {t4, kernels.Float32},
-	{h100, kernels.Float32}, {a100, kernels.Float32},
+	{h100, kernels.TF32}, {h100, kernels.BF16}, {t4, kernels.Float32},
+	{a100, kernels.TF32}, {a100, kernels.BF16}, {h100, kernels.Float32}, {a100, kernels.Float32},
+}
+
+// wantedVariants returns one variant for each precision, or all of them if every case is wanted.
+func wantedVariants() []variant {
+	if *everything {
+		return variants
+	}
+	return variants[:3]
 }
 
 func (v variant) String() string { return fmt.Sprint(v.name, " ", v.precision) }
@@ -70,9 +78,9 @@ func share[T any](all []T, n, first int) (some []T) {
 	return some
 }
 
-// The variants share the table's products, and one card has the other cases. The sample of a first use gives each its largest tiles.
+// Each variant takes a share of the table's products, and one card has the other cases. The sample of a first use gives each its largest tiles.
 func TestConformance(t *testing.T) {
-	for i, v := range variants {
+	for i, v := range wantedVariants() {
 		t.Run(v.String(), func(t *testing.T) {
 			v.become(t)
 			cases := conformance.Table()

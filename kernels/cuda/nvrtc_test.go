@@ -101,7 +101,7 @@ func assemble(t *testing.T, architecture int, sources []string, mostStackBytes i
 
 func TestNetworksHardlySpill(t *testing.T) {
 	steps := trainingSteps(t)
-	for i, v := range variants {
+	for i, v := range wantedVariants() {
 		t.Run(v.String(), func(t *testing.T) {
 			v.become(t)
 			target := open(t, v.options()).target
