@@ -5,7 +5,7 @@ LINTERS ?= $(TOOLS)/lint/bin
 PYTHON ?= $(TOOLS)/torch/bin/python
 STATS_PYTHON ?= $(TOOLS)/stats/bin/python
 GENERATOR := kernels/cpu/internal/simd/gen
-DEMO := runs/demo
+DEMO := runs/digits
 # For code whose speed does not matter: optimising is much of the time of a first build.
 QUICKLY := -gcflags="all=-N -l"
 
@@ -39,7 +39,7 @@ build:
 	CGO_ENABLED=0 go build -o bin/mote ./cmd/mote
 
 demo: build
-	bin/mote train --resume --time 3m30s --out $(DEMO)
+	bin/mote train --resume --objective flow --time 1m45s --out $(DEMO)
 	bin/mote sample $(DEMO) --n 100 --out $(DEMO)/digits.png
 	@echo "Open $(DEMO)/digits.png to see the digits."
 	@$(if $(filter Darwin,$(shell uname)),open,xdg-open) $(DEMO)/digits.png >/dev/null 2>&1 &
