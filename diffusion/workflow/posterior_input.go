@@ -125,11 +125,7 @@ func (o SampleJob) readObserved(ctx context.Context, y measurement, m *diffusion
 	case outputs.HasEnding(path, ".npy"):
 		a, err = pictures.ReadArray(path)
 	case len(y.shape) == 3 && !m.Floats:
-		picture, err := pictures.ReadOfDepth(ctx, path, datasets.Format{Channels: y.shape[0], Height: y.shape[1], Width: y.shape[2]}, m.Bits)
-		if err != nil {
-			return nil, err
-		}
-		return widened(picture.Float32s()), nil
+		return readObservedPicture(ctx, path, y.shape, m.Bits)
 	case len(y.shape) == 1 && y.factor > 0:
 		a, err = o.readRows(ctx, path, m.Names)
 	default:
@@ -139,6 +135,22 @@ func (o SampleJob) readObserved(ctx context.Context, y measurement, m *diffusion
 		err = fmt.Errorf("%s has the shape %v, and the operator makes %v of one example", path, a.Shape, y.shape)
 	}
 	return a.Values, err
+}
+
+// readObservedPicture never enlarges, since pixels that were only interpolated would count as measured.
+func readObservedPicture(ctx context.Context, path string, shape []int, bits int) ([]float64, error) {
+	picture, err := pictures.ReadOfDepth(ctx, path, datasets.Format{}, bits)
+	if err != nil {
+		return nil, err
+	}
+	if height, width := picture.Shape()[2], picture.Shape()[3]; height < shape[1] || width < shape[2] {
+		return nil, advice.Errorf("%s is %d×%d, and the operator makes %d×%d of one example: to enlarge it, give %v downsample:FACTOR",
+			path, width, height, shape[2], shape[1], option("Operator"))
+	}
+	if picture, err = pictures.ReadOfDepth(ctx, path, datasets.Format{Channels: shape[0], Height: shape[1], Width: shape[2]}, bits); err != nil {
+		return nil, err
+	}
+	return widened(picture.Float32s()), nil
 }
 
 // readRows returns a table as [rows, columns]. If it has any of the names, they are the columns, and NaN where it lacks one.
