@@ -32,23 +32,8 @@ func (d *device) Compile(calls []kernels.Call) (kernels.Program, error) {
 	if err != nil {
 		return nil, err
 	}
-	p, err := d.capture(launches, scratch)
+	p, err := d.newProgram(launches, scratch)
 	if err != nil {
-		return nil, err
-	}
-	return p, nil
-}
-
-func (d *device) capture(calls [][]source.Launch, scratch int) (*program, error) {
-	p, err := d.prepare(calls, scratch)
-	if err != nil {
-		return nil, err
-	}
-	if err := d.do(func() (err error) {
-		p.graph, err = driver.NewGraph(p.nodes(slices.Concat(calls...)))
-		return err
-	}); err != nil {
-		p.scratch.Close()
 		return nil, err
 	}
 	return p, nil
@@ -75,8 +60,8 @@ func (p *program) pointers(l source.Launch) []cu.DevicePtr {
 	return pointers
 }
 
-// prepare returns a program that can launch its calls, but has no graph.
-func (d *device) prepare(calls [][]source.Launch, scratch int) (_ *program, err error) {
+// newProgram loads the kernels of some calls, and makes their graph.
+func (d *device) newProgram(calls [][]source.Launch, scratch int) (_ *program, err error) {
 	p, all := &program{device: d, calls: calls}, slices.Concat(calls...)
 	if p.scratch, err = d.alloc(scratch); err != nil {
 		return nil, err
@@ -90,6 +75,12 @@ func (d *device) prepare(calls [][]source.Launch, scratch int) (_ *program, err 
 		return nil, err
 	}
 	if err := d.load(all); err != nil {
+		return nil, err
+	}
+	if err := d.do(func() (err error) {
+		p.graph, err = driver.NewGraph(p.nodes(all))
+		return err
+	}); err != nil {
 		return nil, err
 	}
 	return p, nil

@@ -52,7 +52,7 @@ func TestTheStandInCatchesPlantedFaults(t *testing.T) {
 		for i, arg := range launch.Args {
 			launch.Args[i] = kernels.Whole(must(d.Alloc(arg.Len)))
 		}
-		check(t, must(d.capture([][]source.Launch{{launch}}, 0)).Run())
+		check(t, must(d.newProgram([][]source.Launch{{launch}}, 0)).Run())
 		wantError(t, d.Close(), c.want)
 	}
 }
@@ -63,7 +63,7 @@ func runKernel(d *device, text string, threads int, memory []float64) error {
 	b := must(d.Alloc(len(words)))
 	defer b.Close()
 	launch := source.Launch{Name: "test", Source: text, Blocks: 1, Threads: threads, SharedBytes: 8 << 10, Args: []kernels.Span{kernels.Whole(b)}}
-	p, err := d.capture([][]source.Launch{{launch}}, 0)
+	p, err := d.newProgram([][]source.Launch{{launch}}, 0)
 	if err != nil {
 		return err
 	}

@@ -18,9 +18,6 @@ type job struct {
 	taps                            int
 }
 
-// packing is the jobs of one launch. Their sources are of one type and in one buffer, and so are their results.
-type packing struct{ jobs []job }
-
 // factorBytes is the size of an element that a product reads.
 func (t Target) factorBytes() int {
 	if t.Precision == kernels.BF16 {
@@ -56,7 +53,7 @@ func (l *lowering) readable(rows int, widths kernels.Joined, parts [2]kernels.Sp
 		if side == widths.Count()-1 {
 			j.padded = stride - at
 		}
-		l.pack(packing{[]job{j}})
+		l.pack(j)
 		at += width
 	}
 	return alike(packed, kernels.Span{}), kernels.Joined{stride}
@@ -66,42 +63,43 @@ func (l *lowering) readable(rows int, widths kernels.Joined, parts [2]kernels.Sp
 func (l *lowering) transposed(matrix kernels.Span, rows, columns int) kernels.Span {
 	stride := l.padded(rows)
 	packed := l.factors(columns*stride, l.reserve)
-	l.pack(packing{[]job{{from: matrix, to: packed, rows: columns, columns: rows, padded: stride, toStride: stride, transposed: true, taps: 1}}})
+	l.pack(job{from: matrix, to: packed, rows: columns, columns: rows, padded: stride, toStride: stride, transposed: true, taps: 1})
 	return packed
 }
 
 // packWeights packs weights into n factors. Those that no earlier call changes all share one launch, which comes first.
 func (l *lowering) packWeights(weights kernels.Span, n int, jobs []job) kernels.Span {
 	early := !slices.ContainsFunc(l.written, func(s kernels.Span) bool { return overlap(s, weights) }) &&
-		(len(l.weights.jobs) == 0 || l.weights.jobs[0].from.Buffer == weights.Buffer)
+		(len(l.weights) == 0 || l.weights[0].from.Buffer == weights.Buffer)
 	packed := l.factors(n, l.keep)
 	for i := range jobs {
 		jobs[i].from, jobs[i].to = weights, packed
 	}
 	if early {
-		l.weights.jobs = append(l.weights.jobs, jobs...)
+		l.weights = append(l.weights, jobs...)
 	} else {
-		l.pack(packing{jobs})
+		l.pack(jobs...)
 	}
 	return packed
 }
 
-func (l *lowering) pack(p packing) {
+// pack does some jobs in one launch. Their sources are of one type and in one buffer, and so are their results.
+func (l *lowering) pack(jobs ...job) {
 	const side = 64
-	from, to := p.jobs[0].from, p.jobs[0].to
-	for _, j := range p.jobs {
+	from, to := jobs[0].from, jobs[0].to
+	for _, j := range jobs {
 		from, to = cover(from, j.from), cover(to, j.to)
 	}
 	var table strings.Builder
 	blocks := 0
-	for _, j := range p.jobs {
+	for _, j := range jobs {
 		fmt.Fprintf(&table, "    {%d, %d, %d, %d, %d, %d, %d, %v, %d},\n",
 			blocks, elementsBetween(from, j.from), elementsBetween(to, j.to)+j.at, j.rows, j.columns, j.padded, j.toStride, j.transposed, j.taps)
 		blocks += ceilDiv(j.rows, side) * ceilDiv(j.padded, side)
 	}
 	l.launch(kernel{
 		function: "pack", headers: []string{"hardware", "pack"}, blocks: blocks, threads: lineThreads, sharedWords: side * (side + 1), resident: 4,
-		sizes: sizes{"Side": side, "Jobs": len(p.jobs), "FirstLeap": 1 << bits.Len(uint(len(p.jobs)-1)) / 2, "TF32": l.Precision == kernels.TF32},
+		sizes: sizes{"Side": side, "Jobs": len(jobs), "FirstLeap": 1 << bits.Len(uint(len(jobs)-1)) / 2, "TF32": l.Precision == kernels.TF32},
 		extra: fmt.Sprintf("template <class S> Job job(Index i) {\n  static constexpr Job table[] = {\n%s  };\n  return table[i];\n}\n", &table),
 	}, spans(from), to)
 }

@@ -29,9 +29,9 @@ func Lower(t Target, calls []kernels.Call) (launches [][]Launch, scratch int, er
 		l.written = append(l.written, call.Out...)
 		l.call++
 	}
-	if len(l.weights.jobs) > 0 {
+	if len(l.weights) > 0 {
 		l.launches = nil
-		l.pack(l.weights)
+		l.pack(l.weights...)
 		launches[0] = slices.Concat(l.launches, launches[0])
 	}
 	return launches, l.scratch, nil
@@ -67,7 +67,7 @@ type lowering struct {
 	err             error
 
 	written []kernels.Span // by earlier calls
-	weights packing        // of all the calls, which is done before the first
+	weights []job          // of all the calls, which are packed before the first
 	scratch int
 	lent    []loan
 }

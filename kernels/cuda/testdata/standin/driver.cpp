@@ -18,13 +18,10 @@ struct CUgraphExec_st : CUgraph_st {};
 struct CUstream_st {
   bool blocking;  // whether it and the default stream wait for each other
   Tasks last;     // what its next work waits for
-  CUgraph capture;
-  Tasks lastCaptured;
 };
 struct CUevent_st {
   bool timed;
   Tasks last;
-  CUgraph capture;
 };
 struct CUfunc_st {
   std::shared_ptr<const Program> program;
@@ -46,7 +43,6 @@ std::map<uintptr_t, size_t> pinned;
 CUstream_st defaultStream{true};
 std::set<CUstream> streams{&defaultStream};
 Tasks unfinished;
-thread_local CUstream origin;  // where this thread began a capture
 CUresult broken;  // as on a GPU, a fault lasts as long as the context
 std::string detail;
 
@@ -93,11 +89,6 @@ void append(Tasks& tasks, const Tasks& more) { tasks.insert(tasks.end(), more.be
 CUresult enqueue(CUstream stream, std::function<void(unsigned)> action) {
   if (!action) return CUDA_ERROR_INVALID_VALUE;
   if (!streams.count(stream = orDefault(stream))) return CUDA_ERROR_INVALID_HANDLE;
-  if (stream->capture) {
-    stream->lastCaptured = {newTask(action, stream->lastCaptured)};
-    append(stream->capture->nodes, stream->lastCaptured);
-    return CUDA_SUCCESS;
-  }
   for (CUstream other : streams) {
     const bool oneIsDefault = (stream == &defaultStream) != (other == &defaultStream);
     if (oneIsDefault && stream->blocking && other->blocking) append(stream->last, other->last);
@@ -160,9 +151,6 @@ CUresult copy(Side to, Side from, size_t width, size_t rows, CUstream stream) {
   STARTED;                                                             \
   if (current != &context || !retained) return CUDA_ERROR_INVALID_CONTEXT; \
   if (broken) return broken
-#define NOT_CAPTURING \
-  IN_CONTEXT;         \
-  if (origin) return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED
 #define ANSWER(pointer, value) return *(pointer) = (value), CUDA_SUCCESS
 
 CUresult cuInit(unsigned) {
@@ -219,7 +207,7 @@ CUresult cuCtxSetCurrent(CUcontext c) { STARTED; ANSWER(&current, c); }
 
 CUresult cuMemGetInfo(size_t* free, size_t* total) { IN_CONTEXT; *total = capacity(); ANSWER(free, capacity() - used); }
 CUresult cuMemAlloc(CUdeviceptr* pointer, size_t bytes) {
-  NOT_CAPTURING;
+  IN_CONTEXT;
   if (bytes == 0) return CUDA_ERROR_INVALID_VALUE;
   if (bytes > capacity() - used) return CUDA_ERROR_OUT_OF_MEMORY;
   void* start = mmap(nullptr, bytes + Gap, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -228,31 +216,31 @@ CUresult cuMemAlloc(CUdeviceptr* pointer, size_t bytes) {
   ANSWER(pointer, CUdeviceptr(start));
 }
 CUresult cuMemFree(CUdeviceptr pointer) {
-  NOT_CAPTURING;
+  IN_CONTEXT;
   if (drain() || !allocations.count(pointer)) return broken ? broken : CUDA_ERROR_INVALID_VALUE;
   munmap(reinterpret_cast<void*>(pointer), allocations[pointer] + Gap);
   used -= allocations[pointer], allocations.erase(pointer);
   return CUDA_SUCCESS;
 }
 CUresult cuMemAllocHost(void** pointer, size_t bytes) {
-  NOT_CAPTURING;
+  IN_CONTEXT;
   pinned[uintptr_t(*pointer = malloc(bytes))] = bytes;
   return CUDA_SUCCESS;
 }
 CUresult cuMemFreeHost(void* pointer) {
-  NOT_CAPTURING;
+  IN_CONTEXT;
   return pinned.erase(uintptr_t(pointer)) ? (free(pointer), CUDA_SUCCESS) : CUDA_ERROR_INVALID_VALUE;
 }
 CUresult cuMemHostAlloc(void** pointer, size_t bytes, unsigned) { return cuMemAllocHost(pointer, bytes); }
 CUresult cuMemHostRegister(void* start, size_t bytes, unsigned) {
-  NOT_CAPTURING;
+  IN_CONTEXT;
   if (bytes == 0) return CUDA_ERROR_INVALID_VALUE;
   const auto next = pinned.lower_bound(uintptr_t(start));
   if (isPinned(start, 1) || (next != pinned.end() && next->first < uintptr_t(start) + bytes)) return CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
   ANSWER(&pinned[uintptr_t(start)], bytes);
 }
 CUresult cuMemHostUnregister(void* start) {
-  NOT_CAPTURING;
+  IN_CONTEXT;
   return pinned.erase(uintptr_t(start)) ? CUDA_SUCCESS : CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED;
 }
 
@@ -283,20 +271,17 @@ CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D* p, CUstream stream) {
               side(p->srcMemoryType, p->srcHost, p->srcDevice, p->srcXInBytes, p->srcY, p->srcPitch), p->WidthInBytes, p->Height, stream);
 }
 
-CUresult cuCtxSynchronize() { NOT_CAPTURING; return drain(); }
+CUresult cuCtxSynchronize() { IN_CONTEXT; return drain(); }
 CUresult cuCtxGetStreamPriorityRange(int* least, int* greatest) { IN_CONTEXT; *least = 0; ANSWER(greatest, -5); }
 CUresult cuStreamCreate(CUstream* stream, unsigned flags) { IN_CONTEXT; ANSWER(stream, *streams.insert(new CUstream_st{!flags}).first); }
 CUresult cuStreamCreateWithPriority(CUstream* stream, unsigned flags, int) { return cuStreamCreate(stream, flags); }
 CUresult cuStreamDestroy(CUstream stream) { IN_CONTEXT; return streams.erase(stream), delete stream, CUDA_SUCCESS; }
-CUresult cuStreamSynchronize(CUstream stream) { NOT_CAPTURING; return finish(orDefault(stream)->last); }
-CUresult cuStreamQuery(CUstream stream) { NOT_CAPTURING; return poll(orDefault(stream)->last); }
+CUresult cuStreamSynchronize(CUstream stream) { IN_CONTEXT; return finish(orDefault(stream)->last); }
+CUresult cuStreamQuery(CUstream stream) { IN_CONTEXT; return poll(orDefault(stream)->last); }
 CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned) {
   IN_CONTEXT;
   stream = orDefault(stream);
-  if (stream->capture && stream->capture != event->capture) return CUDA_ERROR_STREAM_CAPTURE_ISOLATION;
-  if (event->capture && (!origin || origin->capture != event->capture)) return CUDA_ERROR_CAPTURED_EVENT;
-  stream->capture = event->capture;
-  append(stream->capture ? stream->lastCaptured : stream->last, event->last);
+  append(stream->last, event->last);
   return CUDA_SUCCESS;
 }
 
@@ -305,11 +290,10 @@ CUresult cuEventDestroy(CUevent event) { IN_CONTEXT; return delete event, CUDA_S
 CUresult cuEventRecord(CUevent event, CUstream stream) {
   IN_CONTEXT;
   stream = orDefault(stream);
-  event->capture = stream->capture;
-  ANSWER(&event->last, stream->capture ? stream->lastCaptured : stream->last);
+  ANSWER(&event->last, stream->last);
 }
-CUresult cuEventSynchronize(CUevent event) { NOT_CAPTURING; return event->capture ? CUDA_ERROR_CAPTURED_EVENT : finish(event->last); }
-CUresult cuEventQuery(CUevent event) { NOT_CAPTURING; return event->capture ? CUDA_ERROR_CAPTURED_EVENT : poll(event->last); }
+CUresult cuEventSynchronize(CUevent event) { IN_CONTEXT; return finish(event->last); }
+CUresult cuEventQuery(CUevent event) { IN_CONTEXT; return poll(event->last); }
 CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
   IN_CONTEXT;
   if (!start->timed || !end->timed) return CUDA_ERROR_INVALID_HANDLE;
@@ -319,7 +303,7 @@ CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
 
 // An image is PTX.
 CUresult cuModuleLoadData(CUmodule* module, const void* image) {
-  NOT_CAPTURING;
+  IN_CONTEXT;
   try {
     const auto program = load(static_cast<const char*>(image));
     if (kernelOf(*program).architecture != architecture()) return CUDA_ERROR_NO_BINARY_FOR_GPU;
@@ -330,7 +314,7 @@ CUresult cuModuleLoadData(CUmodule* module, const void* image) {
   }
 }
 CUresult cuModuleUnload(CUmodule module) {
-  NOT_CAPTURING;
+  IN_CONTEXT;
   drain(), delete module;
   return broken;
 }
@@ -361,42 +345,16 @@ CUresult cuLaunchCooperativeKernel(CUfunction f, unsigned blocks, unsigned gridY
   return enqueue(stream, launching({f, blocks, gridY, gridZ, threads, blockY, blockZ, sharedBytes, args}, true));
 }
 
-CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode) {
-  NOT_CAPTURING;
-  origin = stream;
-  ANSWER(&stream->capture, new CUgraph_st);
-}
-CUresult cuStreamEndCapture(CUstream stream, CUgraph* graph) {
-  IN_CONTEXT;
-  if (stream != origin) return CUDA_ERROR_STREAM_CAPTURE_UNMATCHED;
-  const CUgraph captured = stream->capture;
-  const bool joined = plan(stream->lastCaptured, 0).size() == captured->nodes.size();
-  origin = nullptr;
-  for (CUstream s : streams) {
-    if (s->capture == captured) s->capture = nullptr, s->lastCaptured.clear();
-  }
-  *graph = joined ? captured : nullptr;
-  return joined ? CUDA_SUCCESS : CUDA_ERROR_STREAM_CAPTURE_UNJOINED;
-}
-
 CUresult cuGraphCreate(CUgraph* graph, unsigned) { IN_CONTEXT; ANSWER(graph, new CUgraph_st); }
-CUresult cuGraphAddEmptyNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* after, size_t count) {
-  IN_CONTEXT;
-  return addNode(node, graph, after, count, [](unsigned) {});
-}
 CUresult cuGraphAddKernelNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* after, size_t count, const CUDA_KERNEL_NODE_PARAMS* p) {
   IN_CONTEXT;
   return addNode(node, graph, after, count, launching(*p));
-}
-CUresult cuGraphKernelNodeSetAttribute(CUgraphNode, CUkernelNodeAttrID attribute, const CUkernelNodeAttrValue*) {
-  IN_CONTEXT;
-  return attribute == CU_LAUNCH_ATTRIBUTE_PRIORITY ? CUDA_SUCCESS : CUDA_ERROR_NOT_SUPPORTED;
 }
 CUresult cuGraphInstantiateWithFlags(CUgraphExec* exec, CUgraph graph, unsigned long long) { IN_CONTEXT; ANSWER(exec, new CUgraphExec_st{*graph}); }
 CUresult cuGraphDestroy(CUgraph graph) { IN_CONTEXT; return delete graph, CUDA_SUCCESS; }
 CUresult cuGraphExecDestroy(CUgraphExec exec) { IN_CONTEXT; return delete exec, CUDA_SUCCESS; }
 CUresult cuGraphLaunch(CUgraphExec exec, CUstream stream) {
-  NOT_CAPTURING;
+  IN_CONTEXT;
   return enqueue(stream, [number = ++runs, nodes = exec->nodes](unsigned) {
     if (number == setting("STAND_IN_FAIL_AT", 0)) broken = CUDA_ERROR_ECC_UNCORRECTABLE;
     for (const auto& node : plan(nodes, number)) node->action(number);
