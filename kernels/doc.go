@@ -11,6 +11,8 @@
 // changes between runs, such as a learning rate, is in memory and not in a Kernel, so
 // a program is compiled once.
 //
+// Weights that never change may stay as their file holds them: see [Stored].
+//
 // Operands start at multiples of 16 bytes.
 //
 // # Aliasing

@@ -88,6 +88,8 @@ type Call struct {
 	Addend [MaxAddends]Span
 	// Transient lists the outputs that only later calls of the same program read. A device may store them in its own form.
 	Transient []int
+	// Weights, if set, takes the place of the input that [StoredInputOf] names, whose span is then absent.
+	Weights *Stored
 }
 
 // Check says why a device must not make the call, if it must not.
@@ -103,6 +105,13 @@ func (c Call) check() error {
 		return err
 	}
 	in, out := c.Kernel.Operands()
+	if c.Weights != nil {
+		w, ok := StoredInputOf(c.Kernel)
+		if !ok || c.Weights.Check() != nil || c.Weights.Len() != in[w.Input] {
+			return errors.New("it cannot take these stored weights")
+		}
+		in[w.Input] = 0
+	}
 	_, optional := c.Kernel.(Backward)
 	if !slices.EqualFunc(c.In, in, func(s Span, n int) bool { return s.Len == n }) ||
 		!slices.EqualFunc(c.Out, out, func(s Span, n int) bool { return s.Len == n || optional && s.Len == 0 }) {

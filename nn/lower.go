@@ -21,7 +21,8 @@ type step struct {
 	kernel  kernels.Kernel
 	in, out []*slot
 	addend  [kernels.MaxAddends]*slot
-	node    int64 // the number of the node that it computes
+	weights *kernels.Stored // in place of an input
+	node    int64           // the number of the node that it computes
 }
 
 // lowered is a graph as a list of steps.
@@ -128,7 +129,7 @@ func (l *lowered) calls(memory kernels.Span) []kernels.Call {
 	}
 	calls := make([]kernels.Call, len(l.steps))
 	for i, s := range l.steps {
-		calls[i] = kernels.Call{Kernel: s.kernel, In: spans(s.in), Out: spans(s.out)}
+		calls[i] = kernels.Call{Kernel: s.kernel, In: spans(s.in), Out: spans(s.out), Weights: s.weights}
 		copy(calls[i].Addend[:], spans(s.addend[:]))
 		for output, result := range s.out {
 			if result != nil && !result.fixed && !result.kept {

@@ -3,6 +3,7 @@ package nn
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
@@ -11,13 +12,14 @@ import (
 	"github.com/mote/mote/kernels"
 )
 
-// Plan is a graph compiled for a device, with its own copy of the weights.
+// Plan is a graph compiled for a device, with its own copy of the weights unless they are stored ones.
 // Its memory is one buffer: the weights, the inputs, and an arena for all else.
 type Plan struct {
 	graph  *Graph
 	slots  map[*gorgonia.Node]*slot
 	memory kernels.Span
 	layout *layout
+	stored bool // its weights are
 	// The first computes the outputs. A trainer has two more, for its norm and its update, and a pullback has one.
 	programs []kernels.Program
 	names    []string // of each call's kernel
@@ -38,9 +40,10 @@ func Compile(device kernels.Device, g *Graph, weights *Weights, outputs ...Value
 // draft is a plan that can still take more steps and fixed slots.
 type draft struct {
 	*lowered
-	graph   *Graph
-	weights *Weights
-	end     int // of the fixed slots
+	graph     *Graph
+	weights   *Weights
+	constants map[*gorgonia.Node][]float32
+	end       int // of the fixed slots
 }
 
 func (g *Graph) draft(weights *Weights, roots gorgonia.Nodes) (*draft, error) {
@@ -54,18 +57,26 @@ func (g *Graph) draft(weights *Weights, roots gorgonia.Nodes) (*draft, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &draft{lowered: l, graph: g, weights: weights, end: weights.length}
+	d := &draft{lowered: l, graph: g, weights: weights, constants: maps.Clone(g.constants), end: len(weights.values)}
+	indices := map[*slot]int{}
 	for _, p := range g.params {
 		if s := l.slots[g.byName[p.Name].node]; s != nil {
 			i, err := weights.find(p.Name, p.Shape)
 			if err != nil {
 				return nil, err
 			}
+			indices[s] = i
+		}
+	}
+	if weights.stored != nil {
+		d.useStored(indices)
+	} else {
+		for s, i := range indices {
 			s.fixed, s.offset = true, weights.offsets[i]
 		}
 	}
 	for _, input := range l.inputs {
-		if s := l.slots[input]; !s.fixed {
+		if s := l.slots[input]; s != nil && !s.fixed {
 			*s = *d.reserve(s.length)
 		}
 	}
@@ -100,8 +111,10 @@ func (d *draft) finish(device kernels.Device, cuts ...int) (*Plan, error) {
 		}
 		p.programs, first = append(p.programs, program), end
 	}
-	err = p.SetWeights(d.weights)
-	for node, values := range d.graph.constants {
+	if p.stored = d.weights.stored != nil; !p.stored {
+		err = p.SetWeights(d.weights)
+	}
+	for node, values := range d.constants {
 		if s := p.slots[node]; s != nil && err == nil {
 			err = p.span(s).Write(values)
 		}
@@ -119,6 +132,9 @@ func (p *Plan) SetWeights(w *Weights) error { return p.write(0, w) }
 func (p *Plan) write(offset int, w *Weights) error {
 	if w == nil || !w.Fits(p.layout.params) {
 		return errors.New("these weights are of another network")
+	}
+	if p.stored || w.stored != nil {
+		return errStored
 	}
 	return p.memory.Buffer.Write(offset, w.values)
 }

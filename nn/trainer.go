@@ -80,6 +80,9 @@ func NewTrainer(device kernels.Device, g *Graph, weights *Weights, optimiser Ada
 	if err != nil {
 		return nil, err
 	}
+	if weights.stored != nil {
+		return nil, errStored
+	}
 	if err := kernels.CheckShape(weights.length); err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/mote/mote/internal/memory"
 	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/internal/philox"
+	"github.com/mote/mote/kernels"
 )
 
 // Param names a learnt tensor.
@@ -35,6 +36,7 @@ func normal(mean, deviation float64) func(*rand.Rand) float64 {
 type Weights struct {
 	*layout
 	values []float32
+	stored []kernels.Stored // in place of the values; see [StoredWeights]
 }
 
 // layout places parameters end to end, so that one call updates them all.
@@ -47,6 +49,17 @@ type layout struct {
 
 // NewWeights returns zeros for the parameters of a graph.
 func NewWeights(params []Param) (*Weights, error) {
+	l, err := newLayout(params)
+	if err != nil {
+		return nil, err
+	}
+	if err := memory.Check("the model", 4*int64(l.length)); err != nil {
+		return nil, err
+	}
+	return l.zeros(), nil
+}
+
+func newLayout(params []Param) (*layout, error) {
 	l := &layout{params: slices.Clone(params), index: map[string]int{}}
 	for i, p := range params {
 		if p.start == nil {
@@ -55,10 +68,7 @@ func NewWeights(params []Param) (*Weights, error) {
 		l.index[p.Name], l.offsets = i, append(l.offsets, l.length)
 		l.length += aligned(product(p.Shape))
 	}
-	if err := memory.Check("the model", 4*int64(l.length)); err != nil {
-		return nil, err
-	}
-	return l.zeros(), nil
+	return l, nil
 }
 
 // stretchesWithout returns the fewest stretches that hold all the parameters but some.
@@ -75,7 +85,7 @@ func (l *layout) stretchesWithout(names map[string]bool) (stretches []slot) {
 	return stretches
 }
 
-func (l *layout) zeros() *Weights { return &Weights{l, make([]float32, l.length)} }
+func (l *layout) zeros() *Weights { return &Weights{layout: l, values: make([]float32, l.length)} }
 
 // Params lists the parameters.
 func (w *Weights) Params() []Param { return slices.Clone(w.params) }
@@ -93,8 +103,11 @@ func (w *Weights) Count() (n int) {
 	return n
 }
 
-// Randomize gives each parameter PyTorch's default starting distribution.
+// Randomize gives each parameter PyTorch's default starting distribution. Stored weights get memory of their own.
 func (w *Weights) Randomize(seed uint64) {
+	if w.stored != nil {
+		*w = *w.zeros()
+	}
 	parallel.Each(len(w.params), func(i int) {
 		random := philox.Stream{Seed: seed, Purpose: philox.Weights, Item: uint32(i)}.Rand()
 		values := w.of(i)
@@ -110,7 +123,7 @@ func (w *Weights) Get(name string) *tensor.Dense {
 	if !ok {
 		return nil
 	}
-	held := w.of(i)
+	held := w.held(i)
 	values := make([]float32, len(held))
 	w.params[i].reorder(values, held, false)
 	return tensor.New(tensor.WithShape(w.params[i].Shape...), tensor.WithBacking(values))
@@ -118,6 +131,9 @@ func (w *Weights) Get(name string) *tensor.Dense {
 
 // Set copies a parameter from a float32 tensor in PyTorch's layout.
 func (w *Weights) Set(name string, values *tensor.Dense) error {
+	if w.stored != nil {
+		return errStored
+	}
 	if values == nil {
 		return fmt.Errorf("there are no values for %s", name)
 	}

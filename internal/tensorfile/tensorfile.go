@@ -22,6 +22,7 @@ import (
 	"github.com/mote/mote/internal/disk"
 	"github.com/mote/mote/internal/memory"
 	"github.com/mote/mote/internal/parallel"
+	"github.com/mote/mote/kernels"
 )
 
 // checksumKey holds the CRC-32 of the tensors' bytes, in the order of their names.
@@ -43,10 +44,10 @@ func (f File) Write(path string) error {
 		if !finite(values) {
 			return fmt.Errorf("cannot write %s: the tensor %s is not finite", path, name)
 		}
-		data := unsafe.Slice((*byte)(unsafe.Pointer(&values[0])), 4*len(values)) // mote runs on little-endian machines
+		data := kernels.StoredFloats(values).Bytes
 		kind := safetensors.F32
 		if f.Half {
-			if kind, data = safetensors.F16, halves(values); !finite(decode(kind, data)) {
+			if kind, data = safetensors.F16, halves(values); !finite(entry{kind: kind, raw: data}.floats()) {
 				return fmt.Errorf("cannot write %s: the tensor %s is too large for float16", path, name)
 			}
 		}
@@ -93,62 +94,88 @@ func ReadFS(files fs.FS, path string) (File, error) {
 
 const mend = "replace it with a good copy"
 
-func parse(data []byte) (File, error) {
+// entry is a tensor of a file.
+type entry struct {
+	name  string
+	kind  safetensors.DType
+	shape []int
+	raw   []byte
+}
+
+// list returns a file's tensors in the order of their names, and its notes. It checks any checksum.
+func list(data []byte) (entries []entry, metadata map[string]string, err error) {
 	if bytes.HasPrefix(data, []byte("version https://git-lfs")) {
-		return File{}, errors.New("this is a Git LFS pointer, not the weights: run `git lfs pull` in its repository")
+		return nil, nil, errors.New("this is a Git LFS pointer, not the weights: run `git lfs pull` in its repository")
 	}
 	headerLen, header, err := safetensors.ReadMetadata(data)
 	if err != nil {
-		return File{}, fmt.Errorf("it is cut short, or is no safetensors file (%w): %s", err, mend)
+		return nil, nil, fmt.Errorf("it is cut short, or is no safetensors file (%w): %s", err, mend)
 	}
-	f := File{Tensors: map[string]*tensor.Dense{}, Metadata: header.Metadata()}
-	infos, checksum := header.Tensors(), crc32.NewIEEE()
-	names := slices.Sorted(maps.Keys(infos))
-	raws, decoded := make([][]byte, len(names)), make([][]float32, len(names))
-	if err := parallel.Try(len(names), func(i int) error {
-		name, info := names[i], infos[names[i]]
-		raws[i] = data[8+headerLen:][info.DataOffsets[0]:info.DataOffsets[1]]
-		switch decoded[i] = decode(info.DType, raws[i]); {
+	infos := header.Tensors()
+	for _, name := range slices.Sorted(maps.Keys(infos)) {
+		info := infos[name]
+		entries = append(entries, entry{name, info.DType, convert[int](info.Shape), data[8+headerLen:][info.DataOffsets[0]:info.DataOffsets[1]]})
+	}
+	if want, ok := header.Metadata()[checksumKey]; ok {
+		checksum := crc32.NewIEEE()
+		for _, e := range entries {
+			checksum.Write(e.raw)
+		}
+		if want != fmt.Sprint(checksum.Sum32()) {
+			return nil, nil, fmt.Errorf("it is corrupt, since its tensors do not match its %s: %s", checksumKey, mend)
+		}
+	}
+	return entries, header.Metadata(), nil
+}
+
+func parse(data []byte) (File, error) {
+	entries, metadata, err := list(data)
+	if err != nil {
+		return File{}, err
+	}
+	decoded := make([][]float32, len(entries))
+	if err := parallel.Try(len(entries), func(i int) error {
+		e := entries[i]
+		switch decoded[i] = e.floats(); {
 		case len(decoded[i]) == 0:
-			return fmt.Errorf("the tensor %q is %v of shape %v, where mote reads floats", name, info.DType, info.Shape)
+			return fmt.Errorf("the tensor %q is %v of shape %v, where mote reads floats", e.name, e.kind, e.shape)
 		case !finite(decoded[i]):
-			return fmt.Errorf("the tensor %q holds NaN or infinity: the file is corrupt, or its training diverged", name)
+			return fmt.Errorf("the tensor %q holds NaN or infinity: the file is corrupt, or its training diverged", e.name)
 		}
 		return nil
 	}); err != nil {
 		return File{}, err
 	}
-	for i, name := range names {
-		checksum.Write(raws[i])
-		f.Tensors[name] = tensor.New(tensor.WithShape(convert[int](infos[name].Shape)...), tensor.WithBacking(decoded[i]))
-	}
-	if want, ok := f.Metadata[checksumKey]; ok && want != fmt.Sprint(checksum.Sum32()) {
-		return File{}, fmt.Errorf("it is corrupt, since its tensors do not match its %s: %s", checksumKey, mend)
+	f := File{Tensors: map[string]*tensor.Dense{}, Metadata: metadata}
+	for i, e := range entries {
+		f.Tensors[e.name] = tensor.New(tensor.WithShape(e.shape...), tensor.WithBacking(decoded[i]))
 	}
 	return f, nil
 }
 
-// decode returns nothing for a type that is not a float. It may return raw's own memory.
-func decode(kind safetensors.DType, raw []byte) []float32 {
-	if start := unsafe.Pointer(unsafe.SliceData(raw)); kind == safetensors.F32 && len(raw) > 0 && uintptr(start)%4 == 0 {
-		return unsafe.Slice((*float32)(start), len(raw)/4)
+// stored returns the tensor, if it is of floats.
+func (e entry) stored() (kernels.Stored, bool) {
+	if e.kind == safetensors.F64 {
+		values := make([]float32, len(e.raw)/8)
+		for i := range values {
+			values[i] = float32(math.Float64frombits(binary.LittleEndian.Uint64(e.raw[8*i:])))
+		}
+		return kernels.StoredFloats(values, e.shape...), true
 	}
-	order := binary.LittleEndian
-	element := map[safetensors.DType]func([]byte) float32{
-		safetensors.F16:  func(b []byte) float32 { return float16.Frombits(order.Uint16(b)).Float32() },
-		safetensors.BF16: func(b []byte) float32 { return math.Float32frombits(uint32(order.Uint16(b)) << 16) },
-		safetensors.F32:  func(b []byte) float32 { return math.Float32frombits(order.Uint32(b)) },
-		safetensors.F64:  func(b []byte) float32 { return float32(math.Float64frombits(order.Uint64(b))) },
-	}[kind]
-	if element == nil {
+	element, ok := elements[e.kind]
+	return kernels.Stored{Type: element, Shape: e.shape, Bytes: e.raw}, ok
+}
+
+// floats returns nothing for a type that is not a float. It may return the file's own memory.
+func (e entry) floats() []float32 {
+	s, ok := e.stored()
+	if !ok || len(s.Bytes) == 0 {
 		return nil
 	}
-	size := int(kind.Size())
-	values := make([]float32, len(raw)/size)
-	for i := range values {
-		values[i] = element(raw[i*size:])
+	if start := unsafe.Pointer(&s.Bytes[0]); s.Type == kernels.ElementFloat32 && uintptr(start)%4 == 0 {
+		return unsafe.Slice((*float32)(start), s.Len())
 	}
-	return values
+	return s.Floats()
 }
 
 func finite(values []float32) bool {
