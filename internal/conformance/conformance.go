@@ -35,6 +35,8 @@ type Case struct {
 	Unrounded bool
 	// Transient passes the operands through copies that only the program reads, which a device may store in bf16.
 	Transient bool
+	// Stored, if set, gives the weights as a file holds them.
+	Stored *Storage
 }
 
 func (c Case) String() string {
@@ -44,6 +46,9 @@ func (c Case) String() string {
 	}
 	if c.Transient {
 		name += " transient"
+	}
+	if c.Stored != nil {
+		name += " " + c.Stored.String()
 	}
 	if c.Note != "" {
 		name += " " + c.Note
@@ -137,6 +142,7 @@ func sameBits(a, b []float32) bool {
 type operands struct {
 	Case
 	in, out, addends [][]float32
+	weights          *kernels.Stored
 }
 
 func (c Case) operands(precision kernels.Precision) operands {
@@ -161,6 +167,9 @@ func (c Case) operands(precision kernels.Precision) operands {
 		for _, values := range o.in {
 			shorten(values, precision)
 		}
+	}
+	if c.Stored != nil {
+		o.store()
 	}
 	switch n := kernels.Addends(c.Kernel); c.Addend {
 	case SeparateAddend:
@@ -187,6 +196,10 @@ func (o operands) layOut() (*kernels.Call, *image) {
 	call := &kernels.Call{Kernel: o.Kernel, In: make([]kernels.Span, len(o.in)), Out: make([]kernels.Span, len(o.out))}
 	memory := new(image)
 	for i, values := range o.in {
+		if w, _ := kernels.StoredInputOf(o.Kernel); o.weights != nil && i == w.Input {
+			call.Weights = o.weights
+			continue
+		}
 		memory.place(&call.In[i], values)
 	}
 	for i, values := range o.out {

@@ -19,7 +19,7 @@ func Table() []Case {
 	for i, k := range transients() {
 		table = append(table, withBackward(Case{Kernel: k, Transient: true}, Addend(i%3))...)
 	}
-	return append(table,
+	table = append(table,
 		Case{Kernel: kernels.Backward{Of: kernels.Conv{Batch: 3, Height: 9, Width: 6, In: 3, Out: 32}}, Omit: []int{0}},
 		Case{Kernel: kernels.Backward{Of: kernels.Conv{Batch: 3, Height: 9, Width: 6, In: 8, Out: 8}}, Omit: []int{1, 2}},
 		Case{Kernel: kernels.Backward{Of: kernels.Linear{Rows: 50, In: kernels.Joined{32, 8}, Out: 20}}, Omit: []int{0}},
@@ -34,6 +34,7 @@ func Table() []Case {
 		rounding(kernels.Linear{Rows: 64, In: kernels.Joined{64}, Out: 64}),
 		rounding(kernels.Backward{Of: kernels.Conv{Batch: 2, Height: 8, Width: 8, In: 32, Out: 32}}),
 	)
+	return append(table, stored()...)
 }
 
 // rounding returns a case whose terms are all positive, so that factors which are cut short, and not rounded, show as a bias.
@@ -313,10 +314,12 @@ func transformers() []Case {
 	}
 }
 
+// indices sets the first input.
+func indices(values ...float32) func(in, out [][]float32) {
+	return func(in, _ [][]float32) { copy(in[0], values) }
+}
+
 func small() []Case {
-	indices := func(values ...float32) func(in, out [][]float32) {
-		return func(in, _ [][]float32) { copy(in[0], values) }
-	}
 	return []Case{
 		{Kernel: kernels.Add{Len: 1}},
 		{Kernel: kernels.Add{Len: 70_001}},

@@ -14,7 +14,7 @@ func throughCopies(call kernels.Call, copies kernels.Buffer) (calls []kernels.Ca
 		}
 		return moved(s)
 	}
-	inner := kernels.Call{Kernel: call.Kernel}
+	inner := kernels.Call{Kernel: call.Kernel, Weights: call.Weights}
 	for _, s := range call.In {
 		inner.In = append(inner.In, fetched(s))
 	}
