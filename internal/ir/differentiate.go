@@ -29,7 +29,11 @@ type differentiator struct {
 	shadows  map[Extent]Extent
 	// While a loop is run again, the sums that were begun outside this depth have their terms already.
 	again int
+	level int // of the gradients that this pass takes
 }
+
+// Inner is the N of an OpWatch and an OpDerive that lie inside another pair, which must take their results for constants.
+const Inner = 1
 
 // turn is the body of a loop, or the whole step, in one sweep.
 type turn struct {
@@ -48,8 +52,17 @@ type turn struct {
 }
 
 func differentiate(e *Emitter) *Emitter {
+	if !slices.ContainsFunc(e.code, func(in Instruction) bool { return in.Op == OpDerive && in.N == Inner }) {
+		return differentiateAt(e, 0)
+	}
+	outer := differentiateAt(e, Inner)
+	defer outer.release()
+	return differentiateAt(outer, 0)
+}
+
+func differentiateAt(e *Emitter, level int) *Emitter {
 	f := e.replay()
-	d := &differentiator{Emitter: f.to}
+	d := &differentiator{Emitter: f.to, level: level}
 	t := d.newTurn(&turn{turns: 1}, f, 1)
 	t.atHand = true
 	d.forwardLines(t)
@@ -75,6 +88,8 @@ func (d *differentiator) newTurn(up *turn, f *frame, n int) *turn {
 func (d *differentiator) forwardLines(t *turn) {
 	t.lines(t.source.lines, func(loop *Scope) { d.forwardLoop(t, loop) }, func(v Value) Value {
 		switch in := &t.from.code[v]; {
+		case d.level == Inner && d.region == nil && (in.Op != OpWatch || in.N != Inner):
+			return t.preserve(v)
 		case in.Op == OpWatch:
 			d.region = analyse(t.from, t.source.lines[slices.Index(t.source.lines, v):])
 			d.top, d.shadows = t, map[Extent]Extent{d.region.point: d.region.gradient}
@@ -97,6 +112,9 @@ func (d *differentiator) forwardLoop(up *turn, loop *Scope) {
 	t := d.newTurn(up, up.open(loop, loop.loop.N, up.starts(loop)), loop.loop.N)
 	if r == nil || up.atHand && r.tapeless(loop) {
 		t.atHand, t.number, t.turns = true, I(0), 1
+	}
+	if r == nil {
+		t.scope.firstWord = loop.firstWord // An outer gradient asks which arrays are the loop's own.
 	}
 	up.inner[loop] = t
 	d.forwardLines(t)

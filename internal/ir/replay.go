@@ -123,6 +123,17 @@ func (f *frame) copy(v Value) Value {
 	return f.to.Emit(in, at)
 }
 
+// preserve is [frame.copy] that keeps all that a later gradient needs to know.
+func (f *frame) preserve(v Value) Value {
+	in, n := &f.from.code[v], &f.from.notes[v]
+	f.to.Finite, f.to.Lazy = n.finite, n.lazy
+	defer func() { f.to.Finite, f.to.Lazy = false, false }()
+	if in.Op == OpDetach || in.Op == OpSlope {
+		return f.to.Apply(in.Op, 0, f.all(in.Inputs())...)
+	}
+	return f.copy(v)
+}
+
 // lines replays some lines of the frame's scope, by a function for the loops and another for the rest.
 func (f *frame) lines(lines []Value, loop func(source *Scope), other func(v Value) Value) {
 	for _, v := range lines {

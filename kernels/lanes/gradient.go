@@ -15,6 +15,7 @@ type derivation struct {
 	// frozen numbers the arrays that no longer change. Their loads are hoisted like arithmetic.
 	frozen  map[ir.Extent]int
 	defined ir.Extent // the array that is being filled, before it is frozen
+	inner   bool      // it lies in another
 }
 
 // Gradient returns the total of the terms that f adds, and its derivative by each element of x, which f must not change.
@@ -26,12 +27,19 @@ func (b *Builder) Gradient(x Array, f func(t *Total)) (Value, Array) {
 		b.code.Fail(fmt.Errorf("%w: a gradient is taken inside another, or by a table", ErrNoGradient))
 		return b.Const(0), x
 	}
-	total, gradient := b.newTotal(), b.NewArray(1, x.whole.Len)
-	b.derivation = &derivation{scope: b.code.Top(), frozen: map[ir.Extent]int{x.whole: b.Len()}}
-	b.code.Emit(ir.Instruction{Op: ir.OpWatch, Of: x.whole, Args: [4]Value{total.sum}}, I(0))
+	return b.derive(x, f)
+}
+
+func (b *Builder) derive(x Array, f func(t *Total)) (Value, Array) {
+	total, gradient, outer, level := b.newTotal(), b.NewArray(1, x.whole.Len), b.derivation, 0
+	if outer != nil {
+		level = ir.Inner
+	}
+	b.derivation = &derivation{scope: b.code.Top(), frozen: map[ir.Extent]int{x.whole: b.Len()}, inner: outer != nil}
+	b.code.Emit(ir.Instruction{Op: ir.OpWatch, N: level, Of: x.whole, Args: [4]Value{total.sum}}, I(0))
 	sum := total.gather(f)
-	b.code.Emit(ir.Instruction{Op: ir.OpDerive, Of: gradient.whole}, I(0))
-	b.derivation = nil
+	b.code.Emit(ir.Instruction{Op: ir.OpDerive, N: level, Of: gradient.whole}, I(0))
+	b.derivation = outer
 	x.start = x.start.Plus(I(gradient.whole.First - x.whole.First))
 	x.whole, x.born = gradient.whole, gradient.born
 	return sum, x
@@ -43,12 +51,31 @@ func (b *Builder) Define(n int, element func(i Index) Value) Array {
 		return b.Vector(n, element)
 	}
 	a := b.NewArray(1, n)
-	a.define(func() { b.eachTerm(n, func(i Index) { a.Put(i, element(i)) }) })
+	a.Define(func() { b.eachTerm(n, func(i Index) { a.Put(i, element(i)) }) })
 	return a
 }
 
-// define freezes an array after fill, which must set each element once and before it reads it. A gradient then needs no tape of it.
-func (a Array) define(fill func()) {
+// DefineMatrix is [Builder.Define] for a matrix.
+func (b *Builder) DefineMatrix(rows, cols int, element func(i, j Index) Value) Array {
+	if b.derivation == nil {
+		return b.Map(rows, cols, element)
+	}
+	a := b.NewArray(rows, cols)
+	a.Define(func() {
+		switch {
+		case rows*cols <= shortLoop:
+			b.eachTerm(rows, func(i Index) { b.eachTerm(cols, func(j Index) { a.Set(i, j, element(i, j)) }) })
+		case cols == 1:
+			b.eachTerm(rows, func(i Index) { a.Set(i, I(0), element(i, I(0))) })
+		default:
+			b.For(rows, func(i Index) { b.eachTerm(cols, func(j Index) { a.Set(i, j, element(i, j)) }) })
+		}
+	})
+	return a
+}
+
+// Define freezes an array after fill, which must set each element once and before it reads it. A gradient then needs no tape of it.
+func (a Array) Define(fill func()) {
 	d := a.b.derivation
 	if d == nil || d.scope != a.b.code.Top() { // The next turn of a loop sets it again.
 		fill()
@@ -80,10 +107,16 @@ func (b *Builder) Primitive(y Value, args []Value, partial func(i int) Value) Va
 	return y
 }
 
+// Detach returns v as a number that [Builder.Gradient] takes for a constant.
+func (b *Builder) Detach(v Value) Value { return b.Primitive(v, nil, nil) }
+
 // PromiseFiniteBranches says that, until end is called, even the values that go unused have finite derivatives: the branch
 // that a Select, Min or Max does not take, a loop's last carries, and elements that are never read.
 // [Builder.Gradient] then spends nothing on keeping a NaN out of them.
 func (b *Builder) PromiseFiniteBranches() (end func()) { return b.promise(true) }
+
+// DoubtBranches suspends that promise until end is called.
+func (b *Builder) DoubtBranches() (end func()) { return b.promise(false) }
 
 func (b *Builder) promise(finite bool) (end func()) {
 	before := b.code.Finite

@@ -15,7 +15,7 @@ func (b *Builder) Cholesky(a Array) Array {
 		b.Reject("Cholesky needs a square matrix")
 	}
 	l := b.Map(n, n, func(_, _ Index) Value { return b.Const(0) })
-	l.define(func() {
+	l.Define(func() {
 		b.For(n, func(j Index) {
 			pivot := b.Sqrt(b.lessProducts(a.At(j, j), l.Row(j), l.Row(j), j))
 			l.Set(j, j, pivot)
@@ -40,7 +40,7 @@ func (b *Builder) SolveLower(l, rhs Array) Array {
 		b.Reject("a triangular solve needs a square matrix, and a row on the right for each of its rows")
 	}
 	x := b.NewArray(rhs.Rows, rhs.Cols)
-	x.define(func() {
+	x.Define(func() {
 		b.For(x.Cols, func(c Index) {
 			b.For(x.Rows, func(i Index) { x.Set(i, c, b.Div(b.lessProducts(rhs.At(i, c), l.Row(i), x.T().Row(c), i), l.At(i, i))) })
 		})
