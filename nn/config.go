@@ -26,6 +26,10 @@ type Conditions struct {
 	Timesteps, Labels Value // [batch]
 	// Context is [batch, tokens, ContextWidth]. All its tokens are attended to, padding included.
 	Context Value
+	// Pooled, [batch, features], and Sizes, [batch, numbers], are the text_embeds and time_ids of Stable Diffusion XL.
+	Pooled, Sizes Value
+	// Guidance, [batch], is the weight of guidance that a distilled U-Net imitates; 1 is none.
+	Guidance Value
 	// Dropout is the streams of [Graph.Dropout], for training.
 	Dropout Value
 }
@@ -59,6 +63,9 @@ func paramsOf(c Config, labelled bool, contextWidth int, example ...int) ([]Para
 	}
 	if contextWidth > 0 {
 		in.Context = g.Input("context", 1, 1, contextWidth)
+	}
+	if u, ok := c.(UNetConfig); ok {
+		u.addSampleConditions(g, &in)
 	}
 	c.Build(g, g.Input("x", append([]int{1}, example...)...), in)
 	return g.Params(), g.Err()

@@ -20,6 +20,11 @@ func (g *Graph) Conv(name string, out int, x Value) Value {
 
 // ResampleConv is a [Graph.Conv] that doubles or halves the size.
 func (g *Graph) ResampleConv(name string, out int, resample kernels.Resample, x Value) Value {
+	return g.conv(name, out, resample, true, x)
+}
+
+// conv always gives a series a bias.
+func (g *Graph) conv(name string, out int, resample kernels.Resample, biased bool, x Value) Value {
 	if !g.usable(name, x) {
 		return Value{}
 	}
@@ -30,7 +35,10 @@ func (g *Graph) ResampleConv(name string, out int, resample kernels.Resample, x 
 		return g.fail(name, fmt.Errorf("it takes [batch, height, width, channels] or [batch, length, channels], not %v", x.shape))
 	}
 	k := kernels.Conv{Batch: x.shape[0], Height: x.shape[1], Width: x.shape[2], In: x.shape[3], Out: out, Resample: resample}
-	weight, bias := g.matrix(name, true, out, k.In, 3, 3)
+	weight, bias := g.matrix(name, biased, out, k.In, 3, 3)
+	if !biased && g.err == nil {
+		bias = g.Constant(make([]float32, out), out)
+	}
 	height, width := k.OutSize()
 	return g.Apply(name, k, []int{k.Batch, height, width, out}, x, weight, bias)
 }

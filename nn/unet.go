@@ -36,7 +36,7 @@ func (c UNetConfig) Build(g *Graph, x Value, in Conditions) Value {
 		h = u.down(level, h)
 	}
 	if c.MidBlock != "" {
-		h = u.middle(h)
+		h = u.middle("mid_block", h)
 	}
 	for block := range c.Widths {
 		h = u.up(block, h)
@@ -56,6 +56,9 @@ func (c UNetConfig) checkInputs(x Value, in Conditions) error {
 	case in.Context.channels() != int(c.ContextWidth):
 		return fmt.Errorf("its context must be as wide as cross_attention_dim, %d, and is %d wide", c.ContextWidth, in.Context.channels())
 	}
+	if err := c.checkAddedConditions(in); err != nil || c.TakesAnySize() {
+		return err
+	}
 	return c.CheckSize(Size{x.shape[1], x.shape[2]})
 }
 
@@ -64,7 +67,7 @@ type unet struct {
 	UNetConfig
 	g         *Graph
 	in        Conditions
-	embedding Value // of time and class, after SiLU
+	embedding Value // of time and class, after SiLU; an autoencoder has none
 	skips     []Value
 }
 
@@ -75,7 +78,13 @@ func (u *unet) embed() {
 		k = kernels.Sinusoid{Rows: k.Rows, Size: 2 * k.Size, Gaussian: true}
 	}
 	e := g.Apply("time_proj", k, []int{k.Rows, k.Size}, u.in.Timesteps)
+	if u.GuidanceFeatures > 0 {
+		e = g.Add(e, u.guidanceEmbedding(k.Size))
+	}
 	e = g.timeEmbedding("time_embedding", size, e)
+	if u.AddedEmbedding == TextTime {
+		e = g.Add(e, u.addedEmbedding(size))
+	}
 	if u.ClassEmbeddings > 0 {
 		e = g.Add(e, g.Embedding("class_embedding", int(u.ClassEmbeddings), size, u.in.Labels))
 	}
@@ -85,7 +94,7 @@ func (u *unet) embed() {
 func (u *unet) down(level int, h Value) Value {
 	name, width := fmt.Sprint("down_blocks.", level), u.Widths[level]
 	for i := range u.LayersPerBlock {
-		h = u.push(u.layer(name, u.DownBlocks[level], level, i, h))
+		h = u.push(u.layer(name, u.DownBlocks[level], level, i, u.TransformerLayers.at(level), h))
 	}
 	if level == len(u.Widths)-1 {
 		return h
@@ -100,26 +109,34 @@ func (u *unet) down(level int, h Value) Value {
 	return u.push(u.g.ResampleConv(name+".downsamplers.0.conv", width, resample, h))
 }
 
-func (u *unet) middle(h Value) Value {
-	g, width, scale := u.g, u.Widths[len(u.Widths)-1], 1/u.MidBlockScale
-	h = g.Affine(scale, 0, u.resnet("mid_block.resnets.0", width, h))
-	if u.MidBlock == CrossAttnMidBlock {
-		h = u.transformer("mid_block.attentions.0", len(u.Widths)-1, h)
-	} else if u.MidAttention {
+func (u *unet) middle(name string, h Value) Value {
+	g, level, scale := u.g, len(u.Widths)-1, 1/u.MidBlockScale
+	width := u.Widths[level]
+	h = g.Affine(scale, 0, u.resnet(name+".resnets.0", width, h))
+	switch {
+	case u.MidBlock == CrossAttnMidBlock:
+		h = u.transformer(name+".attentions.0", level, u.TransformerLayers.at(level).at(0), h)
+	case u.ContextWidth != 0: // In that class the plain middle is one residual block.
+		return h
+	case u.MidAttention:
 		groups := int(u.MidAttentionGroups)
 		if groups == 0 && u.TimeScaleShift != ScaleShift { // with AdaGN, diffusers leaves this norm out
 			groups = u.Groups
 		}
-		h = g.Affine(scale, 0, u.attention("mid_block.attentions.0", width, groups, h))
+		h = g.Affine(scale, 0, u.attention(name+".attentions.0", width, groups, h))
 	}
-	return g.Affine(scale, 0, u.resnet("mid_block.resnets.1", width, h))
+	return g.Affine(scale, 0, u.resnet(name+".resnets.1", width, h))
 }
 
 func (u *unet) up(block int, h Value) Value {
 	level := len(u.Widths) - 1 - block
 	name, width := fmt.Sprint("up_blocks.", block), u.Widths[level]
+	depths := u.TransformerLayers.at(level)
+	if u.UpTransformerLayers != nil {
+		depths = u.UpTransformerLayers.at(block)
+	}
 	for i := range u.LayersPerBlock + 1 {
-		h = u.layer(name, u.UpBlocks[block], level, i, h, u.pop())
+		h = u.layer(name, u.UpBlocks[block], level, i, depths, h, u.pop())
 	}
 	if level == 0 {
 		return h
@@ -127,16 +144,27 @@ func (u *unet) up(block int, h Value) Value {
 	if kind := u.UpBlocks[block]; kind == ResnetUpBlock || kind == AttnUpBlock && u.Upsampler == ResnetSampler {
 		return u.resamplingResnet(name+".upsamplers.0", width, kernels.Up, h)
 	}
-	return u.g.ResampleConv(name+".upsamplers.0.conv", width, kernels.Up, h)
+	return u.upsample(name+".upsamplers.0.conv", width, h)
 }
 
-func (u *unet) layer(block, kind string, level, i int, xs ...Value) Value {
+// upsample convolves h at the size of the next skip. Where that has an odd side, the nearest
+// neighbours are those of doubling, less the last row or column.
+func (u *unet) upsample(name string, width int, h Value) Value {
+	g, skip := u.g, u.skips[len(u.skips)-1]
+	if g.err != nil || u.Series || skip.shape[1]%2 == 0 && skip.shape[2]%2 == 0 {
+		return g.ResampleConv(name, width, kernels.Up, h)
+	}
+	h = g.Slice(g.resize(kernels.Up, h), 1, 0, skip.shape[1])
+	return g.Conv(name, width, g.Slice(h, 2, 0, skip.shape[2]))
+}
+
+func (u *unet) layer(block, kind string, level, i int, depths PerBlock, xs ...Value) Value {
 	h, name := u.resnet(fmt.Sprint(block, ".resnets.", i), u.Widths[level], xs...), fmt.Sprint(block, ".attentions.", i)
 	switch kind {
 	case AttnDownBlock, AttnUpBlock:
 		return u.attention(name, u.Widths[level], u.Groups, h)
 	case CrossAttnDownBlock, CrossAttnUpBlock:
-		return u.transformer(name, level, h)
+		return u.transformer(name, level, depths.at(i), h)
 	}
 	return h
 }
@@ -159,9 +187,11 @@ func (u *unet) resamplingResnet(name string, width int, resample kernels.Resampl
 	}
 	h = g.ResampleConv(name+".conv1", width, resample, h)
 	norm := u.activation()
-	if u.TimeScaleShift == ScaleShift {
+	switch {
+	case u.embedding.node == nil:
+	case u.TimeScaleShift == ScaleShift:
 		norm.ScaleShift = g.Linear(name+".time_emb_proj", 2*width, u.embedding)
-	} else {
+	default:
 		norm.Shift = g.Linear(name+".time_emb_proj", width, u.embedding)
 	}
 	h = g.Dropout(u.Dropout, u.in.Dropout, g.GroupNorm(name+".norm2", norm, h))

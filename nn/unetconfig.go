@@ -3,6 +3,7 @@ package nn
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/mote/mote/advice"
 )
@@ -68,10 +69,17 @@ type UNetConfig struct {
 	Series bool `json:"one_dimensional,omitzero"`
 
 	// Only for a UNet2DConditionModel. In diffusers' files, Heads is attention_head_dim.
-	ContextWidth      Optional `json:"cross_attention_dim,omitzero"`
-	Heads             PerBlock `json:"num_attention_heads,omitzero"`
-	TransformerLayers PerBlock `json:"transformer_layers_per_block,omitzero"`
-	LinearProjection  bool     `json:"use_linear_projection,omitzero"`
+	ContextWidth        Optional `json:"cross_attention_dim,omitzero"`
+	Heads               PerBlock `json:"num_attention_heads,omitzero"`
+	TransformerLayers   Depths   `json:"transformer_layers_per_block,omitzero"`
+	UpTransformerLayers Depths   `json:"reverse_transformer_layers_per_block,omitzero"` // unset: those on the way down
+	LinearProjection    bool     `json:"use_linear_projection,omitzero"`
+	// With [TextTime], each of [Conditions.Sizes] becomes SizeFeatures sinusoids. With the pooled text they make AddedFeatures.
+	AddedEmbedding OptionalName `json:"addition_embed_type,omitzero"`
+	SizeFeatures   Optional     `json:"addition_time_embed_dim,omitzero"`
+	AddedFeatures  Optional     `json:"projection_class_embeddings_input_dim,omitzero"`
+	// GuidanceFeatures, if set, is the number of sinusoids of [Conditions.Guidance].
+	GuidanceFeatures Optional `json:"time_cond_proj_dim,omitzero"`
 }
 
 // DefaultUNetConfig returns diffusers' defaults.
@@ -89,6 +97,12 @@ func DefaultUNetConfig() UNetConfig {
 
 // SizeMultiple is what the height and width of an image must be multiples of.
 func (c UNetConfig) SizeMultiple() int { return 1 << max(len(c.Widths)-1, 0) }
+
+// TakesAnySize reports whether Build also takes images that are no [UNetConfig.Canvas], as Stable Diffusion's U-Nets do.
+func (c UNetConfig) TakesAnySize() bool {
+	resnets := slices.Contains(c.DownBlocks, ResnetDownBlock) || slices.Contains(c.UpBlocks, ResnetUpBlock)
+	return c.ContextWidth != 0 && c.DownsamplePadding == 1 && !c.Series && !resnets
+}
 
 // Canvas returns the least size that holds an image and that the U-Net can take.
 func (c UNetConfig) Canvas(image Size) Size {
@@ -128,9 +142,9 @@ func (c UNetConfig) Check() error {
 			len(c.Widths), len(c.DownBlocks), len(c.UpBlocks))
 	}
 	down, up := []string{DownBlock, AttnDownBlock, ResnetDownBlock}, []string{UpBlock, AttnUpBlock, ResnetUpBlock}
-	mid := OptionalName(MidBlock)
+	mid := []OptionalName{MidBlock, ""}
 	if c.ContextWidth != 0 {
-		down[1], mid, up[1] = CrossAttnDownBlock, CrossAttnMidBlock, CrossAttnUpBlock
+		down[1], mid, up[1] = CrossAttnDownBlock, append(mid, CrossAttnMidBlock), CrossAttnUpBlock
 	}
 	errs := []error{
 		advice.CheckRange("the length of block_out_channels", len(c.Widths), 1, maxLevels),
@@ -143,7 +157,7 @@ func (c UNetConfig) Check() error {
 		advice.CheckRange("mid_block_scale_factor", c.MidBlockScale, 1e-6, 1e6),
 		advice.CheckRange("dropout", c.Dropout, 0, 1),
 		advice.CheckChoice("resnet_time_scale_shift", c.TimeScaleShift, Shift, ScaleShift),
-		advice.CheckChoice("mid_block_type", c.MidBlock, mid, ""),
+		advice.CheckChoice("mid_block_type", c.MidBlock, mid...),
 		advice.CheckChoice("time_embedding_type", c.TimeFeatures, FourierTime, ""),
 		advice.CheckChoice("downsample_type", c.Downsampler, ResnetSampler, ""),
 		advice.CheckChoice("upsample_type", c.Upsampler, ResnetSampler, ""),

@@ -31,28 +31,31 @@ func unetKeys(conditional bool) config.Keys {
 		keys[key] = config.Ignored
 	}
 	if !conditional {
-		maps.Copy(keys, config.Keys{"cross_attention_dim": {nil}, "transformer_layers_per_block": {1.0}, "use_linear_projection": {false}})
+		maps.Copy(keys, config.Keys{"transformer_layers_per_block": {1.0}, "use_linear_projection": {false}})
+		for _, key := range []string{
+			"cross_attention_dim", "reverse_transformer_layers_per_block", "time_cond_proj_dim",
+			"addition_embed_type", "addition_time_embed_dim", "projection_class_embeddings_input_dim",
+		} {
+			keys[key] = []any{nil}
+		}
 		return keys
 	}
 	maps.Copy(keys, config.Keys{
-		"attention_head_dim":      config.Ignored, // read apart, since here it counts the heads
-		"downsample_type":         {"conv"},
-		"upsample_type":           {"conv"},
-		"add_attention":           {true},
-		"attention_type":          {"default"},
-		"conv_in_kernel":          {3.0},
-		"conv_out_kernel":         {3.0},
-		"resnet_out_scale_factor": {1.0},
-		"upcast_attention":        config.Ignored, // all is float32
-		// These size embeddings that addition_embed_type or class_embed_type would have to ask for.
-		"addition_embed_type_num_heads":         config.Ignored,
-		"addition_time_embed_dim":               config.Ignored,
-		"projection_class_embeddings_input_dim": config.Ignored,
+		"attention_head_dim":            config.Ignored, // read apart, since here it counts the heads
+		"downsample_type":               {"conv"},
+		"upsample_type":                 {"conv"},
+		"add_attention":                 {true},
+		"attention_type":                {"default"},
+		"conv_in_kernel":                {3.0},
+		"conv_out_kernel":               {3.0},
+		"resnet_out_scale_factor":       {1.0},
+		"upcast_attention":              config.Ignored, // all is float32
+		"addition_embed_type_num_heads": config.Ignored, // It sizes an embedding that mote refuses.
 	})
 	for _, key := range []string{
 		"only_cross_attention", "mid_block_only_cross_attention", "dual_cross_attention", "resnet_skip_time_act", "class_embeddings_concat",
-		"attn_norm_num_groups", "reverse_transformer_layers_per_block", "cross_attention_norm", "encoder_hid_dim", "encoder_hid_dim_type",
-		"addition_embed_type", "time_embedding_act_fn", "timestep_post_act", "time_cond_proj_dim",
+		"attn_norm_num_groups", "cross_attention_norm", "encoder_hid_dim", "encoder_hid_dim_type",
+		"time_embedding_act_fn", "timestep_post_act",
 	} {
 		keys[key] = []any{nil, false}
 	}
@@ -138,9 +141,9 @@ func (p PerBlock) at(level int) int {
 	return p[level%len(p)]
 }
 
-func (p PerBlock) check(key string, levels, most int) error {
-	if len(p) > 1 && len(p) != levels {
-		return fmt.Errorf("%s has %d values, and block_out_channels has %d: give one, or one for each", key, len(p), levels)
+func (p PerBlock) check(key string, count int, things string, most int) error {
+	if len(p) > 1 && len(p) != count {
+		return fmt.Errorf("%s has %d values for %d %s: give one, or one for each", key, len(p), count, things)
 	}
 	for _, n := range p {
 		if err := advice.CheckRange(key, n, 1, most); err != nil {
@@ -167,6 +170,48 @@ func (p *PerBlock) UnmarshalJSON(data []byte) error {
 		return fmt.Errorf("want a whole number or a list of them, not %.40s", strings.Join(strings.Fields(string(data)), " "))
 	}
 	*p = list
+	return nil
+}
+
+// Depths is the number of blocks in each transformer: a [PerBlock] over the layers of each level, or one for all levels.
+type Depths []PerBlock
+
+func (d Depths) at(level int) PerBlock {
+	if len(d) == 0 {
+		return nil
+	}
+	return d[level%len(d)]
+}
+
+func (d Depths) check(key string, levels, layers int) error {
+	if len(d) > 1 && len(d) != levels {
+		return fmt.Errorf("%s has %d values for %d blocks: give one, or one for each", key, len(d), levels)
+	}
+	for _, p := range d {
+		if err := p.check(key, layers, "layers of a block", maxLayers); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// MarshalJSON writes one number, or a list of numbers and lists.
+func (d Depths) MarshalJSON() ([]byte, error) {
+	if len(d) <= 1 && len(d.at(0)) <= 1 {
+		return d.at(0).MarshalJSON()
+	}
+	return json.Marshal([]PerBlock(d))
+}
+
+// UnmarshalJSON reads what MarshalJSON writes, or null.
+func (d *Depths) UnmarshalJSON(data []byte) error {
+	var list []PerBlock
+	if n, err := strconv.Atoi(string(data)); err == nil {
+		list = []PerBlock{{n}}
+	} else if json.Unmarshal(data, &list) != nil || list != nil && len(list) == 0 {
+		return fmt.Errorf("want a whole number, or a list of numbers or of lists, not %.40s", strings.Join(strings.Fields(string(data)), " "))
+	}
+	*d = list
 	return nil
 }
 

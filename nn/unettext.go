@@ -43,17 +43,22 @@ func (c UNetConfig) checkCrossAttention() error {
 	if c.ContextWidth == 0 {
 		return nil
 	}
-	if c.MidBlock == "" && !slices.Contains(c.DownBlocks, CrossAttnDownBlock) && !slices.Contains(c.UpBlocks, CrossAttnUpBlock) {
+	if c.MidBlock != CrossAttnMidBlock && !slices.Contains(c.DownBlocks, CrossAttnDownBlock) && !slices.Contains(c.UpBlocks, CrossAttnUpBlock) {
 		return errors.New("cross_attention_dim is set, and no block attends to the context: set mid_block_type to " + CrossAttnMidBlock)
+	}
+	if c.UpTransformerLayers == nil && slices.ContainsFunc(c.TransformerLayers, func(p PerBlock) bool { return len(p) > 1 }) {
+		return errors.New("transformer_layers_per_block has a list for a block, so the way up needs reverse_transformer_layers_per_block")
 	}
 	return cmp.Or(
 		advice.CheckRange("cross_attention_dim", int(c.ContextWidth), 1, maxWidth),
-		c.Heads.check("attention_head_dim", len(c.Widths), maxWidth),
-		c.TransformerLayers.check("transformer_layers_per_block", len(c.Widths), maxLayers))
+		c.Heads.check("attention_head_dim", len(c.Widths), "blocks", maxWidth),
+		c.TransformerLayers.check("transformer_layers_per_block", len(c.Widths), c.LayersPerBlock),
+		c.UpTransformerLayers.check("reverse_transformer_layers_per_block", len(c.Widths), c.LayersPerBlock+1),
+		c.checkAddedEmbedding())
 }
 
 // transformer is diffusers' Transformer2DModel.
-func (u *unet) transformer(name string, level int, x Value) Value {
+func (u *unet) transformer(name string, level, depth int, x Value) Value {
 	g, width, heads, project := u.g, u.Widths[level], u.Heads.at(level), u.g.Conv1x1
 	if heads > width {
 		return g.fail(name, fmt.Errorf("attention_head_dim is the number of heads in this class, and %d is more than the block's %d channels",
@@ -63,7 +68,7 @@ func (u *unet) transformer(name string, level int, x Value) Value {
 		project = g.Linear
 	}
 	h := project(name+".proj_in", width/heads*heads, g.GroupNorm(name+".norm", Norm{Groups: u.Groups, Epsilon: 1e-6}, x))
-	for i := range u.TransformerLayers.at(level) {
+	for i := range depth {
 		h = g.TransformerBlock(fmt.Sprint(name, ".transformer_blocks.", i), heads, h, u.in.Context)
 	}
 	return g.Add(x, project(name+".proj_out", width, h))

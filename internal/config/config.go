@@ -43,9 +43,10 @@ func Parse(data []byte, dst any, others Keys) error {
 		return err
 	}
 	fields := map[string]reflect.Value{}
-	for field, value := range reflect.ValueOf(dst).Elem().Fields() {
+	whole := reflect.ValueOf(dst).Elem()
+	for _, field := range reflect.VisibleFields(whole.Type()) { // Those of an embedded struct count too.
 		key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		fields[key] = value
+		fields[key] = whole.FieldByIndex(field.Index)
 	}
 	// "_class_name" comes first, so that a config of another class is refused as such.
 	for _, key := range slices.Sorted(maps.Keys(values)) {
