@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -27,7 +28,6 @@ type File struct {
 
 // Fetch returns the verified content, from folder or else from a mirror. progress may be nil.
 func (f File) Fetch(ctx context.Context, folder string, mirrors []string, progress func(done, total int64)) ([]byte, error) {
-	const packingSlack = 1 << 10 // for gzip's own header and trailer
 	path := filepath.Join(folder, f.Name)
 	if packed, err := os.ReadFile(path); err == nil {
 		if content, err := f.verified(ctx, packed); err == nil {
@@ -36,10 +36,12 @@ func (f File) Fetch(ctx context.Context, folder string, mirrors []string, progre
 	}
 	var failures []string
 	for _, mirror := range mirrors {
-		t := newTransfer(mirror+"/"+f.Name, path, f.Size+packingSlack, progress)
-		content, err := f.receive(ctx, t)
+		content, err := f.fetchFrom(ctx, mirror, path, progress)
+		if _, unwritable := errors.AsType[*fs.PathError](err); unwritable {
+			return nil, unstored(err)
+		}
 		if err == nil {
-			return content, store(path, t.body)
+			return content.unpacked, store(path, content.packed)
 		}
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
@@ -51,23 +53,24 @@ func (f File) Fetch(ctx context.Context, folder string, mirrors []string, progre
 		f.Name, strings.Join(failures, "; "), folder)
 }
 
-// receive finishes a transfer, and returns its verified content. If that is wrong and came
-// in pieces, the file may have changed between them, so it is fetched once more from the start.
-func (f File) receive(ctx context.Context, t *transfer) ([]byte, error) {
-	for again := false; ; again = true {
-		if err := t.finish(ctx); err != nil {
-			return nil, err
-		}
-		content, err := f.verified(ctx, t.body)
-		if err == nil || ctx.Err() != nil {
-			return content, err
-		}
-		pieced := t.pieced
-		t.discard()
-		if again || !pieced {
-			return nil, err
-		}
+type fetched struct{ packed, unpacked []byte }
+
+func (f File) fetchFrom(ctx context.Context, mirror, path string, progress func(done, total int64)) (got fetched, err error) {
+	const packingSlack = 1 << 10 // for gzip's own header and trailer
+	address := mirror + "/" + f.Name
+	sum := sha256.Sum256([]byte(address)) // Mirrors may pack a file differently, so each has a part of its own.
+	t := Transfer{
+		Client: http.DefaultClient, Address: address, Part: fmt.Sprintf("%s.%x.part", path, sum[:4]),
+		Limit: f.Size + packingSlack, Progress: progress,
 	}
+	err = t.Receive(ctx, func(body *io.SectionReader) (err error) {
+		got.packed = make([]byte, body.Size())
+		if _, err = io.ReadFull(body, got.packed); err == nil {
+			got.unpacked, err = f.verified(ctx, got.packed)
+		}
+		return err
+	})
+	return got, err
 }
 
 func (f File) verified(ctx context.Context, content []byte) (_ []byte, err error) {
@@ -85,7 +88,7 @@ func (f File) verified(ctx context.Context, content []byte) (_ []byte, err error
 // store puts a whole file in the cache, in place of the parts from any mirror.
 func store(path string, content []byte) error {
 	if err := atomicfile.Save(path, func() ([]byte, error) { return content, nil }); err != nil {
-		return fmt.Errorf("%w; set MOTE_CACHE to a folder that can hold the download", err)
+		return unstored(err)
 	}
 	folder, name := filepath.Split(path)
 	parts, _ := fs.Glob(os.DirFS(folder), name+".*.part") // The pattern is well formed.
@@ -93,4 +96,8 @@ func store(path string, content []byte) error {
 		_ = os.Remove(filepath.Join(folder, part))
 	}
 	return nil
+}
+
+func unstored(err error) error {
+	return fmt.Errorf("%w; set MOTE_CACHE to a folder that can hold the download", err)
 }
