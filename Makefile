@@ -78,6 +78,8 @@ test-peers: build $(PYTHON)
 	MOTE_FIXTURES=$(TOOLS)/fixtures go test ./diffusion -count=1 -v -run MatchDiffusers
 	$(PYTHON) nn/testdata/generate.py $(TOOLS)/fixtures/dit bench/models/dit-*.json
 	MOTE_DIT_FIXTURES=$(TOOLS)/fixtures/dit go test ./nn -count=1 -v -run MatchesDiffusers
+	$(PYTHON) diffusion/text/testdata/generate.py $(TOOLS)/fixtures/text --full $(CLIP_MERGES)
+	MOTE_TEXT_FIXTURES=$(TOOLS)/fixtures/text go test ./diffusion/text -count=1 -v -run MatchTransformers
 	bin/mote train --steps 200 --out $(TOOLS)/run
 	$(PYTHON) diffusion/testdata/generate.py --check $(TOOLS)/run bin/mote
 
@@ -176,7 +178,7 @@ $(TOOLS)/cuda/targets/x86_64-linux/include/cuda.h:
 
 $(TOOLS)/torch/bin/python:
 	$(CREATE) $(TOOLS)/torch python=3.12 'pytorch-cpu>=2.13' diffusers safetensors pillow scipy pip
-	$@ -m pip install -q onnx onnxruntime openvino
+	$@ -m pip install -q onnx onnxruntime openvino transformers sentencepiece
 
 $(TOOLS)/stats/bin/python:
 	$(CREATE) $(TOOLS)/stats python=3.12 'jaxlib=*=cpu*' jax numba hmmlearn statsmodels numpyro arviz matplotlib-base cmdstan=2.39 pip

@@ -12,11 +12,13 @@ import (
 // They take [batch, …, channels], where all between the batch and the channels are tokens.
 
 // LayerNorm normalises the last dimension, with an epsilon of 1e-5.
-func (g *Graph) LayerNorm(name string, x Value) Value {
+func (g *Graph) LayerNorm(name string, x Value) Value { return g.layerNorm(name, 1e-5, x) }
+
+func (g *Graph) layerNorm(name string, epsilon float64, x Value) Value {
 	if !g.usable(name, x) {
 		return Value{}
 	}
-	k := kernels.LayerNorm{Rows: x.Len() / x.channels(), Cols: x.channels(), Epsilon: 1e-5}
+	k := kernels.LayerNorm{Rows: x.Len() / x.channels(), Cols: x.channels(), Epsilon: epsilon}
 	gain, bias := g.gainAndBias(name, k.Cols)
 	return g.Apply(name, k, x.shape, x, gain, bias)
 }
@@ -79,7 +81,7 @@ func (g *Graph) MaskedAttention(heads int, query, key, value, mask Value) Value 
 // MultiHeadAttention takes its queries from x, and its keys and values from context,
 // which may be of any width. For self-attention, context is x.
 func (g *Graph) MultiHeadAttention(name string, heads int, x, context Value) Value {
-	project := func(to string, from Value) Value { return g.linear(name+to, x.channels(), false, []Value{from}) }
+	project := func(to string, from Value) Value { return g.unbiased(name+to, x.channels(), from) }
 	attended := g.Attention(heads, project(".to_q", x), project(".to_k", context), project(".to_v", context))
 	return g.Linear(name+".to_out.0", x.channels(), attended)
 }
