@@ -41,7 +41,7 @@ type trainModel struct {
 	Objective     *string                 `placeholder:"NAME" enum:"diffusion,flow,edm" xor:"objective" help:"diffusion (DDPM, the default), flow (flow matching) or edm."`
 	Network       *diffusion.Architecture `placeholder:"NAME" enum:"unet,dit,mlp" xor:"model" help:"unet, dit or mlp, sized to the data (default: mlp for points, else unet)."`
 	Model         string                  `placeholder:"CONFIG.json" xor:"model" help:"A diffusers config of a U-Net or a DiT, or an MLP's (default: sized to the data)."`
-	From          string                  `placeholder:"CHECKPOINT" xor:"model,objective,schedule,snr,prediction,variance" help:"Fine-tune this checkpoint, or builtin, under its own schedule and prediction."`
+	From          string                  `placeholder:"CHECKPOINT" xor:"model,objective,schedule,snr,prediction,variance" help:"Fine-tune this checkpoint, Hugging Face id, or builtin, under its own schedule and prediction."`
 	Unconditional bool                    `help:"Ignore the labels and captions."`
 	Embeddings    string                  `placeholder:"FILE" type:"path" help:"A .safetensors file of the captions' CLIP or T5 embeddings (default: train a small text encoder)."`
 	Dropout       *float64                `placeholder:"RATE" help:"Dropout in the residual blocks (default: the model's, or none)."`

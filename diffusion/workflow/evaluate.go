@@ -111,7 +111,7 @@ func (o EvaluateJob) Run(ctx context.Context) (_ *Evaluation, err error) {
 			err = cmp.Or(err, set.Close())
 		}
 	}()
-	if err := e.readModel(); err != nil {
+	if err := e.readModel(ctx); err != nil {
 		return nil, err
 	}
 	stages := []func(context.Context) error{
@@ -155,14 +155,14 @@ func (o EvaluateJob) check() error {
 }
 
 // readModel also settles how to sample from the model, so that a mistake costs no wait.
-func (e *evaluator) readModel() (err error) {
+func (e *evaluator) readModel(ctx context.Context) (err error) {
 	if e.Images != "" && e.Checkpoint == "" {
 		return nil
 	}
 	if !isBuiltin(e.Checkpoint) {
 		e.run = diffusion.RunOf(e.Checkpoint)
 	}
-	if e.model, err = loadModel(e.Session, e.Checkpoint, e.Embeddings); err != nil {
+	if e.model, err = loadModel(ctx, e.Session, e.Checkpoint, e.Embeddings); err != nil {
 		return err
 	}
 	e.sampling = diffusion.SampleOptions{Count: 1, Solver: e.solver(), Guidance: e.Guidance, Seed: e.Seed, Batch: valueOr(e.Batch, 0)}

@@ -5,7 +5,10 @@ import (
 	"context"
 	"slices"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/mote/mote/advice"
+	"github.com/mote/mote/datasets/hub"
 	"github.com/mote/mote/datasets/imageset"
 	"github.com/mote/mote/diffusion"
 	"github.com/mote/mote/diffusion/digits"
@@ -17,12 +20,47 @@ import (
 // isBuiltin reports whether a checkpoint is the built-in model of digits.
 func isBuiltin(checkpoint string) bool { return checkpoint == "" || builtin.Is(checkpoint) }
 
+// openModel opens a model's folder or Hugging Face id. The session hears of any downloads.
+func openModel(ctx context.Context, s session.Session, name string) (*hub.Repo, error) {
+	return hub.Open(ctx, name, hub.Options{Progress: downloading(s)})
+}
+
+// downloading gives each large file a note and a stage.
+func downloading(s session.Session) func(file string, done, total int64) {
+	const megabyte = 1e6
+	var current string
+	var before int64 // came in an earlier call
+	return func(file string, done, total int64) {
+		if total < megabyte {
+			return
+		}
+		fraction := float64(done) / float64(total)
+		if file != current || done < before {
+			current, before = file, done
+			s.Note("Downloading %s, of %s", file, humanize.Bytes(uint64(total)))
+		}
+		s.Report(session.Progress{Fraction: fraction, Count: float64(done-before) / megabyte, Units: "MB"})
+	}
+}
+
+// localCheckpoint returns a checkpoint's folder, which is in the cache if it has a Hugging Face id.
+func localCheckpoint(ctx context.Context, s session.Session, checkpoint string) (string, error) {
+	if !hub.IsID(checkpoint) {
+		return checkpoint, nil
+	}
+	repo, err := openModel(ctx, s, checkpoint)
+	if err != nil {
+		return "", err
+	}
+	return diffusion.Fetch(repo)
+}
+
 // loadModel reads a checkpoint, and any embeddings of its prompts.
-func loadModel(s session.Session, checkpoint, embeddings string) (m *diffusion.Model, err error) {
+func loadModel(ctx context.Context, s session.Session, checkpoint, embeddings string) (m *diffusion.Model, err error) {
 	if isBuiltin(checkpoint) {
 		s.Note("Using the built-in model of digits")
 		m, err = digits.Model()
-	} else {
+	} else if checkpoint, err = localCheckpoint(ctx, s, checkpoint); err == nil {
 		m, err = diffusion.Load(checkpoint)
 	}
 	if err != nil || embeddings == "" {

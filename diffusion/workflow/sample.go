@@ -72,7 +72,7 @@ func (o SampleJob) Run(ctx context.Context) (_ *Sampling, err error) {
 	if o.Checkpoint, err = ranks.Share(o.Ranks, o.Checkpoint); err != nil {
 		return nil, err
 	}
-	model, err := loadModel(o.Session, o.Checkpoint, o.Embeddings)
+	model, err := loadModel(ctx, o.Session, o.Checkpoint, o.Embeddings)
 	if err != nil {
 		return nil, err
 	}

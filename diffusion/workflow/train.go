@@ -63,6 +63,9 @@ func (o TrainJob) Run(ctx context.Context) (_ *Training, err error) {
 	if err != nil {
 		return nil, err
 	}
+	if o.From, err = localCheckpoint(ctx, o.Session, o.From); err != nil {
+		return nil, err
+	}
 	source, err := o.source(ctx, diffusion.Source{Floats: true})
 	if err != nil {
 		return nil, err
