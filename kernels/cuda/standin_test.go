@@ -86,36 +86,9 @@ var orderings = []string{`
   out[me] = shared[me ^ 1] ^ 1;`, `
   ASM("cp.async.ca.shared.global [%0], [%1], 4;" :: "r"(at + 4 * me), "l"(out + me));
   ASM("cp.async.wait_all;" ::); // a copy that nobody has waited for
-  out[me] = shared[me] + me;`, `
-  if (me < 64) shared[me] = me + 64;
-  if (me < 64) ASM("bar.arrive 1, 128;" ::); // only some threads
-  if (me >= 64) ASM("bar.sync 1, 128;" ::);
-  out[me] = me < 64 ? me : shared[me - 64];`, `
-  if (me == 0) ASM("mbarrier.init.shared.b64 [%0], 128;" :: "r"(at + 1024));
-  __syncthreads();
-  ASM("cp.async.ca.shared.global [%0], [%1], 4;" :: "r"(at + 4 * me), "l"(out + me));
-  ASM("cp.async.mbarrier.arrive.noinc.shared.b64 [%0];" :: "r"(at + 1024));
-  ASM("{ .reg .pred p; again: mbarrier.try_wait.parity.shared.b64 p, [%0], 0; @!p bra again; }" :: "r"(at + 1024)); // race on shared memory
-  out[me] = shared[127 - me] + me;`,
-	strings.Replace(product, "/*fence*/", "// no fence.proxy.async", 1),
-	strings.Replace(product, "/*barrier*/", "// race on shared memory", 1),
-}
+  out[me] = shared[me] + me;`}
 
-// product multiplies two matrices of ones, eight deep, and then uses their memory again.
-const product = `
-  for (unsigned i = me; i < 1024; i += 128) shared[i] = __float_as_uint(1);
-  ASM("fence.proxy.async;" ::); /*fence*/
-  __syncthreads();
-  const unsigned long long matrix = at >> 4 | 8ull << 16 | 16ull << 32;
-  float c[4];
-  ASM("wgmma.fence.sync.aligned;" ::);
-  ASM("wgmma.mma_async.sync.aligned.m64n8k8.f32.tf32.tf32 {%0,%1,%2,%3}, %4, %4, 0, 1, 1;" : "=f"(c[0]), "=f"(c[1]), "=f"(c[2]), "=f"(c[3]) : "l"(matrix));
-  ASM("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;" ::);
-  __syncthreads(); /*barrier*/
-  shared[me] = 0;
-  out[me] = c[3] - 8 + me;`
-
-func TestTheStandInWantsEachWaitAndFence(t *testing.T) {
+func TestTheStandInWantsEachWait(t *testing.T) {
 	needStandIn(t)
 	run := func(body string) error {
 		d, got := must(New(Options{})).(*device), make([]float64, 128)

@@ -221,10 +221,7 @@ Action shortConversion(Statement& s) {
   const std::string op = s.opcode;
   s.modifiers.clear();
   if (op == "cvt.rn.bf16x2.f32") return map<2>(s, [](u64 high, u64 low) { return shorten(high, 16, true) | shorten(low, 16, true) >> 16; });
-  if (op == "cvt.rn.bf16.f32") return map<1>(s, [](u64 x) { return shorten(x, 16, true) >> 16; });
-  if (op == "cvt.f32.bf16") return map<1>(s, [](u64 x) { return x << 16; });
   if (op == "cvt.rna.tf32.f32") return map<1>(s, [](u64 x) { return shorten(x, 13, false); });
-  if (op == "cvt.rn.tf32.f32") return map<1>(s, [](u64 x) { return shorten(x, 13, true); });
   return nullptr;
 }
 

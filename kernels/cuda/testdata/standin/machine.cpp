@@ -77,7 +77,6 @@ void begin(Block& block, u32 id) {
   block.id = id;
   block.shared.assign(kernel.dynamicShared + launch.sharedBytes, 0xff);
   block.history.clear(block.shared.size(), launch.program->cellBytes, block.warps.size());
-  block.memoryBarriers.clear();
   for (Warp& w : block.warps) {
     for (const auto& [name, r] : kernel.specials) {
       if (name.rfind("%ctaid", 0) == 0) std::fill_n(w[r].lanes, WarpSize, special(name, launch, id, 0));
@@ -87,7 +86,7 @@ void begin(Block& block, u32 id) {
     std::fill_n(w.next, WarpSize, kernel.entry);
     std::fill_n(w.copyGroups, WarpSize, 0);
     w.live = w.present, w.atBarrier = false;
-    w.clock = {}, w.time = 1, w.productGroups = 0, w.productsFenced = false;
+    w.clock = {}, w.time = 1;
   }
 }
 
@@ -162,9 +161,7 @@ class Turn {
       w.active = gathered(in);
       done = w.active | (group & ~passing(in));
     }
-    w.stalled = 0;
     if (in.action && w.active) in.action(w);
-    done &= ~w.stalled;
     send(done, at + 1);
     resting = (resting | group) & ~done;
     moved |= done != 0;
@@ -192,7 +189,7 @@ class Turn {
 
   void leave() {
     eachLane(w.active, [&](u32 lane) {
-      if (!w.copies[lane].empty() || !w.products.empty()) throw Fault("exit with copies or products in flight");
+      if (!w.copies[lane].empty()) throw Fault("exit with copies in flight");
     });
     w.live &= ~w.active;
   }
@@ -212,9 +209,6 @@ void runToEnd(std::vector<Block>& resident, const std::vector<u32>& warpOrder, M
   }
   for (Block& block : resident) {
     if (!hasEnded(block)) throw Fault("a barrier or warp instruction that only some threads reach, in block " + std::to_string(block.id));
-    for (Barrier& barrier : block.barriers) {
-      if (barrier.arrived) barrier = {};
-    }
   }
 }
 

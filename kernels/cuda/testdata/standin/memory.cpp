@@ -110,37 +110,15 @@ Instruction loadOrStore(Statement& s) {
   return in;
 }
 
-std::function<u64(u64, u64, u64)> atomicUpdate(Statement& s, Type t) {
-  const auto less = [=](u64 a, u64 b) { return t.kind == 's' ? s64(t.extend(a)) < s64(t.extend(b)) : t.extend(a) < t.extend(b); };
-  if (s.take("add")) {
-    return [=](u64 a, u64 b, u64) { return t.kind != 'f' ? a + b : t.bits == 32 ? bitsOf(as<float>(a) + as<float>(b)) : bitsOf(as<double>(a) + as<double>(b)); };
-  }
-  if (s.take("inc")) return [=](u64 a, u64 most, u64) { return less(a, most) ? a + 1 : 0; };
-  if (s.take("min")) return [=](u64 a, u64 b, u64) { return less(a, b) ? a : b; };
-  if (s.take("max")) return [=](u64 a, u64 b, u64) { return less(a, b) ? b : a; };
-  if (s.take("and")) return [](u64 a, u64 b, u64) { return a & b; };
-  if (s.take("or")) return [](u64 a, u64 b, u64) { return a | b; };
-  if (s.take("exch")) return [](u64, u64 b, u64) { return b; };
-  if (s.take("cas")) return [=](u64 a, u64 b, u64 c) { return (a ^ b) & t.mask() ? a : c; };
-  throw Fault("unknown instruction " + s.opcode);
-}
-
-Instruction atomic(Statement& s) {
+// atomicAdd is red.add.u32, by which blocks count themselves in.
+Instruction atomicAdd(Statement& s) {
   takeOrdering(s);
-  const bool returns = s.name == "atom";
-  const Space space = takeSpace(s);
-  const Type t = s.takeType();
-  const Operand address = s.operands.at(returns);
-  const auto action = [=, update = atomicUpdate(s, t), d = s[0], b = s[returns + 1], c = s[s.operands.size() - 1]](Warp& w) {
+  if (!s.take("add") || !s.take("u32")) return {};
+  const auto action = [space = takeSpace(s), address = s.operands.at(0), term = s[1]](Warp& w) {
     eachLane(w.active, [&](u32 lane) {
-      u8* place = Memory(w).at(space, w[address.registers[0]][lane] + address.offset, t.bits / 8, lane, Atomic);
-      u64 old = 0;
-      memcpy(&old, place, t.bits / 8);
-      const u64 updated = update(old, w[b][lane], w[c][lane]) & t.mask();
-      memcpy(place, &updated, t.bits / 8);
-      if (updated != old) idlePolls = 0;
-      if (returns) w[d][lane] = old;
+      *reinterpret_cast<u32*>(Memory(w).at(space, w[address.registers[0]][lane] + address.offset, 4, lane, Atomic)) += w[term][lane];
     });
+    idlePolls = 0;
   };
   return {action, Instruction::Polling};
 }
@@ -178,26 +156,24 @@ Instruction copyGroup(Statement& s) {
   }};
 }
 
-// moveMatrices is ldmatrix and stmatrix. Lane 8m + r gives the address of row r of matrix m, which has 8×8 halves.
-Instruction moveMatrices(Statement& s) {
-  const bool stores = s.name == "stmatrix", transposed = s.take("trans");
+// loadMatrices is ldmatrix. Lane 8m + r gives the address of row r of matrix m, which has 8×8 halves.
+Instruction loadMatrices(Statement& s) {
+  const bool transposed = s.take("trans");
   if (takeSpace(s) != Shared) return {};
   s.ignore({"sync", "aligned", "m8n8", "x1", "x2", "x4", "b16"});
-  const auto action = [=, address = s.operands.at(!stores), values = s.vector(stores)](Warp& w) {
+  const auto action = [=, address = s.operands.at(1), values = s.vector(0)](Warp& w) {
     Memory memory(w);
     uint16_t* rows[WarpSize];
     for (u32 r = 0; r < 8 * values.size(); r++) {
       const u64 at = w[address.registers[0]][r] + address.offset;
-      rows[r] = reinterpret_cast<uint16_t*>(memory.at(Shared, at, 16, Accessor::WholeWarp, stores ? Writing : Reading));
+      rows[r] = reinterpret_cast<uint16_t*>(memory.at(Shared, at, 16, Accessor::WholeWarp, Reading));
     }
     for (u32 m = 0; m < values.size(); m++) {
       for (u32 lane = 0; lane < WarpSize; lane++) {
         const u32 row = lane / 4, column = lane % 4 * 2;
-        uint16_t& low = transposed ? rows[8 * m + column][row] : rows[8 * m + row][column];
-        uint16_t& high = transposed ? rows[8 * m + column + 1][row] : rows[8 * m + row][column + 1];
-        u64& value = w[values[m]][lane];
-        if (stores) low = value, high = value >> 16;
-        else value = u32(high) << 16 | low;
+        const u32 low = transposed ? rows[8 * m + column][row] : rows[8 * m + row][column];
+        const u32 high = transposed ? rows[8 * m + column + 1][row] : rows[8 * m + row][column + 1];
+        w[values[m]][lane] = high << 16 | low;
       }
     }
   };
@@ -216,9 +192,9 @@ void Warp::landCopies(u32 lane, u32 beforeGroup) {
 
 Instruction decodeMemory(Statement& s) {
   if (s.name == "ld" || s.name == "st") return loadOrStore(s);
-  if (s.name == "atom" || s.name == "red") return atomic(s);
-  if (s.name == "ldmatrix" || s.name == "stmatrix") return moveMatrices(s);
+  if (s.name == "red") return atomicAdd(s);
+  if (s.name == "ldmatrix") return loadMatrices(s);
   if (s.name == "prefetch") return s.modifiers.clear(), Instruction{[](Warp&) {}};
-  if (s.name != "cp" || s.opcode.find(".mbarrier") != s.opcode.npos || !s.take("async")) return {};
+  if (s.name != "cp" || !s.take("async")) return {};
   return s.operands.size() < 3 ? copyGroup(s) : copyAsync(s, s.operands[2].offset);
 }

@@ -11,10 +11,9 @@ constexpr u32 WarpSize = 32, MostWarps = 32;
 // Clock is, for each warp, the time up to which its accesses come before ours.
 struct Clock {
   u32 seen[MostWarps] = {};
-  u32 fenced[MostWarps] = {};  // the same, for the async proxy's view of plain stores
 
   void join(const Clock& other) {
-    for (u32 w = 0; w < MostWarps; w++) seen[w] = std::max(seen[w], other.seen[w]), fenced[w] = std::max(fenced[w], other.fenced[w]);
+    for (u32 w = 0; w < MostWarps; w++) seen[w] = std::max(seen[w], other.seen[w]);
   }
 };
 
@@ -28,7 +27,7 @@ struct Accessor {
 // History is who last touched each cell of shared memory. Every write of a kernel covers whole cells.
 class History {
  public:
-  enum Writing : u8 { Stored, InFlight, Copied };
+  enum Writing : u8 { Stored, InFlight };
 
   void clear(u32 bytes, u32 cellBytes, u32 warpCount) {
     shift = __builtin_ctz(cellBytes), warps = warpCount;
@@ -36,10 +35,9 @@ class History {
     reads.resize(writes.size() * warps);
   }
 
-  void read(u32 address, u32 bytes, const Accessor& by, bool async = false) {
+  void read(u32 address, u32 bytes, const Accessor& by) {
     for (u32 cell = address >> shift; cell << shift < address + bytes; cell++) {
-      const Write& last = follow(cell, by);
-      if (async && last.how == Stored && last.time > by.clock.fenced[last.warp]) fail("a store to shared memory with no fence.proxy.async before its use");
+      follow(cell, by);
       if (!std::exchange(writes[cell].isRead, true)) std::fill_n(&reads[cell * warps], warps, Read{});
       Read& mine = reads[cell * warps + by.warp];
       const bool alone = mine.lane == by.lane || mine.time <= by.clock.seen[by.warp];
@@ -57,7 +55,7 @@ class History {
 
   // land ends a copy that was in flight.
   void land(u32 address, u32 bytes, u32 time) {
-    for (u32 cell = address >> shift; cell << shift < address + bytes; cell++) writes[cell].time = time, writes[cell].how = Copied;
+    for (u32 cell = address >> shift; cell << shift < address + bytes; cell++) writes[cell].time = time, writes[cell].how = Stored;
   }
 
  private:
@@ -79,10 +77,9 @@ class History {
     fail("race on shared memory, with no barrier after another thread's access");
   }
 
-  const Write& follow(u32 cell, const Accessor& by) const {
+  void follow(u32 cell, const Accessor& by) const {
     const Write& last = writes[cell];
     if (last.how == InFlight) fail("race on shared memory, with a copy that nobody has waited for");
     order(last.warp, last.lane, last.time, by);
-    return last;
   }
 };

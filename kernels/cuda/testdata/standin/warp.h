@@ -35,20 +35,9 @@ struct alignas(64) Register {
 
 struct Warp;
 
-// Barrier is one of a block's sixteen.
 struct Barrier {
-  u32 arrived = 0, votes = 0;
+  u32 arrived = 0;  // warps
   Clock clock;
-  std::vector<std::function<void(const Barrier&)>> waiters;
-};
-
-// MemoryBarrier is an mbarrier.
-struct MemoryBarrier {
-  s64 expected, pending, bytes = 0;
-  u64 phase = 0;
-  Clock gathering, completed;
-
-  void update(const Clock& released, s64 arrivals, s64 moreBytes);
 };
 
 struct Block {
@@ -57,20 +46,12 @@ struct Block {
   std::vector<Warp> warps;
   std::vector<u8> shared;
   History history;
-  Barrier barriers[16];
-  std::map<u32, MemoryBarrier> memoryBarriers;  // by address
+  Barrier barrier;
 };
 
 // Pending is shared memory that an asynchronous instruction is still using.
 struct Pending {
   u32 address, bytes, group;
-};
-
-// Product is a wgmma that nobody has waited for.
-struct Product {
-  std::vector<u32> chunks;  // the addresses of the 16 bytes that it reads at a time
-  Clock issued;
-  u32 group;
 };
 
 struct Warp {
@@ -81,28 +62,15 @@ struct Warp {
   std::vector<u8> local;  // by lane
   u32 next[WarpSize];     // each lane's statement
   Mask present, live;
-  Mask active;   // in the instruction that is running
-  Mask stalled;  // by that instruction, which they will try again
+  Mask active;  // in the instruction that is running
   bool atBarrier;
 
   Clock clock;
   u32 time;
   std::vector<Pending> copies[WarpSize];
   u32 copyGroups[WarpSize];
-  std::vector<Product> products;
-  u32 productGroups;
-  bool productsFenced;
 
   Register& operator[](int r) { return registers[r]; }
-  u32 leader() const { return __builtin_ctz(active); }
-  // uniform returns an operand that all active lanes must agree on.
-  u64 uniform(int r, u64 mask = ~u32(0)) {
-    const u64 value = registers[r][leader()] & mask;
-    eachLane(active, [&](u32 lane) {
-      if ((registers[r][lane] & mask) != value) throw Fault("an operand that differs between the threads of a warp");
-    });
-    return value;
-  }
 
   // set gives a register f(lane) in the active lanes. f is called for the others too, which lets g++ use vectors.
   template <class F> void set(int r, F f) {
@@ -135,7 +103,6 @@ struct Instruction {
   enum Kind : u8 {
     Plain,
     Polling,     // it may be part of a loop that waits for another thread, so it lets the others run
-    Stalling,    // it may set Warp::stalled
     Collective,  // it waits for the lanes in members, or for the whole warp
     Branch,
     Return,
