@@ -3,6 +3,8 @@ package nn
 import (
 	"cmp"
 	"slices"
+
+	"github.com/mote/mote/kernels"
 )
 
 // aligned rounds a length up to whole cache lines.
@@ -18,15 +20,20 @@ type block struct {
 // mayShare reports whether b can take the memory of a block that is at least as long.
 // A small tensor is still in the caches of the cores that wrote it. One of the same
 // length is split between them in the same way, and any other would have to fetch it.
-func (b *block) mayShare(other *block, overlap int) bool {
+func (b *block) mayShare(other *block) bool {
 	const small = 1 << 17 // words
-	return (other.last+overlap < b.first || b.last+overlap < other.first) && (b.length > small || b.length == other.length)
+	return (other.last < b.first || b.last < other.first) && (b.length > small || b.length == other.length)
 }
 
 // arrange gives an offset from start on to each slot that has none, so that slots
-// share memory only if more than overlap steps lie between their lifetimes. It returns where they end.
-func arrange(steps []*step, start, overlap int) (end int) {
+// share memory only if their lifetimes are apart. It returns where they end.
+func arrange(steps []*step, start int, device kernels.Traits) (end int) {
 	blocks := lifetimes(steps)
+	for _, b := range blocks {
+		if b.length <= device.Width { // A longer one keeps the device busy alone, and is dear to keep.
+			b.last += device.Overlap
+		}
+	}
 	// Placing the largest first leaves the fewest holes.
 	slices.SortStableFunc(blocks, func(a, b *block) int { return cmp.Compare(b.length, a.length) })
 	// Processors fetch cache lines in pairs, so rows that start on an odd line are slower.
@@ -37,7 +44,7 @@ func arrange(steps []*step, start, overlap int) (end int) {
 	for _, b := range blocks {
 		b.offset = start
 		for _, other := range placed {
-			if !b.mayShare(other, overlap) && other.offset < b.offset+b.length {
+			if !b.mayShare(other) && other.offset < b.offset+b.length {
 				b.offset = max(b.offset, other.offset+other.length)
 			}
 		}

@@ -80,6 +80,32 @@ func Large() (table []Case) {
 	} {
 		table = append(table, withBackward(Case{Kernel: k, Transient: i%4 != 3}, Addend(i%3))...)
 	}
+	return append(table, StableDiffusion()...)
+}
+
+// StableDiffusion returns the forward passes that its U-Nets and their autoencoder add to [Large].
+func StableDiffusion() (table []Case) {
+	for _, k := range []kernels.Kernel{
+		kernels.Conv{Batch: 2, Height: 64, Width: 64, In: 4, Out: 320},
+		kernels.Conv{Batch: 1, Height: 64, Width: 64, In: 320, Out: 320},
+		kernels.Conv{Batch: 2, Height: 8, Width: 8, In: 1280, Out: 1280},
+		kernels.Conv{Batch: 1, Height: 16, Width: 16, In: 640, Out: 640, Resample: kernels.Up},
+		kernels.Conv{Batch: 1, Height: 256, Width: 256, In: 128, Out: 3},
+		kernels.Linear{Rows: 2 * 4096, In: kernels.Joined{320}, Out: 2560},
+		kernels.Linear{Rows: 2 * 77, In: kernels.Joined{768}, Out: 1280, NoBias: true},
+		kernels.Attention{Batch: 1, Tokens: 4096, Heads: 2, HeadSize: 40},
+		kernels.Attention{Batch: 2, Tokens: 1024, Keys: 77, Heads: 8, HeadSize: 80},
+		kernels.Attention{Batch: 2, Tokens: 256, Heads: 8, HeadSize: 160},
+		kernels.Attention{Batch: 1, Tokens: 1024, Heads: 1, HeadSize: 512},
+		groupNorm(2, 64*64, 640, 320, 32, kernels.Unmodulated, true),
+		groupNorm(1, 256*256, 128, 0, 32, kernels.Unmodulated, true),
+	} {
+		c := Case{Kernel: k, Transient: true}
+		if _, takes := kernels.StoredInputOf(k); takes {
+			c.Stored = &Storage{Type: kernels.ElementFloat16}
+		}
+		table = append(table, c)
+	}
 	return table
 }
 
@@ -224,6 +250,7 @@ func groupNorms() []Case {
 		{Kernel: groupNorm(2, 1, 10, 0, 2, kernels.ScaleShiftAfter, true)},
 		{Kernel: groupNorm(2, 300, 16, 0, 4, kernels.Unmodulated, true), Note: "far from zero", Prepare: affine(0, 1, 100)},
 		{Kernel: groupNorm(2, 20, 16, 0, 4, kernels.Unmodulated, true), Note: "saturated", Prepare: affine(2, 200, 0)},
+		{Kernel: groupNorm(2, 2100, 4, 2, 3, kernels.ScaleShiftAfter, true), Note: "far from zero", Prepare: affine(0, 1, 10)},
 	}
 }
 

@@ -72,39 +72,44 @@ func (b *buffer) Len() int { return b.words }
 func (b *buffer) at(offset int) cu.DevicePtr { return b.start + cu.DevicePtr(4*offset) }
 
 // copy moves a range a piece at a time, each through a free part of the staging memory.
-func (b *buffer) copy(offset int, host []float32, move func(at cu.DevicePtr, piece, staged []float32) error) error {
-	if offset < 0 || offset+len(host) > b.words {
+func (b *buffer) copy(offset int, host []byte, move func(at cu.DevicePtr, piece []byte, staged []float32) error) error {
+	if offset < 0 || offset+ceilDiv(len(host), 4) > b.words {
 		return kernels.ErrOutside
 	}
 	d := b.device
 	return d.do(func() error {
-		for piece := range slices.Chunk(host, len(d.staging)) {
-			if d.staged+len(piece) > len(d.staging) {
+		for piece := range slices.Chunk(host, 4*len(d.staging)) {
+			words := ceilDiv(len(piece), 4)
+			if d.staged+words > len(d.staging) {
 				if err := d.wait(); err != nil {
 					return err
 				}
 			}
-			d.staged += len(piece)
-			if err := move(b.at(offset), piece, d.staging[d.staged-len(piece):d.staged]); err != nil {
+			d.staged += words
+			if err := move(b.at(offset), piece, d.staging[d.staged-words:d.staged]); err != nil {
 				return err
 			}
-			offset += len(piece)
+			offset += words
 		}
 		return nil
 	})
 }
 
-func (b *buffer) Write(offset int, src []float32) error {
-	return b.copy(offset, src, func(at cu.DevicePtr, piece, staged []float32) error {
-		copy(staged, piece)
-		return cu.MemcpyHtoDAsync(at, unsafe.Pointer(&staged[0]), 4*int64(len(piece)), b.device.stream)
+func bytesOf(words []float32) []byte { return kernels.StoredFloats(words).Bytes }
+
+func (b *buffer) Write(offset int, src []float32) error { return b.writeBytes(offset, bytesOf(src)) }
+
+func (b *buffer) writeBytes(offset int, src []byte) error {
+	return b.copy(offset, src, func(at cu.DevicePtr, piece []byte, staged []float32) error {
+		copy(bytesOf(staged), piece)
+		return cu.MemcpyHtoDAsync(at, unsafe.Pointer(&staged[0]), int64(len(piece)), b.device.stream)
 	})
 }
 
 func (b *buffer) Read(offset int, dst []float32) error {
-	return b.copy(offset, dst, func(at cu.DevicePtr, piece, staged []float32) error {
+	return b.copy(offset, bytesOf(dst), func(at cu.DevicePtr, piece []byte, staged []float32) error {
 		err := b.device.fetch(staged, at)
-		copy(piece, staged)
+		copy(piece, bytesOf(staged))
 		return err
 	})
 }

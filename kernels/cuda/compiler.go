@@ -76,10 +76,10 @@ func (c compiler) cubin(text string) ([]byte, error) {
 // load compiles, on all cores, the kernels that the device does not have yet.
 func (d *device) load(launches []source.Launch) error {
 	var missing []source.Launch
+	listed := map[string]bool{}
 	for _, l := range launches {
-		_, loaded := d.functions[l.Source]
-		if !loaded && !slices.ContainsFunc(missing, func(m source.Launch) bool { return m.Source == l.Source }) {
-			missing = append(missing, l)
+		if _, loaded := d.functions[l.Source]; !loaded && !listed[l.Source] {
+			missing, listed[l.Source] = append(missing, l), true
 		}
 	}
 	cubins := make([][]byte, len(missing))

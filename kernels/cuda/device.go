@@ -37,6 +37,7 @@ type device struct {
 
 	functions   map[string]cu.Function // by source
 	modules     []cu.Module
+	frozen      map[frozenKey]*frozen
 	staging     []float32 // pinned
 	staged      int       // words of it that copies may still be reading
 	edited      []float32 // pinned too, and as long as the longest edit
@@ -61,7 +62,7 @@ func New(options Options) (kernels.Device, error) {
 		return nil, fmt.Errorf("the NVIDIA driver is too old: it has CUDA %d.%d, and mote needs 12.0 (driver 525)",
 			version/1000, version%1000/10)
 	}
-	d := &device{driver: version, functions: map[string]cu.Function{}}
+	d := &device{driver: version, functions: map[string]cu.Function{}, frozen: map[frozenKey]*frozen{}}
 	d.verifier = verifier{options: options, verdicts: map[string]error{}}
 	architecture, err := d.identify(options)
 	if err != nil {

@@ -21,6 +21,7 @@ type program struct {
 	calls   [][]source.Launch
 	scratch *buffer
 	buffers []*buffer // all that it uses
+	weights []*frozen
 	graph   driver.Graph
 }
 
@@ -52,7 +53,9 @@ func (p *program) nodes(launches []source.Launch) (nodes []driver.Node) {
 func (p *program) pointers(l source.Launch) []cu.DevicePtr {
 	pointers := make([]cu.DevicePtr, len(l.Args))
 	for i, arg := range l.Args {
-		if arg.Len > 0 {
+		if f, ok := arg.Buffer.(*source.Frozen); ok {
+			pointers[i] = p.device.frozen[keyOf(f)].start()
+		} else if arg.Len > 0 {
 			b, _ := arg.Buffer.(*buffer)
 			pointers[i] = cmp.Or(b, p.scratch).at(arg.Offset)
 		}
@@ -68,13 +71,17 @@ func (d *device) newProgram(calls [][]source.Launch, scratch int) (_ *program, e
 	}
 	defer func() {
 		if err != nil {
-			p.scratch.Close()
+			p.free()
 		}
 	}()
 	if err := p.findBuffers(all); err != nil {
 		return nil, err
 	}
-	if err := d.load(all); err != nil {
+	weights := frozenIn(all)
+	if err := d.load(slices.Concat(all, packsOf(weights))); err != nil {
+		return nil, err
+	}
+	if p.weights, err = d.freeze(weights); err != nil {
 		return nil, err
 	}
 	if err := d.do(func() (err error) {
@@ -90,7 +97,7 @@ func (p *program) findBuffers(launches []source.Launch) error {
 	p.buffers = []*buffer{p.scratch}
 	for _, l := range launches {
 		for _, arg := range l.Args {
-			if arg.Len == 0 || arg.Buffer == nil {
+			if _, stored := arg.Buffer.(*source.Frozen); stored || arg.Len == 0 || arg.Buffer == nil {
 				continue
 			}
 			b, ok := arg.Buffer.(*buffer)
@@ -107,16 +114,20 @@ func (p *program) findBuffers(launches []source.Launch) error {
 
 func (p *program) launch(launches []source.Launch) error {
 	for _, l := range launches {
-		pointers, args := p.pointers(l), make([]unsafe.Pointer, len(l.Args))
-		for i := range args {
-			args[i] = unsafe.Pointer(&pointers[i])
-		}
-		function := p.device.functions[l.Source]
-		if err := function.Launch(l.Blocks, 1, 1, l.Threads, 1, 1, l.SharedBytes, p.device.stream, args); err != nil {
+		if err := p.device.start(l, p.pointers(l)...); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// start puts a launch on the device's own stream.
+func (d *device) start(l source.Launch, pointers ...cu.DevicePtr) error {
+	args := make([]unsafe.Pointer, len(pointers))
+	for i := range args {
+		args[i] = unsafe.Pointer(&pointers[i])
+	}
+	return d.functions[l.Source].Launch(l.Blocks, 1, 1, l.Threads, 1, 1, l.SharedBytes, d.stream, args)
 }
 
 func (p *program) do(calls func() error) error {
@@ -175,6 +186,13 @@ func (p *program) launchBetween(events []cu.Event) error {
 func (p *program) Close() {
 	if p.scratch.start != 0 {
 		p.device.release(p.graph.Destroy)
-		p.scratch.Close()
+		p.free()
+	}
+}
+
+func (p *program) free() {
+	p.scratch.Close()
+	for _, f := range p.weights {
+		p.device.leave(f)
 	}
 }

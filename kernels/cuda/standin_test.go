@@ -39,7 +39,7 @@ func TestTheStandInCatchesPlantedFaults(t *testing.T) {
 		{conv, "__syncthreads();  // It also frees", "//", "race on shared memory"},
 		{kernels.Norm{Len: 900}, "  __syncthreads();\n  if (threadIdx.x == 0)", "if (threadIdx.x == 0)", "race on shared memory"},
 		{kernels.Norm{Len: 900}, "  __syncthreads();\n  if (threadIdx.x == 0)", "if (threadIdx.x) __syncthreads(); if (false)", "only some threads"},
-		{conv, "matrix(weights + p.part", "matrix(weights + 1 + p.part", "misaligned"},
+		{conv, "matrix(weights + phase", "matrix(weights + 1 + phase", "misaligned"},
 		{conv, "pixel * S::Out0 + n :", "pixel * S::Out0 + n / 2 :", "misaligned"},
 		{conv, "step % S::Stages * S::StageBytes", "step * S::StageBytes", "outside shared memory"},
 	} {

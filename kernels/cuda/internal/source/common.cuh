@@ -31,6 +31,17 @@ struct BF16 {
   operator float() const { return __uint_as_float(unsigned(bits) << 16); }
 };
 
+// F16 is a stored weight. TF32 holds every one exactly.
+struct F16 {
+  unsigned short bits;
+
+  operator float() const {
+    float wide;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(bits));
+    return wide;
+  }
+};
+
 template <Index N> Vec<N> load(const float* from) { return *reinterpret_cast<const Vec<N>*>(from); }
 template <Index N> void store(float* to, Vec<N> values) { *reinterpret_cast<Vec<N>*>(to) = values; }
 

@@ -46,12 +46,13 @@ template <class S> struct Window {
 
 // conv is the forward pass, and with other weights the gradient of the input, which may be two tensors side by side.
 // The weights are [phase][out][tap][in].
-template <class S, class T, class Y>
-void conv(const T* x0, const T* x1, const T* weights, const float* bias, const Y* addend0, const Y* addend1, Y* y0, Y* y1) {
+template <class S, class T, class Weight, class Y>
+void conv(const T* x0, const T* x1, const Weight* weights, const float* bias, const Y* addend0, const Y* addend1, Y* y0, Y* y1) {
   using W = Window<typename S::Window>;
   using Values = Vec<S::Width>;
-  Product<S, T> p;
-  const W w{p.part / 2, p.part % 2};
+  Product<S, T, Weight> p;
+  const Index phase = S::Window::Spread > 1 ? p.part : 0;
+  const W w{phase / 2, phase % 2};
   auto eachResult = [&](auto* first, auto* second, auto f) {
     p.visit([&](Index position, Index n, Values& values) {
       const Index pixel = w.pixel(position);
@@ -69,8 +70,17 @@ void conv(const T* x0, const T* x1, const T* weights, const float* bias, const Y
   };
   const Matrix a{[=](Index i) { return w.position(i); }, [](Index k) { return W::tapChannel(k); },
                  [=](Place position, Place k) { return W::source(x0, x1, position, k); }};
-  p.multiply(a, matrix(weights + p.part * S::N * S::K, Strided<S::K>{}, Strided<1>{}), 0, S::K, begin, [](auto) {});
+  p.multiply(a, matrix(weights + phase * S::N * S::K, Strided<S::K>{}, Strided<1>{}), 0, S::K, begin, [](auto) {});
   eachResult(y0, y1, [](Y* to, Values& values) { store(to, values); });
+}
+
+// siblings is up to three linear layers of one input, which are the parts of one product.
+template <class S, class T, class Weight, class Y>
+void siblings(const T* x0, const T* x1, const Weight* weights0, const float* bias0, const Weight* weights1, const float* bias1, const Weight* weights2,
+              const float* bias2, Y* y0, Y* y1, Y* y2) {
+  const Index part = Product<S, T, Weight>{}.part;
+  auto mine = [=](auto* first, auto* second, auto* third) { return part == 0 ? first : part == 1 ? second : third; };
+  conv<S, T, Weight, Y>(x0, x1, mine(weights0, weights1, weights2), mine(bias0, bias1, bias2), nullptr, nullptr, mine(y0, y1, y2), nullptr);
 }
 
 // Each part sums over a Stretch of the positions, into results that lie PartWords apart. Of the window's channels,

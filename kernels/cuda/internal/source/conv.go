@@ -13,21 +13,28 @@ type layer struct {
 	out               int
 	x                 [2]kernels.Span
 	weights, bias     kernels.Span
+	stored            *kernels.Stored // in place of the weights
 }
 
-func convLayer(k kernels.Conv, in []kernels.Span) layer {
+func convLayer(k kernels.Conv, in []kernels.Span, stored *kernels.Stored) layer {
 	forward, backward := windows(k)
-	return layer{forward, backward, kernels.Joined{k.In}, k.Out, [2]kernels.Span{in[0]}, in[1], in[2]}
+	return layer{forward, backward, kernels.Joined{k.In}, k.Out, [2]kernels.Span{in[0]}, in[1], in[2], stored}
 }
 
-func linearLayer(k kernels.Linear, in []kernels.Span) layer {
-	return layer{pointwise(k.Rows), pointwise(k.Rows), k.In, k.Out, [2]kernels.Span(in), in[2], in[3]}
+func linearLayer(k kernels.Linear, in []kernels.Span, stored *kernels.Stored) layer {
+	return layer{pointwise(k.Rows), pointwise(k.Rows), k.In, k.Out, [2]kernels.Span(in), in[2], in[3], stored}
 }
 
 func (l *lowering) conv(c layer) {
 	x, channels := l.readable(c.forward.sourcePixels(), c.in, c.x)
-	weights := l.windowWeights(c.forward, c.weights, c.out, c.in.Total(), true)
-	l.gather(c.forward, x, channels, weights, c.bias, spans(l.out[0], kernels.Span{}), kernels.Joined{c.out})
+	l.gather(c.forward, x, channels, l.forwardWeights(c), c.bias, spans(l.out[0], kernels.Span{}), kernels.Joined{c.out})
+}
+
+func (l *lowering) forwardWeights(c layer) kernels.Span {
+	if c.stored != nil {
+		return l.frozenWeights(c)
+	}
+	return l.windowWeights(c.forward, c.weights, c.out, c.in.Total(), true)
 }
 
 func (l *lowering) convBackward(c layer, dy kernels.Span, dx, dParameters []kernels.Span) {
@@ -68,12 +75,17 @@ func (l *lowering) windowWeights(w window, weights kernels.Span, results, source
 // gather multiplies a window of the sources by packed weights, and adds the bias and the call's addends.
 func (l *lowering) gather(w window, sources []kernels.Span, in kernels.Joined, weights, bias kernels.Span, results []kernels.Span, out kernels.Joined) {
 	y := alike(slices.Concat(l.addend, results)...)
-	tiled := l.tile(product{
-		m: w.positions(), n: out.Total(), k: w.side * w.side * in.Total(), count: w.phases(),
-		aAlongK: true, bAlongK: true, width: widest(chunkBytes/elementBytes(y[0]), out[:]...),
-	})
-	k := l.productKernel("conv", tiled, w.phases(), sizes{"Window": w.sizes(in), "Out0": out[0]})
+	k := l.gatherKernel("conv", w, in, out, w.phases(), weights, y[0])
 	l.launch(k, slices.Concat(sources, spans(weights, bias), y[:2]), y[2:]...)
+}
+
+// gatherKernel is for count products, whose weights and results are of the same types as those given.
+func (t Target) gatherKernel(function string, w window, in, out kernels.Joined, count int, weights, result kernels.Span) kernel {
+	tiled := t.tile(product{
+		m: w.positions(), n: out.Total(), k: w.side * w.side * in.Total(), count: count,
+		aAlongK: true, bAlongK: true, paired: isPaired(weights), width: widest(chunkBytes/elementBytes(result), out[:]...),
+	})
+	return t.productKernel(function, tiled, count, sizes{"Window": w.sizes(in), "Out0": out[0]})
 }
 
 func (l *lowering) weightGrad(c layer, dy kernels.Span, dyStride int, dyAlongK bool, results []kernels.Span) {

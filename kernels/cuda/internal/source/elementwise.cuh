@@ -148,9 +148,9 @@ template <class S, class X, class Y> void resize(Index i, const X* x, Y* y) {
   for (Index j = 0; j < (S::Halve ? 1 : 4); j++) store(y + (S::Halve ? small : corner(j)), values);
 }
 
-template <class S> void embedding(Index i, const float* indices, const float* table, float* y) {
+template <class S, class T> void embedding(Index i, const float* indices, const T* table, float* y) {
   float index = indices[i / S::Size];
-  y[i] = within(index, S::Entries) ? table[Index(index) * S::Size + i % S::Size] : notANumber();
+  y[i] = within(index, S::Entries) ? float(table[Index(index) * S::Size + i % S::Size]) : notANumber();
 }
 
 template <class S> void embeddingGrad(Index i, const float* dy, const float* indices, float* dTable) {

@@ -69,9 +69,9 @@ template <class S, Index Columns> struct Sums {
 };
 
 // Product is a block's tile of an S::M by S::N result. A launch holds several parts, each of which is such a result.
-template <class S, class T> struct Product {
+template <class S, class T, class OfB = T> struct Product {
   using A = Tile<T, S::TileM, S::AAlongK>;
-  using B = Tile<T, S::TileN, S::BAlongK>;
+  using B = Tile<OfB, S::TileN, S::BAlongK>;
   static_assert(A::Bytes + B::Bytes == S::StageBytes, "the launch sizes shared memory by the same rule");
   static constexpr Index TilesM = ceilDiv(S::M, S::TileM), TilesN = ceilDiv(S::N, S::TileN);
 
@@ -83,7 +83,8 @@ template <class S, class T> struct Product {
   template <class MatrixA, class MatrixB, class Begin, class Watch>
   __forceinline__ void multiply(MatrixA a, MatrixB b, Index firstK, Index endK, Begin begin, Watch watch) {
     const Loader<S, A, MatrixA> left(a, firstM, S::M);
-    const Loader<S, B, MatrixB, S::Width> right(b, firstN, S::N);
+    constexpr bool Paired = LinesIn<OfB> == 2;
+    const Loader<S, B, MatrixB, Paired ? 1 : S::Width> right(b, firstN / LinesIn<OfB>, Paired ? ceilDiv(S::N, 16) * 8 : S::N);
     Ring ring(S{}, ceilDiv(endK - firstK, Depth<T>), [&](Index step, Index stage) {
       left.fill(stage, firstK + step * Depth<T>, endK);
       right.fill(stage + A::Bytes, firstK + step * Depth<T>, endK);

@@ -1,6 +1,8 @@
 // A block takes a Slab of whole groups of one image. A thread keeps to Width channels,
 // and goes down every Rows-th pixel. Sums are by channel, in a fixed order; groups
 // appear only in the coefficients between the passes.
+//
+// A large image is cut into Parts, each a Stretch of pixels with a block of its own. groupMoments then makes the first pass.
 
 // Held is a tensor's slab. If there is room, it is copied to shared memory, so that the passes read global memory once.
 template <class S, class T, class Find> struct Held {
@@ -29,7 +31,7 @@ template <class S, class M> struct Normaliser {
 
   const float *gain, *bias;
   const M* modulation;
-  const Index image = blockIdx.x / (Channels / S::Slab), first = blockIdx.x % (Channels / S::Slab) * S::Slab;
+  const Index slab = blockIdx.x / S::Parts, image = slab / (Channels / S::Slab), first = slab % (Channels / S::Slab) * S::Slab;
 
   // Shared memory, by the slab's channel. The result before SiLU is factor·(x - center) + offset.
   enum Column { Center, Distance, Inverse, Factor, Offset, First, Second, Partials };
@@ -64,10 +66,11 @@ template <class S, class M> struct Normaliser {
 
   // eachPixel hands what get returns for a pixel to put. It gets a few before it puts any, so that their loads overlap.
   template <class Get, class Put> __forceinline__ static void eachPixel(Index row, Get get, Put put) {
-    constexpr Index Mine = ceilDiv(S::Pixels, S::Rows), Few = Mine < S::Few ? Mine : S::Few;
-    auto exists = [](Index pixel) { return S::Pixels % (Few * S::Rows) == 0 || pixel < S::Pixels; };
+    constexpr Index Mine = ceilDiv(S::Stretch, S::Rows), Few = Mine < S::Few ? Mine : S::Few;
+    const Index begin = blockIdx.x % S::Parts * S::Stretch, end = min(begin + S::Stretch, S::Pixels);
+    auto exists = [=](Index pixel) { return S::Pixels % S::Stretch == 0 && S::Stretch % (Few * S::Rows) == 0 || pixel < end; };
 #pragma unroll 1
-    for (Index pixel = row; pixel < S::Pixels; pixel += Few * S::Rows) {
+    for (Index pixel = begin + row; pixel < end; pixel += Few * S::Rows) {
       decltype(get(0)) got[Few];
 #pragma unroll
       for (Index i = 0; i < Few; i++) {
@@ -117,9 +120,8 @@ template <class S, class M> struct Normaliser {
     __syncthreads();
   }
 
-  // measure fills the columns up to Offset. Distance is a channel's mean less its center.
-  template <int Pending, class X> __forceinline__ void measure(const X& x) const {
-    // Moments about the first pixel do not cancel when the mean dwarfs the spread.
+  // sumMoments takes them about the first pixel, so that they do not cancel when the mean dwarfs the spread.
+  template <int Pending, class X> __forceinline__ static void sumMoments(const X& x) {
     sum<Pending>([&](Index c, Index row, Values& sums, Values& squares) {
       const Values pivots = x(0, c);
       auto get = [&](Index pixel) { return x(pixel, c); };
@@ -130,6 +132,21 @@ template <class S, class M> struct Normaliser {
         }
       });
     });
+  }
+
+  // joinMoments adds up those that groupMoments found for the slab's parts.
+  __forceinline__ void joinMoments(const float* moments) const {
+    for (Index i = threadIdx.x; i < 2 * S::Slab; i += S::Threads) {
+      float total = 0;
+#pragma unroll 16
+      for (Index part = 0; part < S::Parts; part++) total += moments[(slab * S::Parts + part) * 2 * S::Slab + i];
+      column(First, i) = total;
+    }
+    __syncthreads();
+  }
+
+  // measure fills the columns up to Offset, from the moments. Distance is a channel's mean less its center.
+  template <class X> __forceinline__ void measure(const X& x) const {
     eachChannel([&](Index c) {
       const float distance = column(First, c) / S::Pixels;
       column(First, c) = *x.at(0, c) + before(c) + distance;
@@ -158,11 +175,24 @@ template <class S, class M> struct Normaliser {
   };
 };
 
-template <class S, class X, class M, class Y> void groupNorm(const X* x0, const X* x1, const float* gain, const float* bias, const M* modulation, Y* y) {
+template <class S, class X> void groupMoments(const X* x0, const X* x1, float* moments) {
+  using N = Normaliser<S, float>;
+  const N n{};
+  N::template sumMoments<0>(n.hold(x0, x1));
+  for (Index i = threadIdx.x; i < 2 * S::Slab; i += S::Threads) moments[blockIdx.x * 2 * S::Slab + i] = N::column(N::First, i);
+}
+
+template <class S, class X, class M, class Y>
+void groupNorm(const X* x0, const X* x1, const float* gain, const float* bias, const M* modulation, const float* moments, Y* y) {
   using N = Normaliser<S, M>;
   const N n{gain, bias, modulation};
   const auto x = n.hold(x0, x1);
-  n.template measure<0>(x);
+  if constexpr (S::Parts > 1) {
+    n.joinMoments(moments);
+  } else {
+    N::template sumMoments<0>(x);
+  }
+  n.measure(x);
   N::eachOfMyChannels([&](Index c, Index row) {
     const typename N::Coefficients mine(c);
     auto get = [&](Index pixel) { return x(pixel, c); };
@@ -186,7 +216,8 @@ void groupNormGrad(const DY* dys, const X* x0, const X* x1, const float* gain, c
   const auto x = n.hold(x0, x1);
   auto findDy = [=](Index pixel, Index c) { return dys + n.inJoined(pixel, c); };
   const Held<S, DY, decltype(findDy)> dy(findDy, x.start + x.Bytes);
-  n.template measure<1>(x);
+  N::template sumMoments<1>(x);
+  n.measure(x);
   N::template sum<0>([&](Index c, Index row, Values& sums, Values& products) {
     const typename N::Coefficients mine(c);
     auto get = [&](Index pixel) { return x(pixel, c); };

@@ -55,6 +55,11 @@ template <bool Transposed> Fragment loadMatrices(Index row) {
   return f;
 }
 
+// loadTwoMatrices takes the rows that the first 16 threads name.
+inline void loadTwoMatrices(unsigned (&r)[2], Index row) {
+  asm volatile("ldmatrix.sync.aligned.m8n8.x2.shared.b16 {%0,%1}, [%2];" : "=r"(r[0]), "=r"(r[1]) : "r"(sharedAddress(row)) : "memory");
+}
+
 // mma adds to c the product of 16 lines of A and 8 of B, all spread over a warp.
 template <class T> void mma(float (&c)[4], Fragment a, unsigned b0, unsigned b1) {
 #define MMA(form)                                                                             \

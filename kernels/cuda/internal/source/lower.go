@@ -13,9 +13,9 @@ var errNoKernel = errors.New("CUDA has no such kernel: use the CPU")
 func (l *lowering) lower(k kernels.Kernel) {
 	switch k := k.(type) {
 	case kernels.Conv:
-		l.conv(convLayer(k, l.in))
+		l.conv(convLayer(k, l.in, l.stored))
 	case kernels.Linear:
-		l.conv(linearLayer(k, l.in))
+		l.conv(linearLayer(k, l.in, l.stored))
 	case kernels.GroupNorm:
 		l.groupNorm(k)
 	case kernels.Attention:
@@ -51,7 +51,7 @@ func (l *lowering) lower(k kernels.Kernel) {
 	case kernels.Mix:
 		l.each("mix", k.Rows*k.Cols, sizes{"Cols": k.Cols, "Terms": k.Terms, "Limit": k.Limit}, l.in, l.out...)
 	case kernels.Embedding:
-		l.each("embedding", k.Rows*k.Size, sizes{"Entries": k.Entries, "Size": k.Size}, l.in, l.out...)
+		l.embedding(k)
 	case kernels.Sinusoid:
 		l.sinusoid(k)
 	case kernels.Normal:
@@ -79,9 +79,9 @@ func (l *lowering) lower(k kernels.Kernel) {
 func (l *lowering) backward(k kernels.Differentiable) {
 	switch k := k.(type) {
 	case kernels.Conv:
-		l.convBackward(convLayer(k, l.in[1:]), l.in[0], spans(l.out[0], kernels.Span{}), l.out[1:])
+		l.convBackward(convLayer(k, l.in[1:], nil), l.in[0], spans(l.out[0], kernels.Span{}), l.out[1:])
 	case kernels.Linear:
-		l.convBackward(linearLayer(k, l.in[1:]), l.in[0], l.out[:2], l.out[2:])
+		l.convBackward(linearLayer(k, l.in[1:], nil), l.in[0], l.out[:2], l.out[2:])
 	case kernels.GroupNorm:
 		l.groupNormBackward(k)
 	case kernels.Attention:
@@ -168,6 +168,14 @@ func (l *lowering) resize(k kernels.Resize, x, y kernels.Span) {
 	together := widest(4, k.Channels)
 	s := sizes{"Width": k.Width, "Channels": k.Channels, "Together": together, "Halve": k.Halve, "Scale": k.Scale}
 	l.each("resize", k.Rows*k.Width*k.Channels/together, s, spans(x), y)
+}
+
+func (l *lowering) embedding(k kernels.Embedding) {
+	table := l.in[1]
+	if l.stored != nil {
+		table = asStored(*l.stored)
+	}
+	l.each("embedding", k.Rows*k.Size, sizes{"Entries": k.Entries, "Size": k.Size}, spans(l.in[0], table), l.out...)
 }
 
 func (l *lowering) sinusoid(k kernels.Sinusoid) {

@@ -69,7 +69,7 @@ func (l *lowering) transposed(matrix kernels.Span, rows, columns int) kernels.Sp
 
 // packWeights packs weights into n factors. Those that no earlier call changes all share one launch, which comes first.
 func (l *lowering) packWeights(weights kernels.Span, n int, jobs []job) kernels.Span {
-	early := !slices.ContainsFunc(l.written, func(s kernels.Span) bool { return overlap(s, weights) }) &&
+	early := !slices.ContainsFunc(l.written.within(weights), func(s stretch[bool]) bool { return s.value }) &&
 		(len(l.weights) == 0 || l.weights[0].from.Buffer == weights.Buffer)
 	packed := l.factors(n, l.keep)
 	for i := range jobs {

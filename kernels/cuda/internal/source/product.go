@@ -10,7 +10,8 @@ type product struct {
 	m, n, k          int
 	count            int // of products; 0 for one whose depth may be cut into parts
 	aAlongK, bAlongK bool
-	width            int // of the results that a thread stores at once
+	paired           bool // B has two lines in each word
+	width            int  // of the results that a thread stores at once
 }
 
 // tiling is the size of a block's tile.
@@ -20,6 +21,14 @@ type tiling struct {
 }
 
 func (t tiling) tiles() int { return ceilDiv(t.m, t.tileM) * ceilDiv(t.n, t.tileN) }
+
+// linesOfB counts those of its tile in shared memory.
+func (t tiling) linesOfB() int {
+	if t.paired {
+		return t.tileN / 2
+	}
+	return t.tileN
+}
 
 func (t Target) depth() int { return rowBytes / t.factorBytes() }
 
@@ -35,7 +44,7 @@ func (t Target) tileBytes(lines int, alongK bool) int {
 }
 
 func (t Target) stageBytes(tiled tiling) int {
-	return t.tileBytes(tiled.tileM, tiled.aAlongK) + t.tileBytes(tiled.tileN, tiled.bAlongK)
+	return t.tileBytes(tiled.tileM, tiled.aAlongK) + t.tileBytes(tiled.linesOfB(), tiled.bAlongK)
 }
 
 // tile returns the largest tiles that waste little and leave few processors idle.
@@ -88,7 +97,8 @@ func (t Target) stages(stageBytes, otherBytes, resident int) int {
 func (t Target) productKernel(function string, tiled tiling, parts int, s sizes) kernel {
 	threads, resident, stageBytes := 128, t.resident(tiled), t.stageBytes(tiled)
 	if resident == 1 {
-		threads = 2 * tiled.tileM // More warps hide the waits that another block would.
+		// More warps hide the waits that another block would, so long as each thread has a chunk of B to copy.
+		threads = min(2*tiled.tileM, tiled.linesOfB()*rowBytes/chunkBytes)
 	}
 	stages := t.stages(stageBytes, 0, resident)
 	return kernel{

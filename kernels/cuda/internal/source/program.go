@@ -18,16 +18,26 @@ func Lower(t Target, calls []kernels.Call) (launches [][]Launch, scratch int, er
 			return nil, 0, err
 		}
 	}
-	l, texts := &lowering{Target: t}, map[string]string{}
-	for _, call := range t.chooseStorage(calls) {
-		l.in, l.out, l.addend, l.launches = call.In, call.Out, call.Addend[:], nil
-		if l.lower(call.Kernel); l.err != nil {
+	l := newLowering(t)
+	calls, launches = t.chooseStorage(calls), make([][]Launch, len(calls))
+	for l.call < len(calls) {
+		call, together := calls[l.call], siblingsAt(calls[l.call:])
+		l.in, l.out, l.addend, l.stored, l.launches = call.In, call.Out, call.Addend[:], call.Weights, nil
+		if len(together) > 1 {
+			l.siblings(together)
+		} else {
+			l.lower(call.Kernel)
+		}
+		if l.err != nil {
 			return nil, 0, fmt.Errorf("%s: %w", call.Kernel.Name(), l.err)
 		}
-		shareSources(l.launches, texts)
-		launches = append(launches, l.launches)
-		l.written = append(l.written, call.Out...)
-		l.call++
+		launches[l.call] = l.launches
+		for _, done := range together {
+			for _, result := range done.Out {
+				l.written.set(result, true)
+			}
+		}
+		l.call += len(together)
 	}
 	if len(l.weights) > 0 {
 		l.launches = nil
@@ -35,16 +45,6 @@ func Lower(t Target, calls []kernels.Call) (launches [][]Launch, scratch int, er
 		launches[0] = slices.Concat(l.launches, launches[0])
 	}
 	return launches, l.scratch, nil
-}
-
-// shareSources keeps one copy of each text. It has tens of kilobytes, and a deep network repeats its layers.
-func shareSources(launches []Launch, texts map[string]string) {
-	for i, l := range launches {
-		if texts[l.Source] == "" {
-			texts[l.Source] = l.Source
-		}
-		launches[i].Source = texts[l.Source]
-	}
 }
 
 func check(call kernels.Call) error {
@@ -63,13 +63,19 @@ type lowering struct {
 	Target
 	call            int // the number of the present one, whose operands and launches follow
 	in, out, addend []kernels.Span
+	stored          *kernels.Stored
 	launches        []Launch
 	err             error
 
-	written []kernels.Span // by earlier calls
-	weights []job          // of all the calls, which are packed before the first
+	sources map[string]string // by the text that follows the headers
+	written contents[bool]    // by earlier calls
+	weights []job             // of all the calls, which are packed before the first
 	scratch int
 	lent    []loan
+}
+
+func newLowering(t Target) *lowering {
+	return &lowering{Target: t, sources: map[string]string{}, written: contents[bool]{}}
 }
 
 // loan is some scratch memory, and the last call that had it.

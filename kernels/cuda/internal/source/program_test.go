@@ -101,8 +101,12 @@ func TestASumIntoAHugeTensorCountsItsThreadsIn32Bits(t *testing.T) {
 func TestDependenciesOrderEveryConflictAndNothingElse(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	launches := make([]Launch, 200)
+	anywhere := func() kernels.Span { return at(0).Slice(random.IntN(200), random.IntN(8)) }
+	touches := func(l Launch, s kernels.Span) bool {
+		return slices.ContainsFunc(l.Args, func(arg kernels.Span) bool { return overlap(arg, s) })
+	}
 	for i := range launches {
-		launches[i] = Launch{Args: spans(at(random.IntN(40)), at(random.IntN(40)), at(random.IntN(40))), Reads: 2}
+		launches[i] = Launch{Args: spans(anywhere(), anywhere(), anywhere()), Reads: 2}
 	}
 	follows := make([][200]bool, len(launches))
 	for i, direct := range Dependencies(launches) {
@@ -113,10 +117,31 @@ func TestDependenciesOrderEveryConflictAndNothingElse(t *testing.T) {
 			}
 		}
 		for j, earlier := range launches[:i] {
-			conflict := slices.Contains(earlier.Args, launches[i].Args[2]) || slices.Contains(launches[i].Args, earlier.Args[2])
+			conflict := touches(earlier, launches[i].Args[2]) || touches(launches[i], earlier.Args[2])
 			if conflict && !follows[i][j] || !conflict && slices.Contains(direct, j) {
 				t.Fatalf("launch %d waits for %v, and its conflict with %d is %v", i, direct, j, conflict)
 			}
+		}
+	}
+}
+
+func TestLinearLayersOfOneInputShareAProduct(t *testing.T) {
+	for name, c := range map[string]struct {
+		calls []kernels.Call
+		want  int // products
+	}{
+		"q, k and v":            {[]kernels.Call{linear(0, 1, 4), linear(0, 2, 5), linear(0, 3, 6)}, 1},
+		"and a fourth":          {[]kernels.Call{linear(0, 1, 4), linear(0, 2, 5), linear(0, 3, 6), linear(0, 3, 7)}, 2},
+		"two inputs":            {[]kernels.Call{linear(7, 1, 4), linear(0, 2, 5), linear(0, 3, 6)}, 2},
+		"one makes the weights": {[]kernels.Call{linear(0, 1, 4), linear(0, 2, 5), linear(0, 4, 6)}, 2},
+		"one overwrites them":   {[]kernels.Call{linear(0, 1, 4), linear(0, 2, 1)}, 2},
+		"one has an addend":     {[]kernels.Call{linear(0, 1, 4), adding(3, linear(0, 2, 5))}, 2},
+		"of two types":          {[]kernels.Call{linear(0, 1, 4, 0), linear(0, 2, 5)}, 2},
+	} {
+		launches, _, err := Lower(inBF16OnHopper, c.calls)
+		products := slices.DeleteFunc(slices.Concat(launches...), func(l Launch) bool { return l.Name == "mote_pack" })
+		if err != nil || len(products) != c.want {
+			t.Errorf("%s: %d products, and the error %v", name, len(products), err)
 		}
 	}
 }

@@ -31,7 +31,7 @@ func Interleaved(p *lanes.Program) int {
 
 // Lanes returns the launches that run a program in a shape.
 func Lanes(p *lanes.Program, s LaneShape, reverse bool, count int, o LaneOperands) []Launch {
-	l := lowering{Target: Target{SharedBytes: s.SharedBytes}}
+	l := newLowering(Target{SharedBytes: s.SharedBytes})
 	k := kernel{
 		function: "lanes", headers: []string{"lanes", "rows"}, blocks: s.Blocks(count), threads: s.Threads,
 		sizes: laneSizes(p, reverse, o).with(s.sizes()), extra: rowCode(p, o.Temporary) + laneCode(p, s),

@@ -30,7 +30,7 @@ type Launch struct {
 	Name, Source                 string
 	Blocks, Threads, SharedBytes int
 	// Args are the kernel's pointers. A span that has a length but no buffer is in the
-	// program's scratch memory.
+	// program's scratch memory, and a buffer may be a [*Frozen].
 	Args []kernels.Span
 	// Reads is how many leading arguments the kernel only reads.
 	Reads int
@@ -82,14 +82,14 @@ type kernel struct {
 
 // launch adds a kernel that only reads some operands, and may write the others.
 func (l *lowering) launch(k kernel, reads []kernels.Span, writes ...kernels.Span) {
+	l.launches = append(l.launches, l.prepare(k, reads, writes...))
+}
+
+func (l *lowering) prepare(k kernel, reads []kernels.Span, writes ...kernels.Span) Launch {
 	if 4*k.sharedWords > l.SharedBytes || k.blocks > math.MaxInt32 {
 		l.err = fmt.Errorf("it is too large for this GPU, with %d blocks of %d bytes of shared memory", k.blocks, 4*k.sharedWords)
 	}
 	var text strings.Builder
-	for _, name := range append([]string{"common"}, k.headers...) {
-		header, _ := headers.ReadFile(name + ".cuh") // the tests compile every one
-		text.Write(header)
-	}
 	text.WriteString(k.extra)
 	var parameters, args []string
 	operands := slices.Concat(reads, writes)
@@ -112,9 +112,23 @@ func (l *lowering) launch(k kernel, reads []kernels.Span, writes ...kernels.Span
 	}
 	fmt.Fprintf(&text, "struct S {\n%v};\n\nextern \"C\" __global__ void __launch_bounds__(%d, %d) %s(%s) {\n  %s%s);\n}\n",
 		k.sizes.with(sizes{"Threads": k.threads}), k.threads, cmp.Or(k.resident, 2), name, strings.Join(parameters, ", "), call, strings.Join(args, ", "))
-	l.launches = append(l.launches, Launch{
-		Name: name, Source: text.String(), Blocks: k.blocks, Threads: k.threads, SharedBytes: 4 * k.sharedWords, Args: operands, Reads: len(reads),
-	})
+	return Launch{
+		Name: name, Source: l.withHeaders(k.headers, text.String()), Blocks: k.blocks, Threads: k.threads, SharedBytes: 4 * k.sharedWords,
+		Args: operands, Reads: len(reads),
+	}
+}
+
+// withHeaders keeps one copy of each source. It has tens of kilobytes, and a deep network repeats its layers.
+func (l *lowering) withHeaders(names []string, own string) string {
+	if l.sources[own] == "" {
+		var text strings.Builder
+		for _, name := range append([]string{"common"}, names...) {
+			header, _ := headers.ReadFile(name + ".cuh") // the tests compile every one
+			text.Write(header)
+		}
+		l.sources[own] = text.String() + own
+	}
+	return l.sources[own]
 }
 
 func spans(s ...kernels.Span) []kernels.Span { return s }

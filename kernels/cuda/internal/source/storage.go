@@ -28,6 +28,9 @@ func inWords(s kernels.Span) kernels.Span {
 }
 
 func elementType(s kernels.Span) string {
+	if f, frozen := s.Buffer.(*Frozen); frozen {
+		return f.element
+	}
 	if isNarrow(s) {
 		return "BF16"
 	}
@@ -115,23 +118,23 @@ func tie(a, b *tensor) {
 }
 
 // tensors follows the contents of memory through a program.
-type tensors []*tensor
+type tensors struct {
+	made   []*tensor
+	memory contents[*tensor]
+}
 
-func (all tensors) read(operand *kernels.Span, mayBeNarrow bool) *tensor {
+func (all *tensors) read(operand *kernels.Span, mayBeNarrow bool) *tensor {
 	if operand.Len == 0 {
 		return nil
 	}
-	for _, t := range slices.Backward(all) {
-		if t.span == *operand && mayBeNarrow {
-			t.uses = append(t.uses, operand)
-			return t
-		}
-		if overlap(t.span, *operand) {
-			t.widen()
-			mayBeNarrow = false
-		}
-		if t.span == *operand {
-			break
+	parts := all.memory.within(*operand)
+	if t := parts[0].value; mayBeNarrow && len(parts) == 1 && t != nil && t.span == *operand {
+		t.uses = append(t.uses, operand)
+		return t
+	}
+	for _, part := range parts {
+		if part.value != nil {
+			part.value.widen()
 		}
 	}
 	return &tensor{wide: true}
@@ -142,7 +145,8 @@ func (all *tensors) write(operand *kernels.Span, mayBeNarrow bool) *tensor {
 		return nil
 	}
 	t := &tensor{span: *operand, wide: !mayBeNarrow, uses: []*kernels.Span{operand}}
-	*all = append(*all, t)
+	all.made = append(all.made, t)
+	all.memory.set(*operand, t)
 	return t
 }
 
@@ -188,12 +192,12 @@ func (t Target) chooseStorage(calls []kernels.Call) []kernels.Call {
 		return calls
 	}
 	calls = slices.Clone(calls)
-	var all tensors
+	all := tensors{memory: contents[*tensor]{}}
 	for i, call := range calls {
 		calls[i].In, calls[i].Out = slices.Clone(call.In), slices.Clone(call.Out)
 		all.follow(&calls[i])
 	}
-	for _, held := range all {
+	for _, held := range all.made {
 		for _, operand := range held.uses {
 			if !held.wide {
 				*operand = narrow(*operand)

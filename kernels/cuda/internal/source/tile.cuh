@@ -71,6 +71,33 @@ template <class T, Index Count, bool AlongK> struct Tile {
   }
 };
 
+// Pair is a word that holds a 16-bit weight of each of two lines, so such weights travel as floats of half as many lines.
+template <class Half> struct Pair {
+  unsigned bits;
+
+  float operator[](Index i) const { return Half{static_cast<unsigned short>(bits >> 16 * i)}; }
+};
+
+template <class T> constexpr Index LinesIn = 1;
+template <class Half> constexpr Index LinesIn<Pair<Half>> = 2;
+
+// A tile of pairs widens them in registers. Of each 16 lines, the last 8 are paired with the first.
+template <class Half, Index Count> struct Tile<Pair<Half>, Count, true> : Tile<float, Count / 2, true> {
+  Vec<4> run(Index line, Index k) const {
+    Vec<4> values = load<4>(this->at(line / 16 * 8 + line % 8, k));
+    for (float& value : values.v) value = Pair<Half>{__float_as_uint(value)}[line / 8 % 2];
+    return values;
+  }
+
+  template <bool> Fragment fragment(Index line, Index k) const {
+    unsigned pairs[2];
+    loadTwoMatrices(pairs, this->offset(line / 2 + threadIdx.x % 8, k + threadIdx.x / 8 % 2 * 4));
+    Fragment f;
+    for (Index i = 0; i < 4; i++) f.r[i] = __float_as_uint(Pair<Half>{pairs[i / 2]}[i % 2]);
+    return f;
+  }
+};
+
 // interleave returns the line of a matrix that goes in a line of B's tile, so that a thread's sums lie Width side by side.
 template <Index Width> Index interleave(Index line) {
   constexpr Index Pairs = ceilDiv(Width, 2);

@@ -217,16 +217,23 @@ u64 shorten(u64 x, u32 dropped, bool toEven) {
   return (std::isnan(as<float>(x)) ? 0x7fffffff : u32(x) + bias) >> dropped << dropped;
 }
 
+float widenHalf(u64 x) {
+  const int exponent = x >> 10 & 31, fraction = x & 1023;
+  const float finite = std::ldexp(float(exponent == 0 ? fraction : 1024 + fraction), std::max(exponent, 1) - 25);
+  return std::copysign(exponent < 31 ? finite : fraction ? NAN : INFINITY, x & 0x8000 ? -1.0f : 1.0f);
+}
+
 Action shortConversion(Statement& s) {
   const std::string op = s.opcode;
   s.modifiers.clear();
   if (op == "cvt.rn.bf16x2.f32") return map<2>(s, [](u64 high, u64 low) { return shorten(high, 16, true) | shorten(low, 16, true) >> 16; });
+  if (op == "cvt.f32.f16") return map<1>(s, [](u64 x) { return bitsOf(widenHalf(x)); });
   if (op == "cvt.rna.tf32.f32") return map<1>(s, [](u64 x) { return shorten(x, 13, false); });
   return nullptr;
 }
 
 Action conversion(Statement& s) {
-  if (s.opcode.find("bf16") != s.opcode.npos || s.opcode.find("tf32") != s.opcode.npos) return shortConversion(s);
+  if (s.opcode.find("f16") != s.opcode.npos || s.opcode.find("tf32") != s.opcode.npos) return shortConversion(s);
   const Type to = s.takeType(), from = s.takeType();
   if (from.kind != 'f' && to.kind != 'f') return map<1>(s, [=](u64 x) { return to.extend(from.extend(x)); });
   const Floats<float> io(s);
