@@ -31,11 +31,17 @@ import (
 // recorder is a device that only notes the programs that it is given.
 type recorder struct {
 	kernels.Device
+	traits   kernels.Traits
 	programs [][]kernels.Call
+	words    int // allocated
 }
 
-func (*recorder) Traits() kernels.Traits                  { return kernels.Traits{} }
-func (*recorder) Alloc(words int) (kernels.Buffer, error) { return &buffer{words: words}, nil }
+func (r *recorder) Traits() kernels.Traits { return r.traits }
+
+func (r *recorder) Alloc(words int) (kernels.Buffer, error) {
+	r.words += words
+	return &buffer{words: words}, nil
+}
 
 func (r *recorder) Compile(calls []kernels.Call) (kernels.Program, error) {
 	r.programs = append(r.programs, calls)
@@ -99,26 +105,28 @@ func assemble(t *testing.T, architecture int, sources []string, mostStackBytes i
 	t.Logf("%d kernels", len(sources))
 }
 
+// sourcesOf returns each source once, with those of a kind together.
+func sourcesOf(launches []source.Launch) (sources []string) {
+	for _, l := range slices.SortedStableFunc(slices.Values(launches), func(a, b source.Launch) int { return strings.Compare(a.Name, b.Name) }) {
+		if !slices.Contains(sources, l.Source) {
+			sources = append(sources, l.Source)
+		}
+	}
+	return sources
+}
+
 func TestNetworksHardlySpill(t *testing.T) {
 	steps := trainingSteps(t)
 	for i, v := range wantedVariants() {
 		t.Run(v.String(), func(t *testing.T) {
 			v.become(t)
 			target := open(t, v.options()).target
-			byName := map[string][]string{}
+			var all []source.Launch
 			for _, calls := range steps {
 				launches, _, err := source.Lower(target, calls)
-				for _, l := range slices.Concat(must(launches, err)...) {
-					if !slices.Contains(byName[l.Name], l.Source) {
-						byName[l.Name] = append(byName[l.Name], l.Source)
-					}
-				}
+				all = append(all, slices.Concat(must(launches, err)...)...)
 			}
-			var all []string
-			for _, name := range slices.Sorted(maps.Keys(byName)) {
-				all = append(all, byName[name]...)
-			}
-			assemble(t, v.architecture, share(all, 2*len(variants), 2*i), 128)
+			assemble(t, v.architecture, share(sourcesOf(all), 2*len(variants), 2*i), 128)
 		})
 	}
 }
