@@ -21,6 +21,10 @@ func ddimStep(now, next Level, eta float64, largeVariance bool) update {
 	return firstOrder(now, next, keepX, addNoise)
 }
 
+// consistencyStep noises the predicted image afresh (Song et al., 2023, algorithm 1). It leaves out the
+// boundary condition of Luo et al. (2023), which moves that image by under 1e-5 of x at their least timestep.
+func consistencyStep(now, next Level) update { return firstOrder(now, next, 0, next.Noise) }
+
 // renewNoise is a step that lets the noise in x decay by e^-decay, and makes up for that with fresh noise.
 func renewNoise(now, next Level, decay float64) update {
 	return firstOrder(now, next, next.Noise/now.Noise*math.Exp(-decay), next.Noise*math.Sqrt(-math.Expm1(-2*decay)))

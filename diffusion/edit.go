@@ -21,6 +21,9 @@ type Edit struct {
 	// Masks, if set, is float32 [N,1,H,W]: 1 where to paint, 0 where to keep the picture, or between.
 	// The kept pixels replace the predicted ones at every step (Wang et al., 2023).
 	Masks *tensor.Dense
+	// Blend replaces the kept pixels of x, and not of the prediction: after every step they become the picture
+	// under its starting noise (Avrahami et al., 2023). That is how diffusers inpaints.
+	Blend bool
 }
 
 func (e *Edit) masked() bool { return e != nil && e.Masks != nil }

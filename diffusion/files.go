@@ -4,9 +4,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 
+	"github.com/mote/mote/diffusion/internal/component"
 	"github.com/mote/mote/internal/disk"
 )
 
@@ -26,23 +26,12 @@ func readText[T any](path string, parse func([]byte) (T, error)) (T, error) {
 }
 
 func readTextIn[T any](files fs.FS, path string, parse func([]byte) (T, error)) (parsed T, err error) {
-	const most = 32 << 20 // room for a million trained betas
 	file, err := files.Open(path)
 	if err != nil {
 		return parsed, err
 	}
 	defer func() { _ = file.Close() }()
-	data, err := io.ReadAll(io.LimitReader(file, most+1))
-	if err != nil {
-		return parsed, err
-	}
-	if len(data) > most {
-		return parsed, fmt.Errorf("%s is over %d MB, so it is no config file", path, most>>20)
-	}
-	if parsed, err = parse(data); err != nil {
-		return parsed, fmt.Errorf("%s: %w", path, err)
-	}
-	return parsed, nil
+	return component.Parse(file, path, parse)
 }
 
 // parseVersioned reads one of mote's own JSON files.

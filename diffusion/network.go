@@ -20,6 +20,12 @@ type Network interface {
 	Build(g *nn.Graph, x nn.Value, in nn.Conditions) nn.Value
 }
 
+// Feeder is a [Network] that declares inputs of its own, such as a pipeline's encoded prompts. Only a [Sampler] fills them.
+type Feeder interface {
+	// Feed sets the inputs of the latest Build before a batch starts. Each row has an item, which picks its prompt or picture.
+	Feed(plan *nn.Plan, items []int) error
+}
+
 func (m *Model) network() Network {
 	if m.Network == nil {
 		return m.UNet

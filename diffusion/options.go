@@ -37,6 +37,8 @@ type SampleOptions struct {
 	Given *tensor.Dense
 	// Edit, if set, starts from pictures.
 	Edit *Edit
+	// Path, if set, replaces the solver's grid and the edit's strength.
+	Path *Path
 	// Walk, if set, interpolates between seeds.
 	Walk *Walk
 	// Batch is the most images to denoise at once; 0 to suit the model.
@@ -50,6 +52,14 @@ type SampleOptions struct {
 	// Watch, if set, sees each batch before the first step (step 0) and after each.
 	// first is the index of the batch's first image.
 	Watch func(step, first int, batch *tensor.Dense) error
+}
+
+// Path lists the levels of a run one by one.
+type Path struct {
+	// Start says how much of the noise, and of any picture, x begins with.
+	Start Level
+	// Levels fall in noise. The network runs at all but the last.
+	Levels []Level
 }
 
 func (o SampleOptions) guidance(m *Model) float64 {
@@ -158,6 +168,12 @@ func (o SampleOptions) updates(m *Model) ([]update, error) {
 		return nil, err
 	}
 	process := m.Process()
+	if o.Path != nil {
+		if len(o.Path.Levels) == 0 {
+			return nil, errors.New("a path needs at least the level at which it ends")
+		}
+		return s.along(process, o.Path.Levels), nil
+	}
 	if schedule, discrete := process.(Schedule); discrete && o.Edit.masked() {
 		schedule.SetAlphaToOne = true // or the kept pixels would keep some noise
 		process = schedule

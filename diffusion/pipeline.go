@@ -136,7 +136,7 @@ func (o Own) Load(dir string) (*Model, error) {
 func LoadFS(files fs.FS) (*Model, error) { return Own{}.load(disk.Like(files), ".") }
 
 func (o Own) load(files fs.FS, dir string) (*Model, error) {
-	unet := component(files, dir, unetDir)
+	unet := folderOf(files, dir, unetDir)
 	weights, err := findWeights(files, dir, unet)
 	if err != nil {
 		return nil, err
@@ -148,7 +148,7 @@ func (o Own) load(files fs.FS, dir string) (*Model, error) {
 	if m.Network, err = readTextIn(files, filepath.Join(unet, unetFile), o.parseNetwork); err != nil {
 		return nil, err
 	}
-	m.Objective, err = readTextIn(files, filepath.Join(component(files, dir, schedulerDir), schedulerFile), o.parseObjective)
+	m.Objective, err = readTextIn(files, filepath.Join(folderOf(files, dir, schedulerDir), schedulerFile), o.parseObjective)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s has no %s: name the whole pipeline's folder, and not only its U-Net's", dir, schedulerFile)
 	} else if err != nil {
@@ -213,8 +213,8 @@ func ReadConfig(path string) (nn.Config, error) { return readText(path, nn.Parse
 // ReadUNetConfig reads a diffusers U-Net config from a file.
 func ReadUNetConfig(path string) (nn.UNetConfig, error) { return readText(path, nn.ParseUNetConfig) }
 
-// component returns a component's folder: its own, or else the pipeline's.
-func component(files fs.FS, dir, name string) string {
+// folderOf returns a component's folder: its own, or else the pipeline's.
+func folderOf(files fs.FS, dir, name string) string {
 	if existsIn(files, filepath.Join(dir, name)) {
 		return filepath.Join(dir, name)
 	}
@@ -227,6 +227,9 @@ func checkIndex(data []byte) (any, error) {
 	var index map[string]any
 	if err := json.Unmarshal(utf.Bytes(data), &index); err != nil {
 		return nil, fmt.Errorf("it is corrupt: %w", err)
+	}
+	if class, _ := index["vae"].([]any); len(class) == 2 && class[1] != nil {
+		return nil, errors.New(`it has a "vae", and such a pipeline can only be sampled: by mote sample, or by package latent`)
 	}
 	harmless := []string{unetDir, schedulerDir, "text_encoder", "tokenizer", "feature_extractor", "safety_checker", "watermarker", "mel"}
 	for _, name := range slices.Sorted(maps.Keys(index)) {

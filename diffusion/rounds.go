@@ -21,9 +21,9 @@ func (s *Sampler) agree(batch int) (_ int, err error) {
 	if s.watched, err = group.Any(group.Rank() == 0 && o.Watch != nil); err != nil || group.Size() == 1 {
 		return batch, err
 	}
-	wanted := []any{o.Count, o.Solver, o.classes(), o.Prompts, o.Negative, o.guidance(s.model), o.Seed, o.Walk, s.noise, floatsOf(o.Given)}
+	wanted := []any{o.Count, o.Solver, o.classes(), o.Prompts, o.Negative, o.guidance(s.model), o.Seed, o.Walk, o.Path, s.noise, floatsOf(o.Given)}
 	if o.Edit != nil {
-		wanted = append(wanted, o.Edit.Strength, s.editor.pictures, s.editor.masks)
+		wanted = append(wanted, o.Edit.Strength, o.Edit.Blend, s.editor.pictures, s.editor.masks)
 	}
 	if err := group.Same("weights, model settings or embeddings", s.model.contents(append([]string{o.Negative}, o.Prompts...))...); err != nil {
 		return 0, err

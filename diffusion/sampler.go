@@ -79,6 +79,7 @@ func defaultBatch(device kernels.Device, m *Model) int {
 func (s *Sampler) compile(device kernels.Device) (err error) {
 	g, m, o := nn.NewGraph(), s.model, s.options
 	c := stepperConfig{shape: m.batchShape(s.batch), updates: s.updates, limit: m.clip(), sources: 1, masked: o.Edit.masked()}
+	c.blended = c.masked && o.Edit.Blend
 	if o.Walk != nil {
 		c.sources = 2
 	}
@@ -159,6 +160,9 @@ func (s *Sampler) start(first int) error {
 		for row := from; row < to; row++ {
 			x, channelsLast := s.images[row*size:][:size], s.stepper.x.row(row, s.batch)
 			s.startNoise(x, channelsLast, first+row)
+			if s.stepper.noise != nil {
+				transpose(s.stepper.noise.row(row, s.batch), x, channels)
+			}
 			for i := range x {
 				x[i] *= float32(at.Noise)
 			}
@@ -177,12 +181,23 @@ func (s *Sampler) start(first int) error {
 	if err := s.stepper.start(s.plan); err != nil {
 		return err
 	}
+	if feeder, ok := s.model.Network.(Feeder); ok {
+		items := make([]int, s.batch)
+		for row := range items {
+			items[row] = s.options.item(first + row)
+		}
+		if err := feeder.Feed(s.plan, items); err != nil {
+			return err
+		}
+	}
 	return s.conditions.feeds.send(s.plan)
 }
 
 // startLevel returns the level of x before the first step.
 func (s *Sampler) startLevel() Level {
 	switch {
+	case s.options.Path != nil:
+		return s.options.Path.Start
 	case len(s.updates) == 0:
 		return cleanLevel
 	case s.options.Edit.share() < 1:

@@ -64,7 +64,7 @@ var schedulerKeys = solverKeys(config.Keys{
 		"DDPMScheduler", "DDIMScheduler", "PNDMScheduler", "DPMSolverMultistepScheduler", "DPMSolverSinglestepScheduler", "UniPCMultistepScheduler",
 		"DEISMultistepScheduler", "EulerDiscreteScheduler", "EulerAncestralDiscreteScheduler", "HeunDiscreteScheduler", "LMSDiscreteScheduler",
 		"KDPM2DiscreteScheduler", "KDPM2AncestralDiscreteScheduler", "DPMSolverSDEScheduler", "SASolverScheduler", "RePaintScheduler",
-		"DDPMParallelScheduler", "DDIMParallelScheduler",
+		"DDPMParallelScheduler", "DDIMParallelScheduler", "LCMScheduler",
 	},
 	"predict_epsilon": {true},
 	"timestep_type":   {"discrete"},
@@ -197,9 +197,14 @@ func (s Schedule) levels(timesteps ...int) (levels []Level) {
 	return levels
 }
 
-// level has as its target the noise ε, the image x₀, or the velocity v = √ᾱ·ε - √(1 - ᾱ)·x₀ (Salimans and Ho, 2022).
 func (s Schedule) level(timestep int, alphaBar float64) Level {
-	l := Level{Signal: math.Sqrt(alphaBar), Noise: math.Sqrt(1 - alphaBar), Timestep: float64(timestep)}
+	return s.LevelOf(float64(timestep), alphaBar)
+}
+
+// LevelOf returns the level of any timestep and ᾱ, which need not be those of the table.
+// It has as its target the noise ε, the image x₀, or the velocity v = √ᾱ·ε - √(1 - ᾱ)·x₀ (Salimans and Ho, 2022).
+func (s Schedule) LevelOf(timestep, alphaBar float64) Level {
+	l := Level{Signal: math.Sqrt(alphaBar), Noise: math.Sqrt(1 - alphaBar), Timestep: timestep}
 	switch s.Prediction {
 	case PredictVelocity:
 		l.TargetSignal, l.TargetNoise = -l.Noise, l.Signal

@@ -14,12 +14,15 @@ type Method string
 
 // The methods.
 const (
-	DDIM  Method = "ddim"  // Song et al., 2021
-	DDPM  Method = "ddpm"  // ancestral sampling, over all timesteps or fewer
-	DPM   Method = "dpm++" // multistep DPM-Solver++ (Lu et al., 2022)
-	UniPC Method = "unipc" // Zhao et al., 2023, with B(h) = e^h - 1
-	Euler Method = "euler" // on the probability flow; it takes DDIM's steps
-	Heun  Method = "heun"  // Karras et al., 2022; a step runs the network twice
+	DDIM           Method = "ddim"    // Song et al., 2021
+	DDPM           Method = "ddpm"    // ancestral sampling, over all timesteps or fewer
+	DPM            Method = "dpm++"   // multistep DPM-Solver++ (Lu et al., 2022)
+	UniPC          Method = "unipc"   // Zhao et al., 2023, with B(h) = e^h - 1
+	Euler          Method = "euler"   // on the probability flow; it takes DDIM's steps
+	Heun           Method = "heun"    // Karras et al., 2022; a step runs the network twice
+	PNDM           Method = "pndm"    // PLMS (Liu et al., 2022), the usual sampler of Stable Diffusion 1
+	EulerAncestral Method = "euler-a" // k-diffusion's; it takes DDPM's steps
+	LCM            Method = "lcm"     // multistep consistency sampling (Song et al., 2023), for a distilled model
 )
 
 // maxOrder is also the most predicted images that a method remembers.
@@ -61,12 +64,14 @@ func (s Solver) Resolve(o Objective) (Solver, error) {
 	switch s.Method = cmp.Or(s.Method, UniPC); {
 	case s.Method == DDPM:
 		steps = most
+	case s.Method == LCM:
+		steps = 4
 	case s.Method.multistep():
 		steps, s.Order = 15, cmp.Or(s.Order, 2)
 		if discrete {
 			spacing = Quadratic
 		}
-	case s.Method != DDIM && !discrete: // as in diffusers' schedulers for flows and EDM
+	case (s.Method == Euler || s.Method == Heun) && !discrete: // as in diffusers' schedulers for flows and EDM
 		spacing = Linspace
 	}
 	s.Steps, s.Spacing = cmp.Or(s.Steps, min(steps, most)), cmp.Or(s.Spacing, spacing)
@@ -85,7 +90,7 @@ func usualTimesteps(o Objective) int {
 }
 
 func (s Solver) check() error {
-	err := advice.CheckChoice("the sampler", s.Method, DDIM, DDPM, DPM, UniPC, Euler, Heun)
+	err := advice.CheckChoice("the sampler", s.Method, DDIM, DDPM, DPM, UniPC, Euler, EulerAncestral, Heun, PNDM, LCM)
 	switch {
 	case err != nil:
 		return err
@@ -129,6 +134,15 @@ func (s Solver) updates(o Objective, share float64) ([]update, error) {
 		end = schedule.Level(0)
 	}
 	return s.along(o, append(schedule.levels(grid...), end)), nil
+}
+
+// Grid returns the timesteps that the solver visits on a schedule, noisiest first, or says why it cannot work.
+func (s Solver) Grid(schedule Schedule) ([]int, error) {
+	s, err := s.Resolve(schedule)
+	if err != nil {
+		return nil, err
+	}
+	return s.grid(schedule, schedule.Timesteps, s.Steps), nil
 }
 
 func (s Solver) grid(schedule Schedule, total, steps int) []int {

@@ -17,10 +17,13 @@ type stepper struct {
 	past   []nn.Value // earlier images, the newest first
 	kept   *feed      // pixels that inpainting keeps
 	shares *feed      // for each pixel, of the predicted image and of the kept one
+	noise  *feed      // nil unless the kept pixels are blended in with it
 
 	feeds                                             feeds // of each step
 	timesteps, imageWeights, nextWeights, pastWeights *feed
 	streams                                           []*feed
+	memoryWeights                                     *feed // nil if the images themselves are remembered
+	blendWeights                                      *feed // of the kept pixels and their noise
 	varianceRanges                                    *feed // nil unless the network sets the noise's variance
 }
 
@@ -31,6 +34,7 @@ type stepperConfig struct {
 	limit   float64 // of the predicted image; 0 for none
 	sources int     // of each image's noise
 	masked  bool
+	blended bool // see [Edit.Blend]
 }
 
 // newStepper adds a stepper to a graph. The denoiser returns one output, or several for guidance to weigh, and any learnt variance.
@@ -44,11 +48,18 @@ func newStepper(g *nn.Graph, c stepperConfig, denoiser func(x, timesteps nn.Valu
 	if c.masked {
 		pixels, channels := c.shape[0]*c.shape[1]*c.shape[2], c.shape[3]
 		s.kept, s.shares = &feed{Value: g.Input("kept", pixels, channels)}, &feed{Value: g.Input("shares", pixels, 2)}
-		image = g.Reshape(mix(g, 0, s.shares, g.Reshape(image, pixels, channels), s.kept.Value), c.shape...)
+	}
+	if c.masked && !c.blended {
+		image = s.keep(g, image, s.kept.Value)
 	}
 
+	newest := image
+	if slices.ContainsFunc(c.updates, func(u update) bool { return u.remember != [2]float64{} }) {
+		s.memoryWeights = s.feeds.input(g, "memory weights", s.batch, 2)
+		newest = mix(g, 0, s.memoryWeights, image, s.x.Value)
+	}
 	s.pastWeights = s.feeds.input(g, "past weights", s.batch, 2)
-	for age, newer := 1, image; age <= maxOrder && remembers(c.updates, age); age++ {
+	for age, newer := 1, newest; age <= maxOrder && remembers(c.updates, age); age++ {
 		older := g.Input(fmt.Sprint("past ", age), c.shape...)
 		g.Carry(older, mix(g, 0, s.pastWeights, newer, older))
 		s.past, newer = append(s.past, older), older
@@ -68,8 +79,18 @@ func newStepper(g *nn.Graph, c stepperConfig, denoiser func(x, timesteps nn.Valu
 		}
 	}
 	s.nextWeights = s.feeds.input(g, "next weights", s.batch, len(terms))
-	g.Carry(s.x.Value, mix(g, 0, s.nextWeights, terms...))
+	next := mix(g, 0, s.nextWeights, terms...)
+	if c.masked && c.blended {
+		s.noise, s.blendWeights = &feed{Value: g.Input("noise", c.shape...)}, s.feeds.input(g, "blend weights", s.batch, 2)
+		next = s.keep(g, next, mix(g, 0, s.blendWeights, s.noise.Value, s.kept.Value))
+	}
+	g.Carry(s.x.Value, next)
 	return s
+}
+
+// keep takes each pixel from the painted images or the kept ones, as the masks say.
+func (s *stepper) keep(g *nn.Graph, painted, kept nn.Value) nn.Value {
+	return g.Reshape(mix(g, 0, s.shares, g.Reshape(painted, s.kept.Shape()...), kept), s.x.Shape()...)
 }
 
 // remembers says whether any update needs an image of that age or more.
@@ -81,10 +102,7 @@ func remembers(updates []update, age int) bool {
 
 // starts returns the inputs that are set once for each batch.
 func (s *stepper) starts() feeds {
-	if s.kept == nil {
-		return feeds{s.x}
-	}
-	return feeds{s.x, s.kept, s.shares}
+	return slices.DeleteFunc(feeds{s.x, s.kept, s.shares, s.noise}, func(f *feed) bool { return f == nil })
 }
 
 // start sends a batch to the device. The past has no weight at first, but must be finite.
@@ -104,6 +122,12 @@ func (s *stepper) step(plan *nn.Plan, u update, step int, guidance float64, sour
 		guide(s.imageWeights.row(i, s.batch), u.level, guidance)
 		if s.varianceRanges != nil {
 			s.varianceRanges.values[i] = float32(u.varianceRange)
+		}
+		if s.memoryWeights != nil {
+			convert(s.memoryWeights.row(i, s.batch), u.remember[:])
+		}
+		if s.blendWeights != nil {
+			convert(s.blendWeights.row(i, s.batch), []float64{u.after.Noise, u.after.Signal})
 		}
 		past := s.pastWeights.row(i, s.batch)
 		if u.stays {

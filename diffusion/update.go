@@ -8,8 +8,11 @@ package diffusion
 // The second has no term for the predicted noise, which is stale after clipping.
 type update struct {
 	level           Level
+	after           Level // that of the next update, or the clean one
 	keepImages      [1 + maxOrder]float64
 	keepX, addNoise float64
+	// remember, unless it is zero, weighs the image and x in what later steps get in place of the image.
+	remember [2]float64
 	// varianceRange, if it is not 0, is that within which the network sets the noise's variance: see variance.go.
 	varianceRange float64
 	// stays marks a step within one noise level, whose image is not remembered.
@@ -24,7 +27,10 @@ func (s Solver) along(o Objective, levels []Level) []update {
 
 	var updates []update
 	add := func(at Level, u update) {
-		u.level = at
+		if n := len(updates); n > 0 {
+			updates[n-1].after = at
+		}
+		u.level, u.after = at, cleanLevel
 		updates = append(updates, u)
 	}
 	for i, now := range levels[:len(levels)-1] {
@@ -41,6 +47,15 @@ func (s Solver) along(o Objective, levels []Level) []update {
 				u.varianceRange = varianceRange(now, next)
 			}
 			add(now, u)
+		case EulerAncestral:
+			add(now, ddimStep(now, next, 1, false))
+		case LCM:
+			add(now, consistencyStep(now, next))
+		case PNDM:
+			add(now, plmsStep(now, next, i))
+			if i == 0 && len(levels) > 2 {
+				add(next, plmsCorrection(now, next))
+			}
 		default:
 			add(now, multistep{s, levels}.step(i))
 		}

@@ -12,6 +12,7 @@ import (
 
 	"gorgonia.org/tensor"
 
+	"github.com/mote/mote/diffusion/internal/component"
 	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/internal/tensorfile"
 	"github.com/mote/mote/nn"
@@ -20,11 +21,18 @@ import (
 // findWeights returns the U-Net's weights, or the index of their shards. Of diffusers'
 // variants it takes the plain one, and else the most exact.
 func findWeights(files fs.FS, dir, unet string) (string, error) {
+	const convertSingleFile = "convert it in Python with diffusers.StableDiffusionPipeline.from_single_file(FILE).save_pretrained(DIR), " +
+		"or with StableDiffusionXLPipeline for XL"
+	ending := strings.ToLower(filepath.Ext(dir))
 	switch info, err := fs.Stat(files, dir); {
 	case errors.Is(err, fs.ErrNotExist):
 		return "", fmt.Errorf("there is no checkpoint %s: name the folder that training wrote", dir)
 	case err != nil:
 		return "", err
+	case !info.IsDir() && slices.Contains([]string{".ckpt", ".pt", ".pth", ".bin"}, ending):
+		return "", fmt.Errorf("%s is a pickle, which mote never opens: if it is a single-file checkpoint that you trust, %s", dir, convertSingleFile)
+	case !info.IsDir() && ending == ".safetensors" && !strings.HasPrefix(filepath.Base(dir), weightsStem):
+		return "", fmt.Errorf("%s is a single-file checkpoint, and mote reads folders: %s", dir, convertSingleFile)
 	case !info.IsDir():
 		return "", fmt.Errorf("%s is a file: a checkpoint is the folder that holds %s", dir, indexFile)
 	}
@@ -64,9 +72,6 @@ func parseShards(data []byte) ([]string, error) {
 	return names, nil
 }
 
-// Early releases of diffusers had other names for attention's layers.
-var oldNames = strings.NewReplacer(".query.", ".to_q.", ".key.", ".to_k.", ".value.", ".to_v.", ".proj_attn.", ".to_out.0.")
-
 // readTensors reads what findWeights found.
 func readTensors(files fs.FS, path string) (tensors map[string]*tensor.Dense, err error) {
 	shards := []string{filepath.Base(path)}
@@ -82,7 +87,7 @@ func readTensors(files fs.FS, path string) (tensors map[string]*tensor.Dense, er
 			return nil, err
 		}
 		for old, t := range file.Tensors {
-			name := oldNames.Replace(old)
+			name := component.OldNames.Replace(old)
 			if tensors[name] != nil {
 				return nil, fmt.Errorf("%s holds the tensor %q twice", path, name)
 			}

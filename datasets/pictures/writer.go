@@ -62,16 +62,30 @@ func Create(path string, shape datasets.Shape, columns int) (Writer, error) {
 // CreateOfDepth is [Create] on the scale of a set whose [datasets.Images.Bits] is depth.
 // Over 8 bits, a folder gets 16-bit pictures in which the top level of that depth is white.
 func CreateOfDepth(path string, shape datasets.Shape, columns, depth int) (Writer, error) {
-	if err := decode.CheckBits(depth); err != nil {
+	return CreateWith(path, shape, Options{Columns: columns, Depth: depth})
+}
+
+// Options are all that [CreateWith] takes.
+type Options struct {
+	Columns, Depth int // as in [CreateOfDepth]
+	// Bare writes a single image at its true size, and not as a grid of one.
+	Bare bool
+	// Parameters, if set, says how some images were made. Their PNG holds that as its text "parameters".
+	Parameters func(first, count int) string
+}
+
+// CreateWith is [Create] with all its options.
+func CreateWith(path string, shape datasets.Shape, o Options) (Writer, error) {
+	if err := decode.CheckBits(o.Depth); err != nil {
 		return nil, err
 	}
-	w := &writer{path: path, shape: shape, depth: depth}
+	w := &writer{path: path, shape: shape, Options: o}
 	var err error
 	switch ending := strings.ToLower(filepath.Ext(path)); {
 	case atomicfile.NamesFolder(path):
 		err = w.startFolder()
 	case ending == ".png":
-		err = w.startGrid(columns)
+		err = w.startGrid()
 	case ending == ".npy":
 		err = w.startArray()
 	default:
@@ -85,9 +99,9 @@ func CreateOfDepth(path string, shape datasets.Shape, columns, depth int) (Write
 
 // writer does the counting and the cleaning up for every format.
 type writer struct {
+	Options
 	path    string
 	shape   datasets.Shape
-	depth   int
 	output  atomicfile.Output
 	add     func(images [][]float32) error // It is given each image once, in order.
 	written int
@@ -134,8 +148,11 @@ func (w *writer) end(reason error) error {
 }
 
 // startGrid paints one picture, and encodes it after the last image.
-func (w *writer) startGrid(columns int) error {
-	l, err := gridLayout(w.shape, columns, gridSide)
+func (w *writer) startGrid() error {
+	l, err := gridLayout(w.shape, w.Columns, gridSide)
+	if w.Bare && w.shape.Count == 1 {
+		l, err = layout{Shape: w.shape, columns: 1, rows: 1, scale: 1}, w.checkOne()
+	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", w.path, err)
 	}
@@ -147,7 +164,7 @@ func (w *writer) startGrid(columns int) error {
 		if len(images) == 0 || w.written+len(images) < w.shape.Count {
 			return nil
 		}
-		return c.encode(file)
+		return c.encode(w.recorded(file, 0, w.shape.Count))
 	}
 	return err
 }
@@ -181,8 +198,7 @@ var numberedImage = regexp.MustCompile(`(?i)^\d{5,}\.png$`)
 
 // startFolder writes a PNG for each image.
 func (w *writer) startFolder() error {
-	fits := memory.Check("each picture", ndarray.Product(w.shape.Height, w.shape.Width, 4))
-	if err := cmp.Or(checkPicture(w.shape), fits); err != nil {
+	if err := w.checkOne(); err != nil {
 		return fmt.Errorf("%s: %w", filepath.Clean(w.path), err)
 	}
 	digits := max(5, len(strconv.Itoa(w.shape.Count-1))) // All numbers are padded alike, so that the files sort in order.
@@ -194,7 +210,7 @@ func (w *writer) startFolder() error {
 	w.add = func(images [][]float32) error {
 		return files.Failure(parallel.Try(len(images), func(i int) error {
 			var file bytes.Buffer
-			if err := w.encodeOne(&file, images[i]); err != nil {
+			if err := w.encodeOne(w.recorded(&file, w.written+i, 1), images[i]); err != nil {
 				return err
 			}
 			return os.WriteFile(files.Path(w.written+i), file.Bytes(), 0o666)
@@ -203,10 +219,15 @@ func (w *writer) startFolder() error {
 	return files.Start()
 }
 
+// checkOne says why an image cannot be a PNG of its true size, if it cannot.
+func (w *writer) checkOne() error {
+	return cmp.Or(checkPicture(w.shape), memory.Check("each picture", ndarray.Product(w.shape.Height, w.shape.Width, 4)))
+}
+
 // encodeOne writes an image as a PNG of its true size.
 func (w *writer) encodeOne(file io.Writer, values []float32) error {
 	s := w.shape
-	if !decode.IsDeep(w.depth) {
+	if !decode.IsDeep(w.Depth) {
 		c := newCanvas(layout{Shape: s, columns: 1, rows: 1, scale: 1})
 		c.paint(0, values)
 		return c.encode(file)
@@ -222,7 +243,7 @@ func (w *writer) encodeOne(file io.Writer, values []float32) error {
 		picture = &image.NRGBA64{Pix: pixels, Stride: 8 * s.Width, Rect: bounds}
 	}
 	for i, value := range values {
-		channel, top := i/area, 1<<w.depth-1
+		channel, top := i/area, 1<<w.Depth-1
 		if channel == 3 { // Alpha has all 16 bits.
 			top = math.MaxUint16
 		}

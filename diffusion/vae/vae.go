@@ -1,0 +1,56 @@
+// Package vae runs the autoencoders of latent diffusion models: diffusers' AutoencoderKL and AutoencoderTiny.
+//
+// [Open] maps a model's weights, and [VAE.Codec] compiles it for pictures of one size. Pictures are in [-1, 1], and
+// latents are scaled as a diffusion model sees them. Both have their channels first.
+package vae
+
+import (
+	"errors"
+	"io/fs"
+	"path"
+
+	"github.com/mote/mote/datasets/hub"
+	"github.com/mote/mote/diffusion/internal/component"
+	"github.com/mote/mote/nn"
+)
+
+// VAE is an autoencoder with its weights.
+type VAE struct {
+	nn.Autoencoder
+	weights *nn.Weights
+	unmap   func()
+}
+
+// Open reads the autoencoder in a pipeline's vae folder, or else at the root of a model.
+func Open(repo *hub.Repo) (*VAE, error) {
+	const configFile = "config.json"
+	folder := "vae"
+	if repo.Has(configFile) && !repo.Has(folder) {
+		folder = ""
+	} else if _, err := repo.File(path.Join(folder, configFile)); errors.Is(err, fs.ErrNotExist) && !repo.Has("model_index.json") {
+		folder = ""
+	}
+	var params []nn.Param
+	config, err := component.Read(repo, path.Join(folder, configFile), func(data []byte) (a nn.Autoencoder, err error) {
+		if a, err = nn.ParseAutoencoder(data); err == nil {
+			params, err = nn.AutoencoderParams(a)
+		}
+		return a, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	find, unmap, err := component.Map(repo, folder, params)
+	if err != nil {
+		return nil, err
+	}
+	weights, err := nn.StoredWeights(params, find)
+	if err != nil {
+		unmap()
+		return nil, err
+	}
+	return &VAE{config, weights, unmap}, nil
+}
+
+// Close unmaps the weights. Its codecs must be closed first.
+func (v *VAE) Close() { v.unmap() }
