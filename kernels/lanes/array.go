@@ -272,6 +272,15 @@ func (a Array) View(i, j Index, rows, cols int) Array {
 	return a
 }
 
+// Reshape returns a view of a vector as a matrix, row by row.
+func (a Array) Reshape(rows, cols int) Array {
+	if a.Rows != 1 || rows*cols != a.Cols {
+		a.b.Reject("Reshape needs a vector with as many elements as the matrix")
+	}
+	a.Rows, a.Cols, a.rowStride = rows, cols, cols*a.colStride
+	return a
+}
+
 // Row returns a view of one row.
 func (a Array) Row(i Index) Array { return a.View(i, I(0), 1, a.Cols) }
 

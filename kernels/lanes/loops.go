@@ -61,6 +61,16 @@ func (b *Builder) Rolled(n int, start []Value, body func(i Index, carried []Valu
 	})
 }
 
+// Loop is [Builder.For] for a body that is never repeated. With parallel, the compiler may run its turns together.
+func (b *Builder) Loop(n int, parallel bool, body func(i Index)) {
+	b.Rolled(n, nil, func(i Index, _ []Value) {
+		if n > 1 {
+			b.code.Top().Parallel = parallel
+		}
+		body(i)
+	})
+}
+
 // UpTo is [Builder.Reduce] for a number of turns that is known only as the program runs, and is at most that many.
 // It suits triangular matrices, and groups of rows.
 func (b *Builder) UpTo(n Index, most int, start []Value, body func(i Index, carried []Value)) []Value {

@@ -7,7 +7,7 @@ import (
 )
 
 // MaxWords bounds a graph's nodes and their arguments together.
-const MaxWords = 1 << 28
+const MaxWords = 1 << 27
 
 // ErrTooLarge is what a graph panics with when it passes [MaxWords].
 var ErrTooLarge = errors.New("the model does too much work at each evaluation")
@@ -18,14 +18,15 @@ const short = 16
 // Graph records arithmetic on scalars. What is known is computed at once, and leaves no trace.
 // It serves one goroutine at a time.
 type Graph struct {
-	// Site names the place in the source that is being run. The nodes of one site are rolled into loops together.
-	Site int32
 	// Stream gives the draws that are made at once. With none, each draw is a node.
 	Stream *Stream
+
+	place, arrival int32 // see [Graph.At], and the count of nodes then
 
 	nodes  []node
 	args   []Scalar
 	inputs int
+	values []float64 // of the nodes so far, if the graph follows a point
 
 	kinds    []kind // by code
 	codes    map[any]code
@@ -35,7 +36,7 @@ type Graph struct {
 
 type node struct {
 	code         code
-	site         int32
+	site         int32 // its place times depths, plus how many nodes of the same visit lead up to it
 	first, count int32 // of its args
 }
 
@@ -61,8 +62,9 @@ func New(inputs int) (*Graph, []Scalar) {
 
 // Reset forgets all the nodes, and returns new inputs.
 func (g *Graph) Reset(inputs int) []Scalar {
-	g.nodes, g.args, g.inputs = g.nodes[:0], g.args[:0], inputs
+	g.nodes, g.args, g.inputs, g.values = g.nodes[:0], g.args[:0], inputs, nil
 	clear(g.numbered)
+	g.At(0)
 	x := make([]Scalar, inputs)
 	for i := range x {
 		x[i] = g.add(inputCode)
@@ -75,11 +77,30 @@ func (g *Graph) argsOf(id int32) []Scalar {
 	return g.args[n.first:][:n.count]
 }
 
+// At names the place in the source that is run next, by a small number. The nodes of one place are rolled into loops together.
+func (g *Graph) At(place int32) { g.place, g.arrival = place, int32(len(g.nodes)) }
+
+// Place returns the latest place.
+func (g *Graph) Place() int32 { return g.place }
+
+// depths is how many steps of one visit to a place are told apart.
+const depths = 32
+
 func (g *Graph) add(c code, args ...Scalar) Scalar {
+	depth := int32(0)
+	for _, arg := range args {
+		if !arg.Known() && arg.node() >= g.arrival && c != listCode {
+			depth = max(depth, g.nodes[arg.node()].site%depths+1)
+		}
+	}
+	return g.put(g.place*depths+min(depth, depths-1), c, args...)
+}
+
+func (g *Graph) put(site int32, c code, args ...Scalar) Scalar {
 	if 2*len(g.nodes)+len(g.args)+len(args) > MaxWords {
 		panic(ErrTooLarge)
 	}
-	g.nodes = append(doubled(g.nodes, 1), node{c, g.Site, int32(len(g.args)), int32(len(args))})
+	g.nodes = append(doubled(g.nodes, 1), node{c, site, int32(len(g.args)), int32(len(args))})
 	g.args = append(doubled(g.args, len(args)), args...)
 	return ofNode(int32(len(g.nodes) - 1))
 }
@@ -241,4 +262,16 @@ func (g *Graph) lists(m Matrix) []Scalar {
 		rows[i] = g.add(listCode, m.Row(i)...)
 	}
 	return rows
+}
+
+// Pick returns the element of a list that an index from 1 names, or the last if it names none.
+func (g *Graph) Pick(list []Scalar, index Scalar) Scalar {
+	picked := list[len(list)-1]
+	if i := int(index.Float()); index.Known() && 1 <= i && i <= len(list) {
+		return list[i-1]
+	}
+	for i := len(list) - 1; i >= 1 && !index.Known(); i-- {
+		picked = g.Select(g.Equal(index, Const(float64(i))), list[i-1], picked)
+	}
+	return picked
 }

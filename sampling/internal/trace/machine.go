@@ -37,7 +37,7 @@ func (k kind) record(b *builder, r *lanes.Random, in lanes.Array) lanes.Array {
 	}
 	args, first := make([]lanes.Array, len(k.shapes)), 0
 	for n, shape := range k.shapes {
-		args[n] = b.Map(shape[0], shape[1], func(i, j lanes.Index) value { return in.Get(i.Times(shape[1]).Plus(j).Plus(lanes.I(first))) })
+		args[n] = in.View(lanes.I(0), lanes.I(first), 1, shape[0]*shape[1]).Reshape(shape[0], shape[1])
 		first += shape[0] * shape[1]
 	}
 	return k.kernel.Record(b, r, args)

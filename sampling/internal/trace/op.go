@@ -47,6 +47,7 @@ const (
 	listCode        // its args are the elements of a vector
 	dotCode         // of two lists
 	outputCode      // of the kernel that is its arg; they follow it in order
+	termCode        // a weight, and what it multiplies in the total
 	addCode
 	subCode
 	mulCode
@@ -74,7 +75,8 @@ func Binary(name string, f func(b *lanes.Builder, x, y lanes.Value) lanes.Value)
 }
 
 var fixedOps = [fixedCodes]*Op{
-	addCode: Binary("+", (*builder).Add), subCode: Binary("-", (*builder).Sub),
+	termCode: Binary("term", (*builder).Mul),
+	addCode:  Binary("+", (*builder).Add), subCode: Binary("-", (*builder).Sub),
 	mulCode: Binary("*", (*builder).Mul), divCode: Binary("/", (*builder).Div),
 	maxCode: Binary("max", (*builder).Max), minCode: Binary("min", (*builder).Min),
 	sqrtCode: Unary("sqrt", (*builder).Sqrt), expCode: Unary("exp", (*builder).Exp), logCode: Unary("log", (*builder).Log),

@@ -19,6 +19,8 @@ type Context struct {
 	Active Scalar
 	// Failures are each 1 where the parameters make the run fail, and else 0.
 	Failures []Scalar
+	// Jacobians are the terms that the changes of variables add to the log-density.
+	Jacobians []Scalar
 	// Compile returns a function's code for arguments of these sizes and with these ints. It returns the same routine
 	// each time. The routine's inputs are the elements of the other arguments in order, which it returns too.
 	// Its outputs are the elements of the result, and are NaN where the function rejects.
@@ -27,8 +29,9 @@ type Context struct {
 
 // UserFunction is one that the program defines.
 type UserFunction struct {
-	Name string
-	Call func(args ...Value) Value
+	Name       string
+	Definition any // for [Context.Compile]
+	Call       func(args ...Value) Value
 }
 
 // Rejection is a failure of one evaluation, as by a reject statement.
@@ -39,18 +42,23 @@ func (r Rejection) Error() string { return string(r) }
 // ErrDynamic says that a run cannot go on without knowing a number. The program is then interpreted at each point.
 var ErrDynamic = errors.New("a size or a loop depends on the parameters")
 
+// Jacobian adds the logarithm of a Jacobian.
+func (c *Context) Jacobian(term Scalar) {
+	c.Jacobians = append(c.Jacobians, c.Select(c.Active, term, trace.Zero))
+}
+
 // Rejectf ends the evaluation.
 func (c *Context) Rejectf(format string, args ...any) { panic(Rejection(fmt.Sprintf(format, args...))) }
 
 // Require rejects unless ok is true, at once or when the parameters are known. A Scalar among the args is written as its number.
 func (c *Context) Require(ok Scalar, format string, args ...any) {
-	switch {
+	switch ok = c.Peek(ok); {
 	case !ok.Known():
 		c.Failures = append(c.Failures, c.And(c.Active, c.Not(ok)))
 	case ok.Float() == 0:
 		for i, arg := range args {
 			if s, ok := arg.(Scalar); ok {
-				args[i] = s.Float()
+				args[i] = c.Peek(s).Float()
 			}
 		}
 		c.Rejectf(format, args...)
@@ -59,7 +67,7 @@ func (c *Context) Require(ok Scalar, format string, args ...any) {
 
 // Known returns a number that decides a size or the shape of the work.
 func (c *Context) Known(x Scalar) float64 {
-	if !x.Known() {
+	if x = c.Peek(x); !x.Known() {
 		panic(ErrDynamic)
 	}
 	return x.Float()
@@ -68,8 +76,13 @@ func (c *Context) Known(x Scalar) float64 {
 // Int is [Context.Known] for an argument that is an int.
 func (c *Context) Int(v Value) int { return int(c.Known(v.X[0])) }
 
-// New returns a value of zeros. It rejects a size that is negative or vast.
+// New returns a value of zeros.
 func (c *Context) New(b Base, dims ...int) Value {
+	return Value{Base: b, Dims: dims, X: make([]Scalar, c.Room(dims...))}
+}
+
+// Room returns how many elements some sizes hold. It rejects a size that is negative or vast.
+func (c *Context) Room(dims ...int) int {
 	count := 1.0
 	for _, d := range dims {
 		count *= math.Max(float64(d), 1)
@@ -80,7 +93,7 @@ func (c *Context) New(b Base, dims ...int) Value {
 	if count > MaxElements {
 		c.Rejectf("the sizes %s hold more than %d numbers, which is the most for one value", Sizes(dims), MaxElements)
 	}
-	return Value{Base: b, Dims: dims, X: make([]Scalar, Count(dims))}
+	return Count(dims)
 }
 
 // SameSizes rejects unless two values have them.

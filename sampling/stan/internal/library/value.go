@@ -79,6 +79,21 @@ func (t Type) Accepts(from Type) (promotions int, ok bool) {
 	return promotions, t.Base == from.Base
 }
 
+// Join returns the type that accepts values of two, if there is one.
+func (t Type) Join(other Type) (Type, bool) {
+	if t.Base == Tuple && other.Base == Tuple && len(t.Fields) == len(other.Fields) {
+		t.Fields = slices.Clone(t.Fields)
+		for k, field := range t.Fields {
+			t.Fields[k], _ = field.Join(other.Fields[k])
+		}
+	}
+	if other.Base == Real {
+		t = t.Promoted()
+	}
+	_, ok := t.Accepts(other)
+	return t, ok
+}
+
 func (t Type) String() string {
 	name := baseNames[t.Base]
 	if t.Base == Tuple {
