@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -41,10 +42,45 @@ func (r *variableReader) members(text string) (datasets.Variables, error) {
 	for name, member := range members {
 		variables[name] = datasets.Variable{Err: datasets.ErrNotWanted}
 		if r.wants(name) {
-			variables[name] = jsonVariable(name, member)
+			addJSON(variables, name, member)
 		}
 	}
 	return variables, err
+}
+
+// startsTuple matches Stan's form of a tuple, {"1": …, "2": …}, or an array of those.
+var startsTuple = regexp.MustCompile(`^[\s\[]*\{\s*"\d+"`)
+
+// addJSON adds a variable, or in the place of a tuple its parts, as name.1 and so on.
+func addJSON(variables datasets.Variables, name string, value jsontext.Value) {
+	variables[name] = jsonVariable(name, value)
+	for k := 1; startsTuple.Match(value) && strings.Count(name, ".") < maxAxes; k++ {
+		part, ok := tuplePart(value, strconv.Itoa(k), 0)
+		if !ok {
+			return
+		}
+		delete(variables, name)
+		addJSON(variables, name+"."+strconv.Itoa(k), part)
+	}
+}
+
+// tuplePart returns one part of a tuple, or an array of that part of each.
+func tuplePart(value jsontext.Value, key string, depth int) (part jsontext.Value, ok bool) {
+	var parts map[string]jsontext.Value
+	if json.Unmarshal(value, &parts) == nil {
+		return parts[key], parts[key] != nil
+	}
+	var items []jsontext.Value
+	if depth == maxAxes || json.Unmarshal(value, &items) != nil {
+		return nil, false
+	}
+	for i, item := range items {
+		if items[i], ok = tuplePart(item, key, depth+1); !ok {
+			return nil, false
+		}
+	}
+	part, err := json.Marshal(items)
+	return part, err == nil
 }
 
 // jsonArray collects the elements of a value, with the last axis varying fastest.

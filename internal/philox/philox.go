@@ -43,6 +43,8 @@ const (
 	BoundNoise
 	Dropout
 	Flips
+	TransformedData
+	Interpreted
 )
 
 // Stream names a sequence of 2³² blocks of four random words.

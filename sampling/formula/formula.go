@@ -2,12 +2,8 @@ package formula
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
@@ -45,22 +41,11 @@ type Formula struct {
 
 // Load reads a formula from a file in UTF-8, or in UTF-16 with a byte-order mark.
 func Load(path string) (*Formula, error) {
-	text, err := readStart(path, syntax.MaxBytes+1)
-	if e, ok := errors.AsType[*fs.PathError](err); ok {
-		return nil, fmt.Errorf("%s: %w", path, e.Err)
-	} else if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return Parse(path, string(text))
-}
-
-func readStart(path string, bytes int64) ([]byte, error) {
-	file, err := os.Open(path)
+	text, err := source.Read(path, syntax.MaxBytes+1)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = file.Close() }()
-	return io.ReadAll(io.LimitReader(utf.Reader(file), bytes))
+	return Parse(path, text)
 }
 
 // Parse reads a formula. The name is for messages. A mistake is an [*Error].
