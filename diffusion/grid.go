@@ -138,6 +138,11 @@ func logSigmaAlong(from, to float64, spacing Spacing, fraction float64) float64 
 	return from + fraction*(to-from)
 }
 
+// Between returns the σ that lies a fraction of the way between two others, on the [LogSNR] or the [Karras] grid.
+func (s Spacing) Between(from, to, fraction float64) float64 {
+	return math.Exp(logSigmaAlong(math.Log(from), math.Log(to), s, fraction))
+}
+
 // spread moves apart the timesteps that rounded to the same one: a repeat would be a step of no length.
 func spread(grid []int) {
 	top, below := grid[0], -1

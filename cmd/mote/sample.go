@@ -12,31 +12,32 @@ import (
 )
 
 type sampleCommand struct {
-	Checkpoint string `arg:"" optional:"" help:"A folder that mote or diffusers wrote, or builtin for a model of digits (default: mote-run if it exists, else builtin)."`
+	Checkpoint string `arg:"" optional:"" help:"A folder that mote or diffusers wrote, a Hugging Face id, or builtin for a model of digits (default: mote-run if it exists, else builtin)."`
 
-	imageFlags   `embed:""`
-	solverFlags  `group:"Sampler"`
-	editFlags    `group:"Editing"`
-	observeFlags `group:"Inverse problems"`
+	imageFlags    `embed:""`
+	solverFlags   `group:"Sampler"`
+	editFlags     `group:"Editing"`
+	observeFlags  `group:"Inverse problems"`
+	pipelineFlags `group:"Stable Diffusion"`
 }
 
 type imageFlags struct {
-	N          *int     `name:"n" short:"n" placeholder:"N" help:"Number of samples (default: 64, 1000 for points, or as many as --noise has)."`
+	N          *int     `name:"n" short:"n" placeholder:"N" help:"Number of samples (default: 64, 1000 for points, one for each prompt of a pipeline, or as many as --noise has)."`
 	Class      *string  `placeholder:"K" help:"Class of every image, by name or number (default: image i has class i mod K; floats follow the data's mix)."`
-	Prompt     []string `sep:"none" placeholder:"TEXT" help:"What to draw, for a model trained on captions. Repeat it, and the images take the prompts in turn."`
+	Prompt     []string `sep:"none" placeholder:"TEXT" help:"What to draw, for a pipeline or a model trained on captions. Repeat it, and the images take the prompts in turn."`
 	Negative   string   `placeholder:"TEXT" help:"What not to draw: guidance moves away from this prompt."`
 	Embeddings string   `placeholder:"FILE" help:"A .safetensors file of the prompts' CLIP or T5 embeddings, for a model that reads them."`
 	Given      string   `placeholder:"SOURCE" help:"What a model of pairs sees: a picture, a folder or a .npy. The images take them in turn."`
 	Guidance   *float64 `placeholder:"W" help:"Weight of classifier-free guidance; 1 is none (default: the model's own, which training sets to 2 if it has classes or captions)."`
-	Noise      string   `placeholder:"START.npy" help:"Starting noise, float32 [N,C,H,W]."`
+	Noise      string   `placeholder:"START.npy" help:"Starting noise, float32 [N,C,H,W]; for a pipeline, its latents."`
 	Batch      *int     `placeholder:"N" help:"Most images at once, on each rank. It does not change them."`
 	Out        string   `placeholder:"PATH" help:"grid.png, images.npy, denoising.gif or DIR/; for floats a .npy, .csv, .tsv or plot (default: a new samples*.png, .npy or .csv, as the data was)."`
 	Plot       string   `placeholder:"FILE" help:"Also draw the first samples to this .png or .svg."`
 }
 
 type solverFlags struct {
-	Sampler    *diffusion.Method  `placeholder:"NAME" enum:"unipc,dpm++,ddim,ddpm,euler,heun" help:"unipc (the default), dpm++, ddim, euler, heun, or ancestral ddpm."`
-	Steps      *int               `placeholder:"N" help:"Denoising steps (default: 15; 20 for ddim, euler and heun; all for ddpm)."`
+	Sampler    *diffusion.Method  `placeholder:"NAME" enum:"unipc,dpm++,ddim,ddpm,euler,euler-a,heun,pndm,lcm" help:"unipc, dpm++, ddim, ddpm, euler, euler-a, heun, pndm or lcm (default: unipc, or a pipeline's own)."`
+	Steps      *int               `placeholder:"N" help:"Denoising steps (default: 15; 20 for ddim, euler and heun; all for ddpm; or a pipeline's own)."`
 	Order      *int               `placeholder:"2" help:"Order of dpm++ or unipc, from 1 to 3."`
 	Eta        *float64           `placeholder:"0" help:"Share of fresh noise in ddim or dpm++, from 0 to 1. Without --sampler it means ddim."`
 	Spacing    *diffusion.Spacing `placeholder:"NAME" enum:"quadratic,spanning,logsnr,karras,trailing,leading,linspace" help:"Grid of timesteps: quadratic, spanning, logsnr or karras; or diffusers' trailing, leading or linspace, which without --sampler mean ddim."`
@@ -46,10 +47,18 @@ type solverFlags struct {
 
 type editFlags struct {
 	Image       []string `sep:"none" placeholder:"FILE" help:"Start from this picture, or from the images in a .npy. Repeat it for several."`
-	Strength    *float64 `placeholder:"S" help:"How far to stray from --image, from 0 to 1 (default: 0.4; with --mask, 1)."`
+	Strength    *float64 `placeholder:"S" help:"How far to stray from --image, from 0 to 1 (default: 0.4, or 0.8 for a pipeline; with --mask, 1)."`
 	Mask        []string `sep:"none" placeholder:"FILE" help:"Repaint --image, or ignore --observed, where this picture or .npy is white. Repeat it for several."`
 	Interpolate []uint64 `placeholder:"SEED" help:"Move through the images of these seeds, a row for each walk."`
 	Frames      *int     `placeholder:"N" help:"Images in each walk of --interpolate (default: --n, or 8)."`
+}
+
+type pipelineFlags struct {
+	Size       string   `placeholder:"N|WxH" help:"Size of the pictures, in multiples of 8 (default: that of --image, or the pipeline's own)."`
+	Lora       []string `sep:"none" placeholder:"FILE[:WEIGHT]" help:"Merge this LoRA: a .safetensors file, a folder or a Hugging Face id. Repeat it for several."`
+	VAE        string   `name:"vae" placeholder:"MODEL" help:"Take this autoencoder, a folder or an id, in place of the model's own."`
+	PreviewVAE string   `name:"preview-vae" placeholder:"MODEL" help:"A tiny autoencoder for the frames of --out denoising.gif."`
+	Tile       *int     `placeholder:"PIXELS" help:"Run the autoencoder in tiles of this side (default: 512, if the picture is over 1280x1024 or memory is short)."`
 }
 
 type observeFlags struct {
@@ -61,20 +70,22 @@ type observeFlags struct {
 
 func (sampleCommand) Help() string {
 	return "Examples:\n\n\tmote sample\n\tmote sample mote-run --n 100 --out digits.png\n\tmote sample mote-run --class 7 --n 16 --out sevens.gif\n" +
+		"\tmote sample stabilityai/sd-turbo --prompt 'a lighthouse at dusk' --out lighthouse.png\n" +
 		"\tmote sample run --prompt 'a red seven' --guidance 3\n\tmote sample run --image photo.jpg --mask hole.png\n" +
 		"\tmote sample --interpolate 1,2 --out walks.gif\n\tmote sample --observed small.png --operator downsample:4 --noise-sd 0.05 --plot posterior.png"
 }
 
 func (c *sampleCommand) Run(ctx context.Context, g *globals) error {
 	s, err := workflow.SampleJob{
-		Session:        g.session(),
-		Ranks:          g.ranks,
-		Checkpoint:     g.orDefaultRun(c.Checkpoint),
-		Seed:           g.Seed,
-		DrawOptions:    workflow.DrawOptions(c.imageFlags),
-		SolverOptions:  workflow.SolverOptions(c.solverFlags),
-		EditOptions:    workflow.EditOptions(c.editFlags),
-		ObserveOptions: workflow.ObserveOptions(c.observeFlags),
+		Session:         g.session(),
+		Ranks:           g.ranks,
+		Checkpoint:      g.orDefaultRun(c.Checkpoint),
+		Seed:            g.Seed,
+		DrawOptions:     workflow.DrawOptions(c.imageFlags),
+		SolverOptions:   workflow.SolverOptions(c.solverFlags),
+		EditOptions:     workflow.EditOptions(c.editFlags),
+		ObserveOptions:  workflow.ObserveOptions(c.observeFlags),
+		PipelineOptions: workflow.PipelineOptions(c.pipelineFlags),
 	}.Run(ctx)
 	if err != nil || s == nil {
 		return err

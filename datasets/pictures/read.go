@@ -40,6 +40,19 @@ func ReadOfDepth(ctx context.Context, path string, f datasets.Format, depth int)
 	return Floats(&datasets.Images{Count: 1, Height: f.Height, Width: f.Width, Channels: f.Channels, Pixels: pixels})
 }
 
+// ReadFormat returns the size and the channels that [Read] finds in a picture, and decodes no pixels.
+func ReadFormat(ctx context.Context, path string) (datasets.Format, error) {
+	info, err := decode.Inspect(ctx, path)
+	if err != nil {
+		return datasets.Format{}, err
+	}
+	return ownFormat(info), nil
+}
+
+func ownFormat(info decode.Info) datasets.Format {
+	return datasets.Format{Height: info.Height, Width: info.Width, Channels: decode.ChannelsOf(info)}
+}
+
 // ReadMask reads a picture as float32 [1,1,H,W], from 0 for black to 1 for white.
 // What is transparent counts as white, unless all that is painted is white too.
 // In a mask that has only the levels 0 and 1, as segmentation gives, 1 is white.
@@ -70,7 +83,7 @@ func open(ctx context.Context, path string, f datasets.Format, depth int) (image
 	if err != nil {
 		return nil, info, f, err
 	}
-	f = f.Or(datasets.Format{Height: info.Height, Width: info.Width, Channels: decode.ChannelsOf(info)})
+	f = f.Or(ownFormat(info))
 	if err := cmp.Or(decode.CheckFormat(f), decode.CheckBits(depth)); err != nil {
 		return nil, info, f, fmt.Errorf("%s: %w", path, err)
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/mote/mote/advice"
+	"github.com/mote/mote/datasets/pictures"
 	"github.com/mote/mote/diffusion"
 	"github.com/mote/mote/internal/outputs"
 	"github.com/mote/mote/internal/phrase"
@@ -91,7 +92,7 @@ func (o SampleJob) restore(ctx context.Context, m *diffusion.Model) (_ *Sampling
 	if err != nil {
 		return nil, err
 	}
-	out, release, err := o.output(m, &options.SampleOptions, steps)
+	out, release, err := o.output(m, &options.SampleOptions, steps, pictures.Options{})
 	if err != nil {
 		return nil, err
 	}

@@ -29,6 +29,7 @@ type SampleJob struct {
 	SolverOptions
 	EditOptions
 	ObserveOptions
+	PipelineOptions
 }
 
 // DrawOptions say what to draw, and where.
@@ -58,6 +59,8 @@ type Sampling struct {
 	Ranks   int              `json:"ranks"`
 	// Posterior is nil unless something was observed.
 	Posterior *PosteriorSummary `json:"posterior,omitempty"`
+	// Pipeline is nil unless the checkpoint is a latent pipeline.
+	Pipeline *PipelineSummary `json:"pipeline,omitempty"`
 }
 
 // Run draws images from a checkpoint into a file or a folder. Ranks other than 0 get nil.
@@ -71,6 +74,13 @@ func (o SampleJob) Run(ctx context.Context) (_ *Sampling, err error) {
 	}
 	if o.Checkpoint, err = ranks.Share(o.Ranks, o.Checkpoint); err != nil {
 		return nil, err
+	}
+	repo, err := o.pipeline(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if repo != nil {
+		return o.runPipeline(ctx, repo)
 	}
 	model, err := loadModel(ctx, o.Session, o.Checkpoint, o.Embeddings)
 	if err != nil {
@@ -94,7 +104,7 @@ func (o SampleJob) Run(ctx context.Context) (_ *Sampling, err error) {
 	var out pictures.Writer
 	if leads {
 		var release func() error
-		if out, release, err = o.output(model, &options, steps); err != nil {
+		if out, release, err = o.output(model, &options, steps, pictures.Options{}); err != nil {
 			return nil, err
 		}
 		defer func() { err = cmp.Or(err, release()) }()
@@ -120,11 +130,8 @@ func (o SampleJob) Run(ctx context.Context) (_ *Sampling, err error) {
 	if err != nil || !leads {
 		return nil, err
 	}
-	if err := out.Commit(); err != nil {
+	if err := o.commit(out, plot, options); err != nil {
 		return nil, err
-	}
-	if err := plot.save(options); err != nil {
-		return nil, fmt.Errorf("%s is written, but not the plot: %w", o.Out, err)
 	}
 	return &Sampling{
 		Out: o.Out, Device: device.String(), Images: options.Count, Example: noun, Sampler: options.Method, Steps: steps,
@@ -132,8 +139,21 @@ func (o SampleJob) Run(ctx context.Context) (_ *Sampling, err error) {
 	}, nil
 }
 
+// commit puts the output in place, and then the plot.
+func (o SampleJob) commit(out pictures.Writer, plot samplePlot, options diffusion.SampleOptions) error {
+	if err := out.Commit(); err != nil {
+		return err
+	}
+	if err := plot.save(options); err != nil {
+		return fmt.Errorf("%s is written, but not the plot: %w", o.Out, err)
+	}
+	return nil
+}
+
 // output names Out if it is empty, and returns its writer, with a function that removes what was not committed.
-func (o *SampleJob) output(m *diffusion.Model, options *diffusion.SampleOptions, steps int) (out pictures.Writer, release func() error, err error) {
+func (o *SampleJob) output(m *diffusion.Model, options *diffusion.SampleOptions, steps int, form pictures.Options) (
+	out pictures.Writer, release func() error, err error,
+) {
 	if err := o.spareTraining(); err != nil {
 		return nil, nil, err
 	}
@@ -146,7 +166,7 @@ func (o *SampleJob) output(m *diffusion.Model, options *diffusion.SampleOptions,
 	if m.Floats {
 		out, err = o.createFloats(m, *options)
 	} else {
-		out, err = createOutput(o.Out, m, options, steps)
+		out, err = createOutput(o.Out, m, options, steps, form)
 	}
 	if err != nil {
 		unclaim()

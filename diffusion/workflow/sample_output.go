@@ -45,9 +45,10 @@ func (o SampleJob) spareTraining() error {
 }
 
 // createOutput returns the writer that the path's ending asks for. An animation of the denoising sets o.Watch.
-func createOutput(path string, m *diffusion.Model, o *diffusion.SampleOptions, steps int) (pictures.Writer, error) {
+func createOutput(path string, m *diffusion.Model, o *diffusion.SampleOptions, steps int, form pictures.Options) (pictures.Writer, error) {
 	if !outputs.HasEnding(path, ".gif") {
-		out, err := pictures.CreateOfDepth(path, m.Shape(o.Count), gridColumns(m, *o, o.Count), m.Bits)
+		form.Columns, form.Depth = gridColumns(m, *o, o.Count), m.Bits
+		out, err := pictures.CreateWith(path, m.Shape(o.Count), form)
 		if errors.Is(err, datasets.ErrFormat) {
 			err = advice.Usagef("%v %s must end in .png, .npy, .gif or a slash", option("Out"), path)
 		}

@@ -1,6 +1,7 @@
 package tensorfile
 
 import (
+	"encoding/binary"
 	"fmt"
 	"maps"
 	"os"
@@ -15,6 +16,7 @@ import (
 // It does not look for NaN, which would mean reading all; a caller finds that in its results.
 type Mapping struct {
 	// Tensors holds the floats, and leaves out others, such as the position_ids of a text encoder.
+	// A lone integer, as a LoRA's alpha may be, becomes a float.
 	Tensors  map[string]kernels.Stored
 	Metadata map[string]string
 	regions  []mmap.MMap
@@ -58,9 +60,23 @@ func (m *Mapping) add(path string) error {
 		}
 		if s, ok := e.stored(); ok {
 			m.Tensors[e.name] = s
+		} else if n, ok := e.integer(); ok {
+			m.Tensors[e.name] = kernels.StoredFloats([]float32{float32(n)})
 		}
 	}
 	return nil
+}
+
+// integer returns the value of a signed integer that has no dimensions.
+func (e entry) integer() (int64, bool) {
+	switch {
+	case len(e.shape) > 0:
+	case e.kind == safetensors.I64:
+		return int64(binary.LittleEndian.Uint64(e.raw)), true
+	case e.kind == safetensors.I32:
+		return int64(int32(binary.LittleEndian.Uint32(e.raw))), true
+	}
+	return 0, false
 }
 
 // Close unmaps the files. Plans that use their tensors must be closed first.
