@@ -54,6 +54,7 @@ var rowsModels = map[string]string{
 	"outer sum":       `matrix[5, N] m; for (j in 1:5) m[j] = a[j] + s * z'; target += -m .* m; target += m[2, 3];`,
 	"two products":    `matrix[N, 2] h = X * append_col(beta, reverse(beta)); target += -h .* h; target += bump(sum(z' * h));`,
 	"partly data":     `vector[N] v = y; for (n in 1:N) if (g[n] < 3) v[n] = z[n]; target += -(v - rho) .* (v - rho) .* v;`,
+	"quadratic":       `for (n in 1:N) target += -(y[n] - a[1 + g[n] % 2] - rho * X[n, 3]) * (y[n] + 1e3 - rho) / s * g[n];`,
 	"equal rows":      `for (n in 1:N) target += bump(a[g[n]] + (y[n] > 0));`,
 	"chosen index":    `for (n in 1:N) { int k = 1 + (z[n] > 0) + (z[n] > 0.5); vector[3] v = a[1:3]; v[k] = s; target += bump(v[2] * a[k]); }`,
 	"recursion":       `for (n in 1:N) target += bump(total(a[1:g[n]]) * z[n]);`,
@@ -120,7 +121,7 @@ func TestCodeDoesNotGrowWithTheRows(t *testing.T) {
 	for name, statements := range rowsModels {
 		small, _ := rowsModel(t, statements, 500)
 		large, _ := rowsModel(t, statements, 2000)
-		if few, many := small.density.Steps(), large.density.Steps(); many > few+few/4+16 || many > 600 {
+		if few, many := small.density.Steps(), large.density.Steps(); many > few+few/4+8 || many > 600 {
 			t.Errorf("%s has %d steps for 500 rows, and %d for 2000", name, few, many)
 		}
 	}

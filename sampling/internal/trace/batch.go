@@ -94,6 +94,9 @@ func (p *planner) cost(steps []step) (instructions int) {
 // addParallel plans trees of which none needs another.
 func (p *planner) addParallel(c *class, trees []tree) {
 	b := p.newBatch(c)
+	if b.outputs == 0 {
+		trees = p.summarised(b, trees)
+	}
 	trees, twins := p.distinct(b, trees)
 	s, n := &stage{rounds: 1}, len(trees)
 	s.loose = n <= short && (n*p.cost(b.steps) <= mostWrittenOut || n == 1) && b.outputs <= 1
@@ -172,64 +175,6 @@ func (p *planner) setPlace(root int32, at place, outputs int) {
 	for k := int32(0); p.kinds[p.nodes[root].code].kernel != nil && int(k) < outputs; k++ {
 		p.places[root+1+k] = place{at.stage, at.index + k}
 	}
-}
-
-// identity is equal for two leaves that are sure to be.
-func (p *planner) identity(x Scalar) uint64 {
-	if x.Known() || p.nodes[x.node()].code == listCode {
-		return uint64(x)
-	}
-	at := p.places[x.node()]
-	return (nodeTag+1+uint64(at.stage))<<32 | uint64(at.index)
-}
-
-// distinct merges equal trees, if there are enough to repay reading their results out of order. Equal terms add their
-// weights. It returns the pairs of a root that was dropped and the one that stands for it.
-func (p *planner) distinct(b *batch, trees []tree) (kept []tree, twins [][2]int32) {
-	if len(trees) <= short || b.steps[len(b.steps)-1].impure() {
-		return trees, nil
-	}
-	weight, most := -1, len(trees)/2
-	if b.outputs == 0 {
-		weight, most = ^b.steps[len(b.steps)-1].args[0], len(trees)*9/10
-	}
-	equal := func(x, y tree) bool {
-		for k := range x.leaves {
-			if k != weight && p.identity(x.leaves[k]) != p.identity(y.leaves[k]) {
-				return false
-			}
-		}
-		return true
-	}
-	seen, like := map[uint64]int32{}, make([]int32, len(trees))
-	for i, t := range trees {
-		hash := uint64(0)
-		for k, x := range t.leaves {
-			if k != weight {
-				hash = mix(hash+1, p.identity(x))
-			}
-		}
-		first, ok := seen[hash]
-		if !ok || !equal(t, trees[first]) {
-			first, seen[hash] = int32(i), int32(i)
-		}
-		like[i] = first
-		const fairTrial = 1 << 16
-		if len(seen) > most || i == fairTrial && len(seen) > fairTrial*99/100 {
-			return trees, nil
-		}
-	}
-	for i, t := range trees {
-		switch first := trees[like[i]]; {
-		case first.root == t.root:
-			kept = append(kept, t)
-		case weight >= 0:
-			first.leaves[weight] = Const(first.leaves[weight].Float() + t.leaves[weight].Float())
-		default:
-			twins = append(twins, [2]int32{t.root, first.root})
-		}
-	}
-	return kept, twins
 }
 
 // period returns the length of an inner loop with which some leaf needs no table, as in m[i, j] = a[i] + b[j], or else all the turns.

@@ -16,6 +16,8 @@ type Op struct {
 	Name string
 	// Lanes is its code. The branches that it does not take must have finite derivatives.
 	Lanes lanes.Elementwise
+	// Quadratic says that it is a polynomial of degree 2 in that many of its first arguments, whatever the rest are.
+	Quadratic int
 	// Draw takes the place of Lanes if the result is random.
 	Draw func(b *lanes.Builder, r *lanes.Random, x ...lanes.Value) lanes.Value
 }

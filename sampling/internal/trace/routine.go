@@ -39,12 +39,15 @@ func (g *Graph) plan(roots []Scalar) *planner {
 	return p
 }
 
-// Steps returns how many operations the routine's code has, however often they run.
+// Steps returns how many operations the routine's classes have, however many trees are in each.
 func (r *Routine) Steps() (steps int) {
 	for _, s := range r.stages {
 		steps += len(s.copies)
 		for _, b := range s.batches {
 			steps += len(b.steps)
+			if s.loose {
+				break
+			}
 		}
 	}
 	return steps
