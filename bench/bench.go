@@ -25,12 +25,13 @@ import (
 // Options sizes a workload. Zeros take the workload's defaults.
 type Options struct {
 	// Model is the name of a config in models/, or a config file; the default is mnist-small.
-	// For the workload nuts it is a formula's file.
+	// For the workload nuts it is a formula's file. For unet and vae it is a pipeline's folder,
+	// and the default is Stable Diffusion 1.5 with random weights.
 	Model  string
 	Data   string // the file of a formula's data
 	Batch  int    // images, series or chains
 	Length int    // DDIM steps in sample; the steps of each series or chain; or points
-	Size   int    // states or dimensions
+	Size   int    // states, dimensions, or the side of the latents
 	Seed   uint64
 	// Memory is where the data and results of an HMM or a Kalman filter lie; by default, in ordinary memory.
 	Memory Memory
@@ -75,17 +76,26 @@ type Share struct {
 
 // Workloads lists the workloads.
 func Workloads() []string {
-	return slices.Concat(UNetWorkloads(), slices.Sorted(maps.Keys(batchWorkloads)))
+	return slices.Concat(UNetWorkloads(), LatentWorkloads(), slices.Sorted(maps.Keys(batchWorkloads)))
 }
 
 // UNetWorkloads lists those that take a model and have a profile.
 func UNetWorkloads() []string { return []string{"train", "sample"} }
+
+// LatentWorkloads lists those of Stable Diffusion: a step of its U-Net, and its VAE's decoder.
+func LatentWorkloads() []string { return slices.Sorted(maps.Keys(latentWorkloads)) }
 
 // Run times a workload: a whole training step, a step of DDIM sampling, or one call of
 // the Go API.
 func Run(ctx context.Context, device kernels.Device, workload string, options Options) (Result, error) {
 	if _, ok := batchWorkloads[workload]; ok {
 		return runBatch(ctx, device, workload, options)
+	}
+	if _, ok := latentWorkloads[workload]; ok {
+		options.Batch, options.Size = cmp.Or(options.Batch, 1), cmp.Or(options.Size, 64)
+		b := &benchmark{Options: options, device: device, Result: Result{Workload: workload, Device: device.String(), Batch: options.Batch}}
+		err := b.latent(ctx, workload)
+		return b.Result, err
 	}
 	config, err := readModel(cmp.Or(options.Model, "mnist-small"))
 	if err != nil {

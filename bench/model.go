@@ -8,7 +8,7 @@ import (
 	"github.com/mote/mote/nn"
 )
 
-//go:embed models/*.json
+//go:embed models/*.json models/sd15
 var models embed.FS
 
 // network is a config, with the images that it is timed on.

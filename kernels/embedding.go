@@ -49,6 +49,15 @@ func (k Embedding) Reference(in, out [][]float32) {
 	}
 }
 
+// StoredRow sets y to the row that an index picks from a stored table.
+func (k Embedding) StoredRow(y []float32, table Stored, index float32) {
+	if within(index, k.Entries) {
+		table.Widen(y, int(index)*k.Size)
+	} else {
+		fillNaN(y)
+	}
+}
+
 // AddGradients implements [Differentiable]. The indices' gradient is zero.
 func (k Embedding) AddGradients(dy []float32, in [][]float32, grads [][]float64) {
 	for r, index := range in[0] {

@@ -15,12 +15,12 @@ import (
 )
 
 type benchCommand struct {
-	Workloads []string `arg:"" optional:"" name:"workload" help:"train, sample, stationary, hmm_smooth, hmm_viterbi, hmm_fit, kalman, kalman_dense, kalman_arma, particle, metropolis, draw, sobol, nuts_eight_schools, nuts_kidiq, nuts, integrate_plain, integrate_sobol or diagnose (default: all that need no file, or with --model or --profile the first two)."`
-	Model     string   `placeholder:"FILE" help:"A network's config, or mnist-small (the default), cifar-ddpm, dit-mnist or dit-s2; for nuts, a .mote formula."`
+	Workloads []string `arg:"" optional:"" name:"workload" help:"train, sample, unet, vae, stationary, hmm_smooth, hmm_viterbi, hmm_fit, kalman, kalman_dense, kalman_arma, particle, metropolis, draw, sobol, nuts_eight_schools, nuts_kidiq, nuts, integrate_plain, integrate_sobol or diagnose (default: all the small ones that need no file, or with --model or --profile the first two)."`
+	Model     string   `placeholder:"FILE" help:"A network's config, or mnist-small (the default), cifar-ddpm, dit-mnist or dit-s2; for unet and vae, a pipeline's folder (default: Stable Diffusion 1.5 with random weights); for nuts, a .mote formula."`
 	Data      string   `placeholder:"FILE" help:"The data of nuts_kidiq (posteriordb's kidiq.json) or nuts."`
 	Batch     *int     `placeholder:"N" help:"Images in a step (default: 64), series or Metropolis chains (1024), or NUTS chains (4)."`
 	Length    *int     `placeholder:"N" help:"DDIM steps in each timed run of sample (default: 10), steps in a series or chain, or points."`
-	Size      *int     `placeholder:"N" help:"States of an HMM (default: 16) or a Kalman filter (4), particles (8192), or dimensions."`
+	Size      *int     `placeholder:"N" help:"States of an HMM (default: 16) or a Kalman filter (4), particles (8192), the side of the latents (64), or dimensions."`
 	Memory    string   `enum:"pageable,pinned,kept" default:"pageable" help:"Where the data and results of an HMM or a Kalman filter lie: pageable, pinned, or kept on the GPU."`
 	Profile   bool     `help:"Also give the share of a network's step that each kernel takes."`
 	Plot      string   `placeholder:"FILE" help:"Draw the times to this .png or .svg."`
@@ -40,7 +40,9 @@ func (c *benchCommand) Run(ctx context.Context, g *globals) error {
 		return err
 	}
 	if c.Workloads == nil {
-		c.Workloads = slices.DeleteFunc(bench.Workloads(), func(w string) bool { return w == "nuts" || w == "nuts_kidiq" && c.Data == "" })
+		c.Workloads = slices.DeleteFunc(bench.Workloads(), func(w string) bool {
+			return w == "nuts" || w == "nuts_kidiq" && c.Data == "" || slices.Contains(bench.LatentWorkloads(), w)
+		})
 		if c.Model != "" || c.Profile {
 			c.Workloads = bench.UNetWorkloads()
 		}

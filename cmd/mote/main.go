@@ -51,7 +51,7 @@ type commandLine struct {
 type globals struct {
 	Device  string  `enum:"auto,cpu,cuda" default:"auto" help:"Where to compute: auto, cpu or cuda."`
 	Float32 bool    `name:"float32" xor:"precision" help:"On a GPU, multiply in strict float32 and not TF32."`
-	BF16    bool    `name:"bf16" xor:"precision" help:"On a GPU, multiply and store activations in bfloat16. Weights, their gradients and sums stay in float32."`
+	BF16    bool    `name:"bf16" xor:"precision" help:"Multiply in bfloat16, on a GPU or on a CPU that has AVX512_BF16. Weights, their gradients and sums stay as they are."`
 	Threads int     `placeholder:"N" help:"CPU threads (default: all cores, within a container's limit)."`
 	Seed    *uint64 `placeholder:"N" help:"Seed of all randomness (default: 0)."`
 	JSON    bool    `name:"json" help:"Print the result as JSON."`

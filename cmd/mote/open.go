@@ -15,7 +15,7 @@ import (
 // open returns the device that the flags ask for, for a job of about that much work.
 // All ranks get devices of one kind.
 func (g *globals) open(work kernels.Work) (kernels.Device, error) {
-	host, err := cpu.New(cpu.Options{Threads: g.Threads})
+	host, err := cpu.New(cpu.Options{Threads: g.Threads, BF16: g.BF16})
 	if err != nil {
 		return nil, advice.Usage(err)
 	}

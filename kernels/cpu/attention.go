@@ -1,9 +1,17 @@
 package cpu
 
 import (
+	"math"
+
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/kernels/cpu/internal/simd"
 )
+
+// Attention by online softmax (Milakov and Gimelshein 2018; Dao et al. 2022). For each block of keys,
+//
+//	m′ = max(m, max s),  p = exp(s - m′),  l′ = l·exp(m - m′) + Σp,  o′ = o·exp(m - m′) + p·v
+//
+// where s are the scaled scores. The result is o/l. So the scores never leave the nearest cache.
 
 // attender takes a panel of queries at a time, and holds its matrices transposed, with
 // a query in each lane. Softmax then runs down the lanes, and a small head wastes none.
@@ -12,10 +20,11 @@ type attender struct {
 	kernels.Attention
 	operands         []simd.Addr // q, k, v and any mask
 	queries, weights scratch
+	running          scratch // a row each of m, l and zeros
 }
 
-func (c *compiler) attender(k kernels.Attention, in []simd.Addr) *attender {
-	return &attender{c, k, in, c.reserve(k.HeadSize * panelWidth), c.reserve(k.KeyCount() * panelWidth)}
+func (c *compiler) attender(k kernels.Attention, in []simd.Addr, keysAtOnce int) *attender {
+	return &attender{c, k, in, c.reserve(k.HeadSize * panelWidth), c.reserve(keysAtOnce * panelWidth), c.reserve(3 * panelWidth)}
 }
 
 // head returns the [tokens][HeadSize] matrix of one head of one image.
@@ -46,90 +55,107 @@ func (a *attender) ahead(head int, queries span, tokens int, tensors ...simd.Add
 
 func panelAt(w worker, s scratch) matrix { return matrix{w.at(s), panelWidth} }
 
-// against sets dst to keys·rowsᵀ plus any addend, for some rows of a head.
-func (a *attender) against(w worker, dst, keys, rows matrix, n int, addend simd.Addr, ahead [2]region) {
-	flipped := panelAt(w, a.queries)
-	a.transpose(flipped, rows, n, a.HeadSize)
-	a.multiply(product{rows: a.KeyCount(), cols: n, depth: a.HeadSize, a: keys, b: flipped, y: dst, addend: addend, ahead: ahead})
-}
-
-// weigh returns the weight of each key, for some queries.
-func (a *attender) weigh(w worker, head int, queries span) matrix {
-	weights := panelAt(w, a.weights)
-	if a.MaskItems > 0 {
-		mask := matrix{a.operands[3].Plus(a.MaskRow(head/a.Heads, queries.first)), a.MaskRow(0, 1)}
-		a.transpose(weights, mask, queries.len, a.KeyCount())
+// mask puts the mask of some keys and queries where their scores will be, and returns it as an addend.
+func (a *attender) mask(scores matrix, head int, keys, queries span) simd.Addr {
+	if a.MaskItems == 0 {
+		return 0
 	}
-	a.against(w, weights, a.keyRows(a.operands[1], head), a.queryRows(a.operands[0], head, queries), queries.len,
-		addendUnless(a.MaskItems == 0, weights.Addr), a.ahead(head, queries, a.KeyCount(), a.operands[1:3]...))
-	a.Softmax(simd.Softmax{Rows: a.KeyCount(), Cols: queries.len, X: weights.Addr, XRow: weights.stride, Scale: float32(a.Scale())})
-	return weights
+	mask := matrix{a.operands[3].Plus(a.MaskRow(head/a.Heads, queries.first)), a.MaskRow(0, 1)}
+	a.transpose(scores, mask.from(0, keys.first), queries.len, keys.len)
+	return scores.Addr
 }
 
-// average sets n rows of dst to weightsᵀ·values.
-func (a *attender) average(w worker, dst, weights, values matrix, n int, ahead [2]region) {
-	flipped := panelAt(w, a.queries)
-	a.multiply(product{rows: a.HeadSize, cols: n, depth: a.KeyCount(), a: values, transposeA: true, b: weights, y: flipped, ahead: ahead})
-	a.transpose(dst, flipped, a.HeadSize, n)
+// softmax turns the scores of some keys into weights, and shrinks the rows of sums to match.
+func (a *attender) softmax(w worker, keys span, queries int, sums matrix, rows int) {
+	running := panelAt(w, a.running)
+	largest, sum := running.Addr, running.from(1, 0).Addr
+	if keys.first == 0 {
+		rows = 0
+		clear(sum.Floats(2 * panelWidth))
+		for i := range queries {
+			largest.Floats(queries)[i] = float32(math.Inf(-1))
+		}
+	}
+	a.Softmax(simd.Softmax{
+		Rows: keys.len, Cols: queries, X: w.at(a.weights), XRow: panelWidth, Scale: float32(a.Scale()),
+		Y: sums.Addr, YRows: rows, Largest: largest, Sum: sum,
+	})
+}
+
+// normalise divides the rows of a panel by the sum of all the weights.
+func (a *attender) normalise(w worker, m matrix, rows, queries int) {
+	running := panelAt(w, a.running)
+	largest, sums := running.Floats(queries), running.from(1, 0).Floats(queries)
+	for i, sum := range sums {
+		sums[i] = 1 / (sum + 0*largest[i]) // It is NaN if every key is hidden.
+	}
+	a.Set.Scale(simd.Scale{
+		Rows: rows, Cols: queries, X: m.Addr, Y: m.Addr, XRow: m.stride, YRow: m.stride, A: running.from(1, 0).Addr, B: running.from(2, 0).Addr,
+	})
 }
 
 func (a *attender) cycles(heads, queries int) int {
 	return heads * padded(queries) * a.KeyCount() * (2*a.HeadSize + 24) / productsByCycle
 }
 
+// forward is an attender with room for a head's keys and values, in the form that products read.
+type forward struct {
+	*attender
+	keysAtOnce         int
+	keys, values, sums scratch
+}
+
 func (c *compiler) attention(k kernels.Attention) {
-	a, y := c.attender(k, c.in), c.out[0]
-	c.across(c.split(k.Batch*k.Heads, k.Tokens, simd.Slack, a.cycles), func(cell cell, w worker) {
+	const block = 96 // words of weights for each query, which leave room in the L1 cache for the other factors
+	words, keysAtOnce := k.KeyCount()*k.HeadSize, min(k.KeyCount(), block*c.factorsInWord())
+	f := forward{c.attender(k, c.in, keysAtOnce), keysAtOnce, c.reserve(words), c.reserve(words), c.reserve(k.HeadSize * panelWidth)}
+	y := c.out[0]
+	c.across(c.split(k.Batch*k.Heads, k.Tokens, simd.Slack, f.cycles), func(cell cell, w worker) {
 		for head := cell.rows.first; head < cell.rows.end(); head++ {
+			keys, values := f.pack(w, head, cell.cols.len)
 			for _, queries := range cell.cols.pieces(panelWidth) {
-				ahead := a.ahead(head, queries, k.Tokens, a.operands[0], y)
-				a.average(w, a.queryRows(y, head, queries), a.weigh(w, head, queries), a.keyRows(a.operands[2], head), queries.len, ahead)
+				f.transpose(f.queryRows(y, head, queries), f.attend(w, head, queries, keys, values, y), k.HeadSize, queries.len)
 			}
 		}
 	})
 }
 
-// attentionBackward computes the weights again, so that memory is linear in the tokens.
-// Where it splits a head's queries, each part adds to the gradients of all its keys and values.
-func (c *compiler) attentionBackward(k kernels.Attention) {
-	a, dy, out := c.attender(k, c.in[1:]), c.in[0], c.out
-	scores := c.reserve(k.KeyCount() * panelWidth)
-	g := c.split(k.Batch*k.Heads, k.Tokens, simd.Slack, func(heads, queries int) int {
-		cycles := 5 * a.cycles(heads, queries) / 2
-		if queries < k.Tokens {
-			cycles += 4*remoteCycles*heads*k.KeyCount()*k.HeadSize + handOverCycles
+// pack returns a head's keys and values. Rows that many queries read are set together, so that they take less of the cache.
+func (f forward) pack(w worker, head, queries int) (keys, values matrix) {
+	keys, values = f.keyRows(f.operands[1], head), f.keyRows(f.operands[2], head)
+	packedKeys, packedValues := matrix{w.at(f.keys), f.depthOf(f.HeadSize)}, matrix{w.at(f.values), f.HeadSize}
+	switch {
+	case f.device.bf16:
+		f.pairCols(packedKeys, keys, f.KeyCount(), f.HeadSize)
+		for _, some := range (span{0, f.KeyCount()}).pieces(f.keysAtOnce) {
+			f.pairRows(packedValues.from(some.first, 0), values.from(some.first, 0), some.len, f.HeadSize)
 		}
-		return cycles
-	})
-	words := k.Batch * k.KeyCount() * k.Heads * k.HeadSize
-	sums := []partials{c.optionalPartials(out[1], words, g.cols.parts), c.optionalPartials(out[2], words, g.cols.parts)}
-	c.across(g, func(cell cell, w worker) {
-		for head := cell.rows.first; head < cell.rows.end(); head++ {
-			keys, values := a.keyRows(a.operands[1], head), a.keyRows(a.operands[2], head)
-			for i, queries := range cell.cols.pieces(panelWidth) {
-				ahead := a.ahead(head, queries, k.Tokens, a.operands[0], dy)
-				weights, dScores, dy := a.weigh(w, head, queries), panelAt(w, scores), a.queryRows(dy, head, queries)
-				a.against(w, dScores, values, dy, queries.len, 0, ahead)
-				c.SoftmaxGrad(simd.SoftmaxGrad{
-					Rows: k.KeyCount(), Cols: queries.len, X: weights.Addr, D: dScores.Addr, XRow: panelWidth, Scale: float32(k.Scale()),
-				})
-				if out[0] != 0 {
-					a.average(w, a.queryRows(out[0], head, queries), dScores, keys, queries.len, a.ahead(head, queries, k.Tokens, out[0]))
-				}
-				for j, factors := range [...][2]matrix{{dScores, a.queryRows(a.operands[0], head, queries)}, {weights, dy}} {
-					if d := a.keyRows(sums[j].part(cell.colPart), head); d.Addr != 0 {
-						c.multiply(product{
-							rows: k.KeyCount(), cols: k.HeadSize, depth: queries.len,
-							a: factors[0], b: factors[1], y: d, addend: addendUnless(i == 0, d.Addr),
-							ahead: a.ahead(head, queries, k.KeyCount(), sums[j].part(cell.colPart)),
-						})
-					}
-				}
-			}
-		}
-	})
-	c.sum(sums[0], sums[1])
-	if k.MaskItems > 0 && out[3] != 0 {
-		c.over(k.MaskItems*k.MaskTokens*k.KeyCount(), func(s span) { clear(out[3].Plus(s.first).Floats(s.len)) })
+	case queries > 4*panelWidth:
+		assign(packedKeys, keys, f.KeyCount(), f.HeadSize)
+		assign(packedValues, values, f.KeyCount(), f.HeadSize)
+	default:
+		return keys, values
 	}
+	return packedKeys, packedValues
+}
+
+// attend returns the results of some queries, transposed.
+func (f forward) attend(w worker, head int, queries span, keys, values matrix, y simd.Addr) matrix {
+	flipped, weights, sums := panelAt(w, f.queries), panelAt(w, f.weights), panelAt(w, f.sums)
+	f.transpose(flipped, f.queryRows(f.operands[0], head, queries), queries.len, f.HeadSize)
+	f.pairRows(flipped, flipped, f.HeadSize, queries.len)
+	score := product{cols: queries.len, depth: f.depthOf(f.HeadSize), b: flipped, y: weights, paired: f.device.bf16}
+	average := product{rows: f.HeadSize, cols: queries.len, transposeA: true, b: weights, y: sums, paired: f.device.bf16}
+	score.ahead, average.ahead = f.ahead(head, queries, f.KeyCount(), f.operands[1:3]...), f.ahead(head, queries, f.Tokens, f.operands[0], y)
+	for i, some := range (span{0, f.KeyCount()}).pieces(f.keysAtOnce) {
+		score.rows, score.a, score.addend = some.len, keys.from(some.first, 0), f.mask(weights, head, some, queries)
+		f.multiply(score)
+		f.softmax(w, some, queries.len, sums, f.HeadSize)
+		f.pairRows(weights, weights, some.len, queries.len)
+		average.depth, average.a, average.addend = f.depthOf(some.len), values.from(some.first, 0), addendUnless(i == 0, sums.Addr)
+		f.multiply(average)
+		score.ahead, average.ahead = [2]region{}, [2]region{}
+	}
+	f.normalise(w, sums, f.HeadSize, queries.len)
+	return sums
 }

@@ -21,6 +21,7 @@ type compiler struct {
 
 	// Of the present call.
 	in, out, addend []simd.Addr
+	stored          *kernels.Stored
 	operands        footprint
 	shared, private int // words of scratch memory
 	turn            int // which bank it has
@@ -32,14 +33,7 @@ func (c *compiler) compile(call kernels.Call) {
 	}
 	c.in, c.out, c.addend = c.addresses(call.In), c.addresses(call.Out), c.addresses(call.Addend[:])
 	c.operands = footprint{append(regions(c.in, call.In), regions(c.addend, call.Addend[:])...), regions(c.out, call.Out)}
-	c.shared, c.private = 0, 0
-	if call.Weights != nil {
-		w, _ := kernels.StoredInputOf(call.Kernel)
-		c.in[w.Input] = c.alloc(call.Weights.Len())
-		copy(c.in[w.Input].Floats(call.Weights.Len()), w.Held(*call.Weights))
-		call.In = slices.Clone(call.In)
-		call.In[w.Input].Len = call.Weights.Len()
-	}
+	c.stored, c.shared, c.private = call.Weights, 0, 0
 	switch k := call.Kernel.(type) {
 	case kernels.Conv:
 		c.conv(k)

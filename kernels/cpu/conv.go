@@ -5,12 +5,16 @@ import (
 	"github.com/mote/mote/kernels/cpu/internal/simd"
 )
 
+// widenedAtOnce is how many input channels of stored taps fit the L1 cache.
+const widenedAtOnce = simd.Slack
+
 // convolver is the forward pass. It splits the tiles and the output channels.
 type convolver struct {
 	winograd
 	blocking
 	x, bias, y, addend    simd.Addr
-	weights               stack
+	weights               weights
+	widened               scratch
 	inputs, filters, sums stacks
 }
 
@@ -23,15 +27,18 @@ func (c *compiler) conv(k kernels.Conv) {
 	})
 	b := w.block(g.rows.largest(), w.in, g.cols.largest())
 	f := &convolver{
-		winograd: w, blocking: b, x: c.in[0], weights: w.taps(c.in[1]), bias: c.in[2], y: c.out[0], addend: c.addend[0],
-		inputs: w.reserveStack(b.tiles, w.in), filters: w.reservePieces(b, b.depth, b.width), sums: w.reserveStack(b.tiles, b.width),
+		winograd: w, blocking: b, x: c.in[0], weights: c.weights(k), bias: c.in[2], y: c.out[0], addend: c.addend[0],
+		inputs: w.reserveStacks(b.depths, b.tiles, b.depth), filters: w.reservePieces(b, b.depth, b.width), sums: w.reserveStack(b.tiles, b.width),
 	}
+	f.widened = c.reserve(9 * widenedAtOnce * panelWidth)
 	c.across(g, f.run)
 }
 
 func (f *convolver) run(cell cell, w worker) {
 	for _, tiles := range cell.rows.pieces(f.tiles) {
-		f.input.gather(f.Input, f.inputs.at(w, 0), f.x, tiles, span{0, f.in})
+		for i, in := range (span{0, f.in}).pieces(f.depth) {
+			f.input.gather(f.Input, f.inputs.at(w, i), f.x, tiles, in)
+		}
 		for panel, out := range cell.cols.pieces(f.width) {
 			f.panel(w, block{tiles, cell.rows}, panel, out)
 		}
@@ -39,7 +46,7 @@ func (f *convolver) run(cell cell, w worker) {
 }
 
 func (f *convolver) panel(w worker, tiles block, panel int, out span) {
-	inputs, sums := f.inputs.at(w, 0), f.sums.at(w, 0)
+	sums := f.sums.at(w, 0)
 	nextX, y, addend := f.input.fresh(f.x, tiles.next()), f.output.fresh(f.y, tiles.span), region{}
 	if f.addend != f.y {
 		addend = f.output.fresh(f.addend, tiles.span)
@@ -48,10 +55,17 @@ func (f *convolver) panel(w worker, tiles block, panel int, out span) {
 		piece := panel*f.depths + i
 		filters := f.filters.at(w, piece)
 		if tiles.isFirst() || !f.keep {
-			f.filter(filters, f.weights.from(in.first, out.first), in.len, out.len)
+			for _, some := range in.pieces(widenedAtOnce) {
+				f.filter(filters.from(some.first-in.first, 0), f.compiler.taps(f.weights, w.at(f.widened), some, out), some.len, out.len)
+			}
 		}
 		p := product{rows: tiles.len, cols: out.len, depth: in.len, addend: addendUnless(i == 0, sums.Addr)}
-		f.products(p, inputs.from(0, in.first), filters, sums, filters,
+		// Of the two factors, one was made just now, and the other must be fetched.
+		inputs, streamed := f.inputs.at(w, i), filters
+		if !f.keep {
+			streamed = inputs
+		}
+		f.products(p, inputs, filters, sums, streamed,
 			nextX.piece(piece, f.pieces), y.piece(piece, f.pieces), addend.piece(piece, f.pieces))
 	}
 	f.output.scatter(f.Output, f.y, f.addend, f.bias, sums, tiles.span, out)

@@ -3,6 +3,7 @@ package cpu
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -38,6 +39,45 @@ func TestConformance(t *testing.T) {
 					}
 				}
 			})
+		}
+	}
+}
+
+func TestConformanceInBF16(t *testing.T) {
+	for _, set := range InstructionSets() {
+		t.Run(set, func(t *testing.T) {
+			d := open(t, Options{Threads: 3, Instructions: set, BF16: true})
+			if d.Traits().Precision != kernels.BF16 {
+				t.Skip("it has no bf16 dot products")
+			}
+			for _, c := range conformance.Table() {
+				switch c.Kernel.(type) {
+				case kernels.Linear, kernels.Attention:
+					if err := c.Check(d); err != nil {
+						t.Errorf("%v: %v", c, err)
+					}
+				}
+			}
+		})
+	}
+}
+
+// Each is past the size at which the work goes in blocks.
+func TestLayersOfSeveralBlocks(t *testing.T) {
+	for _, bf16 := range []bool{false, true} {
+		d := open(t, Options{Threads: 1, BF16: bf16})
+		for _, k := range []kernels.Kernel{
+			kernels.Linear{Rows: tallest + 7, In: kernels.Joined{5, 4}, Out: 67},
+			kernels.Linear{Rows: 19, In: kernels.Joined{deepest + 3, 2*deepest + 1}, Out: 67},
+			kernels.Attention{Batch: 1, Tokens: 4*panelWidth + 5, Keys: 401, Heads: 2, HeadSize: 5, MaskItems: 1, MaskTokens: 1},
+		} {
+			c := conformance.Case{Kernel: k, Addend: conformance.AddendInPlace}
+			if _, ok := k.(kernels.Attention); ok {
+				c.Prepare = func(in, _ [][]float32) { copy(in[3], slices.Repeat([]float32{float32(math.Inf(-1))}, 200)) }
+			}
+			if err := c.Check(d); err != nil {
+				t.Errorf("%v on %v: %v", c, d, err)
+			}
 		}
 	}
 }

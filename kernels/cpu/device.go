@@ -29,6 +29,8 @@ type Options struct {
 	Threads int
 	// Instructions is one of [InstructionSets]; "" for the first.
 	Instructions string
+	// BF16 rounds the factors of linear layers and attention to bfloat16 in forward passes, if the processor has dot products of those.
+	BF16 bool
 }
 
 // InstructionSets names the implementations that this processor can run, fastest first.
@@ -42,6 +44,7 @@ func InstructionSets() (names []string) {
 // Device implements [kernels.Device]. Unlike other devices, it may run lane jobs for several goroutines at once.
 type Device struct {
 	set       *simd.Set
+	bf16      bool
 	threads   *threads
 	rounds    int          // the most items of a phase for each thread
 	allocated atomic.Int64 // bytes
@@ -61,7 +64,7 @@ func New(options Options) (*Device, error) {
 		return nil, fmt.Errorf("this processor has no instruction set %q: use one of %q", name, InstructionSets())
 	}
 	size := cmp.Or(options.Threads, runtime.GOMAXPROCS(0))
-	d := &Device{set: sets[i], threads: newThreads(size, parallel.Threads()), rounds: 1}
+	d := &Device{set: sets[i], bf16: options.BF16 && sets[i].PairGemm != nil, threads: newThreads(size, parallel.Threads()), rounds: 1}
 	if d.threads.size > 1 && hasMixedCores() {
 		d.rounds = mixedRounds
 	}
@@ -70,15 +73,23 @@ func New(options Options) (*Device, error) {
 
 // String names the instruction set and the number of threads.
 func (d *Device) String() string {
-	if d.threads.size == 1 {
-		return fmt.Sprintf("cpu (%s, 1 thread)", d.set.Name)
+	name := d.set.Name
+	if d.bf16 {
+		name += ", bf16"
 	}
-	return fmt.Sprintf("cpu (%s, %d threads)", d.set.Name, d.threads.size)
+	if d.threads.size == 1 {
+		return fmt.Sprintf("cpu (%s, 1 thread)", name)
+	}
+	return fmt.Sprintf("cpu (%s, %d threads)", name, d.threads.size)
 }
 
 // Traits implements [kernels.Device].
 func (d *Device) Traits() kernels.Traits {
-	return kernels.Traits{Queue: 1, Width: d.threads.size << 20}
+	traits := kernels.Traits{Queue: 1, Width: d.threads.size << 20}
+	if d.bf16 {
+		traits.Precision = kernels.BF16
+	}
+	return traits
 }
 
 // Close implements [kernels.Device]. The threads are the process's, and end by themselves.

@@ -16,36 +16,89 @@ func joined(j kernels.Joined, starts []simd.Addr) [2]matrix {
 	return [2]matrix{{starts[0], j[0]}, {starts[1], j[1]}}
 }
 
+// The limits on a block of a linear layer.
+const (
+	deepest = 1280 // inputs, so that a panel of their weights stays in the L2 cache
+	tallest = 1024 // rows, for which the weights are packed once
+)
+
+// layer is the forward pass of a linear layer. It splits the rows and the outputs.
+type layer struct {
+	*compiler
+	kernels.Linear
+	xs        [2]matrix
+	y, addend matrix
+	bias      simd.Addr
+	weights   weights
+	height    int // of a block
+	panel     scratch
+	pairs     scratch // a block of x, in bf16
+}
+
 func (c *compiler) linear(k kernels.Linear) {
 	in := k.In.Total()
-	xs, weights, bias := joined(k.In, c.in), matrix{c.in[2], k.Out}, c.in[3]
-	y, addend := matrix{c.out[0], k.Out}, matrix{c.addend[0], k.Out}
-	packed := c.reserve(in * panelWidth)
 	g := c.split(k.Rows, k.Out, simd.Slack, func(rows, cols int) int {
 		return in*((rows+8)*cols+8*rows)/productsByCycle + scattered(rows*(in+cols), cols, k.Out)
 	})
-	c.across(g, func(cell cell, w worker) {
-		for _, cols := range cell.cols.pieces(panelWidth) {
-			panel := weights.from(0, cols.first)
-			if cell.rows.len > 16 && k.Out != panelWidth { // close rows share the cache's sets evenly
-				panel = matrix{w.at(packed), padded(cols.len)}
-				assign(panel, weights.from(0, cols.first), in, cols.len)
-			}
-			for _, rows := range cell.rows.pieces(rowsAtOnce) {
-				next := span{rows.end(), rowsAtOnce}.within(cell.rows)
-				p := product{rows: rows.len, cols: cols.len, y: y.from(rows.first, cols.first), addend: addend.from(rows.first, cols.first).Addr}
-				for side, channels := range sides(k.In) {
-					if channels.end() == in {
-						p.bias = bias.Plus(cols.first)
-					}
-					p.depth, p.a, p.b = channels.len, xs[side].from(rows.first, 0), panel.from(channels.first, 0)
-					p.ahead = [2]region{xs[side].region(next), y.region(next).piece(side, k.In.Count())}
-					c.multiply(p)
-					p.addend = p.y.Addr
-				}
+	l := &layer{
+		compiler: c, Linear: k, xs: joined(k.In, c.in), y: matrix{c.out[0], k.Out}, addend: matrix{c.addend[0], k.Out}, bias: c.in[3],
+		weights: c.weights(k), height: roundUp(evenly(g.rows.largest(), tallest), rowsAtOnce), panel: c.reserve(min(in, deepest) * panelWidth),
+	}
+	if c.device.bf16 {
+		l.pairs = c.reserve(l.height * oddLines(min(in, deepest)))
+	}
+	c.across(g, l.run)
+}
+
+func (l *layer) run(cell cell, w worker) {
+	for _, rows := range cell.rows.pieces(l.height) {
+		for side, channels := range sides(l.In) {
+			for _, in := range channels.pieces(padded(evenly(max(channels.len, 1), deepest))) {
+				l.block(w, l.xs[side].from(rows.first, in.first-channels.first), rows, in, cell.cols)
 			}
 		}
-	})
+	}
+}
+
+func (l *layer) block(w worker, x matrix, rows, in, out span) {
+	x = l.pairCols(matrix{w.at(l.pairs), oddLines(l.depthOf(in.len))}, x, rows.len, in.len)
+	for _, panel := range out.pieces(panelWidth) {
+		l.add(w, x, rows, in, panel)
+	}
+}
+
+// add adds the products of some inputs, which x holds, to a block of y.
+func (l *layer) add(w worker, x matrix, rows, in, out span) {
+	p := product{cols: out.len, depth: l.depthOf(in.len), b: l.pack(w, in, out, rows.len), paired: l.device.bf16}
+	addend := l.y
+	if in.first == 0 {
+		addend = l.addend
+	}
+	if in.end() == l.In.Total() {
+		p.bias = l.bias.Plus(out.first)
+	}
+	for _, some := range rows.pieces(rowsAtOnce) {
+		p.rows, p.a = some.len, x.from(some.first-rows.first, 0)
+		p.y, p.addend = l.y.from(some.first, out.first), addend.from(some.first, out.first).Addr
+		next := span{some.end(), rowsAtOnce}.within(rows)
+		p.ahead = [2]region{1: l.y.region(next)}
+		if x.stride <= deepest { // Longer rows are mostly of other inputs.
+			p.ahead[0] = x.region(span{next.first - rows.first, next.len})
+		}
+		l.multiply(p)
+	}
+}
+
+// pack returns a panel of the weights for that many rows to read.
+func (l *layer) pack(w worker, in, out span, rows int) matrix {
+	room := panelAt(w, l.panel)
+	panel := l.pairRows(room, l.taps(l.weights, room.Addr, in, out).matrix, in.len, out.len)
+	if rows <= 16 || panel.stride == panelWidth {
+		return panel
+	}
+	room.stride = padded(out.len) // Close rows share the cache's sets evenly.
+	assign(room, panel, in.len, out.len)
+	return room
 }
 
 // linearBackward splits the rows and the input channels.

@@ -18,6 +18,7 @@ type product struct {
 	rows, cols, depth int
 	a, b, y           matrix
 	transposeA        bool
+	paired            bool // the words of a and b are pairs of bf16, and depth counts words
 	addend, bias      simd.Addr
 	// ahead is fetched from memory meanwhile: a product has bandwidth to spare.
 	ahead [2]region
@@ -67,7 +68,10 @@ func (p product) gemm() simd.Gemm {
 }
 
 func (c *compiler) multiply(p product) {
-	g := p.gemm()
+	g, gemm := p.gemm(), c.Gemm
+	if p.paired {
+		gemm = c.PairGemm
+	}
 	for i, depth := range (span{0, p.depth}).pieces(panelDepth) {
 		piece := g
 		piece.Depth, piece.A, piece.B = depth.len, g.A.Plus(depth.first*g.ACol), g.B.Plus(depth.first*g.BRow)
@@ -80,14 +84,14 @@ func (c *compiler) multiply(p product) {
 		if r := p.ahead[1].piece(i, ceilDiv(p.depth, panelDepth)); r.words > 0 {
 			piece.Later, piece.LaterBytes = r.start, r.pace(c.steps(&piece))
 		}
-		c.Gemm(piece)
+		gemm(piece)
 		g.Addend = g.C
 	}
 }
 
 // transpose copies src, which is rows by cols, to dst.
 func (c *compiler) transpose(dst, src matrix, rows, cols int) {
-	c.Transpose(simd.Transpose{Rows: rows, Cols: cols, X: src.Addr, XRow: src.stride, Y: dst.Addr, YRow: dst.stride})
+	c.Transpose(simd.Transpose{Rows: rows, Cols: cols, X: src.Addr, XBytes: 4 * src.stride, Y: dst.Addr, YRow: dst.stride})
 }
 
 // assign copies src to dst, or zeros if src is absent.

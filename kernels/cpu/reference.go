@@ -17,6 +17,10 @@ func (c *compiler) reference(call kernels.Call) {
 	case kernels.Pixels:
 		c.byRows(in, out[0], k.Rows, 4, func(n int) kernels.Kernel { k.Rows = n; return k })
 	case kernels.Embedding:
+		if c.stored != nil {
+			c.embedding(k)
+			return
+		}
 		c.byRows(in, out[0], k.Rows, 1, func(n int) kernels.Kernel { k.Rows = n; return k })
 	case kernels.Sinusoid:
 		c.byRows(in, out[0], k.Rows, 16, func(n int) kernels.Kernel { k.Rows = n; return k })

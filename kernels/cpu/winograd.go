@@ -54,6 +54,7 @@ func (w winograd) block(tiles, depth, width int) blocking {
 	const (
 		mostKeptBytes = 6 << 20 // beyond this, reading them costs more than making them again
 		mostTiles     = 64
+		keptTiles     = 24 // in a block that reads them
 	)
 	// Processors with wider vectors have larger L2 caches too.
 	b := blocking{
@@ -61,7 +62,7 @@ func (w winograd) block(tiles, depth, width int) blocking {
 		keep: tiles > mostTiles && 4*w.Points*depth*padded(width) <= mostKeptBytes,
 	}
 	if b.keep {
-		b.tiles, b.depth = max(3*w.Lanes, 24), min(depth, padded(evenly(depth, panelDepth)))
+		b.tiles, b.depth = keptTiles, min(depth, padded(evenly(depth, panelDepth)))
 	}
 	b.depths = ceilDiv(depth, b.depth)
 	b.pieces = b.depths * ceilDiv(width, b.width)
@@ -93,8 +94,12 @@ func (w winograd) reservePieces(b blocking, rows, cols int) stacks {
 	if !b.keep {
 		return w.reserveStack(rows, cols)
 	}
+	return w.reserveStacks(b.pieces, rows, cols)
+}
+
+func (w winograd) reserveStacks(count, rows, cols int) stacks {
 	words := w.Points * stackWords(rows, cols)
-	return stacks{w.reserve(b.pieces * words), rows, cols, words}
+	return stacks{w.reserve(count * words), rows, cols, words}
 }
 
 func (s stacks) at(w worker, i int) stack {

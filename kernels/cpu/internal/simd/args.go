@@ -5,6 +5,7 @@ package simd
 
 // Gemm is Count matrix products: C = Addend + A·B + Bias, summed in that order.
 // Addend and Bias may be absent, and Addend may be C.
+// For PairGemm each word of A and B is a [Pair], and a product of words is the dot product of their halves.
 type Gemm struct {
 	Rows, Cols, Depth int
 	A, B, C           Addr
@@ -22,11 +23,21 @@ type Gemm struct {
 	SoonNext              Stride
 }
 
-// Transpose copies X, which is Rows by Cols, to Y, which is Cols by Rows.
+// Pair rounds X and Z to bf16, and stores them as the low and high halves of Y's words.
+// Z is laid out as X is. If it is absent, the high halves are zero.
+type Pair struct {
+	Rows, Cols int
+	X, Z, Y    Addr
+	XRow, YRow Stride
+}
+
+// Transpose copies X, which is Rows by Cols, to Y, which is Cols by Rows. X may be of 16-bit floats, and at any address.
 type Transpose struct {
 	Rows, Cols int
 	X, Y       Addr
-	XRow, YRow Stride
+	XBytes     int // between its rows
+	AheadBytes int // from each element to one to prefetch
+	YRow       Stride
 }
 
 // Transform applies one transform of a [Scheme] to each channel of each tile.
@@ -85,12 +96,14 @@ type Blend struct {
 	YAhead          Stride
 }
 
-// Softmax replaces each column of X by the softmax of Scale times it. Scale is positive.
+// Softmax takes some more rows into each column's online softmax. It brings the column's Largest and Sum
+// up to date, and replaces x by exp(Scale·(x - Largest)). Scale is positive. Y holds YRows rows of sums that the earlier
+// rows have weighted; they shrink as Sum does. Y is laid out as X is, and YRows may be 0.
 type Softmax struct {
-	Rows, Cols int
-	X          Addr
-	XRow       Stride
-	Scale      float32
+	Rows, Cols, YRows  int
+	X, Y, Largest, Sum Addr
+	XRow               Stride
+	Scale              float32
 }
 
 // SoftmaxGrad turns D, the gradient of Softmax's result X, into that of its input.

@@ -9,6 +9,8 @@ func avx2() *Set {
 	s.Down = Scheme{In: 5, Step: 4, Out: 2, Points: 25, SumPoint: 12}
 	s.Gemm = avx2Gemm
 	s.Transpose = avx2Transpose
+	s.TransposeFloat16 = avx2TransposeFloat16
+	s.TransposeBF16 = avx2TransposeBF16
 	s.Sums = avx2Sums
 	s.Moments = avx2Moments
 	s.Scale = avx2Scale
@@ -58,6 +60,8 @@ func avx2() *Set {
 
 func avx2Gemm(p Gemm)
 func avx2Transpose(p Transpose)
+func avx2TransposeFloat16(p Transpose)
+func avx2TransposeBF16(p Transpose)
 func avx2Sums(p Sums)
 func avx2Moments(p Moments)
 func avx2Scale(p Scale)

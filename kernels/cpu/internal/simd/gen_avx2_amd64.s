@@ -1189,88 +1189,96 @@ DATA masks<>+48(SB)/8, $0x0000000000000000
 DATA masks<>+56(SB)/8, $0x0000000000000000
 GLOBL masks<>(SB), RODATA|NOPTR, $64
 
-// func avx2Transpose(p struct{Rows int; Cols int; X uintptr; Y uintptr; XRow int; YRow int})
-// Requires: AVX
-TEXT ·avx2Transpose(SB), $16-48
+// func avx2Transpose(p struct{Rows int; Cols int; X uintptr; Y uintptr; XBytes int; AheadBytes int; YRow int})
+// Requires: AVX, MMX+
+TEXT ·avx2Transpose(SB), $16-56
 	JMP constants
 
 start:
-	SHLQ $0x02, p_XRow+32(FP)
-	SHLQ $0x02, p_YRow+40(FP)
-	MOVQ p_Rows+0(FP), AX
-	MOVQ AX, (SP)
-	MOVQ $+0, AX
+	SHLQ $0x02, p_YRow+48(FP)
+	MOVQ p_AheadBytes+40(FP), AX
+	MOVQ p_Rows+0(FP), CX
+	MOVQ CX, (SP)
+	MOVQ $+0, CX
 	CMPQ (SP), $+0
 	JLE  l104
 
 l105:
-	MOVQ (SP), CX
-	MOVQ CX, 8(SP)
-	MOVQ p_X+16(FP), CX
-	MOVQ p_Y+24(FP), DX
-	ADDQ AX, DX
-	MOVQ p_Cols+8(FP), BX
-	CMPQ BX, $+0
+	MOVQ (SP), DX
+	MOVQ DX, 8(SP)
+	MOVQ p_X+16(FP), DX
+	MOVQ p_Y+24(FP), BX
+	ADDQ CX, BX
+	MOVQ p_Cols+8(FP), SI
+	CMPQ SI, $+0
 	JLE  l106
 
 l107:
-	MOVQ    CX, SI
-	VXORPS  Y0, Y0, Y0
-	CMPQ    p_Rows+0(FP), $+0
-	JLE     l108
-	VMOVUPS (SI), Y0
+	MOVQ       DX, DI
+	VXORPS     Y0, Y0, Y0
+	CMPQ       p_Rows+0(FP), $+0
+	JLE        l108
+	VMOVUPS    (DI), Y0
+	PREFETCHT1 (DI)(AX*1)
 
 l108:
-	ADDQ    p_XRow+32(FP), SI
-	VXORPS  Y1, Y1, Y1
-	CMPQ    p_Rows+0(FP), $+1
-	JLE     l109
-	VMOVUPS (SI), Y1
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Y1, Y1, Y1
+	CMPQ       p_Rows+0(FP), $+1
+	JLE        l109
+	VMOVUPS    (DI), Y1
+	PREFETCHT1 (DI)(AX*1)
 
 l109:
-	ADDQ    p_XRow+32(FP), SI
-	VXORPS  Y2, Y2, Y2
-	CMPQ    p_Rows+0(FP), $+2
-	JLE     l110
-	VMOVUPS (SI), Y2
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Y2, Y2, Y2
+	CMPQ       p_Rows+0(FP), $+2
+	JLE        l110
+	VMOVUPS    (DI), Y2
+	PREFETCHT1 (DI)(AX*1)
 
 l110:
-	ADDQ    p_XRow+32(FP), SI
-	VXORPS  Y3, Y3, Y3
-	CMPQ    p_Rows+0(FP), $+3
-	JLE     l111
-	VMOVUPS (SI), Y3
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Y3, Y3, Y3
+	CMPQ       p_Rows+0(FP), $+3
+	JLE        l111
+	VMOVUPS    (DI), Y3
+	PREFETCHT1 (DI)(AX*1)
 
 l111:
-	ADDQ    p_XRow+32(FP), SI
-	VXORPS  Y4, Y4, Y4
-	CMPQ    p_Rows+0(FP), $+4
-	JLE     l112
-	VMOVUPS (SI), Y4
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Y4, Y4, Y4
+	CMPQ       p_Rows+0(FP), $+4
+	JLE        l112
+	VMOVUPS    (DI), Y4
+	PREFETCHT1 (DI)(AX*1)
 
 l112:
-	ADDQ    p_XRow+32(FP), SI
-	VXORPS  Y5, Y5, Y5
-	CMPQ    p_Rows+0(FP), $+5
-	JLE     l113
-	VMOVUPS (SI), Y5
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Y5, Y5, Y5
+	CMPQ       p_Rows+0(FP), $+5
+	JLE        l113
+	VMOVUPS    (DI), Y5
+	PREFETCHT1 (DI)(AX*1)
 
 l113:
-	ADDQ    p_XRow+32(FP), SI
-	VXORPS  Y6, Y6, Y6
-	CMPQ    p_Rows+0(FP), $+6
-	JLE     l114
-	VMOVUPS (SI), Y6
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Y6, Y6, Y6
+	CMPQ       p_Rows+0(FP), $+6
+	JLE        l114
+	VMOVUPS    (DI), Y6
+	PREFETCHT1 (DI)(AX*1)
 
 l114:
-	ADDQ    p_XRow+32(FP), SI
-	VXORPS  Y7, Y7, Y7
-	CMPQ    p_Rows+0(FP), $+7
-	JLE     l115
-	VMOVUPS (SI), Y7
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Y7, Y7, Y7
+	CMPQ       p_Rows+0(FP), $+7
+	JLE        l115
+	VMOVUPS    (DI), Y7
+	PREFETCHT1 (DI)(AX*1)
 
 l115:
-	ADDQ       p_XRow+32(FP), SI
+	ADDQ       p_XBytes+32(FP), DI
 	VUNPCKLPS  Y4, Y0, Y8
 	VUNPCKHPS  Y4, Y0, Y4
 	VPERM2F128 $0x20, Y4, Y8, Y0
@@ -1319,171 +1327,797 @@ l115:
 	VUNPCKHPS  Y7, Y6, Y7
 	VPERM2F128 $0x20, Y7, Y8, Y6
 	VPERM2F128 $0x31, Y7, Y8, Y7
-	CMPQ       BX, $+0
+	CMPQ       SI, $+0
 	JLE        l116
 	CMPQ       8(SP), $+7
 	JLE        l118
-	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y0, (BX)
 	JMP        l117
 
 l118:
-	MOVQ       8(SP), DI
-	LEAQ       masks<>+0(SB), SI
-	NEGQ       DI
-	VMOVUPS    32(SI)(DI*4), Y8
-	VMASKMOVPS Y0, Y8, (DX)
+	MOVQ       8(SP), R8
+	LEAQ       masks<>+0(SB), DI
+	NEGQ       R8
+	VMOVUPS    32(DI)(R8*4), Y8
+	VMASKMOVPS Y0, Y8, (BX)
 
 l117:
 l116:
-	ADDQ    p_YRow+40(FP), DX
-	CMPQ    BX, $+1
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+1
 	JLE     l119
 	CMPQ    8(SP), $+7
 	JLE     l121
-	VMOVUPS Y1, (DX)
+	VMOVUPS Y1, (BX)
 	JMP     l120
 
 l121:
-	MOVQ       8(SP), DI
-	LEAQ       masks<>+0(SB), SI
-	NEGQ       DI
-	VMOVUPS    32(SI)(DI*4), Y0
-	VMASKMOVPS Y1, Y0, (DX)
+	MOVQ       8(SP), R8
+	LEAQ       masks<>+0(SB), DI
+	NEGQ       R8
+	VMOVUPS    32(DI)(R8*4), Y0
+	VMASKMOVPS Y1, Y0, (BX)
 
 l120:
 l119:
-	ADDQ    p_YRow+40(FP), DX
-	CMPQ    BX, $+2
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+2
 	JLE     l122
 	CMPQ    8(SP), $+7
 	JLE     l124
-	VMOVUPS Y2, (DX)
+	VMOVUPS Y2, (BX)
 	JMP     l123
 
 l124:
-	MOVQ       8(SP), DI
-	LEAQ       masks<>+0(SB), SI
-	NEGQ       DI
-	VMOVUPS    32(SI)(DI*4), Y0
-	VMASKMOVPS Y2, Y0, (DX)
+	MOVQ       8(SP), R8
+	LEAQ       masks<>+0(SB), DI
+	NEGQ       R8
+	VMOVUPS    32(DI)(R8*4), Y0
+	VMASKMOVPS Y2, Y0, (BX)
 
 l123:
 l122:
-	ADDQ    p_YRow+40(FP), DX
-	CMPQ    BX, $+3
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+3
 	JLE     l125
 	CMPQ    8(SP), $+7
 	JLE     l127
-	VMOVUPS Y3, (DX)
+	VMOVUPS Y3, (BX)
 	JMP     l126
 
 l127:
-	MOVQ       8(SP), DI
-	LEAQ       masks<>+0(SB), SI
-	NEGQ       DI
-	VMOVUPS    32(SI)(DI*4), Y0
-	VMASKMOVPS Y3, Y0, (DX)
+	MOVQ       8(SP), R8
+	LEAQ       masks<>+0(SB), DI
+	NEGQ       R8
+	VMOVUPS    32(DI)(R8*4), Y0
+	VMASKMOVPS Y3, Y0, (BX)
 
 l126:
 l125:
-	ADDQ    p_YRow+40(FP), DX
-	CMPQ    BX, $+4
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+4
 	JLE     l128
 	CMPQ    8(SP), $+7
 	JLE     l130
-	VMOVUPS Y4, (DX)
+	VMOVUPS Y4, (BX)
 	JMP     l129
 
 l130:
-	MOVQ       8(SP), DI
-	LEAQ       masks<>+0(SB), SI
-	NEGQ       DI
-	VMOVUPS    32(SI)(DI*4), Y0
-	VMASKMOVPS Y4, Y0, (DX)
+	MOVQ       8(SP), R8
+	LEAQ       masks<>+0(SB), DI
+	NEGQ       R8
+	VMOVUPS    32(DI)(R8*4), Y0
+	VMASKMOVPS Y4, Y0, (BX)
 
 l129:
 l128:
-	ADDQ    p_YRow+40(FP), DX
-	CMPQ    BX, $+5
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+5
 	JLE     l131
 	CMPQ    8(SP), $+7
 	JLE     l133
-	VMOVUPS Y5, (DX)
+	VMOVUPS Y5, (BX)
 	JMP     l132
 
 l133:
-	MOVQ       8(SP), DI
-	LEAQ       masks<>+0(SB), SI
-	NEGQ       DI
-	VMOVUPS    32(SI)(DI*4), Y0
-	VMASKMOVPS Y5, Y0, (DX)
+	MOVQ       8(SP), R8
+	LEAQ       masks<>+0(SB), DI
+	NEGQ       R8
+	VMOVUPS    32(DI)(R8*4), Y0
+	VMASKMOVPS Y5, Y0, (BX)
 
 l132:
 l131:
-	ADDQ    p_YRow+40(FP), DX
-	CMPQ    BX, $+6
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+6
 	JLE     l134
 	CMPQ    8(SP), $+7
 	JLE     l136
-	VMOVUPS Y6, (DX)
+	VMOVUPS Y6, (BX)
 	JMP     l135
 
 l136:
-	MOVQ       8(SP), DI
-	LEAQ       masks<>+0(SB), SI
-	NEGQ       DI
-	VMOVUPS    32(SI)(DI*4), Y0
-	VMASKMOVPS Y6, Y0, (DX)
+	MOVQ       8(SP), R8
+	LEAQ       masks<>+0(SB), DI
+	NEGQ       R8
+	VMOVUPS    32(DI)(R8*4), Y0
+	VMASKMOVPS Y6, Y0, (BX)
 
 l135:
 l134:
-	ADDQ    p_YRow+40(FP), DX
-	CMPQ    BX, $+7
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+7
 	JLE     l137
 	CMPQ    8(SP), $+7
 	JLE     l139
-	VMOVUPS Y7, (DX)
+	VMOVUPS Y7, (BX)
 	JMP     l138
 
 l139:
-	MOVQ       8(SP), DI
-	LEAQ       masks<>+0(SB), SI
-	NEGQ       DI
-	VMOVUPS    32(SI)(DI*4), Y0
-	VMASKMOVPS Y7, Y0, (DX)
+	MOVQ       8(SP), R8
+	LEAQ       masks<>+0(SB), DI
+	NEGQ       R8
+	VMOVUPS    32(DI)(R8*4), Y0
+	VMASKMOVPS Y7, Y0, (BX)
 
 l138:
 l137:
-	ADDQ p_YRow+40(FP), DX
-	ADDQ $+32, CX
-	ADDQ $-8, BX
-	CMPQ BX, $+0
+	ADDQ p_YRow+48(FP), BX
+	ADDQ $+32, DX
+	ADDQ $-8, SI
+	CMPQ SI, $+0
 	JG   l107
 
 l106:
-	MOVQ p_XRow+32(FP), CX
-	ADDQ CX, p_X+16(FP)
-	MOVQ p_XRow+32(FP), CX
-	ADDQ CX, p_X+16(FP)
-	MOVQ p_XRow+32(FP), CX
-	ADDQ CX, p_X+16(FP)
-	MOVQ p_XRow+32(FP), CX
-	ADDQ CX, p_X+16(FP)
-	MOVQ p_XRow+32(FP), CX
-	ADDQ CX, p_X+16(FP)
-	MOVQ p_XRow+32(FP), CX
-	ADDQ CX, p_X+16(FP)
-	MOVQ p_XRow+32(FP), CX
-	ADDQ CX, p_X+16(FP)
-	MOVQ p_XRow+32(FP), CX
-	ADDQ CX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
 	ADDQ $-8, p_Rows+0(FP)
-	ADDQ $+32, AX
+	ADDQ $+32, CX
 	ADDQ $-8, (SP)
 	CMPQ (SP), $+0
 	JG   l105
 
 l104:
+	VZEROUPPER
+	RET
+
+constants:
+	JMP start
+
+// func avx2TransposeFloat16(p struct{Rows int; Cols int; X uintptr; Y uintptr; XBytes int; AheadBytes int; YRow int})
+// Requires: AVX, F16C, MMX+
+TEXT ·avx2TransposeFloat16(SB), $16-56
+	JMP constants
+
+start:
+	SHLQ $0x02, p_YRow+48(FP)
+	MOVQ p_AheadBytes+40(FP), AX
+	MOVQ p_Rows+0(FP), CX
+	MOVQ CX, (SP)
+	MOVQ $+0, CX
+	CMPQ (SP), $+0
+	JLE  l140
+
+l141:
+	MOVQ (SP), DX
+	MOVQ DX, 8(SP)
+	MOVQ p_X+16(FP), DX
+	MOVQ p_Y+24(FP), BX
+	ADDQ CX, BX
+	MOVQ p_Cols+8(FP), SI
+	CMPQ SI, $+0
+	JLE  l142
+
+l143:
+	MOVQ       DX, DI
+	VXORPS     Y0, Y0, Y0
+	CMPQ       p_Rows+0(FP), $+0
+	JLE        l144
+	VCVTPH2PS  (DI), Y0
+	PREFETCHT1 (DI)(AX*1)
+
+l144:
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Y1, Y1, Y1
+	CMPQ       p_Rows+0(FP), $+1
+	JLE        l145
+	VCVTPH2PS  (DI), Y1
+	PREFETCHT1 (DI)(AX*1)
+
+l145:
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Y2, Y2, Y2
+	CMPQ       p_Rows+0(FP), $+2
+	JLE        l146
+	VCVTPH2PS  (DI), Y2
+	PREFETCHT1 (DI)(AX*1)
+
+l146:
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Y3, Y3, Y3
+	CMPQ       p_Rows+0(FP), $+3
+	JLE        l147
+	VCVTPH2PS  (DI), Y3
+	PREFETCHT1 (DI)(AX*1)
+
+l147:
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Y4, Y4, Y4
+	CMPQ       p_Rows+0(FP), $+4
+	JLE        l148
+	VCVTPH2PS  (DI), Y4
+	PREFETCHT1 (DI)(AX*1)
+
+l148:
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Y5, Y5, Y5
+	CMPQ       p_Rows+0(FP), $+5
+	JLE        l149
+	VCVTPH2PS  (DI), Y5
+	PREFETCHT1 (DI)(AX*1)
+
+l149:
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Y6, Y6, Y6
+	CMPQ       p_Rows+0(FP), $+6
+	JLE        l150
+	VCVTPH2PS  (DI), Y6
+	PREFETCHT1 (DI)(AX*1)
+
+l150:
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Y7, Y7, Y7
+	CMPQ       p_Rows+0(FP), $+7
+	JLE        l151
+	VCVTPH2PS  (DI), Y7
+	PREFETCHT1 (DI)(AX*1)
+
+l151:
+	ADDQ       p_XBytes+32(FP), DI
+	VUNPCKLPS  Y4, Y0, Y8
+	VUNPCKHPS  Y4, Y0, Y4
+	VPERM2F128 $0x20, Y4, Y8, Y0
+	VPERM2F128 $0x31, Y4, Y8, Y4
+	VUNPCKLPS  Y5, Y1, Y8
+	VUNPCKHPS  Y5, Y1, Y5
+	VPERM2F128 $0x20, Y5, Y8, Y1
+	VPERM2F128 $0x31, Y5, Y8, Y5
+	VUNPCKLPS  Y6, Y2, Y8
+	VUNPCKHPS  Y6, Y2, Y6
+	VPERM2F128 $0x20, Y6, Y8, Y2
+	VPERM2F128 $0x31, Y6, Y8, Y6
+	VUNPCKLPS  Y7, Y3, Y8
+	VUNPCKHPS  Y7, Y3, Y7
+	VPERM2F128 $0x20, Y7, Y8, Y3
+	VPERM2F128 $0x31, Y7, Y8, Y7
+	VUNPCKLPS  Y2, Y0, Y8
+	VUNPCKHPS  Y2, Y0, Y2
+	VPERM2F128 $0x20, Y2, Y8, Y0
+	VPERM2F128 $0x31, Y2, Y8, Y2
+	VUNPCKLPS  Y6, Y4, Y8
+	VUNPCKHPS  Y6, Y4, Y6
+	VPERM2F128 $0x20, Y6, Y8, Y4
+	VPERM2F128 $0x31, Y6, Y8, Y6
+	VUNPCKLPS  Y3, Y1, Y8
+	VUNPCKHPS  Y3, Y1, Y3
+	VPERM2F128 $0x20, Y3, Y8, Y1
+	VPERM2F128 $0x31, Y3, Y8, Y3
+	VUNPCKLPS  Y7, Y5, Y8
+	VUNPCKHPS  Y7, Y5, Y7
+	VPERM2F128 $0x20, Y7, Y8, Y5
+	VPERM2F128 $0x31, Y7, Y8, Y7
+	VUNPCKLPS  Y1, Y0, Y8
+	VUNPCKHPS  Y1, Y0, Y1
+	VPERM2F128 $0x20, Y1, Y8, Y0
+	VPERM2F128 $0x31, Y1, Y8, Y1
+	VUNPCKLPS  Y3, Y2, Y8
+	VUNPCKHPS  Y3, Y2, Y3
+	VPERM2F128 $0x20, Y3, Y8, Y2
+	VPERM2F128 $0x31, Y3, Y8, Y3
+	VUNPCKLPS  Y5, Y4, Y8
+	VUNPCKHPS  Y5, Y4, Y5
+	VPERM2F128 $0x20, Y5, Y8, Y4
+	VPERM2F128 $0x31, Y5, Y8, Y5
+	VUNPCKLPS  Y7, Y6, Y8
+	VUNPCKHPS  Y7, Y6, Y7
+	VPERM2F128 $0x20, Y7, Y8, Y6
+	VPERM2F128 $0x31, Y7, Y8, Y7
+	CMPQ       SI, $+0
+	JLE        l152
+	CMPQ       8(SP), $+7
+	JLE        l154
+	VMOVUPS    Y0, (BX)
+	JMP        l153
+
+l154:
+	MOVQ       8(SP), R8
+	LEAQ       masks<>+0(SB), DI
+	NEGQ       R8
+	VMOVUPS    32(DI)(R8*4), Y8
+	VMASKMOVPS Y0, Y8, (BX)
+
+l153:
+l152:
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+1
+	JLE     l155
+	CMPQ    8(SP), $+7
+	JLE     l157
+	VMOVUPS Y1, (BX)
+	JMP     l156
+
+l157:
+	MOVQ       8(SP), R8
+	LEAQ       masks<>+0(SB), DI
+	NEGQ       R8
+	VMOVUPS    32(DI)(R8*4), Y0
+	VMASKMOVPS Y1, Y0, (BX)
+
+l156:
+l155:
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+2
+	JLE     l158
+	CMPQ    8(SP), $+7
+	JLE     l160
+	VMOVUPS Y2, (BX)
+	JMP     l159
+
+l160:
+	MOVQ       8(SP), R8
+	LEAQ       masks<>+0(SB), DI
+	NEGQ       R8
+	VMOVUPS    32(DI)(R8*4), Y0
+	VMASKMOVPS Y2, Y0, (BX)
+
+l159:
+l158:
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+3
+	JLE     l161
+	CMPQ    8(SP), $+7
+	JLE     l163
+	VMOVUPS Y3, (BX)
+	JMP     l162
+
+l163:
+	MOVQ       8(SP), R8
+	LEAQ       masks<>+0(SB), DI
+	NEGQ       R8
+	VMOVUPS    32(DI)(R8*4), Y0
+	VMASKMOVPS Y3, Y0, (BX)
+
+l162:
+l161:
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+4
+	JLE     l164
+	CMPQ    8(SP), $+7
+	JLE     l166
+	VMOVUPS Y4, (BX)
+	JMP     l165
+
+l166:
+	MOVQ       8(SP), R8
+	LEAQ       masks<>+0(SB), DI
+	NEGQ       R8
+	VMOVUPS    32(DI)(R8*4), Y0
+	VMASKMOVPS Y4, Y0, (BX)
+
+l165:
+l164:
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+5
+	JLE     l167
+	CMPQ    8(SP), $+7
+	JLE     l169
+	VMOVUPS Y5, (BX)
+	JMP     l168
+
+l169:
+	MOVQ       8(SP), R8
+	LEAQ       masks<>+0(SB), DI
+	NEGQ       R8
+	VMOVUPS    32(DI)(R8*4), Y0
+	VMASKMOVPS Y5, Y0, (BX)
+
+l168:
+l167:
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+6
+	JLE     l170
+	CMPQ    8(SP), $+7
+	JLE     l172
+	VMOVUPS Y6, (BX)
+	JMP     l171
+
+l172:
+	MOVQ       8(SP), R8
+	LEAQ       masks<>+0(SB), DI
+	NEGQ       R8
+	VMOVUPS    32(DI)(R8*4), Y0
+	VMASKMOVPS Y6, Y0, (BX)
+
+l171:
+l170:
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+7
+	JLE     l173
+	CMPQ    8(SP), $+7
+	JLE     l175
+	VMOVUPS Y7, (BX)
+	JMP     l174
+
+l175:
+	MOVQ       8(SP), R8
+	LEAQ       masks<>+0(SB), DI
+	NEGQ       R8
+	VMOVUPS    32(DI)(R8*4), Y0
+	VMASKMOVPS Y7, Y0, (BX)
+
+l174:
+l173:
+	ADDQ p_YRow+48(FP), BX
+	ADDQ $+16, DX
+	ADDQ $-8, SI
+	CMPQ SI, $+0
+	JG   l143
+
+l142:
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	ADDQ $-8, p_Rows+0(FP)
+	ADDQ $+32, CX
+	ADDQ $-8, (SP)
+	CMPQ (SP), $+0
+	JG   l141
+
+l140:
+	VZEROUPPER
+	RET
+
+constants:
+	JMP start
+
+// func avx2TransposeBF16(p struct{Rows int; Cols int; X uintptr; Y uintptr; XBytes int; AheadBytes int; YRow int})
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2TransposeBF16(SB), $16-56
+	JMP constants
+
+start:
+	SHLQ $0x02, p_YRow+48(FP)
+	MOVQ p_AheadBytes+40(FP), AX
+	MOVQ p_Rows+0(FP), CX
+	MOVQ CX, (SP)
+	MOVQ $+0, CX
+	CMPQ (SP), $+0
+	JLE  l176
+
+l177:
+	MOVQ (SP), DX
+	MOVQ DX, 8(SP)
+	MOVQ p_X+16(FP), DX
+	MOVQ p_Y+24(FP), BX
+	ADDQ CX, BX
+	MOVQ p_Cols+8(FP), SI
+	CMPQ SI, $+0
+	JLE  l178
+
+l179:
+	MOVQ       DX, DI
+	VXORPS     Y0, Y0, Y0
+	CMPQ       p_Rows+0(FP), $+0
+	JLE        l180
+	VPMOVZXWD  (DI), Y0
+	VPSLLD     $0x10, Y0, Y0
+	PREFETCHT1 (DI)(AX*1)
+
+l180:
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Y1, Y1, Y1
+	CMPQ       p_Rows+0(FP), $+1
+	JLE        l181
+	VPMOVZXWD  (DI), Y1
+	VPSLLD     $0x10, Y1, Y1
+	PREFETCHT1 (DI)(AX*1)
+
+l181:
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Y2, Y2, Y2
+	CMPQ       p_Rows+0(FP), $+2
+	JLE        l182
+	VPMOVZXWD  (DI), Y2
+	VPSLLD     $0x10, Y2, Y2
+	PREFETCHT1 (DI)(AX*1)
+
+l182:
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Y3, Y3, Y3
+	CMPQ       p_Rows+0(FP), $+3
+	JLE        l183
+	VPMOVZXWD  (DI), Y3
+	VPSLLD     $0x10, Y3, Y3
+	PREFETCHT1 (DI)(AX*1)
+
+l183:
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Y4, Y4, Y4
+	CMPQ       p_Rows+0(FP), $+4
+	JLE        l184
+	VPMOVZXWD  (DI), Y4
+	VPSLLD     $0x10, Y4, Y4
+	PREFETCHT1 (DI)(AX*1)
+
+l184:
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Y5, Y5, Y5
+	CMPQ       p_Rows+0(FP), $+5
+	JLE        l185
+	VPMOVZXWD  (DI), Y5
+	VPSLLD     $0x10, Y5, Y5
+	PREFETCHT1 (DI)(AX*1)
+
+l185:
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Y6, Y6, Y6
+	CMPQ       p_Rows+0(FP), $+6
+	JLE        l186
+	VPMOVZXWD  (DI), Y6
+	VPSLLD     $0x10, Y6, Y6
+	PREFETCHT1 (DI)(AX*1)
+
+l186:
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Y7, Y7, Y7
+	CMPQ       p_Rows+0(FP), $+7
+	JLE        l187
+	VPMOVZXWD  (DI), Y7
+	VPSLLD     $0x10, Y7, Y7
+	PREFETCHT1 (DI)(AX*1)
+
+l187:
+	ADDQ       p_XBytes+32(FP), DI
+	VUNPCKLPS  Y4, Y0, Y8
+	VUNPCKHPS  Y4, Y0, Y4
+	VPERM2F128 $0x20, Y4, Y8, Y0
+	VPERM2F128 $0x31, Y4, Y8, Y4
+	VUNPCKLPS  Y5, Y1, Y8
+	VUNPCKHPS  Y5, Y1, Y5
+	VPERM2F128 $0x20, Y5, Y8, Y1
+	VPERM2F128 $0x31, Y5, Y8, Y5
+	VUNPCKLPS  Y6, Y2, Y8
+	VUNPCKHPS  Y6, Y2, Y6
+	VPERM2F128 $0x20, Y6, Y8, Y2
+	VPERM2F128 $0x31, Y6, Y8, Y6
+	VUNPCKLPS  Y7, Y3, Y8
+	VUNPCKHPS  Y7, Y3, Y7
+	VPERM2F128 $0x20, Y7, Y8, Y3
+	VPERM2F128 $0x31, Y7, Y8, Y7
+	VUNPCKLPS  Y2, Y0, Y8
+	VUNPCKHPS  Y2, Y0, Y2
+	VPERM2F128 $0x20, Y2, Y8, Y0
+	VPERM2F128 $0x31, Y2, Y8, Y2
+	VUNPCKLPS  Y6, Y4, Y8
+	VUNPCKHPS  Y6, Y4, Y6
+	VPERM2F128 $0x20, Y6, Y8, Y4
+	VPERM2F128 $0x31, Y6, Y8, Y6
+	VUNPCKLPS  Y3, Y1, Y8
+	VUNPCKHPS  Y3, Y1, Y3
+	VPERM2F128 $0x20, Y3, Y8, Y1
+	VPERM2F128 $0x31, Y3, Y8, Y3
+	VUNPCKLPS  Y7, Y5, Y8
+	VUNPCKHPS  Y7, Y5, Y7
+	VPERM2F128 $0x20, Y7, Y8, Y5
+	VPERM2F128 $0x31, Y7, Y8, Y7
+	VUNPCKLPS  Y1, Y0, Y8
+	VUNPCKHPS  Y1, Y0, Y1
+	VPERM2F128 $0x20, Y1, Y8, Y0
+	VPERM2F128 $0x31, Y1, Y8, Y1
+	VUNPCKLPS  Y3, Y2, Y8
+	VUNPCKHPS  Y3, Y2, Y3
+	VPERM2F128 $0x20, Y3, Y8, Y2
+	VPERM2F128 $0x31, Y3, Y8, Y3
+	VUNPCKLPS  Y5, Y4, Y8
+	VUNPCKHPS  Y5, Y4, Y5
+	VPERM2F128 $0x20, Y5, Y8, Y4
+	VPERM2F128 $0x31, Y5, Y8, Y5
+	VUNPCKLPS  Y7, Y6, Y8
+	VUNPCKHPS  Y7, Y6, Y7
+	VPERM2F128 $0x20, Y7, Y8, Y6
+	VPERM2F128 $0x31, Y7, Y8, Y7
+	CMPQ       SI, $+0
+	JLE        l188
+	CMPQ       8(SP), $+7
+	JLE        l190
+	VMOVUPS    Y0, (BX)
+	JMP        l189
+
+l190:
+	MOVQ       8(SP), R8
+	LEAQ       masks<>+0(SB), DI
+	NEGQ       R8
+	VMOVUPS    32(DI)(R8*4), Y8
+	VMASKMOVPS Y0, Y8, (BX)
+
+l189:
+l188:
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+1
+	JLE     l191
+	CMPQ    8(SP), $+7
+	JLE     l193
+	VMOVUPS Y1, (BX)
+	JMP     l192
+
+l193:
+	MOVQ       8(SP), R8
+	LEAQ       masks<>+0(SB), DI
+	NEGQ       R8
+	VMOVUPS    32(DI)(R8*4), Y0
+	VMASKMOVPS Y1, Y0, (BX)
+
+l192:
+l191:
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+2
+	JLE     l194
+	CMPQ    8(SP), $+7
+	JLE     l196
+	VMOVUPS Y2, (BX)
+	JMP     l195
+
+l196:
+	MOVQ       8(SP), R8
+	LEAQ       masks<>+0(SB), DI
+	NEGQ       R8
+	VMOVUPS    32(DI)(R8*4), Y0
+	VMASKMOVPS Y2, Y0, (BX)
+
+l195:
+l194:
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+3
+	JLE     l197
+	CMPQ    8(SP), $+7
+	JLE     l199
+	VMOVUPS Y3, (BX)
+	JMP     l198
+
+l199:
+	MOVQ       8(SP), R8
+	LEAQ       masks<>+0(SB), DI
+	NEGQ       R8
+	VMOVUPS    32(DI)(R8*4), Y0
+	VMASKMOVPS Y3, Y0, (BX)
+
+l198:
+l197:
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+4
+	JLE     l200
+	CMPQ    8(SP), $+7
+	JLE     l202
+	VMOVUPS Y4, (BX)
+	JMP     l201
+
+l202:
+	MOVQ       8(SP), R8
+	LEAQ       masks<>+0(SB), DI
+	NEGQ       R8
+	VMOVUPS    32(DI)(R8*4), Y0
+	VMASKMOVPS Y4, Y0, (BX)
+
+l201:
+l200:
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+5
+	JLE     l203
+	CMPQ    8(SP), $+7
+	JLE     l205
+	VMOVUPS Y5, (BX)
+	JMP     l204
+
+l205:
+	MOVQ       8(SP), R8
+	LEAQ       masks<>+0(SB), DI
+	NEGQ       R8
+	VMOVUPS    32(DI)(R8*4), Y0
+	VMASKMOVPS Y5, Y0, (BX)
+
+l204:
+l203:
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+6
+	JLE     l206
+	CMPQ    8(SP), $+7
+	JLE     l208
+	VMOVUPS Y6, (BX)
+	JMP     l207
+
+l208:
+	MOVQ       8(SP), R8
+	LEAQ       masks<>+0(SB), DI
+	NEGQ       R8
+	VMOVUPS    32(DI)(R8*4), Y0
+	VMASKMOVPS Y6, Y0, (BX)
+
+l207:
+l206:
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+7
+	JLE     l209
+	CMPQ    8(SP), $+7
+	JLE     l211
+	VMOVUPS Y7, (BX)
+	JMP     l210
+
+l211:
+	MOVQ       8(SP), R8
+	LEAQ       masks<>+0(SB), DI
+	NEGQ       R8
+	VMOVUPS    32(DI)(R8*4), Y0
+	VMASKMOVPS Y7, Y0, (BX)
+
+l210:
+l209:
+	ADDQ p_YRow+48(FP), BX
+	ADDQ $+16, DX
+	ADDQ $-8, SI
+	CMPQ SI, $+0
+	JG   l179
+
+l178:
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	ADDQ $-8, p_Rows+0(FP)
+	ADDQ $+32, CX
+	ADDQ $-8, (SP)
+	CMPQ (SP), $+0
+	JG   l177
+
+l176:
 	VZEROUPPER
 	RET
 
@@ -1501,9 +2135,9 @@ start:
 	MOVQ AX, (SP)
 	MOVQ $+0, AX
 	CMPQ (SP), $+0
-	JLE  l140
+	JLE  l212
 
-l141:
+l213:
 	MOVQ   (SP), CX
 	MOVQ   CX, 8(SP)
 	VXORPS Y0, Y0, Y0
@@ -1511,34 +2145,34 @@ l141:
 	ADDQ   AX, CX
 	MOVQ   p_Rows+0(FP), DX
 
-l142:
+l214:
 	VMOVUPS (CX), Y1
 	VADDPS  Y1, Y0, Y0
 	ADDQ    p_XRow+32(FP), CX
 	DECQ    DX
-	JNZ     l142
+	JNZ     l214
 	MOVQ    p_Sums+24(FP), CX
 	VMOVUPS (CX)(AX*1), Y1
 	VADDPS  Y1, Y0, Y0
 	CMPQ    8(SP), $+7
-	JLE     l144
+	JLE     l216
 	VMOVUPS Y0, (CX)(AX*1)
-	JMP     l143
+	JMP     l215
 
-l144:
+l216:
 	MOVQ       8(SP), BX
 	LEAQ       masks<>+0(SB), DX
 	NEGQ       BX
 	VMOVUPS    32(DX)(BX*4), Y1
 	VMASKMOVPS Y0, Y1, (CX)(AX*1)
 
-l143:
+l215:
 	ADDQ $+32, AX
 	ADDQ $-8, (SP)
 	CMPQ (SP), $+0
-	JG   l141
+	JG   l213
 
-l140:
+l212:
 	VZEROUPPER
 	RET
 
@@ -1556,9 +2190,9 @@ start:
 	MOVQ AX, (SP)
 	MOVQ $+0, AX
 	CMPQ (SP), $+0
-	JLE  l145
+	JLE  l217
 
-l146:
+l218:
 	MOVQ    (SP), CX
 	MOVQ    CX, 8(SP)
 	MOVQ    p_Center+24(FP), CX
@@ -1569,52 +2203,52 @@ l146:
 	ADDQ    AX, CX
 	MOVQ    p_Rows+0(FP), DX
 
-l147:
+l219:
 	VMOVUPS     (CX), Y3
 	VSUBPS      Y0, Y3, Y3
 	VADDPS      Y3, Y1, Y1
 	VFMADD231PS Y3, Y3, Y2
 	ADDQ        p_XRow+48(FP), CX
 	DECQ        DX
-	JNZ         l147
+	JNZ         l219
 	MOVQ        p_Sums+32(FP), CX
 	VMOVUPS     (CX)(AX*1), Y0
 	VADDPS      Y0, Y1, Y0
 	CMPQ        8(SP), $+7
-	JLE         l149
+	JLE         l221
 	VMOVUPS     Y0, (CX)(AX*1)
-	JMP         l148
+	JMP         l220
 
-l149:
+l221:
 	MOVQ       8(SP), BX
 	LEAQ       masks<>+0(SB), DX
 	NEGQ       BX
 	VMOVUPS    32(DX)(BX*4), Y1
 	VMASKMOVPS Y0, Y1, (CX)(AX*1)
 
-l148:
+l220:
 	MOVQ    p_Squares+40(FP), CX
 	VMOVUPS (CX)(AX*1), Y0
 	VADDPS  Y0, Y2, Y0
 	CMPQ    8(SP), $+7
-	JLE     l151
+	JLE     l223
 	VMOVUPS Y0, (CX)(AX*1)
-	JMP     l150
+	JMP     l222
 
-l151:
+l223:
 	MOVQ       8(SP), BX
 	LEAQ       masks<>+0(SB), DX
 	NEGQ       BX
 	VMOVUPS    32(DX)(BX*4), Y1
 	VMASKMOVPS Y0, Y1, (CX)(AX*1)
 
-l150:
+l222:
 	ADDQ $+32, AX
 	ADDQ $-8, (SP)
 	CMPQ (SP), $+0
-	JG   l146
+	JG   l218
 
-l145:
+l217:
 	VZEROUPPER
 	RET
 
@@ -1635,9 +2269,9 @@ start:
 	MOVQ AX, (SP)
 	MOVQ $+0, AX
 	CMPQ (SP), $+0
-	JLE  l152
+	JLE  l224
 
-l153:
+l225:
 	MOVQ    (SP), CX
 	MOVQ    CX, 8(SP)
 	MOVQ    p_A+32(FP), CX
@@ -1650,7 +2284,7 @@ l153:
 	ADDQ    AX, DX
 	MOVQ    p_Rows+0(FP), BX
 
-l154:
+l226:
 	MOVQ        p_XAhead+64(FP), SI
 	PREFETCHT1  (SI)(CX*1)
 	MOVQ        p_YAhead+72(FP), SI
@@ -1658,28 +2292,28 @@ l154:
 	VMOVUPS     (CX), Y2
 	VFMADD213PS Y1, Y0, Y2
 	CMPQ        8(SP), $+7
-	JLE         l156
+	JLE         l228
 	VMOVUPS     Y2, (DX)
-	JMP         l155
+	JMP         l227
 
-l156:
+l228:
 	MOVQ       8(SP), DI
 	LEAQ       masks<>+0(SB), SI
 	NEGQ       DI
 	VMOVUPS    32(SI)(DI*4), Y3
 	VMASKMOVPS Y2, Y3, (DX)
 
-l155:
+l227:
 	ADDQ p_XRow+48(FP), CX
 	ADDQ p_YRow+56(FP), DX
 	DECQ BX
-	JNZ  l154
+	JNZ  l226
 	ADDQ $+32, AX
 	ADDQ $-8, (SP)
 	CMPQ (SP), $+0
-	JG   l153
+	JG   l225
 
-l152:
+l224:
 	VZEROUPPER
 	RET
 
@@ -1700,9 +2334,9 @@ start:
 	MOVQ AX, (SP)
 	MOVQ $+0, AX
 	CMPQ (SP), $+0
-	JLE  l157
+	JLE  l229
 
-l158:
+l230:
 	MOVQ    (SP), CX
 	MOVQ    CX, 8(SP)
 	MOVQ    p_A+32(FP), CX
@@ -1715,7 +2349,7 @@ l158:
 	ADDQ    AX, DX
 	MOVQ    p_Rows+0(FP), BX
 
-l159:
+l231:
 	MOVQ        p_XAhead+64(FP), SI
 	PREFETCHT1  (SI)(CX*1)
 	MOVQ        p_YAhead+72(FP), SI
@@ -1742,28 +2376,28 @@ l159:
 	VADDPS      f3f800000<>+0(SB), Y5, Y3
 	VDIVPS      Y3, Y2, Y2
 	CMPQ        8(SP), $+7
-	JLE         l161
+	JLE         l233
 	VMOVUPS     Y2, (DX)
-	JMP         l160
+	JMP         l232
 
-l161:
+l233:
 	MOVQ       8(SP), DI
 	LEAQ       masks<>+0(SB), SI
 	NEGQ       DI
 	VMOVUPS    32(SI)(DI*4), Y3
 	VMASKMOVPS Y2, Y3, (DX)
 
-l160:
+l232:
 	ADDQ p_XRow+48(FP), CX
 	ADDQ p_YRow+56(FP), DX
 	DECQ BX
-	JNZ  l159
+	JNZ  l231
 	ADDQ $+32, AX
 	ADDQ $-8, (SP)
 	CMPQ (SP), $+0
-	JG   l158
+	JG   l230
 
-l157:
+l229:
 	VZEROUPPER
 	RET
 
@@ -1845,9 +2479,9 @@ start:
 	MOVQ AX, (SP)
 	MOVQ $+0, AX
 	CMPQ (SP), $+0
-	JLE  l162
+	JLE  l234
 
-l163:
+l235:
 	MOVQ    (SP), CX
 	MOVQ    CX, 8(SP)
 	MOVQ    p_Center+56(FP), CX
@@ -1862,7 +2496,7 @@ l163:
 	ADDQ    AX, BX
 	MOVQ    p_Rows+0(FP), SI
 
-l164:
+l236:
 	MOVQ       p_XAhead+104(FP), DI
 	PREFETCHT1 (DI)(CX*1)
 	MOVQ       p_DyAhead+112(FP), DI
@@ -1871,63 +2505,63 @@ l164:
 	VMOVUPS    (DX), Y4
 	VSUBPS     Y0, Y3, Y3
 	CMPQ       8(SP), $+7
-	JLE        l166
+	JLE        l238
 	VMOVUPS    Y4, (BX)
-	JMP        l165
+	JMP        l237
 
-l166:
+l238:
 	MOVQ       8(SP), R8
 	LEAQ       masks<>+0(SB), DI
 	NEGQ       R8
 	VMOVUPS    32(DI)(R8*4), Y5
 	VMASKMOVPS Y4, Y5, (BX)
 
-l165:
+l237:
 	VADDPS      Y4, Y1, Y1
 	VFMADD231PS Y3, Y4, Y2
 	ADDQ        p_XRow+80(FP), CX
 	ADDQ        p_DyRow+88(FP), DX
 	ADDQ        p_DzRow+96(FP), BX
 	DECQ        SI
-	JNZ         l164
+	JNZ         l236
 	MOVQ        p_Sums+64(FP), CX
 	VMOVUPS     (CX)(AX*1), Y0
 	VADDPS      Y0, Y1, Y0
 	CMPQ        8(SP), $+7
-	JLE         l168
+	JLE         l240
 	VMOVUPS     Y0, (CX)(AX*1)
-	JMP         l167
+	JMP         l239
 
-l168:
+l240:
 	MOVQ       8(SP), BX
 	LEAQ       masks<>+0(SB), DX
 	NEGQ       BX
 	VMOVUPS    32(DX)(BX*4), Y1
 	VMASKMOVPS Y0, Y1, (CX)(AX*1)
 
-l167:
+l239:
 	MOVQ    p_Products+72(FP), CX
 	VMOVUPS (CX)(AX*1), Y0
 	VADDPS  Y0, Y2, Y0
 	CMPQ    8(SP), $+7
-	JLE     l170
+	JLE     l242
 	VMOVUPS Y0, (CX)(AX*1)
-	JMP     l169
+	JMP     l241
 
-l170:
+l242:
 	MOVQ       8(SP), BX
 	LEAQ       masks<>+0(SB), DX
 	NEGQ       BX
 	VMOVUPS    32(DX)(BX*4), Y1
 	VMASKMOVPS Y0, Y1, (CX)(AX*1)
 
-l169:
+l241:
 	ADDQ $+32, AX
 	ADDQ $-8, (SP)
 	CMPQ (SP), $+0
-	JG   l163
+	JG   l235
 
-l162:
+l234:
 	VZEROUPPER
 	RET
 
@@ -1949,9 +2583,9 @@ start:
 	MOVQ AX, (SP)
 	MOVQ $+0, AX
 	CMPQ (SP), $+0
-	JLE  l171
+	JLE  l243
 
-l172:
+l244:
 	MOVQ    (SP), CX
 	MOVQ    CX, 8(SP)
 	MOVQ    p_A+40(FP), CX
@@ -1970,7 +2604,7 @@ l172:
 	ADDQ    AX, BX
 	MOVQ    p_Rows+0(FP), SI
 
-l173:
+l245:
 	MOVQ        p_XAhead+104(FP), DI
 	PREFETCHT1  (DI)(CX*1)
 	MOVQ        p_DyAhead+112(FP), DI
@@ -2005,63 +2639,63 @@ l173:
 	VMULPS      Y8, Y9, Y5
 	VMULPS      Y5, Y6, Y6
 	CMPQ        8(SP), $+7
-	JLE         l175
+	JLE         l247
 	VMOVUPS     Y6, (BX)
-	JMP         l174
+	JMP         l246
 
-l175:
+l247:
 	MOVQ       8(SP), R8
 	LEAQ       masks<>+0(SB), DI
 	NEGQ       R8
 	VMOVUPS    32(DI)(R8*4), Y5
 	VMASKMOVPS Y6, Y5, (BX)
 
-l174:
+l246:
 	VADDPS      Y6, Y3, Y3
 	VFMADD231PS Y7, Y6, Y4
 	ADDQ        p_XRow+80(FP), CX
 	ADDQ        p_DyRow+88(FP), DX
 	ADDQ        p_DzRow+96(FP), BX
 	DECQ        SI
-	JNZ         l173
+	JNZ         l245
 	MOVQ        p_Sums+64(FP), CX
 	VMOVUPS     (CX)(AX*1), Y0
 	VADDPS      Y0, Y3, Y0
 	CMPQ        8(SP), $+7
-	JLE         l177
+	JLE         l249
 	VMOVUPS     Y0, (CX)(AX*1)
-	JMP         l176
+	JMP         l248
 
-l177:
+l249:
 	MOVQ       8(SP), BX
 	LEAQ       masks<>+0(SB), DX
 	NEGQ       BX
 	VMOVUPS    32(DX)(BX*4), Y1
 	VMASKMOVPS Y0, Y1, (CX)(AX*1)
 
-l176:
+l248:
 	MOVQ    p_Products+72(FP), CX
 	VMOVUPS (CX)(AX*1), Y0
 	VADDPS  Y0, Y4, Y0
 	CMPQ    8(SP), $+7
-	JLE     l179
+	JLE     l251
 	VMOVUPS Y0, (CX)(AX*1)
-	JMP     l178
+	JMP     l250
 
-l179:
+l251:
 	MOVQ       8(SP), BX
 	LEAQ       masks<>+0(SB), DX
 	NEGQ       BX
 	VMOVUPS    32(DX)(BX*4), Y1
 	VMASKMOVPS Y0, Y1, (CX)(AX*1)
 
-l178:
+l250:
 	ADDQ $+32, AX
 	ADDQ $-8, (SP)
 	CMPQ (SP), $+0
-	JG   l172
+	JG   l244
 
-l171:
+l243:
 	VZEROUPPER
 	RET
 
@@ -2081,9 +2715,9 @@ start:
 	MOVQ AX, (SP)
 	MOVQ $+0, AX
 	CMPQ (SP), $+0
-	JLE  l180
+	JLE  l252
 
-l181:
+l253:
 	MOVQ    (SP), CX
 	MOVQ    CX, 8(SP)
 	MOVQ    p_A+48(FP), CX
@@ -2102,7 +2736,7 @@ l181:
 	ADDQ    AX, SI
 	MOVQ    p_Rows+0(FP), DI
 
-l182:
+l254:
 	MOVQ        p_YAhead+88(FP), R8
 	PREFETCHT1  (R8)(BX*1)
 	VMOVUPS     (CX), Y3
@@ -2110,87 +2744,80 @@ l182:
 	VMOVUPS     (DX), Y4
 	VFMADD231PS Y4, Y1, Y3
 	CMPQ        p_Addend+40(FP), $+0
-	JLE         l183
+	JLE         l255
 	VMOVUPS     (SI), Y4
 	VADDPS      Y4, Y3, Y3
 
-l183:
+l255:
 	CMPQ    8(SP), $+7
-	JLE     l185
+	JLE     l257
 	VMOVUPS Y3, (BX)
-	JMP     l184
+	JMP     l256
 
-l185:
+l257:
 	MOVQ       8(SP), R9
 	LEAQ       masks<>+0(SB), R8
 	NEGQ       R9
 	VMOVUPS    32(R8)(R9*4), Y4
 	VMASKMOVPS Y3, Y4, (BX)
 
-l184:
+l256:
 	ADDQ p_XRow+72(FP), CX
 	ADDQ p_ZRow+80(FP), DX
 	ADDQ p_XRow+72(FP), BX
 	ADDQ p_XRow+72(FP), SI
 	DECQ DI
-	JNZ  l182
+	JNZ  l254
 	ADDQ $+32, AX
 	ADDQ $-8, (SP)
 	CMPQ (SP), $+0
-	JG   l181
+	JG   l253
 
-l180:
+l252:
 	VZEROUPPER
 	RET
 
 constants:
 	JMP start
 
-// func avx2Softmax(p struct{Rows int; Cols int; X uintptr; XRow int; Scale float32})
+// func avx2Softmax(p struct{Rows int; Cols int; YRows int; X uintptr; Y uintptr; Largest uintptr; Sum uintptr; XRow int; Scale float32})
 // Requires: AVX, AVX2, FMA3
-TEXT ·avx2Softmax(SB), $16-40
+TEXT ·avx2Softmax(SB), $16-72
 	JMP constants
 
 start:
-	SHLQ         $0x02, p_XRow+24(FP)
-	VBROADCASTSS p_Scale+32(FP), Y0
+	SHLQ         $0x02, p_XRow+56(FP)
+	VBROADCASTSS p_Scale+64(FP), Y0
 	VMULPS       f3fb8aa3b<>+0(SB), Y0, Y0
-	MOVQ         p_Cols+8(FP), AX
-	MOVQ         AX, (SP)
-	MOVQ         $+0, AX
-	CMPQ         (SP), $+0
-	JLE          l186
+	MOVQ         p_Largest+40(FP), AX
+	VMOVUPS      (AX), Y1
+	MOVQ         p_X+24(FP), AX
+	ADDQ         $+0, AX
+	MOVQ         p_Rows+0(FP), CX
 
-l187:
-	MOVQ    (SP), CX
-	MOVQ    CX, 8(SP)
-	MOVQ    p_X+16(FP), CX
-	VMOVUPS (CX)(AX*1), Y1
-	VXORPS  Y2, Y2, Y2
-	MOVQ    p_X+16(FP), CX
-	ADDQ    AX, CX
-	MOVQ    p_Rows+0(FP), DX
+l258:
+	VMOVUPS (AX), Y2
+	VMAXPS  Y2, Y1, Y1
+	ADDQ    p_XRow+56(FP), AX
+	DECQ    CX
+	JNZ     l258
+	MOVQ    p_Cols+8(FP), AX
+	MOVQ    AX, (SP)
+	MOVQ    $+0, AX
+	CMPQ    (SP), $+0
+	JLE     l259
 
-l188:
-	VMOVUPS (CX), Y3
-	VMAXPS  Y3, Y1, Y1
-	ADDQ    p_XRow+24(FP), CX
-	DECQ    DX
-	JNZ     l188
-	MOVQ    p_X+16(FP), CX
-	ADDQ    AX, CX
-	MOVQ    p_Rows+0(FP), DX
-
-l189:
-	VMOVUPS     (CX), Y3
-	VSUBPS      Y1, Y3, Y3
+l260:
+	MOVQ        (SP), CX
+	MOVQ        CX, 8(SP)
+	VMOVUPS     fff7fffff<>+0(SB), Y2
+	VMAXPS      Y1, Y2, Y2
+	MOVQ        p_Largest+40(FP), CX
+	VMOVUPS     (CX)(AX*1), Y3
+	VSUBPS      Y2, Y3, Y3
 	VMULPS      Y0, Y3, Y3
 	VMOVUPS     fc2700000<>+0(SB), Y4
 	VMAXPS      Y3, Y4, Y3
-	VMOVUPS     fc2c80000<>+0(SB), Y4
-	VMAXPS      Y3, Y4, Y3
-	VMOVUPS     f42c80000<>+0(SB), Y4
-	VMINPS      Y3, Y4, Y3
 	VROUNDPS    $0x08, Y3, Y4
 	VSUBPS      Y4, Y3, Y3
 	VMOVUPS     f39218489<>+0(SB), Y5
@@ -2203,54 +2830,111 @@ l189:
 	VCVTPS2DQ   Y4, Y3
 	VPSLLD      $0x17, Y3, Y3
 	VPADDD      Y3, Y5, Y5
-	VADDPS      Y5, Y2, Y2
 	CMPQ        8(SP), $+7
-	JLE         l191
-	VMOVUPS     Y5, (CX)
-	JMP         l190
+	JLE         l262
+	VMOVUPS     Y1, (CX)(AX*1)
+	JMP         l261
 
-l191:
-	MOVQ       8(SP), SI
-	LEAQ       masks<>+0(SB), BX
-	NEGQ       SI
-	VMOVUPS    32(BX)(SI*4), Y3
-	VMASKMOVPS Y5, Y3, (CX)
+l262:
+	MOVQ       8(SP), BX
+	LEAQ       masks<>+0(SB), DX
+	NEGQ       BX
+	VMOVUPS    32(DX)(BX*4), Y3
+	VMASKMOVPS Y1, Y3, (CX)(AX*1)
 
-l190:
-	ADDQ    p_XRow+24(FP), CX
-	DECQ    DX
-	JNZ     l189
-	VMOVUPS f3f800000<>+0(SB), Y1
-	VDIVPS  Y2, Y1, Y1
-	MOVQ    p_X+16(FP), CX
+l261:
+	VMOVUPS 32(CX)(AX*1), Y1
+	MOVQ    p_Sum+48(FP), CX
+	VMOVUPS (CX)(AX*1), Y3
+	VMULPS  Y3, Y5, Y3
+	MOVQ    p_X+24(FP), CX
 	ADDQ    AX, CX
 	MOVQ    p_Rows+0(FP), DX
 
-l192:
-	VMOVUPS (CX), Y2
-	VMULPS  Y2, Y1, Y2
-	CMPQ    8(SP), $+7
-	JLE     l194
-	VMOVUPS Y2, (CX)
-	JMP     l193
+l263:
+	VMOVUPS     32(CX), Y4
+	VMAXPS      Y4, Y1, Y1
+	VMOVUPS     (CX), Y4
+	VSUBPS      Y2, Y4, Y4
+	VMULPS      Y0, Y4, Y4
+	VMOVUPS     fc2700000<>+0(SB), Y6
+	VMAXPS      Y4, Y6, Y4
+	VROUNDPS    $0x08, Y4, Y6
+	VSUBPS      Y6, Y4, Y4
+	VMOVUPS     f39218489<>+0(SB), Y7
+	VFMADD213PS f3aaec3ff<>+0(SB), Y4, Y7
+	VFMADD213PS f3c1d955b<>+0(SB), Y4, Y7
+	VFMADD213PS f3d635847<>+0(SB), Y4, Y7
+	VFMADD213PS f3e75fdf0<>+0(SB), Y4, Y7
+	VFMADD213PS f3f317218<>+0(SB), Y4, Y7
+	VFMADD213PS f3f800000<>+0(SB), Y4, Y7
+	VCVTPS2DQ   Y6, Y4
+	VPSLLD      $0x17, Y4, Y4
+	VPADDD      Y4, Y7, Y7
+	VADDPS      Y7, Y3, Y3
+	CMPQ        8(SP), $+7
+	JLE         l265
+	VMOVUPS     Y7, (CX)
+	JMP         l264
 
-l194:
+l265:
+	MOVQ       8(SP), SI
+	LEAQ       masks<>+0(SB), BX
+	NEGQ       SI
+	VMOVUPS    32(BX)(SI*4), Y4
+	VMASKMOVPS Y7, Y4, (CX)
+
+l264:
+	ADDQ    p_XRow+56(FP), CX
+	DECQ    DX
+	JNZ     l263
+	MOVQ    p_Sum+48(FP), CX
+	CMPQ    8(SP), $+7
+	JLE     l267
+	VMOVUPS Y3, (CX)(AX*1)
+	JMP     l266
+
+l267:
+	MOVQ       8(SP), BX
+	LEAQ       masks<>+0(SB), DX
+	NEGQ       BX
+	VMOVUPS    32(DX)(BX*4), Y2
+	VMASKMOVPS Y3, Y2, (CX)(AX*1)
+
+l266:
+	CMPQ p_YRows+16(FP), $+0
+	JLE  l268
+	MOVQ p_Y+32(FP), CX
+	ADDQ AX, CX
+	MOVQ p_YRows+16(FP), DX
+
+l269:
+	VMOVUPS (CX), Y2
+	VMULPS  Y2, Y5, Y2
+	CMPQ    8(SP), $+7
+	JLE     l271
+	VMOVUPS Y2, (CX)
+	JMP     l270
+
+l271:
 	MOVQ       8(SP), SI
 	LEAQ       masks<>+0(SB), BX
 	NEGQ       SI
 	VMOVUPS    32(BX)(SI*4), Y3
 	VMASKMOVPS Y2, Y3, (CX)
 
-l193:
-	ADDQ p_XRow+24(FP), CX
+l270:
+	ADDQ p_XRow+56(FP), CX
 	DECQ DX
-	JNZ  l192
+	JNZ  l269
+
+l268:
 	ADDQ $+32, AX
 	ADDQ $-8, (SP)
 	CMPQ (SP), $+0
-	JG   l187
+	JG   l260
 
-l186:
+l259:
 	VZEROUPPER
 	RET
 
@@ -2262,6 +2946,12 @@ DATA f3fb8aa3b<>+8(SB)/8, $0x3fb8aa3b3fb8aa3b
 DATA f3fb8aa3b<>+16(SB)/8, $0x3fb8aa3b3fb8aa3b
 DATA f3fb8aa3b<>+24(SB)/8, $0x3fb8aa3b3fb8aa3b
 GLOBL f3fb8aa3b<>(SB), RODATA|NOPTR, $32
+
+DATA fff7fffff<>+0(SB)/8, $0xff7fffffff7fffff
+DATA fff7fffff<>+8(SB)/8, $0xff7fffffff7fffff
+DATA fff7fffff<>+16(SB)/8, $0xff7fffffff7fffff
+DATA fff7fffff<>+24(SB)/8, $0xff7fffffff7fffff
+GLOBL fff7fffff<>(SB), RODATA|NOPTR, $32
 
 DATA fc2700000<>+0(SB)/8, $0xc2700000c2700000
 DATA fc2700000<>+8(SB)/8, $0xc2700000c2700000
@@ -2281,9 +2971,9 @@ start:
 	MOVQ         AX, (SP)
 	MOVQ         $+0, AX
 	CMPQ         (SP), $+0
-	JLE          l195
+	JLE          l272
 
-l196:
+l273:
 	MOVQ   (SP), CX
 	MOVQ   CX, 8(SP)
 	VXORPS Y1, Y1, Y1
@@ -2293,49 +2983,49 @@ l196:
 	ADDQ   AX, DX
 	MOVQ   p_Rows+0(FP), BX
 
-l197:
+l274:
 	VMOVUPS     (CX), Y2
 	VMOVUPS     (DX), Y3
 	VFMADD231PS Y3, Y2, Y1
 	ADDQ        p_XRow+32(FP), CX
 	ADDQ        p_XRow+32(FP), DX
 	DECQ        BX
-	JNZ         l197
+	JNZ         l274
 	MOVQ        p_X+16(FP), CX
 	ADDQ        AX, CX
 	MOVQ        p_D+24(FP), DX
 	ADDQ        AX, DX
 	MOVQ        p_Rows+0(FP), BX
 
-l198:
+l275:
 	VMOVUPS (CX), Y2
 	VMULPS  Y2, Y0, Y2
 	VMOVUPS (DX), Y3
 	VSUBPS  Y1, Y3, Y3
 	VMULPS  Y3, Y2, Y2
 	CMPQ    8(SP), $+7
-	JLE     l200
+	JLE     l277
 	VMOVUPS Y2, (DX)
-	JMP     l199
+	JMP     l276
 
-l200:
+l277:
 	MOVQ       8(SP), DI
 	LEAQ       masks<>+0(SB), SI
 	NEGQ       DI
 	VMOVUPS    32(SI)(DI*4), Y3
 	VMASKMOVPS Y2, Y3, (DX)
 
-l199:
+l276:
 	ADDQ p_XRow+32(FP), CX
 	ADDQ p_XRow+32(FP), DX
 	DECQ BX
-	JNZ  l198
+	JNZ  l275
 	ADDQ $+32, AX
 	ADDQ $-8, (SP)
 	CMPQ (SP), $+0
-	JG   l196
+	JG   l273
 
-l195:
+l272:
 	VZEROUPPER
 	RET
 
@@ -2351,38 +3041,38 @@ start:
 	SHLQ $0x02, p_Row+48(FP)
 	MOVQ p_Rows+0(FP), AX
 
-l201:
+l278:
 	VXORPS Y0, Y0, Y0
 	MOVQ   p_Cols+8(FP), CX
 	MOVQ   CX, (SP)
 	MOVQ   $+0, CX
 	CMPQ   (SP), $+0
-	JLE    l202
+	JLE    l279
 
-l203:
+l280:
 	MOVQ    (SP), DX
 	MOVQ    DX, 8(SP)
 	MOVQ    p_X+16(FP), DX
 	VMOVUPS (DX)(CX*1), Y1
 	CMPQ    8(SP), $+7
-	JLE     l205
-	JMP     l204
+	JLE     l282
+	JMP     l281
 
-l205:
+l282:
 	MOVQ    8(SP), BX
 	LEAQ    masks<>+0(SB), DX
 	NEGQ    BX
 	VMOVUPS 32(DX)(BX*4), Y2
 	VANDPS  Y2, Y1, Y1
 
-l204:
+l281:
 	VADDPS Y1, Y0, Y0
 	ADDQ   $+32, CX
 	ADDQ   $-8, (SP)
 	CMPQ   (SP), $+0
-	JG     l203
+	JG     l280
 
-l202:
+l279:
 	VMOVUPS      Y0, Y1
 	VUNPCKLPS    Y1, Y0, Y2
 	VUNPCKHPS    Y1, Y0, Y1
@@ -2408,33 +3098,33 @@ l202:
 	MOVQ         CX, 16(SP)
 	MOVQ         $+0, CX
 	CMPQ         16(SP), $+0
-	JLE          l206
+	JLE          l283
 
-l207:
+l284:
 	MOVQ    16(SP), DX
 	MOVQ    DX, 24(SP)
 	MOVQ    p_X+16(FP), DX
 	VMOVUPS (DX)(CX*1), Y2
 	VSUBPS  Y0, Y2, Y2
 	CMPQ    24(SP), $+7
-	JLE     l209
-	JMP     l208
+	JLE     l286
+	JMP     l285
 
-l209:
+l286:
 	MOVQ    24(SP), BX
 	LEAQ    masks<>+0(SB), DX
 	NEGQ    BX
 	VMOVUPS 32(DX)(BX*4), Y3
 	VANDPS  Y3, Y2, Y2
 
-l208:
+l285:
 	VFMADD231PS Y2, Y2, Y1
 	ADDQ        $+32, CX
 	ADDQ        $-8, 16(SP)
 	CMPQ        16(SP), $+0
-	JG          l207
+	JG          l284
 
-l206:
+l283:
 	VMOVUPS      Y1, Y2
 	VUNPCKLPS    Y2, Y1, Y3
 	VUNPCKHPS    Y2, Y1, Y2
@@ -2464,9 +3154,9 @@ l206:
 	MOVQ         CX, 32(SP)
 	MOVQ         $+0, CX
 	CMPQ         32(SP), $+0
-	JLE          l210
+	JLE          l287
 
-l211:
+l288:
 	MOVQ        32(SP), DX
 	MOVQ        DX, 40(SP)
 	MOVQ        p_X+16(FP), DX
@@ -2480,38 +3170,38 @@ l211:
 	VFMADD213PS Y4, Y3, Y2
 	MOVQ        p_Y+24(FP), DX
 	CMPQ        40(SP), $+7
-	JLE         l213
+	JLE         l290
 	VMOVUPS     Y2, (DX)(CX*1)
-	JMP         l212
+	JMP         l289
 
-l213:
+l290:
 	MOVQ       40(SP), SI
 	LEAQ       masks<>+0(SB), BX
 	NEGQ       SI
 	VMOVUPS    32(BX)(SI*4), Y3
 	VMASKMOVPS Y2, Y3, (DX)(CX*1)
 
-l212:
+l289:
 	ADDQ $+32, CX
 	ADDQ $-8, 32(SP)
 	CMPQ 32(SP), $+0
-	JG   l211
+	JG   l288
 
-l210:
+l287:
 	CMPQ p_X+16(FP), $+0
-	JLE  l214
+	JLE  l291
 	MOVQ p_Row+48(FP), CX
 	ADDQ CX, p_X+16(FP)
 
-l214:
+l291:
 	CMPQ p_Y+24(FP), $+0
-	JLE  l215
+	JLE  l292
 	MOVQ p_Row+48(FP), CX
 	ADDQ CX, p_Y+24(FP)
 
-l215:
+l292:
 	DECQ AX
-	JNZ  l201
+	JNZ  l278
 	VZEROUPPER
 	RET
 
@@ -2527,7 +3217,7 @@ start:
 	SHLQ $0x02, p_Row+72(FP)
 	MOVQ p_Rows+0(FP), AX
 
-l216:
+l293:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -2535,32 +3225,32 @@ l216:
 	MOVQ   CX, (SP)
 	MOVQ   $+0, CX
 	CMPQ   (SP), $+0
-	JLE    l217
+	JLE    l294
 
-l218:
+l295:
 	MOVQ    (SP), DX
 	MOVQ    DX, 8(SP)
 	MOVQ    p_X+16(FP), DX
 	VMOVUPS (DX)(CX*1), Y3
 	CMPQ    8(SP), $+7
-	JLE     l220
-	JMP     l219
+	JLE     l297
+	JMP     l296
 
-l220:
+l297:
 	MOVQ    8(SP), BX
 	LEAQ    masks<>+0(SB), DX
 	NEGQ    BX
 	VMOVUPS 32(DX)(BX*4), Y4
 	VANDPS  Y4, Y3, Y3
 
-l219:
+l296:
 	VADDPS Y3, Y2, Y2
 	ADDQ   $+32, CX
 	ADDQ   $-8, (SP)
 	CMPQ   (SP), $+0
-	JG     l218
+	JG     l295
 
-l217:
+l294:
 	VMOVUPS      Y2, Y3
 	VUNPCKLPS    Y3, Y2, Y4
 	VUNPCKHPS    Y3, Y2, Y3
@@ -2586,26 +3276,26 @@ l217:
 	MOVQ         CX, 16(SP)
 	MOVQ         $+0, CX
 	CMPQ         16(SP), $+0
-	JLE          l221
+	JLE          l298
 
-l222:
+l299:
 	MOVQ    16(SP), DX
 	MOVQ    DX, 24(SP)
 	MOVQ    p_X+16(FP), DX
 	VMOVUPS (DX)(CX*1), Y4
 	VSUBPS  Y2, Y4, Y4
 	CMPQ    24(SP), $+7
-	JLE     l224
-	JMP     l223
+	JLE     l301
+	JMP     l300
 
-l224:
+l301:
 	MOVQ    24(SP), BX
 	LEAQ    masks<>+0(SB), DX
 	NEGQ    BX
 	VMOVUPS 32(DX)(BX*4), Y5
 	VANDPS  Y5, Y4, Y4
 
-l223:
+l300:
 	VFMADD231PS Y4, Y4, Y3
 	MOVQ        p_Dy+24(FP), DX
 	VMOVUPS     (DX)(CX*1), Y5
@@ -2613,25 +3303,25 @@ l223:
 	VMOVUPS     (DX)(CX*1), Y6
 	VMULPS      Y6, Y5, Y5
 	CMPQ        24(SP), $+7
-	JLE         l226
-	JMP         l225
+	JLE         l303
+	JMP         l302
 
-l226:
+l303:
 	MOVQ    24(SP), BX
 	LEAQ    masks<>+0(SB), DX
 	NEGQ    BX
 	VMOVUPS 32(DX)(BX*4), Y6
 	VANDPS  Y6, Y5, Y5
 
-l225:
+l302:
 	VADDPS      Y5, Y0, Y0
 	VFMADD231PS Y4, Y5, Y1
 	ADDQ        $+32, CX
 	ADDQ        $-8, 16(SP)
 	CMPQ        16(SP), $+0
-	JG          l222
+	JG          l299
 
-l221:
+l298:
 	VMOVUPS      Y3, Y4
 	VUNPCKLPS    Y4, Y3, Y5
 	VUNPCKHPS    Y4, Y3, Y4
@@ -2702,9 +3392,9 @@ l221:
 	MOVQ         CX, 32(SP)
 	MOVQ         $+0, CX
 	CMPQ         32(SP), $+0
-	JLE          l227
+	JLE          l304
 
-l228:
+l305:
 	MOVQ    32(SP), DX
 	MOVQ    DX, 40(SP)
 	MOVQ    p_X+16(FP), DX
@@ -2718,36 +3408,36 @@ l228:
 	VMOVUPS (DX)(CX*1), Y7
 	VADDPS  Y7, Y6, Y6
 	CMPQ    40(SP), $+7
-	JLE     l230
+	JLE     l307
 	VMOVUPS Y6, (DX)(CX*1)
-	JMP     l229
+	JMP     l306
 
-l230:
+l307:
 	MOVQ       40(SP), SI
 	LEAQ       masks<>+0(SB), BX
 	NEGQ       SI
 	VMOVUPS    32(BX)(SI*4), Y7
 	VMASKMOVPS Y6, Y7, (DX)(CX*1)
 
-l229:
+l306:
 	MOVQ    p_DBias+64(FP), DX
 	VMOVUPS (DX)(CX*1), Y6
 	VADDPS  Y6, Y5, Y6
 	CMPQ    40(SP), $+7
-	JLE     l232
+	JLE     l309
 	VMOVUPS Y6, (DX)(CX*1)
-	JMP     l231
+	JMP     l308
 
-l232:
+l309:
 	MOVQ       40(SP), SI
 	LEAQ       masks<>+0(SB), BX
 	NEGQ       SI
 	VMOVUPS    32(BX)(SI*4), Y7
 	VMASKMOVPS Y6, Y7, (DX)(CX*1)
 
-l231:
+l308:
 	CMPQ        p_Dx+32(FP), $+0
-	JLE         l233
+	JLE         l310
 	VFMADD213PS Y0, Y1, Y4
 	MOVQ        p_Gain+48(FP), DX
 	VMOVUPS     (DX)(CX*1), Y6
@@ -2755,59 +3445,59 @@ l231:
 	VSUBPS      Y4, Y5, Y4
 	VMULPS      Y3, Y4, Y4
 	CMPQ        p_Addend+40(FP), $+0
-	JLE         l234
+	JLE         l311
 	MOVQ        p_Addend+40(FP), DX
 	VMOVUPS     (DX)(CX*1), Y5
 	VADDPS      Y5, Y4, Y4
 
-l234:
+l311:
 	MOVQ    p_Dx+32(FP), DX
 	CMPQ    40(SP), $+7
-	JLE     l236
+	JLE     l313
 	VMOVUPS Y4, (DX)(CX*1)
-	JMP     l235
+	JMP     l312
 
-l236:
+l313:
 	MOVQ       40(SP), SI
 	LEAQ       masks<>+0(SB), BX
 	NEGQ       SI
 	VMOVUPS    32(BX)(SI*4), Y5
 	VMASKMOVPS Y4, Y5, (DX)(CX*1)
 
-l235:
-l233:
+l312:
+l310:
 	ADDQ $+32, CX
 	ADDQ $-8, 32(SP)
 	CMPQ 32(SP), $+0
-	JG   l228
+	JG   l305
 
-l227:
+l304:
 	CMPQ p_X+16(FP), $+0
-	JLE  l237
+	JLE  l314
 	MOVQ p_Row+72(FP), CX
 	ADDQ CX, p_X+16(FP)
 
-l237:
+l314:
 	CMPQ p_Dy+24(FP), $+0
-	JLE  l238
+	JLE  l315
 	MOVQ p_Row+72(FP), CX
 	ADDQ CX, p_Dy+24(FP)
 
-l238:
+l315:
 	CMPQ p_Dx+32(FP), $+0
-	JLE  l239
+	JLE  l316
 	MOVQ p_Row+72(FP), CX
 	ADDQ CX, p_Dx+32(FP)
 
-l239:
+l316:
 	CMPQ p_Addend+40(FP), $+0
-	JLE  l240
+	JLE  l317
 	MOVQ p_Row+72(FP), CX
 	ADDQ CX, p_Addend+40(FP)
 
-l240:
+l317:
 	DECQ AX
-	JNZ  l216
+	JNZ  l293
 	VZEROUPPER
 	RET
 
@@ -2823,14 +3513,14 @@ start:
 	SHLQ $0x02, p_Half+32(FP)
 	MOVQ p_Rows+0(FP), AX
 
-l241:
+l318:
 	MOVQ p_Cols+8(FP), CX
 	MOVQ CX, (SP)
 	MOVQ $+0, CX
 	CMPQ (SP), $+0
-	JLE  l242
+	JLE  l319
 
-l243:
+l320:
 	MOVQ        (SP), DX
 	MOVQ        DX, 8(SP)
 	MOVQ        CX, DX
@@ -2881,44 +3571,44 @@ l243:
 	VMULPS      Y1, Y0, Y0
 	MOVQ        p_Y+24(FP), DX
 	CMPQ        8(SP), $+7
-	JLE         l245
+	JLE         l322
 	VMOVUPS     Y0, (DX)(CX*1)
-	JMP         l244
+	JMP         l321
 
-l245:
+l322:
 	MOVQ       8(SP), SI
 	LEAQ       masks<>+0(SB), BX
 	NEGQ       SI
 	VMOVUPS    32(BX)(SI*4), Y1
 	VMASKMOVPS Y0, Y1, (DX)(CX*1)
 
-l244:
+l321:
 	ADDQ $+32, CX
 	ADDQ $-8, (SP)
 	CMPQ (SP), $+0
-	JG   l243
+	JG   l320
 
-l242:
+l319:
 	CMPQ p_X+16(FP), $+0
-	JLE  l246
+	JLE  l323
 	MOVQ p_Half+32(FP), CX
 	ADDQ CX, p_X+16(FP)
 
-l246:
+l323:
 	CMPQ p_X+16(FP), $+0
-	JLE  l247
+	JLE  l324
 	MOVQ p_Half+32(FP), CX
 	ADDQ CX, p_X+16(FP)
 
-l247:
+l324:
 	CMPQ p_Y+24(FP), $+0
-	JLE  l248
+	JLE  l325
 	MOVQ p_Half+32(FP), CX
 	ADDQ CX, p_Y+24(FP)
 
-l248:
+l325:
 	DECQ AX
-	JNZ  l241
+	JNZ  l318
 	VZEROUPPER
 	RET
 
@@ -2994,14 +3684,14 @@ start:
 	SHLQ $0x02, p_Half+40(FP)
 	MOVQ p_Rows+0(FP), AX
 
-l249:
+l326:
 	MOVQ p_Cols+8(FP), CX
 	MOVQ CX, (SP)
 	MOVQ $+0, CX
 	CMPQ (SP), $+0
-	JLE  l250
+	JLE  l327
 
-l251:
+l328:
 	MOVQ        (SP), DX
 	MOVQ        DX, 8(SP)
 	MOVQ        CX, DX
@@ -3061,72 +3751,72 @@ l251:
 	VMULPS      Y1, Y0, Y0
 	MOVQ        p_Dx+32(FP), DX
 	CMPQ        8(SP), $+7
-	JLE         l253
+	JLE         l330
 	VMOVUPS     Y2, (DX)(CX*1)
-	JMP         l252
+	JMP         l329
 
-l253:
+l330:
 	MOVQ       8(SP), SI
 	LEAQ       masks<>+0(SB), BX
 	NEGQ       SI
 	VMOVUPS    32(BX)(SI*4), Y1
 	VMASKMOVPS Y2, Y1, (DX)(CX*1)
 
-l252:
+l329:
 	MOVQ    CX, DX
 	ADDQ    p_Half+40(FP), DX
 	MOVQ    p_Dx+32(FP), BX
 	CMPQ    8(SP), $+7
-	JLE     l255
+	JLE     l332
 	VMOVUPS Y0, (BX)(DX*1)
-	JMP     l254
+	JMP     l331
 
-l255:
+l332:
 	MOVQ       8(SP), DI
 	LEAQ       masks<>+0(SB), SI
 	NEGQ       DI
 	VMOVUPS    32(SI)(DI*4), Y1
 	VMASKMOVPS Y0, Y1, (BX)(DX*1)
 
-l254:
+l331:
 	ADDQ $+32, CX
 	ADDQ $-8, (SP)
 	CMPQ (SP), $+0
-	JG   l251
+	JG   l328
 
-l250:
+l327:
 	CMPQ p_X+16(FP), $+0
-	JLE  l256
+	JLE  l333
 	MOVQ p_Half+40(FP), CX
 	ADDQ CX, p_X+16(FP)
 
-l256:
+l333:
 	CMPQ p_X+16(FP), $+0
-	JLE  l257
+	JLE  l334
 	MOVQ p_Half+40(FP), CX
 	ADDQ CX, p_X+16(FP)
 
-l257:
+l334:
 	CMPQ p_Dy+24(FP), $+0
-	JLE  l258
+	JLE  l335
 	MOVQ p_Half+40(FP), CX
 	ADDQ CX, p_Dy+24(FP)
 
-l258:
+l335:
 	CMPQ p_Dx+32(FP), $+0
-	JLE  l259
+	JLE  l336
 	MOVQ p_Half+40(FP), CX
 	ADDQ CX, p_Dx+32(FP)
 
-l259:
+l336:
 	CMPQ p_Dx+32(FP), $+0
-	JLE  l260
+	JLE  l337
 	MOVQ p_Half+40(FP), CX
 	ADDQ CX, p_Dx+32(FP)
 
-l260:
+l337:
 	DECQ AX
-	JNZ  l249
+	JNZ  l326
 	VZEROUPPER
 	RET
 
@@ -3156,9 +3846,9 @@ start:
 	MOVQ         AX, (SP)
 	MOVQ         $+0, AX
 	CMPQ         (SP), $+0
-	JLE          l261
+	JLE          l338
 
-l262:
+l339:
 	MOVQ    (SP), CX
 	MOVQ    CX, 8(SP)
 	MOVQ    p_X+8(FP), CX
@@ -3178,24 +3868,24 @@ l262:
 	VPMULLD Y7, Y6, Y6
 	MOVQ    p_Y+16(FP), CX
 	CMPQ    8(SP), $+7
-	JLE     l264
+	JLE     l341
 	VMOVUPS Y6, (CX)(AX*1)
-	JMP     l263
+	JMP     l340
 
-l264:
+l341:
 	MOVQ       8(SP), BX
 	LEAQ       masks<>+0(SB), DX
 	NEGQ       BX
 	VMOVUPS    32(DX)(BX*4), Y7
 	VMASKMOVPS Y6, Y7, (CX)(AX*1)
 
-l263:
+l340:
 	ADDQ $+32, AX
 	ADDQ $-8, (SP)
 	CMPQ (SP), $+0
-	JG   l262
+	JG   l339
 
-l261:
+l338:
 	VZEROUPPER
 	RET
 
@@ -3236,9 +3926,9 @@ start:
 	MOVQ AX, (SP)
 	MOVQ $+0, AX
 	CMPQ (SP), $+0
-	JLE  l265
+	JLE  l342
 
-l266:
+l343:
 	MOVQ    (SP), CX
 	MOVQ    CX, 8(SP)
 	MOVQ    p_X+8(FP), CX
@@ -3248,24 +3938,24 @@ l266:
 	VADDPS  Y1, Y0, Y0
 	MOVQ    p_Y+24(FP), CX
 	CMPQ    8(SP), $+7
-	JLE     l268
+	JLE     l345
 	VMOVUPS Y0, (CX)(AX*1)
-	JMP     l267
+	JMP     l344
 
-l268:
+l345:
 	MOVQ       8(SP), BX
 	LEAQ       masks<>+0(SB), DX
 	NEGQ       BX
 	VMOVUPS    32(DX)(BX*4), Y1
 	VMASKMOVPS Y0, Y1, (CX)(AX*1)
 
-l267:
+l344:
 	ADDQ $+32, AX
 	ADDQ $-8, (SP)
 	CMPQ (SP), $+0
-	JG   l266
+	JG   l343
 
-l265:
+l342:
 	VZEROUPPER
 	RET
 
@@ -3282,9 +3972,9 @@ start:
 	MOVQ AX, (SP)
 	MOVQ $+0, AX
 	CMPQ (SP), $+0
-	JLE  l269
+	JLE  l346
 
-l270:
+l347:
 	MOVQ        (SP), CX
 	MOVQ        CX, 8(SP)
 	MOVQ        p_X+8(FP), CX
@@ -3310,24 +4000,24 @@ l270:
 	VDIVPS      Y1, Y0, Y0
 	MOVQ        p_Y+16(FP), CX
 	CMPQ        8(SP), $+7
-	JLE         l272
+	JLE         l349
 	VMOVUPS     Y0, (CX)(AX*1)
-	JMP         l271
+	JMP         l348
 
-l272:
+l349:
 	MOVQ       8(SP), BX
 	LEAQ       masks<>+0(SB), DX
 	NEGQ       BX
 	VMOVUPS    32(DX)(BX*4), Y1
 	VMASKMOVPS Y0, Y1, (CX)(AX*1)
 
-l271:
+l348:
 	ADDQ $+32, AX
 	ADDQ $-8, (SP)
 	CMPQ (SP), $+0
-	JG   l270
+	JG   l347
 
-l269:
+l346:
 	VZEROUPPER
 	RET
 
@@ -3344,9 +4034,9 @@ start:
 	MOVQ AX, (SP)
 	MOVQ $+0, AX
 	CMPQ (SP), $+0
-	JLE  l273
+	JLE  l350
 
-l274:
+l351:
 	MOVQ        (SP), CX
 	MOVQ        CX, 8(SP)
 	MOVQ        p_X+8(FP), CX
@@ -3380,24 +4070,24 @@ l274:
 	VMULPS      Y1, Y0, Y0
 	MOVQ        p_Y+24(FP), CX
 	CMPQ        8(SP), $+7
-	JLE         l276
+	JLE         l353
 	VMOVUPS     Y0, (CX)(AX*1)
-	JMP         l275
+	JMP         l352
 
-l276:
+l353:
 	MOVQ       8(SP), BX
 	LEAQ       masks<>+0(SB), DX
 	NEGQ       BX
 	VMOVUPS    32(DX)(BX*4), Y1
 	VMASKMOVPS Y0, Y1, (CX)(AX*1)
 
-l275:
+l352:
 	ADDQ $+32, AX
 	ADDQ $-8, (SP)
 	CMPQ (SP), $+0
-	JG   l274
+	JG   l351
 
-l273:
+l350:
 	VZEROUPPER
 	RET
 
@@ -3414,9 +4104,9 @@ start:
 	MOVQ AX, (SP)
 	MOVQ $+0, AX
 	CMPQ (SP), $+0
-	JLE  l277
+	JLE  l354
 
-l278:
+l355:
 	MOVQ        (SP), CX
 	MOVQ        CX, 8(SP)
 	MOVQ        p_X+8(FP), CX
@@ -3462,24 +4152,24 @@ l278:
 	VSUBPS      Y1, Y0, Y0
 	MOVQ        p_Y+16(FP), CX
 	CMPQ        8(SP), $+7
-	JLE         l280
+	JLE         l357
 	VMOVUPS     Y0, (CX)(AX*1)
-	JMP         l279
+	JMP         l356
 
-l280:
+l357:
 	MOVQ       8(SP), BX
 	LEAQ       masks<>+0(SB), DX
 	NEGQ       BX
 	VMOVUPS    32(DX)(BX*4), Y1
 	VMASKMOVPS Y0, Y1, (CX)(AX*1)
 
-l279:
+l356:
 	ADDQ $+32, AX
 	ADDQ $-8, (SP)
 	CMPQ (SP), $+0
-	JG   l278
+	JG   l355
 
-l277:
+l354:
 	VZEROUPPER
 	RET
 
@@ -3496,9 +4186,9 @@ start:
 	MOVQ AX, (SP)
 	MOVQ $+0, AX
 	CMPQ (SP), $+0
-	JLE  l281
+	JLE  l358
 
-l282:
+l359:
 	MOVQ        (SP), CX
 	MOVQ        CX, 8(SP)
 	MOVQ        p_X+8(FP), CX
@@ -3547,24 +4237,24 @@ l282:
 	VMULPS      Y1, Y0, Y0
 	MOVQ        p_Y+24(FP), CX
 	CMPQ        8(SP), $+7
-	JLE         l284
+	JLE         l361
 	VMOVUPS     Y0, (CX)(AX*1)
-	JMP         l283
+	JMP         l360
 
-l284:
+l361:
 	MOVQ       8(SP), BX
 	LEAQ       masks<>+0(SB), DX
 	NEGQ       BX
 	VMOVUPS    32(DX)(BX*4), Y1
 	VMASKMOVPS Y0, Y1, (CX)(AX*1)
 
-l283:
+l360:
 	ADDQ $+32, AX
 	ADDQ $-8, (SP)
 	CMPQ (SP), $+0
-	JG   l282
+	JG   l359
 
-l281:
+l358:
 	VZEROUPPER
 	RET
 
@@ -3581,9 +4271,9 @@ start:
 	MOVQ AX, (SP)
 	MOVQ $+0, AX
 	CMPQ (SP), $+0
-	JLE  l285
+	JLE  l362
 
-l286:
+l363:
 	MOVQ        (SP), CX
 	MOVQ        CX, 8(SP)
 	MOVQ        p_X+8(FP), CX
@@ -3615,24 +4305,24 @@ l286:
 	VDIVPS      Y1, Y0, Y0
 	MOVQ        p_Y+16(FP), CX
 	CMPQ        8(SP), $+7
-	JLE         l288
+	JLE         l365
 	VMOVUPS     Y0, (CX)(AX*1)
-	JMP         l287
+	JMP         l364
 
-l288:
+l365:
 	MOVQ       8(SP), BX
 	LEAQ       masks<>+0(SB), DX
 	NEGQ       BX
 	VMOVUPS    32(DX)(BX*4), Y1
 	VMASKMOVPS Y0, Y1, (CX)(AX*1)
 
-l287:
+l364:
 	ADDQ $+32, AX
 	ADDQ $-8, (SP)
 	CMPQ (SP), $+0
-	JG   l286
+	JG   l363
 
-l285:
+l362:
 	VZEROUPPER
 	RET
 
@@ -3667,9 +4357,9 @@ start:
 	MOVQ AX, (SP)
 	MOVQ $+0, AX
 	CMPQ (SP), $+0
-	JLE  l289
+	JLE  l366
 
-l290:
+l367:
 	MOVQ        (SP), CX
 	MOVQ        CX, 8(SP)
 	MOVQ        p_X+8(FP), CX
@@ -3712,24 +4402,24 @@ l290:
 	VMULPS      Y1, Y0, Y0
 	MOVQ        p_Y+24(FP), CX
 	CMPQ        8(SP), $+7
-	JLE         l292
+	JLE         l369
 	VMOVUPS     Y0, (CX)(AX*1)
-	JMP         l291
+	JMP         l368
 
-l292:
+l369:
 	MOVQ       8(SP), BX
 	LEAQ       masks<>+0(SB), DX
 	NEGQ       BX
 	VMOVUPS    32(DX)(BX*4), Y1
 	VMASKMOVPS Y0, Y1, (CX)(AX*1)
 
-l291:
+l368:
 	ADDQ $+32, AX
 	ADDQ $-8, (SP)
 	CMPQ (SP), $+0
-	JG   l290
+	JG   l367
 
-l289:
+l366:
 	VZEROUPPER
 	RET
 
@@ -3758,9 +4448,9 @@ start:
 	MOVQ AX, (SP)
 	MOVQ $+0, AX
 	CMPQ (SP), $+0
-	JLE  l293
+	JLE  l370
 
-l294:
+l371:
 	MOVQ    (SP), CX
 	MOVQ    CX, 8(SP)
 	MOVQ    p_X+8(FP), CX
@@ -3769,24 +4459,24 @@ l294:
 	VMAXPS  Y0, Y1, Y0
 	MOVQ    p_Y+16(FP), CX
 	CMPQ    8(SP), $+7
-	JLE     l296
+	JLE     l373
 	VMOVUPS Y0, (CX)(AX*1)
-	JMP     l295
+	JMP     l372
 
-l296:
+l373:
 	MOVQ       8(SP), BX
 	LEAQ       masks<>+0(SB), DX
 	NEGQ       BX
 	VMOVUPS    32(DX)(BX*4), Y1
 	VMASKMOVPS Y0, Y1, (CX)(AX*1)
 
-l295:
+l372:
 	ADDQ $+32, AX
 	ADDQ $-8, (SP)
 	CMPQ (SP), $+0
-	JG   l294
+	JG   l371
 
-l293:
+l370:
 	VZEROUPPER
 	RET
 
@@ -3803,9 +4493,9 @@ start:
 	MOVQ AX, (SP)
 	MOVQ $+0, AX
 	CMPQ (SP), $+0
-	JLE  l297
+	JLE  l374
 
-l298:
+l375:
 	MOVQ    (SP), CX
 	MOVQ    CX, 8(SP)
 	MOVQ    p_X+8(FP), CX
@@ -3820,24 +4510,24 @@ l298:
 	VMULPS  Y1, Y0, Y0
 	MOVQ    p_Y+24(FP), CX
 	CMPQ    8(SP), $+7
-	JLE     l300
+	JLE     l377
 	VMOVUPS Y0, (CX)(AX*1)
-	JMP     l299
+	JMP     l376
 
-l300:
+l377:
 	MOVQ       8(SP), BX
 	LEAQ       masks<>+0(SB), DX
 	NEGQ       BX
 	VMOVUPS    32(DX)(BX*4), Y1
 	VMASKMOVPS Y0, Y1, (CX)(AX*1)
 
-l299:
+l376:
 	ADDQ $+32, AX
 	ADDQ $-8, (SP)
 	CMPQ (SP), $+0
-	JG   l298
+	JG   l375
 
-l297:
+l374:
 	VZEROUPPER
 	RET
 
@@ -3859,14 +4549,14 @@ start:
 	SHLQ $0x02, p_Row+48(FP)
 	MOVQ p_Rows+0(FP), AX
 
-l301:
+l378:
 	MOVQ p_Cols+8(FP), CX
 	MOVQ CX, (SP)
 	MOVQ $+0, CX
 	CMPQ (SP), $+0
-	JLE  l302
+	JLE  l379
 
-l303:
+l380:
 	MOVQ    (SP), DX
 	MOVQ    DX, 8(SP)
 	MOVQ    p_X+16(FP), DX
@@ -3875,52 +4565,52 @@ l303:
 	VMOVUPS (DX)(CX*1), Y1
 	VMULPS  Y1, Y0, Y0
 	CMPQ    p_Addend+32(FP), $+0
-	JLE     l304
+	JLE     l381
 	MOVQ    p_Addend+32(FP), DX
 	VMOVUPS (DX)(CX*1), Y1
 	VADDPS  Y1, Y0, Y0
 
-l304:
+l381:
 	MOVQ    p_Y+24(FP), DX
 	CMPQ    8(SP), $+7
-	JLE     l306
+	JLE     l383
 	VMOVUPS Y0, (DX)(CX*1)
-	JMP     l305
+	JMP     l382
 
-l306:
+l383:
 	MOVQ       8(SP), SI
 	LEAQ       masks<>+0(SB), BX
 	NEGQ       SI
 	VMOVUPS    32(BX)(SI*4), Y1
 	VMASKMOVPS Y0, Y1, (DX)(CX*1)
 
-l305:
+l382:
 	ADDQ $+32, CX
 	ADDQ $-8, (SP)
 	CMPQ (SP), $+0
-	JG   l303
+	JG   l380
 
-l302:
+l379:
 	CMPQ p_X+16(FP), $+0
-	JLE  l307
+	JLE  l384
 	MOVQ p_Row+48(FP), CX
 	ADDQ CX, p_X+16(FP)
 
-l307:
+l384:
 	CMPQ p_Y+24(FP), $+0
-	JLE  l308
+	JLE  l385
 	MOVQ p_Row+48(FP), CX
 	ADDQ CX, p_Y+24(FP)
 
-l308:
+l385:
 	CMPQ p_Addend+32(FP), $+0
-	JLE  l309
+	JLE  l386
 	MOVQ p_Row+48(FP), CX
 	ADDQ CX, p_Addend+32(FP)
 
-l309:
+l386:
 	DECQ AX
-	JNZ  l301
+	JNZ  l378
 	VZEROUPPER
 	RET
 
@@ -3936,20 +4626,20 @@ start:
 	SHLQ $0x02, p_Row+64(FP)
 	MOVQ p_Rows+0(FP), AX
 
-l310:
+l387:
 	MOVQ p_Cols+8(FP), CX
 	MOVQ CX, (SP)
 	MOVQ $+0, CX
 	CMPQ (SP), $+0
-	JLE  l311
+	JLE  l388
 
-l312:
+l389:
 	MOVQ    (SP), DX
 	MOVQ    DX, 8(SP)
 	MOVQ    p_Dy+24(FP), DX
 	VMOVUPS (DX)(CX*1), Y0
 	CMPQ    p_DFactors+56(FP), $+0
-	JLE     l313
+	JLE     l390
 	MOVQ    p_X+16(FP), DX
 	VMOVUPS (DX)(CX*1), Y1
 	VMULPS  Y1, Y0, Y1
@@ -3957,78 +4647,78 @@ l312:
 	VMOVUPS (DX)(CX*1), Y2
 	VADDPS  Y2, Y1, Y1
 	CMPQ    8(SP), $+7
-	JLE     l315
+	JLE     l392
 	VMOVUPS Y1, (DX)(CX*1)
-	JMP     l314
+	JMP     l391
 
-l315:
+l392:
 	MOVQ       8(SP), SI
 	LEAQ       masks<>+0(SB), BX
 	NEGQ       SI
 	VMOVUPS    32(BX)(SI*4), Y2
 	VMASKMOVPS Y1, Y2, (DX)(CX*1)
 
-l314:
-l313:
+l391:
+l390:
 	CMPQ    p_Dx+32(FP), $+0
-	JLE     l316
+	JLE     l393
 	MOVQ    p_Factors+48(FP), DX
 	VMOVUPS (DX)(CX*1), Y1
 	VMULPS  Y1, Y0, Y0
 	CMPQ    p_Addend+40(FP), $+0
-	JLE     l317
+	JLE     l394
 	MOVQ    p_Addend+40(FP), DX
 	VMOVUPS (DX)(CX*1), Y1
 	VADDPS  Y1, Y0, Y0
 
-l317:
+l394:
 	MOVQ    p_Dx+32(FP), DX
 	CMPQ    8(SP), $+7
-	JLE     l319
+	JLE     l396
 	VMOVUPS Y0, (DX)(CX*1)
-	JMP     l318
+	JMP     l395
 
-l319:
+l396:
 	MOVQ       8(SP), SI
 	LEAQ       masks<>+0(SB), BX
 	NEGQ       SI
 	VMOVUPS    32(BX)(SI*4), Y1
 	VMASKMOVPS Y0, Y1, (DX)(CX*1)
 
-l318:
-l316:
+l395:
+l393:
 	ADDQ $+32, CX
 	ADDQ $-8, (SP)
 	CMPQ (SP), $+0
-	JG   l312
+	JG   l389
 
-l311:
+l388:
 	CMPQ p_X+16(FP), $+0
-	JLE  l320
+	JLE  l397
 	MOVQ p_Row+64(FP), CX
 	ADDQ CX, p_X+16(FP)
 
-l320:
+l397:
 	CMPQ p_Dy+24(FP), $+0
-	JLE  l321
+	JLE  l398
 	MOVQ p_Row+64(FP), CX
 	ADDQ CX, p_Dy+24(FP)
 
-l321:
+l398:
 	CMPQ p_Dx+32(FP), $+0
-	JLE  l322
+	JLE  l399
 	MOVQ p_Row+64(FP), CX
 	ADDQ CX, p_Dx+32(FP)
 
-l322:
+l399:
 	CMPQ p_Addend+40(FP), $+0
-	JLE  l323
+	JLE  l400
 	MOVQ p_Row+64(FP), CX
 	ADDQ CX, p_Addend+40(FP)
 
-l323:
+l400:
 	DECQ AX
-	JNZ  l310
+	JNZ  l387
 	VZEROUPPER
 	RET
 
@@ -4053,9 +4743,9 @@ start:
 	MOVQ         AX, (SP)
 	MOVQ         $+0, AX
 	CMPQ         (SP), $+0
-	JLE          l324
+	JLE          l401
 
-l325:
+l402:
 	MOVQ        (SP), CX
 	MOVQ        CX, 8(SP)
 	MOVQ        p_Gradient+8(FP), CX
@@ -4066,36 +4756,36 @@ l325:
 	VSUBPS      Y9, Y8, Y10
 	VFMADD231PS Y10, Y1, Y9
 	CMPQ        8(SP), $+7
-	JLE         l327
+	JLE         l404
 	VMOVUPS     Y9, (CX)(AX*1)
-	JMP         l326
+	JMP         l403
 
-l327:
+l404:
 	MOVQ       8(SP), BX
 	LEAQ       masks<>+0(SB), DX
 	NEGQ       BX
 	VMOVUPS    32(DX)(BX*4), Y10
 	VMASKMOVPS Y9, Y10, (CX)(AX*1)
 
-l326:
+l403:
 	VFMADD213PS f0a4fb11f<>+0(SB), Y8, Y8
 	MOVQ        p_Second+32(FP), CX
 	VMOVUPS     (CX)(AX*1), Y10
 	VSUBPS      Y10, Y8, Y8
 	VFMADD231PS Y8, Y2, Y10
 	CMPQ        8(SP), $+7
-	JLE         l329
+	JLE         l406
 	VMOVUPS     Y10, (CX)(AX*1)
-	JMP         l328
+	JMP         l405
 
-l329:
+l406:
 	MOVQ       8(SP), BX
 	LEAQ       masks<>+0(SB), DX
 	NEGQ       BX
 	VMOVUPS    32(DX)(BX*4), Y8
 	VMASKMOVPS Y10, Y8, (CX)(AX*1)
 
-l328:
+l405:
 	VSQRTPS     Y10, Y8
 	VFMADD213PS Y3, Y5, Y8
 	MOVQ        p_Weights+16(FP), CX
@@ -4105,41 +4795,41 @@ l328:
 	VDIVPS      Y8, Y9, Y8
 	VSUBPS      Y8, Y10, Y8
 	CMPQ        8(SP), $+7
-	JLE         l331
+	JLE         l408
 	VMOVUPS     Y8, (CX)(AX*1)
-	JMP         l330
+	JMP         l407
 
-l331:
+l408:
 	MOVQ       8(SP), BX
 	LEAQ       masks<>+0(SB), DX
 	NEGQ       BX
 	VMOVUPS    32(DX)(BX*4), Y9
 	VMASKMOVPS Y8, Y9, (CX)(AX*1)
 
-l330:
+l407:
 	MOVQ        p_Average+40(FP), CX
 	VMOVUPS     (CX)(AX*1), Y9
 	VSUBPS      Y9, Y8, Y8
 	VFMADD231PS Y8, Y7, Y9
 	CMPQ        8(SP), $+7
-	JLE         l333
+	JLE         l410
 	VMOVUPS     Y9, (CX)(AX*1)
-	JMP         l332
+	JMP         l409
 
-l333:
+l410:
 	MOVQ       8(SP), BX
 	LEAQ       masks<>+0(SB), DX
 	NEGQ       BX
 	VMOVUPS    32(DX)(BX*4), Y8
 	VMASKMOVPS Y9, Y8, (CX)(AX*1)
 
-l332:
+l409:
 	ADDQ $+32, AX
 	ADDQ $-8, (SP)
 	CMPQ (SP), $+0
-	JG   l325
+	JG   l402
 
-l324:
+l401:
 	VZEROUPPER
 	RET
 
@@ -4166,16 +4856,16 @@ start:
 	ANDQ $-32, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l334
+	JLE  l411
 
-l335:
+l412:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 1024(SP)
 	MOVQ $+0, DX
 	CMPQ 1024(SP), $+0
-	JLE  l336
+	JLE  l413
 
-l337:
+l414:
 	MOVQ    1024(SP), BX
 	MOVQ    BX, 1032(SP)
 	MOVQ    p_X+16(FP), BX
@@ -4183,45 +4873,45 @@ l337:
 	VXORPS  Y0, Y0, Y0
 	MOVLQSX (CX), SI
 	CMPQ    SI, $-1
-	JLE     l338
+	JLE     l415
 	VMOVUPS (BX)(SI*1), Y0
 
-l338:
+l415:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 4(CX), SI
 	CMPQ    SI, $-1
-	JLE     l339
+	JLE     l416
 	VMOVUPS (BX)(SI*1), Y1
 
-l339:
+l416:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 8(CX), SI
 	CMPQ    SI, $-1
-	JLE     l340
+	JLE     l417
 	VMOVUPS (BX)(SI*1), Y2
 
-l340:
+l417:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 12(CX), SI
 	CMPQ    SI, $-1
-	JLE     l341
+	JLE     l418
 	VMOVUPS (BX)(SI*1), Y3
 
-l341:
+l418:
 	VXORPS  Y4, Y4, Y4
 	MOVLQSX 16(CX), SI
 	CMPQ    SI, $-1
-	JLE     l342
+	JLE     l419
 	VMOVUPS (BX)(SI*1), Y4
 
-l342:
+l419:
 	VXORPS  Y5, Y5, Y5
 	MOVLQSX 20(CX), SI
 	CMPQ    SI, $-1
-	JLE     l343
+	JLE     l420
 	VMOVUPS (BX)(SI*1), Y5
 
-l343:
+l420:
 	VMOVUPS     Y3, Y6
 	VFMADD231PS fc0800000<>+0(SB), Y1, Y6
 	VMOVUPS     Y4, Y7
@@ -4247,45 +4937,45 @@ l343:
 	VXORPS      Y0, Y0, Y0
 	MOVLQSX     24(CX), SI
 	CMPQ        SI, $-1
-	JLE         l344
+	JLE         l421
 	VMOVUPS     (BX)(SI*1), Y0
 
-l344:
+l421:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 28(CX), SI
 	CMPQ    SI, $-1
-	JLE     l345
+	JLE     l422
 	VMOVUPS (BX)(SI*1), Y1
 
-l345:
+l422:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 32(CX), SI
 	CMPQ    SI, $-1
-	JLE     l346
+	JLE     l423
 	VMOVUPS (BX)(SI*1), Y2
 
-l346:
+l423:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 36(CX), SI
 	CMPQ    SI, $-1
-	JLE     l347
+	JLE     l424
 	VMOVUPS (BX)(SI*1), Y3
 
-l347:
+l424:
 	VXORPS  Y4, Y4, Y4
 	MOVLQSX 40(CX), SI
 	CMPQ    SI, $-1
-	JLE     l348
+	JLE     l425
 	VMOVUPS (BX)(SI*1), Y4
 
-l348:
+l425:
 	VXORPS  Y5, Y5, Y5
 	MOVLQSX 44(CX), SI
 	CMPQ    SI, $-1
-	JLE     l349
+	JLE     l426
 	VMOVUPS (BX)(SI*1), Y5
 
-l349:
+l426:
 	VMOVUPS     Y3, Y6
 	VFMADD231PS fc0800000<>+0(SB), Y1, Y6
 	VMOVUPS     Y4, Y7
@@ -4311,45 +5001,45 @@ l349:
 	VXORPS      Y0, Y0, Y0
 	MOVLQSX     48(CX), SI
 	CMPQ        SI, $-1
-	JLE         l350
+	JLE         l427
 	VMOVUPS     (BX)(SI*1), Y0
 
-l350:
+l427:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 52(CX), SI
 	CMPQ    SI, $-1
-	JLE     l351
+	JLE     l428
 	VMOVUPS (BX)(SI*1), Y1
 
-l351:
+l428:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 56(CX), SI
 	CMPQ    SI, $-1
-	JLE     l352
+	JLE     l429
 	VMOVUPS (BX)(SI*1), Y2
 
-l352:
+l429:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 60(CX), SI
 	CMPQ    SI, $-1
-	JLE     l353
+	JLE     l430
 	VMOVUPS (BX)(SI*1), Y3
 
-l353:
+l430:
 	VXORPS  Y4, Y4, Y4
 	MOVLQSX 64(CX), SI
 	CMPQ    SI, $-1
-	JLE     l354
+	JLE     l431
 	VMOVUPS (BX)(SI*1), Y4
 
-l354:
+l431:
 	VXORPS  Y5, Y5, Y5
 	MOVLQSX 68(CX), SI
 	CMPQ    SI, $-1
-	JLE     l355
+	JLE     l432
 	VMOVUPS (BX)(SI*1), Y5
 
-l355:
+l432:
 	VMOVUPS     Y3, Y6
 	VFMADD231PS fc0800000<>+0(SB), Y1, Y6
 	VMOVUPS     Y4, Y7
@@ -4375,45 +5065,45 @@ l355:
 	VXORPS      Y0, Y0, Y0
 	MOVLQSX     72(CX), SI
 	CMPQ        SI, $-1
-	JLE         l356
+	JLE         l433
 	VMOVUPS     (BX)(SI*1), Y0
 
-l356:
+l433:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 76(CX), SI
 	CMPQ    SI, $-1
-	JLE     l357
+	JLE     l434
 	VMOVUPS (BX)(SI*1), Y1
 
-l357:
+l434:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 80(CX), SI
 	CMPQ    SI, $-1
-	JLE     l358
+	JLE     l435
 	VMOVUPS (BX)(SI*1), Y2
 
-l358:
+l435:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 84(CX), SI
 	CMPQ    SI, $-1
-	JLE     l359
+	JLE     l436
 	VMOVUPS (BX)(SI*1), Y3
 
-l359:
+l436:
 	VXORPS  Y4, Y4, Y4
 	MOVLQSX 88(CX), SI
 	CMPQ    SI, $-1
-	JLE     l360
+	JLE     l437
 	VMOVUPS (BX)(SI*1), Y4
 
-l360:
+l437:
 	VXORPS  Y5, Y5, Y5
 	MOVLQSX 92(CX), SI
 	CMPQ    SI, $-1
-	JLE     l361
+	JLE     l438
 	VMOVUPS (BX)(SI*1), Y5
 
-l361:
+l438:
 	VMOVUPS     Y3, Y6
 	VFMADD231PS fc0800000<>+0(SB), Y1, Y6
 	VMOVUPS     Y4, Y7
@@ -4439,45 +5129,45 @@ l361:
 	VXORPS      Y0, Y0, Y0
 	MOVLQSX     96(CX), SI
 	CMPQ        SI, $-1
-	JLE         l362
+	JLE         l439
 	VMOVUPS     (BX)(SI*1), Y0
 
-l362:
+l439:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 100(CX), SI
 	CMPQ    SI, $-1
-	JLE     l363
+	JLE     l440
 	VMOVUPS (BX)(SI*1), Y1
 
-l363:
+l440:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 104(CX), SI
 	CMPQ    SI, $-1
-	JLE     l364
+	JLE     l441
 	VMOVUPS (BX)(SI*1), Y2
 
-l364:
+l441:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 108(CX), SI
 	CMPQ    SI, $-1
-	JLE     l365
+	JLE     l442
 	VMOVUPS (BX)(SI*1), Y3
 
-l365:
+l442:
 	VXORPS  Y4, Y4, Y4
 	MOVLQSX 112(CX), SI
 	CMPQ    SI, $-1
-	JLE     l366
+	JLE     l443
 	VMOVUPS (BX)(SI*1), Y4
 
-l366:
+l443:
 	VXORPS  Y5, Y5, Y5
 	MOVLQSX 116(CX), SI
 	CMPQ    SI, $-1
-	JLE     l367
+	JLE     l444
 	VMOVUPS (BX)(SI*1), Y5
 
-l367:
+l444:
 	VMOVUPS     Y3, Y6
 	VFMADD231PS fc0800000<>+0(SB), Y1, Y6
 	VMOVUPS     Y4, Y7
@@ -4503,45 +5193,45 @@ l367:
 	VXORPS      Y0, Y0, Y0
 	MOVLQSX     120(CX), SI
 	CMPQ        SI, $-1
-	JLE         l368
+	JLE         l445
 	VMOVUPS     (BX)(SI*1), Y0
 
-l368:
+l445:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 124(CX), SI
 	CMPQ    SI, $-1
-	JLE     l369
+	JLE     l446
 	VMOVUPS (BX)(SI*1), Y1
 
-l369:
+l446:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 128(CX), SI
 	CMPQ    SI, $-1
-	JLE     l370
+	JLE     l447
 	VMOVUPS (BX)(SI*1), Y2
 
-l370:
+l447:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 132(CX), SI
 	CMPQ    SI, $-1
-	JLE     l371
+	JLE     l448
 	VMOVUPS (BX)(SI*1), Y3
 
-l371:
+l448:
 	VXORPS  Y4, Y4, Y4
 	MOVLQSX 136(CX), SI
 	CMPQ    SI, $-1
-	JLE     l372
+	JLE     l449
 	VMOVUPS (BX)(SI*1), Y4
 
-l372:
+l449:
 	VXORPS  Y5, Y5, Y5
 	MOVLQSX 140(CX), SI
 	CMPQ    SI, $-1
-	JLE     l373
+	JLE     l450
 	VMOVUPS (BX)(SI*1), Y5
 
-l373:
+l450:
 	VMOVUPS     Y3, Y6
 	VFMADD231PS fc0800000<>+0(SB), Y1, Y6
 	VMOVUPS     Y4, Y7
@@ -4765,17 +5455,17 @@ l373:
 	ADDQ        $+32, DX
 	ADDQ        $-8, 1024(SP)
 	CMPQ        1024(SP), $+0
-	JG          l337
+	JG          l414
 
-l336:
+l413:
 	ADDQ $+144, CX
 	MOVQ p_YTile+72(FP), DX
 	ADDQ DX, p_Y+24(FP)
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l335
+	JG   l412
 
-l334:
+l411:
 	VZEROUPPER
 	RET
 
@@ -4825,16 +5515,16 @@ start:
 	LEAQ 31(SP), AX
 	ANDQ $-32, AX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l374
+	JLE  l451
 
-l375:
+l452:
 	MOVQ p_Channels+8(FP), CX
 	MOVQ CX, 448(SP)
 	MOVQ $+0, CX
 	CMPQ 448(SP), $+0
-	JLE  l376
+	JLE  l453
 
-l377:
+l454:
 	MOVQ        448(SP), DX
 	MOVQ        DX, 456(SP)
 	MOVQ        p_X+16(FP), DX
@@ -5072,18 +5762,18 @@ l377:
 	ADDQ        $+32, CX
 	ADDQ        $-8, 448(SP)
 	CMPQ        448(SP), $+0
-	JG          l377
+	JG          l454
 
-l376:
+l453:
 	MOVQ p_XTile+56(FP), CX
 	ADDQ CX, p_X+16(FP)
 	MOVQ p_YTile+72(FP), CX
 	ADDQ CX, p_Y+24(FP)
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l375
+	JG   l452
 
-l374:
+l451:
 	VZEROUPPER
 	RET
 
@@ -5140,16 +5830,16 @@ start:
 	ANDQ $-32, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l378
+	JLE  l455
 
-l379:
+l456:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 640(SP)
 	MOVQ $+0, DX
 	CMPQ 640(SP), $+0
-	JLE  l380
+	JLE  l457
 
-l381:
+l458:
 	MOVQ        640(SP), BX
 	MOVQ        BX, 648(SP)
 	MOVQ        p_X+16(FP), BX
@@ -5333,105 +6023,105 @@ l381:
 	VADDPS      Y8, Y4, Y4
 	MOVLQSX     (CX), R8
 	CMPQ        R8, $-1
-	JLE         l382
+	JLE         l459
 	VADDPS      Y3, Y4, Y4
 	CMPQ        SI, $+0
-	JLE         l383
+	JLE         l460
 	VMOVUPS     (DI)(R8*1), Y10
 	VADDPS      Y10, Y4, Y4
 
-l383:
+l460:
 	CMPQ    648(SP), $+7
-	JLE     l385
+	JLE     l462
 	VMOVUPS Y4, (BX)(R8*1)
-	JMP     l384
+	JMP     l461
 
-l385:
+l462:
 	MOVQ       648(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y10
 	VMASKMOVPS Y4, Y10, (BX)(R8*1)
 
-l384:
-l382:
+l461:
+l459:
 	VMOVUPS     Y6, Y4
 	VFMADD231PS f40000000<>+0(SB), Y9, Y4
 	MOVLQSX     4(CX), R8
 	CMPQ        R8, $-1
-	JLE         l386
+	JLE         l463
 	VADDPS      Y3, Y4, Y4
 	CMPQ        SI, $+0
-	JLE         l387
+	JLE         l464
 	VMOVUPS     (DI)(R8*1), Y10
 	VADDPS      Y10, Y4, Y4
 
-l387:
+l464:
 	CMPQ    648(SP), $+7
-	JLE     l389
+	JLE     l466
 	VMOVUPS Y4, (BX)(R8*1)
-	JMP     l388
+	JMP     l465
 
-l389:
+l466:
 	MOVQ       648(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y10
 	VMASKMOVPS Y4, Y10, (BX)(R8*1)
 
-l388:
-l386:
+l465:
+l463:
 	VFMADD231PS f40800000<>+0(SB), Y8, Y11
 	MOVLQSX     8(CX), R8
 	CMPQ        R8, $-1
-	JLE         l390
+	JLE         l467
 	VADDPS      Y3, Y11, Y11
 	CMPQ        SI, $+0
-	JLE         l391
+	JLE         l468
 	VMOVUPS     (DI)(R8*1), Y4
 	VADDPS      Y4, Y11, Y11
 
-l391:
+l468:
 	CMPQ    648(SP), $+7
-	JLE     l393
+	JLE     l470
 	VMOVUPS Y11, (BX)(R8*1)
-	JMP     l392
+	JMP     l469
 
-l393:
+l470:
 	MOVQ       648(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y4
 	VMASKMOVPS Y11, Y4, (BX)(R8*1)
 
-l392:
-l390:
+l469:
+l467:
 	VADDPS      Y6, Y1, Y1
 	VFMADD231PS f41000000<>+0(SB), Y9, Y1
 	MOVLQSX     12(CX), R8
 	CMPQ        R8, $-1
-	JLE         l394
+	JLE         l471
 	VADDPS      Y3, Y1, Y1
 	CMPQ        SI, $+0
-	JLE         l395
+	JLE         l472
 	VMOVUPS     (DI)(R8*1), Y4
 	VADDPS      Y4, Y1, Y1
 
-l395:
+l472:
 	CMPQ    648(SP), $+7
-	JLE     l397
+	JLE     l474
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l396
+	JMP     l473
 
-l397:
+l474:
 	MOVQ       648(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y4
 	VMASKMOVPS Y1, Y4, (BX)(R8*1)
 
-l396:
-l394:
+l473:
+l471:
 	VMOVUPS 32(AX), Y1
 	VMOVUPS 160(AX), Y4
 	VMOVUPS 288(AX), Y6
@@ -5445,105 +6135,105 @@ l394:
 	VADDPS  Y6, Y1, Y1
 	MOVLQSX 16(CX), R8
 	CMPQ    R8, $-1
-	JLE     l398
+	JLE     l475
 	VADDPS  Y3, Y1, Y1
 	CMPQ    SI, $+0
-	JLE     l399
+	JLE     l476
 	VMOVUPS (DI)(R8*1), Y9
 	VADDPS  Y9, Y1, Y1
 
-l399:
+l476:
 	CMPQ    648(SP), $+7
-	JLE     l401
+	JLE     l478
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l400
+	JMP     l477
 
-l401:
+l478:
 	MOVQ       648(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y9
 	VMASKMOVPS Y1, Y9, (BX)(R8*1)
 
-l400:
-l398:
+l477:
+l475:
 	VMOVUPS     Y4, Y1
 	VFMADD231PS f40000000<>+0(SB), Y8, Y1
 	MOVLQSX     20(CX), R8
 	CMPQ        R8, $-1
-	JLE         l402
+	JLE         l479
 	VADDPS      Y3, Y1, Y1
 	CMPQ        SI, $+0
-	JLE         l403
+	JLE         l480
 	VMOVUPS     (DI)(R8*1), Y9
 	VADDPS      Y9, Y1, Y1
 
-l403:
+l480:
 	CMPQ    648(SP), $+7
-	JLE     l405
+	JLE     l482
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l404
+	JMP     l481
 
-l405:
+l482:
 	MOVQ       648(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y9
 	VMASKMOVPS Y1, Y9, (BX)(R8*1)
 
-l404:
-l402:
+l481:
+l479:
 	VFMADD231PS f40800000<>+0(SB), Y6, Y10
 	MOVLQSX     24(CX), R8
 	CMPQ        R8, $-1
-	JLE         l406
+	JLE         l483
 	VADDPS      Y3, Y10, Y10
 	CMPQ        SI, $+0
-	JLE         l407
+	JLE         l484
 	VMOVUPS     (DI)(R8*1), Y1
 	VADDPS      Y1, Y10, Y10
 
-l407:
+l484:
 	CMPQ    648(SP), $+7
-	JLE     l409
+	JLE     l486
 	VMOVUPS Y10, (BX)(R8*1)
-	JMP     l408
+	JMP     l485
 
-l409:
+l486:
 	MOVQ       648(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y1
 	VMASKMOVPS Y10, Y1, (BX)(R8*1)
 
-l408:
-l406:
+l485:
+l483:
 	VADDPS      Y4, Y5, Y1
 	VFMADD231PS f41000000<>+0(SB), Y8, Y1
 	MOVLQSX     28(CX), R8
 	CMPQ        R8, $-1
-	JLE         l410
+	JLE         l487
 	VADDPS      Y3, Y1, Y1
 	CMPQ        SI, $+0
-	JLE         l411
+	JLE         l488
 	VMOVUPS     (DI)(R8*1), Y4
 	VADDPS      Y4, Y1, Y1
 
-l411:
+l488:
 	CMPQ    648(SP), $+7
-	JLE     l413
+	JLE     l490
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l412
+	JMP     l489
 
-l413:
+l490:
 	MOVQ       648(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y4
 	VMASKMOVPS Y1, Y4, (BX)(R8*1)
 
-l412:
-l410:
+l489:
+l487:
 	VMOVUPS 64(AX), Y1
 	VMOVUPS 192(AX), Y4
 	VMOVUPS 320(AX), Y5
@@ -5557,105 +6247,105 @@ l410:
 	VADDPS  Y5, Y1, Y1
 	MOVLQSX 32(CX), R8
 	CMPQ    R8, $-1
-	JLE     l414
+	JLE     l491
 	VADDPS  Y3, Y1, Y1
 	CMPQ    SI, $+0
-	JLE     l415
+	JLE     l492
 	VMOVUPS (DI)(R8*1), Y8
 	VADDPS  Y8, Y1, Y1
 
-l415:
+l492:
 	CMPQ    648(SP), $+7
-	JLE     l417
+	JLE     l494
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l416
+	JMP     l493
 
-l417:
+l494:
 	MOVQ       648(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y8
 	VMASKMOVPS Y1, Y8, (BX)(R8*1)
 
-l416:
-l414:
+l493:
+l491:
 	VMOVUPS     Y4, Y1
 	VFMADD231PS f40000000<>+0(SB), Y6, Y1
 	MOVLQSX     36(CX), R8
 	CMPQ        R8, $-1
-	JLE         l418
+	JLE         l495
 	VADDPS      Y3, Y1, Y1
 	CMPQ        SI, $+0
-	JLE         l419
+	JLE         l496
 	VMOVUPS     (DI)(R8*1), Y8
 	VADDPS      Y8, Y1, Y1
 
-l419:
+l496:
 	CMPQ    648(SP), $+7
-	JLE     l421
+	JLE     l498
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l420
+	JMP     l497
 
-l421:
+l498:
 	MOVQ       648(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y8
 	VMASKMOVPS Y1, Y8, (BX)(R8*1)
 
-l420:
-l418:
+l497:
+l495:
 	VFMADD231PS f40800000<>+0(SB), Y5, Y9
 	MOVLQSX     40(CX), R8
 	CMPQ        R8, $-1
-	JLE         l422
+	JLE         l499
 	VADDPS      Y3, Y9, Y9
 	CMPQ        SI, $+0
-	JLE         l423
+	JLE         l500
 	VMOVUPS     (DI)(R8*1), Y1
 	VADDPS      Y1, Y9, Y9
 
-l423:
+l500:
 	CMPQ    648(SP), $+7
-	JLE     l425
+	JLE     l502
 	VMOVUPS Y9, (BX)(R8*1)
-	JMP     l424
+	JMP     l501
 
-l425:
+l502:
 	MOVQ       648(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y1
 	VMASKMOVPS Y9, Y1, (BX)(R8*1)
 
-l424:
-l422:
+l501:
+l499:
 	VADDPS      Y4, Y7, Y1
 	VFMADD231PS f41000000<>+0(SB), Y6, Y1
 	MOVLQSX     44(CX), R8
 	CMPQ        R8, $-1
-	JLE         l426
+	JLE         l503
 	VADDPS      Y3, Y1, Y1
 	CMPQ        SI, $+0
-	JLE         l427
+	JLE         l504
 	VMOVUPS     (DI)(R8*1), Y4
 	VADDPS      Y4, Y1, Y1
 
-l427:
+l504:
 	CMPQ    648(SP), $+7
-	JLE     l429
+	JLE     l506
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l428
+	JMP     l505
 
-l429:
+l506:
 	MOVQ       648(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y4
 	VMASKMOVPS Y1, Y4, (BX)(R8*1)
 
-l428:
-l426:
+l505:
+l503:
 	VMOVUPS 96(AX), Y1
 	VMOVUPS 224(AX), Y4
 	VMOVUPS 352(AX), Y5
@@ -5668,119 +6358,119 @@ l426:
 	VADDPS  Y5, Y1, Y1
 	MOVLQSX 48(CX), R8
 	CMPQ    R8, $-1
-	JLE     l430
+	JLE     l507
 	VADDPS  Y3, Y1, Y1
 	CMPQ    SI, $+0
-	JLE     l431
+	JLE     l508
 	VMOVUPS (DI)(R8*1), Y6
 	VADDPS  Y6, Y1, Y1
 
-l431:
+l508:
 	CMPQ    648(SP), $+7
-	JLE     l433
+	JLE     l510
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l432
+	JMP     l509
 
-l433:
+l510:
 	MOVQ       648(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y6
 	VMASKMOVPS Y1, Y6, (BX)(R8*1)
 
-l432:
-l430:
+l509:
+l507:
 	VMOVUPS     Y4, Y1
 	VFMADD231PS f40000000<>+0(SB), Y0, Y1
 	MOVLQSX     52(CX), R8
 	CMPQ        R8, $-1
-	JLE         l434
+	JLE         l511
 	VADDPS      Y3, Y1, Y1
 	CMPQ        SI, $+0
-	JLE         l435
+	JLE         l512
 	VMOVUPS     (DI)(R8*1), Y6
 	VADDPS      Y6, Y1, Y1
 
-l435:
+l512:
 	CMPQ    648(SP), $+7
-	JLE     l437
+	JLE     l514
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l436
+	JMP     l513
 
-l437:
+l514:
 	MOVQ       648(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y6
 	VMASKMOVPS Y1, Y6, (BX)(R8*1)
 
-l436:
-l434:
+l513:
+l511:
 	VFMADD231PS f40800000<>+0(SB), Y5, Y7
 	MOVLQSX     56(CX), R8
 	CMPQ        R8, $-1
-	JLE         l438
+	JLE         l515
 	VADDPS      Y3, Y7, Y7
 	CMPQ        SI, $+0
-	JLE         l439
+	JLE         l516
 	VMOVUPS     (DI)(R8*1), Y1
 	VADDPS      Y1, Y7, Y7
 
-l439:
+l516:
 	CMPQ    648(SP), $+7
-	JLE     l441
+	JLE     l518
 	VMOVUPS Y7, (BX)(R8*1)
-	JMP     l440
+	JMP     l517
 
-l441:
+l518:
 	MOVQ       648(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y1
 	VMASKMOVPS Y7, Y1, (BX)(R8*1)
 
-l440:
-l438:
+l517:
+l515:
 	VADDPS      Y4, Y2, Y1
 	VFMADD231PS f41000000<>+0(SB), Y0, Y1
 	MOVLQSX     60(CX), R8
 	CMPQ        R8, $-1
-	JLE         l442
+	JLE         l519
 	VADDPS      Y3, Y1, Y1
 	CMPQ        SI, $+0
-	JLE         l443
+	JLE         l520
 	VMOVUPS     (DI)(R8*1), Y0
 	VADDPS      Y0, Y1, Y1
 
-l443:
+l520:
 	CMPQ    648(SP), $+7
-	JLE     l445
+	JLE     l522
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l444
+	JMP     l521
 
-l445:
+l522:
 	MOVQ       648(SP), DI
 	LEAQ       masks<>+0(SB), SI
 	NEGQ       DI
 	VMOVUPS    32(SI)(DI*4), Y0
 	VMASKMOVPS Y1, Y0, (BX)(R8*1)
 
-l444:
-l442:
+l521:
+l519:
 	ADDQ $+32, DX
 	ADDQ $-8, 640(SP)
 	CMPQ 640(SP), $+0
-	JG   l381
+	JG   l458
 
-l380:
+l457:
 	MOVQ p_XTile+56(FP), DX
 	ADDQ DX, p_X+16(FP)
 	ADDQ $+64, CX
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l379
+	JG   l456
 
-l378:
+l455:
 	VZEROUPPER
 	RET
 
@@ -5807,16 +6497,16 @@ start:
 	ANDQ $-32, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l446
+	JLE  l523
 
-l447:
+l524:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 1024(SP)
 	MOVQ $+0, DX
 	CMPQ 1024(SP), $+0
-	JLE  l448
+	JLE  l525
 
-l449:
+l526:
 	MOVQ        1024(SP), BX
 	MOVQ        BX, 1032(SP)
 	MOVQ        p_X+16(FP), BX
@@ -6034,152 +6724,152 @@ l449:
 	VMULPS      f40800000<>+0(SB), Y1, Y8
 	MOVLQSX     (CX), R8
 	CMPQ        R8, $-1
-	JLE         l450
+	JLE         l527
 	CMPQ        SI, $+0
-	JLE         l451
+	JLE         l528
 	VMOVUPS     (DI)(R8*1), Y9
 	VADDPS      Y9, Y8, Y8
 
-l451:
+l528:
 	CMPQ    1032(SP), $+7
-	JLE     l453
+	JLE     l530
 	VMOVUPS Y8, (BX)(R8*1)
-	JMP     l452
+	JMP     l529
 
-l453:
+l530:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y9
 	VMASKMOVPS Y8, Y9, (BX)(R8*1)
 
-l452:
-l450:
+l529:
+l527:
 	VMULPS      f40800000<>+0(SB), Y10, Y8
 	VFMADD231PS fc0800000<>+0(SB), Y12, Y8
 	VFMADD231PS fc0000000<>+0(SB), Y6, Y8
 	MOVLQSX     4(CX), R8
 	CMPQ        R8, $-1
-	JLE         l454
+	JLE         l531
 	CMPQ        SI, $+0
-	JLE         l455
+	JLE         l532
 	VMOVUPS     (DI)(R8*1), Y9
 	VADDPS      Y9, Y8, Y8
 
-l455:
+l532:
 	CMPQ    1032(SP), $+7
-	JLE     l457
+	JLE     l534
 	VMOVUPS Y8, (BX)(R8*1)
-	JMP     l456
+	JMP     l533
 
-l457:
+l534:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y9
 	VMASKMOVPS Y8, Y9, (BX)(R8*1)
 
-l456:
-l454:
+l533:
+l531:
 	VMULPS      fc0a00000<>+0(SB), Y1, Y8
 	VFMADD231PS fc0800000<>+0(SB), Y2, Y8
 	VSUBPS      Y11, Y8, Y8
 	MOVLQSX     8(CX), R8
 	CMPQ        R8, $-1
-	JLE         l458
+	JLE         l535
 	CMPQ        SI, $+0
-	JLE         l459
+	JLE         l536
 	VMOVUPS     (DI)(R8*1), Y9
 	VADDPS      Y9, Y8, Y8
 
-l459:
+l536:
 	CMPQ    1032(SP), $+7
-	JLE     l461
+	JLE     l538
 	VMOVUPS Y8, (BX)(R8*1)
-	JMP     l460
+	JMP     l537
 
-l461:
+l538:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y9
 	VMASKMOVPS Y8, Y9, (BX)(R8*1)
 
-l460:
-l458:
+l537:
+l535:
 	VFMADD231PS fc0a00000<>+0(SB), Y10, Y12
 	VFMADD231PS f40000000<>+0(SB), Y6, Y12
 	MOVLQSX     12(CX), R8
 	CMPQ        R8, $-1
-	JLE         l462
+	JLE         l539
 	CMPQ        SI, $+0
-	JLE         l463
+	JLE         l540
 	VMOVUPS     (DI)(R8*1), Y6
 	VADDPS      Y6, Y12, Y12
 
-l463:
+l540:
 	CMPQ    1032(SP), $+7
-	JLE     l465
+	JLE     l542
 	VMOVUPS Y12, (BX)(R8*1)
-	JMP     l464
+	JMP     l541
 
-l465:
+l542:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y6
 	VMASKMOVPS Y12, Y6, (BX)(R8*1)
 
-l464:
-l462:
+l541:
+l539:
 	VADDPS  Y11, Y1, Y1
 	VADDPS  Y2, Y1, Y1
 	MOVLQSX 16(CX), R8
 	CMPQ    R8, $-1
-	JLE     l466
+	JLE     l543
 	CMPQ    SI, $+0
-	JLE     l467
+	JLE     l544
 	VMOVUPS (DI)(R8*1), Y2
 	VADDPS  Y2, Y1, Y1
 
-l467:
+l544:
 	CMPQ    1032(SP), $+7
-	JLE     l469
+	JLE     l546
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l468
+	JMP     l545
 
-l469:
+l546:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y2
 	VMASKMOVPS Y1, Y2, (BX)(R8*1)
 
-l468:
-l466:
+l545:
+l543:
 	MOVLQSX 20(CX), R8
 	CMPQ    R8, $-1
-	JLE     l470
+	JLE     l547
 	CMPQ    SI, $+0
-	JLE     l471
+	JLE     l548
 	VMOVUPS (DI)(R8*1), Y1
 	VADDPS  Y1, Y10, Y10
 
-l471:
+l548:
 	CMPQ    1032(SP), $+7
-	JLE     l473
+	JLE     l550
 	VMOVUPS Y10, (BX)(R8*1)
-	JMP     l472
+	JMP     l549
 
-l473:
+l550:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y1
 	VMASKMOVPS Y10, Y1, (BX)(R8*1)
 
-l472:
-l470:
+l549:
+l547:
 	VMOVUPS 32(AX), Y1
 	VMOVUPS 224(AX), Y2
 	VMOVUPS 416(AX), Y6
@@ -6192,152 +6882,152 @@ l470:
 	VMULPS  f40800000<>+0(SB), Y1, Y8
 	MOVLQSX 24(CX), R8
 	CMPQ    R8, $-1
-	JLE     l474
+	JLE     l551
 	CMPQ    SI, $+0
-	JLE     l475
+	JLE     l552
 	VMOVUPS (DI)(R8*1), Y9
 	VADDPS  Y9, Y8, Y8
 
-l475:
+l552:
 	CMPQ    1032(SP), $+7
-	JLE     l477
+	JLE     l554
 	VMOVUPS Y8, (BX)(R8*1)
-	JMP     l476
+	JMP     l553
 
-l477:
+l554:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y9
 	VMASKMOVPS Y8, Y9, (BX)(R8*1)
 
-l476:
-l474:
+l553:
+l551:
 	VMULPS      f40800000<>+0(SB), Y3, Y8
 	VFMADD231PS fc0800000<>+0(SB), Y11, Y8
 	VFMADD231PS fc0000000<>+0(SB), Y6, Y8
 	MOVLQSX     28(CX), R8
 	CMPQ        R8, $-1
-	JLE         l478
+	JLE         l555
 	CMPQ        SI, $+0
-	JLE         l479
+	JLE         l556
 	VMOVUPS     (DI)(R8*1), Y9
 	VADDPS      Y9, Y8, Y8
 
-l479:
+l556:
 	CMPQ    1032(SP), $+7
-	JLE     l481
+	JLE     l558
 	VMOVUPS Y8, (BX)(R8*1)
-	JMP     l480
+	JMP     l557
 
-l481:
+l558:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y9
 	VMASKMOVPS Y8, Y9, (BX)(R8*1)
 
-l480:
-l478:
+l557:
+l555:
 	VMULPS      fc0a00000<>+0(SB), Y1, Y8
 	VFMADD231PS fc0800000<>+0(SB), Y2, Y8
 	VSUBPS      Y10, Y8, Y8
 	MOVLQSX     32(CX), R8
 	CMPQ        R8, $-1
-	JLE         l482
+	JLE         l559
 	CMPQ        SI, $+0
-	JLE         l483
+	JLE         l560
 	VMOVUPS     (DI)(R8*1), Y9
 	VADDPS      Y9, Y8, Y8
 
-l483:
+l560:
 	CMPQ    1032(SP), $+7
-	JLE     l485
+	JLE     l562
 	VMOVUPS Y8, (BX)(R8*1)
-	JMP     l484
+	JMP     l561
 
-l485:
+l562:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y9
 	VMASKMOVPS Y8, Y9, (BX)(R8*1)
 
-l484:
-l482:
+l561:
+l559:
 	VFMADD231PS fc0a00000<>+0(SB), Y3, Y11
 	VFMADD231PS f40000000<>+0(SB), Y6, Y11
 	MOVLQSX     36(CX), R8
 	CMPQ        R8, $-1
-	JLE         l486
+	JLE         l563
 	CMPQ        SI, $+0
-	JLE         l487
+	JLE         l564
 	VMOVUPS     (DI)(R8*1), Y6
 	VADDPS      Y6, Y11, Y11
 
-l487:
+l564:
 	CMPQ    1032(SP), $+7
-	JLE     l489
+	JLE     l566
 	VMOVUPS Y11, (BX)(R8*1)
-	JMP     l488
+	JMP     l565
 
-l489:
+l566:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y6
 	VMASKMOVPS Y11, Y6, (BX)(R8*1)
 
-l488:
-l486:
+l565:
+l563:
 	VADDPS  Y10, Y1, Y1
 	VADDPS  Y2, Y1, Y1
 	MOVLQSX 40(CX), R8
 	CMPQ    R8, $-1
-	JLE     l490
+	JLE     l567
 	CMPQ    SI, $+0
-	JLE     l491
+	JLE     l568
 	VMOVUPS (DI)(R8*1), Y2
 	VADDPS  Y2, Y1, Y1
 
-l491:
+l568:
 	CMPQ    1032(SP), $+7
-	JLE     l493
+	JLE     l570
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l492
+	JMP     l569
 
-l493:
+l570:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y2
 	VMASKMOVPS Y1, Y2, (BX)(R8*1)
 
-l492:
-l490:
+l569:
+l567:
 	MOVLQSX 44(CX), R8
 	CMPQ    R8, $-1
-	JLE     l494
+	JLE     l571
 	CMPQ    SI, $+0
-	JLE     l495
+	JLE     l572
 	VMOVUPS (DI)(R8*1), Y1
 	VADDPS  Y1, Y3, Y3
 
-l495:
+l572:
 	CMPQ    1032(SP), $+7
-	JLE     l497
+	JLE     l574
 	VMOVUPS Y3, (BX)(R8*1)
-	JMP     l496
+	JMP     l573
 
-l497:
+l574:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y1
 	VMASKMOVPS Y3, Y1, (BX)(R8*1)
 
-l496:
-l494:
+l573:
+l571:
 	VMOVUPS 64(AX), Y1
 	VMOVUPS 256(AX), Y2
 	VMOVUPS 448(AX), Y3
@@ -6350,152 +7040,152 @@ l494:
 	VMULPS  f40800000<>+0(SB), Y1, Y6
 	MOVLQSX 48(CX), R8
 	CMPQ    R8, $-1
-	JLE     l498
+	JLE     l575
 	CMPQ    SI, $+0
-	JLE     l499
+	JLE     l576
 	VMOVUPS (DI)(R8*1), Y8
 	VADDPS  Y8, Y6, Y6
 
-l499:
+l576:
 	CMPQ    1032(SP), $+7
-	JLE     l501
+	JLE     l578
 	VMOVUPS Y6, (BX)(R8*1)
-	JMP     l500
+	JMP     l577
 
-l501:
+l578:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y8
 	VMASKMOVPS Y6, Y8, (BX)(R8*1)
 
-l500:
-l498:
+l577:
+l575:
 	VMULPS      f40800000<>+0(SB), Y4, Y6
 	VFMADD231PS fc0800000<>+0(SB), Y10, Y6
 	VFMADD231PS fc0000000<>+0(SB), Y3, Y6
 	MOVLQSX     52(CX), R8
 	CMPQ        R8, $-1
-	JLE         l502
+	JLE         l579
 	CMPQ        SI, $+0
-	JLE         l503
+	JLE         l580
 	VMOVUPS     (DI)(R8*1), Y8
 	VADDPS      Y8, Y6, Y6
 
-l503:
+l580:
 	CMPQ    1032(SP), $+7
-	JLE     l505
+	JLE     l582
 	VMOVUPS Y6, (BX)(R8*1)
-	JMP     l504
+	JMP     l581
 
-l505:
+l582:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y8
 	VMASKMOVPS Y6, Y8, (BX)(R8*1)
 
-l504:
-l502:
+l581:
+l579:
 	VMULPS      fc0a00000<>+0(SB), Y1, Y6
 	VFMADD231PS fc0800000<>+0(SB), Y2, Y6
 	VSUBPS      Y9, Y6, Y6
 	MOVLQSX     56(CX), R8
 	CMPQ        R8, $-1
-	JLE         l506
+	JLE         l583
 	CMPQ        SI, $+0
-	JLE         l507
+	JLE         l584
 	VMOVUPS     (DI)(R8*1), Y8
 	VADDPS      Y8, Y6, Y6
 
-l507:
+l584:
 	CMPQ    1032(SP), $+7
-	JLE     l509
+	JLE     l586
 	VMOVUPS Y6, (BX)(R8*1)
-	JMP     l508
+	JMP     l585
 
-l509:
+l586:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y8
 	VMASKMOVPS Y6, Y8, (BX)(R8*1)
 
-l508:
-l506:
+l585:
+l583:
 	VFMADD231PS fc0a00000<>+0(SB), Y4, Y10
 	VFMADD231PS f40000000<>+0(SB), Y3, Y10
 	MOVLQSX     60(CX), R8
 	CMPQ        R8, $-1
-	JLE         l510
+	JLE         l587
 	CMPQ        SI, $+0
-	JLE         l511
+	JLE         l588
 	VMOVUPS     (DI)(R8*1), Y3
 	VADDPS      Y3, Y10, Y10
 
-l511:
+l588:
 	CMPQ    1032(SP), $+7
-	JLE     l513
+	JLE     l590
 	VMOVUPS Y10, (BX)(R8*1)
-	JMP     l512
+	JMP     l589
 
-l513:
+l590:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y3
 	VMASKMOVPS Y10, Y3, (BX)(R8*1)
 
-l512:
-l510:
+l589:
+l587:
 	VADDPS  Y9, Y1, Y1
 	VADDPS  Y2, Y1, Y1
 	MOVLQSX 64(CX), R8
 	CMPQ    R8, $-1
-	JLE     l514
+	JLE     l591
 	CMPQ    SI, $+0
-	JLE     l515
+	JLE     l592
 	VMOVUPS (DI)(R8*1), Y2
 	VADDPS  Y2, Y1, Y1
 
-l515:
+l592:
 	CMPQ    1032(SP), $+7
-	JLE     l517
+	JLE     l594
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l516
+	JMP     l593
 
-l517:
+l594:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y2
 	VMASKMOVPS Y1, Y2, (BX)(R8*1)
 
-l516:
-l514:
+l593:
+l591:
 	MOVLQSX 68(CX), R8
 	CMPQ    R8, $-1
-	JLE     l518
+	JLE     l595
 	CMPQ    SI, $+0
-	JLE     l519
+	JLE     l596
 	VMOVUPS (DI)(R8*1), Y1
 	VADDPS  Y1, Y4, Y4
 
-l519:
+l596:
 	CMPQ    1032(SP), $+7
-	JLE     l521
+	JLE     l598
 	VMOVUPS Y4, (BX)(R8*1)
-	JMP     l520
+	JMP     l597
 
-l521:
+l598:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y1
 	VMASKMOVPS Y4, Y1, (BX)(R8*1)
 
-l520:
-l518:
+l597:
+l595:
 	VMOVUPS 96(AX), Y1
 	VMOVUPS 288(AX), Y2
 	VMOVUPS 480(AX), Y3
@@ -6508,152 +7198,152 @@ l518:
 	VMULPS  f40800000<>+0(SB), Y1, Y4
 	MOVLQSX 72(CX), R8
 	CMPQ    R8, $-1
-	JLE     l522
+	JLE     l599
 	CMPQ    SI, $+0
-	JLE     l523
+	JLE     l600
 	VMOVUPS (DI)(R8*1), Y6
 	VADDPS  Y6, Y4, Y4
 
-l523:
+l600:
 	CMPQ    1032(SP), $+7
-	JLE     l525
+	JLE     l602
 	VMOVUPS Y4, (BX)(R8*1)
-	JMP     l524
+	JMP     l601
 
-l525:
+l602:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y6
 	VMASKMOVPS Y4, Y6, (BX)(R8*1)
 
-l524:
-l522:
+l601:
+l599:
 	VMULPS      f40800000<>+0(SB), Y7, Y4
 	VFMADD231PS fc0800000<>+0(SB), Y9, Y4
 	VFMADD231PS fc0000000<>+0(SB), Y3, Y4
 	MOVLQSX     76(CX), R8
 	CMPQ        R8, $-1
-	JLE         l526
+	JLE         l603
 	CMPQ        SI, $+0
-	JLE         l527
+	JLE         l604
 	VMOVUPS     (DI)(R8*1), Y6
 	VADDPS      Y6, Y4, Y4
 
-l527:
+l604:
 	CMPQ    1032(SP), $+7
-	JLE     l529
+	JLE     l606
 	VMOVUPS Y4, (BX)(R8*1)
-	JMP     l528
+	JMP     l605
 
-l529:
+l606:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y6
 	VMASKMOVPS Y4, Y6, (BX)(R8*1)
 
-l528:
-l526:
+l605:
+l603:
 	VMULPS      fc0a00000<>+0(SB), Y1, Y4
 	VFMADD231PS fc0800000<>+0(SB), Y2, Y4
 	VSUBPS      Y8, Y4, Y4
 	MOVLQSX     80(CX), R8
 	CMPQ        R8, $-1
-	JLE         l530
+	JLE         l607
 	CMPQ        SI, $+0
-	JLE         l531
+	JLE         l608
 	VMOVUPS     (DI)(R8*1), Y6
 	VADDPS      Y6, Y4, Y4
 
-l531:
+l608:
 	CMPQ    1032(SP), $+7
-	JLE     l533
+	JLE     l610
 	VMOVUPS Y4, (BX)(R8*1)
-	JMP     l532
+	JMP     l609
 
-l533:
+l610:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y6
 	VMASKMOVPS Y4, Y6, (BX)(R8*1)
 
-l532:
-l530:
+l609:
+l607:
 	VFMADD231PS fc0a00000<>+0(SB), Y7, Y9
 	VFMADD231PS f40000000<>+0(SB), Y3, Y9
 	MOVLQSX     84(CX), R8
 	CMPQ        R8, $-1
-	JLE         l534
+	JLE         l611
 	CMPQ        SI, $+0
-	JLE         l535
+	JLE         l612
 	VMOVUPS     (DI)(R8*1), Y3
 	VADDPS      Y3, Y9, Y9
 
-l535:
+l612:
 	CMPQ    1032(SP), $+7
-	JLE     l537
+	JLE     l614
 	VMOVUPS Y9, (BX)(R8*1)
-	JMP     l536
+	JMP     l613
 
-l537:
+l614:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y3
 	VMASKMOVPS Y9, Y3, (BX)(R8*1)
 
-l536:
-l534:
+l613:
+l611:
 	VADDPS  Y8, Y1, Y1
 	VADDPS  Y2, Y1, Y1
 	MOVLQSX 88(CX), R8
 	CMPQ    R8, $-1
-	JLE     l538
+	JLE     l615
 	CMPQ    SI, $+0
-	JLE     l539
+	JLE     l616
 	VMOVUPS (DI)(R8*1), Y2
 	VADDPS  Y2, Y1, Y1
 
-l539:
+l616:
 	CMPQ    1032(SP), $+7
-	JLE     l541
+	JLE     l618
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l540
+	JMP     l617
 
-l541:
+l618:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y2
 	VMASKMOVPS Y1, Y2, (BX)(R8*1)
 
-l540:
-l538:
+l617:
+l615:
 	MOVLQSX 92(CX), R8
 	CMPQ    R8, $-1
-	JLE     l542
+	JLE     l619
 	CMPQ    SI, $+0
-	JLE     l543
+	JLE     l620
 	VMOVUPS (DI)(R8*1), Y1
 	VADDPS  Y1, Y7, Y7
 
-l543:
+l620:
 	CMPQ    1032(SP), $+7
-	JLE     l545
+	JLE     l622
 	VMOVUPS Y7, (BX)(R8*1)
-	JMP     l544
+	JMP     l621
 
-l545:
+l622:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y1
 	VMASKMOVPS Y7, Y1, (BX)(R8*1)
 
-l544:
-l542:
+l621:
+l619:
 	VMOVUPS 128(AX), Y1
 	VMOVUPS 320(AX), Y2
 	VMOVUPS 512(AX), Y3
@@ -6666,152 +7356,152 @@ l542:
 	VMULPS  f40800000<>+0(SB), Y1, Y4
 	MOVLQSX 96(CX), R8
 	CMPQ    R8, $-1
-	JLE     l546
+	JLE     l623
 	CMPQ    SI, $+0
-	JLE     l547
+	JLE     l624
 	VMOVUPS (DI)(R8*1), Y6
 	VADDPS  Y6, Y4, Y4
 
-l547:
+l624:
 	CMPQ    1032(SP), $+7
-	JLE     l549
+	JLE     l626
 	VMOVUPS Y4, (BX)(R8*1)
-	JMP     l548
+	JMP     l625
 
-l549:
+l626:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y6
 	VMASKMOVPS Y4, Y6, (BX)(R8*1)
 
-l548:
-l546:
+l625:
+l623:
 	VMULPS      f40800000<>+0(SB), Y0, Y4
 	VFMADD231PS fc0800000<>+0(SB), Y8, Y4
 	VFMADD231PS fc0000000<>+0(SB), Y3, Y4
 	MOVLQSX     100(CX), R8
 	CMPQ        R8, $-1
-	JLE         l550
+	JLE         l627
 	CMPQ        SI, $+0
-	JLE         l551
+	JLE         l628
 	VMOVUPS     (DI)(R8*1), Y6
 	VADDPS      Y6, Y4, Y4
 
-l551:
+l628:
 	CMPQ    1032(SP), $+7
-	JLE     l553
+	JLE     l630
 	VMOVUPS Y4, (BX)(R8*1)
-	JMP     l552
+	JMP     l629
 
-l553:
+l630:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y6
 	VMASKMOVPS Y4, Y6, (BX)(R8*1)
 
-l552:
-l550:
+l629:
+l627:
 	VMULPS      fc0a00000<>+0(SB), Y1, Y4
 	VFMADD231PS fc0800000<>+0(SB), Y2, Y4
 	VSUBPS      Y7, Y4, Y4
 	MOVLQSX     104(CX), R8
 	CMPQ        R8, $-1
-	JLE         l554
+	JLE         l631
 	CMPQ        SI, $+0
-	JLE         l555
+	JLE         l632
 	VMOVUPS     (DI)(R8*1), Y6
 	VADDPS      Y6, Y4, Y4
 
-l555:
+l632:
 	CMPQ    1032(SP), $+7
-	JLE     l557
+	JLE     l634
 	VMOVUPS Y4, (BX)(R8*1)
-	JMP     l556
+	JMP     l633
 
-l557:
+l634:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y6
 	VMASKMOVPS Y4, Y6, (BX)(R8*1)
 
-l556:
-l554:
+l633:
+l631:
 	VFMADD231PS fc0a00000<>+0(SB), Y0, Y8
 	VFMADD231PS f40000000<>+0(SB), Y3, Y8
 	MOVLQSX     108(CX), R8
 	CMPQ        R8, $-1
-	JLE         l558
+	JLE         l635
 	CMPQ        SI, $+0
-	JLE         l559
+	JLE         l636
 	VMOVUPS     (DI)(R8*1), Y3
 	VADDPS      Y3, Y8, Y8
 
-l559:
+l636:
 	CMPQ    1032(SP), $+7
-	JLE     l561
+	JLE     l638
 	VMOVUPS Y8, (BX)(R8*1)
-	JMP     l560
+	JMP     l637
 
-l561:
+l638:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y3
 	VMASKMOVPS Y8, Y3, (BX)(R8*1)
 
-l560:
-l558:
+l637:
+l635:
 	VADDPS  Y7, Y1, Y1
 	VADDPS  Y2, Y1, Y1
 	MOVLQSX 112(CX), R8
 	CMPQ    R8, $-1
-	JLE     l562
+	JLE     l639
 	CMPQ    SI, $+0
-	JLE     l563
+	JLE     l640
 	VMOVUPS (DI)(R8*1), Y2
 	VADDPS  Y2, Y1, Y1
 
-l563:
+l640:
 	CMPQ    1032(SP), $+7
-	JLE     l565
+	JLE     l642
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l564
+	JMP     l641
 
-l565:
+l642:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y2
 	VMASKMOVPS Y1, Y2, (BX)(R8*1)
 
-l564:
-l562:
+l641:
+l639:
 	MOVLQSX 116(CX), R8
 	CMPQ    R8, $-1
-	JLE     l566
+	JLE     l643
 	CMPQ    SI, $+0
-	JLE     l567
+	JLE     l644
 	VMOVUPS (DI)(R8*1), Y1
 	VADDPS  Y1, Y0, Y0
 
-l567:
+l644:
 	CMPQ    1032(SP), $+7
-	JLE     l569
+	JLE     l646
 	VMOVUPS Y0, (BX)(R8*1)
-	JMP     l568
+	JMP     l645
 
-l569:
+l646:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y1
 	VMASKMOVPS Y0, Y1, (BX)(R8*1)
 
-l568:
-l566:
+l645:
+l643:
 	VMOVUPS 160(AX), Y0
 	VMOVUPS 352(AX), Y1
 	VMOVUPS 544(AX), Y2
@@ -6824,166 +7514,166 @@ l566:
 	VMULPS  f40800000<>+0(SB), Y0, Y3
 	MOVLQSX 120(CX), R8
 	CMPQ    R8, $-1
-	JLE     l570
+	JLE     l647
 	CMPQ    SI, $+0
-	JLE     l571
+	JLE     l648
 	VMOVUPS (DI)(R8*1), Y4
 	VADDPS  Y4, Y3, Y3
 
-l571:
+l648:
 	CMPQ    1032(SP), $+7
-	JLE     l573
+	JLE     l650
 	VMOVUPS Y3, (BX)(R8*1)
-	JMP     l572
+	JMP     l649
 
-l573:
+l650:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y4
 	VMASKMOVPS Y3, Y4, (BX)(R8*1)
 
-l572:
-l570:
+l649:
+l647:
 	VMULPS      f40800000<>+0(SB), Y5, Y3
 	VFMADD231PS fc0800000<>+0(SB), Y7, Y3
 	VFMADD231PS fc0000000<>+0(SB), Y2, Y3
 	MOVLQSX     124(CX), R8
 	CMPQ        R8, $-1
-	JLE         l574
+	JLE         l651
 	CMPQ        SI, $+0
-	JLE         l575
+	JLE         l652
 	VMOVUPS     (DI)(R8*1), Y4
 	VADDPS      Y4, Y3, Y3
 
-l575:
+l652:
 	CMPQ    1032(SP), $+7
-	JLE     l577
+	JLE     l654
 	VMOVUPS Y3, (BX)(R8*1)
-	JMP     l576
+	JMP     l653
 
-l577:
+l654:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y4
 	VMASKMOVPS Y3, Y4, (BX)(R8*1)
 
-l576:
-l574:
+l653:
+l651:
 	VMULPS      fc0a00000<>+0(SB), Y0, Y3
 	VFMADD231PS fc0800000<>+0(SB), Y1, Y3
 	VSUBPS      Y6, Y3, Y3
 	MOVLQSX     128(CX), R8
 	CMPQ        R8, $-1
-	JLE         l578
+	JLE         l655
 	CMPQ        SI, $+0
-	JLE         l579
+	JLE         l656
 	VMOVUPS     (DI)(R8*1), Y4
 	VADDPS      Y4, Y3, Y3
 
-l579:
+l656:
 	CMPQ    1032(SP), $+7
-	JLE     l581
+	JLE     l658
 	VMOVUPS Y3, (BX)(R8*1)
-	JMP     l580
+	JMP     l657
 
-l581:
+l658:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y4
 	VMASKMOVPS Y3, Y4, (BX)(R8*1)
 
-l580:
-l578:
+l657:
+l655:
 	VFMADD231PS fc0a00000<>+0(SB), Y5, Y7
 	VFMADD231PS f40000000<>+0(SB), Y2, Y7
 	MOVLQSX     132(CX), R8
 	CMPQ        R8, $-1
-	JLE         l582
+	JLE         l659
 	CMPQ        SI, $+0
-	JLE         l583
+	JLE         l660
 	VMOVUPS     (DI)(R8*1), Y2
 	VADDPS      Y2, Y7, Y7
 
-l583:
+l660:
 	CMPQ    1032(SP), $+7
-	JLE     l585
+	JLE     l662
 	VMOVUPS Y7, (BX)(R8*1)
-	JMP     l584
+	JMP     l661
 
-l585:
+l662:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y2
 	VMASKMOVPS Y7, Y2, (BX)(R8*1)
 
-l584:
-l582:
+l661:
+l659:
 	VADDPS  Y6, Y0, Y0
 	VADDPS  Y1, Y0, Y0
 	MOVLQSX 136(CX), R8
 	CMPQ    R8, $-1
-	JLE     l586
+	JLE     l663
 	CMPQ    SI, $+0
-	JLE     l587
+	JLE     l664
 	VMOVUPS (DI)(R8*1), Y1
 	VADDPS  Y1, Y0, Y0
 
-l587:
+l664:
 	CMPQ    1032(SP), $+7
-	JLE     l589
+	JLE     l666
 	VMOVUPS Y0, (BX)(R8*1)
-	JMP     l588
+	JMP     l665
 
-l589:
+l666:
 	MOVQ       1032(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y1
 	VMASKMOVPS Y0, Y1, (BX)(R8*1)
 
-l588:
-l586:
+l665:
+l663:
 	MOVLQSX 140(CX), R8
 	CMPQ    R8, $-1
-	JLE     l590
+	JLE     l667
 	CMPQ    SI, $+0
-	JLE     l591
+	JLE     l668
 	VMOVUPS (DI)(R8*1), Y0
 	VADDPS  Y0, Y5, Y5
 
-l591:
+l668:
 	CMPQ    1032(SP), $+7
-	JLE     l593
+	JLE     l670
 	VMOVUPS Y5, (BX)(R8*1)
-	JMP     l592
+	JMP     l669
 
-l593:
+l670:
 	MOVQ       1032(SP), DI
 	LEAQ       masks<>+0(SB), SI
 	NEGQ       DI
 	VMOVUPS    32(SI)(DI*4), Y0
 	VMASKMOVPS Y5, Y0, (BX)(R8*1)
 
-l592:
-l590:
+l669:
+l667:
 	ADDQ $+32, DX
 	ADDQ $-8, 1024(SP)
 	CMPQ 1024(SP), $+0
-	JG   l449
+	JG   l526
 
-l448:
+l525:
 	MOVQ p_XTile+56(FP), DX
 	ADDQ DX, p_X+16(FP)
 	ADDQ $+144, CX
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l447
+	JG   l524
 
-l446:
+l523:
 	VZEROUPPER
 	RET
 
@@ -7003,16 +7693,16 @@ start:
 	LEAQ 31(SP), AX
 	ANDQ $-32, AX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l594
+	JLE  l671
 
-l595:
+l672:
 	MOVQ p_Channels+8(FP), CX
 	MOVQ CX, 448(SP)
 	MOVQ $+0, CX
 	CMPQ 448(SP), $+0
-	JLE  l596
+	JLE  l673
 
-l597:
+l674:
 	MOVQ        448(SP), DX
 	MOVQ        DX, 456(SP)
 	MOVQ        p_X+16(FP), DX
@@ -7188,70 +7878,70 @@ l597:
 	VFMADD231PS fbe2aaaab<>+0(SB), Y10, Y3
 	VFMADD231PS f3d2aaaab<>+0(SB), Y11, Y3
 	CMPQ        DI, $+0
-	JLE         l598
+	JLE         l675
 	VMOVUPS     (R8)(BX*1), Y12
 	VADDPS      Y12, Y3, Y3
 
-l598:
+l675:
 	CMPQ    456(SP), $+7
-	JLE     l600
+	JLE     l677
 	VMOVUPS Y3, (DX)(BX*1)
-	JMP     l599
+	JMP     l676
 
-l600:
+l677:
 	MOVQ       456(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y12
 	VMASKMOVPS Y3, Y12, (DX)(BX*1)
 
-l599:
+l676:
 	ADDQ        SI, BX
 	VMULPS      fbe2aaaab<>+0(SB), Y4, Y3
 	VFMADD231PS f3e2aaaab<>+0(SB), Y6, Y3
 	VFMADD231PS f3daaaaab<>+0(SB), Y8, Y3
 	VFMADD231PS fbdaaaaab<>+0(SB), Y9, Y3
 	CMPQ        DI, $+0
-	JLE         l601
+	JLE         l678
 	VMOVUPS     (R8)(BX*1), Y4
 	VADDPS      Y4, Y3, Y3
 
-l601:
+l678:
 	CMPQ    456(SP), $+7
-	JLE     l603
+	JLE     l680
 	VMOVUPS Y3, (DX)(BX*1)
-	JMP     l602
+	JMP     l679
 
-l603:
+l680:
 	MOVQ       456(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y4
 	VMASKMOVPS Y3, Y4, (DX)(BX*1)
 
-l602:
+l679:
 	ADDQ        SI, BX
 	VFMADD231PS fbe2aaaab<>+0(SB), Y10, Y1
 	VFMADD231PS f3e2aaaab<>+0(SB), Y11, Y1
 	CMPQ        DI, $+0
-	JLE         l604
+	JLE         l681
 	VMOVUPS     (R8)(BX*1), Y3
 	VADDPS      Y3, Y1, Y1
 
-l604:
+l681:
 	CMPQ    456(SP), $+7
-	JLE     l606
+	JLE     l683
 	VMOVUPS Y1, (DX)(BX*1)
-	JMP     l605
+	JMP     l682
 
-l606:
+l683:
 	MOVQ       456(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y3
 	VMASKMOVPS Y1, Y3, (DX)(BX*1)
 
-l605:
+l682:
 	ADDQ        SI, BX
 	VMOVUPS     32(AX), Y1
 	VMOVUPS     128(AX), Y3
@@ -7263,70 +7953,70 @@ l605:
 	VFMADD231PS fbe2aaaab<>+0(SB), Y8, Y1
 	VFMADD231PS f3d2aaaab<>+0(SB), Y9, Y1
 	CMPQ        DI, $+0
-	JLE         l607
+	JLE         l684
 	VMOVUPS     (R8)(BX*1), Y10
 	VADDPS      Y10, Y1, Y1
 
-l607:
+l684:
 	CMPQ    456(SP), $+7
-	JLE     l609
+	JLE     l686
 	VMOVUPS Y1, (DX)(BX*1)
-	JMP     l608
+	JMP     l685
 
-l609:
+l686:
 	MOVQ       456(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y10
 	VMASKMOVPS Y1, Y10, (DX)(BX*1)
 
-l608:
+l685:
 	ADDQ        SI, BX
 	VMULPS      fbe2aaaab<>+0(SB), Y3, Y1
 	VFMADD231PS f3e2aaaab<>+0(SB), Y4, Y1
 	VFMADD231PS f3daaaaab<>+0(SB), Y6, Y1
 	VFMADD231PS fbdaaaaab<>+0(SB), Y0, Y1
 	CMPQ        DI, $+0
-	JLE         l610
+	JLE         l687
 	VMOVUPS     (R8)(BX*1), Y0
 	VADDPS      Y0, Y1, Y1
 
-l610:
+l687:
 	CMPQ    456(SP), $+7
-	JLE     l612
+	JLE     l689
 	VMOVUPS Y1, (DX)(BX*1)
-	JMP     l611
+	JMP     l688
 
-l612:
+l689:
 	MOVQ       456(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y0
 	VMASKMOVPS Y1, Y0, (DX)(BX*1)
 
-l611:
+l688:
 	ADDQ        SI, BX
 	VFMADD231PS fbe2aaaab<>+0(SB), Y8, Y2
 	VFMADD231PS f3e2aaaab<>+0(SB), Y9, Y2
 	CMPQ        DI, $+0
-	JLE         l613
+	JLE         l690
 	VMOVUPS     (R8)(BX*1), Y0
 	VADDPS      Y0, Y2, Y2
 
-l613:
+l690:
 	CMPQ    456(SP), $+7
-	JLE     l615
+	JLE     l692
 	VMOVUPS Y2, (DX)(BX*1)
-	JMP     l614
+	JMP     l691
 
-l615:
+l692:
 	MOVQ       456(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y0
 	VMASKMOVPS Y2, Y0, (DX)(BX*1)
 
-l614:
+l691:
 	ADDQ        SI, BX
 	VMOVUPS     64(AX), Y0
 	VMOVUPS     160(AX), Y1
@@ -7338,92 +8028,92 @@ l614:
 	VFMADD231PS fbe2aaaab<>+0(SB), Y4, Y0
 	VFMADD231PS f3d2aaaab<>+0(SB), Y6, Y0
 	CMPQ        DI, $+0
-	JLE         l616
+	JLE         l693
 	VMOVUPS     (R8)(BX*1), Y8
 	VADDPS      Y8, Y0, Y0
 
-l616:
+l693:
 	CMPQ    456(SP), $+7
-	JLE     l618
+	JLE     l695
 	VMOVUPS Y0, (DX)(BX*1)
-	JMP     l617
+	JMP     l694
 
-l618:
+l695:
 	MOVQ       456(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y8
 	VMASKMOVPS Y0, Y8, (DX)(BX*1)
 
-l617:
+l694:
 	ADDQ        SI, BX
 	VMULPS      fbe2aaaab<>+0(SB), Y1, Y0
 	VFMADD231PS f3e2aaaab<>+0(SB), Y2, Y0
 	VFMADD231PS f3daaaaab<>+0(SB), Y3, Y0
 	VFMADD231PS fbdaaaaab<>+0(SB), Y5, Y0
 	CMPQ        DI, $+0
-	JLE         l619
+	JLE         l696
 	VMOVUPS     (R8)(BX*1), Y1
 	VADDPS      Y1, Y0, Y0
 
-l619:
+l696:
 	CMPQ    456(SP), $+7
-	JLE     l621
+	JLE     l698
 	VMOVUPS Y0, (DX)(BX*1)
-	JMP     l620
+	JMP     l697
 
-l621:
+l698:
 	MOVQ       456(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y1
 	VMASKMOVPS Y0, Y1, (DX)(BX*1)
 
-l620:
+l697:
 	ADDQ        SI, BX
 	VFMADD231PS fbe2aaaab<>+0(SB), Y4, Y7
 	VFMADD231PS f3e2aaaab<>+0(SB), Y6, Y7
 	CMPQ        DI, $+0
-	JLE         l622
+	JLE         l699
 	VMOVUPS     (R8)(BX*1), Y0
 	VADDPS      Y0, Y7, Y7
 
-l622:
+l699:
 	CMPQ    456(SP), $+7
-	JLE     l624
+	JLE     l701
 	VMOVUPS Y7, (DX)(BX*1)
-	JMP     l623
+	JMP     l700
 
-l624:
+l701:
 	MOVQ       456(SP), R8
 	LEAQ       masks<>+0(SB), DI
 	NEGQ       R8
 	VMOVUPS    32(DI)(R8*4), Y0
 	VMASKMOVPS Y7, Y0, (DX)(BX*1)
 
-l623:
+l700:
 	ADDQ SI, BX
 	ADDQ $+32, CX
 	ADDQ $-8, 448(SP)
 	CMPQ 448(SP), $+0
-	JG   l597
+	JG   l674
 
-l596:
+l673:
 	MOVQ p_XTile+56(FP), CX
 	ADDQ CX, p_X+16(FP)
 	MOVQ p_YTile+72(FP), CX
 	ADDQ CX, p_Y+24(FP)
 	CMPQ p_Addend+32(FP), $+0
-	JLE  l625
+	JLE  l702
 	MOVQ p_YTile+72(FP), CX
 	ADDQ CX, p_Addend+32(FP)
 
-l625:
+l702:
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l595
+	JG   l672
 
-l594:
+l671:
 	VZEROUPPER
 	RET
 
@@ -7444,16 +8134,16 @@ start:
 	ANDQ $-32, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l626
+	JLE  l703
 
-l627:
+l704:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 640(SP)
 	MOVQ $+0, DX
 	CMPQ 640(SP), $+0
-	JLE  l628
+	JLE  l705
 
-l629:
+l706:
 	MOVQ    640(SP), BX
 	MOVQ    BX, 648(SP)
 	MOVQ    p_X+16(FP), BX
@@ -7461,31 +8151,31 @@ l629:
 	VXORPS  Y0, Y0, Y0
 	MOVLQSX (CX), SI
 	CMPQ    SI, $-1
-	JLE     l630
+	JLE     l707
 	VMOVUPS (BX)(SI*1), Y0
 
-l630:
+l707:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 4(CX), SI
 	CMPQ    SI, $-1
-	JLE     l631
+	JLE     l708
 	VMOVUPS (BX)(SI*1), Y1
 
-l631:
+l708:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 8(CX), SI
 	CMPQ    SI, $-1
-	JLE     l632
+	JLE     l709
 	VMOVUPS (BX)(SI*1), Y2
 
-l632:
+l709:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 12(CX), SI
 	CMPQ    SI, $-1
-	JLE     l633
+	JLE     l710
 	VMOVUPS (BX)(SI*1), Y3
 
-l633:
+l710:
 	VADDPS      Y2, Y0, Y4
 	VADDPS      Y3, Y1, Y5
 	VMOVUPS     Y0, Y6
@@ -7505,31 +8195,31 @@ l633:
 	VXORPS      Y0, Y0, Y0
 	MOVLQSX     16(CX), SI
 	CMPQ        SI, $-1
-	JLE         l634
+	JLE         l711
 	VMOVUPS     (BX)(SI*1), Y0
 
-l634:
+l711:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 20(CX), SI
 	CMPQ    SI, $-1
-	JLE     l635
+	JLE     l712
 	VMOVUPS (BX)(SI*1), Y1
 
-l635:
+l712:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 24(CX), SI
 	CMPQ    SI, $-1
-	JLE     l636
+	JLE     l713
 	VMOVUPS (BX)(SI*1), Y2
 
-l636:
+l713:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 28(CX), SI
 	CMPQ    SI, $-1
-	JLE     l637
+	JLE     l714
 	VMOVUPS (BX)(SI*1), Y3
 
-l637:
+l714:
 	VADDPS      Y2, Y0, Y4
 	VADDPS      Y3, Y1, Y5
 	VMOVUPS     Y0, Y6
@@ -7549,31 +8239,31 @@ l637:
 	VXORPS      Y0, Y0, Y0
 	MOVLQSX     32(CX), SI
 	CMPQ        SI, $-1
-	JLE         l638
+	JLE         l715
 	VMOVUPS     (BX)(SI*1), Y0
 
-l638:
+l715:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 36(CX), SI
 	CMPQ    SI, $-1
-	JLE     l639
+	JLE     l716
 	VMOVUPS (BX)(SI*1), Y1
 
-l639:
+l716:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 40(CX), SI
 	CMPQ    SI, $-1
-	JLE     l640
+	JLE     l717
 	VMOVUPS (BX)(SI*1), Y2
 
-l640:
+l717:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 44(CX), SI
 	CMPQ    SI, $-1
-	JLE     l641
+	JLE     l718
 	VMOVUPS (BX)(SI*1), Y3
 
-l641:
+l718:
 	VADDPS      Y2, Y0, Y4
 	VADDPS      Y3, Y1, Y5
 	VMOVUPS     Y0, Y6
@@ -7593,31 +8283,31 @@ l641:
 	VXORPS      Y0, Y0, Y0
 	MOVLQSX     48(CX), SI
 	CMPQ        SI, $-1
-	JLE         l642
+	JLE         l719
 	VMOVUPS     (BX)(SI*1), Y0
 
-l642:
+l719:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 52(CX), SI
 	CMPQ    SI, $-1
-	JLE     l643
+	JLE     l720
 	VMOVUPS (BX)(SI*1), Y1
 
-l643:
+l720:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 56(CX), SI
 	CMPQ    SI, $-1
-	JLE     l644
+	JLE     l721
 	VMOVUPS (BX)(SI*1), Y2
 
-l644:
+l721:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 60(CX), SI
 	CMPQ    SI, $-1
-	JLE     l645
+	JLE     l722
 	VMOVUPS (BX)(SI*1), Y3
 
-l645:
+l722:
 	VADDPS      Y2, Y0, Y4
 	VADDPS      Y3, Y1, Y5
 	VMOVUPS     Y0, Y6
@@ -7787,17 +8477,17 @@ l645:
 	ADDQ        $+32, DX
 	ADDQ        $-8, 640(SP)
 	CMPQ        640(SP), $+0
-	JG          l629
+	JG          l706
 
-l628:
+l705:
 	ADDQ $+64, CX
 	MOVQ p_YTile+72(FP), DX
 	ADDQ DX, p_Y+24(FP)
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l627
+	JG   l704
 
-l626:
+l703:
 	VZEROUPPER
 	RET
 
@@ -7818,16 +8508,16 @@ start:
 	ANDQ $-32, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l646
+	JLE  l723
 
-l647:
+l724:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 512(SP)
 	MOVQ $+0, DX
 	CMPQ 512(SP), $+0
-	JLE  l648
+	JLE  l725
 
-l649:
+l726:
 	MOVQ    512(SP), BX
 	MOVQ    BX, 520(SP)
 	MOVQ    p_X+16(FP), BX
@@ -7835,31 +8525,31 @@ l649:
 	VXORPS  Y0, Y0, Y0
 	MOVLQSX (CX), SI
 	CMPQ    SI, $-1
-	JLE     l650
+	JLE     l727
 	VMOVUPS (BX)(SI*1), Y0
 
-l650:
+l727:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 4(CX), SI
 	CMPQ    SI, $-1
-	JLE     l651
+	JLE     l728
 	VMOVUPS (BX)(SI*1), Y1
 
-l651:
+l728:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 8(CX), SI
 	CMPQ    SI, $-1
-	JLE     l652
+	JLE     l729
 	VMOVUPS (BX)(SI*1), Y2
 
-l652:
+l729:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 12(CX), SI
 	CMPQ    SI, $-1
-	JLE     l653
+	JLE     l730
 	VMOVUPS (BX)(SI*1), Y3
 
-l653:
+l730:
 	VSUBPS      Y2, Y1, Y4
 	VMOVUPS     Y2, Y5
 	VFMADD231PS f40800000<>+0(SB), Y0, Y5
@@ -7877,31 +8567,31 @@ l653:
 	VXORPS      Y0, Y0, Y0
 	MOVLQSX     16(CX), SI
 	CMPQ        SI, $-1
-	JLE         l654
+	JLE         l731
 	VMOVUPS     (BX)(SI*1), Y0
 
-l654:
+l731:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 20(CX), SI
 	CMPQ    SI, $-1
-	JLE     l655
+	JLE     l732
 	VMOVUPS (BX)(SI*1), Y1
 
-l655:
+l732:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 24(CX), SI
 	CMPQ    SI, $-1
-	JLE     l656
+	JLE     l733
 	VMOVUPS (BX)(SI*1), Y2
 
-l656:
+l733:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 28(CX), SI
 	CMPQ    SI, $-1
-	JLE     l657
+	JLE     l734
 	VMOVUPS (BX)(SI*1), Y3
 
-l657:
+l734:
 	VSUBPS      Y2, Y1, Y4
 	VMOVUPS     Y2, Y5
 	VFMADD231PS f40800000<>+0(SB), Y0, Y5
@@ -7919,31 +8609,31 @@ l657:
 	VXORPS      Y0, Y0, Y0
 	MOVLQSX     32(CX), SI
 	CMPQ        SI, $-1
-	JLE         l658
+	JLE         l735
 	VMOVUPS     (BX)(SI*1), Y0
 
-l658:
+l735:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 36(CX), SI
 	CMPQ    SI, $-1
-	JLE     l659
+	JLE     l736
 	VMOVUPS (BX)(SI*1), Y1
 
-l659:
+l736:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 40(CX), SI
 	CMPQ    SI, $-1
-	JLE     l660
+	JLE     l737
 	VMOVUPS (BX)(SI*1), Y2
 
-l660:
+l737:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 44(CX), SI
 	CMPQ    SI, $-1
-	JLE     l661
+	JLE     l738
 	VMOVUPS (BX)(SI*1), Y3
 
-l661:
+l738:
 	VSUBPS      Y2, Y1, Y4
 	VMOVUPS     Y2, Y5
 	VFMADD231PS f40800000<>+0(SB), Y0, Y5
@@ -7961,31 +8651,31 @@ l661:
 	VXORPS      Y0, Y0, Y0
 	MOVLQSX     48(CX), SI
 	CMPQ        SI, $-1
-	JLE         l662
+	JLE         l739
 	VMOVUPS     (BX)(SI*1), Y0
 
-l662:
+l739:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 52(CX), SI
 	CMPQ    SI, $-1
-	JLE     l663
+	JLE     l740
 	VMOVUPS (BX)(SI*1), Y1
 
-l663:
+l740:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 56(CX), SI
 	CMPQ    SI, $-1
-	JLE     l664
+	JLE     l741
 	VMOVUPS (BX)(SI*1), Y2
 
-l664:
+l741:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 60(CX), SI
 	CMPQ    SI, $-1
-	JLE     l665
+	JLE     l742
 	VMOVUPS (BX)(SI*1), Y3
 
-l665:
+l742:
 	VSUBPS      Y2, Y1, Y4
 	VMOVUPS     Y2, Y5
 	VFMADD231PS f40800000<>+0(SB), Y0, Y5
@@ -8112,17 +8802,17 @@ l665:
 	ADDQ        $+32, DX
 	ADDQ        $-8, 512(SP)
 	CMPQ        512(SP), $+0
-	JG          l649
+	JG          l726
 
-l648:
+l725:
 	ADDQ $+64, CX
 	MOVQ p_YTile+72(FP), DX
 	ADDQ DX, p_Y+24(FP)
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l647
+	JG   l724
 
-l646:
+l723:
 	VZEROUPPER
 	RET
 
@@ -8154,16 +8844,16 @@ start:
 	LEAQ 31(SP), AX
 	ANDQ $-32, AX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l666
+	JLE  l743
 
-l667:
+l744:
 	MOVQ p_Channels+8(FP), CX
 	MOVQ CX, 352(SP)
 	MOVQ $+0, CX
 	CMPQ 352(SP), $+0
-	JLE  l668
+	JLE  l745
 
-l669:
+l746:
 	MOVQ        352(SP), DX
 	MOVQ        DX, 360(SP)
 	MOVQ        p_X+16(FP), DX
@@ -8345,18 +9035,18 @@ l669:
 	ADDQ        $+32, CX
 	ADDQ        $-8, 352(SP)
 	CMPQ        352(SP), $+0
-	JG          l669
+	JG          l746
 
-l668:
+l745:
 	MOVQ p_XTile+56(FP), CX
 	ADDQ CX, p_X+16(FP)
 	MOVQ p_YTile+72(FP), CX
 	ADDQ CX, p_Y+24(FP)
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l667
+	JG   l744
 
-l666:
+l743:
 	VZEROUPPER
 	RET
 
@@ -8377,16 +9067,16 @@ start:
 	ANDQ $-32, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l670
+	JLE  l747
 
-l671:
+l748:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 512(SP)
 	MOVQ $+0, DX
 	CMPQ 512(SP), $+0
-	JLE  l672
+	JLE  l749
 
-l673:
+l750:
 	MOVQ        512(SP), BX
 	MOVQ        BX, 520(SP)
 	MOVQ        p_X+16(FP), BX
@@ -8525,106 +9215,106 @@ l673:
 	VADDPS      Y10, Y5, Y5
 	MOVLQSX     (CX), R8
 	CMPQ        R8, $-1
-	JLE         l674
+	JLE         l751
 	VADDPS      Y3, Y5, Y5
 	CMPQ        SI, $+0
-	JLE         l675
+	JLE         l752
 	VMOVUPS     (DI)(R8*1), Y9
 	VADDPS      Y9, Y5, Y5
 
-l675:
+l752:
 	CMPQ    520(SP), $+7
-	JLE     l677
+	JLE     l754
 	VMOVUPS Y5, (BX)(R8*1)
-	JMP     l676
+	JMP     l753
 
-l677:
+l754:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y9
 	VMASKMOVPS Y5, Y9, (BX)(R8*1)
 
-l676:
-l674:
+l753:
+l751:
 	VMOVUPS     Y6, Y5
 	VFMADD231PS f40000000<>+0(SB), Y8, Y5
 	MOVLQSX     4(CX), R8
 	CMPQ        R8, $-1
-	JLE         l678
+	JLE         l755
 	VADDPS      Y3, Y5, Y5
 	CMPQ        SI, $+0
-	JLE         l679
+	JLE         l756
 	VMOVUPS     (DI)(R8*1), Y9
 	VADDPS      Y9, Y5, Y5
 
-l679:
+l756:
 	CMPQ    520(SP), $+7
-	JLE     l681
+	JLE     l758
 	VMOVUPS Y5, (BX)(R8*1)
-	JMP     l680
+	JMP     l757
 
-l681:
+l758:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y9
 	VMASKMOVPS Y5, Y9, (BX)(R8*1)
 
-l680:
-l678:
+l757:
+l755:
 	VMOVUPS     Y6, Y5
 	VFMADD231PS f40800000<>+0(SB), Y10, Y5
 	MOVLQSX     8(CX), R8
 	CMPQ        R8, $-1
-	JLE         l682
+	JLE         l759
 	VADDPS      Y3, Y5, Y5
 	CMPQ        SI, $+0
-	JLE         l683
+	JLE         l760
 	VMOVUPS     (DI)(R8*1), Y9
 	VADDPS      Y9, Y5, Y5
 
-l683:
+l760:
 	CMPQ    520(SP), $+7
-	JLE     l685
+	JLE     l762
 	VMOVUPS Y5, (BX)(R8*1)
-	JMP     l684
+	JMP     l761
 
-l685:
+l762:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y9
 	VMASKMOVPS Y5, Y9, (BX)(R8*1)
 
-l684:
-l682:
+l761:
+l759:
 	VADDPS      Y1, Y6, Y1
 	VFMADD231PS f41000000<>+0(SB), Y8, Y1
 	MOVLQSX     12(CX), R8
 	CMPQ        R8, $-1
-	JLE         l686
+	JLE         l763
 	VADDPS      Y3, Y1, Y1
 	CMPQ        SI, $+0
-	JLE         l687
+	JLE         l764
 	VMOVUPS     (DI)(R8*1), Y5
 	VADDPS      Y5, Y1, Y1
 
-l687:
+l764:
 	CMPQ    520(SP), $+7
-	JLE     l689
+	JLE     l766
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l688
+	JMP     l765
 
-l689:
+l766:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y5
 	VMASKMOVPS Y1, Y5, (BX)(R8*1)
 
-l688:
-l686:
+l765:
+l763:
 	VMOVUPS 32(AX), Y1
 	VMOVUPS 160(AX), Y5
 	VMOVUPS 288(AX), Y6
@@ -8635,106 +9325,106 @@ l686:
 	VADDPS  Y9, Y1, Y1
 	MOVLQSX 16(CX), R8
 	CMPQ    R8, $-1
-	JLE     l690
+	JLE     l767
 	VADDPS  Y3, Y1, Y1
 	CMPQ    SI, $+0
-	JLE     l691
+	JLE     l768
 	VMOVUPS (DI)(R8*1), Y8
 	VADDPS  Y8, Y1, Y1
 
-l691:
+l768:
 	CMPQ    520(SP), $+7
-	JLE     l693
+	JLE     l770
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l692
+	JMP     l769
 
-l693:
+l770:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y8
 	VMASKMOVPS Y1, Y8, (BX)(R8*1)
 
-l692:
-l690:
+l769:
+l767:
 	VMOVUPS     Y5, Y1
 	VFMADD231PS f40000000<>+0(SB), Y6, Y1
 	MOVLQSX     20(CX), R8
 	CMPQ        R8, $-1
-	JLE         l694
+	JLE         l771
 	VADDPS      Y3, Y1, Y1
 	CMPQ        SI, $+0
-	JLE         l695
+	JLE         l772
 	VMOVUPS     (DI)(R8*1), Y8
 	VADDPS      Y8, Y1, Y1
 
-l695:
+l772:
 	CMPQ    520(SP), $+7
-	JLE     l697
+	JLE     l774
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l696
+	JMP     l773
 
-l697:
+l774:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y8
 	VMASKMOVPS Y1, Y8, (BX)(R8*1)
 
-l696:
-l694:
+l773:
+l771:
 	VMOVUPS     Y5, Y1
 	VFMADD231PS f40800000<>+0(SB), Y9, Y1
 	MOVLQSX     24(CX), R8
 	CMPQ        R8, $-1
-	JLE         l698
+	JLE         l775
 	VADDPS      Y3, Y1, Y1
 	CMPQ        SI, $+0
-	JLE         l699
+	JLE         l776
 	VMOVUPS     (DI)(R8*1), Y8
 	VADDPS      Y8, Y1, Y1
 
-l699:
+l776:
 	CMPQ    520(SP), $+7
-	JLE     l701
+	JLE     l778
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l700
+	JMP     l777
 
-l701:
+l778:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y8
 	VMASKMOVPS Y1, Y8, (BX)(R8*1)
 
-l700:
-l698:
+l777:
+l775:
 	VADDPS      Y4, Y5, Y1
 	VFMADD231PS f41000000<>+0(SB), Y6, Y1
 	MOVLQSX     28(CX), R8
 	CMPQ        R8, $-1
-	JLE         l702
+	JLE         l779
 	VADDPS      Y3, Y1, Y1
 	CMPQ        SI, $+0
-	JLE         l703
+	JLE         l780
 	VMOVUPS     (DI)(R8*1), Y4
 	VADDPS      Y4, Y1, Y1
 
-l703:
+l780:
 	CMPQ    520(SP), $+7
-	JLE     l705
+	JLE     l782
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l704
+	JMP     l781
 
-l705:
+l782:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y4
 	VMASKMOVPS Y1, Y4, (BX)(R8*1)
 
-l704:
-l702:
+l781:
+l779:
 	VMOVUPS 64(AX), Y1
 	VMOVUPS 192(AX), Y4
 	VMOVUPS 320(AX), Y5
@@ -8745,106 +9435,106 @@ l702:
 	VADDPS  Y8, Y1, Y1
 	MOVLQSX 32(CX), R8
 	CMPQ    R8, $-1
-	JLE     l706
+	JLE     l783
 	VADDPS  Y3, Y1, Y1
 	CMPQ    SI, $+0
-	JLE     l707
+	JLE     l784
 	VMOVUPS (DI)(R8*1), Y6
 	VADDPS  Y6, Y1, Y1
 
-l707:
+l784:
 	CMPQ    520(SP), $+7
-	JLE     l709
+	JLE     l786
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l708
+	JMP     l785
 
-l709:
+l786:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y6
 	VMASKMOVPS Y1, Y6, (BX)(R8*1)
 
-l708:
-l706:
+l785:
+l783:
 	VMOVUPS     Y4, Y1
 	VFMADD231PS f40000000<>+0(SB), Y5, Y1
 	MOVLQSX     36(CX), R8
 	CMPQ        R8, $-1
-	JLE         l710
+	JLE         l787
 	VADDPS      Y3, Y1, Y1
 	CMPQ        SI, $+0
-	JLE         l711
+	JLE         l788
 	VMOVUPS     (DI)(R8*1), Y6
 	VADDPS      Y6, Y1, Y1
 
-l711:
+l788:
 	CMPQ    520(SP), $+7
-	JLE     l713
+	JLE     l790
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l712
+	JMP     l789
 
-l713:
+l790:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y6
 	VMASKMOVPS Y1, Y6, (BX)(R8*1)
 
-l712:
-l710:
+l789:
+l787:
 	VMOVUPS     Y4, Y1
 	VFMADD231PS f40800000<>+0(SB), Y8, Y1
 	MOVLQSX     40(CX), R8
 	CMPQ        R8, $-1
-	JLE         l714
+	JLE         l791
 	VADDPS      Y3, Y1, Y1
 	CMPQ        SI, $+0
-	JLE         l715
+	JLE         l792
 	VMOVUPS     (DI)(R8*1), Y6
 	VADDPS      Y6, Y1, Y1
 
-l715:
+l792:
 	CMPQ    520(SP), $+7
-	JLE     l717
+	JLE     l794
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l716
+	JMP     l793
 
-l717:
+l794:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y6
 	VMASKMOVPS Y1, Y6, (BX)(R8*1)
 
-l716:
-l714:
+l793:
+l791:
 	VADDPS      Y7, Y4, Y1
 	VFMADD231PS f41000000<>+0(SB), Y5, Y1
 	MOVLQSX     44(CX), R8
 	CMPQ        R8, $-1
-	JLE         l718
+	JLE         l795
 	VADDPS      Y3, Y1, Y1
 	CMPQ        SI, $+0
-	JLE         l719
+	JLE         l796
 	VMOVUPS     (DI)(R8*1), Y4
 	VADDPS      Y4, Y1, Y1
 
-l719:
+l796:
 	CMPQ    520(SP), $+7
-	JLE     l721
+	JLE     l798
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l720
+	JMP     l797
 
-l721:
+l798:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y4
 	VMASKMOVPS Y1, Y4, (BX)(R8*1)
 
-l720:
-l718:
+l797:
+l795:
 	VMOVUPS 96(AX), Y1
 	VMOVUPS 224(AX), Y4
 	VMOVUPS 352(AX), Y5
@@ -8854,120 +9544,120 @@ l718:
 	VADDPS  Y6, Y1, Y1
 	MOVLQSX 48(CX), R8
 	CMPQ    R8, $-1
-	JLE     l722
+	JLE     l799
 	VADDPS  Y3, Y1, Y1
 	CMPQ    SI, $+0
-	JLE     l723
+	JLE     l800
 	VMOVUPS (DI)(R8*1), Y5
 	VADDPS  Y5, Y1, Y1
 
-l723:
+l800:
 	CMPQ    520(SP), $+7
-	JLE     l725
+	JLE     l802
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l724
+	JMP     l801
 
-l725:
+l802:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y5
 	VMASKMOVPS Y1, Y5, (BX)(R8*1)
 
-l724:
-l722:
+l801:
+l799:
 	VMOVUPS     Y4, Y1
 	VFMADD231PS f40000000<>+0(SB), Y0, Y1
 	MOVLQSX     52(CX), R8
 	CMPQ        R8, $-1
-	JLE         l726
+	JLE         l803
 	VADDPS      Y3, Y1, Y1
 	CMPQ        SI, $+0
-	JLE         l727
+	JLE         l804
 	VMOVUPS     (DI)(R8*1), Y5
 	VADDPS      Y5, Y1, Y1
 
-l727:
+l804:
 	CMPQ    520(SP), $+7
-	JLE     l729
+	JLE     l806
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l728
+	JMP     l805
 
-l729:
+l806:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y5
 	VMASKMOVPS Y1, Y5, (BX)(R8*1)
 
-l728:
-l726:
+l805:
+l803:
 	VMOVUPS     Y4, Y1
 	VFMADD231PS f40800000<>+0(SB), Y6, Y1
 	MOVLQSX     56(CX), R8
 	CMPQ        R8, $-1
-	JLE         l730
+	JLE         l807
 	VADDPS      Y3, Y1, Y1
 	CMPQ        SI, $+0
-	JLE         l731
+	JLE         l808
 	VMOVUPS     (DI)(R8*1), Y5
 	VADDPS      Y5, Y1, Y1
 
-l731:
+l808:
 	CMPQ    520(SP), $+7
-	JLE     l733
+	JLE     l810
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l732
+	JMP     l809
 
-l733:
+l810:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y5
 	VMASKMOVPS Y1, Y5, (BX)(R8*1)
 
-l732:
-l730:
+l809:
+l807:
 	VADDPS      Y2, Y4, Y1
 	VFMADD231PS f41000000<>+0(SB), Y0, Y1
 	MOVLQSX     60(CX), R8
 	CMPQ        R8, $-1
-	JLE         l734
+	JLE         l811
 	VADDPS      Y3, Y1, Y1
 	CMPQ        SI, $+0
-	JLE         l735
+	JLE         l812
 	VMOVUPS     (DI)(R8*1), Y0
 	VADDPS      Y0, Y1, Y1
 
-l735:
+l812:
 	CMPQ    520(SP), $+7
-	JLE     l737
+	JLE     l814
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l736
+	JMP     l813
 
-l737:
+l814:
 	MOVQ       520(SP), DI
 	LEAQ       masks<>+0(SB), SI
 	NEGQ       DI
 	VMOVUPS    32(SI)(DI*4), Y0
 	VMASKMOVPS Y1, Y0, (BX)(R8*1)
 
-l736:
-l734:
+l813:
+l811:
 	ADDQ $+32, DX
 	ADDQ $-8, 512(SP)
 	CMPQ 512(SP), $+0
-	JG   l673
+	JG   l750
 
-l672:
+l749:
 	MOVQ p_XTile+56(FP), DX
 	ADDQ DX, p_X+16(FP)
 	ADDQ $+64, CX
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l671
+	JG   l748
 
-l670:
+l747:
 	VZEROUPPER
 	RET
 
@@ -8988,16 +9678,16 @@ start:
 	ANDQ $-32, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l738
+	JLE  l815
 
-l739:
+l816:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 512(SP)
 	MOVQ $+0, DX
 	CMPQ 512(SP), $+0
-	JLE  l740
+	JLE  l817
 
-l741:
+l818:
 	MOVQ        512(SP), BX
 	MOVQ        BX, 520(SP)
 	MOVQ        p_X+16(FP), BX
@@ -9127,103 +9817,103 @@ l741:
 	VMULPS      f40800000<>+0(SB), Y1, Y7
 	MOVLQSX     (CX), R8
 	CMPQ        R8, $-1
-	JLE         l742
+	JLE         l819
 	CMPQ        SI, $+0
-	JLE         l743
+	JLE         l820
 	VMOVUPS     (DI)(R8*1), Y9
 	VADDPS      Y9, Y7, Y7
 
-l743:
+l820:
 	CMPQ    520(SP), $+7
-	JLE     l745
+	JLE     l822
 	VMOVUPS Y7, (BX)(R8*1)
-	JMP     l744
+	JMP     l821
 
-l745:
+l822:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y9
 	VMASKMOVPS Y7, Y9, (BX)(R8*1)
 
-l744:
-l742:
+l821:
+l819:
 	VMOVUPS     Y8, Y7
 	VFMADD231PS fc0a00000<>+0(SB), Y1, Y7
 	VFMADD231PS fc1000000<>+0(SB), Y3, Y7
 	VFMADD231PS f40800000<>+0(SB), Y2, Y7
 	MOVLQSX     4(CX), R8
 	CMPQ        R8, $-1
-	JLE         l746
+	JLE         l823
 	CMPQ        SI, $+0
-	JLE         l747
+	JLE         l824
 	VMOVUPS     (DI)(R8*1), Y9
 	VADDPS      Y9, Y7, Y7
 
-l747:
+l824:
 	CMPQ    520(SP), $+7
-	JLE     l749
+	JLE     l826
 	VMOVUPS Y7, (BX)(R8*1)
-	JMP     l748
+	JMP     l825
 
-l749:
+l826:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y9
 	VMASKMOVPS Y7, Y9, (BX)(R8*1)
 
-l748:
-l746:
+l825:
+l823:
 	VFMADD231PS f40000000<>+0(SB), Y3, Y1
 	VFMADD231PS fc0a00000<>+0(SB), Y2, Y1
 	VSUBPS      Y8, Y1, Y1
 	MOVLQSX     8(CX), R8
 	CMPQ        R8, $-1
-	JLE         l750
+	JLE         l827
 	CMPQ        SI, $+0
-	JLE         l751
+	JLE         l828
 	VMOVUPS     (DI)(R8*1), Y3
 	VADDPS      Y3, Y1, Y1
 
-l751:
+l828:
 	CMPQ    520(SP), $+7
-	JLE     l753
+	JLE     l830
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l752
+	JMP     l829
 
-l753:
+l830:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y3
 	VMASKMOVPS Y1, Y3, (BX)(R8*1)
 
-l752:
-l750:
+l829:
+l827:
 	MOVLQSX 12(CX), R8
 	CMPQ    R8, $-1
-	JLE     l754
+	JLE     l831
 	CMPQ    SI, $+0
-	JLE     l755
+	JLE     l832
 	VMOVUPS (DI)(R8*1), Y1
 	VADDPS  Y1, Y2, Y2
 
-l755:
+l832:
 	CMPQ    520(SP), $+7
-	JLE     l757
+	JLE     l834
 	VMOVUPS Y2, (BX)(R8*1)
-	JMP     l756
+	JMP     l833
 
-l757:
+l834:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y1
 	VMASKMOVPS Y2, Y1, (BX)(R8*1)
 
-l756:
-l754:
+l833:
+l831:
 	VMOVUPS     32(AX), Y1
 	VMOVUPS     160(AX), Y2
 	VMOVUPS     288(AX), Y3
@@ -9232,103 +9922,103 @@ l754:
 	VMULPS      f40800000<>+0(SB), Y1, Y3
 	MOVLQSX     16(CX), R8
 	CMPQ        R8, $-1
-	JLE         l758
+	JLE         l835
 	CMPQ        SI, $+0
-	JLE         l759
+	JLE         l836
 	VMOVUPS     (DI)(R8*1), Y8
 	VADDPS      Y8, Y3, Y3
 
-l759:
+l836:
 	CMPQ    520(SP), $+7
-	JLE     l761
+	JLE     l838
 	VMOVUPS Y3, (BX)(R8*1)
-	JMP     l760
+	JMP     l837
 
-l761:
+l838:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y8
 	VMASKMOVPS Y3, Y8, (BX)(R8*1)
 
-l760:
-l758:
+l837:
+l835:
 	VMOVUPS     Y7, Y3
 	VFMADD231PS fc0a00000<>+0(SB), Y1, Y3
 	VFMADD231PS fc1000000<>+0(SB), Y2, Y3
 	VFMADD231PS f40800000<>+0(SB), Y6, Y3
 	MOVLQSX     20(CX), R8
 	CMPQ        R8, $-1
-	JLE         l762
+	JLE         l839
 	CMPQ        SI, $+0
-	JLE         l763
+	JLE         l840
 	VMOVUPS     (DI)(R8*1), Y8
 	VADDPS      Y8, Y3, Y3
 
-l763:
+l840:
 	CMPQ    520(SP), $+7
-	JLE     l765
+	JLE     l842
 	VMOVUPS Y3, (BX)(R8*1)
-	JMP     l764
+	JMP     l841
 
-l765:
+l842:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y8
 	VMASKMOVPS Y3, Y8, (BX)(R8*1)
 
-l764:
-l762:
+l841:
+l839:
 	VFMADD231PS f40000000<>+0(SB), Y2, Y1
 	VFMADD231PS fc0a00000<>+0(SB), Y6, Y1
 	VSUBPS      Y7, Y1, Y1
 	MOVLQSX     24(CX), R8
 	CMPQ        R8, $-1
-	JLE         l766
+	JLE         l843
 	CMPQ        SI, $+0
-	JLE         l767
+	JLE         l844
 	VMOVUPS     (DI)(R8*1), Y2
 	VADDPS      Y2, Y1, Y1
 
-l767:
+l844:
 	CMPQ    520(SP), $+7
-	JLE     l769
+	JLE     l846
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l768
+	JMP     l845
 
-l769:
+l846:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y2
 	VMASKMOVPS Y1, Y2, (BX)(R8*1)
 
-l768:
-l766:
+l845:
+l843:
 	MOVLQSX 28(CX), R8
 	CMPQ    R8, $-1
-	JLE     l770
+	JLE     l847
 	CMPQ    SI, $+0
-	JLE     l771
+	JLE     l848
 	VMOVUPS (DI)(R8*1), Y1
 	VADDPS  Y1, Y6, Y6
 
-l771:
+l848:
 	CMPQ    520(SP), $+7
-	JLE     l773
+	JLE     l850
 	VMOVUPS Y6, (BX)(R8*1)
-	JMP     l772
+	JMP     l849
 
-l773:
+l850:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y1
 	VMASKMOVPS Y6, Y1, (BX)(R8*1)
 
-l772:
-l770:
+l849:
+l847:
 	VMOVUPS     64(AX), Y1
 	VMOVUPS     192(AX), Y2
 	VMOVUPS     320(AX), Y3
@@ -9337,103 +10027,103 @@ l770:
 	VMULPS      f40800000<>+0(SB), Y1, Y3
 	MOVLQSX     32(CX), R8
 	CMPQ        R8, $-1
-	JLE         l774
+	JLE         l851
 	CMPQ        SI, $+0
-	JLE         l775
+	JLE         l852
 	VMOVUPS     (DI)(R8*1), Y7
 	VADDPS      Y7, Y3, Y3
 
-l775:
+l852:
 	CMPQ    520(SP), $+7
-	JLE     l777
+	JLE     l854
 	VMOVUPS Y3, (BX)(R8*1)
-	JMP     l776
+	JMP     l853
 
-l777:
+l854:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y7
 	VMASKMOVPS Y3, Y7, (BX)(R8*1)
 
-l776:
-l774:
+l853:
+l851:
 	VMOVUPS     Y6, Y3
 	VFMADD231PS fc0a00000<>+0(SB), Y1, Y3
 	VFMADD231PS fc1000000<>+0(SB), Y2, Y3
 	VFMADD231PS f40800000<>+0(SB), Y0, Y3
 	MOVLQSX     36(CX), R8
 	CMPQ        R8, $-1
-	JLE         l778
+	JLE         l855
 	CMPQ        SI, $+0
-	JLE         l779
+	JLE         l856
 	VMOVUPS     (DI)(R8*1), Y7
 	VADDPS      Y7, Y3, Y3
 
-l779:
+l856:
 	CMPQ    520(SP), $+7
-	JLE     l781
+	JLE     l858
 	VMOVUPS Y3, (BX)(R8*1)
-	JMP     l780
+	JMP     l857
 
-l781:
+l858:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y7
 	VMASKMOVPS Y3, Y7, (BX)(R8*1)
 
-l780:
-l778:
+l857:
+l855:
 	VFMADD231PS f40000000<>+0(SB), Y2, Y1
 	VFMADD231PS fc0a00000<>+0(SB), Y0, Y1
 	VSUBPS      Y6, Y1, Y1
 	MOVLQSX     40(CX), R8
 	CMPQ        R8, $-1
-	JLE         l782
+	JLE         l859
 	CMPQ        SI, $+0
-	JLE         l783
+	JLE         l860
 	VMOVUPS     (DI)(R8*1), Y2
 	VADDPS      Y2, Y1, Y1
 
-l783:
+l860:
 	CMPQ    520(SP), $+7
-	JLE     l785
+	JLE     l862
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l784
+	JMP     l861
 
-l785:
+l862:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y2
 	VMASKMOVPS Y1, Y2, (BX)(R8*1)
 
-l784:
-l782:
+l861:
+l859:
 	MOVLQSX 44(CX), R8
 	CMPQ    R8, $-1
-	JLE     l786
+	JLE     l863
 	CMPQ    SI, $+0
-	JLE     l787
+	JLE     l864
 	VMOVUPS (DI)(R8*1), Y1
 	VADDPS  Y1, Y0, Y0
 
-l787:
+l864:
 	CMPQ    520(SP), $+7
-	JLE     l789
+	JLE     l866
 	VMOVUPS Y0, (BX)(R8*1)
-	JMP     l788
+	JMP     l865
 
-l789:
+l866:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y1
 	VMASKMOVPS Y0, Y1, (BX)(R8*1)
 
-l788:
-l786:
+l865:
+l863:
 	VMOVUPS     96(AX), Y0
 	VMOVUPS     224(AX), Y1
 	VMOVUPS     352(AX), Y2
@@ -9441,117 +10131,117 @@ l786:
 	VMULPS      f40800000<>+0(SB), Y0, Y2
 	MOVLQSX     48(CX), R8
 	CMPQ        R8, $-1
-	JLE         l790
+	JLE         l867
 	CMPQ        SI, $+0
-	JLE         l791
+	JLE         l868
 	VMOVUPS     (DI)(R8*1), Y3
 	VADDPS      Y3, Y2, Y2
 
-l791:
+l868:
 	CMPQ    520(SP), $+7
-	JLE     l793
+	JLE     l870
 	VMOVUPS Y2, (BX)(R8*1)
-	JMP     l792
+	JMP     l869
 
-l793:
+l870:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y3
 	VMASKMOVPS Y2, Y3, (BX)(R8*1)
 
-l792:
-l790:
+l869:
+l867:
 	VMOVUPS     Y4, Y2
 	VFMADD231PS fc0a00000<>+0(SB), Y0, Y2
 	VFMADD231PS fc1000000<>+0(SB), Y1, Y2
 	VFMADD231PS f40800000<>+0(SB), Y5, Y2
 	MOVLQSX     52(CX), R8
 	CMPQ        R8, $-1
-	JLE         l794
+	JLE         l871
 	CMPQ        SI, $+0
-	JLE         l795
+	JLE         l872
 	VMOVUPS     (DI)(R8*1), Y3
 	VADDPS      Y3, Y2, Y2
 
-l795:
+l872:
 	CMPQ    520(SP), $+7
-	JLE     l797
+	JLE     l874
 	VMOVUPS Y2, (BX)(R8*1)
-	JMP     l796
+	JMP     l873
 
-l797:
+l874:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y3
 	VMASKMOVPS Y2, Y3, (BX)(R8*1)
 
-l796:
-l794:
+l873:
+l871:
 	VFMADD231PS f40000000<>+0(SB), Y1, Y0
 	VFMADD231PS fc0a00000<>+0(SB), Y5, Y0
 	VSUBPS      Y4, Y0, Y0
 	MOVLQSX     56(CX), R8
 	CMPQ        R8, $-1
-	JLE         l798
+	JLE         l875
 	CMPQ        SI, $+0
-	JLE         l799
+	JLE         l876
 	VMOVUPS     (DI)(R8*1), Y1
 	VADDPS      Y1, Y0, Y0
 
-l799:
+l876:
 	CMPQ    520(SP), $+7
-	JLE     l801
+	JLE     l878
 	VMOVUPS Y0, (BX)(R8*1)
-	JMP     l800
+	JMP     l877
 
-l801:
+l878:
 	MOVQ       520(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y1
 	VMASKMOVPS Y0, Y1, (BX)(R8*1)
 
-l800:
-l798:
+l877:
+l875:
 	MOVLQSX 60(CX), R8
 	CMPQ    R8, $-1
-	JLE     l802
+	JLE     l879
 	CMPQ    SI, $+0
-	JLE     l803
+	JLE     l880
 	VMOVUPS (DI)(R8*1), Y0
 	VADDPS  Y0, Y5, Y5
 
-l803:
+l880:
 	CMPQ    520(SP), $+7
-	JLE     l805
+	JLE     l882
 	VMOVUPS Y5, (BX)(R8*1)
-	JMP     l804
+	JMP     l881
 
-l805:
+l882:
 	MOVQ       520(SP), DI
 	LEAQ       masks<>+0(SB), SI
 	NEGQ       DI
 	VMOVUPS    32(SI)(DI*4), Y0
 	VMASKMOVPS Y5, Y0, (BX)(R8*1)
 
-l804:
-l802:
+l881:
+l879:
 	ADDQ $+32, DX
 	ADDQ $-8, 512(SP)
 	CMPQ 512(SP), $+0
-	JG   l741
+	JG   l818
 
-l740:
+l817:
 	MOVQ p_XTile+56(FP), DX
 	ADDQ DX, p_X+16(FP)
 	ADDQ $+64, CX
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l739
+	JG   l816
 
-l738:
+l815:
 	VZEROUPPER
 	RET
 
@@ -9571,16 +10261,16 @@ start:
 	LEAQ 31(SP), AX
 	ANDQ $-32, AX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l806
+	JLE  l883
 
-l807:
+l884:
 	MOVQ p_Channels+8(FP), CX
 	MOVQ CX, 352(SP)
 	MOVQ $+0, CX
 	CMPQ 352(SP), $+0
-	JLE  l808
+	JLE  l885
 
-l809:
+l886:
 	MOVQ        352(SP), DX
 	MOVQ        DX, 360(SP)
 	MOVQ        p_X+16(FP), DX
@@ -9708,69 +10398,69 @@ l809:
 	VFMADD231PS fbe2aaaab<>+0(SB), Y3, Y2
 	VFMADD231PS f3d2aaaab<>+0(SB), Y9, Y2
 	CMPQ        DI, $+0
-	JLE         l810
+	JLE         l887
 	VMOVUPS     (R8)(BX*1), Y10
 	VADDPS      Y10, Y2, Y2
 
-l810:
+l887:
 	CMPQ    360(SP), $+7
-	JLE     l812
+	JLE     l889
 	VMOVUPS Y2, (DX)(BX*1)
-	JMP     l811
+	JMP     l888
 
-l812:
+l889:
 	MOVQ       360(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y10
 	VMASKMOVPS Y2, Y10, (DX)(BX*1)
 
-l811:
+l888:
 	ADDQ        SI, BX
 	VMULPS      fbe2aaaab<>+0(SB), Y3, Y2
 	VFMADD231PS f3daaaaab<>+0(SB), Y5, Y2
 	VFMADD231PS fbdaaaaab<>+0(SB), Y7, Y2
 	CMPQ        DI, $+0
-	JLE         l813
+	JLE         l890
 	VMOVUPS     (R8)(BX*1), Y5
 	VADDPS      Y5, Y2, Y2
 
-l813:
+l890:
 	CMPQ    360(SP), $+7
-	JLE     l815
+	JLE     l892
 	VMOVUPS Y2, (DX)(BX*1)
-	JMP     l814
+	JMP     l891
 
-l815:
+l892:
 	MOVQ       360(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y5
 	VMASKMOVPS Y2, Y5, (DX)(BX*1)
 
-l814:
+l891:
 	ADDQ        SI, BX
 	VFMADD231PS fbe2aaaab<>+0(SB), Y3, Y1
 	VFMADD231PS f3e2aaaab<>+0(SB), Y9, Y1
 	CMPQ        DI, $+0
-	JLE         l816
+	JLE         l893
 	VMOVUPS     (R8)(BX*1), Y2
 	VADDPS      Y2, Y1, Y1
 
-l816:
+l893:
 	CMPQ    360(SP), $+7
-	JLE     l818
+	JLE     l895
 	VMOVUPS Y1, (DX)(BX*1)
-	JMP     l817
+	JMP     l894
 
-l818:
+l895:
 	MOVQ       360(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y2
 	VMASKMOVPS Y1, Y2, (DX)(BX*1)
 
-l817:
+l894:
 	ADDQ        SI, BX
 	VMOVUPS     32(AX), Y1
 	VMOVUPS     128(AX), Y2
@@ -9780,69 +10470,69 @@ l817:
 	VFMADD231PS fbe2aaaab<>+0(SB), Y2, Y1
 	VFMADD231PS f3d2aaaab<>+0(SB), Y5, Y1
 	CMPQ        DI, $+0
-	JLE         l819
+	JLE         l896
 	VMOVUPS     (R8)(BX*1), Y7
 	VADDPS      Y7, Y1, Y1
 
-l819:
+l896:
 	CMPQ    360(SP), $+7
-	JLE     l821
+	JLE     l898
 	VMOVUPS Y1, (DX)(BX*1)
-	JMP     l820
+	JMP     l897
 
-l821:
+l898:
 	MOVQ       360(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y7
 	VMASKMOVPS Y1, Y7, (DX)(BX*1)
 
-l820:
+l897:
 	ADDQ        SI, BX
 	VMULPS      fbe2aaaab<>+0(SB), Y2, Y1
 	VFMADD231PS f3daaaaab<>+0(SB), Y3, Y1
 	VFMADD231PS fbdaaaaab<>+0(SB), Y0, Y1
 	CMPQ        DI, $+0
-	JLE         l822
+	JLE         l899
 	VMOVUPS     (R8)(BX*1), Y0
 	VADDPS      Y0, Y1, Y1
 
-l822:
+l899:
 	CMPQ    360(SP), $+7
-	JLE     l824
+	JLE     l901
 	VMOVUPS Y1, (DX)(BX*1)
-	JMP     l823
+	JMP     l900
 
-l824:
+l901:
 	MOVQ       360(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y0
 	VMASKMOVPS Y1, Y0, (DX)(BX*1)
 
-l823:
+l900:
 	ADDQ        SI, BX
 	VFMADD231PS fbe2aaaab<>+0(SB), Y2, Y8
 	VFMADD231PS f3e2aaaab<>+0(SB), Y5, Y8
 	CMPQ        DI, $+0
-	JLE         l825
+	JLE         l902
 	VMOVUPS     (R8)(BX*1), Y0
 	VADDPS      Y0, Y8, Y8
 
-l825:
+l902:
 	CMPQ    360(SP), $+7
-	JLE     l827
+	JLE     l904
 	VMOVUPS Y8, (DX)(BX*1)
-	JMP     l826
+	JMP     l903
 
-l827:
+l904:
 	MOVQ       360(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y0
 	VMASKMOVPS Y8, Y0, (DX)(BX*1)
 
-l826:
+l903:
 	ADDQ        SI, BX
 	VMOVUPS     64(AX), Y0
 	VMOVUPS     160(AX), Y1
@@ -9852,91 +10542,91 @@ l826:
 	VFMADD231PS fbe2aaaab<>+0(SB), Y1, Y0
 	VFMADD231PS f3d2aaaab<>+0(SB), Y3, Y0
 	CMPQ        DI, $+0
-	JLE         l828
+	JLE         l905
 	VMOVUPS     (R8)(BX*1), Y5
 	VADDPS      Y5, Y0, Y0
 
-l828:
+l905:
 	CMPQ    360(SP), $+7
-	JLE     l830
+	JLE     l907
 	VMOVUPS Y0, (DX)(BX*1)
-	JMP     l829
+	JMP     l906
 
-l830:
+l907:
 	MOVQ       360(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y5
 	VMASKMOVPS Y0, Y5, (DX)(BX*1)
 
-l829:
+l906:
 	ADDQ        SI, BX
 	VMULPS      fbe2aaaab<>+0(SB), Y1, Y0
 	VFMADD231PS f3daaaaab<>+0(SB), Y2, Y0
 	VFMADD231PS fbdaaaaab<>+0(SB), Y4, Y0
 	CMPQ        DI, $+0
-	JLE         l831
+	JLE         l908
 	VMOVUPS     (R8)(BX*1), Y2
 	VADDPS      Y2, Y0, Y0
 
-l831:
+l908:
 	CMPQ    360(SP), $+7
-	JLE     l833
+	JLE     l910
 	VMOVUPS Y0, (DX)(BX*1)
-	JMP     l832
+	JMP     l909
 
-l833:
+l910:
 	MOVQ       360(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y2
 	VMASKMOVPS Y0, Y2, (DX)(BX*1)
 
-l832:
+l909:
 	ADDQ        SI, BX
 	VFMADD231PS fbe2aaaab<>+0(SB), Y1, Y6
 	VFMADD231PS f3e2aaaab<>+0(SB), Y3, Y6
 	CMPQ        DI, $+0
-	JLE         l834
+	JLE         l911
 	VMOVUPS     (R8)(BX*1), Y0
 	VADDPS      Y0, Y6, Y6
 
-l834:
+l911:
 	CMPQ    360(SP), $+7
-	JLE     l836
+	JLE     l913
 	VMOVUPS Y6, (DX)(BX*1)
-	JMP     l835
+	JMP     l912
 
-l836:
+l913:
 	MOVQ       360(SP), R8
 	LEAQ       masks<>+0(SB), DI
 	NEGQ       R8
 	VMOVUPS    32(DI)(R8*4), Y0
 	VMASKMOVPS Y6, Y0, (DX)(BX*1)
 
-l835:
+l912:
 	ADDQ SI, BX
 	ADDQ $+32, CX
 	ADDQ $-8, 352(SP)
 	CMPQ 352(SP), $+0
-	JG   l809
+	JG   l886
 
-l808:
+l885:
 	MOVQ p_XTile+56(FP), CX
 	ADDQ CX, p_X+16(FP)
 	MOVQ p_YTile+72(FP), CX
 	ADDQ CX, p_Y+24(FP)
 	CMPQ p_Addend+32(FP), $+0
-	JLE  l837
+	JLE  l914
 	MOVQ p_YTile+72(FP), CX
 	ADDQ CX, p_Addend+32(FP)
 
-l837:
+l914:
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l807
+	JG   l884
 
-l806:
+l883:
 	VZEROUPPER
 	RET
 
@@ -9957,16 +10647,16 @@ start:
 	ANDQ $-32, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l838
+	JLE  l915
 
-l839:
+l916:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 512(SP)
 	MOVQ $+0, DX
 	CMPQ 512(SP), $+0
-	JLE  l840
+	JLE  l917
 
-l841:
+l918:
 	MOVQ    512(SP), BX
 	MOVQ    BX, 520(SP)
 	MOVQ    p_X+16(FP), BX
@@ -9974,31 +10664,31 @@ l841:
 	VXORPS  Y0, Y0, Y0
 	MOVLQSX (CX), SI
 	CMPQ    SI, $-1
-	JLE     l842
+	JLE     l919
 	VMOVUPS (BX)(SI*1), Y0
 
-l842:
+l919:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 4(CX), SI
 	CMPQ    SI, $-1
-	JLE     l843
+	JLE     l920
 	VMOVUPS (BX)(SI*1), Y1
 
-l843:
+l920:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 8(CX), SI
 	CMPQ    SI, $-1
-	JLE     l844
+	JLE     l921
 	VMOVUPS (BX)(SI*1), Y2
 
-l844:
+l921:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 12(CX), SI
 	CMPQ    SI, $-1
-	JLE     l845
+	JLE     l922
 	VMOVUPS (BX)(SI*1), Y3
 
-l845:
+l922:
 	VMOVUPS     Y0, Y4
 	VFMADD231PS f40800000<>+0(SB), Y2, Y4
 	VMOVUPS     Y1, Y5
@@ -10018,31 +10708,31 @@ l845:
 	VXORPS      Y0, Y0, Y0
 	MOVLQSX     16(CX), SI
 	CMPQ        SI, $-1
-	JLE         l846
+	JLE         l923
 	VMOVUPS     (BX)(SI*1), Y0
 
-l846:
+l923:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 20(CX), SI
 	CMPQ    SI, $-1
-	JLE     l847
+	JLE     l924
 	VMOVUPS (BX)(SI*1), Y1
 
-l847:
+l924:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 24(CX), SI
 	CMPQ    SI, $-1
-	JLE     l848
+	JLE     l925
 	VMOVUPS (BX)(SI*1), Y2
 
-l848:
+l925:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 28(CX), SI
 	CMPQ    SI, $-1
-	JLE     l849
+	JLE     l926
 	VMOVUPS (BX)(SI*1), Y3
 
-l849:
+l926:
 	VMOVUPS     Y0, Y4
 	VFMADD231PS f40800000<>+0(SB), Y2, Y4
 	VMOVUPS     Y1, Y5
@@ -10062,31 +10752,31 @@ l849:
 	VXORPS      Y0, Y0, Y0
 	MOVLQSX     32(CX), SI
 	CMPQ        SI, $-1
-	JLE         l850
+	JLE         l927
 	VMOVUPS     (BX)(SI*1), Y0
 
-l850:
+l927:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 36(CX), SI
 	CMPQ    SI, $-1
-	JLE     l851
+	JLE     l928
 	VMOVUPS (BX)(SI*1), Y1
 
-l851:
+l928:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 40(CX), SI
 	CMPQ    SI, $-1
-	JLE     l852
+	JLE     l929
 	VMOVUPS (BX)(SI*1), Y2
 
-l852:
+l929:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 44(CX), SI
 	CMPQ    SI, $-1
-	JLE     l853
+	JLE     l930
 	VMOVUPS (BX)(SI*1), Y3
 
-l853:
+l930:
 	VMOVUPS     Y0, Y4
 	VFMADD231PS f40800000<>+0(SB), Y2, Y4
 	VMOVUPS     Y1, Y5
@@ -10106,31 +10796,31 @@ l853:
 	VXORPS      Y0, Y0, Y0
 	MOVLQSX     48(CX), SI
 	CMPQ        SI, $-1
-	JLE         l854
+	JLE         l931
 	VMOVUPS     (BX)(SI*1), Y0
 
-l854:
+l931:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 52(CX), SI
 	CMPQ    SI, $-1
-	JLE     l855
+	JLE     l932
 	VMOVUPS (BX)(SI*1), Y1
 
-l855:
+l932:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 56(CX), SI
 	CMPQ    SI, $-1
-	JLE     l856
+	JLE     l933
 	VMOVUPS (BX)(SI*1), Y2
 
-l856:
+l933:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 60(CX), SI
 	CMPQ    SI, $-1
-	JLE     l857
+	JLE     l934
 	VMOVUPS (BX)(SI*1), Y3
 
-l857:
+l934:
 	VMOVUPS     Y0, Y4
 	VFMADD231PS f40800000<>+0(SB), Y2, Y4
 	VMOVUPS     Y1, Y5
@@ -10269,17 +10959,17 @@ l857:
 	ADDQ        $+32, DX
 	ADDQ        $-8, 512(SP)
 	CMPQ        512(SP), $+0
-	JG          l841
+	JG          l918
 
-l840:
+l917:
 	ADDQ $+64, CX
 	MOVQ p_YTile+72(FP), DX
 	ADDQ DX, p_Y+24(FP)
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l839
+	JG   l916
 
-l838:
+l915:
 	VZEROUPPER
 	RET
 
@@ -10300,16 +10990,16 @@ start:
 	ANDQ $-32, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l858
+	JLE  l935
 
-l859:
+l936:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 672(SP)
 	MOVQ $+0, DX
 	CMPQ 672(SP), $+0
-	JLE  l860
+	JLE  l937
 
-l861:
+l938:
 	MOVQ    672(SP), BX
 	MOVQ    BX, 680(SP)
 	MOVQ    p_X+16(FP), BX
@@ -10317,38 +11007,38 @@ l861:
 	VXORPS  Y0, Y0, Y0
 	MOVLQSX (CX), SI
 	CMPQ    SI, $-1
-	JLE     l862
+	JLE     l939
 	VMOVUPS (BX)(SI*1), Y0
 
-l862:
+l939:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 4(CX), SI
 	CMPQ    SI, $-1
-	JLE     l863
+	JLE     l940
 	VMOVUPS (BX)(SI*1), Y1
 
-l863:
+l940:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 8(CX), SI
 	CMPQ    SI, $-1
-	JLE     l864
+	JLE     l941
 	VMOVUPS (BX)(SI*1), Y2
 
-l864:
+l941:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 12(CX), SI
 	CMPQ    SI, $-1
-	JLE     l865
+	JLE     l942
 	VMOVUPS (BX)(SI*1), Y3
 
-l865:
+l942:
 	VXORPS  Y4, Y4, Y4
 	MOVLQSX 16(CX), SI
 	CMPQ    SI, $-1
-	JLE     l866
+	JLE     l943
 	VMOVUPS (BX)(SI*1), Y4
 
-l866:
+l943:
 	VSUBPS  Y2, Y0, Y0
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -10360,38 +11050,38 @@ l866:
 	VXORPS  Y0, Y0, Y0
 	MOVLQSX 20(CX), SI
 	CMPQ    SI, $-1
-	JLE     l867
+	JLE     l944
 	VMOVUPS (BX)(SI*1), Y0
 
-l867:
+l944:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 24(CX), SI
 	CMPQ    SI, $-1
-	JLE     l868
+	JLE     l945
 	VMOVUPS (BX)(SI*1), Y1
 
-l868:
+l945:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 28(CX), SI
 	CMPQ    SI, $-1
-	JLE     l869
+	JLE     l946
 	VMOVUPS (BX)(SI*1), Y2
 
-l869:
+l946:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 32(CX), SI
 	CMPQ    SI, $-1
-	JLE     l870
+	JLE     l947
 	VMOVUPS (BX)(SI*1), Y3
 
-l870:
+l947:
 	VXORPS  Y4, Y4, Y4
 	MOVLQSX 36(CX), SI
 	CMPQ    SI, $-1
-	JLE     l871
+	JLE     l948
 	VMOVUPS (BX)(SI*1), Y4
 
-l871:
+l948:
 	VSUBPS  Y2, Y0, Y0
 	VMOVUPS Y0, 160(AX)
 	VMOVUPS Y1, 192(AX)
@@ -10403,38 +11093,38 @@ l871:
 	VXORPS  Y0, Y0, Y0
 	MOVLQSX 40(CX), SI
 	CMPQ    SI, $-1
-	JLE     l872
+	JLE     l949
 	VMOVUPS (BX)(SI*1), Y0
 
-l872:
+l949:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 44(CX), SI
 	CMPQ    SI, $-1
-	JLE     l873
+	JLE     l950
 	VMOVUPS (BX)(SI*1), Y1
 
-l873:
+l950:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 48(CX), SI
 	CMPQ    SI, $-1
-	JLE     l874
+	JLE     l951
 	VMOVUPS (BX)(SI*1), Y2
 
-l874:
+l951:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 52(CX), SI
 	CMPQ    SI, $-1
-	JLE     l875
+	JLE     l952
 	VMOVUPS (BX)(SI*1), Y3
 
-l875:
+l952:
 	VXORPS  Y4, Y4, Y4
 	MOVLQSX 56(CX), SI
 	CMPQ    SI, $-1
-	JLE     l876
+	JLE     l953
 	VMOVUPS (BX)(SI*1), Y4
 
-l876:
+l953:
 	VSUBPS  Y2, Y0, Y0
 	VMOVUPS Y0, 320(AX)
 	VMOVUPS Y1, 352(AX)
@@ -10446,38 +11136,38 @@ l876:
 	VXORPS  Y0, Y0, Y0
 	MOVLQSX 60(CX), SI
 	CMPQ    SI, $-1
-	JLE     l877
+	JLE     l954
 	VMOVUPS (BX)(SI*1), Y0
 
-l877:
+l954:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 64(CX), SI
 	CMPQ    SI, $-1
-	JLE     l878
+	JLE     l955
 	VMOVUPS (BX)(SI*1), Y1
 
-l878:
+l955:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 68(CX), SI
 	CMPQ    SI, $-1
-	JLE     l879
+	JLE     l956
 	VMOVUPS (BX)(SI*1), Y2
 
-l879:
+l956:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 72(CX), SI
 	CMPQ    SI, $-1
-	JLE     l880
+	JLE     l957
 	VMOVUPS (BX)(SI*1), Y3
 
-l880:
+l957:
 	VXORPS  Y4, Y4, Y4
 	MOVLQSX 76(CX), SI
 	CMPQ    SI, $-1
-	JLE     l881
+	JLE     l958
 	VMOVUPS (BX)(SI*1), Y4
 
-l881:
+l958:
 	VSUBPS  Y2, Y0, Y0
 	VMOVUPS Y0, 480(AX)
 	VMOVUPS Y1, 512(AX)
@@ -10489,38 +11179,38 @@ l881:
 	VXORPS  Y0, Y0, Y0
 	MOVLQSX 80(CX), SI
 	CMPQ    SI, $-1
-	JLE     l882
+	JLE     l959
 	VMOVUPS (BX)(SI*1), Y0
 
-l882:
+l959:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 84(CX), SI
 	CMPQ    SI, $-1
-	JLE     l883
+	JLE     l960
 	VMOVUPS (BX)(SI*1), Y1
 
-l883:
+l960:
 	VXORPS  Y2, Y2, Y2
 	MOVLQSX 88(CX), SI
 	CMPQ    SI, $-1
-	JLE     l884
+	JLE     l961
 	VMOVUPS (BX)(SI*1), Y2
 
-l884:
+l961:
 	VXORPS  Y3, Y3, Y3
 	MOVLQSX 92(CX), SI
 	CMPQ    SI, $-1
-	JLE     l885
+	JLE     l962
 	VMOVUPS (BX)(SI*1), Y3
 
-l885:
+l962:
 	VXORPS  Y4, Y4, Y4
 	MOVLQSX 96(CX), SI
 	CMPQ    SI, $-1
-	JLE     l886
+	JLE     l963
 	VMOVUPS (BX)(SI*1), Y4
 
-l886:
+l963:
 	VSUBPS  Y2, Y0, Y0
 	VMOVUPS Y2, Y5
 	VSUBPS  Y2, Y4, Y2
@@ -10616,17 +11306,17 @@ l886:
 	ADDQ    $+32, DX
 	ADDQ    $-8, 672(SP)
 	CMPQ    672(SP), $+0
-	JG      l861
+	JG      l938
 
-l860:
+l937:
 	ADDQ $+100, CX
 	MOVQ p_YTile+72(FP), DX
 	ADDQ DX, p_Y+24(FP)
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l859
+	JG   l936
 
-l858:
+l935:
 	VZEROUPPER
 	RET
 
@@ -10646,16 +11336,16 @@ start:
 	LEAQ 31(SP), AX
 	ANDQ $-32, AX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l887
+	JLE  l964
 
-l888:
+l965:
 	MOVQ p_Channels+8(FP), CX
 	MOVQ CX, 352(SP)
 	MOVQ $+0, CX
 	CMPQ 352(SP), $+0
-	JLE  l889
+	JLE  l966
 
-l890:
+l967:
 	MOVQ    352(SP), DX
 	MOVQ    DX, 360(SP)
 	MOVQ    p_X+16(FP), DX
@@ -10781,18 +11471,18 @@ l890:
 	ADDQ    $+32, CX
 	ADDQ    $-8, 352(SP)
 	CMPQ    352(SP), $+0
-	JG      l890
+	JG      l967
 
-l889:
+l966:
 	MOVQ p_XTile+56(FP), CX
 	ADDQ CX, p_X+16(FP)
 	MOVQ p_YTile+72(FP), CX
 	ADDQ CX, p_Y+24(FP)
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l888
+	JG   l965
 
-l887:
+l964:
 	VZEROUPPER
 	RET
 
@@ -10813,16 +11503,16 @@ start:
 	ANDQ $-32, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l891
+	JLE  l968
 
-l892:
+l969:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 192(SP)
 	MOVQ $+0, DX
 	CMPQ 192(SP), $+0
-	JLE  l893
+	JLE  l970
 
-l894:
+l971:
 	MOVQ    192(SP), BX
 	MOVQ    BX, 200(SP)
 	MOVQ    p_X+16(FP), BX
@@ -10918,122 +11608,122 @@ l894:
 	VADDPS  Y8, Y6, Y6
 	MOVLQSX (CX), R8
 	CMPQ    R8, $-1
-	JLE     l895
+	JLE     l972
 	VADDPS  Y5, Y6, Y6
 	CMPQ    SI, $+0
-	JLE     l896
+	JLE     l973
 	VMOVUPS (DI)(R8*1), Y7
 	VADDPS  Y7, Y6, Y6
 
-l896:
+l973:
 	CMPQ    200(SP), $+7
-	JLE     l898
+	JLE     l975
 	VMOVUPS Y6, (BX)(R8*1)
-	JMP     l897
+	JMP     l974
 
-l898:
+l975:
 	MOVQ       200(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y7
 	VMASKMOVPS Y6, Y7, (BX)(R8*1)
 
-l897:
-l895:
+l974:
+l972:
 	VADDPS  Y1, Y8, Y1
 	VADDPS  Y3, Y1, Y1
 	MOVLQSX 4(CX), R8
 	CMPQ    R8, $-1
-	JLE     l899
+	JLE     l976
 	VADDPS  Y5, Y1, Y1
 	CMPQ    SI, $+0
-	JLE     l900
+	JLE     l977
 	VMOVUPS (DI)(R8*1), Y3
 	VADDPS  Y3, Y1, Y1
 
-l900:
+l977:
 	CMPQ    200(SP), $+7
-	JLE     l902
+	JLE     l979
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l901
+	JMP     l978
 
-l902:
+l979:
 	MOVQ       200(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y3
 	VMASKMOVPS Y1, Y3, (BX)(R8*1)
 
-l901:
-l899:
+l978:
+l976:
 	VMOVUPS 32(AX), Y1
 	VMOVUPS 96(AX), Y3
 	VADDPS  Y3, Y1, Y1
 	VADDPS  Y0, Y1, Y1
 	MOVLQSX 8(CX), R8
 	CMPQ    R8, $-1
-	JLE     l903
+	JLE     l980
 	VADDPS  Y5, Y1, Y1
 	CMPQ    SI, $+0
-	JLE     l904
+	JLE     l981
 	VMOVUPS (DI)(R8*1), Y3
 	VADDPS  Y3, Y1, Y1
 
-l904:
+l981:
 	CMPQ    200(SP), $+7
-	JLE     l906
+	JLE     l983
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l905
+	JMP     l982
 
-l906:
+l983:
 	MOVQ       200(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y3
 	VMASKMOVPS Y1, Y3, (BX)(R8*1)
 
-l905:
-l903:
+l982:
+l980:
 	VADDPS  Y2, Y0, Y0
 	VADDPS  Y4, Y0, Y0
 	MOVLQSX 12(CX), R8
 	CMPQ    R8, $-1
-	JLE     l907
+	JLE     l984
 	VADDPS  Y5, Y0, Y0
 	CMPQ    SI, $+0
-	JLE     l908
+	JLE     l985
 	VMOVUPS (DI)(R8*1), Y1
 	VADDPS  Y1, Y0, Y0
 
-l908:
+l985:
 	CMPQ    200(SP), $+7
-	JLE     l910
+	JLE     l987
 	VMOVUPS Y0, (BX)(R8*1)
-	JMP     l909
+	JMP     l986
 
-l910:
+l987:
 	MOVQ       200(SP), DI
 	LEAQ       masks<>+0(SB), SI
 	NEGQ       DI
 	VMOVUPS    32(SI)(DI*4), Y1
 	VMASKMOVPS Y0, Y1, (BX)(R8*1)
 
-l909:
-l907:
+l986:
+l984:
 	ADDQ $+32, DX
 	ADDQ $-8, 192(SP)
 	CMPQ 192(SP), $+0
-	JG   l894
+	JG   l971
 
-l893:
+l970:
 	MOVQ p_XTile+56(FP), DX
 	ADDQ DX, p_X+16(FP)
 	ADDQ $+16, CX
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l892
+	JG   l969
 
-l891:
+l968:
 	VZEROUPPER
 	RET
 
@@ -11054,16 +11744,16 @@ start:
 	ANDQ $-32, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l911
+	JLE  l988
 
-l912:
+l989:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 672(SP)
 	MOVQ $+0, DX
 	CMPQ 672(SP), $+0
-	JLE  l913
+	JLE  l990
 
-l914:
+l991:
 	MOVQ    672(SP), BX
 	MOVQ    BX, 680(SP)
 	MOVQ    p_X+16(FP), BX
@@ -11167,121 +11857,121 @@ l914:
 	VMOVUPS Y2, Y9
 	MOVLQSX (CX), R8
 	CMPQ    R8, $-1
-	JLE     l915
+	JLE     l992
 	CMPQ    SI, $+0
-	JLE     l916
+	JLE     l993
 	VMOVUPS (DI)(R8*1), Y10
 	VADDPS  Y10, Y9, Y9
 
-l916:
+l993:
 	CMPQ    680(SP), $+7
-	JLE     l918
+	JLE     l995
 	VMOVUPS Y9, (BX)(R8*1)
-	JMP     l917
+	JMP     l994
 
-l918:
+l995:
 	MOVQ       680(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y10
 	VMASKMOVPS Y9, Y10, (BX)(R8*1)
 
-l917:
-l915:
+l994:
+l992:
 	MOVLQSX 4(CX), R8
 	CMPQ    R8, $-1
-	JLE     l919
+	JLE     l996
 	CMPQ    SI, $+0
-	JLE     l920
+	JLE     l997
 	VMOVUPS (DI)(R8*1), Y9
 	VADDPS  Y9, Y6, Y6
 
-l920:
+l997:
 	CMPQ    680(SP), $+7
-	JLE     l922
+	JLE     l999
 	VMOVUPS Y6, (BX)(R8*1)
-	JMP     l921
+	JMP     l998
 
-l922:
+l999:
 	MOVQ       680(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y9
 	VMASKMOVPS Y6, Y9, (BX)(R8*1)
 
-l921:
-l919:
+l998:
+l996:
 	VSUBPS  Y2, Y7, Y2
 	VSUBPS  Y5, Y2, Y2
 	MOVLQSX 8(CX), R8
 	CMPQ    R8, $-1
-	JLE     l923
+	JLE     l1000
 	CMPQ    SI, $+0
-	JLE     l924
+	JLE     l1001
 	VMOVUPS (DI)(R8*1), Y6
 	VADDPS  Y6, Y2, Y2
 
-l924:
+l1001:
 	CMPQ    680(SP), $+7
-	JLE     l926
+	JLE     l1003
 	VMOVUPS Y2, (BX)(R8*1)
-	JMP     l925
+	JMP     l1002
 
-l926:
+l1003:
 	MOVQ       680(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y6
 	VMASKMOVPS Y2, Y6, (BX)(R8*1)
 
-l925:
-l923:
+l1002:
+l1000:
 	MOVLQSX 12(CX), R8
 	CMPQ    R8, $-1
-	JLE     l927
+	JLE     l1004
 	CMPQ    SI, $+0
-	JLE     l928
+	JLE     l1005
 	VMOVUPS (DI)(R8*1), Y2
 	VADDPS  Y2, Y8, Y8
 
-l928:
+l1005:
 	CMPQ    680(SP), $+7
-	JLE     l930
+	JLE     l1007
 	VMOVUPS Y8, (BX)(R8*1)
-	JMP     l929
+	JMP     l1006
 
-l930:
+l1007:
 	MOVQ       680(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y2
 	VMASKMOVPS Y8, Y2, (BX)(R8*1)
 
-l929:
-l927:
+l1006:
+l1004:
 	MOVLQSX 16(CX), R8
 	CMPQ    R8, $-1
-	JLE     l931
+	JLE     l1008
 	CMPQ    SI, $+0
-	JLE     l932
+	JLE     l1009
 	VMOVUPS (DI)(R8*1), Y2
 	VADDPS  Y2, Y5, Y5
 
-l932:
+l1009:
 	CMPQ    680(SP), $+7
-	JLE     l934
+	JLE     l1011
 	VMOVUPS Y5, (BX)(R8*1)
-	JMP     l933
+	JMP     l1010
 
-l934:
+l1011:
 	MOVQ       680(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y2
 	VMASKMOVPS Y5, Y2, (BX)(R8*1)
 
-l933:
-l931:
+l1010:
+l1008:
 	VMOVUPS 32(AX), Y2
 	VMOVUPS 192(AX), Y5
 	VMOVUPS 352(AX), Y6
@@ -11289,121 +11979,121 @@ l931:
 	VMOVUPS Y2, Y8
 	MOVLQSX 20(CX), R8
 	CMPQ    R8, $-1
-	JLE     l935
+	JLE     l1012
 	CMPQ    SI, $+0
-	JLE     l936
+	JLE     l1013
 	VMOVUPS (DI)(R8*1), Y9
 	VADDPS  Y9, Y8, Y8
 
-l936:
+l1013:
 	CMPQ    680(SP), $+7
-	JLE     l938
+	JLE     l1015
 	VMOVUPS Y8, (BX)(R8*1)
-	JMP     l937
+	JMP     l1014
 
-l938:
+l1015:
 	MOVQ       680(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y9
 	VMASKMOVPS Y8, Y9, (BX)(R8*1)
 
-l937:
-l935:
+l1014:
+l1012:
 	MOVLQSX 24(CX), R8
 	CMPQ    R8, $-1
-	JLE     l939
+	JLE     l1016
 	CMPQ    SI, $+0
-	JLE     l940
+	JLE     l1017
 	VMOVUPS (DI)(R8*1), Y8
 	VADDPS  Y8, Y5, Y5
 
-l940:
+l1017:
 	CMPQ    680(SP), $+7
-	JLE     l942
+	JLE     l1019
 	VMOVUPS Y5, (BX)(R8*1)
-	JMP     l941
+	JMP     l1018
 
-l942:
+l1019:
 	MOVQ       680(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y8
 	VMASKMOVPS Y5, Y8, (BX)(R8*1)
 
-l941:
-l939:
+l1018:
+l1016:
 	VSUBPS  Y2, Y6, Y2
 	VSUBPS  Y1, Y2, Y2
 	MOVLQSX 28(CX), R8
 	CMPQ    R8, $-1
-	JLE     l943
+	JLE     l1020
 	CMPQ    SI, $+0
-	JLE     l944
+	JLE     l1021
 	VMOVUPS (DI)(R8*1), Y5
 	VADDPS  Y5, Y2, Y2
 
-l944:
+l1021:
 	CMPQ    680(SP), $+7
-	JLE     l946
+	JLE     l1023
 	VMOVUPS Y2, (BX)(R8*1)
-	JMP     l945
+	JMP     l1022
 
-l946:
+l1023:
 	MOVQ       680(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y5
 	VMASKMOVPS Y2, Y5, (BX)(R8*1)
 
-l945:
-l943:
+l1022:
+l1020:
 	MOVLQSX 32(CX), R8
 	CMPQ    R8, $-1
-	JLE     l947
+	JLE     l1024
 	CMPQ    SI, $+0
-	JLE     l948
+	JLE     l1025
 	VMOVUPS (DI)(R8*1), Y2
 	VADDPS  Y2, Y7, Y7
 
-l948:
+l1025:
 	CMPQ    680(SP), $+7
-	JLE     l950
+	JLE     l1027
 	VMOVUPS Y7, (BX)(R8*1)
-	JMP     l949
+	JMP     l1026
 
-l950:
+l1027:
 	MOVQ       680(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y2
 	VMASKMOVPS Y7, Y2, (BX)(R8*1)
 
-l949:
-l947:
+l1026:
+l1024:
 	MOVLQSX 36(CX), R8
 	CMPQ    R8, $-1
-	JLE     l951
+	JLE     l1028
 	CMPQ    SI, $+0
-	JLE     l952
+	JLE     l1029
 	VMOVUPS (DI)(R8*1), Y2
 	VADDPS  Y2, Y1, Y1
 
-l952:
+l1029:
 	CMPQ    680(SP), $+7
-	JLE     l954
+	JLE     l1031
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l953
+	JMP     l1030
 
-l954:
+l1031:
 	MOVQ       680(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y2
 	VMASKMOVPS Y1, Y2, (BX)(R8*1)
 
-l953:
-l951:
+l1030:
+l1028:
 	VMOVUPS 64(AX), Y1
 	VMOVUPS 224(AX), Y2
 	VMOVUPS 384(AX), Y5
@@ -11411,121 +12101,121 @@ l951:
 	VMOVUPS Y1, Y7
 	MOVLQSX 40(CX), R8
 	CMPQ    R8, $-1
-	JLE     l955
+	JLE     l1032
 	CMPQ    SI, $+0
-	JLE     l956
+	JLE     l1033
 	VMOVUPS (DI)(R8*1), Y8
 	VADDPS  Y8, Y7, Y7
 
-l956:
+l1033:
 	CMPQ    680(SP), $+7
-	JLE     l958
+	JLE     l1035
 	VMOVUPS Y7, (BX)(R8*1)
-	JMP     l957
+	JMP     l1034
 
-l958:
+l1035:
 	MOVQ       680(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y8
 	VMASKMOVPS Y7, Y8, (BX)(R8*1)
 
-l957:
-l955:
+l1034:
+l1032:
 	MOVLQSX 44(CX), R8
 	CMPQ    R8, $-1
-	JLE     l959
+	JLE     l1036
 	CMPQ    SI, $+0
-	JLE     l960
+	JLE     l1037
 	VMOVUPS (DI)(R8*1), Y7
 	VADDPS  Y7, Y2, Y2
 
-l960:
+l1037:
 	CMPQ    680(SP), $+7
-	JLE     l962
+	JLE     l1039
 	VMOVUPS Y2, (BX)(R8*1)
-	JMP     l961
+	JMP     l1038
 
-l962:
+l1039:
 	MOVQ       680(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y7
 	VMASKMOVPS Y2, Y7, (BX)(R8*1)
 
-l961:
-l959:
+l1038:
+l1036:
 	VSUBPS  Y1, Y5, Y1
 	VSUBPS  Y0, Y1, Y1
 	MOVLQSX 48(CX), R8
 	CMPQ    R8, $-1
-	JLE     l963
+	JLE     l1040
 	CMPQ    SI, $+0
-	JLE     l964
+	JLE     l1041
 	VMOVUPS (DI)(R8*1), Y2
 	VADDPS  Y2, Y1, Y1
 
-l964:
+l1041:
 	CMPQ    680(SP), $+7
-	JLE     l966
+	JLE     l1043
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l965
+	JMP     l1042
 
-l966:
+l1043:
 	MOVQ       680(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y2
 	VMASKMOVPS Y1, Y2, (BX)(R8*1)
 
-l965:
-l963:
+l1042:
+l1040:
 	MOVLQSX 52(CX), R8
 	CMPQ    R8, $-1
-	JLE     l967
+	JLE     l1044
 	CMPQ    SI, $+0
-	JLE     l968
+	JLE     l1045
 	VMOVUPS (DI)(R8*1), Y1
 	VADDPS  Y1, Y6, Y6
 
-l968:
+l1045:
 	CMPQ    680(SP), $+7
-	JLE     l970
+	JLE     l1047
 	VMOVUPS Y6, (BX)(R8*1)
-	JMP     l969
+	JMP     l1046
 
-l970:
+l1047:
 	MOVQ       680(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y1
 	VMASKMOVPS Y6, Y1, (BX)(R8*1)
 
-l969:
-l967:
+l1046:
+l1044:
 	MOVLQSX 56(CX), R8
 	CMPQ    R8, $-1
-	JLE     l971
+	JLE     l1048
 	CMPQ    SI, $+0
-	JLE     l972
+	JLE     l1049
 	VMOVUPS (DI)(R8*1), Y1
 	VADDPS  Y1, Y0, Y0
 
-l972:
+l1049:
 	CMPQ    680(SP), $+7
-	JLE     l974
+	JLE     l1051
 	VMOVUPS Y0, (BX)(R8*1)
-	JMP     l973
+	JMP     l1050
 
-l974:
+l1051:
 	MOVQ       680(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y1
 	VMASKMOVPS Y0, Y1, (BX)(R8*1)
 
-l973:
-l971:
+l1050:
+l1048:
 	VMOVUPS 96(AX), Y0
 	VMOVUPS 256(AX), Y1
 	VMOVUPS 416(AX), Y2
@@ -11533,121 +12223,121 @@ l971:
 	VMOVUPS Y0, Y6
 	MOVLQSX 60(CX), R8
 	CMPQ    R8, $-1
-	JLE     l975
+	JLE     l1052
 	CMPQ    SI, $+0
-	JLE     l976
+	JLE     l1053
 	VMOVUPS (DI)(R8*1), Y7
 	VADDPS  Y7, Y6, Y6
 
-l976:
+l1053:
 	CMPQ    680(SP), $+7
-	JLE     l978
+	JLE     l1055
 	VMOVUPS Y6, (BX)(R8*1)
-	JMP     l977
+	JMP     l1054
 
-l978:
+l1055:
 	MOVQ       680(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y7
 	VMASKMOVPS Y6, Y7, (BX)(R8*1)
 
-l977:
-l975:
+l1054:
+l1052:
 	MOVLQSX 64(CX), R8
 	CMPQ    R8, $-1
-	JLE     l979
+	JLE     l1056
 	CMPQ    SI, $+0
-	JLE     l980
+	JLE     l1057
 	VMOVUPS (DI)(R8*1), Y6
 	VADDPS  Y6, Y1, Y1
 
-l980:
+l1057:
 	CMPQ    680(SP), $+7
-	JLE     l982
+	JLE     l1059
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l981
+	JMP     l1058
 
-l982:
+l1059:
 	MOVQ       680(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y6
 	VMASKMOVPS Y1, Y6, (BX)(R8*1)
 
-l981:
-l979:
+l1058:
+l1056:
 	VSUBPS  Y0, Y2, Y0
 	VSUBPS  Y3, Y0, Y0
 	MOVLQSX 68(CX), R8
 	CMPQ    R8, $-1
-	JLE     l983
+	JLE     l1060
 	CMPQ    SI, $+0
-	JLE     l984
+	JLE     l1061
 	VMOVUPS (DI)(R8*1), Y1
 	VADDPS  Y1, Y0, Y0
 
-l984:
+l1061:
 	CMPQ    680(SP), $+7
-	JLE     l986
+	JLE     l1063
 	VMOVUPS Y0, (BX)(R8*1)
-	JMP     l985
+	JMP     l1062
 
-l986:
+l1063:
 	MOVQ       680(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y1
 	VMASKMOVPS Y0, Y1, (BX)(R8*1)
 
-l985:
-l983:
+l1062:
+l1060:
 	MOVLQSX 72(CX), R8
 	CMPQ    R8, $-1
-	JLE     l987
+	JLE     l1064
 	CMPQ    SI, $+0
-	JLE     l988
+	JLE     l1065
 	VMOVUPS (DI)(R8*1), Y0
 	VADDPS  Y0, Y5, Y5
 
-l988:
+l1065:
 	CMPQ    680(SP), $+7
-	JLE     l990
+	JLE     l1067
 	VMOVUPS Y5, (BX)(R8*1)
-	JMP     l989
+	JMP     l1066
 
-l990:
+l1067:
 	MOVQ       680(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y0
 	VMASKMOVPS Y5, Y0, (BX)(R8*1)
 
-l989:
-l987:
+l1066:
+l1064:
 	MOVLQSX 76(CX), R8
 	CMPQ    R8, $-1
-	JLE     l991
+	JLE     l1068
 	CMPQ    SI, $+0
-	JLE     l992
+	JLE     l1069
 	VMOVUPS (DI)(R8*1), Y0
 	VADDPS  Y0, Y3, Y3
 
-l992:
+l1069:
 	CMPQ    680(SP), $+7
-	JLE     l994
+	JLE     l1071
 	VMOVUPS Y3, (BX)(R8*1)
-	JMP     l993
+	JMP     l1070
 
-l994:
+l1071:
 	MOVQ       680(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y0
 	VMASKMOVPS Y3, Y0, (BX)(R8*1)
 
-l993:
-l991:
+l1070:
+l1068:
 	VMOVUPS 128(AX), Y0
 	VMOVUPS 288(AX), Y1
 	VMOVUPS 448(AX), Y2
@@ -11655,135 +12345,135 @@ l991:
 	VMOVUPS Y0, Y5
 	MOVLQSX 80(CX), R8
 	CMPQ    R8, $-1
-	JLE     l995
+	JLE     l1072
 	CMPQ    SI, $+0
-	JLE     l996
+	JLE     l1073
 	VMOVUPS (DI)(R8*1), Y6
 	VADDPS  Y6, Y5, Y5
 
-l996:
+l1073:
 	CMPQ    680(SP), $+7
-	JLE     l998
+	JLE     l1075
 	VMOVUPS Y5, (BX)(R8*1)
-	JMP     l997
+	JMP     l1074
 
-l998:
+l1075:
 	MOVQ       680(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y6
 	VMASKMOVPS Y5, Y6, (BX)(R8*1)
 
-l997:
-l995:
+l1074:
+l1072:
 	MOVLQSX 84(CX), R8
 	CMPQ    R8, $-1
-	JLE     l999
+	JLE     l1076
 	CMPQ    SI, $+0
-	JLE     l1000
+	JLE     l1077
 	VMOVUPS (DI)(R8*1), Y5
 	VADDPS  Y5, Y1, Y1
 
-l1000:
+l1077:
 	CMPQ    680(SP), $+7
-	JLE     l1002
+	JLE     l1079
 	VMOVUPS Y1, (BX)(R8*1)
-	JMP     l1001
+	JMP     l1078
 
-l1002:
+l1079:
 	MOVQ       680(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y5
 	VMASKMOVPS Y1, Y5, (BX)(R8*1)
 
-l1001:
-l999:
+l1078:
+l1076:
 	VSUBPS  Y0, Y2, Y0
 	VSUBPS  Y4, Y0, Y0
 	MOVLQSX 88(CX), R8
 	CMPQ    R8, $-1
-	JLE     l1003
+	JLE     l1080
 	CMPQ    SI, $+0
-	JLE     l1004
+	JLE     l1081
 	VMOVUPS (DI)(R8*1), Y1
 	VADDPS  Y1, Y0, Y0
 
-l1004:
+l1081:
 	CMPQ    680(SP), $+7
-	JLE     l1006
+	JLE     l1083
 	VMOVUPS Y0, (BX)(R8*1)
-	JMP     l1005
+	JMP     l1082
 
-l1006:
+l1083:
 	MOVQ       680(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y1
 	VMASKMOVPS Y0, Y1, (BX)(R8*1)
 
-l1005:
-l1003:
+l1082:
+l1080:
 	MOVLQSX 92(CX), R8
 	CMPQ    R8, $-1
-	JLE     l1007
+	JLE     l1084
 	CMPQ    SI, $+0
-	JLE     l1008
+	JLE     l1085
 	VMOVUPS (DI)(R8*1), Y0
 	VADDPS  Y0, Y3, Y3
 
-l1008:
+l1085:
 	CMPQ    680(SP), $+7
-	JLE     l1010
+	JLE     l1087
 	VMOVUPS Y3, (BX)(R8*1)
-	JMP     l1009
+	JMP     l1086
 
-l1010:
+l1087:
 	MOVQ       680(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y0
 	VMASKMOVPS Y3, Y0, (BX)(R8*1)
 
-l1009:
-l1007:
+l1086:
+l1084:
 	MOVLQSX 96(CX), R8
 	CMPQ    R8, $-1
-	JLE     l1011
+	JLE     l1088
 	CMPQ    SI, $+0
-	JLE     l1012
+	JLE     l1089
 	VMOVUPS (DI)(R8*1), Y0
 	VADDPS  Y0, Y4, Y4
 
-l1012:
+l1089:
 	CMPQ    680(SP), $+7
-	JLE     l1014
+	JLE     l1091
 	VMOVUPS Y4, (BX)(R8*1)
-	JMP     l1013
+	JMP     l1090
 
-l1014:
+l1091:
 	MOVQ       680(SP), DI
 	LEAQ       masks<>+0(SB), SI
 	NEGQ       DI
 	VMOVUPS    32(SI)(DI*4), Y0
 	VMASKMOVPS Y4, Y0, (BX)(R8*1)
 
-l1013:
-l1011:
+l1090:
+l1088:
 	ADDQ $+32, DX
 	ADDQ $-8, 672(SP)
 	CMPQ 672(SP), $+0
-	JG   l914
+	JG   l991
 
-l913:
+l990:
 	MOVQ p_XTile+56(FP), DX
 	ADDQ DX, p_X+16(FP)
 	ADDQ $+100, CX
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l912
+	JG   l989
 
-l911:
+l988:
 	VZEROUPPER
 	RET
 
@@ -11803,16 +12493,16 @@ start:
 	LEAQ 31(SP), AX
 	ANDQ $-32, AX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l1015
+	JLE  l1092
 
-l1016:
+l1093:
 	MOVQ p_Channels+8(FP), CX
 	MOVQ CX, 352(SP)
 	MOVQ $+0, CX
 	CMPQ 352(SP), $+0
-	JLE  l1017
+	JLE  l1094
 
-l1018:
+l1095:
 	MOVQ    352(SP), DX
 	MOVQ    DX, 360(SP)
 	MOVQ    p_X+16(FP), DX
@@ -11907,220 +12597,220 @@ l1018:
 	VMOVUPS 288(AX), Y8
 	VADDPS  Y7, Y5, Y5
 	CMPQ    DI, $+0
-	JLE     l1019
+	JLE     l1096
 	VMOVUPS (R8)(BX*1), Y9
 	VADDPS  Y9, Y5, Y5
 
-l1019:
+l1096:
 	CMPQ    360(SP), $+7
-	JLE     l1021
+	JLE     l1098
 	VMOVUPS Y5, (DX)(BX*1)
-	JMP     l1020
+	JMP     l1097
 
-l1021:
+l1098:
 	MOVQ       360(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y9
 	VMASKMOVPS Y5, Y9, (DX)(BX*1)
 
-l1020:
+l1097:
 	ADDQ    SI, BX
 	VADDPS  Y8, Y6, Y5
 	CMPQ    DI, $+0
-	JLE     l1022
+	JLE     l1099
 	VMOVUPS (R8)(BX*1), Y6
 	VADDPS  Y6, Y5, Y5
 
-l1022:
+l1099:
 	CMPQ    360(SP), $+7
-	JLE     l1024
+	JLE     l1101
 	VMOVUPS Y5, (DX)(BX*1)
-	JMP     l1023
+	JMP     l1100
 
-l1024:
+l1101:
 	MOVQ       360(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y6
 	VMASKMOVPS Y5, Y6, (DX)(BX*1)
 
-l1023:
+l1100:
 	ADDQ    SI, BX
 	VADDPS  Y2, Y7, Y2
 	CMPQ    DI, $+0
-	JLE     l1025
+	JLE     l1102
 	VMOVUPS (R8)(BX*1), Y5
 	VADDPS  Y5, Y2, Y2
 
-l1025:
+l1102:
 	CMPQ    360(SP), $+7
-	JLE     l1027
+	JLE     l1104
 	VMOVUPS Y2, (DX)(BX*1)
-	JMP     l1026
+	JMP     l1103
 
-l1027:
+l1104:
 	MOVQ       360(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y5
 	VMASKMOVPS Y2, Y5, (DX)(BX*1)
 
-l1026:
+l1103:
 	ADDQ    SI, BX
 	VMOVUPS 32(AX), Y2
 	VMOVUPS 128(AX), Y5
 	VMOVUPS 224(AX), Y6
 	VADDPS  Y6, Y2, Y2
 	CMPQ    DI, $+0
-	JLE     l1028
+	JLE     l1105
 	VMOVUPS (R8)(BX*1), Y7
 	VADDPS  Y7, Y2, Y2
 
-l1028:
+l1105:
 	CMPQ    360(SP), $+7
-	JLE     l1030
+	JLE     l1107
 	VMOVUPS Y2, (DX)(BX*1)
-	JMP     l1029
+	JMP     l1106
 
-l1030:
+l1107:
 	MOVQ       360(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y7
 	VMASKMOVPS Y2, Y7, (DX)(BX*1)
 
-l1029:
+l1106:
 	ADDQ    SI, BX
 	VADDPS  Y0, Y5, Y0
 	CMPQ    DI, $+0
-	JLE     l1031
+	JLE     l1108
 	VMOVUPS (R8)(BX*1), Y2
 	VADDPS  Y2, Y0, Y0
 
-l1031:
+l1108:
 	CMPQ    360(SP), $+7
-	JLE     l1033
+	JLE     l1110
 	VMOVUPS Y0, (DX)(BX*1)
-	JMP     l1032
+	JMP     l1109
 
-l1033:
+l1110:
 	MOVQ       360(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y2
 	VMASKMOVPS Y0, Y2, (DX)(BX*1)
 
-l1032:
+l1109:
 	ADDQ    SI, BX
 	VADDPS  Y3, Y6, Y0
 	CMPQ    DI, $+0
-	JLE     l1034
+	JLE     l1111
 	VMOVUPS (R8)(BX*1), Y2
 	VADDPS  Y2, Y0, Y0
 
-l1034:
+l1111:
 	CMPQ    360(SP), $+7
-	JLE     l1036
+	JLE     l1113
 	VMOVUPS Y0, (DX)(BX*1)
-	JMP     l1035
+	JMP     l1112
 
-l1036:
+l1113:
 	MOVQ       360(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y2
 	VMASKMOVPS Y0, Y2, (DX)(BX*1)
 
-l1035:
+l1112:
 	ADDQ    SI, BX
 	VMOVUPS 64(AX), Y0
 	VMOVUPS 160(AX), Y2
 	VMOVUPS 256(AX), Y3
 	VADDPS  Y3, Y0, Y0
 	CMPQ    DI, $+0
-	JLE     l1037
+	JLE     l1114
 	VMOVUPS (R8)(BX*1), Y5
 	VADDPS  Y5, Y0, Y0
 
-l1037:
+l1114:
 	CMPQ    360(SP), $+7
-	JLE     l1039
+	JLE     l1116
 	VMOVUPS Y0, (DX)(BX*1)
-	JMP     l1038
+	JMP     l1115
 
-l1039:
+l1116:
 	MOVQ       360(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y5
 	VMASKMOVPS Y0, Y5, (DX)(BX*1)
 
-l1038:
+l1115:
 	ADDQ    SI, BX
 	VADDPS  Y1, Y2, Y0
 	CMPQ    DI, $+0
-	JLE     l1040
+	JLE     l1117
 	VMOVUPS (R8)(BX*1), Y1
 	VADDPS  Y1, Y0, Y0
 
-l1040:
+l1117:
 	CMPQ    360(SP), $+7
-	JLE     l1042
+	JLE     l1119
 	VMOVUPS Y0, (DX)(BX*1)
-	JMP     l1041
+	JMP     l1118
 
-l1042:
+l1119:
 	MOVQ       360(SP), R10
 	LEAQ       masks<>+0(SB), R9
 	NEGQ       R10
 	VMOVUPS    32(R9)(R10*4), Y1
 	VMASKMOVPS Y0, Y1, (DX)(BX*1)
 
-l1041:
+l1118:
 	ADDQ    SI, BX
 	VADDPS  Y4, Y3, Y0
 	CMPQ    DI, $+0
-	JLE     l1043
+	JLE     l1120
 	VMOVUPS (R8)(BX*1), Y1
 	VADDPS  Y1, Y0, Y0
 
-l1043:
+l1120:
 	CMPQ    360(SP), $+7
-	JLE     l1045
+	JLE     l1122
 	VMOVUPS Y0, (DX)(BX*1)
-	JMP     l1044
+	JMP     l1121
 
-l1045:
+l1122:
 	MOVQ       360(SP), R8
 	LEAQ       masks<>+0(SB), DI
 	NEGQ       R8
 	VMOVUPS    32(DI)(R8*4), Y1
 	VMASKMOVPS Y0, Y1, (DX)(BX*1)
 
-l1044:
+l1121:
 	ADDQ SI, BX
 	ADDQ $+32, CX
 	ADDQ $-8, 352(SP)
 	CMPQ 352(SP), $+0
-	JG   l1018
+	JG   l1095
 
-l1017:
+l1094:
 	MOVQ p_XTile+56(FP), CX
 	ADDQ CX, p_X+16(FP)
 	MOVQ p_YTile+72(FP), CX
 	ADDQ CX, p_Y+24(FP)
 	CMPQ p_Addend+32(FP), $+0
-	JLE  l1046
+	JLE  l1123
 	MOVQ p_YTile+72(FP), CX
 	ADDQ CX, p_Addend+32(FP)
 
-l1046:
+l1123:
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l1016
+	JG   l1093
 
-l1015:
+l1092:
 	VZEROUPPER
 	RET
 
@@ -12141,16 +12831,16 @@ start:
 	ANDQ $-32, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l1047
+	JLE  l1124
 
-l1048:
+l1125:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 192(SP)
 	MOVQ $+0, DX
 	CMPQ 192(SP), $+0
-	JLE  l1049
+	JLE  l1126
 
-l1050:
+l1127:
 	MOVQ    192(SP), BX
 	MOVQ    BX, 200(SP)
 	MOVQ    p_X+16(FP), BX
@@ -12158,17 +12848,17 @@ l1050:
 	VXORPS  Y0, Y0, Y0
 	MOVLQSX (CX), SI
 	CMPQ    SI, $-1
-	JLE     l1051
+	JLE     l1128
 	VMOVUPS (BX)(SI*1), Y0
 
-l1051:
+l1128:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 4(CX), SI
 	CMPQ    SI, $-1
-	JLE     l1052
+	JLE     l1129
 	VMOVUPS (BX)(SI*1), Y1
 
-l1052:
+l1129:
 	VMOVUPS Y0, Y2
 	VMOVUPS Y2, (AX)
 	VMOVUPS Y0, Y2
@@ -12181,17 +12871,17 @@ l1052:
 	VXORPS  Y0, Y0, Y0
 	MOVLQSX 8(CX), SI
 	CMPQ    SI, $-1
-	JLE     l1053
+	JLE     l1130
 	VMOVUPS (BX)(SI*1), Y0
 
-l1053:
+l1130:
 	VXORPS  Y1, Y1, Y1
 	MOVLQSX 12(CX), SI
 	CMPQ    SI, $-1
-	JLE     l1054
+	JLE     l1131
 	VMOVUPS (BX)(SI*1), Y1
 
-l1054:
+l1131:
 	VMOVUPS Y0, Y2
 	VMOVUPS Y0, Y3
 	VADDPS  Y1, Y0, Y0
@@ -12278,17 +12968,17 @@ l1054:
 	ADDQ    $+32, DX
 	ADDQ    $-8, 192(SP)
 	CMPQ    192(SP), $+0
-	JG      l1050
+	JG      l1127
 
-l1049:
+l1126:
 	ADDQ $+16, CX
 	MOVQ p_YTile+72(FP), DX
 	ADDQ DX, p_Y+24(FP)
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l1048
+	JG   l1125
 
-l1047:
+l1124:
 	VZEROUPPER
 	RET
 

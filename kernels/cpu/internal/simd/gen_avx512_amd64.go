@@ -9,6 +9,8 @@ func avx512() *Set {
 	s.Down = Scheme{In: 5, Step: 4, Out: 2, Points: 25, SumPoint: 12}
 	s.Gemm = avx512Gemm
 	s.Transpose = avx512Transpose
+	s.TransposeFloat16 = avx512TransposeFloat16
+	s.TransposeBF16 = avx512TransposeBF16
 	s.Sums = avx512Sums
 	s.Moments = avx512Moments
 	s.Scale = avx512Scale
@@ -35,6 +37,8 @@ func avx512() *Set {
 	s.Gate = avx512Gate
 	s.GateGrad = avx512GateGrad
 	s.AdamW = avx512AdamW
+	s.Pair = avx512Pair
+	s.PairGemm = avx512PairGemm
 	s.Same.Input = avx512SameInput
 	s.Same.Filter = avx512SameFilter
 	s.Same.Output = avx512SameOutput
@@ -58,6 +62,8 @@ func avx512() *Set {
 
 func avx512Gemm(p Gemm)
 func avx512Transpose(p Transpose)
+func avx512TransposeFloat16(p Transpose)
+func avx512TransposeBF16(p Transpose)
 func avx512Sums(p Sums)
 func avx512Moments(p Moments)
 func avx512Scale(p Scale)
@@ -84,6 +90,8 @@ func avx512ReLUGrad(p Binary)
 func avx512Gate(p Gate)
 func avx512GateGrad(p GateGrad)
 func avx512AdamW(p AdamW)
+func avx512Pair(p Pair)
+func avx512PairGemm(p Gemm)
 func avx512SameInput(p Transform)
 func avx512SameFilter(p Transform)
 func avx512SameOutput(p Transform)

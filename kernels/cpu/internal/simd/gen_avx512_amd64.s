@@ -2000,149 +2000,165 @@ l1:
 constants:
 	JMP start
 
-// func avx512Transpose(p struct{Rows int; Cols int; X uintptr; Y uintptr; XRow int; YRow int})
-// Requires: AVX, AVX512DQ, AVX512F, BMI2, CMOV
-TEXT ·avx512Transpose(SB), $8-48
+// func avx512Transpose(p struct{Rows int; Cols int; X uintptr; Y uintptr; XBytes int; AheadBytes int; YRow int})
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, CMOV, MMX+
+TEXT ·avx512Transpose(SB), $8-56
 	JMP constants
 
 start:
-	SHLQ $0x02, p_XRow+32(FP)
-	SHLQ $0x02, p_YRow+40(FP)
-	MOVQ p_Rows+0(FP), AX
-	MOVQ AX, (SP)
-	MOVQ $+0, AX
+	SHLQ $0x02, p_YRow+48(FP)
+	MOVQ p_AheadBytes+40(FP), AX
+	MOVQ p_Rows+0(FP), CX
+	MOVQ CX, (SP)
+	MOVQ $+0, CX
 	CMPQ (SP), $+0
 	JLE  l92
 
 l93:
-	MOVQ    (SP), CX
-	MOVQ    $+16, DX
-	MOVQ    $-1, BX
-	CMPQ    CX, DX
-	CMOVQGT DX, CX
-	BZHIQ   CX, BX, BX
-	KMOVW   BX, K1
-	MOVQ    p_X+16(FP), CX
-	MOVQ    p_Y+24(FP), DX
-	ADDQ    AX, DX
-	MOVQ    p_Cols+8(FP), BX
-	CMPQ    BX, $+0
+	MOVQ    (SP), DX
+	MOVQ    $+16, BX
+	MOVQ    $-1, SI
+	CMPQ    DX, BX
+	CMOVQGT BX, DX
+	BZHIQ   DX, SI, SI
+	KMOVW   SI, K1
+	MOVQ    p_X+16(FP), DX
+	MOVQ    p_Y+24(FP), BX
+	ADDQ    CX, BX
+	MOVQ    p_Cols+8(FP), SI
+	CMPQ    SI, $+0
 	JLE     l94
 
 l95:
-	MOVQ    CX, SI
-	VXORPS  Z0, Z0, Z0
-	CMPQ    p_Rows+0(FP), $+0
-	JLE     l96
-	VMOVUPS (SI), Z0
+	MOVQ       DX, DI
+	VXORPS     Z0, Z0, Z0
+	CMPQ       p_Rows+0(FP), $+0
+	JLE        l96
+	VMOVUPS    (DI), Z0
+	PREFETCHT1 (DI)(AX*1)
 
 l96:
-	ADDQ    p_XRow+32(FP), SI
-	VXORPS  Z1, Z1, Z1
-	CMPQ    p_Rows+0(FP), $+1
-	JLE     l97
-	VMOVUPS (SI), Z1
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Z1, Z1, Z1
+	CMPQ       p_Rows+0(FP), $+1
+	JLE        l97
+	VMOVUPS    (DI), Z1
+	PREFETCHT1 (DI)(AX*1)
 
 l97:
-	ADDQ    p_XRow+32(FP), SI
-	VXORPS  Z2, Z2, Z2
-	CMPQ    p_Rows+0(FP), $+2
-	JLE     l98
-	VMOVUPS (SI), Z2
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Z2, Z2, Z2
+	CMPQ       p_Rows+0(FP), $+2
+	JLE        l98
+	VMOVUPS    (DI), Z2
+	PREFETCHT1 (DI)(AX*1)
 
 l98:
-	ADDQ    p_XRow+32(FP), SI
-	VXORPS  Z3, Z3, Z3
-	CMPQ    p_Rows+0(FP), $+3
-	JLE     l99
-	VMOVUPS (SI), Z3
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Z3, Z3, Z3
+	CMPQ       p_Rows+0(FP), $+3
+	JLE        l99
+	VMOVUPS    (DI), Z3
+	PREFETCHT1 (DI)(AX*1)
 
 l99:
-	ADDQ    p_XRow+32(FP), SI
-	VXORPS  Z4, Z4, Z4
-	CMPQ    p_Rows+0(FP), $+4
-	JLE     l100
-	VMOVUPS (SI), Z4
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Z4, Z4, Z4
+	CMPQ       p_Rows+0(FP), $+4
+	JLE        l100
+	VMOVUPS    (DI), Z4
+	PREFETCHT1 (DI)(AX*1)
 
 l100:
-	ADDQ    p_XRow+32(FP), SI
-	VXORPS  Z5, Z5, Z5
-	CMPQ    p_Rows+0(FP), $+5
-	JLE     l101
-	VMOVUPS (SI), Z5
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Z5, Z5, Z5
+	CMPQ       p_Rows+0(FP), $+5
+	JLE        l101
+	VMOVUPS    (DI), Z5
+	PREFETCHT1 (DI)(AX*1)
 
 l101:
-	ADDQ    p_XRow+32(FP), SI
-	VXORPS  Z6, Z6, Z6
-	CMPQ    p_Rows+0(FP), $+6
-	JLE     l102
-	VMOVUPS (SI), Z6
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Z6, Z6, Z6
+	CMPQ       p_Rows+0(FP), $+6
+	JLE        l102
+	VMOVUPS    (DI), Z6
+	PREFETCHT1 (DI)(AX*1)
 
 l102:
-	ADDQ    p_XRow+32(FP), SI
-	VXORPS  Z7, Z7, Z7
-	CMPQ    p_Rows+0(FP), $+7
-	JLE     l103
-	VMOVUPS (SI), Z7
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Z7, Z7, Z7
+	CMPQ       p_Rows+0(FP), $+7
+	JLE        l103
+	VMOVUPS    (DI), Z7
+	PREFETCHT1 (DI)(AX*1)
 
 l103:
-	ADDQ    p_XRow+32(FP), SI
-	VXORPS  Z8, Z8, Z8
-	CMPQ    p_Rows+0(FP), $+8
-	JLE     l104
-	VMOVUPS (SI), Z8
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Z8, Z8, Z8
+	CMPQ       p_Rows+0(FP), $+8
+	JLE        l104
+	VMOVUPS    (DI), Z8
+	PREFETCHT1 (DI)(AX*1)
 
 l104:
-	ADDQ    p_XRow+32(FP), SI
-	VXORPS  Z9, Z9, Z9
-	CMPQ    p_Rows+0(FP), $+9
-	JLE     l105
-	VMOVUPS (SI), Z9
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Z9, Z9, Z9
+	CMPQ       p_Rows+0(FP), $+9
+	JLE        l105
+	VMOVUPS    (DI), Z9
+	PREFETCHT1 (DI)(AX*1)
 
 l105:
-	ADDQ    p_XRow+32(FP), SI
-	VXORPS  Z10, Z10, Z10
-	CMPQ    p_Rows+0(FP), $+10
-	JLE     l106
-	VMOVUPS (SI), Z10
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Z10, Z10, Z10
+	CMPQ       p_Rows+0(FP), $+10
+	JLE        l106
+	VMOVUPS    (DI), Z10
+	PREFETCHT1 (DI)(AX*1)
 
 l106:
-	ADDQ    p_XRow+32(FP), SI
-	VXORPS  Z11, Z11, Z11
-	CMPQ    p_Rows+0(FP), $+11
-	JLE     l107
-	VMOVUPS (SI), Z11
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Z11, Z11, Z11
+	CMPQ       p_Rows+0(FP), $+11
+	JLE        l107
+	VMOVUPS    (DI), Z11
+	PREFETCHT1 (DI)(AX*1)
 
 l107:
-	ADDQ    p_XRow+32(FP), SI
-	VXORPS  Z12, Z12, Z12
-	CMPQ    p_Rows+0(FP), $+12
-	JLE     l108
-	VMOVUPS (SI), Z12
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Z12, Z12, Z12
+	CMPQ       p_Rows+0(FP), $+12
+	JLE        l108
+	VMOVUPS    (DI), Z12
+	PREFETCHT1 (DI)(AX*1)
 
 l108:
-	ADDQ    p_XRow+32(FP), SI
-	VXORPS  Z13, Z13, Z13
-	CMPQ    p_Rows+0(FP), $+13
-	JLE     l109
-	VMOVUPS (SI), Z13
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Z13, Z13, Z13
+	CMPQ       p_Rows+0(FP), $+13
+	JLE        l109
+	VMOVUPS    (DI), Z13
+	PREFETCHT1 (DI)(AX*1)
 
 l109:
-	ADDQ    p_XRow+32(FP), SI
-	VXORPS  Z14, Z14, Z14
-	CMPQ    p_Rows+0(FP), $+14
-	JLE     l110
-	VMOVUPS (SI), Z14
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Z14, Z14, Z14
+	CMPQ       p_Rows+0(FP), $+14
+	JLE        l110
+	VMOVUPS    (DI), Z14
+	PREFETCHT1 (DI)(AX*1)
 
 l110:
-	ADDQ    p_XRow+32(FP), SI
-	VXORPS  Z15, Z15, Z15
-	CMPQ    p_Rows+0(FP), $+15
-	JLE     l111
-	VMOVUPS (SI), Z15
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Z15, Z15, Z15
+	CMPQ       p_Rows+0(FP), $+15
+	JLE        l111
+	VMOVUPS    (DI), Z15
+	PREFETCHT1 (DI)(AX*1)
 
 l111:
-	ADDQ      p_XRow+32(FP), SI
+	ADDQ      p_XBytes+32(FP), DI
 	VMOVUPS   Z0, Z16
 	VPERMT2PS Z8, Z17, Z16
 	VPERMT2PS Z8, Z18, Z0
@@ -2239,142 +2255,142 @@ l111:
 	VMOVUPS   Z0, Z14
 	VPERMT2PS Z1, Z17, Z14
 	VPERMT2PS Z1, Z18, Z0
-	CMPQ      BX, $+0
+	CMPQ      SI, $+0
 	JLE       l112
-	VMOVUPS   Z3, K1, (DX)
+	VMOVUPS   Z3, K1, (BX)
 
 l112:
-	ADDQ    p_YRow+40(FP), DX
-	CMPQ    BX, $+1
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+1
 	JLE     l113
-	VMOVUPS Z7, K1, (DX)
+	VMOVUPS Z7, K1, (BX)
 
 l113:
-	ADDQ    p_YRow+40(FP), DX
-	CMPQ    BX, $+2
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+2
 	JLE     l114
-	VMOVUPS Z2, K1, (DX)
+	VMOVUPS Z2, K1, (BX)
 
 l114:
-	ADDQ    p_YRow+40(FP), DX
-	CMPQ    BX, $+3
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+3
 	JLE     l115
-	VMOVUPS Z15, K1, (DX)
+	VMOVUPS Z15, K1, (BX)
 
 l115:
-	ADDQ    p_YRow+40(FP), DX
-	CMPQ    BX, $+4
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+4
 	JLE     l116
-	VMOVUPS Z4, K1, (DX)
+	VMOVUPS Z4, K1, (BX)
 
 l116:
-	ADDQ    p_YRow+40(FP), DX
-	CMPQ    BX, $+5
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+5
 	JLE     l117
-	VMOVUPS Z5, K1, (DX)
+	VMOVUPS Z5, K1, (BX)
 
 l117:
-	ADDQ    p_YRow+40(FP), DX
-	CMPQ    BX, $+6
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+6
 	JLE     l118
-	VMOVUPS Z6, K1, (DX)
+	VMOVUPS Z6, K1, (BX)
 
 l118:
-	ADDQ    p_YRow+40(FP), DX
-	CMPQ    BX, $+7
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+7
 	JLE     l119
-	VMOVUPS Z16, K1, (DX)
+	VMOVUPS Z16, K1, (BX)
 
 l119:
-	ADDQ    p_YRow+40(FP), DX
-	CMPQ    BX, $+8
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+8
 	JLE     l120
-	VMOVUPS Z8, K1, (DX)
+	VMOVUPS Z8, K1, (BX)
 
 l120:
-	ADDQ    p_YRow+40(FP), DX
-	CMPQ    BX, $+9
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+9
 	JLE     l121
-	VMOVUPS Z9, K1, (DX)
+	VMOVUPS Z9, K1, (BX)
 
 l121:
-	ADDQ    p_YRow+40(FP), DX
-	CMPQ    BX, $+10
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+10
 	JLE     l122
-	VMOVUPS Z10, K1, (DX)
+	VMOVUPS Z10, K1, (BX)
 
 l122:
-	ADDQ    p_YRow+40(FP), DX
-	CMPQ    BX, $+11
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+11
 	JLE     l123
-	VMOVUPS Z11, K1, (DX)
+	VMOVUPS Z11, K1, (BX)
 
 l123:
-	ADDQ    p_YRow+40(FP), DX
-	CMPQ    BX, $+12
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+12
 	JLE     l124
-	VMOVUPS Z12, K1, (DX)
+	VMOVUPS Z12, K1, (BX)
 
 l124:
-	ADDQ    p_YRow+40(FP), DX
-	CMPQ    BX, $+13
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+13
 	JLE     l125
-	VMOVUPS Z13, K1, (DX)
+	VMOVUPS Z13, K1, (BX)
 
 l125:
-	ADDQ    p_YRow+40(FP), DX
-	CMPQ    BX, $+14
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+14
 	JLE     l126
-	VMOVUPS Z14, K1, (DX)
+	VMOVUPS Z14, K1, (BX)
 
 l126:
-	ADDQ    p_YRow+40(FP), DX
-	CMPQ    BX, $+15
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+15
 	JLE     l127
-	VMOVUPS Z0, K1, (DX)
+	VMOVUPS Z0, K1, (BX)
 
 l127:
-	ADDQ p_YRow+40(FP), DX
-	ADDQ $+64, CX
-	ADDQ $-16, BX
-	CMPQ BX, $+0
+	ADDQ p_YRow+48(FP), BX
+	ADDQ $+64, DX
+	ADDQ $-16, SI
+	CMPQ SI, $+0
 	JG   l95
 
 l94:
-	MOVQ p_XRow+32(FP), CX
-	ADDQ CX, p_X+16(FP)
-	MOVQ p_XRow+32(FP), CX
-	ADDQ CX, p_X+16(FP)
-	MOVQ p_XRow+32(FP), CX
-	ADDQ CX, p_X+16(FP)
-	MOVQ p_XRow+32(FP), CX
-	ADDQ CX, p_X+16(FP)
-	MOVQ p_XRow+32(FP), CX
-	ADDQ CX, p_X+16(FP)
-	MOVQ p_XRow+32(FP), CX
-	ADDQ CX, p_X+16(FP)
-	MOVQ p_XRow+32(FP), CX
-	ADDQ CX, p_X+16(FP)
-	MOVQ p_XRow+32(FP), CX
-	ADDQ CX, p_X+16(FP)
-	MOVQ p_XRow+32(FP), CX
-	ADDQ CX, p_X+16(FP)
-	MOVQ p_XRow+32(FP), CX
-	ADDQ CX, p_X+16(FP)
-	MOVQ p_XRow+32(FP), CX
-	ADDQ CX, p_X+16(FP)
-	MOVQ p_XRow+32(FP), CX
-	ADDQ CX, p_X+16(FP)
-	MOVQ p_XRow+32(FP), CX
-	ADDQ CX, p_X+16(FP)
-	MOVQ p_XRow+32(FP), CX
-	ADDQ CX, p_X+16(FP)
-	MOVQ p_XRow+32(FP), CX
-	ADDQ CX, p_X+16(FP)
-	MOVQ p_XRow+32(FP), CX
-	ADDQ CX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
 	ADDQ $-16, p_Rows+0(FP)
-	ADDQ $+64, AX
+	ADDQ $+64, CX
 	ADDQ $-16, (SP)
 	CMPQ (SP), $+0
 	JG   l93
@@ -2408,6 +2424,830 @@ DATA zip1<>+48(SB)/8, $0x0000001e0000000e
 DATA zip1<>+56(SB)/8, $0x0000001f0000000f
 GLOBL zip1<>(SB), RODATA|NOPTR, $64
 
+// func avx512TransposeFloat16(p struct{Rows int; Cols int; X uintptr; Y uintptr; XBytes int; AheadBytes int; YRow int})
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, CMOV, MMX+
+TEXT ·avx512TransposeFloat16(SB), $8-56
+	JMP constants
+
+start:
+	SHLQ $0x02, p_YRow+48(FP)
+	MOVQ p_AheadBytes+40(FP), AX
+	MOVQ p_Rows+0(FP), CX
+	MOVQ CX, (SP)
+	MOVQ $+0, CX
+	CMPQ (SP), $+0
+	JLE  l128
+
+l129:
+	MOVQ    (SP), DX
+	MOVQ    $+16, BX
+	MOVQ    $-1, SI
+	CMPQ    DX, BX
+	CMOVQGT BX, DX
+	BZHIQ   DX, SI, SI
+	KMOVW   SI, K1
+	MOVQ    p_X+16(FP), DX
+	MOVQ    p_Y+24(FP), BX
+	ADDQ    CX, BX
+	MOVQ    p_Cols+8(FP), SI
+	CMPQ    SI, $+0
+	JLE     l130
+
+l131:
+	MOVQ       DX, DI
+	VXORPS     Z0, Z0, Z0
+	CMPQ       p_Rows+0(FP), $+0
+	JLE        l132
+	VCVTPH2PS  (DI), Z0
+	PREFETCHT1 (DI)(AX*1)
+
+l132:
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Z1, Z1, Z1
+	CMPQ       p_Rows+0(FP), $+1
+	JLE        l133
+	VCVTPH2PS  (DI), Z1
+	PREFETCHT1 (DI)(AX*1)
+
+l133:
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Z2, Z2, Z2
+	CMPQ       p_Rows+0(FP), $+2
+	JLE        l134
+	VCVTPH2PS  (DI), Z2
+	PREFETCHT1 (DI)(AX*1)
+
+l134:
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Z3, Z3, Z3
+	CMPQ       p_Rows+0(FP), $+3
+	JLE        l135
+	VCVTPH2PS  (DI), Z3
+	PREFETCHT1 (DI)(AX*1)
+
+l135:
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Z4, Z4, Z4
+	CMPQ       p_Rows+0(FP), $+4
+	JLE        l136
+	VCVTPH2PS  (DI), Z4
+	PREFETCHT1 (DI)(AX*1)
+
+l136:
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Z5, Z5, Z5
+	CMPQ       p_Rows+0(FP), $+5
+	JLE        l137
+	VCVTPH2PS  (DI), Z5
+	PREFETCHT1 (DI)(AX*1)
+
+l137:
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Z6, Z6, Z6
+	CMPQ       p_Rows+0(FP), $+6
+	JLE        l138
+	VCVTPH2PS  (DI), Z6
+	PREFETCHT1 (DI)(AX*1)
+
+l138:
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Z7, Z7, Z7
+	CMPQ       p_Rows+0(FP), $+7
+	JLE        l139
+	VCVTPH2PS  (DI), Z7
+	PREFETCHT1 (DI)(AX*1)
+
+l139:
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Z8, Z8, Z8
+	CMPQ       p_Rows+0(FP), $+8
+	JLE        l140
+	VCVTPH2PS  (DI), Z8
+	PREFETCHT1 (DI)(AX*1)
+
+l140:
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Z9, Z9, Z9
+	CMPQ       p_Rows+0(FP), $+9
+	JLE        l141
+	VCVTPH2PS  (DI), Z9
+	PREFETCHT1 (DI)(AX*1)
+
+l141:
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Z10, Z10, Z10
+	CMPQ       p_Rows+0(FP), $+10
+	JLE        l142
+	VCVTPH2PS  (DI), Z10
+	PREFETCHT1 (DI)(AX*1)
+
+l142:
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Z11, Z11, Z11
+	CMPQ       p_Rows+0(FP), $+11
+	JLE        l143
+	VCVTPH2PS  (DI), Z11
+	PREFETCHT1 (DI)(AX*1)
+
+l143:
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Z12, Z12, Z12
+	CMPQ       p_Rows+0(FP), $+12
+	JLE        l144
+	VCVTPH2PS  (DI), Z12
+	PREFETCHT1 (DI)(AX*1)
+
+l144:
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Z13, Z13, Z13
+	CMPQ       p_Rows+0(FP), $+13
+	JLE        l145
+	VCVTPH2PS  (DI), Z13
+	PREFETCHT1 (DI)(AX*1)
+
+l145:
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Z14, Z14, Z14
+	CMPQ       p_Rows+0(FP), $+14
+	JLE        l146
+	VCVTPH2PS  (DI), Z14
+	PREFETCHT1 (DI)(AX*1)
+
+l146:
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Z15, Z15, Z15
+	CMPQ       p_Rows+0(FP), $+15
+	JLE        l147
+	VCVTPH2PS  (DI), Z15
+	PREFETCHT1 (DI)(AX*1)
+
+l147:
+	ADDQ      p_XBytes+32(FP), DI
+	VMOVUPS   Z0, Z16
+	VPERMT2PS Z8, Z17, Z16
+	VPERMT2PS Z8, Z18, Z0
+	VMOVUPS   Z1, Z8
+	VPERMT2PS Z9, Z17, Z8
+	VPERMT2PS Z9, Z18, Z1
+	VMOVUPS   Z2, Z9
+	VPERMT2PS Z10, Z17, Z9
+	VPERMT2PS Z10, Z18, Z2
+	VMOVUPS   Z3, Z10
+	VPERMT2PS Z11, Z17, Z10
+	VPERMT2PS Z11, Z18, Z3
+	VMOVUPS   Z4, Z11
+	VPERMT2PS Z12, Z17, Z11
+	VPERMT2PS Z12, Z18, Z4
+	VMOVUPS   Z5, Z12
+	VPERMT2PS Z13, Z17, Z12
+	VPERMT2PS Z13, Z18, Z5
+	VMOVUPS   Z6, Z13
+	VPERMT2PS Z14, Z17, Z13
+	VPERMT2PS Z14, Z18, Z6
+	VMOVUPS   Z7, Z14
+	VPERMT2PS Z15, Z17, Z14
+	VPERMT2PS Z15, Z18, Z7
+	VMOVUPS   Z16, Z15
+	VPERMT2PS Z11, Z17, Z15
+	VPERMT2PS Z11, Z18, Z16
+	VMOVUPS   Z0, Z11
+	VPERMT2PS Z4, Z17, Z11
+	VPERMT2PS Z4, Z18, Z0
+	VMOVUPS   Z8, Z4
+	VPERMT2PS Z12, Z17, Z4
+	VPERMT2PS Z12, Z18, Z8
+	VMOVUPS   Z1, Z12
+	VPERMT2PS Z5, Z17, Z12
+	VPERMT2PS Z5, Z18, Z1
+	VMOVUPS   Z9, Z5
+	VPERMT2PS Z13, Z17, Z5
+	VPERMT2PS Z13, Z18, Z9
+	VMOVUPS   Z2, Z13
+	VPERMT2PS Z6, Z17, Z13
+	VPERMT2PS Z6, Z18, Z2
+	VMOVUPS   Z10, Z6
+	VPERMT2PS Z14, Z17, Z6
+	VPERMT2PS Z14, Z18, Z10
+	VMOVUPS   Z3, Z14
+	VPERMT2PS Z7, Z17, Z14
+	VPERMT2PS Z7, Z18, Z3
+	VMOVUPS   Z15, Z7
+	VPERMT2PS Z5, Z17, Z7
+	VPERMT2PS Z5, Z18, Z15
+	VMOVUPS   Z16, Z5
+	VPERMT2PS Z9, Z17, Z5
+	VPERMT2PS Z9, Z18, Z16
+	VMOVUPS   Z11, Z9
+	VPERMT2PS Z13, Z17, Z9
+	VPERMT2PS Z13, Z18, Z11
+	VMOVUPS   Z0, Z13
+	VPERMT2PS Z2, Z17, Z13
+	VPERMT2PS Z2, Z18, Z0
+	VMOVUPS   Z4, Z2
+	VPERMT2PS Z6, Z17, Z2
+	VPERMT2PS Z6, Z18, Z4
+	VMOVUPS   Z8, Z6
+	VPERMT2PS Z10, Z17, Z6
+	VPERMT2PS Z10, Z18, Z8
+	VMOVUPS   Z12, Z10
+	VPERMT2PS Z14, Z17, Z10
+	VPERMT2PS Z14, Z18, Z12
+	VMOVUPS   Z1, Z14
+	VPERMT2PS Z3, Z17, Z14
+	VPERMT2PS Z3, Z18, Z1
+	VMOVUPS   Z7, Z3
+	VPERMT2PS Z2, Z17, Z3
+	VPERMT2PS Z2, Z18, Z7
+	VMOVUPS   Z15, Z2
+	VPERMT2PS Z4, Z17, Z2
+	VPERMT2PS Z4, Z18, Z15
+	VMOVUPS   Z5, Z4
+	VPERMT2PS Z6, Z17, Z4
+	VPERMT2PS Z6, Z18, Z5
+	VMOVUPS   Z16, Z6
+	VPERMT2PS Z8, Z17, Z6
+	VPERMT2PS Z8, Z18, Z16
+	VMOVUPS   Z9, Z8
+	VPERMT2PS Z10, Z17, Z8
+	VPERMT2PS Z10, Z18, Z9
+	VMOVUPS   Z11, Z10
+	VPERMT2PS Z12, Z17, Z10
+	VPERMT2PS Z12, Z18, Z11
+	VMOVUPS   Z13, Z12
+	VPERMT2PS Z14, Z17, Z12
+	VPERMT2PS Z14, Z18, Z13
+	VMOVUPS   Z0, Z14
+	VPERMT2PS Z1, Z17, Z14
+	VPERMT2PS Z1, Z18, Z0
+	CMPQ      SI, $+0
+	JLE       l148
+	VMOVUPS   Z3, K1, (BX)
+
+l148:
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+1
+	JLE     l149
+	VMOVUPS Z7, K1, (BX)
+
+l149:
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+2
+	JLE     l150
+	VMOVUPS Z2, K1, (BX)
+
+l150:
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+3
+	JLE     l151
+	VMOVUPS Z15, K1, (BX)
+
+l151:
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+4
+	JLE     l152
+	VMOVUPS Z4, K1, (BX)
+
+l152:
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+5
+	JLE     l153
+	VMOVUPS Z5, K1, (BX)
+
+l153:
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+6
+	JLE     l154
+	VMOVUPS Z6, K1, (BX)
+
+l154:
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+7
+	JLE     l155
+	VMOVUPS Z16, K1, (BX)
+
+l155:
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+8
+	JLE     l156
+	VMOVUPS Z8, K1, (BX)
+
+l156:
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+9
+	JLE     l157
+	VMOVUPS Z9, K1, (BX)
+
+l157:
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+10
+	JLE     l158
+	VMOVUPS Z10, K1, (BX)
+
+l158:
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+11
+	JLE     l159
+	VMOVUPS Z11, K1, (BX)
+
+l159:
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+12
+	JLE     l160
+	VMOVUPS Z12, K1, (BX)
+
+l160:
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+13
+	JLE     l161
+	VMOVUPS Z13, K1, (BX)
+
+l161:
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+14
+	JLE     l162
+	VMOVUPS Z14, K1, (BX)
+
+l162:
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+15
+	JLE     l163
+	VMOVUPS Z0, K1, (BX)
+
+l163:
+	ADDQ p_YRow+48(FP), BX
+	ADDQ $+32, DX
+	ADDQ $-16, SI
+	CMPQ SI, $+0
+	JG   l131
+
+l130:
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	ADDQ $-16, p_Rows+0(FP)
+	ADDQ $+64, CX
+	ADDQ $-16, (SP)
+	CMPQ (SP), $+0
+	JG   l129
+
+l128:
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS zip0<>+0(SB), Z17
+	VMOVUPS zip1<>+0(SB), Z18
+	JMP     start
+
+// func avx512TransposeBF16(p struct{Rows int; Cols int; X uintptr; Y uintptr; XBytes int; AheadBytes int; YRow int})
+// Requires: AVX, AVX512DQ, AVX512F, BMI2, CMOV, MMX+
+TEXT ·avx512TransposeBF16(SB), $8-56
+	JMP constants
+
+start:
+	SHLQ $0x02, p_YRow+48(FP)
+	MOVQ p_AheadBytes+40(FP), AX
+	MOVQ p_Rows+0(FP), CX
+	MOVQ CX, (SP)
+	MOVQ $+0, CX
+	CMPQ (SP), $+0
+	JLE  l164
+
+l165:
+	MOVQ    (SP), DX
+	MOVQ    $+16, BX
+	MOVQ    $-1, SI
+	CMPQ    DX, BX
+	CMOVQGT BX, DX
+	BZHIQ   DX, SI, SI
+	KMOVW   SI, K1
+	MOVQ    p_X+16(FP), DX
+	MOVQ    p_Y+24(FP), BX
+	ADDQ    CX, BX
+	MOVQ    p_Cols+8(FP), SI
+	CMPQ    SI, $+0
+	JLE     l166
+
+l167:
+	MOVQ       DX, DI
+	VXORPS     Z0, Z0, Z0
+	CMPQ       p_Rows+0(FP), $+0
+	JLE        l168
+	VPMOVZXWD  (DI), Z0
+	VPSLLD     $0x10, Z0, Z0
+	PREFETCHT1 (DI)(AX*1)
+
+l168:
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Z1, Z1, Z1
+	CMPQ       p_Rows+0(FP), $+1
+	JLE        l169
+	VPMOVZXWD  (DI), Z1
+	VPSLLD     $0x10, Z1, Z1
+	PREFETCHT1 (DI)(AX*1)
+
+l169:
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Z2, Z2, Z2
+	CMPQ       p_Rows+0(FP), $+2
+	JLE        l170
+	VPMOVZXWD  (DI), Z2
+	VPSLLD     $0x10, Z2, Z2
+	PREFETCHT1 (DI)(AX*1)
+
+l170:
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Z3, Z3, Z3
+	CMPQ       p_Rows+0(FP), $+3
+	JLE        l171
+	VPMOVZXWD  (DI), Z3
+	VPSLLD     $0x10, Z3, Z3
+	PREFETCHT1 (DI)(AX*1)
+
+l171:
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Z4, Z4, Z4
+	CMPQ       p_Rows+0(FP), $+4
+	JLE        l172
+	VPMOVZXWD  (DI), Z4
+	VPSLLD     $0x10, Z4, Z4
+	PREFETCHT1 (DI)(AX*1)
+
+l172:
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Z5, Z5, Z5
+	CMPQ       p_Rows+0(FP), $+5
+	JLE        l173
+	VPMOVZXWD  (DI), Z5
+	VPSLLD     $0x10, Z5, Z5
+	PREFETCHT1 (DI)(AX*1)
+
+l173:
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Z6, Z6, Z6
+	CMPQ       p_Rows+0(FP), $+6
+	JLE        l174
+	VPMOVZXWD  (DI), Z6
+	VPSLLD     $0x10, Z6, Z6
+	PREFETCHT1 (DI)(AX*1)
+
+l174:
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Z7, Z7, Z7
+	CMPQ       p_Rows+0(FP), $+7
+	JLE        l175
+	VPMOVZXWD  (DI), Z7
+	VPSLLD     $0x10, Z7, Z7
+	PREFETCHT1 (DI)(AX*1)
+
+l175:
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Z8, Z8, Z8
+	CMPQ       p_Rows+0(FP), $+8
+	JLE        l176
+	VPMOVZXWD  (DI), Z8
+	VPSLLD     $0x10, Z8, Z8
+	PREFETCHT1 (DI)(AX*1)
+
+l176:
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Z9, Z9, Z9
+	CMPQ       p_Rows+0(FP), $+9
+	JLE        l177
+	VPMOVZXWD  (DI), Z9
+	VPSLLD     $0x10, Z9, Z9
+	PREFETCHT1 (DI)(AX*1)
+
+l177:
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Z10, Z10, Z10
+	CMPQ       p_Rows+0(FP), $+10
+	JLE        l178
+	VPMOVZXWD  (DI), Z10
+	VPSLLD     $0x10, Z10, Z10
+	PREFETCHT1 (DI)(AX*1)
+
+l178:
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Z11, Z11, Z11
+	CMPQ       p_Rows+0(FP), $+11
+	JLE        l179
+	VPMOVZXWD  (DI), Z11
+	VPSLLD     $0x10, Z11, Z11
+	PREFETCHT1 (DI)(AX*1)
+
+l179:
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Z12, Z12, Z12
+	CMPQ       p_Rows+0(FP), $+12
+	JLE        l180
+	VPMOVZXWD  (DI), Z12
+	VPSLLD     $0x10, Z12, Z12
+	PREFETCHT1 (DI)(AX*1)
+
+l180:
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Z13, Z13, Z13
+	CMPQ       p_Rows+0(FP), $+13
+	JLE        l181
+	VPMOVZXWD  (DI), Z13
+	VPSLLD     $0x10, Z13, Z13
+	PREFETCHT1 (DI)(AX*1)
+
+l181:
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Z14, Z14, Z14
+	CMPQ       p_Rows+0(FP), $+14
+	JLE        l182
+	VPMOVZXWD  (DI), Z14
+	VPSLLD     $0x10, Z14, Z14
+	PREFETCHT1 (DI)(AX*1)
+
+l182:
+	ADDQ       p_XBytes+32(FP), DI
+	VXORPS     Z15, Z15, Z15
+	CMPQ       p_Rows+0(FP), $+15
+	JLE        l183
+	VPMOVZXWD  (DI), Z15
+	VPSLLD     $0x10, Z15, Z15
+	PREFETCHT1 (DI)(AX*1)
+
+l183:
+	ADDQ      p_XBytes+32(FP), DI
+	VMOVUPS   Z0, Z16
+	VPERMT2PS Z8, Z17, Z16
+	VPERMT2PS Z8, Z18, Z0
+	VMOVUPS   Z1, Z8
+	VPERMT2PS Z9, Z17, Z8
+	VPERMT2PS Z9, Z18, Z1
+	VMOVUPS   Z2, Z9
+	VPERMT2PS Z10, Z17, Z9
+	VPERMT2PS Z10, Z18, Z2
+	VMOVUPS   Z3, Z10
+	VPERMT2PS Z11, Z17, Z10
+	VPERMT2PS Z11, Z18, Z3
+	VMOVUPS   Z4, Z11
+	VPERMT2PS Z12, Z17, Z11
+	VPERMT2PS Z12, Z18, Z4
+	VMOVUPS   Z5, Z12
+	VPERMT2PS Z13, Z17, Z12
+	VPERMT2PS Z13, Z18, Z5
+	VMOVUPS   Z6, Z13
+	VPERMT2PS Z14, Z17, Z13
+	VPERMT2PS Z14, Z18, Z6
+	VMOVUPS   Z7, Z14
+	VPERMT2PS Z15, Z17, Z14
+	VPERMT2PS Z15, Z18, Z7
+	VMOVUPS   Z16, Z15
+	VPERMT2PS Z11, Z17, Z15
+	VPERMT2PS Z11, Z18, Z16
+	VMOVUPS   Z0, Z11
+	VPERMT2PS Z4, Z17, Z11
+	VPERMT2PS Z4, Z18, Z0
+	VMOVUPS   Z8, Z4
+	VPERMT2PS Z12, Z17, Z4
+	VPERMT2PS Z12, Z18, Z8
+	VMOVUPS   Z1, Z12
+	VPERMT2PS Z5, Z17, Z12
+	VPERMT2PS Z5, Z18, Z1
+	VMOVUPS   Z9, Z5
+	VPERMT2PS Z13, Z17, Z5
+	VPERMT2PS Z13, Z18, Z9
+	VMOVUPS   Z2, Z13
+	VPERMT2PS Z6, Z17, Z13
+	VPERMT2PS Z6, Z18, Z2
+	VMOVUPS   Z10, Z6
+	VPERMT2PS Z14, Z17, Z6
+	VPERMT2PS Z14, Z18, Z10
+	VMOVUPS   Z3, Z14
+	VPERMT2PS Z7, Z17, Z14
+	VPERMT2PS Z7, Z18, Z3
+	VMOVUPS   Z15, Z7
+	VPERMT2PS Z5, Z17, Z7
+	VPERMT2PS Z5, Z18, Z15
+	VMOVUPS   Z16, Z5
+	VPERMT2PS Z9, Z17, Z5
+	VPERMT2PS Z9, Z18, Z16
+	VMOVUPS   Z11, Z9
+	VPERMT2PS Z13, Z17, Z9
+	VPERMT2PS Z13, Z18, Z11
+	VMOVUPS   Z0, Z13
+	VPERMT2PS Z2, Z17, Z13
+	VPERMT2PS Z2, Z18, Z0
+	VMOVUPS   Z4, Z2
+	VPERMT2PS Z6, Z17, Z2
+	VPERMT2PS Z6, Z18, Z4
+	VMOVUPS   Z8, Z6
+	VPERMT2PS Z10, Z17, Z6
+	VPERMT2PS Z10, Z18, Z8
+	VMOVUPS   Z12, Z10
+	VPERMT2PS Z14, Z17, Z10
+	VPERMT2PS Z14, Z18, Z12
+	VMOVUPS   Z1, Z14
+	VPERMT2PS Z3, Z17, Z14
+	VPERMT2PS Z3, Z18, Z1
+	VMOVUPS   Z7, Z3
+	VPERMT2PS Z2, Z17, Z3
+	VPERMT2PS Z2, Z18, Z7
+	VMOVUPS   Z15, Z2
+	VPERMT2PS Z4, Z17, Z2
+	VPERMT2PS Z4, Z18, Z15
+	VMOVUPS   Z5, Z4
+	VPERMT2PS Z6, Z17, Z4
+	VPERMT2PS Z6, Z18, Z5
+	VMOVUPS   Z16, Z6
+	VPERMT2PS Z8, Z17, Z6
+	VPERMT2PS Z8, Z18, Z16
+	VMOVUPS   Z9, Z8
+	VPERMT2PS Z10, Z17, Z8
+	VPERMT2PS Z10, Z18, Z9
+	VMOVUPS   Z11, Z10
+	VPERMT2PS Z12, Z17, Z10
+	VPERMT2PS Z12, Z18, Z11
+	VMOVUPS   Z13, Z12
+	VPERMT2PS Z14, Z17, Z12
+	VPERMT2PS Z14, Z18, Z13
+	VMOVUPS   Z0, Z14
+	VPERMT2PS Z1, Z17, Z14
+	VPERMT2PS Z1, Z18, Z0
+	CMPQ      SI, $+0
+	JLE       l184
+	VMOVUPS   Z3, K1, (BX)
+
+l184:
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+1
+	JLE     l185
+	VMOVUPS Z7, K1, (BX)
+
+l185:
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+2
+	JLE     l186
+	VMOVUPS Z2, K1, (BX)
+
+l186:
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+3
+	JLE     l187
+	VMOVUPS Z15, K1, (BX)
+
+l187:
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+4
+	JLE     l188
+	VMOVUPS Z4, K1, (BX)
+
+l188:
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+5
+	JLE     l189
+	VMOVUPS Z5, K1, (BX)
+
+l189:
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+6
+	JLE     l190
+	VMOVUPS Z6, K1, (BX)
+
+l190:
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+7
+	JLE     l191
+	VMOVUPS Z16, K1, (BX)
+
+l191:
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+8
+	JLE     l192
+	VMOVUPS Z8, K1, (BX)
+
+l192:
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+9
+	JLE     l193
+	VMOVUPS Z9, K1, (BX)
+
+l193:
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+10
+	JLE     l194
+	VMOVUPS Z10, K1, (BX)
+
+l194:
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+11
+	JLE     l195
+	VMOVUPS Z11, K1, (BX)
+
+l195:
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+12
+	JLE     l196
+	VMOVUPS Z12, K1, (BX)
+
+l196:
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+13
+	JLE     l197
+	VMOVUPS Z13, K1, (BX)
+
+l197:
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+14
+	JLE     l198
+	VMOVUPS Z14, K1, (BX)
+
+l198:
+	ADDQ    p_YRow+48(FP), BX
+	CMPQ    SI, $+15
+	JLE     l199
+	VMOVUPS Z0, K1, (BX)
+
+l199:
+	ADDQ p_YRow+48(FP), BX
+	ADDQ $+32, DX
+	ADDQ $-16, SI
+	CMPQ SI, $+0
+	JG   l167
+
+l166:
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	MOVQ p_XBytes+32(FP), DX
+	ADDQ DX, p_X+16(FP)
+	ADDQ $-16, p_Rows+0(FP)
+	ADDQ $+64, CX
+	ADDQ $-16, (SP)
+	CMPQ (SP), $+0
+	JG   l165
+
+l164:
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS zip0<>+0(SB), Z17
+	VMOVUPS zip1<>+0(SB), Z18
+	JMP     start
+
 // func avx512Sums(p struct{Rows int; Cols int; X uintptr; Sums uintptr; XRow int})
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, CMOV
 TEXT ·avx512Sums(SB), $8-40
@@ -2419,9 +3259,9 @@ start:
 	MOVQ AX, (SP)
 	MOVQ $+0, AX
 	CMPQ (SP), $+0
-	JLE  l128
+	JLE  l200
 
-l129:
+l201:
 	MOVQ    (SP), CX
 	MOVQ    $+16, DX
 	MOVQ    $-1, BX
@@ -2434,12 +3274,12 @@ l129:
 	ADDQ    AX, CX
 	MOVQ    p_Rows+0(FP), DX
 
-l130:
+l202:
 	VMOVUPS (CX), Z1
 	VADDPS  Z1, Z0, Z0
 	ADDQ    p_XRow+32(FP), CX
 	DECQ    DX
-	JNZ     l130
+	JNZ     l202
 	MOVQ    p_Sums+24(FP), CX
 	VMOVUPS (CX)(AX*1), Z1
 	VADDPS  Z1, Z0, Z0
@@ -2447,9 +3287,9 @@ l130:
 	ADDQ    $+64, AX
 	ADDQ    $-16, (SP)
 	CMPQ    (SP), $+0
-	JG      l129
+	JG      l201
 
-l128:
+l200:
 	VZEROUPPER
 	RET
 
@@ -2467,9 +3307,9 @@ start:
 	MOVQ AX, (SP)
 	MOVQ $+0, AX
 	CMPQ (SP), $+0
-	JLE  l131
+	JLE  l203
 
-l132:
+l204:
 	MOVQ    (SP), CX
 	MOVQ    $+16, DX
 	MOVQ    $-1, BX
@@ -2485,14 +3325,14 @@ l132:
 	ADDQ    AX, CX
 	MOVQ    p_Rows+0(FP), DX
 
-l133:
+l205:
 	VMOVUPS     (CX), Z3
 	VSUBPS      Z0, Z3, Z3
 	VADDPS      Z3, Z1, Z1
 	VFMADD231PS Z3, Z3, Z2
 	ADDQ        p_XRow+48(FP), CX
 	DECQ        DX
-	JNZ         l133
+	JNZ         l205
 	MOVQ        p_Sums+32(FP), CX
 	VMOVUPS     (CX)(AX*1), Z0
 	VADDPS      Z0, Z1, Z0
@@ -2504,9 +3344,9 @@ l133:
 	ADDQ        $+64, AX
 	ADDQ        $-16, (SP)
 	CMPQ        (SP), $+0
-	JG          l132
+	JG          l204
 
-l131:
+l203:
 	VZEROUPPER
 	RET
 
@@ -2527,9 +3367,9 @@ start:
 	MOVQ AX, (SP)
 	MOVQ $+0, AX
 	CMPQ (SP), $+0
-	JLE  l134
+	JLE  l206
 
-l135:
+l207:
 	MOVQ    (SP), CX
 	MOVQ    $+16, DX
 	MOVQ    $-1, BX
@@ -2547,7 +3387,7 @@ l135:
 	ADDQ    AX, DX
 	MOVQ    p_Rows+0(FP), BX
 
-l136:
+l208:
 	MOVQ        p_XAhead+64(FP), SI
 	PREFETCHT1  (SI)(CX*1)
 	MOVQ        p_YAhead+72(FP), SI
@@ -2558,13 +3398,13 @@ l136:
 	ADDQ        p_XRow+48(FP), CX
 	ADDQ        p_YRow+56(FP), DX
 	DECQ        BX
-	JNZ         l136
+	JNZ         l208
 	ADDQ        $+64, AX
 	ADDQ        $-16, (SP)
 	CMPQ        (SP), $+0
-	JG          l135
+	JG          l207
 
-l134:
+l206:
 	VZEROUPPER
 	RET
 
@@ -2585,9 +3425,9 @@ start:
 	MOVQ AX, (SP)
 	MOVQ $+0, AX
 	CMPQ (SP), $+0
-	JLE  l137
+	JLE  l209
 
-l138:
+l210:
 	MOVQ    (SP), CX
 	MOVQ    $+16, DX
 	MOVQ    $-1, BX
@@ -2605,7 +3445,7 @@ l138:
 	ADDQ    AX, DX
 	MOVQ    p_Rows+0(FP), BX
 
-l139:
+l211:
 	MOVQ        p_XAhead+64(FP), SI
 	PREFETCHT1  (SI)(CX*1)
 	MOVQ        p_YAhead+72(FP), SI
@@ -2631,13 +3471,13 @@ l139:
 	ADDQ        p_XRow+48(FP), CX
 	ADDQ        p_YRow+56(FP), DX
 	DECQ        BX
-	JNZ         l139
+	JNZ         l211
 	ADDQ        $+64, AX
 	ADDQ        $-16, (SP)
 	CMPQ        (SP), $+0
-	JG          l138
+	JG          l210
 
-l137:
+l209:
 	VZEROUPPER
 	RET
 
@@ -2769,9 +3609,9 @@ start:
 	MOVQ AX, (SP)
 	MOVQ $+0, AX
 	CMPQ (SP), $+0
-	JLE  l140
+	JLE  l212
 
-l141:
+l213:
 	MOVQ    (SP), CX
 	MOVQ    $+16, DX
 	MOVQ    $-1, BX
@@ -2791,7 +3631,7 @@ l141:
 	ADDQ    AX, BX
 	MOVQ    p_Rows+0(FP), SI
 
-l142:
+l214:
 	MOVQ        p_XAhead+104(FP), DI
 	PREFETCHT1  (DI)(CX*1)
 	MOVQ        p_DyAhead+112(FP), DI
@@ -2806,7 +3646,7 @@ l142:
 	ADDQ        p_DyRow+88(FP), DX
 	ADDQ        p_DzRow+96(FP), BX
 	DECQ        SI
-	JNZ         l142
+	JNZ         l214
 	MOVQ        p_Sums+64(FP), CX
 	VMOVUPS     (CX)(AX*1), Z0
 	VADDPS      Z0, Z1, Z0
@@ -2818,9 +3658,9 @@ l142:
 	ADDQ        $+64, AX
 	ADDQ        $-16, (SP)
 	CMPQ        (SP), $+0
-	JG          l141
+	JG          l213
 
-l140:
+l212:
 	VZEROUPPER
 	RET
 
@@ -2842,9 +3682,9 @@ start:
 	MOVQ AX, (SP)
 	MOVQ $+0, AX
 	CMPQ (SP), $+0
-	JLE  l143
+	JLE  l215
 
-l144:
+l216:
 	MOVQ    (SP), CX
 	MOVQ    $+16, DX
 	MOVQ    $-1, BX
@@ -2868,7 +3708,7 @@ l144:
 	ADDQ    AX, BX
 	MOVQ    p_Rows+0(FP), SI
 
-l145:
+l217:
 	MOVQ        p_XAhead+104(FP), DI
 	PREFETCHT1  (DI)(CX*1)
 	MOVQ        p_DyAhead+112(FP), DI
@@ -2903,7 +3743,7 @@ l145:
 	ADDQ        p_DyRow+88(FP), DX
 	ADDQ        p_DzRow+96(FP), BX
 	DECQ        SI
-	JNZ         l145
+	JNZ         l217
 	MOVQ        p_Sums+64(FP), CX
 	VMOVUPS     (CX)(AX*1), Z0
 	VADDPS      Z0, Z3, Z0
@@ -2915,9 +3755,9 @@ l145:
 	ADDQ        $+64, AX
 	ADDQ        $-16, (SP)
 	CMPQ        (SP), $+0
-	JG          l144
+	JG          l216
 
-l143:
+l215:
 	VZEROUPPER
 	RET
 
@@ -2947,9 +3787,9 @@ start:
 	MOVQ AX, (SP)
 	MOVQ $+0, AX
 	CMPQ (SP), $+0
-	JLE  l146
+	JLE  l218
 
-l147:
+l219:
 	MOVQ    (SP), CX
 	MOVQ    $+16, DX
 	MOVQ    $-1, BX
@@ -2973,7 +3813,7 @@ l147:
 	ADDQ    AX, SI
 	MOVQ    p_Rows+0(FP), DI
 
-l148:
+l220:
 	MOVQ        p_YAhead+88(FP), R8
 	PREFETCHT1  (R8)(BX*1)
 	VMOVUPS     (CX), Z3
@@ -2981,125 +3821,149 @@ l148:
 	VMOVUPS     (DX), Z4
 	VFMADD231PS Z4, Z1, Z3
 	CMPQ        p_Addend+40(FP), $+0
-	JLE         l149
+	JLE         l221
 	VMOVUPS     (SI), Z4
 	VADDPS      Z4, Z3, Z3
 
-l149:
+l221:
 	VMOVUPS Z3, K1, (BX)
 	ADDQ    p_XRow+72(FP), CX
 	ADDQ    p_ZRow+80(FP), DX
 	ADDQ    p_XRow+72(FP), BX
 	ADDQ    p_XRow+72(FP), SI
 	DECQ    DI
-	JNZ     l148
+	JNZ     l220
 	ADDQ    $+64, AX
 	ADDQ    $-16, (SP)
 	CMPQ    (SP), $+0
-	JG      l147
+	JG      l219
 
-l146:
+l218:
 	VZEROUPPER
 	RET
 
 constants:
 	JMP start
 
-// func avx512Softmax(p struct{Rows int; Cols int; X uintptr; XRow int; Scale float32})
-// Requires: AVX, AVX512DQ, AVX512F, BMI2, CMOV
-TEXT ·avx512Softmax(SB), $8-40
+// func avx512Softmax(p struct{Rows int; Cols int; YRows int; X uintptr; Y uintptr; Largest uintptr; Sum uintptr; XRow int; Scale float32})
+// Requires: AVX, AVX512F, BMI2, CMOV
+TEXT ·avx512Softmax(SB), $8-72
 	JMP constants
 
 start:
-	SHLQ         $0x02, p_XRow+24(FP)
-	VBROADCASTSS p_Scale+32(FP), Z0
+	SHLQ         $0x02, p_XRow+56(FP)
+	VBROADCASTSS p_Scale+64(FP), Z0
 	VMULPS       Z1, Z0, Z0
-	MOVQ         p_Cols+8(FP), AX
-	MOVQ         AX, (SP)
-	MOVQ         $+0, AX
-	CMPQ         (SP), $+0
-	JLE          l150
+	MOVQ         p_Largest+40(FP), AX
+	VMOVUPS      (AX), Z1
+	MOVQ         p_X+24(FP), AX
+	ADDQ         $+0, AX
+	MOVQ         p_Rows+0(FP), CX
 
-l151:
-	MOVQ    (SP), CX
-	MOVQ    $+16, DX
-	MOVQ    $-1, BX
-	CMPQ    CX, DX
-	CMOVQGT DX, CX
-	BZHIQ   CX, BX, BX
-	KMOVW   BX, K1
-	MOVQ    p_X+16(FP), CX
-	VMOVUPS (CX)(AX*1), Z1
-	VXORPS  Z12, Z12, Z12
-	MOVQ    p_X+16(FP), CX
-	ADDQ    AX, CX
-	MOVQ    p_Rows+0(FP), DX
+l222:
+	VMOVUPS (AX), Z11
+	VMAXPS  Z11, Z1, Z1
+	ADDQ    p_XRow+56(FP), AX
+	DECQ    CX
+	JNZ     l222
+	MOVQ    p_Cols+8(FP), AX
+	MOVQ    AX, (SP)
+	MOVQ    $+0, AX
+	CMPQ    (SP), $+0
+	JLE     l223
 
-l152:
-	VMOVUPS (CX), Z13
-	VMAXPS  Z13, Z1, Z1
-	ADDQ    p_XRow+24(FP), CX
-	DECQ    DX
-	JNZ     l152
-	MOVQ    p_X+16(FP), CX
-	ADDQ    AX, CX
-	MOVQ    p_Rows+0(FP), DX
-
-l153:
-	VMOVUPS     (CX), Z13
-	VSUBPS      Z1, Z13, Z13
-	VMULPS      Z0, Z13, Z13
-	VMAXPS      Z13, Z2, Z13
-	VMAXPS      Z13, Z4, Z13
-	VMINPS      Z13, Z3, Z13
-	VRNDSCALEPS $0x08, Z13, Z14
-	VSUBPS      Z14, Z13, Z13
-	VMOVUPS     Z5, Z15
-	VFMADD213PS Z6, Z13, Z15
-	VFMADD213PS Z7, Z13, Z15
-	VFMADD213PS Z8, Z13, Z15
-	VFMADD213PS Z9, Z13, Z15
-	VFMADD213PS Z10, Z13, Z15
-	VFMADD213PS Z11, Z13, Z15
-	VSCALEFPS   Z14, Z15, Z15
-	VADDPS      Z15, Z12, Z12
-	VMOVUPS     Z15, K1, (CX)
-	ADDQ        p_XRow+24(FP), CX
-	DECQ        DX
-	JNZ         l153
-	VDIVPS      Z12, Z11, Z1
-	MOVQ        p_X+16(FP), CX
+l224:
+	MOVQ        (SP), CX
+	MOVQ        $+16, DX
+	MOVQ        $-1, BX
+	CMPQ        CX, DX
+	CMOVQGT     DX, CX
+	BZHIQ       CX, BX, BX
+	KMOVW       BX, K1
+	VMAXPS      Z1, Z2, Z11
+	MOVQ        p_Largest+40(FP), CX
+	VMOVUPS     (CX)(AX*1), Z12
+	VSUBPS      Z11, Z12, Z12
+	VMULPS      Z0, Z12, Z12
+	VMAXPS      Z12, Z3, Z12
+	VRNDSCALEPS $0x08, Z12, Z13
+	VSUBPS      Z13, Z12, Z12
+	VMOVUPS     Z4, Z14
+	VFMADD213PS Z5, Z12, Z14
+	VFMADD213PS Z6, Z12, Z14
+	VFMADD213PS Z7, Z12, Z14
+	VFMADD213PS Z8, Z12, Z14
+	VFMADD213PS Z9, Z12, Z14
+	VFMADD213PS Z10, Z12, Z14
+	VSCALEFPS   Z13, Z14, Z14
+	VMOVUPS     Z1, K1, (CX)(AX*1)
+	VMOVUPS     64(CX)(AX*1), Z1
+	MOVQ        p_Sum+48(FP), CX
+	VMOVUPS     (CX)(AX*1), Z12
+	VMULPS      Z12, Z14, Z12
+	MOVQ        p_X+24(FP), CX
 	ADDQ        AX, CX
 	MOVQ        p_Rows+0(FP), DX
 
-l154:
-	VMOVUPS (CX), Z12
-	VMULPS  Z12, Z1, Z12
-	VMOVUPS Z12, K1, (CX)
-	ADDQ    p_XRow+24(FP), CX
-	DECQ    DX
-	JNZ     l154
-	ADDQ    $+64, AX
-	ADDQ    $-16, (SP)
-	CMPQ    (SP), $+0
-	JG      l151
+l225:
+	VMOVUPS     64(CX), Z13
+	VMAXPS      Z13, Z1, Z1
+	VMOVUPS     (CX), Z13
+	VSUBPS      Z11, Z13, Z13
+	VMULPS      Z0, Z13, Z13
+	VMAXPS      Z13, Z3, Z13
+	VRNDSCALEPS $0x08, Z13, Z15
+	VSUBPS      Z15, Z13, Z13
+	VMOVUPS     Z4, Z16
+	VFMADD213PS Z5, Z13, Z16
+	VFMADD213PS Z6, Z13, Z16
+	VFMADD213PS Z7, Z13, Z16
+	VFMADD213PS Z8, Z13, Z16
+	VFMADD213PS Z9, Z13, Z16
+	VFMADD213PS Z10, Z13, Z16
+	VSCALEFPS   Z15, Z16, Z16
+	VADDPS      Z16, Z12, Z12
+	VMOVUPS     Z16, K1, (CX)
+	ADDQ        p_XRow+56(FP), CX
+	DECQ        DX
+	JNZ         l225
+	MOVQ        p_Sum+48(FP), CX
+	VMOVUPS     Z12, K1, (CX)(AX*1)
+	CMPQ        p_YRows+16(FP), $+0
+	JLE         l226
+	MOVQ        p_Y+32(FP), CX
+	ADDQ        AX, CX
+	MOVQ        p_YRows+16(FP), DX
 
-l150:
+l227:
+	VMOVUPS (CX), Z11
+	VMULPS  Z11, Z14, Z11
+	VMOVUPS Z11, K1, (CX)
+	ADDQ    p_XRow+56(FP), CX
+	DECQ    DX
+	JNZ     l227
+
+l226:
+	ADDQ $+64, AX
+	ADDQ $-16, (SP)
+	CMPQ (SP), $+0
+	JG   l224
+
+l223:
 	VZEROUPPER
 	RET
 
 constants:
 	VMOVUPS f3fb8aa3b<>+0(SB), Z1
-	VMOVUPS fc2700000<>+0(SB), Z2
-	VMOVUPS f42c80000<>+0(SB), Z3
-	VMOVUPS fc2c80000<>+0(SB), Z4
-	VMOVUPS f39218489<>+0(SB), Z5
-	VMOVUPS f3aaec3ff<>+0(SB), Z6
-	VMOVUPS f3c1d955b<>+0(SB), Z7
-	VMOVUPS f3d635847<>+0(SB), Z8
-	VMOVUPS f3e75fdf0<>+0(SB), Z9
-	VMOVUPS f3f317218<>+0(SB), Z10
-	VMOVUPS f3f800000<>+0(SB), Z11
+	VMOVUPS fff7fffff<>+0(SB), Z2
+	VMOVUPS fc2700000<>+0(SB), Z3
+	VMOVUPS f39218489<>+0(SB), Z4
+	VMOVUPS f3aaec3ff<>+0(SB), Z5
+	VMOVUPS f3c1d955b<>+0(SB), Z6
+	VMOVUPS f3d635847<>+0(SB), Z7
+	VMOVUPS f3e75fdf0<>+0(SB), Z8
+	VMOVUPS f3f317218<>+0(SB), Z9
+	VMOVUPS f3f800000<>+0(SB), Z10
 	JMP     start
 
 DATA f3fb8aa3b<>+0(SB)/8, $0x3fb8aa3b3fb8aa3b
@@ -3111,6 +3975,16 @@ DATA f3fb8aa3b<>+40(SB)/8, $0x3fb8aa3b3fb8aa3b
 DATA f3fb8aa3b<>+48(SB)/8, $0x3fb8aa3b3fb8aa3b
 DATA f3fb8aa3b<>+56(SB)/8, $0x3fb8aa3b3fb8aa3b
 GLOBL f3fb8aa3b<>(SB), RODATA|NOPTR, $64
+
+DATA fff7fffff<>+0(SB)/8, $0xff7fffffff7fffff
+DATA fff7fffff<>+8(SB)/8, $0xff7fffffff7fffff
+DATA fff7fffff<>+16(SB)/8, $0xff7fffffff7fffff
+DATA fff7fffff<>+24(SB)/8, $0xff7fffffff7fffff
+DATA fff7fffff<>+32(SB)/8, $0xff7fffffff7fffff
+DATA fff7fffff<>+40(SB)/8, $0xff7fffffff7fffff
+DATA fff7fffff<>+48(SB)/8, $0xff7fffffff7fffff
+DATA fff7fffff<>+56(SB)/8, $0xff7fffffff7fffff
+GLOBL fff7fffff<>(SB), RODATA|NOPTR, $64
 
 DATA fc2700000<>+0(SB)/8, $0xc2700000c2700000
 DATA fc2700000<>+8(SB)/8, $0xc2700000c2700000
@@ -3134,9 +4008,9 @@ start:
 	MOVQ         AX, (SP)
 	MOVQ         $+0, AX
 	CMPQ         (SP), $+0
-	JLE          l155
+	JLE          l228
 
-l156:
+l229:
 	MOVQ    (SP), CX
 	MOVQ    $+16, DX
 	MOVQ    $-1, BX
@@ -3151,21 +4025,21 @@ l156:
 	ADDQ    AX, DX
 	MOVQ    p_Rows+0(FP), BX
 
-l157:
+l230:
 	VMOVUPS     (CX), Z2
 	VMOVUPS     (DX), Z3
 	VFMADD231PS Z3, Z2, Z1
 	ADDQ        p_XRow+32(FP), CX
 	ADDQ        p_XRow+32(FP), DX
 	DECQ        BX
-	JNZ         l157
+	JNZ         l230
 	MOVQ        p_X+16(FP), CX
 	ADDQ        AX, CX
 	MOVQ        p_D+24(FP), DX
 	ADDQ        AX, DX
 	MOVQ        p_Rows+0(FP), BX
 
-l158:
+l231:
 	VMOVUPS (CX), Z2
 	VMULPS  Z2, Z0, Z2
 	VMOVUPS (DX), Z3
@@ -3175,13 +4049,13 @@ l158:
 	ADDQ    p_XRow+32(FP), CX
 	ADDQ    p_XRow+32(FP), DX
 	DECQ    BX
-	JNZ     l158
+	JNZ     l231
 	ADDQ    $+64, AX
 	ADDQ    $-16, (SP)
 	CMPQ    (SP), $+0
-	JG      l156
+	JG      l229
 
-l155:
+l228:
 	VZEROUPPER
 	RET
 
@@ -3197,15 +4071,15 @@ start:
 	SHLQ $0x02, p_Row+48(FP)
 	MOVQ p_Rows+0(FP), AX
 
-l159:
+l232:
 	VXORPS Z0, Z0, Z0
 	MOVQ   p_Cols+8(FP), CX
 	MOVQ   CX, (SP)
 	MOVQ   $+0, CX
 	CMPQ   (SP), $+0
-	JLE    l160
+	JLE    l233
 
-l161:
+l234:
 	MOVQ      (SP), DX
 	MOVQ      $+16, BX
 	MOVQ      $-1, SI
@@ -3220,9 +4094,9 @@ l161:
 	ADDQ      $+64, CX
 	ADDQ      $-16, (SP)
 	CMPQ      (SP), $+0
-	JG        l161
+	JG        l234
 
-l160:
+l233:
 	VMOVUPS      Z0, Z1
 	VMOVUPS      Z0, Z5
 	VPERMT2PS    Z1, Z2, Z5
@@ -3250,9 +4124,9 @@ l160:
 	MOVQ         CX, 8(SP)
 	MOVQ         $+0, CX
 	CMPQ         8(SP), $+0
-	JLE          l162
+	JLE          l235
 
-l163:
+l236:
 	MOVQ        8(SP), DX
 	MOVQ        $+16, BX
 	MOVQ        $-1, SI
@@ -3268,9 +4142,9 @@ l163:
 	ADDQ        $+64, CX
 	ADDQ        $-16, 8(SP)
 	CMPQ        8(SP), $+0
-	JG          l163
+	JG          l236
 
-l162:
+l235:
 	VMOVUPS      Z1, Z5
 	VMOVUPS      Z1, Z6
 	VPERMT2PS    Z5, Z2, Z6
@@ -3301,9 +4175,9 @@ l162:
 	MOVQ         CX, 16(SP)
 	MOVQ         $+0, CX
 	CMPQ         16(SP), $+0
-	JLE          l164
+	JLE          l237
 
-l165:
+l238:
 	MOVQ        16(SP), DX
 	MOVQ        $+16, BX
 	MOVQ        $-1, SI
@@ -3325,23 +4199,23 @@ l165:
 	ADDQ        $+64, CX
 	ADDQ        $-16, 16(SP)
 	CMPQ        16(SP), $+0
-	JG          l165
+	JG          l238
 
-l164:
+l237:
 	CMPQ p_X+16(FP), $+0
-	JLE  l166
+	JLE  l239
 	MOVQ p_Row+48(FP), CX
 	ADDQ CX, p_X+16(FP)
 
-l166:
+l239:
 	CMPQ p_Y+24(FP), $+0
-	JLE  l167
+	JLE  l240
 	MOVQ p_Row+48(FP), CX
 	ADDQ CX, p_Y+24(FP)
 
-l167:
+l240:
 	DECQ AX
-	JNZ  l159
+	JNZ  l232
 	VZEROUPPER
 	RET
 
@@ -3360,7 +4234,7 @@ start:
 	SHLQ $0x02, p_Row+72(FP)
 	MOVQ p_Rows+0(FP), AX
 
-l168:
+l241:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -3368,9 +4242,9 @@ l168:
 	MOVQ   CX, (SP)
 	MOVQ   $+0, CX
 	CMPQ   (SP), $+0
-	JLE    l169
+	JLE    l242
 
-l170:
+l243:
 	MOVQ      (SP), DX
 	MOVQ      $+16, BX
 	MOVQ      $-1, SI
@@ -3385,9 +4259,9 @@ l170:
 	ADDQ      $+64, CX
 	ADDQ      $-16, (SP)
 	CMPQ      (SP), $+0
-	JG        l170
+	JG        l243
 
-l169:
+l242:
 	VMOVUPS      Z2, Z3
 	VMOVUPS      Z2, Z7
 	VPERMT2PS    Z3, Z4, Z7
@@ -3415,9 +4289,9 @@ l169:
 	MOVQ         CX, 8(SP)
 	MOVQ         $+0, CX
 	CMPQ         8(SP), $+0
-	JLE          l171
+	JLE          l244
 
-l172:
+l245:
 	MOVQ        8(SP), DX
 	MOVQ        $+16, BX
 	MOVQ        $-1, SI
@@ -3441,9 +4315,9 @@ l172:
 	ADDQ        $+64, CX
 	ADDQ        $-16, 8(SP)
 	CMPQ        8(SP), $+0
-	JG          l172
+	JG          l245
 
-l171:
+l244:
 	VMOVUPS      Z3, Z7
 	VMOVUPS      Z3, Z8
 	VPERMT2PS    Z7, Z4, Z8
@@ -3519,9 +4393,9 @@ l171:
 	MOVQ         CX, 16(SP)
 	MOVQ         $+0, CX
 	CMPQ         16(SP), $+0
-	JLE          l173
+	JLE          l246
 
-l174:
+l247:
 	MOVQ        16(SP), DX
 	MOVQ        $+16, BX
 	MOVQ        $-1, SI
@@ -3545,7 +4419,7 @@ l174:
 	VADDPS      Z9, Z8, Z9
 	VMOVUPS     Z9, K1, (DX)(CX*1)
 	CMPQ        p_Dx+32(FP), $+0
-	JLE         l175
+	JLE         l248
 	VFMADD213PS Z0, Z1, Z7
 	MOVQ        p_Gain+48(FP), DX
 	VMOVUPS     (DX)(CX*1), Z9
@@ -3553,48 +4427,48 @@ l174:
 	VSUBPS      Z7, Z8, Z7
 	VMULPS      Z3, Z7, Z7
 	CMPQ        p_Addend+40(FP), $+0
-	JLE         l176
+	JLE         l249
 	MOVQ        p_Addend+40(FP), DX
 	VMOVUPS     (DX)(CX*1), Z8
 	VADDPS      Z8, Z7, Z7
 
-l176:
+l249:
 	MOVQ    p_Dx+32(FP), DX
 	VMOVUPS Z7, K1, (DX)(CX*1)
 
-l175:
+l248:
 	ADDQ $+64, CX
 	ADDQ $-16, 16(SP)
 	CMPQ 16(SP), $+0
-	JG   l174
+	JG   l247
 
-l173:
+l246:
 	CMPQ p_X+16(FP), $+0
-	JLE  l177
+	JLE  l250
 	MOVQ p_Row+72(FP), CX
 	ADDQ CX, p_X+16(FP)
 
-l177:
+l250:
 	CMPQ p_Dy+24(FP), $+0
-	JLE  l178
+	JLE  l251
 	MOVQ p_Row+72(FP), CX
 	ADDQ CX, p_Dy+24(FP)
 
-l178:
+l251:
 	CMPQ p_Dx+32(FP), $+0
-	JLE  l179
+	JLE  l252
 	MOVQ p_Row+72(FP), CX
 	ADDQ CX, p_Dx+32(FP)
 
-l179:
+l252:
 	CMPQ p_Addend+40(FP), $+0
-	JLE  l180
+	JLE  l253
 	MOVQ p_Row+72(FP), CX
 	ADDQ CX, p_Addend+40(FP)
 
-l180:
+l253:
 	DECQ AX
-	JNZ  l168
+	JNZ  l241
 	VZEROUPPER
 	RET
 
@@ -3613,14 +4487,14 @@ start:
 	SHLQ $0x02, p_Half+32(FP)
 	MOVQ p_Rows+0(FP), AX
 
-l181:
+l254:
 	MOVQ p_Cols+8(FP), CX
 	MOVQ CX, (SP)
 	MOVQ $+0, CX
 	CMPQ (SP), $+0
-	JLE  l182
+	JLE  l255
 
-l183:
+l256:
 	MOVQ        (SP), DX
 	MOVQ        $+16, BX
 	MOVQ        $-1, SI
@@ -3671,29 +4545,29 @@ l183:
 	ADDQ        $+64, CX
 	ADDQ        $-16, (SP)
 	CMPQ        (SP), $+0
-	JG          l183
+	JG          l256
 
-l182:
+l255:
 	CMPQ p_X+16(FP), $+0
-	JLE  l184
+	JLE  l257
 	MOVQ p_Half+32(FP), CX
 	ADDQ CX, p_X+16(FP)
 
-l184:
+l257:
 	CMPQ p_X+16(FP), $+0
-	JLE  l185
+	JLE  l258
 	MOVQ p_Half+32(FP), CX
 	ADDQ CX, p_X+16(FP)
 
-l185:
+l258:
 	CMPQ p_Y+24(FP), $+0
-	JLE  l186
+	JLE  l259
 	MOVQ p_Half+32(FP), CX
 	ADDQ CX, p_Y+24(FP)
 
-l186:
+l259:
 	DECQ AX
-	JNZ  l181
+	JNZ  l254
 	VZEROUPPER
 	RET
 
@@ -3828,14 +4702,14 @@ start:
 	SHLQ $0x02, p_Half+40(FP)
 	MOVQ p_Rows+0(FP), AX
 
-l187:
+l260:
 	MOVQ p_Cols+8(FP), CX
 	MOVQ CX, (SP)
 	MOVQ $+0, CX
 	CMPQ (SP), $+0
-	JLE  l188
+	JLE  l261
 
-l189:
+l262:
 	MOVQ        (SP), DX
 	MOVQ        $+16, BX
 	MOVQ        $-1, SI
@@ -3899,41 +4773,41 @@ l189:
 	ADDQ        $+64, CX
 	ADDQ        $-16, (SP)
 	CMPQ        (SP), $+0
-	JG          l189
+	JG          l262
 
-l188:
+l261:
 	CMPQ p_X+16(FP), $+0
-	JLE  l190
+	JLE  l263
 	MOVQ p_Half+40(FP), CX
 	ADDQ CX, p_X+16(FP)
 
-l190:
+l263:
 	CMPQ p_X+16(FP), $+0
-	JLE  l191
+	JLE  l264
 	MOVQ p_Half+40(FP), CX
 	ADDQ CX, p_X+16(FP)
 
-l191:
+l264:
 	CMPQ p_Dy+24(FP), $+0
-	JLE  l192
+	JLE  l265
 	MOVQ p_Half+40(FP), CX
 	ADDQ CX, p_Dy+24(FP)
 
-l192:
+l265:
 	CMPQ p_Dx+32(FP), $+0
-	JLE  l193
+	JLE  l266
 	MOVQ p_Half+40(FP), CX
 	ADDQ CX, p_Dx+32(FP)
 
-l193:
+l266:
 	CMPQ p_Dx+32(FP), $+0
-	JLE  l194
+	JLE  l267
 	MOVQ p_Half+40(FP), CX
 	ADDQ CX, p_Dx+32(FP)
 
-l194:
+l267:
 	DECQ AX
-	JNZ  l187
+	JNZ  l260
 	VZEROUPPER
 	RET
 
@@ -3987,9 +4861,9 @@ start:
 	MOVQ         AX, (SP)
 	MOVQ         $+0, AX
 	CMPQ         (SP), $+0
-	JLE          l195
+	JLE          l268
 
-l196:
+l269:
 	MOVQ    (SP), CX
 	MOVQ    $+16, DX
 	MOVQ    $-1, BX
@@ -4017,9 +4891,9 @@ l196:
 	ADDQ    $+64, AX
 	ADDQ    $-16, (SP)
 	CMPQ    (SP), $+0
-	JG      l196
+	JG      l269
 
-l195:
+l268:
 	VZEROUPPER
 	RET
 
@@ -4080,9 +4954,9 @@ start:
 	MOVQ AX, (SP)
 	MOVQ $+0, AX
 	CMPQ (SP), $+0
-	JLE  l197
+	JLE  l270
 
-l198:
+l271:
 	MOVQ    (SP), CX
 	MOVQ    $+16, DX
 	MOVQ    $-1, BX
@@ -4100,9 +4974,9 @@ l198:
 	ADDQ    $+64, AX
 	ADDQ    $-16, (SP)
 	CMPQ    (SP), $+0
-	JG      l198
+	JG      l271
 
-l197:
+l270:
 	VZEROUPPER
 	RET
 
@@ -4119,9 +4993,9 @@ start:
 	MOVQ AX, (SP)
 	MOVQ $+0, AX
 	CMPQ (SP), $+0
-	JLE  l199
+	JLE  l272
 
-l200:
+l273:
 	MOVQ        (SP), CX
 	MOVQ        $+16, DX
 	MOVQ        $-1, BX
@@ -4151,9 +5025,9 @@ l200:
 	ADDQ        $+64, AX
 	ADDQ        $-16, (SP)
 	CMPQ        (SP), $+0
-	JG          l200
+	JG          l273
 
-l199:
+l272:
 	VZEROUPPER
 	RET
 
@@ -4180,9 +5054,9 @@ start:
 	MOVQ AX, (SP)
 	MOVQ $+0, AX
 	CMPQ (SP), $+0
-	JLE  l201
+	JLE  l274
 
-l202:
+l275:
 	MOVQ        (SP), CX
 	MOVQ        $+16, DX
 	MOVQ        $-1, BX
@@ -4218,9 +5092,9 @@ l202:
 	ADDQ        $+64, AX
 	ADDQ        $-16, (SP)
 	CMPQ        (SP), $+0
-	JG          l202
+	JG          l275
 
-l201:
+l274:
 	VZEROUPPER
 	RET
 
@@ -4247,9 +5121,9 @@ start:
 	MOVQ AX, (SP)
 	MOVQ $+0, AX
 	CMPQ (SP), $+0
-	JLE  l203
+	JLE  l276
 
-l204:
+l277:
 	MOVQ        (SP), CX
 	MOVQ        $+16, DX
 	MOVQ        $-1, BX
@@ -4295,9 +5169,9 @@ l204:
 	ADDQ        $+64, AX
 	ADDQ        $-16, (SP)
 	CMPQ        (SP), $+0
-	JG          l204
+	JG          l277
 
-l203:
+l276:
 	VZEROUPPER
 	RET
 
@@ -4333,9 +5207,9 @@ start:
 	MOVQ AX, (SP)
 	MOVQ $+0, AX
 	CMPQ (SP), $+0
-	JLE  l205
+	JLE  l278
 
-l206:
+l279:
 	MOVQ        (SP), CX
 	MOVQ        $+16, DX
 	MOVQ        $-1, BX
@@ -4385,9 +5259,9 @@ l206:
 	ADDQ        $+64, AX
 	ADDQ        $-16, (SP)
 	CMPQ        (SP), $+0
-	JG          l206
+	JG          l279
 
-l205:
+l278:
 	VZEROUPPER
 	RET
 
@@ -4424,9 +5298,9 @@ start:
 	MOVQ AX, (SP)
 	MOVQ $+0, AX
 	CMPQ (SP), $+0
-	JLE  l207
+	JLE  l280
 
-l208:
+l281:
 	MOVQ        (SP), CX
 	MOVQ        $+16, DX
 	MOVQ        $-1, BX
@@ -4460,9 +5334,9 @@ l208:
 	ADDQ        $+64, AX
 	ADDQ        $-16, (SP)
 	CMPQ        (SP), $+0
-	JG          l208
+	JG          l281
 
-l207:
+l280:
 	VZEROUPPER
 	RET
 
@@ -4521,9 +5395,9 @@ start:
 	MOVQ AX, (SP)
 	MOVQ $+0, AX
 	CMPQ (SP), $+0
-	JLE  l209
+	JLE  l282
 
-l210:
+l283:
 	MOVQ        (SP), CX
 	MOVQ        $+16, DX
 	MOVQ        $-1, BX
@@ -4565,9 +5439,9 @@ l210:
 	ADDQ        $+64, AX
 	ADDQ        $-16, (SP)
 	CMPQ        (SP), $+0
-	JG          l210
+	JG          l283
 
-l209:
+l282:
 	VZEROUPPER
 	RET
 
@@ -4618,9 +5492,9 @@ start:
 	MOVQ AX, (SP)
 	MOVQ $+0, AX
 	CMPQ (SP), $+0
-	JLE  l211
+	JLE  l284
 
-l212:
+l285:
 	MOVQ    (SP), CX
 	MOVQ    $+16, DX
 	MOVQ    $-1, BX
@@ -4636,9 +5510,9 @@ l212:
 	ADDQ    $+64, AX
 	ADDQ    $-16, (SP)
 	CMPQ    (SP), $+0
-	JG      l212
+	JG      l285
 
-l211:
+l284:
 	VZEROUPPER
 	RET
 
@@ -4656,9 +5530,9 @@ start:
 	MOVQ AX, (SP)
 	MOVQ $+0, AX
 	CMPQ (SP), $+0
-	JLE  l213
+	JLE  l286
 
-l214:
+l287:
 	MOVQ    (SP), CX
 	MOVQ    $+16, DX
 	MOVQ    $-1, BX
@@ -4679,9 +5553,9 @@ l214:
 	ADDQ    $+64, AX
 	ADDQ    $-16, (SP)
 	CMPQ    (SP), $+0
-	JG      l214
+	JG      l287
 
-l213:
+l286:
 	VZEROUPPER
 	RET
 
@@ -4710,14 +5584,14 @@ start:
 	SHLQ $0x02, p_Row+48(FP)
 	MOVQ p_Rows+0(FP), AX
 
-l215:
+l288:
 	MOVQ p_Cols+8(FP), CX
 	MOVQ CX, (SP)
 	MOVQ $+0, CX
 	CMPQ (SP), $+0
-	JLE  l216
+	JLE  l289
 
-l217:
+l290:
 	MOVQ    (SP), DX
 	MOVQ    $+16, BX
 	MOVQ    $-1, SI
@@ -4731,40 +5605,40 @@ l217:
 	VMOVUPS (DX)(CX*1), Z1
 	VMULPS  Z1, Z0, Z0
 	CMPQ    p_Addend+32(FP), $+0
-	JLE     l218
+	JLE     l291
 	MOVQ    p_Addend+32(FP), DX
 	VMOVUPS (DX)(CX*1), Z1
 	VADDPS  Z1, Z0, Z0
 
-l218:
+l291:
 	MOVQ    p_Y+24(FP), DX
 	VMOVUPS Z0, K1, (DX)(CX*1)
 	ADDQ    $+64, CX
 	ADDQ    $-16, (SP)
 	CMPQ    (SP), $+0
-	JG      l217
+	JG      l290
 
-l216:
+l289:
 	CMPQ p_X+16(FP), $+0
-	JLE  l219
+	JLE  l292
 	MOVQ p_Row+48(FP), CX
 	ADDQ CX, p_X+16(FP)
 
-l219:
+l292:
 	CMPQ p_Y+24(FP), $+0
-	JLE  l220
+	JLE  l293
 	MOVQ p_Row+48(FP), CX
 	ADDQ CX, p_Y+24(FP)
 
-l220:
+l293:
 	CMPQ p_Addend+32(FP), $+0
-	JLE  l221
+	JLE  l294
 	MOVQ p_Row+48(FP), CX
 	ADDQ CX, p_Addend+32(FP)
 
-l221:
+l294:
 	DECQ AX
-	JNZ  l215
+	JNZ  l288
 	VZEROUPPER
 	RET
 
@@ -4780,14 +5654,14 @@ start:
 	SHLQ $0x02, p_Row+64(FP)
 	MOVQ p_Rows+0(FP), AX
 
-l222:
+l295:
 	MOVQ p_Cols+8(FP), CX
 	MOVQ CX, (SP)
 	MOVQ $+0, CX
 	CMPQ (SP), $+0
-	JLE  l223
+	JLE  l296
 
-l224:
+l297:
 	MOVQ    (SP), DX
 	MOVQ    $+16, BX
 	MOVQ    $-1, SI
@@ -4798,7 +5672,7 @@ l224:
 	MOVQ    p_Dy+24(FP), DX
 	VMOVUPS (DX)(CX*1), Z0
 	CMPQ    p_DFactors+56(FP), $+0
-	JLE     l225
+	JLE     l298
 	MOVQ    p_X+16(FP), DX
 	VMOVUPS (DX)(CX*1), Z1
 	VMULPS  Z1, Z0, Z1
@@ -4807,55 +5681,55 @@ l224:
 	VADDPS  Z2, Z1, Z1
 	VMOVUPS Z1, K1, (DX)(CX*1)
 
-l225:
+l298:
 	CMPQ    p_Dx+32(FP), $+0
-	JLE     l226
+	JLE     l299
 	MOVQ    p_Factors+48(FP), DX
 	VMOVUPS (DX)(CX*1), Z1
 	VMULPS  Z1, Z0, Z0
 	CMPQ    p_Addend+40(FP), $+0
-	JLE     l227
+	JLE     l300
 	MOVQ    p_Addend+40(FP), DX
 	VMOVUPS (DX)(CX*1), Z1
 	VADDPS  Z1, Z0, Z0
 
-l227:
+l300:
 	MOVQ    p_Dx+32(FP), DX
 	VMOVUPS Z0, K1, (DX)(CX*1)
 
-l226:
+l299:
 	ADDQ $+64, CX
 	ADDQ $-16, (SP)
 	CMPQ (SP), $+0
-	JG   l224
+	JG   l297
 
-l223:
+l296:
 	CMPQ p_X+16(FP), $+0
-	JLE  l228
+	JLE  l301
 	MOVQ p_Row+64(FP), CX
 	ADDQ CX, p_X+16(FP)
 
-l228:
+l301:
 	CMPQ p_Dy+24(FP), $+0
-	JLE  l229
+	JLE  l302
 	MOVQ p_Row+64(FP), CX
 	ADDQ CX, p_Dy+24(FP)
 
-l229:
+l302:
 	CMPQ p_Dx+32(FP), $+0
-	JLE  l230
+	JLE  l303
 	MOVQ p_Row+64(FP), CX
 	ADDQ CX, p_Dx+32(FP)
 
-l230:
+l303:
 	CMPQ p_Addend+40(FP), $+0
-	JLE  l231
+	JLE  l304
 	MOVQ p_Row+64(FP), CX
 	ADDQ CX, p_Addend+40(FP)
 
-l231:
+l304:
 	DECQ AX
-	JNZ  l222
+	JNZ  l295
 	VZEROUPPER
 	RET
 
@@ -4880,9 +5754,9 @@ start:
 	MOVQ         AX, (SP)
 	MOVQ         $+0, AX
 	CMPQ         (SP), $+0
-	JLE          l232
+	JLE          l305
 
-l233:
+l306:
 	MOVQ        (SP), CX
 	MOVQ        $+16, DX
 	MOVQ        $-1, BX
@@ -4921,9 +5795,9 @@ l233:
 	ADDQ        $+64, AX
 	ADDQ        $-16, (SP)
 	CMPQ        (SP), $+0
-	JG          l233
+	JG          l306
 
-l232:
+l305:
 	VZEROUPPER
 	RET
 
@@ -4941,6 +5815,2070 @@ DATA f0a4fb11f<>+48(SB)/8, $0x0a4fb11f0a4fb11f
 DATA f0a4fb11f<>+56(SB)/8, $0x0a4fb11f0a4fb11f
 GLOBL f0a4fb11f<>(SB), RODATA|NOPTR, $64
 
+// func avx512Pair(p struct{Rows int; Cols int; X uintptr; Z uintptr; Y uintptr; XRow int; YRow int})
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2, CMOV
+TEXT ·avx512Pair(SB), $8-56
+	JMP constants
+
+start:
+	SHLQ $0x02, p_XRow+40(FP)
+	SHLQ $0x02, p_YRow+48(FP)
+	MOVQ p_X+16(FP), AX
+	MOVQ p_Z+24(FP), CX
+	MOVQ p_Y+32(FP), DX
+	MOVQ p_Rows+0(FP), BX
+
+l307:
+	MOVQ p_Cols+8(FP), SI
+	MOVQ SI, (SP)
+	MOVQ $+0, SI
+	CMPQ (SP), $+0
+	JLE  l308
+
+l309:
+	MOVQ    (SP), DI
+	MOVQ    $+16, R8
+	MOVQ    $-1, R9
+	CMPQ    DI, R8
+	CMOVQGT R8, DI
+	BZHIQ   DI, R9, R9
+	KMOVW   R9, K1
+	VXORPS  Z0, Z0, Z0
+	CMPQ    p_Z+24(FP), $+0
+	JLE     l310
+	VMOVUPS (CX)(SI*1), Z0
+
+l310:
+	VMOVUPS   (AX)(SI*1), Z1
+	LONG $0x487ff262; WORD $0xc172 // VCVTNE2PS2BF16 Z1, Z0, Z0
+	VPERMW    Z0, Z2, Z0
+	VMOVUPS   Z0, K1, (DX)(SI*1)
+	ADDQ      $+64, SI
+	ADDQ      $-16, (SP)
+	CMPQ      (SP), $+0
+	JG        l309
+
+l308:
+	ADDQ p_XRow+40(FP), AX
+	ADDQ p_XRow+40(FP), CX
+	ADDQ p_YRow+48(FP), DX
+	DECQ BX
+	JNZ  l307
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS interleave<>+0(SB), Z2
+	JMP     start
+
+DATA interleave<>+0(SB)/8, $0x0011000100100000
+DATA interleave<>+8(SB)/8, $0x0013000300120002
+DATA interleave<>+16(SB)/8, $0x0015000500140004
+DATA interleave<>+24(SB)/8, $0x0017000700160006
+DATA interleave<>+32(SB)/8, $0x0019000900180008
+DATA interleave<>+40(SB)/8, $0x001b000b001a000a
+DATA interleave<>+48(SB)/8, $0x001d000d001c000c
+DATA interleave<>+56(SB)/8, $0x001f000f001e000e
+GLOBL interleave<>(SB), RODATA|NOPTR, $64
+
+// func avx512PairGemm(p struct{Rows int; Cols int; Depth int; A uintptr; B uintptr; C uintptr; Addend uintptr; Bias uintptr; ARow int; ACol int; BRow int; CRow int; Count int; ANext int; BNext int; CNext int; Soon uintptr; Later uintptr; SoonBytes int; LaterBytes int; SoonNext int})
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI, BMI2, CMOV, MMX+
+TEXT ·avx512PairGemm(SB), $112-168
+	JMP constants
+
+start:
+	SHLQ $0x02, p_ARow+64(FP)
+	SHLQ $0x02, p_ACol+72(FP)
+	SHLQ $0x02, p_BRow+80(FP)
+	SHLQ $0x02, p_CRow+88(FP)
+	SHLQ $0x02, p_ANext+104(FP)
+	SHLQ $0x02, p_BNext+112(FP)
+	SHLQ $0x02, p_CNext+120(FP)
+	SHLQ $0x02, p_SoonNext+160(FP)
+	MOVQ p_Later+136(FP), AX
+	CMPQ p_Count+96(FP), $+0
+	JLE  l311
+
+l312:
+	MOVQ $+0, (SP)
+	MOVQ p_Soon+128(FP), CX
+	MOVQ p_Cols+8(FP), DX
+	MOVQ DX, 8(SP)
+	CMPQ 8(SP), $+48
+	JLE  l313
+
+l314:
+	MOVQ    8(SP), DX
+	ADDQ    $-48, DX
+	MOVQ    $+16, BX
+	MOVQ    $-1, SI
+	CMPQ    DX, BX
+	CMOVQGT BX, DX
+	BZHIQ   DX, SI, SI
+	KMOVW   SI, K1
+	MOVQ    p_Rows+0(FP), DX
+	MOVQ    DX, 16(SP)
+	MOVQ    p_A+24(FP), DX
+	MOVQ    DX, 24(SP)
+	MOVQ    (SP), DX
+	MOVQ    DX, 32(SP)
+	CMPQ    16(SP), $+5
+	JLE     l315
+
+l316:
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	VXORPS  Z6, Z6, Z6
+	VXORPS  Z7, Z7, Z7
+	VXORPS  Z8, Z8, Z8
+	VXORPS  Z9, Z9, Z9
+	VXORPS  Z10, Z10, Z10
+	VXORPS  Z11, Z11, Z11
+	VXORPS  Z12, Z12, Z12
+	VXORPS  Z13, Z13, Z13
+	VXORPS  Z14, Z14, Z14
+	VXORPS  Z15, Z15, Z15
+	VXORPS  Z16, Z16, Z16
+	VXORPS  Z17, Z17, Z17
+	VXORPS  Z18, Z18, Z18
+	VXORPS  Z19, Z19, Z19
+	VXORPS  Z20, Z20, Z20
+	VXORPS  Z21, Z21, Z21
+	VXORPS  Z22, Z22, Z22
+	VXORPS  Z23, Z23, Z23
+	CMPQ    p_Addend+48(FP), $+0
+	JLE     l317
+	MOVQ    p_Addend+48(FP), DX
+	ADDQ    32(SP), DX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	ADDQ    p_CRow+88(FP), DX
+	VMOVUPS (DX), Z4
+	VMOVUPS 64(DX), Z5
+	VMOVUPS 128(DX), Z6
+	VMOVUPS 192(DX), Z7
+	ADDQ    p_CRow+88(FP), DX
+	VMOVUPS (DX), Z8
+	VMOVUPS 64(DX), Z9
+	VMOVUPS 128(DX), Z10
+	VMOVUPS 192(DX), Z11
+	ADDQ    p_CRow+88(FP), DX
+	VMOVUPS (DX), Z12
+	VMOVUPS 64(DX), Z13
+	VMOVUPS 128(DX), Z14
+	VMOVUPS 192(DX), Z15
+	ADDQ    p_CRow+88(FP), DX
+	VMOVUPS (DX), Z16
+	VMOVUPS 64(DX), Z17
+	VMOVUPS 128(DX), Z18
+	VMOVUPS 192(DX), Z19
+	ADDQ    p_CRow+88(FP), DX
+	VMOVUPS (DX), Z20
+	VMOVUPS 64(DX), Z21
+	VMOVUPS 128(DX), Z22
+	VMOVUPS 192(DX), Z23
+	ADDQ    p_CRow+88(FP), DX
+
+l317:
+	MOVQ p_ARow+64(FP), DX
+	MOVQ 24(SP), BX
+	MOVQ BX, SI
+	ADDQ DX, BX
+	ADDQ DX, BX
+	ADDQ DX, BX
+	MOVQ BX, DI
+	ADDQ DX, BX
+	ADDQ DX, BX
+	ADDQ DX, BX
+	MOVQ BX, 24(SP)
+	MOVQ p_B+32(FP), BX
+	ADDQ (SP), BX
+	MOVQ p_ACol+72(FP), R8
+	MOVQ p_BRow+80(FP), R9
+	MOVQ p_SoonBytes+144(FP), R10
+	MOVQ p_LaterBytes+152(FP), R11
+	MOVQ p_Depth+16(FP), R12
+
+l318:
+	VMOVUPS      (BX), Z24
+	VMOVUPS      64(BX), Z25
+	VMOVUPS      128(BX), Z26
+	VMOVUPS      192(BX), Z27
+	VBROADCASTSS (SI), Z28
+	LONG $0x401e9262; WORD $0xc052 // VDPBF16PS Z24, Z28, Z0
+	LONG $0x401e9262; WORD $0xc952 // VDPBF16PS Z25, Z28, Z1
+	LONG $0x401e9262; WORD $0xd252 // VDPBF16PS Z26, Z28, Z2
+	LONG $0x401e9262; WORD $0xdb52 // VDPBF16PS Z27, Z28, Z3
+	VBROADCASTSS (SI)(DX*1), Z28
+	LONG $0x401e9262; WORD $0xe052 // VDPBF16PS Z24, Z28, Z4
+	LONG $0x401e9262; WORD $0xe952 // VDPBF16PS Z25, Z28, Z5
+	LONG $0x401e9262; WORD $0xf252 // VDPBF16PS Z26, Z28, Z6
+	LONG $0x401e9262; WORD $0xfb52 // VDPBF16PS Z27, Z28, Z7
+	VBROADCASTSS (SI)(DX*2), Z28
+	LONG $0x401e1262; WORD $0xc052 // VDPBF16PS Z24, Z28, Z8
+	LONG $0x401e1262; WORD $0xc952 // VDPBF16PS Z25, Z28, Z9
+	LONG $0x401e1262; WORD $0xd252 // VDPBF16PS Z26, Z28, Z10
+	LONG $0x401e1262; WORD $0xdb52 // VDPBF16PS Z27, Z28, Z11
+	VBROADCASTSS (DI), Z28
+	LONG $0x401e1262; WORD $0xe052 // VDPBF16PS Z24, Z28, Z12
+	LONG $0x401e1262; WORD $0xe952 // VDPBF16PS Z25, Z28, Z13
+	LONG $0x401e1262; WORD $0xf252 // VDPBF16PS Z26, Z28, Z14
+	LONG $0x401e1262; WORD $0xfb52 // VDPBF16PS Z27, Z28, Z15
+	VBROADCASTSS (DI)(DX*1), Z28
+	LONG $0x401e8262; WORD $0xc052 // VDPBF16PS Z24, Z28, Z16
+	LONG $0x401e8262; WORD $0xc952 // VDPBF16PS Z25, Z28, Z17
+	LONG $0x401e8262; WORD $0xd252 // VDPBF16PS Z26, Z28, Z18
+	LONG $0x401e8262; WORD $0xdb52 // VDPBF16PS Z27, Z28, Z19
+	VBROADCASTSS (DI)(DX*2), Z28
+	LONG $0x401e8262; WORD $0xe052 // VDPBF16PS Z24, Z28, Z20
+	LONG $0x401e8262; WORD $0xe952 // VDPBF16PS Z25, Z28, Z21
+	LONG $0x401e8262; WORD $0xf252 // VDPBF16PS Z26, Z28, Z22
+	LONG $0x401e8262; WORD $0xfb52 // VDPBF16PS Z27, Z28, Z23
+	PREFETCHT1   (CX)
+	PREFETCHT1   (AX)
+	ADDQ         R10, CX
+	ADDQ         R11, AX
+	ADDQ         R9, BX
+	ADDQ         R8, SI
+	ADDQ         R8, DI
+	DECQ         R12
+	JNZ          l318
+	CMPQ         p_Bias+56(FP), $+0
+	JLE          l319
+	MOVQ         p_Bias+56(FP), DX
+	ADDQ         (SP), DX
+	VMOVUPS      (DX), Z24
+	VADDPS       Z24, Z0, Z0
+	VADDPS       Z24, Z4, Z4
+	VADDPS       Z24, Z8, Z8
+	VADDPS       Z24, Z12, Z12
+	VADDPS       Z24, Z16, Z16
+	VADDPS       Z24, Z20, Z20
+	VMOVUPS      64(DX), Z24
+	VADDPS       Z24, Z1, Z1
+	VADDPS       Z24, Z5, Z5
+	VADDPS       Z24, Z9, Z9
+	VADDPS       Z24, Z13, Z13
+	VADDPS       Z24, Z17, Z17
+	VADDPS       Z24, Z21, Z21
+	VMOVUPS      128(DX), Z24
+	VADDPS       Z24, Z2, Z2
+	VADDPS       Z24, Z6, Z6
+	VADDPS       Z24, Z10, Z10
+	VADDPS       Z24, Z14, Z14
+	VADDPS       Z24, Z18, Z18
+	VADDPS       Z24, Z22, Z22
+	VMOVUPS      192(DX), Z24
+	VADDPS       Z24, Z3, Z3
+	VADDPS       Z24, Z7, Z7
+	VADDPS       Z24, Z11, Z11
+	VADDPS       Z24, Z15, Z15
+	VADDPS       Z24, Z19, Z19
+	VADDPS       Z24, Z23, Z23
+
+l319:
+	MOVQ    p_C+40(FP), DX
+	ADDQ    32(SP), DX
+	MOVQ    32(SP), BX
+	MOVQ    p_CRow+88(FP), SI
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, 128(DX)
+	VMOVUPS Z3, K1, 192(DX)
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, 64(DX)
+	VMOVUPS Z6, 128(DX)
+	VMOVUPS Z7, K1, 192(DX)
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	VMOVUPS Z8, (DX)
+	VMOVUPS Z9, 64(DX)
+	VMOVUPS Z10, 128(DX)
+	VMOVUPS Z11, K1, 192(DX)
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	VMOVUPS Z12, (DX)
+	VMOVUPS Z13, 64(DX)
+	VMOVUPS Z14, 128(DX)
+	VMOVUPS Z15, K1, 192(DX)
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	VMOVUPS Z16, (DX)
+	VMOVUPS Z17, 64(DX)
+	VMOVUPS Z18, 128(DX)
+	VMOVUPS Z19, K1, 192(DX)
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	VMOVUPS Z20, (DX)
+	VMOVUPS Z21, 64(DX)
+	VMOVUPS Z22, 128(DX)
+	VMOVUPS Z23, K1, 192(DX)
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	MOVQ    BX, 32(SP)
+	ADDQ    $-6, 16(SP)
+	CMPQ    16(SP), $+5
+	JG      l316
+
+l315:
+	CMPQ 16(SP), $+3
+	JLE  l320
+
+l321:
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	VXORPS  Z6, Z6, Z6
+	VXORPS  Z7, Z7, Z7
+	VXORPS  Z8, Z8, Z8
+	VXORPS  Z9, Z9, Z9
+	VXORPS  Z10, Z10, Z10
+	VXORPS  Z11, Z11, Z11
+	VXORPS  Z12, Z12, Z12
+	VXORPS  Z13, Z13, Z13
+	VXORPS  Z14, Z14, Z14
+	VXORPS  Z15, Z15, Z15
+	CMPQ    p_Addend+48(FP), $+0
+	JLE     l322
+	MOVQ    p_Addend+48(FP), DX
+	ADDQ    32(SP), DX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	ADDQ    p_CRow+88(FP), DX
+	VMOVUPS (DX), Z4
+	VMOVUPS 64(DX), Z5
+	VMOVUPS 128(DX), Z6
+	VMOVUPS 192(DX), Z7
+	ADDQ    p_CRow+88(FP), DX
+	VMOVUPS (DX), Z8
+	VMOVUPS 64(DX), Z9
+	VMOVUPS 128(DX), Z10
+	VMOVUPS 192(DX), Z11
+	ADDQ    p_CRow+88(FP), DX
+	VMOVUPS (DX), Z12
+	VMOVUPS 64(DX), Z13
+	VMOVUPS 128(DX), Z14
+	VMOVUPS 192(DX), Z15
+	ADDQ    p_CRow+88(FP), DX
+
+l322:
+	MOVQ p_ARow+64(FP), DX
+	MOVQ 24(SP), BX
+	MOVQ BX, SI
+	ADDQ DX, BX
+	ADDQ DX, BX
+	ADDQ DX, BX
+	MOVQ BX, DI
+	ADDQ DX, BX
+	MOVQ BX, 24(SP)
+	MOVQ p_B+32(FP), BX
+	ADDQ (SP), BX
+	MOVQ p_ACol+72(FP), R8
+	MOVQ p_BRow+80(FP), R9
+	MOVQ p_SoonBytes+144(FP), R10
+	MOVQ p_LaterBytes+152(FP), R11
+	MOVQ p_Depth+16(FP), R12
+
+l323:
+	VMOVUPS      (BX), Z16
+	VMOVUPS      64(BX), Z17
+	VMOVUPS      128(BX), Z18
+	VMOVUPS      192(BX), Z19
+	VBROADCASTSS (SI), Z20
+	LONG $0x405eb262; WORD $0xc052 // VDPBF16PS Z16, Z20, Z0
+	LONG $0x405eb262; WORD $0xc952 // VDPBF16PS Z17, Z20, Z1
+	LONG $0x405eb262; WORD $0xd252 // VDPBF16PS Z18, Z20, Z2
+	LONG $0x405eb262; WORD $0xdb52 // VDPBF16PS Z19, Z20, Z3
+	VBROADCASTSS (SI)(DX*1), Z20
+	LONG $0x405eb262; WORD $0xe052 // VDPBF16PS Z16, Z20, Z4
+	LONG $0x405eb262; WORD $0xe952 // VDPBF16PS Z17, Z20, Z5
+	LONG $0x405eb262; WORD $0xf252 // VDPBF16PS Z18, Z20, Z6
+	LONG $0x405eb262; WORD $0xfb52 // VDPBF16PS Z19, Z20, Z7
+	VBROADCASTSS (SI)(DX*2), Z20
+	LONG $0x405e3262; WORD $0xc052 // VDPBF16PS Z16, Z20, Z8
+	LONG $0x405e3262; WORD $0xc952 // VDPBF16PS Z17, Z20, Z9
+	LONG $0x405e3262; WORD $0xd252 // VDPBF16PS Z18, Z20, Z10
+	LONG $0x405e3262; WORD $0xdb52 // VDPBF16PS Z19, Z20, Z11
+	VBROADCASTSS (DI), Z20
+	LONG $0x405e3262; WORD $0xe052 // VDPBF16PS Z16, Z20, Z12
+	LONG $0x405e3262; WORD $0xe952 // VDPBF16PS Z17, Z20, Z13
+	LONG $0x405e3262; WORD $0xf252 // VDPBF16PS Z18, Z20, Z14
+	LONG $0x405e3262; WORD $0xfb52 // VDPBF16PS Z19, Z20, Z15
+	PREFETCHT1   (CX)
+	PREFETCHT1   (AX)
+	ADDQ         R10, CX
+	ADDQ         R11, AX
+	ADDQ         R9, BX
+	ADDQ         R8, SI
+	ADDQ         R8, DI
+	DECQ         R12
+	JNZ          l323
+	CMPQ         p_Bias+56(FP), $+0
+	JLE          l324
+	MOVQ         p_Bias+56(FP), DX
+	ADDQ         (SP), DX
+	VMOVUPS      (DX), Z16
+	VADDPS       Z16, Z0, Z0
+	VADDPS       Z16, Z4, Z4
+	VADDPS       Z16, Z8, Z8
+	VADDPS       Z16, Z12, Z12
+	VMOVUPS      64(DX), Z16
+	VADDPS       Z16, Z1, Z1
+	VADDPS       Z16, Z5, Z5
+	VADDPS       Z16, Z9, Z9
+	VADDPS       Z16, Z13, Z13
+	VMOVUPS      128(DX), Z16
+	VADDPS       Z16, Z2, Z2
+	VADDPS       Z16, Z6, Z6
+	VADDPS       Z16, Z10, Z10
+	VADDPS       Z16, Z14, Z14
+	VMOVUPS      192(DX), Z16
+	VADDPS       Z16, Z3, Z3
+	VADDPS       Z16, Z7, Z7
+	VADDPS       Z16, Z11, Z11
+	VADDPS       Z16, Z15, Z15
+
+l324:
+	MOVQ    p_C+40(FP), DX
+	ADDQ    32(SP), DX
+	MOVQ    32(SP), BX
+	MOVQ    p_CRow+88(FP), SI
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, 128(DX)
+	VMOVUPS Z3, K1, 192(DX)
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, 64(DX)
+	VMOVUPS Z6, 128(DX)
+	VMOVUPS Z7, K1, 192(DX)
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	VMOVUPS Z8, (DX)
+	VMOVUPS Z9, 64(DX)
+	VMOVUPS Z10, 128(DX)
+	VMOVUPS Z11, K1, 192(DX)
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	VMOVUPS Z12, (DX)
+	VMOVUPS Z13, 64(DX)
+	VMOVUPS Z14, 128(DX)
+	VMOVUPS Z15, K1, 192(DX)
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	MOVQ    BX, 32(SP)
+	ADDQ    $-4, 16(SP)
+	CMPQ    16(SP), $+3
+	JG      l321
+
+l320:
+	CMPQ 16(SP), $+1
+	JLE  l325
+
+l326:
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	VXORPS  Z6, Z6, Z6
+	VXORPS  Z7, Z7, Z7
+	CMPQ    p_Addend+48(FP), $+0
+	JLE     l327
+	MOVQ    p_Addend+48(FP), DX
+	ADDQ    32(SP), DX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	ADDQ    p_CRow+88(FP), DX
+	VMOVUPS (DX), Z4
+	VMOVUPS 64(DX), Z5
+	VMOVUPS 128(DX), Z6
+	VMOVUPS 192(DX), Z7
+	ADDQ    p_CRow+88(FP), DX
+
+l327:
+	MOVQ p_ARow+64(FP), DX
+	MOVQ 24(SP), BX
+	MOVQ BX, SI
+	ADDQ DX, BX
+	ADDQ DX, BX
+	MOVQ BX, 24(SP)
+	MOVQ p_B+32(FP), BX
+	ADDQ (SP), BX
+	MOVQ p_ACol+72(FP), DI
+	MOVQ p_BRow+80(FP), R8
+	MOVQ p_SoonBytes+144(FP), R9
+	MOVQ p_LaterBytes+152(FP), R10
+	MOVQ p_Depth+16(FP), R11
+
+l328:
+	VMOVUPS      (BX), Z8
+	VMOVUPS      64(BX), Z9
+	VMOVUPS      128(BX), Z10
+	VMOVUPS      192(BX), Z11
+	VBROADCASTSS (SI), Z12
+	LONG $0x481ed262; WORD $0xc052 // VDPBF16PS Z8, Z12, Z0
+	LONG $0x481ed262; WORD $0xc952 // VDPBF16PS Z9, Z12, Z1
+	LONG $0x481ed262; WORD $0xd252 // VDPBF16PS Z10, Z12, Z2
+	LONG $0x481ed262; WORD $0xdb52 // VDPBF16PS Z11, Z12, Z3
+	VBROADCASTSS (SI)(DX*1), Z12
+	LONG $0x481ed262; WORD $0xe052 // VDPBF16PS Z8, Z12, Z4
+	LONG $0x481ed262; WORD $0xe952 // VDPBF16PS Z9, Z12, Z5
+	LONG $0x481ed262; WORD $0xf252 // VDPBF16PS Z10, Z12, Z6
+	LONG $0x481ed262; WORD $0xfb52 // VDPBF16PS Z11, Z12, Z7
+	PREFETCHT1   (CX)
+	PREFETCHT1   (AX)
+	ADDQ         R9, CX
+	ADDQ         R10, AX
+	ADDQ         R8, BX
+	ADDQ         DI, SI
+	DECQ         R11
+	JNZ          l328
+	CMPQ         p_Bias+56(FP), $+0
+	JLE          l329
+	MOVQ         p_Bias+56(FP), DX
+	ADDQ         (SP), DX
+	VMOVUPS      (DX), Z8
+	VADDPS       Z8, Z0, Z0
+	VADDPS       Z8, Z4, Z4
+	VMOVUPS      64(DX), Z8
+	VADDPS       Z8, Z1, Z1
+	VADDPS       Z8, Z5, Z5
+	VMOVUPS      128(DX), Z8
+	VADDPS       Z8, Z2, Z2
+	VADDPS       Z8, Z6, Z6
+	VMOVUPS      192(DX), Z8
+	VADDPS       Z8, Z3, Z3
+	VADDPS       Z8, Z7, Z7
+
+l329:
+	MOVQ    p_C+40(FP), DX
+	ADDQ    32(SP), DX
+	MOVQ    32(SP), BX
+	MOVQ    p_CRow+88(FP), SI
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, 128(DX)
+	VMOVUPS Z3, K1, 192(DX)
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, 64(DX)
+	VMOVUPS Z6, 128(DX)
+	VMOVUPS Z7, K1, 192(DX)
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	MOVQ    BX, 32(SP)
+	ADDQ    $-2, 16(SP)
+	CMPQ    16(SP), $+1
+	JG      l326
+
+l325:
+	CMPQ 16(SP), $+0
+	JLE  l330
+
+l331:
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	CMPQ    p_Addend+48(FP), $+0
+	JLE     l332
+	MOVQ    p_Addend+48(FP), DX
+	ADDQ    32(SP), DX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	ADDQ    p_CRow+88(FP), DX
+
+l332:
+	MOVQ p_ARow+64(FP), DX
+	MOVQ 24(SP), BX
+	MOVQ BX, SI
+	ADDQ DX, BX
+	MOVQ BX, 24(SP)
+	MOVQ p_B+32(FP), DX
+	ADDQ (SP), DX
+	MOVQ p_ACol+72(FP), BX
+	MOVQ p_BRow+80(FP), DI
+	MOVQ p_SoonBytes+144(FP), R8
+	MOVQ p_LaterBytes+152(FP), R9
+	MOVQ p_Depth+16(FP), R10
+
+l333:
+	VMOVUPS      (DX), Z4
+	VMOVUPS      64(DX), Z5
+	VMOVUPS      128(DX), Z6
+	VMOVUPS      192(DX), Z7
+	VBROADCASTSS (SI), Z8
+	LONG $0x483ef262; WORD $0xc452 // VDPBF16PS Z4, Z8, Z0
+	LONG $0x483ef262; WORD $0xcd52 // VDPBF16PS Z5, Z8, Z1
+	LONG $0x483ef262; WORD $0xd652 // VDPBF16PS Z6, Z8, Z2
+	LONG $0x483ef262; WORD $0xdf52 // VDPBF16PS Z7, Z8, Z3
+	PREFETCHT1   (CX)
+	PREFETCHT1   (AX)
+	ADDQ         R8, CX
+	ADDQ         R9, AX
+	ADDQ         DI, DX
+	ADDQ         BX, SI
+	DECQ         R10
+	JNZ          l333
+	CMPQ         p_Bias+56(FP), $+0
+	JLE          l334
+	MOVQ         p_Bias+56(FP), DX
+	ADDQ         (SP), DX
+	VMOVUPS      (DX), Z4
+	VADDPS       Z4, Z0, Z0
+	VMOVUPS      64(DX), Z4
+	VADDPS       Z4, Z1, Z1
+	VMOVUPS      128(DX), Z4
+	VADDPS       Z4, Z2, Z2
+	VMOVUPS      192(DX), Z4
+	VADDPS       Z4, Z3, Z3
+
+l334:
+	MOVQ    p_C+40(FP), DX
+	ADDQ    32(SP), DX
+	MOVQ    32(SP), BX
+	MOVQ    p_CRow+88(FP), SI
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, 128(DX)
+	VMOVUPS Z3, K1, 192(DX)
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	MOVQ    BX, 32(SP)
+	ADDQ    $-1, 16(SP)
+	CMPQ    16(SP), $+0
+	JG      l331
+
+l330:
+	ADDQ $+256, (SP)
+	ADDQ $-64, 8(SP)
+	CMPQ 8(SP), $+48
+	JG   l314
+
+l313:
+	CMPQ 8(SP), $+32
+	JLE  l335
+
+l336:
+	MOVQ    8(SP), DX
+	ADDQ    $-32, DX
+	MOVQ    $+16, BX
+	MOVQ    $-1, SI
+	CMPQ    DX, BX
+	CMOVQGT BX, DX
+	BZHIQ   DX, SI, SI
+	KMOVW   SI, K1
+	MOVQ    p_Rows+0(FP), DX
+	MOVQ    DX, 40(SP)
+	MOVQ    p_A+24(FP), DX
+	MOVQ    DX, 48(SP)
+	MOVQ    (SP), DX
+	MOVQ    DX, 56(SP)
+	CMPQ    40(SP), $+7
+	JLE     l337
+
+l338:
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	VXORPS  Z6, Z6, Z6
+	VXORPS  Z7, Z7, Z7
+	VXORPS  Z8, Z8, Z8
+	VXORPS  Z9, Z9, Z9
+	VXORPS  Z10, Z10, Z10
+	VXORPS  Z11, Z11, Z11
+	VXORPS  Z12, Z12, Z12
+	VXORPS  Z13, Z13, Z13
+	VXORPS  Z14, Z14, Z14
+	VXORPS  Z15, Z15, Z15
+	VXORPS  Z16, Z16, Z16
+	VXORPS  Z17, Z17, Z17
+	VXORPS  Z18, Z18, Z18
+	VXORPS  Z19, Z19, Z19
+	VXORPS  Z20, Z20, Z20
+	VXORPS  Z21, Z21, Z21
+	VXORPS  Z22, Z22, Z22
+	VXORPS  Z23, Z23, Z23
+	CMPQ    p_Addend+48(FP), $+0
+	JLE     l339
+	MOVQ    p_Addend+48(FP), DX
+	ADDQ    56(SP), DX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	ADDQ    p_CRow+88(FP), DX
+	VMOVUPS (DX), Z3
+	VMOVUPS 64(DX), Z4
+	VMOVUPS 128(DX), Z5
+	ADDQ    p_CRow+88(FP), DX
+	VMOVUPS (DX), Z6
+	VMOVUPS 64(DX), Z7
+	VMOVUPS 128(DX), Z8
+	ADDQ    p_CRow+88(FP), DX
+	VMOVUPS (DX), Z9
+	VMOVUPS 64(DX), Z10
+	VMOVUPS 128(DX), Z11
+	ADDQ    p_CRow+88(FP), DX
+	VMOVUPS (DX), Z12
+	VMOVUPS 64(DX), Z13
+	VMOVUPS 128(DX), Z14
+	ADDQ    p_CRow+88(FP), DX
+	VMOVUPS (DX), Z15
+	VMOVUPS 64(DX), Z16
+	VMOVUPS 128(DX), Z17
+	ADDQ    p_CRow+88(FP), DX
+	VMOVUPS (DX), Z18
+	VMOVUPS 64(DX), Z19
+	VMOVUPS 128(DX), Z20
+	ADDQ    p_CRow+88(FP), DX
+	VMOVUPS (DX), Z21
+	VMOVUPS 64(DX), Z22
+	VMOVUPS 128(DX), Z23
+	ADDQ    p_CRow+88(FP), DX
+
+l339:
+	MOVQ p_ARow+64(FP), DX
+	MOVQ 48(SP), BX
+	MOVQ BX, SI
+	ADDQ DX, BX
+	ADDQ DX, BX
+	ADDQ DX, BX
+	MOVQ BX, DI
+	ADDQ DX, BX
+	ADDQ DX, BX
+	ADDQ DX, BX
+	MOVQ BX, R8
+	ADDQ DX, BX
+	ADDQ DX, BX
+	MOVQ BX, 48(SP)
+	MOVQ p_B+32(FP), BX
+	ADDQ (SP), BX
+	MOVQ p_ACol+72(FP), R9
+	MOVQ p_BRow+80(FP), R10
+	MOVQ p_SoonBytes+144(FP), R11
+	MOVQ p_LaterBytes+152(FP), R12
+	MOVQ p_Depth+16(FP), R13
+
+l340:
+	VMOVUPS      (BX), Z24
+	VMOVUPS      64(BX), Z25
+	VMOVUPS      128(BX), Z26
+	VBROADCASTSS (SI), Z27
+	LONG $0x40269262; WORD $0xc052 // VDPBF16PS Z24, Z27, Z0
+	LONG $0x40269262; WORD $0xc952 // VDPBF16PS Z25, Z27, Z1
+	LONG $0x40269262; WORD $0xd252 // VDPBF16PS Z26, Z27, Z2
+	VBROADCASTSS (SI)(DX*1), Z27
+	LONG $0x40269262; WORD $0xd852 // VDPBF16PS Z24, Z27, Z3
+	LONG $0x40269262; WORD $0xe152 // VDPBF16PS Z25, Z27, Z4
+	LONG $0x40269262; WORD $0xea52 // VDPBF16PS Z26, Z27, Z5
+	VBROADCASTSS (SI)(DX*2), Z27
+	LONG $0x40269262; WORD $0xf052 // VDPBF16PS Z24, Z27, Z6
+	LONG $0x40269262; WORD $0xf952 // VDPBF16PS Z25, Z27, Z7
+	LONG $0x40261262; WORD $0xc252 // VDPBF16PS Z26, Z27, Z8
+	VBROADCASTSS (DI), Z27
+	LONG $0x40261262; WORD $0xc852 // VDPBF16PS Z24, Z27, Z9
+	LONG $0x40261262; WORD $0xd152 // VDPBF16PS Z25, Z27, Z10
+	LONG $0x40261262; WORD $0xda52 // VDPBF16PS Z26, Z27, Z11
+	VBROADCASTSS (DI)(DX*1), Z27
+	LONG $0x40261262; WORD $0xe052 // VDPBF16PS Z24, Z27, Z12
+	LONG $0x40261262; WORD $0xe952 // VDPBF16PS Z25, Z27, Z13
+	LONG $0x40261262; WORD $0xf252 // VDPBF16PS Z26, Z27, Z14
+	VBROADCASTSS (DI)(DX*2), Z27
+	LONG $0x40261262; WORD $0xf852 // VDPBF16PS Z24, Z27, Z15
+	LONG $0x40268262; WORD $0xc152 // VDPBF16PS Z25, Z27, Z16
+	LONG $0x40268262; WORD $0xca52 // VDPBF16PS Z26, Z27, Z17
+	VBROADCASTSS (R8), Z27
+	LONG $0x40268262; WORD $0xd052 // VDPBF16PS Z24, Z27, Z18
+	LONG $0x40268262; WORD $0xd952 // VDPBF16PS Z25, Z27, Z19
+	LONG $0x40268262; WORD $0xe252 // VDPBF16PS Z26, Z27, Z20
+	VBROADCASTSS (R8)(DX*1), Z27
+	LONG $0x40268262; WORD $0xe852 // VDPBF16PS Z24, Z27, Z21
+	LONG $0x40268262; WORD $0xf152 // VDPBF16PS Z25, Z27, Z22
+	LONG $0x40268262; WORD $0xfa52 // VDPBF16PS Z26, Z27, Z23
+	PREFETCHT1   (CX)
+	PREFETCHT1   (AX)
+	ADDQ         R11, CX
+	ADDQ         R12, AX
+	ADDQ         R10, BX
+	ADDQ         R9, SI
+	ADDQ         R9, DI
+	ADDQ         R9, R8
+	DECQ         R13
+	JNZ          l340
+	CMPQ         p_Bias+56(FP), $+0
+	JLE          l341
+	MOVQ         p_Bias+56(FP), DX
+	ADDQ         (SP), DX
+	VMOVUPS      (DX), Z24
+	VADDPS       Z24, Z0, Z0
+	VADDPS       Z24, Z3, Z3
+	VADDPS       Z24, Z6, Z6
+	VADDPS       Z24, Z9, Z9
+	VADDPS       Z24, Z12, Z12
+	VADDPS       Z24, Z15, Z15
+	VADDPS       Z24, Z18, Z18
+	VADDPS       Z24, Z21, Z21
+	VMOVUPS      64(DX), Z24
+	VADDPS       Z24, Z1, Z1
+	VADDPS       Z24, Z4, Z4
+	VADDPS       Z24, Z7, Z7
+	VADDPS       Z24, Z10, Z10
+	VADDPS       Z24, Z13, Z13
+	VADDPS       Z24, Z16, Z16
+	VADDPS       Z24, Z19, Z19
+	VADDPS       Z24, Z22, Z22
+	VMOVUPS      128(DX), Z24
+	VADDPS       Z24, Z2, Z2
+	VADDPS       Z24, Z5, Z5
+	VADDPS       Z24, Z8, Z8
+	VADDPS       Z24, Z11, Z11
+	VADDPS       Z24, Z14, Z14
+	VADDPS       Z24, Z17, Z17
+	VADDPS       Z24, Z20, Z20
+	VADDPS       Z24, Z23, Z23
+
+l341:
+	MOVQ    p_C+40(FP), DX
+	ADDQ    56(SP), DX
+	MOVQ    56(SP), BX
+	MOVQ    p_CRow+88(FP), SI
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, K1, 128(DX)
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	VMOVUPS Z3, (DX)
+	VMOVUPS Z4, 64(DX)
+	VMOVUPS Z5, K1, 128(DX)
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, 64(DX)
+	VMOVUPS Z8, K1, 128(DX)
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	VMOVUPS Z9, (DX)
+	VMOVUPS Z10, 64(DX)
+	VMOVUPS Z11, K1, 128(DX)
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	VMOVUPS Z12, (DX)
+	VMOVUPS Z13, 64(DX)
+	VMOVUPS Z14, K1, 128(DX)
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	VMOVUPS Z15, (DX)
+	VMOVUPS Z16, 64(DX)
+	VMOVUPS Z17, K1, 128(DX)
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	VMOVUPS Z18, (DX)
+	VMOVUPS Z19, 64(DX)
+	VMOVUPS Z20, K1, 128(DX)
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	VMOVUPS Z21, (DX)
+	VMOVUPS Z22, 64(DX)
+	VMOVUPS Z23, K1, 128(DX)
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	MOVQ    BX, 56(SP)
+	ADDQ    $-8, 40(SP)
+	CMPQ    40(SP), $+7
+	JG      l338
+
+l337:
+	CMPQ 40(SP), $+3
+	JLE  l342
+
+l343:
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	VXORPS  Z6, Z6, Z6
+	VXORPS  Z7, Z7, Z7
+	VXORPS  Z8, Z8, Z8
+	VXORPS  Z9, Z9, Z9
+	VXORPS  Z10, Z10, Z10
+	VXORPS  Z11, Z11, Z11
+	CMPQ    p_Addend+48(FP), $+0
+	JLE     l344
+	MOVQ    p_Addend+48(FP), DX
+	ADDQ    56(SP), DX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	ADDQ    p_CRow+88(FP), DX
+	VMOVUPS (DX), Z3
+	VMOVUPS 64(DX), Z4
+	VMOVUPS 128(DX), Z5
+	ADDQ    p_CRow+88(FP), DX
+	VMOVUPS (DX), Z6
+	VMOVUPS 64(DX), Z7
+	VMOVUPS 128(DX), Z8
+	ADDQ    p_CRow+88(FP), DX
+	VMOVUPS (DX), Z9
+	VMOVUPS 64(DX), Z10
+	VMOVUPS 128(DX), Z11
+	ADDQ    p_CRow+88(FP), DX
+
+l344:
+	MOVQ p_ARow+64(FP), DX
+	MOVQ 48(SP), BX
+	MOVQ BX, SI
+	ADDQ DX, BX
+	ADDQ DX, BX
+	ADDQ DX, BX
+	MOVQ BX, DI
+	ADDQ DX, BX
+	MOVQ BX, 48(SP)
+	MOVQ p_B+32(FP), BX
+	ADDQ (SP), BX
+	MOVQ p_ACol+72(FP), R8
+	MOVQ p_BRow+80(FP), R9
+	MOVQ p_SoonBytes+144(FP), R10
+	MOVQ p_LaterBytes+152(FP), R11
+	MOVQ p_Depth+16(FP), R12
+
+l345:
+	VMOVUPS      (BX), Z12
+	VMOVUPS      64(BX), Z13
+	VMOVUPS      128(BX), Z14
+	VBROADCASTSS (SI), Z15
+	LONG $0x4806d262; WORD $0xc452 // VDPBF16PS Z12, Z15, Z0
+	LONG $0x4806d262; WORD $0xcd52 // VDPBF16PS Z13, Z15, Z1
+	LONG $0x4806d262; WORD $0xd652 // VDPBF16PS Z14, Z15, Z2
+	VBROADCASTSS (SI)(DX*1), Z15
+	LONG $0x4806d262; WORD $0xdc52 // VDPBF16PS Z12, Z15, Z3
+	LONG $0x4806d262; WORD $0xe552 // VDPBF16PS Z13, Z15, Z4
+	LONG $0x4806d262; WORD $0xee52 // VDPBF16PS Z14, Z15, Z5
+	VBROADCASTSS (SI)(DX*2), Z15
+	LONG $0x4806d262; WORD $0xf452 // VDPBF16PS Z12, Z15, Z6
+	LONG $0x4806d262; WORD $0xfd52 // VDPBF16PS Z13, Z15, Z7
+	LONG $0x48065262; WORD $0xc652 // VDPBF16PS Z14, Z15, Z8
+	VBROADCASTSS (DI), Z15
+	LONG $0x48065262; WORD $0xcc52 // VDPBF16PS Z12, Z15, Z9
+	LONG $0x48065262; WORD $0xd552 // VDPBF16PS Z13, Z15, Z10
+	LONG $0x48065262; WORD $0xde52 // VDPBF16PS Z14, Z15, Z11
+	PREFETCHT1   (CX)
+	PREFETCHT1   (AX)
+	ADDQ         R10, CX
+	ADDQ         R11, AX
+	ADDQ         R9, BX
+	ADDQ         R8, SI
+	ADDQ         R8, DI
+	DECQ         R12
+	JNZ          l345
+	CMPQ         p_Bias+56(FP), $+0
+	JLE          l346
+	MOVQ         p_Bias+56(FP), DX
+	ADDQ         (SP), DX
+	VMOVUPS      (DX), Z12
+	VADDPS       Z12, Z0, Z0
+	VADDPS       Z12, Z3, Z3
+	VADDPS       Z12, Z6, Z6
+	VADDPS       Z12, Z9, Z9
+	VMOVUPS      64(DX), Z12
+	VADDPS       Z12, Z1, Z1
+	VADDPS       Z12, Z4, Z4
+	VADDPS       Z12, Z7, Z7
+	VADDPS       Z12, Z10, Z10
+	VMOVUPS      128(DX), Z12
+	VADDPS       Z12, Z2, Z2
+	VADDPS       Z12, Z5, Z5
+	VADDPS       Z12, Z8, Z8
+	VADDPS       Z12, Z11, Z11
+
+l346:
+	MOVQ    p_C+40(FP), DX
+	ADDQ    56(SP), DX
+	MOVQ    56(SP), BX
+	MOVQ    p_CRow+88(FP), SI
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, K1, 128(DX)
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	VMOVUPS Z3, (DX)
+	VMOVUPS Z4, 64(DX)
+	VMOVUPS Z5, K1, 128(DX)
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, 64(DX)
+	VMOVUPS Z8, K1, 128(DX)
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	VMOVUPS Z9, (DX)
+	VMOVUPS Z10, 64(DX)
+	VMOVUPS Z11, K1, 128(DX)
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	MOVQ    BX, 56(SP)
+	ADDQ    $-4, 40(SP)
+	CMPQ    40(SP), $+3
+	JG      l343
+
+l342:
+	CMPQ 40(SP), $+1
+	JLE  l347
+
+l348:
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	CMPQ    p_Addend+48(FP), $+0
+	JLE     l349
+	MOVQ    p_Addend+48(FP), DX
+	ADDQ    56(SP), DX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	ADDQ    p_CRow+88(FP), DX
+	VMOVUPS (DX), Z3
+	VMOVUPS 64(DX), Z4
+	VMOVUPS 128(DX), Z5
+	ADDQ    p_CRow+88(FP), DX
+
+l349:
+	MOVQ p_ARow+64(FP), DX
+	MOVQ 48(SP), BX
+	MOVQ BX, SI
+	ADDQ DX, BX
+	ADDQ DX, BX
+	MOVQ BX, 48(SP)
+	MOVQ p_B+32(FP), BX
+	ADDQ (SP), BX
+	MOVQ p_ACol+72(FP), DI
+	MOVQ p_BRow+80(FP), R8
+	MOVQ p_SoonBytes+144(FP), R9
+	MOVQ p_LaterBytes+152(FP), R10
+	MOVQ p_Depth+16(FP), R11
+
+l350:
+	VMOVUPS      (BX), Z6
+	VMOVUPS      64(BX), Z7
+	VMOVUPS      128(BX), Z8
+	VBROADCASTSS (SI), Z9
+	LONG $0x4836f262; WORD $0xc652 // VDPBF16PS Z6, Z9, Z0
+	LONG $0x4836f262; WORD $0xcf52 // VDPBF16PS Z7, Z9, Z1
+	LONG $0x4836d262; WORD $0xd052 // VDPBF16PS Z8, Z9, Z2
+	VBROADCASTSS (SI)(DX*1), Z9
+	LONG $0x4836f262; WORD $0xde52 // VDPBF16PS Z6, Z9, Z3
+	LONG $0x4836f262; WORD $0xe752 // VDPBF16PS Z7, Z9, Z4
+	LONG $0x4836d262; WORD $0xe852 // VDPBF16PS Z8, Z9, Z5
+	PREFETCHT1   (CX)
+	PREFETCHT1   (AX)
+	ADDQ         R9, CX
+	ADDQ         R10, AX
+	ADDQ         R8, BX
+	ADDQ         DI, SI
+	DECQ         R11
+	JNZ          l350
+	CMPQ         p_Bias+56(FP), $+0
+	JLE          l351
+	MOVQ         p_Bias+56(FP), DX
+	ADDQ         (SP), DX
+	VMOVUPS      (DX), Z6
+	VADDPS       Z6, Z0, Z0
+	VADDPS       Z6, Z3, Z3
+	VMOVUPS      64(DX), Z6
+	VADDPS       Z6, Z1, Z1
+	VADDPS       Z6, Z4, Z4
+	VMOVUPS      128(DX), Z6
+	VADDPS       Z6, Z2, Z2
+	VADDPS       Z6, Z5, Z5
+
+l351:
+	MOVQ    p_C+40(FP), DX
+	ADDQ    56(SP), DX
+	MOVQ    56(SP), BX
+	MOVQ    p_CRow+88(FP), SI
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, K1, 128(DX)
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	VMOVUPS Z3, (DX)
+	VMOVUPS Z4, 64(DX)
+	VMOVUPS Z5, K1, 128(DX)
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	MOVQ    BX, 56(SP)
+	ADDQ    $-2, 40(SP)
+	CMPQ    40(SP), $+1
+	JG      l348
+
+l347:
+	CMPQ 40(SP), $+0
+	JLE  l352
+
+l353:
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	CMPQ    p_Addend+48(FP), $+0
+	JLE     l354
+	MOVQ    p_Addend+48(FP), DX
+	ADDQ    56(SP), DX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	ADDQ    p_CRow+88(FP), DX
+
+l354:
+	MOVQ p_ARow+64(FP), DX
+	MOVQ 48(SP), BX
+	MOVQ BX, SI
+	ADDQ DX, BX
+	MOVQ BX, 48(SP)
+	MOVQ p_B+32(FP), DX
+	ADDQ (SP), DX
+	MOVQ p_ACol+72(FP), BX
+	MOVQ p_BRow+80(FP), DI
+	MOVQ p_SoonBytes+144(FP), R8
+	MOVQ p_LaterBytes+152(FP), R9
+	MOVQ p_Depth+16(FP), R10
+
+l355:
+	VMOVUPS      (DX), Z3
+	VMOVUPS      64(DX), Z4
+	VMOVUPS      128(DX), Z5
+	VBROADCASTSS (SI), Z6
+	LONG $0x484ef262; WORD $0xc352 // VDPBF16PS Z3, Z6, Z0
+	LONG $0x484ef262; WORD $0xcc52 // VDPBF16PS Z4, Z6, Z1
+	LONG $0x484ef262; WORD $0xd552 // VDPBF16PS Z5, Z6, Z2
+	PREFETCHT1   (CX)
+	PREFETCHT1   (AX)
+	ADDQ         R8, CX
+	ADDQ         R9, AX
+	ADDQ         DI, DX
+	ADDQ         BX, SI
+	DECQ         R10
+	JNZ          l355
+	CMPQ         p_Bias+56(FP), $+0
+	JLE          l356
+	MOVQ         p_Bias+56(FP), DX
+	ADDQ         (SP), DX
+	VMOVUPS      (DX), Z3
+	VADDPS       Z3, Z0, Z0
+	VMOVUPS      64(DX), Z3
+	VADDPS       Z3, Z1, Z1
+	VMOVUPS      128(DX), Z3
+	VADDPS       Z3, Z2, Z2
+
+l356:
+	MOVQ    p_C+40(FP), DX
+	ADDQ    56(SP), DX
+	MOVQ    56(SP), BX
+	MOVQ    p_CRow+88(FP), SI
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, K1, 128(DX)
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	MOVQ    BX, 56(SP)
+	ADDQ    $-1, 40(SP)
+	CMPQ    40(SP), $+0
+	JG      l353
+
+l352:
+	ADDQ $+192, (SP)
+	ADDQ $-48, 8(SP)
+	CMPQ 8(SP), $+32
+	JG   l336
+
+l335:
+	CMPQ 8(SP), $+16
+	JLE  l357
+
+l358:
+	MOVQ    8(SP), DX
+	ADDQ    $-16, DX
+	MOVQ    $+16, BX
+	MOVQ    $-1, SI
+	CMPQ    DX, BX
+	CMOVQGT BX, DX
+	BZHIQ   DX, SI, SI
+	KMOVW   SI, K1
+	MOVQ    p_Rows+0(FP), DX
+	MOVQ    DX, 64(SP)
+	MOVQ    p_A+24(FP), DX
+	MOVQ    DX, 72(SP)
+	MOVQ    (SP), DX
+	MOVQ    DX, 80(SP)
+	CMPQ    64(SP), $+7
+	JLE     l359
+
+l360:
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	VXORPS  Z6, Z6, Z6
+	VXORPS  Z7, Z7, Z7
+	VXORPS  Z8, Z8, Z8
+	VXORPS  Z9, Z9, Z9
+	VXORPS  Z10, Z10, Z10
+	VXORPS  Z11, Z11, Z11
+	VXORPS  Z12, Z12, Z12
+	VXORPS  Z13, Z13, Z13
+	VXORPS  Z14, Z14, Z14
+	VXORPS  Z15, Z15, Z15
+	CMPQ    p_Addend+48(FP), $+0
+	JLE     l361
+	MOVQ    p_Addend+48(FP), DX
+	ADDQ    80(SP), DX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	ADDQ    p_CRow+88(FP), DX
+	VMOVUPS (DX), Z2
+	VMOVUPS 64(DX), Z3
+	ADDQ    p_CRow+88(FP), DX
+	VMOVUPS (DX), Z4
+	VMOVUPS 64(DX), Z5
+	ADDQ    p_CRow+88(FP), DX
+	VMOVUPS (DX), Z6
+	VMOVUPS 64(DX), Z7
+	ADDQ    p_CRow+88(FP), DX
+	VMOVUPS (DX), Z8
+	VMOVUPS 64(DX), Z9
+	ADDQ    p_CRow+88(FP), DX
+	VMOVUPS (DX), Z10
+	VMOVUPS 64(DX), Z11
+	ADDQ    p_CRow+88(FP), DX
+	VMOVUPS (DX), Z12
+	VMOVUPS 64(DX), Z13
+	ADDQ    p_CRow+88(FP), DX
+	VMOVUPS (DX), Z14
+	VMOVUPS 64(DX), Z15
+	ADDQ    p_CRow+88(FP), DX
+
+l361:
+	MOVQ p_ARow+64(FP), DX
+	MOVQ 72(SP), BX
+	MOVQ BX, SI
+	ADDQ DX, BX
+	ADDQ DX, BX
+	ADDQ DX, BX
+	MOVQ BX, DI
+	ADDQ DX, BX
+	ADDQ DX, BX
+	ADDQ DX, BX
+	MOVQ BX, R8
+	ADDQ DX, BX
+	ADDQ DX, BX
+	MOVQ BX, 72(SP)
+	MOVQ p_B+32(FP), BX
+	ADDQ (SP), BX
+	MOVQ p_ACol+72(FP), R9
+	MOVQ p_BRow+80(FP), R10
+	MOVQ p_SoonBytes+144(FP), R11
+	MOVQ p_LaterBytes+152(FP), R12
+	MOVQ p_Depth+16(FP), R13
+
+l362:
+	VMOVUPS      (BX), Z16
+	VMOVUPS      64(BX), Z17
+	VBROADCASTSS (SI), Z18
+	LONG $0x406eb262; WORD $0xc052 // VDPBF16PS Z16, Z18, Z0
+	LONG $0x406eb262; WORD $0xc952 // VDPBF16PS Z17, Z18, Z1
+	VBROADCASTSS (SI)(DX*1), Z18
+	LONG $0x406eb262; WORD $0xd052 // VDPBF16PS Z16, Z18, Z2
+	LONG $0x406eb262; WORD $0xd952 // VDPBF16PS Z17, Z18, Z3
+	VBROADCASTSS (SI)(DX*2), Z18
+	LONG $0x406eb262; WORD $0xe052 // VDPBF16PS Z16, Z18, Z4
+	LONG $0x406eb262; WORD $0xe952 // VDPBF16PS Z17, Z18, Z5
+	VBROADCASTSS (DI), Z18
+	LONG $0x406eb262; WORD $0xf052 // VDPBF16PS Z16, Z18, Z6
+	LONG $0x406eb262; WORD $0xf952 // VDPBF16PS Z17, Z18, Z7
+	VBROADCASTSS (DI)(DX*1), Z18
+	LONG $0x406e3262; WORD $0xc052 // VDPBF16PS Z16, Z18, Z8
+	LONG $0x406e3262; WORD $0xc952 // VDPBF16PS Z17, Z18, Z9
+	VBROADCASTSS (DI)(DX*2), Z18
+	LONG $0x406e3262; WORD $0xd052 // VDPBF16PS Z16, Z18, Z10
+	LONG $0x406e3262; WORD $0xd952 // VDPBF16PS Z17, Z18, Z11
+	VBROADCASTSS (R8), Z18
+	LONG $0x406e3262; WORD $0xe052 // VDPBF16PS Z16, Z18, Z12
+	LONG $0x406e3262; WORD $0xe952 // VDPBF16PS Z17, Z18, Z13
+	VBROADCASTSS (R8)(DX*1), Z18
+	LONG $0x406e3262; WORD $0xf052 // VDPBF16PS Z16, Z18, Z14
+	LONG $0x406e3262; WORD $0xf952 // VDPBF16PS Z17, Z18, Z15
+	PREFETCHT1   (CX)
+	PREFETCHT1   (AX)
+	ADDQ         R11, CX
+	ADDQ         R12, AX
+	ADDQ         R10, BX
+	ADDQ         R9, SI
+	ADDQ         R9, DI
+	ADDQ         R9, R8
+	DECQ         R13
+	JNZ          l362
+	CMPQ         p_Bias+56(FP), $+0
+	JLE          l363
+	MOVQ         p_Bias+56(FP), DX
+	ADDQ         (SP), DX
+	VMOVUPS      (DX), Z16
+	VADDPS       Z16, Z0, Z0
+	VADDPS       Z16, Z2, Z2
+	VADDPS       Z16, Z4, Z4
+	VADDPS       Z16, Z6, Z6
+	VADDPS       Z16, Z8, Z8
+	VADDPS       Z16, Z10, Z10
+	VADDPS       Z16, Z12, Z12
+	VADDPS       Z16, Z14, Z14
+	VMOVUPS      64(DX), Z16
+	VADDPS       Z16, Z1, Z1
+	VADDPS       Z16, Z3, Z3
+	VADDPS       Z16, Z5, Z5
+	VADDPS       Z16, Z7, Z7
+	VADDPS       Z16, Z9, Z9
+	VADDPS       Z16, Z11, Z11
+	VADDPS       Z16, Z13, Z13
+	VADDPS       Z16, Z15, Z15
+
+l363:
+	MOVQ    p_C+40(FP), DX
+	ADDQ    80(SP), DX
+	MOVQ    80(SP), BX
+	MOVQ    p_CRow+88(FP), SI
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, K1, 64(DX)
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	VMOVUPS Z2, (DX)
+	VMOVUPS Z3, K1, 64(DX)
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, K1, 64(DX)
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, K1, 64(DX)
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	VMOVUPS Z8, (DX)
+	VMOVUPS Z9, K1, 64(DX)
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	VMOVUPS Z10, (DX)
+	VMOVUPS Z11, K1, 64(DX)
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	VMOVUPS Z12, (DX)
+	VMOVUPS Z13, K1, 64(DX)
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	VMOVUPS Z14, (DX)
+	VMOVUPS Z15, K1, 64(DX)
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	MOVQ    BX, 80(SP)
+	ADDQ    $-8, 64(SP)
+	CMPQ    64(SP), $+7
+	JG      l360
+
+l359:
+	CMPQ 64(SP), $+3
+	JLE  l364
+
+l365:
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	VXORPS  Z6, Z6, Z6
+	VXORPS  Z7, Z7, Z7
+	CMPQ    p_Addend+48(FP), $+0
+	JLE     l366
+	MOVQ    p_Addend+48(FP), DX
+	ADDQ    80(SP), DX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	ADDQ    p_CRow+88(FP), DX
+	VMOVUPS (DX), Z2
+	VMOVUPS 64(DX), Z3
+	ADDQ    p_CRow+88(FP), DX
+	VMOVUPS (DX), Z4
+	VMOVUPS 64(DX), Z5
+	ADDQ    p_CRow+88(FP), DX
+	VMOVUPS (DX), Z6
+	VMOVUPS 64(DX), Z7
+	ADDQ    p_CRow+88(FP), DX
+
+l366:
+	MOVQ p_ARow+64(FP), DX
+	MOVQ 72(SP), BX
+	MOVQ BX, SI
+	ADDQ DX, BX
+	ADDQ DX, BX
+	ADDQ DX, BX
+	MOVQ BX, DI
+	ADDQ DX, BX
+	MOVQ BX, 72(SP)
+	MOVQ p_B+32(FP), BX
+	ADDQ (SP), BX
+	MOVQ p_ACol+72(FP), R8
+	MOVQ p_BRow+80(FP), R9
+	MOVQ p_SoonBytes+144(FP), R10
+	MOVQ p_LaterBytes+152(FP), R11
+	MOVQ p_Depth+16(FP), R12
+
+l367:
+	VMOVUPS      (BX), Z8
+	VMOVUPS      64(BX), Z9
+	VBROADCASTSS (SI), Z10
+	LONG $0x482ed262; WORD $0xc052 // VDPBF16PS Z8, Z10, Z0
+	LONG $0x482ed262; WORD $0xc952 // VDPBF16PS Z9, Z10, Z1
+	VBROADCASTSS (SI)(DX*1), Z10
+	LONG $0x482ed262; WORD $0xd052 // VDPBF16PS Z8, Z10, Z2
+	LONG $0x482ed262; WORD $0xd952 // VDPBF16PS Z9, Z10, Z3
+	VBROADCASTSS (SI)(DX*2), Z10
+	LONG $0x482ed262; WORD $0xe052 // VDPBF16PS Z8, Z10, Z4
+	LONG $0x482ed262; WORD $0xe952 // VDPBF16PS Z9, Z10, Z5
+	VBROADCASTSS (DI), Z10
+	LONG $0x482ed262; WORD $0xf052 // VDPBF16PS Z8, Z10, Z6
+	LONG $0x482ed262; WORD $0xf952 // VDPBF16PS Z9, Z10, Z7
+	PREFETCHT1   (CX)
+	PREFETCHT1   (AX)
+	ADDQ         R10, CX
+	ADDQ         R11, AX
+	ADDQ         R9, BX
+	ADDQ         R8, SI
+	ADDQ         R8, DI
+	DECQ         R12
+	JNZ          l367
+	CMPQ         p_Bias+56(FP), $+0
+	JLE          l368
+	MOVQ         p_Bias+56(FP), DX
+	ADDQ         (SP), DX
+	VMOVUPS      (DX), Z8
+	VADDPS       Z8, Z0, Z0
+	VADDPS       Z8, Z2, Z2
+	VADDPS       Z8, Z4, Z4
+	VADDPS       Z8, Z6, Z6
+	VMOVUPS      64(DX), Z8
+	VADDPS       Z8, Z1, Z1
+	VADDPS       Z8, Z3, Z3
+	VADDPS       Z8, Z5, Z5
+	VADDPS       Z8, Z7, Z7
+
+l368:
+	MOVQ    p_C+40(FP), DX
+	ADDQ    80(SP), DX
+	MOVQ    80(SP), BX
+	MOVQ    p_CRow+88(FP), SI
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, K1, 64(DX)
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	VMOVUPS Z2, (DX)
+	VMOVUPS Z3, K1, 64(DX)
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, K1, 64(DX)
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, K1, 64(DX)
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	MOVQ    BX, 80(SP)
+	ADDQ    $-4, 64(SP)
+	CMPQ    64(SP), $+3
+	JG      l365
+
+l364:
+	CMPQ 64(SP), $+1
+	JLE  l369
+
+l370:
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	CMPQ    p_Addend+48(FP), $+0
+	JLE     l371
+	MOVQ    p_Addend+48(FP), DX
+	ADDQ    80(SP), DX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	ADDQ    p_CRow+88(FP), DX
+	VMOVUPS (DX), Z2
+	VMOVUPS 64(DX), Z3
+	ADDQ    p_CRow+88(FP), DX
+
+l371:
+	MOVQ p_ARow+64(FP), DX
+	MOVQ 72(SP), BX
+	MOVQ BX, SI
+	ADDQ DX, BX
+	ADDQ DX, BX
+	MOVQ BX, 72(SP)
+	MOVQ p_B+32(FP), BX
+	ADDQ (SP), BX
+	MOVQ p_ACol+72(FP), DI
+	MOVQ p_BRow+80(FP), R8
+	MOVQ p_SoonBytes+144(FP), R9
+	MOVQ p_LaterBytes+152(FP), R10
+	MOVQ p_Depth+16(FP), R11
+
+l372:
+	VMOVUPS      (BX), Z4
+	VMOVUPS      64(BX), Z5
+	VBROADCASTSS (SI), Z6
+	LONG $0x484ef262; WORD $0xc452 // VDPBF16PS Z4, Z6, Z0
+	LONG $0x484ef262; WORD $0xcd52 // VDPBF16PS Z5, Z6, Z1
+	VBROADCASTSS (SI)(DX*1), Z6
+	LONG $0x484ef262; WORD $0xd452 // VDPBF16PS Z4, Z6, Z2
+	LONG $0x484ef262; WORD $0xdd52 // VDPBF16PS Z5, Z6, Z3
+	PREFETCHT1   (CX)
+	PREFETCHT1   (AX)
+	ADDQ         R9, CX
+	ADDQ         R10, AX
+	ADDQ         R8, BX
+	ADDQ         DI, SI
+	DECQ         R11
+	JNZ          l372
+	CMPQ         p_Bias+56(FP), $+0
+	JLE          l373
+	MOVQ         p_Bias+56(FP), DX
+	ADDQ         (SP), DX
+	VMOVUPS      (DX), Z4
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z4, Z2, Z2
+	VMOVUPS      64(DX), Z4
+	VADDPS       Z4, Z1, Z1
+	VADDPS       Z4, Z3, Z3
+
+l373:
+	MOVQ    p_C+40(FP), DX
+	ADDQ    80(SP), DX
+	MOVQ    80(SP), BX
+	MOVQ    p_CRow+88(FP), SI
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, K1, 64(DX)
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	VMOVUPS Z2, (DX)
+	VMOVUPS Z3, K1, 64(DX)
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	MOVQ    BX, 80(SP)
+	ADDQ    $-2, 64(SP)
+	CMPQ    64(SP), $+1
+	JG      l370
+
+l369:
+	CMPQ 64(SP), $+0
+	JLE  l374
+
+l375:
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	CMPQ    p_Addend+48(FP), $+0
+	JLE     l376
+	MOVQ    p_Addend+48(FP), DX
+	ADDQ    80(SP), DX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	ADDQ    p_CRow+88(FP), DX
+
+l376:
+	MOVQ p_ARow+64(FP), DX
+	MOVQ 72(SP), BX
+	MOVQ BX, SI
+	ADDQ DX, BX
+	MOVQ BX, 72(SP)
+	MOVQ p_B+32(FP), DX
+	ADDQ (SP), DX
+	MOVQ p_ACol+72(FP), BX
+	MOVQ p_BRow+80(FP), DI
+	MOVQ p_SoonBytes+144(FP), R8
+	MOVQ p_LaterBytes+152(FP), R9
+	MOVQ p_Depth+16(FP), R10
+
+l377:
+	VMOVUPS      (DX), Z2
+	VMOVUPS      64(DX), Z3
+	VBROADCASTSS (SI), Z4
+	LONG $0x485ef262; WORD $0xc252 // VDPBF16PS Z2, Z4, Z0
+	LONG $0x485ef262; WORD $0xcb52 // VDPBF16PS Z3, Z4, Z1
+	PREFETCHT1   (CX)
+	PREFETCHT1   (AX)
+	ADDQ         R8, CX
+	ADDQ         R9, AX
+	ADDQ         DI, DX
+	ADDQ         BX, SI
+	DECQ         R10
+	JNZ          l377
+	CMPQ         p_Bias+56(FP), $+0
+	JLE          l378
+	MOVQ         p_Bias+56(FP), DX
+	ADDQ         (SP), DX
+	VMOVUPS      (DX), Z2
+	VADDPS       Z2, Z0, Z0
+	VMOVUPS      64(DX), Z2
+	VADDPS       Z2, Z1, Z1
+
+l378:
+	MOVQ    p_C+40(FP), DX
+	ADDQ    80(SP), DX
+	MOVQ    80(SP), BX
+	MOVQ    p_CRow+88(FP), SI
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, K1, 64(DX)
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	MOVQ    BX, 80(SP)
+	ADDQ    $-1, 64(SP)
+	CMPQ    64(SP), $+0
+	JG      l375
+
+l374:
+	ADDQ $+128, (SP)
+	ADDQ $-32, 8(SP)
+	CMPQ 8(SP), $+16
+	JG   l358
+
+l357:
+	CMPQ 8(SP), $+0
+	JLE  l379
+
+l380:
+	MOVQ    8(SP), DX
+	ADDQ    $+0, DX
+	MOVQ    $+16, BX
+	MOVQ    $-1, SI
+	CMPQ    DX, BX
+	CMOVQGT BX, DX
+	BZHIQ   DX, SI, SI
+	KMOVW   SI, K1
+	MOVQ    p_Rows+0(FP), DX
+	MOVQ    DX, 88(SP)
+	MOVQ    p_A+24(FP), DX
+	MOVQ    DX, 96(SP)
+	MOVQ    (SP), DX
+	MOVQ    DX, 104(SP)
+	CMPQ    88(SP), $+7
+	JLE     l381
+
+l382:
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	VXORPS  Z6, Z6, Z6
+	VXORPS  Z7, Z7, Z7
+	CMPQ    p_Addend+48(FP), $+0
+	JLE     l383
+	MOVQ    p_Addend+48(FP), DX
+	ADDQ    104(SP), DX
+	VMOVUPS (DX), Z0
+	ADDQ    p_CRow+88(FP), DX
+	VMOVUPS (DX), Z1
+	ADDQ    p_CRow+88(FP), DX
+	VMOVUPS (DX), Z2
+	ADDQ    p_CRow+88(FP), DX
+	VMOVUPS (DX), Z3
+	ADDQ    p_CRow+88(FP), DX
+	VMOVUPS (DX), Z4
+	ADDQ    p_CRow+88(FP), DX
+	VMOVUPS (DX), Z5
+	ADDQ    p_CRow+88(FP), DX
+	VMOVUPS (DX), Z6
+	ADDQ    p_CRow+88(FP), DX
+	VMOVUPS (DX), Z7
+	ADDQ    p_CRow+88(FP), DX
+
+l383:
+	MOVQ p_ARow+64(FP), DX
+	MOVQ 96(SP), BX
+	MOVQ BX, SI
+	ADDQ DX, BX
+	ADDQ DX, BX
+	ADDQ DX, BX
+	MOVQ BX, DI
+	ADDQ DX, BX
+	ADDQ DX, BX
+	ADDQ DX, BX
+	MOVQ BX, R8
+	ADDQ DX, BX
+	ADDQ DX, BX
+	MOVQ BX, 96(SP)
+	MOVQ p_B+32(FP), BX
+	ADDQ (SP), BX
+	MOVQ p_ACol+72(FP), R9
+	MOVQ p_BRow+80(FP), R10
+	MOVQ p_SoonBytes+144(FP), R11
+	MOVQ p_LaterBytes+152(FP), R12
+	MOVQ p_Depth+16(FP), R13
+
+l384:
+	VMOVUPS      (BX), Z8
+	VBROADCASTSS (SI), Z9
+	LONG $0x4836d262; WORD $0xc052 // VDPBF16PS Z8, Z9, Z0
+	VBROADCASTSS (SI)(DX*1), Z9
+	LONG $0x4836d262; WORD $0xc852 // VDPBF16PS Z8, Z9, Z1
+	VBROADCASTSS (SI)(DX*2), Z9
+	LONG $0x4836d262; WORD $0xd052 // VDPBF16PS Z8, Z9, Z2
+	VBROADCASTSS (DI), Z9
+	LONG $0x4836d262; WORD $0xd852 // VDPBF16PS Z8, Z9, Z3
+	VBROADCASTSS (DI)(DX*1), Z9
+	LONG $0x4836d262; WORD $0xe052 // VDPBF16PS Z8, Z9, Z4
+	VBROADCASTSS (DI)(DX*2), Z9
+	LONG $0x4836d262; WORD $0xe852 // VDPBF16PS Z8, Z9, Z5
+	VBROADCASTSS (R8), Z9
+	LONG $0x4836d262; WORD $0xf052 // VDPBF16PS Z8, Z9, Z6
+	VBROADCASTSS (R8)(DX*1), Z9
+	LONG $0x4836d262; WORD $0xf852 // VDPBF16PS Z8, Z9, Z7
+	PREFETCHT1   (CX)
+	PREFETCHT1   (AX)
+	ADDQ         R11, CX
+	ADDQ         R12, AX
+	ADDQ         R10, BX
+	ADDQ         R9, SI
+	ADDQ         R9, DI
+	ADDQ         R9, R8
+	DECQ         R13
+	JNZ          l384
+	CMPQ         p_Bias+56(FP), $+0
+	JLE          l385
+	MOVQ         p_Bias+56(FP), DX
+	ADDQ         (SP), DX
+	VMOVUPS      (DX), Z8
+	VADDPS       Z8, Z0, Z0
+	VADDPS       Z8, Z1, Z1
+	VADDPS       Z8, Z2, Z2
+	VADDPS       Z8, Z3, Z3
+	VADDPS       Z8, Z4, Z4
+	VADDPS       Z8, Z5, Z5
+	VADDPS       Z8, Z6, Z6
+	VADDPS       Z8, Z7, Z7
+
+l385:
+	MOVQ    p_C+40(FP), DX
+	ADDQ    104(SP), DX
+	MOVQ    104(SP), BX
+	MOVQ    p_CRow+88(FP), SI
+	VMOVUPS Z0, K1, (DX)
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	VMOVUPS Z1, K1, (DX)
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	VMOVUPS Z2, K1, (DX)
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	VMOVUPS Z3, K1, (DX)
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	VMOVUPS Z4, K1, (DX)
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	VMOVUPS Z5, K1, (DX)
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	VMOVUPS Z6, K1, (DX)
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	VMOVUPS Z7, K1, (DX)
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	MOVQ    BX, 104(SP)
+	ADDQ    $-8, 88(SP)
+	CMPQ    88(SP), $+7
+	JG      l382
+
+l381:
+	CMPQ 88(SP), $+3
+	JLE  l386
+
+l387:
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	CMPQ    p_Addend+48(FP), $+0
+	JLE     l388
+	MOVQ    p_Addend+48(FP), DX
+	ADDQ    104(SP), DX
+	VMOVUPS (DX), Z0
+	ADDQ    p_CRow+88(FP), DX
+	VMOVUPS (DX), Z1
+	ADDQ    p_CRow+88(FP), DX
+	VMOVUPS (DX), Z2
+	ADDQ    p_CRow+88(FP), DX
+	VMOVUPS (DX), Z3
+	ADDQ    p_CRow+88(FP), DX
+
+l388:
+	MOVQ p_ARow+64(FP), DX
+	MOVQ 96(SP), BX
+	MOVQ BX, SI
+	ADDQ DX, BX
+	ADDQ DX, BX
+	ADDQ DX, BX
+	MOVQ BX, DI
+	ADDQ DX, BX
+	MOVQ BX, 96(SP)
+	MOVQ p_B+32(FP), BX
+	ADDQ (SP), BX
+	MOVQ p_ACol+72(FP), R8
+	MOVQ p_BRow+80(FP), R9
+	MOVQ p_SoonBytes+144(FP), R10
+	MOVQ p_LaterBytes+152(FP), R11
+	MOVQ p_Depth+16(FP), R12
+
+l389:
+	VMOVUPS      (BX), Z4
+	VBROADCASTSS (SI), Z5
+	LONG $0x4856f262; WORD $0xc452 // VDPBF16PS Z4, Z5, Z0
+	VBROADCASTSS (SI)(DX*1), Z5
+	LONG $0x4856f262; WORD $0xcc52 // VDPBF16PS Z4, Z5, Z1
+	VBROADCASTSS (SI)(DX*2), Z5
+	LONG $0x4856f262; WORD $0xd452 // VDPBF16PS Z4, Z5, Z2
+	VBROADCASTSS (DI), Z5
+	LONG $0x4856f262; WORD $0xdc52 // VDPBF16PS Z4, Z5, Z3
+	PREFETCHT1   (CX)
+	PREFETCHT1   (AX)
+	ADDQ         R10, CX
+	ADDQ         R11, AX
+	ADDQ         R9, BX
+	ADDQ         R8, SI
+	ADDQ         R8, DI
+	DECQ         R12
+	JNZ          l389
+	CMPQ         p_Bias+56(FP), $+0
+	JLE          l390
+	MOVQ         p_Bias+56(FP), DX
+	ADDQ         (SP), DX
+	VMOVUPS      (DX), Z4
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z4, Z1, Z1
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z3, Z3
+
+l390:
+	MOVQ    p_C+40(FP), DX
+	ADDQ    104(SP), DX
+	MOVQ    104(SP), BX
+	MOVQ    p_CRow+88(FP), SI
+	VMOVUPS Z0, K1, (DX)
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	VMOVUPS Z1, K1, (DX)
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	VMOVUPS Z2, K1, (DX)
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	VMOVUPS Z3, K1, (DX)
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	MOVQ    BX, 104(SP)
+	ADDQ    $-4, 88(SP)
+	CMPQ    88(SP), $+3
+	JG      l387
+
+l386:
+	CMPQ 88(SP), $+1
+	JLE  l391
+
+l392:
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	CMPQ    p_Addend+48(FP), $+0
+	JLE     l393
+	MOVQ    p_Addend+48(FP), DX
+	ADDQ    104(SP), DX
+	VMOVUPS (DX), Z0
+	ADDQ    p_CRow+88(FP), DX
+	VMOVUPS (DX), Z1
+	ADDQ    p_CRow+88(FP), DX
+
+l393:
+	MOVQ p_ARow+64(FP), DX
+	MOVQ 96(SP), BX
+	MOVQ BX, SI
+	ADDQ DX, BX
+	ADDQ DX, BX
+	MOVQ BX, 96(SP)
+	MOVQ p_B+32(FP), BX
+	ADDQ (SP), BX
+	MOVQ p_ACol+72(FP), DI
+	MOVQ p_BRow+80(FP), R8
+	MOVQ p_SoonBytes+144(FP), R9
+	MOVQ p_LaterBytes+152(FP), R10
+	MOVQ p_Depth+16(FP), R11
+
+l394:
+	VMOVUPS      (BX), Z2
+	VBROADCASTSS (SI), Z3
+	LONG $0x4866f262; WORD $0xc252 // VDPBF16PS Z2, Z3, Z0
+	VBROADCASTSS (SI)(DX*1), Z3
+	LONG $0x4866f262; WORD $0xca52 // VDPBF16PS Z2, Z3, Z1
+	PREFETCHT1   (CX)
+	PREFETCHT1   (AX)
+	ADDQ         R9, CX
+	ADDQ         R10, AX
+	ADDQ         R8, BX
+	ADDQ         DI, SI
+	DECQ         R11
+	JNZ          l394
+	CMPQ         p_Bias+56(FP), $+0
+	JLE          l395
+	MOVQ         p_Bias+56(FP), DX
+	ADDQ         (SP), DX
+	VMOVUPS      (DX), Z2
+	VADDPS       Z2, Z0, Z0
+	VADDPS       Z2, Z1, Z1
+
+l395:
+	MOVQ    p_C+40(FP), DX
+	ADDQ    104(SP), DX
+	MOVQ    104(SP), BX
+	MOVQ    p_CRow+88(FP), SI
+	VMOVUPS Z0, K1, (DX)
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	VMOVUPS Z1, K1, (DX)
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	MOVQ    BX, 104(SP)
+	ADDQ    $-2, 88(SP)
+	CMPQ    88(SP), $+1
+	JG      l392
+
+l391:
+	CMPQ 88(SP), $+0
+	JLE  l396
+
+l397:
+	VXORPS  Z0, Z0, Z0
+	CMPQ    p_Addend+48(FP), $+0
+	JLE     l398
+	MOVQ    p_Addend+48(FP), DX
+	ADDQ    104(SP), DX
+	VMOVUPS (DX), Z0
+	ADDQ    p_CRow+88(FP), DX
+
+l398:
+	MOVQ p_ARow+64(FP), DX
+	MOVQ 96(SP), BX
+	MOVQ BX, SI
+	ADDQ DX, BX
+	MOVQ BX, 96(SP)
+	MOVQ p_B+32(FP), DX
+	ADDQ (SP), DX
+	MOVQ p_ACol+72(FP), BX
+	MOVQ p_BRow+80(FP), DI
+	MOVQ p_SoonBytes+144(FP), R8
+	MOVQ p_LaterBytes+152(FP), R9
+	MOVQ p_Depth+16(FP), R10
+
+l399:
+	VMOVUPS      (DX), Z1
+	VBROADCASTSS (SI), Z2
+	LONG $0x486ef262; WORD $0xc152 // VDPBF16PS Z1, Z2, Z0
+	PREFETCHT1   (CX)
+	PREFETCHT1   (AX)
+	ADDQ         R8, CX
+	ADDQ         R9, AX
+	ADDQ         DI, DX
+	ADDQ         BX, SI
+	DECQ         R10
+	JNZ          l399
+	CMPQ         p_Bias+56(FP), $+0
+	JLE          l400
+	MOVQ         p_Bias+56(FP), DX
+	ADDQ         (SP), DX
+	VMOVUPS      (DX), Z1
+	VADDPS       Z1, Z0, Z0
+
+l400:
+	MOVQ    p_C+40(FP), DX
+	ADDQ    104(SP), DX
+	MOVQ    104(SP), BX
+	MOVQ    p_CRow+88(FP), SI
+	VMOVUPS Z0, K1, (DX)
+	ADDQ    SI, DX
+	ADDQ    SI, BX
+	MOVQ    BX, 104(SP)
+	ADDQ    $-1, 88(SP)
+	CMPQ    88(SP), $+0
+	JG      l397
+
+l396:
+	ADDQ $+64, (SP)
+	ADDQ $-16, 8(SP)
+	CMPQ 8(SP), $+0
+	JG   l380
+
+l379:
+	MOVQ p_ANext+104(FP), CX
+	ADDQ CX, p_A+24(FP)
+	MOVQ p_BNext+112(FP), CX
+	ADDQ CX, p_B+32(FP)
+	MOVQ p_CNext+120(FP), CX
+	ADDQ CX, p_C+40(FP)
+	MOVQ p_SoonNext+160(FP), CX
+	ADDQ CX, p_Soon+128(FP)
+	CMPQ p_Addend+48(FP), $+0
+	JLE  l401
+	MOVQ p_CNext+120(FP), CX
+	ADDQ CX, p_Addend+48(FP)
+
+l401:
+	ADDQ $-1, p_Count+96(FP)
+	CMPQ p_Count+96(FP), $+0
+	JG   l312
+
+l311:
+	VZEROUPPER
+	RET
+
+constants:
+	JMP start
+
 // func avx512SameInput(p struct{Tiles int; Channels int; X uintptr; Y uintptr; Addend uintptr; Bias uintptr; Pixels uintptr; XTile int; XPoint int; YTile int; YPoint int})
 // Requires: AVX, AVX512DQ, AVX512F, BMI2, CMOV
 TEXT ·avx512SameInput(SB), $1480-88
@@ -4955,16 +7893,16 @@ start:
 	ANDQ $-64, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l234
+	JLE  l402
 
-l235:
+l403:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 1472(SP)
 	MOVQ $+0, DX
 	CMPQ 1472(SP), $+0
-	JLE  l236
+	JLE  l404
 
-l237:
+l405:
 	MOVQ    1472(SP), BX
 	MOVQ    $+16, SI
 	MOVQ    $-1, DI
@@ -4977,45 +7915,45 @@ l237:
 	VXORPS  Z0, Z0, Z0
 	MOVLQSX (CX), SI
 	CMPQ    SI, $-1
-	JLE     l238
+	JLE     l406
 	VMOVUPS (BX)(SI*1), Z0
 
-l238:
+l406:
 	VXORPS  Z1, Z1, Z1
 	MOVLQSX 4(CX), SI
 	CMPQ    SI, $-1
-	JLE     l239
+	JLE     l407
 	VMOVUPS (BX)(SI*1), Z1
 
-l239:
+l407:
 	VXORPS  Z2, Z2, Z2
 	MOVLQSX 8(CX), SI
 	CMPQ    SI, $-1
-	JLE     l240
+	JLE     l408
 	VMOVUPS (BX)(SI*1), Z2
 
-l240:
+l408:
 	VXORPS  Z3, Z3, Z3
 	MOVLQSX 12(CX), SI
 	CMPQ    SI, $-1
-	JLE     l241
+	JLE     l409
 	VMOVUPS (BX)(SI*1), Z3
 
-l241:
+l409:
 	VXORPS  Z4, Z4, Z4
 	MOVLQSX 16(CX), SI
 	CMPQ    SI, $-1
-	JLE     l242
+	JLE     l410
 	VMOVUPS (BX)(SI*1), Z4
 
-l242:
+l410:
 	VXORPS  Z5, Z5, Z5
 	MOVLQSX 20(CX), SI
 	CMPQ    SI, $-1
-	JLE     l243
+	JLE     l411
 	VMOVUPS (BX)(SI*1), Z5
 
-l243:
+l411:
 	VMOVUPS     Z3, Z6
 	VFMADD231PS Z7, Z1, Z6
 	VMOVUPS     Z4, Z8
@@ -5041,45 +7979,45 @@ l243:
 	VXORPS      Z0, Z0, Z0
 	MOVLQSX     24(CX), SI
 	CMPQ        SI, $-1
-	JLE         l244
+	JLE         l412
 	VMOVUPS     (BX)(SI*1), Z0
 
-l244:
+l412:
 	VXORPS  Z1, Z1, Z1
 	MOVLQSX 28(CX), SI
 	CMPQ    SI, $-1
-	JLE     l245
+	JLE     l413
 	VMOVUPS (BX)(SI*1), Z1
 
-l245:
+l413:
 	VXORPS  Z2, Z2, Z2
 	MOVLQSX 32(CX), SI
 	CMPQ    SI, $-1
-	JLE     l246
+	JLE     l414
 	VMOVUPS (BX)(SI*1), Z2
 
-l246:
+l414:
 	VXORPS  Z3, Z3, Z3
 	MOVLQSX 36(CX), SI
 	CMPQ    SI, $-1
-	JLE     l247
+	JLE     l415
 	VMOVUPS (BX)(SI*1), Z3
 
-l247:
+l415:
 	VXORPS  Z4, Z4, Z4
 	MOVLQSX 40(CX), SI
 	CMPQ    SI, $-1
-	JLE     l248
+	JLE     l416
 	VMOVUPS (BX)(SI*1), Z4
 
-l248:
+l416:
 	VXORPS  Z5, Z5, Z5
 	MOVLQSX 44(CX), SI
 	CMPQ    SI, $-1
-	JLE     l249
+	JLE     l417
 	VMOVUPS (BX)(SI*1), Z5
 
-l249:
+l417:
 	VMOVUPS     Z3, Z6
 	VFMADD231PS Z7, Z1, Z6
 	VMOVUPS     Z4, Z8
@@ -5105,45 +8043,45 @@ l249:
 	VXORPS      Z0, Z0, Z0
 	MOVLQSX     48(CX), SI
 	CMPQ        SI, $-1
-	JLE         l250
+	JLE         l418
 	VMOVUPS     (BX)(SI*1), Z0
 
-l250:
+l418:
 	VXORPS  Z1, Z1, Z1
 	MOVLQSX 52(CX), SI
 	CMPQ    SI, $-1
-	JLE     l251
+	JLE     l419
 	VMOVUPS (BX)(SI*1), Z1
 
-l251:
+l419:
 	VXORPS  Z2, Z2, Z2
 	MOVLQSX 56(CX), SI
 	CMPQ    SI, $-1
-	JLE     l252
+	JLE     l420
 	VMOVUPS (BX)(SI*1), Z2
 
-l252:
+l420:
 	VXORPS  Z3, Z3, Z3
 	MOVLQSX 60(CX), SI
 	CMPQ    SI, $-1
-	JLE     l253
+	JLE     l421
 	VMOVUPS (BX)(SI*1), Z3
 
-l253:
+l421:
 	VXORPS  Z4, Z4, Z4
 	MOVLQSX 64(CX), SI
 	CMPQ    SI, $-1
-	JLE     l254
+	JLE     l422
 	VMOVUPS (BX)(SI*1), Z4
 
-l254:
+l422:
 	VXORPS  Z5, Z5, Z5
 	MOVLQSX 68(CX), SI
 	CMPQ    SI, $-1
-	JLE     l255
+	JLE     l423
 	VMOVUPS (BX)(SI*1), Z5
 
-l255:
+l423:
 	VMOVUPS     Z3, Z6
 	VFMADD231PS Z7, Z1, Z6
 	VMOVUPS     Z4, Z8
@@ -5169,45 +8107,45 @@ l255:
 	VXORPS      Z0, Z0, Z0
 	MOVLQSX     72(CX), SI
 	CMPQ        SI, $-1
-	JLE         l256
+	JLE         l424
 	VMOVUPS     (BX)(SI*1), Z0
 
-l256:
+l424:
 	VXORPS  Z1, Z1, Z1
 	MOVLQSX 76(CX), SI
 	CMPQ    SI, $-1
-	JLE     l257
+	JLE     l425
 	VMOVUPS (BX)(SI*1), Z1
 
-l257:
+l425:
 	VXORPS  Z2, Z2, Z2
 	MOVLQSX 80(CX), SI
 	CMPQ    SI, $-1
-	JLE     l258
+	JLE     l426
 	VMOVUPS (BX)(SI*1), Z2
 
-l258:
+l426:
 	VXORPS  Z3, Z3, Z3
 	MOVLQSX 84(CX), SI
 	CMPQ    SI, $-1
-	JLE     l259
+	JLE     l427
 	VMOVUPS (BX)(SI*1), Z3
 
-l259:
+l427:
 	VXORPS  Z4, Z4, Z4
 	MOVLQSX 88(CX), SI
 	CMPQ    SI, $-1
-	JLE     l260
+	JLE     l428
 	VMOVUPS (BX)(SI*1), Z4
 
-l260:
+l428:
 	VXORPS  Z5, Z5, Z5
 	MOVLQSX 92(CX), SI
 	CMPQ    SI, $-1
-	JLE     l261
+	JLE     l429
 	VMOVUPS (BX)(SI*1), Z5
 
-l261:
+l429:
 	VMOVUPS     Z3, Z6
 	VFMADD231PS Z7, Z1, Z6
 	VMOVUPS     Z4, Z8
@@ -5231,45 +8169,45 @@ l261:
 	VXORPS      Z1, Z1, Z1
 	MOVLQSX     96(CX), SI
 	CMPQ        SI, $-1
-	JLE         l262
+	JLE         l430
 	VMOVUPS     (BX)(SI*1), Z1
 
-l262:
+l430:
 	VXORPS  Z2, Z2, Z2
 	MOVLQSX 100(CX), SI
 	CMPQ    SI, $-1
-	JLE     l263
+	JLE     l431
 	VMOVUPS (BX)(SI*1), Z2
 
-l263:
+l431:
 	VXORPS  Z3, Z3, Z3
 	MOVLQSX 104(CX), SI
 	CMPQ    SI, $-1
-	JLE     l264
+	JLE     l432
 	VMOVUPS (BX)(SI*1), Z3
 
-l264:
+l432:
 	VXORPS  Z4, Z4, Z4
 	MOVLQSX 108(CX), SI
 	CMPQ    SI, $-1
-	JLE     l265
+	JLE     l433
 	VMOVUPS (BX)(SI*1), Z4
 
-l265:
+l433:
 	VXORPS  Z6, Z6, Z6
 	MOVLQSX 112(CX), SI
 	CMPQ    SI, $-1
-	JLE     l266
+	JLE     l434
 	VMOVUPS (BX)(SI*1), Z6
 
-l266:
+l434:
 	VXORPS  Z8, Z8, Z8
 	MOVLQSX 116(CX), SI
 	CMPQ    SI, $-1
-	JLE     l267
+	JLE     l435
 	VMOVUPS (BX)(SI*1), Z8
 
-l267:
+l435:
 	VMOVUPS     Z4, Z9
 	VFMADD231PS Z7, Z2, Z9
 	VMOVUPS     Z6, Z10
@@ -5289,45 +8227,45 @@ l267:
 	VXORPS      Z2, Z2, Z2
 	MOVLQSX     120(CX), SI
 	CMPQ        SI, $-1
-	JLE         l268
+	JLE         l436
 	VMOVUPS     (BX)(SI*1), Z2
 
-l268:
+l436:
 	VXORPS  Z4, Z4, Z4
 	MOVLQSX 124(CX), SI
 	CMPQ    SI, $-1
-	JLE     l269
+	JLE     l437
 	VMOVUPS (BX)(SI*1), Z4
 
-l269:
+l437:
 	VXORPS  Z15, Z15, Z15
 	MOVLQSX 128(CX), SI
 	CMPQ    SI, $-1
-	JLE     l270
+	JLE     l438
 	VMOVUPS (BX)(SI*1), Z15
 
-l270:
+l438:
 	VXORPS  Z16, Z16, Z16
 	MOVLQSX 132(CX), SI
 	CMPQ    SI, $-1
-	JLE     l271
+	JLE     l439
 	VMOVUPS (BX)(SI*1), Z16
 
-l271:
+l439:
 	VXORPS  Z17, Z17, Z17
 	MOVLQSX 136(CX), SI
 	CMPQ    SI, $-1
-	JLE     l272
+	JLE     l440
 	VMOVUPS (BX)(SI*1), Z17
 
-l272:
+l440:
 	VXORPS  Z18, Z18, Z18
 	MOVLQSX 140(CX), SI
 	CMPQ    SI, $-1
-	JLE     l273
+	JLE     l441
 	VMOVUPS (BX)(SI*1), Z18
 
-l273:
+l441:
 	VMOVUPS     Z16, Z19
 	VFMADD231PS Z7, Z4, Z19
 	VMOVUPS     Z17, Z20
@@ -5541,17 +8479,17 @@ l273:
 	ADDQ        $+64, DX
 	ADDQ        $-16, 1472(SP)
 	CMPQ        1472(SP), $+0
-	JG          l237
+	JG          l405
 
-l236:
+l404:
 	ADDQ $+144, CX
 	MOVQ p_YTile+72(FP), DX
 	ADDQ DX, p_Y+24(FP)
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l235
+	JG   l403
 
-l234:
+l402:
 	VZEROUPPER
 	RET
 
@@ -5626,16 +8564,16 @@ start:
 	LEAQ 63(SP), AX
 	ANDQ $-64, AX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l274
+	JLE  l442
 
-l275:
+l443:
 	MOVQ p_Channels+8(FP), CX
 	MOVQ CX, 320(SP)
 	MOVQ $+0, CX
 	CMPQ 320(SP), $+0
-	JLE  l276
+	JLE  l444
 
-l277:
+l445:
 	MOVQ        320(SP), DX
 	MOVQ        $+16, BX
 	MOVQ        $-1, SI
@@ -5860,18 +8798,18 @@ l277:
 	ADDQ        $+64, CX
 	ADDQ        $-16, 320(SP)
 	CMPQ        320(SP), $+0
-	JG          l277
+	JG          l445
 
-l276:
+l444:
 	MOVQ p_XTile+56(FP), CX
 	ADDQ CX, p_X+16(FP)
 	MOVQ p_YTile+72(FP), CX
 	ADDQ CX, p_Y+24(FP)
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l275
+	JG   l443
 
-l274:
+l442:
 	VZEROUPPER
 	RET
 
@@ -5959,16 +8897,16 @@ start:
 	ANDQ $-64, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l278
+	JLE  l446
 
-l279:
+l447:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 704(SP)
 	MOVQ $+0, DX
 	CMPQ 704(SP), $+0
-	JLE  l280
+	JLE  l448
 
-l281:
+l449:
 	MOVQ        704(SP), BX
 	MOVQ        $+16, SI
 	MOVQ        $-1, DI
@@ -6146,61 +9084,61 @@ l281:
 	VADDPS      Z20, Z3, Z3
 	MOVLQSX     (CX), R8
 	CMPQ        R8, $-1
-	JLE         l282
+	JLE         l450
 	VADDPS      Z14, Z3, Z3
 	CMPQ        SI, $+0
-	JLE         l283
+	JLE         l451
 	VMOVUPS     (DI)(R8*1), Z16
 	VADDPS      Z16, Z3, Z3
 
-l283:
+l451:
 	VMOVUPS Z3, K1, (BX)(R8*1)
 
-l282:
+l450:
 	VMOVUPS     Z18, Z3
 	VFMADD231PS Z7, Z1, Z3
 	MOVLQSX     4(CX), R8
 	CMPQ        R8, $-1
-	JLE         l284
+	JLE         l452
 	VADDPS      Z14, Z3, Z3
 	CMPQ        SI, $+0
-	JLE         l285
+	JLE         l453
 	VMOVUPS     (DI)(R8*1), Z16
 	VADDPS      Z16, Z3, Z3
 
-l285:
+l453:
 	VMOVUPS Z3, K1, (BX)(R8*1)
 
-l284:
+l452:
 	VFMADD231PS Z8, Z20, Z21
 	MOVLQSX     8(CX), R8
 	CMPQ        R8, $-1
-	JLE         l286
+	JLE         l454
 	VADDPS      Z14, Z21, Z21
 	CMPQ        SI, $+0
-	JLE         l287
+	JLE         l455
 	VMOVUPS     (DI)(R8*1), Z3
 	VADDPS      Z3, Z21, Z21
 
-l287:
+l455:
 	VMOVUPS Z21, K1, (BX)(R8*1)
 
-l286:
+l454:
 	VADDPS      Z18, Z10, Z3
 	VFMADD231PS Z9, Z1, Z3
 	MOVLQSX     12(CX), R8
 	CMPQ        R8, $-1
-	JLE         l288
+	JLE         l456
 	VADDPS      Z14, Z3, Z3
 	CMPQ        SI, $+0
-	JLE         l289
+	JLE         l457
 	VMOVUPS     (DI)(R8*1), Z1
 	VADDPS      Z1, Z3, Z3
 
-l289:
+l457:
 	VMOVUPS Z3, K1, (BX)(R8*1)
 
-l288:
+l456:
 	VMOVUPS 64(AX), Z1
 	VMOVUPS 320(AX), Z3
 	VMOVUPS 576(AX), Z10
@@ -6212,61 +9150,61 @@ l288:
 	VADDPS  Z10, Z1, Z1
 	MOVLQSX 16(CX), R8
 	CMPQ    R8, $-1
-	JLE     l290
+	JLE     l458
 	VADDPS  Z14, Z1, Z1
 	CMPQ    SI, $+0
-	JLE     l291
+	JLE     l459
 	VMOVUPS (DI)(R8*1), Z13
 	VADDPS  Z13, Z1, Z1
 
-l291:
+l459:
 	VMOVUPS Z1, K1, (BX)(R8*1)
 
-l290:
+l458:
 	VMOVUPS     Z3, Z1
 	VFMADD231PS Z7, Z5, Z1
 	MOVLQSX     20(CX), R8
 	CMPQ        R8, $-1
-	JLE         l292
+	JLE         l460
 	VADDPS      Z14, Z1, Z1
 	CMPQ        SI, $+0
-	JLE         l293
+	JLE         l461
 	VMOVUPS     (DI)(R8*1), Z13
 	VADDPS      Z13, Z1, Z1
 
-l293:
+l461:
 	VMOVUPS Z1, K1, (BX)(R8*1)
 
-l292:
+l460:
 	VFMADD231PS Z8, Z10, Z16
 	MOVLQSX     24(CX), R8
 	CMPQ        R8, $-1
-	JLE         l294
+	JLE         l462
 	VADDPS      Z14, Z16, Z16
 	CMPQ        SI, $+0
-	JLE         l295
+	JLE         l463
 	VMOVUPS     (DI)(R8*1), Z1
 	VADDPS      Z1, Z16, Z16
 
-l295:
+l463:
 	VMOVUPS Z16, K1, (BX)(R8*1)
 
-l294:
+l462:
 	VADDPS      Z3, Z17, Z1
 	VFMADD231PS Z9, Z5, Z1
 	MOVLQSX     28(CX), R8
 	CMPQ        R8, $-1
-	JLE         l296
+	JLE         l464
 	VADDPS      Z14, Z1, Z1
 	CMPQ        SI, $+0
-	JLE         l297
+	JLE         l465
 	VMOVUPS     (DI)(R8*1), Z3
 	VADDPS      Z3, Z1, Z1
 
-l297:
+l465:
 	VMOVUPS Z1, K1, (BX)(R8*1)
 
-l296:
+l464:
 	VMOVUPS 128(AX), Z1
 	VMOVUPS 384(AX), Z3
 	VADDPS  Z6, Z3, Z5
@@ -6277,61 +9215,61 @@ l296:
 	VADDPS  Z6, Z1, Z1
 	MOVLQSX 32(CX), R8
 	CMPQ    R8, $-1
-	JLE     l298
+	JLE     l466
 	VADDPS  Z14, Z1, Z1
 	CMPQ    SI, $+0
-	JLE     l299
+	JLE     l467
 	VMOVUPS (DI)(R8*1), Z11
 	VADDPS  Z11, Z1, Z1
 
-l299:
+l467:
 	VMOVUPS Z1, K1, (BX)(R8*1)
 
-l298:
+l466:
 	VMOVUPS     Z3, Z1
 	VFMADD231PS Z7, Z10, Z1
 	MOVLQSX     36(CX), R8
 	CMPQ        R8, $-1
-	JLE         l300
+	JLE         l468
 	VADDPS      Z14, Z1, Z1
 	CMPQ        SI, $+0
-	JLE         l301
+	JLE         l469
 	VMOVUPS     (DI)(R8*1), Z11
 	VADDPS      Z11, Z1, Z1
 
-l301:
+l469:
 	VMOVUPS Z1, K1, (BX)(R8*1)
 
-l300:
+l468:
 	VFMADD231PS Z8, Z6, Z5
 	MOVLQSX     40(CX), R8
 	CMPQ        R8, $-1
-	JLE         l302
+	JLE         l470
 	VADDPS      Z14, Z5, Z5
 	CMPQ        SI, $+0
-	JLE         l303
+	JLE         l471
 	VMOVUPS     (DI)(R8*1), Z1
 	VADDPS      Z1, Z5, Z5
 
-l303:
+l471:
 	VMOVUPS Z5, K1, (BX)(R8*1)
 
-l302:
+l470:
 	VADDPS      Z3, Z19, Z1
 	VFMADD231PS Z9, Z10, Z1
 	MOVLQSX     44(CX), R8
 	CMPQ        R8, $-1
-	JLE         l304
+	JLE         l472
 	VADDPS      Z14, Z1, Z1
 	CMPQ        SI, $+0
-	JLE         l305
+	JLE         l473
 	VMOVUPS     (DI)(R8*1), Z3
 	VADDPS      Z3, Z1, Z1
 
-l305:
+l473:
 	VMOVUPS Z1, K1, (BX)(R8*1)
 
-l304:
+l472:
 	VMOVUPS 192(AX), Z1
 	VMOVUPS 448(AX), Z3
 	VADDPS  Z0, Z3, Z5
@@ -6342,75 +9280,75 @@ l304:
 	VADDPS  Z3, Z1, Z1
 	MOVLQSX 48(CX), R8
 	CMPQ    R8, $-1
-	JLE     l306
+	JLE     l474
 	VADDPS  Z14, Z1, Z1
 	CMPQ    SI, $+0
-	JLE     l307
+	JLE     l475
 	VMOVUPS (DI)(R8*1), Z4
 	VADDPS  Z4, Z1, Z1
 
-l307:
+l475:
 	VMOVUPS Z1, K1, (BX)(R8*1)
 
-l306:
+l474:
 	VMOVUPS     Z0, Z1
 	VFMADD231PS Z7, Z2, Z1
 	MOVLQSX     52(CX), R8
 	CMPQ        R8, $-1
-	JLE         l308
+	JLE         l476
 	VADDPS      Z14, Z1, Z1
 	CMPQ        SI, $+0
-	JLE         l309
+	JLE         l477
 	VMOVUPS     (DI)(R8*1), Z4
 	VADDPS      Z4, Z1, Z1
 
-l309:
+l477:
 	VMOVUPS Z1, K1, (BX)(R8*1)
 
-l308:
+l476:
 	VFMADD231PS Z8, Z3, Z5
 	MOVLQSX     56(CX), R8
 	CMPQ        R8, $-1
-	JLE         l310
+	JLE         l478
 	VADDPS      Z14, Z5, Z5
 	CMPQ        SI, $+0
-	JLE         l311
+	JLE         l479
 	VMOVUPS     (DI)(R8*1), Z1
 	VADDPS      Z1, Z5, Z5
 
-l311:
+l479:
 	VMOVUPS Z5, K1, (BX)(R8*1)
 
-l310:
+l478:
 	VADDPS      Z0, Z12, Z0
 	VFMADD231PS Z9, Z2, Z0
 	MOVLQSX     60(CX), R8
 	CMPQ        R8, $-1
-	JLE         l312
+	JLE         l480
 	VADDPS      Z14, Z0, Z0
 	CMPQ        SI, $+0
-	JLE         l313
+	JLE         l481
 	VMOVUPS     (DI)(R8*1), Z1
 	VADDPS      Z1, Z0, Z0
 
-l313:
+l481:
 	VMOVUPS Z0, K1, (BX)(R8*1)
 
-l312:
+l480:
 	ADDQ $+64, DX
 	ADDQ $-16, 704(SP)
 	CMPQ 704(SP), $+0
-	JG   l281
+	JG   l449
 
-l280:
+l448:
 	MOVQ p_XTile+56(FP), DX
 	ADDQ DX, p_X+16(FP)
 	ADDQ $+64, CX
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l279
+	JG   l447
 
-l278:
+l446:
 	VZEROUPPER
 	RET
 
@@ -6444,16 +9382,16 @@ start:
 	ANDQ $-64, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l314
+	JLE  l482
 
-l315:
+l483:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 1472(SP)
 	MOVQ $+0, DX
 	CMPQ 1472(SP), $+0
-	JLE  l316
+	JLE  l484
 
-l317:
+l485:
 	MOVQ        1472(SP), BX
 	MOVQ        $+16, SI
 	MOVQ        $-1, DI
@@ -6665,86 +9603,86 @@ l317:
 	VMULPS      Z8, Z3, Z19
 	MOVLQSX     (CX), R8
 	CMPQ        R8, $-1
-	JLE         l318
+	JLE         l486
 	CMPQ        SI, $+0
-	JLE         l319
+	JLE         l487
 	VMOVUPS     (DI)(R8*1), Z22
 	VADDPS      Z22, Z19, Z19
 
-l319:
+l487:
 	VMOVUPS Z19, K1, (BX)(R8*1)
 
-l318:
+l486:
 	VMULPS      Z8, Z16, Z19
 	VFMADD231PS Z9, Z24, Z19
 	VFMADD231PS Z10, Z4, Z19
 	MOVLQSX     4(CX), R8
 	CMPQ        R8, $-1
-	JLE         l320
+	JLE         l488
 	CMPQ        SI, $+0
-	JLE         l321
+	JLE         l489
 	VMOVUPS     (DI)(R8*1), Z22
 	VADDPS      Z22, Z19, Z19
 
-l321:
+l489:
 	VMOVUPS Z19, K1, (BX)(R8*1)
 
-l320:
+l488:
 	VMULPS      Z11, Z3, Z19
 	VFMADD231PS Z9, Z13, Z19
 	VSUBPS      Z23, Z19, Z19
 	MOVLQSX     8(CX), R8
 	CMPQ        R8, $-1
-	JLE         l322
+	JLE         l490
 	CMPQ        SI, $+0
-	JLE         l323
+	JLE         l491
 	VMOVUPS     (DI)(R8*1), Z22
 	VADDPS      Z22, Z19, Z19
 
-l323:
+l491:
 	VMOVUPS Z19, K1, (BX)(R8*1)
 
-l322:
+l490:
 	VFMADD231PS Z11, Z16, Z24
 	VFMADD231PS Z12, Z4, Z24
 	MOVLQSX     12(CX), R8
 	CMPQ        R8, $-1
-	JLE         l324
+	JLE         l492
 	CMPQ        SI, $+0
-	JLE         l325
+	JLE         l493
 	VMOVUPS     (DI)(R8*1), Z4
 	VADDPS      Z4, Z24, Z24
 
-l325:
+l493:
 	VMOVUPS Z24, K1, (BX)(R8*1)
 
-l324:
+l492:
 	VADDPS  Z23, Z3, Z3
 	VADDPS  Z13, Z3, Z3
 	MOVLQSX 16(CX), R8
 	CMPQ    R8, $-1
-	JLE     l326
+	JLE     l494
 	CMPQ    SI, $+0
-	JLE     l327
+	JLE     l495
 	VMOVUPS (DI)(R8*1), Z4
 	VADDPS  Z4, Z3, Z3
 
-l327:
+l495:
 	VMOVUPS Z3, K1, (BX)(R8*1)
 
-l326:
+l494:
 	MOVLQSX 20(CX), R8
 	CMPQ    R8, $-1
-	JLE     l328
+	JLE     l496
 	CMPQ    SI, $+0
-	JLE     l329
+	JLE     l497
 	VMOVUPS (DI)(R8*1), Z3
 	VADDPS  Z3, Z16, Z16
 
-l329:
+l497:
 	VMOVUPS Z16, K1, (BX)(R8*1)
 
-l328:
+l496:
 	VMOVUPS 64(AX), Z3
 	VMOVUPS 448(AX), Z4
 	VMOVUPS 832(AX), Z13
@@ -6756,86 +9694,86 @@ l328:
 	VMULPS  Z8, Z3, Z13
 	MOVLQSX 24(CX), R8
 	CMPQ    R8, $-1
-	JLE     l330
+	JLE     l498
 	CMPQ    SI, $+0
-	JLE     l331
+	JLE     l499
 	VMOVUPS (DI)(R8*1), Z16
 	VADDPS  Z16, Z13, Z13
 
-l331:
+l499:
 	VMOVUPS Z13, K1, (BX)(R8*1)
 
-l330:
+l498:
 	VMULPS      Z8, Z17, Z13
 	VFMADD231PS Z9, Z22, Z13
 	VFMADD231PS Z10, Z6, Z13
 	MOVLQSX     28(CX), R8
 	CMPQ        R8, $-1
-	JLE         l332
+	JLE         l500
 	CMPQ        SI, $+0
-	JLE         l333
+	JLE         l501
 	VMOVUPS     (DI)(R8*1), Z16
 	VADDPS      Z16, Z13, Z13
 
-l333:
+l501:
 	VMOVUPS Z13, K1, (BX)(R8*1)
 
-l332:
+l500:
 	VMULPS      Z11, Z3, Z13
 	VFMADD231PS Z9, Z4, Z13
 	VSUBPS      Z19, Z13, Z13
 	MOVLQSX     32(CX), R8
 	CMPQ        R8, $-1
-	JLE         l334
+	JLE         l502
 	CMPQ        SI, $+0
-	JLE         l335
+	JLE         l503
 	VMOVUPS     (DI)(R8*1), Z16
 	VADDPS      Z16, Z13, Z13
 
-l335:
+l503:
 	VMOVUPS Z13, K1, (BX)(R8*1)
 
-l334:
+l502:
 	VFMADD231PS Z11, Z17, Z22
 	VFMADD231PS Z12, Z6, Z22
 	MOVLQSX     36(CX), R8
 	CMPQ        R8, $-1
-	JLE         l336
+	JLE         l504
 	CMPQ        SI, $+0
-	JLE         l337
+	JLE         l505
 	VMOVUPS     (DI)(R8*1), Z6
 	VADDPS      Z6, Z22, Z22
 
-l337:
+l505:
 	VMOVUPS Z22, K1, (BX)(R8*1)
 
-l336:
+l504:
 	VADDPS  Z19, Z3, Z3
 	VADDPS  Z4, Z3, Z3
 	MOVLQSX 40(CX), R8
 	CMPQ    R8, $-1
-	JLE     l338
+	JLE     l506
 	CMPQ    SI, $+0
-	JLE     l339
+	JLE     l507
 	VMOVUPS (DI)(R8*1), Z4
 	VADDPS  Z4, Z3, Z3
 
-l339:
+l507:
 	VMOVUPS Z3, K1, (BX)(R8*1)
 
-l338:
+l506:
 	MOVLQSX 44(CX), R8
 	CMPQ    R8, $-1
-	JLE     l340
+	JLE     l508
 	CMPQ    SI, $+0
-	JLE     l341
+	JLE     l509
 	VMOVUPS (DI)(R8*1), Z3
 	VADDPS  Z3, Z17, Z17
 
-l341:
+l509:
 	VMOVUPS Z17, K1, (BX)(R8*1)
 
-l340:
+l508:
 	VMOVUPS 128(AX), Z3
 	VMOVUPS 512(AX), Z4
 	VMOVUPS 896(AX), Z6
@@ -6847,86 +9785,86 @@ l340:
 	VMULPS  Z8, Z3, Z13
 	MOVLQSX 48(CX), R8
 	CMPQ    R8, $-1
-	JLE     l342
+	JLE     l510
 	CMPQ    SI, $+0
-	JLE     l343
+	JLE     l511
 	VMOVUPS (DI)(R8*1), Z15
 	VADDPS  Z15, Z13, Z13
 
-l343:
+l511:
 	VMOVUPS Z13, K1, (BX)(R8*1)
 
-l342:
+l510:
 	VMULPS      Z8, Z21, Z13
 	VFMADD231PS Z9, Z17, Z13
 	VFMADD231PS Z10, Z6, Z13
 	MOVLQSX     52(CX), R8
 	CMPQ        R8, $-1
-	JLE         l344
+	JLE         l512
 	CMPQ        SI, $+0
-	JLE         l345
+	JLE         l513
 	VMOVUPS     (DI)(R8*1), Z15
 	VADDPS      Z15, Z13, Z13
 
-l345:
+l513:
 	VMOVUPS Z13, K1, (BX)(R8*1)
 
-l344:
+l512:
 	VMULPS      Z11, Z3, Z13
 	VFMADD231PS Z9, Z4, Z13
 	VSUBPS      Z16, Z13, Z13
 	MOVLQSX     56(CX), R8
 	CMPQ        R8, $-1
-	JLE         l346
+	JLE         l514
 	CMPQ        SI, $+0
-	JLE         l347
+	JLE         l515
 	VMOVUPS     (DI)(R8*1), Z15
 	VADDPS      Z15, Z13, Z13
 
-l347:
+l515:
 	VMOVUPS Z13, K1, (BX)(R8*1)
 
-l346:
+l514:
 	VFMADD231PS Z11, Z21, Z17
 	VFMADD231PS Z12, Z6, Z17
 	MOVLQSX     60(CX), R8
 	CMPQ        R8, $-1
-	JLE         l348
+	JLE         l516
 	CMPQ        SI, $+0
-	JLE         l349
+	JLE         l517
 	VMOVUPS     (DI)(R8*1), Z6
 	VADDPS      Z6, Z17, Z17
 
-l349:
+l517:
 	VMOVUPS Z17, K1, (BX)(R8*1)
 
-l348:
+l516:
 	VADDPS  Z16, Z3, Z3
 	VADDPS  Z4, Z3, Z3
 	MOVLQSX 64(CX), R8
 	CMPQ    R8, $-1
-	JLE     l350
+	JLE     l518
 	CMPQ    SI, $+0
-	JLE     l351
+	JLE     l519
 	VMOVUPS (DI)(R8*1), Z4
 	VADDPS  Z4, Z3, Z3
 
-l351:
+l519:
 	VMOVUPS Z3, K1, (BX)(R8*1)
 
-l350:
+l518:
 	MOVLQSX 68(CX), R8
 	CMPQ    R8, $-1
-	JLE     l352
+	JLE     l520
 	CMPQ    SI, $+0
-	JLE     l353
+	JLE     l521
 	VMOVUPS (DI)(R8*1), Z3
 	VADDPS  Z3, Z21, Z21
 
-l353:
+l521:
 	VMOVUPS Z21, K1, (BX)(R8*1)
 
-l352:
+l520:
 	VMOVUPS 192(AX), Z3
 	VMOVUPS 576(AX), Z4
 	VMOVUPS 960(AX), Z6
@@ -6938,86 +9876,86 @@ l352:
 	VMULPS  Z8, Z3, Z13
 	MOVLQSX 72(CX), R8
 	CMPQ    R8, $-1
-	JLE     l354
+	JLE     l522
 	CMPQ    SI, $+0
-	JLE     l355
+	JLE     l523
 	VMOVUPS (DI)(R8*1), Z14
 	VADDPS  Z14, Z13, Z13
 
-l355:
+l523:
 	VMOVUPS Z13, K1, (BX)(R8*1)
 
-l354:
+l522:
 	VMULPS      Z8, Z20, Z13
 	VFMADD231PS Z9, Z16, Z13
 	VFMADD231PS Z10, Z6, Z13
 	MOVLQSX     76(CX), R8
 	CMPQ        R8, $-1
-	JLE         l356
+	JLE         l524
 	CMPQ        SI, $+0
-	JLE         l357
+	JLE         l525
 	VMOVUPS     (DI)(R8*1), Z14
 	VADDPS      Z14, Z13, Z13
 
-l357:
+l525:
 	VMOVUPS Z13, K1, (BX)(R8*1)
 
-l356:
+l524:
 	VMULPS      Z11, Z3, Z13
 	VFMADD231PS Z9, Z4, Z13
 	VSUBPS      Z15, Z13, Z13
 	MOVLQSX     80(CX), R8
 	CMPQ        R8, $-1
-	JLE         l358
+	JLE         l526
 	CMPQ        SI, $+0
-	JLE         l359
+	JLE         l527
 	VMOVUPS     (DI)(R8*1), Z14
 	VADDPS      Z14, Z13, Z13
 
-l359:
+l527:
 	VMOVUPS Z13, K1, (BX)(R8*1)
 
-l358:
+l526:
 	VFMADD231PS Z11, Z20, Z16
 	VFMADD231PS Z12, Z6, Z16
 	MOVLQSX     84(CX), R8
 	CMPQ        R8, $-1
-	JLE         l360
+	JLE         l528
 	CMPQ        SI, $+0
-	JLE         l361
+	JLE         l529
 	VMOVUPS     (DI)(R8*1), Z6
 	VADDPS      Z6, Z16, Z16
 
-l361:
+l529:
 	VMOVUPS Z16, K1, (BX)(R8*1)
 
-l360:
+l528:
 	VADDPS  Z15, Z3, Z3
 	VADDPS  Z4, Z3, Z3
 	MOVLQSX 88(CX), R8
 	CMPQ    R8, $-1
-	JLE     l362
+	JLE     l530
 	CMPQ    SI, $+0
-	JLE     l363
+	JLE     l531
 	VMOVUPS (DI)(R8*1), Z4
 	VADDPS  Z4, Z3, Z3
 
-l363:
+l531:
 	VMOVUPS Z3, K1, (BX)(R8*1)
 
-l362:
+l530:
 	MOVLQSX 92(CX), R8
 	CMPQ    R8, $-1
-	JLE     l364
+	JLE     l532
 	CMPQ    SI, $+0
-	JLE     l365
+	JLE     l533
 	VMOVUPS (DI)(R8*1), Z3
 	VADDPS  Z3, Z20, Z20
 
-l365:
+l533:
 	VMOVUPS Z20, K1, (BX)(R8*1)
 
-l364:
+l532:
 	VMOVUPS 256(AX), Z3
 	VMOVUPS 640(AX), Z4
 	VMOVUPS 1024(AX), Z6
@@ -7028,86 +9966,86 @@ l364:
 	VMULPS  Z8, Z3, Z1
 	MOVLQSX 96(CX), R8
 	CMPQ    R8, $-1
-	JLE     l366
+	JLE     l534
 	CMPQ    SI, $+0
-	JLE     l367
+	JLE     l535
 	VMOVUPS (DI)(R8*1), Z6
 	VADDPS  Z6, Z1, Z1
 
-l367:
+l535:
 	VMOVUPS Z1, K1, (BX)(R8*1)
 
-l366:
+l534:
 	VMULPS      Z8, Z2, Z1
 	VFMADD231PS Z9, Z14, Z1
 	VFMADD231PS Z10, Z0, Z1
 	MOVLQSX     100(CX), R8
 	CMPQ        R8, $-1
-	JLE         l368
+	JLE         l536
 	CMPQ        SI, $+0
-	JLE         l369
+	JLE         l537
 	VMOVUPS     (DI)(R8*1), Z6
 	VADDPS      Z6, Z1, Z1
 
-l369:
+l537:
 	VMOVUPS Z1, K1, (BX)(R8*1)
 
-l368:
+l536:
 	VMULPS      Z11, Z3, Z1
 	VFMADD231PS Z9, Z4, Z1
 	VSUBPS      Z13, Z1, Z1
 	MOVLQSX     104(CX), R8
 	CMPQ        R8, $-1
-	JLE         l370
+	JLE         l538
 	CMPQ        SI, $+0
-	JLE         l371
+	JLE         l539
 	VMOVUPS     (DI)(R8*1), Z6
 	VADDPS      Z6, Z1, Z1
 
-l371:
+l539:
 	VMOVUPS Z1, K1, (BX)(R8*1)
 
-l370:
+l538:
 	VFMADD231PS Z11, Z2, Z14
 	VFMADD231PS Z12, Z0, Z14
 	MOVLQSX     108(CX), R8
 	CMPQ        R8, $-1
-	JLE         l372
+	JLE         l540
 	CMPQ        SI, $+0
-	JLE         l373
+	JLE         l541
 	VMOVUPS     (DI)(R8*1), Z0
 	VADDPS      Z0, Z14, Z14
 
-l373:
+l541:
 	VMOVUPS Z14, K1, (BX)(R8*1)
 
-l372:
+l540:
 	VADDPS  Z13, Z3, Z0
 	VADDPS  Z4, Z0, Z0
 	MOVLQSX 112(CX), R8
 	CMPQ    R8, $-1
-	JLE     l374
+	JLE     l542
 	CMPQ    SI, $+0
-	JLE     l375
+	JLE     l543
 	VMOVUPS (DI)(R8*1), Z1
 	VADDPS  Z1, Z0, Z0
 
-l375:
+l543:
 	VMOVUPS Z0, K1, (BX)(R8*1)
 
-l374:
+l542:
 	MOVLQSX 116(CX), R8
 	CMPQ    R8, $-1
-	JLE     l376
+	JLE     l544
 	CMPQ    SI, $+0
-	JLE     l377
+	JLE     l545
 	VMOVUPS (DI)(R8*1), Z0
 	VADDPS  Z0, Z2, Z2
 
-l377:
+l545:
 	VMOVUPS Z2, K1, (BX)(R8*1)
 
-l376:
+l544:
 	VMOVUPS 320(AX), Z0
 	VMOVUPS 704(AX), Z1
 	VMOVUPS 1088(AX), Z2
@@ -7118,100 +10056,100 @@ l376:
 	VMULPS  Z8, Z0, Z5
 	MOVLQSX 120(CX), R8
 	CMPQ    R8, $-1
-	JLE     l378
+	JLE     l546
 	CMPQ    SI, $+0
-	JLE     l379
+	JLE     l547
 	VMOVUPS (DI)(R8*1), Z6
 	VADDPS  Z6, Z5, Z5
 
-l379:
+l547:
 	VMOVUPS Z5, K1, (BX)(R8*1)
 
-l378:
+l546:
 	VMULPS      Z8, Z18, Z5
 	VFMADD231PS Z9, Z4, Z5
 	VFMADD231PS Z10, Z2, Z5
 	MOVLQSX     124(CX), R8
 	CMPQ        R8, $-1
-	JLE         l380
+	JLE         l548
 	CMPQ        SI, $+0
-	JLE         l381
+	JLE         l549
 	VMOVUPS     (DI)(R8*1), Z6
 	VADDPS      Z6, Z5, Z5
 
-l381:
+l549:
 	VMOVUPS Z5, K1, (BX)(R8*1)
 
-l380:
+l548:
 	VMULPS      Z11, Z0, Z5
 	VFMADD231PS Z9, Z1, Z5
 	VSUBPS      Z3, Z5, Z5
 	MOVLQSX     128(CX), R8
 	CMPQ        R8, $-1
-	JLE         l382
+	JLE         l550
 	CMPQ        SI, $+0
-	JLE         l383
+	JLE         l551
 	VMOVUPS     (DI)(R8*1), Z6
 	VADDPS      Z6, Z5, Z5
 
-l383:
+l551:
 	VMOVUPS Z5, K1, (BX)(R8*1)
 
-l382:
+l550:
 	VFMADD231PS Z11, Z18, Z4
 	VFMADD231PS Z12, Z2, Z4
 	MOVLQSX     132(CX), R8
 	CMPQ        R8, $-1
-	JLE         l384
+	JLE         l552
 	CMPQ        SI, $+0
-	JLE         l385
+	JLE         l553
 	VMOVUPS     (DI)(R8*1), Z2
 	VADDPS      Z2, Z4, Z4
 
-l385:
+l553:
 	VMOVUPS Z4, K1, (BX)(R8*1)
 
-l384:
+l552:
 	VADDPS  Z3, Z0, Z0
 	VADDPS  Z1, Z0, Z0
 	MOVLQSX 136(CX), R8
 	CMPQ    R8, $-1
-	JLE     l386
+	JLE     l554
 	CMPQ    SI, $+0
-	JLE     l387
+	JLE     l555
 	VMOVUPS (DI)(R8*1), Z1
 	VADDPS  Z1, Z0, Z0
 
-l387:
+l555:
 	VMOVUPS Z0, K1, (BX)(R8*1)
 
-l386:
+l554:
 	MOVLQSX 140(CX), R8
 	CMPQ    R8, $-1
-	JLE     l388
+	JLE     l556
 	CMPQ    SI, $+0
-	JLE     l389
+	JLE     l557
 	VMOVUPS (DI)(R8*1), Z0
 	VADDPS  Z0, Z18, Z18
 
-l389:
+l557:
 	VMOVUPS Z18, K1, (BX)(R8*1)
 
-l388:
+l556:
 	ADDQ $+64, DX
 	ADDQ $-16, 1472(SP)
 	CMPQ 1472(SP), $+0
-	JG   l317
+	JG   l485
 
-l316:
+l484:
 	MOVQ p_XTile+56(FP), DX
 	ADDQ DX, p_X+16(FP)
 	ADDQ $+144, CX
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l315
+	JG   l483
 
-l314:
+l482:
 	VZEROUPPER
 	RET
 
@@ -7236,16 +10174,16 @@ start:
 	LEAQ 63(SP), AX
 	ANDQ $-64, AX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l390
+	JLE  l558
 
-l391:
+l559:
 	MOVQ p_Channels+8(FP), CX
 	MOVQ CX, 320(SP)
 	MOVQ $+0, CX
 	CMPQ 320(SP), $+0
-	JLE  l392
+	JLE  l560
 
-l393:
+l561:
 	MOVQ        320(SP), DX
 	MOVQ        $+16, BX
 	MOVQ        $-1, SI
@@ -7414,11 +10352,11 @@ l393:
 	VFMADD231PS Z9, Z21, Z18
 	VFMADD231PS Z10, Z23, Z18
 	CMPQ        DI, $+0
-	JLE         l394
+	JLE         l562
 	VMOVUPS     (R8)(BX*1), Z24
 	VADDPS      Z24, Z18, Z18
 
-l394:
+l562:
 	VMOVUPS     Z18, K1, (DX)(BX*1)
 	ADDQ        SI, BX
 	VMULPS      Z9, Z20, Z18
@@ -7426,21 +10364,21 @@ l394:
 	VFMADD231PS Z12, Z3, Z18
 	VFMADD231PS Z13, Z6, Z18
 	CMPQ        DI, $+0
-	JLE         l395
+	JLE         l563
 	VMOVUPS     (R8)(BX*1), Z1
 	VADDPS      Z1, Z18, Z18
 
-l395:
+l563:
 	VMOVUPS     Z18, K1, (DX)(BX*1)
 	ADDQ        SI, BX
 	VFMADD231PS Z9, Z21, Z15
 	VFMADD231PS Z11, Z23, Z15
 	CMPQ        DI, $+0
-	JLE         l396
+	JLE         l564
 	VMOVUPS     (R8)(BX*1), Z1
 	VADDPS      Z1, Z15, Z15
 
-l396:
+l564:
 	VMOVUPS     Z15, K1, (DX)(BX*1)
 	ADDQ        SI, BX
 	VMOVUPS     64(AX), Z1
@@ -7450,11 +10388,11 @@ l396:
 	VFMADD231PS Z9, Z3, Z1
 	VFMADD231PS Z10, Z6, Z1
 	CMPQ        DI, $+0
-	JLE         l397
+	JLE         l565
 	VMOVUPS     (R8)(BX*1), Z15
 	VADDPS      Z15, Z1, Z1
 
-l397:
+l565:
 	VMOVUPS     Z1, K1, (DX)(BX*1)
 	ADDQ        SI, BX
 	VMULPS      Z9, Z0, Z0
@@ -7462,21 +10400,21 @@ l397:
 	VFMADD231PS Z12, Z4, Z0
 	VFMADD231PS Z13, Z14, Z0
 	CMPQ        DI, $+0
-	JLE         l398
+	JLE         l566
 	VMOVUPS     (R8)(BX*1), Z1
 	VADDPS      Z1, Z0, Z0
 
-l398:
+l566:
 	VMOVUPS     Z0, K1, (DX)(BX*1)
 	ADDQ        SI, BX
 	VFMADD231PS Z9, Z3, Z17
 	VFMADD231PS Z11, Z6, Z17
 	CMPQ        DI, $+0
-	JLE         l399
+	JLE         l567
 	VMOVUPS     (R8)(BX*1), Z0
 	VADDPS      Z0, Z17, Z17
 
-l399:
+l567:
 	VMOVUPS     Z17, K1, (DX)(BX*1)
 	ADDQ        SI, BX
 	VMOVUPS     128(AX), Z0
@@ -7486,11 +10424,11 @@ l399:
 	VFMADD231PS Z9, Z1, Z0
 	VFMADD231PS Z10, Z2, Z0
 	CMPQ        DI, $+0
-	JLE         l400
+	JLE         l568
 	VMOVUPS     (R8)(BX*1), Z3
 	VADDPS      Z3, Z0, Z0
 
-l400:
+l568:
 	VMOVUPS     Z0, K1, (DX)(BX*1)
 	ADDQ        SI, BX
 	VMULPS      Z9, Z5, Z0
@@ -7498,44 +10436,44 @@ l400:
 	VFMADD231PS Z12, Z16, Z0
 	VFMADD231PS Z13, Z19, Z0
 	CMPQ        DI, $+0
-	JLE         l401
+	JLE         l569
 	VMOVUPS     (R8)(BX*1), Z3
 	VADDPS      Z3, Z0, Z0
 
-l401:
+l569:
 	VMOVUPS     Z0, K1, (DX)(BX*1)
 	ADDQ        SI, BX
 	VFMADD231PS Z9, Z1, Z22
 	VFMADD231PS Z11, Z2, Z22
 	CMPQ        DI, $+0
-	JLE         l402
+	JLE         l570
 	VMOVUPS     (R8)(BX*1), Z0
 	VADDPS      Z0, Z22, Z22
 
-l402:
+l570:
 	VMOVUPS Z22, K1, (DX)(BX*1)
 	ADDQ    SI, BX
 	ADDQ    $+64, CX
 	ADDQ    $-16, 320(SP)
 	CMPQ    320(SP), $+0
-	JG      l393
+	JG      l561
 
-l392:
+l560:
 	MOVQ p_XTile+56(FP), CX
 	ADDQ CX, p_X+16(FP)
 	MOVQ p_YTile+72(FP), CX
 	ADDQ CX, p_Y+24(FP)
 	CMPQ p_Addend+32(FP), $+0
-	JLE  l403
+	JLE  l571
 	MOVQ p_YTile+72(FP), CX
 	ADDQ CX, p_Addend+32(FP)
 
-l403:
+l571:
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l391
+	JG   l559
 
-l390:
+l558:
 	VZEROUPPER
 	RET
 
@@ -7562,16 +10500,16 @@ start:
 	ANDQ $-64, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l404
+	JLE  l572
 
-l405:
+l573:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 704(SP)
 	MOVQ $+0, DX
 	CMPQ 704(SP), $+0
-	JLE  l406
+	JLE  l574
 
-l407:
+l575:
 	MOVQ    704(SP), BX
 	MOVQ    $+16, SI
 	MOVQ    $-1, DI
@@ -7584,31 +10522,31 @@ l407:
 	VXORPS  Z0, Z0, Z0
 	MOVLQSX (CX), SI
 	CMPQ    SI, $-1
-	JLE     l408
+	JLE     l576
 	VMOVUPS (BX)(SI*1), Z0
 
-l408:
+l576:
 	VXORPS  Z1, Z1, Z1
 	MOVLQSX 4(CX), SI
 	CMPQ    SI, $-1
-	JLE     l409
+	JLE     l577
 	VMOVUPS (BX)(SI*1), Z1
 
-l409:
+l577:
 	VXORPS  Z2, Z2, Z2
 	MOVLQSX 8(CX), SI
 	CMPQ    SI, $-1
-	JLE     l410
+	JLE     l578
 	VMOVUPS (BX)(SI*1), Z2
 
-l410:
+l578:
 	VXORPS  Z3, Z3, Z3
 	MOVLQSX 12(CX), SI
 	CMPQ    SI, $-1
-	JLE     l411
+	JLE     l579
 	VMOVUPS (BX)(SI*1), Z3
 
-l411:
+l579:
 	VADDPS      Z2, Z0, Z4
 	VADDPS      Z3, Z1, Z5
 	VMOVUPS     Z0, Z6
@@ -7628,31 +10566,31 @@ l411:
 	VXORPS      Z0, Z0, Z0
 	MOVLQSX     16(CX), SI
 	CMPQ        SI, $-1
-	JLE         l412
+	JLE         l580
 	VMOVUPS     (BX)(SI*1), Z0
 
-l412:
+l580:
 	VXORPS  Z1, Z1, Z1
 	MOVLQSX 20(CX), SI
 	CMPQ    SI, $-1
-	JLE     l413
+	JLE     l581
 	VMOVUPS (BX)(SI*1), Z1
 
-l413:
+l581:
 	VXORPS  Z2, Z2, Z2
 	MOVLQSX 24(CX), SI
 	CMPQ    SI, $-1
-	JLE     l414
+	JLE     l582
 	VMOVUPS (BX)(SI*1), Z2
 
-l414:
+l582:
 	VXORPS  Z3, Z3, Z3
 	MOVLQSX 28(CX), SI
 	CMPQ    SI, $-1
-	JLE     l415
+	JLE     l583
 	VMOVUPS (BX)(SI*1), Z3
 
-l415:
+l583:
 	VADDPS      Z2, Z0, Z4
 	VADDPS      Z3, Z1, Z5
 	VMOVUPS     Z0, Z6
@@ -7670,31 +10608,31 @@ l415:
 	VXORPS      Z0, Z0, Z0
 	MOVLQSX     32(CX), SI
 	CMPQ        SI, $-1
-	JLE         l416
+	JLE         l584
 	VMOVUPS     (BX)(SI*1), Z0
 
-l416:
+l584:
 	VXORPS  Z1, Z1, Z1
 	MOVLQSX 36(CX), SI
 	CMPQ    SI, $-1
-	JLE     l417
+	JLE     l585
 	VMOVUPS (BX)(SI*1), Z1
 
-l417:
+l585:
 	VXORPS  Z2, Z2, Z2
 	MOVLQSX 40(CX), SI
 	CMPQ    SI, $-1
-	JLE     l418
+	JLE     l586
 	VMOVUPS (BX)(SI*1), Z2
 
-l418:
+l586:
 	VXORPS  Z4, Z4, Z4
 	MOVLQSX 44(CX), SI
 	CMPQ    SI, $-1
-	JLE     l419
+	JLE     l587
 	VMOVUPS (BX)(SI*1), Z4
 
-l419:
+l587:
 	VADDPS      Z2, Z0, Z5
 	VADDPS      Z4, Z1, Z10
 	VMOVUPS     Z0, Z11
@@ -7708,31 +10646,31 @@ l419:
 	VXORPS      Z1, Z1, Z1
 	MOVLQSX     48(CX), SI
 	CMPQ        SI, $-1
-	JLE         l420
+	JLE         l588
 	VMOVUPS     (BX)(SI*1), Z1
 
-l420:
+l588:
 	VXORPS  Z12, Z12, Z12
 	MOVLQSX 52(CX), SI
 	CMPQ    SI, $-1
-	JLE     l421
+	JLE     l589
 	VMOVUPS (BX)(SI*1), Z12
 
-l421:
+l589:
 	VXORPS  Z13, Z13, Z13
 	MOVLQSX 56(CX), SI
 	CMPQ    SI, $-1
-	JLE     l422
+	JLE     l590
 	VMOVUPS (BX)(SI*1), Z13
 
-l422:
+l590:
 	VXORPS  Z14, Z14, Z14
 	MOVLQSX 60(CX), SI
 	CMPQ    SI, $-1
-	JLE     l423
+	JLE     l591
 	VMOVUPS (BX)(SI*1), Z14
 
-l423:
+l591:
 	VADDPS      Z13, Z1, Z15
 	VADDPS      Z14, Z12, Z16
 	VMOVUPS     Z1, Z17
@@ -7892,17 +10830,17 @@ l423:
 	ADDQ        $+64, DX
 	ADDQ        $-16, 704(SP)
 	CMPQ        704(SP), $+0
-	JG          l407
+	JG          l575
 
-l406:
+l574:
 	ADDQ $+64, CX
 	MOVQ p_YTile+72(FP), DX
 	ADDQ DX, p_Y+24(FP)
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l405
+	JG   l573
 
-l404:
+l572:
 	VZEROUPPER
 	RET
 
@@ -7926,16 +10864,16 @@ start:
 	ANDQ $-64, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l424
+	JLE  l592
 
-l425:
+l593:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 448(SP)
 	MOVQ $+0, DX
 	CMPQ 448(SP), $+0
-	JLE  l426
+	JLE  l594
 
-l427:
+l595:
 	MOVQ    448(SP), BX
 	MOVQ    $+16, SI
 	MOVQ    $-1, DI
@@ -7948,31 +10886,31 @@ l427:
 	VXORPS  Z0, Z0, Z0
 	MOVLQSX (CX), SI
 	CMPQ    SI, $-1
-	JLE     l428
+	JLE     l596
 	VMOVUPS (BX)(SI*1), Z0
 
-l428:
+l596:
 	VXORPS  Z1, Z1, Z1
 	MOVLQSX 4(CX), SI
 	CMPQ    SI, $-1
-	JLE     l429
+	JLE     l597
 	VMOVUPS (BX)(SI*1), Z1
 
-l429:
+l597:
 	VXORPS  Z2, Z2, Z2
 	MOVLQSX 8(CX), SI
 	CMPQ    SI, $-1
-	JLE     l430
+	JLE     l598
 	VMOVUPS (BX)(SI*1), Z2
 
-l430:
+l598:
 	VXORPS  Z3, Z3, Z3
 	MOVLQSX 12(CX), SI
 	CMPQ    SI, $-1
-	JLE     l431
+	JLE     l599
 	VMOVUPS (BX)(SI*1), Z3
 
-l431:
+l599:
 	VSUBPS      Z2, Z1, Z4
 	VMOVUPS     Z2, Z5
 	VFMADD231PS Z6, Z0, Z5
@@ -7990,31 +10928,31 @@ l431:
 	VXORPS      Z0, Z0, Z0
 	MOVLQSX     16(CX), SI
 	CMPQ        SI, $-1
-	JLE         l432
+	JLE         l600
 	VMOVUPS     (BX)(SI*1), Z0
 
-l432:
+l600:
 	VXORPS  Z1, Z1, Z1
 	MOVLQSX 20(CX), SI
 	CMPQ    SI, $-1
-	JLE     l433
+	JLE     l601
 	VMOVUPS (BX)(SI*1), Z1
 
-l433:
+l601:
 	VXORPS  Z2, Z2, Z2
 	MOVLQSX 24(CX), SI
 	CMPQ    SI, $-1
-	JLE     l434
+	JLE     l602
 	VMOVUPS (BX)(SI*1), Z2
 
-l434:
+l602:
 	VXORPS  Z3, Z3, Z3
 	MOVLQSX 28(CX), SI
 	CMPQ    SI, $-1
-	JLE     l435
+	JLE     l603
 	VMOVUPS (BX)(SI*1), Z3
 
-l435:
+l603:
 	VSUBPS      Z2, Z1, Z4
 	VMOVUPS     Z2, Z5
 	VFMADD231PS Z6, Z0, Z5
@@ -8028,31 +10966,31 @@ l435:
 	VXORPS      Z1, Z1, Z1
 	MOVLQSX     32(CX), SI
 	CMPQ        SI, $-1
-	JLE         l436
+	JLE         l604
 	VMOVUPS     (BX)(SI*1), Z1
 
-l436:
+l604:
 	VXORPS  Z2, Z2, Z2
 	MOVLQSX 36(CX), SI
 	CMPQ    SI, $-1
-	JLE     l437
+	JLE     l605
 	VMOVUPS (BX)(SI*1), Z2
 
-l437:
+l605:
 	VXORPS  Z11, Z11, Z11
 	MOVLQSX 40(CX), SI
 	CMPQ    SI, $-1
-	JLE     l438
+	JLE     l606
 	VMOVUPS (BX)(SI*1), Z11
 
-l438:
+l606:
 	VXORPS  Z12, Z12, Z12
 	MOVLQSX 44(CX), SI
 	CMPQ    SI, $-1
-	JLE     l439
+	JLE     l607
 	VMOVUPS (BX)(SI*1), Z12
 
-l439:
+l607:
 	VSUBPS      Z11, Z2, Z13
 	VMOVUPS     Z11, Z14
 	VFMADD231PS Z6, Z1, Z14
@@ -8065,31 +11003,31 @@ l439:
 	VXORPS      Z2, Z2, Z2
 	MOVLQSX     48(CX), SI
 	CMPQ        SI, $-1
-	JLE         l440
+	JLE         l608
 	VMOVUPS     (BX)(SI*1), Z2
 
-l440:
+l608:
 	VXORPS  Z11, Z11, Z11
 	MOVLQSX 52(CX), SI
 	CMPQ    SI, $-1
-	JLE     l441
+	JLE     l609
 	VMOVUPS (BX)(SI*1), Z11
 
-l441:
+l609:
 	VXORPS  Z16, Z16, Z16
 	MOVLQSX 56(CX), SI
 	CMPQ    SI, $-1
-	JLE     l442
+	JLE     l610
 	VMOVUPS (BX)(SI*1), Z16
 
-l442:
+l610:
 	VXORPS  Z17, Z17, Z17
 	MOVLQSX 60(CX), SI
 	CMPQ    SI, $-1
-	JLE     l443
+	JLE     l611
 	VMOVUPS (BX)(SI*1), Z17
 
-l443:
+l611:
 	VSUBPS      Z16, Z11, Z18
 	VMOVUPS     Z16, Z19
 	VFMADD231PS Z6, Z2, Z19
@@ -8207,17 +11145,17 @@ l443:
 	ADDQ        $+64, DX
 	ADDQ        $-16, 448(SP)
 	CMPQ        448(SP), $+0
-	JG          l427
+	JG          l595
 
-l426:
+l594:
 	ADDQ $+64, CX
 	MOVQ p_YTile+72(FP), DX
 	ADDQ DX, p_Y+24(FP)
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l425
+	JG   l593
 
-l424:
+l592:
 	VZEROUPPER
 	RET
 
@@ -8262,16 +11200,16 @@ start:
 	LEAQ 63(SP), AX
 	ANDQ $-64, AX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l444
+	JLE  l612
 
-l445:
+l613:
 	MOVQ p_Channels+8(FP), CX
 	MOVQ CX, 128(SP)
 	MOVQ $+0, CX
 	CMPQ 128(SP), $+0
-	JLE  l446
+	JLE  l614
 
-l447:
+l615:
 	MOVQ        128(SP), DX
 	MOVQ        $+16, BX
 	MOVQ        $-1, SI
@@ -8440,18 +11378,18 @@ l447:
 	ADDQ        $+64, CX
 	ADDQ        $-16, 128(SP)
 	CMPQ        128(SP), $+0
-	JG          l447
+	JG          l615
 
-l446:
+l614:
 	MOVQ p_XTile+56(FP), CX
 	ADDQ CX, p_X+16(FP)
 	MOVQ p_YTile+72(FP), CX
 	ADDQ CX, p_Y+24(FP)
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l445
+	JG   l613
 
-l444:
+l612:
 	VZEROUPPER
 	RET
 
@@ -8478,16 +11416,16 @@ start:
 	ANDQ $-64, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l448
+	JLE  l616
 
-l449:
+l617:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 448(SP)
 	MOVQ $+0, DX
 	CMPQ 448(SP), $+0
-	JLE  l450
+	JLE  l618
 
-l451:
+l619:
 	MOVQ        448(SP), BX
 	MOVQ        $+16, SI
 	MOVQ        $-1, DI
@@ -8620,62 +11558,62 @@ l451:
 	VADDPS      Z20, Z4, Z4
 	MOVLQSX     (CX), R8
 	CMPQ        R8, $-1
-	JLE         l452
+	JLE         l620
 	VADDPS      Z14, Z4, Z4
 	CMPQ        SI, $+0
-	JLE         l453
+	JLE         l621
 	VMOVUPS     (DI)(R8*1), Z17
 	VADDPS      Z17, Z4, Z4
 
-l453:
+l621:
 	VMOVUPS Z4, K1, (BX)(R8*1)
 
-l452:
+l620:
 	VMOVUPS     Z18, Z4
 	VFMADD231PS Z6, Z2, Z4
 	MOVLQSX     4(CX), R8
 	CMPQ        R8, $-1
-	JLE         l454
+	JLE         l622
 	VADDPS      Z14, Z4, Z4
 	CMPQ        SI, $+0
-	JLE         l455
+	JLE         l623
 	VMOVUPS     (DI)(R8*1), Z17
 	VADDPS      Z17, Z4, Z4
 
-l455:
+l623:
 	VMOVUPS Z4, K1, (BX)(R8*1)
 
-l454:
+l622:
 	VMOVUPS     Z18, Z4
 	VFMADD231PS Z7, Z20, Z4
 	MOVLQSX     8(CX), R8
 	CMPQ        R8, $-1
-	JLE         l456
+	JLE         l624
 	VADDPS      Z14, Z4, Z4
 	CMPQ        SI, $+0
-	JLE         l457
+	JLE         l625
 	VMOVUPS     (DI)(R8*1), Z17
 	VADDPS      Z17, Z4, Z4
 
-l457:
+l625:
 	VMOVUPS Z4, K1, (BX)(R8*1)
 
-l456:
+l624:
 	VADDPS      Z10, Z18, Z4
 	VFMADD231PS Z8, Z2, Z4
 	MOVLQSX     12(CX), R8
 	CMPQ        R8, $-1
-	JLE         l458
+	JLE         l626
 	VADDPS      Z14, Z4, Z4
 	CMPQ        SI, $+0
-	JLE         l459
+	JLE         l627
 	VMOVUPS     (DI)(R8*1), Z2
 	VADDPS      Z2, Z4, Z4
 
-l459:
+l627:
 	VMOVUPS Z4, K1, (BX)(R8*1)
 
-l458:
+l626:
 	VMOVUPS 64(AX), Z2
 	VMOVUPS 320(AX), Z4
 	VADDPS  Z12, Z5, Z10
@@ -8684,62 +11622,62 @@ l458:
 	VADDPS  Z10, Z2, Z2
 	MOVLQSX 16(CX), R8
 	CMPQ    R8, $-1
-	JLE     l460
+	JLE     l628
 	VADDPS  Z14, Z2, Z2
 	CMPQ    SI, $+0
-	JLE     l461
+	JLE     l629
 	VMOVUPS (DI)(R8*1), Z12
 	VADDPS  Z12, Z2, Z2
 
-l461:
+l629:
 	VMOVUPS Z2, K1, (BX)(R8*1)
 
-l460:
+l628:
 	VMOVUPS     Z4, Z2
 	VFMADD231PS Z6, Z5, Z2
 	MOVLQSX     20(CX), R8
 	CMPQ        R8, $-1
-	JLE         l462
+	JLE         l630
 	VADDPS      Z14, Z2, Z2
 	CMPQ        SI, $+0
-	JLE         l463
+	JLE         l631
 	VMOVUPS     (DI)(R8*1), Z12
 	VADDPS      Z12, Z2, Z2
 
-l463:
+l631:
 	VMOVUPS Z2, K1, (BX)(R8*1)
 
-l462:
+l630:
 	VMOVUPS     Z4, Z2
 	VFMADD231PS Z7, Z10, Z2
 	MOVLQSX     24(CX), R8
 	CMPQ        R8, $-1
-	JLE         l464
+	JLE         l632
 	VADDPS      Z14, Z2, Z2
 	CMPQ        SI, $+0
-	JLE         l465
+	JLE         l633
 	VMOVUPS     (DI)(R8*1), Z10
 	VADDPS      Z10, Z2, Z2
 
-l465:
+l633:
 	VMOVUPS Z2, K1, (BX)(R8*1)
 
-l464:
+l632:
 	VADDPS      Z16, Z4, Z2
 	VFMADD231PS Z8, Z5, Z2
 	MOVLQSX     28(CX), R8
 	CMPQ        R8, $-1
-	JLE         l466
+	JLE         l634
 	VADDPS      Z14, Z2, Z2
 	CMPQ        SI, $+0
-	JLE         l467
+	JLE         l635
 	VMOVUPS     (DI)(R8*1), Z4
 	VADDPS      Z4, Z2, Z2
 
-l467:
+l635:
 	VMOVUPS Z2, K1, (BX)(R8*1)
 
-l466:
+l634:
 	VMOVUPS 128(AX), Z2
 	VADDPS  Z15, Z11, Z4
 	VSUBPS  Z15, Z11, Z5
@@ -8747,62 +11685,62 @@ l466:
 	VADDPS  Z4, Z2, Z2
 	MOVLQSX 32(CX), R8
 	CMPQ    R8, $-1
-	JLE     l468
+	JLE     l636
 	VADDPS  Z14, Z2, Z2
 	CMPQ    SI, $+0
-	JLE     l469
+	JLE     l637
 	VMOVUPS (DI)(R8*1), Z10
 	VADDPS  Z10, Z2, Z2
 
-l469:
+l637:
 	VMOVUPS Z2, K1, (BX)(R8*1)
 
-l468:
+l636:
 	VMOVUPS     Z0, Z2
 	VFMADD231PS Z6, Z5, Z2
 	MOVLQSX     36(CX), R8
 	CMPQ        R8, $-1
-	JLE         l470
+	JLE         l638
 	VADDPS      Z14, Z2, Z2
 	CMPQ        SI, $+0
-	JLE         l471
+	JLE         l639
 	VMOVUPS     (DI)(R8*1), Z10
 	VADDPS      Z10, Z2, Z2
 
-l471:
+l639:
 	VMOVUPS Z2, K1, (BX)(R8*1)
 
-l470:
+l638:
 	VMOVUPS     Z0, Z2
 	VFMADD231PS Z7, Z4, Z2
 	MOVLQSX     40(CX), R8
 	CMPQ        R8, $-1
-	JLE         l472
+	JLE         l640
 	VADDPS      Z14, Z2, Z2
 	CMPQ        SI, $+0
-	JLE         l473
+	JLE         l641
 	VMOVUPS     (DI)(R8*1), Z4
 	VADDPS      Z4, Z2, Z2
 
-l473:
+l641:
 	VMOVUPS Z2, K1, (BX)(R8*1)
 
-l472:
+l640:
 	VADDPS      Z19, Z0, Z0
 	VFMADD231PS Z8, Z5, Z0
 	MOVLQSX     44(CX), R8
 	CMPQ        R8, $-1
-	JLE         l474
+	JLE         l642
 	VADDPS      Z14, Z0, Z0
 	CMPQ        SI, $+0
-	JLE         l475
+	JLE         l643
 	VMOVUPS     (DI)(R8*1), Z2
 	VADDPS      Z2, Z0, Z0
 
-l475:
+l643:
 	VMOVUPS Z0, K1, (BX)(R8*1)
 
-l474:
+l642:
 	VMOVUPS 192(AX), Z0
 	VADDPS  Z9, Z3, Z2
 	VSUBPS  Z9, Z3, Z3
@@ -8810,76 +11748,76 @@ l474:
 	VADDPS  Z2, Z0, Z0
 	MOVLQSX 48(CX), R8
 	CMPQ    R8, $-1
-	JLE     l476
+	JLE     l644
 	VADDPS  Z14, Z0, Z0
 	CMPQ    SI, $+0
-	JLE     l477
+	JLE     l645
 	VMOVUPS (DI)(R8*1), Z4
 	VADDPS  Z4, Z0, Z0
 
-l477:
+l645:
 	VMOVUPS Z0, K1, (BX)(R8*1)
 
-l476:
+l644:
 	VMOVUPS     Z1, Z0
 	VFMADD231PS Z6, Z3, Z0
 	MOVLQSX     52(CX), R8
 	CMPQ        R8, $-1
-	JLE         l478
+	JLE         l646
 	VADDPS      Z14, Z0, Z0
 	CMPQ        SI, $+0
-	JLE         l479
+	JLE         l647
 	VMOVUPS     (DI)(R8*1), Z4
 	VADDPS      Z4, Z0, Z0
 
-l479:
+l647:
 	VMOVUPS Z0, K1, (BX)(R8*1)
 
-l478:
+l646:
 	VMOVUPS     Z1, Z0
 	VFMADD231PS Z7, Z2, Z0
 	MOVLQSX     56(CX), R8
 	CMPQ        R8, $-1
-	JLE         l480
+	JLE         l648
 	VADDPS      Z14, Z0, Z0
 	CMPQ        SI, $+0
-	JLE         l481
+	JLE         l649
 	VMOVUPS     (DI)(R8*1), Z2
 	VADDPS      Z2, Z0, Z0
 
-l481:
+l649:
 	VMOVUPS Z0, K1, (BX)(R8*1)
 
-l480:
+l648:
 	VADDPS      Z13, Z1, Z0
 	VFMADD231PS Z8, Z3, Z0
 	MOVLQSX     60(CX), R8
 	CMPQ        R8, $-1
-	JLE         l482
+	JLE         l650
 	VADDPS      Z14, Z0, Z0
 	CMPQ        SI, $+0
-	JLE         l483
+	JLE         l651
 	VMOVUPS     (DI)(R8*1), Z1
 	VADDPS      Z1, Z0, Z0
 
-l483:
+l651:
 	VMOVUPS Z0, K1, (BX)(R8*1)
 
-l482:
+l650:
 	ADDQ $+64, DX
 	ADDQ $-16, 448(SP)
 	CMPQ 448(SP), $+0
-	JG   l451
+	JG   l619
 
-l450:
+l618:
 	MOVQ p_XTile+56(FP), DX
 	ADDQ DX, p_X+16(FP)
 	ADDQ $+64, CX
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l449
+	JG   l617
 
-l448:
+l616:
 	VZEROUPPER
 	RET
 
@@ -8903,16 +11841,16 @@ start:
 	ANDQ $-64, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l484
+	JLE  l652
 
-l485:
+l653:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 448(SP)
 	MOVQ $+0, DX
 	CMPQ 448(SP), $+0
-	JLE  l486
+	JLE  l654
 
-l487:
+l655:
 	MOVQ        448(SP), BX
 	MOVQ        $+16, SI
 	MOVQ        $-1, DI
@@ -9036,248 +11974,248 @@ l487:
 	VMULPS      Z6, Z14, Z3
 	MOVLQSX     (CX), R8
 	CMPQ        R8, $-1
-	JLE         l488
+	JLE         l656
 	CMPQ        SI, $+0
-	JLE         l489
+	JLE         l657
 	VMOVUPS     (DI)(R8*1), Z21
 	VADDPS      Z21, Z3, Z3
 
-l489:
+l657:
 	VMOVUPS Z3, K1, (BX)(R8*1)
 
-l488:
+l656:
 	VMOVUPS     Z13, Z3
 	VFMADD231PS Z7, Z14, Z3
 	VFMADD231PS Z8, Z18, Z3
 	VFMADD231PS Z6, Z17, Z3
 	MOVLQSX     4(CX), R8
 	CMPQ        R8, $-1
-	JLE         l490
+	JLE         l658
 	CMPQ        SI, $+0
-	JLE         l491
+	JLE         l659
 	VMOVUPS     (DI)(R8*1), Z21
 	VADDPS      Z21, Z3, Z3
 
-l491:
+l659:
 	VMOVUPS Z3, K1, (BX)(R8*1)
 
-l490:
+l658:
 	VFMADD231PS Z9, Z18, Z14
 	VFMADD231PS Z7, Z17, Z14
 	VSUBPS      Z13, Z14, Z3
 	MOVLQSX     8(CX), R8
 	CMPQ        R8, $-1
-	JLE         l492
+	JLE         l660
 	CMPQ        SI, $+0
-	JLE         l493
+	JLE         l661
 	VMOVUPS     (DI)(R8*1), Z13
 	VADDPS      Z13, Z3, Z3
 
-l493:
+l661:
 	VMOVUPS Z3, K1, (BX)(R8*1)
 
-l492:
+l660:
 	MOVLQSX 12(CX), R8
 	CMPQ    R8, $-1
-	JLE     l494
+	JLE     l662
 	CMPQ    SI, $+0
-	JLE     l495
+	JLE     l663
 	VMOVUPS (DI)(R8*1), Z3
 	VADDPS  Z3, Z17, Z17
 
-l495:
+l663:
 	VMOVUPS Z17, K1, (BX)(R8*1)
 
-l494:
+l662:
 	VMOVUPS     64(AX), Z3
 	VMOVUPS     320(AX), Z13
 	VFMADD231PS Z5, Z12, Z16
 	VMULPS      Z6, Z3, Z12
 	MOVLQSX     16(CX), R8
 	CMPQ        R8, $-1
-	JLE         l496
+	JLE         l664
 	CMPQ        SI, $+0
-	JLE         l497
+	JLE         l665
 	VMOVUPS     (DI)(R8*1), Z14
 	VADDPS      Z14, Z12, Z12
 
-l497:
+l665:
 	VMOVUPS Z12, K1, (BX)(R8*1)
 
-l496:
+l664:
 	VMOVUPS     Z16, Z12
 	VFMADD231PS Z7, Z3, Z12
 	VFMADD231PS Z8, Z13, Z12
 	VFMADD231PS Z6, Z20, Z12
 	MOVLQSX     20(CX), R8
 	CMPQ        R8, $-1
-	JLE         l498
+	JLE         l666
 	CMPQ        SI, $+0
-	JLE         l499
+	JLE         l667
 	VMOVUPS     (DI)(R8*1), Z14
 	VADDPS      Z14, Z12, Z12
 
-l499:
+l667:
 	VMOVUPS Z12, K1, (BX)(R8*1)
 
-l498:
+l666:
 	VFMADD231PS Z9, Z13, Z3
 	VFMADD231PS Z7, Z20, Z3
 	VSUBPS      Z16, Z3, Z3
 	MOVLQSX     24(CX), R8
 	CMPQ        R8, $-1
-	JLE         l500
+	JLE         l668
 	CMPQ        SI, $+0
-	JLE         l501
+	JLE         l669
 	VMOVUPS     (DI)(R8*1), Z12
 	VADDPS      Z12, Z3, Z3
 
-l501:
+l669:
 	VMOVUPS Z3, K1, (BX)(R8*1)
 
-l500:
+l668:
 	MOVLQSX 28(CX), R8
 	CMPQ    R8, $-1
-	JLE     l502
+	JLE     l670
 	CMPQ    SI, $+0
-	JLE     l503
+	JLE     l671
 	VMOVUPS (DI)(R8*1), Z3
 	VADDPS  Z3, Z20, Z20
 
-l503:
+l671:
 	VMOVUPS Z20, K1, (BX)(R8*1)
 
-l502:
+l670:
 	VMOVUPS     128(AX), Z3
 	VFMADD231PS Z5, Z1, Z2
 	VMULPS      Z6, Z3, Z1
 	MOVLQSX     32(CX), R8
 	CMPQ        R8, $-1
-	JLE         l504
+	JLE         l672
 	CMPQ        SI, $+0
-	JLE         l505
+	JLE         l673
 	VMOVUPS     (DI)(R8*1), Z12
 	VADDPS      Z12, Z1, Z1
 
-l505:
+l673:
 	VMOVUPS Z1, K1, (BX)(R8*1)
 
-l504:
+l672:
 	VMOVUPS     Z2, Z1
 	VFMADD231PS Z7, Z3, Z1
 	VFMADD231PS Z8, Z0, Z1
 	VFMADD231PS Z6, Z10, Z1
 	MOVLQSX     36(CX), R8
 	CMPQ        R8, $-1
-	JLE         l506
+	JLE         l674
 	CMPQ        SI, $+0
-	JLE         l507
+	JLE         l675
 	VMOVUPS     (DI)(R8*1), Z12
 	VADDPS      Z12, Z1, Z1
 
-l507:
+l675:
 	VMOVUPS Z1, K1, (BX)(R8*1)
 
-l506:
+l674:
 	VFMADD231PS Z9, Z0, Z3
 	VFMADD231PS Z7, Z10, Z3
 	VSUBPS      Z2, Z3, Z0
 	MOVLQSX     40(CX), R8
 	CMPQ        R8, $-1
-	JLE         l508
+	JLE         l676
 	CMPQ        SI, $+0
-	JLE         l509
+	JLE         l677
 	VMOVUPS     (DI)(R8*1), Z1
 	VADDPS      Z1, Z0, Z0
 
-l509:
+l677:
 	VMOVUPS Z0, K1, (BX)(R8*1)
 
-l508:
+l676:
 	MOVLQSX 44(CX), R8
 	CMPQ    R8, $-1
-	JLE     l510
+	JLE     l678
 	CMPQ    SI, $+0
-	JLE     l511
+	JLE     l679
 	VMOVUPS (DI)(R8*1), Z0
 	VADDPS  Z0, Z10, Z10
 
-l511:
+l679:
 	VMOVUPS Z10, K1, (BX)(R8*1)
 
-l510:
+l678:
 	VMOVUPS     192(AX), Z0
 	VFMADD231PS Z5, Z11, Z15
 	VMULPS      Z6, Z0, Z1
 	MOVLQSX     48(CX), R8
 	CMPQ        R8, $-1
-	JLE         l512
+	JLE         l680
 	CMPQ        SI, $+0
-	JLE         l513
+	JLE         l681
 	VMOVUPS     (DI)(R8*1), Z2
 	VADDPS      Z2, Z1, Z1
 
-l513:
+l681:
 	VMOVUPS Z1, K1, (BX)(R8*1)
 
-l512:
+l680:
 	VMOVUPS     Z15, Z1
 	VFMADD231PS Z7, Z0, Z1
 	VFMADD231PS Z8, Z4, Z1
 	VFMADD231PS Z6, Z19, Z1
 	MOVLQSX     52(CX), R8
 	CMPQ        R8, $-1
-	JLE         l514
+	JLE         l682
 	CMPQ        SI, $+0
-	JLE         l515
+	JLE         l683
 	VMOVUPS     (DI)(R8*1), Z2
 	VADDPS      Z2, Z1, Z1
 
-l515:
+l683:
 	VMOVUPS Z1, K1, (BX)(R8*1)
 
-l514:
+l682:
 	VFMADD231PS Z9, Z4, Z0
 	VFMADD231PS Z7, Z19, Z0
 	VSUBPS      Z15, Z0, Z0
 	MOVLQSX     56(CX), R8
 	CMPQ        R8, $-1
-	JLE         l516
+	JLE         l684
 	CMPQ        SI, $+0
-	JLE         l517
+	JLE         l685
 	VMOVUPS     (DI)(R8*1), Z1
 	VADDPS      Z1, Z0, Z0
 
-l517:
+l685:
 	VMOVUPS Z0, K1, (BX)(R8*1)
 
-l516:
+l684:
 	MOVLQSX 60(CX), R8
 	CMPQ    R8, $-1
-	JLE     l518
+	JLE     l686
 	CMPQ    SI, $+0
-	JLE     l519
+	JLE     l687
 	VMOVUPS (DI)(R8*1), Z0
 	VADDPS  Z0, Z19, Z19
 
-l519:
+l687:
 	VMOVUPS Z19, K1, (BX)(R8*1)
 
-l518:
+l686:
 	ADDQ $+64, DX
 	ADDQ $-16, 448(SP)
 	CMPQ 448(SP), $+0
-	JG   l487
+	JG   l655
 
-l486:
+l654:
 	MOVQ p_XTile+56(FP), DX
 	ADDQ DX, p_X+16(FP)
 	ADDQ $+64, CX
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l485
+	JG   l653
 
-l484:
+l652:
 	VZEROUPPER
 	RET
 
@@ -9302,16 +12240,16 @@ start:
 	LEAQ 63(SP), AX
 	ANDQ $-64, AX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l520
+	JLE  l688
 
-l521:
+l689:
 	MOVQ p_Channels+8(FP), CX
 	MOVQ CX, 128(SP)
 	MOVQ $+0, CX
 	CMPQ 128(SP), $+0
-	JLE  l522
+	JLE  l690
 
-l523:
+l691:
 	MOVQ        128(SP), DX
 	MOVQ        $+16, BX
 	MOVQ        $-1, SI
@@ -9432,32 +12370,32 @@ l523:
 	VFMADD231PS Z7, Z1, Z13
 	VFMADD231PS Z8, Z16, Z13
 	CMPQ        DI, $+0
-	JLE         l524
+	JLE         l692
 	VMOVUPS     (R8)(BX*1), Z19
 	VADDPS      Z19, Z13, Z13
 
-l524:
+l692:
 	VMOVUPS     Z13, K1, (DX)(BX*1)
 	ADDQ        SI, BX
 	VMULPS      Z7, Z1, Z13
 	VFMADD231PS Z9, Z2, Z13
 	VFMADD231PS Z10, Z3, Z13
 	CMPQ        DI, $+0
-	JLE         l525
+	JLE         l693
 	VMOVUPS     (R8)(BX*1), Z2
 	VADDPS      Z2, Z13, Z13
 
-l525:
+l693:
 	VMOVUPS     Z13, K1, (DX)(BX*1)
 	ADDQ        SI, BX
 	VFMADD231PS Z7, Z1, Z5
 	VFMADD231PS Z11, Z16, Z5
 	CMPQ        DI, $+0
-	JLE         l526
+	JLE         l694
 	VMOVUPS     (R8)(BX*1), Z1
 	VADDPS      Z1, Z5, Z5
 
-l526:
+l694:
 	VMOVUPS     Z5, K1, (DX)(BX*1)
 	ADDQ        SI, BX
 	VADDPS      Z20, Z17, Z1
@@ -9465,32 +12403,32 @@ l526:
 	VFMADD231PS Z7, Z14, Z0
 	VFMADD231PS Z8, Z1, Z0
 	CMPQ        DI, $+0
-	JLE         l527
+	JLE         l695
 	VMOVUPS     (R8)(BX*1), Z2
 	VADDPS      Z2, Z0, Z0
 
-l527:
+l695:
 	VMOVUPS     Z0, K1, (DX)(BX*1)
 	ADDQ        SI, BX
 	VMULPS      Z7, Z14, Z0
 	VFMADD231PS Z9, Z17, Z0
 	VFMADD231PS Z10, Z20, Z0
 	CMPQ        DI, $+0
-	JLE         l528
+	JLE         l696
 	VMOVUPS     (R8)(BX*1), Z2
 	VADDPS      Z2, Z0, Z0
 
-l528:
+l696:
 	VMOVUPS     Z0, K1, (DX)(BX*1)
 	ADDQ        SI, BX
 	VFMADD231PS Z7, Z14, Z23
 	VFMADD231PS Z11, Z1, Z23
 	CMPQ        DI, $+0
-	JLE         l529
+	JLE         l697
 	VMOVUPS     (R8)(BX*1), Z0
 	VADDPS      Z0, Z23, Z23
 
-l529:
+l697:
 	VMOVUPS     Z23, K1, (DX)(BX*1)
 	ADDQ        SI, BX
 	VADDPS      Z18, Z15, Z0
@@ -9498,55 +12436,55 @@ l529:
 	VFMADD231PS Z7, Z12, Z1
 	VFMADD231PS Z8, Z0, Z1
 	CMPQ        DI, $+0
-	JLE         l530
+	JLE         l698
 	VMOVUPS     (R8)(BX*1), Z2
 	VADDPS      Z2, Z1, Z1
 
-l530:
+l698:
 	VMOVUPS     Z1, K1, (DX)(BX*1)
 	ADDQ        SI, BX
 	VMULPS      Z7, Z12, Z1
 	VFMADD231PS Z9, Z15, Z1
 	VFMADD231PS Z10, Z18, Z1
 	CMPQ        DI, $+0
-	JLE         l531
+	JLE         l699
 	VMOVUPS     (R8)(BX*1), Z2
 	VADDPS      Z2, Z1, Z1
 
-l531:
+l699:
 	VMOVUPS     Z1, K1, (DX)(BX*1)
 	ADDQ        SI, BX
 	VFMADD231PS Z7, Z12, Z21
 	VFMADD231PS Z11, Z0, Z21
 	CMPQ        DI, $+0
-	JLE         l532
+	JLE         l700
 	VMOVUPS     (R8)(BX*1), Z0
 	VADDPS      Z0, Z21, Z21
 
-l532:
+l700:
 	VMOVUPS Z21, K1, (DX)(BX*1)
 	ADDQ    SI, BX
 	ADDQ    $+64, CX
 	ADDQ    $-16, 128(SP)
 	CMPQ    128(SP), $+0
-	JG      l523
+	JG      l691
 
-l522:
+l690:
 	MOVQ p_XTile+56(FP), CX
 	ADDQ CX, p_X+16(FP)
 	MOVQ p_YTile+72(FP), CX
 	ADDQ CX, p_Y+24(FP)
 	CMPQ p_Addend+32(FP), $+0
-	JLE  l533
+	JLE  l701
 	MOVQ p_YTile+72(FP), CX
 	ADDQ CX, p_Addend+32(FP)
 
-l533:
+l701:
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l521
+	JG   l689
 
-l520:
+l688:
 	VZEROUPPER
 	RET
 
@@ -9573,16 +12511,16 @@ start:
 	ANDQ $-64, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l534
+	JLE  l702
 
-l535:
+l703:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 448(SP)
 	MOVQ $+0, DX
 	CMPQ 448(SP), $+0
-	JLE  l536
+	JLE  l704
 
-l537:
+l705:
 	MOVQ    448(SP), BX
 	MOVQ    $+16, SI
 	MOVQ    $-1, DI
@@ -9595,31 +12533,31 @@ l537:
 	VXORPS  Z0, Z0, Z0
 	MOVLQSX (CX), SI
 	CMPQ    SI, $-1
-	JLE     l538
+	JLE     l706
 	VMOVUPS (BX)(SI*1), Z0
 
-l538:
+l706:
 	VXORPS  Z1, Z1, Z1
 	MOVLQSX 4(CX), SI
 	CMPQ    SI, $-1
-	JLE     l539
+	JLE     l707
 	VMOVUPS (BX)(SI*1), Z1
 
-l539:
+l707:
 	VXORPS  Z2, Z2, Z2
 	MOVLQSX 8(CX), SI
 	CMPQ    SI, $-1
-	JLE     l540
+	JLE     l708
 	VMOVUPS (BX)(SI*1), Z2
 
-l540:
+l708:
 	VXORPS  Z3, Z3, Z3
 	MOVLQSX 12(CX), SI
 	CMPQ    SI, $-1
-	JLE     l541
+	JLE     l709
 	VMOVUPS (BX)(SI*1), Z3
 
-l541:
+l709:
 	VMOVUPS     Z0, Z4
 	VFMADD231PS Z5, Z2, Z4
 	VMOVUPS     Z1, Z6
@@ -9639,31 +12577,31 @@ l541:
 	VXORPS      Z0, Z0, Z0
 	MOVLQSX     16(CX), SI
 	CMPQ        SI, $-1
-	JLE         l542
+	JLE         l710
 	VMOVUPS     (BX)(SI*1), Z0
 
-l542:
+l710:
 	VXORPS  Z1, Z1, Z1
 	MOVLQSX 20(CX), SI
 	CMPQ    SI, $-1
-	JLE     l543
+	JLE     l711
 	VMOVUPS (BX)(SI*1), Z1
 
-l543:
+l711:
 	VXORPS  Z2, Z2, Z2
 	MOVLQSX 24(CX), SI
 	CMPQ    SI, $-1
-	JLE     l544
+	JLE     l712
 	VMOVUPS (BX)(SI*1), Z2
 
-l544:
+l712:
 	VXORPS  Z3, Z3, Z3
 	MOVLQSX 28(CX), SI
 	CMPQ    SI, $-1
-	JLE     l545
+	JLE     l713
 	VMOVUPS (BX)(SI*1), Z3
 
-l545:
+l713:
 	VMOVUPS     Z0, Z4
 	VFMADD231PS Z5, Z2, Z4
 	VMOVUPS     Z1, Z6
@@ -9679,31 +12617,31 @@ l545:
 	VXORPS      Z2, Z2, Z2
 	MOVLQSX     32(CX), SI
 	CMPQ        SI, $-1
-	JLE         l546
+	JLE         l714
 	VMOVUPS     (BX)(SI*1), Z2
 
-l546:
+l714:
 	VXORPS  Z6, Z6, Z6
 	MOVLQSX 36(CX), SI
 	CMPQ    SI, $-1
-	JLE     l547
+	JLE     l715
 	VMOVUPS (BX)(SI*1), Z6
 
-l547:
+l715:
 	VXORPS  Z7, Z7, Z7
 	MOVLQSX 40(CX), SI
 	CMPQ    SI, $-1
-	JLE     l548
+	JLE     l716
 	VMOVUPS (BX)(SI*1), Z7
 
-l548:
+l716:
 	VXORPS  Z10, Z10, Z10
 	MOVLQSX 44(CX), SI
 	CMPQ    SI, $-1
-	JLE     l549
+	JLE     l717
 	VMOVUPS (BX)(SI*1), Z10
 
-l549:
+l717:
 	VMOVUPS     Z2, Z11
 	VFMADD231PS Z5, Z7, Z11
 	VMOVUPS     Z6, Z12
@@ -9718,31 +12656,31 @@ l549:
 	VXORPS      Z7, Z7, Z7
 	MOVLQSX     48(CX), SI
 	CMPQ        SI, $-1
-	JLE         l550
+	JLE         l718
 	VMOVUPS     (BX)(SI*1), Z7
 
-l550:
+l718:
 	VXORPS  Z12, Z12, Z12
 	MOVLQSX 52(CX), SI
 	CMPQ    SI, $-1
-	JLE     l551
+	JLE     l719
 	VMOVUPS (BX)(SI*1), Z12
 
-l551:
+l719:
 	VXORPS  Z14, Z14, Z14
 	MOVLQSX 56(CX), SI
 	CMPQ    SI, $-1
-	JLE     l552
+	JLE     l720
 	VMOVUPS (BX)(SI*1), Z14
 
-l552:
+l720:
 	VXORPS  Z15, Z15, Z15
 	MOVLQSX 60(CX), SI
 	CMPQ    SI, $-1
-	JLE     l553
+	JLE     l721
 	VMOVUPS (BX)(SI*1), Z15
 
-l553:
+l721:
 	VMOVUPS     Z7, Z16
 	VFMADD231PS Z5, Z14, Z16
 	VMOVUPS     Z12, Z17
@@ -9872,17 +12810,17 @@ l553:
 	ADDQ        $+64, DX
 	ADDQ        $-16, 448(SP)
 	CMPQ        448(SP), $+0
-	JG          l537
+	JG          l705
 
-l536:
+l704:
 	ADDQ $+64, CX
 	MOVQ p_YTile+72(FP), DX
 	ADDQ DX, p_Y+24(FP)
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l535
+	JG   l703
 
-l534:
+l702:
 	VZEROUPPER
 	RET
 
@@ -9906,16 +12844,16 @@ start:
 	ANDQ $-64, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l554
+	JLE  l722
 
-l555:
+l723:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 768(SP)
 	MOVQ $+0, DX
 	CMPQ 768(SP), $+0
-	JLE  l556
+	JLE  l724
 
-l557:
+l725:
 	MOVQ    768(SP), BX
 	MOVQ    $+16, SI
 	MOVQ    $-1, DI
@@ -9928,38 +12866,38 @@ l557:
 	VXORPS  Z0, Z0, Z0
 	MOVLQSX (CX), SI
 	CMPQ    SI, $-1
-	JLE     l558
+	JLE     l726
 	VMOVUPS (BX)(SI*1), Z0
 
-l558:
+l726:
 	VXORPS  Z1, Z1, Z1
 	MOVLQSX 4(CX), SI
 	CMPQ    SI, $-1
-	JLE     l559
+	JLE     l727
 	VMOVUPS (BX)(SI*1), Z1
 
-l559:
+l727:
 	VXORPS  Z2, Z2, Z2
 	MOVLQSX 8(CX), SI
 	CMPQ    SI, $-1
-	JLE     l560
+	JLE     l728
 	VMOVUPS (BX)(SI*1), Z2
 
-l560:
+l728:
 	VXORPS  Z3, Z3, Z3
 	MOVLQSX 12(CX), SI
 	CMPQ    SI, $-1
-	JLE     l561
+	JLE     l729
 	VMOVUPS (BX)(SI*1), Z3
 
-l561:
+l729:
 	VXORPS  Z4, Z4, Z4
 	MOVLQSX 16(CX), SI
 	CMPQ    SI, $-1
-	JLE     l562
+	JLE     l730
 	VMOVUPS (BX)(SI*1), Z4
 
-l562:
+l730:
 	VSUBPS  Z2, Z0, Z0
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
@@ -9971,38 +12909,38 @@ l562:
 	VXORPS  Z0, Z0, Z0
 	MOVLQSX 20(CX), SI
 	CMPQ    SI, $-1
-	JLE     l563
+	JLE     l731
 	VMOVUPS (BX)(SI*1), Z0
 
-l563:
+l731:
 	VXORPS  Z1, Z1, Z1
 	MOVLQSX 24(CX), SI
 	CMPQ    SI, $-1
-	JLE     l564
+	JLE     l732
 	VMOVUPS (BX)(SI*1), Z1
 
-l564:
+l732:
 	VXORPS  Z2, Z2, Z2
 	MOVLQSX 28(CX), SI
 	CMPQ    SI, $-1
-	JLE     l565
+	JLE     l733
 	VMOVUPS (BX)(SI*1), Z2
 
-l565:
+l733:
 	VXORPS  Z3, Z3, Z3
 	MOVLQSX 32(CX), SI
 	CMPQ    SI, $-1
-	JLE     l566
+	JLE     l734
 	VMOVUPS (BX)(SI*1), Z3
 
-l566:
+l734:
 	VXORPS  Z4, Z4, Z4
 	MOVLQSX 36(CX), SI
 	CMPQ    SI, $-1
-	JLE     l567
+	JLE     l735
 	VMOVUPS (BX)(SI*1), Z4
 
-l567:
+l735:
 	VSUBPS  Z2, Z0, Z0
 	VMOVUPS Z0, 320(AX)
 	VMOVUPS Z1, 384(AX)
@@ -10014,38 +12952,38 @@ l567:
 	VXORPS  Z0, Z0, Z0
 	MOVLQSX 40(CX), SI
 	CMPQ    SI, $-1
-	JLE     l568
+	JLE     l736
 	VMOVUPS (BX)(SI*1), Z0
 
-l568:
+l736:
 	VXORPS  Z1, Z1, Z1
 	MOVLQSX 44(CX), SI
 	CMPQ    SI, $-1
-	JLE     l569
+	JLE     l737
 	VMOVUPS (BX)(SI*1), Z1
 
-l569:
+l737:
 	VXORPS  Z2, Z2, Z2
 	MOVLQSX 48(CX), SI
 	CMPQ    SI, $-1
-	JLE     l570
+	JLE     l738
 	VMOVUPS (BX)(SI*1), Z2
 
-l570:
+l738:
 	VXORPS  Z3, Z3, Z3
 	MOVLQSX 52(CX), SI
 	CMPQ    SI, $-1
-	JLE     l571
+	JLE     l739
 	VMOVUPS (BX)(SI*1), Z3
 
-l571:
+l739:
 	VXORPS  Z4, Z4, Z4
 	MOVLQSX 56(CX), SI
 	CMPQ    SI, $-1
-	JLE     l572
+	JLE     l740
 	VMOVUPS (BX)(SI*1), Z4
 
-l572:
+l740:
 	VSUBPS  Z2, Z0, Z0
 	VMOVUPS Z0, 640(AX)
 	VMOVUPS Z2, Z0
@@ -10053,76 +12991,76 @@ l572:
 	VXORPS  Z4, Z4, Z4
 	MOVLQSX 60(CX), SI
 	CMPQ    SI, $-1
-	JLE     l573
+	JLE     l741
 	VMOVUPS (BX)(SI*1), Z4
 
-l573:
+l741:
 	VXORPS  Z5, Z5, Z5
 	MOVLQSX 64(CX), SI
 	CMPQ    SI, $-1
-	JLE     l574
+	JLE     l742
 	VMOVUPS (BX)(SI*1), Z5
 
-l574:
+l742:
 	VXORPS  Z6, Z6, Z6
 	MOVLQSX 68(CX), SI
 	CMPQ    SI, $-1
-	JLE     l575
+	JLE     l743
 	VMOVUPS (BX)(SI*1), Z6
 
-l575:
+l743:
 	VXORPS  Z7, Z7, Z7
 	MOVLQSX 72(CX), SI
 	CMPQ    SI, $-1
-	JLE     l576
+	JLE     l744
 	VMOVUPS (BX)(SI*1), Z7
 
-l576:
+l744:
 	VXORPS  Z8, Z8, Z8
 	MOVLQSX 76(CX), SI
 	CMPQ    SI, $-1
-	JLE     l577
+	JLE     l745
 	VMOVUPS (BX)(SI*1), Z8
 
-l577:
+l745:
 	VSUBPS  Z6, Z4, Z4
 	VMOVUPS Z6, Z9
 	VSUBPS  Z6, Z8, Z6
 	VXORPS  Z8, Z8, Z8
 	MOVLQSX 80(CX), SI
 	CMPQ    SI, $-1
-	JLE     l578
+	JLE     l746
 	VMOVUPS (BX)(SI*1), Z8
 
-l578:
+l746:
 	VXORPS  Z10, Z10, Z10
 	MOVLQSX 84(CX), SI
 	CMPQ    SI, $-1
-	JLE     l579
+	JLE     l747
 	VMOVUPS (BX)(SI*1), Z10
 
-l579:
+l747:
 	VXORPS  Z11, Z11, Z11
 	MOVLQSX 88(CX), SI
 	CMPQ    SI, $-1
-	JLE     l580
+	JLE     l748
 	VMOVUPS (BX)(SI*1), Z11
 
-l580:
+l748:
 	VXORPS  Z12, Z12, Z12
 	MOVLQSX 92(CX), SI
 	CMPQ    SI, $-1
-	JLE     l581
+	JLE     l749
 	VMOVUPS (BX)(SI*1), Z12
 
-l581:
+l749:
 	VXORPS  Z13, Z13, Z13
 	MOVLQSX 96(CX), SI
 	CMPQ    SI, $-1
-	JLE     l582
+	JLE     l750
 	VMOVUPS (BX)(SI*1), Z13
 
-l582:
+l750:
 	VSUBPS  Z11, Z8, Z8
 	VMOVUPS Z11, Z14
 	VSUBPS  Z11, Z13, Z11
@@ -10209,17 +13147,17 @@ l582:
 	ADDQ    $+64, DX
 	ADDQ    $-16, 768(SP)
 	CMPQ    768(SP), $+0
-	JG      l557
+	JG      l725
 
-l556:
+l724:
 	ADDQ $+100, CX
 	MOVQ p_YTile+72(FP), DX
 	ADDQ DX, p_Y+24(FP)
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l555
+	JG   l723
 
-l554:
+l722:
 	VZEROUPPER
 	RET
 
@@ -10239,16 +13177,16 @@ start:
 	LEAQ 63(SP), AX
 	ANDQ $-64, AX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l583
+	JLE  l751
 
-l584:
+l752:
 	MOVQ p_Channels+8(FP), CX
 	MOVQ CX, 128(SP)
 	MOVQ $+0, CX
 	CMPQ 128(SP), $+0
-	JLE  l585
+	JLE  l753
 
-l586:
+l754:
 	MOVQ    128(SP), DX
 	MOVQ    $+16, BX
 	MOVQ    $-1, SI
@@ -10361,18 +13299,18 @@ l586:
 	ADDQ    $+64, CX
 	ADDQ    $-16, 128(SP)
 	CMPQ    128(SP), $+0
-	JG      l586
+	JG      l754
 
-l585:
+l753:
 	MOVQ p_XTile+56(FP), CX
 	ADDQ CX, p_X+16(FP)
 	MOVQ p_YTile+72(FP), CX
 	ADDQ CX, p_Y+24(FP)
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l584
+	JG   l752
 
-l583:
+l751:
 	VZEROUPPER
 	RET
 
@@ -10391,16 +13329,16 @@ start:
 	SHLQ $0x02, p_YPoint+80(FP)
 	MOVQ p_Pixels+48(FP), AX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l587
+	JLE  l755
 
-l588:
+l756:
 	MOVQ p_Channels+8(FP), CX
 	MOVQ CX, (SP)
 	MOVQ $+0, CX
 	CMPQ (SP), $+0
-	JLE  l589
+	JLE  l757
 
-l590:
+l758:
 	MOVQ    (SP), DX
 	MOVQ    $+16, BX
 	MOVQ    $-1, SI
@@ -10493,76 +13431,76 @@ l590:
 	VADDPS  Z4, Z0, Z0
 	MOVLQSX (AX), DI
 	CMPQ    DI, $-1
-	JLE     l591
+	JLE     l759
 	VADDPS  Z10, Z0, Z0
 	CMPQ    BX, $+0
-	JLE     l592
+	JLE     l760
 	VMOVUPS (SI)(DI*1), Z2
 	VADDPS  Z2, Z0, Z0
 
-l592:
+l760:
 	VMOVUPS Z0, K1, (DX)(DI*1)
 
-l591:
+l759:
 	VADDPS  Z6, Z4, Z0
 	VADDPS  Z8, Z0, Z0
 	MOVLQSX 4(AX), DI
 	CMPQ    DI, $-1
-	JLE     l593
+	JLE     l761
 	VADDPS  Z10, Z0, Z0
 	CMPQ    BX, $+0
-	JLE     l594
+	JLE     l762
 	VMOVUPS (SI)(DI*1), Z2
 	VADDPS  Z2, Z0, Z0
 
-l594:
+l762:
 	VMOVUPS Z0, K1, (DX)(DI*1)
 
-l593:
+l761:
 	VADDPS  Z3, Z1, Z0
 	VADDPS  Z5, Z0, Z0
 	MOVLQSX 8(AX), DI
 	CMPQ    DI, $-1
-	JLE     l595
+	JLE     l763
 	VADDPS  Z10, Z0, Z0
 	CMPQ    BX, $+0
-	JLE     l596
+	JLE     l764
 	VMOVUPS (SI)(DI*1), Z1
 	VADDPS  Z1, Z0, Z0
 
-l596:
+l764:
 	VMOVUPS Z0, K1, (DX)(DI*1)
 
-l595:
+l763:
 	VADDPS  Z7, Z5, Z0
 	VADDPS  Z9, Z0, Z0
 	MOVLQSX 12(AX), DI
 	CMPQ    DI, $-1
-	JLE     l597
+	JLE     l765
 	VADDPS  Z10, Z0, Z0
 	CMPQ    BX, $+0
-	JLE     l598
+	JLE     l766
 	VMOVUPS (SI)(DI*1), Z1
 	VADDPS  Z1, Z0, Z0
 
-l598:
+l766:
 	VMOVUPS Z0, K1, (DX)(DI*1)
 
-l597:
+l765:
 	ADDQ $+64, CX
 	ADDQ $-16, (SP)
 	CMPQ (SP), $+0
-	JG   l590
+	JG   l758
 
-l589:
+l757:
 	MOVQ p_XTile+56(FP), CX
 	ADDQ CX, p_X+16(FP)
 	ADDQ $+16, AX
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l588
+	JG   l756
 
-l587:
+l755:
 	VZEROUPPER
 	RET
 
@@ -10583,16 +13521,16 @@ start:
 	ANDQ $-64, AX
 	MOVQ p_Pixels+48(FP), CX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l599
+	JLE  l767
 
-l600:
+l768:
 	MOVQ p_Channels+8(FP), DX
 	MOVQ DX, 768(SP)
 	MOVQ $+0, DX
 	CMPQ 768(SP), $+0
-	JLE  l601
+	JLE  l769
 
-l602:
+l770:
 	MOVQ    768(SP), BX
 	MOVQ    $+16, SI
 	MOVQ    $-1, DI
@@ -10691,340 +13629,340 @@ l602:
 	VMOVUPS Z11, Z17
 	MOVLQSX (CX), R8
 	CMPQ    R8, $-1
-	JLE     l603
+	JLE     l771
 	CMPQ    SI, $+0
-	JLE     l604
+	JLE     l772
 	VMOVUPS (DI)(R8*1), Z18
 	VADDPS  Z18, Z17, Z17
 
-l604:
+l772:
 	VMOVUPS Z17, K1, (BX)(R8*1)
 
-l603:
+l771:
 	MOVLQSX 4(CX), R8
 	CMPQ    R8, $-1
-	JLE     l605
+	JLE     l773
 	CMPQ    SI, $+0
-	JLE     l606
+	JLE     l774
 	VMOVUPS (DI)(R8*1), Z17
 	VADDPS  Z17, Z15, Z15
 
-l606:
+l774:
 	VMOVUPS Z15, K1, (BX)(R8*1)
 
-l605:
+l773:
 	VSUBPS  Z11, Z16, Z11
 	VSUBPS  Z14, Z11, Z11
 	MOVLQSX 8(CX), R8
 	CMPQ    R8, $-1
-	JLE     l607
+	JLE     l775
 	CMPQ    SI, $+0
-	JLE     l608
+	JLE     l776
 	VMOVUPS (DI)(R8*1), Z15
 	VADDPS  Z15, Z11, Z11
 
-l608:
+l776:
 	VMOVUPS Z11, K1, (BX)(R8*1)
 
-l607:
+l775:
 	MOVLQSX 12(CX), R8
 	CMPQ    R8, $-1
-	JLE     l609
+	JLE     l777
 	CMPQ    SI, $+0
-	JLE     l610
+	JLE     l778
 	VMOVUPS (DI)(R8*1), Z11
 	VADDPS  Z11, Z9, Z9
 
-l610:
+l778:
 	VMOVUPS Z9, K1, (BX)(R8*1)
 
-l609:
+l777:
 	MOVLQSX 16(CX), R8
 	CMPQ    R8, $-1
-	JLE     l611
+	JLE     l779
 	CMPQ    SI, $+0
-	JLE     l612
+	JLE     l780
 	VMOVUPS (DI)(R8*1), Z9
 	VADDPS  Z9, Z14, Z14
 
-l612:
+l780:
 	VMOVUPS Z14, K1, (BX)(R8*1)
 
-l611:
+l779:
 	VMOVUPS 64(AX), Z9
 	VMOVUPS 384(AX), Z11
 	VMOVUPS Z9, Z14
 	MOVLQSX 20(CX), R8
 	CMPQ    R8, $-1
-	JLE     l613
+	JLE     l781
 	CMPQ    SI, $+0
-	JLE     l614
+	JLE     l782
 	VMOVUPS (DI)(R8*1), Z15
 	VADDPS  Z15, Z14, Z14
 
-l614:
+l782:
 	VMOVUPS Z14, K1, (BX)(R8*1)
 
-l613:
+l781:
 	MOVLQSX 24(CX), R8
 	CMPQ    R8, $-1
-	JLE     l615
+	JLE     l783
 	CMPQ    SI, $+0
-	JLE     l616
+	JLE     l784
 	VMOVUPS (DI)(R8*1), Z14
 	VADDPS  Z14, Z11, Z11
 
-l616:
+l784:
 	VMOVUPS Z11, K1, (BX)(R8*1)
 
-l615:
+l783:
 	VSUBPS  Z9, Z1, Z1
 	VSUBPS  Z10, Z1, Z1
 	MOVLQSX 28(CX), R8
 	CMPQ    R8, $-1
-	JLE     l617
+	JLE     l785
 	CMPQ    SI, $+0
-	JLE     l618
+	JLE     l786
 	VMOVUPS (DI)(R8*1), Z9
 	VADDPS  Z9, Z1, Z1
 
-l618:
+l786:
 	VMOVUPS Z1, K1, (BX)(R8*1)
 
-l617:
+l785:
 	MOVLQSX 32(CX), R8
 	CMPQ    R8, $-1
-	JLE     l619
+	JLE     l787
 	CMPQ    SI, $+0
-	JLE     l620
+	JLE     l788
 	VMOVUPS (DI)(R8*1), Z1
 	VADDPS  Z1, Z5, Z5
 
-l620:
+l788:
 	VMOVUPS Z5, K1, (BX)(R8*1)
 
-l619:
+l787:
 	MOVLQSX 36(CX), R8
 	CMPQ    R8, $-1
-	JLE     l621
+	JLE     l789
 	CMPQ    SI, $+0
-	JLE     l622
+	JLE     l790
 	VMOVUPS (DI)(R8*1), Z1
 	VADDPS  Z1, Z10, Z10
 
-l622:
+l790:
 	VMOVUPS Z10, K1, (BX)(R8*1)
 
-l621:
+l789:
 	VMOVUPS 128(AX), Z1
 	VMOVUPS 448(AX), Z5
 	VMOVUPS Z1, Z9
 	MOVLQSX 40(CX), R8
 	CMPQ    R8, $-1
-	JLE     l623
+	JLE     l791
 	CMPQ    SI, $+0
-	JLE     l624
+	JLE     l792
 	VMOVUPS (DI)(R8*1), Z10
 	VADDPS  Z10, Z9, Z9
 
-l624:
+l792:
 	VMOVUPS Z9, K1, (BX)(R8*1)
 
-l623:
+l791:
 	MOVLQSX 44(CX), R8
 	CMPQ    R8, $-1
-	JLE     l625
+	JLE     l793
 	CMPQ    SI, $+0
-	JLE     l626
+	JLE     l794
 	VMOVUPS (DI)(R8*1), Z9
 	VADDPS  Z9, Z5, Z5
 
-l626:
+l794:
 	VMOVUPS Z5, K1, (BX)(R8*1)
 
-l625:
+l793:
 	VSUBPS  Z1, Z0, Z0
 	VSUBPS  Z6, Z0, Z0
 	MOVLQSX 48(CX), R8
 	CMPQ    R8, $-1
-	JLE     l627
+	JLE     l795
 	CMPQ    SI, $+0
-	JLE     l628
+	JLE     l796
 	VMOVUPS (DI)(R8*1), Z1
 	VADDPS  Z1, Z0, Z0
 
-l628:
+l796:
 	VMOVUPS Z0, K1, (BX)(R8*1)
 
-l627:
+l795:
 	MOVLQSX 52(CX), R8
 	CMPQ    R8, $-1
-	JLE     l629
+	JLE     l797
 	CMPQ    SI, $+0
-	JLE     l630
+	JLE     l798
 	VMOVUPS (DI)(R8*1), Z0
 	VADDPS  Z0, Z2, Z2
 
-l630:
+l798:
 	VMOVUPS Z2, K1, (BX)(R8*1)
 
-l629:
+l797:
 	MOVLQSX 56(CX), R8
 	CMPQ    R8, $-1
-	JLE     l631
+	JLE     l799
 	CMPQ    SI, $+0
-	JLE     l632
+	JLE     l800
 	VMOVUPS (DI)(R8*1), Z0
 	VADDPS  Z0, Z6, Z6
 
-l632:
+l800:
 	VMOVUPS Z6, K1, (BX)(R8*1)
 
-l631:
+l799:
 	VMOVUPS 192(AX), Z0
 	VMOVUPS 512(AX), Z1
 	VMOVUPS Z0, Z2
 	MOVLQSX 60(CX), R8
 	CMPQ    R8, $-1
-	JLE     l633
+	JLE     l801
 	CMPQ    SI, $+0
-	JLE     l634
+	JLE     l802
 	VMOVUPS (DI)(R8*1), Z5
 	VADDPS  Z5, Z2, Z2
 
-l634:
+l802:
 	VMOVUPS Z2, K1, (BX)(R8*1)
 
-l633:
+l801:
 	MOVLQSX 64(CX), R8
 	CMPQ    R8, $-1
-	JLE     l635
+	JLE     l803
 	CMPQ    SI, $+0
-	JLE     l636
+	JLE     l804
 	VMOVUPS (DI)(R8*1), Z2
 	VADDPS  Z2, Z1, Z1
 
-l636:
+l804:
 	VMOVUPS Z1, K1, (BX)(R8*1)
 
-l635:
+l803:
 	VSUBPS  Z0, Z3, Z0
 	VSUBPS  Z12, Z0, Z0
 	MOVLQSX 68(CX), R8
 	CMPQ    R8, $-1
-	JLE     l637
+	JLE     l805
 	CMPQ    SI, $+0
-	JLE     l638
+	JLE     l806
 	VMOVUPS (DI)(R8*1), Z1
 	VADDPS  Z1, Z0, Z0
 
-l638:
+l806:
 	VMOVUPS Z0, K1, (BX)(R8*1)
 
-l637:
+l805:
 	MOVLQSX 72(CX), R8
 	CMPQ    R8, $-1
-	JLE     l639
+	JLE     l807
 	CMPQ    SI, $+0
-	JLE     l640
+	JLE     l808
 	VMOVUPS (DI)(R8*1), Z0
 	VADDPS  Z0, Z7, Z7
 
-l640:
+l808:
 	VMOVUPS Z7, K1, (BX)(R8*1)
 
-l639:
+l807:
 	MOVLQSX 76(CX), R8
 	CMPQ    R8, $-1
-	JLE     l641
+	JLE     l809
 	CMPQ    SI, $+0
-	JLE     l642
+	JLE     l810
 	VMOVUPS (DI)(R8*1), Z0
 	VADDPS  Z0, Z12, Z12
 
-l642:
+l810:
 	VMOVUPS Z12, K1, (BX)(R8*1)
 
-l641:
+l809:
 	VMOVUPS 256(AX), Z0
 	VMOVUPS 576(AX), Z1
 	VMOVUPS Z0, Z2
 	MOVLQSX 80(CX), R8
 	CMPQ    R8, $-1
-	JLE     l643
+	JLE     l811
 	CMPQ    SI, $+0
-	JLE     l644
+	JLE     l812
 	VMOVUPS (DI)(R8*1), Z3
 	VADDPS  Z3, Z2, Z2
 
-l644:
+l812:
 	VMOVUPS Z2, K1, (BX)(R8*1)
 
-l643:
+l811:
 	MOVLQSX 84(CX), R8
 	CMPQ    R8, $-1
-	JLE     l645
+	JLE     l813
 	CMPQ    SI, $+0
-	JLE     l646
+	JLE     l814
 	VMOVUPS (DI)(R8*1), Z2
 	VADDPS  Z2, Z1, Z1
 
-l646:
+l814:
 	VMOVUPS Z1, K1, (BX)(R8*1)
 
-l645:
+l813:
 	VSUBPS  Z0, Z4, Z0
 	VSUBPS  Z13, Z0, Z0
 	MOVLQSX 88(CX), R8
 	CMPQ    R8, $-1
-	JLE     l647
+	JLE     l815
 	CMPQ    SI, $+0
-	JLE     l648
+	JLE     l816
 	VMOVUPS (DI)(R8*1), Z1
 	VADDPS  Z1, Z0, Z0
 
-l648:
+l816:
 	VMOVUPS Z0, K1, (BX)(R8*1)
 
-l647:
+l815:
 	MOVLQSX 92(CX), R8
 	CMPQ    R8, $-1
-	JLE     l649
+	JLE     l817
 	CMPQ    SI, $+0
-	JLE     l650
+	JLE     l818
 	VMOVUPS (DI)(R8*1), Z0
 	VADDPS  Z0, Z8, Z8
 
-l650:
+l818:
 	VMOVUPS Z8, K1, (BX)(R8*1)
 
-l649:
+l817:
 	MOVLQSX 96(CX), R8
 	CMPQ    R8, $-1
-	JLE     l651
+	JLE     l819
 	CMPQ    SI, $+0
-	JLE     l652
+	JLE     l820
 	VMOVUPS (DI)(R8*1), Z0
 	VADDPS  Z0, Z13, Z13
 
-l652:
+l820:
 	VMOVUPS Z13, K1, (BX)(R8*1)
 
-l651:
+l819:
 	ADDQ $+64, DX
 	ADDQ $-16, 768(SP)
 	CMPQ 768(SP), $+0
-	JG   l602
+	JG   l770
 
-l601:
+l769:
 	MOVQ p_XTile+56(FP), DX
 	ADDQ DX, p_X+16(FP)
 	ADDQ $+100, CX
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l600
+	JG   l768
 
-l599:
+l767:
 	VZEROUPPER
 	RET
 
@@ -11044,16 +13982,16 @@ start:
 	LEAQ 63(SP), AX
 	ANDQ $-64, AX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l653
+	JLE  l821
 
-l654:
+l822:
 	MOVQ p_Channels+8(FP), CX
 	MOVQ CX, 128(SP)
 	MOVQ $+0, CX
 	CMPQ 128(SP), $+0
-	JLE  l655
+	JLE  l823
 
-l656:
+l824:
 	MOVQ    128(SP), DX
 	MOVQ    $+16, BX
 	MOVQ    $-1, SI
@@ -11141,106 +14079,106 @@ l656:
 	VMOVUPS (AX), Z14
 	VADDPS  Z5, Z14, Z14
 	CMPQ    DI, $+0
-	JLE     l657
+	JLE     l825
 	VMOVUPS (R8)(BX*1), Z15
 	VADDPS  Z15, Z14, Z14
 
-l657:
+l825:
 	VMOVUPS Z14, K1, (DX)(BX*1)
 	ADDQ    SI, BX
 	VADDPS  Z8, Z2, Z2
 	CMPQ    DI, $+0
-	JLE     l658
+	JLE     l826
 	VMOVUPS (R8)(BX*1), Z8
 	VADDPS  Z8, Z2, Z2
 
-l658:
+l826:
 	VMOVUPS Z2, K1, (DX)(BX*1)
 	ADDQ    SI, BX
 	VADDPS  Z11, Z5, Z2
 	CMPQ    DI, $+0
-	JLE     l659
+	JLE     l827
 	VMOVUPS (R8)(BX*1), Z5
 	VADDPS  Z5, Z2, Z2
 
-l659:
+l827:
 	VMOVUPS Z2, K1, (DX)(BX*1)
 	ADDQ    SI, BX
 	VADDPS  Z6, Z0, Z0
 	CMPQ    DI, $+0
-	JLE     l660
+	JLE     l828
 	VMOVUPS (R8)(BX*1), Z2
 	VADDPS  Z2, Z0, Z0
 
-l660:
+l828:
 	VMOVUPS Z0, K1, (DX)(BX*1)
 	ADDQ    SI, BX
 	VADDPS  Z9, Z3, Z0
 	CMPQ    DI, $+0
-	JLE     l661
+	JLE     l829
 	VMOVUPS (R8)(BX*1), Z2
 	VADDPS  Z2, Z0, Z0
 
-l661:
+l829:
 	VMOVUPS Z0, K1, (DX)(BX*1)
 	ADDQ    SI, BX
 	VADDPS  Z12, Z6, Z0
 	CMPQ    DI, $+0
-	JLE     l662
+	JLE     l830
 	VMOVUPS (R8)(BX*1), Z2
 	VADDPS  Z2, Z0, Z0
 
-l662:
+l830:
 	VMOVUPS Z0, K1, (DX)(BX*1)
 	ADDQ    SI, BX
 	VADDPS  Z7, Z1, Z0
 	CMPQ    DI, $+0
-	JLE     l663
+	JLE     l831
 	VMOVUPS (R8)(BX*1), Z1
 	VADDPS  Z1, Z0, Z0
 
-l663:
+l831:
 	VMOVUPS Z0, K1, (DX)(BX*1)
 	ADDQ    SI, BX
 	VADDPS  Z10, Z4, Z0
 	CMPQ    DI, $+0
-	JLE     l664
+	JLE     l832
 	VMOVUPS (R8)(BX*1), Z1
 	VADDPS  Z1, Z0, Z0
 
-l664:
+l832:
 	VMOVUPS Z0, K1, (DX)(BX*1)
 	ADDQ    SI, BX
 	VADDPS  Z13, Z7, Z0
 	CMPQ    DI, $+0
-	JLE     l665
+	JLE     l833
 	VMOVUPS (R8)(BX*1), Z1
 	VADDPS  Z1, Z0, Z0
 
-l665:
+l833:
 	VMOVUPS Z0, K1, (DX)(BX*1)
 	ADDQ    SI, BX
 	ADDQ    $+64, CX
 	ADDQ    $-16, 128(SP)
 	CMPQ    128(SP), $+0
-	JG      l656
+	JG      l824
 
-l655:
+l823:
 	MOVQ p_XTile+56(FP), CX
 	ADDQ CX, p_X+16(FP)
 	MOVQ p_YTile+72(FP), CX
 	ADDQ CX, p_Y+24(FP)
 	CMPQ p_Addend+32(FP), $+0
-	JLE  l666
+	JLE  l834
 	MOVQ p_YTile+72(FP), CX
 	ADDQ CX, p_Addend+32(FP)
 
-l666:
+l834:
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l654
+	JG   l822
 
-l653:
+l821:
 	VZEROUPPER
 	RET
 
@@ -11259,16 +14197,16 @@ start:
 	SHLQ $0x02, p_YPoint+80(FP)
 	MOVQ p_Pixels+48(FP), AX
 	CMPQ p_Tiles+0(FP), $+0
-	JLE  l667
+	JLE  l835
 
-l668:
+l836:
 	MOVQ p_Channels+8(FP), CX
 	MOVQ CX, (SP)
 	MOVQ $+0, CX
 	CMPQ (SP), $+0
-	JLE  l669
+	JLE  l837
 
-l670:
+l838:
 	MOVQ    (SP), DX
 	MOVQ    $+16, BX
 	MOVQ    $-1, SI
@@ -11281,17 +14219,17 @@ l670:
 	VXORPS  Z0, Z0, Z0
 	MOVLQSX (AX), BX
 	CMPQ    BX, $-1
-	JLE     l671
+	JLE     l839
 	VMOVUPS (DX)(BX*1), Z0
 
-l671:
+l839:
 	VXORPS  Z1, Z1, Z1
 	MOVLQSX 4(AX), BX
 	CMPQ    BX, $-1
-	JLE     l672
+	JLE     l840
 	VMOVUPS (DX)(BX*1), Z1
 
-l672:
+l840:
 	VMOVUPS Z0, Z2
 	VMOVUPS Z0, Z3
 	VADDPS  Z1, Z0, Z0
@@ -11299,17 +14237,17 @@ l672:
 	VXORPS  Z5, Z5, Z5
 	MOVLQSX 8(AX), BX
 	CMPQ    BX, $-1
-	JLE     l673
+	JLE     l841
 	VMOVUPS (DX)(BX*1), Z5
 
-l673:
+l841:
 	VXORPS  Z6, Z6, Z6
 	MOVLQSX 12(AX), BX
 	CMPQ    BX, $-1
-	JLE     l674
+	JLE     l842
 	VMOVUPS (DX)(BX*1), Z6
 
-l674:
+l842:
 	VMOVUPS Z5, Z7
 	VMOVUPS Z5, Z8
 	VADDPS  Z6, Z5, Z5
@@ -11391,17 +14329,17 @@ l674:
 	ADDQ    $+64, CX
 	ADDQ    $-16, (SP)
 	CMPQ    (SP), $+0
-	JG      l670
+	JG      l838
 
-l669:
+l837:
 	ADDQ $+16, AX
 	MOVQ p_YTile+72(FP), CX
 	ADDQ CX, p_Y+24(FP)
 	ADDQ $-1, p_Tiles+0(FP)
 	CMPQ p_Tiles+0(FP), $+0
-	JG   l668
+	JG   l836
 
-l667:
+l835:
 	VZEROUPPER
 	RET
 

@@ -9,6 +9,8 @@ func neon() *Set {
 	s.Down = Scheme{In: 5, Step: 4, Out: 2, Points: 25, SumPoint: 12}
 	s.Gemm = neonGemm
 	s.Transpose = neonTranspose
+	s.TransposeFloat16 = neonTransposeFloat16
+	s.TransposeBF16 = neonTransposeBF16
 	s.Sums = neonSums
 	s.Moments = neonMoments
 	s.Scale = neonScale
@@ -58,6 +60,8 @@ func neon() *Set {
 
 func neonGemm(p Gemm)
 func neonTranspose(p Transpose)
+func neonTransposeFloat16(p Transpose)
+func neonTransposeBF16(p Transpose)
 func neonSums(p Sums)
 func neonMoments(p Moments)
 func neonScale(p Scale)

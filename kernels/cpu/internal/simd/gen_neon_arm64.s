@@ -3907,85 +3907,93 @@ l336:
 	B l337
 
 // Vectors have 8 lanes.
-TEXT ·neonTranspose(SB), $0-48
-	MOVD p_Rows+0(FP), R0
-	MOVD p_X+16(FP), R1
-	MOVD p_Y+24(FP), R2
-	MOVD p_Cols+8(FP), R3
-	MOVD p_XRow+32(FP), R4
-	LSL $2, R4, R4
-	MOVD p_YRow+40(FP), R5
-	LSL $2, R5, R5
-	MOVD R0, R6
-	MOVD $0, R7
-	CMP $0, R6
+TEXT ·neonTranspose(SB), $0-56
+	MOVD p_AheadBytes+40(FP), R0
+	MOVD p_Rows+0(FP), R1
+	MOVD p_X+16(FP), R2
+	MOVD p_Y+24(FP), R3
+	MOVD p_Cols+8(FP), R4
+	MOVD p_XBytes+32(FP), R5
+	MOVD p_YRow+48(FP), R6
+	LSL $2, R6, R6
+	MOVD R1, R7
+	MOVD $0, R8
+	CMP $0, R7
 	BLE l1
 l2:
-	CMP $8, R6
-	CSEL LT, R6, ZR, R8
-	MOVD R1, R9
-	ADD R7, R2, R10
-	MOVD R3, R11
-	CMP $0, R11
+	CMP $8, R7
+	CSEL LT, R7, ZR, R9
+	MOVD R2, R10
+	ADD R8, R3, R11
+	MOVD R4, R12
+	CMP $0, R12
 	BLE l3
 l4:
-	MOVD R9, R12
+	MOVD R10, R13
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
-	CMP $0, R0
+	CMP $0, R1
 	BLE l5
-	FLDPQ 0(R12), (F0, F1)
+	FLDPQ 0(R13), (F0, F1)
+	WORD $0xf8a069a2 // prfm pldl2keep, [x13, x0]
 l5:
-	ADD R4, R12, R12
+	ADD R5, R13, R13
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
-	CMP $1, R0
+	CMP $1, R1
 	BLE l6
-	FLDPQ 0(R12), (F2, F3)
+	FLDPQ 0(R13), (F2, F3)
+	WORD $0xf8a069a2 // prfm pldl2keep, [x13, x0]
 l6:
-	ADD R4, R12, R12
+	ADD R5, R13, R13
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6f00e405 // movi v5.2d, #0
-	CMP $2, R0
+	CMP $2, R1
 	BLE l7
-	FLDPQ 0(R12), (F4, F5)
+	FLDPQ 0(R13), (F4, F5)
+	WORD $0xf8a069a2 // prfm pldl2keep, [x13, x0]
 l7:
-	ADD R4, R12, R12
+	ADD R5, R13, R13
 	WORD $0x6f00e406 // movi v6.2d, #0
 	WORD $0x6f00e407 // movi v7.2d, #0
-	CMP $3, R0
+	CMP $3, R1
 	BLE l8
-	FLDPQ 0(R12), (F6, F7)
+	FLDPQ 0(R13), (F6, F7)
+	WORD $0xf8a069a2 // prfm pldl2keep, [x13, x0]
 l8:
-	ADD R4, R12, R12
+	ADD R5, R13, R13
 	WORD $0x6f00e408 // movi v8.2d, #0
 	WORD $0x6f00e409 // movi v9.2d, #0
-	CMP $4, R0
+	CMP $4, R1
 	BLE l9
-	FLDPQ 0(R12), (F8, F9)
+	FLDPQ 0(R13), (F8, F9)
+	WORD $0xf8a069a2 // prfm pldl2keep, [x13, x0]
 l9:
-	ADD R4, R12, R12
+	ADD R5, R13, R13
 	WORD $0x6f00e40a // movi v10.2d, #0
 	WORD $0x6f00e40b // movi v11.2d, #0
-	CMP $5, R0
+	CMP $5, R1
 	BLE l10
-	FLDPQ 0(R12), (F10, F11)
+	FLDPQ 0(R13), (F10, F11)
+	WORD $0xf8a069a2 // prfm pldl2keep, [x13, x0]
 l10:
-	ADD R4, R12, R12
+	ADD R5, R13, R13
 	WORD $0x6f00e40c // movi v12.2d, #0
 	WORD $0x6f00e40d // movi v13.2d, #0
-	CMP $6, R0
+	CMP $6, R1
 	BLE l11
-	FLDPQ 0(R12), (F12, F13)
+	FLDPQ 0(R13), (F12, F13)
+	WORD $0xf8a069a2 // prfm pldl2keep, [x13, x0]
 l11:
-	ADD R4, R12, R12
+	ADD R5, R13, R13
 	WORD $0x6f00e40e // movi v14.2d, #0
 	WORD $0x6f00e40f // movi v15.2d, #0
-	CMP $7, R0
+	CMP $7, R1
 	BLE l12
-	FLDPQ 0(R12), (F14, F15)
+	FLDPQ 0(R13), (F14, F15)
+	WORD $0xf8a069a2 // prfm pldl2keep, [x13, x0]
 l12:
-	ADD R4, R12, R12
+	ADD R5, R13, R13
 	VZIP1 V8.S4, V0.S4, V16.S4
 	VZIP2 V8.S4, V0.S4, V0.S4
 	VZIP1 V9.S4, V1.S4, V8.S4
@@ -4034,273 +4042,1131 @@ l12:
 	VZIP2 V14.S4, V12.S4, V12.S4
 	VZIP1 V3.S4, V1.S4, V14.S4
 	VZIP2 V3.S4, V1.S4, V1.S4
-	CMP $0, R11
+	CMP $0, R12
 	BLE l13
-	CBNZ R8, l14
-	FSTPQ (F7, F5), 0(R10)
+	CBNZ R9, l14
+	FSTPQ (F7, F5), 0(R11)
 l15:
 l13:
-	ADD R5, R10, R10
-	CMP $1, R11
+	ADD R6, R11, R11
+	CMP $1, R12
 	BLE l18
-	CBNZ R8, l19
-	FSTPQ (F15, F9), 0(R10)
+	CBNZ R9, l19
+	FSTPQ (F15, F9), 0(R11)
 l20:
 l18:
-	ADD R5, R10, R10
-	CMP $2, R11
+	ADD R6, R11, R11
+	CMP $2, R12
 	BLE l23
-	CBNZ R8, l24
-	FSTPQ (F11, F13), 0(R10)
+	CBNZ R9, l24
+	FSTPQ (F11, F13), 0(R11)
 l25:
 l23:
-	ADD R5, R10, R10
-	CMP $3, R11
+	ADD R6, R11, R11
+	CMP $3, R12
 	BLE l28
-	CBNZ R8, l29
-	FSTPQ (F16, F0), 0(R10)
+	CBNZ R9, l29
+	FSTPQ (F16, F0), 0(R11)
 l30:
 l28:
-	ADD R5, R10, R10
-	CMP $4, R11
+	ADD R6, R11, R11
+	CMP $4, R12
 	BLE l33
-	CBNZ R8, l34
-	FSTPQ (F2, F4), 0(R10)
+	CBNZ R9, l34
+	FSTPQ (F2, F4), 0(R11)
 l35:
 l33:
-	ADD R5, R10, R10
-	CMP $5, R11
+	ADD R6, R11, R11
+	CMP $5, R12
 	BLE l38
-	CBNZ R8, l39
-	FSTPQ (F6, F8), 0(R10)
+	CBNZ R9, l39
+	FSTPQ (F6, F8), 0(R11)
 l40:
 l38:
-	ADD R5, R10, R10
-	CMP $6, R11
+	ADD R6, R11, R11
+	CMP $6, R12
 	BLE l43
-	CBNZ R8, l44
-	FSTPQ (F10, F12), 0(R10)
+	CBNZ R9, l44
+	FSTPQ (F10, F12), 0(R11)
 l45:
 l43:
-	ADD R5, R10, R10
-	CMP $7, R11
+	ADD R6, R11, R11
+	CMP $7, R12
 	BLE l48
-	CBNZ R8, l49
-	FSTPQ (F14, F1), 0(R10)
+	CBNZ R9, l49
+	FSTPQ (F14, F1), 0(R11)
 l50:
 l48:
-	ADD R5, R10, R10
-	ADD $32, R9, R9
-	SUB $8, R11, R11
-	CMP $0, R11
+	ADD R6, R11, R11
+	ADD $32, R10, R10
+	SUB $8, R12, R12
+	CMP $0, R12
 	BGT l4
 l3:
-	ADD R4, R1, R1
-	ADD R4, R1, R1
-	ADD R4, R1, R1
-	ADD R4, R1, R1
-	ADD R4, R1, R1
-	ADD R4, R1, R1
-	ADD R4, R1, R1
-	ADD R4, R1, R1
-	SUB $8, R0, R0
-	ADD $32, R7, R7
-	SUB $8, R6, R6
-	CMP $0, R6
+	ADD R5, R2, R2
+	ADD R5, R2, R2
+	ADD R5, R2, R2
+	ADD R5, R2, R2
+	ADD R5, R2, R2
+	ADD R5, R2, R2
+	ADD R5, R2, R2
+	ADD R5, R2, R2
+	SUB $8, R1, R1
+	ADD $32, R8, R8
+	SUB $8, R7, R7
+	CMP $0, R7
 	BGT l2
 l1:
 	RET
 l14:
-	ADD $0, R10, R12
-	CMP $4, R8
+	ADD $0, R11, R13
+	CMP $4, R9
 	BGE l16
-	VST1.P V7.S[0], 4(R12)
-	CMP $1, R8
+	VST1.P V7.S[0], 4(R13)
+	CMP $1, R9
 	BEQ l15
-	VST1.P V7.S[1], 4(R12)
-	CMP $2, R8
+	VST1.P V7.S[1], 4(R13)
+	CMP $2, R9
 	BEQ l15
-	VST1.P V7.S[2], 4(R12)
+	VST1.P V7.S[2], 4(R13)
 	B l15
 l16:
-	FMOVQ.P F7, 16(R12)
-	CMP $4, R8
+	FMOVQ.P F7, 16(R13)
+	CMP $4, R9
 	BEQ l15
-	VST1.P V5.S[0], 4(R12)
-	CMP $5, R8
+	VST1.P V5.S[0], 4(R13)
+	CMP $5, R9
 	BEQ l15
-	VST1.P V5.S[1], 4(R12)
-	CMP $6, R8
+	VST1.P V5.S[1], 4(R13)
+	CMP $6, R9
 	BEQ l15
-	VST1.P V5.S[2], 4(R12)
+	VST1.P V5.S[2], 4(R13)
 	B l15
 l19:
-	ADD $0, R10, R12
-	CMP $4, R8
+	ADD $0, R11, R13
+	CMP $4, R9
 	BGE l21
-	VST1.P V15.S[0], 4(R12)
-	CMP $1, R8
+	VST1.P V15.S[0], 4(R13)
+	CMP $1, R9
 	BEQ l20
-	VST1.P V15.S[1], 4(R12)
-	CMP $2, R8
+	VST1.P V15.S[1], 4(R13)
+	CMP $2, R9
 	BEQ l20
-	VST1.P V15.S[2], 4(R12)
+	VST1.P V15.S[2], 4(R13)
 	B l20
 l21:
-	FMOVQ.P F15, 16(R12)
-	CMP $4, R8
+	FMOVQ.P F15, 16(R13)
+	CMP $4, R9
 	BEQ l20
-	VST1.P V9.S[0], 4(R12)
-	CMP $5, R8
+	VST1.P V9.S[0], 4(R13)
+	CMP $5, R9
 	BEQ l20
-	VST1.P V9.S[1], 4(R12)
-	CMP $6, R8
+	VST1.P V9.S[1], 4(R13)
+	CMP $6, R9
 	BEQ l20
-	VST1.P V9.S[2], 4(R12)
+	VST1.P V9.S[2], 4(R13)
 	B l20
 l24:
-	ADD $0, R10, R12
-	CMP $4, R8
+	ADD $0, R11, R13
+	CMP $4, R9
 	BGE l26
-	VST1.P V11.S[0], 4(R12)
-	CMP $1, R8
+	VST1.P V11.S[0], 4(R13)
+	CMP $1, R9
 	BEQ l25
-	VST1.P V11.S[1], 4(R12)
-	CMP $2, R8
+	VST1.P V11.S[1], 4(R13)
+	CMP $2, R9
 	BEQ l25
-	VST1.P V11.S[2], 4(R12)
+	VST1.P V11.S[2], 4(R13)
 	B l25
 l26:
-	FMOVQ.P F11, 16(R12)
-	CMP $4, R8
+	FMOVQ.P F11, 16(R13)
+	CMP $4, R9
 	BEQ l25
-	VST1.P V13.S[0], 4(R12)
-	CMP $5, R8
+	VST1.P V13.S[0], 4(R13)
+	CMP $5, R9
 	BEQ l25
-	VST1.P V13.S[1], 4(R12)
-	CMP $6, R8
+	VST1.P V13.S[1], 4(R13)
+	CMP $6, R9
 	BEQ l25
-	VST1.P V13.S[2], 4(R12)
+	VST1.P V13.S[2], 4(R13)
 	B l25
 l29:
-	ADD $0, R10, R12
-	CMP $4, R8
+	ADD $0, R11, R13
+	CMP $4, R9
 	BGE l31
-	VST1.P V16.S[0], 4(R12)
-	CMP $1, R8
+	VST1.P V16.S[0], 4(R13)
+	CMP $1, R9
 	BEQ l30
-	VST1.P V16.S[1], 4(R12)
-	CMP $2, R8
+	VST1.P V16.S[1], 4(R13)
+	CMP $2, R9
 	BEQ l30
-	VST1.P V16.S[2], 4(R12)
+	VST1.P V16.S[2], 4(R13)
 	B l30
 l31:
-	FMOVQ.P F16, 16(R12)
-	CMP $4, R8
+	FMOVQ.P F16, 16(R13)
+	CMP $4, R9
 	BEQ l30
-	VST1.P V0.S[0], 4(R12)
-	CMP $5, R8
+	VST1.P V0.S[0], 4(R13)
+	CMP $5, R9
 	BEQ l30
-	VST1.P V0.S[1], 4(R12)
-	CMP $6, R8
+	VST1.P V0.S[1], 4(R13)
+	CMP $6, R9
 	BEQ l30
-	VST1.P V0.S[2], 4(R12)
+	VST1.P V0.S[2], 4(R13)
 	B l30
 l34:
-	ADD $0, R10, R12
-	CMP $4, R8
+	ADD $0, R11, R13
+	CMP $4, R9
 	BGE l36
-	VST1.P V2.S[0], 4(R12)
-	CMP $1, R8
+	VST1.P V2.S[0], 4(R13)
+	CMP $1, R9
 	BEQ l35
-	VST1.P V2.S[1], 4(R12)
-	CMP $2, R8
+	VST1.P V2.S[1], 4(R13)
+	CMP $2, R9
 	BEQ l35
-	VST1.P V2.S[2], 4(R12)
+	VST1.P V2.S[2], 4(R13)
 	B l35
 l36:
-	FMOVQ.P F2, 16(R12)
-	CMP $4, R8
+	FMOVQ.P F2, 16(R13)
+	CMP $4, R9
 	BEQ l35
-	VST1.P V4.S[0], 4(R12)
-	CMP $5, R8
+	VST1.P V4.S[0], 4(R13)
+	CMP $5, R9
 	BEQ l35
-	VST1.P V4.S[1], 4(R12)
-	CMP $6, R8
+	VST1.P V4.S[1], 4(R13)
+	CMP $6, R9
 	BEQ l35
-	VST1.P V4.S[2], 4(R12)
+	VST1.P V4.S[2], 4(R13)
 	B l35
 l39:
-	ADD $0, R10, R12
-	CMP $4, R8
+	ADD $0, R11, R13
+	CMP $4, R9
 	BGE l41
-	VST1.P V6.S[0], 4(R12)
-	CMP $1, R8
+	VST1.P V6.S[0], 4(R13)
+	CMP $1, R9
 	BEQ l40
-	VST1.P V6.S[1], 4(R12)
-	CMP $2, R8
+	VST1.P V6.S[1], 4(R13)
+	CMP $2, R9
 	BEQ l40
-	VST1.P V6.S[2], 4(R12)
+	VST1.P V6.S[2], 4(R13)
 	B l40
 l41:
-	FMOVQ.P F6, 16(R12)
-	CMP $4, R8
+	FMOVQ.P F6, 16(R13)
+	CMP $4, R9
 	BEQ l40
-	VST1.P V8.S[0], 4(R12)
-	CMP $5, R8
+	VST1.P V8.S[0], 4(R13)
+	CMP $5, R9
 	BEQ l40
-	VST1.P V8.S[1], 4(R12)
-	CMP $6, R8
+	VST1.P V8.S[1], 4(R13)
+	CMP $6, R9
 	BEQ l40
-	VST1.P V8.S[2], 4(R12)
+	VST1.P V8.S[2], 4(R13)
 	B l40
 l44:
-	ADD $0, R10, R12
-	CMP $4, R8
+	ADD $0, R11, R13
+	CMP $4, R9
 	BGE l46
-	VST1.P V10.S[0], 4(R12)
-	CMP $1, R8
+	VST1.P V10.S[0], 4(R13)
+	CMP $1, R9
 	BEQ l45
-	VST1.P V10.S[1], 4(R12)
-	CMP $2, R8
+	VST1.P V10.S[1], 4(R13)
+	CMP $2, R9
 	BEQ l45
-	VST1.P V10.S[2], 4(R12)
+	VST1.P V10.S[2], 4(R13)
 	B l45
 l46:
-	FMOVQ.P F10, 16(R12)
-	CMP $4, R8
+	FMOVQ.P F10, 16(R13)
+	CMP $4, R9
 	BEQ l45
-	VST1.P V12.S[0], 4(R12)
-	CMP $5, R8
+	VST1.P V12.S[0], 4(R13)
+	CMP $5, R9
 	BEQ l45
-	VST1.P V12.S[1], 4(R12)
-	CMP $6, R8
+	VST1.P V12.S[1], 4(R13)
+	CMP $6, R9
 	BEQ l45
-	VST1.P V12.S[2], 4(R12)
+	VST1.P V12.S[2], 4(R13)
 	B l45
 l49:
-	ADD $0, R10, R12
-	CMP $4, R8
+	ADD $0, R11, R13
+	CMP $4, R9
 	BGE l51
-	VST1.P V14.S[0], 4(R12)
-	CMP $1, R8
+	VST1.P V14.S[0], 4(R13)
+	CMP $1, R9
 	BEQ l50
-	VST1.P V14.S[1], 4(R12)
-	CMP $2, R8
+	VST1.P V14.S[1], 4(R13)
+	CMP $2, R9
 	BEQ l50
-	VST1.P V14.S[2], 4(R12)
+	VST1.P V14.S[2], 4(R13)
 	B l50
 l51:
-	FMOVQ.P F14, 16(R12)
-	CMP $4, R8
+	FMOVQ.P F14, 16(R13)
+	CMP $4, R9
 	BEQ l50
-	VST1.P V1.S[0], 4(R12)
-	CMP $5, R8
+	VST1.P V1.S[0], 4(R13)
+	CMP $5, R9
 	BEQ l50
-	VST1.P V1.S[1], 4(R12)
-	CMP $6, R8
+	VST1.P V1.S[1], 4(R13)
+	CMP $6, R9
 	BEQ l50
-	VST1.P V1.S[2], 4(R12)
+	VST1.P V1.S[2], 4(R13)
+	B l50
+
+// Vectors have 8 lanes.
+TEXT ·neonTransposeFloat16(SB), $0-56
+	MOVD p_AheadBytes+40(FP), R0
+	MOVD p_Rows+0(FP), R1
+	MOVD p_X+16(FP), R2
+	MOVD p_Y+24(FP), R3
+	MOVD p_Cols+8(FP), R4
+	MOVD p_XBytes+32(FP), R5
+	MOVD p_YRow+48(FP), R6
+	LSL $2, R6, R6
+	MOVD R1, R7
+	MOVD $0, R8
+	CMP $0, R7
+	BLE l1
+l2:
+	CMP $8, R7
+	CSEL LT, R7, ZR, R9
+	MOVD R2, R10
+	ADD R8, R3, R11
+	MOVD R4, R12
+	CMP $0, R12
+	BLE l3
+l4:
+	MOVD R10, R13
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	CMP $0, R1
+	BLE l5
+	FMOVD 0(R13), F0
+	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
+	FMOVD 8(R13), F1
+	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
+	WORD $0xf8a069a2 // prfm pldl2keep, [x13, x0]
+l5:
+	ADD R5, R13, R13
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	CMP $1, R1
+	BLE l6
+	FMOVD 0(R13), F2
+	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
+	FMOVD 8(R13), F3
+	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	WORD $0xf8a069a2 // prfm pldl2keep, [x13, x0]
+l6:
+	ADD R5, R13, R13
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	CMP $2, R1
+	BLE l7
+	FMOVD 0(R13), F4
+	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
+	FMOVD 8(R13), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0xf8a069a2 // prfm pldl2keep, [x13, x0]
+l7:
+	ADD R5, R13, R13
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	CMP $3, R1
+	BLE l8
+	FMOVD 0(R13), F6
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	FMOVD 8(R13), F7
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	WORD $0xf8a069a2 // prfm pldl2keep, [x13, x0]
+l8:
+	ADD R5, R13, R13
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6f00e409 // movi v9.2d, #0
+	CMP $4, R1
+	BLE l9
+	FMOVD 0(R13), F8
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	FMOVD 8(R13), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0xf8a069a2 // prfm pldl2keep, [x13, x0]
+l9:
+	ADD R5, R13, R13
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x6f00e40b // movi v11.2d, #0
+	CMP $5, R1
+	BLE l10
+	FMOVD 0(R13), F10
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	FMOVD 8(R13), F11
+	WORD $0x0e21796b // fcvtl v11.4s, v11.4h
+	WORD $0xf8a069a2 // prfm pldl2keep, [x13, x0]
+l10:
+	ADD R5, R13, R13
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x6f00e40d // movi v13.2d, #0
+	CMP $6, R1
+	BLE l11
+	FMOVD 0(R13), F12
+	WORD $0x0e21798c // fcvtl v12.4s, v12.4h
+	FMOVD 8(R13), F13
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0xf8a069a2 // prfm pldl2keep, [x13, x0]
+l11:
+	ADD R5, R13, R13
+	WORD $0x6f00e40e // movi v14.2d, #0
+	WORD $0x6f00e40f // movi v15.2d, #0
+	CMP $7, R1
+	BLE l12
+	FMOVD 0(R13), F14
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	FMOVD 8(R13), F15
+	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	WORD $0xf8a069a2 // prfm pldl2keep, [x13, x0]
+l12:
+	ADD R5, R13, R13
+	VZIP1 V8.S4, V0.S4, V16.S4
+	VZIP2 V8.S4, V0.S4, V0.S4
+	VZIP1 V9.S4, V1.S4, V8.S4
+	VZIP2 V9.S4, V1.S4, V1.S4
+	VZIP1 V10.S4, V2.S4, V9.S4
+	VZIP2 V10.S4, V2.S4, V2.S4
+	VZIP1 V11.S4, V3.S4, V10.S4
+	VZIP2 V11.S4, V3.S4, V3.S4
+	VZIP1 V12.S4, V4.S4, V11.S4
+	VZIP2 V12.S4, V4.S4, V4.S4
+	VZIP1 V13.S4, V5.S4, V12.S4
+	VZIP2 V13.S4, V5.S4, V5.S4
+	VZIP1 V14.S4, V6.S4, V13.S4
+	VZIP2 V14.S4, V6.S4, V6.S4
+	VZIP1 V15.S4, V7.S4, V14.S4
+	VZIP2 V15.S4, V7.S4, V7.S4
+	VZIP1 V11.S4, V16.S4, V15.S4
+	VZIP2 V11.S4, V16.S4, V11.S4
+	VZIP1 V4.S4, V0.S4, V16.S4
+	VZIP2 V4.S4, V0.S4, V0.S4
+	VZIP1 V12.S4, V8.S4, V4.S4
+	VZIP2 V12.S4, V8.S4, V8.S4
+	VZIP1 V5.S4, V1.S4, V12.S4
+	VZIP2 V5.S4, V1.S4, V1.S4
+	VZIP1 V13.S4, V9.S4, V5.S4
+	VZIP2 V13.S4, V9.S4, V9.S4
+	VZIP1 V6.S4, V2.S4, V13.S4
+	VZIP2 V6.S4, V2.S4, V2.S4
+	VZIP1 V14.S4, V10.S4, V6.S4
+	VZIP2 V14.S4, V10.S4, V10.S4
+	VZIP1 V7.S4, V3.S4, V14.S4
+	VZIP2 V7.S4, V3.S4, V3.S4
+	VZIP1 V5.S4, V15.S4, V7.S4
+	VZIP2 V5.S4, V15.S4, V5.S4
+	VZIP1 V9.S4, V11.S4, V15.S4
+	VZIP2 V9.S4, V11.S4, V9.S4
+	VZIP1 V13.S4, V16.S4, V11.S4
+	VZIP2 V13.S4, V16.S4, V13.S4
+	VZIP1 V2.S4, V0.S4, V16.S4
+	VZIP2 V2.S4, V0.S4, V0.S4
+	VZIP1 V6.S4, V4.S4, V2.S4
+	VZIP2 V6.S4, V4.S4, V4.S4
+	VZIP1 V10.S4, V8.S4, V6.S4
+	VZIP2 V10.S4, V8.S4, V8.S4
+	VZIP1 V14.S4, V12.S4, V10.S4
+	VZIP2 V14.S4, V12.S4, V12.S4
+	VZIP1 V3.S4, V1.S4, V14.S4
+	VZIP2 V3.S4, V1.S4, V1.S4
+	CMP $0, R12
+	BLE l13
+	CBNZ R9, l14
+	FSTPQ (F7, F5), 0(R11)
+l15:
+l13:
+	ADD R6, R11, R11
+	CMP $1, R12
+	BLE l18
+	CBNZ R9, l19
+	FSTPQ (F15, F9), 0(R11)
+l20:
+l18:
+	ADD R6, R11, R11
+	CMP $2, R12
+	BLE l23
+	CBNZ R9, l24
+	FSTPQ (F11, F13), 0(R11)
+l25:
+l23:
+	ADD R6, R11, R11
+	CMP $3, R12
+	BLE l28
+	CBNZ R9, l29
+	FSTPQ (F16, F0), 0(R11)
+l30:
+l28:
+	ADD R6, R11, R11
+	CMP $4, R12
+	BLE l33
+	CBNZ R9, l34
+	FSTPQ (F2, F4), 0(R11)
+l35:
+l33:
+	ADD R6, R11, R11
+	CMP $5, R12
+	BLE l38
+	CBNZ R9, l39
+	FSTPQ (F6, F8), 0(R11)
+l40:
+l38:
+	ADD R6, R11, R11
+	CMP $6, R12
+	BLE l43
+	CBNZ R9, l44
+	FSTPQ (F10, F12), 0(R11)
+l45:
+l43:
+	ADD R6, R11, R11
+	CMP $7, R12
+	BLE l48
+	CBNZ R9, l49
+	FSTPQ (F14, F1), 0(R11)
+l50:
+l48:
+	ADD R6, R11, R11
+	ADD $16, R10, R10
+	SUB $8, R12, R12
+	CMP $0, R12
+	BGT l4
+l3:
+	ADD R5, R2, R2
+	ADD R5, R2, R2
+	ADD R5, R2, R2
+	ADD R5, R2, R2
+	ADD R5, R2, R2
+	ADD R5, R2, R2
+	ADD R5, R2, R2
+	ADD R5, R2, R2
+	SUB $8, R1, R1
+	ADD $32, R8, R8
+	SUB $8, R7, R7
+	CMP $0, R7
+	BGT l2
+l1:
+	RET
+l14:
+	ADD $0, R11, R13
+	CMP $4, R9
+	BGE l16
+	VST1.P V7.S[0], 4(R13)
+	CMP $1, R9
+	BEQ l15
+	VST1.P V7.S[1], 4(R13)
+	CMP $2, R9
+	BEQ l15
+	VST1.P V7.S[2], 4(R13)
+	B l15
+l16:
+	FMOVQ.P F7, 16(R13)
+	CMP $4, R9
+	BEQ l15
+	VST1.P V5.S[0], 4(R13)
+	CMP $5, R9
+	BEQ l15
+	VST1.P V5.S[1], 4(R13)
+	CMP $6, R9
+	BEQ l15
+	VST1.P V5.S[2], 4(R13)
+	B l15
+l19:
+	ADD $0, R11, R13
+	CMP $4, R9
+	BGE l21
+	VST1.P V15.S[0], 4(R13)
+	CMP $1, R9
+	BEQ l20
+	VST1.P V15.S[1], 4(R13)
+	CMP $2, R9
+	BEQ l20
+	VST1.P V15.S[2], 4(R13)
+	B l20
+l21:
+	FMOVQ.P F15, 16(R13)
+	CMP $4, R9
+	BEQ l20
+	VST1.P V9.S[0], 4(R13)
+	CMP $5, R9
+	BEQ l20
+	VST1.P V9.S[1], 4(R13)
+	CMP $6, R9
+	BEQ l20
+	VST1.P V9.S[2], 4(R13)
+	B l20
+l24:
+	ADD $0, R11, R13
+	CMP $4, R9
+	BGE l26
+	VST1.P V11.S[0], 4(R13)
+	CMP $1, R9
+	BEQ l25
+	VST1.P V11.S[1], 4(R13)
+	CMP $2, R9
+	BEQ l25
+	VST1.P V11.S[2], 4(R13)
+	B l25
+l26:
+	FMOVQ.P F11, 16(R13)
+	CMP $4, R9
+	BEQ l25
+	VST1.P V13.S[0], 4(R13)
+	CMP $5, R9
+	BEQ l25
+	VST1.P V13.S[1], 4(R13)
+	CMP $6, R9
+	BEQ l25
+	VST1.P V13.S[2], 4(R13)
+	B l25
+l29:
+	ADD $0, R11, R13
+	CMP $4, R9
+	BGE l31
+	VST1.P V16.S[0], 4(R13)
+	CMP $1, R9
+	BEQ l30
+	VST1.P V16.S[1], 4(R13)
+	CMP $2, R9
+	BEQ l30
+	VST1.P V16.S[2], 4(R13)
+	B l30
+l31:
+	FMOVQ.P F16, 16(R13)
+	CMP $4, R9
+	BEQ l30
+	VST1.P V0.S[0], 4(R13)
+	CMP $5, R9
+	BEQ l30
+	VST1.P V0.S[1], 4(R13)
+	CMP $6, R9
+	BEQ l30
+	VST1.P V0.S[2], 4(R13)
+	B l30
+l34:
+	ADD $0, R11, R13
+	CMP $4, R9
+	BGE l36
+	VST1.P V2.S[0], 4(R13)
+	CMP $1, R9
+	BEQ l35
+	VST1.P V2.S[1], 4(R13)
+	CMP $2, R9
+	BEQ l35
+	VST1.P V2.S[2], 4(R13)
+	B l35
+l36:
+	FMOVQ.P F2, 16(R13)
+	CMP $4, R9
+	BEQ l35
+	VST1.P V4.S[0], 4(R13)
+	CMP $5, R9
+	BEQ l35
+	VST1.P V4.S[1], 4(R13)
+	CMP $6, R9
+	BEQ l35
+	VST1.P V4.S[2], 4(R13)
+	B l35
+l39:
+	ADD $0, R11, R13
+	CMP $4, R9
+	BGE l41
+	VST1.P V6.S[0], 4(R13)
+	CMP $1, R9
+	BEQ l40
+	VST1.P V6.S[1], 4(R13)
+	CMP $2, R9
+	BEQ l40
+	VST1.P V6.S[2], 4(R13)
+	B l40
+l41:
+	FMOVQ.P F6, 16(R13)
+	CMP $4, R9
+	BEQ l40
+	VST1.P V8.S[0], 4(R13)
+	CMP $5, R9
+	BEQ l40
+	VST1.P V8.S[1], 4(R13)
+	CMP $6, R9
+	BEQ l40
+	VST1.P V8.S[2], 4(R13)
+	B l40
+l44:
+	ADD $0, R11, R13
+	CMP $4, R9
+	BGE l46
+	VST1.P V10.S[0], 4(R13)
+	CMP $1, R9
+	BEQ l45
+	VST1.P V10.S[1], 4(R13)
+	CMP $2, R9
+	BEQ l45
+	VST1.P V10.S[2], 4(R13)
+	B l45
+l46:
+	FMOVQ.P F10, 16(R13)
+	CMP $4, R9
+	BEQ l45
+	VST1.P V12.S[0], 4(R13)
+	CMP $5, R9
+	BEQ l45
+	VST1.P V12.S[1], 4(R13)
+	CMP $6, R9
+	BEQ l45
+	VST1.P V12.S[2], 4(R13)
+	B l45
+l49:
+	ADD $0, R11, R13
+	CMP $4, R9
+	BGE l51
+	VST1.P V14.S[0], 4(R13)
+	CMP $1, R9
+	BEQ l50
+	VST1.P V14.S[1], 4(R13)
+	CMP $2, R9
+	BEQ l50
+	VST1.P V14.S[2], 4(R13)
+	B l50
+l51:
+	FMOVQ.P F14, 16(R13)
+	CMP $4, R9
+	BEQ l50
+	VST1.P V1.S[0], 4(R13)
+	CMP $5, R9
+	BEQ l50
+	VST1.P V1.S[1], 4(R13)
+	CMP $6, R9
+	BEQ l50
+	VST1.P V1.S[2], 4(R13)
+	B l50
+
+// Vectors have 8 lanes.
+TEXT ·neonTransposeBF16(SB), $0-56
+	MOVD p_AheadBytes+40(FP), R0
+	MOVD p_Rows+0(FP), R1
+	MOVD p_X+16(FP), R2
+	MOVD p_Y+24(FP), R3
+	MOVD p_Cols+8(FP), R4
+	MOVD p_XBytes+32(FP), R5
+	MOVD p_YRow+48(FP), R6
+	LSL $2, R6, R6
+	MOVD R1, R7
+	MOVD $0, R8
+	CMP $0, R7
+	BLE l1
+l2:
+	CMP $8, R7
+	CSEL LT, R7, ZR, R9
+	MOVD R2, R10
+	ADD R8, R3, R11
+	MOVD R4, R12
+	CMP $0, R12
+	BLE l3
+l4:
+	MOVD R10, R13
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	CMP $0, R1
+	BLE l5
+	FMOVD 0(R13), F0
+	WORD $0x2e613800 // shll v0.4s, v0.4h, #16
+	FMOVD 8(R13), F1
+	WORD $0x2e613821 // shll v1.4s, v1.4h, #16
+	WORD $0xf8a069a2 // prfm pldl2keep, [x13, x0]
+l5:
+	ADD R5, R13, R13
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	CMP $1, R1
+	BLE l6
+	FMOVD 0(R13), F2
+	WORD $0x2e613842 // shll v2.4s, v2.4h, #16
+	FMOVD 8(R13), F3
+	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
+	WORD $0xf8a069a2 // prfm pldl2keep, [x13, x0]
+l6:
+	ADD R5, R13, R13
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	CMP $2, R1
+	BLE l7
+	FMOVD 0(R13), F4
+	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
+	FMOVD 8(R13), F5
+	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
+	WORD $0xf8a069a2 // prfm pldl2keep, [x13, x0]
+l7:
+	ADD R5, R13, R13
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	CMP $3, R1
+	BLE l8
+	FMOVD 0(R13), F6
+	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
+	FMOVD 8(R13), F7
+	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
+	WORD $0xf8a069a2 // prfm pldl2keep, [x13, x0]
+l8:
+	ADD R5, R13, R13
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6f00e409 // movi v9.2d, #0
+	CMP $4, R1
+	BLE l9
+	FMOVD 0(R13), F8
+	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
+	FMOVD 8(R13), F9
+	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
+	WORD $0xf8a069a2 // prfm pldl2keep, [x13, x0]
+l9:
+	ADD R5, R13, R13
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x6f00e40b // movi v11.2d, #0
+	CMP $5, R1
+	BLE l10
+	FMOVD 0(R13), F10
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	FMOVD 8(R13), F11
+	WORD $0x2e61396b // shll v11.4s, v11.4h, #16
+	WORD $0xf8a069a2 // prfm pldl2keep, [x13, x0]
+l10:
+	ADD R5, R13, R13
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x6f00e40d // movi v13.2d, #0
+	CMP $6, R1
+	BLE l11
+	FMOVD 0(R13), F12
+	WORD $0x2e61398c // shll v12.4s, v12.4h, #16
+	FMOVD 8(R13), F13
+	WORD $0x2e6139ad // shll v13.4s, v13.4h, #16
+	WORD $0xf8a069a2 // prfm pldl2keep, [x13, x0]
+l11:
+	ADD R5, R13, R13
+	WORD $0x6f00e40e // movi v14.2d, #0
+	WORD $0x6f00e40f // movi v15.2d, #0
+	CMP $7, R1
+	BLE l12
+	FMOVD 0(R13), F14
+	WORD $0x2e6139ce // shll v14.4s, v14.4h, #16
+	FMOVD 8(R13), F15
+	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
+	WORD $0xf8a069a2 // prfm pldl2keep, [x13, x0]
+l12:
+	ADD R5, R13, R13
+	VZIP1 V8.S4, V0.S4, V16.S4
+	VZIP2 V8.S4, V0.S4, V0.S4
+	VZIP1 V9.S4, V1.S4, V8.S4
+	VZIP2 V9.S4, V1.S4, V1.S4
+	VZIP1 V10.S4, V2.S4, V9.S4
+	VZIP2 V10.S4, V2.S4, V2.S4
+	VZIP1 V11.S4, V3.S4, V10.S4
+	VZIP2 V11.S4, V3.S4, V3.S4
+	VZIP1 V12.S4, V4.S4, V11.S4
+	VZIP2 V12.S4, V4.S4, V4.S4
+	VZIP1 V13.S4, V5.S4, V12.S4
+	VZIP2 V13.S4, V5.S4, V5.S4
+	VZIP1 V14.S4, V6.S4, V13.S4
+	VZIP2 V14.S4, V6.S4, V6.S4
+	VZIP1 V15.S4, V7.S4, V14.S4
+	VZIP2 V15.S4, V7.S4, V7.S4
+	VZIP1 V11.S4, V16.S4, V15.S4
+	VZIP2 V11.S4, V16.S4, V11.S4
+	VZIP1 V4.S4, V0.S4, V16.S4
+	VZIP2 V4.S4, V0.S4, V0.S4
+	VZIP1 V12.S4, V8.S4, V4.S4
+	VZIP2 V12.S4, V8.S4, V8.S4
+	VZIP1 V5.S4, V1.S4, V12.S4
+	VZIP2 V5.S4, V1.S4, V1.S4
+	VZIP1 V13.S4, V9.S4, V5.S4
+	VZIP2 V13.S4, V9.S4, V9.S4
+	VZIP1 V6.S4, V2.S4, V13.S4
+	VZIP2 V6.S4, V2.S4, V2.S4
+	VZIP1 V14.S4, V10.S4, V6.S4
+	VZIP2 V14.S4, V10.S4, V10.S4
+	VZIP1 V7.S4, V3.S4, V14.S4
+	VZIP2 V7.S4, V3.S4, V3.S4
+	VZIP1 V5.S4, V15.S4, V7.S4
+	VZIP2 V5.S4, V15.S4, V5.S4
+	VZIP1 V9.S4, V11.S4, V15.S4
+	VZIP2 V9.S4, V11.S4, V9.S4
+	VZIP1 V13.S4, V16.S4, V11.S4
+	VZIP2 V13.S4, V16.S4, V13.S4
+	VZIP1 V2.S4, V0.S4, V16.S4
+	VZIP2 V2.S4, V0.S4, V0.S4
+	VZIP1 V6.S4, V4.S4, V2.S4
+	VZIP2 V6.S4, V4.S4, V4.S4
+	VZIP1 V10.S4, V8.S4, V6.S4
+	VZIP2 V10.S4, V8.S4, V8.S4
+	VZIP1 V14.S4, V12.S4, V10.S4
+	VZIP2 V14.S4, V12.S4, V12.S4
+	VZIP1 V3.S4, V1.S4, V14.S4
+	VZIP2 V3.S4, V1.S4, V1.S4
+	CMP $0, R12
+	BLE l13
+	CBNZ R9, l14
+	FSTPQ (F7, F5), 0(R11)
+l15:
+l13:
+	ADD R6, R11, R11
+	CMP $1, R12
+	BLE l18
+	CBNZ R9, l19
+	FSTPQ (F15, F9), 0(R11)
+l20:
+l18:
+	ADD R6, R11, R11
+	CMP $2, R12
+	BLE l23
+	CBNZ R9, l24
+	FSTPQ (F11, F13), 0(R11)
+l25:
+l23:
+	ADD R6, R11, R11
+	CMP $3, R12
+	BLE l28
+	CBNZ R9, l29
+	FSTPQ (F16, F0), 0(R11)
+l30:
+l28:
+	ADD R6, R11, R11
+	CMP $4, R12
+	BLE l33
+	CBNZ R9, l34
+	FSTPQ (F2, F4), 0(R11)
+l35:
+l33:
+	ADD R6, R11, R11
+	CMP $5, R12
+	BLE l38
+	CBNZ R9, l39
+	FSTPQ (F6, F8), 0(R11)
+l40:
+l38:
+	ADD R6, R11, R11
+	CMP $6, R12
+	BLE l43
+	CBNZ R9, l44
+	FSTPQ (F10, F12), 0(R11)
+l45:
+l43:
+	ADD R6, R11, R11
+	CMP $7, R12
+	BLE l48
+	CBNZ R9, l49
+	FSTPQ (F14, F1), 0(R11)
+l50:
+l48:
+	ADD R6, R11, R11
+	ADD $16, R10, R10
+	SUB $8, R12, R12
+	CMP $0, R12
+	BGT l4
+l3:
+	ADD R5, R2, R2
+	ADD R5, R2, R2
+	ADD R5, R2, R2
+	ADD R5, R2, R2
+	ADD R5, R2, R2
+	ADD R5, R2, R2
+	ADD R5, R2, R2
+	ADD R5, R2, R2
+	SUB $8, R1, R1
+	ADD $32, R8, R8
+	SUB $8, R7, R7
+	CMP $0, R7
+	BGT l2
+l1:
+	RET
+l14:
+	ADD $0, R11, R13
+	CMP $4, R9
+	BGE l16
+	VST1.P V7.S[0], 4(R13)
+	CMP $1, R9
+	BEQ l15
+	VST1.P V7.S[1], 4(R13)
+	CMP $2, R9
+	BEQ l15
+	VST1.P V7.S[2], 4(R13)
+	B l15
+l16:
+	FMOVQ.P F7, 16(R13)
+	CMP $4, R9
+	BEQ l15
+	VST1.P V5.S[0], 4(R13)
+	CMP $5, R9
+	BEQ l15
+	VST1.P V5.S[1], 4(R13)
+	CMP $6, R9
+	BEQ l15
+	VST1.P V5.S[2], 4(R13)
+	B l15
+l19:
+	ADD $0, R11, R13
+	CMP $4, R9
+	BGE l21
+	VST1.P V15.S[0], 4(R13)
+	CMP $1, R9
+	BEQ l20
+	VST1.P V15.S[1], 4(R13)
+	CMP $2, R9
+	BEQ l20
+	VST1.P V15.S[2], 4(R13)
+	B l20
+l21:
+	FMOVQ.P F15, 16(R13)
+	CMP $4, R9
+	BEQ l20
+	VST1.P V9.S[0], 4(R13)
+	CMP $5, R9
+	BEQ l20
+	VST1.P V9.S[1], 4(R13)
+	CMP $6, R9
+	BEQ l20
+	VST1.P V9.S[2], 4(R13)
+	B l20
+l24:
+	ADD $0, R11, R13
+	CMP $4, R9
+	BGE l26
+	VST1.P V11.S[0], 4(R13)
+	CMP $1, R9
+	BEQ l25
+	VST1.P V11.S[1], 4(R13)
+	CMP $2, R9
+	BEQ l25
+	VST1.P V11.S[2], 4(R13)
+	B l25
+l26:
+	FMOVQ.P F11, 16(R13)
+	CMP $4, R9
+	BEQ l25
+	VST1.P V13.S[0], 4(R13)
+	CMP $5, R9
+	BEQ l25
+	VST1.P V13.S[1], 4(R13)
+	CMP $6, R9
+	BEQ l25
+	VST1.P V13.S[2], 4(R13)
+	B l25
+l29:
+	ADD $0, R11, R13
+	CMP $4, R9
+	BGE l31
+	VST1.P V16.S[0], 4(R13)
+	CMP $1, R9
+	BEQ l30
+	VST1.P V16.S[1], 4(R13)
+	CMP $2, R9
+	BEQ l30
+	VST1.P V16.S[2], 4(R13)
+	B l30
+l31:
+	FMOVQ.P F16, 16(R13)
+	CMP $4, R9
+	BEQ l30
+	VST1.P V0.S[0], 4(R13)
+	CMP $5, R9
+	BEQ l30
+	VST1.P V0.S[1], 4(R13)
+	CMP $6, R9
+	BEQ l30
+	VST1.P V0.S[2], 4(R13)
+	B l30
+l34:
+	ADD $0, R11, R13
+	CMP $4, R9
+	BGE l36
+	VST1.P V2.S[0], 4(R13)
+	CMP $1, R9
+	BEQ l35
+	VST1.P V2.S[1], 4(R13)
+	CMP $2, R9
+	BEQ l35
+	VST1.P V2.S[2], 4(R13)
+	B l35
+l36:
+	FMOVQ.P F2, 16(R13)
+	CMP $4, R9
+	BEQ l35
+	VST1.P V4.S[0], 4(R13)
+	CMP $5, R9
+	BEQ l35
+	VST1.P V4.S[1], 4(R13)
+	CMP $6, R9
+	BEQ l35
+	VST1.P V4.S[2], 4(R13)
+	B l35
+l39:
+	ADD $0, R11, R13
+	CMP $4, R9
+	BGE l41
+	VST1.P V6.S[0], 4(R13)
+	CMP $1, R9
+	BEQ l40
+	VST1.P V6.S[1], 4(R13)
+	CMP $2, R9
+	BEQ l40
+	VST1.P V6.S[2], 4(R13)
+	B l40
+l41:
+	FMOVQ.P F6, 16(R13)
+	CMP $4, R9
+	BEQ l40
+	VST1.P V8.S[0], 4(R13)
+	CMP $5, R9
+	BEQ l40
+	VST1.P V8.S[1], 4(R13)
+	CMP $6, R9
+	BEQ l40
+	VST1.P V8.S[2], 4(R13)
+	B l40
+l44:
+	ADD $0, R11, R13
+	CMP $4, R9
+	BGE l46
+	VST1.P V10.S[0], 4(R13)
+	CMP $1, R9
+	BEQ l45
+	VST1.P V10.S[1], 4(R13)
+	CMP $2, R9
+	BEQ l45
+	VST1.P V10.S[2], 4(R13)
+	B l45
+l46:
+	FMOVQ.P F10, 16(R13)
+	CMP $4, R9
+	BEQ l45
+	VST1.P V12.S[0], 4(R13)
+	CMP $5, R9
+	BEQ l45
+	VST1.P V12.S[1], 4(R13)
+	CMP $6, R9
+	BEQ l45
+	VST1.P V12.S[2], 4(R13)
+	B l45
+l49:
+	ADD $0, R11, R13
+	CMP $4, R9
+	BGE l51
+	VST1.P V14.S[0], 4(R13)
+	CMP $1, R9
+	BEQ l50
+	VST1.P V14.S[1], 4(R13)
+	CMP $2, R9
+	BEQ l50
+	VST1.P V14.S[2], 4(R13)
+	B l50
+l51:
+	FMOVQ.P F14, 16(R13)
+	CMP $4, R9
+	BEQ l50
+	VST1.P V1.S[0], 4(R13)
+	CMP $5, R9
+	BEQ l50
+	VST1.P V1.S[1], 4(R13)
+	CMP $6, R9
+	BEQ l50
+	VST1.P V1.S[2], 4(R13)
 	B l50
 
 // Vectors have 16 lanes.
@@ -5512,281 +6378,270 @@ l9:
 	VST1.P V14.S[2], 4(R20)
 	B l6
 
-// Vectors have 16 lanes.
-TEXT ·neonSoftmax(SB), $0-40
-	FMOVS p_Scale+32(FP), F0
+// Vectors have 8 lanes.
+TEXT ·neonSoftmax(SB), $0-72
+	FMOVS p_Scale+64(FP), F0
 	VDUP V0.S[0], V0.S4
 	MOVD $constants<>(SB), R0
 	FMOVQ 160(R0), F1
-	MOVD p_Cols+8(FP), R1
-	MOVD p_X+16(FP), R2
+	MOVD p_Largest+40(FP), R1
+	MOVD p_X+24(FP), R2
 	MOVD p_Rows+0(FP), R3
-	MOVD p_XRow+24(FP), R4
+	MOVD p_XRow+56(FP), R4
 	LSL $2, R4, R4
+	MOVD p_Cols+8(FP), R5
 	FMOVQ 176(R0), F2
-	FMOVQ 16(R0), F3
-	FMOVQ 32(R0), F4
-	FMOVQ 48(R0), F5
-	FMOVQ 144(R0), F6
-	WORD $0x6e21dc07 // fmul v7.4s, v0.4s, v1.4s
-	WORD $0x6e21dc08 // fmul v8.4s, v0.4s, v1.4s
-	WORD $0x6e21dc09 // fmul v9.4s, v0.4s, v1.4s
+	FMOVQ 192(R0), F3
+	FMOVQ 48(R0), F4
+	MOVD p_Sum+48(FP), R6
+	MOVD p_YRows+16(FP), R7
+	MOVD p_Y+32(FP), R8
+	WORD $0x6e21dc05 // fmul v5.4s, v0.4s, v1.4s
 	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	MOVD $0, R5
-	CMP $0, R1
-	BLE l1
-l2:
-	CMP $16, R1
-	CSEL LT, R1, ZR, R6
-	ADD R5, R2, R7
-	FLDPQ 0(R7), (F1, F10)
-	FLDPQ 32(R7), (F11, F12)
-	WORD $0x6f00e40d // movi v13.2d, #0
-	WORD $0x6f00e40e // movi v14.2d, #0
-	WORD $0x6f00e40f // movi v15.2d, #0
-	WORD $0x6f00e410 // movi v16.2d, #0
-	ADD R5, R2, R7
-	MOVD R3, R8
-l3:
-	FLDPQ 0(R7), (F17, F18)
-	FLDPQ 32(R7), (F19, F20)
-	WORD $0x4e31f421 // fmax v1.4s, v1.4s, v17.4s
-	WORD $0x4e32f54a // fmax v10.4s, v10.4s, v18.4s
-	WORD $0x4e33f56b // fmax v11.4s, v11.4s, v19.4s
-	WORD $0x4e34f58c // fmax v12.4s, v12.4s, v20.4s
-	ADD R4, R7, R7
-	SUBS $1, R8, R8
-	BNE l3
-	ADD R5, R2, R7
-	MOVD R3, R8
-l4:
-	FLDPQ 0(R7), (F17, F18)
-	FLDPQ 32(R7), (F19, F20)
-	WORD $0x4ea1d631 // fsub v17.4s, v17.4s, v1.4s
-	WORD $0x4eaad652 // fsub v18.4s, v18.4s, v10.4s
-	WORD $0x4eabd673 // fsub v19.4s, v19.4s, v11.4s
-	WORD $0x4eacd694 // fsub v20.4s, v20.4s, v12.4s
-	WORD $0x6e27de31 // fmul v17.4s, v17.4s, v7.4s
-	WORD $0x6e28de52 // fmul v18.4s, v18.4s, v8.4s
-	WORD $0x6e29de73 // fmul v19.4s, v19.4s, v9.4s
-	WORD $0x6e20de94 // fmul v20.4s, v20.4s, v0.4s
-	WORD $0x4e31f451 // fmax v17.4s, v2.4s, v17.4s
-	WORD $0x4e32f452 // fmax v18.4s, v2.4s, v18.4s
-	WORD $0x4e33f453 // fmax v19.4s, v2.4s, v19.4s
-	WORD $0x4e34f454 // fmax v20.4s, v2.4s, v20.4s
-	WORD $0x4e31f471 // fmax v17.4s, v3.4s, v17.4s
-	WORD $0x4e32f472 // fmax v18.4s, v3.4s, v18.4s
-	WORD $0x4e33f473 // fmax v19.4s, v3.4s, v19.4s
-	WORD $0x4e34f474 // fmax v20.4s, v3.4s, v20.4s
-	WORD $0x4eb1f491 // fmin v17.4s, v4.4s, v17.4s
-	WORD $0x4eb2f492 // fmin v18.4s, v4.4s, v18.4s
-	WORD $0x4eb3f493 // fmin v19.4s, v4.4s, v19.4s
-	WORD $0x4eb4f494 // fmin v20.4s, v4.4s, v20.4s
-	WORD $0x4e218a35 // frintn v21.4s, v17.4s
-	WORD $0x4e218a56 // frintn v22.4s, v18.4s
-	WORD $0x4e218a77 // frintn v23.4s, v19.4s
-	WORD $0x4e218a98 // frintn v24.4s, v20.4s
-	WORD $0x4eb5d631 // fsub v17.4s, v17.4s, v21.4s
-	WORD $0x4eb6d652 // fsub v18.4s, v18.4s, v22.4s
-	WORD $0x4eb7d673 // fsub v19.4s, v19.4s, v23.4s
-	WORD $0x4eb8d694 // fsub v20.4s, v20.4s, v24.4s
-	FMOVQ 64(R0), F25
-	VFMLA V17.S4, V5.S4, V25.S4
-	FMOVQ 64(R0), F26
-	VFMLA V18.S4, V5.S4, V26.S4
-	FMOVQ 64(R0), F27
-	VFMLA V19.S4, V5.S4, V27.S4
-	FMOVQ 64(R0), F28
-	VFMLA V20.S4, V5.S4, V28.S4
-	FMOVQ 80(R0), F29
-	VFMLA V17.S4, V25.S4, V29.S4
-	FMOVQ 80(R0), F25
-	VFMLA V18.S4, V26.S4, V25.S4
-	FMOVQ 80(R0), F26
-	VFMLA V19.S4, V27.S4, V26.S4
-	FMOVQ 80(R0), F27
-	VFMLA V20.S4, V28.S4, V27.S4
-	FMOVQ 96(R0), F28
-	VFMLA V17.S4, V29.S4, V28.S4
-	FMOVQ 96(R0), F29
-	VFMLA V18.S4, V25.S4, V29.S4
-	FMOVQ 96(R0), F25
-	VFMLA V19.S4, V26.S4, V25.S4
-	FMOVQ 96(R0), F26
-	VFMLA V20.S4, V27.S4, V26.S4
-	FMOVQ 112(R0), F27
-	VFMLA V17.S4, V28.S4, V27.S4
-	FMOVQ 112(R0), F28
-	VFMLA V18.S4, V29.S4, V28.S4
-	FMOVQ 112(R0), F29
-	VFMLA V19.S4, V25.S4, V29.S4
-	FMOVQ 112(R0), F25
-	VFMLA V20.S4, V26.S4, V25.S4
-	FMOVQ 128(R0), F26
-	VFMLA V17.S4, V27.S4, V26.S4
-	FMOVQ 128(R0), F27
-	VFMLA V18.S4, V28.S4, V27.S4
-	FMOVQ 128(R0), F28
-	VFMLA V19.S4, V29.S4, V28.S4
-	FMOVQ 128(R0), F29
-	VFMLA V20.S4, V25.S4, V29.S4
-	FMOVQ 144(R0), F25
-	VFMLA V17.S4, V26.S4, V25.S4
-	FMOVQ 144(R0), F17
-	VFMLA V18.S4, V27.S4, V17.S4
-	FMOVQ 144(R0), F18
-	VFMLA V19.S4, V28.S4, V18.S4
-	FMOVQ 144(R0), F19
-	VFMLA V20.S4, V29.S4, V19.S4
-	WORD $0x4f29feb4 // fcvtzs v20.4s, v21.4s, #23
-	WORD $0x4f29fed5 // fcvtzs v21.4s, v22.4s, #23
-	WORD $0x4f29fef6 // fcvtzs v22.4s, v23.4s, #23
-	WORD $0x4f29ff17 // fcvtzs v23.4s, v24.4s, #23
-	WORD $0x4eb48739 // add v25.4s, v25.4s, v20.4s
-	WORD $0x4eb58631 // add v17.4s, v17.4s, v21.4s
-	WORD $0x4eb68652 // add v18.4s, v18.4s, v22.4s
-	WORD $0x4eb78673 // add v19.4s, v19.4s, v23.4s
-	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
-	WORD $0x4e31d5ce // fadd v14.4s, v14.4s, v17.4s
-	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
-	WORD $0x4e33d610 // fadd v16.4s, v16.4s, v19.4s
-	CBNZ R6, l5
-	FSTPQ (F25, F17), 0(R7)
-	FSTPQ (F18, F19), 32(R7)
-l6:
-	ADD R4, R7, R7
-	SUBS $1, R8, R8
-	BNE l4
-	WORD $0x6e2dfcc1 // fdiv v1.4s, v6.4s, v13.4s
-	WORD $0x6e2efcca // fdiv v10.4s, v6.4s, v14.4s
-	WORD $0x6e2ffccb // fdiv v11.4s, v6.4s, v15.4s
-	WORD $0x6e30fccc // fdiv v12.4s, v6.4s, v16.4s
-	ADD R5, R2, R7
-	MOVD R3, R8
-l11:
-	FLDPQ 0(R7), (F13, F14)
-	FLDPQ 32(R7), (F15, F16)
-	WORD $0x6e2ddc2d // fmul v13.4s, v1.4s, v13.4s
-	WORD $0x6e2edd4e // fmul v14.4s, v10.4s, v14.4s
-	WORD $0x6e2fdd6f // fmul v15.4s, v11.4s, v15.4s
-	WORD $0x6e30dd90 // fmul v16.4s, v12.4s, v16.4s
-	CBNZ R6, l12
-	FSTPQ (F13, F14), 0(R7)
-	FSTPQ (F15, F16), 32(R7)
-l13:
-	ADD R4, R7, R7
-	SUBS $1, R8, R8
-	BNE l11
-	ADD $64, R5, R5
-	SUB $16, R1, R1
-	CMP $0, R1
-	BGT l2
+	FLDPQ 0(R1), (F1, F6)
+	ADD $0, R2, R9
+	MOVD R3, R10
 l1:
-	RET
+	FLDPQ 0(R9), (F7, F8)
+	WORD $0x4e27f421 // fmax v1.4s, v1.4s, v7.4s
+	WORD $0x4e28f4c6 // fmax v6.4s, v6.4s, v8.4s
+	ADD R4, R9, R9
+	SUBS $1, R10, R10
+	BNE l1
+	MOVD $0, R9
+	CMP $0, R5
+	BLE l2
+l3:
+	CMP $8, R5
+	CSEL LT, R5, ZR, R10
+	WORD $0x4e21f447 // fmax v7.4s, v2.4s, v1.4s
+	WORD $0x4e26f448 // fmax v8.4s, v2.4s, v6.4s
+	ADD R9, R1, R11
+	FLDPQ 0(R11), (F9, F10)
+	WORD $0x4ea7d529 // fsub v9.4s, v9.4s, v7.4s
+	WORD $0x4ea8d54a // fsub v10.4s, v10.4s, v8.4s
+	WORD $0x6e25dd29 // fmul v9.4s, v9.4s, v5.4s
+	WORD $0x6e20dd4a // fmul v10.4s, v10.4s, v0.4s
+	WORD $0x4e29f469 // fmax v9.4s, v3.4s, v9.4s
+	WORD $0x4e2af46a // fmax v10.4s, v3.4s, v10.4s
+	WORD $0x4e21892b // frintn v11.4s, v9.4s
+	WORD $0x4e21894c // frintn v12.4s, v10.4s
+	WORD $0x4eabd529 // fsub v9.4s, v9.4s, v11.4s
+	WORD $0x4eacd54a // fsub v10.4s, v10.4s, v12.4s
+	FMOVQ 64(R0), F13
+	VFMLA V9.S4, V4.S4, V13.S4
+	FMOVQ 64(R0), F14
+	VFMLA V10.S4, V4.S4, V14.S4
+	FMOVQ 80(R0), F15
+	VFMLA V9.S4, V13.S4, V15.S4
+	FMOVQ 80(R0), F13
+	VFMLA V10.S4, V14.S4, V13.S4
+	FMOVQ 96(R0), F14
+	VFMLA V9.S4, V15.S4, V14.S4
+	FMOVQ 96(R0), F15
+	VFMLA V10.S4, V13.S4, V15.S4
+	FMOVQ 112(R0), F13
+	VFMLA V9.S4, V14.S4, V13.S4
+	FMOVQ 112(R0), F14
+	VFMLA V10.S4, V15.S4, V14.S4
+	FMOVQ 128(R0), F15
+	VFMLA V9.S4, V13.S4, V15.S4
+	FMOVQ 128(R0), F13
+	VFMLA V10.S4, V14.S4, V13.S4
+	FMOVQ 144(R0), F14
+	VFMLA V9.S4, V15.S4, V14.S4
+	FMOVQ 144(R0), F9
+	VFMLA V10.S4, V13.S4, V9.S4
+	WORD $0x4f29fd6a // fcvtzs v10.4s, v11.4s, #23
+	WORD $0x4f29fd8b // fcvtzs v11.4s, v12.4s, #23
+	WORD $0x4eaa85ce // add v14.4s, v14.4s, v10.4s
+	WORD $0x4eab8529 // add v9.4s, v9.4s, v11.4s
+	CBNZ R10, l4
+	ADD R9, R1, R11
+	FSTPQ (F1, F6), 0(R11)
 l5:
-	ADD $0, R7, R9
-	CMP $4, R6
-	BGE l7
-	VST1.P V25.S[0], 4(R9)
-	CMP $1, R6
-	BEQ l6
-	VST1.P V25.S[1], 4(R9)
-	CMP $2, R6
-	BEQ l6
-	VST1.P V25.S[2], 4(R9)
-	B l6
-l7:
-	FMOVQ.P F25, 16(R9)
-	CMP $4, R6
-	BEQ l6
-	CMP $8, R6
-	BGE l8
-	VST1.P V17.S[0], 4(R9)
-	CMP $5, R6
-	BEQ l6
-	VST1.P V17.S[1], 4(R9)
-	CMP $6, R6
-	BEQ l6
-	VST1.P V17.S[2], 4(R9)
-	B l6
+	ADD R9, R1, R11
+	FLDPQ 32(R11), (F1, F6)
+	ADD R9, R6, R11
+	FLDPQ 0(R11), (F10, F11)
+	WORD $0x6e2addca // fmul v10.4s, v14.4s, v10.4s
+	WORD $0x6e2bdd2b // fmul v11.4s, v9.4s, v11.4s
+	ADD R9, R2, R11
+	MOVD R3, R12
 l8:
-	FMOVQ.P F17, 16(R9)
-	CMP $8, R6
-	BEQ l6
-	CMP $12, R6
-	BGE l9
-	VST1.P V18.S[0], 4(R9)
-	CMP $9, R6
-	BEQ l6
-	VST1.P V18.S[1], 4(R9)
-	CMP $10, R6
-	BEQ l6
-	VST1.P V18.S[2], 4(R9)
-	B l6
-l9:
-	FMOVQ.P F18, 16(R9)
-	CMP $12, R6
-	BEQ l6
-	VST1.P V19.S[0], 4(R9)
-	CMP $13, R6
-	BEQ l6
-	VST1.P V19.S[1], 4(R9)
-	CMP $14, R6
-	BEQ l6
-	VST1.P V19.S[2], 4(R9)
-	B l6
-l12:
-	ADD $0, R7, R9
-	CMP $4, R6
-	BGE l14
-	VST1.P V13.S[0], 4(R9)
-	CMP $1, R6
-	BEQ l13
-	VST1.P V13.S[1], 4(R9)
-	CMP $2, R6
-	BEQ l13
-	VST1.P V13.S[2], 4(R9)
-	B l13
+	FLDPQ 32(R11), (F12, F13)
+	WORD $0x4e2cf421 // fmax v1.4s, v1.4s, v12.4s
+	WORD $0x4e2df4c6 // fmax v6.4s, v6.4s, v13.4s
+	FLDPQ 0(R11), (F12, F13)
+	WORD $0x4ea7d58c // fsub v12.4s, v12.4s, v7.4s
+	WORD $0x4ea8d5ad // fsub v13.4s, v13.4s, v8.4s
+	WORD $0x6e25dd8c // fmul v12.4s, v12.4s, v5.4s
+	WORD $0x6e20ddad // fmul v13.4s, v13.4s, v0.4s
+	WORD $0x4e2cf46c // fmax v12.4s, v3.4s, v12.4s
+	WORD $0x4e2df46d // fmax v13.4s, v3.4s, v13.4s
+	WORD $0x4e21898f // frintn v15.4s, v12.4s
+	WORD $0x4e2189b0 // frintn v16.4s, v13.4s
+	WORD $0x4eafd58c // fsub v12.4s, v12.4s, v15.4s
+	WORD $0x4eb0d5ad // fsub v13.4s, v13.4s, v16.4s
+	FMOVQ 64(R0), F17
+	VFMLA V12.S4, V4.S4, V17.S4
+	FMOVQ 64(R0), F18
+	VFMLA V13.S4, V4.S4, V18.S4
+	FMOVQ 80(R0), F19
+	VFMLA V12.S4, V17.S4, V19.S4
+	FMOVQ 80(R0), F17
+	VFMLA V13.S4, V18.S4, V17.S4
+	FMOVQ 96(R0), F18
+	VFMLA V12.S4, V19.S4, V18.S4
+	FMOVQ 96(R0), F19
+	VFMLA V13.S4, V17.S4, V19.S4
+	FMOVQ 112(R0), F17
+	VFMLA V12.S4, V18.S4, V17.S4
+	FMOVQ 112(R0), F18
+	VFMLA V13.S4, V19.S4, V18.S4
+	FMOVQ 128(R0), F19
+	VFMLA V12.S4, V17.S4, V19.S4
+	FMOVQ 128(R0), F17
+	VFMLA V13.S4, V18.S4, V17.S4
+	FMOVQ 144(R0), F18
+	VFMLA V12.S4, V19.S4, V18.S4
+	FMOVQ 144(R0), F12
+	VFMLA V13.S4, V17.S4, V12.S4
+	WORD $0x4f29fded // fcvtzs v13.4s, v15.4s, #23
+	WORD $0x4f29fe0f // fcvtzs v15.4s, v16.4s, #23
+	WORD $0x4ead8652 // add v18.4s, v18.4s, v13.4s
+	WORD $0x4eaf858c // add v12.4s, v12.4s, v15.4s
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+	CBNZ R10, l9
+	FSTPQ (F18, F12), 0(R11)
+l10:
+	ADD R4, R11, R11
+	SUBS $1, R12, R12
+	BNE l8
+	CBNZ R10, l13
+	ADD R9, R6, R11
+	FSTPQ (F10, F11), 0(R11)
 l14:
-	FMOVQ.P F13, 16(R9)
-	CMP $4, R6
-	BEQ l13
-	CMP $8, R6
+	CMP $0, R7
+	BLE l17
+	ADD R9, R8, R11
+	MOVD R7, R12
+l18:
+	FLDPQ 0(R11), (F7, F8)
+	WORD $0x6e27ddc7 // fmul v7.4s, v14.4s, v7.4s
+	WORD $0x6e28dd28 // fmul v8.4s, v9.4s, v8.4s
+	CBNZ R10, l19
+	FSTPQ (F7, F8), 0(R11)
+l20:
+	ADD R4, R11, R11
+	SUBS $1, R12, R12
+	BNE l18
+l17:
+	ADD $32, R9, R9
+	SUB $8, R5, R5
+	CMP $0, R5
+	BGT l3
+l2:
+	RET
+l4:
+	ADD R9, R1, R11
+	ADD $0, R11, R11
+	CMP $4, R10
+	BGE l6
+	VST1.P V1.S[0], 4(R11)
+	CMP $1, R10
+	BEQ l5
+	VST1.P V1.S[1], 4(R11)
+	CMP $2, R10
+	BEQ l5
+	VST1.P V1.S[2], 4(R11)
+	B l5
+l6:
+	FMOVQ.P F1, 16(R11)
+	CMP $4, R10
+	BEQ l5
+	VST1.P V6.S[0], 4(R11)
+	CMP $5, R10
+	BEQ l5
+	VST1.P V6.S[1], 4(R11)
+	CMP $6, R10
+	BEQ l5
+	VST1.P V6.S[2], 4(R11)
+	B l5
+l9:
+	ADD $0, R11, R13
+	CMP $4, R10
+	BGE l11
+	VST1.P V18.S[0], 4(R13)
+	CMP $1, R10
+	BEQ l10
+	VST1.P V18.S[1], 4(R13)
+	CMP $2, R10
+	BEQ l10
+	VST1.P V18.S[2], 4(R13)
+	B l10
+l11:
+	FMOVQ.P F18, 16(R13)
+	CMP $4, R10
+	BEQ l10
+	VST1.P V12.S[0], 4(R13)
+	CMP $5, R10
+	BEQ l10
+	VST1.P V12.S[1], 4(R13)
+	CMP $6, R10
+	BEQ l10
+	VST1.P V12.S[2], 4(R13)
+	B l10
+l13:
+	ADD R9, R6, R11
+	ADD $0, R11, R11
+	CMP $4, R10
 	BGE l15
-	VST1.P V14.S[0], 4(R9)
-	CMP $5, R6
-	BEQ l13
-	VST1.P V14.S[1], 4(R9)
-	CMP $6, R6
-	BEQ l13
-	VST1.P V14.S[2], 4(R9)
-	B l13
+	VST1.P V10.S[0], 4(R11)
+	CMP $1, R10
+	BEQ l14
+	VST1.P V10.S[1], 4(R11)
+	CMP $2, R10
+	BEQ l14
+	VST1.P V10.S[2], 4(R11)
+	B l14
 l15:
-	FMOVQ.P F14, 16(R9)
-	CMP $8, R6
-	BEQ l13
-	CMP $12, R6
-	BGE l16
-	VST1.P V15.S[0], 4(R9)
-	CMP $9, R6
-	BEQ l13
-	VST1.P V15.S[1], 4(R9)
-	CMP $10, R6
-	BEQ l13
-	VST1.P V15.S[2], 4(R9)
-	B l13
-l16:
-	FMOVQ.P F15, 16(R9)
-	CMP $12, R6
-	BEQ l13
-	VST1.P V16.S[0], 4(R9)
-	CMP $13, R6
-	BEQ l13
-	VST1.P V16.S[1], 4(R9)
-	CMP $14, R6
-	BEQ l13
-	VST1.P V16.S[2], 4(R9)
-	B l13
+	FMOVQ.P F10, 16(R11)
+	CMP $4, R10
+	BEQ l14
+	VST1.P V11.S[0], 4(R11)
+	CMP $5, R10
+	BEQ l14
+	VST1.P V11.S[1], 4(R11)
+	CMP $6, R10
+	BEQ l14
+	VST1.P V11.S[2], 4(R11)
+	B l14
+l19:
+	ADD $0, R11, R13
+	CMP $4, R10
+	BGE l21
+	VST1.P V7.S[0], 4(R13)
+	CMP $1, R10
+	BEQ l20
+	VST1.P V7.S[1], 4(R13)
+	CMP $2, R10
+	BEQ l20
+	VST1.P V7.S[2], 4(R13)
+	B l20
+l21:
+	FMOVQ.P F7, 16(R13)
+	CMP $4, R10
+	BEQ l20
+	VST1.P V8.S[0], 4(R13)
+	CMP $5, R10
+	BEQ l20
+	VST1.P V8.S[1], 4(R13)
+	CMP $6, R10
+	BEQ l20
+	VST1.P V8.S[2], 4(R13)
+	B l20
 
 // Vectors have 16 lanes.
 TEXT ·neonSoftmaxGrad(SB), $0-48
@@ -6687,16 +7542,16 @@ TEXT ·neonGEGLU(SB), $0-40
 	LSL $2, R2, R2
 	MOVD p_X+16(FP), R3
 	MOVD $constants<>(SB), R4
-	FMOVQ 192(R4), F0
-	FMOVQ 208(R4), F1
+	FMOVQ 208(R4), F0
+	FMOVQ 224(R4), F1
 	FMOVQ 144(R4), F2
-	FMOVQ 224(R4), F3
-	FMOVQ 240(R4), F4
+	FMOVQ 240(R4), F3
+	FMOVQ 256(R4), F4
 	FMOVQ 16(R4), F5
 	FMOVQ 32(R4), F6
 	FMOVQ 48(R4), F7
-	FMOVQ 256(R4), F8
-	FMOVQ 272(R4), F9
+	FMOVQ 272(R4), F8
+	FMOVQ 288(R4), F9
 	MOVD p_Y+24(FP), R5
 l1:
 	MOVD R1, R6
@@ -6763,21 +7618,21 @@ l3:
 	WORD $0x4eb28610 // add v16.4s, v16.4s, v18.4s
 	WORD $0x6e28deb1 // fmul v17.4s, v21.4s, v8.4s
 	WORD $0x6e28de10 // fmul v16.4s, v16.4s, v8.4s
-	FMOVQ 288(R4), F18
-	VFMLA V14.S4, V9.S4, V18.S4
-	FMOVQ 288(R4), F19
-	VFMLA V15.S4, V9.S4, V19.S4
-	FMOVQ 304(R4), F20
-	VFMLA V14.S4, V18.S4, V20.S4
 	FMOVQ 304(R4), F18
-	VFMLA V15.S4, V19.S4, V18.S4
-	FMOVQ 320(R4), F19
-	VFMLA V14.S4, V20.S4, V19.S4
+	VFMLA V14.S4, V9.S4, V18.S4
+	FMOVQ 304(R4), F19
+	VFMLA V15.S4, V9.S4, V19.S4
 	FMOVQ 320(R4), F20
-	VFMLA V15.S4, V18.S4, V20.S4
-	FMOVQ 336(R4), F18
-	VFMLA V14.S4, V19.S4, V18.S4
+	VFMLA V14.S4, V18.S4, V20.S4
+	FMOVQ 320(R4), F18
+	VFMLA V15.S4, V19.S4, V18.S4
 	FMOVQ 336(R4), F19
+	VFMLA V14.S4, V20.S4, V19.S4
+	FMOVQ 336(R4), F20
+	VFMLA V15.S4, V18.S4, V20.S4
+	FMOVQ 352(R4), F18
+	VFMLA V14.S4, V19.S4, V18.S4
+	FMOVQ 352(R4), F19
 	VFMLA V15.S4, V20.S4, V19.S4
 	WORD $0x6e2ede52 // fmul v18.4s, v18.4s, v14.4s
 	WORD $0x6e2fde73 // fmul v19.4s, v19.4s, v15.4s
@@ -6851,18 +7706,18 @@ TEXT ·neonGEGLUGrad(SB), $0-48
 	LSL $2, R2, R2
 	MOVD p_X+16(FP), R3
 	MOVD $constants<>(SB), R4
-	FMOVQ 192(R4), F0
-	FMOVQ 208(R4), F1
+	FMOVQ 208(R4), F0
+	FMOVQ 224(R4), F1
 	FMOVQ 144(R4), F2
-	FMOVQ 224(R4), F3
-	FMOVQ 240(R4), F4
+	FMOVQ 240(R4), F3
+	FMOVQ 256(R4), F4
 	FMOVQ 16(R4), F5
 	FMOVQ 32(R4), F6
 	FMOVQ 48(R4), F7
-	FMOVQ 256(R4), F8
-	FMOVQ 272(R4), F9
+	FMOVQ 272(R4), F8
+	FMOVQ 288(R4), F9
 	MOVD p_Dy+24(FP), R5
-	FMOVQ 352(R4), F10
+	FMOVQ 368(R4), F10
 	MOVD p_Dx+32(FP), R6
 l1:
 	MOVD R1, R7
@@ -6929,21 +7784,21 @@ l3:
 	WORD $0x4eb38631 // add v17.4s, v17.4s, v19.4s
 	WORD $0x6e28ded2 // fmul v18.4s, v22.4s, v8.4s
 	WORD $0x6e28de31 // fmul v17.4s, v17.4s, v8.4s
-	FMOVQ 288(R4), F19
-	VFMLA V15.S4, V9.S4, V19.S4
-	FMOVQ 288(R4), F20
-	VFMLA V16.S4, V9.S4, V20.S4
-	FMOVQ 304(R4), F21
-	VFMLA V15.S4, V19.S4, V21.S4
 	FMOVQ 304(R4), F19
-	VFMLA V16.S4, V20.S4, V19.S4
-	FMOVQ 320(R4), F20
-	VFMLA V15.S4, V21.S4, V20.S4
+	VFMLA V15.S4, V9.S4, V19.S4
+	FMOVQ 304(R4), F20
+	VFMLA V16.S4, V9.S4, V20.S4
 	FMOVQ 320(R4), F21
-	VFMLA V16.S4, V19.S4, V21.S4
-	FMOVQ 336(R4), F19
-	VFMLA V15.S4, V20.S4, V19.S4
+	VFMLA V15.S4, V19.S4, V21.S4
+	FMOVQ 320(R4), F19
+	VFMLA V16.S4, V20.S4, V19.S4
 	FMOVQ 336(R4), F20
+	VFMLA V15.S4, V21.S4, V20.S4
+	FMOVQ 336(R4), F21
+	VFMLA V16.S4, V19.S4, V21.S4
+	FMOVQ 352(R4), F19
+	VFMLA V15.S4, V20.S4, V19.S4
+	FMOVQ 352(R4), F20
 	VFMLA V16.S4, V21.S4, V20.S4
 	WORD $0x6e2fde73 // fmul v19.4s, v19.4s, v15.4s
 	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
@@ -6961,9 +7816,9 @@ l3:
 	WORD $0x6e30ded0 // fmul v16.4s, v22.4s, v16.4s
 	WORD $0x4eb3d5b3 // fsub v19.4s, v13.4s, v19.4s
 	WORD $0x4eb4d5d4 // fsub v20.4s, v14.4s, v20.4s
-	FMOVQ 352(R4), F23
+	FMOVQ 368(R4), F23
 	VFMLA V18.S4, V19.S4, V23.S4
-	FMOVQ 352(R4), F18
+	FMOVQ 368(R4), F18
 	VFMLA V17.S4, V20.S4, V18.S4
 	VEOR V13.B16, V11.B16, V11.B16
 	VEOR V14.B16, V12.B16, V12.B16
@@ -7081,7 +7936,7 @@ TEXT ·neonDropout(SB), $0-56
 	MOVD p_Len+0(FP), R1
 	MOVD p_X+8(FP), R2
 	MOVD $constants<>(SB), R3
-	FMOVQ 368(R3), F5
+	FMOVQ 384(R3), F5
 	MOVD p_Y+16(FP), R3
 	FLDPQ 0(R0), (F6, F7)
 	FLDPQ 32(R0), (F8, F9)
@@ -7665,16 +8520,16 @@ TEXT ·neonGELU(SB), $0-24
 	MOVD p_Len+0(FP), R0
 	MOVD p_X+8(FP), R1
 	MOVD $constants<>(SB), R2
-	FMOVQ 192(R2), F0
-	FMOVQ 208(R2), F1
+	FMOVQ 208(R2), F0
+	FMOVQ 224(R2), F1
 	FMOVQ 144(R2), F2
-	FMOVQ 224(R2), F3
-	FMOVQ 240(R2), F4
+	FMOVQ 240(R2), F3
+	FMOVQ 256(R2), F4
 	FMOVQ 16(R2), F5
 	FMOVQ 32(R2), F6
 	FMOVQ 48(R2), F7
-	FMOVQ 256(R2), F8
-	FMOVQ 272(R2), F9
+	FMOVQ 272(R2), F8
+	FMOVQ 288(R2), F9
 	MOVD p_Y+16(FP), R3
 	MOVD $0, R4
 	CMP $0, R0
@@ -7738,21 +8593,21 @@ l2:
 	WORD $0x4eb28610 // add v16.4s, v16.4s, v18.4s
 	WORD $0x6e28deb1 // fmul v17.4s, v21.4s, v8.4s
 	WORD $0x6e28de10 // fmul v16.4s, v16.4s, v8.4s
-	FMOVQ 288(R2), F18
-	VFMLA V14.S4, V9.S4, V18.S4
-	FMOVQ 288(R2), F19
-	VFMLA V15.S4, V9.S4, V19.S4
-	FMOVQ 304(R2), F20
-	VFMLA V14.S4, V18.S4, V20.S4
 	FMOVQ 304(R2), F18
-	VFMLA V15.S4, V19.S4, V18.S4
-	FMOVQ 320(R2), F19
-	VFMLA V14.S4, V20.S4, V19.S4
+	VFMLA V14.S4, V9.S4, V18.S4
+	FMOVQ 304(R2), F19
+	VFMLA V15.S4, V9.S4, V19.S4
 	FMOVQ 320(R2), F20
-	VFMLA V15.S4, V18.S4, V20.S4
-	FMOVQ 336(R2), F18
-	VFMLA V14.S4, V19.S4, V18.S4
+	VFMLA V14.S4, V18.S4, V20.S4
+	FMOVQ 320(R2), F18
+	VFMLA V15.S4, V19.S4, V18.S4
 	FMOVQ 336(R2), F19
+	VFMLA V14.S4, V20.S4, V19.S4
+	FMOVQ 336(R2), F20
+	VFMLA V15.S4, V18.S4, V20.S4
+	FMOVQ 352(R2), F18
+	VFMLA V14.S4, V19.S4, V18.S4
+	FMOVQ 352(R2), F19
 	VFMLA V15.S4, V20.S4, V19.S4
 	WORD $0x6e2ede52 // fmul v18.4s, v18.4s, v14.4s
 	WORD $0x6e2fde73 // fmul v19.4s, v19.4s, v15.4s
@@ -7806,17 +8661,17 @@ TEXT ·neonGELUGrad(SB), $0-32
 	MOVD p_X+8(FP), R1
 	MOVD p_Z+16(FP), R2
 	MOVD $constants<>(SB), R3
-	FMOVQ 192(R3), F0
-	FMOVQ 208(R3), F1
+	FMOVQ 208(R3), F0
+	FMOVQ 224(R3), F1
 	FMOVQ 144(R3), F2
-	FMOVQ 224(R3), F3
-	FMOVQ 240(R3), F4
+	FMOVQ 240(R3), F3
+	FMOVQ 256(R3), F4
 	FMOVQ 16(R3), F5
 	FMOVQ 32(R3), F6
 	FMOVQ 48(R3), F7
-	FMOVQ 256(R3), F8
-	FMOVQ 272(R3), F9
-	FMOVQ 352(R3), F10
+	FMOVQ 272(R3), F8
+	FMOVQ 288(R3), F9
+	FMOVQ 368(R3), F10
 	MOVD p_Y+24(FP), R4
 	MOVD $0, R5
 	CMP $0, R0
@@ -7882,29 +8737,29 @@ l2:
 	WORD $0x4eb58673 // add v19.4s, v19.4s, v21.4s
 	WORD $0x6e28df14 // fmul v20.4s, v24.4s, v8.4s
 	WORD $0x6e28de73 // fmul v19.4s, v19.4s, v8.4s
-	FMOVQ 288(R3), F21
-	VFMLA V17.S4, V9.S4, V21.S4
-	FMOVQ 288(R3), F22
-	VFMLA V18.S4, V9.S4, V22.S4
-	FMOVQ 304(R3), F23
-	VFMLA V17.S4, V21.S4, V23.S4
 	FMOVQ 304(R3), F21
-	VFMLA V18.S4, V22.S4, V21.S4
-	FMOVQ 320(R3), F22
-	VFMLA V17.S4, V23.S4, V22.S4
+	VFMLA V17.S4, V9.S4, V21.S4
+	FMOVQ 304(R3), F22
+	VFMLA V18.S4, V9.S4, V22.S4
 	FMOVQ 320(R3), F23
-	VFMLA V18.S4, V21.S4, V23.S4
-	FMOVQ 336(R3), F21
-	VFMLA V17.S4, V22.S4, V21.S4
+	VFMLA V17.S4, V21.S4, V23.S4
+	FMOVQ 320(R3), F21
+	VFMLA V18.S4, V22.S4, V21.S4
 	FMOVQ 336(R3), F22
+	VFMLA V17.S4, V23.S4, V22.S4
+	FMOVQ 336(R3), F23
+	VFMLA V18.S4, V21.S4, V23.S4
+	FMOVQ 352(R3), F21
+	VFMLA V17.S4, V22.S4, V21.S4
+	FMOVQ 352(R3), F22
 	VFMLA V18.S4, V23.S4, V22.S4
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
 	WORD $0x6e32ded6 // fmul v22.4s, v22.4s, v18.4s
 	WORD $0x4eb5d5f1 // fsub v17.4s, v15.4s, v21.4s
 	WORD $0x4eb6d612 // fsub v18.4s, v16.4s, v22.4s
-	FMOVQ 352(R3), F21
+	FMOVQ 368(R3), F21
 	VFMLA V20.S4, V17.S4, V21.S4
-	FMOVQ 352(R3), F17
+	FMOVQ 368(R3), F17
 	VFMLA V19.S4, V18.S4, V17.S4
 	VEOR V15.B16, V11.B16, V11.B16
 	VEOR V16.B16, V12.B16, V12.B16
@@ -7955,8 +8810,8 @@ TEXT ·neonTanhGELU(SB), $0-24
 	MOVD p_Len+0(FP), R0
 	MOVD p_X+8(FP), R1
 	MOVD $constants<>(SB), R2
-	FMOVQ 400(R2), F0
-	FMOVQ 416(R2), F1
+	FMOVQ 416(R2), F0
+	FMOVQ 432(R2), F1
 	FMOVQ 16(R2), F2
 	FMOVQ 32(R2), F3
 	FMOVQ 48(R2), F4
@@ -7975,13 +8830,13 @@ l2:
 	WORD $0x6e27dceb // fmul v11.4s, v7.4s, v7.4s
 	WORD $0x6e28dd0c // fmul v12.4s, v8.4s, v8.4s
 	WORD $0x6e29dd2d // fmul v13.4s, v9.4s, v9.4s
-	FMOVQ 384(R2), F14
+	FMOVQ 400(R2), F14
 	VFMLA V0.S4, V10.S4, V14.S4
-	FMOVQ 384(R2), F10
+	FMOVQ 400(R2), F10
 	VFMLA V0.S4, V11.S4, V10.S4
-	FMOVQ 384(R2), F11
+	FMOVQ 400(R2), F11
 	VFMLA V0.S4, V12.S4, V11.S4
-	FMOVQ 384(R2), F12
+	FMOVQ 400(R2), F12
 	VFMLA V0.S4, V13.S4, V12.S4
 	WORD $0x6e26ddcd // fmul v13.4s, v14.4s, v6.4s
 	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
@@ -8142,13 +8997,13 @@ TEXT ·neonTanhGELUGrad(SB), $0-32
 	MOVD p_X+8(FP), R1
 	MOVD p_Z+16(FP), R2
 	MOVD $constants<>(SB), R3
-	FMOVQ 400(R3), F0
-	FMOVQ 416(R3), F1
+	FMOVQ 416(R3), F0
+	FMOVQ 432(R3), F1
 	FMOVQ 16(R3), F2
 	FMOVQ 32(R3), F3
 	FMOVQ 48(R3), F4
 	FMOVQ 144(R3), F5
-	FMOVQ 448(R3), F6
+	FMOVQ 464(R3), F6
 	MOVD p_Y+24(FP), R4
 	MOVD $0, R5
 	CMP $0, R0
@@ -8166,13 +9021,13 @@ l2:
 	WORD $0x6e28dd10 // fmul v16.4s, v8.4s, v8.4s
 	WORD $0x6e29dd31 // fmul v17.4s, v9.4s, v9.4s
 	WORD $0x6e2add52 // fmul v18.4s, v10.4s, v10.4s
-	FMOVQ 384(R3), F19
+	FMOVQ 400(R3), F19
 	VFMLA V0.S4, V15.S4, V19.S4
-	FMOVQ 384(R3), F20
+	FMOVQ 400(R3), F20
 	VFMLA V0.S4, V16.S4, V20.S4
-	FMOVQ 384(R3), F21
+	FMOVQ 400(R3), F21
 	VFMLA V0.S4, V17.S4, V21.S4
-	FMOVQ 384(R3), F22
+	FMOVQ 400(R3), F22
 	VFMLA V0.S4, V18.S4, V22.S4
 	WORD $0x6e27de73 // fmul v19.4s, v19.4s, v7.4s
 	WORD $0x6e28de94 // fmul v20.4s, v20.4s, v8.4s
@@ -8262,13 +9117,13 @@ l2:
 	WORD $0x6e33fcb3 // fdiv v19.4s, v5.4s, v19.4s
 	WORD $0x6e34fcb4 // fdiv v20.4s, v5.4s, v20.4s
 	WORD $0x6e35fcb5 // fdiv v21.4s, v5.4s, v21.4s
-	FMOVQ 432(R3), F23
+	FMOVQ 448(R3), F23
 	VFMLA V6.S4, V15.S4, V23.S4
-	FMOVQ 432(R3), F15
+	FMOVQ 448(R3), F15
 	VFMLA V6.S4, V16.S4, V15.S4
-	FMOVQ 432(R3), F16
+	FMOVQ 448(R3), F16
 	VFMLA V6.S4, V17.S4, V16.S4
-	FMOVQ 432(R3), F17
+	FMOVQ 448(R3), F17
 	VFMLA V6.S4, V18.S4, V17.S4
 	WORD $0x6e27dee7 // fmul v7.4s, v23.4s, v7.4s
 	WORD $0x6e28dde8 // fmul v8.4s, v15.4s, v8.4s
@@ -8364,7 +9219,7 @@ TEXT ·neonReLU(SB), $0-24
 	MOVD p_Len+0(FP), R0
 	MOVD p_X+8(FP), R1
 	MOVD $constants<>(SB), R2
-	FMOVQ 192(R2), F0
+	FMOVQ 208(R2), F0
 	MOVD p_Y+16(FP), R2
 	MOVD $0, R3
 	CMP $0, R0
@@ -8450,8 +9305,8 @@ TEXT ·neonReLUGrad(SB), $0-32
 	MOVD p_X+8(FP), R1
 	MOVD p_Z+16(FP), R2
 	MOVD $constants<>(SB), R3
-	FMOVQ 192(R3), F0
-	FMOVQ 464(R3), F1
+	FMOVQ 208(R3), F0
+	FMOVQ 480(R3), F1
 	FMOVQ 144(R3), F2
 	MOVD p_Y+24(FP), R3
 	MOVD $0, R4
@@ -8919,13 +9774,13 @@ l2:
 	FSTPQ (F12, F13), 0(R9)
 	FSTPQ (F14, F15), 32(R9)
 l4:
-	FMOVQ 480(R3), F16
+	FMOVQ 496(R3), F16
 	VFMLA V8.S4, V8.S4, V16.S4
-	FMOVQ 480(R3), F8
+	FMOVQ 496(R3), F8
 	VFMLA V9.S4, V9.S4, V8.S4
-	FMOVQ 480(R3), F9
+	FMOVQ 496(R3), F9
 	VFMLA V10.S4, V10.S4, V9.S4
-	FMOVQ 480(R3), F10
+	FMOVQ 496(R3), F10
 	VFMLA V11.S4, V11.S4, V10.S4
 	ADD R7, R4, R9
 	FLDPQ 0(R9), (F11, F17)
@@ -9221,11 +10076,11 @@ TEXT ·neonSameInput(SB), $1064-88
 	MOVD p_Channels+8(FP), R2
 	MOVD p_X+16(FP), R3
 	MOVD $constants<>(SB), R4
-	FMOVQ 496(R4), F0
-	FMOVQ 512(R4), F1
-	FMOVQ 528(R4), F2
-	FMOVQ 544(R4), F3
-	FMOVQ 560(R4), F4
+	FMOVQ 512(R4), F0
+	FMOVQ 528(R4), F1
+	FMOVQ 544(R4), F2
+	FMOVQ 560(R4), F3
+	FMOVQ 576(R4), F4
 	MOVD p_Y+24(FP), R4
 	MOVD p_YPoint+80(FP), R5
 	LSL $2, R5, R5
@@ -10076,13 +10931,13 @@ TEXT ·neonSameFilter(SB), $1160-88
 	MOVD p_XPoint+64(FP), R3
 	LSL $2, R3, R3
 	MOVD $constants<>(SB), R4
-	FMOVQ 512(R4), F0
-	FMOVQ 576(R4), F1
-	FMOVQ 592(R4), F2
-	FMOVQ 608(R4), F3
-	FMOVQ 624(R4), F4
-	FMOVQ 640(R4), F5
-	FMOVQ 656(R4), F6
+	FMOVQ 528(R4), F0
+	FMOVQ 592(R4), F1
+	FMOVQ 608(R4), F2
+	FMOVQ 624(R4), F3
+	FMOVQ 640(R4), F4
+	FMOVQ 656(R4), F5
+	FMOVQ 672(R4), F6
 	MOVD p_Y+24(FP), R4
 	MOVD p_YPoint+80(FP), R5
 	LSL $2, R5, R5
@@ -10811,9 +11666,9 @@ TEXT ·neonSameOutput(SB), $680-88
 	MOVD p_XPoint+64(FP), R4
 	LSL $2, R4, R4
 	MOVD $constants<>(SB), R5
-	FMOVQ 560(R5), F0
-	FMOVQ 512(R5), F1
-	FMOVQ 672(R5), F2
+	FMOVQ 576(R5), F0
+	FMOVQ 528(R5), F1
+	FMOVQ 688(R5), F2
 	MOVD p_Y+24(FP), R5
 	MOVD p_Addend+32(FP), R6
 	MOVD p_Bias+40(FP), R7
@@ -11884,11 +12739,11 @@ TEXT ·neonSameInputGrad(SB), $1064-88
 	MOVD p_XPoint+64(FP), R4
 	LSL $2, R4, R4
 	MOVD $constants<>(SB), R5
-	FMOVQ 512(R5), F0
-	FMOVQ 496(R5), F1
-	FMOVQ 544(R5), F2
-	FMOVQ 528(R5), F3
-	FMOVQ 560(R5), F4
+	FMOVQ 528(R5), F0
+	FMOVQ 512(R5), F1
+	FMOVQ 560(R5), F2
+	FMOVQ 544(R5), F3
+	FMOVQ 576(R5), F4
 	MOVD p_Y+24(FP), R5
 	MOVD p_Addend+32(FP), R6
 	MOVD p_XTile+56(FP), R7
@@ -13867,12 +14722,12 @@ TEXT ·neonSameFilterGrad(SB), $488-88
 	MOVD p_XPoint+64(FP), R3
 	LSL $2, R3, R3
 	MOVD $constants<>(SB), R4
-	FMOVQ 576(R4), F0
-	FMOVQ 592(R4), F1
-	FMOVQ 640(R4), F2
-	FMOVQ 608(R4), F3
-	FMOVQ 624(R4), F4
-	FMOVQ 656(R4), F5
+	FMOVQ 592(R4), F0
+	FMOVQ 608(R4), F1
+	FMOVQ 656(R4), F2
+	FMOVQ 624(R4), F3
+	FMOVQ 640(R4), F4
+	FMOVQ 672(R4), F5
 	MOVD p_Y+24(FP), R4
 	MOVD p_YPoint+80(FP), R5
 	LSL $2, R5, R5
@@ -14590,9 +15445,9 @@ TEXT ·neonSameOutputGrad(SB), $1544-88
 	MOVD p_Channels+8(FP), R2
 	MOVD p_X+16(FP), R3
 	MOVD $constants<>(SB), R4
-	FMOVQ 512(R4), F0
-	FMOVQ 560(R4), F1
-	FMOVQ 544(R4), F2
+	FMOVQ 528(R4), F0
+	FMOVQ 576(R4), F1
+	FMOVQ 560(R4), F2
 	MOVD p_Y+24(FP), R4
 	MOVD p_YPoint+80(FP), R5
 	LSL $2, R5, R5
@@ -15432,11 +16287,11 @@ TEXT ·neonUpInput(SB), $1288-88
 	MOVD p_Channels+8(FP), R2
 	MOVD p_X+16(FP), R3
 	MOVD $constants<>(SB), R4
-	FMOVQ 512(R4), F0
-	FMOVQ 528(R4), F1
-	FMOVQ 688(R4), F2
-	FMOVQ 560(R4), F3
-	FMOVQ 704(R4), F4
+	FMOVQ 528(R4), F0
+	FMOVQ 544(R4), F1
+	FMOVQ 704(R4), F2
+	FMOVQ 576(R4), F3
+	FMOVQ 720(R4), F4
 	MOVD p_Y+24(FP), R4
 	MOVD p_YPoint+80(FP), R5
 	LSL $2, R5, R5
@@ -16141,12 +16996,12 @@ TEXT ·neonUpFilter(SB), $968-88
 	MOVD p_XPoint+64(FP), R3
 	LSL $2, R3, R3
 	MOVD $constants<>(SB), R4
-	FMOVQ 512(R4), F0
-	FMOVQ 576(R4), F1
-	FMOVQ 592(R4), F2
-	FMOVQ 624(R4), F3
-	FMOVQ 640(R4), F4
-	FMOVQ 656(R4), F5
+	FMOVQ 528(R4), F0
+	FMOVQ 592(R4), F1
+	FMOVQ 608(R4), F2
+	FMOVQ 640(R4), F3
+	FMOVQ 656(R4), F4
+	FMOVQ 672(R4), F5
 	MOVD p_Y+24(FP), R4
 	MOVD p_YPoint+80(FP), R5
 	LSL $2, R5, R5
@@ -16707,9 +17562,9 @@ TEXT ·neonUpOutput(SB), $1288-88
 	MOVD p_XPoint+64(FP), R4
 	LSL $2, R4, R4
 	MOVD $constants<>(SB), R5
-	FMOVQ 560(R5), F0
-	FMOVQ 512(R5), F1
-	FMOVQ 672(R5), F2
+	FMOVQ 576(R5), F0
+	FMOVQ 528(R5), F1
+	FMOVQ 688(R5), F2
 	MOVD p_Y+24(FP), R5
 	MOVD p_Addend+32(FP), R6
 	MOVD p_Bias+40(FP), R7
@@ -18495,11 +19350,11 @@ TEXT ·neonUpInputGrad(SB), $1288-88
 	MOVD p_XPoint+64(FP), R4
 	LSL $2, R4, R4
 	MOVD $constants<>(SB), R5
-	FMOVQ 704(R5), F0
-	FMOVQ 512(R5), F1
-	FMOVQ 528(R5), F2
-	FMOVQ 688(R5), F3
-	FMOVQ 560(R5), F4
+	FMOVQ 720(R5), F0
+	FMOVQ 528(R5), F1
+	FMOVQ 544(R5), F2
+	FMOVQ 704(R5), F3
+	FMOVQ 576(R5), F4
 	MOVD p_Y+24(FP), R5
 	MOVD p_Addend+32(FP), R6
 	MOVD p_XTile+56(FP), R7
@@ -20180,12 +21035,12 @@ TEXT ·neonUpFilterGrad(SB), $392-88
 	MOVD p_XPoint+64(FP), R3
 	LSL $2, R3, R3
 	MOVD $constants<>(SB), R4
-	FMOVQ 576(R4), F0
-	FMOVQ 592(R4), F1
-	FMOVQ 640(R4), F2
-	FMOVQ 624(R4), F3
-	FMOVQ 656(R4), F4
-	FMOVQ 608(R4), F5
+	FMOVQ 592(R4), F0
+	FMOVQ 608(R4), F1
+	FMOVQ 656(R4), F2
+	FMOVQ 640(R4), F3
+	FMOVQ 672(R4), F4
+	FMOVQ 624(R4), F5
 	MOVD p_Y+24(FP), R4
 	MOVD p_YPoint+80(FP), R5
 	LSL $2, R5, R5
@@ -20810,9 +21665,9 @@ TEXT ·neonUpOutputGrad(SB), $1288-88
 	MOVD p_Channels+8(FP), R2
 	MOVD p_X+16(FP), R3
 	MOVD $constants<>(SB), R4
-	FMOVQ 512(R4), F0
-	FMOVQ 560(R4), F1
-	FMOVQ 544(R4), F2
+	FMOVQ 528(R4), F0
+	FMOVQ 576(R4), F1
+	FMOVQ 560(R4), F2
 	MOVD p_Y+24(FP), R4
 	MOVD p_YPoint+80(FP), R5
 	LSL $2, R5, R5
@@ -26287,72 +27142,74 @@ DATA constants<>+144(SB)/8, $0x3f8000003f800000
 DATA constants<>+152(SB)/8, $0x3f8000003f800000
 DATA constants<>+160(SB)/8, $0x3fb8aa3b3fb8aa3b
 DATA constants<>+168(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constants<>+176(SB)/8, $0xc2700000c2700000
-DATA constants<>+184(SB)/8, $0xc2700000c2700000
-DATA constants<>+192(SB)/8, $0x0000000000000000
-DATA constants<>+200(SB)/8, $0x0000000000000000
-DATA constants<>+208(SB)/8, $0x3e6d33893e6d3389
-DATA constants<>+216(SB)/8, $0x3e6d33893e6d3389
-DATA constants<>+224(SB)/8, $0xbf38aa3bbf38aa3b
-DATA constants<>+232(SB)/8, $0xbf38aa3bbf38aa3b
-DATA constants<>+240(SB)/8, $0xc2200000c2200000
-DATA constants<>+248(SB)/8, $0xc2200000c2200000
-DATA constants<>+256(SB)/8, $0x3ecc422a3ecc422a
-DATA constants<>+264(SB)/8, $0x3ecc422a3ecc422a
-DATA constants<>+272(SB)/8, $0x3faa466f3faa466f
-DATA constants<>+280(SB)/8, $0x3faa466f3faa466f
-DATA constants<>+288(SB)/8, $0xbfe91eeabfe91eea
-DATA constants<>+296(SB)/8, $0xbfe91eeabfe91eea
-DATA constants<>+304(SB)/8, $0x3fe407783fe40778
-DATA constants<>+312(SB)/8, $0x3fe407783fe40778
-DATA constants<>+320(SB)/8, $0xbeb68f87beb68f87
-DATA constants<>+328(SB)/8, $0xbeb68f87beb68f87
-DATA constants<>+336(SB)/8, $0x3ea385fa3ea385fa
-DATA constants<>+344(SB)/8, $0x3ea385fa3ea385fa
-DATA constants<>+352(SB)/8, $0x3f0000003f000000
-DATA constants<>+360(SB)/8, $0x3f0000003f000000
-DATA constants<>+368(SB)/8, $0x0000001000000010
-DATA constants<>+376(SB)/8, $0x0000001000000010
-DATA constants<>+384(SB)/8, $0xc0135761c0135761
-DATA constants<>+392(SB)/8, $0xc0135761c0135761
-DATA constants<>+400(SB)/8, $0xbdd2d3e8bdd2d3e8
-DATA constants<>+408(SB)/8, $0xbdd2d3e8bdd2d3e8
-DATA constants<>+416(SB)/8, $0x4220000042200000
-DATA constants<>+424(SB)/8, $0x4220000042200000
-DATA constants<>+432(SB)/8, $0x3fcc422a3fcc422a
-DATA constants<>+440(SB)/8, $0x3fcc422a3fcc422a
-DATA constants<>+448(SB)/8, $0x3e5b33b63e5b33b6
-DATA constants<>+456(SB)/8, $0x3e5b33b63e5b33b6
-DATA constants<>+464(SB)/8, $0x7e8000007e800000
-DATA constants<>+472(SB)/8, $0x7e8000007e800000
-DATA constants<>+480(SB)/8, $0x0a4fb11f0a4fb11f
-DATA constants<>+488(SB)/8, $0x0a4fb11f0a4fb11f
-DATA constants<>+496(SB)/8, $0xc0800000c0800000
-DATA constants<>+504(SB)/8, $0xc0800000c0800000
-DATA constants<>+512(SB)/8, $0x4080000040800000
-DATA constants<>+520(SB)/8, $0x4080000040800000
-DATA constants<>+528(SB)/8, $0xc0a00000c0a00000
-DATA constants<>+536(SB)/8, $0xc0a00000c0a00000
-DATA constants<>+544(SB)/8, $0xc0000000c0000000
-DATA constants<>+552(SB)/8, $0xc0000000c0000000
-DATA constants<>+560(SB)/8, $0x4000000040000000
-DATA constants<>+568(SB)/8, $0x4000000040000000
-DATA constants<>+576(SB)/8, $0x3e8000003e800000
-DATA constants<>+584(SB)/8, $0x3e8000003e800000
-DATA constants<>+592(SB)/8, $0xbe2aaaabbe2aaaab
-DATA constants<>+600(SB)/8, $0xbe2aaaabbe2aaaab
-DATA constants<>+608(SB)/8, $0x3e2aaaab3e2aaaab
-DATA constants<>+616(SB)/8, $0x3e2aaaab3e2aaaab
-DATA constants<>+624(SB)/8, $0x3daaaaab3daaaaab
-DATA constants<>+632(SB)/8, $0x3daaaaab3daaaaab
-DATA constants<>+640(SB)/8, $0x3d2aaaab3d2aaaab
-DATA constants<>+648(SB)/8, $0x3d2aaaab3d2aaaab
-DATA constants<>+656(SB)/8, $0xbdaaaaabbdaaaaab
-DATA constants<>+664(SB)/8, $0xbdaaaaabbdaaaaab
-DATA constants<>+672(SB)/8, $0x4100000041000000
-DATA constants<>+680(SB)/8, $0x4100000041000000
-DATA constants<>+688(SB)/8, $0xc1000000c1000000
-DATA constants<>+696(SB)/8, $0xc1000000c1000000
-DATA constants<>+704(SB)/8, $0xc0400000c0400000
-DATA constants<>+712(SB)/8, $0xc0400000c0400000
-GLOBL constants<>(SB), RODATA|NOPTR, $720
+DATA constants<>+176(SB)/8, $0xff7fffffff7fffff
+DATA constants<>+184(SB)/8, $0xff7fffffff7fffff
+DATA constants<>+192(SB)/8, $0xc2700000c2700000
+DATA constants<>+200(SB)/8, $0xc2700000c2700000
+DATA constants<>+208(SB)/8, $0x0000000000000000
+DATA constants<>+216(SB)/8, $0x0000000000000000
+DATA constants<>+224(SB)/8, $0x3e6d33893e6d3389
+DATA constants<>+232(SB)/8, $0x3e6d33893e6d3389
+DATA constants<>+240(SB)/8, $0xbf38aa3bbf38aa3b
+DATA constants<>+248(SB)/8, $0xbf38aa3bbf38aa3b
+DATA constants<>+256(SB)/8, $0xc2200000c2200000
+DATA constants<>+264(SB)/8, $0xc2200000c2200000
+DATA constants<>+272(SB)/8, $0x3ecc422a3ecc422a
+DATA constants<>+280(SB)/8, $0x3ecc422a3ecc422a
+DATA constants<>+288(SB)/8, $0x3faa466f3faa466f
+DATA constants<>+296(SB)/8, $0x3faa466f3faa466f
+DATA constants<>+304(SB)/8, $0xbfe91eeabfe91eea
+DATA constants<>+312(SB)/8, $0xbfe91eeabfe91eea
+DATA constants<>+320(SB)/8, $0x3fe407783fe40778
+DATA constants<>+328(SB)/8, $0x3fe407783fe40778
+DATA constants<>+336(SB)/8, $0xbeb68f87beb68f87
+DATA constants<>+344(SB)/8, $0xbeb68f87beb68f87
+DATA constants<>+352(SB)/8, $0x3ea385fa3ea385fa
+DATA constants<>+360(SB)/8, $0x3ea385fa3ea385fa
+DATA constants<>+368(SB)/8, $0x3f0000003f000000
+DATA constants<>+376(SB)/8, $0x3f0000003f000000
+DATA constants<>+384(SB)/8, $0x0000001000000010
+DATA constants<>+392(SB)/8, $0x0000001000000010
+DATA constants<>+400(SB)/8, $0xc0135761c0135761
+DATA constants<>+408(SB)/8, $0xc0135761c0135761
+DATA constants<>+416(SB)/8, $0xbdd2d3e8bdd2d3e8
+DATA constants<>+424(SB)/8, $0xbdd2d3e8bdd2d3e8
+DATA constants<>+432(SB)/8, $0x4220000042200000
+DATA constants<>+440(SB)/8, $0x4220000042200000
+DATA constants<>+448(SB)/8, $0x3fcc422a3fcc422a
+DATA constants<>+456(SB)/8, $0x3fcc422a3fcc422a
+DATA constants<>+464(SB)/8, $0x3e5b33b63e5b33b6
+DATA constants<>+472(SB)/8, $0x3e5b33b63e5b33b6
+DATA constants<>+480(SB)/8, $0x7e8000007e800000
+DATA constants<>+488(SB)/8, $0x7e8000007e800000
+DATA constants<>+496(SB)/8, $0x0a4fb11f0a4fb11f
+DATA constants<>+504(SB)/8, $0x0a4fb11f0a4fb11f
+DATA constants<>+512(SB)/8, $0xc0800000c0800000
+DATA constants<>+520(SB)/8, $0xc0800000c0800000
+DATA constants<>+528(SB)/8, $0x4080000040800000
+DATA constants<>+536(SB)/8, $0x4080000040800000
+DATA constants<>+544(SB)/8, $0xc0a00000c0a00000
+DATA constants<>+552(SB)/8, $0xc0a00000c0a00000
+DATA constants<>+560(SB)/8, $0xc0000000c0000000
+DATA constants<>+568(SB)/8, $0xc0000000c0000000
+DATA constants<>+576(SB)/8, $0x4000000040000000
+DATA constants<>+584(SB)/8, $0x4000000040000000
+DATA constants<>+592(SB)/8, $0x3e8000003e800000
+DATA constants<>+600(SB)/8, $0x3e8000003e800000
+DATA constants<>+608(SB)/8, $0xbe2aaaabbe2aaaab
+DATA constants<>+616(SB)/8, $0xbe2aaaabbe2aaaab
+DATA constants<>+624(SB)/8, $0x3e2aaaab3e2aaaab
+DATA constants<>+632(SB)/8, $0x3e2aaaab3e2aaaab
+DATA constants<>+640(SB)/8, $0x3daaaaab3daaaaab
+DATA constants<>+648(SB)/8, $0x3daaaaab3daaaaab
+DATA constants<>+656(SB)/8, $0x3d2aaaab3d2aaaab
+DATA constants<>+664(SB)/8, $0x3d2aaaab3d2aaaab
+DATA constants<>+672(SB)/8, $0xbdaaaaabbdaaaaab
+DATA constants<>+680(SB)/8, $0xbdaaaaabbdaaaaab
+DATA constants<>+688(SB)/8, $0x4100000041000000
+DATA constants<>+696(SB)/8, $0x4100000041000000
+DATA constants<>+704(SB)/8, $0xc1000000c1000000
+DATA constants<>+712(SB)/8, $0xc1000000c1000000
+DATA constants<>+720(SB)/8, $0xc0400000c0400000
+DATA constants<>+728(SB)/8, $0xc0400000c0400000
+GLOBL constants<>(SB), RODATA|NOPTR, $736

@@ -2,7 +2,11 @@
 
 package simd
 
-import "math"
+import (
+	"math"
+
+	"github.com/x448/float16"
+)
 
 func portable() *Set {
 	s := &Set{Name: "plain Go", Lanes: 1, BlockRows: []int{4, 4, 4, 4}}
@@ -11,6 +15,8 @@ func portable() *Set {
 	s.Down = Scheme{In: 5, Step: 4, Out: 2, Points: 25, SumPoint: 12}
 	s.Gemm = portableGemm
 	s.Transpose = portableTranspose
+	s.TransposeFloat16 = portableTransposeFloat16
+	s.TransposeBF16 = portableTransposeBF16
 	s.Sums = portableSums
 	s.Moments = portableMoments
 	s.Scale = portableScale
@@ -37,6 +43,8 @@ func portable() *Set {
 	s.Gate = portableGate
 	s.GateGrad = portableGateGrad
 	s.AdamW = portableAdamW
+	s.Pair = portablePair
+	s.PairGemm = portablePairGemm
 	s.Same.Input = portableSameInput
 	s.Same.Filter = portableSameFilter
 	s.Same.Output = portableSameOutput
@@ -688,36 +696,132 @@ func portableTranspose(p Transpose) {
 	_ = pX
 	pY := int(p.Y)
 	_ = pY
-	pXRow := 4 * p.XRow
-	_ = pXRow
+	pXBytes := int(p.XBytes)
+	_ = pXBytes
+	pAheadBytes := int(p.AheadBytes)
+	_ = pAheadBytes
 	pYRow := 4 * p.YRow
 	_ = pYRow
-	i1 := pRows
-	i2 := 0
-	for i1 > 0 {
-		_ = i1
-		i3 := pX
-		i4 := pY
-		i4 += i2
-		i5 := pCols
-		for i5 > 0 {
-			i6 := i3
-			v7 := float32(0)
+	i1 := pAheadBytes
+	i2 := pRows
+	i3 := 0
+	for i2 > 0 {
+		_ = i2
+		i4 := pX
+		i5 := pY
+		i5 += i3
+		i6 := pCols
+		for i6 > 0 {
+			i7 := i4
+			v8 := float32(0)
 			if pRows > 0 {
-				v7 = *at[float32](Addr(i6))
+				v8 = *at[float32](Addr(i7))
+				_ = i7 + i1*1
 			}
-			i6 += pXRow
-			if i5 > 0 {
-				*at[float32](Addr(i4)) = v7
+			i7 += pXBytes
+			if i6 > 0 {
+				*at[float32](Addr(i5)) = v8
 			}
-			i4 += pYRow
-			i3 += 4
-			i5 += -1
+			i5 += pYRow
+			i4 += 4
+			i6 += -1
 		}
-		pX += pXRow
+		pX += pXBytes
 		pRows += -1
-		i2 += 4
-		i1 += -1
+		i3 += 4
+		i2 += -1
+	}
+}
+
+func portableTransposeFloat16(p Transpose) {
+	pRows := int(p.Rows)
+	_ = pRows
+	pCols := int(p.Cols)
+	_ = pCols
+	pX := int(p.X)
+	_ = pX
+	pY := int(p.Y)
+	_ = pY
+	pXBytes := int(p.XBytes)
+	_ = pXBytes
+	pAheadBytes := int(p.AheadBytes)
+	_ = pAheadBytes
+	pYRow := 4 * p.YRow
+	_ = pYRow
+	i1 := pAheadBytes
+	i2 := pRows
+	i3 := 0
+	for i2 > 0 {
+		_ = i2
+		i4 := pX
+		i5 := pY
+		i5 += i3
+		i6 := pCols
+		for i6 > 0 {
+			i7 := i4
+			v8 := float32(0)
+			if pRows > 0 {
+				v8 = float16.Frombits(*at[uint16](Addr(i7))).Float32()
+				_ = i7 + i1*1
+			}
+			i7 += pXBytes
+			if i6 > 0 {
+				*at[float32](Addr(i5)) = v8
+			}
+			i5 += pYRow
+			i4 += 2
+			i6 += -1
+		}
+		pX += pXBytes
+		pRows += -1
+		i3 += 4
+		i2 += -1
+	}
+}
+
+func portableTransposeBF16(p Transpose) {
+	pRows := int(p.Rows)
+	_ = pRows
+	pCols := int(p.Cols)
+	_ = pCols
+	pX := int(p.X)
+	_ = pX
+	pY := int(p.Y)
+	_ = pY
+	pXBytes := int(p.XBytes)
+	_ = pXBytes
+	pAheadBytes := int(p.AheadBytes)
+	_ = pAheadBytes
+	pYRow := 4 * p.YRow
+	_ = pYRow
+	i1 := pAheadBytes
+	i2 := pRows
+	i3 := 0
+	for i2 > 0 {
+		_ = i2
+		i4 := pX
+		i5 := pY
+		i5 += i3
+		i6 := pCols
+		for i6 > 0 {
+			i7 := i4
+			v8 := float32(0)
+			if pRows > 0 {
+				v8 = math.Float32frombits(uint32(*at[uint16](Addr(i7))) << 16)
+				_ = i7 + i1*1
+			}
+			i7 += pXBytes
+			if i6 > 0 {
+				*at[float32](Addr(i5)) = v8
+			}
+			i5 += pYRow
+			i4 += 2
+			i6 += -1
+		}
+		pX += pXBytes
+		pRows += -1
+		i3 += 4
+		i2 += -1
 	}
 }
 
@@ -833,9 +937,9 @@ func portableScale(p Scale) {
 		i8 += i2
 		for range pRows {
 			i9 := pXAhead
-			_ = i9
+			_ = i9 + i7*1
 			i10 := pYAhead
-			_ = i10
+			_ = i10 + i8*1
 			v11 := *at[float32](Addr(i7))
 			v11 = v11*v4 + v6
 			*at[float32](Addr(i8)) = v11
@@ -882,9 +986,9 @@ func portableScaleSiLU(p Scale) {
 		i8 += i2
 		for range pRows {
 			i9 := pXAhead
-			_ = i9
+			_ = i9 + i7*1
 			i10 := pYAhead
-			_ = i10
+			_ = i10 + i8*1
 			v11 := *at[float32](Addr(i7))
 			v11 = v11*v4 + v6
 			v12 := v11 * float32(-1.442695)
@@ -958,9 +1062,9 @@ func portableScaleGrad(p ScaleGrad) {
 		i9 += i2
 		for range pRows {
 			i10 := pXAhead
-			_ = i10
+			_ = i10 + i7*1
 			i11 := pDyAhead
-			_ = i11
+			_ = i11 + i8*1
 			v12 := *at[float32](Addr(i7))
 			v13 := *at[float32](Addr(i8))
 			v14 := v12 - v4
@@ -1035,9 +1139,9 @@ func portableScaleSiLUGrad(p ScaleGrad) {
 		i13 += i2
 		for range pRows {
 			i14 := pXAhead
-			_ = i14
+			_ = i14 + i11*1
 			i15 := pDyAhead
-			_ = i15
+			_ = i15 + i12*1
 			v16 := *at[float32](Addr(i11))
 			v17 := *at[float32](Addr(i12))
 			v18 := v16 - v8
@@ -1126,7 +1230,7 @@ func portableBlend(p Blend) {
 		i12 += i2
 		for range pRows {
 			i13 := pYAhead
-			_ = i13
+			_ = i13 + i11*1
 			v14 := *at[float32](Addr(i9))
 			v14 = v14*v4 + v8
 			v15 := *at[float32](Addr(i10))
@@ -1151,60 +1255,91 @@ func portableSoftmax(p Softmax) {
 	_ = pRows
 	pCols := int(p.Cols)
 	_ = pCols
+	pYRows := int(p.YRows)
+	_ = pYRows
 	pX := int(p.X)
 	_ = pX
+	pY := int(p.Y)
+	_ = pY
+	pLargest := int(p.Largest)
+	_ = pLargest
+	pSum := int(p.Sum)
+	_ = pSum
 	pXRow := 4 * p.XRow
 	_ = pXRow
 	v1 := p.Scale
 	v2 := v1 * float32(1.442695)
-	i3 := pCols
-	i4 := 0
-	for i3 > 0 {
-		_ = i3
-		i5 := pX
-		v6 := *at[float32](Addr(i5 + i4*1))
-		v7 := float32(0)
-		i8 := pX
-		i8 += i4
-		for range pRows {
-			v9 := *at[float32](Addr(i8))
-			v6 = max(v6, v9)
-			i8 += pXRow
-		}
-		i10 := pX
-		i10 += i4
-		for range pRows {
-			v11 := *at[float32](Addr(i10))
-			v12 := v11 - v6
-			v13 := v12 * v2
-			v14 := max(float32(-60), v13)
-			v15 := max(float32(-100), v14)
-			v16 := min(float32(100), v15)
-			v17 := float32(math.RoundToEven(float64(v16)))
-			v16 = v16 - v17
-			v18 := float32(0.0001540353)
-			v18 = v18*v16 + float32(0.0013333558)
-			v18 = v18*v16 + float32(0.009618129)
-			v18 = v18*v16 + float32(0.05550411)
-			v18 = v18*v16 + float32(0.2402265)
-			v18 = v18*v16 + float32(0.6931472)
-			v18 = v18*v16 + float32(1)
-			v18 = math.Float32frombits(math.Float32bits(v18) + uint32(int32(v17))<<23)
-			v7 = v7 + v18
-			*at[float32](Addr(i10)) = v18
-			i10 += pXRow
-		}
-		v19 := float32(1) / v7
+	i3 := pLargest
+	v4 := *at[float32](Addr(i3))
+	i5 := pX
+	i5 += 0
+	for range pRows {
+		v6 := *at[float32](Addr(i5))
+		v4 = max(v4, v6)
+		i5 += pXRow
+	}
+	i7 := pCols
+	i8 := 0
+	for i7 > 0 {
+		_ = i7
+		v9 := max(float32(-3.4028235e+38), v4)
+		i10 := pLargest
+		v11 := *at[float32](Addr(i10 + i8*1))
+		v12 := v11 - v9
+		v13 := v12 * v2
+		v14 := max(float32(-60), v13)
+		v15 := float32(math.RoundToEven(float64(v14)))
+		v14 = v14 - v15
+		v16 := float32(0.0001540353)
+		v16 = v16*v14 + float32(0.0013333558)
+		v16 = v16*v14 + float32(0.009618129)
+		v16 = v16*v14 + float32(0.05550411)
+		v16 = v16*v14 + float32(0.2402265)
+		v16 = v16*v14 + float32(0.6931472)
+		v16 = v16*v14 + float32(1)
+		v16 = math.Float32frombits(math.Float32bits(v16) + uint32(int32(v15))<<23)
+		*at[float32](Addr(i10 + i8*1)) = v4
+		v4 = *at[float32](Addr(i10 + i8*1 + 4))
+		i17 := pSum
+		v18 := *at[float32](Addr(i17 + i8*1))
+		v19 := v16 * v18
 		i20 := pX
-		i20 += i4
+		i20 += i8
 		for range pRows {
-			v21 := *at[float32](Addr(i20))
-			v22 := v19 * v21
-			*at[float32](Addr(i20)) = v22
+			v21 := *at[float32](Addr(i20 + 4))
+			v4 = max(v4, v21)
+			v22 := *at[float32](Addr(i20))
+			v23 := v22 - v9
+			v24 := v23 * v2
+			v25 := max(float32(-60), v24)
+			v26 := float32(math.RoundToEven(float64(v25)))
+			v25 = v25 - v26
+			v27 := float32(0.0001540353)
+			v27 = v27*v25 + float32(0.0013333558)
+			v27 = v27*v25 + float32(0.009618129)
+			v27 = v27*v25 + float32(0.05550411)
+			v27 = v27*v25 + float32(0.2402265)
+			v27 = v27*v25 + float32(0.6931472)
+			v27 = v27*v25 + float32(1)
+			v27 = math.Float32frombits(math.Float32bits(v27) + uint32(int32(v26))<<23)
+			v19 = v19 + v27
+			*at[float32](Addr(i20)) = v27
 			i20 += pXRow
 		}
-		i4 += 4
-		i3 += -1
+		i28 := pSum
+		*at[float32](Addr(i28 + i8*1)) = v19
+		if pYRows > 0 {
+			i29 := pY
+			i29 += i8
+			for range pYRows {
+				v30 := *at[float32](Addr(i29))
+				v31 := v16 * v30
+				*at[float32](Addr(i29)) = v31
+				i29 += pXRow
+			}
+		}
+		i8 += 4
+		i7 += -1
 	}
 }
 
@@ -2168,6 +2303,666 @@ func portableAdamW(p AdamW) {
 		*at[float32](Addr(i27 + i10*1)) = v28
 		i10 += 4
 		i9 += -1
+	}
+}
+
+func portablePair(p Pair) {
+	pRows := int(p.Rows)
+	_ = pRows
+	pCols := int(p.Cols)
+	_ = pCols
+	pX := int(p.X)
+	_ = pX
+	pZ := int(p.Z)
+	_ = pZ
+	pY := int(p.Y)
+	_ = pY
+	pXRow := 4 * p.XRow
+	_ = pXRow
+	pYRow := 4 * p.YRow
+	_ = pYRow
+	i1 := pX
+	i2 := pZ
+	i3 := pY
+	for range pRows {
+		i4 := pCols
+		i5 := 0
+		for i4 > 0 {
+			_ = i4
+			v6 := float32(0)
+			if pZ > 0 {
+				v6 = *at[float32](Addr(i2 + i5*1))
+			}
+			v7 := *at[float32](Addr(i1 + i5*1))
+			v8 := pairOf(v7, v6)
+			*at[float32](Addr(i3 + i5*1)) = v8
+			i5 += 4
+			i4 += -1
+		}
+		i1 += pXRow
+		i2 += pXRow
+		i3 += pYRow
+	}
+}
+
+func portablePairGemm(p Gemm) {
+	pRows := int(p.Rows)
+	_ = pRows
+	pCols := int(p.Cols)
+	_ = pCols
+	pDepth := int(p.Depth)
+	_ = pDepth
+	pA := int(p.A)
+	_ = pA
+	pB := int(p.B)
+	_ = pB
+	pC := int(p.C)
+	_ = pC
+	pAddend := int(p.Addend)
+	_ = pAddend
+	pBias := int(p.Bias)
+	_ = pBias
+	pARow := 4 * p.ARow
+	_ = pARow
+	pACol := 4 * p.ACol
+	_ = pACol
+	pBRow := 4 * p.BRow
+	_ = pBRow
+	pCRow := 4 * p.CRow
+	_ = pCRow
+	pCount := int(p.Count)
+	_ = pCount
+	pANext := 4 * p.ANext
+	_ = pANext
+	pBNext := 4 * p.BNext
+	_ = pBNext
+	pCNext := 4 * p.CNext
+	_ = pCNext
+	pSoon := int(p.Soon)
+	_ = pSoon
+	pLater := int(p.Later)
+	_ = pLater
+	pSoonBytes := int(p.SoonBytes)
+	_ = pSoonBytes
+	pLaterBytes := int(p.LaterBytes)
+	_ = pLaterBytes
+	pSoonNext := 4 * p.SoonNext
+	_ = pSoonNext
+	i1 := pLater
+	for pCount > 0 {
+		i2 := 0
+		i3 := pSoon
+		i4 := pCols
+		for i4 > 3 {
+			i5 := i4
+			i5 += -3
+			_ = i5
+			i6 := pRows
+			i7 := pA
+			i8 := i2
+			for i6 > 1 {
+				v9 := float32(0)
+				v10 := float32(0)
+				v11 := float32(0)
+				v12 := float32(0)
+				v13 := float32(0)
+				v14 := float32(0)
+				v15 := float32(0)
+				v16 := float32(0)
+				if pAddend > 0 {
+					i17 := pAddend
+					i17 += i8
+					v9 = *at[float32](Addr(i17))
+					v10 = *at[float32](Addr(i17 + 4))
+					v11 = *at[float32](Addr(i17 + 8))
+					v12 = *at[float32](Addr(i17 + 12))
+					i17 += pCRow
+					v13 = *at[float32](Addr(i17))
+					v14 = *at[float32](Addr(i17 + 4))
+					v15 = *at[float32](Addr(i17 + 8))
+					v16 = *at[float32](Addr(i17 + 12))
+					i17 += pCRow
+				}
+				i18 := pARow
+				i19 := i7
+				i20 := i19
+				i19 += i18
+				i19 += i18
+				i7 = i19
+				i21 := pB
+				i21 += i2
+				i22 := pACol
+				i23 := pBRow
+				i24 := pSoonBytes
+				i25 := pLaterBytes
+				for range pDepth {
+					v26 := *at[float32](Addr(i21))
+					v27 := *at[float32](Addr(i21 + 4))
+					v28 := *at[float32](Addr(i21 + 8))
+					v29 := *at[float32](Addr(i21 + 12))
+					v30 := *at[float32](Addr(i20))
+					v9 += pairProduct(v30, v26)
+					v10 += pairProduct(v30, v27)
+					v11 += pairProduct(v30, v28)
+					v12 += pairProduct(v30, v29)
+					v31 := *at[float32](Addr(i20 + i18*1))
+					v13 += pairProduct(v31, v26)
+					v14 += pairProduct(v31, v27)
+					v15 += pairProduct(v31, v28)
+					v16 += pairProduct(v31, v29)
+					_ = i3
+					_ = i1
+					i3 += i24
+					i1 += i25
+					i21 += i23
+					i20 += i22
+				}
+				if pBias > 0 {
+					i32 := pBias
+					i32 += i2
+					v33 := *at[float32](Addr(i32))
+					v9 = v9 + v33
+					v13 = v13 + v33
+					v34 := *at[float32](Addr(i32 + 4))
+					v10 = v10 + v34
+					v14 = v14 + v34
+					v35 := *at[float32](Addr(i32 + 8))
+					v11 = v11 + v35
+					v15 = v15 + v35
+					v36 := *at[float32](Addr(i32 + 12))
+					v12 = v12 + v36
+					v16 = v16 + v36
+				}
+				i37 := pC
+				i37 += i8
+				i38 := i8
+				i39 := pCRow
+				*at[float32](Addr(i37)) = v9
+				*at[float32](Addr(i37 + 4)) = v10
+				*at[float32](Addr(i37 + 8)) = v11
+				*at[float32](Addr(i37 + 12)) = v12
+				i37 += i39
+				i38 += i39
+				*at[float32](Addr(i37)) = v13
+				*at[float32](Addr(i37 + 4)) = v14
+				*at[float32](Addr(i37 + 8)) = v15
+				*at[float32](Addr(i37 + 12)) = v16
+				i37 += i39
+				i38 += i39
+				i8 = i38
+				i6 += -2
+			}
+			for i6 > 0 {
+				v40 := float32(0)
+				v41 := float32(0)
+				v42 := float32(0)
+				v43 := float32(0)
+				if pAddend > 0 {
+					i44 := pAddend
+					i44 += i8
+					v40 = *at[float32](Addr(i44))
+					v41 = *at[float32](Addr(i44 + 4))
+					v42 = *at[float32](Addr(i44 + 8))
+					v43 = *at[float32](Addr(i44 + 12))
+					i44 += pCRow
+				}
+				i45 := pARow
+				i46 := i7
+				i47 := i46
+				i46 += i45
+				i7 = i46
+				i48 := pB
+				i48 += i2
+				i49 := pACol
+				i50 := pBRow
+				i51 := pSoonBytes
+				i52 := pLaterBytes
+				for range pDepth {
+					v53 := *at[float32](Addr(i48))
+					v54 := *at[float32](Addr(i48 + 4))
+					v55 := *at[float32](Addr(i48 + 8))
+					v56 := *at[float32](Addr(i48 + 12))
+					v57 := *at[float32](Addr(i47))
+					v40 += pairProduct(v57, v53)
+					v41 += pairProduct(v57, v54)
+					v42 += pairProduct(v57, v55)
+					v43 += pairProduct(v57, v56)
+					_ = i3
+					_ = i1
+					i3 += i51
+					i1 += i52
+					i48 += i50
+					i47 += i49
+				}
+				if pBias > 0 {
+					i58 := pBias
+					i58 += i2
+					v59 := *at[float32](Addr(i58))
+					v40 = v40 + v59
+					v60 := *at[float32](Addr(i58 + 4))
+					v41 = v41 + v60
+					v61 := *at[float32](Addr(i58 + 8))
+					v42 = v42 + v61
+					v62 := *at[float32](Addr(i58 + 12))
+					v43 = v43 + v62
+				}
+				i63 := pC
+				i63 += i8
+				i64 := i8
+				i65 := pCRow
+				*at[float32](Addr(i63)) = v40
+				*at[float32](Addr(i63 + 4)) = v41
+				*at[float32](Addr(i63 + 8)) = v42
+				*at[float32](Addr(i63 + 12)) = v43
+				i63 += i65
+				i64 += i65
+				i8 = i64
+				i6 += -1
+			}
+			i2 += 16
+			i4 += -4
+		}
+		for i4 > 2 {
+			i66 := i4
+			i66 += -2
+			_ = i66
+			i67 := pRows
+			i68 := pA
+			i69 := i2
+			for i67 > 1 {
+				v70 := float32(0)
+				v71 := float32(0)
+				v72 := float32(0)
+				v73 := float32(0)
+				v74 := float32(0)
+				v75 := float32(0)
+				if pAddend > 0 {
+					i76 := pAddend
+					i76 += i69
+					v70 = *at[float32](Addr(i76))
+					v71 = *at[float32](Addr(i76 + 4))
+					v72 = *at[float32](Addr(i76 + 8))
+					i76 += pCRow
+					v73 = *at[float32](Addr(i76))
+					v74 = *at[float32](Addr(i76 + 4))
+					v75 = *at[float32](Addr(i76 + 8))
+					i76 += pCRow
+				}
+				i77 := pARow
+				i78 := i68
+				i79 := i78
+				i78 += i77
+				i78 += i77
+				i68 = i78
+				i80 := pB
+				i80 += i2
+				i81 := pACol
+				i82 := pBRow
+				i83 := pSoonBytes
+				i84 := pLaterBytes
+				for range pDepth {
+					v85 := *at[float32](Addr(i80))
+					v86 := *at[float32](Addr(i80 + 4))
+					v87 := *at[float32](Addr(i80 + 8))
+					v88 := *at[float32](Addr(i79))
+					v70 += pairProduct(v88, v85)
+					v71 += pairProduct(v88, v86)
+					v72 += pairProduct(v88, v87)
+					v89 := *at[float32](Addr(i79 + i77*1))
+					v73 += pairProduct(v89, v85)
+					v74 += pairProduct(v89, v86)
+					v75 += pairProduct(v89, v87)
+					_ = i3
+					_ = i1
+					i3 += i83
+					i1 += i84
+					i80 += i82
+					i79 += i81
+				}
+				if pBias > 0 {
+					i90 := pBias
+					i90 += i2
+					v91 := *at[float32](Addr(i90))
+					v70 = v70 + v91
+					v73 = v73 + v91
+					v92 := *at[float32](Addr(i90 + 4))
+					v71 = v71 + v92
+					v74 = v74 + v92
+					v93 := *at[float32](Addr(i90 + 8))
+					v72 = v72 + v93
+					v75 = v75 + v93
+				}
+				i94 := pC
+				i94 += i69
+				i95 := i69
+				i96 := pCRow
+				*at[float32](Addr(i94)) = v70
+				*at[float32](Addr(i94 + 4)) = v71
+				*at[float32](Addr(i94 + 8)) = v72
+				i94 += i96
+				i95 += i96
+				*at[float32](Addr(i94)) = v73
+				*at[float32](Addr(i94 + 4)) = v74
+				*at[float32](Addr(i94 + 8)) = v75
+				i94 += i96
+				i95 += i96
+				i69 = i95
+				i67 += -2
+			}
+			for i67 > 0 {
+				v97 := float32(0)
+				v98 := float32(0)
+				v99 := float32(0)
+				if pAddend > 0 {
+					i100 := pAddend
+					i100 += i69
+					v97 = *at[float32](Addr(i100))
+					v98 = *at[float32](Addr(i100 + 4))
+					v99 = *at[float32](Addr(i100 + 8))
+					i100 += pCRow
+				}
+				i101 := pARow
+				i102 := i68
+				i103 := i102
+				i102 += i101
+				i68 = i102
+				i104 := pB
+				i104 += i2
+				i105 := pACol
+				i106 := pBRow
+				i107 := pSoonBytes
+				i108 := pLaterBytes
+				for range pDepth {
+					v109 := *at[float32](Addr(i104))
+					v110 := *at[float32](Addr(i104 + 4))
+					v111 := *at[float32](Addr(i104 + 8))
+					v112 := *at[float32](Addr(i103))
+					v97 += pairProduct(v112, v109)
+					v98 += pairProduct(v112, v110)
+					v99 += pairProduct(v112, v111)
+					_ = i3
+					_ = i1
+					i3 += i107
+					i1 += i108
+					i104 += i106
+					i103 += i105
+				}
+				if pBias > 0 {
+					i113 := pBias
+					i113 += i2
+					v114 := *at[float32](Addr(i113))
+					v97 = v97 + v114
+					v115 := *at[float32](Addr(i113 + 4))
+					v98 = v98 + v115
+					v116 := *at[float32](Addr(i113 + 8))
+					v99 = v99 + v116
+				}
+				i117 := pC
+				i117 += i69
+				i118 := i69
+				i119 := pCRow
+				*at[float32](Addr(i117)) = v97
+				*at[float32](Addr(i117 + 4)) = v98
+				*at[float32](Addr(i117 + 8)) = v99
+				i117 += i119
+				i118 += i119
+				i69 = i118
+				i67 += -1
+			}
+			i2 += 12
+			i4 += -3
+		}
+		for i4 > 1 {
+			i120 := i4
+			i120 += -1
+			_ = i120
+			i121 := pRows
+			i122 := pA
+			i123 := i2
+			for i121 > 1 {
+				v124 := float32(0)
+				v125 := float32(0)
+				v126 := float32(0)
+				v127 := float32(0)
+				if pAddend > 0 {
+					i128 := pAddend
+					i128 += i123
+					v124 = *at[float32](Addr(i128))
+					v125 = *at[float32](Addr(i128 + 4))
+					i128 += pCRow
+					v126 = *at[float32](Addr(i128))
+					v127 = *at[float32](Addr(i128 + 4))
+					i128 += pCRow
+				}
+				i129 := pARow
+				i130 := i122
+				i131 := i130
+				i130 += i129
+				i130 += i129
+				i122 = i130
+				i132 := pB
+				i132 += i2
+				i133 := pACol
+				i134 := pBRow
+				i135 := pSoonBytes
+				i136 := pLaterBytes
+				for range pDepth {
+					v137 := *at[float32](Addr(i132))
+					v138 := *at[float32](Addr(i132 + 4))
+					v139 := *at[float32](Addr(i131))
+					v124 += pairProduct(v139, v137)
+					v125 += pairProduct(v139, v138)
+					v140 := *at[float32](Addr(i131 + i129*1))
+					v126 += pairProduct(v140, v137)
+					v127 += pairProduct(v140, v138)
+					_ = i3
+					_ = i1
+					i3 += i135
+					i1 += i136
+					i132 += i134
+					i131 += i133
+				}
+				if pBias > 0 {
+					i141 := pBias
+					i141 += i2
+					v142 := *at[float32](Addr(i141))
+					v124 = v124 + v142
+					v126 = v126 + v142
+					v143 := *at[float32](Addr(i141 + 4))
+					v125 = v125 + v143
+					v127 = v127 + v143
+				}
+				i144 := pC
+				i144 += i123
+				i145 := i123
+				i146 := pCRow
+				*at[float32](Addr(i144)) = v124
+				*at[float32](Addr(i144 + 4)) = v125
+				i144 += i146
+				i145 += i146
+				*at[float32](Addr(i144)) = v126
+				*at[float32](Addr(i144 + 4)) = v127
+				i144 += i146
+				i145 += i146
+				i123 = i145
+				i121 += -2
+			}
+			for i121 > 0 {
+				v147 := float32(0)
+				v148 := float32(0)
+				if pAddend > 0 {
+					i149 := pAddend
+					i149 += i123
+					v147 = *at[float32](Addr(i149))
+					v148 = *at[float32](Addr(i149 + 4))
+					i149 += pCRow
+				}
+				i150 := pARow
+				i151 := i122
+				i152 := i151
+				i151 += i150
+				i122 = i151
+				i153 := pB
+				i153 += i2
+				i154 := pACol
+				i155 := pBRow
+				i156 := pSoonBytes
+				i157 := pLaterBytes
+				for range pDepth {
+					v158 := *at[float32](Addr(i153))
+					v159 := *at[float32](Addr(i153 + 4))
+					v160 := *at[float32](Addr(i152))
+					v147 += pairProduct(v160, v158)
+					v148 += pairProduct(v160, v159)
+					_ = i3
+					_ = i1
+					i3 += i156
+					i1 += i157
+					i153 += i155
+					i152 += i154
+				}
+				if pBias > 0 {
+					i161 := pBias
+					i161 += i2
+					v162 := *at[float32](Addr(i161))
+					v147 = v147 + v162
+					v163 := *at[float32](Addr(i161 + 4))
+					v148 = v148 + v163
+				}
+				i164 := pC
+				i164 += i123
+				i165 := i123
+				i166 := pCRow
+				*at[float32](Addr(i164)) = v147
+				*at[float32](Addr(i164 + 4)) = v148
+				i164 += i166
+				i165 += i166
+				i123 = i165
+				i121 += -1
+			}
+			i2 += 8
+			i4 += -2
+		}
+		for i4 > 0 {
+			i167 := i4
+			i167 += 0
+			_ = i167
+			i168 := pRows
+			i169 := pA
+			i170 := i2
+			for i168 > 1 {
+				v171 := float32(0)
+				v172 := float32(0)
+				if pAddend > 0 {
+					i173 := pAddend
+					i173 += i170
+					v171 = *at[float32](Addr(i173))
+					i173 += pCRow
+					v172 = *at[float32](Addr(i173))
+					i173 += pCRow
+				}
+				i174 := pARow
+				i175 := i169
+				i176 := i175
+				i175 += i174
+				i175 += i174
+				i169 = i175
+				i177 := pB
+				i177 += i2
+				i178 := pACol
+				i179 := pBRow
+				i180 := pSoonBytes
+				i181 := pLaterBytes
+				for range pDepth {
+					v182 := *at[float32](Addr(i177))
+					v183 := *at[float32](Addr(i176))
+					v171 += pairProduct(v183, v182)
+					v184 := *at[float32](Addr(i176 + i174*1))
+					v172 += pairProduct(v184, v182)
+					_ = i3
+					_ = i1
+					i3 += i180
+					i1 += i181
+					i177 += i179
+					i176 += i178
+				}
+				if pBias > 0 {
+					i185 := pBias
+					i185 += i2
+					v186 := *at[float32](Addr(i185))
+					v171 = v171 + v186
+					v172 = v172 + v186
+				}
+				i187 := pC
+				i187 += i170
+				i188 := i170
+				i189 := pCRow
+				*at[float32](Addr(i187)) = v171
+				i187 += i189
+				i188 += i189
+				*at[float32](Addr(i187)) = v172
+				i187 += i189
+				i188 += i189
+				i170 = i188
+				i168 += -2
+			}
+			for i168 > 0 {
+				v190 := float32(0)
+				if pAddend > 0 {
+					i191 := pAddend
+					i191 += i170
+					v190 = *at[float32](Addr(i191))
+					i191 += pCRow
+				}
+				i192 := pARow
+				i193 := i169
+				i194 := i193
+				i193 += i192
+				i169 = i193
+				i195 := pB
+				i195 += i2
+				i196 := pACol
+				i197 := pBRow
+				i198 := pSoonBytes
+				i199 := pLaterBytes
+				for range pDepth {
+					v200 := *at[float32](Addr(i195))
+					v201 := *at[float32](Addr(i194))
+					v190 += pairProduct(v201, v200)
+					_ = i3
+					_ = i1
+					i3 += i198
+					i1 += i199
+					i195 += i197
+					i194 += i196
+				}
+				if pBias > 0 {
+					i202 := pBias
+					i202 += i2
+					v203 := *at[float32](Addr(i202))
+					v190 = v190 + v203
+				}
+				i204 := pC
+				i204 += i170
+				i205 := i170
+				i206 := pCRow
+				*at[float32](Addr(i204)) = v190
+				i204 += i206
+				i205 += i206
+				i170 = i205
+				i168 += -1
+			}
+			i2 += 4
+			i4 += -1
+		}
+		pA += pANext
+		pB += pBNext
+		pC += pCNext
+		pSoon += pSoonNext
+		if pAddend > 0 {
+			pAddend += pCNext
+		}
+		pCount += -1
 	}
 }
 

@@ -10,7 +10,11 @@ func native() []*Set {
 	case !x.HasAVX || !x.HasAVX2 || !x.HasFMA:
 		return nil
 	case x.HasAVX512F && x.HasAVX512DQ && x.HasAVX512VL && x.HasBMI2:
-		return []*Set{avx512(), avx2()}
+		wide := avx512()
+		if !x.HasAVX512BF16 || !x.HasAVX512BW {
+			wide.Pair, wide.PairGemm = nil, nil
+		}
+		return []*Set{wide, avx2()}
 	}
 	return []*Set{avx2()}
 }

@@ -52,8 +52,13 @@ type Set struct {
 	BlockRows []int
 
 	Gemm           func(Gemm)
-	Transpose      func(Transpose)
 	Same, Up, Down Scheme
+
+	Transpose, TransposeFloat16, TransposeBF16 func(Transpose)
+
+	// These are nil unless the processor has bf16 dot products.
+	Pair     func(Pair)
+	PairGemm func(Gemm)
 
 	Sums                     func(Sums)
 	Moments                  func(Moments)

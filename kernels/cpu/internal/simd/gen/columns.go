@@ -107,20 +107,37 @@ func blend(g gen) {
 	})
 }
 
+// softmax finds the largest of the next vector's columns while it weighs this one's, so that neither waits on itself.
 func softmax(g gen) {
-	scale := g.Do(Mul, g.FloatArg("Scale"), g.Const(math.Log2E))
+	scale, x := g.Do(Mul, g.FloatArg("Scale"), g.Const(math.Log2E)), []rows{{"X", "XRow"}}
+	next := g.Load(g.at("Largest", nil))
+	g.eachRow(0, x, func(at []Mem) { g.Update(Max, next, g.Load(at[0])) })
 	g.eachVector(g.Arg("Cols"), func(column Int) {
-		x := []rows{{"X", "XRow"}}
-		largest, sum := g.Load(g.at("X", column)), g.Zero()
-		g.eachRow(column, x, func(at []Mem) { g.Update(Max, largest, g.Load(at[0])) })
-		g.eachRow(column, x, func(at []Mem) {
+		// A finite centre gives no NaN while every key so far is hidden.
+		center, largest := g.Do(Max, g.Const(-math.MaxFloat32), next), g.at("Largest", column)
+		weigh := func(at Mem) Vec {
 			// The floor keeps the products of small weights and gradients clear of subnormals.
-			weight := g.exp2(g.Do(Max, g.Const(-60), g.Do(Mul, g.Do(Sub, g.Load(at[0]), largest), scale)))
+			return g.exp2Within(g.Do(Max, g.Const(-60), g.Do(Mul, g.Do(Sub, g.Load(at), center), scale)))
+		}
+		shrink := weigh(largest)
+		g.StoreLimited(largest, next)
+		largest.Offset = g.vectorBytes()
+		g.Reload(next, largest)
+		sum := g.Do(Mul, shrink, g.Load(g.at("Sum", column)))
+		g.eachRow(column, x, func(at []Mem) {
+			g.Update(Max, next, g.Load(Mem{Base: at[0].Base, Offset: g.vectorBytes()}))
+			weight := weigh(at[0])
 			g.Update(Add, sum, weight)
 			g.StoreLimited(at[0], weight)
 		})
-		inverse := g.Do(Div, g.Const(1), sum)
-		g.eachRow(column, x, func(at []Mem) { g.StoreLimited(at[0], g.Do(Mul, inverse, g.Load(at[0]))) })
+		g.StoreLimited(g.at("Sum", column), sum)
+		g.If(g.Arg("YRows"), 0, func() {
+			y := Mem{Base: g.sum(g.Arg("Y"), column)}
+			g.Repeat(g.Arg("YRows"), func() {
+				g.StoreLimited(y, g.Do(Mul, shrink, g.Load(y)))
+				g.Inc(y.Base, g.Arg("XRow"))
+			})
+		})
 	})
 }
 

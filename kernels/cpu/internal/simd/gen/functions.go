@@ -4,7 +4,11 @@ import "math"
 
 // exp2 returns 2^x, with x clamped to ±100 so that no result is subnormal.
 func (g gen) exp2(x Vec) Vec {
-	x = g.Do(Min, g.Const(100), g.Do(Max, g.Const(-100), x))
+	return g.exp2Within(g.Do(Min, g.Const(100), g.Do(Max, g.Const(-100), x)))
+}
+
+// exp2Within is exp2 for an x that needs no clamp. It overwrites x.
+func (g gen) exp2Within(x Vec) Vec {
 	whole := g.Round(x)
 	g.Update(Sub, x, whole)
 	// On ±½, the Taylor series of this degree is right to 2 parts in 10⁷.

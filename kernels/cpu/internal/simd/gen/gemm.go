@@ -1,10 +1,16 @@
 package main
 
 // gemm walks panels of columns, widest first, and down each in blocks of rows.
-func gemm(g gen) {
+func gemm(addProduct func(g gen, dst, a, b Vec)) func(gen) {
+	return func(g gen) { emitGemm(g, addProduct) }
+}
+
+func addPairProducts(g gen, dst, a, b Vec) { g.Machine.(pairer).AddPairProducts(dst, a, b) }
+
+func emitGemm(g gen, addProduct func(g gen, dst, a, b Vec)) {
 	later := g.Var(g.Arg("Later"))
 	g.While(g.Arg("Count"), 0, func() {
-		p := panel{gen: g, offset: g.Local(0), soon: g.Var(g.Arg("Soon")), later: later}
+		p := panel{gen: g, addProduct: addProduct, offset: g.Local(0), soon: g.Var(g.Arg("Soon")), later: later}
 		left := g.Local(g.Arg("Cols"))
 		for p.vectors = len(g.BlockRows); p.vectors > 0; p.vectors-- {
 			whole := (p.vectors - 1) * g.Lanes
@@ -26,6 +32,7 @@ func gemm(g gen) {
 // panel is some vectors of columns, at a byte offset into the rows of B and C.
 type panel struct {
 	gen
+	addProduct          func(g gen, dst, a, b Vec)
 	vectors             int
 	offset, soon, later Int
 }
@@ -91,36 +98,4 @@ func (p panel) finish(sums [][]Vec, c Int) {
 		p.Inc(offset, cRow)
 	}
 	p.Set(c, offset)
-}
-
-// transpose turns square blocks of one vector's width by repeated interleaving.
-func transpose(g gen) {
-	g.eachVector(g.Arg("Rows"), func(yOffset Int) {
-		x, y, cols := g.Var(g.Arg("X")), g.sum(g.Arg("Y"), yOffset), g.Var(g.Arg("Cols"))
-		g.While(cols, 0, func() {
-			block, from := make([]Vec, g.Lanes), g.Var(x)
-			for r := range block {
-				block[r] = g.Zero()
-				g.If(g.Arg("Rows"), r, func() { g.Reload(block[r], Mem{Base: from}) })
-				g.Inc(from, g.Arg("XRow"))
-			}
-			for width := 1; width < g.Lanes; width *= 2 {
-				zipped := make([]Vec, g.Lanes)
-				for r := range g.Lanes / 2 {
-					zipped[2*r], zipped[2*r+1] = g.Zip(block[r], block[r+g.Lanes/2])
-				}
-				block = zipped
-			}
-			for c, v := range block {
-				g.If(cols, c, func() { g.StoreLimited(Mem{Base: y}, v) })
-				g.Inc(y, g.Arg("YRow"))
-			}
-			g.Inc(x, g.vectorBytes())
-			g.Inc(cols, -g.Lanes)
-		})
-		for range g.Lanes {
-			g.Inc(g.Arg("X"), g.Arg("XRow"))
-		}
-		g.Inc(g.Arg("Rows"), -g.Lanes)
-	})
 }

@@ -59,6 +59,8 @@ type Machine interface {
 	Copy(Vec) Vec
 	Load(Mem) Vec
 	Reload(dst Vec, from Mem)
+	// Widen is Reload from 16-bit floats.
+	Widen(dst Vec, from Mem, f floatType)
 	// Broadcast returns a word in every lane, to be the first factor of AddProduct.
 	Broadcast(Mem) Vec
 	Store(to Mem, v Vec)
@@ -82,6 +84,23 @@ type Machine interface {
 	Zip(a, b Vec) (low, high Vec)
 }
 
+// floatType is how a number is stored.
+type floatType int
+
+const (
+	single floatType = iota
+	float16
+	bf16
+)
+
+// pairer is a Machine with dot products of bf16, which it holds in pairs.
+type pairer interface {
+	// Pair rounds two vectors to bf16, as the low and high halves of each word.
+	Pair(low, high Vec) Vec
+	// AddPairProducts is dst += a.low·b.low + a.high·b.high.
+	AddPairProducts(dst, a, b Vec)
+}
+
 // laneMultiplier is a Machine that multiplies by any one lane of a register, so that one
 // load brings several factors.
 type laneMultiplier interface {
@@ -97,6 +116,8 @@ type Target struct {
 	BlockRows []int
 	// Spare is how many vectors a transform may hold in registers between its passes.
 	Spare int
+	// Pairs says that its Machine is a [pairer].
+	Pairs bool
 }
 
 // gen is what a kernel's description is written against.

@@ -20,10 +20,12 @@ type primitive struct {
 
 var schemes = []scheme{same, up(), down}
 
-func primitives() []primitive {
+func primitives(t Target) []primitive {
 	list := []primitive{
-		{"Gemm", "Gemm", gemm},
-		{"Transpose", "Transpose", transpose},
+		{"Gemm", "Gemm", gemm(gen.AddProduct)},
+		{"Transpose", "Transpose", transpose(single)},
+		{"TransposeFloat16", "Transpose", transpose(float16)},
+		{"TransposeBF16", "Transpose", transpose(bf16)},
 		{"Sums", "Sums", sums},
 		{"Moments", "Moments", moments},
 		{"Scale", "Scale", scale(false)},
@@ -51,6 +53,9 @@ func primitives() []primitive {
 		{"GateGrad", "GateGrad", gateGrad},
 		{"AdamW", "AdamW", adamW},
 	}
+	if t.Pairs {
+		list = append(list, primitive{"Pair", "Pair", pair}, primitive{"PairGemm", "Gemm", gemm(addPairProducts)})
+	}
 	for _, s := range schemes {
 		list = slices.Concat(list, s.primitives())
 	}
@@ -60,10 +65,10 @@ func primitives() []primitive {
 func (p primitive) name(t Target) string { return t.Name + strings.ReplaceAll(p.field, ".", "") }
 
 var (
-	portableTarget = Target{Name: "portable", Label: "plain Go", Lanes: 1, BlockRows: []int{4, 4, 4, 4}, Spare: math.MaxInt}
+	portableTarget = Target{Name: "portable", Label: "plain Go", Lanes: 1, BlockRows: []int{4, 4, 4, 4}, Spare: math.MaxInt, Pairs: true}
 	x86Targets     = []Target{
 		{Name: "avx2", Label: "AVX2", Lanes: 8, BlockRows: []int{8, 6}, Spare: 5},
-		{Name: "avx512", Label: "AVX-512", Lanes: 16, BlockRows: []int{8, 8, 8, 6}, Spare: 14},
+		{Name: "avx512", Label: "AVX-512", Lanes: 16, BlockRows: []int{8, 8, 8, 6}, Spare: 14, Pairs: true},
 	}
 	// Each primitive takes the first of these for which there are enough registers. With four
 	// to a vector, it has four chains of arithmetic to overlap and uses whole cache lines.

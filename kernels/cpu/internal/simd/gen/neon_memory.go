@@ -42,6 +42,18 @@ func (n *neon) Load(m Mem) Vec {
 func (n *neon) Reload(dst Vec, m Mem) { n.transfer(false, m, dst.(vector)) }
 func (n *neon) Store(m Mem, v Vec)    { n.transfer(true, m, n.registers(v)) }
 
+func (n *neon) Widen(dst Vec, m Mem, f floatType) {
+	base := n.base(m)
+	for part, r := range dst.(vector) {
+		n.write(r, fmt.Sprintf("FMOVD %d(R{1}), F{0}", m.Offset+part*registerBytes/2), base)
+		if f == float16 {
+			n.encode(0x0e217800, "fcvtl v{0}.4s, v{1}.4h", r, r)
+		} else {
+			n.encode(0x2e613800, "shll v{0}.4s, v{1}.4h, #16", r, r)
+		}
+	}
+}
+
 // loadConstant reads a constant from the file's table.
 func (n *neon) loadConstant(dst *register, c constant) *register {
 	if !slices.Contains(*n.constants, uint32(c)) {

@@ -36,6 +36,10 @@ func (p *portable) function(name, argType string, fields []field, body func()) {
 }
 
 func (p *portable) word(kind string, m Mem) string {
+	return fmt.Sprintf("*at[%s](Addr(%s))", kind, p.address(m))
+}
+
+func (p *portable) address(m Mem) string {
 	address := fmt.Sprint(m.Base)
 	if m.Index != nil && m.Scale > 0 {
 		address += fmt.Sprintf("+%v*%d", m.Index, m.Scale)
@@ -43,7 +47,7 @@ func (p *portable) word(kind string, m Mem) string {
 	if m.Offset != 0 {
 		address += fmt.Sprintf("%+d", m.Offset)
 	}
-	return fmt.Sprintf("*at[%s](Addr(%s))", kind, address)
+	return address
 }
 
 func (p *portable) block(body func(), format string, args ...any) {
@@ -75,7 +79,7 @@ func (p *portable) Store(m Mem, v Vec)        { p.Set(p.word("float32", m), v) }
 func (p *portable) Limit(n Int)               { p.Set("_", n) }
 func (p *portable) StoreLimited(m Mem, v Vec) { p.Store(m, v) }
 func (p *portable) Limited(v Vec) Vec         { return v }
-func (p *portable) Prefetch(m Mem)            { p.Set("_", m.Base) }
+func (p *portable) Prefetch(m Mem)            { p.Set("_", p.address(m)) }
 
 var goOps = []string{
 	Add: "%v + %v", Sub: "%v - %v", Mul: "%v * %v", Div: "%v / %v", Min: "min(%v, %v)", Max: "max(%v, %v)",
@@ -99,3 +103,11 @@ func (p *portable) MulAdd(a, b, c Vec) Vec {
 	return a
 }
 func (p *portable) Zip(a, b Vec) (Vec, Vec) { return a, b }
+
+func (p *portable) Widen(dst Vec, m Mem, f floatType) {
+	format := map[floatType]string{float16: "float16.Frombits(%s).Float32()", bf16: "math.Float32frombits(uint32(%s) << 16)"}[f]
+	p.Set(dst, fmt.Sprintf(format, p.word("uint16", m)))
+}
+
+func (p *portable) Pair(low, high Vec) Vec        { return p.declare("v", "pairOf(%v, %v)", low, high) }
+func (p *portable) AddPairProducts(dst, a, b Vec) { p.line("%v += pairProduct(%v, %v)", dst, a, b) }

@@ -52,7 +52,7 @@ func (l product) step(atOnce int, factor func(row int) Vec) {
 		for r, sums := range l.sums {
 			f := factor(r)
 			for v, b := range held {
-				l.AddProduct(sums[first+v], f, b)
+				l.addProduct(l.gen, sums[first+v], f, b)
 			}
 		}
 	}
