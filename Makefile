@@ -162,7 +162,7 @@ COMPARE = $(STATS_PYTHON) bench/compare.py bin/mote --torch $(PYTHON) $(BENCH_FL
 bench: build $(PYTHON) $(STATS_PYTHON)
 	@$(COMPARE)
 
-# One suite: unet, series, montecarlo, mcmc, nuts or commands.
+# One suite: unet, latent, series, montecarlo, mcmc, nuts or commands.
 bench-%: build $(PYTHON) $(STATS_PYTHON)
 	@$(COMPARE) --suite $*
 

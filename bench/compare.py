@@ -42,8 +42,11 @@ class Bench:
     def words(self, line: str) -> list[str]:
         """Fills in a row's folders, and makes the inputs that it names."""
         for name in re.findall(r"\{inputs\}/(\S+)", line):
+            make = [sys.executable, HERE / "inputs.py", self.folder / name]
+            if name == "sd15":
+                make = [self.args.torch, HERE.parent / "diffusion/latent/testdata/families.py", self.folder, name]
             if not (self.folder / name).exists():
-                subprocess.run([sys.executable, HERE / "inputs.py", self.folder / name], check=True)
+                subprocess.run(make, check=True)
         return [word.format(**self.places) for word in shlex.split(line)]
 
     def process(self, command: list[str], read: Reader | None = None) -> tuple[Measure, str]:
@@ -133,7 +136,7 @@ class Bench:
         best, lightest = max(peers, key=Measure.speed), min(peer.megabytes for peer in peers)
         ratio = ours.speed() / best.speed()
         # The other suites' peers share a process.
-        memory = f"{ours.megabytes:,.0f} / {lightest:,.0f}" if row.suite in ("unet", "commands") else ""
+        memory = f"{ours.megabytes:,.0f} / {lightest:,.0f}" if row.suite in ("unet", "latent", "commands") else ""
         self.show([row.work, row.input, str(ours), f"{best}, {best.name}"], ratio, row.floor, row.goal, memory)
         return ratio
 

@@ -31,6 +31,10 @@ def noise(count: int) -> object:
     return random.standard_normal((count, 1, 28, 28), np.float32)
 
 
+def latents(side: int) -> object:
+    return np.random.default_rng(0).standard_normal((1, 4, side, side), dtype=np.float32)
+
+
 def sales(series: int) -> object:
     months = pd.date_range("2012-01-01", periods=144, freq="MS")
     levels = 20 + random.normal(scale=0.5, size=(series, len(months))).cumsum(1)
@@ -70,7 +74,7 @@ def level(_: int) -> object:
 
 
 KINDS: dict[str, Callable[[int], object]] = {
-    f.__name__: f for f in (logistic, predictors, images, noise, sales, visits, walks, regimes, level)
+    f.__name__: f for f in (logistic, predictors, images, noise, latents, sales, visits, walks, regimes, level)
 }
 
 

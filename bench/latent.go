@@ -107,7 +107,10 @@ func (b *benchmark) latent(ctx context.Context, workload string) error {
 	for i, v := range result {
 		wide[i] = float64(v)
 	}
-	b.Result.Seconds, b.Result.Parameters, b.Result.Answer = t.median(), weights.Count(), digest(wide)
+	b.Result.Seconds, b.Result.Parameters = t.median(), weights.Count()
+	if b.Model != "" { // A peer's random weights are others.
+		b.Result.Answer = digest(wide)
+	}
 	return b.profile(plan.Profile)
 }
 

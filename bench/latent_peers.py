@@ -13,6 +13,7 @@ from peer import CORES, Draws, await_turn, digest, report
 from torch._inductor import config as inductor
 
 TOKENS, TIMESTEP = 77, 500.0
+RANDOM = Path(__file__).parent / "models" / "sd15"  # configs without weights
 NAMES = {
     "eager": "PyTorch eager",
     "channels_last": "PyTorch channels_last",
@@ -31,8 +32,11 @@ class Work(torch.nn.Module):  # type: ignore[misc]
     def __init__(self, folder: Path, name: str, dtype: torch.dtype) -> None:
         super().__init__()
         kind = UNet2DConditionModel if name == "unet" else AutoencoderKL
-        variant = "fp16" if any((folder / name).glob("*.fp16*.safetensors")) else None
-        self.network = kind.from_pretrained(folder / name, variant=variant, torch_dtype=dtype)
+        if folder == RANDOM:
+            self.network = kind.from_config(kind.load_config(folder / name)).to(dtype).eval()
+        else:
+            variant = "fp16" if any((folder / name).glob("*.fp16*.safetensors")) else None
+            self.network = kind.from_pretrained(folder / name, variant=variant, torch_dtype=dtype)
 
     def forward(self, latents: torch.Tensor, *conditions: torch.Tensor) -> torch.Tensor:
         if conditions:
@@ -100,7 +104,7 @@ def exported(args: argparse.Namespace, inputs: Inputs) -> Call:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workload", choices=["unet", "vae"])
-    parser.add_argument("--model", type=Path, required=True, help="a diffusers pipeline")
+    parser.add_argument("--model", type=Path, default=RANDOM, help="a diffusers pipeline")
     parser.add_argument("--batch", type=int, default=1)
     parser.add_argument("--size", type=int, default=64, help="the side of the latents")
     parser.add_argument("--variant", choices=NAMES, default="eager")
@@ -110,12 +114,11 @@ def main() -> None:
     args = parser.parse_args()
     inductor.freezing = True  # so that compiling packs the weights once
     torch.set_grad_enabled(False)
-    inputs, is_exported = draw(args), args.variant in ("onnxruntime", "openvino")
+    inputs = draw(args)
     if args.export:
-        if is_exported:
-            export(args, inputs)
+        export(args, inputs)
         return
-    call = exported(args, inputs) if is_exported else in_pytorch(args, inputs)
+    call = exported(args, inputs) if args.variant in ("onnxruntime", "openvino") else in_pytorch(args, inputs)
     output = call()
     await_turn()
     times = []
@@ -125,7 +128,8 @@ def main() -> None:
         times.append(time.perf_counter() - start)
     answer = digest(output.permute(0, 2, 3, 1).numpy())
     rounding = float(output.square().mean().sqrt()) * (0.02 if args.bf16 or args.device == "cuda" else 2e-5)
-    report(NAMES[args.variant] + " bf16" * args.bf16, statistics.median(times), answer=answer, errors=rounding)
+    checks = {} if args.model == RANDOM else {"answer": answer, "errors": rounding}
+    report(NAMES[args.variant] + " bf16" * args.bf16, statistics.median(times), **checks)
 
 
 if __name__ == "__main__":

@@ -33,6 +33,16 @@ def unet(workload: str, model: str, batch: int, target: Target = AHEAD) -> Row:
     return Row("unet", workload, f"{model}, batch {batch}", f"bench {work} --json", peers, *target, True, network=model)
 
 
+def latent(workload: str, batch: int = 1, size: int = 64, bf16: bool = False, target: Target = AHEAD) -> Row:
+    """A network of Stable Diffusion 1.5. ONNX Runtime has no bf16 on a CPU."""
+    work = f"{workload} --model {{inputs}}/sd15 --batch {batch} --size {size}" + " --bf16" * bf16
+    exports = ["openvino"] + ["onnxruntime"] * (not bf16)
+    variants = ["channels_last", *["compiled"] * (target != AHEAD), *exports]
+    peers = [f"latent_peers.py {work} --variant {v}" for v in [f"{e} --export" for e in exports] + variants]
+    about = f"SD 1.5, {size}×{size} latents, batch {batch}" + ", bf16" * bf16
+    return Row("latent", workload, about, f"bench {work} --json", peers, *target, True)
+
+
 def sized(suite: str, workload: str, batch: int, length: int, size: int, target: Target = AHEAD) -> Row:
     work = f"{workload} --batch {batch} --length {length} --size {size}"
     sizes = f"{batch:,} × {length:,} × {size:,}"
@@ -94,6 +104,10 @@ ROWS = [
     unet("train", "dit-mnist", 64, (1.5, 2.5)),
     unet("train", "dit-s2", 4),
     unet("sample", "dit-mnist", 64),
+    latent("unet", target=(1.8, 2.5)),
+    latent("unet", bf16=True),
+    latent("unet", batch=2, size=40),
+    latent("vae"),
     sized("series", "stationary", 1, 1, 1000),
     sized("series", "hmm_smooth", 1024, 1000, 16, (4, 8)),
     sized("series", "hmm_smooth", 3000, 217, 6),
@@ -142,6 +156,15 @@ ROWS = [
         " --noise {inputs}/noise-64.npy --out x.npy",
         "diffusers",
         "sample {root}/internal/builtin/model {inputs}/noise-64.npy",
+        answers.images,
+    ),
+    command(
+        "sample",
+        "SD 1.5, 512×512, 4 guided steps",
+        "{inputs}/sd15 --prompt 'a lighthouse at dusk' --steps 4 --sampler ddim"
+        " --noise {inputs}/latents-64.npy --out x.npy",
+        "diffusers",
+        "draw {inputs}/sd15 'a lighthouse at dusk' 4 {inputs}/latents-64.npy",
         answers.images,
     ),
     command(

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from diffusers import DDIMScheduler, DDPMPipeline, DDPMScheduler, UNet2DModel
+from diffusers import DDIMScheduler, DDPMPipeline, DDPMScheduler, DiffusionPipeline, UNet2DModel
 from torch_unet import training
 
 
@@ -37,6 +37,17 @@ def sample(folder: str, noise: str) -> None:
             guided = without + 2 * (with_class - without)
             x = scheduler.step(guided, t, x, use_clipped_model_output=True).prev_sample
     np.save("x.npy", x.clamp(-1, 1).numpy())
+
+
+def draw(folder: str, prompt: str, steps: str, latents: str) -> None:
+    """In float32 and channels-last, which is the fastest way that needs no export."""
+    pipeline = DiffusionPipeline.from_pretrained(folder, variant="fp16")
+    pipeline.scheduler = DDIMScheduler.from_config(pipeline.scheduler.config)
+    for network in (pipeline.unet, pipeline.vae):
+        network.to(memory_format=torch.channels_last)
+    start = torch.from_numpy(np.load(latents))
+    images = pipeline(prompt, num_inference_steps=int(steps), latents=start, output_type="pt").images
+    np.save("x.npy", (2 * images - 1).numpy())
 
 
 if __name__ == "__main__":
