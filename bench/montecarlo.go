@@ -149,13 +149,16 @@ func (j *batchJob) diagnose(ctx context.Context) (func() error, error) {
 }
 
 func (j *batchJob) sobol(ctx context.Context) (func() error, error) {
+	points, err := qmc.Sobol{Dim: j.Size}.Points(ctx, j.device, 0, j.Length)
+	if err != nil {
+		return nil, err
+	}
+	j.answer = func() []float64 { return moments(points) }
 	return func() error {
 		for seed := range uint64(j.Batch) {
-			points, err := qmc.Sobol{Dim: j.Size, Seed: j.Seed + seed}.Points(ctx, j.device, 0, j.Length)
-			if err != nil {
+			if err := (qmc.Sobol{Dim: j.Size, Seed: j.Seed + seed}).Fill(ctx, j.device, points.Float64s(), 0); err != nil {
 				return err
 			}
-			j.answer = func() []float64 { return moments(points) }
 		}
 		return nil
 	}, nil

@@ -74,7 +74,7 @@ func (c *devicesCommand) Run(ctx context.Context, g *globals) error {
 		if g.Device == "cuda" {
 			break
 		}
-		status, err := c.examineCPU(ctx, cpu.Options{Threads: g.Threads, Instructions: set})
+		status, err := c.examineCPU(ctx, cpu.Options{Threads: g.Threads, Instructions: set, BF16: g.BF16})
 		if err != nil {
 			return advice.Usage(err)
 		}
@@ -101,7 +101,7 @@ func (c *devicesCommand) examineCPU(ctx context.Context, options cpu.Options) (d
 	}
 	status := deviceStatus{Name: device.String()}
 	if c.Check {
-		status.check(ctx, checkup.CPU(options))
+		status.check(ctx, checkup.CPU(options, device.Traits().Precision))
 	}
 	return status, device.Close()
 }

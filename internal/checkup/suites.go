@@ -10,9 +10,9 @@ import (
 )
 
 // CPU returns the suite of one instruction set.
-func CPU(options cpu.Options) Suite {
+func CPU(options cpu.Options, precision kernels.Precision) Suite {
 	open := func() (kernels.Device, error) { return cpu.New(options) }
-	return Suite{open, []Family{LanePrograms(conformance.LaneTable()), Networks(kernels.Float32, conformance.Table(), nil)}}
+	return Suite{open, []Family{LanePrograms(conformance.LaneTable()), Networks(precision, conformance.Table(), nil)}}
 }
 
 // GPU returns the suites of a card, given its precisions, which share the table's small products.
