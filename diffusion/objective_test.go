@@ -22,6 +22,7 @@ func followLevels(updates []update, z float64, denoise func(x float64, l Level) 
 	x := z * updates[0].level.pureNoise().Noise
 	for step, u := range updates {
 		images[0] = denoise(x, u.level)
+		remembered := u.remembered(images[0], x)
 		x *= u.keepX
 		for age, image := range images {
 			x += u.keepImages[age] * image
@@ -30,6 +31,7 @@ func followLevels(updates []update, z float64, denoise func(x float64, l Level) 
 			x += u.addNoise * math.Exp(0.7*u.varianceRange/2) * noise(step)
 		}
 		if !u.stays {
+			images[0] = remembered
 			copy(images[1:], images[:])
 		}
 	}

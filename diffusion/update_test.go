@@ -15,6 +15,7 @@ var everySolver = []Solver{
 	{Method: DDIM}, {Method: DDIM, Eta: 0.5}, {Method: DDPM}, {Method: DDIM, Correctors: 2},
 	{Method: DPM, Order: 2}, {Method: DPM, Order: 3}, {Method: DPM, Order: 2, Eta: 1}, {Method: DPM, Order: 3, Eta: 1},
 	{Method: UniPC, Order: 1}, {Method: UniPC, Order: 2}, {Method: UniPC, Order: 3}, {Method: UniPC, Order: 3, Correctors: 1},
+	{Method: PNDM}, {Method: PNDM, Correctors: 1}, {Method: EulerAncestral},
 }
 
 // alongTimesteps goes down a grid, and on to the ᾱ of end.
@@ -28,6 +29,14 @@ func implied(l Level, x, output float64) float64 {
 	return fromX*x + fromOutput*output
 }
 
+// remembered is what later updates see of this one.
+func (u update) remembered(image, x float64) float64 {
+	if u.remember == [2]float64{} {
+		return image
+	}
+	return u.remember[0]*image + u.remember[1]*x
+}
+
 // follow takes one pixel through updates in float64. noise may be nil if none is added.
 func follow(updates []update, schedule Schedule, x float64, network func(x float64, t int) float64, noise func(step int) float64) float64 {
 	var images [1 + maxOrder]float64
@@ -35,6 +44,7 @@ func follow(updates []update, schedule Schedule, x float64, network func(x float
 		if images[0] = implied(u.level, x, network(x, int(u.level.Timestep))); schedule.Clip {
 			images[0] = max(-schedule.ClipRange, min(schedule.ClipRange, images[0]))
 		}
+		remembered := u.remembered(images[0], x)
 		x *= u.keepX
 		for age, image := range images {
 			x += u.keepImages[age] * image
@@ -43,6 +53,7 @@ func follow(updates []update, schedule Schedule, x float64, network func(x float
 			x += u.addNoise * noise(step)
 		}
 		if !u.stays {
+			images[0] = remembered
 			copy(images[1:], images[:])
 		}
 	}
@@ -196,7 +207,11 @@ func TestEverySolverIsFiniteAtEveryStepCount(t *testing.T) {
 				for s.Steps = 1; s.Steps <= 50; s.Steps++ {
 					updates := must(s.updates(schedule, 1))
 					x := follow(updates, schedule, 1.5, network, func(step int) float64 { return math.Cos(float64(step)) })
-					if !(math.Abs(x) <= 1) || len(updates) != s.Steps+(s.Steps-1)*s.Correctors {
+					runs := s.Steps + (s.Steps-1)*s.Correctors
+					if s.Method == PNDM && s.Steps > 1 {
+						runs++
+					}
+					if !(math.Abs(x) <= 1) || len(updates) != runs {
 						t.Fatalf("%s, %+v: %d updates end at %g", schedule.Betas, s, len(updates), x)
 					}
 				}

@@ -34,7 +34,9 @@ func scriptsIn(dir string) testscript.Params {
 			env.Vars = append(env.Vars, mpiSettings...)
 			env.Setenv("HF_HUB_OFFLINE", "1") // A missing path may look like an id.
 			env.Setenv("HF_HOME", filepath.Join(env.WorkDir, "hf"))
-			return errors.Join(
+			pipelines, err := filepath.Abs("../../diffusion/latent/testdata")
+			env.Setenv("PIPELINES", pipelines)
+			return errors.Join(err,
 				os.WriteFile(filepath.Join(env.WorkDir, "tiny.json"), []byte(tinyModel), 0o666),
 				os.WriteFile(filepath.Join(env.WorkDir, "reader.json"), []byte(tinyReader), 0o666))
 		},

@@ -45,7 +45,14 @@ func spans(length, tile, scale int) []span {
 	for i := range all {
 		s := span{i * (length - tile) / max(len(all)-1, 1), make([]float32, scale*tile)}
 		for j := range s.weights {
-			s.weights[j] = float32(min(j+1, len(s.weights)-j))
+			before, after := j+1, len(s.weights)-j
+			if i == 0 { // The picture's own edges are no seams.
+				before = len(s.weights)
+			}
+			if i == len(all)-1 {
+				after = len(s.weights)
+			}
+			s.weights[j] = float32(min(before, after))
 			sums[scale*s.first+j] += s.weights[j]
 		}
 		all[i] = s
