@@ -13,6 +13,7 @@ import (
 type batches struct {
 	recipe  *Recipe
 	data    *datasets.Examples
+	latents *datasets.Examples // nil unless the model has a VAE
 	model   *Model
 	draw    levelDraw
 	ranks   *ranks.Group
@@ -40,7 +41,12 @@ func (b *batches) parts() int {
 // loss adds the forward process, the network and its error to a graph.
 func (b *batches) loss(g *nn.Graph) nn.Value {
 	rows, m := b.rows, b.model
-	b.source = newSource(g, &b.feeds, m, b.data, rows, !b.recipe.Flip && !b.heldOut)
+	if b.latents != nil {
+		values := b.feeds.input(g, "latents", m.batchShape(rows)...)
+		b.source = latentSource{newFloatSource(b.latents, identity{}.Encode, m.frame(), values), b.data.Count}
+	} else {
+		b.source = newSource(g, &b.feeds, m, b.data, rows, !b.recipe.Flip && !b.heldOut)
+	}
 	b.timesteps, b.weights = b.feeds.input(g, "timesteps", rows), b.feeds.input(g, "weights", rows)
 	b.streams, b.blends = b.feeds.input(g, "streams", rows, philox.StreamWords), b.feeds.input(g, "blends", rows, 2)
 	b.targets = b.feeds.input(g, "targets", rows, 2)

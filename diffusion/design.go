@@ -13,9 +13,17 @@ import (
 )
 
 // suited returns the recipe with the codec, the architecture and the settings of the objective that it left to the data.
-func (r Recipe) suited(data *datasets.Examples) (_ Recipe, err error) {
+func (r Recipe) suited(p preparation, data *datasets.Examples) (_ Recipe, err error) {
 	if r.Flip && len(data.Shape) == 1 {
 		return r, errors.New("points have no left and right to mirror: leave the flips out")
+	}
+	if latent, isLatent := r.Codec.(Latent); isLatent || r.VAE != "" {
+		if !data.Pictures || !isLatent && r.Codec != nil {
+			return r, errors.New("a VAE takes only pictures, and no other codec: leave it out")
+		}
+		if r.Codec, err = latent.located(p.ctx, r.VAE, p.hubOptions()); err != nil {
+			return r, err
+		}
 	}
 	if r.Codec == nil && !data.Pictures {
 		if r.Codec, err = Standardise(data); err != nil {
@@ -42,7 +50,7 @@ func (r Recipe) suited(data *datasets.Examples) (_ Recipe, err error) {
 }
 
 // model returns the model, without weights, that the recipe trains on the data.
-func (r Recipe) model(data *datasets.Examples) (m *Model, err error) {
+func (r Recipe) model(p preparation, data *datasets.Examples) (m *Model, err error) {
 	m = &Model{
 		Objective: r.Objective, Schedule: r.Schedule, Codec: r.Codec,
 		Example: data.Shape, Floats: !data.Pictures, Names: data.Names, Form: data.Form, Bits: data.Bits,
@@ -50,7 +58,7 @@ func (r Recipe) model(data *datasets.Examples) (m *Model, err error) {
 	if m.Given, err = givenOf(data); err != nil {
 		return nil, err
 	}
-	if m.Text, err = r.encoder(data); err != nil {
+	if m.Text, err = r.encoder(p, data); err != nil {
 		return nil, err
 	}
 	rows := 0 // of the class embedding
@@ -102,15 +110,20 @@ func (r Recipe) adjusted(c nn.UNetConfig) nn.UNetConfig {
 }
 
 // encoder returns the model's text encoder, or nil if it is to read no captions.
-func (r Recipe) encoder(images *datasets.Examples) (e *text.Encoder, err error) {
+func (r Recipe) encoder(p preparation, images *datasets.Examples) (e *text.Encoder, err error) {
 	width := 0
 	if r.UNet != nil {
 		width = int(r.UNet.ContextWidth)
 	}
 	other := r.Network != nil || r.UNet == nil && r.Architecture != UNet
-	switch wanted := width > 0 || r.Embeddings != "" || r.Network != nil && r.Text != nil; {
+	var like text.Config
+	if r.Text != nil {
+		like = *r.Text
+	}
+	frozen := r.TextEncoder != "" || like.Frozen.Name != ""
+	switch wanted := width > 0 || r.Embeddings != "" || frozen || r.Network != nil && r.Text != nil; {
 	case wanted && r.UNet != nil && width == 0:
-		return nil, errors.New("the model has no cross-attention, so it cannot read embeddings: use a UNet2DConditionModel, or leave them out")
+		return nil, errors.New("the model has no cross-attention, so it cannot read embeddings or a text encoder: use a UNet2DConditionModel, or leave them out")
 	case wanted && r.Unconditional:
 		return nil, errors.New("the model has cross-attention, so it cannot be trained unconditionally: use a UNet2DModel")
 	case wanted && images.Captions == nil:
@@ -118,6 +131,8 @@ func (r Recipe) encoder(images *datasets.Examples) (e *text.Encoder, err error) 
 			"put a metadata.csv or metadata.jsonl beside them, or 1.txt beside 1.png")
 	case !wanted && (r.UNet != nil || other || r.Unconditional || images.Captions == nil):
 		return nil, nil //nolint:nilnil // a model need not have an encoder
+	case frozen:
+		e, err = text.NewFrozen(p.ctx, r.TextEncoder, p.hubOptions(), like, images.Captions)
 	case r.Embeddings != "":
 		e, err = text.ReadEmbeddings(r.Embeddings)
 	case r.Text != nil:
@@ -134,7 +149,7 @@ func (r Recipe) encoder(images *datasets.Examples) (e *text.Encoder, err error) 
 
 // checkCaptions finds a caption that a file of embeddings lacks.
 func (r Recipe) checkCaptions(e *text.Encoder, images *datasets.Examples) error {
-	if e == nil || e.Learnt() {
+	if e == nil || e.Learnt() || e.IsFrozen() {
 		return nil
 	}
 	for _, caption := range images.Captions {
@@ -150,14 +165,19 @@ func (r Recipe) checkCaptions(e *text.Encoder, images *datasets.Examples) error 
 func (r Recipe) Suit(options imageset.Options) (imageset.Options, error) {
 	var want datasets.Format
 	dit, isDiT := r.Network.(nn.DiTConfig)
+	latent, isLatent := r.Codec.(Latent)
 	switch r = r.folded(); {
-	case r.UNet != nil:
+	case (isLatent || r.VAE != "") && r.From == "": // The network's size is that of the latents.
+		const colours = 3
+		options.Format.Channels = cmp.Or(options.Format.Channels, latent.PictureChannels, colours)
+		return options, nil
+	case r.UNet != nil && !isLatent:
 		size := cmp.Or(r.Size, r.UNet.SampleSize)
 		want = datasets.Format{Height: size.Height, Width: size.Width, Channels: r.UNet.OutChannels}
 		if r.Schedule.Variance == LearntVariance {
 			want.Channels /= 2
 		}
-	case isDiT:
+	case isDiT && !isLatent:
 		size := cmp.Or(r.Size, dit.SampleSize)
 		want = datasets.Format{Height: size.Height, Width: size.Width}
 	case r.From != "":

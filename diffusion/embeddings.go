@@ -16,6 +16,8 @@ func (m *Model) UseEmbeddings(path string) error {
 		return errors.New("this model has no cross-attention, so it reads no embeddings: leave them out")
 	case m.Text != nil && m.Text.Learnt():
 		return errors.New("this model learnt its own text encoder, so it reads no embeddings: leave them out")
+	case m.Text != nil && m.Text.IsFrozen():
+		return errors.New("this model has a frozen text encoder, so it reads no embeddings: leave them out")
 	}
 	table, err := text.ReadEmbeddings(path)
 	switch {

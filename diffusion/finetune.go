@@ -36,6 +36,7 @@ func (r *Recipe) adopt(images *datasets.Examples) (base *Model, err error) {
 	} else {
 		r.Unconditional = base.Classes == 0 && base.Text == nil
 	}
+	_, isLatent := base.Codec.(Latent)
 	switch example := base.Dims(1)[1:]; {
 	case base.Floats == images.Pictures:
 		err = errors.New("one of it and the data is of pictures, and the other of floats")
@@ -51,6 +52,12 @@ func (r *Recipe) adopt(images *datasets.Examples) (base *Model, err error) {
 		err = fmt.Errorf("it has %d classes, and these examples have %d: only a U-Net takes other classes", base.Classes, images.Classes)
 	case r.Fourier && c.TimeFeatures != nn.FourierTime:
 		err = errors.New("it was trained without Fourier features of time: leave them out")
+	case r.VAE != "" && !isLatent:
+		err = errors.New("it was trained without a VAE: leave that out")
+	case base.Text != nil && base.Text.IsFrozen() && r.Embeddings == "":
+		r.Text = &base.Text.Config
+	case base.Text != nil && r.TextEncoder != "":
+		err = errors.New("it was trained to read other features than a frozen text encoder's: leave that out")
 	case base.Text != nil && !base.Text.Learnt() && r.Embeddings == "":
 		err = errors.New("it was trained on a file of embeddings: give one for these captions")
 	case base.Text != nil && base.Text.Learnt() && r.Embeddings == "":

@@ -83,7 +83,7 @@ func (s *sparing) findRoom(words int) error {
 
 func (t *Trainer) compile(device kernels.Device, data *datasets.Examples, weights *nn.Weights, rows int) (err error) {
 	g := nn.NewGraph()
-	t.batches = &batches{recipe: &t.recipe, data: data, model: t.model, draw: t.recipe.levelDraw(), ranks: t.ranks, rows: rows}
+	t.batches = &batches{recipe: &t.recipe, data: data, latents: t.latents, model: t.model, draw: t.recipe.levelDraw(), ranks: t.ranks, rows: rows}
 	loss := t.batches.loss(g)
 	if g.Err() != nil {
 		return g.Err()

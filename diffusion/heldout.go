@@ -46,8 +46,15 @@ func (t *Trainer) HoldOut(data datasets.Data) error {
 	if len(images.Shape) == 1 { // The loss of so few values would be mostly noise.
 		recipe.Batch = 4096
 	}
+	if m.hasFrozenParts() { // Only a batch of them is used, so no more are encoded.
+		images = images.View(images.Spread(recipe.Batch))
+	}
+	latents, err := t.preparation.encode(t.device, m, images, false)
+	if err != nil {
+		return err
+	}
 	b := &batches{
-		recipe: &recipe, data: images, model: m, draw: t.batches.draw,
+		recipe: &recipe, data: images, latents: latents, model: m, draw: t.batches.draw,
 		ranks: t.ranks, rows: min(t.MicroBatch(), 64), heldOut: true,
 	}
 	weights, err := t.net.Read(nn.Average)

@@ -46,6 +46,8 @@ func formatPart(part any) (data []byte, err error) {
 		return config.Format(edmClass, p.filled())
 	case Standard:
 		return config.Format(standardClass, p)
+	case Latent:
+		return config.Format(latentClass, p)
 	}
 	own := ownPart{Class: typeName(part)}
 	if reflect.TypeOf(part).Kind() != reflect.Func {
@@ -111,6 +113,11 @@ func (o Own) parseObjective(data []byte) (Objective, error) {
 func (o Own) parseCodec(data []byte) (Codec, error) {
 	if isOwn(classOf(data)) {
 		return parseOwn(data, o.Codec)
+	}
+	if classOf(data) == latentClass {
+		var l Latent
+		err := config.Parse(data, &l, nil)
+		return l, err
 	}
 	var s Standard
 	err := config.Parse(data, &s, config.Keys{"_class_name": {standardClass}})

@@ -113,8 +113,13 @@ func (p runPlan) chosen(t *Trainer) (runPlan, error) {
 	if t.ranks.Size() > 1 && t.MicroBatch() == t.share() { // it is no limit, and would slow fewer ranks
 		r.MicroBatch = t.recipe.MicroBatch
 	}
+	if latent, ok := m.Codec.(Latent); ok {
+		r.VAE = latent.VAE.Name
+	}
 	switch {
 	case m.Text == nil:
+	case m.Text.IsFrozen():
+		r.Text, r.TextEncoder = &m.Text.Config, m.Text.Frozen.Name
 	case m.Text.Learnt():
 		r.Text = &m.Text.Config
 	default:

@@ -21,7 +21,7 @@ func (s *session) preview(ctx context.Context, m *Model) error {
 	}
 	// A preview costs about the same, whatever the size of the model.
 	const work = 50e9
-	options := SampleOptions{Count: int(min(max(work/m.Work(), 4), 1000)), Seed: s.plan.Recipe.Seed, Ranks: s.ranks}
+	options := SampleOptions{Count: int(min(max(work/(m.Work()+m.decodingWork()), 4), 1000)), Seed: s.plan.Recipe.Seed, Ranks: s.ranks}
 	draw := s.previewPictures
 	if shape := m.Dims(1)[1:]; m.Floats || len(shape) != 3 || !drawing.Possible(shape[0]) {
 		draw = s.previewFloats

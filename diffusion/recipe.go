@@ -37,7 +37,7 @@ type Recipe struct {
 	// If it is empty, that is an MLP for points, and otherwise a U-Net.
 	Architecture Architecture `json:"architecture,omitempty"`
 	// Network, if set, is trained in place of a U-Net. It takes the classes, unless Unconditional is set,
-	// and the captions if Text or Embeddings is.
+	// and the captions if Text, TextEncoder or Embeddings is.
 	Network Network `json:"-"`
 	// UNet is used as given, but for Dropout and Fourier. If it is nil, one is sized to the
 	// images. Unless Unconditional is set, it takes their captions, or else their classes.
@@ -52,11 +52,15 @@ type Recipe struct {
 	// Embeddings names a file for [text.ReadEmbeddings] to use in its place.
 	Text       *text.Config `json:"text,omitempty"`
 	Embeddings string       `json:"embeddings,omitempty"`
+	// TextEncoder, if set, is the folder or Hugging Face id of a CLIP or T5, which reads the captions and is not trained.
+	TextEncoder string `json:"text_encoder,omitempty"`
 	// From names a checkpoint to fine-tune, which then decides UNet, Text and Schedule.
 	From string `json:"from,omitempty"`
 
 	// Codec, if it is nil, is none for pictures, and the [Standard] of other examples.
 	Codec Codec `json:"-"`
+	// VAE, if set, is the folder or Hugging Face id of an autoencoder, whose [Latent] is then the codec.
+	VAE string `json:"vae,omitempty"`
 
 	// Objective, if set, replaces Schedule.
 	Objective Objective `json:"-"`
@@ -114,6 +118,10 @@ func (r Recipe) Check() error {
 		return errors.New("the model has num_class_embeds, so it cannot be trained unconditionally: remove that key")
 	case r.Embeddings != "" && r.Unconditional:
 		return errors.New("an unconditional model takes no embeddings: leave one of the two out")
+	case r.TextEncoder != "" && r.Unconditional:
+		return errors.New("an unconditional model takes no text encoder: leave one of the two out")
+	case r.TextEncoder != "" && r.Embeddings != "":
+		return errors.New("a text encoder and a file of embeddings are two ways to read captions: choose one")
 	case r.Objective != nil && r.Schedule.Variance == LearntVariance:
 		return errors.New("learnt variances belong to the diffusion objective: leave them out")
 	case r.PlainLoss && r.MinSNR != 0:
@@ -160,8 +168,10 @@ func (r Recipe) Same(other Recipe) bool {
 			r.Architecture = cmp.Or(r.Architecture, UNet)
 		}
 		r.MicroBatch = 0
-		if r.Embeddings != "" {
-			r.Embeddings = "anywhere"
+		for _, place := range []*string{&r.Embeddings, &r.TextEncoder, &r.VAE} {
+			if *place != "" {
+				*place = "anywhere"
+			}
 		}
 		return r
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mote/mote/datasets/hub"
 	"github.com/mote/mote/internal/builtin"
 	"github.com/mote/mote/internal/config"
 	"github.com/mote/mote/internal/utf"
@@ -18,9 +19,11 @@ import (
 // A key that starts with "_" is a note, and a path is from the file's folder.
 func LoadRecipe(path string) (Recipe, error) {
 	r, err := readText(path, parseRecipe)
-	for _, named := range []*string{&r.From, &r.Embeddings} {
-		if err == nil && *named != "" && !filepath.IsAbs(*named) && !builtin.Is(*named) {
-			*named, err = filepath.Abs(filepath.Join(filepath.Dir(path), *named))
+	for _, named := range []*string{&r.From, &r.Embeddings, &r.TextEncoder, &r.VAE} {
+		beside := filepath.Join(filepath.Dir(path), *named)
+		isID := (named == &r.TextEncoder || named == &r.VAE) && hub.IsID(*named) && !exists(beside)
+		if err == nil && *named != "" && !filepath.IsAbs(*named) && !builtin.Is(*named) && !isID {
+			*named, err = filepath.Abs(beside)
 		}
 	}
 	return r, err

@@ -22,6 +22,8 @@ type TrainOptions struct {
 	// Source and Embeddings, if set, record that the images or the embeddings have moved.
 	Source     *Source
 	Embeddings string
+	// Frozen reaches the recipe's text encoder and VAE. It records that either has moved.
+	Frozen Frozen
 	// HeldOut, if set, are examples to measure the loss on.
 	HeldOut datasets.Data
 	// SaveEvery is the time between checkpoints; 0 for a minute.
@@ -100,6 +102,7 @@ func (r *Run) restore(ctx context.Context, device kernels.Device, images *datase
 	}
 	recipe := r.plan.Recipe
 	recipe.MicroBatch, recipe.Embeddings = cmp.Or(options.MicroBatch, recipe.MicroBatch), cmp.Or(options.Embeddings, recipe.Embeddings)
+	recipe.TextEncoder, recipe.VAE = cmp.Or(options.Frozen.TextEncoder, recipe.TextEncoder), cmp.Or(options.Frozen.VAE, recipe.VAE)
 	saved, err := r.ranks.Any(r.writes() && exists(r.path(stateFile)))
 	if err != nil {
 		return nil, err
@@ -107,7 +110,7 @@ func (r *Run) restore(ctx context.Context, device kernels.Device, images *datase
 	if saved {
 		recipe.From = "" // the run has all that it took from there
 	}
-	t, err := newTrainer(r.ranks, device, images, recipe)
+	t, err := newTrainer(preparation{ctx, options.Frozen}, r.ranks, device, images, recipe)
 	if err != nil {
 		return nil, err
 	}

@@ -31,10 +31,11 @@ type Sampler struct {
 	gathered   []float32 // on the first of several ranks, a batch of each
 	decoded    []float32 // a batch of examples, if the model has a codec
 	watched    bool      // on rank 0
+	release    func()    // of the codec
 }
 
 // NewSampler compiles the model for a device.
-func NewSampler(device kernels.Device, m *Model, options SampleOptions) (*Sampler, error) {
+func NewSampler(device kernels.Device, m *Model, options SampleOptions) (_ *Sampler, err error) {
 	if err := m.checkWhole(); err != nil {
 		return nil, err
 	}
@@ -45,7 +46,16 @@ func NewSampler(device kernels.Device, m *Model, options SampleOptions) (*Sample
 	if err != nil {
 		return nil, err
 	}
-	s := &Sampler{model: m, options: options, updates: updates, noise: floatsOf(options.Noise)}
+	m, release, err := m.on(device)
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			release()
+		}
+	}()
+	s := &Sampler{model: m, options: options, updates: updates, noise: floatsOf(options.Noise), release: release}
 	if options.Edit != nil {
 		if s.editor, err = newEditor(options.Edit, m); err != nil {
 			return nil, err
@@ -98,7 +108,10 @@ func (s *Sampler) compile(device kernels.Device) (err error) {
 func (s *Sampler) Profile() ([]nn.KernelTime, error) { return s.plan.Profile() }
 
 // Close frees the sampler's device memory.
-func (s *Sampler) Close() { s.plan.Close() }
+func (s *Sampler) Close() {
+	s.plan.Close()
+	s.release()
+}
 
 // Stream draws the images, in constant memory. It reuses a batch once emit returns.
 // The values lie within [Model.Limit] of zero.

@@ -106,16 +106,22 @@ func (s *floatSource) examples() nn.Value { return s.values.Value }
 func (*floatSource) start(*nn.Plan) error { return nil }
 
 func (s *floatSource) fill(row, example int, mirrored bool) error {
-	if err := s.data.Read(s.example, example); err != nil {
+	if err := read(s.example, s.data, example, mirrored); err != nil {
 		return err
-	}
-	if _, size := asImage(s.data.Shape); mirrored {
-		for line := range slices.Chunk(s.example, size.Width) {
-			slices.Reverse(line)
-		}
 	}
 	err := s.encode(s.code, s.example)
 	transpose(s.pixels, s.code, s.channels)
 	extend(s.frame, s.values.values[row*s.frame.canvas.Height*s.frame.canvas.Width*s.channels:], s.pixels, s.channels)
+	return err
+}
+
+// read fills dst with an example, or with its mirror image.
+func read(dst []float32, data *datasets.Examples, example int, mirrored bool) error {
+	err := data.Read(dst, example)
+	if _, size := asImage(data.Shape); mirrored {
+		for line := range slices.Chunk(dst, size.Width) {
+			slices.Reverse(line)
+		}
+	}
 	return err
 }

@@ -24,6 +24,9 @@ type Trainer struct {
 	net        *nn.Trainer
 	heldOut    *heldOut // nil without such images
 
+	preparation preparation
+	latents     *datasets.Examples // nil unless the model has a VAE
+
 	trend     trend
 	firstStep int           // at which the budget began
 	elapsed   time.Duration // of the budget
@@ -85,11 +88,11 @@ func (t *trend) add(r nn.Result, batch int, unbounded bool) bool {
 // NewTrainer compiles a model with random weights, or those of the recipe's checkpoint.
 // It keeps the data.
 func NewTrainer(device kernels.Device, data datasets.Data, recipe Recipe) (*Trainer, error) {
-	return newTrainer(nil, device, examplesOf(data), recipe)
+	return newTrainer(preparation{ctx: context.Background()}, nil, device, examplesOf(data), recipe)
 }
 
 // newTrainer compiles for one rank's part of each batch.
-func newTrainer(group *ranks.Group, device kernels.Device, data *datasets.Examples, recipe Recipe) (*Trainer, error) {
+func newTrainer(p preparation, group *ranks.Group, device kernels.Device, data *datasets.Examples, recipe Recipe) (*Trainer, error) {
 	if err := cmp.Or(recipe.Check(), data.Check()); err != nil {
 		return nil, err
 	}
@@ -98,10 +101,10 @@ func newTrainer(group *ranks.Group, device kernels.Device, data *datasets.Exampl
 	if err != nil {
 		return nil, err
 	}
-	if recipe, err = recipe.suited(data); err != nil {
+	if recipe, err = recipe.suited(p, data); err != nil {
 		return nil, err
 	}
-	model, err := recipe.model(data)
+	model, err := recipe.model(p, data)
 	if err != nil {
 		return nil, err
 	}
@@ -115,7 +118,10 @@ func newTrainer(group *ranks.Group, device kernels.Device, data *datasets.Exampl
 	}
 	t := &Trainer{
 		device: device, ranks: group, recipe: recipe, model: model, parameters: weights.Count(),
-		trend: trend{1, 1}, steps: make([]Step, queue), results: make([]nn.Result, queue),
+		trend: trend{1, 1}, steps: make([]Step, queue), results: make([]nn.Result, queue), preparation: p,
+	}
+	if t.latents, err = p.encode(device, model, data, recipe.Flip); err != nil {
+		return nil, err
 	}
 	if err := t.fit(data, weights); err != nil {
 		return nil, err

@@ -22,19 +22,21 @@ type evalCommand struct {
 }
 
 type scoreFlags struct {
-	Data       string          `placeholder:"SOURCE" help:"The training images, as mote train takes them (default: those of the checkpoint's run, else the built-in digits)."`
-	Labels     string          `placeholder:"FILE" help:"A class for each training image: .npy, IDX or text."`
-	Test       string          `placeholder:"SOURCE" help:"Real images that training never saw (default: the data's test split, or those that mote train holds out)."`
-	Images     string          `placeholder:"SOURCE" help:"Score these in place of new samples: a .npy or table from mote sample, or any SOURCE."`
-	Only       []workflow.Part `placeholder:"PART" enum:"bound,quality,nearest" help:"Compute only these of bound, quality and nearest."`
-	N          *int            `name:"n" short:"n" placeholder:"N" help:"Number of samples, and of held-out images (default: 1000, or all of --images)."`
-	Timesteps  *int            `placeholder:"N" help:"Timesteps that the bound draws for each image (default: 15)."`
-	Embeddings string          `placeholder:"FILE" help:"A .safetensors file of the held-out captions' embeddings, for a model that reads them."`
-	Class      *string         `placeholder:"K" help:"Class of every sample, by name or number (default: each in turn or, if some are rare, the data's mix)."`
-	Guidance   *float64        `placeholder:"W" help:"Weight of classifier-free guidance (default: that of mote sample)."`
-	Batch      *int            `placeholder:"N" help:"Most images in the model at once. It does not change the scores."`
-	Out        string          `placeholder:"FILE" help:"Write each sample's class and nearest training image to this .csv, .tsv or .npz."`
-	Plot       string          `placeholder:"FILE" help:"Draw the likeliest copies above their training images, or floats beside held-out ones, to this .png or .svg."`
+	Data        string          `placeholder:"SOURCE" help:"The training images, as mote train takes them (default: those of the checkpoint's run, else the built-in digits)."`
+	Labels      string          `placeholder:"FILE" help:"A class for each training image: .npy, IDX or text."`
+	Test        string          `placeholder:"SOURCE" help:"Real images that training never saw (default: the data's test split, or those that mote train holds out)."`
+	Images      string          `placeholder:"SOURCE" help:"Score these in place of new samples: a .npy or table from mote sample, or any SOURCE."`
+	Only        []workflow.Part `placeholder:"PART" enum:"bound,quality,nearest" help:"Compute only these of bound, quality and nearest."`
+	N           *int            `name:"n" short:"n" placeholder:"N" help:"Number of samples, and of held-out images (default: 1000, or all of --images)."`
+	Timesteps   *int            `placeholder:"N" help:"Timesteps that the bound draws for each image (default: 15)."`
+	Embeddings  string          `placeholder:"FILE" help:"A .safetensors file of the held-out captions' embeddings, for a model that reads them."`
+	TextEncoder string          `placeholder:"MODEL" help:"Where the text encoder that the model was trained with is, if it has moved."`
+	VAE         string          `name:"vae" placeholder:"MODEL" help:"Where the autoencoder that the model was trained with is, if it has moved."`
+	Class       *string         `placeholder:"K" help:"Class of every sample, by name or number (default: each in turn or, if some are rare, the data's mix)."`
+	Guidance    *float64        `placeholder:"W" help:"Weight of classifier-free guidance (default: that of mote sample)."`
+	Batch       *int            `placeholder:"N" help:"Most images in the model at once. It does not change the scores."`
+	Out         string          `placeholder:"FILE" help:"Write each sample's class and nearest training image to this .csv, .tsv or .npz."`
+	Plot        string          `placeholder:"FILE" help:"Draw the likeliest copies above their training images, or floats beside held-out ones, to this .png or .svg."`
 }
 
 func (evalCommand) Help() string {

@@ -22,17 +22,18 @@ type sampleCommand struct {
 }
 
 type imageFlags struct {
-	N          *int     `name:"n" short:"n" placeholder:"N" help:"Number of samples (default: 64, 1000 for points, one for each prompt of a pipeline, or as many as --noise has)."`
-	Class      *string  `placeholder:"K" help:"Class of every image, by name or number (default: image i has class i mod K; floats follow the data's mix)."`
-	Prompt     []string `sep:"none" placeholder:"TEXT" help:"What to draw, for a pipeline or a model trained on captions. Repeat it, and the images take the prompts in turn."`
-	Negative   string   `placeholder:"TEXT" help:"What not to draw: guidance moves away from this prompt."`
-	Embeddings string   `placeholder:"FILE" help:"A .safetensors file of the prompts' CLIP or T5 embeddings, for a model that reads them."`
-	Given      string   `placeholder:"SOURCE" help:"What a model of pairs sees: a picture, a folder or a .npy. The images take them in turn."`
-	Guidance   *float64 `placeholder:"W" help:"Weight of classifier-free guidance; 1 is none (default: the model's own, which training sets to 2 if it has classes or captions)."`
-	Noise      string   `placeholder:"START.npy" help:"Starting noise, float32 [N,C,H,W]; for a pipeline, its latents."`
-	Batch      *int     `placeholder:"N" help:"Most images at once, on each rank. It does not change them."`
-	Out        string   `placeholder:"PATH" help:"grid.png, images.npy, denoising.gif or DIR/; for floats a .npy, .csv, .tsv or plot (default: a new samples*.png, .npy or .csv, as the data was)."`
-	Plot       string   `placeholder:"FILE" help:"Also draw the first samples to this .png or .svg."`
+	N           *int     `name:"n" short:"n" placeholder:"N" help:"Number of samples (default: 64, 1000 for points, one for each prompt of a pipeline, or as many as --noise has)."`
+	Class       *string  `placeholder:"K" help:"Class of every image, by name or number (default: image i has class i mod K; floats follow the data's mix)."`
+	Prompt      []string `sep:"none" placeholder:"TEXT" help:"What to draw, for a pipeline or a model trained on captions. Repeat it, and the images take the prompts in turn."`
+	Negative    string   `placeholder:"TEXT" help:"What not to draw: guidance moves away from this prompt."`
+	Embeddings  string   `placeholder:"FILE" help:"A .safetensors file of the prompts' CLIP or T5 embeddings, for a model that reads them."`
+	TextEncoder string   `placeholder:"MODEL" help:"Where the text encoder that a run was trained with is, if it has moved."`
+	Given       string   `placeholder:"SOURCE" help:"What a model of pairs sees: a picture, a folder or a .npy. The images take them in turn."`
+	Guidance    *float64 `placeholder:"W" help:"Weight of classifier-free guidance; 1 is none (default: the model's own, which training sets to 2 if it has classes or captions)."`
+	Noise       string   `placeholder:"START.npy" help:"Starting noise, float32 [N,C,H,W]; for a pipeline, its latents."`
+	Batch       *int     `placeholder:"N" help:"Most images at once, on each rank. It does not change them."`
+	Out         string   `placeholder:"PATH" help:"grid.png, images.npy, denoising.gif or DIR/; for floats a .npy, .csv, .tsv or plot (default: a new samples*.png, .npy or .csv, as the data was)."`
+	Plot        string   `placeholder:"FILE" help:"Also draw the first samples to this .png or .svg."`
 }
 
 type solverFlags struct {
@@ -56,7 +57,7 @@ type editFlags struct {
 type pipelineFlags struct {
 	Size       string   `placeholder:"N|WxH" help:"Size of the pictures, in multiples of 8 (default: that of --image, or the pipeline's own)."`
 	Lora       []string `sep:"none" placeholder:"FILE[:WEIGHT]" help:"Merge this LoRA: a .safetensors file, a folder or a Hugging Face id. Repeat it for several."`
-	VAE        string   `name:"vae" placeholder:"MODEL" help:"Take this autoencoder, a folder or an id, in place of the model's own."`
+	VAE        string   `name:"vae" placeholder:"MODEL" help:"Take this autoencoder, a folder or an id, in place of a pipeline's own. For a run, where its own has moved."`
 	PreviewVAE string   `name:"preview-vae" placeholder:"MODEL" help:"A tiny autoencoder for the frames of --out denoising.gif."`
 	Tile       *int     `placeholder:"PIXELS" help:"Run the autoencoder in tiles of this side (default: 512, if the picture is over 1280x1024 or memory is short)."`
 }

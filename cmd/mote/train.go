@@ -44,6 +44,8 @@ type trainModel struct {
 	From          string                  `placeholder:"CHECKPOINT" xor:"model,objective,schedule,snr,prediction,variance" help:"Fine-tune this checkpoint, Hugging Face id, or builtin, under its own schedule and prediction."`
 	Unconditional bool                    `help:"Ignore the labels and captions."`
 	Embeddings    string                  `placeholder:"FILE" type:"path" help:"A .safetensors file of the captions' CLIP or T5 embeddings (default: train a small text encoder)."`
+	TextEncoder   string                  `placeholder:"MODEL" help:"Read the captions with this frozen CLIP or T5, a folder or an id such as google-t5/t5-small, so that prompts may have unseen words."`
+	VAE           string                  `name:"vae" placeholder:"MODEL" help:"Train in this autoencoder's latent space: a folder, or an id such as stabilityai/sd-vae-ft-mse."`
 	Dropout       *float64                `placeholder:"RATE" help:"Dropout in the residual blocks (default: the model's, or none)."`
 	Fourier       bool                    `help:"Give the network Gaussian Fourier features of time. Only mote loads such a model."`
 	Schedule      *string                 `placeholder:"NAME" enum:"linear,cosine,sigmoid" xor:"schedule" help:"Noise schedule: linear (the default), cosine or sigmoid."`
@@ -72,6 +74,7 @@ func (trainCommand) Help() string {
 	return "Ctrl-C saves a checkpoint.\n\nExamples:\n\n\tmote train --time 3m\n" +
 		"\tmote train --data fashion-mnist --steps 5000 --out clothes\n\tmote train --resume --out clothes\n" +
 		"\tmote train --data measurements.csv --time 30s\n\tmote train --data series.npy --layout NCL --keep-best\n" +
+		"\tmote train --data captioned/ --text-encoder google-t5/t5-small\n" +
 		"\tmote train --data photos/ --size 32 --flip --from cifar-ddpm/ --out tuned\n\tmpirun -n 4 --bind-to none mote train --data cifar10 --batch 256"
 }
 

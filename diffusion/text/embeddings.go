@@ -65,8 +65,11 @@ func (e *Encoder) With(more *Encoder) *Encoder {
 	return joined
 }
 
-// Checksum identifies the features that a table gives some texts.
+// Checksum identifies the features that a table or a frozen encoder gives some texts.
 func (e *Encoder) Checksum(texts []string) string {
+	if e.IsFrozen() { // Its features depend on the device, by rounding.
+		return e.Frozen.Checksum
+	}
 	hash := sha256.New()
 	hash.Write(fmt.Append(nil, e.Tokens, e.Width))
 	for _, text := range slices.Compact(slices.Sorted(slices.Values(append([]string{""}, texts...)))) {

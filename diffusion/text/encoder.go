@@ -1,6 +1,7 @@
 // Package text turns captions and prompts into the features that a U-Net's
 // cross-attention reads. An [Encoder] is a small transformer that is trained with the
-// U-Net, or a table of embeddings that another model made.
+// U-Net, a frozen CLIP or T5, or a table of embeddings that another model made.
+// [Pretrained] runs CLIP and T5 as transformers does.
 //
 // Features are padded to one length and have no mask. The empty prompt stands for
 // "no caption", which guidance needs.
@@ -23,17 +24,21 @@ type Encoder struct {
 	// Weights are those of a learnt encoder, once it has some.
 	Weights *nn.Weights
 
-	ids   map[string]int       // of a learnt encoder's words
-	table map[string][]float32 // or else the embeddings, without padding
+	ids    map[string]int       // of a learnt encoder's words
+	table  map[string][]float32 // or else the embeddings, without padding
+	frozen *frozen              // fills the table, if the encoder is a pretrained one
 }
 
-// Learnt reports whether the encoder is a network, and not a table of embeddings.
+// Learnt reports whether the encoder is a network that trains with the U-Net.
 func (e *Encoder) Learnt() bool { return e.table == nil }
 
 // Check says why a prompt cannot be encoded exactly, if it cannot.
 func (e *Encoder) Check(prompt string) error {
 	if e.Learnt() {
 		return e.checkWords(prompt)
+	}
+	if e.IsFrozen() {
+		return e.checkFrozen(prompt)
 	}
 	return e.checkListed(prompt)
 }
@@ -45,10 +50,15 @@ func (e *Encoder) Encode(device kernels.Device, prompts ...string) ([][]float32,
 			return nil, err
 		}
 	}
+	fresh, err := e.encodeMissing(device, prompts, nil)
+	if err != nil {
+		return nil, err
+	}
 	features := make([][]float32, len(prompts))
 	for i, prompt := range prompts {
 		features[i] = make([]float32, e.Tokens*e.Width)
 		copy(features[i], e.table[prompt])
+		copy(features[i], fresh[prompt])
 	}
 	if !e.Learnt() {
 		return features, nil
@@ -118,13 +128,8 @@ func (e *Encoder) ChooseExamples(captions []string) {
 	for i := 0; len(e.Examples) < 10 && len(left) > 0; i++ {
 		// Multiples of the golden ratio spread evenly, however many are taken.
 		at := int(float64(i)*math.Phi*float64(len(left))) % len(left)
-		caption := left[at]
+		caption := e.Readable(left[at])
 		left = slices.Delete(left, at, at+1)
-		if e.Learnt() {
-			if read := e.read(caption); len(read) < len(Words(caption)) {
-				caption = strings.Join(read, " ")
-			}
-		}
 		if strings.TrimSpace(caption) != "" {
 			e.Examples = append(e.Examples, caption)
 		}

@@ -13,12 +13,16 @@ import (
 
 	"gorgonia.org/tensor"
 
+	"github.com/mote/mote/advice"
 	"github.com/mote/mote/internal/tensorfile"
 	"github.com/mote/mote/nn"
 )
 
 // An encoder is one safetensors file, with its description as a note.
 const fileName, noteKey, format = "encoder.safetensors", "mote", 1
+
+// frozenFormat is that of a frozen encoder's file, which has only the note.
+const frozenFormat = 2
 
 // keptBytes is how much of a table of embeddings is saved.
 const keptBytes = 32 << 20
@@ -32,7 +36,11 @@ type description struct {
 // Save writes the encoder to a folder. Of a large table it keeps the empty text, the
 // examples, and others up to 32 MiB.
 func (e *Encoder) Save(dir string) error {
-	note, err := json.Marshal(description{format, e.Config, e.Examples})
+	d, table := description{format, e.Config, e.Examples}, e.table
+	if e.IsFrozen() {
+		d.Format, table = frozenFormat, nil
+	}
+	note, err := json.Marshal(d)
 	if err != nil {
 		return err
 	}
@@ -46,8 +54,8 @@ func (e *Encoder) Save(dir string) error {
 		}
 	}
 	size := 0
-	for i, text := range slices.Concat([]string{""}, e.Examples, slices.Sorted(maps.Keys(e.table))) {
-		values := e.table[text]
+	for i, text := range slices.Concat([]string{""}, e.Examples, slices.Sorted(maps.Keys(table))) {
+		values := table[text]
 		if size += 4 * len(values); values != nil && (i <= len(e.Examples) || size <= keptBytes) {
 			file.Tensors[text] = tensor.New(tensor.WithShape(len(values)/e.Width, e.Width), tensor.WithBacking(values))
 		}
@@ -74,10 +82,13 @@ func Load(files fs.FS, dir string) (*Encoder, error) {
 
 func parse(file tensorfile.File) (e *Encoder, err error) {
 	var d description
-	if err := json.Unmarshal([]byte(file.Metadata[noteKey]), &d); err != nil || d.Format != format {
-		return nil, fmt.Errorf("it is no text encoder of format %d: install a newer mote, or replace it with a good copy", format)
+	if err := json.Unmarshal([]byte(file.Metadata[noteKey]), &d); err != nil || d.Format != format && d.Format != frozenFormat {
+		return nil, fmt.Errorf("it is no text encoder of format %d or %d: install a newer mote, or replace it with a good copy", format, frozenFormat)
 	}
-	if d.Vocabulary == nil {
+	if d.Format == frozenFormat {
+		e = &Encoder{Config: d.Config, table: map[string][]float32{}, frozen: new(frozen)}
+		err = advice.CheckRange("the text encoder's tokens", d.Tokens, 2, mostFrozenTokens)
+	} else if d.Vocabulary == nil {
 		if e, err = fromTensors(file); err == nil {
 			e.Tokens = max(e.Tokens, min(d.Tokens, maxEmbeddingTokens))
 		}

@@ -8,10 +8,11 @@ import (
 	"strings"
 
 	"github.com/mote/mote/advice"
+	"github.com/mote/mote/datasets/hub"
 	"github.com/mote/mote/nn"
 )
 
-// Config is the shape of an encoder. A table of embeddings has only Tokens and Width.
+// Config is the shape of an encoder. Only a learnt one has Layers, Heads and a Vocabulary.
 type Config struct {
 	Tokens int `json:"tokens"`
 	Width  int `json:"width"`
@@ -19,6 +20,8 @@ type Config struct {
 	Heads  int `json:"heads,omitempty"`
 	// Vocabulary lists the words. Word i has row i + 1 of the embedding, and row 0 is padding.
 	Vocabulary []string `json:"vocabulary,omitempty"`
+	// Frozen names a pretrained encoder.
+	Frozen hub.Pin `json:"frozen,omitzero"`
 }
 
 // NewConfig sizes an encoder to some captions. A width of 0 suits their vocabulary.
@@ -96,10 +99,10 @@ func (e *Encoder) read(caption string) []string {
 	return words[:min(len(words), e.Tokens)]
 }
 
-// Shortened counts the captions of which a learnt encoder leaves words out.
+// Shortened counts the captions of which the encoder leaves words out.
 func (e *Encoder) Shortened(captions []string) (n int) {
 	for _, caption := range captions {
-		if words := Words(caption); len(words) > e.Tokens || slices.ContainsFunc(words, e.unknown) {
+		if e.Readable(caption) != caption {
 			n++
 		}
 	}
@@ -108,6 +111,9 @@ func (e *Encoder) Shortened(captions []string) (n int) {
 
 // Readable returns a caption without the words that training would leave out of it.
 func (e *Encoder) Readable(caption string) string {
+	if e.IsFrozen() {
+		return e.fittingWords(caption)
+	}
 	if !e.Learnt() || e.checkWords(caption) == nil {
 		return caption
 	}
@@ -117,7 +123,7 @@ func (e *Encoder) Readable(caption string) string {
 // UnknownWord is one that a learnt encoder has not learnt, and the most like it that it has.
 type UnknownWord struct{ Word, Nearest string }
 
-// Known returns a prompt without its unknown words, and those. A table of embeddings has none.
+// Known returns a prompt without its unknown words, and those. Only a learnt encoder has any.
 func (e *Encoder) Known(prompt string) (rest string, unknown []UnknownWord) {
 	words := Words(prompt)
 	for _, word := range words {

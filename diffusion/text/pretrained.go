@@ -4,27 +4,19 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"math"
-	"os"
 	"path"
 	"slices"
 	"sort"
 	"strings"
 
+	"github.com/mote/mote/datasets/hub"
+	"github.com/mote/mote/diffusion/internal/component"
 	"github.com/mote/mote/diffusion/text/tokenizer"
 	"github.com/mote/mote/internal/config"
-	"github.com/mote/mote/internal/tensorfile"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/nn"
 )
-
-// Files is a model's folder, whose files may have to be fetched. A hub.Repo is one.
-type Files interface {
-	tokenizer.Files
-	// Weights returns the paths of a component's safetensors files.
-	Weights(folder, stem string) ([]string, error)
-}
 
 // Pretrained is CLIP's or T5's text encoder with its tokenizer, as transformers saves them.
 type Pretrained struct {
@@ -34,7 +26,8 @@ type Pretrained struct {
 	// Width and PooledWidth are those of [Features]. T5 has no pooled output.
 	Width, PooledWidth int
 
-	files      Files
+	repo       *hub.Repo
+	config     []byte
 	folder     string
 	family     tokenizer.Family
 	clip       nn.CLIPConfig
@@ -43,24 +36,20 @@ type Pretrained struct {
 }
 
 // OpenPretrained reads an encoder's config and its tokenizer from two folders of a model, which may be "". It reads no weights.
-func OpenPretrained(files Files, encoderFolder, tokenizerFolder string) (*Pretrained, error) {
-	p := &Pretrained{files: files, folder: encoderFolder}
-	file, err := files.File(path.Join(encoderFolder, "config.json"))
+func OpenPretrained(repo *hub.Repo, encoderFolder, tokenizerFolder string) (*Pretrained, error) {
+	p, err := component.Read(repo, path.Join(encoderFolder, "config.json"), func(data []byte) (*Pretrained, error) {
+		p := &Pretrained{repo: repo, folder: encoderFolder, config: data}
+		return p, p.parse(data)
+	})
 	if err != nil {
 		return nil, err
 	}
-	data, err := os.ReadFile(file)
-	if err != nil {
-		return nil, err
-	}
-	if err := p.parse(data); err != nil {
-		return nil, fmt.Errorf("%s: %w", file, err)
-	}
-	if p.Tokenizer, err = tokenizer.Open(p.family, files, tokenizerFolder); err != nil {
+	if p.Tokenizer, err = tokenizer.Open(p.family, repo, tokenizerFolder); err != nil {
 		return nil, err
 	}
 	if p.Tokenizer.Size > p.vocabulary {
-		return nil, fmt.Errorf("%s: the encoder has %d tokens, and its tokenizer %d: they are of different models", file, p.vocabulary, p.Tokenizer.Size)
+		return nil, fmt.Errorf("%s: the encoder has %d tokens, and its tokenizer %d: they are of different models",
+			repo.Name, p.vocabulary, p.Tokenizer.Size)
 	}
 	if p.Tokenizer.MaxLength >= 2 {
 		p.Tokens = min(p.Tokens, p.Tokenizer.MaxLength)
@@ -97,13 +86,17 @@ func (p *Pretrained) Check(prompt string) error {
 		return nil
 	}
 	words := strings.Fields(prompt)
-	fitting := sort.Search(len(words), func(i int) bool { return len(p.Tokenizer.Encode(strings.Join(words[:i+1], " "))) > p.Tokens })
 	return fmt.Errorf("the prompt has %d tokens, and the text encoder reads %d, so it would not see %.60q: shorten it",
-		n, p.Tokens, strings.Join(words[fitting:], " "))
+		n, p.Tokens, strings.Join(words[p.fitting(words):], " "))
+}
+
+// fitting returns how many of the first words the encoder reads.
+func (p *Pretrained) fitting(words []string) int {
+	return sort.Search(len(words), func(i int) bool { return len(p.Tokenizer.Encode(strings.Join(words[:i+1], " "))) > p.Tokens })
 }
 
 // Finder gives each parameter's stored weights.
-type Finder = func(nn.Param) (kernels.Stored, error)
+type Finder = component.Finder
 
 // Params lists the parameters, under the names that published checkpoints give them.
 func (p *Pretrained) Params() ([]nn.Param, error) {
@@ -118,49 +111,22 @@ func (p *Pretrained) Map() (find Finder, unmap func(), err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	paths, err := p.files.Weights(p.folder, "model")
-	if err != nil {
-		return nil, nil, err
+	names := map[string]string{}
+	for _, param := range params {
+		names[plainName(param.Name)] = param.Name
 	}
-	mapping, err := tensorfile.Map(paths...)
-	if err != nil {
-		return nil, nil, err
-	}
-	tensors := map[string]kernels.Stored{}
-	for name, stored := range mapping.Tensors {
-		tensors[plainName(name)] = stored
-	}
-	if err := match(tensors, params); err != nil {
-		mapping.Close()
-		return nil, nil, fmt.Errorf("%s: %w", paths[0], err)
-	}
-	return func(p nn.Param) (kernels.Stored, error) { return tensors[plainName(p.Name)], nil }, mapping.Close, nil
+	return component.MapRenamed(p.repo, p.folder, "model", func(name string) string {
+		name = plainName(name)
+		if names[name] == "" && strings.HasPrefix(name, "encoder.") {
+			return name // A layer too many is an error, unlike T5's decoder or CLIP's image encoder.
+		}
+		return names[name]
+	}, params)
 }
 
 // plainName is the same for the names that releases of transformers give one tensor.
 func plainName(name string) string {
 	return strings.Replace(strings.TrimPrefix(name, "text_model."), "encoder.embed_tokens.", "shared.", 1)
-}
-
-// match allows the file other parts, such as T5's decoder or CLIP's image encoder.
-func match(tensors map[string]kernels.Stored, params []nn.Param) error {
-	left := maps.Clone(tensors)
-	for _, p := range params {
-		stored, ok := left[plainName(p.Name)]
-		if !ok {
-			return fmt.Errorf("it has no tensor %s", p.Name)
-		}
-		if !slices.Equal(stored.Shape, p.Shape) {
-			return fmt.Errorf("its tensor %s has the shape %v, where the config gives %v", p.Name, stored.Shape, p.Shape)
-		}
-		delete(left, plainName(p.Name))
-	}
-	for _, name := range slices.Sorted(maps.Keys(left)) {
-		if strings.HasPrefix(name, "encoder.") {
-			return fmt.Errorf("it has the tensor %.80q, which the config has no place for", name)
-		}
-	}
-	return nil
 }
 
 // Reading says what [Pretrained.Encode] returns.

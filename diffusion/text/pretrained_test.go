@@ -108,8 +108,8 @@ func TestAFaultyEncoderIsRefusedByName(t *testing.T) {
 	for _, c := range []struct{ fixture, file, old, changed, want string }{
 		{"clip-sd1", encoder, "clip_text_model", "bert", `model_type is "bert"`},
 		{"clip-sd1", encoder, "quick_gelu", "swish", "hidden_act"},
-		{"clip-sd1", encoder, `"num_hidden_layers": 2`, `"num_hidden_layers": 3`, "no tensor text_model.encoder.layers.2"},
-		{"clip-sd1", encoder, `"num_hidden_layers": 2`, `"num_hidden_layers": 1`, `"encoder.layers.1.layer_norm1.bias", which the config`},
+		{"clip-sd1", encoder, `"num_hidden_layers": 2`, `"num_hidden_layers": 3`, "tensor text_model.encoder.layers.2.layer_norm1.weight is missing"},
+		{"clip-sd1", encoder, `"num_hidden_layers": 2`, `"num_hidden_layers": 1`, `no tensor "encoder.layers.1.layer_norm1.bias"`},
 		{"clip-sd1", encoder, `"intermediate_size": 32`, `"intermediate_size": 16`, "fc1.weight has the shape [32 8]"},
 		{"clip-sd1", encoder, `"hidden_size": 8`, `"hidden_size": 7`, "heads"},
 		{"clip-sd1", "tokenizer/merges.txt", "\n", "\nno such\n", "merge 1 needs the token"},

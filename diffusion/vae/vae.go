@@ -17,8 +17,9 @@ import (
 // VAE is an autoencoder with its weights.
 type VAE struct {
 	nn.Autoencoder
-	weights *nn.Weights
-	unmap   func()
+	weights  *nn.Weights
+	unmap    func()
+	checksum func() (string, error)
 }
 
 // Open reads the autoencoder in a pipeline's vae folder, or else at the root of a model.
@@ -31,7 +32,9 @@ func Open(repo *hub.Repo) (*VAE, error) {
 		folder = ""
 	}
 	var params []nn.Param
+	var configText []byte
 	config, err := component.Read(repo, path.Join(folder, configFile), func(data []byte) (a nn.Autoencoder, err error) {
+		configText = data
 		if a, err = nn.ParseAutoencoder(data); err == nil {
 			params, err = nn.AutoencoderParams(a)
 		}
@@ -49,8 +52,11 @@ func Open(repo *hub.Repo) (*VAE, error) {
 		unmap()
 		return nil, err
 	}
-	return &VAE{config, weights, unmap}, nil
+	return &VAE{config, weights, unmap, func() (string, error) { return component.Checksum(configText, params, find) }}, nil
 }
+
+// Checksum identifies the config and the weights.
+func (v *VAE) Checksum() (string, error) { return v.checksum() }
 
 // Close unmaps the weights. Its codecs must be closed first.
 func (v *VAE) Close() { v.unmap() }

@@ -60,11 +60,13 @@ type ScoreOptions struct {
 	N          *int // 1,000 by default, or all of Images.
 	Timesteps  *int
 	Embeddings string
-	Class      *string
-	Guidance   *float64
-	Batch      *int
-	Out        string // A table of each sample's class and nearest training image.
-	Plot       string // The likeliest copies, above their training images; or floats beside held-out ones.
+	// TextEncoder and VAE say where the frozen parts that a model was trained with have moved.
+	TextEncoder, VAE string
+	Class            *string
+	Guidance         *float64
+	Batch            *int
+	Out              string // A table of each sample's class and nearest training image.
+	Plot             string // The likeliest copies, above their training images; or floats beside held-out ones.
 }
 
 func (o ScoreOptions) wants(part Part) bool { return len(o.Only) == 0 || slices.Contains(o.Only, part) }
@@ -162,7 +164,7 @@ func (e *evaluator) readModel(ctx context.Context) (err error) {
 	if !isBuiltin(e.Checkpoint) {
 		e.run = diffusion.RunOf(e.Checkpoint)
 	}
-	if e.model, err = loadModel(ctx, e.Session, e.Checkpoint, e.Embeddings); err != nil {
+	if e.model, err = loadModel(ctx, e.Session, e.Checkpoint, e.Embeddings, frozen(e.Session, e.TextEncoder, e.VAE)); err != nil {
 		return err
 	}
 	e.sampling = diffusion.SampleOptions{Count: 1, Solver: e.solver(), Guidance: e.Guidance, Seed: e.Seed, Batch: valueOr(e.Batch, 0)}

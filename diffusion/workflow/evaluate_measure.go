@@ -27,6 +27,10 @@ func (e *evaluator) measureBound(ctx context.Context) error {
 		e.Note("The likelihood bound is left out, since it is that of the diffusion objective, without pairs")
 		return nil
 	}
+	if _, isLatent := e.model.Codec.(diffusion.Latent); isLatent {
+		e.Note("The likelihood bound is left out, since this model gives a likelihood to latents, and not to pixels")
+		return nil
+	}
 	denoiser, err := diffusion.NewDenoiser(e.device, e.model, min(valueOr(e.Batch, 0), e.heldOut.Count))
 	if err != nil {
 		return err

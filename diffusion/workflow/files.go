@@ -43,6 +43,24 @@ func downloading(s session.Session) func(file string, done, total int64) {
 	}
 }
 
+// frozen tells the session how a model's text encoder and VAE are fetched and run.
+func frozen(s session.Session, textEncoder, vae string) diffusion.Frozen {
+	var advance func(done, total int)
+	return diffusion.Frozen{
+		TextEncoder: textEncoder, VAE: vae, Downloading: downloading(s),
+		Encoding: func(what string, done, total int) {
+			if advance == nil {
+				s.Note("Encoding %d %s", total, what)
+				advance = s.Stage(what, 1)
+			}
+			advance(done, total)
+			if done == total {
+				advance = nil
+			}
+		},
+	}
+}
+
 // localCheckpoint returns a checkpoint's folder, which is in the cache if it has a Hugging Face id.
 func localCheckpoint(ctx context.Context, s session.Session, checkpoint string) (string, error) {
 	if !hub.IsID(checkpoint) {
@@ -55,13 +73,16 @@ func localCheckpoint(ctx context.Context, s session.Session, checkpoint string) 
 	return diffusion.Fetch(repo)
 }
 
-// loadModel reads a checkpoint, and any embeddings of its prompts.
-func loadModel(ctx context.Context, s session.Session, checkpoint, embeddings string) (m *diffusion.Model, err error) {
+// loadModel reads a checkpoint, with any frozen parts, and any embeddings of its prompts.
+func loadModel(ctx context.Context, s session.Session, checkpoint, embeddings string, parts diffusion.Frozen) (m *diffusion.Model, err error) {
 	if isBuiltin(checkpoint) {
 		s.Note("Using the built-in model of digits")
 		m, err = digits.Model()
 	} else if checkpoint, err = localCheckpoint(ctx, s, checkpoint); err == nil {
 		m, err = diffusion.Load(checkpoint)
+	}
+	if err == nil {
+		err = m.OpenFrozen(ctx, parts)
 	}
 	if err != nil || embeddings == "" {
 		return m, err

@@ -34,17 +34,18 @@ type SampleJob struct {
 
 // DrawOptions say what to draw, and where.
 type DrawOptions struct {
-	N          *int    // 64 by default, 1,000 for points, or as many as Noise has.
-	Class      *string // A name or a number.
-	Prompt     []string
-	Negative   string
-	Embeddings string
-	Given      string // What a model of pairs sees: a picture, or a source as in training.
-	Guidance   *float64
-	Noise      string // A .npy of the starting noise.
-	Batch      *int
-	Out        string // A .png, .npy, .gif or folder, or for floats a table; by default a new file of the data's kind.
-	Plot       string
+	N           *int    // 64 by default, 1,000 for points, or as many as Noise has.
+	Class       *string // A name or a number.
+	Prompt      []string
+	Negative    string
+	Embeddings  string
+	TextEncoder string // Where the frozen one that a model was trained with has moved.
+	Given       string // What a model of pairs sees: a picture, or a source as in training.
+	Guidance    *float64
+	Noise       string // A .npy of the starting noise.
+	Batch       *int
+	Out         string // A .png, .npy, .gif or folder, or for floats a table; by default a new file of the data's kind.
+	Plot        string
 }
 
 // Sampling is what a [SampleJob] did.
@@ -82,7 +83,7 @@ func (o SampleJob) Run(ctx context.Context) (_ *Sampling, err error) {
 	if repo != nil {
 		return o.runPipeline(ctx, repo)
 	}
-	model, err := loadModel(ctx, o.Session, o.Checkpoint, o.Embeddings)
+	model, err := loadModel(ctx, o.Session, o.Checkpoint, o.Embeddings, frozen(o.Session, o.TextEncoder, o.VAE))
 	if err != nil {
 		return nil, err
 	}

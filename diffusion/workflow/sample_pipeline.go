@@ -58,7 +58,7 @@ func (o SampleJob) pipeline(ctx context.Context) (*hub.Repo, error) {
 		return nil, nil //nolint:nilnil // Loading it says what is wrong.
 	}
 	return nil, refuseGiven("is for Stable Diffusion's pipelines, and this model is none", []given{
-		{"Size", o.Size != ""}, {"Lora", o.Lora != nil}, {"VAE", o.VAE != ""}, {"PreviewVAE", o.PreviewVAE != ""}, {"Tile", o.Tile != nil},
+		{"Size", o.Size != ""}, {"Lora", o.Lora != nil}, {"PreviewVAE", o.PreviewVAE != ""}, {"Tile", o.Tile != nil},
 	})
 }
 
@@ -139,7 +139,7 @@ func (o SampleJob) runPipeline(ctx context.Context, repo *hub.Repo) (_ *Sampling
 
 func (o SampleJob) openPipeline(ctx context.Context, repo *hub.Repo) (_ *latent.Pipeline, err error) {
 	if err := refuseGiven("is not for Stable Diffusion's pipelines", []given{
-		{"Class", o.Class != nil}, {"Embeddings", o.Embeddings != ""}, {"Given", o.Given != ""}, {"Observed", o.Observed != ""},
+		{"Class", o.Class != nil}, {"Embeddings", o.Embeddings != ""}, {"TextEncoder", o.TextEncoder != ""}, {"Given", o.Given != ""}, {"Observed", o.Observed != ""},
 	}); err != nil {
 		return nil, err
 	}

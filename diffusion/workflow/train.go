@@ -12,6 +12,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/mote/mote/advice"
+	"github.com/mote/mote/datasets/hub"
 	"github.com/mote/mote/datasets/imageset"
 	"github.com/mote/mote/diffusion"
 	"github.com/mote/mote/internal/chart"
@@ -59,6 +60,11 @@ func (o TrainJob) Run(ctx context.Context) (_ *Training, err error) {
 	if err := o.check(); err != nil {
 		return nil, err
 	}
+	for _, name := range []*string{&o.TextEncoder, &o.VAE} { // The run must resume from any folder.
+		if *name, err = hub.Absolute(*name); err != nil {
+			return nil, err
+		}
+	}
 	device, err := o.Open(kernels.Work{Seconds: math.Inf(1)})
 	if err != nil {
 		return nil, err
@@ -96,8 +102,9 @@ func (o TrainJob) Run(ctx context.Context) (_ *Training, err error) {
 	summary, err := run.Train(ctx, device, train, diffusion.TrainOptions{
 		Budget: o.budget(), LearningRate: valueOr(o.LearningRate, 0), MicroBatch: valueOr(o.MicroBatch, 0),
 		Source: &source, Embeddings: o.Embeddings, HeldOut: held, SaveEvery: valueOr(o.SaveEvery, 0),
-		Keep: diffusion.Keep{Best: o.KeepBest, Every: valueOr(o.KeepEvery, 0)},
-		Warn: func(err error) { o.Warn(advice.Warning{Kind: Trouble, Err: err}) },
+		Frozen: frozen(o.Session, o.TextEncoder, o.VAE),
+		Keep:   diffusion.Keep{Best: o.KeepBest, Every: valueOr(o.KeepEvery, 0)},
+		Warn:   func(err error) { o.Warn(advice.Warning{Kind: Trouble, Err: err}) },
 		Start: func(m *diffusion.Model, steps int, spent float64) {
 			first = steps
 			if o.Started != nil {

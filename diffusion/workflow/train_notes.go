@@ -33,6 +33,10 @@ func (o TrainJob) announceTraining(m *diffusion.Model, recipe diffusion.Recipe, 
 	o.Note("%s %s on %s of %v, %s, on %s", verb, phrase.Count(parameters, "parameter"), phrase.Count(images.Count, images.Noun()),
 		images.Extent(), describeConditions(m), describe(o.Ranks, device))
 	o.announceScales(m)
+	if latent, ok := m.Codec.(diffusion.Latent); ok {
+		o.Note("The network works on the latents of %s, which have %d channels and are %d times smaller each way",
+			latent.VAE.Name, latent.Channels, latent.Factor)
+	}
 	if given := images.Given; given != nil {
 		o.Note("Beside each, the network sees one of the given %s", given.Describe())
 	}
@@ -47,6 +51,11 @@ func (o TrainJob) announceTraining(m *diffusion.Model, recipe diffusion.Recipe, 
 		if cut := m.Text.Shortened(images.Captions); cut > 0 {
 			o.Note("Words are left out of %s, since the encoder reads the first %d and knows the %d commonest",
 				phrase.Count(cut, "caption"), text.MaxTokens, text.MaxVocabulary)
+		}
+	}
+	if m.Text != nil && m.Text.IsFrozen() {
+		if cut := m.Text.Shortened(images.Captions); cut > 0 {
+			o.Note("The ends are left out of %s, since the encoder reads the first %d tokens", phrase.Count(cut, "caption"), m.Text.Tokens)
 		}
 	}
 	if _, share := o.Ranks.Part(recipe.Batch); recipe.MicroBatch > 0 && recipe.MicroBatch < share {
@@ -99,6 +108,8 @@ func describeConditions(m *diffusion.Model) string {
 	switch {
 	case m.Text != nil && m.Text.Learnt():
 		return "with captions in a vocabulary of " + phrase.Count(len(m.Text.Vocabulary), "word")
+	case m.Text != nil && m.Text.IsFrozen():
+		return "with captions read by " + m.Text.Frozen.Name
 	case m.Text != nil:
 		return fmt.Sprintf("with embeddings of %d×%d", m.Text.Tokens, m.Text.Width)
 	case m.Classes == 0:

@@ -60,6 +60,8 @@ type ModelOptions struct {
 	From          string // A checkpoint to fine-tune.
 	Unconditional bool
 	Embeddings    string
+	TextEncoder   string // The folder or Hugging Face id of a frozen CLIP or T5.
+	VAE           string // The folder or id of an autoencoder, in whose latent space to train.
 	Dropout       *float64
 	Fourier       bool
 	Schedule      *string // "linear", "cosine" or "sigmoid"
@@ -214,6 +216,8 @@ func (o TrainJob) adjust(r diffusion.Recipe) diffusion.Recipe {
 	r.Fourier = r.Fourier || o.Fourier
 	r.From = cmp.Or(o.From, r.From)
 	r.Embeddings = cmp.Or(o.Embeddings, r.Embeddings)
+	r.TextEncoder = cmp.Or(o.TextEncoder, r.TextEncoder)
+	r.VAE = cmp.Or(o.VAE, r.VAE)
 	r.Dropout = cmp.Or(o.Dropout, r.Dropout)
 	r.MinSNR = valueOr(o.MinSNR, r.MinSNR)
 	// A run that has this objective already keeps its settings.

@@ -3,6 +3,7 @@ package component
 
 import (
 	"fmt"
+	"hash/crc32"
 	"io"
 	"maps"
 	"os"
@@ -54,7 +55,12 @@ type Finder = func(nn.Param) (kernels.Stored, error)
 
 // Map maps the weights in a folder, which must be exactly those of the parameters. They last until unmap is called.
 func Map(repo *hub.Repo, folder string, params []nn.Param) (find Finder, unmap func(), err error) {
-	paths, err := repo.Weights(folder, "diffusion_pytorch_model")
+	return MapRenamed(repo, folder, "diffusion_pytorch_model", OldNames.Replace, params)
+}
+
+// MapRenamed is [Map] for files of another stem. rename gives each tensor its parameter's name, or "" to pass it over.
+func MapRenamed(repo *hub.Repo, folder, stem string, rename func(string) string, params []nn.Param) (find Finder, unmap func(), err error) {
+	paths, err := repo.Weights(folder, stem)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -64,8 +70,9 @@ func Map(repo *hub.Repo, folder string, params []nn.Param) (find Finder, unmap f
 	}
 	tensors := map[string]kernels.Stored{}
 	for name, stored := range mapping.Tensors {
-		tensors[OldNames.Replace(name)] = stored
+		tensors[rename(name)] = stored
 	}
+	delete(tensors, "")
 	left := maps.Clone(tensors)
 	_, err = nn.StoredWeights(params, func(p nn.Param) (kernels.Stored, error) {
 		stored, ok := left[p.Name]
@@ -83,4 +90,17 @@ func Map(repo *hub.Repo, folder string, params []nn.Param) (find Finder, unmap f
 		return nil, nil, fmt.Errorf("%s does not match its config: %w", paths[0], err)
 	}
 	return func(p nn.Param) (kernels.Stored, error) { return tensors[p.Name], nil }, mapping.Close, nil
+}
+
+// Checksum identifies a model by its config and weights. It is to notice an accident, and a CRC costs next to nothing.
+func Checksum(config []byte, params []nn.Param, find Finder) (string, error) {
+	sum := crc32.ChecksumIEEE(config)
+	for _, p := range params {
+		stored, err := find(p)
+		if err != nil {
+			return "", err
+		}
+		sum = crc32.Update(sum, crc32.IEEETable, stored.Bytes)
+	}
+	return fmt.Sprintf("%08x", sum), nil
 }

@@ -60,17 +60,7 @@ func newBPE(vocabulary map[string]int, merges []pair, unknown string) (*bpe, err
 	return b, nil
 }
 
-func (b *bpe) id(token string) (int, bool) {
-	id, ok := b.vocabulary[token]
-	return id, ok
-}
-
-func (b *bpe) size() (n int) {
-	for _, id := range b.vocabulary {
-		n = max(n, id+1)
-	}
-	return n
-}
+func (b *bpe) ids() map[string]int { return b.vocabulary }
 
 func (*bpe) normalise(text string) string {
 	// İ is the one letter whose lower case is two characters.

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
 	"path"
 	"slices"
 	"strconv"
@@ -16,17 +15,10 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/mote/mote/advice"
-	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/datasets/hub"
+	"github.com/mote/mote/diffusion/internal/component"
 	"github.com/mote/mote/internal/utf"
 )
-
-// Files is a model's folder, whose files may have to be fetched. A hub.Repo is one.
-type Files interface {
-	// File returns the path of a file, or an error that is [fs.ErrNotExist].
-	File(name string) (string, error)
-	// Has reports whether a file is at hand.
-	Has(name string) bool
-}
 
 // Family is a kind of tokenizer.
 type Family int
@@ -66,15 +58,15 @@ type settings struct {
 
 // reader reads one tokenizer's files.
 type reader struct {
-	Files
+	repo   *hub.Repo
 	folder string
 	settings
 	added []addedToken
 }
 
-// Open reads the tokenizer in a folder of files, which may be "".
-func Open(family Family, files Files, folder string) (*Tokenizer, error) {
-	r := &reader{Files: files, folder: folder}
+// Open reads the tokenizer in a folder of a model, which may be "".
+func Open(family Family, repo *hub.Repo, folder string) (*Tokenizer, error) {
+	r := &reader{repo: repo, folder: folder}
 	readModel := r.readBPE
 	r.Start.Content, r.End.Content = "<|startoftext|>", "<|endoftext|>"
 	r.Pad, r.Unknown = r.End, r.End
@@ -96,27 +88,12 @@ func Open(family Family, files Files, folder string) (*Tokenizer, error) {
 	return t, nil
 }
 
-func (r *reader) has(name string) bool { return r.Has(path.Join(r.folder, name)) }
+func (r *reader) has(name string) bool { return r.repo.Has(path.Join(r.folder, name)) }
 
 // read parses a file, and names it in any error.
 func (r *reader) read(name string, parse func([]byte) error) error {
-	file, err := r.File(path.Join(r.folder, name))
-	if err != nil {
-		return err
-	}
-	if info, err := os.Stat(file); err == nil {
-		if err := memory.Check("reading "+file, 20*info.Size()); err != nil {
-			return err
-		}
-	}
-	data, err := os.ReadFile(file)
-	if err != nil {
-		return err
-	}
-	if err := parse(utf.Bytes(data)); err != nil {
-		return fmt.Errorf("%s: %w", file, err)
-	}
-	return nil
+	_, err := component.Read(r.repo, path.Join(r.folder, name), func(data []byte) (any, error) { return nil, parse(utf.Bytes(data)) })
+	return err
 }
 
 func into(dst any) func([]byte) error {
@@ -228,11 +205,6 @@ func (r *reader) readBPE() (model, error) {
 	if err != nil {
 		return nil, err
 	}
-	for token, id := range file.Model.Vocabulary {
-		if id < 0 {
-			return nil, fmt.Errorf("the tokenizer gives %.40q the id %d", token, id)
-		}
-	}
 	r.added = append(file.Added, r.added...)
 	b, err := newBPE(file.Model.Vocabulary, file.Model.Merges, r.Unknown.Content)
 	if err != nil {
@@ -278,14 +250,20 @@ func (r *reader) assemble(m model) (*Tokenizer, error) {
 			continue
 		}
 		var known bool
-		if token.ID, known = m.id(token.Content); !known {
+		if token.ID, known = m.ids()[token.Content]; !known {
 			return nil, fmt.Errorf("has the special token %.40q, which its vocabulary lacks", token.Content)
 		}
 		added[token.Content] = token
 	}
 	t := &Tokenizer{
-		End: added[r.End.Content].ID, Pad: added[cmp.Or(r.Pad.Content, r.End.Content)].ID, Size: m.size(),
+		End: added[r.End.Content].ID, Pad: added[cmp.Or(r.Pad.Content, r.End.Content)].ID,
 		model: m, raw: addedTokens{}, normalised: addedTokens{},
+	}
+	for token, id := range m.ids() {
+		if id < 0 {
+			return nil, fmt.Errorf("gives %.40q the id %d", token, id)
+		}
+		t.Size = max(t.Size, id+1)
 	}
 	if r.MaxLength > 0 && r.MaxLength < 1<<20 {
 		t.MaxLength = int(r.MaxLength)

@@ -5,6 +5,7 @@
 package tokenizer
 
 import (
+	"hash/crc32"
 	"slices"
 	"strings"
 )
@@ -28,8 +29,8 @@ type model interface {
 	normalise(text string) string
 	// encode appends the ids of a normalised text.
 	encode(ids []int, text string) []int
-	id(token string) (int, bool)
-	size() int
+	// ids maps each token to its id.
+	ids() map[string]int
 }
 
 // Encode returns the ids of a whole text, with the family's start and end tokens. Bytes that are not UTF-8 count as U+FFFD.
@@ -46,6 +47,14 @@ func (t *Tokenizer) Fit(ids []int, length int) []int {
 		return append(slices.Clone(ids[:length-1]), t.End)
 	}
 	return slices.Concat(ids, slices.Repeat([]int{t.Pad}, length-len(ids)))
+}
+
+// Checksum identifies the vocabulary, whichever files it came from.
+func (t *Tokenizer) Checksum() (sum uint32) {
+	for token, id := range t.model.ids() {
+		sum += crc32.Update(uint32(id), crc32.IEEETable, []byte(token))
+	}
+	return sum
 }
 
 // addedTokens lists the tokens that are matched whole, under their first byte.

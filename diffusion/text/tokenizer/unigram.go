@@ -16,7 +16,7 @@ const space = "▁"
 
 type unigram struct {
 	charsMap
-	ids            map[string]int
+	vocabulary     map[string]int
 	logProbability []float64
 	longest        int // bytes of a piece
 	unknown        int
@@ -30,9 +30,9 @@ type piece struct {
 
 func newUnigram(pieces []piece, unknown int, normaliser charsMap) *unigram {
 	const unknownPenalty = 10 // SentencePiece's
-	u := &unigram{charsMap: normaliser, ids: make(map[string]int, len(pieces)), unknown: unknown, unknownScore: math.Inf(1)}
+	u := &unigram{charsMap: normaliser, vocabulary: make(map[string]int, len(pieces)), unknown: unknown, unknownScore: math.Inf(1)}
 	for id, p := range pieces {
-		u.ids[p.text] = id
+		u.vocabulary[p.text] = id
 		u.logProbability = append(u.logProbability, p.logProbability)
 		u.longest = max(u.longest, len(p.text))
 		u.unknownScore = min(u.unknownScore, p.logProbability-unknownPenalty)
@@ -40,12 +40,7 @@ func newUnigram(pieces []piece, unknown int, normaliser charsMap) *unigram {
 	return u
 }
 
-func (u *unigram) id(token string) (int, bool) {
-	id, ok := u.ids[token]
-	return id, ok
-}
-
-func (u *unigram) size() int { return len(u.logProbability) }
+func (u *unigram) ids() map[string]int { return u.vocabulary }
 
 func (u *unigram) encode(ids []int, text string) []int {
 	for field := range strings.FieldsSeq(text) {
@@ -70,11 +65,11 @@ func (u *unigram) viterbi(word string) (ids []int) {
 			}
 		}
 		for length := 1; length <= min(u.longest, len(word)-start); length++ {
-			if id, ok := u.ids[word[start:start+length]]; ok {
+			if id, ok := u.vocabulary[word[start:start+length]]; ok {
 				extend(length, id, u.logProbability[id])
 			}
 		}
-		if _, ok := u.ids[string(r)]; !ok {
+		if _, ok := u.vocabulary[string(r)]; !ok {
 			extend(utf8.RuneLen(r), u.unknown, u.unknownScore)
 		}
 	}
