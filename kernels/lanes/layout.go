@@ -42,10 +42,10 @@ func chooseLayout(lanes int, team bool, record func(layout) []*Program) layout {
 		return layout{wide: true, unroll: shortLoop} // Go takes one lane at a time, so each lane may as well have a core.
 	}
 	if lanes == Many && !slices.ContainsFunc(rolled, (*Program).isBulky) || !slices.ContainsFunc(rolled, (*Program).hasCountedLoop) {
-		return narrow
+		return shortened(narrow, lanes, record)
 	}
 	narrowTime := totalTime(record(narrow), lanes)
-	best, least := narrow, narrowTime
+	best, least := shortened(narrow, lanes, record), narrowTime
 	for _, wide := range []layout{{wide: true, unroll: 1}, {wide: true, unroll: min(narrow.unroll, shortLoop)}} {
 		time := totalTime(record(wide), lanes)
 		if time <= least && !math.IsInf(time, 1) {
@@ -56,6 +56,19 @@ func chooseLayout(lanes int, team bool, record func(layout) []*Program) layout {
 		}
 	}
 	return best
+}
+
+// shortened rolls every loop again if writing them out made long code and folded little away. Such code is no faster
+// on a CPU, and a GPU takes half a second to compile each thousand lines.
+func shortened(narrow layout, lanes int, record func(layout) []*Program) layout {
+	const longLines = 5000
+	const overrated = 1.6 // The counters and loads of a rolled loop mostly run beside its arithmetic.
+	written := record(narrow)
+	isLong := func(p *Program) bool { return p.Len() > longLines }
+	if slices.ContainsFunc(written, isLong) && totalTime(record(allRolled), lanes) < overrated*totalTime(written, lanes) {
+		return allRolled
+	}
+	return narrow
 }
 
 // unrolling returns the most turns to write out, given programs in which none are. Writing out every loop is worth much
