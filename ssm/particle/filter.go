@@ -22,6 +22,7 @@ type population struct {
 	states         lanes.Array // X, as [state][particle]
 	weights        lanes.Array // w, over the greatest in the filter
 	running        lanes.Array // of the weights
+	end            lanes.Value // of the running sum, in the last lane
 	total, squares lanes.Value // the filter's sums of the weights, and of their squares
 	resamples      lanes.Value // 1 if this step does so, or else 0
 }
@@ -51,8 +52,9 @@ func (p *program) filter() {
 
 	_, peak := p.Scan(true, greatest)
 	own := append(p.exponentiate(s, logWeights, peak[0]), invalid)
+	own = append(own, p.onGrid(own[0]))
 	earlier, all := p.Scan(false, append(own, p.weightedSums(s, nil)...)...)
-	s.running = p.runningSum(s.weights, earlier[0])
+	s.running, s.end = p.runningSum(s.weights, own[3], earlier[3]), all[3]
 	s.total, s.squares = all[0], all[1]
 	increment := p.Add(peak[0], p.Log(s.total))
 	effective := smc.Effective(p.Builder, s.total, s.squares)

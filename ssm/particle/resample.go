@@ -2,6 +2,7 @@ package particle
 
 import (
 	"math"
+	"math/bits"
 
 	"github.com/mote/mote/internal/philox"
 	"github.com/mote/mote/internal/smc"
@@ -18,14 +19,22 @@ import (
 //
 // So offspring keep the order of their ancestors, which genealogy.go relies on.
 
-// runningSum returns that of some terms over the whole filter, given their sum over the earlier lanes.
+// onGrid rounds a lane's sum of terms down, so far that a team adds such sums exactly, in whatever order. Otherwise a lane's
+// running sum could end past the start of the next lane's, and both mark one place. The terms add up to about N at most.
+func (p *program) onGrid(sum lanes.Value) lanes.Value {
+	const digits = 53
+	steps := math.Ldexp(1, digits-1-bits.Len(uint(p.Particles)))
+	return p.Mul(p.Floor(p.Mul(sum, p.Const(steps))), p.Const(1/steps))
+}
+
+// runningSum returns that of some terms over the whole filter, given the lane's sum and that of the earlier lanes, both on the grid.
 // Element k is the sum before the lane's k-th particle, and one more element follows its last.
-func (p *program) runningSum(terms lanes.Array, earlier lanes.Value) lanes.Array {
+func (p *program) runningSum(terms lanes.Array, sum, earlier lanes.Value) lanes.Array {
 	running := p.NewArray(1, p.perLane+1)
 	running.Put(first, earlier)
 	p.fold([]lanes.Value{p.Const(0)}, func(k lanes.Index, own []lanes.Value) {
 		own[0] = p.Add(own[0], terms.Get(k))
-		running.Put(k.Plus(lanes.I(1)), p.Add(earlier, own[0]))
+		running.Put(k.Plus(lanes.I(1)), p.Add(earlier, p.Min(own[0], sum)))
 	})
 	return running
 }
@@ -53,7 +62,7 @@ func (p *program) drawOffspring(s *population) offspringBefore {
 	if p.Scheme == Multinomial || p.Scheme == Residual {
 		return p.multinomial(s)
 	}
-	return p.evenPoints(s.running, s.total, philox.Resampling, p.Scheme)
+	return p.evenPoints(s.running, s.end, philox.Resampling, p.Scheme)
 }
 
 // evenPoints draws those of the systematic or the stratified scheme, along a running sum with that total.
@@ -86,10 +95,11 @@ func (p *program) multinomial(s *population) offspringBefore {
 			}
 		}))
 	})
-	earlier, all := p.Scan(false, values(own)...)
+	sums := []lanes.Value{certain: own.Get(lanes.I(certain)), residue: p.onGrid(own.Get(lanes.I(residue))), spacing: p.onGrid(own.Get(lanes.I(spacing)))}
+	earlier, all := p.Scan(false, sums...)
 	var running []lanes.Array
-	for i, sum := range earlier {
-		running = append(running, p.runningSum(terms.Row(lanes.I(i)), sum))
+	for i, sum := range sums {
+		running = append(running, p.runningSum(terms.Row(lanes.I(i)), sum, earlier[i]))
 	}
 	p.Scan(false)
 
