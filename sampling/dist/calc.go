@@ -10,7 +10,10 @@ import (
 type value = lanes.Value
 
 // calc is a builder with shorthand for the formulas of this package.
-type calc struct{ *lanes.Builder }
+type calc struct {
+	*lanes.Builder
+	fixed Terms // a term of a log-density that depends only on these is dropped
+}
 
 var infinity = math.Inf(1)
 
@@ -20,6 +23,9 @@ func (c calc) inverse(x value) value          { return c.Div(c.Const(1), x) }
 func (c calc) complement(x value) value       { return c.Sub(c.Const(1), x) }
 func (c calc) log1p(x value) value            { return special.Log1p(c.Builder, x) }
 func (c calc) lgamma(x value) value           { return special.LgammaPositive(c.Builder, x) }
+
+func (c calc) log1mExp(x value) value { return special.Log1mExp(c.Builder, x) }
+func (c calc) logPhi(x value) value   { return special.LogPhi(c.Builder, x) }
 
 // linear returns slope·x + intercept.
 func (c calc) linear(x value, slope, intercept float64) value {
@@ -49,6 +55,9 @@ func (c calc) either(t lanes.Test, yes, no func() value) value {
 
 // weightedLog returns weight·log x, given log x. It is 0 for no weight, even at x = 0.
 func (c calc) weightedLog(weight, x, log value) value {
+	if c.Is(weight, 0) {
+		return c.Const(0)
+	}
 	none := c.Equals(weight, 0)
 	return c.Primitive(c.unless(none, 0, c.Mul(weight, log)), []value{weight, x}, func(i int) value {
 		if i == 0 {

@@ -39,7 +39,7 @@ func (c calc) logChance(p, penalty value) value {
 // CategoricalLogDensity returns the log-probability of the category x, counted from 1. It is -∞
 // for any other x, or unless the chances sum to 1. It takes a step for each category.
 func CategoricalLogDensity(b *lanes.Builder, x lanes.Value, chances Vector) lanes.Value {
-	c := calc{b}
+	c := calc{Builder: b}
 	picked := c.Sum(chances.Len, func(i lanes.Index) value {
 		return c.Select(lanes.IsEqual(x, c.plus(c.Number(i), 1)), chances.At(i), c.Const(0))
 	})
@@ -49,7 +49,7 @@ func CategoricalLogDensity(b *lanes.Builder, x lanes.Value, chances Vector) lane
 // CategoricalLogDensities returns [CategoricalLogDensity] of every category, outside any loop.
 // Each row of data then takes one step, through [lanes.Builder.Indirect].
 func CategoricalLogDensities(b *lanes.Builder, chances Vector) lanes.Array {
-	c := calc{b}
+	c := calc{Builder: b}
 	penalty := c.simplexPenalty(chances)
 	return c.Define(chances.Len, func(i lanes.Index) value { return c.logChance(chances.At(i), penalty) })
 }
@@ -57,7 +57,7 @@ func CategoricalLogDensities(b *lanes.Builder, chances Vector) lanes.Array {
 // CategoricalQuantile returns the first possible category, counted from 1, at which the chances
 // have added up to u. For a uniform u, that is a draw. It is NaN unless they sum to 1.
 func CategoricalQuantile(b *lanes.Builder, u lanes.Value, chances Vector) lanes.Value {
-	c := calc{b}
+	c := calc{Builder: b}
 	const before, category = 0, 1
 	x := c.Reduce(chances.Len, []value{c.Const(0), c.Const(0)}, func(i lanes.Index, v []value) {
 		open := c.Select(lanes.IsLess(v[before], c.Max(u, c.Const(positive.low))), chances.At(i), c.Const(0))
@@ -100,7 +100,7 @@ func NewCategorical(chances []float64) (*Categorical, error) {
 
 // Inverse is like [Distribution.Inverse], outside any loop. It bisects a table, so many categories cost little more than few.
 func (d *Categorical) Inverse(b *lanes.Builder, u lanes.Value) lanes.Value {
-	c, rows := calc{b}, len(d.possible)/2
+	c, rows := calc{Builder: b}, len(d.possible)/2
 	table, row := c.Table(rows, 2, d.possible), c.Const(0)
 	for bit := bits.Len(uint(rows-1)) - 1; bit >= 0; bit-- {
 		further := c.plus(row, float64(int(1)<<bit))

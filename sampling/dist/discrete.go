@@ -25,6 +25,10 @@ func bernoulliOf(name, parameter string, d domain, of func(calc, value) chance, 
 			k := of(c, p[0])
 			return c.keepNaN(k.yes, c.Select(c.Below(u, 0.5), c.Flag(lanes.IsLess(k.no, u)), c.Flag(lanes.IsLess(c.complement(u), k.yes))))
 		},
+		tails: func(c calc, _ value, p []value) (lower, upper value) {
+			k := of(c, p[0])
+			return k.logNo, k.logYes
+		},
 	}
 }
 
@@ -47,6 +51,13 @@ func binomialOf(name, parameter string, d domain, of func(calc, value) chance, k
 		kernel: func(c calc, x value, p []value, base value) value {
 			return c.unless(lanes.IsLess(p[0], x), -infinity, c.Add(base, kernel(c, x, c.Sub(p[0], x), p[1])))
 		},
+		counts: logOrders,
+		ends:   upToTrials,
+		tails: func(c calc, x value, p []value) (lower, upper value) {
+			k := of(c, p[1])
+			upper, lower = c.betaTails(c.plus(x, 1), c.Sub(p[0], x), c.Sub(k.logYes, k.logNo))
+			return lower, upper
+		},
 		exact: func(c calc, x value, p []value, _ value) value {
 			return c.unless(lanes.IsLess(p[0], x), -infinity, c.logBinomial(x, c.Sub(p[0], x), of(c, p[1])))
 		},
@@ -59,6 +70,18 @@ func binomialOf(name, parameter string, d domain, of func(calc, value) chance, k
 			})
 		},
 	}
+}
+
+// logOrders returns the logarithm of the ways to have x successes among the trials, which are the first parameter.
+func logOrders(c calc, x value, p []value) value {
+	return c.term(special.LogChoose(c.Builder, p[0], c.Min(x, p[0])), 0)
+}
+
+func upToTrials(c calc, p []value) (low, high value) { return c.Const(0), p[0] }
+
+// overFactorial returns the counts of a family that divides by x!, in a term that Stan keeps if those arguments vary.
+func overFactorial(uses Terms) func(calc, value, []value) value {
+	return func(c calc, x value, _ []value) value { return c.term(c.Neg(c.lgamma(c.plus(x, 1))), uses) }
 }
 
 var poisson = poissonOf("poisson", "rate", nonNegative, func(c calc, rate value) (value, value) { return rate, c.Log(rate) },
@@ -76,6 +99,12 @@ func poissonOf(name, parameter string, d domain, of func(calc, value) (rate, log
 			rate, _ := of(c, p[0])
 			return c.Add(c.Sub(base, rate), weighted(c, x, p[0]))
 		},
+		counts: overFactorial(0),
+		tails: func(c calc, x value, p []value) (lower, upper value) {
+			rate, _ := of(c, p[0])
+			upper, lower = c.gammaTails(c.plus(x, 1), rate)
+			return lower, upper
+		},
 		exact: func(c calc, x value, p []value, _ value) value {
 			rate, log := of(c, p[0])
 			return c.logPoisson(x, rate, log)
@@ -92,22 +121,41 @@ func poissonOf(name, parameter string, d domain, of func(calc, value) (rate, log
 	}
 }
 
-var negBinomial = negBinomialOf("neg_binomial", []string{"shape", "rate"}, func(c calc, p []value) (shape, odds value) {
+var negBinomial = negBinomialOf("neg_binomial", []string{"shape", "rate"}, p0, func(c calc, p []value) (shape, odds value) {
 	return p[0], c.inverse(p[1])
 })
 
-var negBinomial2 = negBinomialOf("neg_binomial_2", []string{"mean", "shape"}, func(c calc, p []value) (shape, odds value) {
+var negBinomial2 = negBinomialOf("neg_binomial_2", []string{"mean", "shape"}, p1, func(c calc, p []value) (shape, odds value) {
 	return p[1], c.Mul(p[0], c.inverse(p[1]))
-})
+}).less(func(c calc, x value, p []value) value { return c.dropped(c.Mul(x, c.Log(p[0])), p0) })
+
+var negBinomial2Log = func() *Family {
+	f := negBinomialOf("neg_binomial_2_log", []string{"log_mean", "shape"}, p1, func(c calc, p []value) (shape, odds value) {
+		return p[1], c.Exp(c.Min(c.Const(350), c.Sub(p[0], c.Log(p[1]))))
+	})
+	f.domains, f.exact = []domain{anyNumber, scale}, nil
+	f.kernel = func(c calc, x value, p []value, base value) value {
+		logShape := c.Log(p[1])
+		y := c.MulAdd(x, c.Sub(c.term(p[0], p0), logShape), c.Add(base, c.term(special.LogRising(c.Builder, p[1], x), p1)))
+		return c.MulSub(c.Add(x, p[1]), special.Log1pExp(c.Builder, c.Sub(p[0], logShape)), y)
+	}
+	return f
+}()
 
 // negBinomialOf is a Poisson whose rate is a gamma number of that shape, times the odds.
-func negBinomialOf(name string, parameters []string, of func(calc, []value) (shape, odds value)) *Family {
+func negBinomialOf(name string, parameters []string, shapeIs Terms, of func(calc, []value) (shape, odds value)) *Family {
 	return &Family{
 		Name: name, Parameters: parameters, Discrete: true, domains: []domain{scale, scale}, support: count,
 		kernel: func(c calc, x value, p []value, base value) value {
 			shape, odds := of(c, p)
 			y := c.MulAdd(x, c.Sub(c.Log(odds), c.log1p(odds)), c.MulSub(shape, c.log1p(odds), base))
-			return c.Add(y, special.LogRising(c.Builder, shape, x))
+			return c.Add(y, c.term(special.LogRising(c.Builder, shape, x), shapeIs))
+		},
+		counts: overFactorial(shapeIs),
+		tails: func(c calc, x value, p []value) (lower, upper value) {
+			shape, odds := of(c, p)
+			upper, lower = c.betaTails(c.plus(x, 1), shape, c.Log(odds))
+			return lower, upper
 		},
 		exact: func(c calc, x value, p []value, _ value) value {
 			shape, odds := of(c, p)

@@ -20,6 +20,9 @@ var (
 	probability = domain{"from 0 to 1", 0, 1, false}
 	count       = domain{"a whole number of at least 0", 0, math.MaxFloat64, true}
 	binary      = domain{"0 or 1", 0, 1, true}
+	integer     = domain{"a whole number", -math.MaxFloat64, math.MaxFloat64, true}
+	natural     = domain{"a whole number of at least 1", 1, math.MaxFloat64, true}
+	proportion  = domain{"strictly between 0 and 1", 0x1p-1022, 1 - 0x1p-53, false}
 	// The reciprocal of a scale must be finite too.
 	scale = domain{"positive and finite", 0x1p-1022, math.MaxFloat64, false}
 )
@@ -31,8 +34,11 @@ func (d domain) contains(v float64) bool {
 // ends returns the ends as mathematics has them: the least positive numbers are 0, and the greatest are infinite.
 func (d domain) ends() (low, high float64) {
 	low, high = d.low, d.high
-	if low > 0 {
+	if low > 0 && low < 1 {
 		low = 0
+	}
+	if d == proportion {
+		high = 1
 	}
 	if low == -math.MaxFloat64 {
 		low = -infinity

@@ -85,7 +85,7 @@ func TestDrawsWithParametersByLane(t *testing.T) {
 		{of("gamma", 0.1, 1), of("gamma", 5, 2)}, {of("neg_binomial_2", 10, 0.5), of("neg_binomial_2", 10, 50)},
 	} {
 		rows, _, err := sample(t.Context(), host, 1, 100_000, 2, func(b *lanes.Builder, r *lanes.Random) lanes.Array {
-			c, p, row := calc{b}, pair[0].Constants(b), b.NewArray(1, 2)
+			c, p, row := calc{Builder: b}, pair[0].Constants(b), b.NewArray(1, 2)
 			which := c.Flag(c.Below(r.Uniform(), 0.5))
 			for i, other := range pair[1].Constants(b) {
 				p[i] = c.Select(c.Equals(which, 1), other, p[i])
@@ -112,7 +112,7 @@ func TestHatsCoverTheProbabilities(t *testing.T) {
 	us := floats.Span(make([]float64, 4000), 1e-4, 1-1e-4)
 	shortfall := func(d Distribution, hatOf func(c calc, p []value) hat) {
 		logs := must(Function(func(b *lanes.Builder, u value) value {
-			c, p := calc{b}, d.Constants(b)
+			c, p := calc{Builder: b}, d.Constants(b)
 			h := hatOf(c, p)
 			x, slope := h.propose(c, u)
 			return c.Add(d.LogDensity(b, x, p...), c.Sub(c.Log(slope), h.logHeight))
@@ -157,7 +157,7 @@ func wantError(t *testing.T, err error, parts ...string) {
 func TestInverseTransform(t *testing.T) {
 	root := func(b *lanes.Builder, u value) value { return b.Sqrt(u) }
 	checkFit(t, "√u", must(InverseTransform(t.Context(), host, root, 1, 100_000)).Float64s(), of("beta", 2, 1))
-	_, err := InverseTransform(t.Context(), host, func(b *lanes.Builder, u value) value { return b.Sqrt(calc{b}.plus(u, -0.001)) }, 1, 100_000)
+	_, err := InverseTransform(t.Context(), host, func(b *lanes.Builder, u value) value { return b.Sqrt(calc{Builder: b}.plus(u, -0.001)) }, 1, 100_000)
 	wantError(t, err, "NaN at u = 0.000")
 	_, err = InverseTransform(t.Context(), host, root, 1, 0)
 	wantError(t, err, "from 1 to")

@@ -22,17 +22,24 @@ type Family struct {
 	related func(p []float64) error
 
 	// These see only parameters in their domains, and x in the support.
-	kernel   func(c calc, x value, p []value, base value) value // adds to base, with the terms that lack x
-	draw     func(c calc, r *lanes.Random, p []value) value     // nil to invert a uniform number
-	quantile func(c calc, u value, p []value) value
+	kernel   func(c calc, x value, p []value, base value) value    // adds to base, with the terms that lack x
+	counts   func(c calc, x value, p []value) value                // if set, the terms that the kernel lacks
+	draw     func(c calc, r *lanes.Random, p []value) value        // nil to invert a uniform number
+	quantile func(c calc, u value, p []value) value                // nil to search the tails
+	tails    func(c calc, x value, p []value) (lower, upper value) // the log-probabilities of at most x, and of more
+	ends     func(c calc, p []value) (low, high value)             // of the support, if the parameters move them
 	// exact, if set, is the whole log-density, in a form that large parameters do not spoil.
 	// It may fall back on the kernel, which is passed to it.
 	exact func(c calc, x value, p []value, kernel value) value
 }
 
 var families = []*Family{
-	uniform, normal, lognormal, exponential, gamma, invGamma, beta, studentT, cauchy, doubleExponential, logistic,
-	bernoulli, bernoulliLogit, binomial, binomialLogit, poisson, poissonLog, negBinomial, negBinomial2,
+	uniform, normal, stdNormal, lognormal, studentT, cauchy, doubleExponential, logistic,
+	exponential, gamma, invGamma, chiSquare, invChiSquare, scaledInvChiSquare, beta, betaProportion,
+	gumbel, weibull, frechet, rayleigh, pareto, paretoType2, loglogistic,
+	skewNormal, expModNormal, skewDoubleExponential, vonMises,
+	bernoulli, bernoulliLogit, binomial, binomialLogit, poisson, poissonLog, negBinomial, negBinomial2, negBinomial2Log,
+	betaBinomial, betaNegBinomial, hypergeometric, discreteRange, yuleSimon,
 }
 
 // Named returns a family. "laplace" is another name for "double_exponential".
@@ -63,21 +70,49 @@ func (f *Family) Signature() string { return f.Name + "(" + strings.Join(f.Param
 // discrete. It is -∞ outside the support or for invalid parameters, and NaN for a NaN. It can be
 // differentiated by everything but counts.
 func (f *Family) LogDensity(b *lanes.Builder, x lanes.Value, p ...lanes.Value) lanes.Value {
-	return f.logDensity(calc{b}, x, p, f.exact != nil)
+	if f.exact == nil {
+		return f.logDensity(calc{Builder: b}, x, p, plainForm)
+	}
+	return f.logDensity(calc{Builder: b}, x, p, exactForm)
 }
 
 // LogKernel is a cheaper [Family.LogDensity], for samplers. It lacks the terms that only
 // counts decide, such as log x!, and its error is about 1e-15 times the largest shape or count.
 func (f *Family) LogKernel(b *lanes.Builder, x lanes.Value, p ...lanes.Value) lanes.Value {
-	return f.logDensity(calc{b}, x, p, false)
+	return f.logDensity(calc{Builder: b}, x, p, kernelForm)
 }
 
-func (f *Family) logDensity(c calc, x value, p []value, exact bool) value {
+// LogTerms is [Family.LogKernel] with the terms that Stan keeps: all of them for an _lpdf, and for ~ those that depend
+// on what varies. It is NaN for invalid parameters, so that a mixture cannot hide them.
+func (f *Family) LogTerms(b *lanes.Builder, keep Terms, x lanes.Value, p ...lanes.Value) lanes.Value {
+	if keep == 0 {
+		return b.Const(0)
+	}
+	return f.logDensity(calc{b, ^keep}, x, p, strictForm)
+}
+
+// form is a way to compute a log-density.
+type form int
+
+const (
+	kernelForm form = iota
+	plainForm       // the kernel and the counts
+	strictForm      // the same, but NaN for invalid parameters
+	exactForm
+)
+
+func (f *Family) logDensity(c calc, x value, p []value, how form) value {
 	defer c.PromiseFiniteBranches()() // The guards replace whatever could give a NaN.
 	p, penalty := f.guard(c, p)
+	if how == strictForm {
+		penalty = c.nanUnless(penalty)
+	}
 	safe := f.support.safe(c, x)
 	y := f.kernel(c, safe, p, penalty)
-	if exact {
+	if f.counts != nil && (how == plainForm || how == strictForm) {
+		y = c.Add(y, f.counts(c, safe, p))
+	}
+	if how == exactForm {
 		precise := f.exact(c, safe, p, y)
 		if precise != y { // the kernel's derivatives are the same, and cost less
 			y = c.Primitive(c.Add(precise, penalty), []value{y}, func(int) value { return c.Const(1) })
@@ -89,23 +124,28 @@ func (f *Family) logDensity(c calc, x value, p []value, exact bool) value {
 // Draw returns a random number, or NaN for invalid parameters. It may nest loops two deep.
 func (f *Family) Draw(b *lanes.Builder, r *lanes.Random, p ...lanes.Value) lanes.Value {
 	if f.draw == nil {
-		return f.ifValid(calc{b}, p, func(c calc, p []value) value { return f.quantile(c, r.Uniform(), p) })
+		return f.ifValid(calc{Builder: b}, p, func(c calc, p []value) value { return f.invert(c, r.Uniform(), p) })
 	}
-	return f.ifValid(calc{b}, p, func(c calc, p []value) value { return f.draw(c, r, p) })
+	return f.ifValid(calc{Builder: b}, p, func(c calc, p []value) value { return f.draw(c, r, p) })
 }
 
 // Quantile returns the least x at which the distribution function reaches u, and the ends of the
 // support for 0 and 1. It is NaN for any other u outside (0, 1), or invalid parameters. It may
 // nest loops two deep, and cannot always be differentiated.
 func (f *Family) Quantile(b *lanes.Builder, u lanes.Value, p ...lanes.Value) lanes.Value {
-	return f.ifValid(calc{b}, p, func(c calc, p []value) value {
-		return c.Select(probability.holds(c, u), f.quantile(c, u, p), c.Const(math.NaN()))
+	return f.ifValid(calc{Builder: b}, p, func(c calc, p []value) value {
+		return c.Select(probability.holds(c, u), f.invert(c, u, p), c.Const(math.NaN()))
 	})
 }
 
 func (f *Family) ifValid(c calc, p []value, result func(c calc, p []value) value) value {
 	p, penalty := f.guard(c, p)
 	return c.Select(c.Equals(penalty, 0), result(c, p), c.Const(math.NaN()))
+}
+
+// nanUnless turns a penalty of -∞ into NaN.
+func (c calc) nanUnless(penalty value) value {
+	return c.Select(c.Equals(penalty, 0), c.Const(0), c.Const(math.NaN()))
 }
 
 // guard replaces invalid parameters by harmless ones. The penalty is then -∞ or NaN, and else 0.

@@ -24,7 +24,12 @@ var usual = []Distribution{
 	of("inv_gamma", 3, 2), of("inv_gamma", 900, 2), of("beta", 0.6, 3), of("beta", 700, 800), of("student_t", 3.5, 1, 2), of("cauchy", 1, 2),
 	of("laplace", 1, 2), of("logistic", 1, 2), of("bernoulli", 0.3), of("bernoulli_logit", 0.8), of("binomial", 12, 0.3), of("binomial", 200, 0.8),
 	of("binomial_logit", 12, 0), of("binomial_logit", 90, -0.7), of("poisson", 3.5), of("poisson", 14), of("poisson_log", 4),
-	of("neg_binomial", 0.6, 0.1), of("neg_binomial_2", 30, 4),
+	of("neg_binomial", 0.6, 0.1), of("neg_binomial_2", 30, 4), of("neg_binomial_2_log", 2, 1.5),
+	of("std_normal"), of("chi_square", 3), of("inv_chi_square", 2.5), of("scaled_inv_chi_square", 4, 1.5), of("beta_proportion", 0.3, 7),
+	of("gumbel", 1, 2), of("weibull", 1.5, 2), of("frechet", 2.5, 2), of("rayleigh", 2), of("pareto", 0.5, 3), of("pareto_type_2", -1, 2, 3),
+	of("loglogistic", 2, 3), of("skew_normal", 1, 2, -3), of("exp_mod_normal", 1, 2, 0.7), of("skew_double_exponential", 1, 2, 0.3),
+	of("von_mises", 1, 0.4), of("von_mises", -2, 40), of("beta_binomial", 15, 0.7, 2), of("beta_neg_binomial", 3.5, 9, 2),
+	of("hypergeometric", 9, 12, 7), of("discrete_range", -2, 4), of("yule_simon", 2.5),
 }
 
 type logForm = func(b *lanes.Builder, x value, p ...value) value
@@ -62,10 +67,8 @@ func TestGradientsAndKernels(t *testing.T) {
 			checkGradient(t, d, density, at, fixed)
 			checkGradient(t, d, kernel, at, fixed)
 			left := 0.0
-			if factorial := func(x float64) float64 { y, _ := math.Lgamma(x + 1); return y }; d.Discrete {
-				if left = -factorial(x); strings.HasPrefix(d.Name, "binomial") {
-					left += factorial(d.Values[0]) - factorial(d.Values[0]-x)
-				}
+			if d.counts != nil {
+				left = withGradient(d, func(b *lanes.Builder, x value, p ...value) value { return d.counts(calc{Builder: b}, x, p) })(at...)[0]
 			}
 			if got, want := kernel(at...)[0]+left, density(at...)[0]; !near(got, want, 1e-11, 1) {
 				t.Errorf("%v at %v: the kernel and the counts give %v, want %v", d, x, got, want)
@@ -86,7 +89,7 @@ func TestGradientsOverRows(t *testing.T) {
 			}
 			for _, wide := range []bool{false, true} {
 				b := lanes.NewBuilderIn(1, lanes.Layout{Wide: wide})
-				p, data := b.Read(0, 1, len(d.Values)), calc{b}.Table(1, rows, xs)
+				p, data := b.Read(0, 1, len(d.Values)), calc{Builder: b}.Table(1, rows, xs)
 				y, gradient := b.Gradient(p, func(t *lanes.Total) {
 					t.Terms(rows, func(i lanes.Index) value { return form(b, data.Get(i), elements(p)...) })
 				})
@@ -164,7 +167,10 @@ func TestInvalidParameters(t *testing.T) {
 		for i := range d.Values {
 			for bad, log := range map[float64]float64{-1: -inf, inf: -inf, nan: nan} {
 				at := append([]float64{1}, d.Values...)
-				if at[1+i] = bad; d.domains[i] == anyNumber && !math.IsNaN(bad) {
+				if d.Family == betaProportion { // Its density may be infinite at 1.
+					at[0] = 0.5
+				}
+				if at[1+i] = bad; d.domains[i].low < 0 && !math.IsNaN(bad) {
 					continue
 				}
 				wantAll(t, []any{d, at}, slices.Concat(run(at...)...), []float64{log, log, nan, nan}, 0)
@@ -238,7 +244,8 @@ func TestAnyValidParameters(t *testing.T) {
 				}
 				at = append(at, min(max(v, d.low), d.high))
 			}
-			if f.CheckParameters(at[2:]...) != nil {
+			summed := f == betaBinomial || f == hypergeometric // and so NaN beyond mostSummed
+			if f.CheckParameters(at[2:]...) != nil || summed && at[2] > 1000 || f == betaNegBinomial {
 				return
 			}
 			got := slices.Concat(run(at...)...)

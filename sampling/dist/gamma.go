@@ -12,22 +12,26 @@ const largeShape = 500
 
 var exponential = &Family{
 	Name: "exponential", Parameters: []string{"rate"}, domains: []domain{scale}, support: nonNegative,
-	kernel: func(c calc, x value, p []value, base value) value { return c.MulSub(x, p[0], c.Add(base, c.Log(p[0]))) },
-	draw:   func(c calc, r *lanes.Random, p []value) value { return c.Mul(r.Exponential(), c.inverse(p[0])) },
+	kernel: func(c calc, x value, p []value, base value) value {
+		return c.MulSub(x, p[0], c.Add(base, c.term(c.Log(p[0]), p0)))
+	},
+	draw: func(c calc, r *lanes.Random, p []value) value { return c.Mul(r.Exponential(), c.inverse(p[0])) },
 	quantile: func(c calc, u value, p []value) value {
 		return c.Mul(c.Abs(c.log1p(c.Neg(u))), c.inverse(p[0]))
 	},
+	tails: func(c calc, x value, p []value) (lower, upper value) { return c.fromUpper(c.Neg(c.Mul(x, p[0]))) },
 }
 
 // gammaBase adds the normalising term that the gamma and its inverse share.
 func (c calc) gammaBase(base value, p []value) value {
-	return c.Add(base, c.Sub(c.Mul(p[0], c.Log(p[1])), c.lgamma(p[0])))
+	return c.Add(base, c.Sub(c.term(c.Mul(p[0], c.Log(p[1])), p0|p1), c.term(c.lgamma(p[0]), p0)))
 }
 
 var gamma = &Family{
 	Name: "gamma", Parameters: []string{"shape", "rate"}, domains: []domain{scale, scale}, support: nonNegative,
 	kernel: func(c calc, x value, p []value, base value) value {
-		return c.Add(c.MulSub(x, p[1], c.gammaBase(base, p)), c.weightedLog(c.plus(p[0], -1), x, c.Log(x)))
+		power := c.term(c.weightedLog(c.plus(p[0], -1), x, c.Log(x)), outcome|p0)
+		return c.Add(c.MulSub(c.term(x, outcome|p1), p[1], c.gammaBase(base, p)), power)
 	},
 	exact: func(c calc, x value, p []value, kernel value) value {
 		y := c.logPoisson(c.plus(p[0], -1), c.Mul(p[1], x), c.Add(c.Log(p[1]), c.Log(x)))
@@ -40,12 +44,17 @@ var gamma = &Family{
 	quantile: func(c calc, u value, p []value) value {
 		return c.scaledExp(c.Div(p[0], p[1]), c.ratioQuantile(p[0], c.Const(infinity), u, c.complement(u)))
 	},
+	tails: func(c calc, x value, p []value) (lower, upper value) { return c.gammaTails(p[0], c.Mul(x, p[1])) },
 }
+
+var chiSquare = gamma.with("chi_square", []string{"degrees"}, []domain{scale}, [2]Terms{p0}, halfDegrees)
+
+func halfDegrees(c calc, p []value) []value { return []value{c.times(p[0], 0.5), c.Const(0.5)} }
 
 var invGamma = &Family{
 	Name: "inv_gamma", Parameters: []string{"shape", "scale"}, domains: gamma.domains, support: positive,
 	kernel: func(c calc, x value, p []value, base value) value {
-		return c.MulSub(c.plus(p[0], 1), c.Log(x), c.MulSub(p[1], c.inverse(x), c.gammaBase(base, p)))
+		return c.MulSub(c.plus(p[0], 1), c.term(c.Log(x), outcome|p0), c.MulSub(p[1], c.term(c.inverse(x), outcome|p1), c.gammaBase(base, p)))
 	},
 	exact: func(c calc, x value, p []value, kernel value) value {
 		y := c.logPoisson(p[0], c.Div(p[1], x), c.Sub(c.Log(p[1]), c.Log(x)))
@@ -58,12 +67,29 @@ var invGamma = &Family{
 	quantile: func(c calc, u value, p []value) value {
 		return c.scaledExp(c.Div(p[1], p[0]), c.ratioQuantile(c.Const(infinity), p[0], u, c.complement(u)))
 	},
+	tails: func(c calc, x value, p []value) (lower, upper value) {
+		upper, lower = c.gammaTails(p[0], c.Div(p[1], x))
+		return lower, upper
+	},
 }
+
+var invChiSquare = invGamma.with("inv_chi_square", chiSquare.Parameters, chiSquare.domains, [2]Terms{p0}, halfDegrees)
+
+var scaledInvChiSquare = invGamma.with("scaled_inv_chi_square", []string{"degrees", "scale"}, gamma.domains, [2]Terms{p0, p0 | p1},
+	func(c calc, p []value) []value {
+		half := c.times(p[0], 0.5)
+		return []value{half, scale.nearest(c, c.Mul(half, c.Mul(p[1], p[1])))}
+	}).less(func(c calc, _ value, p []value) value {
+	half := c.times(p[0], 0.5)
+	return c.term(c.dropped(c.Mul(half, c.Log(half)), p0), p1)
+})
 
 var beta = &Family{
 	Name: "beta", Parameters: []string{"a", "b"}, domains: gamma.domains, support: probability,
 	kernel: func(c calc, x value, p []value, base value) value {
-		return c.Add(c.Sub(base, special.LogBeta(c.Builder, p[0], p[1])), c.chanceOf(x).logOf(c, c.plus(p[0], -1), c.plus(p[1], -1)))
+		lone := c.Add(c.dropped(c.lgamma(p[0]), p0), c.dropped(c.lgamma(p[1]), p1))
+		base = c.Sub(base, c.term(c.Sub(special.LogBeta(c.Builder, p[0], p[1]), lone), p0|p1))
+		return c.Add(base, c.chanceOf(x).logOf(c, c.term(c.plus(p[0], -1), outcome|p0), c.term(c.plus(p[1], -1), outcome|p1)))
 	},
 	exact: func(c calc, x value, p []value, kernel value) value {
 		y := c.Add(c.logBinomial(c.plus(p[0], -1), c.plus(p[1], -1), c.chanceOf(x)), c.Log(c.plus(c.Add(p[0], p[1]), -1)))
@@ -77,7 +103,15 @@ var beta = &Family{
 	quantile: func(c calc, u value, p []value) value {
 		return c.share(c.scaledExp(c.Div(p[0], p[1]), c.ratioQuantile(p[0], p[1], u, c.complement(u))))
 	},
+	tails: func(c calc, x value, p []value) (lower, upper value) {
+		return c.betaTails(p[0], p[1], special.Logit(c.Builder, x))
+	},
 }
+
+var betaProportion = beta.with("beta_proportion", []string{"mean", "precision"}, []domain{proportion, scale}, [2]Terms{p0 | p1, p0 | p1},
+	func(c calc, p []value) []value {
+		return []value{scale.nearest(c, c.Mul(p[0], p[1])), c.Mul(c.complement(p[0]), p[1])}
+	}).less(func(c calc, _ value, p []value) value { return c.term(c.dropped(c.lgamma(p[1]), p1), p0) })
 
 // share returns odds/(1 + odds), rounded once where that is near 1.
 func (c calc) share(odds value) value {

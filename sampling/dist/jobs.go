@@ -29,7 +29,7 @@ func dense(values []float64, shape ...int) *tensor.Dense {
 
 // newJob compiles a step that takes one item. Its layout must not depend on how many there are.
 func newJob(step func(c calc)) *spread.Job {
-	return spread.New(lanes.Compile(lanes.Step{Record: func(b *lanes.Builder) { step(calc{b}) }}, lanes.Many))
+	return spread.New(lanes.Compile(lanes.Step{Record: func(b *lanes.Builder) { step(calc{Builder: b}) }}, lanes.Many))
 }
 
 // watchForNaN adds a word to the state, which turns NaN when one of a row's numbers does.

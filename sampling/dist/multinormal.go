@@ -67,7 +67,7 @@ func (d *MultiNormal) tables(c calc, m *mat.TriDense) (mean, matrix lanes.Array)
 // LogDensity puts the distribution in a program, and returns its log-density there, which can be
 // differentiated. For a mean that the program computes, leave it zero here and subtract it from x.
 func (d *MultiNormal) LogDensity(b *lanes.Builder) func(x Vector) lanes.Value {
-	c := calc{b}
+	c := calc{Builder: b}
 	mean, whitener := d.tables(c, d.whitener)
 	return func(x Vector) value {
 		return c.linear(c.Sum(d.Dim(), func(i lanes.Index) value {
@@ -79,7 +79,7 @@ func (d *MultiNormal) LogDensity(b *lanes.Builder) func(x Vector) lanes.Value {
 
 // Draw returns a random vector.
 func (d *MultiNormal) Draw(b *lanes.Builder, r *lanes.Random) lanes.Array {
-	mean, factor := d.tables(calc{b}, d.factor)
+	mean, factor := d.tables(calc{Builder: b}, d.factor)
 	spread := b.Product(r.Normals(d.Dim()), factor.T())
 	return b.Vector(d.Dim(), func(i lanes.Index) value { return b.Add(mean.Get(i), spread.Get(i)) })
 }
@@ -132,7 +132,7 @@ func (c calc) lessDot(start value, x, y []value) value {
 // triangle. It can be differentiated by everything, and is -∞ unless that is positive definite.
 // It writes out a Cholesky factorisation, of Len³/6 instructions.
 func MultiNormalLogDensity(b *lanes.Builder, x, mean Vector, covariance func(i, j int) lanes.Value) lanes.Value {
-	c := calc{b}
+	c := calc{Builder: b}
 	f, z := c.factorise(x.Len, covariance), make([]value, x.Len)
 	logPeak, squares := c.Const(-float64(x.Len)*special.LogSqrt2Pi), c.Const(0)
 	for i, pivot := range f.pivots {
@@ -145,7 +145,7 @@ func MultiNormalLogDensity(b *lanes.Builder, x, mean Vector, covariance func(i, 
 
 // MultiNormalDraw is for such a covariance too. The draw has a NaN unless that is positive definite.
 func MultiNormalDraw(b *lanes.Builder, r *lanes.Random, mean []lanes.Value, covariance func(i, j int) lanes.Value) []lanes.Value {
-	c, x := calc{b}, slices.Clone(mean)
+	c, x := calc{Builder: b}, slices.Clone(mean)
 	f := c.factorise(len(x), covariance)
 	for j, pivot := range f.pivots {
 		z := c.Select(lanes.IsLess(c.Const(0), pivot), r.Normal(), c.Const(math.NaN()))

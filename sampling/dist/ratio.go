@@ -25,8 +25,9 @@ func (c calc) newRatio(a, b value, mirror lanes.Test) ratio {
 	rest := func(x value) value {
 		return c.Select(c.Below(x, 1), c.MulAdd(x, c.complement(c.Log(x)), c.lgamma(c.plus(x, 1))), c.factorialRest(x))
 	}
-	r := ratio{calc: c, curvature: c.Mul(c.Min(a, b), c.Div(c.Max(a, b), n))}
-	r.logPeak = c.Sub(c.Add(c.Log(r.curvature), c.Sub(rest(n), rest(c.Max(a, b)))), rest(c.Min(a, b)))
+	smaller, larger := c.swap(lanes.IsLess(b, a), a, b)
+	r := ratio{calc: c, curvature: c.Mul(smaller, c.Div(larger, n))}
+	r.logPeak = c.Sub(c.Add(c.Log(r.curvature), c.Sub(rest(n), rest(larger))), rest(smaller))
 	r.a, r.b = c.swap(mirror, a, b)
 	r.p, r.q = c.swap(mirror, c.Div(a, n), c.Div(b, n))
 	return r
@@ -68,7 +69,7 @@ func (r ratio) logBelow(t value, at point) value {
 
 // nearlyNormal is the first term of Temme's (1979) uniform expansion of the probability below t.
 func (r ratio) nearlyNormal(t value, at point, density value) value {
-	z := r.Sqrt(r.times(at.drop, 2))
+	z := r.Sqrt(r.Max(r.Const(1e-300), r.times(at.drop, 2)))
 	z = r.Select(r.Below(t, 0), r.Neg(z), z)
 	far := r.Add(r.inverse(at.slope), r.inverse(r.Mul(z, r.Sqrt(r.curvature))))
 	twelfth := r.linear(r.Mul(r.p, r.q), -1.0/12, 1.0/12)
@@ -79,22 +80,53 @@ func (r ratio) nearlyNormal(t value, at point, density value) value {
 
 // betaFraction returns xᵃ·yᵇ/B(a, b) over the incomplete beta function, given excess = a - (a+b)·x.
 // It is DiDonato and Morris's (1992) continued fraction, summed by Steed's method, where skip is 0.
+// A whole b ends the fraction, but not its derivative by b. So the sum goes on while the changes could matter for a b nearby.
 func (c calc) betaFraction(a, b, x, y, excess, skip value) value {
-	const sum, change, weight, divisor, over = 0, 1, 2, 3, 4
+	const sum, bound, weight, divisor, over, reach = 0, 1, 2, 3, 4, 5
 	excess = c.plus(excess, 1)
 	first := c.inverse(c.plus(a, 1))
-	start := []value{c.Mul(c.Mul(a, first), excess), c.unless(c.Equals(skip, 0), infinity, c.Const(0)), c.Const(1), c.Const(0), first}
-	going := func(v []value) lanes.Test { return lanes.IsLess(c.times(v[sum], 1e-16), c.Abs(v[change])) }
+	start := []value{c.Mul(c.Mul(a, first), excess), c.unless(c.Equals(skip, 0), infinity, c.Const(0)), c.Const(1), c.Const(0), first, c.Const(1)}
+	going := func(v []value) lanes.Test { return lanes.IsLess(c.times(v[sum], 1e-16), c.Abs(v[bound])) }
 	return c.While(1000, start, going, func(i lanes.Index, v []value) {
 		m := c.plus(c.Number(i), 1)
 		before, next := c.Add(a, c.Number(i)), c.inverse(c.Add(a, c.linear(m, 2, 1)))
 		shared := c.Mul(c.Mul(c.Mul(c.Sub(b, m), x), v[over]), m)
-		top := c.Mul(c.Mul(c.Mul(before, v[over]), c.Mul(c.Add(before, b), x)), shared)
+		rest := c.Mul(c.Mul(before, v[over]), c.Mul(c.Add(before, b), x))
+		top, widest := c.Mul(rest, shared), c.Mul(c.Mul(c.Mul(c.Max(c.Abs(c.Sub(b, m)), c.Const(1)), x), v[over]), m)
 		bottom := c.MulAdd(c.Mul(c.Add(a, m), next), c.MulAdd(m, c.plus(y, 1), excess), c.Add(m, shared))
 		v[divisor] = c.inverse(c.MulAdd(top, v[divisor], bottom))
-		v[change] = c.Mul(c.Mul(top, v[divisor]), v[weight])
-		v[sum], v[weight], v[over] = c.Add(v[sum], v[change]), c.Mul(c.Neg(v[change]), v[divisor]), next
+		change := c.Mul(c.Mul(top, v[divisor]), v[weight])
+		v[sum], v[weight], v[over] = c.Add(v[sum], change), c.Mul(c.Neg(change), v[divisor]), next
+		v[bound] = c.Mul(c.Mul(c.Mul(rest, widest), v[divisor]), v[reach])
+		v[reach] = c.Mul(v[bound], v[divisor])
 	})[sum]
+}
+
+// ratioTails returns the log-probabilities below and above t. The derivatives by the shapes are those of the fraction's steps.
+func (c calc) ratioTails(a, b, t value) (lower, upper value) {
+	mirror := c.Above(t, 0)
+	outward := c.Select(mirror, c.Neg(t), t)
+	r, fixed := c.newRatio(a, b, mirror), c.Detach(outward)
+	at := r.point(fixed)
+	log := c.Min(c.Const(0), r.logBelow(fixed, at))
+	log = c.Primitive(log, []value{log, outward}, func(i int) value {
+		if i == 0 {
+			return c.Const(1)
+		}
+		return c.Exp(c.Sub(at.logDensity, log))
+	})
+	log = c.unless(c.Equals(outward, -infinity), -infinity, log)
+	return c.swap(mirror, log, c.log1mExp(log))
+}
+
+// gammaTails returns the logarithms of the regularised incomplete gamma functions P(a, x) and Q(a, x).
+func (c calc) gammaTails(a, x value) (lower, upper value) {
+	return c.ratioTails(a, c.Const(infinity), c.Log(c.Div(x, a)))
+}
+
+// betaTails returns those of the regularised incomplete beta function and of its complement, given the logit of x.
+func (c calc) betaTails(a, b, logit value) (lower, upper value) {
+	return c.ratioTails(a, b, c.Add(logit, c.Log(c.Div(b, a))))
 }
 
 // ratioQuantile returns the t that has those probabilities below and above it, of which the smaller must be exact.

@@ -89,7 +89,7 @@ func (r Rejection) logDensity(b *lanes.Builder, x value) value {
 	if r.unbounded() {
 		return r.LogDensity(b, x)
 	}
-	c := calc{b}
+	c := calc{Builder: b}
 	return c.Select(lanes.IsEqual(c.clamp(x, r.Low, r.High), x), r.LogDensity(b, x), c.Const(-infinity))
 }
 

@@ -11,7 +11,9 @@ import (
 
 // shifted returns a distribution's log-density plus a constant.
 func shifted(d Distribution, by float64) Function {
-	return func(b *lanes.Builder, x value) value { return calc{b}.plus(d.LogDensity(b, x, d.Constants(b)...), by) }
+	return func(b *lanes.Builder, x value) value {
+		return calc{Builder: b}.plus(d.LogDensity(b, x, d.Constants(b)...), by)
+	}
 }
 
 func TestRejection(t *testing.T) {
@@ -60,7 +62,7 @@ func TestRejectionFindsANarrowPeak(t *testing.T) {
 func TestLowEnvelopesNameThePoint(t *testing.T) {
 	// No point of the grid falls in this spike.
 	spike := func(b *lanes.Builder, x value) value {
-		c := calc{b}
+		c := calc{Builder: b}
 		return c.Select(c.Below(c.Abs(c.plus(x, -0.300002)), 1e-5), c.Const(1), c.Const(0))
 	}
 	for _, c := range []struct {

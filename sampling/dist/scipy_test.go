@@ -35,7 +35,7 @@ func TestAgreesWithSciPy(t *testing.T) {
 				t.Errorf("%v: the quantile of %v is %v, want %v", d, p[0], got[0][0], p[1])
 			}
 			// SciPy's own error grows with the parameters and counts.
-			size := slices.Max(d.Values)
+			size := slices.Max(append([]float64{0}, d.Values...))
 			if d.Discrete {
 				size = max(size, p[1])
 			}

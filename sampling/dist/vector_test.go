@@ -40,7 +40,7 @@ func TestCategorical(t *testing.T) {
 	wantAll(t, "negative", logDensity(2, -0.5, 1.5, 0, 0, 0, 0, 0), []float64{-inf}, 0)
 
 	rows := differentiated(7, func(b *lanes.Builder, in lanes.Array) value {
-		all, seen := CategoricalLogDensities(b, VectorOf(in)), calc{b}.Table(1, 3, []float64{3, 1, 3})
+		all, seen := CategoricalLogDensities(b, VectorOf(in)), calc{Builder: b}.Table(1, 3, []float64{3, 1, 3})
 		return b.Sum(3, func(i lanes.Index) value { return all.Get(b.Indirect(seen, i)) })
 	})
 	wantAll(t, "rows", rows(chances...), []float64{math.Log(1.0 / 16), 0, 4, 0, 4, 0, 0, 0}, 1e-15)

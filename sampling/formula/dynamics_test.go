@@ -200,12 +200,19 @@ const walk = "state x; x[1] ~ normal(0, 1); x[t] ~ normal(x[t-1], 1)\n"
 func TestEveryFamilyMoves(t *testing.T) {
 	for _, name := range dist.Names() {
 		f, _ := dist.Named(name)
+		if len(f.Parameters) == 0 {
+			continue
+		}
 		text, p := "x[t-1]", of(0.4)
 		if graph.IsCount(f, 1) {
 			p[0] = 6
 		}
-		for range f.Parameters[1:] {
-			text, p = text+", 0.7", append(p, 0.7)
+		for k := 2; k <= len(f.Parameters); k++ {
+			if graph.IsCount(f, k) {
+				text, p = text+", 9", append(p, 9)
+			} else {
+				text, p = text+", 0.7", append(p, 0.7)
+			}
 		}
 		m := must(bindDynamics("state x; x[1] = 0; y[t] ~ normal(x[t], 1); x[t] ~ "+name+"("+text+")", nil))
 		d, at := must(dist.New(name, p...)), moment{previous: p[:1]}

@@ -3,6 +3,7 @@ package formula
 import (
 	"fmt"
 	"math"
+	"strings"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
@@ -12,6 +13,7 @@ import (
 	"github.com/mote/mote/kernels/cpu"
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/sampling/dist"
+	"github.com/mote/mote/sampling/internal/graph"
 )
 
 // plainDensity evaluates a family with nothing known beforehand.
@@ -35,12 +37,16 @@ func TestFamiliesOnEveryKindOfArgument(t *testing.T) {
 		var values [][]float64
 		var slopes []float64
 		for k, role := range append([]string{"outcome"}, f.Parameters...) {
-			isCount, stride, slope := role == "trials" || k == 0 && f.Discrete, rapid.IntRange(0, 1).Draw(t, "stride"), 0.0
+			isCount, stride, slope := graph.IsCount(f, k), rapid.IntRange(0, 1).Draw(t, "stride"), 0.0
+			lift := 0.0 // of an outcome into the support
+			if k == 0 && (name == "yule_simon" || strings.HasPrefix(name, "pareto")) {
+				lift = 1
+			}
 			column := tabulate(n, func(i int) float64 {
 				if i = i*stride + 1; isCount {
-					return float64(i%2 + 3*k)
+					return map[string]float64{"low": -4}[role] + lift + float64(i%2+3*k)
 				}
-				return map[string]float64{"low": -1, "high": 1}[role] + 0.4 + 0.2*math.Sin(float64(i+k))
+				return map[string]float64{"low": -1, "high": 1}[role] + lift + 0.4 + 0.2*math.Sin(float64(i+k))
 			})
 			if data[role] = scalar(column[0]); stride == 1 {
 				data[role] = vector(column...)

@@ -155,7 +155,7 @@ func (r *resolver) checkCount(call *node, usage string) {
 }
 
 func argumentCount(usage string) int {
-	return len(strings.FieldsFunc(usage, func(c rune) bool { return c == ',' || c == '|' }))
+	return len(strings.FieldsFunc(strings.TrimSpace(usage), func(c rune) bool { return c == ',' || c == '|' }))
 }
 
 func adviceOnFunction(name string) string {

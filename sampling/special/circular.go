@@ -77,3 +77,14 @@ func Acos(b *lanes.Builder, x lanes.Value) lanes.Value {
 	y := b.Select(b.Below(x, 0), b.Sub(b.Const(math.Pi), acute), acute)
 	return withSlope(b, y, x, func() lanes.Value { return b.Div(b.Const(-1), otherLeg(b, x)) })
 }
+
+// Atan2 returns the angle of the point (x, y), from -π to π.
+func Atan2(b *lanes.Builder, y, x lanes.Value) lanes.Value {
+	rise, run := b.Abs(y), b.Abs(x)
+	acute := b.Select(lanes.IsEqual(rise, run), b.Select(b.Equals(rise, 0), rise, b.Const(math.Pi/4)), angle(b, rise, run))
+	turned := b.Select(b.Below(x, 0), b.Sub(b.Const(math.Pi), acute), acute)
+	return b.Primitive(flip(b, turned, y), []lanes.Value{y, x}, func(i int) lanes.Value {
+		h := Hypot(b, x, y)
+		return b.Div(b.Div([]lanes.Value{x, b.Neg(y)}[i], h), h)
+	})
+}

@@ -173,3 +173,33 @@ func Tanh(b *lanes.Builder, x lanes.Value) lanes.Value {
 		return b.Mul(b.Mul(b.Exp(twice), b.Const(4)), b.Mul(r, r))
 	})
 }
+
+// Log1mExp returns log(1 - eˣ).
+func Log1mExp(b *lanes.Builder, x lanes.Value) lanes.Value { return LogDiffExp(b, b.Const(0), x) }
+
+// LogInvLogit returns the logarithm of [InvLogit].
+func LogInvLogit(b *lanes.Builder, x lanes.Value) lanes.Value { return b.Neg(Log1pExp(b, b.Neg(x))) }
+
+// Asinh is the inverse of [Sinh].
+func Asinh(b *lanes.Builder, x lanes.Value) lanes.Value {
+	size, root := b.Abs(x), Hypot(b, x, b.Const(1))
+	near := Log1p(b, b.MulAdd(size, b.Div(size, b.Add(root, b.Const(1))), size))
+	y := b.Select(b.Above(size, 1e8), b.Add(b.Log(size), b.Const(math.Ln2)), near)
+	return withSlope(b, flip(b, y, x), x, func() lanes.Value { return reciprocal(b, root) })
+}
+
+// Acosh is the inverse of [Cosh].
+func Acosh(b *lanes.Builder, x lanes.Value) lanes.Value {
+	less1 := b.Sub(x, b.Const(1))
+	root := b.Mul(b.Sqrt(less1), b.Sqrt(b.Add(x, b.Const(1))))
+	y := b.Select(b.Above(x, 1e8), b.Add(b.Log(x), b.Const(math.Ln2)), Log1p(b, b.Add(less1, root)))
+	return withSlope(b, y, x, func() lanes.Value { return reciprocal(b, root) })
+}
+
+// Atanh is the inverse of [Tanh].
+func Atanh(b *lanes.Builder, x lanes.Value) lanes.Value {
+	size := b.Abs(x)
+	rest := b.Sub(b.Const(1), size)
+	y := b.Mul(Log1p(b, b.Div(b.Add(size, size), rest)), b.Const(0.5))
+	return withSlope(b, flip(b, y, x), x, func() lanes.Value { return reciprocal(b, b.MulAdd(rest, size, rest)) })
+}

@@ -61,12 +61,44 @@ func digammaPositive(b *lanes.Builder, x lanes.Value) lanes.Value {
 func Digamma(b *lanes.Builder, x lanes.Value) lanes.Value {
 	positive, sin, cos := reflected(b, x)
 	negative, y := b.Below(x, 0), digammaPositive(b, positive)
-	return withSlope(b, b.Select(negative, b.MulAdd(b.Div(cos, sin), b.Const(math.Pi), y), y), x, func() lanes.Value {
-		z, pole := raised(b, positive)
-		r := reciprocal(b, z)
-		slope := b.MulAdd(pole, pole, b.Mul(r, trigammaFit.at(b, r)))
-		return b.Select(negative, b.Sub(b.Div(b.Const(math.Pi*math.Pi), b.Mul(sin, sin)), slope), slope)
+	y = b.Select(negative, b.MulAdd(b.Div(cos, sin), b.Const(math.Pi), y), y)
+	return withSlope(b, y, x, func() lanes.Value { return Trigamma(b, x) })
+}
+
+// Trigamma returns the derivative of [Digamma].
+func Trigamma(b *lanes.Builder, x lanes.Value) lanes.Value {
+	positive, sin, cos := reflected(b, x)
+	z, pole := raised(b, positive)
+	r, negative := reciprocal(b, z), b.Below(x, 0)
+	fit, mirror := trigammaFit.at(b, r), b.Div(b.Const(math.Pi*math.Pi), b.Mul(sin, sin))
+	y := b.MulAdd(pole, pole, b.Mul(r, fit))
+	return withSlope(b, b.Select(negative, b.Sub(mirror, y), y), x, func() lanes.Value {
+		fall := b.MulAdd(b.Mul(r, r), b.MulAdd(r, trigammaFit.slope(b, r), fit), b.Mul(b.Mul(pole, pole), b.Add(pole, pole)))
+		return b.Sub(b.Select(negative, b.Mul(b.Mul(mirror, b.Const(2*math.Pi)), b.Div(cos, sin)), b.Const(0)), fall)
 	})
+}
+
+// Gamma returns Γ(x), whose relative error grows as its logarithm does. Factorials up to 16! are exact.
+func Gamma(b *lanes.Builder, x lanes.Value) lanes.Value {
+	y, whole := b.Exp(Lgamma(b, x)), b.Floor(x)
+	odd := b.MulSub(b.Floor(b.Mul(x, b.Const(0.5))), b.Const(2), whole)
+	y = b.Select(b.Below(b.Mul(odd, whole), 0), b.Neg(y), y)
+	y = b.Select(lanes.IsEqual(whole, x), b.Select(b.Below(x, 0), b.Const(math.NaN()), Round(b, y)), y)
+	return withSlope(b, y, x, func() lanes.Value { return b.Mul(y, Digamma(b, x)) })
+}
+
+// LogChoose returns the logarithm of the binomial coefficient, for any n and k with k and n - k above -1.
+func LogChoose(b *lanes.Builder, n, k lanes.Value) lanes.Value {
+	one := b.Const(1)
+	y := b.Neg(b.Add(LogBeta(b, b.Add(k, one), b.Add(b.Sub(n, k), one)), Log1p(b, n)))
+	exact := b.Select(b.Equals(k, 0), k, b.Select(lanes.IsEqual(k, n), b.Const(0), y))
+	return withSlope(b, exact, y, func() lanes.Value { return one })
+}
+
+// LogMultiGamma returns the logarithm of the gamma function of n dimensions.
+func LogMultiGamma(b *lanes.Builder, n int, x lanes.Value) lanes.Value {
+	sum := b.Sum(n, func(j lanes.Index) lanes.Value { return Lgamma(b, b.MulSub(b.Number(j), b.Const(0.5), x)) })
+	return b.Add(sum, b.Const(float64(n*(n-1))/4*math.Log(math.Pi)))
 }
 
 // LogRising returns lgamma(x + n) - lgamma(x), for x > 0 and n ≥ 0, without their cancellation at a large x.

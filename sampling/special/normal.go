@@ -64,6 +64,31 @@ func LogPhi(b *lanes.Builder, x lanes.Value) lanes.Value {
 	return withSlope(b, y, x, func() lanes.Value { return b.Div(b.Select(left, one, bell(b, x, 0.5)), b.Mul(u, b.Const(sqrt2Pi))) })
 }
 
+// LogScaledPhi returns [LogPhi] + x²/2, for an x that is not positive.
+func LogScaledPhi(b *lanes.Builder, x lanes.Value) lanes.Value {
+	scaled := b.Mul(scaledErfc(b, b.Mul(x, b.Const(-1/math.Sqrt2))), b.Const(0.5))
+	return withSlope(b, b.Log(scaled), x, func() lanes.Value {
+		// The two terms cancel in the tail, where the asymptotic series of their sum takes over.
+		far := b.Neg(odd(b, reciprocal(b, x), []float64{1, -2, 10, -74, 706}))
+		return b.Select(b.Below(x, -60), far, b.Add(b.Div(b.Const(1/sqrt2Pi), scaled), x))
+	})
+}
+
+// InvLogPhi is the inverse of [LogPhi].
+func InvLogPhi(b *lanes.Builder, log lanes.Value) lanes.Value {
+	x := b.Select(b.Below(log, -math.Ln2), InvPhi(b, b.Exp(log)), b.Neg(InvPhi(b, b.Neg(Expm1(b, log)))))
+	// Beyond the range of Exp, x² = -2·(log - LogScaledPhi(x)) gains three digits at each turn.
+	far := b.Neg(b.Sqrt(b.Mul(log, b.Const(-2))))
+	for range 4 {
+		far = b.Neg(b.Sqrt(b.Mul(b.Sub(log, LogScaledPhi(b, b.Max(far, b.Const(-1e300)))), b.Const(-2))))
+	}
+	x = b.Select(b.Below(log, -700), far, x)
+	return withSlope(b, x, log, func() lanes.Value {
+		scaled := b.Select(b.Below(x, 0), LogScaledPhi(b, x), b.MulAdd(b.Mul(x, x), b.Const(0.5), log))
+		return b.Mul(b.Exp(scaled), b.Const(sqrt2Pi))
+	})
+}
+
 // InvPhi is the inverse of [Phi].
 func InvPhi(b *lanes.Builder, p lanes.Value) lanes.Value {
 	q, nearer := b.Sub(p, b.Const(0.5)), b.Min(p, b.Sub(b.Const(1), p))

@@ -1,8 +1,8 @@
 // Package special has the elementary and special functions of statistics, as lane programs.
 //
-// Each is straight-line code that [lanes.Builder.Gradient] can differentiate, and keeps its
-// relative accuracy in the tails. Like [lanes.Builder.Exp], those that decay or grow
-// exponentially give 0 below about 1e-308 and +∞ above about 1.3e308.
+// [lanes.Builder.Gradient] can differentiate each, and each keeps its relative accuracy in the tails. All but
+// the integrals and Bessel functions are straight-line code. Like [lanes.Builder.Exp], those that decay or
+// grow exponentially give 0 below about 1e-308 and +∞ above about 1.3e308.
 //
 // The polynomials and ratios are fitted by testdata/fit.py, which needs mpmath.
 package special
@@ -27,6 +27,18 @@ func (r rational) parts(b *lanes.Builder, x lanes.Value) (top, bottom lanes.Valu
 }
 
 func (r rational) at(b *lanes.Builder, x lanes.Value) lanes.Value { return b.Div(r.parts(b, x)) }
+
+// slope returns the derivative.
+func (r rational) slope(b *lanes.Builder, x lanes.Value) lanes.Value {
+	derivative := func(p []float64) (d []float64) {
+		for n, c := range p[1:] {
+			d = append(d, float64(n+1)*c)
+		}
+		return d
+	}
+	top, bottom := rational{derivative(r.top), derivative(r.bottom)}.parts(b, x)
+	return b.Div(b.MulSub(r.at(b, x), bottom, top), Polynomial(b, x, r.bottom))
+}
 
 // odd returns x·p(x²).
 func odd(b *lanes.Builder, x lanes.Value, p []float64) lanes.Value {

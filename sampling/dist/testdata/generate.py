@@ -11,6 +11,13 @@ from scipy import special, stats
 Peer = Any  # SciPy has no types
 US = [1e-300, 1e-100, 1e-20, 1e-8, 0.001, 0.11, 0.37, 0.4999, 0.63, 0.97, 1 - 1e-6, 1 - 2**-53]
 SHAPES = [0.003, 0.3, 1, 2.5, 40, 900, 9e4, 2e5]
+# SciPy sums or inverts these too roughly for the tails, which tails.py covers.
+ROUGH = {"skew_normal", "exp_mod_normal", "von_mises", "beta_binomial", "beta_neg_binomial", "loglogistic", "yule_simon"}
+
+
+def skew_laplace(location: float, scale: float, skew: float) -> Peer:
+    return stats.laplace_asymmetric(np.sqrt(skew / (1 - skew)), location, scale / (2 * np.sqrt(skew * (1 - skew))))
+
 
 CASES: list[tuple[str, Callable[..., Peer], list[tuple[float, ...]]]] = [
     ("uniform", lambda a, b: stats.uniform(a, b - a), [(0, 1), (-3, 5)]),
@@ -32,6 +39,28 @@ CASES: list[tuple[str, Callable[..., Peer], list[tuple[float, ...]]]] = [
     ("poisson_log", lambda x: stats.poisson(np.exp(x)), [(-2,), (4,)]),
     ("neg_binomial", lambda a, r: stats.nbinom(a, r / (1 + r)), [(0.01, 0.001), (3, 0.5), (800, 4)]),
     ("neg_binomial_2", lambda m, a: stats.nbinom(a, a / (a + m)), [(5, 0.4), (1e4, 2), (3, 1e3)]),
+    ("neg_binomial_2_log", lambda m, a: stats.nbinom(a, a / (a + np.exp(m))), [(1.5, 0.4), (3, 20)]),
+    ("std_normal", stats.norm, [()]),
+    ("chi_square", stats.chi2, [(0.5,), (7,)]),
+    ("inv_chi_square", lambda n: stats.invgamma(n / 2, scale=0.5), [(3,)]),
+    ("scaled_inv_chi_square", lambda n, s: stats.invgamma(n / 2, scale=n * s * s / 2), [(3, 2)]),
+    ("beta_proportion", lambda m, k: stats.beta(m * k, (1 - m) * k), [(0.25, 12)]),
+    ("gumbel", stats.gumbel_r, [(2, 5)]),
+    ("weibull", lambda a, s: stats.weibull_min(a, scale=s), [(0.5, 3), (4, 0.1)]),
+    ("frechet", lambda a, s: stats.invweibull(a, scale=s), [(2.5, 3)]),
+    ("rayleigh", lambda s: stats.rayleigh(scale=s), [(3,)]),
+    ("pareto", lambda m, a: stats.pareto(a, scale=m), [(2, 3)]),
+    ("pareto_type_2", lambda m, s, a: stats.lomax(a, m, s), [(0, 2, 3)]),
+    ("loglogistic", lambda s, a: stats.fisk(a, scale=s), [(2, 3)]),
+    ("skew_normal", lambda m, s, a: stats.skewnorm(a, m, s), [(1, 2, 3)]),
+    ("exp_mod_normal", lambda m, s, r: stats.exponnorm(1 / (s * r), m, s), [(1, 2, 0.7)]),
+    ("skew_double_exponential", skew_laplace, [(1, 2, 0.3)]),
+    ("von_mises", lambda m, k: stats.vonmises(k, m), [(4, 2)]),
+    ("beta_binomial", stats.betabinom, [(20, 0.5, 0.7)]),
+    ("beta_neg_binomial", stats.betanbinom, [(3, 40, 20)]),
+    ("hypergeometric", lambda n, a, b: stats.hypergeom(a + b, a, n), [(30, 50, 20)]),
+    ("discrete_range", lambda a, b: stats.randint(a, b + 1), [(0, 12)]),
+    ("yule_simon", stats.yulesimon, [(7,)]),
 ]
 
 
@@ -41,7 +70,9 @@ def least_count(peer: Peer, u: float) -> float:
     def reached(x: int) -> bool:
         return bool(peer.cdf(x) >= u if u < 0.5 else peer.sf(x) <= 1 - u)
 
-    short, enough = -1, 2**40
+    short, enough = -1, 1
+    while not reached(enough):
+        short, enough = enough, 2 * enough
     while enough - short > 1:
         middle = (short + enough) // 2
         short, enough = (short, middle) if reached(middle) else (middle, enough)
@@ -50,7 +81,7 @@ def least_count(peer: Peer, u: float) -> float:
 
 def answers(name: str, peer: Peer, parameters: tuple[float, ...]) -> dict[str, object]:
     points = []
-    for u in US:
+    for u in US[5:10] if name in ROUGH else US:
         if hasattr(peer.dist, "pmf"):
             x = least_count(peer, u)
             points.append([u, x, peer.logpmf(x)])

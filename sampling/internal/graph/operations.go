@@ -1,8 +1,6 @@
 package graph
 
 import (
-	"math"
-
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/sampling/special"
 )
@@ -41,7 +39,7 @@ var Operations = map[string]Operation{
 	"sign":   unary(sign),
 	"floor":  unary((*builder).Floor),
 	"ceil":   unary(func(b *builder, x value) value { return b.Sub(b.Const(0), b.Floor(b.Neg(x))) }),
-	"round":  unary(round),
+	"round":  unary(special.Round),
 	"fmin":   binary((*builder).Min),
 	"fmax":   binary((*builder).Max),
 	"fma":    ternary("x, y, z", (*builder).MulAdd),
@@ -63,9 +61,9 @@ var Operations = map[string]Operation{
 
 	"logit":         unary(special.Logit),
 	"inv_logit":     unary(special.InvLogit),
-	"log_inv_logit": unary(func(b *builder, x value) value { return b.Neg(special.Log1pExp(b, b.Neg(x))) }),
+	"log_inv_logit": unary(special.LogInvLogit),
 	"log1p_exp":     unary(special.Log1pExp),
-	"log1m_exp":     unary(func(b *builder, x value) value { return special.LogDiffExp(b, b.Const(0), x) }),
+	"log1m_exp":     unary(special.Log1mExp),
 	"log_sum_exp":   binary(special.LogSumExp),
 	"log_diff_exp":  binary(special.LogDiffExp),
 	"log_mix":       ternary("weight, log_first, log_second", special.LogMix),
@@ -115,22 +113,10 @@ func ifElse(b *builder, test, yes, no value) value {
 	return b.Select(lanes.Test{X: test, Compare: lanes.Unequal, Y: b.Const(0)}, yes, no)
 }
 
-// round takes halves away from zero.
-func round(b *builder, x value) value {
-	size := b.Floor(b.Add(b.Abs(x), b.Const(math.Nextafter(0.5, 0))))
-	return b.Select(lanes.IsLess(x, b.Const(0)), b.Neg(size), size)
-}
-
 func logarithm(base float64) func(b *builder, x value) value {
 	return func(b *builder, x value) value { return toBase(base)(b, b.Log(x)) }
 }
 
-// toBase converts a natural logarithm. It is exact at whole powers of the base, where floor and == would show an error.
 func toBase(base float64) func(b *builder, log value) value {
-	return func(b *builder, log value) value {
-		y := b.Div(log, b.Const(math.Log(base)))
-		gap := b.Sub(b.Floor(b.Add(y, b.Const(0.5))), y)
-		exact := b.Add(y, b.Select(lanes.IsLess(b.Abs(gap), b.Mul(b.Abs(y), b.Const(0x1p-51))), gap, b.Const(0)))
-		return b.Primitive(exact, []value{y}, func(int) value { return b.Const(1) })
-	}
+	return func(b *builder, log value) value { return special.ToBase(b, log, base) }
 }
