@@ -115,7 +115,7 @@ func (c *binder) checkParameters(f *dist.Family, args []argument) {
 	for k, a := range args {
 		c.check(a, func(x float64) error { return f.CheckParameter(k, x) })
 	}
-	if !graph.AllData(terms(args)...) {
+	if len(args) == 0 || !graph.AllData(terms(args)...) {
 		return
 	}
 	s, _ := graph.Broadcast(terms(args)...)
