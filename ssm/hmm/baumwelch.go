@@ -41,9 +41,9 @@ func (m Model) summedWords() int {
 // countTransitions adds a step's ξ to a lane's statistics. The last step of a series has none.
 func (p *program) countTransitions(sums laneStatistics, alpha, r lanes.Array) {
 	const largestLog = 600 // of a term that can be summed. Only a transition below 1e-260 gives more.
-	hasNext := p.State(1, 1, lanes.Filled(1, p.encode(0)))
-	alpha = p.scaledBy(alpha, hasNext.Get(first))
-	hasNext.Put(first, p.one())
+	hasNext := p.State(1, 1, lanes.Filled(1, p.Encode(0)))
+	alpha = p.ScaledBy(alpha, hasNext.Get(first))
+	hasNext.Put(first, p.One())
 	p.eachTransition(func(i, j lanes.Index) {
 		sum := sums.transitions.At(i, j)
 		if p.semiring == scaled {

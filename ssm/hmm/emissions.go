@@ -53,12 +53,12 @@ func checkDistributions(name string, rows *mat.Dense, states int) error {
 func (c Categorical) likelihoods(p *program, y lanes.Array) (lanes.Array, lanes.Value) {
 	k, n := p.states, c.symbols()
 	table := p.Param(n, k, func(m int) []float64 {
-		rows := p.encodeRows(recur.Flat(p.models[m].Emission.(Categorical).Probabilities), n)
+		rows := p.EncodeRows(recur.Flat(p.models[m].Emission.(Categorical).Probabilities), n)
 		return recur.Flat(mat.NewDense(k, n, rows).T())
 	})
 	symbol := y.Get(first)
 	row, known := p.Lookup(table, symbol), p.isCount(symbol, float64(n-1))
-	otherwise := p.Select(lanes.IsNaN(symbol), p.one(), p.zero())
+	otherwise := p.Select(lanes.IsNaN(symbol), p.One(), p.Zero())
 	return p.Vector(k, func(j lanes.Index) lanes.Value { return p.Select(known, row.Get(j), otherwise) }), p.Const(0)
 }
 

@@ -1,6 +1,7 @@
 package hmm
 
 import (
+	"github.com/mote/mote/internal/hidden"
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/ssm/internal/recur"
 )
@@ -42,15 +43,15 @@ const (
 // variant is all that a program's code depends on, beside the shape of the models.
 type variant struct {
 	task
-	semiring
-	reverse bool
-	gaps    bool // some observations of a full covariance are partly missing
-	band    band
+	semiring semiring
+	reverse  bool
+	gaps     bool // some observations of a full covariance are partly missing
+	band     band
 }
 
 // program is a step under construction.
 type program struct {
-	*lanes.Builder
+	hidden.Arithmetic
 	*Engine // which has the models, and may be given others
 	variant
 	emission Emission // of the first model
@@ -60,7 +61,7 @@ var first = lanes.I(0)
 
 func (e *Engine) step(v variant) lanes.Step {
 	return lanes.Step{Key: v, Models: len(e.models), Record: func(b *lanes.Builder) {
-		switch p := (&program{b, e, v, e.models[0].Emission}); {
+		switch p := (&program{hidden.Arithmetic{Builder: b, Semiring: v.semiring}, e, v, e.models[0].Emission}); {
 		case !v.reverse:
 			p.forward()
 		case v.task == backtracking:
@@ -77,30 +78,27 @@ const doubtWord = recur.TallyWords
 func (p *program) forward() {
 	k, tally := p.states, recur.NewTally(p.Builder)
 	doubt := p.State(1, 1, lanes.Filled(1, 1))
-	predicted := p.State(1, k, func(m int) []float64 { return p.encodeRows(p.models[m].Start, k) })
+	predicted := p.State(1, k, func(m int) []float64 { return p.EncodeRows(p.models[m].Start, k) })
 	likelihoods, shift := p.emission.likelihoods(p, p.observation())
-	joint := p.timesEach(predicted, likelihoods)
-
-	// Scaling comes after the product with A, so that the processor does not wait for the division.
-	c, next := p.total(joint), p.predict(joint)
-	scale := p.inverse(c)
+	u := p.Forward(predicted, likelihoods, p.predict)
+	joint, c, next, scale := u.Joint, u.Evidence, u.Next, u.Scale
 	switch p.task {
 	case filtering:
-		p.Write(resultSlot, p.probabilities(p.scaledBy(joint, scale)))
+		p.Write(resultSlot, p.Probabilities(p.ScaledBy(joint, scale)))
 	case smoothing, counting:
 		p.Write(forwardSlot, predicted)
-		p.Write(evidenceSlot, p.scaledBy(likelihoods, scale))
+		p.Write(evidenceSlot, p.ScaledBy(likelihoods, scale))
 	case backtracking:
 		p.Write(forwardSlot, joint)
 	}
-	predicted.Fill(p.scaledBy(next, scale).At)
+	predicted.Fill(p.ScaledBy(next, scale).At)
 
-	tally.FailIf(lanes.IsEqual(c, p.zero()))
+	tally.FailIf(lanes.IsEqual(c, p.Zero()))
 	tally.Add(shift)
 	if p.semiring == scaled {
 		tally.Multiply(c)
 		least := p.Over(k, lanes.Fold{Empty: 1, Join: (*lanes.Builder).Min}, func(j lanes.Index) lanes.Value {
-			return p.Select(p.Equals(next.Get(j), 0), p.one(), next.Get(j))
+			return p.Select(p.Equals(next.Get(j), 0), p.One(), next.Get(j))
 		})
 		doubt.Put(first, p.Min(least, doubt.Get(first)))
 	} else {
@@ -115,20 +113,20 @@ func (p *program) backward() {
 	if p.task == counting {
 		sums = p.declareStatistics()
 	}
-	r := p.State(1, k, lanes.Filled(k, p.encode(1)))
+	r := p.State(1, k, lanes.Filled(k, p.Encode(1)))
 	predicted, evidence := p.Read(forwardSlot, 1, k), p.Read(evidenceSlot, 1, k)
 	if p.task == counting {
-		p.countTransitions(sums, p.timesEach(predicted, evidence), r)
+		p.countTransitions(sums, p.TimesEach(predicted, evidence), r)
 	}
 	beta := p.retrodict(r)
 	r.Fill(func(_, i lanes.Index) lanes.Value {
 		if p.semiring != scaled {
-			return p.times(beta.Get(i), evidence.Get(i))
+			return p.Times(beta.Get(i), evidence.Get(i))
 		}
 		// r is at most 1/p, so only a state that cannot be reached could overflow.
-		return p.Min(p.times(beta.Get(i), evidence.Get(i)), p.Const(1/faint))
+		return p.Min(p.Times(beta.Get(i), evidence.Get(i)), p.Const(1/faint))
 	})
-	gamma := p.probabilities(p.timesEach(predicted, r))
+	gamma := p.Probabilities(p.TimesEach(predicted, r))
 	if p.task == counting {
 		sums.earliest.Fill(gamma.At)
 		p.emission.eStep(p, sums.emission, gamma)

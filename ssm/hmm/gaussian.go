@@ -156,7 +156,7 @@ func (g Gaussian) logs(p *program, y lanes.Array) (byComponent, byState lanes.Ar
 	g.atGaps(p, y, residuals, func(c lanes.Index, given conditional) {
 		byComponent.Put(c, p.Add(weights(c).Get(first), given.logDensity(p)))
 	})
-	return byComponent, p.logSums(p.states, g.perState(), false, func(state, k lanes.Index) lanes.Value {
+	return byComponent, p.LogSums(p.states, g.perState(), false, func(state, k lanes.Index) lanes.Value {
 		return byComponent.Get(state.Times(g.perState()).Plus(k))
 	})
 }

@@ -38,7 +38,7 @@ func (g Gaussian) responsibilities(p *program, y, posterior lanes.Array) lanes.A
 		p.For(p.states, func(state lanes.Index) {
 			own := byComponent.View(first, state.Times(g.perState()), 1, g.perState())
 			own.Fill(func(_, c lanes.Index) lanes.Value {
-				return p.Mul(posterior.Get(state), p.Exp(p.Sub(own.Get(c), p.finite(byState.Get(state)))))
+				return p.Mul(posterior.Get(state), p.Exp(p.Sub(own.Get(c), p.Finite(byState.Get(state)))))
 			})
 		})
 		posterior = byComponent

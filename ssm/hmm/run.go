@@ -131,7 +131,7 @@ func (e *Engine) runPasses(ctx context.Context, b batch, t task, s semiring) ([]
 			summed = e.models[0].summedWords()
 		}
 		pieces.Passes = passesFor(lanes.Many)
-		done, err := recur.RunInPieces(ctx, e.device, pieces, s.joint(doubtWord+1, joinTallies), s.joint(summed, floats.Add))
+		done, err := recur.RunInPieces(ctx, e.device, pieces, joint(s, doubtWord+1, joinTallies), joint(s, summed, floats.Add))
 		if done || err != nil {
 			return pieces.Passes, err
 		}
@@ -156,9 +156,9 @@ func (e *Engine) worthCutting(job lanes.Job) bool {
 }
 
 // joint returns how the pieces of a pass fit, if that many words of its state add up over time.
-func (s semiring) joint(sums int, add func(total, part []float64)) recur.Joint {
+func joint(s semiring, sums int, add func(total, part []float64)) recur.Joint {
 	return recur.Joint{Sums: sums, Add: add, Agree: func(ended, began, _ []float64) bool {
-		return slices.EqualFunc(ended[sums:], began[sums:], s.agree)
+		return slices.EqualFunc(ended[sums:], began[sums:], func(a, b float64) bool { return agree(s, a, b) })
 	}}
 }
 
@@ -168,7 +168,7 @@ func joinTallies(total, part []float64) {
 }
 
 // agree allows for rounding, but not where that could break a tie between paths.
-func (s semiring) agree(a, b float64) bool {
+func agree(s semiring, a, b float64) bool {
 	if s == scaled {
 		return math.Abs(a-b) <= 1e-12*a
 	}

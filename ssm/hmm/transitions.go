@@ -35,7 +35,7 @@ func bandOf(models []Model) (narrowest band) {
 }
 
 func (p *program) transitions(model int) []float64 {
-	return p.encodeRows(recur.Flat(p.models[model].Transition), p.states)
+	return p.EncodeRows(recur.Flat(p.models[model].Transition), p.states)
 }
 
 func (p *program) transposed(model int) []float64 {
@@ -57,7 +57,7 @@ func (p *program) multiply(x lanes.Array, matrix func(model int) []float64, star
 	k, width := p.states, p.band.width
 	if width == 0 {
 		a := p.Param(k, k, matrix)
-		return p.dots(k, k, func(j, i lanes.Index) (_, _ lanes.Value) { return x.Get(i), a.At(i, j) })
+		return p.Products(k, k, func(j, i lanes.Index) (_, _ lanes.Value) { return x.Get(i), a.At(i, j) })
 	}
 	diagonals := p.Param(width, k, func(model int) (values []float64) {
 		a := matrix(model)
@@ -75,7 +75,7 @@ func (p *program) multiply(x lanes.Array, matrix func(model int) []float64, star
 		ring.View(first, lanes.I(done), 1, n).Fill(x.View(first, lanes.I(from), 1, n).At)
 		done += n
 	}
-	return p.dots(k, width, func(j, d lanes.Index) (_, _ lanes.Value) { return ring.Get(j.Plus(d)), diagonals.At(d, j) })
+	return p.Products(k, width, func(j, d lanes.Index) (_, _ lanes.Value) { return ring.Get(j.Plus(d)), diagonals.At(d, j) })
 }
 
 // eachTransition visits the pairs of states that a transition may join.

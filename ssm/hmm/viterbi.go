@@ -14,7 +14,7 @@ func (p *program) backtrack() {
 	next := p.State(1, 1, lanes.Filled(1, -1)) // The last step has no next state.
 	delta, atEnd := p.Read(forwardSlot, 1, k), p.Below(next.Get(first), 0)
 	into := p.Lookup(p.Param(k, k, p.transposed), next.Get(first))
-	weights := p.Vector(k, func(i lanes.Index) lanes.Value { return p.times(delta.Get(i), p.Select(atEnd, p.one(), into.Get(i))) })
+	weights := p.Vector(k, func(i lanes.Index) lanes.Value { return p.Times(delta.Get(i), p.Select(atEnd, p.One(), into.Get(i))) })
 	if p.semiring == maxPlus {
 		next.Put(first, p.argmax(weights))
 	} else {
@@ -25,7 +25,7 @@ func (p *program) backtrack() {
 
 // argmax returns the number of the first of the largest weights.
 func (p *program) argmax(weights lanes.Array) lanes.Value {
-	largest, last := p.total(weights), float64(weights.Cols-1)
+	largest, last := p.Marginal(weights), float64(weights.Cols-1)
 	return p.Over(weights.Cols, lanes.Fold{Empty: last, Join: (*lanes.Builder).Min}, func(i lanes.Index) lanes.Value {
 		return p.Select(lanes.IsEqual(weights.Get(i), largest), p.Number(i), p.Const(last))
 	})
@@ -33,7 +33,7 @@ func (p *program) argmax(weights lanes.Array) lanes.Value {
 
 // draw counts the running sums that lie below a uniform share of the last, so it never picks a weight of zero.
 func (p *program) draw(weights lanes.Array) lanes.Value {
-	running := p.probabilities(p.scaledBy(weights, p.inverse(p.total(weights))))
+	running := p.Probabilities(p.ScaledBy(weights, p.Inverse(p.Marginal(weights))))
 	sum := p.Reduce(weights.Cols, []lanes.Value{p.Const(0)}, func(i lanes.Index, sum []lanes.Value) {
 		sum[0] = p.Add(sum[0], running.Get(i))
 		running.Put(i, sum[0])
