@@ -166,6 +166,9 @@ func (f *Family) Support() (low, high float64) { return f.support.ends() }
 // Domain is [Family.Support] for the i-th parameter, counted from 0.
 func (f *Family) Domain(i int) (low, high float64) { return f.domains[i].ends() }
 
+// IsCount reports whether the i-th parameter, counted from 0, is a whole number.
+func (f *Family) IsCount(i int) bool { return f.domains[i].whole }
+
 // CheckParameter says why v cannot be the i-th parameter, counted from 0.
 func (f *Family) CheckParameter(i int, v float64) error {
 	if d := f.domains[i]; !d.contains(v) {

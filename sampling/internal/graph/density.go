@@ -37,7 +37,7 @@ func withOutcome(f func(b *builder, x value, p ...value) value) lanes.Elementwis
 
 // IsCount reports whether the k-th arg of a log-density is a whole number.
 func IsCount(f *dist.Family, k int) bool {
-	return k == 0 && f.Discrete || k > 0 && f.CheckParameter(k-1, 1.5) != nil && f.CheckParameter(k-1, 2) == nil
+	return k == 0 && f.Discrete || k > 0 && f.IsCount(k-1)
 }
 
 // Limits returns the ends of the values that the k-th arg of a log-density may have.

@@ -32,6 +32,7 @@ type Graph struct {
 	codes    map[any]code
 	numbered map[uint64]int32 // the costly nodes, by a hash of what they compute
 	machines map[machineKey]*machine
+	memos    map[memoKey]memo
 }
 
 type node struct {
@@ -64,6 +65,7 @@ func New(inputs int) (*Graph, []Scalar) {
 func (g *Graph) Reset(inputs int) []Scalar {
 	g.nodes, g.args, g.inputs, g.values = g.nodes[:0], g.args[:0], inputs, nil
 	clear(g.numbered)
+	g.memos = nil
 	g.At(0)
 	x := make([]Scalar, inputs)
 	for i := range x {

@@ -88,12 +88,7 @@ func defineComparisons() {
 
 func defineProducts() {
 	product := func(c *Context, x []Value, dims ...int) Value {
-		left, right := x[0].Matrix(), x[1].Matrix()
-		if left.Cols != right.Rows {
-			c.Rejectf("the left side has %d columns and the right has %d rows; a product needs as many of each", left.Cols, right.Rows)
-		}
-		c.Room(dims...)
-		return Value{Dims: dims, X: c.Product(left, right).X}
+		return Value{Dims: dims, X: c.product(x[0].Matrix(), x[1].Matrix()).X}
 	}
 	define("real multiply(row_vector, vector)", func(c *Context, x []Value) Value { return product(c, x) })
 	define("vector multiply(matrix, vector)", func(c *Context, x []Value) Value { return product(c, x, x[0].Dims[0]) })
