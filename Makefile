@@ -71,7 +71,10 @@ test-arm:
 	$(ARM_TEST) ./kernels/cpu ./ssm/hmm ./ssm/kalman ./ssm/particle ./sampling/mcmc \
 		-run 'NestedGuards|ArePhilox|AgainstHmmlearn|AgainstStatsmodels|ATrackerIsTheFilter|DependOnlyOnTheSeedAndTheChain'
 
-# Agreement with diffusers on the benchmarked networks, and on a checkpoint of mote's.
+# Agreement with diffusers on the benchmarked networks, on Stable Diffusion at its true shapes, and on a checkpoint of mote's.
+# diffusers needs 15 GB of memory for xl.
+FAMILIES ?= sd15 sd21 turbo inpainting lcm distilled xl
+
 test-peers: build $(PYTHON)
 	rm -rf $(TOOLS)/fixtures $(TOOLS)/run
 	$(PYTHON) diffusion/testdata/generate.py $(TOOLS)/fixtures $(filter-out bench/models/dit-%,$(wildcard bench/models/*.json))
@@ -80,6 +83,11 @@ test-peers: build $(PYTHON)
 	MOTE_DIT_FIXTURES=$(TOOLS)/fixtures/dit go test ./nn -count=1 -v -run MatchesDiffusers
 	$(PYTHON) diffusion/text/testdata/generate.py $(TOOLS)/fixtures/text --full $(CLIP_MERGES)
 	MOTE_TEXT_FIXTURES=$(TOOLS)/fixtures/text go test ./diffusion/text -count=1 -v -run MatchTransformers
+	for family in $(FAMILIES); do \
+		rm -rf $(TOOLS)/pipelines && $(PYTHON) diffusion/latent/testdata/generate.py $(TOOLS)/pipelines $$family && \
+		MOTE_PIPELINES=$(TOOLS)/pipelines go test ./diffusion/latent -count=1 -v -run MatchDiffusers || exit; \
+	done
+	rm -rf $(TOOLS)/pipelines
 	bin/mote train --steps 200 --out $(TOOLS)/run
 	$(PYTHON) diffusion/testdata/generate.py --check $(TOOLS)/run bin/mote
 
@@ -94,6 +102,7 @@ lint: $(LINTERS)/golangci-lint $(CUDA_HEADER) open-mpi
 	$(LINTERS)/ruff format --check
 	$(LINTERS)/mypy
 	$(LINTERS)/mypy nn/testdata
+	$(LINTERS)/mypy diffusion/latent/testdata
 	$(LINTERS)/mypy ssm/hmm/testdata
 	$(LINTERS)/mypy ssm/kalman/testdata
 	$(LINTERS)/mypy sampling/special/testdata sampling/dist/testdata

@@ -100,12 +100,24 @@ func (g *Graph) geglu(name string, out int, x Value) Value {
 }
 
 // TransformerBlock adds to x its self-attention, its attention to context unless that is
-// the zero Value, and a feed-forward layer, each after a LayerNorm.
+// the zero Value, and a feed-forward layer, each after a LayerNorm. If the batch of context is a multiple
+// of that of x, x is repeated after its self-attention.
 func (g *Graph) TransformerBlock(name string, heads int, x, context Value) Value {
 	h := g.LayerNorm(name+".norm1", x)
 	x = g.Add(x, g.MultiHeadAttention(name+".attn1", heads, h, h))
 	if context.node != nil {
+		x = g.repeated(x, context)
 		x = g.Add(x, g.MultiHeadAttention(name+".attn2", heads, g.LayerNorm(name+".norm2", x), context))
 	}
 	return g.Add(x, g.FeedForward(name+".ff", g.LayerNorm(name+".norm3", x)))
+}
+
+// repeated returns as many copies of a batch as make it as long as another.
+func (g *Graph) repeated(x, like Value) Value {
+	if !g.usable("repeat", x, like) || like.shape[0]%x.shape[0] != 0 {
+		return x
+	}
+	shape := x.Shape()
+	shape[0] = like.shape[0]
+	return g.Reshape(g.Broadcast(g.Reshape(x, 1, x.Len()), like.shape[0]/x.shape[0], x.Len()), shape...)
 }

@@ -14,7 +14,8 @@ func (c UNetConfig) Params() ([]Param, error) {
 }
 
 // Build adds the U-Net to a graph, under diffusers' parameter names, and returns its
-// output. x is [batch, height, width, InChannels].
+// output. x is [batch, height, width, InChannels]. The context may hold several batches, as guidance needs,
+// and the output then does too. The layers before the first cross-attention run only once.
 func (c UNetConfig) Build(g *Graph, x Value, in Conditions) Value {
 	if !g.usable("U-Net", x, in.Timesteps) {
 		return Value{}
@@ -40,6 +41,9 @@ func (c UNetConfig) Build(g *Graph, x Value, in Conditions) Value {
 	}
 	for block := range c.Widths {
 		h = u.up(block, h)
+	}
+	if g.err == nil {
+		shape[0] = h.shape[0]
 	}
 	return g.Reshape(g.Conv("conv_out", c.OutChannels, g.GroupNorm("conv_norm_out", u.activation(), h)), shape...)
 }
@@ -136,7 +140,7 @@ func (u *unet) up(block int, h Value) Value {
 		depths = u.UpTransformerLayers.at(block)
 	}
 	for i := range u.LayersPerBlock + 1 {
-		h = u.layer(name, u.UpBlocks[block], level, i, depths, h, u.pop())
+		h = u.layer(name, u.UpBlocks[block], level, i, depths, h, u.g.repeated(u.pop(), h))
 	}
 	if level == 0 {
 		return h

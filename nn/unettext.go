@@ -71,5 +71,6 @@ func (u *unet) transformer(name string, level, depth int, x Value) Value {
 	for i := range depth {
 		h = g.TransformerBlock(fmt.Sprint(name, ".transformer_blocks.", i), heads, h, u.in.Context)
 	}
-	return g.Add(x, project(name+".proj_out", width, h))
+	u.embedding = g.repeated(u.embedding, h)
+	return g.Add(g.repeated(x, h), project(name+".proj_out", width, h))
 }

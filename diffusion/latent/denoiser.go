@@ -10,7 +10,7 @@ import (
 //
 //	output = w·U(x, prompt) + (1 - w)·U(x, negative prompt)
 //
-// Both terms go through the U-Net in one batch, so that its weights are read once.
+// Both terms go through the U-Net in one batch, so that its weights are read once, and they share all that comes before the prompt.
 type denoiser struct {
 	unet   nn.UNetConfig
 	guided bool
@@ -25,7 +25,7 @@ var _ diffusion.Feeder = (*denoiser)(nil)
 type condition struct {
 	shape    []int       // of a row
 	values   [][]float32 // Item i takes the one at i mod their number.
-	negative []float32   // for guidance's other half of the batch; nil if that takes the same
+	negative []float32   // for guidance's other half of the batch
 	input    nn.Value
 }
 
@@ -42,13 +42,16 @@ func (d *denoiser) Build(g *nn.Graph, x nn.Value, in nn.Conditions) nn.Value {
 		return nn.Value{}
 	}
 	batch, rows := in.Timesteps.Len(), in.Timesteps.Len()
-	if d.guided {
-		x, in.Timesteps, rows = g.Join(0, x, x), g.Join(0, in.Timesteps, in.Timesteps), 2*batch
-	}
 	if d.hole.values != nil {
-		x = g.Join(-1, x, d.hole.declare(g, rows))
+		x = g.Join(-1, x, d.hole.declare(g, batch))
 	}
-	in.Context, in.Guidance = d.context.declare(g, rows), d.guidance.declare(g, rows)
+	if d.guided {
+		rows *= 2
+	}
+	if d.guided && d.pooled.values != nil { // The pooled text reaches the first layers too.
+		x, in.Timesteps = g.Join(0, x, x), g.Join(0, in.Timesteps, in.Timesteps)
+	}
+	in.Context, in.Guidance = d.context.declare(g, rows), d.guidance.declare(g, batch)
 	in.Pooled, in.Sizes = d.pooled.declare(g, rows), d.sizes.declare(g, rows)
 	output := d.unet.Build(g, x, in)
 	if !d.guided {
@@ -66,10 +69,10 @@ func (d *denoiser) Feed(plan *nn.Plan, items []int) error {
 		}
 		var values []float32
 		for row := range c.input.Shape()[0] {
-			if row >= len(items) && c.negative != nil {
+			if row >= len(items) {
 				values = append(values, c.negative...)
 			} else {
-				values = append(values, c.values[items[row%len(items)]%len(c.values)]...)
+				values = append(values, c.values[items[row]%len(c.values)]...)
 			}
 		}
 		if err := plan.Set(c.input, values); err != nil {
