@@ -187,7 +187,7 @@ $(TOOLS)/cuda/targets/x86_64-linux/include/cuda.h:
 
 $(TOOLS)/torch/bin/python:
 	$(CREATE) $(TOOLS)/torch python=3.12 'pytorch-cpu>=2.13' diffusers safetensors pillow scipy pip
-	$@ -m pip install -q onnx onnxruntime openvino transformers sentencepiece
+	$@ -m pip install -q onnx onnxruntime openvino transformers sentencepiece peft
 
 $(TOOLS)/stats/bin/python:
 	$(CREATE) $(TOOLS)/stats python=3.12 'jaxlib=*=cpu*' jax numba hmmlearn statsmodels numpyro arviz matplotlib-base cmdstan=2.39 pip

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"sync"
 	"unsafe"
 
 	"github.com/x448/float16"
@@ -65,8 +66,9 @@ func (s Stored) Widen(dst []float32, first int) {
 	case ElementFloat32:
 		copy(StoredFloats(dst).Bytes, raw) // mote runs on little-endian machines.
 	case ElementFloat16:
+		table := float16Values()
 		for i := range dst {
-			dst[i] = float16.Frombits(binary.LittleEndian.Uint16(raw[2*i:])).Float32()
+			dst[i] = table[binary.LittleEndian.Uint16(raw[2*i:])]
 		}
 	case ElementBF16:
 		for i := range dst {
@@ -74,6 +76,15 @@ func (s Stored) Widen(dst []float32, first int) {
 		}
 	}
 }
+
+// float16Values is several times as fast as converting, which branches on the many subnormal weights.
+var float16Values = sync.OnceValue(func() *[1 << 16]float32 {
+	table := new([1 << 16]float32)
+	for bits := range table {
+		table[bits] = float16.Frombits(uint16(bits)).Float32()
+	}
+	return table
+})
 
 // Floats returns a copy of all the elements.
 func (s Stored) Floats() []float32 {

@@ -73,7 +73,7 @@ func (p *Pipeline) denoise(ctx context.Context, device kernels.Device, o Options
 	if err != nil {
 		return nil, err
 	}
-	models, closeAll, err := p.mapAll(o.LoRAs)
+	models, closeAll, err := p.mapAll(o)
 	if err != nil {
 		return nil, err
 	}

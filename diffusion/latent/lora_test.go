@@ -4,6 +4,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -11,6 +12,7 @@ import (
 
 	"github.com/mote/mote/internal/conformance"
 	"github.com/mote/mote/internal/tensorfile"
+	"github.com/mote/mote/kernels"
 )
 
 func writeLoRA(t *testing.T, name string, tensors map[string]*tensor.Dense) string {
@@ -42,6 +44,18 @@ func TestEachModelsPartOfALoRAShows(t *testing.T) {
 		o.LoRAs = append(o.LoRAs, LoRA{o.LoRAs[0].Path, -1})
 		if change := conformance.Error(must(p.Sample(t.Context(), device, o)).Float32s(), plain); !(change < 2e-5) {
 			t.Errorf("the part for %s and its opposite change the picture by %.2g", model, change)
+		}
+	}
+}
+
+func TestMergingInEitherType(t *testing.T) {
+	m := merger{device: newDevice(t)}
+	defer m.close()
+	base := kernels.StoredFloats([]float32{1, 2, 3, 4, 5, 6}, 2, 3)
+	d := delta{up: kernels.StoredFloats([]float32{1, -2}, 2, 1), down: kernels.StoredFloats([]float32{1, 0, 4}, 1, 3), scale: 0.25}
+	for _, as := range []kernels.Element{kernels.ElementFloat32, kernels.ElementFloat16} {
+		if sum := must(m.merge(base, []delta{d, d}, as)); sum.Type != as || !slices.Equal(sum.Floats(), []float32{1.5, 2, 5, 3, 5, 2}) {
+			t.Errorf("%v: got %v", as, sum.Floats())
 		}
 	}
 }

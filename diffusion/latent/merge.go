@@ -2,9 +2,14 @@ package latent
 
 import (
 	"cmp"
+	"encoding/binary"
 	"errors"
 	"slices"
 
+	"github.com/x448/float16"
+
+	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/nn"
 )
@@ -27,6 +32,7 @@ type merger struct {
 	kernel              kernels.Linear
 	plan                *nn.Plan
 	up, down, base, sum nn.Value
+	values              []float32
 }
 
 // byShape returns the parameters that have deltas, with those of one shape together.
@@ -36,9 +42,11 @@ func byShape(params []nn.Param, deltas map[string][]delta) []nn.Param {
 	return changed
 }
 
-// merge returns the sum in float32, since float16 would round much of a small delta away.
-func (m *merger) merge(base kernels.Stored, deltas []delta) (kernels.Stored, error) {
-	values := base.Floats()
+// merge returns the sum of a tensor and its deltas, in float32 or float16.
+func (m *merger) merge(base kernels.Stored, deltas []delta, as kernels.Element) (kernels.Stored, error) {
+	m.values = slices.Grow(m.values[:0], base.Len())[:base.Len()]
+	values := m.values
+	parallel.Spans(len(values), 1, func(from, to int) { base.Widen(values[from:to], from) })
 	for _, d := range deltas {
 		if err := m.compile(d.product()); err != nil {
 			return base, err
@@ -54,7 +62,17 @@ func (m *merger) merge(base kernels.Stored, deltas []delta) (kernels.Stored, err
 			return base, err
 		}
 	}
-	return kernels.StoredFloats(values, base.Shape...), nil
+	sum := kernels.Stored{Type: as, Shape: base.Shape, Bytes: memory.Bytes(int64(as.Size() * len(values)))}
+	parallel.Spans(len(values), 1, func(from, to int) {
+		if as == kernels.ElementFloat32 {
+			copy(sum.Bytes[4*from:], kernels.StoredFloats(values[from:to]).Bytes)
+			return
+		}
+		for i := from; i < to; i++ {
+			binary.LittleEndian.PutUint16(sum.Bytes[2*i:], float16.Fromfloat32(values[i]).Bits())
+		}
+	})
+	return sum, nil
 }
 
 func (m *merger) compile(k kernels.Linear) (err error) {

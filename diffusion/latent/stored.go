@@ -4,6 +4,7 @@ import (
 	"context"
 	"runtime/debug"
 
+	"github.com/mote/mote/advice"
 	"github.com/mote/mote/diffusion/internal/component"
 	"github.com/mote/mote/internal/memory"
 	"github.com/mote/mote/kernels"
@@ -16,11 +17,13 @@ type stored struct {
 	find   component.Finder
 	unmap  func()
 	deltas map[string][]delta // by parameter
-	copies map[string]kernels.Stored
+	// The parameters that have deltas are copied. float32 keeps all of a small delta, so that is their type unless memory is short.
+	copies   map[string]kernels.Stored
+	copyType kernels.Element
 }
 
 // mapAll maps the U-Net, the text encoders and the LoRAs. So all that is wrong with them shows before any work is done.
-func (p *Pipeline) mapAll(loras []LoRA) (models map[string]*stored, closeAll func(), err error) {
+func (p *Pipeline) mapAll(o Options) (models map[string]*stored, closeAll func(), err error) {
 	all := map[string]*stored{unetFolder: {params: p.params}}
 	var files []func()
 	release := func() {
@@ -42,7 +45,7 @@ func (p *Pipeline) mapAll(loras []LoRA) (models map[string]*stored, closeAll fun
 			return nil, nil, err
 		}
 	}
-	for _, lora := range loras { // These come first, since the others may take a long download.
+	for _, lora := range o.LoRAs { // These come first, since the others may take a long download.
 		unmap, err := lora.attach(all, p.UNet)
 		if err != nil {
 			return nil, nil, err
@@ -59,6 +62,10 @@ func (p *Pipeline) mapAll(loras []LoRA) (models map[string]*stored, closeAll fun
 		return nil, nil, err
 	}
 	for name, s := range all {
+		if s.deltas != nil && s.size() > memory.Limit()/2 {
+			s.copyType = kernels.ElementFloat16
+			o.notify(advice.Note, "The LoRAs are merged into the %s in float16, to save memory", name)
+		}
 		if err := memory.Check("the "+name+" of "+p.repo.Name, s.size()); err != nil {
 			return nil, nil, err
 		}
@@ -71,7 +78,7 @@ func (s *stored) size() (bytes int64) {
 	for _, p := range s.params {
 		tensor, _ := s.find(p) // Mapping found each.
 		if s.deltas[p.Name] != nil {
-			bytes += 4 * int64(tensor.Len())
+			bytes += int64(s.copyType.Size()) * int64(tensor.Len())
 		} else {
 			bytes += int64(len(tensor.Bytes))
 		}
@@ -92,7 +99,7 @@ func (s *stored) merged(ctx context.Context, device kernels.Device) (component.F
 		if err != nil {
 			return nil, err
 		}
-		if s.copies[p.Name], err = m.merge(base, s.deltas[p.Name]); err != nil {
+		if s.copies[p.Name], err = m.merge(base, s.deltas[p.Name], s.copyType); err != nil {
 			return nil, err
 		}
 	}
