@@ -153,8 +153,8 @@ func (j *batchJob) sobol(ctx context.Context) (func() error, error) {
 	if err != nil {
 		return nil, err
 	}
-	j.answer = func() []float64 { return moments(points) }
 	return func() error {
+		j.answer = func() []float64 { return moments(points) }
 		for seed := range uint64(j.Batch) {
 			if err := (qmc.Sobol{Dim: j.Size, Seed: j.Seed + seed}).Fill(ctx, j.device, points.Float64s(), 0); err != nil {
 				return err

@@ -46,7 +46,7 @@ func runOn(t *testing.T, run *Run, images *datasets.Images, options TrainOptions
 
 func TestPromptsChooseTheImage(t *testing.T) {
 	for _, embeddings := range []string{"", embeddingsOf(t, 8, halvesCaptions...)} {
-		recipe, dir := textRecipe(400), t.TempDir()
+		recipe, dir := textRecipe(600), t.TempDir()
 		recipe.Embeddings = embeddings
 		check(t, runOn(t, must(CreateRun(dir, Source{}, recipe)), captioned(), TrainOptions{}))
 		m := must(Load(dir))
