@@ -97,5 +97,4 @@ func init() {
 			})
 		}
 	}
-	functions["cov_exp_quad"] = functions["gp_exp_quad_cov"]
 }

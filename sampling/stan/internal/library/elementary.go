@@ -113,9 +113,6 @@ func init() {
 	defineArithmetic()
 	defineOfInts()
 	defineIncompleteBeta()
-	for old, name := range map[string]string{"fabs": "abs", "multiply_log": "lmultiply", "binomial_coefficient_log": "lchoose"} {
-		functions[old] = functions[name][len(functions[name])-1:]
-	}
 }
 
 func defineArithmetic() {
@@ -125,7 +122,6 @@ func defineArithmetic() {
 	elementwise("real square(real)", func(c *Context, x []Scalar) Scalar { return c.Mul(x[0], x[0]) })
 	elementwise("real inv(real)", func(c *Context, x []Scalar) Scalar { return c.Div(trace.One, x[0]) })
 	elementwise("real fma(real, real, real)", func(c *Context, x []Scalar) Scalar { return c.Add(c.Mul(x[0], x[1]), x[2]) })
-	elementwise("real if_else(int, real, real)", func(c *Context, x []Scalar) Scalar { return c.Select(x[0], x[1], x[2]) })
 	elementwise("int abs(int)", func(c *Context, x []Scalar) Scalar { return c.abs(x[0]) })
 	elementwise("real abs(real)", func(c *Context, x []Scalar) Scalar { return c.abs(x[0]) })
 	elementwise("real pow(real, real)", func(c *Context, x []Scalar) Scalar {

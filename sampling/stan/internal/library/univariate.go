@@ -38,15 +38,13 @@ func kept(normalised bool, args ...Value) dist.Terms {
 	return dist.Varying(varies...)
 }
 
-// density registers a distribution's _lpdf and _lupdf, or its _lpmf and _lupmf, and the _log of Stan before 2.33.
+// density registers a distribution's _lpdf and _lupdf, or its _lpmf and _lupmf.
 func density(name string, discrete bool, parameters string, f func(c *Context, x []Value, normalised bool) Scalar) (whole, part *Function) {
 	suffix := map[bool]string{false: "pdf", true: "pmf"}[discrete]
 	with := func(suffix string, normalised bool) *Function {
 		return define("real "+name+suffix+"("+parameters+")", func(c *Context, x []Value) Value { return Number(f(c, x, normalised)) })
 	}
-	whole, part = with("_l"+suffix, true), with("_lu"+suffix, false)
-	functions[name+"_log"] = append(functions[name+"_log"], whole)
-	return whole, part
+	return with("_l"+suffix, true), with("_lu"+suffix, false)
 }
 
 type univariate struct {
@@ -105,21 +103,21 @@ func (u *univariate) register() {
 		return u.logDensity(c, dist.Varying(varies[:]...), x)
 	}
 
-	tail := func(f func(b *builder, x number, p ...number) number, after func(*Context, Scalar) Scalar, suffixes ...string) {
-		op := &trace.Op{Name: u.Name + suffixes[0], Lanes: func(b *builder, x ...number) number { return f(b, x[0], x[1:]...) }}
-		for _, suffix := range suffixes {
-			define("real "+u.Name+suffix+"("+all+")", func(c *Context, x []Value) Value {
-				return Number(after(c, c.Sum(c.Each(x, func(x []Scalar) Scalar {
-					u.checkParameters(c, x[1:])
-					return c.Apply(op, x...)
-				}).X)))
-			})
+	tail := func(suffix string, f func(b *builder, x number, p ...number) number) *Function {
+		op := &trace.Op{Name: u.Name + suffix, Lanes: func(b *builder, x ...number) number { return f(b, x[0], x[1:]...) }}
+		one := func(c *Context, x []Scalar) Scalar {
+			u.checkParameters(c, x[1:])
+			return c.Apply(op, x...)
 		}
+		defined := define("real "+op.Name+"("+all+")", func(c *Context, x []Value) Value {
+			return Number(c.Sum(c.Each(x, func(x []Scalar) Scalar { return one(c, x) }).X))
+		})
+		defined.Scalar = one
+		return defined
 	}
-	same := func(_ *Context, x Scalar) Scalar { return x }
-	tail(u.LogCDF, same, "_lcdf", "_cdf_log")
-	tail(u.LogCCDF, same, "_lccdf", "_ccdf_log")
-	tail(u.LogCDF, func(c *Context, log Scalar) Scalar { return c.Exp(log) }, "_cdf")
+	tail("_lccdf", u.LogCCDF)
+	lcdf := tail("_lcdf", u.LogCDF)
+	define("real "+u.Name+"_cdf("+all+")", func(c *Context, x []Value) Value { return Number(c.Exp(lcdf.Call(c, x).X[0])) })
 
 	define(classes[0]+" "+u.Name+"_rng("+strings.Join(classes[1:], ", ")+")", func(c *Context, p []Value) Value {
 		if len(p) == 0 {
