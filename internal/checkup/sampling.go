@@ -13,6 +13,7 @@ import (
 	"github.com/mote/mote/sampling/integrate"
 	"github.com/mote/mote/sampling/mcmc"
 	"github.com/mote/mote/sampling/qmc"
+	"github.com/mote/mote/sampling/stan"
 )
 
 // regression returns a model with a bound and an index.
@@ -60,7 +61,40 @@ func mcmcFamily() Family {
 			return result.Draws.Float64s(), nil
 		}))
 	}
+	family.Cases = append(family.Cases, sameBits("a Stan program", stanDraws))
 	return family
+}
+
+// stanDraws samples a program with a table of indices, a recurrence, a branch on a parameter and a random quantity.
+func stanDraws(ctx context.Context, device lanes.Runner) ([]float64, error) {
+	program, err := stan.Parse("checkup", `
+		transformed data {
+		  array[30] int group;
+		  vector[30] y;
+		  for (n in 1:30) { group[n] = n * n % 3 + 1; y[n] = n * 7 % 11 / 5.0; }
+		}
+		parameters { vector[3] level; real<lower=-1, upper=1> phi; real<lower=0> sigma; }
+		model {
+		  real error = 0;
+		  for (n in 1:30) {
+		    error = y[n] - level[group[n]] - phi * error;
+		    error ~ normal(0, error > 0 ? sigma : 2 * sigma);
+		  }
+		  level ~ normal(0, 3);
+		}
+		generated quantities { real next = normal_rng(level[1], sigma); }`)
+	if err != nil {
+		return nil, err
+	}
+	model, err := program.Bind(ctx, nil, stan.Options{})
+	if err != nil {
+		return nil, err
+	}
+	result, err := mcmc.Run(ctx, device, model, mcmc.Options{Chains: 35, Warmup: mcmc.NoWarmup, Step: 0.01, Draws: 5, MaxDepth: 4})
+	if err != nil {
+		return nil, err
+	}
+	return result.Draws.Float64s(), nil
 }
 
 func numbers(t *tensor.Dense, err error) ([]float64, error) {

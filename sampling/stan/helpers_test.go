@@ -4,12 +4,14 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/datasets/tables"
 	"github.com/mote/mote/kernels/cpu"
 	"github.com/mote/mote/kernels/lanes"
+	"github.com/mote/mote/sampling/linalg"
 	"github.com/mote/mote/sampling/mcmc"
 )
 
@@ -75,14 +77,11 @@ func drawAt(t testing.TB, m *Model, point []float64) map[string]float64 {
 	t.Helper()
 	rows := stepOnce(t, lanes.Step{Record: func(b *lanes.Builder) {
 		parameters := m.Report(b, b.Read(0, 1, m.Dim()))
-		b.Write(1, parameters)
-		b.Write(2, m.Generate(b, b.NewRandom(1, 0, b.Const(0), b.Const(0)), parameters))
+		b.Write(1, linalg.Flat(b, parameters, m.Generate(b, b.NewRandom(1, 0, b.Const(0), b.Const(0)), parameters)))
 	}}, layouts[0], point)
 	draw := map[string]float64{}
-	for k, names := range [][]string{m.Names(), m.GeneratedNames()} {
-		for i, name := range names {
-			draw[name] = rows[1+k][i]
-		}
+	for i, name := range slices.Concat(m.Names(), m.GeneratedNames()) {
+		draw[name] = rows[1][i]
 	}
 	return draw
 }

@@ -144,3 +144,18 @@ func TestALoopThatTheParametersEndIsInterpreted(t *testing.T) {
 	}
 	checkAgainstPlainRuns(t, m, point)
 }
+
+// BenchmarkRows times all that comes before the first gradient, for ten times the rows each time.
+func BenchmarkRows(b *testing.B) {
+	for _, name := range []string{"scalar loop", "written product", "branch on data", "recurrence"} {
+		for _, n := range []int{1e3, 1e4, 1e5} {
+			b.Run(fmt.Sprint(name, "/", n), func(b *testing.B) {
+				b.ReportAllocs()
+				for b.Loop() {
+					m, _ := rowsModel(b, rowsModels[name], n)
+					lanes.Compile(gradientStep(m), 4)
+				}
+			})
+		}
+	}
+}

@@ -246,7 +246,9 @@ func (g *Graph) Product(x, y Matrix) Matrix {
 	y = y.T()
 	product := Matrix{x.Rows, y.Rows, make([]Scalar, x.Rows*y.Rows)}
 	dot := func(i, j int) Scalar { return g.Dot(x.Row(i), y.Row(j)) }
-	if x.Cols > short && (!AllKnown(x.X) || !AllKnown(y.X)) {
+	// A list for each row of a tall matrix of data takes less memory than its products would, however short it is.
+	const tall = 256
+	if xKnown, yKnown := AllKnown(x.X), AllKnown(y.X); !(xKnown && yKnown) && x.Cols > short || xKnown && !yKnown && x.Rows > tall && x.Cols > 1 {
 		rows, cols := g.lists(x), g.lists(y)
 		dot = func(i, j int) Scalar { return g.add(dotCode, rows[i], cols[j]) }
 	}

@@ -7,6 +7,7 @@ type simplifier struct {
 	from, to *Graph
 	uses     []int32
 	copies   []Scalar
+	links    []int32
 	// long marks the places at which some sum has more than short terms. Their other sums take the same form.
 	long map[int32]bool
 }
@@ -70,12 +71,15 @@ func (s *simplifier) only(x Scalar, one, other code) bool {
 }
 
 // chain returns the additions ((a + b) + c) + … that end at a node, from the first, while their places have long sums.
-func (s *simplifier) chain(id int32) (links []int32) {
+// The next call reuses them.
+func (s *simplifier) chain(id int32) []int32 {
+	links := s.links[:0]
 	for {
 		links = append(links, id)
 		left := s.from.argsOf(id)[0]
 		if !s.only(left, addCode, subCode) || !s.long[s.place(left.node())] {
 			slices.Reverse(links)
+			s.links = links
 			return links
 		}
 		id = left.node()
@@ -118,7 +122,7 @@ func (s *simplifier) findSums() (sums, absorbed []bool) {
 		}
 		sums[id] = true
 		_, terms, _ := s.terms(id)
-		for _, link := range s.chain(id) {
+		for _, link := range s.links {
 			absorbed[link] = link != id
 		}
 		for _, term := range terms {
@@ -140,6 +144,7 @@ func (s *simplifier) terms(id int32) (start Scalar, terms []term, apart bool) {
 	g, links := s.from, s.chain(id)
 	start, next := g.argsOf(links[0])[0], g.argsOf(links[0])[1]
 	apart = start.Known() || next.Known() || g.nodes[start.node()].site != g.nodes[next.node()].site
+	terms = make([]term, 0, len(links)+1)
 	if !apart {
 		terms = append(terms, term{1, start})
 	}

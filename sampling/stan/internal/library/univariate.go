@@ -70,6 +70,11 @@ var univariates = func() map[string]*univariate {
 			draw: &trace.Op{Name: name + "_rng", Draw: func(b *builder, r *lanes.Random, p ...number) number { return f.Draw(b, r, p...) }},
 		}
 	}
+	for name, arguments := range map[string]int{"normal": 2, "std_normal": 1} {
+		for _, op := range all[name].ops {
+			op.Quadratic = arguments
+		}
+	}
 	return all
 }()
 

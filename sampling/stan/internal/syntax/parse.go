@@ -215,7 +215,7 @@ func (p *parser) forLoop(s *Statement) {
 
 // simple reads an assignment, a statement with ~, or a call.
 func (p *parser) simple(s *Statement) {
-	start := p.next
+	start, first := p.next, p.peek()
 	if p.peek().kind == nameToken || p.is("(") {
 		left := p.postfix()
 		if s.Name = p.assignment(); s.Name != "" {
@@ -230,8 +230,8 @@ func (p *parser) simple(s *Statement) {
 		p.tilde(s, left)
 	case left.Kind == Call:
 		s.Kind, s.Args = Do, []*Expression{left}
-	case left.Kind == Name && (p.peek().kind == nameToken || p.is("<")):
-		left.Failf("%.40s is no type; %s", left.Text, source.Suggest(left.Text, typeNames(), "declare a variable as in real x;"))
+	case first.kind == nameToken && p.peek().kind == nameToken:
+		first.Failf("%.40s is no type; %s", first.text, source.Suggest(first.text, typeNames(), "declare a variable as in real x;"))
 	default:
 		p.unexpected("= or ~")
 	}
