@@ -7,7 +7,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 )
 
 // These read the environment as huggingface_hub does.
@@ -32,6 +34,12 @@ func cacheFolder(id string) string {
 
 func isSet(variable string) bool {
 	return slices.Contains([]string{"1", "ON", "YES", "TRUE"}, strings.ToUpper(os.Getenv(variable)))
+}
+
+// seconds is 0 for a variable that holds no count.
+func seconds(variable string) time.Duration {
+	n, _ := strconv.ParseInt(os.Getenv(variable), 10, 32)
+	return time.Duration(n) * time.Second
 }
 
 func endpoint() (*url.URL, error) {

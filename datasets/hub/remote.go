@@ -56,7 +56,7 @@ func (r *remote) fetch(name string) error {
 	if err != nil {
 		return err
 	}
-	t := download.Transfer{Client: r.client(), Address: r.address(name), Limit: b.limit}
+	t := download.Transfer{Client: r.client(), Address: r.address(name), Limit: b.limit, Patience: seconds("HF_HUB_DOWNLOAD_TIMEOUT")}
 	if r.progress != nil {
 		t.Progress = func(done, total int64) { r.progress(name, done, total) }
 	}
@@ -80,7 +80,7 @@ func (r *remote) describe(name string) (blob, error) {
 		}
 		return nil
 	}
-	response, err := download.Head(r.ctx, client, r.address(name))
+	response, err := download.Head(r.ctx, client, r.address(name), seconds("HF_HUB_ETAG_TIMEOUT"))
 	if r.ctx.Err() != nil {
 		return blob{}, r.ctx.Err()
 	}

@@ -48,12 +48,14 @@ func persist(ctx context.Context, try func() (further bool, err error)) error {
 	}
 }
 
-func silence() error { return fmt.Errorf("no answer for %v", StallTimeout) }
+func silence(wait time.Duration) error { return fmt.Errorf("no answer for %v", wait) }
 
 // Head asks about an address, and again while the server is busy or drops the connection.
-func Head(ctx context.Context, client *http.Client, address string) (response *http.Response, err error) {
+// It waits for the longer of patience and [StallTimeout].
+func Head(ctx context.Context, client *http.Client, address string, patience time.Duration) (response *http.Response, err error) {
+	wait := max(patience, StallTimeout)
 	err = persist(ctx, func() (bool, error) {
-		ctx, cancel := context.WithTimeoutCause(ctx, StallTimeout, silence())
+		ctx, cancel := context.WithTimeoutCause(ctx, wait, silence(wait))
 		defer cancel()
 		request, err := newRequest(ctx, http.MethodHead, address)
 		if err != nil {

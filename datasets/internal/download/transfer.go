@@ -20,6 +20,7 @@ type Transfer struct {
 	Part     string                  // the path of what has come
 	Limit    int64                   // of the file's size
 	Progress func(done, total int64) // may be nil
+	Patience time.Duration           // replaces [StallTimeout], if it is longer
 
 	file   *os.File // Part, which stays readable if another process removes it
 	size   int64
@@ -82,8 +83,8 @@ func (t *Transfer) finish(ctx context.Context) error {
 func (t *Transfer) request(ctx context.Context) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	stalled := silence()
-	watchdog := time.AfterFunc(StallTimeout, func() { cancel(stalled) })
+	wait := max(t.Patience, StallTimeout)
+	watchdog := time.AfterFunc(wait, func() { cancel(silence(wait)) })
 	defer watchdog.Stop()
 
 	request, err := newRequest(ctx, http.MethodGet, t.Address)
@@ -103,7 +104,7 @@ func (t *Transfer) request(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for piece := make([]byte, 256<<10); err == nil; watchdog.Reset(StallTimeout) {
+	for piece := make([]byte, 256<<10); err == nil; watchdog.Reset(wait) {
 		n, failure := response.Body.Read(piece)
 		err = cmp.Or(t.add(piece[:n], total), failure)
 	}
