@@ -167,17 +167,17 @@ func (r Recipe) Suit(options imageset.Options) (imageset.Options, error) {
 	dit, isDiT := r.Network.(nn.DiTConfig)
 	latent, isLatent := r.Codec.(Latent)
 	switch r = r.folded(); {
-	case (isLatent || r.VAE != "") && r.From == "": // The network's size is that of the latents.
+	case r.VAE != "" && !isLatent && r.From == "": // The network's size says nothing until the VAE is opened.
 		const colours = 3
-		options.Format.Channels = cmp.Or(options.Format.Channels, latent.PictureChannels, colours)
+		options.Format.Channels = cmp.Or(options.Format.Channels, colours)
 		return options, nil
-	case r.UNet != nil && !isLatent:
+	case r.UNet != nil:
 		size := cmp.Or(r.Size, r.UNet.SampleSize)
 		want = datasets.Format{Height: size.Height, Width: size.Width, Channels: r.UNet.OutChannels}
 		if r.Schedule.Variance == LearntVariance {
 			want.Channels /= 2
 		}
-	case isDiT && !isLatent:
+	case isDiT:
 		size := cmp.Or(r.Size, dit.SampleSize)
 		want = datasets.Format{Height: size.Height, Width: size.Width}
 	case r.From != "":
@@ -187,13 +187,16 @@ func (r Recipe) Suit(options imageset.Options) (imageset.Options, error) {
 		}
 		s := base.Shape(1)
 		want = datasets.Format{Height: s.Height, Width: s.Width, Channels: s.Channels}
-	default:
+	case !isLatent:
 		return options, nil
+	}
+	if isLatent && (r.UNet != nil || isDiT || r.From == "") {
+		want = datasets.Format{Height: want.Height * latent.Factor, Width: want.Width * latent.Factor, Channels: latent.PictureChannels}
 	}
 	if !drawing.Possible(want.Channels) {
 		want.Channels = 0
 	}
-	if options.Preferred = want; r.From != "" {
+	if options.Preferred = want; r.From != "" || isLatent {
 		options.Format.Channels = cmp.Or(options.Format.Channels, want.Channels)
 	}
 	return options, nil

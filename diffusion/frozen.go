@@ -3,9 +3,12 @@ package diffusion
 import (
 	"context"
 
+	"gorgonia.org/tensor"
+
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/datasets/hub"
+	"github.com/mote/mote/internal/tensorfile"
 	"github.com/mote/mote/kernels"
 )
 
@@ -51,6 +54,7 @@ func (m *Model) OpenFrozen(ctx context.Context, f Frozen) error {
 type preparation struct {
 	ctx context.Context
 	Frozen
+	kept *latentFile // nil unless a run keeps the latents
 }
 
 func (p preparation) hubOptions() hub.Options { return hub.Options{Progress: p.Downloading} }
@@ -71,10 +75,51 @@ func (p preparation) encode(device kernels.Device, m *Model, data *datasets.Exam
 			return nil, err
 		}
 	}
-	if latent, ok := m.Codec.(Latent); ok {
-		return latent.encodeAll(device, data, flips, p.progress("images"))
+	latent, isLatent := m.Codec.(Latent)
+	if !isLatent {
+		return nil, nil //nolint:nilnil // other codecs are cheap enough to run at each step
 	}
-	return nil, nil //nolint:nilnil // other codecs are cheap enough to run at each step
+	codes, err := latent.codesOf(data, flips)
+	if err != nil || p.kept.read(latent, codes) {
+		return codes, err
+	}
+	if err := latent.encodeAll(device, codes, data, p.progress("images")); err != nil {
+		return nil, err
+	}
+	return codes, p.kept.write(latent, codes)
+}
+
+// latentFile keeps a run's latents, so that resuming need not encode them again. Its methods take nil for no file.
+type latentFile struct {
+	path     string
+	images   string // their checksum
+	writable bool
+}
+
+const latentsKey = "latents"
+
+// read reports whether the file had the values of these codes. If it is damaged, they are made again.
+func (f *latentFile) read(l Latent, codes *datasets.Examples) bool {
+	if f == nil {
+		return false
+	}
+	file, err := tensorfile.Read(f.path)
+	values := file.Tensors[latentsKey]
+	if err != nil || file.Metadata[latentsKey] != f.images+l.VAE.Checksum || values == nil || values.Size() != codes.Count*codes.Size() {
+		return false
+	}
+	codes.Values = values.Float32s()
+	return true
+}
+
+func (f *latentFile) write(l Latent, codes *datasets.Examples) error {
+	if f == nil || !f.writable {
+		return nil
+	}
+	values := tensor.New(tensor.WithShape(append([]int{codes.Count}, codes.Shape...)...), tensor.WithBacking(codes.Values))
+	return tensorfile.File{
+		Tensors: map[string]*tensor.Dense{latentsKey: values}, Metadata: map[string]string{latentsKey: f.images + l.VAE.Checksum},
+	}.Write(f.path)
 }
 
 func (m *Model) hasFrozenParts() bool {

@@ -93,6 +93,11 @@ func TestFrozenPartsResumeToTheSameBytesAndFineTune(t *testing.T) {
 	check(t, runOn(t, must(CreateRun(whole, Source{}, recipe)), captioned(), options))
 	_, err := trainOn(t, must(CreateRun(broken, Source{}, recipe)), captioned(), 2, options)
 	wantError(t, err, "canceled")
+	options.Frozen.Encoding = func(what string, _, total int) {
+		if what == "images" && total > captioned().Count {
+			t.Error("the training images are encoded again")
+		}
+	}
 	if check(t, runOn(t, must(OpenRun(broken)), captioned(), options)); !maps.Equal(contents(t, broken), contents(t, whole)) {
 		t.Error("the folders differ")
 	}

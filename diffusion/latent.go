@@ -106,8 +106,8 @@ func (l Latent) open(ctx context.Context, name string, o hub.Options) (v *vae.VA
 	return v, pin, err
 }
 
-// encodeAll returns the codes of some pictures. With flips those of their mirror images follow, since a mirrored code is another picture's.
-func (l Latent) encodeAll(device kernels.Device, data *datasets.Examples, flips bool, progress func(done, total int) error) (*datasets.Examples, error) {
+// codesOf describes the codes of some pictures. With flips those of their mirror images follow, since a mirrored code is another picture's.
+func (l Latent) codesOf(data *datasets.Examples, flips bool) (*datasets.Examples, error) {
 	shape, err := l.Shape(data.Shape)
 	if err != nil {
 		return nil, err
@@ -116,29 +116,31 @@ func (l Latent) encodeAll(device kernels.Device, data *datasets.Examples, flips 
 	if flips {
 		codes.Count *= 2
 	}
-	if err := memory.Check("holding the images' latents", 4*int64(codes.Count)*int64(codes.Size())); err != nil {
-		return nil, err
-	}
+	return codes, memory.Check("holding the images' latents", 4*int64(codes.Count)*int64(codes.Size()))
+}
+
+// encodeAll gives values to what codesOf returned.
+func (l Latent) encodeAll(device kernels.Device, codes, data *datasets.Examples, progress func(done, total int) error) error {
 	_, size := asImage(data.Shape)
 	l, release, err := l.On(device, size)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer release()
 	codes.Values = make([]float32, codes.Count*codes.Size())
 	picture := make([]float32, data.Size())
 	for i, code := range slices.Collect(slices.Chunk(codes.Values, codes.Size())) {
 		if err := read(picture, data, i%data.Count, i >= data.Count); err != nil {
-			return nil, err
+			return err
 		}
 		if err := l.Encode(code, picture); err != nil {
-			return nil, err
+			return err
 		}
 		if err := progress(i+1, codes.Count); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return codes, nil
+	return nil
 }
 
 // latentSource takes what encodeAll made.

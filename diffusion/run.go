@@ -25,6 +25,7 @@ const (
 	lockFile    = "training/lock"
 	planFile    = "training/run.json"
 	stateFile   = "training/state.safetensors"
+	latentsFile = "training/latents.safetensors"
 	metricsFile = "metrics.csv"
 	lossFile    = "loss.png"
 	samplesFile = "samples.png"
@@ -77,7 +78,7 @@ func CreateRun(dir string, source Source, recipe Recipe) (*Run, error) {
 	if first, err := r.claim(); err != nil || !first {
 		return nil, cmp.Or(err, fmt.Errorf("%s: %w", dir, ErrRunExists), r.Close())
 	}
-	r.created = append([]string{r.path(metricsFile), r.path(planFile), r.path(lockFile)}, created...)
+	r.created = append([]string{r.path(metricsFile), r.path(latentsFile), r.path(planFile), r.path(lockFile)}, created...)
 	if !exists(r.path(eventsDir)) {
 		r.filled = []string{r.path(eventsDir)}
 	}

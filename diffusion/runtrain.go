@@ -110,7 +110,8 @@ func (r *Run) restore(ctx context.Context, device kernels.Device, images *datase
 	if saved {
 		recipe.From = "" // the run has all that it took from there
 	}
-	t, err := newTrainer(preparation{ctx, options.Frozen}, r.ranks, device, images, recipe)
+	kept := &latentFile{path: r.path(latentsFile), images: sum, writable: r.writes()}
+	t, err := newTrainer(preparation{ctx, options.Frozen, kept}, r.ranks, device, images, recipe)
 	if err != nil {
 		return nil, err
 	}

@@ -24,7 +24,7 @@ type Trainer struct {
 	net        *nn.Trainer
 	heldOut    *heldOut // nil without such images
 
-	preparation preparation
+	preparation preparation        // of held-out images
 	latents     *datasets.Examples // nil unless the model has a VAE
 
 	trend     trend
@@ -118,7 +118,8 @@ func newTrainer(p preparation, group *ranks.Group, device kernels.Device, data *
 	}
 	t := &Trainer{
 		device: device, ranks: group, recipe: recipe, model: model, parameters: weights.Count(),
-		trend: trend{1, 1}, steps: make([]Step, queue), results: make([]nn.Result, queue), preparation: p,
+		trend: trend{1, 1}, steps: make([]Step, queue), results: make([]nn.Result, queue),
+		preparation: preparation{ctx: p.ctx, Frozen: p.Frozen},
 	}
 	if t.latents, err = p.encode(device, model, data, recipe.Flip); err != nil {
 		return nil, err
