@@ -103,6 +103,7 @@ lint: $(LINTERS)/golangci-lint $(CUDA_HEADER) open-mpi
 	$(LINTERS)/mypy
 	$(LINTERS)/mypy nn/testdata
 	$(LINTERS)/mypy diffusion/latent/testdata
+	$(LINTERS)/mypy diffusion/text/testdata
 	$(LINTERS)/mypy ssm/hmm/testdata
 	$(LINTERS)/mypy ssm/kalman/testdata
 	$(LINTERS)/mypy sampling/special/testdata sampling/dist/testdata

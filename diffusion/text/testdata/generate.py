@@ -6,6 +6,8 @@
 MERGES is CLIP's own list, bpe_simple_vocab_16e6.txt.gz. Without it a small one is used.
 """
 
+# ruff: noqa: RUF001  (the texts are meant to be awkward)
+
 import gzip
 import json
 import random
@@ -94,7 +96,7 @@ def write_clip_tokenizer(folder: Path, merges: list[list[str]], pad: str) -> Non
     write_json(folder / "tokenizer_config.json", typed | others)
 
 
-def resave(tokenizer: Any, folder: Path) -> None:
+def resave(tokenizer: tf.PreTrainedTokenizerBase, folder: Path) -> None:
     """Replace a folder's files with those that transformers writes now."""
     shutil.rmtree(folder)
     tokenizer.save_pretrained(folder)
@@ -118,7 +120,7 @@ def write_t5_tokenizer(folder: Path) -> None:
     resave(tf.T5Tokenizer.from_pretrained(folder, extra_ids=2, model_max_length=140), folder)
 
 
-def write_encoder(folder: Path, model: Any, dtype: torch.dtype = torch.float32) -> None:
+def write_encoder(folder: Path, model: tf.PreTrainedModel, dtype: torch.dtype = torch.float32) -> None:
     """Give the gains and biases, which start alike, values of their own."""
     with torch.no_grad():
         for name, parameter in model.named_parameters():
@@ -127,7 +129,12 @@ def write_encoder(folder: Path, model: Any, dtype: torch.dtype = torch.float32) 
     model.to(dtype).save_pretrained(folder / "text_encoder")
 
 
-def write_expected(folder: Path, tokenizer_class: Any, model_class: Any, texts: list[str]) -> None:
+def write_expected(
+    folder: Path,
+    tokenizer_class: type[tf.PreTrainedTokenizerBase],
+    model_class: type[tf.PreTrainedModel],
+    texts: list[str],
+) -> None:
     """Read a fixture back, so that what is expected comes from its files alone."""
     tokenizer = tokenizer_class.from_pretrained(folder / "tokenizer")
     model = model_class.from_pretrained(folder / "text_encoder", dtype=torch.float32).eval()
