@@ -129,7 +129,8 @@ func (z *vectoriser) innerLoop(outer []*frame, loop *Scope) {
 // stripMine runs an independent loop in its longest strips first, then a vector at a time, and then singly.
 func (z *vectoriser) stripMine(outer []*frame, loop *Scope) {
 	n, width, done := loop.loop.N, 1, 0
-	if z.Vacant() && n >= 2*Together {
+	body := z.survey(loop)
+	if z.Vacant() && n >= 2*Together && body.repaysVectors(n) {
 		width = Together
 	}
 	turns := func(first Index, count, apart int) {
@@ -141,7 +142,6 @@ func (z *vectoriser) stripMine(outer []*frame, loop *Scope) {
 		}
 		z.body(all)
 	}
-	body := z.survey(loop)
 	if width > 1 && !body.sums && !body.rows {
 		z.Across(n, func(i Index) { turns(i, 1, 0) })
 		return
@@ -177,11 +177,29 @@ type survey struct {
 	rows     bool // it reads a tiled table
 	products bool // it has an inner loop over a table
 	indirect bool // it loads at an indirect index, so the adjoints of several turns would only get in each other's way
+	// scattered is the arrays that it adds to at an indirect index, and scatters how often it does.
+	scattered map[Extent]bool
+	scatters  int
+}
+
+// repaysVectors reports whether n turns gain more from vectors than they lose by moving single words, and on copies of arrays.
+func (s survey) repaysVectors(n int) bool {
+	const byScatter, byWord = 6, 16 // instructions
+	loss := n * s.scatters * byScatter
+	for array := range s.scattered {
+		loss += array.Len * byWord
+	}
+	return n*s.lines >= loss
 }
 
 func (z *vectoriser) survey(loop *Scope) (s survey) {
+	s.scattered = map[Extent]bool{}
 	z.from.walk(loop, func(v Value, in *Instruction) {
 		s.lines++
+		if in.Op == OpAddTo && in.At.Indirect != 0 && z.from.notes[v].scope == loop {
+			s.scattered[in.Of] = true
+			s.scatters++
+		}
 		s.sums = s.sums || in.Op == OpAddTo || in.Op == OpAccumulate && z.from.notes[in.Args[0]].scope.Depth < loop.Depth
 		s.rows = s.rows || in.Op == OpTile
 		s.products = s.products || in.Op == OpParam && z.from.notes[v].scope != loop

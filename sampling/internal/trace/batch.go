@@ -181,14 +181,11 @@ func (p *planner) setPlace(root int32, at place, outputs int) {
 func (p *planner) period(trees []tree) int {
 	n, at := len(trees), make([]int, len(trees))
 	for k, x := range trees[0].leaves {
-		if x.Known() || p.nodes[x.node()].code == listCode {
+		if x.Known() {
 			continue
 		}
 		for i, t := range trees {
-			at[i] = -1
-			if !t.leaves[k].Known() {
-				at[i] = int(p.places[t.leaves[k].node()].index)
-			}
+			at[i] = int(uint32(p.identity(t.leaves[k])))
 		}
 		each := 2
 		for each < n && at[each]-at[each-1] == at[1]-at[0] {

@@ -82,10 +82,16 @@ func (f *forest) cutFixed(roots []Scalar, sites []bool) {
 		if n.code == listCode && f.needed[id] > 0 {
 			mark(f.argsOf(int32(id)))
 		}
-		if k := f.kinds[n.code]; k.op == nil && n.code != dotCode || k.impure() {
+		if k := f.kinds[n.code]; k.op == nil && n.code != dotCode || k.impure() || n.code == dotCode && f.ofTwoMatrices(int32(id)) {
 			sites[n.site] = true
 		}
 	}
+}
+
+// ofTwoMatrices reports whether both lists of a product serve others too. Such products are best made column by column.
+func (f *forest) ofTwoMatrices(dot int32) bool {
+	x, y := f.argsOf(dot)[0], f.argsOf(dot)[1]
+	return x != y && f.needed[x.node()] > 1 && f.needed[y.node()] > 1
 }
 
 // cutShared stores the nodes that several trees need, and reports whether that has marked more sites.

@@ -217,6 +217,11 @@ func (g *Graph) Dot(x, y []Scalar) Scalar {
 	case len(x) > short && (!AllKnown(x) || !AllKnown(y)):
 		return g.add(dotCode, g.shared(listCode, x...), g.shared(listCode, y...))
 	}
+	if !AllKnown(x) && !AllKnown(y) { // The last zeros of a row or a column are those of a triangle.
+		for len(x) > 1 && (x[len(x)-1] == Zero || y[len(x)-1] == Zero) {
+			x = x[:len(x)-1]
+		}
+	}
 	sum := g.Mul(x[0], y[0])
 	for i := 1; i < len(x); i++ {
 		sum = g.Add(sum, g.Mul(x[i], y[i]))

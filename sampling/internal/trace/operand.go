@@ -41,14 +41,15 @@ type operand struct {
 	places  []int
 	length  int
 	lengths []int // by turn, if they differ
-	inRows  bool  // each turn has the next row of the data
+	inRows  bool  // each turn of a round has the next row of the data
 }
 
-// piece is some numbers that a stage copies to its places from to on: data, or else a run of another stage.
+// piece is some numbers that a stage copies to its places from to on: data, or else some of another stage.
 type piece struct {
 	to, count   int
 	data        []float64
-	stage, from int
+	stage       int
+	from        index
 }
 
 // findOperands gives a batch its operands. recurrence is its stage, if that reads its own results.
@@ -116,10 +117,15 @@ func (p *planner) listOperand(recurrence *stage, lists []Scalar, each int) (o op
 	o.at, o.offset = newIndex(starts, each), index{byTurn: 1}
 	if AllKnown(elements) {
 		o.data = compact(elements)
-		o.inRows = len(firsts) == len(lists) && len(lists) > short && o.lengths == nil
+		o.inRows = o.lengths == nil && each > short && len(firsts) == each && o.at.table == nil && o.at.byRound == 0
 		return o
 	}
 	o.stage, o.places = p.gather(recurrence, elements)
+	const reused = 4 // times, which repay a copy that lies in order
+	if uses := len(lists) * o.length; o.stage != own && uses >= reused*len(elements) && newIndex(o.places[:lengths[0]], lengths[0]).table != nil {
+		o.stage, o.places = p.inOrder(o.stage, o.places), nil
+		return o
+	}
 	longest := o.places[starts[slices.Index(lengths, o.length)]:][:o.length]
 	for n, first := range firsts {
 		end := len(elements)
@@ -141,6 +147,12 @@ func (p *planner) listOperand(recurrence *stage, lists []Scalar, each int) (o op
 	}
 	o.at, o.offset, o.places = newIndex(starts, each), newIndex(offsets, len(offsets)), nil
 	return o
+}
+
+// inOrder returns a new stage that has some numbers of another.
+func (p *planner) inOrder(from int, at []int) int {
+	p.stages = append(p.stages, &stage{size: len(at), copies: []piece{{count: len(at), stage: from, from: newIndex(at, len(at))}}})
+	return len(p.stages) - 1
 }
 
 // gather returns one stage that has all of some numbers, and their places in it. If they lie in several, it copies
@@ -184,7 +196,7 @@ func (p *planner) gather(recurrence *stage, x []Scalar) (stageNumber int, at []i
 	shifts := map[int]int{}
 	for _, from := range order {
 		if r := runs[from]; from != own {
-			next := piece{to: to.size, count: r.high - r.low + 1, stage: from, from: r.low}
+			next := piece{to: to.size, count: r.high - r.low + 1, stage: from, from: index{first: r.low, byTurn: 1}}
 			if from == data {
 				next.data = values
 			}

@@ -127,14 +127,14 @@ func (e *emitter) copy(pieces []piece) {
 			if p.data != nil {
 				e.own.Put(i.Plus(lanes.I(p.to)), e.datum(p.data, i))
 			} else {
-				e.own.Put(i.Plus(lanes.I(p.to)), e.load(p.stage, i.Plus(lanes.I(p.from))))
+				e.own.Put(i.Plus(lanes.I(p.to)), e.load(p.stage, e.index(p.from, turn{turn: i, number: i})))
 			}
 		}
 		for i := 0; i < p.count && p.count <= short; i++ {
 			one(lanes.I(i))
 		}
 		if p.count > short {
-			e.Loop(p.count, true, one)
+			e.Loop(p.count, p.from.table == nil, one)
 		}
 	}
 }
@@ -230,7 +230,7 @@ func (e *emitter) turn(b *batch, t turn, put func(k lanes.Index, v value)) {
 func (e *emitter) element(o *operand, t turn, k lanes.Index) value {
 	switch {
 	case o.inRows && len(o.data) > 1:
-		return e.DataRow(o.data, o.length, t.number).Get(k)
+		return e.DataRow(o.data, o.length, t.turn).Get(k)
 	case o.data != nil:
 		return e.datum(o.data, e.index(o.at, t).Plus(k))
 	case o.places != nil:
