@@ -80,11 +80,22 @@ Action funnelShift(Statement& s) {
   });
 }
 
+// dotProduct is dp4a, of four bytes with four, and dp2a, of two halves with the low or the high two bytes.
+Action dotProduct(Statement& s, Type t) {
+  const u32 terms = s.name == "dp2a" ? 2 : 4, first = s.choose({"lo", "hi"}) == 1 ? 2 : 0;
+  const Type ofA{t.kind, 32 / terms}, ofB{s.takeType().kind, 8};
+  return map<3>(s, [=](u64 a, u64 b, u64 sum) {
+    for (u32 i = 0; i < terms; i++) sum += ofA.extend(a >> i * ofA.bits) * ofB.extend(b >> 8 * (first + i));
+    return sum;
+  });
+}
+
 Action onIntegers(Statement& s, Type t) {
   const std::string& op = s.name;
   const bool takesCarry = op == "addc" || op == "subc" || op == "madc", givesCarry = s.take("cc");
   if (takesCarry || givesCarry) return withCarry(s, t, takesCarry, givesCarry);
   if (op == "mul" || op == "mad") return multiplication(s, t);
+  if (op == "dp2a" || op == "dp4a") return dotProduct(s, t);
   if (op == "add") return map<2>(s, [](u64 a, u64 b) { return a + b; });
   if (op == "sub") return map<2>(s, [](u64 a, u64 b) { return a - b; });
   if (op == "div") return map<2>(s, [=](u64 a, u64 b) -> u64 { return b & t.mask() ? whole(t, a) / whole(t, b) : -1; });
