@@ -422,7 +422,7 @@ func TestARecursionsCodeDoesNotGrowWithItsSteps(t *testing.T) {
 }
 
 func TestCholeskyAndSolves(t *testing.T) {
-	for _, n := range []int{1, 3, 9} {
+	for _, n := range []int{1, 3, 9, 18} {
 		x := randomPoint(n, n*n+2*n)
 		a, rhs := mat.NewSymDense(n, nil), mat.NewDense(n, 2, x[n*n:])
 		for i := range n {

@@ -50,11 +50,13 @@ var rowsModels = map[string]string{
 		for (n in 1:N) { h = A * h + z[n]; target += bump(h[2] - y[n]); }`,
 	"convolution": `vector[N] h = z; for (n in 2:N) { int m = n > 21 ? 20 : n - 1; h[n] += bump(beta[1:m]' * h[n - m:n - 1]); }
 		target += -h' * h;`,
-	"ragged":          `int at = 1; for (j in 1:N / 12) { target += bump(sum(segment(z, at, j % 21 + 1))); at += j % 21 + 1; }`,
-	"outer sum":       `matrix[5, N] m; for (j in 1:5) m[j] = a[j] + s * z'; target += -m .* m; target += m[2, 3];`,
-	"two products":    `matrix[N, 2] h = X * append_col(beta, reverse(beta)); target += -h .* h; target += bump(sum(z' * h));`,
-	"partly data":     `vector[N] v = y; for (n in 1:N) if (g[n] < 3) v[n] = z[n]; target += -(v - rho) .* (v - rho) .* v;`,
-	"quadratic":       `for (n in 1:N) target += -(y[n] - a[1 + g[n] % 2] - rho * X[n, 3]) * (y[n] + 1e3 - rho) / s * g[n];`,
+	"ragged":       `int at = 1; for (j in 1:N / 12) { target += bump(sum(segment(z, at, j % 21 + 1))); at += j % 21 + 1; }`,
+	"outer sum":    `matrix[5, N] m; for (j in 1:5) m[j] = a[j] + s * z'; target += -m .* m; target += m[2, 3];`,
+	"two products": `matrix[N, 2] h = X * append_col(beta, reverse(beta)); target += -h .* h; target += bump(sum(z' * h));`,
+	"partly data":  `vector[N] v = y; for (n in 1:N) if (g[n] < 3) v[n] = z[n]; target += -(v - rho) .* (v - rho) .* v;`,
+	"quadratic":    `for (n in 1:N) target += -(y[n] - a[1 + g[n] % 2] - rho * X[n, 3]) * (y[n] + 1e3 - rho) / s * g[n];`,
+	"factor": `int m = min(N, 35); matrix[m, m] L = cholesky_decompose(add_diag(z[1:m] * z[1:m]', s + 1));
+		target += -dot_self(L * y[1:m]) + sum(log(diagonal(L))) + sum(L * L' - tcrossprod(L));`,
 	"equal rows":      `for (n in 1:N) target += bump(a[g[n]] + (y[n] > 0));`,
 	"chosen index":    `for (n in 1:N) { int k = 1 + (z[n] > 0) + (z[n] > 0.5); vector[3] v = a[1:3]; v[k] = s; target += bump(v[2] * a[k]); }`,
 	"recursion":       `for (n in 1:N) target += bump(total(a[1:g[n]]) * z[n]);`,
