@@ -109,6 +109,7 @@ lint: $(LINTERS)/golangci-lint $(CUDA_HEADER) open-mpi
 	$(LINTERS)/mypy sampling/special/testdata sampling/dist/testdata
 	$(LINTERS)/mypy sampling/diagnose/testdata
 	$(LINTERS)/mypy sampling/qmc/testdata
+	$(LINTERS)/mypy sampling/loo/testdata
 	$(LINTERS)/mypy diffusion/evaluate/testdata
 	$(LINTERS)/mypy internal/tensorboard/testdata
 	$(LINTERS)/mypy datasets/imageset/testdata datasets/tables/testdata

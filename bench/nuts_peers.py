@@ -2,12 +2,14 @@
 
 Each gets every core, and 1,000 iterations of warm-up before its 1,000 draws. Compiling and diagnostics are not timed.
 CmdStan's time is that of its processes, with their CSV files; the others' is that of their sampling call.
+A formula is looked up by its name in stan/ and nuts_models.py. A Stan program is given to each peer as it is.
 """
 
 import argparse
 import gzip
 import json
 import os
+import re
 import shutil
 import statistics
 import subprocess
@@ -16,7 +18,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +27,9 @@ from nuts_models import PARAMETERS, NumPyro, PyMC, define
 from peer import CORES, POOL, Array, await_turn, double_jax, report
 
 HERE = Path(__file__).resolve().parent
-MOST_DENSE = 200  # parameters, above which 1,000 iterations cannot estimate a dense mass matrix
+CMDSTAN = Path(os.environ.get("CMDSTAN", Path(sys.prefix) / "bin" / "cmdstan"))
+SECONDS = 1  # after which a peer gets no further seed
+MOST_DENSE = 200  # parameters, above which a dense or low-rank mass matrix takes minutes
 
 # A run takes a seed and samples. What it returns then reads the draws, as [chain, draw, …] by name.
 Run = Callable[[int], Callable[[], dict[str, Array]]]
@@ -38,37 +42,56 @@ class Posterior:
     chains: int
     length: int
     devices: int
+    program: Path | None = None  # in Stan, unless the model is a formula
+
+    def source(self) -> Path:
+        return self.program or HERE / "stan" / f"{self.name}.stan"
+
+    @cached_property
+    def parameters(self) -> list[str]:
+        if not self.program:
+            return PARAMETERS[self.name]
+        info = subprocess.check_output([CMDSTAN / "bin" / "stanc", "--info", self.program])
+        return list(json.loads(info)["parameters"])
 
     def arrays(self) -> dict[str, Array]:
         return {key: np.array(value) for key, value in self.data.items()}
 
     def metrics(self) -> list[str]:
-        return ["diag"] if self.data.get("J", 0) > MOST_DENSE else ["diag", "dense"]
+        import stanli
+
+        size = stanli.Model(stan_file=str(self.source()), data=self.data).n_unconstrained if self.program else 0
+        return ["diag"] if max(size, self.data.get("J", 0)) > MOST_DENSE else ["diag", "dense"]
 
     def by_name(self, columns: list[str], draws: Array) -> dict[str, Array]:
-        """Groups Stan's columns, of [chain, draw, column]."""
-        stems = np.array([column.replace("[", ".").split(".")[0] for column in columns])
-        return {name: draws[..., stems == name] for name in PARAMETERS[self.name]}
+        """Groups Stan's columns, of [chain, draw, column]. Its first index varies fastest."""
+        places = [re.split(r"[.,\[]", column.rstrip("]")) for column in columns]
+        named = {}
+        for name in self.parameters:
+            own = [i for i, place in enumerate(places) if place[0] == name]
+            shape = [int(size) for size in places[own[-1]][1:]]
+            named[name] = draws[..., own].reshape(*draws.shape[:2], *shape, order="F")
+        return named
 
 
-def compile_stan(name: str) -> Path:
+def compile_stan(name: str, source: Path) -> Path:
     """Builds a model with every optimisation that Stan's guide offers, and keeps it beside CmdStan."""
-    home = Path(os.environ.get("CMDSTAN", Path(sys.prefix) / "bin" / "cmdstan"))
-    source, program = HERE / "stan" / f"{name}.stan", home / "mote-models" / name
+    program = CMDSTAN / "mote-models" / name
     if not program.exists() or program.with_suffix(".stan").read_bytes() != source.read_bytes():
         program.parent.mkdir(exist_ok=True)
-        shutil.copy(source, program.parent)
+        shutil.copyfile(source, program.with_suffix(".stan"))
         flags = ["STANCFLAGS=--O1", "STAN_NO_RANGE_CHECKS=true", "CXXFLAGS_OPTIM=-march=native -fno-math-errno"]
+        flags += ["PRECOMPILED_HEADERS=true"]
         compiler = Path(sys.prefix).glob("bin/*-conda-*-c++")  # conda's CmdStan comes with one
         flags += [f"CXX={path}" for path in compiler]
-        subprocess.run(["make", "-C", home, *flags, program], check=True, stdout=sys.stderr)
+        subprocess.run(["make", "-C", CMDSTAN, *flags, program], check=True, stdout=sys.stderr)
     return program
 
 
 def cmdstan(p: Posterior) -> Iterator[tuple[str, Run]]:
     import pandas as pd
 
-    program = compile_stan(p.name)
+    program = compile_stan(p.name + "-posteriordb" * bool(p.program), p.source())
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "data.json").write_text(json.dumps(p.data), encoding="utf-8")
         files = [f"{folder}/chain_{chain}.csv" for chain in range(p.chains)]
@@ -91,7 +114,7 @@ def cmdstan(p: Posterior) -> Iterator[tuple[str, Run]]:
 def stanli(p: Posterior) -> Iterator[tuple[str, Run]]:
     import stanli
 
-    model = stanli.Model(stan_file=str(HERE / "stan" / f"{p.name}.stan"), data=p.data, fast_math=True)
+    model = stanli.Model(stan_file=str(p.source()), data=p.data, fast_math=True)
 
     def run(metric: str, seed: int) -> Callable[[], dict[str, Array]]:
         sizes = {"chains": p.chains, "parallel_chains": CORES, "warmup": p.length, "samples": p.length}
@@ -102,22 +125,38 @@ def stanli(p: Posterior) -> Iterator[tuple[str, Run]]:
         yield f"stanli, {metric}", partial(run, metric)
 
 
-def nutpie(p: Posterior) -> Iterator[tuple[str, Run]]:
+def compile_for_nutpie(p: Posterior) -> object:
+    """A Stan program gets its gradient from stanli, which offers BridgeStan's interface and needs no C++ sources."""
     import nutpie
+
+    if p.program:
+        import stanli
+        from nutpie.compile_stan import CompiledStanModel
+
+        mir, name = stanli._resolve_program(str(p.program), None, None, None, None)
+        library = nutpie._lib.StanLibrary(str(stanli._runtime_lib_path()))
+        empty = CompiledStanModel(code="", library=library, dims={}, _coords={}, model=None, data=None)
+        return empty.with_data(**p.data, __stanli={"build_id": stanli.build_id(), "mir": mir, "name": name})
     import pymc
 
     with pymc.Model() as model:
         define(p.name, PyMC(), p.arrays())
-    compiled = nutpie.compile_pymc_model(model, backend="numba")
+    return nutpie.compile_pymc_model(model, backend="numba")
+
+
+def nutpie(p: Posterior) -> Iterator[tuple[str, Run]]:
+    import nutpie
+
+    compiled = compile_for_nutpie(p)
 
     def run(adaptation: str, seed: int) -> Callable[[], dict[str, Array]]:
         sizes = {"chains": p.chains, "cores": CORES, "tune": p.length, "draws": p.length}
         trace = nutpie.sample(
             compiled, seed=seed, adaptation=adaptation, save_warmup=False, progress_bar=False, **sizes
         )
-        return lambda: {name: trace.posterior[name].to_numpy() for name in PARAMETERS[p.name]}
+        return lambda: {name: trace.posterior[name].to_numpy() for name in p.parameters}
 
-    for adaptation in ("diag", "low_rank"):
+    for adaptation in ["diag", "low_rank"][: len(p.metrics())]:
         yield f"nutpie, {adaptation.replace('_', ' ')}", partial(run, adaptation)
 
 
@@ -169,22 +208,32 @@ def measure(p: Posterior, name: str, run: Run) -> None:
     times: list[float] = []
     rates: list[float] = []
     await_turn()
-    while len(times) < 5 and sum(times) < 3:
+    while len(times) < 5 and sum(times) < SECONDS:
         began = time.perf_counter()
         read = run(len(times) + 1)
         times.append(time.perf_counter() - began)
         named = read()
-        draws = np.concatenate([np.reshape(named[key], (p.chains, p.length, -1)) for key in PARAMETERS[p.name]], axis=2)
+        draws = np.concatenate([np.reshape(named[key], (p.chains, p.length, -1)) for key in p.parameters], axis=2)
         effective, errors = diagnostics(draws)
         rates.append(effective / times[-1])
     rate = statistics.median(rates)
-    report(name, statistics.median(times), ess_per_second=rate, answer=draws.mean((0, 1)), errors=errors)
+    names = [element(key, i) for key in p.parameters for i in np.ndindex(named[key].shape[2:])] if p.program else []
+    report(name, statistics.median(times), ess_per_second=rate, answer=draws.mean((0, 1)), errors=errors, names=names)
+
+
+def element(name: str, index: tuple[int, ...]) -> str:
+    return f"{name}[{','.join(str(i + 1) for i in index)}]" if index else name
+
+
+def read_data(path: Path) -> dict[str, Any]:
+    content = path.read_bytes()
+    return dict(json.loads(gzip.decompress(content) if path.suffix == ".gz" else content))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workload", choices=["nuts"])
-    parser.add_argument("--model", type=Path, required=True, help="a formula, of which only the name is read")
+    parser.add_argument("--model", type=Path, required=True, help="a formula, or a Stan program in a folder of its name")
     parser.add_argument("--data", type=Path, required=True, help="Stan's JSON, which may be gzipped")
     parser.add_argument("--batch", type=int, default=4, help="chains")
     parser.add_argument("--length", type=int, default=1000)
@@ -192,9 +241,9 @@ def main() -> None:
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu", help="JAX's")
     args = parser.parse_args()
     os.environ["JAX_PLATFORMS"] = args.device
-    content = args.data.read_bytes()
-    data = json.loads(gzip.decompress(content) if args.data.suffix == ".gz" else content)
-    p = Posterior(args.model.stem, data, args.batch, args.length, CORES if args.device == "cpu" else 1)
+    p = Posterior(args.model.stem, read_data(args.data), args.batch, args.length, CORES if args.device == "cpu" else 1)
+    if args.model.suffix == ".stan":
+        p.name, p.program = args.model.parent.name, args.model
     for peer in args.peers:
         for name, run in PEERS[peer](p):
             measure(p, name, run)

@@ -37,7 +37,11 @@ type commandLine struct {
 	HMM       hmmCommand       `cmd:"" name:"hmm" help:"Run and fit hidden Markov models."`
 	Kalman    kalmanCommand    `cmd:"" help:"Filter, smooth, forecast and fit linear Gaussian models."`
 	Particle  particleCommand  `cmd:"" help:"Filter, smooth and fit nonlinear models, given as formulas."`
-	MCMC      mcmcCommand      `cmd:"" name:"mcmc" help:"Draw from a posterior or density, given as a formula."`
+	MCMC      mcmcCommand      `cmd:"" name:"mcmc" help:"Draw from a posterior or density, given as a formula or a Stan program."`
+	Optimize  optimizeCommand  `cmd:"" help:"Find a posterior's mode, or its Laplace approximation."`
+	Predict   predictCommand   `cmd:"" help:"Predict from a posterior's draws, and check it against the data."`
+	LOO       looCommand       `cmd:"" name:"loo" help:"Score and compare fitted models by leave-one-out cross-validation."`
+	Density   densityCommand   `cmd:"" help:"Evaluate a model's log-density and gradient at a point."`
 	Integrate integrateCommand `cmd:"" help:"Estimate an integral or an expectation, with its error."`
 	Draw      drawCommand      `cmd:"" help:"Draw random numbers or Sobol points."`
 	Devices   devicesCommand   `cmd:"" help:"List the devices that mote can use."`

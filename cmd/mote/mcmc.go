@@ -39,11 +39,23 @@ func (f *chainFlags) options(g *globals) mcmc.Options {
 	return o
 }
 
-type mcmcCommand struct {
-	Model string   `arg:"" help:"The posterior or density: a .mote formula."`
-	Data  []string `sep:"none" placeholder:"FILE" help:"Values of the names that the formula does not define: Stan's JSON or a table; - is standard input. Repeat it for several."`
+// modelFlags names a model and its data.
+type modelFlags struct {
+	Model string   `arg:"" help:"The posterior or density: a .mote formula, or a .stan program."`
+	Data  []string `sep:"none" placeholder:"FILE" help:"The model's data: Stan's JSON or a table; - is standard input. Repeat it for several."`
 	fileFlags
-	Init       string `placeholder:"FILE" help:"Start every chain at these values of the parameters, in Stan's JSON, and look for no other mode."`
+}
+
+func (f *modelFlags) job(g *globals) posterior.Job {
+	return posterior.Job{
+		Session: g.session(), Output: posterior.Output{Model: f.Model}, Options: mcmc.Options{Seed: g.seed()},
+		Data: posterior.Data{Files: f.Data, FileOptions: datasets.FileOptions(f.fileFlags)},
+	}
+}
+
+type mcmcCommand struct {
+	modelFlags
+	Init       string `placeholder:"FILE" help:"Start every chain at these values of the parameters, in Stan's JSON, and look for no other mode. Any others start at random."`
 	Sampler    string `enum:"nuts,hmc,mala,metropolis,gibbs" default:"nuts" help:"One of nuts, hmc, mala, metropolis and gibbs."`
 	chainFlags `set:"draws=1000"`
 	Acceptance *float64 `placeholder:"P" help:"The target acceptance (default: the sampler's own). A higher one takes smaller steps."`
@@ -65,12 +77,9 @@ func (c *mcmcCommand) Run(ctx context.Context, g *globals) error {
 	o := c.options(g)
 	o.Sampler, o.MaxDepth = mcmc.Sampler(c.Sampler), c.MaxDepth
 	o.Acceptance, o.Step = valueOr(c.Acceptance, 0), valueOr(c.Step, 0)
-	fit, err := posterior.Job{
-		Session: g.session(),
-		Output:  posterior.Output{Model: c.Model, Out: c.Out, Plot: c.Plot, Show: c.Show},
-		Data:    posterior.Data{Files: c.Data, FileOptions: datasets.FileOptions(c.fileFlags)},
-		Init:    c.Init, Options: o,
-	}.Run(ctx)
+	job := c.job(g)
+	job.Init, job.Out, job.Plot, job.Show, job.Options = c.Init, c.Out, c.Plot, c.Show, o
+	fit, err := job.Run(ctx)
 	if fit == nil {
 		return err
 	}

@@ -19,6 +19,7 @@ func reportChains(g *globals, f *posterior.Fit, fields map[string]any, remark st
 		g.note("Warm-up found %s far below the others, weighed the mass where each was, and started again.", phrase.Count(f.Stranded, "chain"))
 	}
 	object := chainsJSON(f)
+	maps.Copy(object, summaryJSON(f))
 	maps.Copy(object, fields)
 	err := g.report(object, summaryTable(f)+modesTable(f)+runLine(f)+remark)
 	g.session().Warn(f.Warnings...)
@@ -46,8 +47,9 @@ type modeJSON struct {
 	SD     []float64 `json:"sd"`
 }
 
-func chainsJSON(f *posterior.Fit) map[string]any {
-	parameters, statuses, stuck, modes := []parameterJSON{}, []string{}, []int{}, []modeJSON{}
+// summaryJSON has what any draws have, from whatever source.
+func summaryJSON(f *posterior.Fit) map[string]any {
+	parameters, statuses := []parameterJSON{}, []string{}
 	for _, s := range f.Parameters {
 		row := parameterJSON{s.Name, s.Mean, s.SD, s.MCSE, s.ESSBulk, s.ESSTail, s.Rhat, s.Q5, s.Median, s.Q95, f.Level(s.Name)}
 		parameters = append(parameters, row)
@@ -59,6 +61,14 @@ func chainsJSON(f *posterior.Fit) map[string]any {
 		}
 		statuses = append(statuses, status)
 	}
+	return map[string]any{
+		"parameters": parameters, "statuses": statuses, "warnings": wordedAll(f.Warnings), "batched": f.Batched,
+		"chains": f.Options.Chains, "draws": f.Options.Draws,
+	}
+}
+
+func chainsJSON(f *posterior.Fit) map[string]any {
+	stuck, modes := []int{}, []modeJSON{}
 	for _, chain := range f.Stuck {
 		stuck = append(stuck, chain+1)
 	}
@@ -67,17 +77,18 @@ func chainsJSON(f *posterior.Fit) map[string]any {
 	}
 	o := f.Options
 	return map[string]any{
-		"parameters": parameters, "statuses": statuses, "warnings": wordedAll(f.Warnings), "batched": f.Batched,
-		"sampler": f.Output.Sampler, "chains": o.Chains, "warmup": o.Warmup, "draws": o.Draws, "thin": o.Thin,
+		"sampler": f.Output.Sampler, "warmup": o.Warmup, "thin": o.Thin,
 		"acceptance": f.Acceptance, "divergences": f.Divergent, "at_depth_limit": f.Saturated, "stuck_chains": stuck,
 		"bfmi": append([]float64{}, f.BFMI...), "step_size": f.Step, "metric": f.Metric, "evaluations": f.Evaluations,
 		"modes": modes, "stranded_chains": f.Stranded,
 	}
 }
 
+// tableRoom is the rows of a table of names, unless the user says what to show.
+const tableRoom = 50
+
 func summaryTable(f *posterior.Fit) string {
-	const room = 50
-	rows, all := f.Rows(room)
+	rows, all := f.Rows(tableRoom)
 	width := 0
 	for _, i := range rows {
 		width = max(width, len([]rune(f.Label(f.Names[i]))))
@@ -130,6 +141,9 @@ func runLine(f *posterior.Fit) string {
 	draws := phrase.Count(o.Draws, "draw")
 	if o.Thin > 1 {
 		draws += ", one in " + phrase.Count(o.Thin, "iteration") + ","
+	}
+	if f.Count == 0 {
+		return fmt.Sprintf("\nThe model has no parameters, so these are %s of %s at random.", phrase.Count(o.Chains, "chain"), draws)
 	}
 	line := fmt.Sprintf("\n%s, %s of %s after %d of warm-up. Acceptance %.2f, %s, step size %.3g, %s metric.",
 		f.Output.Sampler, phrase.Count(o.Chains, "chain"), draws, o.Warmup, f.Acceptance, phrase.Count(int(f.Divergent), "divergence"), f.Step, f.Metric)

@@ -1,4 +1,5 @@
 // Package chains writes the draws of Markov chains as they come: as CmdStan's CSV files, or as one .npy array.
+// It also reads such CSV files.
 package chains
 
 import (
@@ -25,6 +26,8 @@ type Layout struct {
 	Model, Sampler         string
 	Warmup, Thin, MaxDepth int
 	Seed                   uint64
+	// Levels has the distinct cells of each column of text in the model's data, so that new data can be numbered alike.
+	Levels map[string][]string
 }
 
 func (l Layout) width() int { return len(l.Names) + len(l.Statistics) }

@@ -11,8 +11,10 @@ import (
 // sampler's. They take an array's shape from its last column, and expect the first index to vary fastest.
 
 var (
-	elementName = regexp.MustCompile(`^(.+)\[([1-9]\d*(?:,[1-9]\d*)*)\]$`)
-	notInAName  = regexp.MustCompile(`[^\pL\pN_]+`)
+	elementName  = regexp.MustCompile(`^(.+)\[([1-9]\d*(?:,[1-9]\d*)*)\]$`)
+	tupleElement = regexp.MustCompile(`^\w+(\[[\d,]+\])?(:\d+(\[[\d,]+\])?)+$`) // such as x[2]:1[3], which is x.2:1.3
+	indexMarks   = strings.NewReplacer("[", ".", ",", ".", "]", "")
+	notInAName   = regexp.MustCompile(`[^\pL\pN_]+`)
 )
 
 // stanColumn is a column of a chain's CSV.
@@ -28,6 +30,15 @@ type stanVariable struct {
 	indices [][]int
 }
 
+// Columns returns how a chain's CSV spells each of some names, such as z.1 for z[1].
+func Columns(names []string) []string {
+	spelt := make([]string, len(names))
+	for _, column := range stanColumns(names) {
+		spelt[column.place] = column.name
+	}
+	return spelt
+}
+
 // stanColumns returns the columns for some names, in the order that readers expect and under names that they accept.
 func stanColumns(names []string) (columns []stanColumn) {
 	variables := stanVariables(names)
@@ -40,6 +51,9 @@ func stanColumns(names []string) (columns []stanColumn) {
 	}
 	for i, v := range variables {
 		word := stanWord(v.name)
+		if tupleElement.MatchString(v.name) {
+			word = indexMarks.Replace(v.name)
+		}
 		for n := 2; !kept[i] && taken[word]; n++ {
 			word = strings.TrimRight(stanWord(v.name), "_") + "_" + strconv.Itoa(n)
 		}

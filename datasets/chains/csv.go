@@ -20,6 +20,9 @@ import (
 // It takes a unit metric to mean that no matrix follows, and refuses a num_warmup of 0.
 const (
 	stanHead = `# Written by mote, after %d iterations of warm-up, in the form of CmdStan's output. The metric is not recorded.
+# stan_version_major = 2
+# stan_version_minor = 39
+# stan_version_patch = 0
 # model = %s
 # method = sample
 #     num_samples = %d
@@ -36,7 +39,8 @@ const (
 # Step size = %v
 # No free parameters for unit metric
 `
-	stanFoot = "# \n# End of the chain\n# \n"
+	configurationEnding = "_config.json"
+	stanFoot            = "# \n# End of the chain\n# \n"
 )
 
 var (
@@ -59,7 +63,7 @@ func newFolder(folder string, l Layout) (sink, error) {
 	f := &csvFolder{Layout: l}
 	f.Batch = atomicfile.Batch{Folder: filepath.Clean(folder), Count: 2 * l.Chains, Noun: "chains", Earlier: numberedChain}
 	f.Name = func(i int) string { // The CSVs come first, and then their configurations.
-		ending := []string{".csv", "_config.json"}[i/l.Chains]
+		ending := []string{".csv", configurationEnding}[i/l.Chains]
 		return fmt.Sprintf("chain_%0*d%s", len(strconv.Itoa(l.Chains)), i%l.Chains+1, ending)
 	}
 	header := slices.Clone(l.Statistics)
@@ -122,6 +126,7 @@ func (f *csvFolder) writeConfiguration(chain int) error {
 	text, err := json.Marshal(object{
 		"stan_major_version": "2", "stan_minor_version": "39", "stan_patch_version": "0", // whose form this is
 		"model_name": f.Model, "id": chain + 1, "random": object{"seed": f.Seed}, "output": object{"file": f.Name(chain)},
+		"levels": f.Levels, // mote's own
 		"method": object{"value": "sample", "sample": object{
 			"algorithm": f.Sampler, "num_samples": f.Draws * f.Thin, "num_warmup": f.Warmup,
 			"save_warmup": false, "thin": f.Thin, "max_depth": f.MaxDepth,

@@ -45,6 +45,8 @@ const (
 	Flips
 	TransformedData
 	Interpreted
+	Generated
+	Approximations
 )
 
 // Stream names a sequence of 2³² blocks of four random words.

@@ -30,6 +30,10 @@ type binder struct {
 	// branches counts the choices round the expression in hand. Inside one, data may be
 	// invalid in the elements that are not chosen.
 	branches int
+
+	canDraw bool
+	draws   []draw
+	fitted  func(parameter string) int // see [Formula.BindPredictive]; nil in a fit
 }
 
 // room is a variable so that tests can reach the limit quickly.
@@ -44,6 +48,7 @@ func newBinder(f *source.Faults, data datasets.Variables) *binder {
 // facts is what this language knows of a term, beyond its values.
 type facts struct {
 	observed bool  // it has an element for each of some data
+	drawn    bool  // it is a random draw
 	logits   *term // that it is the softmax of
 	groupFacts
 	listFacts
@@ -158,6 +163,7 @@ func (c *binder) termOf(n *node) *term {
 		return graph.Unknown()
 	}
 	c.At = n.At
+	c.warnOfRefitting(n, args)
 	t := f.bind(c, n, args)
 	traceDensities(c.argument(t, n), args)
 	return t

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/mote/mote/datasets"
-	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/sampling/dynamics"
 	"github.com/mote/mote/sampling/formula/internal/syntax"
 	"github.com/mote/mote/sampling/internal/graph"
@@ -31,7 +30,7 @@ type process struct {
 type boundRule struct {
 	gives   []*term
 	args    []*term // of the family; or the value
-	draw    func(b *lanes.Builder, r *lanes.Random, n int, p [][]lanes.Value) []lanes.Value
+	draw    sampler
 	density *term // whose elements are to be summed
 }
 
@@ -49,7 +48,7 @@ func (f *Formula) BindDynamics(data datasets.Variables) (*dynamics.Model, error)
 	for _, name := range p.inputs {
 		p.us = append(p.us, m.supplied(name+now, nil))
 	}
-	m.process = p
+	m.process, m.canDraw = p, false
 	m.bindAll(f.statements)
 	m.finishProcess()
 	prior, err := m.finish()

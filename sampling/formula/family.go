@@ -21,9 +21,13 @@ type family struct {
 	// logDensity takes the outcome and then the parameters.
 	logDensity func(c *binder, call *node, args []argument, how use) *term
 	// draw gives n numbers in a step, from the elements of each parameter. drawnFrom, if set, prepares the first of those.
-	draw      func(b *lanes.Builder, r *lanes.Random, n int, p [][]lanes.Value) []lanes.Value
+	draw      sampler
 	drawnFrom func(c *binder, first *term) *term
+	// inRows prepares a random value from the parameters, and returns its shape too.
+	inRows func(c *binder, call *node, args []argument) (draw, shape)
 }
+
+type sampler func(b *lanes.Builder, r *lanes.Random, n int, p [][]lanes.Value) []lanes.Value
 
 // use is what a log-density is for.
 type use struct {
@@ -35,13 +39,15 @@ type use struct {
 var vectorFamilies = map[string]family{
 	"categorical": {
 		parameters: []string{"chances"}, discrete: true, takesText: true,
-		logDensity: (*binder).categorical, draw: drawCategories, drawnFrom: (*binder).Normalised,
+		logDensity: (*binder).categorical, draw: drawCategories, drawnFrom: (*binder).Normalised, inRows: (*binder).categoricalRows,
 	},
 	"categorical_logit": {
 		parameters: []string{"logits"}, discrete: true, takesText: true,
-		logDensity: (*binder).categoricalLogit, draw: drawCategories, drawnFrom: (*binder).softmax,
+		logDensity: (*binder).categoricalLogit, draw: drawCategories, drawnFrom: (*binder).softmax, inRows: (*binder).logitRows,
 	},
-	"multi_normal": {parameters: []string{"mean", "covariance"}, logDensity: (*binder).multiNormal, draw: drawMultiNormal},
+	"multi_normal": {
+		parameters: []string{"mean", "covariance"}, logDensity: (*binder).multiNormal, draw: drawMultiNormal, inRows: (*binder).multiNormalRows,
+	},
 }
 
 func familyNames() []string { return append(dist.Names(), keys(vectorFamilies)...) }
@@ -53,7 +59,7 @@ func familyNamed(name string) (family, bool) {
 		vector.name = name
 		return vector, ok
 	}
-	return family{
+	scalar := family{
 		name: name, parameters: f.Parameters, discrete: f.Discrete, scalar: f,
 		logDensity: func(c *binder, call *node, args []argument, how use) *term {
 			return c.scalarDensity(f, call, args, how)
@@ -66,7 +72,9 @@ func familyNamed(name string) (family, bool) {
 				return f.Draw(b, r, p...)
 			})
 		},
-	}, true
+	}
+	scalar.inRows = func(c *binder, call *node, args []argument) (draw, shape) { return c.scalarRows(scalar, call, args) }
+	return scalar, true
 }
 
 func (f family) densityName() string {
@@ -105,7 +113,7 @@ func (c *binder) check(a argument, check func(float64) error) {
 		}
 	}
 	free := a.Kind == graph.VariableTerm || a.Kind == graph.GatherTerm && a.Args[0].Kind == graph.VariableTerm
-	if free && check(-1) != nil {
+	if free && !a.drawn && c.fitted == nil && check(-1) != nil {
 		c.Warn(Unbounded, a.from.At, "%s has no bounds, so samplers will try values that are impossible here; "+
 			"declare it as in param x > 0 or param 0 < x < 1", a.from.Label())
 	}

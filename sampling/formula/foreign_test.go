@@ -32,7 +32,7 @@ func TestOtherLanguagesAreNamed(t *testing.T) {
 		"target += exponential_cdf(y | a)":   "1 - exp(-rate * x)",
 		"target += gamma_lcdf(y | a, 1)":     "declare a censored value",
 		"target += normal_lupdf(y | a, 1)":   "write normal_lpdf",
-		"b = normal_rng(a, 1)":               "random draw",
+		"y ~ normal(normal_rng(a, 1), 1)":    "random draw",
 		"b = frame$y":                        "its own name",
 		"model = 2 a":                        "an operator or a comma is missing",
 		"b = a<-1 1":                         "an operator or a comma is missing",

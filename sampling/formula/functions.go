@@ -53,6 +53,11 @@ func functionNamed(name string) (function, bool) {
 			return c.traceLists(c.Call(name, terms(args)...), name, args)
 		}}, true
 	}
+	if f, ok := familyOfDraw(name); ok {
+		return function{usage: strings.Join(f.parameters, ", "), bind: func(c *binder, call *node, args []argument) *term {
+			return c.drawOf(f, call, args, nil)
+		}}, true
+	}
 	f, ok := familyOfDensity(name)
 	return function{"x | " + strings.Join(f.parameters, ", "), func(c *binder, call *node, args []argument) *term {
 		return f.logDensity(c, call, args, use{normalised: true})

@@ -169,9 +169,7 @@ func (c *binder) rowColumns(outcome, p argument) (all []*term) {
 	switch n, cols := outcome.Size(), p.columns; {
 	case c.Stepping || !outcome.IsData():
 	case len(p.Shape) == 2 && p.Shape[0] == n && p.Shape[1] <= graph.MaxChoices:
-		for k := range p.Shape[1] {
-			all = append(all, c.Gather(p.term, shape{n}, block(graph.Counting[int](0, n), []int{k}, p.Shape[1])))
-		}
+		return c.matrixColumns(p.term)
 	case len(p.Shape) != 1 || cols == nil || n == 1:
 	case cols.observed && cols.rows == n:
 		return cols.terms()
@@ -179,6 +177,14 @@ func (c *binder) rowColumns(outcome, p argument) (all []*term) {
 		c.refuse(p, "the brackets join their parts into %d categories, but %s has %d rows and at most %d categories; "+
 			"for a column of each category, write append_col(a, b, …) of vectors of that length; %s",
 			p.Size(), outcome.from.Label(), n, cols.count, adviceOnJoining)
+	}
+	return all
+}
+
+func (c *binder) matrixColumns(matrix *term) (all []*term) {
+	rows, cols := matrix.Shape[0], matrix.Shape[1]
+	for k := 0; k < cols && c.Err == nil; k++ {
+		all = append(all, c.Gather(matrix, shape{rows}, block(graph.Counting[int](0, rows), []int{k}, cols)))
 	}
 	return all
 }

@@ -2,6 +2,7 @@ package formula
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/mote/mote/advice"
@@ -20,18 +21,20 @@ const MaxColumns = 1_000_000
 type Model struct {
 	dim        int
 	summands   []*term // of the log-density
+	stated     []*term // those less the Jacobians
 	reported   []*term
 	parameters []*parameter
 	demands    []graph.Inequality // of the densities
 	names      []string
 	levels     map[string]string // by name
 	warnings   []advice.Warning
+	generation generation
 }
 
 // Dim returns the length of the point, which has the parameters in the order of their declarations.
 func (m *Model) Dim() int { return m.dim }
 
-// Names names what [Model.Report] returns: the parameters, and then the reported values.
+// Names names what [Model.Report] returns: the parameters, and then the reported values that are not random.
 func (m *Model) Names() []string { return slices.Clone(m.names) }
 
 // Level returns the cell of text that one of the names stands for, or "" if there is none.
@@ -43,6 +46,13 @@ func (m *Model) Warnings() []advice.Warning { return slices.Clone(m.warnings) }
 
 // LogDensity adds the log-density at an unconstrained point, with the Jacobians of the bounds.
 func (m *Model) LogDensity(t *lanes.Total, x lanes.Array) { graph.AddTo(t, x, m.summands) }
+
+// WithoutJacobian returns the density of the parameters on their own scale, whose mode does not depend on their bounds.
+func (m *Model) WithoutJacobian() *Model {
+	plain := *m
+	plain.summands = graph.InLayers(m.stated)
+	return &plain
+}
 
 // Report returns the parameters, within their bounds, and the reported values.
 func (m *Model) Report(b *lanes.Builder, x lanes.Array) lanes.Array {
@@ -63,13 +73,14 @@ func (m *Model) Parameters() (names []string) {
 }
 
 // Unconstrain returns the point at which the parameters have some values, which must be strictly within their bounds.
+// It has NaN for a parameter that has none.
 func (m *Model) Unconstrain(values datasets.Variables) ([]float64, error) {
-	point := make([]float64, m.dim)
+	point := slices.Repeat([]float64{math.NaN()}, m.dim)
 	for _, p := range m.parameters {
 		name := p.name.Text
 		switch v, ok := values[name]; {
 		case !ok:
-			return nil, fmt.Errorf("there is no value for the parameter %s; give one", name)
+			continue
 		case v.Err != nil:
 			return nil, fmt.Errorf("%s cannot be read: %w", name, v.Err)
 		case v.Levels != nil || len(v.Shape) > 1 || len(v.Values) != p.Free.Size():
@@ -102,7 +113,6 @@ type modeller struct {
 	lookahead
 	model   *Model
 	process *process // if the formula has states
-	stated  []*term  // the summands, less the Jacobians
 	reports []argument
 	shown   map[string]bool // the names of the parameters and reports
 	columns int             // and their elements
@@ -110,11 +120,13 @@ type modeller struct {
 }
 
 func (f *Formula) newModeller(data datasets.Variables) *modeller {
-	return &modeller{
+	m := &modeller{
 		binder:    newBinder(&source.Faults{File: f.name, Warnings: f.Warnings()}, shareLevels(data, f.indexers)),
 		lookahead: lookAhead(f.statements),
 		model:     &Model{levels: map[string]string{}}, shown: map[string]bool{}, linear: graph.Linearity{},
 	}
+	m.canDraw = true
+	return m
 }
 
 func (m *modeller) bindAll(statements []syntax.Statement) {
@@ -176,22 +188,25 @@ func (m *modeller) finish() (*Model, error) {
 		return nil, m.Err
 	}
 	model := m.model
-	var columns []argument
+	var generated []*term
 	for _, p := range model.parameters {
-		columns = append(columns, m.argument(p.Value, p.name))
+		model.reported, model.names = append(model.reported, p.Value), m.appendNames(model.names, m.argument(p.Value, p.name))
 	}
-	for _, a := range append(columns, m.reports...) {
-		model.reported = append(model.reported, a.term)
-		for i := range a.Size() {
-			name := a.Shape.Element(a.from.Text, i)
-			model.names = append(model.names, name)
-			if len(a.labels) > 0 {
-				model.levels[name] = a.labels[i]
-			}
+	if d := m.firstDrawn(slices.Concat(model.summands, model.reported)...); d != nil {
+		m.Fail(d.at, "a random draw can only be reported; for a value that a density uses, declare a parameter with that distribution")
+	}
+	for _, a := range m.reports {
+		if m.fitted != nil || m.firstDrawn(a.term) != nil {
+			generated, model.generation.names = append(generated, a.term), m.appendNames(model.generation.names, a)
+		} else {
+			model.reported, model.names = append(model.reported, a.term), m.appendNames(model.names, a)
 		}
 	}
-	m.checkRoots(slices.Concat(model.summands, model.reported)...)
-	m.refuseImproper()
+	m.checkRoots(slices.Concat(model.summands, model.reported, generated)...)
+	m.generate(generated)
+	if m.fitted == nil {
+		m.refuseImproper()
+	}
 	if m.Err != nil {
 		return nil, m.Err
 	}
@@ -199,9 +214,21 @@ func (m *modeller) finish() (*Model, error) {
 	return model, nil
 }
 
+// appendNames adds those of a value's elements, and notes their levels.
+func (m *modeller) appendNames(names []string, a argument) []string {
+	for i := range a.Size() {
+		name := a.Shape.Element(a.from.Text, i)
+		names = append(names, name)
+		if len(a.labels) > 0 {
+			m.model.levels[name] = a.labels[i]
+		}
+	}
+	return names
+}
+
 // refuseImproper looks for an unbounded element of a parameter that no density depends on.
 func (m *modeller) refuseImproper() {
-	used := graph.UsedElements(m.stated)
+	used := graph.UsedElements(m.model.stated)
 	for _, p := range m.model.parameters {
 		name := p.name.Text
 		marks, ok := used[p.Free]

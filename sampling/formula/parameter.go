@@ -19,9 +19,16 @@ type parameter struct {
 }
 
 func (m *modeller) declare(d syntax.Param) {
-	self := m.show(m.argument(graph.Variable(m.shapeOf(d.Name, d.Size, MaxColumns), m.model.dim), d.Name))
-	declared := graph.Bounds{Lower: m.bound(d.Lower, self, -1), Upper: m.bound(d.Upper, self, 1)}
-	in := m.narrowed(self, declared)
+	s := m.shapeOf(d.Name, d.Size, MaxColumns)
+	if m.fitted != nil && d.Size != nil && d.Size.Kind == syntax.Call && d.Size.Text == "max" {
+		s[0] = max(s[0], min(m.fitted(d.Name.Text), MaxColumns))
+	}
+	self := m.show(m.argument(graph.Variable(s, m.model.dim), d.Name))
+	var in, declared graph.Bounds
+	if m.fitted == nil { // A prediction is given the values, and has no use for their bounds.
+		declared = graph.Bounds{Lower: m.bound(d.Lower, self, -1), Upper: m.bound(d.Upper, self, 1)}
+		in = m.narrowed(self, declared)
+	}
 	bounded := in.Lower != nil && in.Upper != nil
 	m.At = d.Name.At
 	if bounded && graph.AllData(in.Lower, in.Upper) {

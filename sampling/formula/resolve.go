@@ -193,8 +193,6 @@ func adviceOnSuffix(name string) string {
 	switch suffix, below := match[2], syntax.Advice("cdf", match[1]); {
 	case strings.HasPrefix(suffix, "lu") && known:
 		return "it is Stan's unnormalised density; write " + f.densityName()
-	case suffix == "rng":
-		return syntax.Advice("suffix", suffix)
 	case !strings.HasSuffix(suffix, "cdf"):
 		return syntax.Advice("family", match[1])
 	case below == "":

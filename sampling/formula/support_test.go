@@ -55,6 +55,9 @@ func TestUnconstrainInvertsTheBounds(t *testing.T) {
 		_, err := m.Unconstrain(values)
 		wantError(t, "c", err, want)
 	}
-	_, err := m.Unconstrain(nil)
-	wantError(t, "a", err, "no value for the parameter a")
+	if point := must(m.Unconstrain(datasets.Variables{"a": scalar(2)})); point[0] != 2 || floats.Count(math.IsNaN, point) != 4 {
+		t.Errorf("what has no value should be NaN, but got %v", point)
+	}
+	_, err := m.Unconstrain(datasets.Variables{"b": values["b"]})
+	wantError(t, "b", err, "depend on a parameter that has no value")
 }

@@ -53,7 +53,7 @@ func (m *modeller) addSummand(a argument) {
 	} else if t.Kind == graph.SumTerm { // Its loop can then find the gradient too.
 		t = t.Args[0]
 	}
-	m.stated = append(m.stated, t)
+	m.model.stated = append(m.model.stated, t)
 	m.model.summands = append(m.model.summands, t)
 }
 

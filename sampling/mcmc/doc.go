@@ -9,5 +9,6 @@
 //	adaptation  adapt_window.go schedules warm-up, in which adapt_step.go tunes the step size,
 //	            internal/metric the mass matrix, and adapt_chees.go the length of HMC's trajectories
 //
-// [Run] asks internal/search where to start (start.go), warms the chains up, and gives their draws to package diagnose.
+// [Run] asks internal/search where to start (start.go), warms the chains up, and gives their draws to package diagnose,
+// with any generated quantities (generate.go). [Optimize] finds a mode with the same programs, and the Laplace approximation there.
 package mcmc

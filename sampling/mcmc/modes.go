@@ -27,7 +27,7 @@ const (
 type Mode struct {
 	Mass     float64   // its share of all that was found
 	Chains   int       // that began to draw in it
-	Mean, SD []float64 // by name
+	Mean, SD []float64 // by name, less the generated quantities
 }
 
 // MarshalJSON writes null for a number that is not finite.

@@ -69,7 +69,8 @@ type Options struct {
 	// Step is the first step size, which warm-up then tunes.
 	Step float64
 	// Start holds a point for all chains, or one for each. Chains that are given one stay in
-	// its mode, and no other is looked for. By default they start at random, in the modes that a search finds.
+	// its mode, and no other is looked for. A coordinate that is NaN starts at random.
+	// By default they all start at random, in the modes that a search finds.
 	Start [][]float64
 	Seed  uint64
 
@@ -161,6 +162,8 @@ func (o Options) WithDefaults(m Model) Options {
 	return o
 }
 
+var errNoParameter = errors.New("the model has no parameter")
+
 func (o Options) check(m Model) error {
 	err := cmp.Or(
 		advice.OneOf("Sampler", o.Sampler, NUTS, HMC, MALA, Metropolis, Gibbs),
@@ -174,9 +177,9 @@ func (o Options) check(m Model) error {
 	dim := m.Dim()
 	misfit := func(start []float64) bool { return len(start) != dim }
 	switch {
-	case dim < 1:
-		return errors.New("the model has no parameter")
-	case err != nil:
+	case dim < 1 && len(Names(m)) == 0:
+		return errNoParameter
+	case err != nil || dim < 1:
 		return err
 	case !(o.Acceptance > 0 && o.Acceptance < 1):
 		return advice.Usagef("%v must be between 0 and 1, not %v", advice.Option("Acceptance"), o.Acceptance)

@@ -15,7 +15,7 @@ import (
 // Block is some draws of every chain. It is valid only during the call that is given it.
 type Block struct {
 	Chains, Draws, Width int
-	// Values is [chain][draw][Width]: the model's names, and then the [StatNames].
+	// Values is [chain][draw][Width]: the model's [Names], and then the [StatNames].
 	Values []float64
 }
 
@@ -92,13 +92,11 @@ func Run(ctx context.Context, device lanes.Runner, m Model, o Options) (*Result,
 	if err := o.check(m); err != nil {
 		return nil, err
 	}
-	result := &Result{Names: m.Names(), Sampler: o.Sampler, Metric: Diagonal}
-	newMonitor := diagnose.NewKeeper
-	if o.Discard {
-		newMonitor = diagnose.NewMonitor
+	if m.Dim() == 0 {
+		return simulate(ctx, device, m, o)
 	}
-	monitor := newMonitor(result.Names, o.Chains, o.Draws)
-	if err := monitor.Err(); err != nil {
+	draws, err := newCollector(device, m, o)
+	if err != nil {
 		return nil, err
 	}
 	r, err := newRun(ctx, device, m, o)
@@ -109,27 +107,22 @@ func Run(ctx context.Context, device lanes.Runner, m Model, o Options) (*Result,
 	if err != nil {
 		return nil, err
 	}
-	err = c.advance(ctx, drawSlot, o.Draws*o.Thin, o.Thin, o.Draws, func(b Block) error {
-		monitor.Add(b.Values, b.Draws, b.Width)
-		return o.Watch(b)
-	})
+	err = c.advance(ctx, drawSlot, o.Draws*o.Thin, o.Thin, o.Draws, func(b Block) error { return draws.add(ctx, b) })
 	if err != nil {
 		return nil, err
 	}
 	c.retire()
 
+	result, err := draws.result(ctx, c.transitions())
+	if err != nil {
+		return nil, err
+	}
+	result.Sampler, result.Metric = o.Sampler, Diagonal
 	result.Step, result.Evaluations, result.Stranded = c.state(0)[stepSizeWord], r.evaluations, stranded
 	if r.metric.Dense() {
 		result.Metric = Dense
 	}
-	if !o.Discard {
-		result.Draws = monitor.Draws()
-	}
 	result.Modes, err = r.describeModes(ctx, c.plan)
-	if err != nil {
-		return nil, err
-	}
-	result.Report, err = monitor.Report(ctx, c.transitions())
 	result.Warnings = append(searchWarnings(c.plan, result.Modes, result.Names), result.Warnings...)
 	return result, err
 }

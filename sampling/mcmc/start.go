@@ -14,11 +14,16 @@ import (
 
 // StartError says that no point was found for a chain to start at. Options.Start can give one.
 type StartError struct {
-	Points   int  // that were tried
-	Gradient bool // had to be finite too
+	Points   int       // that were tried
+	Gradient bool      // had to be finite too
+	Chain    int       // from 1, if it is a given start that is impossible
+	Point    []float64 // that start, or else the origin
 }
 
 func (e *StartError) Error() string {
+	if e.Chain > 0 {
+		return fmt.Sprintf("chain %d cannot start: %s is not finite at the point given", e.Chain, needed(e.Gradient))
+	}
 	return fmt.Sprintf("the chains cannot start: %s is not finite at any of %d points, of sizes from %g to %g; "+
 		"check the data and the bounds of the parameters", needed(e.Gradient), e.Points, search.SmallestScale, search.LargestScale)
 }
@@ -70,16 +75,22 @@ func (r *run) starts(ctx context.Context, s *search.Search) ([]search.Point, err
 	if len(r.Start) == 0 {
 		starts, err := s.RandomStarts(r.Chains)
 		if errors.Is(err, search.ErrNoSupport) {
-			err = &StartError{int(r.evaluations), r.gradientDim > 0}
+			err = &StartError{Points: int(r.evaluations), Gradient: r.gradientDim > 0, Point: make([]float64, r.dim)}
 		}
 		return starts, err
 	}
-	starts, err := r.evaluate(ctx, r.Start)
+	var starts []search.Point
+	var err error
+	if slices.ContainsFunc(r.Start, floats.HasNaN) {
+		starts, err = s.Complete(slices.Repeat(r.Start, r.Chains/len(r.Start)))
+	} else {
+		starts, err = r.evaluate(ctx, r.Start)
+	}
 	if err != nil {
 		return nil, err
 	}
 	if i := slices.IndexFunc(starts, func(p search.Point) bool { return !p.Possible() }); i >= 0 {
-		return nil, fmt.Errorf("chain %d cannot start: %s is not finite at the point given", i+1, needed(r.gradientDim > 0))
+		return nil, &StartError{Gradient: r.gradientDim > 0, Chain: i + 1, Point: starts[i].X}
 	}
 	return slices.Repeat(starts, r.Chains/len(starts)), nil
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/internal/phrase"
@@ -19,7 +18,7 @@ func selectNames(names, wanted []string) (chosen []int, err error) {
 	element, counts := make([]int, len(names)), map[string]int{}
 	all := len(wanted) == 0 || slices.Contains(wanted, "all")
 	for i, name := range names {
-		variable, _, _ := strings.Cut(name, "[")
+		variable := variableOf(name, "[")
 		if counts[variable] == 0 {
 			variables = append(variables, variable)
 		}
@@ -39,7 +38,7 @@ func selectNames(names, wanted []string) (chosen []int, err error) {
 	return chosen, nil
 }
 
-func firstOf(places []int, n int) []int { return places[:min(len(places), n)] }
+func firstOf[T any](list []T, n int) []T { return list[:min(len(list), n)] }
 
 // fit returns at most n of some places in the model's order, with a quarter of the room for those of the highest R-hat.
 func (f *Fit) fit(places []int, n int) []int {
@@ -82,9 +81,11 @@ func (f *Fit) Level(name string) string {
 }
 
 // Label returns a name with its level, such as a[2] "north".
-func (f *Fit) Label(name string) string {
-	if level := f.Level(name); level != "" {
-		return fmt.Sprintf("%s %.24q", name, level)
+func (f *Fit) Label(name string) string { return label(name, f.Output.level) }
+
+func label(name string, level func(name string) string) string {
+	if level != nil && level(name) != "" {
+		return fmt.Sprintf("%s %.24q", name, level(name))
 	}
 	return name
 }

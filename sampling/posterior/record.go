@@ -18,13 +18,15 @@ import (
 
 // Output says what to keep of a run. Each file may be left out.
 type Output struct {
-	Model   string   // the formula's file, whose name goes into the others
+	Model   string   // the model's file, whose name goes into the others
 	Sampler string   // its name there, which [Job.Run] fills in
 	Out     string   // a folder for a CmdStan CSV of each chain, or a .npy file
 	Plot    string   // a .png or .svg of densities and traces
 	Show    []string // the variables or elements to show, or "all"
 
-	level func(name string) string
+	level  func(name string) string
+	levels map[string][]string // of the data's columns of text
+	hidden int                 // the first names, which are shown only if they are asked for
 }
 
 // Fit is the outcome of a run. Its draws are only in the files.
@@ -43,6 +45,9 @@ func Record(
 	shown, err := selectNames(names, out.Show)
 	if err != nil {
 		return nil, err
+	}
+	if len(out.Show) == 0 {
+		shown = slices.DeleteFunc(shown, func(i int) bool { return i < out.hidden })
 	}
 	f := &Fit{Output: out, Options: o, shown: shown}
 	f.Options.Warmup = max(o.Warmup, 0)
@@ -98,9 +103,9 @@ func Record(
 func (f *Fit) create(names []string) (*chains.Writer, error) {
 	o, model := f.Options, filepath.Base(f.Output.Model)
 	writer, err := chains.Create(f.Output.Out, chains.Layout{
-		Chains: o.Chains, Draws: o.Draws, Names: names, Statistics: mcmc.StatNames,
+		Chains: o.Chains, Draws: o.Draws, Names: forFiles(f.Output.Model, names), Statistics: mcmc.StatNames,
 		Model: strings.TrimSuffix(model, filepath.Ext(model)), Sampler: f.Output.Sampler,
-		Warmup: o.Warmup, Thin: o.Thin, MaxDepth: max(o.MaxDepth, 1), Seed: o.Seed,
+		Warmup: o.Warmup, Thin: o.Thin, MaxDepth: max(o.MaxDepth, 1), Seed: o.Seed, Levels: f.Output.levels,
 	})
 	if errors.Is(err, datasets.ErrFormat) {
 		return nil, advice.Usage(err)

@@ -172,3 +172,23 @@ func (t *Term) withArgs(f func(*Term) *Term) *Term {
 	}
 	return &same
 }
+
+// Substitution has some terms, and what takes the place of each.
+type Substitution map[*Term]*Term
+
+// In returns finished terms with those replaced. It remembers what it makes, so that shared terms stay shared.
+func (s Substitution) In(terms ...*Term) (all []*Term) {
+	for _, t := range terms {
+		all = append(all, s.of(t))
+	}
+	return all
+}
+
+func (s Substitution) of(t *Term) *Term {
+	if s[t] == nil && len(t.Args) == 0 {
+		return t
+	} else if s[t] == nil {
+		s[t] = t.withArgs(s.of)
+	}
+	return s[t]
+}

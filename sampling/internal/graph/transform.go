@@ -67,6 +67,8 @@ func (p Parameter) Unconstrain(point []float64, name string, values []float64) e
 	for i, x := range values {
 		a, b := lower.Value(i), upper.Value(i)
 		switch inside := a < x && x < b; {
+		case math.IsNaN(a) || math.IsNaN(b):
+			return fmt.Errorf("the bounds of %s depend on a parameter that has no value; give that one too", name)
 		case !inside:
 			return fmt.Errorf("%s is %v; give it a value strictly between %v and %v", p.Free.Shape.Element(name, i), x, a, b)
 		case p.Lower != nil && p.Upper != nil:

@@ -136,3 +136,23 @@ func (s *Search) lineSearch(evaluate evaluator, p Point, v []float64) (best Poin
 	suits = factor < maxGrowth && (factor > 0.8 || s.Noisy || !finite(curvature))
 	return slices.MaxFunc([]Point{p, evaluate(step(p.X, top, v))[0], tried[0], tried[1]}, byDensity), factor, suits
 }
+
+// Peak is the end of a climb.
+type Peak struct {
+	Point
+	Converged bool
+}
+
+// Climb follows the gradient from each start as far as it can, and returns the ends, the highest first.
+func (s *Search) Climb(starts []Point) ([]Peak, error) {
+	const evaluations, tolerance = 5000, 1e-9
+	peaks := make([]Peak, len(starts))
+	s.lockstep(len(starts), func(i int, evaluate evaluator) {
+		peaks[i].Point, peaks[i].Converged = lbfgs(evaluate, starts[i], evaluations, tolerance)
+	})
+	slices.SortStableFunc(peaks, func(a, b Peak) int { return byDensity(b.Point, a.Point) })
+	return peaks, s.err
+}
+
+// Apart reports whether a valley lies between two points.
+func (s *Search) Apart(a, b Point) bool { return s.valleyBetween(s.evaluate, a, b) }

@@ -144,3 +144,21 @@ func (s *Search) anyScale() []float64 {
 	}
 	return x
 }
+
+// Complete gives each chain its start, with a random value for each coordinate that is NaN. A start may still be impossible.
+func (s *Search) Complete(given [][]float64) ([]Point, error) {
+	const tries = 100 // as in Stan
+	starts := make([]Point, len(given))
+	s.lockstep(len(given), func(chain int, evaluate evaluator) {
+		starts[chain] = firstPossible(evaluate, tries, func(try int) []float64 {
+			x := s.inCube(initRadius, s.stream(uint32(chain), try))
+			for j, value := range given[chain] {
+				if !math.IsNaN(value) {
+					x[j] = value
+				}
+			}
+			return x
+		})
+	})
+	return starts, s.err
+}

@@ -1,0 +1,156 @@
+package mcmc
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/internal/philox"
+	"github.com/mote/mote/kernels/lanes"
+	"github.com/mote/mote/sampling/diagnose"
+)
+
+// Generator is a [Model] with generated quantities, such as predictions. No chain depends
+// on them, so they are computed afterwards, with a lane for each draw.
+type Generator interface {
+	GeneratedNames() []string
+	// Generate returns them, from what the model reports of a draw.
+	Generate(b *lanes.Builder, r *lanes.Random, reported lanes.Array) lanes.Array
+}
+
+// Names names the values of a draw: what a model reports, and then what it generates.
+func Names(m Model) []string {
+	if g, ok := m.(Generator); ok {
+		return slices.Concat(m.Names(), g.GeneratedNames())
+	}
+	return m.Names()
+}
+
+// Replay treats some draws as [Run] does its own: it adds the generated quantities, and summarises all.
+// Each row has the model's Names and then the [StatNames]. Of the options, only Seed, Discard, Watch and Progress count.
+func Replay(ctx context.Context, device lanes.Runner, m Model, draws Block, o Options) (*Result, error) {
+	if draws.Width != len(m.Names())+len(StatNames) || len(draws.Values) != draws.Chains*draws.Draws*draws.Width {
+		return nil, errors.New("the draws must have a value for each of the model's names and the statistics")
+	}
+	o.Chains, o.Draws = draws.Chains, draws.Draws
+	o = o.WithDefaults(m)
+	watch, done := o.Watch, 0
+	o.Watch = func(b Block) error {
+		done += b.Draws
+		o.Progress(done, o.Draws)
+		return watch(b)
+	}
+	c, err := newCollector(device, m, o)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.add(ctx, draws); err != nil {
+		return nil, err
+	}
+	return c.result(ctx, diagnose.Transitions{})
+}
+
+// collector completes the draws as they come, and passes them on.
+type collector struct {
+	Options
+	device   lanes.Runner
+	names    []string
+	reported int // of the names
+	monitor  *diagnose.Monitor
+	// A step of the program reads a draw's chain, its number and what was reported, and writes what is generated.
+	program       *lanes.Program
+	done          int // draws of each chain
+	in, out, rows []float64
+}
+
+func newCollector(device lanes.Runner, m Model, o Options) (*collector, error) {
+	c := &collector{Options: o, device: device, names: Names(m), reported: len(m.Names())}
+	newMonitor := diagnose.NewKeeper
+	if o.Discard {
+		newMonitor = diagnose.NewMonitor
+	}
+	c.monitor = newMonitor(c.names, o.Chains, o.Draws)
+	if err := c.monitor.Err(); err != nil || len(c.names) == c.reported {
+		return c, err
+	}
+	c.program = lanes.Compile(lanes.Step{Record: func(b *lanes.Builder) {
+		row := b.Read(0, 1, 2+c.reported)
+		random := b.NewRandom(o.Seed, uint32(philox.Generated), row.Get(first), row.Get(lanes.I(1)))
+		b.Write(1, m.(Generator).Generate(b, random, part(row, 2, c.reported)))
+	}}, lanes.Many)
+	return c, c.program.Err()
+}
+
+// add takes the next draws of every chain.
+func (c *collector) add(ctx context.Context, b Block) error {
+	const mostWords = 1 << 21
+	if c.program == nil {
+		return c.pass(b)
+	}
+	stretch := max(mostWords/(b.Chains*len(c.names)), 1)
+	for from := 0; from < b.Draws; from += stretch {
+		whole, err := c.generate(ctx, b, from, min(stretch, b.Draws-from))
+		if err != nil {
+			return err
+		}
+		if err := c.pass(whole); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *collector) pass(b Block) error {
+	c.done += b.Draws
+	c.monitor.Add(b.Values, b.Draws, b.Width)
+	return c.Watch(b)
+}
+
+// generate returns a stretch of a block, with the generated quantities before the statistics.
+func (c *collector) generate(ctx context.Context, b Block, from, draws int) (Block, error) {
+	count, generated := b.Chains*draws, len(c.names)-c.reported
+	source := func(i int) []float64 { return b.Values[(i/draws*b.Draws+from+i%draws)*b.Width:][:b.Width] }
+	c.in = c.in[:0]
+	for i := range count {
+		c.in = append(c.in, float64(i/draws), float64(c.done+i%draws))
+		c.in = append(c.in, source(i)[:c.reported]...)
+	}
+	out, err := memory.Reuse("the generated quantities", c.out, count*generated)
+	if err != nil {
+		return b, err
+	}
+	c.out = out
+	starts := spaced(count, 1, 0)
+	err = lanes.Run(ctx, c.device, lanes.Job{
+		Lengths: slices.Repeat([]int{1}, count), Passes: []lanes.Pass{{Program: c.program}},
+		Streams: []lanes.Stream{{Values: c.in, Starts: starts}, {Values: out, Starts: starts}},
+	})
+	c.rows = slices.Grow(c.rows[:0], count*(b.Width+generated))
+	for i := range count {
+		c.rows = append(c.rows, source(i)[:c.reported]...)
+		c.rows = append(c.rows, out[i*generated:][:generated]...)
+		c.rows = append(c.rows, source(i)[c.reported:]...)
+	}
+	return Block{Chains: b.Chains, Draws: draws, Width: b.Width + generated, Values: c.rows}, err
+}
+
+func (c *collector) result(ctx context.Context, t diagnose.Transitions) (result *Result, err error) {
+	result = &Result{Names: c.names}
+	if !c.Discard {
+		result.Draws = c.monitor.Draws()
+	}
+	result.Report, err = c.monitor.Report(ctx, t)
+	return result, err
+}
+
+// simulate is [Run] for a model with no parameter, which has only its generated quantities to draw.
+func simulate(ctx context.Context, device lanes.Runner, m Model, o Options) (*Result, error) {
+	b := Block{Chains: o.Chains, Draws: o.Draws, Width: len(StatNames)}
+	values, err := memory.Floats("the draws", b.Chains*b.Draws*b.Width)
+	if err != nil {
+		return nil, err
+	}
+	b.Values = values
+	return Replay(ctx, device, m, b, o)
+}

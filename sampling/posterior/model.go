@@ -1,0 +1,196 @@
+package posterior
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/mote/mote/advice"
+	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/datasets/tables"
+	"github.com/mote/mote/internal/outputs"
+	"github.com/mote/mote/internal/phrase"
+	"github.com/mote/mote/kernels"
+	"github.com/mote/mote/sampling/formula"
+	"github.com/mote/mote/sampling/mcmc"
+	"github.com/mote/mote/sampling/stan"
+	"github.com/mote/mote/session"
+)
+
+// source is a formula or a Stan program, before it has data.
+type source interface {
+	Needs() []string
+	Required() []string
+}
+
+// frontEnd is what both languages make of a model with its data.
+type frontEnd interface {
+	mcmc.Model
+	Parameters() []string
+	Unconstrain(datasets.Variables) ([]float64, error)
+	Warnings() []advice.Warning
+}
+
+// model is a file with its data, and what only one language offers.
+type model struct {
+	frontEnd        frontEnd
+	data            datasets.Variables
+	withoutJacobian func() mcmc.Model
+	level           func(name string) string
+	explain         func(point []float64) error // why a point is impossible
+	failure         func() error                // that ended some evaluation
+}
+
+// prediction is what loading a model needs to know of the fit that it is to predict from.
+type prediction struct {
+	prepare func(datasets.Variables) error
+	length  func(parameter string) int
+}
+
+func isStan(path string) bool { return outputs.HasEnding(path, ".stan") }
+
+// forFiles marks the parts of a Stan program's tuples as CmdStan's files do, with a colon for the dot.
+func forFiles(path string, names []string) []string {
+	names = slices.Clone(names)
+	for i := 0; i < len(names) && isStan(path); i++ {
+		names[i] = strings.ReplaceAll(names[i], ".", ":")
+	}
+	return names
+}
+
+// load reads a Stan program, or else a formula.
+func load(ctx context.Context, s session.Session, path string, d Data, seed uint64, p *prediction) (*model, error) {
+	var text source
+	var bind func(datasets.Variables) (*model, error)
+	var err error
+	if isStan(path) {
+		var program *stan.Program
+		program, err = stan.Load(path)
+		text, bind = program, func(data datasets.Variables) (*model, error) { return bindStan(ctx, s, program, data, seed) }
+	} else {
+		var f *formula.Formula
+		f, err = formula.Load(path)
+		text, bind = f, func(data datasets.Variables) (*model, error) { return bindFormula(f, data, p) }
+	}
+	if err != nil {
+		return nil, err
+	}
+	m, data, err := bindData(ctx, s, d, text, func(data datasets.Variables) (*model, error) {
+		if p != nil {
+			if err := p.prepare(data); err != nil {
+				return nil, err
+			}
+		}
+		return bind(data)
+	})
+	if err != nil {
+		return nil, err
+	}
+	m.data = data
+	s.Warn(m.frontEnd.Warnings()...)
+	return m, nil
+}
+
+func bindStan(ctx context.Context, s session.Session, program *stan.Program, data datasets.Variables, seed uint64) (*model, error) {
+	m, err := program.Bind(ctx, data, stan.Options{Seed: seed, Print: func(line string) { s.Note("%s", line) }})
+	if err != nil {
+		return nil, err
+	}
+	return &model{frontEnd: m, withoutJacobian: m.WithoutJacobian, explain: m.Explain, failure: m.Err}, nil
+}
+
+func bindFormula(f *formula.Formula, data datasets.Variables, p *prediction) (*model, error) {
+	var m *formula.Model
+	var err error
+	if p != nil {
+		m, err = f.BindPredictive(data, p.length)
+	} else {
+		m, err = f.Bind(data)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &model{
+		frontEnd: m, withoutJacobian: func() mcmc.Model { return m.WithoutJacobian() }, level: m.Level,
+		explain: func([]float64) error { return nil }, failure: func() error { return nil },
+	}, nil
+}
+
+// levels returns those of each column of text.
+func (m *model) levels() map[string][]string {
+	all := map[string][]string{}
+	for name, v := range m.data {
+		if v.Levels != nil {
+			all[name] = v.Levels
+		}
+	}
+	return all
+}
+
+// start reads a file of initial values. A parameter that it lacks starts at random.
+func (m *model) start(ctx context.Context, s session.Session, path string) ([][]float64, error) {
+	names := m.frontEnd.Parameters()
+	values, err := tables.ReadVariables(ctx, path, names)
+	if err != nil {
+		return nil, err
+	}
+	lacking := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		_, given := values[name]
+		return given
+	})
+	if len(lacking) == len(names) {
+		return nil, fmt.Errorf("%s: there is no value for the parameter %s; give one", path, strings.Join(firstOf(names, 3), " or "))
+	} else if len(lacking) > 0 {
+		s.Note("%s has no value for %s, which will start at random.", path, phrase.List(lacking))
+	}
+	point, err := m.frontEnd.Unconstrain(values)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return [][]float64{point}, nil
+}
+
+// open returns the device for that many evaluations by each of some lanes, and draws that are kept of each.
+func (m *model) open(s session.Session, lanes, evaluations, draws float64) (kernels.Device, error) {
+	const secondsOfParameter, secondsOfDatum = 1.3e-9, 2e-10
+	if slices.ContainsFunc(m.frontEnd.Warnings(), func(w advice.Warning) bool { return w.Kind == stan.Interpreted }) {
+		return s.Open(kernels.Work{})
+	}
+	dim := float64(m.frontEnd.Dim())
+	evaluation := secondsOfParameter * dim
+	for _, v := range m.data {
+		evaluation += secondsOfDatum * float64(len(v.Values))
+	}
+	return s.Open(kernels.Work{Seconds: lanes * evaluations * evaluation, Lanes: lanes, Numbers: lanes * draws * dim})
+}
+
+// outcome returns what ended some work: the model's own failure, or else an error with what is known of its cause.
+func (m *model) outcome(err error) error {
+	if failure := m.failure(); failure != nil {
+		return failure
+	}
+	e, ok := errors.AsType[*mcmc.StartError](err)
+	if !ok {
+		return err
+	}
+	if e.Chain == 0 {
+		err = advice.Errorf("%w, or give a start with %v", err, advice.Option("Init").To("FILE"))
+	}
+	if cause := m.explain(e.Point); cause != nil {
+		return advice.Errorf("%w; the model rejects one such point so: %w", err, cause)
+	}
+	return err
+}
+
+// variableOf returns the name that an element belongs to: z of z[3], or of z.3 in a chain's file.
+func variableOf(element, marks string) string {
+	if i := strings.IndexAny(element, marks); i >= 0 {
+		return element[:i]
+	}
+	return element
+}
+
+func isFinite(x float64) bool { return !math.IsNaN(x - x) }
