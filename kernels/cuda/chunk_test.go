@@ -5,9 +5,13 @@ package cuda
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/mote/mote/internal/conformance"
@@ -111,4 +115,20 @@ func TestAnEndlessLaneCanBeStopped(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 	check(t, conformance.LaneCase{}.Check(d))
+}
+
+// A lane that read and wrote its own rows would move four bytes for each that it wants.
+func TestRowsThatLieLaneByLaneCoalesce(t *testing.T) {
+	needStandIn(t)
+	log := filepath.Join(t.TempDir(), "traffic")
+	t.Setenv("STAND_IN_TRAFFIC", log)
+	job, _ := sumsJob(70, 400)
+	check(t, lanes.Run(t.Context(), open(t, Options{}), job))
+	for line := range strings.Lines(string(must(os.ReadFile(log)))) {
+		var wanted, moved float64
+		must(fmt.Sscan(line, &wanted, &moved))
+		if t.Logf("a pass moves %.2f bytes for each that it wants", moved/wanted); !(moved < 1.3*wanted) {
+			t.Fail()
+		}
+	}
 }

@@ -141,13 +141,14 @@ func TestLaneProgramsHardlySpill(t *testing.T) {
 	assemble(t, d.target.Architecture, slices.Collect(maps.Keys(d.functions)), 512)
 }
 
-// This is the least that shows the fault which lanes.cuh avoids: after a loop of one turn, the last line updates another word.
+// This is the least that shows the fault which common.cuh avoids: after a loop of one turn, the last line updates another word.
 func TestNVRTCMisplacesAWordAfterALoopOfOneTurn(t *testing.T) {
+	common := string(must(os.ReadFile("internal/source/common.cuh")))
 	words := func(once string) []float64 {
 		memory := make([]float64, 41)
 		copy(memory, []float64{1, 2, 3})
 		memory[40] = 1
-		check(t, runKernel(open(t, Options{}), `extern "C" __global__ void test(double* memory) {
+		check(t, runKernel(open(t, Options{}), common+`extern "C" __global__ void test(double* memory) {
 		  const int me = threadIdx.x;
 		  if (me >= memory[40]) return;
 		  double *words = memory + me + 8, *state = memory + 4 * me;
@@ -158,8 +159,10 @@ func TestNVRTCMisplacesAWordAfterALoopOfOneTurn(t *testing.T) {
 		return []float64{memory[8], memory[16], memory[24]}
 	}
 	right := []float64{11, 2, 3}
-	if got := words("if (const int i = 0; i < 1)"); !slices.Equal(got, right) {
-		t.Errorf("a branch gives %v", got)
+	for _, once := range []string{"if (const int i = 0; i < 1)", "EACH(i, 1)", "\n#pragma unroll\nSTRIDE(i, 0, 4, 4)", "\n#pragma unroll 1\nEACH(i, 1)"} {
+		if got := words(once); !slices.Equal(got, right) {
+			t.Errorf("%s gives %v", once, got)
+		}
 	}
 	if slices.Equal(words("for (int i = 0; i < 1; i++)"), right) {
 		t.Skip("this NVRTC does not have the fault")

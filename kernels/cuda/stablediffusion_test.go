@@ -4,6 +4,7 @@ package cuda
 
 import (
 	"errors"
+	"os"
 	"slices"
 	"testing"
 
@@ -14,23 +15,20 @@ import (
 	"github.com/mote/mote/nn"
 )
 
-const (
-	sd15Config = `{"_class_name": "UNet2DConditionModel", "in_channels": 4, "out_channels": 4, "block_out_channels": [320, 640, 1280, 1280],
-	"attention_head_dim": 8, "cross_attention_dim": 768}`
-	xlConfig = `{"_class_name": "UNet2DConditionModel", "in_channels": 4, "out_channels": 4, "block_out_channels": [320, 640, 1280],
+const xlConfig = `{"_class_name": "UNet2DConditionModel", "in_channels": 4, "out_channels": 4, "block_out_channels": [320, 640, 1280],
 	"down_block_types": ["DownBlock2D", "CrossAttnDownBlock2D", "CrossAttnDownBlock2D"],
 	"up_block_types": ["CrossAttnUpBlock2D", "CrossAttnUpBlock2D", "UpBlock2D"], "transformer_layers_per_block": [1, 2, 10],
 	"attention_head_dim": [5, 10, 20], "cross_attention_dim": 2048, "use_linear_projection": true,
 	"addition_embed_type": "text_time", "addition_time_embed_dim": 256, "projection_class_embeddings_input_dim": 2816}`
-	vaeConfig = `{"_class_name": "AutoencoderKL", "block_out_channels": [128, 256, 512, 512], "layers_per_block": 2,
-	"down_block_types": ["DownEncoderBlock2D", "DownEncoderBlock2D", "DownEncoderBlock2D", "DownEncoderBlock2D"],
-	"up_block_types": ["UpDecoderBlock2D", "UpDecoderBlock2D", "UpDecoderBlock2D", "UpDecoderBlock2D"]}`
-)
+
+func sd15Config(part string) []byte {
+	return must(os.ReadFile("../../bench/models/sd15/" + part + "/config.json"))
+}
 
 // guidedStep is a U-Net on one picture, with and without its prompt.
-func guidedStep(config string, side int) func(*nn.Graph) nn.Value {
+func guidedStep(config []byte, side int) func(*nn.Graph) nn.Value {
 	return func(g *nn.Graph) nn.Value {
-		c := must(nn.ParseUNetConfig([]byte(config)))
+		c := must(nn.ParseUNetConfig(config))
 		in := nn.Conditions{Timesteps: g.Input("t", 2), Context: g.Input("text", 2, 77, int(c.ContextWidth))}
 		if c.AddedFeatures > 0 {
 			in.Pooled, in.Sizes = g.Input("pooled", 2, 1280), g.Input("sizes", 2, 6)
@@ -41,7 +39,7 @@ func guidedStep(config string, side int) func(*nn.Graph) nn.Value {
 
 func decoding(side int) func(*nn.Graph) nn.Value {
 	return func(g *nn.Graph) nn.Value {
-		return must(nn.ParseAutoencoder([]byte(vaeConfig))).Decode(g, g.Input("x", 1, side, side, 4))
+		return must(nn.ParseAutoencoder(sd15Config("vae"))).Decode(g, g.Input("x", 1, side, side, 4))
 	}
 }
 
@@ -76,11 +74,11 @@ func TestStableDiffusionFitsSmallCardsAndHardlySpills(t *testing.T) {
 		build     func(*nn.Graph) nn.Value
 		gigabytes float64
 	}{
-		{"1.5", gtx1650, guidedStep(sd15Config, 64), 2.3},
+		{"1.5", gtx1650, guidedStep(sd15Config("unet"), 64), 2.3},
 		{"decoding 512 pixels", gtx1650, decoding(64), 0.9},
-		{"XL", rtx3060, guidedStep(xlConfig, 128), 6},
+		{"XL", rtx3060, guidedStep([]byte(xlConfig), 128), 6},
 		{"decoding 1024 pixels", rtx3060, decoding(128), 3},
-		{"1.5 in bf16", hopper, guidedStep(sd15Config, 64), 2.5},
+		{"1.5 in bf16", hopper, guidedStep(sd15Config("unet"), 64), 2.5},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			launches, file, card := lowerStored(t, c.target, c.build)

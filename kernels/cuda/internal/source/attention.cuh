@@ -58,7 +58,7 @@ void attention(const T* rows0, const T* columns0, const T* rows1, const T* colum
   });
   auto multiply = [&](Scores& scores) {
 #pragma unroll 1
-    for (Index chunk = 0; chunk < Chunks; chunk++) {
+    EACH(chunk, Chunks) {
       const Index stage = ring.next();
       scores.template add<Bytes>(A{stage}, B{stage + A::Bytes});
     }
@@ -73,15 +73,15 @@ void attention(const T* rows0, const T* columns0, const T* rows1, const T* colum
   Sums<S, S::Slice> sums;
   float largest[2] = {-3e38f, -3e38f}, total[2] = {}, totalGradient[2] = {};
 #pragma unroll 1
-  for (Index firstColumn = 0; firstColumn < S::Columns; firstColumn += S::TileN) {
+  STRIDE(firstColumn, 0, S::Columns, S::TileN) {
     Scores scores, gradients;
     multiply(scores);
     if constexpr (NeedsGradient) multiply(gradients);
 #pragma unroll
-    for (Index half = 0; half < 2; half++) {
+    EACH(half, 2) {
       auto eachColumn = [&](auto f) {
 #pragma unroll
-        for (Index i = 0; i < S::TileN / 4; i++) {
+        EACH(i, S::TileN / 4) {
           const Index column = firstColumn + i / 2 * 8 + 2 * Scores::quad() + i % 2;
           float& score = scores.v[0][i / 2][2 * half + i % 2];
           if (S::Columns % S::TileN == 0 || column < S::Columns) {
@@ -106,7 +106,7 @@ void attention(const T* rows0, const T* columns0, const T* rows1, const T* colum
         largest[half] = top;
         total[half] *= shrink, totalGradient[half] *= shrink;
 #pragma unroll
-        for (Index i = 0; WeightSteps > 0 && i < S::Slice / 4; i++) sums.v[0][i / 2][2 * half + i % 2] *= shrink;
+        EACH(i, WeightSteps > 0 ? S::Slice / 4 : 0) sums.v[0][i / 2][2 * half + i % 2] *= shrink;
         eachColumn([&](Index, float& score, float gradient) {
           score = fastExp2(S::Log2Scale * score - top);
           total[half] += score, totalGradient[half] += score * gradient;
@@ -122,13 +122,13 @@ void attention(const T* rows0, const T* columns0, const T* rows1, const T* colum
     if constexpr (WeightSteps > 0) {
       scores.template visit<2>([&](Index row, Index column, Vec<2> values) { store(weights(column / Depth<T>).at(row, column % Depth<T>), values); });
 #pragma unroll 1
-      for (Index step = 0; step < WeightSteps; step++) sums.add(weights(step), Third{ring.next()});
+      EACH(step, WeightSteps) sums.add(weights(step), Third{ring.next()});
     }
   }
 
   float factor[2] = {1, 1};
 #pragma unroll
-  for (Index half = 0; Online && half < 2; half++) {
+  EACH(half, Online ? 2 : 0) {
     const float sum = sumAcross<4>(total[half]);
     factor[half] = 1 / sum;
     if constexpr (S::Result == Statistics) {
@@ -139,7 +139,7 @@ void attention(const T* rows0, const T* columns0, const T* rows1, const T* colum
   }
   if constexpr (WeightSteps > 0) {
 #pragma unroll
-    for (Index i = 0; i < S::Slice / 2; i++) sums.v[0][i / 4][i % 4] *= factor[i / 2 % 2];
+    EACH(i, S::Slice / 2) sums.v[0][i / 4][i % 4] *= factor[i / 2 % 2];
     sums.template visit<S::Width>([=](Index row, Index column, Vec<S::Width> values) {
       const Index token = head / S::Heads * S::Rows + firstRow + row, channel = firstChannel + column;
       if (firstRow + row < S::Rows && channel < S::HeadSize) store(result + ((token * S::Heads + head % S::Heads) * S::HeadSize + channel), values);

@@ -7,13 +7,20 @@ using Index = unsigned;
 constexpr Index WarpSize = 32;
 
 constexpr Index ceilDiv(Index n, Index d) { return (n + d - 1) / d; }
+constexpr Index levels(Index n) { return n > 1 ? 1 + levels(ceilDiv(n, 2)) : 0; }  // of a binary tree with n leaves
+
+// No plain loop may be sure to end after one turn. If the loop after such a one indexes by i + 1, NVRTC 12.0 to 13.2 can
+// replace a pointer of the first with the last address of the second, and give no error. Sizes are constants, and any may be 1.
+// So counted loops are spelt with these, whose flag makes such a loop a branch, and in any other folds away.
+#define STRIDE(i, first, end, step) for (Index i = (first), i##Goes = 1; i##Goes && i < (end); i += (step), i##Goes = (end) > (step))
+#define EACH(i, end) STRIDE(i, 0, end, 1)
 
 // Vec is moved to and from memory in aligned accesses of up to 16 bytes.
 template <Index N> struct alignas(N < 4 ? 4 * N : 16) Vec {
   float v[N];
 
   void operator+=(Vec other) {
-    for (Index i = 0; i < N; i++) v[i] += other.v[i];
+    EACH(i, N) v[i] += other.v[i];
   }
 };
 
@@ -51,7 +58,7 @@ template <Index N> Vec<N> load(const BF16* from) {
   } else {
     const Vec<N / 2> pairs = load<N / 2>(reinterpret_cast<const float*>(from));
     Vec<N> values;
-    for (Index i = 0; i < N / 2; i++) {
+    EACH(i, N / 2) {
       const unsigned both = __float_as_uint(pairs.v[i]);
       values.v[2 * i] = __uint_as_float(both << 16);
       values.v[2 * i + 1] = __uint_as_float(both & 0xffff0000);
@@ -65,7 +72,7 @@ template <Index N> void store(BF16* to, Vec<N> values) {
     *to = values.v[0];
   } else {
     Vec<N / 2> pairs;
-    for (Index i = 0; i < N / 2; i++) pairs.v[i] = __uint_as_float(BF16::pair(values.v[2 * i], values.v[2 * i + 1]));
+    EACH(i, N / 2) pairs.v[i] = __uint_as_float(BF16::pair(values.v[2 * i], values.v[2 * i + 1]));
     store(reinterpret_cast<float*>(to), pairs);
   }
 }
@@ -86,7 +93,8 @@ inline float siluSlope(float x) {
 
 // across gives each of N adjacent threads of a warp the same combination of all their values.
 template <Index N, class Combine> float across(float x, Combine combine) {
-  for (Index distance = N / 2; distance > 0; distance /= 2) x = combine(x, __shfl_xor_sync(~0u, x, distance));
+  constexpr Index Levels = levels(N);
+  EACH(level, Levels) x = combine(x, __shfl_xor_sync(~0u, x, N / 2 >> level));
   return x;
 }
 

@@ -17,7 +17,7 @@ template <class S> struct Window {
     const Index image = i / (S::GridWidth * S::GridHeight);
     const Index y = i / S::GridWidth % S::GridHeight * S::Step - border(phaseY), x = i % S::GridWidth * S::Step - border(phaseX);
     Place p = {((image * S::Height + y) * S::Width + x) * In};
-    for (Index tap = 0; tap < S::Side; tap++) p.bits |= (y + tap >= S::Height) << tap | (x + tap >= S::Width) << (ColumnBit + tap);
+    EACH(tap, S::Side) p.bits |= (y + tap >= S::Height) << tap | (x + tap >= S::Width) << (ColumnBit + tap);
     return p;
   }
 
@@ -96,8 +96,8 @@ template <class S, class T> void convWeightGrad(const T* x0, const T* x1, const 
     if (!sumsColumn) return;
     Vec<Chunk<T>> sums = {};
 #pragma unroll 2
-    for (Index k = 0; k < Depth<T>; k += Chunk<T>) sums += tile.run(threadIdx.x, k);
-    for (float sum : sums.v) columnSum += sum;
+    STRIDE(k, 0, Depth<T>, Chunk<T>) sums += tile.run(threadIdx.x, k);
+    EACH(i, Chunk<T>) columnSum += sums.v[i];
   };
   const Matrix a{[](Index i) { return W::tapChannel(i); }, [](Index k) { return W{}.position(k); },
                  [=](Place line, Place position) { return W::source(x0, x1, position, line); }};

@@ -50,7 +50,7 @@ template <class S> Vec<2> function(float x) {
 template <class S, class X, class Y> void map(Index i, const X* x, Y* y) {
   Vec<S::Width> values = load<S::Width>(x + i * S::Width);
 #pragma unroll
-  for (Index j = 0; j < S::Width; j++) values.v[j] = function<S>(values.v[j]).v[0];
+  EACH(j, S::Width) values.v[j] = function<S>(values.v[j]).v[0];
   store(y + i * S::Width, values);
 }
 
@@ -58,12 +58,12 @@ template <class S, class DY, class X, class DX> void mapGrad(Index i, const DY* 
   const Vec<S::Width> xs = load<S::Width>(x + i * S::Width);
   Vec<S::Width> values = load<S::Width>(dy + i * S::Width);
 #pragma unroll
-  for (Index j = 0; j < S::Width; j++) values.v[j] *= function<S>(xs.v[j]).v[1];
+  EACH(j, S::Width) values.v[j] *= function<S>(xs.v[j]).v[1];
   store(dx + i * S::Width, values);
 }
 
 template <Index N> Vec<N> plusProduct(Vec<N> sum, Vec<N> a, Vec<N> b) {
-  for (Index j = 0; j < N; j++) sum.v[j] += a.v[j] * b.v[j];
+  EACH(j, N) sum.v[j] += a.v[j] * b.v[j];
   return sum;
 }
 
@@ -81,7 +81,7 @@ void multiplyGrad(Index i, const DY* dy, const X* x, const F* factors, const DX*
   const Vec<S::Width> own = load<S::Width>(factors + factor);
   Vec<S::Width> sum = {};
 #pragma unroll 4
-  for (Index row = i * S::Width / S::Factors; row < S::Rows; row += S::Parts) {
+  STRIDE(row, i * S::Width / S::Factors, S::Rows, S::Parts) {
     const Index at = (factor / S::Cols * S::Rows + row) * S::Cols + factor % S::Cols;
     const Vec<S::Width> d = load<S::Width>(dy + at);
     if (parts) sum = plusProduct(sum, d, load<S::Width>(x + at));
@@ -104,7 +104,7 @@ template <class S, class DY, class X, class DX> void gegluGrad(Index i, const DY
 template <class S> float mixed(Index i, const float* weights, const float* const* terms) {
   float y = 0;
 #pragma unroll
-  for (Index term = 0; term < S::Terms; term++) y += weights[i / S::Cols * S::Terms + term] * terms[term][i];
+  EACH(term, S::Terms) y += weights[i / S::Cols * S::Terms + term] * terms[term][i];
   return y;
 }
 
@@ -121,8 +121,10 @@ template <class S, class... Pointers> void mixWeightGrad(Index i, const float* d
   const float* operands[] = {termsThenResult...};
   float sum = 0;
 #pragma unroll
-  for (Index term = 0; term < S::Terms; term++) {
-    for (Index at = i / S::Terms * S::Cols, left = term == i % S::Terms ? S::Cols : 0; left > 0; at++, left--) {
+  EACH(term, S::Terms) {
+    if (term != i % S::Terms) continue;
+    EACH(col, S::Cols) {
+      const Index at = i / S::Terms * S::Cols + col;
       if (!clamped<S>(at, weights, operands)) sum += dy[at] * operands[term][at];
     }
   }
@@ -143,9 +145,9 @@ template <class S, class X, class Y> void resize(Index i, const X* x, Y* y) {
   const Index large = (4 * pixel - 2 * (pixel % S::Width)) * S::Channels + small % S::Channels;
   auto corner = [=](Index j) { return large + j % 2 * Right + j / 2 * Down; };
   Vec<S::Together> values = load<S::Together>(x + (S::Halve ? large : small));
-  for (Index j = 1; S::Halve && j < 4; j++) values += load<S::Together>(x + corner(j));
-  for (float& value : values.v) value *= S::Scale;
-  for (Index j = 0; j < (S::Halve ? 1 : 4); j++) store(y + (S::Halve ? small : corner(j)), values);
+  EACH(j, S::Halve ? 3 : 0) values += load<S::Together>(x + corner(j + 1));
+  EACH(j, S::Together) values.v[j] *= S::Scale;
+  EACH(j, (S::Halve ? 1 : 4)) store(y + (S::Halve ? small : corner(j)), values);
 }
 
 template <class S, class T> void embedding(Index i, const float* indices, const T* table, float* y) {
@@ -155,7 +157,7 @@ template <class S, class T> void embedding(Index i, const float* indices, const 
 
 template <class S> void embeddingGrad(Index i, const float* dy, const float* indices, float* dTable) {
   float sum = 0;
-  for (Index row = 0; row < S::Rows; row++) {
+  EACH(row, S::Rows) {
     if (within(indices[row], S::Entries) && Index(indices[row]) == i / S::Size) sum += dy[row * S::Size + i % S::Size];
   }
   dTable[i] = sum;
@@ -177,10 +179,11 @@ inline void philox(unsigned (&c)[4], const float* streams, Index row, Index bloc
   c[0] = block, c[1] = word(3), c[2] = word(4), c[3] = word(2);
   unsigned key0 = word(0), key1 = word(1);
 #pragma unroll
-  for (int round = 0; round < 10; round++, key0 += 0x9E3779B9, key1 += 0xBB67AE85) {
+  EACH(round, 10) {
     const unsigned c0 = c[0], c2 = c[2];
     c[0] = __umulhi(0xCD9E8D57, c2) ^ c[1] ^ key0, c[1] = 0xCD9E8D57 * c2;
     c[2] = __umulhi(0xD2511F53, c0) ^ c[3] ^ key1, c[3] = 0xD2511F53 * c0;
+    key0 += 0x9E3779B9, key1 += 0xBB67AE85;
   }
 }
 
@@ -192,7 +195,7 @@ template <class S> void normal(Index i, const float* streams, float* y) {
   philox(c, streams, row, block);
   auto uniform = [](unsigned bits) { return (float(bits >> 9) + 0.5f) / (1 << 23); };
 #pragma unroll
-  for (Index j = 0; j < 4; j++) {
+  EACH(j, 4) {
     float radius = sqrtf(-2 * logf(uniform(c[j / 2 * 2]))), halfTurns = 2 * uniform(c[j / 2 * 2 + 1]);
     if (4 * block + j < S::Cols) y[row * S::Cols + 4 * block + j] = radius * (j % 2 ? sinpif(halfTurns) : cospif(halfTurns));
   }
@@ -203,7 +206,7 @@ template <class S, class X, class Y> void dropout(Index i, const X* x, const flo
   const Index row = i / S::RowThreads;
   unsigned key[4];
   philox(key, streams, row, S::Site);
-  for (Index col = i % S::RowThreads; col < S::Cols; col += S::RowThreads) {
+  STRIDE(col, i % S::RowThreads, S::Cols, S::RowThreads) {
     unsigned hash = key[0] + col;
     hash = (hash ^ hash >> 16) * S::First ^ key[1];
     hash = (hash ^ hash >> 15) * S::Second;

@@ -13,7 +13,9 @@ template <class S, class From, class To> void freeze(Index i, const From* stored
     packed[i].bits = weight(interleave<S::Width>(first), tap).bits | Index(weight(interleave<S::Width>(first + 8), tap).bits) << 16;
   } else {
     float sum = 0;
-    for (Index taps = ownTaps<S>(phase * S::Taps + tap); taps != 0; taps &= taps - 1) sum += weight(line, __ffs(taps) - 1);
+    EACH(own, S::OwnTaps) {
+      if (ownTaps<S>(phase * S::Taps + tap) >> own & 1) sum += weight(line, own);
+    }
     if constexpr (S::TF32) sum = __uint_as_float(toTF32(sum));
     packed[i] = sum;
   }

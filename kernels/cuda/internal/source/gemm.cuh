@@ -17,35 +17,35 @@ template <class S, Index Columns> struct Sums {
     constexpr Index Deep = 2 * Chunk<T>, Steps = ceilDiv(Bytes, 32);
     if constexpr (S::TensorCores) {
 #pragma unroll
-      for (Index step = 0; step < Steps; step++) onTensorCores(a, b, step * Deep);
+      EACH(step, Steps) onTensorCores(a, b, step * Deep);
     } else {
 #pragma unroll 1
-      for (Index k = 0; k < Steps * Deep; k += 4) inFloat32(a, b, k);
+      STRIDE(k, 0, Steps * Deep, 4) inFloat32(a, b, k);
     }
   }
 
   template <class A, class B> __forceinline__ void onTensorCores(A a, B b, Index k) {
     Fragment rows[Slabs];
 #pragma unroll
-    for (Index slab = 0; slab < Slabs; slab++) rows[slab] = a.template fragment<true>(warpRow(slab), k);
+    EACH(slab, Slabs) rows[slab] = a.template fragment<true>(warpRow(slab), k);
 #pragma unroll
-    for (Index n = 0; n < Columns / 8; n += 2) {
+    STRIDE(n, 0, Columns / 8, 2) {
       const Fragment columns = b.template fragment<S::RoundsB>(8 * n, k);
 #pragma unroll
-      for (Index i = 0; i < 2 * Slabs; i++) mma<typename A::Element>(v[i / 2][n + i % 2], rows[i / 2], columns.r[i % 2], columns.r[i % 2 + 2]);
+      EACH(i, 2 * Slabs) mma<typename A::Element>(v[i / 2][n + i % 2], rows[i / 2], columns.r[i % 2], columns.r[i % 2 + 2]);
     }
   }
 
   template <class A, class B> __forceinline__ void inFloat32(A a, B b, Index k) {
     Vec<4> rows[2 * Slabs];
 #pragma unroll
-    for (Index i = 0; i < 2 * Slabs; i++) rows[i] = a.run(row(i / 2, i % 2), k);
+    EACH(i, 2 * Slabs) rows[i] = a.run(row(i / 2, i % 2), k);
 #pragma unroll
-    for (Index n = 0; n < Columns / 4; n++) {
+    EACH(n, Columns / 4) {
       const Vec<4> column = b.run(n / 2 * 8 + 2 * quad() + n % 2, k);
 #pragma unroll
-      for (Index i = 0; i < 2 * Slabs; i++) {
-        for (Index j = 0; j < 4; j++) v[i / 2][n / 2][i % 2 * 2 + n % 2] += rows[i].v[j] * column.v[j];
+      EACH(i, 2 * Slabs) {
+        EACH(j, 4) v[i / 2][n / 2][i % 2 * 2 + n % 2] += rows[i].v[j] * column.v[j];
       }
     }
   }
@@ -55,14 +55,14 @@ template <class S, Index Columns> struct Sums {
   template <Index Width, class F> __forceinline__ void visit(F f) {
     constexpr Index Together = Width < 2 ? 2 : Width;
 #pragma unroll
-    for (Index half = 0; half < 2 * Slabs; half++) {
+    EACH(half, 2 * Slabs) {
 #pragma unroll
-      for (Index first = 0; first < Columns / 4; first += Width) {
+      STRIDE(first, 0, Columns / 4, Width) {
         auto sum = [&](Index i) -> float& { return v[half / 2][(first + i) / 2][half % 2 * 2 + (first + i) % 2]; };
         Vec<Width> values;
-        for (Index i = 0; i < Width; i++) values.v[i] = sum(i);
+        EACH(i, Width) values.v[i] = sum(i);
         f(row(half / 2, half % 2), first / Together * 4 * Together + quad() * Together + first % Together, values);
-        for (Index i = 0; i < Width; i++) sum(i) = values.v[i];
+        EACH(i, Width) sum(i) = values.v[i];
       }
     }
   }
@@ -91,7 +91,7 @@ template <class S, class T, class OfB = T> struct Product {
     });
     begin();
 #pragma unroll 1
-    for (Index step = 0; step < ring.steps; step++) {
+    EACH(step, ring.steps) {
       const Index stage = ring.next();
       sums.add(A{stage}, B{stage + A::Bytes});
       watch(B{stage + A::Bytes});

@@ -17,7 +17,7 @@ template <class S, class T, class Find> struct Held {
   __forceinline__ Held(Find find, Index start) : find(find), start(start) {
     if constexpr (S::Holds) {
 #pragma unroll 4
-      for (Index i = threadIdx.x * (16 / sizeof(T)); i < S::Pixels * S::Slab; i += S::Threads * (16 / sizeof(T))) {
+      STRIDE(i, threadIdx.x * (16 / sizeof(T)), S::Pixels * S::Slab, S::Threads * (16 / sizeof(T))) {
         copyAsync(offset(0, i), find(i / S::Slab, i % S::Slab), true);
       }
       commitCopies();
@@ -61,7 +61,7 @@ template <class S, class M> struct Normaliser {
   template <class F> __forceinline__ static void eachOfMyChannels(F f) {
     constexpr Index Lanes = S::Rows > 1 ? S::Slab / Width : S::Threads;
     if (threadIdx.x / Lanes >= S::Rows) return;
-    for (Index c = threadIdx.x % Lanes * Width; c < S::Slab; c += Lanes * Width) f(c, threadIdx.x / Lanes);
+    STRIDE(c, threadIdx.x % Lanes * Width, S::Slab, Lanes * Width) f(c, threadIdx.x / Lanes);
   }
 
   // eachPixel hands what get returns for a pixel to put. It gets a few before it puts any, so that their loads overlap.
@@ -70,14 +70,15 @@ template <class S, class M> struct Normaliser {
     const Index begin = blockIdx.x % S::Parts * S::Stretch, end = min(begin + S::Stretch, S::Pixels);
     auto exists = [=](Index pixel) { return S::Pixels % S::Stretch == 0 && S::Stretch % (Few * S::Rows) == 0 || pixel < end; };
 #pragma unroll 1
-    for (Index pixel = begin + row; pixel < end; pixel += Few * S::Rows) {
+    STRIDE(along, row, S::Stretch, Few * S::Rows) {
+      const Index pixel = begin + along;
       decltype(get(0)) got[Few];
 #pragma unroll
-      for (Index i = 0; i < Few; i++) {
+      EACH(i, Few) {
         if (exists(pixel + i * S::Rows)) got[i] = get(pixel + i * S::Rows);
       }
 #pragma unroll
-      for (Index i = 0; i < Few; i++) {
+      EACH(i, Few) {
         if (exists(pixel + i * S::Rows)) put(pixel + i * S::Rows, got[i]);
       }
     }
@@ -85,13 +86,13 @@ template <class S, class M> struct Normaliser {
 
   // eachChannel gives each channel to one thread, and then waits for all.
   template <class F> __forceinline__ static void eachChannel(F f) {
-    for (Index c = threadIdx.x; c < S::Slab; c += S::Threads) f(c);
+    STRIDE(c, threadIdx.x, S::Slab, S::Threads) f(c);
     __syncthreads();
   }
 
   template <class F> static float groupMean(Index c, F f) {
     float sum = 0;
-    for (Index i = 0; i < S::GroupSize; i++) sum += f(c / S::GroupSize * S::GroupSize + i);
+    EACH(i, S::GroupSize) sum += f(c / S::GroupSize * S::GroupSize + i);
     return sum / S::GroupSize;
   }
 
@@ -110,10 +111,10 @@ template <class S, class M> struct Normaliser {
     });
     __syncthreads();
     // A Team of adjacent threads shares the rows of each total.
-    for (Index round = 0; round < ceilDiv(2 * S::Slab * S::Team, S::Threads); round++) {
+    EACH(round, ceilDiv(2 * S::Slab * S::Team, S::Threads)) {
       const Index i = (round * S::Threads + threadIdx.x) / S::Team, member = threadIdx.x % S::Team;
       float total = 0;
-      for (Index row = member; i < 2 * S::Slab && row < S::Rows; row += S::Team) total += column(Partials + 2 * row, i);
+      if (i < 2 * S::Slab) STRIDE(row, member, S::Rows, S::Team) total += column(Partials + 2 * row, i);
       total = sumAcross<S::Team>(total);
       if (i < 2 * S::Slab && member == 0) column(First, i) = total;
     }
@@ -126,7 +127,7 @@ template <class S, class M> struct Normaliser {
       const Values pivots = x(0, c);
       auto get = [&](Index pixel) { return x(pixel, c); };
       eachPixel(row, get, [&](Index, Values values) {
-        for (Index j = 0; j < Width; j++) {
+        EACH(j, Width) {
           const float d = values.v[j] - pivots.v[j];
           sums.v[j] += d, squares.v[j] += d * d;
         }
@@ -136,10 +137,10 @@ template <class S, class M> struct Normaliser {
 
   // joinMoments adds up those that groupMoments found for the slab's parts.
   __forceinline__ void joinMoments(const float* moments) const {
-    for (Index i = threadIdx.x; i < 2 * S::Slab; i += S::Threads) {
+    STRIDE(i, threadIdx.x, 2 * S::Slab, S::Threads) {
       float total = 0;
 #pragma unroll 16
-      for (Index part = 0; part < S::Parts; part++) total += moments[(slab * S::Parts + part) * 2 * S::Slab + i];
+      EACH(part, S::Parts) total += moments[(slab * S::Parts + part) * 2 * S::Slab + i];
       column(First, i) = total;
     }
     __syncthreads();
@@ -179,7 +180,7 @@ template <class S, class X> void groupMoments(const X* x0, const X* x1, float* m
   using N = Normaliser<S, float>;
   const N n{};
   N::template sumMoments<0>(n.hold(x0, x1));
-  for (Index i = threadIdx.x; i < 2 * S::Slab; i += S::Threads) moments[blockIdx.x * 2 * S::Slab + i] = N::column(N::First, i);
+  STRIDE(i, threadIdx.x, 2 * S::Slab, S::Threads) moments[blockIdx.x * 2 * S::Slab + i] = N::column(N::First, i);
 }
 
 template <class S, class X, class M, class Y>
@@ -197,7 +198,7 @@ void groupNorm(const X* x0, const X* x1, const float* gain, const float* bias, c
     const typename N::Coefficients mine(c);
     auto get = [&](Index pixel) { return x(pixel, c); };
     N::eachPixel(row, get, [&](Index pixel, typename N::Values values) {
-      for (Index j = 0; j < S::Width; j++) {
+      EACH(j, S::Width) {
         const float z = mine.beforeSiLU(values, j);
         values.v[j] = S::SiLU ? z * sigmoid(z) : z;
       }
@@ -223,7 +224,7 @@ void groupNormGrad(const DY* dys, const X* x0, const X* x1, const float* gain, c
     auto get = [&](Index pixel) { return x(pixel, c); };
     N::eachPixel(row, get, [&](Index pixel, Values xs) {
       const Values gradients = dy(pixel, c);
-      for (Index j = 0; j < S::Width; j++) {
+      EACH(j, S::Width) {
         const float dz = mine.dz(gradients, xs, j);
         sums.v[j] += dz, products.v[j] += dz * mine.centered(xs, j);
       }
@@ -255,7 +256,7 @@ void groupNormGrad(const DY* dys, const X* x0, const X* x1, const float* gain, c
     auto get = [&](Index pixel) { return addend ? load<S::Width>(addend + pixel * stride) : Values{}; };
     N::eachPixel(row, get, [&](Index pixel, Values sums) {
       const Values xs = x(pixel, c), gradients = dy(pixel, c);
-      for (Index j = 0; j < S::Width; j++) sums.v[j] += mine.factor.v[j] * mine.dz(gradients, xs, j) - mean.v[j] - slope.v[j] * mine.centered(xs, j);
+      EACH(j, S::Width) sums.v[j] += mine.factor.v[j] * mine.dz(gradients, xs, j) - mean.v[j] - slope.v[j] * mine.centered(xs, j);
       store(dx + pixel * stride, sums);
     });
   });

@@ -82,7 +82,7 @@ func (w *printer) open(line int) {
 	case ir.OpUpTo:
 		going = counter + w.expand(" < int(A)", in)
 	}
-	if in.N <= loop.ways { // See each in lanes.cuh.
+	if in.N <= loop.ways { // See STRIDE in common.cuh.
 		w.print("if (const int %s = %s; %s) {", counter, first, going)
 	} else {
 		w.print("#pragma unroll %d", w.copies(line))

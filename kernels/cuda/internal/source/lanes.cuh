@@ -55,17 +55,10 @@ template <Index Threads> __forceinline__ void rejoin() {
 }
 
 // each shares the turns of a short body among such threads.
-//
-// No loop may be sure to end after one turn. If the loop after such a one indexes by i + 1, NVRTC 12.0 to 13.2 can
-// replace a pointer of the first with the last address of the second, and give no error.
 template <Index Threads, int N, class F> __forceinline__ void each(F f) {
   rejoin<Threads>();
-  if constexpr (N <= Threads) {
-    if (const int i = threadIdx.x % Threads; i < N) f(i);
-  } else {
 #pragma unroll 4
-    for (int i = threadIdx.x % Threads; i < N; i += Threads) f(i);
-  }
+  STRIDE(i, threadIdx.x % Threads, N, Threads) f(i);
   rejoin<Threads>();
 }
 

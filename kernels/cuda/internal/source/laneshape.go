@@ -8,7 +8,7 @@ import (
 // LaneShape is how a program's lanes lie on a card.
 type LaneShape struct {
 	Width                int // the threads of a lane
-	Threads, SharedBytes int // of a block
+	Threads, SharedBytes int // of a block; the second is only a limit, unless lanes are in teams
 	// MostLanes, unless it is 0, is how many one launch may have. They wait for each other, so all must be on the card at once.
 	MostLanes int
 
@@ -27,6 +27,8 @@ func ShapeOf(t Target, p *lanes.Program, width int) LaneShape {
 	const stateWords, crowdedStateWords, stretchWords = 64, 16, 88
 	// Small blocks spread a few thousand lanes over the whole card.
 	s := LaneShape{Width: width, Threads: warpSize, spills: planSpills(ir.Code(p), stretchWords)}
+	const leastResident = 6 // blocks on a processor, whatever their windows of rows take
+	s.SharedBytes = t.SharedBytes / leastResident
 	nearWords := stateWords
 	if s.slots > 0 {
 		nearWords = crowdedStateWords

@@ -5,7 +5,7 @@ template <class S> using Values = Vec<S::Width>;
 template <class S, class F> __forceinline__ void eachVector(F f) {
   constexpr Index Unrolled = S::Holds ? S::Turns : 2;
 #pragma unroll Unrolled
-  for (Index turn = 0; turn < S::Turns; turn++) {
+  EACH(turn, S::Turns) {
     const Index col = (turn * WarpSize + threadIdx.x % WarpSize) * S::Width;
     if (S::Cols % (WarpSize * S::Width) == 0 || col < S::Cols) f(turn, col);
   }
@@ -31,11 +31,13 @@ struct Moments {
 template <class S, class T> __forceinline__ Moments moments(const Row<S, T>& row) {
   float sum = 0, squares = 0;
   eachVector<S>([&](Index turn, Index col) {
-    for (float x : row.at(turn, col).v) sum += x;
+    const Values<S> x = row.at(turn, col);
+    EACH(i, S::Width) sum += x.v[i];
   });
   const float mean = sumAcross(sum) / S::Cols;
   eachVector<S>([&](Index turn, Index col) {
-    for (float x : row.at(turn, col).v) squares += (x - mean) * (x - mean);
+    const Values<S> x = row.at(turn, col);
+    EACH(i, S::Width) squares += (x.v[i] - mean) * (x.v[i] - mean);
   });
   return {mean, 1 / sqrtf(sumAcross(squares) / S::Cols + S::Epsilon)};
 }
@@ -48,7 +50,7 @@ template <class S, class X, class Y> void layerNorm(const X* x, const float* gai
   eachVector<S>([&](Index turn, Index col) {
     const Values<S> gains = load<S::Width>(gain + (own + col)), biases = load<S::Width>(bias + (own + col));
     Values<S> values = row.at(turn, col);
-    for (Index i = 0; i < S::Width; i++) values.v[i] = m.unit(values.v[i]) * gains.v[i] + biases.v[i];
+    EACH(i, S::Width) values.v[i] = m.unit(values.v[i]) * gains.v[i] + biases.v[i];
     store(y + (r * S::Cols + col), values);
   });
 }
@@ -63,7 +65,7 @@ void layerNormGrad(const DY* dy, const X* x, const float* gain, const DX* addend
   gain += item * S::Cols;
   eachVector<S>([&](Index, Index col) { store(sums + col, Values<S>{}), store(sums + S::Cols + col, Values<S>{}); });
 #pragma unroll 1
-  for (Index r = part * Warps + warp; r < ItemRows; r += S::Parts * Warps) {
+  STRIDE(r, part * Warps + warp, ItemRows, S::Parts * Warps) {
     const Index first = (item * ItemRows + r) * S::Cols;
     const Row<S, X> row(x + first);
     const Row<S, DY> dRow(dy + first);
@@ -72,7 +74,7 @@ void layerNormGrad(const DY* dy, const X* x, const float* gain, const DX* addend
     eachVector<S>([&](Index turn, Index col) {
       const Values<S> xs = row.at(turn, col), ds = dRow.at(turn, col), gains = load<S::Width>(gain + col);
       Values<S> dGain = load<S::Width>(sums + col), dBias = load<S::Width>(sums + S::Cols + col);
-      for (Index i = 0; i < S::Width; i++) {
+      EACH(i, S::Width) {
         const float product = ds.v[i] * m.unit(xs.v[i]);
         level += ds.v[i] * gains.v[i], slope += product * gains.v[i];
         dGain.v[i] += product, dBias.v[i] += ds.v[i];
@@ -84,14 +86,14 @@ void layerNormGrad(const DY* dy, const X* x, const float* gain, const DX* addend
     eachVector<S>([&](Index turn, Index col) {
       const Values<S> xs = row.at(turn, col), ds = dRow.at(turn, col), gains = load<S::Width>(gain + col);
       Values<S> values = addend ? load<S::Width>(addend + (first + col)) : Values<S>{};
-      for (Index i = 0; i < S::Width; i++) values.v[i] += (ds.v[i] * gains.v[i] - level - slope * m.unit(xs.v[i])) * m.inverseDeviation;
+      EACH(i, S::Width) values.v[i] += (ds.v[i] * gains.v[i] - level - slope * m.unit(xs.v[i])) * m.inverseDeviation;
       store(dx + (first + col), values);
     });
   }
   __syncthreads();
-  for (Index i = threadIdx.x * S::Width; i < 2 * S::Cols; i += S::Threads * S::Width) {
+  STRIDE(i, threadIdx.x * S::Width, 2 * S::Cols, S::Threads * S::Width) {
     Values<S> sum = {};
-    for (Index w = 0; w < Warps; w++) sum += load<S::Width>(shared + (w * 2 * S::Cols + i));
+    EACH(w, Warps) sum += load<S::Width>(shared + (w * 2 * S::Cols + i));
     store(parts + (((2 * part + i / S::Cols) * S::Items + item) * S::Cols + i % S::Cols), sum);
   }
 }

@@ -14,10 +14,11 @@ struct Job {
 template <class S> Job job(Index i);
 
 template <class S, class From, class To> void pack(const From* source, To* packed) {
-  constexpr Index Side = S::Side, Rounds = Side * Side / S::Threads;
+  constexpr Index Side = S::Side, Rounds = Side * Side / S::Threads, Levels = levels(S::Jobs), MostTaps = 9;
   Index found = 0;
 #pragma unroll
-  for (Index leap = S::FirstLeap; leap > 0; leap /= 2) {
+  EACH(level, Levels) {
+    const Index leap = 1 << (Levels - 1 - level);
     if (found + leap < S::Jobs && job<S>(found + leap).firstBlock <= blockIdx.x) found += leap;
   }
   const Job j = job<S>(found);
@@ -31,20 +32,22 @@ template <class S, class From, class To> void pack(const From* source, To* packe
   const Index length = j.transposed ? j.rows : j.columns, count = j.transposed ? j.columns : j.rows;
   const Index along = (j.transposed ? firstRow : firstColumn) + fast, firstLine = j.transposed ? firstColumn : firstRow;
   float sums[Rounds] = {};
-  for (Index taps = along < length ? j.taps : 0; taps != 0; taps &= taps - 1) {
-    const From* from = source + j.from + size_t(__ffs(taps) - 1) * count * length + along;
+#pragma unroll 1
+  EACH(tap, MostTaps) {
+    if (along >= length || (j.taps >> tap & 1) == 0) continue;
+    const From* from = source + j.from + size_t(tap) * count * length + along;
 #pragma unroll
-    for (Index round = 0; round < Rounds; round++) {
+    EACH(round, Rounds) {
       if (firstLine + slow(round) < count) sums[round] += from[(firstLine + slow(round)) * length];
     }
   }
 #pragma unroll
-  for (Index round = 0; round < Rounds; round++) (j.transposed ? cell(fast, slow(round)) : cell(slow(round), fast)) = sums[round];
+  EACH(round, Rounds) (j.transposed ? cell(fast, slow(round)) : cell(slow(round), fast)) = sums[round];
   __syncthreads();
 
   To* to = packed + j.to + firstColumn + fast;
 #pragma unroll
-  for (Index round = 0; round < Rounds; round++) {
+  EACH(round, Rounds) {
     float value = cell(slow(round), fast);
     if constexpr (S::TF32) value = __uint_as_float(toTF32(value));
     if (firstRow + slow(round) < j.rows && firstColumn + fast < j.padded) to[(firstRow + slow(round)) * j.toStride] = value;

@@ -2,7 +2,6 @@ package source
 
 import (
 	"fmt"
-	"math/bits"
 	"slices"
 	"strings"
 
@@ -99,7 +98,7 @@ func (l *lowering) pack(jobs ...job) {
 	}
 	l.launch(kernel{
 		function: "pack", headers: []string{"hardware", "pack"}, blocks: blocks, threads: lineThreads, sharedWords: side * (side + 1), resident: 4,
-		sizes: sizes{"Side": side, "Jobs": len(jobs), "FirstLeap": 1 << bits.Len(uint(len(jobs)-1)) / 2, "TF32": l.Precision == kernels.TF32},
+		sizes: sizes{"Side": side, "Jobs": len(jobs), "TF32": l.Precision == kernels.TF32},
 		extra: fmt.Sprintf("template <class S> Job job(Index i) {\n  static constexpr Job table[] = {\n%s  };\n  return table[i];\n}\n", &table),
 	}, spans(from), to)
 }

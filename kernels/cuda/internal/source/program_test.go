@@ -3,6 +3,7 @@ package source
 import (
 	"math/rand/v2"
 	"reflect"
+	"regexp"
 	"slices"
 	"testing"
 	"unsafe"
@@ -142,6 +143,16 @@ func TestLinearLayersOfOneInputShareAProduct(t *testing.T) {
 		products := slices.DeleteFunc(slices.Concat(launches...), func(l Launch) bool { return l.Name == "mote_pack" })
 		if err != nil || len(products) != c.want {
 			t.Errorf("%s: %d products, and the error %v", name, len(products), err)
+		}
+	}
+}
+
+// NVRTC miscompiles a plain loop of one turn: see STRIDE in common.cuh. Only a run tells the turns of these.
+func TestHeadersHaveNoPlainCountedLoop(t *testing.T) {
+	allowed := regexp.MustCompile(`#define STRIDE|turn < until|arrived\(`)
+	for _, loop := range regexp.MustCompile(`.*\b(for|while) ?\(.*`).FindAllString(Headers(), -1) {
+		if !allowed.MatchString(loop) {
+			t.Error(loop)
 		}
 	}
 }

@@ -4,12 +4,12 @@
 template <class S, class Term, class Finish> void blockSum(float* sums, Term term, Finish finish) {
   float sum = 0;
 #pragma unroll 4
-  for (Index i = globalThread(); i < S::Len; i += S::Blocks * S::Threads) sum += term(i);
+  STRIDE(i, globalThread(), S::Len, S::Blocks * S::Threads) sum += term(i);
   sum = sumAcross(sum);
   if (threadIdx.x % WarpSize == 0) shared[threadIdx.x / WarpSize] = sum;
   __syncthreads();
   if (threadIdx.x == 0) {
-    for (Index warp = 1; warp < S::Threads / WarpSize; warp++) sum += shared[warp];
+    EACH(warp, S::Threads / WarpSize - 1) sum += shared[warp + 1];
     sums[blockIdx.x] = finish(sum);
   }
 }
@@ -36,14 +36,14 @@ template <class S> void sumParts(const float* parts, float* result0, float* resu
   const bool wanted = i < S::Len0 + S::Len1;
   Vec<S::Width> sum = {};
 #pragma unroll 8
-  for (Index part = threadIdx.x / Members; wanted && part < S::Parts; part += S::Teams) sum += load<S::Width>(parts + (part * S::PartWords + i));
+  STRIDE(part, wanted ? threadIdx.x / Members : S::Parts, S::Parts, S::Teams) sum += load<S::Width>(parts + (part * S::PartWords + i));
   if constexpr (S::Teams > 1) {
     store(shared + threadIdx.x * S::Width, sum);
     __syncthreads();
   }
   float* result = i < S::Len0 ? result0 : result1;
   if (wanted && result && threadIdx.x < Members) {
-    for (Index team = 1; team < S::Teams; team++) sum += load<S::Width>(shared + (team * Members + threadIdx.x) * S::Width);
+    EACH(team, S::Teams - 1) sum += load<S::Width>(shared + ((team + 1) * Members + threadIdx.x) * S::Width);
     store(result + (i < S::Len0 ? i : i - S::Len0), sum);
   }
 }

@@ -18,8 +18,10 @@ struct Join {
 
   // through returns the join of a warp's values up to this thread's, if that is among the first Count.
   template <Index Count> __forceinline__ double through(double x) const {
+    constexpr Index Levels = levels(Count);
 #pragma unroll
-    for (Index distance = 1; distance < Count; distance *= 2) {
+    EACH(level, Levels) {
+      const Index distance = 1 << level;
       const double earlier = __shfl_up_sync(~0u, x, distance);
       if (threadIdx.x % WarpSize >= distance) x = (*this)(earlier, x);
     }
@@ -30,8 +32,9 @@ struct Join {
     return threadIdx.x % WarpSize > 0 ? earlier : none();
   }
   __forceinline__ double all(double x) const {
+    constexpr Index Levels = levels(WarpSize);
 #pragma unroll
-    for (Index distance = WarpSize / 2; distance > 0; distance /= 2) x = (*this)(x, __shfl_xor_sync(~0u, x, distance));
+    EACH(level, Levels) x = (*this)(x, __shfl_xor_sync(~0u, x, WarpSize / 2 >> level));
     return x;
   }
 };
@@ -86,7 +89,7 @@ template <class S> struct Member : Lane<S> {
     double *beforeWarps = ofWarps + S::MostValues * Warps, *ofTeam = beforeWarps + S::MostValues * Warps;
     double* ofBlocks = boardOf<S>(firstBlock()) + S::BoardHead + meetings % 2 * S::MostValues * S::Blocks;
 #pragma unroll
-    for (Index i = 0; i < N; i++) {
+    EACH(i, N) {
       const Join join = joinOf(i);
       const double own = present && (!join.largest || values[i] == values[i]) ? values[i] : join.none();
       const double through = join.through<WarpSize>(own);
@@ -95,7 +98,7 @@ template <class S> struct Member : Lane<S> {
     }
     __syncthreads();
 #pragma unroll 1
-    for (Index i = warp; i < N; i += Warps) {
+    STRIDE(i, warp, N, Warps) {
       const Join join = joinOf(i);
       const double through = join.through<Warps>(seat < Warps ? ofWarps[i * Warps + seat] : join.none());
       const double before = join.before(through);
@@ -105,11 +108,11 @@ template <class S> struct Member : Lane<S> {
     meet();
     if constexpr (S::Blocks > 1) {
 #pragma unroll 1
-      for (Index i = warp; i < N; i += Warps) {
+      STRIDE(i, warp, N, Warps) {
         const Join join = joinOf(i);
         double earlier = join.none(), whole = join.none();
 #pragma unroll
-        for (Index first = 0; first < S::Blocks; first += WarpSize) {
+        STRIDE(first, 0, S::Blocks, WarpSize) {
           const double total = first + seat < S::Blocks ? ofBlocks[i * S::Blocks + first + seat] : join.none();
           whole = join(whole, total);
           earlier = first + seat < block ? whole : earlier;
@@ -121,7 +124,7 @@ template <class S> struct Member : Lane<S> {
       __syncthreads();
     }
 #pragma unroll
-    for (Index i = 0; i < N; i++) values[i] = joinOf(i)(beforeWarps[i * Warps + warp], values[i]), all[i] = ofTeam[i];
+    EACH(i, N) values[i] = joinOf(i)(beforeWarps[i * Warps + warp], values[i]), all[i] = ofTeam[i];
   }
 };
 

@@ -51,7 +51,7 @@ template <class T, Index Count, bool AlongK> struct Tile {
     if constexpr (AlongK) {
       values = load<Chunk<T>>(at(line, k));
     } else {
-      for (Index i = 0; i < Chunk<T>; i++) values.v[i] = *at(line, k + i);
+      EACH(i, Chunk<T>) values.v[i] = *at(line, k + i);
     }
     return values;
   }
@@ -64,9 +64,9 @@ template <class T, Index Count, bool AlongK> struct Tile {
     } else if constexpr (sizeof(T) == 2) {
       f = loadMatrices<true>(offset(line + lane / 8 % 2 * 8, k + lane / 16 * 8 + lane % 8));
     } else {
-      for (Index i = 0; i < 4; i++) f.r[i] = __float_as_uint(*at(line + lane / 4 + i % 2 * 8, k + lane % 4 + i / 2 * 4));
+      EACH(i, 4) f.r[i] = __float_as_uint(*at(line + lane / 4 + i % 2 * 8, k + lane % 4 + i / 2 * 4));
     }
-    for (Index i = 0; Round && sizeof(T) == 4 && i < 4; i++) f.r[i] = toTF32(__uint_as_float(f.r[i]));
+    EACH(i, Round && sizeof(T) == 4 ? 4 : 0) f.r[i] = toTF32(__uint_as_float(f.r[i]));
     return f;
   }
 };
@@ -85,7 +85,7 @@ template <class Half> constexpr Index LinesIn<Pair<Half>> = 2;
 template <class Half, Index Count> struct Tile<Pair<Half>, Count, true> : Tile<float, Count / 2, true> {
   Vec<4> run(Index line, Index k) const {
     Vec<4> values = load<4>(this->at(line / 16 * 8 + line % 8, k));
-    for (float& value : values.v) value = Pair<Half>{__float_as_uint(value)}[line / 8 % 2];
+    EACH(i, 4) values.v[i] = Pair<Half>{__float_as_uint(values.v[i])}[line / 8 % 2];
     return values;
   }
 
@@ -93,7 +93,7 @@ template <class Half, Index Count> struct Tile<Pair<Half>, Count, true> : Tile<f
     unsigned pairs[2];
     loadTwoMatrices(pairs, this->offset(line / 2 + threadIdx.x % 8, k + threadIdx.x / 8 % 2 * 4));
     Fragment f;
-    for (Index i = 0; i < 4; i++) f.r[i] = __float_as_uint(Pair<Half>{pairs[i / 2]}[i % 2]);
+    EACH(i, 4) f.r[i] = __float_as_uint(Pair<Half>{pairs[i / 2]}[i % 2]);
     return f;
   }
 };
@@ -120,7 +120,7 @@ template <class S, class Tile, class Matrix, Index Width = 1> struct Loader {
 
   __forceinline__ Loader(Matrix m, Index firstLine, Index endLine) : m(m) {
 #pragma unroll
-    for (Index i = 0; i < MyLines; i++) {
+    EACH(i, MyLines) {
       const Index line = firstLine + (Tile::Transposed ? column + i * Depth<T> : interleave<Width>(row + i * RowsAtOnce));
       lines[i] = bounded(m.line(line), line < endLine, 1u << 30);
       if (m.line(0).bits != 0) keepInRegisters(lines[i].offset, lines[i].bits);  // Such places take divisions.
@@ -130,11 +130,11 @@ template <class S, class Tile, class Matrix, Index Width = 1> struct Loader {
   __forceinline__ void fill(Index start, Index firstK, Index endK) const {
     const Index mine = Tile{start}.inRow(row, column);
 #pragma unroll
-    for (Index j = 0; j < MyKs; j++) {
+    EACH(j, MyKs) {
       const Index k = firstK + (Tile::Transposed ? row + j * RowsAtOnce : column);
       const Place depth = bounded(m.k(k), k < endK, 1u << 31);
 #pragma unroll
-      for (Index i = 0; i < MyLines; i++) {
+      EACH(i, MyLines) {
         copyAsync(mine + (i * MyKs + j) * RowsAtOnce * RowBytes, m.at(lines[i], depth), (lines[i].bits & depth.bits) == 0);
       }
     }
@@ -152,7 +152,7 @@ template <class S, class Fetch> struct Ring {
 
   __forceinline__ Ring(S, Index steps, Fetch fetch) : fetch(fetch), steps(steps) {
 #pragma unroll 1
-    while (fetched < Ahead) refill();
+    EACH(i, Ahead) refill();
   }
 
   __forceinline__ void refill() {

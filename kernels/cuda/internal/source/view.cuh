@@ -11,10 +11,10 @@ template <class S, class X, class Y> void view(Index thread, const X* x, const Y
   if (first == None && addend == y) return;
   Vec<S::Width> sum = {};
 #pragma unroll 4
-  for (Index term = thread % S::Team; first != None && term < S::Repeats; term += S::Team) {
+  STRIDE(term, first != None ? thread % S::Team : S::Repeats, S::Repeats, S::Team) {
     sum += load<S::Width>(x + (first + repeatedSource<S>(term)));
   }
-  for (float& value : sum.v) value = sumAcross<S::Team>(value);
+  EACH(j, S::Width) sum.v[j] = sumAcross<S::Team>(sum.v[j]);
   if (thread % S::Team > 0) return;
   if (addend) sum += load<S::Width>(addend + i);
   store(y + i, sum);
@@ -32,7 +32,7 @@ template <class S, class X, class Y> void fold(Index thread, const X* taps, Y* x
   const Index i = thread * S::Width, row = i / S::Channels;
   Vec<S::Width> sum = {};
 #pragma unroll
-  for (Index j = 0; j < 3 * S::Spread; j++) {
+  EACH(j, 3 * S::Spread) {
     const Index tap = j % 3, stepped = row % S::Length * S::Spread + j / 3 + S::Border - tap, out = stepped / S::Step;
     if (stepped % S::Step == 0 && out < S::OutLength) {
       sum += load<S::Width>(taps + (((row / S::Length * S::OutLength + out) * 3 + tap) * S::Channels + i % S::Channels));

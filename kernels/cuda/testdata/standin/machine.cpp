@@ -1,11 +1,13 @@
 // Runs a kernel a warp at a time. Lanes that branch apart go on separately, the hindmost first, and join where they meet.
 
+#include <fstream>
 #include <numeric>
 #include <random>
 
 #include "warp.h"
 
 u64 idlePolls;
+std::optional<Traffic> traffic;
 
 namespace {
 
@@ -236,11 +238,14 @@ std::string execute(const Launch& launch, unsigned order) try {
   std::vector<Block> resident(launch.cooperative ? blockOrder.size() : 1);
   for (Block& block : resident) prepare(block, launch);
   const std::vector<u32> warpOrder = ordered(resident[0].warps.size(), order);
+  const char* trafficFile = getenv("STAND_IN_TRAFFIC");
+  traffic = trafficFile ? std::optional(Traffic{}) : std::nullopt;
   const Mask ahead = order % 3 == 2 ? std::mt19937(order)() : AllLanes;
   for (auto id = blockOrder.begin(); id != blockOrder.end();) {
     for (Block& block : resident) begin(block, *id++);
     runToEnd(resident, warpOrder, ahead);
   }
+  if (traffic) std::ofstream(trafficFile, std::ios::app) << traffic->wanted << " " << traffic->moved << "\n";
   return "";
 } catch (const Fault& fault) {
   return launch.program->kernel.name + ": " + fault.what();

@@ -1,5 +1,7 @@
 // Loads, stores, atomics and asynchronous copies, each checked for bounds, alignment and races.
 
+#include <set>
+
 #include "warp.h"
 
 std::map<uintptr_t, size_t> allocations;
@@ -94,6 +96,11 @@ template <class Word> Action transfer(bool stores, Space space, Use use, Type t,
       else eachLane(w.active, [&](u32 lane) { value[lane] = t.extend(places[lane][i]); });
     }
     if (stores) idlePolls = 0;
+    if (traffic && space == Global) {
+      std::set<u64> sectors, words;
+      eachLane(w.active, [&](u32 lane) { sectors.insert(u64(places[lane]) / 32), words.insert(u64(places[lane])); });
+      traffic->wanted += bytes * words.size(), traffic->moved += 32 * sectors.size();
+    }
   };
 }
 

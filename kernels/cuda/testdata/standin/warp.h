@@ -3,6 +3,7 @@
 
 #include <cstring>
 #include <functional>
+#include <optional>
 
 #include "machine.h"
 #include "races.h"
@@ -125,6 +126,12 @@ struct Program {
   std::vector<Instruction> code;
   u32 cellBytes = 16;
 };
+
+// Traffic is the bytes of global memory that warps load and store, and those of the whole sectors that hold them.
+struct Traffic {
+  u64 wanted, moved;
+};
+extern std::optional<Traffic> traffic;  // of this launch, if STAND_IN_TRAFFIC is set
 
 // idlePolls counts the polls since any thread last changed memory.
 extern u64 idlePolls;
