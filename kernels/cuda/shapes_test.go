@@ -7,6 +7,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
@@ -200,5 +201,39 @@ y[t] ~ normal(level[t], 1)`))
 	d := open(t, Options{})
 	if got, want := run(d), run(cpuAs{must(cpu.New(cpu.Options{})), d.Capacity()}); !floats.EqualApprox(got, want, 1e-10) {
 		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+// Some of its loops carry sums, and some read values and registers from far back, so that not all can go into functions.
+func TestAStepOfManyLoopsIsCutIntoFunctions(t *testing.T) {
+	const words = 40
+	r, b := rand.New(rand.NewPCG(1, 0)), lanes.NewBuilderIn(1, lanes.Layout{Unroll: 1})
+	row, table := b.Read(0, 1, words), b.Param(1, words, lanes.Filled(words, 0.37))
+	kept, values := b.State(1, 1, lanes.Filled(1, 1)), []lanes.Value{row.Get(lanes.I(0))}
+	some := func() {
+		x, y := values[r.IntN(len(values))], b.Const(0.5)
+		switch r.IntN(8) {
+		case 0:
+			y = kept.Get(lanes.I(0))
+		case 1, 2:
+			y = b.Reduce(words, []lanes.Value{y}, func(j lanes.Index, sum []lanes.Value) { sum[0] = b.MulAdd(row.Get(j), b.Const(1e-3), sum[0]) })[0]
+		}
+		b.For(words, func(j lanes.Index) { row.Put(j, b.MulAdd(row.Get(j), y, b.Mul(x, b.Exp(b.Mul(table.Get(j), y))))) })
+	}
+	for range 15 {
+		for range 4 {
+			some()
+		}
+		b.When(lanes.IsLess(row.Get(lanes.I(1)), row.Get(lanes.I(2))), func() { some(); some() })
+		values = append(values, b.Div(row.Get(lanes.I(3)), b.Add(b.Abs(row.Get(lanes.I(3))), b.Const(1))))
+	}
+	kept.Put(lanes.I(0), values[len(values)-1])
+	b.Write(1, row)
+	d := open(t, Options{})
+	likeTheCPU(t, d, b.Finish(), 5, 2, smallWholes)
+	for text := range d.functions {
+		if n := strings.Count(text, "apart(["); n < 5 {
+			t.Errorf("it has %d parts", n)
+		}
 	}
 }

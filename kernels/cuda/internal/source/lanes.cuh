@@ -44,6 +44,16 @@ template <class S> struct LaneMemory {
 #define FAST(word) lane.onChip[(word) * L::Tile]
 #define FAR(word) lane.offChip[(long long)(word) * L::Tile]
 
+// apart makes a function of a part of the step, as laneparts.go explains. Buffers is all that it has of the lane.
+template <class F> __noinline__ void apart(F part) { part(); }
+
+struct Buffers {
+  double* offChip;
+  const double* table;
+
+  __forceinline__ void assumeGlobal() const { __builtin_assume(__isGlobal(offChip)), __builtin_assume(__isGlobal(table)); }
+};
+
 // maskOfRun names the run of that many threads in a warp that this one is in.
 template <Index Threads> __forceinline__ Index maskOfRun() {
   return ~0u >> (WarpSize - Threads) << (threadIdx.x % WarpSize / Threads * Threads);

@@ -39,8 +39,15 @@ func laneCode(p *lanes.Program, shape LaneShape) string {
 	for _, word := range w.variables {
 		w.print("double m%d = 0;", word)
 	}
+	parts, partEnd := w.findParts(), 0
 	for line := range w.code {
-		w.statement(line)
+		if end, begins := parts[line]; begins {
+			w.print("apart([=, lane = Buffers{lane.offChip, lane.table}] { lane.assumeGlobal();")
+			partEnd = end
+		}
+		if w.statement(line); line+1 == partEnd {
+			w.print("});")
+		}
 	}
 	w.scatterBefore(&ir.Instruction{Op: ir.OpEnd})
 	w.print("}")
