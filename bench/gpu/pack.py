@@ -8,7 +8,7 @@ from pathlib import Path
 BENCH = Path(__file__).parent.parent
 SCRIPTS = [
     "gpu/run.py", "gpu/checks.py", "gpu/turns.py", "measure.py", "peer.py", "torch_unet.py", "series_peers.py",
-    "montecarlo_peers.py", "nuts_peers.py", "nuts_models.py",
+    "montecarlo_peers.py", "nuts_peers.py", "nuts_models.py", "latent_peers.py",
 ]  # fmt: skip
 
 # diffusers and what it imports beyond PyTorch's and JAX's own needs.

@@ -15,6 +15,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -33,6 +34,7 @@ TORCH = {
     "compiled TF32": ["--variant", "compiled"],
 }
 PEER_MEGABYTES = 10_000  # of the card, which is about what the largest holds
+MOTE_MEGABYTES = 4_000  # likewise, for one of mote's rows
 Failure = (subprocess.SubprocessError, OSError, ValueError)
 
 
@@ -51,6 +53,16 @@ def network_rows(rehearse: bool) -> list[Row]:
         Row(f"{workload} {model}", [workload, f"--model={HERE}/models/{model}.json", batch], peers)
         for model in ("cifar-ddpm", "mnist-small")
         for workload in ("train", "sample")
+    ]
+
+
+def latent_rows(rehearse: bool) -> list[Row]:
+    """Stable Diffusion 1.5 on 512 pixels, with random weights: a guided step, and decoding."""
+    peers = {name: ["latent_peers.py", *flags] for name, flags in list(TORCH.items())[: 1 if rehearse else 3]}
+    size = f"--size={8 if rehearse else 64}"
+    return [
+        Row("Stable Diffusion's U-Net", ["unet", "--batch=2", size], peers),
+        Row("Stable Diffusion's VAE", ["vae", "--batch=1", size], peers),
     ]
 
 
@@ -83,7 +95,8 @@ def table(rows: list[Row]) -> list[str]:
 class Bundle:
     def __init__(self, mote: Mote) -> None:
         self.mote, self.turns = mote, Turns(mote.log)
-        self.networks, self.batched = network_rows(mote.rehearse), batched_rows(mote.rehearse)
+        self.networks = network_rows(mote.rehearse) + latent_rows(mote.rehearse)
+        self.batched = batched_rows(mote.rehearse)
         self.notes: list[str] = []
         self.failed = False
         self.writing = threading.Lock()
@@ -137,15 +150,27 @@ class Bundle:
         with self.turns.alone():
             self.attempt(f"{row.name}, {column}", timed)
 
+    def compile(self, works: list[list[str]]) -> str:
+        """Fills the cache by running all side by side. A failure is left for the timed run to report."""
+
+        def run(work: list[str]) -> None:
+            with suppress(*Failure):
+                self.mote("bench", *work)
+
+        began = time.monotonic()
+        with ThreadPoolExecutor(max(min(CORES, card_megabytes() // MOTE_MEGABYTES), 1)) as pool:
+            list(pool.map(run, works[:1] if self.mote.rehearse else works))
+        return f"It took {time.monotonic() - began:.0f} s."
+
     def times(self) -> None:
-        for row in self.networks:
-            for precision, flags in PRECISIONS.items():
-                self.time_mote(row, f"mote {precision}", "--profile", *flags)
-        for row in self.batched:
-            self.time_mote(row, "mote", "--memory=pinned")  # as JAX's is
+        jobs = [(row, f"mote {p}", ["--profile", *flags]) for row in self.networks for p, flags in PRECISIONS.items()]
+        jobs += [(row, "mote", ["--memory=pinned"]) for row in self.batched]  # as JAX's is
+        self.attempt("compiling every row", partial(self.compile, [row.work + flags for row, _, flags in jobs][::-1]))
+        for row, column, flags in jobs:
+            self.time_mote(row, column, *flags)
 
     def cpu(self) -> None:
-        for row in self.batched + self.networks[::-1]:
+        for row in self.batched + sorted(self.networks, key=lambda row: "mnist" not in row.name):
             self.time_mote(row, f"mote, {CORES} cores", device="cpu")
 
     def time_peer(self, row: Row, name: str) -> None:
@@ -154,6 +179,7 @@ class Bundle:
         environment = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", "TORCHINDUCTOR_COMPILE_THREADS": "4"}
         if row in self.networks:
             environment |= {"PYTHONPATH": str(self.mote.work / "python"), "HF_HUB_OFFLINE": "1"}
+            environment |= {"TORCH_ALLOW_TF32_CUBLAS_OVERRIDE": "1"}  # Its linear layers are otherwise in float32.
         for line in self.turns.reports(command, environment, self.mote.work):
             self.attempt(f"{row.name}, {name}", partial(self.record, row, name, line))
         if name not in row.measures:
@@ -163,8 +189,11 @@ class Bundle:
         def networks(names: list[str]) -> list[tuple[Row, str]]:
             return [(row, name) for name in names for row in self.networks if name in row.peers]
 
+        def is_slow(job: tuple[Row, str]) -> bool:
+            return {"latent_peers.py", "compiled"} <= set(job[0].peers[job[1]])  # It compiles for minutes.
+
         batched = [(row, name) for row in self.batched for name in row.peers]
-        return networks(list(TORCH)[:2]) + batched + networks(list(TORCH)[2:])
+        return sorted(networks(list(TORCH)[:2]) + batched + networks(list(TORCH)[2:]), key=is_slow)
 
     def run(self, parts: list[str]) -> None:
         shutil.unpack_archive(HERE / "python.zip", self.mote.work / "python")
