@@ -117,7 +117,7 @@ func TestAnEndlessLaneCanBeStopped(t *testing.T) {
 	check(t, conformance.LaneCase{}.Check(d))
 }
 
-// A lane that read and wrote its own rows would move four bytes for each that it wants.
+// A lane that reached its own rows would move a sector of 32 bytes for each word.
 func TestRowsThatLieLaneByLaneCoalesce(t *testing.T) {
 	needStandIn(t)
 	log := filepath.Join(t.TempDir(), "traffic")

@@ -8,11 +8,13 @@
 // to read the losses.
 //
 // Convolutions, linear layers and attention share one matrix product, on mma.sync with a ring of cp.async stages.
-// One launch first packs all the weights into the precision and order that products read. Strides and joins are in a
+// One launch first packs all the weights into the precision and order that products read; stored weights are packed
+// only once, and keep their 16 bits. Strides and joins are in a
 // product's addressing, and its sums start from the bias and the residual. Attention never stores its scores. GroupNorm,
 // AdaGN and SiLU are one kernel, and so are clipping, AdamW and the moving average. No sum uses atomics.
 //
-// A lane program is one kernel with the time loop inside. Its words lie in registers, or interleaved in a buffer.
+// A lane program is one kernel with the time loop inside. Its words lie in registers, or interleaved in a buffer,
+// and a warp moves its rows through shared memory.
 // A team is a block, or several that meet at a counter. A job goes to the card in chunks, whose copies overlap the computing.
 package cuda
 

@@ -8,11 +8,8 @@ import (
 	"github.com/mote/mote/datasets/hub"
 	"github.com/mote/mote/diffusion"
 	"github.com/mote/mote/diffusion/latent"
-	"github.com/mote/mote/diffusion/text"
 	"github.com/mote/mote/internal/conformance"
 	"github.com/mote/mote/internal/tensorfile"
-	"github.com/mote/mote/kernels"
-	"github.com/mote/mote/kernels/cpu"
 )
 
 // This has two text encoders, both halves of the autoencoder, guidance and a mask.
@@ -39,22 +36,4 @@ func precisions() map[Options]float64 {
 		return map[Options]float64{{Float32: true}: 1e-4, {}: 1e-2, {BF16: true}: 8e-2}
 	}
 	return map[Options]float64{{Float32: true}: 1e-4}
-}
-
-// The pipeline has CLIP. T5 adds a mask, a bias for each head, and a norm of its own.
-func TestT5AgreesWithTheCPU(t *testing.T) {
-	encoder := must(text.OpenPretrained(must(hub.Open(t.Context(), "../../diffusion/text/testdata/t5-gated", hub.Options{})), "text_encoder", "tokenizer"))
-	encoder.Tokens = 16
-	find, unmap, err := encoder.Map()
-	defer must(unmap, err)()
-	features := func(d kernels.Device) []float32 {
-		return must(encoder.Encode(d, find, text.Reading{}, "a red one"))[0].Hidden
-	}
-	want := features(must(cpu.New(cpu.Options{Threads: 1})))
-	for options, tolerance := range precisions() {
-		off := conformance.Error(features(open(t, options)), want)
-		if t.Logf("%+v: the features are off by %.2g", options, off); !(off < tolerance) {
-			t.Fail()
-		}
-	}
 }

@@ -23,8 +23,10 @@ func TestTextEncodersAgreeWithTheCPU(t *testing.T) {
 		find, unmap, err := p.Map()
 		check(t, err)
 		encode := func(d kernels.Device) []float32 { return must(p.Encode(d, find, text.Reading{}, "a light"))[0].Hidden }
-		if e := conformance.Error(encode(open(t, Options{Float32: true})), encode(host)); !(e < 1e-4) {
-			t.Errorf("%s is off by %.2g", fixture, e)
+		for options, tolerance := range precisions() {
+			if e := conformance.Error(encode(open(t, options)), encode(host)); !(e < tolerance) {
+				t.Errorf("%s with %+v is off by %.2g", fixture, options, e)
+			}
 		}
 		unmap()
 	}

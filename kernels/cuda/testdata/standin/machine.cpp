@@ -240,7 +240,7 @@ std::string execute(const Launch& launch, unsigned order) try {
   const std::vector<u32> warpOrder = ordered(resident[0].warps.size(), order);
   const char* trafficFile = getenv("STAND_IN_TRAFFIC");
   traffic = trafficFile ? std::optional(Traffic{}) : std::nullopt;
-  const Mask ahead = order % 3 == 2 ? std::mt19937(order)() : AllLanes;
+  const Mask ahead = order % 3 == 2 && !traffic ? std::mt19937(order)() : AllLanes;  // Half a warp moves twice the sectors.
   for (auto id = blockOrder.begin(); id != blockOrder.end();) {
     for (Block& block : resident) begin(block, *id++);
     runToEnd(resident, warpOrder, ahead);
