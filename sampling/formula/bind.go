@@ -31,9 +31,10 @@ type binder struct {
 	// invalid in the elements that are not chosen.
 	branches int
 
-	canDraw bool
-	draws   []draw
-	fitted  func(parameter string) int // see [Formula.BindPredictive]; nil in a fit
+	recurring *recurring // that is being bound
+	canDraw   bool
+	draws     []draw
+	fitted    func(parameter string) int // see [Formula.BindPredictive]; nil in a fit
 }
 
 // room is a variable so that tests can reach the limit quickly.
@@ -47,9 +48,10 @@ func newBinder(f *source.Faults, data datasets.Variables) *binder {
 
 // facts is what this language knows of a term, beyond its values.
 type facts struct {
-	observed bool  // it has an element for each of some data
-	drawn    bool  // it is a random draw
-	logits   *term // that it is the softmax of
+	observed bool   // it has an element for each of some data
+	declared string // its constrained type, if it is a parameter
+	drawn    bool   // it is a random draw
+	logits   *term  // that it is the softmax of
 	groupFacts
 	listFacts
 	densityFacts

@@ -31,12 +31,16 @@ func familyOfDraw(name string) (family, bool) {
 	return f, ok && isDraw && f.inRows != nil
 }
 
-// drawOf returns a draw with the shape of the parameters, or that of like if they have only one row.
-func (c *binder) drawOf(f family, call *node, args []argument, like shape) *term {
+func (c *binder) drawOf(f family, call *node, args []argument) *term {
 	if c.Stepping || !c.canDraw {
 		return c.Failf("a random draw is for the reports of a posterior; here, give the value a distribution with ~")
 	}
 	d, s := f.inRows(c, call, args)
+	return c.addDraw(d, s, call, nil)
+}
+
+// addDraw returns a value with the shape that the parameters give, or that of like if they have only one row.
+func (c *binder) addDraw(d draw, s shape, call *node, like shape) *term {
 	if c.Err != nil {
 		return graph.Unknown()
 	}
@@ -50,12 +54,16 @@ func (c *binder) drawOf(f family, call *node, args []argument, like shape) *term
 }
 
 func (c *binder) scalarRows(f family, call *node, args []argument) (draw, shape) {
-	d := draw{width: 1, sample: f.draw}
 	if len(args) == 0 {
-		return d, nil
+		return draw{width: 1, sample: f.draw}, nil
 	} else if c.fit(call, args...) && c.branches == 0 {
 		c.checkParameters(f.scalar, args)
 	}
+	return elementwiseDraw(args, f.draw)
+}
+
+func elementwiseDraw(args []argument, sample sampler) (draw, shape) {
+	d := draw{width: 1, sample: sample}
 	for _, arg := range args {
 		d.parameters = append(d.parameters, []*term{arg.term})
 	}
@@ -217,12 +225,20 @@ func (f *Formula) BindPredictive(data datasets.Variables, fitted func(parameter 
 			if lacking[s.Name.Text] {
 				continue
 			}
+		case *recurrence:
+			unknown := lacks(s.values()...)
+			for _, name := range s.names {
+				lacking[name.Text] = unknown
+			}
+			if unknown {
+				continue
+			}
 		case syntax.Report:
 			if lacks(s.Name) {
 				continue
 			}
 		case syntax.Sampling:
-			if m.isOutcome(s.Outcome) && !lacks(s.Family.Args...) {
+			if m.isOutcome(s.Outcome) && !lacks(s.Family.Args...) && !lacks(s.Limits...) {
 				m.replicate(s, !lacking[s.Outcome.Text])
 			}
 			continue
@@ -252,9 +268,16 @@ func (m *modeller) replicate(s syntax.Sampling, given bool) {
 	}
 	args := m.arguments(s.Family.Args, false)
 	m.At = s.Family.At
-	if m.Err == nil {
-		m.reports = append(m.reports, m.show(m.argument(m.drawOf(f, s.Family, args, like), name)))
+	if m.Err != nil {
+		return
 	}
+	d, size := f.inRows(m.binder, s.Family, args)
+	if s.Limits != nil {
+		if t := m.truncationOf(f, s, args); m.Err == nil {
+			d, size = m.truncatedDraw(t, s.Family, args)
+		}
+	}
+	m.reports = append(m.reports, m.show(m.argument(m.addDraw(d, size, s.Family, like), name)))
 }
 
 // warnOfRefitting looks for a summary of the data, which in a prediction is not what the fit saw.

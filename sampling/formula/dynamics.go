@@ -14,15 +14,16 @@ import (
 // Limits on a state-space model, whose steps are written out.
 const (
 	MaxStateElements  = 256
-	MaxStepOperations = 100_000 // counting each element of a vector
+	MaxStepOperations = graph.MaxStepOperations // counting each element of a vector
 )
 
 // process is a schedule with its terms.
 type process struct {
 	*schedule
-	// Each step supplies the values of these terms. The parameters are functions of the free ones.
-	time, current, previous, ys, us, parameters, free []*term
+	// Each step supplies the values of these terms.
+	time, current, previous, ys, us, parameters []*term
 
+	exact bool     // the states are to be summed out, so every input is known
 	names []string // of the states' elements
 	bound map[*rule]boundRule
 }
@@ -34,6 +35,14 @@ type boundRule struct {
 	density *term // whose elements are to be summed
 }
 
+// size returns the elements that the rule gives.
+func (b boundRule) size() (n int) {
+	for _, t := range b.gives {
+		n += t.Size()
+	}
+	return n
+}
+
 // BindDynamics is [Formula.Bind] for a formula with states. The data has its constants, and may
 // be nil. The model is safe for concurrent use.
 func (f *Formula) BindDynamics(data datasets.Variables) (*dynamics.Model, error) {
@@ -41,7 +50,21 @@ func (f *Formula) BindDynamics(data datasets.Variables) (*dynamics.Model, error)
 	if !f.HasState() {
 		return nil, m.Errorf(source.Start, "the formula has no state; run it with mote mcmc, or declare one with state x")
 	}
-	p := &process{schedule: f.schedule, time: []*term{m.supplied(clock, nil)}, bound: map[*rule]boundRule{}}
+	p := m.bindProcess(f, false)
+	prior, err := m.finish()
+	if err != nil {
+		return nil, err
+	}
+	model := p.model()
+	model.Observed, model.Inputs = f.Columns()
+	if prior.dim > 0 {
+		model.Parameters, model.Prior = slices.Clip(prior.Names()[:prior.generation.given]), prior
+	}
+	return model, nil
+}
+
+func (m *modeller) bindProcess(f *Formula, exact bool) *process {
+	p := &process{schedule: f.schedule, exact: exact, time: []*term{m.supplied(clock, nil)}, bound: map[*rule]boundRule{}}
 	for _, name := range p.observed {
 		p.ys = append(p.ys, m.supplied(name+now, nil))
 	}
@@ -51,16 +74,7 @@ func (f *Formula) BindDynamics(data datasets.Variables) (*dynamics.Model, error)
 	m.process, m.canDraw = p, false
 	m.bindAll(f.statements)
 	m.finishProcess()
-	prior, err := m.finish()
-	if err != nil {
-		return nil, err
-	}
-	model := p.model()
-	model.Observed, model.Inputs = f.Columns()
-	if prior.dim > 0 {
-		model.Parameters, model.Prior = slices.Clip(prior.Names()[:prior.dim]), prior
-	}
-	return model, nil
+	return p
 }
 
 func (m *modeller) supplied(name string, s shape) *term {
@@ -117,6 +131,9 @@ func (m *modeller) checkFills(outcome, a argument) {
 
 func (m *modeller) bindDraw(r *rule, b *boundRule) {
 	f, _ := familyNamed(r.family.Text)
+	if f.draw == nil {
+		m.Fail(r.family.At, "a step cannot have the distribution %s; write its chances for categorical, or use multi_normal", f.name)
+	}
 	args := m.arguments(append([]*node{r.outcome}, r.family.Args...), false)
 	for _, a := range args[1:] {
 		if f.scalar != nil {
@@ -147,7 +164,7 @@ func (m *modeller) bindDraw(r *rule, b *boundRule) {
 // needingInputs makes a term NaN where an input of its rule is missing, which a comparison would hide.
 func (m *modeller) needingInputs(t *term, r *rule) *term {
 	for _, read := range r.reads {
-		if u := m.values[read.Text]; slices.Contains(m.process.us, u) {
+		if u := m.values[read.Text]; slices.Contains(m.process.us, u) && !m.process.exact {
 			t = m.IfMissing(u, graph.Number(math.NaN()), t)
 		}
 	}
@@ -179,8 +196,17 @@ func (m *modeller) finishProcess() {
 		m.Fail(p.states[0].At, "the steps have more than %d operations on elements, where a function or density counts as many; "+
 			"use shorter vectors", MaxStepOperations)
 	}
+	given := graph.Substitution{} // A step is given the values, and not the point that they come from.
 	for _, parameter := range m.model.parameters {
 		parameter.proper = parameter.proper || slices.Contains(used, parameter.Value)
-		p.parameters, p.free = append(p.parameters, parameter.Value), append(p.free, parameter.Free)
+		given[parameter.Value] = graph.Variable(parameter.Value.Shape, 0)
+		p.parameters = append(p.parameters, given[parameter.Value])
+	}
+	for r, b := range p.bound {
+		b.args = given.In(b.args...)
+		if b.density != nil {
+			b.density = given.In(b.density)[0]
+		}
+		p.bound[r] = b
 	}
 }

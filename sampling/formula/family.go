@@ -48,6 +48,18 @@ var vectorFamilies = map[string]family{
 	"multi_normal": {
 		parameters: []string{"mean", "covariance"}, logDensity: (*binder).multiNormal, draw: drawMultiNormal, inRows: (*binder).multiNormalRows,
 	},
+	"multi_normal_cholesky": {parameters: []string{"mean", "factor"}, logDensity: (*binder).multiNormalCholesky, inRows: (*binder).choleskyRows},
+
+	"dirichlet":             separable(dist.Dirichlet, "concentrations", nil),
+	"multinomial":           separable(dist.Multinomial, "chances", nil),
+	"multinomial_logit":     separable(dist.MultinomialLog, "logits", (*binder).logShares),
+	"dirichlet_multinomial": separable(dist.DirichletMultinomial, "concentrations", nil),
+	"ordered_logistic":      ordinal(dist.OrderedLogistic),
+	"ordered_probit":        ordinal(dist.OrderedProbit),
+	"lkj_corr":              lkj("corr_matrix", false),
+	"lkj_corr_cholesky":     lkj("cholesky_factor_corr", true),
+	"wishart":               wishart(dist.Wishart{}),
+	"inv_wishart":           wishart(dist.Wishart{Inverse: true}),
 }
 
 func familyNames() []string { return append(dist.Names(), keys(vectorFamilies)...) }
@@ -178,8 +190,8 @@ func (c *binder) categorical(call *node, args []argument, how use) *term {
 	case chances.Name == graph.Switching: // It is a row of a matrix. Each is checked, and has its logs taken, once.
 		rows := chances.Args[1:]
 		return c.Switch(chances.Args[0], len(rows), func(k int) *term { return c.categorical(call, with(rows[k]), how) }, math.NaN())
-	case chances.IsParameter && chances.Size() > 1:
-		return c.refuse(chances, "the elements of %s are free, so they will not sum to 1; write categorical_logit([0, b]) of unbounded b",
+	case chances.IsParameter && chances.Size() > 1 && chances.declared != "simplex":
+		return c.refuse(chances, "the elements of %s are free, so they will not sum to 1; declare it as param simplex %[1]s[K]",
 			chances.from.Label())
 	case c.Stepping && len(chances.Shape) == 1:
 		return c.Categorical(outcome.term, chances.term)
@@ -219,27 +231,37 @@ func (c *binder) categories(args []argument, logs *term) *term {
 	return c.Gather(logs, outcome.Shape, indices)
 }
 
-// multiNormal takes a vector, or a matrix with an outcome in each row.
-func (c *binder) multiNormal(_ *node, args []argument, _ use) *term {
+// fitsMultiNormal takes a vector, or a matrix with an outcome in each row.
+func (c *binder) fitsMultiNormal(args []argument) bool {
 	x, mean, covariance := args[0], args[1], args[2]
 	if len(x.Shape) == 0 {
-		return c.refuse(x, "%s; multi_normal takes a vector, or a matrix with one in each row", x.shaped())
+		c.refuse(x, "%s; multi_normal takes a vector, or a matrix with one in each row", x.shaped())
+		return false
 	}
 	n := x.Shape[len(x.Shape)-1]
 	switch infinite := slices.IndexFunc(x.Values, isInfinite); {
 	case infinite >= 0:
-		return c.refuse(x, "%s; a value of multi_normal must be finite", x.describe(infinite))
+		c.refuse(x, "%s; a value of multi_normal must be finite", x.describe(infinite))
 	case x.hasRows() && len(x.Shape) == 1 && slices.Equal(covariance.Shape, shape{x.columns.count, x.columns.count}):
-		return c.refuse(x, "the brackets join their vectors; for an outcome in each row, write append_col(a, b), and likewise for the means")
+		c.refuse(x, "the brackets join their vectors; for an outcome in each row, write append_col(a, b), and likewise for the means")
 	case mean.Size() > 1 && !slices.Equal(mean.Shape, shape{n}) && !slices.Equal(mean.Shape, x.Shape):
-		return c.refuse(mean, "%s, but %s; give a mean of %d elements", x.shaped(), mean.shaped(), n)
+		c.refuse(mean, "%s, but %s; give a mean of %d elements", x.shaped(), mean.shaped(), n)
 	case !slices.Equal(covariance.Shape, shape{n, n}):
-		return c.refuse(covariance, "%s, but %s; give a covariance of %d×%[3]d", x.shaped(), covariance.shaped(), n)
+		c.refuse(covariance, "%s, but %s; give a covariance of %d×%[3]d", x.shaped(), covariance.shaped(), n)
+	}
+	return c.Err == nil
+}
+
+func (c *binder) multiNormal(_ *node, args []argument, _ use) *term {
+	x, mean, covariance := args[0], args[1], args[2]
+	switch _, n := x.Shape.Extent(); {
+	case !c.fitsMultiNormal(args):
+		return graph.Unknown()
 	case n > graph.MaxCovariance && c.Stepping:
 		return c.refuse(covariance, "a covariance in a step may have %d rows at most; use normal for independent elements", graph.MaxCovariance)
 	case n > graph.MaxCovariance && !covariance.IsData():
 		return c.refuse(covariance, "a covariance that depends on parameters may have %d rows at most; "+
-			"write the vector as dot(L, z) of independent z", graph.MaxCovariance)
+			"write multi_normal_cholesky(mean, cholesky_decompose(covariance))", graph.MaxCovariance)
 	}
 	c.At = covariance.from.At
 	return c.MultiNormal(x.term, mean.term, covariance.term)

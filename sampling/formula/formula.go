@@ -58,7 +58,20 @@ func Parse(name, text string) (*Formula, error) {
 	if parser.HasState {
 		times = newTimeline(r, parser.IndexedBy(clock))
 	}
+	var open *recurrence // whose lines may go on
+	finish := func() {
+		if open != nil {
+			r.recurrence(open)
+			f.statements, open = append(f.statements, open), nil
+		}
+	}
 	for line := range parser.Lines(r.isNew) {
+		if !parser.HasState && isElement(line.Statements[0]) {
+			open = cmp.Or(open, &recurrence{})
+			open.lines = append(open.lines, line.Statements[0].(syntax.Definition))
+			continue
+		}
+		finish()
 		for _, s := range line.Statements {
 			if parser.HasState {
 				s = times.place(s)
@@ -72,6 +85,7 @@ func Parse(name, text string) (*Formula, error) {
 			f.settable = append(f.settable, line)
 		}
 	}
+	finish()
 	if parser.HasState && r.Err == nil {
 		f.schedule = times.schedule()
 	}

@@ -18,29 +18,41 @@ type function struct {
 
 // vectorFunctions take whole vectors. Those of each element are [graph.Operations].
 var vectorFunctions = map[string]function{
-	"sum":               pooling((*binder).Sum, "a + b + …"),
-	"mean":              pooling((*binder).Mean, "(a + b) / 2"),
-	"prod":              pooling((*binder).Prod, "a * b * …"),
-	"variance":          ofVector((*binder).variance),
-	"sd":                ofVector(func(c *binder, x *term) *term { return c.Call("sqrt", c.variance(x)) }),
-	"softmax":           ofVector((*binder).softmax),
-	"min":               reduction("fmin", func(c *binder, x *term) *term { return c.Fold("fmin", x) }),
-	"max":               reduction("fmax", func(c *binder, x *term) *term { return c.Fold("fmax", x) }),
-	"log_sum_exp":       reduction("log_sum_exp", (*binder).LogSumExp),
-	"cumulative_sum":    ofNoMatrix((*binder).CumulativeSum),
-	"diag_matrix":       ofNoMatrix((*binder).Diagonal),
-	"dot":               {usage: "X, b", bind: (*binder).dot},
-	"size":              {usage: "x", bind: (*binder).size, takesText: true},
-	"rows":              extent(0),
-	"cols":              extent(1),
-	"seq":               {usage: "first, last", bind: (*binder).sequence},
-	"rep_vector":        {usage: "x, n", bind: (*binder).repeat},
-	"factor":            {usage: "x", bind: (*binder).factor, takesText: true},
-	"append_row":        {usage: "a, b[, …]", bind: (*binder).appendRow},
-	"append_col":        {usage: "a, b[, …]", bind: (*binder).appendColumns},
-	"elements":          {usage: "X, i, j"}, // The binder takes its arguments as indices.
-	"pi":                {bind: func(*binder, *node, []argument) *term { return graph.Number(math.Pi) }},
-	"positive_infinity": {bind: func(*binder, *node, []argument) *term { return graph.Number(math.Inf(1)) }},
+	"sum":                pooling((*binder).Sum, "a + b + …"),
+	"mean":               pooling((*binder).Mean, "(a + b) / 2"),
+	"prod":               pooling((*binder).Prod, "a * b * …"),
+	"variance":           ofVector((*binder).variance),
+	"sd":                 ofVector(func(c *binder, x *term) *term { return c.Call("sqrt", c.variance(x)) }),
+	"softmax":            ofVector((*binder).softmax),
+	"min":                reduction("fmin", func(c *binder, x *term) *term { return c.Fold("fmin", x) }),
+	"max":                reduction("fmax", func(c *binder, x *term) *term { return c.Fold("fmax", x) }),
+	"log_sum_exp":        reduction("log_sum_exp", (*binder).LogSumExp),
+	"cumulative_sum":     ofNoMatrix((*binder).CumulativeSum),
+	"diag_matrix":        ofNoMatrix((*binder).Diagonal),
+	"dot":                {usage: "X, b", bind: (*binder).dot},
+	"size":               {usage: "x", bind: (*binder).size, takesText: true},
+	"rows":               extent(0),
+	"cols":               extent(1),
+	"seq":                {usage: "first, last", bind: (*binder).sequence},
+	"rep_vector":         {usage: "x, n", bind: (*binder).repeat},
+	"factor":             {usage: "x", bind: (*binder).factor, takesText: true},
+	"append_row":         {usage: "a, b[, …]", bind: (*binder).appendRow},
+	"append_col":         {usage: "a, b[, …]", bind: (*binder).appendColumns},
+	"row_sums":           byRow("+", (*binder).SumRows),
+	"row_min":            byRow("fmin", func(c *binder, x *term) *term { return c.FoldRows("fmin", x) }),
+	"row_max":            byRow("fmax", func(c *binder, x *term) *term { return c.FoldRows("fmax", x) }),
+	"row_log_sum_exp":    byRow("log_sum_exp", (*binder).LogSumExpRows),
+	"row_means":          ofMatrix("X", false, (*binder).rowMeans),
+	"row_softmax":        ofMatrix("X", false, func(c *binder, x *term, _ []argument) *term { return c.Call("exp", c.logShares(x)) }),
+	"transpose":          ofMatrix("X", false, func(c *binder, x *term, _ []argument) *term { return c.Transpose(x) }),
+	"cholesky_decompose": ofMatrix("S", true, func(c *binder, x *term, _ []argument) *term { return c.Cholesky(x) }),
+	"diagonal":           ofMatrix("S", true, (*binder).diagonal),
+	"quad_form_diag":     ofMatrix("R, scales", true, (*binder).quadFormDiag),
+	"diag_pre_multiply":  {usage: "scales, L", bind: func(c *binder, _ *node, args []argument) *term { return c.scaleRows(args[0], args[1]) }},
+	"rep_rows":           {usage: "v, n", bind: (*binder).repeatRows},
+	"elements":           {usage: "X, i, j"}, // The binder takes its arguments as indices.
+	"pi":                 {bind: func(*binder, *node, []argument) *term { return graph.Number(math.Pi) }},
+	"positive_infinity":  {bind: func(*binder, *node, []argument) *term { return graph.Number(math.Inf(1)) }},
 }
 
 func functionNamed(name string) (function, bool) {
@@ -53,9 +65,12 @@ func functionNamed(name string) (function, bool) {
 			return c.traceLists(c.Call(name, terms(args)...), name, args)
 		}}, true
 	}
+	if f, ok := tailNamed(name); ok {
+		return f, true
+	}
 	if f, ok := familyOfDraw(name); ok {
 		return function{usage: strings.Join(f.parameters, ", "), bind: func(c *binder, call *node, args []argument) *term {
-			return c.drawOf(f, call, args, nil)
+			return c.drawOf(f, call, args)
 		}}, true
 	}
 	f, ok := familyOfDensity(name)
@@ -132,8 +147,10 @@ func (c *binder) dot(_ *node, args []argument) *term {
 		return c.Product(x.term, y.term)
 	case ranks == [2]int{1, 2} && x.Size() == y.Shape[0]:
 		return c.Product(c.Transpose(y.term), x.term)
+	case ranks == [2]int{2, 2} && x.Shape[1] == y.Shape[0] && c.Fits(x.Shape[0]*y.Shape[1]):
+		return c.MatrixProduct(x.term, y.term)
 	}
-	return c.Failf("%s and %s; dot takes two vectors of one size, or a matrix and a vector with an element for each column",
+	return c.Failf("%s and %s; dot takes two vectors of one size, or a matrix and a vector with an element for each column, or a matrix with such rows",
 		x.shaped(), y.shaped())
 }
 

@@ -18,6 +18,11 @@ type subscript struct {
 
 // index binds v[i], X[i] or X[i, j], where an index is a number, a vector or a range.
 func (c *binder) index(n *node) *term {
+	if c.recurring != nil {
+		if t := c.atTime(n); t != nil {
+			return t
+		}
+	}
 	base, written := c.expression(n.Args[0]), n.Args[1:]
 	if len(written) > len(base.Shape) {
 		count := []string{"an index", "two indices", "three indices"}[min(len(written), 3)-1]

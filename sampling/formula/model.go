@@ -83,8 +83,8 @@ func (m *Model) Unconstrain(values datasets.Variables) ([]float64, error) {
 			continue
 		case v.Err != nil:
 			return nil, fmt.Errorf("%s cannot be read: %w", name, v.Err)
-		case v.Levels != nil || len(v.Shape) > 1 || len(v.Values) != p.Free.Size():
-			return nil, fmt.Errorf("%s has the wrong size or kind; give it as %v", name, p.Free.Shape)
+		case v.Levels != nil || len(v.Values) != p.Value.Size() || len(v.Shape) > 1 && !slices.Equal(v.Shape, p.Value.Shape):
+			return nil, fmt.Errorf("%s has the wrong size or kind; give it as %v", name, p.Value.Shape)
 		}
 		if err := p.Unconstrain(point, name, values[name].Values); err != nil {
 			return nil, err
@@ -95,10 +95,12 @@ func (m *Model) Unconstrain(values datasets.Variables) ([]float64, error) {
 
 // Bind gives a formula its data, and computes all that depends only on that. A misfit is an
 // [*Error]. The model keeps the data's values, which must not be changed.
+//
+// A formula with states needs its [Formula.Columns] too. It must be linear Gaussian or have finitely many states, which are summed out.
 func (f *Formula) Bind(data datasets.Variables) (*Model, error) {
 	m := f.newModeller(data)
 	if f.HasState() {
-		m.Fail(f.schedule.states[0].At, "this declares a state, so the formula is a state-space model; run it with mote particle")
+		return m.bindSeries(f)
 	}
 	m.bindAll(f.statements)
 	if m.model.dim == 0 {
@@ -140,6 +142,8 @@ func (m *modeller) bindAll(statements []syntax.Statement) {
 			m.declare(s)
 		case syntax.Definition:
 			m.bindDefinition(s)
+		case *recurrence:
+			m.bindRecurrence(s)
 		case syntax.Sampling:
 			m.bindSampling(s)
 		case syntax.Increment:
@@ -231,11 +235,11 @@ func (m *modeller) refuseImproper() {
 	used := graph.UsedElements(m.model.stated)
 	for _, p := range m.model.parameters {
 		name := p.name.Text
-		marks, ok := used[p.Free]
+		marks, ok := used[p.Value]
 		if p.proper || ok && !slices.Contains(marks, false) {
 			continue
 		} else if ok {
-			name = p.Free.Shape.Element(name, slices.Index(marks, false))
+			name = p.Value.Shape.Element(name, slices.Index(marks, false))
 		}
 		m.Fail(p.name.At, "no density depends on %s, so its posterior is improper; give it a prior, as in %s ~ normal(0, 1), or remove it",
 			name, p.name.Text)

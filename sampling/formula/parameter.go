@@ -3,10 +3,12 @@ package formula
 import (
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/mote/mote/sampling/dist"
 	"github.com/mote/mote/sampling/formula/internal/syntax"
 	"github.com/mote/mote/sampling/internal/graph"
+	"github.com/mote/mote/sampling/transform"
 )
 
 // A parameter has the bounds that it is declared with. It also takes those that its densities imply, as mu ~ uniform(100, 200)
@@ -22,6 +24,13 @@ func (m *modeller) declare(d syntax.Param) {
 	s := m.shapeOf(d.Name, d.Size, MaxColumns)
 	if m.fitted != nil && d.Size != nil && d.Size.Kind == syntax.Call && d.Size.Text == "max" {
 		s[0] = max(s[0], min(m.fitted(d.Name.Text), MaxColumns))
+	}
+	if d.Cols != nil {
+		s = append(s, m.wholeNumber(m.numeric(d.Cols), "the columns of "+d.Name.Text, 1, MaxColumns/s[0]))
+	}
+	if d.Type != "" {
+		m.declareTyped(d, s)
+		return
 	}
 	self := m.show(m.argument(graph.Variable(s, m.model.dim), d.Name))
 	var in, declared graph.Bounds
@@ -39,13 +48,42 @@ func (m *modeller) declare(d syntax.Param) {
 			}
 		}
 	}
-	p := &parameter{m.Constrain(self.term, in, in != declared), d.Name, bounded}
+	m.addParameter(&parameter{m.Constrain(self.term, in, in != declared), d.Name, bounded})
+}
+
+func (m *modeller) addParameter(p *parameter) {
 	if p.LogJacobian != nil {
 		m.model.summands = append(m.model.summands, p.LogJacobian)
 	}
-	m.model.dim += self.Size()
+	m.model.dim += p.Free.Size()
 	m.model.parameters = append(m.model.parameters, p)
-	m.define(d.Name, p.Value)
+	m.define(p.name, p.Value)
+}
+
+// declareTyped takes a matrix of simplexes row by row, and one size for a square matrix.
+func (m *modeller) declareTyped(d syntax.Param, s shape) {
+	t, _ := transform.Named(d.Type)
+	isSquare := strings.Contains(d.Type, "cor") || strings.Contains(d.Type, "cov")
+	m.At = d.Name.At
+	switch {
+	case isSquare && s[0] == s[len(s)-1]:
+		s = shape{s[0], s[0]}
+	case len(s) == 2 && t == transform.Simplex:
+		t = transform.RowStochastic
+	case len(s) == 2:
+		m.Failf("this type takes one size; write param %s %s[K]", d.Type, d.Name.Text)
+	}
+	if t.Free(s.Extent()) < 1 {
+		m.Failf("a %s of this size has only one value; define %s with =, or make it larger", d.Type, d.Name.Text)
+	}
+	m.show(m.argument(graph.Variable(s, 0), d.Name))
+	if m.Err != nil {
+		return
+	}
+	bounded := d.Type == "simplex" || d.Type == "unit_vector" || strings.Contains(d.Type, "cor")
+	p := &parameter{m.Typed(t, s, m.model.dim), d.Name, bounded}
+	m.about(p.Value).declared = d.Type
+	m.addParameter(p)
 }
 
 // shapeOf returns that of a name that is declared with a size, or with none.
@@ -107,9 +145,17 @@ func lookAhead(statements []syntax.Statement) lookahead {
 			l.definers[s.Name.Text] = s
 		case syntax.Definition:
 			l.definers[s.Name.Text] = s
+		case *recurrence:
+			for _, name := range s.names {
+				l.definers[name.Text] = s
+			}
 		case syntax.Sampling:
 			f, _ := familyNamed(s.Family.Text)
 			note(f, append([]*node{s.Outcome}, s.Family.Args...))
+			if s.Limits != nil && !f.discrete { // They demand what a uniform distribution between them would.
+				uniform, _ := familyNamed("uniform")
+				note(uniform, append([]*node{s.Outcome}, s.Limits...))
+			}
 		case syntax.Increment:
 			l.hasIncrement = true
 			for _, call := range addedDensities(s.Value) {

@@ -51,7 +51,7 @@ func (r *resolver) statement(s syntax.Statement) {
 		if r.parameters > graph.MaxOperations {
 			r.Fail(s.Name.At, "the formula declares more than %d parameters; use vectors", graph.MaxOperations)
 		}
-		r.use(s.Size, s.Lower, s.Upper)
+		r.use(s.Size, s.Cols, s.Lower, s.Upper)
 		r.define(s.Name)
 	case syntax.State:
 		r.use(s.Size)
@@ -65,6 +65,7 @@ func (r *resolver) statement(s syntax.Statement) {
 	case syntax.Sampling:
 		r.use(s.Outcome)
 		r.checkFamily(s.Family)
+		r.use(s.Limits...)
 	case syntax.Increment:
 		r.use(s.Value)
 	case syntax.Report:
@@ -190,16 +191,17 @@ func adviceOnSuffix(name string) string {
 		return ""
 	}
 	f, known := familyNamed(match[1])
-	switch suffix, below := match[2], syntax.Advice("cdf", match[1]); {
-	case strings.HasPrefix(suffix, "lu") && known:
-		return "it is Stan's unnormalised density; write " + f.densityName()
-	case !strings.HasSuffix(suffix, "cdf"):
+	switch {
+	case !known:
 		return syntax.Advice("family", match[1])
-	case below == "":
-		return syntax.Advice("suffix", "unknown_cdf")
-	default:
-		return strings.Replace(syntax.Advice("suffix", suffix), "F(x)", below, 1)
+	case strings.HasPrefix(match[2], "lu"):
+		return "it is Stan's unnormalised density; write " + f.densityName()
+	case strings.HasSuffix(match[2], "cdf"):
+		return "only a distribution of one number has one"
+	case match[2] == "rng":
+		return "formulas cannot draw from " + f.name + "; write the model in Stan"
 	}
+	return ""
 }
 
 func adviceOnFamily(name string) string {

@@ -26,6 +26,8 @@ func (p *process) model() *dynamics.Model {
 func (r *rule) readsPast() bool  { return slices.ContainsFunc(r.reads, isPast) }
 func (r *rule) isProposed() bool { return r.proposed }
 
+func everyRule(*rule) bool { return true }
+
 func roleAfter(previous []lanes.Value) role {
 	if previous == nil {
 		return starting
@@ -55,7 +57,7 @@ func (p *process) transition(s dynamics.Step, previous, state []lanes.Value) (lo
 }
 
 func (p *process) weigh(s dynamics.Step, state []lanes.Value) (log lanes.Value) {
-	p.record(s, nil, state, func(e step) { log = e.logDensity(p.observations, func(*rule) bool { return true }) })
+	p.record(s, nil, state, func(e step) { log = e.logDensity(p.observations, everyRule) })
 	return log
 }
 
@@ -74,7 +76,6 @@ type step struct {
 func (p *process) record(s dynamics.Step, previous, state []lanes.Value, f func(step)) {
 	graph.InStep(s.Builder, func(terms graph.Step) {
 		terms.Give(p.time, []lanes.Value{s.Time})
-		terms.Give(p.free, s.Parameters) // Any values will do, since only the bounded ones are used.
 		terms.Give(p.parameters, s.Parameters)
 		terms.Give(p.ys, s.Observed)
 		terms.Give(p.us, s.Inputs)
@@ -87,15 +88,12 @@ func (p *process) record(s dynamics.Step, previous, state []lanes.Value, f func(
 // run draws or computes what some rules give, and returns the values of the results.
 func (e step) run(rules []*rule, results []*term) []lanes.Value {
 	for _, r := range rules {
-		b, n := e.bound[r], 0
-		for _, t := range b.gives {
-			n += t.Size()
-		}
+		b := e.bound[r]
 		args := make([][]lanes.Value, len(b.args))
 		for k, arg := range b.args {
 			args[k] = e.terms.Values(arg)
 		}
-		e.terms.Give(b.gives, b.draw(e.Builder, e.Random, n, args))
+		e.terms.Give(b.gives, b.draw(e.Builder, e.Random, b.size(), args))
 	}
 	return e.terms.Values(results...)
 }

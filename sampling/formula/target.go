@@ -15,9 +15,16 @@ func (m *modeller) bindSampling(s syntax.Sampling) {
 	args := m.arguments(append([]*node{s.Outcome}, s.Family.Args...), f.takesText)
 	if m.Err == nil {
 		m.warnOfJacobian(args)
+	}
+	if m.Err == nil && s.Limits == nil {
 		m.warnOfTruncation(f.scalar, args)
 	}
 	m.addDensity(f, s.Family, args, use{stated: true})
+	if s.Limits != nil {
+		if t := m.truncationOf(f, s, args); m.Err == nil {
+			m.truncate(t, s.Family, args)
+		}
+	}
 }
 
 func (m *modeller) bindIncrement(value *node) {
@@ -163,6 +170,6 @@ func (m *modeller) warnOfTruncation(f *dist.Family, args []argument) {
 		return
 	}
 	m.Warn(Truncated, x.from.At, "the bounds of %s cut off a part of this prior that depends on parameters, and it is not normalised again; "+
-		"for a truncated distribution, subtract the log of the chance within the bounds, as in target += -size(%[1]s) * log(Phi(mean / sd))",
+		"for a truncated distribution, write its limits after it, as in T[0, ]",
 		x.from.Label())
 }

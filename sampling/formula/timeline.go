@@ -78,7 +78,7 @@ func (l *timeline) place(s syntax.Statement) syntax.Statement {
 		l.addSource(s.Name.Text + now)
 		l.addSource(s.Name.Text + before)
 	case syntax.Param:
-		l.requireFixed("a parameter's size or bound", s.Size, s.Lower, s.Upper)
+		l.requireFixed("a parameter's size or bound", s.Size, s.Cols, s.Lower, s.Upper)
 		l.claim(s.Name)
 	case syntax.Report:
 		if l.sources[s.Name.Text] != nil || l.isState[s.Name.Text] {
@@ -89,8 +89,12 @@ func (l *timeline) place(s syntax.Statement) syntax.Statement {
 		return l.placeDefinition(s)
 	case syntax.Sampling:
 		if s.Proposed || l.mentionsTime(s.Outcome) || l.mentionsTime(s.Family) {
+			if s.Limits != nil {
+				l.Fail(s.Family.At, "a distribution in a step cannot be truncated; subtract its _lcdf or _lccdf with target +=")
+			}
 			return l.addRule(&rule{outcome: s.Outcome, family: s.Family, proposed: s.Proposed})
 		}
+		l.requireFixed("a limit", s.Limits...)
 	case syntax.Increment:
 		if reads := l.read(s.Value, false); reads != nil {
 			l.rules = append(l.rules, &rule{value: s.Value, at: s.Value.At, reads: reads, role: observing})

@@ -73,6 +73,10 @@ func load(ctx context.Context, s session.Session, path string, d Data, seed uint
 	} else {
 		var f *formula.Formula
 		f, err = formula.Load(path)
+		if err == nil {
+			observed, inputs := f.Columns()
+			d.also = slices.Concat(d.also, observed, inputs)
+		}
 		text, bind = f, func(data datasets.Variables) (*model, error) { return bindFormula(f, data, p) }
 	}
 	if err != nil {

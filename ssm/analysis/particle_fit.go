@@ -91,15 +91,24 @@ func (f *ParticleFit) sample(ctx context.Context, chains mcmc.Options) (err erro
 
 // Save writes the formula with each parameter a constant, at its posterior mean.
 func (f *ParticleFit) Save(path string) error {
-	elements := map[string][]string{}
+	elements := map[string]string{}
 	values := map[string]string{}
 	for j, element := range f.job.model.Parameters {
-		name, _, indexed := strings.Cut(element, "[")
-		elements[name] = append(elements[name], strconv.FormatFloat(f.Estimate.Point[j], 'g', -1, 64))
-		values[name] = strings.Join(elements[name], ", ")
-		if indexed {
-			values[name] = "[" + values[name] + "]"
+		name, index, indexed := strings.Cut(element, "[")
+		separator, open, end := ", ", "[", "]"
+		if _, col, isMatrix := strings.Cut(index, ","); isMatrix {
+			open, end = "[[", "]]"
+			if col == "1]" {
+				separator = "], ["
+			}
+		} else if !indexed {
+			open, end = "", ""
 		}
+		if elements[name] != "" {
+			elements[name] += separator
+		}
+		elements[name] += strconv.FormatFloat(f.Estimate.Point[j], 'g', -1, 64)
+		values[name] = open + elements[name] + end
 	}
 	fixed, err := f.job.source.Set(values)
 	if err != nil {

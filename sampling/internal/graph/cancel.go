@@ -139,7 +139,7 @@ func (g *Graph) withoutCancelling(x *Term, sign float64, y *Term) *Term {
 	}
 	// Both points are mirrored if they lie more in the upper tail, where the function is near 1.
 	u, v := g.scaledBy(f.stretch, a.arg), g.scaledBy(f.stretch, b.arg)
-	side := g.apply(func(b *builder, x ...value) value {
+	side := g.Apply(func(b *builder, x ...value) value {
 		return b.Select(b.Above(b.Add(x[0], x[1]), 0), b.Const(-1), b.Const(1))
 	}, u, v)
 	gap := g.raw("-", g.raw(f.name, g.raw("*", side, u)), g.raw(f.name, g.raw("*", side, v)))

@@ -26,9 +26,9 @@ func (g *Graph) plainDensity(f *dist.Family, normalised bool, args []*Term) *Ter
 	case g.Stepping:
 		return g.stepDensity(f, args)
 	case normalised:
-		return g.apply(withOutcome(f.LogDensity), args...)
+		return g.Apply(withOutcome(f.LogDensity), args...)
 	}
-	return g.apply(withOutcome(f.LogKernel), args...)
+	return g.Apply(withOutcome(f.LogKernel), args...)
 }
 
 func withOutcome(f func(b *builder, x value, p ...value) value) lanes.Elementwise {
@@ -60,7 +60,7 @@ func (g *Graph) Impossible(f *dist.Family, args ...*Term) int {
 	if !AllData(args...) {
 		return -1
 	}
-	return slices.Index(g.apply(withOutcome(f.LogKernel), args...).Values, math.Inf(-1))
+	return slices.Index(g.Apply(withOutcome(f.LogKernel), args...).Values, math.Inf(-1))
 }
 
 // countsInTails returns the log-density of counts whose chance or rate has a tail, as in
@@ -94,7 +94,7 @@ func (g *Graph) countsInTails(f *dist.Family, normalised bool, args []*Term) *Te
 	}
 	logYes, logNo := g.Expand(g.logOf(p), p.Shape), g.logOf(g.Call("-", Number(1), p))
 	weighted := func(count, log *Term) *Term { return g.Choice(count, g.times(count, log), Number(0)) }
-	invalid := g.apply(func(b *builder, x ...value) value { return b.Flag(lanes.IsNaN(b.Add(x[0], x[1]))) }, logYes, logNo)
+	invalid := g.Apply(func(b *builder, x ...value) value { return b.Flag(lanes.IsNaN(b.Add(x[0], x[1]))) }, logYes, logNo)
 	return g.Choice(invalid, Number(math.Inf(-1)), g.plus(base, g.plus(weighted(yes, logYes), weighted(g.minus(trials, yes), logNo))))
 }
 
@@ -102,7 +102,7 @@ func (g *Graph) countsInTails(f *dist.Family, normalised bool, args []*Term) *Te
 func (g *Graph) stepDensity(f *dist.Family, args []*Term) *Term {
 	if f.Name == "normal" && args[2].Varies {
 		if logScale := g.cheapLog(args[2]); logScale != nil {
-			return g.apply(normalOfLogScale, args[0], args[1], logScale)
+			return g.Apply(normalOfLogScale, args[0], args[1], logScale)
 		}
 	}
 	counts := slices.Clone(args)
@@ -112,15 +112,15 @@ func (g *Graph) stepDensity(f *dist.Family, args []*Term) *Term {
 		}
 	}
 	if !f.Discrete || slices.ContainsFunc(counts, func(t *Term) bool { return t.Varies }) {
-		return g.apply(withOutcome(f.LogDensity), args...)
+		return g.Apply(withOutcome(f.LogDensity), args...)
 	}
 	// What the kernel lacks is the same for any parameters, and so for all particles.
-	lacking := g.apply(func(b *builder, x ...value) value {
+	lacking := g.Apply(func(b *builder, x ...value) value {
 		whole := withOutcome(f.LogDensity)(b, x...)
 		gap := b.Sub(whole, withOutcome(f.LogKernel)(b, x...))
 		return b.Select(lanes.IsNaN(gap), whole, gap)
 	}, counts...)
-	return g.Call("+", g.apply(withOutcome(f.LogKernel), args...), lacking)
+	return g.Call("+", g.Apply(withOutcome(f.LogKernel), args...), lacking)
 }
 
 func normalOfLogScale(b *builder, x ...value) value {
@@ -189,18 +189,12 @@ const MaxCovariance = 64
 // MultiNormal returns the log-density of a vector, or of each row of a matrix. The shapes must fit.
 func (g *Graph) MultiNormal(x, mean, covariance *Term) *Term {
 	rows, n := x.Shape[:len(x.Shape)-1], x.Shape[len(x.Shape)-1]
-	rowOf := func(v dist.Vector, i lanes.Index) dist.Vector {
-		if v.Len <= n { // A vector or a number is the same in every row.
-			i = lanes.I(0)
-		}
-		return dist.Vector{Len: n, At: func(j lanes.Index) value { return v.At(i.Times(n).Plus(j)) }}
-	}
 	if !covariance.IsData() {
 		g.Affords(n * n * n / MaxCovariance)
 		return g.whole(rows, func(b *builder, x []dist.Vector) func(lanes.Index) value {
 			element := func(j, k int) value { return x[2].At(lanes.I(j*n + k)) }
 			return func(i lanes.Index) value {
-				return dist.MultiNormalLogDensity(b, rowOf(x[0], i), rowOf(x[1], i), element)
+				return dist.MultiNormalLogDensity(b, rowOf(x[0], n, i), rowOf(x[1], n, i), element)
 			}
 		}, x, mean, covariance)
 	}
@@ -211,7 +205,7 @@ func (g *Graph) MultiNormal(x, mean, covariance *Term) *Term {
 	return g.whole(rows, func(b *builder, x []dist.Vector) func(lanes.Index) value {
 		logDensity := d.LogDensity(b)
 		return func(i lanes.Index) value {
-			outcome, mean := rowOf(x[0], i), rowOf(x[1], i)
+			outcome, mean := rowOf(x[0], n, i), rowOf(x[1], n, i)
 			return logDensity(dist.Vector{Len: n, At: func(j lanes.Index) value { return b.Sub(outcome.At(j), mean.At(j)) }})
 		}
 	}, x, mean)

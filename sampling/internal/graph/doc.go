@@ -5,6 +5,8 @@
 //	term.go, graph.go   terms, and the folding of what depends only on data
 //	operations.go       the functions of each element, by name
 //	vectors.go          gathers, reductions and scans
+//	matrices.go         functions of whole matrices, and of each row
+//	steps.go            recurrences, and the linear part of a step
 //	density.go          the log-densities of package dist
 //	transform.go        parameters within bounds, and their Jacobians
 //	tails.go            where a term would underflow, overflow or cancel; cancel.go and logs.go have the rules

@@ -13,6 +13,8 @@ const (
 	MaxOperations = 5_000      // however long their vectors are
 	MaxElements   = 50_000_000 // of one vector or matrix, of all that is computed from data, and of all that is stored
 	MaxChoices    = 256        // for an index that differs between lanes
+	// MaxStepOperations bounds a step, which is written out, counting each element of a vector.
+	MaxStepOperations = 100_000
 )
 
 // Graph makes terms. After a fault it makes stand-ins, on which nothing more is computed.
@@ -108,8 +110,8 @@ func (g *Graph) raw(name string, args ...*Term) *Term {
 	return g.applyNamed(name, Operations[name].op, args...)
 }
 
-// apply applies any lane code to each element.
-func (g *Graph) apply(op lanes.Elementwise, args ...*Term) *Term {
+// Apply applies any lane code to each element.
+func (g *Graph) Apply(op lanes.Elementwise, args ...*Term) *Term {
 	return g.applyNamed("", op, args...)
 }
 
@@ -138,7 +140,7 @@ func (g *Graph) specialised(t Term) *Term {
 		return terms
 	}
 	s, ok := lanes.Specialise(t.op, data, func(f lanes.Elementwise, columns [][]float64) []float64 {
-		return New(g.Faults).apply(f, asTerms(columns)...).Values // Most are not kept, so they count against no limit.
+		return New(g.Faults).Apply(f, asTerms(columns)...).Values // Most are not kept, so they count against no limit.
 	})
 	if ok {
 		added := asTerms(s.Columns[len(data):])
@@ -180,7 +182,10 @@ func (g *Graph) Switch(index *Term, options int, option func(k int) *Term, other
 
 // IfMissing returns yes where x is NaN, and no elsewhere.
 func (g *Graph) IfMissing(x, yes, no *Term) *Term {
-	return g.apply(func(b *builder, x ...value) value { return b.Select(lanes.IsNaN(x[0]), x[1], x[2]) }, x, yes, no)
+	return g.Apply(func(b *builder, x ...value) value {
+		defer b.DoubtBranches()()
+		return b.Select(lanes.IsNaN(x[0]), x[1], x[2])
+	}, x, yes, no)
 }
 
 func (g *Graph) whole(s Shape, f wholeFunction, args ...*Term) *Term {

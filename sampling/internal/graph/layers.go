@@ -120,7 +120,7 @@ func (l *layerer) rewrite(t *Term) *Term {
 // effect returns the element of a vector for each pile, as a term that is too costly not to be stored.
 func (l *layerer) effect(of *Term) *Term {
 	if l.effects[of] == nil {
-		l.effects[of] = l.apply(func(_ *builder, x ...value) value { return x[0] }, l.Gather(of, Shape{len(l.owners)}, l.owners))
+		l.effects[of] = l.Apply(func(_ *builder, x ...value) value { return x[0] }, l.Gather(of, Shape{len(l.owners)}, l.owners))
 		l.effects[of].cost = costly
 	}
 	return l.effects[of]

@@ -45,7 +45,7 @@ func (f factored) sign() float64 {
 func (g *Graph) logOf(t *Term) *Term {
 	switch f := g.factorise(t); {
 	case f.minuend != nil:
-		return g.apply(binary(special.LogDiffExp).op, f.minuend, f.subtrahend)
+		return g.Apply(binary(special.LogDiffExp).op, f.minuend, f.subtrahend)
 	case f.factor == nil:
 		return f.power
 	default:
@@ -96,7 +96,7 @@ func (g *Graph) factoriseWritten(t *Term) factored {
 	case "inv_logit":
 		return factored{power: g.raw("log_inv_logit", x)}
 	case "log1p_exp":
-		return factored{power: g.apply(logOfSoftplus, x)}
+		return factored{power: g.Apply(logOfSoftplus, x)}
 	case "expm1":
 		return g.difference(x, Number(0))
 	case "sinh":
@@ -186,7 +186,7 @@ func (g *Graph) raised(x factored, exponent *Term) factored {
 		x.factor = g.raw("^", x.factor, exponent)
 	}
 	if x.power != nil {
-		x.power = g.apply(func(b *builder, x ...value) value { // 0⁰ is 1
+		x.power = g.Apply(func(b *builder, x ...value) value { // 0⁰ is 1
 			return b.Mul(x[1], b.Select(b.Equals(x[1], 0), b.Max(b.Const(-math.MaxFloat64), x[0]), x[0]))
 		}, x.power, exponent)
 	}
@@ -198,7 +198,7 @@ func (g *Graph) bySign(x factored) factored {
 	if x.sign() > 0 {
 		return factored{power: g.logSize(x)}
 	}
-	size := g.apply(func(b *builder, x ...value) value {
+	size := g.Apply(func(b *builder, x ...value) value {
 		return b.Log(b.Abs(b.Select(b.Equals(x[0], 0), b.Const(1), x[0])))
 	}, x.factor)
 	power := g.plus(size, x.power)
@@ -231,7 +231,7 @@ func (g *Graph) sumOf(x, y factored) factored {
 // difference returns eˣ - eʸ. One of the two expm1 is of 0, so they do not cancel.
 func (g *Graph) difference(x, y *Term) factored {
 	power := g.shift(g.raw("fmax", x, y))
-	factor := g.apply(func(b *builder, x ...value) value {
+	factor := g.Apply(func(b *builder, x ...value) value {
 		return b.Sub(special.Expm1(b, b.Sub(x[0], x[2])), special.Expm1(b, b.Sub(x[1], x[2])))
 	}, x, y, power)
 	return factored{factor, power, x, y}
@@ -259,7 +259,7 @@ func (g *Graph) rank(x factored) *Term {
 
 // shift makes a power finite, to be taken out of a sum. Any such number would do, so it has no derivative.
 func (g *Graph) shift(power *Term) *Term {
-	return g.apply(func(b *builder, x ...value) value {
+	return g.Apply(func(b *builder, x ...value) value {
 		finite := b.Min(b.Const(math.MaxFloat64), b.Max(b.Const(-math.MaxFloat64), x[0]))
 		return b.Primitive(finite, x, func(int) value { return b.Const(0) })
 	}, power)
@@ -268,7 +268,7 @@ func (g *Graph) shift(power *Term) *Term {
 // factorAt returns the factor that a value has at a power no lower than its rank.
 func (g *Graph) factorAt(x factored, power *Term) *Term {
 	const largest = 700 // keeps the exponential finite, where a factor of 0 has a higher power
-	return g.apply(func(b *builder, x ...value) value {
+	return g.Apply(func(b *builder, x ...value) value {
 		return b.Mul(x[0], b.Exp(b.Min(b.Const(largest), b.Sub(x[1], x[2]))))
 	}, orElse(x.factor, 1), orElse(x.power, 0), power)
 }
@@ -322,10 +322,10 @@ func (g *Graph) widened(t *Term, done map[*Term]*Term) *Term {
 	var f factored
 	switch {
 	case written.Name == "log":
-		plain = g.apply(firstInRange, plain, g.logOf(written.Args[0]))
+		plain = g.Apply(firstInRange, plain, g.logOf(written.Args[0]))
 	case written.Name == "log1p":
 		sum := g.sumOf(factored{power: Number(0)}, g.factorise(written.Args[0]))
-		plain = g.apply(firstInRange, plain, g.plus(g.raw("log", sum.factor), sum.power))
+		plain = g.Apply(firstInRange, plain, g.plus(g.raw("log", sum.factor), sum.power))
 	case len(written.Args) > 0 && g.Err == nil:
 		f = g.factoriseWritten(written)
 	}
@@ -333,7 +333,7 @@ func (g *Graph) widened(t *Term, done map[*Term]*Term) *Term {
 		f = g.bySign(factored{factor: plain})
 	} else {
 		f = g.bySign(f)
-		plain = g.apply(firstInRange, plain, g.times(f.factor, g.raw("exp", g.rank(f))))
+		plain = g.Apply(firstInRange, plain, g.times(f.factor, g.raw("exp", g.rank(f))))
 	}
 	done[t], g.factored[plain] = plain, f
 	return plain

@@ -63,7 +63,7 @@ func Evaluate(t *Term, point []float64) *Term {
 }
 
 // Step lowers the terms of a step of a state-space model, whose variables are given as values.
-// It writes every vector out, so that a particle's values stay in registers. Nothing in it is differentiated.
+// It writes every vector out, so that a particle's values stay in registers.
 type Step struct{ e *emitter }
 
 // InStep calls f with a step.

@@ -108,9 +108,9 @@ func (g *Graph) rewritten(name string, args []*Term) *Term {
 	case "log":
 		return g.logOf(x)
 	case "log2":
-		return g.apply(unary(toBase(2)).op, g.logOf(x))
+		return g.Apply(unary(toBase(2)).op, g.logOf(x))
 	case "log10":
-		return g.apply(unary(toBase(10)).op, g.logOf(x))
+		return g.Apply(unary(toBase(10)).op, g.logOf(x))
 	case "log1p":
 		return g.logOfOnePlus(x)
 	case "log1m":

@@ -2,6 +2,10 @@ package graph
 
 import (
 	"fmt"
+	"github.com/mote/mote/kernels/lanes"
+	"github.com/mote/mote/sampling/dist"
+	"github.com/mote/mote/sampling/linalg"
+	"github.com/mote/mote/sampling/transform"
 	"math"
 )
 
@@ -23,12 +27,23 @@ type Parameter struct {
 	Free, Value *Term
 	LogJacobian *Term // nil if there are no bounds
 	k, c        float64
+	typed       *transform.Transform // in place of the bounds
 }
 
 // Constrain maps a [Variable] within bounds. If they are vague, as those of uniform(0, 1000) are, then
 // u = 0 lies where it would without the far ones, and else it lies midway.
 func (g *Graph) Constrain(free *Term, in Bounds, vague bool) Parameter {
-	p := Parameter{Bounds: in, Free: free, Value: free, k: 1}
+	p := Parameter{Bounds: in, Free: free, k: 1}
+	if rows, cols := free.Shape.Extent(); len(free.Shape) == 2 { // Stan's point has a matrix column by column.
+		places := make([]int, free.Size())
+		for i := range places {
+			places[i] = i%cols*rows + i/cols
+		}
+		free = g.whole(free.Shape, func(b *builder, x []dist.Vector) func(lanes.Index) value {
+			return func(i lanes.Index) value { return x[0].At(b.DataIndex(places, i)) }
+		}, free)
+	}
+	p.Value = free
 	switch {
 	case in.Lower != nil && in.Upper != nil:
 		width, v := g.Call("-", in.Upper, in.Lower), free
@@ -48,6 +63,20 @@ func (g *Graph) Constrain(free *Term, in Bounds, vague bool) Parameter {
 	return p
 }
 
+// Typed maps the point, from an offset on, to a value of a constrained type.
+func (g *Graph) Typed(t *transform.Transform, s Shape, offset int) Parameter {
+	rows, cols := s.Extent()
+	p := Parameter{Free: Variable(Shape{t.Free(rows, cols)}, offset), typed: t}
+	both := g.Kernel(Shape{s.Size() + 1}, func(b *builder, free []lanes.Array) lanes.Array {
+		x, logJacobian := t.Constrain(b, free[0], rows, cols)
+		return linalg.Flat(b, x, b.Scalar(logJacobian))
+	}, p.Free)
+	// The value is a term of its own, which a later gather does not look through.
+	p.Value = g.Apply(func(_ *builder, x ...value) value { return x[0] }, g.Gather(both, s, Counting[int](0, s.Size())))
+	p.Value.IsParameter, p.LogJacobian = true, g.Element(both, s.Size())
+	return p
+}
+
 func centring(a, b float64) (k, c float64) {
 	switch {
 	case a >= 0 && b > a:
@@ -63,6 +92,15 @@ func centring(a, b float64) (k, c float64) {
 
 // Unconstrain sets the parameter's part of a point, in which those of the parameters that its bounds use are set.
 func (p Parameter) Unconstrain(point []float64, name string, values []float64) error {
+	rows, cols := p.Value.Shape.Extent()
+	if p.typed != nil {
+		free, err := p.typed.Unconstrain(values, rows, cols)
+		if err != nil {
+			return fmt.Errorf("%s %w", name, err)
+		}
+		copy(point[p.Free.offset:], free)
+		return nil
+	}
 	lower, upper := Evaluate(orElse(p.Lower, math.Inf(-1)), point), Evaluate(orElse(p.Upper, math.Inf(1)), point)
 	for i, x := range values {
 		a, b := lower.Value(i), upper.Value(i)
@@ -78,7 +116,7 @@ func (p Parameter) Unconstrain(point []float64, name string, values []float64) e
 		case p.Upper != nil:
 			x = math.Log(b - x)
 		}
-		point[p.Free.offset+i] = x
+		point[p.Free.offset+i%cols*rows+i/cols] = x
 	}
 	return nil
 }

@@ -43,7 +43,9 @@ func foreignConstruct(tokens []token) string {
 	parts, _ := split(tokens, "=", "~", "+=")
 	left := parts[0]
 	for i, t := range left[:min(len(left), longestType)] {
-		if mend := Advice("type", t.text); t.depth == 0 && mend != "" && isType(left, i) {
+		if slices.Contains(Types, t.text) && t.depth == 0 && isType(left, i) && (i != 1 || left[min(2, len(left)-1)].kind != Name) {
+			return "a constrained type goes between param and the name; write param " + t.text + " x[K]"
+		} else if mend := Advice("type", t.text); t.depth == 0 && mend != "" && isType(left, i) {
 			return t.text + " is a type of Stan's, and formulas have none; " + mend
 		}
 	}
@@ -59,8 +61,8 @@ func foreignConstruct(tokens []token) string {
 			return Advice("infix", "in")
 		case !declares && i < len(left) && t.depth == 0 && t.is("<") && next.is("-") && t.to == next.from:
 			return Advice("infix", "<-")
-		case t.is(")") && (next.text == "T" || next.text == "I") && third.is("[", "("):
-			return "formulas have no " + next.text + "[a, b]; " + Advice("infix", "T")
+		case t.is(")") && (next.text == "T" && third.is("(") || next.text == "I" && third.is("[", "(")):
+			return Advice("infix", "T")
 		case t.endsValue() && next.text == "for" && next.kind == Name:
 			return Advice("infix", "for")
 		case t.is("=") && (next.text == "function" || next.text == "lambda") && third.startsValue():

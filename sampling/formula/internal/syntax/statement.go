@@ -2,6 +2,7 @@ package syntax
 
 import (
 	"iter"
+	"math"
 	"slices"
 
 	"github.com/mote/mote/sampling/internal/source"
@@ -10,9 +11,10 @@ import (
 // A statement is cut at its signs that lie outside brackets, and each part is then an expression:
 //
 //	line     = "param" bounded { "," bounded } | "state" sized { "," sized } | "report" reported { "," reported }
-//	         | [ "propose" ] expression "~" expression | expression "=" expression | "target" "+=" expression
-//	bounded  = [ expression order ] sized [ order expression ]
-//	sized    = name [ "[" expression "]" ]
+//	         | [ "propose" ] expression "~" expression [ limits ] | expression "=" expression | "target" "+=" expression
+//	bounded  = [ expression order ] sized [ order expression ] | type sized
+//	limits   = "T" "[" [ expression ] "," [ expression ] "]"
+//	sized    = name [ "[" expression [ "," expression ] "]" ]
 //	reported = name [ "=" expression ]
 //
 // No word is reserved: param = 1 defines a name.
@@ -92,7 +94,7 @@ func (p *Parser) line(tokens []token) (all []Statement) {
 	case keyword.text == "param" && isKeyword:
 		for _, item := range items {
 			d := p.param(keyword, item)
-			if commas != nil && (d.Lower != nil || d.Upper != nil) {
+			if commas != nil && (d.Lower != nil || d.Upper != nil || d.Type != "") {
 				p.Fail(commas[0].at, "it is not clear which names the bound is for; give a bounded parameter a line of its own")
 			}
 			all = append(all, d)
@@ -110,7 +112,8 @@ func (p *Parser) line(tokens []token) (all []Statement) {
 		if !ok {
 			p.Fail(keyword.at, "a proposal is a distribution; write propose x[t] ~ …")
 		}
-		return []Statement{Sampling{draw.Outcome, draw.Family, true}}
+		draw.Proposed = true
+		return []Statement{draw}
 	default:
 		return []Statement{p.relation(tokens)}
 	}
@@ -119,6 +122,10 @@ func (p *Parser) line(tokens []token) (all []Statement) {
 
 func (p *Parser) param(keyword token, tokens []token) (d Param) {
 	const usage = "write param x, param x[n], param x > a or param a < x < b"
+	written := tokens
+	if len(tokens) > 1 && tokens[1].kind == Name && slices.Contains(Types, tokens[0].text) {
+		d.Type, tokens = tokens[0].text, tokens[1:]
+	}
 	parts, signs := split(tokens, "<", "<=", ">", ">=")
 	rising := len(signs) > 0 && signs[0].is("<", "<=")
 	if _, others := split(tokens, "=", "~"); others != nil || len(signs) > 2 || len(signs) == 2 && rising != signs[1].is("<", "<=") {
@@ -130,12 +137,14 @@ func (p *Parser) param(keyword token, tokens []token) (d Param) {
 	}
 	// Of two sides, the parameter is the left one if it can be.
 	place := len(sides) / 2
-	if name, _ := sides[0].Subscripted(); len(sides) == 2 && name != nil && p.isNew(name.Text) {
+	if name, _, _ := sides[0].sized(); len(sides) == 2 && name != nil && p.isNew(name.Text) {
 		place = 0
 	}
-	if d.Name, d.Size = sides[place].Subscripted(); d.Name == nil {
-		p.Fail(sides[place].At, "a parameter is a new name with one size at most; %s", usage)
+	if d.Name, d.Size, d.Cols = sides[place].sized(); d.Name == nil {
+		p.Fail(sides[place].At, "a parameter is a new name with two sizes at most; %s", usage)
 		return d
+	} else if d.Type != "" && (d.Size == nil || signs != nil) {
+		p.Fail(d.Name.At, "a constrained type has a size and no bounds; write param %s %s[K]", d.Type, d.Name.Text)
 	}
 	if place > 0 {
 		d.Lower = sides[place-1]
@@ -146,8 +155,39 @@ func (p *Parser) param(keyword token, tokens []token) (d Param) {
 	if !rising {
 		d.Lower, d.Upper = d.Upper, d.Lower
 	}
-	d.Text = p.text[tokens[0].from:tokens[len(tokens)-1].to]
+	d.Text = p.text[written[0].from:tokens[len(tokens)-1].to]
 	return d
+}
+
+// sized takes apart name, name[n] or name[rows, cols].
+func (n *Node) sized() (name, size, cols *Node) {
+	if n.Kind == Index && len(n.Args) == 3 && n.Args[2].Kind != Range {
+		n, cols = &Node{Kind: Index, Args: n.Args[:2]}, n.Args[2]
+	}
+	name, size = n.Subscripted()
+	return name, size, cols
+}
+
+// limits takes any T[low, high] off the end of a distribution.
+func (p *Parser) limits(tokens []token) (rest []token, limits []*Node) {
+	for i := 1; i < len(tokens)-1; i++ {
+		if t := tokens[i]; t.depth > 0 || t.text != "T" || !tokens[i-1].is(")") || !tokens[i+1].is("[") {
+			continue
+		}
+		n := p.parse(tokens[i:], tokens[i])
+		for side := 1; side < len(n.Args); side++ {
+			if limit := n.Args[side]; limit.Kind != Range {
+				limits = append(limits, limit)
+			} else if limit.Args[0] == nil && limit.Args[1] == nil {
+				limits = append(limits, &Node{Value: math.Inf(2*side - 3), At: limit.At})
+			}
+		}
+		if n.Kind != Index || n.Args[0].Kind != Name || len(n.Args) != 3 || len(limits) != 2 {
+			p.Fail(tokens[i].at, "a truncation has two limits; write T[low, high], T[low, ] or T[, high]")
+		}
+		return tokens[:i], limits
+	}
+	return tokens, nil
 }
 
 func (p *Parser) state(keyword token, tokens []token) (d State) {
@@ -187,15 +227,20 @@ func (p *Parser) relation(tokens []token) Statement {
 		return nil
 	}
 	sign := signs[0]
-	left, right := p.parse(parts[0], sign), p.parse(tokens[len(parts[0])+1:], sign)
+	left, rest := p.parse(parts[0], sign), tokens[len(parts[0])+1:]
+	var limits []*Node
+	if sign.is("~") {
+		rest, limits = p.limits(rest)
+	}
+	right := p.parse(rest, sign)
 	switch isTarget := left.Kind == Name && left.Text == "target"; {
 	case sign.is("~"):
-		return Sampling{Outcome: left, Family: right}
+		return Sampling{Outcome: left, Family: right, Limits: limits}
 	case isTarget != sign.is("+="):
 		p.Fail(first.at, "only target changes, and only by +=; write target += a log-density, or define a new name with =")
 	case isTarget:
 		return Increment{right}
-	case left.Kind != Name && !p.HasState:
+	case left.Kind != Name && left.Kind != Index && !p.HasState:
 		p.Fail(first.at, "only a whole name can be defined; build a vector at once, as in v = [a, b]")
 	}
 	return Definition{left, right}

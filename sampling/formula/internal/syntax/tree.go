@@ -69,23 +69,31 @@ func (n *Node) Subscripted() (name, index *Node) {
 	return n, index
 }
 
+// Types are the constrained types that a parameter may have, under Stan's names.
+var Types = []string{
+	"simplex", "ordered", "positive_ordered", "unit_vector", "sum_to_zero_vector",
+	"corr_matrix", "cov_matrix", "cholesky_factor_corr", "cholesky_factor_cov",
+}
+
 // Statement is one of the types below.
 type Statement any
 
 type (
-	// Param is param Lower < Name[Size] < Upper.
+	// Param is param Lower < Name[Size] < Upper, or param Type Name[Size]. A matrix is Name[Size, Cols].
 	Param struct {
-		Name, Size, Lower, Upper *Node
-		Text                     string // as it was written, less the keyword
+		Name, Size, Cols, Lower, Upper *Node
+		Type                           string // one of the [Types], or empty
+		Text                           string // as it was written, less the keyword
 	}
 	// State is state Name[Size].
 	State struct{ Name, Size *Node }
-	// Definition is Name = Value.
+	// Definition is Name = Value. The name may have an index.
 	Definition struct{ Name, Value *Node }
 	// Sampling is Outcome ~ Family(…), perhaps after propose.
 	Sampling struct {
 		Outcome, Family *Node
 		Proposed        bool
+		Limits          []*Node // those of T[low, high], infinite where one is left out; or nil
 	}
 	// Increment is target += Value.
 	Increment struct{ Value *Node }
