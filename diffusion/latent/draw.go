@@ -111,9 +111,13 @@ func (p *Pipeline) denoise(ctx context.Context, device kernels.Device, o Options
 	model := p.model(o, d, weights)
 	pixels := model.Example[1] * model.Example[2]
 	options.Batch = cmp.Or(options.Batch, max(device.Traits().Width/(2*pixels*p.UNet.Widths[0]), 1))
+	if o.Progress != nil {
+		o.Progress(0, o.Count*runs)
+	}
 	latents, err := model.Sample(ctx, device, options)
-	if short, ok := errors.AsType[*kernels.OutOfMemoryError](err); ok && min(options.Batch, o.Count) == 1 {
-		return nil, fmt.Errorf("cannot draw at %v: %w: ask for a smaller size", o.Size, short)
+	_, short := errors.AsType[*kernels.OutOfMemoryError](err)
+	if (short || errors.Is(err, kernels.ErrTooLarge)) && min(options.Batch, o.Count) == 1 { // A smaller batch is then no mend.
+		return nil, fmt.Errorf("cannot draw at %v: %w: ask for a smaller size", o.Size, errors.Unwrap(err))
 	}
 	return latents, err
 }

@@ -106,9 +106,10 @@ func TestWatchSeesEachStepAndEndsOnThePicture(t *testing.T) {
 func TestCancellingStopsTheSteps(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	o, steps := quickly(), 0
-	o.Progress = func(int, int) {
-		steps++
-		cancel()
+	o.Progress = func(done, _ int) {
+		if steps = done; done > 0 {
+			cancel()
+		}
 	}
 	if _, err := open(t, "testdata/sd21").Sample(ctx, newDevice(t), o); !errors.Is(err, context.Canceled) || steps != 1 {
 		t.Errorf("got %v after %d steps", err, steps)
@@ -140,6 +141,14 @@ func TestEveryPathFallsAndIsFinite(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestEarlyConfigsAreMendedAsInDiffusers(t *testing.T) {
+	p := open(t, altered(t, "sd15", unetFile, `"_diffusers_version": "`, `"_diffusers_version": "0.6.0", "_": "`,
+		schedulerFile, `"steps_offset": 1`, `"clip_sample": true`))
+	if p.Size().Width != 128 || p.scheduler.StepsOffset != 1 || p.scheduler.schedule(diffusion.DDIM).Clip {
+		t.Errorf("got %v and %+v", p.Size(), p.scheduler)
 	}
 }
 

@@ -27,6 +27,7 @@ const OtherSampler advice.Kind = "other sampler"
 //   - A Guidance of at most 1 is none, as in diffusers.
 //   - Noise holds latents, and sets the Size.
 //   - An Edit has pictures and masks of the Size. It takes the last Strength of the steps, and at least one.
+//   - Progress hears 0 when the steps begin.
 //   - There are no classes, given examples, path or ranks.
 type Options struct {
 	diffusion.SampleOptions

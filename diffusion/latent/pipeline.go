@@ -9,6 +9,7 @@ import (
 	"github.com/mote/mote/diffusion/internal/component"
 	"github.com/mote/mote/diffusion/text"
 	"github.com/mote/mote/diffusion/vae"
+	"github.com/mote/mote/internal/config"
 	"github.com/mote/mote/internal/memory"
 	"github.com/mote/mote/nn"
 )
@@ -47,7 +48,7 @@ func Open(repo, autoencoder *hub.Repo) (_ *Pipeline, err error) {
 	if p.scheduler, err = component.Read(repo, "scheduler/scheduler_config.json", p.index.parseScheduler); err != nil {
 		return nil, err
 	}
-	if p.UNet, err = component.Read(repo, unetFolder+"/config.json", nn.ParseUNetConfig); err != nil {
+	if p.UNet, err = component.Read(repo, unetFolder+"/config.json", parseUNet); err != nil {
 		return nil, err
 	}
 	if p.params, err = p.UNet.Params(); err != nil {
@@ -75,6 +76,20 @@ func Open(repo, autoencoder *hub.Repo) (_ *Pipeline, err error) {
 		return nil, fmt.Errorf("%s: %w", repo.Name, err)
 	}
 	return p, nil
+}
+
+// parseUNet mends the sample_size that converters wrote before diffusers 0.9, as diffusers does.
+func parseUNet(data []byte) (nn.UNetConfig, error) {
+	c, err := nn.ParseUNetConfig(data)
+	var notes struct {
+		Version string `json:"_diffusers_version"`
+	}
+	_ = config.Peek(data, &notes) // It need not have one.
+	var minor int
+	if n, _ := fmt.Sscanf(notes.Version, "0.%d", &minor); n == 1 && minor < 9 && c.SampleSize.Height < 64 {
+		c.SampleSize = nn.Size{Height: 64, Width: 64}
+	}
+	return c, err
 }
 
 // checkComponents says why the components cannot work together, if they cannot.

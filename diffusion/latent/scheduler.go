@@ -37,6 +37,11 @@ type solverKeys struct {
 	FinalSigmas   string            `json:"final_sigmas_type"`
 	Interpolation string            `json:"interpolation_type"`
 	SkipsPRK      bool              `json:"skip_prk_steps"`
+	LowersOrder   bool              `json:"lower_order_final"`
+	PredictsX0    bool              `json:"predict_x0"`
+	Uncorrected   []int             `json:"disable_corrector"`
+	LeastSigma    float64           `json:"sigma_min"`
+	MostSigma     float64           `json:"sigma_max"`
 	TeacherSteps  int               `json:"original_inference_steps"`
 }
 
@@ -54,7 +59,7 @@ var methods = map[string]diffusion.Method{
 }
 
 func (i index) parseScheduler(data []byte) (s scheduler, err error) {
-	s.class, s.TeacherSteps = i.classes["scheduler"], 50
+	s.class, s.solverKeys = i.classes["scheduler"], solverKeys{LowersOrder: true, PredictsX0: true, TeacherSteps: 50}
 	if s.Schedule, err = diffusion.ParseSchedule(data); err != nil {
 		return s, err
 	}
@@ -89,6 +94,10 @@ func (s scheduler) lacking() string {
 		return fmt.Sprintf("algorithm_type %.40q", s.Algorithm)
 	case m == diffusion.DPM && s.SolverType == "heun" || m == diffusion.UniPC && s.SolverType == "bh1":
 		return "solver_type " + s.SolverType
+	case m == diffusion.UniPC && (!s.LowersOrder || !s.PredictsX0 || len(s.Uncorrected) > 0):
+		return "choice of lower_order_final, predict_x0 or disable_corrector"
+	case (s.LeastSigma != 0 || s.MostSigma != 0) && (s.Karras || s.Exponential) && heedsSigmaKeys(m):
+		return "sigma_min and sigma_max"
 	case s.BetaSigmas && heedsSigmaKeys(m):
 		return "use_beta_sigmas"
 	case s.FinalSigmas == "sigma_min" && heedsSigmaKeys(m):

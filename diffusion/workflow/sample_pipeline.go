@@ -119,9 +119,21 @@ func (o SampleJob) runPipeline(ctx context.Context, repo *hub.Repo) (_ *Sampling
 	}
 	o.Note("Drawing %s of %v in %s of %s, at a guidance of %g, on %v",
 		phrase.Count(options.Count, "image"), options.Size, phrase.Count(steps, "step"), options.Method, *options.Guidance, device)
-	options.Progress = o.Stage("steps", 1)
-	plot := samplePlot{path: o.Plot, model: drawn}
+	var stage func(done, total int)
+	options.Progress = func(done, total int) {
+		if done == 0 { // Any downloads had stages of their own.
+			stage = o.Stage("steps", 1)
+		}
+		stage(done, total)
+	}
+	plot, decoded := samplePlot{path: o.Plot, model: drawn}, 0
 	if err := p.Stream(ctx, device, options, func(picture *tensor.Dense) error {
+		if decoded == 0 && options.Count > 1 {
+			stage = o.Stage("images", 1)
+		}
+		if decoded++; options.Count > 1 {
+			stage(decoded, options.Count)
+		}
 		plot.add(picture)
 		return out.Write(picture)
 	}); err != nil {
