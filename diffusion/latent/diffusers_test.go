@@ -69,10 +69,11 @@ func eachFixture(t *testing.T, visit func(*testing.T, fixture)) {
 	}
 }
 
-func (f fixture) compare(t *testing.T, name string, got []float32, limit float64) {
+// compare is as strict with pictures as with networks, since random weights hardly heed their prompt.
+func (f fixture) compare(t *testing.T, name string, got []float32) {
 	t.Helper()
 	off := conformance.Error(got, f.tensors[name].Float32s())
-	if !(off <= limit) {
+	if !(off <= 1e-4) {
 		t.Errorf("%s is off by %.2g", name, off)
 	}
 	t.Logf("%s: %.2g", name, off)
@@ -97,16 +98,16 @@ func TestComponentsMatchDiffusers(t *testing.T) {
 		plan, got := must(nn.Compile(device, g, must(nn.StoredWeights(f.params, find)), output)), make([]float32, output.Len())
 		defer plan.Close()
 		check(t, plan.Compute(output, got))
-		f.compare(t, "output", got, 1e-4)
+		f.compare(t, "output", got)
 
 		picture, latents := f.tensors["picture"], f.tensors["latents"]
 		codec := must(f.VAE.Codec(device, nn.Size{Height: picture.Shape()[2], Width: picture.Shape()[3]}, 0))
 		defer codec.Close()
 		code, decoded := make([]float32, latents.Size()), make([]float32, picture.Size())
 		check(t, codec.Encode(code, picture.Float32s()))
-		f.compare(t, "latents", code, 1e-4)
+		f.compare(t, "latents", code)
 		check(t, codec.Decode(decoded, latents.Float32s()))
-		f.compare(t, "decoded", decoded, 1e-4)
+		f.compare(t, "decoded", decoded)
 	})
 }
 
@@ -142,10 +143,9 @@ func TestPipelinesMatchDiffusers(t *testing.T) {
 		var cases map[string]setting
 		check(t, json.Unmarshal(must(os.ReadFile(filepath.Join(f.folder, "cases.json"))), &cases))
 		for _, name := range slices.Sorted(maps.Keys(cases)) {
-			// A tiny network with random weights hardly heeds its prompt, so 2e-3 would let mistakes pass.
 			pictures, err := f.Sample(t.Context(), device, f.options(cases[name]))
 			check(t, err)
-			f.compare(t, "case."+name, pictures.Float32s(), 1e-4)
+			f.compare(t, "case."+name, pictures.Float32s())
 		}
 	})
 }

@@ -84,7 +84,7 @@ func TestNoStrengthOnlyPassesThroughTheAutoencoder(t *testing.T) {
 	for i, v := range f.tensors["decoded"].Float32s() {
 		f.tensors["decoded"].Float32s()[i] = max(-1, min(1, v))
 	}
-	f.compare(t, "decoded", must(f.Sample(t.Context(), newDevice(t), f.options(setting{Strength: new(0.0)}))).Float32s(), 1e-4)
+	f.compare(t, "decoded", must(f.Sample(t.Context(), newDevice(t), f.options(setting{Strength: new(0.0)}))).Float32s())
 }
 
 func TestWatchSeesEachStepAndEndsOnThePicture(t *testing.T) {

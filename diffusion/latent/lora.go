@@ -116,7 +116,8 @@ func (l *loraLayer) delta(p nn.Param, settings peftSettings) (delta, error) {
 	}
 	rank, outputs := down.Shape[0], p.Shape[0]
 	if up.Shape[0] != outputs || up.Len() != outputs*rank || down.Shape[1] != p.Shape[1] || down.Len()/rank*outputs != count([]nn.Param{p}) {
-		return delta{}, fmt.Errorf("matrices of %v and %v do not fit a layer of %v: the LoRA may be for another family of models", up.Shape, down.Shape, p.Shape)
+		return delta{}, fmt.Errorf("matrices of %v and %v do not fit a layer of %v: the LoRA may be for another family of models",
+			up.Shape, down.Shape, p.Shape)
 	}
 	d := delta{up: *up, down: *down, scale: settings.scale(l.key, float64(rank))}
 	if alpha != nil && alpha.Len() == 1 {

@@ -151,7 +151,8 @@ func (o SampleJob) runPipeline(ctx context.Context, repo *hub.Repo) (_ *Sampling
 
 func (o SampleJob) openPipeline(ctx context.Context, repo *hub.Repo) (_ *latent.Pipeline, err error) {
 	if err := refuseGiven("is not for Stable Diffusion's pipelines", []given{
-		{"Class", o.Class != nil}, {"Embeddings", o.Embeddings != ""}, {"TextEncoder", o.TextEncoder != ""}, {"Given", o.Given != ""}, {"Observed", o.Observed != ""},
+		{"Class", o.Class != nil}, {"Embeddings", o.Embeddings != ""}, {"TextEncoder", o.TextEncoder != ""},
+		{"Given", o.Given != ""}, {"Observed", o.Observed != ""},
 	}); err != nil {
 		return nil, err
 	}

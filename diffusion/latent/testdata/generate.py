@@ -207,7 +207,9 @@ def write(folder: Path, family: families.Family, cases: dict[str, Config], size:
     if folder.name == "turbo" and size[0] < 64:  # Two are stored in other ways.
         pipeline.save_pretrained(folder)
     else:
-        families.save_half(pipeline, folder, **({"max_shard_size": "10KB"} if size[0] < 64 and folder.name == "lcm" else {}))
+        families.save_half(
+            pipeline, folder, **({"max_shard_size": "10KB"} if size[0] < 64 and folder.name == "lcm" else {})
+        )
     write_scheduler(pipeline, family, folder)
     save_file({name: t.contiguous() for name, t in expected.items()}, folder / "expected.safetensors")
     (folder / "cases.json").write_text(json.dumps(cases) + "\n", "utf-8")

@@ -52,7 +52,7 @@ def original_name(name: str, per_block: int, up_blocks: list[str]) -> str:
 def write_kohya(pipeline: diffusers.DiffusionPipeline, path: Path, size: float) -> None:
     xl, unet = hasattr(pipeline, "text_encoder_2"), pipeline.unet.config
     starts = {"unet": "lora_unet_", "text_encoder": "lora_te1_" if xl else "lora_te_", "text_encoder_2": "lora_te2_"}
-    tensors = {}
+    tensors: dict[str, torch.Tensor] = {}
     for (model, name), (down, up) in layers(pipeline, EVERY, size).items():
         layer = original_name(name, unet.layers_per_block, unet.up_block_types) if xl and model == "unet" else name
         key = starts[model] + layer.replace(".", "_")
@@ -66,7 +66,9 @@ def write_peft(pipeline: diffusers.DiffusionPipeline, path: Path, size: float) -
     options: dict[str, dict[str, object]] = {}
     targets: dict[str, set[str]] = {}
     for (model, name), (down, up) in layers(pipeline, ATTENTION, size).items():
-        options.setdefault(f"{model}_lora_layers", {}).update({f"{name}.lora_A.weight": down, f"{name}.lora_B.weight": up})
+        options.setdefault(f"{model}_lora_layers", {}).update(
+            {f"{name}.lora_A.weight": down, f"{name}.lora_B.weight": up}
+        )
         targets.setdefault(model, set()).add("to_out.0" if name.endswith(".0") else name.rsplit(".")[-1])
     for alpha, (model, modules) in enumerate(targets.items(), 3):
         options[f"{model}_lora_adapter_metadata"] = {"r": RANK, "lora_alpha": alpha, "target_modules": sorted(modules)}
@@ -75,7 +77,7 @@ def write_peft(pipeline: diffusers.DiffusionPipeline, path: Path, size: float) -
 
 def write_processors(pipeline: diffusers.DiffusionPipeline, path: Path, size: float) -> None:
     """The naming of diffusers before it took up PEFT."""
-    tensors = {}
+    tensors: dict[str, torch.Tensor] = {}
     for (model, name), (down, up) in layers(pipeline, ATTENTION, size).items():
         if model == "unet":
             key = "unet." + name.removesuffix(".0").replace(".to_", ".processor.to_")
