@@ -131,6 +131,9 @@ func (f *frame) preserve(v Value) Value {
 	if in.Op == OpDetach || in.Op == OpSlope {
 		return f.to.Apply(in.Op, 0, f.all(in.Inputs())...)
 	}
+	if in.Op == OpLoad && in.Slot != 0 { // It must not take its value from a store before the gradient began.
+		return f.to.Emit(Instruction{Op: OpLoad, N: in.N, Slot: in.Slot, Bits: in.Bits, Of: in.Of}, f.address(in))
+	}
 	return f.copy(v)
 }
 

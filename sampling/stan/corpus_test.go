@@ -52,7 +52,7 @@ func TestPosteriorDBHasCmdStansGradients(t *testing.T) {
 				t.Error(m.Warnings())
 			}
 			for _, layout := range layouts {
-				_, gradient := gradientAt(t, m, layout, p.Point)
+				gradient := stepOnce(t, gradientStep(m), layout, make([]float64, m.Dim()), p.Point)[2] // The first leaves its memory behind.
 				near(t, "the gradient", gradient, p.Gradient, tolerance)
 			}
 			drawAt(t, m, p.Point)

@@ -45,7 +45,7 @@ func bind(t testing.TB, text, json string) *Model {
 // gradientStep reads a point, and writes the log-density and then the gradient.
 func gradientStep(m mcmc.Model) lanes.Step {
 	return lanes.Step{Record: func(b *lanes.Builder) {
-		x := b.Read(0, 1, m.Dim())
+		x := b.Vector(m.Dim(), b.Read(0, 1, m.Dim()).Get) // A sampler too has just stored the point.
 		density, gradient := b.Gradient(x, func(t *lanes.Total) { m.LogDensity(t, x) })
 		b.Write(1, b.Scalar(density))
 		b.Write(2, gradient)
@@ -55,14 +55,17 @@ func gradientStep(m mcmc.Model) lanes.Step {
 // layouts are a narrow one and a wide one.
 var layouts = []lanes.Layout{{Unroll: 16}, {Unroll: 1, Wide: true}}
 
-func stepOnce(t testing.TB, step lanes.Step, layout lanes.Layout, row []float64) [][]float64 {
+// stepOnce takes one step for each row, and returns the streams after the last.
+func stepOnce(t testing.TB, step lanes.Step, layout lanes.Layout, rows ...[]float64) [][]float64 {
 	t.Helper()
 	b := lanes.NewBuilderIn(1, layout)
 	step.Record(b)
 	p := b.Finish()
 	stepper := cpu.NewStepper(must(p, p.Err())(t))
-	copy(stepper.Rows[0], row)
-	stepper.Step()
+	for _, row := range rows {
+		copy(stepper.Rows[0], row)
+		stepper.Step()
+	}
 	return stepper.Rows
 }
 

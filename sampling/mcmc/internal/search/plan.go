@@ -63,6 +63,9 @@ func (s *Search) Replan(starts []Point, positions [][]float64) (Plan, error) {
 	return p, s.err
 }
 
+// manyCoordinates is more than a climb takes steps.
+const manyCoordinates = 50
+
 func (s *Search) plan(starts []Point, multimodal bool) Plan {
 	p := Plan{Starts: starts}
 	// With a gradient, warm-up needs no help to climb the only optimum.
@@ -77,7 +80,9 @@ func (s *Search) plan(starts []Point, multimodal bool) Plan {
 	}
 	candidates := s.candidates()
 	multimodal = multimodal || s.plateau > impossible // A chain might stray there too.
-	if len(candidates) == 0 || easy(candidates) {
+	// Where no climb reached a top, the ends are places on a slope or in a funnel's neck, and pilots would only repeat warm-up.
+	unfinished := s.HasGradient && s.Dim > manyCoordinates && !multimodal && !slices.ContainsFunc(s.optima, func(o *optimum) bool { return o.converged })
+	if len(candidates) == 0 || easy(candidates) || unfinished && candidates[0].fromInit {
 		return p
 	}
 
