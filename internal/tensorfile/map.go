@@ -50,6 +50,9 @@ func (m *Mapping) add(path string) error {
 	}
 	m.regions = append(m.regions, data)
 	entries, metadata, err := list(data)
+	if err == nil {
+		err = verify(entries, metadata)
+	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}

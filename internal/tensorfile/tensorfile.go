@@ -102,7 +102,7 @@ type entry struct {
 	raw   []byte
 }
 
-// list returns a file's tensors in the order of their names, and its notes. It checks any checksum.
+// list returns a file's tensors in the order of their names, and its notes.
 func list(data []byte) (entries []entry, metadata map[string]string, err error) {
 	if bytes.HasPrefix(data, []byte("version https://git-lfs")) {
 		return nil, nil, errors.New("this is a Git LFS pointer, not the weights: run `git lfs pull` in its repository")
@@ -116,16 +116,23 @@ func list(data []byte) (entries []entry, metadata map[string]string, err error) 
 		info := infos[name]
 		entries = append(entries, entry{name, info.DType, convert[int](info.Shape), data[8+headerLen:][info.DataOffsets[0]:info.DataOffsets[1]]})
 	}
-	if want, ok := header.Metadata()[checksumKey]; ok {
-		checksum := crc32.NewIEEE()
-		for _, e := range entries {
-			checksum.Write(e.raw)
-		}
-		if want != fmt.Sprint(checksum.Sum32()) {
-			return nil, nil, fmt.Errorf("it is corrupt, since its tensors do not match its %s: %s", checksumKey, mend)
-		}
-	}
 	return entries, header.Metadata(), nil
+}
+
+// verify checks any checksum in a file's notes.
+func verify(entries []entry, metadata map[string]string) error {
+	want, ok := metadata[checksumKey]
+	if !ok {
+		return nil
+	}
+	checksum := crc32.NewIEEE()
+	for _, e := range entries {
+		checksum.Write(e.raw)
+	}
+	if want != fmt.Sprint(checksum.Sum32()) {
+		return fmt.Errorf("it is corrupt, since its tensors do not match its %s: %s", checksumKey, mend)
+	}
+	return nil
 }
 
 func parse(data []byte) (File, error) {
@@ -144,6 +151,9 @@ func parse(data []byte) (File, error) {
 		}
 		return nil
 	}); err != nil {
+		return File{}, err
+	}
+	if err := verify(entries, metadata); err != nil {
 		return File{}, err
 	}
 	f := File{Tensors: map[string]*tensor.Dense{}, Metadata: metadata}
