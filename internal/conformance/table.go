@@ -118,7 +118,8 @@ func Sample(precision kernels.Precision) (cases []Case) {
 	} {
 		cases = append(cases, withBackward(Case{Kernel: k, Transient: precision == kernels.BF16}, SeparateAddend)...)
 	}
-	return append(cases, adamW(1001, 1, 4, "clipped"))
+	halves := Case{Kernel: kernels.Linear{Rows: 130, In: kernels.Joined{72}, Out: 128}, Stored: &Storage{Type: kernels.ElementFloat16}}
+	return append(cases, halves, adamW(1001, 1, 4, "clipped"))
 }
 
 // Products returns one in n of some cases' matrix products, from the first on. A forward pass and its backward one stay together.
