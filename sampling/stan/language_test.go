@@ -168,7 +168,11 @@ func TestARejectedPointIsImpossibleAndExplained(t *testing.T) {
 	}
 	density, gradient := gradientAt(t, m, layouts[0], []float64{0.25})
 	near(t, "the density and its slope", append(gradient, density), []float64{1, 0.5}, 0)
-	near(t, "z", []float64{drawAt(t, m, []float64{0.5})["z"], drawAt(t, m, []float64{1.5})["z"]}, []float64{0.5, math.NaN()}, 0)
+	for range 2 {
+		good, bad := drawAt(t, m, []float64{0.5}), drawAt(t, m, []float64{1.5})
+		near(t, "y and z", []float64{good["y"], good["z"], bad["y"], bad["z"]}, []float64{1.5, 0.5, 2.5, math.NaN()}, 0)
+		m.quantities = nil
+	}
 }
 
 func TestPrintWritesInOrderAtEachEvaluation(t *testing.T) {

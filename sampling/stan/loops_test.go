@@ -57,6 +57,7 @@ var rowsModels = map[string]string{
 	"quadratic":    `for (n in 1:N) target += -(y[n] - a[1 + g[n] % 2] - rho * X[n, 3]) * (y[n] + 1e3 - rho) / s * g[n];`,
 	"factor": `int m = min(N, 35); matrix[m, m] L = cholesky_decompose(add_diag(z[1:m] * z[1:m]', s + 1));
 		target += -dot_self(L * y[1:m]) + sum(log(diagonal(L))) + sum(L * L' - tcrossprod(L));`,
+	"many histories":  `for (n in 1:N) { real lp = z[n]; for (k in 1:11) lp = (n * 2749 / k + n / 7) % 2 ? bump(lp + beta[k]) : lp * rho; target += lp; }`,
 	"equal rows":      `for (n in 1:N) target += bump(a[g[n]] + (y[n] > 0));`,
 	"chosen index":    `for (n in 1:N) { int k = 1 + (z[n] > 0) + (z[n] > 0.5); vector[3] v = a[1:3]; v[k] = s; target += bump(v[2] * a[k]); }`,
 	"recursion":       `for (n in 1:N) target += bump(total(a[1:g[n]]) * z[n]);`,

@@ -19,6 +19,9 @@ import (
 	"github.com/mote/mote/sampling/stan/internal/syntax"
 )
 
+// MaxElements bounds the numbers of the parameters, and those of the transformed parameters and generated quantities.
+const MaxElements = lanes.MaxWords / 4
+
 // Options are those of [Program.Bind].
 type Options struct {
 	Seed uint64 // of the draws in transformed data
@@ -30,7 +33,7 @@ type Options struct {
 type Model struct {
 	program          *Program
 	data             *eval.Run // after transformed data
-	dim              int
+	dim, transformed int       // how many free numbers and transformed parameters there are
 	names, generated []string
 	warnings         []advice.Warning
 
@@ -64,7 +67,7 @@ func (p *Program) Bind(ctx context.Context, values datasets.Variables, o Options
 		r.Block(syntax.TransformedData)
 		m.names = declaredNames(r, syntax.Parameters)
 		m.generated = declaredNames(r, syntax.TransformedParameters, syntax.GeneratedQuantities)
-		m.dim = r.Dim()
+		m.dim, m.transformed = r.Dim(), len(elementsOf(r, syntax.TransformedParameters))
 	})
 	if err != nil {
 		return nil, err
@@ -78,7 +81,7 @@ func (p *Program) Bind(ctx context.Context, values datasets.Variables, o Options
 	}
 	if errs[0] == nil && errs[1] == nil {
 		m.quantities, errs[2] = m.compile("the generated quantities", len(m.names), func(r *eval.Run, x []trace.Scalar) *trace.Routine {
-			return r.Vector(generate(r, x))
+			return r.Vector(generate(r, x, r.Block))
 		})
 	}
 	if err := errors.Join(errs[:]...); err != nil {
@@ -90,7 +93,12 @@ func (p *Program) Bind(ctx context.Context, values datasets.Variables, o Options
 func declaredNames(r *eval.Run, blocks ...syntax.Block) (names []string) {
 	for _, block := range blocks {
 		r.Declare(block)
-		r.Elements(block, func(_ *trace.Scalar, name func() string) { names = append(names, name()) })
+		r.Elements(block, func(_ *trace.Scalar, name func() string) {
+			if len(names) == MaxElements {
+				r.Rejectf("a draw would have more than %d numbers; make the large variables local, inside braces", MaxElements)
+			}
+			names = append(names, name())
+		})
 	}
 	return names
 }
@@ -141,15 +149,21 @@ func summands(r *eval.Run, point []trace.Scalar, jacobian bool) []trace.Scalar {
 	return all
 }
 
-// generate returns the transformed parameters and the generated quantities, and then a number that is 0 unless they are rejected.
-func generate(r *eval.Run, parameters []trace.Scalar) []trace.Scalar {
+// generate returns the transformed parameters, the generated quantities, and for each a number that is 0 unless they are rejected.
+func generate(r *eval.Run, parameters []trace.Scalar, last func(syntax.Block)) []trace.Scalar {
 	r.Declare(syntax.Parameters)
 	r.Elements(syntax.Parameters, func(x *trace.Scalar, _ func() string) { *x, parameters = parameters[0], parameters[1:] })
 	r.Block(syntax.TransformedParameters)
-	r.Block(syntax.GeneratedQuantities)
+	early := len(r.Failures)
+	last(syntax.GeneratedQuantities)
 	all := elementsOf(r, syntax.TransformedParameters, syntax.GeneratedQuantities)
 	r.At(0)
-	return append(all, r.Sum(append(r.Failures, r.Effect)))
+	return append(all, r.Sum(r.Failures[:early]), r.Sum(append(r.Failures, r.Effect)))
+}
+
+// generateKnown is [generate] for the interpreter, in which a rejection ends the run.
+func generateKnown(r *eval.Run, parameters []trace.Scalar) []trace.Scalar {
+	return generate(r, parameters, r.Attempt)
 }
 
 // Dim returns how many unconstrained numbers the parameters have. It is 0 for a program that only generates.
@@ -185,17 +199,19 @@ func (m *Model) Report(b *lanes.Builder, x lanes.Array) lanes.Array {
 }
 
 // Generate returns the transformed parameters and the generated quantities of a row that [Model.Report] gave.
-// They are all NaN if the program rejects it.
+// If the program rejects it, the generated quantities are NaN, and so are the transformed parameters if they were the cause.
 func (m *Model) Generate(b *lanes.Builder, r *lanes.Random, parameters lanes.Array) lanes.Array {
 	var row lanes.Array
 	n := len(m.generated)
 	if m.quantities == nil {
-		row = m.interpret(b, r, parameters, n+1, generate)
+		row = m.interpret(b, r, parameters, n+2, generateKnown)
 	} else {
 		row = m.quantities.Record(b, r, parameters)
 	}
-	accepted := b.Equals(row.Get(lanes.I(n)), 0)
-	return b.Vector(n, func(i lanes.Index) lanes.Value { return b.Select(accepted, row.Get(i), b.Const(math.NaN())) })
+	return b.Vector(n, func(i lanes.Index) lanes.Value {
+		rejected := b.Select(b.Below(b.Number(i), float64(m.transformed)), row.Get(lanes.I(n)), row.Get(lanes.I(n+1)))
+		return b.Select(b.Equals(rejected, 0), row.Get(i), b.Const(math.NaN()))
+	})
 }
 
 // WithoutJacobian returns the density of the constrained parameters, whose mode does not depend on how they are transformed.

@@ -39,9 +39,43 @@ func (g *Graph) cut(roots []Scalar) *forest {
 		}
 	}
 	f.cutLarge(sites)
-	f.cutShared(sites)
-	f.classify()
+	for try := 0; try == 0 || try < tries && f.cutVaried(sites, try > 1); try++ {
+		f.cutShared(sites)
+		f.classify()
+	}
 	return f
+}
+
+// cutVaried marks sites inside the trees of a site that has too many shapes, as when a short loop branches on each of
+// its data. It takes the sites that a tree has several times, or else all. It reports whether there are any.
+func (f *forest) cutVaried(sites []bool, all bool) (more bool) {
+	const mostShapes, mostWords = short + 4, 8 * largestTree
+	shapes, words := map[int32]int{}, map[int32]int{}
+	for _, c := range f.classes {
+		shapes[f.nodes[c.roots[0]].site]++
+		words[f.nodes[c.roots[0]].site] += len(c.shape)
+	}
+	seen, times := map[int32]bool{}, map[int32]int{}
+	var visit func(id int32)
+	visit = func(id int32) {
+		for _, arg := range f.argsOf(id) {
+			if arg.Known() || f.stored[arg.node()] || seen[arg.node()] {
+				continue
+			}
+			site := f.nodes[arg.node()].site
+			seen[arg.node()] = true
+			times[site]++
+			sites[site], more = sites[site] || all || times[site] > 1, true
+			visit(arg.node())
+		}
+	}
+	for _, c := range f.classes {
+		if site := f.nodes[c.roots[0]].site; shapes[site] > mostShapes && words[site] > mostWords {
+			clear(times)
+			visit(c.roots[0])
+		}
+	}
+	return more
 }
 
 // numberSites gives each pair of a site and a code a site of its own, and returns how many there are.
@@ -186,6 +220,7 @@ func (w *walker) walk(id int32) int32 {
 func (f *forest) classify() {
 	w := &walker{forest: f, stepOf: make([]int32, len(f.nodes))}
 	known := map[uint64]int32{}
+	f.classes = nil
 	neededBy := make([]int32, len(f.nodes)) // the class, from 1, that last looked through each list
 	for id := range int32(len(f.nodes)) {
 		n := f.nodes[id]

@@ -10,7 +10,7 @@ import (
 const MaxWords = 1 << 27
 
 // ErrTooLarge is what a graph panics with when it passes [MaxWords].
-var ErrTooLarge = errors.New("the model does too much work at each evaluation")
+var ErrTooLarge = errors.New("one evaluation has over 30 million operations, which is more than mote compiles; use fewer rows, or see that each loop ends")
 
 // short is the most terms of a sum that is written out.
 const short = 16

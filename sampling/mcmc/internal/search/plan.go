@@ -80,9 +80,11 @@ func (s *Search) plan(starts []Point, multimodal bool) Plan {
 	}
 	candidates := s.candidates()
 	multimodal = multimodal || s.plateau > impossible // A chain might stray there too.
-	// Where no climb reached a top, the ends are places on a slope or in a funnel's neck, and pilots would only repeat warm-up.
-	unfinished := s.HasGradient && s.Dim > manyCoordinates && !multimodal && !slices.ContainsFunc(s.optima, func(o *optimum) bool { return o.converged })
-	if len(candidates) == 0 || easy(candidates) || unfinished && candidates[0].fromInit {
+	// Where no candidate is a top, the ends are places on a slope or in a funnel's neck, and pilots would only repeat warm-up.
+	unfinished := s.HasGradient && s.Dim > manyCoordinates && s.plateau == impossible &&
+		!slices.ContainsFunc(candidates, func(o *optimum) bool { return o.converged }) &&
+		slices.ContainsFunc(candidates, func(o *optimum) bool { return o.fromInit })
+	if len(candidates) == 0 || easy(candidates) || unfinished {
 		return p
 	}
 

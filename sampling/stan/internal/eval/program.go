@@ -81,6 +81,12 @@ func (r *Run) Block(block syntax.Block) {
 	}
 }
 
+// Attempt is [Run.Block] in which a rejection only adds a failure.
+func (r *Run) Attempt(block syntax.Block) {
+	r.Declare(block)
+	r.guarded(func(r *Run) { r.Block(block) })
+}
+
 // place numbers a place.
 func (c *checker) place(at syntax.Place) int32 {
 	c.places = append(c.places, at)

@@ -20,7 +20,7 @@ type (
 
 // Limits on a run.
 const (
-	MaxTurns = 100_000_000 // of one while loop
+	MaxTurns = 100_000_000 // of one while loop, with the turns and calls inside it
 	MaxCalls = 2000        // that are open at once
 	// mostSpeculated is the turns, calls and choices of an index that are recorded although the parameters may not take them.
 	mostSpeculated = 1 << 20

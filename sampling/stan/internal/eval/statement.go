@@ -155,16 +155,15 @@ func (c *checker) loopBody(s *syntax.Statement) action {
 func (c *checker) while(s *syntax.Statement) action {
 	test, body, place := c.truth(s.Args[0]), c.loopBody(s), c.place(s.Place)
 	return func(r *Run) {
-		before, turns := r.Active, 0
+		before, start := r.Active, r.turns
 		r.loop(func() bool {
 			holds := test.scalar(r)
 			r.At(place)
 			if r.Active != before {
 				panic(library.ErrDynamic)
 			}
-			turns++
-			if turns > MaxTurns {
-				panic(fmt.Errorf("this loop has not ended after %d turns; see that its condition changes", MaxTurns))
+			if r.turns-start > MaxTurns {
+				panic(fmt.Errorf("this loop has not ended after %d turns and calls; see that its condition changes", MaxTurns))
 			}
 			return r.Known(holds) != 0
 		}, body)

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/mote/mote/internal/memory"
 	"github.com/mote/mote/sampling/internal/trace"
 )
 
@@ -92,6 +93,12 @@ func (c *Context) Room(dims ...int) int {
 	}
 	if count > MaxElements {
 		c.Rejectf("the sizes %s hold more than %d numbers, which is the most for one value", Sizes(dims), MaxElements)
+	}
+	const worthAsking, bytes = 1 << 22, 8
+	if count > worthAsking {
+		if err := memory.Check("a value of the sizes "+Sizes(dims), bytes*int64(count)); err != nil {
+			panic(err)
+		}
 	}
 	return Count(dims)
 }
