@@ -111,6 +111,9 @@ func (m *Model) compile(what string, inputs int, record func(r *eval.Run, x []tr
 		m.warnings = append(m.warnings, advice.Warnf(Interpreted, "%w, so mote interprets %s, which is slow and needs a CPU", err, what))
 		return nil, nil
 	}
+	if r.Effect != trace.Zero {
+		m.warnings = append(m.warnings, advice.Warnf(Interpreted, "The program prints each time that it computes %s, which is slow and needs a CPU.", what))
+	}
 	return routine, err
 }
 

@@ -139,10 +139,13 @@ func (c *checker) userFunction(name string, args []library.Type) (best *function
 }
 
 func (c *checker) call(e *syntax.Expression) expression {
-	name := e.Text
-	if (name == "target" || name == "get_lp") && len(e.Args) == 0 {
+	name := c.modern(e.Text)
+	if name == "target" && len(e.Args) == 0 {
 		c.needTarget(e.Place, "target()")
 		return ofScalar(realType, func(r *Run) scalar { return r.Sum(slices.Concat(r.Terms, r.Jacobians)) })
+	}
+	if name == "if_else" && len(e.Args) == 3 && c.functions[name] == nil {
+		return c.conditional(e, c.truth(e.Args[0]), c.expression(e.Args[1]), c.expression(e.Args[2]))
 	}
 	if !c.knows(name) {
 		c.misfit(e.Place, unnormalised.Replace(name), nil)
@@ -153,8 +156,28 @@ func (c *checker) call(e *syntax.Expression) expression {
 	return c.apply(e.Place, name, c.expressions(e.Args))
 }
 
+var oldNames = map[string]string{
+	"get_lp": "target", "fabs": "abs", "cov_exp_quad": "gp_exp_quad_cov", "multiply_log": "lmultiply", "binomial_coefficient_log": "lchoose",
+}
+
 func (c *checker) knows(name string) bool {
 	return c.functions[unnormalised.Replace(name)] != nil || library.Overloads(name) != nil
+}
+
+// modern returns the name that has replaced one of before Stan 2.33.
+func (c *checker) modern(name string) string {
+	if c.knows(name) {
+		return name
+	}
+	if oldNames[name] != "" {
+		return oldNames[name]
+	}
+	for _, change := range [][2]string{{"_ccdf_log", "_lccdf"}, {"_cdf_log", "_lcdf"}, {"_log", "_lpdf"}, {"_log", "_lpmf"}} {
+		if stem, ok := strings.CutSuffix(name, change[0]); ok && c.knows(stem+change[1]) {
+			return stem + change[1]
+		}
+	}
+	return name
 }
 
 // withCallback checks the arguments of a function whose first is another.
