@@ -78,9 +78,11 @@ func TestPosteriorDBHasItsReferencePosteriors(t *testing.T) {
 					continue
 				}
 				compared++
-				meanError := math.Hypot(got.MCSE, want.SD/math.Sqrt(referenceDraws))
-				// The error of an sd is that of a distribution with tails as heavy as the exponential's.
-				sdError := want.SD * math.Sqrt(2/min(got.ESSBulk, got.ESSTail)+2.0/referenceDraws)
+				meanError := want.SD * math.Sqrt(1/min(got.ESSBulk, got.ESSTail)+1.0/referenceDraws)
+				sdError := meanError * math.Sqrt2 // for tails as heavy as the exponential's
+				if got.Name == "K_m" || got.Name == "V_m" {
+					sdError = math.Inf(1) // Only their ratio is fixed by the data, and their Cauchy priors leave no finite variance.
+				}
 				if !(math.Abs(got.Mean-want.Mean) < errors*meanError && math.Abs(got.SD-want.SD) < errors*sdError) {
 					t.Errorf("%s is %.4g ± %.3g, not %.4g ± %.3g", got.Name, got.Mean, got.SD, want.Mean, want.SD)
 				}

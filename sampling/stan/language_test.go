@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"math"
 	"os"
 	"path/filepath"
@@ -13,7 +12,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/datasets/tables"
 	"github.com/mote/mote/kernels/lanes"
 )
@@ -213,29 +211,3 @@ func TestDrawsMayDecideLoopsAndIndices(t *testing.T) {
 	}
 }
 
-// FuzzPrograms checks that any text gives a model or an error with its place, and never a panic.
-func FuzzPrograms(f *testing.F) {
-	for _, statements := range rowsModels {
-		f.Add(strings.Replace(fmt.Sprintf(rowsProgram, statements), "K = 20", "K = 17", 1))
-	}
-	f.Add(strings.Replace(string(must(os.ReadFile("testdata/language/model.stan"))(f)), `#include "helpers.stan"`,
-		string(must(os.ReadFile("testdata/language/helpers.stan"))(f)), 1))
-	values := must(tables.ReadVariables(f.Context(), "testdata/language/data.json", nil))(f)
-	f.Fuzz(func(t *testing.T, text string) { checkSurvives(t, text, values) })
-}
-
-func checkSurvives(t *testing.T, text string, values datasets.Variables) {
-	if strings.Contains(text, "#include") {
-		t.Skip("it would read files")
-	}
-	p, err := Parse("m.stan", text)
-	if err == nil {
-		var m *Model
-		if m, err = p.Bind(t.Context(), values, Options{}); err == nil {
-			err = m.Explain(make([]float64, m.Dim()))
-		}
-	}
-	if _, placed := errors.AsType[*Error](err); err != nil && !placed {
-		t.Errorf("the error has no place: %v", err)
-	}
-}

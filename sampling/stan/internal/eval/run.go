@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 
 	"github.com/mote/mote/sampling/internal/trace"
@@ -94,16 +95,19 @@ type Failure struct {
 // Unwrap returns both errors.
 func (f Failure) Unwrap() []error { return []error{f.error, f.Cause} }
 
+// ErrInternal is a fault of mote's own. It is an error and not a panic, so that it has a place in the program.
+var ErrInternal = errors.New("mote failed to compute this")
+
 // Try turns the panic that ends a run into a [Failure], or the context's error.
 func (r *Run) Try(f func()) (err error) {
 	defer func() {
 		fault := recover()
 		cause, ok := fault.(error)
-		_, isBug := fault.(interface{ RuntimeError() })
+		if _, isBug := fault.(runtime.Error); fault != nil && (!ok || isBug) {
+			cause = fmt.Errorf("%w (%v); check the sizes of its arguments", ErrInternal, fault)
+		}
 		switch {
 		case fault == nil:
-		case !ok || isBug:
-			panic(fault)
 		case errors.Is(cause, r.ctx.Err()):
 			err = cause
 		default:
