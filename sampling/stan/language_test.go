@@ -112,6 +112,7 @@ func TestMistakesGiveThePlaceAndTheMend(t *testing.T) {
 		{"data { int N; vector[N] y; }", `{"N": -1, "y": []}`, "must not be negative"},
 		{"parameters { vector[2] a; }\nmodel { target += a[3]; }", "", "line 2, column 20: the index 3 lies outside 1 to 2"},
 		{"parameters { vector[2] a; } model { vector[3] b = a; }", "", "the left side has the sizes [3], and the right [2]"},
+		{"parameters { simplex[0] p; }", "", "p cannot be a simplex of the sizes [0]"},
 		{"transformed data { int n = 1 / 0; }", "", "divided by zero"},
 		{`transformed data { reject("N is ", 3, [1.5, 2]); }`, "", "N is 3[1.5,2]"},
 		{"transformed data { matrix[100000, 100000] x; }", "", "the most for one value"},

@@ -34,12 +34,30 @@ func (g *Graph) operands(id int32) (all []Scalar) {
 	return all
 }
 
+// peekAll returns the values of some numbers. The next call reuses them.
 func (g *Graph) peekAll(x []Scalar) []Scalar {
-	known := make([]Scalar, len(x))
-	for i, s := range x {
-		known[i] = g.Peek(s)
+	g.peeked = g.peeked[:0]
+	for _, s := range x {
+		if !s.Known() {
+			s = Const(g.values[s.node()])
+		}
+		g.peeked = append(g.peeked, s)
 	}
-	return known
+	return g.peeked
+}
+
+// arithmetic has the ops that Go computes in less time than it calls a machine, each with its derivatives.
+var arithmetic = [fixedCodes]struct {
+	value  func(g *Graph, x, y Scalar) Scalar
+	slopes func(x, y float64) (byX, byY float64)
+}{
+	addCode:    {(*Graph).Add, func(_, _ float64) (byX, byY float64) { return 1, 1 }},
+	subCode:    {(*Graph).Sub, func(_, _ float64) (byX, byY float64) { return 1, -1 }},
+	mulCode:    {(*Graph).Mul, func(x, y float64) (byX, byY float64) { return y, x }},
+	divCode:    {(*Graph).Div, func(x, y float64) (byX, byY float64) { return 1 / y, -x / y / y }},
+	lessCode:   {value: (*Graph).Less},
+	atMostCode: {value: (*Graph).AtMost},
+	equalCode:  {value: (*Graph).Equal},
 }
 
 func (g *Graph) advance(id int32) {
@@ -51,6 +69,8 @@ func (g *Graph) advance(id int32) {
 	switch x := g.peekAll(g.operands(id)); {
 	case c == dotCode:
 		g.values = append(g.values, g.Dot(x[:len(x)/2], x[len(x)/2:]).Float())
+	case c < fixedCodes && arithmetic[c].value != nil:
+		g.values = append(g.values, arithmetic[c].value(g, x[0], x[1]).Float())
 	case g.kinds[c].kernel != nil:
 		g.values = append(append(g.values, 0), g.evaluate(c, x)...)
 	default:
@@ -80,6 +100,12 @@ func (g *Graph) Gradient(dst []float64, summands []Scalar) (total float64) {
 		}
 		args := g.operands(id)
 		x := g.peekAll(args)
+		if c < fixedCodes && arithmetic[c].slopes != nil {
+			byX, byY := arithmetic[c].slopes(x[0].Float(), x[1].Float())
+			pass(args[0], weights[0]*byX)
+			pass(args[1], weights[0]*byY)
+			continue
+		}
 		if c == dotCode {
 			for i, arg := range args {
 				pass(arg, weights[0]*x[(i+len(x)/2)%len(x)].Float())
@@ -104,7 +130,7 @@ func (g *Graph) pullBack(c code, x []Scalar, weights []float64) []float64 {
 		})
 		out.Fill(gradient.At)
 	})
-	copy(m.state, Floats(x))
+	m.set(x)
 	copy(m.state[n:], weights)
 	m.run()
 	return m.state[n+len(weights):]

@@ -27,6 +27,7 @@ type Graph struct {
 	args   []Scalar
 	inputs int
 	values []float64 // of the nodes so far, if the graph follows a point
+	peeked []Scalar
 
 	kinds    []kind // by code
 	codes    map[any]code

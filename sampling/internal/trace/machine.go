@@ -80,6 +80,12 @@ func (g *Graph) machine(key machineKey, record func(b *builder)) *machine {
 	return g.machines[key]
 }
 
+func (m *machine) set(inputs []Scalar) {
+	for i, s := range inputs {
+		m.state[i] = s.Float()
+	}
+}
+
 func (m *machine) run() {
 	m.Rewind(m.state)
 	m.Step()
@@ -99,9 +105,7 @@ func (g *Graph) evaluate(c code, x []Scalar) []float64 {
 		}
 		eachElement(b, k.record(b, r, in), out.Put)
 	})
-	for i, s := range x {
-		m.state[i] = s.Float()
-	}
+	m.set(x)
 	if k.impure() {
 		m.state[n], m.state[n+1] = float64(g.Stream.Item), float64(g.Stream.Step)
 		g.Stream.Step++

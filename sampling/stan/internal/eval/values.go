@@ -137,7 +137,12 @@ func (r *Run) Dim() (dim int) {
 	for _, v := range r.program.Variables[syntax.Parameters] {
 		r.update(v, inMemory, func(p part) {
 			if p.constraint != nil {
-				p.items(func(item value) { dim += p.constraint.Free(item.Dims) })
+				p.items(func(item value) {
+					if p.constraint.Free(item.Dims) < 0 {
+						r.Rejectf("cannot be a %s of the sizes %s; make it larger", p.keyword, library.Sizes(item.Dims))
+					}
+					dim += p.constraint.Free(item.Dims)
+				})
 			} else {
 				dim += len(p.value.X)
 			}
