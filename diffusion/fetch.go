@@ -2,6 +2,7 @@ package diffusion
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"path"
 
@@ -11,6 +12,9 @@ import (
 // Fetch gets those files of a model on the hub that [Load] reads, and returns their folder.
 func Fetch(repo *hub.Repo) (dir string, err error) {
 	index, err := repo.File(indexFile)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", fmt.Errorf("%w, so it is no pipeline. If it is a single-file checkpoint, %s", err, convertSingleFile)
+	}
 	if err != nil {
 		return "", err
 	}

@@ -177,3 +177,10 @@ func TestARunPinsAnIDAndCanItselfBeFetched(t *testing.T) {
 		server.Close()
 	}
 }
+
+func TestAnIDWithNoPipelineIsToldHowToConvert(t *testing.T) {
+	serveAsHub(t, t.TempDir(), strings.Repeat("ab", 20))
+	if _, err := Fetch(must(hub.Open(t.Context(), "test/single", hub.Options{}))); err == nil || !strings.Contains(err.Error(), "from_single_file") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -18,15 +18,16 @@ import (
 	"github.com/mote/mote/nn"
 )
 
+const convertSingleFile = "convert it in Python with diffusers.StableDiffusionPipeline.from_single_file(FILE).save_pretrained(DIR), " +
+	"or with StableDiffusionXLPipeline for XL"
+
 // findWeights returns the U-Net's weights, or the index of their shards. Of diffusers'
 // variants it takes the plain one, and else the most exact.
 func findWeights(files fs.FS, dir, unet string) (string, error) {
-	const convertSingleFile = "convert it in Python with diffusers.StableDiffusionPipeline.from_single_file(FILE).save_pretrained(DIR), " +
-		"or with StableDiffusionXLPipeline for XL"
 	ending := strings.ToLower(filepath.Ext(dir))
 	switch info, err := fs.Stat(files, dir); {
 	case errors.Is(err, fs.ErrNotExist):
-		return "", fmt.Errorf("there is no checkpoint %s: name the folder that training wrote", dir)
+		return "", fmt.Errorf("there is no checkpoint %s: name the folder that training wrote, or a Hugging Face id such as owner/model", dir)
 	case err != nil:
 		return "", err
 	case !info.IsDir() && slices.Contains([]string{".ckpt", ".pt", ".pth", ".bin"}, ending):

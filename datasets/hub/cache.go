@@ -89,7 +89,7 @@ func (c *cache) store(ctx context.Context, name, hash string, t download.Transfe
 	if exists(link) { // Another process was first.
 		return nil
 	}
-	if !exists(blob) {
+	if !intact(blob, hash) {
 		t.Part = blob + ".incomplete"
 		if err := t.Receive(ctx, func(content *io.SectionReader) error { return verify(content, hash) }); err != nil {
 			return err
@@ -120,6 +120,17 @@ func (c *cache) lock(ctx context.Context, hash string) (unlock func(), err error
 		return nil, errors.Join(err, lock.Close())
 	}
 	return func() { _ = lock.Close() }, nil
+}
+
+// intact checks a blob that has no link. Whoever removed that may have found the file corrupt.
+func intact(blob, hash string) bool {
+	file, err := os.Open(blob)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = file.Close() }() // It was only read.
+	info, err := file.Stat()
+	return err == nil && verify(io.NewSectionReader(file, 0, info.Size()), hash) == nil
 }
 
 func verify(content *io.SectionReader, want string) error {

@@ -218,6 +218,15 @@ func TestAnInterruptedDownloadResumes(t *testing.T) {
 	}
 }
 
+func TestRemovingACorruptFileFetchesItAgain(t *testing.T) {
+	const name = "m.safetensors"
+	h := newFakeHub(t, name)
+	path := must(open(t, id).File(name))
+	must(0, os.Truncate(path, 10))
+	must(0, os.Remove(path))
+	h.wantFile(t, name)
+}
+
 func TestProcessesThatFetchAtOnceDownloadOnce(t *testing.T) {
 	h := newFakeHub(t, "m.safetensors")
 	var all sync.WaitGroup
@@ -278,6 +287,7 @@ func TestAFailureNamesItsCauseAndKeepsNothing(t *testing.T) {
 		"has no revision v2":            {id + "@v2", "config.json", nil},
 		"outside it":                    {id, "../config.json", nil},
 		"accept its terms":              {id, "config.json", answer("", 403, "", "X-Error-Code", "GatedRepo")},
+		"refused the token":             {id, "config.json", answer("", 401, "")},
 		"503":                           {id, "config.json", answer("", 503, "")},
 		"does not match its hash":       {id, "config.json", answer("/small/", 200, "[]")},
 		"match its hash, and is":        {id, "m.safetensors", answer("/large/", 200, weights)},

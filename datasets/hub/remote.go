@@ -134,6 +134,8 @@ func (r *remote) refusal(name string, response *http.Response) error {
 		return fmt.Errorf("%s is gated: accept its terms on its page at %s, and set HF_TOKEN to a token of that account", r.id, r.hub.Host)
 	case code == "" && r.found && (response.StatusCode == http.StatusNotFound || response.StatusCode == http.StatusForbidden):
 		return absentError{r.id, name} // A mirror gives no code.
+	case code == "" && response.StatusCode == http.StatusUnauthorized && token() != "":
+		return fmt.Errorf("%s refused the token (%s): renew it, or set HF_HUB_DISABLE_IMPLICIT_TOKEN=1 if %s is public", r.hub.Host, response.Status, r.id)
 	case response.StatusCode != http.StatusNotFound && !refused(response):
 		return fmt.Errorf("%s answered %s for %s of %s", r.hub.Host, response.Status, name, r.id)
 	}

@@ -45,7 +45,7 @@ func (p *Pipeline) Stream(ctx context.Context, device kernels.Device, o Options,
 	if err != nil {
 		return err
 	}
-	codec, err := p.VAE.Codec(device, o.Size, o.Tile)
+	codec, err := o.codec(ctx, p.VAE, device)
 	if err != nil {
 		return err
 	}
@@ -54,7 +54,7 @@ func (p *Pipeline) Stream(ctx context.Context, device kernels.Device, o Options,
 	if err != nil {
 		return err
 	}
-	return p.decode(ctx, codec, o.Size, latents, func(i int, picture *tensor.Dense) error {
+	return p.decode(codec, o.Size, latents, func(i int, picture *tensor.Dense) error {
 		if i == 0 && o.Tile == 0 && codec.Tile() > 0 {
 			o.notify(advice.Note, "The autoencoder works in tiles of %d pixels, to save memory", codec.Tile())
 		}
@@ -65,6 +65,16 @@ func (p *Pipeline) Stream(ctx context.Context, device kernels.Device, o Options,
 		}
 		return emit(picture)
 	})
+}
+
+// codec returns an autoencoder's, which stops when the context ends.
+func (o Options) codec(ctx context.Context, v *vae.VAE, device kernels.Device) (*vae.Codec, error) {
+	codec, err := v.Codec(device, o.Size, o.Tile)
+	if err != nil {
+		return nil, err
+	}
+	codec.Stop = ctx.Err
+	return codec, nil
 }
 
 // denoise returns the latents of all the pictures, and leaves nothing in memory but those.
@@ -83,12 +93,12 @@ func (p *Pipeline) denoise(ctx context.Context, device kernels.Device, o Options
 		return nil, err
 	}
 	if o.Edit != nil {
-		if options.Edit, err = p.edit(ctx, codec, o, d); err != nil {
+		if options.Edit, err = p.edit(codec, o, d); err != nil {
 			return nil, err
 		}
 	}
 	if o.Watch != nil {
-		preview, err := cmp.Or(o.Preview, p.VAE).Codec(device, o.Size, o.Tile)
+		preview, err := o.codec(ctx, cmp.Or(o.Preview, p.VAE), device)
 		if err != nil {
 			return nil, err
 		}
@@ -97,7 +107,7 @@ func (p *Pipeline) denoise(ctx context.Context, device kernels.Device, o Options
 			if step == runs { // The pipeline's own autoencoder shows the last.
 				return nil
 			}
-			return p.decode(ctx, preview, o.Size, batch, func(i int, picture *tensor.Dense) error { return o.Watch(step, first+i, picture) })
+			return p.decode(preview, o.Size, batch, func(i int, picture *tensor.Dense) error { return o.Watch(step, first+i, picture) })
 		}
 	}
 	find, err := models[unetFolder].merged(ctx, device)
@@ -123,13 +133,10 @@ func (p *Pipeline) denoise(ctx context.Context, device kernels.Device, o Options
 }
 
 // decode visits the picture of each of some latents, clamped to ±1.
-func (p *Pipeline) decode(ctx context.Context, codec *vae.Codec, size nn.Size, latents *tensor.Dense, visit func(int, *tensor.Dense) error) error {
+func (p *Pipeline) decode(codec *vae.Codec, size nn.Size, latents *tensor.Dense, visit func(int, *tensor.Dense) error) error {
 	channels, _ := p.VAE.Channels()
 	picture := make([]float32, channels*size.Height*size.Width)
 	for i, code := range each(latents) {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
 		if err := codec.Decode(picture, code); err != nil {
 			return err
 		}

@@ -1,7 +1,6 @@
 package latent
 
 import (
-	"context"
 	"fmt"
 	"slices"
 
@@ -23,7 +22,7 @@ type editor struct {
 }
 
 // edit returns the edit of latents, or nil if the sampler needs none. It gives the denoiser any hole to see.
-func (p *Pipeline) edit(ctx context.Context, codec *vae.Codec, o Options, d *denoiser) (edit *diffusion.Edit, err error) {
+func (p *Pipeline) edit(codec *vae.Codec, o Options, d *denoiser) (edit *diffusion.Edit, err error) {
 	defer codec.Close()
 	e := editor{Edit: o.Edit, codec: codec, channels: p.UNet.OutChannels, factor: p.VAE.Factor(), width: o.Size.Width}
 	if e.latents, err = p.VAE.LatentSize(o.Size); err != nil {
@@ -36,13 +35,13 @@ func (p *Pipeline) edit(ctx context.Context, codec *vae.Codec, o Options, d *den
 		}
 	}
 	if p.Inpaints() {
-		if d.hole, err = e.holes(ctx, masks, o.Count); err != nil || e.Strength == 1 {
+		if d.hole, err = e.holes(masks, o.Count); err != nil || e.Strength == 1 {
 			return nil, err
 		}
 	}
 	var codes []float32
 	for _, picture := range each(e.Pictures) {
-		code, err := e.encode(ctx, picture)
+		code, err := e.encode(picture)
 		if err != nil {
 			return nil, err
 		}
@@ -55,10 +54,7 @@ func (p *Pipeline) edit(ctx context.Context, codec *vae.Codec, o Options, d *den
 	return edit, nil
 }
 
-func (e editor) encode(ctx context.Context, picture []float32) ([]float32, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
+func (e editor) encode(picture []float32) ([]float32, error) {
 	code := make([]float32, e.channels*e.latents.Height*e.latents.Width)
 	return code, e.codec.Encode(code, picture)
 }
@@ -82,7 +78,7 @@ func (e editor) shrunkMasks() (masks [][]float32, err error) {
 }
 
 // holes returns the mask and the masked picture of each item, until their pairs repeat.
-func (e editor) holes(ctx context.Context, small [][]float32, items int) (condition, error) {
+func (e editor) holes(small [][]float32, items int) (condition, error) {
 	hole := condition{shape: []int{e.latents.Height, e.latents.Width, 1 + e.channels}}
 	pictures, masks := each(e.Pictures), each(e.Masks)
 	for i := 0; i == 0 || i < items && (i%len(pictures) != 0 || i%len(masks) != 0); i++ {
@@ -92,7 +88,7 @@ func (e editor) holes(ctx context.Context, small [][]float32, items int) (condit
 				rest[at] = 0
 			}
 		}
-		code, err := e.encode(ctx, rest)
+		code, err := e.encode(rest)
 		if err != nil {
 			return hole, err
 		}

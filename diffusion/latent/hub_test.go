@@ -13,6 +13,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/mote/mote/datasets/hub"
 )
 
 func TestAnIDFetchesOnlyWhatIsNeeded(t *testing.T) {
@@ -45,6 +47,9 @@ func TestAnIDFetchesOnlyWhatIsNeeded(t *testing.T) {
 	} {
 		t.Setenv(name, value)
 	}
+	// Python may have fetched a config that some pipelines have at their root.
+	must(must(hub.Open(t.Context(), "owner/xl", hub.Options{})).File(indexFile))
+	check(t, os.WriteFile(filepath.Join(must(hub.Open(t.Context(), "owner/xl", hub.Options{})).Dir, "config.json"), []byte("{}"), 0o666))
 	device, isLarge := newDevice(t), func(name string) bool {
 		return strings.HasPrefix(name, "unet/diffusion") || strings.Contains(name, "/model.")
 	}

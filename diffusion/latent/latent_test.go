@@ -116,6 +116,54 @@ func TestCancellingStopsTheSteps(t *testing.T) {
 	}
 }
 
+func TestCancellingStopsTheDecoding(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	o := quickly()
+	o.Progress = func(done, total int) {
+		if done == total {
+			cancel()
+		}
+	}
+	if _, err := open(t, "testdata/sd21").Sample(ctx, newDevice(t), o); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestATurboEditStartsNearItsStrength(t *testing.T) {
+	p := open(t, "testdata/turbo")
+	for strength, want := range map[float64]float64{1: 999, 0.9: 749, 0.8: 749, 0.75: 749, 0.5: 499, 0.25: 249, 0.1: 99} {
+		var o Options
+		o.Prompts, o.Edit = prompts[:1], &diffusion.Edit{Pictures: filled(0, 1, 3, 8, 8), Strength: strength}
+		if got := must(p.onLatents(must(p.Resolve(o)))).Path.Start.Timestep; got != want {
+			t.Errorf("a strength of %g starts at %g, want %g", strength, got, want)
+		}
+	}
+}
+
+func TestInpaintingHasTheDefaultsOfDiffusers(t *testing.T) {
+	for folder, fromPicture := range map[string]bool{
+		"testdata/inpainting": false,
+		altered(t, "xl", unetFile, `"in_channels": 4`, `"in_channels": 9`): true,
+	} {
+		p, o, want := open(t, folder), Options{}, 50
+		if fromPicture {
+			want = 49
+		}
+		o.Prompts, o.Edit = prompts[:1], &diffusion.Edit{Pictures: filled(0, 1, 3, 8, 8), Masks: filled(1, 1, 1, 8, 8), Strength: p.Strength(true)}
+		o = must(p.Resolve(o))
+		if path := must(p.onLatents(o)).Path; len(path.Levels)-1 != want || (path.Start.Signal > 0) != fromPicture || *o.Guidance != 7.5 {
+			t.Errorf("%s takes %d steps from %v, at a guidance of %g", folder, len(path.Levels)-1, path.Start, *o.Guidance)
+		}
+	}
+}
+
+// In XL the projection keeps the width, so nothing else would show that it was left out.
+func TestXLNeedsItsProjection(t *testing.T) {
+	folder := altered(t, "xl", "text_encoder_2/config.json", "CLIPTextModelWithProjection", "CLIPTextModel")
+	_, err := Open(must(hub.Open(t.Context(), folder, hub.Options{})), nil)
+	wantError(t, err, "architectures")
+}
+
 func TestEveryPathFallsAndIsFinite(t *testing.T) {
 	zeroSNR := altered(t, "sd21", schedulerFile, `"steps_offset"`, `"rescale_betas_zero_snr": true, "steps_offset"`)
 	for _, s := range []scheduler{open(t, "testdata/sd15").scheduler, open(t, zeroSNR).scheduler} {

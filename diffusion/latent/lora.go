@@ -119,6 +119,9 @@ func (l *loraLayer) delta(p nn.Param, settings peftSettings) (delta, error) {
 		return delta{}, fmt.Errorf("matrices of %v and %v do not fit a layer of %v: the LoRA may be for another family of models",
 			up.Shape, down.Shape, p.Shape)
 	}
+	if !tensorfile.Finite(up.Floats()) || !tensorfile.Finite(down.Floats()) {
+		return delta{}, errors.New("its layer holds NaN or infinity: the file is corrupt, or its training diverged")
+	}
 	d := delta{up: *up, down: *down, scale: settings.scale(l.key, float64(rank))}
 	if alpha != nil && alpha.Len() == 1 {
 		d.scale = float64(alpha.Floats()[0]) / float64(rank)

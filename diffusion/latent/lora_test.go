@@ -1,6 +1,8 @@
 package latent
 
 import (
+	"encoding/binary"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -119,5 +121,20 @@ func TestOriginalNames(t *testing.T) {
 		if got := originalNames(c).Replace(name); got != want {
 			t.Errorf("%s is %s, want %s", name, got, want)
 		}
+	}
+}
+
+func TestALoRAWithUnusableNumbersIsRefusedBeforeAnyStep(t *testing.T) {
+	const layer, one, nan = "unet.mid_block.attentions.0.proj_in", "\x00\x3c", "\x00\x7e"
+	device, p, o := newDevice(t), open(t, "testdata/sd15"), quickly()
+	o.Progress = func(int, int) { t.Error("the steps began") }
+	for kind, want := range map[string]string{"F16": "NaN or infinity", "F8_E4M3": "8-bit floats"} {
+		header := fmt.Sprintf(`{"%s.lora_A.weight": {"dtype": %q, "shape": [1, 4], "data_offsets": [0, 8]},
+			"%[1]s.lora_B.weight": {"dtype": %[2]q, "shape": [4, 1], "data_offsets": [8, 16]}}`, layer, kind)
+		data := append(binary.LittleEndian.AppendUint64(nil, uint64(len(header))), header+strings.Repeat(one, 7)+nan...)
+		o.LoRAs = []LoRA{{filepath.Join(t.TempDir(), "lora.safetensors"), 1}}
+		check(t, os.WriteFile(o.LoRAs[0].Path, data, 0o666))
+		_, err := p.Sample(t.Context(), device, o)
+		wantError(t, err, want)
 	}
 }

@@ -87,13 +87,13 @@ func (p *Pipeline) resolveSolver(o Options) (_ Options, err error) {
 		if p.Size().Width >= 1024 { // as SDXL Lightning is
 			steps = 4
 		}
-		if o.Edit != nil && o.Edit.Strength > 0 { // The run then starts at the strength's own level.
-			steps = max(steps, int(min(math.Ceil(1/o.Edit.Strength), 50)))
+		if o.Edit != nil && o.Edit.Strength > 0 {
+			steps = max(steps, turboSteps(o.Edit.Strength))
 		}
 		if o.Steps == 0 || o.Guidance == nil {
 			o.notify(advice.Note, "The scheduler is that of a Turbo model, which needs few steps and no guidance")
 		}
-	case p.index.family() == xlFamily:
+	case p.index.family() == xlFamily && !p.Inpaints():
 		guidance = 5
 	}
 	if multistep(o.Method) && o.Method != s.method() {
@@ -102,6 +102,15 @@ func (p *Pipeline) resolveSolver(o Options) (_ Options, err error) {
 	o.Steps, o.Guidance = cmp.Or(o.Steps, min(steps, s.Timesteps)), cmp.Or(o.Guidance, &guidance)
 	o.Solver, err = s.resolve(o.Solver, named)
 	return o, err
+}
+
+// turboSteps returns the fewest steps that have a level at a strength, or a little below it.
+func turboSteps(strength float64) int {
+	const taught, most = 4, 50 // A Turbo model was taught each quarter of the schedule.
+	if strength >= 1-1.0/taught && strength < 1 {
+		return taught
+	}
+	return int(min(math.Ceil(1/strength), most))
 }
 
 // isTurbo goes by the scheduler, since no config says that a model was distilled.

@@ -113,6 +113,8 @@ func (p *Pipeline) checkComponents() error {
 		return errors.New("the U-Net's config has no sample_size: add the size of its latents")
 	case (u.AddedEmbedding == nn.TextTime) != (p.index.family() == xlFamily):
 		return fmt.Errorf("only the U-Net of an XL pipeline has the addition_embed_type %s, and this is a %s", nn.TextTime, p.index.Class)
+	case u.AddedEmbedding == nn.TextTime && !last.Projects():
+		return fmt.Errorf(`the config of %s must have "architectures": ["CLIPTextModelWithProjection"], as %s has`, last.name, indexFile)
 	case u.AddedEmbedding == nn.TextTime && added != int(u.AddedFeatures):
 		return fmt.Errorf("the pooled text and the sizes make %d features, and projection_class_embeddings_input_dim is %d", added, u.AddedFeatures)
 	}
@@ -133,12 +135,17 @@ func (p *Pipeline) Size() nn.Size {
 	return nn.Size{Height: p.UNet.SampleSize.Height * p.VAE.Factor(), Width: p.UNet.SampleSize.Width * p.VAE.Factor()}
 }
 
-// Strength returns the usual one for image to image. A refiner only adds detail.
-func (p *Pipeline) Strength() float64 {
-	if p.index.Aesthetics {
+// Strength returns the usual one for an edit, with a mask or without.
+func (p *Pipeline) Strength(masked bool) float64 {
+	switch {
+	case p.index.Aesthetics: // A refiner only adds detail.
 		return 0.3
+	case !masked:
+		return 0.8
+	case p.Inpaints() && p.index.family() == xlFamily: // diffusers starts this one from the picture, and not from pure noise.
+		return 0.9999
 	}
-	return 0.8
+	return 1
 }
 
 // Work returns about how many multiplications a run of the U-Net on a picture of some size takes.

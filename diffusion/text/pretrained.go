@@ -14,6 +14,7 @@ import (
 	"github.com/mote/mote/diffusion/internal/component"
 	"github.com/mote/mote/diffusion/text/tokenizer"
 	"github.com/mote/mote/internal/config"
+	"github.com/mote/mote/internal/tensorfile"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/nn"
 )
@@ -78,6 +79,9 @@ func (p *Pretrained) parse(data []byte) (err error) {
 	}
 	return err
 }
+
+// Projects reports whether the pooled output passes through a projection.
+func (p *Pretrained) Projects() bool { return p.clip.Projection > 0 }
 
 // Check says that a prompt is too long, if it is.
 func (p *Pretrained) Check(prompt string) error {
@@ -226,7 +230,7 @@ func (p *Pretrained) run(plan *nn.Plan, n network, texts []string) ([]Features, 
 	}
 	for i, f := range features {
 		features[i].Pooled = slices.Clone(f.Pooled)
-		if slices.ContainsFunc(slices.Concat(f.Hidden, f.Pooled), func(v float32) bool { return v-v != 0 }) {
+		if !tensorfile.Finite(slices.Concat(f.Hidden, f.Pooled)) {
 			return nil, errors.New("the text encoder gave NaN or infinity: its weights are corrupt")
 		}
 	}

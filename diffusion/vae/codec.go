@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/mote/mote/internal/tensorfile"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/nn"
 )
@@ -20,6 +21,9 @@ const (
 // Codec is a VAE on a device, for pictures of one size. It is a diffusion.Codec. Its methods take turns, so they are
 // safe for concurrent use while nothing else uses the device. Each half is compiled when it is first needed.
 type Codec struct {
+	// Stop, if set, is asked before each tile. An error from it, such as a context's, ends the work.
+	Stop func() error
+
 	vae     *VAE
 	device  kernels.Device
 	latents nn.Size
@@ -103,10 +107,10 @@ func (c *Codec) run(half **tiler, network func(*nn.Graph, nn.Value) nn.Value, fr
 			return fmt.Errorf("cannot run the autoencoder: %w", err)
 		}
 	}
-	if err := (*half).run(dst, src); err != nil {
+	if err := (*half).run(dst, src, c.Stop); err != nil {
 		return err
 	}
-	if slices.ContainsFunc(dst, func(v float32) bool { return v-v != 0 }) {
+	if !tensorfile.Finite(dst) {
 		return errors.New("the autoencoder's result is not finite: its weights are corrupt")
 	}
 	return nil

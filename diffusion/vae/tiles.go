@@ -88,12 +88,17 @@ func newTiler(device kernels.Device, weights *nn.Weights, network func(*nn.Graph
 	return t, nil
 }
 
-func (t *tiler) run(dst, src []float32) error {
+func (t *tiler) run(dst, src []float32, stop func() error) error {
 	in, out := make([]float32, t.input.Len()), make([]float32, t.output.Len())
 	columns := spans(t.to.size.Width, t.tile.Width, t.to.scale)
 	clear(dst)
 	for _, row := range spans(t.to.size.Height, t.tile.Height, t.to.scale) {
 		for _, column := range columns {
+			if stop != nil {
+				if err := stop(); err != nil {
+					return err
+				}
+			}
 			t.from.eachValue(row.first, column.first, t.tile, func(i, at, _, _ int) { in[i] = src[at] })
 			if err := t.plan.Set(t.input, in); err != nil {
 				return err

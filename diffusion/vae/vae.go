@@ -14,6 +14,8 @@ import (
 	"github.com/mote/mote/nn"
 )
 
+const configFile = "config.json"
+
 // VAE is an autoencoder with its weights.
 type VAE struct {
 	nn.Autoencoder
@@ -24,13 +26,7 @@ type VAE struct {
 
 // Open reads the autoencoder in a pipeline's vae folder, or else at the root of a model.
 func Open(repo *hub.Repo) (*VAE, error) {
-	const configFile = "config.json"
-	folder := "vae"
-	if repo.Has(configFile) && !repo.Has(folder) {
-		folder = ""
-	} else if _, err := repo.File(path.Join(folder, configFile)); errors.Is(err, fs.ErrNotExist) && !repo.Has("model_index.json") {
-		folder = ""
-	}
+	folder := folderOf(repo)
 	var params []nn.Param
 	var configText []byte
 	config, err := component.Read(repo, path.Join(folder, configFile), func(data []byte) (a nn.Autoencoder, err error) {
@@ -53,6 +49,20 @@ func Open(repo *hub.Repo) (*VAE, error) {
 		return nil, err
 	}
 	return &VAE{config, weights, unmap, func() (string, error) { return component.Checksum(configText, params, find) }}, nil
+}
+
+// folderOf returns the folder of the autoencoder. A pipeline may have a config of something else at its root.
+func folderOf(repo *hub.Repo) string {
+	const folder = "vae"
+	if repo.Has("model_index.json") || repo.Has(path.Join(folder, configFile)) {
+		return folder
+	}
+	if !repo.Has(configFile) {
+		if _, err := repo.File(path.Join(folder, configFile)); !errors.Is(err, fs.ErrNotExist) {
+			return folder // Reading it says what else is wrong.
+		}
+	}
+	return ""
 }
 
 // Checksum identifies the config and the weights.

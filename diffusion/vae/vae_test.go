@@ -1,6 +1,8 @@
 package vae
 
 import (
+	"context"
+	"errors"
 	"math"
 	"os"
 	"path/filepath"
@@ -72,7 +74,7 @@ func TestTilesPutEachPixelInItsPlace(t *testing.T) {
 		run := func(network func(*nn.Graph, nn.Value) nn.Value, from, to planes, side int, src []float32) []float32 {
 			tiles, dst := must(newTiler(device, none, network, from, to, side)), noise(to.len())
 			defer tiles.plan.Close()
-			check(t, tiles.run(dst, src))
+			check(t, tiles.run(dst, src, nil))
 			return dst
 		}
 		x := noise(small.len())
@@ -120,6 +122,19 @@ func TestTilesShrinkWhileMemoryIsShort(t *testing.T) {
 		}
 	}
 	if err := must(v.Codec(cramped{device, 100}, size, 0)).Decode(picture, code); err == nil || !strings.Contains(err.Error(), "memory") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestStoppingEndsTheWorkBetweenTiles(t *testing.T) {
+	codec := must(open(t, "../latent/testdata/distilled").Codec(newDevice(t), nn.Size{Height: 16, Width: 64}, 16))
+	defer codec.Close()
+	ctx, cancel := context.WithCancel(t.Context())
+	codec.Stop = func() error {
+		defer cancel()
+		return ctx.Err()
+	}
+	if err := codec.Decode(make([]float32, 3*16*64), noise(4*8*32)); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -210,8 +210,8 @@ func (o SampleJob) pipelineOptions(ctx context.Context, p *latent.Pipeline) (r l
 	if r.Edit, err = o.edit(ctx, picturesOf(p, r.Size)); err != nil {
 		return r, err
 	}
-	if r.Edit != nil && o.Mask == nil {
-		r.Edit.Strength = valueOr(o.Strength, p.Strength())
+	if r.Edit != nil {
+		r.Edit.Strength = valueOr(o.Strength, p.Strength(o.Mask != nil))
 	}
 	for _, name := range o.Lora {
 		lora, err := o.findLoRA(ctx, name)
@@ -273,7 +273,7 @@ func (o SampleJob) findLoRA(ctx context.Context, name string) (latent.LoRA, erro
 		file = adapter
 	}
 	if lora.Path, err = repo.File(file); errors.Is(err, fs.ErrNotExist) {
-		err = fmt.Errorf("%w: name the LoRA's own file", err)
+		err = fmt.Errorf("%w: give the path of the LoRA's own file, once it is on the disk", err)
 	}
 	return lora, err
 }

@@ -12,6 +12,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 	"unsafe"
 
 	"github.com/nlpodyssey/safetensors"
@@ -41,13 +42,13 @@ func (f File) Write(path string) error {
 	views, checksum := map[string]safetensors.TensorView{}, crc32.NewIEEE()
 	for _, name := range slices.Sorted(maps.Keys(f.Tensors)) {
 		values := f.Tensors[name].Float32s()
-		if !finite(values) {
+		if !Finite(values) {
 			return fmt.Errorf("cannot write %s: the tensor %s is not finite", path, name)
 		}
 		data := kernels.StoredFloats(values).Bytes
 		kind := safetensors.F32
 		if f.Half {
-			if kind, data = safetensors.F16, halves(values); !finite(entry{kind: kind, raw: data}.floats()) {
+			if kind, data = safetensors.F16, halves(values); !Finite(entry{kind: kind, raw: data}.floats()) {
 				return fmt.Errorf("cannot write %s: the tensor %s is too large for float16", path, name)
 			}
 		}
@@ -108,6 +109,9 @@ func list(data []byte) (entries []entry, metadata map[string]string, err error) 
 		return nil, nil, errors.New("this is a Git LFS pointer, not the weights: run `git lfs pull` in its repository")
 	}
 	headerLen, header, err := safetensors.ReadMetadata(data)
+	if err != nil && strings.Contains(err.Error(), `"F8_`) { // The library knows no such type, and has no error of its own for that.
+		return nil, nil, errors.New("it holds 8-bit floats, which mote does not read: use weights in float16, bfloat16 or float32")
+	}
 	if err != nil {
 		return nil, nil, fmt.Errorf("it is cut short, or is no safetensors file (%w): %s", err, mend)
 	}
@@ -146,7 +150,7 @@ func parse(data []byte) (File, error) {
 		switch decoded[i] = e.floats(); {
 		case len(decoded[i]) == 0:
 			return fmt.Errorf("the tensor %q is %v of shape %v, where mote reads floats", e.name, e.kind, e.shape)
-		case !finite(decoded[i]):
+		case !Finite(decoded[i]):
 			return fmt.Errorf("the tensor %q holds NaN or infinity: the file is corrupt, or its training diverged", e.name)
 		}
 		return nil
@@ -188,7 +192,8 @@ func (e entry) floats() []float32 {
 	return s.Floats()
 }
 
-func finite(values []float32) bool {
+// Finite reports whether no value is NaN or infinite.
+func Finite(values []float32) bool {
 	return !slices.ContainsFunc(values, func(v float32) bool { return v-v != 0 })
 }
 
