@@ -54,8 +54,7 @@ var betaNegBinomial = &Family{
 	Name: "beta_neg_binomial", Parameters: []string{"successes", "a", "b"}, Discrete: true, domains: []domain{scale, scale, scale},
 	support: count,
 	kernel: func(c calc, x value, p []value, base value) value {
-		y := c.Add(special.LogRising(c.Builder, p[0], x), c.logBetaRatio(p[1], p[0], p[2], x))
-		return c.Add(base, c.Sub(y, c.dropped(special.LogRising(c.Builder, p[2], x), p2)))
+		return c.Add(base, c.Add(special.LogRising(c.Builder, p[0], x), c.logBetaRatio(p[1], p[0], p[2], x)))
 	},
 	counts: overFactorial(0),
 	tails: func(c calc, x value, p []value) (lower, upper value) {

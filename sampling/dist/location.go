@@ -79,6 +79,7 @@ var stdNormal = normal.with("std_normal", nil, nil, [2]Terms{}, func(c calc, _ [
 var lognormal = &Family{
 	Name: "lognormal", Parameters: []string{"log_mean", "log_sd"}, domains: normal.domains, support: positive,
 	kernel: func(c calc, x value, p []value, base value) value {
+		base = c.Add(base, c.dropped(c.Const(-special.LogSqrt2Pi), 0)) // Stan keeps this constant.
 		return c.Sub(normal.kernel(c, c.Log(x), p, base), c.term(c.Log(x), outcome))
 	},
 	draw:     func(c calc, r *lanes.Random, p []value) value { return c.Exp(normal.draw(c, r, p)) },

@@ -81,18 +81,19 @@ func (w Wishart) LogTerms(b *lanes.Builder, keep Terms, x lanes.Array, degrees l
 	if w.Inverse {
 		signed, divisor, dividend = c.Neg(degrees), x, scale
 	}
-	base := c.MulSub(half, c.Const(k*math.Ln2), c.Neg(special.LogMultiGamma(b, x.Rows, half)))
+	twos, gamma := c.times(half, -k*math.Ln2), c.term(special.LogMultiGamma(b, x.Rows, half), p0)
 	ofScale, trace := c.Mul(signed, linalg.LogDiagonal(b, scale)), linalg.Squares(b, c.SolveLower(divisor, dividend))
-	var y value
-	if w.OfFactor {
-		y = c.Add(c.term(c.plus(base, k*math.Ln2), p0), c.Sub(c.weightedLogDiagonal(x, c.plus(signed, -1), 1), ofScale))
-	} else {
-		ofOutcome := c.weightedLogDiagonal(x, c.plus(signed, -k-1), 0)
-		if !w.Inverse {
-			ofOutcome = c.term(ofOutcome, outcome|p0)
-		}
-		y, trace = c.Add(c.term(base, p0), c.Sub(ofOutcome, c.term(ofScale, p0|p1))), c.term(trace, outcome|p1)
+	ofOutcome := c.weightedLogDiagonal(x, c.plus(signed, -k-1), 0)
+	switch {
+	case w.OfFactor:
+		twos, ofOutcome = c.term(c.plus(twos, k*math.Ln2), p0), c.weightedLogDiagonal(x, c.plus(signed, -1), 1)
+	case w.Inverse:
+		twos, ofScale, trace = c.term(twos, p0|p1), c.term(ofScale, p0|p1), c.term(trace, outcome|p1)
+	default:
+		twos, ofScale, trace = c.term(twos, p0), c.term(ofScale, p0|p1), c.term(trace, outcome|p1)
+		ofOutcome = c.term(ofOutcome, outcome|p0)
 	}
+	y := c.Add(c.Sub(twos, gamma), c.Sub(ofOutcome, ofScale))
 	return c.Select(c.Above(degrees, k-1), c.MulSub(trace, c.Const(0.5), y), c.Const(math.NaN()))
 }
 

@@ -89,7 +89,8 @@ var (
 func (c calc) logFactorial(x value) value { return c.term(c.lgamma(c.plus(x, 1)), 0) }
 
 func (c calc) logMultisets(x, p value) value {
-	return c.Sub(special.LogRising(c.Builder, p, x), c.lgamma(c.plus(x, 1)))
+	log := c.Sub(special.LogRising(c.Builder, p, x), c.lgamma(c.plus(x, 1)))
+	return c.Add(log, c.dropped(c.Log(c.Max(x, c.Const(1))), 0))
 }
 
 // ifWhole returns y if some shares sum to 1, and else another number.

@@ -45,3 +45,22 @@ func (c calc) versed(angle, k value) value {
 	sin := special.Sin(c.Builder, c.times(angle, 0.5))
 	return c.Mul(c.times(k, 2), c.Mul(sin, sin))
 }
+
+// VonMisesLogArc returns the log-probability of an angle from low to high, which are from -π to π whatever the mean is.
+// Stan's distribution function is that of the arc from -π.
+func VonMisesLogArc(b *lanes.Builder, low, high, mean, concentration lanes.Value) lanes.Value {
+	defer b.DoubtBranches()()
+	c := calc{Builder: b}
+	centred := func(angle value) value {
+		gap := c.Sub(angle, mean)
+		return c.MulSub(c.Floor(c.linear(gap, 0.5/math.Pi, 0.5)), c.Const(2*math.Pi), gap)
+	}
+	from, to, p := centred(low), centred(high), []value{c.Const(0), concentration}
+	belowFrom, aboveFrom := vonMises.checkedTails(c, from, p)
+	belowTo, aboveTo := vonMises.checkedTails(c, to, p)
+	left := c.Below(c.Add(from, to), 0)
+	within := special.LogDiffExp(b, c.Select(left, belowTo, aboveFrom), c.Select(left, belowFrom, aboveTo))
+	log := c.Select(lanes.IsLess(to, from), special.LogSumExp(b, belowTo, aboveFrom), within)
+	width := c.Sub(high, low)
+	return c.unless(c.Below(width, 0), math.NaN(), c.unless(c.Equals(width, 2*math.Pi), 0, c.unless(c.Above(width, 2*math.Pi), math.NaN(), log)))
+}

@@ -66,7 +66,7 @@ func (q Integral) Solve(b *lanes.Builder) lanes.Value {
 
 	integrals := b.Vector(sums.Cols, func(j index) value { return b.Mul(sums.Get(j), last[spacing]) })
 	y := withSlopes(b, nanUnless(b, b.Below(last[excess], 1e-300), integrals.Get(first)), columns(integrals, 1, parameters.Cols), q.Parameters)
-	height := func(end value) value { return b.Select(b.NotFinite(end), b.Const(0), at(end, b.Const(0)).Get(first)) }
+	height := func(end value) value { return b.Select(isInfinite(b, end), b.Const(0), at(end, b.Const(0)).Get(first)) }
 	slopes := []value{b.Const(1), b.Neg(height(low)), height(high)}
 	return b.Primitive(y, []value{y, q.Low, q.High}, func(k int) value { return slopes[k] })
 }
@@ -79,10 +79,12 @@ func node(b *builder, low, high, u value) (x, gap, weight value) {
 	inset := b.Mul(width, share)
 	gap = b.Select(left, b.Neg(inset), inset)
 	pick := func(between, fromLow, fromHigh, neither value) value {
-		return b.Select(b.NotFinite(low), b.Select(b.NotFinite(high), neither, fromHigh), b.Select(b.NotFinite(high), fromLow, between))
+		return b.Select(isInfinite(b, low), b.Select(isInfinite(b, high), neither, fromHigh), b.Select(isInfinite(b, high), fromLow, between))
 	}
 	nan := b.Const(math.NaN())
 	x = pick(b.Sub(b.Select(left, low, high), gap), b.Add(low, grown), b.Sub(high, grown), special.Sinh(b, s))
 	weight = pick(b.Mul(b.Add(inset, inset), b.Sub(b.Const(1), share)), grown, grown, special.Cosh(b, s))
 	return x, pick(gap, nan, nan, nan), b.Mul(weight, slope)
 }
+
+func isInfinite(b *builder, x value) lanes.Test { return b.Equals(b.Abs(x), math.Inf(1)) }

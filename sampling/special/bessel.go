@@ -64,10 +64,11 @@ func BesselK(b *lanes.Builder, n, x lanes.Value) lanes.Value {
 	const highest = 1000
 	const order, this, next = 0, 1, 2
 	n = b.Abs(n)
-	scale, twice := b.Mul(b.Sqrt(b.Div(b.Const(2), x)), b.Exp(b.Neg(x))), b.Add(x, x)
+	unit := b.Mul(b.Sqrt(b.Min(b.Const(1), x)), b.Const(0.25)) // of t, below which the integrands are flat
+	scale, twice := b.Mul(b.Mul(b.Sqrt(b.Div(b.Const(2), x)), unit), b.Exp(b.Neg(x))), b.Add(x, x)
 	integral := func(weight func(square, root lanes.Value) lanes.Value) lanes.Value {
 		return b.Mul(scale, HalfLine(b, func(t lanes.Value) lanes.Value {
-			square := b.Mul(t, t)
+			square := b.Mul(b.Mul(t, unit), b.Mul(t, unit))
 			return b.Mul(b.Exp(b.Neg(square)), weight(square, b.Sqrt(b.Add(b.Div(square, twice), b.Const(1)))))
 		}))
 	}

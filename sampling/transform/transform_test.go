@@ -25,7 +25,7 @@ func shapes(t *transform.Transform) [][2]int {
 	return [][2]int{{1, 1}, {1, 3}, {1, 40}}
 }
 
-// CmdStan's values and Jacobians are among the Stan library's fixtures. These sizes reach the loops that are not written out.
+// Stan's own values and Jacobians are among the Stan library's fixtures. These sizes reach the loops that are not written out.
 func TestInversesAndGradients(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for _, tr := range transform.All {

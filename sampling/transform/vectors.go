@@ -42,9 +42,11 @@ var (
 	SumToZeroMatrix = &Transform{
 		Name: "sum_to_zero_matrix", Free: func(rows, cols int) int { return (rows - 1) * (cols - 1) },
 		Constrain: func(b *builder, y array, rows, cols int) (array, value) {
-			return helmert(b, helmert(b, linalg.Reshape(b, y, cols-1, rows-1)).T()), b.Const(0)
+			return turned(b, helmert(b, turned(b, helmert(b, linalg.Reshape(b, y, cols-1, rows-1)), 1).T()), 1), b.Const(0)
 		},
-		Inverse: func(b *builder, x array) array { return linalg.Flat(b, unhelmert(b, unhelmert(b, x).T())) },
+		Inverse: func(b *builder, x array) array {
+			return linalg.Flat(b, unhelmert(b, turned(b, unhelmert(b, turned(b, x, x.Cols-1)).T(), x.Rows-1)))
+		},
 		Conditions: []*Condition{
 			near("must have rows that sum to 0, not %v", 0, rowSum), near("must have columns that sum to 0, not %v", 0, rowSum).ofColumns(),
 		},
@@ -146,6 +148,14 @@ func unhelmert(b *builder, x array) array {
 			y.Set(i, j, b.Mul(b.MulSub(b.Number(next), x.At(i, next), sum[0]), scales.Get(j)))
 		})
 	})
+	return y
+}
+
+// turned moves the first few columns to the end. Stan's matrices, unlike its vectors, have the plain sum of the w last.
+func turned(b *builder, x array, by int) array {
+	y, rest := b.NewArray(x.Rows, x.Cols), x.Cols-by
+	y.View(first, first, x.Rows, rest).Fill(x.View(first, lanes.I(by), x.Rows, rest).At)
+	y.View(first, lanes.I(rest), x.Rows, by).Fill(x.At)
 	return y
 }
 

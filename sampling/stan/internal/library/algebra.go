@@ -162,8 +162,16 @@ func (c *Context) power(a matrix, n int) matrix {
 	return c.power(c.product(a, a), n/2)
 }
 
+// pseudoInverse needs a matrix of full rank, unless it is known. Only there is the result continuous.
 func (c *Context) pseudoInverse(a matrix) matrix {
 	switch {
+	case trace.AllKnown(a.X):
+		parts := c.svd([]Value{MatrixOf(a)}).Fields
+		overs := parts[1].Map(func(value Scalar) Scalar {
+			negligible := c.Mul(parts[1].X[0], trace.Const(0x1p-52*float64(max(a.Rows, a.Cols))))
+			return c.Select(c.Less(negligible, value), c.Div(trace.One, value), trace.Zero)
+		})
+		return c.product(c.scaled(nil, parts[2].Matrix(), &overs), parts[0].Matrix().T())
 	case a.Rows == a.Cols:
 		return c.solve(a, c.identity(a.Rows))
 	case a.Rows < a.Cols:
@@ -318,11 +326,13 @@ func defineDecompositions() {
 			return []array{vectors, values}
 		}, x[0].Dims, []int{a.Rows})
 	}, [2]string{"matrix", "eigenvectors_sym"}, [2]string{"vector", "eigenvalues_sym"})
-	tuple("svd", "matrix", func(c *Context, x []Value) Value {
-		a, k := x[0].Matrix(), slices.Min(x[0].Dims)
-		return c.decompose("svd", a, func(b *builder, a array) []array {
-			u, values, v := linalg.SVD(b, a)
-			return []array{u, values, v}
-		}, []int{a.Rows, k}, []int{k}, []int{a.Cols, k})
-	}, [2]string{"matrix", "svd_U"}, [2]string{"vector", "singular_values"}, [2]string{"matrix", "svd_V"})
+	tuple("svd", "matrix", (*Context).svd, [2]string{"matrix", "svd_U"}, [2]string{"vector", "singular_values"}, [2]string{"matrix", "svd_V"})
+}
+
+func (c *Context) svd(x []Value) Value {
+	a, k := x[0].Matrix(), slices.Min(x[0].Dims)
+	return c.decompose("svd", a, func(b *builder, a array) []array {
+		u, values, v := linalg.SVD(b, a)
+		return []array{u, values, v}
+	}, []int{a.Rows, k}, []int{k}, []int{a.Cols, k})
 }

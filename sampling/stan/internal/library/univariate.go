@@ -4,6 +4,7 @@ package library
 // sequences must be equally long.
 
 import (
+	"math"
 	"slices"
 	"strings"
 
@@ -120,8 +121,17 @@ func (u *univariate) register() {
 		defined.Scalar = one
 		return defined
 	}
-	tail("_lccdf", u.LogCCDF)
-	lcdf := tail("_lcdf", u.LogCDF)
+	lower, upper := u.LogCDF, u.LogCCDF
+	if u.Name == "von_mises" {
+		lower = func(b *builder, x number, p ...number) number {
+			return dist.VonMisesLogArc(b, b.Const(-math.Pi), x, p[0], p[1])
+		}
+		upper = func(b *builder, x number, p ...number) number {
+			return dist.VonMisesLogArc(b, x, b.Const(math.Pi), p[0], p[1])
+		}
+	}
+	tail("_lccdf", upper)
+	lcdf := tail("_lcdf", lower)
 	define("real "+u.Name+"_cdf("+all+")", func(c *Context, x []Value) Value { return Number(c.Exp(lcdf.Call(c, x).X[0])) })
 
 	define(classes[0]+" "+u.Name+"_rng("+strings.Join(classes[1:], ", ")+")", func(c *Context, p []Value) Value {
