@@ -108,6 +108,7 @@ multi_gp_lpdf(B' | S, [a, a]') == multi_normal_lpdf({B[:, 1], B[:, 2]} | rep_vec
 multi_gp_cholesky_lpdf([v', g'] | L, [a, b]') == multi_normal_lpdf(v | 0 * v, S / a) + multi_normal_lpdf(g | 0 * v, S / b)
 inc_beta(a, b, u) == beta_cdf(u | a, b); inv_inc_beta(a, b, beta_cdf(u | a, b)) == u
 choose(20, 7) + int_step(z) + is_nan(z) + is_inf(1 / floor(u)) + abs(-3) == 77524
+ordered_probit_lpmf({1, 2, 4} | v, cut) == sum(log([Phi(cut[1] - v[1]), Phi(cut[2] - v[2]) - Phi(cut[1] - v[2]), Phi(v[3] - cut[3])]))
 norm1(v) == sum(abs(v)); norm2(v) == sqrt(dot_self(v)); distance(v, g) == sqrt(dot_self(v - g))
 log_mix(th, {v, g}) == log_sum_exp(log(th) + v) + log_sum_exp(log(th) + g)
 quantile([3, 1, 2, 5], {0, 0.5, 0.75, 1}) == {1, 2.5, 3.5, 5}; chol2inv(L) == inverse(S)
