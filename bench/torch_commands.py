@@ -41,8 +41,8 @@ def sample(folder: str, noise: str) -> None:
 
 def draw(folder: str, prompt: str, steps: str, latents: str) -> None:
     """In float32 and channels-last, which is the fastest way that needs no export."""
-    pipeline = DiffusionPipeline.from_pretrained(folder, variant="fp16")
-    pipeline.scheduler = DDIMScheduler.from_config(pipeline.scheduler.config)
+    pipeline = DiffusionPipeline.from_pretrained(folder, variant="fp16", torch_dtype=torch.float32)
+    pipeline.scheduler = DDIMScheduler.from_config(pipeline.scheduler.config, clip_sample=False)
     for network in (pipeline.unet, pipeline.vae):
         network.to(memory_format=torch.channels_last)
     start = torch.from_numpy(np.load(latents))
