@@ -211,4 +211,3 @@ func TestDrawsMayDecideLoopsAndIndices(t *testing.T) {
 		}
 	}
 }
-

@@ -57,7 +57,14 @@ var rowsModels = map[string]string{
 	"quadratic":    `for (n in 1:N) target += -(y[n] - a[1 + g[n] % 2] - rho * X[n, 3]) * (y[n] + 1e3 - rho) / s * g[n];`,
 	"factor": `int m = min(N, 35); matrix[m, m] L = cholesky_decompose(add_diag(z[1:m] * z[1:m]', s + 1));
 		target += -dot_self(L * y[1:m]) + sum(log(diagonal(L))) + sum(L * L' - tcrossprod(L));`,
-	"many histories":  `for (n in 1:N) { real lp = z[n]; for (k in 1:11) lp = (n * 2749 / k + n / 7) % 2 ? bump(lp + beta[k]) : lp * rho; target += lp; }`,
+	"many histories": `for (n in 1:N) { real lp = z[n]; for (k in 1:11) lp = (n * 2749 / k + n / 7) % 2 ? bump(lp + beta[k]) : lp * rho; target += lp; }`,
+	"Kalman filter": `matrix[3, 3] F = to_matrix(beta[1:9], 3, 3) / 3; matrix[2, 3] H = [[1, 0, 1], [0, 1, 0]];
+		vector[3] m = a[1:3]; matrix[3, 3] P = identity_matrix(3);
+		for (n in 1:N) {
+			P = add_diag(quad_form_sym(P, F), s); matrix[2, 2] S = add_diag(quad_form_sym(P, H'), 1); vector[2] e = [y[n], z[n]]' - H * m;
+			if (g[n] != 3) { target += multi_normal_lpdf(e | [0, 0], S);
+				 matrix[3, 2] G = P * H' / S; m += G * e; P -= G * H * P; P = (P + P') / 2; }
+		}`,
 	"equal rows":      `for (n in 1:N) target += bump(a[g[n]] + (y[n] > 0));`,
 	"chosen index":    `for (n in 1:N) { int k = 1 + (z[n] > 0) + (z[n] > 0.5); vector[3] v = a[1:3]; v[k] = s; target += bump(v[2] * a[k]); }`,
 	"recursion":       `for (n in 1:N) target += bump(total(a[1:g[n]]) * z[n]);`,

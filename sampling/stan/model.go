@@ -141,7 +141,7 @@ func summands(r *eval.Run, point []trace.Scalar, jacobian bool) []trace.Scalar {
 	r.Constrain(point)
 	r.Block(syntax.TransformedParameters)
 	r.Block(syntax.Model)
-	all := append(r.Terms, r.Effect)
+	all := r.Terms
 	r.At(0)
 	for _, failure := range r.Failures {
 		all = append(all, r.Select(failure, eval.Impossible, trace.Zero))
@@ -149,7 +149,7 @@ func summands(r *eval.Run, point []trace.Scalar, jacobian bool) []trace.Scalar {
 	if jacobian {
 		all = append(all, r.Jacobians...)
 	}
-	return all
+	return append(all, r.Effect)
 }
 
 // generate returns the transformed parameters, the generated quantities, and for each a number that is 0 unless they are rejected.

@@ -10,7 +10,7 @@ import (
 const MaxWords = 1 << 27
 
 // ErrTooLarge is what a graph panics with when it passes [MaxWords].
-var ErrTooLarge = errors.New("one evaluation has over 30 million operations, which is more than mote compiles; use fewer rows, or see that each loop ends")
+var ErrTooLarge = errors.New("one evaluation has over 30 million operations, which is the most; use fewer rows, or see that each loop ends")
 
 // short is the most terms of a sum that is written out.
 const short = 16
@@ -254,7 +254,8 @@ func (g *Graph) Product(x, y Matrix) Matrix {
 	dot := func(i, j int) Scalar { return g.Dot(x.Row(i), y.Row(j)) }
 	// A list for each row of a tall matrix of data takes less memory than its products would, however short it is.
 	const tall = 256
-	if xKnown, yKnown := AllKnown(x.X), AllKnown(y.X); !(xKnown && yKnown) && x.Cols > short || xKnown && !yKnown && x.Rows > tall && x.Cols > 1 {
+	xKnown, yKnown := AllKnown(x.X), AllKnown(y.X)
+	if (!xKnown || !yKnown) && x.Cols > short || xKnown && !yKnown && x.Rows > tall && x.Cols > 1 {
 		rows, cols := g.lists(x), g.lists(y)
 		dot = func(i, j int) Scalar { return g.add(dotCode, rows[i], cols[j]) }
 	}

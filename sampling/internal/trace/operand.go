@@ -46,10 +46,10 @@ type operand struct {
 
 // piece is some numbers that a stage copies to its places from to on: data, or else some of another stage.
 type piece struct {
-	to, count   int
-	data        []float64
-	stage       int
-	from        index
+	to, count int
+	data      []float64
+	stage     int
+	from      index
 }
 
 // findOperands gives a batch its operands. recurrence is its stage, if that reads its own results.

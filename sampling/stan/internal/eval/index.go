@@ -290,7 +290,7 @@ func (c *checker) target(e *syntax.Expression) target {
 		return t
 	}
 	k, outer := fieldNumber(e, t.Type), t
-	t.Type, t.view = t.Type.Fields[k], func(r *Run) value { return outer.view(r).Fields[k] } // The field has the array's indices too.
+	t.Type, t.view = t.Fields[k], func(r *Run) value { return outer.view(r).Fields[k] } // The field has the array's indices too.
 	return t
 }
 
@@ -322,7 +322,7 @@ func (t target) assign(e expression) action {
 			r.At(t.place)
 			s.number = r.merged(s, x, s.number)
 		}
-	case !t.Type.IsScalar():
+	case !t.IsScalar():
 		return func(r *Run) { store(r, e.value(r)) }
 	}
 	return func(r *Run) {

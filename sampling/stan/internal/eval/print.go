@@ -95,7 +95,7 @@ func (c *checker) print(e *syntax.Expression) action {
 				return b.Scalar(b.Detach(done.Get(lanes.I(0))))
 			}
 			key := [2]any{m.place, fmt.Sprint(shapes)}
-			r.Effect = r.Graph.Run(trace.Kernel{Key: key, Outputs: 1, Impure: true, Record: record}, trace.Row(x...))[0]
+			r.Effect = r.Run(trace.Kernel{Key: key, Outputs: 1, Impure: true, Record: record}, trace.Row(x...))[0]
 		}
 	}
 }

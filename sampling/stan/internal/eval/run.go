@@ -64,9 +64,9 @@ type frame struct {
 	result      value
 }
 
-// NewRun returns a run that has no variables yet. Its print may be nil.
-func (p *Program) NewRun(ctx context.Context, print func(line string)) *Run {
-	r := &Run{program: p, ctx: ctx, print: print, stack: make([]slot, p.slots), routines: map[string]*trace.Routine{}}
+// NewRun returns a run that has no variables yet. It prints with write, which may be nil.
+func (p *Program) NewRun(ctx context.Context, write func(line string)) *Run {
+	r := &Run{program: p, ctx: ctx, print: write, stack: make([]slot, p.slots), routines: map[string]*trace.Routine{}}
 	r.Graph, _ = trace.New(0)
 	r.Active, r.Compile = trace.One, r.compile
 	return r

@@ -75,7 +75,7 @@ func (c *checker) assignment(s *syntax.Statement) action {
 		return t.assign(c.typed(right, t.Type, "the right side"))
 	}
 	result := c.operation(s.Place, strings.TrimSuffix(s.Name, "="), c.expression(left), c.expression(right))
-	if _, ok := t.Type.Accepts(result.Type); !ok {
+	if _, ok := t.Accepts(result.Type); !ok {
 		s.Failf("%s gives %v here, and the left side is %v", s.Name, result.Type, t.Type)
 	}
 	return t.assign(result)
@@ -85,7 +85,7 @@ func (c *checker) assignment(s *syntax.Statement) action {
 func (c *checker) unpack(left *syntax.Expression, from library.Type) func(r *Run, v value) {
 	if left.Kind != syntax.Tuple {
 		t := c.target(left)
-		if _, ok := t.Type.Accepts(from); !ok {
+		if _, ok := t.Accepts(from); !ok {
 			left.Failf("this is %v, and its part of the right side is %v", t.Type, from)
 		}
 		held := &binding{Type: from, slot: c.newSlot()}

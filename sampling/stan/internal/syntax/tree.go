@@ -22,7 +22,7 @@ func (p Place) Errorf(format string, args ...any) error {
 // Failf panics with an error that [Catch] takes.
 func (p Place) Failf(format string, args ...any) { panic(p.Errorf(format, args...)) }
 
-// Catch, when deferred, ends the panic of a [Place.Failf] and sets the error.
+// Catch ends the panic of a [Place.Failf], and sets the error. It must be deferred.
 func Catch(err *error) {
 	switch fault := recover().(type) {
 	case nil:

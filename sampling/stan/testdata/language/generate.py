@@ -19,8 +19,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         work = Path(name)
         shutil.copytree(HERE, work, dirs_exist_ok=True)
-        compiler = [f"CXX={path}" for path in Path(sys.prefix).glob("bin/*-conda-*-c++")]  # conda's CmdStan comes with one
-        subprocess.run(["make", "-C", sys.argv[1], "O=0", *compiler, f"STANCFLAGS=--include-paths={work}", work / "model"], check=True)
+        flags = ["O=0", f"STANCFLAGS=--include-paths={work}"]
+        flags += [f"CXX={path}" for path in Path(sys.prefix).glob("bin/*-conda-*-c++")]  # conda's CmdStan has its own
+        subprocess.run(["make", "-C", sys.argv[1], *flags, work / "model"], check=True)
 
         def run(*words: str) -> list[dict[str, str]]:
             files = ["data", "file=data.json", "output", "sig_figs=17", "diagnostic_file=free.csv"]
@@ -30,8 +31,8 @@ def main() -> None:
         def case(seed: int) -> dict[str, object]:
             (draw,) = run("sample", "num_warmup=30", "num_samples=1", "random", f"seed={seed}")
             (free,) = table(work / "free.csv")
-            states = [float(x) for name, x in free.items() if not name.endswith("__")]  # position, momentum and gradient
-            point = states[: len(states) // 3]
+            states = [float(x) for name, x in free.items() if not name.endswith("__")]
+            point = states[: len(states) // 3]  # The momentum and the gradient follow.
             (work / "point.json").write_text(json.dumps({"params_r": point}))
             density, *gradient = map(float, run("log_prob", "unconstrained_params=point.json")[0].values())
             names[:] = [name for name in draw if not name.endswith("__")]
