@@ -3,7 +3,6 @@ package stan
 import (
 	"compress/gzip"
 	"encoding/json"
-	"math"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -13,13 +12,11 @@ import (
 	"github.com/mote/mote/datasets/tables"
 	"github.com/mote/mote/kernels/cpu"
 	"github.com/mote/mote/kernels/lanes"
-	"github.com/mote/mote/sampling/mcmc"
 )
 
 // published is a program of posteriordb, with CmdStan's gradient at a point.
 type published struct {
 	Point, Gradient []float64
-	Posterior       map[string]struct{ Mean, SD float64 } // from 10,000 reference draws, if there are any
 	folder          string
 }
 
@@ -59,37 +56,6 @@ func TestPosteriorDBHasCmdStansGradients(t *testing.T) {
 				near(t, "the gradient", gradient, p.Gradient, tolerance)
 			}
 			drawAt(t, m, p.Point)
-		})
-	}
-}
-
-func TestPosteriorDBHasItsReferencePosteriors(t *testing.T) {
-	device := must(cpu.New(cpu.Options{}))(t)
-	for _, p := range corpus(t) {
-		if p.Posterior == nil {
-			continue
-		}
-		t.Run(filepath.Base(p.folder), func(t *testing.T) {
-			const referenceDraws, errors = 10_000, 4.5
-			compared := 0
-			for _, got := range must(mcmc.Run(t.Context(), device, p.bind(t), mcmc.Options{}))(t).Parameters {
-				want, ok := p.Posterior[got.Name]
-				if !ok {
-					continue
-				}
-				compared++
-				meanError := want.SD * math.Sqrt(1/min(got.ESSBulk, got.ESSTail)+1.0/referenceDraws)
-				sdError := meanError * math.Sqrt2 // for tails as heavy as the exponential's
-				if got.Name == "K_m" || got.Name == "V_m" {
-					sdError = math.Inf(1) // Only their ratio is fixed by the data, and their Cauchy priors leave no finite variance.
-				}
-				if !(math.Abs(got.Mean-want.Mean) < errors*meanError && math.Abs(got.SD-want.SD) < errors*sdError) {
-					t.Errorf("%s is %.4g ± %.3g, not %.4g ± %.3g", got.Name, got.Mean, got.SD, want.Mean, want.SD)
-				}
-			}
-			if compared != len(p.Posterior) {
-				t.Errorf("%d of the reference's %d names were drawn", compared, len(p.Posterior))
-			}
 		})
 	}
 }

@@ -64,6 +64,12 @@ func TestOldSyntaxMeansTheSame(t *testing.T) {
 	near(t, "the density", []float64{plainly(old, point)}, []float64{plainly(modern, point)}, 1e-14)
 }
 
+func TestAStatementMayBeginWithAnArray(t *testing.T) {
+	m := bind(t, `parameters { real x; } model { { {1, 3} ~ normal(x, 1); } }`, "")
+	_, gradient := gradientAt(t, m, layouts[0], []float64{0})
+	near(t, "the gradient", gradient, []float64{4}, 1e-15)
+}
+
 func TestUnconstrainInvertsReport(t *testing.T) {
 	m := bind(t, `parameters { real a; vector<lower=a, upper=a + 2>[2] b; array[2] simplex[3] p; matrix<offset=1, multiplier=2>[2, 2] c; }`, "")
 	point := must(m.Unconstrain(variables(t, `{"a": 1, "b": [1.5, 2.5], "p": [[0.2, 0.3, 0.5], [0.6, 0.3, 0.1]], "c": [[1, 2], [3, 4]]}`)))(t)

@@ -14,6 +14,7 @@ const MaxDepth = 2000
 type parser struct {
 	tokens      []token
 	next, depth int
+	outcomes    map[int]bool // the braces that open an array before ~, and no group
 }
 
 // Parse reads a program. Its error is a [*source.Error].
@@ -22,7 +23,20 @@ func Parse(file, text string, include Includer) (program *Program, err error) {
 	s := &scanner{include: include}
 	end := s.scan(file, text)
 	p := &parser{tokens: append(s.tokens, token{Place: end, kind: endToken})}
+	p.findOutcomes()
 	return p.program(), nil
+}
+
+func (p *parser) findOutcomes() {
+	p.outcomes = map[int]bool{}
+	var open []int
+	for i, t := range p.tokens {
+		if t.text == "{" {
+			open = append(open, i)
+		} else if last := len(open) - 1; t.text == "}" && last >= 0 {
+			p.outcomes[open[last]], open = p.tokens[i+1].text == "~", open[:last]
+		}
+	}
 }
 
 func (p *parser) peek() token { return p.ahead(0) }
@@ -161,7 +175,7 @@ func (p *parser) statement() *Statement {
 	p.deeper()
 	s := &Statement{Place: p.peek().Place, Kind: Group}
 	switch {
-	case p.is("{"):
+	case p.is("{") && !p.outcomes[p.next]:
 		return p.group()
 	case p.startsType():
 		s.Body = p.declarations()
