@@ -3,6 +3,7 @@ package tables
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -74,7 +75,7 @@ func TestFaultsInVariablesAreNamed(t *testing.T) {
 		`{"y": [[1, 2], [3, [4]]]}`:                "y[2,2] is not nested as",
 		`{"y": [[1, 2], ["x", 4]]}`:                `y[2,1] is "x"`,
 		`{"y": [1, "two"]}`:                        `y[2] is "two", and not a number`,
-		`{"y": {"1": 2}}`:                          "not a number",
+		`{"y": {"a": 2}}`:                          "not a number",
 		`{"y": [1], "\u0079": [2]}`:                `the key "y" is given twice`,
 		`{"y": 1, "a": [{"b": {"c": 1, "c": 2}}]}`: `the key "c" is given twice`,
 		`{"y": 1e999}`:                             "too large",
@@ -128,4 +129,12 @@ func FuzzVariables(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestATupleIsItsParts(t *testing.T) {
+	got, err := readVariables(t, `{"y": [{"1": 2, "2": {"1": [3, 4]}}, {"1": 5, "2": {"1": [6, 7]}}]}`, "y")
+	datatest.Must(t, err)
+	if len(got) != 2 || !slices.Equal(got["y.1"].Values, []float64{2, 5}) || !slices.Equal(got["y.2.1"].Shape, []int{2, 2}) {
+		t.Errorf("got %v", got)
+	}
 }
