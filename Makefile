@@ -33,7 +33,7 @@ WITH_MPI := $(filter mpi,$(MAKECMDGOALS))
 DIST_TARGETS ?= $(foreach os,linux darwin windows,$(os)-amd64 $(os)-arm64) \
 	$(if $(filter Linux-x86_64,$(shell uname -s)-$(shell uname -m)),linux-amd64-cuda)
 
-.PHONY: build demo test test-race test-arm test-peers lint generate bench gpu mpi tagged open-mpi test-gpu test-gpu-all test-mpi gpu-bundle dist test-release
+.PHONY: build demo test test-race test-arm test-peers test-posteriors lint generate bench gpu mpi tagged open-mpi test-gpu test-gpu-all test-mpi gpu-bundle dist test-release
 
 build:
 	CGO_ENABLED=0 go build -o bin/mote ./cmd/mote
@@ -70,6 +70,10 @@ test-arm:
 	$(ARM_TEST) ./kernels/cpu/internal/jit
 	$(ARM_TEST) ./kernels/cpu ./ssm/hmm ./ssm/kalman ./ssm/particle ./sampling/mcmc \
 		-run 'NestedGuards|ArePhilox|AgainstHmmlearn|AgainstStatsmodels|ATrackerIsTheFilter|DependOnlyOnTheSeedAndTheChain'
+
+# Simulation-based calibration, and with MOTE_DATA the reference posteriors of posteriordb.
+test-posteriors:
+	go test ./sampling/posterior -count=1 -v -run 'Calibration|ReferencePosteriors' -long
 
 # Agreement with diffusers on the benchmarked networks, on Stable Diffusion at its true shapes, and on a checkpoint of mote's.
 # diffusers needs 15 GB of memory for xl.
@@ -173,7 +177,7 @@ COMPARE = $(STATS_PYTHON) bench/compare.py bin/mote --torch $(PYTHON) $(BENCH_FL
 bench: build $(PYTHON) $(STATS_PYTHON)
 	@$(COMPARE)
 
-# One suite: unet, latent, series, montecarlo, mcmc, nuts or commands.
+# One suite: unet, latent, series, montecarlo, mcmc, nuts, stan or commands.
 bench-%: build $(PYTHON) $(STATS_PYTHON)
 	@$(COMPARE) --suite $*
 

@@ -17,7 +17,8 @@ from pathlib import Path
 
 from answers import Reader
 from measure import Measure
-from rows import MEDIAN_POSTERIOR, POSTERIORDB, ROWS, Row
+from peer import SECONDS
+from rows import MEDIAN_POSTERIOR, ROWS, Row
 
 HERE = Path(__file__).resolve().parent
 
@@ -83,12 +84,21 @@ class Bench:
             runs += [self.process(command, read)[0] for _ in range(2)]
         return middle(runs)
 
-    def chains(self, command: list[str]) -> Measure:
-        """`mote mcmc`, over as many seeds as nuts_peers.py gives a peer."""
+    def kept(self, row: Row, command: list[str]) -> list[Measure]:
+        """A peer of a Stan program takes long, so its lines may come from an earlier run."""
+        path = Path(self.args.keep or self.folder, f"{row.input}-{command[-1]}.jsonl")
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(self.process(command)[1], encoding="utf-8")
+        return [Measure.parse(line) for line in path.read_text(encoding="utf-8").splitlines() if line.startswith("{")]
+
+    def chains(self, command: list[str], names: tuple[str, ...] = ()) -> Measure:
+        """`mote mcmc`, over as many seeds as nuts_peers.py gives a peer. Only any names that are given count."""
         runs: list[Measure] = []
-        while len(runs) < 5 and sum(run.seconds for run in runs) < 3:
+        while len(runs) < 5 and sum(run.seconds for run in runs) < SECONDS:
             run, output = self.process([*command, f"--seed={len(runs) + 1}"])
-            summary = json.loads(output)["parameters"]
+            by_name = {row["name"]: row for row in json.loads(output)["parameters"]}
+            summary = [by_name[name] for name in names or by_name]
             run.draws_a_second = min(row["ess_bulk"] for row in summary) / run.seconds
             run.answer, run.errors = [row["mean"] for row in summary], [row["mcse"] for row in summary]
             runs.append(run)
@@ -115,6 +125,9 @@ class Bench:
             ours, theirs = self.whole(mote, row.answer), self.whole(peers[0], row.answer)
             theirs.name = row.library
             return ours, [theirs]
+        if row.suite == "stan":
+            kept = [measure for peer in peers for measure in self.kept(row, peer)]
+            return self.chains(mote, kept[0].names), kept
         if row.suite == "mcmc":
             return self.chains(mote), self.calls(peers[0])
         sizes = [f"--{name}={size}" for name in ("batch", "length", "size") if (size := vars(self.args)[name])]
@@ -137,7 +150,13 @@ class Bench:
         ratio = ours.speed() / best.speed()
         # The other suites' peers share a process.
         memory = f"{ours.megabytes:,.0f} / {lightest:,.0f}" if row.suite in ("unet", "latent", "commands") else ""
-        self.show([row.work, row.input, str(ours), f"{best}, {best.name}"], ratio, row.floor, row.goal, memory)
+        rival = f"{best}, {best.name}"
+        if row.suite == "stan":
+            lead = ours.speed() / max(peer.speed() for peer in peers if peer.name.startswith("CmdStan"))
+            rival += f"; mote is {lead:,.1f}× CmdStan"
+            if lead < 1:
+                self.faults.append(f"{row.work}, {row.input}: behind CmdStan")
+        self.show([row.work, row.input, str(ours), rival], ratio, row.floor, row.goal, memory)
         return ratio
 
     def show(self, cells: list[str], ratio: float, floor: float, goal: float, memory: str = "") -> None:
@@ -145,7 +164,7 @@ class Bench:
         if ratio < floor:
             shown = f"**{shown}**"
             self.faults.append(f"{cells[0]}, {cells[1]}: below its floor")
-        print(f"| {' | '.join([*cells, shown, f'{floor:g}', f'{goal:g}', memory])} |", flush=True)
+        print(f"| {' | '.join([*cells, shown, f'{floor:g}' if floor else '', f'{goal:g}', memory])} |", flush=True)
 
 
 def describe(mote: str) -> str:
@@ -164,6 +183,7 @@ def main() -> None:
     for size in ("--batch", "--length", "--size"):
         parser.add_argument(size, type=int, help="in place of each row's own")
     parser.add_argument("--data", type=Path, default=Path(os.environ.get("MOTE_DATA", ".")), help="has posteriordb")
+    parser.add_argument("--keep", type=Path, help="a folder for the times of the stan suite's peers, to use again")
     args = parser.parse_args()
     chosen = [r for r in ROWS if args.suite in (None, r.suite) and re.search(args.only, f"{r.work} {r.input}")]
     if not chosen:
@@ -175,7 +195,7 @@ def main() -> None:
         for row in chosen:
             if (ratio := bench.run(row)) and row.posteriordb:
                 ratios.setdefault(row.work, []).append(ratio)
-                if len(ratios[row.work]) == len(POSTERIORDB):
+                if len(ratios[row.work]) == sum(r.posteriordb and r.work == row.work for r in ROWS):
                     cells = [row.work, "the median of those from posteriordb", "", ""]
                     bench.show(cells, statistics.median(ratios[row.work]), *MEDIAN_POSTERIOR)
     if bench.faults:

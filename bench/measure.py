@@ -15,14 +15,14 @@ class Measure:
     draws_a_second: float | None = None
     answer: Array = ()
     errors: Array = None  # standard errors of the answer
+    names: tuple[str, ...] = ()  # of its elements, if they may be in another order than mote's
 
     @staticmethod
     def parse(line: str, megabytes: float = 0) -> "Measure":
         """Reads a line of `mote bench --json`, or of a peer's script."""
         r = json.loads(line)
-        return Measure(
-            r["device"], r["seconds"], megabytes, r.get("ess_per_second"), r.get("answer", ()), r.get("errors")
-        )
+        answer, names = r.get("answer", ()), tuple(r.get("names", ()))
+        return Measure(r["device"], r["seconds"], megabytes, r.get("ess_per_second"), answer, r.get("errors"), names)
 
     def speed(self) -> float:
         return self.draws_a_second or 1 / self.seconds

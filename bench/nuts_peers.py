@@ -11,7 +11,6 @@ import json
 import os
 import re
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -24,11 +23,10 @@ from typing import Any
 
 import numpy as np
 from nuts_models import PARAMETERS, NumPyro, PyMC, define
-from peer import CORES, POOL, Array, await_turn, double_jax, report
+from peer import CORES, POOL, SECONDS, Array, await_turn, double_jax, report
 
 HERE = Path(__file__).resolve().parent
 CMDSTAN = Path(os.environ.get("CMDSTAN", Path(sys.prefix) / "bin" / "cmdstan"))
-SECONDS = 1  # after which a peer gets no further seed
 MOST_DENSE = 200  # parameters, above which a dense or low-rank mass matrix takes minutes
 
 # A run takes a seed and samples. What it returns then reads the draws, as [chain, draw, …] by name.
@@ -204,21 +202,20 @@ def diagnostics(draws: Array) -> tuple[float, Array]:
 
 
 def measure(p: Posterior, name: str, run: Run) -> None:
-    """The effective draws vary with the seed, so a quick peer gets the median of up to five."""
-    times: list[float] = []
-    rates: list[float] = []
+    """The effective draws vary with the seed, so a quick peer gets the median of up to five, or the better of two."""
+    runs: list[dict[str, Any]] = []
     await_turn()
-    while len(times) < 5 and sum(times) < SECONDS:
+    while len(runs) < 5 and sum(r["seconds"] for r in runs) < SECONDS:
         began = time.perf_counter()
-        read = run(len(times) + 1)
-        times.append(time.perf_counter() - began)
+        read = run(len(runs) + 1)
+        seconds = time.perf_counter() - began
         named = read()
         draws = np.concatenate([np.reshape(named[key], (p.chains, p.length, -1)) for key in p.parameters], axis=2)
         effective, errors = diagnostics(draws)
-        rates.append(effective / times[-1])
-    rate = statistics.median(rates)
+        rate = np.nan_to_num(effective / seconds)
+        runs.append({"seconds": seconds, "ess_per_second": rate, "answer": draws.mean((0, 1)), "errors": errors})
     names = [element(key, i) for key in p.parameters for i in np.ndindex(named[key].shape[2:])] if p.program else []
-    report(name, statistics.median(times), ess_per_second=rate, answer=draws.mean((0, 1)), errors=errors, names=names)
+    report(name, names=names, **sorted(runs, key=lambda r: r["ess_per_second"])[len(runs) // 2])
 
 
 def element(name: str, index: tuple[int, ...]) -> str:
@@ -233,7 +230,9 @@ def read_data(path: Path) -> dict[str, Any]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workload", choices=["nuts"])
-    parser.add_argument("--model", type=Path, required=True, help="a formula, or a Stan program in a folder of its name")
+    parser.add_argument(
+        "--model", type=Path, required=True, help="a formula, or a Stan program in a folder of its name"
+    )
     parser.add_argument("--data", type=Path, required=True, help="Stan's JSON, which may be gzipped")
     parser.add_argument("--batch", type=int, default=4, help="chains")
     parser.add_argument("--length", type=int, default=1000)

@@ -17,6 +17,7 @@ Call = Callable[[], Any]
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 POOL = ThreadPoolExecutor(CORES)
 UNROLL = 8
+SECONDS = 1  # after which a sampler gets no further seed
 
 
 class Draws:

@@ -66,6 +66,14 @@ def mcmc(formula: str, data: str) -> Row:
     return Row("mcmc", "`mote mcmc`", name, mote, peers, *EACH_POSTERIOR, posteriordb=standard)
 
 
+def stan(name: str) -> Row:
+    """The whole command on a program of posteriordb. Only the median has a floor, but no row may be behind CmdStan."""
+    model, data = f"{{data}}/stan/{name}/model.stan", f"{{data}}/stan/{name}/data.json.gz"
+    peers = [f"nuts_peers.py nuts --model {model} --data {data} --peers {peer}" for peer in STAN_PEERS]
+    mote = f"mcmc {model} --data {data} --out chains/ --json"
+    return Row("stan", "`mote mcmc`, Stan", name, mote, peers, 0, EACH_POSTERIOR[1], posteriordb=True)
+
+
 def command(work: str, about: str, flags: str, library: str, peer: str, answer: answers.Reader | None) -> Row:
     """Two trainers start from different weights, so `train` has the check of its network in place of an answer."""
     script = "torch_commands.py" if library == "diffusers" else "command_peers.py"
@@ -88,6 +96,16 @@ POSTERIORS = [
     ("bench/models/logistic", "{inputs}/logistic-20000.json"),
     ("bench/models/predictors", "{inputs}/predictors-150.json"),
 ]
+STAN_PEERS = ["CmdStan", "stanli", "nutpie"]
+STAN_PROGRAMS = {
+    "regressions": "kidscore_interaction mesquite nes kilpisjarvi blr dugongs_model losscurve_sislob",
+    "generalised": "wells_dae_model GLM_Poisson_model dogs bones_model Mb_model",
+    "hierarchies": "GLMM_Poisson_model GLMM1_model radon_county rats_model seeds_model surgical_model pilots",
+    "large hierarchies": "lsat_model Mh_model multi_occupancy",
+    "series": "arK arma11 garch11 hmm_example hmm_drive_0",
+    "mixtures": "low_dim_gauss_mix Survey_model",
+    "a Gaussian process and an ODE": "gp_pois_regr lotka_volterra",
+}
 NILE, VOLATILITY = "{root}/examples/nile.csv", "{root}/examples/volatility"
 SMALL_UNET = "{root}/bench/models/mnist-small.json"
 
@@ -141,6 +159,7 @@ ROWS = [
     *(mcmc(*posterior) for posterior in POSTERIORS),
     *(nuts(*posterior) for posterior in POSTERIORS),
     nuts(*POSTERIORDB[0], 256),
+    *(stan(name) for names in STAN_PROGRAMS.values() for name in names.split()),
     command(
         "train",
         "mnist-small, 50 steps",

@@ -26,8 +26,13 @@ type Layout struct {
 	Model, Sampler         string
 	Warmup, Thin, MaxDepth int
 	Seed                   uint64
-	// Levels has the distinct cells of each column of text in the model's data, so that new data can be numbered alike.
-	Levels map[string][]string
+	Fitted                 Fitted
+}
+
+// Fitted is what a prediction needs to know of the data that the chains saw. Either part is nil if it is not known.
+type Fitted struct {
+	Levels    map[string][]string  `json:"levels"`    // the distinct cells of each column of text
+	Summaries map[string][]float64 `json:"summaries"` // such as the value of "mean(x)"
 }
 
 func (l Layout) width() int { return len(l.Names) + len(l.Statistics) }

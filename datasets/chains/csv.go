@@ -17,7 +17,7 @@ import (
 )
 
 // CmdStanPy, through which ArviZ reads, needs these keys and both blocks of comments round the draws.
-// It takes a unit metric to mean that no matrix follows, and refuses a num_warmup of 0.
+// It takes a unit metric to mean that no matrix follows, and refuses a num_warmup of 0. RStan takes only 0 for false.
 const (
 	stanHead = `# Written by mote, after %d iterations of warm-up, in the form of CmdStan's output. The metric is not recorded.
 # stan_version_major = 2
@@ -27,7 +27,7 @@ const (
 # method = sample
 #     num_samples = %d
 #     num_warmup = %d
-#     save_warmup = false
+#     save_warmup = 0
 #     thin = %d
 #     algorithm = %s
 #     max_depth = %d
@@ -126,7 +126,7 @@ func (f *csvFolder) writeConfiguration(chain int) error {
 	text, err := json.Marshal(object{
 		"stan_major_version": "2", "stan_minor_version": "39", "stan_patch_version": "0", // whose form this is
 		"model_name": f.Model, "id": chain + 1, "random": object{"seed": f.Seed}, "output": object{"file": f.Name(chain)},
-		"levels": f.Levels, // mote's own
+		"fitted": f.Fitted, // mote's own
 		"method": object{"value": "sample", "sample": object{
 			"algorithm": f.Sampler, "num_samples": f.Draws * f.Thin, "num_warmup": f.Warmup,
 			"save_warmup": false, "thin": f.Thin, "max_depth": f.MaxDepth,

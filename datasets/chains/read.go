@@ -25,8 +25,7 @@ import (
 type Run struct {
 	Files   []string
 	Columns []string // as the files spell them: see [Columns]
-	// Levels are those of [Layout], and nil if the files do not say.
-	Levels map[string][]string
+	Fitted  Fitted
 }
 
 // Open finds the chains of a run: a CSV, or those in a folder. If some there are named as mote names them, only those count.
@@ -41,11 +40,11 @@ func Open(path string) (*Run, error) {
 	}
 	configuration := strings.TrimSuffix(files[0], filepath.Ext(files[0])) + configurationEnding
 	if text, err := os.ReadFile(configuration); err == nil {
-		var known struct{ Levels map[string][]string }
+		var known struct{ Fitted Fitted }
 		if err := json.Unmarshal(text, &known); err != nil {
 			return nil, fmt.Errorf("%s: %w", configuration, err)
 		}
-		r.Levels = known.Levels
+		r.Fitted = known.Fitted
 	}
 	return r, nil
 }
@@ -150,13 +149,14 @@ func (r *Run) Read(ctx context.Context, places []int) (values []float64, draws i
 func (t *table) columns(ctx context.Context, places []int, chains int) (values []float64, err error) {
 	for row := 0; ctx.Err() == nil; row++ {
 		cells, err := t.Read()
-		if e, ok := errors.AsType[*csv.ParseError](err); ok {
+		switch e, malformed := errors.AsType[*csv.ParseError](err); {
+		case malformed:
 			return nil, fmt.Errorf("line %d: %w; the file may have been cut short", t.lines+e.Line, e.Err)
-		} else if errors.Is(err, io.EOF) {
+		case errors.Is(err, io.EOF):
 			return values, nil
-		} else if err != nil {
+		case err != nil:
 			return nil, err
-		} else if row < t.warmup {
+		case row < t.warmup:
 			continue
 		}
 		if len(values)+len(places) > cap(values) {

@@ -62,7 +62,38 @@ func mcmcFamily() Family {
 		}))
 	}
 	family.Cases = append(family.Cases, sameBits("a Stan program", stanDraws))
+	for _, c := range [][2]string{{"a hidden Markov formula", hiddenMarkovFormula}, {"a linear Gaussian formula", gaussianFormula}, {"predictions", predictiveFormula}} {
+		family.Cases = append(family.Cases, sameBits(c[0], formulaDraws(c[1])))
+	}
 	return family
+}
+
+const (
+	hiddenMarkovFormula = `param simplex P[2, 2]; param ordered m[2]; m ~ normal(0, 2); state z
+		z[1] ~ categorical([0.5, 0.5]); z[t] ~ categorical(P[z[t-1]]); y[t] ~ normal(m[z[t]], 1)`
+	gaussianFormula = `param -1 < r < 1; param 0 < s < 2; state x
+		x[1] ~ normal(0, 1); x[t] ~ normal(r * x[t-1], s); y[t] ~ normal(x[t], 1)`
+	predictiveFormula = `param 0 < a < 1; h[1] = 1; h[t] = 1 + a * h[t-1] * y[t-1]^2 / 9
+		y ~ normal(0, sqrt(h)) T[-3, ]; report y_rep = normal_rng(0, sqrt(h))`
+)
+
+func formulaDraws(text string) func(ctx context.Context, device lanes.Runner) ([]float64, error) {
+	return func(ctx context.Context, device lanes.Runner) ([]float64, error) {
+		f, err := formula.Parse("checkup", text)
+		if err != nil {
+			return nil, err
+		}
+		y := []float64{0.3, -1.2, 2, 1.5, -0.4, 0.1, 2.5, -2}
+		model, err := f.Bind(datasets.Variables{"y": {Shape: []int{len(y)}, Values: y}})
+		if err != nil {
+			return nil, err
+		}
+		result, err := mcmc.Run(ctx, device, model, mcmc.Options{Chains: 35, Warmup: mcmc.NoWarmup, Step: 0.1, Draws: 3, MaxDepth: 3})
+		if err != nil {
+			return nil, err
+		}
+		return result.Draws.Float64s(), nil
+	}
 }
 
 // stanDraws samples a program with a table of indices, a recurrence, a branch on a parameter and a random quantity.

@@ -31,17 +31,18 @@ type binder struct {
 	// invalid in the elements that are not chosen.
 	branches int
 
-	recurring *recurring // that is being bound
-	canDraw   bool
-	draws     []draw
-	fitted    func(parameter string) int // see [Formula.BindPredictive]; nil in a fit
+	recurring  *recurring // that is being bound
+	canDraw    bool
+	draws      []draw
+	predicting bool
+	summaries  Summaries
 }
 
 // room is a variable so that tests can reach the limit quickly.
 var room = graph.MaxElements
 
 func newBinder(f *source.Faults, data datasets.Variables) *binder {
-	c := &binder{Graph: graph.New(f), data: data, values: map[string]*term{}, facts: map[*term]*facts{}}
+	c := &binder{Graph: graph.New(f), data: data, values: map[string]*term{}, facts: map[*term]*facts{}, summaries: Summaries{}}
 	c.Room, c.undefined = room, "define it, or give it as data"
 	return c
 }
@@ -165,8 +166,7 @@ func (c *binder) termOf(n *node) *term {
 		return graph.Unknown()
 	}
 	c.At = n.At
-	c.warnOfRefitting(n, args)
-	t := f.bind(c, n, args)
+	t := c.summarise(f, n, args)
 	traceDensities(c.argument(t, n), args)
 	return t
 }

@@ -14,6 +14,8 @@
 //	simplify   ../internal/graph   the typed graph, which folds data and rewrites tails as each term is made
 //	lower      ../internal/graph   terms to lane code
 //
+// recurrence.go binds series, draws.go random values, and marginal.go the exact likelihood of a model with states.
+//
 // Only the first three know this language. To add a function of each element, add a line to graph's Operations, and for
 // one of whole vectors, to vectorFunctions. A distribution of one number that package dist names needs nothing here.
 package formula

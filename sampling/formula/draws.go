@@ -1,6 +1,7 @@
 package formula
 
 import (
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -198,13 +199,14 @@ const Replica = "_rep"
 // the parameters. It generates all that the formula reports, and a [Replica] of each name of data that is on the left of a ~.
 // The data may lack those outcomes, or values of them, and what needs them is then left out.
 //
-// fitted gives the length that a parameter had. It counts where that is the max of some groups, since new data may lack the last.
-func (f *Formula) BindPredictive(data datasets.Variables, fitted func(parameter string) int) (*Model, error) {
+// fitted is the [Model.Summaries] of the fit, if they are known.
+func (f *Formula) BindPredictive(data datasets.Variables, fitted Summaries) (*Model, error) {
 	m := f.newModeller(data)
 	if f.HasState() {
 		return nil, m.Errorf(f.schedule.states[0].At, "a state-space model predicts by simulation; use mote particle simulate")
 	}
-	m.fitted = fitted
+	m.predicting = true
+	maps.Copy(m.summaries, fitted)
 	lacking := map[string]bool{}
 	for _, s := range f.statements {
 		if s, ok := s.(syntax.Sampling); ok && m.isOutcome(s.Outcome) {
@@ -212,11 +214,11 @@ func (f *Formula) BindPredictive(data datasets.Variables, fitted func(parameter 
 			lacking[s.Outcome.Text] = !given || slices.ContainsFunc(v.Values, math.IsNaN)
 		}
 	}
-	lacks := func(nodes ...*node) (any bool) {
+	lacks := func(nodes ...*node) (found bool) {
 		for _, n := range nodes {
-			n.Walk(func(n *node) { any = any || n.Kind == syntax.Name && lacking[n.Text] })
+			n.Walk(func(n *node) { found = found || n.Kind == syntax.Name && lacking[n.Text] })
 		}
-		return any
+		return found
 	}
 	for _, statement := range f.statements {
 		switch s := statement.(type) {
@@ -278,13 +280,4 @@ func (m *modeller) replicate(s syntax.Sampling, given bool) {
 		}
 	}
 	m.reports = append(m.reports, m.show(m.argument(m.addDraw(d, size, s.Family, like), name)))
-}
-
-// warnOfRefitting looks for a summary of the data, which in a prediction is not what the fit saw.
-func (c *binder) warnOfRefitting(call *node, args []argument) {
-	summaries := []string{"mean", "sd", "variance", "factor"}
-	if c.fitted != nil && slices.Contains(summaries, call.Text) && args[0].IsData() && args[0].observed {
-		c.Warn(Refitted, call.At, "%s is taken of the data that is given now; if that is new, the predictions are wrong, "+
-			"so put the values that the fit saw in the data", call.Text)
-	}
 }

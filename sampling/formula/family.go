@@ -125,7 +125,7 @@ func (c *binder) check(a argument, check func(float64) error) {
 		}
 	}
 	free := a.Kind == graph.VariableTerm || a.Kind == graph.GatherTerm && a.Args[0].Kind == graph.VariableTerm
-	if free && !a.drawn && c.fitted == nil && check(-1) != nil {
+	if free && !a.drawn && !c.predicting && check(-1) != nil {
 		c.Warn(Unbounded, a.from.At, "%s has no bounds, so samplers will try values that are impossible here; "+
 			"declare it as in param x > 0 or param 0 < x < 1", a.from.Label())
 	}

@@ -26,7 +26,7 @@ const (
 	Unbounded  advice.Kind = "unbounded"   // a parameter can take impossible values
 	NoJacobian advice.Kind = "no jacobian" // the left of a ~ is a nonlinear function of parameters
 	Truncated  advice.Kind = "truncated"   // a bound cuts a prior by an amount that depends on parameters
-	Refitted   advice.Kind = "refitted"    // a prediction takes a summary, such as a mean, of data that may be new
+	Refitted   advice.Kind = "refitted"    // a prediction lacks one of the fit's [Summaries]
 )
 
 // Formula is a model's text, checked as far as it can be without data.

@@ -34,13 +34,25 @@ func (c *binder) factor(_ *node, args []argument) *term {
 	x := args[0]
 	if !x.IsData() {
 		return c.refuse(x, "groups cannot depend on parameters; compute them from data")
-	} else if !c.Fits(x.Size()) {
+	}
+	return c.numbered(x, distinctOf(x.Values))
+}
+
+func distinctOf(values []float64) []float64 {
+	return slices.Compact(slices.Sorted(slices.Values(values)))
+}
+
+// numbered gives each element its place among some distinct values.
+func (c *binder) numbered(x argument, distinct []float64) *term {
+	if !c.Fits(x.Size()) {
 		return graph.Unknown()
 	}
-	distinct := slices.Compact(slices.Sorted(slices.Values(x.Values)))
 	t := graph.Data(x.Shape, make([]float64, x.Size()))
 	for i, v := range x.Values {
-		rank, _ := slices.BinarySearch(distinct, v)
+		rank, found := slices.BinarySearch(distinct, v)
+		if !found {
+			return c.refuse(x, "%s, which is a group that the fit never saw; leave out that row", x.describe(i))
+		}
 		t.Values[i] = float64(rank + 1)
 	}
 	groups := make([]string, min(len(distinct), MaxColumns))

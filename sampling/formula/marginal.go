@@ -4,9 +4,11 @@ import (
 	"math"
 	"slices"
 
+	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/sampling/dynamics"
 	"github.com/mote/mote/sampling/internal/graph"
+	"github.com/mote/mote/sampling/internal/source"
 	"github.com/mote/mote/sampling/marginal"
 )
 
@@ -21,19 +23,32 @@ type series struct {
 	*process
 	steps            int
 	observed, inputs [][]float64 // by column
+	times            []float64   // of each step in its own series, from 1
+	several          bool        // series lie end to end, and each move to a time of 1 is a start
 }
 
 // likelihood records that of a series, given what a step needs at each time.
 type likelihood func(b *lanes.Builder, at func(t lanes.Index) dynamics.Step) lanes.Value
 
-// bindSeries is [Formula.Bind] for a formula with states.
-func (m *modeller) bindSeries(f *Formula) (*Model, error) {
+// BindSeries is [Formula.Bind] for a formula whose states can be summed out. The data has its [Formula.Columns] too.
+// Those hold independent series, which begin at the offsets, as in a [datasets.Series]; with none, they are one.
+func (f *Formula) BindSeries(data datasets.Variables, offsets []int) (*Model, error) {
+	m := f.newModeller(data)
+	if !f.HasState() {
+		return nil, m.Errorf(source.Start, "the formula has no state; declare one with state x")
+	}
 	p := m.bindProcess(f, true)
 	if m.Err == nil && m.model.dim == 0 {
 		m.Fail(p.states[0].At, "this is a state-space model with no parameters; declare one with param x, or run it with mote particle")
 	}
 	s := series{process: p}
 	s.observed, s.inputs = m.columnsOf(&s, p.observed, true), m.columnsOf(&s, p.inputs, false)
+	for t, start := 0, 0; t < s.steps; t++ {
+		if _, found := slices.BinarySearch(offsets, t); found && t > 0 {
+			start, s.several = t, true
+		}
+		s.times = append(s.times, float64(t-start+1))
+	}
 	var of likelihood
 	if m.Err == nil {
 		m.At = p.states[0].At
@@ -55,7 +70,7 @@ func (m *modeller) bindSeries(f *Formula) (*Model, error) {
 		parameters := graph.Elements(x...)
 		return b.Scalar(of(b, func(t lanes.Index) dynamics.Step {
 			return dynamics.Step{
-				Builder: b, Time: b.Add(b.Number(t), b.Const(1)), Parameters: parameters,
+				Builder: b, Time: b.Data(s.times).Get(t), Parameters: parameters,
 				Observed: valuesAt(b, s.observed, t), Inputs: valuesAt(b, s.inputs, t),
 			}
 		}))
@@ -106,13 +121,18 @@ func (a table) matrix(first, cols int) func(t, i, j lanes.Index) lanes.Value {
 	return func(t, i, j lanes.Index) lanes.Value { return a.at(t, i.Times(cols).Plus(j).Plus(lanes.I(first))) }
 }
 
-// newTable calls fill for each step, or only for the first if none of the rules reads the time or a column.
-func (s series) newTable(b *lanes.Builder, width int, rules []*rule, fill func(t lanes.Index, row lanes.Array)) table {
+// changes reports whether any of some rules reads the time or a column.
+func (s series) changes(rules []*rule) bool {
+	return slices.ContainsFunc(rules, func(r *rule) bool {
+		return slices.ContainsFunc(r.reads, func(read *node) bool { return !s.isState(read) })
+	})
+}
+
+// newTable calls fill for each step, or only for the first.
+func (s series) newTable(b *lanes.Builder, width int, changes bool, fill func(t lanes.Index, row lanes.Array)) table {
 	rows, stride := 1, 0
-	for _, r := range rules {
-		if slices.ContainsFunc(r.reads, func(read *node) bool { return !s.isState(read) }) {
-			rows, stride = s.steps, 1
-		}
+	if changes {
+		rows, stride = s.steps, 1
 	}
 	a := b.NewArray(width, rows).T()
 	a.Define(func() { b.Rolled(rows, nil, func(t lanes.Index, _ []lanes.Value) { fill(t, a.Row(t)) }) })
@@ -198,17 +218,21 @@ func (h hiddenMarkov) logLikelihood(b *lanes.Builder, at func(t lanes.Index) dyn
 		h.record(at(t), previous, state, func(e step) { p = b.Exp(e.logDensity(h.moves[roleAfter(previous)], everyRule)) })
 		return p
 	}
-	start := h.newTable(b, h.count, nil, func(t lanes.Index, row lanes.Array) {
+	start := h.newTable(b, h.count, false, func(t lanes.Index, row lanes.Array) {
 		h.each(b, func(j lanes.Index, state []lanes.Value) { row.Put(j, chance(t, nil, state)) })
 	})
-	transitions := h.newTable(b, h.count*h.count, h.moves[moving], func(t lanes.Index, row lanes.Array) {
+	transitions := h.newTable(b, h.count*h.count, h.several || h.changes(h.moves[moving]), func(t lanes.Index, row lanes.Array) {
 		h.each(b, func(i lanes.Index, previous []lanes.Value) {
 			h.each(b, func(j lanes.Index, state []lanes.Value) {
-				row.Put(i.Times(h.count).Plus(j), chance(t, previous, state))
+				p := chance(t, previous, state)
+				if h.several {
+					p = b.Select(b.Equals(at(t).Time, 1), chance(t, nil, state), p)
+				}
+				row.Put(i.Times(h.count).Plus(j), p)
 			})
 		})
 	})
-	emissions := h.newTable(b, h.count, []*rule{{reads: h.columns}}, func(t lanes.Index, row lanes.Array) {
+	emissions := h.newTable(b, h.count, true, func(t lanes.Index, row lanes.Array) {
 		s, seen := at(t), b.Const(0)
 		for _, y := range s.Observed {
 			seen = b.Select(lanes.IsNaN(y), seen, b.Const(1))
@@ -379,16 +403,24 @@ func (g gaussian) outcomes() (all []float64) {
 
 func (g gaussian) logLikelihood(b *lanes.Builder, at func(t lanes.Index) dynamics.Step) lanes.Value {
 	n, m := len(g.names), len(g.ys)
-	tabulate := func(width int, rules []*rule, values func(s dynamics.Step) []lanes.Value) table {
-		return g.newTable(b, width, rules, func(t lanes.Index, row lanes.Array) {
+	tabulate := func(width int, changes bool, values func(s dynamics.Step) []lanes.Value) table {
+		return g.newTable(b, width, changes, func(t lanes.Index, row lanes.Array) {
 			for k, v := range values(at(t)) {
 				row.Put(lanes.I(k), v)
 			}
 		})
 	}
-	start := tabulate(n+2*n*n, nil, func(s dynamics.Step) []lanes.Value { return g.move(s, g.moves[starting]) })
-	moves := tabulate(n+2*n*n, g.moves[moving], func(s dynamics.Step) []lanes.Value { return g.move(s, g.moves[moving]) })
-	seen, ys := tabulate(m+m*n+m*m, g.observations, g.observation), b.Data(g.outcomes())
+	start := tabulate(n+2*n*n, false, func(s dynamics.Step) []lanes.Value { return g.move(s, g.moves[starting]) })
+	moves := tabulate(n+2*n*n, g.several || g.changes(g.moves[moving]), func(s dynamics.Step) []lanes.Value {
+		values := g.move(s, g.moves[moving])
+		if g.several {
+			for k, first := range g.move(s, g.moves[starting]) {
+				values[k] = b.Select(b.Equals(s.Time, 1), first, values[k])
+			}
+		}
+		return values
+	})
+	seen, ys := tabulate(m+m*n+m*m, g.changes(g.observations), g.observation), b.Data(g.outcomes())
 	return marginal.Kalman{
 		Steps: g.steps, States: n, Observed: m,
 		Mean:       start.Get,

@@ -29,6 +29,7 @@ type Model struct {
 	levels     map[string]string // by name
 	warnings   []advice.Warning
 	generation generation
+	summaries  Summaries
 }
 
 // Dim returns the length of the point, which has the parameters in the order of their declarations.
@@ -96,12 +97,12 @@ func (m *Model) Unconstrain(values datasets.Variables) ([]float64, error) {
 // Bind gives a formula its data, and computes all that depends only on that. A misfit is an
 // [*Error]. The model keeps the data's values, which must not be changed.
 //
-// A formula with states needs its [Formula.Columns] too. It must be linear Gaussian or have finitely many states, which are summed out.
+// A formula with states is one series of [Formula.BindSeries].
 func (f *Formula) Bind(data datasets.Variables) (*Model, error) {
-	m := f.newModeller(data)
 	if f.HasState() {
-		return m.bindSeries(f)
+		return f.BindSeries(data, nil)
 	}
+	m := f.newModeller(data)
 	m.bindAll(f.statements)
 	if m.model.dim == 0 {
 		m.Fail(source.Start, "the formula has no parameters; declare one with param x")
@@ -200,7 +201,7 @@ func (m *modeller) finish() (*Model, error) {
 		m.Fail(d.at, "a random draw can only be reported; for a value that a density uses, declare a parameter with that distribution")
 	}
 	for _, a := range m.reports {
-		if m.fitted != nil || m.firstDrawn(a.term) != nil {
+		if m.predicting || m.firstDrawn(a.term) != nil {
 			generated, model.generation.names = append(generated, a.term), m.appendNames(model.generation.names, a)
 		} else {
 			model.reported, model.names = append(model.reported, a.term), m.appendNames(model.names, a)
@@ -208,13 +209,13 @@ func (m *modeller) finish() (*Model, error) {
 	}
 	m.checkRoots(slices.Concat(model.summands, model.reported, generated)...)
 	m.generate(generated)
-	if m.fitted == nil {
+	if !m.predicting {
 		m.refuseImproper()
 	}
 	if m.Err != nil {
 		return nil, m.Err
 	}
-	model.summands, model.warnings = graph.InLayers(model.summands), m.Warnings
+	model.summands, model.warnings, model.summaries = graph.InLayers(model.summands), m.Warnings, m.summaries
 	return model, nil
 }
 

@@ -22,9 +22,6 @@ type parameter struct {
 
 func (m *modeller) declare(d syntax.Param) {
 	s := m.shapeOf(d.Name, d.Size, MaxColumns)
-	if m.fitted != nil && d.Size != nil && d.Size.Kind == syntax.Call && d.Size.Text == "max" {
-		s[0] = max(s[0], min(m.fitted(d.Name.Text), MaxColumns))
-	}
 	if d.Cols != nil {
 		s = append(s, m.wholeNumber(m.numeric(d.Cols), "the columns of "+d.Name.Text, 1, MaxColumns/s[0]))
 	}
@@ -34,7 +31,7 @@ func (m *modeller) declare(d syntax.Param) {
 	}
 	self := m.show(m.argument(graph.Variable(s, m.model.dim), d.Name))
 	var in, declared graph.Bounds
-	if m.fitted == nil { // A prediction is given the values, and has no use for their bounds.
+	if !m.predicting { // A prediction is given the values, and has no use for their bounds.
 		declared = graph.Bounds{Lower: m.bound(d.Lower, self, -1), Upper: m.bound(d.Upper, self, 1)}
 		in = m.narrowed(self, declared)
 	}

@@ -102,7 +102,7 @@ func TestMatricesAndTheirRows(t *testing.T) {
 		"target += row_log_sum_exp(M) - row_max(M) * row_min(M) + row_means(M) * row_softmax(M)[:, 2]\n"+
 		"target += row_sums(transpose(B))^2; target += diagonal(dot(B, transpose(B)))[2]",
 		datasets.Variables{"X": matrix(20, x...)}, func(v []float64) float64 {
-			return floats.Dot(v[3:6], v[3:6]) + total(3, func(j int) float64 { return math.Pow(v[j]+v[3+j], 2) }) + total(20, func(i int) float64 {
+			return floats.Dot(v[3:6], v[3:6]) + total(3, func(j int) float64 { return (v[j] + v[3+j]) * (v[j] + v[3+j]) }) + total(20, func(i int) float64 {
 				row := tabulate(3, func(j int) float64 { return x[2*i]*v[j] + x[2*i+1]*v[3+j] + v[6+j] })
 				return floats.LogSumExp(row) - floats.Max(row)*floats.Min(row) + stat.Mean(row, nil)*math.Exp(row[1]-floats.LogSumExp(row))
 			})
@@ -214,11 +214,40 @@ func TestFiniteStatesAreSummedOverEveryPath(t *testing.T) {
 	}
 }
 
+func TestSeveralSeriesAddUp(t *testing.T) {
+	y := normals(9, 7)
+	for _, text := range []string{
+		"param a; state x; x[1] ~ normal(a, 2); x[t] ~ normal(a * x[t-1], 1); y[t] ~ normal(x[t] + t, 1)",
+		"param a; state z; z[1] ~ bernoulli(0.2); z[t] ~ bernoulli_logit(a * z[t-1]); y[t] ~ normal(z[t] + a, 1)",
+	} {
+		f := must(Parse("m.mote", text))
+		alone := func(y []float64) func([]float64) evaluation {
+			return evaluator(must(f.Bind(datasets.Variables{"y": vector(y...)})), layouts[0])
+		}
+		a, b, c := alone(y[:3]), alone(y[3:4]), alone(y[4:])
+		checkDensityIn(t, someLayouts, must(f.BindSeries(datasets.Variables{"y": vector(y...)}, []int{0, 3, 4, 7})),
+			func(x []float64) float64 { return a(x).density + b(x).density + c(x).density })
+	}
+}
+
+func TestAPredictionKeepsTheSummariesOfTheFit(t *testing.T) {
+	f := must(Parse("m.mote", "g = factor(id); param a[max(g)]; a ~ normal(0, 1); report z = a[g] + (x - mean(x)) / sd(x)"))
+	fitted := must(f.Bind(datasets.Variables{"id": vector(10, 20, 30), "x": vector(1, 3, 5)})).Summaries()
+	m := must(f.BindPredictive(datasets.Variables{"id": vector(20), "x": vector(9)}, fitted))
+	row := append([]float64{100, 200, 300}, make([]float64, len(mcmc.StatNames))...)
+	got := must(mcmc.Replay(t.Context(), must(cpu.New(cpu.Options{})), m, mcmc.Block{Chains: 1, Draws: 1, Width: len(row), Values: row}, mcmc.Options{}))
+	if z := got.Parameters[3].Mean; z != 203 || m.Warnings() != nil {
+		t.Errorf("got %v and %v, want 203", z, m.Warnings())
+	}
+	_, err := f.BindPredictive(datasets.Variables{"id": vector(25), "x": vector(9)}, fitted)
+	wantError(t, "a new group", err, "the fit never saw")
+}
+
 func TestPredictionsHaveTheirDistributions(t *testing.T) {
 	f := must(Parse("m.mote", "param simplex p[3]; param ordered c[2]; param m\n"+
 		"a ~ categorical(p); b ~ ordered_logistic(m, c); d ~ normal(m, 1) T[0, ]; e ~ multi_normal_cholesky([m, 1], [[1, 0], [2, 1]])\n"+
 		"report shares = dirichlet_rng(10 * p), twice = 2 * poisson_rng(gamma_rng(3, 1))"))
-	m := must(f.BindPredictive(nil, func(string) int { return 0 }))
+	m := must(f.BindPredictive(nil, nil))
 	const draws = 20_000
 	row := append([]float64{0.2, 0.3, 0.5, -1, 1, 0}, make([]float64, len(mcmc.StatNames))...)
 	block := mcmc.Block{Chains: 1, Draws: draws, Width: len(row), Values: slices.Repeat(row, draws)}

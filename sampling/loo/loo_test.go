@@ -49,7 +49,9 @@ func TestAgainstArviZ(t *testing.T) {
 	}
 	y := append(scores(19), 9)
 	models := []*Estimate{assess(t, y, 1.5, 0.8), assess(t, y, 1.5, 3)}
-	flat := func(e *Estimate) []float64 { return slices.Concat([]float64{e.ELPD, e.SE, e.Parameters}, e.K, e.Pointwise) }
+	flat := func(e *Estimate) []float64 {
+		return slices.Concat([]float64{e.ELPD, e.SE, e.Parameters}, e.K, e.Pointwise)
+	}
 	ranks, err := Compare(models)
 	if err != nil || ranks[0].Model != 1 {
 		t.Fatalf("got %+v, %v", ranks, err)

@@ -85,3 +85,13 @@ func (c CrossValidation) read(ctx context.Context, path string) (*mat.Dense, err
 	}
 	return mat.NewDense(len(values)/len(places), len(places), values), nil
 }
+
+// columnsOf returns the places of a variable's elements in a run's files.
+func columnsOf(run *chains.Run, variable string) (places []int) {
+	for i, column := range run.Columns {
+		if variableOf(column, ".:") == variable {
+			places = append(places, i)
+		}
+	}
+	return places
+}

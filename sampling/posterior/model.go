@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
 
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/datasets/chains"
 	"github.com/mote/mote/datasets/tables"
 	"github.com/mote/mote/internal/outputs"
 	"github.com/mote/mote/internal/phrase"
@@ -38,16 +40,11 @@ type frontEnd interface {
 type model struct {
 	frontEnd        frontEnd
 	data            datasets.Variables
+	fitted          chains.Fitted // what a later prediction will need
 	withoutJacobian func() mcmc.Model
 	level           func(name string) string
 	explain         func(point []float64) error // why a point is impossible
 	failure         func() error                // that ended some evaluation
-}
-
-// prediction is what loading a model needs to know of the fit that it is to predict from.
-type prediction struct {
-	prepare func(datasets.Variables) error
-	length  func(parameter string) int
 }
 
 func isStan(path string) bool { return outputs.HasEnding(path, ".stan") }
@@ -61,30 +58,36 @@ func forFiles(path string, names []string) []string {
 	return names
 }
 
-// load reads a Stan program, or else a formula.
-func load(ctx context.Context, s session.Session, path string, d Data, seed uint64, p *prediction) (*model, error) {
+// load reads a Stan program, or else a formula. It is for predicting if it is told of a fit.
+func load(ctx context.Context, s session.Session, path string, d Data, seed uint64, fitted *chains.Fitted) (*model, error) {
 	var text source
 	var bind func(datasets.Variables) (*model, error)
-	var err error
 	if isStan(path) {
-		var program *stan.Program
-		program, err = stan.Load(path)
+		program, err := stan.Load(path)
+		if err != nil {
+			return nil, err
+		}
 		text, bind = program, func(data datasets.Variables) (*model, error) { return bindStan(ctx, s, program, data, seed) }
 	} else {
-		var f *formula.Formula
-		f, err = formula.Load(path)
-		if err == nil {
-			observed, inputs := f.Columns()
-			d.also = slices.Concat(d.also, observed, inputs)
+		f, err := formula.Load(path)
+		if err != nil {
+			return nil, err
 		}
-		text, bind = f, func(data datasets.Variables) (*model, error) { return bindFormula(f, data, p) }
-	}
-	if err != nil {
-		return nil, err
+		var columns datasets.Variables
+		var offsets []int
+		if f.HasState() && fitted == nil {
+			if columns, offsets, d, err = d.readSeries(ctx, s, f); err != nil {
+				return nil, err
+			}
+		}
+		text, bind = f, func(data datasets.Variables) (*model, error) {
+			maps.Copy(data, columns)
+			return bindFormula(f, data, offsets, fitted)
+		}
 	}
 	m, data, err := bindData(ctx, s, d, text, func(data datasets.Variables) (*model, error) {
-		if p != nil {
-			if err := p.prepare(data); err != nil {
+		if fitted != nil {
+			if err := numberAsFitted(s, data, fitted.Levels); err != nil {
 				return nil, err
 			}
 		}
@@ -93,7 +96,12 @@ func load(ctx context.Context, s session.Session, path string, d Data, seed uint
 	if err != nil {
 		return nil, err
 	}
-	m.data = data
+	m.data, m.fitted.Levels = data, map[string][]string{}
+	for name, v := range data {
+		if v.Levels != nil {
+			m.fitted.Levels[name] = v.Levels
+		}
+	}
 	s.Warn(m.frontEnd.Warnings()...)
 	return m, nil
 }
@@ -106,32 +114,25 @@ func bindStan(ctx context.Context, s session.Session, program *stan.Program, dat
 	return &model{frontEnd: m, withoutJacobian: m.WithoutJacobian, explain: m.Explain, failure: m.Err}, nil
 }
 
-func bindFormula(f *formula.Formula, data datasets.Variables, p *prediction) (*model, error) {
+func bindFormula(f *formula.Formula, data datasets.Variables, offsets []int, fitted *chains.Fitted) (*model, error) {
 	var m *formula.Model
 	var err error
-	if p != nil {
-		m, err = f.BindPredictive(data, p.length)
-	} else {
+	switch {
+	case fitted != nil:
+		m, err = f.BindPredictive(data, fitted.Summaries)
+	case f.HasState():
+		m, err = f.BindSeries(data, offsets)
+	default:
 		m, err = f.Bind(data)
 	}
 	if err != nil {
 		return nil, err
 	}
 	return &model{
-		frontEnd: m, withoutJacobian: func() mcmc.Model { return m.WithoutJacobian() }, level: m.Level,
-		explain: func([]float64) error { return nil }, failure: func() error { return nil },
+		frontEnd: m, fitted: chains.Fitted{Summaries: m.Summaries()}, level: m.Level,
+		withoutJacobian: func() mcmc.Model { return m.WithoutJacobian() },
+		explain:         func([]float64) error { return nil }, failure: func() error { return nil },
 	}, nil
-}
-
-// levels returns those of each column of text.
-func (m *model) levels() map[string][]string {
-	all := map[string][]string{}
-	for name, v := range m.data {
-		if v.Levels != nil {
-			all[name] = v.Levels
-		}
-	}
-	return all
 }
 
 // start reads a file of initial values. A parameter that it lacks starts at random.

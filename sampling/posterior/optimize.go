@@ -157,7 +157,7 @@ func (j Job) Laplace(ctx context.Context) (*Approximation, error) {
 	}
 	a := &Approximation{Mode: mode}
 	o := mcmc.Options{Chains: 1, Warmup: mcmc.NoWarmup, Draws: j.Options.Draws, Seed: j.Options.Seed}.WithDefaults(m.frontEnd)
-	j.Sampler, j.level, j.levels = "laplace", m.level, m.levels()
+	j.Sampler, j.level, j.fitted = "laplace", m.level, m.fitted
 	a.Fit, err = Record(j.Session, mode.Names, j.Output, o, func(o mcmc.Options) (result *mcmc.Result, err error) {
 		result, a.ParetoK, err = mode.Laplace(ctx, o)
 		return result, m.outcome(err)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/datasets/chains"
 	"github.com/mote/mote/datasets/tables"
 	"github.com/mote/mote/internal/outputs"
 	"github.com/mote/mote/internal/phrase"
@@ -62,11 +63,11 @@ type Job struct {
 	Options mcmc.Options // Progress goes to the session, in place of theirs.
 }
 
-func (j Job) load(ctx context.Context, p *prediction) (*model, error) {
+func (j Job) load(ctx context.Context, fitted *chains.Fitted) (*model, error) {
 	if err := outputs.Check(j.Out, j.Plot, append([]string{j.Model, j.Init}, j.Data.Files...)...); err != nil {
 		return nil, err
 	}
-	return load(ctx, j.Session, j.Model, j.Data, j.Options.Seed, p)
+	return load(ctx, j.Session, j.Model, j.Data, j.Options.Seed, fitted)
 }
 
 // Run runs the chains of the model in the file Model. It returns the fit with an error if only the plot failed.
@@ -81,7 +82,7 @@ func (j Job) Run(ctx context.Context) (*Fit, error) {
 			return nil, err
 		}
 	}
-	j.Sampler, j.level, j.levels = string(o.Sampler), m.level, m.levels()
+	j.Sampler, j.level, j.fitted = string(o.Sampler), m.level, m.fitted
 	return Record(j.Session, mcmc.Names(m.frontEnd), j.Output, o, func(o mcmc.Options) (*mcmc.Result, error) {
 		iterations := float64(o.Warmup) + float64(o.Draws)*float64(o.Thin)
 		device, err := m.open(j.Session, float64(o.Chains), iterations*float64(o.EvaluationsEach(m.frontEnd.Dim())), float64(o.Draws))

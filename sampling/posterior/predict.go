@@ -14,6 +14,7 @@ import (
 	"github.com/mote/mote/internal/phrase"
 	"github.com/mote/mote/sampling/diagnose"
 	"github.com/mote/mote/sampling/mcmc"
+	"github.com/mote/mote/session"
 )
 
 // UnknownLevels is the kind of the warning that a run does not say how its columns of text were numbered.
@@ -34,10 +35,7 @@ func (j Job) Predict(ctx context.Context, draws string, checks ...string) (*Fit,
 	for _, pair := range pairs {
 		j.Data.also = append(j.Data.also, pair.observed)
 	}
-	m, err := j.load(ctx, &prediction{
-		prepare: func(data datasets.Variables) error { return j.numberAsFitted(data, run.Levels) },
-		length:  func(parameter string) int { return len(columnsOf(run, chains.Columns([]string{parameter})[0])) },
-	})
+	m, err := j.load(ctx, &run.Fitted)
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +47,7 @@ func (j Job) Predict(ctx context.Context, draws string, checks ...string) (*Fit,
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", draws, err)
 	}
-	o := mcmc.Options{Chains: block.Chains, Warmup: mcmc.NoWarmup, Draws: block.Draws, Thin: 1, Seed: j.Options.Seed}
+	o := mcmc.Options{Chains: block.Chains, Warmup: mcmc.NoWarmup, Draws: block.Draws, Thin: 1, MaxDepth: mcmc.MaxDepth, Seed: j.Options.Seed}
 	var plot *predictivePlot
 	if j.Plot != "" {
 		if plot, err = newPredictivePlot(names, given, m.data, pairs, o); err != nil {
@@ -58,7 +56,7 @@ func (j Job) Predict(ctx context.Context, draws string, checks ...string) (*Fit,
 		o.Watch = plot.add
 	}
 	out := j.Output
-	out.Sampler, out.Plot, out.level, out.levels, out.hidden = "predict", "", m.level, run.Levels, given
+	out.Sampler, out.Plot, out.level, out.fitted, out.hidden = "predict", "", m.level, run.Fitted, given
 	fit, err := Record(j.Session, names, out, o, func(o mcmc.Options) (*mcmc.Result, error) {
 		device, err := m.open(j.Session, float64(o.Chains)*float64(o.Draws), 1, 1)
 		if err != nil {
@@ -76,16 +74,6 @@ func (j Job) Predict(ctx context.Context, draws string, checks ...string) (*Fit,
 		err = plot.save(j.Plot, j.Model, fit.Parameters)
 	}
 	return fit, err
-}
-
-// columnsOf returns the places of a variable's elements in a run's files.
-func columnsOf(run *chains.Run, variable string) (places []int) {
-	for i, column := range run.Columns {
-		if variableOf(column, ".:") == variable {
-			places = append(places, i)
-		}
-	}
-	return places
 }
 
 // readDraws returns the parameters and the statistics, which are 0 if the files lack them.
@@ -117,14 +105,14 @@ func readDraws(ctx context.Context, run *chains.Run, names []string) (mcmc.Block
 }
 
 // numberAsFitted gives the cells of each column of text the numbers that they had in the fit.
-func (j Job) numberAsFitted(data datasets.Variables, fitted map[string][]string) error {
+func numberAsFitted(s session.Session, data datasets.Variables, fitted map[string][]string) error {
 	for name, v := range data {
 		levels := fitted[name]
 		switch {
 		case v.Err != nil || v.Levels == nil && levels == nil:
 			continue
 		case fitted == nil:
-			j.Warn(advice.Warnf(UnknownLevels, "The draws do not say which cells %s had. The predictions are wrong unless it has the same now.", name))
+			s.Warn(advice.Warnf(UnknownLevels, "The draws do not say which cells %s had. The predictions are wrong unless it has the same now.", name))
 			continue
 		case levels == nil:
 			return fmt.Errorf("%s is text in this data, and was not in the fit; give it as numbers", name)

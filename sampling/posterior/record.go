@@ -25,8 +25,8 @@ type Output struct {
 	Show    []string // the variables or elements to show, or "all"
 
 	level  func(name string) string
-	levels map[string][]string // of the data's columns of text
-	hidden int                 // the first names, which are shown only if they are asked for
+	fitted chains.Fitted
+	hidden int // the first names, which are shown only if they are asked for
 }
 
 // Fit is the outcome of a run. Its draws are only in the files.
@@ -105,7 +105,7 @@ func (f *Fit) create(names []string) (*chains.Writer, error) {
 	writer, err := chains.Create(f.Output.Out, chains.Layout{
 		Chains: o.Chains, Draws: o.Draws, Names: forFiles(f.Output.Model, names), Statistics: mcmc.StatNames,
 		Model: strings.TrimSuffix(model, filepath.Ext(model)), Sampler: f.Output.Sampler,
-		Warmup: o.Warmup, Thin: o.Thin, MaxDepth: max(o.MaxDepth, 1), Seed: o.Seed, Levels: f.Output.levels,
+		Warmup: o.Warmup, Thin: o.Thin, MaxDepth: max(o.MaxDepth, 1), Seed: o.Seed, Fitted: f.Output.fitted,
 	})
 	if errors.Is(err, datasets.ErrFormat) {
 		return nil, advice.Usage(err)

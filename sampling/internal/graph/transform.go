@@ -2,11 +2,12 @@ package graph
 
 import (
 	"fmt"
+	"math"
+
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/sampling/dist"
 	"github.com/mote/mote/sampling/linalg"
 	"github.com/mote/mote/sampling/transform"
-	"math"
 )
 
 // A sampler moves a point u that has no bounds. These maps, which are those of Stan's Reference Manual
