@@ -7,13 +7,21 @@ package solve
 //	error = max |estimate| / (absolute + relative·(|z| + h·|z'|)),  at the start of the step
 //	above 1    reject, and multiply h by 0.9·error^(-1/3), but by at least 1/5
 //	below 1/2  multiply h by 0.9·error^(-1/5), but by at most 4.5
+//
+// The last two stages are at one time, so their rates over their states estimate the largest eigenvalue λ. Where h·λ is near
+// the edge of stability at 3.3, step after step, the system is stiff (Hairer and Wanner 1996, section IV.2).
 
 import (
+	"math"
+
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/sampling/special"
 )
 
 const stages = 7
+
+// The method gives up after this many steps whose h·λ is above nearEdge.
+const mostAtEdge, nearEdge = 500, 2.5
 
 // The tableau lacks the first stage. Its last row gives the step, and so the next step's first stage.
 var (
@@ -44,11 +52,13 @@ type dormandPrince struct {
 	before, after array // the states at the two ends of the last attempt
 	rates         stack
 	next, taken   word // the length of the next attempt; and of the last, or 0 if it was rejected
+	atEdge        word // counts steps
 }
 
-func newDormandPrince(s system, start value) method {
+func newDormandPrince(s system, start value) dormandPrince {
 	const firstStep = 0.1
-	m := dormandPrince{s, s.initial(start), s.initial(start), s.newStack(stages), newWord(s.builder, s.Const(firstStep)), newWord(s.builder, s.Const(1))}
+	word := func(x float64) word { return newWord(s.builder, s.Const(x)) }
+	m := dormandPrince{s, s.initial(start), s.initial(start), s.newStack(stages), word(firstStep), word(1), word(0)}
 	m.rates.Fill(func(_, _ index) value { return s.Const(0) })
 	s.setRates(m.rates.state(lanes.I(stages-1)), start, m.after)
 	return m
@@ -97,7 +107,25 @@ func (m dormandPrince) attempt(t, end value) value {
 	next := m.Mul(h, m.Select(rejected, growth, m.Select(m.Below(err, 0.5), growth, m.Const(1))))
 	m.next.set(next)
 	m.taken.set(m.Select(rejected, m.Const(0), h))
-	return m.Select(rejected, m.orStalled(t, next), m.Select(inside, m.Add(t, h), end))
+	m.atEdge.set(m.Add(m.atEdge.get(), m.Select(rejected, m.Const(0), m.Flag(m.isAtEdge()))))
+	reached := m.Select(rejected, m.orStalled(t, next), m.Select(inside, m.Add(t, h), end))
+	return m.Select(m.gaveUp(), m.Const(math.NaN()), reached)
+}
+
+func (m dormandPrince) gaveUp() lanes.Test { return m.Above(m.atEdge.get(), mostAtEdge) }
+
+// isAtEdge compares the gaps between the last two stages: of their rates, and of their states over h.
+func (m dormandPrince) isAtEdge() lanes.Test {
+	const width = stages - 1
+	var ofRates, ofStates [stages]value
+	for k := range width {
+		ofRates[k], ofStates[k] = m.Const(0), m.Const(tableau[(width-1)*width+k]-tableau[(width-2)*width+k])
+	}
+	ofRates[width-1], ofRates[width], ofStates[width] = m.Const(-1), m.Const(1), m.Const(0)
+	gap := func(weights [stages]value) value {
+		return largest(m.builder, m.rows, m.n, func(i, j index) value { return m.weighted(weights, i, j) })
+	}
+	return lanes.IsLess(m.Mul(gap(ofStates), m.Const(nearEdge)), gap(ofRates))
 }
 
 func (m dormandPrince) interpolate(z array, time, t value) {

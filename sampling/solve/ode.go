@@ -22,7 +22,7 @@ type ODE struct {
 	// These say whether a gradient may be taken by the start, its time, and the times. It always may by the parameters.
 	StartVaries, StartTimeVaries, TimesVary bool
 
-	// Stiff chooses backward differentiation in place of Dormand and Prince's method.
+	// Stiff chooses backward differentiation from the start, and not only where Dormand and Prince's method proves too slow.
 	Stiff bool
 	// A step's error may be the absolute tolerance, plus the relative one times the state.
 	RelativeTolerance, AbsoluteTolerance float64
@@ -64,7 +64,7 @@ func (o ODE) Solve(b *lanes.Builder) lanes.Array {
 	s := system{b, o, n, 1 + by.Cols, join(b, o.Parameters)}
 	times, states := join(b, o.Times), b.NewArray(count*s.rows, n)
 	state := func(i index) array { return states.View(i.Times(s.rows), first, s.rows, n) }
-	s.integrate(times, state)
+	s.run(times, state)
 
 	var rates array
 	if o.TimesVary {
@@ -81,16 +81,25 @@ func (o ODE) Solve(b *lanes.Builder) lanes.Array {
 	})
 }
 
-func (s system) integrate(times array, state func(i index) array) {
+// run sets the states. A sampler's wilder proposals make almost any system stiff, and the explicit method would then take
+// millions of steps. So a lane in which it gives up starts again with the implicit one, which needs tighter tolerances to do as well.
+func (s system) run(times array, state func(i index) array) {
+	const tighter = 0.01
+	start, end := s.Detach(s.StartTime), times.Get(lanes.I(times.Cols-1))
+	if s.Stiff {
+		s.integrate(newBDF(s, start, end), start, times, state)
+		return
+	}
+	explicit := newDormandPrince(s, start)
+	s.integrate(explicit, start, times, state)
+	s.Stiff, s.RelativeTolerance, s.AbsoluteTolerance = true, max(s.RelativeTolerance*tighter, 1e-12), s.AbsoluteTolerance*tighter
+	s.When(explicit.gaveUp(), func() { s.run(times, state) })
+}
+
+func (s system) integrate(m method, start value, times array, state func(i index) array) {
 	const time, steps = 0, 1
 	const mostRejected = 1000 // beyond one for each step
-	start, end := s.Detach(s.StartTime), times.Get(lanes.I(times.Cols-1))
-	var m method
-	if s.Stiff {
-		m = newBDF(s, start, end)
-	} else {
-		m = newDormandPrince(s, start)
-	}
+	end := times.Get(lanes.I(times.Cols - 1))
 	s.Rolled(times.Cols, []value{start}, func(i index, reached []value) {
 		wanted := times.Get(i)
 		going := func(v []value) lanes.Test {

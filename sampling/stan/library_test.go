@@ -19,9 +19,9 @@ type libraryCase struct {
 // inexact has the tolerances of what Stan finds only roughly, which the tests of dist and special hold to mpmath's
 // answers; and of the solvers that take other steps than Stan's.
 var inexact = map[*regexp.Regexp]float64{
-	regexp.MustCompile(`(gamma|chi_square|beta_neg_binomial)_lc?cdf|gamma_q`):     2e-4,
-	regexp.MustCompile(`[ _]normal_lc?cdf|ordered_probit.*ks|ks.*ordered_probit`): 1e-5,
-	regexp.MustCompile(`trigamma|\(inc_beta|ode_(ckrk|adams|bdf)|integrate_1d`):   1e-7,
+	regexp.MustCompile(`(gamma|chi_square|beta_neg_binomial)_lc?cdf|gamma_q`):       2e-4,
+	regexp.MustCompile(`[ _]normal_lc?cdf|ordered_probit.*ks|ks.*ordered_probit`):   1e-5,
+	regexp.MustCompile(`trigamma|\(inc_beta|ode_(ckrk|adams|bdf)|integrate_1d|1e7`): 1e-7,
 }
 
 func TestLibraryAgreesWithStanMath(t *testing.T) {

@@ -127,7 +127,7 @@ func (m odeMethod) solve(c *Context, x, given, further []Value) Value {
 			o.Derivative, o.Start, o.StartTime, o.Times, o.Parameters = f, x[0], only(x[1]), x[2], x[3]
 			return o.Solve(b)
 		}, inRows(start), trace.Row(time), trace.Row(times...))
-	c.solved(states, "the ODE solver failed, or passed its limit on steps; if the system is stiff, use ode_bdf")
+	c.solved(states, "the ODE solver failed, or passed its limit on steps; check that the solution stays finite")
 	return MatrixOf(states)
 }
 
