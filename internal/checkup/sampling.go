@@ -61,7 +61,7 @@ func mcmcFamily() Family {
 			return result.Draws.Float64s(), nil
 		}))
 	}
-	family.Cases = append(family.Cases, sameBits("a Stan program", stanDraws))
+	family.Cases = append(family.Cases, sameBits("a Stan program", stanDraws(stanLanguage)), sameBits("Stan's solvers and filters", stanDraws(stanLibrary)))
 	for _, c := range [][2]string{{"a hidden Markov formula", hiddenMarkovFormula}, {"a linear Gaussian formula", gaussianFormula}, {"predictions", predictiveFormula}} {
 		family.Cases = append(family.Cases, sameBits(c[0], formulaDraws(c[1])))
 	}
@@ -96,36 +96,51 @@ func formulaDraws(text string) func(ctx context.Context, device lanes.Runner) ([
 	}
 }
 
-// stanDraws samples a program with a table of indices, a recurrence, a branch on a parameter and a random quantity.
-func stanDraws(ctx context.Context, device lanes.Runner) ([]float64, error) {
-	program, err := stan.Parse("checkup", `
-		transformed data {
-		  array[30] int group;
-		  vector[30] y;
-		  for (n in 1:30) { group[n] = n * n % 3 + 1; y[n] = n * 7 % 11 / 5.0; }
+// stanLanguage has a table of indices, a recurrence, a branch on a parameter and a random quantity.
+const stanLanguage = `
+	transformed data {
+	  array[30] int group;
+	  vector[30] y;
+	  for (n in 1:30) { group[n] = n * n % 3 + 1; y[n] = n * 7 % 11 / 5.0; }
+	}
+	parameters { vector[3] level; real<lower=-1, upper=1> phi; real<lower=0> sigma; }
+	model {
+	  real error = 0;
+	  for (n in 1:30) {
+	    error = y[n] - level[group[n]] - phi * error;
+	    error ~ normal(0, error > 0 ? sigma : 2 * sigma);
+	  }
+	  level ~ normal(0, 3);
+	}
+	generated quantities { real next = normal_rng(level[1], sigma); }`
+
+// stanLibrary has a constrained type, an ODE, both filters, a pivoted solve and an incomplete gamma function.
+const stanLibrary = `
+	functions { vector decay(real t, vector y, real k) { return -k * y; } }
+	parameters { simplex[2] p; real<lower=0> k; }
+	model {
+	  matrix[2, 2] P = [p', [0.3, 0.7]];
+	  ode_bdf_tol(decay, [1]', 0, {0.5}, 1e-3, 1e-3, 99, k)[1] ~ normal(0.5, 1);
+	  target += hmm_marginal([[0, -1, k], [-2, 0, 1]], P, p) + log_determinant(P + 1) + gamma_lccdf(2 | k + 1, 1);
+	  [[1, 0.5, 2]] ~ gaussian_dlm_obs([[1]], [[p[1]]], [k]', [[1]], [0]', [[1]]);
+	}`
+
+func stanDraws(text string) func(context.Context, lanes.Runner) ([]float64, error) {
+	return func(ctx context.Context, device lanes.Runner) ([]float64, error) {
+		program, err := stan.Parse("checkup", text)
+		if err != nil {
+			return nil, err
 		}
-		parameters { vector[3] level; real<lower=-1, upper=1> phi; real<lower=0> sigma; }
-		model {
-		  real error = 0;
-		  for (n in 1:30) {
-		    error = y[n] - level[group[n]] - phi * error;
-		    error ~ normal(0, error > 0 ? sigma : 2 * sigma);
-		  }
-		  level ~ normal(0, 3);
+		model, err := program.Bind(ctx, nil, stan.Options{})
+		if err != nil {
+			return nil, err
 		}
-		generated quantities { real next = normal_rng(level[1], sigma); }`)
-	if err != nil {
-		return nil, err
+		result, err := mcmc.Run(ctx, device, model, mcmc.Options{Chains: 35, Warmup: mcmc.NoWarmup, Step: 0.01, Draws: 5, MaxDepth: 4})
+		if err != nil {
+			return nil, err
+		}
+		return result.Draws.Float64s(), nil
 	}
-	model, err := program.Bind(ctx, nil, stan.Options{})
-	if err != nil {
-		return nil, err
-	}
-	result, err := mcmc.Run(ctx, device, model, mcmc.Options{Chains: 35, Warmup: mcmc.NoWarmup, Step: 0.01, Draws: 5, MaxDepth: 4})
-	if err != nil {
-		return nil, err
-	}
-	return result.Draws.Float64s(), nil
 }
 
 func numbers(t *tensor.Dense, err error) ([]float64, error) {
