@@ -94,7 +94,9 @@ func SVD(b *lanes.Builder, a lanes.Array) (u, values, v lanes.Array) {
 	all, vectors := SymmetricEigen(b, joined)
 	fromLast := func(j index) index { return lanes.I(2*n - 1).Plus(j.Times(-1)) }
 	half := func(top int) array {
-		return b.DefineMatrix(n, n, func(i, j index) value { return b.Mul(vectors.At(i.Plus(lanes.I(top)), fromLast(j)), b.Const(math.Sqrt2)) })
+		return b.DefineMatrix(n, n, func(i, j index) value {
+			return b.Mul(vectors.At(i.Plus(lanes.I(top)), fromLast(j)), b.Const(math.Sqrt2))
+		})
 	}
 	return Product(b, q, half(0)), b.Define(n, func(j index) value { return b.Abs(all.Get(fromLast(j))) }), half(n)
 }

@@ -12,7 +12,15 @@ Peer = Any  # SciPy has no types
 US = [1e-300, 1e-100, 1e-20, 1e-8, 0.001, 0.11, 0.37, 0.4999, 0.63, 0.97, 1 - 1e-6, 1 - 2**-53]
 SHAPES = [0.003, 0.3, 1, 2.5, 40, 900, 9e4, 2e5]
 # SciPy sums or inverts these too roughly for the tails, which tails.py covers.
-ROUGH = {"skew_normal", "exp_mod_normal", "von_mises", "beta_binomial", "beta_neg_binomial", "loglogistic", "yule_simon"}
+ROUGH = {
+    "skew_normal",
+    "exp_mod_normal",
+    "von_mises",
+    "beta_binomial",
+    "beta_neg_binomial",
+    "loglogistic",
+    "yule_simon",
+}
 
 
 def skew_laplace(location: float, scale: float, skew: float) -> Peer:

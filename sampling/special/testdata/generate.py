@@ -1,4 +1,4 @@
-"""Write mpmath.json: values and derivatives of the functions that Go's library lacks, for mpmath_test.go. Needs mpmath."""
+"""Write mpmath.json: values and derivatives of the rarer functions, for mpmath_test.go. Needs mpmath."""
 
 import json
 from collections.abc import Callable

@@ -14,14 +14,18 @@ HERE = Path(__file__).parent
 POINT = [round(float(x), 2) for x in np.random.default_rng(1).uniform(-1, 1, 80)]
 
 # Reals: m and z are any; a, b, s and t are positive; u and w are from 0 to 1.
-VALUES = """real m = p[1]; real z = p[2] - 2; real a = 2 + p[3]; real b = 3 + p[4]; real s = 1.2 + p[5]; real t = 4 + p[6];
-real u = 0.3 + p[7] / 9; real w = 0.7 + p[8] / 9;
-vector[3] v = p[9:11]; vector[3] g = p[12:14]; vector[3] q = exp(p[15:17]); vector[3] th = softmax(p[18:20]);
-vector[3] cut = cumulative_sum(q) - 1; vector[4] f = p[21:24]; vector[4] e4 = exp(f);
-matrix[3, 3] A = to_matrix(p[21:29], 3, 3); matrix[3, 2] B = to_matrix(p[30:35], 3, 2); matrix[4, 3] X = to_matrix(p[29:40], 4, 3);
-matrix[3, 3] S = add_diag(tcrossprod(A), 1); matrix[3, 3] T = add_diag(tcrossprod(B), q); matrix[3, 3] L = cholesky_decompose(S);
-matrix[3, 3] M = cholesky_decompose(T); matrix[3, 3] R = quad_form_diag(S, inv_sqrt(diagonal(S))); matrix[3, 3] LR = cholesky_decompose(R);
-matrix[10, 10] W = add_diag(tcrossprod(to_matrix(p, 10, 4)), 1); matrix[3, 3] P = append_row(th', append_row(softmax(v)', softmax(g)'));"""
+VALUES = """
+real m = p[1]; real z = p[2] - 2; real a = 2 + p[3]; real b = 3 + p[4]; real s = 1.2 + p[5]; real t = 4 + p[6];
+real u = 0.3 + p[7] / 9; real w = 0.7 + p[8] / 9; vector[3] v = p[9:11]; vector[3] g = p[12:14];
+vector[3] q = exp(p[15:17]); vector[3] th = softmax(p[18:20]); vector[3] cut = cumulative_sum(q) - 1;
+vector[4] f = p[21:24]; vector[4] e4 = exp(f); matrix[3, 3] A = to_matrix(p[21:29], 3, 3);
+matrix[3, 2] B = to_matrix(p[30:35], 3, 2); matrix[4, 3] X = to_matrix(p[29:40], 4, 3);
+matrix[3, 3] S = add_diag(tcrossprod(A), 1); matrix[3, 3] T = add_diag(tcrossprod(B), q);
+matrix[3, 3] L = cholesky_decompose(S); matrix[3, 3] M = cholesky_decompose(T);
+matrix[3, 3] R = quad_form_diag(S, inv_sqrt(diagonal(S))); matrix[3, 3] LR = cholesky_decompose(R);
+matrix[10, 10] W = add_diag(tcrossprod(to_matrix(p, 10, 4)), 1);
+matrix[3, 3] P = append_row(th', append_row(softmax(v)', softmax(g)'));
+"""
 NAMES = ["p", *re.findall(r"(\w+) = ", VALUES)]
 NAME = re.compile(r"\b(" + "|".join(NAMES) + r")\b(?!\()")
 
@@ -41,7 +45,15 @@ binomial_logit 3 9 z; poisson 3 a; poisson_log 3 z; neg_binomial 3 a s; neg_bino
 beta_binomial 3 9 a b; beta_neg_binomial 3 t b a; hypergeometric 3 6 7 8; discrete_range 3 1 8; yule_simon 3 a
 wiener s a u w m
 """
-NO_TAILS = {"bernoulli_logit", "binomial_logit", "poisson_log", "neg_binomial_2_log", "hypergeometric", "loglogistic", "wiener"}
+NO_TAILS = {
+    "bernoulli_logit",
+    "binomial_logit",
+    "poisson_log",
+    "neg_binomial_2_log",
+    "hypergeometric",
+    "loglogistic",
+    "wiener",
+}
 NO_TAILS |= {"discrete_range"}
 # stanli drops the terms of these as if all their arguments varied.
 ALL_VARY = re.compile("multi_student_t|wishart|lkj_cov")
@@ -195,7 +207,9 @@ def cases() -> list[tuple[Case, Case]]:
     for ours, theirs in (entry.split(" == ") for entry in split(EQUAL)):
         pairs.append(({"model": f"target += digest({ours});"}, {"model": f"target += digest({theirs});"}))
     for ours, theirs, term in (entry.split(" == ") for entry in split(JACOBIANS)):
-        pairs.append(({"jacobians": f"jacobian += digest({ours});"}, {"model": f"target += digest({theirs}) + {term};"}))
+        pairs.append(
+            ({"jacobians": f"jacobian += digest({ours});"}, {"model": f"target += digest({theirs}) + {term};"})
+        )
     for kind, free, part, value in STOCHASTIC:
         parts = " ".join(f"vector[4] {x} = simplex_constrain({part.format(k)});" for k, x in enumerate("xy", 1))
         total = f"{parts} target += digest({value}) + sum(log(x .* y)) + log(4);"

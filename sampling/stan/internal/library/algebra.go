@@ -5,6 +5,8 @@ package library
 import (
 	"slices"
 
+	"gonum.org/v1/gonum/mat"
+
 	"github.com/mote/mote/sampling/internal/trace"
 	"github.com/mote/mote/sampling/linalg"
 	"github.com/mote/mote/sampling/transform"
@@ -309,7 +311,7 @@ func (c *Context) decompose(key any, a matrix, f func(b *builder, a array) []arr
 
 func defineDecompositions() {
 	for _, name := range []string{"qr", "qr_thin"} {
-		tuple(name, "matrix", func(c *Context, x []Value) Value {
+		tuple(name, func(c *Context, x []Value) Value {
 			a := x[0].Matrix()
 			k := map[string]int{"qr": a.Rows, "qr_thin": min(a.Rows, a.Cols)}[name]
 			return c.decompose(name, a, func(b *builder, a array) []array {
@@ -318,15 +320,18 @@ func defineDecompositions() {
 			}, []int{a.Rows, k}, []int{k, a.Cols})
 		}, [2]string{"matrix", name + "_Q"}, [2]string{"matrix", name + "_R"})
 	}
-	tuple("eigendecompose_sym", "matrix", func(c *Context, x []Value) Value {
+	tuple("eigendecompose_sym", func(c *Context, x []Value) Value {
 		a := x[0].Matrix()
 		c.requireSymmetric(a)
+		if a.Rows > 4*few && trace.AllKnown(a.X) {
+			return c.largeEigen(a)
+		}
 		return c.decompose("eigen", a, func(b *builder, a array) []array {
 			values, vectors := linalg.SymmetricEigen(b, a)
 			return []array{vectors, values}
 		}, x[0].Dims, []int{a.Rows})
 	}, [2]string{"matrix", "eigenvectors_sym"}, [2]string{"vector", "eigenvalues_sym"})
-	tuple("svd", "matrix", (*Context).svd, [2]string{"matrix", "svd_U"}, [2]string{"vector", "singular_values"}, [2]string{"matrix", "svd_V"})
+	tuple("svd", (*Context).svd, [2]string{"matrix", "svd_U"}, [2]string{"vector", "singular_values"}, [2]string{"matrix", "svd_V"})
 }
 
 func (c *Context) svd(x []Value) Value {
@@ -335,4 +340,16 @@ func (c *Context) svd(x []Value) Value {
 		u, values, v := linalg.SVD(b, a)
 		return []array{u, values, v}
 	}, []int{a.Rows, k}, []int{k}, []int{a.Cols, k})
+}
+
+// largeEigen is for data such as a map's neighbours, whose size would make Jacobi's method too slow.
+func (c *Context) largeEigen(a matrix) Value {
+	var eigen mat.EigenSym
+	var vectors mat.Dense
+	if !eigen.Factorize(mat.NewSymDense(a.Rows, trace.Floats(a.X)), true) {
+		c.Rejectf("the matrix has no eigenvalues; check that its elements are finite")
+	}
+	eigen.VectorsTo(&vectors)
+	columns := c.matrix(a.Rows, a.Cols, func(i, j int) Scalar { return trace.Const(vectors.At(i, j)) })
+	return TupleOf(MatrixOf(columns), Sequence(Vector, trace.Consts(eigen.Values(nil))))
 }

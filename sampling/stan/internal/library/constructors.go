@@ -117,18 +117,18 @@ func (c *Context) extractSparse(x []Value) Value {
 	return TupleOf(Sequence(Vector, w), Sequence(Int, v), Sequence(Int, u))
 }
 
-// tuple registers a function that returns a tuple, and one for each of its parts that has a name.
-func tuple(name, parameters string, f func(c *Context, x []Value) Value, parts ...[2]string) {
+// tuple registers a function of a matrix that returns a tuple, and one for each of its parts that has a name.
+func tuple(name string, f func(c *Context, x []Value) Value, parts ...[2]string) {
 	result := Type{Base: Tuple}
 	for k, part := range parts {
 		result.Fields = append(result.Fields, typeNamed(part[0]))
-		define(part[0]+" "+part[1]+"("+parameters+")", func(c *Context, x []Value) Value { return f(c, x).Fields[k] })
+		define(part[0]+" "+part[1]+"(matrix)", func(c *Context, x []Value) Value { return f(c, x).Fields[k] })
 	}
-	define("tuple "+name+"("+parameters+")", f).Result = func([]Type) (Type, bool) { return result, true }
+	define("tuple "+name+"(matrix)", f).Result = func([]Type) (Type, bool) { return result, true }
 }
 
 func defineSparse() {
-	tuple("csr_extract", "matrix", (*Context).extractSparse,
+	tuple("csr_extract", (*Context).extractSparse,
 		[2]string{"vector", "csr_extract_w"}, [2]string{"int[]", "csr_extract_v"}, [2]string{"int[]", "csr_extract_u"})
 	define("matrix csr_to_dense_matrix(int, int, vector, int[], int[])", func(c *Context, x []Value) Value {
 		dense := c.New(Matrix, c.Int(x[0]), c.Int(x[1]))

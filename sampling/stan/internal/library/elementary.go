@@ -66,7 +66,7 @@ var binaryFunctions = map[string]func(b *builder, x, y number) number{
 
 	"lbeta": special.LogBeta, "lchoose": special.LogChoose, "log_modified_bessel_first_kind": special.LogBesselI,
 	"beta":                  func(b *builder, x, y number) number { return b.Exp(special.LogBeta(b, x, y)) },
-	"log_rising_factorial":  func(b *builder, x, n number) number { return logGammaRatio(b, x, n) },
+	"log_rising_factorial":  logGammaRatio,
 	"log_falling_factorial": func(b *builder, x, n number) number { return b.Neg(logGammaRatio(b, b.Add(x, b.Const(1)), b.Neg(n))) },
 	"gamma_p":               func(b *builder, a, x number) number { return family("gamma").CDF(b, x, a, b.Const(1)) },
 	"gamma_q":               func(b *builder, a, x number) number { return b.Exp(family("gamma").LogCCDF(b, x, a, b.Const(1))) },
