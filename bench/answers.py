@@ -17,6 +17,16 @@ def images(folder: Path, _: str) -> tuple[Array, Array]:
     return np.load(folder / "x.npy").mean((1, 2, 3)), 1e-4
 
 
+def forecasts(tolerance: float) -> Reader:
+    """The mean forecast of each month ahead, since the two sides may choose other models for a series."""
+
+    def read(folder: Path, _: str) -> tuple[Array, Array]:
+        y = np.loadtxt(folder / "forecasts.csv", delimiter=",", skiprows=1, usecols=2)
+        return y.reshape(-1, 12).mean(0), tolerance
+
+    return read
+
+
 def transition(folder: Path, _: str) -> tuple[Array, Array]:
     return np.ravel(json.loads((folder / "chain.json").read_text(encoding="utf-8"))["transition"]), 0
 

@@ -81,6 +81,17 @@ def kalman_forecast(data: str) -> None:
     pd.DataFrame(np.concatenate(forecasts), index, ["y", "y_sd", "y_lower", "y_upper"]).to_csv("forecasts.csv")
 
 
+def arima_forecast(data: str, preset: str) -> None:
+    import pandas as pd
+    from statsforecast import StatsForecast
+    from statsforecast.models import ARIMA, AutoARIMA
+
+    airline = ARIMA(order=(0, 1, 1), season_length=12, seasonal_order=(0, 1, 1), alias="y")
+    model = AutoARIMA(season_length=12, alias="y") if preset == "auto" else airline
+    table = pd.read_csv(data, parse_dates=["ds"])
+    StatsForecast([model], freq="MS", n_jobs=-1).forecast(df=table, h=12, level=[95]).to_csv("forecasts.csv", index=False)
+
+
 def kalman_smooth(data: str) -> None:
     import pandas as pd
     from statsmodels.tsa.statespace.kalman_smoother import SMOOTHER_STATE, SMOOTHER_STATE_COV, KalmanSmoother

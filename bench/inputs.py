@@ -42,6 +42,17 @@ def sales(series: int) -> object:
     return pd.DataFrame({"unique_id": np.arange(series).repeat(len(months)), "ds": np.tile(months, series), "y": y})
 
 
+def airline(series: int) -> object:
+    """Monthly series from the airline model, each with coefficients of its own."""
+    months = pd.date_range("2012-01-01", periods=144, freq="MS")
+    noise = random.normal(size=(series, len(months) + 13))
+    noise = noise[:, 1:] - random.uniform(0.1, 0.6, (series, 1)) * noise[:, :-1]
+    noise = noise[:, 12:] - random.uniform(0.3, 0.7, (series, 1)) * noise[:, :-12]
+    walks = noise.reshape(series, -1, 12).cumsum(1).reshape(series, -1).cumsum(1)
+    y = (500 + walks + 20 * np.sin(np.arange(len(months)) * np.pi / 6)).round(3).ravel()
+    return pd.DataFrame({"unique_id": np.arange(series).repeat(len(months)), "ds": np.tile(months, series), "y": y})
+
+
 def visits(rows: int) -> object:
     return pd.DataFrame(
         {"user": np.arange(rows) // STEPS, "page": np.char.add("p", random.integers(30, size=rows).astype(str))}
@@ -74,7 +85,8 @@ def level(_: int) -> object:
 
 
 KINDS: dict[str, Callable[[int], object]] = {
-    f.__name__: f for f in (logistic, predictors, images, noise, latents, sales, visits, walks, regimes, level)
+    f.__name__: f
+    for f in (logistic, predictors, images, noise, latents, sales, airline, visits, walks, regimes, level)
 }
 
 

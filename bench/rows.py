@@ -1,6 +1,6 @@
 """The rows of `make bench`. A row with no floor of its own must not be behind its peer, and aims at twice its speed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import answers
 
@@ -80,6 +80,13 @@ def command(work: str, about: str, flags: str, library: str, peer: str, answer: 
     mote, peers, network = f"{work} {flags}", [f"{script} {peer}"], "" if answer else "mnist-small"
     torch = library == "diffusers"
     return Row("commands", f"`mote {work}`", about, mote, peers, *AHEAD, torch, library, answer, network)
+
+
+def arima(preset: str, series: int, tolerance: float) -> Row:
+    data, about = f"{{inputs}}/airline-{series}.csv", f"{series:,} series, `{preset}`"
+    flags, peer = f"{data} --preset {preset} --steps 12 --out forecasts.csv", f"arima_forecast {data} {preset}"
+    row = command("kalman forecast", about, flags, "statsforecast", peer, answers.forecasts(tolerance))
+    return replace(row, floor=20, goal=100)
 
 
 EACH_POSTERIOR: Target = (1, 3)
@@ -222,6 +229,8 @@ ROWS = [
         "kalman_forecast {inputs}/sales-1000.csv",
         answers.last_columns("forecasts.csv", 4, 1e-3),
     ),
+    arima("arima(0,1,1)(0,1,1)", 1000, 0.01),
+    arima("auto", 40, 1),
     *(
         command(
             "kalman smooth",

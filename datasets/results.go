@@ -45,7 +45,7 @@ func (l Layout) series() Series { return Series{Offsets: l.Offsets} }
 // timed reports whether the index is a table's times, and not some other labels.
 func (l Layout) timed() bool {
 	switch l.Index.(type) {
-	case *calendar.Timeline, indexAhead:
+	case *calendar.Timeline, indexAhead, Times:
 		return true
 	}
 	return false

@@ -14,9 +14,11 @@ type TableOptions struct {
 	Series  string   // splits the rows into series; by default, an evident one such as "series"
 	Index   string   // holds the times; by default, an evident one such as "year"
 	Inputs  []string // further numbers, such as control inputs
-	Text    bool     // the one value column holds symbols, which may be words; in a .npy, -1 is missing
-	Words   bool     // a lone value column that starts with no numbers is read as Text
-	Known   []string // the symbols to expect, which are never a header or a missing value
+	// InputGaps lets a step be absent from a table with Inputs, which are then missing there.
+	InputGaps bool
+	Text      bool     // the one value column holds symbols, which may be words; in a .npy, -1 is missing
+	Words     bool     // a lone value column that starts with no numbers is read as Text
+	Known     []string // the symbols to expect, which are never a header or a missing value
 	// Loose lets a file without names stand for the Columns, and a lone column of any name for the only one.
 	Loose bool
 	// Dim is how many values a step should have, or 0 if that is open. It only settles doubts.
@@ -43,6 +45,12 @@ func (n Names) At(step int) string { return n[step] }
 func (n Names) Layout(heading string) Layout {
 	return Layout{Offsets: []int{0, len(n)}, Index: n, IndexName: heading}
 }
+
+// Times is an [Index] that lists the time of each step.
+type Times []string
+
+// At returns the time of a step.
+func (t Times) At(step int) string { return t[step] }
 
 // Ambiguous is the kind of a warning that part of a table was read in the likelier of two ways.
 const Ambiguous advice.Kind = "ambiguous"

@@ -16,6 +16,16 @@ import (
 //
 // An input acts on the next step, so the last step's has no effect. The future may lack it.
 func FutureInputs(data, future *datasets.Table, steps int) (datasets.Series, error) {
+	return futureRows(data, future, steps, steps-1)
+}
+
+// FutureRegressors is [FutureInputs] for values that act on their own step, so that every step needs its row.
+func FutureRegressors(data, future *datasets.Table, steps int) (datasets.Series, error) {
+	return futureRows(data, future, steps, steps)
+}
+
+// futureRows returns rows for that many steps, of which only the first few are needed.
+func futureRows(data, future *datasets.Table, steps, needed int) (datasets.Series, error) {
 	dim := data.Inputs.Dim
 	if future.Dim != dim {
 		return datasets.Series{}, fmt.Errorf("the data has %d inputs, and the future %d", dim, future.Dim)
@@ -30,13 +40,13 @@ func FutureInputs(data, future *datasets.Table, steps int) (datasets.Series, err
 	}
 	inputs := datasets.Series{Dim: dim, Offsets: data.Ahead(steps).Offsets, Values: make([]float64, len(sources)*steps*dim)}
 	for i, source := range sources {
-		first, err := firstFutureRow(data, future, i, source, steps)
+		first, err := firstFutureRow(data, future, i, source, steps, needed)
 		if err != nil && data.SeriesNames != nil {
 			return inputs, fmt.Errorf("series %.40q: %w", data.SeriesNames[i], err)
 		} else if err != nil {
 			return inputs, err
 		}
-		copy(inputs.At(i), future.At(source)[first*dim:][:(steps-1)*dim])
+		copy(inputs.At(i), future.At(source)[first*dim:][:needed*dim])
 	}
 	return inputs, nil
 }
@@ -68,13 +78,13 @@ func futureSeries(data, future *datasets.Table) ([]int, error) {
 }
 
 // firstFutureRow returns the row of a series of the future that holds the first step after a series of the data.
-func firstFutureRow(data, future *datasets.Table, series, source, steps int) (int, error) {
+func firstFutureRow(data, future *datasets.Table, series, source, steps, needed int) (int, error) {
 	rows, end := future.Len(source), data.Len(series)
-	if steps == 1 {
+	if needed == 0 {
 		return 0, nil
 	}
 	if !sameKindOfTime(data, future, series, source) {
-		if rows != steps && rows != steps-1 {
+		if rows != steps && rows != needed {
 			return 0, fmt.Errorf("there are %d rows, and no times to choose them by: give one for each of the %d steps", rows, steps)
 		}
 		return 0, nil
@@ -91,7 +101,7 @@ func firstFutureRow(data, future *datasets.Table, series, source, steps int) (in
 		if step > 0 && row < rows && timeKey(future, source, row) == timeKey(future, source, row-1) {
 			return 0, fmt.Errorf("there are two rows for %s: remove one, or add the data's column of series", future.Time(source, row))
 		}
-		if step < steps-1 {
+		if step < needed {
 			return 0, fmt.Errorf("there is no row for %s, which is step %d of the forecast: add it", data.Time(series, end+step), step+1)
 		}
 	}

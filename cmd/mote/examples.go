@@ -34,7 +34,10 @@ var examples = map[string][]string{
 		"kalman fit nile.csv --out nile.json",
 		"kalman fit --model start.json data.csv --free all --fix observation --method em",
 	},
-	"kalman forecast": {"kalman forecast nile.csv --steps 20 --level 0.8 --plot nile.png"},
+	"kalman forecast": {
+		"kalman forecast nile.csv --steps 20 --level 0.8 --plot nile.png",
+		"kalman forecast airline.csv --preset auto --steps 12 --backtest 3",
+	},
 	"kalman score":    {"kalman score --model pressure.json pressure.csv"},
 	"kalman simulate": {"kalman simulate --model tracking.json --length 200 --out flight.csv"},
 	"kalman smooth": {

@@ -29,8 +29,9 @@ type kalmanFlags struct {
 	dataFlags
 	Input  []string `sep:"none" placeholder:"NAME" help:"A column of control inputs, which act on the next step; repeat it for several."`
 	Model  string   `placeholder:"MODEL.json" help:"One model, or a list with one for each series."`
-	Preset string   `placeholder:"NAME" help:"Without --model, fit this one to each series: level, trend or velocity (default: level)."`
+	Preset string   `placeholder:"NAME" help:"Without --model, fit this one to each series: auto, level, trend, damped, velocity or 'arima(p,d,q)(P,D,Q)'; some take +drift or +cycle (default: level)."`
 	Pool   bool     `help:"Fit one model to all the series together (default: a preset fits each by itself)."`
+	forecasterFlags
 }
 
 func (f *kalmanFlags) files() []string { return []string{f.Data, f.Model} }
@@ -57,6 +58,9 @@ type kalmanScore struct {
 }
 
 func (c *kalmanScore) Run(ctx context.Context, g *globals) error {
+	if f := c.forecaster(g); f.Needed() {
+		return c.deliver(ctx, g, c.files(), c.withoutModel(f.Score))
+	}
 	return c.deliver(ctx, g, c.files(), c.kalman(g).Score)
 }
 
@@ -82,21 +86,28 @@ func (c *kalmanPosterior) infer(ctx context.Context, g *globals, pass kalmanPass
 type kalmanFilter struct{ kalmanPosterior }
 
 func (c *kalmanFilter) Run(ctx context.Context, g *globals) error {
+	if f := c.forecaster(g); f.Needed() {
+		return c.components(ctx, g, f.Filter)
+	}
 	return c.infer(ctx, g, analysis.Kalman.Filter)
 }
 
 type kalmanSmooth struct{ kalmanPosterior }
 
 func (c *kalmanSmooth) Run(ctx context.Context, g *globals) error {
+	if f := c.forecaster(g); f.Needed() {
+		return c.components(ctx, g, f.Smooth)
+	}
 	return c.infer(ctx, g, analysis.Kalman.Smooth)
 }
 
 type kalmanForecast struct {
 	kalmanFlags
-	Steps  int     `default:"10" placeholder:"N" help:"Steps to look ahead (default: 10)."`
-	Level  float64 `default:"0.95" placeholder:"P" help:"Probability that each interval holds (default: 0.95)."`
-	Future string  `placeholder:"FILE" help:"The --input columns for the steps ahead, matched by series and time if it has them."`
-	Assume string  `placeholder:"INPUTS" help:"Without --future, take the inputs ahead as zero, or as the last ones: zero or last."`
+	Steps    int     `default:"10" placeholder:"N" help:"Steps to look ahead (default: 10)."`
+	Level    float64 `default:"0.95" placeholder:"P" help:"Probability that each interval holds (default: 0.95)."`
+	Future   string  `placeholder:"FILE" help:"The --regressor or --input columns for the steps ahead, matched by series and time if it has them."`
+	Assume   string  `placeholder:"INPUTS" help:"Without --future, take those columns ahead as zero, or as the last ones: zero or last."`
+	Backtest int     `placeholder:"N" help:"Also forecast the last steps of the data from N rolling origins, and report MASE and coverage beside the seasonal naive forecast."`
 	resultFlags
 }
 
@@ -106,6 +117,12 @@ func (kalmanForecast) Help() string {
 
 func (c *kalmanForecast) Run(ctx context.Context, g *globals) error {
 	o := analysis.Horizon{Steps: c.Steps, Level: c.Level, Spread: kalmanSpread(c.Out), Future: analysis.Data{Path: c.Future}, Assume: c.Assume}
+	f := c.forecaster(g)
+	if f.Backtest = c.Backtest; f.Needed() {
+		return c.forecast(ctx, g, f, o)
+	} else if g.ranks.Size() > 1 {
+		return advice.Usagef("ranks share the series of auto, arima, damped, and presets with a season or a regressor: start one copy")
+	}
 	return c.deliver(ctx, g, append(c.files(), c.Future), func(ctx context.Context) (*analysis.Result, error) {
 		return c.kalman(g).Forecast(ctx, o)
 	})
@@ -151,6 +168,9 @@ func (c *kalmanFit) Run(ctx context.Context, g *globals) error {
 	limits, err := c.limits()
 	if err := cmp.Or(err, advice.Within("Restarts", valueOr(c.Restarts, 1), 1, kalman.MaxStarts)); err != nil {
 		return err
+	}
+	if f := c.forecaster(g); f.Needed() {
+		return c.fitForecaster(ctx, g, f, limits)
 	}
 	if err := c.check("a linear Gaussian model", loads(kalman.Load), c.files()...); err != nil {
 		return err

@@ -36,6 +36,7 @@ func scriptsIn(dir string) testscript.Params {
 			env.Setenv("HF_HOME", filepath.Join(env.WorkDir, "hf"))
 			pipelines, err := filepath.Abs("../../diffusion/latent/testdata")
 			env.Setenv("PIPELINES", pipelines)
+			env.Setenv("EXAMPLES", filepath.Join(pipelines, "../../../examples"))
 			return errors.Join(err,
 				os.WriteFile(filepath.Join(env.WorkDir, "tiny.json"), []byte(tinyModel), 0o666),
 				os.WriteFile(filepath.Join(env.WorkDir, "reader.json"), []byte(tinyReader), 0o666))

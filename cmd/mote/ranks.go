@@ -28,10 +28,13 @@ type placement struct {
 // leads reports whether this is the rank that writes and prints.
 func (p *placement) leads() bool { return p.ranks.Rank() == 0 }
 
-// commandName returns the first word of a command, or "" for a line that did not parse.
+// commandName returns the first word of a command, with its verb if that uses ranks, or "" for a line that did not parse.
 func commandName(command *kong.Context) string {
 	if command == nil {
 		return ""
+	}
+	if strings.HasPrefix(command.Command(), forecastCommand) {
+		return forecastCommand
 	}
 	return strings.Fields(command.Command())[0]
 }
@@ -47,7 +50,11 @@ func runsAlone(job launch.Job, command string) bool {
 	return false
 }
 
-func usesRanks(command string) bool { return command == "train" || command == "sample" }
+const forecastCommand = "kalman forecast"
+
+func usesRanks(command string) bool {
+	return command == "train" || command == "sample" || command == forecastCommand
+}
 
 // runAsRank runs a command in one of several processes, and returns the exit status.
 // invalid is the error of a command line that did not parse.
@@ -102,7 +109,7 @@ func (g *globals) connect(command *kong.Context, invalid error) (mpi.World, erro
 	const mend = "use `srun --mpi=pmix`, or the mpirun of the Open MPI that mote was built with"
 	switch {
 	case invalid == nil && !usesRanks(name):
-		return nil, refuse("only train and sample use ranks, and %s does not: start one copy", name)
+		return nil, refuse("only train, sample and kalman forecast use ranks, and %s does not: start one copy", name)
 	case !mpi.Built:
 		return nil, refuse("this mote was built without MPI: build it with `make mpi`")
 	case !g.job.Connected:

@@ -263,5 +263,30 @@ func (t *Timeline) Step(series int) string {
 	return t.grids[series].describe(t.index.dated)
 }
 
+// Periods returns the steps in each season that a series' dates suggest, shortest first: a day and a week for steps
+// shorter than a day, a week and a year for days, and otherwise a year.
+func (t *Timeline) Periods(series int) []float64 {
+	if !t.HasCalendar(series) || !t.index.dated {
+		return nil
+	}
+	g := t.grids[series]
+	if g.unit <= elapsed && g.size >= day {
+		g = grid{unit: days, size: g.size / day}
+	}
+	lengths := [...][]float64{
+		linear: {day, 7 * day}, elapsed: {day, 7 * day}, days: {7, 365.25}, workdays: {5, 365.25 * 5 / 7}, months: {12}, halfMonths: {24},
+	}[g.unit]
+	if g.unit == days && math.Mod(g.size, 7) == 0 {
+		lengths = []float64{364} // so that a year is a whole number of weeks
+	}
+	var periods []float64
+	for _, length := range lengths {
+		if period := math.Round(100*length/g.size) / 100; period >= 2 {
+			periods = append(periods, period)
+		}
+	}
+	return periods
+}
+
 // toTime converts seconds since 1970, which keep microseconds.
 func toTime(seconds float64) time.Time { return time.UnixMicro(int64(math.Round(seconds * 1e6))).UTC() }

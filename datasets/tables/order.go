@@ -23,7 +23,7 @@ func arrange(t *datasets.Table, rows calendar.Rows, o datasets.TableOptions) (er
 	if len(rows.Indices) == 0 {
 		return nil
 	}
-	options := calendar.Options{Step: o.Calendar, Order: o.Dates, NoGaps: t.Inputs.Dim > 0}
+	options := calendar.Options{Step: o.Calendar, Order: o.Dates, NoGaps: t.Inputs.Dim > 0 && !o.InputGaps}
 	if o.Events && o.Text {
 		options.Need = calendar.EventLog
 	} else if o.Events {

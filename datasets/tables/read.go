@@ -57,5 +57,5 @@ func decodeTable(ctx context.Context, in *input.File, o datasets.TableOptions) (
 	if err != nil {
 		return nil, err
 	}
-	return rowTable(ctx, content, o)
+	return rowTable(ctx, content, 0, o)
 }

@@ -16,18 +16,25 @@ import (
 	"github.com/mote/mote/datasets/internal/tabular"
 )
 
-// rowTable reads a file that has a row for each step.
-func rowTable(ctx context.Context, content string, o datasets.TableOptions) (*datasets.Table, error) {
+// openRows finds the columns of a file, of which that many lines below the header have been left out, and their roles.
+func openRows(ctx context.Context, content string, skipped int, o datasets.TableOptions) (*tabular.File, roles, error) {
 	f, err := tabular.Open(ctx, content, tabular.Options{
 		FileOptions: o.FileOptions,
 		Names:       slices.Concat(o.Columns, o.Inputs, []string{o.Series, o.Index}),
 		Symbols:     o.Text || o.Words,
 		Known:       o.Known,
+		Skipped:     skipped,
 	})
 	if err != nil {
-		return nil, err
+		return nil, roles{}, err
 	}
 	r, err := assignRoles(o, f)
+	return f, r, err
+}
+
+// rowTable reads a file that has a row for each step.
+func rowTable(ctx context.Context, content string, skipped int, o datasets.TableOptions) (*datasets.Table, error) {
+	f, r, err := openRows(ctx, content, skipped, o)
 	if err != nil {
 		return nil, err
 	}

@@ -18,6 +18,7 @@ const MaxPanels = 4
 type Panel struct {
 	Title, YLabel string
 	Data          []float64 // NaN is a gap
+	Joined        bool      // a line joins the data's dots, so that a season shows
 	Symbols       []string  // may name the values 0, 1, … of Data
 	// Date and Index, if not nil, give each step's date or name. Date may go on past the end of Data.
 	// Rising dates, or else names that are rising numbers, are the x axis, with the label IndexName.
@@ -53,9 +54,14 @@ func Column(values []float64, dim, d int) []float64 {
 
 // Series draws panels one above another.
 func Series(path string, panels []Panel) error {
+	return Stack(path, panels[:min(len(panels), MaxPanels)])
+}
+
+// Stack is [Series] for panels of which none may be left out.
+func Stack(path string, panels []Panel) error {
 	var plots []*plot.Plot
 	var keys, stateKeys []key
-	for _, panel := range panels[:min(len(panels), MaxPanels)] {
+	for _, panel := range panels {
 		p, x := panel.plot()
 		stateKeys = panel.addStates(p, x, stateKeys)
 		for _, k := range panel.addCurves(p, x) {
@@ -126,7 +132,7 @@ func (panel Panel) observations(x axis) curve {
 	if len(panel.Data) > 2*pixels {
 		data.width, data.radius, grey.Y = 0.5, 0, 0xa8
 	}
-	if panel.States != nil && panel.Symbols == nil {
+	if panel.Joined || panel.States != nil && panel.Symbols == nil {
 		data.width = 0.5
 	}
 	if panel.Mean != nil {

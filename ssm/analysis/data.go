@@ -35,13 +35,23 @@ func readTable(ctx context.Context, s session.Session, d Data) (*datasets.Table,
 	if d.Table != nil {
 		return d.copyTable()
 	}
-	if err := errors.Join(d.Calendar.Check(), d.Dates.Check()); err != nil {
-		return nil, advice.Usage(err)
+	if err := d.checkTimes(); err != nil {
+		return nil, err
 	}
 	table, err := tables.Read(ctx, d.Path, d.TableOptions)
 	if err != nil {
 		return nil, err
 	}
+	tellOfTable(s, d, table)
+	return table, nil
+}
+
+func (d Data) checkTimes() error {
+	return advice.Usage(errors.Join(d.Calendar.Check(), d.Dates.Check()))
+}
+
+// tellOfTable tells what was decided about a file, and reports whether there was anything.
+func tellOfTable(s session.Session, d Data, table *datasets.Table) bool {
 	name, times := datasets.SourceName(d.Path), table.Timeline()
 	if times != nil && times.Moved {
 		s.Note("The rows of %s were put in order of %q; %v keeps the file's order",
@@ -54,7 +64,7 @@ func readTable(ctx context.Context, s session.Session, d Data) (*datasets.Table,
 	for _, warning := range table.Warnings {
 		s.Warn(advice.Warnf(warning.Kind, "%s: %w", name, warning))
 	}
-	return table, nil
+	return len(table.Warnings) > 0 || times != nil && (times.Moved || times.Absent > 0)
 }
 
 // copyTable returns the caller's table, with its columns in the order of the options.

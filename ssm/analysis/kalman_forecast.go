@@ -11,6 +11,7 @@ import (
 	"github.com/mote/mote/datasets/tables"
 	"github.com/mote/mote/internal/chart"
 	"github.com/mote/mote/internal/phrase"
+	"github.com/mote/mote/session"
 	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/kalman"
 )
@@ -93,40 +94,51 @@ func (job *kalmanJob) inputsAhead(ctx context.Context, o Horizon) (none datasets
 	case table.Inputs.Dim == 0:
 		return none, nil
 	case o.Future.given():
-		return job.readFuture(ctx, o.Future, o.Steps)
+		future, err := readFuture(ctx, job.Session, job.Data, table, o.Future)
+		if err != nil {
+			return none, err
+		}
+		inputs, err := ssm.FutureInputs(table, future, o.Steps)
+		if err != nil {
+			err = fmt.Errorf("%v: %w", o.Future, err)
+		}
+		return inputs, err
 	case o.Assume == "" && o.Steps > 1:
-		return none, advice.Usagef("the forecast needs %s for the steps ahead: give a file with %v, or add %v or %v",
-			phrase.List(table.InputNames), futureOption, assumeOption.To("zero"), assumeOption.To("last"))
+		return none, errNoFuture(table.InputNames)
 	}
-	inputs, err := ssm.LastInputs(job.table.Inputs, o.Steps)
+	return o.assumed(job.table.Inputs)
+}
+
+func errNoFuture(columns []string) error {
+	return advice.Usagef("the forecast needs %s for the steps ahead: give a file with %v, or add %v or %v",
+		phrase.List(columns), futureOption, assumeOption.To("zero"), assumeOption.To("last"))
+}
+
+// assumed returns the inputs ahead, without a future.
+func (o Horizon) assumed(past datasets.Series) (datasets.Series, error) {
+	inputs, err := ssm.LastInputs(past, o.Steps)
 	if o.Assume != "last" {
 		clear(inputs.Values)
 	}
 	return inputs, err
 }
 
-// readFuture reads the file as the data was read, but that it may lack the columns of series and times.
-func (job *kalmanJob) readFuture(ctx context.Context, d Data, steps int) (datasets.Series, error) {
-	d.Columns, d.Series, d.Index = job.table.InputNames, job.Data.Series, job.Data.Index
-	d.Dates, d.Calendar = job.Data.Dates, calendar.EachRow
-	if job.Data.Calendar == calendar.FileOrder {
+// readFuture reads a file as the data's table was read, but that it may lack the columns of series and times.
+func readFuture(ctx context.Context, s session.Session, data Data, table *datasets.Table, d Data) (*datasets.Table, error) {
+	d.Columns, d.Series, d.Index = table.InputNames, data.Series, data.Index
+	d.Dates, d.Calendar = data.Dates, calendar.EachRow
+	if data.Calendar == calendar.FileOrder {
 		d.Calendar = calendar.FileOrder
 	}
 	for {
-		future, err := readTable(ctx, job.Session, d)
+		future, err := readTable(ctx, s, d)
 		switch lack, lacks := errors.AsType[*tables.NoColumnError](err); {
 		case lacks && d.Series != "" && lack.Name == d.Series:
 			d.Series = ""
 		case lacks && d.Index != "" && lack.Name == d.Index:
 			d.Index = ""
-		case err != nil:
-			return datasets.Series{}, err
 		default:
-			inputs, err := ssm.FutureInputs(job.table, future, steps)
-			if err != nil {
-				err = fmt.Errorf("%v: %w", d, err)
-			}
-			return inputs, err
+			return future, err
 		}
 	}
 }

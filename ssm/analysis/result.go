@@ -27,7 +27,8 @@ type Result struct {
 	Warnings []advice.Warning
 	Summary  string // for people
 
-	plot func(ctx context.Context, path string) error
+	labels []datasets.Result // are columns of words, which only a table of text has
+	plot   func(ctx context.Context, path string) error
 }
 
 // The kinds of warning that a call gives, beside those of tables and fits.
@@ -90,7 +91,11 @@ func (r *Result) SeriesNames() []string {
 // A result that has only scores gets a row for each series.
 func (r *Result) Write(ctx context.Context, path string, stdout io.Writer) error {
 	if !r.Arrays[0].PerSeries {
-		return datasets.WriteResultsContext(ctx, path, stdout, r.Layout, r.Arrays...)
+		arrays := r.Arrays
+		if !outputs.HasEnding(path, ".npy", ".npz") {
+			arrays = slices.Concat(arrays, r.labels)
+		}
+		return datasets.WriteResultsContext(ctx, path, stdout, r.Layout, arrays...)
 	}
 	var scores []datasets.Result
 	for _, a := range r.Arrays {

@@ -31,6 +31,8 @@ type Options struct {
 	// Verbatim keeps every row below the one that has one of Names, or every row if there are no
 	// Names. Nothing is a comment or a note, and apostrophes stay. It is for [File.Rows].
 	Verbatim bool
+	// Skipped is how many lines of a text have been left out below its header. They count in the numbers of the others.
+	Skipped int
 }
 
 // wants reports whether the caller will look for a column of that name.

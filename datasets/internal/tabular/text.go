@@ -63,7 +63,7 @@ func openText(text string, separator rune, o Options) (*File, error) {
 	if !f.Header {
 		f.Names = Numbered(p.width)
 	}
-	f.parts = p.splitIntoParts(p.text[:p.bodyEnd(start)], start, len(f.Names))
+	f.parts = p.splitIntoParts(p.text[:p.bodyEnd(start)], start, o.Skipped, len(f.Names))
 	return f, nil
 }
 
@@ -75,14 +75,14 @@ func openVerbatim(text string, separator rune, o Options) (*File, error) {
 			p := findSeparator(text, d)
 			d, text = p.dialect, p.text
 		}
-		return &File{parts: d.splitIntoParts(text, 0, 1)}, nil
+		return &File{parts: d.splitIntoParts(text, 0, 0, 1)}, nil
 	}
 	for at, line := 0, 1; at < len(text) && !isFullSample(line, 0); at, line = lineEnd(text, at), line+1 {
 		for _, d.separator = range separators {
 			s := d.scan(text, at, line)
 			s.next()
 			if names := trimTrailing(s.cells); len(names) > 1 && slices.ContainsFunc(names, o.wants) {
-				return &File{Names: names, Header: true, parts: d.splitIntoParts(text, s.at, 1)}, nil
+				return &File{Names: names, Header: true, parts: d.splitIntoParts(text, s.at, 0, 1)}, nil
 			}
 		}
 	}
@@ -119,8 +119,8 @@ func isPhrase(cell string) bool {
 }
 
 // splitIntoParts divides the text from start into parts, at the ends of lines that are outside quotes.
-func (d dialect) splitIntoParts(text string, start, width int) (parts []part) {
-	line := 1 + strings.Count(text[:start], "\n")
+func (d dialect) splitIntoParts(text string, start, skipped, width int) (parts []part) {
+	line := 1 + skipped + strings.Count(text[:start], "\n")
 	for start < len(text) {
 		end := lineEnd(text, min(start+partBytes, len(text)))
 		for quotes := strings.Count(text[start:end], `"`); quotes%2 == 1 && end < len(text); {

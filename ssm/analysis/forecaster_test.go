@@ -1,0 +1,83 @@
+package analysis
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/mote/mote/internal/fakeranks"
+	"github.com/mote/mote/kernels/cpu"
+	"github.com/mote/mote/ranks"
+	"github.com/mote/mote/session"
+)
+
+// quarterlySales returns the rows of some series over those years, of which the third is constant.
+func quarterlySales(from, to int) string {
+	var text strings.Builder
+	r := rand.New(rand.NewPCG(uint64(from), 1))
+	for series := range 20 {
+		for quarter := 4 * from; quarter < 4*to; quarter++ {
+			price := r.IntN(9)
+			sales := map[bool]int{false: 50 + 9*(quarter%4) - 2*price + r.IntN(5), true: 7}[series == 2]
+			fmt.Fprintf(&text, "\"shop, %d\",%d-%02d-01,%d,%d\n", series, quarter/4, 1+3*(quarter%4), sales, price)
+		}
+	}
+	return text.String()
+}
+
+func TestPartsAndRanksChangeNoForecast(t *testing.T) {
+	device, err := cpu.New(cpu.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	file := func(rows string) Data {
+		path := filepath.Join(t.TempDir(), "sales.csv")
+		if err := os.WriteFile(path, []byte("Sales by shop\nunique_id,ds,y,price\n"+rows), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		return Data{Path: path}
+	}
+	early, late, future := quarterlySales(2000, 2003), quarterlySales(2003, 2008), file(quarterlySales(2008, 2009))
+	forecast := func(d Data, partBytes int, group *ranks.Group) (string, error) {
+		f := Forecaster{
+			Session: session.On(device), Data: d, Preset: "arima(1,0,0)(0,1,0)", Regressor: []string{"price"},
+			Backtest: 1, Ranks: group, partBytes: partBytes,
+		}
+		r, err := f.Forecast(t.Context(), Horizon{Steps: 3, Level: 0.9, Future: future})
+		if err != nil {
+			return "", err
+		}
+		var text strings.Builder
+		err = r.Write(t.Context(), "", &text)
+		return fmt.Sprint(text.String(), r.Summary, r.Fields, r.Warnings), err
+	}
+	grouped := file(quarterlySales(2000, 2008))
+	for _, d := range []Data{grouped, file(early + late)} {
+		want, err := forecast(d, 0, nil)
+		if err != nil || !strings.Contains(want, "\"shop, 2\",2008-07-01,7,0,7,7\n") {
+			t.Fatal(want, err)
+		}
+		for _, bytes := range []int{500, 3000} {
+			if got, err := forecast(d, bytes, nil); got != want {
+				t.Errorf("parts of %d bytes give %s %v", bytes, got, err)
+			}
+		}
+		for _, err := range fakeranks.Run(3, func(group *ranks.Group) error {
+			got, err := forecast(d, 3000, group)
+			if err == nil && got != want {
+				return fmt.Errorf("rank %d has %s", group.Rank(), got)
+			}
+			return err
+		}) {
+			if err != nil {
+				t.Error(err)
+			}
+		}
+	}
+	if _, err := forecast(file(quarterlySales(2000, 2008)+"last,2000-01-01,oops,1\n"), 3000, nil); err == nil || !strings.Contains(err.Error(), "line 643") {
+		t.Errorf("a fault in the last part gives %v", err)
+	}
+}
