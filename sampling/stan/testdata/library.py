@@ -122,6 +122,7 @@ inc_beta(a, b, u) == beta_cdf(u | a, b); inv_inc_beta(a, b, beta_cdf(u | a, b)) 
 choose(20, 7) + int_step(z) + is_nan(z) + is_inf(1 / floor(u)) + abs(-3) == 77524
 ordered_probit_lpmf({1, 2, 4} | v, cut) == sum(log([Phi(cut[1] - v[1]), Phi(cut[2] - v[2]) - Phi(cut[1] - v[2]), Phi(v[3] - cut[3])]))
 ode_rk45(chain, q, 0, {2.0}, [1e7, a, b]')[1] == matrix_exp(2 * [[-1e7, 0, 0], [1e7, -a, 0], [0, a, -b]]) * q
+a / v == a ./ v; falling_factorial(5, 2) %/% rising_factorial(2, 2) == 3
 norm1(v) == sum(abs(v)); norm2(v) == sqrt(dot_self(v)); distance(v, g) == sqrt(dot_self(v - g))
 log_mix(th, {v, g}) == log_sum_exp(log(th) + v) + log_sum_exp(log(th) + g)
 quantile([3, 1, 2, 5], {0, 0.5, 0.75, 1}) == {1, 2.5, 3.5, 5}; chol2inv(L) == inverse(S)

@@ -169,13 +169,15 @@ func defineOfInts() {
 		return sum
 	})
 	for name, step := range map[string]float64{"rising_factorial": 1, "falling_factorial": -1} {
-		elementwise("real "+name+"(real, int)", func(c *Context, x []Scalar) Scalar {
+		factorial := func(c *Context, x []Scalar) Scalar {
 			product := trace.One
 			for j := range c.count(x[1]) {
 				product = c.Mul(product, c.Add(x[0], trace.Const(step*float64(j))))
 			}
 			return product
-		})
+		}
+		elementwise("int "+name+"(int, int)", factorial)
+		elementwise("real "+name+"(real, int)", factorial)
 	}
 }
 

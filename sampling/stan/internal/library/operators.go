@@ -54,7 +54,7 @@ func init() {
 	elementwise("int elt_divide(int, int)", (*Context).quotient)
 	elementwise("real elt_divide(real, real)", divide)
 	elementwise("int divide(int, int)", (*Context).quotient)
-	elementwise("real divide(real, real)", divide).Result = withScalar(1)
+	elementwise("real divide(real, real)", divide).Result = withScalar(0, 1)
 	elementwise("int int_divide(int, int)", (*Context).quotient)
 	elementwise("int modulus(int, int)", func(c *Context, x []Scalar) Scalar { return c.Sub(x[0], c.Mul(c.quotient(x), x[1])) })
 	elementwise("int minus(int)", func(c *Context, x []Scalar) Scalar { return c.Sub(trace.Zero, x[0]) })
