@@ -87,15 +87,20 @@ func (a arima) polynomials(x []float64) [4][]float64 {
 	return split(a.Order, all)
 }
 
-// starts begins with white noise. More are needed where an autoregression and a moving average can nearly cancel.
-func (a arima) starts(count int) [][]float64 {
+// starts begins with white noise. More are needed where an autoregression and a moving average can nearly cancel,
+// or a moving average can have several roots on the unit circle.
+func (a arima) starts(s *series, count int) [][]float64 {
 	if count == 0 {
-		count = min(1+4*(min(a.AR, a.MA)+min(a.SeasonalAR, a.SeasonalMA))+2*(max(a.MA-1, 0)+max(a.SeasonalMA-1, 0)), 16)
+		count = 1
+		if a.AR*a.MA+a.SeasonalAR*a.SeasonalMA > 0 || max(a.MA, a.SeasonalMA) > 1 {
+			count = 4
+		}
 	}
 	starts := [][]float64{make([]float64, a.coordinates())}
 	if count == 1 || a.coordinates() == 0 {
 		return starts
 	}
+	starts = append(starts, a.hannanRissanen(s))
 	for random := (philox.Stream{}).Rand(); len(starts) < count; {
 		x := make([]float64, a.coordinates())
 		parts := split(a.Order, x)

@@ -30,12 +30,14 @@ const (
 	fewestValues  = 8    // that a choice can be made on
 	// leastFilled is the share of its steps that a series needs for the stepwise search, which fills the gaps.
 	leastFilled = 0.7
+	// nearlyFull is the share above which the filled gaps move the estimates too little to repay the dearer filter.
+	nearlyFull = 0.95
 )
 
 // autoSeasons returns the seasons that a series has seen twice, shortest first, for ARIMA and for a structural model.
 // One whole period may be a lag or a dummy season, if it is short. The others get harmonics.
 func (t *task) autoSeasons() (lagged, structural []Season) {
-	const longestLag, longestDummy, firstHarmonics, laterHarmonics = 100, 24, 10, 6
+	const longestDummy, firstHarmonics, laterHarmonics = 24, 10, 6
 	seasons := slices.SortedFunc(slices.Values(t.asked.Seasons), func(a, b Season) int { return cmp.Compare(a.Period, b.Period) })
 	for i, s := range seasons {
 		if float64(t.series.seen) < 2*s.Period {
@@ -119,11 +121,22 @@ func (e *Engine) choose(ctx context.Context, tasks []*task, o Options) error {
 	for _, c := range choices {
 		if c.search != nil && c.search.best != nil {
 			f := c.search.best
-			f.series, f.starts, f.x = c.series, [][]float64{f.x}, nil
+			f.starts, f.x = [][]float64{f.x}, nil
+			if float64(c.series.seen) < nearlyFull*float64(c.series.span) {
+				f.series = c.series
+			}
 			fits, c.fits = append(fits, f), append(c.fits, f)
 		}
 	}
-	if err := e.fitAndPredict(ctx, alone(fits), o); err != nil {
+	if err := e.maximise(ctx, alone(fits), o.Limits); err != nil {
+		return err
+	}
+	for _, c := range choices {
+		if c.search != nil && c.search.best != nil {
+			c.search.best.series = c.series
+		}
+	}
+	if err := e.predict(ctx, fits, o.Steps); err != nil {
 		return err
 	}
 	for _, c := range choices {

@@ -23,9 +23,9 @@ const negligibleGain = 1e-3
 type process interface {
 	shape() shape
 	coordinates() int
-	parameters(dst, x []float64)  // sets the words that the shape's program reads
-	starts(count int) [][]float64 // 0 asks for the usual count
-	settle(x []float64)           // chooses among points of the same likelihood
+	parameters(dst, x []float64)             // sets the words that the shape's program reads
+	starts(s *series, count int) [][]float64 // 0 asks for the usual count
+	settle(x []float64)                      // chooses among points of the same likelihood
 	estimates(x []float64) []Estimate
 	bounds(x []float64) (coordinates, estimates []int) // those that lie on one
 }
@@ -51,7 +51,7 @@ func newFit(s *series, m Model, starts int) *fit {
 	if m.Kind == ARIMA {
 		f.process = arima{arimaShape{m.Order, m.period()}, m.Order}
 	}
-	f.starts = f.process.starts(starts)
+	f.starts = f.process.starts(s, starts)
 	return f
 }
 
@@ -113,7 +113,7 @@ func (e *Engine) maximise(ctx context.Context, problems [][]*fit, limits ssm.Lim
 // maximise takes several starts only near their maxima, and then the best of them all the way. A descent goes in stages,
 // between which it settles, since a moving average that is not invertible may otherwise run off towards infinity.
 func (b *batch) maximise(ctx context.Context, problems [][]*fit, dim int, limits ssm.Limits) error {
-	const stage, roughTolerance = 50, 1e-6
+	const stage, roughTolerance = 50, 1e-5
 	firsts := []int{0} // by problem, the place of its first fit
 	newRun := func(p int, x []float64, tolerance float64, iterations int) bfgs.Run {
 		steps := float64(b.firsts[firsts[p+1]] - b.firsts[firsts[p]])
@@ -148,8 +148,7 @@ func (b *batch) maximise(ctx context.Context, problems [][]*fit, dim int, limits
 			for _, f := range fits {
 				f.x, f.height, f.stop, f.pool = best.X, -best.Cost, best.Stop, fits
 			}
-			rough := len(own) > 1 && limits.Tolerance < roughTolerance
-			if finite(best.Cost) && (rough || best.Stop != ssm.Converged && left > 0) {
+			if finite(best.Cost) && (len(own) > 1 || best.Stop != ssm.Converged && left > 0) {
 				runs = append(runs, newRun(best.Problem, best.X, limits.Tolerance, max(left, min(limits.Iterations, stage))))
 			}
 		}

@@ -53,23 +53,28 @@ func fromPartial(c []float64) {
 	}
 }
 
-// rootsBeyond reports whether every root of 1 + sign·Σ cᵢ·zⁱ lies outside a circle, by the Schur-Cohn test.
-func rootsBeyond(c []float64, sign, radius float64) bool {
-	a, power := make([]float64, len(c)), sign
-	for i := range a {
-		power *= radius
-		a[i] = c[i] * power
-	}
-	for n := len(a) - 1; n >= 0; n-- {
-		k := a[n]
+// toPartial undoes [fromPartial], and reports false if the autoregression is not stationary. That is the Schur-Cohn test.
+func toPartial(c []float64) bool {
+	for n := len(c) - 1; n >= 0; n-- {
+		k := c[n]
 		if !(math.Abs(k) < 1) {
 			return false
 		}
 		for i, j := 0, n-1; i <= j; i, j = i+1, j-1 {
-			a[i], a[j] = (a[i]-k*a[j])/(1-k*k), (a[j]-k*a[i])/(1-k*k)
+			c[i], c[j] = (c[i]+k*c[j])/(1-k*k), (c[j]+k*c[i])/(1-k*k)
 		}
 	}
 	return true
+}
+
+// rootsBeyond reports whether every root of 1 + sign·Σ cᵢ·zⁱ lies outside a circle.
+func rootsBeyond(c []float64, sign, radius float64) bool {
+	scaled, power := make([]float64, len(c)), -sign
+	for i := range c {
+		power *= radius
+		scaled[i] = c[i] * power
+	}
+	return toPartial(scaled)
 }
 
 // makeInvertible moves each root of 1 + Σ cᵢ·zⁱ that lies inside the unit circle to its mirror image outside.

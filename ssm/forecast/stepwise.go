@@ -15,6 +15,7 @@ import (
 const (
 	mostOrder, mostSeasonalOrder = 5, 2
 	mostCoefficients             = 8
+	longestLag                   = 100
 	leastRoot                    = 1.01 // A model with a root nearer the unit circle is nearly one of other differences.
 	// searchTolerance is for each step. It leaves a likelihood right to a few hundredths, which is enough to rank models.
 	searchTolerance = 1e-4
@@ -81,12 +82,12 @@ func (s *stepwise) next() (fits []*fit) {
 func (s *stepwise) newFit(c candidate) *fit {
 	period, n := s.base.period(), s.series.span
 	seasonal := max(c.SeasonalAR, c.SeasonalMA)
-	most := min(mostOrder, n/3)
+	most, mostSeasonal := min(mostOrder, n/3), min(mostSeasonalOrder, n/(3*period), longestLag/period)
 	if period > 1 {
 		most = min(most, period-1)
 	}
 	if s.tried[c] || min(c.AR, c.MA, c.SeasonalAR, c.SeasonalMA) < 0 || max(c.AR, c.MA) > most ||
-		seasonal > min(mostSeasonalOrder, n/(3*period)) || c.coefficients() > mostCoefficients {
+		seasonal > mostSeasonal || c.coefficients() > mostCoefficients {
 		return nil
 	}
 	s.tried[c] = true

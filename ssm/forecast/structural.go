@@ -89,7 +89,7 @@ func (s structure) parameters(dst, x []float64) {
 }
 
 // starts vary the shares of the level and of the smaller noises, and the cycle's period.
-func (s structure) starts(n int) (starts [][]float64) {
+func (s structure) starts(_ *series, n int) (starts [][]float64) {
 	angles := [][2]float64{{0.5, 0.05}, {0.1, 0.005}, {1.2, 0.4}, {0.15, 0.3}, {1.3, 0.02}}
 	if n == 0 {
 		n = min(s.variances(), len(angles)) + 10*count(s.cycle)

@@ -121,25 +121,32 @@ func (f *fit) bears() bool {
 
 // ladder returns the fits that a series can bear: of a model, then with its longest seasons left out one by one, then
 // of a local level, and last of a random walk.
-func ladder(s *series, m Model, starts int) (fits []*fit) {
-	for m.Kind != Auto {
-		if f := newFit(s, m, starts); f.bears() {
-			fits = append(fits, f)
+func ladder(s *series, m Model, o Options) (fits []*fit) {
+	try := func(s *series, m Model) {
+		const thorough = 5 // times the usual starts
+		f := newFit(s, m, 1)
+		if !f.bears() {
+			return
 		}
+		if f.starts = f.process.starts(s, o.Starts); o.Thorough && o.Starts == 0 && len(f.starts) > 1 {
+			f.starts = f.process.starts(s, thorough*len(f.starts))
+		}
+		fits = append(fits, f)
+	}
+	for m.Kind != Auto {
+		try(s, m)
 		if len(m.Seasons) == 0 {
 			break
 		}
 		longest := slices.MaxFunc(m.Seasons, func(a, b Season) int { return cmp.Compare(a.Period, b.Period) })
 		m.Seasons = slices.DeleteFunc(slices.Clone(m.Seasons), func(s Season) bool { return s == longest })
-		if o := m.Order; m.period() == 1 && o.seasonal() { // A seasonal difference followed the level too.
-			m.Order = Order{AR: o.AR, Differences: max(o.Differences, min(o.SeasonalDifferences, 1)), MA: o.MA}
+		if was := m.Order; m.period() == 1 && was.seasonal() { // A seasonal difference followed the level too.
+			m.Order = Order{AR: was.AR, Differences: max(was.Differences, min(was.SeasonalDifferences, 1)), MA: was.MA}
 		}
 	}
 	s = s.withoutRegressors()
-	if f := newFit(s, Model{Kind: Level}, starts); f.bears() {
-		fits = append(fits, f)
-	}
-	return append(fits, newFit(s, Model{Kind: ARIMA, Order: Order{Differences: 1}}, starts))
+	try(s, Model{Kind: Level})
+	return append(fits, newFit(s, Model{Kind: ARIMA, Order: Order{Differences: 1}}, 1))
 }
 
 // run completes the results of some tasks.
@@ -179,7 +186,7 @@ func (e *Engine) run(ctx context.Context, tasks []*task, o Options) error {
 func (e *Engine) descendLadders(ctx context.Context, tasks []*task, o Options) error {
 	pending := slices.DeleteFunc(slices.Clone(tasks), func(t *task) bool { return t.fits != nil })
 	for _, t := range pending {
-		t.simpler = ladder(t.series, t.asked, o.Starts)
+		t.simpler = ladder(t.series, t.asked, o)
 	}
 	for len(pending) > 0 {
 		fits := make([]*fit, len(pending))
