@@ -110,6 +110,9 @@ lint: $(LINTERS)/golangci-lint $(CUDA_HEADER) open-mpi
 	$(LINTERS)/mypy diffusion/text/testdata
 	$(LINTERS)/mypy ssm/hmm/testdata
 	$(LINTERS)/mypy ssm/kalman/testdata
+	$(LINTERS)/mypy ssm/nonlinear/testdata
+	$(LINTERS)/mypy ssm/structured/testdata
+	$(LINTERS)/mypy ssm/regime/testdata
 	$(LINTERS)/mypy sampling/special/testdata sampling/dist/testdata
 	$(LINTERS)/mypy sampling/diagnose/testdata
 	$(LINTERS)/mypy sampling/qmc/testdata
@@ -197,4 +200,4 @@ $(TOOLS)/torch/bin/python:
 
 $(TOOLS)/stats/bin/python:
 	$(CREATE) $(TOOLS)/stats python=3.12 'jaxlib=*=cpu*' jax numba hmmlearn statsmodels numpyro arviz matplotlib-base cmdstan=2.39 pip
-	$@ -m pip install -q pymc nutpie stanli statsforecast
+	$@ -m pip install -q pymc nutpie stanli statsforecast filterpy

@@ -96,6 +96,11 @@ type TimeOptions struct {
 	Dates    calendar.Order // of day, month and year, if the column does not settle it
 	// Events lets the rows come at any times, as in a log, for models that need only their order.
 	Events bool
+	// Elapsed finds the input "dt" from the times, if it is among the Inputs and no column has that name.
+	// It is the time since the row before, in seconds for dates. Each row is then a step.
+	Elapsed bool
+	// Uneven takes times that fit no calendar, in a table without inputs, and then gives it that one input.
+	Uneven bool
 }
 
 // Timeline returns how the rows became steps, or nil for a table with no index.

@@ -29,7 +29,10 @@ var examples = map[string][]string{
 		"kalman smooth nile.csv --plot nile.png",
 		"kalman filter --model tracking.json tracking.csv --out states.npz",
 	},
-	"kalman filter": {"kalman filter --model pressure.json pressure.csv --plot pressure.png"},
+	"kalman filter": {
+		"kalman filter --model pressure.json pressure.csv --plot pressure.png",
+		"kalman filter --model radar.mote radar.csv --method ukf --follow",
+	},
 	"kalman fit": {
 		"kalman fit nile.csv --out nile.json",
 		"kalman fit --model start.json data.csv --free all --fix observation --method em",

@@ -6,14 +6,18 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
+	"strings"
 
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/internal/outputs"
 	"github.com/mote/mote/internal/phrase"
+	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/analysis"
 	"github.com/mote/mote/ssm/hmm"
+	"github.com/mote/mote/ssm/regime"
 )
 
 type hmmCommand struct {
@@ -21,7 +25,7 @@ type hmmCommand struct {
 	Filter   hmmFilter   `cmd:"" help:"Find each state's probability, given the data so far."`
 	Smooth   hmmSmooth   `cmd:"" help:"Find each state's probability, given all the data."`
 	Decode   hmmDecode   `cmd:"" help:"Find or draw the sequence of states."`
-	Fit      hmmFit      `cmd:"" help:"Estimate a model by Baum-Welch."`
+	Fit      hmmFit      `cmd:"" help:"Estimate a model by Baum-Welch, or a switching regression."`
 	Simulate hmmSimulate `cmd:"" help:"Draw series from a model."`
 }
 
@@ -90,31 +94,71 @@ func (c *hmmSimulate) Run(ctx context.Context, g *globals) error {
 
 type hmmFit struct {
 	dataFlags
-	States     *int   `placeholder:"N" help:"Number of states."`
+	States     string `placeholder:"N" help:"Number of states, or a range such as 1:6 to choose from by BIC."`
 	Emission   string `placeholder:"KIND" help:"gaussian, poisson or categorical (default: categorical for words, else gaussian)."`
 	Diagonal   bool   `help:"Give Gaussians variances, and not full covariances."`
 	Components *int   `placeholder:"N" help:"Gaussians in each state's mixture (default: 1)."`
-	Restarts   *int   `placeholder:"N" help:"Fit from this many starts, and keep the best (default: 8)."`
+	Restarts   *int   `placeholder:"N" help:"Fit from this many starts, and keep the best (default: 8, and more for a switching regression)."`
 	Model      string `placeholder:"MODEL.json" help:"Start from this model, in place of the five flags above."`
+
+	Order     *int          `placeholder:"P" help:"Fit a switching autoregression on this many earlier values."`
+	Regressor []string      `sep:"none" placeholder:"NAME" help:"Fit a switching regression on this column; repeat it for several."`
+	Switching []regime.Part `placeholder:"PART" help:"What differs between a regression's regimes, of mean, weights, ar and variance (default: all)."`
 	limitFlags
 	fitFlags
 }
 
 func (hmmFit) Help() string { return "One model is estimated from all the series." }
 
+// states returns the fewest and the most, or zeros if there is no --states.
+func (c *hmmFit) states() (fewest, most int, err error) {
+	if c.States == "" {
+		return 0, 0, nil
+	}
+	from, to, isRange := strings.Cut(c.States, ":")
+	fewest, err = strconv.Atoi(from)
+	if most = fewest; isRange && err == nil {
+		most, err = strconv.Atoi(to)
+	}
+	if err != nil || most < fewest {
+		return 0, 0, advice.Usagef("--states takes a number, or a rising range such as 1:6, and not %q", c.States)
+	}
+	return fewest, most, cmp.Or(advice.Within("States", fewest, 1, hmm.MaxStates), advice.Within("States", most, 1, hmm.MaxStates))
+}
+
+func (c *hmmFit) fitSwitching(ctx context.Context, g *globals, fewest, most int, limits ssm.Limits) error {
+	if c.Emission != "" || c.Diagonal || c.Components != nil {
+		return advice.Usagef("--order, --regressor and --switching take none of --emission, --diagonal and --components")
+	}
+	family := regime.Family{States: fewest, Order: valueOr(c.Order, 0), Switching: c.Switching, Restarts: valueOr(c.Restarts, 0)}
+	if err := advice.Within("Order", family.Order, 0, regime.MaxOrder); err != nil {
+		return err
+	}
+	fit, err := newHMM(g, c.Model, c.data(c.Regressor)).FitSwitching(ctx, family, most, limits)
+	if err != nil {
+		return err
+	}
+	return c.deliver(ctx, g, fit.Result, fit.Estimate.Model.Save, estimateTable(fit.Estimate.Estimates))
+}
+
 func (c *hmmFit) Run(ctx context.Context, g *globals) error {
-	limits, err := c.limits()
-	err = cmp.Or(err, advice.Within("States", valueOr(c.States, 1), 1, hmm.MaxStates),
+	limits, badLimits := c.limits()
+	fewest, most, err := c.states()
+	err = cmp.Or(badLimits, err,
 		advice.Within("Components", valueOr(c.Components, 1), 1, 256), advice.Within("Restarts", valueOr(c.Restarts, 1), 1, 1024))
 	if err != nil {
 		return err
 	}
-	if err := c.check("a hidden Markov model", loads(hmm.Load), c.Data, c.Model); err != nil {
+	isModel := func(path string) bool { return loads(hmm.Load)(path) || loads(regime.Load)(path) }
+	if err := c.check("a hidden Markov model", isModel, c.Data, c.Model); err != nil {
 		return err
 	}
-	family := hmm.Family{States: valueOr(c.States, 0), Emission: c.Emission, Diagonal: c.Diagonal,
+	if c.Order != nil || c.Regressor != nil || c.Switching != nil {
+		return c.fitSwitching(ctx, g, fewest, most, limits)
+	}
+	family := hmm.Family{States: fewest, Emission: c.Emission, Diagonal: c.Diagonal,
 		Components: valueOr(c.Components, 0), Restarts: valueOr(c.Restarts, 0)}
-	fit, err := newHMM(g, c.Model, c.data(nil)).Fit(ctx, family, limits)
+	fit, err := newHMM(g, c.Model, c.data(nil)).Choose(ctx, family, most, limits)
 	if err != nil {
 		return err
 	}
@@ -129,7 +173,10 @@ func describeHMM(m hmm.Model, states, columns []string) string {
 	var mixture string
 	switch e := m.Emission.(type) {
 	case hmm.Poisson:
-		headings, values = []string{"rate"}, [][]float64{e.Rates}
+		headings, values = []string{"rate"}, matrixColumns(mat.NewDense(len(states), m.Dim(), e.Rates))
+		if m.Dim() > 1 {
+			headings = phrase.Affixed("rate ", columns, "")
+		}
 	case hmm.Categorical:
 		symbols := slices.Clone(e.Symbols)
 		for i := len(symbols); i < e.Probabilities.RawMatrix().Cols; i++ {

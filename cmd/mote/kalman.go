@@ -13,6 +13,7 @@ import (
 	"github.com/mote/mote/internal/phrase"
 	"github.com/mote/mote/ssm/analysis"
 	"github.com/mote/mote/ssm/kalman"
+	"github.com/mote/mote/ssm/structured"
 )
 
 type kalmanCommand struct {
@@ -28,13 +29,14 @@ type kalmanCommand struct {
 type kalmanFlags struct {
 	dataFlags
 	Input  []string `sep:"none" placeholder:"NAME" help:"A column of control inputs, which act on the next step; repeat it for several."`
-	Model  string   `placeholder:"MODEL.json" help:"One model, or a list with one for each series."`
-	Preset string   `placeholder:"NAME" help:"Without --model, fit this one to each series: auto, level, trend, damped, velocity or 'arima(p,d,q)(P,D,Q)'; some take +drift or +cycle (default: level)."`
+	Model  string   `placeholder:"MODEL.json" help:"One model, a list with one for each series, or a nonlinear MODEL.mote."`
+	Preset string   `placeholder:"NAME" help:"Without --model, fit this one to each series: auto, level, trend, damped, velocity, 'factor(k,p)' or 'arima(p,d,q)(P,D,Q)'; some take +drift or +cycle (default: level)."`
 	Pool   bool     `help:"Fit one model to all the series together (default: a preset fits each by itself)."`
 	forecasterFlags
+	constantFlags
 }
 
-func (f *kalmanFlags) files() []string { return []string{f.Data, f.Model} }
+func (f *kalmanFlags) files() []string { return append([]string{f.Data, f.Model}, f.Constants...) }
 
 func (f *kalmanFlags) kalman(g *globals) analysis.Kalman {
 	model := analysis.Models[kalman.Model]{Path: f.Model}
@@ -54,42 +56,58 @@ func kalmanSpread(out string) kalman.Spread {
 
 type kalmanScore struct {
 	kalmanFlags
+	methodFlag
 	likelihoodFlags
 }
 
 func (c *kalmanScore) Run(ctx context.Context, g *globals) error {
+	family, err := c.family(g, c.Method, false)
+	if err != nil {
+		return err
+	}
 	if f := c.forecaster(g); f.Needed() {
 		return c.deliver(ctx, g, c.files(), c.withoutModel(f.Score))
 	}
-	return c.deliver(ctx, g, c.files(), c.kalman(g).Score)
+	return c.deliver(ctx, g, c.files(), family.Score)
 }
 
 // kalmanPosterior is what filter and smooth share.
 type kalmanPosterior struct {
 	kalmanFlags
+	methodFlag
 	resultFlags
-	Track bool `help:"Plot the first series' path in the plane of its first two columns, and not against time."`
+	Track bool `help:"Plot the first series' path in the plane of its first two columns, or a formula's first two states, and not against time."`
 }
 
 // kalmanPass is Filter or Smooth.
-type kalmanPass func(analysis.Kalman, context.Context, kalman.Spread) (*analysis.Result, error)
+type kalmanPass func(kalmanFamily, context.Context, kalman.Spread) (*analysis.Result, error)
 
 func (c *kalmanPosterior) infer(ctx context.Context, g *globals, pass kalmanPass) error {
 	if c.Track && c.Plot == "" {
 		return advice.Usagef("--track needs --plot")
 	}
-	k := c.kalman(g)
-	k.Track = c.Track
+	k, err := c.family(g, c.Method, c.Track)
+	if err != nil {
+		return err
+	}
 	return c.deliver(ctx, g, c.files(), func(ctx context.Context) (*analysis.Result, error) { return pass(k, ctx, kalmanSpread(c.Out)) })
 }
 
-type kalmanFilter struct{ kalmanPosterior }
+type kalmanFilter struct {
+	kalmanPosterior
+	followFlags
+}
 
 func (c *kalmanFilter) Run(ctx context.Context, g *globals) error {
-	if f := c.forecaster(g); f.Needed() {
+	if f := c.forecaster(g); f.Needed() && !c.Follow && c.State == "" {
 		return c.components(ctx, g, f.Filter)
+	} else if f.Needed() {
+		return advice.Usagef("--follow and --state need a --model alone")
 	}
-	return c.infer(ctx, g, analysis.Kalman.Filter)
+	if c.Follow || c.State != "" {
+		return c.follow(ctx, g)
+	}
+	return c.infer(ctx, g, kalmanFamily.Filter)
 }
 
 type kalmanSmooth struct{ kalmanPosterior }
@@ -98,7 +116,7 @@ func (c *kalmanSmooth) Run(ctx context.Context, g *globals) error {
 	if f := c.forecaster(g); f.Needed() {
 		return c.components(ctx, g, f.Smooth)
 	}
-	return c.infer(ctx, g, analysis.Kalman.Smooth)
+	return c.infer(ctx, g, kalmanFamily.Smooth)
 }
 
 type kalmanForecast struct {
@@ -116,6 +134,11 @@ func (kalmanForecast) Help() string {
 }
 
 func (c *kalmanForecast) Run(ctx context.Context, g *globals) error {
+	if c.hasFormula() {
+		return advice.Usagef("a .mote model has no forecast: add rows with empty observations, and use mote kalman filter")
+	} else if err := c.checkLinear(""); err != nil {
+		return err
+	}
 	o := analysis.Horizon{Steps: c.Steps, Level: c.Level, Spread: kalmanSpread(c.Out), Future: analysis.Data{Path: c.Future}, Assume: c.Assume}
 	f := c.forecaster(g)
 	if f.Backtest = c.Backtest; f.Needed() {
@@ -146,7 +169,7 @@ func (c *kalmanSimulate) Run(ctx context.Context, g *globals) error {
 
 type kalmanFit struct {
 	kalmanFlags
-	Method   kalman.Method `placeholder:"NAME" help:"ml climbs the likelihood directly, and em begins with EM (default: ml for presets, and for up to 40 parameters)."`
+	Method   kalman.Method `placeholder:"NAME" help:"ml climbs the likelihood directly, and em begins with EM (default: ml for presets, and for up to 40 parameters). For a .mote model: ekf or ukf."`
 	Free     []kalman.Part `placeholder:"PART" help:"The parts to estimate, or all that the model has and allows (default: the two noises, and a preset's control)."`
 	Fix      []kalman.Part `placeholder:"PART" help:"Parts to take out of those, and hold as they start."`
 	Each     bool          `help:"Fit each series by itself, from the one --model."`
@@ -169,10 +192,17 @@ func (c *kalmanFit) Run(ctx context.Context, g *globals) error {
 	if err := cmp.Or(err, advice.Within("Restarts", valueOr(c.Restarts, 1), 1, kalman.MaxStarts)); err != nil {
 		return err
 	}
+	if err := c.checkLinear(""); err != nil && !c.hasFormula() {
+		return err
+	}
 	if f := c.forecaster(g); f.Needed() {
 		return c.fitForecaster(ctx, g, f, limits)
 	}
-	if err := c.check("a linear Gaussian model", loads(kalman.Load), c.files()...); err != nil {
+	if c.hasFormula() {
+		return c.fitFormula(ctx, g, limits)
+	}
+	isModel := func(path string) bool { return loads(kalman.Load)(path) || loads(structured.Load)(path) }
+	if err := c.check("a linear Gaussian model", isModel, c.files()...); err != nil {
 		return err
 	}
 	o := kalman.FitOptions{Free: c.Free, Method: c.Method, Starts: valueOr(c.Restarts, 0), Limits: limits}
@@ -183,6 +213,9 @@ func (c *kalmanFit) Run(ctx context.Context, g *globals) error {
 	if len(fit.Estimates) > 1 {
 		return c.deliver(ctx, g, fit.Result, fit.Save, describeEach(fit))
 	}
+	if fit.Structured != nil {
+		return c.deliver(ctx, g, fit.Result, fit.Save, estimateTable(fit.Structured[0].Estimates))
+	}
 	return c.deliver(ctx, g, fit.Result, fit.Save, describeParts(fit.Estimates[0].Model, fit.Free))
 }
 
@@ -192,6 +225,8 @@ func describeEach(fit *analysis.KalmanFit) string {
 	for i, name := range fit.SeriesNames()[:min(len(fit.Estimates), phrase.MostShown)] {
 		if e := fit.Estimates[i]; e.Failure != nil {
 			lines = append(lines, name+": failed")
+		} else if fit.Structured != nil {
+			lines = append(lines, fmt.Sprintf("%s: log-likelihood %.10g; %s", name, e.LogLikelihood, analysis.Values(fit.Structured[i].Estimates)))
 		} else {
 			lines = append(lines, fmt.Sprintf("%s: log-likelihood %.10g; %s", name, e.LogLikelihood, analysis.Noises(e.Model)))
 		}

@@ -43,6 +43,9 @@ func (f *kalmanFlags) withoutModel(call analysisCall) analysisCall {
 var errModelAndPreset = advice.Usagef("--model is a whole model, so it takes no --preset, --season, --regressor, --drifting, --transform or --backtest")
 
 func (c *kalmanPosterior) components(ctx context.Context, g *globals, call analysisCall) error {
+	if err := c.checkLinear(c.Method); err != nil && c.Model == "" {
+		return err
+	}
 	if c.Track {
 		return advice.Usagef("--track is for the presets level, trend and velocity alone, or a --model")
 	}

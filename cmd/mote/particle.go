@@ -29,7 +29,12 @@ type particleCommand struct {
 
 // formulaFlags says what the model is.
 type formulaFlags struct {
-	Model     string   `required:"" placeholder:"MODEL.mote" help:"The state-space model, as a formula."`
+	Model string `required:"" placeholder:"MODEL.mote" help:"The state-space model, as a formula."`
+	constantFlags
+}
+
+// constantFlags gives a formula its values.
+type constantFlags struct {
 	Constants []string `name:"data" sep:"none" placeholder:"FILE" help:"Constants that the formula does not define: Stan's JSON, or a table in CSV, Parquet or .xlsx; - is standard input. Repeat it for several."`
 	Set       []string `sep:"none" placeholder:"NAME=VALUE" help:"Fix a parameter or change a constant, as in rho=0.9 or b=[1,2]; repeat it for several."`
 }

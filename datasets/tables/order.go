@@ -33,6 +33,13 @@ func arrange(t *datasets.Table, rows calendar.Rows, o datasets.TableOptions) (er
 		options.Step = cmp.Or(options.Step, calendar.EachRow)
 	}
 	steps, err := calendar.Arrange(rows, options)
+	if errors.Is(err, calendar.ErrUneven) && o.Uneven && o.Calendar == "" && t.Inputs.Dim == 0 {
+		o.Calendar = calendar.EachRow
+		if err := arrange(t, rows, o); err != nil {
+			return err
+		}
+		return insertElapsed(t, 0)
+	}
 	if err != nil {
 		return withMend(err)
 	}

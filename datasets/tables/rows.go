@@ -28,6 +28,7 @@ func openRows(ctx context.Context, content string, skipped int, o datasets.Table
 	if err != nil {
 		return nil, roles{}, err
 	}
+	o.Inputs = givenInputs(o, f.Names)
 	r, err := assignRoles(o, f)
 	return f, r, err
 }
@@ -37,6 +38,10 @@ func rowTable(ctx context.Context, content string, skipped int, o datasets.Table
 	f, r, err := openRows(ctx, content, skipped, o)
 	if err != nil {
 		return nil, err
+	}
+	derived := derivedInput(o, f.Names)
+	if derived >= 0 {
+		o.Calendar = calendar.EachRow
 	}
 	o.Text = o.Text || o.Words && len(r.values) == 1 && areWords(f.Top(r.values[0]))
 	// With no time or series to say otherwise, an empty row is a step.
@@ -100,7 +105,10 @@ func rowTable(ctx context.Context, content string, skipped int, o datasets.Table
 			rows.Indices[0].Name = "date"
 		}
 	}
-	return t, arrange(t, rows, o)
+	if err := arrange(t, rows, o); err != nil || derived < 0 {
+		return t, err
+	}
+	return t, insertElapsed(t, derived)
 }
 
 // areWords is false if any cell is a number, so that a typo among numbers stays an error.

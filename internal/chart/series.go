@@ -166,7 +166,11 @@ func Track(path, title, xLabel, yLabel string, observed, estimated Positions) er
 	if room > 0 {
 		p.X.Min, p.X.Max = p.X.Min-room, p.X.Max+room
 	}
-	return stack(path, []*plot.Plot{p}, []key{{"observed", dots}, {"estimated", line}, {"start", start}})
+	keys := []key{{"observed", dots}, {"estimated", line}, {"start", start}}
+	if observed.X == nil {
+		keys = keys[1:]
+	}
+	return stack(path, []*plot.Plot{p}, keys)
 }
 
 // sample keeps a few thousand evenly spaced steps.

@@ -14,7 +14,9 @@ import (
 
 // Algorithms returns a short run of every filter and sampler.
 func Algorithms() []Family {
-	return []Family{kalmanFamily(), forecastFamily(), mcmcFamily(), hmmFamily(), particleFamily(), drawFamily(), integralFamily()}
+	return []Family{
+		kalmanFamily(), forecastFamily(), trackingFamily(), mcmcFamily(), hmmFamily(), regimeFamily(), particleFamily(), drawFamily(), integralFamily(),
+	}
 }
 
 // computation returns all the numbers of its result.

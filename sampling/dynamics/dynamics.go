@@ -1,5 +1,5 @@
 // Package dynamics describes a state-space model as lane code. Package formula makes one
-// from text, and package particle runs it.
+// from text, and packages particle and nonlinear run it.
 package dynamics
 
 import "github.com/mote/mote/kernels/lanes"
@@ -41,6 +41,29 @@ type Model struct {
 	Emit func(s Step, state []lanes.Value) []lanes.Value
 	// Prior is the density of the parameters, for fitting. What it reports starts with their values.
 	Prior Prior
+	// Gaussian returns the model as package nonlinear needs it, or says why its noise is not normal.
+	Gaussian func() (Gaussian, error)
+}
+
+// Elapsed names the input that is the time since the step before.
+const Elapsed = "dt"
+
+// Gaussian is a model whose only randomness is independent standard normal numbers.
+type Gaussian struct{ Start, Move, Observe Function }
+
+// Function gives a vector from a state, which is nil for the start, and from that many Noises.
+type Function struct {
+	Noises int
+	Apply  func(s Step, state, noise []lanes.Value) []lanes.Value
+	// Angles is nil, or has an element for each result.
+	Angles []Angle
+}
+
+// Angle says how a number comes round. The zero Angle is no angle.
+type Angle struct {
+	Period float64
+	// Continuous promises that the function never jumps by a period, as atan2 does.
+	Continuous bool
 }
 
 // Prior is a density over points without bounds: a model of package mcmc.

@@ -33,6 +33,8 @@ type boundRule struct {
 	args    []*term // of the family; or the value
 	draw    sampler
 	density *term // whose elements are to be summed
+	// centre is the first of the args as it was written, and unwrapped is that arg without any outer wrap.
+	centre, unwrapped *term
 }
 
 // size returns the elements that the rule gives.
@@ -57,6 +59,7 @@ func (f *Formula) BindDynamics(data datasets.Variables) (*dynamics.Model, error)
 	}
 	model := p.model()
 	model.Observed, model.Inputs = f.Columns()
+	model.Gaussian = func() (dynamics.Gaussian, error) { return p.gaussian(&source.Faults{File: f.name}) }
 	if prior.dim > 0 {
 		model.Parameters, model.Prior = slices.Clip(prior.Names()[:prior.generation.given]), prior
 	}
@@ -103,7 +106,8 @@ func (m *modeller) bindRule(r *rule) boundRule {
 	case r.family == nil:
 		outcome, value := m.numeric(r.outcome), m.numeric(r.value)
 		m.checkFills(outcome, value)
-		b.args = []*term{m.needingInputs(value.term, r)}
+		b.args = []*term{value.term}
+		m.bindCentre(r, &b)
 	default:
 		m.bindDraw(r, &b)
 	}
@@ -144,9 +148,12 @@ func (m *modeller) bindDraw(r *rule, b *boundRule) {
 		return
 	}
 	m.At = r.family.At
+	if f.name == "normal" || f.name == "multi_normal" {
+		args[0].term = m.nearestTurn(args[0].term, args[1].term)
+	}
 	b.density = m.needingInputs(f.logDensity(m.binder, r.family, args, use{normalised: true}), r)
 	b.draw, b.args = f.draw, terms(args[1:])
-	b.args[0] = m.needingInputs(b.args[0], r)
+	m.bindCentre(r, b)
 	switch y := args[0].term; {
 	case m.Err != nil:
 		return
@@ -204,6 +211,9 @@ func (m *modeller) finishProcess() {
 	}
 	for r, b := range p.bound {
 		b.args = given.In(b.args...)
+		if b.unwrapped != nil {
+			b.unwrapped = given.In(b.unwrapped)[0]
+		}
 		if b.density != nil {
 			b.density = given.In(b.density)[0]
 		}

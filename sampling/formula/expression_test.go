@@ -62,6 +62,7 @@ func TestFunctions(t *testing.T) {
 		"log_sum_exp": math.Log(math.Exp(x) + math.Exp(y)), "log_mix": math.Log(x*math.Exp(y) + (1-x)*math.Exp(2)), "lgamma": lgamma,
 		"digamma": -3.502524222200133, "lbeta": mathext.Lbeta(x, y), "erf": math.Erf(x), "erfc": math.Erfc(x),
 		"Phi": distuv.UnitNormal.CDF(x), "inv_Phi": distuv.UnitNormal.Quantile(x), "log_Phi": math.Log(distuv.UnitNormal.CDF(x)),
+		"atan2": math.Atan2(x, y), "hypot": math.Hypot(x, y), "wrap": x,
 		"log1m_exp": math.Log1p(-math.Exp(-x)), "log_diff_exp": math.Log(math.Exp(x+2) - math.Exp(y)),
 	}
 	moved := map[string]string{"log1m_exp": "-", "log_diff_exp": "2 + "} // into their domains

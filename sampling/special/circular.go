@@ -88,3 +88,11 @@ func Atan2(b *lanes.Builder, y, x lanes.Value) lanes.Value {
 		return b.Div(b.Div([]lanes.Value{x, b.Neg(y)}[i], h), h)
 	})
 }
+
+// Wrap returns x less the nearest multiple of a period. A period of 0 leaves x as it is.
+func Wrap(b *lanes.Builder, x lanes.Value, period float64) lanes.Value {
+	if period == 0 {
+		return x
+	}
+	return b.MulSub(Round(b, b.Mul(x, b.Const(1/period))), b.Const(period), x)
+}

@@ -3,7 +3,7 @@ package analysis
 import (
 	"bytes"
 	"cmp"
-"context"
+	"context"
 	"encoding/gob"
 	"fmt"
 	"slices"

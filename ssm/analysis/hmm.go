@@ -12,6 +12,7 @@ import (
 	"github.com/mote/mote/internal/chart"
 	"github.com/mote/mote/internal/phrase"
 	"github.com/mote/mote/session"
+	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/hmm"
 )
 
@@ -23,9 +24,18 @@ type HMM struct {
 	Model Models[hmm.Model]
 }
 
+// hmmEngine is an [hmm.Engine], or the same for a switching model.
+type hmmEngine interface {
+	Score(context.Context, datasets.Series) (ssm.Scores, error)
+	Filter(context.Context, datasets.Series) (hmm.Posterior, error)
+	Smooth(context.Context, datasets.Series) (hmm.Posterior, error)
+	Decode(context.Context, datasets.Series) (hmm.Paths, error)
+	DrawPaths(ctx context.Context, data datasets.Series, seed uint64, n int) (hmm.Paths, error)
+}
+
 // hmmJob is models and their data, ready on a device.
 type hmmJob struct {
-	*hmm.Engine
+	hmmEngine
 	models []hmm.Model
 	names  []string // of the states
 	table  *datasets.Table
@@ -59,6 +69,9 @@ func (h HMM) load(ctx context.Context) ([]hmm.Model, *datasets.Table, error) {
 }
 
 func (h HMM) open(ctx context.Context) (*hmmJob, error) {
+	if h.isSwitching() {
+		return h.openSwitching(ctx)
+	}
 	models, table, err := h.load(ctx)
 	if err != nil {
 		return nil, err
@@ -113,23 +126,23 @@ func (h HMM) Score(ctx context.Context) (*Result, error) {
 
 // Filter finds each state's "probabilities", given the data so far.
 func (h HMM) Filter(ctx context.Context) (*Result, error) {
-	return h.posterior(ctx, "Likeliest filtered states", (*hmm.Engine).Filter)
+	return h.posterior(ctx, "Likeliest filtered states", hmmEngine.Filter)
 }
 
 // Smooth finds each state's "probabilities", given all the data.
 func (h HMM) Smooth(ctx context.Context) (*Result, error) {
-	return h.posterior(ctx, "Likeliest smoothed states", (*hmm.Engine).Smooth)
+	return h.posterior(ctx, "Likeliest smoothed states", hmmEngine.Smooth)
 }
 
 // hmmPass is the engine's Filter or Smooth.
-type hmmPass func(*hmm.Engine, context.Context, datasets.Series) (hmm.Posterior, error)
+type hmmPass func(hmmEngine, context.Context, datasets.Series) (hmm.Posterior, error)
 
 func (h HMM) posterior(ctx context.Context, title string, pass hmmPass) (*Result, error) {
 	job, err := h.open(ctx)
 	if err != nil {
 		return nil, err
 	}
-	p, err := pass(job.Engine, ctx, job.table.Series)
+	p, err := pass(job.hmmEngine, ctx, job.table.Series)
 	if err != nil {
 		return nil, err
 	}
@@ -238,6 +251,9 @@ func sideBySide(paths datasets.Series, offsets []int, n int) datasets.Series {
 
 // Simulate draws "observations" and hidden "states". It needs neither data nor a device.
 func (h HMM) Simulate(_ context.Context, o Simulation) (*Result, error) {
+	if err := h.refuseSwitching("be simulated"); err != nil {
+		return nil, err
+	}
 	models, err := h.Model.load(hmm.Load)
 	if err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,16 +22,33 @@ type HMMFit struct {
 // Fit estimates one model from all the series, by Baum-Welch. It starts from h.Model, or else from models of the
 // family, whose seed, names and symbols it sets. Data of words makes the emission categorical.
 func (h HMM) Fit(ctx context.Context, family hmm.Family, limits ssm.Limits) (*HMMFit, error) {
-	starts, table, err := h.starts(ctx, family)
+	return h.Choose(ctx, family, family.States, limits)
+}
+
+// Choose is [HMM.Fit] for each number of states from the family's to the most. It keeps the fit of least BIC.
+func (h HMM) Choose(ctx context.Context, family hmm.Family, most int, limits ssm.Limits) (*HMMFit, error) {
+	given, table, err := h.readForFit(ctx, &family)
 	if err != nil {
 		return nil, err
 	}
-	states := len(starts[0].Start)
-	device, err := deviceFor(h.Session, table.Series, usualPasses, float64(states*states*len(starts)), 0)
+	size, starts := max(most, family.States), cmp.Or(family.Restarts, usualRestarts)
+	if given != nil {
+		size, starts = len(given[0].Start), 1
+	}
+	device, err := deviceFor(h.Session, table.Series, usualPasses, float64(size*size*starts), 0)
 	if err != nil {
 		return nil, err
 	}
-	fit, err := hmm.Fit(ctx, device, table.Series, starts, hmm.FitOptions{Limits: watched(h.Session, limits)})
+	fit, candidates, err := chooseStates(family.States, most, func(states int) (fit hmm.Estimate, _ ssm.Report, err error) {
+		starts := given
+		if family.States = states; given == nil {
+			if starts, err = hmm.Starts(table.Series, family); err != nil {
+				return fit, fit.Report, err
+			}
+		}
+		fit, err = hmm.Fit(ctx, device, table.Series, starts, hmm.FitOptions{Limits: watched(h.Session, limits)})
+		return fit, fit.Report, err
+	})
 	if err != nil {
 		return nil, h.explain(table, family, err)
 	}
@@ -38,22 +56,16 @@ func (h HMM) Fit(ctx context.Context, family hmm.Family, limits ssm.Limits) (*HM
 	if err != nil {
 		return nil, err
 	}
-	scores, err := engine.Score(ctx, table.Series)
+	job := &hmmJob{engine, []hmm.Model{fit.Model}, chainStates(fit.Model.Chain), table}
+	r, err := job.fitted(ctx, fit.Report, fit.Model, candidates)
 	if err != nil {
 		return nil, err
 	}
-	r := newResult(table, chainStates(fit.Model.Chain), scores)
 	r.Fields["restarts"] = fit.Restarts
-	r.Summary = r.addFit(fit.Report, fit.Model)
-	r.plot = func(ctx context.Context, path string) error {
-		paths, err := engine.Decode(ctx, firstSeries(table.Series, seriesShown(table)))
-		if err != nil {
-			return err
-		}
-		return plotStates(path, "Likeliest path", table, []hmm.Model{fit.Model}, paths.States)
-	}
 	return &HMMFit{r, fit}, nil
 }
+
+const usualRestarts = 8
 
 const (
 	emissionOption   advice.Option = "Emission"
@@ -62,8 +74,8 @@ const (
 	restartsOption   advice.Option = "Restarts"
 )
 
-// starts returns the models to start from, and the data as they number it.
-func (h HMM) starts(ctx context.Context, family hmm.Family) ([]hmm.Model, *datasets.Table, error) {
+// readForFit returns the caller's start if there is one, and the data as the models will number it. It completes the family.
+func (h HMM) readForFit(ctx context.Context, family *hmm.Family) ([]hmm.Model, *datasets.Table, error) {
 	gaussian := family.Diagonal || family.Components != 0
 	switch {
 	case h.Model.given() && (family.States != 0 || family.Emission != "" || gaussian || family.Restarts != 0):
@@ -97,15 +109,14 @@ func (h HMM) starts(ctx context.Context, family hmm.Family) ([]hmm.Model, *datas
 			return nil, nil, err
 		}
 	}
-	starts, err := hmm.Starts(table.Series, family)
-	if err != nil {
-		return nil, nil, h.explain(table, family, err)
-	}
-	return starts, table, nil
+	return nil, table, nil
 }
 
 // givenStart returns the caller's model, named for all the series of the data.
 func (h HMM) givenStart(ctx context.Context) ([]hmm.Model, *datasets.Table, error) {
+	if err := h.refuseSwitching("start a fit"); err != nil {
+		return nil, nil, err
+	}
 	models, table, err := h.load(ctx)
 	if err != nil {
 		return nil, nil, err

@@ -15,6 +15,7 @@ import (
 	"github.com/mote/mote/session"
 	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/kalman"
+	"github.com/mote/mote/ssm/structured"
 )
 
 // Kalman is linear Gaussian models and their data. Without a Model, each call first fits the Preset.
@@ -39,9 +40,17 @@ type kalmanJob struct {
 	table  *datasets.Table
 	free   []kalman.Part     // what a fit estimates by default
 	fits   []kalman.Estimate // nil if the models were given
+
+	// See structured.go.
+	structures []structured.Model
+	estimates  []structured.Estimate
+	resolved   kalman.Data
 }
 
 func (job *kalmanJob) batch() kalman.Data {
+	if job.structures != nil {
+		return job.resolved
+	}
 	return kalman.Data{Series: job.table.Series, Inputs: job.table.Inputs}
 }
 
@@ -54,7 +63,12 @@ func (k Kalman) open(ctx context.Context, fits bool) (job *kalmanJob, err error)
 	case k.Pool && !fits:
 		return nil, advice.Usagef("%v is for a fit, and %v gives the models as they are", poolOption, modelOption)
 	}
-	if err := advice.OneOf(preset, k.Preset, kalman.LocalLevel, kalman.LocalTrend, kalman.ConstantVelocity); err != nil {
+	if !structured.IsFactor(k.Preset) {
+		err = advice.OneOf(preset, k.Preset, kalman.LocalLevel, kalman.LocalTrend, kalman.ConstantVelocity, "factor(k,p)")
+	} else if _, _, err = structured.ParseFactor(k.Preset); err == nil && k.Data.Inputs != nil {
+		err = advice.Usagef("a factor model takes no %v", inputsOption)
+	}
+	if err != nil {
 		return nil, err
 	}
 	job = &kalmanJob{Kalman: k}
@@ -79,10 +93,14 @@ func (k Kalman) open(ctx context.Context, fits bool) (job *kalmanJob, err error)
 }
 
 func (job *kalmanJob) makePresets(ctx context.Context) (err error) {
+	job.Data.Uneven = !structured.IsFactor(job.Preset)
 	if job.table, err = readTable(ctx, job.Session, job.Data); err != nil {
 		return err
 	}
 	job.Preset = cmp.Or(job.Preset, kalman.LocalLevel)
+	if uneven := job.Data.Table == nil && job.table.Inputs.Dim > len(job.Data.Inputs); uneven || structured.IsFactor(job.Preset) {
+		return job.makeStructures()
+	}
 	if job.models, job.free, err = kalman.Presets(job.Preset, job.batch(), job.Pool); err != nil {
 		return fmt.Errorf("%v: %w", job.Data, err)
 	}
@@ -93,7 +111,10 @@ func (job *kalmanJob) makePresets(ctx context.Context) (err error) {
 func (job *kalmanJob) loadModels(ctx context.Context) error {
 	models, err := job.Model.load(kalman.Load)
 	if err != nil {
-		return err
+		if job.structures, err = loadStructures(job.Model.Path, err); err != nil {
+			return err
+		}
+		return job.readStructured(ctx)
 	}
 	if err := checkOneStart(job.Model, len(models)); err != nil && job.Pool {
 		return err
@@ -121,7 +142,7 @@ func (job *kalmanJob) start(ctx context.Context) (err error) {
 		if len(job.fits) > 1 {
 			job.Note("Fitted the preset %q to each series by itself: %v fits one model to all", job.Preset, poolOption)
 		} else if job.fits[0].Failure == nil {
-			job.Note("Fitted the preset %q: %s", job.Preset, Noises(job.models[0]))
+			job.Note("Fitted the preset %q: %s", job.Preset, job.describeFit())
 		}
 	}
 	if job.engine, err = kalman.New(job.device, job.models...); err != nil {
@@ -155,6 +176,7 @@ func (job *kalmanJob) result(scores ssm.Scores, arrays ...datasets.Result) *Resu
 	} else if len(reports) > 1 {
 		r.Summary = r.addFits(reports, job.models)
 	}
+	job.addEstimates(r)
 	if slices.Contains(r.Array("standard_deviations"), math.Inf(1)) {
 		r.warn(Diffuse, "a standard deviation is infinite where the data has not pinned down a diffuse state")
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/mote/mote/internal/phrase"
 	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/kalman"
+	"github.com/mote/mote/ssm/structured"
 )
 
 // AllParts stands, among the free parts, for all that the model has and allows.
@@ -29,10 +30,19 @@ type KalmanFit struct {
 	*Result
 	Estimates []kalman.Estimate // one for all the series, or one for each
 	Free      []kalman.Part     // the parts that were estimated
+	// Structured has the same fits by their parameters, for models that name those. It is otherwise nil.
+	Structured []structured.Estimate
 }
 
 // Save writes the model, or the list of them.
 func (f *KalmanFit) Save(path string) error {
+	if f.Structured != nil {
+		models := make([]structured.Model, len(f.Structured))
+		for i, e := range f.Structured {
+			models[i] = e.Model
+		}
+		return structured.Save(path, models...)
+	}
 	if len(f.Estimates) == 1 {
 		return f.Estimates[0].Model.Save(path)
 	}
@@ -51,10 +61,17 @@ func (k Kalman) Fit(ctx context.Context, o KalmanFitOptions) (*KalmanFit, error)
 	}
 	if o.Each && job.Pool {
 		job.models, job.Pool = slices.Repeat(job.models, job.table.Count()), false
+		if job.structures != nil {
+			job.structures = slices.Repeat(job.structures, job.table.Count())
+		}
 	}
-	o.Free = job.freeParts(o.Free, o.Fix)
-	if len(o.Free) == 0 {
-		return nil, advice.Usagef("%v leaves nothing to estimate: name more parts with %v", advice.Option("Fix"), advice.Option("Free"))
+	if job.structures != nil {
+		err = o.checkStructured()
+	} else if o.Free = job.freeParts(o.Free, o.Fix); len(o.Free) == 0 {
+		err = advice.Usagef("%v leaves nothing to estimate: name more parts with %v", advice.Option("Fix"), advice.Option("Free"))
+	}
+	if err != nil {
+		return nil, err
 	}
 	if err := job.fit(ctx, o.FitOptions); err != nil {
 		return nil, err
@@ -71,7 +88,7 @@ func (k Kalman) Fit(ctx context.Context, o KalmanFitOptions) (*KalmanFit, error)
 	r.plot = func(ctx context.Context, path string) error {
 		return job.plot(ctx, path, "Smoothed", (*kalman.Engine).Smooth)
 	}
-	return &KalmanFit{r, job.fits, o.Free}, nil
+	return &KalmanFit{r, job.fits, o.Free, job.estimates}, nil
 }
 
 func (o KalmanFitOptions) check(pool bool) error {
@@ -114,6 +131,9 @@ func (job *kalmanJob) freeParts(free, fix []kalman.Part) []kalman.Part {
 // fit replaces the job's models with their estimates.
 func (job *kalmanJob) fit(ctx context.Context, o kalman.FitOptions) (err error) {
 	o.Limits = watched(job.Session, o.Limits)
+	if job.structures != nil {
+		return job.fitStructures(ctx, o)
+	}
 	o.Done = func(series int) { job.Advance(series, job.table.Count(), "series", "") }
 	kalman.Name(job.models, job.table, job.Pool)
 	if job.Pool {

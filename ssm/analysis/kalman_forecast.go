@@ -53,12 +53,21 @@ func (k Kalman) Forecast(ctx context.Context, o Horizon) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	inputs, err := job.inputsAhead(ctx, o)
+	ahead := o
+	if job.structures != nil && job.structures[0].Regressors() != nil { // They act on their own step, so the last needs its own too.
+		ahead.Steps++
+	}
+	inputs, err := job.inputsAhead(ctx, ahead)
 	if err != nil {
 		return nil, err
 	}
 	if err := job.start(ctx); err != nil {
 		return nil, err
+	}
+	if job.structures != nil {
+		if inputs, err = job.resolveAhead(inputs, o.Steps); err != nil {
+			return nil, err
+		}
 	}
 	spread, table := max(o.Spread, kalman.Variances), job.table
 	f, err := job.engine.Forecast(ctx, job.batch(), o.Steps, inputs, spread)

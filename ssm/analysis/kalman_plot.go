@@ -24,9 +24,20 @@ func (job *kalmanJob) plot(ctx context.Context, path, title string, pass kalmanP
 			spread = kalman.Covariances
 		}
 	}
-	p, err := pass(engine, ctx, kalman.Data{Series: firstSeries(table.Series, n), Inputs: firstSeries(table.Inputs, n)}, spread)
+	data, shown := job.batch(), map[kalman.Part]datasets.Series{}
+	for part, steps := range data.Varying {
+		shown[part] = firstSeries(steps, n)
+	}
+	hidden := shown[kalman.Observation].Dim+shown[kalman.ObservationOffset].Dim > 0 // The states are drawn in place of the signal.
+	if hidden {
+		spread = kalman.Variances
+	}
+	p, err := pass(engine, ctx, kalman.Data{Series: firstSeries(data.Series, n), Inputs: firstSeries(data.Inputs, n), Varying: shown}, spread)
 	if err != nil {
 		return err
+	}
+	if hidden {
+		return plotMoments(path, title, table, kalmanStates(job.models), p.Moments, job.Track)
 	}
 	all := panels(table, title, func(panel *chart.Panel, i, d int) {
 		s := signalOf(modelOf(job.models, i), d)

@@ -54,7 +54,7 @@ func (k Kalman) Simulate(ctx context.Context, o Simulation) (*Result, error) {
 
 // loadFitted returns the models, less any that only hold the place of a named series.
 func (k Kalman) loadFitted() ([]kalman.Model, error) {
-	models, err := k.Model.load(kalman.Load)
+	models, err := k.Model.load(loadConstant)
 	if err != nil {
 		return nil, err
 	}

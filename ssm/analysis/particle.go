@@ -74,11 +74,11 @@ func (p Particle) load(ctx context.Context, fits bool) (*formula.Formula, *parti
 	return source, model, nil
 }
 
-// readColumns reads what the formula observes and takes as inputs.
-func (p Particle) readColumns(ctx context.Context, source *formula.Formula) (*datasets.Table, error) {
+// columnsFor returns the data's options, with the columns that the formula observes and takes as inputs.
+func (p Particle) columnsFor(source *formula.Formula) (Data, error) {
 	observed, inputs := source.Columns()
 	d := p.Data
-	d.Loose, d.Dim = d.Columns == nil, len(observed)
+	d.Loose, d.Dim, d.Elapsed = d.Columns == nil, len(observed), true
 	if d.Columns == nil {
 		d.Columns = observed
 	}
@@ -86,12 +86,22 @@ func (p Particle) readColumns(ctx context.Context, source *formula.Formula) (*da
 		d.Inputs = inputs
 	}
 	if len(d.Columns) != len(observed) {
-		return nil, advice.Usagef("%v observes %s, and %v names %d: name a column for each, in that order",
+		return d, advice.Usagef("%v observes %s, and %v names %d: name a column for each, in that order",
 			p.Model, phrase.List(observed), columnsOption, len(d.Columns))
 	}
 	if len(d.Inputs) != len(inputs) {
-		return nil, advice.Usagef("%v takes %s (%s), and %v names %d: name a column for each, in that order",
+		return d, advice.Usagef("%v takes %s (%s), and %v names %d: name a column for each, in that order",
 			p.Model, phrase.Count(len(inputs), "input"), phrase.List(inputs), inputsOption, len(d.Inputs))
+	}
+	return d, nil
+}
+
+// readColumns reads those columns.
+func (p Particle) readColumns(ctx context.Context, source *formula.Formula) (*datasets.Table, error) {
+	observed, inputs := source.Columns()
+	d, err := p.columnsFor(source)
+	if err != nil {
+		return nil, err
 	}
 	table, err := readTable(ctx, p.Session, d)
 	switch lack, lacks := errors.AsType[*tables.NoColumnError](err); {

@@ -11,6 +11,7 @@ import (
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/internal/atomicfile"
 	"github.com/mote/mote/internal/phrase"
+	"github.com/mote/mote/sampling/formula"
 	"github.com/mote/mote/sampling/mcmc"
 	"github.com/mote/mote/sampling/posterior"
 	"github.com/mote/mote/ssm"
@@ -91,9 +92,14 @@ func (f *ParticleFit) sample(ctx context.Context, chains mcmc.Options) (err erro
 
 // Save writes the formula with each parameter a constant, at its posterior mean.
 func (f *ParticleFit) Save(path string) error {
+	return saveFormula(path, FittedHeading, f.job.source, f.job.model.Parameters, f.Estimate.Point)
+}
+
+// saveFormula writes a formula under a heading, with values for the elements of its parameters.
+func saveFormula(path, heading string, source *formula.Formula, names []string, point []float64) error {
 	elements := map[string]string{}
 	values := map[string]string{}
-	for j, element := range f.job.model.Parameters {
+	for j, element := range names {
 		name, index, indexed := strings.Cut(element, "[")
 		separator, open, end := ", ", "[", "]"
 		if _, col, isMatrix := strings.Cut(index, ","); isMatrix {
@@ -107,12 +113,12 @@ func (f *ParticleFit) Save(path string) error {
 		if elements[name] != "" {
 			elements[name] += separator
 		}
-		elements[name] += strconv.FormatFloat(f.Estimate.Point[j], 'g', -1, 64)
+		elements[name] += strconv.FormatFloat(point[j], 'g', -1, 64)
 		values[name] = open + elements[name] + end
 	}
-	fixed, err := f.job.source.Set(values)
+	fixed, err := source.Set(values)
 	if err != nil {
 		return err
 	}
-	return atomicfile.Save(path, func() ([]byte, error) { return []byte(FittedHeading + fixed.Text()), nil })
+	return atomicfile.Save(path, func() ([]byte, error) { return []byte(heading + fixed.Text()), nil })
 }

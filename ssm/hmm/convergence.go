@@ -69,8 +69,8 @@ func (a *attempt) size() float64 {
 	const sumsRounding = 50 // noise, in units of one product's rounding
 	size := math.Abs(a.LogLikelihood) + float64(a.Steps)
 	if p, ok := a.Model.Emission.(Poisson); ok { // count·log rate all but cancels against log count!
-		for state, rate := range p.Rates {
-			size += a.visits[state] * rate * math.Log1p(rate) / sumsRounding
+		for i, rate := range p.Rates {
+			size += a.visits[i/a.Model.Dim()] * rate * math.Log1p(rate) / sumsRounding
 		}
 	}
 	return size

@@ -96,66 +96,96 @@ func (c Categorical) mStep(s *statistics) Emission {
 	return Categorical{c.Symbols, s.normalise(s.emission.T(), c.Probabilities, neverSeen)}
 }
 
-// Poisson emits counts.
+// Poisson emits counts, which are independent given the state. Rates is [state][column], row by row.
 type Poisson struct{ Rates []float64 }
 
 const largestCount = 1 << 52
 
-func (Poisson) shape(int) shape { return shape{kind: poissonKind, dim: 1} }
+func (e Poisson) shape(states int) shape {
+	return shape{kind: poissonKind, dim: max(len(e.Rates)/max(states, 1), 1)}
+}
 
 func (e Poisson) check(states int) error {
-	if len(e.Rates) != states || slices.Min(e.Rates) < 0 {
-		return fmt.Errorf("rates must have %d values of at least 0, one for each state", states)
+	if len(e.Rates) == 0 || len(e.Rates)%states != 0 || slices.Min(e.Rates) < 0 {
+		return errRates(states)
 	}
 	return recur.CheckValues("rates", e.Rates)
 }
 
+func errRates(states int) error {
+	return fmt.Errorf("rates must have %d values of at least 0, one for each state, or as many rows with one for each column", states)
+}
+
 func (Poisson) likelihoods(p *program, y lanes.Array) (lanes.Array, lanes.Value) {
-	rates := p.Param(1, p.states, func(m int) []float64 { return p.models[m].Emission.(Poisson).Rates })
-	logRates := p.Param(1, p.states, func(m int) (logs []float64) {
-		for _, rate := range p.models[m].Emission.(Poisson).Rates {
-			logs = append(logs, math.Log(rate))
-		}
-		return logs
-	})
-	n := p.ifSeen(y.Get(first), y.Get(first))
+	byColumn := func(f func(rate float64) float64) lanes.Array {
+		return p.Param(y.Cols, p.states, func(m int) []float64 {
+			values := recur.Flat(mat.NewDense(p.states, y.Cols, p.models[m].Emission.(Poisson).Rates).T())
+			for i, rate := range values {
+				values[i] = f(rate)
+			}
+			return values
+		})
+	}
+	rates, logRates := byColumn(math.Abs), byColumn(math.Log)
+	count := func(d lanes.Index) lanes.Value { return p.ifSeen(y.Get(d), y.Get(d)) }
+	sum := func(term func(d lanes.Index) lanes.Value) lanes.Value {
+		return p.Reduce(y.Cols, []lanes.Value{p.Const(0)}, func(d lanes.Index, total []lanes.Value) { total[0] = p.Add(total[0], term(d)) })[0]
+	}
 	likelihoods, shift := p.fromLogs(p.Vector(p.states, func(j lanes.Index) lanes.Value {
-		power := p.Select(p.Equals(n, 0), n, p.Mul(n, logRates.Get(j))) // A rate may be 0.
-		return p.ifSeen(y.Get(first), p.Select(p.isCount(n, largestCount), p.Sub(power, rates.Get(j)), p.Const(impossible)))
+		return sum(func(d lanes.Index) lanes.Value {
+			n := count(d)
+			power := p.Select(p.Equals(n, 0), n, p.Mul(n, logRates.At(d, j))) // A rate may be 0.
+			return p.ifSeen(y.Get(d), p.Select(p.isCount(n, largestCount), p.Sub(power, rates.At(d, j)), p.Const(impossible)))
+		})
 	}))
-	return likelihoods, p.Sub(shift, p.Select(p.Above(n, 1), special.LgammaPositive(p.Builder, p.Add(n, p.Const(1))), p.Const(0)))
+	return likelihoods, p.Sub(shift, sum(func(d lanes.Index) lanes.Value {
+		return p.Select(p.Above(count(d), 1), special.LgammaPositive(p.Builder, p.Add(count(d), p.Const(1))), p.Const(0))
+	}))
 }
 
 func (Poisson) explain(y []float64) string {
-	if !isCount(y[0], largestCount) {
-		return fmt.Sprintf("%v is not a count", y[0])
+	if d := slices.IndexFunc(y, func(n float64) bool { return !isCount(n, largestCount) && !math.IsNaN(n) }); d >= 0 {
+		return fmt.Sprintf("%v is not a count", y[d])
 	}
 	return ""
 }
 
 func (e Poisson) sampler() (func(*rand.Rand, int, []float64), error) {
 	return func(r *rand.Rand, state int, y []float64) {
-		if e.Rates[state] > 0 {
-			y[0] = distuv.Poisson{Lambda: e.Rates[state], Src: r}.Rand()
+		for d, rate := range e.Rates[state*len(y):][:len(y)] {
+			if rate > 0 {
+				y[d] = distuv.Poisson{Lambda: rate, Src: r}.Rand()
+			}
 		}
 	}, nil
 }
 
-// The statistics are Σ γ and Σ γ·y, and the new rate is their ratio.
-func (Poisson) statistics(states int) (rows, cols int) { return 2, states }
+// The statistics of each column are Σ γ and Σ γ·y, and the new rate is their ratio.
+func (e Poisson) statistics(states int) (rows, cols int) { return 2 * e.shape(states).dim, states }
 
 func (Poisson) eStep(p *program, sums, posterior lanes.Array) {
-	n := p.observation().Get(first)
-	terms := p.List(p.ifSeen(n, p.Const(1)), p.ifSeen(n, n))
+	y := p.observation()
+	terms := p.NewArray(1, 2*y.Cols)
+	p.For(y.Cols, func(d lanes.Index) {
+		terms.Put(d.Times(2), p.ifSeen(y.Get(d), p.Const(1)))
+		terms.Put(d.Times(2).Plus(lanes.I(1)), p.ifSeen(y.Get(d), y.Get(d)))
+	})
 	p.addProducts(sums, func(i, j lanes.Index) (_, _ lanes.Value) { return terms.Get(i), posterior.Get(j) })
 }
 
 func (e Poisson) mStep(s *statistics) Emission {
 	rates := slices.Clone(e.Rates)
-	for state, weight := range s.emission.RawRowView(0) {
-		if weight > unvisited {
-			rates[state] = s.emission.At(1, state) / weight
-		} else {
+	_, states := s.emission.Dims()
+	for state, own := range slices.Collect(slices.Chunk(rates, len(rates)/states)) {
+		unseen := false
+		for d := range own {
+			if weight := s.emission.At(2*d, state); weight > unvisited {
+				own[d] = s.emission.At(2*d+1, state) / weight
+			} else {
+				unseen = true
+			}
+		}
+		if unseen {
 			s.warn(ssm.Unobserved, state, neverSeen)
 		}
 	}

@@ -35,9 +35,10 @@ type categoricalFile struct {
 	Probabilities [][]float64 `json:"probabilities"`
 }
 
-type poissonFile struct {
-	Kind  string    `json:"kind"`
-	Rates []float64 `json:"rates"`
+// poissonFile has a rate for each state, or a row of them.
+type poissonFile[Rate any] struct {
+	Kind  string `json:"kind"`
+	Rates []Rate `json:"rates"`
 }
 
 // gaussianFile has a row and a matrix for each state; a mixture has a list of them.
@@ -67,13 +68,13 @@ func Parse(data []byte) (m Model, err error) {
 		return m, err
 	}
 	m.Series, m.Columns = f.Series, f.Columns
-	if m.Emission, err = parseEmission(f.Emission); err != nil {
+	if m.Emission, err = parseEmission(f.Emission, len(m.Start)); err != nil {
 		return m, fmt.Errorf("emission: %w", err)
 	}
 	return m, m.Check()
 }
 
-func parseEmission(part modelfile.Part) (e Emission, err error) {
+func parseEmission(part modelfile.Part, states int) (e Emission, err error) {
 	var r modelfile.Reader
 	switch part.Kind() {
 	case categoricalKind:
@@ -81,9 +82,7 @@ func parseEmission(part modelfile.Part) (e Emission, err error) {
 		err = part.Parse(&f)
 		e = Categorical{f.Symbols, r.Matrix("probabilities", f.Probabilities)}
 	case poissonKind:
-		var f poissonFile
-		err = part.Parse(&f)
-		e = Poisson{f.Rates}
+		e, err = parsePoisson(part, states)
 	case gaussianKind:
 		var f plainFile
 		err = part.Parse(&f)
@@ -102,6 +101,22 @@ func parseEmission(part modelfile.Part) (e Emission, err error) {
 		err = advice.CheckChoice("kind", part.Kind(), categoricalKind, poissonKind, gaussianKind, mixtureKind)
 	}
 	return e, cmp.Or(err, r.Err)
+}
+
+func parsePoisson(part modelfile.Part, states int) (Poisson, error) {
+	var rows poissonFile[[]float64]
+	if part.Parse(&rows) != nil {
+		var f poissonFile[float64]
+		if err := part.Parse(&f); err != nil {
+			return Poisson{}, err
+		}
+		rows.Rates = grouped(f.Rates, 1)
+	}
+	var r modelfile.Reader
+	if r.Matrix("rates", rows.Rates); r.Err == nil && len(rows.Rates) != states {
+		r.Err = errRates(states)
+	}
+	return Poisson{slices.Concat(rows.Rates...)}, r.Err
 }
 
 func readGaussian(r *modelfile.Reader, means, variances [][]float64, covariances [][][]float64, weights [][]float64) Gaussian {
@@ -126,7 +141,10 @@ func (m Model) JSON() ([]byte, error) {
 	case Categorical:
 		f.Emission = categoricalFile{categoricalKind, e.Symbols, modelfile.Rows(e.Probabilities)}
 	case Poisson:
-		f.Emission = poissonFile{poissonKind, e.Rates}
+		f.Emission = poissonFile[float64]{poissonKind, e.Rates}
+		if m.Dim() > 1 {
+			f.Emission = poissonFile[[]float64]{poissonKind, grouped(e.Rates, m.Dim())}
+		}
 	case Gaussian:
 		plain := plainFile{Kind: gaussianKind, Means: modelfile.Rows(e.Means), Variances: modelfile.Rows(e.Variances)}
 		for _, c := range e.Covariances {

@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/mote/mote/ssm"
@@ -81,7 +83,10 @@ func (a *attempt) clusters() (all []cluster) {
 	for state, visits := range a.visits {
 		switch e := a.Model.Emission.(type) {
 		case Poisson:
-			all = append(all, cluster{visits + unvisited, []float64{e.Rates[state]}, []float64{e.Rates[state] + unvisited}})
+			rates := e.Rates[state*a.Model.Dim():][:a.Model.Dim()]
+			variances := slices.Clone(rates)
+			floats.AddConst(unvisited, variances)
+			all = append(all, cluster{visits + unvisited, rates, variances})
 		case Gaussian:
 			if e.Weights == nil {
 				all = append(all, cluster{visits + unvisited, e.Means.RawRowView(state), e.diagonal(state)})

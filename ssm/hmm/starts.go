@@ -40,7 +40,7 @@ func Starts(data datasets.Series, f Family) ([]Model, error) {
 	f.Emission = cmp.Or(f.Emission, gaussianKind)
 	f.Components = cmp.Or(f.Components, 1)
 	f.Restarts = cmp.Or(f.Restarts, 8)
-	f.Diagonal = f.Diagonal || data.Dim == 1
+	f.Diagonal = f.Diagonal || data.Dim == 1 || f.Emission == poissonKind
 	if err := cmp.Or(data.Check(),
 		advice.OneOf("Emission", f.Emission, gaussianKind, poissonKind, categoricalKind),
 		advice.Within("States", f.States, 1, MaxStates),
@@ -48,8 +48,10 @@ func Starts(data datasets.Series, f Family) ([]Model, error) {
 		advice.Within("Restarts", f.Restarts, 1, 1024)); err != nil {
 		return nil, err
 	}
-	if f.Emission != gaussianKind && (data.Dim != 1 || f.Components > 1) {
-		return nil, fmt.Errorf("a %s emission is of one column, and is no mixture", f.Emission)
+	if f.Emission != gaussianKind && f.Components > 1 {
+		return nil, fmt.Errorf("a %s emission is no mixture", f.Emission)
+	} else if f.Emission == categoricalKind && data.Dim != 1 {
+		return nil, fmt.Errorf("a %s emission is of one column", f.Emission)
 	}
 	observed := recur.Observed(data)
 	if observed == 0 {
@@ -143,11 +145,13 @@ func (f Family) randomSymbols(r *rand.Rand, counts []float64) Emission {
 func (f Family) startAt(clusters []cluster, stay float64) Model {
 	slices.SortStableFunc(clusters, func(a, b cluster) int { return slices.Compare(a.means, b.means) })
 	n, dim := len(clusters), len(clusters[0].means)
-	g, rates := Gaussian{Means: mat.NewDense(n, dim, nil), Variances: mat.NewDense(n, dim, nil)}, make([]float64, n)
+	g, rates := Gaussian{Means: mat.NewDense(n, dim, nil), Variances: mat.NewDense(n, dim, nil)}, make([]float64, 0, n*dim)
 	for i, c := range clusters {
 		g.Means.SetRow(i, c.means)
 		g.Variances.SetRow(i, c.variances)
-		rates[i] = max(c.means[0], 0.01*float64(i+1)) // A rate of zero could never move.
+		for _, mean := range c.means {
+			rates = append(rates, max(mean, 0.01*float64(i+1))) // A rate of zero could never move.
+		}
 		if !f.Diagonal {
 			g.Covariances = append(g.Covariances, mat.DenseCopyOf(mat.NewDiagDense(dim, c.variances)))
 		}

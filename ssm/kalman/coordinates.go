@@ -206,7 +206,7 @@ func (c *chart) subtractGradient(dst []float64, scratch *laneModel, x []float64,
 func (c *chart) model(x []float64) Model {
 	var at laneModel
 	c.apply(&at, x)
-	m := c.start.clone()
+	m := c.start.Clone()
 	for _, f := range c.free {
 		copy(m.Part(f.part).RawMatrix().Data, at.parts[f.id])
 	}

@@ -103,7 +103,7 @@ func refit(c, estimate *mat.Dense, scaleOnly bool) {
 
 // mStep returns the model whose free parts maximise the expected log-likelihood.
 func (x *expectations) mStep(m Model, free partSet) Model {
-	m = m.clone()
+	m = m.Clone()
 	n := m.sizes().states
 	var moments *mat.Dense
 	if x.sums[partMoments] != nil {

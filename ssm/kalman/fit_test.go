@@ -75,7 +75,7 @@ func TestAnyStartAndMethodReachTheMaximum(t *testing.T) {
 		if want.Agreed == want.Starts {
 			continue // it has one maximum
 		}
-		start := want.Model.clone()
+		start := want.Model.Clone()
 		start.ObservationOffset = []float64{0}
 		start.ProcessNoise, start.ObservationNoise = identity(2), identity(1)
 		start.ProcessNoise.Scale(math.Pow10(10*tried-10), start.ProcessNoise)

@@ -64,7 +64,7 @@ func TestGradientsMatchFiniteDifferences(t *testing.T) {
 			change := direction(r, part, m.Part(part))
 			var moved []Model // all in one engine, so that it compiles once
 			for _, h := range []float64{1e-4, -1e-4, 2e-4, -2e-4} {
-				at := m.clone()
+				at := m.Clone()
 				floats.AddScaled(at.Part(part).RawMatrix().Data, h, change)
 				moved = append(moved, at, at, at)
 			}
@@ -84,7 +84,7 @@ func TestGradientsMatchFiniteDifferences(t *testing.T) {
 func varyingModels(r *rand.Rand, m Model, steps int, parts []Part) ([]Model, map[Part]datasets.Series) {
 	models, rows, varying := make([]Model, steps), map[Part][]float64{}, map[Part]datasets.Series{}
 	for t := range models {
-		models[t] = m.clone()
+		models[t] = m.Clone()
 		other := randomModel(r, m.sizes())
 		if t%3 == 2 {
 			other.ProcessNoise = randomCovariance(r, m.sizes().states, 1)
@@ -224,7 +224,7 @@ func TestAFitHonoursEachPartThatVaries(t *testing.T) {
 	for i, part := range slices.Concat(partNames[:partA1], []Part{ObservationNoise, ObservationNoise}) {
 		truth := randomModel(r, sizes{1, 1, 1})
 		truth.Transition, truth.Observation, truth.Diffuse = identity(1), identity(1), []bool{true}
-		start := truth.clone()
+		start := truth.Clone()
 		start.Part(part).Set(0, 0, truth.Part(part).At(0, 0)+0.5)
 		switch partID(i) { // Only one of the two has exact observations.
 		case partA1:

@@ -107,7 +107,7 @@ func TestTheFormsAgreeOnceCovariancesSettle(t *testing.T) {
 	r := rand.New(rand.NewPCG(8, 8))
 	dense := randomModel(r, sizes{14, 4, 0})
 	dense.Transition.Scale(0.5, dense.Transition)
-	turning := dense.clone()
+	turning := dense.Clone()
 	turning.Transition.Apply(func(i, j int, v float64) float64 {
 		if i < 3 && j == (i+1)%3 {
 			return 1

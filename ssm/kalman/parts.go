@@ -92,7 +92,7 @@ func (s partSet) has(parts ...Part) bool {
 
 // complete returns a copy in which the free parts that were nil have their zeros.
 func (m Model) complete(free partSet) Model {
-	m, s := m.clone(), m.sizes()
+	m, s := m.Clone(), m.sizes()
 	if free.has(InitialMean) {
 		m.InitialMean = orZeros(m.InitialMean, s.states)
 	}
@@ -105,8 +105,8 @@ func (m Model) complete(free partSet) Model {
 	return m
 }
 
-// clone returns a model that shares no number with m.
-func (m Model) clone() Model {
+// Clone returns a model that shares no number with m.
+func (m Model) Clone() Model {
 	for _, matrix := range []**mat.Dense{
 		&m.Transition, &m.Observation, &m.ProcessNoise, &m.ObservationNoise, &m.InitialCovariance, &m.Control,
 	} {

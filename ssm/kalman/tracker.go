@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 
@@ -24,6 +25,7 @@ type Tracker struct {
 	// history is the steps so far, while the start is not pinned down plainly, and up to mostHistory of them.
 	history *Data
 	parts   [partA1][]float64 // that vary, as they are now
+	steps   int
 }
 
 const mostHistory = 1024
@@ -110,11 +112,44 @@ func (t *Tracker) Step(observation, input []float64) error {
 		t.stepper.Rewind(t.state)
 		return errFailed
 	}
-	t.state, t.next = t.next, t.state
+	t.state, t.next, t.steps = t.next, t.state, t.steps+1
 	copy(t.mean, rows[meanSlot])
 	copy(t.covariance, rows[spreadSlot])
 	t.remember(observation, input)
 	return nil
+}
+
+// Advance is [Tracker.Step] for rows at any times, where the move to an observation is not known until that comes. It first moves,
+// by the parts as they are now and the input of the last step, and then observes. The first call makes no move.
+// Transition, ProcessNoise and StateOffset must vary, and a tracker takes either kind of step but not both.
+func (t *Tracker) Advance(input, observation []float64) (err error) {
+	moves := []partID{partT, partQ, partC}
+	if slices.ContainsFunc(moves, func(id partID) bool { return !t.varying[id] }) {
+		return errors.New("the tracker was not told that its transition, process_noise and state_offset vary")
+	}
+	before := *t
+	before.state, before.mean, before.covariance = slices.Clone(t.state), slices.Clone(t.mean), slices.Clone(t.covariance)
+	if t.history != nil {
+		before.history = &Data{t.history.Series, t.history.Inputs, maps.Clone(t.history.Varying)}
+	}
+	if t.steps > 0 {
+		if err := t.Step(slices.Repeat([]float64{math.NaN()}, t.model.obsDim), input); err != nil {
+			return err
+		}
+	}
+	for _, id := range moves { // The observation's own step stands still.
+		defer t.set(id, slices.Clone(t.parts[id]))
+		t.set(id, make([]float64, t.model.words(id)))
+	}
+	t.set(partT, recur.Flat(identity(t.model.states)))
+	if err = t.Step(observation, make([]float64, t.model.inputs)); err != nil {
+		t.steps, t.history = before.steps, before.history
+		copy(t.state, before.state)
+		copy(t.mean, before.mean)
+		copy(t.covariance, before.covariance)
+		t.stepper.Rewind(t.state)
+	}
+	return err
 }
 
 func (t *Tracker) solution() solution { return t.layout.solution(t.state) }

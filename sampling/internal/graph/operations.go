@@ -1,6 +1,8 @@
 package graph
 
 import (
+	"math"
+
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/sampling/special"
 )
@@ -58,6 +60,8 @@ var Operations = map[string]Operation{
 	"sin": unary(special.Sin), "cos": unary(special.Cos), "tan": unary(special.Tan),
 	"asin": unary(special.Asin), "acos": unary(special.Acos), "atan": unary(special.Atan),
 	"sinh": unary(special.Sinh), "cosh": unary(special.Cosh), "tanh": unary(special.Tanh),
+	"atan2": binary(special.Atan2), "hypot": binary(special.Hypot),
+	"wrap": unary(func(b *builder, x value) value { return special.Wrap(b, x, 2*math.Pi) }),
 
 	"logit":         unary(special.Logit),
 	"inv_logit":     unary(special.InvLogit),

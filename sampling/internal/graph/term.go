@@ -35,7 +35,7 @@ type Term struct {
 	IsParameter bool
 	Varies      bool // from particle to particle
 
-	offset      int
+	offset      int // in the point; or in a join, of its last part
 	op          lanes.Elementwise
 	whole       wholeFunction
 	indices     []int

@@ -129,6 +129,7 @@ func (g *Graph) Join(s Shape, parts []*Term) *Term {
 		if joined != nil {
 			choose := func(b *builder, x ...value) value { return b.Select(b.Below(x[0], float64(start)), x[1], x[2]) }
 			part = g.applyNamed(joining, choose, places, joined, part)
+			part.offset = start
 		}
 		joined = part
 	}

@@ -74,6 +74,11 @@ func ReadTally(state []float64) (logLikelihood float64, failed int) {
 	return state[logs] + math.Log(state[fraction]) + state[exponent]*math.Ln2, -1
 }
 
+// SetTally makes a state that of some good steps.
+func SetTally(state []float64, logLikelihood float64, steps int) {
+	copy(state, []float64{logs: logLikelihood, fraction: 1, alive: 1, goodSteps: float64(steps)})
+}
+
 // JoinTallies adds the log-likelihood and the steps of a later state to those of another.
 func JoinTallies(state, later []float64) {
 	l, _ := ReadTally(later)
