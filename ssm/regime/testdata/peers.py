@@ -15,7 +15,7 @@ OURS = {"const": "mean", "sigma2": "variance", "x1": "weight_gdp", "ar.L1": "ar1
 # From its own start, statsmodels stops at lower maxima of these, where the estimates could not be compared.
 STARTS = {
     "autoregression": np.array([0.95, 0.05, 0.7, 0.8, 1.0, 0.2, 0.3, 0.1]),
-    "both": np.array([0.9, 0.3, 0.05, 0.45, -0.1, -0.4, 0.03, 0.5, 0.0]),
+    "both": np.array([0.95, 0.2, 0.03, 0.6, -0.1, -0.2, 0.03, 0.4, 0.0]),
 }
 
 
