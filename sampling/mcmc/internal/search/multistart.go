@@ -100,11 +100,19 @@ func (s *Search) moreRounds() {
 }
 
 // thorough reports whether every high optimum has been reached often. One with a basin like
-// theirs would then have been missed by a chance of e⁻⁶.
+// theirs would then have been missed by a chance of e⁻⁶. Where nearly every climb comes to the best, the
+// strays are mostly points of a plateau, which are never reached twice, so only those near its height count.
 func (s *Search) thorough() bool {
 	const often = 6
+	gap, climbs := HopelessGap(s.Dim), 0
+	for _, o := range s.optima {
+		climbs += o.hits
+	}
+	if s.optima[0].hits > climbs*3/4 {
+		gap = 5 + 2*float64(s.Dim)
+	}
 	return !slices.ContainsFunc(s.optima, func(o *optimum) bool {
-		return o.converged && o.hits < often && o.LogDensity > s.optima[0].LogDensity-HopelessGap(s.Dim)
+		return o.converged && o.hits < often && o.LogDensity > s.optima[0].LogDensity-gap
 	})
 }
 
