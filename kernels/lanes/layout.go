@@ -111,9 +111,18 @@ func (p *Program) unrolledLines(turns int) (lines float64, whole bool) {
 	return lines, whole
 }
 
+// usualTurns is those of a loop that ends early, whose bound is far more.
+const usualTurns = 4
+
+// UsualCost is [Program.Cost] if each loop that can end early soon does.
+func (p *Program) UsualCost() float64 {
+	return 1 + p.Weigh(func(loop *ir.Instruction) float64 {
+		return float64(choose(loop.Op == ir.OpWhile, min(loop.N, usualTurns), loop.N))
+	}, 0)
+}
+
 // work returns about how many instructions a step usually runs, for a vector of lanes or for one wide lane.
 func (p *Program) work() float64 {
-	const usualTurns = 4 // of a loop that ends early, whose bound is far more
 	// Across lanes, each word of a row is transposed. Along one, a load and a store move a whole vector.
 	rowWord := choose(p.Wide, 2.0/together, together)
 	return 1 + p.Weigh(func(loop *ir.Instruction) float64 {

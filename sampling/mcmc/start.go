@@ -116,12 +116,16 @@ func (r *run) target(ctx context.Context) search.Target {
 		PilotDraws: max(min(r.Warmup/4, 250, search.MaxBatch(r.dim)), 20), // 250 give a mode's mass within about 5%.
 	}
 	t.Evaluate = func(xs [][]float64) ([]search.Point, error) { return r.evaluate(ctx, xs) }
-	t.Pilot = func(p search.Plan) ([][]float64, metric.Metric, error) {
+	t.Pilot = func(p search.Plan) ([][]float64, metric.Metric, int, error) {
+		before := r.evaluations
 		xs, err := r.runPilot(ctx, p, t.PilotDraws)
-		return xs, r.metric, err
+		return xs, r.metric, int(r.evaluations - before), err
 	}
 	if len(r.density.Calls) == 0 { // The cost of a Go function is not known.
 		t.CheapCost = int(cheap / (r.cost + overhead))
+	}
+	if len(r.density.Calls) == 0 && r.gradientDim > 0 {
+		t.Budget = 1 + int(8*cheap*max(float64(r.Warmup)/DefaultWarmup, 1)/(r.density.UsualCost()+overhead))
 	}
 	if m, ok := r.model.(Constrained); ok {
 		t.Violation = func(xs [][]float64) ([]search.Point, error) {

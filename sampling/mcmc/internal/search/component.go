@@ -88,8 +88,9 @@ func (s *Search) pilot(p Plan, candidates []*optimum) *component {
 	if s.err != nil {
 		return nil
 	}
-	xs, learnt, err := s.Pilot(p)
-	s.err = err
+	const alone = 4 // A lone chain leaves the other lanes and cores idle.
+	xs, learnt, evaluations, err := s.Pilot(p)
+	s.err, s.piloted = err, s.piloted+alone*evaluations
 	draws := slices.DeleteFunc(s.evaluate(xs...), func(p Point) bool { return !p.Possible() })
 	if len(draws) == 0 {
 		return nil

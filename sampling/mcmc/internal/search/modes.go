@@ -85,6 +85,9 @@ func (s *Search) candidates() (found []*optimum) {
 	for _, o := range s.optima {
 		if o.LogDensity+float64(s.Dim)*math.Log(widest) < heaviest-doubt {
 			break
+		} else if len(found) > 0 && s.spent(0.75) {
+			s.cut = s.cut || o.converged
+			continue
 		}
 		s.laplace(o)
 		if !o.degenerate() && !s.onPlateau(o.LogDensity, o.X, o.scale.Scales) {
@@ -113,7 +116,7 @@ func (s *Search) components(candidates []*optimum, start Point) (found []*compon
 				o.Point = fresh
 			}
 		}
-		if pilots[o.converged] > 0 && !anyCovers(found, o) {
+		if pilots[o.converged] > 0 && !anyCovers(found, o) && (found == nil || !s.spent(1)) {
 			pilots[o.converged]--
 			add(s.pilot(Plan{Starts: []Point{o.Point}, Metric: &o.scale, Gentle: o.converged}, candidates))
 		}

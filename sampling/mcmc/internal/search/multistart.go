@@ -48,7 +48,7 @@ func (s *Search) roundSize() (starts, evaluations int) {
 	if !s.HasGradient {
 		evaluations = sweeps * (s.Dim + 1) * lineSearchCost
 	}
-	budget := s.WarmupCost / 8
+	budget := s.within(s.WarmupCost/8, 1.0/8)
 	starts = min(max(budget/evaluations, fewest), firstStarts, s.maxStarts())
 	return starts, min(evaluations, 1+2*budget/starts)
 }
@@ -85,9 +85,11 @@ func (s *Search) firstRound() {
 // have more. It always has some, unless most starts came to an optimum that is hopelessly far above the rest.
 func (s *Search) moreRounds() {
 	n, tries := s.roundSize()
-	least, most := s.evaluations+s.CheapCost/8, s.evaluations+max(s.WarmupCost/2, s.CheapCost)
+	least, most := s.evaluations+s.CheapCost/8, s.evaluations+s.within(max(s.WarmupCost/2, s.CheapCost), 1.0/3)
 	if o := s.optima; len(o) > 1 && o[0].hits > n*3/4 && o[0].LogDensity-o[1].LogDensity > HopelessGap(s.Dim) {
 		least = 0
+	} else if s.dominated() {
+		least = s.evaluations + s.CheapCost/32
 	}
 	for ; s.err == nil && (s.evaluations < least || s.evaluations < most && !s.thorough()); tries *= 2 {
 		starts := s.scatter(n)
@@ -99,20 +101,26 @@ func (s *Search) moreRounds() {
 	}
 }
 
-// thorough reports whether every high optimum has been reached often. One with a basin like
-// theirs would then have been missed by a chance of e⁻⁶. Where nearly every climb comes to the best, the
-// strays are mostly points of a plateau, which are never reached twice, so only those near its height count.
-func (s *Search) thorough() bool {
-	const often = 6
-	gap, climbs := HopelessGap(s.Dim), 0
+// clearLead is a gap in log-density that leaves the lower of two like optima next to no mass.
+func (s *Search) clearLead() float64 { return 5 + 2*float64(s.Dim) }
+
+// dominated reports whether nearly every climb has come to an optimum with a clear lead.
+func (s *Search) dominated() bool {
+	climbs := 0
 	for _, o := range s.optima {
 		climbs += o.hits
 	}
-	if s.optima[0].hits > climbs*3/4 {
-		gap = 5 + 2*float64(s.Dim)
-	}
-	return !slices.ContainsFunc(s.optima, func(o *optimum) bool {
-		return o.converged && o.hits < often && o.LogDensity > s.optima[0].LogDensity-gap
+	o := s.optima
+	return len(o) > 1 && o[0].hits > climbs*3/4 && o[0].LogDensity-o[1].LogDensity > s.clearLead()
+}
+
+// thorough reports whether every high optimum has been reached often. One with a basin like
+// theirs would then have been missed by a chance of e⁻⁶. Beside one that dominates, the
+// strays are mostly points of a plateau, which are never reached twice.
+func (s *Search) thorough() bool {
+	const often = 6
+	return s.dominated() || !slices.ContainsFunc(s.optima, func(o *optimum) bool {
+		return o.converged && o.hits < often && o.LogDensity > s.optima[0].LogDensity-HopelessGap(s.Dim)
 	})
 }
 
@@ -175,7 +183,7 @@ func (s *Search) round(starts []*optimum) {
 	s.cluster(slices.Concat(s.optima, starts))
 	unsure := slices.DeleteFunc(slices.Clone(s.optima), func(o *optimum) bool { return o.converged || o.known })
 	if len(unsure) > 0 && (len(s.optima) > 1 || !s.HasGradient) {
-		s.optimise(unsure, longer*evaluations)
+		s.optimise(unsure, s.within(longer*evaluations*len(unsure), 1.0/4)/len(unsure))
 		s.cluster(s.optima)
 	}
 	for _, o := range s.optima {

@@ -106,7 +106,7 @@ func (s *Search) plan(starts []Point, multimodal bool) Plan {
 			p.Metric = &modes[0][0].scale // A random walk is slow to learn scales.
 		}
 	}
-	p.Incomplete = s.incomplete(candidates[0], slices.Concat(modes...))
+	p.Incomplete = s.cut || s.incomplete(candidates[0], slices.Concat(modes...))
 	// Two flat parameters of the largest scale would outweigh the optimum from this far below.
 	if gap := s.highest.LogDensity - s.plateau; gap < 2*math.Log(LargestScale) {
 		p.PlateauGap = gap

@@ -45,9 +45,11 @@ type Target struct {
 
 	// Budgets are in two units: the evaluations of a default warm-up, and those that take a few tenths of a second.
 	WarmupCost, CheapCost int
+	// Budget, unless it is 0, is the evaluations that take a second or two. After those, the search takes only the steps that it must.
+	Budget int
 
-	// Pilot warms up one short chain. It returns PilotDraws draws, and the metric that the chain learnt.
-	Pilot      func(p Plan) ([][]float64, metric.Metric, error)
+	// Pilot warms up one short chain. It returns PilotDraws draws, the metric that the chain learnt, and its evaluations.
+	Pilot      func(p Plan) ([][]float64, metric.Metric, int, error)
 	PilotDraws int
 }
 
@@ -59,6 +61,8 @@ type Search struct {
 	random      *rand.Rand
 	err         error
 	evaluations int
+	piloted     int  // what the pilots cost, in evaluations of a batch
+	cut         bool // the budget left an optimum unweighed
 
 	centre  []float64  // of the random starts
 	optima  []*optimum // the highest first
@@ -71,6 +75,19 @@ func New(t Target, seed uint64) *Search {
 	s := &Search{Target: t, seed: seed, centre: make([]float64, t.Dim)}
 	s.random = s.stream(1<<24+1, 0) // No chain has this number.
 	return s
+}
+
+// within returns a number of evaluations, or a share of the budget if that is less.
+func (s *Search) within(evaluations int, share float64) int {
+	if s.Budget == 0 {
+		return evaluations
+	}
+	return min(evaluations, int(share*float64(s.Budget)))
+}
+
+// spent reports whether a share of the budget has been used.
+func (s *Search) spent(share float64) bool {
+	return s.evaluations+s.piloted > s.within(math.MaxInt, share)
 }
 
 func (s *Search) stream(chain uint32, try int) *rand.Rand {
