@@ -113,6 +113,7 @@ lint: $(LINTERS)/golangci-lint $(CUDA_HEADER) open-mpi
 	$(LINTERS)/mypy ssm/nonlinear/testdata
 	$(LINTERS)/mypy ssm/structured/testdata
 	$(LINTERS)/mypy ssm/regime/testdata
+	$(LINTERS)/mypy ssm/forecast/testdata
 	$(LINTERS)/mypy sampling/special/testdata sampling/dist/testdata
 	$(LINTERS)/mypy sampling/diagnose/testdata
 	$(LINTERS)/mypy sampling/qmc/testdata

@@ -89,7 +89,8 @@ def arima_forecast(data: str, preset: str) -> None:
     airline = ARIMA(order=(0, 1, 1), season_length=12, seasonal_order=(0, 1, 1), alias="y")
     model = AutoARIMA(season_length=12, alias="y") if preset == "auto" else airline
     table = pd.read_csv(data, parse_dates=["ds"])
-    StatsForecast([model], freq="MS", n_jobs=-1).forecast(df=table, h=12, level=[95]).to_csv("forecasts.csv", index=False)
+    forecasts = StatsForecast([model], freq="MS", n_jobs=-1).forecast(df=table, h=12, level=[95])
+    forecasts.to_csv("forecasts.csv", index=False)
 
 
 def kalman_smooth(data: str) -> None:

@@ -85,8 +85,7 @@ def level(_: int) -> object:
 
 
 KINDS: dict[str, Callable[[int], object]] = {
-    f.__name__: f
-    for f in (logistic, predictors, images, noise, latents, sales, airline, visits, walks, regimes, level)
+    f.__name__: f for f in (logistic, predictors, images, noise, latents, sales, airline, visits, walks, regimes, level)
 }
 
 

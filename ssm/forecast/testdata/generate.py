@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy.signal import lfilter
+from statsmodels.tsa.statespace.mlemodel import MLEModel
 from statsmodels.tsa.statespace.sarimax import SARIMAX
 from statsmodels.tsa.statespace.structural import UnobservedComponents
 
@@ -24,7 +25,7 @@ def nullable(values: Array) -> list[float | None]:
     return [None if np.isnan(v) else float(v) for v in values]
 
 
-def case(name: str, model: Any, names: str, x: Array | None = None) -> dict[str, Any]:
+def case(name: str, model: MLEModel, names: str, x: Array | None = None) -> dict[str, Any]:
     """Fits a model whose parameters mote calls by those names."""
     start = model.fit(disp=False, maxiter=500).params
     start = model.fit(start, method="bfgs", gtol=1e-9, disp=False, cov_type="none").params
@@ -44,12 +45,16 @@ def case(name: str, model: Any, names: str, x: Array | None = None) -> dict[str,
 def cases() -> list[dict[str, Any]]:
     x = random.standard_normal((STEPS + AHEAD, 2)).round(2)
     regression, t = x[:STEPS] @ [2.0, -1.0], np.arange(STEPS)
-    y = (lfilter(np.convolve([1, 0.4], [1, 0, 0, 0, -0.5]), np.convolve([1, -1.6, 0.6], [1, 0, 0, 0, -1]), noise(1)) + regression).round(3)
+    ma, ar = np.convolve([1, 0.4], [1, 0, 0, 0, -0.5]), np.convolve([1, -1.6, 0.6], [1, 0, 0, 0, -1])
+    y = (lfilter(ma, ar, noise(1)) + regression).round(3)
     gapped = np.where(np.isin(t, [2, 30, 31, 32, 100, 199]), np.nan, y)
     stationary = (5 + lfilter([1, 0.5], np.convolve([1, -0.5, 0.3], [1, 0, 0, 0, -0.6]), noise(2))).round(3)
     season = lfilter([1], [1, 1, 1, 1], noise(0.5))
     structural = (np.cumsum(np.cumsum(noise(0.15)) + noise(1)) + season + noise(1.2) + regression).round(3)
-    waves = [np.real(np.cumsum(noise(0.3) + 1j * noise(0.3)) * np.exp(2j * np.pi * t * f)) for f in (1 / 7.5, 2 / 7.5, 1 / 30)]
+    waves = [
+        np.real(np.cumsum(noise(0.3) + 1j * noise(0.3)) * np.exp(2j * np.pi * t * f))
+        for f in (1 / 7.5, 2 / 7.5, 1 / 30)
+    ]
     trigonometric = (np.cumsum(noise(0.6)) + sum(waves) + noise(1)).round(3)
     exact: dict[str, Any] = {"use_exact_diffuse": True}
     sarimax: dict[str, Any] = {"exog": x[:STEPS], "order": (1, 1, 1), "seasonal_order": (0, 1, 1, 4), **exact}
