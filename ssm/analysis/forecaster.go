@@ -83,6 +83,10 @@ func (f Forecaster) newJob() (*forecastJob, error) {
 	if f.Data.Table == nil && len(f.Data.Inputs) > 0 {
 		return nil, advice.Usagef("%v takes no %v, which drives a state: name the column with %v", m, inputsOption, regressorOption)
 	}
+	lag := slices.IndexFunc(m.Seasons, func(s forecast.Season) bool { return s.Harmonics == 0 && s.Period > 1 })
+	if o := m.Order; m.Kind == forecast.ARIMA && lag >= 0 && o.SeasonalAR+o.SeasonalDifferences+o.SeasonalMA == 0 {
+		f.Note("%v has no seasonal orders, so the season %v does nothing: add some such as (0,1,1), or harmonics", m, m.Seasons[lag])
+	}
 	f.Data.Inputs, f.Data.InputGaps = slices.Concat(f.Drifting, f.Regressor), true
 	for i, name := range f.Data.Inputs {
 		if slices.ContainsFunc(slices.Concat(f.Data.Inputs[:i], f.Data.Columns), func(other string) bool { return strings.EqualFold(name, other) }) {

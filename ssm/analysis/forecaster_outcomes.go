@@ -90,9 +90,10 @@ func (o *outcomes) result(arrays ...datasets.Result) *Result {
 	r.Warnings = append(r.Warnings, o.warnings...)
 	r.Fields["statuses"], r.Fields["model_names"] = o.statuses, pick(o.names, o.models)
 	used := slices.Compact(slices.Sorted(slices.Values(o.models)))
+	used = slices.DeleteFunc(used, func(place int) bool { return o.names[place] == "" }) // A failure has no model.
 	what := phrase.Count(len(used), "different model")
 	if len(used) == 1 {
-		what = cmp.Or(o.names[used[0]], "no model")
+		what = o.names[used[0]]
 	}
 	r.Summary = fmt.Sprintf("Fitted %s to %s.", what, extent(o.table.Series))
 	return r

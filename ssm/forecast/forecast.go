@@ -233,7 +233,7 @@ func (d Data) periods(series int) []float64 {
 	return d.Periods(series)
 }
 
-// modelOf returns a series' model, with the seasons that it takes from the dates, and without any of period 1.
+// modelOf returns a series' model, with the seasons that it takes from the dates, and without any that do nothing.
 func (d Data) modelOf(series int, m Model) (Model, error) {
 	periods := d.periods(series)
 	lacksLag := m.Order.seasonal() && len(m.Seasons) == len(m.harmonics())
@@ -245,7 +245,9 @@ func (d Data) modelOf(series int, m Model) (Model, error) {
 	case lacksLag && len(periods) > 0:
 		m.Seasons = append([]Season{{Period: math.Round(periods[0])}}, m.Seasons...)
 	}
-	m.Seasons = slices.DeleteFunc(slices.Clone(m.Seasons), func(s Season) bool { return s.Period < 2 })
+	m.Seasons = slices.DeleteFunc(slices.Clone(m.Seasons), func(s Season) bool {
+		return s.Period < 2 || s.Harmonics == 0 && m.Kind == ARIMA && !m.Order.seasonal()
+	})
 	if m.Order.seasonal() && m.period() < 2 {
 		return m, advice.Usagef("%v needs a season, and the data's times give none: add one such as %v", m, advice.Option("Season").To(12))
 	}

@@ -314,7 +314,7 @@ func TestNames(t *testing.T) {
 		}
 	}
 	for _, name := range []string{
-		"", "arima", "arima(1,1)", "arima(25,0,0)", "arima(0,2,1)+drift", "arima(0,1,1)+cycle", "arima(0,1,1)+season(12)", "level+season(7.5)",
+		"", "arima", "arima(1,1)", "arima(25,0,0)", "arima(0,2,1)+drift", "arima(0,1,1)+cycle", "level+season(7.5)",
 		"level+season(12:7)", "level+season(nan)", "level+season(4)+season(4)", "level+boxcox(9)", "level+walk",
 	} {
 		if _, err := Parse(name); err == nil {

@@ -223,8 +223,6 @@ func (m Model) checkTerms() error {
 		return fmt.Errorf("%v follows a straight line by itself: leave out the drift", m)
 	case m.Kind == ARIMA && lags > 1:
 		return errors.New("an ARIMA model has one seasonal lag: give the other seasons harmonics, as in 168:5")
-	case m.Kind == ARIMA && m.period() > 1 && !m.Order.seasonal():
-		return fmt.Errorf("%v has no seasonal orders for the period %d: add some, as in (0,1,1), or harmonics, as in %[2]d:1", m, m.period())
 	}
 	return nil
 }

@@ -13,7 +13,7 @@ from statsmodels.tsa.statespace.sarimax import SARIMAX
 from statsmodels.tsa.statespace.structural import UnobservedComponents
 
 STEPS, AHEAD = 200, 6
-Array = NDArray[np.float64]
+type Array = NDArray[np.float64]
 random = np.random.default_rng(0)
 
 
