@@ -3,7 +3,7 @@
 import json
 import warnings
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ from statsmodels.tsa.statespace.sarimax import SARIMAX
 from statsmodels.tsa.statespace.structural import UnobservedComponents
 
 STEPS, AHEAD = 200, 6
-type Array = NDArray[np.float64]
+Array: TypeAlias = NDArray[np.float64]
 random = np.random.default_rng(0)
 
 
