@@ -6,6 +6,7 @@ import (
 	"io"
 	"maps"
 	"math"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,7 +25,22 @@ var blockCells = 1 << 16
 // delimited writes text with itself between the cells.
 type delimited byte
 
+// WriteRows writes a part of the table that [WriteResults] would write to a .csv or .tsv at path. Only the first has the header.
+func WriteRows(w io.Writer, path string, first bool, layout Layout, results ...Result) error {
+	if err := layout.check(results); err != nil {
+		return err
+	}
+	if strings.EqualFold(filepath.Ext(path), ".tsv") {
+		return delimited('\t').writeRows(w, first, layout, results)
+	}
+	return delimited(',').writeRows(w, first, layout, results)
+}
+
 func (d delimited) write(w io.Writer, l Layout, results []Result) error {
+	return d.writeRows(w, true, l, results)
+}
+
+func (d delimited) writeRows(w io.Writer, header bool, l Layout, results []Result) (err error) {
 	results = slices.DeleteFunc(slices.Clone(results), func(r Result) bool { return len(r.Columns) == 0 || r.PerSeries })
 	names := []string{"step"}
 	if l.Index != nil {
@@ -39,7 +55,9 @@ func (d delimited) write(w io.Writer, l Layout, results []Result) error {
 	for i, name := range names {
 		names[i] = celltext.Quote(name)
 	}
-	_, err := fmt.Fprintln(w, strings.Join(names, string(rune(d))))
+	if header {
+		_, err = fmt.Fprintln(w, strings.Join(names, string(rune(d))))
+	}
 
 	// The threads format a few blocks of steps at a time, so memory is bounded.
 	blocks, size, steps := make([][]byte, 4*parallel.Threads()), max(blockCells/len(names), 1), l.series().Steps()

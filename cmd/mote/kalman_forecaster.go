@@ -53,7 +53,7 @@ func (c *kalmanPosterior) components(ctx context.Context, g *globals, call analy
 }
 
 func (c *kalmanForecast) forecast(ctx context.Context, g *globals, f analysis.Forecaster, o analysis.Horizon) error {
-	f.Ranks = g.ranks
+	f.Ranks, f.Out = g.ranks, c.Out
 	call := c.withoutModel(func(ctx context.Context) (*analysis.Result, error) { return f.Forecast(ctx, o) })
 	if !g.leads() {
 		_, err := call(ctx)

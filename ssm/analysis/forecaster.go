@@ -37,6 +37,9 @@ type Forecaster struct {
 	// Ranks, if set, share the series of [Forecaster.Forecast]. Each must make the same call, and gets the whole result.
 	Ranks *ranks.Group
 
+	// Out, if it is a .csv or .tsv file, gets the forecasts part by part, so that they need no memory. The result then has no arrays.
+	Out string
+
 	partBytes int // by default, [tables.PartBytes]
 }
 
@@ -60,7 +63,8 @@ type forecastJob struct {
 	Forecaster
 	options forecast.Options
 	engine  *forecast.Engine
-	done    int // series
+	done    int  // series
+	whole   bool // the table cannot be read in parts
 }
 
 func (f Forecaster) newJob() (*forecastJob, error) {
@@ -96,32 +100,37 @@ func (f Forecaster) newJob() (*forecastJob, error) {
 	return &forecastJob{Forecaster: f, options: forecast.Options{Model: m, Pool: f.Pool, Starts: f.Restarts, Limits: f.Limits}}, advice.Usage(m.Check())
 }
 
-// eachPart calls visit with the table, or with runs of its series if it is large. If the rows turn out not to be
-// grouped by series, it calls restart and then gives the whole table.
-func (job *forecastJob) eachPart(ctx context.Context, visit func(*datasets.Table) error, restart func()) error {
-	if d := job.Data; d.Table == nil && !job.Pool {
-		if err := d.checkTimes(); err != nil {
+// eachPart calls visit with the table, or with runs of its series if it is large.
+func (job *forecastJob) eachPart(ctx context.Context, visit func(*datasets.Table) error) error {
+	d, told := job.Data, false
+	if d.Table != nil || job.Pool || job.whole {
+		table, err := readTable(ctx, job.Session, d)
+		if err != nil {
 			return err
 		}
-		told := false
-		err := tables.ReadParts(ctx, d.Path, d.TableOptions, cmp.Or(job.partBytes, tables.PartBytes), func(table *datasets.Table) error {
-			told = told || tellOfTable(job.Session, d, table)
-			return visit(table)
-		})
-		if !errors.Is(err, tables.ErrScattered) {
-			return err
-		}
-		if info, failure := os.Stat(d.Path); failure != nil || !info.Mode().IsRegular() {
-			return fmt.Errorf("%w: sort them, or give a file that can be read twice", err)
-		}
-		job.Note("The rows of %v are not grouped by series, so it is read whole", d)
-		restart()
+		return visit(table)
 	}
-	table, err := readTable(ctx, job.Session, job.Data)
-	if err != nil {
+	if err := d.checkTimes(); err != nil {
 		return err
 	}
-	return visit(table)
+	return tables.ReadParts(ctx, d.Path, d.TableOptions, cmp.Or(job.partBytes, tables.PartBytes), func(table *datasets.Table) error {
+		told = told || tellOfTable(job.Session, d, table)
+		return visit(table)
+	})
+}
+
+// inPartsOrWhole calls run, and calls it again on the whole table if the rows turn out not to be grouped by series.
+func (job *forecastJob) inPartsOrWhole(run func() error) error {
+	err := run()
+	if !errors.Is(err, tables.ErrScattered) {
+		return err
+	}
+	if info, failure := os.Stat(job.Data.Path); failure != nil || !info.Mode().IsRegular() {
+		return fmt.Errorf("%w: sort them, or give a file that can be read twice", err)
+	}
+	job.Note("The rows of %v are not grouped by series, so it is read whole", job.Data)
+	job.whole, job.done = true, 0
+	return run()
 }
 
 // open returns a table's data, with a series for each column of each of its own. The first call chooses the device.

@@ -6,11 +6,14 @@ import (
 	"context"
 	"encoding/gob"
 	"fmt"
+	"io"
 	"slices"
 
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/atomicfile"
 	"github.com/mote/mote/internal/chart"
+	"github.com/mote/mote/internal/outputs"
 	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/internal/phrase"
 	"github.com/mote/mote/ranks"
@@ -29,7 +32,7 @@ type forecasts struct {
 }
 
 // Forecast predicts the values after the data: "means", "standard_deviations", and the "lower" and "upper" ends of the
-// intervals. A large table is read in parts, and only its forecasts are kept. The field "model_names" names each fit's model.
+// intervals. A large table is read in parts. The field "model_names" names each fit's model.
 func (f Forecaster) Forecast(ctx context.Context, o Horizon) (*Result, error) {
 	job, err := f.newJob()
 	if err != nil {
@@ -39,16 +42,49 @@ func (f Forecaster) Forecast(ctx context.Context, o Horizon) (*Result, error) {
 		return nil, err
 	}
 	job.options.Steps, job.options.Level = o.Steps, o.Level
-	var all forecasts
+	var all *forecasts
+	gather := func(w io.Writer) (err error) {
+		all, err = job.gather(ctx, o, w)
+		return err
+	}
+	streams := outputs.HasEnding(job.Out, ".csv", ".tsv")
+	err = job.inPartsOrWhole(func() error {
+		switch {
+		case !streams:
+			return gather(nil)
+		case job.Ranks.Rank() > 0:
+			return gather(io.Discard)
+		}
+		return atomicfile.Write(job.Out, gather)
+	})
+	if err != nil {
+		return nil, err
+	}
+	r := all.result()
+	if r.Fields["level"] = o.Level; streams {
+		r.written = job.Out
+	} else {
+		layout, arrays, labels := all.take(all.table, job.options)
+		r.Layout, r.Arrays, r.labels = layout, append(arrays, r.Arrays...), labels
+	}
+	r.plot = func(_ context.Context, path string) error { return chart.Series(path, all.panels) }
+	if job.Backtest > 0 {
+		r.addBacktest(all.accuracies, job.Backtest, o)
+	}
+	return r, nil
+}
+
+// gather forecasts each part of the table. It writes the rows of each at once, unless w is nil.
+func (job *forecastJob) gather(ctx context.Context, o Horizon, w io.Writer) (*forecasts, error) {
+	all := new(forecasts)
 	var future *datasets.Table
-	var misfit error
-	err = job.eachPart(ctx, func(table *datasets.Table) (err error) {
+	var misfit error // of the future, which is no fault until all is read, since a series may go on in a later part
+	err := job.eachPart(ctx, func(table *datasets.Table) (err error) {
 		if future == nil && o.Future.given() {
 			if future, err = readFuture(ctx, job.Session, job.Data, table, o.Future); err != nil {
 				return err
 			}
 		}
-		// A future that does not fit is no fault until all is read, since a series may go on in a later part.
 		var ahead datasets.Series
 		if misfit == nil {
 			ahead, misfit = o.regressors(table, future)
@@ -56,27 +92,29 @@ func (f Forecaster) Forecast(ctx context.Context, o Horizon) (*Result, error) {
 		if misfit != nil {
 			return nil
 		}
-		return job.forecastPart(ctx, &all, table, ahead, o)
-	}, func() { all, job.done, misfit = forecasts{}, 0, nil })
-	if err := cmp.Or(err, misfit); err != nil {
-		return nil, err
-	}
+		first := all.table == nil
+		if err := job.forecastPart(ctx, all, table, ahead, o); err != nil || w == nil {
+			return err
+		}
+		layout, arrays, labels := all.take(table, job.options)
+		return datasets.WriteRows(w, job.Out, first, layout, slices.Concat(arrays, labels)...)
+	})
+	return all, cmp.Or(err, misfit)
+}
 
-	columns, layout := all.table.Columns, all.table.Ahead(o.Steps)
-	if all.dated {
-		layout.Index, layout.IndexName = all.times, all.table.IndexName
+// take returns the forecasts that have been added since the last call, which are those of a table, and lets them go.
+func (all *forecasts) take(table *datasets.Table, o forecast.Options) (layout datasets.Layout, arrays, labels []datasets.Result) {
+	if layout = table.Ahead(o.Steps); all.dated {
+		layout.Index, layout.IndexName = all.times, table.IndexName
 	}
-	r := all.result(vectors("means", columns, "", all.arrays[0]), vectors("standard_deviations", columns, "_sd", all.arrays[1]),
-		vectors("lower", columns, "_lower", all.arrays[2]), vectors("upper", columns, "_upper", all.arrays[3]))
-	if job.options.Model.Kind == forecast.Auto {
-		r.labels = append(r.labels, all.modelColumn(layout))
+	for i, name := range []string{"means", "standard_deviations", "lower", "upper"} {
+		arrays = append(arrays, vectors(name, table.Columns, []string{"", "_sd", "_lower", "_upper"}[i], all.arrays[i]))
 	}
-	r.Layout, r.Fields["level"] = layout, o.Level
-	r.plot = func(_ context.Context, path string) error { return chart.Series(path, all.panels) }
-	if job.Backtest > 0 {
-		r.addBacktest(all.accuracies, job.Backtest, o)
+	if o.Model.Kind == forecast.Auto {
+		labels = append(labels, all.modelColumn(layout))
 	}
-	return r, nil
+	all.arrays, all.times = [4][]float64{}, nil
+	return layout, arrays, labels
 }
 
 func (job *forecastJob) checkHorizon(o Horizon) error {

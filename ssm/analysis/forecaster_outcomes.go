@@ -64,12 +64,14 @@ func (o *outcomes) add(table *datasets.Table, results []forecast.Result) {
 // join adds the series of a part to the table, and returns the place of the first.
 func (o *outcomes) join(part *datasets.Table) int {
 	if o.table == nil {
-		o.table, o.places = part, map[string]int{}
+		own := *part
+		own.Offsets, own.SeriesNames = slices.Clip(own.Offsets), slices.Clip(own.SeriesNames)
+		o.table, o.places = &own, map[string]int{}
 		return 0
 	}
 	t, first := o.table, o.table.Count()
 	o.table = &datasets.Table{
-		Series: datasets.Series{Offsets: slices.Clip(t.Offsets), Dim: t.Dim}, Columns: t.Columns, IndexName: t.IndexName,
+		Series: datasets.Series{Offsets: t.Offsets, Dim: t.Dim}, Columns: t.Columns, IndexName: t.IndexName,
 		SeriesNames: append(t.SeriesNames, part.SeriesNames...), Warnings: t.Warnings,
 	}
 	for _, end := range part.Offsets[1:] {
@@ -99,17 +101,18 @@ func (o *outcomes) result(arrays ...datasets.Result) *Result {
 	return r
 }
 
-// modelColumn names each fit's model in each of its rows of a CSV.
+// modelColumn names the model in each row of a CSV, whose layout has the latest series.
 func (o *outcomes) modelColumn(layout datasets.Layout) datasets.Result {
-	dim := o.table.Dim
+	dim, series := o.table.Dim, len(layout.Offsets)-1
+	models := o.models[len(o.models)-series*dim:]
 	column := datasets.Result{Name: "model", Columns: []string{"model"}, Shape: []int{dim}, Integer: true, Labels: o.names}
 	if dim > 1 {
 		column.Columns = phrase.Affixed("", o.table.Columns, "_model")
 	}
-	column.Values = make([]float64, 0, layout.Offsets[o.table.Count()]*dim)
-	for i := range o.table.Count() {
+	column.Values = make([]float64, 0, layout.Offsets[series]*dim)
+	for i := range series {
 		for range layout.Offsets[i+1] - layout.Offsets[i] {
-			for _, place := range o.models[i*dim:][:dim] {
+			for _, place := range models[i*dim:][:dim] {
 				column.Values = append(column.Values, float64(place))
 			}
 		}

@@ -41,32 +41,36 @@ func TestPartsAndRanksChangeNoForecast(t *testing.T) {
 		return Data{Path: path}
 	}
 	early, late, future := quarterlySales(2000, 2003), quarterlySales(2003, 2008), file(quarterlySales(2008, 2009))
-	forecast := func(d Data, partBytes int, group *ranks.Group) (string, error) {
+	forecast := func(d Data, partBytes int, group *ranks.Group, out string) (string, error) {
 		f := Forecaster{
 			Session: session.On(device), Data: d, Preset: "arima(1,0,0)(0,1,0)", Regressor: []string{"price"},
-			Backtest: 1, Ranks: group, partBytes: partBytes,
+			Backtest: 1, Ranks: group, Out: out, partBytes: partBytes,
 		}
 		r, err := f.Forecast(t.Context(), Horizon{Steps: 3, Level: 0.9, Future: future})
 		if err != nil {
 			return "", err
 		}
 		var text strings.Builder
-		err = r.Write(t.Context(), "", &text)
+		if err = r.Write(t.Context(), out, &text); out != "" && err == nil {
+			var written []byte
+			written, err = os.ReadFile(out)
+			text.Write(written)
+		}
 		return fmt.Sprint(text.String(), r.Summary, r.Fields, r.Warnings), err
 	}
 	grouped := file(quarterlySales(2000, 2008))
 	for _, d := range []Data{grouped, file(early + late)} {
-		want, err := forecast(d, 0, nil)
+		want, err := forecast(d, 0, nil, "")
 		if err != nil || !strings.Contains(want, "\"shop, 2\",2008-07-01,7,0,7,7\n") {
 			t.Fatal(want, err)
 		}
-		for _, bytes := range []int{500, 3000} {
-			if got, err := forecast(d, bytes, nil); got != want {
+		for bytes, out := range map[int]string{500: "", 3000: filepath.Join(t.TempDir(), "ahead.csv")} {
+			if got, err := forecast(d, bytes, nil, out); got != want {
 				t.Errorf("parts of %d bytes give %s %v", bytes, got, err)
 			}
 		}
 		for _, err := range fakeranks.Run(3, func(group *ranks.Group) error {
-			got, err := forecast(d, 3000, group)
+			got, err := forecast(d, 3000, group, "")
 			if err == nil && got != want {
 				return fmt.Errorf("rank %d has %s", group.Rank(), got)
 			}
@@ -77,7 +81,7 @@ func TestPartsAndRanksChangeNoForecast(t *testing.T) {
 			}
 		}
 	}
-	if _, err := forecast(file(quarterlySales(2000, 2008)+"last,2000-01-01,oops,1\n"), 3000, nil); err == nil || !strings.Contains(err.Error(), "line 643") {
+	if _, err := forecast(file(quarterlySales(2000, 2008)+"last,2000-01-01,oops,1\n"), 3000, nil, ""); err == nil || !strings.Contains(err.Error(), "line 643") {
 		t.Errorf("a fault in the last part gives %v", err)
 	}
 }

@@ -27,8 +27,9 @@ type Result struct {
 	Warnings []advice.Warning
 	Summary  string // for people
 
-	labels []datasets.Result // are columns of words, which only a table of text has
-	plot   func(ctx context.Context, path string) error
+	written string            // is the file that the call itself wrote the arrays to
+	labels  []datasets.Result // are columns of words, which only a table of text has
+	plot    func(ctx context.Context, path string) error
 }
 
 // The kinds of warning that a call gives, beside those of tables and fits.
@@ -90,6 +91,11 @@ func (r *Result) SeriesNames() []string {
 // Write writes the arrays as [datasets.WriteResults] does: to a file, or else as CSV to stdout.
 // A result that has only scores gets a row for each series.
 func (r *Result) Write(ctx context.Context, path string, stdout io.Writer) error {
+	if r.written != "" && path != r.written {
+		return fmt.Errorf("the results are only in %s", r.written)
+	} else if r.written != "" {
+		return nil
+	}
 	if !r.Arrays[0].PerSeries {
 		arrays := r.Arrays
 		if !outputs.HasEnding(path, ".npy", ".npz") {
