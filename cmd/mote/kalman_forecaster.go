@@ -2,9 +2,7 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/mote/mote/advice"
@@ -69,7 +67,7 @@ func (c *kalmanFit) fitForecaster(ctx context.Context, g *globals, f analysis.Fo
 	case c.Method != "" || c.Free != nil || c.Fix != nil || c.Each:
 		return advice.Usagef("this preset estimates all its parameters, so it takes no --method, --free, --fix or --each")
 	}
-	if err := c.check("fitted forecasting models", holdsFits, c.files()...); err != nil {
+	if err := c.check("fitted forecasting models", analysis.HoldsFits, c.files()...); err != nil {
 		return err
 	}
 	f.Limits, f.Restarts = limits, valueOr(c.Restarts, 0)
@@ -85,12 +83,6 @@ func (c *kalmanFit) fitForecaster(ctx context.Context, g *globals, f analysis.Fo
 		tables = append(tables, describeEstimates(part))
 	}
 	return c.deliver(ctx, g, fit.Result, fit.Save, strings.Join(tables, "\n\n"))
-}
-
-func holdsFits(path string) bool {
-	var file struct{ Fits []json.RawMessage }
-	text, err := os.ReadFile(path)
-	return err == nil && json.Unmarshal(text, &file) == nil && file.Fits != nil
 }
 
 func describeEstimates(f forecast.Fit) string {

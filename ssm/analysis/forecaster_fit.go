@@ -2,8 +2,10 @@ package analysis
 
 import (
 	"context"
+	"encoding/json"
 	"maps"
 	"math"
+	"os"
 	"slices"
 
 	"github.com/mote/mote/datasets"
@@ -23,6 +25,13 @@ type ForecasterFit struct {
 // Save writes the field "fits", as JSON.
 func (f *ForecasterFit) Save(path string) error {
 	return atomicfile.Save(path, func() ([]byte, error) { return nulljson.Marshal(map[string]any{"fits": f.Fields["fits"]}) })
+}
+
+// HoldsFits reports whether a file is one that [ForecasterFit.Save] wrote.
+func HoldsFits(path string) bool {
+	var file struct{ Fits []json.RawMessage }
+	text, err := os.ReadFile(path)
+	return err == nil && json.Unmarshal(text, &file) == nil && file.Fits != nil
 }
 
 // FitName names the series, and the column if there are several, of one of the Fits.

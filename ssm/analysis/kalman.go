@@ -56,15 +56,17 @@ func (job *kalmanJob) batch() kalman.Data {
 
 // open reads the data, and its models or the starts of its presets.
 func (k Kalman) open(ctx context.Context, fits bool) (job *kalmanJob, err error) {
-	const preset advice.Option = "Preset"
 	switch {
 	case k.Model.given() && k.Preset != "":
-		return nil, advice.Usagef("give %v or %v, not both", modelOption, preset)
+		return nil, advice.Usagef("give %v or %v, not both", modelOption, presetOption)
 	case k.Pool && !fits:
 		return nil, advice.Usagef("%v is for a fit, and %v gives the models as they are", poolOption, modelOption)
 	}
 	if !structured.IsFactor(k.Preset) {
-		err = advice.OneOf(preset, k.Preset, kalman.LocalLevel, kalman.LocalTrend, kalman.ConstantVelocity, "factor(k,p)")
+		err = advice.OneOf(presetOption, k.Preset, kalman.LocalLevel, kalman.LocalTrend, kalman.ConstantVelocity, "factor(k,p)")
+		if err != nil {
+			err = advice.Usagef("%w, or to forecast, auto, damped or arima(p,d,q)", err)
+		}
 	} else if _, _, err = structured.ParseFactor(k.Preset); err == nil && k.Data.Inputs != nil {
 		err = advice.Usagef("a factor model takes no %v", inputsOption)
 	}
@@ -110,7 +112,9 @@ func (job *kalmanJob) makePresets(ctx context.Context) (err error) {
 
 func (job *kalmanJob) loadModels(ctx context.Context) error {
 	models, err := job.Model.load(kalman.Load)
-	if err != nil {
+	if err != nil && HoldsFits(job.Model.Path) {
+		return advice.Usagef("%v reports a fit, and is no model to run: give the name of its model to %v", job.Model, presetOption)
+	} else if err != nil {
 		if job.structures, err = loadStructures(job.Model.Path, err); err != nil {
 			return err
 		}
