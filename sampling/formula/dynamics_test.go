@@ -344,3 +344,15 @@ func TestCorridor(t *testing.T) {
 	at.check(t, weighs(m), logNormal(0.5, math.Exp(-1.4*1.4/2), 0.2))
 	at.check(t, transits(m), logNormal(28.6, 28.5, 0.1))
 }
+
+func TestAnglesAreComparedTheShortWayRound(t *testing.T) {
+	for text, want := range map[string]float64{
+		"y[t] ~ normal(atan2(x[t], -1), 1)":                                  logNormal(-3+2*math.Pi, math.Atan2(0.1, -1), 1),
+		"y[t] ~ normal(wrap(x[t]) * 180 / pi + 340, 9)":                      logNormal(357, 18/math.Pi+340, 9),
+		"y[t] ~ normal(5 + 0.1 * atan2(x[t], -1), 1)":                        logNormal(-3, 5+0.1*math.Atan2(0.1, -1), 1),
+		"[y[t], z[t]] ~ multi_normal([9, wrap(x[t] + 3)], [[1, 0], [0, 1]])": logNormal(-3, 9, 1) + logNormal(-3+2*math.Pi, 3.1, 1),
+	} {
+		m := must(bindDynamics(walk+text, nil))
+		moment{state: of(0.1), observed: of(-3, -3)[:len(m.Observed)]}.check(t, weighs(m), want)
+	}
+}

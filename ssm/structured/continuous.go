@@ -3,7 +3,6 @@ package structured
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"sync"
 
@@ -66,7 +65,7 @@ func continuous(name string, start kalman.Model, h string, usual float64) file {
 		if name == kalman.ConstantVelocity {
 			rate = "acceleration"
 		}
-		rate = f.variance(rate, start.ProcessNoise.At(j, j)/math.Pow(usual, 3)) + " * " + h
+		rate = f.variance(rate, start.ProcessNoise.At(j, j)/(usual*usual*usual)) + " * " + h
 		f.Transition[i][j], f.Transition[j][j] = h, 1.0
 		f.ProcessNoise[i][i], f.ProcessNoise[i][j] = level+rate+"^3 / 3", rate+"^2 / 2"
 		f.ProcessNoise[j][i], f.ProcessNoise[j][j] = rate+"^2 / 2", rate

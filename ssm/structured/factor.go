@@ -64,8 +64,12 @@ func Factor(factors, order int, data datasets.Series, columns []string, pool boo
 			rows = data.Values
 		}
 		var err error
-		if models[i], err = guessFactors(factors, order, data.Dim, rows).file(labelsOf(columns, data.Dim)).model(known); err != nil {
+		guess, labels := guessFactors(factors, order, data.Dim, rows), labelsOf(columns, data.Dim)
+		if models[i], err = guess.file(labels).model(known); err != nil {
 			return nil, err
+		}
+		if guess.flat != nil {
+			models[i].hopeless = fmt.Sprintf("the column %s is constant, empty or too large for a factor model: leave it out", labels[guess.flat[0]])
 		}
 	}
 	return models, nil
@@ -90,6 +94,7 @@ type factorGuess struct {
 	means, variances []float64
 	loadings         *mat.Dense
 	lags             []*mat.Dense
+	flat             []int // the columns that have no usable variance
 }
 
 func guessFactors(k, order, n int, rows []float64) (g factorGuess) {
@@ -104,8 +109,8 @@ func guessFactors(k, order, n int, rows []float64) (g factorGuess) {
 			}
 		}
 		mean, sd := stat.PopMeanStdDev(seen, nil)
-		if !(sd > 0 && sd < 1e24) {
-			mean, sd = cmp.Or(seen...), 1
+		if !(sd > 1e-14*math.Abs(mean) && sd < 1e24) {
+			mean, sd, g.flat = cmp.Or(seen...), 1, append(g.flat, j)
 		}
 		g.means, sds[j] = append(g.means, mean), sd
 		for at := j; at < len(rows); at += n {

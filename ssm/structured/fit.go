@@ -172,6 +172,8 @@ func (f *fitter) conclude(problem int, r mle.Result) Estimate {
 		}
 	}
 	switch diffuse := len(slices.DeleteFunc(slices.Clone(f.base.Diffuse), func(is bool) bool { return !is })); {
+	case e.Model.hopeless != "":
+		e.Stop, e.Model.Unfitted = ssm.Failed, e.Model.hopeless
 	case values < len(f.free)+diffuse:
 		e.Stop, e.Model.Unfitted = ssm.Failed, "there are fewer values than unknowns"
 	case e.Stop == ssm.Failed:

@@ -47,6 +47,8 @@ type Model struct {
 	Parameters []Parameter
 	ssm.Names
 	Unfitted string // as in [kalman.Model]
+
+	hopeless string // why a preset's data can give no estimate
 }
 
 // file is a Kalman model file in which an element may be text.

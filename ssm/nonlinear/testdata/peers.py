@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 from filterpy.kalman import ExtendedKalmanFilter, MerweScaledSigmaPoints, UnscentedKalmanFilter, rts_smoother
-from numpy.typing import NDArray
 
-Array = NDArray[np.float64]
+Array = Any  # NumPy's
 HERE = Path(__file__).parent
 NOISE = np.diag([5.0, 0.01]) ** 2
 START, SPREAD = np.array([-500.0, 200, 0, 0]), np.diag([50.0, 50, 5, 5]) ** 2
