@@ -3,8 +3,10 @@ package mcmc
 import (
 	"context"
 	"errors"
+	"math"
 	"slices"
 
+	"github.com/mote/mote/advice"
 	"github.com/mote/mote/internal/memory"
 	"github.com/mote/mote/internal/philox"
 	"github.com/mote/mote/kernels/lanes"
@@ -17,6 +19,12 @@ type Generator interface {
 	GeneratedNames() []string
 	// Generate returns them, from what the model reports of a draw.
 	Generate(b *lanes.Builder, r *lanes.Random, reported lanes.Array) lanes.Array
+}
+
+// Explainer is a [Generator] that can say why it has generated NaN.
+type Explainer interface {
+	// ExplainDraw returns the cause, or nil if it finds none. Attempts are numbered from 0.
+	ExplainDraw(reported []float64, attempt int) error
 }
 
 // Names names the values of a draw: what a model reports, and then what it generates.
@@ -62,10 +70,15 @@ type collector struct {
 	program       *lanes.Program
 	done          int // draws of each chain
 	in, out, rows []float64
+
+	explainer Explainer // or nil
+	attempts  int
+	cause     error // of a NaN that was generated
 }
 
 func newCollector(device lanes.Runner, m Model, o Options) (*collector, error) {
 	c := &collector{Options: o, device: device, names: Names(m), reported: len(m.Names())}
+	c.explainer, _ = m.(Explainer)
 	newMonitor := diagnose.NewKeeper
 	if o.Discard {
 		newMonitor = diagnose.NewMonitor
@@ -131,8 +144,18 @@ func (c *collector) generate(ctx context.Context, b Block, from, draws int) (Blo
 		c.rows = append(c.rows, source(i)[:c.reported]...)
 		c.rows = append(c.rows, out[i*generated:][:generated]...)
 		c.rows = append(c.rows, source(i)[c.reported:]...)
+		c.explain(source(i)[:c.reported], out[i*generated:][:generated])
 	}
 	return Block{Chains: b.Chains, Draws: draws, Width: b.Width + generated, Values: c.rows}, err
+}
+
+// explain looks for the cause of a NaN. It tries few draws, since each is slow and a NaN may be meant.
+func (c *collector) explain(reported, generated []float64) {
+	const mostAttempts = 16
+	if c.explainer != nil && c.cause == nil && c.attempts < mostAttempts && slices.ContainsFunc(generated, math.IsNaN) {
+		c.cause = c.explainer.ExplainDraw(reported, c.attempts)
+		c.attempts++
+	}
 }
 
 func (c *collector) result(ctx context.Context, t diagnose.Transitions) (result *Result, err error) {
@@ -141,6 +164,10 @@ func (c *collector) result(ctx context.Context, t diagnose.Transitions) (result 
 		result.Draws = c.monitor.Draws()
 	}
 	result.Report, err = c.monitor.Report(ctx, t)
+	if c.cause != nil {
+		warning := advice.Warnf(diagnose.NotFinite, "The generated quantities of some draws failed, and are NaN: %w", c.cause)
+		result.Warnings = slices.Insert(result.Warnings, 0, warning)
+	}
 	return result, err
 }
 

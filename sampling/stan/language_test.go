@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"math"
 	"os"
 	"path/filepath"
@@ -13,7 +14,9 @@ import (
 	"testing"
 
 	"github.com/mote/mote/datasets/tables"
+	"github.com/mote/mote/kernels/cpu"
 	"github.com/mote/mote/kernels/lanes"
+	"github.com/mote/mote/sampling/mcmc"
 )
 
 func TestTheLanguageMeansWhatItDoesInCmdStan(t *testing.T) {
@@ -144,6 +147,36 @@ func TestAnIncludedFileIsBlamedAndCannotIncludeItself(t *testing.T) {
 		must(0, os.WriteFile(filepath.Join(folder, "part.stan"), []byte(text), 0o600))(t)
 		if _, err := Parse(filepath.Join(folder, "m.stan"), "model {\n#include <part.stan>\n}"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("the error is %v, and should say %q", err, want)
+		}
+	}
+}
+
+func TestAnIncludedNameMayBeginWithASlash(t *testing.T) {
+	folder := t.TempDir()
+	part := filepath.Join(folder, "part.stan")
+	must(0, os.WriteFile(part, []byte("real x;"), 0o600))(t)
+	for _, name := range []string{"/part.stan", part} {
+		if _, err := Parse(filepath.Join(folder, "m.stan"), "parameters {\n#include \""+name+"\"\n}"); err != nil {
+			t.Error(err)
+		}
+	}
+}
+
+func TestAWarningSaysWhyGeneratedQuantitiesFailed(t *testing.T) {
+	device := must(cpu.New(cpu.Options{}))(t)
+	for block, want := range map[string]string{
+		"real<upper=1> z = x;":                      "z is 2, and must lie from -Inf to 1",
+		"real z = normal_rng(0, 1 - x);":            "line 1, column 56",
+		"real z = {1.0, 2.0}[poisson_rng(x) + 1];":  "lies outside 1 to 2",
+		`real z = x; if (x > 1) reject("too ", x);`: "too 2",
+		"real unset;": "Some draws of unset",
+	} {
+		m := bind(t, "parameters { real x; } generated quantities { "+block+" }", "")
+		draws := mcmc.Block{Chains: 1, Draws: 40, Width: 1 + len(mcmc.StatNames)}
+		draws.Values = slices.Repeat([]float64{2}, draws.Draws*draws.Width)
+		result := must(mcmc.Replay(t.Context(), device, m, draws, mcmc.Options{}))(t)
+		if !strings.Contains(fmt.Sprint(result.Warnings), want) {
+			t.Errorf("with %s the warnings are %v, and should say %q", block, result.Warnings, want)
 		}
 	}
 }

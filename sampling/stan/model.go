@@ -240,3 +240,15 @@ func (m *Model) Explain(point []float64) error {
 	r := m.data.Fork()
 	return r.Try(func() { summands(r, trace.Consts(point), true) })
 }
+
+// ExplainDraw implements [mcmc.Explainer]. It takes other random numbers than the draw did, which differ with each attempt.
+func (m *Model) ExplainDraw(parameters []float64, attempt int) error {
+	r := m.data.Fork()
+	r.Silence()
+	r.Stream = &trace.Stream{Purpose: uint32(philox.Interpreted), Item: attempt}
+	err := r.Try(func() { generate(r, trace.Consts(parameters), r.Block) })
+	if _, rejected := errors.AsType[library.Rejection](err); !rejected {
+		return nil
+	}
+	return err
+}

@@ -28,11 +28,9 @@ func Load(path string) (*Program, error) {
 // file that has it, then beside the program, and then in the working folder. A mistake is an [*Error].
 func Parse(name, text string) (*Program, error) {
 	include := func(from, wanted string) (file, text string, err error) {
-		for _, folder := range []string{filepath.Dir(from), filepath.Dir(name), "."} {
+		// Stan joins even /part.stan to each folder, and R's packages write their names so. The name as it stands comes last.
+		for _, folder := range []string{filepath.Dir(from), filepath.Dir(name), ".", ""} {
 			file = filepath.Join(folder, wanted)
-			if filepath.IsAbs(wanted) {
-				file = wanted
-			}
 			text, err = source.Read(file, syntax.MaxBytes+1)
 			if err == nil {
 				break

@@ -79,6 +79,9 @@ func (r *Run) Fork() *Run {
 	return fork
 }
 
+// Silence makes print do nothing.
+func (r *Run) Silence() { r.print = nil }
+
 // Restart forgets what the blocks after the data have added.
 func (r *Run) Restart() {
 	r.Terms, r.Jacobians, r.Failures, r.Effect = r.Terms[:0], r.Jacobians[:0], r.Failures[:0], trace.Zero
