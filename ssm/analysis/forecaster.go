@@ -61,10 +61,11 @@ func (f Forecaster) Needed() bool {
 // forecastJob is one call of a Forecaster.
 type forecastJob struct {
 	Forecaster
-	options forecast.Options
-	engine  *forecast.Engine
-	done    int  // series
-	whole   bool // the table cannot be read in parts
+	options  forecast.Options
+	engine   *forecast.Engine
+	done     int  // series
+	expected int  // series in all the parts, going by the first
+	whole    bool // the table cannot be read in parts
 }
 
 func (f Forecaster) newJob() (*forecastJob, error) {
@@ -113,7 +114,11 @@ func (job *forecastJob) eachPart(ctx context.Context, visit func(*datasets.Table
 	if err := d.checkTimes(); err != nil {
 		return err
 	}
-	return tables.ReadParts(ctx, d.Path, d.TableOptions, cmp.Or(job.partBytes, tables.PartBytes), func(table *datasets.Table) error {
+	bytes := cmp.Or(job.partBytes, tables.PartBytes)
+	return tables.ReadParts(ctx, d.Path, d.TableOptions, bytes, func(table *datasets.Table) error {
+		if info, err := os.Stat(d.Path); err == nil && job.done == 0 {
+			job.expected = int(info.Size() * int64(table.Count()*table.Dim) / int64(bytes))
+		}
 		told = told || tellOfTable(job.Session, d, table)
 		return visit(table)
 	})
@@ -129,7 +134,7 @@ func (job *forecastJob) inPartsOrWhole(run func() error) error {
 		return fmt.Errorf("%w: sort them, or give a file that can be read twice", err)
 	}
 	job.Note("The rows of %v are not grouped by series, so it is read whole", job.Data)
-	job.whole, job.done = true, 0
+	job.whole, job.done, job.expected = true, 0, 0
 	return run()
 }
 
@@ -153,7 +158,7 @@ func (job *forecastJob) open(table *datasets.Table, future datasets.Series) (for
 	before := job.done
 	job.done += data.Count()
 	job.options.Done = func(series int) {
-		job.Report(session.Progress{Fraction: float64(before+series) / float64(before+data.Count()), Count: float64(before + series), Units: "series"})
+		job.Report(session.Progress{Fraction: float64(before+series) / float64(max(job.done, job.expected)), Count: float64(before + series), Units: "series"})
 	}
 	if job.engine != nil {
 		return data, nil
