@@ -89,7 +89,10 @@ class Bench:
         path = Path(self.args.keep or self.folder, f"{row.input}-{command[-1]}.jsonl")
         if not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(self.process(command)[1], encoding="utf-8")
+            lines = subprocess.run(command, env=os.environ | TUNED_MALLOC, stdout=subprocess.PIPE, text=True).stdout
+            path.write_text(lines, encoding="utf-8")
+        if not path.stat().st_size:
+            print(f"  {row.work}, {row.input}: {command[-1]} could not run", file=sys.stderr, flush=True)
         return [Measure.parse(line) for line in path.read_text(encoding="utf-8").splitlines() if line.startswith("{")]
 
     def chains(self, command: list[str], names: tuple[str, ...] = ()) -> Measure:
@@ -99,7 +102,7 @@ class Bench:
             run, output = self.process([*command, f"--seed={len(runs) + 1}"])
             by_name = {row["name"]: row for row in json.loads(output)["parameters"]}
             summary = [by_name[name] for name in names or by_name]
-            run.draws_a_second = min(row["ess_bulk"] for row in summary) / run.seconds
+            run.draws_a_second = min(row["ess_bulk"] or 0 for row in summary) / run.seconds
             run.answer, run.errors = [row["mean"] for row in summary], [row["mcse"] for row in summary]
             runs.append(run)
         return middle(runs)
@@ -152,10 +155,10 @@ class Bench:
         memory = f"{ours.megabytes:,.0f} / {lightest:,.0f}" if row.suite in ("unet", "latent", "commands") else ""
         rival = f"{best}, {best.name}"
         if row.suite == "stan":
-            lead = ours.speed() / max(peer.speed() for peer in peers if peer.name.startswith("CmdStan"))
-            rival += f"; mote is {lead:,.1f}× CmdStan"
+            lead = min((ours.speed() / p.speed() for p in peers if p.name.startswith("CmdStan")), default=0)
+            rival += f"; mote is {lead:,.1f}× CmdStan" if lead else "; CmdStan has no figure"
             if lead < 1:
-                self.faults.append(f"{row.work}, {row.input}: behind CmdStan")
+                self.faults.append(f"{row.work}, {row.input}: not ahead of CmdStan")
         self.show([row.work, row.input, str(ours), rival], ratio, row.floor, row.goal, memory)
         return ratio
 

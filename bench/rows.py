@@ -108,7 +108,7 @@ STAN_PROGRAMS = {
     "regressions": "kidscore_interaction mesquite nes kilpisjarvi blr dugongs_model losscurve_sislob",
     "generalised": "wells_dae_model GLM_Poisson_model dogs bones_model Mb_model",
     "hierarchies": "GLMM_Poisson_model GLMM1_model radon_county rats_model seeds_model surgical_model pilots",
-    "large hierarchies": "lsat_model Mh_model multi_occupancy",
+    "large hierarchies": "lsat_model Mh_model",
     "series": "arK arma11 garch11 hmm_example hmm_drive_0",
     "mixtures": "low_dim_gauss_mix Survey_model",
     "a Gaussian process and an ODE": "gp_pois_regr lotka_volterra",

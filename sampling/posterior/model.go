@@ -96,6 +96,9 @@ func load(ctx context.Context, s session.Session, path string, d Data, seed uint
 	if err != nil {
 		return nil, err
 	}
+	if len(mcmc.Names(m.frontEnd)) == 0 {
+		return nil, fmt.Errorf("%s has no parameters and no generated quantities; declare one", path)
+	}
 	m.data, m.fitted.Levels = data, map[string][]string{}
 	for name, v := range data {
 		if v.Levels != nil {
