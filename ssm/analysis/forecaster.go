@@ -163,7 +163,7 @@ func (job *forecastJob) open(table *datasets.Table, future datasets.Series) (for
 	if job.engine != nil {
 		return data, nil
 	}
-	const fewSeries = 200 // which leave time to spare
+	const fewSeries = 20 // which leave time to spare
 	job.options.Thorough = data.Count() <= fewSeries
 	noteColumns(job.Session, job.Data, table)
 	job.Report(session.Progress{Units: "series"})
