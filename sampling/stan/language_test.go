@@ -181,6 +181,20 @@ func TestAWarningSaysWhyGeneratedQuantitiesFailed(t *testing.T) {
 	}
 }
 
+func TestABoundThatTheParametersMakeInfiniteIsNoBound(t *testing.T) {
+	m := bind(t, `
+		parameters { real a, b; real<lower=(a > 0 ? negative_infinity() : 0), upper=(b > 0 ? positive_infinity() : 2)> x; }
+		model { target += 3 * x; }`, "")
+	for signs, want := range map[[2]float64][2]float64{
+		{1, 1}: {0, 3}, {-1, 1}: {3, 4}, {1, -1}: {3, -2}, {-1, -1}: {3 - math.Ln2, 1.5},
+	} {
+		for _, layout := range layouts {
+			density, gradient := gradientAt(t, m, layout, []float64{signs[0], signs[1], 0})
+			near(t, fmt.Sprint(signs), append(gradient, density), []float64{0, 0, want[1], want[0]}, 1e-14)
+		}
+	}
+}
+
 func TestACancelledContextEndsALoop(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	p := must(Parse("m.stan", `transformed data { print("begun"); while (1) {} }`))(t)

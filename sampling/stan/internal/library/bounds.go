@@ -26,7 +26,23 @@ var (
 )
 
 // Constrain returns the number within the bounds, and the logarithm of the Jacobian.
+// A bound that the parameters make infinite is no bound.
 func (b Bounds) Constrain(c *Context, u Scalar) (x, logJacobian Scalar) {
+	x, logJacobian = b.constrainFinite(c, u)
+	open := func(infinite Scalar, rest Bounds) {
+		y, slope := rest.Constrain(c, u)
+		x, logJacobian = c.Select(infinite, y, x), c.Select(infinite, slope, logJacobian)
+	}
+	if !b.Lower.Known() {
+		open(c.Equal(b.Lower, Unbounded.Lower), Bounds{Unbounded.Lower, b.Upper, b.Offset, b.Multiplier})
+	}
+	if !b.Upper.Known() {
+		open(c.Equal(b.Upper, Unbounded.Upper), Bounds{b.Lower, Unbounded.Upper, b.Offset, b.Multiplier})
+	}
+	return x, logJacobian
+}
+
+func (b Bounds) constrainFinite(c *Context, u Scalar) (x, logJacobian Scalar) {
 	switch lower, upper := b.Lower != Unbounded.Lower, b.Upper != Unbounded.Upper; {
 	case lower && upper:
 		c.Require(c.Less(b.Lower, b.Upper), "has the lower bound %v, which must be below its upper bound %v", b.Lower, b.Upper)
