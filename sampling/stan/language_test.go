@@ -195,6 +195,23 @@ func TestABoundThatTheParametersMakeInfiniteIsNoBound(t *testing.T) {
 	}
 }
 
+func TestTildeKeepsTheTermsOfALocalWhereTheParametersDecideTheWay(t *testing.T) {
+	for _, statements := range []string{
+		"real s = 3, t = 1; if (x > 0) 0 ~ normal(0, s); else 0 ~ normal(0, t);",
+		"vector[1] s = [3]'; if (x > 0) target += normal_lupdf([0]' | 0, s);",
+		"real s = 3; if (x > 0) 0 ~ centred(s);",
+		"real s = 1; while (s < x) s *= 3; 0 ~ normal(0, s);",
+		"vector[1] s = [1]'; while (s[1] < x) s *= 3; 0 ~ normal(0, s);",
+	} {
+		m := bind(t, `functions { real centred_lpdf(real y, real s) { return normal_lupdf(y | 0, s); } }
+			parameters { real x; } model { target += x; `+statements+"}", "")
+		for x, want := range map[float64]float64{-1: -1, 2: 2 - math.Log(3)} {
+			density, gradient := gradientAt(t, m, layouts[0], []float64{x})
+			near(t, statements, append(gradient, density), []float64{1, want}, 1e-14)
+		}
+	}
+}
+
 func TestACancelledContextEndsALoop(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	p := must(Parse("m.stan", `transformed data { print("begun"); while (1) {} }`))(t)

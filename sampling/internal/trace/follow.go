@@ -12,6 +12,12 @@ func (g *Graph) Follow(point []float64) []Scalar {
 	return inputs
 }
 
+// Follows reports whether the graph follows a point.
+func (g *Graph) Follows() bool { return g.values != nil }
+
+// Hide is the inverse of [Graph.Peek], for a graph that follows a point.
+func (g *Graph) Hide(x Scalar) Scalar { return g.add(addCode, x, Zero) }
+
 // Peek returns a number as a known one if the graph follows a point, and else as it is.
 func (g *Graph) Peek(x Scalar) Scalar {
 	if x.Known() || g.values == nil {

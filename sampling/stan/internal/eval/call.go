@@ -60,7 +60,7 @@ func (c *checker) checkFunction(f *function) {
 		if f.parameters[i].Base == library.Void {
 			parameter.Failf("an argument cannot be void; give it a type")
 		}
-		c.bind(parameter.Place, parameter.Name, f.parameters[i]).readOnly = "an argument"
+		c.bind(parameter.Place, parameter.Name, f.parameters[i]).readOnly = anArgument
 	}
 	f.body = c.statement(f.Body)
 }
@@ -152,6 +152,9 @@ func (c *checker) call(e *syntax.Expression) expression {
 	}
 	if library.Callbacks[name] != nil && len(e.Args) > 0 && c.functions[name] == nil {
 		return c.apply(e.Place, name, c.withCallback(e, name))
+	}
+	if hasSuffix(name, "_lupdf", "_lupmf", "_lp") {
+		return c.apply(e.Place, name, c.densityArgs(e.Args))
 	}
 	return c.apply(e.Place, name, c.expressions(e.Args))
 }

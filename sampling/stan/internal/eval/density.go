@@ -76,10 +76,53 @@ func (c *checker) densityName(e *syntax.Expression) string {
 	return ""
 }
 
+// densityArgs checks the arguments of a log-density that drops its constant terms. Stan keeps those of any real that is not
+// data, whatever it holds. That shifts the density by more than a constant where the parameters decide which statements run.
+func (c *checker) densityArgs(list []*syntax.Expression) []expression {
+	args := c.expressions(list)
+	for i, arg := range args {
+		switch {
+		case arg.Base == library.Int || arg.Base == library.Tuple || !c.readsVarying(list[i]):
+		case arg.IsScalar():
+			args[i] = ofScalar(arg.Type, func(r *Run) scalar { return r.varying(arg.scalar(r)) })
+		default:
+			args[i] = ofValue(arg.Type, func(r *Run) value {
+				if r.Active.Known() && !r.Follows() {
+					return arg.value(r)
+				}
+				return arg.value(r).Map(r.varying)
+			})
+		}
+	}
+	return args
+}
+
+// readsVarying reports whether an expression has a real variable that is neither data nor a function's argument.
+func (c *checker) readsVarying(e *syntax.Expression) bool {
+	if e == nil {
+		return false
+	}
+	if b := c.names[e.Text]; e.Kind == syntax.Name && b != nil {
+		return b.Base != library.Int && b.block != syntax.Data && b.block != syntax.TransformedData && b.readOnly != anArgument
+	}
+	return slices.ContainsFunc(e.Args, c.readsVarying)
+}
+
+// varying hides that a number is known, wherever the parameters may have led the run to it.
+func (r *Run) varying(x scalar) scalar {
+	switch {
+	case !x.Known():
+		return x
+	case r.Follows():
+		return r.Hide(x)
+	}
+	return r.Select(r.Active, x, notANumber)
+}
+
 func (c *checker) tilde(s *syntax.Statement) action {
 	c.needTarget(s.Place, "a statement with ~")
 	e := s.Args[1]
-	name, args := c.densityName(e), c.expressions(append([]*syntax.Expression{s.Args[0]}, e.Args...))
+	name, args := c.densityName(e), c.densityArgs(append([]*syntax.Expression{s.Args[0]}, e.Args...))
 	if len(s.Args) == 2 || s.Args[2] == nil && s.Args[3] == nil {
 		return c.addEach(e.Place, c.apply(e.Place, name, args), (*Run).addTerm)
 	}

@@ -30,6 +30,8 @@ type binding struct {
 	readOnly string // why, if it is
 }
 
+const anArgument = "an argument"
+
 type checker struct {
 	*Program
 	functions map[string][]*function
