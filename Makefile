@@ -95,6 +95,9 @@ test-peers: build $(PYTHON)
 	bin/mote train --steps 200 --out $(TOOLS)/run
 	$(PYTHON) diffusion/testdata/generate.py --check $(TOOLS)/run bin/mote
 
+# Many of these scripts have one name, so mypy takes a folder at a time.
+FIXTURE_SCRIPTS = $(sort $(dir $(shell git ls-files '*/testdata/*.py')))
+
 lint: $(LINTERS)/golangci-lint $(CUDA_HEADER) open-mpi
 	$(LINTERS)/golangci-lint run
 	$(CGO_MPI) $(LINTERS)/golangci-lint run --build-tags gpu,mpi ./cmd/... ./kernels/cuda/... ./ranks/...
@@ -105,22 +108,7 @@ lint: $(LINTERS)/golangci-lint $(CUDA_HEADER) open-mpi
 	$(LINTERS)/ruff check
 	$(LINTERS)/ruff format --check
 	$(LINTERS)/mypy
-	$(LINTERS)/mypy nn/testdata
-	$(LINTERS)/mypy diffusion/latent/testdata
-	$(LINTERS)/mypy diffusion/text/testdata
-	$(LINTERS)/mypy ssm/hmm/testdata
-	$(LINTERS)/mypy ssm/kalman/testdata
-	$(LINTERS)/mypy ssm/nonlinear/testdata
-	$(LINTERS)/mypy ssm/structured/testdata
-	$(LINTERS)/mypy ssm/regime/testdata
-	$(LINTERS)/mypy ssm/forecast/testdata
-	$(LINTERS)/mypy sampling/special/testdata sampling/dist/testdata
-	$(LINTERS)/mypy sampling/diagnose/testdata
-	$(LINTERS)/mypy sampling/qmc/testdata
-	$(LINTERS)/mypy sampling/loo/testdata
-	$(LINTERS)/mypy diffusion/evaluate/testdata
-	$(LINTERS)/mypy internal/tensorboard/testdata
-	$(LINTERS)/mypy datasets/imageset/testdata datasets/tables/testdata
+	for folder in $(FIXTURE_SCRIPTS); do $(LINTERS)/mypy $$folder || exit; done
 
 # `make gpu mpi` is one build with both.
 gpu mpi: tagged
