@@ -96,28 +96,32 @@ func (w *Writer) Write(values []float64) error {
 	}
 	for done := 0; done < draws; {
 		more := min(draws-done, w.room-w.held)
-		for chain, rows := range w.rows {
-			rows = slices.Grow(rows[:w.held*width], (w.room-w.held)*width)
-			w.rows[chain] = append(rows, values[(chain*draws+done)*width:][:more*width]...)
+		next := func(chain int) []float64 { return values[(chain*draws+done)*width:][:more*width] }
+		if w.held > 0 || 2*more < w.room { // A long stretch is written from where it lies.
+			for chain, rows := range w.rows {
+				rows = slices.Grow(rows[:w.held*width], (w.room-w.held)*width)
+				w.rows[chain] = append(rows, next(chain)...)
+			}
+			next = func(chain int) []float64 { return w.rows[chain] }
 		}
-		done += more
 		w.held += more
-		if w.held == w.room || w.written+w.held == w.layout.Draws {
-			if err := w.flush(); err != nil {
+		if 2*w.held >= w.room || w.written+w.held == w.layout.Draws {
+			if err := w.flush(next); err != nil {
 				_ = w.Close()
 				return err
 			}
 		}
+		done += more
 	}
 	return nil
 }
 
-func (w *Writer) flush() error {
+func (w *Writer) flush(rows func(chain int) []float64) error {
 	first := w.written
 	w.written, w.held = first+w.held, 0
 	return parallel.Try(len(w.buffers), func(thread int) (err error) {
 		for chain := thread; chain < w.layout.Chains && err == nil; chain += len(w.buffers) {
-			err = w.sink.add(chain, first, w.rows[chain], &w.buffers[thread])
+			err = w.sink.add(chain, first, rows(chain), &w.buffers[thread])
 		}
 		return err
 	})

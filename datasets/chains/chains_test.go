@@ -122,3 +122,32 @@ func TestChainsLeaveNoPartAndSpareEarlierRuns(t *testing.T) {
 		}
 	}
 }
+
+func TestTheFilesDoNotDependOnHowTheDrawsCome(t *testing.T) {
+	defer func(old int) { gatheredOfChain = old }(gatheredOfChain)
+	gatheredOfChain = 10
+	var want []byte
+	for _, lengths := range [][]int{{40}, slices.Repeat([]int{1}, 40), {2, 25, 4, 6, 3}} {
+		folder, first := t.TempDir(), 0
+		w, err := Create(folder, Layout{Chains: 2, Draws: 40, Names: []string{"x"}})
+		for _, n := range lengths {
+			block := make([]float64, 2*n)
+			for i := range block {
+				block[i] = float64(i/n) + float64((first+i%n)%7)/10
+			}
+			if first += n; err == nil {
+				err = w.Write(block)
+			}
+		}
+		if err != nil || w.Commit() != nil {
+			t.Fatal("the draws were not written:", err)
+		}
+		got, _ := os.ReadFile(filepath.Join(folder, "chain_2.csv"))
+		if want == nil {
+			want = got
+		}
+		if !bytes.Equal(got, want) || !bytes.Contains(got, []byte("\n1.5\n1.6\n1\n1.1\n")) {
+			t.Errorf("in blocks of %v: got %s", lengths, got)
+		}
+	}
+}

@@ -78,17 +78,35 @@ func newFolder(folder string, l Layout) (sink, error) {
 	return f, f.Start()
 }
 
-// appendCells spells what is not finite as Stan does: nan, inf and -inf.
-func appendCells(text []byte, row []float64, columns []int) []byte {
+// recentCells remembers where in a text some numbers were spelt, by their hash. Copying is several times
+// as quick as spelling, and a model that reports a value for each row of its data repeats many.
+type recentCells [1 << 10]struct {
+	bits     uint64
+	from, to int
+}
+
+func (r *recentCells) appendRow(text []byte, row []float64, columns []int) []byte {
 	for _, i := range columns {
-		if x := row[i]; math.IsNaN(x) || math.IsInf(x, 0) {
-			text = append(text, strings.ToLower(strings.TrimPrefix(fmt.Sprint(x), "+"))...)
+		bits, from := math.Float64bits(row[i]), len(text)
+		cell := &r[bits*0x9e3779b97f4a7c15>>54]
+		if cell.bits == bits && cell.to > 0 {
+			text = append(text, text[cell.from:cell.to]...)
 		} else {
-			text = celltext.AppendNumber(text, x)
+			text = appendCell(text, row[i])
+			cell.bits, cell.from, cell.to = bits, from, len(text)
 		}
 		text = append(text, ',')
 	}
+	text[len(text)-1] = '\n'
 	return text
+}
+
+// appendCell spells what is not finite as Stan does: nan, inf and -inf.
+func appendCell(text []byte, x float64) []byte {
+	if math.IsNaN(x) || math.IsInf(x, 0) {
+		return append(text, strings.ToLower(strings.TrimPrefix(fmt.Sprint(x), "+"))...)
+	}
+	return celltext.AppendNumber(text, x)
 }
 
 func (f *csvFolder) add(chain, first int, rows []float64, buffer *[]byte) error {
@@ -104,9 +122,9 @@ func (f *csvFolder) add(chain, first int, rows []float64, buffer *[]byte) error 
 		text = fmt.Appendf(text, stanHead, f.Warmup, f.Model, f.Draws*f.Thin, max(f.Warmup, 1), f.Thin,
 			f.Sampler, f.MaxDepth, chain+1, f.Seed, f.header, step)
 	}
+	var recent recentCells
 	for row := range slices.Chunk(rows, f.width()) {
-		text = appendCells(text, row, f.columns)
-		text[len(text)-1] = '\n'
+		text = recent.appendRow(text, row, f.columns)
 	}
 	if first+len(rows)/f.width() == f.Draws {
 		text = append(text, stanFoot...)

@@ -73,7 +73,7 @@ func AppendNumber(text []byte, x float64) []byte {
 	case size < 1e15 && x == math.Trunc(x):
 		return strconv.AppendInt(text, int64(x), 10)
 	case size >= 1e-4 && size < 1e15:
-		return strconv.AppendFloat(text, x, 'f', -1, 64)
+		return appendDecimal(text, x)
 	}
 	return strconv.AppendFloat(text, x, 'e', -1, 64)
 }
