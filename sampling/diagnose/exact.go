@@ -25,13 +25,31 @@ func examine(ctx context.Context, size shape, values []float64, names int) ([]fi
 		return nil, err
 	}
 	findings, scores := make([]finding, names), normalScores(size.split())
-	parallel.Each(workers, func(worker int) {
+	originals := findOriginals(values, names)
+	var distinct []int
+	for name, original := range originals {
+		if original == name {
+			distinct = append(distinct, name)
+		}
+	}
+	// A core takes neighbouring names, which share cache lines.
+	runs := slices.Collect(slices.Chunk(distinct, min(max(len(distinct)/(4*workers), 1), 32)))
+	err := parallel.WorkersOn(workers, len(runs), func() func(int) error {
 		w := workspace{size, make([]float64, size.total()), make([]entry, size.total()), make([]entry, size.total()), scores}
-		for name := worker * names / workers; name < (worker+1)*names/workers && ctx.Err() == nil; name++ {
-			findings[name] = w.examine(column{values[name:], names})
+		return func(run int) error {
+			for _, name := range runs[run] {
+				if err := ctx.Err(); err != nil {
+					return err
+				}
+				findings[name] = w.examine(column{values[name:], names})
+			}
+			return nil
 		}
 	})
-	return findings, ctx.Err()
+	for name, original := range originals {
+		findings[name] = findings[original]
+	}
+	return findings, err
 }
 
 // workspace examines one name after another. One sort serves the quantiles, the tails and both kinds of rank.

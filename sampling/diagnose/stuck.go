@@ -1,7 +1,5 @@
 package diagnose
 
-import "math"
-
 // motion follows each chain until any of its values first changes.
 type motion struct {
 	chains []start
@@ -21,8 +19,7 @@ func (m *motion) add(values []float64, draws, width, names int) {
 		for i, c := 0, &m.chains[chain]; i < draws && c.wait == 0; i++ {
 			var row uint64
 			for _, x := range values[(chain*draws+i)*width:][:names] {
-				row = (row ^ math.Float64bits(x)) * 0x9e3779b97f4a7c15
-				row ^= row >> 32
+				row = hashed(row, x)
 			}
 			if m.draws+i == 0 {
 				c.row = row
