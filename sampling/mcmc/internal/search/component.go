@@ -154,7 +154,7 @@ func (c *component) withoutSpike(o *optimum) *component {
 	rest := slices.DeleteFunc(slices.Clone(c.draws), func(p Point) bool {
 		return floats.Norm(gaussian{o.X, o.scale}.whiten(p.X), math.Inf(1)) < reach
 	})
-	if len(rest) == 0 {
+	if len(rest) == 0 || len(rest) == len(c.draws) {
 		return c
 	}
 	return newComponent(rest, c.scale)

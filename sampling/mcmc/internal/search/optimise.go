@@ -7,13 +7,15 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
+// lbfgsMemory is the steps that the inverse Hessian is made from.
+const lbfgsMemory = 6
+
 // lbfgs climbs from p by L-BFGS (Nocedal and Wright, 2006, algorithms 7.4 and 7.5). A step is α·H·g, where g is the
 // gradient, and H is the inverse Hessian that the last few steps s and falls in the gradient y imply. α is cut back
 // from 1 until the density rises by Armijo's rule. It has converged when its steps keep gaining under the tolerance.
 func lbfgs(evaluate evaluator, p Point, evaluations int, tolerance float64) (top Point, converged bool) {
 	const (
-		armijo     = 1e-4 // Nocedal and Wright's c₁
-		memory     = 6
+		armijo     = 1e-4  // Nocedal and Wright's c₁
 		growth     = 4     // of the step, where the density is convex
 		leastAlpha = 1e-12 // A step that is cut back this far is against a wall, or at the limit of rounding.
 	)
@@ -27,7 +29,7 @@ func lbfgs(evaluate evaluator, p Point, evaluations int, tolerance float64) (top
 	alpha, calm := 1.0, 0
 	for ; evaluations > 0 && alpha >= leastAlpha && p.Possible(); evaluations-- {
 		// On a narrow ridge the first steps are small, so convergence takes as many calm ones as fill the memory.
-		if calm == memory || floats.Norm(p.Gradient, 1) == 0 {
+		if calm == lbfgsMemory || floats.Norm(p.Gradient, 1) == 0 {
 			return p, true
 		}
 		trial := evaluate(step(p.X, alpha, direction))[0]
@@ -47,11 +49,11 @@ func lbfgs(evaluate evaluator, p Point, evaluations int, tolerance float64) (top
 			direction = uphill(growth * floats.Norm(moved, 2))
 			continue
 		}
-		oldest := max(len(s)+1-memory, 0)
+		oldest := max(len(s)+1-lbfgsMemory, 0)
 		s, y = append(s[oldest:], moved), append(y[oldest:], fall)
 		direction = twoLoop(s, y, p.Gradient)
 	}
-	return p, calm == memory
+	return p, calm == lbfgsMemory
 }
 
 // backtrack returns the factor of a failed step that reaches the top of the parabola through its ends, within limits.
@@ -65,14 +67,15 @@ func backtrack(expected, gain float64) float64 {
 // twoLoop returns H·g.
 func twoLoop(s, y [][]float64, g []float64) []float64 {
 	q, last := slices.Clone(g), len(s)-1
-	alphas := make([]float64, len(s))
+	var alphas, curvatures [lbfgsMemory]float64
 	for i := last; i >= 0; i-- {
-		alphas[i] = floats.Dot(s[i], q) / floats.Dot(s[i], y[i])
+		curvatures[i] = floats.Dot(s[i], y[i])
+		alphas[i] = floats.Dot(s[i], q) / curvatures[i]
 		floats.AddScaled(q, -alphas[i], y[i])
 	}
-	floats.Scale(floats.Dot(s[last], y[last])/floats.Dot(y[last], y[last]), q)
+	floats.Scale(curvatures[last]/floats.Dot(y[last], y[last]), q)
 	for i := range s {
-		floats.AddScaled(q, alphas[i]-floats.Dot(y[i], q)/floats.Dot(s[i], y[i]), s[i])
+		floats.AddScaled(q, alphas[i]-floats.Dot(y[i], q)/curvatures[i], s[i])
 	}
 	return q
 }
