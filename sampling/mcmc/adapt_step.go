@@ -8,8 +8,11 @@ package mcmc
 // t₀ = 10 and κ = 3/4 are the paper's. Each window of warm-up starts the averaging again, and ends with ε = ε̄.
 
 import (
+	"context"
 	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/mote/mote/kernels/lanes"
 )
@@ -69,6 +72,37 @@ func (c *chains) poolStepSizes() {
 	for chain, mode := range modeOf {
 		c.state(chain)[stepSizeWord] = median(steps[mode])
 	}
+}
+
+// freeChains halves the step size of a chain until it can move. One that ends warm-up somewhere narrow, such as a funnel's neck,
+// got there by shorter steps than it is left with, and might never leave. The trials move a copy, so no other chain changes.
+func (c *chains) freeChains(ctx context.Context) error {
+	// The copy is kept to 128 MiB. A larger run has mostly so many chains that one weighs little.
+	const mostHalvings, mostWords = 12, 1 << 24
+	const moves = 10 // that a trial should make. Chance seldom leaves a sound chain with under a fifth of them.
+	iterations := int(min(math.Ceil(moves/c.Acceptance), MaxIterations))
+	if c.pilot || !c.Sampler.usesGradient() || iterations > c.warmup || len(c.states) > mostWords {
+		return nil
+	}
+	for range mostHalvings {
+		trial := *c
+		trial.states, trial.pilot = slices.Clone(c.states), true
+		if err := trial.advance(ctx, drawSlot, iterations, iterations, 1, func(Block) error { return nil }); err != nil {
+			return err
+		}
+		c.evaluations += int64(floats.Sum(trial.column(evaluationsWord)) - floats.Sum(c.column(evaluationsWord)))
+		free := true
+		for chain, sum := range trial.column(sumAcceptanceWord) {
+			if sum < moves/5 {
+				c.state(chain)[stepSizeWord] /= 2
+				free = false
+			}
+		}
+		if free {
+			break
+		}
+	}
+	return nil
 }
 
 func median(sorted []float64) float64 { return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2 }

@@ -76,7 +76,7 @@ func (c *chains) warmUp(ctx context.Context, watch bool) error {
 	c.poolStepSizes()
 	c.setAll(trajectoryLengthWord, c.chees.length())
 	if c.iterations == c.warmup {
-		return nil
+		return c.freeChains(ctx)
 	}
 	c.startAveraging(noAveraging) // The rest is exact: see [chains.tuning].
 	_, err := c.runWindow(ctx, c.warmup-c.iterations, false)
