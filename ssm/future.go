@@ -1,10 +1,14 @@
 package ssm
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/internal/memory"
@@ -16,42 +20,55 @@ import (
 //
 // An input acts on the next step, so the last step's has no effect. The future may lack it.
 func FutureInputs(data, future *datasets.Table, steps int) (datasets.Series, error) {
-	return futureRows(data, future, steps, steps-1)
+	inputs, _, err := futureRows(data, future, steps, steps-1)
+	return inputs, err
 }
 
 // FutureRegressors is [FutureInputs] for values that act on their own step, so that every step needs its row.
-func FutureRegressors(data, future *datasets.Table, steps int) (datasets.Series, error) {
+//
+// With an [AbsenceError] the result is still of use: each series that lacks a row has NaN, and served counts the others.
+func FutureRegressors(data, future *datasets.Table, steps int) (regressors datasets.Series, served int, err error) {
 	return futureRows(data, future, steps, steps)
 }
 
 // futureRows returns rows for that many steps, of which only the first few are needed.
-func futureRows(data, future *datasets.Table, steps, needed int) (datasets.Series, error) {
+func futureRows(data, future *datasets.Table, steps, needed int) (inputs datasets.Series, served int, absent error) {
 	dim := data.Inputs.Dim
 	if future.Dim != dim {
-		return datasets.Series{}, fmt.Errorf("the data has %d inputs, and the future %d", dim, future.Dim)
+		return inputs, 0, fmt.Errorf("the data has %d inputs, and the future %d", dim, future.Dim)
 	}
 	future.Columns = reorder(future.Series, future.Columns, data.InputNames)
 	sources, err := futureSeries(data, future)
 	if err != nil {
-		return datasets.Series{}, err
+		return inputs, 0, err
 	}
 	if err := memory.Check("the inputs", int64(min(8*float64(len(sources))*float64(steps)*float64(dim), 0x1p62))); err != nil {
-		return datasets.Series{}, err
+		return inputs, 0, err
 	}
-	inputs := datasets.Series{Dim: dim, Offsets: data.Ahead(steps).Offsets, Values: make([]float64, len(sources)*steps*dim)}
+	inputs = datasets.Series{Dim: dim, Offsets: data.Ahead(steps).Offsets, Values: make([]float64, len(sources)*steps*dim)}
 	for i, source := range sources {
 		first, err := firstFutureRow(data, future, i, source, steps, needed)
-		if err != nil && data.SeriesNames != nil {
-			return inputs, fmt.Errorf("series %.40q: %w", data.SeriesNames[i], err)
-		} else if err != nil {
-			return inputs, err
+		if err != nil && data.SeriesNames != nil && source >= 0 {
+			err = fmt.Errorf("series %.40q: %w", data.SeriesNames[i], err)
 		}
-		copy(inputs.At(i), future.At(source)[first*dim:][:needed*dim])
+		switch {
+		case errors.As(err, new(AbsenceError)):
+			absent = cmp.Or(absent, err)
+			floats.AddConst(math.NaN(), inputs.At(i))
+		case err != nil:
+			return inputs, 0, err
+		default:
+			served++
+			copy(inputs.At(i), future.At(source)[first*dim:][:needed*dim])
+		}
 	}
-	return inputs, nil
+	return inputs, served, absent
 }
 
-// futureSeries returns the series of the future that goes with each of the data's.
+// AbsenceError is the lack of a row that one series needs.
+type AbsenceError struct{ error }
+
+// futureSeries returns the series of the future that goes with each of the data's, or -1.
 func futureSeries(data, future *datasets.Table) ([]int, error) {
 	sources := make([]int, data.Count())
 	if data.SeriesNames == nil || future.SeriesNames == nil {
@@ -70,7 +87,7 @@ func futureSeries(data, future *datasets.Table) ([]int, error) {
 	for i, name := range data.SeriesNames {
 		source, found := byName[name]
 		if !found {
-			return nil, fmt.Errorf("there are no inputs for the series %.40q", name)
+			source = -1
 		}
 		sources[i] = source
 	}
@@ -79,6 +96,9 @@ func futureSeries(data, future *datasets.Table) ([]int, error) {
 
 // firstFutureRow returns the row of a series of the future that holds the first step after a series of the data.
 func firstFutureRow(data, future *datasets.Table, series, source, steps, needed int) (int, error) {
+	if source < 0 {
+		return 0, AbsenceError{fmt.Errorf("there are no inputs for the series %.40q", data.SeriesNames[series])}
+	}
 	rows, end := future.Len(source), data.Len(series)
 	if needed == 0 {
 		return 0, nil
@@ -102,7 +122,7 @@ func firstFutureRow(data, future *datasets.Table, series, source, steps, needed 
 			return 0, fmt.Errorf("there are two rows for %s: remove one, or add the data's column of series", future.Time(source, row))
 		}
 		if step < needed {
-			return 0, fmt.Errorf("there is no row for %s, which is step %d of the forecast: add it", data.Time(series, end+step), step+1)
+			return 0, AbsenceError{fmt.Errorf("there is no row for %s, which is step %d of the forecast: add it", data.Time(series, end+step), step+1)}
 		}
 	}
 	return first, nil

@@ -47,7 +47,7 @@ func worded(err error) string {
 	case errors.Is(err, analysis.ErrMeasurements):
 		return text + ", or use mote hmm fit"
 	case errors.Is(err, analysis.ErrUnset):
-		return text + ", or use the model that mote particle fit --out FILE.mote writes"
+		return text + ", or use the model that fit --out FILE.mote writes"
 	}
 	return text
 }

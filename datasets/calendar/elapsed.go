@@ -29,6 +29,18 @@ func Between(from, to float64, dated bool) float64 {
 	return to - from
 }
 
+// StepsBetween returns how many steps lie between two dates, given the seconds that one step took.
+// Months differ in length, so if the step and the wait are both whole months, it counts those.
+func StepsBetween(from, to, step float64) float64 {
+	const month, slack = 365.25 * day / 12, 2.5 * day
+	a, b, stepMonths := toTime(from), toTime(to), math.Round(step/month)
+	sameDay := a.Day() == b.Day() || a.Day() == lastDay(a) && b.Day() == lastDay(b)
+	if sameDay && stepMonths >= 1 && math.Abs(step-stepMonths*month) < slack {
+		return float64(12*(b.Year()-a.Year())+int(b.Month()-a.Month())) / stepMonths
+	}
+	return (to - from) / step
+}
+
 // Instant reads one cell, with no column to settle it, as a number or as seconds since 1970.
 func Instant(cell string, order Order) (instant float64, dated bool, err error) {
 	if x := number(cell); x-x == 0 {

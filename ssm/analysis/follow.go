@@ -226,9 +226,13 @@ func (f *follower) skipAbsent(dt float64, row tables.Row) error {
 	const slack, mostAbsent = 0.25, 1e7
 	eachRow := advice.Errorf("take each row as a step with %v", advice.Option("Calendar").To(calendar.EachRow))
 	f.Spacing = cmp.Or(f.Spacing, dt)
-	steps := math.Round(dt / f.Spacing)
+	wait := dt / f.Spacing
+	if row.Dated {
+		wait = calendar.StepsBetween(*f.Time, row.Time, f.Spacing)
+	}
+	steps := math.Round(wait)
 	switch {
-	case !(steps >= 1 && steps < mostAbsent && math.Abs(dt/f.Spacing-steps) < slack):
+	case !(steps >= 1 && steps < mostAbsent && math.Abs(wait-steps) < slack):
 		return advice.Errorf("%w: use a model that reads dt, or %w", calendar.ErrUneven, eachRow)
 	case steps > 1 && len(row.Inputs) > 0:
 		return advice.Errorf("%w: add its row, or %w", calendar.ErrAbsent, eachRow)

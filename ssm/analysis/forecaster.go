@@ -18,6 +18,8 @@ import (
 	"github.com/mote/mote/session"
 	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/forecast"
+	"github.com/mote/mote/ssm/kalman"
+	"github.com/mote/mote/ssm/structured"
 )
 
 // Forecaster is the models of package forecast and their data. Each column of each series gets a fit of its own.
@@ -69,6 +71,10 @@ type forecastJob struct {
 }
 
 func (f Forecaster) newJob() (*forecastJob, error) {
+	if structured.IsFactor(f.Preset) || f.Preset == string(kalman.ConstantVelocity) {
+		return nil, advice.Usagef("%v takes no %v, %v, %v, %v or %v", presetOption.To(f.Preset), advice.Option("Season"),
+			regressorOption, advice.Option("Drifting"), advice.Option("Transform"), advice.Option("Backtest"))
+	}
 	m, err := forecast.Parse(cmp.Or(f.Preset, string(forecast.Level)))
 	if err != nil {
 		return nil, advice.Usagef("%v: %w", presetOption, err)

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/gob"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -87,7 +88,7 @@ func (job *forecastJob) gather(ctx context.Context, o Horizon, w io.Writer) (*fo
 		}
 		var ahead datasets.Series
 		if misfit == nil {
-			ahead, misfit = o.regressors(table, future)
+			ahead, misfit = o.regressors(table, future, all.table == nil)
 		}
 		if misfit != nil {
 			return nil
@@ -140,16 +141,18 @@ type share struct {
 }
 
 // regressors returns those of the steps after a table, from the future if there is one.
-func (o Horizon) regressors(table, future *datasets.Table) (ahead datasets.Series, err error) {
+// A series that the future lacks fails by itself, but a future that serves none of the first part is the wrong file.
+func (o Horizon) regressors(table, future *datasets.Table, first bool) (ahead datasets.Series, err error) {
 	if o.Assume != "" {
 		return o.assumed(table.Inputs)
 	} else if future == nil {
 		return ahead, nil
 	}
-	if ahead, err = ssm.FutureRegressors(table, future, o.Steps); err != nil {
-		err = fmt.Errorf("%v: %w", o.Future, err)
+	ahead, served, err := ssm.FutureRegressors(table, future, o.Steps)
+	if err != nil && (!errors.As(err, new(ssm.AbsenceError)) || first && served == 0) {
+		return ahead, fmt.Errorf("%v: %w", o.Future, err)
 	}
-	return ahead, err
+	return ahead, nil
 }
 
 func (job *forecastJob) forecastPart(ctx context.Context, all *forecasts, table *datasets.Table, ahead datasets.Series, o Horizon) error {

@@ -81,6 +81,18 @@ func TestPartsAndRanksChangeNoForecast(t *testing.T) {
 			}
 		}
 	}
+	newcomer := file(quarterlySales(2000, 2008) + "new,2007-07-01,3,1\nnew,2007-10-01,4,1\n")
+	for _, bytes := range []int{0, 500} {
+		if got, err := forecast(newcomer, bytes, nil, ""); err != nil || !strings.Contains(got, "2008-07-01,7,0,7,7\n") || !strings.Contains(got, "new,2008-01-01,,") {
+			t.Errorf("a series that the future lacks gives %s %v", got, err)
+		}
+	}
+	if _, err := forecast(file(early), 0, nil, ""); err == nil || !strings.Contains(err.Error(), "no row for 2003-01-01") {
+		t.Errorf("a future of other dates gives %v", err)
+	}
+	if _, err := (Forecaster{Preset: "factor(1,1)", Backtest: 1}).newJob(); err == nil || !strings.Contains(err.Error(), "takes no") {
+		t.Errorf("a backtest of a factor model gives %v", err)
+	}
 	if _, err := forecast(file(quarterlySales(2000, 2008)+"last,2000-01-01,oops,1\n"), 3000, nil, ""); err == nil || !strings.Contains(err.Error(), "line 643") {
 		t.Errorf("a fault in the last part gives %v", err)
 	}

@@ -14,6 +14,7 @@ import (
 //   - the ARIMA model of the stepwise search;
 //   - a local level with a drift, which is the theta method's model (Hyndman and Billah 2003);
 //   - a local level without one, of the logarithms if the values are positive, so that its season may be multiplicative.
+//     It gets a drift too if the growth is steady.
 //
 // Models with different differences or transforms have likelihoods that cannot be compared. So each is scored on the steps
 // that all can predict: the log density of its one-step predictions, in the data's units, less its count of parameters.
@@ -32,12 +33,14 @@ const (
 	leastFilled = 0.7
 	// nearlyFull is the share above which the filled gaps move the estimates too little to repay the dearer filter.
 	nearlyFull = 0.95
+	// steadyGrowth is in standard errors of the mean residual. A weaker drift is left to the other models.
+	steadyGrowth = 6
 )
 
 // autoSeasons returns the seasons that a series has seen twice, shortest first, for ARIMA and for a structural model.
 // One whole period may be a lag or a dummy season, if it is short. The others get harmonics.
 func (t *task) autoSeasons() (lagged, structural []Season) {
-	const longestDummy, firstHarmonics, laterHarmonics = 24, 10, 6
+	const longestDummy, firstHarmonics, laterHarmonics, sharpHarmonics = 24, 10, 6, 20
 	seasons := slices.SortedFunc(slices.Values(t.asked.Seasons), func(a, b Season) int { return cmp.Compare(a.Period, b.Period) })
 	for i, s := range seasons {
 		if float64(t.series.seen) < 2*s.Period {
@@ -46,15 +49,19 @@ func (t *task) autoSeasons() (lagged, structural []Season) {
 			}
 			break
 		}
-		withHarmonics := func(longest float64) Season {
+		withHarmonics := func(longest float64, later int) Season {
 			if s.Harmonics > 0 || i == 0 && s.Period <= longest && s.Period == math.Trunc(s.Period) {
 				return s
 			} else if i == 0 {
 				return Season{s.Period, min(firstHarmonics, int(s.Period/2))}
 			}
-			return Season{s.Period, min(laterHarmonics, int(s.Period/2))}
+			return Season{s.Period, min(later, int(s.Period/2))}
 		}
-		lagged, structural = append(lagged, withHarmonics(longestLag)), append(structural, withHarmonics(longestDummy))
+		later := laterHarmonics
+		if math.Mod(s.Period, seasons[0].Period) == 0 { // A week of hours has edges, where its days meet.
+			later = sharpHarmonics
+		}
+		lagged, structural = append(lagged, withHarmonics(longestLag, laterHarmonics)), append(structural, withHarmonics(longestDummy, later))
 	}
 	return lagged, structural
 }
@@ -104,9 +111,16 @@ func (e *Engine) choose(ctx context.Context, tasks []*task, o Options) error {
 	if err := e.fitAndPredict(ctx, alone(fits), o); err != nil {
 		return err
 	}
-	var searches []*stepwise
+	fits = nil
 	for _, c := range choices {
 		c.keepBest()
+		fits = append(fits, c.addGrowth()...)
+	}
+	if err := e.fitAndPredict(ctx, alone(fits), o); err != nil {
+		return err
+	}
+	var searches []*stepwise
+	for _, c := range choices {
 		if s := c.series; float64(s.seen) >= leastFilled*float64(s.span) {
 			c.search = newStepwise(c.filled(), c.lagged)
 			searches = append(searches, c.search)
@@ -156,6 +170,29 @@ func (c *choice) keepBest() {
 	}
 }
 
+// addGrowth gives the model of the logarithms a drift if its errors lean far to one side, and returns what is then to be fitted.
+// Under steady growth by a percentage, it would otherwise have the best score and a flat forecast.
+func (c *choice) addGrowth() []*fit {
+	for i, f := range c.fits {
+		if f.series == c.series {
+			continue
+		}
+		var sum, n float64
+		for step := range f.series.span {
+			if z := f.standardised(step); !math.IsNaN(z) {
+				sum, n = sum+z, n+1
+			}
+		}
+		m := f.model
+		m.Drift = true
+		if math.Abs(sum) > steadyGrowth*math.Sqrt(n) {
+			c.fits[i] = newFit(f.series, m, len(f.starts))
+			return []*fit{c.fits[i]}
+		}
+	}
+	return nil
+}
+
 // filled returns the series with a structural model's predictions in its gaps, or straight lines where it has none.
 func (c *choice) filled() *series {
 	if c.series.gapless() {
@@ -177,7 +214,13 @@ func (c *choice) filled() *series {
 // scores returns those of some fits of one series.
 func scores(fits []*fit) []float64 {
 	all := make([]float64, len(fits))
-	for step := range fits[0].series.span {
+	first := 0 // A later season's harmonics predict wildly until they have been round once, which says nothing of their forecast.
+	for _, f := range fits {
+		if n := len(f.model.Seasons); n > 1 {
+			first = max(first, int(f.model.Seasons[n-1].Period))
+		}
+	}
+	for step := first; step < fits[0].series.span; step++ {
 		if slices.ContainsFunc(fits, func(f *fit) bool { return math.IsNaN(f.standardised(step)) }) {
 			continue
 		}

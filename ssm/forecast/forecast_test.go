@@ -227,6 +227,46 @@ func TestBadSeriesGetSimplerModels(t *testing.T) {
 	}
 }
 
+func TestAStepThatIsNeverSeenKeepsTheSeason(t *testing.T) {
+	r, week := rand.New(rand.NewPCG(9, 10)), []float64{100, 100, 100, 100, 100, 140, math.NaN()}
+	y := slices.Repeat(week, 20)
+	for i := range y {
+		y[i] += r.NormFloat64()
+	}
+	for _, name := range []string{"auto+season(7)", "arima(0,1,1)(0,1,1)[7]", "level+season(7)", "trend+season(7:3)+log"} {
+		got := run(t, name, dataOf(y), 7)[0]
+		for h, want := range week[:6] {
+			near(t, name, got.Forecast.Mean[h], want, 2)
+		}
+		if b := got.Forecast; !(b.Lower[6] < 110 && b.Upper[6] > 140 && b.Upper[6] < 300) || !strings.Contains(got.Note, "never have a value") {
+			t.Errorf("%s gives %v, with the note %q", name, b, got.Note)
+		}
+	}
+}
+
+func TestAutoFollowsSteadyGrowth(t *testing.T) {
+	r, y := rand.New(rand.NewPCG(11, 12)), make([]float64, 96)
+	for _, rate := range []float64{0.05, -0.05} {
+		for i := range y {
+			y[i] = math.Exp(rate*float64(i) + 0.02*r.NormFloat64())
+		}
+		near(t, "the logarithm", math.Log(run(t, "auto+season(12)", dataOf(y), 12)[0].Forecast.Mean[11]), rate*107, 0.05)
+	}
+}
+
+func TestAutoFindsTheWeekendInHours(t *testing.T) {
+	const past = 3 * 168
+	r, y := rand.New(rand.NewPCG(13, 14)), make([]float64, past)
+	truth := func(i int) float64 { return 50 + 10*math.Sin(float64(i)*math.Pi/12) - 15*float64(i%168/120) }
+	for i := range y {
+		y[i] = truth(i) + r.NormFloat64()
+	}
+	means := run(t, "auto+season(24)+season(168)", dataOf(y), 168)[0].Forecast.Mean
+	for h := 12; h < len(means); h += 24 {
+		near(t, "a noon", means[h], truth(past+h), 2)
+	}
+}
+
 func TestATransformYieldsToAValueThatIsNotPositive(t *testing.T) {
 	y := airline(t)
 	results := run(t, "arima(0,1,1)(0,1,1)[12]+boxcox", dataOf(y, append([]float64{0}, y...)), 1)

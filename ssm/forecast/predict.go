@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 )
 
@@ -23,6 +24,7 @@ type prediction struct {
 	unidentified  []int     // the places of those that the data does not tell
 	values        int       // that the likelihood counts
 	logLikelihood float64   // of the transformed series
+	bridged       bool      // some of the forecast is from [fit.bridgeUnseen]
 }
 
 // predict runs some fits through their series, and that many steps further.
@@ -59,6 +61,33 @@ func (f *fit) takePrediction(t tally, innovations []float64) {
 		}
 	}
 	f.prediction = p
+	f.bridgeUnseen()
+}
+
+// bridgeUnseen gives a forecast to the steps of a season that never have a value, such as the days on which a shop is shut.
+// The model knows little or nothing of those, so each takes the last prediction of another step, widened by the values' spread.
+func (f *fit) bridgeUnseen() {
+	s := f.series
+	if s.gapless() || len(f.leverages) == 0 {
+		return
+	}
+	unseen := make([]bool, len(f.means))
+	for _, season := range f.model.Seasons {
+		if period := int(season.Period); float64(period) == season.Period && period < s.span {
+			s.markUnseen(unseen, period)
+		}
+	}
+	spread, last := 2*stat.Variance(observed(s.values), nil)/f.noise, -1
+	for step, variance := range f.variances {
+		h := step - len(s.values)
+		switch {
+		case !unseen[step] && variance <= vague:
+			last = step
+		case unseen[step] && h >= 0 && last >= 0 && !(variance+f.leverages[h] < f.variances[last]+spread):
+			f.means[step], f.variances[step], f.leverages[h] = f.means[last], f.variances[last]+spread, 0
+			f.bridged = true
+		}
+	}
 }
 
 // residual returns the value's innovation in a row that the filter wrote, less the regressors'.

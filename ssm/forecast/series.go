@@ -67,6 +67,17 @@ func newSeries(raw []float64, transform Transform, names []string, drifting int,
 
 func (s *series) gapless() bool { return s.seen == s.span }
 
+// markUnseen sets the steps whose place in a season never has a value.
+func (s *series) markUnseen(steps []bool, period int) {
+	seen := make([]bool, period)
+	for t, y := range s.values {
+		seen[t%period] = seen[t%period] || !math.IsNaN(y)
+	}
+	for t := range steps {
+		steps[t] = steps[t] || !seen[t%period]
+	}
+}
+
 // withoutRegressors returns a copy that has none.
 func (s series) withoutRegressors() *series {
 	s.regressors, s.drifting = nil, 0

@@ -245,6 +245,9 @@ func (t *task) conclude(o Options) {
 			t.note("the regressor %.40q adds nothing to the rest of the model, so its weight is 0", x.name)
 		}
 	}
+	if slices.ContainsFunc(t.fits, func(f *fit) bool { return f.bridged }) {
+		t.note("some steps of the season never have a value, so their forecasts repeat the step before, with wide intervals")
+	}
 	if o.Model.Kind == Auto {
 		t.Forecast = combine(t.fits, t.weights, o.Level)
 	} else {
