@@ -214,10 +214,10 @@ func (c *choice) filled() *series {
 // scores returns those of some fits of one series.
 func scores(fits []*fit) []float64 {
 	all := make([]float64, len(fits))
-	first := 0 // A later season's harmonics predict wildly until they have been round once, which says nothing of their forecast.
+	first := 0 // Harmonics predict wildly until they have been round once, which says nothing of their forecast.
 	for _, f := range fits {
-		if n := len(f.model.Seasons); n > 1 {
-			first = max(first, int(f.model.Seasons[n-1].Period))
+		for _, s := range f.model.harmonics() {
+			first = max(first, int(s.Period))
 		}
 	}
 	for step := first; step < fits[0].series.span; step++ {
