@@ -276,9 +276,6 @@ func (t *Timeline) Periods(series int) []float64 {
 	lengths := [...][]float64{
 		linear: {day, 7 * day}, elapsed: {day, 7 * day}, days: {7, 365.25}, workdays: {5, 365.25 * 5 / 7}, months: {12}, halfMonths: {24},
 	}[g.unit]
-	if g.unit == days && math.Mod(g.size, 7) == 0 {
-		lengths = []float64{364} // so that a year is a whole number of weeks
-	}
 	var periods []float64
 	for _, length := range lengths {
 		if period := math.Round(100*length/g.size) / 100; period >= 2 {

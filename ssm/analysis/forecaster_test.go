@@ -2,11 +2,13 @@ package analysis
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/mote/mote/internal/fakeranks"
 	"github.com/mote/mote/kernels/cpu"
@@ -26,6 +28,25 @@ func quarterlySales(from, to int) string {
 		}
 	}
 	return text.String()
+}
+
+func TestWeeklySeasonsKeepToTheYear(t *testing.T) {
+	const weeks, ahead = 420, 52
+	truth := func(week int) float64 { return 100 + 30*math.Sin(2*math.Pi*7*float64(week)/365.25) }
+	text, r := []byte("ds,y\n"), rand.New(rand.NewPCG(1, 2))
+	for week := range weeks {
+		text = fmt.Appendf(text, "%s,%v\n", time.Date(2012, 1, 1+7*week, 0, 0, 0, 0, time.UTC).Format(time.DateOnly), truth(week)+r.NormFloat64())
+	}
+	path := filepath.Join(t.TempDir(), "weeks.csv")
+	if err := os.WriteFile(path, text, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	result := must(Forecaster{Session: onCPU(t), Data: Data{Path: path}, Preset: "auto"}.Forecast(t.Context(), Horizon{Steps: ahead, Level: 0.9}))
+	for h, mean := range result.Array("means") {
+		if want := truth(weeks + h); !(math.Abs(mean-want) < 1) {
+			t.Errorf("week %d is %v, want %v", h, mean, want)
+		}
+	}
 }
 
 func TestPartsAndRanksChangeNoForecast(t *testing.T) {

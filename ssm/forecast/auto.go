@@ -43,13 +43,13 @@ func (t *task) autoSeasons() (lagged, structural []Season) {
 	const longestDummy, firstHarmonics, laterHarmonics, sharpHarmonics = 24, 10, 6, 20
 	seasons := slices.SortedFunc(slices.Values(t.asked.Seasons), func(a, b Season) int { return cmp.Compare(a.Period, b.Period) })
 	for i, s := range seasons {
-		if float64(t.series.seen) < 2*s.Period {
+		if float64(t.series.seen) < 2*math.Floor(s.Period) {
 			if i == 0 {
 				t.note("%d values are fewer than two seasons of %v, so the model has no season", t.series.seen, s.Period)
 			}
 			break
 		}
-		withHarmonics := func(longest float64, later int) Season {
+		withHarmonics := func(s Season, longest float64, later int) Season {
 			if s.Harmonics > 0 || i == 0 && s.Period <= longest && s.Period == math.Trunc(s.Period) {
 				return s
 			} else if i == 0 {
@@ -61,7 +61,12 @@ func (t *task) autoSeasons() (lagged, structural []Season) {
 		if math.Mod(s.Period, seasons[0].Period) == 0 { // A week of hours has edges, where its days meet.
 			later = sharpHarmonics
 		}
-		lagged, structural = append(lagged, withHarmonics(longestLag, laterHarmonics)), append(structural, withHarmonics(longestDummy, later))
+		lag := s
+		if i == 0 && s.Harmonics == 0 && s.Period <= longestLag { // A year of weeks is nearly a whole lag.
+			lag.Period = math.Round(s.Period)
+		}
+		lagged = append(lagged, withHarmonics(lag, longestLag, laterHarmonics))
+		structural = append(structural, withHarmonics(s, longestDummy, later))
 	}
 	return lagged, structural
 }
