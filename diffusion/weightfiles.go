@@ -1,7 +1,6 @@
 package diffusion
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -58,13 +57,10 @@ func findWeights(files fs.FS, dir, unet string) (string, error) {
 
 // parseShards returns the names of the files that an index lists.
 func parseShards(data []byte) ([]string, error) {
-	var index struct {
-		Files map[string]string `json:"weight_map"`
-	}
-	if json.Unmarshal(data, &index) != nil || len(index.Files) == 0 {
+	names := tensorfile.Shards(data)
+	if len(names) == 0 {
 		return nil, errors.New("it is corrupt: an index of shards needs a weight_map")
 	}
-	names := slices.Compact(slices.Sorted(maps.Values(index.Files)))
 	for _, name := range names {
 		if !filepath.IsLocal(name) {
 			return nil, fmt.Errorf("the shard %q lies outside the U-Net's folder", name)

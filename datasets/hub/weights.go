@@ -4,13 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path"
 	"slices"
 	"strings"
 
-	"github.com/mote/mote/internal/config"
+	"github.com/mote/mote/internal/tensorfile"
 )
 
 // Weights returns the safetensors files of a component, such as ("unet", "diffusion_pytorch_model") or ("", "model").
@@ -48,13 +47,11 @@ func (r *Repo) shards(folder, indexFile string) (files []string, err error) {
 	if err != nil {
 		return nil, err
 	}
-	var index struct {
-		Shards map[string]string `json:"weight_map"`
-	}
-	if err := config.Peek(data, &index); err != nil || len(index.Shards) == 0 {
+	shards := tensorfile.Shards(data)
+	if len(shards) == 0 {
 		return nil, fmt.Errorf("%s has no weight_map: replace it with a good copy", indexFile)
 	}
-	for _, shard := range slices.Compact(slices.Sorted(maps.Values(index.Shards))) {
+	for _, shard := range shards {
 		if path.Ext(shard) != ".safetensors" {
 			return nil, fmt.Errorf("%s lists %.80q, which is no safetensors file", indexFile, shard)
 		}
