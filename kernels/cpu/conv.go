@@ -30,7 +30,9 @@ func (c *compiler) conv(k kernels.Conv) {
 		winograd: w, blocking: b, x: c.in[0], weights: c.weights(k), bias: c.in[2], y: c.out[0], addend: c.addend[0],
 		inputs: w.reserveStacks(b.depths, b.tiles, b.depth), filters: w.reservePieces(b, b.depth, b.width), sums: w.reserveStack(b.tiles, b.width),
 	}
-	f.widened = c.reserve(9 * widenedAtOnce * panelWidth)
+	if f.weights.stored != nil {
+		f.widened = c.reserve(9 * widenedAtOnce * panelWidth)
+	}
 	c.across(g, f.run)
 }
 
@@ -56,7 +58,7 @@ func (f *convolver) panel(w worker, tiles block, panel int, out span) {
 		filters := f.filters.at(w, piece)
 		if tiles.isFirst() || !f.keep {
 			for _, some := range in.pieces(widenedAtOnce) {
-				f.filter(filters.from(some.first-in.first, 0), f.compiler.taps(f.weights, w.at(f.widened), some, out), some.len, out.len)
+				f.filter(filters.from(some.first-in.first, 0), f.piece(f.weights, w.at(f.widened), some, out), some.len, out.len)
 			}
 		}
 		p := product{rows: tiles.len, cols: out.len, depth: in.len, addend: addendUnless(i == 0, sums.Addr)}

@@ -92,7 +92,7 @@ func (l *layer) add(w worker, x matrix, rows, in, out span) {
 // pack returns a panel of the weights for that many rows to read.
 func (l *layer) pack(w worker, in, out span, rows int) matrix {
 	room := panelAt(w, l.panel)
-	panel := l.pairRows(room, l.taps(l.weights, room.Addr, in, out).matrix, in.len, out.len)
+	panel := l.pairRows(room, l.piece(l.weights, room.Addr, in, out).matrix, in.len, out.len)
 	if rows <= 16 || panel.stride == panelWidth {
 		return panel
 	}

@@ -19,8 +19,8 @@ func (c *compiler) weights(k kernels.Kernel) weights {
 	return weights{input, c.in[input.Input], c.stored}
 }
 
-// taps returns some rows and columns of each matrix. Stored weights are widened into room, whose rows are panelWidth long.
-func (c *compiler) taps(w weights, room simd.Addr, in, out span) stack {
+// piece returns some rows and columns of each matrix. Stored weights are widened into room, whose rows are panelWidth long.
+func (c *compiler) piece(w weights, room simd.Addr, in, out span) stack {
 	if w.stored == nil {
 		return stack{matrix{w.held, w.Out}, w.In * w.Out}.from(in.first, out.first)
 	}
@@ -57,46 +57,6 @@ func (c *compiler) widen(dst matrix, w weights, rows, cols span) {
 // elementAt returns the address of an element. The program holds s, and Go moves nothing on its heap.
 func elementAt(s *kernels.Stored, i int) simd.Addr {
 	return simd.Addr(uintptr(unsafe.Pointer(&s.Bytes[i*s.Type.Size()])))
-}
-
-// In bf16 a product's factors go in pairs along its depth: the first half of it with the second.
-
-func (c *compiler) factorsInWord() int {
-	if c.device.bf16 {
-		return 2
-	}
-	return 1
-}
-
-// depthOf returns the words that hold so many factors.
-func (c *compiler) depthOf(factors int) int { return ceilDiv(factors, c.factorsInWord()) }
-
-// pairCols returns a matrix whose depth runs along its rows, in the device's precision. Pairs go into room.
-func (c *compiler) pairCols(room, m matrix, rows, depth int) matrix {
-	if !c.device.bf16 {
-		return m
-	}
-	half := depth / 2
-	c.pair(room, m, m.from(0, depth-half).Addr, rows, half)
-	c.pair(room.from(0, half), m.from(0, half), 0, rows, depth%2)
-	return room
-}
-
-// pairRows is pairCols for a matrix whose depth runs down its columns. The room may be m.
-func (c *compiler) pairRows(room, m matrix, depth, cols int) matrix {
-	if !c.device.bf16 {
-		return m
-	}
-	half := depth / 2
-	c.pair(room, m, m.from(depth-half, 0).Addr, half, cols)
-	c.pair(room.from(half, 0), m.from(half, 0), 0, depth%2, cols)
-	return room
-}
-
-func (c *compiler) pair(dst, low matrix, high simd.Addr, rows, cols int) {
-	if rows > 0 && cols > 0 {
-		c.Pair(simd.Pair{Rows: rows, Cols: cols, X: low.Addr, Z: high, XRow: low.stride, Y: dst.Addr, YRow: dst.stride})
-	}
 }
 
 // embedding widens the rows that it picks from a stored table.
