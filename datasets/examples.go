@@ -11,7 +11,9 @@ import (
 	"strconv"
 
 	"github.com/mote/mote/datasets/internal/ndarray"
+	"github.com/mote/mote/internal/lists"
 	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/internal/phrase"
 )
 
@@ -175,7 +177,7 @@ func (e *Examples) Read(dst []float32, i int) error {
 	} else if err := e.Store.Read(dst, i); err != nil {
 		return err
 	}
-	at := slices.IndexFunc(dst, func(v float32) bool { return v-v != 0 })
+	at := slices.IndexFunc(dst, numeric.NotFinite)
 	if at < 0 {
 		return nil
 	}
@@ -218,10 +220,10 @@ func (e *Examples) View(indices []int) *Examples {
 	part := *e
 	part.Count, part.Places = len(indices), slices.Clone(indices)
 	if e.Places != nil {
-		part.Places = pick(e.Places, indices)
+		part.Places = lists.Pick(e.Places, indices)
 	}
-	part.Labels = pick(e.Labels, indices)
-	part.Captions = pick(e.Captions, indices)
+	part.Labels = lists.Pick(e.Labels, indices)
+	part.Captions = lists.Pick(e.Captions, indices)
 	if e.Given != nil {
 		part.Given = e.Given.View(indices)
 	}

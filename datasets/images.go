@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/mote/mote/datasets/internal/ndarray"
+	"github.com/mote/mote/internal/lists"
 	"github.com/mote/mote/internal/memory"
 )
 
@@ -133,23 +134,12 @@ func (im *Images) View(indices []int) *Images {
 	}
 	part.Places = slices.Clone(indices)
 	if im.Places != nil {
-		part.Places = pick(im.Places, indices)
+		part.Places = lists.Pick(im.Places, indices)
 	}
-	part.Labels = pick(im.Labels, indices)
-	part.Captions = pick(im.Captions, indices)
-	part.Files = pick(im.Files, indices)
+	part.Labels = lists.Pick(im.Labels, indices)
+	part.Captions = lists.Pick(im.Captions, indices)
+	part.Files = lists.Pick(im.Files, indices)
 	return &part
-}
-
-func pick[T any](all []T, indices []int) []T {
-	if all == nil {
-		return nil
-	}
-	some := make([]T, len(indices))
-	for i, index := range indices {
-		some[i] = all[index]
-	}
-	return some
 }
 
 // Checksum returns a SHA-256 of all that a model learns from. Where the images

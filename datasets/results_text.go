@@ -16,6 +16,7 @@ import (
 
 	"github.com/mote/mote/datasets/internal/celltext"
 	"github.com/mote/mote/internal/nulljson"
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/internal/parallel"
 )
 
@@ -157,7 +158,7 @@ func writeEntry(e *jsontext.Encoder, values []float64, shape []int) error {
 	case len(shape) > 0:
 		size := len(values) / max(shape[0], 1)
 		return writeList(e, shape[0], func(i int) error { return writeEntry(e, values[i*size:][:size], shape[1:]) })
-	case math.IsNaN(values[0]) || math.IsInf(values[0], 0):
+	case numeric.NotFinite(values[0]):
 		return e.WriteToken(jsontext.Null)
 	}
 	return e.WriteValue(celltext.AppendNumber(e.AvailableBuffer(), values[0]))

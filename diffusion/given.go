@@ -9,6 +9,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/nn"
 )
 
@@ -83,7 +84,7 @@ func (g *Given) checkValues(t *tensor.Dense) error {
 		return fmt.Errorf("this model was trained on pairs, so it needs given examples of %v", g.Shape)
 	case t.Dtype() != tensor.Float32 || t.Dims() == 0 || t.Size() == 0 || !slices.Equal(t.Shape()[1:], g.Shape):
 		return fmt.Errorf("the given examples must be float32, each of %v as in training, not %v %v", g.Shape, t.Dtype(), t.Shape())
-	case slices.ContainsFunc(floatsOf(t), func(v float32) bool { return v-v != 0 }):
+	case slices.ContainsFunc(floatsOf(t), numeric.NotFinite):
 		return errors.New("a value in the given examples is not finite")
 	}
 	return nil

@@ -3,6 +3,8 @@ package diffusion
 import (
 	"fmt"
 	"math"
+
+	"github.com/mote/mote/internal/numeric"
 )
 
 // Every objective noises a clean example x₀ with standard normal noise ε, and fits a network to a mix of the two:
@@ -66,7 +68,7 @@ func checkObjective(o Objective) error {
 		if !(l.logSigma() > below) || l.Noise < 0 {
 			return fmt.Errorf("the objective's noise must be positive, and grow against its signal: at t = %g they are %g and %g", t, l.Noise, l.Signal)
 		}
-		if x, output := l.imageWeights(); x-x != 0 || output-output != 0 {
+		if x, output := l.imageWeights(); numeric.NotFinite(x) || numeric.NotFinite(output) {
 			return fmt.Errorf("the objective's target at t = %g is a multiple of the network's input, so it says nothing of the example", t)
 		}
 		below = l.logSigma()

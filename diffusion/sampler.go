@@ -10,6 +10,7 @@ import (
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/nn"
@@ -119,7 +120,7 @@ func (s *Sampler) Stream(ctx context.Context, emit func(batch *tensor.Dense) err
 	finish := func(first int, batch *tensor.Dense) error {
 		values, limit := batch.Float32s(), s.model.Limit()
 		for i, v := range values {
-			if v-v != 0 {
+			if numeric.NotFinite(v) {
 				return fmt.Errorf("image %d is not finite: the model's weights or schedule are unusable", first+i*batch.Shape()[0]/len(values))
 			}
 			values[i] = max(-limit, min(limit, v))

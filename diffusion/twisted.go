@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/internal/philox"
 	"github.com/mote/mote/internal/smc"
@@ -120,7 +121,7 @@ func (s *swarm) weigh(filter, step int) error {
 	first, record := filter*s.particles, &s.filters[filter]
 	logs, weights, ancestors := s.now.logWeights[first:][:s.particles], s.weights[first:][:s.particles], s.ancestors[first:][:s.particles]
 	total := floats.LogSumExp(logs)
-	if total-total != 0 || floats.HasNaN(logs) {
+	if numeric.NotFinite(total) || floats.HasNaN(logs) {
 		return errors.New("a particle's weight is not finite: the model or the operator gave a value that is not")
 	}
 	for i, log := range logs {

@@ -36,11 +36,9 @@ func findWeights(files fs.FS, dir, unet string) (string, error) {
 	case !info.IsDir():
 		return "", fmt.Errorf("%s is a file: a checkpoint is the folder that holds %s", dir, indexFile)
 	}
-	for _, variant := range []string{"", ".ema", ".fp32", ".fp16", ".bf16", ".non_ema"} {
-		for _, name := range []string{weightsStem + variant + ".safetensors", weightsFile + ".index" + variant + ".json"} {
-			if path := filepath.Join(unet, name); existsIn(files, path) {
-				return path, nil
-			}
+	for _, name := range tensorfile.Names(weightsStem, tensorfile.Variants...) {
+		if path := filepath.Join(unet, name); existsIn(files, path) {
+			return path, nil
 		}
 	}
 	for _, name := range []string{pickleFile, weightsStem + ".fp16.bin", pickleFile + ".index.json"} {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/kernels"
 )
 
@@ -12,7 +13,7 @@ import (
 // Add is a + b.
 func (g *Graph) Add(a, b Value) Value {
 	shape := g.commonShape("add", a, b)
-	return g.Apply("add", kernels.Add{Len: product(shape)}, shape, g.Broadcast(a, shape...), g.Broadcast(b, shape...))
+	return g.Apply("add", kernels.Add{Len: numeric.Product(shape)}, shape, g.Broadcast(a, shape...), g.Broadcast(b, shape...))
 }
 
 // Subtract is a - b.
@@ -29,7 +30,7 @@ func (g *Graph) Multiply(a, b Value) Value {
 	}
 	// The kernel repeats its factors along one axis by itself, which pays if their rows fill a vector.
 	const leastCols = 8
-	k, axes := kernels.Multiply{Items: 1, Rows: 1, Cols: product(shape)}, merged(stretched(b.shape, shape))
+	k, axes := kernels.Multiply{Items: 1, Rows: 1, Cols: numeric.Product(shape)}, merged(stretched(b.shape, shape))
 	if n := len(axes); (n == 2 || n == 3) && axes[n-2].Stride == 0 && axes[n-1].Size >= leastCols {
 		k = kernels.Multiply{Items: b.Len() / axes[n-1].Size, Rows: axes[n-2].Size, Cols: axes[n-1].Size}
 	} else {

@@ -7,6 +7,7 @@ import (
 
 	"gorgonia.org/gorgonia"
 
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/kernels"
 )
 
@@ -48,7 +49,7 @@ func (v Value) Len() int {
 	if v.node == nil {
 		return 0
 	}
-	return product(v.shape)
+	return numeric.Product(v.shape)
 }
 
 // channels returns the last dimension.
@@ -92,7 +93,7 @@ func (g *Graph) Input(name string, shape ...int) Value {
 	}
 	// Gorgonia merges inputs of equal names.
 	unique := fmt.Sprintf("%s#%d", name, g.nextSerial())
-	node := gorgonia.NewVector(g.expr, gorgonia.Float32, gorgonia.WithName(unique), gorgonia.WithShape(product(shape)))
+	node := gorgonia.NewVector(g.expr, gorgonia.Float32, gorgonia.WithName(unique), gorgonia.WithShape(numeric.Product(shape)))
 	return Value{g, node, slices.Clone(shape)}
 }
 
@@ -157,7 +158,7 @@ func (g *Graph) Apply(name string, k kernels.Kernel, shape []int, inputs ...Valu
 			children = append(children, v.node)
 		}
 	}
-	if len(shape) == 0 || !slices.Equal(lengths, in) || !slices.Equal(out, []int{product(shape)}) {
+	if len(shape) == 0 || !slices.Equal(lengths, in) || !slices.Equal(out, []int{numeric.Product(shape)}) {
 		return g.fail(name, fmt.Errorf("it maps tensors of sizes %v to %v, not %v to the shape %v", in, out, lengths, shape))
 	}
 	node, err := g.call(k, children)
@@ -172,7 +173,7 @@ func (g *Graph) Reshape(x Value, shape ...int) Value {
 	if !g.usable("reshape", x) {
 		return Value{}
 	}
-	if len(shape) == 0 || kernels.CheckShape(shape...) != nil || product(shape) != x.Len() {
+	if len(shape) == 0 || kernels.CheckShape(shape...) != nil || numeric.Product(shape) != x.Len() {
 		return g.fail("reshape", fmt.Errorf("%v cannot become %v", x.shape, shape))
 	}
 	return Value{g, x.node, slices.Clone(shape)}
@@ -206,12 +207,4 @@ func (g *Graph) children(n *gorgonia.Node) (nodes gorgonia.Nodes) {
 		nodes = append(nodes, it.Node().(*gorgonia.Node))
 	}
 	return nodes
-}
-
-func product(dims []int) int {
-	n := 1
-	for _, d := range dims {
-		n *= d
-	}
-	return n
 }

@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/kernels"
 )
 
@@ -104,7 +105,7 @@ func (g *Graph) linear(name string, out int, biased bool, xs []Value, window ...
 
 // matrix declares a weight [out, in, …] and any bias, which start as PyTorch's do.
 func (g *Graph) matrix(name string, biased bool, shape ...int) (weight, bias Value) {
-	bound := 1 / math.Sqrt(float64(product(shape[1:])))
+	bound := 1 / math.Sqrt(float64(numeric.Product(shape[1:])))
 	weight = g.param(Param{Name: name + ".weight", Shape: shape, outputsLast: true, start: uniform(bound)})
 	if biased {
 		bias = g.param(Param{Name: name + ".bias", Shape: shape[:1], start: uniform(bound)})

@@ -15,6 +15,7 @@ import (
 
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/internal/config"
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/kernels"
 )
 
@@ -116,7 +117,7 @@ func (c MLPConfig) features(g *Graph, x Value) []Value {
 
 func (c MLPConfig) checkInputs(x Value, in Conditions) error {
 	switch {
-	case len(x.shape) < 2 || product(x.shape[1:]) != c.InFeatures:
+	case len(x.shape) < 2 || numeric.Product(x.shape[1:]) != c.InFeatures:
 		return fmt.Errorf("it takes a batch of %d values each, as in_features says, not %v", c.InFeatures, x.shape)
 	case (in.Labels.node != nil) != (c.ClassEmbeddings > 0):
 		return errors.New("it takes labels only if num_class_embeds is set, and then needs them")

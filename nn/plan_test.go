@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/mote/mote/internal/conformance"
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/internal/philox"
 	_ "github.com/mote/mote/internal/seeded"
 	"github.com/mote/mote/kernels"
@@ -51,7 +52,7 @@ type problem struct {
 
 func (p *problem) input(values []float32, shape ...int) Value {
 	if values == nil {
-		values = make([]float32, product(shape))
+		values = make([]float32, numeric.Product(shape))
 		philox.Stream{Purpose: philox.Testing, Item: uint32(len(p.inputs))}.Normals(values)
 	}
 	p.inputs, p.values = append(p.inputs, p.Input("input", shape...)), append(p.values, values)
@@ -108,7 +109,7 @@ func (p *problem) agreesWithTape(t rapid.TB, device kernels.Device) {
 	}
 	gradients := must(trainer.Read(Gradient))
 	for i, param := range p.params {
-		got, want := gradients.of(i), make([]float32, product(param.Shape))
+		got, want := gradients.of(i), make([]float32, numeric.Product(param.Shape))
 		if node := p.gradients[param.Name]; node != nil {
 			want = taped(node)
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/kernels"
 )
 
@@ -130,7 +131,7 @@ func (g *Graph) view(name string, x Value, offset int, axes []kernels.Axis) Valu
 }
 
 func (g *Graph) scatter(name string, x Value, offset int, axes []kernels.Axis, shape []int) Value {
-	return g.move(name, kernels.View{Len: product(shape), Offset: offset, Axes: merged(axes), Scatter: true}, shape, x)
+	return g.move(name, kernels.View{Len: numeric.Product(shape), Offset: offset, Axes: merged(axes), Scatter: true}, shape, x)
 }
 
 // move copies nothing if the elements would stay in their order.
@@ -144,7 +145,7 @@ func (g *Graph) move(name string, k kernels.View, shape []int, x Value) Value {
 // axesOf returns the axes of a whole tensor.
 func axesOf(shape []int) (axes []kernels.Axis) {
 	for i, size := range shape {
-		axes = append(axes, kernels.Axis{Size: size, Stride: product(shape[i+1:])})
+		axes = append(axes, kernels.Axis{Size: size, Stride: numeric.Product(shape[i+1:])})
 	}
 	return axes
 }

@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/mote/mote/internal/conformance"
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/kernels"
 )
 
@@ -29,10 +30,10 @@ func arrayOf(values []float32, shape []int) array {
 }
 
 func (a array) values() (all []float32) {
-	for i := range product(a.shape) {
+	for i := range numeric.Product(a.shape) {
 		index := make([]int, len(a.shape))
 		for axis, size := range a.shape {
-			index[axis] = i / product(a.shape[axis+1:]) % size
+			index[axis] = i / numeric.Product(a.shape[axis+1:]) % size
 		}
 		all = append(all, a.at(index))
 	}
@@ -93,7 +94,7 @@ func randomOp(t *rapid.T, g *Graph, x Value, a array) (Value, array) {
 	for len(own) > 1 && own[0] == 1 {
 		own = own[1:]
 	}
-	factors := make([]float32, product(own))
+	factors := make([]float32, numeric.Product(own))
 	for i := range factors {
 		factors[i] = float32(1 + i%7)
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/kernels"
 )
 
@@ -24,7 +25,7 @@ func StoredWeights(params []Param, find func(Param) (kernels.Stored, error)) (*W
 		if err != nil {
 			return nil, err
 		}
-		if !slices.Equal(squeezed(s.Shape), squeezed(p.Shape)) {
+		if !slices.Equal(numeric.Squeezed(s.Shape), numeric.Squeezed(p.Shape)) {
 			return nil, fmt.Errorf("the tensor %s has the shape %v here, and %v in the model", p.Name, s.Shape, p.Shape)
 		}
 		if err := s.Check(); err != nil {
@@ -33,10 +34,6 @@ func StoredWeights(params []Param, find func(Param) (kernels.Stored, error)) (*W
 		w.stored[i] = s
 	}
 	return w, nil
-}
-
-func squeezed(shape []int) []int {
-	return slices.DeleteFunc(slices.Clone(shape), func(d int) bool { return d == 1 })
 }
 
 // useStored lets kernels read the stored parameters that they can. The others become constants.

@@ -8,6 +8,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/internal/philox"
 	"github.com/mote/mote/kernels"
@@ -66,7 +67,7 @@ func newLayout(params []Param) (*layout, error) {
 			return nil, fmt.Errorf("the parameter %s does not come from a graph", p.Name)
 		}
 		l.index[p.Name], l.offsets = i, append(l.offsets, l.length)
-		l.length += aligned(product(p.Shape))
+		l.length += aligned(numeric.Product(p.Shape))
 	}
 	return l, nil
 }
@@ -80,7 +81,7 @@ func (l *layout) stretchesWithout(names map[string]bool) (stretches []slot) {
 		if i == 0 || names[l.params[i-1].Name] {
 			stretches = append(stretches, slot{offset: l.offsets[i]})
 		}
-		stretches[len(stretches)-1].length += aligned(product(p.Shape))
+		stretches[len(stretches)-1].length += aligned(numeric.Product(p.Shape))
 	}
 	return stretches
 }
@@ -98,7 +99,7 @@ func (w *Weights) Fits(params []Param) bool {
 // Count returns the number of learnt values.
 func (w *Weights) Count() (n int) {
 	for _, p := range w.params {
-		n += product(p.Shape)
+		n += numeric.Product(p.Shape)
 	}
 	return n
 }
@@ -148,7 +149,9 @@ func (w *Weights) Set(name string, values *tensor.Dense) error {
 	return nil
 }
 
-func (w *Weights) of(i int) []float32 { return w.values[w.offsets[i]:][:product(w.params[i].Shape)] }
+func (w *Weights) of(i int) []float32 {
+	return w.values[w.offsets[i]:][:numeric.Product(w.params[i].Shape)]
+}
 
 func (l *layout) find(name string, shape []int) (int, error) {
 	i, ok := l.index[name]
@@ -167,7 +170,7 @@ func (p Param) reorder(dst, src []float32, fromTorch bool) {
 		copy(dst, src)
 		return
 	}
-	out, in, window := p.Shape[0], p.Shape[1], product(p.Shape[2:])
+	out, in, window := p.Shape[0], p.Shape[1], numeric.Product(p.Shape[2:])
 	const side = 16 // outputs at once: a cache line of those held, and few enough rows of PyTorch's
 	for first := 0; first < out; first += side {
 		for i := range in {

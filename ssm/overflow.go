@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/internal/parallel"
 )
 
@@ -32,7 +33,7 @@ func Overflows(states, observations datasets.Series) []*Failure {
 // firstNotFinite returns the step of a series' first such value, or its length.
 func firstNotFinite(s datasets.Series, series int) int {
 	for i, v := range s.At(series) {
-		if v-v != 0 {
+		if numeric.NotFinite(v) {
 			return i / s.Dim
 		}
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/mote/mote/datasets/internal/input"
 	"github.com/mote/mote/datasets/internal/ndarray"
 	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/internal/numeric"
 )
 
 // mostInMemory is the size in bytes above which an array is mapped.
@@ -111,7 +112,7 @@ func (f *File) checkFinite(ctx context.Context, path string) error {
 		if err := cmp.Or(ctx.Err(), s.Read(example, i)); err != nil {
 			return err
 		}
-		at := slices.IndexFunc(example, func(v float32) bool { return v-v != 0 })
+		at := slices.IndexFunc(example, numeric.NotFinite)
 		if at < 0 {
 			continue
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/datasets/internal/input"
 	"github.com/mote/mote/datasets/tables"
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/internal/phrase"
 )
 
@@ -51,7 +52,7 @@ func (r request) wideTable(ctx context.Context, path string, file datasets.FileO
 	}
 	for i, value := range p.Values {
 		e.Values[i] = float32(value)
-		if v := e.Values[i]; v-v != 0 && r.like == nil {
+		if v := e.Values[i]; numeric.NotFinite(v) && r.like == nil {
 			return nil, fmt.Errorf("%s: line %d, column %.40q %w", name, p.Lines[i/width], p.Columns[i%width], unusable(value))
 		}
 	}
@@ -91,7 +92,7 @@ func (r request) longTable(ctx context.Context, path string, file datasets.FileO
 		}
 		for _, offset := range offsets {
 			value := t.At(i)[offset]
-			if v := float32(value); v-v != 0 && r.like == nil {
+			if v := float32(value); numeric.NotFinite(v) && r.like == nil {
 				return nil, fmt.Errorf("%s: series %.40q, step %d, column %.40q %w",
 					name, t.SeriesNames[i], offset/t.Dim, t.Columns[offset%t.Dim], unusable(value))
 			}

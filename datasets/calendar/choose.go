@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/mote/mote/internal/lists"
 )
 
 // chooseIndex returns the readings of the column, or columns joined, that best tell the rows' times.
@@ -96,7 +98,7 @@ func repeats(r Rows, x *index) (count int) {
 		instants[row] = x.instant(row)
 	}
 	for i, end := range r.Offsets[1:] {
-		count += end - r.Offsets[i] - len(distinct(instants[r.Offsets[i]:end]))
+		count += end - r.Offsets[i] - len(lists.Distinct(instants[r.Offsets[i]:end]))
 	}
 	return count
 }

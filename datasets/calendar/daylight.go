@@ -6,6 +6,8 @@ import (
 	"sync"
 	"time"
 	_ "time/tzdata" // so that a file gives the same steps on a machine with no zone database
+
+	"github.com/mote/mote/internal/lists"
 )
 
 // daylightZones has one zone for each widespread rule of when local clocks change.
@@ -57,7 +59,7 @@ func changesShown(zone *time.Location, wall []float64) (count int) {
 			return 0
 		case to > from && len(between(from-hour, from)) > 0 && len(between(to, to+hour)) > 0:
 			count++
-		case to < from && len(distinct(between(to, from))) < len(between(to, from)):
+		case to < from && len(lists.Distinct(between(to, from))) < len(between(to, from)):
 			count++
 		case shiftsByChange(wall, to, to-from):
 			count++

@@ -3,6 +3,8 @@ package calendar
 import (
 	"fmt"
 	"math"
+
+	"github.com/mote/mote/internal/numeric"
 )
 
 // Elapsed returns for each step the time since the one before, which is 0 at the start of a series.
@@ -43,7 +45,7 @@ func StepsBetween(from, to, step float64) float64 {
 
 // Instant reads one cell, with no column to settle it, as a number or as seconds since 1970.
 func Instant(cell string, order Order) (instant float64, dated bool, err error) {
-	if x := number(cell); x-x == 0 {
+	if x := number(cell); numeric.Finite(x) {
 		return x, false, nil
 	}
 	candidates, found := orders, false

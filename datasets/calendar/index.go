@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/internal/parallel"
 )
 
@@ -26,11 +27,6 @@ func (t *times) offset(row int) int {
 
 // instant returns a row's time on a clock that never changes.
 func (t *times) instant(row int) float64 { return t.wall[row] - float64(t.offset(row)) }
-
-// distinct returns the values in order, each once.
-func distinct(values []float64) []float64 {
-	return slices.Compact(slices.Sorted(slices.Values(values)))
-}
 
 // index is a column of times, read as numbers.
 type index struct {
@@ -53,7 +49,7 @@ func (x *index) read(r Rows, read func(cell string) float64) (bad int) {
 			x.wall[row] = read(x.At(row))
 		}
 	})
-	return slices.IndexFunc(x.wall, func(wall float64) bool { return math.IsNaN(wall) || math.IsInf(wall, 0) })
+	return slices.IndexFunc(x.wall, numeric.NotFinite)
 }
 
 // orNil returns the index if every cell can be read.

@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 	"time"
+
+	"github.com/mote/mote/internal/lists"
 )
 
 // series is the times of one series, in order.
@@ -66,29 +68,21 @@ func (s *series) permute(arrange func(places []int)) {
 		places[i] = i
 	}
 	arrange(places)
-	s.wall = pick(s.wall, places)
+	s.wall = lists.Pick(s.wall, places)
 	if s.offsets != nil {
-		s.offsets = pick(s.offsets, places)
+		s.offsets = lists.Pick(s.offsets, places)
 	}
 	if s.rows != nil {
-		places = pick(s.rows, places)
+		places = lists.Pick(s.rows, places)
 	}
 	s.rows = places
-}
-
-func pick[T any](all []T, places []int) []T {
-	picked := make([]T, len(places))
-	for i, place := range places {
-		picked[i] = all[place]
-	}
-	return picked
 }
 
 // unwrap adds a turn each time that an index such as the month comes round, if it otherwise runs one way.
 func (s *series) unwrap(cycle float64) {
 	// A clock that starts again each morning jumps back by less than a day, but then its times repeat.
 	leap := 0.65 * cycle
-	if len(distinct(s.wall)) < len(s.wall) {
+	if len(lists.Distinct(s.wall)) < len(s.wall) {
 		leap = (slices.Max(s.wall) - slices.Min(s.wall)) / 2
 	}
 	for _, direction := range []float64{1, -1} {
@@ -172,7 +166,7 @@ func (s *series) hasIrregularTies() bool {
 
 // fillsCalendar reports whether a series' distinct times are those of a regular record, and not of a log.
 func (s *series) fillsCalendar(dated bool) bool {
-	once := &series{times: times{wall: distinct(s.wall)}}
+	once := &series{times: times{wall: lists.Distinct(s.wall)}}
 	if len(once.wall) < 2 {
 		return false
 	}
@@ -189,7 +183,7 @@ func seriesColumn(r Rows, x *index, s *series) string {
 		cell string
 		time float64
 	}
-	timeCount := len(distinct(s.wall))
+	timeCount := len(lists.Distinct(s.wall))
 	for _, c := range r.Others() {
 		levels, pairs := map[string]bool{}, map[pair]bool{}
 		splits := true

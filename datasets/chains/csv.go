@@ -14,6 +14,7 @@ import (
 
 	"github.com/mote/mote/datasets/internal/celltext"
 	"github.com/mote/mote/internal/atomicfile"
+	"github.com/mote/mote/internal/numeric"
 )
 
 // CmdStanPy, through which ArviZ reads, needs these keys and both blocks of comments round the draws.
@@ -103,7 +104,7 @@ func (r *recentCells) appendRow(text []byte, row []float64, columns []int) []byt
 
 // appendCell spells what is not finite as Stan does: nan, inf and -inf.
 func appendCell(text []byte, x float64) []byte {
-	if math.IsNaN(x) || math.IsInf(x, 0) {
+	if numeric.NotFinite(x) {
 		return append(text, strings.ToLower(strings.TrimPrefix(fmt.Sprint(x), "+"))...)
 	}
 	return celltext.AppendNumber(text, x)

@@ -16,15 +16,13 @@ import (
 // It takes what is on the disk, and else fetches the fp16 variant if there is one. It never fetches a pickle.
 func (r *Repo) Weights(folder, stem string) ([]string, error) {
 	stem = path.Join(folder, stem)
-	variant := func(v string) []string {
-		return []string{stem + v + ".safetensors", stem + ".safetensors.index" + v + ".json"}
-	}
-	plain, half := variant(""), variant(".fp16")
-	order := slices.Concat(plain, half, variant(".bf16"))
+	plain, order := tensorfile.Names(stem, ""), tensorfile.Names(stem, tensorfile.Variants...)
 	if i := slices.IndexFunc(order, r.Has); i >= 0 && (!r.options.Plain || i < len(plain)) {
 		order = order[i:][:1]
 	} else if !r.options.Plain {
-		order = slices.Concat(half, plain, variant(".bf16"))
+		order = tensorfile.Names(stem, "fp16", "", "bf16")
+	} else {
+		order = tensorfile.Names(stem, "", "fp16", "bf16")
 	}
 	for _, name := range order {
 		file, err := r.File(name)

@@ -122,14 +122,6 @@ func (l *loader) allocate(im datasets.Images, f datasets.Format) (*datasets.Imag
 	return &im, nil
 }
 
-func upTo(n int) []int {
-	numbers := make([]int, n)
-	for i := range numbers {
-		numbers[i] = i
-	}
-	return numbers
-}
-
 // spoolError does not wrap err, which would be taken for a fault of the file being read.
 func spoolError(err error) error {
 	return fmt.Errorf("cannot keep the images on disk (%s); use fewer or smaller images, or set MOTE_CACHE to a folder with room", err.Error())

@@ -13,6 +13,7 @@ import (
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/datasets/arrays"
+	"github.com/mote/mote/internal/lists"
 	"github.com/mote/mote/internal/phrase"
 )
 
@@ -164,7 +165,7 @@ func chooseHeld(data datasets.Data) (kept, held []int) {
 		}
 		return im.Labels[i]
 	}
-	order, members := upTo(im.Count), make([]int, max(im.Classes, 1))
+	order, members := lists.Range(im.Count), make([]int, max(im.Classes, 1))
 	slices.SortStableFunc(order, func(a, b int) int { return class(a) - class(b) })
 	for i := range im.Count {
 		members[class(i)]++

@@ -15,8 +15,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/mote/mote/datasets"
-
 	"github.com/mote/mote/datasets/internal/datatest"
+	"github.com/mote/mote/internal/lists"
 )
 
 func checksumOf(t *testing.T, im *datasets.Images) string {
@@ -40,7 +40,7 @@ func TestHeldOutPartIsFair(t *testing.T) {
 		im := &datasets.Images{Classes: 5, Labels: rapid.SliceOfN(rapid.IntRange(0, 4), fewestSplit, 400).Draw(t, "labels")}
 		im.Count = len(im.Labels)
 		kept, held := chooseHeld(im)
-		if !slices.Equal(slices.Sorted(slices.Values(slices.Concat(kept, held))), upTo(im.Count)) {
+		if !slices.Equal(slices.Sorted(slices.Values(slices.Concat(kept, held))), lists.Range(im.Count)) {
 			t.Fatalf("kept %v, held %v", kept, held)
 		}
 		var all, out [5]int
@@ -82,7 +82,7 @@ func TestOpenIsTheSameInMemoryAndOnDisk(t *testing.T) {
 			datatest.Must(t, err)
 			for i, pair := range [][2]*datasets.Images{{small.Train, large.Train}, {small.Held, large.Held}} {
 				datatest.Must(t, pair[1].Check())
-				copied, err := pair[1].Subset(upTo(pair[1].Count))
+				copied, err := pair[1].Subset(lists.Range(pair[1].Count))
 				datatest.Must(t, err)
 				if pair[1].Pixels != nil || copied.Count != []int{57, 3}[i] || !reflect.DeepEqual(copied, pair[0]) || checksumOf(t, pair[0]) != checksumOf(t, pair[1]) {
 					t.Errorf("got %+v, want %+v", copied, pair[0])

@@ -9,6 +9,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/numeric"
 )
 
 // shapeOf returns the shape of a float32 tensor [N,C,H,W].
@@ -39,7 +40,7 @@ func imagesOf(s datasets.Shape, first int, batch *tensor.Dense) ([][]float32, er
 	size := s.Channels * s.Height * s.Width
 	images := slices.Collect(slices.Chunk(batch.Float32s()[:got.Count*size], max(size, 1)))
 	for i, values := range images {
-		if bad := slices.IndexFunc(values, notFinite); bad >= 0 {
+		if bad := slices.IndexFunc(values, numeric.NotFinite); bad >= 0 {
 			return nil, fmt.Errorf("image %d holds %v; the model that drew it may have diverged", first+i, values[bad])
 		}
 	}

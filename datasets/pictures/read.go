@@ -15,6 +15,7 @@ import (
 	"github.com/mote/mote/datasets/internal/input"
 	"github.com/mote/mote/datasets/internal/ndarray"
 	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/internal/numeric"
 )
 
 // Read reads one picture as float32 [1,C,H,W] in [-1, 1], converted as the
@@ -127,7 +128,7 @@ func decodeFloats(in *input.File) (*tensor.Dense, error) {
 	for i := range values {
 		values[i] = float32(a.At(i))
 	}
-	if i := slices.IndexFunc(values, notFinite); i >= 0 {
+	if i := slices.IndexFunc(values, numeric.NotFinite); i >= 0 {
 		return nil, fmt.Errorf("element %d is %v; every value must be a finite float32", i, a.At(i))
 	}
 	if len(a.Shape) == 0 {
@@ -158,5 +159,3 @@ func ReadArray(path string) (datasets.Variable, error) {
 		return v, nil
 	})
 }
-
-func notFinite(x float32) bool { return x-x != 0 }

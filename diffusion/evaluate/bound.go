@@ -12,6 +12,7 @@ import (
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/diffusion"
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/internal/philox"
 )
@@ -150,7 +151,7 @@ func (t *tally) measure(row, image int) error {
 	pixels, predicted := t.pixels[row*size:][:size], t.x[row*size:][:size]
 	squaredError := meanOver(pixels, func(i int, x float64) float64 { return square(x - float64(predicted[i])) })
 	switch {
-	case squaredError-squaredError != 0:
+	case numeric.NotFinite(squaredError):
 		return fmt.Errorf("the model's output at timestep %d is not finite: its weights or schedule are unusable", timestep)
 	case timestep > 0:
 		t.terms[row] = t.weights[row] * squaredError

@@ -10,6 +10,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
+
+	"github.com/mote/mote/internal/numeric"
 )
 
 // Reference is the features of real images, a row for each, to measure others against.
@@ -103,7 +105,7 @@ func moments(features *mat.Dense, weights []float64) (mean []float64, covariance
 	for i := range n {
 		floats.AddScaled(mean, weightOf(weights, i)/total, features.RawRowView(i))
 	}
-	if sum := floats.Sum(mean); sum-sum != 0 {
+	if sum := floats.Sum(mean); numeric.NotFinite(sum) {
 		return nil, nil, errors.New("a feature is not finite")
 	}
 	stat.CovarianceMatrix(covariance, features, weights)

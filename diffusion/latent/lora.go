@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/mote/mote/advice"
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/internal/tensorfile"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/nn"
@@ -119,7 +120,7 @@ func (l *loraLayer) delta(p nn.Param, settings peftSettings) (delta, error) {
 		return delta{}, fmt.Errorf("matrices of %v and %v do not fit a layer of %v: the LoRA may be for another family of models",
 			up.Shape, down.Shape, p.Shape)
 	}
-	if !tensorfile.Finite(up.Floats()) || !tensorfile.Finite(down.Floats()) {
+	if !numeric.AllFinite(up.Floats()) || !numeric.AllFinite(down.Floats()) {
 		return delta{}, errors.New("its layer holds NaN or infinity: the file is corrupt, or its training diverged")
 	}
 	d := delta{up: *up, down: *down, scale: settings.scale(l.key, float64(rank))}

@@ -14,7 +14,7 @@ import (
 	"github.com/mote/mote/diffusion/internal/component"
 	"github.com/mote/mote/diffusion/text/tokenizer"
 	"github.com/mote/mote/internal/config"
-	"github.com/mote/mote/internal/tensorfile"
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/nn"
 )
@@ -230,7 +230,7 @@ func (p *Pretrained) run(plan *nn.Plan, n network, texts []string) ([]Features, 
 	}
 	for i, f := range features {
 		features[i].Pooled = slices.Clone(f.Pooled)
-		if !tensorfile.Finite(slices.Concat(f.Hidden, f.Pooled)) {
+		if !numeric.AllFinite(slices.Concat(f.Hidden, f.Pooled)) {
 			return nil, errors.New("the text encoder gave NaN or infinity: its weights are corrupt")
 		}
 	}

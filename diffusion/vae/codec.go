@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/mote/mote/internal/tensorfile"
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/nn"
 )
@@ -110,7 +110,7 @@ func (c *Codec) run(half **tiler, network func(*nn.Graph, nn.Value) nn.Value, fr
 	if err := (*half).run(dst, src, c.Stop); err != nil {
 		return err
 	}
-	if !tensorfile.Finite(dst) {
+	if !numeric.AllFinite(dst) {
 		return errors.New("the autoencoder's result is not finite: its weights are corrupt")
 	}
 	return nil

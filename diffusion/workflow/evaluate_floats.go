@@ -14,6 +14,7 @@ import (
 	"github.com/mote/mote/diffusion"
 	"github.com/mote/mote/diffusion/evaluate"
 	"github.com/mote/mote/internal/chart"
+	"github.com/mote/mote/internal/lists"
 	"github.com/mote/mote/internal/philox"
 	"github.com/mote/mote/internal/phrase"
 	"github.com/mote/mote/kernels"
@@ -92,7 +93,7 @@ func ofClass(e *datasets.Examples, class *int) *datasets.Examples {
 	if class == nil || e.Labels == nil {
 		return e
 	}
-	return e.View(slices.DeleteFunc(counting(e.Count), func(i int) bool { return e.Labels[i] != *class }))
+	return e.View(slices.DeleteFunc(lists.Range(e.Count), func(i int) bool { return e.Labels[i] != *class }))
 }
 
 // choose leaves as many held-out examples as there are to be samples.
@@ -119,7 +120,7 @@ func (e *floatEvaluator) choose(ctx context.Context) (err error) {
 	if n < wanted && (e.N != nil || e.drawn != nil) {
 		e.warn(FewImages, "only %d examples are scored, and not %d, as no more are held out: give more with %v", n, wanted, option("Test"))
 	}
-	e.held, e.places = e.held.View(e.pick(e.held.Count, n)), counting(n)
+	e.held, e.places = e.held.View(e.pick(e.held.Count, n)), lists.Range(n)
 	if e.drawn != nil {
 		e.places = e.pick(e.drawn.Count, n)
 		e.drawn = e.drawn.View(e.places)

@@ -15,6 +15,7 @@ import (
 	"github.com/mote/mote/diffusion"
 	"github.com/mote/mote/diffusion/evaluate"
 	"github.com/mote/mote/internal/chart"
+	"github.com/mote/mote/internal/lists"
 )
 
 // Evaluation is what an [EvaluateJob] measured. Whatever was not asked for is nil or zero.
@@ -147,7 +148,7 @@ func (e *evaluator) plot() error {
 	columns := min(e.samples.Count, 12)
 	var rows []*datasets.Images
 	for _, s := range []scored{e.samples, e.heldOut} {
-		order := counting(s.Count)
+		order := lists.Range(s.Count)
 		slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(s.neighbours[a].Ratio(), s.neighbours[b].Ratio()) })
 		var nearest []int
 		for _, i := range order[:columns] {
@@ -172,13 +173,4 @@ func (e *evaluator) plot() error {
 		return err
 	}
 	return chart.Picture(e.Plot, grid, "samples", "nearest in training", "held out", "nearest in training")
-}
-
-// counting returns 0 to n-1.
-func counting(n int) []int {
-	numbers := make([]int, n)
-	for i := range numbers {
-		numbers[i] = i
-	}
-	return numbers
 }

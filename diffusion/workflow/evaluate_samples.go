@@ -12,6 +12,7 @@ import (
 	"github.com/mote/mote/datasets/imageset"
 	"github.com/mote/mote/datasets/pictures"
 	"github.com/mote/mote/diffusion/evaluate"
+	"github.com/mote/mote/internal/lists"
 	"github.com/mote/mote/internal/outputs"
 	"github.com/mote/mote/internal/phrase"
 )
@@ -46,7 +47,7 @@ func (e *evaluator) readImages(ctx context.Context) error {
 			return err
 		}
 	} else {
-		e.samples = scored{Images: new(datasets.Images), places: counting(min(n, held.Count))}
+		e.samples = scored{Images: new(datasets.Images), places: lists.Range(min(n, held.Count))}
 		if e.sampling.Class != nil || held.Labels == nil || evaluate.Even(e.training) && e.heldGiven == nil {
 			e.samples.Labels = e.classesAsked(e.samples.places)
 		}
@@ -168,7 +169,7 @@ func (e *evaluator) chooseGiven(given, held *datasets.Images, n int) (err error)
 	e.samples.places, _ = evaluate.Matching(given, nil, n, n, e.Seed)
 	classes := given.Labels
 	if classes == nil {
-		classes = e.classesAsked(counting(given.Count))
+		classes = e.classesAsked(lists.Range(given.Count))
 	}
 	// A sample of a class too rare to be held out would let one or two training images decide the distances.
 	if e.wants(Quality) && !evaluate.Even(e.training) && e.heldGiven == nil {
@@ -206,7 +207,7 @@ func (e *evaluator) chooseHeldOut(held *datasets.Images) (err error) {
 		s.ClassNames = nil
 	}
 	if s.Count > len(picks) {
-		s.Images, err = s.Subset(counting(len(picks)))
+		s.Images, err = s.Subset(lists.Range(len(picks)))
 	}
 	return err
 }

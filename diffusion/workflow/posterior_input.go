@@ -18,6 +18,7 @@ import (
 	"github.com/mote/mote/datasets/pictures"
 	"github.com/mote/mote/datasets/tables"
 	"github.com/mote/mote/diffusion"
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/internal/outputs"
 )
 
@@ -84,22 +85,22 @@ func channelsLast(m *diffusion.Model) bool { return strings.HasSuffix(m.Form.Lay
 
 // moveChannelsFirst reorders each example of a shape in values.
 func moveChannelsFirst(values []float64, shape []int) {
-	for example := range slices.Chunk(values, product(shape)) {
+	for example := range slices.Chunk(values, numeric.Product(shape)) {
 		for i, v := range slices.Clone(example) {
-			example[i%shape[0]*product(shape[1:])+i/shape[0]] = v
+			example[i%shape[0]*numeric.Product(shape[1:])+i/shape[0]] = v
 		}
 	}
 }
 
 func readMatrix(path string, shape []int, channelsLast bool) (y measurement, err error) {
-	columns := product(shape)
+	columns := numeric.Product(shape)
 	a, err := pictures.ReadArray(path)
 	switch {
 	case err != nil:
 		return y, err
 	case len(a.Shape) != 2 || a.Shape[1] != columns:
 		return y, fmt.Errorf("%s has the shape %v, and must be [M %d]: a row for each measurement of the flattened example", path, a.Shape, columns)
-	case slices.ContainsFunc(a.Values, func(v float64) bool { return v-v != 0 }):
+	case slices.ContainsFunc(a.Values, numeric.NotFinite):
 		return y, fmt.Errorf("%s has a value that is not finite", path)
 	}
 	if channelsLast {
@@ -131,7 +132,7 @@ func (o SampleJob) readObserved(ctx context.Context, y measurement, m *diffusion
 	default:
 		a, err = o.readRows(ctx, path, nil)
 	}
-	if err == nil && !slices.Equal(squeezed(a.Shape), squeezed(y.shape)) {
+	if err == nil && !slices.Equal(numeric.Squeezed(a.Shape), numeric.Squeezed(y.shape)) {
 		err = fmt.Errorf("%s has the shape %v, and the operator makes %v of one example", path, a.Shape, y.shape)
 	}
 	return a.Values, err
@@ -167,7 +168,7 @@ func (o SampleJob) readRows(ctx context.Context, path string, names []string) (a
 		}
 		if a.Values == nil && column.Values != nil {
 			a.Shape = []int{len(column.Values), len(names)}
-			a.Values = slices.Repeat([]float64{math.NaN()}, product(a.Shape))
+			a.Values = slices.Repeat([]float64{math.NaN()}, numeric.Product(a.Shape))
 		}
 		for row, v := range column.Values[:min(len(column.Values), len(a.Values)/len(names))] {
 			a.Values[row*len(names)+c] = v
@@ -208,9 +209,9 @@ func (y measurement) hide(ctx context.Context, path string, channelsLast bool) (
 	if channelsLast {
 		whole = slices.Concat(y.shape[1:], y.shape[:1])
 	}
-	switch shape := squeezed(mask.Shape); {
-	case slices.Equal(shape, squeezed(y.shape[1:])):
-	case !slices.Equal(shape, squeezed(whole)):
+	switch shape := numeric.Squeezed(mask.Shape); {
+	case slices.Equal(shape, numeric.Squeezed(y.shape[1:])):
+	case !slices.Equal(shape, numeric.Squeezed(whole)):
 		return fmt.Errorf("%s has the shape %v, and the observation has %v", path, mask.Shape, whole)
 	case channelsLast:
 		moveChannelsFirst(mask.Values, y.shape)
@@ -221,19 +222,6 @@ func (y measurement) hide(ctx context.Context, path string, channelsLast bool) (
 		}
 	}
 	return nil
-}
-
-// squeezed returns a shape without its axes of size 1.
-func squeezed(shape []int) []int {
-	return slices.DeleteFunc(slices.Clone(shape), func(side int) bool { return side == 1 })
-}
-
-func product(shape []int) int {
-	n := 1
-	for _, side := range shape {
-		n *= side
-	}
-	return n
 }
 
 func widened(values []float32) []float64 {

@@ -15,6 +15,7 @@ import (
 	"github.com/mote/mote/diffusion"
 	"github.com/mote/mote/internal/atomicfile"
 	"github.com/mote/mote/internal/chart"
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/internal/outputs"
 )
 
@@ -81,7 +82,7 @@ func readFloats(ctx context.Context, paths []string, m *diffusion.Model) (*tenso
 		if err != nil {
 			return nil, err
 		}
-		if slices.ContainsFunc(e.Values, func(v float32) bool { return v-v != 0 }) {
+		if slices.ContainsFunc(e.Values, numeric.NotFinite) {
 			return nil, fmt.Errorf("%s has a missing value: %w", path, advice.Errorf("to fill it in, use %v", option("Observed")))
 		}
 		all = append(all, e.Values...)

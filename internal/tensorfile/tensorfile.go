@@ -22,6 +22,7 @@ import (
 	"github.com/mote/mote/internal/atomicfile"
 	"github.com/mote/mote/internal/disk"
 	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/kernels"
 )
@@ -42,13 +43,13 @@ func (f File) Write(path string) error {
 	views, checksum := map[string]safetensors.TensorView{}, crc32.NewIEEE()
 	for _, name := range slices.Sorted(maps.Keys(f.Tensors)) {
 		values := f.Tensors[name].Float32s()
-		if !Finite(values) {
+		if !numeric.AllFinite(values) {
 			return fmt.Errorf("cannot write %s: the tensor %s is not finite", path, name)
 		}
 		data := kernels.StoredFloats(values).Bytes
 		kind := safetensors.F32
 		if f.Half {
-			if kind, data = safetensors.F16, halves(values); !Finite(entry{kind: kind, raw: data}.floats()) {
+			if kind, data = safetensors.F16, halves(values); !numeric.AllFinite(entry{kind: kind, raw: data}.floats()) {
 				return fmt.Errorf("cannot write %s: the tensor %s is too large for float16", path, name)
 			}
 		}
@@ -150,7 +151,7 @@ func parse(data []byte) (File, error) {
 		switch decoded[i] = e.floats(); {
 		case len(decoded[i]) == 0:
 			return fmt.Errorf("the tensor %q is %v of shape %v, where mote reads floats", e.name, e.kind, e.shape)
-		case !Finite(decoded[i]):
+		case !numeric.AllFinite(decoded[i]):
 			return fmt.Errorf("the tensor %q holds NaN or infinity: the file is corrupt, or its training diverged", e.name)
 		}
 		return nil
@@ -190,11 +191,6 @@ func (e entry) floats() []float32 {
 		return unsafe.Slice((*float32)(start), s.Len())
 	}
 	return s.Floats()
-}
-
-// Finite reports whether no value is NaN or infinite.
-func Finite(values []float32) bool {
-	return !slices.ContainsFunc(values, func(v float32) bool { return v-v != 0 })
 }
 
 func convert[To, From int | uint64](from []From) []To {

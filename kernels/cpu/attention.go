@@ -3,6 +3,7 @@ package cpu
 import (
 	"math"
 
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/kernels/cpu/internal/simd"
 )
@@ -45,7 +46,7 @@ func (a *attender) keyRows(start simd.Addr, head int) matrix {
 // ahead returns the part of the next image to fetch from two tensors, while some queries of a head are worked on.
 // A head's rows are too short, and too far apart, for the processor to foresee.
 func (a *attender) ahead(head int, queries span, tokens int, tensors ...simd.Addr) (parts [2]region) {
-	panels := ceilDiv(a.Tokens, panelWidth)
+	panels := numeric.CeilDiv(a.Tokens, panelWidth)
 	next := span{(head/a.Heads + 1) * tokens, tokens}.within(span{0, a.Batch * tokens})
 	for i, start := range tensors {
 		parts[i] = matrix{start, a.Heads * a.HeadSize}.region(next).piece(head%a.Heads*panels+queries.first/panelWidth, a.Heads*panels)

@@ -9,6 +9,7 @@ import (
 	"github.com/edsrzf/mmap-go"
 
 	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/kernels/cpu/internal/simd"
 )
@@ -46,7 +47,7 @@ func (d *Device) alloc(words int) (*buffer, error) {
 	}
 	size, align := 4*(words+simd.Slack), 1
 	if size >= hugePage/4 {
-		size, align = roundUp(size, hugePage)+hugePage, hugePage
+		size, align = numeric.RoundUp(size, hugePage)+hugePage, hugePage
 	}
 	access := mmap.COPY // which on Unix means private, and so allows huge pages
 	if runtime.GOOS == "windows" {

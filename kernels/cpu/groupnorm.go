@@ -4,6 +4,7 @@ import (
 	"iter"
 	"math"
 
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/kernels/cpu/internal/simd"
 )
@@ -196,7 +197,7 @@ func (n *normaliser) splitPixels() grid {
 // inTwoPhases is for fewer images than cores. The first phase finds each patch's moments,
 // and the second adds them up in the order that measure does, so the bits are the same.
 func (n *normaliser) inTwoPhases(g grid, y matrix) {
-	patches, width := ceilDiv(n.Pixels, pixelsAtOnce), padded(n.channels)
+	patches, width := numeric.CeilDiv(n.Pixels, pixelsAtOnce), padded(n.channels)
 	table := n.reserveShared(n.Batch * patches * 2 * width)
 	row := func(image, pixel int) simd.Addr { return table.at((image*patches + pixel/pixelsAtOnce) * 2 * width) }
 	n.across(g, func(cell cell, _ worker) {

@@ -8,6 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/kernels/cpu/internal/jit"
 	"github.com/mote/mote/kernels/cpu/internal/simd"
@@ -24,7 +25,7 @@ func (d *Device) targetFor(job lanes.Job, longest int) jit.Target {
 	// A small sampler's step costs the same in any vector, and each width must be compiled.
 	const small = 1024 // words
 	if n < 8*d.threads.size && n > 2 && (!p.Paced || len(p.State) > small) && longest > worthSharing/p.Cost() {
-		n = ceilDiv(n, d.threads.size)
+		n = numeric.CeilDiv(n, d.threads.size)
 	}
 	t := jit.NewTarget(d.set.Lanes/2, p, n)
 	// Two passes gain only if they are small, and the rows between them do not crowd the cache.
@@ -64,7 +65,7 @@ func (d *Device) RunLanes(ctx context.Context, job lanes.Job) error {
 	}
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(job.Lengths[b], job.Lengths[a]) })
 	t := d.targetFor(job, job.Lengths[order[0]])
-	return parallel.WorkersOn(d.threads.workers, ceilDiv(len(order), t.Lanes), func() func(int) error {
+	return parallel.WorkersOn(d.threads.workers, numeric.CeilDiv(len(order), t.Lanes), func() func(int) error {
 		w := newLaneWorker(job, t)
 		return func(group int) error { return w.run(ctx, order[group*t.Lanes:min((group+1)*t.Lanes, len(order))]) }
 	})

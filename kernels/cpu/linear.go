@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/kernels/cpu/internal/simd"
 )
@@ -42,7 +43,7 @@ func (c *compiler) linear(k kernels.Linear) {
 	})
 	l := &layer{
 		compiler: c, Linear: k, xs: joined(k.In, c.in), y: matrix{c.out[0], k.Out}, addend: matrix{c.addend[0], k.Out}, bias: c.in[3],
-		weights: c.weights(k), height: roundUp(evenly(g.rows.largest(), tallest), rowsAtOnce), panel: c.reserve(min(in, deepest) * panelWidth),
+		weights: c.weights(k), height: numeric.RoundUp(evenly(g.rows.largest(), tallest), rowsAtOnce), panel: c.reserve(min(in, deepest) * panelWidth),
 	}
 	if c.device.bf16 {
 		l.pairs = c.reserve(l.height * oddLines(min(in, deepest)))

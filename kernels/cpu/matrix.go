@@ -1,6 +1,9 @@
 package cpu
 
-import "github.com/mote/mote/kernels/cpu/internal/simd"
+import (
+	"github.com/mote/mote/internal/numeric"
+	"github.com/mote/mote/kernels/cpu/internal/simd"
+)
 
 // A panel of this many columns and rows of a product's right side stays in the L1 cache.
 const panelWidth, panelDepth = 64, 128
@@ -45,13 +48,13 @@ func (r region) piece(i, n int) region {
 }
 
 // pace returns the bytes to prefetch in each step so as to cover r, but at most a cache line.
-func (r region) pace(steps int) int { return min(ceilDiv(4*r.words, steps), 4*simd.Slack) }
+func (r region) pace(steps int) int { return min(numeric.CeilDiv(4*r.words, steps), 4*simd.Slack) }
 
 // steps returns about how often the inner loop of one product runs.
 func (c *compiler) steps(g *simd.Gemm) int {
-	vectors := ceilDiv(g.Cols, c.Lanes)
+	vectors := numeric.CeilDiv(g.Cols, c.Lanes)
 	widest := min(vectors, len(c.BlockRows))
-	return ceilDiv(vectors, widest) * ceilDiv(g.Rows, c.BlockRows[widest-1]) * g.Depth
+	return numeric.CeilDiv(vectors, widest) * numeric.CeilDiv(g.Rows, c.BlockRows[widest-1]) * g.Depth
 }
 
 // gemm returns the primitive's arguments, with nothing to prefetch.
@@ -78,10 +81,10 @@ func (c *compiler) multiply(p product) {
 		if depth.end() < p.depth {
 			piece.Bias = 0
 		}
-		if r := p.ahead[0].piece(i, ceilDiv(p.depth, panelDepth)); r.words > 0 {
+		if r := p.ahead[0].piece(i, numeric.CeilDiv(p.depth, panelDepth)); r.words > 0 {
 			piece.Soon, piece.SoonBytes = r.start, r.pace(c.steps(&piece))
 		}
-		if r := p.ahead[1].piece(i, ceilDiv(p.depth, panelDepth)); r.words > 0 {
+		if r := p.ahead[1].piece(i, numeric.CeilDiv(p.depth, panelDepth)); r.words > 0 {
 			piece.Later, piece.LaterBytes = r.start, r.pace(c.steps(&piece))
 		}
 		gemm(piece)

@@ -1,6 +1,9 @@
 package cpu
 
-import "github.com/mote/mote/kernels/cpu/internal/simd"
+import (
+	"github.com/mote/mote/internal/numeric"
+	"github.com/mote/mote/kernels/cpu/internal/simd"
+)
 
 // In bf16 a product's factors go in pairs along its depth: the first half of it with the second.
 
@@ -12,7 +15,7 @@ func (c *compiler) factorsInWord() int {
 }
 
 // depthOf returns the words that hold so many factors.
-func (c *compiler) depthOf(factors int) int { return ceilDiv(factors, c.factorsInWord()) }
+func (c *compiler) depthOf(factors int) int { return numeric.CeilDiv(factors, c.factorsInWord()) }
 
 // pairCols returns a matrix whose depth runs along its rows, in the device's precision. Pairs go into room.
 func (c *compiler) pairCols(room, m matrix, rows, depth int) matrix {

@@ -1,6 +1,9 @@
 package cpu
 
-import "github.com/mote/mote/internal/parallel"
+import (
+	"github.com/mote/mote/internal/numeric"
+	"github.com/mote/mote/internal/parallel"
+)
 
 // phase is work whose items are independent. Its counters run on from one run to the
 // next, so they need no reset, and a worker that arrives late finds nothing left to take.
@@ -25,7 +28,7 @@ func (t *threads) newPhase(items int, work func(item, worker int)) *phase {
 	queues := min(items, t.workers)
 	return &phase{
 		threads: t, items: items, work: work,
-		queues: make([]parallel.Counter, queues), groups: make([]parallel.Counter, ceilDiv(queues, queuesInGroup)),
+		queues: make([]parallel.Counter, queues), groups: make([]parallel.Counter, numeric.CeilDiv(queues, queuesInGroup)),
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/blas/blas64"
 
 	"github.com/mote/mote/internal/ir"
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/kernels/cpu/internal/jit"
 	"github.com/mote/mote/kernels/cpu/internal/simd"
 	"github.com/mote/mote/kernels/lanes"
@@ -83,7 +84,7 @@ func (p *Product) record(vectors int) *lanes.Program {
 func (p *Product) MulAdd(dst, left, right, addend []float64) {
 	left, addend, dst = left[:p.rows*p.depth], addend[:p.rows*p.cols], dst[:p.rows*p.cols]
 	// The program reads a whole vector at the end of each row.
-	if p.program == nil || len(right) < (p.depth-1)*p.stride+roundUp(p.cols, ir.Together) {
+	if p.program == nil || len(right) < (p.depth-1)*p.stride+numeric.RoundUp(p.cols, ir.Together) {
 		left = slices.Clone(left)
 		copy(dst, addend)
 		blas64.Implementation().Dgemm(blas.NoTrans, blas.NoTrans, p.rows, p.cols, p.depth, 1, left, p.depth, right, p.stride, 1, dst, p.cols)

@@ -4,6 +4,7 @@ import (
 	"iter"
 	"math"
 
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/kernels/cpu/internal/simd"
 )
 
@@ -31,19 +32,16 @@ func (s span) pieces(size int) iter.Seq2[int, span] {
 
 // share returns the i-th of some nearly equal parts of n, cut at multiples of a unit.
 func share(n, unit, parts, i int) span {
-	units := ceilDiv(n, unit)
+	units := numeric.CeilDiv(n, unit)
 	first, end := i*units/parts*unit, (i+1)*units/parts*unit
 	return span{first, min(end, n) - first}
 }
 
-func ceilDiv(n, d int) int { return (n + d - 1) / d }
-func roundUp(n, d int) int { return ceilDiv(n, d) * d }
-
 // evenly returns the size of the fewest equal pieces of n that are no larger than most.
-func evenly(n, most int) int { return ceilDiv(n, ceilDiv(n, most)) }
+func evenly(n, most int) int { return numeric.CeilDiv(n, numeric.CeilDiv(n, most)) }
 
 // padded rounds words up to whole cache lines.
-func padded(words int) int { return roundUp(words, simd.Slack) }
+func padded(words int) int { return numeric.RoundUp(words, simd.Slack) }
 
 // Rough costs in cycles, for choosing how to split work.
 const (
@@ -82,7 +80,9 @@ func scattered(words, channels, all int) int {
 type axis struct{ n, unit, parts int }
 
 // largest returns the size of the largest part.
-func (a axis) largest() int { return min(ceilDiv(ceilDiv(a.n, a.unit), a.parts)*a.unit, a.n) }
+func (a axis) largest() int {
+	return min(numeric.CeilDiv(numeric.CeilDiv(a.n, a.unit), a.parts)*a.unit, a.n)
+}
 
 func (a axis) part(i int) span { return share(a.n, a.unit, a.parts, i) }
 
@@ -90,7 +90,7 @@ func (a axis) part(i int) span { return share(a.n, a.unit, a.parts, i) }
 func (a axis) cuts(most int) iter.Seq[axis] {
 	return func(yield func(axis) bool) {
 		last := 0
-		for a.parts = 1; a.parts <= min(most, ceilDiv(a.n, a.unit)); a.parts++ {
+		for a.parts = 1; a.parts <= min(most, numeric.CeilDiv(a.n, a.unit)); a.parts++ {
 			if a.largest() != last && !yield(a) {
 				return
 			}
@@ -134,7 +134,7 @@ func (c *compiler) phaseCycles(items, each int) int {
 	if items == 1 {
 		return each
 	}
-	cycles := ceilDiv(items, c.threads) * (each + handOverCycles)
+	cycles := numeric.CeilDiv(items, c.threads) * (each + handOverCycles)
 	if c.device.rounds > 1 {
 		cycles += each / lateness
 	}

@@ -3,6 +3,7 @@ package cpu
 import (
 	"math"
 
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/kernels/cpu/internal/simd"
 )
 
@@ -96,7 +97,7 @@ func (t tiled) run(tiles, channels span) (args simd.Transform, at int) {
 // earlier ones do not.
 func (t tiled) reached(tiles span) span {
 	reach := func(tiles int) int {
-		image, tileRows := tiles/t.tilesPerImage(), ceilDiv(tiles%t.tilesPerImage(), t.across)
+		image, tileRows := tiles/t.tilesPerImage(), numeric.CeilDiv(tiles%t.tilesPerImage(), t.across)
 		rows := 0
 		if tileRows > 0 {
 			rows = min((tileRows-1)*t.step+t.side-t.border, t.height)

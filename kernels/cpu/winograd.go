@@ -7,6 +7,7 @@ package cpu
 // The sum over channels makes each point of ⊙ a matrix product. internal/simd/gen/scheme.go has A, B and G.
 
 import (
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/kernels/cpu/internal/simd"
 )
@@ -31,7 +32,7 @@ func (c *compiler) winograd(k kernels.Conv) winograd {
 		scheme, border = &c.Down, 0
 	}
 	height, width := k.OutSize()
-	down, across := ceilDiv(height, scheme.Out), ceilDiv(width, scheme.Out)
+	down, across := numeric.CeilDiv(height, scheme.Out), numeric.CeilDiv(width, scheme.Out)
 	return winograd{
 		compiler: c, Scheme: scheme, in: k.In, out: k.Out,
 		input:  c.tiled(tiling{k.Height, k.Width, k.In, down, across, scheme.In, scheme.Step, border}),
@@ -64,8 +65,8 @@ func (w winograd) block(tiles, depth, width int) blocking {
 	if b.keep {
 		b.tiles, b.depth = keptTiles, min(depth, padded(evenly(depth, panelDepth)))
 	}
-	b.depths = ceilDiv(depth, b.depth)
-	b.pieces = b.depths * ceilDiv(width, b.width)
+	b.depths = numeric.CeilDiv(depth, b.depth)
+	b.pieces = b.depths * numeric.CeilDiv(width, b.width)
 	return b
 }
 
@@ -130,7 +131,7 @@ func (w winograd) products(p product, a, b, y, streamed stack, regions ...region
 	}
 	left := w.Points
 	for _, r := range regions {
-		if g.Count = min(ceilDiv(left*r.words, max(words, 1)), left); g.Count > 0 {
+		if g.Count = min(numeric.CeilDiv(left*r.words, max(words, 1)), left); g.Count > 0 {
 			g.Later, g.LaterBytes = r.start, r.pace(steps*g.Count)
 			w.Gemm(g)
 			g.A, g.B, g.C = g.A.Plus(g.Count*g.ANext), g.B.Plus(g.Count*g.BNext), g.C.Plus(g.Count*g.CNext)

@@ -10,6 +10,7 @@ import (
 
 	"gorgonia.org/cu"
 
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/kernels/cuda/internal/driver"
 )
@@ -73,13 +74,13 @@ func (b *buffer) at(offset int) cu.DevicePtr { return b.start + cu.DevicePtr(4*o
 
 // copy moves a range a piece at a time, each through a free part of the staging memory.
 func (b *buffer) copy(offset int, host []byte, move func(at cu.DevicePtr, piece []byte, staged []float32) error) error {
-	if offset < 0 || offset+ceilDiv(len(host), 4) > b.words {
+	if offset < 0 || offset+numeric.CeilDiv(len(host), 4) > b.words {
 		return kernels.ErrOutside
 	}
 	d := b.device
 	return d.do(func() error {
 		for piece := range slices.Chunk(host, 4*len(d.staging)) {
-			words := ceilDiv(len(piece), 4)
+			words := numeric.CeilDiv(len(piece), 4)
 			if d.staged+words > len(d.staging) {
 				if err := d.wait(); err != nil {
 					return err

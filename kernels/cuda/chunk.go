@@ -9,6 +9,7 @@ import (
 
 	"gorgonia.org/cu"
 
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/kernels/cuda/internal/source"
 	"github.com/mote/mote/kernels/lanes"
 )
@@ -82,7 +83,7 @@ func (r *laneRun) layOut(first, end int) *chunk {
 // reserve returns room that begins a cache line.
 func (c *chunk) reserve(words int) (at int) {
 	const line = 16
-	at = ceilDiv(c.words, line) * line
+	at = numeric.RoundUp(c.words, line)
 	c.words = at + words
 	return at
 }

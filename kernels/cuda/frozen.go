@@ -7,6 +7,7 @@ import (
 
 	"gorgonia.org/cu"
 
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/kernels/cuda/internal/source"
 )
@@ -83,7 +84,7 @@ func (d *device) freeze(weights []*source.Frozen) (used []*frozen, err error) {
 		key := keyOf(w)
 		if d.frozen[key] == nil {
 			d.frozen[key], missing = &frozen{key: key, vault: fresh, offset: words}, append(missing, w)
-			words += ceilDiv(w.Words, lineWords) * lineWords
+			words += numeric.RoundUp(w.Words, lineWords)
 		}
 		f := d.frozen[key]
 		f.users++
@@ -106,7 +107,7 @@ func (d *device) upload(weights []*source.Frozen) error {
 			longest = max(longest, len(f.Stored.Bytes))
 		}
 	}
-	unpacked, err := d.allocUncleared(ceilDiv(longest, 4))
+	unpacked, err := d.allocUncleared(numeric.CeilDiv(longest, 4))
 	if err != nil {
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 	"gorgonia.org/cu"
 
 	"github.com/mote/mote/internal/ir"
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/kernels/cuda/internal/driver"
@@ -154,7 +155,7 @@ func (r *laneRun) run(ctx context.Context, first, end int) error {
 	for _, c := range chunks {
 		words += c.reserve(0)
 	}
-	units := ceilDiv(end-first, r.unit)
+	units := numeric.CeilDiv(end-first, r.unit)
 	err := r.reserveArena(words, units == 1)
 	if _, full := errors.AsType[*kernels.OutOfMemoryError](err); full && units > 1 {
 		middle := first + units/2*r.unit
@@ -166,7 +167,7 @@ func (r *laneRun) run(ctx context.Context, first, end int) error {
 	if err != nil {
 		return err
 	}
-	start, waves := r.arena.start, ceilDiv(end-first, r.Capacity().Lanes)
+	start, waves := r.arena.start, numeric.CeilDiv(end-first, r.Capacity().Lanes)
 	for i, c := range chunks {
 		c.start, c.queue, c.alone = start, r.link.queues[i], len(chunks) == 1
 		for p, pass := range r.Passes {
@@ -294,7 +295,7 @@ func (c *chunk) launch(launches []source.Launch, operands *[laneOperands]int) er
 			for i, arg := range l.Args {
 				args[i] = unsafe.Pointer(new(c.start + cu.DevicePtr(8*operands[arg.Offset])))
 			}
-			blocks := l.Blocks * ceilDiv(c.end-c.first, c.unit)
+			blocks := l.Blocks * numeric.CeilDiv(c.end-c.first, c.unit)
 			launch := c.functions[l.Source].Launch
 			if l.Cooperative {
 				launch = driver.Cooperative(c.functions[l.Source]).Launch
@@ -341,5 +342,3 @@ func (d *device) dropArena() {
 		d.arena = nil
 	}
 }
-
-func ceilDiv(n, d int) int { return (n + d - 1) / d }

@@ -227,6 +227,22 @@ func (a Array) Get(j Index) Value { return a.At(I(0), j) }
 // Put replaces an element of a vector.
 func (a Array) Put(j Index, v Value) { a.Set(I(0), j, v) }
 
+// Values returns all the elements of a vector, in unrolled code.
+func (a Array) Values() []Value {
+	values := make([]Value, a.Cols)
+	for j := range values {
+		values[j] = a.Get(I(j))
+	}
+	return values
+}
+
+// PutAll sets the first elements of a vector, in unrolled code.
+func (a Array) PutAll(values []Value) {
+	for j, v := range values {
+		a.Put(I(j), v)
+	}
+}
+
 // Fill sets every element. In a wide program, f may read only the element that it replaces.
 func (a Array) Fill(f func(i, j Index) Value) {
 	if a.b.layout.Wide && a.runsDown() {

@@ -1,5 +1,7 @@
 package lanes
 
+import "github.com/mote/mote/internal/numeric"
+
 // Capacity is how much a device runs at once.
 type Capacity struct {
 	// Lanes is about how many lanes keep it busy.
@@ -23,7 +25,7 @@ func RunLength(device Runner, p *Program, items int) int {
 	if capacity.Threads > 0 {
 		vector, least := choose(p.Wide, 1, together), max(int(worthAThread/p.work()), 1)
 		vectors := max(min(rounds*capacity.Lanes/together, items/vector/least), 1)
-		length = ceilDiv(items, vectors*vector)
+		length = numeric.CeilDiv(items, vectors*vector)
 	}
 	return length | 1 // An odd length keeps the lanes' rows apart in a cache.
 }
@@ -44,11 +46,11 @@ func TeamLayout(device Runner, w TeamWork) (lanes, each int) {
 	unit := max(w.Unit, 1)
 	each = min(max(w.Items/usualLanes, fewestWords), mostWords) / w.Words
 	if capacity := device.Capacity(); capacity.Threads == 0 {
-		each = roundUp(ceilDiv(w.Items, w.lanesOnAGPU(capacity.Lanes)), unit)
+		each = numeric.RoundUp(numeric.CeilDiv(w.Items, w.lanesOnAGPU(capacity.Lanes)), unit)
 	}
 	each = max(min(each, w.Items/max(w.MinLanes, 1)), unit)
-	lanes = roundUp(ceilDiv(w.Items, each), TeamUnit)
-	return lanes, roundUp(ceilDiv(w.Items, lanes), unit)
+	lanes = numeric.RoundUp(numeric.CeilDiv(w.Items, each), TeamUnit)
+	return lanes, numeric.RoundUp(numeric.CeilDiv(w.Items, lanes), unit)
 }
 
 // lanesOnAGPU shares a GPU's lanes among as many teams as it can keep on the chip. The other teams wait their turn.
@@ -56,13 +58,10 @@ func (w TeamWork) lanesOnAGPU(all int) int {
 	const chipWords, workingWords = 48, 2 // of a lane; and of an item, beside its own
 	const warp, block = 32, 512
 	each := max(chipWords/(w.Words+workingWords), w.Unit, 1)
-	rounds := ceilDiv(w.Teams, max(all*each/w.Items, 1))
-	lanes := all / ceilDiv(w.Teams, rounds)
+	rounds := numeric.CeilDiv(w.Teams, max(all*each/w.Items, 1))
+	lanes := all / numeric.CeilDiv(w.Teams, rounds)
 	if lanes > block {
 		return lanes / block * block
 	}
 	return max(lanes/warp*warp, warp)
 }
-
-func ceilDiv(n, d int) int { return (n + d - 1) / d }
-func roundUp(n, d int) int { return ceilDiv(n, d) * d }

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/internal/numeric"
 )
 
 // MaxTemporaryWords bounds a lane's temporary streams, and a sixteenth of a team's, in a job of a forward and a reverse pass.
@@ -23,13 +24,13 @@ func (j Job) stretch(device Runner, longest int) int {
 	if words == 0 || len(j.Passes) != 2 || j.Passes[0].Reverse || !j.Passes[1].Reverse {
 		return longest
 	}
-	room := device.Capacity().Words / j.TemporaryWords() / roundUp(len(j.Lengths), warp)
+	room := device.Capacity().Words / j.TemporaryWords() / numeric.RoundUp(len(j.Lengths), warp)
 	return max(MaxTemporaryWords/words, room, shortest, int(math.Sqrt(float64(longest))))
 }
 
 func (j Job) runWithCheckpoints(ctx context.Context, device Runner, longest, stretch int) error {
 	forward, reverse := j.Passes[0], j.Passes[1]
-	stretches, words := ceilDiv(longest, stretch), len(j.Lengths)*len(forward.Program.State)
+	stretches, words := numeric.CeilDiv(longest, stretch), len(j.Lengths)*len(forward.Program.State)
 	if err := memory.Check("the work on these series", 8*int64(stretches+2)*int64(words)); err != nil {
 		return err
 	}

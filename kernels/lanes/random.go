@@ -14,6 +14,7 @@ import (
 	"math"
 
 	"github.com/mote/mote/internal/ir"
+	"github.com/mote/mote/internal/numeric"
 )
 
 // Random draws numbers from a seed, a purpose, an item and a step. Each
@@ -191,7 +192,7 @@ func (r *Random) Sequence() func(place Value) Value {
 
 // Uniforms returns a vector of them, which is the same whether or not its loop is written out.
 func (r *Random) Uniforms(n int) Array {
-	a := r.b.NewArray(1, roundUp(n, 2))
+	a := r.b.NewArray(1, numeric.RoundUp(n, 2))
 	r.fill(a, 2, func(halves ...halfBlock) []Value { return []Value{r.uniform(halves[0]), r.uniform(halves[1])} })
 	return a.View(I(0), I(0), 1, n)
 }

@@ -1,6 +1,9 @@
 package lanes
 
-import "github.com/mote/mote/internal/ir"
+import (
+	"github.com/mote/mote/internal/ir"
+	"github.com/mote/mote/internal/numeric"
+)
 
 // Total is a sum under construction, such as a log-density.
 type Total struct {
@@ -50,7 +53,7 @@ func (t *Total) Term(v Value) {
 // Terms adds n terms. Their derivatives are found in the same loop, which is faster than adding their [Builder.Sum].
 func (t *Total) Terms(n int, term func(i Index) Value) {
 	const run = 4 * together // terms that are kept in one part
-	part, parts, runs := t.part, t.parts, ceilDiv(n, run)
+	part, parts, runs := t.part, t.parts, numeric.CeilDiv(n, run)
 	from, to := part*runs/max(parts, 1)*run, min((part+1)*runs/max(parts, 1)*run, n)
 	t.part, t.parts = 0, min(parts, 1) // All that these terms add is this part's.
 	t.eachTerm(to-from, func(i Index) { t.Term(term(i.Plus(I(from)))) })

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/internal/parallel"
 )
 
@@ -92,7 +93,7 @@ func (w *workspace) examine(draws column) finding {
 	rankNormalise(x, sorted, w.scores)
 	bulk := centre(x, n)
 	f.bulk, f.ESSBulk = bulk.agreement(), bulk.effective(autocovariance(x, n))
-	if median := sorted[len(x)/2-1].value/2 + sorted[len(x)/2].value/2; finite(median) {
+	if median := sorted[len(x)/2-1].value/2 + sorted[len(x)/2].value/2; numeric.Finite(median) {
 		folded := w.folded[:len(x)]
 		fold(folded, sorted, median)
 		rankNormalise(x, folded, w.scores)
@@ -191,5 +192,3 @@ func unit(least, most float64) float64 {
 	_, exponent := math.Frexp(max(math.Abs(least), math.Abs(most)))
 	return math.Ldexp(1, max(-1000, min(1000, exponent)))
 }
-
-func finite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }

@@ -9,6 +9,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/internal/parallel"
 )
 
@@ -124,7 +125,7 @@ func (m *Monitor) startSketches() {
 		for name := worker; name < names; name += workers {
 			var early []float64
 			for row := range slices.Chunk(m.held, names) {
-				if finite(row[name]) {
+				if numeric.Finite(row[name]) {
 					early = append(early, row[name])
 				}
 			}

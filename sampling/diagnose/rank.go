@@ -14,6 +14,7 @@ import (
 
 	"gonum.org/v1/gonum/mathext"
 
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/internal/parallel"
 )
 
@@ -87,7 +88,7 @@ func bucketSort(dst, src []entry, depth int) {
 	least, most := extremes(src)
 	buckets := min(len(src), mostBuckets)
 	scale := float64(buckets-1) / (most - least)
-	if !(scale > 0 && finite(scale)) || depth == deepest {
+	if !(scale > 0 && numeric.Finite(scale)) || depth == deepest {
 		copy(dst, src)
 		slices.SortFunc(dst, func(a, b entry) int { return cmp.Compare(a.value, b.value) })
 		return

@@ -294,5 +294,4 @@ func wholeWithin(x float64, least, most int) bool {
 	return x == math.Floor(x) && x >= float64(least) && x <= float64(most)
 }
 
-func isInfinite(x float64) bool  { return math.IsInf(x, 0) }
-func isNotFinite(x float64) bool { return math.IsNaN(x - x) }
+func isInfinite(x float64) bool { return math.IsInf(x, 0) }

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/lists"
 	"github.com/mote/mote/internal/phrase"
 	"github.com/mote/mote/sampling/internal/graph"
 )
@@ -35,11 +36,7 @@ func (c *binder) factor(_ *node, args []argument) *term {
 	if !x.IsData() {
 		return c.refuse(x, "groups cannot depend on parameters; compute them from data")
 	}
-	return c.numbered(x, distinctOf(x.Values))
-}
-
-func distinctOf(values []float64) []float64 {
-	return slices.Compact(slices.Sorted(slices.Values(values)))
+	return c.numbered(x, lists.Distinct(x.Values))
 }
 
 // numbered gives each element its place among some distinct values.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/sampling/dist"
 	"github.com/mote/mote/sampling/formula/internal/syntax"
 	"github.com/mote/mote/sampling/internal/graph"
@@ -245,7 +246,7 @@ func (m *modeller) narrowed(of argument, declared graph.Bounds) graph.Bounds {
 // tighter combines a bound with a limit by fmax or fmin. It returns the bound itself if the limit adds nothing, or does not fit.
 func (m *modeller) tighter(bound, limit *term, s shape, combine string) *term {
 	switch {
-	case limit == nil || m.Err != nil || slices.ContainsFunc(limit.Values, isNotFinite):
+	case limit == nil || m.Err != nil || slices.ContainsFunc(limit.Values, numeric.NotFinite):
 		return bound
 	case s.Size() == 1 || limit.Size() == 1:
 		limit = m.Fold(combine, limit)

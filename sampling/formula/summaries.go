@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mote/mote/internal/lists"
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/sampling/formula/internal/syntax"
 	"github.com/mote/mote/sampling/internal/graph"
 )
@@ -38,9 +40,9 @@ func (c *binder) summarise(f function, call *node, args []argument) *term {
 	t := f.bind(c, call, args)
 	found := t.Values
 	if call.Text == "factor" {
-		found = distinctOf(x.Values)
+		found = lists.Distinct(x.Values)
 	}
-	if c.recurring == nil && !slices.ContainsFunc(found, isNotFinite) { // In a recurrence, the same text has a value for each step.
+	if c.recurring == nil && !slices.ContainsFunc(found, numeric.NotFinite) { // In a recurrence, the same text has a value for each step.
 		c.summaries[key] = found
 	}
 	return t

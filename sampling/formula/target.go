@@ -3,6 +3,7 @@ package formula
 import (
 	"slices"
 
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/sampling/dist"
 	"github.com/mote/mote/sampling/formula/internal/syntax"
 	"github.com/mote/mote/sampling/internal/graph"
@@ -50,7 +51,7 @@ func (m *modeller) addDensity(f family, call *node, args []argument, how use) {
 }
 
 func (m *modeller) addSummand(a argument) {
-	if i := slices.IndexFunc(a.Values, isNotFinite); i >= 0 {
+	if i := slices.IndexFunc(a.Values, numeric.NotFinite); i >= 0 {
 		m.refuse(a, "this adds %v to the log-density%s, whatever the parameters are; check the data", a.Values[i], atElement(a.Shape, i))
 	}
 	m.Affords(1)

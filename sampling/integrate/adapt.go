@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/internal/philox"
 	"github.com/mote/mote/kernels/lanes"
 )
@@ -142,7 +143,7 @@ func (r *run) pilot(ctx context.Context, n int) (*pilot, error) {
 	}
 	for i := range n {
 		p.squares[i] = math.Inf(-1) // A fault that matters is the main run's to report.
-		if logSize := p.rows[i*(dim+1)+dim]; finite(logSize) {
+		if logSize := p.rows[i*(dim+1)+dim]; numeric.Finite(logSize) {
 			p.squares[i] = logSize
 			p.hits++
 		}
@@ -150,7 +151,7 @@ func (r *run) pilot(ctx context.Context, n int) (*pilot, error) {
 	largest := floats.Max(p.squares)
 	for i, logSize := range p.squares {
 		p.squares[i] = 0
-		if finite(logSize) {
+		if numeric.Finite(logSize) {
 			gap := largest - logSize
 			p.squares[i] = math.Exp(-2 * gap / (1 + gap/300)) // never 0, since far slopes still point to a peak
 		}

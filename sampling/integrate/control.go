@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/kernels/lanes"
 )
 
@@ -66,7 +67,7 @@ func (d controlled) regress(t *tally, a combination) (estimate, []float64) {
 	first := len(m.mean) - k
 	scales, correlations, sides := make([]float64, k), mat.NewDense(k, k, nil), mat.NewDense(k, 2, nil)
 	for i := range k {
-		if squares := m.product(first+i, first+i); squares > 0 && finite(squares) {
+		if squares := m.product(first+i, first+i); squares > 0 && numeric.Finite(squares) {
 			scales[i] = 1 / math.Sqrt(squares)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/kernels/lanes"
 )
 
@@ -44,7 +45,7 @@ func (s *space) crowd(b *lanes.Builder, unit lanes.Array) (moved lanes.Array, lo
 			logWeight = b.Add(logWeight, logSlope)
 			for end, gap := range []lanes.Value{t, b.Sub(b.Const(1), t)} {
 				mark(&near.blurred, gap, a.blur())
-				if finite([]float64{low, high}[end]) {
+				if numeric.Finite([]float64{low, high}[end]) {
 					mark(&near.cancelling[end], gap, cancelling)
 				}
 			}

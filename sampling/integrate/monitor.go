@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/kernels/lanes"
 )
 
@@ -88,7 +89,7 @@ func countReaching(count int, highest, next float64) int {
 
 // rescale moves the scale to the largest value if squares might leave the range of a float64, and reports whether it did.
 func (m *monitor) rescale() bool {
-	if !finite(m.logPeak) || math.Abs(m.logPeak-m.logScale) < 100 {
+	if !numeric.Finite(m.logPeak) || math.Abs(m.logPeak-m.logScale) < 100 {
 		return false
 	}
 	m.logScale = m.logPeak

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/mote/mote/internal/numeric"
 )
 
 // Method is a way to place points and to weigh them.
@@ -85,7 +87,7 @@ func (o Options) check(p Problem) error {
 		return fmt.Errorf("there is no allocation %q", o.Allocation)
 	case o.N < MinN || o.N > MaxN:
 		return fmt.Errorf("the number of evaluations must be from %d to 2^40, not %d", MinN, o.N)
-	case min(o.Tolerance, o.RelativeTolerance) < 0 || !finite(o.Tolerance+o.RelativeTolerance):
+	case min(o.Tolerance, o.RelativeTolerance) < 0 || !numeric.Finite(o.Tolerance+o.RelativeTolerance):
 		return errors.New("a tolerance must be positive and finite")
 	case o.Method != Stratified && (o.Allocation != "" || o.Strata != 0):
 		return fmt.Errorf("strata and their allocation are for the method %s, not %s", Stratified, o.Method)

@@ -3,6 +3,7 @@ package integrate
 import (
 	"math"
 
+	"github.com/mote/mote/internal/numeric"
 	tail "github.com/mote/mote/sampling/internal/pareto"
 )
 
@@ -24,7 +25,7 @@ func fitPareto(values []float64) pareto {
 // spread returns the standard deviation of the sum of that many largest values, or 0 if the tail is short.
 func (p pareto) spread(count float64) float64 {
 	const shortest, heaviest = -0.25, 0.4 // the variance is infinite from 0.5
-	if p.k < shortest || !finite(p.scale) || p.n == 0 {
+	if p.k < shortest || !numeric.Finite(p.scale) || p.n == 0 {
 		return 0
 	}
 	k := min(p.k, heaviest)

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/sampling/dist"
 	"github.com/mote/mote/sampling/qmc"
@@ -66,9 +67,7 @@ const (
 
 func (v Variable) size() int { return max(v.Len, 1) }
 
-func (v Variable) infinite() bool { return v.Distribution == nil && !finite(v.High-v.Low) }
-
-func finite(x float64) bool { return !math.IsNaN(x - x) }
+func (v Variable) infinite() bool { return v.Distribution == nil && !numeric.Finite(v.High-v.Low) }
 
 // Dim returns the number of coordinates of a point.
 func (p Problem) Dim() (n int) {
@@ -105,7 +104,7 @@ func (p Problem) check() error {
 		return fmt.Errorf("there are %d controls, and the limit is %d", len(p.Controls), MaxControls)
 	}
 	for i, c := range p.Controls {
-		if c.Function == nil || !finite(c.Integral) {
+		if c.Function == nil || !numeric.Finite(c.Integral) {
 			return fmt.Errorf("control %d needs a function and a finite integral", i+1)
 		}
 	}
@@ -125,7 +124,7 @@ func (v Variable) check() error {
 		return fmt.Errorf("%s has both a range and a distribution: give one", v.Name)
 	case ranged && (v.Low >= v.High || math.IsNaN(v.High-v.Low)):
 		return fmt.Errorf("the range of %s, from %v to %v, is empty: put the lower bound first", v.Name, v.Low, v.High)
-	case v.infinite() && finite(v.Low) && finite(v.High):
+	case v.infinite() && numeric.Finite(v.Low) && numeric.Finite(v.High):
 		return fmt.Errorf("the range of %s is too wide for a float64: make it infinite", v.Name)
 	case v.Proposal == nil:
 		return nil

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/internal/philox"
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/sampling/internal/spread"
@@ -157,7 +158,7 @@ func (r *run) weighted(b *lanes.Builder, at point) (value, logFactor, logWeight 
 // fault returns the error of a lane that met a value that is not finite.
 func (r *run) fault(state []float64) error {
 	values, x := r.program.faults.of(state), r.program.faultAt.of(state)
-	k := slices.IndexFunc(values, func(v float64) bool { return !finite(v) })
+	k := slices.IndexFunc(values, func(v float64) bool { return !numeric.Finite(v) })
 	if k < 0 {
 		return nil
 	}

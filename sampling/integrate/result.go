@@ -9,6 +9,7 @@ import (
 
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/internal/nulljson"
+	"github.com/mote/mote/internal/numeric"
 )
 
 // Reading is an estimate after some evaluations.
@@ -82,7 +83,7 @@ func (r *Result) Name() string {
 
 // OutOfRange reports whether the estimate is too large or too small for a float64, so that only its log is right.
 func (r *Result) OutOfRange() bool {
-	return finite(r.LogEstimate) && (!finite(r.Estimate) || math.Abs(r.Estimate) < 0x1p-1022)
+	return numeric.Finite(r.LogEstimate) && (!numeric.Finite(r.Estimate) || math.Abs(r.Estimate) < 0x1p-1022)
 }
 
 // TailError reports terms whose tail is so heavy that most of the integral may lie where no point fell.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/mote/mote/advice"
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/internal/philox"
 	"github.com/mote/mote/kernels/lanes"
 )
@@ -222,7 +223,7 @@ func (r *run) recentre() bool {
 	all := r.tally.pooled()
 	a, _ := r.linearised()
 	next := r.centre + r.unscaled(-a[1])
-	if lost := all.squares(a) < 1e-6*all.squares(combination{1}); !lost || next == r.centre || !finite(next) {
+	if lost := all.squares(a) < 1e-6*all.squares(combination{1}); !lost || next == r.centre || !numeric.Finite(next) {
 		return false
 	}
 	r.centre = next

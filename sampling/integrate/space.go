@@ -3,6 +3,7 @@ package integrate
 import (
 	"math"
 
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/sampling/dist"
 	"github.com/mote/mote/sampling/special"
@@ -44,7 +45,7 @@ func (s *space) volume() (volume, log float64) {
 			volume, log = volume*math.Pow(width, n), log+n*math.Log(width)
 		}
 	}
-	if !finite(math.Log(volume)) { // the factors may be out of range when the product is not
+	if !numeric.Finite(math.Log(volume)) { // the factors may be out of range when the product is not
 		volume = math.Exp(log)
 	}
 	return volume, log

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/kernels/lanes"
 )
 
@@ -65,9 +66,9 @@ func (a *axis) plainWarps(scale float64, light bool) []warp {
 	switch {
 	case !a.infinite():
 		w.centre, w.scale = w.low+(w.high-w.low)/2, min(1024*(w.high-w.low), math.MaxFloat64)
-	case finite(w.low):
+	case numeric.Finite(w.low):
 		w.centre = w.low
-	case finite(w.high):
+	case numeric.Finite(w.high):
 		w.centre = w.high
 	}
 	return slices.Repeat([]warp{w}, a.size())

@@ -2,12 +2,12 @@ package mcmc
 
 import (
 	"context"
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/sampling/mcmc/internal/search"
 )
@@ -81,7 +81,7 @@ func positionsOf(points []search.Point) [][]float64 {
 }
 
 func finiteOrImpossible(logDensity float64) float64 {
-	if math.IsNaN(logDensity) || math.IsInf(logDensity, 0) {
+	if numeric.NotFinite(logDensity) {
 		return impossible
 	}
 	return logDensity

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 
@@ -200,5 +199,3 @@ func variableOf(element, marks string) string {
 	}
 	return element
 }
-
-func isFinite(x float64) bool { return !math.IsNaN(x - x) }

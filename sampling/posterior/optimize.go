@@ -13,6 +13,7 @@ import (
 
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/internal/atomicfile"
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/internal/outputs"
 	"github.com/mote/mote/internal/utf"
 	"github.com/mote/mote/kernels"
@@ -48,13 +49,13 @@ func (j Job) Density(ctx context.Context, at string) (*Evaluation, error) {
 	if err := m.outcome(err); err != nil {
 		return nil, err
 	}
-	if !isFinite(e.LogDensity) {
+	if !numeric.Finite(e.LogDensity) {
 		w := advice.Warnf(Impossible, "The model rules this point out.")
 		if cause := m.explain(point); cause != nil {
 			w = advice.Warnf(Impossible, "The model rules this point out: %w", cause)
 		}
 		e.Warnings = append(e.Warnings, w)
-	} else if slices.ContainsFunc(e.Gradient, func(x float64) bool { return !isFinite(x) }) {
+	} else if slices.ContainsFunc(e.Gradient, func(x float64) bool { return !numeric.Finite(x) }) {
 		e.Warnings = append(e.Warnings, advice.Warnf(Impossible, "The gradient is not finite at this point."))
 	}
 	return e, nil
@@ -173,7 +174,7 @@ func nest(names []string, values []float64) map[string]any {
 	all := map[string]any{}
 	for i, name := range names {
 		var value any = values[i]
-		if !isFinite(values[i]) {
+		if !numeric.Finite(values[i]) {
 			value = strings.TrimPrefix(fmt.Sprint(values[i]), "+")
 		}
 		variable := variableOf(name, "[:")

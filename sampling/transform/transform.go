@@ -5,9 +5,9 @@ package transform
 
 import (
 	"fmt"
-	"math"
 	"slices"
 
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/kernels/cpu"
 	"github.com/mote/mote/kernels/lanes"
 )
@@ -75,7 +75,7 @@ func (t *Transform) Unconstrain(values []float64, rows, cols int) ([]float64, er
 			return nil, fmt.Errorf(c.Words, measure)
 		}
 	}
-	if slices.ContainsFunc(results[n:], func(x float64) bool { return math.IsNaN(x - x) }) {
+	if slices.ContainsFunc(results[n:], numeric.NotFinite) {
 		return nil, fmt.Errorf("must lie strictly inside the %s type, and not on its edge", t.Name)
 	}
 	return results[n:], nil

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/lists"
 	"github.com/mote/mote/internal/phrase"
 	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/forecast"
@@ -90,7 +91,7 @@ func (o *outcomes) placeOf(name string) int {
 func (o *outcomes) result(arrays ...datasets.Result) *Result {
 	r := newResult(o.table, nil, o.scores, arrays...)
 	r.Warnings = append(r.Warnings, o.warnings...)
-	r.Fields["statuses"], r.Fields["model_names"] = o.statuses, pick(o.names, o.models)
+	r.Fields["statuses"], r.Fields["model_names"] = o.statuses, lists.Pick(o.names, o.models)
 	used := slices.Compact(slices.Sorted(slices.Values(o.models)))
 	used = slices.DeleteFunc(used, func(place int) bool { return o.names[place] == "" }) // A failure has no model.
 	what := phrase.Count(len(used), "different model")

@@ -12,6 +12,7 @@ import (
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/internal/chart"
+	"github.com/mote/mote/internal/lists"
 	"github.com/mote/mote/internal/phrase"
 	"github.com/mote/mote/session"
 	"github.com/mote/mote/ssm/markov"
@@ -103,7 +104,7 @@ func (r *Result) addClasses(classes []markov.Class, equilibria []markov.Equilibr
 			classOf.Values[state] = float64(k)
 		}
 		described = append(described, map[string]any{"states": class.States, "closed": class.Closed, "period": class.Period, "weight": weight})
-		fmt.Fprintf(&text, "Class %d (%s) is %s.\n", k, phrase.List(pick(r.States, class.States)), kind)
+		fmt.Fprintf(&text, "Class %d (%s) is %s.\n", k, phrase.List(lists.Pick(r.States, class.States)), kind)
 	}
 	r.Arrays = append(r.Arrays, classOf)
 	r.Fields["classes"], r.Fields["irreducible"] = described, len(classes) == 1

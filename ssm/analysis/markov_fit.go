@@ -12,6 +12,7 @@ import (
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/internal/chart"
+	"github.com/mote/mote/internal/lists"
 	"github.com/mote/mote/internal/phrase"
 	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/markov"
@@ -87,7 +88,7 @@ func (m Markov) readStates(ctx context.Context, d Data, states []string) (*datas
 
 func (r *Result) warnOfCounts(fit markov.Estimate, pseudoCount float64) {
 	const neverLeft = "the data has no transition from %s: such a row is no estimate, and is set to be "
-	states := phrase.List(pick(r.States, fit.NeverLeft))
+	states := phrase.List(lists.Pick(r.States, fit.NeverLeft))
 	if len(fit.NeverLeft) > 0 && pseudoCount > 0 {
 		r.warn(ssm.Unobserved, neverLeft+"uniform", states)
 	} else if len(fit.NeverLeft) > 0 {

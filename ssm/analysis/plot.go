@@ -9,6 +9,7 @@ import (
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/internal/chart"
+	"github.com/mote/mote/internal/lists"
 	"github.com/mote/mote/internal/phrase"
 )
 
@@ -64,7 +65,7 @@ func stateBars(title string, names []string, p []float64) func(context.Context, 
 	}
 	return func(_ context.Context, path string) error {
 		shown := largest(p)
-		return chart.Bars(path, title, "probability", pick(names, shown), pick(p, shown))
+		return chart.Bars(path, title, "probability", lists.Pick(names, shown), lists.Pick(p, shown))
 	}
 }
 
@@ -79,11 +80,4 @@ func largest(values []float64) []int {
 	}
 	slices.Sort(places)
 	return places
-}
-
-func pick[T any](all []T, places []int) (picked []T) {
-	for _, i := range places {
-		picked = append(picked, all[i])
-	}
-	return picked
 }

@@ -169,9 +169,9 @@ func (s arimaShape) system(b *lanes.Builder, first lanes.Test, parameters, _ []l
 	moments := newState(b, 1, r+1)
 	b.When(first, func() {
 		variance, gain := firstGain(b, ar, ma, r)
-		put(moments, append(gain, variance))
+		moments.PutAll(append(gain, variance))
 	})
-	variance, k := get(moments)[r], polynomial(get(moments)[:r]).padded(b, m-1)
+	variance, k := moments.Values()[r], polynomial(moments.Values()[:r]).padded(b, m-1)
 
 	whole, d, seasonalD := ar, parameters[s.coefficients()], parameters[s.coefficients()+1]
 	for i := range s.Differences {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/numeric"
 )
 
 // Accuracy is how forecasts of a series' own last steps fared, beside the seasonal naive forecast, which repeats the last season.
@@ -123,7 +124,7 @@ func score(past, ahead []float64, forecast Band, period int, z float64) (sum Acc
 		for len(past)+h-(seasons+1)*period >= 0 && math.IsNaN(past[len(past)+h-seasons*period]) {
 			seasons++
 		}
-		if naive := math.Abs(y - past[len(past)+h-seasons*period]); scale > 0 && finite(naive) {
+		if naive := math.Abs(y - past[len(past)+h-seasons*period]); scale > 0 && numeric.Finite(naive) {
 			sum.add(Accuracy{
 				Values: 1, MASE: math.Abs(y-forecast.Mean[h]) / scale, NaiveMASE: naive / scale,
 				Coverage:      float64(count(forecast.Lower[h] <= y && y <= forecast.Upper[h])),

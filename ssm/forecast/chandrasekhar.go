@@ -23,8 +23,8 @@ func recordChandrasekhar(b *lanes.Builder, s arimaShape, columns int) {
 	variance, g, l, means := newState(b, 1, 1), newState(b, 1, r), newState(b, 1, r), newState(b, columns, r)
 	b.When(lane.first, func() {
 		f, gain := firstGain(b, ar, ma, r)
-		put(variance, []lanes.Value{f})
-		put(l, gain)
+		variance.PutAll([]lanes.Value{f})
+		l.PutAll(gain)
 		for i, k := range gain {
 			g.Put(lanes.I(i), b.MulAdd(phi[i], f, k))
 		}
@@ -73,7 +73,7 @@ func firstGain(b *lanes.Builder, ar, ma polynomial, r int) (variance lanes.Value
 		return x[0], x[1:]
 	}
 	ar = ar.padded(b, r)
-	x = get(solveSymmetric(b, b.List(ar...), b.List(x...)))
+	x = solveSymmetric(b, b.List(ar...), b.List(x...)).Values()
 	for i := 1; i <= r; i++ {
 		gain = append(gain, b.MulSub(x[0], ar[i], x[i]))
 	}

@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/ssm/kalman"
 )
 
@@ -126,7 +127,7 @@ func (f *fit) components(m kalman.Model, means, covariances []float64) (all []Co
 	for _, c := range all {
 		floats.Scale(s.scale, c.Means)
 		for step, variance := range c.Deviations {
-			if math.IsNaN(variance) && finite(c.Means[step]) { // Diffuse states' infinite covariances have met.
+			if math.IsNaN(variance) && numeric.Finite(c.Means[step]) { // Diffuse states' infinite covariances have met.
 				variance = math.Inf(1)
 			}
 			c.Deviations[step] = s.scale * math.Sqrt(max(variance, 0))

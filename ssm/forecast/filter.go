@@ -38,7 +38,7 @@ type shape interface {
 // is taken as 0 if it is missing. Those allow for what the earlier steps tell of the diffuse start.
 func recordFilter(b *lanes.Builder, k programKey) {
 	d, given := k.shape.diffuse(), k.columns-k.drifting
-	lane, row := newLane(b, k.shape.words(), d+given), get(b.Read(dataSlot, 1, k.columns))
+	lane, row := newLane(b, k.shape.words(), d+given), b.Read(dataSlot, 1, k.columns).Values()
 	s := k.shape.system(b, lane.first, lane.parameters, row[:k.drifting])
 	m := len(s.loading)
 	covariance, means := newState(b, m, m), newState(b, d+given, m)
@@ -57,11 +57,11 @@ func recordFilter(b *lanes.Builder, k programKey) {
 
 	half, projected := b.NewArray(m, m), b.NewArray(1, m) // P·Tᵀ and P·Zᵀ
 	b.Loop(m, false, func(i lanes.Index) {
-		x := get(covariance.Row(i))
+		x := covariance.Row(i).Values()
 		projected.Put(i, observe(x))
-		put(half.Row(i), s.transition(x))
+		half.Row(i).PutAll(s.transition(x))
 	})
-	variance, gain := b.Add(observe(get(projected)), s.irregular), s.transition(get(projected))
+	variance, gain := b.Add(observe(projected.Values()), s.irregular), s.transition(projected.Values())
 	for i, v := range s.cross {
 		gain[i] = b.Add(gain[i], v)
 	}
@@ -71,10 +71,10 @@ func recordFilter(b *lanes.Builder, k programKey) {
 
 	innovations := b.List(append(zeros(b, d), row[k.drifting:]...)...)
 	b.Loop(d+given, false, func(c lanes.Index) {
-		a := get(means.Row(c))
+		a := means.Row(c).Values()
 		v := flush(b, b.Sub(innovations.Get(c), observe(a)))
 		innovations.Put(c, v)
-		put(means.Row(c), addScaled(b, s.transition(a), b.Mul(v, precision), gain))
+		means.Row(c).PutAll(addScaled(b, s.transition(a), b.Mul(v, precision), gain))
 	})
 	s.predictCovariance(b, covariance, half, gain, precision)
 
@@ -87,7 +87,7 @@ func recordFilter(b *lanes.Builder, k programKey) {
 		unknown := b.Sum(d, func(i lanes.Index) lanes.Value {
 			return b.Div(b.Mul(innovations.Get(i), innovations.Get(i)), pivots.Get(i))
 		})
-		b.Write(innovationSlot, b.List(append([]lanes.Value{b.Add(variance, unknown)}, get(innovations)[d:]...)...))
+		b.Write(innovationSlot, b.List(append([]lanes.Value{b.Add(variance, unknown)}, innovations.Values()[d:]...)...))
 	}
 	lane.addRow(innovations, d, d+given, weight)
 }
@@ -100,11 +100,11 @@ func (s system) predictCovariance(b *lanes.Builder, covariance, half lanes.Array
 		factors[p] = b.List(pair[0]...)
 	}
 	b.Loop(len(gain), false, func(i lanes.Index) {
-		x := s.transition(get(half.T().Row(i)))
+		x := s.transition(half.T().Row(i).Values())
 		for p, pair := range pairs {
 			addScaled(b, x, factors[p].Get(i), pair[1])
 		}
-		put(covariance.Row(i), x)
+		covariance.Row(i).PutAll(x)
 	})
 	for i, v := range s.variances {
 		if at := lanes.I(i); !b.Is(v, 0) {

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/internal/bfgs"
 )
@@ -148,7 +149,7 @@ func (b *batch) maximise(ctx context.Context, problems [][]*fit, dim int, limits
 			for _, f := range fits {
 				f.x, f.height, f.stop, f.pool = best.X, -best.Cost, best.Stop, fits
 			}
-			if finite(best.Cost) && (len(own) > 1 || best.Stop != ssm.Converged && left > 0) {
+			if numeric.Finite(best.Cost) && (len(own) > 1 || best.Stop != ssm.Converged && left > 0) {
 				runs = append(runs, newRun(best.Problem, best.X, limits.Tolerance, max(left, min(limits.Iterations, stage))))
 			}
 		}

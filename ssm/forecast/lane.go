@@ -43,12 +43,12 @@ type lane struct {
 }
 
 func newLane(b *lanes.Builder, parameters, columns int) lane {
-	l := lane{Builder: b, parameters: get(newState(b, 1, parameters))}
+	l := lane{Builder: b, parameters: newState(b, 1, parameters).Values()}
 	l.words = newState(b, 1, factorWord)
 	l.factor = newState(b, columns, columns)
 	l.first = b.Equals(l.words.Get(lanes.I(begunWord)), 0)
 	b.When(l.first, func() {
-		put(l.words, []lanes.Value{b.Const(1), b.Const(1), b.Const(0)})
+		l.words.PutAll([]lanes.Value{b.Const(1), b.Const(1), b.Const(0)})
 		wipe(b, l.factor)
 		b.For(columns, func(i lanes.Index) { l.factor.Set(i, i, b.Const(firstPivot)) })
 	})
@@ -86,20 +86,6 @@ func (l lane) addRow(row lanes.Array, from, to int, weight lanes.Value) lanes.Va
 
 func newState(b *lanes.Builder, rows, cols int) lanes.Array {
 	return b.State(rows, cols, lanes.Filled(rows*cols, 0))
-}
-
-func get(a lanes.Array) []lanes.Value {
-	values := make([]lanes.Value, a.Cols)
-	for i := range values {
-		values[i] = a.Get(lanes.I(i))
-	}
-	return values
-}
-
-func put(a lanes.Array, values []lanes.Value) {
-	for i, v := range values {
-		a.Put(lanes.I(i), v)
-	}
 }
 
 func wipe(b *lanes.Builder, a lanes.Array) {

@@ -8,6 +8,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/mote/mote/internal/numeric"
 )
 
 // vague is a variance, as a multiple of the noise's, that only a diffuse state gives.
@@ -98,14 +100,12 @@ func residual(row, weights []float64) float64 {
 // sound reports whether the fit has a likelihood, and a forecast that the data has pinned down.
 func (f *fit) sound() bool {
 	for step := len(f.series.values); step < len(f.means); step++ {
-		if !(f.variances[step] > 0 && f.variances[step] < 1e-3/firstPivot) || !finite(f.means[step]) {
+		if !(f.variances[step] > 0 && f.variances[step] < 1e-3/firstPivot) || !numeric.Finite(f.means[step]) {
 			return false
 		}
 	}
-	return finite(f.logLikelihood)
+	return numeric.Finite(f.logLikelihood)
 }
-
-func finite(x float64) bool { return x-x == 0 }
 
 // standardised returns the residual at one of the series' own steps. It is NaN at a gap, and while the start is diffuse.
 func (f *fit) standardised(step int) float64 {
@@ -170,7 +170,7 @@ func ljungBox(residuals []float64, period, coefficients int) (test LjungBox) {
 		correlation := floats.Dot(centred[lag:], centred[:len(centred)-lag]) / squares
 		test.Statistic += n * (n + 2) * correlation * correlation / (n - float64(lag))
 	}
-	if test.PValue = math.NaN(); finite(test.Statistic) {
+	if test.PValue = math.NaN(); numeric.Finite(test.Statistic) {
 		test.PValue = distuv.ChiSquared{K: float64(test.Lags - coefficients)}.Survival(test.Statistic)
 	}
 	return test

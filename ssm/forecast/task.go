@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/ssm"
 )
 
@@ -43,10 +44,10 @@ func newTask(data Data, i int, o Options, result *Result) *task {
 			regressors = slices.Concat(regressors, data.Future.At(i))
 		}
 		for at, x := range regressors {
-			if !finite(x) && at/dim >= len(raw) {
+			if !numeric.Finite(x) && at/dim >= len(raw) {
 				t.fail(at/dim, fmt.Sprintf("the regressor %.40q is missing in the future", data.Names[at%dim]))
 				return t
-			} else if !finite(x) {
+			} else if !numeric.Finite(x) {
 				raw[at/dim] = math.NaN()
 			}
 		}
@@ -56,7 +57,7 @@ func newTask(data Data, i int, o Options, result *Result) *task {
 		t.fail(step, "the value is infinite, or too large")
 		return t
 	}
-	first := slices.IndexFunc(raw, finite)
+	first := slices.IndexFunc(raw, numeric.Finite)
 	if first < 0 {
 		t.fail(0, "the series has no values")
 		return t
@@ -64,7 +65,7 @@ func newTask(data Data, i int, o Options, result *Result) *task {
 	t.under = func(transform Transform) *series {
 		return newSeries(raw, transform, data.Names, data.Drifting, regressors)
 	}
-	if !slices.ContainsFunc(raw, func(y float64) bool { return finite(y) && y != raw[first] }) {
+	if !slices.ContainsFunc(raw, func(y float64) bool { return numeric.Finite(y) && y != raw[first] }) {
 		t.holdConstant(raw[first], len(observed(raw)))
 		return t
 	}
@@ -262,7 +263,7 @@ func (r *Fit) addDetails(f *fit) {
 	r.Residuals = slices.Clone(r.Predictions)
 	for step := range s.values {
 		r.Residuals[s.offset+step] = f.standardised(step)
-		if known := len(s.regressors) == 0 || finite(s.values[step]); known && f.variances[step] <= vague {
+		if known := len(s.regressors) == 0 || numeric.Finite(s.values[step]); known && f.variances[step] <= vague {
 			r.Predictions[s.offset+step] = s.restore(f.means[step])
 		}
 	}

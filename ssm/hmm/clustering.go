@@ -8,6 +8,8 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/sampleuv"
+
+	"github.com/mote/mote/internal/numeric"
 )
 
 // k-means measures every distance in the scale of all the data, so it cuts up a broad regime before it tells two narrow
@@ -116,7 +118,7 @@ func (c cluster) kMeans(r *rand.Rand, points [][]float64, k, rounds int) (centre
 		for i, point := range points {
 			distance := 0.0
 			for d, v := range point {
-				if gap := v - centres[j][d]; isFinite(gap) {
+				if gap := v - centres[j][d]; numeric.Finite(gap) {
 					distance += gap * gap / c.variances[d]
 				}
 			}

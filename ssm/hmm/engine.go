@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/lists"
 	"github.com/mote/mote/internal/nulljson"
 	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/internal/philox"
@@ -126,7 +127,7 @@ func (e *Engine) DrawPaths(ctx context.Context, data datasets.Series, seed uint6
 	if n < 1 || n > mostPaths/data.Count() {
 		return p, fmt.Errorf("cannot draw %d paths of each of %d series", n, data.Count())
 	}
-	series := recur.Range(n * data.Count())
+	series := lists.Range(n * data.Count())
 	for lane := range series {
 		series[lane] /= n
 	}

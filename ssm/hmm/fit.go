@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/lists"
 	"github.com/mote/mote/internal/memory"
 	"github.com/mote/mote/internal/nulljson"
 	"github.com/mote/mote/internal/parallel"
@@ -91,7 +92,7 @@ func (f *fitter) climb(ctx context.Context, starts []Model, earlier *attempt) ([
 		report := ssm.Report{Steps: f.steps, Parameters: m.freeParameters()}
 		all = append(all, &attempt{Estimate: Estimate{Report: report}, next: m, longestStep: stepFactor})
 	}
-	for active := recur.Range(len(all)); len(active) > 0; {
+	for active := lists.Range(len(all)); len(active) > 0; {
 		f.programs.Refresh()
 		sums, err := f.eStep(ctx, active)
 		if err != nil {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/datasets/tables"
+	"github.com/mote/mote/internal/lists"
 	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/internal/recur"
 )
@@ -137,7 +138,7 @@ func expectedMoments(g Gaussian, data, posterior datasets.Series, state int) ([]
 			continue
 		}
 		if len(gone) > 0 {
-			given, _ := whole.ConditionNormal(seen, recur.Pick(y, seen), nil)
+			given, _ := whole.ConditionNormal(seen, lists.Pick(y, seen), nil)
 			var spread mat.SymDense
 			given.CovarianceMatrix(&spread)
 			for i, d := range gone {

@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/ssm/internal/recur"
 )
@@ -55,14 +56,12 @@ func columnsOf(data datasets.Series, order []int) []column {
 // appendFinite appends element d of each point that has it.
 func appendFinite(values []float64, points iter.Seq[[]float64], d int) []float64 {
 	for point := range points {
-		if isFinite(point[d]) {
+		if numeric.Finite(point[d]) {
 			values = append(values, point[d])
 		}
 	}
 	return values
 }
-
-func isFinite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
 
 // floor returns the least variance for a Gaussian of that mean, whose errors had that mean square.
 func (c column) floor(mean, square, variance float64) float64 {

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/lists"
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/internal/recur"
@@ -28,7 +29,7 @@ func (e *Engine) newBatch(data datasets.Series, models int) (b batch, err error)
 		return b, err
 	}
 	b.data = data
-	b.series = recur.Range(data.Count())
+	b.series = lists.Range(data.Count())
 	b.gaps = e.models[0].shape().correlated && hasGaps(data)
 	b.Lengths = recur.Lengths(data)
 	b.Streams = make([]lanes.Stream, slots)
@@ -38,12 +39,12 @@ func (e *Engine) newBatch(data datasets.Series, models int) (b batch, err error)
 
 // only returns a batch of some of the lanes, which shares their rows.
 func (b batch) only(picked []int) batch {
-	b.Lengths = recur.Pick(b.Lengths, picked)
-	b.Models = recur.Pick(b.Models, picked)
-	b.series = recur.Pick(b.series, picked)
+	b.Lengths = lists.Pick(b.Lengths, picked)
+	b.Models = lists.Pick(b.Models, picked)
+	b.series = lists.Pick(b.series, picked)
 	b.Streams = slices.Clone(b.Streams)
 	for i, s := range b.Streams {
-		b.Streams[i].Starts = recur.Pick(s.Starts, picked)
+		b.Streams[i].Starts = lists.Pick(s.Starts, picked)
 	}
 	return b
 }

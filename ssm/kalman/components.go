@@ -5,7 +5,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/mote/mote/ssm/internal/recur"
+	"github.com/mote/mote/internal/lists"
 )
 
 // component is some states and columns of a model that are independent of the rest, whatever its
@@ -15,11 +15,11 @@ type component struct{ states, columns []int }
 // components leaves aside the link that a free ProcessScale makes.
 func (m Model) components(free partSet) (all []component) {
 	s := m.sizes()
-	whole := []component{{recur.Range(s.states), recur.Range(s.obsDim)}}
+	whole := []component{{lists.Range(s.states), lists.Range(s.obsDim)}}
 	if s.obsDim == 1 || free.has(Transition, Observation) {
 		return whole
 	}
-	l := links(recur.Range(s.states + s.obsDim))
+	l := links(lists.Range(s.states + s.obsDim))
 	l.joinAll(m.Transition, 0, 0)
 	l.joinAll(m.ProcessNoise, 0, 0)
 	l.joinAll(m.known(), 0, 0)
@@ -64,7 +64,7 @@ func (c component) indices(p Part, inputs int) (rows, columns []int) {
 	case ObservationNoise:
 		return c.columns, c.columns
 	case Control:
-		return c.states, recur.Range(inputs)
+		return c.states, lists.Range(inputs)
 	case InitialMean, StateOffset:
 		return []int{0}, c.states
 	case ObservationOffset:
@@ -90,9 +90,9 @@ func (c component) of(m Model) Model {
 	return Model{
 		Transition: matrix(Transition), Observation: matrix(Observation), Control: matrix(Control),
 		ProcessNoise: matrix(ProcessNoise), ObservationNoise: matrix(ObservationNoise),
-		InitialMean: recur.Pick(m.InitialMean, c.states), InitialCovariance: matrix(InitialCovariance),
-		Diffuse:     recur.Pick(m.Diffuse, c.states),
-		StateOffset: recur.Pick(m.StateOffset, c.states), ObservationOffset: recur.Pick(m.ObservationOffset, c.columns),
+		InitialMean: lists.Pick(m.InitialMean, c.states), InitialCovariance: matrix(InitialCovariance),
+		Diffuse:     lists.Pick(m.Diffuse, c.states),
+		StateOffset: lists.Pick(m.StateOffset, c.states), ObservationOffset: lists.Pick(m.ObservationOffset, c.columns),
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/mote/mote/internal/lists"
 	"github.com/mote/mote/ssm/internal/recur"
 )
 
@@ -75,7 +76,7 @@ func newChart(start Model, free partSet) *chart {
 			c.free = append(c.free, f)
 		}
 	}
-	c.places = recur.Range(len(c.coordinates))
+	c.places = lists.Range(len(c.coordinates))
 	return c
 }
 
@@ -83,7 +84,7 @@ func positive(v float64) bool { return v > 0 }
 
 func (c *chart) addRoot(part Part, covariance *mat.Dense) (basis *mat.Dense) {
 	linked, variances := linksIn(covariance), diagonalOf(covariance)
-	if !slices.Equal(linked, recur.Range(len(linked))) {
+	if !slices.Equal(linked, lists.Range(len(linked))) {
 		if l, pivots := recur.LDL(covariance); floats.Count(positive, pivots) < floats.Count(positive, variances) {
 			basis, variances = l, pivots
 		}

@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/lists"
 	"github.com/mote/mote/ssm/internal/recur"
 )
 
@@ -27,7 +28,7 @@ func roundedSquare(r *rand.Rand, n, rank int) (*mat.Dense, covariance) {
 func TestCovariancesThatAreSingularButForRounding(t *testing.T) {
 	t.Parallel()
 	s := sizes{6, 5, 0}
-	seeds := append(recur.Range(20), 207, 937) // in which a variance shrinks to 1e-9 before it vanishes
+	seeds := append(lists.Range(20), 207, 937) // in which a variance shrinks to 1e-9 before it vanishes
 	var models []Model
 	var series [][]float64
 	var want []float64
@@ -190,7 +191,7 @@ func TestDiffuseRegressions(t *testing.T) {
 // Whole numbers in the matrices make for states that are never seen, or that exact sensors fix at once.
 func TestDiffuseStartsWithSingularNoises(t *testing.T) {
 	t.Parallel()
-	for _, seed := range append(recur.Range(15), 241) {
+	for _, seed := range append(lists.Range(15), 241) {
 		r := rand.New(rand.NewPCG(uint64(seed), 77))
 		s := sizes{1 + r.IntN(5), 1 + r.IntN(3), 0}
 		m := randomModel(r, s)

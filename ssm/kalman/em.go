@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/mote/mote/internal/lists"
 	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/internal/recur"
 )
@@ -123,7 +124,7 @@ func (l *likelihoods) eStep(ctx context.Context, p *problem, m Model) (*expectat
 	b.task, b.wanted = gradientTask, p.wanted()
 	b.wanted[partMoments] = b.wanted[partT] || b.wanted[partZ] || b.wanted[partB] || b.wanted[partC] || b.wanted[partD]
 	b.model = func(_ int, m *laneModel) { m.system = *s }
-	for some := range slices.Chunk(recur.Range(p.lanes()), max(mostWords/(s.words(partMoments)+s.words(partH)), 1)) {
+	for some := range slices.Chunk(lists.Range(p.lanes()), max(mostWords/(s.words(partMoments)+s.words(partH)), 1)) {
 		b.series = b.series[:0]
 		for _, k := range some {
 			b.series = append(b.series, p.first+k)

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/lists"
 	"github.com/mote/mote/internal/nulljson"
 	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/kernels/lanes"
@@ -123,7 +124,7 @@ func (e *Engine) newBatch(data Data, v variant, ahead int) (*batch, error) {
 	v.varying, v.exact = data.varying(), e.runner.exact || data.varyingExact(*e.systems[0])
 	v.settles = data.maySettle(e.sizes)
 	return &batch{
-		variant: v, data: data, series: recur.Range(data.Count()),
+		variant: v, data: data, series: lists.Range(data.Count()),
 		model: func(lane int, m *laneModel) { m.system = *e.systems[lane%len(e.systems)] },
 	}, nil
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/mote/mote/advice"
+	"github.com/mote/mote/internal/lists"
 	"github.com/mote/mote/internal/nulljson"
 	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/kernels/lanes"
@@ -101,7 +102,7 @@ func FitEach(ctx context.Context, device lanes.Runner, data Data, starts []Model
 	if err != nil {
 		return nil, err
 	}
-	order := recur.Range(data.Count()) // series of like length finish a vector's lanes together
+	order := lists.Range(data.Count()) // series of like length finish a vector's lanes together
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(data.Len(b), data.Len(a)) })
 	estimates, done := make([]Estimate, len(order)), 0
 	f.pooled = len(order) == 1

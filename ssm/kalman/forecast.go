@@ -7,6 +7,7 @@ import (
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/internal/nulljson"
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/internal/recur"
@@ -68,7 +69,7 @@ func (b *batch) failureAt(series, step int) *ssm.Failure {
 	if before >= b.data.Len(series) {
 		inputs, before = b.future.Inputs, before-b.data.Len(series)
 	}
-	if before >= 0 && slices.ContainsFunc(rowOf(inputs, series, before), notFinite) {
+	if before >= 0 && slices.ContainsFunc(rowOf(inputs, series, before), numeric.NotFinite) {
 		return &ssm.Failure{Step: step, Reason: "an input is missing, or the forecast has overflowed"}
 	}
 	return &ssm.Failure{Step: step, Reason: "the forecast has overflowed"}

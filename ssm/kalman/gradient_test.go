@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/lists"
 	"github.com/mote/mote/ssm/internal/recur"
 )
 
@@ -68,7 +69,7 @@ func TestGradientsMatchFiniteDifferences(t *testing.T) {
 				floats.AddScaled(at.Part(part).RawMatrix().Data, h, change)
 				moved = append(moved, at, at, at)
 			}
-			four := slices.Repeat(recur.Range(3), 4)
+			four := slices.Repeat(lists.Range(3), 4)
 			l := must(must(New(device, moved...)).Score(t.Context(), Data{Series: pickSeries(d.Series, four, 0), Inputs: pickSeries(d.Inputs, four, 0)})).LogLikelihoods
 			for i := range 3 {
 				want := (8*(l[i]-l[3+i]) - l[6+i] + l[9+i]) / 12e-4

@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/lists"
 	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/internal/recur"
 )
@@ -162,7 +163,7 @@ func indicator(holds bool) float64 {
 func submatrix(m *mat.Dense, rows, columns []int) *mat.Dense {
 	values := make([]float64, 0, len(rows)*len(columns))
 	for _, i := range rows {
-		values = append(values, recur.Pick(m.RawRowView(i), columns)...)
+		values = append(values, lists.Pick(m.RawRowView(i), columns)...)
 	}
 	return mat.NewDense(len(rows), len(columns), values)
 }

@@ -5,7 +5,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/mote/mote/ssm/internal/recur"
+	"github.com/mote/mote/internal/lists"
 )
 
 // Part names a part of a model, as its file does.
@@ -145,7 +145,7 @@ func (l links) joinAll(m *mat.Dense, firstRow, firstColumn int) {
 
 // linksIn returns the links among the variables of a covariance.
 func linksIn(c *mat.Dense) links {
-	l := links(recur.Range(c.RawMatrix().Rows))
+	l := links(lists.Range(c.RawMatrix().Rows))
 	l.joinAll(c, 0, 0)
 	return l
 }

@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/mote/mote/advice"
+	"github.com/mote/mote/internal/lists"
 	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/internal/recur"
 )
@@ -52,7 +53,7 @@ func (f *fitter) plan(start Model, series []int) *plan {
 		surveys[i] = surveyColumn(f.data.Series, series, i)
 	}
 	for _, c := range f.components(p, series, surveys) {
-		problem := f.newProblem(series, c, c.of(p.Model), recur.Pick(surveys, c.columns))
+		problem := f.newProblem(series, c, c.of(p.Model), lists.Pick(surveys, c.columns))
 		if f.tooShort(p, problem) {
 			return p
 		}
@@ -94,7 +95,7 @@ func (f *fitter) components(p *plan, series []int, surveys []survey) (all []comp
 func (f *fitter) independent(m Model) []component {
 	if len(f.data.Varying) > 0 {
 		s := m.sizes()
-		return []component{{recur.Range(s.states), recur.Range(s.obsDim)}}
+		return []component{{lists.Range(s.states), lists.Range(s.obsDim)}}
 	}
 	return m.components(f.Free)
 }

@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/internal/recur"
 )
@@ -81,7 +82,7 @@ func (b *batch) runPrecisely(ctx context.Context, lane int, r *runner) error {
 	var m laneModel
 	b.model(lane, &m)
 	m.setScales()
-	if slices.ContainsFunc(slices.Concat(m.parts[:]...), notFinite) { // A fit may try such a point, which has failed.
+	if slices.ContainsFunc(slices.Concat(m.parts[:]...), numeric.NotFinite) { // A fit may try such a point, which has failed.
 		return nil
 	}
 	bits, work := firstBits, 0.0
@@ -239,7 +240,7 @@ func (f *preciseFilter) predict(input []float64) bool {
 	for i := range push {
 		push[i] += floats.Dot(f.system.parts[partB][i*len(input):][:len(input)], input)
 	}
-	if slices.ContainsFunc(push, notFinite) {
+	if slices.ContainsFunc(push, numeric.NotFinite) {
 		return false
 	}
 	f.gaussian = f.mapped(f.padded(f.system.matrix(partT), 0), f.column(push), f.gaussian)

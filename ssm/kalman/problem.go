@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/lists"
 	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/internal/bfgs"
 	"github.com/mote/mote/ssm/internal/recur"
@@ -82,7 +83,7 @@ func (f *fitter) newProblem(series []int, c component, start Model, surveys []su
 	if f.Method == "" && len(p.coordinates) > mostDirect && p.order == 0 && len(data.Varying) == 0 {
 		p.method = EM
 	}
-	p.blocks = []problemBlock{{p.chart, recur.Range(len(c.columns))}}
+	p.blocks = []problemBlock{{p.chart, lists.Range(len(c.columns))}}
 	if p.order > 0 && len(c.columns) > 1 && p.method == Direct {
 		p.splitColumns(free)
 	}
@@ -145,7 +146,7 @@ func gather(data Data, problems []*problem) (own Data, err error) {
 			series = append(series, slices.Repeat([]int{i}, len(p.blocks))...)
 		}
 	}
-	if own.Series, err = recur.NewSeries(recur.Pick(recur.Lengths(data.Series), series), problems[0].shape.obsDim); err != nil {
+	if own.Series, err = recur.NewSeries(lists.Pick(recur.Lengths(data.Series), series), problems[0].shape.obsDim); err != nil {
 		return own, err
 	}
 	for _, p := range problems {

@@ -3,6 +3,7 @@ package kalman
 import (
 	"math"
 
+	"github.com/mote/mote/internal/lists"
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/ssm/internal/recur"
 )
@@ -207,7 +208,7 @@ func (p *program) operator(id partID) operator {
 	}
 	switch o.sparse = !p.varying[id] && len(nonzero) <= min(max(o.rows*o.cols/3, few), mostWrittenOut); {
 	case o.sparse:
-		values := p.constant(1, len(unknown), func(m *laneModel) []float64 { return recur.Pick(m.parts[id], unknown) })
+		values := p.constant(1, len(unknown), func(m *laneModel) []float64 { return lists.Pick(m.parts[id], unknown) })
 		next := 0
 		for _, at := range nonzero {
 			e := entry{at / o.cols, at % o.cols, p.Const(1)}

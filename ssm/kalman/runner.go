@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/lists"
 	"github.com/mote/mote/internal/memory"
 	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/kernels/lanes"
@@ -68,7 +69,7 @@ func (r *runner) run(ctx context.Context, b *batch) error {
 	if err := r.allocate(b); err != nil {
 		return err
 	}
-	pending := recur.Range(len(b.series))
+	pending := lists.Range(len(b.series))
 	for _, b.form = range r.forms[b.spread] {
 		if len(pending) == 0 {
 			break
@@ -108,7 +109,7 @@ func (r *runner) allocate(b *batch) error {
 	if b.spread < MeansOnly || b.spread > Covariances {
 		return errors.New("unknown spread")
 	}
-	b.Scores, b.squares = recur.NewScores(len(b.series)), resized(b.squares, len(b.series))
+	b.Scores, b.squares = recur.NewScores(len(b.series)), lists.Resized(b.squares, len(b.series))
 	b.faint = make([]bool, len(b.series))
 	steps := make([]int, len(b.series))
 	for lane, series := range b.series {
@@ -279,7 +280,7 @@ func (r *runner) begin(b *batch, some []int, passes []pass) (err error) {
 
 // newJob returns the streams of some lanes: of their data, or of the steps that follow it.
 func (r *runner) newJob(b *batch, some []int, future bool) lanes.Job {
-	data, series := b.data, recur.Pick(b.series, some)
+	data, series := b.data, lists.Pick(b.series, some)
 	if future {
 		data = b.future
 	}
@@ -288,7 +289,7 @@ func (r *runner) newJob(b *batch, some []int, future bool) lanes.Job {
 		job.Lengths[i] = data.Len(s)
 	}
 	stream := func(s datasets.Series, of []int) lanes.Stream {
-		return lanes.Stream{Values: s.Values, Starts: recur.Pick(s.Offsets, of)}
+		return lanes.Stream{Values: s.Values, Starts: lists.Pick(s.Offsets, of)}
 	}
 	for slot, s := range b.results {
 		job.Streams[slot] = stream(s, some)

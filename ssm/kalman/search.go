@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/mote/mote/internal/lists"
 	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/ssm"
@@ -71,7 +72,7 @@ func (s *search) solve(ctx context.Context, data Data, problems []*problem) erro
 	defer recur.Keep(s.device, own.Series)()
 	defer recur.Keep(s.device, own.Inputs)()
 	s.problems, s.batch.data = problems, own
-	dim, pending := len(s.coordinates), recur.Range(len(problems))
+	dim, pending := len(s.coordinates), lists.Range(len(problems))
 	starts := make([]float64, len(problems)*dim)
 	parallel.Each(len(problems), func(i int) { problems[i].locate(starts[i*dim:][:dim], problems[i].start) })
 	if err := s.climb(ctx, pending, starts, 1); err != nil {
@@ -144,7 +145,7 @@ func (s *search) furtherStarts(ctx context.Context, problems []int, n, round int
 // climb runs n starts for each of the problems.
 func (s *search) climb(ctx context.Context, problems []int, starts []float64, n int) error {
 	dim := len(s.coordinates)
-	s.runs = resized(s.runs, len(problems)*n)
+	s.runs = lists.Resized(s.runs, len(problems)*n)
 	for i := range s.runs {
 		p := s.problems[problems[i/n]]
 		s.runs[i] = bfgs.Run{Problem: problems[i/n], X: starts[i*dim:][:dim], Trace: s.runs[i].Trace[:0],

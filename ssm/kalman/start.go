@@ -7,6 +7,8 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/mote/mote/internal/lists"
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/ssm/internal/recur"
 )
 
@@ -30,12 +32,10 @@ const (
 )
 
 func zeroed(s []float64, n int) []float64 {
-	s = resized(s, n)
+	s = lists.Resized(s, n)
 	clear(s)
 	return s
 }
-
-func resized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
 
 // begin sets the start from the system, with a δ of that length. It must have room for the diffuse states.
 func (m *laneModel) begin(unknowns int) {
@@ -167,13 +167,13 @@ func (s solution) persists(m *laneModel, unseen []int) bool {
 		factor.SetTri(j, j, 1)
 	}
 	var inverse mat.Dense
-	_ = inverse.Solve(factor, submatrix(identity(d), recur.Range(d), unseen)) // R is never singular, whatever its condition.
+	_ = inverse.Solve(factor, submatrix(identity(d), lists.Range(d), unseen)) // R is never singular, whatever its condition.
 	effects := func(mean *mat.Dense) []float64 {                              // the singular values of A·R⁻¹, in the states' own units
 		var c mat.Dense
 		var svd mat.SVD
 		c.Mul(mean.Slice(0, m.states, 0, d), &inverse)
 		c.Apply(func(i, _ int, v float64) float64 { return v / math.Sqrt(cmp.Or(m.scales[i], 1)) }, &c)
-		if slices.ContainsFunc(c.RawMatrix().Data, notFinite) || !svd.Factorize(&c, mat.SVDNone) {
+		if slices.ContainsFunc(c.RawMatrix().Data, numeric.NotFinite) || !svd.Factorize(&c, mat.SVDNone) {
 			return []float64{math.NaN()}
 		}
 		return svd.Values(nil)
@@ -196,7 +196,7 @@ func (m *laneModel) observes(j int) bool {
 
 // forgets reports whether T changes the volume of the diffuse states, or of all if none is diffuse. Trends and seasons keep it.
 func (s *system) forgets() bool {
-	states := recur.Range(s.states)
+	states := lists.Range(s.states)
 	if slices.Contains(s.diffuse, true) {
 		states = slices.DeleteFunc(states, func(i int) bool { return !s.diffuse[i] })
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/ssm"
 )
 
@@ -99,7 +100,7 @@ func (d Data) fault(series int) *ssm.Failure {
 		step = at / d.Dim
 	}
 	if d.Inputs.Dim > 0 {
-		if at := slices.IndexFunc(d.Inputs.At(series), notFinite); at >= 0 {
+		if at := slices.IndexFunc(d.Inputs.At(series), numeric.NotFinite); at >= 0 {
 			step = min(step, at/d.Inputs.Dim+1)
 		}
 	}

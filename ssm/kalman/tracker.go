@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/kernels/cpu"
 	"github.com/mote/mote/ssm/internal/recur"
 )
@@ -100,7 +101,7 @@ func (t *Tracker) Step(observation, input []float64) error {
 	if len(observation) != t.model.obsDim || len(input) != t.model.inputs {
 		return errSizes
 	}
-	if slices.ContainsFunc(input, notFinite) {
+	if slices.ContainsFunc(input, numeric.NotFinite) {
 		return errInput
 	}
 	copy(rows[observationSlot], observation)
@@ -108,7 +109,7 @@ func (t *Tracker) Step(observation, input []float64) error {
 	t.stepper.Step()
 	t.stepper.State(t.next)
 	// A prediction that has overflowed would fail every later step.
-	if recur.Failed(t.next) || slices.ContainsFunc(t.next, notFinite) {
+	if recur.Failed(t.next) || slices.ContainsFunc(t.next, numeric.NotFinite) {
 		t.stepper.Rewind(t.state)
 		return errFailed
 	}
@@ -171,8 +172,6 @@ func (t *Tracker) remember(observation, input []float64) {
 		t.history.Varying[part] = extended(steps, t.parts[part.id()])
 	}
 }
-
-func notFinite(v float64) bool { return v-v != 0 }
 
 // Mean returns that of the state, given the steps so far. The next step overwrites it.
 func (t *Tracker) Mean() []float64 { return t.mean }

@@ -21,6 +21,8 @@ import (
 
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/lists"
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/sampling/dynamics"
 	"github.com/mote/mote/ssm"
@@ -127,7 +129,7 @@ func (e *Engine) posterior(ctx context.Context, data Data, v variant) (p kalman.
 			return p, err
 		}
 	}
-	if p.Scores, err = e.run(ctx, data, recur.Range(data.Count()), v, p.Moments); err != nil {
+	if p.Scores, err = e.run(ctx, data, lists.Range(data.Count()), v, p.Moments); err != nil {
 		return p, err
 	}
 	for _, i := range recur.Failures(p.Scores) {
@@ -144,8 +146,8 @@ func (e *Engine) posterior(ctx context.Context, data Data, v variant) (p kalman.
 
 // run gives a lane to each of some series, which may repeat. The parameters are those of all the lanes, or of each.
 func (e *Engine) run(ctx context.Context, data Data, series []int, v variant, dst kalman.Moments) (ssm.Scores, error) {
-	starts, k := recur.Pick(data.Offsets, series), len(e.model.Parameters)
-	job := lanes.Job{Lengths: recur.Pick(recur.Lengths(data.Series), series), Streams: make([]lanes.Stream, slots)}
+	starts, k := lists.Pick(data.Offsets, series), len(e.model.Parameters)
+	job := lanes.Job{Lengths: lists.Pick(recur.Lengths(data.Series), series), Streams: make([]lanes.Stream, slots)}
 	for slot, s := range []datasets.Series{observedSlot: data.Series, inputSlot: data.Inputs, meanSlot: dst.Means, spreadSlot: dst.Spreads} {
 		job.Streams[slot] = lanes.Stream{Values: s.Values, Starts: starts}
 	}
@@ -184,13 +186,11 @@ func (e *Engine) compile(v variant) []*lanes.Program {
 	return e.programs.CompileAll(lanes.Many, steps...)
 }
 
-func notFinite(x float64) bool { return x-x != 0 }
-
 const brokenModel = "the model gave a number that is not finite, a negative deviation, or an observation without noise"
 
 // reason says why a step failed.
 func reason(data Data, series, step int) string {
-	if u := data.Inputs; u.Dim > 0 && slices.ContainsFunc(u.At(series)[step*u.Dim:][:u.Dim], notFinite) {
+	if u := data.Inputs; u.Dim > 0 && slices.ContainsFunc(u.At(series)[step*u.Dim:][:u.Dim], numeric.NotFinite) {
 		return "an input is missing or infinite"
 	}
 	return brokenModel

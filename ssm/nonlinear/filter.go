@@ -82,26 +82,26 @@ func (p *program) beliefWords() int { return p.n + p.n*(p.n+1)/2 }
 
 func (p *program) forward() {
 	tally, counters, belief := recur.NewTally(p.Builder), p.state(1+len(p.model.Parameters)), p.state(p.beliefWords())
-	p.step = dynamics.Step{Builder: p.Builder, Time: p.Add(counters.Get(lanes.I(0)), p.Const(1)), Parameters: elements(counters)[1:]}
+	p.step = dynamics.Step{Builder: p.Builder, Time: p.Add(counters.Get(lanes.I(0)), p.Const(1)), Parameters: counters.Values()[1:]}
 	counters.Put(lanes.I(0), p.step.Time)
-	p.step.Observed = elements(p.Read(observedSlot, 1, len(p.model.Observed)))
+	p.step.Observed = p.Read(observedSlot, 1, len(p.model.Observed)).Values()
 	if len(p.model.Inputs) > 0 {
-		p.step.Inputs = elements(p.Read(inputSlot, 1, len(p.model.Inputs)))
+		p.step.Inputs = p.Read(inputSlot, 1, len(p.model.Inputs)).Values()
 	}
 
-	mean, root := p.unpack(elements(belief))
+	mean, root := p.unpack(belief.Values())
 	moved := p.linearise(p.gaussian.Move, mean, root)
 	r, c, d := p.condition(moved, p.task == smoothing)
 	predicted := p.List(p.pack(moved.mean, r)...)
 	p.When(p.Equals(p.step.Time, 1), func() {
 		start := p.linearise(p.gaussian.Start, nil, nil)
-		put(predicted, p.pack(start.mean, p.triangularise(start.noises, p.n)))
+		predicted.PutAll(p.pack(start.mean, p.triangularise(start.noises, p.n)))
 	})
 
-	mean, r = p.unpack(elements(predicted))
+	mean, r = p.unpack(predicted.Values())
 	a, u := p.observe(tally, mean, r)
 	mean, root = p.wrapped(p.combine(mean, r, a)), p.product(r, u)
-	put(belief, p.pack(mean, root))
+	belief.PutAll(p.pack(mean, root))
 	check := p.Const(0)
 	for _, v := range p.pack(mean, root) {
 		check = p.Add(check, v)
@@ -151,8 +151,8 @@ func (p *program) backward() {
 		first = append(append(first, 1), make([]float64, p.n-j-1)...)
 	}
 	belief := p.State(1, words, func(int) []float64 { return first })
-	back := elements(p.Read(backSlot, 1, 2*words+p.n*p.n))
-	z, zRoot := p.unpack(elements(belief))
+	back := p.Read(backSlot, 1, 2*words+p.n*p.n).Values()
+	z, zRoot := p.unpack(belief.Values())
 	mean, root := p.unpack(back)
 	p.write(p.wrapped(p.combine(mean, root, z)), p.product(root, zRoot))
 
@@ -161,7 +161,7 @@ func (p *program) backward() {
 	if p.spread != kalman.MeansOnly {
 		zRoot = p.triangularise(append(p.product(gain, zRoot), d...), p.n)
 	}
-	put(belief, p.pack(p.combine(offset, gain, z), zRoot))
+	belief.PutAll(p.pack(p.combine(offset, gain, z), zRoot))
 }
 
 // condition returns the blocks of the triangular form of [G N], with [I 0] below it if the whole is wanted.
@@ -195,7 +195,7 @@ func (p *program) triangularise(a matrix, rows int) matrix {
 	}
 	rest, factor := p.NewArray(rows, len(a)), p.NewArray(rows, rows)
 	for j, column := range a {
-		put(rest.T().Row(lanes.I(j)), column)
+		rest.T().Row(lanes.I(j)).PutAll(column)
 	}
 	for j := range rows {
 		at := lanes.I(j)
@@ -210,7 +210,7 @@ func (p *program) triangularise(a matrix, rows int) matrix {
 			factor.Set(at, i, share)
 			row.Fill(func(_, k lanes.Index) lanes.Value { return p.MulSub(share, pivot.Get(k), row.Get(k)) })
 		})
-		l[j] = slices.Concat(p.zeros(j), []lanes.Value{length}, elements(factor.View(at, lanes.I(j+1), 1, rows-j-1)))
+		l[j] = slices.Concat(p.zeros(j), []lanes.Value{length}, factor.View(at, lanes.I(j+1), 1, rows-j-1).Values())
 	}
 	return l
 }
@@ -245,12 +245,6 @@ func (p *program) unpack(words []lanes.Value) (vector []lanes.Value, lower matri
 		lower, words = append(lower, append(p.zeros(j), words[:p.n-j]...)), words[p.n-j:]
 	}
 	return vector, lower
-}
-
-func put(dst lanes.Array, values []lanes.Value) {
-	for j, v := range values {
-		dst.Put(lanes.I(j), v)
-	}
 }
 
 // write gives a step's results.

@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/mote/mote/internal/lists"
 	"github.com/mote/mote/internal/philox"
 	"github.com/mote/mote/kernels/cpu"
 	"github.com/mote/mote/kernels/lanes"
@@ -100,12 +101,12 @@ func candidates(logarithmic []bool, starts int) [][]float64 {
 func (e *Engine) costs(ctx context.Context, data Data, points, costs []float64, values func([]float64) []float64) error {
 	const lanesAtOnce = 1 << 15
 	dim, count := e.model.Prior.Dim(), data.Count()
-	for some := range slices.Chunk(recur.Range(len(costs)), max(lanesAtOnce/count, 1)) {
+	for some := range slices.Chunk(lists.Range(len(costs)), max(lanesAtOnce/count, 1)) {
 		data.Parameters = nil
 		for _, i := range some {
 			data.Parameters = append(data.Parameters, slices.Repeat(values(points[i*dim:][:dim]), count)...)
 		}
-		scores, err := e.run(ctx, data, slices.Repeat(recur.Range(count), len(some)), variant{task: scoring}, kalman.Moments{})
+		scores, err := e.run(ctx, data, slices.Repeat(lists.Range(count), len(some)), variant{task: scoring}, kalman.Moments{})
 		if err != nil {
 			return err
 		}

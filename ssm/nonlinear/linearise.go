@@ -41,10 +41,10 @@ func (p *program) linearise(f dynamics.Function, mean []lanes.Value, root [][]la
 	for i := 0; i < len(l.mean) && len(point) > 0; i++ {
 		x := p.List(point...)
 		_, gradient := p.Gradient(x, func(t *lanes.Total) {
-			at := elements(x)
+			at := x.Values()
 			t.Term(f.Apply(p.step, at[:n], at[n:])[i])
 		})
-		for j, slope := range elements(gradient) {
+		for j, slope := range gradient.Values() {
 			jacobian[j] = append(jacobian[j], slope)
 		}
 	}
@@ -114,12 +114,4 @@ func (p *program) combine(start []lanes.Value, columns [][]lanes.Value, weights 
 		}
 	}
 	return sum
-}
-
-func elements(vector lanes.Array) []lanes.Value {
-	values := make([]lanes.Value, vector.Cols)
-	for j := range values {
-		values[j] = vector.Get(lanes.I(j))
-	}
-	return values
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/kernels/cpu"
 	"github.com/mote/mote/sampling/dynamics"
 	"github.com/mote/mote/ssm/internal/recur"
@@ -63,7 +64,7 @@ func (t *Tracker) Step(dt float64, observation, inputs []float64) error {
 	copy(rows[observedSlot], observation)
 	copy(rows[inputSlot], inputs)
 	if t.elapsed >= 0 {
-		if dt < 0 || notFinite(dt) {
+		if dt < 0 || numeric.NotFinite(dt) {
 			return errElapsed
 		}
 		rows[inputSlot][t.elapsed] = dt

@@ -30,7 +30,7 @@ type population struct {
 // filter records one step.
 func (p *program) filter() {
 	p.tick()
-	p.now.Observed = values(p.Read(dataSlot, 1, len(p.model.Observed)))
+	p.now.Observed = p.Read(dataSlot, 1, len(p.model.Observed)).Values()
 	s := &population{states: p.zeros(p.dim, p.perLane), resamples: p.Const(1)}
 	s.weights = p.NewArray(1, p.perLane)
 	missing := p.Const(0)
@@ -114,7 +114,7 @@ func (p *program) propagate(states lanes.Array, missing lanes.Value) (logRatio f
 		})
 	}
 	p.When(p.Equals(now.Time, 1), func() { drawFrom(func(lanes.Index) []lanes.Value { return nil }) })
-	p.When(p.Above(now.Time, 1), func() { drawFrom(func(k lanes.Index) []lanes.Value { return values(particle(states, k)) }) })
+	p.When(p.Above(now.Time, 1), func() { drawFrom(func(k lanes.Index) []lanes.Value { return particle(states, k).Values() }) })
 	return func(k lanes.Index) lanes.Value { return p.Select(p.is(guided), logRatios.Get(k), p.Const(0)) }
 }
 
@@ -125,7 +125,7 @@ func (p *program) reweight(s *population, missing lanes.Value, earlier func(lane
 	observed, zero := p.Below(missing, float64(len(p.now.Observed))), p.Const(0)
 	start := []lanes.Value{p.Const(impossible), zero}
 	found := p.fold(start, func(k lanes.Index, v []lanes.Value) {
-		state := values(particle(s.states, k))
+		state := particle(s.states, k).Values()
 		log := p.Add(earlier(k), p.Select(observed, p.model.Weigh(p.now, state), zero))
 		for _, x := range state {
 			log = p.Add(log, p.Sub(x, x)) // which is NaN unless x is finite
@@ -164,7 +164,7 @@ func (p *program) weightedSums(s *population, means []lanes.Value) []lanes.Value
 	return p.ifMomentsDue(p.dim, func(zeros []lanes.Value) []lanes.Value {
 		return p.fold(zeros, func(k lanes.Index, sums []lanes.Value) {
 			w := s.weights.Get(k)
-			for d, x := range values(particle(s.states, k)) {
+			for d, x := range particle(s.states, k).Values() {
 				if means != nil {
 					x = p.Mul(p.Sub(x, means[d]), p.Sub(x, means[d]))
 				}
@@ -185,7 +185,7 @@ func (p *program) ifMomentsDue(n int, f func(zeros []lanes.Value) []lanes.Value)
 	}
 	results, checks := p.List(zeros...), p.Mul(p.now.Time, p.Const(1.0/checkEvery))
 	p.When(lanes.IsEqual(checks, p.Floor(checks)), func() { p.fill(results, f(zeros)) })
-	return values(results)
+	return results.Values()
 }
 
 func (p *program) divided(sums []lanes.Value, total lanes.Value) (shares []lanes.Value) {

@@ -68,7 +68,7 @@ func call(s Step, args []lanes.Value, outputs int, f func(dst []float64, r *rand
 	}
 	words := s.List(slices.Concat(head, s.Observed, s.Inputs, s.Parameters, args)...)
 	sizes := [...]int{len(s.Observed), len(s.Inputs), len(s.Parameters), len(args)}
-	return values(s.Call(words, outputs, func(in, out []float64) {
+	return s.Call(words, outputs, func(in, out []float64) {
 		var r *rand.Rand
 		if draws {
 			r = rand.New(rand.NewPCG(math.Float64bits(in[1]), math.Float64bits(in[2])))
@@ -80,5 +80,5 @@ func call(s Step, args []lanes.Value, outputs int, f func(dst []float64, r *rand
 			}
 		}
 		f(out, r, Now{int(in[0]), parts[0], parts[1], parts[2]}, parts[3])
-	}))
+	}).Values()
 }

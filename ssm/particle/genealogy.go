@@ -108,7 +108,7 @@ func (p *program) likelihoodVariance(s *population, older, younger family, ofOld
 	variance := p.Add(settled.Get(first), ofOlder)
 	p.When(p.Above(ofYounger, aged), func() {
 		settled.Put(first, p.Max(p.Sub(variance, ofYounger), p.Const(0)))
-		p.fill(older.Array, values(younger.Array))
+		p.fill(older.Array, younger.Array.Values())
 		share := p.Div(p.Sub(s.running.Get(lanes.I(p.perLane)), s.running.Get(first)), s.total)
 		p.found(younger, p.Select(p.is(s.resamples), p.evenShare(p.span()), share))
 	})
@@ -134,7 +134,7 @@ func (p *program) batchSquares(imbalance lanes.Array) []lanes.Value {
 			end := p.Add(p.Member(), p.Const(float64(width)))
 			wraps := p.Flag(p.Above(end, float64(p.team-1)))
 			end = p.MulSub(wraps, p.Const(float64(p.team)), end)
-			for j, before := range values(imbalance) {
+			for j, before := range imbalance.Values() {
 				sum := p.Sub(imbalance.Gather(end, p.Const(float64(j))), before)
 				if j == 0 { // The weights add up to 1, and the deviations to 0.
 					sum = p.Add(sum, wraps)

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/mote/mote/ssm/internal/recur"
+	"github.com/mote/mote/internal/lists"
 )
 
 // A smoother's paths cross between families, so the genealogy does not give its error. Instead K islands, which are
@@ -28,7 +28,7 @@ func (r *run) compareWithIslands(ctx context.Context, filters []int) error {
 	small.Unchecked = true
 	for some := range slices.Chunk(filters, max(mostWords/(islands*r.longest(filters)*len(r.model.States)), 1)) {
 		small.filters = nil
-		for _, f := range recur.Pick(r.filters, some) {
+		for _, f := range lists.Pick(r.filters, some) {
 			for k := range uint64(islands) {
 				small.filters = append(small.filters, seededFilter{f.Filter, childSeed(f.seed, k)})
 			}
@@ -36,7 +36,7 @@ func (r *run) compareWithIslands(ctx context.Context, filters []int) error {
 		if err := small.allocate(); err != nil {
 			return err
 		}
-		if err := small.sweep(ctx, recur.Range(len(small.filters))); err != nil {
+		if err := small.sweep(ctx, lists.Range(len(small.filters))); err != nil {
 			return err
 		}
 		for place, i := range some {

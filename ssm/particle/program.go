@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/mote/mote/internal/lists"
 	"github.com/mote/mote/internal/philox"
 	"github.com/mote/mote/kernels/lanes"
-	"github.com/mote/mote/ssm/internal/recur"
 )
 
 // The streams of a job.
@@ -75,7 +75,7 @@ type variant struct {
 
 // passes returns those of a job for a group's filters.
 func (r *run) passes(g *group) (passes []lanes.Pass) {
-	r.load(recur.Pick(r.filters, g.filters))
+	r.load(lists.Pick(r.filters, g.filters))
 	v := variant{r.Options, g.layout, r.task, len(g.filters), r.needsParticles() && r.task == filtering}
 	steps := []lanes.Step{r.step(v, (*program).filter)}
 	if r.task == smoothing {
@@ -105,9 +105,9 @@ type program struct {
 func (e *Engine) step(v variant, record func(*program)) lanes.Step {
 	return lanes.Step{Key: v, Models: v.filters, Team: v.team, Record: func(b *lanes.Builder) {
 		p := &program{Builder: b, Engine: e, variant: v, dim: len(e.model.States), now: Step{Builder: b}}
-		p.now.Parameters = values(b.Param(1, len(e.model.Parameters), func(i int) []float64 { return e.loaded[i].Parameters }))
+		p.now.Parameters = b.Param(1, len(e.model.Parameters), func(i int) []float64 { return e.loaded[i].Parameters }).Values()
 		if n := len(e.model.Inputs); n > 0 {
-			p.now.Inputs = values(b.Read(inputSlot, 1, n))
+			p.now.Inputs = b.Read(inputSlot, 1, n).Values()
 		}
 		record(p)
 	}}
@@ -117,14 +117,6 @@ var (
 	first      = lanes.I(0)
 	impossible = math.Inf(-1)
 )
-
-func values(a lanes.Array) []lanes.Value {
-	v := make([]lanes.Value, a.Cols)
-	for j := range v {
-		v[j] = a.Get(lanes.I(j))
-	}
-	return v
-}
 
 func (p *program) fill(a lanes.Array, values []lanes.Value) {
 	if len(values) != a.Cols {

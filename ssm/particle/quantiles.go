@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/kernels/lanes"
 )
@@ -118,7 +119,7 @@ func (h *histogram) quantile(weight float64) float64 {
 			break
 		}
 		k += skipped
-		if h.weights[k] > 0 && isFinite(h.values[k]) {
+		if h.weights[k] > 0 && numeric.Finite(h.values[k]) {
 			inside = sample{append(inside.values, h.values[k]), append(inside.weights, h.weights[k])}
 		}
 	}

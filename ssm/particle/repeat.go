@@ -10,9 +10,9 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/mote/mote/advice"
+	"github.com/mote/mote/internal/lists"
 	"github.com/mote/mote/internal/nulljson"
 	"github.com/mote/mote/ssm"
-	"github.com/mote/mote/ssm/internal/recur"
 )
 
 // MaxRepeated is the most filters, in all, that [Engine.Repeat] runs.
@@ -73,7 +73,7 @@ func (e *Engine) Repeat(ctx context.Context, b Batch, times int, progress func(d
 func (r *Repeated) pool(all *run, runs []int) {
 	const fewestRuns = 20 // effective ones, as for a filter's particles
 	filter, p := runs[0], all.result
-	logs := recur.Pick(p.LogLikelihoods, runs)
+	logs := lists.Pick(p.LogLikelihoods, runs)
 	times, total := float64(len(logs)), floats.LogSumExp(logs)
 	r.Runs[filter] = logs
 	r.Spreads[filter] = stat.StdDev(logs, nil)

@@ -84,7 +84,7 @@ func (p *program) multinomial(s *population) offspringBefore {
 	random := p.random(philox.Resampling, p.Member())
 	terms, own := p.NewArray(3, p.perLane), p.List(p.Const(0), p.Const(0), p.Const(0))
 	p.When(p.is(s.resamples), func() {
-		p.fill(own, p.fold(values(own), func(k lanes.Index, sums []lanes.Value) {
+		p.fill(own, p.fold(own.Values(), func(k lanes.Index, sums []lanes.Value) {
 			expected, whole := p.Mul(s.weights.Get(k), p.Div(p.n(), s.total)), p.Const(0)
 			if p.Scheme == Residual {
 				whole = p.Floor(expected)
@@ -123,7 +123,7 @@ func (p *program) resample(s *population, offspring offspringBefore) handover {
 	}
 	old, ancestors := p.NewArray(p.dim, p.perLane), p.NewArray(1, p.perLane+1)
 	p.When(p.is(s.resamples), func() {
-		p.eachParticle(func(k lanes.Index) { p.fill(particle(old, k), values(particle(s.states, k))) })
+		p.eachParticle(func(k lanes.Index) { p.fill(particle(old, k), particle(s.states, k).Values()) })
 	})
 	if p.task == smoothing {
 		p.eachParticle(func(k lanes.Index) { ancestors.Put(k, p.number(k)) })

@@ -8,6 +8,7 @@ import (
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/internal/nulljson"
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/internal/recur"
 )
@@ -132,7 +133,7 @@ func (r *run) addUp(filter int) {
 
 func (r *run) whyWeightless(series, step, invalid int) string {
 	for j, name := range r.model.Inputs {
-		if v := r.data.Inputs.At(series)[step*r.data.Inputs.Dim+j]; invalid > 0 && !isFinite(v) {
+		if v := r.data.Inputs.At(series)[step*r.data.Inputs.Dim+j]; invalid > 0 && !numeric.Finite(v) {
 			return fmt.Sprintf("the input %s is missing or infinite", name)
 		}
 	}
@@ -153,8 +154,6 @@ func (r *run) whyWeightless(series, step, invalid int) string {
 	return fmt.Sprintf("the weights collapsed: the observation (%s) is impossible under every particle; "+
 		"check that its distribution can give that value, or use more particles or heavier tails", strings.Join(seen, ", "))
 }
-
-func isFinite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
 
 func (s *Scores) fail(filter int, f *ssm.Failure) {
 	s.Failures[filter] = f

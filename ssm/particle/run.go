@@ -8,11 +8,11 @@ import (
 
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/lists"
 	"github.com/mote/mote/internal/memory"
 	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/internal/philox"
 	"github.com/mote/mote/kernels/lanes"
-	"github.com/mote/mote/ssm/internal/recur"
 )
 
 // Score runs the filters for their likelihoods alone.
@@ -272,7 +272,7 @@ const growth = 4
 // withReruns tries all the filters of some scores. A sound model's filter may collapse only because it is too small
 // for its series, so those that fail are tried again with more particles, for as long as they may grow.
 func (r *run) withReruns(s *Scores, try func(filters []int) error) error {
-	for filters := recur.Range(len(s.Failures)); len(filters) > 0; r.Particles *= growth {
+	for filters := lists.Range(len(s.Failures)); len(filters) > 0; r.Particles *= growth {
 		if err := try(filters); err != nil {
 			return err
 		}

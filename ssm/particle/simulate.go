@@ -54,9 +54,9 @@ func (p *program) simulate() {
 	p.now.Observed = slices.Repeat([]lanes.Value{p.Const(math.NaN())}, len(p.model.Observed))
 	p.now.Random = p.random(philox.Emissions, series.Get(first))
 	p.When(p.Equals(p.now.Time, 1), func() { p.fill(state, p.model.Move(p.now, nil)) })
-	p.When(p.Above(p.now.Time, 1), func() { p.fill(state, p.model.Move(p.now, values(state))) })
+	p.When(p.Above(p.now.Time, 1), func() { p.fill(state, p.model.Move(p.now, state.Values())) })
 	observed := p.NewArray(1, len(p.model.Observed))
-	p.fill(observed, p.model.Emit(p.now, values(state)))
+	p.fill(observed, p.model.Emit(p.now, state.Values()))
 	p.Write(stateSlot, state)
 	p.Write(dataSlot, observed)
 }

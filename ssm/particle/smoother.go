@@ -22,12 +22,12 @@ const proposals = 2
 func (p *program) sampleBackward() {
 	states := p.Read(historySlot, p.dim, p.perLane)
 	ancestors := p.Read(ancestorSlot, 1, p.perLane+1)
-	p.now.Observed = values(p.Read(dataSlot, 1, len(p.model.Observed)))
+	p.now.Observed = p.Read(dataSlot, 1, len(p.model.Observed)).Values()
 	p.now.Time = ancestors.Get(lanes.I(p.perLane))
 
 	// The move into a state has that state's time and inputs, so the step before keeps them. Its time starts as 0.
 	kept := p.zeros(1, 1+len(p.now.Inputs)+len(p.now.Observed))
-	later, words := p.now, values(kept)
+	later, words := p.now, kept.Values()
 	later.Time, later.Inputs, later.Observed = words[0], words[1:][:len(later.Inputs)], words[1+len(later.Inputs):]
 	p.fill(kept, slices.Concat([]lanes.Value{p.now.Time}, p.now.Inputs, p.now.Observed))
 
@@ -43,7 +43,7 @@ func (p *program) sampleBackward() {
 		}
 		logDensities := p.NewArray(1, p.perLane)
 		logDensity := func(k lanes.Index, from lanes.Value) lanes.Value {
-			return p.model.Transition(later, p.gather(states, from), values(particle(paths.states, k)))
+			return p.model.Transition(later, p.gather(states, from), particle(paths.states, k).Values())
 		}
 		p.eachParticle(func(k lanes.Index) { logDensities.Put(k, logDensity(k, chosen.Get(k))) })
 		for range proposals {

@@ -39,7 +39,7 @@ func New(device lanes.Runner, m Model) (*Engine, error) {
 	}
 	inner, err := hmm.New(device, hmm.Model{Chain: chain, Emission: hmm.Supplied{}})
 	densities := lanes.Compile(lanes.Step{Record: func(b *lanes.Builder) {
-		b.Write(1, b.List(s.logDensities(b, elements(b.Table(1, s.modelWords(), m.words())), s.readWindow(b))...))
+		b.Write(1, b.List(s.logDensities(b, b.Table(1, s.modelWords(), m.words()).Values(), s.readWindow(b))...))
 	}}, lanes.Many)
 	return &Engine{s, device, inner, densities}, err
 }

@@ -14,6 +14,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/mote/mote/advice"
+	"github.com/mote/mote/internal/lists"
 	"github.com/mote/mote/internal/philox"
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/ssm"
@@ -333,7 +334,7 @@ func (c *chart) gradient(dst, x, score []float64) {
 func (c *chart) cost(s *scorer) func(ctx context.Context, problems []int, points, costs, gradients []float64) error {
 	const lanesAtOnce = 1 << 14
 	return func(ctx context.Context, _ []int, points, costs, gradients []float64) error {
-		for some := range slices.Chunk(recur.Range(len(costs)), max(lanesAtOnce/s.windows.Count(), 1)) {
+		for some := range slices.Chunk(lists.Range(len(costs)), max(lanesAtOnce/s.windows.Count(), 1)) {
 			models := make([][]float64, len(some))
 			for k, i := range some {
 				models[k] = c.words(points[i*c.dim:][:c.dim])
@@ -361,14 +362,14 @@ func (c *chart) collapsed(_ int, x []float64) bool {
 // sorted returns the table with its regimes in order.
 func (c *chart) sorted(x []float64) (*mat.Dense, [][]float64) {
 	transition, regimes := c.transition(x), c.table(x)
-	order, key := recur.Range(c.regimes), slices.IndexFunc(c.coefficients, coefficient.switches)
+	order, key := lists.Range(c.regimes), slices.IndexFunc(c.coefficients, coefficient.switches)
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(regimes[a][key], regimes[b][key]) })
 	var moved mat.Dense
 	moved.Apply(func(i, j int, _ float64) float64 { return transition.At(order[i], order[j]) }, transition)
 	for _, own := range regimes {
 		own[len(own)-1] = math.Exp(2 * own[len(own)-1])
 	}
-	return &moved, recur.Pick(regimes, order)
+	return &moved, lists.Pick(regimes, order)
 }
 
 func (c *chart) model(transition *mat.Dense, regimes [][]float64) (m Model) {

@@ -71,14 +71,6 @@ func (m Model) words() []float64 {
 
 func (s sizes) modelWords() int { return s.regimes * (s.regimes + s.regressors + s.order + 2) }
 
-func elements(vector lanes.Array) []lanes.Value {
-	values := make([]lanes.Value, vector.Cols)
-	for j := range values {
-		values[j] = vector.Get(lanes.I(j))
-	}
-	return values
-}
-
 // logDensities returns that of a window under each history of p + 1 regimes. They are 0 if it lacks a number.
 func (s sizes) logDensities(b *lanes.Builder, model, window []lanes.Value) []lanes.Value {
 	missing, width := lanes.IsNaN(window[0]), 1+s.regressors
@@ -144,15 +136,15 @@ const windowSlot, alphaSlot = 0, 1
 func zeroState(b *lanes.Builder, n int) lanes.Array { return b.State(1, n, lanes.Filled(n, 0)) }
 
 func (s sizes) readWindow(b *lanes.Builder) []lanes.Value {
-	return elements(b.Read(windowSlot, 1, (s.order+1)*(1+s.regressors)))
+	return b.Read(windowSlot, 1, (s.order+1)*(1+s.regressors)).Values()
 }
 
 // forward has the model, α and the log-likelihood for its state.
 func (s sizes) forward(b *lanes.Builder) {
 	model, alpha, total := zeroState(b, s.modelWords()), zeroState(b, s.carried()), zeroState(b, 1)
-	before := elements(alpha)
+	before := alpha.Values()
 	b.Write(alphaSlot, b.List(before...))
-	logFactor, next := s.step(b, before, elements(model), s.readWindow(b))
+	logFactor, next := s.step(b, before, model.Values(), s.readWindow(b))
 	alpha.Fill(b.List(next...).At)
 	total.Put(lanes.I(0), b.Add(total.Get(lanes.I(0)), logFactor))
 }
@@ -161,17 +153,17 @@ func (s sizes) forward(b *lanes.Builder) {
 func (s sizes) backward(b *lanes.Builder) {
 	n := s.modelWords()
 	model, sums := zeroState(b, n), zeroState(b, n+s.carried())
-	window, before := s.readWindow(b), elements(sums)
-	x := b.List(slices.Concat(elements(model), elements(b.Read(alphaSlot, 1, s.carried())))...)
+	window, before := s.readWindow(b), sums.Values()
+	x := b.List(slices.Concat(model.Values(), b.Read(alphaSlot, 1, s.carried()).Values())...)
 	_, gradient := b.Gradient(x, func(t *lanes.Total) {
-		at := elements(x)
+		at := x.Values()
 		logFactor, next := s.step(b, at[n:], at[:n], window)
 		for h, chance := range next {
 			logFactor = b.MulAdd(before[n+h], chance, logFactor)
 		}
 		t.Term(logFactor)
 	})
-	for k, slope := range elements(gradient) {
+	for k, slope := range gradient.Values() {
 		if k < n {
 			slope = b.Add(slope, before[k])
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/kernels/cpu"
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/sampling/dynamics"
@@ -134,9 +135,9 @@ func (s *structure) readPart(m matrix, variables []formula.Variable, values []fl
 		b.Write(1, results)
 	})
 	for k, v := range p.at(s.typical(values)) {
-		if *cells[k] = v; v-v != 0 && p.varies() {
+		if *cells[k] = v; numeric.NotFinite(v) && p.varies() {
 			*cells[k] = 0.0 // Only the data's own steps need be in its domain.
-		} else if v-v != 0 {
+		} else if numeric.NotFinite(v) {
 			return fmt.Errorf("%s has %.60q, which is %v", m.part, s.textAt(p, k), v)
 		}
 	}
@@ -173,7 +174,7 @@ func (p *part) fill(matrix, point []float64) error {
 	}
 	const mostVariance = 1e50
 	switch sum := floats.Sum(matrix); {
-	case sum-sum != 0:
+	case numeric.NotFinite(sum):
 		return fmt.Errorf("%s is not finite", p.name)
 	case p.name != kalman.ProcessNoise && p.name != kalman.ObservationNoise && p.name != kalman.InitialCovariance:
 	case slices.Max(matrix) > mostVariance || !isCovariance(matrix):

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/lists"
 	"github.com/mote/mote/internal/philox"
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/ssm"
@@ -56,7 +57,7 @@ func Fit(ctx context.Context, device lanes.Runner, data kalman.Data, starts []Mo
 	if f.free == nil {
 		return nil, errors.New("the model has no free parameter to fit")
 	}
-	search.Values = func(problem int, x []float64) []float64 { return recur.Pick(f.values(problem, x), f.free) }
+	search.Values = func(problem int, x []float64) []float64 { return lists.Pick(f.values(problem, x), f.free) }
 	f.scorer = kalman.NewScorer(device, f.pattern(), search.Starts*data.Count())
 	f.laneWords = 4 * (states + observed) * (states + observed)
 	var estimates []Estimate
@@ -100,7 +101,7 @@ func (s *structure) pattern() kalman.Model {
 
 func (f *fitter) seriesOf(problem int) []int {
 	if f.pooled {
-		return recur.Range(f.data.Count())
+		return lists.Range(f.data.Count())
 	}
 	return []int{f.first + problem}
 }
@@ -307,7 +308,7 @@ func (f *fitter) prepare(all []trial, costs []float64) (trials []trial, models [
 	for k, p := range f.varying {
 		data.Varying[p.name] = datasets.Series{Values: varying[k], Offsets: data.Offsets, Dim: len(flat(f.base, p.name))}
 	}
-	return trials, models, data, recur.Range(len(series))
+	return trials, models, data, lists.Range(len(series))
 }
 
 func pick(s datasets.Series, series []int) datasets.Series {

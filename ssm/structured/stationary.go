@@ -7,6 +7,8 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/mote/mote/internal/lists"
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/ssm/internal/recur"
 	"github.com/mote/mote/ssm/kalman"
 )
@@ -26,7 +28,7 @@ func (s *structure) findSettling() error {
 	}
 	n, _, _ := s.Dims()
 	isDiffuse := func(i int) bool { return s.base.Diffuse != nil && s.base.Diffuse[i] }
-	s.settling = slices.DeleteFunc(recur.Range(n), isDiffuse)
+	s.settling = slices.DeleteFunc(lists.Range(n), isDiffuse)
 	for _, i := range s.settling {
 		for j, cell := range s.file.Transition[i] {
 			if isDiffuse(j) && cell != 0.0 {
@@ -53,7 +55,7 @@ func (s *structure) block(values []float64) *mat.Dense {
 	n, _, _ := s.Dims()
 	var picked []float64
 	for _, i := range s.settling {
-		picked = append(picked, recur.Pick(values[i*n:], s.settling)...)
+		picked = append(picked, lists.Pick(values[i*n:], s.settling)...)
 	}
 	return square(picked)
 }
@@ -76,7 +78,7 @@ func lyapunov(t, q mat.Matrix) *mat.Dense {
 		if size := mat.Norm(power, 1); size < faded {
 			recur.Symmetrise(sum)
 			return sum
-		} else if size-size != 0 {
+		} else if numeric.NotFinite(size) {
 			break
 		}
 		half.Mul(power, sum)
@@ -93,7 +95,7 @@ func (s *structure) fixedPoint(t mat.Matrix, c []float64) *mat.VecDense {
 	var rest mat.Dense
 	rest.Apply(func(i, j int, v float64) float64 { return float64(1-min(max(i-j, j-i), 1)) - v }, t)
 	x := mat.NewVecDense(len(s.settling), nil)
-	_ = x.SolveVec(&rest, mat.NewVecDense(len(s.settling), recur.Pick(c, s.settling))) // T has no eigenvalue of 1.
+	_ = x.SolveVec(&rest, mat.NewVecDense(len(s.settling), lists.Pick(c, s.settling))) // T has no eigenvalue of 1.
 	return x
 }
 
@@ -133,7 +135,7 @@ func (s *structure) unsettle(m kalman.Model, by func(kalman.Part) []float64) {
 	byT.Scale(2, &byT)
 	if m.StateOffset != nil {
 		lambda := s.fixedPoint(t.T(), by(kalman.InitialMean))
-		byT.RankOne(&byT, 1, lambda, mat.NewVecDense(len(s.settling), recur.Pick(m.InitialMean, s.settling)))
+		byT.RankOne(&byT, 1, lambda, mat.NewVecDense(len(s.settling), lists.Pick(m.InitialMean, s.settling)))
 		for a, i := range s.settling {
 			by(kalman.StateOffset)[i] += lambda.AtVec(a)
 		}

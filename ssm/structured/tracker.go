@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/ssm/kalman"
 )
 
@@ -50,7 +51,7 @@ func (t *Tracker) Step(dt float64, observation, inputs []float64) error {
 	if len(inputs) != len(t.last) {
 		return errInputs
 	}
-	if t.model.timed && !(dt >= 0 && dt-dt == 0) {
+	if t.model.timed && !(dt >= 0 && numeric.Finite(dt)) {
 		return errElapsed
 	}
 	_, _, controls := t.model.Dims()

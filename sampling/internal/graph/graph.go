@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/mote/mote/internal/lists"
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/sampling/internal/source"
 )
@@ -148,7 +149,7 @@ func (g *Graph) specialised(t Term) *Term {
 			column.Shape = t.Shape
 			g.Fits(column.Size())
 		}
-		t.Name, t.op, t.Args = "", s.Function, elementsAt(slices.Concat(t.Args, added), s.Inputs)
+		t.Name, t.op, t.Args = "", s.Function, lists.Pick(slices.Concat(t.Args, added), s.Inputs)
 	}
 	return &t
 }

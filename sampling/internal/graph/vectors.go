@@ -3,6 +3,8 @@ package graph
 import (
 	"math"
 	"slices"
+
+	"github.com/mote/mote/internal/lists"
 )
 
 // Gather returns some elements of a term, which must be in range.
@@ -11,24 +13,16 @@ func (g *Graph) Gather(from *Term, s Shape, indices []int) *Term {
 		return Unknown()
 	}
 	if w := from.Written(); w.Kind == GatherTerm {
-		from, indices = w.Args[0], elementsAt(w.indices, indices)
+		from, indices = w.Args[0], lists.Pick(w.indices, indices)
 	}
 	t := &Term{Kind: GatherTerm, Shape: s, Args: []*Term{from}, indices: indices, tail: from.tail, consecutive: true}
 	if from.IsData() {
-		return Data(s, elementsAt(from.Values, indices)).from(t)
+		return Data(s, lists.Pick(from.Values, indices)).from(t)
 	}
 	for i, index := range indices {
 		t.consecutive = t.consecutive && index == indices[0]+i
 	}
 	return g.add(t)
-}
-
-func elementsAt[T any](values []T, indices []int) []T {
-	gathered := make([]T, len(indices))
-	for i, index := range indices {
-		gathered[i] = values[index]
-	}
-	return gathered
 }
 
 // Counting returns n numbers that rise by 1.

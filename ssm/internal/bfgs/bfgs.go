@@ -12,7 +12,9 @@ import (
 	"context"
 	"slices"
 
+	"github.com/mote/mote/internal/lists"
 	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/ssm"
 )
@@ -66,7 +68,7 @@ func (m *Minimizer) Minimize(ctx context.Context, runs []Run) error {
 		return err
 	}
 	words := dim * (dim + vectors)
-	m.work, m.descents = resized(m.work, len(runs)*words), resized(m.descents, len(runs))
+	m.work, m.descents = lists.Resized(m.work, len(runs)*words), lists.Resized(m.descents, len(runs))
 	going := make([]*descent, len(runs))
 	for i := range runs {
 		m.descents[i] = newDescent(&runs[i], m.Logarithmic, m.work[i*words:][:words])
@@ -98,7 +100,7 @@ func (m *Minimizer) evaluate(ctx context.Context, going []*descent, dim int) err
 		m.problems, m.points = d.ask(m.problems, m.points)
 		m.firsts = append(m.firsts, len(m.problems))
 	}
-	m.costs, m.gradients = resized(m.costs, len(m.problems)), resized(m.gradients, len(m.problems)*dim)
+	m.costs, m.gradients = lists.Resized(m.costs, len(m.problems)), lists.Resized(m.gradients, len(m.problems)*dim)
 	return m.Cost(ctx, m.problems, m.points, m.costs, m.gradients)
 }
 
@@ -106,9 +108,7 @@ func (m *Minimizer) evaluate(ctx context.Context, going []*descent, dim int) err
 func (m *Minimizer) watch(r *Run, round int) {
 	const patience = 64 // rounds; most runs have ended by then
 	suspect := r.Stop == ssm.Stalled || r.Stop == ssm.Capped || r.Stop == "" && round%patience == 0
-	if suspect && m.Unbounded != nil && finite(r.Cost) && m.Unbounded(r) {
+	if suspect && m.Unbounded != nil && numeric.Finite(r.Cost) && m.Unbounded(r) {
 		r.Stop = ssm.Unbounded
 	}
 }
-
-func resized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }

@@ -5,6 +5,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/ssm"
 )
 
@@ -110,11 +111,11 @@ func (d *descent) advance(costs, gradients []float64) {
 		return
 	}
 	cost := costs[0]
-	if !finite(floats.Sum(gradients)) {
+	if !numeric.Finite(floats.Sum(gradients)) {
 		cost = math.Inf(1)
 	}
 	switch {
-	case d.phase == starting && !finite(cost):
+	case d.phase == starting && !numeric.Finite(cost):
 		d.Stop = ssm.Stalled
 	case d.phase != starting && !d.accepts(cost):
 		d.backtrack(cost)
@@ -146,14 +147,12 @@ func (d *descent) move(cost float64, gradient []float64) {
 	}
 }
 
-func finite(x float64) bool { return x-x == 0 }
-
 func (d *descent) accepts(cost float64) bool {
 	fall := d.Cost - cost
 	if d.phase == escaping {
-		return finite(cost) && fall > d.Tolerance+d.rounding()
+		return numeric.Finite(cost) && fall > d.Tolerance+d.rounding()
 	}
-	return finite(cost) && fall > -armijo*d.step*d.slope
+	return numeric.Finite(cost) && fall > -armijo*d.step*d.slope
 }
 
 // takeProbes finds the curvatures, and resizes the probes. It asks for them again if one was far too long.
@@ -161,7 +160,7 @@ func (d *descent) takeProbes(costs, gradients []float64) {
 	suited := true
 	for i, h := range d.probes {
 		d.curvature[i] = (gradients[i*len(d.X)+i] - d.gradient[i]) / h
-		if !finite(costs[i] + d.curvature[i]) {
+		if !numeric.Finite(costs[i] + d.curvature[i]) {
 			d.probes[i], suited = -h/probeSlack, false
 			continue
 		}
@@ -286,7 +285,7 @@ func (d *descent) try(p phase, step float64) {
 // backtrack shortens a step that failed, to the minimum of a parabola.
 func (d *descent) backtrack(cost float64) {
 	predicted, share := -d.step*d.slope, 0.1
-	if finite(cost) {
+	if numeric.Finite(cost) {
 		share = min(max(predicted/(2*(cost-d.Cost+predicted)), 0.1), 0.5)
 	}
 	switch worthwhile := share*predicted > max(d.rounding(), d.Tolerance/100); {

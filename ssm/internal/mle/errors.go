@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/internal/bfgs"
 )
@@ -42,7 +43,7 @@ func (s Search) addErrors(ctx context.Context, cost bfgs.Cost, runs []bfgs.Run, 
 			}, h)
 			for j, step := range own {
 				own[j] = min(share/math.Sqrt(math.Abs(h.At(j, j))), longest*(1+math.Abs(r.X[j])))
-				if !finite(h.At(j, j)) {
+				if !numeric.Finite(h.At(j, j)) {
 					own[j] = step / 100
 				}
 				fits = fits && step < 3*own[j] && step > own[j]/1000
@@ -67,7 +68,7 @@ func (s Search) parameters(problem int, x, steps []float64, hessian *mat.Dense) 
 	for i, v := range values {
 		parameters[i] = ssm.Parameter{Name: s.Names[i], Value: v, StandardError: math.NaN()}
 	}
-	if dim == 0 || !finite(mat.Sum(hessian)) {
+	if dim == 0 || !numeric.Finite(mat.Sum(hessian)) {
 		return parameters
 	}
 	scales, scaled := make([]float64, dim), mat.NewSymDense(dim, nil)

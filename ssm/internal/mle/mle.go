@@ -8,6 +8,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/mote/mote/internal/lists"
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/internal/bfgs"
 	"github.com/mote/mote/ssm/internal/recur"
@@ -91,11 +93,11 @@ func (s Search) screen(ctx context.Context, problems []Problem) (runs []bfgs.Run
 		return nil, err
 	}
 	for i, p := range problems {
-		own, order := costs[:len(p.Candidates)], recur.Range(len(p.Candidates))
+		own, order := costs[:len(p.Candidates)], lists.Range(len(p.Candidates))
 		costs = costs[len(own):]
-		order = slices.DeleteFunc(order, func(k int) bool { return k > 0 && !finite(own[k]) })
+		order = slices.DeleteFunc(order, func(k int) bool { return k > 0 && !numeric.Finite(own[k]) })
 		slices.SortStableFunc(order[1:], func(a, b int) int { return cmp.Compare(own[a], own[b]) })
-		if len(order) > 1 && !finite(own[0]) {
+		if len(order) > 1 && !numeric.Finite(own[0]) {
 			order = order[1:]
 		}
 		for _, k := range order[:min(len(order), s.Starts)] {
@@ -107,14 +109,12 @@ func (s Search) screen(ctx context.Context, problems []Problem) (runs []bfgs.Run
 	return runs, nil
 }
 
-func finite(x float64) bool { return x-x == 0 }
-
 // conclude chooses among a problem's runs. Of those that reach one maximum it keeps the first that converged,
 // so that parameters which the data cannot tell apart stay near the first start.
 func (s Search) conclude(problem int, runs []bfgs.Run) (best bfgs.Run, r Result) {
 	const sameMaximum = 10 * bfgs.Negligible
 	for i, run := range runs {
-		if s.Spurious != nil && finite(run.Cost) && s.Spurious(problem, run.X) {
+		if s.Spurious != nil && numeric.Finite(run.Cost) && s.Spurious(problem, run.X) {
 			runs[i].Stop = ssm.Unbounded
 		}
 	}
@@ -141,7 +141,7 @@ func (s Search) conclude(problem int, runs []bfgs.Run) (best bfgs.Run, r Result)
 			r.Agreed++
 		}
 	}
-	if !finite(best.Cost) {
+	if !numeric.Finite(best.Cost) {
 		r.Stop = ssm.Failed
 	}
 	return best, r
@@ -151,7 +151,7 @@ func (s Search) conclude(problem int, runs []bfgs.Run) (best bfgs.Run, r Result)
 func (s Search) costOfRuns(owners []int) bfgs.Cost {
 	if !s.Numerical {
 		return func(ctx context.Context, runs []int, points, costs, gradients []float64) error {
-			return s.Cost(ctx, recur.Pick(owners, runs), points, costs, gradients)
+			return s.Cost(ctx, lists.Pick(owners, runs), points, costs, gradients)
 		}
 	}
 	// Each run keeps its steps at about a thousandth of a standard error, so the units of a coordinate do not matter.
@@ -177,7 +177,7 @@ func (s Search) costOfRuns(owners []int) bfgs.Cost {
 			for j, x := range points[i*dim:][:dim] {
 				up, down, h := own[2*j], own[2*j+1], steps[run*dim+j]
 				gradients[i*dim+j] = (up - down) / ((x + h) - (x - h))
-				if bend := math.Abs(up + down - 2*costs[i]); finite(bend) {
+				if bend := math.Abs(up + down - 2*costs[i]); numeric.Finite(bend) {
 					next[run*dim+j] = max(min(h*share/math.Sqrt(bend), share*(1+math.Abs(x))), h/10, 1e-12*math.Abs(x))
 				}
 			}

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/mote/mote/internal/numeric"
 )
 
 // Flat returns a matrix row by row.
@@ -13,7 +15,7 @@ func Flat(m mat.Matrix) []float64 { return mat.DenseCopyOf(m).RawMatrix().Data }
 
 // CheckValues says that some number is not finite, if one is not.
 func CheckValues(name string, values []float64) error {
-	if i := slices.IndexFunc(values, func(v float64) bool { return v-v != 0 }); i >= 0 {
+	if i := slices.IndexFunc(values, numeric.NotFinite); i >= 0 {
 		return fmt.Errorf("%s holds %v", name, values[i])
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/lists"
 	"github.com/mote/mote/internal/memory"
 	"github.com/mote/mote/kernels/lanes"
 )
@@ -115,27 +116,6 @@ func Lengths(data datasets.Series) []int {
 	return lengths
 }
 
-// Range returns 0, 1, … n - 1.
-func Range(n int) []int {
-	indices := make([]int, n)
-	for i := range indices {
-		indices[i] = i
-	}
-	return indices
-}
-
-// Pick returns some of the values; nil if there are none to pick from.
-func Pick[T any](values []T, indices []int) []T {
-	if len(values) == 0 || len(indices) == 0 {
-		return nil
-	}
-	picked := make([]T, len(indices))
-	for i, index := range indices {
-		picked[i] = values[index]
-	}
-	return picked
-}
-
 // Stream returns series as a stream with a lane for each.
 func Stream(s datasets.Series) lanes.Stream { return lanes.Stream{Values: s.Values, Starts: s.Offsets} }
 
@@ -181,13 +161,13 @@ func Match(data datasets.Series, models, dim int) ([]int, error) {
 	case models != data.Count():
 		return nil, fmt.Errorf("there are %d models for %d series: give one for all, or one for each", models, data.Count())
 	}
-	return Range(models), nil
+	return lists.Range(models), nil
 }
 
 // Canonical returns the series in an order that depends only on their contents, so that
 // the order in which they were given changes no bit of a fit.
 func Canonical(data datasets.Series) []int {
-	order := Range(data.Count())
+	order := lists.Range(data.Count())
 	slices.SortStableFunc(order, func(a, b int) int { return slices.Compare(data.At(a), data.At(b)) })
 	return order
 }

@@ -3,6 +3,7 @@ package source
 import (
 	"math"
 
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/kernels"
 )
 
@@ -59,8 +60,8 @@ func (l *lowering) attend(k kernels.Attention, what attentionResult, result kern
 	if l.SharedBytes < 96<<10 {
 		widestSlice = 128
 	}
-	count := ceilDiv(k.HeadSize, widestSlice)
-	slice := roundUp(ceilDiv(k.HeadSize, count), 16)
+	count := numeric.CeilDiv(k.HeadSize, widestSlice)
+	slice := numeric.RoundUp(numeric.CeilDiv(k.HeadSize, count), 16)
 	if what == statistics {
 		count, slice = 1, 16
 	}
@@ -72,7 +73,7 @@ func (l *lowering) attend(k kernels.Attention, what attentionResult, result kern
 	}
 	l.launch(kernel{
 		function: "attention", headers: []string{"hardware", "tile", "gemm", "attention"}, resident: resident,
-		blocks: k.Batch * k.Heads * ceilDiv(rows, tileM) * count, threads: 2 * tileM, sharedWords: (stages*stageBytes + weightBytes) / 4,
+		blocks: k.Batch * k.Heads * numeric.CeilDiv(rows, tileM) * count, threads: 2 * tileM, sharedWords: (stages*stageBytes + weightBytes) / 4,
 		sizes: sizes{
 			"Result": int(what), "Rows": rows, "Columns": columns, "Heads": k.Heads, "HeadSize": k.HeadSize, "Padded": l.padded(k.HeadSize),
 			"Scale": k.Scale(), "Log2Scale": k.Scale() * math.Log2E, "TileM": tileM, "TileN": tileN, "Slice": slice, "Slices": count,

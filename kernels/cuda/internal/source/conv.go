@@ -3,6 +3,7 @@ package source
 import (
 	"slices"
 
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/kernels"
 )
 
@@ -100,7 +101,7 @@ func (l *lowering) weightGrad(c layer, dy kernels.Span, dyStride int, dyAlongK b
 	}
 	tiled := l.tile(p)
 	stretch, partWords := l.stretch(tiled), c.weights.Len+c.out
-	parts := ceilDiv(p.k, stretch)
+	parts := numeric.CeilDiv(p.k, stretch)
 	k := l.productKernel("convWeightGrad", tiled, parts,
 		sizes{"Window": w.sizes(channels), "In": c.in.Total(), "DyStride": dyStride, "Stretch": stretch, "PartWords": partWords})
 	if parts == 1 {

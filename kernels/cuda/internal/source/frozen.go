@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/kernels"
 )
 
@@ -25,7 +26,7 @@ var elementNames = [...]string{kernels.ElementFloat32: "float", kernels.ElementF
 func (f *Frozen) span() kernels.Span { return kernels.Span{Buffer: f, Len: f.Words} }
 
 func asStored(s kernels.Stored) kernels.Span {
-	return (&Frozen{Stored: s, Words: ceilDiv(len(s.Bytes), 4), element: elementNames[s.Type]}).span()
+	return (&Frozen{Stored: s, Words: numeric.CeilDiv(len(s.Bytes), 4), element: elementNames[s.Type]}).span()
 }
 
 func isPaired(weights kernels.Span) bool {
@@ -43,7 +44,7 @@ func (l *lowering) frozenWeights(c layer) kernels.Span {
 		f.element = "BF16"
 	case c.stored.Type.Size() == 2 && w.spread == 1:
 		f.element, f.paired = "Pair<"+elementNames[c.stored.Type]+">", true
-		lines = roundUp(c.out, 16) / 2
+		lines = numeric.RoundUp(c.out, 16) / 2
 	}
 	n := w.phases() * lines * taps * padded
 	if kernels.CheckShape(n) != nil {

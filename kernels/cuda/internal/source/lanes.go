@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/mote/mote/internal/ir"
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/kernels/lanes"
 )
 
@@ -193,7 +194,7 @@ func (w *printer) operand(v ir.Value, user ir.Op) string {
 		return fmt.Sprint("v", v)
 	}
 	value, short, bits := math.Float64frombits(in.Bits), uint32(in.Bits) == 0, fmt.Sprintf("%#xull", in.Bits)
-	if short && !math.IsNaN(value) && !math.IsInf(value, 0) {
+	if short && numeric.Finite(value) {
 		return fmt.Sprintf("(%x)", value)
 	}
 	if _, arithmetic := declarations[user]; short || !arithmetic || len(w.constants) == mostConstants {

@@ -2,6 +2,7 @@ package source
 
 import (
 	"github.com/mote/mote/internal/ir"
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/kernels/lanes"
 )
 
@@ -43,7 +44,7 @@ func (s LaneShape) Blocks(lanes int) int {
 	if s.team > 0 {
 		return lanes / s.team * s.teamBlocks()
 	}
-	return ceilDiv(lanes*s.Width, s.Threads)
+	return numeric.CeilDiv(lanes*s.Width, s.Threads)
 }
 
 // Words returns the float64s of LaneOperands.Memory for that many lanes.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/kernels"
 )
 
@@ -25,7 +26,7 @@ func (l *lowering) lower(k kernels.Kernel) {
 	case kernels.GEGLU:
 		l.each("geglu", k.Rows*k.Cols, sizes{"Cols": k.Cols}, l.in, l.out...)
 	case kernels.Dropout:
-		threads := ceilDiv(k.Cols, 8) // of a row, each of which works out its key
+		threads := numeric.CeilDiv(k.Cols, 8) // of a row, each of which works out its key
 		l.each("dropout", k.Rows*threads, sizes{
 			"Cols": k.Cols, "RowThreads": threads, "Site": k.Site, "Threshold": k.Threshold(), "Scale": k.Scale(),
 			"First": kernels.DropoutFirstFactor, "Second": kernels.DropoutSecondFactor,
@@ -55,7 +56,7 @@ func (l *lowering) lower(k kernels.Kernel) {
 	case kernels.Sinusoid:
 		l.sinusoid(k)
 	case kernels.Normal:
-		l.each("normal", k.Rows*ceilDiv(k.Cols, 4), sizes{"Cols": k.Cols}, l.in, l.out...)
+		l.each("normal", k.Rows*numeric.CeilDiv(k.Cols, 4), sizes{"Cols": k.Cols}, l.in, l.out...)
 	case kernels.Pixels:
 		l.each("pixels", k.Rows*k.Cols, sizes{"Images": k.Images, "Cols": k.Cols}, l.in, l.out...)
 	case kernels.MeanSquaredError:
@@ -127,7 +128,7 @@ func (l *lowering) each(function string, n int, s sizes, reads []kernels.Span, w
 func elementKernel(function string, n int, s sizes) kernel {
 	return kernel{
 		function: function, headers: []string{"elementwise"}, sizes: s.with(sizes{"Len": n}),
-		blocks: ceilDiv(n, lineThreads), threads: lineThreads, perElement: true,
+		blocks: numeric.CeilDiv(n, lineThreads), threads: lineThreads, perElement: true,
 	}
 }
 
@@ -152,7 +153,7 @@ func (l *lowering) multiplyBackward(k kernels.Multiply) {
 	const leastRows = 8
 	width, dx := vectorWidth(k.Cols, l.in[0]), alike(l.addend[0], l.out[0])
 	factors, sums := k.Items*k.Cols, l.out[1]
-	parts := min(ceilDiv(k.Rows, leastRows), ceilDiv(1024*l.Processors, factors/width))
+	parts := min(numeric.CeilDiv(k.Rows, leastRows), numeric.CeilDiv(1024*l.Processors, factors/width))
 	inParts := parts > 1 && wanted(sums)
 	if inParts {
 		sums = l.reserve(parts * factors)
@@ -203,7 +204,7 @@ func reduction(function string, blocks int, s sizes) kernel {
 }
 
 func (l *lowering) sumSquares(rows, cols int, finish sizes, operands ...kernels.Span) {
-	sums := l.reserve(min(ceilDiv(rows*cols, 4*lineThreads), 1024))
+	sums := l.reserve(min(numeric.CeilDiv(rows*cols, 4*lineThreads), 1024))
 	l.launch(reduction("sumSquares", sums.Len, sizes{"Len": rows * cols, "Cols": cols}), operands, sums)
 	l.launch(reduction("total", 1, finish.with(sizes{"Len": sums.Len})), spans(sums), l.out[0])
 }
@@ -216,7 +217,7 @@ func (l *lowering) sumParts(rows kernels.Span, parts, len0, len1 int, results ..
 		teams *= 2
 	}
 	s := sizes{"Parts": parts, "PartWords": rows.Len / parts, "Len0": len0, "Len1": len1, "Width": width, "Teams": teams}
-	k := reduction("sumParts", ceilDiv((len0+len1)/width, lineThreads/teams), s)
+	k := reduction("sumParts", numeric.CeilDiv((len0+len1)/width, lineThreads/teams), s)
 	k.sharedWords *= width
 	l.launch(k, spans(rows), results...)
 }

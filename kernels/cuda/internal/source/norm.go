@@ -3,6 +3,7 @@ package source
 import (
 	"slices"
 
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/kernels"
 )
 
@@ -14,9 +15,9 @@ func (l *lowering) groupNorm(k kernels.GroupNorm) {
 	launched := l.normKernel("groupNorm", k, k.Pixels, x[0])
 	var moments kernels.Span
 	if k.Pixels >= leastPixelsInParts && launched.sizes["Holds"] == false {
-		stretch := max(ceilDiv(k.Pixels, mostNormParts), leastNormStretch)
+		stretch := max(numeric.CeilDiv(k.Pixels, mostNormParts), leastNormStretch)
 		launched = l.normKernel("groupNorm", k, stretch, x[0])
-		moments = l.reserve(2 * k.Batch * k.Channels.Total() * ceilDiv(k.Pixels, stretch))
+		moments = l.reserve(2 * k.Batch * k.Channels.Total() * numeric.CeilDiv(k.Pixels, stretch))
 		l.launch(l.normKernel("groupMoments", k, stretch, x[0]), x, moments)
 	}
 	l.launch(launched, slices.Concat(x, l.in[2:], spans(moments)), l.out[0])
@@ -40,7 +41,7 @@ func (t Target) normKernel(function string, k kernels.GroupNorm, stretch int, te
 	width := widest(chunkBytes/narrowest, k.Channels[:]...)
 	// A slab is the fewest groups that fill a sector of memory, or more of a small image.
 	size, leastBytes := channels/k.Groups, min(max(8<<10/k.Pixels, 32), rowBytes)
-	parts := ceilDiv(k.Pixels, stretch)
+	parts := numeric.CeilDiv(k.Pixels, stretch)
 	if parts > 1 {
 		leastBytes = rowBytes
 	}
@@ -49,7 +50,7 @@ func (t Target) normKernel(function string, k kernels.GroupNorm, stretch int, te
 		slab += size
 	}
 	lanes, held := slab/width, k.Pixels*slab*bytes
-	threads := min(roundUp(ceilDiv(k.Pixels, 4)*lanes, warpSize), 256)
+	threads := min(numeric.RoundUp(numeric.CeilDiv(k.Pixels, 4)*lanes, warpSize), 256)
 	if parts == 1 && held > t.SharedBytes/3 {
 		threads *= 2 // A processor has room for few such blocks.
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/kernels"
 )
 
@@ -26,14 +27,14 @@ func (t Target) factorBytes() int {
 }
 
 // padded rounds a number of factors up to whole chunks.
-func (t Target) padded(n int) int { return roundUp(n, chunkBytes/t.factorBytes()) }
+func (t Target) padded(n int) int { return numeric.RoundUp(n, chunkBytes/t.factorBytes()) }
 
 // factors returns room for n factors, from reserve or keep.
 func (l *lowering) factors(n int, room func(words int) kernels.Span) kernels.Span {
 	if kernels.CheckShape(n) != nil {
 		l.err = kernels.ErrTooLarge
 	}
-	s := room(ceilDiv(n*l.factorBytes(), 4))
+	s := room(numeric.CeilDiv(n*l.factorBytes(), 4))
 	if l.Precision == kernels.BF16 {
 		s = narrow(s.Slice(0, n))
 	}
@@ -94,7 +95,7 @@ func (l *lowering) pack(jobs ...job) {
 	for _, j := range jobs {
 		fmt.Fprintf(&table, "    {%d, %d, %d, %d, %d, %d, %d, %v, %d},\n",
 			blocks, elementsBetween(from, j.from), elementsBetween(to, j.to)+j.at, j.rows, j.columns, j.padded, j.toStride, j.transposed, j.taps)
-		blocks += ceilDiv(j.rows, side) * ceilDiv(j.padded, side)
+		blocks += numeric.CeilDiv(j.rows, side) * numeric.CeilDiv(j.padded, side)
 	}
 	l.launch(kernel{
 		function: "pack", headers: []string{"hardware", "pack"}, blocks: blocks, threads: lineThreads, sharedWords: side * (side + 1), resident: 4,

@@ -1,6 +1,9 @@
 package source
 
-import "github.com/mote/mote/kernels"
+import (
+	"github.com/mote/mote/internal/numeric"
+	"github.com/mote/mote/kernels"
+)
 
 // The sizes of a tile's rows, and of the copies that fill them; see tile.cuh.
 const rowBytes, chunkBytes = 128, 16
@@ -20,7 +23,7 @@ type tiling struct {
 	tileM, tileN int
 }
 
-func (t tiling) tiles() int { return ceilDiv(t.m, t.tileM) * ceilDiv(t.n, t.tileN) }
+func (t tiling) tiles() int { return numeric.CeilDiv(t.m, t.tileM) * numeric.CeilDiv(t.n, t.tileN) }
 
 // linesOfB counts those of its tile in shared memory.
 func (t tiling) linesOfB() int {
@@ -38,7 +41,7 @@ func (t Target) leastStretch() int { return 4 * t.depth() }
 // tileBytes is the shared memory of some lines of a tile.
 func (t Target) tileBytes(lines int, alongK bool) int {
 	if !alongK {
-		lines = roundUp(lines, t.depth())
+		lines = numeric.RoundUp(lines, t.depth())
 	}
 	return lines * rowBytes
 }
@@ -51,14 +54,14 @@ func (t Target) stageBytes(tiled tiling) int {
 func (t Target) tile(p product) tiling {
 	fit := func(n, least int) int {
 		size := 128
-		for size > least && 8*roundUp(n, size) > 9*roundUp(n, size/2) {
+		for size > least && 8*numeric.RoundUp(n, size) > 9*numeric.RoundUp(n, size/2) {
 			size /= 2
 		}
 		return size
 	}
 	count := p.count
 	if count == 0 {
-		count = ceilDiv(p.k, t.leastStretch())
+		count = numeric.CeilDiv(p.k, t.leastStretch())
 	}
 	best := tiling{p, fit(p.m, 64), fit(p.n, 32)}
 	for 8*best.tiles()*count < 7*t.Processors {
@@ -85,7 +88,7 @@ func (t Target) resident(tiled tiling) int {
 // stretch returns the depth of each part, so that the parts fill the card once.
 func (t Target) stretch(tiled tiling) int {
 	parts := max(t.resident(tiled)*t.Processors/tiled.tiles(), 1)
-	return max(roundUp(ceilDiv(tiled.k, parts), t.depth()), t.leastStretch())
+	return max(numeric.RoundUp(numeric.CeilDiv(tiled.k, parts), t.depth()), t.leastStretch())
 }
 
 // stages returns how many stages of a ring fit beside other bytes, with room for the processor's other blocks.

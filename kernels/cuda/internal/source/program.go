@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/kernels"
 )
 
@@ -102,7 +103,7 @@ func (l *lowering) reserve(words int) kernels.Span {
 // keep returns scratch memory that nothing else will have.
 func (l *lowering) keep(words int) kernels.Span {
 	s := kernels.Span{Offset: l.scratch, Len: words}
-	l.scratch += roundUp(words, rowBytes/4)
+	l.scratch += numeric.RoundUp(words, rowBytes/4)
 	return s
 }
 

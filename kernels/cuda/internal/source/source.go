@@ -135,9 +135,6 @@ func spans(s ...kernels.Span) []kernels.Span { return s }
 
 const warpSize = 32
 
-func ceilDiv(n, d int) int { return (n + d - 1) / d }
-func roundUp(n, d int) int { return ceilDiv(n, d) * d }
-
 // widest returns width if it divides all the sizes, and otherwise 1.
 func widest(width int, sizes ...int) int {
 	if slices.ContainsFunc(sizes, func(n int) bool { return n%width != 0 }) {

@@ -3,6 +3,7 @@ package source
 import (
 	"slices"
 
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/kernels"
 )
 
@@ -22,7 +23,7 @@ func isNarrow(s kernels.Span) bool {
 // inWords returns the plain span of the memory that a tensor takes.
 func inWords(s kernels.Span) kernels.Span {
 	if b, ok := s.Buffer.(inBF16); ok {
-		return kernels.Span{Buffer: b.Buffer, Offset: s.Offset, Len: ceilDiv(s.Len, 2)}
+		return kernels.Span{Buffer: b.Buffer, Offset: s.Offset, Len: numeric.CeilDiv(s.Len, 2)}
 	}
 	return s
 }

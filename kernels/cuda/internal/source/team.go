@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/mote/mote/internal/ir"
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/kernels/lanes"
 )
@@ -22,7 +23,7 @@ const (
 // teamShape makes a team one block if it can, since its members then meet in shared memory.
 func teamShape(t Target, p *lanes.Program) LaneShape {
 	const nearWords, reservedBytes = 24, 1 << 10 // The driver takes the second from each block's shared memory.
-	s := LaneShape{Width: 1, Threads: roundUp(p.Team, warpSize), team: p.Team, values: 1}
+	s := LaneShape{Width: 1, Threads: numeric.RoundUp(p.Team, warpSize), team: p.Team, values: 1}
 	if p.Team > TeamThreads {
 		s.Threads = TeamThreads
 		s.MostLanes = t.Processors * s.resident() / s.teamBlocks() * p.Team
@@ -38,12 +39,12 @@ func teamShape(t Target, p *lanes.Program) LaneShape {
 	s.SharedBytes = 8 * (s.used.fast*s.Threads + scanWords)
 	s.farWords = s.used.far
 	if s.teamBlocks() > 1 {
-		s.farWords += ceilDiv(boardHead+2*s.values*s.teamBlocks(), s.Threads)
+		s.farWords += numeric.CeilDiv(boardHead+2*s.values*s.teamBlocks(), s.Threads)
 	}
 	return s
 }
 
-func (s LaneShape) teamBlocks() int { return ceilDiv(s.team, s.Threads) }
+func (s LaneShape) teamBlocks() int { return numeric.CeilDiv(s.team, s.Threads) }
 func (s LaneShape) resident() int   { return TeamThreads / s.Threads }
 
 // forTeams turns the kernel of plain lanes into that of teams. Those of several blocks first have their boards cleared.

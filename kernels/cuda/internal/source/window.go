@@ -1,6 +1,9 @@
 package source
 
-import "github.com/mote/mote/kernels"
+import (
+	"github.com/mote/mote/internal/numeric"
+	"github.com/mote/mote/kernels"
+)
 
 // window is how a product gathers a source image; see conv.cuh. Both axes have the same taps.
 type window struct {
@@ -55,7 +58,7 @@ func (w *window) findTaps(joins func(result, source, tap int) bool) {
 func (w window) phases() int { return w.spread * w.spread }
 
 func (w window) grid() (height, width int) {
-	return ceilDiv(w.result[0], w.spread), ceilDiv(w.result[1], w.spread)
+	return numeric.CeilDiv(w.result[0], w.spread), numeric.CeilDiv(w.result[1], w.spread)
 }
 
 func (w window) positions() int {

@@ -10,6 +10,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/sampling/mcmc/internal/metric"
 )
 
@@ -106,7 +107,7 @@ func (s *Search) components(candidates []*optimum, start Point) (found []*compon
 	// candidates that did not converge, which are mostly depths of one neck.
 	pilots := map[bool]int{true: max(6, 8*s.CheapCost/s.WarmupCost), false: 2}
 	add := func(c *component) {
-		if c != nil && finite(c.logMass) && !s.onPlateau(slices.MaxFunc(c.draws, byDensity).LogDensity, c.mean, c.spread().Scales) {
+		if c != nil && numeric.Finite(c.logMass) && !s.onPlateau(slices.MaxFunc(c.draws, byDensity).LogDensity, c.mean, c.spread().Scales) {
 			found = append(found, c)
 		}
 	}

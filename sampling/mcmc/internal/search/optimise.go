@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/mote/mote/internal/numeric"
 )
 
 // lbfgsMemory is the steps that the inverse Hessian is made from.
@@ -126,9 +128,9 @@ func (s *Search) lineSearch(evaluate evaluator, p Point, v []float64) (best Poin
 	left, right := tried[0].LogDensity, tried[1].LogDensity
 	top, curvature := 0.0, 2*p.LogDensity-left-right
 	switch {
-	case !finite(curvature) && right > left: // A side is outside the support, so look halfway to it.
+	case !numeric.Finite(curvature) && right > left: // A side is outside the support, so look halfway to it.
 		top, factor = -0.5, 0.5
-	case !finite(curvature):
+	case !numeric.Finite(curvature):
 		top, factor = 0.5, 0.5
 	case curvature <= 0:
 		top, factor = math.Copysign(maxGrowth, right-left), maxGrowth
@@ -136,7 +138,7 @@ func (s *Search) lineSearch(evaluate evaluator, p Point, v []float64) (best Poin
 		top = min(max((right-left)/(2*curvature), -farthest), farthest)
 		factor = min(max(2/math.Sqrt(curvature), 1.0/maxGrowth), maxGrowth)
 	}
-	suits = factor < maxGrowth && (factor > 0.8 || s.Noisy || !finite(curvature))
+	suits = factor < maxGrowth && (factor > 0.8 || s.Noisy || !numeric.Finite(curvature))
 	return slices.MaxFunc([]Point{p, evaluate(step(p.X, top, v))[0], tried[0], tried[1]}, byDensity), factor, suits
 }
 

@@ -200,5 +200,3 @@ func uniform(random *rand.Rand) float64 { return 2*random.Float64() - 1 }
 func (s *Search) inCube(radius float64, random *rand.Rand) []float64 {
 	return mapped(s.centre, func(x float64) float64 { return x + radius*uniform(random) })
 }
-
-func finite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }
