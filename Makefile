@@ -4,6 +4,7 @@ TOOLS := $(CURDIR)/.tools
 LINTERS ?= $(TOOLS)/lint/bin
 PYTHON ?= $(TOOLS)/torch/bin/python
 STATS_PYTHON ?= $(TOOLS)/stats/bin/python
+PACKAGE_TOOLS ?= $(TOOLS)/python/bin
 GENERATOR := kernels/cpu/internal/simd/gen
 DEMO := runs/digits
 # For code whose speed does not matter: optimising is much of the time of a first build.
@@ -33,7 +34,7 @@ WITH_MPI := $(filter mpi,$(MAKECMDGOALS))
 DIST_TARGETS ?= $(foreach os,linux darwin windows,$(os)-amd64 $(os)-arm64) \
 	$(if $(filter Linux-x86_64,$(shell uname -s)-$(shell uname -m)),linux-amd64-cuda)
 
-.PHONY: build demo test test-race test-arm test-peers test-posteriors lint generate bench gpu mpi tagged open-mpi test-gpu test-gpu-all test-mpi gpu-bundle dist test-release
+.PHONY: build demo test test-race test-arm test-peers test-posteriors lint generate bench gpu mpi tagged open-mpi test-gpu test-gpu-all test-mpi gpu-bundle dist wheels cuda-program test-release
 
 build:
 	CGO_ENABLED=0 go build -o bin/mote ./cmd/mote
@@ -98,7 +99,7 @@ test-peers: build $(PYTHON)
 # Many of these scripts have one name, so mypy takes a folder at a time.
 FIXTURE_SCRIPTS = $(sort $(dir $(shell git ls-files '*/testdata/*.py')))
 
-lint: $(LINTERS)/golangci-lint $(CUDA_HEADER) open-mpi
+lint: $(LINTERS)/golangci-lint $(PACKAGE_TOOLS)/hatchling $(CUDA_HEADER) open-mpi
 	$(LINTERS)/golangci-lint run
 	$(CGO_MPI) $(LINTERS)/golangci-lint run --build-tags gpu,mpi ./cmd/... ./kernels/cuda/... ./ranks/...
 	cd $(GENERATOR) && $(LINTERS)/golangci-lint run
@@ -109,6 +110,7 @@ lint: $(LINTERS)/golangci-lint $(CUDA_HEADER) open-mpi
 	$(LINTERS)/ruff format --check
 	$(LINTERS)/mypy
 	for folder in $(FIXTURE_SCRIPTS); do $(LINTERS)/mypy $$folder || exit; done
+	$(PACKAGE_TOOLS)/mypy python/mote python/*.py
 
 # `make gpu mpi` is one build with both.
 gpu mpi: tagged
@@ -156,7 +158,16 @@ gpu-bundle: $(CUDA_HEADER) $(PYTHON)
 
 dist: $(if $(filter %-cuda,$(DIST_TARGETS)),$(CUDA_HEADER))
 	rm -rf bin/dist
+	$(MAKE) wheels
 	$(CGO) go run ./internal/release bin/dist $(DIST_TARGETS)
+
+wheels: $(PACKAGE_TOOLS)/hatchling
+	MOTE_TARGET= $< build -t sdist -d bin/dist
+	for target in $(DIST_TARGETS); do MOTE_TARGET=$$target $< build -t wheel -d bin/dist || exit; done
+
+# For python/hatch_build.py.
+cuda-program: $(CUDA_HEADER)
+	$(CGO) go run ./internal/release -unpacked "$(FOLDER)" $(TARGET)
 
 test-release:
 	internal/release/check.sh
@@ -178,6 +189,14 @@ CREATE = $(if $(shell command -v micromamba),micromamba create -y -q -c conda-fo
 
 $(TOOLS)/lint/bin/golangci-lint:
 	$(CREATE) $(TOOLS)/lint golangci-lint=2.12.2 ruff mypy
+
+$(TOOLS)/python/bin/python:
+	$(CREATE) $(TOOLS)/python python=3.12 pip
+	$@ -m pip install -q uv
+
+$(TOOLS)/python/bin/hatchling: pyproject.toml | $(TOOLS)/python/bin/python
+	$| -m uv pip install -q -r pyproject.toml --extra test --group dev
+	touch $@
 
 $(TOOLS)/cuda/targets/x86_64-linux/include/cuda.h:
 	$(if $(shell command -v micromamba),,$(error Install the CUDA toolkit 12 or 13 and set CUDA_HOME, or install micromamba))

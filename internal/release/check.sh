@@ -1,15 +1,7 @@
 #!/usr/bin/env bash
 # Uses mote from outside the checkout, in each way that it is installed. `make test-release` runs this.
 set -euo pipefail
-checkout=$PWD module=$(go list -m) target=$(go env GOOS)-$(go env GOARCH) version=v0.0.1
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
-
-# A repository of the working tree stands in for the published one.
-export GIT_CONFIG_COUNT=3 GIT_CONFIG_KEY_0=url.file://$work/mote.git.insteadOf GIT_CONFIG_VALUE_0=https://$module \
-	GIT_CONFIG_KEY_1=user.name GIT_CONFIG_VALUE_1=mote GIT_CONFIG_KEY_2=user.email GIT_CONFIG_VALUE_2=mote@localhost
-git init -q --bare "$work/mote.git"
-GIT_DIR=$work/mote.git GIT_WORK_TREE=$checkout sh -ec "git add -A; git commit -qm release; git tag $version"
+source internal/release/repository.sh
 
 trains_and_samples() {
 	test "$("$1" --version | cut -d ' ' -f 2)" = $version
@@ -19,7 +11,6 @@ trains_and_samples() {
 }
 
 echo "An unpacked archive"
-git clone -q "$work/mote.git" "$work/clone"
 go run -C "$work/clone" ./internal/release "$work/dist" "$target"
 cd "$work/dist"
 shasum -a 256 -c SHA256SUMS

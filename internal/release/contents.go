@@ -19,6 +19,8 @@ type file struct {
 	data []byte
 }
 
+const licencesName = "THIRD_PARTY_LICENSES.txt"
+
 // shipped maps files of the checkout to their folder in an archive.
 var shipped = [][2]string{
 	{"*.md", "."}, {"LICENSE", "."}, {"docs/*", "docs"},
@@ -32,7 +34,7 @@ func (t target) contents(program string) ([]file, error) {
 	if err := errors.Join(err, missing); err != nil {
 		return nil, err
 	}
-	files := []file{{filepath.Base(program), 0o755, binary}, {"THIRD_PARTY_LICENSES.txt", 0o644, licences}}
+	files := []file{{filepath.Base(program), 0o755, binary}, {licencesName, 0o644, licences}}
 	for _, s := range shipped {
 		matches, _ := filepath.Glob(s[0]) // only a bad pattern fails
 		for _, match := range matches {

@@ -1,11 +1,15 @@
 // Command release builds the archives of `make dist`. Run it from the module's root:
 //
 //	release FOLDER linux-amd64 windows-arm64 linux-amd64-cuda …
+//
+// Its SHA256SUMS also covers the wheels that FOLDER holds already. With -unpacked, it writes only the program and
+// its licences, and prints the platform tags of a wheel that carries them.
 package main
 
 import (
 	"crypto/sha256"
 	"debug/buildinfo"
+	"flag"
 	"fmt"
 	"log"
 	"os"
@@ -16,33 +20,56 @@ import (
 
 func main() {
 	log.SetFlags(0)
-	if len(os.Args) < 3 {
-		log.Fatal("usage: release FOLDER OS-ARCH[-cuda]…")
+	unpacked := flag.Bool("unpacked", false, "write a program for a wheel, and no archive")
+	flag.Parse()
+	if flag.NArg() < 2 {
+		log.Fatal("usage: release [-unpacked] FOLDER OS-ARCH[-cuda]…")
 	}
-	if err := release(os.Args[1], os.Args[2:]); err != nil {
+	if err := release(flag.Arg(0), flag.Args()[1:], *unpacked); err != nil {
 		log.Fatal("release: ", err)
 	}
 }
 
-func release(folder string, targets []string) error {
+func release(folder string, targets []string, unpacked bool) error {
 	if err := os.MkdirAll(folder, 0o777); err != nil {
 		return err
 	}
-	var sums []byte
 	for _, name := range targets {
 		t, err := parseTarget(name)
 		if err != nil {
 			return err
 		}
-		file, archive, err := t.archive()
+		write := t.archive
+		if unpacked {
+			write = t.unpacked
+		}
+		result, err := write(folder)
 		if err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
-		if err := os.WriteFile(filepath.Join(folder, file), archive, 0o666); err != nil {
+		fmt.Println(result)
+	}
+	if unpacked {
+		return nil
+	}
+	return writeSums(folder)
+}
+
+func writeSums(folder string) error {
+	entries, err := os.ReadDir(folder)
+	if err != nil {
+		return err
+	}
+	var sums []byte
+	for _, entry := range entries {
+		if !strings.HasPrefix(entry.Name(), "mote") {
+			continue
+		}
+		data, err := os.ReadFile(filepath.Join(folder, entry.Name()))
+		if err != nil {
 			return err
 		}
-		log.Printf("%s, %.1f MB", filepath.Join(folder, file), float64(len(archive))/1e6)
-		sums = fmt.Appendf(sums, "%x  %s\n", sha256.Sum256(archive), file)
+		sums = fmt.Appendf(sums, "%x  %s\n", sha256.Sum256(data), entry.Name())
 	}
 	return os.WriteFile(filepath.Join(folder, "SHA256SUMS"), sums, 0o666)
 }
@@ -73,30 +100,44 @@ func (t target) goTool(verb string, args ...string) (string, error) {
 	return strings.TrimSpace(string(output)), err
 }
 
-// archive builds mote, and returns the name and the bytes of its archive.
-func (t target) archive() (name string, data []byte, err error) {
+// build writes mote into a folder, and returns its path.
+func (t target) build(folder string) (string, error) {
+	program := filepath.Join(folder, "mote")
+	if t.os == "windows" {
+		program += ".exe"
+	}
+	_, err := t.goTool("build", "-trimpath", "-buildvcs=auto", "-ldflags=-s -w", "-o", program, "./cmd/mote")
+	return program, err
+}
+
+// archive writes mote's archive into a folder, and returns its path.
+func (t target) archive(folder string) (string, error) {
 	scratch, err := os.MkdirTemp("", "mote-release")
 	if err != nil {
-		return "", nil, err
+		return "", err
 	}
 	defer os.RemoveAll(scratch) //nolint:errcheck // only a temporary folder would stay
-	program, ending, pack := "mote", ".tar.gz", packTar
+	program, err := t.build(scratch)
+	if err != nil {
+		return "", err
+	}
+	info, err := buildinfo.ReadFile(program)
+	if err != nil {
+		return "", err
+	}
+	files, err := t.contents(program)
+	if err != nil {
+		return "", err
+	}
+	ending, pack := ".tar.gz", packTar
 	if t.os == "windows" {
-		program, ending, pack = "mote.exe", ".zip", packZip
+		ending, pack = ".zip", packZip
 	}
-	built := filepath.Join(scratch, program)
-	if _, err := t.goTool("build", "-trimpath", "-buildvcs=auto", "-ldflags=-s -w", "-o", built, "./cmd/mote"); err != nil {
-		return "", nil, err
-	}
-	info, err := buildinfo.ReadFile(built)
+	name := fmt.Sprintf("mote-%s-%s", strings.Trim(info.Main.Version, "()"), t.name)
+	data, err := pack(name, files, commitTime(info))
 	if err != nil {
-		return "", nil, err
+		return "", err
 	}
-	files, err := t.contents(built)
-	if err != nil {
-		return "", nil, err
-	}
-	name = fmt.Sprintf("mote-%s-%s", strings.Trim(info.Main.Version, "()"), t.name)
-	data, err = pack(name, files, commitTime(info))
-	return name + ending, data, err
+	path := filepath.Join(folder, name+ending)
+	return path, os.WriteFile(path, data, 0o666)
 }

@@ -1,0 +1,1 @@
+"""Diffusion models, state-space filters and MCMC."""
