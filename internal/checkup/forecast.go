@@ -2,6 +2,7 @@ package checkup
 
 import (
 	"context"
+	"math"
 	"slices"
 
 	"github.com/mote/mote/datasets"
@@ -18,6 +19,7 @@ func forecastFamily() Family {
 		for step := range 20 + i {
 			rows[i] = append(rows[i], float64(step%3)+r.NormFloat64())
 		}
+		rows[i][1+i] = math.NaN()
 	}
 	with := func(name string) Case {
 		return sameBits(name, func(ctx context.Context, device lanes.Runner) (all []float64, err error) {

@@ -155,6 +155,15 @@ func (s arimaShape) arma(b *lanes.Builder, parameters []lanes.Value) (ar, ma pol
 	return ar, ma
 }
 
+func (s arimaShape) differenced(b *lanes.Builder, parameters []lanes.Value) arma {
+	ar, ma := s.arma(b, parameters)
+	return arma{ar, []noise{{b.Const(1), []polynomial{ma}}}}
+}
+
+func (a arima) lags() (lags []int, ok bool) {
+	return slices.Concat(slices.Repeat([]int{1}, a.Differences), slices.Repeat([]int{a.period}, a.SeasonalDifferences)), true
+}
+
 // system is the observer form of the whole autoregressive side 1 - Σ aᵢ·Bⁱ, differences and all. The filter needs only second
 // moments, so it takes the ARMA part from its variance γ₀ and its first Kalman gain k, and needs no stationary covariance.
 // With g = a - φ·Φ,
@@ -165,10 +174,10 @@ func (s arimaShape) arma(b *lanes.Builder, parameters []lanes.Value) (ar, ma pol
 // annihilate; they give the likelihood of the differenced series.
 func (s arimaShape) system(b *lanes.Builder, first lanes.Test, parameters, _ []lanes.Value) system {
 	m, r := s.states(), s.armaStates()
-	ar, ma := s.arma(b, parameters)
-	moments := newState(b, 1, r+1)
+	process := s.differenced(b, parameters)
+	ar, moments := process.ar, newState(b, 1, r+1)
 	b.When(first, func() {
-		variance, gain := firstGain(b, ar, ma, r)
+		variance, gain := process.firstGain(b)
 		moments.PutAll(append(gain, variance))
 	})
 	variance, k := moments.Values()[r], polynomial(moments.Values()[:r]).padded(b, m-1)

@@ -2,6 +2,7 @@ package forecast
 
 import (
 	"context"
+	"math/bits"
 
 	"github.com/mote/mote/kernels/lanes"
 )
@@ -10,7 +11,8 @@ import (
 type programKey struct {
 	shape             shape
 	columns, drifting int  // of a row, and of those the drifting regressors
-	differenced       bool // the rows are an ARIMA model's differences, for the Chandrasekhar recursions
+	differenced       bool // the rows are differences, for the Chandrasekhar recursions
+	gaps              int  // the columns that such a row has first, one for each gap
 	writes            bool // each step's innovations
 }
 
@@ -19,7 +21,7 @@ func (e *Engine) compile(k programKey) *lanes.Program {
 	defer e.compiling.Unlock()
 	return e.programs.Compile(lanes.Step{Key: k, Record: func(b *lanes.Builder) {
 		if k.differenced {
-			recordChandrasekhar(b, k.shape.(arimaShape), k.columns)
+			recordChandrasekhar(b, k)
 		} else {
 			recordFilter(b, k)
 		}
@@ -29,9 +31,18 @@ func (e *Engine) compile(k programKey) *lanes.Program {
 // key returns the cheapest program that gives a fit's likelihood, or with writes its innovations too.
 func (f *fit) key(writes bool) programKey {
 	k := programKey{shape: f.process.shape(), columns: f.regressors() + 1, drifting: f.series.drifting, writes: writes}
-	if s, ok := k.shape.(arimaShape); ok && !writes && f.series.gapless() {
+	gaps := f.series.gaps()
+	if gaps > 0 { // Powers of two keep the programs few.
+		gaps = 1 << bits.Len(uint(gaps-1))
+	}
+	// A gap costs about as much as a direction of the diffuse start, which differences spare.
+	if _, ok := f.process.lags(); !ok || writes || gaps > k.shape.diffuse() {
+		return k
+	}
+	k.differenced, k.gaps = true, gaps
+	if s, ok := k.shape.(arimaShape); ok {
 		s.Differences, s.SeasonalDifferences = 0, 0
-		k.shape, k.differenced = s, true
+		k.shape = s
 	}
 	return k
 }
@@ -58,16 +69,17 @@ type batch struct {
 func (e *Engine) newBatch(k programKey, fits []*fit, ahead int) *batch {
 	b := &batch{programKey: k, device: e.device, program: e.compile(k), fits: fits, firsts: []int{0}}
 	for _, f := range fits {
-		steps, first := f.series.span, len(b.rows)
+		steps := f.series.span
 		if k.writes {
 			steps = len(f.series.values) + ahead
 		}
-		b.rows = f.series.appendRows(b.rows, f.series.design(f.model, steps), steps)
-		if o := f.model.Order; k.differenced {
-			own := difference(difference(b.rows[first:], k.columns, o.Differences), f.model.period()*k.columns, o.SeasonalDifferences)
-			b.rows = b.rows[:first+len(own)]
+		if design := f.series.design(f.model, steps); k.differenced {
+			lags, _ := f.process.lags()
+			b.rows = f.series.appendDifferences(b.rows, design, k.gaps, lags)
+		} else {
+			b.rows = f.series.appendRows(b.rows, design, steps)
 		}
-		b.firsts = append(b.firsts, len(b.rows)/k.columns)
+		b.firsts = append(b.firsts, len(b.rows)/(k.gaps+k.columns))
 	}
 	b.release, b.err = lanes.Keep(e.device, b.rows)
 	return b
@@ -86,12 +98,15 @@ func (b *batch) add(ctx context.Context, place int, x []float64, tag int) {
 	if len(b.states) < first+words {
 		b.states = append(b.states, make([]float64, words)...)
 	}
-	state := b.states[first:]
-	b.fits[place].process.parameters(state[:b.shape.words()], x)
-	state[b.shape.words()+begunWord] = 0
+	state, parameters := b.states[first:], b.shape.words()
+	b.fits[place].process.parameters(state[:parameters], x)
+	state[parameters+begunWord] = 0
 	b.places, b.tags = append(b.places, place), append(b.tags, tag)
 	b.starts, b.lengths = append(b.starts, b.firsts[place]), append(b.lengths, b.firsts[place+1]-b.firsts[place])
-	if scale := lanes.JobScale(b.device); len(b.places)%fewestLanes == 0 && first >= cachedWords*scale*scale {
+	if len(b.places)%fewestLanes != 0 {
+		return
+	}
+	if scale := lanes.JobScale(b.device); first >= cachedWords*scale*scale {
 		_ = b.flush(ctx) // The last flush returns the error.
 	}
 }
@@ -121,6 +136,9 @@ func (b *batch) flush(ctx context.Context) error {
 		return b.err
 	}
 	diffuse, parameters := b.shape.diffuse(), b.shape.words()
+	if b.differenced {
+		diffuse = b.gaps
+	}
 	for i, place := range b.places {
 		t := tally{states[i*words+parameters : (i+1)*words], diffuse + width - 1, diffuse, b.fits[place].series.seen}
 		var innovations []float64

@@ -14,19 +14,66 @@ import (
 //	ρ = l₁/F,      gᵢ ← gᵢ - ρ·lᵢ₊₁,    lᵢ ← lᵢ₊₁ - ρ·gᵢ,    F ← F - ρ·l₁.
 //
 // So a step costs three products for each lag, where the Kalman filter's costs some for each pair of lags.
+//
+// The differences of ARIMA are such a series, and so are those of a structural model with dummy seasons. A gap is filled with
+// any value and gets a regressor of its own, whose weight is diffuse. That leaves the exact likelihood of the other values
+// (Gómez, Maravall and Peña 1999).
 
-// recordChandrasekhar records a step on a row of differenced regressors and a differenced value.
-func recordChandrasekhar(b *lanes.Builder, s arimaShape, columns int) {
-	lane, r := newLane(b, s.words(), columns), s.armaStates()
-	ar, ma := s.arma(b, lane.parameters)
-	phi := ar.padded(b, r)[1:] // with the opposite sign
+// arma is the process ar(B)·y = the sum of some independent noises.
+type arma struct {
+	ar     polynomial
+	noises []noise
+}
+
+// noise is white noise, times a product of polynomials in the lag.
+type noise struct {
+	variance lanes.Value
+	factors  []polynomial
+}
+
+// states returns the longest lag.
+func (p arma) states() int {
+	longest := max(len(p.ar)-1, 1)
+	for _, n := range p.noises {
+		degree := 0
+		for _, factor := range n.factors {
+			degree += len(factor) - 1
+		}
+		longest = max(longest, degree)
+	}
+	return longest
+}
+
+// autocovariances returns those of the sum of the noises, from the lag 0.
+func (p arma) autocovariances(b *lanes.Builder) polynomial {
+	sum := zeros(b, p.states()+1)
+	for _, n := range p.noises {
+		spectrum := polynomial{b.Const(1)}
+		for _, factor := range n.factors {
+			reversed := slices.Clone(factor)
+			slices.Reverse(reversed)
+			spectrum = spectrum.times(b, factor.times(b, reversed))
+		}
+		half := spectrum[len(spectrum)/2:]
+		addScaled(b, sum[:len(half)], n.variance, half)
+	}
+	return sum
+}
+
+// recordChandrasekhar records a step on the differences of a row: of the gaps' regressors, the fixed ones and a value.
+func recordChandrasekhar(b *lanes.Builder, k programKey) {
+	columns := k.gaps + k.columns
+	lane := newLane(b, k.shape.words(), columns)
+	process := k.shape.differenced(b, lane.parameters)
+	r := process.states()
+	phi := process.ar.padded(b, r)[1:] // with the opposite sign
 	variance, g, l, means := newState(b, 1, 1), newState(b, 1, r), newState(b, 1, r), newState(b, columns, r)
 	b.When(lane.first, func() {
-		f, gain := firstGain(b, ar, ma, r)
+		f, gain := process.firstGain(b)
 		variance.PutAll([]lanes.Value{f})
 		l.PutAll(gain)
-		for i, k := range gain {
-			g.Put(lanes.I(i), b.MulAdd(phi[i], f, k))
+		for i, x := range gain {
+			g.Put(lanes.I(i), b.MulAdd(phi[i], f, x))
 		}
 		wipe(b, means)
 	})
@@ -43,6 +90,9 @@ func recordChandrasekhar(b *lanes.Builder, s arimaShape, columns int) {
 	b.For(columns, func(c lanes.Index) {
 		y, a := row.Get(c), means.Row(c)
 		v := b.Sub(y, a.Get(lanes.I(0)))
+		if k.gaps > 0 { // The effect of a gap dies away.
+			v = flush(b, v)
+		}
 		innovations.Put(c, v)
 		scaled := b.Mul(v, precision)
 		for i := range r {
@@ -61,18 +111,16 @@ func recordChandrasekhar(b *lanes.Builder, s arimaShape, columns int) {
 	}
 }
 
-// firstGain returns the variance γ₀ of an ARMA process of unit noise, and the r coefficients of ar(z)·Σ γᵢ·zⁱ over i > 0,
-// which are the first Kalman gain times γ₀. Both follow from the x with
+// firstGain returns the variance γ₀ of the process, and a coefficient for each state of ar(z)·Σ γᵢ·zⁱ over i > 0,
+// which are the first Kalman gain times γ₀. With the noises' spectrum c, both follow from the x with
 //
-//	ar(z)·x(1/z) + ar(1/z)·x(z) = ma(z)·ma(1/z),    since x(z)/ar(z) = γ₀/2 + Σ γᵢ·zⁱ.
-func firstGain(b *lanes.Builder, ar, ma polynomial, r int) (variance lanes.Value, gain []lanes.Value) {
-	reversed := slices.Clone(ma)
-	slices.Reverse(reversed)
-	x := ma.times(b, reversed)[len(ma)-1:].padded(b, r)
-	if len(ar) == 1 {
+//	ar(z)·x(1/z) + ar(1/z)·x(z) = c(z),    since x(z)/ar(z) = γ₀/2 + Σ γᵢ·zⁱ.
+func (p arma) firstGain(b *lanes.Builder) (variance lanes.Value, gain []lanes.Value) {
+	r, x := p.states(), p.autocovariances(b)
+	if len(p.ar) == 1 {
 		return x[0], x[1:]
 	}
-	ar = ar.padded(b, r)
+	ar := p.ar.padded(b, r)
 	x = solveSymmetric(b, b.List(ar...), b.List(x...)).Values()
 	for i := 1; i <= r; i++ {
 		gain = append(gain, b.MulSub(x[0], ar[i], x[i]))

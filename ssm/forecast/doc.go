@@ -7,7 +7,7 @@
 //	model.go          what to fit, and its name; transform.go has Box-Cox
 //	arima.go          seasonal ARIMA, and structural.go the structural models: their coordinates and their matrices
 //	hannan.go         a start for ARIMA, by regression
-//	chandrasekhar.go  the likelihood of an ARIMA series without gaps
+//	chandrasekhar.go  the likelihood of differences, for ARIMA and dummy seasons with few gaps
 //	filter.go         the augmented Kalman filter, for all else
 //	lane.go           what those share: least squares for the diffuse start, the weights and the variance
 //	batch.go          how fits become lanes, and fit.go how they climb

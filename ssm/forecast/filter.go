@@ -2,8 +2,8 @@ package forecast
 
 import "github.com/mote/mote/kernels/lanes"
 
-// The augmented Kalman filter (de Jong 1991; Durbin and Koopman 2012, §5.7) serves structural models, series with gaps, and
-// all forecasts, which are steps that are missing. For the model
+// The augmented Kalman filter (de Jong 1991; Durbin and Koopman 2012, §5.7) serves harmonics, drifting weights, series
+// with many gaps, and all forecasts, which are steps that are missing. For the model
 //
 //	y = Z·α + ε,    α ← T·α + η,    var ε = H,    var η = Q,    cov(η, ε) = S,
 //
@@ -31,6 +31,7 @@ type shape interface {
 	words() int   // of parameters
 	diffuse() int // directions of the first state
 	system(b *lanes.Builder, first lanes.Test, parameters, drifting []lanes.Value) system
+	differenced(b *lanes.Builder, parameters []lanes.Value) arma // what [process.lags] leave
 }
 
 // recordFilter records a step on a row of drifting regressors, fixed regressors and a value. With writes, it gives

@@ -29,6 +29,7 @@ type process interface {
 	settle(x []float64)                      // chooses among points of the same likelihood
 	estimates(x []float64) []Estimate
 	bounds(x []float64) (coordinates, estimates []int) // those that lie on one
+	lags() (lags []int, ok bool)                       // of the differences that leave an ARMA process, if any do
 }
 
 // fit is a model of one series.
@@ -39,7 +40,7 @@ type fit struct {
 	starts  [][]float64
 
 	x      []float64
-	height float64 // the log-likelihood at x, in the units of the rows, and of all the series in a pool
+	height float64 // the log-likelihood at x of all the series in a pool, in the units of the rows; a structure's may be off by a constant
 	stop   ssm.Stop
 	pool   []*fit // that share x, this one among them
 	prediction
@@ -97,8 +98,8 @@ func (e *Engine) maximise(ctx context.Context, problems [][]*fit, limits ssm.Lim
 		coordinates int
 	}
 	searches, groups := grouped(problems, func(fits []*fit) search {
-		gapped := slices.IndexFunc(fits, func(f *fit) bool { return !f.series.gapless() })
-		return search{fits[max(gapped, 0)].key(false), fits[0].process.coordinates()}
+		worst := slices.MaxFunc(fits, func(a, b *fit) int { return cmp.Compare(a.series.gaps(), b.series.gaps()) })
+		return search{worst.key(false), fits[0].process.coordinates()}
 	})
 	for i, s := range searches {
 		b := e.newBatch(s.programKey, slices.Concat(groups[i]...), 0)

@@ -149,6 +149,47 @@ func TestLikelihoodsAreThoseOfTheKalmanFilter(t *testing.T) {
 	}
 }
 
+// The likelihood of the differences is the filter's, but for a constant that the diffuse start gives.
+func TestDifferencesKeepTheLikelihood(t *testing.T) {
+	r := rand.New(rand.NewPCG(15, 16))
+	for trial, name := range []string{
+		"level+season(7)", "trend+season(12)", "damped+drift+season(5)", "level+season(3)+season(6)", "trend+cycle+season(4)",
+		"damped+cycle+season(8)+season(4)", "arima(1,1,1)(1,1,1)[4]", "level+season(4)",
+	} {
+		y := seasonalWalk(r, 60)
+		for range trial % 4 {
+			y[r.IntN(len(y))] = math.NaN()
+		}
+		if name == "trend+season(12)" { // One step of the season is never seen.
+			for step := 5; step < len(y); step += 12 {
+				y[step] = math.NaN()
+			}
+		}
+		f := newFit(newSeries(y, Transform{}, nil, 0, nil), must(Parse(name)), 1)
+		if !f.key(false).differenced {
+			t.Errorf("%s takes the filter", name)
+		}
+		var offsets []float64
+		for range 4 {
+			x, offset := make([]float64, f.process.coordinates()), 0.0
+			for i := range x {
+				x[i] = 2 * r.NormFloat64()
+			}
+			for _, writes := range []bool{true, false} {
+				err := engine.eachBatch(t.Context(), []*fit{f}, writes, 0, func(b *batch) {
+					b.take = func(_, _ int, got tally, _ []float64) { offset = got.logLikelihood() - offset }
+					b.add(t.Context(), 0, x, 0)
+				})
+				if err != nil {
+					t.Fatal(err)
+				}
+			}
+			offsets = append(offsets, offset)
+			near(t, name, offset, offsets[0], 1e-7)
+		}
+	}
+}
+
 func TestMirroredRootsKeepTheAutocorrelations(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 4))
 	correlation := func(c []float64, lag int) float64 {

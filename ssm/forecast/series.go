@@ -65,7 +65,9 @@ func newSeries(raw []float64, transform Transform, names []string, drifting int,
 	return s
 }
 
-func (s *series) gapless() bool { return s.seen == s.span }
+func (s *series) gaps() int { return s.span - s.seen }
+
+func (s *series) gapless() bool { return s.gaps() == 0 }
 
 // markUnseen sets the steps whose place in a season never has a value.
 func (s *series) markUnseen(steps []bool, period int) {
@@ -128,6 +130,30 @@ func (s *series) appendRows(rows []float64, design []regressor, steps int) []flo
 		} else {
 			rows = append(rows, math.NaN())
 		}
+	}
+	return rows
+}
+
+// appendDifferences appends the differences of those rows. Each begins with room for that many gaps, which are filled, and
+// marked with a 1 in a column of their own.
+func (s *series) appendDifferences(rows []float64, design []regressor, gaps int, lags []int) []float64 {
+	filled, marks, first := *s, make([]regressor, gaps), len(rows)
+	if gaps > 0 {
+		filled.values = slices.Clone(s.values[:s.span])
+		interpolate(filled.values)
+	}
+	for j := range marks {
+		marks[j].values = make([]float64, s.span)
+	}
+	unused := marks
+	for t, y := range s.values[:s.span] {
+		if math.IsNaN(y) {
+			unused[0].values[t], unused = 1, unused[1:]
+		}
+	}
+	rows = filled.appendRows(rows, append(marks, design...), s.span)
+	for _, lag := range lags {
+		rows = rows[:first+len(difference(rows[first:], lag*(gaps+len(design)+1), 1))]
 	}
 	return rows
 }

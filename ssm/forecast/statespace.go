@@ -82,7 +82,8 @@ func (a arima) stateSpace(b constants, x []float64) kalman.Model {
 	polynomials := a.polynomials(x)
 	ar, ma := a.arma(b.Builder, b.of(slices.Concat(polynomials[:]...)...))
 	differences := polynomial(b.of(1))
-	for _, lag := range slices.Concat(slices.Repeat([]int{1}, a.Differences), slices.Repeat([]int{a.period}, a.SeasonalDifferences)) {
+	lags, _ := a.lags()
+	for _, lag := range lags {
 		differences = differences.times(b.Builder, lagPolynomial(b.Builder, b.of(1), lag, -1))
 	}
 	r := max(len(ar)-1, len(ma))

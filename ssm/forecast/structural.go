@@ -268,3 +268,62 @@ func (s structure) system(b *lanes.Builder, _ lanes.Test, parameters, drifting [
 	}
 	return whole
 }
+
+// lags gives differences for dummy seasons that all divide the longest. Those of harmonics would cancel too many digits,
+// and a model without seasons is too small to gain.
+func (s structure) lags() (lags []int, ok bool) {
+	longest, seasons := 0.0, s.seasons[:s.periods]
+	for _, season := range seasons {
+		longest = max(longest, season.Period)
+	}
+	unsuited := func(season Season) bool { return season.Harmonics > 0 || math.Mod(longest, season.Period) != 0 }
+	if len(seasons) == 0 || s.drifting > 0 || slices.ContainsFunc(seasons, unsuited) {
+		return nil, false
+	} else if s.kind == Trend {
+		return []int{int(longest), 1}, true
+	}
+	return []int{int(longest)}, true
+}
+
+// differenced is the reduced form (Harvey 1989, §2.5). With the longest period P, and S = 1 + B + … + Bᴾ⁻¹, it multiplies y by
+// 1 - Bᴾ = (1 - B)·S and by the polynomials of the slope and the cycle. Each noise gets all the factors but its own.
+func (s structure) differenced(b *lanes.Builder, parameters []lanes.Value) arma {
+	lags, _ := s.lags()
+	one, longest := b.Const(1), lags[0]
+	variances, others := parameters[:s.variances()], parameters[s.variances():]
+	sum := func(lag int) polynomial { // of its multiples below P
+		return lagPolynomial(b, slices.Repeat(polynomial{one}, longest/lag-1), lag, 1)
+	}
+	change := func(lag int) polynomial { return lagPolynomial(b, polynomial{one}, lag, -1) }
+
+	p, slope, cycle := arma{ar: polynomial{one}}, polynomial{one}, polynomial{one}
+	add := func(variance lanes.Value, factors ...polynomial) {
+		p.noises = append(p.noises, noise{variance, factors})
+	}
+	switch s.kind {
+	case Trend:
+		slope = change(1)
+	case Damped:
+		slope = lagPolynomial(b, others[:1], 1, -1)
+		p.ar, others = slope, others[1:]
+	}
+	if s.cycle {
+		sin, cos := b.SinCosTurns(others[1])
+		sin, cos = b.Mul(others[0], sin), b.Mul(others[0], cos)
+		cycle = polynomial{one, b.Mul(b.Const(-2), cos), b.Mul(others[0], others[0])}
+		p.ar = p.ar.times(b, cycle)
+		variance := variances[len(variances)-3]
+		add(variance, change(longest), slope, polynomial{one, b.Neg(cos)})
+		add(variance, change(longest), slope, polynomial{sin})
+	}
+	add(variances[len(variances)-1], change(longest), slope, cycle)
+	add(variances[len(variances)-2], sum(1), slope, cycle)
+	if s.kind != Level {
+		add(variances[0], sum(1), cycle)
+		variances = variances[1:]
+	}
+	for i, season := range s.seasons[:s.periods] {
+		add(variances[i], sum(int(season.Period)), change(1), slope, cycle)
+	}
+	return p
+}
