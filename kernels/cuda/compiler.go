@@ -28,6 +28,11 @@ func nvrtcCandidates() []string {
 	python, _ := exec.LookPath("python3")
 	home, _ := os.UserHomeDir()
 	paths := []string{"libnvrtc.so.13", "libnvrtc.so.12"}
+	if program, err := os.Executable(); err == nil {
+		// A wheel's program is in site-packages/mote/bin, and its environment need not be active.
+		found, _ := filepath.Glob(filepath.Join(filepath.Dir(program), "../../nvidia/*/lib/libnvrtc.so.1[23]"))
+		paths = append(paths, found...)
+	}
 	for _, root := range []string{
 		os.Getenv("CUDA_HOME"), os.Getenv("CUDA_PATH"), os.Getenv("CONDA_PREFIX"), os.Getenv("VIRTUAL_ENV"), builtWith,
 		"/usr/local/cuda*", "/opt/cuda", filepath.Dir(filepath.Dir(python)), filepath.Join(home, ".local"), "/usr/local",
@@ -49,7 +54,7 @@ type compiler struct {
 }
 
 func findCompiler(driverMajor, architecture int) (compiler, error) {
-	reason := errors.New("NVRTC was not found: install the CUDA toolkit, or name libnvrtc.so in MOTE_NVRTC")
+	reason := errors.New("NVRTC was not found: install the CUDA toolkit or pip's nvidia-cuda-nvrtc-cu12, or name libnvrtc.so in MOTE_NVRTC")
 	for _, path := range nvrtcCandidates() {
 		switch n, err := driver.OpenNVRTC(path); {
 		case err != nil && filepath.IsAbs(path):
