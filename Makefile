@@ -5,6 +5,7 @@ LINTERS ?= $(TOOLS)/lint/bin
 PYTHON ?= $(TOOLS)/torch/bin/python
 STATS_PYTHON ?= $(TOOLS)/stats/bin/python
 PACKAGE_TOOLS ?= $(TOOLS)/python/bin
+OLDEST_PYTHON ?= $(TOOLS)/oldest-python/bin/python
 GENERATOR := kernels/cpu/internal/simd/gen
 DEMO := runs/digits
 # For code whose speed does not matter: optimising is much of the time of a first build.
@@ -34,7 +35,7 @@ WITH_MPI := $(filter mpi,$(MAKECMDGOALS))
 DIST_TARGETS ?= $(foreach os,linux darwin windows,$(os)-amd64 $(os)-arm64) \
 	$(if $(filter Linux-x86_64,$(shell uname -s)-$(shell uname -m)),linux-amd64-cuda)
 
-.PHONY: build demo test test-race test-arm test-peers test-posteriors lint generate bench gpu mpi tagged open-mpi test-gpu test-gpu-all test-mpi gpu-bundle dist wheels cuda-program test-release
+.PHONY: build demo test test-race test-arm test-peers test-posteriors lint generate bench gpu mpi tagged open-mpi test-gpu test-gpu-all test-mpi gpu-bundle dist wheels cuda-program test-release test-python
 
 build:
 	CGO_ENABLED=0 go build -o bin/mote ./cmd/mote
@@ -172,6 +173,9 @@ cuda-program: $(CUDA_HEADER)
 test-release:
 	internal/release/check.sh
 
+test-python: $(PACKAGE_TOOLS)/hatchling $(OLDEST_PYTHON)
+	internal/release/check_python.sh $(PACKAGE_TOOLS) $(OLDEST_PYTHON)
+
 generate:
 	go generate ./kernels/...
 
@@ -197,6 +201,9 @@ $(TOOLS)/python/bin/python:
 $(TOOLS)/python/bin/hatchling: pyproject.toml | $(TOOLS)/python/bin/python
 	$| -m uv pip install -q -r pyproject.toml --extra test --group dev
 	touch $@
+
+$(TOOLS)/oldest-python/bin/python:
+	$(CREATE) $(TOOLS)/oldest-python python=3.10
 
 $(TOOLS)/cuda/targets/x86_64-linux/include/cuda.h:
 	$(if $(shell command -v micromamba),,$(error Install the CUDA toolkit 12 or 13 and set CUDA_HOME, or install micromamba))

@@ -24,7 +24,8 @@ CUDA = TARGET.endswith("-cuda")
 
 def describe() -> str:
     """Returns the version of the commit. An sdist has its own, and does not ask."""
-    version: str = get_version(ROOT, fallback_root=ROOT, fallback_version="0.0.0")
+    command = "git describe --dirty --tags --long --match v[0-9]*"  # Go too takes no other tag for a version.
+    version: str = get_version(ROOT, git_describe_command=command, fallback_root=ROOT, fallback_version="0.0.0")
     if CUDA:
         version += ".cuda" if "+" in version else "+cuda"
     return version
