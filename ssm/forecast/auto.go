@@ -77,6 +77,18 @@ type choice struct {
 	lagged   []Season
 	families [][]*fit // of which one each is kept; the first has the drift
 	search   *stepwise
+	full     *series // without gaps
+}
+
+// startSearch ranks the orders of a long series on its end alone. The best is then fitted to all of it.
+func (c *choice) startSearch() {
+	const fewestSteps, fewestSeasons = 2000, 6
+	steps := fewestSteps
+	for _, season := range c.lagged {
+		steps = max(steps, fewestSeasons*int(season.Period))
+	}
+	c.full = c.filled()
+	c.search = newStepwise(c.full.recent(steps), c.lagged)
 }
 
 func newChoice(t *task, starts int) *choice {
@@ -127,7 +139,7 @@ func (e *Engine) choose(ctx context.Context, tasks []*task, o Options) error {
 	var searches []*stepwise
 	for _, c := range choices {
 		if s := c.series; float64(s.seen) >= leastFilled*float64(s.span) {
-			c.search = newStepwise(c.filled(), c.lagged)
+			c.startSearch()
 			searches = append(searches, c.search)
 		} else {
 			c.note("only %d of %d steps have values, so no ARIMA model was tried", s.seen, s.span)
@@ -140,7 +152,7 @@ func (e *Engine) choose(ctx context.Context, tasks []*task, o Options) error {
 	for _, c := range choices {
 		if c.search != nil && c.search.best != nil {
 			f := c.search.best
-			f.starts, f.x = [][]float64{f.x}, nil
+			f.series, f.starts, f.x = c.full, [][]float64{f.x}, nil
 			if float64(c.series.seen) < nearlyFull*float64(c.series.span) {
 				f.series = c.series
 			}

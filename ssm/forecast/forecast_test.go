@@ -308,6 +308,19 @@ func TestAutoFindsTheWeekendInHours(t *testing.T) {
 	}
 }
 
+func TestAutoFitsAllOfALongSeries(t *testing.T) {
+	r, y := rand.New(rand.NewPCG(17, 18)), make([]float64, 4500)
+	for i := 2; i < len(y); i++ {
+		y[i] = 1.2*y[i-1] - 0.7*y[i-2] + r.NormFloat64()
+	}
+	f := run(t, "auto", dataOf(y), 1)[0].Fits[0]
+	named := run(t, f.Model.String(), dataOf(y), 1)[0].Fits[0]
+	if f.Model.Order.AR < 2 || f.Values != len(y) {
+		t.Errorf("the model is %v, of %d values", f.Model, f.Values)
+	}
+	near(t, "the log-likelihood", f.LogLikelihood, named.LogLikelihood, 0.01)
+}
+
 func TestATransformYieldsToAValueThatIsNotPositive(t *testing.T) {
 	y := airline(t)
 	results := run(t, "arima(0,1,1)(0,1,1)[12]+boxcox", dataOf(y, append([]float64{0}, y...)), 1)

@@ -86,6 +86,20 @@ func (s series) withoutRegressors() *series {
 	return &s
 }
 
+// recent returns the last n steps of a series without gaps, or all of one that is not twice as long.
+func (s *series) recent(n int) *series {
+	if s.span < 2*n {
+		return s
+	}
+	end, skip := *s, s.span-n
+	end.values, end.offset, end.span, end.seen = s.values[skip:], s.offset+skip, n, n
+	end.regressors = slices.Clone(s.regressors)
+	for j, x := range s.regressors {
+		end.regressors[j].values = x.values[skip:]
+	}
+	return &end
+}
+
 // restore returns one of the filter's values in the units of the data.
 func (s *series) restore(value float64) float64 { return s.transform.invert(s.centre + s.scale*value) }
 

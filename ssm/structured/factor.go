@@ -14,6 +14,7 @@ import (
 
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/ssm/internal/recur"
 	"github.com/mote/mote/ssm/kalman"
 )
@@ -104,7 +105,7 @@ func guessFactors(k, order, n int, rows []float64) (g factorGuess) {
 	for j := range n {
 		var seen []float64
 		for at := j; at < len(rows); at += n {
-			if rows[at]-rows[at] == 0 {
+			if numeric.Finite(rows[at]) {
 				seen = append(seen, rows[at])
 			}
 		}
@@ -114,7 +115,7 @@ func guessFactors(k, order, n int, rows []float64) (g factorGuess) {
 		}
 		g.means, sds[j] = append(g.means, mean), sd
 		for at := j; at < len(rows); at += n {
-			if rows[at]-rows[at] == 0 {
+			if numeric.Finite(rows[at]) {
 				z.Set(at/n, j, (rows[at]-mean)/sd)
 			}
 		}
