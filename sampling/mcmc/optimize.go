@@ -22,6 +22,7 @@ import (
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/internal/memory"
 	"github.com/mote/mote/internal/philox"
+	"github.com/mote/mote/internal/probe"
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/sampling/internal/pareto"
 	"github.com/mote/mote/sampling/mcmc/internal/search"
@@ -149,24 +150,18 @@ func (top *Optimum) finish(ctx context.Context, p search.Point) error {
 // hessian returns H by central differences of the gradient, and fits the probes to its diagonal.
 func (r *run) hessian(ctx context.Context, x, probes []float64) (*mat.SymDense, error) {
 	const share = 1e-4 // of a standard deviation, or of the coordinate where that is less
-	xs := make([][]float64, 2*r.dim)
-	for i := range xs {
-		xs[i] = slices.Clone(x)
-		xs[i][i/2] += float64(2*(i%2)-1) * probes[i/2]
-	}
-	sides, err := r.evaluate(ctx, xs)
+	points := probe.Append(nil, x, probes)
+	sides, err := r.evaluate(ctx, slices.Collect(slices.Chunk(points, r.dim)))
 	if err != nil {
 		return nil, err
 	}
-	slope := func(i, j int) float64 {
-		below, above := sides[2*j], sides[2*j+1]
-		return (below.Gradient[i] - above.Gradient[i]) / (above.X[j] - below.X[j])
+	var gradients []float64
+	for _, side := range sides {
+		gradients = append(gradients, side.Gradient...)
 	}
-	h := mat.NewSymDense(r.dim, nil)
+	floats.Scale(-1, gradients)
+	h := probe.Hessian(r.dim, points, gradients)
 	for j := range r.dim {
-		for i := range j + 1 {
-			h.SetSym(i, j, (slope(i, j)+slope(j, i))/2)
-		}
 		if sd := 1 / math.Sqrt(h.At(j, j)); sd > 0 {
 			probes[j] = max(share*min(sd, 1+math.Abs(x[j])), 1e-12*math.Abs(x[j]))
 		}

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/mote/mote/internal/numeric"
+	"github.com/mote/mote/internal/probe"
 	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/internal/bfgs"
 )
@@ -20,12 +21,12 @@ func (s Search) addErrors(ctx context.Context, cost bfgs.Cost, runs []bfgs.Run, 
 	const firstStep, share, longest, rounds = 1e-4, 0.003, 1e-3, 3 // The share is of a standard error.
 	dim := len(s.Logarithmic)
 	steps := slices.Repeat([]float64{firstStep}, len(runs)*dim)
-	hessians := make([]*mat.Dense, len(runs))
+	hessians := make([]*mat.SymDense, len(runs))
 	for round, suited := 0, dim == 0; round < rounds && !suited; round++ {
 		var problems []int
 		var points []float64
 		for i, r := range runs {
-			problems, points = append(problems, slices.Repeat([]int{r.Problem}, 2*dim)...), appendProbes(points, r.X, steps[i*dim:][:dim])
+			problems, points = append(problems, slices.Repeat([]int{r.Problem}, 2*dim)...), probe.Append(points, r.X, steps[i*dim:][:dim])
 		}
 		gradients := make([]float64, len(points))
 		if err := cost(ctx, problems, points, make([]float64, len(problems)), gradients); err != nil {
@@ -36,11 +37,8 @@ func (s Search) addErrors(ctx context.Context, cost bfgs.Cost, runs []bfgs.Run, 
 			if hessians[i] != nil {
 				continue // It has been found, and must not depend on the other problems.
 			}
-			h, own, fits := mat.NewDense(dim, dim, nil), steps[i*dim:][:dim], true
-			h.Apply(func(j, k int, _ float64) float64 {
-				up := gradients[(2*(i*dim+j))*dim:]
-				return (up[k] - up[dim+k]) / (2 * own[j])
-			}, h)
+			first := 2 * i * dim * dim
+			h, own, fits := probe.Hessian(dim, points[first:], gradients[first:]), steps[i*dim:][:dim], true
 			for j, step := range own {
 				own[j] = min(share/math.Sqrt(math.Abs(h.At(j, j))), longest*(1+math.Abs(r.X[j])))
 				if !numeric.Finite(h.At(j, j)) {
@@ -61,7 +59,7 @@ func (s Search) addErrors(ctx context.Context, cost bfgs.Cost, runs []bfgs.Run, 
 }
 
 // parameters leaves a standard error NaN if its parameter lies on a bound, or moves along a ridge of the likelihood.
-func (s Search) parameters(problem int, x, steps []float64, hessian *mat.Dense) []ssm.Parameter {
+func (s Search) parameters(problem int, x, steps []float64, hessian *mat.SymDense) []ssm.Parameter {
 	const flat = 1e-6 // an eigenvalue of H, once that has a unit diagonal
 	dim, values := len(x), s.Values(problem, x)
 	parameters := make([]ssm.Parameter, len(values))
@@ -75,7 +73,7 @@ func (s Search) parameters(problem int, x, steps []float64, hessian *mat.Dense) 
 	for j := range x {
 		scales[j] = min(1/math.Sqrt(math.Abs(hessian.At(j, j))), 1e8*(1+math.Abs(x[j])))
 		for k := range j + 1 {
-			scaled.SetSym(j, k, (hessian.At(j, k)+hessian.At(k, j))/2*scales[j]*scales[k])
+			scaled.SetSym(j, k, hessian.At(j, k)*scales[j]*scales[k])
 		}
 	}
 	var eigen mat.EigenSym
@@ -83,7 +81,7 @@ func (s Search) parameters(problem int, x, steps []float64, hessian *mat.Dense) 
 		return parameters
 	}
 	// On a bound, a parameter's change over a standard error of the point is nearly all bend, and no slope.
-	jacobian, bends, probes := mat.NewDense(len(values), dim, nil), make([]float64, len(values)), appendProbes(nil, x, steps)
+	jacobian, bends, probes := mat.NewDense(len(values), dim, nil), make([]float64, len(values)), probe.Append(nil, x, steps)
 	for j, h := range steps {
 		up, down, reach := s.Values(problem, probes[2*j*dim:][:dim]), s.Values(problem, probes[(2*j+1)*dim:][:dim]), scales[j]/h
 		for i, v := range values {

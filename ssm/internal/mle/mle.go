@@ -10,6 +10,7 @@ import (
 
 	"github.com/mote/mote/internal/lists"
 	"github.com/mote/mote/internal/numeric"
+	"github.com/mote/mote/internal/probe"
 	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/internal/bfgs"
 	"github.com/mote/mote/ssm/internal/recur"
@@ -164,7 +165,7 @@ func (s Search) costOfRuns(owners []int) bfgs.Cost {
 		for i, run := range runs {
 			x := points[i*dim:][:dim]
 			problems = append(problems, slices.Repeat(owners[run:run+1], 2*dim+1)...)
-			moved = append(appendProbes(moved, x, steps[run*dim:][:dim]), x...)
+			moved = append(probe.Append(moved, x, steps[run*dim:][:dim]), x...)
 		}
 		found := make([]float64, len(problems))
 		if err := s.Cost(ctx, problems, moved, found, nil); err != nil {
@@ -185,15 +186,4 @@ func (s Search) costOfRuns(owners []int) bfgs.Cost {
 		steps = next
 		return nil
 	}
-}
-
-// appendProbes appends the points a step above and below x, along each coordinate in turn.
-func appendProbes(points, x, steps []float64) []float64 {
-	for j, h := range steps {
-		for _, side := range []float64{h, -h} {
-			points = append(points, x...)
-			points[len(points)-len(x)+j] += side
-		}
-	}
-	return points
 }
