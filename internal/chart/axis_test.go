@@ -32,3 +32,11 @@ func TestDateTicksAreRoundAndInRange(t *testing.T) {
 		}
 	}
 }
+
+func TestEveryLossAxisHasLabels(t *testing.T) {
+	for _, r := range [][2]float64{{0.52, 0.95}, {0.47, 1.3}, {0.011, 0.019}, {0.008, 1.2}} {
+		if ticks := lossTicks(r[0], r[1]); len(ticks) < 3 {
+			t.Errorf("from %v to %v the ticks are %v", r[0], r[1], ticks)
+		}
+	}
+}

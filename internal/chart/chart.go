@@ -95,6 +95,7 @@ func newPlot(title, x, y string) *plot.Plot {
 func Loss(path string, losses []float64, heldOut map[int]float64) error {
 	p := newPlot("Training loss", "step", "mean squared error")
 	p.Y.Scale, p.Y.Tick.Marker = plot.LogScale{}, lossTicks
+	p.X.Tick.Marker = wholeTicks
 	training := curve{runs: runs{means(losses, 60)}, colour: strong, width: 2}
 	held := curve{colour: hue(4), width: 1, radius: 2.5}
 	for _, step := range slices.Sorted(maps.Keys(heldOut)) {

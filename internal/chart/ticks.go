@@ -65,6 +65,9 @@ var lossTicks plot.TickerFunc = func(least, most float64) (ticks []plot.Tick) {
 			}
 		}
 	}
+	if len(ticks) < 3 { // The loss of a short run, or of one on points, spans less than a decade.
+		return roundTicks(least, most)
+	}
 	return ticks
 }
 
