@@ -43,6 +43,14 @@ def filtered(folder: Path, _: str) -> tuple[Array, Array]:
     return digest(*pd.read_csv(folder / "states.csv")[["x", "x_sd"]].to_numpy().T), 0.01
 
 
+def positions(folder: Path, _: str) -> tuple[Array, Array]:
+    return digest(*pd.read_csv(folder / "path.csv")[["x", "y"]].to_numpy().T), 1e-3
+
+
+def likelihood(_: Path, output: str) -> tuple[Array, Array]:
+    return [json.loads(output)["log_likelihood"]], 0.01
+
+
 def integral(_: Path, output: str) -> tuple[Array, Array]:
     result = json.loads(output)
     return [result["estimate"]], result["standard_error"]

@@ -3,6 +3,7 @@
 command_peers.py SCRIPT ARGUMENT…
 """
 
+import importlib
 import json
 import sys
 from pathlib import Path
@@ -106,6 +107,30 @@ def kalman_smooth(data: str) -> None:
         parts.append([result.smoothed_state[0], np.sqrt(result.smoothed_state_cov[0, 0])])
     mean, sd = np.concatenate(parts, axis=1)
     pd.DataFrame({"id": table.id, "mean": mean, "sd": sd}).to_csv("levels.csv", index=False)
+
+
+def track(data: str, method: str) -> None:
+    sys.path.append(str(Path(__file__).parent.parent / "ssm/nonlinear/testdata"))
+    smooth = importlib.import_module("peers").smooth
+    means = smooth(method, np.loadtxt(data, delimiter=",", skiprows=1), score=False)["Smoothed"]
+    np.savetxt("path.csv", means, delimiter=",", header="x,y,vx,vy", comments="")
+
+
+def switching_fit(data: str) -> None:
+    from statsmodels.tsa.regime_switching.markov_autoregression import MarkovAutoregression
+
+    fit = MarkovAutoregression(np.loadtxt(data, skiprows=1), 2, order=1, switching_variance=True).fit()
+    print(json.dumps({"log_likelihood": fit.llf, "errors": list(fit.bse)}))
+
+
+def factor_fit(data: str) -> None:
+    import pandas as pd
+    from statsmodels.tsa.statespace.dynamic_factor import DynamicFactor
+
+    values = pd.read_csv(data, index_col=0).to_numpy()
+    model = DynamicFactor(values, k_factors=1, factor_order=2, exog=np.ones(len(values)))
+    fit = model.fit(disp=False, maxiter=1000)
+    print(json.dumps({"log_likelihood": fit.llf, "errors": list(fit.bse)}))
 
 
 def particle_filter(data: str) -> None:

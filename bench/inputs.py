@@ -2,7 +2,6 @@
 
 import json
 import sys
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -64,6 +63,21 @@ def walks(rows: int) -> object:
     return pd.DataFrame({"id": np.arange(rows) // STEPS, "y": (levels + random.normal(size=rows)).round(4)})
 
 
+def radar(rows: int) -> object:
+    """A boat that circles the radar of examples/radar.mote, seen at uneven times."""
+    time = np.r_[0, random.uniform(0.5, 3.5, rows - 1)].cumsum().round(1)
+    distance = 540 + 50 * np.sin(time / 300) + random.normal(0, 5, rows)
+    bearing = np.angle(np.exp(1j * (2.76 + time / 400 + random.normal(0, 0.01, rows))))
+    return pd.DataFrame({"time": time, "range": distance.round(1), "bearing": bearing.round(4)})
+
+
+def switching(rows: int) -> object:
+    regime, errors = (random.random(rows) < 0.03).cumsum() % 2, np.zeros(rows)
+    for t in range(1, rows):
+        errors[t] = 0.5 * errors[t - 1] + random.normal(scale=1 + regime[t])
+    return pd.DataFrame({"y": (2 * regime + errors).round(4)})
+
+
 def regimes(states: int) -> object:
     means = np.linspace(-3, 3, states)[:, None]
     return {
@@ -84,15 +98,10 @@ def level(_: int) -> object:
     return {name: [[value]] for name, value in matrices.items()} | {"initial_mean": [0]}
 
 
-KINDS: dict[str, Callable[[int], object]] = {
-    f.__name__: f for f in (logistic, predictors, images, noise, latents, sales, airline, visits, walks, regimes, level)
-}
-
-
 def main() -> None:
     path = Path(sys.argv[1])
     kind, size = path.stem.split("-")
-    data = KINDS[kind](int(size))
+    data = globals()[kind](int(size))
     if isinstance(data, pd.DataFrame):
         data.to_csv(path, index=False)
     elif isinstance(data, np.ndarray):

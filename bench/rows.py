@@ -242,6 +242,33 @@ ROWS = [
         )
         for rows in (200_000, 2_000_000)
     ),
+    *(
+        command(
+            "kalman smooth",
+            f"a radar's track of 10,000 rows, {method.upper()}",
+            f"{{inputs}}/radar-10000.csv --model {{root}}/examples/radar.mote --method {method} --out path.csv",
+            "filterpy",
+            f"track {{inputs}}/radar-10000.csv {method}",
+            answers.positions,
+        )
+        for method in ("ekf", "ukf")
+    ),
+    command(
+        "hmm fit",
+        "a switching autoregression of 2,000 steps",
+        "{inputs}/switching-2000.csv --states 2 --order 1 --json",
+        "statsmodels",
+        "switching_fit {inputs}/switching-2000.csv",
+        answers.likelihood,
+    ),
+    command(
+        "kalman fit",
+        "`factor(1,2)`, with standard errors",
+        "{root}/examples/macro.csv --preset factor(1,2) --json",
+        "statsmodels",
+        "factor_fit {root}/examples/macro.csv",
+        answers.likelihood,
+    ),
     command(
         "particle filter",
         "volatility, 10,000 particles",

@@ -1,8 +1,6 @@
-"""Simulates examples/radar.csv, and writes what filterpy makes of it to peers.json. --time times filterpy instead."""
+"""Simulates examples/radar.csv, and writes what filterpy makes of it to peers.json. `make bench` times smooth."""
 
 import json
-import sys
-import time
 from pathlib import Path
 from typing import Any
 
@@ -50,7 +48,7 @@ def simulate() -> Array:
     return np.array([[t, round(r, 1), round(b, 4)] for t, r, b in rows])
 
 
-def run(method: str, rows: Array, score: bool = True) -> dict[str, Any]:
+def smooth(method: str, rows: Array, score: bool = True) -> dict[str, Any]:
     points = MerweScaledSigmaPoints(4, alpha=1, beta=2, kappa=-1)
     f = ExtendedKalmanFilter(4, 2)
     if method == "ukf":
@@ -75,24 +73,21 @@ def run(method: str, rows: Array, score: bool = True) -> dict[str, Any]:
     smoothed = rts_smoother(
         np.array(means), np.array(covariances), [transition(dt) for dt in ahead], [process_noise(dt) for dt in ahead]
     )
-    kept = {
+    return {
+        "LogLikelihood": total,
         "Filtered": np.array(means),
         "Covariances": np.array(covariances),
         "Smoothed": smoothed[0],
         "SmoothedCovariances": smoothed[1],
     }
-    return {"LogLikelihood": total} | {name: values[::11].ravel().tolist() for name, values in kept.items()}
+
+
+def run(method: str, rows: Array) -> dict[str, Any]:
+    return {name: x[::11].ravel().tolist() if np.ndim(x) else x for name, x in smooth(method, rows).items()}
 
 
 def main() -> None:
     rows = simulate()
-    if "--time" in sys.argv:
-        for method in ("ekf", "ukf"):
-            began = time.perf_counter()
-            for _ in range(20):
-                run(method, rows, score=False)
-            print(f"{method}: {(time.perf_counter() - began) / 20 / len(rows) * 1e6:.0f} µs a step")
-        return
     np.savetxt(HERE / "../../../examples/radar.csv", rows, "%g", ",", header="time,range,bearing", comments="")
     (HERE / "peers.json").write_text(json.dumps({method: run(method, rows) for method in ("ekf", "ukf")}) + "\n")
 

@@ -1,7 +1,6 @@
-"""Writes statsmodels' switching fits of examples/macro.csv to peers.json, and prints how long each took."""
+"""Writes statsmodels' switching fits of examples/macro.csv to peers.json."""
 
 import json
-import time
 from pathlib import Path
 from typing import Any
 
@@ -21,9 +20,7 @@ STARTS = {
 
 def fit(name: str, model: MarkovRegression) -> dict[str, Any]:
     """Returns the fit under mote's names, with the two regimes in rising order of their means."""
-    began = time.perf_counter()
     result = model.fit(STARTS.get(name), disp=False, maxiter=1000)
-    print(f"{name}: {time.perf_counter() - began:.2f} s, {result.llf:.4f}")
     first = int(result.params["const[0]"] > result.params["const[1]"])
     estimates = {}
     for theirs, value in result.params.items():

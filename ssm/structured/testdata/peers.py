@@ -1,7 +1,6 @@
-"""Writes statsmodels' fits of two of the examples to peers.json, and prints how long each took."""
+"""Writes statsmodels' fits of the examples to peers.json."""
 
 import json
-import time
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +14,9 @@ HERE = Path(__file__).parent
 EXAMPLES = HERE / "../../../examples"
 
 
-def fit(name: str, model: MLEModel, names: dict[str, str]) -> dict[str, Any]:
+def fit(model: MLEModel, names: dict[str, str]) -> dict[str, Any]:
     """Returns the likelihood, and the estimate and standard error of some parameters under mote's names."""
-    began = time.perf_counter()
     result = model.fit(disp=False, maxiter=2000, cov_type="approx")
-    print(f"{name}: {time.perf_counter() - began:.2f} s, {result.llf:.4f}")
     result = model.fit(result.params, method="bfgs", disp=False, maxiter=2000, cov_type="approx")
     return {
         "LogLikelihood": result.llf,
@@ -35,21 +32,18 @@ def main() -> None:
     ones = np.ones(len(macro))
     peers = {
         "airline": fit(
-            "airline",
             SARIMAX(air, order=(0, 1, 1), seasonal_order=(0, 1, 1, 12), simple_differencing=True),
             {"theta": "ma.L1", "Theta": "ma.S.L12", "variance": "sigma2"},
         ),
         "okun": fit(
-            "okun",
             SARIMAX(macro.unemployment, macro[["gdp"]].assign(const=1.0), order=(1, 0, 0)),
             {"intercept": "const", "slope": "gdp", "rho": "ar.L1", "variance": "sigma2"},
         ),
         "factor(1,2)": fit(
-            "factor(1,2)",
             DynamicFactor(macro, k_factors=1, factor_order=2, exog=ones),
             variances | loadings | {"ar1_1_1": "L1.f1.f1", "ar2_1_1": "L2.f1.f1", "mean_gdp": "beta.const.gdp"},
         ),
-        "factor(2,1)": fit("factor(2,1)", DynamicFactor(macro, k_factors=2, factor_order=1, exog=ones), {}),
+        "factor(2,1)": fit(DynamicFactor(macro, k_factors=2, factor_order=1, exog=ones), {}),
     }
     (HERE / "peers.json").write_text(json.dumps(peers) + "\n")
 
