@@ -166,6 +166,14 @@ func (f *Family) Support() (low, high float64) { return f.support.ends() }
 // Domain is [Family.Support] for the i-th parameter, counted from 0.
 func (f *Family) Domain(i int) (low, high float64) { return f.domains[i].ends() }
 
+// ExactDomain returns the least and the greatest float64 that the i-th parameter may be, and says in words what it must be.
+func (f *Family) ExactDomain(i int) (low, high float64, words string) {
+	return f.domains[i].low, f.domains[i].high, f.domains[i].words
+}
+
+// SupportWords says what a value must be, as in "from 0 to 1".
+func (f *Family) SupportWords() string { return f.support.words }
+
 // IsCount reports whether the i-th parameter, counted from 0, is a whole number.
 func (f *Family) IsCount(i int) bool { return f.domains[i].whole }
 

@@ -28,6 +28,7 @@ type Graph struct {
 	inputs int
 	values []float64 // of the nodes so far, if the graph follows a point
 	peeked []Scalar
+	ranges []Interval // of the first nodes
 
 	kinds    []kind // by code
 	codes    map[any]code
@@ -66,7 +67,7 @@ func New(inputs int) (*Graph, []Scalar) {
 func (g *Graph) Reset(inputs int) []Scalar {
 	g.nodes, g.args, g.inputs, g.values = g.nodes[:0], g.args[:0], inputs, nil
 	clear(g.numbered)
-	g.memos = nil
+	g.memos, g.ranges = nil, g.ranges[:0]
 	g.At(0)
 	x := make([]Scalar, inputs)
 	for i := range x {

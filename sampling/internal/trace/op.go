@@ -18,6 +18,8 @@ type Op struct {
 	Lanes lanes.Elementwise
 	// Quadratic says that it is a polynomial of degree 2 in that many of its first arguments, whatever the rest are.
 	Quadratic int
+	// Range, if set, returns where its result lies, given where its arguments do.
+	Range func(x []Interval) Interval
 	// Draw takes the place of Lanes if the result is random.
 	Draw func(b *lanes.Builder, r *lanes.Random, x ...lanes.Value) lanes.Value
 }

@@ -274,11 +274,15 @@ func (c *checker) misfit(at syntax.Place, name string, args []library.Type) {
 }
 
 func (c *checker) builtIn(at syntax.Place, f *library.Function, result library.Type, args []expression) expression {
-	place := c.place(at)
+	place, summed := c.place(at), at == c.summed
+	enter := func(r *Run) {
+		r.At(place)
+		r.Summed = summed && !r.program.fatal // A fatal_error must know whether a rejection came first.
+	}
 	if f.Scalar == nil || !result.IsScalar() || slices.ContainsFunc(args, func(e expression) bool { return !e.IsScalar() }) {
 		return ofValue(result, func(r *Run) value {
 			values := r.values(args)
-			r.At(place)
+			enter(r)
 			if r.ctx.Err() != nil {
 				panic(r.ctx.Err())
 			}
@@ -291,7 +295,7 @@ func (c *checker) builtIn(at syntax.Place, f *library.Function, result library.T
 			x := args[i].scalar(r)
 			r.scratch = append(r.scratch, x)
 		}
-		r.At(place)
+		enter(r)
 		y := f.Scalar(&r.Context, r.scratch[first:])
 		r.scratch = r.scratch[:first]
 		return y

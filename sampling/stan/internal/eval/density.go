@@ -27,6 +27,9 @@ func (c *checker) increment(e *syntax.Expression, jacobian bool) action {
 	} else {
 		c.needTarget(e.Place, "target +=")
 	}
+	if e.Kind == syntax.Call && !jacobian && hasSuffix(e.Text, "_lpdf", "_lpmf", "_lupdf", "_lupmf", "log_mix") {
+		c.summed = e.Place
+	}
 	terms := c.expression(e)
 	if terms.Base == library.Tuple {
 		e.Failf("a tuple cannot be added to the log-density; add its parts")
@@ -123,6 +126,7 @@ func (c *checker) tilde(s *syntax.Statement) action {
 	c.needTarget(s.Place, "a statement with ~")
 	e := s.Args[1]
 	name, args := c.densityName(e), c.densityArgs(append([]*syntax.Expression{s.Args[0]}, e.Args...))
+	c.summed = e.Place
 	if len(s.Args) == 2 || s.Args[2] == nil && s.Args[3] == nil {
 		return c.addEach(e.Place, c.apply(e.Place, name, args), (*Run).addTerm)
 	}
@@ -132,6 +136,7 @@ func (c *checker) tilde(s *syntax.Statement) action {
 		actions, args[i] = append(actions, held.hold(arg)), held.read()
 	}
 	density := c.addEach(e.Place, c.apply(e.Place, name, args), (*Run).addTerm)
+	c.summed = syntax.Place{}
 	return sequence(append(actions, density, c.truncation(s, args, hasSuffix(name, "_lupmf"))))
 }
 

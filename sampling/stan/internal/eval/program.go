@@ -17,6 +17,7 @@ type Program struct {
 	blocks [syntax.Blocks]action
 	places []syntax.Place // by the number that a graph knows each by
 	slots  int
+	fatal  bool // it has a fatal_error
 }
 
 // action is a statement that has been checked.
@@ -41,7 +42,8 @@ type checker struct {
 	block     syntax.Block
 	function  *function // that is being checked
 	loops     int
-	dataOnly  bool // the expression is a size that is fixed before sampling
+	summed    syntax.Place // of the call that is a term of the log-density
+	dataOnly  bool         // the expression is a size that is fixed before sampling
 }
 
 // Check checks a program. Its error is a [*source.Error].

@@ -91,7 +91,7 @@ func (c *Context) solveLower(l, rhs matrix) matrix {
 	return columns.T()
 }
 
-var reciprocalOp = trace.Unary("inv", func(b *builder, x number) number { return b.Div(b.Const(1), x) })
+var reciprocalOp = ranged(trace.Unary("inv", func(b *builder, x number) number { return b.Div(b.Const(1), x) }))
 
 func (c *Context) solveCholesky(l, rhs matrix) matrix {
 	c.solvable(l, rhs)

@@ -21,7 +21,7 @@ type Bounds struct{ Lower, Upper, Offset, Multiplier Scalar }
 var Unbounded = Bounds{trace.Const(math.Inf(-1)), trace.Const(math.Inf(1)), trace.Zero, trace.One}
 
 var (
-	boundsLogistic = trace.Unary("inv_logit", special.InvLogit)
+	boundsLogistic = ranged(trace.Unary("inv_logit", special.InvLogit))
 	boundsSoftplus = trace.Unary("log1p_exp", special.Log1pExp)
 )
 

@@ -3,6 +3,7 @@ package library
 // The constrained types are those of package transform.
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -54,6 +55,15 @@ func (c *Context) requireSimplex(what string, x []Scalar) {
 	}
 }
 
+var constrainedRanges = map[*transform.Transform]trace.Interval{
+	transform.Simplex: {Low: trace.Positive.Low, High: 1}, transform.PositiveOrdered: trace.Positive,
+	transform.RowStochastic: trace.Unit, transform.ColumnStochastic: trace.Unit,
+}
+
+func (c *Context) allWithin(i trace.Interval, all []Scalar) bool {
+	return !slices.ContainsFunc(all, func(x Scalar) bool { return !c.Range(x).Within(i) })
+}
+
 func (c *Context) constrain(t *transform.Transform, free []Scalar, dims []int) (x []Scalar, logJacobian Scalar) {
 	rows, cols := laid(dims)
 	if n := t.Free(rows, cols); n != len(free) {
@@ -65,6 +75,9 @@ func (c *Context) constrain(t *transform.Transform, free []Scalar, dims []int) (
 		return linalg.Flat(b, x, b.Scalar(logJacobian))
 	}, trace.Row(free...)).X
 	x = both[:n:n]
+	if c.allWithin(trace.Finite, free) {
+		c.Assume(cmp.Or(constrainedRanges[t], trace.Finite), x...)
+	}
 	switch t {
 	case transform.Simplex:
 		c.surelySimplex(x)

@@ -20,6 +20,8 @@ type Context struct {
 	Active Scalar
 	// Failures are each 1 where the parameters make the run fail, and else 0.
 	Failures []Scalar
+	// Summed says that the call in hand is a term of the log-density. Its NaN or -∞ then rejects the point, with no check of its arguments.
+	Summed bool
 	// Jacobians are the terms that the changes of variables add to the log-density.
 	Jacobians []Scalar
 	// Compile returns a function's code for arguments of these sizes and with these ints. It returns the same routine

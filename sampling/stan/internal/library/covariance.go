@@ -47,11 +47,7 @@ func (c *Context) covariances(points []Value, f func(x, y Value) Scalar) Value {
 	return MatrixOf(c.matrix(x.Dims[0], y.Dims[0], pair))
 }
 
-func (c *Context) requirePositive(what string, x ...Scalar) {
-	for _, s := range x {
-		c.Require(c.Less(trace.Zero, s), "%s must be positive, not %v", what, s)
-	}
-}
+func (c *Context) requirePositive(what string, x ...Scalar) { c.requireIn(aboveZero, what, x...) }
 
 // stationary takes n arrays of points, the magnitude, the length scale or one for each dimension, and any more of the op's arguments.
 func (c *Context) stationary(op *trace.Op, x []Value, n int) Value {

@@ -91,10 +91,10 @@ func ternary(name string, f func(b *builder, x, y, z number) number) *trace.Op {
 
 // The ops that other functions use too.
 var (
-	absOp       = trace.Unary("abs", (*builder).Abs)
-	lgammaOp    = trace.Unary("lgamma", special.Lgamma)
+	absOp       = ranged(trace.Unary("abs", (*builder).Abs))
+	lgammaOp    = ranged(trace.Unary("lgamma", special.Lgamma))
 	logSumExpOp = trace.Binary("log_sum_exp", special.LogSumExp)
-	powOp       = trace.Binary("pow", special.Pow)
+	powOp       = ranged(trace.Binary("pow", special.Pow))
 )
 
 func init() {
@@ -153,7 +153,8 @@ func defineOfInts() {
 	}))
 	scalar("real ldexp(real, int)", trace.Binary("ldexp", func(b *builder, x, n number) number { return b.Mul(x, special.Exp2(b, n)) }))
 	scalar("real binary_log_loss(int, real)", trace.Binary("binary_log_loss", func(b *builder, y, p number) number {
-		return b.Neg(family("bernoulli").LogKernel(b, y, p))
+		defer b.DoubtBranches()()
+		return b.Neg(b.Select(b.Equals(y, 0), special.Log1p(b, b.Neg(p)), b.Log(p)))
 	}))
 	scalar("real modified_bessel_second_kind(int, real)", trace.Binary("modified_bessel_second_kind", special.BesselK))
 	scalar("real modified_bessel_first_kind(int, real)", trace.Binary("modified_bessel_first_kind", func(b *builder, n, x number) number {
@@ -186,7 +187,10 @@ func (c *Context) count(x Scalar) int { return c.Room(int(c.Known(x))) }
 
 func defineIncompleteBeta() {
 	beta := family("beta")
-	scalar("real inc_beta(real, real, real)", ternary("inc_beta", func(b *builder, p, q, x number) number { return beta.CDF(b, x, p, q) }))
+	scalar("real inc_beta(real, real, real)", ternary("inc_beta", func(b *builder, p, q, x number) number {
+		defer b.DoubtBranches()() // A shape of 0 puts all the mass at one end.
+		return b.Select(b.Equals(p, 0), b.Const(1), b.Select(b.Equals(q, 0), b.Const(0), beta.CDF(b, x, p, q)))
+	}))
 	scalar("real inv_inc_beta(real, real, real)", ternary("inv_inc_beta", func(b *builder, p, q, u number) number {
 		// The root of u - F(x) = 0 moves as that does, over the density.
 		x := b.Detach(beta.Quantile(b, u, p, q))

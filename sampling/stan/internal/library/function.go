@@ -67,7 +67,11 @@ func elementwise(signature string, f func(c *Context, x []Scalar) Scalar) *Funct
 
 // scalar is [elementwise] for one op.
 func scalar(signature string, op *trace.Op) {
-	elementwise(signature, func(c *Context, x []Scalar) Scalar { return c.Apply(op, x...) })
+	check := argumentCheck(ranged(op).Name)
+	elementwise(signature, func(c *Context, x []Scalar) Scalar {
+		check(c, x)
+		return c.Apply(op, x...)
+	})
 }
 
 // Callbacks gives, for each function that takes another, the types that it calls that with, given those of its own arguments.

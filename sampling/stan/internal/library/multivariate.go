@@ -131,7 +131,7 @@ func defineSeparable() {
 		return p
 	}
 	shapes := func(c *Context, p []Scalar) []Scalar {
-		c.requirePositive("each concentration", slices.DeleteFunc(slices.Clone(p), func(s Scalar) bool { return !s.Known() })...)
+		c.requireArgument(aboveZero, "each concentration", p...)
 		return p
 	}
 	separable("dirichlet", dist.Dirichlet, shapes)
@@ -154,7 +154,7 @@ func separable(name string, s *dist.Separable, prepare func(c *Context, p []Scal
 		c.pairs(x[0], x[1], func(y, p Value) {
 			if s.Discrete {
 				c.Require(c.AtMost(trace.Zero, least.of(c, y.X)), "the counts of %s must not be negative", name)
-			} else if trace.AllKnown(y.X) {
+			} else {
 				c.requireSimplex("the outcome of "+name, y.X)
 			}
 			p = p.With(prepare(c, p.X))
@@ -231,6 +231,7 @@ func (c *Context) drawElliptical(location Value, l matrix, stretch func() Scalar
 	draws := location.With(nil)
 	for _, mean := range items(location) {
 		c.solvable(l, matrix{Rows: len(mean.X)})
+		c.requireIn(finite, "each location", mean.X...)
 		z := c.randomKernel("normals", l.Rows, 1, func(_ *builder, r *lanes.Random, _ []array) array { return r.Normals(l.Rows) })
 		factor := stretch()
 		for i, x := range c.product(l, z).X {

@@ -241,15 +241,13 @@ func defineDots() {
 // sorted returns the elements in rising order, and their places from 1.
 func (c *Context) sorted(x []Scalar) (values, places []Scalar) {
 	n := len(x)
+	c.requireIn(notNaN, "each element that is sorted", x...)
 	if !trace.AllKnown(x) {
 		both := c.kernel("sort", 2, n, func(b *builder, x []array) array {
 			values, places := linalg.Sort(b, x[0])
 			return linalg.Flat(b, values, b.Vector(n, func(i lanes.Index) number { return b.Add(places.Get(i), b.Const(1)) }))
 		}, trace.Row(x...))
 		return both.Row(0), both.Row(1)
-	}
-	if slices.ContainsFunc(trace.Floats(x), math.IsNaN) {
-		c.Rejectf("a NaN has no place in an order")
 	}
 	at := func(place Scalar) Scalar { return x[int(place.Float())-1] }
 	places = c.tabulate(Int, n, func(i int) Scalar { return trace.Const(float64(i + 1)) }).X

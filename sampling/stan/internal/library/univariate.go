@@ -23,6 +23,7 @@ func newTermOps(name string, args int, f func(b *builder, keep dist.Terms, x []n
 			keep = dist.AllTerms
 		}
 		ops[keep] = &trace.Op{Name: name, Lanes: func(b *builder, x ...number) number { return f(b, keep, x) }}
+		ops[keep].Range = trace.Maps(trace.Logarithms) // The point is rejected if the arguments are invalid.
 	}
 	return ops
 }
@@ -43,7 +44,13 @@ func kept(normalised bool, args ...Value) dist.Terms {
 func density(name string, discrete bool, parameters string, f func(c *Context, x []Value, normalised bool) Scalar) (whole, part *Function) {
 	suffix := map[bool]string{false: "pdf", true: "pmf"}[discrete]
 	with := func(suffix string, normalised bool) *Function {
-		return define("real "+name+suffix+"("+parameters+")", func(c *Context, x []Value) Value { return Number(f(c, x, normalised)) })
+		return define("real "+name+suffix+"("+parameters+")", func(c *Context, x []Value) Value {
+			log := f(c, x, normalised)
+			if !c.Summed && !c.Range(log).Within(trace.NotNaN) {
+				c.Require(c.Equal(log, log), "an argument of %s is NaN or invalid", name)
+			}
+			return Number(log)
+		})
 	}
 	return with("_l"+suffix, true), with("_lu"+suffix, false)
 }
@@ -52,8 +59,10 @@ type univariate struct {
 	*dist.Family
 	ops  termOps
 	draw *trace.Op
-	// lenient says that Stan gives -∞ below the support, and no error.
-	lenient bool
+	// The domains are those of its parameters, and of the outcome of its density and of its distribution function.
+	domains         []domain
+	outcomes, tails domain
+	names           []string // of the outcome and the parameters
 }
 
 var univariates = func() map[string]*univariate {
@@ -63,13 +72,18 @@ var univariates = func() map[string]*univariate {
 		if f.Name != name {
 			continue
 		}
-		all[name] = &univariate{
-			Family: f, lenient: strings.Contains(name, "inv_") || name == "pareto" || name == "weibull",
+		u := &univariate{
+			Family: f, names: []string{"a value of " + name},
 			ops: newTermOps(name, 1+len(f.Parameters), func(b *builder, keep dist.Terms, x []number) number {
 				return f.LogTerms(b, keep, x[0], x[1:]...)
 			}),
 			draw: &trace.Op{Name: name + "_rng", Draw: func(b *builder, r *lanes.Random, p ...number) number { return f.Draw(b, r, p...) }},
 		}
+		u.domains, u.outcomes, u.tails = u.parameterDomains(), u.outcomeDomain(), u.tailDomain()
+		for _, parameter := range f.Parameters {
+			u.names = append(u.names, "the "+parameter+" of "+f.Signature())
+		}
+		all[name] = u
 	}
 	for name, arguments := range map[string]int{"normal": 2, "std_normal": 1} {
 		for _, op := range all[name].ops {
@@ -111,8 +125,9 @@ func (u *univariate) register() {
 
 	tail := func(suffix string, f func(b *builder, x number, p ...number) number) *Function {
 		op := &trace.Op{Name: u.Name + suffix, Lanes: func(b *builder, x ...number) number { return f(b, x[0], x[1:]...) }}
+		op.Range = trace.Maps(trace.Logarithms)
 		one := func(c *Context, x []Scalar) Scalar {
-			u.checkParameters(c, x[1:])
+			u.checkOutcome(c, x, false)
 			return c.Apply(op, x...)
 		}
 		defined := define("real "+op.Name+"("+all+")", func(c *Context, x []Value) Value {
@@ -147,35 +162,8 @@ func (u *univariate) random(c *Context, p []Scalar) Scalar {
 	return c.Apply(u.draw, p...)
 }
 
-// checkParameters rejects those that are known to be invalid. Any other that is gives a NaN.
-func (u *univariate) checkParameters(c *Context, p []Scalar) {
-	var known [3]float64
-	for k, s := range p {
-		known[k] = s.Float()
-		if !s.Known() {
-			continue
-		}
-		if err := u.CheckParameter(k, known[k]); err != nil {
-			c.Rejectf("%v", err)
-		}
-	}
-	if trace.AllKnown(p) {
-		if err := u.CheckParameters(known[:len(p)]...); err != nil {
-			c.Rejectf("%v", err)
-		}
-	}
-}
-
 func (u *univariate) logDensity(c *Context, keep dist.Terms, x []Scalar) Scalar {
-	u.checkParameters(c, x[1:])
-	if low, high := u.Support(); x[0].Known() {
-		switch y := x[0].Float(); {
-		case !(y <= high && (low <= y || u.lenient)):
-			c.Rejectf("%v", u.CheckValue(y))
-		case len(x) > 1 && u.Parameters[0] == "trials" && y > x[1].Float():
-			c.Rejectf("%s cannot give %v successes in %v trials", u.Name, y, x[1].Float())
-		}
-	}
+	u.checkOutcome(c, x, true)
 	if keep == 0 {
 		return trace.Zero
 	}
@@ -235,9 +223,13 @@ func newWiener() func(c *Context, x []Value, normalised bool) Scalar {
 		return dist.WienerLogDensity(b, x[0], x[1], x[2], x[3], x[4], append(x[:len(x):len(x)], b.Const(0))[5])
 	}}
 	return func(c *Context, x []Value, normalised bool) Scalar {
-		if kept(normalised, x...) == 0 {
-			return trace.Zero
-		}
-		return c.Sum(c.Each(x, func(x []Scalar) Scalar { return c.Apply(op, x...) }).X)
+		return ifKept(kept(normalised, x...), c.Sum(c.Each(x, func(x []Scalar) Scalar {
+			c.requireIn(positive, "the boundary of wiener", x[1])
+			c.requireIn(map[int]domain{5: positive, 6: nonNegative}[len(x)], "the nondecision time of wiener", x[2])
+			c.requireIn(probability, "the bias of wiener", x[3])
+			c.requireIn(finite, "the drift of wiener", x[4])
+			c.requireBelow(x[2], x[0], "the time %v of wiener must be above its nondecision time %v", x[0], x[2])
+			return c.Apply(op, x...)
+		}).X))
 	}
 }
