@@ -34,14 +34,15 @@ func (e *Emitter) Vacant() bool {
 	return e.Program.Wide && e.Top().Across < 0 && e.Depth()+2 <= Strided
 }
 
-// Turn numbers the turns of all the open loops.
-func (e *Emitter) Turn() (turn Index) {
-	for _, s := range e.scopes[1:] {
+// Turn numbers the turns of the open loops that lie below a depth, and returns how many there are.
+func (e *Emitter) Turn(depth int) (turn Index, turns int) {
+	turns = 1
+	for _, s := range e.scopes[depth+1:] {
 		if s.loop.N > 1 {
-			turn = turn.Times(s.loop.N).Plus(s.Counter)
+			turn, turns = turn.Times(s.loop.N).Plus(s.Counter), product(turns, s.loop.N)
 		}
 	}
-	return turn
+	return turn, turns
 }
 
 // product is turns·n, which stops far beyond any limit and so cannot overflow.

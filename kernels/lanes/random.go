@@ -25,6 +25,7 @@ type Random struct {
 	item, step Value
 	purpose    uint32
 	calls      uint32
+	depth      int // of the loops that its counter leaves out
 	// What the latest draws left over, which only later ones in the same loop may take.
 	spareHalf   spare[halfBlock]
 	spareNormal spare[Value]
@@ -62,6 +63,18 @@ func (b *Builder) NewRandomByModel(seed func(model int) uint64, purpose uint32, 
 	r := &Random{b: b, keys: keys, item: b.low(item), step: b.low(step), purpose: purpose}
 	b.randoms = append(b.randoms, r)
 	return r
+}
+
+// Fork serves a loop whose bound is too large to number its turns by. It draws an item and a step, and returns
+// what makes a generator from them for one turn. Call that in the loop's body.
+func (r *Random) Fork() func(turn Index) *Random {
+	b, start := r.b, r.half()
+	return func(turn Index) *Random {
+		step := b.AddWords(start.low, b.low(b.Number(turn)))
+		fork := &Random{b: b, keys: r.keys, item: start.high, step: step, purpose: r.purpose, depth: b.code.Depth()}
+		b.randoms = append(b.randoms, fork)
+		return fork
+	}
 }
 
 // markRandoms returns what takes each generator back to here, so that it records the same draws again.
@@ -104,11 +117,12 @@ func (r *Random) block(call uint32, number Value) (first, second halfBlock) {
 
 // begin numbers a call that takes n blocks, and returns the first of those for this turn of the loops.
 func (r *Random) begin(n int) (call uint32, first Index) {
-	if r.b.code.Top().Turns > 1<<32/max(n, 1) {
+	turn, turns := r.b.code.Turn(min(r.depth, r.b.code.Depth()))
+	if turns > 1<<32/max(n, 1) {
 		r.b.Reject("a step draws too many random numbers")
 	}
 	r.calls++
-	return r.calls - 1, r.b.code.Turn().Times(n)
+	return r.calls - 1, turn.Times(n)
 }
 
 // half returns the next half of a block.

@@ -159,7 +159,10 @@ func (c *chains) fill(ctx context.Context, p *lanes.Program, b Block, slot, wait
 		return err
 	}
 	c.progress(wait + (b.Draws-1)*thin)
-	return c.parts.err()
+	if err := c.parts.err(); err != nil {
+		return err
+	}
+	return c.halted()
 }
 
 // progress counts some more iterations.

@@ -71,6 +71,7 @@ type collector struct {
 	done          int // draws of each chain
 	in, out, rows []float64
 
+	halter    Halter    // or nil
 	explainer Explainer // or nil
 	attempts  int
 	cause     error // of a NaN that was generated
@@ -79,6 +80,7 @@ type collector struct {
 func newCollector(device lanes.Runner, m Model, o Options) (*collector, error) {
 	c := &collector{Options: o, device: device, names: Names(m), reported: len(m.Names())}
 	c.explainer, _ = m.(Explainer)
+	c.halter, _ = m.(Halter)
 	newMonitor := diagnose.NewKeeper
 	if o.Discard {
 		newMonitor = diagnose.NewMonitor
@@ -123,13 +125,14 @@ func (c *collector) pass(b Block) error {
 // generate returns a stretch of a block, with the generated quantities before the statistics.
 func (c *collector) generate(ctx context.Context, b Block, from, draws int) (Block, error) {
 	count, generated := b.Chains*draws, len(c.names)-c.reported
+	width := c.program.Slots[1].Dim
 	source := func(i int) []float64 { return b.Values[(i/draws*b.Draws+from+i%draws)*b.Width:][:b.Width] }
 	c.in = c.in[:0]
 	for i := range count {
 		c.in = append(c.in, float64(i/draws), float64(c.done+i%draws))
 		c.in = append(c.in, source(i)[:c.reported]...)
 	}
-	out, err := memory.Reuse("the generated quantities", c.out, count*generated)
+	out, err := memory.Reuse("the generated quantities", c.out, count*width)
 	if err != nil {
 		return b, err
 	}
@@ -139,14 +142,20 @@ func (c *collector) generate(ctx context.Context, b Block, from, draws int) (Blo
 		Lengths: slices.Repeat([]int{1}, count), Passes: []lanes.Pass{{Program: c.program}},
 		Streams: []lanes.Stream{{Values: c.in, Starts: starts}, {Values: out, Starts: starts}},
 	})
+	if err != nil {
+		return b, err
+	}
 	c.rows = slices.Grow(c.rows[:0], count*(b.Width+generated))
 	for i := range count {
+		if code := out[i*width+width-1]; c.halter != nil && code != 0 {
+			return b, c.halter.HaltedDraw(code, source(i)[:c.reported])
+		}
 		c.rows = append(c.rows, source(i)[:c.reported]...)
-		c.rows = append(c.rows, out[i*generated:][:generated]...)
+		c.rows = append(c.rows, out[i*width:][:generated]...)
 		c.rows = append(c.rows, source(i)[c.reported:]...)
-		c.explain(source(i)[:c.reported], out[i*generated:][:generated])
+		c.explain(source(i)[:c.reported], out[i*width:][:generated])
 	}
-	return Block{Chains: b.Chains, Draws: draws, Width: b.Width + generated, Values: c.rows}, err
+	return Block{Chains: b.Chains, Draws: draws, Width: b.Width + generated, Values: c.rows}, nil
 }
 
 // explain looks for the cause of a NaN. It tries few draws, since each is slow and a NaN may be meant.

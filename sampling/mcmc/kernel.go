@@ -14,6 +14,7 @@ type kernel struct {
 	dense                     bool
 	words, position, gradient lanes.Array
 	factor, transposed        lanes.Array // the metric's L, which is a vector unless it is dense, and Lᵀ
+	halted                    lanes.Array // see [run.haltWords]
 	random                    *lanes.Random
 }
 
@@ -29,6 +30,7 @@ func (r *run) recordKernel(b *lanes.Builder, dense bool) {
 	k := &kernel{Builder: b, run: r, dense: dense}
 	k.words = k.memory(stateWords)
 	k.position, k.gradient = k.memory(r.dim), k.memory(r.gradientDim)
+	k.halted = k.memory(r.haltWords())
 	if dense {
 		k.factor = k.Param(r.dim, r.dim, func(int) []float64 { return r.metric.Cholesky.RawTriangular().Data })
 		k.transposed = k.Param(r.dim, r.dim, func(int) []float64 { return mat.DenseCopyOf(r.metric.Cholesky.T()).RawMatrix().Data })
@@ -113,11 +115,13 @@ func (k *kernel) unwhiten(z lanes.Array) lanes.Array {
 func (k *kernel) logDensity(z lanes.Array) (lanes.Value, func(j lanes.Index) lanes.Value) {
 	var logDensity lanes.Value
 	var gradient lanes.Array
+	x := k.unwhiten(z)
 	if k.parts != nil {
-		logDensity, gradient = k.parts.evaluate(k.Builder, k.unwhiten(z))
+		logDensity, gradient = k.parts.evaluate(k.Builder, x)
 	} else {
-		logDensity, gradient = evaluate(k.Builder, k.model, k.unwhiten(z), k.Sampler.usesGradient())
+		logDensity, gradient = evaluate(k.Builder, k.model, x, k.Sampler.usesGradient())
 	}
+	k.noteHalt(x, logDensity)
 	return logDensity, k.times(gradient, k.factor)
 }
 

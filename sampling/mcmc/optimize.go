@@ -41,12 +41,12 @@ func Density(ctx context.Context, device lanes.Runner, m Model, x []float64) (lo
 	if len(x) != m.Dim() || len(x) == 0 {
 		return 0, nil, fmt.Errorf("the point has %d coordinates, and the model %d", len(x), m.Dim())
 	}
-	r := &run{Options: Options{Chains: DefaultChains}, device: device, dim: m.Dim()}
+	r := &run{Options: Options{Chains: DefaultChains}, device: device, model: m, dim: m.Dim()}
 	rows, err := r.runBatch(ctx, r.densityProgram(densityKey, m, true), [][]float64{x})
 	if err != nil {
 		return 0, nil, err
 	}
-	return rows[0][0], rows[0][1:], nil
+	return rows[0][0], rows[0][1:], r.haltAt(ctx, x)
 }
 
 // Optimum is the highest point that [Optimize] found.
@@ -135,6 +135,11 @@ func (top *Optimum) finish(ctx context.Context, p search.Point) error {
 		trials, err := r.evaluate(ctx, xs)
 		if err != nil {
 			return err
+		}
+		if !trials[halvings-1].Possible() { // The climb has come to a wall.
+			if err := r.haltAt(ctx, xs[halvings-1]); err != nil {
+				return err
+			}
 		}
 		next := slices.MaxFunc(trials, func(a, b search.Point) int { return cmp.Compare(a.LogDensity, b.LogDensity) })
 		if next.LogDensity > p.LogDensity {
@@ -264,6 +269,9 @@ func (top *Optimum) Laplace(ctx context.Context, o Options) (result *Result, k f
 		}
 		points, err := r.evaluate(ctx, xs)
 		if err != nil {
+			return nil, 0, err
+		}
+		if err := r.haltAt(ctx, xs...); err != nil {
 			return nil, 0, err
 		}
 		reported, err := r.report(ctx, xs)

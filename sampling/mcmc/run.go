@@ -76,6 +76,7 @@ func newRun(ctx context.Context, device lanes.Runner, m Model, o Options) (*run,
 	// A density is cheap beside NUTS's own work, which is about this many instructions for each coordinate.
 	const treeCost = 200
 	r.keepsBeat = !r.density.Wide && len(r.density.Calls) == 0 && r.density.Cost() < treeCost*(r.dim+4)
+	r.keepsBeat = r.keepsBeat && halterOf(m) == nil // A chain at rest evaluates points that are none of its own.
 	if o.Likelihood != nil {
 		r.cost = math.MaxInt32 // Beside an estimate, a dense metric is free.
 	}

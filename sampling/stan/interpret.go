@@ -1,6 +1,6 @@
 package stan
 
-// Where the parameters decide a size or the end of a while loop, no one graph serves all points.
+// Where the parameters decide a size, or a loop that cannot be rolled, no one graph serves all points.
 // The lane program then calls Go, which runs the blocks again at each point.
 
 import (
@@ -37,25 +37,26 @@ func (in *interpreter) Err() error {
 	return nil
 }
 
-// try reports whether a run ends without being rejected.
-func (in *interpreter) try(f func(r *eval.Run)) bool {
-	if in.Err() != nil {
-		return false
+// try returns what ends a run early. It keeps an error that is neither a rejection nor a fatal_error.
+func (in *interpreter) try(f func(r *eval.Run)) error {
+	if err := in.Err(); err != nil {
+		return err
 	}
 	r := in.runs.Get().(*eval.Run)
 	defer in.runs.Put(r)
 	r.Restart()
 	err := r.Try(func() { f(r) })
-	if _, rejected := errors.AsType[library.Rejection](err); err != nil && !rejected {
+	if _, rejected := errors.AsType[library.Rejection](err); err != nil && !rejected && !isFatal(err) {
 		in.fatal.Store(&err)
 	}
-	return err == nil
+	return err
 }
 
 func (in *interpreter) interpretDensity(t *lanes.Total, x lanes.Array, jacobian bool) {
 	both := t.Call(x, 1+x.Cols, func(point, out []float64) {
 		out[0] = math.Inf(-1)
-		in.try(func(r *eval.Run) { out[0] = r.Gradient(out[1:], summands(r, r.Follow(point), jacobian)) })
+		// An error leaves the point impossible, and [Model.Halt] then looks at it.
+		_ = in.try(func(r *eval.Run) { out[0] = r.Gradient(out[1:], summands(r, r.Follow(point), jacobian)) })
 	})
 	t.Term(t.Detach(both.Get(lanes.I(0))))
 	// These terms are 0, and have the slopes that Go found.
@@ -64,7 +65,8 @@ func (in *interpreter) interpretDensity(t *lanes.Total, x lanes.Array, jacobian 
 	})
 }
 
-// interpret returns a function of x, or NaNs if it is rejected. With random, each lane takes a stream of its own from it.
+// interpret returns a function of x, or NaNs if it is rejected. With random, each lane takes a stream of its own from it,
+// and the last output is 1 once the run must halt.
 func (in *interpreter) interpret(
 	b *lanes.Builder, random *lanes.Random, x lanes.Array, outputs int, f func(r *eval.Run, x []trace.Scalar) []trace.Scalar,
 ) lanes.Array {
@@ -78,13 +80,19 @@ func (in *interpreter) interpret(
 		}
 	}
 	return b.Call(args, outputs, func(args, out []float64) {
-		accepted := in.try(func(r *eval.Run) {
+		err := in.try(func(r *eval.Run) {
 			r.Reset(0)
 			r.Stream.Item, r.Stream.Step = int(args[0]), int(args[1])
 			copy(out, trace.Floats(f(r, trace.Consts(args[2:]))))
 		})
-		for i := 0; i < len(out) && !accepted; i++ {
+		for i := 0; i < len(out) && err != nil; i++ {
 			out[i] = math.NaN()
+		}
+		if isFatal(err) {
+			in.fatal.CompareAndSwap(nil, &err)
+		}
+		if random != nil && in.Err() != nil {
+			out[outputs-1] = 1
 		}
 	})
 }

@@ -264,7 +264,13 @@ func TestDrawsMayDecideLoopsAndIndices(t *testing.T) {
 		warnings   int
 	}{
 		{"array[3] real v = {1, 10, 100}; y = v[1 + binomial_rng(2, 0.5)] / 100;", 0.3025, 0},
-		{"y = 0; while (bernoulli_rng(0.25)) y += 1;", 1.0 / 3, 1},
+		{"y = 0; while (bernoulli_rng(0.25)) y += 1;", 1.0 / 3, 0},
+		{"y = normal_rng(0, 1); while (y < 0) y = normal_rng(0, 1);", math.Sqrt(2 / math.Pi), 0},
+		{"while (1) { y = gamma_rng(1, 2); if (y > 1) break; }", 1.5, 0},
+		{"vector[50] v; for (n in 1:50) { v[n] = -1; while (v[n] < 0) v[n] = uniform_rng(-n, 1); } y = 12 * variance(v);", 1, 0},
+		{"int k = poisson_rng(2); y = 0; for (i in 1:k) { real x = 0; while (x < 0.5) x = uniform_rng(0, 1); y += x; } y /= 3;", 0.5, 0},
+		{"int at = 1; y = 0; while (at < 3) { at = categorical_rng([[0.5, 0.5, 0], [0, 0.5, 0.5]][at]'); y += 0.25; }", 1, 0},
+		{"vector[poisson_rng(1)] v; y = rows(v);", 1, 1},
 		{"y = 0; for (i in 1:40) y += uniform_rng(0, 1) > uniform_rng(0, 1) ? 0.025 : 0;", 0.5, 0},
 	} {
 		m := bind(t, "generated quantities { real y; {"+c.statements+"} }", "")

@@ -17,6 +17,20 @@ functions {
   real bump(real x) { return x / (1 + x * x); }
   real ramp(real x) { if (x < -0.5) return -0.5; if (x > 0.5) return x * x; return x; }
   real total(vector v) { return rows(v) == 0 ? 0 : v[1] + 0.5 * total(v[2:]); }
+  real root(real a) { real x = a + 1; while (1) { real next = (x + a / x) / 2; if (abs(next - x) < 1e-14) return next; x = next; } return 0; }
+  vector first_above(real x, real by) { for (k in 1:500) if (x + k * by > 9) return [k * by, x]'; reject("none"); }
+  real series(real log_rate, real power) {
+    real total = 0; int k = 1; int done = 0;
+    if (power <= 0) reject("the series has no sum");
+    if (log_rate > 0.8) return log_rate;
+    while (!done) {
+      vector[21] terms; int i = 1;
+      terms[1] = total;
+      while (i <= 20) { terms[i + 1] = power * (k * log_rate - lgamma(k + 1)); k += 1; i += 1; if (terms[i] < -36) { done = 1; break; } }
+      total = log_sum_exp(terms[1:i]);
+    }
+    return total;
+  }
   real partial(array[] real part, int from, int to, vector z) { return -(to_row_vector(part) * z[from:to]); }
 }
 data { int N; }
@@ -65,13 +79,23 @@ var rowsModels = map[string]string{
 			if (g[n] != 3) { target += multi_normal_lpdf(e | [0, 0], S);
 				 matrix[3, 2] G = P * H' / S; m += G * e; P -= G * H * P; P = (P + P') / 2; }
 		}`,
-	"equal rows":      `for (n in 1:N) target += bump(a[g[n]] + (y[n] > 0));`,
-	"chosen index":    `for (n in 1:N) { int k = 1 + (z[n] > 0) + (z[n] > 0.5); vector[3] v = a[1:3]; v[k] = s; target += bump(v[2] * a[k]); }`,
-	"recursion":       `for (n in 1:N) target += bump(total(a[1:g[n]]) * z[n]);`,
-	"reduce_sum":      `target += reduce_sum(partial, to_array_1d(y), 1, z .* z);`,
-	"unmet reject":    `for (n in 1:N) { if (z[n] > 50) reject("z is ", z[n]); else if (z[n] < -50) target += a[9]; target += bump(z[n]); }`,
-	"a side is NaN":   `for (n in 1:N) target += z[n] > 100 ? s / (0.0 * z[n]) : bump(z[n]);`,
-	"reads its total": `target += -z' * z; target += bump(target() / N);`,
+	"equal rows":    `for (n in 1:N) target += bump(a[g[n]] + (y[n] > 0));`,
+	"chosen index":  `for (n in 1:N) { int k = 1 + (z[n] > 0) + (z[n] > 0.5); vector[3] v = a[1:3]; v[k] = s; target += bump(v[2] * a[k]); }`,
+	"recursion":     `for (n in 1:N) target += bump(total(a[1:g[n]]) * z[n]);`,
+	"reduce_sum":    `target += reduce_sum(partial, to_array_1d(y), 1, z .* z);`,
+	"unmet reject":  `for (n in 1:N) { if (z[n] > 50) reject("z is ", z[n]); else if (z[n] < -50) target += a[9]; target += bump(z[n]); }`,
+	"a side is NaN": `for (n in 1:N) target += z[n] > 100 ? s / (0.0 * z[n]) : bump(z[n]);`,
+	"a series": `for (n in 1:N) { real term = 1, sum = 0, unset; int k = 0;
+		while (abs(term) > 1e-15) { sum += term; k += 1; unset = sqrt(-s); term *= (z[n] + y[n] * s) / k; } target += bump(sum); }`,
+	"in batches":       `for (n in 1:N) target += series(z[n] + y[n] / 9, s / 2);`,
+	"Newton's method":  `for (n in 1:N) target += root(s + z[n] * z[n]);`,
+	"a long search":    `for (n in 1:N) { vector[2] v = first_above(z[n], s); target += v[1] * v[2]; }`,
+	"a range's end":    `for (n in 1:N) for (k in (z[n] > 0):to_int(3 + 4 * s * z[n])) { if (k == 2) continue; target += normal_lpdf(y[n] | k * rho, 1 + k * k); }`,
+	"a vector's turns": `vector[3] v = a[1:3]; matrix[3, 3] A = to_matrix(beta[1:9], 3, 3) / 9; while (norm2(v) > 1e-3) { target += v[1]; v = A * v; }`,
+	"an element":       `vector[N] h = z; for (n in 1:N) while (h[n] < 2) h[n] += s + X[n, 2] * X[n, 2]; target += -h' * h;`,
+	"a count's range":  `real x = s; int turns = 0; while (x < 9) { x += 2 + a[1 + turns % 7]; turns += 1; } target += x * sum(beta[2:turns]) + max(a[:3 + (x > 9)]);`,
+	"a row's product":  `for (n in 1:N) { real x = 0.1; while (x < 3) x += 0.5 + bump(X[n] * beta * x) * 0.5; target += x; }`,
+	"reads its total":  `target += -z' * z; target += bump(target() / N);`,
 }
 
 func rowsModel(t testing.TB, statements string, n int) (*Model, []float64) {
@@ -147,12 +171,18 @@ func TestAScalarLoopCostsWhatItsVectorisedFormDoes(t *testing.T) {
 	}
 }
 
-func TestALoopThatTheParametersEndIsInterpreted(t *testing.T) {
-	m, point := rowsModel(t, `real x = s; int turns = 0; while (x < 40) { x *= 1.5 + bump(rho); turns += 1; } target += x * sum(z[1:turns]);`, 30)
-	if len(m.Warnings()) != 1 || m.Warnings()[0].Kind != Interpreted || !strings.Contains(m.Warnings()[0].Error(), "line 19") {
-		t.Errorf("the warnings are %v", m.Warnings())
+func TestWhatCannotBeRolledIsInterpreted(t *testing.T) {
+	for _, statements := range []string{
+		`real x = s; int turns = 0; while (x < 40) { x *= 1.5 + bump(rho); turns += 1; } target += x * mean(z[1:turns]);`,
+		`real x = s; while (x < 9) { real by = 0; while (by < 1) by += s * x; x += by; } target += x;`,
+		`target += -s; while (target() < 9) target += s;`,
+	} {
+		m, point := rowsModel(t, statements, 30)
+		if len(m.Warnings()) != 1 || m.Warnings()[0].Kind != Interpreted || !strings.Contains(m.Warnings()[0].Error(), "line 33") {
+			t.Errorf("the warnings are %v", m.Warnings())
+		}
+		checkAgainstPlainRuns(t, m, point)
 	}
-	checkAgainstPlainRuns(t, m, point)
 }
 
 // BenchmarkRows times all that comes before the first gradient, for ten times the rows each time.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"sync"
@@ -41,6 +42,8 @@ type Model struct {
 	density            *trace.Routine
 	report, quantities *trace.Routine
 	jacobian           bool
+	halting            *trace.Routine  // or nil if the density cannot halt
+	reasons            map[int32]error // by the place that halts
 	*interpreter
 }
 
@@ -61,7 +64,7 @@ func (p *Program) Bind(ctx context.Context, values datasets.Variables, o Options
 	}
 	r := p.checked.NewRun(ctx, write)
 	r.Stream = &trace.Stream{Seed: o.Seed, Purpose: uint32(philox.TransformedData)}
-	m := &Model{program: p, data: r, jacobian: true, interpreter: newInterpreter(r, o.Seed)}
+	m := &Model{program: p, data: r, jacobian: true, reasons: map[int32]error{}, interpreter: newInterpreter(r, o.Seed)}
 	err := r.Try(func() {
 		r.ReadData(values)
 		r.Block(syntax.TransformedData)
@@ -81,6 +84,7 @@ func (p *Program) Bind(ctx context.Context, values datasets.Variables, o Options
 	}
 	if errs[0] == nil && errs[1] == nil {
 		m.quantities, errs[2] = m.compile("the generated quantities", len(m.names), func(r *eval.Run, x []trace.Scalar) *trace.Routine {
+			r.Generating = true
 			return r.Vector(generate(r, x, r.Block))
 		})
 	}
@@ -111,6 +115,7 @@ func (m *Model) compile(what string, inputs int, record func(r *eval.Run, x []tr
 		m.warnings = append(m.warnings, advice.Warnf(Interpreted, "%w, so mote interprets %s, which is slow and needs a CPU", err, what))
 		return nil, nil
 	}
+	maps.Copy(m.reasons, r.Reasons)
 	if r.Effect != trace.Zero {
 		m.warnings = append(m.warnings, advice.Warnf(Interpreted, "The program prints each time that it computes %s, which is slow and needs a CPU.", what))
 	}
@@ -119,7 +124,9 @@ func (m *Model) compile(what string, inputs int, record func(r *eval.Run, x []tr
 
 func (m *Model) compileDensity() (*trace.Routine, error) {
 	return m.compile("the log-density", m.dim, func(r *eval.Run, x []trace.Scalar) *trace.Routine {
-		return r.Total(summands(r, x, m.jacobian))
+		all := summands(r, x, m.jacobian)
+		m.halting = haltingOf(r)
+		return r.Total(all)
 	})
 }
 
@@ -152,7 +159,8 @@ func summands(r *eval.Run, point []trace.Scalar, jacobian bool) []trace.Scalar {
 	return append(all, r.Effect)
 }
 
-// generate returns the transformed parameters, the generated quantities, and for each a number that is 0 unless they are rejected.
+// generate returns the transformed parameters, the generated quantities, for each a number that is 0 unless they are rejected,
+// and the place that halts the run or 0.
 func generate(r *eval.Run, parameters []trace.Scalar, last func(syntax.Block)) []trace.Scalar {
 	r.Declare(syntax.Parameters)
 	r.Elements(syntax.Parameters, func(x *trace.Scalar, _ func() string) { *x, parameters = parameters[0], parameters[1:] })
@@ -161,7 +169,7 @@ func generate(r *eval.Run, parameters []trace.Scalar, last func(syntax.Block)) [
 	last(syntax.GeneratedQuantities)
 	all := elementsOf(r, syntax.TransformedParameters, syntax.GeneratedQuantities)
 	r.At(0)
-	return append(all, r.Sum(r.Failures[:early]), r.Sum(append(r.Failures, r.Effect)))
+	return append(all, r.Sum(r.Failures[:early]), r.Sum(append(r.Failures, r.Effect)), r.Halting())
 }
 
 // generateKnown is [generate] for the interpreter, in which a rejection ends the run.
@@ -203,24 +211,29 @@ func (m *Model) Report(b *lanes.Builder, x lanes.Array) lanes.Array {
 
 // Generate returns the transformed parameters and the generated quantities of a row that [Model.Report] gave.
 // If the program rejects it, the generated quantities are NaN, and so are the transformed parameters if they were the cause.
+// The last number is a code for [Model.HaltedDraw], or 0.
 func (m *Model) Generate(b *lanes.Builder, r *lanes.Random, parameters lanes.Array) lanes.Array {
 	var row lanes.Array
 	n := len(m.generated)
 	if m.quantities == nil {
-		row = m.interpret(b, r, parameters, n+2, generateKnown)
+		row = m.interpret(b, r, parameters, n+3, generateKnown)
 	} else {
 		row = m.quantities.Record(b, r, parameters)
 	}
-	return b.Vector(n, func(i lanes.Index) lanes.Value {
+	result := b.NewArray(1, n+1)
+	result.View(lanes.I(0), lanes.I(0), 1, n).Fill(func(_, i lanes.Index) lanes.Value {
 		rejected := b.Select(b.Below(b.Number(i), float64(m.transformed)), row.Get(lanes.I(n)), row.Get(lanes.I(n+1)))
 		return b.Select(b.Equals(rejected, 0), row.Get(i), b.Const(math.NaN()))
 	})
+	code := row.Get(lanes.I(n + 2))
+	result.Put(lanes.I(n), b.Select(lanes.IsNaN(code), b.Const(0), code))
+	return result
 }
 
 // WithoutJacobian returns the density of the constrained parameters, whose mode does not depend on how they are transformed.
 func (m *Model) WithoutJacobian() mcmc.Model {
 	plain := *m
-	plain.jacobian, plain.warnings = false, slices.Clone(m.warnings)
+	plain.jacobian, plain.warnings, plain.reasons = false, slices.Clone(m.warnings), maps.Clone(m.reasons)
 	plain.density, _ = plain.compileDensity() // It has compiled before, so only the context can end it. The interpreter then says so.
 	return &plain
 }
@@ -243,12 +256,16 @@ func (m *Model) Explain(point []float64) error {
 
 // ExplainDraw implements [mcmc.Explainer]. It takes other random numbers than the draw did, which differ with each attempt.
 func (m *Model) ExplainDraw(parameters []float64, attempt int) error {
-	r := m.data.Fork()
-	r.Silence()
-	r.Stream = &trace.Stream{Purpose: uint32(philox.Interpreted), Item: attempt}
-	err := r.Try(func() { generate(r, trace.Consts(parameters), r.Block) })
+	err := m.generateAgain(parameters, attempt)
 	if _, rejected := errors.AsType[library.Rejection](err); !rejected {
 		return nil
 	}
 	return err
+}
+
+func (m *Model) generateAgain(parameters []float64, attempt int) error {
+	r := m.data.Fork()
+	r.Silence()
+	r.Stream = &trace.Stream{Purpose: uint32(philox.Interpreted), Item: attempt}
+	return r.Try(func() { generate(r, trace.Consts(parameters), r.Block) })
 }

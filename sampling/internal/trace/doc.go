@@ -14,5 +14,7 @@
 //
 // So the code does not grow with the data, and it does not matter whether a loop was written as one.
 //
-// A program whose loops or sizes depend on its parameters has no one graph. It is traced again at each point: see follow.go.
+// A loop that the parameters end is a kernel: see loop.go. interval.go finds the range of a node.
+//
+// A program whose sizes depend on its parameters has no one graph. It is traced again at each point: see follow.go.
 package trace

@@ -35,6 +35,9 @@ type Graph struct {
 	numbered map[uint64]int32 // the costly nodes, by a hash of what they compute
 	machines map[machineKey]*machine
 	memos    map[memoKey]memo
+
+	bodies    map[string]*body // of the loops
+	bodyWords int
 }
 
 type node struct {
@@ -56,7 +59,7 @@ func (k kind) impure() bool {
 
 // New returns a graph, and its inputs.
 func New(inputs int) (*Graph, []Scalar) {
-	g := &Graph{codes: map[any]code{}, numbered: map[uint64]int32{}, machines: map[machineKey]*machine{}}
+	g := &Graph{codes: map[any]code{}, numbered: map[uint64]int32{}, machines: map[machineKey]*machine{}, bodies: map[string]*body{}}
 	for _, op := range fixedOps {
 		g.kinds = append(g.kinds, kind{op: op})
 	}

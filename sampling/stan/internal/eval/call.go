@@ -142,7 +142,12 @@ func (c *checker) call(e *syntax.Expression) expression {
 	name := c.modern(e.Text)
 	if name == "target" && len(e.Args) == 0 {
 		c.needTarget(e.Place, "target()")
-		return ofScalar(realType, func(r *Run) scalar { return r.Sum(slices.Concat(r.Terms, r.Jacobians)) })
+		return ofScalar(realType, func(r *Run) scalar {
+			if r.journal != nil { // A turn knows only its own terms.
+				panic(library.ErrDynamic)
+			}
+			return r.Sum(slices.Concat(r.Terms, r.Jacobians))
+		})
 	}
 	if name == "if_else" && len(e.Args) == 3 && c.functions[name] == nil {
 		return c.conditional(e, c.truth(e.Args[0]), c.expression(e.Args[1]), c.expression(e.Args[2]))
@@ -155,6 +160,9 @@ func (c *checker) call(e *syntax.Expression) expression {
 	}
 	if hasSuffix(name, "_lupdf", "_lupmf", "_lp") {
 		return c.apply(e.Place, name, c.densityArgs(e.Args))
+	}
+	if padding, ok := neutral[name]; ok && len(e.Args) == 1 && e.Args[0].Kind == syntax.Index && c.functions[name] == nil {
+		return c.apply(e.Place, name, []expression{c.padded(e.Args[0], trace.Const(padding))})
 	}
 	return c.apply(e.Place, name, c.expressions(e.Args))
 }

@@ -44,6 +44,9 @@ func constant(t library.Type, x float64) expression {
 
 func (b *binding) read() expression {
 	i := b.slot
+	if b.Is(library.Int) { // A counter stays known in a loop that the parameters may have left.
+		return ofScalar(b.Type, func(r *Run) scalar { return r.Given(r.Active, r.slot(i).number) })
+	}
 	if b.IsScalar() {
 		return ofScalar(b.Type, func(r *Run) scalar { return r.slot(i).number })
 	}

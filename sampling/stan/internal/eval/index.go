@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"math"
 	"slices"
 
 	"github.com/mote/mote/sampling/internal/trace"
@@ -115,6 +116,34 @@ func (c *checker) selection(e *syntax.Expression, of expression, indices []index
 	})
 }
 
+// neutral has the reductions that may take a range whose ends the parameters decide, each with the element that changes nothing.
+var neutral = map[string]float64{"sum": 0, "prod": 1, "log_sum_exp": math.Inf(-1), "max": math.Inf(-1), "min": math.Inf(1)}
+
+// padded is [checker.indexed] for the argument of such a reduction. It keeps the elements outside the range, as neutral ones.
+func (c *checker) padded(e *syntax.Expression, padding scalar) expression {
+	of, indices, result := c.subject(e)
+	last := len(indices) - 1
+	if last < 0 || len(indices) < of.Rank() || !allSingle(indices[:last]) || indices[last].single != nil || indices[last].list != nil {
+		return c.selection(e, of, indices, result)
+	}
+	whole, place := c.selection(e, of, append(indices[:last:last], index{}), result), c.place(e.Place)
+	return ofValue(result, func(r *Run) value {
+		v := whole.value(r)
+		size := v.Dims[0]
+		from, to := r.ends(place, indices[last], size)
+		if from.Known() && to.Known() {
+			return r.selected(v, []pick{r.rangePick(from.Float(), to.Float(), size)})
+		}
+		r.speculate(size)
+		r.Require(r.Or(r.Less(to, from), r.And(r.AtMost(trace.One, from), r.AtMost(to, trace.Const(float64(size))))), "")
+		at := trace.Zero
+		return v.Map(func(x scalar) scalar {
+			at = r.Add(at, trace.One)
+			return r.Select(r.And(r.AtMost(from, at), r.AtMost(at, to)), x, padding)
+		})
+	})
+}
+
 // position returns a known index, counted from 0.
 func (r *Run) position(x scalar, size int) int {
 	if !(1 <= x.Float() && x.Float() <= float64(size)) {
@@ -172,21 +201,27 @@ func (r *Run) picks(place int32, indices []index, dims []int) []pick {
 				picks[k].list[i] = r.position(trace.Const(r.Known(s)), dims[k])
 			}
 		default:
-			picks[k] = r.rangePick(place, x, dims[k])
+			from, to := r.ends(place, x, dims[k])
+			picks[k] = r.rangePick(r.Known(from), r.Known(to), dims[k])
 		}
 	}
 	return picks
 }
 
-func (r *Run) rangePick(place int32, x index, size int) pick {
-	from, to := 1.0, float64(size)
+// ends returns those of a range.
+func (r *Run) ends(place int32, x index, size int) (from, to scalar) {
+	from, to = trace.One, trace.Const(float64(size))
 	if x.from != nil {
-		from = r.Known(x.from(r))
+		from = r.Peek(x.from(r))
 	}
 	if x.to != nil {
-		to = r.Known(x.to(r))
+		to = r.Peek(x.to(r))
 	}
 	r.At(place)
+	return from, to
+}
+
+func (r *Run) rangePick(from, to float64, size int) pick {
 	if to < from {
 		return pick{}
 	}
@@ -202,7 +237,7 @@ func (r *Run) eachChoice(picks []pick, dims []int, condition scalar, visit func(
 	case picks[0].open == trace.Zero:
 		r.eachChoice(picks[1:], dims[1:], condition, visit)
 	default:
-		r.speculate(dims[0])
+		r.choices(dims[0])
 		for picks[0].first = range dims[0] {
 			chosen := r.And(condition, r.Equal(picks[0].open, trace.Const(float64(picks[0].first+1))))
 			r.eachChoice(picks[1:], dims[1:], chosen, visit)
@@ -305,7 +340,7 @@ func (t target) store() func(r *Run, v value) {
 		}
 		r.eachChoice(picks, view.Dims, active, func(chosen scalar) {
 			r.Active = chosen
-			r.put(r.slot(t.slot), view, picks, v)
+			r.put(t.slot, view, picks, v)
 			r.Active = active
 		})
 	}
@@ -318,9 +353,8 @@ func (t target) assign(e expression) action {
 	case t.binding.IsScalar():
 		return func(r *Run) {
 			x := e.scalar(r)
-			s := r.slot(t.slot)
 			r.At(t.place)
-			s.number = r.merged(s, x, s.number)
+			r.assign(t.slot, nil, t.Base, x)
 		}
 	case !t.IsScalar():
 		return func(r *Run) { store(r, e.value(r)) }
@@ -328,7 +362,7 @@ func (t target) assign(e expression) action {
 	return func(r *Run) {
 		x, view := e.scalar(r), t.view(r)
 		if offset, picks := r.offset(t.place, t.indices, view.Dims); picks == nil {
-			view.X[offset] = r.merged(r.slot(t.slot), x, view.X[offset])
+			r.assign(t.slot, &view.X[offset], t.Base, x)
 		} else {
 			store(r, library.Number(x))
 		}
@@ -336,17 +370,17 @@ func (t target) assign(e expression) action {
 }
 
 // put gives the elements that some picks select those of a value.
-func (r *Run) put(s *slot, view value, picks []pick, v value) {
+func (r *Run) put(slot int, view value, picks []pick, v value) {
 	if dims := selectedDims(view.Dims, picks); !slices.Equal(dims, v.Dims) && library.Count(dims)+library.Count(v.Dims) > 0 {
 		r.Rejectf("the left side has the sizes %s, and the right %s; declare it with those", library.Sizes(dims), library.Sizes(v.Dims))
 	}
 	for k, field := range view.Fields {
-		r.put(s, field, picks, v.Fields[k])
+		r.put(slot, field, picks, v.Fields[k])
 	}
 	rest := v.X
 	fill := func(run []scalar) {
-		for i, old := range run {
-			run[i] = r.merged(s, rest[i], old)
+		for i := range run {
+			r.assign(slot, &run[i], view.Base, rest[i])
 		}
 		rest = rest[len(run):]
 	}

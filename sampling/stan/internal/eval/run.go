@@ -34,6 +34,10 @@ type Run struct {
 	Terms []scalar
 	// Effect is 0. Whatever computes it also prints what the program does.
 	Effect scalar
+	// Reasons has the error of each place that may halt the run.
+	Reasons map[int32]error
+	// Generating says that what is recorded will be given random numbers, and will not be differentiated.
+	Generating bool
 
 	program *Program
 	ctx     context.Context
@@ -47,6 +51,12 @@ type Run struct {
 
 	jumps, turns, speculated int
 	routines                 map[string]*trace.Routine
+	solving                  bool // it records a solver's function
+
+	halts    []halt
+	recent   int            // the failures before the innermost turn
+	journal  *journal       // of the loop that is being rolled, if any
+	unrolled map[*loop]bool // could not be rolled
 }
 
 // slot is a variable.
@@ -67,6 +77,7 @@ type frame struct {
 // NewRun returns a run that has no variables yet. It prints with write, which may be nil.
 func (p *Program) NewRun(ctx context.Context, write func(line string)) *Run {
 	r := &Run{program: p, ctx: ctx, print: write, stack: make([]slot, p.slots), routines: map[string]*trace.Routine{}}
+	r.Reasons, r.unrolled = map[int32]error{}, map[*loop]bool{}
 	r.Graph, _ = trace.New(0)
 	r.Active, r.Compile = trace.One, r.compile
 	return r
@@ -85,7 +96,7 @@ func (r *Run) Silence() { r.print = nil }
 // Restart forgets what the blocks after the data have added.
 func (r *Run) Restart() {
 	r.Terms, r.Jacobians, r.Failures, r.Effect = r.Terms[:0], r.Jacobians[:0], r.Failures[:0], trace.Zero
-	r.Active, r.frame, r.speculated = trace.One, frame{}, 0
+	r.Active, r.frame, r.speculated, r.halts, r.recent = trace.One, frame{}, 0, nil, 0
 	r.stack, r.scratch = r.stack[:r.program.slots], r.scratch[:0]
 }
 
@@ -114,7 +125,7 @@ func (r *Run) Try(f func()) (err error) {
 		case errors.Is(cause, r.ctx.Err()):
 			err = cause
 		default:
-			err = Failure{r.program.places[r.Place()].Errorf("%v", cause), cause}
+			err = r.failure(r.Place(), cause)
 		}
 	}()
 	f()
@@ -185,35 +196,13 @@ func (r *Run) branch(test scalar, yes, no func(r *Run)) {
 	}
 }
 
-// loop runs a body for as long as next says so.
-func (r *Run) loop(next func() bool, body func(r *Run)) {
-	before, broken, continued, returns, jumps := r.Active, r.broken, r.continued, r.frame.returns, r.jumps
-	r.broken = trace.Zero
-	for r.Active != trace.Zero && next() {
-		r.tick()
-		start, left := r.Active, [2]any{r.broken, r.frame.returns}
-		r.continued = trace.Zero
-		body(r)
-		if left == [2]any{r.broken, r.frame.returns} {
-			r.Active = start
-		} else {
-			r.Active = r.Or(r.Active, r.continued)
-		}
+// assign gives a number to a cell, where the run is active.
+func (r *Run) assign(slot int, element *scalar, base library.Base, x scalar) {
+	c := cell{r.frame.base + slot, element, base != library.Int}
+	if r.Active != r.stack[c.slot].born {
+		x = r.Select(r.Active, x, *r.pointer(c))
 	}
-	if r.frame.returns == returns {
-		r.Active, r.jumps = before, jumps
-	} else {
-		r.Active = r.Or(r.Active, r.broken)
-	}
-	r.broken, r.continued = broken, continued
-}
-
-// merged returns what a variable holds once it is given a number where the run is active.
-func (r *Run) merged(s *slot, x, old scalar) scalar {
-	if r.Active == s.born {
-		return x
-	}
-	return r.Select(r.Active, x, old)
+	r.write(c, x)
 }
 
 // zip returns a value with a function of the elements of two that have equal sizes.
@@ -256,6 +245,9 @@ func clone(v value) value { return zip(v, v, func(x, _ scalar) scalar { return x
 
 // compile implements [library.Context.Compile].
 func (r *Run) compile(f *library.UserFunction, args []value) (*trace.Routine, []scalar) {
+	if r.journal != nil && !r.Generating { // Jacobians do not nest.
+		panic(library.ErrDynamic)
+	}
 	var inputs []scalar
 	key := fmt.Appendf(nil, "%p", f.Definition)
 	for _, arg := range args {
@@ -276,7 +268,7 @@ func (r *Run) compile(f *library.UserFunction, args []value) (*trace.Routine, []
 
 func (r *Run) routine(f *function, args []value, inputs int) *trace.Routine {
 	inner := r.program.NewRun(r.ctx, r.print)
-	inner.frame.depth = r.frame.depth
+	inner.frame.depth, inner.solving = r.frame.depth, true
 	x, args := inner.Reset(inputs), slices.Clone(args)
 	for k := range args {
 		args[k] = clone(args[k])

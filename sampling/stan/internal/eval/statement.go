@@ -1,8 +1,8 @@
 package eval
 
 import (
-	"errors"
 	"fmt"
+	"math"
 	"strings"
 
 	"github.com/mote/mote/sampling/internal/trace"
@@ -115,10 +115,11 @@ func (c *checker) do(e *syntax.Expression) action {
 		return c.print(e)
 	case e.Text == "reject", e.Text == "fatal_error":
 		m := c.message(e)
+		c.fatal = c.fatal || e.Text == "fatal_error"
 		return func(r *Run) {
 			text := m.text(m.values(r))
-			if e.Text == "fatal_error" && r.Active.Known() {
-				panic(errors.New(text))
+			if e.Text == "fatal_error" {
+				r.fatalError(m.place, text)
 			}
 			panic(library.Rejection(text))
 		}
@@ -146,27 +147,26 @@ func (c *checker) ifElse(s *syntax.Statement) action {
 	}
 }
 
-func (c *checker) loopBody(s *syntax.Statement) action {
+func (c *checker) loop(s *syntax.Statement) *loop {
 	c.loops++
 	defer func() { c.loops-- }()
-	return c.scoped(s.Body)
+	l := &loop{place: c.place(s.Place), outer: *c.slots, endless: s.Kind == syntax.While && s.Args[0].Kind == syntax.Int}
+	l.body = c.scoped(s.Body)
+	return l
 }
 
 func (c *checker) while(s *syntax.Statement) action {
-	test, body, place := c.truth(s.Args[0]), c.loopBody(s), c.place(s.Place)
+	test, l := c.truth(s.Args[0]), c.loop(s)
 	return func(r *Run) {
-		before, start := r.Active, r.turns
-		r.loop(func() bool {
+		start := r.turns
+		r.loop(l, func() (scalar, float64) {
 			holds := test.scalar(r)
-			r.At(place)
-			if r.Active != before {
-				panic(library.ErrDynamic)
-			}
+			r.At(l.place)
 			if r.turns-start > MaxTurns {
-				panic(fmt.Errorf("this loop has not ended after %d turns and calls; see that its condition changes", MaxTurns))
+				panic(fmt.Errorf("%w after %d turns and calls; see that its condition changes", ErrEndless, MaxTurns))
 			}
-			return r.Known(holds) != 0
-		}, body)
+			return holds, math.Inf(1)
+		})
 	}
 }
 
@@ -178,18 +178,21 @@ func (c *checker) forLoop(s *syntax.Statement) action {
 	from, to := c.typed(s.Args[0], intType, "the start of a loop"), c.typed(s.Args[1], intType, "the end of a loop")
 	counter := c.bind(s.Place, s.Name, intType)
 	counter.readOnly = "a loop's variable"
-	body, place := c.loopBody(s), c.place(s.Place)
+	l := c.loop(s)
 	return func(r *Run) {
-		first := from.scalar(r)
-		r.At(place)
-		i := r.Known(first) - 1
-		r.loop(func() bool {
-			last := to.scalar(r) // Stan evaluates it at each turn.
-			r.At(place)
-			i++
-			r.slot(counter.slot).number = trace.Const(i)
-			return i <= r.Known(last)
-		}, body)
+		first := r.Peek(from.scalar(r))
+		r.At(l.place)
+		r.slot(counter.slot).number = r.Sub(first, trace.One)
+		r.loop(l, func() (scalar, float64) {
+			last := r.Peek(to.scalar(r)) // Stan evaluates it at each turn.
+			r.At(l.place)
+			i := r.Add(r.slot(counter.slot).number, trace.One)
+			r.write(cell{slot: r.frame.base + counter.slot}, i)
+			if !i.Known() || !last.Known() {
+				return r.AtMost(i, last), math.Inf(1)
+			}
+			return r.AtMost(i, last), last.Float() - i.Float() + 1
+		})
 	}
 }
 
@@ -206,19 +209,19 @@ func (c *checker) forEach(s *syntax.Statement) action {
 	}
 	item := c.bind(s.Place, s.Name, t)
 	item.readOnly = "a loop's variable"
-	body := c.loopBody(s)
+	l := c.loop(s)
 	return func(r *Run) {
 		all, i := items.value(r), -1
 		if items.Is(library.Matrix) {
 			all = library.Sequence(library.Real, all.Matrix().T().X)
 		}
-		r.loop(func() bool {
+		r.loop(l, func() (scalar, float64) {
 			i++
 			if i < all.Dims[0] {
 				r.slot(item.slot).set(all.Item(i))
 			}
-			return i < all.Dims[0]
-		}, body)
+			return trace.Truth(i < all.Dims[0]), 0 // It is never rolled.
+		})
 	}
 }
 

@@ -43,7 +43,7 @@ type Rejection string
 func (r Rejection) Error() string { return string(r) }
 
 // ErrDynamic says that a run cannot go on without knowing a number. The program is then interpreted at each point.
-var ErrDynamic = errors.New("a size or a loop depends on the parameters")
+var ErrDynamic = errors.New("the parameters or a draw decide a size, or a loop that cannot be compiled")
 
 // Jacobian adds the logarithm of a Jacobian.
 func (c *Context) Jacobian(term Scalar) {
