@@ -56,5 +56,5 @@ func (r *Run) Halting() scalar {
 		place = r.Select(r.Failures[h.failure], h.place, place)
 		place = r.Select(r.Sum(r.Failures[earlier:h.failure]), trace.Zero, place)
 	}
-	return place
+	return r.Select(r.finite, place, trace.Zero)
 }

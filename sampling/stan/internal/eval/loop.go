@@ -144,7 +144,7 @@ func (r *Run) roll(l *loop, next loopTest, holds scalar, left float64, choices i
 	const mostGuards = 64
 	r.At(l.place)
 	failed := r.anyOf(r.Failures[max(r.recent, len(r.Failures)-mostGuards):])
-	entry := r.And(r.And(r.Active, holds), r.Not(failed))
+	entry := r.And(r.And(r.Active, holds), r.And(r.finite, r.Not(failed)))
 	t := r.settle(l, next, choices)
 	if t == nil {
 		return false

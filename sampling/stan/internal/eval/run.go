@@ -53,6 +53,7 @@ type Run struct {
 	routines                 map[string]*trace.Routine
 	solving                  bool // it records a solver's function
 
+	finite   scalar // 0 where a parameter is not, as at the end of a divergent trajectory
 	halts    []halt
 	recent   int            // the failures before the innermost turn
 	journal  *journal       // of the loop that is being rolled, if any
@@ -79,7 +80,7 @@ func (p *Program) NewRun(ctx context.Context, write func(line string)) *Run {
 	r := &Run{program: p, ctx: ctx, print: write, stack: make([]slot, p.slots), routines: map[string]*trace.Routine{}}
 	r.Reasons, r.unrolled = map[int32]error{}, map[*loop]bool{}
 	r.Graph, _ = trace.New(0)
-	r.Active, r.Compile = trace.One, r.compile
+	r.Active, r.finite, r.Compile = trace.One, trace.One, r.compile
 	return r
 }
 

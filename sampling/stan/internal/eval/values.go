@@ -153,10 +153,15 @@ func (r *Run) Dim() (dim int) {
 
 // Constrain sets the parameters from their free numbers, and adds the Jacobians.
 func (r *Run) Constrain(free []scalar) {
+	var all []scalar
 	for _, v := range r.program.Variables[syntax.Parameters] {
 		v.make(r)
 		r.update(v, inMemory, func(p part) { free = r.constrain(v, p, free) })
+		elements(v.get(r), func(_ library.Base, x *scalar) { all = append(all, *x) })
 	}
+	r.At(0)
+	sum := r.Sum(all)
+	r.finite = r.Equal(r.Sub(sum, sum), trace.Zero)
 }
 
 func (r *Run) constrain(v *Variable, p part, free []scalar) (rest []scalar) {
