@@ -36,7 +36,7 @@ func (r *run) split(ctx context.Context) *parts {
 	for count := 1 << bits.Len(uint(most)) / 2; count >= 2; count /= 2 {
 		record := func(b *lanes.Builder) { r.recordParts(b, count) }
 		program := r.programs.Compile(lanes.Step{Key: count, Like: densityKey, Record: record}, r.Chains)
-		if program.Err() != nil || program.Cost() > whole.Cost()/4*5 || program.Memory > lanes.MaxWords {
+		if program.Err() != nil || program.UsualCost() > 1.25*whole.UsualCost() || program.Memory > lanes.MaxWords {
 			continue
 		}
 		p := &parts{run: func(job lanes.Job) error { return lanes.Run(ctx, r.device, job) }, program: program}
