@@ -215,4 +215,4 @@ $(TOOLS)/torch/bin/python:
 
 $(TOOLS)/stats/bin/python:
 	$(CREATE) $(TOOLS)/stats python=3.12 'jaxlib=*=cpu*' jax numba hmmlearn statsmodels numpyro arviz matplotlib-base cmdstan=2.39 pip
-	$@ -m pip install -q pymc nutpie stanli statsforecast filterpy
+	$@ -m pip install -q pymc nutpie stanli orjson statsforecast filterpy

@@ -25,10 +25,10 @@ import (
 // Options sizes a workload. Zeros take the workload's defaults.
 type Options struct {
 	// Model is the name of a config in models/, or a config file; the default is mnist-small.
-	// For the workload nuts it is a formula's file. For unet and vae it is a pipeline's folder,
+	// For the workload nuts it is a formula's file or a Stan program's. For unet and vae it is a pipeline's folder,
 	// and the default is Stable Diffusion 1.5 with random weights.
 	Model  string
-	Data   string // the file of a formula's data
+	Data   string // the file of such a model's data
 	Batch  int    // images, series or chains
 	Length int    // DDIM steps in sample; the steps of each series or chain; or points
 	Size   int    // states, dimensions, or the side of the latents

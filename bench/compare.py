@@ -13,10 +13,11 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from dataclasses import asdict
 from pathlib import Path
 
 from answers import Reader
-from measure import Measure
+from measure import Measure, middle, three_digits
 from peer import SECONDS
 from rows import MEDIAN_POSTERIOR, ROWS, Row
 
@@ -25,12 +26,12 @@ HERE = Path(__file__).resolve().parent
 # PyTorch and NumPy are faster when the C allocator keeps its memory.
 TUNED_MALLOC = {"MALLOC_MMAP_THRESHOLD_": "4000000000", "MALLOC_TRIM_THRESHOLD_": "8000000000"}
 HEADER = """
-| Work | Input | mote | Fastest peer | Ratio | Floor | Goal | MB, mote / peer |
+| Work | Input | mote | Fastest peer | Ratio | Floor | Goal | MB, mote / peer; or more ratios |
 |---|---|--:|--:|--:|--:|--:|--:|"""
 
 
-def middle(runs: list[Measure]) -> Measure:
-    return sorted(runs, key=Measure.speed)[len(runs) // 2]
+def times(ratio: float) -> str:
+    return f"{ratio:#.2g}×" if ratio < 9.95 else f"{ratio:.1f}×" if ratio < 20 else f"{ratio:,.0f}×"
 
 
 class Bench:
@@ -39,6 +40,7 @@ class Bench:
         self.mote = str(Path(args.mote).resolve())
         self.places = {"root": HERE.parent, "data": args.data.resolve(), "inputs": folder}
         self.faults: list[str] = []
+        self.leads: list[tuple[float, float]] = []  # of each Stan program: over CmdStan, and in a call
 
     def words(self, line: str) -> list[str]:
         """Fills in a row's folders, and makes the inputs that it names."""
@@ -84,24 +86,24 @@ class Bench:
             runs += [self.process(command, read)[0] for _ in range(2)]
         return middle(runs)
 
-    def kept(self, row: Row, command: list[str]) -> list[Measure]:
-        """A peer of a Stan program takes long, so its lines may come from an earlier run."""
-        path = Path(self.args.keep or self.folder, f"{row.input}-{command[-1]}.jsonl")
-        if not path.exists():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            lines = subprocess.run(command, env=os.environ | TUNED_MALLOC, stdout=subprocess.PIPE, text=True).stdout
-            path.write_text(lines, encoding="utf-8")
-        if not path.stat().st_size:
-            print(f"  {row.work}, {row.input}: {command[-1]} could not run", file=sys.stderr, flush=True)
-        return [Measure.parse(line) for line in path.read_text(encoding="utf-8").splitlines() if line.startswith("{")]
+    def kept(self, row: Row) -> list[Measure]:
+        """The peers of a Stan program take long, so their measures may come from an earlier run."""
+        from stan_peers import measure_peers
 
-    def chains(self, command: list[str], names: tuple[str, ...] = ()) -> Measure:
-        """`mote mcmc`, over as many seeds as nuts_peers.py gives a peer. Only any names that are given count."""
+        path = Path(self.args.keep or self.folder, f"{row.input}.json")
+        if not path.exists():
+            _, program, _, data, *_ = self.words(row.mote)
+            found = measure_peers(Path(program), Path(data), self.args.both_metrics)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(json.dumps([asdict(measure) for measure in found]), encoding="utf-8")
+        return [Measure(**fields) for fields in json.loads(path.read_text(encoding="utf-8"))]
+
+    def chains(self, command: list[str], count: int | None = None) -> Measure:
+        """`mote mcmc`, over as many seeds as a peer has. Only that many of the first names count."""
         runs: list[Measure] = []
         while len(runs) < 5 and sum(run.seconds for run in runs) < SECONDS:
             run, output = self.process([*command, f"--seed={len(runs) + 1}"])
-            by_name = {row["name"]: row for row in json.loads(output)["parameters"]}
-            summary = [by_name[name] for name in names or by_name]
+            summary = json.loads(output)["parameters"][:count]
             run.draws_a_second = min(row["ess_bulk"] or 0 for row in summary) / run.seconds
             run.answer, run.errors = [row["mean"] for row in summary], [row["mcse"] for row in summary]
             runs.append(run)
@@ -129,8 +131,11 @@ class Bench:
             theirs.name = row.library
             return ours, [theirs]
         if row.suite == "stan":
-            kept = [measure for peer in peers for measure in self.kept(row, peer)]
-            return self.chains(mote, kept[0].names), kept
+            kept = self.kept(row)
+            ours = self.chains(mote, len(kept[0].answer))
+            call = [self.mote, "bench", "nuts", "--model", *mote[2:5], "--json", "--device=cpu"]
+            ours.in_a_call = self.calls(call)[0].speed()
+            return ours, kept
         if row.suite == "mcmc":
             return self.chains(mote), self.calls(peers[0])
         sizes = [f"--{name}={size}" for name in ("batch", "length", "size") if (size := vars(self.args)[name])]
@@ -146,24 +151,35 @@ class Bench:
         ours, peers = self.measure(row)
         for peer in peers:
             print(f"  {row.work}, {row.input}: {peer}, {peer.name}", file=sys.stderr, flush=True)
-            if not ours.agrees(peer):
-                answers = f"mote gives {ours.answer[:20]}, and {peer.name} {peer.answer[:20]}"
-                self.faults.append(f"{row.work}, {row.input}: {answers}")
+        for peer in ours.disputed_by(peers):
+            answers = f"mote gives {ours.answer[:20]}, and {peer.name} {peer.answer[:20]}"
+            self.faults.append(f"{row.work}, {row.input}: {answers}")
         best, lightest = max(peers, key=Measure.speed), min(peer.megabytes for peer in peers)
         ratio = ours.speed() / best.speed()
         # The other suites' peers share a process.
         memory = f"{ours.megabytes:,.0f} / {lightest:,.0f}" if row.suite in ("unet", "latent", "commands") else ""
         rival = f"{best}, {best.name}"
         if row.suite == "stan":
-            lead = min((ours.speed() / p.speed() for p in peers if p.name.startswith("CmdStan")), default=0)
-            rival += f"; mote is {lead:,.1f}× CmdStan" if lead else "; CmdStan has no figure"
-            if lead < 1:
-                self.faults.append(f"{row.work}, {row.input}: not ahead of CmdStan")
+            memory = self.beside_stan(row, ours, peers)
         self.show([row.work, row.input, str(ours), rival], ratio, row.floor, row.goal, memory)
         return ratio
 
+    def beside_stan(self, row: Row, ours: Measure, peers: list[Measure]) -> str:
+        """Returns the ratio to CmdStan, and the comparison of calls in a warm process."""
+        lead = min(ours.speed() / peer.speed() for peer in peers if peer.name.startswith("CmdStan"))
+        if lead < 1:
+            self.faults.append(f"{row.work}, {row.input}: not ahead of CmdStan")
+        best = max(peers, key=lambda peer: peer.in_a_call)
+        self.leads.append((lead, ours.in_a_call / best.in_a_call))
+        calls = f"{three_digits(ours.in_a_call)}/s, and {three_digits(best.in_a_call)}/s for {best.name}"
+        return f"{times(lead)} CmdStan; in a call {calls}: {times(self.leads[-1][1])}"
+
+    def stan_medians(self) -> str:
+        lead, in_call = (times(statistics.median(column)) for column in zip(*self.leads, strict=True))
+        return f"{lead} CmdStan; in a call {in_call}"
+
     def show(self, cells: list[str], ratio: float, floor: float, goal: float, memory: str = "") -> None:
-        shown = f"{ratio:#.2g}×" if ratio < 9.95 else f"{ratio:.1f}×" if ratio < 20 else f"{ratio:,.0f}×"
+        shown = times(ratio)
         if ratio < floor:
             shown = f"**{shown}**"
             self.faults.append(f"{cells[0]}, {cells[1]}: below its floor")
@@ -187,6 +203,7 @@ def main() -> None:
         parser.add_argument(size, type=int, help="in place of each row's own")
     parser.add_argument("--data", type=Path, default=Path(os.environ.get("MOTE_DATA", ".")), help="has posteriordb")
     parser.add_argument("--keep", type=Path, help="a folder for the times of the stan suite's peers, to use again")
+    parser.add_argument("--both-metrics", action="store_true", help="try both for each of those peers")
     args = parser.parse_args()
     chosen = [r for r in ROWS if args.suite in (None, r.suite) and re.search(args.only, f"{r.work} {r.input}")]
     if not chosen:
@@ -200,7 +217,8 @@ def main() -> None:
                 ratios.setdefault(row.work, []).append(ratio)
                 if len(ratios[row.work]) == sum(r.posteriordb and r.work == row.work for r in ROWS):
                     cells = [row.work, "the median of those from posteriordb", "", ""]
-                    bench.show(cells, statistics.median(ratios[row.work]), *MEDIAN_POSTERIOR)
+                    more = bench.stan_medians() if row.suite == "stan" else ""
+                    bench.show(cells, statistics.median(ratios[row.work]), *MEDIAN_POSTERIOR, more)
     if bench.faults:
         sys.exit("\n" + "\n".join(bench.faults))
 

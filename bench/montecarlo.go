@@ -22,6 +22,7 @@ import (
 	"github.com/mote/mote/sampling/integrate"
 	"github.com/mote/mote/sampling/mcmc"
 	"github.com/mote/mote/sampling/qmc"
+	"github.com/mote/mote/sampling/stan"
 	"github.com/mote/mote/ssm/particle"
 )
 
@@ -86,8 +87,10 @@ func (j *batchJob) kidiq(ctx context.Context) (func() error, error) {
 }
 
 func (j *batchJob) nuts(ctx context.Context) (func() error, error) {
-	if filepath.Ext(j.Model) != ".mote" {
-		return nil, errors.New("nuts needs a .mote formula as its model")
+	if filepath.Ext(j.Model) == ".stan" {
+		return j.nutsOnStan(ctx)
+	} else if filepath.Ext(j.Model) != ".mote" {
+		return nil, errors.New("nuts needs a .mote formula or a .stan program as its model")
 	}
 	f, err := formula.Load(j.Model)
 	if err != nil {
@@ -96,10 +99,33 @@ func (j *batchJob) nuts(ctx context.Context) (func() error, error) {
 	return j.nutsOn(ctx, f, nil)
 }
 
-// nutsOn takes a new seed for each call, since the effective sample size varies.
+func (j *batchJob) nutsOnStan(ctx context.Context) (func() error, error) {
+	program, err := stan.Load(j.Model)
+	if err != nil {
+		return nil, err
+	}
+	data, err := j.variables(ctx, program.Needs())
+	if err != nil {
+		return nil, err
+	}
+	model, err := program.Bind(ctx, data, stan.Options{Seed: j.Seed})
+	if err != nil {
+		return nil, err
+	}
+	j.Size = len(model.Names())
+	return j.sampling(ctx, model), nil
+}
+
+func (j *batchJob) variables(ctx context.Context, names []string) (datasets.Variables, error) {
+	if j.Data == "" {
+		return nil, nil
+	}
+	return tables.ReadVariables(ctx, j.Data, names)
+}
+
 func (j *batchJob) nutsOn(ctx context.Context, f *formula.Formula, data datasets.Variables) (call func() error, err error) {
-	if data == nil && j.Data != "" {
-		if data, err = tables.ReadVariables(ctx, j.Data, f.Needs()); err != nil {
+	if data == nil {
+		if data, err = j.variables(ctx, f.Needs()); err != nil {
 			return nil, err
 		}
 	}
@@ -108,8 +134,17 @@ func (j *batchJob) nutsOn(ctx context.Context, f *formula.Formula, data datasets
 		return nil, err
 	}
 	j.Size = model.Dim()
+	return j.sampling(ctx, model), nil
+}
+
+// sampling takes a new seed for each call, since the effective sample size varies.
+func (j *batchJob) sampling(ctx context.Context, model mcmc.Model) func() error {
 	return func() error {
-		r, err := mcmc.Run(ctx, j.device, model, mcmc.Options{Chains: j.Batch, Warmup: j.Length, Draws: j.Length, Seed: j.Seed + uint64(len(j.effective))})
+		o := mcmc.Options{Chains: j.Batch, Draws: j.Length, Seed: j.Seed + uint64(len(j.effective))}
+		if j.Length != mcmc.DefaultWarmup { // The usual run has the default warm-up, and any other as much as it draws.
+			o.Warmup = j.Length
+		}
+		r, err := mcmc.Run(ctx, j.device, model, o)
 		if err != nil {
 			return err
 		}
@@ -127,7 +162,7 @@ func (j *batchJob) nutsOn(ctx context.Context, f *formula.Formula, data datasets
 			return fmt.Errorf("the run has no effective sample size: %v", r.Warnings)
 		}
 		return nil
-	}, nil
+	}
 }
 
 // diagnose summarises chains that are AR(1) with the coefficient 0.5.

@@ -1,8 +1,9 @@
 """Time the peers' NUTS on one posterior, and print a line of JSON for each peer and mass matrix.
 
-Each gets every core, and 1,000 iterations of warm-up before its 1,000 draws. Compiling and diagnostics are not timed.
+Each gets every core, and 1,000 iterations of warm-up (nutpie its own default) before its 1,000 draws.
+Compiling and diagnostics are not timed.
 CmdStan's time is that of its processes, with their CSV files; the others' is that of their sampling call.
-A formula is looked up by its name in stan/ and nuts_models.py. A Stan program is given to each peer as it is.
+A formula is looked up by its name in stan/ and nuts_models.py.
 """
 
 import argparse
@@ -86,7 +87,7 @@ def compile_stan(name: str, source: Path) -> Path:
     return program
 
 
-def cmdstan(p: Posterior) -> Iterator[tuple[str, Run]]:
+def cmdstan(p: Posterior, metrics: list[str] | None = None) -> Iterator[tuple[str, Run]]:
     import pandas as pd
 
     program = compile_stan(p.name + "-posteriordb" * bool(p.program), p.source())
@@ -94,8 +95,11 @@ def cmdstan(p: Posterior) -> Iterator[tuple[str, Run]]:
         Path(folder, "data.json").write_text(json.dumps(p.data), encoding="utf-8")
         files = [f"{folder}/chain_{chain}.csv" for chain in range(p.chains)]
 
+        def is_parameter(column: str) -> bool:
+            return column.split(".")[0] in p.parameters
+
         def read() -> dict[str, Array]:
-            tables = [pd.read_csv(file, comment="#") for file in files]
+            tables = [pd.read_csv(file, comment="#", usecols=is_parameter) for file in files]
             return p.by_name(list(tables[0]), np.array(tables))
 
         def run(metric: str, seed: int) -> Callable[[], dict[str, Array]]:
@@ -105,7 +109,7 @@ def cmdstan(p: Posterior) -> Iterator[tuple[str, Run]]:
             list(POOL.map(partial(subprocess.run, check=True, capture_output=True), commands))
             return read
 
-        for metric in p.metrics():
+        for metric in metrics or p.metrics():
             yield f"CmdStan, {metric}", partial(run, metric)
 
 
@@ -123,32 +127,16 @@ def stanli(p: Posterior) -> Iterator[tuple[str, Run]]:
         yield f"stanli, {metric}", partial(run, metric)
 
 
-def compile_for_nutpie(p: Posterior) -> object:
-    """A Stan program gets its gradient from stanli, which offers BridgeStan's interface and needs no C++ sources."""
+def nutpie(p: Posterior) -> Iterator[tuple[str, Run]]:
     import nutpie
-
-    if p.program:
-        import stanli
-        from nutpie.compile_stan import CompiledStanModel
-
-        mir, name = stanli._resolve_program(str(p.program), None, None, None, None)
-        library = nutpie._lib.StanLibrary(str(stanli._runtime_lib_path()))
-        empty = CompiledStanModel(code="", library=library, dims={}, _coords={}, model=None, data=None)
-        return empty.with_data(**p.data, __stanli={"build_id": stanli.build_id(), "mir": mir, "name": name})
     import pymc
 
     with pymc.Model() as model:
         define(p.name, PyMC(), p.arrays())
-    return nutpie.compile_pymc_model(model, backend="numba")
-
-
-def nutpie(p: Posterior) -> Iterator[tuple[str, Run]]:
-    import nutpie
-
-    compiled = compile_for_nutpie(p)
+    compiled = nutpie.compile_pymc_model(model, backend="numba")
 
     def run(adaptation: str, seed: int) -> Callable[[], dict[str, Array]]:
-        sizes = {"chains": p.chains, "cores": CORES, "tune": p.length, "draws": p.length}
+        sizes = {"chains": p.chains, "cores": CORES, "draws": p.length}
         trace = nutpie.sample(
             compiled, seed=seed, adaptation=adaptation, save_warmup=False, progress_bar=False, **sizes
         )
@@ -188,17 +176,18 @@ def numpyro(p: Posterior) -> Iterator[tuple[str, Run]]:
 PEERS = {"CmdStan": cmdstan, "stanli": stanli, "nutpie": nutpie, "NumPyro": numpyro}
 
 
-def diagnostics(draws: Array) -> tuple[float, Array]:
-    """Returns the least bulk effective sample size, and each mean's standard error."""
-    from numpyro.diagnostics import effective_sample_size
+def diagnostics(draws: Array) -> tuple[float, Array, float]:
+    """Returns the least bulk effective sample size, each mean's standard error, and the greatest R-hat."""
+    from numpyro.diagnostics import effective_sample_size, gelman_rubin
     from scipy.special import ndtri
     from scipy.stats import rankdata
 
     halves = draws[:, : draws.shape[1] // 2 * 2].reshape(2 * len(draws), -1, draws.shape[-1])
     count = halves[..., 0].size
     ranks = rankdata(halves.reshape(count, -1), axis=0).reshape(halves.shape)
-    bulk = effective_sample_size(ndtri((ranks - 3 / 8) / (count + 1 / 4)))
-    return float(bulk.min()), halves.std((0, 1)) / np.sqrt(np.abs(effective_sample_size(halves)))
+    scores = ndtri((ranks - 3 / 8) / (count + 1 / 4))
+    errors = halves.std((0, 1)) / np.sqrt(np.abs(effective_sample_size(halves)))
+    return float(np.nan_to_num(effective_sample_size(scores).min())), errors, float(gelman_rubin(scores).max())
 
 
 def measure(p: Posterior, name: str, run: Run) -> None:
@@ -211,15 +200,10 @@ def measure(p: Posterior, name: str, run: Run) -> None:
         seconds = time.perf_counter() - began
         named = read()
         draws = np.concatenate([np.reshape(named[key], (p.chains, p.length, -1)) for key in p.parameters], axis=2)
-        effective, errors = diagnostics(draws)
-        rate = np.nan_to_num(effective / seconds)
+        effective, errors, _ = diagnostics(draws)
+        rate = effective / seconds
         runs.append({"seconds": seconds, "ess_per_second": rate, "answer": draws.mean((0, 1)), "errors": errors})
-    names = [element(key, i) for key in p.parameters for i in np.ndindex(named[key].shape[2:])] if p.program else []
-    report(name, names=names, **sorted(runs, key=lambda r: r["ess_per_second"])[len(runs) // 2])
-
-
-def element(name: str, index: tuple[int, ...]) -> str:
-    return f"{name}[{','.join(str(i + 1) for i in index)}]" if index else name
+    report(name, **sorted(runs, key=lambda r: r["ess_per_second"])[len(runs) // 2])
 
 
 def read_data(path: Path) -> dict[str, Any]:
@@ -230,9 +214,7 @@ def read_data(path: Path) -> dict[str, Any]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workload", choices=["nuts"])
-    parser.add_argument(
-        "--model", type=Path, required=True, help="a formula, or a Stan program in a folder of its name"
-    )
+    parser.add_argument("--model", type=Path, required=True, help="a formula")
     parser.add_argument("--data", type=Path, required=True, help="Stan's JSON, which may be gzipped")
     parser.add_argument("--batch", type=int, default=4, help="chains")
     parser.add_argument("--length", type=int, default=1000)
@@ -241,8 +223,6 @@ def main() -> None:
     args = parser.parse_args()
     os.environ["JAX_PLATFORMS"] = args.device
     p = Posterior(args.model.stem, read_data(args.data), args.batch, args.length, CORES if args.device == "cpu" else 1)
-    if args.model.suffix == ".stan":
-        p.name, p.program = args.model.parent.name, args.model
     for peer in args.peers:
         for name, run in PEERS[peer](p):
             measure(p, name, run)

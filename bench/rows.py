@@ -69,9 +69,8 @@ def mcmc(formula: str, data: str) -> Row:
 def stan(name: str) -> Row:
     """The whole command on a program of posteriordb. Only the median has a floor, but no row may be behind CmdStan."""
     model, data = f"{{data}}/stan/{name}/model.stan", f"{{data}}/stan/{name}/data.json.gz"
-    peers = [f"nuts_peers.py nuts --model {model} --data {data} --peers {peer}" for peer in STAN_PEERS]
     mote = f"mcmc {model} --data {data} --out chains/ --json"
-    return Row("stan", "`mote mcmc`, Stan", name, mote, peers, 0, EACH_POSTERIOR[1], posteriordb=True)
+    return Row("stan", "`mote mcmc`, Stan", name, mote, [], 0, EACH_POSTERIOR[1], posteriordb=True)
 
 
 def command(work: str, about: str, flags: str, library: str, peer: str, answer: answers.Reader | None) -> Row:
@@ -103,7 +102,6 @@ POSTERIORS = [
     ("bench/models/logistic", "{inputs}/logistic-20000.json"),
     ("bench/models/predictors", "{inputs}/predictors-150.json"),
 ]
-STAN_PEERS = ["CmdStan", "stanli", "nutpie"]
 STAN_PROGRAMS = {
     "regressions": "kidscore_interaction mesquite nes kilpisjarvi blr dugongs_model losscurve_sislob",
     "generalised": "wells_dae_model GLM_Poisson_model dogs bones_model Mb_model",

@@ -16,7 +16,7 @@ import (
 
 type benchCommand struct {
 	Workloads []string `arg:"" optional:"" name:"workload" help:"train, sample, unet, vae, stationary, hmm_smooth, hmm_viterbi, hmm_fit, kalman, kalman_dense, kalman_arma, particle, metropolis, draw, sobol, nuts_eight_schools, nuts_kidiq, nuts, integrate_plain, integrate_sobol or diagnose (default: all the small ones that need no file, or with --model or --profile the first two)."`
-	Model     string   `placeholder:"FILE" help:"A network's config, or mnist-small (the default), cifar-ddpm, dit-mnist or dit-s2; for unet and vae, a pipeline's folder (default: Stable Diffusion 1.5 with random weights); for nuts, a .mote formula."`
+	Model     string   `placeholder:"FILE" help:"A network's config, or mnist-small (the default), cifar-ddpm, dit-mnist or dit-s2; for unet and vae, a pipeline's folder (default: Stable Diffusion 1.5 with random weights); for nuts, a .mote formula or a .stan program."`
 	Data      string   `placeholder:"FILE" help:"The data of nuts_kidiq (posteriordb's kidiq.json) or nuts."`
 	Batch     *int     `placeholder:"N" help:"Images in a step (default: 64), series or Metropolis chains (1024), or NUTS chains (4)."`
 	Length    *int     `placeholder:"N" help:"DDIM steps in each timed run of sample (default: 10), steps in a series or chain, or points."`

@@ -9,7 +9,6 @@ import (
 	"os/signal"
 	"reflect"
 	"runtime"
-	"runtime/debug"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -17,6 +16,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/mote/mote/advice"
+	_ "github.com/mote/mote/cmd/mote/internal/heap" // for a quick start
 	"github.com/mote/mote/internal/launch"
 	"github.com/mote/mote/internal/memory"
 	"github.com/mote/mote/kernels"
@@ -81,17 +81,7 @@ func valueOr[T any](given *T, fallback T) T {
 	return *given
 }
 
-// delayCollector spares a short command the collections of a small heap, which take a tenth of its time.
-// The first collection comes at about 64 MB, 16 times later than usual, and the usual pace follows it.
-func delayCollector() {
-	if os.Getenv("GOGC") == "" {
-		usual := debug.SetGCPercent(1600)
-		runtime.AddCleanup(new(*int), func(percent int) { debug.SetGCPercent(percent) }, usual)
-	}
-}
-
 func main() {
-	delayCollector()
 	ctx, _ := signal.NotifyContext(context.Background(), stopSignals()...)
 	line := commandLine{globals: globals{stdout: standardOutput(), stderr: os.Stderr, placement: placement{job: launch.Detect()}}}
 	g := &line.globals

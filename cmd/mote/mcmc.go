@@ -13,7 +13,7 @@ import (
 // chainFlags is the flags of the commands that run Markov chains. Each sets the default of --draws.
 type chainFlags struct {
 	Chains int      `default:"4" help:"Chains to run at once."`
-	Warmup *int     `placeholder:"N" help:"Iterations that tune the sampler, and are dropped (default: 1,000 times the default of --thin)."`
+	Warmup *int     `placeholder:"N" help:"Iterations that tune the sampler, and are dropped (default: 1,000 times the default of --thin, or for nuts fewer once the chains mix)."`
 	Draws  int      `default:"${draws}" help:"Draws to keep from each chain."`
 	Thin   *int     `placeholder:"N" help:"Iterations for each draw that is kept (default: 1, but more for mala, metropolis and gibbs)."`
 	Metric string   `enum:"auto,diagonal,dense" default:"auto" help:"The mass matrix that warm-up learns: auto, diagonal or dense."`

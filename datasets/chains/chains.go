@@ -44,7 +44,7 @@ type sink interface {
 }
 
 // A writer gathers draws, so that it seldom opens a chain's file, up to this many values in all and of one chain.
-var gatheredValues, gatheredOfChain = 1 << 23, 1 << 16
+var gatheredValues, gatheredOfChain = 1 << 23, 1 << 15
 
 // Writer takes the draws of all chains, a stretch of time at a time. It holds about
 // 64 MiB, and one open file for each thread. Nothing appears before Commit.
@@ -82,6 +82,13 @@ func Create(path string, l Layout) (*Writer, error) {
 		layout: l, path: path, sink: sink, rows: make([][]float64, l.Chains), buffers: make([][]byte, parallel.Threads()),
 		room: max(1, min(l.Draws, min(gatheredValues/l.Chains, gatheredOfChain)/l.width())),
 	}, nil
+}
+
+// SetWarmup corrects the layout's, before the first Write.
+func (w *Writer) SetWarmup(iterations int) {
+	if folder, ok := w.sink.(*csvFolder); ok {
+		folder.Warmup = iterations
+	}
 }
 
 // Write adds the next draws of every chain, as [chain][draw][row].

@@ -79,27 +79,30 @@ func newFolder(folder string, l Layout) (sink, error) {
 	return f, f.Start()
 }
 
-// recentCells remembers where in a text some numbers were spelt, by their hash. Copying is several times
+// recentCells remembers how some numbers were spelt, by their hash. Copying is several times
 // as quick as spelling, and a model that reports a value for each row of its data repeats many.
 type recentCells [1 << 10]struct {
-	bits     uint64
-	from, to int
+	bits       uint64
+	from, size uint32 // in the text, with its comma
 }
 
+// appendRow needs a text of under 4 GiB.
 func (r *recentCells) appendRow(text []byte, row []float64, columns []int) []byte {
+	const room = 32 // for any cell, and a copy of a fixed length is the quickest
+	text = slices.Grow(text, (len(columns)+1)*room)
 	for _, i := range columns {
 		bits, from := math.Float64bits(row[i]), len(text)
-		cell := &r[bits*0x9e3779b97f4a7c15>>54]
-		if cell.bits == bits && cell.to > 0 {
-			text = append(text, text[cell.from:cell.to]...)
+		if cell := &r[bits*0x9e3779b97f4a7c15>>54]; cell.bits == bits && cell.size > 0 {
+			spelt := [room]byte(text[cell.from : cell.from+room])
+			*(*[room]byte)(text[from : from+room]) = spelt
+			text = text[:from+int(cell.size)]
+			text[len(text)-1] = ',' // It may have ended a row.
 		} else {
-			text = appendCell(text, row[i])
-			cell.bits, cell.from, cell.to = bits, from, len(text)
+			text = append(appendCell(text, row[i]), ',')
+			cell.bits, cell.from, cell.size = bits, uint32(from), uint32(len(text)-from)
 		}
-		text = append(text, ',')
 	}
-	text[len(text)-1] = '\n'
-	return text
+	return append(text[:len(text)-1], '\n')
 }
 
 // appendCell spells what is not finite as Stan does: nan, inf and -inf.

@@ -24,7 +24,7 @@ func (d *Device) targetFor(job lanes.Job, longest int) jit.Target {
 	n, p := len(job.Lengths), job.Passes[0].Program
 	// A small sampler's step costs the same in any vector, and each width must be compiled.
 	const small = 1024 // words
-	if n < 8*d.threads.size && n > 2 && (!p.Paced || len(p.State) > small) && longest > worthSharing/p.Cost() {
+	if n < 8*d.threads.size && n > 2 && (!p.Paced || len(p.State) > small) && max(longest, job.Outlook) > worthSharing/p.Cost() {
 		n = numeric.CeilDiv(n, d.threads.size)
 	}
 	t := jit.NewTarget(d.set.Lanes/2, p, n)

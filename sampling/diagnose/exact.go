@@ -18,21 +18,16 @@ const workspaceBytes = 64 << 20
 // workspace returns the bytes that examining a name takes: to rank all its draws, and to transform one chain.
 func (s shape) workspace() float64 { return float64(s.draws) * (56*float64(s.chains) + 120) }
 
-// examine finds the exact diagnostics of values, which are [chain][draw][name].
-func examine(ctx context.Context, size shape, values []float64, names int) ([]finding, error) {
-	room := max(workspaceBytes, MaxMonitorBytes-8*len(values))
+// examine finds the exact diagnostics of each name, given the draws of those that are their own originals.
+func examine(ctx context.Context, size shape, originals []int, draws func(name int) column) ([]finding, error) {
+	names := len(originals)
+	room := max(workspaceBytes, MaxMonitorBytes-8*size.total()*names)
 	workers := max(1, min(parallel.Threads(), names, int(float64(room)/size.workspace())))
 	if err := memory.Check("ranking the draws", int64(workers)*int64(size.workspace())); err != nil {
 		return nil, err
 	}
 	findings, scores := make([]finding, names), normalScores(size.split())
-	originals := findOriginals(values, names)
-	var distinct []int
-	for name, original := range originals {
-		if original == name {
-			distinct = append(distinct, name)
-		}
-	}
+	distinct := distinctNames(originals)
 	// A core takes neighbouring names, which share cache lines.
 	runs := slices.Collect(slices.Chunk(distinct, min(max(len(distinct)/(4*workers), 1), 32)))
 	err := parallel.WorkersOn(workers, len(runs), func() func(int) error {
@@ -42,7 +37,7 @@ func examine(ctx context.Context, size shape, values []float64, names int) ([]fi
 				if err := ctx.Err(); err != nil {
 					return err
 				}
-				findings[name] = w.examine(column{values[name:], names})
+				findings[name] = w.examine(draws(name))
 			}
 			return nil
 		}

@@ -31,6 +31,7 @@ type Monitor struct {
 	motion   *motion
 	held     []float64 // [chain][draw][name], of each chain's first draws
 	hold     int       // how many those are
+	columns  *columns  // in place of held, if they are all held and nobody wants them
 	batches  int       // of a half, in a sketch
 	sketches []*sketch // by name, once more draws have come than are held
 	err      error
@@ -61,8 +62,13 @@ func newMonitor(names []string, size shape, budget int) *Monitor {
 	}
 	sums := min(float64(width)*float64(8*m.hold+2*batchBytes*m.batches), 1<<62)
 	m.err = memory.Check("keeping the draws", int64(sums))
-	if m.err == nil {
-		m.motion = newMotion(size.chains)
+	if m.err != nil {
+		return m
+	}
+	m.motion = newMotion(size.chains)
+	if m.Exact() && budget < math.MaxInt && len(names) > 1 {
+		m.columns = &columns{shape: size, values: make([][]float64, len(names))}
+	} else {
 		m.held, m.err = memory.Reuse("keeping the draws", nil, width*m.hold)
 	}
 	return m
@@ -73,7 +79,11 @@ func (m *Monitor) Err() error { return m.err }
 
 // Draws returns those of an exact monitor that has been given them all, as float64 [chain,draw,name].
 func (m *Monitor) Draws() *tensor.Dense {
-	return tensor.New(tensor.WithShape(m.chains, m.draws, len(m.names)), tensor.WithBacking(m.held))
+	values := m.held
+	if m.columns != nil {
+		values = m.columns.rows()
+	}
+	return tensor.New(tensor.WithShape(m.chains, m.draws, len(m.names)), tensor.WithBacking(values))
 }
 
 // Exact reports whether the draws fit, so that the report will be that of [Assess].
@@ -92,6 +102,10 @@ func (m *Monitor) Add(values []float64, draws, width int) {
 	}
 	done, names := m.motion.draws, len(m.names)
 	m.motion.add(values, draws, width, names)
+	if m.columns != nil {
+		m.columns.add(values, done, draws, width)
+		return
+	}
 	held := max(0, min(draws, m.hold-done))
 	parallel.Spans(m.chains*held, names, func(from, to int) {
 		for i := from; i < to; i++ {
@@ -156,8 +170,12 @@ func (m *Monitor) Report(ctx context.Context, t Transitions) (Report, error) {
 }
 
 func (m *Monitor) findings(ctx context.Context) ([]finding, error) {
-	if m.Exact() {
-		return examine(ctx, m.shape, m.held, len(m.names))
+	if m.columns != nil {
+		return examine(ctx, m.shape, m.columns.originals, m.columns.column)
+	} else if names := len(m.names); m.Exact() {
+		originals := proposeOriginals(m.held, names, names)
+		confirmOriginals(originals, m.held, names)
+		return examine(ctx, m.shape, originals, func(name int) column { return column{m.held[name:], names} })
 	}
 	findings := make([]finding, len(m.names))
 	parallel.Each(len(findings), func(name int) { findings[name] = m.sketches[name].finding() })

@@ -27,6 +27,10 @@ type chees struct {
 	history          []float64
 }
 
+func newChees(dim int) chees {
+	return chees{centre: make([]float64, dim), whitened: make([]float64, dim)}
+}
+
 // cheesGradient returns a trajectory's gradient, or 0 if that is not finite. ChEES levels off as T grows, so
 // the noise of few chains would let T drift up. The criterion is therefore divided by a small power of T.
 func (k *kernel) cheesGradient(end phasePoint, time lanes.Value) lanes.Value {

@@ -3,7 +3,8 @@ package mcmc
 // Warm-up is Stan's windowed adaptation. After each window but the last, the mass matrix is estimated from that window's
 // draws of all the chains together. The last tunes only the step size. Stan waits 100 iterations for its first estimate,
 // and doubles its windows. Here they start at 10 and grow by half, since an estimate from gradients needs few draws,
-// and even a rough one makes the iterations much cheaper.
+// and even a rough one makes the iterations much cheaper. A short warm-up goes on to the last window as soon as the chains
+// have mixed within one.
 
 import (
 	"context"
@@ -41,8 +42,8 @@ func (c *chains) warmUp(ctx context.Context, watch bool) error {
 		return nil
 	}
 	windows, early := c.windows(), c.warmup/6
-	for i, n := range windows {
-		last := i == len(windows)-1
+	for i := 0; ; i++ {
+		n, last := windows[i], i == len(windows)-1
 		// Long trajectories are wasted until the metric fits, so the first window's are only what a unit Gaussian needs.
 		depth := 4 + i
 		if i >= len(windows)-2 {
@@ -63,6 +64,10 @@ func (c *chains) warmUp(ctx context.Context, watch bool) error {
 		if last {
 			break
 		}
+		if i < len(windows)-2 && c.mayEnd(w) {
+			windows = append(windows[:i+1], min(c.iterations/2, windows[len(windows)-1]))
+			c.warmup = c.iterations + windows[i+1]
+		}
 		if err := c.adaptMetric(ctx, w, i == len(windows)-2); err != nil {
 			return err
 		}
@@ -81,6 +86,13 @@ func (c *chains) warmUp(ctx context.Context, watch bool) error {
 	c.startAveraging(noAveraging) // The rest is exact: see [chains.tuning].
 	_, err := c.runWindow(ctx, c.warmup-c.iterations, false)
 	return err
+}
+
+// mayEnd reports whether a window can be the last to estimate the metric from. R-hat needs several chains, and must see them all.
+func (c *chains) mayEnd(w metric.Window) bool {
+	const fewestIterations = 100
+	return c.ShortWarmup && !c.pilot && c.iterations >= fewestIterations && c.count >= DefaultChains && w.Chains == c.count &&
+		c.Likelihood == nil && c.stranded() == 0 && w.Suffices(c.metricCost())
 }
 
 // runWindow runs n iterations, and may keep some draws to estimate the metric from.
@@ -123,20 +135,24 @@ func (c *chains) runWindow(ctx context.Context, n int, keep bool) (w metric.Wind
 
 // adaptMetric estimates the mass matrix from a window.
 func (c *chains) adaptMetric(ctx context.Context, w metric.Window, final bool) error {
-	cost := c.cost
 	if c.Likelihood != nil && !c.pilot { // A pilot's mode may not be the one that the estimator should suit.
 		if err := c.adaptEstimator(ctx, c.positions(w.Rows, w.Width), final); err != nil {
 			return err
 		}
 	}
+	c.setMetric(w.Estimate(c.metricCost()))
+	return nil
+}
+
+// metricCost is what [metric.Window.Estimate] takes.
+func (c *chains) metricCost() float64 {
 	switch c.Metric {
 	case Diagonal:
-		cost = 0
+		return 0
 	case Dense:
-		cost = math.Inf(1)
+		return math.Inf(1)
 	}
-	c.setMetric(w.Estimate(cost))
-	return nil
+	return c.cost
 }
 
 // setMetric moves the chains to the coordinates of a new metric.

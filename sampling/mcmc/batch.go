@@ -17,6 +17,7 @@ const densityKey = "density"
 
 // batchProgram returns the one that writes a row for each position that it reads.
 func (r *run) batchProgram(key string, row func(b *lanes.Builder, x lanes.Array) lanes.Array) *lanes.Program {
+	_ = r.compiled() // The chains report its error.
 	return r.programs.Compile(lanes.Step{Key: key, Record: func(b *lanes.Builder) { b.Write(1, row(b, b.Read(0, 1, r.dim))) }}, r.Chains)
 }
 
@@ -39,9 +40,13 @@ func (r *run) runBatch(ctx context.Context, p *lanes.Program, xs [][]float64) ([
 		return nil, err
 	}
 	starts := spaced(len(xs), 1, 0)
+	r.batch = r.batch[:0]
+	for _, x := range xs {
+		r.batch = append(r.batch, x...)
+	}
 	err = lanes.Run(ctx, r.device, lanes.Job{
 		Lengths: slices.Repeat([]int{1}, len(xs)), Passes: []lanes.Pass{{Program: p}},
-		Streams: []lanes.Stream{{Values: slices.Concat(xs...), Starts: starts}, {Values: rows, Starts: starts}},
+		Streams: []lanes.Stream{{Values: r.batch, Starts: starts}, {Values: rows, Starts: starts}},
 	})
 	return slices.Collect(slices.Chunk(rows, width)), err
 }

@@ -26,6 +26,9 @@ type chains struct {
 
 // newChains starts chains as planned, and numbers them from the one given.
 func (r *run) newChains(plan search.Plan, number, warmup int) (*chains, error) {
+	if err := r.compiled(); err != nil {
+		return nil, err
+	}
 	c := &chains{run: r, plan: plan, count: len(plan.Starts), warmup: warmup}
 	// Where no metric will be learnt, Options.Step is in the model's own units.
 	learns := len(c.windows()) > 1
@@ -37,7 +40,7 @@ func (r *run) newChains(plan search.Plan, number, warmup int) (*chains, error) {
 	default:
 		r.metric = metric.Identity(r.dim)
 	}
-	r.chees = chees{centre: make([]float64, r.dim), whitened: make([]float64, r.dim)}
+	r.chees = newChees(r.dim)
 	r.programs.Refresh()
 	if _, err := c.program(); err != nil {
 		return nil, err
@@ -115,7 +118,7 @@ func (c *chains) advance(ctx context.Context, slot, iterations, thin, most int, 
 		if err != nil {
 			return err
 		}
-		b := Block{Chains: c.count, Width: p.Slots[slot].Dim}
+		b := Block{Chains: c.count, Width: p.Slots[slot].Dim, Warmup: c.warmup}
 		words := b.Chains * b.Width
 		b.Draws = min(left, most, maxDraws, max(cachedWords/words, min(evenDraws, maxWords/words), 1))
 		c.rows, err = memory.Reuse("a block of draws", c.rows, b.Draws*words)
@@ -141,7 +144,7 @@ func (c *chains) fill(ctx context.Context, p *lanes.Program, b Block, slot, wait
 	})
 	job := lanes.Job{
 		Lengths: slices.Repeat([]int{b.Draws}, b.Chains), Streams: make([]lanes.Stream, warmupSlot+1),
-		Passes: []lanes.Pass{{Program: p, Initial: c.states, Final: c.states}}, Outlook: c.Warmup + c.Draws*c.Thin,
+		Passes: []lanes.Pass{{Program: p, Initial: c.states, Final: c.states}}, Outlook: c.outlook(),
 	}
 	// Nothing is written to the other stream, so all the chains may have the same room in it.
 	other := drawSlot + warmupSlot - slot
@@ -169,7 +172,7 @@ func (c *chains) fill(ctx context.Context, p *lanes.Program, b Block, slot, wait
 func (c *chains) progress(iterations int) {
 	c.iterations += iterations
 	if !c.pilot {
-		c.Progress(c.iterations, c.Warmup+c.Draws*c.Thin)
+		c.Progress(c.iterations, c.warmup+c.Draws*c.Thin)
 	}
 }
 

@@ -6,8 +6,11 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/internal/philox"
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/sampling/diagnose"
@@ -53,6 +56,9 @@ func Replay(ctx context.Context, device lanes.Runner, m Model, draws Block, o Op
 	if err != nil {
 		return nil, err
 	}
+	if err := c.compile(); err != nil {
+		return nil, err
+	}
 	if err := c.add(ctx, draws); err != nil {
 		return nil, err
 	}
@@ -63,6 +69,7 @@ func Replay(ctx context.Context, device lanes.Runner, m Model, draws Block, o Op
 type collector struct {
 	Options
 	device   lanes.Runner
+	model    Model
 	names    []string
 	reported int // of the names
 	monitor  *diagnose.Monitor
@@ -78,7 +85,7 @@ type collector struct {
 }
 
 func newCollector(device lanes.Runner, m Model, o Options) (*collector, error) {
-	c := &collector{Options: o, device: device, names: Names(m), reported: len(m.Names())}
+	c := &collector{Options: o, device: device, model: m, names: Names(m), reported: len(m.Names())}
 	c.explainer, _ = m.(Explainer)
 	c.halter, _ = m.(Halter)
 	newMonitor := diagnose.NewKeeper
@@ -86,24 +93,31 @@ func newCollector(device lanes.Runner, m Model, o Options) (*collector, error) {
 		newMonitor = diagnose.NewMonitor
 	}
 	c.monitor = newMonitor(c.names, o.Chains, o.Draws)
-	if err := c.monitor.Err(); err != nil || len(c.names) == c.reported {
-		return c, err
+	return c, c.monitor.Err()
+}
+
+// compile makes the program, if anything is generated.
+func (c *collector) compile() error {
+	if len(c.names) == c.reported {
+		return nil
 	}
 	c.program = lanes.Compile(lanes.Step{Record: func(b *lanes.Builder) {
 		row := b.Read(0, 1, 2+c.reported)
-		random := b.NewRandom(o.Seed, uint32(philox.Generated), row.Get(first), row.Get(lanes.I(1)))
-		b.Write(1, m.(Generator).Generate(b, random, part(row, 2, c.reported)))
+		random := b.NewRandom(c.Seed, uint32(philox.Generated), row.Get(first), row.Get(lanes.I(1)))
+		b.Write(1, c.model.(Generator).Generate(b, random, part(row, 2, c.reported)))
 	}}, lanes.Many)
-	return c, c.program.Err()
+	return c.program.Err()
 }
 
 // add takes the next draws of every chain.
 func (c *collector) add(ctx context.Context, b Block) error {
-	const mostWords = 1 << 21
+	const cachedWords = 1 << 18
 	if c.program == nil {
 		return c.pass(b)
 	}
-	stretch := max(mostWords/(b.Chains*len(c.names)), 1)
+	const fewestDraws, mostWords = 16, 1 << 21 // Fewer would fill no vectors, or leave the summary's cache lines part used.
+	words := b.Chains * len(c.names)
+	stretch := max(lanes.JobScale(c.device)*cachedWords/words, min(fewestDraws, mostWords/words), 1)
 	for from := 0; from < b.Draws; from += stretch {
 		whole, err := c.generate(ctx, b, from, min(stretch, b.Draws-from))
 		if err != nil {
@@ -145,23 +159,33 @@ func (c *collector) generate(ctx context.Context, b Block, from, draws int) (Blo
 	if err != nil {
 		return b, err
 	}
-	c.rows = slices.Grow(c.rows[:0], count*(b.Width+generated))
+	whole := Block{Chains: b.Chains, Draws: draws, Width: b.Width + generated, Warmup: b.Warmup}
+	c.rows = slices.Grow(c.rows[:0], count*whole.Width)[:count*whole.Width]
+	failed := make([]bool, count)
+	parallel.Spans(count, whole.Width, func(from, to int) {
+		for i := from; i < to; i++ {
+			row, own := c.rows[i*whole.Width:][:whole.Width], out[i*width:][:generated]
+			copy(row, source(i)[:c.reported])
+			copy(row[c.reported:], own)
+			copy(row[len(c.names):], source(i)[c.reported:])
+			failed[i] = math.IsNaN(floats.Sum(own)) && floats.HasNaN(own) // The sum is much the quicker.
+		}
+	})
 	for i := range count {
 		if code := out[i*width+width-1]; c.halter != nil && code != 0 {
 			return b, c.halter.HaltedDraw(code, source(i)[:c.reported])
+		} else if failed[i] {
+			c.explain(source(i)[:c.reported])
 		}
-		c.rows = append(c.rows, source(i)[:c.reported]...)
-		c.rows = append(c.rows, out[i*width:][:generated]...)
-		c.rows = append(c.rows, source(i)[c.reported:]...)
-		c.explain(source(i)[:c.reported], out[i*width:][:generated])
 	}
-	return Block{Chains: b.Chains, Draws: draws, Width: b.Width + generated, Values: c.rows}, nil
+	whole.Values = c.rows
+	return whole, nil
 }
 
 // explain looks for the cause of a NaN. It tries few draws, since each is slow and a NaN may be meant.
-func (c *collector) explain(reported, generated []float64) {
+func (c *collector) explain(reported []float64) {
 	const mostAttempts = 16
-	if c.explainer != nil && c.cause == nil && c.attempts < mostAttempts && slices.ContainsFunc(generated, math.IsNaN) {
+	if c.explainer != nil && c.cause == nil && c.attempts < mostAttempts {
 		c.cause = c.explainer.ExplainDraw(reported, c.attempts)
 		c.attempts++
 	}

@@ -24,7 +24,11 @@ func (k *kernel) phasePoint() phasePoint {
 }
 
 func (k *kernel) energy(logDensity lanes.Value, p phasePoint) lanes.Value {
-	return k.Sub(k.Mul(k.dot(p.momentum, p.momentum), k.Const(0.5)), logDensity)
+	return k.Sub(k.kinetic(p.momentum), logDensity)
+}
+
+func (k *kernel) kinetic(momentum lanes.Array) lanes.Value {
+	return k.Mul(k.dot(momentum, momentum), k.Const(0.5))
 }
 
 // sampleMomentum starts a trajectory at the chain's position, and returns its energy.

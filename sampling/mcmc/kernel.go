@@ -1,10 +1,13 @@
 package mcmc
 
 import (
+	"context"
+
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/mote/mote/internal/philox"
 	"github.com/mote/mote/kernels/lanes"
+	"github.com/mote/mote/sampling/mcmc/internal/metric"
 )
 
 // kernel records one step of a chain. Its vectors are in whitened coordinates, where the mass matrix is the identity.
@@ -18,13 +21,34 @@ type kernel struct {
 	random                    *lanes.Random
 }
 
-// kernelProgram returns the sampler for the present metric. Compiling is much of a small run, so one program
-// serves warm-up and the draws, and it takes the layout that suited the density.
+// kernelProgram returns the sampler for the present metric. Compiling is much of a small run, so one program serves warm-up
+// and the draws, and a diagonal metric too if a dense one costs little more. It takes the layout that suited the density.
 func (r *run) kernelProgram() *lanes.Program {
-	dense := r.metric.Dense()
+	dense := r.metric.Dense() || r.denseIsCheap()
 	record := func(b *lanes.Builder) { r.recordKernel(b, dense) }
 	return r.programs.Compile(lanes.Step{Key: dense, Like: densityKey, Record: record}, r.Chains)
 }
+
+func (r *run) denseIsCheap() bool {
+	const cheap, fewChains, mostCoordinates = 1.15, 8, 16
+	learns := r.Metric != Diagonal && r.Warmup > 0 && r.gradientDim > 1 && r.dim <= mostCoordinates
+	return learns && r.Chains <= fewChains && metric.Slowdown(r.cost, r.dim) < cheap
+}
+
+// compileKernel makes the first kernel's machine code, before its metric is known.
+func (r *run) compileKernel(ctx context.Context) error {
+	r.metric, r.chees = metric.Placeholder(r.dim, r.denseIsCheap()), newChees(r.dim)
+	p := r.kernelProgram()
+	if r.device.Capacity().Threads == 0 || r.Chains > lanes.Many || r.Likelihood != nil {
+		return p.Err()
+	}
+	idle := lanes.Stream{Starts: make([]int, r.Chains)}
+	return lanes.Run(ctx, r.device, lanes.Job{
+		Lengths: idle.Starts, Streams: []lanes.Stream{idle, idle}, Passes: []lanes.Pass{{Program: p}}, Outlook: r.outlook(),
+	})
+}
+
+func (r *run) outlook() int { return r.Warmup + r.Draws*r.Thin }
 
 func (r *run) recordKernel(b *lanes.Builder, dense bool) {
 	k := &kernel{Builder: b, run: r, dense: dense}
@@ -32,8 +56,8 @@ func (r *run) recordKernel(b *lanes.Builder, dense bool) {
 	k.position, k.gradient = k.memory(r.dim), k.memory(r.gradientDim)
 	k.halted = k.memory(r.haltWords())
 	if dense {
-		k.factor = k.Param(r.dim, r.dim, func(int) []float64 { return r.metric.Cholesky.RawTriangular().Data })
-		k.transposed = k.Param(r.dim, r.dim, func(int) []float64 { return mat.DenseCopyOf(r.metric.Cholesky.T()).RawMatrix().Data })
+		k.factor = k.Param(r.dim, r.dim, func(int) []float64 { return mat.DenseCopyOf(r.metric.Matrix()).RawMatrix().Data })
+		k.transposed = k.Param(r.dim, r.dim, func(int) []float64 { return mat.DenseCopyOf(r.metric.Matrix().T()).RawMatrix().Data })
 	} else {
 		k.factor = k.Param(1, r.dim, func(int) []float64 { return r.metric.Scales })
 	}

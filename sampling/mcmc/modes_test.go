@@ -266,7 +266,7 @@ func TestASearchThatCannotFinishSaysSo(t *testing.T) {
 
 func TestExploringOneModeIsCheapAndLeavesTheStartsAlone(t *testing.T) {
 	m := standardNormal(30)
-	r := must(newRun(t.Context(), device(t, cpu.Options{}), m, Options{}.WithDefaults(m)))
+	r := must(newRun(t.Context(), device(t, cpu.Options{}), m, Options{Warmup: DefaultWarmup}.WithDefaults(m)))
 	c, _, err := r.start(t.Context())
 	if err != nil {
 		t.Fatal(err)

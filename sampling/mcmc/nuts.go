@@ -94,6 +94,9 @@ func (t *nuts) beat() (starting, resting lanes.Test) {
 // initTree makes a tree of one leaf, the chain's position with a new momentum.
 func (t *nuts) initTree() {
 	energy := t.sampleMomentum(t.front)
+	added := t.overrelax(t.front.momentum, t.Add(t.energy.get(), t.get(logDensityWord)))
+	energy = t.Add(energy, added)
+	t.add(lastEnergyWord, added) // BFMI is to describe the posterior as Stan's does, so it counts the jumps of plain momenta.
 	t.back.position.Fill(t.position.At)
 	t.back.gradient.Fill(t.gradient.At)
 	t.back.momentum.Fill(t.reversed(t.front.momentum).At)

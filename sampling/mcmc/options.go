@@ -52,7 +52,7 @@ const (
 	MaxDense      = 2000 // coordinates of a dense metric
 )
 
-// Options configures a run. The zero value is 4 chains of NUTS, with 1,000 iterations of
+// Options configures a run. The zero value is 4 chains of NUTS, with up to 1,000 iterations of
 // warm-up and 1,000 draws.
 type Options struct {
 	Sampler Sampler // the default is Metropolis for a model with no gradient
@@ -61,6 +61,9 @@ type Options struct {
 	// Thin is the iterations for each draw. Its default is 1 for NUTS and HMC, and for the other samplers enough to make
 	// the draws nearly independent. That of Warmup, which counts iterations, is 1,000 times as many.
 	Chains, Warmup, Draws, Thin int
+
+	// ShortWarmup ends warm-up early if the chains have mixed. It is set for NUTS if Warmup is left at its default.
+	ShortWarmup bool
 
 	MaxDepth int // an iteration of NUTS or HMC takes under 2^MaxDepth steps; the default is 10
 
@@ -86,9 +89,9 @@ type Options struct {
 
 	// Discard keeps no draws, so that memory stays bounded.
 	Discard bool
-	// Watch gets the draws in order, a stretch of time at once.
+	// Watch gets the draws in order, a stretch of time at once. It may run on another goroutine than Progress, and at the same time.
 	Watch func(Block) error
-	// Progress gets the number of iterations so far, and in all.
+	// Progress gets the number of iterations so far, and in all, which falls if warm-up ends early.
 	Progress func(done, total int)
 }
 
@@ -151,6 +154,7 @@ func (o Options) WithDefaults(m Model) Options {
 	o.Draws = cmp.Or(o.Draws, 1000)
 	o.MaxDepth = cmp.Or(o.MaxDepth, 10)
 	thin := o.usualThin(m.Dim())
+	o.ShortWarmup = o.ShortWarmup || o.Warmup == 0 && o.Sampler == NUTS
 	o.Warmup = cmp.Or(o.Warmup, DefaultWarmup*thin)
 	o.Thin = cmp.Or(o.Thin, max(min(thin, MaxIterations/o.Draws), 1))
 	if o.Watch == nil {

@@ -1,8 +1,10 @@
 package mcmc
 
 import (
+	"cmp"
 	"context"
 	"math"
+	"sync"
 
 	"gorgonia.org/tensor"
 
@@ -15,6 +17,7 @@ import (
 // Block is some draws of every chain. It is valid only during the call that is given it.
 type Block struct {
 	Chains, Draws, Width int
+	Warmup               int // the iterations that it took
 	// Values is [chain][draw][Width]: the model's [Names], and then the [StatNames].
 	Values []float64
 }
@@ -28,6 +31,7 @@ type Result struct {
 	Sampler     Sampler
 	Metric      Metric // Diagonal or Dense
 	Step        float64
+	Warmup      int   // the iterations that it took
 	Evaluations int64 // of the density, with those of the search for modes and of warm-up
 
 	// Modes is nil unless several hold a thousandth of the mass. The heaviest comes first.
@@ -48,6 +52,8 @@ type run struct {
 	dim, gradientDim int // The second is 0 for a sampler without gradients.
 
 	programs  lanes.Cache
+	compiling sync.WaitGroup // beside the search; see [run.compiled]
+	failure   error          // of that
 	density   *lanes.Program // for batches of points that are not chains
 	cost      float64        // about the instructions of an evaluation
 	parts     *parts         // of the density, or nil
@@ -57,9 +63,9 @@ type run struct {
 	metric metric.Metric
 	chees  chees
 
-	evaluations          int64 // but for those of the chains that are moving
-	pilots               int
-	rows, unused, window []float64 // memory that is used again
+	evaluations                 int64 // but for those of the chains that are moving
+	pilots                      int
+	rows, unused, window, batch []float64 // memory that is used again
 }
 
 func newRun(ctx context.Context, device lanes.Runner, m Model, o Options) (*run, error) {
@@ -83,6 +89,12 @@ func newRun(ctx context.Context, device lanes.Runner, m Model, o Options) (*run,
 	return r, nil
 }
 
+// compiled waits for what is compiled beside the search. Any other use of the programs or the metric must call it first.
+func (r *run) compiled() error {
+	r.compiling.Wait()
+	return r.failure
+}
+
 // Run looks for modes, warms the chains up, and draws. Chains that do not converge are no error, and get warnings.
 // The result does not depend on the number of threads.
 func Run(ctx context.Context, device lanes.Runner, m Model, o Options) (*Result, error) {
@@ -104,12 +116,17 @@ func Run(ctx context.Context, device lanes.Runner, m Model, o Options) (*Result,
 	if err != nil {
 		return nil, err
 	}
+	defer r.compiling.Wait()
+	r.compiling.Go(func() {
+		if r.failure = draws.compile(); r.failure == nil {
+			r.failure = r.compileKernel(ctx)
+		}
+	})
 	c, stranded, err := r.start(ctx)
 	if err != nil {
 		return nil, err
 	}
-	err = c.advance(ctx, drawSlot, o.Draws*o.Thin, o.Thin, o.Draws, func(b Block) error { return draws.add(ctx, b) })
-	if err != nil {
+	if err := c.draw(ctx, draws); err != nil {
 		return nil, err
 	}
 	c.retire()
@@ -118,7 +135,7 @@ func Run(ctx context.Context, device lanes.Runner, m Model, o Options) (*Result,
 	if err != nil {
 		return nil, err
 	}
-	result.Sampler, result.Metric = o.Sampler, Diagonal
+	result.Sampler, result.Metric, result.Warmup = o.Sampler, Diagonal, c.warmup
 	result.Step, result.Evaluations, result.Stranded = c.state(0)[stepSizeWord], r.evaluations, stranded
 	if r.metric.Dense() {
 		result.Metric = Dense
@@ -126,4 +143,15 @@ func Run(ctx context.Context, device lanes.Runner, m Model, o Options) (*Result,
 	result.Modes, err = r.describeModes(ctx, c.plan)
 	result.Warnings = append(searchWarnings(c.plan, result.Modes, result.Names), result.Warnings...)
 	return result, err
+}
+
+// draw gives the collector the draws. On a CPU it works beside the chains, unless Go code might notice that.
+func (c *chains) draw(ctx context.Context, draws *collector) error {
+	beside := relay{take: func(b Block) error { return draws.add(ctx, b) }}
+	take := beside.pass
+	if c.device.Capacity().Threads < 2 || len(c.density.Calls) > 0 || c.custom() || c.Likelihood != nil {
+		take = beside.take
+	}
+	err := c.advance(ctx, drawSlot, c.Draws*c.Thin, c.Thin, c.Draws, take)
+	return cmp.Or(beside.wait(), err)
 }

@@ -67,7 +67,7 @@ func Record(
 	s.Report(session.Progress{Units: "iterations"})
 	o.Progress = func(done, total int) {
 		status := "sampling"
-		if done <= f.Options.Warmup {
+		if done <= total-o.Draws*o.Thin {
 			status = "warm-up"
 		}
 		s.Advance(done, total, "iterations", status)
@@ -78,6 +78,9 @@ func Record(
 			recorder.Add(b.Values, b.Draws, b.Width, len(names)+slices.Index(mcmc.StatNames, "divergent__"))
 		}
 		if writer != nil {
+			if o.ShortWarmup {
+				writer.SetWarmup(b.Warmup)
+			}
 			if err := writer.Write(b.Values); err != nil {
 				return err
 			}
@@ -93,6 +96,9 @@ func Record(
 	}
 	if err != nil {
 		return nil, err
+	}
+	if o.ShortWarmup {
+		f.Options.Warmup = f.Warmup
 	}
 	if recorder != nil {
 		err = f.plot(recorder, recorded)

@@ -20,35 +20,49 @@ var powersOfFive = func() (powers [21]uint64) {
 	return powers
 }()
 
+const zeros = 0x3030303030303030 // eight, as text
+
 // appendDecimal appends a number that is not whole, and whose size is from 1e-4 to 1e15.
 func appendDecimal(text []byte, x float64) []byte {
-	const hiddenBit, bias, zeros = 1 << 52, 1075, 0x3030303030303030
+	const hiddenBit, bias = 1 << 52, 1075
 	word := math.Float64bits(x)
 	if word%hiddenBit == 0 { // The gap below a power of two is narrower.
 		return strconv.AppendFloat(text, x, 'f', -1, 64)
 	}
 	whole, places := shortest(word%hiddenBit+hiddenBit, int(word>>52&0x7ff)-bias)
 
-	// The digits end at 24, with zeros before them and room after them for copies of a fixed length.
-	var digits [48]byte
-	middle, last := eightDigits(whole/1e8%1e8), eightDigits(whole%1e8)
-	binary.LittleEndian.PutUint64(digits[0:], zeros|whole/1e16<<56)
-	binary.LittleEndian.PutUint64(digits[8:], zeros|middle)
-	binary.LittleEndian.PutUint64(digits[16:], zeros|last)
-	point, end := 24-places, 24-bits.LeadingZeros64(last)/8
+	short := (whole - 1e16) >> 63 // 1 for 16 digits, which become 17. A branch would often be mispredicted.
+	whole, places = whole*(1+9*short), places+int(short)
+	first, middle, last := whole/1e16, eightDigits(whole/1e8%1e8), eightDigits(whole%1e8)
+	digits := 17 - bits.LeadingZeros64(last)/8
 	if last == 0 {
-		end = 16 - bits.LeadingZeros64(middle)/8
+		digits = 9 - bits.LeadingZeros64(middle)/8
 	}
-	start := min(8-int(min(whole/1e16, 1)), point-1) // There are 16 or 17 digits.
 
-	text = slices.Grow(text, len(digits))
-	room, sign := text[len(text):len(text)+len(digits)], int(word>>63)
-	room[0] = '-'
-	*(*[16]byte)(room[sign:]) = [16]byte(digits[start:])
-	at := sign + point - start
-	room[at] = '.'
-	*(*[24]byte)(room[at+1:]) = [24]byte(digits[point:])
-	return text[:len(text)+at+1+end-point]
+	// The text is only written, since reading back a few bytes of several stores would wait for them all.
+	const most = 32
+	text = slices.Grow(text, most+1)
+	sign, point := int(word>>63), 17-places
+	text[:len(text)+1][len(text)] = '-'
+	room := (*[most]byte)(text[len(text)+sign : len(text)+sign+most])
+	leading := max(1-point, 0) // zeros, which count as digits before the first
+	point += leading
+	binary.LittleEndian.PutUint64(room[leading+2:], zeros|middle)
+	binary.LittleEndian.PutUint64(room[leading+10:], zeros|last)
+	head := (first | middle<<8) << (8 * uint(leading) % 64)
+	if point >= 8 { // The point is in the second word.
+		binary.LittleEndian.PutUint64(room[8:], withPoint(middle>>56|last<<8, point-8))
+		binary.LittleEndian.PutUint64(room[:], zeros|head)
+	} else {
+		binary.LittleEndian.PutUint64(room[:], withPoint(head, point))
+	}
+	return text[:len(text)+sign+leading+1+digits]
+}
+
+// withPoint spells the first seven of eight digits, with a point after some of them.
+func withPoint(digits uint64, before int) uint64 {
+	place := uint64(1) << (8 * uint(before) % 64)
+	return (digits&(place-1) | digits&^(place-1)<<8 | zeros) ^ place*('0'^'.')
 }
 
 // shortest returns the decimal for m·2^e as a whole number, and how many of its digits come after the point.

@@ -95,9 +95,12 @@ func (p *planner) cost(steps []step) (instructions int) {
 func (p *planner) addParallel(c *class, trees []tree) {
 	b := p.newBatch(c)
 	if b.outputs == 0 {
-		trees = p.summarised(b, trees)
+		trees = p.interpolated(b, p.summarised(b, trees))
 	}
 	trees, twins := p.distinct(b, trees)
+	if b.outputs == 0 && len(trees) > short && !b.steps[len(b.steps)-1].impure() {
+		trees = p.layered(b, trees)
+	}
 	s, n := &stage{rounds: 1}, len(trees)
 	s.loose = n <= short && (n*p.cost(b.steps) <= mostWrittenOut || n == 1) && b.outputs <= 1
 	if s.loose {
@@ -179,15 +182,12 @@ func (p *planner) setPlace(root int32, at place, outputs int) {
 
 // period returns the length of an inner loop with which some leaf needs no table, as in m[i, j] = a[i] + b[j], or else all the turns.
 func (p *planner) period(trees []tree) int {
-	n, at := len(trees), make([]int, len(trees))
+	n := len(trees)
 	for k, x := range trees[0].leaves {
 		if x.Known() {
 			continue
 		}
-		for i, t := range trees {
-			at[i] = int(uint32(p.identity(t.leaves[k])))
-		}
-		each := 2
+		at, each := p.placesOf(trees, k), 2
 		for each < n && at[each]-at[each-1] == at[1]-at[0] {
 			each++
 		}

@@ -8,6 +8,7 @@
 //	classes.go   cuts the graph into small trees, and sorts those into classes of one shape
 //	schedule.go  orders the classes; those that feed themselves are a recurrence, and run in rounds
 //	merge.go     merges equal rows, and replaces those of a normal linear model by a few with the same moments
+//	layers.go    orders the terms of grouped rows so that they need no table
 //	batch.go     makes a loop of a class, and tabulates what depends only on data
 //	operand.go   finds where each turn's arguments lie: at a stride, or else by a table
 //	routine.go   records the loops with a lanes.Builder, which finds the gradient

@@ -1,6 +1,7 @@
 package trace
 
-// Two things make a class shorter. Equal trees are computed once. And terms that are a quadratic f(d) in m numbers d of
+// Three things make a class shorter. Equal trees are computed once. Terms that are linear in a count, as a Poisson's
+// are, need only the least count and the greatest, with weights that keep the mean. And terms that are a quadratic f(d) in m numbers d of
 // their data, as those of a normal linear model are, depend on the data only through its weighted mean d̄ and scatter RᵀR:
 //
 //	Σᵢ wᵢ·f(dᵢ) = W/2m · Σⱼ [f(d̄ + √(m/W)·Rⱼ) + f(d̄ - √(m/W)·Rⱼ)]      where W = Σᵢ wᵢ
@@ -9,6 +10,7 @@ package trace
 // so its error is that of rounding the data (Golub and Van Loan 2013, section 5.2.5).
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -156,13 +158,9 @@ func (p *planner) summarised(b *batch, trees []tree) (fewer []tree) {
 	}
 	ignored := slices.Clone(free)
 	ignored[weight] = true
-	like := p.alike(trees, ignored, len(trees)/3)
-	if like == nil {
+	groups := p.groups(trees, ignored)
+	if groups == nil {
 		return trees
-	}
-	groups := make([][]tree, len(trees))
-	for i, t := range trees {
-		groups[like[i]] = append(groups[like[i]], t)
 	}
 	for _, group := range groups {
 		if len(group) > 2*m {
@@ -206,6 +204,55 @@ func (p *planner) sigmaPoints(group []tree, free []bool, weight, m int) (points 
 		}
 	}
 	return points
+}
+
+// interpolated returns terms with the same total as these, and fewer if they are linear in a datum.
+func (p *planner) interpolated(b *batch, trees []tree) (fewer []tree) {
+	term, weight := b.steps[len(b.steps)-1], b.weight()
+	if term.args[1] < 0 {
+		return trees
+	}
+	s := b.steps[term.args[1]]
+	if s.op == nil || !s.op.Linear || s.args[0] >= 0 {
+		return trees
+	}
+	datum := func(t tree) float64 { return t.leaves[^s.args[0]].Float() }
+	unfit := func(t tree) bool { return !(datum(t)-datum(t) == 0 && t.leaves[weight].Float() > 0) }
+	ignored := make([]bool, len(trees[0].leaves))
+	ignored[weight], ignored[^s.args[0]] = true, true
+	groups := p.groups(trees, ignored)
+	if groups == nil || slices.ContainsFunc(trees, unfit) {
+		return trees
+	}
+	for _, group := range groups {
+		slices.SortStableFunc(group, func(x, y tree) int { return cmp.Compare(datum(x), datum(y)) })
+		least, most := group[0], group[len(group)-1]
+		if datum(least) == datum(most) {
+			fewer = append(fewer, group...)
+			continue
+		}
+		var below, above float64
+		for _, t := range group {
+			w := t.leaves[weight].Float() / (datum(most) - datum(least))
+			below, above = below+w*(datum(most)-datum(t)), above+w*(datum(t)-datum(least))
+		}
+		least.leaves[weight], most.leaves[weight] = Const(below), Const(above)
+		fewer = append(fewer, least, most)
+	}
+	return fewer
+}
+
+// groups returns the trees whose leaves are equal, but for those that are ignored. It returns nil if the groups are small.
+func (p *planner) groups(trees []tree, ignored []bool) [][]tree {
+	like := p.alike(trees, ignored, len(trees)/3)
+	if like == nil {
+		return nil
+	}
+	groups := make([][]tree, len(trees))
+	for i, t := range trees {
+		groups[like[i]] = append(groups[like[i]], t)
+	}
+	return slices.DeleteFunc(groups, func(group []tree) bool { return group == nil })
 }
 
 // rotateInto adds d·dᵀ to RᵀR, for an upper triangle R.

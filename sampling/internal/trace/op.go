@@ -20,6 +20,8 @@ type Op struct {
 	Quadratic int
 	// Range, if set, returns where its result lies, given where its arguments do.
 	Range func(x []Interval) Interval
+	// Linear says that it is of degree 1 in its first argument, which may have to be a whole number.
+	Linear bool
 	// Draw takes the place of Lanes if the result is random.
 	Draw func(b *lanes.Builder, r *lanes.Random, x ...lanes.Value) lanes.Value
 }

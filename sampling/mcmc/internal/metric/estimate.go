@@ -32,11 +32,9 @@ func (w Window) Chain(i int) []float64 {
 // Estimate returns the metric that a window suggests, and spoils its rows. cost is about the instructions
 // of an evaluation: the metric is dense where that saves time. 0 rules a dense one out, and +∞ demands it.
 func (w Window) Estimate(cost float64) Metric {
-	// Beyond this, a dense estimate needs more draws and time than warm-up has.
-	const maxAutomatic = 200
 	d, distinct := len(w.Scales), w.centre()
 	m, forced := w.diagonal(distinct), math.IsInf(cost, 1)
-	if !forced && (cost == 0 || d == 1 || d > maxAutomatic || distinct < 3*d) {
+	if !mayBeDense(cost, d) || !forced && distinct < 3*d {
 		return m
 	}
 	for row := range slices.Chunk(w.Rows, w.Width) {
@@ -54,6 +52,15 @@ func (w Window) Estimate(cost float64) Metric {
 	}
 	return m
 }
+
+func mayBeDense(cost float64, d int) bool {
+	const maxAutomatic = 200 // Beyond this, a dense estimate needs more draws and time than warm-up has.
+	return math.IsInf(cost, 1) || cost > 0 && d > 1 && d <= maxAutomatic
+}
+
+// Slowdown returns how many times as long a step takes with a dense metric. That has two products more,
+// and the sampler itself takes about 100 instructions for a coordinate.
+func Slowdown(cost float64, d int) float64 { return 1 + 2*float64(d*d)/(cost+100*float64(d)) }
 
 // centre unwhitens the rows, and takes off the mean of their own chain, so that chains in different
 // modes do not stretch the metric. It counts the rows that are not a rejection's repeat.
@@ -165,8 +172,6 @@ func repays(covariance *mat.SymDense, distinct int, cost float64) bool {
 	// A trajectory takes as many steps as the widest scale is times the narrowest. Sampling
 	// error alone spreads the scales, up to the edges of the Marchenko-Pastur law.
 	saved, noise := math.Sqrt(floats.Max(values)/floats.Min(values)), 1+2*math.Sqrt(d/float64(distinct))
-	// A dense step has two products more, and the sampler itself takes about 100 instructions for a coordinate.
-	slowdown := 1 + 2*d*d/(cost+100*d)
 	const margin = 1.3 // A near tie goes to the diagonal, whose estimate is the steadier.
-	return saved > margin*noise*slowdown
+	return saved > margin*noise*Slowdown(cost, len(values))
 }

@@ -27,6 +27,23 @@ func Identity(dim int) Metric { return Metric{Scales: slices.Repeat([]float64{1}
 // Dense reports whether the metric has correlations.
 func (m Metric) Dense() bool { return m.Cholesky != nil }
 
+// Matrix returns L, even if it is diagonal.
+func (m Metric) Matrix() mat.Matrix {
+	if m.Dense() {
+		return m.Cholesky
+	}
+	return mat.NewDiagDense(len(m.Scales), m.Scales)
+}
+
+// Placeholder returns a metric with no 0 or 1 that a program could fold in, so that any other can take its place there.
+func Placeholder(dim int, dense bool) Metric {
+	m := Metric{Scales: slices.Repeat([]float64{2}, dim)}
+	if dense {
+		m.Cholesky = mat.NewTriDense(dim, mat.Lower, slices.Repeat([]float64{2}, dim*dim))
+	}
+	return m
+}
+
 // LogDet returns the log of L's determinant.
 func (m Metric) LogDet() (sum float64) {
 	for j, scale := range m.Scales {

@@ -198,6 +198,7 @@ func (s *Search) optimise(starts []*optimum, evaluations int) {
 		switch o := starts[i]; {
 		case s.HasGradient:
 			o.Point, o.converged = lbfgs(evaluate, o.Point, evaluations, ofStep)
+			o.converged = o.converged && !onSlope(evaluate, o.Point)
 		case s.Noisy:
 			o.Point, o.converged = s.patternSearch(evaluate, o.Point, evaluations, ofNoisySweep)
 		default:

@@ -28,6 +28,7 @@ func lbfgs(evaluate evaluator, p Point, evaluations int, tolerance float64) (top
 	firstGain := 1 + 1e-3*math.Abs(p.LogDensity)
 	direction := uphill(min(firstGain/floats.Norm(p.Gradient, 2), 1+floats.Norm(p.X, 2)))
 	var s, y [][]float64
+	var moved, fall []float64 // Those that the memory forgets are used again.
 	alpha, calm := 1.0, 0
 	for ; evaluations > 0 && alpha >= leastAlpha && p.Possible(); evaluations-- {
 		// On a narrow ridge the first steps are small, so convergence takes as many calm ones as fill the memory.
@@ -44,18 +45,37 @@ func lbfgs(evaluate evaluator, p Point, evaluations int, tolerance float64) (top
 			alpha *= backtrack(expected, gain)
 			continue
 		}
-		moved, fall := minus(trial.X, p.X), minus(p.Gradient, trial.Gradient)
+		moved, fall = append(moved[:0], trial.X...), append(fall[:0], p.Gradient...)
+		floats.Sub(moved, p.X)
+		floats.Sub(fall, trial.Gradient)
 		p, alpha = trial, 1
 		if floats.Dot(moved, fall) <= 0 {
 			s, y = nil, nil
 			direction = uphill(growth * floats.Norm(moved, 2))
 			continue
 		}
-		oldest := max(len(s)+1-lbfgsMemory, 0)
-		s, y = append(s[oldest:], moved), append(y[oldest:], fall)
-		direction = twoLoop(s, y, p.Gradient)
+		s, y, moved, fall = append(s, moved), append(y, fall), nil, nil
+		if len(s) > lbfgsMemory {
+			s, y, moved, fall = s[1:], y[1:], s[0], y[0]
+		}
+		twoLoop(direction, s, y, p.Gradient)
 	}
 	return p, calm == lbfgsMemory
+}
+
+// onSlope reports whether the density still rises along some axis as its gradient says. In a funnel's
+// neck the scales differ so much that a climb's steps all become calm, though it is at no top.
+func onSlope(evaluate evaluator, p Point) bool {
+	const mostCoordinates = 256 // Each takes a point.
+	var xs [][]float64
+	for j, slope := range p.Gradient {
+		if math.Abs(slope) > 1 && len(p.X) <= mostCoordinates {
+			xs = append(xs, slices.Clone(p.X))
+			xs[len(xs)-1][j] += 1 / slope // which would gain 1 on a plane, and loses much at a top
+		}
+	}
+	gains := func(q Point) bool { return math.Abs(q.LogDensity-p.LogDensity-1) < 0.75 }
+	return xs != nil && slices.ContainsFunc(evaluate(xs...), gains)
 }
 
 // backtrack returns the factor of a failed step that reaches the top of the parabola through its ends, within limits.
@@ -66,9 +86,10 @@ func backtrack(expected, gain float64) float64 {
 	return 0.1
 }
 
-// twoLoop returns H·g.
-func twoLoop(s, y [][]float64, g []float64) []float64 {
-	q, last := slices.Clone(g), len(s)-1
+// twoLoop sets q to H·g.
+func twoLoop(q []float64, s, y [][]float64, g []float64) {
+	copy(q, g)
+	last := len(s) - 1
 	var alphas, curvatures [lbfgsMemory]float64
 	for i := last; i >= 0; i-- {
 		curvatures[i] = floats.Dot(s[i], y[i])
@@ -79,7 +100,6 @@ func twoLoop(s, y [][]float64, g []float64) []float64 {
 	for i := range s {
 		floats.AddScaled(q, alphas[i]-floats.Dot(y[i], q)/curvatures[i], s[i])
 	}
-	return q
 }
 
 const (

@@ -90,6 +90,11 @@ var univariates = func() map[string]*univariate {
 			op.Quadratic = arguments
 		}
 	}
+	for _, name := range []string{"poisson", "poisson_log", "binomial", "binomial_logit"} {
+		for keep, op := range all[name].ops {
+			op.Linear = keep&0b11 == 0 || keep&1 == 0 && strings.HasPrefix(name, "poisson") // The factorials are left out.
+		}
+	}
 	return all
 }()
 
