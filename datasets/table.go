@@ -60,6 +60,7 @@ type Table struct {
 	Series
 	Columns     []string // one for each of Dim; "1", "2", … if the file names none
 	SeriesNames []string // nil without a series column
+	SeriesBy    string   // the name of that column
 	Index       Index    // nil without an index column
 	IndexName   string
 	Inputs      Series // on the same Offsets; the zero value if none were asked for

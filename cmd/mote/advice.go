@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"reflect"
 	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/mote/mote/advice"
+	"github.com/mote/mote/internal/printable"
+	"github.com/mote/mote/sampling/posterior"
 	"github.com/mote/mote/ssm/analysis"
 )
 
@@ -26,9 +29,45 @@ var (
 	shellSafe = regexp.MustCompile(`^[\pL\pN_.=/+-]*$`)
 )
 
+// spell is how this process's user gives an option: as a flag, or to a worker as a keyword.
+var spell = asFlag
+
+func flagName(o advice.Option) string {
+	return cmp.Or(renamed[o], strings.ToLower(hump.ReplaceAllString(string(o), "$1-$2")))
+}
+
+// asKeyword spells a setting as Python's caller would type it.
+func asKeyword(s advice.Setting) string {
+	keyword := strings.ReplaceAll(flagName(s.Option), "-", "_")
+	if keyword == "class" || keyword == "from" {
+		keyword += "_"
+	}
+	switch value := reflect.ValueOf(s.Value); {
+	case keyword == "json":
+		return "the result"
+	case s.Value == nil:
+		return "`" + keyword + "`"
+	case s.Value == true:
+		return keyword + "=True"
+	case value.Kind() == reflect.String:
+		return fmt.Sprintf("%s=%q", keyword, value)
+	}
+	return fmt.Sprintf("%s=%v", keyword, s.Value)
+}
+
+var mentionedFlag = regexp.MustCompile(`--[a-z][a-z0-9-]*`)
+
+// flagged spells the flags in one of this package's own texts.
+func flagged(text string) string {
+	return mentionedFlag.ReplaceAllStringFunc(text, func(flag string) string { return spell(advice.Setting{Option: advice.Option(flag[2:])}) })
+}
+
+// usagef is [advice.Usagef] for a format that names flags.
+func usagef(format string, args ...any) error { return advice.Usagef(flagged(format), args...) }
+
 // asFlag spells a setting as it would be typed.
 func asFlag(s advice.Setting) string {
-	flag := "--" + cmp.Or(renamed[s.Option], strings.ToLower(hump.ReplaceAllString(string(s.Option), "$1-$2")))
+	flag := "--" + flagName(s.Option)
 	if s.Value == nil || s.Value == true {
 		return flag
 	}
@@ -42,12 +81,12 @@ func asFlag(s advice.Setting) string {
 // worded returns the text of a library's error or warning, with flags for its options.
 // It adds the other command that would mend the trouble, if there is one.
 func worded(err error) string {
-	text := advice.Word(err, asFlag)
+	text := advice.Word(err, spell)
 	switch {
 	case errors.Is(err, analysis.ErrMeasurements):
 		return text + ", or use mote hmm fit"
 	case errors.Is(err, analysis.ErrUnset):
-		return text + ", or use the model that fit --out FILE.mote writes"
+		return text + flagged(", or use the .mote model that fit writes to --out")
 	}
 	return text
 }
@@ -61,14 +100,14 @@ func wordedAll(warnings []advice.Warning) []string {
 	return texts
 }
 
-// warn notes a trouble that does not stop the work.
-func (g *globals) warn(trouble error) { g.note("Warning: %s", worded(trouble)) }
-
 // notify prints a library's warning or note.
 func (g *globals) notify(w advice.Warning) {
-	if w.Kind == advice.Note {
+	switch {
+	case g.caller != nil:
+		g.caller.Notify(w.Kind, printable.Text(worded(w)))
+	case w.Kind == advice.Note, w.Kind == posterior.Printed:
 		g.note("%s", worded(w))
-	} else {
-		g.warn(w)
+	default:
+		g.note("Warning: %s", worded(w))
 	}
 }

@@ -25,6 +25,10 @@ func standardOutput() io.Writer {
 
 // note writes a line for the person watching.
 func (g *globals) note(format string, args ...any) {
+	if g.caller != nil {
+		g.caller.Notify(advice.Note, printable.Text(fmt.Sprintf(format, args...)))
+		return
+	}
 	if p := g.progress.Load(); p != nil && p.bar != nil {
 		_ = p.bar.Clear() // its next update draws it again
 	}
@@ -34,6 +38,10 @@ func (g *globals) note(format string, args ...any) {
 // report writes the result, as JSON or as text for people.
 func (g *globals) report(result any, text string) error {
 	g.endProgress()
+	if g.caller != nil {
+		g.caller.Report(result, printable.Text(text))
+		return nil
+	}
 	if g.JSON {
 		data, err := nulljson.Marshal(result)
 		if err != nil {
@@ -46,12 +54,16 @@ func (g *globals) report(result any, text string) error {
 	return err
 }
 
+func oneLine(err error) string {
+	return printable.Text(strings.NewReplacer("\n", "; ", context.Canceled.Error(), "interrupted").Replace(worded(err)))
+}
+
 // status prints an error, if there is one, and returns the exit status.
 func (g *globals) status(err error) int {
 	if err == nil {
 		return 0
 	}
-	g.note("mote: %s", strings.NewReplacer("\n", "; ", context.Canceled.Error(), "interrupted").Replace(worded(err)))
+	g.note("mote: %s", oneLine(err))
 	if _, ok := errors.AsType[advice.UsageError](err); ok {
 		return 2
 	}

@@ -63,7 +63,7 @@ func (c *devicesCommand) Run(ctx context.Context, g *globals) error {
 	if g.Device != "cpu" {
 		status, err := c.examineGPU(ctx, g)
 		if err != nil && g.Device == "cuda" {
-			return fmt.Errorf("cannot use --device cuda: %w", err)
+			return noCUDA(err)
 		}
 		if err != nil {
 			status = deviceStatus{Name: "cuda", Missing: err.Error()}

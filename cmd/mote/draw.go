@@ -51,9 +51,9 @@ func (drawCommand) Help() string {
 func (c *drawCommand) check() error {
 	switch n := valueOr(c.N, 1); {
 	case n != math.Trunc(n) || n < 1 || n > qmc.MaxPoints:
-		return advice.Usagef("--n must be a whole number from 1 to 2^32, or 2^51 for Sobol points, not %v", n)
+		return usagef("--n must be a whole number from 1 to 2^32, or 2^51 for Sobol points, not %v", n)
 	case c.Out != "" && !outputs.HasEnding(c.Out, ".csv", ".tsv", ".npy"):
-		return advice.Usagef("--out %s must end in .csv, .tsv or .npy", c.Out)
+		return usagef("--out %s must end in .csv, .tsv or .npy", c.Out)
 	}
 	if err := advice.Within("Sobol", valueOr(c.Sobol, 1), 1, qmc.MaxDim); err != nil {
 		return err
@@ -100,6 +100,11 @@ func (c *drawCommand) report(ctx context.Context, g *globals, r *draw.Result) er
 		fields["proposals"], fields["acceptance_rate"], fields["log_bound"] = a.Proposals, a.Rate(), a.LogBound
 		text += "\n" + a.String()
 	}
+	if g.caller != nil && r.IsVector {
+		g.caller.Array("draws", r.Values, r.Dim)
+	} else if g.caller != nil {
+		g.caller.Array("draws", r.Values)
+	}
 	switch {
 	case c.Out != "":
 		if err := r.Write(ctx, c.Out, g.stdout); err != nil {
@@ -107,7 +112,7 @@ func (c *drawCommand) report(ctx context.Context, g *globals, r *draw.Result) er
 		}
 		fields["out"] = c.Out
 		text += "\nWrote " + c.Out + "."
-	case c.Summary:
+	case c.Summary, g.caller != nil:
 	case g.JSON:
 		const bytesOfNumber = 128 // boxed, and then as text in a buffer that grows
 		if err := memory.Check("the sample", bytesOfNumber*int64(len(r.Values))); err != nil {
@@ -126,7 +131,7 @@ func (c *drawCommand) report(ctx context.Context, g *globals, r *draw.Result) er
 	}
 	table := labelledTable("", "%.6g", r.Names()[:min(r.Dim, phrase.MostShown)], headings, columns...)
 	if r.Dim > phrase.MostShown {
-		table += fmt.Sprintf("\nand %d more, which --json lists", r.Dim-phrase.MostShown)
+		table += fmt.Sprintf(flagged("\nand %d more, which --json lists"), r.Dim-phrase.MostShown)
 	}
 	return g.report(fields, table+"\n\n"+text)
 }

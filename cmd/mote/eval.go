@@ -83,7 +83,7 @@ func describeEvaluation(e *workflow.Evaluation) string {
 	switch {
 	case e.Bound == nil:
 	case e.Bound.Loose: // It must not be the first thing read.
-		paragraphs = append(paragraphs, looseBound+describeBound(e))
+		paragraphs = append(paragraphs, flagged(looseBound)+describeBound(e))
 	default:
 		paragraphs = slices.Insert(paragraphs, 0, describeBound(e))
 	}

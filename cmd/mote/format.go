@@ -43,7 +43,7 @@ func stateTable(names, headings []string, columns ...[]float64) string {
 
 func transitionTable(names []string, p *mat.Dense) string {
 	if len(names) > phrase.MostShown {
-		return fmt.Sprintf("The matrix of %s is too wide to print: --out and --json hold it.", phrase.Count(len(names), "state"))
+		return fmt.Sprintf(flagged("The matrix of %s is too wide to print: --out and --json hold it."), phrase.Count(len(names), "state"))
 	}
 	return stateTable(names, phrase.Affixed("to ", names, ""), matrixColumns(p)...)
 }

@@ -79,7 +79,7 @@ func (c *hmmDecode) Run(ctx context.Context, g *globals) error {
 		return err
 	}
 	o := analysis.Decoding{Method: c.Method, Draws: valueOr(c.Draws, 0)}
-	o.Unscored = !g.JSON && !outputs.HasEnding(c.Out, ".npz") // No other output shows the likelihood.
+	o.Unscored = !g.JSON && g.caller == nil && !outputs.HasEnding(c.Out, ".npz") // No other output shows the likelihood.
 	return c.deliver(ctx, g, c.files(), func(ctx context.Context) (*analysis.Result, error) { return c.hmm(g).Decode(ctx, o) })
 }
 
@@ -121,14 +121,14 @@ func (c *hmmFit) states() (fewest, most int, err error) {
 		most, err = strconv.Atoi(to)
 	}
 	if err != nil || most < fewest {
-		return 0, 0, advice.Usagef("--states takes a number, or a rising range such as 1:6, and not %q", c.States)
+		return 0, 0, usagef("--states takes a number, or a rising range such as 1:6, and not %q", c.States)
 	}
 	return fewest, most, cmp.Or(advice.Within("States", fewest, 1, hmm.MaxStates), advice.Within("States", most, 1, hmm.MaxStates))
 }
 
 func (c *hmmFit) fitSwitching(ctx context.Context, g *globals, fewest, most int, limits ssm.Limits) error {
 	if c.Emission != "" || c.Diagonal || c.Components != nil {
-		return advice.Usagef("--order, --regressor and --switching take none of --emission, --diagonal and --components")
+		return usagef("--order, --regressor and --switching take none of --emission, --diagonal and --components")
 	}
 	family := regime.Family{States: fewest, Order: valueOr(c.Order, 0), Switching: c.Switching, Restarts: valueOr(c.Restarts, 0)}
 	if err := advice.Within("Order", family.Order, 0, regime.MaxOrder); err != nil {
@@ -197,7 +197,7 @@ func describeHMM(m hmm.Model, states, columns []string) string {
 	}
 	if len(headings) >= phrase.MostShown {
 		headings, values = nil, nil
-		mixture = "\n\nThe emissions are too wide to print: --out and --json hold them."
+		mixture = flagged("\n\nThe emissions are too wide to print: --out and --json hold them.")
 	}
 	table := stateTable(states, slices.Insert(headings, 0, "start"), slices.Insert(values, 0, m.Start)...)
 	return table + mixture + "\n\n" + transitionTable(states, m.Transition)

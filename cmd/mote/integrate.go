@@ -66,19 +66,19 @@ func (c *integrateCommand) options(g *globals) (integrate.Options, error) {
 		Method: integrate.Method(c.Method), Tolerance: valueOr(c.Tolerance, 0), RelativeTolerance: valueOr(c.RelativeTolerance, 0),
 		Allocation: integrate.Allocation(c.Allocation), Strata: valueOr(c.Strata, 0), Seed: g.seed(),
 	}
-	flag, text := "--n", c.N
+	flag, text := advice.Option("N"), c.N
 	if c.Tolerance != nil || c.RelativeTolerance != nil {
-		flag, text = "--max-n", c.MaxN
+		flag, text = "MaxN", c.MaxN
 		if c.N != "" {
-			return o, advice.Usagef("give --n or a tolerance, not both; --max-n limits a run to a tolerance")
+			return o, usagef("give --n or a tolerance, not both; --max-n limits a run to a tolerance")
 		}
 	} else if c.MaxN != "" {
-		return o, advice.Usagef("--max-n limits a run to a --tolerance: give one, or use --n")
+		return o, usagef("--max-n limits a run to a --tolerance: give one, or use --n")
 	}
 	if text != "" {
 		n, err := formula.Constant(text)
 		if err != nil || n != math.Trunc(n) || n < integrate.MinN || n > integrate.MaxN {
-			return o, advice.Usagef("%s must be a whole number from %d to 2^40, not %.40q", flag, integrate.MinN, text)
+			return o, advice.Usagef("%v must be a whole number from %d to 2^40, not %.40q", flag, integrate.MinN, text)
 		}
 		o.N = int(n)
 	}

@@ -43,12 +43,17 @@ func (f *kalmanFlags) kalman(g *globals) analysis.Kalman {
 	return analysis.Kalman{Session: g.session(), Data: f.data(f.Input), Model: model, Preset: f.Preset, Pool: f.Pool}
 }
 
-// kalmanSpread asks for no more than the output holds.
-func kalmanSpread(out string) kalman.Spread {
+// spreadFlag says how much of the uncertainty to compute.
+type spreadFlag struct {
+	Spread string `enum:",none,sd,covariance" default:"" placeholder:"KIND" help:"What to give beside the means: none, sd or covariance (default: sd, or what a .npy or .npz holds)."`
+}
+
+// spread asks by default for no more than the output holds.
+func (f spreadFlag) spread(out string) kalman.Spread {
 	switch {
-	case outputs.HasEnding(out, ".npy"):
+	case f.Spread == "none", f.Spread == "" && outputs.HasEnding(out, ".npy"):
 		return kalman.MeansOnly
-	case outputs.HasEnding(out, ".npz"):
+	case f.Spread == "covariance", f.Spread == "" && outputs.HasEnding(out, ".npz"):
 		return kalman.Covariances
 	}
 	return kalman.Variances
@@ -75,6 +80,7 @@ func (c *kalmanScore) Run(ctx context.Context, g *globals) error {
 type kalmanPosterior struct {
 	kalmanFlags
 	methodFlag
+	spreadFlag
 	resultFlags
 	Track bool `help:"Plot the first series' path in the plane of its first two columns, or a formula's first two states, and not against time."`
 }
@@ -84,13 +90,13 @@ type kalmanPass func(kalmanFamily, context.Context, kalman.Spread) (*analysis.Re
 
 func (c *kalmanPosterior) infer(ctx context.Context, g *globals, pass kalmanPass) error {
 	if c.Track && c.Plot == "" {
-		return advice.Usagef("--track needs --plot")
+		return usagef("--track needs --plot")
 	}
 	k, err := c.family(g, c.Method, c.Track)
 	if err != nil {
 		return err
 	}
-	return c.deliver(ctx, g, c.files(), func(ctx context.Context) (*analysis.Result, error) { return pass(k, ctx, kalmanSpread(c.Out)) })
+	return c.deliver(ctx, g, c.files(), func(ctx context.Context) (*analysis.Result, error) { return pass(k, ctx, c.spread(c.Out)) })
 }
 
 type kalmanFilter struct {
@@ -102,7 +108,7 @@ func (c *kalmanFilter) Run(ctx context.Context, g *globals) error {
 	if f := c.forecaster(g); f.Needed() && !c.Follow && c.State == "" {
 		return c.components(ctx, g, f.Filter)
 	} else if f.Needed() {
-		return advice.Usagef("--follow and --state need a --model alone")
+		return usagef("--follow and --state need a --model alone")
 	}
 	if c.Follow || c.State != "" {
 		return c.follow(ctx, g)
@@ -126,6 +132,7 @@ type kalmanForecast struct {
 	Future   string  `placeholder:"FILE" help:"The --regressor or --input columns for the steps ahead, matched by series and time if it has them."`
 	Assume   string  `placeholder:"INPUTS" help:"Without --future, take those columns ahead as zero, or as the last ones: zero or last."`
 	Backtest int     `placeholder:"N" help:"Also forecast the last steps of the data from N rolling origins, and report MASE and coverage beside the seasonal naive forecast."`
+	spreadFlag
 	resultFlags
 }
 
@@ -139,7 +146,7 @@ func (c *kalmanForecast) Run(ctx context.Context, g *globals) error {
 	} else if err := c.checkLinear(""); err != nil {
 		return err
 	}
-	o := analysis.Horizon{Steps: c.Steps, Level: c.Level, Spread: kalmanSpread(c.Out), Future: analysis.Data{Path: c.Future}, Assume: c.Assume}
+	o := analysis.Horizon{Steps: c.Steps, Level: c.Level, Spread: c.spread(c.Out), Future: analysis.Data{Path: c.Future}, Assume: c.Assume}
 	f := c.forecaster(g)
 	if f.Backtest = c.Backtest; f.Needed() {
 		return c.forecast(ctx, g, f, o)
@@ -232,7 +239,7 @@ func describeEach(fit *analysis.KalmanFit) string {
 		}
 	}
 	if more := len(fit.Estimates) - phrase.MostShown; more > 0 {
-		lines = append(lines, fmt.Sprintf("and %d more, which --out and --json hold", more))
+		lines = append(lines, fmt.Sprintf(flagged("and %d more, which --out and --json hold"), more))
 	}
 	return strings.Join(lines, "\n")
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/mote/mote/advice"
 	"github.com/mote/mote/internal/phrase"
 	"github.com/mote/mote/internal/printable"
 	"github.com/mote/mote/ssm"
@@ -32,26 +31,30 @@ func (f *kalmanFlags) forecaster(g *globals) analysis.Forecaster {
 func (f *kalmanFlags) withoutModel(call analysisCall) analysisCall {
 	return func(ctx context.Context) (*analysis.Result, error) {
 		if f.Model != "" {
-			return nil, errModelAndPreset
+			return nil, modelAndPreset()
 		}
 		return call(ctx)
 	}
 }
 
-var errModelAndPreset = advice.Usagef("--model is a whole model, so it takes no --preset, --season, --regressor, --drifting, --transform or --backtest")
+func modelAndPreset() error {
+	return usagef("--model is a whole model, so it takes no --preset, --season, --regressor, --drifting, --transform or --backtest")
+}
 
 func (c *kalmanPosterior) components(ctx context.Context, g *globals, call analysisCall) error {
 	if err := c.checkLinear(c.Method); err != nil && c.Model == "" {
 		return err
 	}
 	if c.Track {
-		return advice.Usagef("--track is for the presets level, trend and velocity alone, or a --model")
+		return usagef("--track is for the presets level, trend and velocity alone, or a --model")
 	}
 	return c.deliver(ctx, g, c.files(), c.withoutModel(call))
 }
 
 func (c *kalmanForecast) forecast(ctx context.Context, g *globals, f analysis.Forecaster, o analysis.Horizon) error {
-	f.Ranks, f.Out = g.ranks, c.Out
+	if f.Ranks = g.ranks; g.caller == nil { // Rows that go straight to a file are not kept.
+		f.Out = c.Out
+	}
 	call := c.withoutModel(func(ctx context.Context) (*analysis.Result, error) { return f.Forecast(ctx, o) })
 	if !g.leads() {
 		_, err := call(ctx)
@@ -63,9 +66,9 @@ func (c *kalmanForecast) forecast(ctx context.Context, g *globals, f analysis.Fo
 func (c *kalmanFit) fitForecaster(ctx context.Context, g *globals, f analysis.Forecaster, limits ssm.Limits) error {
 	switch {
 	case c.Model != "":
-		return errModelAndPreset
+		return modelAndPreset()
 	case c.Method != "" || c.Free != nil || c.Fix != nil || c.Each:
-		return advice.Usagef("this preset estimates all its parameters, so it takes no --method, --free, --fix or --each")
+		return usagef("this preset estimates all its parameters, so it takes no --method, --free, --fix or --each")
 	}
 	if err := c.check("fitted forecasting models", analysis.HoldsFits, c.files()...); err != nil {
 		return err
@@ -114,7 +117,7 @@ func describeForecasters(fit *analysis.ForecasterFit) string {
 		lines = append(lines, printable.Line(fit.FitName(i))+line)
 	}
 	if more := len(fit.Fits) - phrase.MostShown; more > 0 {
-		lines = append(lines, fmt.Sprintf("and %d more, which --out and --json hold", more))
+		lines = append(lines, fmt.Sprintf(flagged("and %d more, which --out and --json hold"), more))
 	}
 	return aligned(lines)
 }

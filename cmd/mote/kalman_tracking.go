@@ -27,7 +27,7 @@ func (f *kalmanFlags) hasFormula() bool { return outputs.HasEnding(f.Model, ".mo
 // checkLinear refuses the flags of a formula, for any other model.
 func (f *kalmanFlags) checkLinear(method string) error {
 	if method != "" || f.Set != nil || f.Constants != nil {
-		return advice.Usagef("--method ekf, --method ukf, --set and --data need a --model MODEL.mote")
+		return usagef("--method ekf, --method ukf, --set and --data need a --model MODEL.mote")
 	}
 	return nil
 }
@@ -35,7 +35,7 @@ func (f *kalmanFlags) checkLinear(method string) error {
 func (f *kalmanFlags) tracking(g *globals, method string) (analysis.Tracking, error) {
 	p, err := (&formulaFlags{f.Model, f.constantFlags}).formula(g)
 	if err == nil && (f.Preset != "" || f.Pool) {
-		err = advice.Usagef("--preset and --pool do not go with a .mote model")
+		err = usagef("--preset and --pool do not go with a .mote model")
 	}
 	return analysis.Tracking{
 		Session: p.Session, Data: f.data(f.Input), Model: p.Model, Constants: p.Constants, Set: p.Set, Method: nonlinear.Method(method),
@@ -70,20 +70,20 @@ type followFlags struct {
 func (c *kalmanFilter) follow(ctx context.Context, g *globals) error {
 	switch {
 	case !c.Follow:
-		return advice.Usagef("--state needs --follow")
+		return usagef("--state needs --follow")
 	case c.Out != "" || c.Plot != "" || c.Track || g.JSON:
-		return advice.Usagef("--follow prints CSV, and takes none of --out, --plot, --track and --json")
+		return usagef("--follow prints CSV, and takes none of --out, --plot, --track and --json")
 	}
 	family, err := c.family(g, c.Method, false)
 	if err != nil {
 		return err
 	}
-	return family.Follow(ctx, g.stdout, c.State)
+	return g.printing(func(w io.Writer) error { return family.Follow(ctx, w, c.State) })
 }
 
 func (c *kalmanFit) fitFormula(ctx context.Context, g *globals, limits ssm.Limits) error {
 	if c.Free != nil || c.Fix != nil || c.Each {
-		return advice.Usagef("--free, --fix and --each do not go with a .mote model: its param lines say what to estimate")
+		return usagef("--free, --fix and --each do not go with a .mote model: its param lines say what to estimate")
 	}
 	t, err := c.tracking(g, string(c.Method))
 	if err != nil {

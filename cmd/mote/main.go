@@ -9,6 +9,7 @@ import (
 	"os/signal"
 	"reflect"
 	"runtime"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -19,6 +20,7 @@ import (
 	_ "github.com/mote/mote/cmd/mote/internal/heap" // for a quick start
 	"github.com/mote/mote/internal/launch"
 	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/internal/worker"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/session"
 )
@@ -40,6 +42,7 @@ type commandLine struct {
 	MCMC      mcmcCommand      `cmd:"" name:"mcmc" help:"Draw from a posterior or density, given as a formula or a Stan program."`
 	Optimize  optimizeCommand  `cmd:"" help:"Find a posterior's mode, or its Laplace approximation."`
 	Predict   predictCommand   `cmd:"" help:"Predict from a posterior's draws, and check it against the data."`
+	Summary   summaryCommand   `cmd:"" help:"Summarise the stored draws of a posterior."`
 	LOO       looCommand       `cmd:"" name:"loo" help:"Score and compare fitted models by leave-one-out cross-validation."`
 	Density   densityCommand   `cmd:"" help:"Evaluate a model's log-density and gradient at a point."`
 	Integrate integrateCommand `cmd:"" help:"Estimate an integral or an expectation, with its error."`
@@ -61,6 +64,7 @@ type globals struct {
 	JSON    bool    `name:"json" help:"Print the result as JSON."`
 
 	stdout, stderr io.Writer
+	caller         *worker.Call // gets the output in their place, if this is a worker
 	placement      `kong:"-"`
 	progress       atomic.Pointer[progress] // of the stage that is running, if any
 	opened         kernels.Device           // what device returned, if anything
@@ -83,6 +87,9 @@ func valueOr[T any](given *T, fallback T) T {
 
 func main() {
 	ctx, _ := signal.NotifyContext(context.Background(), stopSignals()...)
+	if slices.Equal(os.Args[1:], []string{"worker"}) {
+		os.Exit((&globals{stderr: os.Stderr}).status(serve(ctx)))
+	}
 	line := commandLine{globals: globals{stdout: standardOutput(), stderr: os.Stderr, placement: placement{job: launch.Detect()}}}
 	g := &line.globals
 	if g.job.Rank > 0 {
@@ -109,10 +116,14 @@ func main() {
 // run runs a command, and closes its device.
 func (g *globals) run(command *kong.Context) error {
 	err := command.Run(g)
+	return errors.Join(err, g.closeDevice())
+}
+
+func (g *globals) closeDevice() error {
 	if g.opened == nil {
-		return err
+		return nil
 	}
-	return errors.Join(err, g.opened.Close())
+	return g.opened.Close()
 }
 
 // otherCommands returns patterns for the fields of the commands that a line cannot need.
@@ -136,17 +147,29 @@ func otherCommands(args []string) (patterns []string) {
 	return patterns
 }
 
-func (line *commandLine) parse(ctx context.Context, args []string) (*kong.Context, error) {
-	parser, err := kong.New(line, kong.Name("mote"), kong.Description(description), kong.Vars{"version": version()},
+func (line *commandLine) newParser(args []string) (*kong.Kong, error) {
+	return kong.New(line, kong.Name("mote"), kong.Description(description), kong.Vars{"version": version()},
 		kong.WithHyphenPrefixedParameters(true), kong.Writers(line.stdout, line.stderr), kong.IgnoreFields(otherCommands(args)...),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 100}))
+}
+
+func (line *commandLine) parse(ctx context.Context, args []string) (*kong.Context, error) {
+	parser, err := line.newParser(args)
 	if err != nil {
 		return nil, err
 	}
 	addExamples(parser.Model.Node)
-	command, err := parser.Parse(shieldMinus(args))
+	command, err := line.parseWith(ctx, parser, shieldMinus(args))
 	if err != nil {
 		return nil, advice.Usagef("%w (see mote --help)", err)
+	}
+	return command, nil
+}
+
+func (line *commandLine) parseWith(ctx context.Context, parser *kong.Kong, args []string) (*kong.Context, error) {
+	command, err := parser.Parse(args)
+	if err != nil {
+		return nil, err
 	}
 	if line.Threads > 0 { // every pool of goroutines follows this, and the garbage collector too
 		runtime.GOMAXPROCS(min(line.Threads, runtime.NumCPU()))

@@ -108,6 +108,8 @@ func (c *markovSimulate) Run(ctx context.Context, g *globals) error {
 	switch {
 	case err != nil:
 		return err
+	case g.caller != nil:
+		return g.handOver(ctx, r, "", nil, r.Summary)
 	case c.Out != "":
 		r.Fields["out"] = c.Out
 		return g.report(r.Fields, fmt.Sprintf("Wrote %d series of %s to %s.", r.Table.Count(), phrase.Count(r.Table.Len(0), "step"), c.Out))

@@ -48,7 +48,7 @@ type modelFlags struct {
 
 func (f *modelFlags) job(g *globals) posterior.Job {
 	return posterior.Job{
-		Session: g.session(), Output: posterior.Output{Model: f.Model}, Options: mcmc.Options{Seed: g.seed()},
+		Session: g.session(), Output: posterior.Output{Model: f.Model, Keep: g.caller != nil}, Options: mcmc.Options{Seed: g.seed()},
 		Data: posterior.Data{Files: f.Data, FileOptions: datasets.FileOptions(f.fileFlags)},
 	}
 }

@@ -21,7 +21,15 @@ func reportChains(g *globals, f *posterior.Fit, fields map[string]any, remark st
 	object := chainsJSON(f)
 	maps.Copy(object, summaryJSON(f))
 	maps.Copy(object, fields)
-	err := g.report(object, summaryTable(f)+modesTable(f)+runLine(f)+remark)
+	return g.reportFit(f, object, summaryTable(f)+modesTable(f)+runLine(f)+remark)
+}
+
+// reportFit reports any draws, and then their warnings.
+func (g *globals) reportFit(f *posterior.Fit, fields map[string]any, text string) error {
+	if g.caller != nil {
+		g.caller.Chains(f.Layout(), f.Values)
+	}
+	err := g.report(fields, text)
 	g.session().Warn(f.Warnings...)
 	return err
 }
@@ -107,7 +115,7 @@ func summaryTable(f *posterior.Fit) string {
 	}
 	_ = w.Flush() // A Builder cannot fail.
 	if len(rows) < all {
-		fmt.Fprintf(&text, "These are %d of %s: the first, and those of the highest R-hat. --show all or --json gives the rest.\n",
+		fmt.Fprintf(&text, flagged("These are %d of %s: the first, and those of the highest R-hat. --show all or --json gives the rest.\n"),
 			len(rows), phrase.Count(all, "value"))
 	}
 	return text.String()

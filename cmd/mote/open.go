@@ -23,7 +23,7 @@ func (g *globals) open(work kernels.Work) (kernels.Device, error) {
 	switch g.Device {
 	case "cuda":
 		if gpu, err = cuda.New(g.gpuOptions()); err != nil {
-			err = fmt.Errorf("cannot use --device cuda: %w", err)
+			err = noCUDA(err)
 		}
 	case "auto":
 		gpu, err = g.suitedGPU(work, host)
@@ -33,6 +33,10 @@ func (g *globals) open(work kernels.Work) (kernels.Device, error) {
 		return host, nil
 	}
 	return gpu, err // The CPU holds nothing to close, and a GPU may still fall back on it.
+}
+
+func noCUDA(cause error) error {
+	return advice.Errorf("cannot use %v: %w", advice.Option("Device").To("cuda"), cause)
 }
 
 // device is open for a library's call. It opens one device, which is closed when the command ends.
@@ -54,7 +58,7 @@ func (g *globals) noteSlowdown(command string) {
 		return
 	}
 	if err := cpu.Slowdown(); err != nil {
-		g.note("Warning: %v, so mote interprets its programs, which is many times slower", err)
+		g.notify(advice.Warnf("slow", "%v, so mote interprets its programs, which is many times slower", err))
 	}
 }
 

@@ -61,7 +61,7 @@ func (c *optimizeCommand) Run(ctx context.Context, g *globals) error {
 	if c.Laplace {
 		return c.laplace(ctx, g, job)
 	} else if c.Draws != nil {
-		return advice.Usagef("--draws needs --laplace")
+		return usagef("--draws needs --laplace")
 	}
 	mode, err := job.Optimize(ctx, c.Jacobian)
 	if err != nil {
@@ -89,9 +89,7 @@ func (c *optimizeCommand) laplace(ctx context.Context, g *globals, job posterior
 		verdict = "The posterior is Gaussian there."
 	}
 	text := fmt.Sprintf("%s\n%s from the Laplace approximation. %s", summaryTable(a.Fit), phrase.Count(a.Options.Draws, "draw"), verdict)
-	err = cmp.Or(g.report(fields, text), err)
-	g.session().Warn(a.Warnings...)
-	return err
+	return cmp.Or(g.reportFit(a.Fit, fields, text), err)
 }
 
 func modeFields(m *posterior.Mode) map[string]any {
@@ -109,7 +107,7 @@ func modeTable(m *posterior.Mode, all bool) string {
 	rows, rest := m.Shown, ""
 	if !all && len(rows) > tableRoom {
 		rows = rows[:tableRoom]
-		rest = fmt.Sprintf("\nThese are %d of %s. --show all or --json gives the rest.", len(rows), phrase.Count(len(m.Shown), "value"))
+		rest = fmt.Sprintf(flagged("\nThese are %d of %s. --show all or --json gives the rest."), len(rows), phrase.Count(len(m.Shown), "value"))
 	}
 	var names []string
 	var values []float64

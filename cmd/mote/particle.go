@@ -50,7 +50,7 @@ func (f *formulaFlags) formula(g *globals) (analysis.Particle, error) {
 	for _, setting := range f.Set {
 		name, value, _ := strings.Cut(setting, "=")
 		if strings.TrimSpace(value) == "" {
-			return p, advice.Usagef("--set %s gives no value: write --set NAME=VALUE", setting)
+			return p, usagef("--set %s gives no value: write --set NAME=VALUE", setting)
 		}
 		p.Set[strings.TrimSpace(name)] = value
 	}
@@ -74,7 +74,7 @@ func (f *particleFlags) particle(g *globals, unchecked bool) (analysis.Particle,
 	p.Options = particle.Options{Particles: valueOr(f.Particles, 0), Scheme: particle.Scheme(f.Resample), Threshold: f.Threshold,
 		Bootstrap: f.Bootstrap, Unchecked: unchecked}
 	if !(f.Threshold > 0 && f.Threshold <= 1) {
-		return p, advice.Usagef("--threshold must be above 0 and at most 1, not %v", f.Threshold)
+		return p, usagef("--threshold must be above 0 and at most 1, not %v", f.Threshold)
 	}
 	return p, cmp.Or(advice.Within("Particles", valueOr(f.Particles, 1), 1, particle.MaxParticles), err)
 }
@@ -115,7 +115,7 @@ func (c *particlePosterior) wanted(paths int) (w analysis.Wanted, err error) {
 		}
 		q, err := strconv.ParseFloat(text, 64)
 		if err != nil || !(q >= 0 && q <= 1) {
-			return w, advice.Usagef("--quantiles takes probabilities from 0 to 1, or none, and not %q", text)
+			return w, usagef("--quantiles takes probabilities from 0 to 1, or none, and not %q", text)
 		}
 		if !outputs.HasEnding(c.Out, ".npy") && !slices.Contains(w.Quantiles, q) {
 			w.Quantiles = append(w.Quantiles, q)
@@ -123,7 +123,7 @@ func (c *particlePosterior) wanted(paths int) (w analysis.Wanted, err error) {
 	}
 	w.Paths, w.Cloud = paths, c.Plot != ""
 	if paths > 0 && outputs.HasEnding(c.Out, ".npy") {
-		return w, advice.Usagef("a .npy holds only the means: write --paths to a .csv or .npz")
+		return w, usagef("a .npy holds only the means: write --paths to a .csv or .npz")
 	}
 	return w, nil
 }
@@ -188,7 +188,7 @@ func (c *particleFit) destinations() (model, draws string, err error) {
 			kind = &model
 		}
 		if *kind != "" {
-			return "", "", advice.Usagef("--out takes one model and one place for the draws, not both %s and %s", *kind, path)
+			return "", "", usagef("--out takes one model and one place for the draws, not both %s and %s", *kind, path)
 		}
 		*kind = path
 		if err := outputs.Check(path, "", c.sources(c.Data)...); err != nil {
@@ -213,16 +213,18 @@ func (c *particleFit) Run(ctx context.Context, g *globals) error {
 	if err != nil {
 		return err
 	}
-	fit, err := p.Fit(ctx, c.options(g), posterior.Output{Out: drawsOut, Plot: c.Plot, Show: c.Show})
+	fit, err := p.Fit(ctx, c.options(g), posterior.Output{Out: drawsOut, Plot: c.Plot, Show: c.Show, Keep: g.caller != nil})
 	if errors.Is(err, datasets.ErrFormat) {
 		return advice.Usagef("%w, or .mote for the model", err)
 	} else if fit == nil {
 		return err
 	}
-	if modelOut != "" {
-		if err := fit.Save(modelOut); err != nil {
+	for _, path := range g.modelFiles(modelOut) {
+		if err := fit.Save(path); err != nil {
 			return err
 		}
+	}
+	if modelOut != "" {
 		fit.Fields["out"] = modelOut
 		fit.Summary += "\nWrote " + modelOut + "."
 	}

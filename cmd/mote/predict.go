@@ -30,7 +30,5 @@ func (c *predictCommand) Run(ctx context.Context, g *globals) error {
 	}
 	o := fit.Options
 	text := fmt.Sprintf("%s\nPredicted from %s of %s.", summaryTable(fit), phrase.Count(o.Chains, "chain"), phrase.Count(o.Draws, "draw"))
-	err = cmp.Or(g.report(summaryJSON(fit), text), err)
-	g.session().Warn(fit.Warnings...)
-	return err
+	return cmp.Or(g.reportFit(fit, summaryJSON(fit), text), err)
 }

@@ -49,7 +49,7 @@ func (g *globals) showProgress(now session.Progress) {
 		return
 	}
 	interval := 30 * time.Second
-	if p.bar != nil {
+	if p.bar != nil || g.caller != nil {
 		interval = time.Second / 8
 	}
 	if time.Since(p.last) < interval || done <= p.from {
@@ -59,7 +59,10 @@ func (g *globals) showProgress(now session.Progress) {
 	elapsed := p.last.Sub(p.began)
 	left := time.Duration(float64(elapsed) * (1 - done) / (done - p.from)).Round(time.Second)
 	text := strings.TrimSpace(fmt.Sprintf("%s  %.1f %s/s  %v left", printable.Line(now.Status), now.Count/elapsed.Seconds(), now.Units, left))
-	if p.bar == nil {
+	if g.caller != nil {
+		g.caller.Show(done, text)
+		return
+	} else if p.bar == nil {
 		g.note("%3.0f%%  %s", 100*done, text)
 		return
 	}

@@ -77,7 +77,7 @@ func (sampleCommand) Help() string {
 }
 
 func (c *sampleCommand) Run(ctx context.Context, g *globals) error {
-	s, err := workflow.SampleJob{
+	job := workflow.SampleJob{
 		Session:         g.session(),
 		Ranks:           g.ranks,
 		Checkpoint:      g.orDefaultRun(c.Checkpoint),
@@ -87,7 +87,11 @@ func (c *sampleCommand) Run(ctx context.Context, g *globals) error {
 		EditOptions:     workflow.EditOptions(c.editFlags),
 		ObserveOptions:  workflow.ObserveOptions(c.observeFlags),
 		PipelineOptions: workflow.PipelineOptions(c.pipelineFlags),
-	}.Run(ctx)
+	}
+	if g.caller != nil {
+		job.Also = heldSamples
+	}
+	s, err := job.Run(ctx)
 	if err != nil || s == nil {
 		return err
 	}
@@ -108,7 +112,7 @@ func describePosterior(s *workflow.Sampling) string {
 	text := fmt.Sprintf("Wrote %s to %s in %v.\nThe effective sample size was %.1f of %s at the end, and %.1f at its least.",
 		phrase.Count(s.Images, "draw"), s.Out, duration(s.Seconds).Round(time.Second/100), p.Effective, phrase.Count(p.Particles, "particle"), p.LeastEffective)
 	if len(p.Shape) > 1 || len(p.Mean) > mostListed {
-		return text + "\n--plot draws the posterior's mean and spread, and --json lists them."
+		return text + flagged("\n--plot draws the posterior's mean and spread, and --json lists them.")
 	}
 	names, means, sds := p.Names, []float64{}, []float64{}
 	for i, mean := range p.Mean {

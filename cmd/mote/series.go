@@ -14,6 +14,7 @@ import (
 	"github.com/mote/mote/datasets/calendar"
 	"github.com/mote/mote/internal/atomicfile"
 	"github.com/mote/mote/internal/outputs"
+	"github.com/mote/mote/internal/phrase"
 	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/analysis"
 )
@@ -83,9 +84,12 @@ func (f *resultFlags) deliver(ctx context.Context, g *globals, inputs []string, 
 	if err != nil {
 		return err
 	}
-	if f.Out == "" && g.JSON {
+	switch {
+	case g.caller != nil:
+		return g.handOver(ctx, r, f.Out, inputs, r.Summary)
+	case f.Out == "" && g.JSON:
 		err = datasets.WriteJSON(g.stdout, r.Fields, r.Layout, r.Arrays...)
-	} else {
+	default:
 		err = r.Write(ctx, f.Out, g.stdout)
 	}
 	switch {
@@ -99,6 +103,27 @@ func (f *resultFlags) deliver(ctx context.Context, g *globals, inputs []string, 
 	return failures(r)
 }
 
+// handOver gives a worker's caller the arrays of a result, and writes them too if there is an out.
+func (g *globals) handOver(ctx context.Context, r *analysis.Result, out string, inputs []string, text string) error {
+	var frame *datasets.Table
+	if slices.Contains(inputs, heldFrame) {
+		frame = r.Table
+	}
+	layout, arrays := r.Rows(true)
+	g.caller.Table(layout, arrays, frame)
+	for _, a := range arrays {
+		if a.PerSeries { // It is sent once.
+			delete(r.Fields, a.Name)
+		}
+	}
+	if out != "" {
+		if err := r.Write(ctx, out, g.stdout); err != nil {
+			return err
+		}
+	}
+	return g.conclude(r, out, text)
+}
+
 // likelihoodFlags is the flags of the verbs whose result has only a number for each series.
 type likelihoodFlags struct {
 	Out string `placeholder:"FILE" help:"Write the log-likelihoods to this .csv, .tsv, .npy or .npz."`
@@ -106,15 +131,17 @@ type likelihoodFlags struct {
 
 func (f *likelihoodFlags) deliver(ctx context.Context, g *globals, inputs []string, call analysisCall) error {
 	to := resultFlags{Out: f.Out}
-	if f.Out != "" {
-		return to.deliver(ctx, g, inputs, call)
-	}
 	r, err := to.run(ctx, g, inputs, call)
 	if err != nil {
 		return err
 	}
-	if r.Table.Count() == 1 || g.JSON {
-		return g.conclude(r, "", r.Summary)
+	if f.Out != "" {
+		if err := r.Write(ctx, f.Out, g.stdout); err != nil {
+			return err
+		}
+	}
+	if r.Table.Count() == 1 || g.JSON || f.Out != "" || r.Table.Count() > phrase.MostShown && g.caller != nil {
+		return g.conclude(r, f.Out, r.Summary)
 	}
 	headings, columns := []string{"log-likelihood"}, [][]float64{r.Scores.LogLikelihoods}
 	if mcses := r.Array("log_likelihood_mcses"); mcses != nil {
@@ -134,10 +161,10 @@ func (g *globals) present(ctx context.Context, r *analysis.Result, plot string) 
 			return w.Kind == analysis.Diffuse
 		})
 		for _, warning := range fresh[:min(len(fresh), mostPrinted)] {
-			g.warn(warning)
+			g.notify(warning)
 		}
 		if more := len(fresh) - mostPrinted; more > 0 {
-			g.note("Warning: and %d more, which --json lists", more)
+			g.notify(advice.Warnf("more", flagged("and %d more, which --json lists"), more))
 		}
 	}
 	if plot == "" {
@@ -161,7 +188,7 @@ func (g *globals) conclude(r *analysis.Result, out, text string) error {
 func failures(r *analysis.Result) error {
 	err := r.Err()
 	if batch, ok := errors.AsType[*analysis.BatchError](err); ok && batch.Failed > len(batch.First) {
-		return fmt.Errorf("%w; --json lists the rest", err)
+		return fmt.Errorf(flagged("%w; --json lists the rest"), err)
 	}
 	return err
 }
@@ -175,7 +202,7 @@ type limitFlags struct {
 func (f *limitFlags) limits() (ssm.Limits, error) {
 	limits := ssm.Limits{Iterations: valueOr(f.Iterations, 0), Tolerance: valueOr(f.Tolerance, 0)}
 	if math.IsInf(limits.Tolerance, 1) {
-		return limits, advice.Usagef("--tolerance must be finite")
+		return limits, usagef("--tolerance must be finite")
 	}
 	return limits, cmp.Or(advice.Positive("Iterations", f.Iterations), advice.Positive("Tolerance", f.Tolerance))
 }
@@ -203,7 +230,7 @@ func checkReplaceable(path, kind string, holds func(path string) bool) error {
 		return err
 	}
 	if old, err := os.Stat(path); err == nil && old.Size() > 0 && !holds(path) {
-		return fmt.Errorf("%s exists and does not hold %s: remove it, or choose another --out", path, kind)
+		return fmt.Errorf(flagged("%s exists and does not hold %s: remove it, or choose another --out"), path, kind)
 	}
 	return nil
 }
@@ -218,8 +245,8 @@ func loads[M any](load func(path string) (M, error)) func(path string) bool {
 
 // deliver saves the model first, so that no later trouble loses it, and reports the fit under its description.
 func (f fitFlags) deliver(ctx context.Context, g *globals, r *analysis.Result, save func(path string) error, description string) error {
-	if f.Out != "" {
-		if err := save(f.Out); err != nil {
+	for _, path := range g.modelFiles(f.Out) {
+		if err := save(path); err != nil {
 			return err
 		}
 		delete(r.Fields, "models") // The file has them, and they may be many.
@@ -228,6 +255,17 @@ func (f fitFlags) deliver(ctx context.Context, g *globals, r *analysis.Result, s
 		return err
 	}
 	return g.conclude(r, f.Out, description+"\n\n"+r.Summary)
+}
+
+// modelFiles returns where a fitted model goes: to out, if there is one, and to a worker's caller.
+func (g *globals) modelFiles(out string) (paths []string) {
+	if out != "" {
+		paths = append(paths, out)
+	}
+	if g.caller != nil {
+		paths = append(paths, heldModel)
+	}
+	return paths
 }
 
 // extentFlags is how many series to draw, and how long.

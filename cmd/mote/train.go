@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets/arrays"
 	"github.com/mote/mote/diffusion"
 	"github.com/mote/mote/diffusion/workflow"
@@ -91,26 +92,37 @@ func (c *trainCommand) Run(ctx context.Context, g *globals) error {
 		Started:      func() { g.hasWorkToSave.Store(true) },
 	}.Run(ctx)
 	if err != nil || t == nil {
-		return c.adviseResuming(err)
+		return c.adviseResuming(g, err)
 	}
-	return g.report(t, describeTraining(t))
+	text := describeTraining(t)
+	if g.caller == nil {
+		text += " To draw more: mote sample " + t.Out
+	}
+	return g.report(t, text)
 }
 
-func (c *trainCommand) adviseResuming(err error) error {
+func (c *trainCommand) adviseResuming(g *globals, err error) error {
 	if _, saved := errors.AsType[*workflow.SavedError](err); !saved {
 		return err
 	}
-	command := "mote train --resume --out " + c.Out
+	options := spell(advice.Option("Resume").To(true)) + " " + spell(advice.Option("Out").To(c.Out))
 	if diverged, ok := errors.AsType[*diffusion.DivergedError](err); ok {
-		command += fmt.Sprintf(" --learning-rate %.2g", min(diverged.LearningRate/4, 1e-3))
+		options += " " + spell(advice.Option("LearningRate").To(twoFigures(min(diverged.LearningRate/4, 1e-3))))
 	}
-	return fmt.Errorf("%w: go on with `%s`", err, command)
+	if g.caller != nil {
+		return fmt.Errorf("%w: go on with %s", err, options)
+	}
+	return fmt.Errorf("%w: go on with `mote train %s`", err, options)
 }
+
+type twoFigures float64
+
+func (x twoFigures) String() string { return fmt.Sprintf("%.2g", float64(x)) }
 
 func describeTraining(t *workflow.Training) string {
 	text := fmt.Sprintf("Trained to step %d in %v.", t.Steps, duration(t.Seconds).Round(time.Second/10))
 	if t.NewSteps == 0 {
-		text = fmt.Sprintf("The run had already finished, at step %d. To train on, give a larger --steps or another --time.", t.Steps)
+		text = fmt.Sprintf(flagged("The run had already finished, at step %d. To train on, give a larger --steps or another --time."), t.Steps)
 	}
 	if t.Loss != nil {
 		text += fmt.Sprintf(" The loss is %.4f.", *t.Loss)
@@ -125,7 +137,7 @@ func describeTraining(t *workflow.Training) string {
 		text += fmt.Sprintf("\nOf a step's time, %.1f%% went to communicating, and %.1f%% to waiting for slower ranks.",
 			100**t.Communicating, 100**t.Waiting)
 	}
-	return fmt.Sprintf("%s\nThe model and its pictures are in %s. To draw more: mote sample %[2]s", text, t.Out)
+	return fmt.Sprintf("%s\nThe model and its pictures are in %s.", text, t.Out)
 }
 
 func duration(seconds float64) time.Duration { return time.Duration(seconds * float64(time.Second)) }

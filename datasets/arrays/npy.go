@@ -50,7 +50,7 @@ func (r request) array(path string, in *input.File) (*File, error) {
 		return nil, err
 	}
 	f, s := new(File), &store{path: path, Array: &ndarray.Array{Header: h}}
-	if h.Bytes() > mostInMemory && in.Size == start+h.Bytes() {
+	if h.Bytes() > mostInMemory && in.Size == start+h.Bytes() && in.Held == nil {
 		if f.mapped, err = mapFile(path, in.Size); err != nil {
 			return nil, err
 		}

@@ -15,6 +15,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/mote/mote/internal/disk"
 	"github.com/mote/mote/internal/memory"
 	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/internal/phrase"
@@ -26,10 +27,16 @@ type Run struct {
 	Files   []string
 	Columns []string // as the files spell them: see [Columns]
 	Fitted  Fitted
+	Held    *Layout // nil unless the draws are in memory, and not in files
+
+	rows []float64 // of those
 }
 
 // Open finds the chains of a run: a CSV, or those in a folder. If some there are named as mote names them, only those count.
 func Open(path string) (*Run, error) {
+	if disk.Holds(path) {
+		return openHeld(path)
+	}
 	files, err := list(path)
 	if err != nil {
 		return nil, err
@@ -124,6 +131,9 @@ func (r *Run) scan(path string, read func(t *table) error) error {
 
 // Read returns some columns as [chain][draw][column], less any warm-up. A place below 0 gives zeros.
 func (r *Run) Read(ctx context.Context, places []int) (values []float64, draws int, err error) {
+	if r.Held != nil {
+		return r.readHeld(places), r.Held.Draws, nil
+	}
 	chains := make([][]float64, len(r.Files))
 	err = parallel.Try(len(chains), func(i int) error {
 		return r.scan(r.Files[i], func(t *table) (err error) {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"os"
 	"path"
 	"slices"
 	"strconv"
@@ -122,7 +121,7 @@ func captionFiles(l *listing) []string {
 
 // readCaption returns the text of a file as one line.
 func readCaption(name string) (caption string, err error) {
-	err = input.With(name, func(file *os.File) error {
+	err = input.With(name, func(file input.Seekable) error {
 		text, err := io.ReadAll(io.LimitReader(utf.Reader(file), mostCaptionBytes+1))
 		switch {
 		case err != nil:

@@ -13,8 +13,6 @@ import (
 	"fmt"
 	"io/fs"
 	"math"
-	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/mote/mote/advice"
@@ -23,6 +21,7 @@ import (
 	"github.com/mote/mote/datasets/internal/decode"
 	"github.com/mote/mote/datasets/internal/input"
 	"github.com/mote/mote/datasets/internal/ndarray"
+	"github.com/mote/mote/internal/disk"
 )
 
 var errUnsupported = errors.New("the sources are mnist, fashion-mnist, cifar10, a folder of pictures " +
@@ -126,7 +125,7 @@ func (l *loader) load(ctx context.Context, source string) (err error) {
 		return l.loadNumbers(ctx, source)
 	}
 	name := cmp.Or(source, "the built-in set")
-	if _, missing := os.Stat(source); missing == nil || source == "" {
+	if _, missing := disk.Stat(source); missing == nil || source == "" {
 		if !isOfImages(l.Array.Layout) {
 			return advice.Usagef("%s holds images, which have no layout %s: leave %v out", name, l.Array.Layout, advice.Option("Layout"))
 		}
@@ -169,7 +168,7 @@ func Absolute(ctx context.Context, source string) (string, error) {
 	if _, ok := published(ctx, source); ok || source == "" {
 		return source, nil
 	}
-	return filepath.Abs(source)
+	return disk.Abs(source)
 }
 
 func (l *loader) loadLocal(ctx context.Context, source string) error {
@@ -183,10 +182,12 @@ func (l *loader) loadLocal(ctx context.Context, source string) error {
 // locate finds what a path holds, and returns the way to read it. Its error wraps
 // errUnsupported if the path holds no data set.
 func locate(ctx context.Context, source string) (read func(*loader) error, err error) {
-	info, err := os.Stat(source)
+	info, err := disk.Stat(source)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, fmt.Errorf("%s: %w; %w", source, input.Explain(err), errUnsupported)
+	case errors.Is(err, disk.ErrWasHeld):
+		return nil, fmt.Errorf("%s: %w", source, disk.ErrWasHeld)
 	case err == nil && info.IsDir():
 		return locateInFolder(ctx, source)
 	case err == nil && info.Mode().IsRegular(): // a pipe can be read only once

@@ -4,21 +4,22 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/datasets/arrays"
+	"github.com/mote/mote/datasets/internal/bundle"
 	"github.com/mote/mote/datasets/internal/decode"
 	"github.com/mote/mote/datasets/internal/input"
 	"github.com/mote/mote/datasets/internal/ndarray"
+	"github.com/mote/mote/internal/disk"
 )
 
 // HoldsNumbers reports whether a source is a table, or a .npy file of anything but 8-bit images, in a layout that may be "".
 func HoldsNumbers(ctx context.Context, source, layout string) bool {
-	if info, err := os.Stat(source); err != nil || !info.Mode().IsRegular() {
+	if info, err := disk.Stat(source); err != nil || !info.Mode().IsRegular() {
 		return false
 	}
 	holds, _ := input.Read(ctx, source, func(in *input.File) (bool, error) {
@@ -32,7 +33,7 @@ func HoldsNumbers(ctx context.Context, source, layout string) bool {
 		case decode.IsPicture(start), isTar(in), isCIFARBatch(source, in):
 			return false, nil
 		}
-		return !slices.Contains(start, 0) || slices.ContainsFunc([]string{"PAR1", "\xff\xfe", "\xfe\xff"}, in.StartsWith), nil // Parquet, or UTF-16
+		return !slices.Contains(start, 0) || slices.ContainsFunc([]string{"PAR1", bundle.Magic, "\xff\xfe", "\xfe\xff"}, in.StartsWith), nil // Parquet, a frame, or UTF-16
 	})
 	return holds
 }

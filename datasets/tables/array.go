@@ -26,7 +26,7 @@ func arrayTable(in *input.File, o datasets.TableOptions) (*datasets.Table, error
 	if o.Series != "" || o.Index != "" || len(o.Columns) > 0 && !o.Loose || len(o.Inputs) > 0 {
 		return nil, errors.New("a .npy file has no named columns; leave the names out, or save the data as CSV")
 	}
-	a, err := ndarray.Read(in, acceptSeries)
+	a, err := ndarray.Take(in, acceptSeries)
 	if err != nil {
 		return nil, err
 	}
@@ -56,7 +56,9 @@ func arrayTable(in *input.File, o datasets.TableOptions) (*datasets.Table, error
 			end--
 		}
 		offsets[i+1] = offsets[i] + (end+dim-1)/dim
-		copy(values[offsets[i]*dim:offsets[i+1]*dim], series)
+		if offsets[i] < i*steps {
+			copy(values[offsets[i]*dim:offsets[i+1]*dim], series)
+		}
 	}
 	values = values[:offsets[count]*dim]
 	t := &datasets.Table{Columns: tabular.Numbered(dim), Padded: steps}

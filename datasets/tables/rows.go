@@ -75,7 +75,7 @@ func rowTable(ctx context.Context, content string, skipped int, o datasets.Table
 			line := c.Lines[slices.Index(series.Codes, int32(blank))]
 			return nil, fmt.Errorf("line %d, column %.40q: the cell is empty; name the series in every row", line, f.Names[r.series[0]])
 		}
-		t.SeriesNames, g = series.Distinct, groupBy(series)
+		t.SeriesNames, t.SeriesBy, g = series.Distinct, f.Names[r.series[0]], groupBy(series)
 	}
 	t.Series = g.series(values, len(r.values))
 	if r.inputs != nil {

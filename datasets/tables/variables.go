@@ -7,8 +7,10 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/datasets/internal/bundle"
 	"github.com/mote/mote/datasets/internal/input"
 	"github.com/mote/mote/datasets/internal/ndarray"
 )
@@ -86,9 +88,12 @@ func (r *variableReader) decode(ctx context.Context, in *input.File) (datasets.V
 		return nil, err
 	}
 	var variables datasets.Variables
-	if startsJSON.MatchString(content) {
+	switch {
+	case strings.HasPrefix(content, bundle.Magic):
+		variables, err = r.bundled(ctx, content)
+	case startsJSON.MatchString(content):
 		variables, err = r.members(content)
-	} else {
+	default:
 		variables, err = r.columns(ctx, content)
 	}
 	if err != nil {

@@ -82,10 +82,15 @@ func withLevels(v datasets.Variable, l tabular.Labels, mark byte, fault error) d
 			return v
 		}
 	}
+	return leveled(v.Shape, levels, places)
+}
+
+// leveled returns a variable that counts its levels from 1, given their places from 0.
+func leveled(shape []int, levels []string, places []float64) datasets.Variable {
 	for i := range places {
 		places[i]++
 	}
-	return datasets.Variable{Shape: v.Shape, Values: places, Levels: levels}
+	return datasets.Variable{Shape: shape, Values: places, Levels: levels}
 }
 
 // areTypos reports whether levels are numbers, with a few that failed to be.

@@ -25,6 +25,9 @@ type SampleJob struct {
 
 	Checkpoint string // The built-in model if it is empty.
 	Seed       *uint64
+	// Also, if set, is a file without its ending that gets the samples too, or alone if there is no Out:
+	// a .csv for a model of a table, and otherwise a .npy.
+	Also string
 	DrawOptions
 	SolverOptions
 	EditOptions
@@ -158,16 +161,23 @@ func (o *SampleJob) output(m *diffusion.Model, options *diffusion.SampleOptions,
 	if err := o.spareTraining(); err != nil {
 		return nil, nil, err
 	}
-	unclaim := func() {}
-	if o.Out == "" {
+	unclaim, also := func() {}, ""
+	if o.Also != "" {
+		also = o.Also + map[bool]string{true: ".csv", false: ".npy"}[m.Form.Table]
+	}
+	if o.Out = cmp.Or(o.Out, also); o.Out == "" {
 		if o.Out, unclaim, err = atomicfile.Claim(defaultOutput(m)); err != nil {
 			return nil, nil, err
 		}
 	}
-	if m.Floats {
-		out, err = o.createFloats(m, *options)
-	} else {
-		out, err = createOutput(o.Out, m, options, steps, form)
+	create := func(path string) (pictures.Writer, error) {
+		if m.Floats {
+			return o.createFloats(path, m, *options)
+		}
+		return createOutput(path, m, options, steps, form)
+	}
+	if out, err = create(o.Out); err == nil && also != "" && also != o.Out {
+		out, err = withSecond(out, create, also)
 	}
 	if err != nil {
 		unclaim()

@@ -38,10 +38,10 @@ func defaultCount(m *diffusion.Model) int {
 	return 64
 }
 
-// createFloats returns the writer of points, series or fields that the ending of Out asks for.
-func (o SampleJob) createFloats(m *diffusion.Model, options diffusion.SampleOptions) (pictures.Writer, error) {
-	if outputs.HasEnding(o.Out, ".png", ".svg") {
-		return &plotWriter{samplePlot{path: o.Out, model: m}}, atomicfile.Probe(o.Out)
+// createFloats returns the writer of points, series or fields that the ending of path asks for.
+func (o SampleJob) createFloats(path string, m *diffusion.Model, options diffusion.SampleOptions) (pictures.Writer, error) {
+	if outputs.HasEnding(path, ".png", ".svg") {
+		return &plotWriter{samplePlot{path: path, model: m}}, atomicfile.Probe(path)
 	}
 	like := m.Like(options.Count)
 	if m.Classes > 0 && (o.Observed == "" || o.Class != nil) {
@@ -49,9 +49,9 @@ func (o SampleJob) createFloats(m *diffusion.Model, options diffusion.SampleOpti
 			like.Labels = append(like.Labels, options.ClassOf(m, i))
 		}
 	}
-	out, err := arrays.Create(o.Out, like)
+	out, err := arrays.Create(path, like)
 	if errors.Is(err, datasets.ErrFormat) {
-		err = advice.Usagef("%v %s must end in .npy, in .png or .svg for a plot or, for points and series, in .csv or .tsv", option("Out"), o.Out)
+		err = advice.Usagef("%v %s must end in .npy, in .png or .svg for a plot or, for points and series, in .csv or .tsv", option("Out"), path)
 	}
 	if err != nil {
 		return nil, err

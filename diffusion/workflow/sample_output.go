@@ -74,6 +74,23 @@ func createOutput(path string, m *diffusion.Model, o *diffusion.SampleOptions, s
 	return gifWriter{animation, path}, cmp.Or(err, atomicfile.Probe(path))
 }
 
+// twoWriters gives each batch to both.
+type twoWriters struct{ first, second pictures.Writer }
+
+func withSecond(first pictures.Writer, create func(path string) (pictures.Writer, error), path string) (pictures.Writer, error) {
+	second, err := create(path)
+	if err != nil {
+		return nil, errors.Join(err, first.Close())
+	}
+	return twoWriters{first, second}, nil
+}
+
+func (w twoWriters) Write(batch *tensor.Dense) error {
+	return errors.Join(w.first.Write(batch), w.second.Write(batch))
+}
+func (w twoWriters) Commit() error { return errors.Join(w.first.Commit(), w.second.Commit()) }
+func (w twoWriters) Close() error  { return errors.Join(w.first.Close(), w.second.Close()) }
+
 // gridColumns gives each walk a row, or each class or prompt a column, where the grid stays a pleasant shape.
 // It returns 0 for a square grid.
 func gridColumns(m *diffusion.Model, o diffusion.SampleOptions, count int) int {

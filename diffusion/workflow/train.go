@@ -16,6 +16,7 @@ import (
 	"github.com/mote/mote/datasets/imageset"
 	"github.com/mote/mote/diffusion"
 	"github.com/mote/mote/internal/chart"
+	"github.com/mote/mote/internal/disk"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/session"
 )
@@ -200,7 +201,7 @@ func (o TrainJob) openTrainingSet(ctx context.Context, source diffusion.Source, 
 	if err != nil {
 		return nil, err
 	}
-	published, err := o.Ranks.Any(source.Data != "" && !filepath.IsAbs(source.Data))
+	published, err := o.Ranks.Any(source.Data != "" && !filepath.IsAbs(source.Data) && !disk.Holds(source.Data))
 	if err != nil {
 		return nil, err
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/mote/mote/datasets/arrays"
 	"github.com/mote/mote/datasets/imageset"
 	"github.com/mote/mote/diffusion"
+	"github.com/mote/mote/internal/disk"
 	"github.com/mote/mote/internal/outputs"
 	"github.com/mote/mote/nn"
 	"github.com/mote/mote/ranks"
@@ -149,7 +150,7 @@ func (o TrainJob) source(ctx context.Context, s diffusion.Source) (_ diffusion.S
 	case "-": // This is standard input.
 		s.Labels = o.Labels
 	default:
-		s.Labels, err = filepath.Abs(o.Labels)
+		s.Labels, err = disk.Abs(o.Labels)
 	}
 	return s, err
 }

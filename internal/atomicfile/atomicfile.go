@@ -10,6 +10,7 @@ package atomicfile
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -19,6 +20,8 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+
+	"github.com/mote/mote/internal/disk"
 )
 
 // Save is [Write] for content that is made whole first.
@@ -65,7 +68,8 @@ type File struct {
 	path         string // as the caller gave it
 	target       target
 	alwaysRename bool
-	temp         *os.File
+	temp         *os.File      // nil if the file is to be held
+	held         *bytes.Buffer // its content then
 	buffer       *bufio.Writer
 	folders      []string // made for it
 	err          error    // the first write that failed
@@ -74,6 +78,10 @@ type File struct {
 // Create starts a file that will replace path, whose folder must exist.
 // The caller ends it with Commit or Close.
 func Create(path string) (*File, error) {
+	if disk.Holds(path) {
+		content := new(bytes.Buffer)
+		return &File{path: path, held: content, buffer: bufio.NewWriter(content)}, nil
+	}
 	t, err := examine(path)
 	if err != nil {
 		return nil, failure(path, err)
@@ -120,6 +128,11 @@ func (f *File) WriteAt(p []byte, offset int64) (int, error) {
 
 // Commit puts the file in place, or discards it and says why.
 func (f *File) Commit() error {
+	if f.held != nil {
+		err := f.buffer.Flush()
+		disk.Keep(f.path, f.held.Bytes())
+		return err
+	}
 	defer f.remove()
 	if err := f.finish(); err != nil {
 		return failure(f.path, err)
@@ -166,6 +179,9 @@ func (f *File) Close() error {
 }
 
 func (f *File) remove() {
+	if f.held != nil {
+		return
+	}
 	_ = f.temp.Close()
 	Remove(f.temp.Name())
 	Remove(f.folders...)

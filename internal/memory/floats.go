@@ -3,6 +3,7 @@ package memory
 import (
 	"math"
 	"os"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/bytedance/gopkg/lang/dirtmake"
@@ -34,6 +35,21 @@ func Reuse(what string, dst []float64, n int) ([]float64, error) {
 	bytes := onHugePages(dirtmake.Bytes(8*n, 8*n))
 	return unsafe.Slice((*float64)(unsafe.Pointer(&bytes[0])), n), nil
 }
+
+// Result is [Reuse] for an array that a call will return. A worker lends the memory, so that its caller needs no copy.
+func Result(what string, dst []float64, n int) ([]float64, error) {
+	if lend := lender.Load(); lend != nil && n > cap(dst) {
+		if values := (*lend)(n); values != nil {
+			return values, nil
+		}
+	}
+	return Reuse(what, dst, n)
+}
+
+var lender atomic.Pointer[func(n int) []float64]
+
+// LendResults has [Result] ask for its words first from lend, which may return nil. This acts on the whole process.
+func LendResults(lend func(n int) []float64) { lender.Store(&lend) }
 
 // Bytes returns n zeros, on huge pages if they are many. The caller must [Check] their size.
 func Bytes(n int64) []byte { return onHugePages(make([]byte, n)) }

@@ -17,12 +17,24 @@ import (
 )
 
 // Options make encoding/json/v2 write this package's JSON.
-var Options = json.JoinOptions(jsonv1.DefaultOptionsV1(), json.WithMarshalers(json.JoinMarshalers(
-	json.MarshalToFunc(writeFloat[float64]), json.MarshalToFunc(writeFloat[float32]), json.MarshalToFunc(writeMatrix),
-)))
+var Options = json.JoinOptions(jsonv1.DefaultOptionsV1(), json.WithMarshalers(marshalers))
+
+var marshalers = json.JoinMarshalers(json.MarshalToFunc(writeFloat[float64]), json.MarshalToFunc(writeFloat[float32]), json.MarshalToFunc(writeMatrix))
 
 // Marshal returns the JSON of any value.
 func Marshal(value any) ([]byte, error) { return json.Marshal(value, Options) }
+
+// MarshalInfinities is [Marshal] for a reader that takes ±1e999 for the infinities, as Python does. NaN is still null.
+func MarshalInfinities(value any) ([]byte, error) { return json.Marshal(value, withInfinities) }
+
+var withInfinities = json.JoinOptions(Options, json.WithMarshalers(json.JoinMarshalers(json.MarshalToFunc(writeInfinity), marshalers)))
+
+func writeInfinity(e *jsontext.Encoder, x float64) error {
+	if math.IsInf(x, 0) {
+		return e.WriteValue(fmt.Appendf(nil, "%ve999", math.Copysign(1, x)))
+	}
+	return errors.ErrUnsupported
+}
 
 func writeFloat[F float32 | float64](e *jsontext.Encoder, x F) error {
 	if math.IsNaN(float64(x)) || math.IsInf(float64(x), 0) {

@@ -53,7 +53,7 @@ func sample(ctx context.Context, device lanes.Runner, seed uint64, n, width int,
 	if err := checkCount(n); err != nil {
 		return nil, false, err
 	}
-	values, err := memory.Reuse("the sample", nil, n*width)
+	values, err := memory.Result("the sample", nil, n*width)
 	if err != nil {
 		return nil, false, err
 	}
@@ -73,7 +73,7 @@ type rowDraw func(*lanes.Builder, *lanes.Random) lanes.Array
 
 // apply returns a function of each row.
 func apply(ctx context.Context, device lanes.Runner, rows []float64, width int, f func(calc, lanes.Array) value) ([]float64, error) {
-	results, err := memory.Reuse("the result", nil, len(rows)/width)
+	results, err := memory.Result("the result", nil, len(rows)/width)
 	if err != nil || len(results) == 0 {
 		return results, err
 	}

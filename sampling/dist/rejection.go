@@ -122,7 +122,7 @@ func (r Rejection) run(ctx context.Context, device lanes.Runner, seed uint64, n 
 	const proposalsAtOnce = 1 << 25
 	rate := min(math.Exp(a.LogMass-a.LogBound), 1)
 	mostTries, batch := math.Ceil(1000/rate), max(int(min(rate, 0.125)*proposalsAtOnce), 256)
-	draws, err := memory.Reuse("the sample", nil, n)
+	draws, err := memory.Result("the sample", nil, n)
 	if err != nil {
 		return Accepted{}, err
 	}

@@ -21,6 +21,9 @@ import (
 	"github.com/mote/mote/session"
 )
 
+// Printed is the kind of a line that a Stan program prints. It tells of no trouble.
+const Printed advice.Kind = "printed"
+
 // source is a formula or a Stan program, before it has data.
 type source interface {
 	Needs() []string
@@ -109,7 +112,7 @@ func load(ctx context.Context, s session.Session, path string, d Data, seed uint
 }
 
 func bindStan(ctx context.Context, s session.Session, program *stan.Program, data datasets.Variables, seed uint64) (*model, error) {
-	m, err := program.Bind(ctx, data, stan.Options{Seed: seed, Print: func(line string) { s.Note("%s", line) }})
+	m, err := program.Bind(ctx, data, stan.Options{Seed: seed, Print: func(line string) { s.Warn(advice.Warnf(Printed, "%s", line)) }})
 	if err != nil {
 		return nil, err
 	}

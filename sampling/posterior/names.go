@@ -4,17 +4,23 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/internal/phrase"
 	"github.com/mote/mote/sampling/mcmc"
 )
 
+// listedName matches one name of a list. So Sigma[1,2] is whole again after a flag has been split at its commas.
+var listedName = regexp.MustCompile(`(?:[^,\[]|\[[^\]]*\]?)+`)
+
 // selectNames returns the places of the wanted names or variables, or of all. Those that
 // most deserve a row come first: every variable's first element is before any second.
 func selectNames(names, wanted []string) (chosen []int, err error) {
 	var variables []string
+	wanted = listedName.FindAllString(strings.Join(wanted, ","), -1)
 	element, counts := make([]int, len(names)), map[string]int{}
 	all := len(wanted) == 0 || slices.Contains(wanted, "all")
 	for i, name := range names {

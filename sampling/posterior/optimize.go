@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/internal/atomicfile"
+	"github.com/mote/mote/internal/disk"
 	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/internal/outputs"
 	"github.com/mote/mote/internal/utf"
@@ -62,7 +62,7 @@ func (j Job) Density(ctx context.Context, at string) (*Evaluation, error) {
 }
 
 func readPoint(path string, dim int) (point []float64, err error) {
-	file, err := os.Open(path)
+	file, err := disk.Open(path)
 	if err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/datasets/chains"
 	"github.com/mote/mote/internal/chart"
+	"github.com/mote/mote/internal/memory"
 	"github.com/mote/mote/internal/phrase"
 	"github.com/mote/mote/sampling/mcmc"
 	"github.com/mote/mote/session"
@@ -23,17 +24,19 @@ type Output struct {
 	Out     string   // a folder for a CmdStan CSV of each chain, or a .npy file
 	Plot    string   // a .png or .svg of densities and traces
 	Show    []string // the variables or elements to show, or "all"
+	Keep    bool     // the draws in the fit's Values too
 
 	level  func(name string) string
 	fitted chains.Fitted
 	hidden int // the first names, which are shown only if they are asked for
 }
 
-// Fit is the outcome of a run. Its draws are only in the files.
+// Fit is the outcome of a run.
 type Fit struct {
 	*mcmc.Result
 	Output  Output
 	Options mcmc.Options // as they were used, with 0 for no warm-up
+	Values  []float64    // [chain][draw][name], with the [mcmc.StatNames] after the names; nil without Output.Keep
 	shown   []int        // see [selectNames]
 }
 
@@ -59,6 +62,11 @@ func Record(
 		}
 		defer func() { _ = writer.Close() }()
 	}
+	if out.Keep {
+		if f.Values, err = memory.Result("keeping the draws", nil, o.Chains*o.Draws*(len(names)+len(mcmc.StatNames))); err != nil {
+			return nil, err
+		}
+	}
 	var recorder *chart.Recorder
 	recorded := firstOf(shown, chart.MaxRecorded)
 	if out.Plot != "" {
@@ -73,7 +81,12 @@ func Record(
 		s.Advance(done, total, "iterations", status)
 	}
 	o.Discard = true
+	kept := 0
 	o.Watch = func(b mcmc.Block) error {
+		for chain, size := 0, b.Draws*b.Width; chain < b.Chains && out.Keep; chain++ {
+			copy(f.Values[(chain*o.Draws+kept)*b.Width:], b.Values[chain*size:][:size])
+		}
+		kept += b.Draws
 		if recorder != nil {
 			recorder.Add(b.Values, b.Draws, b.Width, len(names)+slices.Index(mcmc.StatNames, "divergent__"))
 		}
@@ -106,13 +119,20 @@ func Record(
 	return f, err
 }
 
-func (f *Fit) create(names []string) (*chains.Writer, error) {
+// Layout describes the draws as their files do.
+func (f *Fit) Layout() chains.Layout { return f.layout(f.Names) }
+
+func (f *Fit) layout(names []string) chains.Layout {
 	o, model := f.Options, filepath.Base(f.Output.Model)
-	writer, err := chains.Create(f.Output.Out, chains.Layout{
+	return chains.Layout{
 		Chains: o.Chains, Draws: o.Draws, Names: forFiles(f.Output.Model, names), Statistics: mcmc.StatNames,
-		Model: strings.TrimSuffix(model, filepath.Ext(model)), Sampler: f.Output.Sampler,
+		Model: strings.Trim(strings.TrimSuffix(model, filepath.Ext(model)), "<>"), Sampler: f.Output.Sampler,
 		Warmup: o.Warmup, Thin: o.Thin, MaxDepth: max(o.MaxDepth, 1), Seed: o.Seed, Fitted: f.Output.fitted,
-	})
+	}
+}
+
+func (f *Fit) create(names []string) (*chains.Writer, error) {
+	writer, err := chains.Create(f.Output.Out, f.layout(names))
 	if errors.Is(err, datasets.ErrFormat) {
 		return nil, advice.Usage(err)
 	}

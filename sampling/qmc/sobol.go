@@ -55,7 +55,7 @@ func (s Sobol) Points(ctx context.Context, device lanes.Runner, start, n int) (*
 		return nil, err
 	}
 	const pastAnyMemory = 1 << 44 // and so the product cannot overflow
-	values, err := memory.Reuse("the array of Sobol points", nil, min(n, pastAnyMemory)*s.Dim)
+	values, err := memory.Result("the array of Sobol points", nil, min(n, pastAnyMemory)*s.Dim)
 	if err != nil {
 		return nil, err
 	}

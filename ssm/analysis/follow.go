@@ -18,6 +18,7 @@ import (
 	"github.com/mote/mote/datasets/calendar"
 	"github.com/mote/mote/datasets/tables"
 	"github.com/mote/mote/internal/atomicfile"
+	"github.com/mote/mote/internal/disk"
 	"github.com/mote/mote/internal/phrase"
 	"github.com/mote/mote/sampling/dynamics"
 	"github.com/mote/mote/session"
@@ -161,7 +162,7 @@ func (f *follower) run(ctx context.Context) error {
 		return err
 	}
 	if f.in = os.Stdin; f.data.Path != "-" {
-		file, err := os.Open(f.data.Path)
+		file, err := disk.Open(f.data.Path)
 		if err != nil {
 			return err
 		}

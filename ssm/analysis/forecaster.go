@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/datasets/tables"
 	"github.com/mote/mote/internal/chart"
+	"github.com/mote/mote/internal/disk"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/ranks"
 	"github.com/mote/mote/session"
@@ -122,7 +122,7 @@ func (job *forecastJob) eachPart(ctx context.Context, visit func(*datasets.Table
 	}
 	bytes := cmp.Or(job.partBytes, tables.PartBytes)
 	return tables.ReadParts(ctx, d.Path, d.TableOptions, bytes, func(table *datasets.Table) error {
-		if info, err := os.Stat(d.Path); err == nil && job.done == 0 {
+		if info, err := disk.Stat(d.Path); err == nil && job.done == 0 {
 			job.expected = int(info.Size() * int64(table.Count()*table.Dim) / int64(bytes))
 		}
 		told = told || tellOfTable(job.Session, d, table)
@@ -136,7 +136,7 @@ func (job *forecastJob) inPartsOrWhole(run func() error) error {
 	if !errors.Is(err, tables.ErrScattered) {
 		return err
 	}
-	if info, failure := os.Stat(job.Data.Path); failure != nil || !info.Mode().IsRegular() {
+	if info, failure := disk.Stat(job.Data.Path); failure != nil || !info.Mode().IsRegular() {
 		return fmt.Errorf("%w: sort them, or give a file that can be read twice", err)
 	}
 	job.Note("The rows of %v are not grouped by series, so it is read whole", job.Data)

@@ -5,12 +5,12 @@ import (
 	"encoding/json"
 	"maps"
 	"math"
-	"os"
 	"slices"
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/internal/atomicfile"
 	"github.com/mote/mote/internal/chart"
+	"github.com/mote/mote/internal/disk"
 	"github.com/mote/mote/internal/nulljson"
 	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/forecast"
@@ -30,7 +30,7 @@ func (f *ForecasterFit) Save(path string) error {
 // HoldsFits reports whether a file is one that [ForecasterFit.Save] wrote.
 func HoldsFits(path string) bool {
 	var file struct{ Fits []json.RawMessage }
-	text, err := os.ReadFile(path)
+	text, err := disk.ReadFile(path)
 	return err == nil && json.Unmarshal(text, &file) == nil && file.Fits != nil
 }
 

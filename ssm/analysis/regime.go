@@ -3,10 +3,10 @@ package analysis
 import (
 	"context"
 	"fmt"
-	"os"
 
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/disk"
 	"github.com/mote/mote/internal/utf"
 	"github.com/mote/mote/ssm"
 	"github.com/mote/mote/ssm/hmm"
@@ -45,7 +45,7 @@ func (s switching) DrawPaths(ctx context.Context, series datasets.Series, seed u
 
 // isSwitching reports whether the model's file is one of package regime.
 func (h HMM) isSwitching() bool {
-	text, _ := os.ReadFile(h.Model.Path) // Its reader reports any error.
+	text, _ := disk.ReadFile(h.Model.Path) // Its reader reports any error.
 	return regime.Marked(utf.Bytes(text))
 }
 

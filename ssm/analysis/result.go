@@ -96,25 +96,29 @@ func (r *Result) Write(ctx context.Context, path string, stdout io.Writer) error
 	} else if r.written != "" {
 		return nil
 	}
-	if !r.Arrays[0].PerSeries {
-		arrays := r.Arrays
-		if !outputs.HasEnding(path, ".npy", ".npz") {
-			arrays = slices.Concat(arrays, r.labels)
-		}
-		return datasets.WriteResultsContext(ctx, path, stdout, r.Layout, arrays...)
+	layout, arrays := r.Rows(!outputs.HasEnding(path, ".npy", ".npz"))
+	return datasets.WriteResultsContext(ctx, path, stdout, layout, arrays...)
+}
+
+// Rows returns what is written: to a table, which may have columns of words too, or else to a file of arrays.
+func (r *Result) Rows(table bool) (datasets.Layout, []datasets.Result) {
+	if !r.Arrays[0].PerSeries && table {
+		return r.Layout, slices.Concat(r.Arrays, r.labels)
+	} else if !r.Arrays[0].PerSeries {
+		return r.Layout, r.Arrays
 	}
 	var scores []datasets.Result
 	for _, a := range r.Arrays {
 		scores = append(scores, scalars(a.Name, strings.TrimSuffix(a.Name, "s"), a.Values))
 	}
-	layout := datasets.Names(r.SeriesNames()).Layout("series")
-	if outputs.HasEnding(path, ".npy", ".npz") {
-		layout = datasets.Layout{Offsets: make([]int, r.Table.Count()+1)} // An array is [series,1].
-		for i := range layout.Offsets {
-			layout.Offsets[i] = i
-		}
+	if table {
+		return datasets.Names(r.SeriesNames()).Layout("series"), scores
 	}
-	return datasets.WriteResultsContext(ctx, path, stdout, layout, scores...)
+	layout := datasets.Layout{Offsets: make([]int, r.Table.Count()+1)} // An array is [series,1].
+	for i := range layout.Offsets {
+		layout.Offsets[i] = i
+	}
+	return layout, scores
 }
 
 // Plot draws the first few series, or the main array, to a .png or .svg file. Scores alone have no plot.

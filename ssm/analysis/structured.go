@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"slices"
 
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/disk"
 	"github.com/mote/mote/internal/phrase"
 	"github.com/mote/mote/internal/utf"
 	"github.com/mote/mote/ssm"
@@ -20,7 +20,7 @@ import (
 
 // loadStructures reads a file that package kalman has refused, unless it has nothing of package structured.
 func loadStructures(path string, refusal error) ([]structured.Model, error) {
-	if text, err := os.ReadFile(path); err != nil || !structured.Marked(utf.Bytes(text)) {
+	if text, err := disk.ReadFile(path); err != nil || !structured.Marked(utf.Bytes(text)) {
 		return nil, refusal
 	}
 	return structured.Load(path)

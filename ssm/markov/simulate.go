@@ -35,7 +35,7 @@ func (c Chain) Simulate(seed uint64, lengths []int) (datasets.Series, error) {
 		}
 		offsets[i+1] = offsets[i] + length
 	}
-	values, err := memory.Reuse("the simulation", nil, offsets[len(lengths)])
+	values, err := memory.Result("the simulation", nil, offsets[len(lengths)])
 	if err != nil {
 		return datasets.Series{}, err
 	}

@@ -14,7 +14,6 @@ import (
 	"image/png"
 	"io"
 	"math"
-	"os"
 	"regexp"
 	"slices"
 
@@ -66,7 +65,7 @@ next:
 }
 
 // runCodec calls one of the codec's functions on a file, from its start.
-func runCodec[T any](ctx context.Context, c *codec, file *os.File, read func(io.Reader) (T, error)) (result T, err error) {
+func runCodec[T any](ctx context.Context, c *codec, file io.ReaderAt, read func(io.Reader) (T, error)) (result T, err error) {
 	defer func() {
 		if recover() != nil { // one damaged file among thousands must still be named
 			err = errors.New("the decoder failed")
@@ -118,7 +117,7 @@ type Info struct {
 
 // Inspect reads the header of a picture, whose format is told by content.
 func Inspect(ctx context.Context, path string) (p Info, err error) {
-	err = input.With(path, func(file *os.File) error {
+	err = input.With(path, func(file input.Seekable) error {
 		const pngColourType, pngGreyAlpha = 25, 4
 		var start [32]byte
 		n, err := file.ReadAt(start[:], 0)
@@ -175,7 +174,7 @@ func formOf(model color.Model) (form string, grey bool) {
 
 // Decode reads the pixels, as they are stored.
 func (p Info) Decode(ctx context.Context, path string) (picture image.Image, err error) {
-	err = input.With(path, func(file *os.File) (err error) {
+	err = input.With(path, func(file input.Seekable) (err error) {
 		picture, err = runCodec(ctx, p.codec, file, p.codec.decode)
 		return err
 	})

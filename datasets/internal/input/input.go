@@ -15,6 +15,7 @@ import (
 	"github.com/klauspost/compress/flate"
 	"github.com/klauspost/compress/gzip"
 
+	"github.com/mote/mote/internal/disk"
 	"github.com/mote/mote/internal/memory"
 	"github.com/mote/mote/internal/utf"
 )
@@ -32,18 +33,24 @@ type File struct {
 	*bufio.Reader
 	Size    int64           // UnknownSize for gzip and pipes
 	Context context.Context // that it was opened with
+	Held    *disk.Held      // nil unless it is in memory as it is
 }
 
 func newInput(ctx context.Context, r io.Reader, size int64) (*File, error) {
-	in := &File{bufio.NewReaderSize(Cancellable{ctx, r}, 64<<10), size, ctx}
+	buffer := 64 << 10
+	if size != UnknownSize {
+		buffer = int(min(size+1<<12, int64(buffer)))
+	}
+	in := &File{Reader: bufio.NewReaderSize(Cancellable{ctx, r}, buffer), Size: size, Context: ctx}
 	if !in.StartsWith(gzipMagic) {
+		in.Held, _ = r.(*disk.Held)
 		return in, ctx.Err()
 	}
 	unpacked, err := gzip.NewReader(in.Reader)
 	if err != nil {
 		return nil, err
 	}
-	return &File{bufio.NewReader(unpacked), UnknownSize, ctx}, nil
+	return &File{Reader: bufio.NewReader(unpacked), Size: UnknownSize, Context: ctx}, nil
 }
 
 // StartsWith looks ahead, and consumes nothing.
@@ -80,10 +87,10 @@ func Name(path string) string {
 
 // open returns the file at a path, and its size if that is known.
 func open(ctx context.Context, path string) (io.ReadCloser, int64, error) {
-	file := os.Stdin
+	var file fs.File = os.Stdin
 	if path != standardInput {
 		var err error
-		if file, err = os.Open(path); err != nil {
+		if file, err = disk.Open(path); err != nil {
 			return nil, 0, err
 		}
 		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
@@ -181,11 +188,17 @@ func (e *FileError) Error() string { return e.Path + ": " + e.Err.Error() }
 
 func (e *FileError) Unwrap() error { return e.Err }
 
+// Seekable is a file that can be read in any order.
+type Seekable interface {
+	io.ReadSeeker
+	io.ReaderAt
+}
+
 // With opens a file for use, and names it in any error.
-func With(path string, use func(*os.File) error) error {
-	file, err := os.Open(path)
+func With(path string, use func(Seekable) error) error {
+	file, err := disk.Open(path)
 	if err == nil {
-		err = use(file)
+		err = use(file.(Seekable))
 		_ = file.Close()
 	}
 	if err != nil {

@@ -65,6 +65,19 @@ func Read(in *input.File, accept func(Header) error) (*Array, error) {
 	return h.Read(in)
 }
 
+// Take is [Read] for a reader that opens its file only once. An array that is in memory is then not copied.
+func Take(in *input.File, accept func(Header) error) (*Array, error) {
+	start := NPYHeaderSize(in)
+	h, err := ReadHeader(in, accept)
+	if err != nil {
+		return nil, err
+	}
+	if in.Held == nil || h.Fortran || in.Size != start+h.Bytes() {
+		return h.Read(in)
+	}
+	return &Array{h, in.Held.Take()[start:]}, nil
+}
+
 // ReadHeader reads up to the elements. It also checks that the file, if its size is known, can hold the array.
 func ReadHeader(in *input.File, accept func(Header) error) (Header, error) {
 	read := readIDXHeader

@@ -69,9 +69,16 @@ func (f *File) read(ctx context.Context, r Request, skip map[int]label) (*Column
 		return nil, err
 	}
 	watched := f.labelColumns()
-	needed := slices.Concat(slices.Concat(r.Numbers...), r.Labels, r.Texts)
+	exact := f.exact
+	if exact == nil {
+		exact = make([][]float64, len(f.Names))
+	}
+	spelt := slices.DeleteFunc(slices.Concat(r.Numbers...), func(column int) bool { return exact[column] != nil })
+	needed := slices.Concat(spelt, r.Labels, r.Texts)
 	for _, w := range watched {
-		needed = append(needed, w.column)
+		if exact[w.column] == nil {
+			needed = append(needed, w.column)
+		}
 	}
 	needed = slices.Compact(slices.Sorted(slices.Values(needed)))
 	err = parallel.Try(len(parts), func(i int) error {
@@ -84,7 +91,7 @@ func (f *File) read(ctx context.Context, r Request, skip map[int]label) (*Column
 			isData, err := f.isData(r, line, cells)
 			if _, skipped := skip[line]; isData && !skipped {
 				c.watch(watched, cells)
-				c.add(r, f.Names, line, cells)
+				c.add(r, f.Names, line, cells, exact)
 			}
 			return err
 		})
@@ -161,10 +168,14 @@ func (f *File) isData(r Request, line int, cells []string) (bool, error) {
 }
 
 // add stores one row.
-func (c *Columns) add(r Request, names []string, line int, cells []string) {
+func (c *Columns) add(r Request, names []string, line int, cells []string, exact [][]float64) {
 	c.Lines = append(c.Lines, int32(line))
 	for g, group := range r.Numbers {
 		for _, column := range group {
+			if exact[column] != nil {
+				c.Numbers[g] = append(c.Numbers[g], exact[column][line-1])
+				continue
+			}
 			value, ok := parseValue(cells[column], c.Mark)
 			if !ok && c.Faults[column] == nil {
 				c.Faults[column] = &cellError{line, names[column], cells[column], c.Mark}

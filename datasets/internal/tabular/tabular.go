@@ -1,4 +1,4 @@
-// Package tabular reads the rows of a table: delimited text, Parquet or an Excel workbook.
+// Package tabular reads the rows of a table: delimited text, Parquet, an Excel workbook or a data frame.
 //
 // Every format is first brought to rows of text, so that one set of rules serves all. Then:
 //
@@ -19,6 +19,7 @@ import (
 
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/datasets/internal/bundle"
 	"github.com/mote/mote/datasets/internal/celltext"
 )
 
@@ -62,6 +63,7 @@ type File struct {
 	top    [][]string // the first rows of data
 	kinds  []Kind
 	parts  []part
+	exact  [][]float64 // by column and then line, the numbers that a frame need not spell
 	totals string
 	// marksVary is false if the decimal mark can only be a point. Between semicolons, a point may group thousands.
 	marksVary, semicolons bool
@@ -85,6 +87,8 @@ func Open(ctx context.Context, content string, o Options) (f *File, err error) {
 		f, err = openWorkbook(ctx, content, o)
 	case strings.HasPrefix(top, parquetMagic) && strings.Contains(top, "\x00"):
 		f, err = openParquet(content)
+	case strings.HasPrefix(top, bundle.Magic):
+		f, err = openFrame(content)
 	case strings.Contains(top, "\x00"):
 		err = ErrFormat
 	default:

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 
+	"github.com/mote/mote/internal/disk"
 	"github.com/mote/mote/internal/utf"
 )
 
@@ -23,7 +23,7 @@ func Read(path string, bytes int64) (string, error) {
 }
 
 func readStart(path string, bytes int64) ([]byte, error) {
-	file, err := os.Open(path)
+	file, err := disk.Open(path)
 	if err != nil {
 		return nil, err
 	}

@@ -5,11 +5,11 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"os"
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/mote/mote/internal/disk"
 	"github.com/mote/mote/internal/memory"
 	"github.com/mote/mote/internal/parallel"
 	"github.com/mote/mote/internal/utf"
@@ -17,7 +17,7 @@ import (
 
 // Load reads a file that holds one model, or a list with one for each series.
 func Load[M any](path string, parse func([]byte) (M, error)) ([]M, error) {
-	data, err := os.ReadFile(path)
+	data, err := disk.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}

@@ -134,7 +134,7 @@ func Resize(s *datasets.Series, lengths []int, dim int) error {
 		}
 		offsets[i+1] = offsets[i] + n
 	}
-	values, err := memory.Reuse("the result", s.Values, offsets[len(lengths)]*dim)
+	values, err := memory.Result("the result", s.Values, offsets[len(lengths)]*dim)
 	*s = datasets.Series{Dim: dim, Offsets: offsets, Values: values}
 	return err
 }

@@ -1,0 +1,79 @@
+package worker
+
+import (
+	"slices"
+
+	"github.com/mote/mote/datasets"
+)
+
+// table is the layout of a reply's arrays: which series and times their entries belong to.
+type table struct {
+	Offsets     int      `json:"offsets"` // the place of int64 values, as are FirstSteps and the rows
+	Padded      int      `json:"padded"`
+	FirstSteps  *int     `json:"first_steps,omitempty"`
+	SeriesNames []string `json:"series_names,omitempty"`
+	IndexName   string   `json:"index_name,omitempty"`
+
+	// The rest is for data from a frame, whose own cells label the result. Rows count from 0.
+	SeriesBy   string `json:"series_by,omitempty"`
+	SeriesRows *int   `json:"series_rows,omitempty"` // a row of each series
+	Rows       *int   `json:"rows,omitempty"`        // that of each step, or -1 if it is absent; nil if the steps are not the data's
+
+	// Times has the text of each step that has no row.
+	Times []string `json:"times,omitempty"`
+}
+
+// Table adds results to the reply. frame is the data that they are of, if the caller has it as a frame, and otherwise nil.
+func (c *Call) Table(l datasets.Layout, results []datasets.Result, frame *datasets.Table) {
+	for _, r := range results {
+		c.reply.Arrays = append(c.reply.Arrays, array{r.Name, r.Shape, c.attach(bytesOf(r.Values)), r.Columns, r.Labels, r.Integer, r.PerSeries})
+	}
+	ints := func(values []int) *int {
+		if values == nil {
+			return nil
+		}
+		return new(c.attach(bytesOf(values)))
+	}
+	t := &table{Offsets: *ints(l.Offsets), Padded: l.Padded, FirstSteps: ints(l.FirstStep), SeriesNames: l.SeriesNames}
+	var rows []int
+	if frame != nil && frame.Lines != nil {
+		rows = rowsOf(l, frame)
+		t.SeriesBy, t.SeriesRows, t.Rows = frame.SeriesBy, ints(firstRows(frame)), ints(rows)
+	}
+	if l.Index != nil {
+		t.IndexName = l.IndexName
+		t.Times = make([]string, 0)
+		ownColumn := rows != nil && (slices.Contains(frame.Header, l.IndexName) || slices.Contains(frame.Header, "") && l.IndexName == "index")
+		for step := range l.Offsets[len(l.Offsets)-1] {
+			if !ownColumn || rows[step] < 0 {
+				t.Times = append(t.Times, l.Index.At(step))
+			}
+		}
+	}
+	c.reply.Table = t
+}
+
+// rowsOf returns the frame's row for each step of a layout, or nil if it has other steps, as forecasts and scores do.
+func rowsOf(l datasets.Layout, frame *datasets.Table) (rows []int) {
+	if _, named := l.Index.(datasets.Names); named || l.FirstStep != nil || !slices.Equal(l.Offsets, frame.Offsets) {
+		return nil
+	}
+	rows = make([]int, 0, frame.Steps())
+	for series := range frame.Count() {
+		for step := range frame.Len(series) {
+			rows = append(rows, frame.Line(series, step)-1)
+		}
+	}
+	return rows
+}
+
+func firstRows(frame *datasets.Table) (rows []int) {
+	for series := range frame.SeriesNames {
+		step := 0
+		for frame.Line(series, step) == 0 {
+			step++
+		}
+		rows = append(rows, frame.Line(series, step)-1)
+	}
+	return rows
+}
