@@ -176,8 +176,10 @@ test-release:
 test-python: $(PACKAGE_TOOLS)/hatchling $(OLDEST_PYTHON)
 	internal/release/check_python.sh $(PACKAGE_TOOLS) $(OLDEST_PYTHON)
 
-generate:
+generate: $(PACKAGE_TOOLS)/hatchling
 	go generate ./kernels/...
+	$(MAKE) build
+	MOTE_BINARY=bin/mote $(PACKAGE_TOOLS)/python python/generate.py
 
 COMPARE = $(STATS_PYTHON) bench/compare.py bin/mote --torch $(PYTHON) $(BENCH_FLAGS)
 

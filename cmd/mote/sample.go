@@ -101,17 +101,19 @@ func (c *sampleCommand) Run(ctx context.Context, g *globals) error {
 			*workflow.Sampling
 			Warnings []string `json:"warnings"`
 		}{s, wordedAll(s.Posterior.Warnings)}
-		return g.report(result, describePosterior(s))
+		return g.report(result, describePosterior(s, c.Plot != ""))
 	}
 	return g.report(s, fmt.Sprintf("Wrote %s to %s in %v.", phrase.Count(s.Images, s.Example), s.Out, duration(s.Seconds).Round(time.Second/100)))
 }
 
-func describePosterior(s *workflow.Sampling) string {
+func describePosterior(s *workflow.Sampling, plotted bool) string {
 	const mostListed = 20
 	p := s.Posterior
 	text := fmt.Sprintf("Wrote %s to %s in %v.\nThe effective sample size was %.1f of %s at the end, and %.1f at its least.",
 		phrase.Count(s.Images, "draw"), s.Out, duration(s.Seconds).Round(time.Second/100), p.Effective, phrase.Count(p.Particles, "particle"), p.LeastEffective)
-	if len(p.Shape) > 1 || len(p.Mean) > mostListed {
+	if tooMany := len(p.Shape) > 1 || len(p.Mean) > mostListed; tooMany && plotted {
+		return text
+	} else if tooMany {
 		return text + flagged("\n--plot draws the posterior's mean and spread, and --json lists them.")
 	}
 	names, means, sds := p.Names, []float64{}, []float64{}

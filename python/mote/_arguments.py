@@ -184,7 +184,8 @@ def _listed(value: Any) -> list[Any]:
 
 def _text(value: object) -> str:
     if isinstance(value, float | np.floating):
-        return str(int(value)) if float(value).is_integer() and abs(value) < 2**63 else repr(float(value))
+        number = float(value)
+        return str(int(number)) if number.is_integer() and abs(number) < 2**63 else repr(number)
     return str(value)
 
 

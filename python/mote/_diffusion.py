@@ -20,7 +20,7 @@ class Run(Record):
 
     def __init__(self, reply: Reply) -> None:
         super().__init__(reply)
-        self.path = os.path.abspath(self.out)
+        self.path: str = os.path.abspath(self.out)
 
     def __fspath__(self) -> str:
         return self.path

@@ -77,7 +77,7 @@ class _Pandas(Frames):
             own = own.astype(own.cat.categories.dtype)
         more: Any = pd.Series(plain_times(texts))
         if isinstance(own.dtype, pd.PeriodDtype):
-            more = pd.to_datetime(pd.Series(texts), format="ISO8601").dt.to_period(own.dtype.freq)
+            more = pd.to_datetime(pd.Series(texts), format="ISO8601").dt.to_period(own.dt.freq)
         elif own.dtype.kind == "M":
             zone, zoned = own.dt.tz, own.dt.tz is not None and _has_clock(texts)
             more = pd.to_datetime(pd.Series(texts), format="ISO8601", utc=zoned)

@@ -99,4 +99,4 @@ class Array(np.ndarray[Any, Any]):
         return repr(self.view(np.ndarray))
 
     def _repr_png_(self) -> bytes | None:
-        return self._picture and self._picture.png
+        return self._picture.png if self._picture else None
