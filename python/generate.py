@@ -90,7 +90,10 @@ HELP = {
     "sample out": "Write the samples here too: a .png grid, a .npy, a .gif of the denoising, a .csv or a folder.",
     "predict draws": "A fit, or the folder of its chains from mote or CmdStan.",
     "summary draws": "A fit, or the folder of its chains from mote or CmdStan.",
-    **{f"{family} data": "The series: an array, a list of them, a frame, a dict of columns or a file." for family in FAMILIES},
+    **{
+        f"{family} data": "The series: an array, a list of them, a frame, a dict of columns or a file."
+        for family in FAMILIES
+    },
     **{
         f"{command} data": "The model's data: a dict, a frame, Stan's JSON or a table's file; or a list of those."
         for command in ("mcmc", "optimize", "predict", "density", "integrate")
@@ -191,7 +194,9 @@ def function(command: str, described: dict[str, Any], method: bool = False) -> s
         lines += ["", "    Returns:", f"        {description}", '    """']
     operands = "[" + ", ".join(f'"{o["name"]}"' for o in options if o["positional"]) + "]"
     arguments = f'"{command}", {operands}, {"self._with(locals())" if method else "locals()"}'
-    lines.append(f"    return call({arguments}, {converter})" if converter else f"    return _diffusion.sample({arguments})")
+    lines.append(
+        f"    return call({arguments}, {converter})" if converter else f"    return _diffusion.sample({arguments})"
+    )
     return textwrap.indent("\n".join(lines), "    " * method)
 
 
@@ -213,7 +218,7 @@ def files() -> dict[str, str]:
     sources = {"_commands.py": module("The commands that have no verbs", alone)}
     for family, title in FAMILIES.items():
         verbs = {name: c for name, c in commands.items() if name.startswith(family + " ")}
-        model = f'class Model(_models.Model):\n    """A model from `fit` or `load`, or from what its file would hold."""'
+        model = 'class Model(_models.Model):\n    """A model from `fit` or `load`, or from what its file would hold."""'
         methods = [function(name, c, method=True) for name, c in verbs.items() if name != f"{family} fit"]
         definitions = ["\n\n".join([model, *methods]), *(function(name, c) for name, c in verbs.items())]
         sources[f"{family}.py"] = module(title, [*definitions, "load = Model.load"])

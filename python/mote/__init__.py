@@ -13,10 +13,34 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from mote import hmm, kalman, markov, particle
-    from mote._commands import bench, density, devices, draw, eval, integrate, loo, mcmc, optimize, predict, sample, summary, train
+    from mote._commands import (
+        bench,
+        density,
+        devices,
+        draw,
+        eval,
+        integrate,
+        loo,
+        mcmc,
+        optimize,
+        predict,
+        sample,
+        summary,
+        train,
+    )
     from mote._diffusion import Run
     from mote._display import Picture
-    from mote._errors import BatchError, ConvergenceWarning, DivergedError, MissingFileError, MoteError, MoteWarning, TooLargeError, UsageError, WorkerError
+    from mote._errors import (
+        BatchError,
+        ConvergenceWarning,
+        DivergedError,
+        MissingFileError,
+        MoteError,
+        MoteWarning,
+        TooLargeError,
+        UsageError,
+        WorkerError,
+    )
     from mote._posterior import Comparison, Fit, Mode
     from mote._record import Array, Record
     from mote._worker import close

@@ -42,7 +42,8 @@ def bench(
             integrate_sobol or diagnose (default: all the small ones that need no file, or with `model` or `profile`
             the first two).
         model: A network's config, or mnist-small (the default), cifar-ddpm, dit-mnist or dit-s2; for unet and vae,
-            a pipeline's folder (default: Stable Diffusion 1.5 with random weights); for nuts, a .mote formula.
+            a pipeline's folder (default: Stable Diffusion 1.5 with random weights); for nuts, a .mote formula or a
+            .stan program.
         data: The data of nuts_kidiq (posteriordb's kidiq.json) or nuts.
         batch: Images in a step (default: 64), series or Metropolis chains (1024), or NUTS chains (4).
         length: DDIM steps in each timed run of sample (default: 10), steps in a series or chain, or points.
@@ -411,7 +412,8 @@ def mcmc(
         init: Start from these values of the parameters: a dict, a `Mode` or Stan's JSON.
         sampler: One of nuts, hmc, mala, metropolis and gibbs (default: nuts).
         chains: Chains to run at once (default: 4).
-        warmup: Iterations that tune the sampler, and are dropped (default: 1,000 times the default of `thin`).
+        warmup: Iterations that tune the sampler, and are dropped (default: 1,000 times the default of `thin`, or
+            for nuts fewer once the chains mix).
         draws: Draws to keep from each chain (default: 1000).
         thin: Iterations for each draw that is kept (default: 1, but more for mala, metropolis and gibbs).
         metric: The mass matrix that warm-up learns: auto, diagonal or dense (default: auto).

@@ -158,7 +158,9 @@ class _Polars(Frames):
     def build(self, columns: Mapping[str, Any], attrs: dict[str, Any] | None = None, rows: Rows | None = None) -> Any:
         import polars as pl
 
-        listed = {name: x.tolist() if getattr(x, "dtype", None) == np.dtype(object) else x for name, x in columns.items()}
+        listed = {
+            name: x.tolist() if getattr(x, "dtype", None) == np.dtype(object) else x for name, x in columns.items()
+        }
         frame: Any = pl.DataFrame(listed)
         frame.attrs = attrs or {}
         return frame

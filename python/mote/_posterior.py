@@ -87,7 +87,9 @@ class Fit(Record, Held):
         chains, draws, width = self._values.shape
         columns = {"chain": np.repeat(np.arange(chains), draws), "draw": np.tile(np.arange(draws), chains)}
         values = self._values.reshape(-1, width).T.copy()
-        return self._frames().build(columns | dict(zip([*self.names, *self._layout["Statistics"]], values, strict=True)))
+        return self._frames().build(
+            columns | dict(zip([*self.names, *self._layout["Statistics"]], values, strict=True))
+        )
 
     def to_arviz(self, **options: Any) -> Any:
         """Returns the draws as ArviZ takes them."""

@@ -48,7 +48,9 @@ class Worker:
         if sys.platform == "win32":
             apart = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW}
         pipe = subprocess.PIPE
-        self.process = subprocess.Popen([program, "worker"], bufsize=0, stdin=pipe, stdout=pipe, stderr=self.log, **apart)
+        self.process = subprocess.Popen(
+            [program, "worker"], bufsize=0, stdin=pipe, stdout=pipe, stderr=self.log, **apart
+        )
         self.input: Any = self.process.stdin
         self.output: Any = self.process.stdout
 

@@ -279,7 +279,8 @@ def fit(
             0.5).
         bootstrap: Ignore the formula's proposals.
         chains: Chains to run at once (default: 4).
-        warmup: Iterations that tune the sampler, and are dropped (default: 1,000 times the default of `thin`).
+        warmup: Iterations that tune the sampler, and are dropped (default: 1,000 times the default of `thin`, or
+            for nuts fewer once the chains mix).
         draws: Draws to keep from each chain (default: 5000).
         thin: Iterations for each draw that is kept (default: 1, but more for mala, metropolis and gibbs).
         metric: The mass matrix that warm-up learns: auto, diagonal or dense (default: auto).

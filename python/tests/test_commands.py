@@ -108,7 +108,12 @@ def test_a_hidden_markov_model(command, examples):
 
 @pytest.mark.parametrize(
     ("family", "model"),
-    [("markov", "umbrella.json"), ("hmm", "umbrella.json"), ("kalman", "tracking.json"), ("particle", "volatility.mote")],
+    [
+        ("markov", "umbrella.json"),
+        ("hmm", "umbrella.json"),
+        ("kalman", "tracking.json"),
+        ("particle", "volatility.mote"),
+    ],
 )
 def test_simulation(command, examples, family, model):
     command(family, "simulate", "--model", examples / model, "--n", 3, "--length", 20, "--seed", 4, "--out", "x.npy")
@@ -252,7 +257,9 @@ def test_training_and_sampling_pictures(command):
 
 def test_a_model_of_a_table_draws_a_frame(command):
     rng = np.random.default_rng(5)
-    points = pd.DataFrame({"height": rng.normal(170, 9, 200), "weight": rng.normal(70, 9, 200), "kind": ["a", "b"] * 100})
+    points = pd.DataFrame(
+        {"height": rng.normal(170, 9, 200), "weight": rng.normal(70, 9, 200), "kind": ["a", "b"] * 100}
+    )
     run = mote.train(points, label_column="kind", steps=20, out="run")
     command("sample", "run", "--n", 6, "--out", "points.csv")
     expected = read(Path("points.csv")).astype({"height": np.float32, "weight": np.float32})

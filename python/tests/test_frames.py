@@ -29,7 +29,9 @@ TIMES = {
     "working days": pd.bdate_range("2024-01-01", periods=44),
     "minutes": pd.date_range("2024-01-01 23:30", periods=44, freq="min"),
     "milliseconds": pd.date_range("2024-01-01", periods=44, freq="250ms"),
-    "hours that reach a change of clocks": pd.date_range("2024-03-29 09:00", periods=44, freq="60min", tz="Europe/Paris"),
+    "hours that reach a change of clocks": pd.date_range(
+        "2024-03-29 09:00", periods=44, freq="60min", tz="Europe/Paris"
+    ),
     "hours across one": pd.date_range("2024-10-26 09:00", periods=44, freq="60min", tz="Europe/Paris"),
     "days in a zone": pd.date_range("2024-02-19", periods=44, tz="Europe/Paris"),
     "hours in UTC": pd.date_range("2024-01-01", periods=44, freq="60min", tz="UTC"),

@@ -89,7 +89,9 @@ def test_a_worker_that_dies_is_an_exception():
 @pytest.mark.parametrize("script", [ENDLESS, "mote.draw('normal(0, 1)', n=10**6); open('x', 'w'); time.sleep(600)"])
 def test_a_kill_leaves_nothing(script, tmp_path_factory):
     scratch = tmp_path_factory.mktemp("scratch")
-    python = subprocess.Popen([sys.executable, "-c", f"import mote, time; {script}"], env=os.environ | {"TMPDIR": str(scratch)})
+    python = subprocess.Popen(
+        [sys.executable, "-c", f"import mote, time; {script}"], env=os.environ | {"TMPDIR": str(scratch)}
+    )
     eventually(os.listdir)
     [worker] = workers(python.pid)
     assert worker.net_connections("all") == psutil.Process(python.pid).net_connections("all") == []
@@ -165,7 +167,9 @@ def test_ten_thousand_calls_leave_memory_flat(examples):
             pressure.filter({"y": [1.0, i, 3.0]})
             mote.integrate(f"x + {i}", "x=0:1", n=256)
             mote.draw("normal(0, 1)", n=40_000 if i % 10 == 0 else 5)
-        return np.array([[p.memory_info().rss / 2**20, len(p.memory_maps(False))] for p in (psutil.Process(), *workers())])
+        return np.array(
+            [[p.memory_info().rss / 2**20, len(p.memory_maps(False))] for p in (psutil.Process(), *workers())]
+        )
 
     before = calls(250)
     assert (calls(2500) - before < [15, 200]).all()
