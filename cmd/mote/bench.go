@@ -10,6 +10,7 @@ import (
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/bench"
 	"github.com/mote/mote/internal/chart"
+	"github.com/mote/mote/internal/optional"
 	"github.com/mote/mote/internal/outputs"
 	"github.com/mote/mote/kernels"
 )
@@ -58,7 +59,7 @@ func (c *benchCommand) Run(ctx context.Context, g *globals) error {
 	}
 	options := bench.Options{
 		Model: c.Model, Data: c.Data, Seed: g.seed(), Profile: c.Profile, Memory: bench.Memory(c.Memory),
-		Batch: valueOr(c.Batch, 0), Length: valueOr(c.Length, 0), Size: valueOr(c.Size, 0),
+		Batch: optional.Or(c.Batch, 0), Length: optional.Or(c.Length, 0), Size: optional.Or(c.Size, 0),
 	}
 	var names []string
 	var milliseconds []float64

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/internal/optional"
 	"github.com/mote/mote/internal/outputs"
 	"github.com/mote/mote/internal/phrase"
 	"github.com/mote/mote/sampling/dist"
@@ -49,13 +50,13 @@ func (drawCommand) Help() string {
 
 // check refuses the values that a [draw.Job] would take for a default, and outputs that would fail at the end.
 func (c *drawCommand) check() error {
-	switch n := valueOr(c.N, 1); {
+	switch n := optional.Or(c.N, 1); {
 	case n != math.Trunc(n) || n < 1 || n > qmc.MaxPoints:
 		return usagef("--n must be a whole number from 1 to 2^32, or 2^51 for Sobol points, not %v", n)
 	case c.Out != "" && !outputs.HasEnding(c.Out, ".csv", ".tsv", ".npy"):
 		return usagef("--out %s must end in .csv, .tsv or .npy", c.Out)
 	}
-	if err := advice.Within("Sobol", valueOr(c.Sobol, 1), 1, qmc.MaxDim); err != nil {
+	if err := advice.Within("Sobol", optional.Or(c.Sobol, 1), 1, qmc.MaxDim); err != nil {
 		return err
 	}
 	return outputs.CheckTable(c.Out, c.Plot)
@@ -69,8 +70,8 @@ func (c *drawCommand) Run(ctx context.Context, g *globals) error {
 		Session:      g.session(),
 		Distribution: c.Distribution, Quantile: c.Quantile,
 		Density: c.Density, LogDensity: c.LogDensity, Proposal: c.Proposal, Bound: c.Bound, Range: c.Range,
-		Sobol: valueOr(c.Sobol, 0), First: c.Start, Unscrambled: c.Unscrambled,
-		N: int(valueOr(c.N, 0)), Seed: g.seed(),
+		Sobol: optional.Or(c.Sobol, 0), First: c.Start, Unscrambled: c.Unscrambled,
+		N: int(optional.Or(c.N, 0)), Seed: g.seed(),
 	}.Run(ctx)
 	g.endProgress()
 	if err == nil && c.Plot != "" {

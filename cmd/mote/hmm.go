@@ -12,6 +12,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/mote/mote/advice"
+	"github.com/mote/mote/internal/optional"
 	"github.com/mote/mote/internal/outputs"
 	"github.com/mote/mote/internal/phrase"
 	"github.com/mote/mote/ssm"
@@ -78,7 +79,7 @@ func (c *hmmDecode) Run(ctx context.Context, g *globals) error {
 	if err := advice.Positive("Draws", c.Draws); err != nil {
 		return err
 	}
-	o := analysis.Decoding{Method: c.Method, Draws: valueOr(c.Draws, 0)}
+	o := analysis.Decoding{Method: c.Method, Draws: optional.Or(c.Draws, 0)}
 	o.Unscored = !g.JSON && g.caller == nil && !outputs.HasEnding(c.Out, ".npz") // No other output shows the likelihood.
 	return c.deliver(ctx, g, c.files(), func(ctx context.Context) (*analysis.Result, error) { return c.hmm(g).Decode(ctx, o) })
 }
@@ -130,7 +131,7 @@ func (c *hmmFit) fitSwitching(ctx context.Context, g *globals, fewest, most int,
 	if c.Emission != "" || c.Diagonal || c.Components != nil {
 		return usagef("--order, --regressor and --switching take none of --emission, --diagonal and --components")
 	}
-	family := regime.Family{States: fewest, Order: valueOr(c.Order, 0), Switching: c.Switching, Restarts: valueOr(c.Restarts, 0)}
+	family := regime.Family{States: fewest, Order: optional.Or(c.Order, 0), Switching: c.Switching, Restarts: optional.Or(c.Restarts, 0)}
 	if err := advice.Within("Order", family.Order, 0, regime.MaxOrder); err != nil {
 		return err
 	}
@@ -145,7 +146,7 @@ func (c *hmmFit) Run(ctx context.Context, g *globals) error {
 	limits, badLimits := c.limits()
 	fewest, most, err := c.states()
 	err = cmp.Or(badLimits, err,
-		advice.Within("Components", valueOr(c.Components, 1), 1, 256), advice.Within("Restarts", valueOr(c.Restarts, 1), 1, 1024))
+		advice.Within("Components", optional.Or(c.Components, 1), 1, 256), advice.Within("Restarts", optional.Or(c.Restarts, 1), 1, 1024))
 	if err != nil {
 		return err
 	}
@@ -157,7 +158,7 @@ func (c *hmmFit) Run(ctx context.Context, g *globals) error {
 		return c.fitSwitching(ctx, g, fewest, most, limits)
 	}
 	family := hmm.Family{States: fewest, Emission: c.Emission, Diagonal: c.Diagonal,
-		Components: valueOr(c.Components, 0), Restarts: valueOr(c.Restarts, 0)}
+		Components: optional.Or(c.Components, 0), Restarts: optional.Or(c.Restarts, 0)}
 	fit, err := newHMM(g, c.Model, c.data(nil)).Choose(ctx, family, most, limits)
 	if err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/optional"
 	"github.com/mote/mote/internal/outputs"
 	"github.com/mote/mote/sampling/formula"
 	"github.com/mote/mote/sampling/integral"
@@ -63,8 +64,8 @@ func shieldMinus(args []string) []string {
 
 func (c *integrateCommand) options(g *globals) (integrate.Options, error) {
 	o := integrate.Options{
-		Method: integrate.Method(c.Method), Tolerance: valueOr(c.Tolerance, 0), RelativeTolerance: valueOr(c.RelativeTolerance, 0),
-		Allocation: integrate.Allocation(c.Allocation), Strata: valueOr(c.Strata, 0), Seed: g.seed(),
+		Method: integrate.Method(c.Method), Tolerance: optional.Or(c.Tolerance, 0), RelativeTolerance: optional.Or(c.RelativeTolerance, 0),
+		Allocation: integrate.Allocation(c.Allocation), Strata: optional.Or(c.Strata, 0), Seed: g.seed(),
 	}
 	flag, text := advice.Option("N"), c.N
 	if c.Tolerance != nil || c.RelativeTolerance != nil {

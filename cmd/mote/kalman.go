@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/mote/mote/advice"
+	"github.com/mote/mote/internal/optional"
 	"github.com/mote/mote/internal/outputs"
 	"github.com/mote/mote/internal/phrase"
 	"github.com/mote/mote/ssm/analysis"
@@ -196,7 +197,7 @@ func (kalmanFit) Help() string {
 
 func (c *kalmanFit) Run(ctx context.Context, g *globals) error {
 	limits, err := c.limits()
-	if err := cmp.Or(err, advice.Within("Restarts", valueOr(c.Restarts, 1), 1, kalman.MaxStarts)); err != nil {
+	if err := cmp.Or(err, advice.Within("Restarts", optional.Or(c.Restarts, 1), 1, kalman.MaxStarts)); err != nil {
 		return err
 	}
 	if err := c.checkLinear(""); err != nil && !c.hasFormula() {
@@ -212,7 +213,7 @@ func (c *kalmanFit) Run(ctx context.Context, g *globals) error {
 	if err := c.check("a linear Gaussian model", isModel, c.files()...); err != nil {
 		return err
 	}
-	o := kalman.FitOptions{Free: c.Free, Method: c.Method, Starts: valueOr(c.Restarts, 0), Limits: limits}
+	o := kalman.FitOptions{Free: c.Free, Method: c.Method, Starts: optional.Or(c.Restarts, 0), Limits: limits}
 	fit, err := c.kalman(g).Fit(ctx, analysis.KalmanFitOptions{FitOptions: o, Fix: c.Fix, Each: c.Each})
 	if err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/mote/mote/internal/optional"
 	"github.com/mote/mote/internal/phrase"
 	"github.com/mote/mote/internal/printable"
 	"github.com/mote/mote/ssm"
@@ -73,7 +74,7 @@ func (c *kalmanFit) fitForecaster(ctx context.Context, g *globals, f analysis.Fo
 	if err := c.check("fitted forecasting models", analysis.HoldsFits, c.files()...); err != nil {
 		return err
 	}
-	f.Limits, f.Restarts = limits, valueOr(c.Restarts, 0)
+	f.Limits, f.Restarts = limits, optional.Or(c.Restarts, 0)
 	fit, err := f.Fit(ctx)
 	if err != nil {
 		return err

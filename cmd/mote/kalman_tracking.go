@@ -9,6 +9,7 @@ import (
 	"os"
 
 	"github.com/mote/mote/advice"
+	"github.com/mote/mote/internal/optional"
 	"github.com/mote/mote/internal/outputs"
 	"github.com/mote/mote/internal/printable"
 	"github.com/mote/mote/ssm"
@@ -92,7 +93,7 @@ func (c *kalmanFit) fitFormula(ctx context.Context, g *globals, limits ssm.Limit
 	if err := c.checkFormula(c.files()); err != nil {
 		return err
 	}
-	fit, err := t.Fit(ctx, nonlinear.FitOptions{Starts: valueOr(c.Restarts, 0), Limits: limits})
+	fit, err := t.Fit(ctx, nonlinear.FitOptions{Starts: optional.Or(c.Restarts, 0), Limits: limits})
 	if err != nil {
 		return err
 	}

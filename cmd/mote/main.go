@@ -20,6 +20,7 @@ import (
 	_ "github.com/mote/mote/cmd/mote/internal/heap" // for a quick start
 	"github.com/mote/mote/internal/launch"
 	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/internal/optional"
 	"github.com/mote/mote/internal/worker"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/session"
@@ -71,18 +72,11 @@ type globals struct {
 	hasWorkToSave  atomic.Bool              // so a signal must let the command end by itself
 }
 
-func (g *globals) seed() uint64 { return valueOr(g.Seed, 0) }
+func (g *globals) seed() uint64 { return optional.Or(g.Seed, 0) }
 
 // session is what the global flags say to a library's job.
 func (g *globals) session() session.Session {
 	return session.Session{Device: g.device, Notify: g.notify, Progress: g.showProgress}
-}
-
-func valueOr[T any](given *T, fallback T) T {
-	if given == nil {
-		return fallback
-	}
-	return *given
 }
 
 func main() {

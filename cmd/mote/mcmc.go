@@ -6,6 +6,7 @@ import (
 
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/optional"
 	"github.com/mote/mote/sampling/mcmc"
 	"github.com/mote/mote/sampling/posterior"
 )
@@ -25,14 +26,14 @@ type chainFlags struct {
 func (f *chainFlags) checkChains() error {
 	return cmp.Or(
 		advice.Within("Chains", f.Chains, 1, mcmc.MaxChains),
-		advice.Within("Warmup", valueOr(f.Warmup, 0), 0, mcmc.MaxIterations),
+		advice.Within("Warmup", optional.Or(f.Warmup, 0), 0, mcmc.MaxIterations),
 		advice.Within("Draws", f.Draws, 1, mcmc.MaxIterations),
-		advice.Within("Thin", valueOr(f.Thin, 1), 1, mcmc.MaxIterations/max(f.Draws, 1)),
+		advice.Within("Thin", optional.Or(f.Thin, 1), 1, mcmc.MaxIterations/max(f.Draws, 1)),
 	)
 }
 
 func (f *chainFlags) options(g *globals) mcmc.Options {
-	o := mcmc.Options{Metric: mcmc.Metric(f.Metric), Chains: f.Chains, Draws: f.Draws, Thin: valueOr(f.Thin, 0), Seed: g.seed()}
+	o := mcmc.Options{Metric: mcmc.Metric(f.Metric), Chains: f.Chains, Draws: f.Draws, Thin: optional.Or(f.Thin, 0), Seed: g.seed()}
 	if f.Warmup != nil {
 		o.Warmup = cmp.Or(*f.Warmup, mcmc.NoWarmup)
 	}
@@ -76,7 +77,7 @@ func (c *mcmcCommand) Run(ctx context.Context, g *globals) error {
 	}
 	o := c.options(g)
 	o.Sampler, o.MaxDepth = mcmc.Sampler(c.Sampler), c.MaxDepth
-	o.Acceptance, o.Step = valueOr(c.Acceptance, 0), valueOr(c.Step, 0)
+	o.Acceptance, o.Step = optional.Or(c.Acceptance, 0), optional.Or(c.Step, 0)
 	job := c.job(g)
 	job.Init, job.Out, job.Plot, job.Show, job.Options = c.Init, c.Out, c.Plot, c.Show, o
 	fit, err := job.Run(ctx)

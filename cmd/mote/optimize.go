@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/mote/mote/advice"
+	"github.com/mote/mote/internal/optional"
 	"github.com/mote/mote/internal/phrase"
 	"github.com/mote/mote/sampling/mcmc"
 	"github.com/mote/mote/sampling/posterior"
@@ -73,7 +74,7 @@ func (c *optimizeCommand) Run(ctx context.Context, g *globals) error {
 }
 
 func (c *optimizeCommand) laplace(ctx context.Context, g *globals, job posterior.Job) error {
-	job.Options.Draws = valueOr(c.Draws, 1000)
+	job.Options.Draws = optional.Or(c.Draws, 1000)
 	if err := advice.Within("Draws", job.Options.Draws, 1, mcmc.MaxIterations); err != nil {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/optional"
 	"github.com/mote/mote/internal/outputs"
 	"github.com/mote/mote/sampling/formula"
 	"github.com/mote/mote/sampling/posterior"
@@ -71,12 +72,12 @@ type particleFlags struct {
 func (f *particleFlags) particle(g *globals, unchecked bool) (analysis.Particle, error) {
 	p, err := f.formula(g)
 	p.Data = f.data(f.Input)
-	p.Options = particle.Options{Particles: valueOr(f.Particles, 0), Scheme: particle.Scheme(f.Resample), Threshold: f.Threshold,
+	p.Options = particle.Options{Particles: optional.Or(f.Particles, 0), Scheme: particle.Scheme(f.Resample), Threshold: f.Threshold,
 		Bootstrap: f.Bootstrap, Unchecked: unchecked}
 	if !(f.Threshold > 0 && f.Threshold <= 1) {
 		return p, usagef("--threshold must be above 0 and at most 1, not %v", f.Threshold)
 	}
-	return p, cmp.Or(advice.Within("Particles", valueOr(f.Particles, 1), 1, particle.MaxParticles), err)
+	return p, cmp.Or(advice.Within("Particles", optional.Or(f.Particles, 1), 1, particle.MaxParticles), err)
 }
 
 // checkFlags is the flags of the verbs that estimate their Monte Carlo error.

@@ -13,6 +13,7 @@ import (
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/datasets/calendar"
 	"github.com/mote/mote/internal/atomicfile"
+	"github.com/mote/mote/internal/optional"
 	"github.com/mote/mote/internal/outputs"
 	"github.com/mote/mote/internal/phrase"
 	"github.com/mote/mote/ssm"
@@ -200,7 +201,7 @@ type limitFlags struct {
 }
 
 func (f *limitFlags) limits() (ssm.Limits, error) {
-	limits := ssm.Limits{Iterations: valueOr(f.Iterations, 0), Tolerance: valueOr(f.Tolerance, 0)}
+	limits := ssm.Limits{Iterations: optional.Or(f.Iterations, 0), Tolerance: optional.Or(f.Tolerance, 0)}
 	if math.IsInf(limits.Tolerance, 1) {
 		return limits, usagef("--tolerance must be finite")
 	}
@@ -275,7 +276,7 @@ type extentFlags struct {
 }
 
 func (f *extentFlags) simulation() (analysis.Simulation, error) {
-	o := analysis.Simulation{Length: valueOr(f.Length, 0), N: valueOr(f.N, 0)}
+	o := analysis.Simulation{Length: optional.Or(f.Length, 0), N: optional.Or(f.N, 0)}
 	return o, cmp.Or(advice.Positive("Length", f.Length), advice.Positive("N", f.N))
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/mote/mote/datasets/imageset"
 	"github.com/mote/mote/diffusion"
 	"github.com/mote/mote/diffusion/evaluate"
+	"github.com/mote/mote/internal/optional"
 	"github.com/mote/mote/internal/outputs"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/session"
@@ -167,7 +168,7 @@ func (e *evaluator) readModel(ctx context.Context) (err error) {
 	if e.model, err = loadModel(ctx, e.Session, e.Checkpoint, e.Embeddings, frozen(e.Session, e.TextEncoder, e.VAE)); err != nil {
 		return err
 	}
-	e.sampling = diffusion.SampleOptions{Count: 1, Solver: e.solver(), Guidance: e.Guidance, Seed: e.Seed, Batch: valueOr(e.Batch, 0)}
+	e.sampling = diffusion.SampleOptions{Count: 1, Solver: e.solver(), Guidance: e.Guidance, Seed: e.Seed, Batch: optional.Or(e.Batch, 0)}
 	if e.sampling.Class, err = classNumber(e.Class, e.model.ClassNames); err != nil {
 		return err
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/mote/mote/diffusion/evaluate"
 	"github.com/mote/mote/internal/chart"
 	"github.com/mote/mote/internal/lists"
+	"github.com/mote/mote/internal/optional"
 	"github.com/mote/mote/internal/philox"
 	"github.com/mote/mote/internal/phrase"
 	"github.com/mote/mote/kernels"
@@ -103,13 +104,13 @@ func (e *floatEvaluator) choose(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	wanted := valueOr(e.N, defaultScored)
+	wanted := optional.Or(e.N, defaultScored)
 	if e.Images != "" {
 		if e.drawn, err = e.readLikeTraining(ctx, e.Images); err != nil {
 			return err
 		}
 		e.drawn = ofClass(e.drawn, e.sampling.Class)
-		wanted = min(valueOr(e.N, e.drawn.Count), e.drawn.Count)
+		wanted = min(optional.Or(e.N, e.drawn.Count), e.drawn.Count)
 	}
 	e.held = ofClass(e.held, e.sampling.Class)
 	n := min(wanted, e.held.Count)

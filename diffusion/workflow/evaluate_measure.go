@@ -13,6 +13,7 @@ import (
 	"github.com/mote/mote/diffusion"
 	"github.com/mote/mote/diffusion/evaluate"
 	"github.com/mote/mote/internal/cache"
+	"github.com/mote/mote/internal/optional"
 	"github.com/mote/mote/internal/phrase"
 )
 
@@ -31,14 +32,14 @@ func (e *evaluator) measureBound(ctx context.Context) error {
 		e.Note("The likelihood bound is left out, since this model gives a likelihood to latents, and not to pixels")
 		return nil
 	}
-	denoiser, err := diffusion.NewDenoiser(e.device, e.model, min(valueOr(e.Batch, 0), e.heldOut.Count))
+	denoiser, err := diffusion.NewDenoiser(e.device, e.model, min(optional.Or(e.Batch, 0), e.heldOut.Count))
 	if err != nil {
 		return err
 	}
 	defer denoiser.Close()
 	e.Note("Bounding the likelihood of %s", phrase.Count(e.heldOut.Count, "held-out image"))
 	bound, err := evaluate.VariationalBound(ctx, denoiser, e.model.Schedule, e.heldOut.Images,
-		evaluate.BoundOptions{Timesteps: valueOr(e.Timesteps, 0), Seed: e.Seed, Progress: e.Stage("passes", 1)})
+		evaluate.BoundOptions{Timesteps: optional.Or(e.Timesteps, 0), Seed: e.Seed, Progress: e.Stage("passes", 1)})
 	e.result.Bound = &bound
 	return err
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/mote/mote/datasets/pictures"
 	"github.com/mote/mote/diffusion/evaluate"
 	"github.com/mote/mote/internal/lists"
+	"github.com/mote/mote/internal/optional"
 	"github.com/mote/mote/internal/outputs"
 	"github.com/mote/mote/internal/phrase"
 )
@@ -40,9 +41,9 @@ func (e *evaluator) readImages(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	n := valueOr(e.N, defaultScored)
+	n := optional.Or(e.N, defaultScored)
 	if given != nil {
-		n = min(valueOr(e.N, given.Count), given.Count)
+		n = min(optional.Or(e.N, given.Count), given.Count)
 		if err := e.chooseGiven(given, held, min(n, held.Count)); err != nil {
 			return err
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets/pictures"
 	"github.com/mote/mote/diffusion"
+	"github.com/mote/mote/internal/optional"
 	"github.com/mote/mote/internal/outputs"
 	"github.com/mote/mote/internal/phrase"
 	"github.com/mote/mote/kernels"
@@ -70,11 +71,11 @@ func (o SampleJob) restore(ctx context.Context, m *diffusion.Model) (_ *Sampling
 	if err != nil {
 		return nil, err
 	}
-	options := diffusion.PosteriorOptions{Particles: valueOr(o.Particles, 0)}
+	options := diffusion.PosteriorOptions{Particles: optional.Or(o.Particles, 0)}
 	if options.SampleOptions, err = o.conditions(ctx, m); err != nil {
 		return nil, err
 	}
-	if options.Count = valueOr(o.N, 8); o.N == nil && len(m.Dims(1)) == 2 {
+	if options.Count = optional.Or(o.N, 8); o.N == nil && len(m.Dims(1)) == 2 {
 		options.Count = 256
 	}
 	if o.Eta == nil && (options.Method == diffusion.DPM || options.Method == diffusion.DDIM) {

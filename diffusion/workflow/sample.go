@@ -12,6 +12,7 @@ import (
 	"github.com/mote/mote/datasets/pictures"
 	"github.com/mote/mote/diffusion"
 	"github.com/mote/mote/internal/atomicfile"
+	"github.com/mote/mote/internal/optional"
 	"github.com/mote/mote/internal/phrase"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/ranks"
@@ -200,7 +201,7 @@ func (o SampleJob) check() error {
 // conditions returns the options that say what to draw, and how, apart from where to start.
 func (o SampleJob) conditions(ctx context.Context, m *diffusion.Model) (r diffusion.SampleOptions, err error) {
 	r = diffusion.SampleOptions{
-		Count: defaultCount(m), Solver: o.solver(), Guidance: o.Guidance, Seed: valueOr(o.Seed, 0), Batch: valueOr(o.Batch, 0),
+		Count: defaultCount(m), Solver: o.solver(), Guidance: o.Guidance, Seed: optional.Or(o.Seed, 0), Batch: optional.Or(o.Batch, 0),
 	}
 	texts := o.known(m, append([]string{o.Negative}, o.Prompt...))
 	r.Negative, r.Prompts = texts[0], texts[1:]
@@ -238,7 +239,7 @@ func (o SampleJob) resolve(ctx context.Context, m *diffusion.Model) (r diffusion
 	case r.Given != nil && r.Given.Shape()[0] > 1:
 		r.Count = r.Given.Shape()[0]
 	}
-	r.Count = valueOr(o.N, r.Count)
+	r.Count = optional.Or(o.N, r.Count)
 	if r.Class == nil && m.ClassCounts != nil {
 		r.Classes = classMix(m.ClassCounts, r.Count)
 	}
@@ -246,9 +247,9 @@ func (o SampleJob) resolve(ctx context.Context, m *diffusion.Model) (r diffusion
 		return r, advice.Usage(err)
 	}
 	// A zero that was given overrules inpainting's defaults.
-	r.Eta = valueOr(o.Eta, r.Eta)
-	if valueOr(o.Correctors, 1) == 0 {
-		r.Correctors, r.SNR = 0, valueOr(o.SNR, 0)
+	r.Eta = optional.Or(o.Eta, r.Eta)
+	if optional.Or(o.Correctors, 1) == 0 {
+		r.Correctors, r.SNR = 0, optional.Or(o.SNR, 0)
 	}
 	if err := r.Check(m); err != nil || m.Floats {
 		return r, advice.Usage(err)

@@ -13,6 +13,7 @@ import (
 	"github.com/mote/mote/datasets/pictures"
 	"github.com/mote/mote/diffusion"
 	"github.com/mote/mote/internal/drawing"
+	"github.com/mote/mote/internal/optional"
 	"github.com/mote/mote/internal/outputs"
 )
 
@@ -36,7 +37,7 @@ func (o SampleJob) walk() (*diffusion.Walk, error) {
 	case o.Seed != nil:
 		return nil, advice.Usagef("%v names its own seeds: leave %v out", interpolate, option("Seed"))
 	}
-	return &diffusion.Walk{Seeds: o.Interpolate, Frames: valueOr(cmp.Or(o.Frames, o.N), 8)}, nil
+	return &diffusion.Walk{Seeds: o.Interpolate, Frames: optional.Or(cmp.Or(o.Frames, o.N), 8)}, nil
 }
 
 // edit reads the pictures and masks, if any, at a model's size.
@@ -48,7 +49,7 @@ func (o EditOptions) edit(ctx context.Context, m *diffusion.Model) (edit *diffus
 		return nil, err
 	}
 	f := formatOf(m)
-	edit = &diffusion.Edit{Strength: valueOr(o.Strength, 0.4)}
+	edit = &diffusion.Edit{Strength: optional.Or(o.Strength, 0.4)}
 	if m.Floats {
 		edit.Pictures, err = readFloats(ctx, o.Image, m)
 	} else {
@@ -59,7 +60,7 @@ func (o EditOptions) edit(ctx context.Context, m *diffusion.Model) (edit *diffus
 	if err != nil || o.Mask == nil {
 		return edit, err
 	}
-	edit.Strength = valueOr(o.Strength, 1)
+	edit.Strength = optional.Or(o.Strength, 1)
 	f.Channels = 1
 	edit.Masks, err = readImages(o.Mask, f, 0, 1, func(path string) (*tensor.Dense, error) {
 		return pictures.ReadMask(ctx, path, f.Height, f.Width)

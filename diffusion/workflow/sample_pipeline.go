@@ -21,6 +21,7 @@ import (
 	"github.com/mote/mote/diffusion"
 	"github.com/mote/mote/diffusion/latent"
 	"github.com/mote/mote/diffusion/vae"
+	"github.com/mote/mote/internal/optional"
 	"github.com/mote/mote/internal/outputs"
 	"github.com/mote/mote/internal/phrase"
 	"github.com/mote/mote/kernels"
@@ -188,9 +189,9 @@ func (o SampleJob) pipelineOptions(ctx context.Context, p *latent.Pipeline) (r l
 	if err = cmp.Or(advice.Usage(err), advice.Positive("Tile", o.Tile)); err != nil {
 		return r, err
 	}
-	r = latent.Options{Size: nn.Size{Height: size.Height, Width: size.Width}, Tile: valueOr(o.Tile, 0), Notify: o.Notify}
+	r = latent.Options{Size: nn.Size{Height: size.Height, Width: size.Width}, Tile: optional.Or(o.Tile, 0), Notify: o.Notify}
 	r.Solver, r.Prompts, r.Negative, r.Guidance = o.solver(), o.Prompt, o.Negative, o.Guidance
-	r.Count, r.Seed, r.Batch, r.Ranks = valueOr(o.N, 0), valueOr(o.Seed, 0), valueOr(o.Batch, 0), o.Ranks
+	r.Count, r.Seed, r.Batch, r.Ranks = optional.Or(o.N, 0), optional.Or(o.Seed, 0), optional.Or(o.Batch, 0), o.Ranks
 	if r.Walk, err = o.walk(); err != nil {
 		return r, err
 	}
@@ -211,7 +212,7 @@ func (o SampleJob) pipelineOptions(ctx context.Context, p *latent.Pipeline) (r l
 		return r, err
 	}
 	if r.Edit != nil {
-		r.Edit.Strength = valueOr(o.Strength, p.Strength(o.Mask != nil))
+		r.Edit.Strength = optional.Or(o.Strength, p.Strength(o.Mask != nil))
 	}
 	for _, name := range o.Lora {
 		lora, err := o.findLoRA(ctx, name)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/diffusion"
+	"github.com/mote/mote/internal/optional"
 	"github.com/mote/mote/internal/phrase"
 )
 
@@ -22,8 +23,8 @@ type SolverOptions struct {
 
 func (o SolverOptions) solver() diffusion.Solver {
 	s := diffusion.Solver{
-		Method: valueOr(o.Sampler, ""), Steps: valueOr(o.Steps, 0), Spacing: valueOr(o.Spacing, ""),
-		Order: valueOr(o.Order, 0), Eta: valueOr(o.Eta, 0), Correctors: valueOr(o.Correctors, 0), SNR: valueOr(o.SNR, 0),
+		Method: optional.Or(o.Sampler, ""), Steps: optional.Or(o.Steps, 0), Spacing: optional.Or(o.Spacing, ""),
+		Order: optional.Or(o.Order, 0), Eta: optional.Or(o.Eta, 0), Correctors: optional.Or(o.Correctors, 0), SNR: optional.Or(o.SNR, 0),
 	}
 	if o.Eta != nil && o.Sampler == nil && o.Order == nil {
 		s.Method = diffusion.DDIM

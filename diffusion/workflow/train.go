@@ -17,6 +17,7 @@ import (
 	"github.com/mote/mote/diffusion"
 	"github.com/mote/mote/internal/chart"
 	"github.com/mote/mote/internal/disk"
+	"github.com/mote/mote/internal/optional"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/session"
 )
@@ -101,10 +102,10 @@ func (o TrainJob) Run(ctx context.Context) (_ *Training, err error) {
 	var recentLoss float64
 	began := time.Now()
 	summary, err := run.Train(ctx, device, train, diffusion.TrainOptions{
-		Budget: o.budget(), LearningRate: valueOr(o.LearningRate, 0), MicroBatch: valueOr(o.MicroBatch, 0),
-		Source: &source, Embeddings: o.Embeddings, HeldOut: held, SaveEvery: valueOr(o.SaveEvery, 0),
+		Budget: o.budget(), LearningRate: optional.Or(o.LearningRate, 0), MicroBatch: optional.Or(o.MicroBatch, 0),
+		Source: &source, Embeddings: o.Embeddings, HeldOut: held, SaveEvery: optional.Or(o.SaveEvery, 0),
 		Frozen: frozen(o.Session, o.TextEncoder, o.VAE),
-		Keep:   diffusion.Keep{Best: o.KeepBest, Every: valueOr(o.KeepEvery, 0)},
+		Keep:   diffusion.Keep{Best: o.KeepBest, Every: optional.Or(o.KeepEvery, 0)},
 		Warn:   func(err error) { o.Warn(advice.Warning{Kind: Trouble, Err: err}) },
 		Start: func(m *diffusion.Model, steps int, spent float64) {
 			first = steps
@@ -188,7 +189,7 @@ func (o TrainJob) createRun(source diffusion.Source, base diffusion.Recipe) (*di
 		return nil, err
 	}
 	recipe.Budget = cmp.Or(o.budget(), recipe.Budget)
-	recipe.LearningRate = valueOr(o.LearningRate, recipe.LearningRate)
+	recipe.LearningRate = optional.Or(o.LearningRate, recipe.LearningRate)
 	run, err := diffusion.CreateRun(o.Out, source, recipe)
 	if errors.Is(err, diffusion.ErrRunExists) {
 		err = advice.Errorf("%s already holds a run: add %v to go on with it, or choose another %v", o.Out, option("Resume"), option("Out"))

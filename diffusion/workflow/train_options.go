@@ -16,6 +16,7 @@ import (
 	"github.com/mote/mote/datasets/imageset"
 	"github.com/mote/mote/diffusion"
 	"github.com/mote/mote/internal/disk"
+	"github.com/mote/mote/internal/optional"
 	"github.com/mote/mote/internal/outputs"
 	"github.com/mote/mote/nn"
 	"github.com/mote/mote/ranks"
@@ -101,8 +102,8 @@ func (o TrainJob) check() error {
 	}
 	recipe := o.adjust(diffusion.DefaultRecipe())
 	recipe.Budget = cmp.Or(o.budget(), recipe.Budget)
-	recipe.LearningRate = valueOr(o.LearningRate, 0)
-	recipe.MicroBatch = valueOr(o.MicroBatch, 0)
+	recipe.LearningRate = optional.Or(o.LearningRate, 0)
+	recipe.MicroBatch = optional.Or(o.MicroBatch, 0)
 	_, sizeErr := datasets.ParseSize(o.Size)
 	return cmp.Or(
 		o.checkObjective(recipe),
@@ -111,15 +112,15 @@ func (o TrainJob) check() error {
 		advice.Positive("LearningRate", o.LearningRate), advice.Positive("MinSNR", o.MinSNR),
 		advice.Positive("SaveEvery", o.SaveEvery), advice.Positive("KeepEvery", o.KeepEvery),
 		advice.OneOf("Layout", o.Array.Layout, arrays.Layouts...),
-		advice.Within("Bits", valueOr(o.Bits, 16), 8, 16),
-		advice.OneOf("Schedule", valueOr(o.Schedule, ""), "linear", "cosine", "sigmoid"),
-		advice.OneOf("Objective", valueOr(o.Objective, ""), "diffusion", "flow", "edm"),
-		advice.OneOf("Prediction", valueOr(o.Prediction, ""), "epsilon", "v", "x0"),
+		advice.Within("Bits", optional.Or(o.Bits, 16), 8, 16),
+		advice.OneOf("Schedule", optional.Or(o.Schedule, ""), "linear", "cosine", "sigmoid"),
+		advice.OneOf("Objective", optional.Or(o.Objective, ""), "diffusion", "flow", "edm"),
+		advice.OneOf("Prediction", optional.Or(o.Prediction, ""), "epsilon", "v", "x0"),
 		outputs.Check("", o.Plot, o.Data, o.Given), advice.Usage(sizeErr), advice.Usage(recipe.Check()))
 }
 
 func (o RunOptions) budget() diffusion.Budget {
-	return diffusion.Budget{Steps: valueOr(o.Steps, 0), Time: valueOr(o.Time, 0)}
+	return diffusion.Budget{Steps: optional.Or(o.Steps, 0), Time: optional.Or(o.Time, 0)}
 }
 
 // source applies the options to a run's source, with paths that work from any folder.
@@ -128,12 +129,12 @@ func (o TrainJob) source(ctx context.Context, s diffusion.Source) (_ diffusion.S
 	if err != nil {
 		return s, err
 	}
-	size.Channels = valueOr(o.Channels, 0)
+	size.Channels = optional.Or(o.Channels, 0)
 	s.Format = size.Or(s.Format)
 	s.CaptionColumn = cmp.Or(o.CaptionColumn, s.CaptionColumn)
 	s.KeepAll = s.KeepAll || o.KeepAll
 	s.NoCaptions = s.NoCaptions || o.NoCaptions
-	s.Bits = valueOr(o.Bits, s.Bits)
+	s.Bits = optional.Or(o.Bits, s.Bits)
 	s.Array = o.Array.Or(s.Array)
 	if o.Data != "" {
 		if s.Data, err = imageset.Absolute(ctx, o.Data); err != nil {
@@ -208,9 +209,9 @@ func (o TrainJob) recipe(r diffusion.Recipe) (_ diffusion.Recipe, err error) {
 
 // adjust is the part of recipe that reads no file.
 func (o TrainJob) adjust(r diffusion.Recipe) diffusion.Recipe {
-	r.Architecture = valueOr(o.Network, r.Architecture)
-	r.Batch = valueOr(o.Batch, r.Batch)
-	r.Seed = valueOr(o.Seed, r.Seed)
+	r.Architecture = optional.Or(o.Network, r.Architecture)
+	r.Batch = optional.Or(o.Batch, r.Batch)
+	r.Seed = optional.Or(o.Seed, r.Seed)
 	r.Flip = r.Flip || o.Flip
 	r.Unconditional = r.Unconditional || o.Unconditional
 	r.PlainLoss = r.PlainLoss || o.PlainLoss
@@ -220,7 +221,7 @@ func (o TrainJob) adjust(r diffusion.Recipe) diffusion.Recipe {
 	r.TextEncoder = cmp.Or(o.TextEncoder, r.TextEncoder)
 	r.VAE = cmp.Or(o.VAE, r.VAE)
 	r.Dropout = cmp.Or(o.Dropout, r.Dropout)
-	r.MinSNR = valueOr(o.MinSNR, r.MinSNR)
+	r.MinSNR = optional.Or(o.MinSNR, r.MinSNR)
 	// A run that has this objective already keeps its settings.
 	if o.Objective != nil && reflect.TypeOf(objectives[*o.Objective]) != reflect.TypeOf(r.Objective) {
 		r.Objective = objectives[*o.Objective]
@@ -229,7 +230,7 @@ func (o TrainJob) adjust(r diffusion.Recipe) diffusion.Recipe {
 	if o.LearnVariance {
 		r.Schedule.Variance = diffusion.LearntVariance
 	}
-	r.Schedule.Betas = cmp.Or(schedules[valueOr(o.Schedule, "")], r.Schedule.Betas)
-	r.Schedule.Prediction = cmp.Or(predictions[valueOr(o.Prediction, "")], r.Schedule.Prediction)
+	r.Schedule.Betas = cmp.Or(schedules[optional.Or(o.Schedule, "")], r.Schedule.Betas)
+	r.Schedule.Prediction = cmp.Or(predictions[optional.Or(o.Prediction, "")], r.Schedule.Prediction)
 	return r
 }

@@ -23,10 +23,3 @@ func describe(group *ranks.Group, device kernels.Device) string {
 	}
 	return fmt.Sprintf("%d ranks of %v", group.Size(), device)
 }
-
-func valueOr[T any](given *T, fallback T) T {
-	if given == nil {
-		return fallback
-	}
-	return *given
-}
