@@ -107,7 +107,8 @@ def _times(frames: Frames, table: Mapping[str, Any], source_rows: NDArray[np.int
 def _cells(column: NDArray[np.float64], array: Mapping[str, Any]) -> NDArray[Any]:
     labels = array.get("labels", [])
     if labels != [str(i) for i in range(len(labels))]:
-        return np.take(np.array([*labels, None], object), _whole(column))
+        cells: NDArray[Any] = np.take(np.array([*labels, None], object), _whole(column))
+        return cells
     return column.astype(np.int64) if array.get("integer") and not np.isnan(column).any() else column
 
 

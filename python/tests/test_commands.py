@@ -13,6 +13,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import mote
+from mote import _binary
 
 pytestmark = pytest.mark.filterwarnings("ignore::mote.MoteWarning", "ignore:The 'float_precision'")
 
@@ -28,7 +29,8 @@ def assert_same_table(frame, text):
         assert_array_equal(frame[name].to_numpy(), expected[name].to_numpy(), err_msg=name)
 
 
-def test_the_typed_functions_are_current():
+def test_the_typed_functions_are_current(monkeypatch):
+    monkeypatch.setenv("MOTE_BINARY", _binary.path())  # The script imports the checkout's package, which has none.
     subprocess.run([sys.executable, Path(__file__).parents[1] / "generate.py", "--check"], check=True)
 
 
