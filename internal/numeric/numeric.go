@@ -1,18 +1,21 @@
 // Package numeric has the small arithmetic that package math lacks.
 package numeric
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 // Finite reports whether x is neither NaN nor infinite.
-func Finite[F ~float32 | ~float64](x F) bool { return x-x == 0 }
+func Finite[F ~float32 | ~float64](x F) bool { return math.Abs(float64(x)) <= math.MaxFloat64 }
 
 // NotFinite reports whether x is NaN or infinite.
-func NotFinite[F ~float32 | ~float64](x F) bool { return x-x != 0 }
+func NotFinite[F ~float32 | ~float64](x F) bool { return !Finite(x) }
 
 // AllFinite reports whether no value is NaN or infinite.
 func AllFinite[F ~float32 | ~float64](values []F) bool {
 	for _, x := range values {
-		if x-x != 0 {
+		if !Finite(x) {
 			return false
 		}
 	}

@@ -108,7 +108,7 @@ func (p *program) likelihoodVariance(s *population, older, younger family, ofOld
 	variance := p.Add(settled.Get(first), ofOlder)
 	p.When(p.Above(ofYounger, aged), func() {
 		settled.Put(first, p.Max(p.Sub(variance, ofYounger), p.Const(0)))
-		p.fill(older.Array, younger.Array.Values())
+		p.fill(older.Array, younger.Values())
 		share := p.Div(p.Sub(s.running.Get(lanes.I(p.perLane)), s.running.Get(first)), s.total)
 		p.found(younger, p.Select(p.is(s.resamples), p.evenShare(p.span()), share))
 	})
