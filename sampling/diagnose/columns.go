@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/mote/mote/internal/memory"
 	"github.com/mote/mote/internal/parallel"
 )
 
@@ -16,18 +17,18 @@ type columns struct {
 }
 
 // add takes some draws of each chain, from the one given on.
-func (c *columns) add(values []float64, first, draws, width int) {
+func (c *columns) add(values []float64, first, draws, width int) error {
 	if first == 0 {
 		c.originals = proposeOriginals(values[:c.chains*draws*width], width, len(c.values))
 	}
 	before := slices.Clone(c.originals)
 	confirmOriginals(c.originals, values[:c.chains*draws*width], width)
 	distinct := distinctNames(c.originals)
+	if err := c.reserve(distinct); err != nil {
+		return err
+	}
 	parallel.Spans(len(distinct), 2*c.chains*draws, func(from, to int) {
 		for _, name := range distinct[from:to] {
-			if c.values[name] == nil {
-				c.values[name] = make([]float64, c.total())
-			}
 			for chain := 0; chain < c.chains && before[name] != name && first > 0; chain++ {
 				copy(c.values[name][chain*c.draws:][:first], c.values[before[name]][chain*c.draws:])
 			}
@@ -39,6 +40,17 @@ func (c *columns) add(values []float64, first, draws, width int) {
 			}
 		}
 	})
+	return nil
+}
+
+// reserve makes room for those of some names that have none.
+func (c *columns) reserve(names []int) error {
+	lacking := slices.DeleteFunc(slices.Clone(names), func(name int) bool { return c.values[name] != nil })
+	room, err := memory.Reuse("keeping the draws", nil, len(lacking)*c.total())
+	for i := 0; i < len(lacking) && err == nil; i++ {
+		c.values[lacking[i]] = room[i*c.total():][:c.total()]
+	}
+	return err
 }
 
 func (c *columns) column(name int) column { return column{c.values[name], 1} }

@@ -103,7 +103,7 @@ func (m *Monitor) Add(values []float64, draws, width int) {
 	done, names := m.motion.draws, len(m.names)
 	m.motion.add(values, draws, width, names)
 	if m.columns != nil {
-		m.columns.add(values, done, draws, width)
+		m.err = m.columns.add(values, done, draws, width)
 		return
 	}
 	held := max(0, min(draws, m.hold-done))

@@ -11,6 +11,7 @@ import (
 	"math"
 	"slices"
 	"sort"
+	"sync"
 
 	"gonum.org/v1/gonum/mathext"
 
@@ -53,14 +54,33 @@ func extremes(entries []entry) (least, most float64) {
 	return least, most
 }
 
-// deal moves each entry to the bucket (value - least)·scale. It returns where each bucket starts, and the last one's end.
-func deal(dst, src []entry, buckets int, least, scale float64) (starts []int) {
+// ruler finds a value's bucket. Those of a logarithmic one have equal runs of float64s.
+type ruler struct {
+	logarithmic  bool
+	least, scale float64
+}
+
+func (r ruler) place(x float64) float64 {
+	if r.logarithmic {
+		return math.Copysign(float64(int64(math.Float64bits(math.Abs(x)))), x)
+	}
+	return x
+}
+
+func (r ruler) bucket(x float64) int { return int((r.place(x) - r.least) * r.scale) }
+
+// counters holds the memory of [deal], which would else be as much garbage as there are draws.
+var counters = sync.Pool{New: func() any { return new([]int) }}
+
+// deal moves each entry to its bucket. It returns where each bucket starts, and the last one's end, in the room that it is given.
+func deal(dst, src []entry, buckets int, r ruler, room *[]int) (starts []int) {
 	parts := countParts(len(src))
-	places := make([]int, parts*buckets+1) // [part][bucket]
+	*room = append((*room)[:0], make([]int, parts*buckets+1)...)
+	places := *room // [part][bucket]
 	inParts(len(src), func(part, from, to int) {
 		counts := places[part*buckets:][:buckets]
 		for _, e := range src[from:to] {
-			counts[int((e.value-least)*scale)]++
+			counts[r.bucket(e.value)]++
 		}
 	})
 	end := 0
@@ -73,7 +93,7 @@ func deal(dst, src []entry, buckets int, least, scale float64) (starts []int) {
 	inParts(len(src), func(part, from, to int) {
 		ends := places[part*buckets:][:buckets]
 		for _, e := range src[from:to] {
-			b := int((e.value - least) * scale)
+			b := r.bucket(e.value)
 			ends[b]--
 			dst[ends[b]] = e
 		}
@@ -83,17 +103,25 @@ func deal(dst, src []entry, buckets int, least, scale float64) (starts []int) {
 
 // bucketSort deals entries into buckets of equal width, and then sorts each. It spoils src.
 func bucketSort(dst, src []entry, depth int) {
-	// So many buckets stay in cache. Only values of wildly different sizes still crowd together at that depth.
+	// So many buckets stay in cache. Values of wildly different sizes crowd into one, so every other ruler is logarithmic.
 	const mostBuckets, few, deepest = 4096, 24, 4
 	least, most := extremes(src)
 	buckets := min(len(src), mostBuckets)
-	scale := float64(buckets-1) / (most - least)
-	if !(scale > 0 && numeric.Finite(scale)) || depth == deepest {
+	if least == most {
+		copy(dst, src)
+		return
+	}
+	r := ruler{logarithmic: depth%2 == 1 && least <= most/2 && most >= least/2}
+	r.least = r.place(least)
+	r.scale = float64(buckets-1) / (r.place(most) - r.least)
+	if !(r.scale > 0 && numeric.Finite(r.scale)) || depth == deepest {
 		copy(dst, src)
 		slices.SortFunc(dst, func(a, b entry) int { return cmp.Compare(a.value, b.value) })
 		return
 	}
-	starts := deal(dst, src, buckets, least, scale)
+	room := counters.Get().(*[]int)
+	defer counters.Put(room)
+	starts := deal(dst, src, buckets, r, room)
 	parallel.Spans(buckets, 10*len(src)/buckets, func(first, end int) {
 		for b := first; b < end; b++ {
 			if from, to := starts[b], starts[b+1]; to-from > few {

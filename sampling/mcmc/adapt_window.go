@@ -41,6 +41,7 @@ func (c *chains) warmUp(ctx context.Context, watch bool) error {
 	if c.warmup == 0 {
 		return nil
 	}
+	const fitted = 40 // iterations, or three windows, after which the metric mostly has the right scale
 	windows, early := c.windows(), c.warmup/6
 	for i := 0; ; i++ {
 		n, last := windows[i], i == len(windows)-1
@@ -64,12 +65,20 @@ func (c *chains) warmUp(ctx context.Context, watch bool) error {
 		if last {
 			break
 		}
-		if i < len(windows)-2 && c.mayEnd(w) {
-			windows = append(windows[:i+1], min(c.iterations/2, windows[len(windows)-1]))
-			c.warmup = c.iterations + windows[i+1]
+		var mixing metric.Mixing
+		judged := c.Sampler == NUTS && !c.pilot && c.iterations >= fitted
+		if judged {
+			mixing = w.Mixing() // The estimate spoils the rows.
 		}
 		if err := c.adaptMetric(ctx, w, i == len(windows)-2); err != nil {
 			return err
+		}
+		if judged && i < len(windows)-2 && c.mayEnd(w, mixing) {
+			windows = append(windows[:i+1], min(c.iterations/2, windows[len(windows)-1]))
+			c.warmup = c.iterations + windows[i+1]
+		}
+		if judged {
+			c.setLeastTime(mixing, i == len(windows)-2)
 		}
 		if c.iterations-n < early {
 			c.chees.logLength = min(c.chees.logLength, 0) // A length that suited a rough metric is a false optimum.
@@ -89,10 +98,25 @@ func (c *chains) warmUp(ctx context.Context, watch bool) error {
 }
 
 // mayEnd reports whether a window can be the last to estimate the metric from. R-hat needs several chains, and must see them all.
-func (c *chains) mayEnd(w metric.Window) bool {
+// The new metric must be near the window's own, since the last window can change the step size only a little.
+func (c *chains) mayEnd(w metric.Window, mixing metric.Mixing) bool {
 	const fewestIterations = 100
-	return c.ShortWarmup && !c.pilot && c.iterations >= fewestIterations && c.count >= DefaultChains && w.Chains == c.count &&
-		c.Likelihood == nil && c.stranded() == 0 && w.Suffices(c.metricCost())
+	return c.ShortWarmup && c.iterations >= fewestIterations && c.count >= DefaultChains && w.Chains == c.count &&
+		c.stranded() == 0 && w.Near(c.metric) && w.Suffices(mixing, c.metricCost())
+}
+
+// setLeastTime keeps NUTS from stopping too soon. A unit Gaussian takes the time π to turn, but in few dimensions a much shorter
+// span often turns by chance, and wastes its subtree. In many, the bulk of the coordinates turn while a wider direction has hardly moved.
+// So the draws get twice as long if some coordinate mixed slowly. Separate modes get none, since the metric may not fit them all.
+func (c *chains) setLeastTime(mixing metric.Mixing, final bool) {
+	const usual, long, slow = 2.5, 5.5, 0.4
+	switch {
+	case c.plan.Modes != nil:
+	case final && mixing.Correlation > slow:
+		c.setAll(leastTimeWord, long)
+	default:
+		c.setAll(leastTimeWord, usual)
+	}
 }
 
 // runWindow runs n iterations, and may keep some draws to estimate the metric from.

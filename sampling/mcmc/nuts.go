@@ -8,6 +8,8 @@ package mcmc
 //   - A leaf has the weight w = exp(H(start) - H(leaf)), and a subtree proposes each of its leaves with the probability w/Σw.
 //   - The tree takes that proposal with the probability min(1, Σw(subtree)/Σw(tree)), which favours far points.
 //   - A span of leaves with the momenta p⁻ … p⁺, whose sum is ρ, makes a U-turn if p⁻·ρ ≤ 0 or p⁺·ρ ≤ 0.
+//   - Once the metric fits, a span of a few leaves does not count as turned before a least time (see [chains.setLeastTime]).
+//     That rule is the same from every leaf, so the draws stay exact.
 //   - The tree ends when it makes a U-turn. If a leaf diverges, or a span within the subtree turns, that subtree is dropped too.
 //
 // Each step of the kernel adds one leaf. The recursion is a binary counter, whose level k is a checkpoint: a finished span
@@ -135,10 +137,10 @@ func (t *nuts) addLeaf() (divergent lanes.Value) {
 // mergeCheckpoints merges the new leaf with each span that it completes, as a counter carries, and stores the result
 // at the first free level. It returns that span, which is the subtree once that is complete, and 1 if a merge made a U-turn.
 func (t *nuts) mergeCheckpoints() (span, lanes.Value) {
-	// The loop carries the leaf's number and the subtree's size, both shifted right by the level.
-	const number, size = 0, 1
+	// The loop carries the leaf's number and the subtree's size, both shifted right by the level, and the leaves that a merge there would have.
+	const number, size, merged = 0, 1, 2
 	leaves, levels := t.subtree.leaves.get(), t.subtree.checkpoints
-	start := []lanes.Value{t.Sub(leaves, t.Const(1)), t.Select(t.Above(leaves, 0), t.size.get(), t.Const(0))}
+	start := []lanes.Value{t.Sub(leaves, t.Const(1)), t.Select(t.Above(leaves, 0), t.size.get(), t.Const(0)), t.Const(2)}
 	right := span{t.Vector(t.dim, t.front.momentum.Get), t.front.momentum, t.Vector(t.dim, t.front.momentum.Get)}
 	turned := scalar{t.Scalar(t.Const(0)), t.Builder}
 	going := func(v []lanes.Value) lanes.Test { return t.Above(v[size], 1) }
@@ -147,7 +149,7 @@ func (t *nuts) mergeCheckpoints() (span, lanes.Value) {
 		odd := t.MulSub(higher, t.Const(2), v[number])
 		left := span{levels.first.Row(level), levels.last.Row(level), levels.sum.Row(level)}
 		t.When(t.Above(odd, 0), func() {
-			turned.add(t.isUTurn(left, right))
+			turned.add(t.isUTurn(left, right, v[merged]))
 			t.Across(t.dim, func(j lanes.Index) {
 				right.first.Put(j, left.first.Get(j))
 				right.sum.Put(j, t.Add(left.sum.Get(j), right.sum.Get(j)))
@@ -160,7 +162,7 @@ func (t *nuts) mergeCheckpoints() (span, lanes.Value) {
 				left.sum.Put(j, right.sum.Get(j))
 			})
 		})
-		v[number] = higher
+		v[number], v[merged] = higher, t.Add(v[merged], v[merged])
 		v[size] = t.Mul(odd, t.Mul(v[size], t.Const(0.5))) // A store ends the loop.
 	})
 	return right, t.Min(turned.get(), t.Const(1))
@@ -168,7 +170,7 @@ func (t *nuts) mergeCheckpoints() (span, lanes.Value) {
 
 // isUTurn is 1 if two spans together make a U-turn, or either does with the nearest leaf of the other.
 // Without those two checks, which Stan also makes, the trajectory of a near-Gaussian can circle unseen.
-func (t *nuts) isUTurn(left, right span) lanes.Value {
+func (t *nuts) isUTurn(left, right span, leaves lanes.Value) lanes.Value {
 	checks := []struct{ first, last, sum, more lanes.Array }{
 		{left.first, right.last, left.sum, right.sum},
 		{left.first, right.first, left.sum, right.first},
@@ -185,7 +187,10 @@ func (t *nuts) isUTurn(left, right span) lanes.Value {
 	for _, product := range products[1:] {
 		least = t.Min(least, product)
 	}
-	return t.Select(t.Above(least, 0), t.Const(0), t.Const(1))
+	const mostUnchecked = 32 // leaves, which bounds the waste where the posterior is narrower than the metric
+	time := t.Mul(t.Sub(leaves, t.Const(1)), t.get(stepSizeWord))
+	checked := t.Select(lanes.IsLess(time, t.get(leastTimeWord)), t.Flag(t.Above(leaves, mostUnchecked)), t.Const(1))
+	return t.Select(t.Above(least, 0), t.Const(0), checked)
 }
 
 // mergeSubtree adds a complete subtree to the tree, and picks the end to grow next. It returns 1 if the tree now makes a U-turn.
@@ -199,7 +204,7 @@ func (t *nuts) mergeSubtree(subtree span) (turned lanes.Value) {
 	t.size.add(t.size.get())
 	sub.weight.set(t.Const(0))
 	sub.leaves.set(t.Const(0))
-	turned = t.isUTurn(span{t.reversed(t.back.momentum), t.lastMomentum, t.momentumSum}, subtree)
+	turned = t.isUTurn(span{t.reversed(t.back.momentum), t.lastMomentum, t.momentumSum}, subtree, t.size.get())
 
 	reverse := t.Below(t.random.Uniform(), 0.5)
 	sign := t.Select(reverse, t.Const(-1), t.Const(1))

@@ -62,7 +62,7 @@ type Options struct {
 	// the draws nearly independent. That of Warmup, which counts iterations, is 1,000 times as many.
 	Chains, Warmup, Draws, Thin int
 
-	// ShortWarmup ends warm-up early if the chains have mixed. It is set for NUTS if Warmup is left at its default.
+	// ShortWarmup ends the warm-up of NUTS early if the chains have mixed. It is set if Warmup is left at its default.
 	ShortWarmup bool
 
 	MaxDepth int // an iteration of NUTS or HMC takes under 2^MaxDepth steps; the default is 10

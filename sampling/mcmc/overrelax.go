@@ -18,7 +18,8 @@ import (
 // Warm-up keeps its new momenta, by which a chain that is far out sheds its energy. So does one later iteration in ten.
 func (k *kernel) overrelax(momentum lanes.Array, last lanes.Value) (added lanes.Value) {
 	const share = 0.9
-	if k.Warmup == 0 {
+	const fewestCoordinates = 3 // With fewer, f is so skewed that a high energy would linger.
+	if k.Warmup == 0 || k.dim < fewestCoordinates {
 		return k.Const(0)
 	}
 	shape := float64(k.dim) / 2

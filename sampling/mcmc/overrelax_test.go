@@ -23,7 +23,7 @@ func (radial) Report(b *lanes.Builder, x lanes.Array) lanes.Array {
 
 func TestOverrelaxedMomentaKeepTheTargetAndMoveTheEnergyFaster(t *testing.T) {
 	const chains, draws = 32, 4000
-	for _, dim := range []int{1, 2, 5, 40} {
+	for _, dim := range []int{3, 5, 40} {
 		var kinetic []float64
 		r := sample(t, radial{standardNormal(dim)}, Options{Chains: chains, Warmup: 150, Draws: draws, Watch: func(b Block) error {
 			for row := range slices.Chunk(b.Values, b.Width) {

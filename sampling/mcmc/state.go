@@ -12,11 +12,12 @@ const (
 	iterationWord
 	logDensityWord
 	stepSizeWord
-	maxStepsWord // in an iteration
-	thinWord     // iterations for each row of output
-	waitWord     // iterations until the next row
-	warmingWord  // 1 or 0
-	beatWord     // see [nuts.beat]
+	maxStepsWord  // in an iteration
+	leastTimeWord // of a span that NUTS checks for a U-turn
+	thinWord      // iterations for each row of output
+	waitWord      // iterations until the next row
+	warmingWord   // 1 or 0
+	beatWord      // see [nuts.beat]
 
 	// Dual averaging: see adapt_step.go.
 	mWord

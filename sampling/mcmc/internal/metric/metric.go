@@ -44,15 +44,30 @@ func Placeholder(dim int, dense bool) Metric {
 	return m
 }
 
+// pivot returns an element of L's diagonal: the scale of a coordinate, given those before it.
+func (m Metric) pivot(j int) float64 {
+	if m.Dense() {
+		return m.Cholesky.At(j, j)
+	}
+	return m.Scales[j]
+}
+
 // LogDet returns the log of L's determinant.
 func (m Metric) LogDet() (sum float64) {
-	for j, scale := range m.Scales {
-		if m.Dense() {
-			scale = m.Cholesky.At(j, j)
-		}
-		sum += math.Log(scale)
+	for j := range m.Scales {
+		sum += math.Log(m.pivot(j))
 	}
 	return sum
+}
+
+// Near reports whether no scale of one metric is twice the other's.
+func (m Metric) Near(other Metric) bool {
+	for j := range m.Scales {
+		if math.Abs(math.Log(m.pivot(j)/other.pivot(j))) > math.Ln2 {
+			return false
+		}
+	}
+	return true
 }
 
 // Whiten changes a position, and any gradient that follows it in the row, from x to z.
