@@ -15,7 +15,7 @@ import (
 	"github.com/mote/mote/datasets/internal/ndarray"
 )
 
-// ReadVariables reads Stan's JSON, or the columns of any table that [Read] reads. Names
+// ReadVariables reads Stan's JSON, R's dump format, or the columns of any table that [Read] reads. Names
 // match exactly. A wanted name that the file lacks is left out, and the file's other names have
 // no values, so that the caller can suggest one. If wanted is nil, all are read, and a fault in
 // one of them is its [datasets.Variable.Err]. Rows with distinct dates are put in order of time.
@@ -93,6 +93,8 @@ func (r *variableReader) decode(ctx context.Context, in *input.File) (datasets.V
 		variables, err = r.bundled(ctx, content)
 	case startsJSON.MatchString(content):
 		variables, err = r.members(content)
+	case startsDump.MatchString(content):
+		variables, err = r.assignments(content)
 	default:
 		variables, err = r.columns(ctx, content)
 	}

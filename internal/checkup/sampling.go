@@ -96,7 +96,7 @@ func formulaDraws(text string) func(ctx context.Context, device lanes.Runner) ([
 	}
 }
 
-// stanLanguage has a table of indices, a recurrence, a branch on a parameter and a random quantity.
+// stanLanguage has a table of indices, a recurrence, a branch and a loop that the parameters decide, and a rejection sampler.
 const stanLanguage = `
 	transformed data {
 	  array[30] int group;
@@ -111,8 +111,13 @@ const stanLanguage = `
 	    error ~ normal(0, error > 0 ? sigma : 2 * sigma);
 	  }
 	  level ~ normal(0, 3);
+	  real term = inv_logit(phi);
+	  while (term > 1e-3) { target += -term; term *= inv_logit(phi); }
 	}
-	generated quantities { real next = normal_rng(level[1], sigma); }`
+	generated quantities {
+	  real next = normal_rng(level[1], sigma);
+	  while (next < level[1]) next = normal_rng(level[1], sigma);
+	}`
 
 // stanLibrary has a constrained type, an ODE, both filters, a pivoted solve and an incomplete gamma function.
 const stanLibrary = `

@@ -117,6 +117,7 @@ func (w *laneWorker) run(ctx context.Context, group []int) error {
 	defer rooms.Put(room)
 	for _, pass := range w.Passes {
 		m := jit.New(pass.Program, w.Target)
+		m.Cancelled = ctx.Err
 		if err := w.pass(ctx, pass, m, group); err != nil {
 			return err
 		}

@@ -41,6 +41,8 @@ type Transitions struct {
 	Saturated        int64     // stopped at the depth limit
 	Acceptance       float64   // the mean
 	BFMI             []float64 // by chain; nil without momentum
+	// Acceptances are those of each draw, as [chain][draw], or nil. A report does not keep them.
+	Acceptances []float64 `json:"-"`
 }
 
 // MarshalJSON writes null for a number that is not finite.
@@ -112,6 +114,7 @@ type finding struct {
 	Summary
 	constant, notFinite bool
 	bulk, folded        agreement
+	outermost           []int // see [workspace.outermost]
 }
 
 func unknown() finding {

@@ -74,6 +74,7 @@ func (w *workspace) examine(draws column) finding {
 		f.Mean = least + most
 	default:
 		w.moments(&f, unit(least, most))
+		f.outermost = w.outermost(&f)
 	}
 	if w.draws < fewestDraws {
 		return f

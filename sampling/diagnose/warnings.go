@@ -67,7 +67,9 @@ func judge(names []string, size shape, findings []finding, stuck []int, t Transi
 		v.checkAgreement()
 		v.checkSampleSizes()
 	}
+	v.checkTails(t.Acceptances)
 	v.checkTransitions()
+	v.Acceptances = nil
 	return v.Report
 }
 

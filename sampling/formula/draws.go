@@ -261,7 +261,7 @@ func (m *modeller) isOutcome(n *node) bool { return n.Kind == syntax.Name && m.d
 func (m *modeller) replicate(s syntax.Sampling, given bool) {
 	f, _ := familyNamed(s.Family.Text)
 	name := &node{Kind: syntax.Name, Text: s.Outcome.Text + Replica, At: s.Outcome.At}
-	if f.inRows == nil || m.definers[name.Text] != nil || m.shown[name.Text] {
+	if f.inRows == nil && (f.like == nil || !given) || m.definers[name.Text] != nil || m.shown[name.Text] {
 		return
 	}
 	var like shape
@@ -273,7 +273,13 @@ func (m *modeller) replicate(s syntax.Sampling, given bool) {
 	if m.Err != nil {
 		return
 	}
-	d, size := f.inRows(m.binder, s.Family, args)
+	var d draw
+	var size shape
+	if f.inRows != nil {
+		d, size = f.inRows(m.binder, s.Family, args)
+	} else {
+		d, size = f.like(m.binder, append(m.arguments([]*node{s.Outcome}, false), args...))
+	}
 	if s.Limits != nil {
 		if t := m.truncationOf(f, s, args); m.Err == nil {
 			d, size = m.truncatedDraw(t, s.Family, args)

@@ -23,6 +23,8 @@ type family struct {
 	// draw gives n numbers in a step, from the elements of each parameter. drawnFrom, if set, prepares the first of those.
 	draw      sampler
 	drawnFrom func(c *binder, first *term) *term
+	// like, if set, takes the place of inRows for a replica that needs the outcome, which comes before the parameters.
+	like func(c *binder, args []argument) (draw, shape)
 	// inRows prepares a random value from the parameters, and returns its shape too.
 	inRows func(c *binder, call *node, args []argument) (draw, shape)
 }

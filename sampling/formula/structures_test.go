@@ -263,6 +263,22 @@ func TestPredictionsHaveTheirDistributions(t *testing.T) {
 	}
 }
 
+func TestAReplicaOfCountsKeepsTheTotalOfEachRow(t *testing.T) {
+	for _, family := range []string{"multinomial(p)", "multinomial_logit(log(p) + 1)", "dirichlet_multinomial(4 * p)"} {
+		f := must(Parse("m.mote", "param simplex p[3]; y ~ "+family))
+		m := must(f.BindPredictive(datasets.Variables{"y": {Shape: []int{2, 3}, Values: []float64{1, 2, 7, 0, 30, 0}}}, nil))
+		const draws = 4000
+		row := append([]float64{0.2, 0.3, 0.5}, make([]float64, len(mcmc.StatNames))...)
+		block := mcmc.Block{Chains: 1, Draws: draws, Width: len(row), Values: slices.Repeat(row, draws)}
+		got := must(mcmc.Replay(t.Context(), must(cpu.New(cpu.Options{})), m, block, mcmc.Options{}))
+		for name, want := range map[string]float64{"y_rep[1,1]": 2, "y_rep[1,3]": 5, "y_rep[2,1]": 6, "y_rep[2,2]": 9} {
+			if s := got.Parameters[slices.Index(got.Names, name)]; !(math.Abs(s.Mean-want) < 4*s.SD/math.Sqrt(draws)) {
+				t.Errorf("with %s, %s is %v ± %v, want %v", family, name, s.Mean, s.SD, want)
+			}
+		}
+	}
+}
+
 func TestMistakesInStructures(t *testing.T) {
 	const series = "param a; state x; x[1] ~ normal(0, 1); "
 	for text, want := range map[string]string{

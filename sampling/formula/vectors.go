@@ -44,6 +44,29 @@ func separable(d *dist.Separable, parameter string, prepare func(c *binder, p *t
 			columns, rows := c.columnsOfRows(args[0])
 			return draw{parameters: [][]*term{columns}, width: len(columns), sample: drawShares}, append(slices.Clip(rows), len(columns))
 		}
+		return f
+	}
+	f.like = func(c *binder, args []argument) (draw, shape) {
+		if f.logDensity(c, args[0].from, args, use{}); c.Err != nil {
+			return draw{}, nil
+		}
+		_, n := args[0].Shape.Extent()
+		var totals []float64
+		for row := range slices.Chunk(args[0].Values, n) {
+			totals = append(totals, floats.Sum(row))
+		}
+		p := args[1]
+		if p.Size() == 1 {
+			p = c.argument(c.Expand(p.term, shape{n}), p.from)
+		}
+		if prepare != nil {
+			p = c.argument(prepare(c, p.term), p.from)
+		}
+		columns, _ := c.columnsOfRows(p)
+		sample := func(b *lanes.Builder, r *lanes.Random, _ int, p [][]lanes.Value) []lanes.Value {
+			return d.Draw(b, r, b.List(p[0]...), p[1][0]).Values()
+		}
+		return draw{parameters: [][]*term{columns, {graph.Data(shape{len(totals)}, totals)}}, width: n, sample: sample}, args[0].Shape
 	}
 	return f
 }

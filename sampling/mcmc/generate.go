@@ -77,6 +77,7 @@ type collector struct {
 	program       *lanes.Program
 	done          int // draws of each chain
 	in, out, rows []float64
+	acceptances   []float64 // [chain][draw], if the monitor holds the draws
 
 	halter    Halter    // or nil
 	explainer Explainer // or nil
@@ -93,6 +94,9 @@ func newCollector(device lanes.Runner, m Model, o Options) (*collector, error) {
 		newMonitor = diagnose.NewMonitor
 	}
 	c.monitor = newMonitor(c.names, o.Chains, o.Draws)
+	if c.monitor.Err() == nil && c.monitor.Exact() && (o.Sampler == NUTS || o.Sampler == HMC) {
+		c.acceptances = make([]float64, o.Chains*o.Draws)
+	}
 	return c, c.monitor.Err()
 }
 
@@ -131,6 +135,10 @@ func (c *collector) add(ctx context.Context, b Block) error {
 }
 
 func (c *collector) pass(b Block) error {
+	column := len(c.names) + slices.Index(StatNames, "accept_stat__")
+	for i := 0; i < b.Chains*b.Draws && c.acceptances != nil; i++ {
+		c.acceptances[i/b.Draws*c.Draws+c.done+i%b.Draws] = b.Values[i*b.Width+column]
+	}
 	c.done += b.Draws
 	c.monitor.Add(b.Values, b.Draws, b.Width)
 	return c.Watch(b)
@@ -196,6 +204,7 @@ func (c *collector) result(ctx context.Context, t diagnose.Transitions) (result 
 	if !c.Discard {
 		result.Draws = c.monitor.Draws()
 	}
+	t.Acceptances = c.acceptances
 	result.Report, err = c.monitor.Report(ctx, t)
 	if c.cause != nil {
 		warning := advice.Warnf(diagnose.NotFinite, "The generated quantities of some draws failed, and are NaN: %w", c.cause)

@@ -115,6 +115,9 @@ func (r *run) target(ctx context.Context) search.Target {
 		WarmupCost: DefaultChains * max(r.Warmup, 1) * r.EvaluationsEach(r.dim),
 		PilotDraws: max(min(r.Warmup/4, 250, search.MaxBatch(r.dim)), 20), // 250 give a mode's mass within about 5%.
 	}
+	if halterOf(r.model) != nil { // Far out, a loop that the parameters end can cost a thousand times what it does for a chain.
+		t.WarmupCost /= 16
+	}
 	t.Evaluate = func(xs [][]float64) ([]search.Point, error) { return r.evaluate(ctx, xs) }
 	t.Pilot = func(p search.Plan) ([][]float64, metric.Metric, int, error) {
 		before := r.evaluations

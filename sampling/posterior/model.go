@@ -112,7 +112,7 @@ func load(ctx context.Context, s session.Session, path string, d Data, seed uint
 }
 
 func bindStan(ctx context.Context, s session.Session, program *stan.Program, data datasets.Variables, seed uint64) (*model, error) {
-	m, err := program.Bind(ctx, data, stan.Options{Seed: seed, Print: func(line string) { s.Warn(advice.Warnf(Printed, "%s", line)) }})
+	m, err := program.Bind(ctx, data, stan.Options{Seed: seed, Note: s.Note, Print: func(line string) { s.Warn(advice.Warnf(Printed, "%s", line)) }})
 	if err != nil {
 		return nil, err
 	}

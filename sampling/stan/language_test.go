@@ -114,6 +114,9 @@ func TestMistakesGiveThePlaceAndTheMend(t *testing.T) {
 		{"functions { real f(real x); }", "", "never defined"},
 		{"#include nowhere.stan\n", "", `cannot include "nowhere.stan"`},
 		{"data { int N; }", `{"n": 1}`, "the data has no N; did you mean n?"},
+		{"data { vector[2] y; } model { for (n in 1:2) y[n] ~ normal(0, 1); }", `{"y": [1, null]}`, "not NaN; the data has no number at y[2]"},
+		{"data { array[2] int y; } model { y ~ poisson(1); }", `{"y": [1, -1]}`, "not -1, at element 2"},
+		{"data { int N; vector[N] x, y; }", `{"x": [1], "y": [1, 2]}`, "y is declared as the sizes [1], and the data has the sizes [2]"},
 		{"data { int N; }", `{"N": 1.5}`, "N is 1.5, which is no int"},
 		{"data { matrix[2, 1] X; }", `{"X": [1, 2]}`, "X is declared as the sizes [2, 1], and the data has the sizes [2]"},
 		{"data { array[2] real<lower=0> y; }", `{"y": [1, -2]}`, "y[2] is -2, and must lie from 0 to +Inf"},
@@ -138,6 +141,15 @@ func TestMistakesGiveThePlaceAndTheMend(t *testing.T) {
 		if _, placed := errors.AsType[*Error](err); !placed || !strings.HasPrefix(err.Error(), "m.stan: line ") || !strings.Contains(err.Error(), c[2]) {
 			t.Errorf("%.70s: the error is %v, and should say %q", c[0], err, c[2])
 		}
+	}
+}
+
+func TestAMissingSizeIsThatOfItsArray(t *testing.T) {
+	notes := ""
+	p := must(Parse("m.stan", "data { int N, K; matrix[N, K] X; } parameters { vector[K] beta; }"))(t)
+	m := must(p.Bind(t.Context(), variables(t, `{"X": [[1, 2, 3]]}`), Options{Note: func(f string, x ...any) { notes += fmt.Sprintf(f, x...) }}))(t)
+	if m.Dim() != 3 || !strings.Contains(notes, "no K, so it is 3, from the size of X") {
+		t.Errorf("there are %d parameters, and the notes are %q", m.Dim(), notes)
 	}
 }
 

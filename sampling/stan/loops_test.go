@@ -87,7 +87,9 @@ var rowsModels = map[string]string{
 	"a side is NaN": `for (n in 1:N) target += z[n] > 100 ? s / (0.0 * z[n]) : bump(z[n]);`,
 	"a series": `for (n in 1:N) { real term = 1, sum = 0, unset; int k = 0;
 		while (abs(term) > 1e-15) { sum += term; k += 1; unset = sqrt(-s); term *= (z[n] + y[n] * s) / k; } target += bump(sum); }`,
-	"in batches":       `for (n in 1:N) target += series(z[n] + y[n] / 9, s / 2);`,
+	"in batches": `for (n in 1:N) target += series(z[n] + y[n] / 9, s / 2);`,
+	"kept terms": `for (n in 1:N) { vector[2000] t; int k = 2; t[1] = 0; t[2] = z[n];
+		while (t[k] > t[k - 1] || t[k] > -30) { k += 1; t[k] = t[k - 1] + z[n] - s * log(k - 1); } target += log_sum_exp(t[1:k]); }`,
 	"Newton's method":  `for (n in 1:N) target += root(s + z[n] * z[n]);`,
 	"a long search":    `for (n in 1:N) { vector[2] v = first_above(z[n], s); target += v[1] * v[2]; }`,
 	"a range's end":    `for (n in 1:N) for (k in (z[n] > 0):to_int(3 + 4 * s * z[n])) { if (k == 2) continue; target += normal_lpdf(y[n] | k * rho, 1 + k * k); }`,
@@ -168,6 +170,22 @@ func TestAScalarLoopCostsWhatItsVectorisedFormDoes(t *testing.T) {
 	}
 	if loop, vectorised := cost("scalar loop"), cost("vectorised"); loop > vectorised {
 		t.Errorf("the loop takes %d instructions, and the vectors %d", loop, vectorised)
+	}
+}
+
+func TestARunningSumIsThatOfTheKeptTerms(t *testing.T) {
+	const series = `vector[300] t; int k = 0; while (k < 2 || t[k] + t[k - 1] > 1e-6) { k = k + 1; t[k] = pow(inv_logit(s), k); }
+		target += sum(t[1:k]);`
+	rewritten, point := rowsModel(t, series, 5)
+	kept, _ := rowsModel(t, series+"target += 0 * t[1];", 5)
+	density, _ := gradientAt(t, rewritten, layouts[0], point)
+	near(t, "the density", []float64{density}, []float64{plainly(kept, point)}, 1e-14)
+	if rewritten.density == nil || kept.density != nil {
+		t.Errorf("the warnings are %v and %v", rewritten.Warnings(), kept.Warnings())
+	}
+	short, _ := rowsModel(t, strings.Replace(series, "300", "3", 1), 5)
+	if density, _ := gradientAt(t, short, layouts[0], point); density > math.Inf(-1) {
+		t.Errorf("terms beyond the vector give %v", density)
 	}
 }
 

@@ -7,11 +7,13 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/internal/philox"
+	"github.com/mote/mote/internal/phrase"
 	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/sampling/internal/trace"
 	"github.com/mote/mote/sampling/mcmc"
@@ -28,6 +30,8 @@ type Options struct {
 	Seed uint64 // of the draws in transformed data
 	// Print gets each line that the program prints, from any goroutine but one at a time. With none, print does nothing.
 	Print func(line string)
+	// Note, if set, is told of each size that the data lacks, and that is taken from an array.
+	Note func(format string, args ...any)
 }
 
 // Model is a program with its data. It is an [mcmc.Model], whose draws are the parameters. It is safe for concurrent use.
@@ -65,14 +69,21 @@ func (p *Program) Bind(ctx context.Context, values datasets.Variables, o Options
 	r := p.checked.NewRun(ctx, write)
 	r.Stream = &trace.Stream{Seed: o.Seed, Purpose: uint32(philox.TransformedData)}
 	m := &Model{program: p, data: r, jacobian: true, reasons: map[int32]error{}, interpreter: newInterpreter(r, o.Seed)}
+	if o.Note == nil {
+		o.Note = func(string, ...any) {}
+	}
+	read := false
 	err := r.Try(func() {
-		r.ReadData(values)
+		r.ReadData(values, o.Note)
+		read = true
 		r.Block(syntax.TransformedData)
 		m.names = declaredNames(r, syntax.Parameters)
 		m.generated = declaredNames(r, syntax.TransformedParameters, syntax.GeneratedQuantities)
 		m.dim, m.transformed = r.Dim(), len(elementsOf(r, syntax.TransformedParameters))
 	})
-	if err != nil {
+	if err != nil && read {
+		return nil, m.withMissing(err)
+	} else if err != nil {
 		return nil, err
 	}
 	var errs [3]error
@@ -89,9 +100,20 @@ func (p *Program) Bind(ctx context.Context, values datasets.Variables, o Options
 		})
 	}
 	if err := errors.Join(errs[:]...); err != nil {
-		return nil, err
+		return nil, m.withMissing(err)
 	}
 	return m, nil
+}
+
+// withMissing adds to an error about a NaN where the data has some.
+func (m *Model) withMissing(err error) error {
+	if err == nil || !strings.Contains(err.Error(), "NaN") {
+		return err
+	}
+	if names := m.data.Missing(); names != nil {
+		return fmt.Errorf("%w; the data has no number at %s, so drop or fill in what is missing", err, phrase.List(names))
+	}
+	return err
 }
 
 func declaredNames(r *eval.Run, blocks ...syntax.Block) (names []string) {
@@ -251,7 +273,7 @@ func (m *Model) Explain(point []float64) error {
 		return fmt.Errorf("the point has %d numbers, and the parameters need %d", len(point), m.dim)
 	}
 	r := m.data.Fork()
-	return r.Try(func() { summands(r, trace.Consts(point), true) })
+	return m.withMissing(r.Try(func() { summands(r, trace.Consts(point), true) }))
 }
 
 // ExplainDraw implements [mcmc.Explainer]. It takes other random numbers than the draw did, which differ with each attempt.

@@ -1,7 +1,9 @@
 package stan
 
 import (
+	"fmt"
 	"path/filepath"
+	"strings"
 
 	"github.com/mote/mote/internal/utf"
 	"github.com/mote/mote/sampling/internal/source"
@@ -20,6 +22,9 @@ func Load(path string) (*Program, error) {
 	text, err := source.Read(path, syntax.MaxBytes+1)
 	if err != nil {
 		return nil, err
+	}
+	if strings.TrimSpace(text) == "" {
+		return nil, fmt.Errorf("%s is empty; a program needs a block of parameters, or of generated quantities", path)
 	}
 	return Parse(path, text)
 }

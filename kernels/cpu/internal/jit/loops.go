@@ -36,7 +36,8 @@ func (t *translator) firstCarry(line int32) int32 {
 func (t *translator) openLoop(line int32) {
 	in, body := &t.code[line], t.code[line+1:]
 	body = body[:1+slices.IndexFunc(body, func(in node) bool { return in.Op.Opens() || in.Op == ir.OpEnd || in.Op == ir.OpCall })]
-	innermost := body[len(body)-1].Op == ir.OpEnd
+	pauses := in.Op == ir.OpWhile && in.N > longLoop
+	innermost := body[len(body)-1].Op == ir.OpEnd && !pauses
 	if innermost {
 		t.pinCarries(line, line+int32(len(body)))
 	}
@@ -53,12 +54,32 @@ func (t *translator) openLoop(line int32) {
 	if innermost && in.N > l.turns && l.home == 0 {
 		t.keepBases(body, l.depth)
 	}
+	t.loops = append(t.loops, l)
 	l.top = t.here()
+	if pauses {
+		l.top = t.pauseAtTimes()
+	}
 	if in.arity > 0 {
 		t.testBound(l, in)
 		l.land = t.skip(false)
 	}
-	t.loops = append(t.loops, l)
+	t.loops[l.depth] = l
+}
+
+// Go cannot preempt machine code, so a loop that may have more than longLoop turns, as a solver's does, returns to it at times.
+const longLoop, turnsBetweenPauses = 1 << 20, 1 << 12
+
+// pauseAtTimes begins such a loop, and returns where its later turns begin. A count jumps only back, so it does so to a jump over the pause.
+func (t *translator) pauseAtTimes() (top int) {
+	over := t.here()
+	t.zero(0)
+	t.compare(0, 0, ir.Equal, register(0))
+	land := t.skip(true)
+	top = t.here()
+	t.countDown(frame(pauseWord), over)
+	t.stopFor(nil)
+	land()
+	return top
 }
 
 // counter returns a register that holds a loop's counter.

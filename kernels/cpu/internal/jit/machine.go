@@ -45,9 +45,10 @@ const mostLanes = 2 * line
 const (
 	stepsWord = iota
 	tableWord
-	callWord // the number of the call that the code has stopped for, from 1
+	callWord  // the number of the call that the code has stopped for, from 1
+	pauseWord // the turns of long loops until the next pause
 
-	tablesVector = (iota - 2) * mostLanes // an address for each lane
+	tablesVector = (iota - 3) * mostLanes // an address for each lane
 	movingVector                          // all ones in the lanes that advance at this step
 	leftVector                            // the rows that each has yet to pass
 	oneVector
@@ -96,6 +97,9 @@ type code struct {
 // Machine runs a program on Lanes lanes. It serves one goroutine at a time.
 type Machine struct {
 	*code
+	// Cancelled, if set, is asked within a long step. If it gives an error, the step is cut short, and the machine is of no more use.
+	Cancelled func() error
+
 	program *lanes.Program
 	frame   []float64
 	words   []uintptr   // the same memory
@@ -150,6 +154,7 @@ func newMachine(p *lanes.Program, c *code, frame []float64) *Machine {
 	}
 	m.words = unsafe.Slice((*uintptr)(unsafe.Pointer(&m.frame[0])), len(m.frame))
 	m.constants(m.frame)
+	m.words[pauseWord] = turnsBetweenPauses
 	for i := range mostLanes {
 		m.frame[countingVector+i] = float64(i)
 		m.frame[oneVector+i] = 1
@@ -171,7 +176,10 @@ func (m *Machine) reload() {
 }
 
 // Release gives up a machine whose lanes are all idle.
-func (m *Machine) Release() { m.spare.Put(m) }
+func (m *Machine) Release() {
+	m.Cancelled = nil
+	m.spare.Put(m)
+}
 
 func address(values []float64) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(values))) }
 

@@ -48,9 +48,16 @@ func compile(p *lanes.Program, l layout) (*code, bool) {
 			}
 			stop := stops[m.words[callWord]-1]
 			m.words[callWord], m.resume = 0, stop.resume
-			if stop.call.Op == ir.OpScan {
+			switch {
+			case stop.call == nil:
+				m.words[pauseWord] = turnsBetweenPauses
+				if m.Cancelled != nil && m.Cancelled() != nil {
+					return
+				}
+				runtime.Gosched()
+			case stop.call.Op == ir.OpScan:
 				m.scan = stop.call
-			} else {
+			default:
 				m.callGo(stop.call)
 			}
 		}

@@ -228,7 +228,7 @@ func (t *translator) line(line int32, in *node) {
 	}
 }
 
-// stopFor returns to Go, which makes the call and comes back.
+// stopFor returns to Go, which makes the call, if there is one, and comes back.
 func (t *translator) stopFor(call *ir.Instruction) {
 	t.flush()
 	for depth := range min(len(t.loops), len(counters)) {

@@ -294,7 +294,7 @@ func (c *checker) builtIn(at syntax.Place, f *library.Function, result library.T
 			if r.ctx.Err() != nil {
 				panic(r.ctx.Err())
 			}
-			return f.Call(&r.Context, values)
+			return r.callBuiltIn(f, values)
 		})
 	}
 	return ofScalar(result, func(r *Run) scalar {

@@ -6,7 +6,8 @@
 //	expression.go  literals, variables and operators
 //	call.go        built-in functions and the user's
 //	index.go       indices, in expressions and on the left of =
-//	statement.go   statements; density.go has ~ and truncation, loop.go loops, and halt.go fatal_error
+//	statement.go   statements; density.go has ~ and truncation, and halt.go has fatal_error
+//	loop.go        loops, which are unrolled or rolled; series.go rewrites one that keeps its terms
 //	variable.go    declarations, with their sizes and constraints; values.go reads and lists their elements
 //
 // One run serves every purpose. On data it computes numbers, and on parameters it records a graph. Where the parameters

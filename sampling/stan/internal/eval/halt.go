@@ -35,7 +35,9 @@ func (r *Run) failure(place int32, cause error) error {
 }
 
 func (r *Run) fatalError(place int32, text string) {
-	if r.Active.Known() {
+	if r.heedless {
+		return
+	} else if r.Active.Known() {
 		panic(Fatal(text))
 	}
 	if r.Reasons[place] == nil {
@@ -57,4 +59,23 @@ func (r *Run) Halting() scalar {
 		place = r.Select(r.Sum(r.Failures[earlier:h.failure]), trace.Zero, place)
 	}
 	return r.Select(r.finite, place, trace.Zero)
+}
+
+// callBuiltIn makes the call. A fatal_error in a solver's function makes the solver fail, as other things do.
+// So that is taken for the cause where the same call succeeds without it.
+func (r *Run) callBuiltIn(f *library.Function, args []value) value {
+	first := len(r.Failures)
+	result := f.Call(&r.Context, args)
+	place := r.solverHalt
+	if place == 0 {
+		return result
+	}
+	failures := slices.Clone(r.Failures[first:])
+	r.Failures, r.heedless = r.Failures[:first], true
+	f.Call(&r.Context, args)
+	failsAnyway := r.anyOf(r.Failures[first:])
+	r.Failures, r.heedless, r.solverHalt = r.Failures[:first], false, 0
+	r.halt(trace.Const(float64(place)))
+	r.Failures = append(append(r.Failures, r.And(r.anyOf(failures), r.Not(failsAnyway))), failures...)
+	return result
 }

@@ -50,8 +50,10 @@ type Run struct {
 	broken, continued scalar
 
 	jumps, turns, speculated int
-	routines                 map[string]*trace.Routine
-	solving                  bool // it records a solver's function
+	routines                 map[string]compiled
+	solving                  bool  // it records a solver's function
+	heedless                 bool  // fatal_error does nothing
+	solverHalt               int32 // the place of one in the function of the solver that is being called
 
 	finite   scalar // 0 where a parameter is not, as at the end of a divergent trajectory
 	halts    []halt
@@ -77,7 +79,7 @@ type frame struct {
 
 // NewRun returns a run that has no variables yet. It prints with write, which may be nil.
 func (p *Program) NewRun(ctx context.Context, write func(line string)) *Run {
-	r := &Run{program: p, ctx: ctx, print: write, stack: make([]slot, p.slots), routines: map[string]*trace.Routine{}}
+	r := &Run{program: p, ctx: ctx, print: write, stack: make([]slot, p.slots), routines: map[string]compiled{}}
 	r.Reasons, r.unrolled = map[int32]error{}, map[*loop]bool{}
 	r.Graph, _ = trace.New(0)
 	r.Active, r.finite, r.Compile = trace.One, trace.One, r.compile
@@ -98,6 +100,7 @@ func (r *Run) Silence() { r.print = nil }
 func (r *Run) Restart() {
 	r.Terms, r.Jacobians, r.Failures, r.Effect = r.Terms[:0], r.Jacobians[:0], r.Failures[:0], trace.Zero
 	r.Active, r.frame, r.speculated, r.halts, r.recent = trace.One, frame{}, 0, nil, 0
+	r.heedless, r.solverHalt = false, 0
 	r.stack, r.scratch = r.stack[:r.program.slots], r.scratch[:0]
 }
 
@@ -170,7 +173,7 @@ func (r *Run) guarded(f func(r *Run)) {
 		fault := recover()
 		if _, rejected := fault.(library.Rejection); rejected {
 			r.Failures, r.Active = append(r.Failures, r.Active), trace.Zero
-			r.stack, r.scratch = r.stack[:stack], r.scratch[:scratch]
+			r.stack, r.scratch, r.solverHalt = r.stack[:stack], r.scratch[:scratch], 0
 			if r.frame.depth != outer.depth {
 				r.frame, r.broken, r.continued = outer, broken, continued
 			}
@@ -250,7 +253,7 @@ func (r *Run) compile(f *library.UserFunction, args []value) (*trace.Routine, []
 		panic(library.ErrDynamic)
 	}
 	var inputs []scalar
-	key := fmt.Appendf(nil, "%p", f.Definition)
+	key := fmt.Appendf(nil, "%p %v", f.Definition, r.heedless)
 	for _, arg := range args {
 		key = fmt.Append(key, arg.Dims)
 		elements(arg, func(base library.Base, x *scalar) {
@@ -261,15 +264,22 @@ func (r *Run) compile(f *library.UserFunction, args []value) (*trace.Routine, []
 			}
 		})
 	}
-	if r.routines[string(key)] == nil {
+	if r.routines[string(key)].Routine == nil {
 		r.routines[string(key)] = r.routine(f.Definition.(*function), args, len(inputs))
 	}
-	return r.routines[string(key)], inputs
+	r.solverHalt = r.routines[string(key)].halt
+	return r.routines[string(key)].Routine, inputs
 }
 
-func (r *Run) routine(f *function, args []value, inputs int) *trace.Routine {
+// compiled is a solver's function, with the place of its first fatal_error or 0.
+type compiled struct {
+	*trace.Routine
+	halt int32
+}
+
+func (r *Run) routine(f *function, args []value, inputs int) compiled {
 	inner := r.program.NewRun(r.ctx, r.print)
-	inner.frame.depth, inner.solving = r.frame.depth, true
+	inner.frame.depth, inner.solving, inner.heedless, inner.Reasons = r.frame.depth, true, r.heedless, r.Reasons
 	x, args := inner.Reset(inputs), slices.Clone(args)
 	for k := range args {
 		args[k] = clone(args[k])
@@ -294,5 +304,9 @@ func (r *Run) routine(f *function, args []value, inputs int) *trace.Routine {
 		panic(err)
 	}
 	failed := inner.Add(inner.Sum(inner.Failures), inner.Effect)
-	return inner.Vector(result.Map(func(x scalar) scalar { return inner.Select(failed, notANumber, x) }).X)
+	c := compiled{Routine: inner.Vector(result.Map(func(x scalar) scalar { return inner.Select(failed, notANumber, x) }).X)}
+	if len(inner.halts) > 0 {
+		c.halt = int32(inner.halts[0].place.Float())
+	}
+	return c
 }

@@ -27,6 +27,7 @@ func sequence(actions []action) action {
 
 func (c *checker) scoped(statements []*syntax.Statement) action {
 	defer c.scope()()
+	statements = c.withRunningSums(statements)
 	actions := make([]action, len(statements))
 	for i, s := range statements {
 		actions[i] = c.statement(s)
@@ -120,8 +121,9 @@ func (c *checker) do(e *syntax.Expression) action {
 			text := m.text(m.values(r))
 			if e.Text == "fatal_error" {
 				r.fatalError(m.place, text)
+			} else {
+				panic(library.Rejection(text))
 			}
-			panic(library.Rejection(text))
 		}
 	case e.Text == "increment_log_prob" && len(e.Args) == 1:
 		return c.increment(e.Args[0], false)

@@ -233,13 +233,46 @@ func (r *Run) Elements(block syntax.Block, visit func(x *scalar, name func() str
 	}
 }
 
-// ReadData sets the variables of the data block, and checks them.
-func (r *Run) ReadData(values datasets.Variables) {
-	for _, v := range r.program.Variables[syntax.Data] {
+// ReadData sets the variables of the data block, and checks them. An int that is missing, and is the size of an array that is given,
+// takes that size, and is told to note.
+func (r *Run) ReadData(values datasets.Variables, note func(format string, args ...any)) {
+	all := r.program.Variables[syntax.Data]
+	for i, v := range all {
 		v.make(r)
-		r.read(v, values)
+		if array, size := sizeNamed(v, all[i+1:], values); array != "" {
+			note("The data has no %s, so it is %d, from the size of %s.", v.Name, size, array)
+			r.slot(v.slot).number = trace.Const(float64(size))
+		} else {
+			r.read(v, values)
+		}
 		r.check(v)
 	}
+}
+
+// sizeNamed returns the first of some arrays whose declared size is an int that the data lacks, or "".
+func sizeNamed(v *Variable, later []*Variable, values datasets.Variables) (array string, size int) {
+	if _, given := values[v.Name]; given || !v.Is(library.Int) {
+		return "", 0
+	}
+	for _, other := range later {
+		shape := values[other.Name].Shape
+		if axis := slices.Index(other.sizeNames, v.Name); axis >= 0 && len(shape) == other.Rank() {
+			return other.Name, shape[axis]
+		}
+	}
+	return "", 0
+}
+
+// Missing names the first NaN of each variable of the data that has one.
+func (r *Run) Missing() (names []string) {
+	for _, v := range r.program.Variables[syntax.Data] {
+		part{v.shape, v.get(r), v.Name}.each(inMemory, func(p part) {
+			if i := slices.Index(p.value.X, notANumber); i >= 0 {
+				names = append(names, elementName(p.name, p.value.Dims, i))
+			}
+		})
+	}
+	return names
 }
 
 func (r *Run) read(v *Variable, values datasets.Variables) {

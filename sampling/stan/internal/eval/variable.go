@@ -23,6 +23,7 @@ type shape struct {
 	library.Type
 	keyword    string
 	sizes      []expression // of the array, and then of its items
+	sizeNames  []string     // of each size that is only a name
 	bounds     map[string]expression
 	constraint *library.Constraint
 	fields     []*shape
@@ -50,6 +51,7 @@ func (c *checker) shape(written *syntax.Type, ofBlock bool) *shape {
 	c.dataOnly = ofBlock && c.block > syntax.TransformedData
 	for _, size := range slices.Concat(written.Dims, written.Sizes) {
 		s.sizes = append(s.sizes, c.typed(size, intType, "a size"))
+		s.sizeNames = append(s.sizeNames, spelt(size, 0))
 	}
 	c.dataOnly = false
 	if len(s.sizes) < s.Rank() { // It is square.

@@ -124,7 +124,16 @@ func (c *Context) Each(args []Value, f func(x []Scalar) Scalar) Value {
 		}
 	}
 	result, x := make([]Scalar, len(shape.X)), make([]Scalar, len(args))
-	for i := range result {
+	i := 0
+	defer func() {
+		fault := recover()
+		if rejection, ok := fault.(Rejection); ok && len(shape.Dims) == 1 {
+			panic(rejection + Rejection(fmt.Sprintf(", at element %d", i+1)))
+		} else if fault != nil {
+			panic(fault)
+		}
+	}()
+	for ; i < len(result); i++ {
 		for k := range args {
 			x[k] = args[k].At(i)
 		}

@@ -4,6 +4,8 @@ package syntax
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/mote/mote/sampling/internal/source"
 )
@@ -129,4 +131,33 @@ type Expression struct {
 	Kind ExpressionKind
 	Text string
 	Args []*Expression
+}
+
+// Walk visits some statements, and all the statements and expressions in them and in their types.
+func Walk(statements []*Statement, statement func(*Statement), expression func(*Expression)) {
+	for _, s := range statements {
+		statement(s)
+		walkType(s.Type, expression)
+		walkExpressions(s.Args, expression)
+		Walk(s.Body, statement, expression)
+	}
+}
+
+func walkType(t *Type, visit func(*Expression)) {
+	if t == nil {
+		return
+	}
+	walkExpressions(slices.Concat(t.Dims, t.Sizes, slices.Collect(maps.Values(t.Bounds))), visit)
+	for _, field := range t.Fields {
+		walkType(field, visit)
+	}
+}
+
+func walkExpressions(list []*Expression, visit func(*Expression)) {
+	for _, e := range list {
+		if e != nil {
+			visit(e)
+			walkExpressions(e.Args, visit)
+		}
+	}
 }
