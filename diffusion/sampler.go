@@ -119,10 +119,10 @@ func (s *Sampler) Close() {
 func (s *Sampler) Stream(ctx context.Context, emit func(batch *tensor.Dense) error) error {
 	finish := func(first int, batch *tensor.Dense) error {
 		values, limit := batch.Float32s(), s.model.Limit()
+		if err := checkFinite(values, first, batch.Shape()[0]); err != nil {
+			return err
+		}
 		for i, v := range values {
-			if numeric.NotFinite(v) {
-				return fmt.Errorf("image %d is not finite: the model's weights or schedule are unusable", first+i*batch.Shape()[0]/len(values))
-			}
 			values[i] = max(-limit, min(limit, v))
 		}
 		return emit(batch)
@@ -136,6 +136,23 @@ func (s *Sampler) Stream(ctx context.Context, emit func(batch *tensor.Dense) err
 		}
 	}
 	return nil
+}
+
+// checkFinite names the first of some images that has NaN or infinity.
+func checkFinite(values []float32, first, count int) error {
+	if i := slices.IndexFunc(values, numeric.NotFinite); i >= 0 {
+		return fmt.Errorf("image %d is not finite: the model's weights or schedule are unusable", first+i*count/len(values))
+	}
+	return nil
+}
+
+// checkFirstStep finds bad weights before the other steps are spent on them. Mapped ones are not read until then.
+func (s *Sampler) checkFirstStep(first int) error {
+	if err := s.fetch(first); err != nil {
+		return err
+	}
+	count := s.size(first)
+	return checkFinite(s.images[:count*len(s.images)/s.batch], first, count)
 }
 
 func (s *Sampler) denoise(ctx context.Context, round int) error {
@@ -153,6 +170,11 @@ func (s *Sampler) denoise(ctx context.Context, round int) error {
 		}
 		if err := s.stepper.step(s.plan, u, step, o.guidance(s.model), sources); err != nil {
 			return err
+		}
+		if round == 0 && step == 0 {
+			if err := s.checkFirstStep(first); err != nil {
+				return err
+			}
 		}
 		if err := s.show(step+1, round); err != nil {
 			return err

@@ -158,3 +158,15 @@ func TestBadSampleOptions(t *testing.T) {
 	_, err := must(Load("testdata/adagn")).Sample(t.Context(), device, SampleOptions{Count: 1, Guidance: new(2.0)})
 	wantError(t, err, "records none")
 }
+
+func TestNaNInTheWeightsStopsTheFirstStep(t *testing.T) {
+	m, steps := trained(t, tinyRecipe(1)), 0
+	name := "conv_in.bias"
+	bias := m.Weights.Get(name)
+	bias.Float32s()[0] = float32(math.NaN())
+	check(t, m.Weights.Set(name, bias))
+	_, err := m.Sample(t.Context(), open(t, cpu.Options{}), SampleOptions{Count: 2, Progress: func(int, int) { steps++ }})
+	if wantError(t, err, "image 0 is not finite"); steps > 0 {
+		t.Errorf("it went on for %d steps", steps)
+	}
+}
