@@ -14,6 +14,7 @@ import (
 
 	"github.com/x448/float16"
 
+	"github.com/mote/mote/datasets/hub"
 	"github.com/mote/mote/internal/memory"
 	"github.com/mote/mote/internal/philox"
 	"github.com/mote/mote/internal/tensorfile"
@@ -74,8 +75,7 @@ func (b *benchmark) latent(ctx context.Context, workload string) error {
 	}
 	find := randomHalves
 	if b.Model != "" {
-		files, _ := filepath.Glob(filepath.Join(b.Model, workload, "*.safetensors")) // The pattern is sound.
-		mapping, err := tensorfile.Map(files[:min(len(files), 1)]...)
+		mapping, err := mapWeights(ctx, b.Model, workload)
 		if err != nil {
 			return err
 		}
@@ -112,6 +112,19 @@ func (b *benchmark) latent(ctx context.Context, workload string) error {
 		b.Result.Answer = digest(wide)
 	}
 	return b.profile(plan.Profile)
+}
+
+// mapWeights maps the files of a pipeline's network that sampling would read.
+func mapWeights(ctx context.Context, pipeline, network string) (*tensorfile.Mapping, error) {
+	repo, err := hub.Open(ctx, pipeline, hub.Options{})
+	if err != nil {
+		return nil, err
+	}
+	files, err := repo.Weights(network, "diffusion_pytorch_model")
+	if err != nil {
+		return nil, err
+	}
+	return tensorfile.Map(files...)
 }
 
 // randomHalves returns float16 weights that keep activations of about the same size from layer to layer.
